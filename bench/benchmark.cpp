@@ -1,0 +1,174 @@
+#include "bench/benchmark.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "bench/pictures.hpp"
+#include "core/fail.hpp"
+#include "core/file.hpp"
+#include "gpu/driver.hpp"
+
+namespace pixrush::bench {
+namespace {
+
+constexpr size_t kBatchesInFlight = 4;
+
+Files read_folder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  std::ranges::sort(paths);
+  Files files;
+  for (const std::filesystem::path& path : paths) {
+    files.push_back(read_file(path));
+  }
+  if (files.empty()) {
+    fail(ErrorKind::io, folder.string(), " is empty");
+  }
+  return files;
+}
+
+Files flat_pictures() {
+  constexpr int kWidth = 3840;
+  constexpr int kHeight = 2160;
+  return {as_jpeg(black(kWidth, kHeight)), as_jpeg(letterboxed(kWidth, kHeight)), as_jpeg(logo_on_flat(kWidth, kHeight))};
+}
+
+class Runner {
+ public:
+  Runner(const Settings& settings, const std::function<void(const std::string&)>& say) : settings_(settings), say_(say) {
+    results_.cores = context_.threads();
+    if (has_gpu()) {
+      context_.allocate_pinned(1);  // This is when CUDA really starts.
+      results_.start_up_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+      const gpu::DeviceFacts facts = gpu::driver::describe(context_.device().index());
+      results_.gpu = facts.name;
+      energy_ = open_energy_counter(facts.pci_id);
+      results_.idle_watts = energy_ ? measure_watts(energy_, settings.seconds / 2) : std::nullopt;
+      say_(fmt::format("{}, {} host cores. Start-up took {:.2f} s, and is in no figure. {}", facts.name,
+                       results_.cores, results_.start_up_seconds,
+                       results_.idle_watts ? fmt::format("Energy is the whole board's, which idles at {:.0f} W.", *results_.idle_watts)
+                                           : "The board's energy is unavailable."));
+    } else {
+      say_(fmt::format("No GPU is in use, so only the cpu cases run, on {} cores.", results_.cores));
+    }
+  }
+
+  [[nodiscard]] bool has_gpu() const { return context_.device().is_cuda(); }
+  Results take_results() { return std::move(results_); }
+
+  void run(const Case& test, const FileSet& set) {
+    case_ = &test;
+    const bool single = test.kind == Case::Kind::single;
+    const Workload workload(set, single ? 1 : settings_.batch_size, single ? set.files().size() : kBatchesInFlight,
+                            test.kind == Case::Kind::pinned ? &context_ : nullptr);
+    say_(fmt::format("\n{}: batches of {}; time and energy are for each image", test.name, workload.batch_size()));
+    if (test.kind == Case::Kind::cpu) {
+      record("pixrush", *make_pixrush(workload, Engine::cpu, 1));
+      run_rival("libjpeg-turbo", [&] { return make_libjpeg(workload, results_.cores); });
+      return;
+    }
+    record("pixrush", *make_pixrush(workload, test.engine, single ? 1 : kBatchesInFlight));
+    const int most_threads = single ? 1 : results_.cores;
+    run_rival("nvjpeg-hardware", [&] { return best_nvjpeg(workload, NvjpegBackEnd::hardware, most_threads); });
+    run_rival("nvjpeg-cuda", [&] { return best_nvjpeg(workload, NvjpegBackEnd::cuda, most_threads); });
+  }
+
+ private:
+  void record(const std::string& impl, Contender& contender) {
+    measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
+    const Measurement measured = measure(contender, settings_.seconds, case_->kind == Case::Kind::cpu ? EnergyCounter() : energy_);
+    results_.rows.push_back({case_->name, impl, contender.setup(), measured, contender.workspace_bytes()});
+    say_(to_text(results_.rows.back()));
+  }
+
+  void run_rival(const std::string& impl, const std::function<std::unique_ptr<Contender>()>& make) {
+    if (!settings_.rivals) {
+      return;
+    }
+    if (const auto failure = failure_of([&] { record(impl, *make()); })) {
+      say_(fmt::format("  {:<16}not measured: {}", impl, failure->cause()));
+    }
+  }
+
+  // Doubles the threads for as long as that helps.
+  [[nodiscard]] std::unique_ptr<Contender> best_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int most_threads) const {
+    constexpr double kLeastGain = 1.02;
+    std::unique_ptr<Contender> best = make_nvjpeg(workload, back_end, 1);
+    double best_rate = most_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
+    for (int threads = 2; threads <= most_threads; threads *= 2) {
+      std::unique_ptr<Contender> next;
+      double rate = 0;
+      const auto failure = failure_of([&] {
+        next = make_nvjpeg(workload, back_end, threads);
+        rate = measure(*next, settings_.seconds / 3).per_second;
+      });
+      if (failure || rate < kLeastGain * best_rate) {  // It fails once the GPU's memory is full.
+        break;
+      }
+      best = std::move(next);
+      best_rate = rate;
+    }
+    return best;
+  }
+
+  Settings settings_;
+  std::function<void(const std::string&)> say_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Context context_;
+  EnergyCounter energy_;
+  Results results_;
+  const Case* case_ = nullptr;
+};
+
+std::string name_of(const std::string& set, Case::Kind kind) {
+  constexpr std::array kKinds = {"pinned", "pageable", "single", "cpu"};
+  return fmt::format("decode/{}/{}", set, kKinds.at(static_cast<size_t>(kind)));
+}
+
+}  // namespace
+
+std::vector<Case> standard_cases(const std::filesystem::path& folder) {
+  using enum Case::Kind;
+  std::vector<Case> cases;
+  const auto add = [&](const std::string& set, std::initializer_list<Case::Kind> kinds) {
+    for (const Case::Kind kind : kinds) {
+      cases.push_back({name_of(set, kind), set, kind, Engine::cuda, [=] { return read_folder(folder / set); }});
+    }
+  };
+  add("hd", {pinned, pageable, single, cpu});
+  add("uhd", {pinned, cpu});
+  add("web", {pinned, pageable, cpu});
+  cases.push_back({"decode/flat", "flat", pinned, Engine::cuda, flat_pictures});
+  cases.push_back({name_of("flat", cpu), "flat", cpu, Engine::cuda, flat_pictures});
+  return cases;
+}
+
+std::vector<Case> cases_for(Files files) {
+  using enum Case::Kind;
+  const auto shared = std::make_shared<Files>(std::move(files));
+  std::vector<Case> cases;
+  for (const Case::Kind kind : {pinned, pageable, single, cpu}) {
+    cases.push_back({name_of("files", kind), "files", kind, Engine::automatic, [shared] { return *shared; }});
+  }
+  return cases;
+}
+
+Results run(const std::vector<Case>& cases, const Settings& settings, const std::function<void(const std::string&)>& say) {
+  Runner runner(settings, say);
+  std::optional<FileSet> set;
+  std::string loaded;
+  for (const Case& test : cases) {
+    if (test.kind != Case::Kind::cpu && !runner.has_gpu()) {
+      continue;
+    }
+    if (!set || loaded != test.set) {
+      set.emplace(test.load());
+      loaded = test.set;
+    }
+    runner.run(test, *set);
+  }
+  return runner.take_results();
+}
+
+}  // namespace pixrush::bench

@@ -1,0 +1,53 @@
+// The decoders that are timed. Each checks its own pixels as it is made, and throws if they are wrong
+// or it refuses the files.
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/workload.hpp"
+
+namespace pixrush::bench {
+
+class Contender {
+ public:
+  Contender() = default;
+  Contender(const Contender&) = delete;
+  Contender& operator=(const Contender&) = delete;
+  virtual ~Contender() = default;
+
+  // Decodes until `stop` is set, completes what is in flight, and returns the number of images.
+  virtual size_t run(const std::atomic<bool>& stop) = 0;
+  // How it is configured, in words.
+  [[nodiscard]] virtual std::string setup() const = 0;
+  [[nodiscard]] virtual std::optional<size_t> workspace_bytes() const { return std::nullopt; }
+};
+
+// From one calling thread. On the CPU engine the pixels stay on the host.
+std::unique_ptr<Contender> make_pixrush(const Workload& workload, Engine engine, size_t in_flight);
+
+std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads);
+
+enum class NvjpegBackEnd { hardware, cuda };
+std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads);
+
+// Calls work(0) to work(threads - 1), each on a thread of its own, and sums what they return.
+template <class Work>
+size_t sum_over_threads(size_t threads, const Work& work) {
+  std::vector<std::future<size_t>> counts;
+  counts.reserve(threads);
+  for (size_t thread = 0; thread < threads; ++thread) {
+    counts.push_back(std::async(std::launch::async, work, thread));
+  }
+  size_t sum = 0;
+  for (std::future<size_t>& count : counts) {
+    sum += count.get();
+  }
+  return sum;
+}
+
+}  // namespace pixrush::bench

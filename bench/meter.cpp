@@ -1,0 +1,76 @@
+#include "bench/meter.hpp"
+
+#include <ctime>
+#include <chrono>
+#include <thread>
+
+namespace pixrush::bench {
+namespace {
+
+// The counter ticks about ten times a second, and the board takes a moment to settle under a load.
+constexpr double kSettlingSeconds = 0.4;
+constexpr double kLongestTickSeconds = 0.3;
+
+double seconds_on(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+double now() { return seconds_on(CLOCK_MONOTONIC); }
+
+void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+struct Tick {
+  double seconds;
+  double joules;
+};
+
+std::optional<Tick> next_tick(const EnergyCounter& energy) {
+  const double before = energy();
+  for (const double deadline = now() + kLongestTickSeconds; now() < deadline; sleep_for(0.002)) {
+    if (const double joules = energy(); joules != before) {
+      return Tick{now(), joules};
+    }
+  }
+  return std::nullopt;
+}
+
+// The CPU time of every thread but the one that measures.
+double others_cpu_seconds() { return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+
+}  // namespace
+
+std::optional<double> measure_watts(const EnergyCounter& energy, double seconds) {
+  sleep_for(kSettlingSeconds);
+  const std::optional<Tick> first = next_tick(energy);
+  sleep_for(seconds);
+  const std::optional<Tick> last = next_tick(energy);
+  if (!first || !last) {
+    return std::nullopt;
+  }
+  return (last->joules - first->joules) / (last->seconds - first->seconds);
+}
+
+Measurement measure(Contender& contender, double seconds, const EnergyCounter& energy) {
+  std::atomic<bool> stop = false;
+  const double cpu_start = others_cpu_seconds();
+  const double start = now();
+  std::future<size_t> running = std::async(std::launch::async, [&] { return contender.run(stop); });
+  std::optional<double> watts;
+  if (energy) {
+    watts = measure_watts(energy, seconds);
+  } else {
+    sleep_for(seconds);
+  }
+  stop = true;
+  const auto images = static_cast<double>(running.get());
+  const double elapsed = now() - start;
+  Measurement result{images / elapsed, (others_cpu_seconds() - cpu_start) / elapsed, std::nullopt};
+  if (watts) {
+    result.joules = *watts / result.per_second;
+  }
+  return result;
+}
+
+}  // namespace pixrush::bench

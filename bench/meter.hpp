@@ -1,0 +1,29 @@
+// Measures a contender's rate, host cores and board power, all over the same run.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "bench/contender.hpp"
+
+namespace pixrush::bench {
+
+// Reads the joules that a board has used since its driver started.
+using EnergyCounter = std::function<double()>;
+
+// Empty where NVML is absent or the board does not count.
+EnergyCounter open_energy_counter(const std::string& pci_id);
+
+struct Measurement {
+  double per_second = 0;
+  double host_cores = 0;          // CPU time over wall time.
+  std::optional<double> joules;  // The whole board's, for each image.
+};
+
+Measurement measure(Contender& contender, double seconds, const EnergyCounter& energy = {});
+
+// The board's watts over about `seconds`, from one tick of its counter to another.
+std::optional<double> measure_watts(const EnergyCounter& energy, double seconds);
+
+}  // namespace pixrush::bench

@@ -1,0 +1,139 @@
+// nvJPEG at its best: nvjpegDecodeBatched, with a handle, a stream and outputs for each thread.
+#include <nvjpeg.h>
+
+#include <cstdlib>
+#include <deque>
+
+#include "bench/contender.hpp"
+#include "bench/shared_library.hpp"
+#include "gpu/pool.hpp"
+#include "gpu/stream.hpp"
+
+namespace pixrush::bench {
+namespace {
+
+struct Library {
+  template <class Function>
+  static Function* find(const char* name) {
+    return find_function<Function>("libnvjpeg.so.13", name);
+  }
+
+  decltype(&nvjpegCreateEx) create = find<decltype(nvjpegCreateEx)>("nvjpegCreateEx");
+  decltype(&nvjpegDestroy) destroy = find<decltype(nvjpegDestroy)>("nvjpegDestroy");
+  decltype(&nvjpegJpegStateCreate) create_state = find<decltype(nvjpegJpegStateCreate)>("nvjpegJpegStateCreate");
+  decltype(&nvjpegJpegStateDestroy) destroy_state = find<decltype(nvjpegJpegStateDestroy)>("nvjpegJpegStateDestroy");
+  decltype(&nvjpegDecodeBatchedInitialize) initialize =
+      find<decltype(nvjpegDecodeBatchedInitialize)>("nvjpegDecodeBatchedInitialize");
+  decltype(&nvjpegDecodeBatched) decode = find<decltype(nvjpegDecodeBatched)>("nvjpegDecodeBatched");
+};
+
+void check(nvjpegStatus_t status, const char* action) {
+  if (status != NVJPEG_STATUS_SUCCESS) {
+    fail(ErrorKind::unsupported, "nvJPEG cannot ", action, " (status ", static_cast<int>(status), ")");
+  }
+}
+
+class Worker {
+ public:
+  Worker(const Library& library, const Workload& workload, NvjpegBackEnd back_end)
+      : library_(&library), workload_(&workload), handle_(nullptr, library.destroy), state_(nullptr, library.destroy_state) {
+    nvjpegHandle_t handle = nullptr;
+    check(library.create(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE : NVJPEG_BACKEND_GPU_HYBRID,
+                         nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle),
+          "start this back end");
+    handle_.reset(handle);
+    nvjpegJpegState_t state = nullptr;
+    check(library.create_state(handle, &state), "create a state");
+    state_.reset(state);
+    check(library.initialize(handle, state, static_cast<int>(workload.batch_size()), 1, NVJPEG_OUTPUT_RGBI),
+          "prepare a batch");
+    for (size_t i = 0; i < workload.batch_size(); ++i) {
+      outputs_.push_back(gpu::allocate(gpu::MemoryKind::device, workload.slot_bytes(i)));
+    }
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { lane_.drain_quietly(); }
+
+  // Sleeps until the batch is done, as pixrush does.
+  size_t decode(size_t number) {
+    std::vector<const unsigned char*> files;
+    std::vector<size_t> sizes;
+    std::vector<nvjpegImage_t> images(outputs_.size());
+    for (size_t i = 0; i < images.size(); ++i) {
+      files.push_back(workload_->batch(number)[i].bytes().data());
+      sizes.push_back(workload_->batch(number)[i].bytes().size());
+      images[i].channel[0] = outputs_[i].get();
+      images[i].pitch[0] = workload_->reference(number, i).view().row_bytes();
+    }
+    check(library_->decode(handle_.get(), state_.get(), files.data(), sizes.data(), images.data(), lane_.stream()),
+          "decode these files");
+    lane_.drain();
+    return images.size();
+  }
+
+  // nvJPEG's pixels are its own, so this asks only that the ends of the batch show the right pictures.
+  void check_pixels(size_t number) {
+    constexpr size_t kMostMeanDifference = 8;
+    for (const size_t i : {size_t{0}, outputs_.size() - 1}) {
+      const Bytes expected = samples_of(workload_->reference(number, i));
+      std::vector<u8> actual(expected.size());
+      const gpu::Copy download{actual.data(), outputs_[i].get(), actual.size()};
+      gpu::driver::copy({&download, 1}, lane_.stream());
+      lane_.drain();
+      size_t difference = 0;
+      for (size_t at = 0; at < actual.size(); ++at) {
+        difference += std::abs(actual[at] - expected[at]);
+      }
+      if (difference > kMostMeanDifference * actual.size()) {
+        fail(ErrorKind::unsupported, "nvJPEG's image ", i, " is not the picture");
+      }
+    }
+  }
+
+ private:
+  const Library* library_;
+  const Workload* workload_;
+  gpu::Lane lane_;
+  std::vector<gpu::Allocation> outputs_;
+  std::unique_ptr<nvjpegHandle, decltype(&nvjpegDestroy)> handle_;
+  std::unique_ptr<nvjpegJpegState, decltype(&nvjpegJpegStateDestroy)> state_;
+};
+
+class Nvjpeg : public Contender {
+ public:
+  Nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) : workload_(&workload) {
+    for (int i = 0; i < threads; ++i) {
+      workers_.emplace_back(library_, workload, back_end);
+    }
+    sum_over_threads(workers_.size(), [this](size_t thread) { return workers_[thread].decode(thread); });
+    workers_.front().check_pixels(0);
+  }
+
+  size_t run(const std::atomic<bool>& stop) override {
+    return sum_over_threads(workers_.size(), [&](size_t thread) {
+      // A thread repeats its batch, so that nvJPEG never has to grow its buffers. Single images take turns.
+      const size_t step = workload_->batch_size() == 1 ? 1 : 0;
+      size_t images = 0;
+      for (size_t number = thread; images == 0 || !stop; number += step) {
+        images += workers_[thread].decode(number);
+      }
+      return images;
+    });
+  }
+
+  [[nodiscard]] std::string setup() const override { return concat("threads: ", workers_.size()); }
+
+ private:
+  const Workload* workload_;
+  Library library_;
+  std::deque<Worker> workers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) {
+  return std::make_unique<Nvjpeg>(workload, back_end, threads);
+}
+
+}  // namespace pixrush::bench

@@ -1,0 +1,46 @@
+#include "bench/results.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace pixrush::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Further digits would be noise.
+Json rounded(std::optional<double> value) { return value ? Json::parse(fmt::format("{:.5g}", *value)) : Json(); }
+
+}  // namespace
+
+std::string to_text(const Row& row) {
+  const Measurement& measured = row.measurement;
+  return fmt::format("  {:<16}{:>9.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl, measured.per_second,
+                     1e3 / measured.per_second, measured.host_cores,
+                     measured.joules ? fmt::format("{:.2f} mJ", 1e3 * *measured.joules) : "", row.setup);
+}
+
+std::string to_json(const Results& results) {
+  Json rows = Json::array();
+  for (const Row& row : results.rows) {
+    Json& entry = rows.emplace_back(Json{{"case", row.case_name},
+                                         {"impl", row.impl},
+                                         {"per_second", rounded(row.measurement.per_second)},
+                                         {"host_cores", rounded(row.measurement.host_cores)},
+                                         {"joules", rounded(row.measurement.joules)},
+                                         {"setup", row.setup}});
+    if (row.workspace_bytes) {
+      entry["workspace_bytes"] = *row.workspace_bytes;
+    }
+  }
+  const Json document = {{"commit", results.commit.empty() ? Json() : Json(results.commit)},
+                         {"gpu", results.gpu.empty() ? Json() : Json(results.gpu)},
+                         {"cores", results.cores},
+                         {"start_up_seconds", rounded(results.start_up_seconds)},
+                         {"idle_watts", rounded(results.idle_watts)},
+                         {"rows", rows}};
+  return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace pixrush::bench

@@ -1,0 +1,32 @@
+// The benchmark's findings, for people and as JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/meter.hpp"
+
+namespace pixrush::bench {
+
+struct Row {
+  std::string case_name;
+  std::string impl;
+  std::string setup;
+  Measurement measurement;
+  std::optional<size_t> workspace_bytes;
+};
+
+struct Results {
+  std::string commit;
+  std::string gpu;
+  int cores = 0;
+  double start_up_seconds = 0;  // Of CUDA and the first context. No row includes it.
+  std::optional<double> idle_watts;
+  std::vector<Row> rows;
+};
+
+std::string to_text(const Row& row);
+std::string to_json(const Results& results);
+
+}  // namespace pixrush::bench

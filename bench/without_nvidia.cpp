@@ -1,0 +1,13 @@
+// What a build without the headers of nvJPEG and NVML links in their place.
+#include "bench/meter.hpp"
+#include "core/fail.hpp"
+
+namespace pixrush::bench {
+
+std::unique_ptr<Contender> make_nvjpeg(const Workload& /*workload*/, NvjpegBackEnd /*back_end*/, int /*threads*/) {
+  fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
+}
+
+EnergyCounter open_energy_counter(const std::string& /*pci_id*/) { return {}; }
+
+}  // namespace pixrush::bench

@@ -1,0 +1,40 @@
+#include "bench/workload.hpp"
+
+#include <algorithm>
+
+namespace pixrush::bench {
+
+FileSet::FileSet(Files files) : files_(std::move(files)) {
+  std::vector<Source> sources;
+  for (const std::vector<u8>& file : files_) {
+    sources.push_back(Source::memory(file));
+  }
+  references_ = Context({.device = Device::cpu()}).decode(sources, {.orient = false});
+  if (!references_.errors().empty()) {
+    throw Error(references_.errors().front());
+  }
+}
+
+Workload::Workload(const FileSet& set, size_t batch_size, size_t batches, Context* pinning)
+    : set_(&set), batch_size_(batch_size) {
+  for (size_t i = 0; i < batch_size * batches; ++i) {
+    const std::vector<u8>& file = set.files()[i % set.files().size()];
+    if (pinning == nullptr) {
+      sources_.push_back(Source::memory(pageable_.emplace_back(file)));
+      continue;
+    }
+    const std::span<u8> buffer = pinned_.emplace_back(pinning->allocate_pinned(file.size())).bytes();
+    std::ranges::copy(file, buffer.begin());
+    sources_.push_back(Source::memory(buffer));
+  }
+}
+
+size_t Workload::slot_bytes(size_t index) const {
+  size_t bytes = 0;
+  for (size_t number = 0; number < batches(); ++number) {
+    bytes = std::max(bytes, reference(number, index).view().packed_bytes());
+  }
+  return bytes;
+}
+
+}  // namespace pixrush::bench

@@ -1,0 +1,48 @@
+// The commands. Each returns the exit status, or throws `invalid_argument` for a wrong call.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bench/benchmark.hpp"
+#include "cli/inputs.hpp"
+#include "cli/recipe.hpp"
+
+namespace pixrush::cli {
+
+constexpr int kAllWentWell = 0;
+constexpr int kSomeFailed = 1;
+constexpr int kWrongCall = 2;
+
+struct ConvertArguments {
+  InputArguments inputs;
+  std::string out;
+  std::optional<FileFormat> to;
+  Wishes wishes;
+  Engine engine = Engine::automatic;
+  bool no_orient = false;
+  bool partial = false;
+  bool force = false;
+  bool skip_existing = false;
+  bool json = false;
+};
+int convert(const ConvertArguments& arguments);
+
+struct InfoArguments {
+  InputArguments inputs;
+  bool json = false;
+};
+int info(const InfoArguments& arguments);
+
+struct BenchArguments {
+  InputArguments inputs;
+  bench::Settings settings;
+  std::string only;
+  std::string out;
+  std::string commit;
+  bool force = false;
+  bool json = false;
+};
+int benchmark(const BenchArguments& arguments);
+
+}  // namespace pixrush::cli

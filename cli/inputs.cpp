@@ -1,0 +1,135 @@
+#include "cli/inputs.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <fstream>
+#include <iostream>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/format.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Those that pixrush cannot decode are here too, so that they are reported and not passed over.
+constexpr std::array kImageExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".webp", ".heic", ".heif", ".avif",
+                                         ".jp2",  ".j2k",  ".jls",  ".jxl",  ".tif", ".tiff", ".dcm",  ".gif",  ".bmp"};
+
+bool looks_like_image(const fs::path& path) {
+  if (std::ranges::count(kImageExtensions, lower_case_extension(path)) > 0) {
+    return true;
+  }
+  std::array<char, kSignatureBytes> start{};
+  std::ifstream file(path, std::ios::binary);
+  file.read(start.data(), start.size());
+  const auto failure = failure_of([&] { format_of(as_bytes({start.data(), static_cast<size_t>(file.gcount())})); });
+  return !failure || failure->kind() != ErrorKind::not_an_image;
+}
+
+std::vector<std::string> read_list(const std::string& name) {
+  std::ifstream file;
+  if (name != "-") {
+    file.open(name);
+  }
+  std::istream& lines = name == "-" ? std::cin : file;
+  std::vector<std::string> paths;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.ends_with('\r')) {
+      line.pop_back();
+    }
+    if (line.find('\0') != std::string::npos) {
+      fail(ErrorKind::invalid_argument, "the list ", name, " is not text with one path on each line");
+    }
+    if (!line.empty()) {
+      paths.push_back(line);
+    }
+  }
+  if (!lines.eof()) {
+    fail(ErrorKind::invalid_argument, "cannot read the list ", name);
+  }
+  return paths;
+}
+
+// Links to folders are not followed, since they may form a loop.
+void search(const fs::path& root, const fs::path& output_folder, std::vector<Input>& inputs) {
+  std::vector<fs::path> folders = {root};
+  const auto first = static_cast<std::ptrdiff_t>(inputs.size());
+  while (!folders.empty()) {
+    const fs::path folder = std::move(folders.back());
+    folders.pop_back();
+    std::error_code error;
+    std::error_code ignored;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+      if (entry->is_directory(ignored)) {
+        if (!entry->is_symlink(ignored) && !fs::equivalent(entry->path(), output_folder, ignored)) {
+          folders.push_back(entry->path());
+        }
+      } else if (!entry->is_other(ignored) && looks_like_image(entry->path())) {
+        inputs.push_back({entry->path(), {}, {}});
+      }
+    }
+    if (error) {
+      inputs.push_back({folder, {}, Error(ErrorKind::io, "cannot read the folder: " + error.message())});
+    }
+  }
+  std::ranges::sort(inputs.begin() + first, inputs.end(), {}, &Input::path);
+}
+
+fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+
+fs::path common_start(const fs::path& a, const fs::path& b) {
+  fs::path common;
+  const auto end = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first;
+  std::for_each(a.begin(), end, [&](const fs::path& part) { common /= part; });
+  return common;
+}
+
+}  // namespace
+
+std::string lower_case_extension(const fs::path& path) {
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return extension;
+}
+
+std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& output_folder) {
+  std::vector<std::string> named = arguments.paths;
+  if (!arguments.list.empty()) {
+    std::ranges::move(read_list(arguments.list), std::back_inserter(named));
+  }
+  std::vector<Input> inputs;
+  fs::path tree;
+  for (const fs::path path : named) {
+    if (path.empty()) {
+      fail(ErrorKind::invalid_argument, "an input's name is empty");
+    }
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(path, ignored);
+    if (is_folder) {
+      search(path, output_folder, inputs);
+    } else {
+      inputs.push_back({path, {}, {}});
+    }
+    const fs::path folder = is_folder ? normal(path) : normal(path).parent_path();
+    tree = tree.empty() ? folder : common_start(tree, folder);
+  }
+
+  std::set<std::string> seen;
+  std::vector<Input> distinct;
+  for (Input& input : inputs) {
+    input.in_tree = normal(input.path).lexically_relative(tree);
+    if (seen.insert(input.in_tree.string()).second) {
+      distinct.push_back(std::move(input));
+    }
+  }
+  if (distinct.empty()) {
+    fail(ErrorKind::invalid_argument, arguments.empty() ? "name at least one input" : "there are no images among the inputs");
+  }
+  return distinct;
+}
+
+}  // namespace pixrush::cli

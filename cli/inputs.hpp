@@ -1,0 +1,33 @@
+// From what the user names to a list of files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pixrush/error.hpp"
+
+namespace pixrush::cli {
+
+struct InputArguments {
+  std::vector<std::string> paths;
+  std::string list;
+
+  [[nodiscard]] bool empty() const { return paths.empty() && list.empty(); }
+};
+
+struct Input {
+  std::filesystem::path path;
+  std::filesystem::path in_tree;  // From the deepest folder that holds all that was named.
+  std::optional<Error> error;     // For a folder that cannot be read.
+};
+
+// Files in the order named, and a folder's images by name, each once. Searches do not enter
+// `output_folder`. Throws `invalid_argument` if there are none.
+std::vector<Input> find_inputs(const InputArguments& arguments, const std::filesystem::path& output_folder = {});
+
+// With its dot.
+std::string lower_case_extension(const std::filesystem::path& path);
+
+}  // namespace pixrush::cli

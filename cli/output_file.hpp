@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/bytes.hpp"
+
+namespace pixrush::cli {
+
+// Whether anything has this name, even a link that leads nowhere.
+bool is_taken(const std::filesystem::path& path);
+
+// Throws `io` if the path is taken, unless by a file that may be overwritten.
+void check_writable(const std::filesystem::path& path, bool overwrite);
+
+// The file appears whole or not at all. Makes the folders above it.
+void write_whole(const std::filesystem::path& path, Bytes content, bool overwrite);
+
+}  // namespace pixrush::cli

@@ -1,0 +1,38 @@
+# Enables CUDA and sets PIXRUSH_HAS_CUDA if there is an nvcc that can build the kernels. Otherwise
+# the build is for the CPU alone, and says why.
+set(PIXRUSH_HAS_CUDA OFF)
+if(NOT PIXRUSH_CUDA)
+  message(STATUS "pixrush: building for the CPU alone, since PIXRUSH_CUDA is off")
+  return()
+endif()
+
+find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+set(nvcc_problem "there is no nvcc on the PATH or in /usr/local/cuda")
+if(CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
+  string(REGEX MATCH "release ([0-9.]+)" nvcc_release "${nvcc_banner}")
+  if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 13)
+    set(PIXRUSH_HAS_CUDA ON)
+  endif()
+  set(nvcc_problem "${CMAKE_CUDA_COMPILER} is too old (${nvcc_release})")
+endif()
+
+if(NOT PIXRUSH_HAS_CUDA)
+  unset(CMAKE_CUDA_COMPILER CACHE) # So that the next run looks again.
+  message(WARNING "pixrush: building for the CPU alone, since ${nvcc_problem}. For the GPU, "
+                  "install CUDA 13 or later (NVIDIA's package cuda-toolkit-13-0) and build again.")
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120
+      CACHE STRING "The GPUs to build for")
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 13 REQUIRED)
+# CMake knows nvcc's C++20 flag only from 3.25.2 on.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+set(CMAKE_CUDA_STANDARD 20)
+string(APPEND CMAKE_CUDA_FLAGS " -lineinfo")

@@ -1,0 +1,110 @@
+// The calls.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <future>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "pixrush/device.hpp"
+#include "pixrush/image.hpp"
+#include "pixrush/info.hpp"
+#include "pixrush/options.hpp"
+#include "pixrush/source.hpp"
+
+namespace pixrush {
+
+/// As in "0.1.0".
+std::string_view version();
+
+/// A call in flight. Dropping it waits for the call, since the call still reads its sources.
+template <class T>
+class Pending {
+ public:
+  /// For the library's own use.
+  explicit Pending(std::future<T> future) : future_(std::move(future)) {}
+  Pending(Pending&&) noexcept = default;
+  Pending& operator=(Pending&& other) noexcept {
+    wait();
+    future_ = std::move(other.future_);
+    return *this;
+  }
+  Pending(const Pending&) = delete;
+  Pending& operator=(const Pending&) = delete;
+  ~Pending() { wait(); }
+
+  /// Whether `get()` would return at once.
+  [[nodiscard]] bool ready() const {
+    return !future_.valid() || future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+  /// Sleeps until the call is complete, and gives its result or throws its error. Call it once.
+  T get() {
+    if (!future_.valid()) {
+      throw Error(ErrorKind::invalid_argument, "the result was taken already");
+    }
+    return future_.get();
+  }
+
+ private:
+  void wait() const noexcept {
+    if (future_.valid()) {
+      future_.wait();
+    }
+  }
+
+  std::future<T> future_;
+};
+
+/// The memory that a context holds, in use or kept for the next call.
+struct MemoryUse {
+  std::size_t workspace_bytes = 0;  ///< On the GPU, beyond the outputs.
+  std::size_t pinned_bytes = 0;
+  std::size_t output_bytes = 0;  ///< On the GPU and on the host.
+};
+
+/// Serves one GPU or none, and owns its streams, pools and threads. Threads may share it, and their
+/// calls overlap. Its destructor completes the calls in flight.
+class Context {
+ public:
+  /// Throws `device` if a GPU is named and cannot be used.
+  explicit Context(const ContextOptions& options = {});
+  Context(Context&& other) noexcept;
+  Context& operator=(Context&& other) noexcept;
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  /// Decodes JPEG and PNG files of any sizes. On return every status is final and every pixel is
+  /// written. A bad file is an error in the batch, and costs no other image.
+  Batch decode(std::span<const Source> sources, const DecodeOptions& options = {});
+  /// Decodes one file, and throws its error.
+  Image decode(const Source& source, const DecodeOptions& options = {});
+  /// The same as `decode`, but returns at once. The bytes of the sources, and any memory in `out`,
+  /// must live until `get()` returns, and the pixels are valid from then on.
+  Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
+
+  /// Reads headers, and decodes no pixels.
+  Results<ImageInfo> info(std::span<const Source> sources);
+
+  /// Slow, so keep and reuse the buffer. Throws `device` in a context without a GPU.
+  PinnedBuffer allocate_pinned(std::size_t bytes);
+
+  [[nodiscard]] Device device() const;
+  /// If no device was named and the machine's GPU had to be passed over: why, and what to install.
+  /// Show it to the user. Otherwise empty.
+  [[nodiscard]] const std::string& gpu_problem() const;
+  [[nodiscard]] int threads() const;
+  [[nodiscard]] MemoryUse memory_use() const;
+  /// Gives back what no call and no image is using. It waits for all work on the GPU.
+  void release_memory();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pixrush

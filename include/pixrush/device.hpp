@@ -1,0 +1,56 @@
+// Where results live, who makes them, and in which order.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+struct CUstream_st;
+
+namespace pixrush {
+
+/// Where pixels live: host memory, or one GPU.
+class Device {
+ public:
+  static constexpr Device cpu() { return {false, kNoIndex}; }
+  /// The calling thread's current GPU, or in a call the context's.
+  static constexpr Device cuda() { return {true, kNoIndex}; }
+  static constexpr Device cuda(int index) { return {true, index}; }
+  /// Reads "cpu", "cuda" or "cuda:N", and throws `invalid_argument` for anything else.
+  static Device parse(std::string_view text);
+
+  [[nodiscard]] constexpr bool is_cuda() const { return is_cuda_; }
+  /// CUDA's number for the GPU, or -1 if none is named.
+  [[nodiscard]] constexpr int index() const { return index_; }
+  constexpr bool operator==(const Device&) const = default;
+
+ private:
+  static constexpr int kNoIndex = -1;
+  constexpr Device(bool is_cuda, int index) : is_cuda_(is_cuda), index_(index) {}
+
+  bool is_cuda_;
+  int index_;
+};
+
+/// Who does the work. A named engine does it or reports that it cannot.
+enum class Engine {
+  automatic,  ///< The kernels where they take the file, else the CPU.
+  cpu,        ///< libjpeg-turbo and libpng, threaded over the batch.
+  cuda,       ///< pixrush's kernels.
+};
+
+/// A `cudaStream_t`. Null is CUDA's legacy default stream.
+using Stream = CUstream_st*;
+
+struct GpuCensus {
+  int count = 0;  ///< GPUs that pixrush can use.
+  /// If the machine has a GPU that pixrush cannot use: what is wrong and what to install.
+  std::string problem;
+};
+
+/// Asks the driver what there is. It does not throw where there is no driver.
+GpuCensus find_gpus();
+
+std::string to_string(Device device);
+std::string_view to_string(Engine engine);
+
+}  // namespace pixrush

@@ -1,0 +1,45 @@
+// What can go wrong. A call that fails as a whole throws an Error; a bad image is one in its batch.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace pixrush {
+
+enum class ErrorKind {
+  not_an_image,      ///< The content is no image format that pixrush knows.
+  malformed,         ///< The file breaks its format's rules, or its pixel data is damaged.
+  truncated,         ///< The file ends too soon.
+  unsupported,       ///< A sound file that pixrush, or the engine asked for, does not decode.
+  too_large,         ///< Past one of the context's limits.
+  io,                ///< The file cannot be read or written.
+  invalid_argument,  ///< The call is wrong.
+  out_of_memory,
+  device,  ///< There is no usable GPU, or its driver reported a failure.
+};
+
+std::string_view to_string(ErrorKind kind);
+
+/// `what()` reads "photos/17.jpg: truncated: the data ends in row 812 of 1080".
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& cause);
+  /// The same failure, blamed on the source at `index` of a call.
+  Error(const Error& error, std::size_t index, std::string_view source_name);
+
+  [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
+  /// The source's position in the call, if one source is to blame.
+  [[nodiscard]] std::optional<std::size_t> index() const noexcept { return index_; }
+  /// The message without the source's name and the kind.
+  [[nodiscard]] std::string_view cause() const noexcept { return what() + cause_offset_; }
+
+ private:
+  ErrorKind kind_;
+  std::optional<std::size_t> index_;
+  std::size_t cause_offset_;
+};
+
+}  // namespace pixrush

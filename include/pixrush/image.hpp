@@ -1,0 +1,140 @@
+// Pixels: views of anyone's memory, and the images and batches that calls return.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pixrush/device.hpp"
+#include "pixrush/error.hpp"
+
+namespace pixrush {
+
+/// What the channels of a pixel are.
+enum class Mode {
+  rgb,
+  bgr,
+  gray,
+  rgba,
+  native,      ///< In a request only: whatever the file holds, unconverted and unscaled.
+  gray_alpha,  ///< From `native` only.
+  cmyk,        ///< From `native` only, as libjpeg-turbo returns it: 255 is no ink.
+};
+
+enum class DType { uint8, uint16 };
+
+constexpr std::size_t size_of(DType dtype) { return dtype == DType::uint16 ? 2 : 1; }
+std::string_view to_string(Mode mode);
+std::string_view to_string(DType dtype);
+
+/// Rows of interleaved samples in memory that someone else owns.
+struct ImageView {
+  void* data = nullptr;
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  DType dtype = DType::uint8;
+  std::size_t pitch_bytes = 0;  ///< From the start of one row to the next.
+
+  [[nodiscard]] constexpr std::size_t pixel_bytes() const {
+    return static_cast<std::size_t>(channels) * size_of(dtype);
+  }
+  [[nodiscard]] constexpr std::size_t row_bytes() const {
+    return static_cast<std::size_t>(width) * pixel_bytes();
+  }
+  /// The size of the samples alone, without any gaps between rows.
+  [[nodiscard]] constexpr std::size_t packed_bytes() const {
+    return row_bytes() * static_cast<std::size_t>(height);
+  }
+};
+
+namespace detail {
+class Storage;
+}
+
+/// One picture, height x width x channels. Copies of an Image share its pixels, and each keeps the
+/// memory of its whole batch alive, even past the context.
+class Image {
+ public:
+  struct Facts {
+    ImageView view;
+    Mode mode = Mode::rgb;
+    int bits = 8;
+    Device device = Device::cpu();
+    Engine engine = Engine::cpu;
+    std::string warning;
+  };
+  /// For the library's own use.
+  Image(Facts facts, std::shared_ptr<detail::Storage> storage)
+      : facts_(std::move(facts)), storage_(std::move(storage)) {}
+
+  [[nodiscard]] const ImageView& view() const { return facts_.view; }
+  [[nodiscard]] void* data() const { return facts_.view.data; }
+  [[nodiscard]] int width() const { return facts_.view.width; }
+  [[nodiscard]] int height() const { return facts_.view.height; }
+  [[nodiscard]] int channels() const { return facts_.view.channels; }
+  [[nodiscard]] DType dtype() const { return facts_.view.dtype; }
+  /// Never `native`.
+  [[nodiscard]] Mode mode() const { return facts_.mode; }
+  /// How many of a sample's low bits are in use.
+  [[nodiscard]] int bits() const { return facts_.bits; }
+  [[nodiscard]] Device device() const { return facts_.device; }
+  /// The engine that made it. Never `automatic`.
+  [[nodiscard]] Engine engine() const { return facts_.engine; }
+  /// What was odd about the file, or empty.
+  [[nodiscard]] const std::string& warning() const { return facts_.warning; }
+
+  /// The same pixels with packed rows in memory of their own, on `device` or where they are. It
+  /// runs after earlier work on `stream`, and is complete on return.
+  [[nodiscard]] Image copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
+
+ private:
+  Facts facts_;
+  std::shared_ptr<detail::Storage> storage_;
+};
+
+/// For each source of a call, in order: a value, or the error that took its place.
+template <class T>
+class Results {
+ public:
+  Results() = default;
+  /// For the library's own use. `errors` has one entry for each empty value.
+  Results(std::vector<std::optional<T>> values, std::vector<Error> errors)
+      : values_(std::move(values)), errors_(std::move(errors)) {}
+
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] bool ok(std::size_t index) const { return values_.at(index).has_value(); }
+  /// Throws the entry's Error if it failed.
+  const T& operator[](std::size_t index) const {
+    const std::optional<T>& value = values_.at(index);
+    if (!value) {
+      throw Error(error(index));
+    }
+    return *value;
+  }
+  /// Why an entry failed. Throws `invalid_argument` if it did not.
+  [[nodiscard]] const Error& error(std::size_t index) const {
+    for (const Error& each : errors_) {
+      if (each.index() == index) {
+        return each;
+      }
+    }
+    throw Error(ErrorKind::invalid_argument, "entry " + std::to_string(index) + " did not fail");
+  }
+  /// All failures, by rising index.
+  [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }
+
+ private:
+  std::vector<std::optional<T>> values_;
+  std::vector<Error> errors_;
+};
+
+/// Unless the caller gave the memory, the images of a batch lie in one allocation, in order, with
+/// packed rows. Images of one shape follow each other without a gap.
+using Batch = Results<Image>;
+
+}  // namespace pixrush

@@ -1,0 +1,66 @@
+// The settings of contexts and calls.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "pixrush/device.hpp"
+#include "pixrush/image.hpp"
+
+namespace pixrush {
+
+/// Past any of these the answer is `too_large`, before memory is set aside for pixels.
+struct Limits {
+  std::uint64_t pixels = 512'000'000;                     ///< Of one image.
+  std::uint64_t file_bytes = std::uint64_t{1} << 30;      ///< Of one file.
+  int scans = 500;                                        ///< Of one JPEG.
+  std::uint64_t metadata_bytes = std::uint64_t{64} << 20; ///< Of one file.
+  /// The decoded bytes of one call. A call past it fails as a whole.
+  std::optional<std::uint64_t> call_bytes{};
+};
+
+struct ContextOptions {
+  /// The GPU to serve, or `cpu` for none. By default the thread's current GPU, if there is one.
+  std::optional<Device> device{};
+  /// Threads for reading, staging and the CPU engine. 0 is one for each core available.
+  int threads = 0;
+  /// The most GPU memory held beyond the outputs, and likewise the most pinned memory. A batch
+  /// that needs more is worked through in parts.
+  std::size_t workspace_bytes = std::size_t{1} << 30;
+  Limits limits{};
+};
+
+/// In pixels, after orientation. `right` and `bottom` are the first column and row left out.
+struct Crop {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+};
+
+struct DecodeOptions {
+  /// `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
+  Mode mode = Mode::rgb;
+  /// By default `uint8`, keeping the top 8 bits of deeper samples; for `native`, whichever holds
+  /// the file's samples. `uint16` keeps the file's depth and never scales.
+  std::optional<DType> dtype{};
+  /// Whether to turn the picture as its EXIF or XMP says.
+  bool orient = true;
+  /// None, one for all images, or one for each. Out of bounds is that image's error.
+  std::vector<Crop> crop{};
+  /// For missing or damaged pixel data, give what the CPU library makes of it, with a warning.
+  bool partial = false;
+  /// Where the result lives: `cpu` or the context's GPU. By default the context's device.
+  std::optional<Device> device{};
+  Engine engine = Engine::automatic;
+  /// No pixel is written before the work already on this stream has run. Use the result on this
+  /// stream, or keep it until the work on any other has finished.
+  Stream stream = nullptr;
+  /// None, or memory on `device` for each image, of just its shape and type. The memory of an
+  /// image that fails may have been written.
+  std::vector<ImageView> out{};
+};
+
+}  // namespace pixrush

@@ -1,0 +1,10 @@
+// pixrush: exact image decoding on the GPU. This header brings in the whole C++ interface.
+#pragma once
+
+#include "pixrush/context.hpp"
+#include "pixrush/device.hpp"
+#include "pixrush/error.hpp"
+#include "pixrush/image.hpp"
+#include "pixrush/info.hpp"
+#include "pixrush/options.hpp"
+#include "pixrush/source.hpp"

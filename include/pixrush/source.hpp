@@ -1,0 +1,53 @@
+// What a decode reads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace pixrush {
+
+/// One image file, on disk or in host memory. Its content tells the format; its name never does.
+class Source {
+ public:
+  static Source file(const std::filesystem::path& path) { return {true, {}, path.string()}; }
+  /// The bytes are not copied, and must stay as they are until the call's result is in hand.
+  /// `name` is for messages, which otherwise give the source's index.
+  static Source memory(std::span<const std::uint8_t> bytes, std::string name = {}) {
+    return {false, bytes, std::move(name)};
+  }
+
+  [[nodiscard]] bool is_file() const { return is_file_; }
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const { return bytes_; }
+  /// A file's path, or the name given to the bytes.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  Source(bool is_file, std::span<const std::uint8_t> bytes, std::string name)
+      : is_file_(is_file), bytes_(bytes), name_(std::move(name)) {}
+
+  bool is_file_;
+  std::span<const std::uint8_t> bytes_;
+  std::string name_;
+};
+
+/// Page-locked host memory. Sources that lie in it, or in any memory that CUDA has pinned, go to
+/// the GPU without a copy on the host.
+class PinnedBuffer {
+ public:
+  [[nodiscard]] std::span<std::uint8_t> bytes() const { return {data_.get(), size_}; }
+
+ private:
+  friend class Context;
+  PinnedBuffer(std::shared_ptr<std::uint8_t> data, std::size_t size)
+      : data_(std::move(data)), size_(size) {}
+
+  std::shared_ptr<std::uint8_t> data_;
+  std::size_t size_;
+};
+
+}  // namespace pixrush

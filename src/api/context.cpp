@@ -1,0 +1,112 @@
+#include "pixrush/context.hpp"
+
+#include <vector>
+
+#include "gpu/census.hpp"
+#include "pipeline/decode.hpp"
+#include "pipeline/info.hpp"
+#include "pipeline/storage.hpp"
+
+namespace pixrush {
+namespace {
+
+// Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
+constexpr int kMostCallsInFlight = 8;
+
+// -1 for none. `problem` gets the reason if a GPU that nobody named had to be passed over.
+int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
+  if (asked) {
+    return asked->is_cuda() ? gpu::require_gpu(*asked) : -1;
+  }
+  const GpuCensus census = find_gpus();
+  problem = census.problem;
+  return census.count > 0 ? gpu::driver::current_device() : -1;
+}
+
+int choose_threads(int asked) {
+  if (asked < 0) {
+    fail(ErrorKind::invalid_argument, "a context cannot have ", asked, " threads");
+  }
+  return asked > 0 ? asked : available_cores();
+}
+
+}  // namespace
+
+std::string_view version() { return PIXRUSH_VERSION; }
+
+struct Context::State {
+  explicit State(const ContextOptions& options)
+      : threads(choose_threads(options.threads)),
+        helpers(threads - 1),  // A call's own thread works too.
+        services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem), options.workspace_bytes),
+                 &helpers, options.limits} {}
+
+  std::string gpu_problem;
+  int threads;
+  ThreadPool helpers;
+  pipeline::Services services;
+  ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
+};
+
+Context::Context(const ContextOptions& options) : state_(std::make_unique<State>(options)) {}
+Context::Context(Context&& other) noexcept = default;
+Context& Context::operator=(Context&& other) noexcept = default;
+Context::~Context() = default;
+
+Batch Context::decode(std::span<const Source> sources, const DecodeOptions& options) {
+  const pipeline::Services& services = state_->services;
+  return pipeline::decode(services, sources, options, pipeline::begin_decode(services, sources.size(), options));
+}
+
+Image Context::decode(const Source& source, const DecodeOptions& options) {
+  return decode(std::span(&source, 1), options)[0];
+}
+
+Pending<Batch> Context::submit_decode(std::span<const Source> sources, const DecodeOptions& options) {
+  const pipeline::Services* services = &state_->services;
+  auto promise = std::make_shared<std::promise<Batch>>();
+  std::future<Batch> result = promise->get_future();
+  state_->calls.post([services, promise, options, sources = std::vector(sources.begin(), sources.end()),
+                      destination = pipeline::begin_decode(*services, sources.size(), options)] {
+    try {
+      promise->set_value(pipeline::decode(*services, sources, options, destination));
+    } catch (...) {
+      promise->set_exception(std::current_exception());
+    }
+  });
+  return Pending(std::move(result));
+}
+
+Results<ImageInfo> Context::info(std::span<const Source> sources) { return pipeline::info(state_->services, sources); }
+
+PinnedBuffer Context::allocate_pinned(std::size_t bytes) {
+  const gpu::DeviceScope scope(detail::resolve(Device::cuda(), *state_->services.resources).index());
+  return {gpu::allocate(gpu::MemoryKind::pinned, bytes), bytes};
+}
+
+Device Context::device() const {
+  return state_->services.has_gpu() ? Device::cuda(state_->services.resources->device) : Device::cpu();
+}
+
+const std::string& Context::gpu_problem() const { return state_->gpu_problem; }
+
+int Context::threads() const { return state_->threads; }
+
+MemoryUse Context::memory_use() const {
+  const gpu::Resources& resources = *state_->services.resources;
+  return {resources.workspace.held_bytes(), resources.pinned.held_bytes(),
+          resources.device_outputs.held_bytes() + resources.host_outputs.held_bytes()};
+}
+
+void Context::release_memory() {
+  gpu::Resources& resources = *state_->services.resources;
+  resources.host_outputs.trim();
+  if (state_->services.has_gpu()) {
+    const gpu::DeviceScope scope(resources.device);
+    resources.device_outputs.trim();
+    resources.workspace.trim();
+    resources.pinned.trim();
+  }
+}
+
+}  // namespace pixrush

@@ -1,0 +1,47 @@
+// What a build without nvcc links in place of the driver and the kernels. It finds no GPU, so a
+// context calls none of the rest.
+#include "core/fail.hpp"
+#include "gpu/driver.hpp"
+#include "jpeg/decode/job.hpp"
+
+namespace pixrush {
+namespace {
+
+constexpr const char* kProblem =
+    "this pixrush was built without CUDA; put nvcc from CUDA 13 or later on the PATH, and rebuild";
+
+[[noreturn]] void absent() { fail(ErrorKind::device, kProblem); }
+
+}  // namespace
+
+void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
+
+namespace gpu::driver {
+
+GpuCensus census() { return {0, kProblem}; }
+
+size_t guard_bytes() { return 0; }
+void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
+void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
+void deallocate(MemoryKind /*kind*/, void* /*memory*/) noexcept {}
+void destroy_stream(Stream /*stream*/) noexcept {}
+void destroy_event(EventHandle /*event*/) noexcept {}
+
+DeviceFacts describe(int /*device*/) { absent(); }
+int current_device() { absent(); }
+void set_device(int /*device*/) { absent(); }
+void synchronize_device() { absent(); }
+void* allocate(MemoryKind /*kind*/, size_t /*bytes*/) { absent(); }
+Location locate(const void* /*memory*/) { absent(); }
+Stream create_stream() { absent(); }
+u64 stream_id(Stream /*stream*/) { absent(); }
+void wait_for_event(Stream /*stream*/, EventHandle /*event*/) { absent(); }
+EventHandle create_event() { absent(); }
+void record_event(EventHandle /*event*/, Stream /*stream*/) { absent(); }
+bool event_done(EventHandle /*event*/) { absent(); }
+void synchronize_event(EventHandle /*event*/) { absent(); }
+void copy(std::span<const Copy> /*copies*/, Stream /*stream*/) { absent(); }
+void copy_rows(const RowCopy& /*rows*/, Stream /*stream*/) { absent(); }
+
+}  // namespace gpu::driver
+}  // namespace pixrush

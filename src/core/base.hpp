@@ -1,0 +1,34 @@
+// The vocabulary that host code and kernels share. It stays light enough for nvcc.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define PIXRUSH_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define PIXRUSH_HOST_DEVICE inline
+#endif
+
+namespace pixrush {
+
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using i16 = std::int16_t;
+using std::size_t;
+
+constexpr size_t kMiB = size_t{1} << 20;
+
+template <class T, class U>
+PIXRUSH_HOST_DEVICE constexpr T divide_up(T value, U divisor) {
+  return (value + static_cast<T>(divisor) - 1) / static_cast<T>(divisor);
+}
+
+template <class T, class U>
+PIXRUSH_HOST_DEVICE constexpr T round_up(T value, U multiple) {
+  return divide_up(value, multiple) * static_cast<T>(multiple);
+}
+
+}  // namespace pixrush

@@ -1,0 +1,84 @@
+#include "core/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "core/limits.hpp"
+
+namespace pixrush {
+namespace {
+
+// Returns less than `size` only at the file's end.
+size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t got = read(file.get(), into + done, size - done);
+    if (got == 0) {
+      break;
+    }
+    if (got < 0 && errno != EINTR) {
+      fail_with_errno("cannot read the file");
+    }
+    done += std::max<ssize_t>(got, 0);
+  }
+  return done;
+}
+
+std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits) {
+  std::vector<u8> bytes;
+  for (size_t got = kMiB; got == kMiB;) {
+    const size_t before = bytes.size();
+    bytes.resize(before + kMiB);
+    got = read_up_to(file, bytes.data() + before, kMiB);
+    bytes.resize(before + got);
+    check_file_bytes(bytes.size(), limits);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) {
+    close(number_);
+  }
+}
+
+void fail_with_errno(std::string_view action) {
+  fail(ErrorKind::io, action, ": ", std::generic_category().message(errno));
+}
+
+Bytes read_file(const std::string& path, const Limits& limits,
+                const std::function<u8*(size_t)>& allocate) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) {
+    fail_with_errno("cannot open the file");
+  }
+  if (!S_ISREG(status.st_mode)) {
+    const std::vector<u8> bytes = read_pipe(file, limits);
+    u8* into = allocate(bytes.size());
+    std::ranges::copy(bytes, into);
+    return {into, bytes.size()};
+  }
+  check_file_bytes(status.st_size, limits);
+  u8* into = allocate(status.st_size);
+  return {into, read_up_to(file, into, status.st_size)};
+}
+
+std::vector<u8> read_file(const std::string& path, const Limits& limits) {
+  std::vector<u8> bytes;
+  const Bytes read = read_file(path, limits, [&](size_t size) {
+    bytes.resize(size);
+    return bytes.data();
+  });
+  bytes.resize(read.size());
+  return bytes;
+}
+
+}  // namespace pixrush

@@ -1,0 +1,63 @@
+// The public enumerations as users write and read them.
+#include <array>
+#include <charconv>
+
+#include "core/fail.hpp"
+#include "pixrush/device.hpp"
+#include "pixrush/image.hpp"
+#include "pixrush/info.hpp"
+
+namespace pixrush {
+namespace {
+
+template <class Enum, class... Names>
+std::string_view pick(Enum value, Names... names) {
+  return std::array<std::string_view, sizeof...(names)>{names...}.at(static_cast<std::size_t>(value));
+}
+
+}  // namespace
+
+std::string_view to_string(ErrorKind kind) {
+  return pick(kind, "not_an_image", "malformed", "truncated", "unsupported", "too_large", "io",
+              "invalid_argument", "out_of_memory", "device");
+}
+
+std::string_view to_string(Engine engine) { return pick(engine, "auto", "cpu", "cuda"); }
+
+std::string_view to_string(Mode mode) {
+  return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk");
+}
+
+std::string_view to_string(DType dtype) { return pick(dtype, "uint8", "uint16"); }
+
+std::string_view to_string(FileKind kind) {
+  return pick(kind, "sequential", "progressive", "arithmetic", "lossless", "png");
+}
+
+std::string to_string(Device device) {
+  if (!device.is_cuda()) {
+    return "cpu";
+  }
+  return device.index() < 0 ? "cuda" : concat("cuda:", device.index());
+}
+
+Device Device::parse(std::string_view text) {
+  if (text == "cpu") {
+    return cpu();
+  }
+  if (text == "cuda") {
+    return cuda();
+  }
+  constexpr std::string_view kPrefix = "cuda:";
+  if (text.starts_with(kPrefix)) {
+    int index = 0;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data() + kPrefix.size(), end, index);
+    if (error == std::errc() && stop == end && index >= 0) {
+      return cuda(index);
+    }
+  }
+  fail(ErrorKind::invalid_argument, "the device '", text, "' is none of cpu, cuda and cuda:N");
+}
+
+}  // namespace pixrush

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/base.hpp"
+
+namespace pixrush {
+
+// The cores that this process may run on.
+int available_cores();
+
+// Threads start when there is first work for them, and sleep while there is none.
+class ThreadPool {
+ public:
+  explicit ThreadPool(int most_threads) : most_threads_(most_threads) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  // Runs what is still queued.
+  ~ThreadPool();
+
+  // `job` must not throw.
+  void post(std::function<void()> job);
+
+  // Calls body(0) to body(count - 1) on at most `width` threads, the caller among them. Rethrows
+  // the first exception once all calls have ended.
+  void for_each(size_t count, size_t width, const std::function<void(size_t)>& body);
+  void for_each(size_t count, const std::function<void(size_t)>& body) { for_each(count, count, body); }
+
+ private:
+  void serve();
+
+  size_t most_threads_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::deque<std::function<void()>> jobs_;
+  std::vector<std::thread> threads_;
+  size_t idle_ = 0;
+  bool ending_ = false;
+};
+
+}  // namespace pixrush

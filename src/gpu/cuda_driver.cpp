@@ -1,0 +1,178 @@
+// gpu/driver.hpp on CUDA's runtime.
+#include <array>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "gpu/cuda_check.hpp"
+#include "gpu/driver.hpp"
+
+namespace pixrush::gpu {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) {
+    return;
+  }
+  cudaGetLastError();  // Or the next launch would report this failure as its own.
+  const char* advice = status == cudaErrorNoKernelImageForDevice
+                           ? "; rebuild pixrush with this GPU in CMAKE_CUDA_ARCHITECTURES"
+                           : "";
+  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device, "cannot ",
+       action, ": ", cudaGetErrorString(status), advice);
+}
+
+namespace driver {
+
+GpuCensus census() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) {
+    return {count, {}};
+  }
+  cudaGetLastError();
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  constexpr const char* kAdvice = "; install NVIDIA's driver, release 580 or later";
+  if (version == 0) {
+    return {0, concat("no NVIDIA driver was found", kAdvice)};
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    return {0, concat("the driver is for CUDA ", version / 1000, ".", version % 1000 / 10,
+                      " and pixrush needs 13", kAdvice)};
+  }
+  return {0, concat("the driver reports '", cudaGetErrorString(status),
+                    "'; check nvidia-smi and CUDA_VISIBLE_DEVICES")};
+}
+
+DeviceFacts describe(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
+  std::array<char, 32> pci_id{};
+  check(cudaDeviceGetPCIBusId(pci_id.data(), pci_id.size(), device), "describe the GPU");
+  return {properties.name, pci_id.data(), properties.multiProcessorCount};
+}
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "ask for the current GPU");
+  return device;
+}
+
+void set_device(int device) { check(cudaSetDevice(device), "select the GPU"); }
+
+void synchronize_device() { check(cudaDeviceSynchronize(), "wait for the GPU"); }
+
+void* allocate(MemoryKind kind, size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = kind == MemoryKind::device
+                                 ? cudaMalloc(&memory, bytes)
+                                 : cudaHostAlloc(&memory, bytes, cudaHostAllocPortable);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status, "allocate memory");
+  return memory;
+}
+
+void deallocate(MemoryKind kind, void* memory) noexcept {
+  // This fails only as the process ends, or once the GPU is lost.
+  if ((kind == MemoryKind::device ? cudaFree(memory) : cudaFreeHost(memory)) != cudaSuccess) {
+    cudaGetLastError();
+  }
+}
+
+Location locate(const void* memory) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, memory), "ask where memory lies");
+  switch (attributes.type) {
+    case cudaMemoryTypeHost:
+      return {MemoryKind::pinned, -1};
+    case cudaMemoryTypeDevice:
+    case cudaMemoryTypeManaged:
+      return {MemoryKind::device, attributes.device};
+    default:
+      return {};
+  }
+}
+
+size_t guard_bytes() { return 0; }
+void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
+void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
+
+Stream create_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return stream;
+}
+
+void destroy_stream(Stream stream) noexcept { cudaStreamDestroy(stream); }
+
+u64 stream_id(Stream stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "identify the stream");
+  return id;
+}
+
+void wait_for_event(Stream stream, EventHandle event) {
+  check(cudaStreamWaitEvent(stream, event), "order a stream after an event");
+}
+
+EventHandle create_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+        "create an event");
+  return event;
+}
+
+void destroy_event(EventHandle event) noexcept { cudaEventDestroy(event); }
+
+void record_event(EventHandle event, Stream stream) {
+  check(cudaEventRecord(event, stream), "record an event on the stream");
+}
+
+bool event_done(EventHandle event) {
+  const cudaError_t status = cudaEventQuery(event);
+  if (status == cudaErrorNotReady) {
+    return false;
+  }
+  check(status, "ask about an event");
+  return true;
+}
+
+void synchronize_event(EventHandle event) { check(cudaEventSynchronize(event), "wait for the GPU"); }
+
+void copy(std::span<const Copy> copies, Stream stream) {
+  if (copies.size() == 1) {
+    const Copy& only = copies.front();
+    check(cudaMemcpyAsync(only.to, only.from, only.bytes, cudaMemcpyDefault, stream), "copy");
+    return;
+  }
+  std::vector<void*> to;
+  std::vector<const void*> from;
+  std::vector<size_t> bytes;
+  for (const Copy& each : copies) {
+    if (each.bytes > 0) {
+      to.push_back(each.to);
+      from.push_back(each.from);
+      bytes.push_back(each.bytes);
+    }
+  }
+  if (to.empty()) {
+    return;
+  }
+  cudaMemcpyAttributes attributes{};
+  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+  size_t first_with_attributes = 0;
+  check(cudaMemcpyBatchAsync(to.data(), from.data(), bytes.data(), to.size(), &attributes,
+                             &first_with_attributes, 1, stream),
+        "copy");
+}
+
+void copy_rows(const RowCopy& rows, Stream stream) {
+  check(cudaMemcpy2DAsync(rows.to, rows.to_pitch_bytes, rows.from, rows.from_pitch_bytes,
+                          rows.row_bytes, rows.rows, cudaMemcpyDefault, stream),
+        "copy rows");
+}
+
+}  // namespace driver
+}  // namespace pixrush::gpu

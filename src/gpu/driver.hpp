@@ -1,0 +1,84 @@
+// All that pixrush asks of CUDA's runtime. A build links one of three implementations: the real one,
+// the one for builds without nvcc, or the tests' emulator. Failures throw Error.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/base.hpp"
+#include "pixrush/device.hpp"
+
+struct CUevent_st;
+
+namespace pixrush::gpu {
+
+enum class MemoryKind { pageable, pinned, device };
+
+struct Location {
+  MemoryKind kind = MemoryKind::pageable;
+  int device = -1;
+};
+
+struct Copy {
+  void* to;
+  const void* from;
+  size_t bytes;
+};
+
+struct RowCopy {
+  void* to;
+  size_t to_pitch_bytes;
+  const void* from;
+  size_t from_pitch_bytes;
+  size_t row_bytes;
+  size_t rows;
+};
+
+struct DeviceFacts {
+  std::string name;
+  std::string pci_id;
+  int multiprocessors = 0;
+};
+
+namespace driver {
+
+using EventHandle = CUevent_st*;
+
+// `problem` says why the count is 0, whether or not the machine has a GPU.
+GpuCensus census();
+DeviceFacts describe(int device);
+int current_device();
+void set_device(int device);
+void synchronize_device();
+
+// Pinned or device memory, aligned to 256 bytes. Null if there is too little.
+void* allocate(MemoryKind kind, size_t bytes);
+void deallocate(MemoryKind kind, void* memory) noexcept;
+Location locate(const void* memory);
+
+// Memory that is carved from a larger allocation, for a checker that follows it. Only the emulator
+// has one; it asks for guard_bytes() between neighbours.
+size_t guard_bytes();
+void mark_fresh(void* memory, size_t bytes);
+void mark_off_limits(void* memory, size_t bytes);
+
+// The stream does not synchronise with the legacy default stream.
+Stream create_stream();
+void destroy_stream(Stream stream) noexcept;
+// Unlike a handle, an id is never used again.
+u64 stream_id(Stream stream);
+void wait_for_event(Stream stream, EventHandle event);
+
+// The host sleeps while it waits for such an event.
+EventHandle create_event();
+void destroy_event(EventHandle event) noexcept;
+void record_event(EventHandle event, Stream stream);
+bool event_done(EventHandle event);
+void synchronize_event(EventHandle event);
+
+// One transfer, however many copies. They must not depend on each other, and `stream` is one of ours.
+void copy(std::span<const Copy> copies, Stream stream);
+void copy_rows(const RowCopy& rows, Stream stream);
+
+}  // namespace driver
+}  // namespace pixrush::gpu

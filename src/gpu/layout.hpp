@@ -1,0 +1,42 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "gpu/driver.hpp"
+#include "gpu/offset.hpp"
+
+namespace pixrush::gpu {
+
+// Hands out the regions of a workspace, one after the other.
+class Layout {
+ public:
+  template <class T>
+  Offset<T> reserve(size_t count) {
+    const size_t start = bytes_;
+    const size_t end = start + count * sizeof(T);
+    bytes_ = round_up(end + guard_bytes_, kAlignment);
+    if (guard_bytes_ > 0) {
+      gaps_.emplace_back(end, bytes_ - end);
+    }
+    return {start};
+  }
+
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
+  // Lets the emulator catch a kernel that strays from one region toward the next.
+  void guard(Workspace workspace) const {
+    for (const auto& [start, size] : gaps_) {
+      driver::mark_off_limits(workspace.base + start, size);
+    }
+  }
+
+ private:
+  static constexpr size_t kAlignment = 128;  // A line of the GPU's caches.
+
+  size_t guard_bytes_ = driver::guard_bytes();
+  size_t bytes_ = 0;
+  std::vector<std::pair<size_t, size_t>> gaps_;
+};
+
+}  // namespace pixrush::gpu

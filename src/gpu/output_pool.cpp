@@ -1,0 +1,75 @@
+#include "gpu/output_pool.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace pixrush::gpu {
+namespace {
+
+// This much may rest, or four of the blocks asked for, before waiting for the device beats growing.
+constexpr size_t kMostRestingBytes = 256 * kMiB;
+constexpr size_t kMostRestingBlocks = 4;
+
+}  // namespace
+
+Fence OutputPool::place_fence(Stream stream) {
+  Fence fence{events_.borrow(), driver::stream_id(stream)};
+  const std::lock_guard lock(mutex_);  // The event vouches only for blocks retired before it.
+  fence.event->record(stream);
+  for (Resting& resting : resting_) {
+    if (!resting.safe_after && resting.stream_id == fence.stream_id) {
+      resting.safe_after = fence.event;
+    }
+  }
+  return fence;
+}
+
+Block OutputPool::lease(size_t bytes) {
+  const size_t resting_bytes = wake_safe_blocks();
+  Block block = resting_bytes > std::max(kMostRestingBytes, kMostRestingBlocks * bytes)
+                    ? pool_.reuse(bytes)
+                    : pool_.try_lease(bytes);
+  if (!block) {
+    wake_all_blocks();
+    block = pool_.try_lease(bytes);
+  }
+  if (!block) {
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of GPU memory for the result");
+  }
+  return block;
+}
+
+void OutputPool::retire(Block block, u64 stream_id) {
+  const std::lock_guard lock(mutex_);
+  resting_.push_back({std::move(block), stream_id, nullptr});
+}
+
+void OutputPool::trim() {
+  wake_all_blocks();
+  pool_.trim();
+}
+
+size_t OutputPool::wake_safe_blocks() {
+  const std::lock_guard lock(mutex_);
+  size_t resting_bytes = 0;
+  for (Resting& resting : resting_) {
+    if (resting.safe_after && resting.safe_after->done()) {
+      resting.block.reset();
+    }
+    resting_bytes += resting.block ? resting.block.get_deleter().bytes : 0;
+  }
+  std::erase_if(resting_, [](const Resting& resting) { return !resting.block; });
+  return resting_bytes;
+}
+
+void OutputPool::wake_all_blocks() {
+  std::vector<Resting> waking;
+  {
+    const std::lock_guard lock(mutex_);
+    waking.swap(resting_);
+  }
+  driver::synchronize_device();
+}
+
+}  // namespace pixrush::gpu

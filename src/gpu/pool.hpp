@@ -1,0 +1,80 @@
+// Memory that is taken from the system in slabs, and lent in blocks.
+#pragma once
+
+#include <condition_variable>
+#include <limits>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "gpu/driver.hpp"
+
+namespace pixrush::gpu {
+
+struct Deallocate {
+  MemoryKind kind;
+  void operator()(u8* memory) const noexcept;
+};
+using Allocation = std::unique_ptr<u8, Deallocate>;
+
+// Uninitialised memory straight from the system. Null if there is too little.
+Allocation try_allocate(MemoryKind kind, size_t bytes);
+// Throws `out_of_memory` instead.
+Allocation allocate(MemoryKind kind, size_t bytes);
+
+class Pool;
+
+struct GiveBack {
+  Pool* pool = nullptr;
+  size_t bytes = 0;
+  void operator()(u8* memory) const noexcept;
+};
+// Aligned to 256 bytes. The GPU must be done with a block when it is dropped.
+using Block = std::unique_ptr<u8, GiveBack>;
+
+// Thread-safe. It must outlive its blocks.
+class Pool {
+ public:
+  explicit Pool(MemoryKind kind, size_t most_bytes = std::numeric_limits<size_t>::max())
+      : kind_(kind), most_bytes_(most_bytes / kAlignment * kAlignment) {}
+
+  // Null unless a slab that the pool has already has room.
+  Block reuse(size_t bytes);
+  // Null if the pool would pass its bound, or the system has too little.
+  Block try_lease(size_t bytes);
+  // Waits for other borrowers. Throws `out_of_memory` if there are none, and still no room.
+  Block lease(size_t bytes);
+
+  // Gives the slabs that nobody uses back to the system.
+  void trim();
+  [[nodiscard]] size_t held_bytes() const;
+  [[nodiscard]] size_t most_bytes() const { return most_bytes_; }
+
+ private:
+  friend struct GiveBack;
+  static constexpr size_t kAlignment = 256;
+
+  struct Slab {
+    Allocation memory;
+    size_t bytes;
+    std::map<u8*, size_t> gaps;
+    [[nodiscard]] bool unused() const { return gaps.size() == 1 && gaps.begin()->second == bytes; }
+  };
+
+  static size_t padded(size_t bytes);
+  Block carve(size_t bytes);
+  Block carve_or_grow(size_t bytes);
+  void drop_unused_slabs();
+  void take_back(u8* memory, size_t bytes);
+
+  MemoryKind kind_;
+  size_t most_bytes_;
+  mutable std::mutex mutex_;
+  std::condition_variable returned_;
+  std::list<Slab> slabs_;
+  size_t held_bytes_ = 0;
+  size_t lent_blocks_ = 0;
+};
+
+}  // namespace pixrush::gpu

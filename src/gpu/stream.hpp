@@ -1,0 +1,88 @@
+// Owners of CUDA's streams, events and current device.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "gpu/driver.hpp"
+
+namespace pixrush::gpu {
+
+// Makes a GPU current for a scope. A negative index is no GPU, and touches no driver.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int restore_ = -1;
+};
+
+class Event {
+ public:
+  Event() : handle_(driver::create_event()) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { driver::destroy_event(handle_); }
+
+  void record(Stream stream) { driver::record_event(handle_, stream); }
+  void hold_back(Stream stream) const { driver::wait_for_event(stream, handle_); }
+  [[nodiscard]] bool done() const { return driver::event_done(handle_); }
+  void wait() const { driver::synchronize_event(handle_); }
+
+ private:
+  driver::EventHandle handle_;
+};
+
+// A stream of our own, and the means to sleep until its work is done.
+class Lane {
+ public:
+  Lane() : stream_(driver::create_stream()) {}
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane() { driver::destroy_stream(stream_); }
+
+  [[nodiscard]] Stream stream() const { return stream_; }
+  // wait() waits for the work that was enqueued before seal().
+  void seal() { sealed_.record(stream_); }
+  void wait() const { sealed_.wait(); }
+  void drain() {
+    seal();
+    wait();
+  }
+  // For unwinding: memory may be let go only once the GPU is done with it.
+  void drain_quietly() noexcept;
+
+ private:
+  Event sealed_;
+  Stream stream_;
+};
+
+// Lends objects that are costly to make, and keeps them for the next borrower. It must outlive them.
+template <class T>
+class Recycler {
+ public:
+  std::shared_ptr<T> borrow() {
+    const std::lock_guard lock(mutex_);
+    if (spare_.empty()) {
+      spare_.reserve(all_.size() + 1);  // So that giving back cannot throw.
+      spare_.push_back(all_.emplace_back(std::make_unique<T>()).get());
+    }
+    T* object = spare_.back();
+    spare_.pop_back();
+    return {object, [this](T* returned) {
+              const std::lock_guard again(mutex_);
+              spare_.push_back(returned);
+            }};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<T>> all_;
+  std::vector<T*> spare_;
+};
+
+}  // namespace pixrush::gpu

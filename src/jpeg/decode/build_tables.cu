@@ -1,0 +1,142 @@
+// Stage 1: look-up tables from the Huffman tables' definitions. Small files each bring their own,
+// and building them would take the host longer than the GPU takes to decode the file.
+#include "jpeg/decode/walk.cuh"
+
+namespace pixrush::jpeg {
+namespace {
+
+constexpr u32 kThreads = 256;
+// A coefficient of more bits is outside the range in which libjpeg-turbo's own paths agree.
+constexpr u32 kLargestAcSize = 12;
+
+// Canonical codes (T.81 C), left-aligned in 16 bits, where each length takes one range.
+struct Codes {
+  u32 ends[kMaxCodeBits + 1];
+  u32 first_symbols[kMaxCodeBits + 1];
+};
+
+struct Builder {
+  SymbolTable tables[2];
+  Codes codes[2];
+};
+
+__device__ void list_codes(const HuffmanSpec& spec, Codes& codes) {
+  u32 end = 0;
+  u32 symbols = 0;
+  codes.ends[0] = 0;
+#pragma unroll
+  for (int length = 1; length <= kMaxCodeBits; ++length) {
+    codes.first_symbols[length] = symbols;
+    symbols += spec.counts[length - 1];
+    end += spec.counts[length - 1] << (kMaxCodeBits - length);
+    codes.ends[length] = end;
+  }
+}
+
+// `bits` is below the end of the codes.
+__device__ u32 length_of(const Codes& codes, u32 bits) {
+  u32 shorter = 0;
+#pragma unroll
+  for (u32 step = kMaxCodeBits / 2; step > 0; step /= 2) {
+    shorter += bits >= codes.ends[shorter + step] ? step : 0;
+  }
+  return shorter + 1;
+}
+
+__device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, bool is_ac, u32 bits) {
+  if (bits >= codes.ends[kMaxCodeBits]) {
+    return Symbol::invalid();
+  }
+  const u32 length = length_of(codes, bits);
+  const u32 rank = (bits - codes.ends[length - 1]) >> (kMaxCodeBits - length);
+  const u32 symbol = spec.symbols[codes.first_symbols[length] + rank];
+  const u32 size = symbol & 15;
+  const u32 run = symbol >> 4;
+  if (is_ac && size > kLargestAcSize) {
+    return Symbol::invalid();
+  }
+  return Symbol::make(length, size, is_ac && size == 0 && run != 15 ? Symbol::kRunToEnd : run);
+}
+
+__device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, bool is_ac,
+                                   SymbolTable& table) {
+  constexpr u32 kPrefixSpan = 1 << LongCodeLink::kMostBits;
+  const u32 first_long = codes.ends[kLookupBits] / kPrefixSpan;
+  const u32 long_count = divide_up(codes.ends[kMaxCodeBits], kPrefixSpan) - first_long;
+  for (u32 i = threadIdx.x; i < kLookupEntries + kLongCodeEntries; i += kThreads) {
+    table.entries[i] = static_cast<u16>(symbol_at(spec, codes, is_ac, i * kPrefixSpan).bits);
+  }
+
+  // At most 129 prefixes have long codes, so there is a thread for each.
+  u32 index_bits = 0;
+  if (threadIdx.x < long_count) {
+    const u32 end = min((first_long + threadIdx.x + 1) * kPrefixSpan, codes.ends[kMaxCodeBits]);
+    index_bits = length_of(codes, end - 1) - kLookupBits;
+  }
+  const u32 first_entry = gpu::block_sum(index_bits > 0 ? 1U << index_bits : 0).before;
+  if (threadIdx.x < long_count) {
+    table.entries[first_long + threadIdx.x] = static_cast<u16>(LongCodeLink::make(first_entry, index_bits).bits);
+  }
+  __syncthreads();
+
+  for (u32 i = threadIdx.x; i < long_count * kPrefixSpan; i += kThreads) {
+    const u32 bits = first_long * kPrefixSpan + i;
+    const LongCodeLink link{table.entries[bits / kPrefixSpan]};
+    const u32 entry = link.entry_for(bits << 16);
+    if (i % kPrefixSpan == 0 || entry != link.entry_for((bits - 1) << 16)) {
+      table.entries[entry] = static_cast<u16>(symbol_at(spec, codes, is_ac, bits).bits);
+    }
+  }
+}
+
+// Takes symbols for as long as their codes lie within the looked-up bits. The last one's value need not.
+__device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32 lookup) {
+  u32 length = 0;
+  u32 advance = 0;
+  u32 flags = starts_in_ac ? 0 : walk::kInAc;
+  for (bool in_ac = starts_in_ac; length < kLookupBits; in_ac = true) {
+    const Symbol symbol{tables[in_ac ? 1 : 0].entries[(lookup << length) % kLookupEntries]};
+    if (symbol.length() == 0 || length + symbol.length() - symbol.size() > kLookupBits) {
+      break;
+    }
+    if (symbol.ends_block()) {
+      length += symbol.length();
+      flags |= walk::kEnded;
+      break;
+    }
+    if (advance + symbol.run() + 1 >= kBlockSamples) {
+      break;
+    }
+    length += symbol.length();
+    advance += symbol.run() + 1;
+  }
+  return length == 0 ? walk::kFull : length | advance << walk::kIndexShift | flags;
+}
+
+// One block for each pair of tables.
+__global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
+  auto& builder = gpu::shared<Builder>();
+  const u32 first = 2 * blockIdx.x;
+  const HuffmanSpec* specs = job[job.specs] + first;
+  if (threadIdx.x < 2) {
+    list_codes(specs[threadIdx.x], builder.codes[threadIdx.x]);
+  }
+  __syncthreads();
+  for (u32 i = 0; i < 2; ++i) {
+    build_symbol_table(specs[i], builder.codes[i], i == 1, builder.tables[i]);
+  }
+  __syncthreads();
+  gpu::block_copy(job[job.symbol_tables] + first, builder.tables, 2);
+  for (u32 i = threadIdx.x; i < 2 * kLookupEntries; i += kThreads) {
+    job[job.skip_tables][first + i / kLookupEntries].entries[i % kLookupEntries] =
+        static_cast<u16>(skip_entry(builder.tables, i >= kLookupEntries, i % kLookupEntries));
+  }
+}
+
+}  // namespace
+
+void build_tables(const Job& job, Stream stream) {
+  gpu::launch(build_table_pairs, {job.pair_count, kThreads}, stream, job);
+}
+
+}  // namespace pixrush::jpeg

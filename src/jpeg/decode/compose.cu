@@ -1,0 +1,114 @@
+// Stage 7, for everything else: makes output pixels from the planes, for any sampling, colour space,
+// orientation and type.
+#include "gpu/block.cuh"
+#include "gpu/store_row.cuh"
+#include "jpeg/decode/color.cuh"
+#include "jpeg/decode/job.hpp"
+#include "pixel/convert.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+constexpr u32 kThreads = 256;
+constexpr int kSide = kStripHeight;  // A strip is done in squares.
+static_assert(kSide == gpu::kWarpSize && kStripWidth % kSide == 0);
+
+struct alignas(16) Square {
+  u8 rows[kSide][kSide * 4 * sizeof(u16) + gpu::kRowSlackBytes];
+};
+
+// The sample that a pixel lies further from than from its own, at a scale of 2.
+__device__ __forceinline__ int far_sample(int pixel, int last) {
+  return min(max(pixel / 2 + (pixel % 2 == 0 ? -1 : 1), 0), last);
+}
+
+// libjpeg-turbo's "fancy" upsampling. Its biases alternate so that rounding has no drift.
+__device__ __forceinline__ u32 sample_at(const u8* samples, const Plane& plane, pixel::Point at) {
+  const auto row = [&](int y) { return samples + size_t{plane.pitch_bytes} * static_cast<u32>(y); };
+  if (!plane.smooth) {
+    const bool full_size = plane.scale_x * plane.scale_y == 1;
+    return full_size ? row(at.y)[at.x] : row(at.y / plane.scale_y)[at.x / plane.scale_x];
+  }
+  if (plane.scale_y == 1) {
+    return (3 * row(at.y)[at.x / 2] + row(at.y)[far_sample(at.x, plane.last_x)] + 1 + at.x % 2) >> 2;
+  }
+  const u8* near = row(at.y / 2);
+  const u8* far = row(far_sample(at.y, plane.last_y));
+  const auto column = [&](int x) { return 3 * near[x] + far[x]; };
+  if (plane.scale_x == 1) {
+    return (column(at.x) + 1 + at.y % 2) >> 2;
+  }
+  return (3 * column(at.x / 2) + column(far_sample(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
+}
+
+__device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& picture, pixel::Point at) {
+  pixel::Pixel pixel{};
+  u32* channel = pixel.channel;
+#pragma unroll
+  for (int c = 0; c < kMaxComponents; ++c) {
+    if (c < picture.components) {
+      channel[c] = sample_at(job[picture.planes[c].samples], picture.planes[c], at);
+    }
+  }
+  if (picture.color_space == ColorSpace::ycbcr || picture.color_space == ColorSpace::ycck) {
+    const Primaries rgb = to_primaries(channel[0], 0, static_cast<int>(channel[2]) - kChromaCenter, cr_weights(),
+                                       static_cast<int>(channel[1]) - kChromaCenter, cb_weights());
+    const u32 inversion = picture.color_space == ColorSpace::ycck ? 255 : 0;
+    channel[0] = clamp_sample(rgb.first) ^ inversion;
+    channel[1] = clamp_sample(rgb.green) ^ inversion;
+    channel[2] = clamp_sample(rgb.third) ^ inversion;
+  }
+  return pixel::convert(pixel, picture.stored_mode, picture.target.mode, 255);
+}
+
+__device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView& view, int x, u8* row) {
+#pragma unroll
+  for (int c = 0; c < 4; ++c) {
+    if (c < view.channels && view.dtype == DType::uint8) {
+      row[x * view.channels + c] = static_cast<u8>(pixel.channel[c]);
+    } else if (c < view.channels) {
+      reinterpret_cast<u16*>(row)[x * view.channels + c] = static_cast<u16>(pixel.channel[c]);
+    }
+  }
+}
+
+// One block for each strip. Its lanes read along the planes' rows, and write along the output's.
+__global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
+  const gpu::Task task = job[job.strips.tasks][blockIdx.x];
+  auto& picture = gpu::shared<Picture>();
+  gpu::block_copy(&picture, job[job.pictures] + task.item);
+  __syncthreads();
+  const ImageView view = picture.target.view;
+  const pixel::Placement placement = picture.target.placement;
+  const u32 pixel_bytes = view.channels * (view.dtype == DType::uint8 ? 1 : 2);
+  const u32 strips_across = divide_up(view.width, kStripWidth);
+  const int strip_left = static_cast<int>(task.index % strips_across) * kStripWidth;
+  const int top = static_cast<int>(task.index / strips_across) * kStripHeight;
+  const int height = min(view.height - top, kSide);
+
+  auto& square = gpu::shared<Square>();
+  for (int left = strip_left; left < min(strip_left + kStripWidth, view.width); left += kSide) {
+    const int width = min(view.width - left, kSide);
+    for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += kThreads) {
+      const int x = placement.is_sideways() ? i / kSide : i % kSide;
+      const int y = placement.is_sideways() ? i % kSide : i / kSide;
+      if (x < width && y < height) {
+        stage(pixel_at(job, picture, placement.source_of(left + x, top + y)), view, x, square.rows[y]);
+      }
+    }
+    __syncthreads();
+    for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height; y += kThreads / gpu::kRowLanes) {
+      u8* out = static_cast<u8*>(view.data) + (top + y) * view.pitch_bytes + left * pixel_bytes;
+      gpu::store_row(out, square.rows[y], 0, width * pixel_bytes, threadIdx.x % gpu::kRowLanes);
+    }
+    __syncthreads();
+  }
+}
+
+}  // namespace
+
+void compose(const Job& job, Stream stream) {
+  gpu::launch(compose_strips, {job.strips.count, kThreads}, stream, job);
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,14 @@
+// The CPU engine's JPEG decoder: libjpeg-turbo, with its damage told from its oddities.
+#pragma once
+
+#include <string>
+
+#include "jpeg/parse/header.hpp"
+
+namespace pixrush::jpeg {
+
+// Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
+// throws, or with `partial` is the warning.
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target, bool partial);
+
+}  // namespace pixrush::jpeg

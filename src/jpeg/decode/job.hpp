@@ -1,0 +1,255 @@
+// What the host tells the sequential decoder's kernels, and what they leave for each other.
+// docs/architecture.md follows one image through them.
+#pragma once
+
+#include "gpu/offset.hpp"
+#include "jpeg/format.hpp"
+#include "pixel/placement.hpp"
+
+namespace pixrush::jpeg {
+
+using gpu::Offset;
+
+// ---- Huffman tables. They come in pairs, DC then AC, since a block uses one of each.
+
+struct HuffmanSpec {
+  u8 counts[kMaxCodeBits];
+  u8 symbols[256];
+};
+
+constexpr int kLookupBits = 10;
+constexpr int kLookupEntries = 1 << kLookupBits;
+// Longer codes have a second level. Where all codes under a prefix are equally long it has an entry
+// for each symbol; the prefixes where the length changes, or the codes end, add 2^2 + ... + 2^6 + 2^6.
+constexpr int kLongCodeEntries = 256 + 192;
+
+// From the next bits to one symbol.
+struct alignas(16) SymbolTable {
+  u16 entries[kLookupEntries + kLongCodeEntries];
+};
+
+// From the next bits to the effect of all the symbols that they hold, for walks that want no values.
+struct alignas(16) SkipTable {
+  u16 entries[kLookupEntries];
+};
+
+// ---- The entropy-coded data
+
+// A piece is the unit in which the data is read, walked and repaired: one sector of memory.
+constexpr u32 kPieceWords = 8;
+constexpr u32 kPieceBytes = 4 * kPieceWords;
+constexpr u32 kPieceBits = 8 * kPieceBytes;
+// Zeros after the data: a block that starts at its last bit may have 64 symbols of 31 bits.
+constexpr u32 kPaddingBytes = 320;
+
+// One thread block unstuffs a stretch, a piece for each thread.
+constexpr u32 kStretchPieces = 256;
+
+struct alignas(8) Piece {
+  // The decoder's state as it enters and leaves the piece.
+  u16 entry;
+  u16 exit;
+  // The blocks that start in the piece; after repair, those that start before it.
+  u32 blocks;
+};
+
+// A piece that is to be walked again, from a better entry state.
+struct alignas(8) Chaser {
+  u32 piece;
+  u32 entry;
+};
+
+// ---- Blocks
+
+struct alignas(8) BlockRecord {
+  static constexpr u16 kRoomMask = 0x0FFF;    // The bits left in its restart segment, capped.
+  static constexpr u16 kNeedsCarry = 0x1000;  // `dc` lacks what came before its group of MCUs.
+  static constexpr u16 kEndsSegment = 0x2000;
+  static constexpr u16 kMissing = 0x4000;
+
+  u32 first_ac_bit;
+  u16 dc;
+  u16 room_and_flags;
+};
+
+// One thread block sums the DC differences of a group, an MCU for each thread.
+constexpr u32 kGroupMcus = 128;
+
+// Sums of DC differences, in 16 bits for each of a scan's components.
+struct alignas(16) DcSums {
+  u64 packed;
+  u32 restarted;  // Whether a restart has made all before them irrelevant.
+};
+
+// One warp decodes a tile of blocks, a block for each lane.
+constexpr u32 kTileBlocksAcross = 16;
+constexpr u32 kTileBlocksDown = 2;
+constexpr u32 kTileWarps = 4;  // In a thread block.
+
+// One thread block composes a strip of output pixels.
+constexpr int kStripWidth = 256;
+constexpr int kStripHeight = 32;
+
+// ---- Descriptions
+
+struct Scan {
+  u32 picture;
+  u32 raw_bytes;
+  u32 mcus;
+  u32 mcus_across;
+  u32 mcu_rows;  // An MCU's height in pixels.
+  u32 mcus_per_segment;
+  u32 segments;
+  u32 blocks_per_mcu;
+  // The blocks after which the tables repeat. A wrong place within the MCU beyond that would have
+  // no effect, and so would never correct itself.
+  u32 cycle;
+  u32 first_pair;
+  u32 pairs;
+  // Two bits for each block of the MCU: its pair of tables, and its component within the scan.
+  u32 block_pairs;
+  u32 block_slots;
+
+  Offset<u8> raw;
+  Offset<u64> stretches;
+  Offset<u32> words;         // Unstuffed, with the first bit highest.
+  Offset<u32> cuts;          // For each piece, the bytes at which a restart segment starts.
+  Offset<u32> segment_ends;  // In bits.
+  Offset<u32> marks;         // The bits at which a block starts, with the first bit lowest.
+  Offset<Piece> pieces;
+  Offset<Chaser> chasers;  // Two lists, each with room for every piece.
+  Offset<BlockRecord> records;
+  Offset<DcSums> carries;
+
+  // The kernels write these.
+  u32 bits;
+  u32 segments_found;
+  u32 stretches_counted;
+  u32 groups_summed;
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pair_of(u32 block) const { return block_pairs >> 2 * block & 3; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 slot_of(u32 block) const { return block_slots >> 2 * block & 3; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 raw_pieces() const { return divide_up(raw_bytes, kPieceBytes); }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 stretch_count() const { return raw_bytes / (kStretchPieces * kPieceBytes) + 1; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 group_count() const { return divide_up(mcus, kGroupMcus); }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 piece_count() const { return divide_up(bits, kPieceBits); }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 row_of(u32 mcu) const { return mcu / mcus_across * mcu_rows; }
+};
+
+// One component's samples, before upsampling.
+struct Plane {
+  Offset<u8> samples;
+  u32 pitch_bytes;
+  // The last real sample. Edges repeat it, and never the padding of its block.
+  int last_x;
+  int last_y;
+  u8 scale_x;
+  u8 scale_y;
+  bool smooth;  // Interpolated, rather than replicated.
+};
+
+struct alignas(16) Component {
+  // Larger quantisers put any block that uses them out of range, just as this one does.
+  static constexpr u32 kLargestQuantizer = 8192;
+
+  u32 quantizer[kBlockSamples];  // In zig-zag order.
+  u32 scan;
+  u32 picture;
+  u32 ac_table;
+  u32 slot;
+  u32 blocks_across;  // With the blocks that pad an MCU.
+  u32 blocks_down;
+  u32 mcus_across;
+  u32 blocks_per_mcu;
+  // Its share of an MCU: where it starts, its size, and 2^16 over its size, rounded up.
+  u32 first_block;
+  u32 across;
+  u32 down;
+  u32 over_across;
+  u32 over_down;
+  Offset<u32> words;
+  Offset<BlockRecord> records;
+  Offset<DcSums> carries;
+  Plane plane;
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tiles_across() const { return divide_up(blocks_across, kTileBlocksAcross); }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tiles_down() const { return divide_up(blocks_down, kTileBlocksDown); }
+};
+
+// The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
+enum class Chroma : u8 { none, full, half_across, half_both };
+
+struct alignas(16) Picture {
+  Plane planes[kMaxComponents];
+  int components;
+  ColorSpace color_space;
+  Chroma chroma;
+  Mode stored_mode;
+  pixel::Target target;
+};
+
+struct Report {
+  // Oddities.
+  static constexpr u32 kNoEndMarker = 1 << 0;
+  static constexpr u32 kSpareBytes = 1 << 1;
+  // What leaves the image to the CPU engine, which has libjpeg-turbo's rules for recovery.
+  static constexpr u32 kDataEnds = 1 << 2;
+  static constexpr u32 kInvalidCode = 1 << 3;
+  static constexpr u32 kWrongMarker = 1 << 4;
+  static constexpr u32 kOutOfRange = 1 << 5;
+  static constexpr u32 kNoSync = 1 << 6;
+
+  u32 findings;
+  u32 first_bad_row;
+};
+
+// ---- One launch of each kernel, for any number of images
+
+struct Tuning {
+  u32 pieces_per_walker;
+  u32 run_up_pieces;
+  u32 tiles_per_warp;
+};
+
+constexpr u32 kWalkersPerBlock = 128;
+
+struct Job {
+  gpu::Workspace workspace;
+  Tuning tuning;
+  Offset<HuffmanSpec> specs;
+  Offset<SymbolTable> symbol_tables;
+  Offset<SkipTable> skip_tables;
+  Offset<Scan> scans;
+  Offset<Component> components;
+  Offset<Picture> pictures;
+  Offset<Report> reports;
+  u32 pair_count;
+  u32 most_pairs;  // Of any one scan.
+  u32 scan_count;
+  gpu::TaskList stretches;    // Of scans.
+  gpu::TaskList walks;        // Of scans.
+  gpu::TaskList groups;       // Of scans.
+  gpu::TaskList plane_tiles;  // Of components.
+  gpu::TaskList pixel_tiles;  // Of components.
+  gpu::TaskList strips;       // Of pictures.
+
+  template <class T>
+  PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
+    return workspace[offset];
+  }
+};
+
+// The stages, in order. Each is a file of its own.
+void build_tables(const Job& job, Stream stream);
+void unstuff(const Job& job, Stream stream);
+void guess_starts(const Job& job, Stream stream);
+void repair_starts(const Job& job, Stream stream);
+void index_blocks(const Job& job, Stream stream);
+void decode_planes(const Job& job, Stream stream);
+void decode_pixels(const Job& job, Stream stream);
+void compose(const Job& job, Stream stream);
+
+// All of them.
+void run_stages(const Job& job, Stream stream);
+
+}  // namespace pixrush::jpeg

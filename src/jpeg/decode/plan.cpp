@@ -1,0 +1,331 @@
+#include "jpeg/decode/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "jpeg/decode/tuning.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+// Bit positions must fit in 32 bits, with room for a block's worth of padding.
+constexpr size_t kLongestScanBytes = 511 * kMiB;
+
+void add_tasks(std::vector<gpu::Task>& tasks, size_t item, u32 count) {
+  for (u32 index = 0; index < count; ++index) {
+    tasks.push_back({static_cast<u32>(item), index});
+  }
+}
+
+std::span<const ScanComponent> components_of(const ScanHeader& scan) {
+  return std::span(scan.components).first(scan.component_count);
+}
+
+// A component's blocks in an MCU. A scan of one component has MCUs of one block (T.81 A.2.2).
+Sampling share_of_mcu(const Header& header, const ScanHeader& scan, const ScanComponent& component) {
+  return scan.component_count == 1 ? Sampling{} : header.components.at(component.index).sampling;
+}
+
+// Without its memory.
+Plane plane_of(const Header& header, int component) {
+  const Sampling own = header.components.at(component).sampling;
+  const int scale_x = header.largest_sampling.across / own.across;
+  const int scale_y = header.largest_sampling.down / own.down;
+  const int width = divide_up(header.stored.width, scale_x);
+  const bool smooth = scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2;
+  return {{}, 0, width - 1, divide_up(header.stored.height, scale_y) - 1,
+          static_cast<u8>(scale_x), static_cast<u8>(scale_y), smooth};
+}
+
+// The layout, if decode_pixels takes it.
+std::optional<Chroma> fused_layout(const Picture& picture) {
+  if (!picture.target.placement.is_upright() || picture.target.view.dtype != DType::uint8) {
+    return std::nullopt;
+  }
+  if (picture.color_space == ColorSpace::gray) {
+    return Chroma::none;
+  }
+  const auto scale = [&](int c) { return Sampling{picture.planes[c].scale_x, picture.planes[c].scale_y}; };
+  if (picture.color_space != ColorSpace::ycbcr || scale(0) != Sampling{} || scale(1) != scale(2)) {
+    return std::nullopt;
+  }
+  if (scale(1) == Sampling{}) {
+    return Chroma::full;
+  }
+  if (scale(1).across == 2 && picture.planes[1].smooth) {
+    return scale(1).down == 1 ? Chroma::half_across : Chroma::half_both;
+  }
+  return std::nullopt;
+}
+
+HuffmanSpec spec_of(Bytes table) {
+  HuffmanSpec spec{};
+  std::memcpy(&spec, table.data(), table.size());
+  return spec;
+}
+
+void copy_quantizer(Bytes table, Component& component) {
+  if (table.size() == kBlockSamples) {
+    std::ranges::copy(table, component.quantizer);
+    return;
+  }
+  for (size_t i = 0; i < kBlockSamples; ++i) {
+    component.quantizer[i] = std::min(big_endian_16(table, 2 * i), Component::kLargestQuantizer);
+  }
+}
+
+// The fewest blocks after which an MCU's sequence of tables repeats.
+u32 shortest_cycle(const Scan& scan) {
+  for (u32 cycle = 1;; ++cycle) {
+    const u32 compared = (1U << 2 * (scan.blocks_per_mcu - cycle)) - 1;
+    if (scan.blocks_per_mcu % cycle == 0 && scan.block_pairs >> 2 * cycle == (scan.block_pairs & compared)) {
+      return cycle;
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Error> cuda_refusal(const Header& header) {
+  if (header.kind != FileKind::jpeg_sequential) {
+    return Error(ErrorKind::unsupported, concat("the cuda engine does not take ", to_string(header.kind), " JPEG"));
+  }
+  if (header.flaw) {
+    return header.flaw;
+  }
+  for (const ScanHeader& scan : header.scans) {
+    if (scan.data.size() > kLongestScanBytes) {
+      return Error(ErrorKind::too_large, concat("the cuda engine takes scans of up to ", kLongestScanBytes, " bytes"));
+    }
+  }
+  return std::nullopt;
+}
+
+std::string judge(const Header& header, const Report& report) {
+  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
+  const auto where = [&] {
+    const u32 height = header.stored.height;
+    return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height) : "";
+  };
+  if (found(Report::kNoSync)) {
+    fail(ErrorKind::unsupported, "the cuda engine finds no way into the middle of this file's data");
+  }
+  if (found(Report::kWrongMarker)) {
+    fail(ErrorKind::malformed, "a marker is out of order", where());
+  }
+  if (found(Report::kDataEnds)) {
+    fail(ErrorKind::truncated, "the data ends", where());
+  }
+  if (found(Report::kInvalidCode)) {
+    fail(ErrorKind::malformed, "there is an invalid code", where());
+  }
+  if (found(Report::kOutOfRange)) {
+    fail(ErrorKind::malformed, "coefficients are out of range", where());
+  }
+  std::string warning = header.warning;
+  if (found(Report::kSpareBytes)) {
+    warn(warning, "spare bytes follow the pixel data");
+  }
+  if (found(Report::kNoEndMarker)) {
+    warn(warning, "the end marker is missing");
+  }
+  return warning;
+}
+
+CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors) {
+  size_t scan_bytes = 0;
+  size_t pixels = 0;
+  for (const Image& image : images) {
+    for (const ScanHeader& scan : image.header->scans) {
+      scan_bytes += scan.data.size();
+    }
+    pixels += static_cast<size_t>(image.header->stored.width) * image.header->stored.height;
+  }
+  job_.tuning = choose_tuning(scan_bytes, pixels, multiprocessors);
+
+  specs_.reserve(4 * images.size());
+  scans_.reserve(images.size());
+  components_.reserve(3 * images.size());
+  pictures_.reserve(images.size());
+  TaskLists tasks;
+  for (const Image& image : images) {
+    add_picture(image, tasks);
+  }
+  job_.scan_count = scans_.size();
+  job_.pair_count = specs_.size() / 2;
+  job_.symbol_tables = layout_.reserve<SymbolTable>(specs_.size());
+  job_.skip_tables = layout_.reserve<SkipTable>(specs_.size());
+  write_description(tasks);
+}
+
+void CudaPlan::add_picture(const Image& image, TaskLists& tasks) {
+  const Header& header = *image.header;
+  Picture& picture = pictures_.emplace_back();
+  picture.components = header.component_count;
+  picture.color_space = header.color_space;
+  picture.stored_mode = header.stored.mode;
+  picture.target = *image.target;
+  for (int c = 0; c < header.component_count; ++c) {
+    picture.planes[c] = plane_of(header, c);
+  }
+  const std::optional<Chroma> fused = fused_layout(picture);
+  picture.chroma = fused.value_or(Chroma::none);
+  if (!fused) {
+    const ImageView& view = picture.target.view;
+    add_tasks(tasks.strips, pictures_.size() - 1, divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
+  }
+  for (const ScanHeader& scan : header.scans) {
+    raw_scans_.push_back({scan.data, image.pinned});
+    add_scan(header, scan, tasks);
+    add_components(header, scan, fused.has_value(), tasks);
+  }
+}
+
+void CudaPlan::add_scan(const Header& header, const ScanHeader& source, TaskLists& tasks) {
+  Scan& scan = scans_.emplace_back();
+  scan.picture = pictures_.size() - 1;
+  scan.raw_bytes = source.data.size();
+  const Plane& first = pictures_.back().planes[source.components[0].index];
+  const Sampling share = share_of_mcu(header, source, source.components[0]);
+  scan.mcu_rows = kBlockSide * first.scale_y * share.down;
+  scan.mcus_across = divide_up(header.stored.width, kBlockSide * first.scale_x * share.across);
+  scan.mcus = scan.mcus_across * divide_up(header.stored.height, scan.mcu_rows);
+  scan.mcus_per_segment = source.restart_interval > 0 ? source.restart_interval : scan.mcus;
+  scan.segments = divide_up(scan.mcus, scan.mcus_per_segment);
+  add_tables(source, header, scan);
+  reserve_arrays(scan);
+
+  const size_t index = scans_.size() - 1;
+  add_tasks(tasks.stretches, index, scan.stretch_count());
+  add_tasks(tasks.walks, index, divide_up(scan.raw_pieces(), kWalkersPerBlock * job_.tuning.pieces_per_walker));
+  add_tasks(tasks.groups, index, scan.group_count());
+}
+
+// Components whose tables are alike, whatever their numbers, share a pair.
+void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& scan) {
+  scan.first_pair = specs_.size() / 2;
+  std::array<const ScanComponent*, kMaxComponents> owners{};
+  u32 slot = 0;
+  for (const ScanComponent& component : components_of(source)) {
+    u32 pair = 0;
+    while (pair < scan.pairs && (as_text(owners.at(pair)->dc_table) != as_text(component.dc_table) ||
+                                 as_text(owners.at(pair)->ac_table) != as_text(component.ac_table))) {
+      ++pair;
+    }
+    if (pair == scan.pairs) {
+      owners.at(scan.pairs++) = &component;
+      specs_.push_back(spec_of(component.dc_table));
+      specs_.push_back(spec_of(component.ac_table));
+    }
+    const Sampling share = share_of_mcu(header, source, component);
+    for (int i = 0; i < share.across * share.down; ++i, ++scan.blocks_per_mcu) {
+      scan.block_pairs |= pair << 2 * scan.blocks_per_mcu;
+      scan.block_slots |= slot << 2 * scan.blocks_per_mcu;
+    }
+    ++slot;
+  }
+  scan.cycle = shortest_cycle(scan);
+  job_.most_pairs = std::max(job_.most_pairs, scan.pairs);
+}
+
+void CudaPlan::reserve_arrays(Scan& scan) {
+  const size_t pieces = scan.raw_pieces();
+  scan.raw = layout_.reserve<u8>(scan.raw_bytes);
+  scan.stretches = layout_.reserve<u64>(scan.stretch_count());
+  scan.words = layout_.reserve<u32>((scan.raw_bytes + kPaddingBytes) / sizeof(u32));
+  scan.cuts = layout_.reserve<u32>(scan.segments > 1 ? pieces : 0);
+  scan.segment_ends = layout_.reserve<u32>(scan.segments);
+  scan.marks = layout_.reserve<u32>(pieces * kPieceWords);
+  scan.pieces = layout_.reserve<Piece>(pieces);
+  scan.chasers = layout_.reserve<Chaser>(2 * pieces);
+  scan.records = layout_.reserve<BlockRecord>(size_t{scan.mcus} * scan.blocks_per_mcu);
+  scan.carries = layout_.reserve<DcSums>(scan.group_count());
+}
+
+void CudaPlan::add_components(const Header& header, const ScanHeader& source, bool fuse_luma, TaskLists& tasks) {
+  const Scan& scan = scans_.back();
+  u32 first_block = 0;
+  for (const ScanComponent& part : components_of(source)) {
+    const Sampling share = share_of_mcu(header, source, part);
+    Component& component = components_.emplace_back();
+    copy_quantizer(header.components.at(part.index).quantizer, component);
+    component.scan = scans_.size() - 1;
+    component.picture = scan.picture;
+    component.ac_table = 2 * (scan.first_pair + scan.pair_of(first_block)) + 1;
+    component.slot = scan.slot_of(first_block);
+    component.blocks_across = scan.mcus_across * share.across;
+    component.blocks_down = scan.mcus / scan.mcus_across * share.down;
+    component.mcus_across = scan.mcus_across;
+    component.blocks_per_mcu = scan.blocks_per_mcu;
+    component.first_block = first_block;
+    component.across = share.across;
+    component.down = share.down;
+    component.over_across = divide_up(1U << 16, share.across);
+    component.over_down = divide_up(1U << 16, share.down);
+    component.words = scan.words;
+    component.records = scan.records;
+    component.carries = scan.carries;
+    first_block += share.across * share.down;
+
+    const u32 tile_tasks = divide_up(component.tiles_across() * component.tiles_down(),
+                                     kTileWarps * job_.tuning.tiles_per_warp);
+    if (fuse_luma && part.index == 0) {
+      add_tasks(tasks.pixel_tiles, components_.size() - 1, tile_tasks);
+      continue;
+    }
+    Plane& plane = pictures_.back().planes[part.index];
+    plane.pitch_bytes = component.tiles_across() * kTileBlocksAcross * kBlockSide;
+    plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * component.tiles_down() * kTileBlocksDown * kBlockSide);
+    component.plane = plane;
+    add_tasks(tasks.plane_tiles, components_.size() - 1, tile_tasks);
+  }
+}
+
+void CudaPlan::write_description(const TaskLists& tasks) {
+  const size_t start = layout_.bytes();
+  const auto append = [&]<class T>(const std::vector<T>& list) {
+    description_.resize(round_up(description_.size(), alignof(T)));
+    const Offset<T> offset{start + description_.size()};
+    const auto* bytes = reinterpret_cast<const u8*>(list.data());
+    description_.insert(description_.end(), bytes, bytes + list.size() * sizeof(T));
+    return offset;
+  };
+  const auto append_tasks = [&](const std::vector<gpu::Task>& list) {
+    return gpu::TaskList{append(list), static_cast<u32>(list.size())};
+  };
+  constexpr size_t kUsualBytesPerImage = 5 << 10;
+  description_.reserve(kUsualBytesPerImage * pictures_.size());
+  job_.specs = append(specs_);
+  job_.scans = append(scans_);
+  job_.components = append(components_);
+  job_.pictures = append(pictures_);
+  job_.reports = append(std::vector(pictures_.size(), Report{0, std::numeric_limits<u32>::max()}));
+  job_.stretches = append_tasks(tasks.stretches);
+  job_.walks = append_tasks(tasks.walks);
+  job_.groups = append_tasks(tasks.groups);
+  job_.plane_tiles = append_tasks(tasks.plane_tiles);
+  job_.pixel_tiles = append_tasks(tasks.pixel_tiles);
+  job_.strips = append_tasks(tasks.strips);
+  description_offset_ = layout_.reserve<u8>(description_.size());
+}
+
+void CudaPlan::bind(gpu::Workspace workspace, std::span<const ImageView> outputs, gpu::Upload& upload) {
+  job_.workspace = workspace;
+  layout_.guard(workspace);
+  for (size_t i = 0; i < pictures_.size(); ++i) {
+    pictures_[i].target.view = outputs[i];
+  }
+  std::memcpy(&description_[job_.pictures.bytes - description_offset_.bytes], pictures_.data(),
+              pictures_.size() * sizeof(Picture));
+  upload.add({workspace[description_offset_], description_.data(), description_.size()}, false);
+  for (size_t i = 0; i < scans_.size(); ++i) {
+    const RawScan& raw = raw_scans_[i];
+    upload.add({workspace[scans_[i].raw], raw.bytes.data(), raw.bytes.size()}, raw.pinned);
+  }
+}
+
+}  // namespace pixrush::jpeg

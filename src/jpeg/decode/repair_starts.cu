@@ -1,0 +1,241 @@
+// Stage 4: corrects the guesses, and then numbers the blocks.
+//
+// The first piece's entry state is true. So all are, once each piece's entry is the exit of the piece
+// before it. Where it is not, a chaser walks on from that exit until it meets the recorded walk.
+//
+// In a flat area chasers would never meet it: the bits are periodic, and hold a wrong phase for ever.
+// But there the state is periodic too, so it is handed to the whole area at once.
+#include "jpeg/decode/report.cuh"
+#include "jpeg/decode/walk.cuh"
+
+namespace pixrush::jpeg {
+namespace {
+
+constexpr u32 kThreads = 256;
+// Most chasers are done by then. Only those that go on ask whether their piece is flat.
+constexpr u32 kRoundsBeforeFlatTest = 8;
+// A crafted file never synchronises. This many passes of the thread block take under a tenth of a
+// second, and each 32 bytes of data add one pass to the allowance for noisy pictures.
+constexpr u32 kLeastPassesAllowed = 1 << 15;
+
+// Three counters in turn let a round read one, fill the next and clear the third, with one barrier.
+struct ListSizes {
+  u32 of[3];
+};
+
+class Repair {
+ public:
+  __device__ Repair(const Job& job, const Scan& scan)
+      : job_(job),
+        scan_(scan),
+        tables_(WalkTables::load(job, scan)),
+        pieces_(job[scan.pieces]),
+        count_(scan.piece_count()),
+        passes_left_(static_cast<int>(kLeastPassesAllowed + count_ / 2)) {
+    if (threadIdx.x < 3) {
+      gpu::shared<ListSizes>().of[threadIdx.x] = 0;
+    }
+    __syncthreads();
+  }
+
+  // False if the work allowed runs out.
+  __device__ bool run() {
+    seed_at_guesses();
+    for (bool flat_seeded = false; passes_left_ > 0; flat_seeded = true) {
+      const bool any_seed = next_round() > 0;
+      if (!any_seed || (!chase() && !flat_seeded)) {
+        return passes_left_ > 0;
+      }
+      seed_everywhere();
+    }
+    return false;
+  }
+
+ private:
+  __device__ void push(u32 piece, u32 entry) {
+    const u32 at = atomicAdd(&gpu::shared<ListSizes>().of[(round_ + 1) % 3], 1U);
+    job_[scan_.chasers][(round_ + 1) % 2 * count_ + at] = {piece, entry};
+  }
+
+  // Makes the pushed chasers the current ones, and returns their number.
+  __device__ u32 next_round() {
+    auto& sizes = gpu::shared<ListSizes>();
+    if (threadIdx.x == 0) {
+      sizes.of[(round_ + 2) % 3] = 0;
+    }
+    __syncthreads();
+    ++round_;
+    chasers_ = sizes.of[round_ % 3];
+    return chasers_;
+  }
+
+  [[nodiscard]] __device__ bool is_wrong(u32 piece) const {
+    return piece > 0 && pieces_[piece].entry != pieces_[piece - 1].exit;
+  }
+
+  __device__ void seed_at_guesses() {
+    const u32 stride = job_.tuning.pieces_per_walker;
+    for (u32 piece = threadIdx.x * stride; piece < count_; piece += kThreads * stride) {
+      if (is_wrong(piece)) {
+        push(piece, pieces_[piece - 1].exit);
+      }
+    }
+  }
+
+  // All chasers move a piece each round, so no two are ever on the same one. Returns whether any
+  // gave up in a flat area.
+  __device__ bool chase() {
+    bool gave_up = false;
+    for (u32 age = 0; chasers_ > 0 && passes_left_ > 0; ++age, next_round()) {
+      passes_left_ -= static_cast<int>(divide_up(chasers_, kThreads));
+      if (age == kRoundsBeforeFlatTest && period_ == 0) {
+        period_ = flat_period();
+      }
+      for (u32 i = threadIdx.x; i < chasers_; i += kThreads) {
+        const Chaser chaser = job_[scan_.chasers][round_ % 2 * count_ + i];
+        if (age >= kRoundsBeforeFlatTest && is_flat(chaser.piece)) {
+          gave_up = true;
+        } else {
+          advance(chaser);
+        }
+      }
+    }
+    return __syncthreads_or(gave_up) != 0;
+  }
+
+  __device__ void advance(Chaser chaser) {
+    const Piece recorded = pieces_[chaser.piece];
+    const PieceData data = PieceData::load(job_, scan_, chaser.piece);
+    if (recorded.entry == chaser.entry) {
+      return;
+    }
+    const u32 entry = tables_.unpack(chaser.entry);
+    const Walked walked = walk_piece(tables_, data, entry);
+    record_walk(job_, scan_, chaser.piece, entry, walked);
+    const u32 exit = WalkTables::pack(walked.exit);
+    if (exit != recorded.exit && chaser.piece + 1 < count_) {
+      push(chaser.piece + 1, exit);
+    }
+  }
+
+  // The bits of a cycle of blocks that each have a DC difference of 0 and no other coefficient.
+  [[nodiscard]] __device__ u32 flat_period() const {
+    u32 period = 0;
+    for (u32 i = 0; i < 2 * scan_.cycle; ++i) {
+      const HuffmanSpec& spec = job_[job_.specs][2 * (scan_.first_pair + scan_.pair_of(i / 2)) + i % 2];
+      u32 length = 1;
+      for (u32 at = 0, end = spec.counts[0]; length < kMaxCodeBits && (at == end || spec.symbols[at] != 0);) {
+        if (at == end) {
+          end += spec.counts[length++];
+        } else {
+          ++at;
+        }
+      }
+      period += length;
+    }
+    return min(period, kPieceBits);
+  }
+
+  [[nodiscard]] __device__ bool is_flat(u32 piece) const {
+    const u32* words = job_[scan_.words] + piece * kPieceWords;
+    for (u32 i = 0; i < kPieceWords; ++i) {
+      if (words[i] != window_at(words, 32 * i + period_)) {
+        return false;
+      }
+    }
+    return scan_.segments == 1 || job_[scan_.cuts][piece] == 0;
+  }
+
+  // The entry state of `piece`, if the state in which `head` should be entered recurs with the period.
+  [[nodiscard]] __device__ u32 shifted_entry(u32 head, u32 piece) const {
+    const u32 packed = pieces_[head - 1].exit;
+    const u32 head_bit = head * kPieceBits + (packed & walk::kBitMask);
+    const u32 bit = piece * kPieceBits - (piece * kPieceBits - head_bit) % period_;
+    u32 state = (tables_.unpack(packed) & ~walk::kBitMask) | bit % 32;
+    const u32* words = job_[scan_.words];
+    for (u32 word = bit / 32; word < piece * kPieceWords; ++word) {
+      tables_.walk_word(state, words[word], words[word + 1], 32);
+      state -= 32;
+    }
+    return WalkTables::pack(state);
+  }
+
+  // Seeds every wrong piece; but in a flat area the first wrong one, its head, speaks for the rest.
+  // Those entries are guesses, which the next call checks.
+  __device__ void seed_everywhere() {
+    constexpr u32 kAreaEnds = 1U << 31;
+    constexpr u32 kNoHead = kAreaEnds - 1;
+    const auto first_head = [](u32 earlier, u32 later) {
+      return (later & kAreaEnds) != 0 ? later : (earlier & kAreaEnds) | min(earlier & kNoHead, later);
+    };
+    passes_left_ -= static_cast<int>(divide_up(count_, kThreads));
+    u32 carried = kNoHead;
+    for (u32 first = 0; first < count_; first += kThreads) {
+      const u32 piece = first + threadIdx.x;
+      const bool wrong = piece < count_ && is_wrong(piece);
+      const bool flat = piece < count_ && is_flat(piece);
+      const u32 own = wrong ? piece : kNoHead;
+      const auto scanned = gpu::block_scan(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
+      const u32 head = first_head(carried, scanned.before) & kNoHead;
+      carried = first_head(carried, scanned.total);
+      if (flat && head != kNoHead) {
+        push(piece, shifted_entry(head, piece));
+      } else if (wrong) {
+        push(piece, pieces_[piece - 1].exit);
+      }
+    }
+  }
+
+  const Job& job_;
+  const Scan& scan_;
+  WalkTables tables_;
+  const Piece* pieces_;
+  u32 count_;
+  int passes_left_;
+  u32 round_ = 0;
+  u32 chasers_ = 0;
+  u32 period_ = 0;
+};
+
+// Turns each piece's count of blocks into that of all before it.
+__device__ void number_blocks(Piece* pieces, u32 count) {
+  constexpr u32 kEach = 8;
+  u32 carried = 0;
+  for (u32 base = 0; base < count; base += kThreads * kEach) {
+    const u32 first = base + threadIdx.x * kEach;
+    u32 before[kEach];
+    u32 sum = 0;
+#pragma unroll
+    for (u32 i = 0; i < kEach; ++i) {
+      before[i] = sum;
+      sum += first + i < count ? pieces[first + i].blocks : 0;
+    }
+    const gpu::Scanned<u32> scanned = gpu::block_sum(sum);
+#pragma unroll
+    for (u32 i = 0; i < kEach; ++i) {
+      if (first + i < count) {
+        pieces[first + i].blocks = carried + scanned.before + before[i];
+      }
+    }
+    carried += scanned.total;
+  }
+}
+
+// One block for each scan.
+__global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
+  const Scan scan = job[job.scans][blockIdx.x];
+  if (Repair(job, scan).run()) {
+    number_blocks(job[scan.pieces], scan.piece_count());
+  } else if (threadIdx.x == 0) {
+    report(job, scan, Report::kNoSync);
+    job[job.scans][blockIdx.x].segments_found = 0;
+  }
+}
+
+}  // namespace
+
+void repair_starts(const Job& job, Stream stream) {
+  gpu::launch(repair_scans, {job.scan_count, kThreads, WalkTables::shared_bytes(job)}, stream, job);
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,143 @@
+// Walking the entropy-coded data without decoding it, to learn where blocks start.
+#pragma once
+
+#include "gpu/block.cuh"
+#include "jpeg/decode/symbol.cuh"
+
+namespace pixrush::jpeg {
+
+// A walker's state is one word, laid out so that a step is one addition of a SkipTable's entry.
+// Zero is the start of an MCU, but for the tables, which WalkTables::block_starts gives.
+namespace walk {
+
+constexpr u32 kBitMask = 63;     // Bits 0-5: the next bit, from the start of the current word.
+constexpr u32 kIndexShift = 6;   // Bits 6-11: the next coefficient.
+constexpr u32 kFull = 1 << 12;   // The index has run past 63.
+constexpr u32 kEnded = 1 << 13;  // The end-of-block symbol has come.
+constexpr u32 kTableShift = 14;  // Bits 14-16: the table. The lowest bit tells AC from DC.
+constexpr u32 kInAc = 1 << kTableShift;
+constexpr u32 kBlockShift = 28;  // Bits 28-31: the block within the cycle of tables.
+
+}  // namespace walk
+
+// A scan's tables in shared memory.
+struct WalkTables {
+  struct BlockStarts {
+    u32 of[kMaxBlocksPerMcu + 1];  // The state at the start of each block of the cycle, and the first again.
+  };
+
+  const SkipTable* skips;
+  const SymbolTable* symbols;
+  const u32* block_starts;
+
+  static size_t shared_bytes(const Job& job) {
+    return 2 * size_t{job.most_pairs} * (sizeof(SkipTable) + sizeof(SymbolTable));
+  }
+
+  // All threads of the block call this.
+  static __device__ __forceinline__ WalkTables load(const Job& job, const Scan& scan) {
+    auto* skips = gpu::dynamic_shared<SkipTable>();
+    auto* symbols = reinterpret_cast<SymbolTable*>(skips + 2 * scan.pairs);
+    gpu::block_copy(skips, job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
+    gpu::block_copy(symbols, job[job.symbol_tables] + 2 * scan.first_pair, 2 * scan.pairs);
+    auto& starts = gpu::shared<BlockStarts>();
+    if (threadIdx.x <= scan.cycle) {
+      const u32 block = threadIdx.x == scan.cycle ? 0 : threadIdx.x;
+      starts.of[threadIdx.x] = block << walk::kBlockShift | 2 * scan.pair_of(block) << walk::kTableShift;
+    }
+    __syncthreads();
+    return {skips, symbols, starts.of};
+  }
+
+  // States as a Piece holds them: bit, index and block. The rest follows from those.
+  static __device__ __forceinline__ u32 pack(u32 state) {
+    return (state & (walk::kFull - 1)) | state >> walk::kBlockShift << 12;
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 unpack(u32 packed) const {
+    const u32 place = packed & (walk::kFull - 1);
+    return place | block_starts[packed >> 12] | (place > walk::kBitMask ? walk::kInAc : 0);
+  }
+
+  // Steps over as many symbols as one look-up holds, but never past the end of a block. Any bits at
+  // all give some step, since a walker that guessed wrong meets nonsense in sound files.
+  [[nodiscard]] __device__ __forceinline__ u32 step(u32 state, u32 window) const {
+    const u32 index = __funnelshift_l(window, state >> walk::kTableShift, kLookupBits);
+    u32 next = state + reinterpret_cast<const u16*>(skips)[index % (2 * kMaxComponents * kLookupEntries)];
+    if ((next & walk::kFull) != 0) {  // The block may end among these symbols, or the code is long.
+      const Symbol symbol = read_symbol(symbols[state >> walk::kTableShift & 7], window);
+      next = (state + symbol.length() + ((symbol.run() + 1) << walk::kIndexShift)) | walk::kInAc;
+    }
+    if ((next & (walk::kFull | walk::kEnded)) != 0) {
+      next = (next & walk::kBitMask) | block_starts[(next >> walk::kBlockShift) + 1];
+    }
+    return next;
+  }
+
+  // Steps while the next bit is before `end_bit` of `word`, and returns the bits where blocks start.
+  __device__ __forceinline__ u32 walk_word(u32& state, u32 word, u32 next_word, u32 end_bit) const {
+    u32 marks = 0;
+    do {
+      if ((state & walk::kInAc) == 0) {
+        marks |= __funnelshift_l(0, 1, state);
+      }
+      state = step(state, __funnelshift_l(next_word, word, state));
+    } while (end_bit == 32 ? (state & 32) == 0 : (state & walk::kBitMask) < end_bit);
+    return marks;
+  }
+};
+
+// A piece's bits, with the word after them, which its last symbol may reach into.
+struct PieceData {
+  u32 words[kPieceWords + 1];
+  u32 cuts;
+
+  static __device__ __forceinline__ PieceData load(const Job& job, const Scan& scan, u32 piece) {
+    const u32* from = job[scan.words] + piece * kPieceWords;
+    const uint4 low = reinterpret_cast<const uint4*>(from)[0];
+    const uint4 high = reinterpret_cast<const uint4*>(from)[1];
+    return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w, from[kPieceWords]},
+            scan.segments > 1 ? job[scan.cuts][piece] : 0};
+  }
+};
+
+struct Walked {
+  u32 exit;
+  u32 marks[kPieceWords];
+};
+
+__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const PieceData& data, u32 state) {
+  Walked walked{};
+#pragma unroll
+  for (u32 i = 0; i < kPieceWords; ++i) {
+    // A restart segment starts afresh, whatever became of the padding before it.
+    for (u32 cuts = data.cuts >> 4 * i & 15; cuts != 0; cuts &= cuts - 1) {
+      const u32 cut_bit = 8 * (__ffs(static_cast<int>(cuts)) - 1);
+      if ((state & walk::kBitMask) < cut_bit) {
+        walked.marks[i] |= tables.walk_word(state, data.words[i], data.words[i + 1], cut_bit);
+      }
+      state = tables.block_starts[0] | cut_bit;
+    }
+    // No step is longer than 31 bits, so every word has one.
+    walked.marks[i] |= tables.walk_word(state, data.words[i], data.words[i + 1], 32);
+    state -= 32;
+  }
+  walked.exit = state;
+  return walked;
+}
+
+__device__ __forceinline__ void record_walk(const Job& job, const Scan& scan, u32 piece, u32 entry,
+                                            const Walked& walked) {
+  const u32* marks = walked.marks;
+  auto* to = reinterpret_cast<uint4*>(job[scan.marks] + piece * kPieceWords);
+  to[0] = {marks[0], marks[1], marks[2], marks[3]};
+  to[1] = {marks[4], marks[5], marks[6], marks[7]};
+  u32 blocks = 0;
+#pragma unroll
+  for (u32 i = 0; i < kPieceWords; ++i) {
+    blocks += __popc(marks[i]);
+  }
+  job[scan.pieces][piece] = {static_cast<u16>(WalkTables::pack(entry)),
+                             static_cast<u16>(WalkTables::pack(walked.exit)), blocks};
+}
+
+}  // namespace pixrush::jpeg

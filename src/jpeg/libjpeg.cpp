@@ -1,0 +1,48 @@
+#include "jpeg/libjpeg.hpp"
+
+#include <jerror.h>
+
+#include <array>
+
+#include "core/fail.hpp"
+
+#ifndef LIBJPEG_TURBO_VERSION
+#error "pixrush needs libjpeg-turbo: other JPEG libraries give other pixels"
+#endif
+
+namespace pixrush::jpeg {
+namespace {
+
+ErrorKind kind_of(int code) {
+  switch (code) {
+    case JERR_OUT_OF_MEMORY:
+      return ErrorKind::out_of_memory;
+    case JERR_IMAGE_TOO_BIG:
+      return ErrorKind::too_large;
+    case JERR_SOF_UNSUPPORTED:
+    case JERR_NOT_COMPILED:
+      return ErrorKind::unsupported;
+    default:
+      return ErrorKind::malformed;
+  }
+}
+
+}  // namespace
+
+std::string last_message(j_common_ptr library) {
+  std::array<char, JMSG_LENGTH_MAX> text{};
+  library->err->format_message(library, text.data());
+  return text.data();
+}
+
+jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager) {
+  jpeg_std_error(&manager);
+  // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
+  manager.error_exit = [](j_common_ptr library) {
+    fail(kind_of(library->err->msg_code), last_message(library));
+  };
+  manager.emit_message = [](j_common_ptr /*library*/, int /*level*/) {};
+  return &manager;
+}
+
+}  // namespace pixrush::jpeg

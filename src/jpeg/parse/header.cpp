@@ -1,0 +1,363 @@
+#include "jpeg/parse/header.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <span>
+
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "core/orientation_tag.hpp"
+#include "jpeg/parse/segments.hpp"
+#include "jpeg/parse/tables.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr int kLargestSide = 65500;  // libjpeg-turbo's.
+constexpr int kLargestSampling = 4;
+
+FileKind kind_of_frame(int code) {
+  constexpr int kHierarchical = 4;
+  constexpr int kArithmetic = 8;
+  const int process = code - marker::kSof0;
+  if ((process & kHierarchical) != 0 || process == kArithmetic) {
+    fail(ErrorKind::unsupported, "the file is hierarchical JPEG");
+  }
+  if ((process & kArithmetic) != 0) {
+    return FileKind::jpeg_arithmetic;
+  }
+  if (process == 3) {
+    return FileKind::jpeg_lossless;
+  }
+  return process == 2 ? FileKind::jpeg_progressive : FileKind::jpeg_sequential;
+}
+
+Mode native_mode(int components) {
+  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::cmyk};
+  return kModes.at(components - 1);
+}
+
+// The conditioning values of arithmetic coding (T.81 B.2.4.3).
+void check_conditioning(Bytes segment) {
+  bool valid = segment.size() % 2 == 0;
+  for (size_t at = 0; valid && at < segment.size(); at += 2) {
+    const bool is_dc = segment[at] < 16;
+    valid = segment[at] < 32 && !(is_dc && (segment[at + 1] & 15) > segment[at + 1] >> 4);
+  }
+  if (!valid) {
+    fail(ErrorKind::malformed, "the table for arithmetic coding is invalid");
+  }
+}
+
+class Parser {
+ public:
+  Parser(Bytes file, const Limits& limits) : reader_(file), limits_(limits) {}
+
+  Header run() {
+    if (const int code = read_to_scan(); code != marker::kSos) {
+      if (code == marker::kEoi) {
+        fail(ErrorKind::malformed, "the end marker comes before any pixel data");
+      }
+      fail(ErrorKind::truncated, "the file ends before its pixel data");
+    }
+    if (header_.component_count == 0) {
+      fail(ErrorKind::malformed, "a scan comes before the frame header");
+    }
+    choose_color_space();
+    header_.stored.orientation = find_orientation(header_.exif, header_.xmp);
+    header_.flaw = failure_of([this] { read_scans(); });
+    if (header_.flaw && header_.flaw->kind() == ErrorKind::too_large) {
+      throw Error(*header_.flaw);
+    }
+    if (reader_.junk_bytes() > 0) {
+      warn(header_.warning, concat(reader_.junk_bytes(), " bytes of junk lie between segments"));
+    }
+    return std::move(header_);
+  }
+
+ private:
+  std::span<FrameComponent> components() {
+    return std::span(header_.components).first(header_.component_count);
+  }
+
+  // Returns the marker that stopped it: a scan's, the end marker, or the end of the file.
+  int read_to_scan() {
+    while (true) {
+      const int code = reader_.next_marker();
+      if (code == marker::kSos || code == marker::kEoi || code == marker::kEndOfFile) {
+        return code;
+      }
+      read_segment(code);
+    }
+  }
+
+  void read_segment(int code) {
+    if (code == marker::kDht) {
+      tables_.define_huffman(reader_.payload());
+    } else if (code == marker::kDqt) {
+      tables_.define_quantizers(reader_.payload());
+    } else if (code == marker::kDac) {
+      check_conditioning(reader_.payload());
+    } else if (code == marker::kDri) {
+      read_restart_interval(reader_.payload());
+    } else if (code >= marker::kSof0 && code <= marker::kSof15) {
+      header_.kind = kind_of_frame(code);
+      read_frame(reader_.payload());
+    } else if ((code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom ||
+               code == marker::kDnl) {
+      read_metadata(code - marker::kApp0, reader_.lenient_payload());
+    } else if (code == marker::kSofJpegLs || code == marker::kJpegLsParameters) {
+      fail(ErrorKind::unsupported, "the file is JPEG-LS; pixrush reads JPEG and PNG");
+    } else if (code == marker::kDhp) {
+      fail(ErrorKind::unsupported, "the file is hierarchical JPEG");
+    } else if (!marker::is_restart(code) && code != marker::kTem) {
+      fail(ErrorKind::malformed, "the marker 0x", std::hex, std::uppercase, std::setw(2),
+           std::setfill('0'), code, " is unknown or out of place");
+    }
+  }
+
+  void read_restart_interval(Bytes segment) {
+    if (segment.size() != 2) {
+      fail(ErrorKind::malformed, "the restart interval has ", segment.size(), " bytes");
+    }
+    restart_interval_ = big_endian_16(segment, 0);
+  }
+
+  void read_metadata(int application, Bytes segment) {
+    constexpr std::string_view kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
+    constexpr std::string_view kIcc = "ICC_PROFILE\0"sv;
+    metadata_bytes_ += segment.size();
+    check_metadata_bytes(metadata_bytes_, limits_);
+    const std::string_view text = as_text(segment);
+    if (application == 0 && text.size() >= 14 && text.starts_with("JFIF\0"sv)) {
+      has_jfif_ = true;
+      if (segment[5] != 1) {
+        warn(header_.warning, concat("JFIF version ", int{segment[5]}, " is unknown"));
+      }
+    } else if (application == 1 && text.starts_with("Exif\0\0"sv) && header_.exif.empty()) {
+      header_.exif = without_exif_label(segment);
+    } else if (application == 1 && text.starts_with(kXmp)) {
+      header_.xmp = text.substr(kXmp.size());
+    } else if (application == 2 && text.size() >= kIcc.size() + 2 && text.starts_with(kIcc)) {
+      header_.icc_chunks.push_back(segment.subspan(kIcc.size()));
+    } else if (application == 14 && text.size() >= 12 && text.starts_with("Adobe")) {
+      adobe_transform_ = segment[11];
+    }
+  }
+
+  void read_frame(Bytes segment) {
+    if (header_.component_count > 0) {
+      fail(ErrorKind::malformed, "there is a second frame header");
+    }
+    if (segment.size() < 6 || segment[5] == 0 || segment.size() != 6 + 3 * size_t{segment[5]}) {
+      fail(ErrorKind::malformed, "the frame header's ", segment.size(), " bytes do not fit its components");
+    }
+    if (segment[5] > kMaxComponents) {
+      fail(ErrorKind::unsupported, "the frame has ", int{segment[5]}, " components");
+    }
+    read_frame_size(segment);
+    header_.component_count = segment[5];
+    header_.stored.mode = native_mode(header_.component_count);
+    size_t at = 6;
+    for (FrameComponent& component : components()) {
+      const Sampling sampling{segment[at + 1] >> 4, segment[at + 1] & 15};
+      if (std::min(sampling.across, sampling.down) < 1 ||
+          std::max(sampling.across, sampling.down) > kLargestSampling) {
+        fail(ErrorKind::malformed, "a component has sampling factors ", sampling.across, " x ", sampling.down);
+      }
+      component = {segment[at], sampling, segment[at + 2], {}};
+      header_.largest_sampling = {std::max(header_.largest_sampling.across, sampling.across),
+                                  std::max(header_.largest_sampling.down, sampling.down)};
+      at += 3;
+    }
+  }
+
+  void read_frame_size(Bytes segment) {
+    pixel::Stored& stored = header_.stored;
+    stored.bits = segment[0];
+    stored.height = static_cast<int>(big_endian_16(segment, 1));
+    stored.width = static_cast<int>(big_endian_16(segment, 3));
+    const bool any_depth = header_.kind == FileKind::jpeg_lossless || header_.kind == FileKind::jpeg_arithmetic;
+    if (any_depth ? stored.bits < 2 || stored.bits > 16 : stored.bits != 8 && stored.bits != 12) {
+      fail(ErrorKind::malformed, "the frame has samples of ", stored.bits, " bits");
+    }
+    if (stored.width == 0) {
+      fail(ErrorKind::malformed, "the frame's width is 0");
+    }
+    if (stored.height == 0) {
+      fail(ErrorKind::unsupported, "the frame leaves its height to a DNL marker");
+    }
+    check_pixels(stored.width, stored.height, limits_);
+    if (std::max(stored.width, stored.height) > kLargestSide) {
+      fail(ErrorKind::too_large, stored.width, " x ", stored.height, " pixels are past JPEG's limit of ",
+           kLargestSide, " a side");
+    }
+  }
+
+  // libjpeg-turbo's guess, made from what precedes the first scan.
+  void choose_color_space() {
+    const auto adobe_says = [this](int expected) {
+      if (adobe_transform_ > 0 && adobe_transform_ != expected) {
+        warn(header_.warning, concat("Adobe's colour transform ", adobe_transform_, " is unknown"));
+      }
+      return adobe_transform_ > 0;
+    };
+    ColorSpace& space = header_.color_space;
+    if (header_.component_count == 1) {
+      space = ColorSpace::gray;
+    } else if (header_.component_count == 4) {
+      space = adobe_says(2) ? ColorSpace::ycck : ColorSpace::cmyk;
+    } else if (header_.component_count == 3 && has_jfif_) {
+      space = ColorSpace::ycbcr;
+    } else if (header_.component_count == 3 && adobe_transform_ >= 0) {
+      space = adobe_says(1) ? ColorSpace::ycbcr : ColorSpace::rgb;
+    } else if (header_.component_count == 3) {
+      const auto& parts = header_.components;
+      const bool named_rgb = parts[0].id == 'R' && parts[1].id == 'G' && parts[2].id == 'B';
+      space = named_rgb ? ColorSpace::rgb : ColorSpace::ycbcr;
+    }
+  }
+
+  void read_scans() {
+    const bool sequential = header_.kind == FileKind::jpeg_sequential;
+    int code = marker::kSos;
+    for (int count = 1; code == marker::kSos; ++count) {
+      if (count > limits_.scans) {
+        fail(ErrorKind::too_large, "the file is past the limit of ", limits_.scans, " scans");
+      }
+      const Bytes segment = reader_.payload();
+      if (!sequential) {
+        reader_.scan_data();
+      } else if (ScanHeader& scan = header_.scans.emplace_back(read_scan(segment));
+                 count == 1 && scan.component_count == header_.component_count) {
+        scan.data = reader_.rest();
+        return;
+      } else {
+        scan.data = reader_.scan_data();
+      }
+      code = read_to_scan();
+    }
+    if (sequential) {
+      check_each_component_scanned_once(code == marker::kEndOfFile);
+    }
+  }
+
+  void check_each_component_scanned_once(bool file_ended) {
+    for (const FrameComponent& component : components()) {
+      if (component.quantizer.empty()) {
+        fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
+             "the file ends without a scan of component ", component.id);
+      }
+    }
+    if (rescanned_) {
+      fail(ErrorKind::malformed, "a sequential file has two scans of one component");
+    }
+    if (file_ended) {
+      warn(header_.warning, "the end marker is missing");
+    }
+  }
+
+  ScanHeader read_scan(Bytes segment) {
+    if (segment.empty() || segment[0] == 0 || segment[0] > kMaxComponents ||
+        segment.size() != 4 + 2 * size_t{segment[0]}) {
+      fail(ErrorKind::malformed, "a scan header's ", segment.size(), " bytes do not fit its components");
+    }
+    ScanHeader scan;
+    scan.restart_interval = restart_interval_;
+    int blocks_per_mcu = 0;
+    for (size_t at = 1; scan.component_count < segment[0]; at += 2) {
+      const int index = find_component(segment[at], scan);
+      FrameComponent& component = header_.components.at(index);
+      rescanned_ |= !component.quantizer.empty();
+      component.quantizer = tables_.quantizer(component.quantizer_slot);
+      blocks_per_mcu += component.sampling.across * component.sampling.down;
+      scan.components.at(scan.component_count++) = {index, tables_.dc(segment[at + 1] >> 4),
+                                                    tables_.ac(segment[at + 1] & 15)};
+    }
+    if (scan.component_count > 1 && blocks_per_mcu > kMaxBlocksPerMcu) {
+      fail(ErrorKind::malformed, "the sampling factors make an MCU of ", blocks_per_mcu, " blocks");
+    }
+    if (as_text(segment.last(3)) != "\x00\x3F\x00"sv) {
+      warn(header_.warning, "a sequential scan has the parameters of a progressive one");
+    }
+    return scan;
+  }
+
+  // Like libjpeg-turbo, this seeks a scan's nth component from the frame's nth on. That is what
+  // makes sense of files whose components all have one id.
+  [[nodiscard]] int find_component(int id, const ScanHeader& scan) const {
+    int index = scan.component_count;
+    while (index < header_.component_count && header_.components.at(index).id != id) {
+      ++index;
+    }
+    const auto earlier = std::span(scan.components).first(scan.component_count);
+    if (index >= header_.component_count ||
+        std::ranges::find(earlier, index, &ScanComponent::index) != earlier.end()) {
+      fail(ErrorKind::malformed, "a scan names component ", id, ", which is unknown or out of order");
+    }
+    return index;
+  }
+
+  SegmentReader reader_;
+  Limits limits_;
+  Tables tables_;
+  Header header_;
+  u32 restart_interval_ = 0;
+  u64 metadata_bytes_ = 0;
+  bool has_jfif_ = false;
+  bool rescanned_ = false;
+  int adobe_transform_ = -1;
+};
+
+// Empty unless every chunk is there.
+std::vector<u8> join_icc_chunks(std::vector<Bytes> chunks) {
+  std::ranges::stable_sort(chunks, {}, [](Bytes chunk) { return chunk[0]; });
+  std::vector<u8> profile;
+  for (const Bytes chunk : chunks) {
+    if (chunk[1] != chunks.size()) {
+      return {};
+    }
+    profile.insert(profile.end(), chunk.begin() + 2, chunk.end());
+  }
+  return profile;
+}
+
+}  // namespace
+
+Header parse(Bytes file, const Limits& limits) { return Parser(file, limits).run(); }
+
+void check_decodable(const Header& header) {
+  if (header.kind == FileKind::jpeg_lossless) {
+    fail(ErrorKind::unsupported, "the file is lossless JPEG");
+  }
+  if (header.stored.bits != 8) {
+    fail(ErrorKind::unsupported, "the file is ", header.stored.bits, "-bit JPEG");
+  }
+  if (header.color_space == ColorSpace::unknown) {
+    fail(ErrorKind::unsupported, "the frame has ", header.component_count, " components");
+  }
+  const Sampling largest = header.largest_sampling;
+  for (const FrameComponent& component : std::span(header.components).first(header.component_count)) {
+    const Sampling own = component.sampling;
+    if (largest.across % own.across != 0 || largest.down % own.down != 0) {
+      fail(ErrorKind::unsupported, "the sampling factors ", own.across, " x ", own.down,
+           " do not divide ", largest.across, " x ", largest.down);
+    }
+  }
+}
+
+ImageInfo describe(const Header& header) {
+  ImageInfo info = pixel::describe(header.stored);
+  info.kind = header.kind;
+  for (const FrameComponent& component : std::span(header.components).first(header.component_count)) {
+    info.sampling.push_back(component.sampling);
+  }
+  info.exif.assign(header.exif.begin(), header.exif.end());
+  info.icc = join_icc_chunks(header.icc_chunks);
+  info.xmp = header.xmp;
+  return info;
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,59 @@
+#include "jpeg/parse/segments.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace pixrush::jpeg {
+
+size_t SegmentReader::find_marker(size_t from) const {
+  const std::string_view text = as_text(file_);
+  for (size_t at = text.find('\xFF', from); at < file_.size() - 1; at = text.find('\xFF', at + 1)) {
+    if (file_[at + 1] != 0 && file_[at + 1] != 0xFF) {
+      return at;
+    }
+  }
+  return file_.size();
+}
+
+int SegmentReader::next_marker() {
+  const size_t found = find_marker(at_);
+  size_t junk_end = found;
+  while (junk_end > at_ && file_[junk_end - 1] == 0xFF) {
+    --junk_end;
+  }
+  junk_bytes_ += junk_end - at_;
+  at_ = std::min(found + 2, file_.size());
+  return found == file_.size() ? marker::kEndOfFile : file_[found + 1];
+}
+
+size_t SegmentReader::length_field() const {
+  if (rest().size() < 2 || rest().size() < big_endian_16(file_, at_)) {
+    fail(ErrorKind::truncated, "the file ends inside the segment that starts at byte ", at_ - 2);
+  }
+  return big_endian_16(file_, at_);
+}
+
+Bytes SegmentReader::payload() {
+  if (length_field() < 2) {
+    fail(ErrorKind::malformed, "the segment at byte ", at_ - 2, " has length ", length_field());
+  }
+  return lenient_payload();
+}
+
+Bytes SegmentReader::lenient_payload() {
+  const Bytes payload = file_.subspan(at_ + 2, std::max<size_t>(length_field(), 2) - 2);
+  at_ += 2 + payload.size();
+  return payload;
+}
+
+Bytes SegmentReader::scan_data() {
+  const size_t start = at_;
+  at_ = find_marker(at_);
+  while (at_ < file_.size() && marker::is_restart(file_[at_ + 1])) {
+    at_ = find_marker(at_ + 2);
+  }
+  return file_.subspan(start, std::min(at_ + 2, file_.size()) - start);
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+
+#include "core/bytes.hpp"
+
+namespace pixrush::jpeg {
+
+// The tables in force at some point of a file. As in libjpeg-turbo, a table's layout is checked where
+// it is defined, and its content only where it is used. Both throw `malformed`.
+class Tables {
+ public:
+  static constexpr int kSlots = 4;
+
+  // Starts with the standard Huffman tables.
+  Tables();
+
+  void define_huffman(Bytes segment);
+  void define_quantizers(Bytes segment);
+
+  [[nodiscard]] Bytes dc(int slot) const;
+  [[nodiscard]] Bytes ac(int slot) const;
+  [[nodiscard]] Bytes quantizer(int slot) const;
+
+ private:
+  std::array<Bytes, kSlots> dc_;
+  std::array<Bytes, kSlots> ac_;
+  std::array<Bytes, kSlots> quantizers_;
+};
+
+}  // namespace pixrush::jpeg

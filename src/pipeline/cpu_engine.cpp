@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "jpeg/decode/cpu.hpp"
+#include "pipeline/engines.hpp"
+#include "png/decode/cpu.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+// Enough for every core to have several images between two transfers.
+constexpr size_t kMostStagedBytes = 512 * kMiB;
+constexpr size_t kStagingAlignment = 64;
+
+// Into `views`, which are on the host.
+void decode_into(ThreadPool& threads, std::span<Item* const> items, std::span<const ImageView> views, bool partial) {
+  threads.for_each(items.size(), [&](size_t i) {
+    Item& item = *items[i];
+    pixel::Target target = item.target;
+    target.view = views[i];
+    item.engine = Engine::cpu;
+    item.error = failure_of([&] {
+      const auto* header = std::get_if<jpeg::Header>(&item.header);
+      item.warning = header != nullptr
+                         ? jpeg::decode_on_cpu(item.bytes, *header, target, partial)
+                         : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial);
+    });
+  });
+}
+
+size_t staged_bytes(const Item* item) { return round_up(item->target.view.packed_bytes(), kStagingAlignment); }
+
+void decode_and_upload(const Services& services, std::span<Item* const> items, size_t bytes,
+                       const gpu::Fence& fence, bool partial) {
+  const gpu::HostBuffer staging(services.resources->pinned, bytes);
+  std::vector<ImageView> views;
+  u8* next = staging.data();
+  for (const Item* item : items) {
+    views.push_back(gpu::packed_at(next, item->target.view));
+    next += staged_bytes(item);
+  }
+  decode_into(*services.threads, items, views, partial);
+
+  gpu::ImageTransfer transfer;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (!items[i]->error) {
+      transfer.add(items[i]->target.view, views[i]);
+    }
+  }
+  transfer.run(*services.resources->lanes.borrow(), *fence.event);
+}
+
+}  // namespace
+
+void decode_on_cpu(const Services& services, std::span<Item* const> items, const Destination& destination, bool partial) {
+  if (!destination.on_gpu) {
+    std::vector<ImageView> views;
+    for (const Item* item : items) {
+      views.push_back(item->target.view);
+    }
+    decode_into(*services.threads, items, views, partial);
+    return;
+  }
+  const size_t most_bytes = std::min(kMostStagedBytes, services.resources->pinned.most_bytes() / 2);
+  while (!items.empty()) {
+    size_t count = 1;
+    size_t bytes = staged_bytes(items[0]);
+    while (count < items.size() && bytes + staged_bytes(items[count]) <= most_bytes) {
+      bytes += staged_bytes(items[count++]);
+    }
+    decode_and_upload(services, items.first(count), bytes, destination.fence, partial);
+    items = items.subspan(count);
+  }
+}
+
+}  // namespace pixrush::pipeline

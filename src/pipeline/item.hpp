@@ -1,0 +1,56 @@
+// One source on its way through a call.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "gpu/staging.hpp"
+#include "jpeg/parse/header.hpp"
+#include "pipeline/services.hpp"
+#include "pixrush/source.hpp"
+#include "png/parse/header.hpp"
+
+namespace pixrush::pipeline {
+
+struct Item {
+  gpu::HostBuffer file;  // If the source is a path.
+  Bytes bytes;
+  bool pinned = false;
+  std::variant<jpeg::Header, png::Header> header;
+
+  pixel::Target target;
+  Engine engine = Engine::cpu;
+  std::string warning;
+  std::optional<Error> error;
+
+  [[nodiscard]] const pixel::Stored& stored() const {
+    return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; }, header);
+  }
+};
+
+// Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
+void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& item);
+
+// Calls body(i) for each source, on as many threads as opening them is worth.
+void for_each_source(std::span<const Source> sources, ThreadPool& threads, const std::function<void(size_t)>& body);
+
+// Gathers each source's value, or its error with the source's name.
+template <class T, class MakeValue>
+Results<T> collect(std::span<const Source> sources, const std::vector<Item>& items, const MakeValue& make_value) {
+  std::vector<std::optional<T>> values(items.size());
+  std::vector<Error> errors;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (const std::optional<Error>& error = items[i].error) {
+      errors.emplace_back(*error, i, sources[i].name());
+    } else {
+      values[i] = make_value(i);
+    }
+  }
+  return {std::move(values), std::move(errors)};
+}
+
+}  // namespace pixrush::pipeline

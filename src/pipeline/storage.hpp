@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "gpu/resources.hpp"
+#include "pixrush/image.hpp"
+
+namespace pixrush::detail {
+
+// The one allocation behind a batch's images.
+class Storage {
+ public:
+  // For images in the caller's memory.
+  explicit Storage(std::shared_ptr<gpu::Resources> resources) : resources_(std::move(resources)) {}
+  // On the GPU, the user is taken to work on the stream of `fence`.
+  Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes, const gpu::Fence& fence);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  [[nodiscard]] u8* data() const { return block_.get(); }
+  [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
+
+ private:
+  std::shared_ptr<gpu::Resources> resources_;
+  gpu::Block block_;
+  bool on_gpu_ = false;
+  u64 stream_id_ = 0;
+};
+
+// Gives "cuda" its index. Throws if it is not the context's GPU.
+Device resolve(Device device, const gpu::Resources& resources);
+
+}  // namespace pixrush::detail

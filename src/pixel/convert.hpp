@@ -1,0 +1,72 @@
+// From a file's own samples to the mode asked for, with Pillow's arithmetic. For host and device.
+#pragma once
+
+#include "core/base.hpp"
+#include "pixrush/image.hpp"
+
+namespace pixrush::pixel {
+
+PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
+  switch (mode) {
+    case Mode::gray:
+      return 1;
+    case Mode::gray_alpha:
+      return 2;
+    case Mode::rgba:
+    case Mode::cmyk:
+      return 4;
+    default:
+      return 3;
+  }
+}
+
+struct Pixel {
+  u32 channel[4];
+};
+
+// ITU-R BT.601's weights in 16 bits. They sum to 65536, so 16-bit samples do not overflow.
+PIXRUSH_HOST_DEVICE u32 gray_of(u32 red, u32 green, u32 blue) {
+  return (19595 * red + 38470 * green + 7471 * blue + 32768) >> 16;
+}
+
+// One of R, G and B from its ink and the black ink, both 8 bits with 255 for none.
+PIXRUSH_HOST_DEVICE u32 light_of(u32 ink, u32 black) {
+  const u32 product = (255 - ink) * black + 128;
+  return black - ((product + (product >> 8)) >> 8);
+}
+
+PIXRUSH_HOST_DEVICE Pixel to_rgba(Pixel pixel, Mode from, u32 opaque) {
+  const u32* in = pixel.channel;
+  switch (from) {
+    case Mode::gray:
+      return {{in[0], in[0], in[0], opaque}};
+    case Mode::gray_alpha:
+      return {{in[0], in[0], in[0], in[1]}};
+    case Mode::cmyk:
+      return {{light_of(in[0], in[3]), light_of(in[1], in[3]), light_of(in[2], in[3]), opaque}};
+    case Mode::rgba:
+      return pixel;
+    default:
+      return {{in[0], in[1], in[2], opaque}};
+  }
+}
+
+// `from` is a mode that files have, and `to` is the same or one that can be asked for. Alpha is
+// dropped without compositing.
+PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque) {
+  if (from == to) {
+    return pixel;
+  }
+  const Pixel rgba = to_rgba(pixel, from, opaque);
+  const u32* in = rgba.channel;
+  switch (to) {
+    case Mode::gray:
+      return {{gray_of(in[0], in[1], in[2])}};
+    case Mode::bgr:
+      return {{in[2], in[1], in[0]}};
+    default:
+      return rgba;
+  }
+}
+
+}  // namespace pixrush::pixel

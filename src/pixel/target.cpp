@@ -1,0 +1,83 @@
+#include "pixel/target.hpp"
+
+#include <array>
+
+#include "core/fail.hpp"
+#include "pixel/convert.hpp"
+
+namespace pixrush::pixel {
+namespace {
+
+// The steps across and down for EXIF's orientations 1 to 8.
+constexpr std::array<std::array<Point, 2>, 8> kSteps = {{
+    {{{1, 0}, {0, 1}}},
+    {{{-1, 0}, {0, 1}}},
+    {{{-1, 0}, {0, -1}}},
+    {{{1, 0}, {0, -1}}},
+    {{{0, 1}, {1, 0}}},
+    {{{0, -1}, {1, 0}}},
+    {{{0, -1}, {-1, 0}}},
+    {{{0, 1}, {-1, 0}}},
+}};
+
+Placement place(const Stored& stored, int orientation, const Crop& crop) {
+  const auto [across, down] = kSteps.at(orientation - 1);
+  const Point corner{across.x + down.x < 0 ? stored.width - 1 : 0,
+                     across.y + down.y < 0 ? stored.height - 1 : 0};
+  const Placement whole{corner, across, down};
+  return {whole.source_of(crop.left, crop.top), across, down};
+}
+
+ImageView packed_view(int width, int height, Mode mode, DType dtype) {
+  ImageView view{nullptr, width, height, channels_of(mode), dtype};
+  view.pitch_bytes = view.row_bytes();
+  return view;
+}
+
+}  // namespace
+
+ImageView native_view(const Stored& stored) {
+  return packed_view(stored.width, stored.height, stored.mode,
+                     stored.bits > 8 ? DType::uint16 : DType::uint8);
+}
+
+Target plan_target(const Stored& stored, const DecodeOptions& options, const std::optional<Crop>& crop) {
+  const bool sideways = options.orient && stored.is_sideways();
+  const int width = sideways ? stored.height : stored.width;
+  const int height = sideways ? stored.width : stored.height;
+  const Crop box = crop.value_or(Crop{0, 0, width, height});
+  if (box.left < 0 || box.top < 0 || box.right > width || box.bottom > height ||
+      box.left >= box.right || box.top >= box.bottom) {
+    fail(ErrorKind::invalid_argument, "the crop (", box.left, ", ", box.top, ", ", box.right, ", ",
+         box.bottom, ") is empty or not inside the image's ", width, " x ", height, " pixels");
+  }
+
+  const bool native = options.mode == Mode::native;
+  const DType dtype = options.dtype.value_or(native ? native_view(stored).dtype : DType::uint8);
+  if (native && dtype == DType::uint8 && stored.bits > 8) {
+    fail(ErrorKind::invalid_argument, "mode native never scales, and uint8 cannot hold samples of ",
+         stored.bits, " bits");
+  }
+  const Mode mode = native ? stored.mode : options.mode;
+  return {packed_view(box.right - box.left, box.bottom - box.top, mode, dtype), mode,
+          dtype == DType::uint8 ? 8 : stored.bits,
+          place(stored, options.orient ? stored.orientation : 1, box)};
+}
+
+ImageInfo describe(const Stored& stored) {
+  ImageInfo info;
+  info.width = stored.is_sideways() ? stored.height : stored.width;
+  info.height = stored.is_sideways() ? stored.width : stored.height;
+  info.mode = stored.mode;
+  info.channels = channels_of(stored.mode);
+  info.bits = stored.bits;
+  info.orientation = stored.orientation;
+  return info;
+}
+
+bool keeps_shape(const Stored& stored, const Target& target) {
+  return target.placement.is_upright() && target.view.width == stored.width &&
+         target.view.height == stored.height && target.view.dtype == native_view(stored).dtype;
+}
+
+}  // namespace pixrush::pixel

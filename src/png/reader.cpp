@@ -1,0 +1,87 @@
+#include "png/reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/fail.hpp"
+
+namespace pixrush::png {
+
+Reader::Reader(Bytes file) : unread_(file) {
+  // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
+  const auto on_error = [](png_structp /*library*/, const char* message) {
+    const std::string_view text = message;
+    if (text == "Not enough image data") {
+      fail(ErrorKind::truncated, "the pixel data is shorter than the header says");
+    }
+    fail(text == "Out of memory" ? ErrorKind::out_of_memory : ErrorKind::malformed, text);
+  };
+  const auto on_warning = [](png_structp library, const char* message) {
+    warn(static_cast<Reader*>(png_get_error_ptr(library))->warning_, message);
+  };
+  png_.library = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
+  png_.info = png_create_info_struct(png_.library);
+  if (png_.info == nullptr) {
+    throw std::bad_alloc();
+  }
+  png_set_read_fn(png_.library, this, [](png_structp library, png_bytep into, size_t size) {
+    static_cast<Reader*>(png_get_io_ptr(library))->give(into, size);
+  });
+  // The context's limits apply instead of the library's.
+  png_set_user_limits(png_.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  png_set_chunk_malloc_max(png_.library, 0);
+  // Skip all chunks but those that make the pixels.
+  png_set_keep_unknown_chunks(png_.library, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+  const auto failure = failure_of([this] { png_read_info(png_.library, png_.info); });
+  if (failure) {
+    // Of a bad header field, only the warning says which.
+    const bool vague = failure->cause() == "Invalid IHDR data";
+    fail(failure->kind(), vague ? warning_ : failure->cause());
+  }
+}
+
+pixel::Stored Reader::stored() const {
+  const int type = png_get_color_type(png_.library, png_.info);
+  const bool color = (type & PNG_COLOR_MASK_COLOR) != 0;
+  const bool alpha =
+      (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_.library, png_.info, PNG_INFO_tRNS) != 0;
+  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+  return {static_cast<int>(png_get_image_width(png_.library, png_.info)),
+          static_cast<int>(png_get_image_height(png_.library, png_.info)),
+          kModes.at((color ? 2 : 0) + (alpha ? 1 : 0)),
+          std::max<int>(png_get_bit_depth(png_.library, png_.info), 8)};
+}
+
+void Reader::read_pixels(const ImageView& view) {
+  png_set_expand(png_.library);
+  if (std::endian::native == std::endian::little) {
+    png_set_swap(png_.library);
+  }
+  const int passes = png_set_interlace_handling(png_.library);
+  png_read_update_info(png_.library, png_.info);
+  if (png_get_rowbytes(png_.library, png_.info) != view.row_bytes() || stored().height != view.height) {
+    fail(ErrorKind::malformed, "the file changed while it was being read");
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    for (row_ = 0; row_ < view.height; ++row_) {
+      png_read_row(png_.library, static_cast<u8*>(view.data) + row_ * view.pitch_bytes, nullptr);
+    }
+  }
+  row_ = -1;
+}
+
+void Reader::read_end() { png_read_end(png_.library, nullptr); }
+
+void Reader::give(u8* into, size_t size) {
+  if (size > unread_.size()) {
+    if (row_ >= 0) {
+      fail(ErrorKind::truncated, "the data ends in row ", row_, " of ", stored().height);
+    }
+    fail(ErrorKind::truncated, "the file ends before its end chunk");
+  }
+  std::copy_n(unread_.data(), size, into);
+  unread_ = unread_.subspan(size);
+}
+
+}  // namespace pixrush::png

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <png.h>
+
+#include <memory>
+#include <string>
+
+#include "core/bytes.hpp"
+#include "pixel/target.hpp"
+
+namespace pixrush::png {
+
+// libpng on a file in memory, with its expand transform. Its failures throw Error.
+class Reader {
+ public:
+  // Reads up to the pixel data, and allocates nothing that depends on the picture's size.
+  explicit Reader(Bytes file);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() = default;
+
+  // Without the orientation, which libpng does not know.
+  [[nodiscard]] pixel::Stored stored() const;
+  // Into a view of the shape of stored(). Rows that were read before a failure stay.
+  void read_pixels(const ImageView& view);
+  // Checks the last of the pixel data's chunks, and those that follow it.
+  void read_end();
+
+  [[nodiscard]] const std::string& warning() const { return warning_; }
+
+ private:
+  struct Handles {
+    png_structp library = nullptr;
+    png_infop info = nullptr;
+    Handles() = default;
+    Handles(const Handles&) = delete;
+    Handles& operator=(const Handles&) = delete;
+    ~Handles() { png_destroy_read_struct(&library, &info, nullptr); }
+  };
+
+  void give(u8* into, size_t size);
+
+  Bytes unread_;
+  std::string warning_;
+  int row_ = -1;  // While pixels are being read.
+  Handles png_;
+};
+
+}  // namespace pixrush::png

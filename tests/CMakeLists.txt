@@ -1,0 +1,67 @@
+find_package(GTest REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+include(GoogleTest)
+
+# The whole library, with its kernels compiled as C++ for the emulator, under the sanitizers.
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(emulated_kernels ${PIXRUSH_KERNEL_SOURCES} ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
+add_library(pixrush_emulated STATIC ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp)
+foreach(source IN LISTS emulated_kernels)
+  # A wrapper, since a file has one language throughout a directory.
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+  set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/emulated/${name}.cpp)
+  file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\" // NOLINT\n")
+  target_sources(pixrush_emulated PRIVATE ${wrapper})
+  set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS
+                              "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
+endforeach()
+target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
+target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
+target_link_options(pixrush_emulated INTERFACE ${sanitizers})
+target_include_directories(pixrush_emulated PUBLIC .)
+
+# Checking the scheduler itself would double the tests' time.
+add_library(pixrush_scheduler OBJECT emulator/scheduler.cpp)
+target_include_directories(pixrush_scheduler PRIVATE .)
+target_link_libraries(pixrush_scheduler PRIVATE pixrush_internal Boost::context)
+target_link_libraries(pixrush_emulated PUBLIC pixrush_internal PRIVATE pixrush_scheduler)
+
+# The same suite runs on the emulator and on a real GPU.
+add_library(pixrush_suite OBJECT
+            context_test.cpp
+            corpus_test.cpp
+            damage_test.cpp
+            jpeg_layout_test.cpp
+            jpeg_property_test.cpp
+            memory_test.cpp
+            metadata_test.cpp
+            png_test.cpp
+            primitives_test.cpp
+            stream_test.cpp
+            support/jpeg_files.cpp
+            support/pixels.cpp
+            support/shared_data.cpp)
+target_include_directories(pixrush_suite PUBLIC .)
+target_compile_options(pixrush_suite PRIVATE -O1)
+target_link_libraries(pixrush_suite PUBLIC pixrush_internal pixrush_pictures GTest::gtest
+                                           GTest::gmock OpenSSL::Crypto)
+
+add_executable(emulated_tests emulator_test.cpp support/platform_emulated.cpp)
+target_compile_options(emulated_tests PRIVATE -O1)
+target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_pictures pixrush_emulated GTest::gtest_main)
+gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                     DISCOVERY_MODE PRE_TEST)
+
+if(PIXRUSH_HAS_CUDA)
+  add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)
+  target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_pictures pixrush)
+  add_test(NAME gpu COMMAND gpu_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+endif()
+
+# The command line again: on the emulator, and as a build without nvcc has it.
+add_executable(pixrush-emulated)
+target_link_libraries(pixrush-emulated PRIVATE pixrush_cli pixrush_bench pixrush_pictures pixrush_emulated)
+add_executable(pixrush-without-cuda ${PROJECT_SOURCE_DIR}/src/api/without_cuda.cpp)
+target_link_libraries(pixrush-without-cuda PRIVATE pixrush_cli pixrush_bench pixrush_pictures pixrush_host)

@@ -1,0 +1,126 @@
+// The conformance corpus and the benchmark's files, against the reference libraries' hashes.
+#include <set>
+
+#include "support/pixels.hpp"
+#include "support/platform.hpp"
+#include "support/shared_data.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using Rows = std::vector<Expectation>;
+
+bool is_for_kernels(const Expectation& row) { return row.kind == "sequential" && row.bits == 8; }
+bool is_decodable(const Expectation& row) { return row.kind == "png" || (row.kind != "lossless" && row.bits == 8); }
+
+class Corpus : public SharedData {
+ protected:
+  template <class Predicate>
+  static Rows select(const std::string& folder, const Predicate& wanted) {
+    Rows rows = expectations(folder);
+    std::erase_if(rows, [&](const Expectation& row) { return !wanted(row); });
+    return rows;
+  }
+
+  static std::vector<Source> files_of(const Rows& rows) {
+    std::vector<Source> sources;
+    for (const Expectation& row : rows) {
+      sources.push_back(Source::file(row.path));
+    }
+    return sources;
+  }
+
+  Batch decode(const Rows& rows, Engine engine, bool partial = false) {
+    return context_.decode(files_of(rows), {.mode = Mode::native, .orient = false, .partial = partial, .engine = engine});
+  }
+
+  void expect_exact(const Rows& rows, Engine engine) {
+    const Batch batch = decode(rows, engine);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      ASSERT_TRUE(meets(batch, i, rows[i]));
+      const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
+      EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
+      EXPECT_EQ(batch[i].warning(), "") << rows[i].path;
+    }
+  }
+
+  void expect_exact_set(const std::string& set, size_t count) {
+    const Rows rows = select("bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
+    ASSERT_EQ(rows.size(), count);
+    expect_exact(rows, set == "screens" ? Engine::automatic : Engine::cuda);
+  }
+
+  Context context_;
+};
+
+TEST_F(Corpus, SequentialFilesAreExactOnTheCudaEngine) {
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact" && is_for_kernels(row); });
+  ASSERT_EQ(rows.size(), 185);
+  expect_exact(rows, Engine::cuda);
+}
+
+TEST_F(Corpus, AllDecodableFilesAreExactOnTheCpuEngineAndUnderAuto) {
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact" && is_decodable(row); });
+  ASSERT_EQ(rows.size(), 518);
+  vary_schedule(1);
+  expect_exact(rows, Engine::cpu);
+  expect_exact(rows, Engine::automatic);
+}
+
+TEST_F(Corpus, HdIsExact) { expect_exact_set("hd", 12); }
+TEST_F(Corpus, UhdIsExact) { expect_exact_set("uhd", 4); }
+TEST_F(Corpus, WebIsExact) { expect_exact_set("web", 64); }
+TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
+
+TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
+  const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg", "truncated_jpeg.jpg",
+                                         "photoshop-200dpi-broken.jpg", "truncated_app14.jpg"};
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "warn" && is_decodable(row); });
+  ASSERT_EQ(rows.size(), 8);
+  for (const Engine engine : {Engine::cpu, Engine::automatic}) {
+    const Batch strict = decode(rows, engine);
+    const Batch partial = decode(rows, engine, true);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      SCOPED_TRACE(rows[i].path);
+      ASSERT_TRUE(partial.ok(i)) << partial.error(i).what();
+      EXPECT_NE(partial[i].warning(), "");
+      // Releases of libjpeg-turbo smooth incomplete progressive files differently.
+      EXPECT_TRUE(rows[i].kind == "progressive" || meets(partial, i, rows[i]));
+      EXPECT_EQ(strict.ok(i), !damaged.contains(rows[i].path.filename())) << partial[i].warning();
+      if (strict.ok(i)) {
+        EXPECT_TRUE(meets(strict, i, rows[i]));
+        EXPECT_NE(strict[i].warning(), "");
+        EXPECT_EQ(strict[i].engine(), engine == Engine::cpu ? Engine::cpu : Engine::cuda);
+      }
+    }
+  }
+}
+
+TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.sha256.empty() || !is_decodable(row); });
+  ASSERT_EQ(rows.size(), 696 - 518 - 8);
+  const Batch batch = decode(rows, Engine::automatic);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    ASSERT_FALSE(batch.ok(i)) << rows[i].path;
+    EXPECT_TRUE(std::string(batch.error(i).what()).starts_with(rows[i].path.string()));
+    if (!rows[i].sha256.empty()) {
+      EXPECT_TRUE(failed_with(batch, i, ErrorKind::unsupported, rows[i].kind == "lossless" ? "lossless" : "12-bit"));
+    }
+  }
+}
+
+TEST_F(Corpus, InfoAgreesWithTheReferences) {
+  const Rows rows = select("corpus", [](const Expectation& row) { return !row.sha256.empty(); });
+  const Results<ImageInfo> infos = context_.info(files_of(rows));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const ImageInfo& info = infos[i];
+    const bool sideways = info.orientation > 4;
+    EXPECT_EQ(std::tuple(to_string(info.kind), info.width, info.height, info.channels, info.bits),
+              std::tuple(rows[i].kind, sideways ? rows[i].height : rows[i].width, sideways ? rows[i].width : rows[i].height,
+                         rows[i].channels, rows[i].bits))
+        << rows[i].path;
+  }
+}
+
+}  // namespace
+}  // namespace pixrush::test

@@ -1,0 +1,155 @@
+// A damaged file gives a named error or the CPU engine's answer, and costs no other image.
+#include <gmock/gmock.h>
+
+#include "support/jpeg_files.hpp"
+#include "support/platform.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using jpeg::ColorSpace;
+
+struct Outcomes {
+  int on_kernels = 0;
+  int left_to_cpu = 0;
+  int errors = 0;
+};
+
+class Damage : public testing::TestWithParam<unsigned> {
+ protected:
+  // Each file is an allocation of just its size, so that the sanitizer sees a read past its end.
+  Outcomes check(std::vector<File> files) {
+    constexpr size_t kSoundEvery = 16;
+    const File sound = make_jpeg({.width = 20, .height = 12});
+    for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
+      files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
+    }
+    vary_schedule(GetParam());
+    const std::vector<Source> sources = sources_of(files);
+    const Batch cpu = context_.decode(sources, {.mode = Mode::native, .device = Device::cpu(), .engine = Engine::cpu});
+    const Batch cuda = context_.decode(sources, {.mode = Mode::native, .engine = Engine::cuda});
+    const Batch automatic = context_.decode(sources, {.mode = Mode::native});
+    Outcomes outcomes;
+    for (size_t i = 0; i < files.size(); ++i) {
+      SCOPED_TRACE(i);
+      if (!cpu.ok(i)) {
+        ++outcomes.errors;
+        EXPECT_FALSE(cuda.ok(i)) << cpu.error(i).what();
+        EXPECT_TRUE(failed_with(automatic, i, cpu.error(i).kind(), cpu.error(i).cause()));
+        continue;
+      }
+      const Pixels expected = libjpeg_pixels(files[i]);
+      EXPECT_TRUE(shows(cpu, i, expected));
+      EXPECT_TRUE(shows(automatic, i, expected));
+      if (cuda.ok(i) || i % kSoundEvery == 0) {
+        EXPECT_TRUE(shows(cuda, i, expected));
+      }
+      if (i % kSoundEvery != 0) {
+        ++(cuda.ok(i) ? outcomes.on_kernels : outcomes.left_to_cpu);
+      }
+    }
+    return outcomes;
+  }
+
+  static File small_file() {
+    const std::array<JpegRecipe, 4> recipes = {{
+        {.width = 24, .height = 20, .tables = HuffmanTables::optimized},
+        {.width = 30, .height = 17, .sampling = {{2, 1}}, .quality = 50, .restart_interval = 1, .tables = HuffmanTables::optimized},
+        {.width = 17, .height = 9, .restart_interval = 2, .scans = {1, 2}, .tables = HuffmanTables::optimized},
+        {.width = 16, .height = 9, .space = ColorSpace::gray, .quality = 100, .content = Content::noise},
+    }};
+    return make_jpeg(recipes.at(GetParam()));
+  }
+
+  // An altered size must not cost the emulator minutes.
+  Context context_{{.limits = {.pixels = 50'000}}};
+  Random random_{GetParam()};
+};
+
+TEST_P(Damage, CutAtEveryLength) {
+  const File whole = small_file();
+  std::vector<File> files;
+  for (auto end = whole.begin(); end != whole.end(); ++end) {
+    files.emplace_back(whole.begin(), end);
+  }
+  const Outcomes outcomes = check(files);
+  EXPECT_EQ(outcomes.on_kernels, 2);  // Those that lack only the end marker.
+  EXPECT_EQ(outcomes.left_to_cpu, 0);
+}
+
+TEST_P(Damage, EveryByteChanged) {
+  const File whole = small_file();
+  std::vector<File> files;
+  for (int round = 0; round < thoroughness(); ++round) {
+    for (size_t at = 0; at < whole.size(); ++at) {
+      files.emplace_back(whole)[at] ^= 1 << random_.between(0, 7);
+      files.emplace_back(whole)[at] = random_.among<u8>({0xFF, 0x00, static_cast<u8>(random_.bits())});
+    }
+  }
+  const Outcomes outcomes = check(files);
+  EXPECT_GT(outcomes.on_kernels, 100);
+  EXPECT_GT(outcomes.errors, 100);
+}
+
+TEST_P(Damage, RandomFilesWithAlteredData) {
+  std::vector<File> files;
+  for (int i = 0; i < 25 * thoroughness(); ++i) {
+    const File whole = make_jpeg(random_recipe(random_, 130));
+    const auto place = [&] { return random_.between(static_cast<int>(first_data_byte(whole)), static_cast<int>(whole.size()) - 1); };
+    files.emplace_back(whole)[place()] ^= 1 << random_.between(0, 7);
+    files.emplace_back(whole)[place()] = 0xFF;
+    files.push_back(inserted(whole, place(), File(random_.between(1, 400), random_.among<u8>({0x00, 0xFF, 0xFE}))));
+    files.push_back(inserted(whole, place(), random_.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
+    files.emplace_back(whole.begin(), whole.begin() + place());
+  }
+  const Outcomes outcomes = check(files);
+  EXPECT_GT(outcomes.on_kernels, 0);
+  EXPECT_GT(outcomes.errors, 0);
+}
+
+// libjpeg-turbo's C code wraps where its SIMD code saturates, so the kernels must step aside.
+TEST_P(Damage, QuantizersThatDriveSamplesOutOfRange) {
+  std::vector<File> files;
+  for (int i = 0; i < 100 * thoroughness(); ++i) {
+    const File whole = make_jpeg({.width = 8, .height = 8, .space = ColorSpace::gray, .quality = random_.between(30, 100),
+                                  .content = random_.among({Content::noise, Content::flat}), .seed = random_.bits()});
+    File table = {0xFF, 0xDB, 0, 131, 0x10};
+    const int largest = 1 << random_.between(2, 16);
+    for (int k = 0; k < 64; ++k) {
+      const int value = random_.one_in(8) ? random_.between(0, largest - 1) : 1;
+      table.insert(table.end(), {static_cast<u8>(value >> 8), static_cast<u8>(value)});
+    }
+    files.push_back(inserted(whole, find_marker(whole, 0xDA), table));
+  }
+  const Outcomes outcomes = check(files);
+  EXPECT_GT(outcomes.on_kernels, 10);
+  EXPECT_GT(outcomes.left_to_cpu, 10);
+  EXPECT_EQ(outcomes.errors, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Files, Damage, testing::Values(0, 1, 2, 3));
+
+TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
+  Context context;
+  for (const JpegRecipe& recipe : {JpegRecipe{}, JpegRecipe{.progressive = true}, JpegRecipe{.arithmetic = true}}) {
+    File file = make_jpeg(recipe);
+    file.resize(file.size() - 100);
+    EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::truncated));
+    EXPECT_FALSE(decode_one(context, file, {.partial = true, .engine = Engine::cuda}).ok(0));
+    const Batch batch = decode_one(context, file, {.partial = true});
+    ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+    EXPECT_EQ(batch[0].engine(), Engine::cpu);
+    EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
+  }
+}
+
+TEST(Partial, AProgressiveFileCutAnywhereIsTruncated) {
+  const File whole = make_jpeg({.width = 24, .height = 20, .progressive = true});
+  Context context({.device = Device::cpu()});
+  for (auto end = whole.begin() + 1; end < whole.end() - 2; ++end) {
+    EXPECT_TRUE(failed_with(decode_one(context, {whole.begin(), end}), 0, ErrorKind::truncated)) << end - whole.begin();
+  }
+}
+
+}  // namespace
+}  // namespace pixrush::test

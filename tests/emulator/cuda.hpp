@@ -1,0 +1,115 @@
+// The part of CUDA C++ that pixrush's kernels use, for the host compiler. gpu/kernel.cuh includes it.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+#include "emulator/emulator.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are CUDA's names.
+
+#define __global__
+#define __device__
+#define __host__
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+
+#define threadIdx (::pixrush::emulator::place.thread)
+#define blockIdx (::pixrush::emulator::place.block)
+#define blockDim (::pixrush::emulator::place.block_size)
+#define gridDim (::pixrush::emulator::place.grid_size)
+
+// They keep their alignment, so that UndefinedBehaviorSanitizer sees a misaligned access.
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+inline void __syncthreads(std::source_location site = std::source_location::current()) {
+  pixrush::emulator::barrier(false, site);
+}
+inline int __syncthreads_or(bool vote, std::source_location site = std::source_location::current()) {
+  return pixrush::emulator::barrier(vote, site) ? 1 : 0;
+}
+inline void __syncwarp(std::source_location site = std::source_location::current()) {
+  pixrush::emulator::exchange(0, 0, site);
+}
+inline unsigned __shfl_up_sync(unsigned /*all_lanes*/, unsigned value, unsigned distance,
+                               std::source_location site = std::source_location::current()) {
+  const unsigned lane = threadIdx.x % 32;
+  return pixrush::emulator::exchange(value, lane >= distance ? lane - distance : lane, site);
+}
+inline void __threadfence() {}
+
+// One fiber runs at a time, so any change is atomic.
+inline unsigned atomicAdd(unsigned* at, unsigned value) { return (*at += value) - value; }
+inline void atomicOr(unsigned* at, unsigned value) { *at |= value; }
+inline void atomicMin(unsigned* at, unsigned value) { *at = std::min(*at, value); }
+
+template <class T>
+T __ldcg(const T* at) {
+  return *at;
+}
+
+// As in CUDA, a signed and an unsigned value are compared as unsigned.
+template <class A, class B>
+auto min(A a, B b) {
+  return std::min<decltype(a + b)>(a, b);
+}
+template <class A, class B>
+auto max(A a, B b) {
+  return std::max<decltype(a + b)>(a, b);
+}
+
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
+inline unsigned __sad(int a, int b, unsigned sum) { return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b)); }
+
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned count) {
+  return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << count % 32 >> 32);
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) {
+  return static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> count % 32);
+}
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
+  unsigned result = 0;
+  for (unsigned i = 0; i < 4; ++i) {
+    result |= static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> 8 * (picks >> 4 * i & 7) & 255) << 8 * i;
+  }
+  return result;
+}
+
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace pixrush::gpu {
+
+template <class T>
+T& shared() {
+  // A heap block of its own, so that AddressSanitizer sees an overrun.
+  static T& variable = *static_cast<T*>(::operator new(sizeof(T), std::align_val_t{alignof(T)}));
+  static std::uint64_t last_block = 0;
+  emulator::touch_shared(&variable, sizeof(T), last_block);
+  return variable;
+}
+
+template <class T>
+T* dynamic_shared() {
+  return static_cast<T*>(emulator::dynamic_shared_memory());
+}
+
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
+  if (grid.blocks > 0) {
+    emulator::enqueue(stream, [=] {
+      emulator::run_grid(grid.blocks, grid.threads, grid.dynamic_shared_bytes, [&] { kernel(args...); });
+    });
+  }
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,212 @@
+// gpu/driver.hpp for one emulated GPU, whose memory is the heap and whose streams are lazy queues.
+#include "gpu/driver.hpp"
+
+#include <sanitizer/asan_interface.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "emulator/emulator.hpp"
+
+namespace pixrush {
+namespace {
+
+struct Queue {
+  std::deque<std::function<void()>> work;
+  u64 enqueued = 0;
+  u64 id = 0;
+
+  [[nodiscard]] u64 finished() const { return enqueued - work.size(); }
+  void run_until(u64 position) {
+    while (finished() < position) {
+      work.front()();
+      work.pop_front();
+    }
+  }
+};
+
+struct Position {
+  std::shared_ptr<Queue> queue;
+  u64 enqueued = 0;
+
+  void reach() const {
+    if (queue) {
+      queue->run_until(enqueued);
+    }
+  }
+};
+
+struct Allocated {
+  gpu::MemoryKind kind;
+  size_t bytes;
+};
+
+struct Machine {
+  std::mutex mutex;
+  std::map<const u8*, Allocated> allocations;
+  size_t device_bytes = 0;
+  std::map<Stream, std::shared_ptr<Queue>> queues{{nullptr, std::make_shared<Queue>()}};
+  u64 streams_made = 0;
+
+  void push(Stream stream, std::function<void()> work) {
+    Queue& queue = *queues.at(stream);
+    queue.work.push_back(std::move(work));
+    ++queue.enqueued;
+  }
+  void run_all() {
+    for (const auto& [stream, queue] : queues) {
+      queue->run_until(queue->enqueued);
+    }
+  }
+};
+
+// The machine, locked until the end of the expression or scope.
+class Locked {
+ public:
+  Machine* operator->() const { return &machine(); }
+
+ private:
+  static Machine& machine() {
+    static auto* const instance = new Machine;  // Outlives any context.
+    return *instance;
+  }
+  std::lock_guard<std::mutex> lock_{machine().mutex};
+};
+
+}  // namespace
+}  // namespace pixrush
+
+struct CUstream_st {};
+struct CUevent_st {
+  pixrush::Position position;
+};
+
+namespace pixrush {
+
+void emulator::enqueue(Stream stream, std::function<void()> work) { Locked()->push(stream, std::move(work)); }
+
+namespace gpu::driver {
+
+GpuCensus census() { return {1, {}}; }
+DeviceFacts describe(int /*device*/) { return {"emulator", "", 1}; }
+int current_device() { return 0; }
+void set_device(int /*device*/) {}
+void synchronize_device() { Locked()->run_all(); }
+
+void* allocate(MemoryKind kind, size_t bytes) {
+  const Locked machine;
+  const size_t device_bytes = kind == MemoryKind::device ? bytes : 0;
+  void* memory = nullptr;
+  if (machine->device_bytes + device_bytes > emulator::settings().device_bytes ||
+      posix_memalign(&memory, 256, bytes) != 0) {
+    return nullptr;
+  }
+  ++emulator::counters().allocations;
+  machine->device_bytes += device_bytes;
+  machine->allocations.emplace(static_cast<u8*>(memory), Allocated{kind, bytes});
+  return memory;
+}
+
+void deallocate(MemoryKind kind, void* memory) noexcept {
+  const Locked machine;
+  machine->run_all();  // As cudaFree does.
+  const auto entry = machine->allocations.find(static_cast<u8*>(memory));
+  machine->device_bytes -= kind == MemoryKind::device ? entry->second.bytes : 0;
+  machine->allocations.erase(entry);
+  std::free(memory);
+}
+
+Location locate(const void* memory) {
+  const Locked machine;
+  const auto* byte = static_cast<const u8*>(memory);
+  auto entry = machine->allocations.upper_bound(byte);
+  if (entry == machine->allocations.begin()) {
+    return {};
+  }
+  const auto& [start, allocated] = *--entry;
+  return std::less()(byte, start + allocated.bytes) ? Location{allocated.kind, 0} : Location{};
+}
+
+size_t guard_bytes() { return 64; }
+
+void mark_fresh(void* memory, size_t bytes) {
+  ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+  std::memset(memory, emulator::settings().poison, bytes);
+}
+
+void mark_off_limits([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+  ASAN_POISON_MEMORY_REGION(memory, bytes);
+}
+
+Stream create_stream() {
+  const Locked machine;
+  ++emulator::counters().allocations;
+  auto* stream = new CUstream_st;
+  machine->queues[stream] = std::make_shared<Queue>(Queue{.work = {}, .id = ++machine->streams_made});
+  return stream;
+}
+
+void destroy_stream(Stream stream) noexcept {
+  const Locked machine;
+  machine->run_all();
+  machine->queues.erase(stream);
+  delete stream;
+}
+
+u64 stream_id(Stream stream) { return Locked()->queues.at(stream)->id; }
+
+void wait_for_event(Stream stream, EventHandle event) {
+  const Locked machine;
+  machine->push(stream, [position = event->position] { position.reach(); });
+}
+
+EventHandle create_event() {
+  const Locked machine;
+  ++emulator::counters().allocations;
+  return new CUevent_st;
+}
+
+void destroy_event(EventHandle event) noexcept { delete event; }
+
+void record_event(EventHandle event, Stream stream) {
+  const Locked machine;
+  const std::shared_ptr<Queue>& queue = machine->queues.at(stream);
+  event->position = {queue, queue->enqueued};
+}
+
+bool event_done(EventHandle event) {
+  const Locked machine;
+  return !event->position.queue || event->position.queue->finished() >= event->position.enqueued;
+}
+
+void synchronize_event(EventHandle event) {
+  const Locked machine;
+  event->position.reach();
+}
+
+void copy(std::span<const Copy> copies, Stream stream) {
+  emulator::enqueue(stream, [list = std::vector(copies.begin(), copies.end())] {
+    ++emulator::counters().transfers;
+    for (const Copy& each : list) {
+      std::memcpy(each.to, each.from, each.bytes);
+    }
+  });
+}
+
+void copy_rows(const RowCopy& rows, Stream stream) {
+  emulator::enqueue(stream, [rows] {
+    ++emulator::counters().transfers;
+    for (size_t y = 0; y < rows.rows; ++y) {
+      std::memcpy(static_cast<u8*>(rows.to) + y * rows.to_pitch_bytes,
+                  static_cast<const u8*>(rows.from) + y * rows.from_pitch_bytes, rows.row_bytes);
+    }
+  });
+}
+
+}  // namespace gpu::driver
+}  // namespace pixrush

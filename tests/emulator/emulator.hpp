@@ -1,0 +1,61 @@
+// Runs the real kernels on the CPU, for tests. docs/testing.md says what it can and cannot show.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <source_location>
+
+#include "pixrush/device.hpp"
+
+namespace pixrush::emulator {
+
+enum class Order { forward, reversed, shuffled };
+
+// Missing barriers and reads of unwritten memory show only as wrong results, so tests vary these.
+struct Settings {
+  Order order = Order::shuffled;  // Of blocks in a grid, warps in a block and lanes in a warp.
+  unsigned seed = 1;
+  std::uint8_t poison = 0xA5;  // Fills fresh device and shared memory.
+  std::size_t device_bytes = std::size_t{16} << 30;
+};
+
+// Change them only while no call is in flight.
+Settings& settings();
+
+struct Counters {
+  std::size_t allocations = 0;  // Of memory, streams and events.
+  std::size_t launches = 0;
+  std::size_t transfers = 0;
+  std::size_t longest_block = 0;  // The most barriers in any one block: a measure of serial work.
+};
+Counters& counters();
+
+// Work on a stream runs only when the host waits for it, or for work that depends on it. So a missing
+// wait, or memory that is let go too soon, shows.
+void enqueue(Stream stream, std::function<void()> work);
+
+// ---- For kernels
+
+struct Index {
+  unsigned x = 0;
+};
+
+struct Place {
+  Index thread, block, block_size, grid_size;
+};
+extern Place place;
+
+// Runs one block at a time, with a fiber for each thread.
+void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes, const std::function<void()>& kernel);
+
+// Waits for the whole block, and returns whether any thread voted true.
+bool barrier(bool vote, std::source_location site);
+// Waits for the whole warp, and returns the value that lane `source` brought.
+std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site);
+
+void* dynamic_shared_memory();
+// Poisons a shared variable, if the running block has not yet used it.
+void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block);
+
+}  // namespace pixrush::emulator

@@ -1,0 +1,194 @@
+// Runs the threads of a grid as fibers. The driver's lock lets only one grid run at a time.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <iostream>
+#include <numeric>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "emulator/emulator.hpp"
+#include "emulator/fiber.hpp"
+
+namespace pixrush::emulator {
+
+Place place;
+
+namespace {
+
+constexpr unsigned kLanes = 32;
+constexpr unsigned kMostThreads = 1024;
+constexpr std::size_t kMostDynamicSharedBytes = 48 << 10;
+
+enum class State { ready, at_barrier, at_exchange, exited };
+
+struct Thread {
+  State state = State::ready;
+  std::source_location site;
+  std::uint32_t value = 0;
+
+  [[nodiscard]] bool waits_with(const Thread& other) const {
+    return state == other.state &&
+           (state == State::exited || (site.line() == other.site.line() && site.file_name() == other.site.file_name()));
+  }
+};
+
+class Scheduler {
+ public:
+  void run_grid(unsigned blocks, unsigned threads, std::size_t shared_bytes, const std::function<void()>& kernel) {
+    if (threads == 0 || threads > kMostThreads || threads % kLanes != 0 || shared_bytes > kMostDynamicSharedBytes) {
+      std::cerr << "emulator: cannot launch " << threads << " threads with " << shared_bytes << " shared bytes\n";
+      std::abort();
+    }
+    ++counters().launches;
+    kernel_ = &kernel;
+    place.grid_size.x = blocks;
+    place.block_size.x = threads;
+    while (fibers_.size() < threads) {
+      fibers_.emplace_back(body_);
+    }
+    random_.seed(settings().seed);
+    std::vector<unsigned> order(blocks);
+    for (const unsigned block : arrange(order)) {
+      place.block.x = block;
+      dynamic_shared_ = std::vector(shared_bytes, settings().poison);
+      run_block();
+    }
+  }
+
+  bool barrier(bool vote, std::source_location site) {
+    votes_ |= vote;
+    wait(State::at_barrier, site);
+    return last_votes_;
+  }
+
+  std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site) {
+    threads_.at(place.thread.x).value = value;
+    wait(State::at_exchange, site);
+    return exchanged_.at(source);
+  }
+
+  void* dynamic_shared() { return dynamic_shared_.data(); }
+  [[nodiscard]] std::uint64_t block_serial() const { return block_serial_; }
+
+ private:
+  std::span<unsigned> arrange(std::span<unsigned> order) {
+    std::iota(order.begin(), order.end(), 0U);
+    if (settings().order == Order::reversed) {
+      std::ranges::reverse(order);
+    }
+    // Not std::shuffle, whose result for a seed differs between libraries.
+    for (std::size_t left = order.size(); settings().order == Order::shuffled && left > 1; --left) {
+      std::swap(order[left - 1], order[random_() % left]);
+    }
+    return order;
+  }
+
+  void wait(State state, std::source_location site) {
+    Thread& thread = threads_.at(place.thread.x);
+    thread.state = state;
+    thread.site = site;
+    fibers_[place.thread.x].pause();
+  }
+
+  void run_block() {
+    ++block_serial_;
+    const unsigned size = place.block_size.x;
+    std::size_t barriers = 0;
+    do {
+      counters().longest_block = std::max(counters().longest_block, barriers++);
+      last_votes_ = std::exchange(votes_, false);
+      std::array<unsigned, kMostThreads / kLanes> order{};
+      for (const unsigned warp : arrange(std::span(order).first(size / kLanes))) {
+        run_warp(warp * kLanes);
+      }
+      require_agreement(0, size);
+    } while (threads_[0].state != State::exited);
+  }
+
+  // As far as the next barrier. Taking warps in turns would make every shuffle a barrier for the
+  // block, and hide a missing one.
+  void run_warp(unsigned first) {
+    std::array<unsigned, kLanes> order{};
+    arrange(order);
+    do {
+      for (unsigned lane = 0; lane < kLanes; ++lane) {
+        exchanged_.at(lane) = threads_.at(first + lane).value;
+      }
+      for (const unsigned lane : order) {
+        place.thread.x = first + lane;
+        fibers_[first + lane].resume();
+      }
+      require_agreement(first, kLanes);
+    } while (threads_.at(first).state == State::at_exchange);
+  }
+
+  void require_agreement(unsigned first, unsigned count) const {
+    for (unsigned other = first + 1; other < first + count; ++other) {
+      if (threads_.at(other).waits_with(threads_.at(first))) {
+        continue;
+      }
+      std::cerr << "emulator: the threads of block " << place.block.x << " do not all reach the same barrier\n";
+      for (const unsigned index : {first, other}) {
+        const Thread& thread = threads_.at(index);
+        std::cerr << "  thread " << index << (thread.state == State::exited ? " has exited, after " : " is at ")
+                  << thread.site.file_name() << ':' << thread.site.line() << '\n';
+      }
+      std::abort();
+    }
+  }
+
+  std::array<Thread, kMostThreads> threads_;
+  std::array<std::uint32_t, kLanes> exchanged_{};
+  bool votes_ = false;
+  bool last_votes_ = false;
+  std::uint64_t block_serial_ = 0;
+  std::minstd_rand random_;
+  std::vector<std::uint8_t> dynamic_shared_;
+  const std::function<void()>* kernel_ = nullptr;
+  std::function<void()> body_ = [this] {
+    (*kernel_)();
+    threads_.at(place.thread.x).state = State::exited;
+  };
+  std::deque<Fiber> fibers_;
+};
+
+Scheduler& scheduler() {
+  static auto* const instance = new Scheduler;  // Never destroyed, since its fibers never end.
+  return *instance;
+}
+
+}  // namespace
+
+Settings& settings() {
+  static Settings instance;
+  return instance;
+}
+
+Counters& counters() {
+  static Counters instance;
+  return instance;
+}
+
+void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes, const std::function<void()>& kernel) {
+  scheduler().run_grid(blocks, threads, dynamic_shared_bytes, kernel);
+}
+
+bool barrier(bool vote, std::source_location site) { return scheduler().barrier(vote, site); }
+
+std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site) {
+  return scheduler().exchange(value, source, site);
+}
+
+void* dynamic_shared_memory() { return scheduler().dynamic_shared(); }
+
+void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block) {
+  if (std::exchange(last_block, scheduler().block_serial()) != scheduler().block_serial()) {
+    std::memset(variable, settings().poison, bytes);
+  }
+}
+
+}  // namespace pixrush::emulator

@@ -1,0 +1,110 @@
+// That the emulator shows what it is meant to, and what only the emulator can count.
+#include <gmock/gmock.h>
+
+#include "bench/pictures.hpp"
+#include "gpu/kernel.cuh"
+#include "support/device_buffer.hpp"
+#include "support/jpeg_files.hpp"
+
+namespace pixrush::test {
+namespace {
+
+struct Slots {
+  u32 of[64];
+};
+
+void run(void (*kernel)(u32*), u32* memory) {
+  gpu::Lane lane;
+  gpu::launch(kernel, {1, 64}, lane.stream(), memory);
+  lane.drain();
+}
+
+TEST(EmulatorDeathTest, ShowsFaultsOfKernels) {
+  gpu::Pool pool(gpu::MemoryKind::device);
+  const gpu::Block block = pool.lease(63 * sizeof(u32));
+  auto* memory = reinterpret_cast<u32*>(block.get());
+  EXPECT_DEATH(run([](u32* out) { out[threadIdx.x] = 1; }, memory), "AddressSanitizer");
+  EXPECT_DEATH(run([](u32* /*out*/) { std::span(gpu::shared<Slots>().of).data()[threadIdx.x + 1] = 1; }, memory), "AddressSanitizer");
+  EXPECT_DEATH(run([](u32* /*out*/) { threadIdx.x < 40 ? __syncthreads() : void(); }, memory), "same barrier");
+}
+
+TEST(Emulator, ShowsAMissingBarrierAsPoison) {
+  std::array<u32, 64> out{};
+  run(
+      [](u32* to) {
+        gpu::shared<Slots>().of[threadIdx.x] = 1;
+        __syncwarp();
+        to[threadIdx.x] = gpu::shared<Slots>().of[63 - threadIdx.x];
+      },
+      out.data());
+  EXPECT_EQ(std::ranges::count(out, 1), 32);
+}
+
+// What a call adds to the counters.
+emulator::Counters cost_of(const std::function<void()>& call) {
+  emulator::counters() = {};
+  call();
+  return emulator::counters();
+}
+
+TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
+  Context context;
+  const std::vector kinds = {make_jpeg({}), make_jpeg({.sampling = {{4, 1}}}), make_jpeg({.progressive = true})};
+  std::vector<File> many;
+  for (int i = 0; i < 20; ++i) {
+    many.insert(many.end(), kinds.begin(), kinds.end());
+  }
+  const emulator::Counters few_cost = cost_of([&] { context.decode(sources_of(kinds)); });
+  const emulator::Counters many_cost = cost_of([&] { context.decode(sources_of(many)); });
+  EXPECT_GT(few_cost.launches, 0);
+  EXPECT_EQ(many_cost.launches, few_cost.launches);
+  EXPECT_EQ(many_cost.transfers, few_cost.transfers);
+}
+
+TEST(Counts, TheSteadyStateAllocatesNothing) {
+  Context context;
+  Random random(3);
+  const auto work = [&] {
+    for (int round = 0; round < 15; ++round) {
+      const std::vector files = {make_jpeg(random_recipe(random, 100)), make_jpeg({.progressive = true}), File(9, 0xFF)};
+      context.decode(sources_of(files));
+    }
+  };
+  EXPECT_GT(cost_of(work).allocations, 0);
+  EXPECT_EQ(cost_of(work).allocations, 0);
+}
+
+TEST(Counts, PinnedSourcesAreNotStaged) {
+  const File file = inserted(make_jpeg({}), make_jpeg({}).size(), File(6 * kMiB));
+  Context context;
+  const PinnedBuffer pinned = context.allocate_pinned(file.size());
+  std::ranges::copy(file, pinned.bytes().begin());
+  context.decode(Source::memory(pinned.bytes()));
+  EXPECT_LT(context.memory_use().pinned_bytes, file.size());
+  context.decode(Source::memory(file));
+  EXPECT_GT(context.memory_use().pinned_bytes, file.size());
+}
+
+// Walking a flat picture from one end to the other would take a barrier for each 32 bytes.
+TEST(Counts, FlatPicturesAreNotRepairedPieceByPiece) {
+  Context context;
+  for (const auto make : {bench::black, bench::logo_on_flat}) {
+    const File file = bench::as_jpeg(make(2560, 1440));
+    const size_t barriers = cost_of([&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); }).longest_block;
+    EXPECT_LT(barriers, file.size() / 32 / 4);
+  }
+}
+
+TEST(OutOfMemory, IsAnErrorFromWhichTheContextRecovers) {
+  const File file = make_jpeg({.width = 300, .height = 200});
+  for (const size_t device_bytes : {100 << 10, 200 << 10}) {  // Too little for the result, and for the workspace.
+    Context context;
+    const size_t plenty = std::exchange(emulator::settings().device_bytes, device_bytes);
+    EXPECT_THAT(thrown_by([&] { decode_one(context, file); }), testing::StartsWith("out_of_memory"));
+    emulator::settings().device_bytes = plenty;
+    EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
+  }
+}
+
+}  // namespace
+}  // namespace pixrush::test

@@ -1,0 +1,92 @@
+// The building blocks of kernels, and of host code.
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/thread_pool.hpp"
+#include "support/device_buffer.hpp"
+#include "support/kernels.hpp"
+#include "support/platform.hpp"
+#include "support/random.hpp"
+
+namespace pixrush::test {
+namespace {
+
+class Primitives : public testing::Test {
+ protected:
+  template <class T>
+  std::span<T> array(size_t count) {
+    return {reinterpret_cast<T*>(memory_.data()), count};
+  }
+
+  Buffer memory_{gpu::MemoryKind::pinned, kMiB, 0};
+  gpu::Lane lane_;
+  Random random_{1};
+};
+
+TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
+  const std::span<IntrinsicCase> cases = array<IntrinsicCase>(4096);
+  for (IntrinsicCase& each : cases) {
+    std::ranges::generate(each.in, [&] { return random_.one_in(2) ? random_.between(-300, 300) : static_cast<int>(random_.bits()); });
+  }
+  cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}};
+  run_intrinsics(cases.data(), cases.size(), lane_.stream());
+  lane_.drain();
+  EXPECT_EQ(cases[0].packed[0], 0x0700FFFF);
+  EXPECT_EQ(cases[0].dotted[0], 255 + 4 - 1000);
+  for (const IntrinsicCase& each : cases) {
+    ASSERT_EQ(each.packed[0], each.packed[1]);
+    ASSERT_EQ(each.dotted[0], each.dotted[1]);
+  }
+}
+
+TEST_F(Primitives, ABlockScanKeepsItsOrder) {
+  for (const u32 threads : {32, 64, 256, 1024}) {
+    vary_schedule(threads / 32);
+    const std::span<Affine> values = array<Affine>(threads + 1);
+    std::vector<Affine> expected = {{1, 0}};
+    for (Affine& value : values.first(threads)) {
+      value = {random_.bits() | 1, random_.bits()};
+      expected.push_back(expected.back().then(value));
+    }
+    run_block_scan(values.data(), threads, lane_.stream());
+    lane_.drain();
+    for (u32 i = 0; i <= threads; ++i) {
+      ASSERT_EQ(std::pair(values[i].scale, values[i].shift), std::pair(expected[i].scale, expected[i].shift)) << i;
+    }
+  }
+}
+
+TEST_F(Primitives, ARowIsStoredAtAnyAlignment) {
+  const std::span<u8> row = array<u8>(560);
+  for (u32 start = 0; start < 17; ++start) {
+    for (const u32 first : {0, 1, 6, 16, 19}) {
+      for (const u32 count : {1U, 15U, 16U, 33U, 384U, 512 - first}) {
+        std::ranges::fill(row, 0xFE);
+        File expected(row.begin(), row.end());
+        std::iota(&expected[start], &expected[start + count], static_cast<u8>(first));
+        run_store_row(&row[start], first, count, lane_.stream());
+        lane_.drain();
+        ASSERT_TRUE(std::ranges::equal(row, expected)) << start << ", " << first << ", " << count;
+      }
+    }
+  }
+}
+
+TEST(Threads, ALoopVisitsEveryIndexEvenIfOneThrows) {
+  ThreadPool pool(3);
+  std::vector<std::atomic<int>> visits(1000);
+  const auto visit = [&](size_t i) {
+    if (++visits[i] == 1 && i == 17) {
+      fail(ErrorKind::io, "seventeen");
+    }
+  };
+  EXPECT_EQ(thrown_by([&] { pool.for_each(visits.size(), visit); }), "io: seventeen");
+  pool.for_each(10, [&](size_t outer) { pool.for_each(100, [&](size_t inner) { visit(100 * outer + inner); }); });
+  EXPECT_TRUE(std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 2; }));
+}
+
+}  // namespace
+}  // namespace pixrush::test

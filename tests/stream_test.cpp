@@ -1,0 +1,88 @@
+// Order on the caller's stream, with slow work before and after our calls.
+#include "support/device_buffer.hpp"
+#include "support/jpeg_files.hpp"
+#include "support/platform.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using gpu::MemoryKind;
+
+class Streams : public testing::TestWithParam<std::tuple<Engine, bool>> {
+ protected:
+  Streams() {
+    // Allocating waits for the device, which would hide a missing wait of ours.
+    for (const Device device : {Device::cuda(), Device::cpu()}) {
+      const Batch first = decode_one(context_, file_, options({.device = device}));
+      const Image second = first[0].copy(std::nullopt, stream());
+    }
+  }
+
+  [[nodiscard]] Stream stream() const { return std::get<1>(GetParam()) ? own_.stream() : nullptr; }
+
+  [[nodiscard]] DecodeOptions options(DecodeOptions others) const {
+    others.engine = std::get<0>(GetParam());
+    others.stream = stream();
+    return others;
+  }
+
+  void copy_slowly(void* to, const void* from) const {
+    stall(stream());
+    const gpu::Copy copy{to, from, pixels_.size()};
+    gpu::driver::copy({&copy, 1}, stream());
+  }
+
+  gpu::Lane own_;
+  Context context_;
+  File file_ = make_jpeg({});
+  File pixels_ = [samples = libjpeg_pixels(file_).samples] { return File(samples.begin(), samples.end()); }();
+  Buffer other_{MemoryKind::device, pixels_.size(), 0xEE};
+};
+
+TEST_P(Streams, PixelsAreWrittenAfterEarlierWork) {
+  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
+    const Buffer out(kind, pixels_.size(), 0);
+    copy_slowly(out.data(), other_.data());
+    context_.submit_decode(sources_of({&file_, 1}),
+                           options({.device = kind == MemoryKind::device ? Device::cuda() : Device::cpu(),
+                                    .out = {{out.data(), 64, 48, 3, DType::uint8, size_t{64} * 3}}}))
+        .get();
+    gpu::driver::synchronize_device();
+    EXPECT_EQ(out.content(), pixels_);
+  }
+}
+
+TEST_P(Streams, ADroppedResultIsNotReusedWhileItsStreamReadsIt) {
+  const File different = make_jpeg({.content = Content::noise});
+  const gpu::Lane elsewhere;
+  for (Stream next : {stream(), elsewhere.stream()}) {
+    copy_slowly(other_.data(), decode_one(context_, file_, options({}))[0].data());
+    for (int i = 0; i < 3; ++i) {
+      decode_one(context_, different, {.stream = next});
+    }
+    gpu::driver::synchronize_device();
+    EXPECT_EQ(other_.content(), pixels_);
+  }
+}
+
+TEST_P(Streams, ACopySeesEarlierWork) {
+  const Image image = context_.decode(Source::memory(file_), options({}));
+  copy_slowly(image.data(), other_.data());
+  EXPECT_EQ(pixels_of(image.copy(Device::cpu(), stream())).samples, std::vector<u16>(pixels_.size(), 0xEE));
+}
+
+TEST_P(Streams, AResultMayOutliveItsStream) {
+  auto brief = std::make_unique<gpu::Lane>();
+  std::optional<Image> image = context_.decode(Source::memory(file_), {.stream = brief->stream()});
+  brief.reset();
+  image.reset();
+  EXPECT_TRUE(shows(decode_one(context_, file_, options({})), 0, libjpeg_pixels(file_)));
+}
+
+INSTANTIATE_TEST_SUITE_P(OwnAndDefault, Streams, testing::Combine(testing::Values(Engine::cuda, Engine::cpu), testing::Bool()),
+                         [](const auto& instance) {
+                           return std::string(to_string(std::get<0>(instance.param))) + (std::get<1>(instance.param) ? "_own" : "_default");
+                         });
+
+}  // namespace
+}  // namespace pixrush::test

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+
+#include "gpu/pool.hpp"
+#include "gpu/stream.hpp"
+#include "support/pixels.hpp"
+
+namespace pixrush::test {
+
+// Memory of the caller's, on either device.
+class Buffer {
+ public:
+  Buffer(gpu::MemoryKind kind, size_t bytes, u8 fill) : memory_(gpu::allocate(kind, bytes)), bytes_(bytes) {
+    const File content(bytes, fill);
+    copy({data(), content.data(), bytes});
+  }
+
+  [[nodiscard]] u8* data() const { return memory_.get(); }
+  [[nodiscard]] File content() const {
+    File bytes(bytes_);
+    copy({bytes.data(), data(), bytes_});
+    return bytes;
+  }
+
+ private:
+  static void copy(const gpu::Copy& what) {
+    gpu::Lane lane;
+    gpu::driver::copy({&what, 1}, lane.stream());
+    lane.drain();
+  }
+
+  gpu::Allocation memory_;
+  size_t bytes_;
+};
+
+}  // namespace pixrush::test

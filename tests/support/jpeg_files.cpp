@@ -1,0 +1,250 @@
+#include "support/jpeg_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "bench/pictures.hpp"
+#include "core/fail.hpp"
+#include "jpeg/encode/cpu.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using jpeg::ColorSpace;
+
+int components_of(ColorSpace space) {
+  if (space == ColorSpace::gray) {
+    return 1;
+  }
+  return space == ColorSpace::cmyk || space == ColorSpace::ycck ? 4 : 3;
+}
+
+bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
+  bench::Canvas canvas(recipe.width, recipe.height, components_of(recipe.space));
+  const bool scenic = recipe.content == Content::landscape;
+  bench::Canvas scene = bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
+  const unsigned ground = random.bits();
+  const int patch = random.between(3, 90);
+  for (int y = 0; y < recipe.height; ++y) {
+    for (int x = 0; x < recipe.width; ++x) {
+      const bool noisy = recipe.content == Content::noise || (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
+      const unsigned color = noisy ? random.bits() : ground;
+      for (int c = 0; c < canvas.channels; ++c) {
+        canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
+      }
+    }
+  }
+  return canvas;
+}
+
+// Gives the table's symbols other codes, of any lengths that leave room for the rest.
+void scramble(JHUFF_TBL& table, Random& random) {
+  const int symbols = std::accumulate(table.bits + 1, table.bits + 17, 0);
+  for (int left = symbols; left > 1; --left) {
+    std::swap(table.huffval[left - 1], table.huffval[random.between(0, left - 1)]);
+  }
+  std::ranges::fill(table.bits, 0);
+  const int shortest = random.between(1, 12);
+  int room = 65535 - symbols;  // In codes of 16 bits, of which each symbol has one already.
+  for (int i = 0; i < symbols; ++i) {
+    int length = random.between(shortest, 16);
+    while ((1 << (16 - length)) - 1 > room) {
+      ++length;
+    }
+    room -= (1 << (16 - length)) - 1;
+    ++table.bits[length];
+  }
+}
+
+JHUFF_TBL& copy_of(const JHUFF_TBL& original, JHUFF_TBL*& slot, jpeg_compress_struct& library) {
+  if (slot == nullptr) {
+    slot = jpeg_alloc_huff_table(reinterpret_cast<j_common_ptr>(&library));
+  }
+  return *slot = original;
+}
+
+void choose_tables(const JpegRecipe& recipe, Random& random, jpeg_compress_struct& library) {
+  library.optimize_coding = recipe.tables == HuffmanTables::optimized ? TRUE : FALSE;
+  const JHUFF_TBL dc = *library.dc_huff_tbl_ptrs[0];
+  const JHUFF_TBL ac = *library.ac_huff_tbl_ptrs[0];
+  for (int c = 0; c < library.num_components; ++c) {
+    jpeg_component_info& component = library.comp_info[c];
+    if (recipe.tables == HuffmanTables::shared) {
+      component.dc_tbl_no = component.ac_tbl_no = 0;
+    } else if (recipe.tables == HuffmanTables::scrambled) {
+      component.dc_tbl_no = component.ac_tbl_no = c;
+      scramble(copy_of(dc, library.dc_huff_tbl_ptrs[c], library), random);
+      scramble(copy_of(ac, library.ac_huff_tbl_ptrs[c], library), random);
+    }
+  }
+  if (recipe.tables == HuffmanTables::twins) {
+    copy_of(dc, library.dc_huff_tbl_ptrs[1], library);
+    JHUFF_TBL& twin = copy_of(ac, library.ac_huff_tbl_ptrs[1], library);
+    std::swap(twin.huffval[151], twin.huffval[161]);  // Runs of 14 and 15 before a 10-bit value.
+  }
+}
+
+std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
+  std::vector<jpeg_scan_info> script;
+  int next = 0;
+  for (const int count : recipe.scans) {
+    script.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
+    next += count;
+  }
+  return script;
+}
+
+// Whole ratios only, and at most ten blocks in all.
+std::vector<Sampling> random_sampling(Random& random, int components) {
+  while (true) {
+    const Sampling largest{random.between(1, 4), random.between(1, 4)};
+    const auto divisor = [&](int factor) { return factor == 4 ? random.among({1, 2, 4}) : random.among({1, factor}); };
+    std::vector<Sampling> sampling;
+    int blocks = 0;
+    for (int c = 0; c < components; ++c) {
+      sampling.push_back({divisor(largest.across), divisor(largest.down)});
+      blocks += sampling.back().across * sampling.back().down;
+    }
+    if (blocks <= jpeg::kMaxBlocksPerMcu) {
+      return sampling;
+    }
+  }
+}
+
+}  // namespace
+
+File make_jpeg(const JpegRecipe& recipe) {
+  constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_YCbCr, JCS_RGB, JCS_CMYK, JCS_YCCK};
+  constexpr std::array kModes = {Mode::gray, Mode::rgb, Mode::rgb, Mode::cmyk, Mode::cmyk};
+  Random random(recipe.seed);
+  const std::vector<jpeg_scan_info> script = scan_script(recipe);
+  const auto space = static_cast<size_t>(recipe.space);
+  return jpeg::encode_on_cpu(paint(recipe, random).view(), kModes.at(space), recipe.quality, [&](jpeg_compress_struct& library) {
+    jpeg_set_colorspace(&library, kSpaces.at(space));
+    jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
+    for (size_t c = 0; c < recipe.sampling.size(); ++c) {
+      library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
+      library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
+    }
+    library.restart_interval = recipe.restart_interval;
+    library.arith_code = recipe.arithmetic ? TRUE : FALSE;
+    choose_tables(recipe, random, library);
+    if (recipe.progressive) {
+      jpeg_simple_progression(&library);
+    } else if (!script.empty()) {
+      library.scan_info = script.data();
+      library.num_scans = static_cast<int>(script.size());
+    }
+  });
+}
+
+JpegRecipe random_recipe(Random& random, int largest_side) {
+  using enum ColorSpace;
+  using enum HuffmanTables;
+  const auto side = [&] { return random.between(1, random.among({5, 20, largest_side, largest_side})); };
+  JpegRecipe recipe;
+  recipe.width = side();
+  recipe.height = side();
+  recipe.space = random.among({gray, ycbcr, ycbcr, ycbcr, ycbcr, rgb, cmyk, ycck});
+  const int components = components_of(recipe.space);
+  if (recipe.space == ycbcr && !random.one_in(3)) {
+    recipe.sampling = {random.among<Sampling>({{1, 1}, {2, 1}, {2, 2}, {1, 2}})};
+  } else {
+    recipe.sampling = random_sampling(random, components);
+  }
+  recipe.quality = random.one_in(6) ? random.among({1, 100}) : random.between(1, 100);
+  recipe.wide_quantizers = random.one_in(4);
+  recipe.restart_interval = random.one_in(3) ? random.between(1, random.among({1, 8, 100})) : 0;
+  for (int left = random.one_in(4) ? components : 0; left > 0; left -= recipe.scans.back()) {
+    recipe.scans.push_back(random.between(1, left));
+  }
+  recipe.tables = random.among({standard, optimized, optimized, shared, scrambled});
+  recipe.content = random.among({Content::noise, Content::flat, Content::patches, Content::landscape});
+  recipe.seed = random.bits() % 1000;
+  return recipe;
+}
+
+std::string describe(const JpegRecipe& recipe) {
+  std::string sampling;
+  for (const Sampling& each : recipe.sampling) {
+    sampling += concat(" ", each.across, "x", each.down);
+  }
+  return concat(recipe.width, " x ", recipe.height, ", space ", static_cast<int>(recipe.space), ", sampling", sampling,
+                ", quality ", recipe.quality, ", restart ", recipe.restart_interval, ", scans ", recipe.scans.size(),
+                ", tables ", static_cast<int>(recipe.tables), ", content ", static_cast<int>(recipe.content));
+}
+
+Pixels libjpeg_pixels(const File& file) {
+  jpeg::Decompressor library;
+  jpeg_mem_src(library.get(), file.data(), file.size());
+  jpeg_read_header(library.get(), TRUE);
+  jpeg_start_decompress(library.get());
+  Pixels pixels{static_cast<int>(library->output_width), static_cast<int>(library->output_height), library->output_components, {}};
+  std::vector<u8> row(pixels.index(0, 1));
+  for (JSAMPROW start = row.data(); library->output_scanline < library->output_height;) {
+    jpeg_read_scanlines(library.get(), &start, 1);
+    pixels.samples.insert(pixels.samples.end(), row.begin(), row.end());
+  }
+  return pixels;
+}
+
+size_t find_marker(const File& file, int code, int nth) {
+  for (size_t at = 0; at + 1 < file.size(); ++at) {
+    if (file[at] == 0xFF && file[at + 1] == code && nth-- == 0) {
+      return at;
+    }
+  }
+  return file.size();
+}
+
+size_t first_data_byte(const File& file) {
+  const size_t length_field = find_marker(file, 0xDA) + 2;
+  return length_field + big_endian_16(file, length_field);
+}
+
+File inserted(File file, size_t at, const File& bytes) {
+  file.insert(file.begin() + static_cast<std::ptrdiff_t>(at), bytes.begin(), bytes.end());
+  return file;
+}
+
+File without_segments(File file, int code) {
+  for (size_t at = find_marker(file, code); at < file.size(); at = find_marker(file, code)) {
+    const auto start = file.begin() + static_cast<std::ptrdiff_t>(at);
+    file.erase(start, start + 2 + big_endian_16(file, at + 2));
+  }
+  return file;
+}
+
+File with_segment(const File& file, int code, std::string_view payload) {
+  const size_t length = payload.size() + 2;
+  const File head = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8), static_cast<u8>(length)};
+  return inserted(file, 2, inserted(File(payload.begin(), payload.end()), 0, head));
+}
+
+std::string exif_with_orientation(int orientation, bool little_endian) {
+  std::string tiff = little_endian ? "II" : "MM";
+  const auto put = [&](int value, int bytes) {
+    for (int i = 0; i < bytes; ++i) {
+      tiff += static_cast<char>(value >> 8 * (little_endian ? i : bytes - 1 - i));
+    }
+  };
+  put(42, 2);
+  put(8, 4);
+  put(2, 2);
+  for (const auto& [tag, value] : {std::pair{0x0100, 7}, {0x0112, orientation}}) {
+    put(tag, 2);
+    put(3, 2);
+    put(1, 4);
+    put(value, 2);
+    put(0, 2);
+  }
+  put(0, 4);
+  return tiff;
+}
+
+File with_orientation(const File& file, int orientation) {
+  return with_segment(file, 0xE1, std::string("Exif\0\0", 6) + exif_with_orientation(orientation, orientation % 2 == 0));
+}
+
+}  // namespace pixrush::test

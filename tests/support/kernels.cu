@@ -1,0 +1,53 @@
+#include "gpu/block.cuh"
+#include "gpu/intrinsics.cuh"
+#include "gpu/store_row.cuh"
+#include "support/kernels.hpp"
+
+namespace pixrush::test {
+namespace {
+
+__global__ void intrinsics(IntrinsicCase* cases) {
+  IntrinsicCase& own = cases[blockIdx.x * blockDim.x + threadIdx.x];
+  const int* in = own.in;
+  own.packed[0] = gpu::pack_saturated(in[0], in[1], in[2], in[3]);
+  own.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
+  own.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
+  own.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
+}
+
+__global__ void scan(Affine* values) {
+  const auto scanned = gpu::block_scan(values[threadIdx.x], Affine{1, 0}, [](Affine a, Affine b) { return a.then(b); });
+  values[threadIdx.x] = scanned.before;
+  if (threadIdx.x == 0) {
+    values[blockDim.x] = scanned.total;
+  }
+}
+
+struct alignas(16) Row {
+  u8 bytes[512 + gpu::kRowSlackBytes];
+};
+
+__global__ void store(u8* to, u32 first, u32 count) {
+  auto& row = gpu::shared<Row>();
+  for (u32 i = threadIdx.x; i < sizeof row; i += blockDim.x) {
+    row.bytes[i] = static_cast<u8>(i);
+  }
+  __syncthreads();
+  if (threadIdx.x < gpu::kRowLanes) {
+    gpu::store_row(to, row.bytes, first, count, threadIdx.x);
+  }
+}
+
+}  // namespace
+
+void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream) {
+  gpu::launch(intrinsics, {count / gpu::kWarpSize, gpu::kWarpSize}, stream, cases);
+}
+
+void run_block_scan(Affine* values, u32 threads, Stream stream) { gpu::launch(scan, {1, threads}, stream, values); }
+
+void run_store_row(u8* to, u32 first, u32 count, Stream stream) {
+  gpu::launch(store, {1, gpu::kWarpSize}, stream, to, first, count);
+}
+
+}  // namespace pixrush::test

@@ -1,0 +1,31 @@
+// Kernels that put the primitives of src/gpu/ to the test. All pointers are to pinned memory.
+#pragma once
+
+#include "core/base.hpp"
+#include "pixrush/device.hpp"
+
+namespace pixrush::test {
+
+struct IntrinsicCase {
+  int in[4];
+  u32 packed[2];  // By the instruction, and by its plain twin.
+  int dotted[2];
+};
+// `count` is a multiple of 32.
+void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream);
+
+// The map x -> scale x + shift. Composing these does not commute.
+struct Affine {
+  u32 scale;
+  u32 shift;
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Affine then(Affine later) const {
+    return {later.scale * scale, later.scale * shift + later.shift};
+  }
+};
+// Replaces each of `threads` values by those before it, composed, and puts the total after them.
+void run_block_scan(Affine* values, u32 threads, Stream stream);
+
+// Stores the bytes `first`, `first + 1` and so on from a shared row that counts up from 0.
+void run_store_row(u8* to, u32 first, u32 count, Stream stream);
+
+}  // namespace pixrush::test

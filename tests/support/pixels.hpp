@@ -1,0 +1,45 @@
+// Pixels on the host, and plain models of what decode does to them.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <span>
+#include <vector>
+
+#include "core/bytes.hpp"
+#include "pixrush/pixrush.hpp"
+
+namespace pixrush::test {
+
+using File = std::vector<u8>;
+
+struct Pixels {
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  std::vector<u16> samples;
+
+  [[nodiscard]] size_t index(int x, int y) const { return (static_cast<size_t>(y) * width + x) * channels; }
+};
+
+// From any device.
+Pixels pixels_of(const Image& image);
+
+Pixels oriented(const Pixels& stored, int orientation);
+Pixels cropped(const Pixels& whole, const Crop& crop);
+// From a JPEG's grey, RGB or CMYK.
+Pixels converted(const Pixels& native, Mode mode);
+
+// Names the first sample that differs.
+testing::AssertionResult same(const Pixels& actual, const Pixels& expected);
+// Gives the entry's error if it has no image.
+testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected);
+testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind, std::string_view cause = {});
+
+std::vector<Source> sources_of(std::span<const File> files);
+Batch decode_one(Context& context, const File& file, const DecodeOptions& options = {});
+
+// What a call throws as a whole, as "kind: cause", or empty.
+std::string thrown_by(const std::function<void()>& call);
+
+}  // namespace pixrush::test
