@@ -48,10 +48,10 @@ target_link_libraries(pixrush_suite PUBLIC pixrush_internal pixrush_pictures GTe
                                            GTest::gmock OpenSSL::Crypto)
 
 add_executable(emulated_tests emulator_test.cpp support/platform_emulated.cpp)
-target_compile_options(emulated_tests PRIVATE -O1)
+target_compile_options(emulated_tests PRIVATE ${sanitizers} -O0)
 target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_pictures pixrush_emulated GTest::gtest_main)
 gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                     DISCOVERY_MODE PRE_TEST)
+                     NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 if(PIXRUSH_HAS_CUDA)
   add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)

@@ -35,12 +35,14 @@ class Corpus : public SharedData {
   }
 
   void expect_exact(const Rows& rows, Engine engine) {
+    // The reference libraries, as Debian has them, remark on these too.
+    const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png", "unknown_compression_method.png"};
     const Batch batch = decode(rows, engine);
     for (size_t i = 0; i < rows.size(); ++i) {
       ASSERT_TRUE(meets(batch, i, rows[i]));
       const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
       EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
-      EXPECT_EQ(batch[i].warning(), "") << rows[i].path;
+      EXPECT_EQ(batch[i].warning().empty(), !odd.contains(rows[i].path.filename())) << rows[i].path << batch[i].warning();
     }
   }
 
@@ -73,8 +75,7 @@ TEST_F(Corpus, WebIsExact) { expect_exact_set("web", 64); }
 TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
-  const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg", "truncated_jpeg.jpg",
-                                         "photoshop-200dpi-broken.jpg", "truncated_app14.jpg"};
+  const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
   const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "warn" && is_decodable(row); });
   ASSERT_EQ(rows.size(), 8);
   for (const Engine engine : {Engine::cpu, Engine::automatic}) {
@@ -90,7 +91,7 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
       if (strict.ok(i)) {
         EXPECT_TRUE(meets(strict, i, rows[i]));
         EXPECT_NE(strict[i].warning(), "");
-        EXPECT_EQ(strict[i].engine(), engine == Engine::cpu ? Engine::cpu : Engine::cuda);
+        EXPECT_EQ(strict[i].engine(), engine != Engine::cpu && is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
       }
     }
   }

@@ -43,17 +43,17 @@ TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
 }
 
 TEST_F(Primitives, ABlockScanKeepsItsOrder) {
-  for (const u32 threads : {32, 64, 256, 1024}) {
-    vary_schedule(threads / 32);
-    const std::span<Affine> values = array<Affine>(threads + 1);
+  for (unsigned schedule = 0; schedule < 4; ++schedule) {
+    vary_schedule(schedule);
+    const std::span<Affine> values = array<Affine>(kScanThreads + 1);
     std::vector<Affine> expected = {{1, 0}};
-    for (Affine& value : values.first(threads)) {
+    for (Affine& value : values.first(kScanThreads)) {
       value = {random_.bits() | 1, random_.bits()};
       expected.push_back(expected.back().then(value));
     }
-    run_block_scan(values.data(), threads, lane_.stream());
+    run_block_scan(values.data(), lane_.stream());
     lane_.drain();
-    for (u32 i = 0; i <= threads; ++i) {
+    for (u32 i = 0; i <= kScanThreads; ++i) {
       ASSERT_EQ(std::pair(values[i].scale, values[i].shift), std::pair(expected[i].scale, expected[i].shift)) << i;
     }
   }

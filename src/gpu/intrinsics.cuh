@@ -14,12 +14,13 @@ PIXRUSH_HOST_DEVICE u32 pack_saturated(int a, int b, int c, int d) {
 }
 
 // `sum`, plus the products of the four unsigned bytes of `a` with those of `b`.
-PIXRUSH_HOST_DEVICE int dot_bytes(u32 a, u32 b, int sum) {
+template <class Sum>
+PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
   u32 total = sum;
   for (int shift = 0; shift < 32; shift += 8) {
     total += (a >> shift & 255) * (b >> shift & 255);
   }
-  return static_cast<int>(total);
+  return static_cast<Sum>(total);
 }
 
 }  // namespace plain
@@ -36,11 +37,60 @@ __device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
 #endif
 }
 
-__device__ __forceinline__ int dot_bytes(u32 a, u32 b, int sum) {
+template <class Sum>
+__device__ __forceinline__ Sum dot_bytes(u32 a, u32 b, Sum sum) {
 #ifdef __CUDA_ARCH__
-  return static_cast<int>(__dp4a(a, b, static_cast<u32>(sum)));
+  return static_cast<Sum>(__dp4a(a, b, static_cast<u32>(sum)));
 #else
   return plain::dot_bytes(a, b, sum);
+#endif
+}
+
+// Shared memory by its 32-bit addresses, for inner loops that advance an address with dot_bytes().
+__device__ __forceinline__ u32 shared_address(const void* memory) {
+#ifdef __CUDACC__
+  return static_cast<u32>(__cvta_generic_to_shared(memory));
+#else
+  return emulator::shared_address(const_cast<void*>(memory));
+#endif
+}
+
+__device__ __forceinline__ u32 load_shared_32(u32 address) {
+#ifdef __CUDACC__
+  u32 value = 0;
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
+  return value;
+#else
+  return *static_cast<const u32*>(emulator::shared_pointer(address));
+#endif
+}
+
+__device__ __forceinline__ void store_shared_16(u32 address, int value) {
+#ifdef __CUDACC__
+  asm volatile("st.shared.u16 [%0], %1;" : : "r"(address), "r"(value) : "memory");
+#else
+  *static_cast<i16*>(emulator::shared_pointer(address)) = static_cast<i16>(value);
+#endif
+}
+
+// The value, hidden from ptxas, which would otherwise work it out afresh in each turn of a loop to
+// save a register. The whole warp calls this with the same value.
+__device__ __forceinline__ u32 keep_in_register(u32 value) {
+#ifdef __CUDA_ARCH__
+  return __shfl_xor_sync(kAllLanes, value, 1) ;
+#else
+  return value;
+#endif
+}
+
+// `if (condition) value = *from`, without the copy that would wait for the load at once.
+__device__ __forceinline__ void load_if(bool condition, u32& value, const u32* from) {
+#ifdef __CUDA_ARCH__
+  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.nc.u32 %0, [%1]; }"
+               : "+r"(value)
+               : "l"(__cvta_generic_to_global(from)), "r"(u32{condition}));
+#else
+  value = condition ? *from : value;
 #endif
 }
 

@@ -15,12 +15,15 @@ struct Grid {
   u32 blocks;
   u32 threads;
   size_t dynamic_shared_bytes = 0;
+  // Its blocks go ahead of other streams' waiting ones.
+  bool urgent = true;
 };
 
 }  // namespace pixrush::gpu
 
 #ifdef __CUDACC__
 
+#include "core/knob.hpp"
 #include "gpu/cuda_check.hpp"
 
 namespace pixrush::gpu {
@@ -41,10 +44,16 @@ __device__ __forceinline__ T* dynamic_shared() {
 // A grid of no blocks does nothing.
 template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
-  if (grid.blocks > 0) {
-    kernel<<<grid.blocks, grid.threads, grid.dynamic_shared_bytes, stream>>>(args...);
-    check(cudaGetLastError(), "launch a kernel");
+  if (grid.blocks == 0) {
+    return;
   }
+  cudaLaunchAttribute attributes[2] = {};
+  attributes[0].id = cudaLaunchAttributePriority;
+  attributes[0].val.priority = grid.urgent ? -knob("PRIO", 1) : 0;
+  attributes[1].id = cudaLaunchAttributePreferredSharedMemoryCarveout;
+  attributes[1].val.sharedMemCarveout = knob("CARVE", 0);
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes, stream, attributes, knob("CARVE", 0) ? 2U : 1U};
+  check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
 }
 
 }  // namespace pixrush::gpu

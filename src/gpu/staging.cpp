@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include "core/knob.hpp"
 
 namespace pixrush::gpu {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 // A thread copies about 6 GB/s and takes some 50 microseconds to wake, so each needs this much work.
 constexpr size_t kBytesPerThread = kMiB;
 // Eight threads fill the link. More only compete for memory.
-constexpr size_t kMostCopyThreads = 8;
+
 constexpr size_t kSliceBytes = 256 << 10;
 constexpr size_t kCacheLineBytes = 64;
 
@@ -39,7 +40,7 @@ void copy_on_host(std::span<const Copy> copies, ThreadPool& threads) {
                         std::min(kSliceBytes, copy.bytes - at)});
     }
   }
-  threads.for_each(slices.size(), std::min(total_bytes / kBytesPerThread, kMostCopyThreads),
+  threads.for_each(slices.size(), std::min(total_bytes / kBytesPerThread, size_t(knob("COPY", 8))),
                    [&](size_t i) { std::memcpy(slices[i].to, slices[i].from, slices[i].bytes); });
 }
 

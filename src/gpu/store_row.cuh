@@ -6,37 +6,48 @@
 namespace pixrush::gpu {
 
 // The lanes that store one row.
-constexpr u32 kRowLanes = 16;
+constexpr u32 kRowLanes = 8;
 // store_row() may read this far past the bytes that it is given.
 constexpr u32 kRowSlackBytes = 16;
 
-// Copies `count` bytes from `first` on in the shared row `from`, which is aligned to 16 bytes. All
-// but the two ends go in aligned 16-byte stores.
+// Copies `count` bytes, at most kMostBytes, from `first` on in the shared row `from`, which is aligned
+// to 16 bytes. All but the two ends go in aligned 16-byte stores, marked as not to be read soon.
+template <u32 kMostBytes>
 __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32 count, u32 lane) {
   constexpr u32 kVector = sizeof(uint4);
-  const u32 misalignment = static_cast<u32>(reinterpret_cast<size_t>(to)) % kVector;
-  if ((misalignment | first % kVector | count % kVector) == 0) {
-#pragma unroll 1
-    for (u32 at = lane * kVector; at < count; at += kRowLanes * kVector) {
-      *reinterpret_cast<uint4*>(to + at) = *reinterpret_cast<const uint4*>(from + first + at);
+  constexpr u32 kStep = kRowLanes * kVector;
+  const u32 address = static_cast<u32>(reinterpret_cast<size_t>(to));
+  const u32 own = lane * kVector;
+  if ((address | first | count) % kVector == 0) {
+#pragma unroll
+    for (u32 at = 0; at < kMostBytes; at += kStep) {
+      if (own + at < count) {
+        __stcs(reinterpret_cast<uint4*>(to + own + at), *reinterpret_cast<const uint4*>(from + first + own + at));
+      }
     }
     return;
   }
-  const u32 head = min(count, (kVector - misalignment) % kVector);
+  const u32 head = min(count, (0 - address) % kVector);
   const u32 tail = count - (count - head) % kVector;
-  if (lane < head) {
-    to[lane] = from[first + lane];
-  }
-  if (tail + lane < count) {
-    to[tail + lane] = from[first + tail + lane];
+#pragma unroll
+  for (u32 at = 0; at < kVector; at += kRowLanes) {
+    if (lane + at < head) {
+      (to + lane)[at] = (from + first + lane)[at];
+    }
+    if (tail + lane + at < count) {
+      (to + (tail + lane))[at] = (from + first + tail + lane)[at];
+    }
   }
   const u32 shift = (first + head) * 8;
-#pragma unroll 1
-  for (u32 at = head + lane * kVector; at < tail; at += kRowLanes * kVector) {
-    const u32* words = reinterpret_cast<const u32*>(from) + (first + at) / sizeof(u32);
-    *reinterpret_cast<uint4*>(to + at) = {
-        __funnelshift_r(words[0], words[1], shift), __funnelshift_r(words[1], words[2], shift),
-        __funnelshift_r(words[2], words[3], shift), __funnelshift_r(words[3], words[4], shift)};
+  const u32* own_words = reinterpret_cast<const u32*>(from) + (first + head + own) / sizeof(u32);
+#pragma unroll
+  for (u32 at = 0; at < kMostBytes; at += kStep) {
+    if (head + own + at < tail) {
+      const u32* words = own_words + at / sizeof(u32);
+      __stcs(reinterpret_cast<uint4*>(to + (head + own) + at),
+             uint4{__funnelshift_r(words[0], words[1], shift), __funnelshift_r(words[1], words[2], shift),
+                   __funnelshift_r(words[2], words[3], shift), __funnelshift_r(words[3], words[4], shift)});
+    }
   }
 }
 

@@ -35,12 +35,12 @@ std::string last_message(j_common_ptr library) {
   return text.data();
 }
 
+void throw_last_error(j_common_ptr library) { fail(kind_of(library->err->msg_code), last_message(library)); }
+
 jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager) {
   jpeg_std_error(&manager);
   // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
-  manager.error_exit = [](j_common_ptr library) {
-    fail(kind_of(library->err->msg_code), last_message(library));
-  };
+  manager.error_exit = throw_last_error;
   manager.emit_message = [](j_common_ptr /*library*/, int /*level*/) {};
   return &manager;
 }

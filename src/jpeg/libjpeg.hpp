@@ -10,6 +10,7 @@ namespace pixrush::jpeg {
 
 // The text of the error or warning that the library has just raised.
 std::string last_message(j_common_ptr library);
+[[noreturn]] void throw_last_error(j_common_ptr library);
 
 // Makes the library throw where it would exit, and print nothing.
 jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager);

@@ -40,10 +40,9 @@ inline int __syncthreads_or(bool vote, std::source_location site = std::source_l
 inline void __syncwarp(std::source_location site = std::source_location::current()) {
   pixrush::emulator::exchange(0, 0, site);
 }
-inline unsigned __shfl_up_sync(unsigned /*all_lanes*/, unsigned value, unsigned distance,
-                               std::source_location site = std::source_location::current()) {
-  const unsigned lane = threadIdx.x % 32;
-  return pixrush::emulator::exchange(value, lane >= distance ? lane - distance : lane, site);
+inline unsigned __shfl_sync(unsigned /*all_lanes*/, unsigned value, int source,
+                            std::source_location site = std::source_location::current()) {
+  return pixrush::emulator::exchange(value, static_cast<unsigned>(source) % 32, site);
 }
 inline void __threadfence() {}
 
@@ -57,6 +56,11 @@ T __ldcg(const T* at) {
   return *at;
 }
 
+template <class T>
+void __stcs(T* at, T value) {
+  *at = value;
+}
+
 // As in CUDA, a signed and an unsigned value are compared as unsigned.
 template <class A, class B>
 auto min(A a, B b) {
@@ -68,6 +72,9 @@ auto max(A a, B b) {
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
+inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
+inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(std::uint64_t{a} * b >> 32); }
 inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b)); }
 

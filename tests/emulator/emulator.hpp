@@ -55,6 +55,9 @@ bool barrier(bool vote, std::source_location site);
 std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site);
 
 void* dynamic_shared_memory();
+// Stand-ins for the GPU's 32-bit addresses of shared memory, which hold for the running block.
+std::uint32_t shared_address(void* memory);
+void* shared_pointer(std::uint32_t address);
 // Poisons a shared variable, if the running block has not yet used it.
 void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block);
 

@@ -23,6 +23,8 @@ constexpr unsigned kLanes = 32;
 constexpr unsigned kMostThreads = 1024;
 constexpr std::size_t kMostDynamicSharedBytes = 48 << 10;
 
+constexpr std::uint32_t kAddressesPerSlot = 1 << 20;
+
 enum class State { ready, at_barrier, at_exchange, exited };
 
 struct Thread {
@@ -71,6 +73,18 @@ class Scheduler {
     return exchanged_.at(source);
   }
 
+  std::uint32_t shared_address(void* memory) {
+    const auto slot = std::ranges::find(addressed_, memory) - addressed_.begin();
+    if (slot == std::ssize(addressed_)) {
+      addressed_.push_back(memory);
+    }
+    return static_cast<std::uint32_t>(slot) * kAddressesPerSlot;
+  }
+
+  void* shared_pointer(std::uint32_t address) {
+    return static_cast<char*>(addressed_.at(address / kAddressesPerSlot)) + address % kAddressesPerSlot;
+  }
+
   void* dynamic_shared() { return dynamic_shared_.data(); }
   [[nodiscard]] std::uint64_t block_serial() const { return block_serial_; }
 
@@ -96,6 +110,7 @@ class Scheduler {
 
   void run_block() {
     ++block_serial_;
+    addressed_.clear();
     const unsigned size = place.block_size.x;
     std::size_t barriers = 0;
     do {
@@ -148,6 +163,7 @@ class Scheduler {
   std::uint64_t block_serial_ = 0;
   std::minstd_rand random_;
   std::vector<std::uint8_t> dynamic_shared_;
+  std::vector<void*> addressed_;
   const std::function<void()>* kernel_ = nullptr;
   std::function<void()> body_ = [this] {
     (*kernel_)();
@@ -184,6 +200,10 @@ std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_locatio
 }
 
 void* dynamic_shared_memory() { return scheduler().dynamic_shared(); }
+
+std::uint32_t shared_address(void* memory) { return scheduler().shared_address(memory); }
+
+void* shared_pointer(std::uint32_t address) { return scheduler().shared_pointer(address); }
 
 void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block) {
   if (std::exchange(last_block, scheduler().block_serial()) != scheduler().block_serial()) {

@@ -22,8 +22,9 @@ struct Affine {
     return {later.scale * scale, later.scale * shift + later.shift};
   }
 };
-// Replaces each of `threads` values by those before it, composed, and puts the total after them.
-void run_block_scan(Affine* values, u32 threads, Stream stream);
+constexpr u32 kScanThreads = 256;
+// Replaces each thread's value by those before it, composed, and puts the total after them.
+void run_block_scan(Affine* values, Stream stream);
 
 // Stores the bytes `first`, `first + 1` and so on from a shared row that counts up from 0.
 void run_store_row(u8* to, u32 first, u32 count, Stream stream);

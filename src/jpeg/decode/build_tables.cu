@@ -73,7 +73,7 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, 
     const u32 end = min((first_long + threadIdx.x + 1) * kPrefixSpan, codes.ends[kMaxCodeBits]);
     index_bits = length_of(codes, end - 1) - kLookupBits;
   }
-  const u32 first_entry = gpu::block_sum(index_bits > 0 ? 1U << index_bits : 0).before;
+  const u32 first_entry = gpu::block_sum<kThreads>(index_bits > 0 ? 1U << index_bits : 0).before;
   if (threadIdx.x < long_count) {
     table.entries[first_long + threadIdx.x] = static_cast<u16>(LongCodeLink::make(first_entry, index_bits).bits);
   }
@@ -127,6 +127,9 @@ __global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
   }
   __syncthreads();
   gpu::block_copy(job[job.symbol_tables] + first, builder.tables, 2);
+  for (u32 i = threadIdx.x; i < kLookupEntries + kLongCodeEntries; i += kThreads) {
+    job[job.coefficient_tables][blockIdx.x].entries[i] = coefficient_entry::make({builder.tables[1].entries[i]}, i);
+  }
   for (u32 i = threadIdx.x; i < 2 * kLookupEntries; i += kThreads) {
     job[job.skip_tables][first + i / kLookupEntries].entries[i % kLookupEntries] =
         static_cast<u16>(skip_entry(builder.tables, i >= kLookupEntries, i % kLookupEntries));

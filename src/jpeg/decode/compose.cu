@@ -13,8 +13,10 @@ constexpr u32 kThreads = 256;
 constexpr int kSide = kStripHeight;  // A strip is done in squares.
 static_assert(kSide == gpu::kWarpSize && kStripWidth % kSide == 0);
 
+constexpr u32 kLargestPixelBytes = 4 * sizeof(u16);
+
 struct alignas(16) Square {
-  u8 rows[kSide][kSide * 4 * sizeof(u16) + gpu::kRowSlackBytes];
+  u8 rows[kSide][kSide * kLargestPixelBytes + gpu::kRowSlackBytes];
 };
 
 // The sample that a pixel lies further from than from its own, at a scale of 2.
@@ -99,7 +101,7 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
     __syncthreads();
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height; y += kThreads / gpu::kRowLanes) {
       u8* out = static_cast<u8*>(view.data) + (top + y) * view.pitch_bytes + left * pixel_bytes;
-      gpu::store_row(out, square.rows[y], 0, width * pixel_bytes, threadIdx.x % gpu::kRowLanes);
+      gpu::store_row<kSide * kLargestPixelBytes>(out, square.rows[y], 0, width * pixel_bytes, threadIdx.x % gpu::kRowLanes);
     }
     __syncthreads();
   }
@@ -108,7 +110,7 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
 }  // namespace
 
 void compose(const Job& job, Stream stream) {
-  gpu::launch(compose_strips, {job.strips.count, kThreads}, stream, job);
+  gpu::launch(compose_strips, {job.strips.count, kThreads, 0, false}, stream, job);
 }
 
 }  // namespace pixrush::jpeg

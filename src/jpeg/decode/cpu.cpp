@@ -24,6 +24,13 @@ class Decoder {
         static_cast<Decoder*>(library->client_data)->on_warning(library);
       }
     };
+    library_->err->error_exit = [](j_common_ptr library) {
+      // Past the file's end the library reads end markers, and would blame them.
+      if (static_cast<Decoder*>(library->client_data)->file_ended_) {
+        fail(ErrorKind::truncated, "the file ends inside a segment");
+      }
+      throw_last_error(library);
+    };
     jpeg_mem_src(library_.get(), file.data(), file.size());
     jpeg_read_header(library_.get(), TRUE);
     if (library_->image_width != static_cast<u32>(header.stored.width) ||

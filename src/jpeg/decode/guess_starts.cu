@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(kWalkersPerBlock) walk_from_guesses(Job job) {
   PieceData data = PieceData::load(job, scan, piece);
   for (; piece < end; ++piece) {
     const PieceData next = PieceData::load(job, scan, min(piece + 1, end - 1));
-    const Walked walked = walk_piece(tables, data, state);
+    const Walked walked = walk_piece(tables, scan, data, state);
     if (piece >= first) {
       record_walk(job, scan, piece, state, walked);
     }

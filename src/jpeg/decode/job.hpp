@@ -28,6 +28,11 @@ struct alignas(16) SymbolTable {
   u16 entries[kLookupEntries + kLongCodeEntries];
 };
 
+// The same for AC symbols, in the wider form that makes the fewest instructions of a coefficient.
+struct alignas(16) CoefficientTable {
+  u32 entries[kLookupEntries + kLongCodeEntries];
+};
+
 // From the next bits to the effect of all the symbols that they hold, for walks that want no values.
 struct alignas(16) SkipTable {
   u16 entries[kLookupEntries];
@@ -52,6 +57,9 @@ struct alignas(8) Piece {
   // The blocks that start in the piece; after repair, those that start before it.
   u32 blocks;
 };
+
+// A piece has at most two signposts, since a block has at least two bits.
+constexpr u32 kSignpostBlocks = 64;
 
 // A piece that is to be walked again, from a better entry state.
 struct alignas(8) Chaser {
@@ -78,7 +86,7 @@ constexpr u32 kGroupMcus = 128;
 // Sums of DC differences, in 16 bits for each of a scan's components.
 struct alignas(16) DcSums {
   u64 packed;
-  u32 restarted;  // Whether a restart has made all before them irrelevant.
+  u64 restarted;  // Whether a restart has made all before them irrelevant.
 };
 
 // One warp decodes a tile of blocks, a block for each lane.
@@ -117,6 +125,7 @@ struct Scan {
   Offset<u32> segment_ends;  // In bits.
   Offset<u32> marks;         // The bits at which a block starts, with the first bit lowest.
   Offset<Piece> pieces;
+  Offset<u32> signposts;  // The piece in which every kSignpostBlocks'th block starts.
   Offset<Chaser> chasers;  // Two lists, each with room for every piece.
   Offset<BlockRecord> records;
   Offset<DcSums> carries;
@@ -124,6 +133,7 @@ struct Scan {
   // The kernels write these.
   u32 bits;
   u32 segments_found;
+  u32 block_starts;  // With those in padding, which are no blocks.
   u32 stretches_counted;
   u32 groups_summed;
 
@@ -155,7 +165,7 @@ struct alignas(16) Component {
   u32 quantizer[kBlockSamples];  // In zig-zag order.
   u32 scan;
   u32 picture;
-  u32 ac_table;
+  u32 pair;
   u32 slot;
   u32 blocks_across;  // With the blocks that pad an MCU.
   u32 blocks_down;
@@ -167,13 +177,13 @@ struct alignas(16) Component {
   u32 down;
   u32 over_across;
   u32 over_down;
+  u32 tiles_across;
+  u32 over_tiles_across;  // 2^31 over it, rounded up.
+  u32 tiles;
   Offset<u32> words;
   Offset<BlockRecord> records;
   Offset<DcSums> carries;
   Plane plane;
-
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tiles_across() const { return divide_up(blocks_across, kTileBlocksAcross); }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tiles_down() const { return divide_up(blocks_down, kTileBlocksDown); }
 };
 
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
@@ -219,6 +229,7 @@ struct Job {
   Offset<HuffmanSpec> specs;
   Offset<SymbolTable> symbol_tables;
   Offset<SkipTable> skip_tables;
+  Offset<CoefficientTable> coefficient_tables;  // One for each pair.
   Offset<Scan> scans;
   Offset<Component> components;
   Offset<Picture> pictures;

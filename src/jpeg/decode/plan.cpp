@@ -159,6 +159,7 @@ CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors) {
   job_.pair_count = specs_.size() / 2;
   job_.symbol_tables = layout_.reserve<SymbolTable>(specs_.size());
   job_.skip_tables = layout_.reserve<SkipTable>(specs_.size());
+  job_.coefficient_tables = layout_.reserve<CoefficientTable>(job_.pair_count);
   write_description(tasks);
 }
 
@@ -234,15 +235,18 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
 
 void CudaPlan::reserve_arrays(Scan& scan) {
   const size_t pieces = scan.raw_pieces();
-  scan.raw = layout_.reserve<u8>(scan.raw_bytes);
+  // Two regions are used twice: marks overwrite the raw bytes, and records the chasers.
+  scan.marks = layout_.reserve<u32>(pieces * kPieceWords);
+  scan.raw = {scan.marks.bytes};
+  scan.records = layout_.reserve<BlockRecord>(std::max(size_t{scan.mcus} * scan.blocks_per_mcu, 2 * pieces));
+  static_assert(sizeof(Chaser) == sizeof(BlockRecord));
+  scan.chasers = {scan.records.bytes};
   scan.stretches = layout_.reserve<u64>(scan.stretch_count());
   scan.words = layout_.reserve<u32>((scan.raw_bytes + kPaddingBytes) / sizeof(u32));
   scan.cuts = layout_.reserve<u32>(scan.segments > 1 ? pieces : 0);
   scan.segment_ends = layout_.reserve<u32>(scan.segments);
-  scan.marks = layout_.reserve<u32>(pieces * kPieceWords);
   scan.pieces = layout_.reserve<Piece>(pieces);
-  scan.chasers = layout_.reserve<Chaser>(2 * pieces);
-  scan.records = layout_.reserve<BlockRecord>(size_t{scan.mcus} * scan.blocks_per_mcu);
+  scan.signposts = layout_.reserve<u32>(2 * pieces + 1);
   scan.carries = layout_.reserve<DcSums>(scan.group_count());
 }
 
@@ -255,7 +259,7 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source, bo
     copy_quantizer(header.components.at(part.index).quantizer, component);
     component.scan = scans_.size() - 1;
     component.picture = scan.picture;
-    component.ac_table = 2 * (scan.first_pair + scan.pair_of(first_block)) + 1;
+    component.pair = scan.first_pair + scan.pair_of(first_block);
     component.slot = scan.slot_of(first_block);
     component.blocks_across = scan.mcus_across * share.across;
     component.blocks_down = scan.mcus / scan.mcus_across * share.down;
@@ -271,15 +275,18 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source, bo
     component.carries = scan.carries;
     first_block += share.across * share.down;
 
-    const u32 tile_tasks = divide_up(component.tiles_across() * component.tiles_down(),
-                                     kTileWarps * job_.tuning.tiles_per_warp);
+    component.tiles_across = divide_up(component.blocks_across, kTileBlocksAcross);
+    component.over_tiles_across = divide_up(1U << 31, component.tiles_across);
+    const u32 tiles_down = divide_up(component.blocks_down, kTileBlocksDown);
+    component.tiles = component.tiles_across * tiles_down;
+    const u32 tile_tasks = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
     if (fuse_luma && part.index == 0) {
       add_tasks(tasks.pixel_tiles, components_.size() - 1, tile_tasks);
       continue;
     }
     Plane& plane = pictures_.back().planes[part.index];
-    plane.pitch_bytes = component.tiles_across() * kTileBlocksAcross * kBlockSide;
-    plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * component.tiles_down() * kTileBlocksDown * kBlockSide);
+    plane.pitch_bytes = component.tiles_across * kTileBlocksAcross * kBlockSide;
+    plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
     component.plane = plane;
     add_tasks(tasks.plane_tiles, components_.size() - 1, tile_tasks);
   }

@@ -110,7 +110,7 @@ class Repair {
       return;
     }
     const u32 entry = tables_.unpack(chaser.entry);
-    const Walked walked = walk_piece(tables_, data, entry);
+    const Walked walked = walk_piece(tables_, scan_, data, entry);
     record_walk(job_, scan_, chaser.piece, entry, walked);
     const u32 exit = WalkTables::pack(walked.exit);
     if (exit != recorded.exit && chaser.piece + 1 < count_) {
@@ -151,13 +151,13 @@ class Repair {
     const u32 packed = pieces_[head - 1].exit;
     const u32 head_bit = head * kPieceBits + (packed & walk::kBitMask);
     const u32 bit = piece * kPieceBits - (piece * kPieceBits - head_bit) % period_;
-    u32 state = (tables_.unpack(packed) & ~walk::kBitMask) | bit % 32;
+    Walker walker = tables_.walker_at((tables_.unpack(packed) & ~walk::kBitMask) | bit % 32);
     const u32* words = job_[scan_.words];
     for (u32 word = bit / 32; word < piece * kPieceWords; ++word) {
-      tables_.walk_word(state, words[word], words[word + 1], 32);
-      state -= 32;
+      tables_.walk_word(walker, words[word], words[word + 1], 32);
+      walker.state -= 32;
     }
-    return WalkTables::pack(state);
+    return WalkTables::pack(walker.state);
   }
 
   // Seeds every wrong piece; but in a flat area the first wrong one, its head, speaks for the rest.
@@ -175,7 +175,7 @@ class Repair {
       const bool wrong = piece < count_ && is_wrong(piece);
       const bool flat = piece < count_ && is_flat(piece);
       const u32 own = wrong ? piece : kNoHead;
-      const auto scanned = gpu::block_scan(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
+      const auto scanned = gpu::block_scan<kThreads>(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
       const u32 head = first_head(carried, scanned.before) & kNoHead;
       carried = first_head(carried, scanned.total);
       if (flat && head != kNoHead) {
@@ -197,38 +197,48 @@ class Repair {
   u32 period_ = 0;
 };
 
-// Turns each piece's count of blocks into that of all before it.
-__device__ void number_blocks(Piece* pieces, u32 count) {
-  constexpr u32 kEach = 8;
+// Turns each piece's count of blocks into that of all before it, sets the signposts, and returns the total.
+__device__ u32 number_blocks(Piece* pieces, u32 count, u32* signposts) {
+  constexpr u32 kEach = 16;
   u32 carried = 0;
   for (u32 base = 0; base < count; base += kThreads * kEach) {
     const u32 first = base + threadIdx.x * kEach;
-    u32 before[kEach];
+    u32 blocks[kEach];
     u32 sum = 0;
 #pragma unroll
     for (u32 i = 0; i < kEach; ++i) {
-      before[i] = sum;
-      sum += first + i < count ? pieces[first + i].blocks : 0;
+      blocks[i] = first + i < count ? pieces[first + i].blocks : 0;
+      sum += blocks[i];
     }
-    const gpu::Scanned<u32> scanned = gpu::block_sum(sum);
+    const gpu::Scanned<u32> scanned = gpu::block_sum<kThreads>(sum);
+    u32 before = carried + scanned.before;
 #pragma unroll
-    for (u32 i = 0; i < kEach; ++i) {
-      if (first + i < count) {
-        pieces[first + i].blocks = carried + scanned.before + before[i];
+    for (u32 i = 0; i < kEach && first + i < count; ++i) {
+      pieces[first + i].blocks = before;
+#pragma unroll 1
+      for (u32 post = divide_up(before, kSignpostBlocks); post * kSignpostBlocks < before + blocks[i]; ++post) {
+        signposts[post] = first + i;
       }
+      before += blocks[i];
     }
     carried += scanned.total;
   }
+  if (threadIdx.x == 0) {
+    signposts[divide_up(carried, kSignpostBlocks)] = count - 1;
+  }
+  return carried;
 }
 
 // One block for each scan.
 __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
   const Scan scan = job[job.scans][blockIdx.x];
-  if (Repair(job, scan).run()) {
-    number_blocks(job[scan.pieces], scan.piece_count());
-  } else if (threadIdx.x == 0) {
-    report(job, scan, Report::kNoSync);
-    job[job.scans][blockIdx.x].segments_found = 0;
+  const bool repaired = Repair(job, scan).run();
+  const u32 block_starts = repaired ? number_blocks(job[scan.pieces], scan.piece_count(), job[scan.signposts]) : 0;
+  if (threadIdx.x == 0) {
+    job[job.scans][blockIdx.x].block_starts = block_starts;
+    if (!repaired) {
+      report(job, scan, Report::kNoSync);
+    }
   }
 }
 

@@ -6,8 +6,13 @@
 
 namespace pixrush::jpeg {
 
-// An entry of a SymbolTable. The two bit counts are five bits wide, so that shifts, which read only
-// five bits of their count, need no mask.
+// The signed value of the top `size` bits (T.81 F.2.2.1). Only five bits of `size` count.
+__device__ __forceinline__ int extend(u32 bits, u32 size) {
+  const u32 negative = __funnelshift_l(bits, 0, 1) - 1;
+  return static_cast<int>(__funnelshift_l(bits, negative, size) - negative);
+}
+
+// An entry of a SymbolTable.
 struct Symbol {
   // A run that takes any block past its end. With a size of 0 it is the end-of-block symbol.
   static constexpr u32 kRunToEnd = 63;
@@ -27,12 +32,9 @@ struct Symbol {
   [[nodiscard]] __device__ __forceinline__ u32 run() const { return bits >> 10; }
   [[nodiscard]] __device__ __forceinline__ bool ends_block() const { return bits >> 5 == kRunToEnd << 5; }
 
-  // `window` holds the symbol's bits, first bit highest. T.81 F.2.2.1.
+  // `window` holds the symbol's bits, first bit highest.
   [[nodiscard]] __device__ __forceinline__ int value(u32 window) const {
-    const u32 at_bottom = __funnelshift_l(window, 0, bits);
-    const u32 at_top = __funnelshift_r(0, at_bottom, bits >> 5);
-    const u32 negative = ~static_cast<u32>(static_cast<int>(at_top) >> 31);
-    return static_cast<int>(__funnelshift_l(at_top, negative, bits >> 5) - negative);
+    return extend(window << (length() - size()), size());
   }
 };
 
@@ -46,6 +48,7 @@ struct LongCodeLink {
   static __device__ __forceinline__ LongCodeLink make(u32 first_entry, u32 index_bits) {
     return {(kMostBits - index_bits) << 5 | first_entry / 2 << 8};
   }
+  [[nodiscard]] __device__ __forceinline__ u32 index_bits() const { return kMostBits - (bits >> 5 & 7); }
   [[nodiscard]] __device__ __forceinline__ u32 entry_for(u32 window) const {
     const u32 rest = window >> (32 - kMaxCodeBits) & ((1 << kMostBits) - 1);
     return kLookupEntries + 2 * (bits >> 8) + (rest >> (bits >> 5 & 7));
@@ -59,6 +62,37 @@ __device__ __forceinline__ Symbol read_symbol(const SymbolTable& table, u32 wind
   }
   return symbol;
 }
+
+// An entry of a CoefficientTable. Its bytes are made for dot_bytes() to add to positions and addresses.
+namespace coefficient_entry {
+
+constexpr u32 kCodeBits = 1;       // Byte 0.
+constexpr u32 kValueBits = 1 << 8;  // Byte 1.
+constexpr u32 kStep = 1 << 16;     // Byte 2: how far on the value is stored. The end of a block stores a zero.
+constexpr u32 kAdvance = 1 << 24;  // Byte 3: the same, or one of these two.
+constexpr u32 kEndOfBlock = kBlockSamples;
+constexpr u32 kInvalid = kBlockSamples + 1;
+constexpr u32 kLongestStep = 16;
+
+// A negative entry leads to the second level: its low byte is a shift for the window, and the rest,
+// with this bias, is added to the result.
+constexpr int kLinkBias = 1 << 12;
+
+__device__ __forceinline__ u32 make(Symbol symbol, u32 index) {
+  if (symbol.length() == 0) {
+    const LongCodeLink link{symbol.bits};
+    const u32 first_window = index << (32 - kLookupBits);
+    const u32 shift = 32 - kLookupBits - link.index_bits();
+    return (link.entry_for(first_window) - (first_window >> shift) - kLinkBias) << 8 | shift;
+  }
+  const u32 code_bits = (symbol.length() - symbol.size()) * kCodeBits;
+  if (symbol.run() == Symbol::kRunToEnd) {
+    return code_bits + kStep + (symbol.ends_block() ? kEndOfBlock : kInvalid) * kAdvance;
+  }
+  return code_bits + symbol.size() * kValueBits + (symbol.run() + 1) * (kStep + kAdvance);
+}
+
+}  // namespace coefficient_entry
 
 // The 32 bits from `bit` on.
 __device__ __forceinline__ u32 window_at(const u32* words, u32 bit) {

@@ -16,13 +16,13 @@ constexpr u32 kTileThreads = kTileWarps * gpu::kWarpSize;
 // What all the warps of a thread block work from, in shared memory.
 struct TileTables {
   Component component;
-  SymbolTable ac;
+  CoefficientTable ac;
 
   static __device__ __forceinline__ const TileTables& load(const Job& job, u32 index) {
     auto& tables = gpu::shared<TileTables>();
     const Component* component = job[job.components] + index;
     gpu::block_copy(&tables.component, component);
-    gpu::block_copy(&tables.ac, job[job.symbol_tables] + component->ac_table);
+    gpu::block_copy(&tables.ac, job[job.coefficient_tables] + component->pair);
     __syncthreads();
     return tables;
   }
@@ -31,6 +31,7 @@ struct TileTables {
 // A warp's dequantised coefficients in zig-zag order. Registers cannot be indexed by a run's length.
 struct alignas(16) TileCoefficients {
   i16 of[kBlockSamples][gpu::kWarpSize];
+  i16 overrun[coefficient_entry::kLongestStep][gpu::kWarpSize];  // For the last run of a damaged block.
 };
 
 struct BlockSamples {
@@ -41,13 +42,13 @@ struct BlockSamples {
 template <class Visit>
 __device__ __forceinline__ void for_each_tile(const Job& job, const Component& component, u32 task, Visit visit) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  const u32 across = component.tiles_across();
   const u32 per_task = job.tuning.tiles_per_warp * kTileWarps;
-  const u32 end = min((task + 1) * per_task, across * component.tiles_down());
+  const u32 end = min((task + 1) * per_task, component.tiles);
 #pragma unroll 1
   for (u32 tile = task * per_task + threadIdx.x / gpu::kWarpSize; tile < end; tile += kTileWarps) {
-    visit(tile % across * kTileBlocksAcross + lane % kTileBlocksAcross,
-          tile / across * kTileBlocksDown + lane / kTileBlocksAcross);
+    const u32 row = __umulhi(2 * tile, component.over_tiles_across);
+    visit((tile - row * component.tiles_across) * kTileBlocksAcross + lane % kTileBlocksAcross,
+          row * kTileBlocksDown + lane / kTileBlocksAcross);
   }
 }
 
@@ -60,49 +61,80 @@ namespace tile {
 constexpr u32 kSurelyInRange = 4 * 508;
 constexpr u32 kSurelyOutOfRange = 32767;
 
-// libjpeg-turbo reads this far ahead, and so says nothing of fewer spare bits.
-constexpr u32 kUnnoticedSpareBits = 71;
-
 struct AcResult {
   u32 findings;
   u32 magnitude;  // The sum of the coefficients' sizes.
 };
 
-__device__ __forceinline__ AcResult read_ac(const TileTables& tables, const u32* words, BlockRecord record,
-                                            i16* coefficients) {
+// What the innermost loop needs at each turn.
+struct LoopConstants {
+  u32 table = 0;
+  u32 to_bits = gpu::keep_in_register(coefficient_entry::kCodeBits + coefficient_entry::kValueBits);
+  u32 to_quantizer = gpu::keep_in_register(coefficient_entry::kAdvance * sizeof(u32));
+  u32 to_store = gpu::keep_in_register(coefficient_entry::kStep * sizeof(TileCoefficients::of[0]));
+};
+
+// The decoder's innermost loop. `stored_at` is the shared address of the lane's first coefficient.
+// Past a block's end it reads on from the quantiser into whatever follows, to no effect.
+__device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConstants constants, const u32* words, BlockRecord record, u32 stored_at) {
+  namespace field = coefficient_entry;
+  const u32 table = constants.table;
+  const u32 last_quantizer = gpu::shared_address(tables.component.quantizer) + (kBlockSamples - 1) * sizeof(u32);
+  u32 quantizer = last_quantizer - (kBlockSamples - 1) * sizeof(u32);
+#ifdef STATELESS
   u32 bit = record.first_ac_bit;
-  u32 word = words[bit / 32];
-  u32 next_word = words[bit / 32 + 1];
-  u32 index = 0;
+#else
+  u32 ahead_index = record.first_ac_bit / 32 + 2;
+  u32 word = words[ahead_index - 2];
+  u32 next_word = words[ahead_index - 1];
+  u32 ahead = words[ahead_index];
+  u32 bit = record.first_ac_bit % 32;
+#endif
   u32 magnitude = 0;
-  Symbol symbol{};
+  u32 entry = 0;
   do {
-    const u32 ahead = words[bit / 32 + 2];
+#ifdef STATELESS
+    const u32* at = words + bit / 32;
+    const u32 window = __funnelshift_l(at[1], at[0], bit);
+#else
     const u32 window = __funnelshift_l(next_word, word, bit);
-    symbol = read_symbol(tables.ac, window);
-    index += symbol.run() + 1;
-    if (index < kBlockSamples) {
-      const int value = symbol.value(window) * static_cast<int>(tables.component.quantizer[index]);
-      coefficients[index * gpu::kWarpSize] = static_cast<i16>(value);
-      magnitude = __sad(value, 0, magnitude);
+#endif
+    entry = gpu::load_shared_32(table + __funnelshift_l(window, 0, kLookupBits) * sizeof(u32));
+    if (static_cast<int>(entry) < 0) {
+      const u32 index = __funnelshift_r(window, 0, entry) + (static_cast<int>(entry) >> 8);
+      entry = gpu::load_shared_32(table + (index + field::kLinkBias) * sizeof(u32));
     }
-    const u32 before = bit;
-    bit += symbol.length();
-    if (((before ^ bit) & 32) != 0) {
+    bit = gpu::dot_bytes(entry, constants.to_bits, bit);
+    quantizer = gpu::dot_bytes(entry, constants.to_quantizer, quantizer);
+    stored_at = gpu::dot_bytes(entry, constants.to_store, stored_at);
+    const auto value = static_cast<int>(extend(__funnelshift_l(0, window, entry), entry >> 8) * gpu::load_shared_32(quantizer));
+    gpu::store_shared_16(stored_at, value);
+    magnitude = __sad(value, 0, magnitude);
+#ifndef STATELESS
+    const bool word_ends = bit >= 32;
+    if (word_ends) {
+      bit -= 32;
       word = next_word;
       next_word = ahead;
+      ++ahead_index;
     }
-  } while (index < kBlockSamples - 1);
+    gpu::load_if(word_ends, ahead, words + ahead_index);
+#endif
+  } while (quantizer < last_quantizer);
 
+#ifdef STATELESS
   const u32 used = bit - record.first_ac_bit;
+#else
+  const u32 used = 32 * (ahead_index - 2) + bit - record.first_ac_bit;
+#endif
   const u32 room = record.room_and_flags & BlockRecord::kRoomMask;
   if (used > room) {
-    return {Report::kDataEnds, magnitude};
+    return {Report::kDataEnds, 0};
   }
-  if (index != kBlockSamples - 1 && !symbol.ends_block()) {
-    return {Report::kInvalidCode, magnitude};
+  if (quantizer != last_quantizer && entry / field::kAdvance != field::kEndOfBlock) {
+    return {Report::kInvalidCode, 0};
   }
-  const bool spare = (record.room_and_flags & BlockRecord::kEndsSegment) != 0 && room - used > kUnnoticedSpareBits;
+  const bool spare = (record.room_and_flags & BlockRecord::kEndsSegment) != 0 && room - used >= 8;
   return {spare ? Report::kSpareBytes : 0, magnitude};
 }
 
@@ -162,14 +194,15 @@ __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileT
   }
 
 #pragma unroll
-  for (u32 i = 0; i < sizeof scratch / sizeof(uint4); i += gpu::kWarpSize) {
+  for (u32 i = 0; i < sizeof scratch.of / sizeof(uint4); i += gpu::kWarpSize) {
     reinterpret_cast<uint4*>(&scratch)[i + lane] = {};
   }
   __syncwarp();
   i16* coefficients = &scratch.of[0][0] + lane;
   tile::AcResult ac{};
+  const tile::LoopConstants constants{gpu::keep_in_register(gpu::shared_address(tables.ac.entries))};
   if ((record.room_and_flags & BlockRecord::kMissing) == 0) {
-    ac = tile::read_ac(tables, job[component.words], record, coefficients);
+    ac = tile::read_ac(tables, constants, job[component.words], record, gpu::shared_address(&scratch) + lane * sizeof(i16));
   }
   __syncwarp();
 

@@ -24,14 +24,14 @@ struct Tally {
   [[nodiscard]] __device__ u32 bytes() const { return static_cast<u32>(word & ((Word{1} << kHalf) - 1)); }
   [[nodiscard]] __device__ u32 restarts() const { return static_cast<u32>((word & ~kEnds) >> kHalf); }
   [[nodiscard]] __device__ bool ends() const { return (word & kEnds) != 0; }
-  // Nothing counts after the end.
-  __device__ Tally operator+(Tally later) const { return {ends() ? word : word + later.word}; }
 };
 
-template <class Word>
-__device__ __forceinline__ gpu::Scanned<Tally<Word>> scan_tallies(Tally<Word> own) {
-  return gpu::block_scan(own, Tally<Word>{0}, [](Tally<Word> a, Tally<Word> b) { return a + b; });
-}
+struct Add {
+  template <class Word>
+  __device__ Tally<Word> operator()(Tally<Word> earlier, Tally<Word> later) const {
+    return {earlier.ends() ? earlier.word : earlier.word + later.word};  // Nothing counts after the end.
+  }
+};
 
 // The masks have a bit for each byte.
 struct RawPiece {
@@ -105,19 +105,10 @@ __device__ __forceinline__ RawPiece read_piece(const u8* raw, u32 size, u32 star
 // Readers take words with the first byte highest.
 __device__ __forceinline__ u32 swapped(u32 byte) { return byte ^ 3; }
 
-// Turns each stretch's tally into that of all before it, and closes the scan.
+// One warp turns each stretch's tally into that of all before it, and closes the scan.
 __device__ void total_stretches(const Job& job, Scan& scan) {
-  u64* stretches = job[scan.stretches];
-  Tally<u64> total{0};
-  for (u32 first = 0; first < scan.stretch_count(); first += kThreads) {
-    const u32 i = first + threadIdx.x;
-    const auto scanned = scan_tallies(Tally<u64>{i < scan.stretch_count() ? __ldcg(stretches + i) : 0});
-    if (i < scan.stretch_count()) {
-      stretches[i] = (total + scanned.before).word;
-    }
-    total = total + scanned.total;
-  }
-  for (u32 i = threadIdx.x; i < kPaddingBytes - total.bytes() % 4; i += kThreads) {
+  const Tally<u64> total = gpu::warp_scan_in_place(reinterpret_cast<Tally<u64>*>(job[scan.stretches]), scan.stretch_count(), Tally<u64>{}, Add{});
+  for (u32 i = threadIdx.x; i < kPaddingBytes - total.bytes() % 4; i += gpu::kWarpSize) {
     reinterpret_cast<u8*>(job[scan.words])[swapped(total.bytes() + i)] = 0;
   }
   if (threadIdx.x == 0) {
@@ -140,7 +131,8 @@ __global__ void __launch_bounds__(kThreads) count_stretches(Job job) {
   if (scan.segments > 1 && index < scan.raw_pieces()) {
     job[scan.cuts][index] = 0;
   }
-  const Tally<u32> total = scan_tallies(read_piece(job[scan.raw], scan.raw_bytes, index * kPieceBytes).tally()).total;
+  const RawPiece piece = read_piece(job[scan.raw], scan.raw_bytes, index * kPieceBytes);
+  const Tally<u32> total = gpu::block_scan<kThreads>(piece.tally(), Tally<u32>{}, Add{}).total;
   if (threadIdx.x == 0) {
     job[scan.stretches][task.index] = Tally<u64>::make(total.bytes(), total.restarts(), total.ends()).word;
   }
@@ -164,14 +156,35 @@ __device__ void note_restarts(const Job& job, const Scan& scan, const RawPiece& 
   }
 }
 
-// A stretch's output, with as many bytes before it as its place in global memory has in its word.
-struct Staged {
-  u32 words[kStretchPieces * kPieceWords + gpu::kWarpSize];
+// Closes the gaps between the kept bytes, and fills up with zeros. Few pieces have any.
+__device__ __forceinline__ void drop_bytes(u32 (&words)[kPieceWords], u32 kept) {
+  for (u32 dropped = ~kept; dropped != 0;) {
+    const u32 at = 31 - __clz(static_cast<int>(dropped));
+    dropped ^= 1U << at;
+    const u32 partly = 0x3210 + (0x1111 << 4 * (at % 4));
+#pragma unroll
+    for (u32 i = 0; i < kPieceWords; ++i) {
+      if (i >= at / 4) {
+        words[i] = __byte_perm(words[i], i + 1 < kPieceWords ? words[i + 1] : 0, i == at / 4 ? partly : 0x4321);
+      }
+    }
+  }
+}
 
-  // Lanes write a piece apart, which unscrambled would be four banks for the whole warp.
-  static __device__ __forceinline__ u32 scrambled(u32 byte) { return byte ^ (byte >> 5 & 0x1C); }
-  __device__ __forceinline__ u8& byte(u32 at) { return reinterpret_cast<u8*>(words)[swapped(scrambled(at))]; }
-  __device__ __forceinline__ u32 word(u32 index) const { return words[scrambled(4 * index) / 4]; }
+// A stretch's output as readers want it, after as many bytes as its place in global memory has
+// before it in its word. Lanes write a piece apart, so a spare word after every 32 spreads the banks.
+struct alignas(16) Staged {
+  u32 words[(kStretchPieces * kPieceWords / 32 + 4) * 33];
+
+  __device__ __forceinline__ u32& word(u32 index) { return words[index + index / 32]; }
+
+  __device__ __forceinline__ void add(const u32 (&bytes)[kPieceWords], u32 at) {
+    const u32 picks = 0x4567 - 0x1111 * (at % 4);
+#pragma unroll
+    for (u32 i = 0; i <= kPieceWords; ++i) {
+      atomicOr(&word(at / 4 + i), __byte_perm(i > 0 ? bytes[i - 1] : 0, i < kPieceWords ? bytes[i] : 0, picks));
+    }
+  }
 };
 
 // One thread for each raw piece.
@@ -183,19 +196,17 @@ __global__ void __launch_bounds__(kThreads) compact_stretches(Job job) {
     return;
   }
   const u32 start = (task.index * kThreads + threadIdx.x) * kPieceBytes;
-  const RawPiece piece = read_piece(job[scan.raw], scan.raw_bytes, start);
-  const auto [before, total] = scan_tallies(piece.tally());
-
+  RawPiece piece = read_piece(job[scan.raw], scan.raw_bytes, start);
   auto& staged = gpu::shared<Staged>();
+  for (u32 i = threadIdx.x; i < sizeof staged / sizeof(uint4); i += kThreads) {
+    reinterpret_cast<uint4*>(staged.words)[i] = {};
+  }
+  const auto [before, total] = gpu::block_scan<kThreads>(piece.tally(), Tally<u32>{}, Add{});
+
   const u32 lead = earlier.bytes() % 4;
-  if (!before.ends()) {
-    u32 at = lead + before.bytes();
-#pragma unroll
-    for (u32 i = 0; i < kPieceBytes; ++i) {
-      if ((piece.kept >> i & 1) != 0) {
-        staged.byte(at++) = static_cast<u8>(piece.words[i / 4] >> 8 * (i % 4));
-      }
-    }
+  if (!before.ends() && start < scan.raw_bytes) {
+    drop_bytes(piece.words, piece.kept);
+    staged.add(piece.words, lead + before.bytes());
     note_restarts(job, scan, piece, start, earlier.bytes() + before.bytes(), earlier.restarts() + before.restarts());
     if (piece.has_stray_fill) {
       report(job, scan, Report::kWrongMarker);
@@ -211,7 +222,7 @@ __global__ void __launch_bounds__(kThreads) compact_stretches(Job job) {
   }
   const u32 edge = threadIdx.x < 4 ? threadIdx.x : max(end / 4, 1U) * 4 + threadIdx.x - 4;
   if (edge >= lead && edge < end) {
-    reinterpret_cast<u8*>(words)[swapped(edge)] = staged.byte(edge);
+    reinterpret_cast<u8*>(words)[swapped(edge)] = static_cast<u8>(staged.word(edge / 4) >> 8 * swapped(edge % 4));
   }
 }
 

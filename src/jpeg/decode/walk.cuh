@@ -16,37 +16,46 @@ constexpr u32 kFull = 1 << 12;   // The index has run past 63.
 constexpr u32 kEnded = 1 << 13;  // The end-of-block symbol has come.
 constexpr u32 kTableShift = 14;  // Bits 14-16: the table. The lowest bit tells AC from DC.
 constexpr u32 kInAc = 1 << kTableShift;
-constexpr u32 kBlockShift = 28;  // Bits 28-31: the block within the cycle of tables.
+constexpr u32 kBlockShift = 26;  // Bits 26-29: the block within the cycle of tables.
 
 }  // namespace walk
 
+struct Walker {
+  u32 state;
+  u32 next_block;  // The state in which it starts. Fetching it early keeps it off the critical path.
+};
+
 // A scan's tables in shared memory.
 struct WalkTables {
-  struct BlockStarts {
+  struct alignas(16) BlockStarts {
     u32 of[kMaxBlocksPerMcu + 1];  // The state at the start of each block of the cycle, and the first again.
   };
 
+  const u32* block_starts;
   const SkipTable* skips;
   const SymbolTable* symbols;
-  const u32* block_starts;
 
   static size_t shared_bytes(const Job& job) {
-    return 2 * size_t{job.most_pairs} * (sizeof(SkipTable) + sizeof(SymbolTable));
+    return sizeof(BlockStarts) + 2 * size_t{job.most_pairs} * (sizeof(SkipTable) + sizeof(SymbolTable));
   }
 
   // All threads of the block call this.
   static __device__ __forceinline__ WalkTables load(const Job& job, const Scan& scan) {
-    auto* skips = gpu::dynamic_shared<SkipTable>();
+    auto* starts = gpu::dynamic_shared<BlockStarts>();
+    auto* skips = reinterpret_cast<SkipTable*>(starts + 1);
     auto* symbols = reinterpret_cast<SymbolTable*>(skips + 2 * scan.pairs);
     gpu::block_copy(skips, job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
     gpu::block_copy(symbols, job[job.symbol_tables] + 2 * scan.first_pair, 2 * scan.pairs);
-    auto& starts = gpu::shared<BlockStarts>();
     if (threadIdx.x <= scan.cycle) {
       const u32 block = threadIdx.x == scan.cycle ? 0 : threadIdx.x;
-      starts.of[threadIdx.x] = block << walk::kBlockShift | 2 * scan.pair_of(block) << walk::kTableShift;
+      starts->of[threadIdx.x] = block << walk::kBlockShift | 2 * scan.pair_of(block) << walk::kTableShift;
     }
     __syncthreads();
-    return {skips, symbols, starts.of};
+    return {starts->of, skips, symbols};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Walker walker_at(u32 state) const {
+    return {state, block_starts[(state >> walk::kBlockShift) + 1]};
   }
 
   // States as a Piece holds them: bit, index and block. The rest follows from those.
@@ -60,29 +69,38 @@ struct WalkTables {
 
   // Steps over as many symbols as one look-up holds, but never past the end of a block. Any bits at
   // all give some step, since a walker that guessed wrong meets nonsense in sound files.
-  [[nodiscard]] __device__ __forceinline__ u32 step(u32 state, u32 window) const {
-    const u32 index = __funnelshift_l(window, state >> walk::kTableShift, kLookupBits);
-    u32 next = state + reinterpret_cast<const u16*>(skips)[index % (2 * kMaxComponents * kLookupEntries)];
+  __device__ __forceinline__ void step(Walker& walker, u32 window) const {
+    constexpr u32 kOffsetMask = 2 * kMaxComponents * sizeof(SkipTable) - sizeof(u16);
+    const u32 state = walker.state;
+    const u32 offset = __funnelshift_l(window, state >> walk::kTableShift, kLookupBits + 1) & kOffsetMask;
+    u32 next = state + at_offset<u16>(skips, offset);
     if ((next & walk::kFull) != 0) {  // The block may end among these symbols, or the code is long.
       const Symbol symbol = read_symbol(symbols[state >> walk::kTableShift & 7], window);
       next = (state + symbol.length() + ((symbol.run() + 1) << walk::kIndexShift)) | walk::kInAc;
     }
     if ((next & (walk::kFull | walk::kEnded)) != 0) {
-      next = (next & walk::kBitMask) | block_starts[(next >> walk::kBlockShift) + 1];
+      next = (next & walk::kBitMask) | walker.next_block;
+      walker.next_block = at_offset<u32>(block_starts + 1, walker.next_block >> (walk::kBlockShift - 2));
     }
-    return next;
+    walker.state = next;
   }
 
   // Steps while the next bit is before `end_bit` of `word`, and returns the bits where blocks start.
-  __device__ __forceinline__ u32 walk_word(u32& state, u32 word, u32 next_word, u32 end_bit) const {
+  __device__ __forceinline__ u32 walk_word(Walker& walker, u32 word, u32 next_word, u32 end_bit) const {
     u32 marks = 0;
     do {
-      if ((state & walk::kInAc) == 0) {
-        marks |= __funnelshift_l(0, 1, state);
+      if ((walker.state & walk::kInAc) == 0) {
+        marks |= __funnelshift_l(0, 1, walker.state);
       }
-      state = step(state, __funnelshift_l(next_word, word, state));
-    } while (end_bit == 32 ? (state & 32) == 0 : (state & walk::kBitMask) < end_bit);
+      step(walker, __funnelshift_l(next_word, word, walker.state));
+    } while (end_bit == 32 ? (walker.state & 32) == 0 : (walker.state & walk::kBitMask) < end_bit);
     return marks;
+  }
+
+ private:
+  template <class T>
+  static __device__ __forceinline__ T at_offset(const void* base, u32 bytes) {
+    return *reinterpret_cast<const T*>(static_cast<const u8*>(base) + bytes);
   }
 };
 
@@ -105,24 +123,30 @@ struct Walked {
   u32 marks[kPieceWords];
 };
 
+template <bool kHasCuts>
 __device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const PieceData& data, u32 state) {
   Walked walked{};
+  Walker walker = tables.walker_at(state);
 #pragma unroll
   for (u32 i = 0; i < kPieceWords; ++i) {
     // A restart segment starts afresh, whatever became of the padding before it.
-    for (u32 cuts = data.cuts >> 4 * i & 15; cuts != 0; cuts &= cuts - 1) {
+    for (u32 cuts = data.cuts >> 4 * i & 15; kHasCuts && cuts != 0; cuts &= cuts - 1) {
       const u32 cut_bit = 8 * (__ffs(static_cast<int>(cuts)) - 1);
-      if ((state & walk::kBitMask) < cut_bit) {
-        walked.marks[i] |= tables.walk_word(state, data.words[i], data.words[i + 1], cut_bit);
+      if ((walker.state & walk::kBitMask) < cut_bit) {
+        walked.marks[i] |= tables.walk_word(walker, data.words[i], data.words[i + 1], cut_bit);
       }
-      state = tables.block_starts[0] | cut_bit;
+      walker = tables.walker_at(tables.block_starts[0] | cut_bit);
     }
     // No step is longer than 31 bits, so every word has one.
-    walked.marks[i] |= tables.walk_word(state, data.words[i], data.words[i + 1], 32);
-    state -= 32;
+    walked.marks[i] |= tables.walk_word(walker, data.words[i], data.words[i + 1], 32);
+    walker.state -= 32;
   }
-  walked.exit = state;
+  walked.exit = walker.state;
   return walked;
+}
+
+__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const Scan& scan, const PieceData& data, u32 state) {
+  return scan.segments > 1 ? walk_piece<true>(tables, data, state) : walk_piece<false>(tables, data, state);
 }
 
 __device__ __forceinline__ void record_walk(const Job& job, const Scan& scan, u32 piece, u32 entry,
