@@ -31,26 +31,32 @@ Files read_folder(const std::filesystem::path& folder) {
 Files flat_pictures() {
   constexpr int kWidth = 3840;
   constexpr int kHeight = 2160;
-  return {as_jpeg(black(kWidth, kHeight)), as_jpeg(letterboxed(kWidth, kHeight)), as_jpeg(logo_on_flat(kWidth, kHeight))};
+  return {as_jpeg(black(kWidth, kHeight)), as_jpeg(letterboxed(kWidth, kHeight)),
+          as_jpeg(logo_on_flat(kWidth, kHeight))};
 }
 
 class Runner {
  public:
-  Runner(const Settings& settings, const std::function<void(const std::string&)>& say) : settings_(settings), say_(say) {
+  Runner(const Settings& settings, const std::function<void(const std::string&)>& say)
+      : settings_(settings), say_(say) {
     results_.cores = context_.threads();
     if (has_gpu()) {
       context_.allocate_pinned(1);  // This is when CUDA really starts.
-      results_.start_up_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+      results_.start_up_seconds =
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
       const gpu::DeviceFacts facts = gpu::driver::describe(context_.device().index());
       results_.gpu = facts.name;
       energy_ = open_energy_counter(facts.pci_id);
       results_.idle_watts = energy_ ? measure_watts(energy_, settings.seconds / 2) : std::nullopt;
-      say_(fmt::format("{}, {} host cores. Start-up took {:.2f} s, and is in no figure. {}", facts.name,
-                       results_.cores, results_.start_up_seconds,
-                       results_.idle_watts ? fmt::format("Energy is the whole board's, which idles at {:.0f} W.", *results_.idle_watts)
-                                           : "The board's energy is unavailable."));
+      say_(fmt::format("{}, {} host cores. Start-up took {:.2f} s, and is in no figure. {}",
+                       facts.name, results_.cores, results_.start_up_seconds,
+                       results_.idle_watts
+                           ? fmt::format("Energy is the whole board's, which idles at {:.0f} W.",
+                                         *results_.idle_watts)
+                           : "The board's energy is unavailable."));
     } else {
-      say_(fmt::format("No GPU is in use, so only the cpu cases run, on {} cores.", results_.cores));
+      say_(
+          fmt::format("No GPU is in use, so only the cpu cases run, on {} cores.", results_.cores));
     }
   }
 
@@ -60,9 +66,11 @@ class Runner {
   void run(const Case& test, const FileSet& set) {
     case_ = &test;
     const bool single = test.kind == Case::Kind::single;
-    const Workload workload(set, single ? 1 : settings_.batch_size, single ? set.files().size() : kBatchesInFlight,
+    const Workload workload(set, single ? 1 : settings_.batch_size,
+                            single ? set.files().size() : kBatchesInFlight,
                             test.kind == Case::Kind::pinned ? &context_ : nullptr);
-    say_(fmt::format("\n{}: batches of {}; time and energy are for each image", test.name, workload.batch_size()));
+    say_(fmt::format("\n{}: batches of {}; time and energy are for each image", test.name,
+                     workload.batch_size()));
     if (test.kind == Case::Kind::cpu) {
       record("pixrush", *make_pixrush(workload, Engine::cpu, 1));
       run_rival("libjpeg-turbo", [&] { return make_libjpeg(workload, results_.cores); });
@@ -70,15 +78,19 @@ class Runner {
     }
     record("pixrush", *make_pixrush(workload, test.engine, single ? 1 : kBatchesInFlight));
     const int most_threads = single ? 1 : results_.cores;
-    run_rival("nvjpeg-hardware", [&] { return best_nvjpeg(workload, NvjpegBackEnd::hardware, most_threads); });
-    run_rival("nvjpeg-cuda", [&] { return best_nvjpeg(workload, NvjpegBackEnd::cuda, most_threads); });
+    run_rival("nvjpeg-hardware",
+              [&] { return best_nvjpeg(workload, NvjpegBackEnd::hardware, most_threads); });
+    run_rival("nvjpeg-cuda",
+              [&] { return best_nvjpeg(workload, NvjpegBackEnd::cuda, most_threads); });
   }
 
  private:
   void record(const std::string& impl, Contender& contender) {
     measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
-    const Measurement measured = measure(contender, settings_.seconds, case_->kind == Case::Kind::cpu ? EnergyCounter() : energy_);
-    results_.rows.push_back({case_->name, impl, contender.setup(), measured, contender.workspace_bytes()});
+    const Measurement measured = measure(
+        contender, settings_.seconds, case_->kind == Case::Kind::cpu ? EnergyCounter() : energy_);
+    results_.rows.push_back(
+        {case_->name, impl, contender.setup(), measured, contender.workspace_bytes()});
     say_(to_text(results_.rows.back()));
   }
 
@@ -92,7 +104,9 @@ class Runner {
   }
 
   // Doubles the threads for as long as that helps.
-  [[nodiscard]] std::unique_ptr<Contender> best_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int most_threads) const {
+  [[nodiscard]] std::unique_ptr<Contender> best_nvjpeg(const Workload& workload,
+                                                       NvjpegBackEnd back_end,
+                                                       int most_threads) const {
     constexpr double kLeastGain = 1.02;
     std::unique_ptr<Contender> best = make_nvjpeg(workload, back_end, 1);
     double best_rate = most_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
@@ -133,7 +147,8 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   std::vector<Case> cases;
   const auto add = [&](const std::string& set, std::initializer_list<Case::Kind> kinds) {
     for (const Case::Kind kind : kinds) {
-      cases.push_back({name_of(set, kind), set, kind, Engine::cuda, [=] { return read_folder(folder / set); }});
+      cases.push_back(
+          {name_of(set, kind), set, kind, Engine::cuda, [=] { return read_folder(folder / set); }});
     }
   };
   add("hd", {pinned, pageable, single, cpu});
@@ -149,12 +164,14 @@ std::vector<Case> cases_for(Files files) {
   const auto shared = std::make_shared<Files>(std::move(files));
   std::vector<Case> cases;
   for (const Case::Kind kind : {pinned, pageable, single, cpu}) {
-    cases.push_back({name_of("files", kind), "files", kind, Engine::automatic, [shared] { return *shared; }});
+    cases.push_back(
+        {name_of("files", kind), "files", kind, Engine::automatic, [shared] { return *shared; }});
   }
   return cases;
 }
 
-Results run(const std::vector<Case>& cases, const Settings& settings, const std::function<void(const std::string&)>& say) {
+Results run(const std::vector<Case>& cases, const Settings& settings,
+            const std::function<void(const std::string&)>& say) {
   Runner runner(settings, say);
   std::optional<FileSet> set;
   std::string loaded;

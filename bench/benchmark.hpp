@@ -31,7 +31,9 @@ struct Settings {
   bool rivals = true;
 };
 
-// Without a GPU it runs the cases that need none. `say` gets each line of the report as it is known.
-Results run(const std::vector<Case>& cases, const Settings& settings, const std::function<void(const std::string&)>& say);
+// Without a GPU it runs the cases that need none. `say` gets each line of the report as it is
+// known.
+Results run(const std::vector<Case>& cases, const Settings& settings,
+            const std::function<void(const std::string&)>& say);
 
 }  // namespace pixrush::bench

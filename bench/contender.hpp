@@ -1,5 +1,5 @@
-// The decoders that are timed. Each checks its own pixels as it is made, and throws if they are wrong
-// or it refuses the files.
+// The decoders that are timed. Each checks its own pixels as it is made, and throws if they are
+// wrong or it refuses the files.
 #pragma once
 
 #include <atomic>
@@ -24,6 +24,7 @@ class Contender {
   virtual size_t run(const std::atomic<bool>& stop) = 0;
   // How it is configured, in words.
   [[nodiscard]] virtual std::string setup() const = 0;
+  // What a new context holds on the GPU, beyond the outputs, after one batch.
   [[nodiscard]] virtual std::optional<size_t> workspace_bytes() const { return std::nullopt; }
 };
 
@@ -33,7 +34,8 @@ std::unique_ptr<Contender> make_pixrush(const Workload& workload, Engine engine,
 std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads);
 
 enum class NvjpegBackEnd { hardware, cuda };
-std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads);
+std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end,
+                                       int threads);
 
 // Calls work(0) to work(threads - 1), each on a thread of its own, and sums what they return.
 template <class Work>

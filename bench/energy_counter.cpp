@@ -10,8 +10,10 @@ EnergyCounter open_energy_counter(const std::string& pci_id) {
   try {
     auto* start = find_function<decltype(nvmlInit_v2)>(kLibrary, "nvmlInit_v2");
     // By PCI id, since NVML's indices ignore CUDA_VISIBLE_DEVICES.
-    auto* find = find_function<decltype(nvmlDeviceGetHandleByPciBusId_v2)>(kLibrary, "nvmlDeviceGetHandleByPciBusId_v2");
-    auto* read = find_function<decltype(nvmlDeviceGetTotalEnergyConsumption)>(kLibrary, "nvmlDeviceGetTotalEnergyConsumption");
+    auto* find = find_function<decltype(nvmlDeviceGetHandleByPciBusId_v2)>(
+        kLibrary, "nvmlDeviceGetHandleByPciBusId_v2");
+    auto* read = find_function<decltype(nvmlDeviceGetTotalEnergyConsumption)>(
+        kLibrary, "nvmlDeviceGetTotalEnergyConsumption");
     nvmlDevice_t board = nullptr;
     unsigned long long millijoules = 0;
     if (start() != NVML_SUCCESS || find(pci_id.c_str(), &board) != NVML_SUCCESS ||

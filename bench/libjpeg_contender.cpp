@@ -18,7 +18,8 @@ void decode(jpeg::Decompressor& library, Bytes file, std::vector<u8>& pixels) {
     rows[y] = &pixels[y * library->output_width * 3];
   }
   while (library->output_scanline < rows.size()) {
-    jpeg_read_scanlines(library.get(), &rows[library->output_scanline], rows.size() - library->output_scanline);
+    jpeg_read_scanlines(library.get(), &rows[library->output_scanline],
+                        rows.size() - library->output_scanline);
   }
   jpeg_finish_decompress(library.get());
 }
@@ -53,7 +54,8 @@ class Libjpeg : public Contender {
       for (; images == 0 || !stop; ++images) {
         const size_t index = next++;
         const size_t size = workload_->batch_size();
-        decode(library, workload_->batch(index / size)[index % size].bytes(), output(thread, images));
+        decode(library, workload_->batch(index / size)[index % size].bytes(),
+               output(thread, images));
       }
       return images;
     });
@@ -63,7 +65,9 @@ class Libjpeg : public Contender {
 
  private:
   // A batch's worth in all, as any user of the pixels would have.
-  std::vector<u8>& output(size_t thread, size_t turn) { return outputs_[(thread + turn * threads_) % outputs_.size()]; }
+  std::vector<u8>& output(size_t thread, size_t turn) {
+    return outputs_[(thread + turn * threads_) % outputs_.size()];
+  }
 
   const Workload* workload_;
   size_t threads_;

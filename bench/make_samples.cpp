@@ -18,7 +18,8 @@ int main(int argc, char** argv) try {
   for (unsigned seed = 1; seed <= kSamples; ++seed) {
     std::ofstream file(folder / ("landscape-" + std::to_string(seed) + ".jpg"), std::ios::binary);
     file.exceptions(std::ios::badbit | std::ios::failbit);
-    file << pixrush::as_text(pixrush::bench::as_jpeg(pixrush::bench::landscape(1920, 1080, seed))) << std::flush;
+    file << pixrush::as_text(pixrush::bench::as_jpeg(pixrush::bench::landscape(1920, 1080, seed)))
+         << std::flush;
   }
   return 0;
 } catch (const std::exception& error) {

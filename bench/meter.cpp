@@ -1,7 +1,7 @@
 #include "bench/meter.hpp"
 
-#include <ctime>
 #include <chrono>
+#include <ctime>
 #include <thread>
 
 namespace pixrush::bench {
@@ -19,7 +19,9 @@ double seconds_on(clockid_t clock) {
 
 double now() { return seconds_on(CLOCK_MONOTONIC); }
 
-void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+void sleep_for(double seconds) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
 
 struct Tick {
   double seconds;
@@ -37,7 +39,9 @@ std::optional<Tick> next_tick(const EnergyCounter& energy) {
 }
 
 // The CPU time of every thread but the one that measures.
-double others_cpu_seconds() { return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+double others_cpu_seconds() {
+  return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID);
+}
 
 }  // namespace
 

@@ -17,7 +17,7 @@ EnergyCounter open_energy_counter(const std::string& pci_id);
 
 struct Measurement {
   double per_second = 0;
-  double host_cores = 0;          // CPU time over wall time.
+  double host_cores = 0;         // CPU time over wall time.
   std::optional<double> joules;  // The whole board's, for each image.
 };
 

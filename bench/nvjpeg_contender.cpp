@@ -20,32 +20,41 @@ struct Library {
 
   decltype(&nvjpegCreateEx) create = find<decltype(nvjpegCreateEx)>("nvjpegCreateEx");
   decltype(&nvjpegDestroy) destroy = find<decltype(nvjpegDestroy)>("nvjpegDestroy");
-  decltype(&nvjpegJpegStateCreate) create_state = find<decltype(nvjpegJpegStateCreate)>("nvjpegJpegStateCreate");
-  decltype(&nvjpegJpegStateDestroy) destroy_state = find<decltype(nvjpegJpegStateDestroy)>("nvjpegJpegStateDestroy");
+  decltype(&nvjpegJpegStateCreate) create_state =
+      find<decltype(nvjpegJpegStateCreate)>("nvjpegJpegStateCreate");
+  decltype(&nvjpegJpegStateDestroy) destroy_state =
+      find<decltype(nvjpegJpegStateDestroy)>("nvjpegJpegStateDestroy");
   decltype(&nvjpegDecodeBatchedInitialize) initialize =
       find<decltype(nvjpegDecodeBatchedInitialize)>("nvjpegDecodeBatchedInitialize");
-  decltype(&nvjpegDecodeBatched) decode = find<decltype(nvjpegDecodeBatched)>("nvjpegDecodeBatched");
+  decltype(&nvjpegDecodeBatched) decode =
+      find<decltype(nvjpegDecodeBatched)>("nvjpegDecodeBatched");
 };
 
 void check(nvjpegStatus_t status, const char* action) {
   if (status != NVJPEG_STATUS_SUCCESS) {
-    fail(ErrorKind::unsupported, "nvJPEG cannot ", action, " (status ", static_cast<int>(status), ")");
+    fail(ErrorKind::unsupported, "nvJPEG cannot ", action, " (status ", static_cast<int>(status),
+         ")");
   }
 }
 
 class Worker {
  public:
   Worker(const Library& library, const Workload& workload, NvjpegBackEnd back_end)
-      : library_(&library), workload_(&workload), handle_(nullptr, library.destroy), state_(nullptr, library.destroy_state) {
+      : library_(&library),
+        workload_(&workload),
+        handle_(nullptr, library.destroy),
+        state_(nullptr, library.destroy_state) {
     nvjpegHandle_t handle = nullptr;
-    check(library.create(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE : NVJPEG_BACKEND_GPU_HYBRID,
+    check(library.create(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE
+                                                             : NVJPEG_BACKEND_GPU_HYBRID,
                          nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle),
           "start this back end");
     handle_.reset(handle);
     nvjpegJpegState_t state = nullptr;
     check(library.create_state(handle, &state), "create a state");
     state_.reset(state);
-    check(library.initialize(handle, state, static_cast<int>(workload.batch_size()), 1, NVJPEG_OUTPUT_RGBI),
+    check(library.initialize(handle, state, static_cast<int>(workload.batch_size()), 1,
+                             NVJPEG_OUTPUT_RGBI),
           "prepare a batch");
     for (size_t i = 0; i < workload.batch_size(); ++i) {
       outputs_.push_back(gpu::allocate(gpu::MemoryKind::device, workload.slot_bytes(i)));
@@ -66,13 +75,15 @@ class Worker {
       images[i].channel[0] = outputs_[i].get();
       images[i].pitch[0] = workload_->reference(number, i).view().row_bytes();
     }
-    check(library_->decode(handle_.get(), state_.get(), files.data(), sizes.data(), images.data(), lane_.stream()),
+    check(library_->decode(handle_.get(), state_.get(), files.data(), sizes.data(), images.data(),
+                           lane_.stream()),
           "decode these files");
     lane_.drain();
     return images.size();
   }
 
-  // nvJPEG's pixels are its own, so this asks only that the ends of the batch show the right pictures.
+  // nvJPEG's pixels are its own, so this asks only that the ends of the batch show the right
+  // pictures.
   void check_pixels(size_t number) {
     constexpr size_t kMostMeanDifference = 8;
     for (const size_t i : {size_t{0}, outputs_.size() - 1}) {
@@ -102,20 +113,26 @@ class Worker {
 
 class Nvjpeg : public Contender {
  public:
-  Nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) : workload_(&workload) {
+  Nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) {
     for (int i = 0; i < threads; ++i) {
       workers_.emplace_back(library_, workload, back_end);
     }
-    sum_over_threads(workers_.size(), [this](size_t thread) { return workers_[thread].decode(thread); });
-    workers_.front().check_pixels(0);
+    // Every batch once, so that nvJPEG's buffers have grown to their size.
+    sum_over_threads(workers_.size(), [&](size_t thread) {
+      const gpu::DeviceScope scope(device_);
+      for (size_t number = 0; number < workload.batches(); ++number) {
+        workers_[thread].decode(number);
+      }
+      return size_t{0};
+    });
+    workers_.front().check_pixels(workload.batches() - 1);
   }
 
   size_t run(const std::atomic<bool>& stop) override {
     return sum_over_threads(workers_.size(), [&](size_t thread) {
-      // A thread repeats its batch, so that nvJPEG never has to grow its buffers. Single images take turns.
-      const size_t step = workload_->batch_size() == 1 ? 1 : 0;
+      const gpu::DeviceScope scope(device_);  // The hardware back end needs a current context.
       size_t images = 0;
-      for (size_t number = thread; images == 0 || !stop; number += step) {
+      for (size_t number = thread; images == 0 || !stop; ++number) {
         images += workers_[thread].decode(number);
       }
       return images;
@@ -125,14 +142,15 @@ class Nvjpeg : public Contender {
   [[nodiscard]] std::string setup() const override { return concat("threads: ", workers_.size()); }
 
  private:
-  const Workload* workload_;
+  int device_ = gpu::driver::current_device();
   Library library_;
   std::deque<Worker> workers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) {
+std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end,
+                                       int threads) {
   return std::make_unique<Nvjpeg>(workload, back_end, threads);
 }
 

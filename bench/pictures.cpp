@@ -13,7 +13,8 @@ using Color = std::array<float, 3>;
 
 // From -0.5 to 0.5.
 float hashed(int x, int y, u32 seed) {
-  u32 bits = static_cast<u32>(x) * 0x9E3779B1U + static_cast<u32>(y) * 0x85EBCA77U + seed * 0xC2B2AE3DU;
+  u32 bits =
+      static_cast<u32>(x) * 0x9E3779B1U + static_cast<u32>(y) * 0x85EBCA77U + seed * 0xC2B2AE3DU;
   bits = (bits ^ bits >> 15) * 0x2C1B3C6DU;
   bits = (bits ^ bits >> 12) * 0x297A2D39U;
   return static_cast<float>(bits >> 16) / 65536 - 0.5F;
@@ -24,7 +25,8 @@ float smooth_noise(int x, int y, int cell, u32 seed) {
   const float across = static_cast<float>(x % cell) / static_cast<float>(cell);
   const float down = static_cast<float>(y % cell) / static_cast<float>(cell);
   const auto row = [&](int grid_y) {
-    return hashed(x / cell, grid_y, seed) * (1 - across) + hashed(x / cell + 1, grid_y, seed) * across;
+    return hashed(x / cell, grid_y, seed) * (1 - across) +
+           hashed(x / cell + 1, grid_y, seed) * across;
   };
   return row(y / cell) * (1 - down) + row(y / cell + 1) * down;
 }
@@ -60,11 +62,13 @@ Canvas landscape(int width, int height, u32 seed) {
   for (int y = 0; y < height; ++y) {
     const float down = static_cast<float>(y) / static_cast<float>(height);
     for (int x = 0; x < width; ++x) {
-      const auto nearness = static_cast<float>(std::ranges::count_if(ridges[x], [&](float top) { return down > top; }));
+      const auto nearness = static_cast<float>(
+          std::ranges::count_if(ridges[x], [&](float top) { return down > top; }));
       const float patches = smooth_noise(x, y, 48, seed);
       const float grain = 4 * hashed(x, y, seed) + 12 * nearness * smooth_noise(x, y, 3, seed);
       const Color sky = {90 + 260 * down, 140 + 120 * down, 220 - 70 * down};
-      const Color land = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness, 170 - 33 * nearness};
+      const Color land = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness,
+                          170 - 33 * nearness};
       Color color = nearness == 0 ? sky : land;
       for (float& channel : color) {
         channel += grain + 20 * patches;
@@ -81,7 +85,8 @@ Canvas letterboxed(int width, int height) {
   constexpr double kCinemaAspect = 2.39;
   const int inner_height = std::min(height, static_cast<int>(width / kCinemaAspect));
   Canvas canvas(width, height);
-  std::ranges::copy(landscape(width, inner_height, 1).samples, canvas.at(0, (height - inner_height) / 2));
+  std::ranges::copy(landscape(width, inner_height, 1).samples,
+                    canvas.at(0, (height - inner_height) / 2));
   return canvas;
 }
 
@@ -91,7 +96,8 @@ Canvas logo_on_flat(int width, int height) {
     for (int x = 0; x < width; ++x) {
       // A disc of rings, with a bar cut through it.
       const int radius = static_cast<int>(std::hypot(x - width / 2, y - height / 2)) * 40 / height;
-      const bool inked = radius < 9 && radius % 3 != 1 && std::abs(x - width / 2 + y - height / 2) > height / 40;
+      const bool inked =
+          radius < 9 && radius % 3 != 1 && std::abs(x - width / 2 + y - height / 2) > height / 40;
       paint(canvas.at(x, y), inked ? Color{250, 170, 30} : Color{24, 48, 96});
     }
   }

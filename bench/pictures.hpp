@@ -16,9 +16,12 @@ struct Canvas {
         channels(canvas_channels),
         samples(static_cast<size_t>(width) * height * channels) {}
 
-  [[nodiscard]] u8* at(int x, int y) { return &samples[(static_cast<size_t>(y) * width + x) * channels]; }
+  [[nodiscard]] u8* at(int x, int y) {
+    return &samples[(static_cast<size_t>(y) * width + x) * channels];
+  }
   [[nodiscard]] ImageView view() {
-    return {samples.data(), width, height, channels, DType::uint8, static_cast<size_t>(width) * channels};
+    return {samples.data(), width,        height,
+            channels,       DType::uint8, static_cast<size_t>(width) * channels};
   }
 
   int width;

@@ -15,8 +15,10 @@ class Pixrush : public Contender {
         context_({.device = engine == Engine::cpu ? Device::cpu() : Device::cuda()}),
         options_{.orient = false, .engine = engine} {
     const Batch batch = context_.decode(workload.batch(0), options_);
+    workspace_bytes_ = context_.memory_use().workspace_bytes;
     for (size_t i = 0; i < batch.size(); ++i) {
-      if (!std::ranges::equal(samples_of(batch[i].copy(Device::cpu())), samples_of(workload.reference(0, i)))) {
+      if (!std::ranges::equal(samples_of(batch[i].copy(Device::cpu())),
+                              samples_of(workload.reference(0, i)))) {
         fail(ErrorKind::device, "image ", i, " differs from the CPU engine's");
       }
       on_cpu_ += batch[i].engine() == Engine::cpu ? 1 : 0;
@@ -47,12 +49,13 @@ class Pixrush : public Contender {
     if (options_.engine == Engine::cpu) {
       return concat("cpu engine, threads: ", context_.threads());
     }
-    const std::string mix = on_cpu_ > 0 ? concat(", ", on_cpu_, " of ", workload_->batch_size(), " on the CPU") : "";
+    const std::string mix =
+        on_cpu_ > 0 ? concat(", ", on_cpu_, " of ", workload_->batch_size(), " on the CPU") : "";
     return concat(to_string(options_.engine), " engine, in flight: ", in_flight_, mix);
   }
 
   [[nodiscard]] std::optional<size_t> workspace_bytes() const override {
-    return context_.device().is_cuda() ? std::optional(context_.memory_use().workspace_bytes) : std::nullopt;
+    return context_.device().is_cuda() ? std::optional(workspace_bytes_) : std::nullopt;
   }
 
  private:
@@ -68,6 +71,7 @@ class Pixrush : public Contender {
   Context context_;
   DecodeOptions options_;
   size_t on_cpu_ = 0;
+  size_t workspace_bytes_ = 0;
 };
 
 }  // namespace

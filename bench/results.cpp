@@ -10,15 +10,18 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // Further digits would be noise.
-Json rounded(std::optional<double> value) { return value ? Json::parse(fmt::format("{:.5g}", *value)) : Json(); }
+Json rounded(std::optional<double> value) {
+  return value ? Json::parse(fmt::format("{:.5g}", *value)) : Json();
+}
 
 }  // namespace
 
 std::string to_text(const Row& row) {
   const Measurement& measured = row.measurement;
-  return fmt::format("  {:<16}{:>9.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl, measured.per_second,
-                     1e3 / measured.per_second, measured.host_cores,
-                     measured.joules ? fmt::format("{:.2f} mJ", 1e3 * *measured.joules) : "", row.setup);
+  return fmt::format("  {:<16}{:>9.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl,
+                     measured.per_second, 1e3 / measured.per_second, measured.host_cores,
+                     measured.joules ? fmt::format("{:.2f} mJ", 1e3 * *measured.joules) : "",
+                     row.setup);
 }
 
 std::string to_json(const Results& results) {

@@ -6,8 +6,8 @@
 
 namespace pixrush::bench {
 
-// A function of a library that is opened at run time, and stays open. Throws `unsupported` if either
-// is absent.
+// A function of a library that is opened at run time, and stays open. Throws `unsupported` if
+// either is absent.
 template <class Function>
 Function* find_function(const char* library, const char* name) {
   void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);

@@ -4,7 +4,8 @@
 
 namespace pixrush::bench {
 
-std::unique_ptr<Contender> make_nvjpeg(const Workload& /*workload*/, NvjpegBackEnd /*back_end*/, int /*threads*/) {
+std::unique_ptr<Contender> make_nvjpeg(const Workload& /*workload*/, NvjpegBackEnd /*back_end*/,
+                                       int /*threads*/) {
   fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
 }
 

@@ -23,7 +23,8 @@ Workload::Workload(const FileSet& set, size_t batch_size, size_t batches, Contex
       sources_.push_back(Source::memory(pageable_.emplace_back(file)));
       continue;
     }
-    const std::span<u8> buffer = pinned_.emplace_back(pinning->allocate_pinned(file.size())).bytes();
+    const std::span<u8> buffer =
+        pinned_.emplace_back(pinning->allocate_pinned(file.size())).bytes();
     std::ranges::copy(file, buffer.begin());
     sources_.push_back(Source::memory(buffer));
   }

@@ -18,7 +18,9 @@ class FileSet {
   explicit FileSet(Files files);
 
   [[nodiscard]] const Files& files() const { return files_; }
-  [[nodiscard]] const Image& reference(size_t index) const { return references_[index % files_.size()]; }
+  [[nodiscard]] const Image& reference(size_t index) const {
+    return references_[index % files_.size()];
+  }
 
  private:
   Files files_;
@@ -50,6 +52,8 @@ class Workload {
   std::vector<Source> sources_;
 };
 
-inline Bytes samples_of(const Image& image) { return {static_cast<const u8*>(image.data()), image.view().packed_bytes()}; }
+inline Bytes samples_of(const Image& image) {
+  return {static_cast<const u8*>(image.data()), image.view().packed_bytes()};
+}
 
 }  // namespace pixrush::bench

@@ -37,15 +37,18 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
   if (files.empty()) {
     fail(ErrorKind::not_an_image, "none of the files decodes");
   }
-  settings.batch_size = std::clamp<size_t>(kMostBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);
+  settings.batch_size =
+      std::clamp<size_t>(kMostBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);
   return files;
 }
 
 std::filesystem::path standard_sets() {
   const char* data = secure_getenv("PIXRUSH_DATA");
-  std::filesystem::path folder = std::filesystem::path(data != nullptr ? data : "../shared") / "bench";
+  std::filesystem::path folder =
+      std::filesystem::path(data != nullptr ? data : "../shared") / "bench";
   if (!std::filesystem::is_directory(folder)) {
-    fail(ErrorKind::invalid_argument, "name a folder of your images, or set PIXRUSH_DATA: the standard sets are not in ",
+    fail(ErrorKind::invalid_argument,
+         "name a folder of your images, or set PIXRUSH_DATA: the standard sets are not in ",
          folder.string());
   }
   return folder;
@@ -59,10 +62,12 @@ int benchmark(const BenchArguments& arguments) {
   }
   int status = kAllWentWell;
   bench::Settings settings = arguments.settings;
-  std::vector<bench::Case> cases = arguments.inputs.empty()
-                                       ? bench::standard_cases(standard_sets())
-                                       : bench::cases_for(sample_files(arguments.inputs, settings, status));
-  std::erase_if(cases, [&](const bench::Case& test) { return test.name.find(arguments.only) == std::string::npos; });
+  std::vector<bench::Case> cases =
+      arguments.inputs.empty() ? bench::standard_cases(standard_sets())
+                               : bench::cases_for(sample_files(arguments.inputs, settings, status));
+  std::erase_if(cases, [&](const bench::Case& test) {
+    return test.name.find(arguments.only) == std::string::npos;
+  });
   if (cases.empty()) {
     fail(ErrorKind::invalid_argument, "no case's name contains '", arguments.only, "'");
   }

@@ -51,13 +51,16 @@ void complain_of_gpu(const std::string& problem) {
   }
 }
 
-std::string message_of(const Error& error) { return fmt::format("{}: {}", to_string(error.kind()), error.cause()); }
+std::string message_of(const Error& error) {
+  return fmt::format("{}: {}", to_string(error.kind()), error.cause());
+}
 
 void Progress::show(std::size_t done) {
   constexpr double kSecondsBetween = 0.1;
   if (seconds() >= next_seconds_ && isatty(STDERR_FILENO) != 0) {
     next_seconds_ = seconds() + kSecondsBetween;
-    std::cerr << fmt::format("\r{} of {} files, {:.0f} files/s\x1B[K", done, total_, static_cast<double>(done) / seconds());
+    std::cerr << fmt::format("\r{} of {} files, {:.0f} files/s\x1B[K", done, total_,
+                             static_cast<double>(done) / seconds());
     shown_ = true;
   }
 }
@@ -69,6 +72,8 @@ void Progress::hide() {
   }
 }
 
-double Progress::seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count(); }
+double Progress::seconds() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+}
 
 }  // namespace pixrush::cli

@@ -45,20 +45,24 @@ struct Task {
 bool writes_one_file(const ConvertArguments& arguments) {
   std::error_code ignored;
   const InputArguments& inputs = arguments.inputs;
-  return inputs.paths.size() == 1 && inputs.list.empty() && !fs::is_directory(inputs.paths[0], ignored) &&
-         !arguments.out.ends_with('/') && !fs::is_directory(arguments.out, ignored);
+  return inputs.paths.size() == 1 && inputs.list.empty() &&
+         !fs::is_directory(inputs.paths[0], ignored) && !arguments.out.ends_with('/') &&
+         !fs::is_directory(arguments.out, ignored);
 }
 
 FileFormat choose_format(const ConvertArguments& arguments) {
-  const std::map<std::string, FileFormat> by_extension = {
-      {".jpg", FileFormat::jpeg}, {".jpeg", FileFormat::jpeg}, {".png", FileFormat::png}, {".npy", FileFormat::npy}};
+  const std::map<std::string, FileFormat> by_extension = {{".jpg", FileFormat::jpeg},
+                                                          {".jpeg", FileFormat::jpeg},
+                                                          {".png", FileFormat::png},
+                                                          {".npy", FileFormat::npy}};
   const auto named = by_extension.find(lower_case_extension(arguments.out));
   const bool by_name = writes_one_file(arguments) && named != by_extension.end();
   if (!arguments.to && !by_name) {
     fail(ErrorKind::invalid_argument, "give the format with --to jpeg, png or npy");
   }
   if (arguments.to && by_name && *arguments.to != named->second) {
-    fail(ErrorKind::invalid_argument, "--to ", to_string(*arguments.to), " contradicts the name ", arguments.out);
+    fail(ErrorKind::invalid_argument, "--to ", to_string(*arguments.to), " contradicts the name ",
+         arguments.out);
   }
   return arguments.to ? *arguments.to : named->second;
 }
@@ -66,7 +70,8 @@ FileFormat choose_format(const ConvertArguments& arguments) {
 std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format) {
   const bool one_file = writes_one_file(arguments);
   std::error_code ignored;
-  if (arguments.out.empty() || (!one_file && is_taken(arguments.out) && !fs::is_directory(arguments.out, ignored))) {
+  if (arguments.out.empty() ||
+      (!one_file && is_taken(arguments.out) && !fs::is_directory(arguments.out, ignored))) {
     fail(ErrorKind::invalid_argument, "the output '", arguments.out, "' must be a folder");
   }
   std::vector<Task> tasks;
@@ -74,14 +79,18 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
   for (Input& input : find_inputs(arguments.inputs, arguments.out)) {
     Task& task = tasks.emplace_back();
     task.input = input.path;
-    task.output = one_file ? fs::path(arguments.out)
-                           : arguments.out / input.in_tree.replace_extension(format == FileFormat::jpeg ? "jpg" : to_string(format));
+    task.output = one_file
+                      ? fs::path(arguments.out)
+                      : arguments.out / input.in_tree.replace_extension(
+                                            format == FileFormat::jpeg ? "jpg" : to_string(format));
     task.error = input.error;
     // Neither may win, since the output may be the other input.
     if (const auto [entry, is_new] = writers.emplace(task.output, tasks.size() - 1); !is_new) {
       Task& first = tasks[entry->second];
-      task.error = Error(ErrorKind::invalid_argument, concat(first.input.string(), " would get the same output name"));
-      first.error = Error(ErrorKind::invalid_argument, concat(task.input.string(), " would get the same output name"));
+      task.error = Error(ErrorKind::invalid_argument,
+                         concat(first.input.string(), " would get the same output name"));
+      first.error = Error(ErrorKind::invalid_argument,
+                          concat(task.input.string(), " would get the same output name"));
     }
   }
   return tasks;
@@ -127,7 +136,8 @@ class Converter {
 
   static size_t window_size(std::span<const Task> tasks) {
     size_t count = 0;
-    for (size_t bytes = 0; count < std::min(tasks.size(), kMostFilesAtOnce) && bytes < kMostFileBytes; ++count) {
+    for (size_t bytes = 0;
+         count < std::min(tasks.size(), kMostFilesAtOnce) && bytes < kMostFileBytes; ++count) {
       std::error_code unknown;
       const size_t size = fs::file_size(tasks[count].input, unknown);
       bytes += unknown ? 0 : size;
@@ -171,7 +181,8 @@ class Converter {
     const Source source = Source::memory(task.file);
     const ImageInfo info = context_.info({&source, 1})[0];
     task.recipe = choose_recipe(info, format_, arguments_->wishes);
-    task.pixel_bytes = static_cast<size_t>(info.width) * info.height * 4 * size_of(task.recipe.dtype);
+    task.pixel_bytes =
+        static_cast<size_t>(info.width) * info.height * 4 * size_of(task.recipe.dtype);
   }
 
   void convert_batch(std::span<Task* const> tasks) {
@@ -195,7 +206,8 @@ class Converter {
   }
 
   void write(const Image& image, Task& task) const {
-    write_whole(task.output, encode(image, task.recipe, format_, arguments_->wishes), arguments_->force);
+    write_whole(task.output, encode(image, task.recipe, format_, arguments_->wishes),
+                arguments_->force);
     task.written = true;
     task.engine = image.engine();
     task.message = both(image.warning(), task.recipe.warning);
@@ -232,7 +244,8 @@ class Converter {
       written += count;
       engines += fmt::format(", {} decoded by the {} engine", count, to_string(engine));
     }
-    print(fmt::format("{} {} converted in {:.2f} s{}{}{}", written, written == 1 ? "file" : "files", progress_.seconds(), engines,
+    print(fmt::format("{} {} converted in {:.2f} s{}{}{}", written, written == 1 ? "file" : "files",
+                      progress_.seconds(), engines,
                       skipped_ > 0 ? fmt::format("; {} skipped", skipped_) : "",
                       failed_ > 0 ? fmt::format("; {} failed", failed_) : ""));
   }
@@ -252,7 +265,7 @@ class Converter {
 
 // The first signal asks for a stop, and a second has its usual effect.
 void stop_on(int signal) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int number) { stop_signal = number; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(signal, &action, nullptr);

@@ -18,23 +18,25 @@ std::string sampling_of(const ImageInfo& info) {
   for (const Sampling& component : info.sampling) {
     factors += fmt::format("{}{}x{}", factors.empty() ? "" : ",", component.across, component.down);
   }
-  const std::map<std::string, std::string> names = {{"1x1,1x1,1x1", "4:4:4"}, {"2x1,1x1,1x1", "4:2:2"},
-                                                    {"2x2,1x1,1x1", "4:2:0"}, {"1x2,1x1,1x1", "4:4:0"},
-                                                    {"4x1,1x1,1x1", "4:1:1"}, {"4x2,1x1,1x1", "4:1:0"}};
+  const std::map<std::string, std::string> names = {
+      {"1x1,1x1,1x1", "4:4:4"}, {"2x1,1x1,1x1", "4:2:2"}, {"2x2,1x1,1x1", "4:2:0"},
+      {"1x2,1x1,1x1", "4:4:0"}, {"4x1,1x1,1x1", "4:1:1"}, {"4x2,1x1,1x1", "4:1:0"}};
   return names.contains(factors) ? names.at(factors) : factors;
 }
 
 std::string to_text(const ImageInfo& info) {
-  std::string text = fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
-                                 info.kind == FileKind::png ? "PNG" : fmt::format("{} JPEG", to_string(info.kind)),
-                                 to_string(info.mode), info.bits);
+  std::string text =
+      fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
+                  info.kind == FileKind::png ? "PNG" : fmt::format("{} JPEG", to_string(info.kind)),
+                  to_string(info.mode), info.bits);
   if (info.sampling.size() > 1) {
     text += ", sampling " + sampling_of(info);
   }
   if (info.orientation != 1) {
     text += fmt::format(", orientation {}", info.orientation);
   }
-  for (const auto& [name, bytes] : {std::pair{"EXIF", info.exif.size()}, {"ICC", info.icc.size()}, {"XMP", info.xmp.size()}}) {
+  for (const auto& [name, bytes] :
+       {std::pair{"EXIF", info.exif.size()}, {"ICC", info.icc.size()}, {"XMP", info.xmp.size()}}) {
     text += bytes > 0 ? fmt::format(", {} {} bytes", name, bytes) : "";
   }
   return text;
@@ -79,7 +81,8 @@ int info(const InfoArguments& arguments) {
   Progress progress(inputs.size());
   int status = kAllWentWell;
   for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
-    const auto window = std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
+    const auto window =
+        std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
     std::vector<Source> sources;
     for (const Input& input : window) {
       sources.push_back(Source::file(input.path));

@@ -16,8 +16,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // Those that pixrush cannot decode are here too, so that they are reported and not passed over.
-constexpr std::array kImageExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".webp", ".heic", ".heif", ".avif",
-                                         ".jp2",  ".j2k",  ".jls",  ".jxl",  ".tif", ".tiff", ".dcm",  ".gif",  ".bmp"};
+constexpr std::array kImageExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".webp",
+                                         ".heic", ".heif", ".avif", ".jp2",  ".j2k", ".jls",
+                                         ".jxl",  ".tif",  ".tiff", ".dcm",  ".gif", ".bmp"};
 
 bool looks_like_image(const fs::path& path) {
   if (std::ranges::count(kImageExtensions, lower_case_extension(path)) > 0) {
@@ -26,7 +27,8 @@ bool looks_like_image(const fs::path& path) {
   std::array<char, kSignatureBytes> start{};
   std::ifstream file(path, std::ios::binary);
   file.read(start.data(), start.size());
-  const auto failure = failure_of([&] { format_of(as_bytes({start.data(), static_cast<size_t>(file.gcount())})); });
+  const auto failure =
+      failure_of([&] { format_of(as_bytes({start.data(), static_cast<size_t>(file.gcount())})); });
   return !failure || failure->kind() != ErrorKind::not_an_image;
 }
 
@@ -42,7 +44,8 @@ std::vector<std::string> read_list(const std::string& name) {
       line.pop_back();
     }
     if (line.find('\0') != std::string::npos) {
-      fail(ErrorKind::invalid_argument, "the list ", name, " is not text with one path on each line");
+      fail(ErrorKind::invalid_argument, "the list ", name,
+           " is not text with one path on each line");
     }
     if (!line.empty()) {
       paths.push_back(line);
@@ -63,7 +66,8 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
     folders.pop_back();
     std::error_code error;
     std::error_code ignored;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
       if (entry->is_directory(ignored)) {
         if (!entry->is_symlink(ignored) && !fs::equivalent(entry->path(), output_folder, ignored)) {
           folders.push_back(entry->path());
@@ -73,7 +77,8 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
       }
     }
     if (error) {
-      inputs.push_back({folder, {}, Error(ErrorKind::io, "cannot read the folder: " + error.message())});
+      inputs.push_back(
+          {folder, {}, Error(ErrorKind::io, "cannot read the folder: " + error.message())});
     }
   }
   std::ranges::sort(inputs.begin() + first, inputs.end(), {}, &Input::path);
@@ -92,7 +97,8 @@ fs::path common_start(const fs::path& a, const fs::path& b) {
 
 std::string lower_case_extension(const fs::path& path) {
   std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
   return extension;
 }
 
@@ -127,7 +133,8 @@ std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& 
     }
   }
   if (distinct.empty()) {
-    fail(ErrorKind::invalid_argument, arguments.empty() ? "name at least one input" : "there are no images among the inputs");
+    fail(ErrorKind::invalid_argument,
+         arguments.empty() ? "name at least one input" : "there are no images among the inputs");
   }
   return distinct;
 }

@@ -25,7 +25,8 @@ struct Input {
 
 // Files in the order named, and a folder's images by name, each once. Searches do not enter
 // `output_folder`. Throws `invalid_argument` if there are none.
-std::vector<Input> find_inputs(const InputArguments& arguments, const std::filesystem::path& output_folder = {});
+std::vector<Input> find_inputs(const InputArguments& arguments,
+                               const std::filesystem::path& output_folder = {});
 
 // With its dot.
 std::string lower_case_extension(const std::filesystem::path& path);

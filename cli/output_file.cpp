@@ -51,11 +51,14 @@ void check_writable(const fs::path& path, bool overwrite) {
 void write_whole(const fs::path& path, Bytes content, bool overwrite) {
   std::error_code error;
   if (path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error) {
-    fail(ErrorKind::io, "cannot make the folder ", path.parent_path().string(), ": ", error.message());
+    fail(ErrorKind::io, "cannot make the folder ", path.parent_path().string(), ": ",
+         error.message());
   }
-  const fs::path draft = path.parent_path() / concat(".pixrush-", getpid(), "-", std::random_device()());
+  const fs::path draft =
+      path.parent_path() / concat(".pixrush-", getpid(), "-", std::random_device()());
   constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kEveryoneMayReadAndWrite));
+  const Descriptor file(
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kEveryoneMayReadAndWrite));
   if (file.get() < 0) {
     fail_with_errno("cannot write " + path.string());
   }

@@ -22,11 +22,13 @@ template <class Sample>
 void flatten(const Image& image, Mode mode, const Color& background, Sample* out) {
   const u64 opaque = (u64{1} << image.bits()) - 1;
   const auto* in = static_cast<const Sample*>(image.data());
-  for (size_t left = static_cast<size_t>(image.width()) * image.height(); left > 0; --left, in += 4) {
+  for (size_t left = static_cast<size_t>(image.width()) * image.height(); left > 0;
+       --left, in += 4) {
     pixel::Pixel mixed{};
     for (size_t c = 0; c < background.size(); ++c) {
       const u64 behind = background.at(c) * opaque / 255;
-      mixed.channel[c] = static_cast<u32>((u64{in[c]} * in[3] + behind * (opaque - in[3]) + opaque / 2) / opaque);
+      mixed.channel[c] =
+          static_cast<u32>((u64{in[c]} * in[3] + behind * (opaque - in[3]) + opaque / 2) / opaque);
     }
     mixed = pixel::convert(mixed, Mode::rgb, mode, 0);
     for (int c = 0; c < pixel::channels_of(mode); ++c) {
@@ -39,8 +41,9 @@ void flatten(const Image& image, Mode mode, const Color& background, Sample* out
 std::vector<u8> encode_npy(const ImageView& view) {
   constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
   const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
-  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
-                                   view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
+  std::string header = fmt::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
+      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
   const size_t prefix = kMagic.size() + 2;
   header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
   header.back() = '\n';
@@ -63,13 +66,16 @@ std::string both(const std::string& first, const std::string& second) {
 }
 
 Color parse_color(const std::string& text) {
-  const std::map<std::string, Color> named = {{"white", {255, 255, 255}}, {"black", {0, 0, 0}}, {"gray", {128, 128, 128}}};
+  const std::map<std::string, Color> named = {
+      {"white", {255, 255, 255}}, {"black", {0, 0, 0}}, {"gray", {128, 128, 128}}};
   if (named.contains(text)) {
     return named.at(text);
   }
   std::smatch parts;
-  const bool hexadecimal = std::regex_match(text, parts, std::regex("#?([[:xdigit:]]{2})([[:xdigit:]]{2})([[:xdigit:]]{2})"));
-  bool valid = hexadecimal || std::regex_match(text, parts, std::regex(R"((\d{1,3}), ?(\d{1,3}), ?(\d{1,3}))"));
+  const bool hexadecimal = std::regex_match(
+      text, parts, std::regex("#?([[:xdigit:]]{2})([[:xdigit:]]{2})([[:xdigit:]]{2})"));
+  bool valid = hexadecimal ||
+               std::regex_match(text, parts, std::regex(R"((\d{1,3}), ?(\d{1,3}), ?(\d{1,3}))"));
   Color color{};
   for (size_t c = 0; valid && c < color.size(); ++c) {
     const int value = std::stoi(parts[c + 1], nullptr, hexadecimal ? 16 : 10);
@@ -77,7 +83,8 @@ Color parse_color(const std::string& text) {
     color.at(c) = static_cast<u8>(value);
   }
   if (!valid) {
-    fail(ErrorKind::invalid_argument, "the colour '", text, "' is none of white, black, gray, #RRGGBB and R,G,B");
+    fail(ErrorKind::invalid_argument, "the colour '", text,
+         "' is none of white, black, gray, #RRGGBB and R,G,B");
   }
   return color;
 }
@@ -91,7 +98,9 @@ Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wis
   }
   if (format == FileFormat::jpeg && has_alpha(recipe.written)) {
     const auto [red, green, blue] = wishes.background;
-    recipe.written = recipe.written == Mode::gray_alpha && red == green && green == blue ? Mode::gray : Mode::rgb;
+    recipe.written = recipe.written == Mode::gray_alpha && red == green && green == blue
+                         ? Mode::gray
+                         : Mode::rgb;
     recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
   }
   if (info.bits > 8 && format == FileFormat::jpeg) {
@@ -108,7 +117,8 @@ Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wis
   return recipe;
 }
 
-std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format, const Wishes& wishes) {
+std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format,
+                       const Wishes& wishes) {
   ImageView view = image.view();
   std::vector<u16> flat;
   if (recipe.flatten) {

@@ -37,7 +37,8 @@ struct Recipe {
 Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wishes);
 
 // From an image on the host that was decoded as the recipe says.
-std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format, const Wishes& wishes);
+std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format,
+                       const Wishes& wishes);
 
 // Joins two messages, of which either may be empty.
 std::string both(const std::string& first, const std::string& second);

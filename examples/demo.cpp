@@ -20,7 +20,8 @@ constexpr std::size_t kMostPixelBytes = std::size_t{1} << 30;
 using File = std::vector<std::uint8_t>;
 
 // Up to a batch of the files that decode.
-std::vector<File> read_images(px::Context& context, const std::filesystem::path& folder, std::size_t& pixel_bytes) {
+std::vector<File> read_images(px::Context& context, const std::filesystem::path& folder,
+                              std::size_t& pixel_bytes) {
   std::vector<File> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (!entry.is_regular_file() || files.size() == kMostImages || pixel_bytes > kMostPixelBytes) {
@@ -44,7 +45,8 @@ std::vector<File> read_images(px::Context& context, const std::filesystem::path&
   return files;
 }
 
-double images_per_second(px::Context& context, const std::vector<px::Source>& sources, std::chrono::milliseconds time) {
+double images_per_second(px::Context& context, const std::vector<px::Source>& sources,
+                         std::chrono::milliseconds time) {
   // One batch uploads while others are in the kernels.
   const std::size_t most_in_flight = context.device().is_cuda() ? 4 : 1;
   std::deque<px::Pending<px::Batch>> in_flight;
@@ -60,7 +62,8 @@ double images_per_second(px::Context& context, const std::vector<px::Source>& so
   for (px::Pending<px::Batch>& pending : in_flight) {
     images += pending.get().size();
   }
-  return static_cast<double>(images) / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<double>(images) /
+         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace
@@ -72,14 +75,16 @@ int main(int argc, char** argv) try {
   }
   px::Context context;
   if (!context.gpu_problem().empty()) {
-    std::cerr << "This machine has a GPU, but the CPU does the work: " << context.gpu_problem() << ".\n";
+    std::cerr << "This machine has a GPU, but the CPU does the work: " << context.gpu_problem()
+              << ".\n";
   } else if (!context.device().is_cuda()) {
     std::cout << "This machine has no NVIDIA GPU, so the CPU does the work.\n";
   }
 
   std::size_t pixel_bytes = 0;
   const std::vector<File> files = read_images(context, argv[1], pixel_bytes);
-  const std::size_t count = std::clamp(kMostPixelBytes * files.size() / pixel_bytes, files.size(), kMostImages);
+  const std::size_t count =
+      std::clamp(kMostPixelBytes * files.size() / pixel_bytes, files.size(), kMostImages);
   std::vector<px::Source> sources;
   sources.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -91,12 +96,16 @@ int main(int argc, char** argv) try {
   for (std::size_t i = 0; i < batch.size(); ++i) {
     ++by_engine[batch[i].engine()];
   }
-  std::cout << "Decoded a batch of " << batch.size() << " images to " << to_string(context.device()) << ".\n";
+  std::cout << "Decoded a batch of " << batch.size() << " images to " << to_string(context.device())
+            << ".\n";
   for (const auto& [engine, images] : by_engine) {
     std::cout << "Engine: " << to_string(engine) << " (" << images << " images)\n";
   }
-  images_per_second(context, sources, std::chrono::milliseconds(200));  // The pools grow to their size.
-  std::cout << "Rate: " << static_cast<long>(images_per_second(context, sources, std::chrono::seconds(1))) << " images/s\n";
+  images_per_second(context, sources,
+                    std::chrono::milliseconds(200));  // The pools grow to their size.
+  std::cout << "Rate: "
+            << static_cast<long>(images_per_second(context, sources, std::chrono::seconds(1)))
+            << " images/s\n";
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "demo: " << error.what() << '\n';

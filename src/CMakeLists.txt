@@ -16,6 +16,7 @@ set(host_sources
     gpu/pool.cpp
     gpu/staging.cpp
     gpu/stream.cpp
+    gpu/workspace_pool.cpp
     pixel/fill_target.cpp
     pixel/target.cpp
     jpeg/decode/cpu.cpp
@@ -38,6 +39,7 @@ set(host_sources
     api/context.cpp
     api/image.cpp)
 set(kernel_sources
+    gpu/gather.cu
     jpeg/decode/build_tables.cu
     jpeg/decode/compose.cu
     jpeg/decode/decode_pixels.cu

@@ -35,18 +35,20 @@ class Calls : public testing::Test {
 TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
   const File progressive = make_jpeg({.progressive = true});
   const File cut(jpeg_.begin(), jpeg_.end() - 30);
-  const std::vector sources = {Source::file(write("photo.PNG", as_text(jpeg_))),
-                               Source::file(folder_ / "absent.jpg"),
-                               Source::memory(progressive),
-                               Source::memory(cut, "cut.jpg"),
-                               Source::file(write("drawing.jpg", as_text(make_png(pixels_, Mode::rgb)))),
-                               Source::file(folder_),
-                               Source::memory({})};
+  const std::vector sources = {
+      Source::file(write("photo.PNG", as_text(jpeg_))),
+      Source::file(folder_ / "absent.jpg"),
+      Source::memory(progressive),
+      Source::memory(cut, "cut.jpg"),
+      Source::file(write("drawing.jpg", as_text(make_png(pixels_, Mode::rgb)))),
+      Source::file(folder_),
+      Source::memory({})};
   const Batch batch = context_.decode(sources);
   EXPECT_TRUE(shows(batch, 0, pixels_));
   EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(progressive)));
   EXPECT_TRUE(shows(batch, 4, pixels_));
-  EXPECT_EQ(std::tuple(batch[0].engine(), batch[2].engine(), batch[4].engine()), std::tuple(Engine::cuda, Engine::cpu, Engine::cpu));
+  EXPECT_EQ(std::tuple(batch[0].engine(), batch[2].engine(), batch[4].engine()),
+            std::tuple(Engine::cuda, Engine::cpu, Engine::cpu));
   EXPECT_EQ(batch[4].device(), context_.device());
 
   ASSERT_EQ(batch.errors().size(), 4);
@@ -58,14 +60,17 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
 }
 
 TEST_F(Calls, ANamedEngineNeverHandsAFileOn) {
-  const std::vector files = {make_jpeg({.progressive = true}), make_jpeg({.arithmetic = true}), make_png(pixels_, Mode::rgb)};
+  const std::vector files = {make_jpeg({.progressive = true}), make_jpeg({.arithmetic = true}),
+                             make_png(pixels_, Mode::rgb)};
   const Batch batch = context_.decode(sources_of(files), {.engine = Engine::cuda});
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "progressive"));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "arithmetic"));
   EXPECT_TRUE(failed_with(batch, 2, ErrorKind::unsupported, "PNG"));
 }
 
-TEST_F(Calls, AnEmptyBatchIsFine) { EXPECT_EQ(context_.decode(std::span<const Source>()).size(), 0); }
+TEST_F(Calls, AnEmptyBatchIsFine) {
+  EXPECT_EQ(context_.decode(std::span<const Source>()).size(), 0);
+}
 
 TEST_F(Calls, APipeIsReadToItsEnd) {
   std::array<int, 2> ends{};
@@ -76,17 +81,25 @@ TEST_F(Calls, APipeIsReadToItsEnd) {
   close(ends[0]);
 }
 
+// Few are copied, and many are gathered by a kernel.
 TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
-  const PinnedBuffer buffer = context_.allocate_pinned(3 * jpeg_.size() + 1);
-  std::vector<Source> sources = {Source::memory(jpeg_)};
-  for (size_t i = 0; i < 3; ++i) {
-    const std::span<u8> place = buffer.bytes().subspan(1 + i * jpeg_.size(), jpeg_.size());
-    std::ranges::copy(jpeg_, place.begin());
-    sources.push_back(Source::memory(place));
-  }
-  const Batch batch = context_.decode(sources, {.engine = Engine::cuda});
-  for (size_t i = 0; i < sources.size(); ++i) {
-    EXPECT_TRUE(shows(batch, i, pixels_));
+  const std::vector files = {
+      jpeg_, make_jpeg({.width = 1, .height = 1}),
+      make_jpeg({.width = 200, .height = 160, .scans = {1, 2}, .content = Content::noise})};
+  for (const size_t count : {2, 50}) {
+    std::vector<PinnedBuffer> buffers;
+    std::vector<Source> sources;
+    for (size_t i = 0; i < count; ++i) {
+      const File& file = files[i % files.size()];
+      const std::span<u8> place =
+          buffers.emplace_back(context_.allocate_pinned(i + file.size())).bytes().subspan(i);
+      std::ranges::copy(file, place.begin());
+      sources.push_back(i == 7 ? Source::memory(file) : Source::memory(place));
+    }
+    const Batch batch = context_.decode(sources, {.engine = Engine::cuda});
+    for (size_t i = 0; i < count; ++i) {
+      EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i % files.size()])));
+    }
   }
 }
 
@@ -95,17 +108,22 @@ TEST_F(Calls, ACropOutOfBoundsCostsOneImage) {
   const Batch batch = context_.decode(sources_of(files), {.crop = {{2, 3, 33, 21}}});
   EXPECT_TRUE(shows(batch, 0, cropped(pixels_, {2, 3, 33, 21})));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::invalid_argument, "21 x 33"));
-  for (const Crop& crop : {Crop{-1, 0, 5, 5}, Crop{0, 0, 34, 5}, Crop{4, 0, 4, 5}, Crop{0, 5, 4, 2}}) {
-    EXPECT_TRUE(failed_with(decode_one(context_, jpeg_, {.crop = {crop}}), 0, ErrorKind::invalid_argument, "crop"));
+  for (const Crop& crop :
+       {Crop{-1, 0, 5, 5}, Crop{0, 0, 34, 5}, Crop{4, 0, 4, 5}, Crop{0, 5, 4, 2}}) {
+    EXPECT_TRUE(failed_with(decode_one(context_, jpeg_, {.crop = {crop}}), 0,
+                            ErrorKind::invalid_argument, "crop"));
   }
 }
 
 TEST_F(Calls, AWrongCallThrows) {
-  const auto thrown = [&](const DecodeOptions& options) { return thrown_by([&] { decode_one(context_, jpeg_, options); }); };
+  const auto thrown = [&](const DecodeOptions& options) {
+    return thrown_by([&] { decode_one(context_, jpeg_, options); });
+  };
   EXPECT_EQ(thrown({.crop = {{}, {}}}), "invalid_argument: there are 2 crops for 1 sources");
   EXPECT_THAT(thrown({.mode = Mode::cmyk}), HasSubstr("only from mode native"));
   EXPECT_THAT(thrown({.device = Device::cuda(99)}), HasSubstr("not cuda:99"));
-  EXPECT_THAT(thrown_by([] { Context({.device = Device::cuda(99)}); }), HasSubstr("device: there is no cuda:99"));
+  EXPECT_THAT(thrown_by([] { Context({.device = Device::cuda(99)}); }),
+              HasSubstr("device: there is no cuda:99"));
   EXPECT_THAT(thrown_by([] { Context({.threads = -1}); }), HasSubstr("-1 threads"));
 }
 
@@ -120,9 +138,11 @@ TEST_F(Calls, AContextForTheCpuUsesNoGpu) {
   Context cpu({.device = Device::cpu(), .threads = 1});
   const Batch batch = decode_one(cpu, jpeg_);
   ASSERT_TRUE(shows(batch, 0, pixels_));
-  EXPECT_EQ(std::tuple(batch[0].device(), batch[0].engine()), std::tuple(Device::cpu(), Engine::cpu));
+  EXPECT_EQ(std::tuple(batch[0].device(), batch[0].engine()),
+            std::tuple(Device::cpu(), Engine::cpu));
   EXPECT_EQ(cpu.memory_use().pinned_bytes + cpu.memory_use().workspace_bytes, 0);
-  EXPECT_THAT(thrown_by([&] { decode_one(cpu, jpeg_, {.engine = Engine::cuda}); }), HasSubstr("CPU alone"));
+  EXPECT_THAT(thrown_by([&] { decode_one(cpu, jpeg_, {.engine = Engine::cuda}); }),
+              HasSubstr("CPU alone"));
 }
 
 TEST_F(Calls, SubmittedCallsMayBeTakenInAnyOrderOrDropped) {
@@ -160,7 +180,8 @@ TEST_F(Calls, ThreadsShareAContextAndASmallWorkspace) {
       for (int round = 0; round < 4; ++round) {
         std::vector<File> files(random.between(1, 8));
         std::ranges::generate(files, [&] { return make_jpeg(random_recipe(random, 60)); });
-        const Batch batch = shared.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
+        const Batch batch =
+            shared.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
         for (size_t i = 0; i < files.size(); ++i) {
           EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i])));
         }

@@ -11,7 +11,9 @@ namespace {
 using Rows = std::vector<Expectation>;
 
 bool is_for_kernels(const Expectation& row) { return row.kind == "sequential" && row.bits == 8; }
-bool is_decodable(const Expectation& row) { return row.kind == "png" || (row.kind != "lossless" && row.bits == 8); }
+bool is_decodable(const Expectation& row) {
+  return row.kind == "png" || (row.kind != "lossless" && row.bits == 8);
+}
 
 class Corpus : public SharedData {
  protected:
@@ -31,23 +33,28 @@ class Corpus : public SharedData {
   }
 
   Batch decode(const Rows& rows, Engine engine, bool partial = false) {
-    return context_.decode(files_of(rows), {.mode = Mode::native, .orient = false, .partial = partial, .engine = engine});
+    return context_.decode(
+        files_of(rows),
+        {.mode = Mode::native, .orient = false, .partial = partial, .engine = engine});
   }
 
   void expect_exact(const Rows& rows, Engine engine) {
     // The reference libraries, as Debian has them, remark on these too.
-    const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png", "unknown_compression_method.png"};
+    const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png",
+                                       "unknown_compression_method.png"};
     const Batch batch = decode(rows, engine);
     for (size_t i = 0; i < rows.size(); ++i) {
       ASSERT_TRUE(meets(batch, i, rows[i]));
       const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
       EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
-      EXPECT_EQ(batch[i].warning().empty(), !odd.contains(rows[i].path.filename())) << rows[i].path << batch[i].warning();
+      EXPECT_EQ(batch[i].warning().empty(), !odd.contains(rows[i].path.filename()))
+          << rows[i].path << batch[i].warning();
     }
   }
 
   void expect_exact_set(const std::string& set, size_t count) {
-    const Rows rows = select("bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
+    const Rows rows = select(
+        "bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
     expect_exact(rows, set == "screens" ? Engine::automatic : Engine::cuda);
   }
@@ -56,13 +63,16 @@ class Corpus : public SharedData {
 };
 
 TEST_F(Corpus, SequentialFilesAreExactOnTheCudaEngine) {
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact" && is_for_kernels(row); });
+  const Rows rows = select("corpus", [](const Expectation& row) {
+    return row.verdict == "exact" && is_for_kernels(row);
+  });
   ASSERT_EQ(rows.size(), 185);
   expect_exact(rows, Engine::cuda);
 }
 
 TEST_F(Corpus, AllDecodableFilesAreExactOnTheCpuEngineAndUnderAuto) {
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact" && is_decodable(row); });
+  const Rows rows = select(
+      "corpus", [](const Expectation& row) { return row.verdict == "exact" && is_decodable(row); });
   ASSERT_EQ(rows.size(), 518);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
@@ -76,7 +86,8 @@ TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
   const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "warn" && is_decodable(row); });
+  const Rows rows = select(
+      "corpus", [](const Expectation& row) { return row.verdict == "warn" && is_decodable(row); });
   ASSERT_EQ(rows.size(), 8);
   for (const Engine engine : {Engine::cpu, Engine::automatic}) {
     const Batch strict = decode(rows, engine);
@@ -91,21 +102,24 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
       if (strict.ok(i)) {
         EXPECT_TRUE(meets(strict, i, rows[i]));
         EXPECT_NE(strict[i].warning(), "");
-        EXPECT_EQ(strict[i].engine(), engine != Engine::cpu && is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
+        EXPECT_EQ(strict[i].engine(),
+                  engine != Engine::cpu && is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
       }
     }
   }
 }
 
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.sha256.empty() || !is_decodable(row); });
+  const Rows rows = select(
+      "corpus", [](const Expectation& row) { return row.sha256.empty() || !is_decodable(row); });
   ASSERT_EQ(rows.size(), 696 - 518 - 8);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
     ASSERT_FALSE(batch.ok(i)) << rows[i].path;
     EXPECT_TRUE(std::string(batch.error(i).what()).starts_with(rows[i].path.string()));
     if (!rows[i].sha256.empty()) {
-      EXPECT_TRUE(failed_with(batch, i, ErrorKind::unsupported, rows[i].kind == "lossless" ? "lossless" : "12-bit"));
+      EXPECT_TRUE(failed_with(batch, i, ErrorKind::unsupported,
+                              rows[i].kind == "lossless" ? "lossless" : "12-bit"));
     }
   }
 }
@@ -117,8 +131,8 @@ TEST_F(Corpus, InfoAgreesWithTheReferences) {
     const ImageInfo& info = infos[i];
     const bool sideways = info.orientation > 4;
     EXPECT_EQ(std::tuple(to_string(info.kind), info.width, info.height, info.channels, info.bits),
-              std::tuple(rows[i].kind, sideways ? rows[i].height : rows[i].width, sideways ? rows[i].width : rows[i].height,
-                         rows[i].channels, rows[i].bits))
+              std::tuple(rows[i].kind, sideways ? rows[i].height : rows[i].width,
+                         sideways ? rows[i].width : rows[i].height, rows[i].channels, rows[i].bits))
         << rows[i].path;
   }
 }

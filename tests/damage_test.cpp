@@ -26,7 +26,8 @@ class Damage : public testing::TestWithParam<unsigned> {
     }
     vary_schedule(GetParam());
     const std::vector<Source> sources = sources_of(files);
-    const Batch cpu = context_.decode(sources, {.mode = Mode::native, .device = Device::cpu(), .engine = Engine::cpu});
+    const Batch cpu = context_.decode(
+        sources, {.mode = Mode::native, .device = Device::cpu(), .engine = Engine::cpu});
     const Batch cuda = context_.decode(sources, {.mode = Mode::native, .engine = Engine::cuda});
     const Batch automatic = context_.decode(sources, {.mode = Mode::native});
     Outcomes outcomes;
@@ -54,9 +55,22 @@ class Damage : public testing::TestWithParam<unsigned> {
   static File small_file() {
     const std::array<JpegRecipe, 4> recipes = {{
         {.width = 24, .height = 20, .tables = HuffmanTables::optimized},
-        {.width = 30, .height = 17, .sampling = {{2, 1}}, .quality = 50, .restart_interval = 1, .tables = HuffmanTables::optimized},
-        {.width = 17, .height = 9, .restart_interval = 2, .scans = {1, 2}, .tables = HuffmanTables::optimized},
-        {.width = 16, .height = 9, .space = ColorSpace::gray, .quality = 100, .content = Content::noise},
+        {.width = 30,
+         .height = 17,
+         .sampling = {{2, 1}},
+         .quality = 50,
+         .restart_interval = 1,
+         .tables = HuffmanTables::optimized},
+        {.width = 17,
+         .height = 9,
+         .restart_interval = 2,
+         .scans = {1, 2},
+         .tables = HuffmanTables::optimized},
+        {.width = 16,
+         .height = 9,
+         .space = ColorSpace::gray,
+         .quality = 100,
+         .content = Content::noise},
     }};
     return make_jpeg(recipes.at(GetParam()));
   }
@@ -83,7 +97,8 @@ TEST_P(Damage, EveryByteChanged) {
   for (int round = 0; round < thoroughness(); ++round) {
     for (size_t at = 0; at < whole.size(); ++at) {
       files.emplace_back(whole)[at] ^= 1 << random_.between(0, 7);
-      files.emplace_back(whole)[at] = random_.among<u8>({0xFF, 0x00, static_cast<u8>(random_.bits())});
+      files.emplace_back(whole)[at] =
+          random_.among<u8>({0xFF, 0x00, static_cast<u8>(random_.bits())});
     }
   }
   const Outcomes outcomes = check(files);
@@ -95,11 +110,16 @@ TEST_P(Damage, RandomFilesWithAlteredData) {
   std::vector<File> files;
   for (int i = 0; i < 25 * thoroughness(); ++i) {
     const File whole = make_jpeg(random_recipe(random_, 130));
-    const auto place = [&] { return random_.between(static_cast<int>(first_data_byte(whole)), static_cast<int>(whole.size()) - 1); };
+    const auto place = [&] {
+      return random_.between(static_cast<int>(first_data_byte(whole)),
+                             static_cast<int>(whole.size()) - 1);
+    };
     files.emplace_back(whole)[place()] ^= 1 << random_.between(0, 7);
     files.emplace_back(whole)[place()] = 0xFF;
-    files.push_back(inserted(whole, place(), File(random_.between(1, 400), random_.among<u8>({0x00, 0xFF, 0xFE}))));
-    files.push_back(inserted(whole, place(), random_.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
+    files.push_back(inserted(whole, place(),
+                             File(random_.between(1, 400), random_.among<u8>({0x00, 0xFF, 0xFE}))));
+    files.push_back(inserted(
+        whole, place(), random_.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
     files.emplace_back(whole.begin(), whole.begin() + place());
   }
   const Outcomes outcomes = check(files);
@@ -111,8 +131,12 @@ TEST_P(Damage, RandomFilesWithAlteredData) {
 TEST_P(Damage, QuantizersThatDriveSamplesOutOfRange) {
   std::vector<File> files;
   for (int i = 0; i < 100 * thoroughness(); ++i) {
-    const File whole = make_jpeg({.width = 8, .height = 8, .space = ColorSpace::gray, .quality = random_.between(30, 100),
-                                  .content = random_.among({Content::noise, Content::flat}), .seed = random_.bits()});
+    const File whole = make_jpeg({.width = 8,
+                                  .height = 8,
+                                  .space = ColorSpace::gray,
+                                  .quality = random_.between(30, 100),
+                                  .content = random_.among({Content::noise, Content::flat}),
+                                  .seed = random_.bits()});
     File table = {0xFF, 0xDB, 0, 131, 0x10};
     const int largest = 1 << random_.between(2, 16);
     for (int k = 0; k < 64; ++k) {
@@ -131,7 +155,8 @@ INSTANTIATE_TEST_SUITE_P(Files, Damage, testing::Values(0, 1, 2, 3));
 
 TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
   Context context;
-  for (const JpegRecipe& recipe : {JpegRecipe{}, JpegRecipe{.progressive = true}, JpegRecipe{.arithmetic = true}}) {
+  for (const JpegRecipe& recipe :
+       {JpegRecipe{}, JpegRecipe{.progressive = true}, JpegRecipe{.arithmetic = true}}) {
     File file = make_jpeg(recipe);
     file.resize(file.size() - 100);
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::truncated));
@@ -147,7 +172,8 @@ TEST(Partial, AProgressiveFileCutAnywhereIsTruncated) {
   const File whole = make_jpeg({.width = 24, .height = 20, .progressive = true});
   Context context({.device = Device::cpu()});
   for (auto end = whole.begin() + 1; end < whole.end() - 2; ++end) {
-    EXPECT_TRUE(failed_with(decode_one(context, {whole.begin(), end}), 0, ErrorKind::truncated)) << end - whole.begin();
+    EXPECT_TRUE(failed_with(decode_one(context, {whole.begin(), end}), 0, ErrorKind::truncated))
+        << end - whole.begin();
   }
 }
 

@@ -21,11 +21,15 @@ void run(void (*kernel)(u32*), u32* memory) {
 
 TEST(EmulatorDeathTest, ShowsFaultsOfKernels) {
   gpu::Pool pool(gpu::MemoryKind::device);
-  const gpu::Block block = pool.lease(63 * sizeof(u32));
+  const gpu::Block block = pool.try_lease(63 * sizeof(u32));
   auto* memory = reinterpret_cast<u32*>(block.get());
   EXPECT_DEATH(run([](u32* out) { out[threadIdx.x] = 1; }, memory), "AddressSanitizer");
-  EXPECT_DEATH(run([](u32* /*out*/) { std::span(gpu::shared<Slots>().of).data()[threadIdx.x + 1] = 1; }, memory), "AddressSanitizer");
-  EXPECT_DEATH(run([](u32* /*out*/) { threadIdx.x < 40 ? __syncthreads() : void(); }, memory), "same barrier");
+  EXPECT_DEATH(
+      run([](u32* /*out*/) { std::span(gpu::shared<Slots>().of).data()[threadIdx.x + 1] = 1; },
+          memory),
+      "AddressSanitizer");
+  EXPECT_DEATH(run([](u32* /*out*/) { threadIdx.x < 40 ? __syncthreads() : void(); }, memory),
+               "same barrier");
 }
 
 TEST(Emulator, ShowsAMissingBarrierAsPoison) {
@@ -49,7 +53,8 @@ emulator::Counters cost_of(const std::function<void()>& call) {
 
 TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   Context context;
-  const std::vector kinds = {make_jpeg({}), make_jpeg({.sampling = {{4, 1}}}), make_jpeg({.progressive = true})};
+  const std::vector kinds = {make_jpeg({}), make_jpeg({.sampling = {{4, 1}}}),
+                             make_jpeg({.progressive = true})};
   std::vector<File> many;
   for (int i = 0; i < 20; ++i) {
     many.insert(many.end(), kinds.begin(), kinds.end());
@@ -66,7 +71,8 @@ TEST(Counts, TheSteadyStateAllocatesNothing) {
   Random random(3);
   const auto work = [&] {
     for (int round = 0; round < 15; ++round) {
-      const std::vector files = {make_jpeg(random_recipe(random, 100)), make_jpeg({.progressive = true}), File(9, 0xFF)};
+      const std::vector files = {make_jpeg(random_recipe(random, 100)),
+                                 make_jpeg({.progressive = true}), File(9, 0xFF)};
       context.decode(sources_of(files));
     }
   };
@@ -90,17 +96,21 @@ TEST(Counts, FlatPicturesAreNotRepairedPieceByPiece) {
   Context context;
   for (const auto make : {bench::black, bench::logo_on_flat}) {
     const File file = bench::as_jpeg(make(2560, 1440));
-    const size_t barriers = cost_of([&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); }).longest_block;
+    const size_t barriers = cost_of([&] {
+                              context.decode(Source::memory(file), {.engine = Engine::cuda});
+                            }).longest_block;
     EXPECT_LT(barriers, file.size() / 32 / 4);
   }
 }
 
 TEST(OutOfMemory, IsAnErrorFromWhichTheContextRecovers) {
   const File file = make_jpeg({.width = 300, .height = 200});
-  for (const size_t device_bytes : {100 << 10, 200 << 10}) {  // Too little for the result, and for the workspace.
+  for (const size_t device_bytes :
+       {100 << 10, 200 << 10}) {  // Too little for the result, and for the workspace.
     Context context;
     const size_t plenty = std::exchange(emulator::settings().device_bytes, device_bytes);
-    EXPECT_THAT(thrown_by([&] { decode_one(context, file); }), testing::StartsWith("out_of_memory"));
+    EXPECT_THAT(thrown_by([&] { decode_one(context, file); }),
+                testing::StartsWith("out_of_memory"));
     emulator::settings().device_bytes = plenty;
     EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
   }

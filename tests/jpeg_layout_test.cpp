@@ -18,7 +18,9 @@ class JpegLayout : public testing::TestWithParam<Engine> {
     EXPECT_TRUE(shows(batch, 0, expected));
     return batch.ok(0) ? batch[0].warning() : "failed";
   }
-  std::string expect_same_picture(const File& file) { return expect_pixels(file, libjpeg_pixels(plain_)); }
+  std::string expect_same_picture(const File& file) {
+    return expect_pixels(file, libjpeg_pixels(plain_));
+  }
   Batch decode(const File& file) { return decode_one(context_, file, {.engine = GetParam()}); }
 
   Context context_;
@@ -34,7 +36,8 @@ TEST_P(JpegLayout, MissingHuffmanTablesAreTheStandardOnes) {
 }
 
 TEST_P(JpegLayout, WhatFollowsTheEndMarkerIsIgnored) {
-  const File another = make_jpeg({.width = 300, .height = 200, .restart_interval = 1, .content = Content::noise});
+  const File another =
+      make_jpeg({.width = 300, .height = 200, .restart_interval = 1, .content = Content::noise});
   for (const File& file : {plain_, restarts_, separate_}) {
     EXPECT_EQ(expect_same_picture(inserted(file, file.size(), another)), "");
   }
@@ -56,13 +59,16 @@ TEST_P(JpegLayout, FillBytesMayPrecedeAnyMarker) {
 }
 
 TEST_P(JpegLayout, JunkBetweenSegmentsWarns) {
-  EXPECT_THAT(expect_same_picture(inserted(plain_, find_marker(plain_, 0xC4), {1, 2, 0xFF, 0, 3})), HasSubstr("5 bytes of junk"));
+  EXPECT_THAT(expect_same_picture(inserted(plain_, find_marker(plain_, 0xC4), {1, 2, 0xFF, 0, 3})),
+              HasSubstr("5 bytes of junk"));
 }
 
 TEST_P(JpegLayout, SpareBytesAfterTheLastBlockOfASegmentWarn) {
   for (const u8 spare : {0x00, 0x5A}) {
     EXPECT_NE(expect_same_picture(inserted(plain_, plain_.size() - 2, File(20000, spare))), "");
-    EXPECT_NE(expect_same_picture(inserted(restarts_, find_marker(restarts_, 0xD2), File(300, spare))), "");
+    EXPECT_NE(
+        expect_same_picture(inserted(restarts_, find_marker(restarts_, 0xD2), File(300, spare))),
+        "");
   }
 }
 
@@ -96,7 +102,9 @@ TEST_P(JpegLayout, AQuantizerIsFixedAtItsComponentsScan) {
 }
 
 TEST_P(JpegLayout, TheColorSpaceIsGuessedAsLibjpegTurboDoes) {
-  const auto adobe = [](char transform) { return std::string("Adobe\0\x64\0\0\0\0"sv) + transform; };
+  const auto adobe = [](char transform) {
+    return std::string("Adobe\0\x64\0\0\0\0"sv) + transform;
+  };
   const File unmarked = without_segments(plain_, 0xE0);
   const File named_rgb = without_segments(make_jpeg({.space = ColorSpace::rgb}), 0xEE);
   const File four = without_segments(make_jpeg({.space = ColorSpace::ycck}), 0xEE);
@@ -116,9 +124,11 @@ TEST_P(JpegLayout, FractionalSamplingIsUnsupported) {
 }
 
 TEST_P(JpegLayout, ACutFileSaysWhereItEnds) {
-  const File cut(restarts_.begin(), restarts_.begin() + static_cast<std::ptrdiff_t>(find_marker(restarts_, 0xD4)));
+  const File cut(restarts_.begin(),
+                 restarts_.begin() + static_cast<std::ptrdiff_t>(find_marker(restarts_, 0xD4)));
   EXPECT_TRUE(failed_with(decode(cut), 0, ErrorKind::truncated, "the data ends in row 32 of 70"));
-  const File two_scans(separate_.begin(), separate_.begin() + static_cast<std::ptrdiff_t>(find_marker(separate_, 0xDA, 2)));
+  const File two_scans(separate_.begin(), separate_.begin() + static_cast<std::ptrdiff_t>(
+                                                                  find_marker(separate_, 0xDA, 2)));
   EXPECT_TRUE(failed_with(decode(two_scans), 0, ErrorKind::truncated, "component 3"));
 }
 
@@ -129,7 +139,9 @@ TEST_P(JpegLayout, AWrongRestartMarkerIsAnError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Engines, JpegLayout, testing::Values(Engine::cpu, Engine::cuda),
-                         [](const auto& instance) { return std::string(to_string(instance.param)); });
+                         [](const auto& instance) {
+                           return std::string(to_string(instance.param));
+                         });
 
 }  // namespace
 }  // namespace pixrush::test

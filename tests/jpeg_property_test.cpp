@@ -22,8 +22,10 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
     }
   }
 
-  void expect_native_pixels(const std::vector<JpegRecipe>& recipes, const std::vector<File>& files) {
-    const Batch batch = context_.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
+  void expect_native_pixels(const std::vector<JpegRecipe>& recipes,
+                            const std::vector<File>& files) {
+    const Batch batch =
+        context_.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
     for (size_t i = 0; i < files.size(); ++i) {
       ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i]))) << describe(recipes[i]);
       EXPECT_EQ(batch[i].warning(), "") << describe(recipes[i]);
@@ -36,7 +38,8 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
     }
     const int left = random_.between(0, pixels.width - 1);
     const int top = random_.between(0, pixels.height - 1);
-    return {left, top, random_.between(left + 1, pixels.width), random_.between(top + 1, pixels.height)};
+    return {left, top, random_.between(left + 1, pixels.width),
+            random_.between(top + 1, pixels.height)};
   }
 
   Random random_{GetParam()};
@@ -44,44 +47,53 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
 };
 
 TEST_P(RandomJpeg, SmallFilesAreExact) {
-  for_each_batch(4, 50, 150, [this](const auto& recipes, const auto& files) { expect_native_pixels(recipes, files); });
+  for_each_batch(4, 50, 150, [this](const auto& recipes, const auto& files) {
+    expect_native_pixels(recipes, files);
+  });
 }
 
 TEST_P(RandomJpeg, LargerFilesAreExact) {
-  for_each_batch(2, 4, 700, [this](const auto& recipes, const auto& files) { expect_native_pixels(recipes, files); });
+  for_each_batch(2, 4, 700, [this](const auto& recipes, const auto& files) {
+    expect_native_pixels(recipes, files);
+  });
 }
 
 TEST_P(RandomJpeg, ModeOrientationAndCropMatchThePlainModelOnBothEngines) {
-  for_each_batch(5, 20, 290, [this](const std::vector<JpegRecipe>& recipes, std::vector<File> files) {
-    DecodeOptions options;
-    options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
-    options.dtype = random_.one_in(5) ? DType::uint16 : DType::uint8;
-    options.orient = !random_.one_in(4);
-    options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
-    std::vector<Pixels> expected;
-    for (File& file : files) {
-      const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
-      const Pixels whole = oriented(converted(libjpeg_pixels(file), options.mode), options.orient ? orientation : 1);
-      expected.push_back(cropped(whole, options.crop.emplace_back(random_crop(whole))));
-      file = with_orientation(file, orientation);
-    }
-    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
-      options.engine = engine;
-      const Batch batch = context_.decode(sources_of(files), options);
-      for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, expected[i])) << to_string(engine) << ", " << to_string(options.mode) << ", " << describe(recipes[i]);
-        EXPECT_EQ(batch[i].dtype(), options.dtype);
-        EXPECT_EQ(batch[i].device().is_cuda(), options.device->is_cuda());
-      }
-    }
-  });
+  for_each_batch(
+      5, 20, 290, [this](const std::vector<JpegRecipe>& recipes, std::vector<File> files) {
+        DecodeOptions options;
+        options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
+        options.dtype = random_.one_in(5) ? DType::uint16 : DType::uint8;
+        options.orient = !random_.one_in(4);
+        options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
+        std::vector<Pixels> expected;
+        for (File& file : files) {
+          const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
+          const Pixels whole = oriented(converted(libjpeg_pixels(file), options.mode),
+                                        options.orient ? orientation : 1);
+          expected.push_back(cropped(whole, options.crop.emplace_back(random_crop(whole))));
+          file = with_orientation(file, orientation);
+        }
+        for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+          options.engine = engine;
+          const Batch batch = context_.decode(sources_of(files), options);
+          for (size_t i = 0; i < files.size(); ++i) {
+            ASSERT_TRUE(shows(batch, i, expected[i]))
+                << to_string(engine) << ", " << to_string(options.mode) << ", "
+                << describe(recipes[i]);
+            EXPECT_EQ(batch[i].dtype(), options.dtype);
+            EXPECT_EQ(batch[i].device().is_cuda(), options.device->is_cuda());
+          }
+        }
+      });
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomJpeg, testing::Values(100, 201, 302, 403));
 
 void expect_exact(const File& file) {
   Context context;
-  EXPECT_TRUE(shows(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0, libjpeg_pixels(file)));
+  EXPECT_TRUE(shows(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0,
+                    libjpeg_pixels(file)));
 }
 
 TEST(HardJpeg, Black4K) { expect_exact(bench::as_jpeg(bench::black(3840, 2160))); }
@@ -89,12 +101,19 @@ TEST(HardJpeg, Letterboxed4K) { expect_exact(bench::as_jpeg(bench::letterboxed(3
 TEST(HardJpeg, LogoOnFlat4K) { expect_exact(bench::as_jpeg(bench::logo_on_flat(3840, 2160))); }
 
 TEST(HardJpeg, FlatWithTablesThatMakeEveryBitZero) {
-  expect_exact(make_jpeg({.width = 2000, .height = 1500, .tables = HuffmanTables::optimized, .content = Content::flat}));
+  expect_exact(make_jpeg({.width = 2000,
+                          .height = 1500,
+                          .tables = HuffmanTables::optimized,
+                          .content = Content::flat}));
 }
 
 // Its blocks have no end-of-block symbols, at which a walker could find its place.
 TEST(HardJpeg, NoiseAtQuality100) {
-  expect_exact(make_jpeg({.width = 400, .height = 300, .sampling = {{1, 1}}, .quality = 100, .content = Content::noise}));
+  expect_exact(make_jpeg({.width = 400,
+                          .height = 300,
+                          .sampling = {{1, 1}},
+                          .quality = 100,
+                          .content = Content::noise}));
 }
 
 TEST(HardJpeg, TheLongestSides) {
@@ -103,7 +122,11 @@ TEST(HardJpeg, TheLongestSides) {
 }
 
 TEST(HardJpeg, AFileThatNeverSynchronisesGoesToTheCpu) {
-  const File file = make_jpeg({.width = 1200, .height = 1000, .quality = 98, .tables = HuffmanTables::twins, .content = Content::noise});
+  const File file = make_jpeg({.width = 1200,
+                               .height = 1000,
+                               .quality = 98,
+                               .tables = HuffmanTables::twins,
+                               .content = Content::noise});
   Context context;
   const Batch batch = decode_one(context, file);
   ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));

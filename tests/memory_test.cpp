@@ -14,7 +14,8 @@ using testing::HasSubstr;
 
 TEST(Memory, ImagesOfOneShapeFormOneTensor) {
   Context context;
-  const std::vector files = {make_jpeg({.width = 7, .height = 5}), make_jpeg({.width = 7, .height = 5, .progressive = true}),
+  const std::vector files = {make_jpeg({.width = 7, .height = 5}),
+                             make_jpeg({.width = 7, .height = 5, .progressive = true}),
                              make_jpeg({.width = 7, .height = 5, .sampling = {{1, 1}}, .seed = 2})};
   const Batch batch = context.decode(sources_of(files));
   for (size_t i = 0; i < files.size(); ++i) {
@@ -29,7 +30,8 @@ TEST(Memory, TheCallersMemoryGetsThePixelsAndNothingElse) {
   Context context;
   Random random(5);
   for (int round = 0; round < 40; ++round) {
-    const File plain = make_jpeg({.width = random.between(1, 200), .height = random.between(1, 40)});
+    const File plain =
+        make_jpeg({.width = random.between(1, 200), .height = random.between(1, 40)});
     const int orientation = random.among({1, 1, 6});
     const Mode mode = random.among({Mode::rgb, Mode::gray, Mode::rgba});
     const Pixels pixels = oriented(converted(libjpeg_pixels(plain), mode), orientation);
@@ -37,16 +39,19 @@ TEST(Memory, TheCallersMemoryGetsThePixelsAndNothingElse) {
     const size_t pitch = pixels.index(0, 1) + random.among({0, 1, 16, 45});
     File expected(start + pitch * pixels.height + 20, kUntouched);
     for (int y = 0; y < pixels.height; ++y) {
-      std::copy_n(&pixels.samples[pixels.index(0, y)], pixels.index(0, 1), &expected[start + y * pitch]);
+      std::copy_n(&pixels.samples[pixels.index(0, y)], pixels.index(0, 1),
+                  &expected[start + y * pitch]);
     }
 
     const bool on_gpu = round % 2 == 0;
-    const Buffer buffer(on_gpu ? MemoryKind::device : MemoryKind::pageable, expected.size(), kUntouched);
+    const Buffer buffer(on_gpu ? MemoryKind::device : MemoryKind::pageable, expected.size(),
+                        kUntouched);
     const Batch batch = decode_one(context, with_orientation(plain, orientation),
                                    {.mode = mode,
                                     .device = on_gpu ? Device::cuda() : Device::cpu(),
                                     .engine = round % 4 < 2 ? Engine::cuda : Engine::cpu,
-                                    .out = {{buffer.data() + start, pixels.width, pixels.height, pixels.channels, DType::uint8, pitch}}});
+                                    .out = {{buffer.data() + start, pixels.width, pixels.height,
+                                             pixels.channels, DType::uint8, pitch}}});
     EXPECT_EQ(batch[0].data(), buffer.data() + start);
     EXPECT_EQ(buffer.content(), expected) << "round " << round;
     EXPECT_TRUE(shows(batch, 0, pixels));
@@ -58,14 +63,22 @@ TEST(Memory, UnsuitableOutputsAreRefused) {
   const File file = make_jpeg({.width = 8, .height = 8});
   const Buffer device(MemoryKind::device, 256, 0);
   const Buffer host(MemoryKind::pageable, 256, 0);
-  const auto thrown = [&](const DecodeOptions& options) { return thrown_by([&] { decode_one(context, file, options); }); };
-  EXPECT_THAT(thrown({.out = {{host.data(), 8, 8, 3, DType::uint8, 24}}}), HasSubstr("not in the memory"));
-  EXPECT_THAT(thrown({.device = Device::cpu(), .out = {{device.data(), 8, 8, 3, DType::uint8, 24}}}), HasSubstr("not in the memory"));
-  EXPECT_THAT(thrown({.out = {{device.data(), 8, 8, 3, DType::uint8, 23}}}), HasSubstr("rows overlap"));
-  EXPECT_THAT(thrown({.out = {{device.data() + 1, 4, 4, 3, DType::uint16, 24}}}), HasSubstr("misaligned"));
+  const auto thrown = [&](const DecodeOptions& options) {
+    return thrown_by([&] { decode_one(context, file, options); });
+  };
+  EXPECT_THAT(thrown({.out = {{host.data(), 8, 8, 3, DType::uint8, 24}}}),
+              HasSubstr("not in the memory"));
+  EXPECT_THAT(
+      thrown({.device = Device::cpu(), .out = {{device.data(), 8, 8, 3, DType::uint8, 24}}}),
+      HasSubstr("not in the memory"));
+  EXPECT_THAT(thrown({.out = {{device.data(), 8, 8, 3, DType::uint8, 23}}}),
+              HasSubstr("rows overlap"));
+  EXPECT_THAT(thrown({.out = {{device.data() + 1, 4, 4, 3, DType::uint16, 24}}}),
+              HasSubstr("misaligned"));
   EXPECT_THAT(thrown({.out = {{}, {}}}), HasSubstr("2 outputs for 1"));
-  EXPECT_TRUE(failed_with(decode_one(context, file, {.out = {{device.data(), 8, 7, 3, DType::uint8, 24}}}), 0,
-                          ErrorKind::invalid_argument, "its output 8 x 7 x 3"));
+  EXPECT_TRUE(
+      failed_with(decode_one(context, file, {.out = {{device.data(), 8, 7, 3, DType::uint8, 24}}}),
+                  0, ErrorKind::invalid_argument, "its output 8 x 7 x 3"));
 }
 
 TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
@@ -85,7 +98,8 @@ TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
   }
   EXPECT_LE(context.memory_use().workspace_bytes, kWorkspaceBytes);
   EXPECT_LE(context.memory_use().pinned_bytes, kWorkspaceBytes);
-  EXPECT_TRUE(failed_with(decode_one(context, files[7], {.engine = Engine::cuda}), 0, ErrorKind::too_large, "workspace"));
+  EXPECT_TRUE(failed_with(decode_one(context, files[7], {.engine = Engine::cuda}), 0,
+                          ErrorKind::too_large, "workspace"));
 }
 
 TEST(Memory, ReleaseFreesAllButWhatImagesHold) {
@@ -112,7 +126,8 @@ TEST(Memory, APoolsBlocksNeverOverlapAndItsGapsMerge) {
     if (u8* start = block.get()) {
       const auto after = lent.lower_bound(start);
       ASSERT_TRUE(after == lent.end() || start + bytes <= after->first);
-      ASSERT_TRUE(after == lent.begin() || std::prev(after)->first + std::prev(after)->second.second <= start);
+      ASSERT_TRUE(after == lent.begin() ||
+                  std::prev(after)->first + std::prev(after)->second.second <= start);
       lent.emplace(start, std::pair(std::move(block), bytes));
     } else if (!lent.empty()) {
       lent.erase(std::next(lent.begin(), random.between(0, static_cast<int>(lent.size()) - 1)));
@@ -121,7 +136,7 @@ TEST(Memory, APoolsBlocksNeverOverlapAndItsGapsMerge) {
   EXPECT_EQ(pool.held_bytes(), kPoolBytes);
   lent.clear();
   EXPECT_NE(pool.reuse(kPoolBytes), nullptr);
-  EXPECT_THAT(thrown_by([&] { pool.lease(kPoolBytes + 1); }), HasSubstr("out_of_memory"));
+  EXPECT_EQ(pool.try_lease(kPoolBytes + 1), nullptr);
 }
 
 }  // namespace

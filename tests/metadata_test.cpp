@@ -23,11 +23,13 @@ class Metadata : public testing::Test {
 };
 
 TEST_F(Metadata, InfoDescribesAJpeg) {
-  const File file = with_segment(with_segment(with_xmp(with_orientation(jpeg_, 6), "<x/>"), 0xE2, "ICC_PROFILE\0\1\2first "s),
-                                 0xE2, "ICC_PROFILE\0\2\2second"s);
+  const File file = with_segment(
+      with_segment(with_xmp(with_orientation(jpeg_, 6), "<x/>"), 0xE2, "ICC_PROFILE\0\1\2first "s),
+      0xE2, "ICC_PROFILE\0\2\2second"s);
   const ImageInfo described = info(file);
   EXPECT_EQ(described.kind, FileKind::jpeg_sequential);
-  EXPECT_EQ(std::tuple(described.width, described.height, described.channels, described.bits), std::tuple(20, 30, 3, 8));
+  EXPECT_EQ(std::tuple(described.width, described.height, described.channels, described.bits),
+            std::tuple(20, 30, 3, 8));
   EXPECT_EQ(described.sampling, (std::vector<Sampling>{{2, 1}, {1, 1}, {1, 1}}));
   EXPECT_EQ(described.orientation, 6);
   EXPECT_EQ(as_text(described.exif), exif_with_orientation(6, true));
@@ -36,13 +38,15 @@ TEST_F(Metadata, InfoDescribesAJpeg) {
 }
 
 TEST_F(Metadata, InfoInflatesAPngsProfile) {
-  EXPECT_EQ(as_text(info(with_chunk(png_, "iCCP", "name\0\0"s + deflated("profile"))).icc), "profile");
+  EXPECT_EQ(as_text(info(with_chunk(png_, "iCCP", "name\0\0"s + deflated("profile"))).icc),
+            "profile");
 }
 
 TEST_F(Metadata, XmpGivesTheOrientationOnlyWhereExifDoesNot) {
   EXPECT_EQ(info(with_xmp(jpeg_, "<a tiff:Orientation=\"8\"/>")).orientation, 8);
   EXPECT_EQ(info(with_xmp(jpeg_, "<tiff:Orientation>3</tiff:Orientation>")).orientation, 3);
-  EXPECT_EQ(info(with_xmp(with_orientation(jpeg_, 1), "<a tiff:Orientation=\"8\"/>")).orientation, 1);
+  EXPECT_EQ(info(with_xmp(with_orientation(jpeg_, 1), "<a tiff:Orientation=\"8\"/>")).orientation,
+            1);
 }
 
 TEST_F(Metadata, BrokenExifCountsAsAbsent) {
@@ -50,7 +54,8 @@ TEST_F(Metadata, BrokenExifCountsAsAbsent) {
   EXPECT_EQ(info(with_orientation(jpeg_, 9)).orientation, 1);
   const std::string exif = exif_with_orientation(5);
   for (size_t size = 0; size < exif.size(); ++size) {
-    EXPECT_EQ(info(with_chunk(png_, "eXIf", exif.substr(0, size))).orientation, size < 34 ? 1 : 5) << size;
+    EXPECT_EQ(info(with_chunk(png_, "eXIf", exif.substr(0, size))).orientation, size < 34 ? 1 : 5)
+        << size;
   }
 }
 
@@ -58,14 +63,16 @@ TEST_F(Metadata, APngIsTurnedWhereverItKeepsItsOrientation) {
   const std::string exif = exif_with_orientation(7);
   std::string profile = concat("\nexif\n  ", exif.size() + 6, "\n");
   for (const u8 byte : "Exif\0\0"s + exif) {
-    profile += concat(std::hex, std::setw(2), std::setfill('0'), int{byte}, profile.size() % 9 == 0 ? "\n" : "");
+    profile += concat(std::hex, std::setw(2), std::setfill('0'), int{byte},
+                      profile.size() % 9 == 0 ? "\n" : "");
   }
   const std::string xmp = "<tiff:Orientation>7</tiff:Orientation>";
-  for (const File& file : {with_chunk(png_, "eXIf", exif), with_chunk(png_, "eXIf", exif, true),
-                           with_chunk(png_, "tEXt", "Raw profile type exif\0"s + profile),
-                           with_chunk(png_, "zTXt", "Raw profile type exif\0\0"s + deflated(profile), true),
-                           with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp),
-                           with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\1\0en\0XMP\0"s + deflated(xmp))}) {
+  for (const File& file :
+       {with_chunk(png_, "eXIf", exif), with_chunk(png_, "eXIf", exif, true),
+        with_chunk(png_, "tEXt", "Raw profile type exif\0"s + profile),
+        with_chunk(png_, "zTXt", "Raw profile type exif\0\0"s + deflated(profile), true),
+        with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp),
+        with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\1\0en\0XMP\0"s + deflated(xmp))}) {
     EXPECT_TRUE(shows(decode_one(context_, file), 0, oriented(pixels_, 7)));
     EXPECT_TRUE(shows(decode_one(context_, file, {.orient = false}), 0, pixels_));
   }
@@ -73,19 +80,26 @@ TEST_F(Metadata, APngIsTurnedWhereverItKeepsItsOrientation) {
 
 TEST_F(Metadata, OtherFormatsAreUnsupportedByName) {
   const std::vector<std::pair<std::string, std::string>> starts = {
-      {"WebP", "RIFF\x10\0\0\0WEBPVP8 "s},     {"HEIC", "\0\0\0\x18"s + "ftypheic"},
-      {"JPEG 2000", "\0\0\0\x0CjP  \r\n\x87\n"s}, {"JPEG 2000", "\xFF\x4F\xFF\x51"},
-      {"JPEG-LS", "\xFF\xD8\xFF\xF7\0\x0B"s},  {"TIFF", "II*\0\x08"s},
-      {"DICOM", "II*\0"s + std::string(124, 0) + "DICM"}, {"GIF", "GIF89a"}};
+      {"WebP", "RIFF\x10\0\0\0WEBPVP8 "s},
+      {"HEIC", "\0\0\0\x18"s + "ftypheic"},
+      {"JPEG 2000", "\0\0\0\x0CjP  \r\n\x87\n"s},
+      {"JPEG 2000", "\xFF\x4F\xFF\x51"},
+      {"JPEG-LS", "\xFF\xD8\xFF\xF7\0\x0B"s},
+      {"TIFF", "II*\0\x08"s},
+      {"DICOM", "II*\0"s + std::string(124, 0) + "DICM"},
+      {"GIF", "GIF89a"}};
   for (const auto& [name, start] : starts) {
-    EXPECT_TRUE(failed_with(decode_one(context_, {start.begin(), start.end()}), 0, ErrorKind::unsupported, name));
+    EXPECT_TRUE(failed_with(decode_one(context_, {start.begin(), start.end()}), 0,
+                            ErrorKind::unsupported, name));
   }
-  EXPECT_TRUE(failed_with(decode_one(context_, {'<', 'h', 't', 'm', 'l', '>'}), 0, ErrorKind::not_an_image));
+  EXPECT_TRUE(failed_with(decode_one(context_, {'<', 'h', 't', 'm', 'l', '>'}), 0,
+                          ErrorKind::not_an_image));
   EXPECT_TRUE(failed_with(decode_one(context_, {}), 0, ErrorKind::not_an_image, "empty"));
 }
 
 TEST_F(Metadata, EachLimitRefusesWhatIsJustPastIt) {
-  const auto check = [](const File& file, const Limits& at, const Limits& below, std::string_view cause) {
+  const auto check = [](const File& file, const Limits& at, const Limits& below,
+                        std::string_view cause) {
     Context roomy({.limits = at});
     Context tight({.limits = below});
     EXPECT_TRUE(decode_one(roomy, file).ok(0)) << cause;
@@ -96,9 +110,10 @@ TEST_F(Metadata, EachLimitRefusesWhatIsJustPastIt) {
   check(png_, {.pixels = 15}, {.pixels = 14}, "5 x 3 pixels");
   check(jpeg_, {.file_bytes = jpeg_.size()}, {.file_bytes = jpeg_.size() - 1}, "the file");
   check(make_jpeg({.progressive = true}), {.scans = 10}, {.scans = 9}, "9 scans");
-  check(with_segment(jpeg_, 0xFE, std::string(100, 'x')), {.metadata_bytes = 114}, {.metadata_bytes = 113}, "metadata");
-  check(with_chunk(png_, "zTXt", "XML:com.adobe.xmp\0\0"s + deflated(std::string(100000, ' '))), {.metadata_bytes = 101000},
-        {.metadata_bytes = 99999}, "metadata");
+  check(with_segment(jpeg_, 0xFE, std::string(100, 'x')), {.metadata_bytes = 114},
+        {.metadata_bytes = 113}, "metadata");
+  check(with_chunk(png_, "zTXt", "XML:com.adobe.xmp\0\0"s + deflated(std::string(100000, ' '))),
+        {.metadata_bytes = 101000}, {.metadata_bytes = 99999}, "metadata");
 }
 
 }  // namespace

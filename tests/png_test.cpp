@@ -19,7 +19,9 @@ TEST_F(Png, NativeKeepsChannelsAndDepth) {
     ++channels;
     for (const int bits : {8, 16}) {
       const Pixels pixels = random_pixels(9, 5, channels, bits);
-      const Batch batch = decode_one(context_, make_png(pixels, mode, bits == 8 ? DType::uint8 : DType::uint16), {.mode = Mode::native});
+      const Batch batch =
+          decode_one(context_, make_png(pixels, mode, bits == 8 ? DType::uint8 : DType::uint16),
+                     {.mode = Mode::native});
       ASSERT_TRUE(shows(batch, 0, pixels));
       EXPECT_EQ(batch[0].mode(), mode);
       EXPECT_EQ(batch[0].bits(), bits);
@@ -28,19 +30,22 @@ TEST_F(Png, NativeKeepsChannelsAndDepth) {
 }
 
 TEST_F(Png, DeepSamplesKeepTheirTopBitsUnlessUint16IsAskedFor) {
-  const File file = make_png({2, 1, 3, {0xFFFF, 0x12FF, 0x0100, 0, 0x00FF, 0x8000}}, Mode::rgb, DType::uint16);
+  const File file =
+      make_png({2, 1, 3, {0xFFFF, 0x12FF, 0x0100, 0, 0x00FF, 0x8000}}, Mode::rgb, DType::uint16);
   EXPECT_TRUE(shows(decode_one(context_, file), 0, {2, 1, 3, {0xFF, 0x12, 0x01, 0, 0, 0x80}}));
   EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::rgba, .dtype = DType::uint16}), 0,
                     {2, 1, 4, {0xFFFF, 0x12FF, 0x0100, 0xFFFF, 0, 0x00FF, 0x8000, 0xFFFF}}));
-  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::gray, .dtype = DType::uint16}), 0, {2, 1, 1, {22478, 3885}}));
-  EXPECT_TRUE(failed_with(decode_one(context_, file, {.mode = Mode::native, .dtype = DType::uint8}), 0,
-                          ErrorKind::invalid_argument, "never scales"));
+  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::gray, .dtype = DType::uint16}), 0,
+                    {2, 1, 1, {22478, 3885}}));
+  EXPECT_TRUE(failed_with(decode_one(context_, file, {.mode = Mode::native, .dtype = DType::uint8}),
+                          0, ErrorKind::invalid_argument, "never scales"));
 }
 
 TEST_F(Png, AlphaIsDroppedWithoutCompositing) {
   const File file = make_png({1, 1, 2, {200, 3}}, Mode::gray_alpha);
   EXPECT_TRUE(shows(decode_one(context_, file), 0, {1, 1, 3, {200, 200, 200}}));
-  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::rgba}), 0, {1, 1, 4, {200, 200, 200, 3}}));
+  EXPECT_TRUE(
+      shows(decode_one(context_, file, {.mode = Mode::rgba}), 0, {1, 1, 4, {200, 200, 200, 3}}));
 }
 
 TEST_F(Png, ACutFileIsTruncatedUntilItsPixelsAreWhole) {

@@ -29,7 +29,9 @@ class Primitives : public testing::Test {
 TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
   const std::span<IntrinsicCase> cases = array<IntrinsicCase>(4096);
   for (IntrinsicCase& each : cases) {
-    std::ranges::generate(each.in, [&] { return random_.one_in(2) ? random_.between(-300, 300) : static_cast<int>(random_.bits()); });
+    std::ranges::generate(each.in, [&] {
+      return random_.one_in(2) ? random_.between(-300, 300) : static_cast<int>(random_.bits());
+    });
   }
   cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}};
   run_intrinsics(cases.data(), cases.size(), lane_.stream());
@@ -54,7 +56,9 @@ TEST_F(Primitives, ABlockScanKeepsItsOrder) {
     run_block_scan(values.data(), lane_.stream());
     lane_.drain();
     for (u32 i = 0; i <= kScanThreads; ++i) {
-      ASSERT_EQ(std::pair(values[i].scale, values[i].shift), std::pair(expected[i].scale, expected[i].shift)) << i;
+      ASSERT_EQ(std::pair(values[i].scale, values[i].shift),
+                std::pair(expected[i].scale, expected[i].shift))
+          << i;
     }
   }
 }
@@ -84,8 +88,11 @@ TEST(Threads, ALoopVisitsEveryIndexEvenIfOneThrows) {
     }
   };
   EXPECT_EQ(thrown_by([&] { pool.for_each(visits.size(), visit); }), "io: seventeen");
-  pool.for_each(10, [&](size_t outer) { pool.for_each(100, [&](size_t inner) { visit(100 * outer + inner); }); });
-  EXPECT_TRUE(std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 2; }));
+  pool.for_each(10, [&](size_t outer) {
+    pool.for_each(100, [&](size_t inner) { visit(100 * outer + inner); });
+  });
+  EXPECT_TRUE(
+      std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 2; }));
 }
 
 }  // namespace

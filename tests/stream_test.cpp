@@ -35,7 +35,9 @@ class Streams : public testing::TestWithParam<std::tuple<Engine, bool>> {
   gpu::Lane own_;
   Context context_;
   File file_ = make_jpeg({});
-  File pixels_ = [samples = libjpeg_pixels(file_).samples] { return File(samples.begin(), samples.end()); }();
+  File pixels_ = [samples = libjpeg_pixels(file_).samples] {
+    return File(samples.begin(), samples.end());
+  }();
   Buffer other_{MemoryKind::device, pixels_.size(), 0xEE};
 };
 
@@ -43,9 +45,11 @@ TEST_P(Streams, PixelsAreWrittenAfterEarlierWork) {
   for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
     const Buffer out(kind, pixels_.size(), 0);
     copy_slowly(out.data(), other_.data());
-    context_.submit_decode(sources_of({&file_, 1}),
-                           options({.device = kind == MemoryKind::device ? Device::cuda() : Device::cpu(),
-                                    .out = {{out.data(), 64, 48, 3, DType::uint8, size_t{64} * 3}}}))
+    context_
+        .submit_decode(
+            sources_of({&file_, 1}),
+            options({.device = kind == MemoryKind::device ? Device::cuda() : Device::cpu(),
+                     .out = {{out.data(), 64, 48, 3, DType::uint8, size_t{64} * 3}}}))
         .get();
     gpu::driver::synchronize_device();
     EXPECT_EQ(out.content(), pixels_);
@@ -68,7 +72,8 @@ TEST_P(Streams, ADroppedResultIsNotReusedWhileItsStreamReadsIt) {
 TEST_P(Streams, ACopySeesEarlierWork) {
   const Image image = context_.decode(Source::memory(file_), options({}));
   copy_slowly(image.data(), other_.data());
-  EXPECT_EQ(pixels_of(image.copy(Device::cpu(), stream())).samples, std::vector<u16>(pixels_.size(), 0xEE));
+  EXPECT_EQ(pixels_of(image.copy(Device::cpu(), stream())).samples,
+            std::vector<u16>(pixels_.size(), 0xEE));
 }
 
 TEST_P(Streams, AResultMayOutliveItsStream) {
@@ -79,9 +84,12 @@ TEST_P(Streams, AResultMayOutliveItsStream) {
   EXPECT_TRUE(shows(decode_one(context_, file_, options({})), 0, libjpeg_pixels(file_)));
 }
 
-INSTANTIATE_TEST_SUITE_P(OwnAndDefault, Streams, testing::Combine(testing::Values(Engine::cuda, Engine::cpu), testing::Bool()),
+INSTANTIATE_TEST_SUITE_P(OwnAndDefault, Streams,
+                         testing::Combine(testing::Values(Engine::cuda, Engine::cpu),
+                                          testing::Bool()),
                          [](const auto& instance) {
-                           return std::string(to_string(std::get<0>(instance.param))) + (std::get<1>(instance.param) ? "_own" : "_default");
+                           return std::string(to_string(std::get<0>(instance.param))) +
+                                  (std::get<1>(instance.param) ? "_own" : "_default");
                          });
 
 }  // namespace

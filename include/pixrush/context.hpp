@@ -39,7 +39,8 @@ class Pending {
 
   /// Whether `get()` would return at once.
   [[nodiscard]] bool ready() const {
-    return !future_.valid() || future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    return !future_.valid() ||
+           future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
   /// Sleeps until the call is complete, and gives its result or throws its error. Call it once.
   T get() {

@@ -13,10 +13,10 @@ namespace pixrush {
 
 /// Past any of these the answer is `too_large`, before memory is set aside for pixels.
 struct Limits {
-  std::uint64_t pixels = 512'000'000;                     ///< Of one image.
-  std::uint64_t file_bytes = std::uint64_t{1} << 30;      ///< Of one file.
-  int scans = 500;                                        ///< Of one JPEG.
-  std::uint64_t metadata_bytes = std::uint64_t{64} << 20; ///< Of one file.
+  std::uint64_t pixels = 512'000'000;                      ///< Of one image.
+  std::uint64_t file_bytes = std::uint64_t{1} << 30;       ///< Of one file.
+  int scans = 500;                                         ///< Of one JPEG.
+  std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< Of one file.
   /// The decoded bytes of one call. A call past it fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
 };

@@ -38,13 +38,15 @@ struct Context::State {
   explicit State(const ContextOptions& options)
       : threads(choose_threads(options.threads)),
         helpers(threads - 1),  // A call's own thread works too.
-        services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem), options.workspace_bytes),
+        services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem),
+                                                  options.workspace_bytes),
                  &helpers, options.limits} {}
 
   std::string gpu_problem;
   int threads;
   ThreadPool helpers;
   pipeline::Services services;
+  pipeline::Turns turns;
   ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
 };
 
@@ -55,21 +57,26 @@ Context::~Context() = default;
 
 Batch Context::decode(std::span<const Source> sources, const DecodeOptions& options) {
   const pipeline::Services& services = state_->services;
-  return pipeline::decode(services, sources, options, pipeline::begin_decode(services, sources.size(), options));
+  return pipeline::decode(services, sources, options,
+                          pipeline::begin_decode(services, sources.size(), options));
 }
 
 Image Context::decode(const Source& source, const DecodeOptions& options) {
   return decode(std::span(&source, 1), options)[0];
 }
 
-Pending<Batch> Context::submit_decode(std::span<const Source> sources, const DecodeOptions& options) {
+Pending<Batch> Context::submit_decode(std::span<const Source> sources,
+                                      const DecodeOptions& options) {
   const pipeline::Services* services = &state_->services;
   auto promise = std::make_shared<std::promise<Batch>>();
   std::future<Batch> result = promise->get_future();
-  state_->calls.post([services, promise, options, sources = std::vector(sources.begin(), sources.end()),
-                      destination = pipeline::begin_decode(*services, sources.size(), options)] {
+  pipeline::Call call = pipeline::begin_decode(*services, sources.size(), options);
+  call.turn = state_->turns.take();
+  state_->calls.post([services, promise, options,
+                      sources = std::vector(sources.begin(), sources.end()),
+                      call = std::move(call)] {
     try {
-      promise->set_value(pipeline::decode(*services, sources, options, destination));
+      promise->set_value(pipeline::decode(*services, sources, options, call));
     } catch (...) {
       promise->set_exception(std::current_exception());
     }
@@ -77,15 +84,19 @@ Pending<Batch> Context::submit_decode(std::span<const Source> sources, const Dec
   return Pending(std::move(result));
 }
 
-Results<ImageInfo> Context::info(std::span<const Source> sources) { return pipeline::info(state_->services, sources); }
+Results<ImageInfo> Context::info(std::span<const Source> sources) {
+  return pipeline::info(state_->services, sources);
+}
 
 PinnedBuffer Context::allocate_pinned(std::size_t bytes) {
-  const gpu::DeviceScope scope(detail::resolve(Device::cuda(), *state_->services.resources).index());
+  const gpu::DeviceScope scope(
+      detail::resolve(Device::cuda(), *state_->services.resources).index());
   return {gpu::allocate(gpu::MemoryKind::pinned, bytes), bytes};
 }
 
 Device Context::device() const {
-  return state_->services.has_gpu() ? Device::cuda(state_->services.resources->device) : Device::cpu();
+  return state_->services.has_gpu() ? Device::cuda(state_->services.resources->device)
+                                    : Device::cpu();
 }
 
 const std::string& Context::gpu_problem() const { return state_->gpu_problem; }

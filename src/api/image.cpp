@@ -12,7 +12,8 @@ Image Image::copy(std::optional<Device> device, Stream stream) const {
   const bool uses_gpu = facts.device.is_cuda() || facts_.device.is_cuda();
   const gpu::DeviceScope scope(uses_gpu ? resources.device : -1);
   const gpu::Fence fence = uses_gpu ? resources.device_outputs.place_fence(stream) : gpu::Fence{};
-  auto storage = std::make_shared<detail::Storage>(storage_->resources(), facts.device, view().packed_bytes(), fence);
+  auto storage = std::make_shared<detail::Storage>(storage_->resources(), facts.device,
+                                                   view().packed_bytes(), fence);
   facts.view = gpu::packed_at(storage->data(), view());
   if (uses_gpu) {
     gpu::ImageTransfer transfer;

@@ -2,6 +2,7 @@
 // context calls none of the rest.
 #include "core/fail.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/gather.hpp"
 #include "jpeg/decode/job.hpp"
 
 namespace pixrush {
@@ -15,6 +16,10 @@ constexpr const char* kProblem =
 }  // namespace
 
 void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*workspace*/,
+                 Stream /*stream*/) {
+  absent();
+}
 
 namespace gpu::driver {
 

@@ -56,7 +56,7 @@ void fail_with_errno(std::string_view action) {
 Bytes read_file(const std::string& path, const Limits& limits,
                 const std::function<u8*(size_t)>& allocate) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");
   }

@@ -9,7 +9,8 @@ namespace pixrush {
 
 inline void check_pixels(u64 width, u64 height, const Limits& limits) {
   if (width * height > limits.pixels) {
-    fail(ErrorKind::too_large, width, " x ", height, " pixels are past the limit of ", limits.pixels);
+    fail(ErrorKind::too_large, width, " x ", height, " pixels are past the limit of ",
+         limits.pixels);
   }
 }
 
@@ -21,7 +22,8 @@ inline void check_file_bytes(u64 bytes, const Limits& limits) {
 
 inline void check_metadata_bytes(u64 bytes, const Limits& limits) {
   if (bytes > limits.metadata_bytes) {
-    fail(ErrorKind::too_large, "the metadata is past the limit of ", limits.metadata_bytes, " bytes");
+    fail(ErrorKind::too_large, "the metadata is past the limit of ", limits.metadata_bytes,
+         " bytes");
   }
 }
 

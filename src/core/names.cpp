@@ -12,7 +12,8 @@ namespace {
 
 template <class Enum, class... Names>
 std::string_view pick(Enum value, Names... names) {
-  return std::array<std::string_view, sizeof...(names)>{names...}.at(static_cast<std::size_t>(value));
+  return std::array<std::string_view, sizeof...(names)>{names...}.at(
+      static_cast<std::size_t>(value));
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ std::optional<u32> exif_orientation(Bytes tiff) {
 }
 
 std::optional<u32> xmp_orientation(std::string_view xmp) {
-  for (const std::string_view key : {"tiff:Orientation=\"", "tiff:Orientation='", "<tiff:Orientation>"}) {
+  for (const std::string_view key :
+       {"tiff:Orientation=\"", "tiff:Orientation='", "<tiff:Orientation>"}) {
     const size_t at = xmp.find(key);
     if (at != std::string_view::npos && at + key.size() < xmp.size()) {
       return xmp[at + key.size()] - '0';

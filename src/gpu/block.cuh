@@ -81,7 +81,8 @@ __device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity
     if (i < count) {
 #pragma unroll
       for (u32 k = 0; k < sizeof(T) / sizeof(u64); ++k) {
-        words[k] = __ldcg(reinterpret_cast<const u64*>(values + i) + k);  // Not from a stale line of L1.
+        words[k] =
+            __ldcg(reinterpret_cast<const u64*>(values + i) + k);  // Not from a stale line of L1.
       }
       memcpy(&value, words, sizeof(T));
     }
@@ -104,8 +105,8 @@ __device__ __forceinline__ void block_copy(T* to, const T* from, u32 count = 1) 
   }
 }
 
-// True in the first warp of whichever of `blocks` blocks comes last, which then sees what thread 0 of
-// each wrote before. `arrived` starts at zero. The other warps do not wait.
+// True in the first warp of whichever of `blocks` blocks comes last, which then sees what thread 0
+// of each wrote before. `arrived` starts at zero. The other warps do not wait.
 __device__ __forceinline__ bool is_last_to_arrive(u32* arrived, u32 blocks) {
   if (threadIdx.x >= kWarpSize) {
     return false;

@@ -22,7 +22,8 @@ bool machine_has_nvidia_gpu(const std::filesystem::path& root) {
   constexpr std::string_view kNvidia = "0x10de";
   constexpr std::string_view kDisplayClass = "0x03";
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
     if (first_word(entry.path() / "vendor") == kNvidia &&
         first_word(entry.path() / "class").starts_with(kDisplayClass)) {
       return true;
@@ -37,7 +38,8 @@ int require_gpu(Device device) {
     fail(ErrorKind::device, "there is no usable GPU: ", census.problem);
   }
   if (device.index() >= census.count) {
-    fail(ErrorKind::device, "there is no ", to_string(device), "; the last is cuda:", census.count - 1);
+    fail(ErrorKind::device, "there is no ", to_string(device),
+         "; the last is cuda:", census.count - 1);
   }
   return device.index() < 0 ? driver::current_device() : device.index();
 }

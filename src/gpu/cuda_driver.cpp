@@ -1,4 +1,6 @@
 // gpu/driver.hpp on CUDA's runtime.
+#include <cuda.h>
+
 #include <array>
 #include <vector>
 
@@ -16,8 +18,8 @@ void check(cudaError_t status, const char* action) {
   const char* advice = status == cudaErrorNoKernelImageForDevice
                            ? "; rebuild pixrush with this GPU in CMAKE_CUDA_ARCHITECTURES"
                            : "";
-  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device, "cannot ",
-       action, ": ", cudaGetErrorString(status), advice);
+  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device,
+       "cannot ", action, ": ", cudaGetErrorString(status), advice);
 }
 
 namespace driver {
@@ -81,18 +83,35 @@ void deallocate(MemoryKind kind, void* memory) noexcept {
   }
 }
 
+// The runtime's own call does not give the allocation's extent.
 Location locate(const void* memory) {
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, memory), "ask where memory lies");
-  switch (attributes.type) {
-    case cudaMemoryTypeHost:
-      return {MemoryKind::pinned, -1};
-    case cudaMemoryTypeDevice:
-    case cudaMemoryTypeManaged:
-      return {MemoryKind::device, attributes.device};
-    default:
-      return {};
+  static auto* const ask = [] {
+    void* function = nullptr;
+    check(cudaGetDriverEntryPointByVersion("cuPointerGetAttributes", &function, CUDA_VERSION,
+                                           cudaEnableDefault),
+          "find cuPointerGetAttributes");
+    return reinterpret_cast<decltype(&cuPointerGetAttributes)>(function);
+  }();
+  unsigned type = 0;  // It stays so for memory that CUDA does not know.
+  Location location;
+  const void* for_kernels = nullptr;
+  std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                      CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+  std::array<void*, names.size()> values = {&type, &location.device, &location.start,
+                                            &location.bytes, &for_kernels};
+  const CUresult status =
+      ask(names.size(), names.data(), values.data(), reinterpret_cast<CUdeviceptr>(memory));
+  if (status != CUDA_SUCCESS) {
+    fail(ErrorKind::device, "cannot ask where memory lies: the driver's error ",
+         static_cast<int>(status));
   }
+  // Some systems show registered memory to kernels at another address. It counts as pageable.
+  if (type == 0 || (type == CU_MEMORYTYPE_HOST && for_kernels != memory)) {
+    return {};
+  }
+  location.kind = type == CU_MEMORYTYPE_HOST ? MemoryKind::pinned : MemoryKind::device;
+  return location;
 }
 
 size_t guard_bytes() { return 0; }
@@ -139,7 +158,9 @@ bool event_done(EventHandle event) {
   return true;
 }
 
-void synchronize_event(EventHandle event) { check(cudaEventSynchronize(event), "wait for the GPU"); }
+void synchronize_event(EventHandle event) {
+  check(cudaEventSynchronize(event), "wait for the GPU");
+}
 
 void copy(std::span<const Copy> copies, Stream stream) {
   if (copies.size() == 1) {

@@ -1,5 +1,5 @@
-// All that pixrush asks of CUDA's runtime. A build links one of three implementations: the real one,
-// the one for builds without nvcc, or the tests' emulator. Failures throw Error.
+// All that pixrush asks of CUDA's runtime. A build links one of three implementations: the real
+// one, the one for builds without nvcc, or the tests' emulator. Failures throw Error.
 #pragma once
 
 #include <span>
@@ -17,6 +17,14 @@ enum class MemoryKind { pageable, pinned, device };
 struct Location {
   MemoryKind kind = MemoryKind::pageable;
   int device = -1;
+  // The allocation, unless it is pageable.
+  std::uintptr_t start = 0;
+  size_t bytes = 0;
+
+  [[nodiscard]] bool holds(const void* memory, size_t size) const {
+    const size_t offset = reinterpret_cast<std::uintptr_t>(memory) - start;
+    return offset < bytes && size <= bytes - offset;
+  }
 };
 
 struct Copy {
@@ -76,7 +84,8 @@ void record_event(EventHandle event, Stream stream);
 bool event_done(EventHandle event);
 void synchronize_event(EventHandle event);
 
-// One transfer, however many copies. They must not depend on each other, and `stream` is one of ours.
+// One transfer, however many copies. They must not depend on each other, and `stream` is one of
+// ours.
 void copy(std::span<const Copy> copies, Stream stream);
 void copy_rows(const RowCopy& rows, Stream stream);
 

@@ -77,7 +77,7 @@ __device__ __forceinline__ void store_shared_16(u32 address, int value) {
 // save a register. The whole warp calls this with the same value.
 __device__ __forceinline__ u32 keep_in_register(u32 value) {
 #ifdef __CUDA_ARCH__
-  return __shfl_xor_sync(kAllLanes, value, 1) ;
+  return __shfl_xor_sync(kAllLanes, value, 1);
 #else
   return value;
 #endif
@@ -86,9 +86,10 @@ __device__ __forceinline__ u32 keep_in_register(u32 value) {
 // `if (condition) value = *from`, without the copy that would wait for the load at once.
 __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* from) {
 #ifdef __CUDA_ARCH__
-  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.nc.u32 %0, [%1]; }"
-               : "+r"(value)
-               : "l"(__cvta_generic_to_global(from)), "r"(u32{condition}));
+  asm volatile(
+      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.nc.u32 %0, [%1]; }"
+      : "+r"(value)
+      : "l"(__cvta_generic_to_global(from)), "r"(u32{condition}));
 #else
   value = condition ? *from : value;
 #endif

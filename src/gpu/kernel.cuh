@@ -10,20 +10,22 @@ namespace pixrush::gpu {
 constexpr int kWarpSize = 32;
 constexpr u32 kAllLanes = 0xFFFFFFFF;
 
+// Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two
+// kinds share the GPU. That decodes 5% more.
+enum class Priority { high, low };
+
 // One-dimensional, since task lists take the place of further dimensions.
 struct Grid {
   u32 blocks;
   u32 threads;
   size_t dynamic_shared_bytes = 0;
-  // Its blocks go ahead of other streams' waiting ones.
-  bool urgent = true;
+  Priority priority = Priority::high;
 };
 
 }  // namespace pixrush::gpu
 
 #ifdef __CUDACC__
 
-#include "core/knob.hpp"
 #include "gpu/cuda_check.hpp"
 
 namespace pixrush::gpu {
@@ -47,12 +49,11 @@ void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... 
   if (grid.blocks == 0) {
     return;
   }
-  cudaLaunchAttribute attributes[2] = {};
-  attributes[0].id = cudaLaunchAttributePriority;
-  attributes[0].val.priority = grid.urgent ? -knob("PRIO", 1) : 0;
-  attributes[1].id = cudaLaunchAttributePreferredSharedMemoryCarveout;
-  attributes[1].val.sharedMemCarveout = knob("CARVE", 0);
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes, stream, attributes, knob("CARVE", 0) ? 2U : 1U};
+  cudaLaunchAttribute priority{};
+  priority.id = cudaLaunchAttributePriority;
+  priority.val.priority = grid.priority == Priority::high ? -1 : 0;
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
+                                  stream,      &priority,    1};
   check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
 }
 

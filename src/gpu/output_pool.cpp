@@ -35,7 +35,8 @@ Block OutputPool::lease(size_t bytes) {
     block = pool_.try_lease(bytes);
   }
   if (!block) {
-    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of GPU memory for the result");
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+         " bytes of GPU memory for the result");
   }
   return block;
 }

@@ -1,6 +1,7 @@
 #include "gpu/pool.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "core/fail.hpp"
@@ -11,12 +12,6 @@ namespace {
 // Slabs grow with the pool, so that a small job holds little and a large one allocates seldom.
 constexpr size_t kSmallestSlabBytes = 4 * kMiB;
 constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
-
-[[noreturn]] void fail_for_lack_of(MemoryKind kind, size_t bytes) {
-  const char* what = kind == MemoryKind::device ? "GPU" : "host";
-  fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of ",
-       kind == MemoryKind::pinned ? "pinned" : what, " memory");
-}
 
 }  // namespace
 
@@ -43,7 +38,9 @@ Allocation try_allocate(MemoryKind kind, size_t bytes) {
 Allocation allocate(MemoryKind kind, size_t bytes) {
   Allocation memory = try_allocate(kind, bytes);
   if (!memory) {
-    fail_for_lack_of(kind, bytes);
+    constexpr std::array kKinds = {"host", "pinned", "GPU"};
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of ",
+         kKinds.at(static_cast<size_t>(kind)), " memory");
   }
   return memory;
 }
@@ -53,24 +50,6 @@ void GiveBack::operator()(u8* memory) const noexcept { pool->take_back(memory, b
 Block Pool::reuse(size_t bytes) {
   const std::lock_guard lock(mutex_);
   return carve(bytes);
-}
-
-Block Pool::try_lease(size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  return carve_or_grow(bytes);
-}
-
-Block Pool::lease(size_t bytes) {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    if (Block block = carve_or_grow(bytes)) {
-      return block;
-    }
-    if (lent_blocks_ == 0) {
-      fail_for_lack_of(kind_, bytes);
-    }
-    returned_.wait(lock);
-  }
 }
 
 void Pool::trim() {
@@ -106,12 +85,12 @@ Block Pool::carve(size_t bytes) {
     home->gaps.emplace(memory + size, room - size);
   }
   home->gaps.erase(best);
-  ++lent_blocks_;
   driver::mark_fresh(memory, bytes);
   return {memory, GiveBack{this, size}};
 }
 
-Block Pool::carve_or_grow(size_t bytes) {
+Block Pool::try_lease(size_t bytes) {
+  const std::lock_guard lock(mutex_);
   if (Block block = carve(bytes)) {
     return block;
   }
@@ -125,8 +104,8 @@ Block Pool::carve_or_grow(size_t bytes) {
   }
   // The unused slabs are all too small. One larger slab takes their place, with room for a batch
   // that is a little larger again.
-  const size_t roomy = std::max(padded(size + size / 8),
-                                std::clamp(held_bytes_, kSmallestSlabBytes, kLargestSharedSlabBytes));
+  const size_t roomy = std::max(padded(size + size / 8), std::clamp(held_bytes_, kSmallestSlabBytes,
+                                                                    kLargestSharedSlabBytes));
   drop_unused_slabs();
   for (const size_t slab_bytes : {std::min(roomy, most_bytes_ - held_bytes_), size}) {
     if (Allocation memory = try_allocate(kind_, slab_bytes)) {
@@ -151,7 +130,8 @@ void Pool::take_back(u8* memory, size_t bytes) {
   const std::lock_guard lock(mutex_);
   driver::mark_off_limits(memory, bytes);
   const auto home = std::ranges::find_if(slabs_, [&](const Slab& slab) {
-    return !std::less()(memory, slab.memory.get()) && std::less()(memory, slab.memory.get() + slab.bytes);
+    return !std::less()(memory, slab.memory.get()) &&
+           std::less()(memory, slab.memory.get() + slab.bytes);
   });
   std::map<u8*, size_t>& gaps = home->gaps;
   auto after = gaps.upper_bound(memory);
@@ -164,8 +144,6 @@ void Pool::take_back(u8* memory, size_t bytes) {
   } else {
     gaps.emplace(memory, bytes);
   }
-  --lent_blocks_;
-  returned_.notify_all();
 }
 
 }  // namespace pixrush::gpu

@@ -1,7 +1,6 @@
 // Memory that is taken from the system in slabs, and lent in blocks.
 #pragma once
 
-#include <condition_variable>
 #include <limits>
 #include <list>
 #include <map>
@@ -43,8 +42,6 @@ class Pool {
   Block reuse(size_t bytes);
   // Null if the pool would pass its bound, or the system has too little.
   Block try_lease(size_t bytes);
-  // Waits for other borrowers. Throws `out_of_memory` if there are none, and still no room.
-  Block lease(size_t bytes);
 
   // Gives the slabs that nobody uses back to the system.
   void trim();
@@ -64,17 +61,14 @@ class Pool {
 
   static size_t padded(size_t bytes);
   Block carve(size_t bytes);
-  Block carve_or_grow(size_t bytes);
   void drop_unused_slabs();
   void take_back(u8* memory, size_t bytes);
 
   MemoryKind kind_;
   size_t most_bytes_;
   mutable std::mutex mutex_;
-  std::condition_variable returned_;
   std::list<Slab> slabs_;
   size_t held_bytes_ = 0;
-  size_t lent_blocks_ = 0;
 };
 
 }  // namespace pixrush::gpu

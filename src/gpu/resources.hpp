@@ -4,6 +4,7 @@
 #include "gpu/output_pool.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
+#include "gpu/workspace_pool.hpp"
 
 namespace pixrush::gpu {
 
@@ -12,17 +13,17 @@ struct Resources {
   Resources(int gpu, size_t workspace_bytes)
       : device(gpu),
         multiprocessors(gpu < 0 ? 0 : driver::describe(gpu).multiprocessors),
-        workspace(MemoryKind::device, workspace_bytes),
+        workspace(workspace_bytes),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes) {}
 
   int device;
   int multiprocessors;
-  Pool workspace;
+  Recycler<Lane> lanes;
+  WorkspacePool workspace;
   Pool pinned;
   OutputPool device_outputs;
   // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
   Pool host_outputs{MemoryKind::pageable};
-  Recycler<Lane> lanes;
 };
 
 }  // namespace pixrush::gpu

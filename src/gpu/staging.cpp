@@ -1,18 +1,20 @@
 #include "gpu/staging.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include "core/knob.hpp"
+#include <utility>
+
+#include "core/stream_copy.hpp"
+#include "gpu/gather.hpp"
 
 namespace pixrush::gpu {
 namespace {
 
-// A thread copies about 6 GB/s and takes some 50 microseconds to wake, so each needs this much work.
+// A thread copies about 5 GB/s and takes some 50 microseconds to wake, so each needs this much
+// work.
 constexpr size_t kBytesPerThread = kMiB;
 // Eight threads fill the link. More only compete for memory.
-
+constexpr size_t kMostCopyThreads = 8;
 constexpr size_t kSliceBytes = 256 << 10;
-constexpr size_t kCacheLineBytes = 64;
 
 bool is_packed(const ImageView& view) { return view.pitch_bytes == view.row_bytes(); }
 
@@ -24,10 +26,12 @@ HostBuffer::HostBuffer(Pool& pinned, size_t bytes) : pinned_(pinned.try_lease(by
   }
 }
 
-bool is_pinned(std::span<const u8> bytes) {
+bool PinnedTest::operator()(std::span<const u8> bytes) {
+  if (!last_.holds(bytes.data(), bytes.size())) {
+    last_ = driver::locate(bytes.data());
+  }
   // A caller may have registered only part of a buffer.
-  return !bytes.empty() && driver::locate(&bytes.front()).kind == MemoryKind::pinned &&
-         driver::locate(&bytes.back()).kind == MemoryKind::pinned;
+  return last_.kind == MemoryKind::pinned && last_.holds(bytes.data(), bytes.size());
 }
 
 void copy_on_host(std::span<const Copy> copies, ThreadPool& threads) {
@@ -40,8 +44,8 @@ void copy_on_host(std::span<const Copy> copies, ThreadPool& threads) {
                         std::min(kSliceBytes, copy.bytes - at)});
     }
   }
-  threads.for_each(slices.size(), std::min(total_bytes / kBytesPerThread, size_t(knob("COPY", 8))),
-                   [&](size_t i) { std::memcpy(slices[i].to, slices[i].from, slices[i].bytes); });
+  threads.for_each(slices.size(), std::min(total_bytes / kBytesPerThread, kMostCopyThreads),
+                   [&](size_t i) { stream_copy(slices[i].to, slices[i].from, slices[i].bytes); });
 }
 
 void add_pixel_copies(const ImageView& to, const ImageView& from, std::vector<Copy>& copies) {
@@ -78,26 +82,79 @@ void ImageTransfer::run(Lane& lane, const Event& fence) const {
   lane.drain();
 }
 
-void Upload::add(const Copy& copy, bool from_pinned) {
-  if (copy.bytes > 0) {
-    (from_pinned ? direct_ : staged_).push_back(copy);
+void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
+  if (!bytes.empty()) {
+    (pinned ? direct_ : staged_).push_back({to, bytes});
   }
 }
 
-void Upload::enqueue(Pool& pinned, ThreadPool& threads, Stream stream) {
+// Takes the pinned buffers over, if they are many and small.
+void Upload::plan_gather(Pool& pinned) {
+  constexpr size_t kFewestBuffers = 4;
+  // At 80 KB a file the kernel decodes 9% more, and at 400 KB the copy engine 10% more.
+  constexpr size_t kLargestMeanBytes = 192 << 10;
   size_t total_bytes = 0;
-  for (const Copy& copy : staged_) {
-    total_bytes += round_up(copy.bytes, kCacheLineBytes);
+  for (const Piece& piece : direct_) {
+    total_bytes += piece.bytes.size();
   }
-  staging_ = HostBuffer(pinned, total_bytes);
-  u8* next = staging_.data();
-  for (Copy& copy : staged_) {
-    direct_.push_back({copy.to, next, copy.bytes});
-    copy.to = next;
-    next += round_up(copy.bytes, kCacheLineBytes);
+  if (direct_.size() < kFewestBuffers || total_bytes > direct_.size() * kLargestMeanBytes) {
+    return;
   }
-  copy_on_host(staged_, threads);
-  driver::copy(direct_, stream);
+  slices_ = HostBuffer(
+      pinned, (total_bytes / kGatherSliceBytes + 2 * direct_.size()) * sizeof(GatherSlice));
+  if (!slices_.is_pinned()) {
+    return;
+  }
+  for (const Piece& piece : std::exchange(direct_, {})) {
+    for (size_t at = 0; at < piece.bytes.size();) {
+      const u8* from = &piece.bytes[at];
+      const size_t bytes =
+          std::min(piece.bytes.size() - at,
+                   kGatherSliceBytes - reinterpret_cast<size_t>(from) % kGatherSliceBytes);
+      reinterpret_cast<GatherSlice*>(slices_.data())[slice_count_++] = {
+          from, {piece.to.bytes + at}, static_cast<u32>(bytes)};
+      at += bytes;
+    }
+  }
+}
+
+// Each copy costs the host microseconds, so neighbours keep their distance and go as one.
+void Upload::stage(Pool& pinned, ThreadPool& threads) {
+  constexpr size_t kLargestGapBytes = 128;
+  plan_gather(pinned);
+  size_t most_bytes = 0;
+  for (const Piece& piece : staged_) {
+    most_bytes += piece.bytes.size() + kLargestGapBytes;
+  }
+  staging_ = HostBuffer(pinned, most_bytes);
+  std::vector<Copy> copies;
+  size_t used_bytes = 0;
+  for (const Piece& piece : staged_) {
+    const size_t gap =
+        copies.empty() ? kLargestGapBytes
+                       : piece.to.bytes - (direct_.back().to.bytes + direct_.back().bytes.size());
+    if (gap < kLargestGapBytes) {
+      used_bytes += gap;
+      std::span<const u8>& run = direct_.back().bytes;
+      run = {run.data(), run.size() + gap + piece.bytes.size()};
+    } else {
+      used_bytes = round_up(used_bytes, kLargestGapBytes);
+      direct_.push_back({piece.to, {staging_.data() + used_bytes, piece.bytes.size()}});
+    }
+    copies.push_back({staging_.data() + used_bytes, piece.bytes.data(), piece.bytes.size()});
+    used_bytes += piece.bytes.size();
+  }
+  copy_on_host(copies, threads);
+}
+
+void Upload::enqueue(Workspace workspace, Stream stream) const {
+  std::vector<Copy> copies;
+  copies.reserve(direct_.size());
+  for (const Piece& piece : direct_) {
+    copies.push_back({workspace[piece.to], piece.bytes.data(), piece.bytes.size()});
+  }
+  driver::copy(copies, stream);
+  gather(reinterpret_cast<const GatherSlice*>(slices_.data()), slice_count_, workspace, stream);
 }
 
 }  // namespace pixrush::gpu

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/thread_pool.hpp"
+#include "gpu/offset.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
 #include "pixrush/image.hpp"
@@ -26,7 +27,14 @@ class HostBuffer {
   Allocation pageable_{nullptr, Deallocate{MemoryKind::pageable}};
 };
 
-bool is_pinned(std::span<const u8> bytes);
+// Tells whether buffers are pinned, and asks the driver once for those in one allocation.
+class PinnedTest {
+ public:
+  bool operator()(std::span<const u8> bytes);
+
+ private:
+  Location last_;
+};
 
 // Copies within the host, on as many threads as the size is worth.
 void copy_on_host(std::span<const Copy> copies, ThreadPool& threads);
@@ -53,18 +61,30 @@ class ImageTransfer {
   std::vector<RowCopy> pitched_;
 };
 
-// Gathers scattered host buffers into one transfer. Pinned ones go as they are, and the others
-// through a staging buffer.
+// Gathers scattered host buffers into one transfer to a workspace. Pinned ones go as they are, and
+// the others through a staging buffer.
 class Upload {
  public:
-  void add(const Copy& copy, bool from_pinned);
+  // Bytes that lie between two close staged buffers may be overwritten.
+  void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
+  // Copies the buffers that are not pinned, which may then go.
+  void stage(Pool& pinned, ThreadPool& threads);
   // The upload must then live until the stream has done the transfer.
-  void enqueue(Pool& pinned, ThreadPool& threads, Stream stream);
+  void enqueue(Workspace workspace, Stream stream) const;
 
  private:
-  std::vector<Copy> direct_;
-  std::vector<Copy> staged_;
+  struct Piece {
+    Offset<u8> to;
+    std::span<const u8> bytes;
+  };
+
+  void plan_gather(Pool& pinned);
+
+  std::vector<Piece> direct_;
+  std::vector<Piece> staged_;
   HostBuffer staging_;
+  HostBuffer slices_;
+  u32 slice_count_ = 0;
 };
 
 }  // namespace pixrush::gpu

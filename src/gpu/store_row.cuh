@@ -10,8 +10,9 @@ constexpr u32 kRowLanes = 8;
 // store_row() may read this far past the bytes that it is given.
 constexpr u32 kRowSlackBytes = 16;
 
-// Copies `count` bytes, at most kMostBytes, from `first` on in the shared row `from`, which is aligned
-// to 16 bytes. All but the two ends go in aligned 16-byte stores, marked as not to be read soon.
+// Copies `count` bytes, at most kMostBytes, from `first` on in the shared row `from`, which is
+// aligned to 16 bytes. All but the two ends go in aligned 16-byte stores, marked as not to be read
+// soon.
 template <u32 kMostBytes>
 __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32 count, u32 lane) {
   constexpr u32 kVector = sizeof(uint4);
@@ -22,7 +23,8 @@ __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32
 #pragma unroll
     for (u32 at = 0; at < kMostBytes; at += kStep) {
       if (own + at < count) {
-        __stcs(reinterpret_cast<uint4*>(to + own + at), *reinterpret_cast<const uint4*>(from + first + own + at));
+        __stcs(reinterpret_cast<uint4*>(to + own + at),
+               *reinterpret_cast<const uint4*>(from + first + own + at));
       }
     }
     return;
@@ -45,8 +47,10 @@ __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32
     if (head + own + at < tail) {
       const u32* words = own_words + at / sizeof(u32);
       __stcs(reinterpret_cast<uint4*>(to + (head + own) + at),
-             uint4{__funnelshift_r(words[0], words[1], shift), __funnelshift_r(words[1], words[2], shift),
-                   __funnelshift_r(words[2], words[3], shift), __funnelshift_r(words[3], words[4], shift)});
+             uint4{__funnelshift_r(words[0], words[1], shift),
+                   __funnelshift_r(words[1], words[2], shift),
+                   __funnelshift_r(words[2], words[3], shift),
+                   __funnelshift_r(words[3], words[4], shift)});
     }
   }
 }

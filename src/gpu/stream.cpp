@@ -1,5 +1,7 @@
 #include "gpu/stream.hpp"
 
+#include <chrono>
+#include <thread>
 #include <tuple>
 
 #include "core/fail.hpp"
@@ -19,6 +21,18 @@ DeviceScope::~DeviceScope() {
   if (restore_ >= 0) {
     std::ignore = failure_of([this] { driver::set_device(restore_); });
   }
+}
+
+void Lane::wait_attentively() const {
+  using namespace std::chrono_literals;
+  constexpr int kMostNaps = 16;  // The kernel's timer slack makes each about 70 microseconds.
+  for (int nap = 0; nap < kMostNaps; ++nap) {
+    if (sealed_.done()) {
+      return;
+    }
+    std::this_thread::sleep_for(5us);
+  }
+  wait();
 }
 
 void Lane::drain_quietly() noexcept {

@@ -49,6 +49,9 @@ class Lane {
   // wait() waits for the work that was enqueued before seal().
   void seal() { sealed_.record(stream_); }
   void wait() const { sealed_.wait(); }
+  // Waking by the driver takes up to 0.2 ms, as long as a small decode. So this sleeps in short
+  // naps at first, and looks after each.
+  void wait_attentively() const;
   void drain() {
     seal();
     wait();
@@ -61,7 +64,8 @@ class Lane {
   Stream stream_;
 };
 
-// Lends objects that are costly to make, and keeps them for the next borrower. It must outlive them.
+// Lends objects that are costly to make, and keeps them for the next borrower. It must outlive
+// them.
 template <class T>
 class Recycler {
  public:

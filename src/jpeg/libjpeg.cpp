@@ -35,7 +35,9 @@ std::string last_message(j_common_ptr library) {
   return text.data();
 }
 
-void throw_last_error(j_common_ptr library) { fail(kind_of(library->err->msg_code), last_message(library)); }
+void throw_last_error(j_common_ptr library) {
+  fail(kind_of(library->err->msg_code), last_message(library));
+}
 
 jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager) {
   jpeg_std_error(&manager);

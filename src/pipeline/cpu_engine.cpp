@@ -12,7 +12,8 @@ constexpr size_t kMostStagedBytes = 512 * kMiB;
 constexpr size_t kStagingAlignment = 64;
 
 // Into `views`, which are on the host.
-void decode_into(ThreadPool& threads, std::span<Item* const> items, std::span<const ImageView> views, bool partial) {
+void decode_into(ThreadPool& threads, std::span<Item* const> items,
+                 std::span<const ImageView> views, bool partial) {
   threads.for_each(items.size(), [&](size_t i) {
     Item& item = *items[i];
     pixel::Target target = item.target;
@@ -20,14 +21,17 @@ void decode_into(ThreadPool& threads, std::span<Item* const> items, std::span<co
     item.engine = Engine::cpu;
     item.error = failure_of([&] {
       const auto* header = std::get_if<jpeg::Header>(&item.header);
-      item.warning = header != nullptr
-                         ? jpeg::decode_on_cpu(item.bytes, *header, target, partial)
-                         : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial);
+      item.warning =
+          header != nullptr
+              ? jpeg::decode_on_cpu(item.bytes, *header, target, partial)
+              : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial);
     });
   });
 }
 
-size_t staged_bytes(const Item* item) { return round_up(item->target.view.packed_bytes(), kStagingAlignment); }
+size_t staged_bytes(const Item* item) {
+  return round_up(item->target.view.packed_bytes(), kStagingAlignment);
+}
 
 void decode_and_upload(const Services& services, std::span<Item* const> items, size_t bytes,
                        const gpu::Fence& fence, bool partial) {
@@ -51,8 +55,9 @@ void decode_and_upload(const Services& services, std::span<Item* const> items, s
 
 }  // namespace
 
-void decode_on_cpu(const Services& services, std::span<Item* const> items, const Destination& destination, bool partial) {
-  if (!destination.on_gpu) {
+void decode_on_cpu(const Services& services, std::span<Item* const> items, const Call& call,
+                   bool partial) {
+  if (!call.on_gpu) {
     std::vector<ImageView> views;
     for (const Item* item : items) {
       views.push_back(item->target.view);
@@ -67,7 +72,7 @@ void decode_on_cpu(const Services& services, std::span<Item* const> items, const
     while (count < items.size() && bytes + staged_bytes(items[count]) <= most_bytes) {
       bytes += staged_bytes(items[count++]);
     }
-    decode_and_upload(services, items.first(count), bytes, destination.fence, partial);
+    decode_and_upload(services, items.first(count), bytes, call.fence, partial);
     items = items.subspan(count);
   }
 }

@@ -10,13 +10,16 @@ namespace {
 
 void check_counts(size_t sources, const DecodeOptions& options) {
   if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk) {
-    fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode), " comes only from mode native");
+    fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
+         " comes only from mode native");
   }
   if (options.crop.size() > 1 && options.crop.size() != sources) {
-    fail(ErrorKind::invalid_argument, "there are ", options.crop.size(), " crops for ", sources, " sources");
+    fail(ErrorKind::invalid_argument, "there are ", options.crop.size(), " crops for ", sources,
+         " sources");
   }
   if (!options.out.empty() && options.out.size() != sources) {
-    fail(ErrorKind::invalid_argument, "there are ", options.out.size(), " outputs for ", sources, " sources");
+    fail(ErrorKind::invalid_argument, "there are ", options.out.size(), " outputs for ", sources,
+         " sources");
   }
 }
 
@@ -26,27 +29,32 @@ void check_out(const Services& services, const ImageView& view, size_t index, bo
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1 ||
       view.pitch_bytes < view.row_bytes() || view.pitch_bytes % sample_bytes != 0 ||
       reinterpret_cast<size_t>(view.data) % sample_bytes != 0) {
-    fail(ErrorKind::invalid_argument, "output ", index, " is empty or misaligned, or its rows overlap");
+    fail(ErrorKind::invalid_argument, "output ", index,
+         " is empty or misaligned, or its rows overlap");
   }
   if (!services.has_gpu()) {
     return;
   }
   const u8* first = static_cast<const u8*>(view.data);
-  for (const u8* byte : {first, first + (view.height - 1) * view.pitch_bytes + view.row_bytes() - 1}) {
+  for (const u8* byte :
+       {first, first + (view.height - 1) * view.pitch_bytes + view.row_bytes() - 1}) {
     const gpu::Location location = gpu::driver::locate(byte);
     const bool in_gpu_memory = location.kind == gpu::MemoryKind::device;
     if (in_gpu_memory != on_gpu || (on_gpu && location.device != services.resources->device)) {
-      fail(ErrorKind::invalid_argument, "output ", index, " is not in the memory of the device asked for");
+      fail(ErrorKind::invalid_argument, "output ", index,
+           " is not in the memory of the device asked for");
     }
   }
 }
 
 std::string shape_of(const ImageView& view) {
-  return concat(view.width, " x ", view.height, " x ", view.channels, " of ", to_string(view.dtype));
+  return concat(view.width, " x ", view.height, " x ", view.channels, " of ",
+                to_string(view.dtype));
 }
 
 bool same_shape(const ImageView& a, const ImageView& b) {
-  return a.width == b.width && a.height == b.height && a.channels == b.channels && a.dtype == b.dtype;
+  return a.width == b.width && a.height == b.height && a.channels == b.channels &&
+         a.dtype == b.dtype;
 }
 
 void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
@@ -60,8 +68,8 @@ void prepare(const Services& services, const DecodeOptions& options, size_t inde
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
     if (!same_shape(options.out[index], item.target.view)) {
-      fail(ErrorKind::invalid_argument, "the image is ", shape_of(item.target.view), ", and its output ",
-           shape_of(options.out[index]));
+      fail(ErrorKind::invalid_argument, "the image is ", shape_of(item.target.view),
+           ", and its output ", shape_of(options.out[index]));
     }
     item.target.view = options.out[index];
   }
@@ -81,7 +89,8 @@ std::vector<Item*> select(std::vector<Item>& items, const Predicate& wanted) {
 
 // Gives each item its place in one allocation, unless it has one in the caller's memory.
 std::shared_ptr<detail::Storage> allocate(const Services& services, const std::vector<Item*>& items,
-                                          Device device, const gpu::Fence& fence, bool callers_memory) {
+                                          Device device, const gpu::Fence& fence,
+                                          bool callers_memory) {
   constexpr size_t kAlignment = 256;
   std::vector<size_t> offsets;
   size_t end = 0;
@@ -94,7 +103,8 @@ std::shared_ptr<detail::Storage> allocate(const Services& services, const std::v
     decoded_bytes += view.packed_bytes();
   }
   if (const auto most = services.limits.call_bytes; most && decoded_bytes > *most) {
-    fail(ErrorKind::too_large, "the call would decode ", decoded_bytes, " bytes, past the limit of ", *most);
+    fail(ErrorKind::too_large, "the call would decode ", decoded_bytes,
+         " bytes, past the limit of ", *most);
   }
   if (callers_memory || items.empty()) {
     return std::make_shared<detail::Storage>(services.resources);
@@ -107,64 +117,69 @@ std::shared_ptr<detail::Storage> allocate(const Services& services, const std::v
 }
 
 void run_engines(const Services& services, std::vector<Item>& items, const DecodeOptions& options,
-                 const Destination& destination) {
+                 const Call& call) {
   const auto chosen = [&](Engine engine) {
     return select(items, [&](const Item& item) { return !item.error && item.engine == engine; });
   };
   std::vector<Item*> for_cuda = chosen(Engine::cuda);
-  CudaEngine cuda(services, destination);
+  CudaEngine cuda(services, call);
   cuda.enqueue(for_cuda);
-  decode_on_cpu(services, chosen(Engine::cpu), destination, options.partial);
+  decode_on_cpu(services, chosen(Engine::cpu), call, options.partial);
   cuda.finish();
   if (options.engine == Engine::automatic) {
     std::erase_if(for_cuda, [](const Item* item) { return !item->error; });
-    decode_on_cpu(services, for_cuda, destination, options.partial);
+    decode_on_cpu(services, for_cuda, call, options.partial);
   }
 }
 
 }  // namespace
 
-Destination begin_decode(const Services& services, size_t source_count, const DecodeOptions& options) {
+Call begin_decode(const Services& services, size_t source_count, const DecodeOptions& options) {
   check_counts(source_count, options);
   gpu::Resources& resources = *services.resources;
   if (options.engine == Engine::cuda) {
     detail::resolve(Device::cuda(), resources);
   }
-  Destination destination;
-  destination.on_gpu = options.device ? detail::resolve(*options.device, resources).is_cuda() : services.has_gpu();
+  Call call;
+  call.on_gpu =
+      options.device ? detail::resolve(*options.device, resources).is_cuda() : services.has_gpu();
   const gpu::DeviceScope scope(resources.device);
   for (size_t i = 0; i < options.out.size(); ++i) {
-    check_out(services, options.out[i], i, destination.on_gpu);
+    check_out(services, options.out[i], i, call.on_gpu);
   }
-  if (destination.on_gpu || (services.has_gpu() && !options.out.empty())) {
-    destination.fence = resources.device_outputs.place_fence(options.stream);
+  if (call.on_gpu || (services.has_gpu() && !options.out.empty())) {
+    call.fence = resources.device_outputs.place_fence(options.stream);
   }
-  return destination;
+  return call;
 }
 
-Batch decode(const Services& services, std::span<const Source> sources, const DecodeOptions& options,
-             const Destination& destination) {
+Batch decode(const Services& services, std::span<const Source> sources,
+             const DecodeOptions& options, const Call& call) {
   gpu::Resources& resources = *services.resources;
   const gpu::DeviceScope scope(resources.device);
   std::vector<Item> items(sources.size());
   for_each_source(sources, *services.threads, [&](size_t i) {
-    const gpu::DeviceScope helper_scope(sources[i].is_file() ? resources.device : -1);  // For pinned memory.
+    const gpu::DeviceScope helper_scope(sources[i].is_file() ? resources.device
+                                                             : -1);  // For pinned memory.
     items[i].error = failure_of([&] {
       open(sources[i], services.limits, resources.pinned, items[i]);
       prepare(services, options, i, items[i]);
     });
   });
 
-  const Device device = destination.on_gpu ? Device::cuda(resources.device) : Device::cpu();
-  const auto storage = allocate(services, select(items, [](const Item& item) { return !item.error; }), device,
-                                destination.fence, !options.out.empty());
-  if (!destination.on_gpu && destination.fence.event) {
-    destination.fence.event->wait();  // The stream may still be copying from the caller's memory.
+  const Device device = call.on_gpu ? Device::cuda(resources.device) : Device::cpu();
+  const auto storage =
+      allocate(services, select(items, [](const Item& item) { return !item.error; }), device,
+               call.fence, !options.out.empty());
+  if (!call.on_gpu && call.fence.event) {
+    call.fence.event->wait();  // The stream may still be copying from the caller's memory.
   }
-  run_engines(services, items, options, destination);
+  run_engines(services, items, options, call);
   return collect<Image>(sources, items, [&](size_t i) {
     Item& item = items[i];
-    return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine, std::move(item.warning)}, storage);
+    return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine,
+                  std::move(item.warning)},
+                 storage);
   });
 }
 

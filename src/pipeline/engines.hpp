@@ -8,17 +8,20 @@
 #include <vector>
 
 #include "pipeline/item.hpp"
+#include "pipeline/turn.hpp"
 
 namespace pixrush::pipeline {
 
 // What the items of one call have in common.
-struct Destination {
-  bool on_gpu = false;
-  gpu::Fence fence;  // Pixels on the GPU are written after it.
+struct Call {
+  bool on_gpu = false;         // Whether the pixels are to be there.
+  gpu::Fence fence;            // They are written after it.
+  std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
 };
 
 // Returns when the pixels are in place.
-void decode_on_cpu(const Services& services, std::span<Item* const> items, const Destination& destination, bool partial);
+void decode_on_cpu(const Services& services, std::span<Item* const> items, const Call& call,
+                   bool partial);
 
 // Why the kernels do not take an item, if they do not.
 std::optional<Error> cuda_refusal(const Item& item);
@@ -27,7 +30,7 @@ std::optional<Error> cuda_refusal(const Item& item);
 // another's kernels. The destructor waits for what is still in flight.
 class CudaEngine {
  public:
-  CudaEngine(const Services& services, const Destination& destination);
+  CudaEngine(const Services& services, const Call& call);
   CudaEngine(const CudaEngine&) = delete;
   CudaEngine& operator=(const CudaEngine&) = delete;
   ~CudaEngine();
@@ -39,12 +42,13 @@ class CudaEngine {
  private:
   class Part;
 
-  void enqueue_part(std::span<Item* const> items);
-  gpu::Block lease_workspace(size_t bytes);
+  void prepare(std::span<Item* const> items);
+  void start_prepared();
   void finish_oldest();
 
   const Services* services_;
-  const Destination* destination_;
+  const Call* call_;
+  std::vector<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;
 };
 

@@ -13,8 +13,9 @@ Results<ImageInfo> info(const Services& services, std::span<const Source> source
       Item item;  // A file is let go as soon as it is described.
       open(sources[i], services.limits, no_pinned_memory, item);
       const auto* header = std::get_if<jpeg::Header>(&item.header);
-      infos[i] = header != nullptr ? jpeg::describe(*header)
-                                   : png::describe(std::get<png::Header>(item.header), services.limits);
+      infos[i] = header != nullptr
+                     ? jpeg::describe(*header)
+                     : png::describe(std::get<png::Header>(item.header), services.limits);
     });
   });
   return collect<ImageInfo>(sources, items, [&](size_t i) { return std::move(infos[i]); });

@@ -26,7 +26,8 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& i
   }
 }
 
-void for_each_source(std::span<const Source> sources, ThreadPool& threads, const std::function<void(size_t)>& body) {
+void for_each_source(std::span<const Source> sources, ThreadPool& threads,
+                     const std::function<void(size_t)>& body) {
   // A header in memory takes about a microsecond, and waking a thread some fifty.
   constexpr size_t kHeadersPerThread = 512;
   const auto files = static_cast<size_t>(std::ranges::count_if(sources, &Source::is_file));

@@ -28,7 +28,8 @@ struct Item {
   std::optional<Error> error;
 
   [[nodiscard]] const pixel::Stored& stored() const {
-    return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; }, header);
+    return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; },
+                      header);
   }
 };
 
@@ -36,11 +37,13 @@ struct Item {
 void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& item);
 
 // Calls body(i) for each source, on as many threads as opening them is worth.
-void for_each_source(std::span<const Source> sources, ThreadPool& threads, const std::function<void(size_t)>& body);
+void for_each_source(std::span<const Source> sources, ThreadPool& threads,
+                     const std::function<void(size_t)>& body);
 
 // Gathers each source's value, or its error with the source's name.
 template <class T, class MakeValue>
-Results<T> collect(std::span<const Source> sources, const std::vector<Item>& items, const MakeValue& make_value) {
+Results<T> collect(std::span<const Source> sources, const std::vector<Item>& items,
+                   const MakeValue& make_value) {
   std::vector<std::optional<T>> values(items.size());
   std::vector<Error> errors;
   for (size_t i = 0; i < items.size(); ++i) {

@@ -5,13 +5,16 @@
 
 namespace pixrush::detail {
 
-Storage::Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes, const gpu::Fence& fence)
+Storage::Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
+                 const gpu::Fence& fence)
     : resources_(std::move(resources)),
-      block_(device.is_cuda() ? resources_->device_outputs.lease(bytes) : resources_->host_outputs.try_lease(bytes)),
+      block_(device.is_cuda() ? resources_->device_outputs.lease(bytes)
+                              : resources_->host_outputs.try_lease(bytes)),
       on_gpu_(device.is_cuda()),
       stream_id_(fence.stream_id) {
   if (!block_) {
-    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of host memory for the result");
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+         " bytes of host memory for the result");
   }
 }
 
@@ -30,7 +33,8 @@ Device resolve(Device device, const gpu::Resources& resources) {
     fail(ErrorKind::invalid_argument, "this context was made for the CPU alone");
   }
   if (device.index() >= 0 && device.index() != resources.device) {
-    fail(ErrorKind::invalid_argument, "this context serves cuda:", resources.device, ", not ", to_string(device));
+    fail(ErrorKind::invalid_argument, "this context serves cuda:", resources.device, ", not ",
+         to_string(device));
   }
   return Device::cuda(resources.device);
 }

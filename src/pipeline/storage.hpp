@@ -13,7 +13,8 @@ class Storage {
   // For images in the caller's memory.
   explicit Storage(std::shared_ptr<gpu::Resources> resources) : resources_(std::move(resources)) {}
   // On the GPU, the user is taken to work on the stream of `fence`.
-  Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes, const gpu::Fence& fence);
+  Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
+          const gpu::Fence& fence);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();

@@ -94,7 +94,8 @@ void transform(const Stored& stored, const ImageView& samples, const Target& tar
       converter({static_cast<const u8*>(samples.data) + offset_of(target.placement.source_of(x, y)),
                  offset_of(target.placement.across),
                  static_cast<u8*>(view.data) + y * view.pitch_bytes + x * view.pixel_bytes(),
-                 std::min(strip, view.width - x), stored.bits - target.bits, (1U << target.bits) - 1});
+                 std::min(strip, view.width - x), stored.bits - target.bits,
+                 (1U << target.bits) - 1});
     }
   }
 }

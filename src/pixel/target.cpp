@@ -41,7 +41,8 @@ ImageView native_view(const Stored& stored) {
                      stored.bits > 8 ? DType::uint16 : DType::uint8);
 }
 
-Target plan_target(const Stored& stored, const DecodeOptions& options, const std::optional<Crop>& crop) {
+Target plan_target(const Stored& stored, const DecodeOptions& options,
+                   const std::optional<Crop>& crop) {
   const bool sideways = options.orient && stored.is_sideways();
   const int width = sideways ? stored.height : stored.width;
   const int height = sideways ? stored.width : stored.height;

@@ -23,7 +23,8 @@ struct Stored {
 
 // A target with packed rows and no memory yet. Throws `invalid_argument` for a crop or type that
 // does not suit this picture.
-Target plan_target(const Stored& stored, const DecodeOptions& options, const std::optional<Crop>& crop);
+Target plan_target(const Stored& stored, const DecodeOptions& options,
+                   const std::optional<Crop>& crop);
 
 // A view of the samples as the file holds them, with packed rows and no memory yet.
 ImageView native_view(const Stored& stored);

@@ -44,8 +44,8 @@ Reader::Reader(Bytes file) : unread_(file) {
 pixel::Stored Reader::stored() const {
   const int type = png_get_color_type(png_.library, png_.info);
   const bool color = (type & PNG_COLOR_MASK_COLOR) != 0;
-  const bool alpha =
-      (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_.library, png_.info, PNG_INFO_tRNS) != 0;
+  const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 ||
+                     png_get_valid(png_.library, png_.info, PNG_INFO_tRNS) != 0;
   constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   return {static_cast<int>(png_get_image_width(png_.library, png_.info)),
           static_cast<int>(png_get_image_height(png_.library, png_.info)),
@@ -60,7 +60,8 @@ void Reader::read_pixels(const ImageView& view) {
   }
   const int passes = png_set_interlace_handling(png_.library);
   png_read_update_info(png_.library, png_.info);
-  if (png_get_rowbytes(png_.library, png_.info) != view.row_bytes() || stored().height != view.height) {
+  if (png_get_rowbytes(png_.library, png_.info) != view.row_bytes() ||
+      stored().height != view.height) {
     fail(ErrorKind::malformed, "the file changed while it was being read");
   }
   for (int pass = 0; pass < passes; ++pass) {

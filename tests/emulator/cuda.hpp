@@ -1,4 +1,5 @@
-// The part of CUDA C++ that pixrush's kernels use, for the host compiler. gpu/kernel.cuh includes it.
+// The part of CUDA C++ that pixrush's kernels use, for the host compiler. gpu/kernel.cuh includes
+// it.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,6 @@
 #define __device__
 #define __host__
 #define __forceinline__ inline
-#define __noinline__
 #define __launch_bounds__(...)
 
 #define threadIdx (::pixrush::emulator::place.thread)
@@ -34,7 +34,8 @@ struct alignas(16) uint4 {
 inline void __syncthreads(std::source_location site = std::source_location::current()) {
   pixrush::emulator::barrier(false, site);
 }
-inline int __syncthreads_or(bool vote, std::source_location site = std::source_location::current()) {
+inline int __syncthreads_or(bool vote,
+                            std::source_location site = std::source_location::current()) {
   return pixrush::emulator::barrier(vote, site) ? 1 : 0;
 }
 inline void __syncwarp(std::source_location site = std::source_location::current()) {
@@ -74,9 +75,15 @@ auto max(A a, B b) {
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
-inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(std::uint64_t{a} * b >> 32); }
-inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
-inline unsigned __sad(int a, int b, unsigned sum) { return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b)); }
+inline unsigned __umulhi(unsigned a, unsigned b) {
+  return static_cast<unsigned>(std::uint64_t{a} * b >> 32);
+}
+inline int __ffs(int bits) {
+  return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1;
+}
+inline unsigned __sad(int a, int b, unsigned sum) {
+  return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b));
+}
 
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned count) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << count % 32 >> 32);
@@ -87,7 +94,9 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) {
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   unsigned result = 0;
   for (unsigned i = 0; i < 4; ++i) {
-    result |= static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> 8 * (picks >> 4 * i & 7) & 255) << 8 * i;
+    result |=
+        static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> 8 * (picks >> 4 * i & 7) & 255)
+        << 8 * i;
   }
   return result;
 }
@@ -114,7 +123,8 @@ template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
   if (grid.blocks > 0) {
     emulator::enqueue(stream, [=] {
-      emulator::run_grid(grid.blocks, grid.threads, grid.dynamic_shared_bytes, [&] { kernel(args...); });
+      emulator::run_grid(grid.blocks, grid.threads, grid.dynamic_shared_bytes,
+                         [&] { kernel(args...); });
     });
   }
 }

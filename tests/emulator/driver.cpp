@@ -88,7 +88,9 @@ struct CUevent_st {
 
 namespace pixrush {
 
-void emulator::enqueue(Stream stream, std::function<void()> work) { Locked()->push(stream, std::move(work)); }
+void emulator::enqueue(Stream stream, std::function<void()> work) {
+  Locked()->push(stream, std::move(work));
+}
 
 namespace gpu::driver {
 
@@ -129,7 +131,9 @@ Location locate(const void* memory) {
     return {};
   }
   const auto& [start, allocated] = *--entry;
-  return std::less()(byte, start + allocated.bytes) ? Location{allocated.kind, 0} : Location{};
+  const Location location{allocated.kind, 0, reinterpret_cast<std::uintptr_t>(start),
+                          allocated.bytes};
+  return location.holds(memory, 1) ? location : Location{};
 }
 
 size_t guard_bytes() { return 64; }
@@ -147,7 +151,8 @@ Stream create_stream() {
   const Locked machine;
   ++emulator::counters().allocations;
   auto* stream = new CUstream_st;
-  machine->queues[stream] = std::make_shared<Queue>(Queue{.work = {}, .id = ++machine->streams_made});
+  machine->queues[stream] =
+      std::make_shared<Queue>(Queue{.work = {}, .id = ++machine->streams_made});
   return stream;
 }
 

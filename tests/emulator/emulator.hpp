@@ -31,8 +31,8 @@ struct Counters {
 };
 Counters& counters();
 
-// Work on a stream runs only when the host waits for it, or for work that depends on it. So a missing
-// wait, or memory that is let go too soon, shows.
+// Work on a stream runs only when the host waits for it, or for work that depends on it. So a
+// missing wait, or memory that is let go too soon, shows.
 void enqueue(Stream stream, std::function<void()> work);
 
 // ---- For kernels
@@ -47,7 +47,8 @@ struct Place {
 extern Place place;
 
 // Runs one block at a time, with a fiber for each thread.
-void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes, const std::function<void()>& kernel);
+void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes,
+              const std::function<void()>& kernel);
 
 // Waits for the whole block, and returns whether any thread voted true.
 bool barrier(bool vote, std::source_location site);

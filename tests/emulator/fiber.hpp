@@ -22,15 +22,16 @@ class Fiber {
     context::protected_fixedsize_stack allocator(kStackBytes);
     const context::stack_context stack = allocator.allocate();
     own_ = {static_cast<char*>(stack.sp) - stack.size, stack.size};
-    other_side_ = context::fiber(std::allocator_arg, context::preallocated(stack.sp, stack.size, stack), allocator,
-                                 [this, &body](context::fiber&& caller) -> context::fiber {
-                                   other_side_ = std::move(caller);
-                                   arrive(nullptr, caller_);
-                                   while (true) {
-                                     body();
-                                     pause();
-                                   }
-                                 });
+    other_side_ =
+        context::fiber(std::allocator_arg, context::preallocated(stack.sp, stack.size, stack),
+                       allocator, [this, &body](context::fiber&& caller) -> context::fiber {
+                         other_side_ = std::move(caller);
+                         arrive(nullptr, caller_);
+                         while (true) {
+                           body();
+                           pause();
+                         }
+                       });
   }
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;

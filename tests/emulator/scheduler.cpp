@@ -34,15 +34,19 @@ struct Thread {
 
   [[nodiscard]] bool waits_with(const Thread& other) const {
     return state == other.state &&
-           (state == State::exited || (site.line() == other.site.line() && site.file_name() == other.site.file_name()));
+           (state == State::exited ||
+            (site.line() == other.site.line() && site.file_name() == other.site.file_name()));
   }
 };
 
 class Scheduler {
  public:
-  void run_grid(unsigned blocks, unsigned threads, std::size_t shared_bytes, const std::function<void()>& kernel) {
-    if (threads == 0 || threads > kMostThreads || threads % kLanes != 0 || shared_bytes > kMostDynamicSharedBytes) {
-      std::cerr << "emulator: cannot launch " << threads << " threads with " << shared_bytes << " shared bytes\n";
+  void run_grid(unsigned blocks, unsigned threads, std::size_t shared_bytes,
+                const std::function<void()>& kernel) {
+    if (threads == 0 || threads > kMostThreads || threads % kLanes != 0 ||
+        shared_bytes > kMostDynamicSharedBytes) {
+      std::cerr << "emulator: cannot launch " << threads << " threads with " << shared_bytes
+                << " shared bytes\n";
       std::abort();
     }
     ++counters().launches;
@@ -82,7 +86,8 @@ class Scheduler {
   }
 
   void* shared_pointer(std::uint32_t address) {
-    return static_cast<char*>(addressed_.at(address / kAddressesPerSlot)) + address % kAddressesPerSlot;
+    return static_cast<char*>(addressed_.at(address / kAddressesPerSlot)) +
+           address % kAddressesPerSlot;
   }
 
   void* dynamic_shared() { return dynamic_shared_.data(); }
@@ -146,10 +151,12 @@ class Scheduler {
       if (threads_.at(other).waits_with(threads_.at(first))) {
         continue;
       }
-      std::cerr << "emulator: the threads of block " << place.block.x << " do not all reach the same barrier\n";
+      std::cerr << "emulator: the threads of block " << place.block.x
+                << " do not all reach the same barrier\n";
       for (const unsigned index : {first, other}) {
         const Thread& thread = threads_.at(index);
-        std::cerr << "  thread " << index << (thread.state == State::exited ? " has exited, after " : " is at ")
+        std::cerr << "  thread " << index
+                  << (thread.state == State::exited ? " has exited, after " : " is at ")
                   << thread.site.file_name() << ':' << thread.site.line() << '\n';
       }
       std::abort();
@@ -189,7 +196,8 @@ Counters& counters() {
   return instance;
 }
 
-void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes, const std::function<void()>& kernel) {
+void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_bytes,
+              const std::function<void()>& kernel) {
   scheduler().run_grid(blocks, threads, dynamic_shared_bytes, kernel);
 }
 

@@ -11,7 +11,8 @@ namespace pixrush::test {
 // Memory of the caller's, on either device.
 class Buffer {
  public:
-  Buffer(gpu::MemoryKind kind, size_t bytes, u8 fill) : memory_(gpu::allocate(kind, bytes)), bytes_(bytes) {
+  Buffer(gpu::MemoryKind kind, size_t bytes, u8 fill)
+      : memory_(gpu::allocate(kind, bytes)), bytes_(bytes) {
     const File content(bytes, fill);
     copy({data(), content.data(), bytes});
   }

@@ -9,7 +9,9 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   const pixrush::GpuCensus census = pixrush::find_gpus();
   if (census.count == 0) {
-    std::cout << "Skipped, since " << (census.problem.empty() ? "this machine has no NVIDIA GPU" : census.problem) << '\n';
+    std::cout << "Skipped, since "
+              << (census.problem.empty() ? "this machine has no NVIDIA GPU" : census.problem)
+              << '\n';
     return kSkipped;
   }
   return RUN_ALL_TESTS();

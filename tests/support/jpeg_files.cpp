@@ -23,12 +23,14 @@ int components_of(ColorSpace space) {
 bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
   bench::Canvas canvas(recipe.width, recipe.height, components_of(recipe.space));
   const bool scenic = recipe.content == Content::landscape;
-  bench::Canvas scene = bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
+  bench::Canvas scene =
+      bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
   const unsigned ground = random.bits();
   const int patch = random.between(3, 90);
   for (int y = 0; y < recipe.height; ++y) {
     for (int x = 0; x < recipe.width; ++x) {
-      const bool noisy = recipe.content == Content::noise || (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
+      const bool noisy = recipe.content == Content::noise ||
+                         (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
       const unsigned color = noisy ? random.bits() : ground;
       for (int c = 0; c < canvas.channels; ++c) {
         canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
@@ -99,7 +101,9 @@ std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
 std::vector<Sampling> random_sampling(Random& random, int components) {
   while (true) {
     const Sampling largest{random.between(1, 4), random.between(1, 4)};
-    const auto divisor = [&](int factor) { return factor == 4 ? random.among({1, 2, 4}) : random.among({1, factor}); };
+    const auto divisor = [&](int factor) {
+      return factor == 4 ? random.among({1, 2, 4}) : random.among({1, factor});
+    };
     std::vector<Sampling> sampling;
     int blocks = 0;
     for (int c = 0; c < components; ++c) {
@@ -120,29 +124,33 @@ File make_jpeg(const JpegRecipe& recipe) {
   Random random(recipe.seed);
   const std::vector<jpeg_scan_info> script = scan_script(recipe);
   const auto space = static_cast<size_t>(recipe.space);
-  return jpeg::encode_on_cpu(paint(recipe, random).view(), kModes.at(space), recipe.quality, [&](jpeg_compress_struct& library) {
-    jpeg_set_colorspace(&library, kSpaces.at(space));
-    jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
-    for (size_t c = 0; c < recipe.sampling.size(); ++c) {
-      library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
-      library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
-    }
-    library.restart_interval = recipe.restart_interval;
-    library.arith_code = recipe.arithmetic ? TRUE : FALSE;
-    choose_tables(recipe, random, library);
-    if (recipe.progressive) {
-      jpeg_simple_progression(&library);
-    } else if (!script.empty()) {
-      library.scan_info = script.data();
-      library.num_scans = static_cast<int>(script.size());
-    }
-  });
+  return jpeg::encode_on_cpu(paint(recipe, random).view(), kModes.at(space), recipe.quality,
+                             [&](jpeg_compress_struct& library) {
+                               jpeg_set_colorspace(&library, kSpaces.at(space));
+                               jpeg_set_quality(&library, recipe.quality,
+                                                recipe.wide_quantizers ? FALSE : TRUE);
+                               for (size_t c = 0; c < recipe.sampling.size(); ++c) {
+                                 library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
+                                 library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
+                               }
+                               library.restart_interval = recipe.restart_interval;
+                               library.arith_code = recipe.arithmetic ? TRUE : FALSE;
+                               choose_tables(recipe, random, library);
+                               if (recipe.progressive) {
+                                 jpeg_simple_progression(&library);
+                               } else if (!script.empty()) {
+                                 library.scan_info = script.data();
+                                 library.num_scans = static_cast<int>(script.size());
+                               }
+                             });
 }
 
 JpegRecipe random_recipe(Random& random, int largest_side) {
   using enum ColorSpace;
   using enum HuffmanTables;
-  const auto side = [&] { return random.between(1, random.among({5, 20, largest_side, largest_side})); };
+  const auto side = [&] {
+    return random.between(1, random.among({5, 20, largest_side, largest_side}));
+  };
   JpegRecipe recipe;
   recipe.width = side();
   recipe.height = side();
@@ -160,7 +168,8 @@ JpegRecipe random_recipe(Random& random, int largest_side) {
     recipe.scans.push_back(random.between(1, left));
   }
   recipe.tables = random.among({standard, optimized, optimized, shared, scrambled});
-  recipe.content = random.among({Content::noise, Content::flat, Content::patches, Content::landscape});
+  recipe.content =
+      random.among({Content::noise, Content::flat, Content::patches, Content::landscape});
   recipe.seed = random.bits() % 1000;
   return recipe;
 }
@@ -170,9 +179,10 @@ std::string describe(const JpegRecipe& recipe) {
   for (const Sampling& each : recipe.sampling) {
     sampling += concat(" ", each.across, "x", each.down);
   }
-  return concat(recipe.width, " x ", recipe.height, ", space ", static_cast<int>(recipe.space), ", sampling", sampling,
-                ", quality ", recipe.quality, ", restart ", recipe.restart_interval, ", scans ", recipe.scans.size(),
-                ", tables ", static_cast<int>(recipe.tables), ", content ", static_cast<int>(recipe.content));
+  return concat(recipe.width, " x ", recipe.height, ", space ", static_cast<int>(recipe.space),
+                ", sampling", sampling, ", quality ", recipe.quality, ", restart ",
+                recipe.restart_interval, ", scans ", recipe.scans.size(), ", tables ",
+                static_cast<int>(recipe.tables), ", content ", static_cast<int>(recipe.content));
 }
 
 Pixels libjpeg_pixels(const File& file) {
@@ -180,7 +190,10 @@ Pixels libjpeg_pixels(const File& file) {
   jpeg_mem_src(library.get(), file.data(), file.size());
   jpeg_read_header(library.get(), TRUE);
   jpeg_start_decompress(library.get());
-  Pixels pixels{static_cast<int>(library->output_width), static_cast<int>(library->output_height), library->output_components, {}};
+  Pixels pixels{static_cast<int>(library->output_width),
+                static_cast<int>(library->output_height),
+                library->output_components,
+                {}};
   std::vector<u8> row(pixels.index(0, 1));
   for (JSAMPROW start = row.data(); library->output_scanline < library->output_height;) {
     jpeg_read_scanlines(library.get(), &start, 1);
@@ -218,7 +231,8 @@ File without_segments(File file, int code) {
 
 File with_segment(const File& file, int code, std::string_view payload) {
   const size_t length = payload.size() + 2;
-  const File head = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8), static_cast<u8>(length)};
+  const File head = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8),
+                     static_cast<u8>(length)};
   return inserted(file, 2, inserted(File(payload.begin(), payload.end()), 0, head));
 }
 
@@ -244,7 +258,9 @@ std::string exif_with_orientation(int orientation, bool little_endian) {
 }
 
 File with_orientation(const File& file, int orientation) {
-  return with_segment(file, 0xE1, std::string("Exif\0\0", 6) + exif_with_orientation(orientation, orientation % 2 == 0));
+  return with_segment(
+      file, 0xE1,
+      std::string("Exif\0\0", 6) + exif_with_orientation(orientation, orientation % 2 == 0));
 }
 
 }  // namespace pixrush::test

@@ -16,7 +16,8 @@ __global__ void intrinsics(IntrinsicCase* cases) {
 }
 
 __global__ void scan(Affine* values) {
-  const auto scanned = gpu::block_scan<kScanThreads>(values[threadIdx.x], Affine{1, 0}, [](Affine a, Affine b) { return a.then(b); });
+  const auto scanned = gpu::block_scan<kScanThreads>(values[threadIdx.x], Affine{1, 0},
+                                                     [](Affine a, Affine b) { return a.then(b); });
   values[threadIdx.x] = scanned.before;
   if (threadIdx.x == 0) {
     values[blockDim.x] = scanned.total;
@@ -44,7 +45,9 @@ void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream) {
   gpu::launch(intrinsics, {count / gpu::kWarpSize, gpu::kWarpSize}, stream, cases);
 }
 
-void run_block_scan(Affine* values, Stream stream) { gpu::launch(scan, {1, kScanThreads}, stream, values); }
+void run_block_scan(Affine* values, Stream stream) {
+  gpu::launch(scan, {1, kScanThreads}, stream, values);
+}
 
 void run_store_row(u8* to, u32 first, u32 count, Stream stream) {
   gpu::launch(store, {1, gpu::kWarpSize}, stream, to, first, count);

@@ -21,11 +21,13 @@ Pixels remapped(const Pixels& from, int width, int height, const Source& source)
 }
 
 Pixels mirrored(const Pixels& from) {
-  return remapped(from, from.width, from.height, [&](int x, int y) { return from.index(from.width - 1 - x, y); });
+  return remapped(from, from.width, from.height,
+                  [&](int x, int y) { return from.index(from.width - 1 - x, y); });
 }
 
 Pixels turned_clockwise(const Pixels& from) {
-  return remapped(from, from.height, from.width, [&](int x, int y) { return from.index(y, from.height - 1 - x); });
+  return remapped(from, from.height, from.width,
+                  [&](int x, int y) { return from.index(y, from.height - 1 - x); });
 }
 
 std::array<int, 3> rgb_of(const u16* in, int channels) {
@@ -92,18 +94,22 @@ Pixels converted(const Pixels& native, Mode mode) {
 }
 
 testing::AssertionResult same(const Pixels& actual, const Pixels& expected) {
-  const auto shape = [](const Pixels& pixels) { return concat(pixels.width, " x ", pixels.height, " x ", pixels.channels); };
+  const auto shape = [](const Pixels& pixels) {
+    return concat(pixels.width, " x ", pixels.height, " x ", pixels.channels);
+  };
   if (shape(actual) != shape(expected)) {
-    return testing::AssertionFailure() << "the shape is " << shape(actual) << ", not " << shape(expected);
+    return testing::AssertionFailure()
+           << "the shape is " << shape(actual) << ", not " << shape(expected);
   }
   if (actual.samples == expected.samples) {
     return testing::AssertionSuccess();
   }
   const auto [found, wanted] = std::ranges::mismatch(actual.samples, expected.samples);
   const auto at = found - actual.samples.begin();
-  return testing::AssertionFailure() << "channel " << at % actual.channels << " at (" << at / actual.channels % actual.width
-                                     << ", " << at / actual.channels / actual.width << ") of " << shape(actual) << " is "
-                                     << *found << ", not " << *wanted;
+  return testing::AssertionFailure()
+         << "channel " << at % actual.channels << " at (" << at / actual.channels % actual.width
+         << ", " << at / actual.channels / actual.width << ") of " << shape(actual) << " is "
+         << *found << ", not " << *wanted;
 }
 
 testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected) {
@@ -113,12 +119,14 @@ testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& e
   return same(pixels_of(batch[index]), expected);
 }
 
-testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind, std::string_view cause) {
+testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind,
+                                     std::string_view cause) {
   if (batch.ok(index)) {
     return testing::AssertionFailure() << "it decoded";
   }
   const Error& error = batch.error(index);
-  const bool as_expected = error.kind() == kind && error.cause().find(cause) != std::string_view::npos;
+  const bool as_expected =
+      error.kind() == kind && error.cause().find(cause) != std::string_view::npos;
   return testing::AssertionResult(as_expected) << error.what();
 }
 

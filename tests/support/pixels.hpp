@@ -19,7 +19,9 @@ struct Pixels {
   int channels = 0;
   std::vector<u16> samples;
 
-  [[nodiscard]] size_t index(int x, int y) const { return (static_cast<size_t>(y) * width + x) * channels; }
+  [[nodiscard]] size_t index(int x, int y) const {
+    return (static_cast<size_t>(y) * width + x) * channels;
+  }
 };
 
 // From any device.
@@ -34,7 +36,8 @@ Pixels converted(const Pixels& native, Mode mode);
 testing::AssertionResult same(const Pixels& actual, const Pixels& expected);
 // Gives the entry's error if it has no image.
 testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected);
-testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind, std::string_view cause = {});
+testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind,
+                                     std::string_view cause = {});
 
 std::vector<Source> sources_of(std::span<const File> files);
 Batch decode_one(Context& context, const File& file, const DecodeOptions& options = {});

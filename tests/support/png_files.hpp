@@ -13,8 +13,8 @@ namespace pixrush::test {
 inline File make_png(const Pixels& pixels, Mode mode, DType dtype = DType::uint8) {
   std::vector<u16> wide = pixels.samples;
   File narrow(wide.begin(), wide.end());
-  ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(), pixels.width, pixels.height,
-                 pixels.channels, dtype};
+  ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(),
+                 pixels.width, pixels.height, pixels.channels, dtype};
   view.pitch_bytes = view.row_bytes();
   return png::encode_on_cpu(view, mode);
 }
@@ -29,13 +29,15 @@ inline Pixels random_pixels(int width, int height, int channels, int bits = 8) {
 }
 
 // After the header chunk, or before the end chunk.
-inline File with_chunk(const File& file, const std::string& type, const std::string& content, bool after_pixels = false) {
+inline File with_chunk(const File& file, const std::string& type, const std::string& content,
+                       bool after_pixels = false) {
   const auto big_endian = [](size_t value) {
-    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16), static_cast<char>(value >> 8),
-                       static_cast<char>(value)};
+    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16),
+                       static_cast<char>(value >> 8), static_cast<char>(value)};
   };
   const std::string body = type + content;
-  const std::string chunk = big_endian(content.size()) + body + big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
+  const std::string chunk = big_endian(content.size()) + body +
+                            big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
   return inserted(file, after_pixels ? file.size() - 12 : 33, File(chunk.begin(), chunk.end()));
 }
 

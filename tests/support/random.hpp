@@ -12,7 +12,9 @@ class Random {
 
   unsigned bits() { return static_cast<unsigned>(engine_()); }
   // Both ends included.
-  int between(int least, int most) { return least + static_cast<int>(bits() % static_cast<unsigned>(most - least + 1)); }
+  int between(int least, int most) {
+    return least + static_cast<int>(bits() % static_cast<unsigned>(most - least + 1));
+  }
   bool one_in(int count) { return between(1, count) == 1; }
   template <class T>
   T among(std::initializer_list<T> choices) {

@@ -48,7 +48,8 @@ std::vector<Expectation> SharedData::expectations(const std::string& folder) {
     std::getline(fields, name, '\t');
     row.path = data_folder() / folder / name;
     // A file that the reference refuses has no numbers.
-    fields >> row.kind >> row.verdict >> row.width >> row.height >> row.channels >> row.bits >> row.sha256;
+    fields >> row.kind >> row.verdict >> row.width >> row.height >> row.channels >> row.bits >>
+        row.sha256;
   }
   return rows;
 }
@@ -58,11 +59,12 @@ testing::AssertionResult meets(const Batch& batch, size_t index, const Expectati
     return testing::AssertionFailure() << batch.error(index).what();
   }
   const Image& image = batch[index];
-  if (image.width() != expected.width || image.height() != expected.height || image.channels() != expected.channels ||
-      image.bits() != expected.bits) {
+  if (image.width() != expected.width || image.height() != expected.height ||
+      image.channels() != expected.channels || image.bits() != expected.bits) {
     return testing::AssertionFailure() << expected.path << " has the wrong shape";
   }
-  return testing::AssertionResult(sha256_of(image) == expected.sha256) << expected.path << " has the wrong samples";
+  return testing::AssertionResult(sha256_of(image) == expected.sha256)
+         << expected.path << " has the wrong samples";
 }
 
 }  // namespace pixrush::test

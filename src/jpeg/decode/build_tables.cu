@@ -75,7 +75,8 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, 
   }
   const u32 first_entry = gpu::block_sum<kThreads>(index_bits > 0 ? 1U << index_bits : 0).before;
   if (threadIdx.x < long_count) {
-    table.entries[first_long + threadIdx.x] = static_cast<u16>(LongCodeLink::make(first_entry, index_bits).bits);
+    table.entries[first_long + threadIdx.x] =
+        static_cast<u16>(LongCodeLink::make(first_entry, index_bits).bits);
   }
   __syncthreads();
 
@@ -89,7 +90,8 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, 
   }
 }
 
-// Takes symbols for as long as their codes lie within the looked-up bits. The last one's value need not.
+// Takes symbols for as long as their codes lie within the looked-up bits. The last one's value need
+// not.
 __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32 lookup) {
   u32 length = 0;
   u32 advance = 0;
@@ -128,7 +130,8 @@ __global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
   __syncthreads();
   gpu::block_copy(job[job.symbol_tables] + first, builder.tables, 2);
   for (u32 i = threadIdx.x; i < kLookupEntries + kLongCodeEntries; i += kThreads) {
-    job[job.coefficient_tables][blockIdx.x].entries[i] = coefficient_entry::make({builder.tables[1].entries[i]}, i);
+    job[job.coefficient_tables][blockIdx.x].entries[i] =
+        coefficient_entry::make({builder.tables[1].entries[i]}, i);
   }
   for (u32 i = threadIdx.x; i < 2 * kLookupEntries; i += kThreads) {
     job[job.skip_tables][first + i / kLookupEntries].entries[i % kLookupEntries] =

@@ -13,8 +13,12 @@ struct ChromaWeights {
   int green;
 };
 
-PIXRUSH_HOST_DEVICE constexpr ChromaWeights cr_weights() { return {91881, -46802}; }   // 1.402, -0.71414
-PIXRUSH_HOST_DEVICE constexpr ChromaWeights cb_weights() { return {116130, -22554}; }  // 1.772, -0.34414
+PIXRUSH_HOST_DEVICE constexpr ChromaWeights cr_weights() {
+  return {91881, -46802};
+}  // 1.402, -0.71414
+PIXRUSH_HOST_DEVICE constexpr ChromaWeights cb_weights() {
+  return {116130, -22554};
+}  // 1.772, -0.34414
 
 // Not yet clamped. Giving Cr first makes RGB, and Cb first BGR.
 struct Primaries {
@@ -24,10 +28,12 @@ struct Primaries {
 };
 
 // Luma is the `index`th byte of `luma_bytes`, and chroma is centred on zero.
-__device__ __forceinline__ Primaries to_primaries(u32 luma_bytes, u32 index, int first, ChromaWeights first_weights,
-                                                  int third, ChromaWeights third_weights) {
+__device__ __forceinline__ Primaries to_primaries(u32 luma_bytes, u32 index, int first,
+                                                  ChromaWeights first_weights, int third,
+                                                  ChromaWeights third_weights) {
   constexpr u32 kHalf = 1 << 15;
-  const int base = static_cast<int>(__byte_perm(luma_bytes, kHalf, 0x7054 | index << 8));  // (Y << 16) + half
+  const int base =
+      static_cast<int>(__byte_perm(luma_bytes, kHalf, 0x7054 | index << 8));  // (Y << 16) + half
   return {(base + first * first_weights.own) >> 16,
           (base + first * first_weights.green + third * third_weights.green) >> 16,
           (base + third * third_weights.own) >> 16};

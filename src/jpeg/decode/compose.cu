@@ -1,5 +1,5 @@
-// Stage 7, for everything else: makes output pixels from the planes, for any sampling, colour space,
-// orientation and type.
+// Stage 7, for everything else: makes output pixels from the planes, for any sampling, colour
+// space, orientation and type.
 #include "gpu/block.cuh"
 #include "gpu/store_row.cuh"
 #include "jpeg/decode/color.cuh"
@@ -32,7 +32,8 @@ __device__ __forceinline__ u32 sample_at(const u8* samples, const Plane& plane, 
     return full_size ? row(at.y)[at.x] : row(at.y / plane.scale_y)[at.x / plane.scale_x];
   }
   if (plane.scale_y == 1) {
-    return (3 * row(at.y)[at.x / 2] + row(at.y)[far_sample(at.x, plane.last_x)] + 1 + at.x % 2) >> 2;
+    return (3 * row(at.y)[at.x / 2] + row(at.y)[far_sample(at.x, plane.last_x)] + 1 + at.x % 2) >>
+           2;
   }
   const u8* near = row(at.y / 2);
   const u8* far = row(far_sample(at.y, plane.last_y));
@@ -43,7 +44,8 @@ __device__ __forceinline__ u32 sample_at(const u8* samples, const Plane& plane, 
   return (3 * column(at.x / 2) + column(far_sample(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
 }
 
-__device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& picture, pixel::Point at) {
+__device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& picture,
+                                                 pixel::Point at) {
   pixel::Pixel pixel{};
   u32* channel = pixel.channel;
 #pragma unroll
@@ -53,8 +55,9 @@ __device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& 
     }
   }
   if (picture.color_space == ColorSpace::ycbcr || picture.color_space == ColorSpace::ycck) {
-    const Primaries rgb = to_primaries(channel[0], 0, static_cast<int>(channel[2]) - kChromaCenter, cr_weights(),
-                                       static_cast<int>(channel[1]) - kChromaCenter, cb_weights());
+    const Primaries rgb =
+        to_primaries(channel[0], 0, static_cast<int>(channel[2]) - kChromaCenter, cr_weights(),
+                     static_cast<int>(channel[1]) - kChromaCenter, cb_weights());
     const u32 inversion = picture.color_space == ColorSpace::ycck ? 255 : 0;
     channel[0] = clamp_sample(rgb.first) ^ inversion;
     channel[1] = clamp_sample(rgb.green) ^ inversion;
@@ -63,7 +66,8 @@ __device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& 
   return pixel::convert(pixel, picture.stored_mode, picture.target.mode, 255);
 }
 
-__device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView& view, int x, u8* row) {
+__device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView& view, int x,
+                                      u8* row) {
 #pragma unroll
   for (int c = 0; c < 4; ++c) {
     if (c < view.channels && view.dtype == DType::uint8) {
@@ -95,13 +99,16 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
       const int x = placement.is_sideways() ? i / kSide : i % kSide;
       const int y = placement.is_sideways() ? i % kSide : i / kSide;
       if (x < width && y < height) {
-        stage(pixel_at(job, picture, placement.source_of(left + x, top + y)), view, x, square.rows[y]);
+        stage(pixel_at(job, picture, placement.source_of(left + x, top + y)), view, x,
+              square.rows[y]);
       }
     }
     __syncthreads();
-    for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height; y += kThreads / gpu::kRowLanes) {
-      u8* out = static_cast<u8*>(view.data) + (top + y) * view.pitch_bytes + left * pixel_bytes;
-      gpu::store_row<kSide * kLargestPixelBytes>(out, square.rows[y], 0, width * pixel_bytes, threadIdx.x % gpu::kRowLanes);
+    for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
+         y += kThreads / gpu::kRowLanes) {
+      u8* out = job.output_of(picture) + (top + y) * view.pitch_bytes + left * pixel_bytes;
+      gpu::store_row<kSide * kLargestPixelBytes>(out, square.rows[y], 0, width * pixel_bytes,
+                                                 threadIdx.x % gpu::kRowLanes);
     }
     __syncthreads();
   }
@@ -110,7 +117,7 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
 }  // namespace
 
 void compose(const Job& job, Stream stream) {
-  gpu::launch(compose_strips, {job.strips.count, kThreads, 0, false}, stream, job);
+  gpu::launch(compose_strips, {job.strips.count, kThreads, 0, gpu::Priority::low}, stream, job);
 }
 
 }  // namespace pixrush::jpeg

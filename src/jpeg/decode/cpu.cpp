@@ -98,10 +98,12 @@ class Decoder {
       return;
     }
     const int height = header_->stored.height;
-    const int row = static_cast<int>(library_->input_iMCU_row) * library_->max_v_samp_factor * kBlockSide;
+    const int row =
+        static_cast<int>(library_->input_iMCU_row) * library_->max_v_samp_factor * kBlockSide;
     const std::string scan =
         library_->input_scan_number > 1 ? concat(" of scan ", library_->input_scan_number) : "";
-    on_damage(Error(kind, concat(what, " in row ", std::min(row, height - 1), " of ", height, scan)));
+    on_damage(
+        Error(kind, concat(what, " in row ", std::min(row, height - 1), " of ", height, scan)));
   }
 
   void on_damage(const Error& error) {
@@ -115,12 +117,14 @@ class Decoder {
   void check_all_scans_came() {
     for (int c = 0; c < library_->num_components; ++c) {
       const bool unscanned = library_->comp_info[c].quant_table == nullptr;
-      const bool unrefined = library_->coef_bits != nullptr &&
-                             std::ranges::any_of(library_->coef_bits[c], [](int bit) { return bit != 0; });
+      const bool unrefined =
+          library_->coef_bits != nullptr &&
+          std::ranges::any_of(library_->coef_bits[c], [](int bit) { return bit != 0; });
       if (unscanned || (unrefined && file_ended_)) {
-        on_damage(Error(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
-                        concat("the file ends after scan ", library_->input_scan_number,
-                               ", before component ", library_->comp_info[c].component_id, " is whole")));
+        on_damage(
+            Error(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
+                  concat("the file ends after scan ", library_->input_scan_number,
+                         ", before component ", library_->comp_info[c].component_id, " is whole")));
       }
     }
   }
@@ -133,7 +137,8 @@ class Decoder {
   Decompressor library_;
 };
 
-// The modes that the library itself can write as Pillow would. Its grey is the Y plane, so not that.
+// The modes that the library itself can write as Pillow would. Its grey is the Y plane, so not
+// that.
 std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Target& target) {
   if (!pixel::keeps_shape(header.stored, target) || header.stored.mode == Mode::cmyk) {
     return std::nullopt;
@@ -152,7 +157,8 @@ std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Tar
 
 }  // namespace
 
-std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target, bool partial) {
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
+                          bool partial) {
   Decoder decoder(file, header, partial);
   if (const auto space = direct_space(header, target)) {
     decoder.convert_to(*space);

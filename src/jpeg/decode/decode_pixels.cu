@@ -5,19 +5,16 @@
 #include "jpeg/decode/upsample.cuh"
 #include "pixel/convert.hpp"
 
-#ifndef MINB
-#define MINB 5
-#endif
-#ifndef PREF
-#define PREF 1
-#endif
 namespace pixrush::jpeg {
 namespace {
 
+// At six a few registers spill, and it is still 3% faster than five.
+constexpr int kBlocksPerMultiprocessor = 6;
 constexpr int kTileWidth = kTileBlocksAcross * kBlockSide;
 static_assert(kTileBlocksAcross == 2 * gpu::kRowLanes);
 
-// The lanes of each row of blocks pass two rows of pixels at a time through here, to store them aligned.
+// The lanes of each row of blocks pass two rows of pixels at a time through here, to store them
+// aligned.
 struct alignas(16) TilePixels {
   u8 rows[kTileBlocksDown][2][kTileWidth * 4 + gpu::kRowSlackBytes];
 };
@@ -30,7 +27,8 @@ struct Scratch {
 };
 
 // Packs a block's row of pixels into its place in a staged row.
-__device__ __forceinline__ void stage(const Primaries (&pixels)[kBlockSide], int channels, u32 column, u8* row) {
+__device__ __forceinline__ void stage(const Primaries (&pixels)[kBlockSide], int channels,
+                                      u32 column, u8* row) {
   if (channels == 3) {
     int bytes[3 * kBlockSide];
 #pragma unroll
@@ -42,8 +40,9 @@ __device__ __forceinline__ void stage(const Primaries (&pixels)[kBlockSide], int
 #pragma unroll
     for (int i = 0; i < 3; ++i) {
       const int* from = bytes + 8 * i;
-      reinterpret_cast<uint2*>(row)[3 * column + i] = {gpu::pack_saturated(from[0], from[1], from[2], from[3]),
-                                                       gpu::pack_saturated(from[4], from[5], from[6], from[7])};
+      reinterpret_cast<uint2*>(row)[3 * column + i] = {
+          gpu::pack_saturated(from[0], from[1], from[2], from[3]),
+          gpu::pack_saturated(from[4], from[5], from[6], from[7])};
     }
     return;
   }
@@ -60,16 +59,17 @@ __device__ __forceinline__ void stage(const Primaries (&pixels)[kBlockSide], int
   u32 gray[2] = {};
 #pragma unroll
   for (int i = 0; i < kBlockSide; ++i) {
-    gray[i / 4] |= pixel::gray_of(rgba[i] & 255, rgba[i] >> 8 & 255, rgba[i] >> 16 & 255) << 8 * (i % 4);
+    gray[i / 4] |= pixel::gray_of(rgba[i] & 255, rgba[i] >> 8 & 255, rgba[i] >> 16 & 255)
+                   << 8 * (i % 4);
   }
   reinterpret_cast<uint2*>(row)[column] = {gray[0], gray[1]};
 }
 
-// From the luma of the block at pixel (x, y) to the output. The whole warp calls this. Three channels,
-// the usual case, get code of their own, unrolled.
+// From the luma of the block at pixel (x, y) to the output. The whole warp calls this. Three
+// channels, the usual case, get code of their own.
 template <Chroma kChroma, bool kThreeChannels>
-__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture, TilePixels& scratch,
-                                             BlockSamples luma, int x, int y) {
+__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+                                             TilePixels& scratch, BlockSamples luma, int x, int y) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 column = lane % kTileBlocksAcross;
   const ImageView view = picture.target.view;
@@ -84,7 +84,8 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   auto& staged = scratch.rows[lane / kTileBlocksAcross];
   const u32 stored_row = column / gpu::kRowLanes;  // Of each pair.
   u32 out_y = y + stored_row - origin.y;
-  size_t out = reinterpret_cast<size_t>(view.data) + static_cast<int>(out_y) * view.pitch_bytes +
+  size_t out = reinterpret_cast<size_t>(job.output_of(picture)) +
+               static_cast<int>(out_y) * view.pitch_bytes +
                static_cast<u32>((left - origin.x) * channels);
 
   const bool bgr = picture.target.mode == Mode::bgr;
@@ -94,7 +95,8 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   Upsampler<kChroma> first(job[picture.planes[bgr ? 1 : 2].samples], shape, x, y);
   Upsampler<kChroma> third(job[picture.planes[bgr ? 2 : 1].samples], shape, x, y);
 
-#pragma unroll(kThreeChannels ? kBlockSide / 2 : 1)
+  // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
+#pragma unroll 1
   for (int pair = 0; pair < kBlockSide / 2; ++pair, out_y += 2, out += 2 * view.pitch_bytes) {
     const ChromaRows firsts = first.next();
     const ChromaRows thirds = third.next();
@@ -103,8 +105,9 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
       Primaries pixels[kBlockSide];
 #pragma unroll
       for (int i = 0; i < kBlockSide; ++i) {
-        pixels[i] = to_primaries(i < 4 ? luma.rows[row].x : luma.rows[row].y, i % 4, firsts.of[row][i],
-                                 first_weights, thirds.of[row][i], third_weights);
+        pixels[i] =
+            to_primaries(i < 4 ? luma.rows[row].x : luma.rows[row].y, i % 4, firsts.of[row][i],
+                         first_weights, thirds.of[row][i], third_weights);
       }
       if (kChroma == Chroma::none && channels == 1) {
         reinterpret_cast<uint2*>(staged[row])[column] = luma.rows[row];
@@ -118,16 +121,18 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
     }
     __syncwarp();
     if (out_y < static_cast<u32>(view.height)) {
-      gpu::store_row<kTileWidth*(kThreeChannels ? 3 : 4)>(reinterpret_cast<u8*>(out), staged[stored_row], (left - tile_x) * channels,
-                                                          (right - left) * channels, column % gpu::kRowLanes);
+      gpu::store_row<kTileWidth*(kThreeChannels ? 3 : 4)>(
+          reinterpret_cast<u8*>(out), staged[stored_row], (left - tile_x) * channels,
+          (right - left) * channels, column % gpu::kRowLanes);
     }
     __syncwarp();
   }
 }
 
 template <Chroma kChroma>
-__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture, TilePixels& scratch,
-                                             const BlockSamples& luma, int x, int y) {
+__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+                                             TilePixels& scratch, const BlockSamples& luma, int x,
+                                             int y) {
   if (picture.target.view.channels == 3) {
     write_pixels<kChroma, true>(job, picture, scratch, luma, x, y);
   } else {
@@ -135,19 +140,23 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   }
 }
 
-// Each lane asks for one row of each plane, so that the tile's chroma arrives while luma is decoded.
-__device__ __forceinline__ void prefetch_chroma(const Job& job, const Picture& picture, int x, int y) {
+// Each lane asks for one row of each plane, so that the tile's chroma arrives while luma is
+// decoded.
+__device__ __forceinline__ void prefetch_chroma(const Job& job, const Picture& picture, int x,
+                                                int y) {
   const Plane& shape = picture.planes[1];
   const int shift_x = picture.chroma == Chroma::full ? 0 : 1;
   const int shift_y = picture.chroma == Chroma::half_both ? 1 : 0;
   const int row = min(max((y >> shift_y) - shift_y + x / kBlockSide % kBlockSide, 0), shape.last_y);
-  const size_t at = size_t{shape.pitch_bytes} * static_cast<u32>(row) + min(x >> shift_x, shape.last_x);
+  const size_t at =
+      size_t{shape.pitch_bytes} * static_cast<u32>(row) + min(x >> shift_x, shape.last_x);
   gpu::prefetch(job[picture.planes[1].samples] + at);
   gpu::prefetch(job[picture.planes[2].samples] + at);
 }
 
 // One thread for each luma block.
-__global__ void __launch_bounds__(kTileThreads, MINB) decode_pixel_tiles(Job job) {
+__global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
+    decode_pixel_tiles(Job job) {
   const gpu::Task task = job[job.pixel_tiles.tasks][blockIdx.x];
   auto& picture = gpu::shared<Picture>();
   gpu::block_copy(&picture, job[job.pictures] + job[job.components][task.item].picture);
@@ -157,7 +166,7 @@ __global__ void __launch_bounds__(kTileThreads, MINB) decode_pixel_tiles(Job job
   for_each_tile(job, tables.component, task.index, [&](u32 block_x, u32 block_y) {
     const int x = static_cast<int>(block_x) * kBlockSide;
     const int y = static_cast<int>(block_y) * kBlockSide;
-    if (PREF && picture.chroma != Chroma::none) {
+    if (picture.chroma != Chroma::none) {
       prefetch_chroma(job, picture, x, y);
     }
     const BlockSamples samples = decode_block(job, tables, scratch.coefficients, block_x, block_y);
@@ -181,7 +190,8 @@ __global__ void __launch_bounds__(kTileThreads, MINB) decode_pixel_tiles(Job job
 }  // namespace
 
 void decode_pixels(const Job& job, Stream stream) {
-  gpu::launch(decode_pixel_tiles, {job.pixel_tiles.count, kTileThreads, 0, false}, stream, job);
+  gpu::launch(decode_pixel_tiles, {job.pixel_tiles.count, kTileThreads, 0, gpu::Priority::low},
+              stream, job);
 }
 
 }  // namespace pixrush::jpeg

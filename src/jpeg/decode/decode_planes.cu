@@ -28,7 +28,8 @@ __global__ void __launch_bounds__(kTileThreads) decode_plane_tiles(Job job) {
 }  // namespace
 
 void decode_planes(const Job& job, Stream stream) {
-  gpu::launch(decode_plane_tiles, {job.plane_tiles.count, kTileThreads, 0, false}, stream, job);
+  gpu::launch(decode_plane_tiles, {job.plane_tiles.count, kTileThreads, 0, gpu::Priority::low},
+              stream, job);
 }
 
 }  // namespace pixrush::jpeg

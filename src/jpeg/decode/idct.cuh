@@ -26,9 +26,9 @@ constexpr int kExtraBits = 2;  // The precision that is kept between the two pas
 constexpr int kColumnShift = kConstantBits - kExtraBits;
 constexpr int kRowShift = kConstantBits + kExtraBits + 3;
 
-// Loeffler, Ligtenberg and Moschytz's factorisation, on eight values kStride apart. Its constants are
-// sqrt(2) times sums of cosines of sixteenths of pi, in 13 bits. The arithmetic is unsigned so that
-// a damaged block, which is refused afterwards, merely wraps.
+// Loeffler, Ligtenberg and Moschytz's factorisation, on eight values kStride apart. Its constants
+// are sqrt(2) times sums of cosines of sixteenths of pi, in 13 bits. The arithmetic is unsigned so
+// that a damaged block, which is refused afterwards, merely wraps.
 template <int kStride, int kShift>
 __device__ __forceinline__ void transform(int* values) {
   u32 in[kBlockSide];

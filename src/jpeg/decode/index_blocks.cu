@@ -91,7 +91,9 @@ __device__ __forceinline__ u64 add_packed(u64 a, u64 b) {
 
 struct FollowedBy {
   __device__ __forceinline__ DcSums operator()(DcSums earlier, DcSums later) const {
-    return later.restarted != 0 ? later : DcSums{add_packed(earlier.packed, later.packed), earlier.restarted};
+    return later.restarted != 0
+               ? later
+               : DcSums{add_packed(earlier.packed, later.packed), earlier.restarted};
   }
 };
 
@@ -123,7 +125,8 @@ __device__ DcSums index_mcu(const Job& job, const Scan& scan, u32 mcu, BlockReco
       findings |= symbol.run() != 0 ? Report::kInvalidCode : 0;
       dc += symbol.value(window);
       const u32 first_ac_bit = min(bit + symbol.length(), end);
-      records[block] = {first_ac_bit, dc, static_cast<u16>(min(end - first_ac_bit, u32{BlockRecord::kRoomMask}))};
+      records[block] = {first_ac_bit, dc,
+                        static_cast<u16>(min(end - first_ac_bit, u32{BlockRecord::kRoomMask}))};
     } while (++block < scan.blocks_per_mcu && scan.slot_of(block) == slot);
     sums.packed |= u64{dc} << 16 * slot;
   }
@@ -149,7 +152,8 @@ __global__ void __launch_bounds__(kGroupMcus) index_groups(Job job) {
   BlockRecord* staged = gpu::shared<GroupRecords>().of;
   BlockRecord* own = staged + threadIdx.x * scan.blocks_per_mcu;
 
-  const DcSums sums = threadIdx.x < mcus ? index_mcu(job, scan, first_mcu + threadIdx.x, own) : DcSums{};
+  const DcSums sums =
+      threadIdx.x < mcus ? index_mcu(job, scan, first_mcu + threadIdx.x, own) : DcSums{};
   const auto [before, total] = gpu::block_scan<kGroupMcus>(sums, DcSums{}, FollowedBy{});
   if (threadIdx.x < mcus && sums.restarted == 0) {
 #pragma unroll 1

@@ -20,7 +20,8 @@ struct HuffmanSpec {
 constexpr int kLookupBits = 10;
 constexpr int kLookupEntries = 1 << kLookupBits;
 // Longer codes have a second level. Where all codes under a prefix are equally long it has an entry
-// for each symbol; the prefixes where the length changes, or the codes end, add 2^2 + ... + 2^6 + 2^6.
+// for each symbol; the prefixes where the length changes, or the codes end, add 2^2 + ... + 2^6 +
+// 2^6.
 constexpr int kLongCodeEntries = 256 + 192;
 
 // From the next bits to one symbol.
@@ -33,7 +34,8 @@ struct alignas(16) CoefficientTable {
   u32 entries[kLookupEntries + kLongCodeEntries];
 };
 
-// From the next bits to the effect of all the symbols that they hold, for walks that want no values.
+// From the next bits to the effect of all the symbols that they hold, for walks that want no
+// values.
 struct alignas(16) SkipTable {
   u16 entries[kLookupEntries];
 };
@@ -44,6 +46,8 @@ struct alignas(16) SkipTable {
 constexpr u32 kPieceWords = 8;
 constexpr u32 kPieceBytes = 4 * kPieceWords;
 constexpr u32 kPieceBits = 8 * kPieceBytes;
+// Walkers that guess take their pieces a cache line at a time.
+constexpr u32 kLinePieces = 4;
 // Zeros after the data: a block that starts at its last bit may have 64 symbols of 31 bits.
 constexpr u32 kPaddingBytes = 320;
 
@@ -125,7 +129,7 @@ struct Scan {
   Offset<u32> segment_ends;  // In bits.
   Offset<u32> marks;         // The bits at which a block starts, with the first bit lowest.
   Offset<Piece> pieces;
-  Offset<u32> signposts;  // The piece in which every kSignpostBlocks'th block starts.
+  Offset<u32> signposts;   // The piece in which every kSignpostBlocks'th block starts.
   Offset<Chaser> chasers;  // Two lists, each with room for every piece.
   Offset<BlockRecord> records;
   Offset<DcSums> carries;
@@ -137,13 +141,23 @@ struct Scan {
   u32 stretches_counted;
   u32 groups_summed;
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pair_of(u32 block) const { return block_pairs >> 2 * block & 3; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 slot_of(u32 block) const { return block_slots >> 2 * block & 3; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 raw_pieces() const { return divide_up(raw_bytes, kPieceBytes); }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 stretch_count() const { return raw_bytes / (kStretchPieces * kPieceBytes) + 1; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pair_of(u32 block) const {
+    return block_pairs >> 2 * block & 3;
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 slot_of(u32 block) const {
+    return block_slots >> 2 * block & 3;
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 raw_pieces() const {
+    return round_up(divide_up(raw_bytes, kPieceBytes), kLinePieces);
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 stretch_count() const {
+    return raw_bytes / (kStretchPieces * kPieceBytes) + 1;
+  }
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 group_count() const { return divide_up(mcus, kGroupMcus); }
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 piece_count() const { return divide_up(bits, kPieceBits); }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 row_of(u32 mcu) const { return mcu / mcus_across * mcu_rows; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 row_of(u32 mcu) const {
+    return mcu / mcus_across * mcu_rows;
+  }
 };
 
 // One component's samples, before upsampling.
@@ -196,6 +210,7 @@ struct alignas(16) Picture {
   Chroma chroma;
   Mode stored_mode;
   pixel::Target target;
+  Offset<u8> staged_output;  // Takes the place of the target's memory if that is null.
 };
 
 struct Report {
@@ -216,8 +231,8 @@ struct Report {
 // ---- One launch of each kernel, for any number of images
 
 struct Tuning {
-  u32 pieces_per_walker;
-  u32 run_up_pieces;
+  u32 lines_per_walker;
+  u32 run_up_lines;
   u32 tiles_per_warp;
 };
 
@@ -247,6 +262,10 @@ struct Job {
   template <class T>
   PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
     return workspace[offset];
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* output_of(const Picture& picture) const {
+    void* data = picture.target.view.data;
+    return data != nullptr ? static_cast<u8*>(data) : workspace[picture.staged_output];
   }
 };
 

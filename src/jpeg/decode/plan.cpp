@@ -26,7 +26,8 @@ std::span<const ScanComponent> components_of(const ScanHeader& scan) {
 }
 
 // A component's blocks in an MCU. A scan of one component has MCUs of one block (T.81 A.2.2).
-Sampling share_of_mcu(const Header& header, const ScanHeader& scan, const ScanComponent& component) {
+Sampling share_of_mcu(const Header& header, const ScanHeader& scan,
+                      const ScanComponent& component) {
   return scan.component_count == 1 ? Sampling{} : header.components.at(component.index).sampling;
 }
 
@@ -37,8 +38,13 @@ Plane plane_of(const Header& header, int component) {
   const int scale_y = header.largest_sampling.down / own.down;
   const int width = divide_up(header.stored.width, scale_x);
   const bool smooth = scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2;
-  return {{}, 0, width - 1, divide_up(header.stored.height, scale_y) - 1,
-          static_cast<u8>(scale_x), static_cast<u8>(scale_y), smooth};
+  return {{},
+          0,
+          width - 1,
+          divide_up(header.stored.height, scale_y) - 1,
+          static_cast<u8>(scale_x),
+          static_cast<u8>(scale_y),
+          smooth};
 }
 
 // The layout, if decode_pixels takes it.
@@ -49,7 +55,9 @@ std::optional<Chroma> fused_layout(const Picture& picture) {
   if (picture.color_space == ColorSpace::gray) {
     return Chroma::none;
   }
-  const auto scale = [&](int c) { return Sampling{picture.planes[c].scale_x, picture.planes[c].scale_y}; };
+  const auto scale = [&](int c) {
+    return Sampling{picture.planes[c].scale_x, picture.planes[c].scale_y};
+  };
   if (picture.color_space != ColorSpace::ycbcr || scale(0) != Sampling{} || scale(1) != scale(2)) {
     return std::nullopt;
   }
@@ -82,7 +90,8 @@ void copy_quantizer(Bytes table, Component& component) {
 u32 shortest_cycle(const Scan& scan) {
   for (u32 cycle = 1;; ++cycle) {
     const u32 compared = (1U << 2 * (scan.blocks_per_mcu - cycle)) - 1;
-    if (scan.blocks_per_mcu % cycle == 0 && scan.block_pairs >> 2 * cycle == (scan.block_pairs & compared)) {
+    if (scan.blocks_per_mcu % cycle == 0 &&
+        scan.block_pairs >> 2 * cycle == (scan.block_pairs & compared)) {
       return cycle;
     }
   }
@@ -92,14 +101,16 @@ u32 shortest_cycle(const Scan& scan) {
 
 std::optional<Error> cuda_refusal(const Header& header) {
   if (header.kind != FileKind::jpeg_sequential) {
-    return Error(ErrorKind::unsupported, concat("the cuda engine does not take ", to_string(header.kind), " JPEG"));
+    return Error(ErrorKind::unsupported,
+                 concat("the cuda engine does not take ", to_string(header.kind), " JPEG"));
   }
   if (header.flaw) {
     return header.flaw;
   }
   for (const ScanHeader& scan : header.scans) {
     if (scan.data.size() > kLongestScanBytes) {
-      return Error(ErrorKind::too_large, concat("the cuda engine takes scans of up to ", kLongestScanBytes, " bytes"));
+      return Error(ErrorKind::too_large,
+                   concat("the cuda engine takes scans of up to ", kLongestScanBytes, " bytes"));
     }
   }
   return std::nullopt;
@@ -109,10 +120,12 @@ std::string judge(const Header& header, const Report& report) {
   const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
   const auto where = [&] {
     const u32 height = header.stored.height;
-    return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height) : "";
+    return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
+                                         : "";
   };
   if (found(Report::kNoSync)) {
-    fail(ErrorKind::unsupported, "the cuda engine finds no way into the middle of this file's data");
+    fail(ErrorKind::unsupported,
+         "the cuda engine finds no way into the middle of this file's data");
   }
   if (found(Report::kWrongMarker)) {
     fail(ErrorKind::malformed, "a marker is out of order", where());
@@ -136,7 +149,7 @@ std::string judge(const Header& header, const Report& report) {
   return warning;
 }
 
-CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors) {
+CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors, gpu::Upload& upload) {
   size_t scan_bytes = 0;
   size_t pixels = 0;
   for (const Image& image : images) {
@@ -151,25 +164,26 @@ CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors) {
   scans_.reserve(images.size());
   components_.reserve(3 * images.size());
   pictures_.reserve(images.size());
-  TaskLists tasks;
   for (const Image& image : images) {
-    add_picture(image, tasks);
+    add_picture(image);
   }
   job_.scan_count = scans_.size();
   job_.pair_count = specs_.size() / 2;
   job_.symbol_tables = layout_.reserve<SymbolTable>(specs_.size());
   job_.skip_tables = layout_.reserve<SkipTable>(specs_.size());
   job_.coefficient_tables = layout_.reserve<CoefficientTable>(job_.pair_count);
-  write_description(tasks);
+  reports_.assign(images.size(), {0, std::numeric_limits<u32>::max()});
+  place_staged_outputs();
+  place_inputs(images, upload);
 }
 
-void CudaPlan::add_picture(const Image& image, TaskLists& tasks) {
+void CudaPlan::add_picture(const Image& image) {
   const Header& header = *image.header;
   Picture& picture = pictures_.emplace_back();
   picture.components = header.component_count;
   picture.color_space = header.color_space;
   picture.stored_mode = header.stored.mode;
-  picture.target = *image.target;
+  picture.target = image.target;
   for (int c = 0; c < header.component_count; ++c) {
     picture.planes[c] = plane_of(header, c);
   }
@@ -177,16 +191,16 @@ void CudaPlan::add_picture(const Image& image, TaskLists& tasks) {
   picture.chroma = fused.value_or(Chroma::none);
   if (!fused) {
     const ImageView& view = picture.target.view;
-    add_tasks(tasks.strips, pictures_.size() - 1, divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
+    add_tasks(tasks_.strips, pictures_.size() - 1,
+              divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
   }
   for (const ScanHeader& scan : header.scans) {
-    raw_scans_.push_back({scan.data, image.pinned});
-    add_scan(header, scan, tasks);
-    add_components(header, scan, fused.has_value(), tasks);
+    add_scan(header, scan);
+    add_components(header, scan, fused.has_value());
   }
 }
 
-void CudaPlan::add_scan(const Header& header, const ScanHeader& source, TaskLists& tasks) {
+void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   Scan& scan = scans_.emplace_back();
   scan.picture = pictures_.size() - 1;
   scan.raw_bytes = source.data.size();
@@ -201,9 +215,11 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source, TaskList
   reserve_arrays(scan);
 
   const size_t index = scans_.size() - 1;
-  add_tasks(tasks.stretches, index, scan.stretch_count());
-  add_tasks(tasks.walks, index, divide_up(scan.raw_pieces(), kWalkersPerBlock * job_.tuning.pieces_per_walker));
-  add_tasks(tasks.groups, index, scan.group_count());
+  add_tasks(tasks_.stretches, index, scan.stretch_count());
+  add_tasks(
+      tasks_.walks, index,
+      divide_up(scan.raw_pieces(), kWalkersPerBlock * kLinePieces * job_.tuning.lines_per_walker));
+  add_tasks(tasks_.groups, index, scan.group_count());
 }
 
 // Components whose tables are alike, whatever their numbers, share a pair.
@@ -213,8 +229,9 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
   u32 slot = 0;
   for (const ScanComponent& component : components_of(source)) {
     u32 pair = 0;
-    while (pair < scan.pairs && (as_text(owners.at(pair)->dc_table) != as_text(component.dc_table) ||
-                                 as_text(owners.at(pair)->ac_table) != as_text(component.ac_table))) {
+    while (pair < scan.pairs &&
+           (as_text(owners.at(pair)->dc_table) != as_text(component.dc_table) ||
+            as_text(owners.at(pair)->ac_table) != as_text(component.ac_table))) {
       ++pair;
     }
     if (pair == scan.pairs) {
@@ -235,10 +252,9 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
 
 void CudaPlan::reserve_arrays(Scan& scan) {
   const size_t pieces = scan.raw_pieces();
-  // Two regions are used twice: marks overwrite the raw bytes, and records the chasers.
-  scan.marks = layout_.reserve<u32>(pieces * kPieceWords);
-  scan.raw = {scan.marks.bytes};
-  scan.records = layout_.reserve<BlockRecord>(std::max(size_t{scan.mcus} * scan.blocks_per_mcu, 2 * pieces));
+  // Records take the place of the chasers.
+  scan.records =
+      layout_.reserve<BlockRecord>(std::max(size_t{scan.mcus} * scan.blocks_per_mcu, 2 * pieces));
   static_assert(sizeof(Chaser) == sizeof(BlockRecord));
   scan.chasers = {scan.records.bytes};
   scan.stretches = layout_.reserve<u64>(scan.stretch_count());
@@ -250,7 +266,7 @@ void CudaPlan::reserve_arrays(Scan& scan) {
   scan.carries = layout_.reserve<DcSums>(scan.group_count());
 }
 
-void CudaPlan::add_components(const Header& header, const ScanHeader& source, bool fuse_luma, TaskLists& tasks) {
+void CudaPlan::add_components(const Header& header, const ScanHeader& source, bool fuse_luma) {
   const Scan& scan = scans_.back();
   u32 first_block = 0;
   for (const ScanComponent& part : components_of(source)) {
@@ -281,58 +297,68 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source, bo
     component.tiles = component.tiles_across * tiles_down;
     const u32 tile_tasks = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
     if (fuse_luma && part.index == 0) {
-      add_tasks(tasks.pixel_tiles, components_.size() - 1, tile_tasks);
+      add_tasks(tasks_.pixel_tiles, components_.size() - 1, tile_tasks);
       continue;
     }
     Plane& plane = pictures_.back().planes[part.index];
     plane.pitch_bytes = component.tiles_across * kTileBlocksAcross * kBlockSide;
-    plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
+    plane.samples =
+        layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
     component.plane = plane;
-    add_tasks(tasks.plane_tiles, components_.size() - 1, tile_tasks);
+    add_tasks(tasks_.plane_tiles, components_.size() - 1, tile_tasks);
   }
 }
 
-void CudaPlan::write_description(const TaskLists& tasks) {
-  const size_t start = layout_.bytes();
+void CudaPlan::place_staged_outputs() {
+  constexpr size_t kAlignment = 128;
+  for (Picture& picture : pictures_) {
+    if (picture.target.view.data == nullptr) {
+      picture.staged_output = {layout_.bytes() + staged_output_bytes_};
+      staged_output_bytes_ += round_up(picture.target.view.packed_bytes(), kAlignment);
+    }
+  }
+  staged_outputs_ = layout_.reserve<u8>(staged_output_bytes_);
+}
+
+// All that is uploaded lies together, so that what is staged goes in one copy.
+void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) {
+  size_t end = layout_.bytes();
+  auto scan = scans_.begin();
+  for (const Image& image : images) {
+    for (const ScanHeader& source : image.header->scans) {
+      scan->raw = {end};
+      scan->marks = {end};  // They take the place of the raw bytes.
+      upload.add(scan->raw, source.data, image.pinned);
+      end += size_t{scan++->raw_pieces()} * kPieceBytes;
+    }
+  }
   const auto append = [&]<class T>(const std::vector<T>& list) {
-    description_.resize(round_up(description_.size(), alignof(T)));
-    const Offset<T> offset{start + description_.size()};
-    const auto* bytes = reinterpret_cast<const u8*>(list.data());
-    description_.insert(description_.end(), bytes, bytes + list.size() * sizeof(T));
-    return offset;
+    const size_t start = round_up(end, alignof(T));
+    end = start + list.size() * sizeof(T);
+    upload.add({start}, {reinterpret_cast<const u8*>(list.data()), end - start}, false);
+    return Offset<T>{start};
   };
   const auto append_tasks = [&](const std::vector<gpu::Task>& list) {
     return gpu::TaskList{append(list), static_cast<u32>(list.size())};
   };
-  constexpr size_t kUsualBytesPerImage = 5 << 10;
-  description_.reserve(kUsualBytesPerImage * pictures_.size());
   job_.specs = append(specs_);
   job_.scans = append(scans_);
   job_.components = append(components_);
   job_.pictures = append(pictures_);
-  job_.reports = append(std::vector(pictures_.size(), Report{0, std::numeric_limits<u32>::max()}));
-  job_.stretches = append_tasks(tasks.stretches);
-  job_.walks = append_tasks(tasks.walks);
-  job_.groups = append_tasks(tasks.groups);
-  job_.plane_tiles = append_tasks(tasks.plane_tiles);
-  job_.pixel_tiles = append_tasks(tasks.pixel_tiles);
-  job_.strips = append_tasks(tasks.strips);
-  description_offset_ = layout_.reserve<u8>(description_.size());
+  job_.reports = append(reports_);
+  job_.stretches = append_tasks(tasks_.stretches);
+  job_.walks = append_tasks(tasks_.walks);
+  job_.groups = append_tasks(tasks_.groups);
+  job_.plane_tiles = append_tasks(tasks_.plane_tiles);
+  job_.pixel_tiles = append_tasks(tasks_.pixel_tiles);
+  job_.strips = append_tasks(tasks_.strips);
+  layout_.reserve<u8>(end - layout_.bytes());
 }
 
-void CudaPlan::bind(gpu::Workspace workspace, std::span<const ImageView> outputs, gpu::Upload& upload) {
+void CudaPlan::launch(gpu::Workspace workspace, Stream stream) {
   job_.workspace = workspace;
   layout_.guard(workspace);
-  for (size_t i = 0; i < pictures_.size(); ++i) {
-    pictures_[i].target.view = outputs[i];
-  }
-  std::memcpy(&description_[job_.pictures.bytes - description_offset_.bytes], pictures_.data(),
-              pictures_.size() * sizeof(Picture));
-  upload.add({workspace[description_offset_], description_.data(), description_.size()}, false);
-  for (size_t i = 0; i < scans_.size(); ++i) {
-    const RawScan& raw = raw_scans_[i];
-    upload.add({workspace[scans_[i].raw], raw.bytes.data(), raw.bytes.size()}, raw.pinned);
-  }
+  run_stages(job_, stream);
 }
 
 }  // namespace pixrush::jpeg

@@ -1,26 +1,33 @@
 // Stage 4: corrects the guesses, and then numbers the blocks.
 //
-// The first piece's entry state is true. So all are, once each piece's entry is the exit of the piece
-// before it. Where it is not, a chaser walks on from that exit until it meets the recorded walk.
+// The first piece's entry state is true. So all are, once each piece's entry is the exit of the
+// piece before it. Where it is not, a chaser walks on from that exit until it meets the recorded
+// walk.
 //
-// In a flat area chasers would never meet it: the bits are periodic, and hold a wrong phase for ever.
-// But there the state is periodic too, so it is handed to the whole area at once.
+// In a flat area chasers would never meet it: the bits are periodic, and hold a wrong phase for
+// ever. But there the state is periodic too, so it is handed to the whole area at once.
+#include "gpu/intrinsics.cuh"
 #include "jpeg/decode/report.cuh"
 #include "jpeg/decode/walk.cuh"
 
 namespace pixrush::jpeg {
 namespace {
 
-constexpr u32 kThreads = 256;
+constexpr u32 kThreads = 512;
 // Most chasers are done by then. Only those that go on ask whether their piece is flat.
 constexpr u32 kRoundsBeforeFlatTest = 8;
-// A crafted file never synchronises. This many passes of the thread block take under a tenth of a
-// second, and each 32 bytes of data add one pass to the allowance for noisy pictures.
-constexpr u32 kLeastPassesAllowed = 1 << 15;
+// A crafted file never synchronises. A pass of the thread block over its chasers takes 2 to 6
+// microseconds; noisy pictures need more of them, so the allowance grows with the data.
+constexpr u32 kLeastPassesAllowed = 1 << 14;
+constexpr u32 kPiecesPerPassAllowed = 4;
 
-// Three counters in turn let a round read one, fill the next and clear the third, with one barrier.
-struct ListSizes {
-  u32 of[3];
+struct Lists {
+  // Three counters in turn let a round read one, fill the next and clear the third, with one
+  // barrier.
+  u32 sizes[3];
+  // The start of each list. The last few chasers run for long, and each round waits for the
+  // slowest.
+  Chaser heads[2][kThreads];
 };
 
 class Repair {
@@ -28,12 +35,12 @@ class Repair {
   __device__ Repair(const Job& job, const Scan& scan)
       : job_(job),
         scan_(scan),
-        tables_(WalkTables::load(job, scan)),
+        tables_(WalkTables::load<true>(job, scan)),
         pieces_(job[scan.pieces]),
         count_(scan.piece_count()),
-        passes_left_(static_cast<int>(kLeastPassesAllowed + count_ / 2)) {
+        passes_left_(static_cast<int>(kLeastPassesAllowed + count_ / kPiecesPerPassAllowed)) {
     if (threadIdx.x < 3) {
-      gpu::shared<ListSizes>().of[threadIdx.x] = 0;
+      gpu::shared<Lists>().sizes[threadIdx.x] = 0;
     }
     __syncthreads();
   }
@@ -52,20 +59,25 @@ class Repair {
   }
 
  private:
+  [[nodiscard]] __device__ Chaser& slot(u32 round, u32 at) const {
+    return at < kThreads ? gpu::shared<Lists>().heads[round % 2][at]
+                         : job_[scan_.chasers][round % 2 * count_ + at];
+  }
+
   __device__ void push(u32 piece, u32 entry) {
-    const u32 at = atomicAdd(&gpu::shared<ListSizes>().of[(round_ + 1) % 3], 1U);
-    job_[scan_.chasers][(round_ + 1) % 2 * count_ + at] = {piece, entry};
+    const u32 at = atomicAdd(&gpu::shared<Lists>().sizes[(round_ + 1) % 3], 1U);
+    slot(round_ + 1, at) = {piece, entry};
   }
 
   // Makes the pushed chasers the current ones, and returns their number.
   __device__ u32 next_round() {
-    auto& sizes = gpu::shared<ListSizes>();
+    u32* sizes = gpu::shared<Lists>().sizes;
     if (threadIdx.x == 0) {
-      sizes.of[(round_ + 2) % 3] = 0;
+      sizes[(round_ + 2) % 3] = 0;
     }
     __syncthreads();
     ++round_;
-    chasers_ = sizes.of[round_ % 3];
+    chasers_ = sizes[round_ % 3];
     return chasers_;
   }
 
@@ -74,7 +86,7 @@ class Repair {
   }
 
   __device__ void seed_at_guesses() {
-    const u32 stride = job_.tuning.pieces_per_walker;
+    const u32 stride = kLinePieces * job_.tuning.lines_per_walker;
     for (u32 piece = threadIdx.x * stride; piece < count_; piece += kThreads * stride) {
       if (is_wrong(piece)) {
         push(piece, pieces_[piece - 1].exit);
@@ -92,7 +104,7 @@ class Repair {
         period_ = flat_period();
       }
       for (u32 i = threadIdx.x; i < chasers_; i += kThreads) {
-        const Chaser chaser = job_[scan_.chasers][round_ % 2 * count_ + i];
+        const Chaser chaser = slot(round_, i);
         if (age >= kRoundsBeforeFlatTest && is_flat(chaser.piece)) {
           gave_up = true;
         } else {
@@ -105,13 +117,15 @@ class Repair {
 
   __device__ void advance(Chaser chaser) {
     const Piece recorded = pieces_[chaser.piece];
-    const PieceData data = PieceData::load(job_, scan_, chaser.piece);
+    const u32* words = job_[scan_.words] + chaser.piece * kPieceWords;
+    const PieceData data = PieceData::load(job_, scan_, chaser.piece, words);
     if (recorded.entry == chaser.entry) {
       return;
     }
-    const u32 entry = tables_.unpack(chaser.entry);
-    const Walked walked = walk_piece(tables_, scan_, data, entry);
-    record_walk(job_, scan_, chaser.piece, entry, walked);
+    gpu::prefetch(words + 2 * kPieceWords);
+    gpu::prefetch(pieces_ + chaser.piece + 1);
+    const Walked walked = walk_piece(tables_, scan_, data, tables_.unpack(chaser.entry));
+    walked.store(job_[scan_.marks] + chaser.piece * kPieceWords, pieces_[chaser.piece]);
     const u32 exit = WalkTables::pack(walked.exit);
     if (exit != recorded.exit && chaser.piece + 1 < count_) {
       push(chaser.piece + 1, exit);
@@ -122,9 +136,11 @@ class Repair {
   [[nodiscard]] __device__ u32 flat_period() const {
     u32 period = 0;
     for (u32 i = 0; i < 2 * scan_.cycle; ++i) {
-      const HuffmanSpec& spec = job_[job_.specs][2 * (scan_.first_pair + scan_.pair_of(i / 2)) + i % 2];
+      const HuffmanSpec& spec =
+          job_[job_.specs][2 * (scan_.first_pair + scan_.pair_of(i / 2)) + i % 2];
       u32 length = 1;
-      for (u32 at = 0, end = spec.counts[0]; length < kMaxCodeBits && (at == end || spec.symbols[at] != 0);) {
+      for (u32 at = 0, end = spec.counts[0];
+           length < kMaxCodeBits && (at == end || spec.symbols[at] != 0);) {
         if (at == end) {
           end += spec.counts[length++];
         } else {
@@ -146,7 +162,8 @@ class Repair {
     return scan_.segments == 1 || job_[scan_.cuts][piece] == 0;
   }
 
-  // The entry state of `piece`, if the state in which `head` should be entered recurs with the period.
+  // The entry state of `piece`, if the state in which `head` should be entered recurs with the
+  // period.
   [[nodiscard]] __device__ u32 shifted_entry(u32 head, u32 piece) const {
     const u32 packed = pieces_[head - 1].exit;
     const u32 head_bit = head * kPieceBits + (packed & walk::kBitMask);
@@ -166,7 +183,8 @@ class Repair {
     constexpr u32 kAreaEnds = 1U << 31;
     constexpr u32 kNoHead = kAreaEnds - 1;
     const auto first_head = [](u32 earlier, u32 later) {
-      return (later & kAreaEnds) != 0 ? later : (earlier & kAreaEnds) | min(earlier & kNoHead, later);
+      return (later & kAreaEnds) != 0 ? later
+                                      : (earlier & kAreaEnds) | min(earlier & kNoHead, later);
     };
     passes_left_ -= static_cast<int>(divide_up(count_, kThreads));
     u32 carried = kNoHead;
@@ -175,7 +193,8 @@ class Repair {
       const bool wrong = piece < count_ && is_wrong(piece);
       const bool flat = piece < count_ && is_flat(piece);
       const u32 own = wrong ? piece : kNoHead;
-      const auto scanned = gpu::block_scan<kThreads>(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
+      const auto scanned =
+          gpu::block_scan<kThreads>(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
       const u32 head = first_head(carried, scanned.before) & kNoHead;
       carried = first_head(carried, scanned.total);
       if (flat && head != kNoHead) {
@@ -189,7 +208,7 @@ class Repair {
   const Job& job_;
   const Scan& scan_;
   WalkTables tables_;
-  const Piece* pieces_;
+  Piece* pieces_;
   u32 count_;
   int passes_left_;
   u32 round_ = 0;
@@ -197,9 +216,10 @@ class Repair {
   u32 period_ = 0;
 };
 
-// Turns each piece's count of blocks into that of all before it, sets the signposts, and returns the total.
+// Turns each piece's count of blocks into that of all before it, sets the signposts, and returns
+// the total.
 __device__ u32 number_blocks(Piece* pieces, u32 count, u32* signposts) {
-  constexpr u32 kEach = 16;
+  constexpr u32 kEach = 4;
   u32 carried = 0;
   for (u32 base = 0; base < count; base += kThreads * kEach) {
     const u32 first = base + threadIdx.x * kEach;
@@ -216,7 +236,8 @@ __device__ u32 number_blocks(Piece* pieces, u32 count, u32* signposts) {
     for (u32 i = 0; i < kEach && first + i < count; ++i) {
       pieces[first + i].blocks = before;
 #pragma unroll 1
-      for (u32 post = divide_up(before, kSignpostBlocks); post * kSignpostBlocks < before + blocks[i]; ++post) {
+      for (u32 post = divide_up(before, kSignpostBlocks);
+           post * kSignpostBlocks < before + blocks[i]; ++post) {
         signposts[post] = first + i;
       }
       before += blocks[i];
@@ -233,7 +254,8 @@ __device__ u32 number_blocks(Piece* pieces, u32 count, u32* signposts) {
 __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
   const Scan scan = job[job.scans][blockIdx.x];
   const bool repaired = Repair(job, scan).run();
-  const u32 block_starts = repaired ? number_blocks(job[scan.pieces], scan.piece_count(), job[scan.signposts]) : 0;
+  const u32 block_starts =
+      repaired ? number_blocks(job[scan.pieces], scan.piece_count(), job[scan.signposts]) : 0;
   if (threadIdx.x == 0) {
     job[job.scans][blockIdx.x].block_starts = block_starts;
     if (!repaired) {
@@ -245,7 +267,8 @@ __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
 }  // namespace
 
 void repair_starts(const Job& job, Stream stream) {
-  gpu::launch(repair_scans, {job.scan_count, kThreads, WalkTables::shared_bytes(job)}, stream, job);
+  gpu::launch(repair_scans, {job.scan_count, kThreads, WalkTables::shared_bytes(job, true)}, stream,
+              job);
 }
 
 }  // namespace pixrush::jpeg

@@ -9,7 +9,8 @@ __device__ __forceinline__ void report(const Job& job, const Scan& scan, u32 fin
   atomicOr(&job[job.reports][scan.picture].findings, finding);
 }
 
-__device__ __forceinline__ void report_damage(const Job& job, const Scan& scan, u32 finding, u32 mcu) {
+__device__ __forceinline__ void report_damage(const Job& job, const Scan& scan, u32 finding,
+                                              u32 mcu) {
   report(job, scan, finding);
   atomicMin(&job[job.reports][scan.picture].first_bad_row, scan.row_of(mcu));
 }

@@ -30,7 +30,9 @@ struct Symbol {
   [[nodiscard]] __device__ __forceinline__ u32 size() const { return bits >> 5 & 31; }
   // The zero coefficients before the value.
   [[nodiscard]] __device__ __forceinline__ u32 run() const { return bits >> 10; }
-  [[nodiscard]] __device__ __forceinline__ bool ends_block() const { return bits >> 5 == kRunToEnd << 5; }
+  [[nodiscard]] __device__ __forceinline__ bool ends_block() const {
+    return bits >> 5 == kRunToEnd << 5;
+  }
 
   // `window` holds the symbol's bits, first bit highest.
   [[nodiscard]] __device__ __forceinline__ int value(u32 window) const {
@@ -48,7 +50,9 @@ struct LongCodeLink {
   static __device__ __forceinline__ LongCodeLink make(u32 first_entry, u32 index_bits) {
     return {(kMostBits - index_bits) << 5 | first_entry / 2 << 8};
   }
-  [[nodiscard]] __device__ __forceinline__ u32 index_bits() const { return kMostBits - (bits >> 5 & 7); }
+  [[nodiscard]] __device__ __forceinline__ u32 index_bits() const {
+    return kMostBits - (bits >> 5 & 7);
+  }
   [[nodiscard]] __device__ __forceinline__ u32 entry_for(u32 window) const {
     const u32 rest = window >> (32 - kMaxCodeBits) & ((1 << kMostBits) - 1);
     return kLookupEntries + 2 * (bits >> 8) + (rest >> (bits >> 5 & 7));
@@ -63,12 +67,14 @@ __device__ __forceinline__ Symbol read_symbol(const SymbolTable& table, u32 wind
   return symbol;
 }
 
-// An entry of a CoefficientTable. Its bytes are made for dot_bytes() to add to positions and addresses.
+// An entry of a CoefficientTable. Its bytes are made for dot_bytes() to add to positions and
+// addresses.
 namespace coefficient_entry {
 
-constexpr u32 kCodeBits = 1;       // Byte 0.
+constexpr u32 kCodeBits = 1;        // Byte 0.
 constexpr u32 kValueBits = 1 << 8;  // Byte 1.
-constexpr u32 kStep = 1 << 16;     // Byte 2: how far on the value is stored. The end of a block stores a zero.
+constexpr u32 kStep =
+    1 << 16;  // Byte 2: how far on the value is stored. The end of a block stores a zero.
 constexpr u32 kAdvance = 1 << 24;  // Byte 3: the same, or one of these two.
 constexpr u32 kEndOfBlock = kBlockSamples;
 constexpr u32 kInvalid = kBlockSamples + 1;

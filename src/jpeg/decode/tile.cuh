@@ -28,10 +28,12 @@ struct TileTables {
   }
 };
 
-// A warp's dequantised coefficients in zig-zag order. Registers cannot be indexed by a run's length.
+// A warp's dequantised coefficients in zig-zag order. Registers cannot be indexed by a run's
+// length.
 struct alignas(16) TileCoefficients {
   i16 of[kBlockSamples][gpu::kWarpSize];
-  i16 overrun[coefficient_entry::kLongestStep][gpu::kWarpSize];  // For the last run of a damaged block.
+  i16 overrun[coefficient_entry::kLongestStep]
+             [gpu::kWarpSize];  // For the last run of a damaged block.
 };
 
 struct BlockSamples {
@@ -40,7 +42,8 @@ struct BlockSamples {
 
 // Calls visit(x, y) with the lane's block in each of its warp's tiles. The block may lie outside.
 template <class Visit>
-__device__ __forceinline__ void for_each_tile(const Job& job, const Component& component, u32 task, Visit visit) {
+__device__ __forceinline__ void for_each_tile(const Job& job, const Component& component, u32 task,
+                                              Visit visit) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 per_task = job.tuning.tiles_per_warp * kTileWarps;
   const u32 end = min((task + 1) * per_task, component.tiles);
@@ -56,8 +59,8 @@ namespace tile {
 
 // libjpeg-turbo's C and SIMD paths agree while samples stay in -512..511 before the level shift. No
 // coefficient adds more than a quarter of its size to any sample, so the sum of their sizes settles
-// most blocks: up to the first bound they are surely inside. Past the second they are surely outside
-// (by Parseval's theorem), and short of it nothing overflows on the way to finding out.
+// most blocks: up to the first bound they are surely inside. Past the second they are surely
+// outside (by Parseval's theorem), and short of it nothing overflows on the way to finding out.
 constexpr u32 kSurelyInRange = 4 * 508;
 constexpr u32 kSurelyOutOfRange = 32767;
 
@@ -76,29 +79,22 @@ struct LoopConstants {
 
 // The decoder's innermost loop. `stored_at` is the shared address of the lane's first coefficient.
 // Past a block's end it reads on from the quantiser into whatever follows, to no effect.
-__device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConstants constants, const u32* words, BlockRecord record, u32 stored_at) {
+__device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConstants constants,
+                                            const u32* words, BlockRecord record, u32 stored_at) {
   namespace field = coefficient_entry;
   const u32 table = constants.table;
-  const u32 last_quantizer = gpu::shared_address(tables.component.quantizer) + (kBlockSamples - 1) * sizeof(u32);
+  const u32 last_quantizer =
+      gpu::shared_address(tables.component.quantizer) + (kBlockSamples - 1) * sizeof(u32);
   u32 quantizer = last_quantizer - (kBlockSamples - 1) * sizeof(u32);
-#ifdef STATELESS
-  u32 bit = record.first_ac_bit;
-#else
   u32 ahead_index = record.first_ac_bit / 32 + 2;
   u32 word = words[ahead_index - 2];
   u32 next_word = words[ahead_index - 1];
   u32 ahead = words[ahead_index];
   u32 bit = record.first_ac_bit % 32;
-#endif
   u32 magnitude = 0;
   u32 entry = 0;
   do {
-#ifdef STATELESS
-    const u32* at = words + bit / 32;
-    const u32 window = __funnelshift_l(at[1], at[0], bit);
-#else
     const u32 window = __funnelshift_l(next_word, word, bit);
-#endif
     entry = gpu::load_shared_32(table + __funnelshift_l(window, 0, kLookupBits) * sizeof(u32));
     if (static_cast<int>(entry) < 0) {
       const u32 index = __funnelshift_r(window, 0, entry) + (static_cast<int>(entry) >> 8);
@@ -107,10 +103,10 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
     bit = gpu::dot_bytes(entry, constants.to_bits, bit);
     quantizer = gpu::dot_bytes(entry, constants.to_quantizer, quantizer);
     stored_at = gpu::dot_bytes(entry, constants.to_store, stored_at);
-    const auto value = static_cast<int>(extend(__funnelshift_l(0, window, entry), entry >> 8) * gpu::load_shared_32(quantizer));
+    const auto value = static_cast<int>(extend(__funnelshift_l(0, window, entry), entry >> 8) *
+                                        gpu::load_shared_32(quantizer));
     gpu::store_shared_16(stored_at, value);
     magnitude = __sad(value, 0, magnitude);
-#ifndef STATELESS
     const bool word_ends = bit >= 32;
     if (word_ends) {
       bit -= 32;
@@ -119,14 +115,9 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
       ++ahead_index;
     }
     gpu::load_if(word_ends, ahead, words + ahead_index);
-#endif
   } while (quantizer < last_quantizer);
 
-#ifdef STATELESS
-  const u32 used = bit - record.first_ac_bit;
-#else
   const u32 used = 32 * (ahead_index - 2) + bit - record.first_ac_bit;
-#endif
   const u32 room = record.room_and_flags & BlockRecord::kRoomMask;
   if (used > room) {
     return {Report::kDataEnds, 0};
@@ -141,11 +132,14 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
 template <int... kZigzag>
 __device__ __forceinline__ void gather(const i16* coefficients, int (&values)[kBlockSamples],
                                        std::integer_sequence<int, kZigzag...> /*all*/) {
-  ((values[std::integral_constant<int, natural_index(kZigzag)>::value] = coefficients[kZigzag * gpu::kWarpSize]), ...);
+  ((values[std::integral_constant<int, natural_index(kZigzag)>::value] =
+        coefficients[kZigzag * gpu::kWarpSize]),
+   ...);
 }
 
 // Returns whether a sample is out of range, which it tests only if `in_doubt`.
-__device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, bool in_doubt, BlockSamples& samples) {
+__device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, bool in_doubt,
+                                            BlockSamples& samples) {
   constexpr int kLevelShift = 128;
   int values[kBlockSamples];
   gather(coefficients, values, std::make_integer_sequence<int, kBlockSamples>());
@@ -176,8 +170,9 @@ __device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, boo
 
 }  // namespace tile
 
-// The whole warp calls this, each lane for its block. `scratch` must be free, and is again afterwards.
-// Blocks that only pad an MCU are decoded too, since damage in them must not pass unseen.
+// The whole warp calls this, each lane for its block. `scratch` must be free, and is again
+// afterwards. Blocks that only pad an MCU are decoded too, since damage in them must not pass
+// unseen.
 __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileTables& tables,
                                                      TileCoefficients& scratch, u32 x, u32 y) {
   const Component& component = tables.component;
@@ -188,9 +183,12 @@ __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileT
   BlockRecord record{0, 0, BlockRecord::kMissing};
   u32 carry = 0;
   if (x < component.blocks_across && y < component.blocks_down) {
-    const u32 in_mcu = (y - mcu_y * component.down) * component.across + x - mcu_x * component.across;
-    record = job[component.records][mcu * component.blocks_per_mcu + component.first_block + in_mcu];
-    carry = static_cast<u32>(job[component.carries][mcu / kGroupMcus].packed >> 16 * component.slot);
+    const u32 in_mcu =
+        (y - mcu_y * component.down) * component.across + x - mcu_x * component.across;
+    record =
+        job[component.records][mcu * component.blocks_per_mcu + component.first_block + in_mcu];
+    carry =
+        static_cast<u32>(job[component.carries][mcu / kGroupMcus].packed >> 16 * component.slot);
   }
 
 #pragma unroll
@@ -200,18 +198,22 @@ __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileT
   __syncwarp();
   i16* coefficients = &scratch.of[0][0] + lane;
   tile::AcResult ac{};
-  const tile::LoopConstants constants{gpu::keep_in_register(gpu::shared_address(tables.ac.entries))};
+  const tile::LoopConstants constants{
+      gpu::keep_in_register(gpu::shared_address(tables.ac.entries))};
   if ((record.room_and_flags & BlockRecord::kMissing) == 0) {
-    ac = tile::read_ac(tables, constants, job[component.words], record, gpu::shared_address(&scratch) + lane * sizeof(i16));
+    ac = tile::read_ac(tables, constants, job[component.words], record,
+                       gpu::shared_address(&scratch) + lane * sizeof(i16));
   }
   __syncwarp();
 
-  const u32 predicted = record.dc + ((record.room_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
+  const u32 predicted =
+      record.dc + ((record.room_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
   const int dc = static_cast<i16>(predicted) * static_cast<int>(component.quantizer[0]);
   const u32 dc_magnitude = __sad(dc, 0, 0);
   BlockSamples samples;
   const bool in_doubt = ac.magnitude + dc_magnitude / 2 > tile::kSurelyInRange;
-  if (tile::inverse_dct(coefficients, dc, in_doubt, samples) || ac.magnitude + dc_magnitude > tile::kSurelyOutOfRange) {
+  if (tile::inverse_dct(coefficients, dc, in_doubt, samples) ||
+      ac.magnitude + dc_magnitude > tile::kSurelyOutOfRange) {
     ac.findings |= Report::kOutOfRange;
   }
   if (ac.findings == Report::kSpareBytes) {

@@ -1,5 +1,6 @@
 // Stage 2: from a scan's bytes in the file to plain bits (T.81 B.1.1.5). Finds the marker that ends
-// the scan, notes where restart markers stood, and drops them, the fill bytes and the stuffed zeros.
+// the scan, notes where restart markers stood, and drops them, the fill bytes and the stuffed
+// zeros.
 #include "gpu/block.cuh"
 #include "jpeg/decode/report.cuh"
 
@@ -21,15 +22,20 @@ struct Tally {
   static __device__ Tally make(u32 bytes, u32 restarts, bool ends) {
     return {bytes | Word{restarts} << kHalf | (ends ? kEnds : 0)};
   }
-  [[nodiscard]] __device__ u32 bytes() const { return static_cast<u32>(word & ((Word{1} << kHalf) - 1)); }
-  [[nodiscard]] __device__ u32 restarts() const { return static_cast<u32>((word & ~kEnds) >> kHalf); }
+  [[nodiscard]] __device__ u32 bytes() const {
+    return static_cast<u32>(word & ((Word{1} << kHalf) - 1));
+  }
+  [[nodiscard]] __device__ u32 restarts() const {
+    return static_cast<u32>((word & ~kEnds) >> kHalf);
+  }
   [[nodiscard]] __device__ bool ends() const { return (word & kEnds) != 0; }
 };
 
 struct Add {
   template <class Word>
   __device__ Tally<Word> operator()(Tally<Word> earlier, Tally<Word> later) const {
-    return {earlier.ends() ? earlier.word : earlier.word + later.word};  // Nothing counts after the end.
+    return {earlier.ends() ? earlier.word
+                           : earlier.word + later.word};  // Nothing counts after the end.
   }
 };
 
@@ -69,7 +75,8 @@ __device__ __forceinline__ u32 find_ff_bytes(const u32 (&words)[kPieceWords]) {
 #pragma unroll
   for (int i = kPieceWords - 1; i >= 0; --i) {
     const u32 top_bits = ((words[i] & 0x7F7F7F7F) + 0x01010101) & words[i] & 0x80808080;
-    found = __funnelshift_l(top_bits * 0x00204081, found, 4);  // The product gathers them at its top.
+    found =
+        __funnelshift_l(top_bits * 0x00204081, found, 4);  // The product gathers them at its top.
   }
   return found;
 }
@@ -107,7 +114,9 @@ __device__ __forceinline__ u32 swapped(u32 byte) { return byte ^ 3; }
 
 // One warp turns each stretch's tally into that of all before it, and closes the scan.
 __device__ void total_stretches(const Job& job, Scan& scan) {
-  const Tally<u64> total = gpu::warp_scan_in_place(reinterpret_cast<Tally<u64>*>(job[scan.stretches]), scan.stretch_count(), Tally<u64>{}, Add{});
+  const Tally<u64> total =
+      gpu::warp_scan_in_place(reinterpret_cast<Tally<u64>*>(job[scan.stretches]),
+                              scan.stretch_count(), Tally<u64>{}, Add{});
   for (u32 i = threadIdx.x; i < kPaddingBytes - total.bytes() % 4; i += gpu::kWarpSize) {
     reinterpret_cast<u8*>(job[scan.words])[swapped(total.bytes() + i)] = 0;
   }
@@ -134,7 +143,8 @@ __global__ void __launch_bounds__(kThreads) count_stretches(Job job) {
   const RawPiece piece = read_piece(job[scan.raw], scan.raw_bytes, index * kPieceBytes);
   const Tally<u32> total = gpu::block_scan<kThreads>(piece.tally(), Tally<u32>{}, Add{}).total;
   if (threadIdx.x == 0) {
-    job[scan.stretches][task.index] = Tally<u64>::make(total.bytes(), total.restarts(), total.ends()).word;
+    job[scan.stretches][task.index] =
+        Tally<u64>::make(total.bytes(), total.restarts(), total.ends()).word;
   }
   if (gpu::is_last_to_arrive(&scan.stretches_counted, scan.stretch_count())) {
     total_stretches(job, scan);
@@ -143,7 +153,8 @@ __global__ void __launch_bounds__(kThreads) count_stretches(Job job) {
 
 __device__ void note_restarts(const Job& job, const Scan& scan, const RawPiece& piece, u32 start,
                               u32 bytes_before, u32 segment) {
-  for (u32 left = piece.restarts; left != 0 && segment < scan.segments; left &= left - 1, ++segment) {
+  for (u32 left = piece.restarts; left != 0 && segment < scan.segments;
+       left &= left - 1, ++segment) {
     const u32 end = bytes_before + __popc(piece.kept & (left ^ (left - 1)));
     job[scan.segment_ends][segment] = 8 * end;
     if (segment + 1 == scan.segments) {
@@ -165,14 +176,16 @@ __device__ __forceinline__ void drop_bytes(u32 (&words)[kPieceWords], u32 kept) 
 #pragma unroll
     for (u32 i = 0; i < kPieceWords; ++i) {
       if (i >= at / 4) {
-        words[i] = __byte_perm(words[i], i + 1 < kPieceWords ? words[i + 1] : 0, i == at / 4 ? partly : 0x4321);
+        words[i] = __byte_perm(words[i], i + 1 < kPieceWords ? words[i + 1] : 0,
+                               i == at / 4 ? partly : 0x4321);
       }
     }
   }
 }
 
 // A stretch's output as readers want it, after as many bytes as its place in global memory has
-// before it in its word. Lanes write a piece apart, so a spare word after every 32 spreads the banks.
+// before it in its word. Lanes write a piece apart, so a spare word after every 32 spreads the
+// banks.
 struct alignas(16) Staged {
   u32 words[(kStretchPieces * kPieceWords / 32 + 4) * 33];
 
@@ -182,7 +195,8 @@ struct alignas(16) Staged {
     const u32 picks = 0x4567 - 0x1111 * (at % 4);
 #pragma unroll
     for (u32 i = 0; i <= kPieceWords; ++i) {
-      atomicOr(&word(at / 4 + i), __byte_perm(i > 0 ? bytes[i - 1] : 0, i < kPieceWords ? bytes[i] : 0, picks));
+      atomicOr(&word(at / 4 + i),
+               __byte_perm(i > 0 ? bytes[i - 1] : 0, i < kPieceWords ? bytes[i] : 0, picks));
     }
   }
 };
@@ -207,7 +221,8 @@ __global__ void __launch_bounds__(kThreads) compact_stretches(Job job) {
   if (!before.ends() && start < scan.raw_bytes) {
     drop_bytes(piece.words, piece.kept);
     staged.add(piece.words, lead + before.bytes());
-    note_restarts(job, scan, piece, start, earlier.bytes() + before.bytes(), earlier.restarts() + before.restarts());
+    note_restarts(job, scan, piece, start, earlier.bytes() + before.bytes(),
+                  earlier.restarts() + before.restarts());
     if (piece.has_stray_fill) {
       report(job, scan, Report::kWrongMarker);
     }
@@ -222,7 +237,8 @@ __global__ void __launch_bounds__(kThreads) compact_stretches(Job job) {
   }
   const u32 edge = threadIdx.x < 4 ? threadIdx.x : max(end / 4, 1U) * 4 + threadIdx.x - 4;
   if (edge >= lead && edge < end) {
-    reinterpret_cast<u8*>(words)[swapped(edge)] = static_cast<u8>(staged.word(edge / 4) >> 8 * swapped(edge % 4));
+    reinterpret_cast<u8*>(words)[swapped(edge)] =
+        static_cast<u8>(staged.word(edge / 4) >> 8 * swapped(edge % 4));
   }
 }
 

@@ -95,7 +95,8 @@ class HalfRowReader {
 template <>
 class Upsampler<Chroma::half_across> {
  public:
-  __device__ Upsampler(const u8* samples, const Plane& plane, int x, int y) : reader_(samples, plane, x), y_(y) {}
+  __device__ Upsampler(const u8* samples, const Plane& plane, int x, int y)
+      : reader_(samples, plane, x), y_(y) {}
 
   __device__ __forceinline__ ChromaRows next() {
     ChromaRows rows;
@@ -119,7 +120,10 @@ template <>
 class Upsampler<Chroma::half_both> {
  public:
   __device__ Upsampler(const u8* samples, const Plane& plane, int x, int y)
-      : reader_(samples, plane, x), y_(y / 2), above_(reader_.read(max(y_ - 1, 0))), near_(reader_.read(y_)) {}
+      : reader_(samples, plane, x),
+        y_(y / 2),
+        above_(reader_.read(max(y_ - 1, 0))),
+        near_(reader_.read(y_)) {}
 
   __device__ __forceinline__ ChromaRows next() {
     const HalfRowReader::Row below = reader_.read(++y_);

@@ -22,33 +22,43 @@ constexpr u32 kBlockShift = 26;  // Bits 26-29: the block within the cycle of ta
 
 struct Walker {
   u32 state;
-  u32 next_block;  // The state in which it starts. Fetching it early keeps it off the critical path.
+  u32 next_block;  // The state in which it starts. Fetching it early keeps it off the critical
+                   // path.
 };
 
 // A scan's tables in shared memory.
 struct WalkTables {
   struct alignas(16) BlockStarts {
-    u32 of[kMaxBlocksPerMcu + 1];  // The state at the start of each block of the cycle, and the first again.
+    u32 of[kMaxBlocksPerMcu +
+           1];  // The state at the start of each block of the cycle, and the first again.
   };
 
   const u32* block_starts;
   const SkipTable* skips;
   const SymbolTable* symbols;
 
-  static size_t shared_bytes(const Job& job) {
-    return sizeof(BlockStarts) + 2 * size_t{job.most_pairs} * (sizeof(SkipTable) + sizeof(SymbolTable));
+  // Symbol tables are seldom needed, so a kernel may leave them in global memory.
+  static size_t shared_bytes(const Job& job, bool with_symbols) {
+    return sizeof(BlockStarts) + 2 * size_t{job.most_pairs} *
+                                     (sizeof(SkipTable) + (with_symbols ? sizeof(SymbolTable) : 0));
   }
 
   // All threads of the block call this.
+  template <bool kWithSymbols>
   static __device__ __forceinline__ WalkTables load(const Job& job, const Scan& scan) {
     auto* starts = gpu::dynamic_shared<BlockStarts>();
     auto* skips = reinterpret_cast<SkipTable*>(starts + 1);
-    auto* symbols = reinterpret_cast<SymbolTable*>(skips + 2 * scan.pairs);
     gpu::block_copy(skips, job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
-    gpu::block_copy(symbols, job[job.symbol_tables] + 2 * scan.first_pair, 2 * scan.pairs);
+    const SymbolTable* symbols = job[job.symbol_tables] + 2 * scan.first_pair;
+    if constexpr (kWithSymbols) {
+      auto* copies = reinterpret_cast<SymbolTable*>(skips + 2 * scan.pairs);
+      gpu::block_copy(copies, symbols, 2 * scan.pairs);
+      symbols = copies;
+    }
     if (threadIdx.x <= scan.cycle) {
       const u32 block = threadIdx.x == scan.cycle ? 0 : threadIdx.x;
-      starts->of[threadIdx.x] = block << walk::kBlockShift | 2 * scan.pair_of(block) << walk::kTableShift;
+      starts->of[threadIdx.x] = block << walk::kBlockShift | 2 * scan.pair_of(block)
+                                                                 << walk::kTableShift;
     }
     __syncthreads();
     return {starts->of, skips, symbols};
@@ -69,31 +79,38 @@ struct WalkTables {
 
   // Steps over as many symbols as one look-up holds, but never past the end of a block. Any bits at
   // all give some step, since a walker that guessed wrong meets nonsense in sound files.
-  __device__ __forceinline__ void step(Walker& walker, u32 window) const {
+  // Returns the bit that it reached.
+  __device__ __forceinline__ u32 step(Walker& walker, u32 window) const {
     constexpr u32 kOffsetMask = 2 * kMaxComponents * sizeof(SkipTable) - sizeof(u16);
     const u32 state = walker.state;
-    const u32 offset = __funnelshift_l(window, state >> walk::kTableShift, kLookupBits + 1) & kOffsetMask;
+    const u32 offset =
+        __funnelshift_l(window, state >> walk::kTableShift, kLookupBits + 1) & kOffsetMask;
     u32 next = state + at_offset<u16>(skips, offset);
     if ((next & walk::kFull) != 0) {  // The block may end among these symbols, or the code is long.
       const Symbol symbol = read_symbol(symbols[state >> walk::kTableShift & 7], window);
       next = (state + symbol.length() + ((symbol.run() + 1) << walk::kIndexShift)) | walk::kInAc;
     }
-    if ((next & (walk::kFull | walk::kEnded)) != 0) {
-      next = (next & walk::kBitMask) | walker.next_block;
-      walker.next_block = at_offset<u32>(block_starts + 1, walker.next_block >> (walk::kBlockShift - 2));
-    }
     walker.state = next;
+    if ((next & (walk::kFull | walk::kEnded)) != 0) {
+      walker.state = (next & walk::kBitMask) | walker.next_block;
+      walker.next_block =
+          at_offset<u32>(block_starts + 1, walker.next_block >> (walk::kBlockShift - 2));
+    }
+    return next & walk::kBitMask;
   }
 
-  // Steps while the next bit is before `end_bit` of `word`, and returns the bits where blocks start.
-  __device__ __forceinline__ u32 walk_word(Walker& walker, u32 word, u32 next_word, u32 end_bit) const {
+  // Steps while the next bit is before `end_bit` of `word`, and returns the bits where blocks
+  // start.
+  __device__ __forceinline__ u32 walk_word(Walker& walker, u32 word, u32 next_word,
+                                           u32 end_bit) const {
     u32 marks = 0;
+    u32 bit = 0;
     do {
       if ((walker.state & walk::kInAc) == 0) {
         marks |= __funnelshift_l(0, 1, walker.state);
       }
-      step(walker, __funnelshift_l(next_word, word, walker.state));
-    } while (end_bit == 32 ? (walker.state & 32) == 0 : (walker.state & walk::kBitMask) < end_bit);
+      bit = step(walker, __funnelshift_l(next_word, word, walker.state));
+    } while (end_bit == 32 ? (bit & 32) == 0 : bit < end_bit);
     return marks;
   }
 
@@ -109,8 +126,8 @@ struct PieceData {
   u32 words[kPieceWords + 1];
   u32 cuts;
 
-  static __device__ __forceinline__ PieceData load(const Job& job, const Scan& scan, u32 piece) {
-    const u32* from = job[scan.words] + piece * kPieceWords;
+  static __device__ __forceinline__ PieceData load(const Job& job, const Scan& scan, u32 piece,
+                                                   const u32* from) {
     const uint4 low = reinterpret_cast<const uint4*>(from)[0];
     const uint4 high = reinterpret_cast<const uint4*>(from)[1];
     return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w, from[kPieceWords]},
@@ -119,13 +136,27 @@ struct PieceData {
 };
 
 struct Walked {
+  u32 entry;
   u32 exit;
   u32 marks[kPieceWords];
+
+  __device__ __forceinline__ void store(u32* to_marks, Piece& to_piece) const {
+    reinterpret_cast<uint4*>(to_marks)[0] = {marks[0], marks[1], marks[2], marks[3]};
+    reinterpret_cast<uint4*>(to_marks)[1] = {marks[4], marks[5], marks[6], marks[7]};
+    u32 blocks = 0;
+#pragma unroll
+    for (const u32 word : marks) {
+      blocks += __popc(word);
+    }
+    to_piece = {static_cast<u16>(WalkTables::pack(entry)), static_cast<u16>(WalkTables::pack(exit)),
+                blocks};
+  }
 };
 
 template <bool kHasCuts>
-__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const PieceData& data, u32 state) {
-  Walked walked{};
+__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const PieceData& data,
+                                             u32 state) {
+  Walked walked{state, 0, {}};
   Walker walker = tables.walker_at(state);
 #pragma unroll
   for (u32 i = 0; i < kPieceWords; ++i) {
@@ -145,23 +176,10 @@ __device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const Pie
   return walked;
 }
 
-__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const Scan& scan, const PieceData& data, u32 state) {
-  return scan.segments > 1 ? walk_piece<true>(tables, data, state) : walk_piece<false>(tables, data, state);
-}
-
-__device__ __forceinline__ void record_walk(const Job& job, const Scan& scan, u32 piece, u32 entry,
-                                            const Walked& walked) {
-  const u32* marks = walked.marks;
-  auto* to = reinterpret_cast<uint4*>(job[scan.marks] + piece * kPieceWords);
-  to[0] = {marks[0], marks[1], marks[2], marks[3]};
-  to[1] = {marks[4], marks[5], marks[6], marks[7]};
-  u32 blocks = 0;
-#pragma unroll
-  for (u32 i = 0; i < kPieceWords; ++i) {
-    blocks += __popc(marks[i]);
-  }
-  job[scan.pieces][piece] = {static_cast<u16>(WalkTables::pack(entry)),
-                             static_cast<u16>(WalkTables::pack(walked.exit)), blocks};
+__device__ __forceinline__ Walked walk_piece(const WalkTables& tables, const Scan& scan,
+                                             const PieceData& data, u32 state) {
+  return scan.segments > 1 ? walk_piece<true>(tables, data, state)
+                           : walk_piece<false>(tables, data, state);
 }
 
 }  // namespace pixrush::jpeg

@@ -152,7 +152,8 @@ class Parser {
       fail(ErrorKind::malformed, "there is a second frame header");
     }
     if (segment.size() < 6 || segment[5] == 0 || segment.size() != 6 + 3 * size_t{segment[5]}) {
-      fail(ErrorKind::malformed, "the frame header's ", segment.size(), " bytes do not fit its components");
+      fail(ErrorKind::malformed, "the frame header's ", segment.size(),
+           " bytes do not fit its components");
     }
     if (segment[5] > kMaxComponents) {
       fail(ErrorKind::unsupported, "the frame has ", int{segment[5]}, " components");
@@ -165,7 +166,8 @@ class Parser {
       const Sampling sampling{segment[at + 1] >> 4, segment[at + 1] & 15};
       if (std::min(sampling.across, sampling.down) < 1 ||
           std::max(sampling.across, sampling.down) > kLargestSampling) {
-        fail(ErrorKind::malformed, "a component has sampling factors ", sampling.across, " x ", sampling.down);
+        fail(ErrorKind::malformed, "a component has sampling factors ", sampling.across, " x ",
+             sampling.down);
       }
       component = {segment[at], sampling, segment[at + 2], {}};
       header_.largest_sampling = {std::max(header_.largest_sampling.across, sampling.across),
@@ -179,7 +181,8 @@ class Parser {
     stored.bits = segment[0];
     stored.height = static_cast<int>(big_endian_16(segment, 1));
     stored.width = static_cast<int>(big_endian_16(segment, 3));
-    const bool any_depth = header_.kind == FileKind::jpeg_lossless || header_.kind == FileKind::jpeg_arithmetic;
+    const bool any_depth =
+        header_.kind == FileKind::jpeg_lossless || header_.kind == FileKind::jpeg_arithmetic;
     if (any_depth ? stored.bits < 2 || stored.bits > 16 : stored.bits != 8 && stored.bits != 12) {
       fail(ErrorKind::malformed, "the frame has samples of ", stored.bits, " bits");
     }
@@ -191,8 +194,8 @@ class Parser {
     }
     check_pixels(stored.width, stored.height, limits_);
     if (std::max(stored.width, stored.height) > kLargestSide) {
-      fail(ErrorKind::too_large, stored.width, " x ", stored.height, " pixels are past JPEG's limit of ",
-           kLargestSide, " a side");
+      fail(ErrorKind::too_large, stored.width, " x ", stored.height,
+           " pixels are past JPEG's limit of ", kLargestSide, " a side");
     }
   }
 
@@ -262,7 +265,8 @@ class Parser {
   ScanHeader read_scan(Bytes segment) {
     if (segment.empty() || segment[0] == 0 || segment[0] > kMaxComponents ||
         segment.size() != 4 + 2 * size_t{segment[0]}) {
-      fail(ErrorKind::malformed, "a scan header's ", segment.size(), " bytes do not fit its components");
+      fail(ErrorKind::malformed, "a scan header's ", segment.size(),
+           " bytes do not fit its components");
     }
     ScanHeader scan;
     scan.restart_interval = restart_interval_;
@@ -295,7 +299,8 @@ class Parser {
     const auto earlier = std::span(scan.components).first(scan.component_count);
     if (index >= header_.component_count ||
         std::ranges::find(earlier, index, &ScanComponent::index) != earlier.end()) {
-      fail(ErrorKind::malformed, "a scan names component ", id, ", which is unknown or out of order");
+      fail(ErrorKind::malformed, "a scan names component ", id,
+           ", which is unknown or out of order");
     }
     return index;
   }
@@ -339,7 +344,8 @@ void check_decodable(const Header& header) {
     fail(ErrorKind::unsupported, "the frame has ", header.component_count, " components");
   }
   const Sampling largest = header.largest_sampling;
-  for (const FrameComponent& component : std::span(header.components).first(header.component_count)) {
+  for (const FrameComponent& component :
+       std::span(header.components).first(header.component_count)) {
     const Sampling own = component.sampling;
     if (largest.across % own.across != 0 || largest.down % own.down != 0) {
       fail(ErrorKind::unsupported, "the sampling factors ", own.across, " x ", own.down,
@@ -351,7 +357,8 @@ void check_decodable(const Header& header) {
 ImageInfo describe(const Header& header) {
   ImageInfo info = pixel::describe(header.stored);
   info.kind = header.kind;
-  for (const FrameComponent& component : std::span(header.components).first(header.component_count)) {
+  for (const FrameComponent& component :
+       std::span(header.components).first(header.component_count)) {
     info.sampling.push_back(component.sampling);
   }
   info.exif.assign(header.exif.begin(), header.exif.end());

@@ -6,8 +6,8 @@
 
 namespace pixrush::jpeg {
 
-// The tables in force at some point of a file. As in libjpeg-turbo, a table's layout is checked where
-// it is defined, and its content only where it is used. Both throw `malformed`.
+// The tables in force at some point of a file. As in libjpeg-turbo, a table's layout is checked
+// where it is defined, and its content only where it is used. Both throw `malformed`.
 class Tables {
  public:
   static constexpr int kSlots = 4;

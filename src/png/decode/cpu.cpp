@@ -8,7 +8,8 @@
 
 namespace pixrush::png {
 
-std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target, bool partial) {
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
+                          bool partial) {
   Reader reader(file);
   std::string warning;
   pixel::fill_target(header.stored, target, [&](const ImageView& view) {

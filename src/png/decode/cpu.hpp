@@ -9,6 +9,7 @@ namespace pixrush::png {
 
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
 // throws, or with `partial` is the warning, and the pixels that were not reached are zero.
-std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target, bool partial);
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
+                          bool partial);
 
 }  // namespace pixrush::png

@@ -28,7 +28,9 @@ int color_type_of(Mode mode) {
 struct Writer {
   png_structp library = png_create_write_struct(
       PNG_LIBPNG_VER_STRING, nullptr,
-      [](png_structp /*library*/, const char* message) { fail(ErrorKind::invalid_argument, message); },
+      [](png_structp /*library*/, const char* message) {
+        fail(ErrorKind::invalid_argument, message);
+      },
       [](png_structp /*library*/, const char* /*message*/) {});
   png_infop info = png_create_info_struct(library);
 

@@ -16,7 +16,8 @@
 namespace pixrush::png {
 namespace {
 
-// Empty if the stream is damaged: broken metadata harms no pixel. `used_bytes` counts toward the limit.
+// Empty if the stream is damaged: broken metadata harms no pixel. `used_bytes` counts toward the
+// limit.
 std::string inflated(std::string_view deflated, u64& used_bytes, const Limits& limits) {
   z_stream stream{};
   if (inflateInit(&stream) != Z_OK) {

@@ -1,0 +1,161 @@
+"""Writes the tables of figures in the docs from bench/results.json.
+
+A table stands between `<!-- table: NAME -->` and `<!-- end -->`.
+"""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
+
+Row = dict[str, Any]
+
+
+class Results:
+    def __init__(self, path: Path) -> None:
+        self.document = json.loads(path.read_text())
+        self.rows: list[Row] = self.document["rows"]
+
+    def cases(self, impl: str) -> list[str]:
+        """The cases in which an implementation whose name starts so was measured."""
+        return list(dict.fromkeys(r["case"] for r in self.rows if r["impl"].startswith(impl)))
+
+    def best(self, case: str, impl: str) -> Row:
+        rows = (r for r in self.rows if r["case"] == case and r["impl"].startswith(impl))
+        return max(rows, key=lambda row: row["per_second"])
+
+    def rate(self, case: str, impl: str) -> str:
+        return f"{self.best(case, impl)['per_second']:,.0f}"
+
+    def ratio(self, case: str, rival: str) -> float:
+        return float(
+            self.best(case, "pixrush")["per_second"] / self.best(case, rival)["per_second"]
+        )
+
+
+def table(head: list[str], rows: Iterable[list[str]]) -> str:
+    rule = ["---", *["--:"] * (len(head) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, rule, *rows])
+
+
+def machine(results: Results) -> str:
+    facts = results.document
+    return (
+        f"Measured at commit `{facts['commit']}` on an {facts['gpu']} with {facts['cores']} host "
+        f"cores. The board idles at {facts['idle_watts']:.0f} W, and CUDA took "
+        f"{facts['start_up_seconds']:.2f} s to start."
+    )
+
+
+def headline(results: Results) -> str:
+    labels = {
+        "decode/hd/pinned": "1080p photographs",
+        "decode/uhd/pinned": "4K photographs",
+        "decode/web/pinned": "ImageNet-like files",
+    }
+    return table(
+        [f"Images a second, {results.document['gpu']}", "pixrush", "nvJPEG at its best", "Ratio"],
+        (
+            [
+                label,
+                results.rate(case, "pixrush"),
+                results.rate(case, "nvjpeg"),
+                f"{results.ratio(case, 'nvjpeg'):.1f}",
+            ]
+            for case, label in labels.items()
+        ),
+    )
+
+
+def batch_cases(results: Results) -> list[str]:
+    return [case for case in results.cases("nvjpeg") if not case.endswith("/single")]
+
+
+def rates(results: Results) -> str:
+    return table(
+        ["Images a second", "pixrush", "nvJPEG, hardware", "nvJPEG, CUDA", "Ratio to the better"],
+        (
+            [
+                f"`{case}`",
+                *(results.rate(case, i) for i in ("pixrush", "nvjpeg-hardware", "nvjpeg-cuda")),
+                f"{results.ratio(case, 'nvjpeg'):.1f}",
+            ]
+            for case in batch_cases(results)
+        ),
+    )
+
+
+def latency(results: Results) -> str:
+    return table(
+        ["`decode/hd/single`", "Milliseconds"],
+        (
+            [row["impl"], f"{1e3 / row['per_second']:.2f}"]
+            for row in results.rows
+            if row["case"] == "decode/hd/single"
+        ),
+    )
+
+
+def costs(results: Results) -> str:
+    def cells(case: str) -> list[str]:
+        both = [results.best(case, impl) for impl in ("pixrush", "nvjpeg")]
+        return [
+            f"`{case}`",
+            *(f"{1e6 * row['host_cores'] / row['per_second']:.0f}" for row in both),
+            *(f"{1e3 * row['joules']:.1f}" for row in both),
+            f"{both[0]['workspace_bytes'] / 2**20:.0f}",
+        ]
+
+    head = ["CPU µs, pixrush", "CPU µs, nvJPEG", "mJ, pixrush", "mJ, nvJPEG", "Workspace, MiB"]
+    return table(["Case", *head], map(cells, batch_cases(results)))
+
+
+def cpu(results: Results) -> str:
+    return table(
+        ["Images a second", "pixrush", "libjpeg-turbo", "Ratio"],
+        (
+            [
+                f"`{case}`",
+                results.rate(case, "pixrush"),
+                results.rate(case, "libjpeg"),
+                f"{results.ratio(case, 'libjpeg'):.2f}",
+            ]
+            for case in results.cases("libjpeg")
+        ),
+    )
+
+
+TABLES: dict[str, Callable[[Results], str]] = {
+    make.__name__: make for make in (machine, headline, rates, latency, costs, cpu)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="fail if a page is out of date")
+    check = parser.parse_args().check
+    results = Results(ROOT / "bench/results.json")
+    for page in PAGES:
+        before = page.read_text(encoding="utf-8")
+        after = re.sub(
+            r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)",
+            lambda found: f"{found[1]}{TABLES[found[2]](results)}\n{found[3]}",
+            before,
+            flags=re.DOTALL,
+        )
+        if after != before and check:
+            print(f"{page.name} does not match bench/results.json; run scripts/tables.py")
+            return 1
+        if after != before:
+            page.write_text(after, encoding="utf-8")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

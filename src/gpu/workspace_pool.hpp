@@ -1,0 +1,48 @@
+// The bounded GPU memory in which calls work. A block comes back by event, so a call that is short
+// of memory waits for the oldest work on the GPU, whichever call that belongs to.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "gpu/offset.hpp"
+#include "gpu/pool.hpp"
+#include "gpu/stream.hpp"
+
+namespace pixrush::gpu {
+
+class WorkspacePool {
+ public:
+  explicit WorkspacePool(size_t most_bytes) : pool_(MemoryKind::device, most_bytes) {}
+
+  // Waits for room, lets `enqueue` put work on the lane, and seals the lane. The workspace is free
+  // again when that work is done. Throws `out_of_memory` if no waiting can make room.
+  void run(size_t bytes, const std::shared_ptr<Lane>& lane,
+           const std::function<void(Workspace)>& enqueue);
+  // For a caller who has waited for the lane.
+  void release(const Lane& lane);
+
+  void trim() { pool_.trim(); }
+  [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
+  [[nodiscard]] size_t most_bytes() const { return pool_.most_bytes(); }
+
+ private:
+  struct Running {
+    Block block;
+    std::shared_ptr<Lane> lane;
+  };
+
+  Block lease(size_t bytes);
+  void end_enqueueing(Running running);
+
+  Pool pool_;
+  std::mutex mutex_;
+  std::condition_variable enqueued_;
+  std::deque<Running> running_;
+  int enqueueing_ = 0;  // Blocks that are lent and not yet running.
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,244 @@
+import io
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image, ImageOps
+
+
+def read(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def files_in(folder):
+    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+
+
+@pytest.mark.parametrize(("asked", "used"), [("auto", "cuda"), ("cuda", "cuda"), ("cpu", "cpu")])
+def test_one_file_gives_one_file(pixrush, save, asked, used):
+    pixels = save("a.jpg")
+    assert pixrush.lines("convert", "a.jpg", "-o", "b.PNG", "--engine", asked) == [
+        {"input": "a.jpg", "output": "b.PNG", "engine": used, "status": "ok", "message": ""}
+    ]
+    assert_array_equal(read("b.PNG"), pixels)
+
+
+@pytest.mark.parametrize("mode", ["rgb", "gray", "rgba"])
+@pytest.mark.filterwarnings("ignore")
+def test_modes_and_orientation_are_pillows_on_the_corpus(pixrush, corpus, mode):
+    rows = [line.split("\t") for line in (corpus / "expected.tsv").read_text().splitlines()]
+    paths = [
+        corpus / row[0]
+        for row in rows
+        if row[1:3] == ["sequential", "exact"] and row[6] == "8" and int(row[3]) < 600
+    ]
+    assert len(paths) > 150
+    options = ["-o", "out", "--to", "npy", "--mode", mode, "--engine", "cuda"]
+    for line in pixrush.lines("convert", *paths, *options):
+        with Image.open(line["input"]) as image:
+            expected = ImageOps.exif_transpose(image).convert(mode.upper().replace("GRAY", "L"))
+        assert_array_equal(np.load(line["output"]), np.atleast_3d(expected), line["input"])
+
+
+def test_jpeg_is_what_pillow_saves(pixrush, save):
+    expected = io.BytesIO()
+    Image.fromarray(save("a.png")).save(expected, "jpeg", quality=61)
+    pixrush("convert", "a.png", "-o", "b.jpg", "--quality", 61)
+    assert Path("b.jpg").read_bytes() == expected.getvalue()
+
+
+def test_orientation_can_be_ignored(pixrush, save):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pixels = save("a.jpg", exif=exif)
+    pixrush("convert", "a.jpg", "-o", "turned.npy", "--mode", "bgr")
+    pixrush("convert", "a.jpg", "-o", "stored.npy", "--no-orient")
+    assert_array_equal(np.load("turned.npy"), np.rot90(pixels, -1)[..., ::-1])
+    assert_array_equal(np.load("stored.npy"), pixels)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "RGBA", "I;16"])
+def test_channels_and_depth_are_kept(pixrush, save, mode):
+    pixels = save("a.png", mode)
+    for name in ("b.png", "b.npy"):
+        assert pixrush.lines("convert", "a.png", "-o", name)[0]["status"] == "ok"
+    assert_array_equal(read("b.png"), pixels)
+    assert_array_equal(np.load("b.npy"), np.atleast_3d(pixels))
+
+
+@pytest.mark.parametrize(
+    ("source", "mode", "output", "kept", "words"),
+    [
+        ("a.png", "I;16", "b.jpg", "L", "top 8 of 16 bits"),
+        ("a.png", "RGBA", "b.jpg", "RGB", "no alpha"),
+        ("a.png", "LA", "b.jpg", "L", "no alpha"),
+        ("a.jpg", "CMYK", "b.png", "RGB", "no CMYK"),
+    ],
+)
+def test_a_loss_is_warned_of(pixrush, save, source, mode, output, kept, words):
+    save(source, mode)
+    assert words in pixrush("convert", source, "-o", output).err
+    with Image.open(output) as image:
+        assert image.mode == kept
+
+
+def test_cmyk_keeps_its_inks_in_jpeg(pixrush):
+    Image.new("CMYK", (8, 8), (200, 100, 0, 30)).save("a.jpg", quality=100)
+    pixrush("convert", "a.jpg", "-o", "b.jpg", "--quality", 100)
+    assert read("b.jpg")[0, 0].tolist() == [200, 100, 0, 30]
+
+
+@pytest.mark.parametrize(
+    ("options", "color"),
+    [
+        ([], "white"),
+        (["--background", "#FF8000"], "#FF8000"),
+        (["--background", "0,0,255"], "blue"),
+    ],
+)
+def test_alpha_is_laid_on_the_background(pixrush, save, options, color):
+    image = Image.fromarray(save("a.png", "RGBA"))
+    expected = Image.new("RGB", image.size, color)
+    expected.paste(image, mask=image)
+    pixrush("convert", "a.png", "-o", "b.npy", "--mode", "rgb", *options)
+    assert_array_equal(np.load("b.npy"), expected)
+
+
+def test_a_folder_is_mirrored_and_searched_by_name_and_content(pixrush, save):
+    save("in/a.JPEG")
+    save("in/deep/er/b.c.png")
+    save("in/no extension", format="jpeg")
+    Path("in/notes.txt").write_text("not an image")
+    Path("in/loop").symlink_to(".")
+    os.mkfifo("in/pipe.jpg")
+    for _ in range(2):  # The second run must not take the outputs for inputs.
+        result = pixrush("convert", "in/", "-o", "in/out", "--to", "png", "--force")
+        assert files_in("in/out") == ["a.png", "deep/er/b.c.png", "no extension.png"]
+        assert "3 files converted" in result.out
+
+
+def test_a_list_names_files_in_several_folders(pixrush, save):
+    save("x/one/a.jpg")
+    save("x/two/a.jpg")
+    listed = b"x/one/a.jpg\r\n\r\nx/two/a.jpg\r\n./x/one/a.jpg"
+    pixrush("convert", "--files-from", "-", "-o", "out", "--to", "jpeg", input=listed)
+    assert files_in("out") == ["one/a.jpg", "two/a.jpg"]
+
+
+def test_many_files_keep_their_order(pixrush, save):
+    save("in/000.png", size=(2, 2))
+    for number in range(1, 600):
+        os.link("in/000.png", f"in/{number:03}.png")
+    lines = pixrush.lines("convert", "in", "-o", "out", "--to", "npy")
+    assert [line["output"] for line in lines] == [f"out/{name}" for name in files_in("out")]
+    assert len(lines) == 600
+
+
+def test_a_bad_file_costs_one_file(pixrush, save):
+    save("in/good.jpg")
+    Path("in/cut.jpg").write_bytes(Path("in/good.jpg").read_bytes()[:-200])
+    Path("in/text.png").write_text("<html>")
+    save("in/web.webp")
+    lines = pixrush.lines("convert", "in", "absent.jpg", "-o", "out", "--to", "png", status=1)
+    kinds = [line["message"].split(":")[0] for line in lines]
+    assert kinds == ["truncated", "", "not_an_image", "unsupported", "io"]
+    assert files_in("out") == ["in/good.png"]
+    (line,) = pixrush.lines("convert", "in/cut.jpg", "-o", "cut.png", "--partial")
+    assert (line["status"], line["engine"]) == ("warning", "cpu")
+
+
+def test_nothing_is_overwritten_without_force(pixrush, save):
+    pixels = save("a.jpg")
+    Path("b.png").write_text("precious")
+    assert "--force" in pixrush("convert", "a.jpg", "-o", "b.png", status=1).err
+    assert "1 skipped" in pixrush("convert", "a.jpg", "-o", "b.png", "--skip-existing").out
+    assert Path("b.png").read_text() == "precious"
+    pixrush("convert", "a.jpg", "-o", "b.png", "--force")
+    assert_array_equal(read("b.png"), pixels)
+
+
+def test_two_inputs_with_one_output_name_both_fail(pixrush, save):
+    save("in/a.jpg")
+    pixels = save("in/a.png")
+    result = pixrush("convert", "in", "-o", "in", "--to", "png", "--force", status=1)
+    assert result.err.count("same output name") == 2
+    assert_array_equal(read("in/a.png"), pixels)
+
+
+def test_a_full_disk_leaves_the_old_output(pixrush, save):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    save("a.jpg")
+    Path("b.npy").write_text("precious")
+    options = {"status": 1, "preexec_fn": limit_file_size}
+    assert (
+        "cannot write b.npy" in pixrush("convert", "a.jpg", "-o", "b.npy", "--force", **options).err
+    )
+    assert files_in(".") == ["a.jpg", "b.npy"]
+    assert Path("b.npy").read_text() == "precious"
+
+
+def test_an_interrupt_leaves_only_whole_files(pixrush, save):
+    pixels = save("in/0.png", size=(300, 300))
+    for number in range(1, 3000):
+        os.link("in/0.png", f"in/{number}.png")
+    with subprocess.Popen(
+        [pixrush.program, "convert", "in", "-o", "out", "--to", "png"]
+    ) as process:
+        while not any(Path("out").glob("*.png")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == -signal.SIGINT
+    assert 0 < len(files_in("out")) < 3000
+    for name in files_in("out"):
+        assert_array_equal(read(Path("out", name)), pixels)
+
+
+def test_odd_names_stay_text(pixrush, save):
+    save("in/a.jpg")
+    os.rename(b"in/a.jpg", b'in/\xff "\x1b[31m\n.jpg')
+    Path("in/\x1b]0;title\x07\x9b.jpg").write_text("broken")
+    lines = pixrush.lines("convert", "in", "-o", "out", "--to", "png", status=1)
+    assert lines[1]["input"] == 'in/\ufffd "\x1b[31m\n.jpg'
+    assert os.listdir(b"out") == [b'\xff "\x1b[31m\n.png']
+    result = pixrush("info", "in", status=1)
+    assert not set(result.out + result.err) & set("\x1b\x07\x9b")
+    assert r"in/\x1b]0;title\x07\u009b.jpg: not_an_image" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("a.jpg", "--out is required"),
+        ("-o b.png", "at least one input"),
+        ("a.jpg -o b.tiff", "--to"),
+        ("a.jpg -o b.png --to jpeg", "contradicts"),
+        ("a.jpg -o b.jpg --quality 0", "--quality"),
+        ("a.jpg -o b.jpg --mode hsv", "--mode"),
+        ("a.jpg -o b.jpg --background 1,2,300", "colour"),
+        ("a.jpg -o b.jpg --force --skip-existing", "excludes"),
+        (". -o a.jpg --to png", "must be a folder"),
+        ("--files-from absent.txt -o out --to png", "cannot read the list"),
+    ],
+)
+def test_a_wrong_call_exits_with_2(pixrush, save, arguments, words):
+    save("a.jpg")
+    assert words in pixrush("convert", *arguments.split(), status=2).err
+    assert files_in(".") == ["a.jpg"]
+
+
+def test_a_build_without_cuda_works_and_says_what_it_lacks(without_cuda, save):
+    pixels = save("a.jpg")
+    assert without_cuda.lines("convert", "a.jpg", "-o", "b.png")[0]["engine"] == "cpu"
+    assert_array_equal(read("b.png"), pixels)
+    result = without_cuda("convert", "a.jpg", "-o", "c.png", "--engine", "cuda", status=1)
+    assert "nvcc" in result.err

@@ -1,0 +1,69 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+
+def test_info_describes_a_file(pixrush, save):
+    exif = Image.Exif()
+    exif[0x0112] = 8
+    save("a.jpg", exif=exif, icc_profile=b"12345", subsampling="4:2:2", progressive=True)
+    assert pixrush("info", "a.jpg").out == (
+        "a.jpg: 21 x 37 pixels, progressive JPEG, rgb, 8 bits, sampling 4:2:2, orientation 8, "
+        "EXIF 26 bytes, ICC 5 bytes\n"
+    )
+
+
+def test_info_gives_a_line_of_json_for_each_input(pixrush, save):
+    save("a.png", "I;16")
+    good, bad = pixrush.lines("info", "a.png", "absent.png", status=1)
+    expected = {"format": "png", "width": 37, "height": 21, "mode": "gray", "bits": 16}
+    assert good.items() >= expected.items()
+    assert (bad["input"], bad["status"]) == ("absent.png", "error")
+
+
+def test_bench_measures_the_users_files(pixrush, save):
+    save("in/a.jpg")
+    save("in/b.jpg", progressive=True)
+    Path("in/c.jpg").write_text("broken")
+    result = pixrush("bench", "in", "--seconds", 0.02, "--batch", 4, "-o", "r.json", status=1)
+    assert "in/c.jpg: not_an_image" in result.err
+    assert "images/s" in result.out
+    rows = json.loads(Path("r.json").read_text())["rows"]
+    ours = {row["case"]: row for row in rows if row["impl"] == "pixrush"}
+    assert list(ours) == [f"decode/files/{k}" for k in ("pinned", "pageable", "single", "cpu")]
+    assert "2 of 4 on the CPU" in ours["decode/files/pinned"]["setup"]
+    assert rows[-1]["impl"] == "libjpeg-turbo"
+    assert all(row["per_second"] > 0 and row["host_cores"] > 0 for row in rows)
+
+
+def test_bench_without_a_gpu_runs_the_cpu_case_and_names_a_rival_that_refuses(without_cuda, save):
+    save("in/a.png")
+    result = without_cuda("bench", "in", "--seconds", 0.02, "--json")
+    assert [row["case"] for row in json.loads(result.out)["rows"]] == ["decode/files/cpu"]
+    assert re.search(r"libjpeg-turbo +not measured", result.err)
+
+
+def test_bench_runs_a_standard_set(without_cuda, corpus):
+    options = ["--only", "web", "--seconds", 0.02, "--batch", 8, "--json"]
+    result = without_cuda("bench", *options, env={"PIXRUSH_DATA": str(corpus.parent)})
+    assert {row["case"] for row in json.loads(result.out)["rows"]} == {"decode/web/cpu"}
+
+
+def test_bench_without_files_says_what_to_give(pixrush):
+    assert "PIXRUSH_DATA" in pixrush("bench", status=2, env={"PIXRUSH_DATA": "absent"}).err
+
+
+def test_the_demo_prints_the_engine_and_the_rate(demo, build):
+    subprocess.run([build / "bench/make-samples", "samples"], check=True)
+    assert re.search(
+        r"Engine: (cpu|cuda) \(128 images\)\nRate: [1-9]\d* images/s", demo("samples").out
+    )
+
+
+@pytest.mark.parametrize("folder", [".", "absent"])
+def test_the_demo_fails_without_images(demo, folder):
+    assert demo(folder, status=1).err.splitlines()[-1].startswith("demo: ")
