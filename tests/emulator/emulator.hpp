@@ -1,4 +1,4 @@
-// Runs the real kernels on the CPU, for tests. docs/testing.md says what it can and cannot show.
+// Runs the real kernels on the CPU, for tests. docs/building.md says what it can and cannot show.
 #pragma once
 
 #include <cstddef>
