@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -67,6 +68,38 @@ FileFormat choose_format(const ConvertArguments& arguments) {
   return arguments.to ? *arguments.to : named->second;
 }
 
+void refuse_shared_outputs(std::vector<Task>& tasks) {
+  const auto refuse = [](Task& task, const Task& other) {
+    task.error = Error(ErrorKind::invalid_argument,
+                       other.input.string() + " would get the same output name");
+  };
+  std::map<std::string, Task*> writers;
+  for (Task& task : tasks) {
+    if (const auto [first, is_new] = writers.emplace(task.output, &task);
+        !is_new && !task.skipped) {
+      refuse(task, *first->second);
+      refuse(*first->second, task);
+    }
+  }
+}
+
+// A file may be converted in place, but not overwritten with another's picture.
+void protect_inputs(std::vector<Task>& tasks) {
+  std::error_code absent;
+  std::set<std::string> inputs;
+  for (const Task& task : tasks) {
+    inputs.insert(fs::canonical(task.input, absent));
+  }
+  for (Task& task : tasks) {
+    const fs::path output = fs::canonical(task.output, absent);
+    if (task.is_open() && !absent && inputs.contains(output) &&
+        output != fs::canonical(task.input, absent)) {
+      task.error = Error(ErrorKind::invalid_argument,
+                         "its output " + task.output.string() + " is another input");
+    }
+  }
+}
+
 std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format) {
   const bool one_file = writes_one_file(arguments);
   std::error_code ignored;
@@ -75,7 +108,6 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
     fail(ErrorKind::invalid_argument, "the output '", arguments.out, "' must be a folder");
   }
   std::vector<Task> tasks;
-  std::map<std::string, size_t> writers;
   for (Input& input : find_inputs(arguments.inputs, arguments.out)) {
     Task& task = tasks.emplace_back();
     task.input = input.path;
@@ -84,14 +116,14 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
                       : arguments.out / input.in_tree.replace_extension(
                                             format == FileFormat::jpeg ? "jpg" : to_string(format));
     task.error = input.error;
-    // Neither may win, since the output may be the other input.
-    if (const auto [entry, is_new] = writers.emplace(task.output, tasks.size() - 1); !is_new) {
-      Task& first = tasks[entry->second];
-      task.error = Error(ErrorKind::invalid_argument,
-                         concat(first.input.string(), " would get the same output name"));
-      first.error = Error(ErrorKind::invalid_argument,
-                          concat(task.input.string(), " would get the same output name"));
+    if (arguments.skip_existing && task.is_open() && is_taken(task.output)) {
+      task.skipped = true;
+      task.message = "skipped, since the output exists";
     }
+  }
+  refuse_shared_outputs(tasks);
+  if (arguments.force) {
+    protect_inputs(tasks);
   }
   return tasks;
 }
@@ -171,11 +203,6 @@ class Converter {
   }
 
   void read(Task& task) {
-    if (arguments_->skip_existing && is_taken(task.output)) {
-      task.skipped = true;
-      task.message = "skipped, since the output exists";
-      return;
-    }
     check_writable(task.output, arguments_->force);
     task.file = read_file(task.input);
     const Source source = Source::memory(task.file);
@@ -190,12 +217,25 @@ class Converter {
     for (const Task* task : tasks) {
       sources.push_back(Source::memory(task->file));
     }
-    const Batch batch = context_.decode(sources, {.mode = tasks[0]->recipe.decoded,
-                                                  .dtype = tasks[0]->recipe.dtype,
-                                                  .orient = !arguments_->no_orient,
-                                                  .partial = arguments_->partial,
-                                                  .device = Device::cpu(),
-                                                  .engine = arguments_->engine});
+    const DecodeOptions options{.mode = tasks[0]->recipe.decoded,
+                                .dtype = tasks[0]->recipe.dtype,
+                                .orient = !arguments_->no_orient,
+                                .partial = arguments_->partial,
+                                .device = Device::cpu(),
+                                .engine = arguments_->engine};
+    Batch batch;
+    if (const auto failure = failure_of([&] { batch = context_.decode(sources, options); })) {
+      if (failure->kind() != ErrorKind::out_of_memory) {
+        throw Error(*failure);
+      }
+      if (tasks.size() == 1) {
+        tasks[0]->error = failure;
+      } else {
+        convert_batch(tasks.first(tasks.size() / 2));
+        convert_batch(tasks.subspan(tasks.size() / 2));
+      }
+      return;
+    }
     threads_.for_each(tasks.size(), [&](size_t i) {
       if (stop_signal == 0) {
         tasks[i]->error = failure_of([&] { write(batch[i], *tasks[i]); });
@@ -274,6 +314,7 @@ void stop_on(int signal) {
 }  // namespace
 
 int convert(const ConvertArguments& arguments) {
+  require_inputs(arguments.inputs);
   const FileFormat format = choose_format(arguments);
   std::vector<Task> tasks = plan_tasks(arguments, format);
   stop_on(SIGINT);

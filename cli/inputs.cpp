@@ -88,7 +88,7 @@ fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_norm
 
 fs::path common_start(const fs::path& a, const fs::path& b) {
   fs::path common;
-  const auto end = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first;
+  const auto end = std::ranges::mismatch(a, b).in1;
   std::for_each(a.begin(), end, [&](const fs::path& part) { common /= part; });
   return common;
 }
@@ -102,7 +102,14 @@ std::string lower_case_extension(const fs::path& path) {
   return extension;
 }
 
+void require_inputs(const InputArguments& arguments) {
+  if (arguments.empty()) {
+    fail(ErrorKind::invalid_argument, "name at least one input");
+  }
+}
+
 std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& output_folder) {
+  require_inputs(arguments);
   std::vector<std::string> named = arguments.paths;
   if (!arguments.list.empty()) {
     std::ranges::move(read_list(arguments.list), std::back_inserter(named));
@@ -133,8 +140,7 @@ std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& 
     }
   }
   if (distinct.empty()) {
-    fail(ErrorKind::invalid_argument,
-         arguments.empty() ? "name at least one input" : "there are no images among the inputs");
+    fail(ErrorKind::invalid_argument, "there are no images among the inputs");
   }
   return distinct;
 }

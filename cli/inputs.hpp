@@ -23,6 +23,9 @@ struct Input {
   std::optional<Error> error;     // For a folder that cannot be read.
 };
 
+// Throws `invalid_argument` if nothing is named.
+void require_inputs(const InputArguments& arguments);
+
 // Files in the order named, and a folder's images by name, each once. Searches do not enter
 // `output_folder`. Throws `invalid_argument` if there are none.
 std::vector<Input> find_inputs(const InputArguments& arguments,

@@ -63,6 +63,10 @@ void write_whole(const fs::path& path, Bytes content, bool overwrite) {
     fail_with_errno("cannot write " + path.string());
   }
   try {
+    if (const fs::file_status old = fs::status(path, error); fs::is_regular_file(old)) {
+      fs::permissions(draft, old.permissions() & fs::perms::all,
+                      error);  // Not every file system has them.
+    }
     write_all(file, content, path);
     check_writable(path, overwrite);
     if (rename(draft.c_str(), path.c_str()) != 0) {

@@ -173,9 +173,9 @@ TEST_F(Calls, ResultsOutliveTheirContext) {
 
 TEST_F(Calls, ThreadsShareAContextAndASmallWorkspace) {
   Context shared({.workspace_bytes = 400 << 10});
-  std::vector<std::jthread> threads;
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    threads.emplace_back([&shared, seed] {
+  std::array<std::jthread, 6> threads;
+  for (unsigned seed = 0; seed < threads.size(); ++seed) {
+    threads.at(seed) = std::jthread([&shared, seed] {
       Random random(seed);
       for (int round = 0; round < 4; ++round) {
         std::vector<File> files(random.between(1, 8));

@@ -50,6 +50,20 @@ TEST_P(JpegLayout, AMissingEndMarkerOnlyWarns) {
   }
 }
 
+TEST_P(JpegLayout, AWrongEndMarkerOnlyWarns) {
+  File file = plain_;
+  file.back() = 0x55;
+  EXPECT_THAT(expect_same_picture(file), HasSubstr("marker"));
+}
+
+TEST_P(JpegLayout, ASizeThatTheFileCannotHoldClaimsNoMemory) {
+  File file = plain_;
+  file[find_marker(file, 0xC0) + 5] = file[find_marker(file, 0xC0) + 7] = 80;
+  EXPECT_TRUE(
+      failed_with(decode(file), 0, ErrorKind::truncated, "cannot hold 20580 x 20550 pixels"));
+  EXPECT_EQ(context_.memory_use().output_bytes, 0);
+}
+
 TEST_P(JpegLayout, FillBytesMayPrecedeAnyMarker) {
   File file = restarts_;
   for (const int code : {0xD9, 0xD4, 0xD0, 0xDA, 0xC0}) {

@@ -14,9 +14,9 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(GetParam() + round);
       std::vector<JpegRecipe> recipes;
-      std::vector<File> files;
-      for (int i = 0; i < batch_size; ++i) {
-        files.push_back(make_jpeg(recipes.emplace_back(random_recipe(random_, largest_side))));
+      std::vector<File> files(batch_size);
+      for (File& file : files) {
+        file = make_jpeg(recipes.emplace_back(random_recipe(random_, largest_side)));
       }
       check(recipes, files);
     }
@@ -105,6 +105,29 @@ TEST(HardJpeg, FlatWithTablesThatMakeEveryBitZero) {
                           .height = 1500,
                           .tables = HuffmanTables::optimized,
                           .content = Content::flat}));
+}
+
+TEST(HardJpeg, RegularPatterns) {
+  for (const unsigned side : {1, 3, 32}) {
+    expect_exact(make_jpeg({.width = 1920,
+                            .height = 1080,
+                            .quality = 95,
+                            .content = Content::checkers,
+                            .seed = side}));
+  }
+}
+
+// Each scan pads its components to its own MCU.
+TEST(HardJpeg, EveryGroupingOfScansAtEveryFullSampling) {
+  for (const Sampling factors : {Sampling{3, 1}, {1, 3}, {1, 4}, {2, 2}}) {
+    for (const std::vector<int>& scans : {std::vector{2, 1}, {1, 2}, {1, 1, 1}}) {
+      expect_exact(make_jpeg({.width = 128,
+                              .height = 16,
+                              .sampling = {factors, factors, factors},
+                              .scans = scans,
+                              .content = Content::noise}));
+    }
+  }
 }
 
 // Its blocks have no end-of-block symbols, at which a walker could find its place.

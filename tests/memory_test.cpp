@@ -84,9 +84,9 @@ TEST(Memory, UnsuitableOutputsAreRefused) {
 TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
   constexpr size_t kWorkspaceBytes = 300 << 10;
   Context context({.workspace_bytes = kWorkspaceBytes});
-  std::vector<File> files;
-  for (unsigned i = 0; i < 40; ++i) {
-    files.push_back(make_jpeg({.width = 90, .height = 70, .progressive = i % 3 == 0, .seed = i}));
+  std::vector<File> files(40);
+  for (unsigned i = 0; i < files.size(); ++i) {
+    files[i] = make_jpeg({.width = 90, .height = 70, .progressive = i % 3 == 0, .seed = i});
   }
   files[7] = make_jpeg({.width = 900, .height = 600});
   for (const Device device : {Device::cuda(), Device::cpu()}) {

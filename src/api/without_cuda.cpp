@@ -29,12 +29,13 @@ size_t guard_bytes() { return 0; }
 void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
 void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
 void deallocate(MemoryKind /*kind*/, void* /*memory*/) noexcept {}
+void leave_device(void* /*before*/) noexcept {}
 void destroy_stream(Stream /*stream*/) noexcept {}
 void destroy_event(EventHandle /*event*/) noexcept {}
 
 DeviceFacts describe(int /*device*/) { absent(); }
 int current_device() { absent(); }
-void set_device(int /*device*/) { absent(); }
+void* enter_device(int /*device*/) { absent(); }
 void synchronize_device() { absent(); }
 void* allocate(MemoryKind /*kind*/, size_t /*bytes*/) { absent(); }
 Location locate(const void* /*memory*/) { absent(); }

@@ -8,8 +8,9 @@ namespace pixrush::gpu {
 // The value of lane `source`.
 template <class T>
 __device__ __forceinline__ T shuffle(T value, u32 source) {
-  static_assert(sizeof(T) % sizeof(u32) == 0);
-  u32 words[sizeof(T) / sizeof(u32)];
+  constexpr size_t kBytes = sizeof(T);
+  static_assert(kBytes % sizeof(u32) == 0);
+  u32 words[kBytes / sizeof(u32)];
   memcpy(words, &value, sizeof(T));
 #pragma unroll
   for (u32& word : words) {

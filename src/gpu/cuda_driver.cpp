@@ -23,6 +23,30 @@ void check(cudaError_t status, const char* action) {
 }
 
 namespace driver {
+namespace {
+
+template <class Function>
+Function* find(const char* name) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault),
+        "find the driver's functions");
+  return reinterpret_cast<Function*>(function);
+}
+
+// Looked up rather than linked, so that the library loads where there is no driver.
+struct Functions {
+  decltype(&cuCtxGetCurrent) get_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(&cuCtxSetCurrent) set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  decltype(&cuPointerGetAttributes) get_attributes =
+      find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+};
+
+const Functions& functions() {
+  static const Functions found;
+  return found;
+}
+
+}  // namespace
 
 GpuCensus census() {
   int count = 0;
@@ -59,7 +83,17 @@ int current_device() {
   return device;
 }
 
-void set_device(int device) { check(cudaSetDevice(device), "select the GPU"); }
+// Going back with cudaSetDevice would start a context on GPU 0 in every thread that had none.
+void* enter_device(int device) {
+  CUcontext before = nullptr;
+  functions().get_context(&before);
+  check(cudaSetDevice(device), "select the GPU");
+  return before;
+}
+
+void leave_device(void* before) noexcept {
+  functions().set_context(static_cast<CUcontext>(before));
+}
 
 void synchronize_device() { check(cudaDeviceSynchronize(), "wait for the GPU"); }
 
@@ -85,13 +119,6 @@ void deallocate(MemoryKind kind, void* memory) noexcept {
 
 // The runtime's own call does not give the allocation's extent.
 Location locate(const void* memory) {
-  static auto* const ask = [] {
-    void* function = nullptr;
-    check(cudaGetDriverEntryPointByVersion("cuPointerGetAttributes", &function, CUDA_VERSION,
-                                           cudaEnableDefault),
-          "find cuPointerGetAttributes");
-    return reinterpret_cast<decltype(&cuPointerGetAttributes)>(function);
-  }();
   unsigned type = 0;  // It stays so for memory that CUDA does not know.
   Location location;
   const void* for_kernels = nullptr;
@@ -99,9 +126,9 @@ Location locate(const void* memory) {
                       CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
                       CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
   std::array<void*, names.size()> values = {&type, &location.device, &location.start,
-                                            &location.bytes, &for_kernels};
-  const CUresult status =
-      ask(names.size(), names.data(), values.data(), reinterpret_cast<CUdeviceptr>(memory));
+                                            &location.bytes, static_cast<void*>(&for_kernels)};
+  const CUresult status = functions().get_attributes(names.size(), names.data(), values.data(),
+                                                     reinterpret_cast<CUdeviceptr>(memory));
   if (status != CUDA_SUCCESS) {
     fail(ErrorKind::device, "cannot ask where memory lies: the driver's error ",
          static_cast<int>(status));

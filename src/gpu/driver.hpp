@@ -56,7 +56,9 @@ using EventHandle = CUevent_st*;
 GpuCensus census();
 DeviceFacts describe(int device);
 int current_device();
-void set_device(int device);
+// Makes a GPU current, and returns what leave_device() needs to undo that.
+void* enter_device(int device);
+void leave_device(void* before) noexcept;
 void synchronize_device();
 
 // Pinned or device memory, aligned to 256 bytes. Null if there is too little.

@@ -9,7 +9,10 @@ namespace plain {
 
 // Four values, each clamped to 0..255, with the first in the lowest byte.
 PIXRUSH_HOST_DEVICE u32 pack_saturated(int a, int b, int c, int d) {
-  const auto clamp = [](int value) { return value < 0 ? 0U : (value > 255 ? 255U : u32(value)); };
+  const auto clamp = [](int value) {
+    const u32 positive = value < 0 ? 0 : value;
+    return positive > 255 ? 255 : positive;
+  };
   return clamp(a) | clamp(b) << 8 | clamp(c) << 16 | clamp(d) << 24;
 }
 

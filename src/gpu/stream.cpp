@@ -8,21 +8,6 @@
 
 namespace pixrush::gpu {
 
-DeviceScope::DeviceScope(int device) {
-  if (device < 0) {
-    return;
-  }
-  const int before = driver::current_device();
-  driver::set_device(device);
-  restore_ = before == device ? -1 : before;
-}
-
-DeviceScope::~DeviceScope() {
-  if (restore_ >= 0) {
-    std::ignore = failure_of([this] { driver::set_device(restore_); });
-  }
-}
-
 void Lane::wait_attentively() const {
   using namespace std::chrono_literals;
   constexpr int kMostNaps = 16;  // The kernel's timer slack makes each about 70 microseconds.

@@ -12,13 +12,19 @@ namespace pixrush::gpu {
 // Makes a GPU current for a scope. A negative index is no GPU, and touches no driver.
 class DeviceScope {
  public:
-  explicit DeviceScope(int device);
+  explicit DeviceScope(int device)
+      : entered_(device >= 0), before_(entered_ ? driver::enter_device(device) : nullptr) {}
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
+  ~DeviceScope() {
+    if (entered_) {
+      driver::leave_device(before_);
+    }
+  }
 
  private:
-  int restore_ = -1;
+  bool entered_;
+  void* before_;
 };
 
 class Event {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "pipeline/storage.hpp"
 #include "plan/choose_engine.hpp"
 
@@ -57,9 +58,25 @@ bool same_shape(const ImageView& a, const ImageView& b) {
          a.dtype == b.dtype;
 }
 
+// With no bound for arithmetic coding, which can spend any fraction of a bit on a block.
+void check_size_against_file(const Item& item) {
+  constexpr u64 kMostPngPixelsPerByte =
+      u64{1032} * 8;  // Deflate's best ratio, on pixels of one bit.
+  // A block takes a bit, and no sampling has under half a sample for each pixel.
+  constexpr u64 kMostJpegPixelsPerByte = u64{64} * 8 * 2;
+  const auto* header = std::get_if<jpeg::Header>(&item.header);
+  if (header == nullptr || header->kind != FileKind::jpeg_arithmetic) {
+    check_plausible(item.stored().width, item.stored().height, item.bytes.size(),
+                    header == nullptr ? kMostPngPixelsPerByte : kMostJpegPixelsPerByte);
+  }
+}
+
 void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
   if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
     jpeg::check_decodable(*header);
+  }
+  if (!options.partial) {
+    check_size_against_file(item);
   }
   std::optional<Crop> crop;
   if (!options.crop.empty()) {

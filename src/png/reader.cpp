@@ -72,7 +72,7 @@ void Reader::read_pixels(const ImageView& view) {
   row_ = -1;
 }
 
-void Reader::read_end() { png_read_end(png_.library, nullptr); }
+void Reader::read_end() const { png_read_end(png_.library, nullptr); }
 
 void Reader::give(u8* into, size_t size) {
   if (size > unread_.size()) {

@@ -24,7 +24,7 @@ class Reader {
   // Into a view of the shape of stored(). Rows that were read before a failure stay.
   void read_pixels(const ImageView& view);
   // Checks the last of the pixel data's chunks, and those that follow it.
-  void read_end();
+  void read_end() const;
 
   [[nodiscard]] const std::string& warning() const { return warning_; }
 

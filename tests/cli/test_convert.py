@@ -160,7 +160,9 @@ def test_nothing_is_overwritten_without_force(pixrush, save):
     assert "--force" in pixrush("convert", "a.jpg", "-o", "b.png", status=1).err
     assert "1 skipped" in pixrush("convert", "a.jpg", "-o", "b.png", "--skip-existing").out
     assert Path("b.png").read_text() == "precious"
+    Path("b.png").chmod(0o600)
     pixrush("convert", "a.jpg", "-o", "b.png", "--force")
+    assert Path("b.png").stat().st_mode & 0o777 == 0o600
     assert_array_equal(read("b.png"), pixels)
 
 
@@ -170,6 +172,38 @@ def test_two_inputs_with_one_output_name_both_fail(pixrush, save):
     result = pixrush("convert", "in", "-o", "in", "--to", "png", "--force", status=1)
     assert result.err.count("same output name") == 2
     assert_array_equal(read("in/a.png"), pixels)
+
+
+def test_force_does_not_overwrite_another_input(pixrush, save):
+    pixels = save("p/in/x.png")
+    save("p/in/in/x.png", size=(3, 3))
+    result = pixrush("convert", "p/in", "-o", "p", "--to", "png", "--force", status=1)
+    assert "is another input" in result.err
+    assert_array_equal(read("p/in/x.png"), pixels)
+
+
+def test_a_conversion_in_place_can_be_resumed(pixrush, save):
+    command = ["convert", "in", "-o", "in", "--to", "png", "--skip-existing"]
+    save("in/a.jpg")
+    pixrush(*command)
+    save("in/b.jpg")
+    assert "1 file converted" in pixrush(*command).out
+    assert files_in("in") == ["a.jpg", "a.png", "b.jpg", "b.png"]
+
+
+def test_a_picture_too_big_for_memory_costs_one_file(without_cuda, save):
+    save("in/a.png")
+    save("in/b.jpg")
+    file = bytearray(Path("in/b.jpg").read_bytes())
+    frame = file.index(b"\xff\xc0")
+    file[frame + 5] = file[frame + 7] = 85
+    Path("in/b.jpg").write_bytes(file)
+    lines = without_cuda.lines(
+        *["convert", "in", "-o", "out", "--to", "npy", "--partial"],
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)),
+    )
+    assert [line["message"].split(":")[0] for line in lines] == ["", "out_of_memory"]
 
 
 def test_a_full_disk_leaves_the_old_output(pixrush, save):

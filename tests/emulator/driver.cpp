@@ -97,7 +97,8 @@ namespace gpu::driver {
 GpuCensus census() { return {1, {}}; }
 DeviceFacts describe(int /*device*/) { return {"emulator", "", 1}; }
 int current_device() { return 0; }
-void set_device(int /*device*/) {}
+void* enter_device(int /*device*/) { return nullptr; }
+void leave_device(void* /*before*/) noexcept {}
 void synchronize_device() { Locked()->run_all(); }
 
 void* allocate(MemoryKind kind, size_t bytes) {

@@ -31,7 +31,9 @@ bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
     for (int x = 0; x < recipe.width; ++x) {
       const bool noisy = recipe.content == Content::noise ||
                          (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
-      const unsigned color = noisy ? random.bits() : ground;
+      const bool inverted =
+          recipe.content == Content::checkers && (x / recipe.seed + y / recipe.seed) % 2 == 1;
+      const unsigned color = (noisy ? random.bits() : ground) ^ (inverted ? ~0U : 0);
       for (int c = 0; c < canvas.channels; ++c) {
         canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
       }

@@ -10,7 +10,7 @@
 
 namespace pixrush::test {
 
-enum class Content { noise, flat, patches, landscape };
+enum class Content { noise, flat, patches, landscape, checkers };
 
 enum class HuffmanTables {
   standard,
@@ -33,7 +33,7 @@ struct JpegRecipe {
   Content content = Content::landscape;
   bool progressive = false;
   bool arithmetic = false;
-  unsigned seed = 1;
+  unsigned seed = 1;  // Also the side of a checker.
 };
 
 File make_jpeg(const JpegRecipe& recipe);

@@ -1,5 +1,5 @@
-// Stage 7, for everything else: makes output pixels from the planes, for any sampling, colour
-// space, orientation and type.
+// Stage 8: makes the output for what decode_pixels could not finish. It turns or widens that
+// kernel's pixels, or for other samplings and colour spaces makes them from the planes.
 #include "gpu/block.cuh"
 #include "gpu/store_row.cuh"
 #include "jpeg/decode/color.cuh"
@@ -13,6 +13,7 @@ constexpr u32 kThreads = 256;
 constexpr int kSide = kStripHeight;  // A strip is done in squares.
 static_assert(kSide == gpu::kWarpSize && kStripWidth % kSide == 0);
 
+constexpr int kPixelsEach = kSide * kSide / kThreads;
 constexpr u32 kLargestPixelBytes = 4 * sizeof(u16);
 
 struct alignas(16) Square {
@@ -44,8 +45,8 @@ __device__ __forceinline__ u32 sample_at(const u8* samples, const Plane& plane, 
   return (3 * column(at.x / 2) + column(far_sample(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
 }
 
-__device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& picture,
-                                                 pixel::Point at) {
+__device__ __forceinline__ pixel::Pixel pixel_from_planes(const Job& job, const Picture& picture,
+                                                          pixel::Point at) {
   pixel::Pixel pixel{};
   u32* channel = pixel.channel;
 #pragma unroll
@@ -63,7 +64,21 @@ __device__ __forceinline__ pixel::Pixel pixel_at(const Job& job, const Picture& 
     channel[1] = clamp_sample(rgb.green) ^ inversion;
     channel[2] = clamp_sample(rgb.third) ^ inversion;
   }
-  return pixel::convert(pixel, picture.stored_mode, picture.target.mode, 255);
+  return pixel::convert(pixel, picture.stored_mode, picture.output.target.mode, 255);
+}
+
+__device__ __forceinline__ pixel::Pixel pixel_from_upright(const u8* pixels,
+                                                           const pixel::Target& upright,
+                                                           pixel::Point at) {
+  const pixel::Point origin = upright.placement.origin;
+  const u8* from = pixels + upright.view.pitch_bytes * static_cast<u32>(at.y - origin.y) +
+                   static_cast<u32>((at.x - origin.x) * upright.view.channels);
+  pixel::Pixel pixel{};
+#pragma unroll
+  for (int c = 0; c < 4; ++c) {
+    pixel.channel[c] = c < upright.view.channels ? from[c] : 0;
+  }
+  return pixel;
 }
 
 __device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView& view, int x,
@@ -78,14 +93,43 @@ __device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView
   }
 }
 
-// One block for each strip. Its lanes read along the planes' rows, and write along the output's.
+// Fills the square whose first output pixel is `corner`, kAtOnce pixels for each thread at a time.
+// Lanes read along the stored picture's rows.
+template <int kAtOnce, class Fetch>
+__device__ __forceinline__ void fill(Square& square, const pixel::Target& target,
+                                     pixel::Point corner, Fetch fetch) {
+  const ImageView& view = target.view;
+  const auto place = [&](int turn) {
+    const auto along = static_cast<int>(threadIdx.x % kSide);
+    const auto across = static_cast<int>(threadIdx.x / kSide * kPixelsEach) + turn;
+    return target.placement.is_sideways() ? pixel::Point{across, along}
+                                          : pixel::Point{along, across};
+  };
+#pragma unroll 1
+  for (int first = 0; first < kPixelsEach; first += kAtOnce) {
+    pixel::Pixel pixels[kAtOnce];
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      const pixel::Point at =
+          place(first + i);  // Past the edge it repeats pixels, which are not stored.
+      pixels[i] = fetch(target.placement.source_of(min(corner.x + at.x, view.width - 1),
+                                                   min(corner.y + at.y, view.height - 1)));
+    }
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      stage(pixels[i], view, place(first + i).x, square.rows[place(first + i).y]);
+    }
+  }
+}
+
+// One block for each strip.
 __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
   const gpu::Task task = job[job.strips.tasks][blockIdx.x];
   auto& picture = gpu::shared<Picture>();
   gpu::block_copy(&picture, job[job.pictures] + task.item);
   __syncthreads();
-  const ImageView view = picture.target.view;
-  const pixel::Placement placement = picture.target.placement;
+  const pixel::Target target = picture.output.target;
+  const ImageView& view = target.view;
   const u32 pixel_bytes = view.channels * (view.dtype == DType::uint8 ? 1 : 2);
   const u32 strips_across = divide_up(view.width, kStripWidth);
   const int strip_left = static_cast<int>(task.index % strips_across) * kStripWidth;
@@ -95,18 +139,19 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
   auto& square = gpu::shared<Square>();
   for (int left = strip_left; left < min(strip_left + kStripWidth, view.width); left += kSide) {
     const int width = min(view.width - left, kSide);
-    for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += kThreads) {
-      const int x = placement.is_sideways() ? i / kSide : i % kSide;
-      const int y = placement.is_sideways() ? i % kSide : i / kSide;
-      if (x < width && y < height) {
-        stage(pixel_at(job, picture, placement.source_of(left + x, top + y)), view, x,
-              square.rows[y]);
-      }
+    if (picture.fused) {
+      const u8* pixels = job[picture.upright.staged];
+      const pixel::Target upright = picture.upright.target;
+      fill<kPixelsEach>(square, target, {left, top},
+                        [&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
+    } else {
+      fill<1>(square, target, {left, top},
+              [&](pixel::Point at) { return pixel_from_planes(job, picture, at); });
     }
     __syncthreads();
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
          y += kThreads / gpu::kRowLanes) {
-      u8* out = job.output_of(picture) + (top + y) * view.pitch_bytes + left * pixel_bytes;
+      u8* out = job.memory_of(picture.output) + (top + y) * view.pitch_bytes + left * pixel_bytes;
       gpu::store_row<kSide * kLargestPixelBytes>(out, square.rows[y], 0, width * pixel_bytes,
                                                  threadIdx.x % gpu::kRowLanes);
     }

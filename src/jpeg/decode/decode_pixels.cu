@@ -26,9 +26,28 @@ struct Scratch {
   } of[kTileWarps];
 };
 
+struct PixelRow {
+  Primaries of[kBlockSide];
+};
+
+// `first` is Cb for BGR, and otherwise Cr.
+__device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, const int* third,
+                                                bool bgr) {
+  const ChromaWeights first_weights = bgr ? cb_weights() : cr_weights();
+  const ChromaWeights third_weights = bgr ? cr_weights() : cb_weights();
+  PixelRow row;
+#pragma unroll
+  for (int i = 0; i < kBlockSide; ++i) {
+    row.of[i] = to_primaries(i < 4 ? luma.x : luma.y, i % 4, first[i], first_weights, third[i],
+                             third_weights);
+  }
+  return row;
+}
+
 // Packs a block's row of pixels into its place in a staged row.
-__device__ __forceinline__ void stage(const Primaries (&pixels)[kBlockSide], int channels,
-                                      u32 column, u8* row) {
+__device__ __forceinline__ void stage(const PixelRow& converted, int channels, u32 column,
+                                      u8* row) {
+  const Primaries* pixels = converted.of;
   if (channels == 3) {
     int bytes[3 * kBlockSide];
 #pragma unroll
@@ -72,9 +91,10 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
                                              TilePixels& scratch, BlockSamples luma, int x, int y) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 column = lane % kTileBlocksAcross;
-  const ImageView view = picture.target.view;
-  const int channels = kThreeChannels ? 3 : (view.channels == 1 ? 1 : 4);
-  const pixel::Point origin = picture.target.placement.origin;
+  const ImageView view = picture.upright.target.view;
+  const int other_channels = view.channels == 1 ? 1 : 4;
+  const int channels = kThreeChannels ? 3 : other_channels;
+  const pixel::Point origin = picture.upright.target.placement.origin;
   const int tile_x = x & -kTileWidth;
   const int left = max(tile_x, origin.x);
   const int right = min(tile_x + kTileWidth, origin.x + view.width);
@@ -84,35 +104,25 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   auto& staged = scratch.rows[lane / kTileBlocksAcross];
   const u32 stored_row = column / gpu::kRowLanes;  // Of each pair.
   u32 out_y = y + stored_row - origin.y;
-  size_t out = reinterpret_cast<size_t>(job.output_of(picture)) +
-               static_cast<int>(out_y) * view.pitch_bytes +
-               static_cast<u32>((left - origin.x) * channels);
+  u8* out_column = job.memory_of(picture.upright) + static_cast<u32>((left - origin.x) * channels);
 
-  const bool bgr = picture.target.mode == Mode::bgr;
-  const ChromaWeights first_weights = bgr ? cb_weights() : cr_weights();
-  const ChromaWeights third_weights = bgr ? cr_weights() : cb_weights();
+  const bool bgr = picture.upright.target.mode == Mode::bgr;
   const Plane& shape = picture.planes[1];  // The two chroma planes have the same.
   Upsampler<kChroma> first(job[picture.planes[bgr ? 1 : 2].samples], shape, x, y);
   Upsampler<kChroma> third(job[picture.planes[bgr ? 2 : 1].samples], shape, x, y);
 
   // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
 #pragma unroll 1
-  for (int pair = 0; pair < kBlockSide / 2; ++pair, out_y += 2, out += 2 * view.pitch_bytes) {
+  for (int pair = 0; pair < kBlockSide / 2; ++pair, out_y += 2) {
     const ChromaRows firsts = first.next();
     const ChromaRows thirds = third.next();
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
-      Primaries pixels[kBlockSide];
-#pragma unroll
-      for (int i = 0; i < kBlockSide; ++i) {
-        pixels[i] =
-            to_primaries(i < 4 ? luma.rows[row].x : luma.rows[row].y, i % 4, firsts.of[row][i],
-                         first_weights, thirds.of[row][i], third_weights);
-      }
       if (kChroma == Chroma::none && channels == 1) {
         reinterpret_cast<uint2*>(staged[row])[column] = luma.rows[row];
       } else {
-        stage(pixels, channels, column, staged[row]);
+        stage(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), channels, column,
+              staged[row]);
       }
     }
 #pragma unroll
@@ -122,7 +132,7 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
     __syncwarp();
     if (out_y < static_cast<u32>(view.height)) {
       gpu::store_row<kTileWidth*(kThreeChannels ? 3 : 4)>(
-          reinterpret_cast<u8*>(out), staged[stored_row], (left - tile_x) * channels,
+          out_column + out_y * view.pitch_bytes, staged[stored_row], (left - tile_x) * channels,
           (right - left) * channels, column % gpu::kRowLanes);
     }
     __syncwarp();
@@ -133,7 +143,7 @@ template <Chroma kChroma>
 __device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
                                              TilePixels& scratch, const BlockSamples& luma, int x,
                                              int y) {
-  if (picture.target.view.channels == 3) {
+  if (picture.upright.target.view.channels == 3) {
     write_pixels<kChroma, true>(job, picture, scratch, luma, x, y);
   } else {
     write_pixels<kChroma, false>(job, picture, scratch, luma, x, y);

@@ -113,7 +113,7 @@ __device__ DcSums index_mcu(const Job& job, const Scan& scan, u32 mcu, BlockReco
     const u32 slot = scan.slot_of(block);
     const SymbolTable& table = job[job.symbol_tables][2 * (scan.first_pair + scan.pair_of(block))];
     u16 dc = 0;
-    do {
+    for (; block < scan.blocks_per_mcu && scan.slot_of(block) == slot; ++block) {
       const u32 bit = starts.next();
       if (bit >= end) {
         findings |= Report::kDataEnds;
@@ -127,7 +127,7 @@ __device__ DcSums index_mcu(const Job& job, const Scan& scan, u32 mcu, BlockReco
       const u32 first_ac_bit = min(bit + symbol.length(), end);
       records[block] = {first_ac_bit, dc,
                         static_cast<u16>(min(end - first_ac_bit, u32{BlockRecord::kRoomMask}))};
-    } while (++block < scan.blocks_per_mcu && scan.slot_of(block) == slot);
+    }
     sums.packed |= u64{dc} << 16 * slot;
   }
   if (place + 1 == scan.mcus_per_segment || mcu + 1 == scan.mcus) {

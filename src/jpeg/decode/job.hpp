@@ -121,6 +121,7 @@ struct Scan {
   // Two bits for each block of the MCU: its pair of tables, and its component within the scan.
   u32 block_pairs;
   u32 block_slots;
+  bool ends_file;  // Whether the host has not looked at what follows it.
 
   Offset<u8> raw;
   Offset<u64> stretches;
@@ -203,26 +204,35 @@ struct alignas(16) Component {
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
 enum class Chroma : u8 { none, full, half_across, half_both };
 
+struct Output {
+  pixel::Target target;
+  Offset<u8> staged;  // Takes the place of the target's memory if that is null.
+};
+
 struct alignas(16) Picture {
   Plane planes[kMaxComponents];
   int components;
   ColorSpace color_space;
-  Chroma chroma;
   Mode stored_mode;
-  pixel::Target target;
-  Offset<u8> staged_output;  // Takes the place of the target's memory if that is null.
+  Output output;
+  // If decode_pixels takes the layout. It writes 8 bits, upright: to the output if that is so too,
+  // and otherwise to the workspace, for compose to finish.
+  bool fused;
+  Chroma chroma;
+  Output upright;
 };
 
 struct Report {
   // Oddities.
   static constexpr u32 kNoEndMarker = 1 << 0;
   static constexpr u32 kSpareBytes = 1 << 1;
+  static constexpr u32 kOtherMarker = 1 << 2;
   // What leaves the image to the CPU engine, which has libjpeg-turbo's rules for recovery.
-  static constexpr u32 kDataEnds = 1 << 2;
-  static constexpr u32 kInvalidCode = 1 << 3;
-  static constexpr u32 kWrongMarker = 1 << 4;
-  static constexpr u32 kOutOfRange = 1 << 5;
-  static constexpr u32 kNoSync = 1 << 6;
+  static constexpr u32 kDataEnds = 1 << 3;
+  static constexpr u32 kInvalidCode = 1 << 4;
+  static constexpr u32 kWrongMarker = 1 << 5;
+  static constexpr u32 kOutOfRange = 1 << 6;
+  static constexpr u32 kNoSync = 1 << 7;
 
   u32 findings;
   u32 first_bad_row;
@@ -263,9 +273,9 @@ struct Job {
   PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
     return workspace[offset];
   }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* output_of(const Picture& picture) const {
-    void* data = picture.target.view.data;
-    return data != nullptr ? static_cast<u8*>(data) : workspace[picture.staged_output];
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory_of(const Output& output) const {
+    void* data = output.target.view.data;
+    return data != nullptr ? static_cast<u8*>(data) : workspace[output.staged];
   }
 };
 

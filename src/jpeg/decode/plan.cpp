@@ -48,8 +48,9 @@ Plane plane_of(const Header& header, int component) {
 }
 
 // The layout, if decode_pixels takes it.
-std::optional<Chroma> fused_layout(const Picture& picture) {
-  if (!picture.target.placement.is_upright() || picture.target.view.dtype != DType::uint8) {
+std::optional<Chroma> fused_layout(const Header& header, const Picture& picture) {
+  // It needs the planes padded alike, and each scan pads to its own MCU.
+  if (header.scans.size() != 1 && std::ssize(header.scans) != header.component_count) {
     return std::nullopt;
   }
   if (picture.color_space == ColorSpace::gray) {
@@ -68,6 +69,26 @@ std::optional<Chroma> fused_layout(const Picture& picture) {
     return scale(1).down == 1 ? Chroma::half_across : Chroma::half_both;
   }
   return std::nullopt;
+}
+
+// The part of the stored picture that a target shows, upright, in 8 bits, and without memory.
+pixel::Target upright_source_of(const pixel::Target& target) {
+  const pixel::Point first = target.placement.origin;
+  const pixel::Point last =
+      target.placement.source_of(target.view.width - 1, target.view.height - 1);
+  const ImageView shape{nullptr, std::abs(last.x - first.x) + 1, std::abs(last.y - first.y) + 1,
+                        target.view.channels};
+  pixel::Target upright{shape,
+                        target.mode,
+                        8,
+                        {{std::min(first.x, last.x), std::min(first.y, last.y)}, {1, 0}, {0, 1}}};
+  upright.view.pitch_bytes = round_up(shape.row_bytes(), 32);  // Whole sectors.
+  return upright;
+}
+
+bool needs_no_composing(const Picture& picture) {
+  const pixel::Target& target = picture.output.target;
+  return picture.fused && target.placement.is_upright() && target.view.dtype == DType::uint8;
 }
 
 HuffmanSpec spec_of(Bytes table) {
@@ -143,6 +164,9 @@ std::string judge(const Header& header, const Report& report) {
   if (found(Report::kSpareBytes)) {
     warn(warning, "spare bytes follow the pixel data");
   }
+  if (found(Report::kOtherMarker)) {
+    warn(warning, "a marker other than the end marker follows the pixel data");
+  }
   if (found(Report::kNoEndMarker)) {
     warn(warning, "the end marker is missing");
   }
@@ -183,20 +207,26 @@ void CudaPlan::add_picture(const Image& image) {
   picture.components = header.component_count;
   picture.color_space = header.color_space;
   picture.stored_mode = header.stored.mode;
-  picture.target = image.target;
+  picture.output.target = image.target;
   for (int c = 0; c < header.component_count; ++c) {
     picture.planes[c] = plane_of(header, c);
   }
-  const std::optional<Chroma> fused = fused_layout(picture);
+  const std::optional<Chroma> fused = fused_layout(header, picture);
+  picture.fused = fused.has_value();
   picture.chroma = fused.value_or(Chroma::none);
-  if (!fused) {
-    const ImageView& view = picture.target.view;
+  if (!needs_no_composing(picture)) {
+    if (picture.fused) {
+      const pixel::Target upright = upright_source_of(image.target);
+      picture.upright = {upright,
+                         layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
+    }
+    const ImageView& view = image.target.view;
     add_tasks(tasks_.strips, pictures_.size() - 1,
               divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
   }
   for (const ScanHeader& scan : header.scans) {
     add_scan(header, scan);
-    add_components(header, scan, fused.has_value());
+    add_components(header, scan);
   }
 }
 
@@ -204,6 +234,7 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   Scan& scan = scans_.emplace_back();
   scan.picture = pictures_.size() - 1;
   scan.raw_bytes = source.data.size();
+  scan.ends_file = header.scans.size() == 1;
   const Plane& first = pictures_.back().planes[source.components[0].index];
   const Sampling share = share_of_mcu(header, source, source.components[0]);
   scan.mcu_rows = kBlockSide * first.scale_y * share.down;
@@ -266,7 +297,7 @@ void CudaPlan::reserve_arrays(Scan& scan) {
   scan.carries = layout_.reserve<DcSums>(scan.group_count());
 }
 
-void CudaPlan::add_components(const Header& header, const ScanHeader& source, bool fuse_luma) {
+void CudaPlan::add_components(const Header& header, const ScanHeader& source) {
   const Scan& scan = scans_.back();
   u32 first_block = 0;
   for (const ScanComponent& part : components_of(source)) {
@@ -296,7 +327,7 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source, bo
     const u32 tiles_down = divide_up(component.blocks_down, kTileBlocksDown);
     component.tiles = component.tiles_across * tiles_down;
     const u32 tile_tasks = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
-    if (fuse_luma && part.index == 0) {
+    if (pictures_.back().fused && part.index == 0) {
       add_tasks(tasks_.pixel_tiles, components_.size() - 1, tile_tasks);
       continue;
     }
@@ -312,9 +343,13 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source, bo
 void CudaPlan::place_staged_outputs() {
   constexpr size_t kAlignment = 128;
   for (Picture& picture : pictures_) {
-    if (picture.target.view.data == nullptr) {
-      picture.staged_output = {layout_.bytes() + staged_output_bytes_};
-      staged_output_bytes_ += round_up(picture.target.view.packed_bytes(), kAlignment);
+    Output& output = picture.output;
+    if (output.target.view.data == nullptr) {
+      output.staged = {layout_.bytes() + staged_output_bytes_};
+      staged_output_bytes_ += round_up(output.target.view.packed_bytes(), kAlignment);
+    }
+    if (needs_no_composing(picture)) {
+      picture.upright = output;
     }
   }
   staged_outputs_ = layout_.reserve<u8>(staged_output_bytes_);

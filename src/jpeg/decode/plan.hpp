@@ -43,7 +43,7 @@ class CudaPlan {
   [[nodiscard]] Offset<u8> staged_outputs() const { return staged_outputs_; }
   [[nodiscard]] size_t staged_output_bytes() const { return staged_output_bytes_; }
   [[nodiscard]] size_t place_among_staged(size_t image) const {
-    return pictures_[image].staged_output.bytes - staged_outputs_.bytes;
+    return pictures_[image].output.staged.bytes - staged_outputs_.bytes;
   }
 
  private:
@@ -51,7 +51,7 @@ class CudaPlan {
   void add_scan(const Header& header, const ScanHeader& source);
   void add_tables(const ScanHeader& source, const Header& header, Scan& scan);
   void reserve_arrays(Scan& scan);
-  void add_components(const Header& header, const ScanHeader& source, bool fuse_luma);
+  void add_components(const Header& header, const ScanHeader& source);
   void place_staged_outputs();
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 

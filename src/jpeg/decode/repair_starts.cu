@@ -4,9 +4,11 @@
 // piece before it. Where it is not, a chaser walks on from that exit until it meets the recorded
 // walk.
 //
-// In a flat area chasers would never meet it: the bits are periodic, and hold a wrong phase for
-// ever. But there the state is periodic too, so it is handed to the whole area at once.
+// In a flat or regularly patterned area chasers would never meet it: the bits are periodic, and
+// hold a wrong phase for ever. But there the state is periodic too, so it is handed to the whole
+// area at once.
 #include "gpu/intrinsics.cuh"
+#include "jpeg/decode/period.cuh"
 #include "jpeg/decode/report.cuh"
 #include "jpeg/decode/walk.cuh"
 
@@ -14,8 +16,11 @@ namespace pixrush::jpeg {
 namespace {
 
 constexpr u32 kThreads = 512;
-// Most chasers are done by then. Only those that go on ask whether their piece is flat.
-constexpr u32 kRoundsBeforeFlatTest = 8;
+// Most chasers are done by then. Only those that go on ask whether their piece is periodic.
+constexpr u32 kRoundsBeforePeriodTest = 8;
+// A photograph needs under half as many. After these, and twice as many each time, the chase pauses
+// to look for another period.
+constexpr int kPassesBeforePause = 256;
 // A crafted file never synchronises. A pass of the thread block over its chasers takes 2 to 6
 // microseconds; noisy pictures need more of them, so the allowance grows with the data.
 constexpr u32 kLeastPassesAllowed = 1 << 14;
@@ -28,6 +33,8 @@ struct Lists {
   // The start of each list. The last few chasers run for long, and each round waits for the
   // slowest.
   Chaser heads[2][kThreads];
+  u32 first_wrong;
+  u32 period;
 };
 
 class Repair {
@@ -48,11 +55,12 @@ class Repair {
   // False if the work allowed runs out.
   __device__ bool run() {
     seed_at_guesses();
-    for (bool flat_seeded = false; passes_left_ > 0; flat_seeded = true) {
+    for (bool guessed = false; passes_left_ > 0; guessed = true) {
       const bool any_seed = next_round() > 0;
-      if (!any_seed || (!chase() && !flat_seeded)) {
-        return passes_left_ > 0;
+      if (!any_seed || (chase() && !guessed)) {
+        return true;
       }
+      choose_period();
       seed_everywhere();
     }
     return false;
@@ -94,25 +102,31 @@ class Repair {
     }
   }
 
-  // All chasers move a piece each round, so no two are ever on the same one. Returns whether any
-  // gave up in a flat area.
+  // All chasers move a piece each round, so no two are ever on the same one. Returns whether they
+  // all came to their end, rather than to a periodic area or a pause.
   __device__ bool chase() {
     bool gave_up = false;
-    for (u32 age = 0; chasers_ > 0 && passes_left_ > 0; ++age, next_round()) {
+    const int pause_at = max(passes_left_ - passes_before_pause_, 0);
+    for (u32 age = 0; chasers_ > 0; ++age, next_round()) {
+      if (passes_left_ <= pause_at && (age > kRoundsBeforePeriodTest || passes_left_ <= 0)) {
+        passes_before_pause_ *= 2;
+        gave_up = true;
+        break;
+      }
       passes_left_ -= static_cast<int>(divide_up(chasers_, kThreads));
-      if (age == kRoundsBeforeFlatTest && period_ == 0) {
-        period_ = flat_period();
+      if (age == kRoundsBeforePeriodTest && period_ == 0) {
+        period_ = flat_period(job_, scan_);
       }
       for (u32 i = threadIdx.x; i < chasers_; i += kThreads) {
         const Chaser chaser = slot(round_, i);
-        if (age >= kRoundsBeforeFlatTest && is_flat(chaser.piece)) {
+        if (age >= kRoundsBeforePeriodTest && is_periodic(chaser.piece)) {
           gave_up = true;
         } else {
           advance(chaser);
         }
       }
     }
-    return __syncthreads_or(gave_up) != 0;
+    return __syncthreads_or(gave_up) == 0;
   }
 
   __device__ void advance(Chaser chaser) {
@@ -132,34 +146,31 @@ class Repair {
     }
   }
 
-  // The bits of a cycle of blocks that each have a DC difference of 0 and no other coefficient.
-  [[nodiscard]] __device__ u32 flat_period() const {
-    u32 period = 0;
-    for (u32 i = 0; i < 2 * scan_.cycle; ++i) {
-      const HuffmanSpec& spec =
-          job_[job_.specs][2 * (scan_.first_pair + scan_.pair_of(i / 2)) + i % 2];
-      u32 length = 1;
-      for (u32 at = 0, end = spec.counts[0];
-           length < kMaxCodeBits && (at == end || spec.symbols[at] != 0);) {
-        if (at == end) {
-          end += spec.counts[length++];
-        } else {
-          ++at;
-        }
-      }
-      period += length;
-    }
-    return min(period, kPieceBits);
+  [[nodiscard]] __device__ bool is_periodic(u32 piece) const {
+    return repeats(job_, scan_, piece * kPieceBits, kPieceBits, period_) &&
+           (scan_.segments == 1 || job_[scan_.cuts][piece] == 0);
   }
 
-  [[nodiscard]] __device__ bool is_flat(u32 piece) const {
-    const u32* words = job_[scan_.words] + piece * kPieceWords;
-    for (u32 i = 0; i < kPieceWords; ++i) {
-      if (words[i] != window_at(words, 32 * i + period_)) {
-        return false;
-      }
+  // That of the pattern in which the true walk stands, if it is in one, and otherwise a flat
+  // area's.
+  __device__ void choose_period() {
+    auto& lists = gpu::shared<Lists>();
+    if (threadIdx.x == 0) {
+      lists.first_wrong = count_;
     }
-    return scan_.segments == 1 || job_[scan_.cuts][piece] == 0;
+    __syncthreads();
+    u32 piece = threadIdx.x;
+    while (piece < count_ && !is_wrong(piece)) {
+      piece += kThreads;
+    }
+    atomicMin(&lists.first_wrong, piece);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const u32 pattern = pattern_period(job_, scan_, lists.first_wrong * kPieceBits);
+      lists.period = pattern > 0 ? pattern : flat_period(job_, scan_);
+    }
+    __syncthreads();
+    period_ = lists.period;
   }
 
   // The entry state of `piece`, if the state in which `head` should be entered recurs with the
@@ -177,8 +188,8 @@ class Repair {
     return WalkTables::pack(walker.state);
   }
 
-  // Seeds every wrong piece; but in a flat area the first wrong one, its head, speaks for the rest.
-  // Those entries are guesses, which the next call checks.
+  // Seeds every wrong piece; but in a periodic area the first wrong one, its head, speaks for the
+  // rest. Those entries are guesses, which the next call checks.
   __device__ void seed_everywhere() {
     constexpr u32 kAreaEnds = 1U << 31;
     constexpr u32 kNoHead = kAreaEnds - 1;
@@ -186,18 +197,18 @@ class Repair {
       return (later & kAreaEnds) != 0 ? later
                                       : (earlier & kAreaEnds) | min(earlier & kNoHead, later);
     };
-    passes_left_ -= static_cast<int>(divide_up(count_, kThreads));
+    passes_left_ -= static_cast<int>(divide_up(count_, kThreads) * divide_up(period_, kPieceBits));
     u32 carried = kNoHead;
     for (u32 first = 0; first < count_; first += kThreads) {
       const u32 piece = first + threadIdx.x;
       const bool wrong = piece < count_ && is_wrong(piece);
-      const bool flat = piece < count_ && is_flat(piece);
+      const bool periodic = piece < count_ && is_periodic(piece);
       const u32 own = wrong ? piece : kNoHead;
       const auto scanned =
-          gpu::block_scan<kThreads>(flat ? own : kAreaEnds | kNoHead, kNoHead, first_head);
+          gpu::block_scan<kThreads>(periodic ? own : kAreaEnds | kNoHead, kNoHead, first_head);
       const u32 head = first_head(carried, scanned.before) & kNoHead;
       carried = first_head(carried, scanned.total);
-      if (flat && head != kNoHead) {
+      if (periodic && head != kNoHead) {
         push(piece, shifted_entry(head, piece));
       } else if (wrong) {
         push(piece, pieces_[piece - 1].exit);
@@ -211,6 +222,7 @@ class Repair {
   Piece* pieces_;
   u32 count_;
   int passes_left_;
+  int passes_before_pause_ = kPassesBeforePause;
   u32 round_ = 0;
   u32 chasers_ = 0;
   u32 period_ = 0;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr u32 kThreads = kStretchPieces;
 constexpr u32 kFirstRestartCode = 0xD0;
+constexpr u32 kEndCode = 0xD9;
 
 // The bytes kept and the restart markers in some part of a scan, and whether the scan ends in it.
 // One word holds a stretch's, and two a whole scan's.
@@ -45,6 +46,7 @@ struct RawPiece {
   u32 kept;
   u32 restarts;  // At each marker's first byte.
   bool ends;
+  u8 ending_code;
   // libjpeg-turbo's fast and slow paths disagree on a fill byte before a stuffed one.
   bool has_stray_fill;
 
@@ -104,6 +106,7 @@ __device__ __forceinline__ RawPiece read_piece(const u8* raw, u32 size, u32 star
     } else if (next != 0xFF) {
       piece.kept &= bit - 1;
       piece.ends = true;
+      piece.ending_code = next;
     }
   }
   return piece;
@@ -223,6 +226,9 @@ __global__ void __launch_bounds__(kThreads) compact_stretches(Job job) {
     staged.add(piece.words, lead + before.bytes());
     note_restarts(job, scan, piece, start, earlier.bytes() + before.bytes(),
                   earlier.restarts() + before.restarts());
+    if (piece.ends && piece.ending_code != kEndCode && scan.ends_file) {
+      report(job, scan, Report::kOtherMarker);
+    }
     if (piece.has_stray_fill) {
       report(job, scan, Report::kWrongMarker);
     }

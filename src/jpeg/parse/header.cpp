@@ -44,7 +44,7 @@ void check_conditioning(Bytes segment) {
   bool valid = segment.size() % 2 == 0;
   for (size_t at = 0; valid && at < segment.size(); at += 2) {
     const bool is_dc = segment[at] < 16;
-    valid = segment[at] < 32 && !(is_dc && (segment[at + 1] & 15) > segment[at + 1] >> 4);
+    valid = segment[at] < 32 && (!is_dc || (segment[at + 1] & 15) <= segment[at + 1] >> 4);
   }
   if (!valid) {
     fail(ErrorKind::malformed, "the table for arithmetic coding is invalid");
@@ -318,7 +318,7 @@ class Parser {
 
 // Empty unless every chunk is there.
 std::vector<u8> join_icc_chunks(std::vector<Bytes> chunks) {
-  std::ranges::stable_sort(chunks, {}, [](Bytes chunk) { return chunk[0]; });
+  std::ranges::sort(chunks, {}, [](Bytes chunk) { return chunk[0]; });
   std::vector<u8> profile;
   for (const Bytes chunk : chunks) {
     if (chunk[1] != chunks.size()) {
