@@ -22,13 +22,29 @@ def sources() -> list[Path]:
     )
 
 
-def write_database(build: Path) -> list[str]:
-    """Keeps one command for each C++ file, since some are built twice. Returns the files."""
-    commands = json.loads((build / "compile_commands.json").read_text())
-    by_file = {each["file"]: each for each in commands if each["file"].endswith(".cpp")}
-    (build / "lint").mkdir(exist_ok=True)
-    (build / "lint/compile_commands.json").write_text(json.dumps(list(by_file.values())))
-    return sorted(by_file)
+def write_units(build: Path, only: str) -> list[str]:
+    """Writes the files for clang-tidy to read and their commands, and returns the files.
+
+    Nearly all of its time goes into system headers, so the sources that share their flags are read
+    as one. Each kernel stays apart, since they all name their constants alike.
+    """
+    entries = json.loads((build / "compile_commands.json").read_text())
+    groups: dict[tuple[str, str], list[str]] = {}
+    for file, entry in {each["file"]: each for each in reversed(entries)}.items():
+        if file.endswith(".cpp") and only in file:
+            flags = entry["command"].partition(" -o ")[0]
+            groups.setdefault((flags, file if file.endswith(".cu.cpp") else ""), []).append(file)
+
+    folder = build.resolve() / "lint"
+    folder.mkdir(exist_ok=True)
+    units = []
+    for number, ((flags, _), files) in enumerate(groups.items()):
+        unit = folder / f"{number}.cpp"
+        unit.write_text("".join(f'#include "{file}" // NOLINT\n' for file in sorted(files)))
+        command = f"{flags} -Wno-shadow -c {unit.name}"
+        units.append({"directory": str(folder), "file": str(unit), "command": command})
+    (folder / "compile_commands.json").write_text(json.dumps(units))
+    return sorted((unit["file"] for unit in units), key=os.path.getsize, reverse=True)
 
 
 def tidy(build: Path, file: str) -> bool:
@@ -53,10 +69,10 @@ def main() -> int:
     if arguments.format:
         return 0 if formatted else 1
 
-    files = [file for file in write_database(arguments.build) if arguments.only in file]
+    files = write_units(arguments.build, arguments.only)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = sum(pool.map(lambda file: tidy(arguments.build, file), files))
-    print(f"clang-tidy: {passed} of {len(files)} files are clean")
+    print(f"clang-tidy: {passed} of {len(files)} units are clean")
     return 0 if formatted and passed == len(files) else 1
 
 

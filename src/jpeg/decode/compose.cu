@@ -14,6 +14,7 @@ constexpr int kSide = kStripHeight;  // A strip is done in squares.
 static_assert(kSide == gpu::kWarpSize && kStripWidth % kSide == 0);
 
 constexpr int kPixelsEach = kSide * kSide / kThreads;
+static_assert(kPixelsEach == 4);
 constexpr u32 kLargestPixelBytes = 4 * sizeof(u16);
 
 struct alignas(16) Square {
@@ -81,45 +82,57 @@ __device__ __forceinline__ pixel::Pixel pixel_from_upright(const u8* pixels,
   return pixel;
 }
 
-__device__ __forceinline__ void stage(const pixel::Pixel& pixel, const ImageView& view, int x,
-                                      u8* row) {
+// Four pixels of 8 bits make whole words. Storing those takes a quarter of the turns that bytes
+// would.
+template <int kChannels>
+__device__ __forceinline__ void stage_bytes(const pixel::Pixel (&pixels)[kPixelsEach], u8* to) {
+  u32 words[kChannels] = {};
 #pragma unroll
-  for (int c = 0; c < 4; ++c) {
-    if (c < view.channels && view.dtype == DType::uint8) {
-      row[x * view.channels + c] = static_cast<u8>(pixel.channel[c]);
-    } else if (c < view.channels) {
-      reinterpret_cast<u16*>(row)[x * view.channels + c] = static_cast<u16>(pixel.channel[c]);
-    }
+  for (int i = 0; i < kPixelsEach * kChannels; ++i) {
+    words[i / 4] |= pixels[i / kChannels].channel[i % kChannels] << 8 * (i % 4);
+  }
+#pragma unroll
+  for (int i = 0; i < kChannels; ++i) {
+    reinterpret_cast<u32*>(to)[i] = words[i];
   }
 }
 
-// Fills the square whose first output pixel is `corner`, kAtOnce pixels for each thread at a time.
-// Lanes read along the stored picture's rows.
-template <int kAtOnce, class Fetch>
+__device__ __forceinline__ void stage(const pixel::Pixel (&pixels)[kPixelsEach],
+                                      const ImageView& view, int x, u8* row) {
+  if (view.dtype == DType::uint16) {
+#pragma unroll
+    for (int i = 0; i < kPixelsEach * 4; ++i) {
+      if (i % 4 < view.channels) {
+        reinterpret_cast<u16*>(row)[(x + i / 4) * view.channels + i % 4] =
+            static_cast<u16>(pixels[i / 4].channel[i % 4]);
+      }
+    }
+  } else if (view.channels == 1) {
+    stage_bytes<1>(pixels, row + x);
+  } else if (view.channels == 3) {
+    stage_bytes<3>(pixels, row + 3 * x);
+  } else {
+    stage_bytes<4>(pixels, row + 4 * x);
+  }
+}
+
+// Fills the square whose first output pixel is `corner`. Each thread has four pixels of an output
+// row, and neighbouring lanes read along the stored picture's rows.
+template <class Fetch>
 __device__ __forceinline__ void fill(Square& square, const pixel::Target& target,
                                      pixel::Point corner, Fetch fetch) {
-  const ImageView& view = target.view;
-  const auto place = [&](int turn) {
-    const auto along = static_cast<int>(threadIdx.x % kSide);
-    const auto across = static_cast<int>(threadIdx.x / kSide * kPixelsEach) + turn;
-    return target.placement.is_sideways() ? pixel::Point{across, along}
-                                          : pixel::Point{along, across};
-  };
-#pragma unroll 1
-  for (int first = 0; first < kPixelsEach; first += kAtOnce) {
-    pixel::Pixel pixels[kAtOnce];
+  constexpr u32 kThreadsAcross = kSide / kPixelsEach;
+  const bool sideways = target.placement.is_sideways();
+  const auto x =
+      static_cast<int>(sideways ? threadIdx.x / kSide : threadIdx.x % kThreadsAcross) * kPixelsEach;
+  const auto y = static_cast<int>(sideways ? threadIdx.x % kSide : threadIdx.x / kThreadsAcross);
+  pixel::Pixel pixels[kPixelsEach];
 #pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const pixel::Point at =
-          place(first + i);  // Past the edge it repeats pixels, which are not stored.
-      pixels[i] = fetch(target.placement.source_of(min(corner.x + at.x, view.width - 1),
-                                                   min(corner.y + at.y, view.height - 1)));
-    }
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      stage(pixels[i], view, place(first + i).x, square.rows[place(first + i).y]);
-    }
+  for (int i = 0; i < kPixelsEach; ++i) {  // Past the edge it repeats pixels, which are not stored.
+    pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
+                                                 min(corner.y + y, target.view.height - 1)));
   }
+  stage(pixels, target.view, x, square.rows[y]);
 }
 
 // One block for each strip.
@@ -142,11 +155,11 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
     if (picture.fused) {
       const u8* pixels = job[picture.upright.staged];
       const pixel::Target upright = picture.upright.target;
-      fill<kPixelsEach>(square, target, {left, top},
-                        [&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
+      fill(square, target, {left, top},
+           [&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
     } else {
-      fill<1>(square, target, {left, top},
-              [&](pixel::Point at) { return pixel_from_planes(job, picture, at); });
+      fill(square, target, {left, top},
+           [&](pixel::Point at) { return pixel_from_planes(job, picture, at); });
     }
     __syncthreads();
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
