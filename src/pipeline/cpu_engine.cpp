@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "jpeg/decode/cpu.hpp"
 #include "pipeline/engines.hpp"
@@ -14,7 +15,12 @@ constexpr size_t kStagingAlignment = 64;
 // Into `views`, which are on the host.
 void decode_into(ThreadPool& threads, std::span<Item* const> items,
                  std::span<const ImageView> views, bool partial) {
-  threads.for_each(items.size(), [&](size_t i) {
+  // The heaviest go first, so that the threads end together.
+  std::vector<size_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight(); });
+  threads.for_each(items.size(), [&](size_t turn) {
+    const size_t i = order[turn];
     Item& item = *items[i];
     pixel::Target target = item.target;
     target.view = views[i];

@@ -16,13 +16,6 @@ constexpr size_t kMostPartsInFlight = 8;
 // One uploads, one is walked and one is decoded.
 constexpr size_t kLeastPartsInWorkspace = 3;
 
-// Roughly the GPU's time for an item, in units of a byte on the link.
-size_t weight_of(const Item* item) {
-  constexpr size_t kPixelsPerByte = 8;
-  return item->bytes.size() +
-         static_cast<size_t>(item->stored().width) * item->stored().height / kPixelsPerByte;
-}
-
 const jpeg::Header& jpeg_header(const Item* item) { return std::get<jpeg::Header>(item->header); }
 
 std::vector<jpeg::CudaPlan::Image> images_of(std::span<Item* const> items, bool on_gpu) {
@@ -131,7 +124,7 @@ CudaEngine::~CudaEngine() = default;
 void CudaEngine::enqueue(std::span<Item* const> items) {
   size_t weight_left = 0;
   for (const Item* item : items) {
-    weight_left += weight_of(item);
+    weight_left += item->weight();
   }
   while (!items.empty()) {
     const size_t even_share =
@@ -140,7 +133,7 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
     size_t count = 0;
     size_t weight = 0;
     while (weight < even_share) {
-      weight += weight_of(items[count++]);
+      weight += items[count++]->weight();
     }
     prepare(items.first(count));
     items = items.subspan(count);

@@ -31,6 +31,11 @@ struct Item {
     return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; },
                       header);
   }
+  // Roughly the time that it takes either engine, counted in bytes of the file.
+  [[nodiscard]] size_t weight() const {
+    constexpr size_t kPixelsPerByte = 8;
+    return bytes.size() + static_cast<size_t>(stored().width) * stored().height / kPixelsPerByte;
+  }
 };
 
 // Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
