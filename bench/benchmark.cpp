@@ -72,7 +72,7 @@ class Runner {
     say_(fmt::format("\n{}: batches of {}; time and energy are for each image", test.name,
                      workload.batch_size()));
     if (test.kind == Case::Kind::cpu) {
-      record("pixrush", *make_pixrush(workload, Engine::cpu, 1));
+      record("pixrush", *make_pixrush(workload, Engine::cpu, std::min(results_.cores, 2)));
       run_rival("libjpeg-turbo", [&] { return make_libjpeg(workload, results_.cores); });
       return;
     }

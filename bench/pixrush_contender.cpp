@@ -3,16 +3,27 @@
 
 #include "bench/contender.hpp"
 #include "core/fail.hpp"
+#include "core/thread_pool.hpp"
 
 namespace pixrush::bench {
 namespace {
+
+// Each call in flight works on a thread of its own, so the CPU engine gets fewer helpers, and as
+// many threads in all as its rival.
+ContextOptions options_for(Engine engine, size_t in_flight) {
+  if (engine == Engine::cpu) {
+    return {.device = Device::cpu(),
+            .threads = available_cores() + 1 - static_cast<int>(in_flight)};
+  }
+  return {.device = Device::cuda()};
+}
 
 class Pixrush : public Contender {
  public:
   Pixrush(const Workload& workload, Engine engine, size_t in_flight)
       : workload_(&workload),
         in_flight_(in_flight),
-        context_({.device = engine == Engine::cpu ? Device::cpu() : Device::cuda()}),
+        context_(options_for(engine, in_flight)),
         options_{.orient = false, .engine = engine} {
     const Batch batch = context_.decode(workload.batch(0), options_);
     workspace_bytes_ = context_.memory_use().workspace_bytes;
@@ -47,7 +58,8 @@ class Pixrush : public Contender {
 
   [[nodiscard]] std::string setup() const override {
     if (options_.engine == Engine::cpu) {
-      return concat("cpu engine, threads: ", context_.threads());
+      return concat("cpu engine, in flight: ", in_flight_,
+                    ", threads: ", context_.threads() + in_flight_ - 1);
     }
     const std::string mix =
         on_cpu_ > 0 ? concat(", ", on_cpu_, " of ", workload_->batch_size(), " on the CPU") : "";

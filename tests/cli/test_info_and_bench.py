@@ -47,14 +47,16 @@ def test_bench_without_a_gpu_runs_the_cpu_case_and_names_a_rival_that_refuses(wi
     assert re.search(r"libjpeg-turbo +not measured", result.err)
 
 
-def test_bench_runs_a_standard_set(without_cuda, corpus):
+def test_bench_runs_a_standard_set(without_cuda, corpus, monkeypatch):
+    monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
     options = ["--only", "web", "--seconds", 0.02, "--batch", 8, "--json"]
-    result = without_cuda("bench", *options, env={"PIXRUSH_DATA": str(corpus.parent)})
+    result = without_cuda("bench", *options)
     assert {row["case"] for row in json.loads(result.out)["rows"]} == {"decode/web/cpu"}
 
 
-def test_bench_without_files_says_what_to_give(pixrush):
-    assert "PIXRUSH_DATA" in pixrush("bench", status=2, env={"PIXRUSH_DATA": "absent"}).err
+def test_bench_without_files_says_what_to_give(pixrush, monkeypatch):
+    monkeypatch.setenv("PIXRUSH_DATA", "absent")
+    assert "PIXRUSH_DATA" in pixrush("bench", status=2).err
 
 
 def test_the_demo_prints_the_engine_and_the_rate(demo, build):
