@@ -56,6 +56,7 @@ gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PR
 if(PIXRUSH_HAS_CUDA)
   add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)
   target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_pictures pixrush)
+  target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMemcpyBatchAsync)
   add_test(NAME gpu COMMAND gpu_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 endif()

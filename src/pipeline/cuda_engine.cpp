@@ -53,7 +53,7 @@ class CudaEngine::Part {
   void stage() {
     gpu::Pool& pinned = services_->resources->pinned;
     upload_.stage(pinned, *services_->threads);
-    results_ = gpu::HostBuffer(pinned, plan_.staged_output_bytes() + report_bytes());
+    results_ = gpu::HostBuffer(pinned, reports_offset() + report_bytes());
   }
 
   void enqueue() {
@@ -95,9 +95,12 @@ class CudaEngine::Part {
   }
 
  private:
+  [[nodiscard]] size_t reports_offset() const {
+    return round_up(plan_.staged_output_bytes(), alignof(jpeg::Report));
+  }
   [[nodiscard]] size_t report_bytes() const { return items_.size() * sizeof(jpeg::Report); }
   [[nodiscard]] jpeg::Report* reports() const {
-    return reinterpret_cast<jpeg::Report*>(results_.data() + plan_.staged_output_bytes());
+    return reinterpret_cast<jpeg::Report*>(results_.data() + reports_offset());
   }
 
   const Services* services_;

@@ -1,4 +1,3 @@
-#include <cstdio>
 #include <cstdlib>
 
 #include "gpu/kernel.cuh"
@@ -25,3 +24,24 @@ int thoroughness() {
 }
 
 }  // namespace pixrush::test
+
+// compute-sanitizer's initcheck does not see what a batch of copies writes. For its sake the linker
+// sends the library's calls here, where PIXRUSH_SINGLE_COPIES takes a batch apart.
+extern "C" cudaError_t __real_cudaMemcpyBatchAsync(void* const*, const void* const*, const size_t*,
+                                                   size_t, cudaMemcpyAttributes*, size_t*, size_t,
+                                                   cudaStream_t);
+
+extern "C" cudaError_t __wrap_cudaMemcpyBatchAsync(void* const* to, const void* const* from,
+                                                   const size_t* bytes, size_t count,
+                                                   cudaMemcpyAttributes* attributes, size_t* firsts,
+                                                   size_t attribute_count, cudaStream_t stream) {
+  if (std::getenv("PIXRUSH_SINGLE_COPIES") == nullptr) {
+    return __real_cudaMemcpyBatchAsync(to, from, bytes, count, attributes, firsts, attribute_count,
+                                       stream);
+  }
+  cudaError_t status = cudaSuccess;
+  for (size_t i = 0; i < count && status == cudaSuccess; ++i) {
+    status = cudaMemcpyAsync(to[i], from[i], bytes[i], cudaMemcpyDefault, stream);
+  }
+  return status;
+}

@@ -341,12 +341,11 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source) {
 }
 
 void CudaPlan::place_staged_outputs() {
-  constexpr size_t kAlignment = 128;
   for (Picture& picture : pictures_) {
     Output& output = picture.output;
     if (output.target.view.data == nullptr) {
       output.staged = {layout_.bytes() + staged_output_bytes_};
-      staged_output_bytes_ += round_up(output.target.view.packed_bytes(), kAlignment);
+      staged_output_bytes_ += output.target.view.packed_bytes();
     }
     if (needs_no_composing(picture)) {
       picture.upright = output;
