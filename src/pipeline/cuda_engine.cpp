@@ -25,7 +25,8 @@ std::vector<jpeg::CudaPlan::Image> images_of(std::span<Item* const> items, bool 
   for (const Item* item : items) {
     pixel::Target target = item->target;
     target.view = on_gpu ? target.view : gpu::packed_at(nullptr, target.view);
-    images.push_back({&jpeg_header(item), target, item->pinned || is_pinned(item->bytes)});
+    images.push_back(
+        {&jpeg_header(item), target, item->file.is_pinned() || is_pinned(item->bytes)});
   }
   return images;
 }

@@ -14,7 +14,6 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& i
       item.file = gpu::HostBuffer(pinned, size);
       return item.file.data();
     });
-    item.pinned = item.file.is_pinned();
   } else {
     item.bytes = source.bytes();
     check_file_bytes(item.bytes.size(), limits);

@@ -19,7 +19,6 @@ namespace pixrush::pipeline {
 struct Item {
   gpu::HostBuffer file;  // If the source is a path.
   Bytes bytes;
-  bool pinned = false;
   std::variant<jpeg::Header, png::Header> header;
 
   pixel::Target target;
