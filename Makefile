@@ -1,7 +1,10 @@
 # The two commands of the README, and their parts. CMake does the building.
 BUILD ?= build
 JOBS ?= $(shell nproc)
-# This machine's GPU, or one that compiles quickly. ARCHITECTURES= (empty) builds for all.
+DIST ?= dist
+# This machine's GPU, or one that compiles quickly. ARCHITECTURES= (empty) builds for all, which is
+# the default for wheels.
+WHEEL_ARCHITECTURES := $(ARCHITECTURES)
 ARCHITECTURES ?= $(shell scripts/gpu-architectures)
 SAMPLES := $(BUILD)/samples
 TOOLS := $(abspath $(BUILD))/tools/bin
@@ -9,7 +12,7 @@ TOOLS := $(abspath $(BUILD))/tools/bin
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build lint format bench clean
+.PHONY: all demo test test-build wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -24,12 +27,21 @@ demo: all
 
 test-build:
 	@scripts/install-dependencies test $(BUILD)
-	$(call configure,ON)
+	$(call configure,ON) -DPython_EXECUTABLE=$(TOOLS)/python
 	cmake --build $(BUILD) -j $(JOBS)
 
+# Python's tests run again on the emulator, whose sanitizer must be loaded first.
+test: export PIXRUSH_BUILD := $(abspath $(BUILD))
 test: lint
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
-	PIXRUSH_BUILD=$(abspath $(BUILD)) $(TOOLS)/pytest -q -rs
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/emulated ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		$(TOOLS)/pytest -q tests/python --ignore tests/python/test_frameworks.py
+
+wheel:
+	@scripts/install-dependencies wheel $(BUILD)
+	scripts/build-wheels $(BUILD) $(DIST) "$(WHEEL_ARCHITECTURES)"
 
 lint: test-build
 	$(TOOLS)/python scripts/lint.py $(BUILD)
@@ -43,9 +55,10 @@ format:
 	$(TOOLS)/python scripts/lint.py $(BUILD) --format
 	$(TOOLS)/ruff format
 
-# Needs a GPU and the standard sets.
+# Needs a GPU, the standard sets, and a python3 with this pixrush and torchvision installed.
 bench: all
 	$(BUILD)/pixrush bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
+	python3 bench/python_cases.py bench/results.json
 	python3 scripts/tables.py
 
 clean:

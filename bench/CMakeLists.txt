@@ -1,22 +1,23 @@
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
+require_package(fmt)
+require_package(nlohmann_json 3)
 
 add_library(pixrush_pictures OBJECT pictures.cpp)
 target_include_directories(pixrush_pictures PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixrush_pictures PUBLIC pixrush_internal)
 
 add_executable(make-samples make_samples.cpp)
-target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush)
+target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush_static)
 
 add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp meter.cpp pixrush_contender.cpp
-                                 results.cpp workload.cpp)
+                                 results.cpp upload_contenders.cpp workload.cpp)
 target_link_libraries(pixrush_bench PUBLIC pixrush_pictures fmt::fmt nlohmann_json::nlohmann_json
                                            ${CMAKE_DL_LIBS})
 
 # nvJPEG and NVML are opened at run time, so the build needs only their headers. `make` fetches
 # NVIDIA's wheels of them into the build folder.
 if(PIXRUSH_HAS_CUDA)
-  set(nvidia_headers ${CUDAToolkit_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/nvidia/cu13/include)
+  set(PIXRUSH_NVIDIA_WHEELS ${PROJECT_BINARY_DIR}/nvidia CACHE PATH "Where those are unpacked")
+  set(nvidia_headers ${CUDAToolkit_INCLUDE_DIRS} ${PIXRUSH_NVIDIA_WHEELS}/cu13/include)
   find_path(PIXRUSH_NVJPEG_INCLUDE nvjpeg.h HINTS ${nvidia_headers})
   find_path(PIXRUSH_NVML_INCLUDE nvml.h HINTS ${nvidia_headers})
 endif()
@@ -25,7 +26,7 @@ if(PIXRUSH_NVJPEG_INCLUDE AND PIXRUSH_NVML_INCLUDE)
   target_include_directories(pixrush_bench SYSTEM PRIVATE ${PIXRUSH_NVJPEG_INCLUDE}
                              ${PIXRUSH_NVML_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvjpeg_folder ${PIXRUSH_NVJPEG_INCLUDE}/../lib ABSOLUTE)
-  target_link_options(pixrush_bench INTERFACE LINKER:-rpath,${nvjpeg_folder})
+  set(PIXRUSH_NVJPEG_FOLDER ${nvjpeg_folder} PARENT_SCOPE)
 else()
   message(STATUS "pixrush: without nvjpeg.h and nvml.h, the benchmark has no nvJPEG and no energy")
   target_sources(pixrush_bench PRIVATE without_nvidia.cpp)

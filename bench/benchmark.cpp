@@ -84,6 +84,14 @@ class Runner {
               [&] { return best_nvjpeg(workload, NvjpegBackEnd::cuda, most_threads); });
   }
 
+  void run_upload(const Case& test) {
+    case_ = &test;
+    say_(fmt::format("\n{}: lists of {}; time and energy are for each image", test.name,
+                     kSmallImages));
+    record("pixrush", *make_one_upload());
+    run_rival("cudamemcpy", make_one_by_one);
+  }
+
  private:
   void record(const std::string& impl, Contender& contender) {
     measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
@@ -156,6 +164,7 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   add("web", {pinned, pageable, cpu});
   cases.push_back({"decode/flat", "flat", pinned, Engine::cuda, flat_pictures});
   cases.push_back({name_of("flat", cpu), "flat", cpu, Engine::cuda, flat_pictures});
+  cases.push_back({"upload/small", "", upload, Engine::cuda, {}});
   return cases;
 }
 
@@ -177,6 +186,10 @@ Results run(const std::vector<Case>& cases, const Settings& settings,
   std::string loaded;
   for (const Case& test : cases) {
     if (test.kind != Case::Kind::cpu && !runner.has_gpu()) {
+      continue;
+    }
+    if (test.kind == Case::Kind::upload) {
+      runner.run_upload(test);
       continue;
     }
     if (!set || loaded != test.set) {

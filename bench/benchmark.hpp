@@ -12,13 +12,13 @@ namespace pixrush::bench {
 
 // What is decoded, from where, and how.
 struct Case {
-  enum class Kind { pinned, pageable, single, cpu };
+  enum class Kind { pinned, pageable, single, cpu, upload };
 
   std::string name;
   std::string set;
   Kind kind;
-  Engine engine;  // On the GPU.
-  std::function<Files()> load;
+  Engine engine;                // On the GPU.
+  std::function<Files()> load;  // Empty for an upload.
 };
 
 // The project's own cases, on the sets in `folder`.

@@ -1,5 +1,5 @@
-// The decoders that are timed. Each checks its own pixels as it is made, and throws if they are
-// wrong or it refuses the files.
+// The decoders and uploaders that are timed. Each checks its own pixels as it is made, and throws
+// if they are wrong or it refuses the files.
 #pragma once
 
 #include <atomic>
@@ -20,7 +20,7 @@ class Contender {
   Contender& operator=(const Contender&) = delete;
   virtual ~Contender() = default;
 
-  // Decodes until `stop` is set, completes what is in flight, and returns the number of images.
+  // Works until `stop` is set, completes what is in flight, and returns the number of images.
   virtual size_t run(const std::atomic<bool>& stop) = 0;
   // How it is configured, in words.
   [[nodiscard]] virtual std::string setup() const = 0;
@@ -36,6 +36,11 @@ std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads);
 enum class NvjpegBackEnd { hardware, cuda };
 std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end,
                                        int threads);
+
+// Each uploads lists of this many small grey images.
+constexpr size_t kSmallImages = 200;
+std::unique_ptr<Contender> make_one_upload();
+std::unique_ptr<Contender> make_one_by_one();
 
 // Calls work(0) to work(threads - 1), each on a thread of its own, and sums what they return.
 template <class Work>

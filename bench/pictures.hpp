@@ -19,10 +19,7 @@ struct Canvas {
   [[nodiscard]] u8* at(int x, int y) {
     return &samples[(static_cast<size_t>(y) * width + x) * channels];
   }
-  [[nodiscard]] ImageView view() {
-    return {samples.data(), width,        height,
-            channels,       DType::uint8, static_cast<size_t>(width) * channels};
-  }
+  [[nodiscard]] ImageView view() { return {samples.data(), width, height, channels}; }
 
   int width;
   int height;

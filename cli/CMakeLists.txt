@@ -1,14 +1,17 @@
-find_package(CLI11 2 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
+require_package(CLI11 2)
 
-add_library(pixrush_cli OBJECT bench.cpp console.cpp convert.cpp info.cpp inputs.cpp main.cpp
-                               output_file.cpp recipe.cpp)
+add_library(pixrush_cli OBJECT bench.cpp console.cpp convert.cpp info.cpp inputs.cpp output_file.cpp
+                               recipe.cpp run.cpp)
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 # Parsing arguments takes no time, and optimising the parser takes long.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(pixrush_command)
-target_link_libraries(pixrush_command PRIVATE pixrush_cli pixrush_bench pixrush_pictures pixrush)
+# The command, but for main() and the library behind it.
+add_library(pixrush_commands STATIC)
+target_link_libraries(pixrush_commands PUBLIC pixrush_cli pixrush_bench pixrush_pictures)
+
+add_executable(pixrush_command main.cpp)
+target_link_libraries(pixrush_command PRIVATE pixrush_commands pixrush_static)
 set_target_properties(pixrush_command PROPERTIES OUTPUT_NAME pixrush
-                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+                                                 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                                 BUILD_RPATH "${PIXRUSH_NVJPEG_FOLDER}")

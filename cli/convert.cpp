@@ -11,9 +11,9 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/output_file.hpp"
+#include "core/crew.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
-#include "core/thread_pool.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -179,7 +179,7 @@ class Converter {
 
   // A call has one mode and type, so tasks are grouped by those.
   void convert_window(std::span<Task> window) {
-    threads_.for_each(window.size(), [&](size_t i) {
+    for_each_index(threads_, window.size(), [&](size_t i) {
       if (window[i].is_open()) {
         window[i].error = failure_of([&] { read(window[i]); });
       }
@@ -236,7 +236,7 @@ class Converter {
       }
       return;
     }
-    threads_.for_each(tasks.size(), [&](size_t i) {
+    for_each_index(threads_, tasks.size(), [&](size_t i) {
       if (stop_signal == 0) {
         tasks[i]->error = failure_of([&] { write(batch[i], *tasks[i]); });
         const std::lock_guard lock(progress_mutex_);

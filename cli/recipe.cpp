@@ -122,8 +122,7 @@ std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat form
   ImageView view = image.view();
   std::vector<u16> flat;
   if (recipe.flatten) {
-    view.channels = pixel::channels_of(recipe.written);
-    view.pitch_bytes = view.row_bytes();
+    view = {nullptr, view.width, view.height, pixel::channels_of(recipe.written), view.dtype};
     flat.resize(divide_up(view.packed_bytes(), sizeof(u16)));
     view.data = flat.data();
     if (view.dtype == DType::uint8) {

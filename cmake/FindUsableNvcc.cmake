@@ -26,7 +26,7 @@ endif()
 
 if(NOT CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120
-      CACHE STRING "The GPUs to build for")
+      CACHE STRING "The GPUs to build for" FORCE)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 13 REQUIRED)
@@ -35,4 +35,3 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
 set(CMAKE_CUDA_STANDARD 20)
-string(APPEND CMAKE_CUDA_FLAGS " -lineinfo")

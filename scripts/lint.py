@@ -1,4 +1,4 @@
-"""Runs clang-format and clang-tidy on all C++ and CUDA sources of a configured test build.
+"""Runs clang-format and clang-tidy on all C, C++ and CUDA sources of a configured test build.
 
 clang-tidy reads the kernels as C++, through the emulator.
 """
@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("bench", "cli", "examples", "include", "src", "tests")
-SUFFIXES = (".cpp", ".hpp", ".cu", ".cuh")
+FOLDERS = ("bench", "cli", "examples", "include", "python", "src", "tests")
+SUFFIXES = (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh")
 
 
 def sources() -> list[Path]:
@@ -31,7 +31,7 @@ def write_units(build: Path, only: str) -> list[str]:
     entries = json.loads((build / "compile_commands.json").read_text())
     groups: dict[tuple[str, str], list[str]] = {}
     for file, entry in {each["file"]: each for each in reversed(entries)}.items():
-        if file.endswith(".cpp") and only in file:
+        if file.endswith((".c", ".cpp")) and "site-packages" not in file and only in file:
             flags = entry["command"].partition(" -o ")[0]
             groups.setdefault((flags, file if file.endswith(".cu.cpp") else ""), []).append(file)
 
@@ -39,7 +39,7 @@ def write_units(build: Path, only: str) -> list[str]:
     folder.mkdir(exist_ok=True)
     units = []
     for number, ((flags, _), files) in enumerate(groups.items()):
-        unit = folder / f"{number}.cpp"
+        unit = folder / f"{number}{Path(files[0]).suffix}"
         unit.write_text("".join(f'#include "{file}" // NOLINT\n' for file in sorted(files)))
         command = f"{flags} -Wno-shadow -c {unit.name}"
         units.append({"directory": str(folder), "file": str(unit), "command": command})

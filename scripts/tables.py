@@ -116,23 +116,35 @@ def costs(results: Results) -> str:
     return table(["Case", *head], map(cells, batch_cases(results)))
 
 
-def cpu(results: Results) -> str:
+def against(results: Results, rival: str, decimals: int) -> str:
     return table(
-        ["Images a second", "pixrush", "libjpeg-turbo", "Ratio"],
+        ["Images a second", "pixrush", rival, "Ratio", "Cores, pixrush", f"Cores, {rival}"],
         (
             [
                 f"`{case}`",
-                results.rate(case, "pixrush"),
-                results.rate(case, "libjpeg"),
-                f"{results.ratio(case, 'libjpeg'):.2f}",
+                *(results.rate(case, impl) for impl in ("pixrush", rival)),
+                f"{results.ratio(case, rival):.{decimals}f}",
+                *(f"{results.best(case, impl)['host_cores']:.1f}" for impl in ("pixrush", rival)),
             ]
-            for case in results.cases("libjpeg")
+            for case in results.cases(rival)
         ),
     )
 
 
+def cpu(results: Results) -> str:
+    return against(results, "libjpeg-turbo", 2)
+
+
+def python(results: Results) -> str:
+    return against(results, "torchvision", 1)
+
+
+def upload(results: Results) -> str:
+    return against(results, "cudamemcpy", 1)
+
+
 TABLES: dict[str, Callable[[Results], str]] = {
-    make.__name__: make for make in (machine, headline, rates, latency, costs, cpu)
+    make.__name__: make for make in (machine, headline, rates, latency, costs, cpu, python, upload)
 }
 
 

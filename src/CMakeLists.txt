@@ -1,25 +1,29 @@
-find_package(JPEG REQUIRED)
-find_package(PNG 1.6 REQUIRED)
-find_package(ZLIB REQUIRED)
+require_package(JPEG)
+require_package(PNG 1.6)
+require_package(ZLIB)
 find_package(Threads REQUIRED)
 
 # Host code is the same in every build. What differs is what stands behind gpu/driver.hpp.
 set(host_sources
+    core/crew.cpp
     core/error.cpp
     core/file.cpp
     core/format.cpp
     core/names.cpp
     core/orientation_tag.cpp
     core/thread_pool.cpp
+    core/views.cpp
     gpu/census.cpp
     gpu/output_pool.cpp
     gpu/pool.cpp
     gpu/staging.cpp
     gpu/stream.cpp
+    gpu/transfer.cpp
     gpu/workspace_pool.cpp
     pixel/fill_target.cpp
     pixel/target.cpp
     jpeg/decode/cpu.cpp
+    jpeg/decode/lossless_cpu.cpp
     jpeg/decode/plan.cpp
     jpeg/encode/cpu.cpp
     jpeg/libjpeg.cpp
@@ -30,16 +34,22 @@ set(host_sources
     png/encode/cpu.cpp
     png/parse/header.cpp
     png/reader.cpp
+    pipeline/carpool.cpp
+    pipeline/copy.cpp
     pipeline/cpu_engine.cpp
     pipeline/cuda_engine.cpp
     pipeline/decode.cpp
     pipeline/info.cpp
     pipeline/item.cpp
+    pipeline/placing.cpp
     pipeline/storage.cpp
+    api/c_interface.cpp
+    api/c_structs.cpp
     api/context.cpp
     api/image.cpp)
 set(kernel_sources
     gpu/gather.cu
+    gpu/rearrange.cu
     jpeg/decode/build_tables.cu
     jpeg/decode/compose.cu
     jpeg/decode/decode_pixels.cu
@@ -65,12 +75,25 @@ add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
 
 if(PIXRUSH_HAS_CUDA)
-  add_library(pixrush STATIC gpu/cuda_driver.cpp ${kernel_sources})
-  target_link_libraries(pixrush PRIVATE CUDA::cudart_static)
+  add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${kernel_sources})
+  target_link_libraries(pixrush_gpu PRIVATE CUDA::cudart_static)
 else()
-  add_library(pixrush STATIC api/without_cuda.cpp)
+  add_library(pixrush_gpu OBJECT api/without_cuda.cpp)
 endif()
-target_link_libraries(pixrush PRIVATE pixrush_host pixrush_internal)
-target_include_directories(pixrush PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_features(pixrush INTERFACE cxx_std_20)
+target_link_libraries(pixrush_gpu PRIVATE pixrush_internal)
+
+# The project's own programs reach past the public interface, so they link this.
+add_library(pixrush_static STATIC)
+target_link_libraries(pixrush_static PRIVATE pixrush_host pixrush_gpu PUBLIC pixrush_internal)
+
+add_library(pixrush SHARED)
 add_library(pixrush::pixrush ALIAS pixrush)
+target_link_libraries(pixrush PRIVATE pixrush_host pixrush_gpu)
+target_include_directories(pixrush PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(pixrush INTERFACE cxx_std_20)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+target_link_options(pixrush PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+# The C interface only grows, so the soname stays.
+set_target_properties(pixrush PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                         LINK_DEPENDS ${exports})

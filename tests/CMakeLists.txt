@@ -29,6 +29,7 @@ target_link_libraries(pixrush_emulated PUBLIC pixrush_internal PRIVATE pixrush_s
 
 # The same suite runs on the emulator and on a real GPU.
 add_library(pixrush_suite OBJECT
+            c_interface_test.cpp
             context_test.cpp
             corpus_test.cpp
             damage_test.cpp
@@ -39,6 +40,8 @@ add_library(pixrush_suite OBJECT
             png_test.cpp
             primitives_test.cpp
             stream_test.cpp
+            threads_test.cpp
+            transfer_test.cpp
             support/jpeg_files.cpp
             support/pixels.cpp
             support/shared_data.cpp)
@@ -55,14 +58,15 @@ gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PR
 
 if(PIXRUSH_HAS_CUDA)
   add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)
-  target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_pictures pixrush)
+  target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_pictures pixrush_static)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMemcpyBatchAsync)
   add_test(NAME gpu COMMAND gpu_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 endif()
 
 # The command line again: on the emulator, and as a build without nvcc has it.
-add_executable(pixrush-emulated)
-target_link_libraries(pixrush-emulated PRIVATE pixrush_cli pixrush_bench pixrush_pictures pixrush_emulated)
-add_executable(pixrush-without-cuda ${PROJECT_SOURCE_DIR}/src/api/without_cuda.cpp)
-target_link_libraries(pixrush-without-cuda PRIVATE pixrush_cli pixrush_bench pixrush_pictures pixrush_host)
+set(main ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+add_executable(pixrush-emulated ${main})
+target_link_libraries(pixrush-emulated PRIVATE pixrush_commands pixrush_emulated)
+add_executable(pixrush-without-cuda ${main} ${PROJECT_SOURCE_DIR}/src/api/without_cuda.cpp)
+target_link_libraries(pixrush-without-cuda PRIVATE pixrush_commands pixrush_host)

@@ -53,6 +53,7 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
 
   ASSERT_EQ(batch.errors().size(), 4);
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::io, "No such file"));
+  EXPECT_EQ(batch.error(1).error_number(), ENOENT);
   EXPECT_TRUE(failed_with(batch, 5, ErrorKind::io, "directory"));
   EXPECT_EQ(thrown_by([&] { batch[3]; }), "cut.jpg: truncated: the data ends in row 16 of 21");
   EXPECT_EQ(batch.errors().back().index(), 6);
@@ -120,6 +121,7 @@ TEST_F(Calls, AWrongCallThrows) {
     return thrown_by([&] { decode_one(context_, jpeg_, options); });
   };
   EXPECT_EQ(thrown({.crop = {{}, {}}}), "invalid_argument: there are 2 crops for 1 sources");
+  EXPECT_THAT(thrown({.dtype = DType::float32}), HasSubstr("not float32"));
   EXPECT_THAT(thrown({.mode = Mode::cmyk}), HasSubstr("only from mode native"));
   EXPECT_THAT(thrown({.device = Device::cuda(99)}), HasSubstr("not cuda:99"));
   EXPECT_THAT(thrown_by([] { Context({.device = Device::cuda(99)}); }),

@@ -12,7 +12,7 @@ using Rows = std::vector<Expectation>;
 
 bool is_for_kernels(const Expectation& row) { return row.kind == "sequential" && row.bits == 8; }
 bool is_decodable(const Expectation& row) {
-  return row.kind == "png" || (row.kind != "lossless" && row.bits == 8);
+  return row.kind == "png" || row.kind == "lossless" || row.bits == 8;
 }
 
 class Corpus : public SharedData {
@@ -56,7 +56,7 @@ class Corpus : public SharedData {
     const Rows rows = select(
         "bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
-    expect_exact(rows, set == "screens" ? Engine::automatic : Engine::cuda);
+    expect_exact(rows, set == "screens" || set == "medical" ? Engine::automatic : Engine::cuda);
   }
 
   Context context_;
@@ -73,7 +73,7 @@ TEST_F(Corpus, SequentialFilesAreExactOnTheCudaEngine) {
 TEST_F(Corpus, AllDecodableFilesAreExactOnTheCpuEngineAndUnderAuto) {
   const Rows rows = select(
       "corpus", [](const Expectation& row) { return row.verdict == "exact" && is_decodable(row); });
-  ASSERT_EQ(rows.size(), 518);
+  ASSERT_EQ(rows.size(), 583);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
   expect_exact(rows, Engine::automatic);
@@ -82,6 +82,7 @@ TEST_F(Corpus, AllDecodableFilesAreExactOnTheCpuEngineAndUnderAuto) {
 TEST_F(Corpus, HdIsExact) { expect_exact_set("hd", 12); }
 TEST_F(Corpus, UhdIsExact) { expect_exact_set("uhd", 4); }
 TEST_F(Corpus, WebIsExact) { expect_exact_set("web", 64); }
+TEST_F(Corpus, MedicalFilesAreExact) { expect_exact_set("medical", 6); }
 TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
@@ -112,14 +113,13 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
   const Rows rows = select(
       "corpus", [](const Expectation& row) { return row.sha256.empty() || !is_decodable(row); });
-  ASSERT_EQ(rows.size(), 696 - 518 - 8);
+  ASSERT_EQ(rows.size(), 696 - 583 - 8);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
     ASSERT_FALSE(batch.ok(i)) << rows[i].path;
     EXPECT_TRUE(std::string(batch.error(i).what()).starts_with(rows[i].path.string()));
     if (!rows[i].sha256.empty()) {
-      EXPECT_TRUE(failed_with(batch, i, ErrorKind::unsupported,
-                              rows[i].kind == "lossless" ? "lossless" : "12-bit"));
+      EXPECT_TRUE(failed_with(batch, i, ErrorKind::unsupported, "12-bit"));
     }
   }
 }

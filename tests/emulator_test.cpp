@@ -54,6 +54,7 @@ emulator::Counters cost_of(const std::function<void()>& call) {
 TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   Context context;
   const std::vector kinds = {make_jpeg({}), make_jpeg({.sampling = {{4, 1}}}),
+                             make_jpeg({.width = 9, .progressive = true}),
                              make_jpeg({.progressive = true})};
   std::vector<File> many;
   for (int i = 0; i < 20; ++i) {
@@ -64,6 +65,25 @@ TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   EXPECT_GT(few_cost.launches, 0);
   EXPECT_EQ(many_cost.launches, few_cost.launches);
   EXPECT_EQ(many_cost.transfers, few_cost.transfers);
+}
+
+TEST(Counts, ManySmallImagesCrossTheLinkInOneTransfer) {
+  Context context;
+  File pixels(40 * 30 * 3);
+  std::vector<ImageView> views;
+  for (int i = 0; i < 200; ++i) {
+    views.push_back({pixels.data(), 1 + i % 40, 1 + i % 30, 1 + i % 3, DType::uint8, 40 * 3});
+  }
+  Batch batch;
+  const emulator::Counters up = cost_of([&] { batch = context.upload(views); });
+  EXPECT_EQ(std::pair(up.transfers, up.launches), std::pair(size_t{1}, size_t{1}));
+  // The kernel that gathers them needs its list, which goes up first.
+  const emulator::Counters down = cost_of([&] { context.download(batch); });
+  EXPECT_EQ(std::pair(down.transfers, down.launches), std::pair(size_t{2}, size_t{1}));
+
+  const emulator::Counters alike =
+      cost_of([&] { context.download(context.upload(std::vector(200, views[77]))); });
+  EXPECT_EQ(std::pair(alike.transfers, alike.launches), std::pair(size_t{2}, size_t{0}));
 }
 
 TEST(Counts, TheSteadyStateAllocatesNothing) {

@@ -46,12 +46,13 @@ TEST(Memory, TheCallersMemoryGetsThePixelsAndNothingElse) {
     const bool on_gpu = round % 2 == 0;
     const Buffer buffer(on_gpu ? MemoryKind::device : MemoryKind::pageable, expected.size(),
                         kUntouched);
-    const Batch batch = decode_one(context, with_orientation(plain, orientation),
-                                   {.mode = mode,
-                                    .device = on_gpu ? Device::cuda() : Device::cpu(),
-                                    .engine = round % 4 < 2 ? Engine::cuda : Engine::cpu,
-                                    .out = {{buffer.data() + start, pixels.width, pixels.height,
-                                             pixels.channels, DType::uint8, pitch}}});
+    const Batch batch =
+        decode_one(context, with_orientation(plain, orientation),
+                   {.mode = mode,
+                    .device = on_gpu ? Device::cuda() : Device::cpu(),
+                    .engine = round % 4 < 2 ? Engine::cuda : Engine::cpu,
+                    .out = {{buffer.data() + start, pixels.width, pixels.height, pixels.channels,
+                             DType::uint8, static_cast<std::ptrdiff_t>(pitch)}}});
     EXPECT_EQ(batch[0].data(), buffer.data() + start);
     EXPECT_EQ(buffer.content(), expected) << "round " << round;
     EXPECT_TRUE(shows(batch, 0, pixels));
@@ -72,7 +73,7 @@ TEST(Memory, UnsuitableOutputsAreRefused) {
       thrown({.device = Device::cpu(), .out = {{device.data(), 8, 8, 3, DType::uint8, 24}}}),
       HasSubstr("not in the memory"));
   EXPECT_THAT(thrown({.out = {{device.data(), 8, 8, 3, DType::uint8, 23}}}),
-              HasSubstr("rows overlap"));
+              HasSubstr("overlapping"));
   EXPECT_THAT(thrown({.out = {{device.data() + 1, 4, 4, 3, DType::uint16, 24}}}),
               HasSubstr("misaligned"));
   EXPECT_THAT(thrown({.out = {{}, {}}}), HasSubstr("2 outputs for 1"));

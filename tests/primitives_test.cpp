@@ -1,11 +1,8 @@
 // The building blocks of kernels, and of host code.
 #include <gmock/gmock.h>
 
-#include <atomic>
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "core/thread_pool.hpp"
 #include "support/device_buffer.hpp"
 #include "support/kernels.hpp"
 #include "support/platform.hpp"
@@ -77,22 +74,6 @@ TEST_F(Primitives, ARowIsStoredAtAnyAlignment) {
       }
     }
   }
-}
-
-TEST(Threads, ALoopVisitsEveryIndexEvenIfOneThrows) {
-  ThreadPool pool(3);
-  std::vector<std::atomic<int>> visits(1000);
-  const auto visit = [&](size_t i) {
-    if (++visits[i] == 1 && i == 17) {
-      fail(ErrorKind::io, "seventeen");
-    }
-  };
-  EXPECT_EQ(thrown_by([&] { pool.for_each(visits.size(), visit); }), "io: seventeen");
-  pool.for_each(10, [&](size_t outer) {
-    pool.for_each(100, [&](size_t inner) { visit(100 * outer + inner); });
-  });
-  EXPECT_TRUE(
-      std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 2; }));
 }
 
 }  // namespace

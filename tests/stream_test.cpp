@@ -49,7 +49,7 @@ TEST_P(Streams, PixelsAreWrittenAfterEarlierWork) {
         .submit_decode(
             sources_of({&file_, 1}),
             options({.device = kind == MemoryKind::device ? Device::cuda() : Device::cpu(),
-                     .out = {{out.data(), 64, 48, 3, DType::uint8, size_t{64} * 3}}}))
+                     .out = {{out.data(), 64, 48, 3}}}))
         .get();
     gpu::driver::synchronize_device();
     EXPECT_EQ(out.content(), pixels_);
@@ -74,6 +74,41 @@ TEST_P(Streams, ACopySeesEarlierWork) {
   copy_slowly(image.data(), other_.data());
   EXPECT_EQ(pixels_of(image.copy(Device::cpu(), stream())).samples,
             std::vector<u16>(pixels_.size(), 0xEE));
+}
+
+TEST_P(Streams, ASharedResultIsNotReusedWhileAnyStreamReadsIt) {
+  const File different = make_jpeg({.content = Content::noise});
+  const gpu::Lane elsewhere;
+  {
+    const Image image = context_.decode(Source::memory(file_), {.stream = elsewhere.stream()});
+    image.share_across_streams();
+    copy_slowly(other_.data(), image.data());
+  }
+  for (int i = 0; i < 3; ++i) {
+    decode_one(context_, different, {.stream = elsewhere.stream()});
+  }
+  gpu::driver::synchronize_device();
+  EXPECT_EQ(other_.content(), pixels_);
+}
+
+TEST_P(Streams, TransfersComeAfterEarlierWork) {
+  const auto view_at = [](void* data) { return ImageView{data, 64, 48, 3}; };
+  const std::vector<u16> produced(pixels_.size(), 0xEE);
+  for (const auto call : {&Context::upload, &Context::download}) {
+    const bool up = call == &Context::upload;
+    (context_.*call)(view_at(other_.data()), {.stream = stream()});  // The pools grow.
+    for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
+      const Buffer in(kind, pixels_.size(), 0);
+      copy_slowly(in.data(), other_.data());
+      EXPECT_EQ(pixels_of((context_.*call)(view_at(in.data()), {.stream = stream()})[0]).samples,
+                produced);
+    }
+    const Buffer out(up ? MemoryKind::device : MemoryKind::pinned, pixels_.size(), 0);
+    copy_slowly(out.data(), other_.data());
+    (context_.*call)(view_at(pixels_.data()), {.stream = stream(), .out = {view_at(out.data())}});
+    gpu::driver::synchronize_device();
+    EXPECT_EQ(out.content(), pixels_);
+  }
 }
 
 TEST_P(Streams, AResultMayOutliveItsStream) {

@@ -12,6 +12,7 @@
 
 #include "pixrush/device.hpp"
 #include "pixrush/image.hpp"
+#include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
 #include "pixrush/options.hpp"
 #include "pixrush/source.hpp"
@@ -19,7 +20,7 @@
 namespace pixrush {
 
 /// As in "0.1.0".
-std::string_view version();
+PIXRUSH_API std::string_view version();
 
 /// A call in flight. Dropping it waits for the call, since the call still reads its sources.
 template <class T>
@@ -38,9 +39,10 @@ class Pending {
   ~Pending() { wait(); }
 
   /// Whether `get()` would return at once.
-  [[nodiscard]] bool ready() const {
-    return !future_.valid() ||
-           future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  [[nodiscard]] bool ready() const { return wait_for({}); }
+  /// Sleeps until the call is complete or the time is up, and returns `ready()`.
+  [[nodiscard]] bool wait_for(std::chrono::nanoseconds time) const {
+    return !future_.valid() || future_.wait_for(time) == std::future_status::ready;
   }
   /// Sleeps until the call is complete, and gives its result or throws its error. Call it once.
   T get() {
@@ -68,8 +70,8 @@ struct MemoryUse {
 };
 
 /// Serves one GPU or none, and owns its streams, pools and threads. Threads may share it, and their
-/// calls overlap. Its destructor completes the calls in flight.
-class Context {
+/// calls overlap. Its destructor completes the calls in flight. In a forked child its calls throw.
+class PIXRUSH_API Context {
  public:
   /// Throws `device` if a GPU is named and cannot be used.
   explicit Context(const ContextOptions& options = {});
@@ -89,7 +91,13 @@ class Context {
   Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
 
   /// Reads headers, and decodes no pixels.
-  Results<ImageInfo> info(std::span<const Source> sources);
+  Results<ImageInfo> info(std::span<const Source> sources, const InfoOptions& options = {});
+
+  /// Packs images of any sizes and strides into one batch on the context's device. They cross the
+  /// link together, and are there on return.
+  Batch upload(const ImageList& images, const TransferOptions& options = {});
+  /// The same, to the host.
+  Batch download(const ImageList& images, const TransferOptions& options = {});
 
   /// Slow, so keep and reuse the buffer. Throws `device` in a context without a GPU.
   PinnedBuffer allocate_pinned(std::size_t bytes);
@@ -105,6 +113,9 @@ class Context {
 
  private:
   struct State;
+  // Throws in a forked child.
+  [[nodiscard]] State& state() const;
+
   std::unique_ptr<State> state_;
 };
 

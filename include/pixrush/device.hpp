@@ -4,12 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "pixrush/export.h"
+
 struct CUstream_st;
 
 namespace pixrush {
 
 /// Where pixels live: host memory, or one GPU.
-class Device {
+class PIXRUSH_API Device {
  public:
   static constexpr Device cpu() { return {false, kNoIndex}; }
   /// The calling thread's current GPU, or in a call the context's.
@@ -47,10 +49,10 @@ struct GpuCensus {
   std::string problem;
 };
 
-/// Asks the driver what there is. It does not throw where there is no driver.
-GpuCensus find_gpus();
+/// Asks the driver what there is, which starts CUDA. It does not throw where there is no driver.
+PIXRUSH_API GpuCensus find_gpus();
 
-std::string to_string(Device device);
-std::string_view to_string(Engine engine);
+PIXRUSH_API std::string to_string(Device device);
+PIXRUSH_API std::string_view to_string(Engine engine);
 
 }  // namespace pixrush

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "pixrush/export.h"
+
 namespace pixrush {
 
 enum class ErrorKind {
@@ -21,12 +23,12 @@ enum class ErrorKind {
   device,  ///< There is no usable GPU, or its driver reported a failure.
 };
 
-std::string_view to_string(ErrorKind kind);
+PIXRUSH_API std::string_view to_string(ErrorKind kind);
 
 /// `what()` reads "photos/17.jpg: truncated: the data ends in row 812 of 1080".
-class Error : public std::runtime_error {
+class PIXRUSH_API Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& cause);
+  Error(ErrorKind kind, const std::string& cause, int error_number = 0);
   /// The same failure, blamed on the source at `index` of a call.
   Error(const Error& error, std::size_t index, std::string_view source_name);
 
@@ -35,9 +37,12 @@ class Error : public std::runtime_error {
   [[nodiscard]] std::optional<std::size_t> index() const noexcept { return index_; }
   /// The message without the source's name and the kind.
   [[nodiscard]] std::string_view cause() const noexcept { return what() + cause_offset_; }
+  /// For `io`, the `errno` that the system gave. Otherwise 0.
+  [[nodiscard]] int error_number() const noexcept { return error_number_; }
 
  private:
   ErrorKind kind_;
+  int error_number_;
   std::optional<std::size_t> index_;
   std::size_t cause_offset_;
 };

@@ -21,24 +21,35 @@ enum class Mode {
   gray,
   rgba,
   native,      ///< In a request only: whatever the file holds, unconverted and unscaled.
-  gray_alpha,  ///< From `native` only.
-  cmyk,        ///< From `native` only, as libjpeg-turbo returns it: 255 is no ink.
+  gray_alpha,  ///< A decode gives it for `native` only.
+  cmyk,        ///< Likewise, and as libjpeg-turbo returns it: 255 is no ink.
 };
 
-enum class DType { uint8, uint16 };
+/// The type of a sample. A decode gives the first two.
+enum class DType { uint8, uint16, int16, float16, float32 };
 
-constexpr std::size_t size_of(DType dtype) { return dtype == DType::uint16 ? 2 : 1; }
-std::string_view to_string(Mode mode);
-std::string_view to_string(DType dtype);
+constexpr std::size_t size_of(DType dtype) {
+  if (dtype == DType::uint8) {
+    return 1;
+  }
+  return dtype == DType::float32 ? 4 : 2;
+}
+PIXRUSH_API std::string_view to_string(Mode mode);
+PIXRUSH_API std::string_view to_string(DType dtype);
 
-/// Rows of interleaved samples in memory that someone else owns.
+/// Samples in memory that someone else owns. Give the fields in braces: strides that are left out
+/// then follow from the shape, so `{pixels, 640, 480, 3}` is RGB with packed rows.
 struct ImageView {
-  void* data = nullptr;
+  void* data = nullptr;  ///< The first sample of the top left pixel.
   int width = 0;
   int height = 0;
   int channels = 0;
   DType dtype = DType::uint8;
-  std::size_t pitch_bytes = 0;  ///< From the start of one row to the next.
+  /// From a sample to the one below it, to the one right of it, and to that of the next channel.
+  /// Any may be negative, and in what is only read, zero.
+  std::ptrdiff_t pitch_bytes = static_cast<std::ptrdiff_t>(row_bytes());
+  std::ptrdiff_t pixel_stride_bytes = static_cast<std::ptrdiff_t>(pixel_bytes());
+  std::ptrdiff_t channel_stride_bytes = static_cast<std::ptrdiff_t>(size_of(dtype));
 
   [[nodiscard]] constexpr std::size_t pixel_bytes() const {
     return static_cast<std::size_t>(channels) * size_of(dtype);
@@ -55,10 +66,11 @@ struct ImageView {
 namespace detail {
 class Storage;
 }
+class ImageList;
 
 /// One picture, height x width x channels. Copies of an Image share its pixels, and each keeps the
 /// memory of its whole batch alive, even past the context.
-class Image {
+class PIXRUSH_API Image {
  public:
   struct Facts {
     ImageView view;
@@ -72,6 +84,7 @@ class Image {
   Image(Facts facts, std::shared_ptr<detail::Storage> storage)
       : facts_(std::move(facts)), storage_(std::move(storage)) {}
 
+  [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const ImageView& view() const { return facts_.view; }
   [[nodiscard]] void* data() const { return facts_.view.data; }
   [[nodiscard]] int width() const { return facts_.view.width; }
@@ -83,7 +96,7 @@ class Image {
   /// How many of a sample's low bits are in use.
   [[nodiscard]] int bits() const { return facts_.bits; }
   [[nodiscard]] Device device() const { return facts_.device; }
-  /// The engine that made it. Never `automatic`.
+  /// The engine that made it, which a copy keeps: `cpu` for pixels of your own. Never `automatic`.
   [[nodiscard]] Engine engine() const { return facts_.engine; }
   /// What was odd about the file, or empty.
   [[nodiscard]] const std::string& warning() const { return facts_.warning; }
@@ -91,6 +104,10 @@ class Image {
   /// The same pixels with packed rows in memory of their own, on `device` or where they are. It
   /// runs after earlier work on `stream`, and is complete on return.
   [[nodiscard]] Image copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
+
+  /// Lets you drop the image while any stream still reads it, not only the stream of the call that
+  /// made it. Its batch's memory is then reused only after a wait for the whole GPU.
+  void share_across_streams() const;
 
  private:
   Facts facts_;
@@ -129,12 +146,15 @@ class Results {
   [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }
 
  private:
+  friend class ImageList;
+
   std::vector<std::optional<T>> values_;
   std::vector<Error> errors_;
 };
 
 /// Unless the caller gave the memory, the images of a batch lie in one allocation, in order, with
-/// packed rows. Images of one shape follow each other without a gap.
+/// packed rows. If all have one shape they follow each other without a gap, and otherwise each is
+/// aligned to 256 bytes.
 using Batch = Results<Image>;
 
 }  // namespace pixrush

@@ -14,7 +14,7 @@ namespace pixrush {
 enum class FileKind { jpeg_sequential, jpeg_progressive, jpeg_arithmetic, jpeg_lossless, png };
 
 /// "sequential", "progressive", "arithmetic", "lossless" or "png".
-std::string_view to_string(FileKind kind);
+PIXRUSH_API std::string_view to_string(FileKind kind);
 
 /// A JPEG component's sampling factors.
 struct Sampling {

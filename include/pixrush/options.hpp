@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -40,6 +41,10 @@ struct Crop {
   int bottom = 0;
 };
 
+/// A long call runs this about twenty times a second, on the thread that leads its work. If it
+/// throws, the call stops and throws the same.
+using Poll = std::function<void()>;
+
 struct DecodeOptions {
   /// `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
   Mode mode = Mode::rgb;
@@ -58,9 +63,23 @@ struct DecodeOptions {
   /// No pixel is written before the work already on this stream has run. Use the result on this
   /// stream, or keep it until the work on any other has finished.
   Stream stream = nullptr;
-  /// None, or memory on `device` for each image, of just its shape and type. The memory of an
-  /// image that fails may have been written.
+  /// None, or memory on `device` for each image, of just its shape and type. Any strides but those
+  /// of interleaved rows cost a copy. The memory of an image that fails may have been written.
   std::vector<ImageView> out{};
+  Poll poll{};
+};
+
+struct InfoOptions {
+  Poll poll{};
+};
+
+struct TransferOptions {
+  /// Nothing on the GPU or in pinned memory is touched before the work already on this stream has
+  /// run. Use the result on this stream, or keep it until the work on any other has finished.
+  Stream stream = nullptr;
+  /// None, or memory for each image, of just its shape and type, that overlaps no input.
+  std::vector<ImageView> out{};
+  Poll poll{};
 };
 
 }  // namespace pixrush

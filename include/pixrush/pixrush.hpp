@@ -5,6 +5,7 @@
 #include "pixrush/device.hpp"
 #include "pixrush/error.hpp"
 #include "pixrush/image.hpp"
+#include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
 #include "pixrush/options.hpp"
 #include "pixrush/source.hpp"

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "gpu/census.hpp"
+#include "pipeline/copy.hpp"
 #include "pipeline/decode.hpp"
 #include "pipeline/info.hpp"
 #include "pipeline/storage.hpp"
@@ -37,14 +38,21 @@ std::string_view version() { return PIXRUSH_VERSION; }
 struct Context::State {
   explicit State(const ContextOptions& options)
       : threads(choose_threads(options.threads)),
-        helpers(threads - 1),  // A call's own thread works too.
+        // A call's own thread works too.
         services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem),
-                                                  options.workspace_bytes),
-                 &helpers, options.limits} {}
+                                                  options.workspace_bytes, threads - 1),
+                 &carpool, options.limits} {}
+
+  [[nodiscard]] Batch decode(std::span<const Source> sources, const DecodeOptions& options,
+                             const pipeline::Call& call) const {
+    return Interruption::watch(options.poll, [&](Interruption& interruption) {
+      return pipeline::decode(services, sources, options, call, interruption);
+    });
+  }
 
   std::string gpu_problem;
   int threads;
-  ThreadPool helpers;
+  pipeline::Carpool carpool;
   pipeline::Services services;
   pipeline::Turns turns;
   ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
@@ -52,13 +60,30 @@ struct Context::State {
 
 Context::Context(const ContextOptions& options) : state_(std::make_unique<State>(options)) {}
 Context::Context(Context&& other) noexcept = default;
-Context& Context::operator=(Context&& other) noexcept = default;
-Context::~Context() = default;
+
+Context& Context::operator=(Context&& other) noexcept {
+  Context before(std::move(other));
+  std::swap(state_, before.state_);
+  return *this;
+}
+
+Context::~Context() {
+  if (state_ && !state_->services.resources->process.is_this()) {
+    abandon(std::move(state_));
+  }
+}
+
+Context::State& Context::state() const {
+  if (!state_->services.resources->process.is_this()) {
+    state_->services.resources->refuse_forked_child();
+  }
+  return *state_;
+}
 
 Batch Context::decode(std::span<const Source> sources, const DecodeOptions& options) {
-  const pipeline::Services& services = state_->services;
-  return pipeline::decode(services, sources, options,
-                          pipeline::begin_decode(services, sources.size(), options));
+  const State& self = state();
+  return self.decode(sources, options,
+                     pipeline::begin_decode(self.services, sources.size(), options));
 }
 
 Image Context::decode(const Source& source, const DecodeOptions& options) {
@@ -67,16 +92,15 @@ Image Context::decode(const Source& source, const DecodeOptions& options) {
 
 Pending<Batch> Context::submit_decode(std::span<const Source> sources,
                                       const DecodeOptions& options) {
-  const pipeline::Services* services = &state_->services;
+  State* self = &state();
   auto promise = std::make_shared<std::promise<Batch>>();
   std::future<Batch> result = promise->get_future();
-  pipeline::Call call = pipeline::begin_decode(*services, sources.size(), options);
-  call.turn = state_->turns.take();
-  state_->calls.post([services, promise, options,
-                      sources = std::vector(sources.begin(), sources.end()),
-                      call = std::move(call)] {
+  pipeline::Call call = pipeline::begin_decode(self->services, sources.size(), options);
+  call.turn = self->turns.take();
+  self->calls.post([self, promise, options, sources = std::vector(sources.begin(), sources.end()),
+                    call = std::move(call)] {
     try {
-      promise->set_value(pipeline::decode(*services, sources, options, call));
+      promise->set_value(self->decode(sources, options, call));
     } catch (...) {
       promise->set_exception(std::current_exception());
     }
@@ -84,13 +108,25 @@ Pending<Batch> Context::submit_decode(std::span<const Source> sources,
   return Pending(std::move(result));
 }
 
-Results<ImageInfo> Context::info(std::span<const Source> sources) {
-  return pipeline::info(state_->services, sources);
+Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {
+  return Interruption::watch(options.poll, [&](Interruption& interruption) {
+    return pipeline::info(state().services, sources, interruption);
+  });
+}
+
+Batch Context::upload(const ImageList& images, const TransferOptions& options) {
+  return {pipeline::copy(state().services.resources, images.images_, device(), options),
+          images.errors_};
+}
+
+Batch Context::download(const ImageList& images, const TransferOptions& options) {
+  return {pipeline::copy(state().services.resources, images.images_, Device::cpu(), options),
+          images.errors_};
 }
 
 PinnedBuffer Context::allocate_pinned(std::size_t bytes) {
   const gpu::DeviceScope scope(
-      detail::resolve(Device::cuda(), *state_->services.resources).index());
+      detail::resolve(Device::cuda(), *state().services.resources).index());
   return {gpu::allocate(gpu::MemoryKind::pinned, bytes), bytes};
 }
 
@@ -104,13 +140,13 @@ const std::string& Context::gpu_problem() const { return state_->gpu_problem; }
 int Context::threads() const { return state_->threads; }
 
 MemoryUse Context::memory_use() const {
-  const gpu::Resources& resources = *state_->services.resources;
+  const gpu::Resources& resources = *state().services.resources;
   return {resources.workspace.held_bytes(), resources.pinned.held_bytes(),
           resources.device_outputs.held_bytes() + resources.host_outputs.held_bytes()};
 }
 
 void Context::release_memory() {
-  gpu::Resources& resources = *state_->services.resources;
+  gpu::Resources& resources = *state().services.resources;
   resources.host_outputs.trim();
   if (state_->services.has_gpu()) {
     const gpu::DeviceScope scope(resources.device);

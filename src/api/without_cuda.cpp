@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/gather.hpp"
+#include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 
 namespace pixrush {
@@ -20,6 +21,8 @@ void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*works
                  Stream /*stream*/) {
   absent();
 }
+
+void gpu::rearrange(const PixelCopy* /*bands*/, u32 /*count*/, Stream /*stream*/) { absent(); }
 
 namespace gpu::driver {
 
@@ -47,7 +50,6 @@ void record_event(EventHandle /*event*/, Stream /*stream*/) { absent(); }
 bool event_done(EventHandle /*event*/) { absent(); }
 void synchronize_event(EventHandle /*event*/) { absent(); }
 void copy(std::span<const Copy> /*copies*/, Stream /*stream*/) { absent(); }
-void copy_rows(const RowCopy& /*rows*/, Stream /*stream*/) { absent(); }
 
 }  // namespace gpu::driver
 }  // namespace pixrush

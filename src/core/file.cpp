@@ -50,11 +50,15 @@ Descriptor::~Descriptor() {
 }
 
 void fail_with_errno(std::string_view action) {
-  fail(ErrorKind::io, action, ": ", std::generic_category().message(errno));
+  const int number = errno;
+  throw Error(ErrorKind::io, concat(action, ": ", std::generic_category().message(number)), number);
 }
 
 Bytes read_file(const std::string& path, const Limits& limits,
                 const std::function<u8*(size_t)>& allocate) {
+  if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
+    fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
+  }
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) {

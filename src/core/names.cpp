@@ -29,7 +29,9 @@ std::string_view to_string(Mode mode) {
   return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk");
 }
 
-std::string_view to_string(DType dtype) { return pick(dtype, "uint8", "uint16"); }
+std::string_view to_string(DType dtype) {
+  return pick(dtype, "uint8", "uint16", "int16", "float16", "float32");
+}
 
 std::string_view to_string(FileKind kind) {
   return pick(kind, "sequential", "progressive", "arithmetic", "lossless", "png");

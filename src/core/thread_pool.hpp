@@ -26,12 +26,7 @@ class ThreadPool {
   // `job` must not throw.
   void post(std::function<void()> job);
 
-  // Calls body(0) to body(count - 1) on at most `width` threads, the caller among them. Rethrows
-  // the first exception once all calls have ended.
-  void for_each(size_t count, size_t width, const std::function<void(size_t)>& body);
-  void for_each(size_t count, const std::function<void(size_t)>& body) {
-    for_each(count, count, body);
-  }
+  [[nodiscard]] size_t most_threads() const { return most_threads_; }
 
  private:
   void serve();

@@ -48,7 +48,8 @@ int require_gpu(Device device) {
 
 GpuCensus find_gpus() {
   GpuCensus census = gpu::driver::census();
-  if (census.count == 0 && !gpu::machine_has_nvidia_gpu()) {
+  if (census.count == 0 && census.problem != gpu::kForkedFromCuda &&
+      !gpu::machine_has_nvidia_gpu()) {
     census.problem.clear();
   }
   return census;

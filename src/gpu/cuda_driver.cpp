@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/process.hpp"
 #include "gpu/cuda_check.hpp"
 #include "gpu/driver.hpp"
 
@@ -52,9 +53,13 @@ GpuCensus census() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess) {
-    return {count, {}};
+    static const Process first_user;  // In a forked child the runtime repeats its parent's answer.
+    return first_user.is_this() ? GpuCensus{count, {}} : GpuCensus{0, kForkedFromCuda};
   }
   cudaGetLastError();
+  if (status == cudaErrorInitializationError) {  // As it is if another library started CUDA.
+    return {0, concat("CUDA does not start. The usual cause is that ", kForkedFromCuda)};
+  }
   int version = 0;
   cudaDriverGetVersion(&version);
   constexpr const char* kAdvice = "; install NVIDIA's driver, release 580 or later";
@@ -214,12 +219,6 @@ void copy(std::span<const Copy> copies, Stream stream) {
   check(cudaMemcpyBatchAsync(to.data(), from.data(), bytes.data(), to.size(), &attributes,
                              &first_with_attributes, 1, stream),
         "copy");
-}
-
-void copy_rows(const RowCopy& rows, Stream stream) {
-  check(cudaMemcpy2DAsync(rows.to, rows.to_pitch_bytes, rows.from, rows.from_pitch_bytes,
-                          rows.row_bytes, rows.rows, cudaMemcpyDefault, stream),
-        "copy rows");
 }
 
 }  // namespace driver

@@ -33,20 +33,15 @@ struct Copy {
   size_t bytes;
 };
 
-struct RowCopy {
-  void* to;
-  size_t to_pitch_bytes;
-  const void* from;
-  size_t from_pitch_bytes;
-  size_t row_bytes;
-  size_t rows;
-};
-
 struct DeviceFacts {
   std::string name;
   std::string pci_id;
   int multiprocessors = 0;
 };
+
+constexpr const char* kForkedFromCuda =
+    "this process was forked from one that had started CUDA, which does not survive a fork; start "
+    "workers with 'spawn', fork before the GPU is first used, or use the device cpu";
 
 namespace driver {
 
@@ -89,7 +84,6 @@ void synchronize_event(EventHandle event);
 // One transfer, however many copies. They must not depend on each other, and `stream` is one of
 // ours.
 void copy(std::span<const Copy> copies, Stream stream);
-void copy_rows(const RowCopy& rows, Stream stream);
 
 }  // namespace driver
 }  // namespace pixrush::gpu

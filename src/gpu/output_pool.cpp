@@ -1,6 +1,7 @@
 #include "gpu/output_pool.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/fail.hpp"
 
@@ -15,7 +16,8 @@ constexpr size_t kMostRestingBlocks = 4;
 
 Fence OutputPool::place_fence(Stream stream) {
   Fence fence{events_.borrow(), driver::stream_id(stream)};
-  const std::lock_guard lock(mutex_);  // The event vouches only for blocks retired before it.
+  const std::lock_guard lock(mutex_);
+  admit_retired();  // The event vouches only for blocks retired before it.
   fence.event->record(stream);
   for (Resting& resting : resting_) {
     if (!resting.safe_after && resting.stream_id == fence.stream_id) {
@@ -41,9 +43,14 @@ Block OutputPool::lease(size_t bytes) {
   return block;
 }
 
-void OutputPool::retire(Block block, u64 stream_id) {
-  const std::lock_guard lock(mutex_);
-  resting_.push_back({std::move(block), stream_id, nullptr});
+void OutputPool::retire(Block block, std::optional<u64> stream_id) {
+  const std::lock_guard lock(retired_mutex_);
+  if (stream_id) {
+    retired_.push_back({std::move(block), *stream_id, nullptr});
+  } else {
+    shared_bytes_ += block.get_deleter().bytes;
+    shared_.push_back(std::move(block));
+  }
 }
 
 void OutputPool::trim() {
@@ -51,9 +58,16 @@ void OutputPool::trim() {
   pool_.trim();
 }
 
+size_t OutputPool::admit_retired() {
+  const std::lock_guard lock(retired_mutex_);
+  std::ranges::move(retired_, std::back_inserter(resting_));
+  retired_.clear();
+  return shared_bytes_;
+}
+
 size_t OutputPool::wake_safe_blocks() {
   const std::lock_guard lock(mutex_);
-  size_t resting_bytes = 0;
+  size_t resting_bytes = admit_retired();
   for (Resting& resting : resting_) {
     if (resting.safe_after && resting.safe_after->done()) {
       resting.block.reset();
@@ -66,9 +80,14 @@ size_t OutputPool::wake_safe_blocks() {
 
 void OutputPool::wake_all_blocks() {
   std::vector<Resting> waking;
+  std::vector<Block> shared;
   {
     const std::lock_guard lock(mutex_);
+    admit_retired();
     waking.swap(resting_);
+    const std::lock_guard retired_lock(retired_mutex_);
+    shared.swap(shared_);
+    shared_bytes_ = 0;
   }
   driver::synchronize_device();
 }

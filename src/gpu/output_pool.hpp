@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "gpu/pool.hpp"
@@ -25,7 +26,8 @@ class OutputPool {
   Fence place_fence(Stream stream);
   // Throws `out_of_memory`.
   Block lease(size_t bytes);
-  void retire(Block block, u64 stream_id);
+  // Without an id, any stream may still be reading the block.
+  void retire(Block block, std::optional<u64> stream_id);
 
   // Waits for the device, and frees all that is not in use.
   void trim();
@@ -38,6 +40,8 @@ class OutputPool {
     std::shared_ptr<Event> safe_after;
   };
 
+  // Moves the retired blocks to those that rest, and returns the bytes of the shared ones.
+  size_t admit_retired();
   // Returns the bytes that still rest.
   size_t wake_safe_blocks();
   void wake_all_blocks();
@@ -46,6 +50,14 @@ class OutputPool {
   Pool pool_{MemoryKind::device};
   std::mutex mutex_;
   std::vector<Resting> resting_;
+
+  // Retiring has a lock of its own, which is never held across a call of the driver. Python drops
+  // its images under the interpreter's lock, so a wait there would stop all of its threads.
+  std::mutex retired_mutex_;
+  std::vector<Resting> retired_;
+  // Those of any stream are apart, since there may be thousands, which no call need look at.
+  std::vector<Block> shared_;
+  size_t shared_bytes_ = 0;
 };
 
 }  // namespace pixrush::gpu

@@ -9,14 +9,11 @@
 namespace pixrush::gpu {
 namespace {
 
-// A thread copies about 5 GB/s and takes some 50 microseconds to wake, so each needs this much
-// work.
-constexpr size_t kBytesPerThread = kMiB;
+// A thread copies about 5 GB/s, and takes some 50 microseconds to wake: as long as this takes it.
+constexpr size_t kBytesPerThread = 256 << 10;
 // Eight threads fill the link. More only compete for memory.
-constexpr size_t kMostCopyThreads = 8;
-constexpr size_t kSliceBytes = 256 << 10;
-
-bool is_packed(const ImageView& view) { return view.pitch_bytes == view.row_bytes(); }
+constexpr size_t kMostCopyHelpers = 8;
+constexpr size_t kSliceBytes = 128 << 10;
 
 }  // namespace
 
@@ -34,52 +31,8 @@ bool PinnedTest::operator()(std::span<const u8> bytes) {
   return last_.kind == MemoryKind::pinned && last_.holds(bytes.data(), bytes.size());
 }
 
-void copy_on_host(std::span<const Copy> copies, ThreadPool& threads) {
-  std::vector<Copy> slices;
-  size_t total_bytes = 0;
-  for (const Copy& copy : copies) {
-    total_bytes += copy.bytes;
-    for (size_t at = 0; at < copy.bytes; at += kSliceBytes) {
-      slices.push_back({static_cast<u8*>(copy.to) + at, static_cast<const u8*>(copy.from) + at,
-                        std::min(kSliceBytes, copy.bytes - at)});
-    }
-  }
-  threads.for_each(slices.size(), std::min(total_bytes / kBytesPerThread, kMostCopyThreads),
-                   [&](size_t i) { stream_copy(slices[i].to, slices[i].from, slices[i].bytes); });
-}
-
-void add_pixel_copies(const ImageView& to, const ImageView& from, std::vector<Copy>& copies) {
-  if (is_packed(to) && is_packed(from)) {
-    copies.push_back({to.data, from.data, from.packed_bytes()});
-    return;
-  }
-  for (int y = 0; y < from.height; ++y) {
-    copies.push_back({static_cast<u8*>(to.data) + y * to.pitch_bytes,
-                      static_cast<const u8*>(from.data) + y * from.pitch_bytes, from.row_bytes()});
-  }
-}
-
-void ImageTransfer::add(const ImageView& to, const ImageView& from) {
-  if (is_packed(to) && is_packed(from)) {
-    packed_.push_back({to.data, from.data, from.packed_bytes()});
-  } else {
-    pitched_.push_back({to.data, to.pitch_bytes, from.data, from.pitch_bytes, from.row_bytes(),
-                        static_cast<size_t>(from.height)});
-  }
-}
-
-void ImageTransfer::run(Lane& lane, const Event& fence) const {
-  try {
-    fence.hold_back(lane.stream());
-    driver::copy(packed_, lane.stream());
-    for (const RowCopy& rows : pitched_) {
-      driver::copy_rows(rows, lane.stream());
-    }
-  } catch (...) {
-    lane.drain_quietly();
-    throw;
-  }
-  lane.drain();
+size_t copy_helpers(size_t bytes) {
+  return std::clamp<size_t>(bytes / kBytesPerThread, 1, kMostCopyHelpers + 1) - 1;
 }
 
 void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
@@ -119,7 +72,7 @@ void Upload::plan_gather(Pool& pinned) {
 }
 
 // Each copy costs the host microseconds, so neighbours keep their distance and go as one.
-void Upload::stage(Pool& pinned, ThreadPool& threads) {
+Crew::Chore Upload::stage(Pool& pinned, Crew& crew) {
   constexpr size_t kLargestGapBytes = 128;
   plan_gather(pinned);
   size_t most_bytes = 0;
@@ -127,7 +80,8 @@ void Upload::stage(Pool& pinned, ThreadPool& threads) {
     most_bytes += piece.bytes.size() + kLargestGapBytes;
   }
   staging_ = HostBuffer(pinned, most_bytes);
-  std::vector<Copy> copies;
+  std::vector<Copy>& copies = staging_copies_;
+
   size_t used_bytes = 0;
   for (const Piece& piece : staged_) {
     const size_t gap =
@@ -141,10 +95,15 @@ void Upload::stage(Pool& pinned, ThreadPool& threads) {
       used_bytes = round_up(used_bytes, kLargestGapBytes);
       direct_.push_back({piece.to, {staging_.data() + used_bytes, piece.bytes.size()}});
     }
-    copies.push_back({staging_.data() + used_bytes, piece.bytes.data(), piece.bytes.size()});
+    for (size_t at = 0; at < piece.bytes.size(); at += kSliceBytes) {
+      copies.push_back({staging_.data() + used_bytes + at, &piece.bytes[at],
+                        std::min(kSliceBytes, piece.bytes.size() - at)});
+    }
     used_bytes += piece.bytes.size();
   }
-  copy_on_host(copies, threads);
+  return crew.begin(copies.size(), copy_helpers(used_bytes), [&copies](size_t i) {
+    stream_copy(copies[i].to, copies[i].from, copies[i].bytes);
+  });
 }
 
 void Upload::enqueue(Workspace workspace, Stream stream) const {

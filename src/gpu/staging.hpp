@@ -4,11 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "core/thread_pool.hpp"
+#include "core/crew.hpp"
 #include "gpu/offset.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
-#include "pixrush/image.hpp"
 
 namespace pixrush::gpu {
 
@@ -36,30 +35,8 @@ class PinnedTest {
   Location last_;
 };
 
-// Copies within the host, on as many threads as the size is worth.
-void copy_on_host(std::span<const Copy> copies, ThreadPool& threads);
-
-// Adds the copies of the pixels of `from` to `to`: one, or one for each row if either has gaps.
-void add_pixel_copies(const ImageView& to, const ImageView& from, std::vector<Copy>& copies);
-
-// A view of the same shape, with packed rows at `memory`.
-inline ImageView packed_at(void* memory, ImageView shape) {
-  shape.data = memory;
-  shape.pitch_bytes = shape.row_bytes();
-  return shape;
-}
-
-// Copies whole images to, from or within the GPU, those with packed rows as one transfer.
-class ImageTransfer {
- public:
-  void add(const ImageView& to, const ImageView& from);
-  // Starts after `fence`, and returns when all is copied.
-  void run(Lane& lane, const Event& fence) const;
-
- private:
-  std::vector<Copy> packed_;
-  std::vector<RowCopy> pitched_;
-};
+// How many helpers a copy on the host is worth.
+size_t copy_helpers(size_t bytes);
 
 // Gathers scattered host buffers into one transfer to a workspace. Pinned ones go as they are, and
 // the others through a staging buffer.
@@ -67,9 +44,9 @@ class Upload {
  public:
   // Bytes that lie between two close staged buffers may be overwritten.
   void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
-  // Copies the buffers that are not pinned, which may then go.
-  void stage(Pool& pinned, ThreadPool& threads);
-  // The upload must then live until the stream has done the transfer.
+  // Begins to copy the buffers that are not pinned. The upload must outlive the chore.
+  [[nodiscard]] Crew::Chore stage(Pool& pinned, Crew& crew);
+  // Once that is finished. The upload must then live until the stream has done the transfer.
   void enqueue(Workspace workspace, Stream stream) const;
 
  private:
@@ -83,6 +60,7 @@ class Upload {
   std::vector<Piece> direct_;
   std::vector<Piece> staged_;
   HostBuffer staging_;
+  std::vector<Copy> staging_copies_;
   HostBuffer slices_;
   u32 slice_count_ = 0;
 };

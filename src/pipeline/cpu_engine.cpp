@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "gpu/transfer.hpp"
 #include "jpeg/decode/cpu.hpp"
 #include "pipeline/engines.hpp"
 #include "png/decode/cpu.hpp"
@@ -14,12 +15,12 @@ constexpr size_t kStagingAlignment = 64;
 
 // Into `views`, which are on the host.
 void decode_into(ThreadPool& threads, std::span<Item* const> items,
-                 std::span<const ImageView> views, bool partial) {
+                 std::span<const ImageView> views, bool partial, Interruption& interruption) {
   // The heaviest go first, so that the threads end together.
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight(); });
-  threads.for_each(items.size(), [&](size_t turn) {
+  for_each_index(threads, items.size(), items.size(), interruption, [&](size_t turn) {
     const size_t i = order[turn];
     Item& item = *items[i];
     pixel::Target target = item.target;
@@ -27,10 +28,10 @@ void decode_into(ThreadPool& threads, std::span<Item* const> items,
     item.engine = Engine::cpu;
     item.error = failure_of([&] {
       const auto* header = std::get_if<jpeg::Header>(&item.header);
-      item.warning =
-          header != nullptr
-              ? jpeg::decode_on_cpu(item.bytes, *header, target, partial)
-              : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial);
+      item.warning = header != nullptr
+                         ? jpeg::decode_on_cpu(item.bytes, *header, target, partial, interruption)
+                         : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header),
+                                              target, partial, interruption);
     });
   });
 }
@@ -40,35 +41,37 @@ size_t staged_bytes(const Item* item) {
 }
 
 void decode_and_upload(const Services& services, std::span<Item* const> items, size_t bytes,
-                       const gpu::Fence& fence, bool partial) {
+                       const gpu::Fence& fence, bool partial, Interruption& interruption) {
   const gpu::HostBuffer staging(services.resources->pinned, bytes);
   std::vector<ImageView> views;
   u8* next = staging.data();
   for (const Item* item : items) {
-    views.push_back(gpu::packed_at(next, item->target.view));
+    views.push_back(packed_at(next, item->target.view));
     next += staged_bytes(item);
   }
-  decode_into(*services.threads, items, views, partial);
+  decode_into(services.resources->helpers, items, views, partial, interruption);
 
-  gpu::ImageTransfer transfer;
+  using enum gpu::MemoryKind;
+  gpu::Transfer transfer;
   for (size_t i = 0; i < items.size(); ++i) {
     if (!items[i]->error) {
-      transfer.add(items[i]->target.view, views[i]);
+      transfer.add({items[i]->target.view, views[i]}, device,
+                   staging.is_pinned() ? pinned : pageable);
     }
   }
-  transfer.run(*services.resources->lanes.borrow(), *fence.event);
+  transfer.run(*services.resources, fence.event.get(), interruption);
 }
 
 }  // namespace
 
 void decode_on_cpu(const Services& services, std::span<Item* const> items, const Call& call,
-                   bool partial) {
+                   bool partial, Interruption& interruption) {
   if (!call.on_gpu) {
     std::vector<ImageView> views;
     for (const Item* item : items) {
       views.push_back(item->target.view);
     }
-    decode_into(*services.threads, items, views, partial);
+    decode_into(services.resources->helpers, items, views, partial, interruption);
     return;
   }
   const size_t most_bytes = std::min(kMostStagedBytes, services.resources->pinned.most_bytes() / 2);
@@ -78,7 +81,7 @@ void decode_on_cpu(const Services& services, std::span<Item* const> items, const
     while (count < items.size() && bytes + staged_bytes(items[count]) <= most_bytes) {
       bytes += staged_bytes(items[count++]);
     }
-    decode_and_upload(services, items.first(count), bytes, call.fence, partial);
+    decode_and_upload(services, items.first(count), bytes, call.fence, partial, interruption);
     items = items.subspan(count);
   }
 }

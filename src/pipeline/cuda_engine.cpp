@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <tuple>
-
+#include "gpu/flight.hpp"
+#include "gpu/transfer.hpp"
 #include "jpeg/decode/plan.hpp"
 #include "pipeline/engines.hpp"
 
@@ -11,10 +11,22 @@ namespace {
 // Submitted calls overlap each other, and large parts make the best use of the GPU. A call that is
 // waited for has only its own parts to overlap, so they are small.
 constexpr size_t kSubmittedPartWeight = 96 * kMiB;
-constexpr size_t kBlockingPartWeight = 16 * kMiB;
+constexpr size_t kMostBlockingPartWeight = 16 * kMiB;
+constexpr size_t kLeastBlockingPartWeight = 4 * kMiB;
+// With two the helpers run dry, and a batch of small files takes 8% longer.
+constexpr size_t kMostPartsPrepared = 4;
 constexpr size_t kMostPartsInFlight = 8;
 // One uploads, one is walked and one is decoded.
 constexpr size_t kLeastPartsInWorkspace = 3;
+
+// Nothing overlaps the staging of a blocking call's first part, or the kernels of its last. So its
+// parts grow from the start, and shrink toward the end. That decodes a third more small files.
+size_t next_part_weight(size_t weight_done, size_t weight_left, bool blocking) {
+  const size_t most = blocking ? std::clamp(std::min(weight_done, weight_left / 2),
+                                            kLeastBlockingPartWeight, kMostBlockingPartWeight)
+                               : kSubmittedPartWeight;
+  return weight_left / divide_up(weight_left, most);
+}
 
 const jpeg::Header& jpeg_header(const Item* item) { return std::get<jpeg::Header>(item->header); }
 
@@ -24,7 +36,7 @@ std::vector<jpeg::CudaPlan::Image> images_of(std::span<Item* const> items, bool 
   images.reserve(items.size());
   for (const Item* item : items) {
     pixel::Target target = item->target;
-    target.view = on_gpu ? target.view : gpu::packed_at(nullptr, target.view);
+    target.view = on_gpu ? target.view : packed_at(nullptr, target.view);
     images.push_back(
         {&jpeg_header(item), target, item->file.is_pinned() || is_pinned(item->bytes)});
   }
@@ -35,67 +47,58 @@ std::vector<jpeg::CudaPlan::Image> images_of(std::span<Item* const> items, bool 
 
 class CudaEngine::Part {
  public:
-  Part(const Services& services, std::span<Item* const> items, const Call& call)
-      : services_(&services),
-        call_(&call),
+  Part(CudaEngine& engine, std::span<Item* const> items)
+      : engine_(&engine),
         items_(items),
-        plan_(images_of(items, call.on_gpu), services.resources->multiprocessors, upload_) {}
-  Part(const Part&) = delete;
-  Part& operator=(const Part&) = delete;
-  ~Part() {
-    if (lane_) {
-      std::ignore = failure_of([this] { lane_->wait(); });
-      services_->resources->workspace.release(*lane_);
-    }
-  }
+        plan_(images_of(items, on_gpu()), engine.resources_->multiprocessors, upload_),
+        flight_(*engine.resources_) {}
 
   [[nodiscard]] size_t workspace_bytes() const { return plan_.workspace_bytes(); }
 
-  void stage() {
-    gpu::Pool& pinned = services_->resources->pinned;
-    upload_.stage(pinned, *services_->threads);
+  void begin_staging() {
+    gpu::Pool& pinned = engine_->resources_->pinned;
+    staging_ = upload_.stage(pinned, engine_->crew_);
     results_ = gpu::HostBuffer(pinned, reports_offset() + report_bytes());
   }
+  [[nodiscard]] bool is_staged() const { return staging_.done(); }
+  void finish_staging() { staging_.finish(*engine_->interruption_); }
 
-  void enqueue() {
-    const std::shared_ptr<gpu::Lane> lane = services_->resources->lanes.borrow();
-    services_->resources->workspace.run(workspace_bytes(), lane, [&](gpu::Workspace workspace) {
-      upload_.enqueue(workspace, lane->stream());
-      if (call_->on_gpu) {
-        call_->fence.event->hold_back(lane->stream());
+  void start() {
+    flight_.start(workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
+      upload_.enqueue(workspace, stream);
+      for (const gpu::Event* event : engine_->events_) {
+        event->hold_back(stream);
       }
-      plan_.launch(workspace, lane->stream());
+      plan_.launch(workspace, stream);
       const std::array downloads = {
           gpu::Copy{reports(), workspace[plan_.reports()], report_bytes()},
           gpu::Copy{results_.data(), workspace[plan_.staged_outputs()],
                     plan_.staged_output_bytes()}};
-      gpu::driver::copy(std::span(downloads).first(call_->on_gpu ? 1 : 2), lane->stream());
+      gpu::driver::copy(std::span(downloads).first(on_gpu() ? 1 : 2), stream);
     });
-    lane_ = lane;
   }
 
   void finish() {
-    if (call_->turn) {
-      lane_->wait();
-    } else {
-      lane_->wait_attentively();
-    }
-    services_->resources->workspace.release(*std::exchange(lane_, nullptr));
-    std::vector<gpu::Copy> copies;
+    using enum gpu::MemoryKind;
+    flight_.land(!engine_->call_->turn);
+    gpu::Transfer to_targets;
     for (size_t i = 0; i < items_.size(); ++i) {
       Item& item = *items_[i];
       item.error =
           failure_of([&] { item.warning = jpeg::judge(jpeg_header(&item), reports()[i]); });
-      if (!call_->on_gpu && !item.error) {
+      if (!on_gpu() && !item.error) {
         const ImageView& view = item.target.view;
-        gpu::add_pixel_copies(
-            view, gpu::packed_at(results_.data() + plan_.place_among_staged(i), view), copies);
+        to_targets.add({view, packed_at(results_.data() + plan_.place_among_staged(i), view)},
+                       pageable, pageable);
       }
     }
-    gpu::copy_on_host(copies, *services_->threads);
+    if (!on_gpu()) {
+      to_targets.run(*engine_->resources_, nullptr, *engine_->interruption_);
+    }
   }
 
  private:
+  [[nodiscard]] bool on_gpu() const { return engine_->call_->on_gpu; }
   [[nodiscard]] size_t reports_offset() const {
     return round_up(plan_.staged_output_bytes(), alignof(jpeg::Report));
   }
@@ -104,13 +107,13 @@ class CudaEngine::Part {
     return reinterpret_cast<jpeg::Report*>(results_.data() + reports_offset());
   }
 
-  const Services* services_;
-  const Call* call_;
+  CudaEngine* engine_;
   std::span<Item* const> items_;
   gpu::Upload upload_;
   jpeg::CudaPlan plan_;
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the reports.
-  std::shared_ptr<gpu::Lane> lane_;  // While the GPU may be using the memory above.
+  Crew::Chore staging_;
+  gpu::Flight flight_;
 };
 
 std::optional<Error> cuda_refusal(const Item& item) {
@@ -120,8 +123,13 @@ std::optional<Error> cuda_refusal(const Item& item) {
   return Error(ErrorKind::unsupported, "the cuda engine does not take PNG");
 }
 
-CudaEngine::CudaEngine(const Services& services, const Call& call)
-    : services_(&services), call_(&call) {}
+CudaEngine::CudaEngine(const Services& services, const Call& call,
+                       std::span<const gpu::Event* const> events, Interruption& interruption)
+    : resources_(services.resources.get()),
+      call_(&call),
+      events_(events),
+      interruption_(&interruption),
+      crew_(resources_->helpers) {}
 
 CudaEngine::~CudaEngine() = default;
 
@@ -130,10 +138,8 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
   for (const Item* item : items) {
     weight_left += item->weight();
   }
-  while (!items.empty()) {
-    const size_t even_share =
-        weight_left /
-        divide_up(weight_left, call_->turn ? kSubmittedPartWeight : kBlockingPartWeight);
+  for (size_t weight_done = 0; !items.empty();) {
+    const size_t even_share = next_part_weight(weight_done, weight_left, !call_->turn);
     size_t count = 0;
     size_t weight = 0;
     while (weight < even_share) {
@@ -141,9 +147,16 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
     }
     prepare(items.first(count));
     items = items.subspan(count);
+    weight_done += weight;
     weight_left -= weight;
   }
-  start_prepared();
+  // Until its turn has come, a call has time to stage all that it has prepared.
+  for (size_t i = 0; i < prepared_.size() && !turn_has_come(); ++i) {
+    prepared_[i]->finish_staging();
+  }
+  while (!prepared_.empty()) {
+    start_oldest();
+  }
   if (call_->turn) {
     call_->turn->pass();
   }
@@ -156,9 +169,9 @@ void CudaEngine::finish() {
 }
 
 void CudaEngine::prepare(std::span<Item* const> items) {
-  auto part = std::make_unique<Part>(*services_, items, *call_);
+  auto part = std::make_unique<Part>(*this, items);
   const size_t bytes = part->workspace_bytes();
-  const size_t most_bytes = services_->resources->workspace.most_bytes();
+  const size_t most_bytes = resources_->workspace.most_bytes();
   if (items.size() > 1 && bytes > most_bytes / kLeastPartsInWorkspace) {
     part.reset();
     prepare(items.first(items.size() / 2));
@@ -168,26 +181,27 @@ void CudaEngine::prepare(std::span<Item* const> items) {
         Error(ErrorKind::too_large, concat("the cuda engine needs a workspace of ", bytes,
                                            " bytes for this image, and has ", most_bytes));
   } else {
-    part->stage();
+    // Helpers stage it while this thread plans the next.
+    part->begin_staging();
     prepared_.push_back(std::move(part));
-    // Until its turn has come, a call has time to prepare further parts.
-    if (!call_->turn || call_->turn->has_come() || prepared_.size() == kMostPartsInFlight) {
-      start_prepared();
+    while (prepared_.size() == kMostPartsPrepared ||
+           (!prepared_.empty() && prepared_.front()->is_staged() && turn_has_come())) {
+      start_oldest();
     }
   }
 }
 
-void CudaEngine::start_prepared() {
-  if (call_->turn && !prepared_.empty()) {
+void CudaEngine::start_oldest() {
+  prepared_.front()->finish_staging();
+  if (call_->turn) {
     call_->turn->wait();
   }
-  for (std::unique_ptr<Part>& part : std::exchange(prepared_, {})) {
-    if (in_flight_.size() == kMostPartsInFlight) {
-      finish_oldest();
-    }
-    part->enqueue();
-    in_flight_.push_back(std::move(part));
+  if (in_flight_.size() == kMostPartsInFlight) {
+    finish_oldest();
   }
+  prepared_.front()->start();
+  in_flight_.push_back(std::move(prepared_.front()));
+  prepared_.pop_front();
 }
 
 void CudaEngine::finish_oldest() {

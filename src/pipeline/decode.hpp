@@ -13,6 +13,6 @@ Call begin_decode(const Services& services, size_t source_count, const DecodeOpt
 
 // The rest, on any thread.
 Batch decode(const Services& services, std::span<const Source> sources,
-             const DecodeOptions& options, const Call& call);
+             const DecodeOptions& options, const Call& call, Interruption& interruption);
 
 }  // namespace pixrush::pipeline

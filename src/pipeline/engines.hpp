@@ -14,14 +14,15 @@ namespace pixrush::pipeline {
 
 // What the items of one call have in common.
 struct Call {
-  bool on_gpu = false;         // Whether the pixels are to be there.
-  gpu::Fence fence;            // They are written after it.
+  bool on_gpu = false;                     // Whether the pixels are to be there.
+  std::vector<gpu::MemoryKind> out_kinds;  // Of the caller's memory, if it gave any.
+  gpu::Fence fence;                        // They are written after it.
   std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
 };
 
 // Returns when the pixels are in place.
 void decode_on_cpu(const Services& services, std::span<Item* const> items, const Call& call,
-                   bool partial);
+                   bool partial, Interruption& interruption);
 
 // Why the kernels do not take an item, if they do not.
 std::optional<Error> cuda_refusal(const Item& item);
@@ -30,12 +31,15 @@ std::optional<Error> cuda_refusal(const Item& item);
 // another's kernels. The destructor waits for what is still in flight.
 class CudaEngine {
  public:
-  CudaEngine(const Services& services, const Call& call);
+  // Pixels on the GPU are written after `events`, which must outlive the engine.
+  CudaEngine(const Services& services, const Call& call, std::span<const gpu::Event* const> events,
+             Interruption& interruption);
   CudaEngine(const CudaEngine&) = delete;
   CudaEngine& operator=(const CudaEngine&) = delete;
   ~CudaEngine();
 
-  // Waits only as far as the workspace is short. `items` must live until finish().
+  // Waits only for its own staging, and as far as the workspace is short. `items` must live until
+  // finish().
   void enqueue(std::span<Item* const> items);
   void finish();
 
@@ -43,12 +47,16 @@ class CudaEngine {
   class Part;
 
   void prepare(std::span<Item* const> items);
-  void start_prepared();
+  [[nodiscard]] bool turn_has_come() const { return !call_->turn || call_->turn->has_come(); }
+  void start_oldest();
   void finish_oldest();
 
-  const Services* services_;
+  gpu::Resources* resources_;
   const Call* call_;
-  std::vector<std::unique_ptr<Part>> prepared_;
+  std::span<const gpu::Event* const> events_;
+  Interruption* interruption_;
+  Crew crew_;
+  std::deque<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;
 };
 

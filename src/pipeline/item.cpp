@@ -26,11 +26,12 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& i
 }
 
 void for_each_source(std::span<const Source> sources, ThreadPool& threads,
-                     const std::function<void(size_t)>& body) {
+                     Interruption& interruption, const std::function<void(size_t)>& body) {
   // A header in memory takes about a microsecond, and waking a thread some fifty.
   constexpr size_t kHeadersPerThread = 512;
   const auto files = static_cast<size_t>(std::ranges::count_if(sources, &Source::is_file));
-  threads.for_each(sources.size(), files + sources.size() / kHeadersPerThread, body);
+  for_each_index(threads, sources.size(), files + sources.size() / kHeadersPerThread, interruption,
+                 body);
 }
 
 }  // namespace pixrush::pipeline

@@ -42,7 +42,7 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& i
 
 // Calls body(i) for each source, on as many threads as opening them is worth.
 void for_each_source(std::span<const Source> sources, ThreadPool& threads,
-                     const std::function<void(size_t)>& body);
+                     Interruption& interruption, const std::function<void(size_t)>& body);
 
 // Gathers each source's value, or its error with the source's name.
 template <class T, class MakeValue>

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/thread_pool.hpp"
 #include "gpu/resources.hpp"
+#include "pipeline/carpool.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush::pipeline {
@@ -11,7 +11,7 @@ namespace pixrush::pipeline {
 // What a context lends to each of its calls.
 struct Services {
   std::shared_ptr<gpu::Resources> resources;
-  ThreadPool* threads;
+  Carpool* carpool;
   Limits limits;
 
   [[nodiscard]] bool has_gpu() const { return resources->device >= 0; }

@@ -19,8 +19,12 @@ Storage::Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_
 }
 
 Storage::~Storage() {
-  if (on_gpu_) {
-    resources_->device_outputs.retire(std::move(block_), stream_id_);
+  if (!resources_->process.is_this()) {
+    abandon(std::move(block_));
+    abandon(std::move(resources_));
+  } else if (on_gpu_) {
+    resources_->device_outputs.retire(std::move(block_),
+                                      on_any_stream_ ? std::nullopt : std::optional(stream_id_));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "gpu/resources.hpp"
@@ -19,6 +20,8 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
+  void share_across_streams() { on_any_stream_ = true; }
+
   [[nodiscard]] u8* data() const { return block_.get(); }
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
 
@@ -27,6 +30,7 @@ class Storage {
   gpu::Block block_;
   bool on_gpu_ = false;
   u64 stream_id_ = 0;
+  std::atomic<bool> on_any_stream_ = false;
 };
 
 // Gives "cuda" its index. Throws if it is not the context's GPU.

@@ -82,8 +82,7 @@ void transform(const Stored& stored, const ImageView& samples, const Target& tar
                                      ? converter_from<u8>(stored.mode, target)
                                      : converter_from<u16>(stored.mode, target);
   const auto offset_of = [&](Point point) {
-    return point.y * static_cast<std::ptrdiff_t>(samples.pitch_bytes) +
-           point.x * static_cast<std::ptrdiff_t>(samples.pixel_bytes());
+    return point.y * samples.pitch_bytes + point.x * samples.pixel_stride_bytes;
   };
   // A turned picture is read down its columns, so narrow strips keep those rows in the cache.
   constexpr int kSidewaysStrip = 64;

@@ -25,7 +25,7 @@ struct Placement {
 };
 
 struct Target {
-  ImageView view;
+  ImageView view;         // Of interleaved rows, top down.
   Mode mode = Mode::rgb;  // Never `native`.
   int bits = 8;
   Placement placement{};

@@ -1,5 +1,6 @@
 #include "pixel/target.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
@@ -29,9 +30,7 @@ Placement place(const Stored& stored, int orientation, const Crop& crop) {
 }
 
 ImageView packed_view(int width, int height, Mode mode, DType dtype) {
-  ImageView view{nullptr, width, height, channels_of(mode), dtype};
-  view.pitch_bytes = view.row_bytes();
-  return view;
+  return {nullptr, width, height, channels_of(mode), dtype};
 }
 
 }  // namespace
@@ -61,7 +60,7 @@ Target plan_target(const Stored& stored, const DecodeOptions& options,
   }
   const Mode mode = native ? stored.mode : options.mode;
   return {packed_view(box.right - box.left, box.bottom - box.top, mode, dtype), mode,
-          dtype == DType::uint8 ? 8 : stored.bits,
+          dtype == DType::uint8 ? std::min(8, stored.bits) : stored.bits,
           place(stored, options.orient ? stored.orientation : 1, box)};
 }
 

@@ -53,7 +53,7 @@ pixel::Stored Reader::stored() const {
           std::max<int>(png_get_bit_depth(png_.library, png_.info), 8)};
 }
 
-void Reader::read_pixels(const ImageView& view) {
+void Reader::read_pixels(const ImageView& view, Interruption& interruption) {
   png_set_expand(png_.library);
   if (std::endian::native == std::endian::little) {
     png_set_swap(png_.library);
@@ -66,6 +66,7 @@ void Reader::read_pixels(const ImageView& view) {
   }
   for (int pass = 0; pass < passes; ++pass) {
     for (row_ = 0; row_ < view.height; ++row_) {
+      interruption.check();
       png_read_row(png_.library, static_cast<u8*>(view.data) + row_ * view.pitch_bytes, nullptr);
     }
   }

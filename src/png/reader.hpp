@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/bytes.hpp"
+#include "core/interruption.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::png {
@@ -22,7 +23,7 @@ class Reader {
   // Without the orientation, which libpng does not know.
   [[nodiscard]] pixel::Stored stored() const;
   // Into a view of the shape of stored(). Rows that were read before a failure stay.
-  void read_pixels(const ImageView& view);
+  void read_pixels(const ImageView& view, Interruption& interruption);
   // Checks the last of the pixel data's chunks, and those that follow it.
   void read_end() const;
 

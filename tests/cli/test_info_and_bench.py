@@ -31,7 +31,8 @@ def test_bench_measures_the_users_files(pixrush, save):
     Path("in/c.jpg").write_text("broken")
     result = pixrush("bench", "in", "--seconds", 0.02, "--batch", 4, "-o", "r.json", status=1)
     assert "in/c.jpg: not_an_image" in result.err
-    assert "images/s" in result.out
+    assert re.search(r"Start-up took [\d.]+ s, and is in no figure", result.out)
+    assert re.search(r"\d images/s +[\d.]+ ms", result.out)
     rows = json.loads(Path("r.json").read_text())["rows"]
     ours = {row["case"]: row for row in rows if row["impl"] == "pixrush"}
     assert list(ours) == [f"decode/files/{k}" for k in ("pinned", "pageable", "single", "cpu")]
@@ -52,6 +53,15 @@ def test_bench_runs_a_standard_set(without_cuda, corpus, monkeypatch):
     options = ["--only", "web", "--seconds", 0.02, "--batch", 8, "--json"]
     result = without_cuda("bench", *options)
     assert {row["case"] for row in json.loads(result.out)["rows"]} == {"decode/web/cpu"}
+
+
+def test_bench_measures_uploads(pixrush, corpus, monkeypatch):
+    monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
+    rows = json.loads(pixrush("bench", "--only", "upload", "--seconds", 0.02, "--json").out)["rows"]
+    assert [(row["case"], row["impl"]) for row in rows] == [
+        ("upload/small", "pixrush"),
+        ("upload/small", "cudamemcpy"),
+    ]
 
 
 def test_bench_without_files_says_what_to_give(pixrush, monkeypatch):

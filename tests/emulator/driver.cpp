@@ -11,6 +11,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/process.hpp"
 #include "emulator/emulator.hpp"
 
 namespace pixrush {
@@ -94,7 +95,10 @@ void emulator::enqueue(Stream stream, std::function<void()> work) {
 
 namespace gpu::driver {
 
-GpuCensus census() { return {1, {}}; }
+GpuCensus census() {
+  static const Process first_user;
+  return first_user.is_this() ? GpuCensus{1, {}} : GpuCensus{0, kForkedFromCuda};
+}
 DeviceFacts describe(int /*device*/) { return {"emulator", "", 1}; }
 int current_device() { return 0; }
 void* enter_device(int /*device*/) { return nullptr; }
@@ -200,16 +204,6 @@ void copy(std::span<const Copy> copies, Stream stream) {
     ++emulator::counters().transfers;
     for (const Copy& each : list) {
       std::memcpy(each.to, each.from, each.bytes);
-    }
-  });
-}
-
-void copy_rows(const RowCopy& rows, Stream stream) {
-  emulator::enqueue(stream, [rows] {
-    ++emulator::counters().transfers;
-    for (size_t y = 0; y < rows.rows; ++y) {
-      std::memcpy(static_cast<u8*>(rows.to) + y * rows.to_pitch_bytes,
-                  static_cast<const u8*>(rows.from) + y * rows.from_pitch_bytes, rows.row_bytes);
     }
   });
 }

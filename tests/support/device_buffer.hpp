@@ -11,11 +11,11 @@ namespace pixrush::test {
 // Memory of the caller's, on either device.
 class Buffer {
  public:
-  Buffer(gpu::MemoryKind kind, size_t bytes, u8 fill)
-      : memory_(gpu::allocate(kind, bytes)), bytes_(bytes) {
-    const File content(bytes, fill);
-    copy({data(), content.data(), bytes});
+  Buffer(gpu::MemoryKind kind, const File& content)
+      : memory_(gpu::allocate(kind, content.size())), bytes_(content.size()) {
+    copy({data(), content.data(), bytes_});
   }
+  Buffer(gpu::MemoryKind kind, size_t bytes, u8 fill) : Buffer(kind, File(bytes, fill)) {}
 
   [[nodiscard]] u8* data() const { return memory_.get(); }
   [[nodiscard]] File content() const {

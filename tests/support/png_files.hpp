@@ -15,7 +15,7 @@ inline File make_png(const Pixels& pixels, Mode mode, DType dtype = DType::uint8
   File narrow(wide.begin(), wide.end());
   ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(),
                  pixels.width, pixels.height, pixels.channels, dtype};
-  view.pitch_bytes = view.row_bytes();
+
   return png::encode_on_cpu(view, mode);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "jpeg/decode/lossless_cpu.hpp"
 #include "jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
 
@@ -16,9 +17,16 @@ namespace {
 
 class Decoder {
  public:
-  Decoder(Bytes file, const Header& header, bool partial)
-      : header_(&header), partial_(partial), warning_(header.warning) {
+  Decoder(Bytes file, const Header& header, bool partial, Interruption& interruption)
+      : header_(&header),
+        interruption_(&interruption),
+        partial_(partial),
+        warning_(header.warning) {
     library_->client_data = this;
+    progress_.progress_monitor = [](j_common_ptr library) {
+      static_cast<Decoder*>(library->client_data)->interruption_->check();
+    };
+    library_->progress = &progress_;
     library_->err->emit_message = [](j_common_ptr library, int level) {
       if (level < 0) {
         static_cast<Decoder*>(library->client_data)->on_warning(library);
@@ -130,6 +138,8 @@ class Decoder {
   }
 
   const Header* header_;
+  Interruption* interruption_;
+  jpeg_progress_mgr progress_{};
   bool partial_;
   bool file_ended_ = false;
   std::string warning_;
@@ -158,8 +168,11 @@ std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Tar
 }  // namespace
 
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial) {
-  Decoder decoder(file, header, partial);
+                          bool partial, Interruption& interruption) {
+  if (header.kind == FileKind::jpeg_lossless) {
+    return decode_lossless_on_cpu(header, target, partial, interruption);
+  }
+  Decoder decoder(file, header, partial, interruption);
   if (const auto space = direct_space(header, target)) {
     decoder.convert_to(*space);
     decoder.read(target.view);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/interruption.hpp"
 #include "jpeg/parse/header.hpp"
 
 namespace pixrush::jpeg {
@@ -10,6 +11,6 @@ namespace pixrush::jpeg {
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
 // throws, or with `partial` is the warning.
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial);
+                          bool partial, Interruption& interruption);
 
 }  // namespace pixrush::jpeg

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <span>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
@@ -81,6 +82,8 @@ class Parser {
   std::span<FrameComponent> components() {
     return std::span(header_.components).first(header_.component_count);
   }
+
+  [[nodiscard]] bool is_lossless() const { return header_.kind == FileKind::jpeg_lossless; }
 
   // Returns the marker that stopped it: a scan's, the end marker, or the end of the file.
   int read_to_scan() {
@@ -169,7 +172,7 @@ class Parser {
         fail(ErrorKind::malformed, "a component has sampling factors ", sampling.across, " x ",
              sampling.down);
       }
-      component = {segment[at], sampling, segment[at + 2], {}};
+      component = {segment[at], sampling, segment[at + 2], false, {}};
       header_.largest_sampling = {std::max(header_.largest_sampling.across, sampling.across),
                                   std::max(header_.largest_sampling.down, sampling.down)};
       at += 3;
@@ -219,12 +222,12 @@ class Parser {
     } else if (header_.component_count == 3) {
       const auto& parts = header_.components;
       const bool named_rgb = parts[0].id == 'R' && parts[1].id == 'G' && parts[2].id == 'B';
-      space = named_rgb ? ColorSpace::rgb : ColorSpace::ycbcr;
+      space = named_rgb || is_lossless() ? ColorSpace::rgb : ColorSpace::ycbcr;
     }
   }
 
   void read_scans() {
-    const bool sequential = header_.kind == FileKind::jpeg_sequential;
+    const bool sequential = header_.kind == FileKind::jpeg_sequential || is_lossless();
     int code = marker::kSos;
     for (int count = 1; code == marker::kSos; ++count) {
       if (count > limits_.scans) {
@@ -249,13 +252,14 @@ class Parser {
 
   void check_each_component_scanned_once(bool file_ended) {
     for (const FrameComponent& component : components()) {
-      if (component.quantizer.empty()) {
+      if (!component.scanned) {
         fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
              "the file ends without a scan of component ", component.id);
       }
     }
     if (rescanned_) {
-      fail(ErrorKind::malformed, "a sequential file has two scans of one component");
+      fail(ErrorKind::malformed, "a ", to_string(header_.kind),
+           " file has two scans of one component");
     }
     if (file_ended) {
       warn(header_.warning, "the end marker is missing");
@@ -274,19 +278,42 @@ class Parser {
     for (size_t at = 1; scan.component_count < segment[0]; at += 2) {
       const int index = find_component(segment[at], scan);
       FrameComponent& component = header_.components.at(index);
-      rescanned_ |= !component.quantizer.empty();
-      component.quantizer = tables_.quantizer(component.quantizer_slot);
+      rescanned_ |= std::exchange(component.scanned, true);
       blocks_per_mcu += component.sampling.across * component.sampling.down;
-      scan.components.at(scan.component_count++) = {index, tables_.dc(segment[at + 1] >> 4),
-                                                    tables_.ac(segment[at + 1] & 15)};
+      ScanComponent& part = scan.components.at(scan.component_count++);
+      part.index = index;
+      if (is_lossless()) {
+        part.dc_table = tables_.lossless(segment[at + 1] >> 4);
+      } else {
+        component.quantizer = tables_.quantizer(component.quantizer_slot);
+        part.dc_table = tables_.dc(segment[at + 1] >> 4);
+        part.ac_table = tables_.ac(segment[at + 1] & 15);
+      }
     }
     if (scan.component_count > 1 && blocks_per_mcu > kMaxBlocksPerMcu) {
       fail(ErrorKind::malformed, "the sampling factors make an MCU of ", blocks_per_mcu, " blocks");
     }
-    if (as_text(segment.last(3)) != "\x00\x3F\x00"sv) {
+    if (is_lossless()) {
+      read_prediction(segment.last(3), scan);
+    } else if (as_text(segment.last(3)) != "\x00\x3F\x00"sv) {
       warn(header_.warning, "a sequential scan has the parameters of a progressive one");
     }
     return scan;
+  }
+
+  // T.81 table B.3, and H.1.1 for the interval.
+  void read_prediction(Bytes parameters, ScanHeader& scan) const {
+    scan.predictor = parameters[0];
+    scan.point_transform = parameters[2];
+    if (scan.predictor < 1 || scan.predictor > 7 || parameters[1] != 0 ||
+        scan.point_transform >= header_.stored.bits) {
+      fail(ErrorKind::malformed, "a lossless scan has the parameters ", scan.predictor, ", ",
+           int{parameters[1]}, " and ", scan.point_transform);
+    }
+    if (scan.restart_interval % header_.stored.width != 0) {
+      fail(ErrorKind::malformed, "a lossless scan restarts every ", scan.restart_interval,
+           " pixels, which is within a row");
+    }
   }
 
   // Like libjpeg-turbo, this seeks a scan's nth component from the frame's nth on. That is what
@@ -329,13 +356,29 @@ std::vector<u8> join_icc_chunks(std::vector<Bytes> chunks) {
   return profile;
 }
 
+void check_lossless(const Header& header, Mode mode) {
+  // A lone component's factors mean nothing, but libjpeg-turbo lets them move its restarts.
+  const bool restarts = !header.scans.empty() && header.scans[0].restart_interval > 0;
+  if (header.largest_sampling != Sampling{} && (header.component_count > 1 || restarts)) {
+    fail(ErrorKind::unsupported, "the file is lossless JPEG with sampling factors other than 1");
+  }
+  const ColorSpace space = header.color_space;
+  if (mode != Mode::native && space != ColorSpace::gray && space != ColorSpace::rgb &&
+      (space != ColorSpace::cmyk || header.stored.bits != 8)) {
+    fail(ErrorKind::unsupported,
+         "the file is lossless JPEG that is not grey, RGB or 8-bit CMYK; mode native gives its "
+         "components");
+  }
+}
+
 }  // namespace
 
 Header parse(Bytes file, const Limits& limits) { return Parser(file, limits).run(); }
 
-void check_decodable(const Header& header) {
+void check_decodable(const Header& header, Mode mode) {
   if (header.kind == FileKind::jpeg_lossless) {
-    fail(ErrorKind::unsupported, "the file is lossless JPEG");
+    check_lossless(header, mode);
+    return;
   }
   if (header.stored.bits != 8) {
     fail(ErrorKind::unsupported, "the file is ", header.stored.bits, "-bit JPEG");

@@ -18,6 +18,7 @@ struct FrameComponent {
   int id = 0;
   Sampling sampling;
   int quantizer_slot = 0;
+  bool scanned = false;
   // As it stood at the component's first scan: 64 values of one or two bytes, in zig-zag order.
   Bytes quantizer;
 };
@@ -33,6 +34,8 @@ struct ScanHeader {
   std::array<ScanComponent, kMaxComponents> components;
   int component_count = 0;
   u32 restart_interval = 0;
+  int predictor = 0;  // These two are of lossless files.
+  int point_transform = 0;
   // The entropy-coded bytes and the marker after them. A file of one scan is not searched for that
   // marker, so there the data runs on to the file's end.
   Bytes data;
@@ -45,7 +48,7 @@ struct Header {
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
   Sampling largest_sampling;
-  std::vector<ScanHeader> scans;  // Of sequential Huffman files only.
+  std::vector<ScanHeader> scans;  // Of sequential and lossless Huffman files only.
 
   Bytes exif;
   std::string_view xmp;
@@ -61,8 +64,8 @@ struct Header {
 // decode a file that the CPU engine would not.
 Header parse(Bytes file, const Limits& limits);
 
-// Throws `unsupported` for a kind of JPEG that no engine decodes.
-void check_decodable(const Header& header);
+// Throws `unsupported` for a kind of JPEG that no engine decodes to this mode.
+void check_decodable(const Header& header, Mode mode);
 
 ImageInfo describe(const Header& header);
 

@@ -62,6 +62,16 @@ Bytes with_valid_codes(Bytes table) {
   return table;
 }
 
+Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int largest_category) {
+  const Bytes table = with_valid_codes(defined(tables, slot, "DC Huffman"));
+  for (const int category : table.subspan(kMaxCodeBits)) {
+    if (category > largest_category) {
+      fail(ErrorKind::malformed, "DC Huffman table ", slot, " has the symbol ", category);
+    }
+  }
+  return table;
+}
+
 }  // namespace
 
 Tables::Tables() : dc_{kLumaDc, kChromaDc}, ac_{kLumaAc, kChromaAc} {}
@@ -102,15 +112,14 @@ void Tables::define_quantizers(Bytes segment) {
   }
 }
 
-Bytes Tables::dc(int slot) const {
-  constexpr int kLargestCategory = 15;
-  const Bytes table = with_valid_codes(defined(dc_, slot, "DC Huffman"));
-  for (const int category : table.subspan(kMaxCodeBits)) {
-    if (category > kLargestCategory) {
-      fail(ErrorKind::malformed, "DC Huffman table ", slot, " has the symbol ", category);
-    }
+Bytes Tables::dc(int slot) const { return dc_table(dc_, slot, 15); }
+
+Bytes Tables::lossless(int slot) const {
+  std::array own = dc_;
+  for (Bytes& table : own) {
+    table = table.data() == kLumaDc.data() || table.data() == kChromaDc.data() ? Bytes() : table;
   }
-  return table;
+  return dc_table(own, slot, 16);
 }
 
 Bytes Tables::ac(int slot) const { return with_valid_codes(defined(ac_, slot, "AC Huffman")); }

@@ -19,6 +19,8 @@ class Tables {
   void define_quantizers(Bytes segment);
 
   [[nodiscard]] Bytes dc(int slot) const;
+  // A DC table for a lossless scan, which has one category more, and no standard tables.
+  [[nodiscard]] Bytes lossless(int slot) const;
   [[nodiscard]] Bytes ac(int slot) const;
   [[nodiscard]] Bytes quantizer(int slot) const;
 

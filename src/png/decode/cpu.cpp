@@ -9,14 +9,14 @@
 namespace pixrush::png {
 
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial) {
+                          bool partial, Interruption& interruption) {
   Reader reader(file);
   std::string warning;
   pixel::fill_target(header.stored, target, [&](const ImageView& view) {
     for (int y = 0; partial && y < view.height; ++y) {
       std::memset(static_cast<u8*>(view.data) + y * view.pitch_bytes, 0, view.row_bytes());
     }
-    if (const auto damage = failure_of([&] { reader.read_pixels(view); })) {
+    if (const auto damage = failure_of([&] { reader.read_pixels(view, interruption); })) {
       if (!partial || damage->kind() == ErrorKind::out_of_memory) {
         throw Error(*damage);
       }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/interruption.hpp"
 #include "png/parse/header.hpp"
 
 namespace pixrush::png {
@@ -10,6 +11,6 @@ namespace pixrush::png {
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
 // throws, or with `partial` is the warning, and the pixels that were not reached are zero.
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial);
+                          bool partial, Interruption& interruption);
 
 }  // namespace pixrush::png

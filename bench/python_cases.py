@@ -1,0 +1,127 @@
+"""Measures the installed Python package beside torchvision, and adds the rows to the results.
+
+It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torchvision.io import ImageReadMode, decode_jpeg
+
+import pixrush as px
+
+BATCH = 128
+BATCHES = 4
+SERVER_THREADS = 16
+# nvJPEG is not exact, so its mean error is held to this many levels.
+RIVAL_TOLERANCE = 2.0
+
+Decode = Callable[[Any], Any]
+
+
+def decode_with_pixrush(files: Any) -> Any:
+    return px.decode(files, device="cuda", orient=False)
+
+
+def decode_with_torchvision(files: Any) -> Any:
+    images = decode_jpeg(files, mode=ImageReadMode.RGB, device="cuda")
+    torch.cuda.current_stream().synchronize()
+    return images
+
+
+def read_set(folder: Path) -> list[bytes]:
+    """The set's files, repeated for all batches, each copy in a buffer of its own."""
+    paths = itertools.cycle(sorted(folder.iterdir()))
+    return [path.read_bytes() for path in itertools.islice(paths, BATCH * BATCHES)]
+
+
+def check(files: list[bytes], tensors: list[torch.Tensor]) -> None:
+    references = px.decode(files, device="cpu", orient=False)
+    both = zip(decode_with_pixrush(files), decode_with_torchvision(tensors), strict=True)
+    for reference, (ours, theirs) in zip(references, both, strict=True):
+        pixels = reference.numpy()
+        if ours.engine != "cuda" or not np.array_equal(ours.numpy(), pixels):
+            raise SystemExit("an image is not from the kernels, or differs from the CPU engine's")
+        error = np.abs(theirs.permute(1, 2, 0).cpu().numpy().astype(np.int16) - pixels).mean()
+        if error > RIVAL_TOLERANCE:
+            raise SystemExit(f"torchvision is off by {error:.1f} levels on average")
+
+
+def measure(decode: Decode, calls: Sequence[Any], threads: int, seconds: float) -> dict[str, float]:
+    """Each thread makes one call after another. An argument that is a list is a batch."""
+    stop = threading.Event()
+
+    def work(thread: int) -> int:
+        images = 0
+        for argument in itertools.cycle(calls[thread::threads]):
+            decode(argument)
+            images += len(argument) if isinstance(argument, list) else 1
+            if stop.is_set():
+                break
+        return images
+
+    start, cpu_start = time.perf_counter(), time.process_time()
+    with ThreadPoolExecutor(threads) as pool:
+        counts = pool.map(work, range(threads))
+        time.sleep(seconds)
+        stop.set()
+        images = sum(counts)
+    elapsed = time.perf_counter() - start
+    cores = (time.process_time() - cpu_start) / elapsed
+    return {"per_second": round(images / elapsed, 1), "host_cores": round(cores, 3)}
+
+
+def rows_for(folder: Path, as_server: bool, seconds: float) -> list[dict[str, Any]]:
+    files = read_set(folder)
+    tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
+    check(files[:BATCH], tensors[:BATCH])
+    case = f"python/decode/{folder.name}" + ("/threads" if as_server else "")
+    threads = SERVER_THREADS if as_server else 1
+    setup = f"threads: {threads}, images a call: {1 if as_server else BATCH}"
+    rows = []
+    contenders: list[tuple[str, Decode, list[Any]]] = [
+        ("pixrush", decode_with_pixrush, files),
+        ("torchvision", decode_with_torchvision, tensors),
+    ]
+    for impl, decode, inputs in contenders:
+        batches = [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
+        calls = inputs if as_server else batches
+        measure(decode, calls, threads, seconds / 4)  # Pools grow, and clocks rise.
+        figures = measure(decode, calls, threads, seconds)
+        rows.append({"case": case, "impl": impl, **figures, "joules": None, "setup": setup})
+        print(
+            f"{case:28}{impl:13}{figures['per_second']:9.0f} images/s"
+            f"{figures['host_cores']:6.1f} cores"
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
+    parser.add_argument("--seconds", type=float, default=2, help="the time for each figure")
+    arguments = parser.parse_args()
+    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    rows = [
+        row
+        for name, as_server in (("hd", False), ("web", False), ("web", True))
+        for row in rows_for(sets / name, as_server, arguments.seconds)
+    ]
+    if arguments.results:
+        results = json.loads(arguments.results.read_text())
+        results["rows"] = [r for r in results["rows"] if not r["case"].startswith("python/")] + rows
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

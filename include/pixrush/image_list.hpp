@@ -1,0 +1,47 @@
+// The images that a call reads.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <vector>
+
+#include "pixrush/image.hpp"
+
+namespace pixrush {
+
+/// A Batch, an Image, an ImageView, or a range of images or views converts to this, so a call takes
+/// any of them. The pixels may be on the host or on the context's GPU.
+class PIXRUSH_API ImageList {
+ public:
+  ImageList() = default;
+  // NOLINTBEGIN(google-explicit-constructor)
+  /// Entries that failed stay so in the call's result.
+  ImageList(Batch batch) : images_(std::move(batch.values_)), errors_(std::move(batch.errors_)) {}
+  ImageList(const Image& image) { add(image); }
+  ImageList(const ImageView& view) { add(view); }
+  template <std::ranges::range Range>
+  ImageList(const Range& range) {
+    for (const auto& each : range) {
+      add(each);
+    }
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  void add(const Image& image) { images_.emplace_back(image); }
+  /// By default one to four channels are grey, grey with alpha, RGB and RGBA, and all bits of a
+  /// sample are in use. Throws `invalid_argument` if the mode or the bits do not suit the view.
+  void add(const ImageView& view, std::optional<Mode> mode = {}, std::optional<int> bits = {});
+  /// An entry without an image, which keeps the others at their places, and fails in the result.
+  void add_missing();
+
+  [[nodiscard]] std::size_t size() const { return images_.size(); }
+
+ private:
+  friend class Context;
+
+  std::vector<std::optional<Image>> images_;
+  std::vector<Error> errors_;
+};
+
+}  // namespace pixrush

@@ -1,0 +1,51 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(native_sources native/array.cpp native/calls.cpp native/dlpack.cpp native/images.cpp
+                   native/module.cpp native/results.cpp native/sources.cpp)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+
+# The command is in the module too, so that a wheel holds the kernels once.
+function(add_core_module target library)
+  nanobind_add_module(${target} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN pixrush ${native_sources})
+  target_link_libraries(${target} PRIVATE pixrush_commands ${library})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core)
+endfunction()
+
+add_core_module(pixrush_core pixrush_static)
+# nanobind's own library is not ours to keep free of warnings.
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+list(FILTER targets INCLUDE REGEX ^nanobind)
+target_compile_options(${targets} PRIVATE -w)
+
+if(SKBUILD)
+  install(TARGETS pixrush_core DESTINATION pixrush)
+  # The licences of the libraries that are built in, or that `make wheel` bundles.
+  foreach(package libjpeg62-turbo libjpeg-turbo8 libpng16-16 libpng16-16t64 libfmt-dev libcli11-dev
+                  nlohmann-json3-dev)
+    if(EXISTS /usr/share/doc/${package}/copyright)
+      file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+      install(FILES ${notice} DESTINATION pixrush/notices RENAME ${package}.txt)
+    endif()
+  endforeach()
+  return()
+endif()
+
+# For the tests, the package stands twice in the build folder: as it is, and on the emulator.
+add_core_module(pixrush_core_emulated pixrush_emulated)
+target_compile_options(pixrush_core_emulated PRIVATE -fsanitize=address -O0)
+file(GLOB python_files CONFIGURE_DEPENDS pixrush/*.*)
+function(place_package target folder)
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/${folder}/pixrush)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  foreach(file IN LISTS python_files)
+    get_filename_component(name ${file} NAME)
+    file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+place_package(pixrush_core real)
+place_package(pixrush_core_emulated emulated)

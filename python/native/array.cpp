@@ -1,0 +1,127 @@
+#include "python/native/array.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "gpu/census.hpp"
+#include "gpu/stream.hpp"
+#include "python/native/dlpack.hpp"
+
+namespace pixrush::python {
+namespace {
+
+// `names` are in the order of DType, as the struct module or NumPy writes them.
+DType dtype_named(std::string_view text, const std::array<std::string_view, 5>& names,
+                  nb::handle object) {
+  const std::string_view own_orders = std::endian::native == std::endian::little ? "@=|<" : "@=|>!";
+  const std::string_view name =
+      text.substr(std::min(text.find_first_not_of(own_orders), text.size()));
+  const auto* found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    refuse_dtype(nb::hasattr(object, "dtype") ? nb::str(nb::getattr(object, "dtype")).c_str()
+                                              : concat("'", text, "'"));
+  }
+  return static_cast<DType>(found - names.begin());
+}
+
+Array array_of_buffer(nb::handle object, const std::shared_ptr<Py_buffer>& buffer) {
+  Array array;
+  array.data = buffer->buf;
+  array.dtype = dtype_named(buffer->format != nullptr ? buffer->format : "B",
+                            {"B", "H", "h", "e", "f"}, object);
+  array.shape.assign(buffer->shape, buffer->shape + buffer->ndim);
+  if (buffer->strides != nullptr) {
+    array.strides_bytes.assign(buffer->strides, buffer->strides + buffer->ndim);
+  }
+  array.read_only = buffer->readonly != 0;
+  array.keeper = buffer;
+  return array;
+}
+
+Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stream stream) {
+  const auto optional = [&](const char* key) { return interface.get(key, nb::none()); };
+  if (!optional("mask").is_none()) {
+    throw nb::type_error("pixrush takes no masked arrays");
+  }
+  const auto [address, read_only] = nb::cast<std::pair<std::uintptr_t, bool>>(interface["data"]);
+  Array array;
+  array.data = std::bit_cast<void*>(address);
+  array.dtype = dtype_named(nb::cast<std::string>(interface["typestr"]),
+                            {"u1", "u2", "i2", "f2", "f4"}, object);
+  array.shape = nb::cast<std::vector<std::int64_t>>(interface["shape"]);
+  if (!optional("strides").is_none()) {
+    array.strides_bytes = nb::cast<std::vector<std::int64_t>>(interface["strides"]);
+  }
+  array.read_only = read_only;
+  array.keeper = keep(nb::borrow(object));
+
+  // The interface does not say which GPU.
+  const int current = gpu::require_gpu(Device::cuda());
+  const gpu::Location location = [&] {
+    const gpu::DeviceScope scope(current);
+    return gpu::driver::locate(array.data);
+  }();
+  array.device = Device::cuda(location.kind == gpu::MemoryKind::device ? location.device : current);
+  if (const auto producer = nb::cast<std::optional<std::uintptr_t>>(optional("stream"))) {
+    const gpu::DeviceScope scope(array.device.index());
+    gpu::Event produced;
+    produced.record(stream_numbered(*producer));
+    produced.hold_back(stream);
+  }
+  return array;
+}
+
+}  // namespace
+
+std::string type_name_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+
+void refuse_dtype(const std::string& described) {
+  throw nb::type_error(concat("the array is of ", described,
+                              ", and an image is of uint8, uint16, int16, float16 or float32")
+                           .c_str());
+}
+
+std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object) {
+  auto buffer = std::make_unique<Py_buffer>();
+  if (PyObject_CheckBuffer(object.ptr()) == 0) {
+    return nullptr;
+  }
+  if (PyObject_GetBuffer(object.ptr(), buffer.get(), PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();  // Arrays on a GPU have the protocol too, and refuse.
+    return nullptr;
+  }
+  return std::static_pointer_cast<Py_buffer>(keep(buffer.release(), [](Py_buffer* kept) {
+    PyBuffer_Release(std::unique_ptr<Py_buffer>(kept).get());
+  }));
+}
+
+Array borrow_array(nb::handle object, Stream stream) {
+  if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(object)) {
+    return array_of_buffer(object, buffer);
+  }
+  if (nb::hasattr(object, "__dlpack__")) {
+    return import_dlpack(object, stream);
+  }
+  if (const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
+      !interface.is_none()) {
+    return array_of_cuda_interface(object, nb::cast<nb::dict>(interface), stream);
+  }
+  if (nb::hasattr(object, "__array_interface__")) {  // As Pillow's images have.
+    const nb::object array = nb::module_::import_("numpy").attr("asarray")(object);
+    if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(array)) {
+      return array_of_buffer(array, buffer);
+    }
+  }
+  throw nb::type_error(
+      concat("an image is a pixrush.Image or an array, and not ", type_name_of(object)).c_str());
+}
+
+}  // namespace pixrush::python

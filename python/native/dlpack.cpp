@@ -1,0 +1,179 @@
+#include "python/native/dlpack.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "core/fail.hpp"
+
+namespace pixrush::python {
+namespace {
+
+using Tensor = nb::dlpack::dltensor;
+
+// The two things that a capsule may hold, laid out as DLPack 1.0 says. Whoever takes one renames
+// the capsule, and calls the deleter later.
+struct Unversioned {
+  static constexpr const char* kName = "dltensor";
+  static constexpr const char* kTakenName = "used_dltensor";
+
+  Tensor tensor;
+  void* manager = nullptr;
+  void (*deleter)(Unversioned*) = nullptr;
+};
+
+struct Versioned {
+  static constexpr const char* kName = "dltensor_versioned";
+  static constexpr const char* kTakenName = "used_dltensor_versioned";
+  static constexpr std::uint64_t kReadOnly = 1;
+  static constexpr std::uint64_t kIsCopied = 2;
+
+  std::uint32_t major = 1;
+  std::uint32_t minor = 0;
+  void* manager = nullptr;
+  void (*deleter)(Versioned*) = nullptr;
+  std::uint64_t flags = 0;
+  Tensor tensor;
+};
+
+// In the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for floating point.
+constexpr std::array<nb::dlpack::dtype, 5> kDlpackTypes = {
+    {{1, 8, 1}, {1, 16, 1}, {0, 16, 1}, {2, 16, 1}, {2, 32, 1}}};
+
+bool is_on_gpu(int device_type) {
+  return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
+}
+
+std::vector<std::int64_t> strides_in_samples(const Array& array) {
+  std::vector<std::int64_t> strides = array.strides_bytes;
+  for (std::int64_t& stride : strides) {
+    stride /= static_cast<std::int64_t>(size_of(array.dtype));
+  }
+  return strides;
+}
+
+template <class Managed>
+Array take(nb::handle capsule, nb::handle object) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
+  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::kTakenName) != 0) {
+    throw nb::python_error();
+  }
+  Array array;
+  array.keeper = keep(managed, [](Managed* kept) {
+    if (kept->deleter != nullptr) {
+      kept->deleter(kept);
+    }
+  });
+  if constexpr (std::is_same_v<Managed, Versioned>) {
+    if (managed->major != 1) {
+      throw nb::buffer_error(
+          concat("the array is in DLPack ", managed->major, ", and pixrush reads 1").c_str());
+    }
+    // What is written to a copy is lost.
+    array.read_only = (managed->flags & (Versioned::kReadOnly | Versioned::kIsCopied)) != 0;
+  }
+  const Tensor& tensor = managed->tensor;
+  const auto* type = std::ranges::find(kDlpackTypes, tensor.dtype);
+  if (type == kDlpackTypes.end()) {
+    refuse_dtype(nb::str(nb::getattr(object, "dtype", nb::str("another type"))).c_str());
+  }
+  array.dtype = static_cast<DType>(type - kDlpackTypes.begin());
+  array.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
+  array.shape.assign(tensor.shape, tensor.shape + tensor.ndim);
+  for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
+    array.strides_bytes.push_back(tensor.strides[axis] * (tensor.dtype.bits / 8));
+  }
+  if (is_on_gpu(tensor.device.device_type)) {
+    array.device = Device::cuda(tensor.device.device_id);
+  }
+  return array;
+}
+
+template <class Managed>
+nb::object give(Array array, Managed managed) {
+  struct Export {
+    Managed managed;
+    Array array;
+    std::vector<std::int64_t> strides{};
+  };
+  auto owned = std::make_unique<Export>(managed, std::move(array));
+  const Array& source = owned->array;
+  owned->strides = strides_in_samples(source);
+  owned->managed.tensor = {source.data,
+                           source.device.is_cuda()
+                               ? nb::dlpack::device{nb::device::cuda::value, source.device.index()}
+                               : nb::dlpack::device{nb::device::cpu::value, 0},
+                           static_cast<std::int32_t>(source.shape.size()),
+                           kDlpackTypes.at(static_cast<size_t>(source.dtype)),
+                           owned->array.shape.data(),
+                           owned->strides.data(),
+                           0};
+  owned->managed.manager = owned.get();
+  owned->managed.deleter = [](Managed* self) {
+    const std::unique_ptr<Export> again(static_cast<Export*>(self->manager));
+  };
+  PyObject* capsule = PyCapsule_New(&owned->managed, Managed::kName, [](PyObject* self) {
+    if (PyCapsule_IsValid(self, Managed::kName) != 0) {  // Nobody took it.
+      auto* untaken = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::kName));
+      untaken->deleter(untaken);
+    }
+  });
+  if (capsule == nullptr) {
+    throw nb::python_error();
+  }
+  std::ignore = owned.release();
+  return nb::steal(capsule);
+}
+
+}  // namespace
+
+Array import_dlpack(nb::handle object, Stream stream) {
+  const int device_type = nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]));
+  const bool pinned = device_type == nb::device::cuda_host::value;
+  if (!is_on_gpu(device_type) && !pinned && device_type != nb::device::cpu::value) {
+    throw nb::buffer_error(concat("the array is on DLPack's device type ", device_type,
+                                  ", and pixrush reads the host and CUDA")
+                               .c_str());
+  }
+  nb::dict arguments;
+  if (is_on_gpu(device_type)) {
+    arguments["stream"] = stream == nullptr ? 1 : std::bit_cast<std::uintptr_t>(stream);
+  }
+  const nb::object capsule = [&] {
+    try {
+      return object.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **arguments);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_TypeError)) {
+        throw;
+      }
+    }
+    return object.attr("__dlpack__")(**arguments);  // The producer is from before versions.
+  }();
+  Array array = PyCapsule_IsValid(capsule.ptr(), Versioned::kName) != 0
+                    ? take<Versioned>(capsule, object)
+                    : take<Unversioned>(capsule, object);
+  array.pinned = pinned;
+  return array;
+}
+
+nb::object export_dlpack(Array array, bool versioned, bool copied) {
+  if (!versioned) {
+    return give(std::move(array), Unversioned{});
+  }
+  Versioned managed;
+  managed.flags = copied ? Versioned::kIsCopied : 0;
+  return give(std::move(array), managed);
+}
+
+nb::object to_numpy(const Array& array) {
+  const std::vector<size_t> shape(array.shape.begin(), array.shape.end());
+  const nb::object owner = nb::cast(array);
+  return nb::cast(nb::ndarray<nb::numpy>(array.data, shape.size(), shape.data(), owner,
+                                         strides_in_samples(array).data(),
+                                         kDlpackTypes.at(static_cast<size_t>(array.dtype))));
+}
+
+}  // namespace pixrush::python

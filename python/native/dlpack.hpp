@@ -1,0 +1,24 @@
+// DLPack both ways, in its versioned form and the one before it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "python/native/array.hpp"
+
+namespace pixrush::python {
+
+// DLPack and the CUDA array interface write the legacy default stream as 1, and PyTorch as 0.
+inline Stream stream_numbered(std::uintptr_t number) {
+  return number == 1 ? nullptr : std::bit_cast<Stream>(number);
+}
+
+Array import_dlpack(nb::handle object, Stream stream);
+
+// The capsule that `__dlpack__` returns. The consumer keeps the array's keeper.
+nb::object export_dlpack(Array array, bool versioned, bool copied);
+
+// Of an array on the host, with the same memory.
+nb::object to_numpy(const Array& array);
+
+}  // namespace pixrush::python

@@ -1,0 +1,79 @@
+// Working without the interpreter's lock.
+#pragma once
+
+#include <cxxabi.h>
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <memory>
+#include <utility>
+
+#include "python/native/turnstile.hpp"
+
+namespace pixrush::python {
+
+namespace nb = nanobind;
+
+// Releases the lock for a scope.
+class Unlocked {
+ public:
+  Unlocked() { turnstile.leave(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() {
+    turnstile.enter();
+    lock();
+  }
+
+  // For a Poll: lets Python's signal handlers run, and throws what they raise.
+  void handle_signals() {
+    if (gettid() != getpid()) {
+      return;  // They run on the main thread alone.
+    }
+    lock();
+    const std::exception_ptr raised =
+        PyErr_CheckSignals() == 0 ? nullptr : std::make_exception_ptr(nb::python_error());
+    state_ = PyEval_SaveThread();
+    if (raised) {
+      std::rethrow_exception(raised);
+    }
+  }
+
+ private:
+  // As the interpreter exits it ends its daemon threads here, by unwinding their stacks. Ours hold
+  // Python's objects, which cannot be let go without the lock, so they sleep instead.
+  void lock() noexcept {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (const abi::__forced_unwind&) {
+      while (true) {
+        pause();
+      }
+    }
+  }
+
+  static inline Turnstile turnstile;  // One, as the lock is.
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+// Keeps someone else's memory alive. It may be dropped on any thread, with or without the lock.
+using Keeper = std::shared_ptr<void>;
+
+// release(what) runs under the lock, unless the interpreter is gone by then.
+template <class T, class Release>
+Keeper keep(T* what, Release release) {
+  return Keeper(what, [release](T* kept) {
+    if (nb::is_alive()) {
+      if (const nb::gil_scoped_acquire locked; locked) {
+        const nb::error_scope pending;  // A release may run Python code while an error propagates.
+        release(kept);
+      }
+    }
+  });
+}
+
+inline Keeper keep(nb::object object) {
+  return keep(object.release().ptr(), [](PyObject* kept) { Py_DECREF(kept); });
+}
+
+}  // namespace pixrush::python

@@ -1,0 +1,62 @@
+// Images on their way into a call, and out of it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pixrush/pixrush.hpp"
+#include "python/native/array.hpp"
+
+namespace pixrush::python {
+
+// What a pixrush.Image holds.
+struct HeldImage {
+  Image image;
+  Keeper keeper;  // Of its memory, be it ours or given as `out`. One allocation has one keeper.
+};
+
+Array array_of(const HeldImage& held);
+
+// The images as one array with a first axis for them, or without that if `stacked` is false and
+// there is one. Empty unless they are alike and evenly spaced in one allocation. Any stream may
+// read them from now on.
+std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images, bool stacked);
+
+// The images, arrays and Nones of one argument.
+class Images {
+ public:
+  struct Reading {
+    std::optional<Mode> mode;
+    bool channels_first = false;
+    bool is_output = false;
+    Stream stream = nullptr;
+  };
+
+  // Each item is one image.
+  Images(const nb::list& items, const Reading& reading);
+  // One array. Its first axis counts images if `stacked`, by default if it has four.
+  Images(nb::handle array, std::optional<bool> stacked, const Reading& reading);
+
+  [[nodiscard]] const ImageList& list() const { return list_; }
+  [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
+  [[nodiscard]] const Keeper& keeper(size_t index) const { return keepers_.at(index); }
+  [[nodiscard]] size_t size() const { return views_.size(); }
+  [[nodiscard]] bool is_single() const { return single_; }
+  [[nodiscard]] bool any_pinned() const { return any_pinned_; }
+  // The GPU that any of them is on, or else the host.
+  [[nodiscard]] Device device() const { return device_; }
+
+ private:
+  void add_array(Array array, bool stacked, const Reading& reading);
+  void note_device(Device device, const Reading& reading);
+
+  ImageList list_;
+  std::vector<ImageView> views_;
+  std::vector<Keeper> keepers_;
+  Device device_ = Device::cpu();
+  bool single_ = false;
+  bool any_pinned_ = false;
+};
+
+}  // namespace pixrush::python

@@ -1,0 +1,226 @@
+// pixrush._core, on which the package's Python is built. _core.pyi describes it.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "cli/run.hpp"
+#include "core/fail.hpp"
+#include "core/views.hpp"
+#include "gpu/census.hpp"
+#include "png/encode/cpu.hpp"
+#include "python/native/calls.hpp"
+#include "python/native/dlpack.hpp"
+
+namespace pixrush::python {
+namespace {
+
+using Name = std::optional<std::string_view>;
+
+// The choice that to_string() calls `name`.
+template <class Enum>
+Enum choose(std::string_view what, std::string_view name, std::initializer_list<Enum> choices) {
+  for (const Enum choice : choices) {
+    if (to_string(choice) == name) {
+      return choice;
+    }
+  }
+  std::string names;
+  for (const Enum choice : choices) {
+    names += concat(names.empty() ? "" : ", ", to_string(choice));
+  }
+  fail(ErrorKind::invalid_argument, "the ", what, " '", name, "' is none of ", names);
+}
+
+Mode mode_of_pixels(std::string_view name) {
+  using enum Mode;
+  return choose("mode", name, {rgb, bgr, gray, rgba, gray_alpha, cmyk});
+}
+
+std::optional<Device> device_named(Name name) {
+  return name ? std::optional(Device::parse(*name)) : std::nullopt;
+}
+
+void bind_images(nb::module_& module) {
+  nb::class_<HeldImage>(module, "Image")
+      .def_prop_ro("shape",
+                   [](const HeldImage& held) {
+                     const ImageView& view = held.image.view();
+                     return nb::make_tuple(view.height, view.width, view.channels);
+                   })
+      .def_prop_ro("dtype", [](const HeldImage& held) { return to_string(held.image.dtype()); })
+      .def_prop_ro("mode", [](const HeldImage& held) { return to_string(held.image.mode()); })
+      .def_prop_ro("bits", [](const HeldImage& held) { return held.image.bits(); })
+      .def_prop_ro("gpu", [](const HeldImage& held) { return held.image.device().index(); })
+      .def_prop_ro("engine", [](const HeldImage& held) { return to_string(held.image.engine()); })
+      .def_prop_ro("warning", [](const HeldImage& held) { return text_of(held.image.warning()); })
+      .def("copy", [](const HeldImage& held, Name device, std::uintptr_t stream) {
+        const Unlocked unlocked;
+        const auto copy =
+            std::make_shared<Image>(held.image.copy(device_named(device), stream_numbered(stream)));
+        return HeldImage{*copy, copy};
+      });
+
+  nb::class_<Array>(module, "Array")
+      .def_prop_ro("address",
+                   [](const Array& array) { return std::bit_cast<std::uintptr_t>(array.data); })
+      .def_ro("shape", &Array::shape)
+      .def_ro("strides_bytes", &Array::strides_bytes)
+      .def("to_dlpack", export_dlpack)
+      .def("to_numpy", to_numpy);
+  module.def("share_as_array", share_as_array);
+  module.def("to_numpy", [](const nb::list& images) {
+    nb::list arrays;
+    for (const nb::handle image : images) {
+      arrays.append(image.is_none() ? nb::none()
+                                    : to_numpy(array_of(nb::cast<const HeldImage&>(image))));
+    }
+    return arrays;
+  });
+
+  nb::class_<Images::Reading>(module, "Reading")
+      .def("__init__", [](Images::Reading* self, Name mode, bool channels_first, bool is_output,
+                          std::uintptr_t stream) {
+        std::construct_at(self, mode ? std::optional(mode_of_pixels(*mode)) : std::nullopt,
+                          channels_first, is_output, stream_numbered(stream));
+      });
+  nb::class_<Images>(module, "Images")
+      .def(nb::init<const nb::list&, const Images::Reading&>())
+      .def_static("of_array",
+                  [](nb::handle array, std::optional<bool> stacked,
+                     const Images::Reading& reading) { return Images(array, stacked, reading); })
+      .def_prop_ro("single", &Images::is_single)
+      .def_prop_ro("pinned", &Images::any_pinned)
+      .def_prop_ro("device", [](const Images& images) { return to_string(images.device()); });
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<DecodeOptions>(module, "DecodeOptions")
+      .def("__init__", [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
+                          const std::vector<std::array<int, 4>>& crops, bool partial, Name device,
+                          std::string_view engine, std::uintptr_t stream) {
+        using enum Mode;
+        DecodeOptions options{
+            .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native}),
+            .orient = orient,
+            .partial = partial,
+            .device = device_named(device),
+            .engine = choose("engine", engine, {Engine::automatic, Engine::cpu, Engine::cuda}),
+            .stream = stream_numbered(stream)};
+        if (dtype) {
+          options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
+        }
+        for (const auto& [left, top, right, bottom] : crops) {
+          options.crop.push_back({left, top, right, bottom});
+        }
+        std::construct_at(self, std::move(options));
+      });
+
+  nb::class_<Limits>(module, "Limits")
+      .def(nb::init<>())
+      .def_rw("pixels", &Limits::pixels)
+      .def_rw("file_bytes", &Limits::file_bytes)
+      .def_rw("scans", &Limits::scans)
+      .def_rw("metadata_bytes", &Limits::metadata_bytes)
+      .def_rw("call_bytes", &Limits::call_bytes);
+  module.attr("DEFAULT_WORKSPACE_BYTES") = ContextOptions().workspace_bytes;
+}
+
+void bind_context(nb::module_& module) {
+  nb::class_<Context>(module, "Context")
+      .def("__init__",
+           [](Context* self, Name device, int threads, size_t workspace_bytes,
+              const Limits& limits) {
+             const Unlocked unlocked;
+             std::construct_at(
+                 self, ContextOptions{device_named(device), threads, workspace_bytes, limits});
+           })
+      .def_prop_ro("device", [](const Context& context) { return to_string(context.device()); })
+      .def_prop_ro("threads", &Context::threads)
+      .def_prop_ro("gpu_problem", &Context::gpu_problem)
+      .def("memory_use",
+           [](const Context& context) {
+             const MemoryUse use = context.memory_use();
+             return nb::make_tuple(use.workspace_bytes, use.pinned_bytes, use.output_bytes);
+           })
+      .def("release_memory", &Context::release_memory, nb::call_guard<Unlocked>())
+      .def("allocate_pinned",
+           [](Context& context, size_t bytes) {
+             const nb::object owner = nb::cast(context.allocate_pinned(bytes));
+             return nb::ndarray<nb::numpy, u8>(nb::cast<PinnedBuffer&>(owner).bytes().data(),
+                                               {bytes}, owner);
+           })
+      .def("decode", decode, nb::arg(), nb::arg(), nb::arg().none())
+      .def("info", info)
+      .def(
+          "transfer",
+          [](Context& context, const Images& images, bool up, std::uintptr_t stream,
+             const Images* out) {
+            return transfer(context, images, up, stream_numbered(stream), out);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  const nb::class_<PinnedBuffer> pinned(module, "PinnedBuffer");
+
+  nb::class_<Submitted>(module, "Submitted")
+      .def(nb::init<Context&, const nb::list&, DecodeOptions, const Images*>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none(), nb::keep_alive<1, 2>())
+      .def("wait", &Submitted::wait)
+      .def("take", &Submitted::take);
+}
+
+void bind_functions(nb::module_& module) {
+  module.def("count_gpus", [] {
+    const Unlocked unlocked;
+    const GpuCensus census = find_gpus();
+    return std::pair(census.count, census.problem);
+  });
+  // With its index. Only for a GPU does this start CUDA.
+  module.def("resolve_device", [](std::string_view name) {
+    const Device device = Device::parse(name);
+    return to_string(device.is_cuda() ? Device::cuda(gpu::require_gpu(device)) : device);
+  });
+  module.def(
+      "is_buffer", [](nb::handle object) { return PyObject_CheckBuffer(object.ptr()) != 0; },
+      nb::arg().none());
+  module.def("encode_png", [](const nb::ndarray<const u8, nb::ndim<3>, nb::c_contig>& pixels,
+                              std::string_view mode) {
+    const std::vector<u8> file =
+        png::encode_on_cpu({const_cast<u8*>(pixels.data()), static_cast<int>(pixels.shape(1)),
+                            static_cast<int>(pixels.shape(0)), static_cast<int>(pixels.shape(2))},
+                           mode_of_pixels(mode));
+    return nb::bytes(file.data(), file.size());
+  });
+  module.def("run_command", [](const std::vector<nb::bytes>& arguments) {
+    std::vector<const char*> argv(arguments.size() + 1);
+    std::ranges::transform(arguments, argv.begin(), &nb::bytes::c_str);
+    return cli::run(static_cast<int>(arguments.size()), argv.data());
+  });
+}
+
+void raise_as_python_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object exception = exception_for(error);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  }
+}
+
+}  // namespace
+}  // namespace pixrush::python
+
+NB_MODULE(_core, module) {  // NOLINT
+  using namespace pixrush::python;
+  nb::set_leak_warnings(false);  // Other libraries hold exported images past the end.
+  nb::register_exception_translator(raise_as_python_error);
+  module.attr("VERSION") = pixrush::version();
+  bind_images(module);
+  bind_options(module);
+  bind_context(module);
+  bind_functions(module);
+}

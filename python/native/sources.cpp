@@ -1,0 +1,70 @@
+#include "python/native/sources.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "core/base.hpp"
+#include "core/fail.hpp"
+#include "python/native/array.hpp"
+
+namespace pixrush::python {
+
+Sources::Sources(const nb::list& items) {
+  sources_.reserve(items.size());
+  objects_.reserve(items.size());
+  for (const nb::handle item : items) {
+    sources_.push_back(read(nb::borrow(item)));
+  }
+}
+
+Source Sources::read(nb::handle item) {
+  if (nb::isinstance<nb::bytes>(item)) {
+    const auto bytes = nb::borrow<nb::bytes>(objects_.emplace_back(nb::borrow(item)));
+    return Source::memory({static_cast<const u8*>(bytes.data()), bytes.size()});
+  }
+  if (nb::isinstance<nb::str>(item) || nb::hasattr(item.type(), "__fspath__")) {
+    const auto path = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(item));
+    return Source::file(std::string(path.c_str(), path.size()));
+  }
+  if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(item)) {
+    return read_buffer(item, buffer);
+  }
+  if (nb::hasattr(item, "__dlpack__")) {  // As torchvision's read_file gives.
+    const int device_type = nb::cast<int>(nb::int_(item.attr("__dlpack_device__")()[0]));
+    if (device_type != nb::device::cpu::value && device_type != nb::device::cuda_host::value) {
+      refuse("is on a GPU, and a file's bytes must be on the host");
+    }
+    const nb::object array = nb::module_::import_("numpy").attr("from_dlpack")(item);
+    if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(array)) {
+      return read_buffer(array, buffer);
+    }
+  }
+  if (nb::hasattr(item, "read")) {
+    if (nb::hasattr(item, "encoding")) {
+      refuse("is open for text; open it with 'rb'");
+    }
+    if (const nb::object content = item.attr("read")(); nb::isinstance<nb::bytes>(content)) {
+      return read(content);
+    }
+  }
+  refuse(concat("is ", type_name_of(item), ", and not a path, bytes, a buffer or an open file"));
+}
+
+Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& buffer) {
+  const std::span shape(buffer->shape, buffer->shape == nullptr ? 0 : buffer->ndim);
+  if (std::ranges::count_if(shape, [](Py_ssize_t size) { return size > 1; }) > 1) {
+    refuse("has several axes, and a file's bytes have one; pixels go to upload()");
+  }
+  if (PyBuffer_IsContiguous(buffer.get(), 'C') == 0) {
+    return read(nb::bytes(nb::module_::import_("builtins").attr("bytes")(item)));
+  }
+  buffers_.push_back(buffer);
+  return Source::memory({static_cast<const u8*>(buffer->buf), static_cast<size_t>(buffer->len)});
+}
+
+void Sources::refuse(std::string_view why) const {
+  throw nb::type_error(concat("source ", sources_.size(), " ", why).c_str());
+}
+
+}  // namespace pixrush::python

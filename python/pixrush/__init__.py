@@ -1,0 +1,36 @@
+"""Exact image decoding on the GPU.
+
+>>> batch = pixrush.decode(paths, device="cuda")
+>>> pixels = torch.from_dlpack(batch[0])  # height x width x channels, no copy
+
+Importing the package does not start CUDA.
+"""
+
+from pixrush._context import Context, Limits, MemoryUse
+from pixrush._core import VERSION
+from pixrush._errors import Error
+from pixrush._functions import decode, default_context, download, info, submit_decode, upload
+from pixrush._images import Batch, Image
+from pixrush._info import ImageInfo, InfoList
+from pixrush._pending import Pending
+
+__version__: str = VERSION
+
+__all__ = [
+    "Batch",
+    "Context",
+    "Error",
+    "Image",
+    "ImageInfo",
+    "InfoList",
+    "Limits",
+    "MemoryUse",
+    "Pending",
+    "__version__",
+    "decode",
+    "default_context",
+    "download",
+    "info",
+    "submit_decode",
+    "upload",
+]

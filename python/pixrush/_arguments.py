@@ -1,0 +1,106 @@
+"""Reads arguments as users write them, and says what is wrong with the others."""
+
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from pixrush import _core
+from pixrush._errors import wrong_call
+
+_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
+
+
+def _refuse_type(name: str, expected: str, value: object) -> TypeError:
+    return TypeError(f"{name} must be {expected}, and not {type(value).__name__}")
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise _refuse_type(name, "a str", value)
+    if not value.isprintable():
+        raise wrong_call(f"there is no {name} {value!r}")
+    return value
+
+
+def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if text(name, value) not in choices:
+        raise wrong_call(f"{name} {value!r} is none of {', '.join(choices)}")
+    return str(value)
+
+
+def count(name: str, value: Any, bits: int) -> int:
+    """A whole number that is not negative, and fits in `bits`."""
+    if not hasattr(value, "__index__"):
+        raise _refuse_type(name, "an int", value)
+    if not 0 <= (number := operator.index(value)) < 1 << bits:
+        raise wrong_call(f"{name} cannot be {number}")
+    return number
+
+
+def device_name(device: object) -> str | None:
+    if device is None or isinstance(device, str):
+        return None if device is None else text("device", device)
+    if type(device).__module__ != "torch":
+        raise _refuse_type("device", "'cpu', 'cuda', 'cuda:N' or a torch.device", device)
+    return str(device)
+
+
+def dtype_name(dtype: Any) -> str | None:
+    if dtype is None or isinstance(dtype, str):
+        return None if dtype is None else text("dtype", dtype)
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype))
+
+
+def stream_handle(stream: Any) -> int:
+    """CUDA's handle, in which 0 is the legacy default stream."""
+    if stream is None:
+        return 0
+    if hasattr(stream, "__cuda_stream__"):
+        stream = stream.__cuda_stream__()[1]
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not hasattr(handle, "__index__"):
+        raise _refuse_type("stream", "a CUDA stream or its handle", stream)
+    # CUDA would follow any other small number as a pointer.
+    if 2 < (number := count("stream", handle, 64)) < 4096:
+        raise wrong_call(f"{number} is no stream's handle")
+    return number
+
+
+def crop_boxes(crop: object, sources: int) -> list[list[int]]:
+    """None, one for all, or one for each."""
+    if crop is None:
+        return []
+    boxes = np.asarray(crop, dtype=object)
+    if boxes.shape not in ((4,), (sources, 4)) and boxes.size + sources > 0:
+        raise wrong_call(
+            f"crop is (left, top, right, bottom), or such a box for each of the {sources} sources"
+        )
+    if not all(hasattr(edge, "__index__") for edge in boxes.flat):
+        raise TypeError("the edges of a crop must be ints")
+    # No image reaches further, so the crop stays out of bounds.
+    reach = 2**31 - 1
+    return [[max(-reach, min(int(e), reach)) for e in box] for box in boxes.reshape(-1, 4)]
+
+
+def _is_list(candidate: object) -> bool:
+    """Whether it holds several things, rather than being one path, file or array."""
+    if isinstance(candidate, np.ndarray):
+        return candidate.dtype.kind in "OSUT"
+    return (
+        isinstance(candidate, Iterable)
+        and not isinstance(candidate, str | os.PathLike | Mapping)
+        and not any(hasattr(type(candidate), name) for name in ("read", *_ARRAY_PROTOCOLS))
+        and not _core.is_buffer(candidate)
+    )
+
+
+def as_list(things: Any) -> list[Any] | None:
+    """The things in a list, or None if it is one thing."""
+    if type(things) is bytes:
+        return None
+    return list(things) if type(things) is list or _is_list(things) else None

@@ -1,0 +1,143 @@
+"""Calls whose arguments have been read. A context runs them, or the module picks one that does."""
+
+import copy
+from typing import Any
+
+from pixrush import _arguments, _core
+from pixrush._errors import Error
+from pixrush._images import Batch, Image
+from pixrush._info import ImageInfo, InfoList
+from pixrush._pending import Pending
+
+_Results = tuple[list[_core.Image | None], list[Error]]
+
+
+def _images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_core.Images, bool]:
+    """The images of an argument, and whether it is one image and no list of them."""
+    if isinstance(images, Image):
+        return _core.Images([images._native], reading), True
+    items = images._natives if isinstance(images, Batch) else _arguments.as_list(images)
+    if items is None:
+        array = _core.Images.of_array(images, stacked, reading)
+        return array, array.single
+    return _core.Images([i._native if isinstance(i, Image) else i for i in items], reading), False
+
+
+def _outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
+    if out is None:
+        return None
+    return _images_of(out, _core.Reading(None, False, True, stream), not single)[0]
+
+
+def _first_error(errors: list[Error], batch: Batch | None = None) -> Error:
+    # A copy, since a cycle through the batch would hold the GPU's memory until a collection.
+    error = copy.copy(errors[0])
+    error.batch = batch
+    if len(errors) > 1:
+        error.add_note(f"{len(errors) - 1} more failed; on_error='keep' gives all the errors")
+    return error
+
+
+class _Sources:
+    def __init__(self, sources: object, on_error: object) -> None:
+        self.keep = _arguments.choice("on_error", on_error, ("raise", "keep")) == "keep"
+        listed = _arguments.as_list(sources)
+        self.single = listed is None
+        self.items = [sources] if listed is None else listed
+
+
+class Decode(_Sources):
+    """The arguments are those of `pixrush.decode`."""
+
+    def __init__(
+        self,
+        sources: object,
+        mode: object,
+        dtype: object,
+        orient: object,
+        crop: object,
+        partial: object,
+        on_error: object,
+        device: object,
+        engine: object,
+        stream: object,
+        out: object,
+    ) -> None:
+        super().__init__(sources, on_error)
+        handle = _arguments.stream_handle(stream)
+        self.out = _outputs_of(out, self.single, handle)
+        self.device = _arguments.device_name(device)
+        if self.device is None and self.out is not None and self.items:
+            self.device = self.out.device
+        self.options = _core.DecodeOptions(
+            _arguments.text("mode", mode),
+            _arguments.dtype_name(dtype),
+            bool(orient),
+            _arguments.crop_boxes(crop, len(self.items)),
+            bool(partial),
+            self.device,
+            _arguments.text("engine", engine),
+            handle,
+        )
+
+    def run(self, context: _core.Context) -> Any:
+        results = context.decode(self.items, self.options, self.out)
+        return _deliver(results, self._result_device(context), self.single, self.keep)
+
+    def submit(self, context: _core.Context) -> Pending[Any]:
+        how = self._result_device(context), self.single, self.keep
+        call = _core.Submitted(context, self.items, self.options, self.out)
+        return Pending(call, lambda results: _deliver(results, *how))
+
+    def _result_device(self, context: _core.Context) -> str:
+        return "cpu" if self.device == "cpu" else context.device
+
+
+def _deliver(results: _Results, device: str, single: bool, keep: bool) -> Image | Batch | None:
+    natives, errors = results
+    if errors and not keep:
+        raise _first_error(errors, None if single else Batch(natives, errors, device))
+    if single:
+        return None if natives[0] is None else Image(natives[0])
+    return Batch(natives, errors, device)
+
+
+class Info(_Sources):
+    """The arguments are those of `pixrush.info`."""
+
+    def run(self, context: _core.Context) -> Any:
+        rows, errors = context.info(self.items)
+        if errors and not self.keep:
+            raise _first_error(errors)
+        infos = InfoList((None if row is None else ImageInfo(*row) for row in rows), errors)
+        return infos[0] if self.single else infos
+
+
+class Transfer:
+    """The arguments are those of `pixrush.upload` and `pixrush.download`."""
+
+    def __init__(
+        self, images: object, mode: object, layout: object, stream: object, out: object
+    ) -> None:
+        self.stream = _arguments.stream_handle(stream)
+        reading = _core.Reading(
+            None if mode is None else _arguments.text("mode", mode),
+            _arguments.choice("layout", layout, ("hwc", "chw")) == "chw",
+            False,
+            self.stream,
+        )
+        self.images, self.single = _images_of(images, reading, False)
+        self.errors = list(images.errors) if isinstance(images, Batch) else None
+        self.out = _outputs_of(out, self.single, self.stream)
+
+    def run(self, context: _core.Context, up: bool) -> Batch:
+        natives, errors = context.transfer(self.images, up, self.stream, self.out)
+        return Batch(natives, self.errors or errors, context.device if up else "cpu")
+
+    def upload(self, context: _core.Context) -> Any:
+        batch = self.run(context, True)
+        return batch[0] if self.single else batch
+
+    def download(self, context: _core.Context) -> Any:
+        arrays = _core.to_numpy(self.run(context, False)._natives)
+        return arrays[0] if self.single else arrays

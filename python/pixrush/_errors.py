@@ -1,0 +1,99 @@
+"""The one exception, and its forms that are also one of Python's own."""
+
+from __future__ import annotations
+
+import errno
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pixrush._images import Batch
+
+
+class Error(Exception):
+    """A call failed, or one of its images did.
+
+    Where Python has a usual exception for the cause, the error is one of those too: `OSError` (such
+    as `FileNotFoundError`), `ValueError`, `MemoryError`, or for the device `RuntimeError`.
+    """
+
+    __module__ = "pixrush"
+
+    kind: str = ""
+    """`not_an_image`, `malformed`, `truncated`, `unsupported`, `too_large`, `io`,
+    `invalid_argument`, `out_of_memory` or `device`."""
+    index: int | None = None
+    """The source's position in the call, if one source is to blame."""
+    filename: Any = None
+    """That source's path as a `str`, if it is a file."""
+    batch: Batch | None = None
+    """If a decode of several sources raised this: its batch, with the images that did not fail."""
+
+    def __str__(self) -> str:
+        return Exception.__str__(self)  # OSError would put its own words in place of the message.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The batch stays behind. A copy has no traceback either, and so keeps no frame alive.
+        number = getattr(self, "errno", None) or 0
+        return make_error, (self.kind, str(self), self.index, self.filename, number)
+
+
+class ArgumentError(Error, ValueError):
+    """The call is wrong."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The host or the GPU has too little."""
+
+
+class DeviceError(Error, RuntimeError):
+    """There is no usable GPU, or its driver reported a failure."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be read."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """There is no such file."""
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    """The file may not be read."""
+
+
+class FolderError(FileError, IsADirectoryError):
+    """The path is of a folder."""
+
+
+_BY_KIND: dict[str, type[Error]] = {
+    "invalid_argument": ArgumentError,
+    "out_of_memory": OutOfMemoryError,
+    "device": DeviceError,
+    "io": FileError,
+}
+_BY_ERRNO: dict[int, type[Error]] = {
+    errno.ENOENT: MissingFileError,
+    errno.EACCES: ForbiddenFileError,
+    errno.EPERM: ForbiddenFileError,
+    errno.EISDIR: FolderError,
+}
+
+
+def make_error(
+    kind: str, message: str, index: int | None, filename: str | None, error_number: int
+) -> Error:
+    """The native module makes its errors with this."""
+    if not message.isprintable():  # A file's name must not steer the terminal.
+        message = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    error = _BY_ERRNO.get(error_number, _BY_KIND.get(kind, Error))(message)
+    error.kind = kind
+    error.index = index
+    error.filename = filename
+    if isinstance(error, OSError):
+        error.errno = error_number
+    return error
+
+
+def wrong_call(cause: str) -> Error:
+    """An error of the kind `invalid_argument`."""
+    return make_error("invalid_argument", f"invalid_argument: {cause}", None, None, 0)

@@ -1,0 +1,251 @@
+"""The calls as functions, on one lazy context for each device and process."""
+
+import functools
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack, overload
+
+from pixrush import _arguments, _calls, _core
+from pixrush._context import Context, warn_of_gpu
+from pixrush._images import Batch, Image
+from pixrush._info import ImageInfo, InfoList
+from pixrush._pending import Pending
+from pixrush._types import (
+    Crop,
+    DecodeMode,
+    DecodeOptions,
+    Device,
+    DType,
+    Engine,
+    Images,
+    Layout,
+    OnError,
+    PixelMode,
+    Source,
+    Stream,
+)
+
+_contexts: dict[str, Context] = {}
+_lock = threading.Lock()
+
+
+@functools.cache
+def _usual_device() -> str:
+    count, problem = _core.count_gpus()
+    warn_of_gpu(problem, 1)
+    return "cuda" if count > 0 else "cpu"
+
+
+def _forget_parent() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _contexts.clear()
+    _usual_device.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+def default_context(device: Device = None) -> Context:
+    """The context that the module's functions use for `device`, as for `release_memory()`.
+
+    By default that is the thread's current GPU, or the CPU if there is none.
+    """
+    name = _arguments.device_name(device)
+    if name is not None and (context := _contexts.get(name)):
+        return context
+    name = _core.resolve_device(_usual_device() if name is None else name)
+    with _lock:
+        if name not in _contexts:
+            _contexts[name] = Context(name)
+        return _contexts[name]
+
+
+def _host_context(stream: Stream, *arguments: _core.Images | None) -> _core.Context:
+    """For work on the host. It starts CUDA only if there may be a stream's order to keep."""
+    ordered = stream is not None or any(images and images.pinned for images in arguments)
+    return default_context(None if ordered else "cpu")._native
+
+
+def _decode_context(call: _calls.Decode, engine: Engine, stream: Stream) -> _core.Context:
+    if call.device is not None and call.device != "cpu":
+        return default_context(call.device)._native
+    if engine == "cuda":
+        return default_context("cuda")._native
+    return default_context()._native if call.device is None else _host_context(stream, call.out)
+
+
+def _download_context(call: _calls.Transfer, stream: Stream) -> _core.Context:
+    if call.images.device == "cpu":
+        return _host_context(stream, call.images, call.out)
+    return default_context(call.images.device)._native
+
+
+@overload
+def decode(sources: Source, **options: Unpack[DecodeOptions]) -> Image | Any: ...
+@overload
+def decode(sources: Iterable[Source], **options: Unpack[DecodeOptions]) -> Batch: ...
+def decode(
+    sources: Source | Iterable[Source],
+    *,
+    mode: DecodeMode = "rgb",
+    dtype: DType = None,
+    orient: bool = True,
+    crop: Crop | None = None,
+    partial: bool = False,
+    on_error: OnError = "raise",
+    device: Device = None,
+    engine: Engine = "auto",
+    stream: Stream = None,
+    out: Images | None = None,
+) -> Any:
+    """Decodes JPEG and PNG files to the pixels of libjpeg-turbo and libpng.
+
+    On return every pixel is written, and any stream may read it.
+
+    Args:
+        sources: One source, or any iterable of them. A source is a path, a file's bytes in any
+            buffer or host tensor, or an open binary file. Its content tells its format.
+        mode: `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
+        dtype: By default `uint8`, with the top 8 bits of deeper samples; for `native`, whichever
+            holds the file's samples. `uint16` keeps the file's depth.
+        orient: Whether to turn the picture as its EXIF or XMP says.
+        crop: (left, top, right, bottom) after orientation: one for all images, or one for each.
+        partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
+        on_error: With `raise`, the first failure is raised, and its `batch` has the other images.
+            With `keep`, a failed entry is `None`, and `batch.errors` says why.
+        device: Where the result lives: `cpu`, `cuda` or `cuda:N`. By default where `out` is, or
+            the current GPU if there is one. `cpu` alone does not start CUDA.
+        engine: `cpu` and `cuda` do the work themselves or report that they cannot.
+        stream: No pixel is written before the work already on it has run. By default CUDA's legacy
+            default stream.
+        out: Memory to decode into, with any strides: an array for each image, or one N x height x
+            width x channels array for all.
+
+    Returns:
+        An `Image` for one source, and otherwise a `Batch`.
+
+    Raises:
+        Error: With the `kind` of failure, and the `index` and `filename` of its source.
+    """
+    call = _calls.Decode(
+        sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+    )
+    return call.run(_decode_context(call, engine, stream))
+
+
+@overload
+def submit_decode(sources: Source, **options: Unpack[DecodeOptions]) -> Pending[Image | Any]: ...
+@overload
+def submit_decode(
+    sources: Iterable[Source], **options: Unpack[DecodeOptions]
+) -> Pending[Batch]: ...
+def submit_decode(
+    sources: Source | Iterable[Source],
+    *,
+    mode: DecodeMode = "rgb",
+    dtype: DType = None,
+    orient: bool = True,
+    crop: Crop | None = None,
+    partial: bool = False,
+    on_error: OnError = "raise",
+    device: Device = None,
+    engine: Engine = "auto",
+    stream: Stream = None,
+    out: Images | None = None,
+) -> Pending[Any]:
+    """The same as `decode`, but it returns at once. Four calls in flight keep the GPU busy.
+
+    The pixels, also those in `out`, are valid once `get()` has returned. Until then, do not change
+    the sources' bytes.
+    """
+    call = _calls.Decode(
+        sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+    )
+    return call.submit(_decode_context(call, engine, stream))
+
+
+@overload
+def info(sources: Source, *, on_error: OnError = "raise") -> ImageInfo | Any: ...
+@overload
+def info(sources: Iterable[Source], *, on_error: OnError = "raise") -> InfoList: ...
+def info(sources: Source | Iterable[Source], *, on_error: OnError = "raise") -> Any:
+    """Reads files' headers. It decodes no pixels, and does not start CUDA.
+
+    Args:
+        sources: As for `decode`.
+        on_error: With `keep`, a failed entry is `None`, and the list's `errors` says why.
+
+    Returns:
+        An `ImageInfo` for one source, and otherwise an `InfoList`.
+    """
+    return default_context("cpu").info(sources, on_error=on_error)
+
+
+def upload(
+    arrays: Images,
+    *,
+    mode: PixelMode | None = None,
+    layout: Layout = "hwc",
+    device: Device = None,
+    stream: Stream = None,
+    out: Images | None = None,
+) -> Any:
+    """Packs arrays of any sizes and strides into one batch, which crosses the link together.
+
+    On return the pixels are there, and the arrays may change.
+
+    Args:
+        arrays: One image, an iterable of them, or an array whose first of four axes counts them.
+            An image is an `Image`, or an array on the host or a GPU with two or three axes, of
+            `uint8`, `uint16`, `int16`, `float16` or `float32`. An entry that is `None` stays so.
+        mode: What an array's channels are. By default one to four are grey, grey with alpha, RGB
+            and RGBA.
+        layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
+        device: By default the GPU that `out` or the arrays are on, else the current one, else the
+            host.
+        stream: Nothing on the GPU is touched before the work already on it has run.
+        out: Memory to copy into, as for `decode`.
+
+    Returns:
+        An `Image` for one image, and otherwise a `Batch`. Either has its channels last.
+    """
+    call = _calls.Transfer(arrays, mode, layout, stream, out)
+    name = _arguments.device_name(device)
+    if name is None and call.images.device != "cpu":
+        name = call.images.device
+    if device is None and call.out is not None:
+        name = call.out.device
+    if name == "cpu":
+        batch = call.run(_download_context(call, stream), False)
+        return batch[0] if call.single else batch
+    return call.upload(default_context(name)._native)
+
+
+def download(
+    images: Images,
+    *,
+    layout: Layout = "hwc",
+    stream: Stream = None,
+    out: Images | None = None,
+) -> Any:
+    """Copies images to the host together, as NumPy arrays of height x width x channels.
+
+    Args:
+        images: A `Batch`, or anything else that `upload` takes.
+        layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
+        stream: Nothing on the GPU is read before the work already on it has run.
+        out: Host memory to copy into, as for `decode`.
+
+    Returns:
+        An array for one image, and otherwise a list of them, with `None` for each that had failed.
+    """
+    call = _calls.Transfer(images, None, layout, stream, out)
+    return call.download(_download_context(call, stream))
+
+
+def move(natives: Sequence[_core.Image | None], device: str, stream: Stream) -> Batch:
+    """For the `copy()` of images and batches."""
+    batch: Batch = upload(list(natives), device=device, stream=stream)  # type: ignore[arg-type]
+    return batch

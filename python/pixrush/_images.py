@@ -1,0 +1,332 @@
+"""Images and batches, and how other libraries read them."""
+
+from __future__ import annotations
+
+import collections
+import copy as copying
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn, Self, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pixrush import _arguments, _core, _notebook
+from pixrush._errors import Error
+from pixrush._types import Device, Stream
+
+_DLPACK_CPU = 1
+_DLPACK_CUDA = 2
+
+
+def _fit_for_reader(array: _core.Array | None) -> _core.Array | None:
+    """The array, unless whoever called our caller could not use it.
+
+    JAX takes a GPU's memory at any address, and then fails in its first kernel unless that is a
+    multiple of 16. An image in the middle of a batch of one shape may be at any.
+    """
+    if array is None or array.address % 16 == 0:
+        return array
+    return None if sys._getframe(2).f_globals.get("__name__", "").startswith("jax.") else array
+
+
+class _Pixels:
+    """What makes an image, or a batch of images of one shape, an array to other libraries.
+
+    A call's pixels are all written when it returns, so a reader's stream has nothing to wait for.
+    """
+
+    __slots__ = ("__weakref__",)
+
+    _gpu: int
+    """-1 for the host."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of a sample."""
+        raise NotImplementedError
+
+    def _share(self) -> _core.Array | None:
+        """The array, unless it takes a copy to make one. Raises BufferError if not even that."""
+        raise NotImplementedError
+
+    def copy(self, device: Device = None, *, stream: Stream = None) -> Self:
+        """The same pixels with packed rows in memory of their own, on `device` or where they are.
+
+        The copy runs after earlier work on `stream`, and is complete on return.
+        """
+        raise NotImplementedError
+
+    @property
+    def device(self) -> str:
+        """Where the pixels are: `cpu` or `cuda:N`."""
+        return "cpu" if self._gpu < 0 else f"cuda:{self._gpu}"
+
+    def numpy(self, *, stream: Stream = None) -> NDArray[Any]:
+        """The pixels as a NumPy array.
+
+        From a GPU they are copied, after earlier work on `stream`. On the host they are shared.
+        """
+        if self._gpu >= 0:
+            return self.copy("cpu", stream=stream).numpy()
+        array = self._share()
+        return self.copy().numpy() if array is None else array.to_numpy()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False and (self._gpu >= 0 or self._share() is None):
+            raise ValueError("these pixels cannot be a NumPy array without a copy")
+        return np.array(self.numpy(), dtype=dtype, copy=copy if self._gpu < 0 else None)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_DLPACK_CPU, 0) if self._gpu < 0 else (_DLPACK_CUDA, self._gpu)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        kind, index = self.__dlpack_device__() if dl_device is None else dl_device
+        if kind not in (_DLPACK_CPU, _DLPACK_CUDA):
+            raise BufferError(f"pixrush cannot export to DLPack's device type {kind}")
+        device = "cpu" if kind == _DLPACK_CPU else f"cuda:{index}"
+        array = None if copy or device != self.device else _fit_for_reader(self._share())
+        copied = array is None
+        if copied and copy is False:
+            raise BufferError(f"these pixels cannot be one array on {device} without a copy")
+        array = array or self.copy(device, stream=None if stream == -1 else stream)._share()
+        assert array is not None  # A copy is packed.
+        return array.to_dlpack(max_version is not None and max_version[0] >= 1, copied)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        try:
+            array = _fit_for_reader(self._share()) if self._gpu >= 0 else None
+        except BufferError as error:
+            raise AttributeError(error) from None
+        if array is None:
+            raise AttributeError("these pixels are not one array on a GPU")
+        return {
+            "version": 3,
+            "data": (array.address, False),
+            "shape": tuple(array.shape),
+            "strides": tuple(array.strides_bytes),
+            "typestr": self.dtype.str,
+            "stream": None,
+        }
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a pixrush.{type(self).__name__} cannot be pickled; send its .numpy()")
+
+
+class Image(_Pixels):
+    """One picture, height x width x channels, on the host or a GPU.
+
+    PyTorch, CuPy, JAX and NumPy take it without a copy through their `from_dlpack`. It keeps the
+    memory of its whole batch alive, even past its context; `copy()` detaches it.
+    """
+
+    __module__ = "pixrush"
+    __slots__ = ("_gpu", "_native")
+
+    def __init__(self, native: _core.Image) -> None:
+        """For the library's own use. `decode` and `upload` make images."""
+        if not isinstance(native, _core.Image):
+            raise TypeError("pixrush.decode() and pixrush.upload() make images")
+        self._native = native
+        self._gpu = native.gpu
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Height, width and channels. A grey image has one channel."""
+        return self._native.shape
+
+    @property
+    def height(self) -> int:
+        """In pixels."""
+        return self.shape[0]
+
+    @property
+    def width(self) -> int:
+        """In pixels."""
+        return self.shape[1]
+
+    @property
+    def channels(self) -> int:
+        """From 1 to 4."""
+        return self.shape[2]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of a sample."""
+        return np.dtype(self._native.dtype)
+
+    @property
+    def mode(self) -> str:
+        """`rgb`, `bgr`, `gray`, `rgba`, `gray_alpha`, or `cmyk`, in which 255 is no ink."""
+        return self._native.mode
+
+    @property
+    def bits(self) -> int:
+        """How many of a sample's low bits are in use."""
+        return self._native.bits
+
+    @property
+    def engine(self) -> str:
+        """Who made it: `cpu` or `cuda`. A copy keeps this, and pixels of your own have `cpu`."""
+        return self._native.engine
+
+    @property
+    def warning(self) -> str | None:
+        """What was odd about the file, if anything."""
+        return self._native.warning or None
+
+    def copy(self, device: Device = None, *, stream: Stream = None) -> Image:
+        """The same pixels with packed rows in memory of their own, on `device` or where they are.
+
+        The copy runs after earlier work on `stream`, and is complete on return.
+        """
+        name = _arguments.device_name(device) or self.device
+        if name != "cpu" and self._gpu < 0:  # Its own context may have no GPU.
+            return _moved([self._native], name, stream).images()[0]
+        return Image(self._native.copy(name, _arguments.stream_handle(stream)))
+
+    def _share(self) -> _core.Array | None:
+        return _core.share_as_array([self._native], False)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether they are one entry of one batch. To compare pixels, use `numpy()`."""
+        return self._native is other._native if isinstance(other, Image) else NotImplemented
+
+    def __hash__(self) -> int:
+        return id(self._native)
+
+    def __repr__(self) -> str:
+        depth = "" if self.bits == 8 * self.dtype.itemsize else f" ({self.bits} bits)"
+        warning = "" if self.warning is None else f", warning={self.warning!r}"
+        return (
+            f"<pixrush.Image shape={self.shape}, mode={self.mode}, dtype={self.dtype}{depth}, "
+            f"device={self.device}, engine={self.engine}{warning}>"
+        )
+
+    def _repr_png_(self) -> bytes:
+        return _notebook.preview(self.numpy(), self.mode, self.bits)
+
+
+class Batch(_Pixels, Sequence[Any]):
+    """The images of one call, in order, with `None` for each that failed.
+
+    If all have one shape it is also an N x height x width x channels array, which `from_dlpack`
+    takes without a copy.
+    """
+
+    __module__ = "pixrush"
+    __slots__ = ("_gpu", "_natives", "errors")
+
+    errors: list[Error]
+    """Why entries failed, by rising `index`."""
+
+    def __init__(self, natives: list[_core.Image | None], errors: list[Error], device: str) -> None:
+        """For the library's own use. `decode` and `upload` make batches."""
+        self._natives = natives
+        self._gpu = -1 if device == "cpu" else int(device.removeprefix("cuda:"))
+        self.errors = errors
+
+    def __len__(self) -> int:
+        return len(self._natives)
+
+    # `Image | Any` lets a checker accept both batch[0].shape and a test for None.
+    @overload
+    def __getitem__(self, index: int) -> Image | Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> Batch: ...
+    def __getitem__(self, index: int | slice) -> Image | Batch | None:
+        if not isinstance(index, slice):
+            native = self._natives[index]
+            return None if native is None else Image(native)
+        places = range(len(self))[index]
+        errors = [copying.copy(error) for error in self.errors if error.index in places]
+        for error in errors:
+            error.index = places.index(error.index or 0)
+        return Batch(self._natives[index], errors[:: 1 if places.step > 0 else -1], self.device)
+
+    def __iter__(self) -> Iterator[Image | Any]:
+        return (None if native is None else Image(native) for native in self._natives)
+
+    def images(self) -> list[Image]:
+        """The images that did not fail."""
+        return [Image(native) for native in self._natives if native is not None]
+
+    def _alike(self) -> list[_core.Image]:
+        """The images, or BufferError if they do not make an array."""
+        whole = [native for native in self._natives if native is not None]
+        if len(whole) < len(self):
+            raise BufferError(f"the batch is no array: entry {self._natives.index(None)} failed")
+        if not whole:
+            raise BufferError("the batch is no array: it is empty")
+        first = whole[0].shape, whole[0].dtype
+        for index, native in enumerate(whole):
+            if (native.shape, native.dtype) != first:
+                raise BufferError(
+                    f"the batch is no array: image 0 is {first[0]} of {first[1]}, and image "
+                    f"{index} is {native.shape} of {native.dtype}"
+                )
+        return whole
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """N, height, width and channels. Only a batch of images of one shape has it."""
+        return (len(self), *self._first().shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of a sample. Only a batch of images of one shape has it."""
+        return np.dtype(self._first().dtype)
+
+    def _first(self) -> _core.Image:
+        try:
+            return self._alike()[0]
+        except BufferError as error:
+            raise AttributeError(error) from None
+
+    def _share(self) -> _core.Array | None:
+        if self._natives and not self.errors:
+            array = _core.share_as_array(self._natives, True)  # type: ignore[arg-type]
+            if array is not None:
+                return array
+        self._alike()
+        return None
+
+    def copy(self, device: Device = None, *, stream: Stream = None) -> Batch:
+        """The same images in one new allocation, on `device` or where they are.
+
+        The copy runs after earlier work on `stream`, and is complete on return.
+        """
+        batch = _moved(self._natives, _arguments.device_name(device) or self.device, stream)
+        batch.errors = list(self.errors)
+        return batch
+
+    def __repr__(self) -> str:
+        kinds = collections.Counter(
+            f"{native.shape} {native.mode} {native.dtype}" for native in self._natives if native
+        )
+        parts = [f"{count} of {kind}" for kind, count in kinds.most_common(3)]
+        if others := kinds.total() - sum(count for _, count in kinds.most_common(3)):
+            parts.append(f"{others} of other shapes")
+        if self.errors:
+            parts.append(f"{len(self.errors)} failed")
+        return f"<pixrush.Batch on {self.device}: {', '.join(parts) or 'empty'}>"
+
+
+def _moved(natives: Sequence[_core.Image | None], device: str, stream: Stream) -> Batch:
+    from pixrush import _functions  # It makes batches, and so imports this module.
+
+    return _functions.move(natives, device, stream)

@@ -1,0 +1,41 @@
+"""What files' headers say."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pixrush._errors import Error
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """A file's headers. `mode`, `channels` and `bits` are as a decode in mode `native` has them."""
+
+    kind: str
+    """`png`, or for a JPEG `sequential`, `progressive`, `arithmetic` or `lossless`."""
+    width: int
+    """After orientation."""
+    height: int
+    """After orientation."""
+    mode: str
+    channels: int
+    bits: int
+    sampling: tuple[tuple[int, int], ...]
+    """Across and down, for each component of a JPEG. Empty for PNG."""
+    orientation: int
+    """EXIF's, from 1 to 8."""
+    exif: bytes = field(repr=False)
+    """From its TIFF header on. Empty if there is none, as are `icc` and `xmp`."""
+    icc: bytes = field(repr=False)
+    xmp: bytes = field(repr=False)
+
+
+class InfoList(list[ImageInfo | Any]):
+    """An `ImageInfo` for each source, with `None` for each that failed."""
+
+    errors: list[Error]
+    """Why entries failed, by rising `index`."""
+
+    def __init__(self, infos: Iterable[ImageInfo | None], errors: list[Error]) -> None:
+        super().__init__(infos)
+        self.errors = errors

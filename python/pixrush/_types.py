@@ -1,0 +1,54 @@
+"""The types of arguments, for checkers and readers."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import IO, Any, Literal, Protocol, TypeAlias, TypedDict
+
+from numpy.typing import NDArray
+
+
+class SupportsDLPack(Protocol):
+    """An array of PyTorch, CuPy, JAX, NumPy or the like."""
+
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+class SupportsCudaArrayInterface(Protocol):
+    """An array on a GPU, as Numba has them."""
+
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+
+Source: TypeAlias = (
+    str | os.PathLike[Any] | bytes | bytearray | memoryview | SupportsDLPack | IO[bytes]
+)
+Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface | memoryview
+Images: TypeAlias = Array | Iterable[Array | None]
+
+DecodeMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "native"]
+PixelMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "gray_alpha", "cmyk"]
+Layout: TypeAlias = Literal["hwc", "chw"]
+Engine: TypeAlias = Literal["auto", "cpu", "cuda"]
+OnError: TypeAlias = Literal["raise", "keep"]
+Crop: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
+
+# These take other libraries' objects, which have no type in common.
+Device: TypeAlias = Any  # "cpu", "cuda", "cuda:N" or a torch.device.
+DType: TypeAlias = Any  # A name, or NumPy's or PyTorch's type.
+Stream: TypeAlias = Any  # A handle, or a stream of PyTorch, CuPy or cuda.core.
+
+
+class DecodeOptions(TypedDict, total=False):
+    """The keywords of `decode`, for its overloads."""
+
+    mode: DecodeMode
+    dtype: DType
+    orient: bool
+    crop: Crop | None
+    partial: bool
+    on_error: OnError
+    device: Device
+    engine: Engine
+    stream: Stream
+    out: Images | None

@@ -1,0 +1,251 @@
+// pixrush.h, on the C++ interface.
+#include <map>
+#include <memory>
+#include <string>
+
+#include "api/c_structs.hpp"
+
+namespace pixrush::c {
+
+struct Failure {
+  pixrush_status status;
+  std::string message;
+};
+
+// A call's results, with their errors by index and as C gives them.
+template <class T>
+struct Outcome {
+  explicit Outcome(Results<T> all) : results(std::move(all)) {
+    for (const Error& error : results.errors()) {
+      failures.emplace(error.index().value_or(0), Failure{status_of(error.kind()), error.what()});
+    }
+  }
+
+  Results<T> results;
+  std::map<size_t, Failure> failures;
+};
+
+}  // namespace pixrush::c
+
+// NOLINTBEGIN(readability-identifier-naming): these are C's names.
+struct pixrush_error : std::string {
+  using std::string::string;
+};
+struct pixrush_context : pixrush::Context {
+  using Context::Context;
+};
+struct pixrush_batch : pixrush::c::Outcome<pixrush::Image> {
+  using Outcome::Outcome;
+};
+struct pixrush_infos : pixrush::c::Outcome<pixrush::ImageInfo> {
+  using Outcome::Outcome;
+};
+struct pixrush_pending {
+  pixrush::Pending<pixrush::Batch> call;
+};
+struct pixrush_pinned {
+  pixrush::PinnedBuffer buffer;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace pixrush::c {
+namespace {
+
+pixrush_status report(pixrush_status status, const char* message, pixrush_error** error) noexcept {
+  try {
+    if (error != nullptr) {
+      *error = std::make_unique<pixrush_error>(message).release();
+    }
+    return status;
+  } catch (const std::bad_alloc&) {
+    return PIXRUSH_ERROR_OUT_OF_MEMORY;
+  }
+}
+
+template <class Work>
+pixrush_status guarded(pixrush_error** error, const Work& work) noexcept {
+  if (error != nullptr) {
+    *error = nullptr;
+  }
+  try {
+    work();
+    return PIXRUSH_OK;
+  } catch (const Error& failure) {
+    return report(status_of(failure.kind()), failure.what(), error);
+  } catch (const std::exception& failure) {  // The host has run out of memory or threads.
+    return report(PIXRUSH_ERROR_OUT_OF_MEMORY, failure.what(), error);
+  }
+}
+
+// Gives the caller a handle to what make() returns.
+template <class Handle, class Make>
+pixrush_status hand_out(Handle** handle, pixrush_error** error, const Make& make) noexcept {
+  return guarded(error, [&] {
+    required(handle, "the place for the result") = nullptr;
+    *handle = std::make_unique<Handle>(make()).release();
+  });
+}
+
+template <class Handle>
+void take_back(Handle* handle) noexcept {
+  const std::unique_ptr<Handle> owner(handle);
+}
+
+template <class T, class Entry>
+void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
+  if (count != outcome.results.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", outcome.results.size(), " entries, and not ",
+         count);
+  }
+  write_array(entries, count, "the entries", [&](size_t i) {
+    if (outcome.results.ok(i)) {
+      return to_c(outcome.results[i]);
+    }
+    Entry entry{};
+    entry.status = outcome.failures.at(i).status;
+    entry.message = outcome.failures.at(i).message.c_str();
+    return entry;
+  });
+}
+
+pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferOptions&),
+                        pixrush_context* context, const pixrush_image* images, size_t count,
+                        const pixrush_transfer_options* options, pixrush_batch** batch,
+                        pixrush_error** error) noexcept {
+  return hand_out(batch, error, [&] {
+    const std::vector<pixrush_image> inputs = read_array(images, count, "images");
+    pixrush_batch result(
+        (required(context, "context").*call)(from_c(inputs), from_c(read_options(options), count)));
+    for (auto& [index, failure] : result.failures) {
+      const pixrush_image& input = inputs[index];
+      failure = {status_of(kind_of(input.status)), input.message != nullptr ? input.message : ""};
+    }
+    return result;
+  });
+}
+
+}  // namespace
+}  // namespace pixrush::c
+
+using namespace pixrush::c;
+
+const char* pixrush_version() { return PIXRUSH_VERSION; }
+
+const char* pixrush_status_name(pixrush_status status) {
+  const char* name = status == PIXRUSH_OK ? "ok" : "unknown";
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+  guarded(nullptr, [&] { name = to_string(kind_of(status)).data(); });
+  return name;
+}
+
+const char* pixrush_error_message(const pixrush_error* error) {
+  return error != nullptr ? error->c_str() : "";
+}
+
+void pixrush_error_free(pixrush_error* error) { take_back(error); }
+
+pixrush_status pixrush_context_create(const pixrush_context_options* options,
+                                      pixrush_context** context, pixrush_error** error) {
+  return hand_out(context, error, [&] { return from_c(read_options(options)); });
+}
+
+void pixrush_context_free(pixrush_context* context) { take_back(context); }
+
+pixrush_status pixrush_context_describe(const pixrush_context* context,
+                                        pixrush_context_state* state, pixrush_error** error) {
+  return guarded(error, [&] {
+    const pixrush::MemoryUse use = required(context, "context").memory_use();
+    write_array(state, 1, "state", [&](size_t /*index*/) {
+      return pixrush_context_state{.size = 0,
+                                   .gpu_problem = context->gpu_problem().c_str(),
+                                   .workspace_bytes = use.workspace_bytes,
+                                   .pinned_bytes = use.pinned_bytes,
+                                   .output_bytes = use.output_bytes,
+                                   .gpu = context->device().index(),
+                                   .threads = context->threads()};
+    });
+  });
+}
+
+pixrush_status pixrush_context_release_memory(pixrush_context* context, pixrush_error** error) {
+  return guarded(error, [&] { required(context, "context").release_memory(); });
+}
+
+pixrush_status pixrush_pinned_create(pixrush_context* context, size_t bytes,
+                                     pixrush_pinned** pinned, pixrush_error** error) {
+  return hand_out(pinned, error, [&] {
+    return pixrush_pinned{required(context, "context").allocate_pinned(bytes)};
+  });
+}
+
+void* pixrush_pinned_data(const pixrush_pinned* pinned) {
+  return pinned != nullptr ? pinned->buffer.bytes().data() : nullptr;
+}
+
+void pixrush_pinned_free(pixrush_pinned* pinned) { take_back(pinned); }
+
+size_t pixrush_batch_size(const pixrush_batch* batch) {
+  return batch != nullptr ? batch->results.size() : 0;
+}
+
+pixrush_status pixrush_batch_images(const pixrush_batch* batch, pixrush_image* images, size_t count,
+                                    pixrush_error** error) {
+  return guarded(error, [&] { write_entries(required(batch, "batch"), images, count); });
+}
+
+void pixrush_batch_free(pixrush_batch* batch) { take_back(batch); }
+
+pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources, size_t count,
+                              const pixrush_decode_options* options, pixrush_batch** batch,
+                              pixrush_error** error) {
+  return hand_out(batch, error, [&] {
+    return required(context, "context")
+        .decode(from_c(sources, count), from_c(read_options(options), count));
+  });
+}
+
+pixrush_status pixrush_submit_decode(pixrush_context* context, const pixrush_source* sources,
+                                     size_t count, const pixrush_decode_options* options,
+                                     pixrush_pending** pending, pixrush_error** error) {
+  return hand_out(pending, error, [&] {
+    return pixrush_pending{
+        required(context, "context")
+            .submit_decode(from_c(sources, count), from_c(read_options(options), count))};
+  });
+}
+
+int32_t pixrush_pending_ready(const pixrush_pending* pending) {
+  return pending == nullptr || pending->call.ready() ? 1 : 0;
+}
+
+pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
+                                   pixrush_error** error) {
+  return hand_out(batch, error, [&] { return required(pending, "pending").call.get(); });
+}
+
+void pixrush_pending_free(pixrush_pending* pending) { take_back(pending); }
+
+pixrush_status pixrush_info(pixrush_context* context, const pixrush_source* sources, size_t count,
+                            pixrush_infos** infos, pixrush_error** error) {
+  return hand_out(infos, error,
+                  [&] { return required(context, "context").info(from_c(sources, count)); });
+}
+
+pixrush_status pixrush_infos_entries(const pixrush_infos* infos, pixrush_image_info* entries,
+                                     size_t count, pixrush_error** error) {
+  return guarded(error, [&] { write_entries(required(infos, "infos"), entries, count); });
+}
+
+void pixrush_infos_free(pixrush_infos* infos) { take_back(infos); }
+
+pixrush_status pixrush_upload(pixrush_context* context, const pixrush_image* images, size_t count,
+                              const pixrush_transfer_options* options, pixrush_batch** batch,
+                              pixrush_error** error) {
+  return transfer(&pixrush::Context::upload, context, images, count, options, batch, error);
+}
+
+pixrush_status pixrush_download(pixrush_context* context, const pixrush_image* images, size_t count,
+                                const pixrush_transfer_options* options, pixrush_batch** batch,
+                                pixrush_error** error) {
+  return transfer(&pixrush::Context::download, context, images, count, options, batch, error);
+}

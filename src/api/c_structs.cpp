@@ -1,0 +1,220 @@
+#include "api/c_structs.hpp"
+
+#include <array>
+#include <type_traits>
+
+#include "core/base.hpp"
+
+namespace pixrush::c {
+namespace {
+
+// Entry i is the constant i + 1, since 0 is the default. Those are fixed, so these only grow.
+constexpr std::array kKinds = {
+    ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
+    ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
+    ErrorKind::invalid_argument, ErrorKind::out_of_memory, ErrorKind::device};
+constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray, Mode::rgba,
+                               Mode::native, Mode::gray_alpha, Mode::cmyk};
+constexpr std::array kDTypes = {DType::uint8, DType::uint16, DType::int16, DType::float16,
+                                DType::float32};
+constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
+constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_progressive,
+                                   FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
+                                   FileKind::png};
+
+// Padding at a struct's end would hide a later field from the test for unknown ones.
+template <class... Structs>
+constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Structs> && ...);
+static_assert(
+    kHaveNoPadding<pixrush_context_options, pixrush_context_state, pixrush_image, pixrush_source,
+                   pixrush_decode_options, pixrush_image_info, pixrush_transfer_options>);
+
+template <class Enum, size_t kCount>
+std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& all,
+                             const char* what) {
+  if (constant < 0 || constant > std::ssize(all)) {
+    fail(ErrorKind::invalid_argument, constant, " is no ", what);
+  }
+  return constant == 0 ? std::nullopt : std::optional(all.at(constant - 1));
+}
+
+template <class Enum, size_t kCount>
+int32_t constant_for(Enum value, const std::array<Enum, kCount>& all) {
+  return static_cast<int32_t>(std::ranges::find(all, value) - all.begin()) + 1;
+}
+
+template <class To, class From>
+void set_unless_zero(To& field, From value) {
+  if (value != 0) {
+    field = value;
+  }
+}
+
+void check_reserved(int32_t reserved) {
+  if (reserved != 0) {
+    fail(ErrorKind::invalid_argument, "a field that is reserved is not zero");
+  }
+}
+
+std::optional<Device> device_named(const char* name) {
+  return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
+}
+
+ImageView view_of(const pixrush_image& image) {
+  check_reserved(image.reserved);
+  ImageView view{image.data, image.width, image.height, image.channels,
+                 named_by(image.dtype, kDTypes, "dtype").value_or(DType::uint8)};
+  set_unless_zero(view.pitch_bytes, image.pitch_bytes);
+  set_unless_zero(view.pixel_stride_bytes, image.pixel_stride_bytes);
+  set_unless_zero(view.channel_stride_bytes, image.channel_stride_bytes);
+  return view;
+}
+
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count) {
+  std::vector<ImageView> views;
+  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
+    views.push_back(view_of(image));
+  }
+  return views;
+}
+
+}  // namespace
+
+size_t declared_size(const void* first, const char* name) {
+  constexpr size_t kLargestStructBytes = 4096;
+  const size_t size = required(static_cast<const size_t*>(first), name);
+  if (size == 0 || size % sizeof(size_t) != 0 || size > kLargestStructBytes) {
+    fail(ErrorKind::invalid_argument, "the field size of ", name, " is ", size,
+         "; set it to the struct's sizeof");
+  }
+  return size;
+}
+
+void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
+                 const char* name) {
+  if (declared_size(theirs, name) != their_size) {
+    fail(ErrorKind::invalid_argument, "the entries of ", name, " differ in size");
+  }
+  const std::span bytes(static_cast<const u8*>(theirs), their_size);
+  const size_t known = std::min(their_size, our_size);
+  if (std::ranges::any_of(bytes.subspan(known), [](u8 byte) { return byte != 0; })) {
+    fail(ErrorKind::invalid_argument, "a field of ", name, " is set that pixrush ", version(),
+         " does not have");
+  }
+  std::memcpy(ours, theirs, known);
+}
+
+pixrush_status status_of(ErrorKind kind) { return constant_for(kind, kKinds); }
+
+ErrorKind kind_of(pixrush_status status) {
+  const std::optional<ErrorKind> kind = named_by(status, kKinds, "status");
+  if (!kind) {
+    fail(ErrorKind::invalid_argument, "the status is no error");
+  }
+  return *kind;
+}
+
+ContextOptions from_c(const pixrush_context_options& options) {
+  ContextOptions ours{.device = device_named(options.device), .threads = options.threads};
+  set_unless_zero(ours.workspace_bytes, options.workspace_bytes);
+  set_unless_zero(ours.limits.pixels, options.max_pixels);
+  set_unless_zero(ours.limits.file_bytes, options.max_file_bytes);
+  set_unless_zero(ours.limits.scans, options.max_scans);
+  set_unless_zero(ours.limits.metadata_bytes, options.max_metadata_bytes);
+  set_unless_zero(ours.limits.call_bytes, options.max_call_bytes);
+  return ours;
+}
+
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count) {
+  check_reserved(options.reserved);
+  DecodeOptions ours{
+      .mode = named_by(options.mode, kModes, "mode").value_or(Mode::rgb),
+      .dtype = named_by(options.dtype, kDTypes, "dtype"),
+      .orient = options.no_orient == 0,
+      .partial = options.partial != 0,
+      .device = device_named(options.device),
+      .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
+      .stream = static_cast<Stream>(options.stream),
+      .out = outputs_of(options.out, count)};
+  if (options.crop_count > 0) {
+    for (const auto& crop : std::span(&required(options.crops, "crops"), options.crop_count)) {
+      ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
+    }
+  }
+  return ours;
+}
+
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count) {
+  return {.stream = static_cast<Stream>(options.stream), .out = outputs_of(options.out, count)};
+}
+
+std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
+  std::vector<Source> ours;
+  for (const pixrush_source& source : read_array(sources, count, "sources")) {
+    if (source.data == nullptr ? source.data_bytes > 0 : source.path != nullptr) {
+      fail(ErrorKind::invalid_argument, "source ", ours.size(),
+           " must have either a path, or data and its length");
+    }
+    ours.push_back(source.path != nullptr
+                       ? Source::file(source.path)
+                       : Source::memory({static_cast<const u8*>(source.data), source.data_bytes},
+                                        source.name != nullptr ? source.name : ""));
+  }
+  return ours;
+}
+
+ImageList from_c(std::span<const pixrush_image> images) {
+  ImageList list;
+  for (const pixrush_image& image : images) {
+    if (image.status == PIXRUSH_OK) {
+      list.add(view_of(image), named_by(image.mode, kModes, "mode"),
+               image.bits == 0 ? std::nullopt : std::optional(image.bits));
+    } else {
+      list.add_missing();
+    }
+  }
+  return list;
+}
+
+pixrush_image to_c(const Image& image) {
+  const ImageView& view = image.view();
+  pixrush_image theirs{};
+  theirs.data = view.data;
+  theirs.pitch_bytes = view.pitch_bytes;
+  theirs.pixel_stride_bytes = view.pixel_stride_bytes;
+  theirs.channel_stride_bytes = view.channel_stride_bytes;
+  theirs.width = view.width;
+  theirs.height = view.height;
+  theirs.channels = view.channels;
+  theirs.dtype = constant_for(view.dtype, kDTypes);
+  theirs.mode = constant_for(image.mode(), kModes);
+  theirs.bits = image.bits();
+  theirs.gpu = image.device().index();
+  theirs.engine = constant_for(image.engine(), kEngines);
+  theirs.message = image.warning().c_str();
+  return theirs;
+}
+
+pixrush_image_info to_c(const ImageInfo& info) {
+  static_assert(sizeof(Sampling) == 2 * sizeof(int32_t));
+  pixrush_image_info theirs{};
+  theirs.kind = constant_for(info.kind, kFileKinds);
+  theirs.message = "";
+  theirs.width = info.width;
+  theirs.height = info.height;
+  theirs.mode = constant_for(info.mode, kModes);
+  theirs.channels = info.channels;
+  theirs.bits = info.bits;
+  theirs.orientation = info.orientation;
+  theirs.sampling = reinterpret_cast<const int32_t*>(info.sampling.data());
+  theirs.components = info.sampling.size();
+  theirs.exif = info.exif.data();
+  theirs.exif_bytes = info.exif.size();
+  theirs.icc = info.icc.data();
+  theirs.icc_bytes = info.icc.size();
+  theirs.xmp = info.xmp.c_str();
+  theirs.xmp_bytes = info.xmp.size();
+  return theirs;
+}
+
+}  // namespace pixrush::c

@@ -1,0 +1,71 @@
+// Between the C interface's structs and the C++ types. A caller's struct may be from an older or a
+// newer header than ours.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "pixrush/pixrush.h"
+#include "pixrush/pixrush.hpp"
+
+namespace pixrush::c {
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) {
+    fail(ErrorKind::invalid_argument, name, " is null");
+  }
+  return *pointer;
+}
+
+// The size that a struct of the caller's declares. Throws if no struct has such a size.
+size_t declared_size(const void* first, const char* name);
+// Into zeroed memory. Throws if the struct sets fields that we do not know.
+void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
+                 const char* name);
+
+template <class T>
+std::vector<T> read_array(const T* theirs, size_t count, const char* name) {
+  const size_t size = count == 0 ? 0 : declared_size(theirs, name);
+  std::vector<T> ours(count);
+  for (size_t i = 0; i < count; ++i) {
+    read_struct(reinterpret_cast<const char*>(theirs) + i * size, size, &ours[i], sizeof(T), name);
+  }
+  return ours;
+}
+
+template <class T>
+T read_options(const T* theirs) {
+  return theirs == nullptr ? T{} : read_array(theirs, 1, "options").front();
+}
+
+// Sets entry i to make(i).
+template <class T, class Make>
+void write_array(T* theirs, size_t count, const char* name, const Make& make) {
+  const size_t size = count == 0 ? 0 : declared_size(theirs, name);
+  for (size_t i = 0; i < count; ++i) {
+    T ours = make(i);
+    ours.size = size;
+    char* entry = reinterpret_cast<char*>(theirs) + i * size;
+    std::memset(entry, 0, size);
+    std::memcpy(entry, &ours, std::min(size, sizeof ours));
+  }
+}
+
+pixrush_status status_of(ErrorKind kind);
+// Throws `invalid_argument` for OK and for what is no status.
+ErrorKind kind_of(pixrush_status status);
+
+ContextOptions from_c(const pixrush_context_options& options);
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count);
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count);
+std::vector<Source> from_c(const pixrush_source* sources, size_t count);
+ImageList from_c(std::span<const pixrush_image> images);
+
+// They point into their arguments.
+pixrush_image to_c(const Image& image);
+pixrush_image_info to_c(const ImageInfo& info);
+
+}  // namespace pixrush::c

@@ -1,0 +1,133 @@
+#include "core/views.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "core/stream_copy.hpp"
+
+namespace pixrush {
+namespace {
+
+struct Axis {
+  std::ptrdiff_t stride_bytes;
+  int count;
+
+  [[nodiscard]] std::ptrdiff_t reach_bytes() const { return stride_bytes * (count - 1); }
+  // The stride of an axis of one entry means nothing.
+  [[nodiscard]] bool steps_by(size_t bytes) const {
+    return count == 1 || stride_bytes == static_cast<std::ptrdiff_t>(bytes);
+  }
+};
+
+std::array<Axis, 3> axes_of(const ImageView& view) {
+  return {{{view.pitch_bytes, view.height},
+           {view.pixel_stride_bytes, view.width},
+           {view.channel_stride_bytes, view.channels}}};
+}
+
+bool has_dense_rows(const ImageView& view) {
+  const auto [down, across, channels] = axes_of(view);
+  return across.steps_by(view.pixel_bytes()) && channels.steps_by(size_of(view.dtype));
+}
+
+u8* pixel_at(const ImageView& view, int x, int y) {
+  return static_cast<u8*>(view.data) + y * view.pitch_bytes + x * view.pixel_stride_bytes;
+}
+
+ImageView window(ImageView view, int left, int top, int width, int height) {
+  view.data = pixel_at(view, left, top);
+  view.width = std::min(width, view.width - left);
+  view.height = std::min(height, view.height - top);
+  return view;
+}
+
+// By value, since stores of bytes could alias the originals.
+template <size_t kSampleBytes>
+void copy_samples(const ImageView to, const ImageView from) {
+  for (int y = 0; y < from.height; ++y) {
+    for (int c = 0; c < from.channels; ++c) {
+      u8* out = pixel_at(to, 0, y) + c * to.channel_stride_bytes;
+      const u8* in = pixel_at(from, 0, y) + c * from.channel_stride_bytes;
+      for (int x = 0; x < from.width; ++x) {
+        std::memcpy(out + x * to.pixel_stride_bytes, in + x * from.pixel_stride_bytes,
+                    kSampleBytes);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool same_shape(const ImageView& a, const ImageView& b) {
+  return a.width == b.width && a.height == b.height && a.channels == b.channels &&
+         a.dtype == b.dtype;
+}
+
+std::string shape_of(const ImageView& view) {
+  return concat(view.width, " x ", view.height, " x ", view.channels, " of ",
+                to_string(view.dtype));
+}
+
+bool has_interleaved_rows(const ImageView& view) {
+  return has_dense_rows(view) && view.pitch_bytes >= static_cast<std::ptrdiff_t>(view.row_bytes());
+}
+
+bool is_packed(const ImageView& view) {
+  return has_dense_rows(view) && axes_of(view)[0].steps_by(view.row_bytes());
+}
+
+bool may_overlap_itself(const ImageView& view) {
+  std::array<Axis, 3> axes = axes_of(view);
+  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::abs(axis.stride_bytes); });
+  auto covered_bytes = static_cast<std::ptrdiff_t>(size_of(view.dtype));
+  for (const Axis& axis : axes) {
+    if (axis.count > 1 && std::abs(axis.stride_bytes) < covered_bytes) {
+      return true;
+    }
+    covered_bytes += std::abs(axis.reach_bytes());
+  }
+  return false;
+}
+
+Extent extent_of(const ImageView& view) {
+  Extent extent{static_cast<const u8*>(view.data), size_of(view.dtype)};
+  for (const Axis& axis : axes_of(view)) {
+    extent.first += std::min<std::ptrdiff_t>(axis.reach_bytes(), 0);
+    extent.bytes += std::abs(axis.reach_bytes());
+  }
+  return extent;
+}
+
+void add_bands(const PixelCopy& copy, std::vector<PixelCopy>& bands) {
+  const ImageView& shape = copy.from;
+  const auto columns = static_cast<int>(kBandBytes / shape.pixel_bytes());
+  const auto rows = static_cast<int>(std::max<size_t>(kBandBytes / shape.row_bytes(), 1));
+  for (std::ptrdiff_t top = 0; top < shape.height; top += rows) {
+    for (std::ptrdiff_t left = 0; left < shape.width; left += columns) {
+      bands.push_back(
+          {window(copy.to, left, top, columns, rows), window(copy.from, left, top, columns, rows)});
+    }
+  }
+}
+
+void copy_pixels(const PixelCopy& copy) {
+  const auto& [to, from] = copy;
+  if (is_packed(to) && is_packed(from)) {
+    stream_copy(to.data, from.data, from.packed_bytes());
+  } else if (has_dense_rows(to) && has_dense_rows(from)) {
+    for (int y = 0; y < from.height; ++y) {
+      std::memcpy(pixel_at(to, 0, y), pixel_at(from, 0, y), from.row_bytes());
+    }
+  } else if (size_of(from.dtype) == 1) {
+    copy_samples<1>(to, from);
+  } else if (size_of(from.dtype) == 2) {
+    copy_samples<2>(to, from);
+  } else {
+    copy_samples<4>(to, from);
+  }
+}
+
+}  // namespace pixrush

@@ -1,0 +1,84 @@
+#include "pipeline/carpool.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace pixrush::pipeline {
+namespace {
+
+// With fewer, calls wait longer to be picked up. With more, 64 threads decode a third less.
+constexpr int kMostDrivers = 4;
+// The drivers may be held up by their own streams, which must not hold up other threads.
+constexpr std::chrono::milliseconds kLongestWait{1};
+
+}  // namespace
+
+void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const Drive& drive) {
+  Rider self{items, &fence};
+  std::unique_lock lock(mutex_);
+  if (drivers_ >= kMostDrivers) {
+    lock.unlock();
+    self.fence_passed = fence.event->done();
+    lock.lock();
+  }
+  waiting_.push_back(&self);
+  self.woken.wait_for(lock, kLongestWait,
+                      [&] { return self.picked_up || drivers_ < kMostDrivers; });
+  if (self.picked_up) {
+    self.woken.wait(lock, [&] { return self.arrived; });
+  } else {
+    const std::vector<Rider*> riders = pick_up(self);
+    ++drivers_;
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      std::vector<Item*> all_items;
+      std::vector<const gpu::Event*> events;
+      for (const Rider* rider : riders) {
+        all_items.insert(all_items.end(), rider->items.begin(), rider->items.end());
+        if (!rider->fence_passed) {
+          events.push_back(rider->fence->event.get());
+        }
+      }
+      drive(all_items, events);
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    lock.lock();
+    --drivers_;
+    if (!waiting_.empty()) {
+      waiting_.front()->woken.notify_one();
+    }
+    for (Rider* rider : riders) {
+      rider->arrived = true;
+      rider->thrown = thrown;
+      rider->woken.notify_one();
+    }
+  }
+  if (self.thrown) {
+    std::rethrow_exception(self.thrown);
+  }
+}
+
+std::vector<Carpool::Rider*> Carpool::pick_up(Rider& driver) {
+  const auto on_drivers_stream = [&](const Rider* rider) {
+    return rider->fence->stream_id == driver.fence->stream_id;
+  };
+  const bool by_stream = !driver.fence_passed || std::ranges::all_of(waiting_, on_drivers_stream);
+  std::vector<Rider*> riders;
+  for (Rider* rider : waiting_) {
+    if (by_stream ? on_drivers_stream(rider) : rider->fence_passed) {
+      riders.push_back(rider);
+    }
+  }
+  for (Rider* rider : riders) {
+    rider->picked_up = true;
+  }
+  std::erase_if(waiting_, [](const Rider* rider) { return rider->picked_up; });
+  if (!waiting_.empty() && drivers_ + 1 < kMostDrivers) {
+    waiting_.front()->woken.notify_one();
+  }
+  return riders;
+}
+
+}  // namespace pixrush::pipeline

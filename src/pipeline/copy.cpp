@@ -1,0 +1,57 @@
+#include "pipeline/copy.hpp"
+
+#include "core/fail.hpp"
+#include "gpu/transfer.hpp"
+#include "pipeline/placing.hpp"
+
+namespace pixrush::pipeline {
+
+std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& resources,
+                                       std::span<const std::optional<Image>> images, Device device,
+                                       const TransferOptions& options) {
+  const gpu::DeviceScope scope(resources->device);
+  std::vector<gpu::MemoryKind> to =
+      locate_outputs(*resources, options.out, images.size(), device.is_cuda());
+  to.resize(images.size(), device.is_cuda() ? gpu::MemoryKind::device : gpu::MemoryKind::pageable);
+  std::vector<gpu::MemoryKind> from(images.size());
+  std::vector<Image::Facts> copies(images.size());
+  std::vector<ImageView*> to_place;
+  for (size_t i = 0; i < images.size(); ++i) {
+    const std::optional<Image>& image = images[i];
+    if (!image) {
+      continue;
+    }
+    if (image->device().is_cuda()) {
+      detail::resolve(image->device(), *resources);
+    }
+    from[i] = locate_view(*resources, image->view(), "image", i);
+    copies[i] = image->facts();
+    copies[i].device = device;
+    if (options.out.empty()) {
+      to_place.push_back(&copies[i].view);
+    } else if (const auto misfit =
+                   failure_of([&] { check_output_shape(image->view(), options.out[i]); })) {
+      throw Error(*misfit, i, concat("image ", i));
+    } else {
+      copies[i].view = options.out[i];
+    }
+  }
+
+  const gpu::Fence fence =
+      resources->device < 0 ? gpu::Fence{} : resources->device_outputs.place_fence(options.stream);
+  const auto storage = place_together(resources, to_place, device, fence);
+  gpu::Transfer transfer;
+  std::vector<std::optional<Image>> results(images.size());
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (const std::optional<Image>& image = images[i]) {
+      transfer.add({copies[i].view, image->view()}, to[i], from[i]);
+      results[i].emplace(std::move(copies[i]), storage);
+    }
+  }
+  Interruption::watch(options.poll, [&](Interruption& interruption) {
+    transfer.run(*resources, fence.event.get(), interruption);
+  });
+  return results;
+}
+
+}  // namespace pixrush::pipeline

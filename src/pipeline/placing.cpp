@@ -1,0 +1,99 @@
+#include "pipeline/placing.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+bool is_aligned(const ImageView& view) {
+  const size_t all_bits =
+      reinterpret_cast<size_t>(view.data) |
+      static_cast<size_t>(view.pitch_bytes | view.pixel_stride_bytes | view.channel_stride_bytes);
+  return all_bits % size_of(view.dtype) == 0;
+}
+
+}  // namespace
+
+// A kernel that strayed into the wrong kind of memory would take the whole process's GPU with it.
+gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& view,
+                            std::string_view role, size_t index) {
+  using enum gpu::MemoryKind;
+  if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
+  }
+  if (resources.device < 0) {
+    return pageable;
+  }
+  const auto [first, bytes] = extent_of(view);
+  const gpu::Location location = gpu::driver::locate(first);
+  if (location.kind != device) {
+    return location.holds(first, bytes) ? location.kind : pageable;  // A part may be registered.
+  }
+  if (location.device != resources.device) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " is on cuda:", location.device,
+         ", and this context serves cuda:", resources.device);
+  }
+  // Some allocators map several allocations side by side.
+  if (!location.holds(first, bytes) && gpu::driver::locate(first + bytes - 1).kind != device) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " runs past the end of its GPU memory");
+  }
+  if (!is_aligned(view)) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " has misaligned samples");
+  }
+  return device;
+}
+
+std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
+                                            std::span<const ImageView> out, size_t count,
+                                            bool on_gpu) {
+  if (!out.empty() && out.size() != count) {
+    fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
+  }
+  std::vector<gpu::MemoryKind> kinds;
+  for (const ImageView& view : out) {
+    const size_t index = kinds.size();
+    kinds.push_back(locate_view(resources, view, "output", index));
+    if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
+      fail(ErrorKind::invalid_argument, "output ", index,
+           " is not in the memory of the device asked for");
+    }
+    if (!is_aligned(view) || may_overlap_itself(view)) {
+      fail(ErrorKind::invalid_argument, "output ", index, " has misaligned or overlapping samples");
+    }
+  }
+  return kinds;
+}
+
+void check_output_shape(const ImageView& image, const ImageView& out) {
+  if (!same_shape(image, out)) {
+    fail(ErrorKind::invalid_argument, "the image is ", shape_of(image), ", and its output ",
+         shape_of(out), " (width x height x channels)");
+  }
+}
+
+std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
+                                                std::span<ImageView* const> views, Device device,
+                                                const gpu::Fence& fence) {
+  constexpr size_t kAlignment = 256;
+  if (views.empty()) {
+    return std::make_shared<detail::Storage>(resources);
+  }
+  const bool is_tensor = std::ranges::all_of(
+      views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
+  std::vector<size_t> offsets;
+  size_t end = 0;
+  for (const ImageView* view : views) {
+    offsets.push_back(is_tensor ? end : round_up(end, kAlignment));
+    end = offsets.back() + view->packed_bytes();
+  }
+  auto storage = std::make_shared<detail::Storage>(resources, device, end, fence);
+  for (size_t i = 0; i < views.size(); ++i) {
+    *views[i] = packed_at(storage->data() + offsets[i], *views[i]);
+  }
+  return storage;
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,33 @@
+// Where a call's pixels lie: in memory of the caller's, which is checked, or in a new allocation.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "pipeline/storage.hpp"
+
+namespace pixrush::pipeline {
+
+// The kind of memory that a view of the caller's is in. Throws `invalid_argument`, naming it as
+// "`role` `index`", if it is empty, or if the context's GPU could not use it.
+gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& view,
+                            std::string_view role, size_t index);
+
+// The same for each of a call's outputs, which must be none or `count`, and on the device asked
+// for.
+std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
+                                            std::span<const ImageView> out, size_t count,
+                                            bool on_gpu);
+
+// Throws `invalid_argument` unless an output has the image's shape.
+void check_output_shape(const ImageView& image, const ImageView& out);
+
+// Gives each view packed rows in one allocation: without gaps if all have one shape, and otherwise
+// aligned.
+std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
+                                                std::span<ImageView* const> views, Device device,
+                                                const gpu::Fence& fence);
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,250 @@
+// pixrush.h, as a program in another language meets it.
+#include <gmock/gmock.h>
+
+#include <array>
+#include <memory>
+
+#include "pixrush/pixrush.h"
+#include "support/jpeg_files.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using testing::HasSubstr;
+
+// Programs in other languages write these numbers down, so no release may change them.
+static_assert(sizeof(void*) != 8 ||
+              (offsetof(pixrush_image, width) == 40 && offsetof(pixrush_image, message) == 80 &&
+               offsetof(pixrush_source, name) == 32 &&
+               offsetof(pixrush_decode_options, partial) == 64 &&
+               offsetof(pixrush_context_options, threads) == 60 &&
+               offsetof(pixrush_context_state, threads) == 44 &&
+               offsetof(pixrush_image_info, xmp_bytes) == 104 &&
+               offsetof(pixrush_transfer_options, out) == 16));
+
+template <class T>
+T sized() {
+  T zeroed{};
+  zeroed.size = sizeof(T);
+  return zeroed;
+}
+
+pixrush_source source_of(const File& file) {
+  auto source = sized<pixrush_source>();
+  source.data = file.data();
+  source.data_bytes = file.size();
+  return source;
+}
+
+class CInterface : public testing::Test {
+ protected:
+  CInterface() { EXPECT_EQ(pixrush_context_create(nullptr, &context_, nullptr), PIXRUSH_OK); }
+  ~CInterface() override {
+    pixrush_context_free(context_);
+    std::ranges::for_each(batches_, pixrush_batch_free);
+  }
+
+  // The status's name and the message.
+  std::string outcome(pixrush_status status) {
+    const std::string text =
+        pixrush_status_name(status) + (", " + std::string(pixrush_error_message(error_)));
+    pixrush_error_free(std::exchange(error_, nullptr));
+    return text;
+  }
+
+  pixrush_batch** new_batch() { return &batches_.emplace_back(); }
+
+  std::vector<pixrush_image> last_images() {
+    std::vector images(pixrush_batch_size(batches_.back()), sized<pixrush_image>());
+    EXPECT_EQ(outcome(pixrush_batch_images(batches_.back(), images.data(), images.size(), &error_)),
+              "ok, ");
+    return images;
+  }
+
+  std::string decode(std::span<const pixrush_source> sources,
+                     const pixrush_decode_options* options = nullptr) {
+    return outcome(
+        pixrush_decode(context_, sources.data(), sources.size(), options, new_batch(), &error_));
+  }
+
+  std::vector<pixrush_image> downloaded(std::span<const pixrush_image> images) {
+    EXPECT_EQ(outcome(pixrush_download(context_, images.data(), images.size(), nullptr, new_batch(),
+                                       &error_)),
+              "ok, ");
+    return last_images();
+  }
+
+  static Pixels pixels_in(const pixrush_image& image) {
+    const auto* first = static_cast<const u8*>(image.data);
+    return {image.width,
+            image.height,
+            image.channels,
+            {first, first + image.pitch_bytes * image.height}};
+  }
+
+  pixrush_context* context_ = nullptr;
+  pixrush_error* error_ = nullptr;
+  std::vector<pixrush_batch*> batches_;
+  File jpeg_ = make_jpeg({.width = 33, .height = 21});
+  Pixels pixels_ = libjpeg_pixels(jpeg_);
+};
+
+TEST_F(CInterface, ABatchHasAStatusForEachImageAndADownloadKeepsThem) {
+  const File cut(jpeg_.begin(), jpeg_.end() - 30);
+  std::array sources = {source_of(jpeg_), source_of(cut), sized<pixrush_source>(),
+                        sized<pixrush_source>()};
+  sources[1].name = "cut.jpg";
+  sources[2].path = "/absent.jpg";
+  ASSERT_EQ(decode(sources), "ok, ");
+  const std::vector<pixrush_image> on_gpu = last_images();
+  EXPECT_GE(on_gpu[0].gpu, 0);
+  EXPECT_EQ(on_gpu[0].engine, PIXRUSH_ENGINE_CUDA);
+
+  const std::vector<pixrush_image> images = downloaded(on_gpu);
+  EXPECT_TRUE(same(pixels_in(images[0]), pixels_));
+  EXPECT_EQ(std::tuple(images[0].gpu, images[0].mode, images[0].dtype, images[0].bits),
+            std::tuple(-1, PIXRUSH_MODE_RGB, PIXRUSH_DTYPE_UINT8, 8));
+  EXPECT_EQ(std::tuple(images[0].status, images[1].status, images[2].status, images[3].status),
+            std::tuple(PIXRUSH_OK, PIXRUSH_ERROR_TRUNCATED, PIXRUSH_ERROR_IO,
+                       PIXRUSH_ERROR_NOT_AN_IMAGE));
+  EXPECT_STREQ(images[1].message, "cut.jpg: truncated: the data ends in row 16 of 21");
+  EXPECT_EQ(images[1].data, nullptr);
+}
+
+TEST_F(CInterface, OptionsReachASubmittedDecode) {
+  const File turned = with_orientation(jpeg_, 6);
+  const pixrush_source source = source_of(turned);
+  const pixrush_crop crop{2, 3, 30, 20};
+  File memory(size_t{28} * 17 * 3);
+  auto out = sized<pixrush_image>();
+  std::tie(out.data, out.width, out.height, out.channels) = std::tuple(memory.data(), 28, 17, 3);
+  auto options = sized<pixrush_decode_options>();
+  options.device = "cpu";
+  options.mode = PIXRUSH_MODE_BGR;
+  options.engine = PIXRUSH_ENGINE_CPU;
+  options.no_orient = 1;
+  options.crops = &crop;
+  options.crop_count = 1;
+  options.out = &out;
+
+  pixrush_pending* pending = nullptr;
+  ASSERT_EQ(outcome(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
+            "ok, ");
+  ASSERT_EQ(outcome(pixrush_pending_get(pending, new_batch(), &error_)), "ok, ");
+  const pixrush_image image = last_images()[0];
+  EXPECT_EQ(std::tuple(image.data, image.engine), std::tuple(out.data, PIXRUSH_ENGINE_CPU));
+  EXPECT_TRUE(same(pixels_in(image), cropped(converted(pixels_, Mode::bgr), {2, 3, 30, 20})));
+  EXPECT_EQ(pixrush_pending_ready(pending), 1);
+  EXPECT_THAT(outcome(pixrush_pending_get(pending, new_batch(), &error_)), HasSubstr("taken"));
+  pixrush_pending_free(pending);
+}
+
+TEST_F(CInterface, PlanesAreUploadedFromPinnedMemory) {
+  pixrush_pinned* pinned = nullptr;
+  ASSERT_EQ(outcome(pixrush_pinned_create(context_, 6, &pinned, &error_)), "ok, ");
+  auto planes = sized<pixrush_image>();
+  planes.data = pixrush_pinned_data(pinned);
+  std::ranges::copy(File{1, 2, 3, 4, 5, 6}, static_cast<u8*>(planes.data));
+  std::tie(planes.width, planes.height, planes.channels) = std::tuple(2, 1, 3);
+  std::tie(planes.pixel_stride_bytes, planes.channel_stride_bytes) = std::tuple(1, 2);
+  planes.mode = PIXRUSH_MODE_BGR;
+  ASSERT_EQ(outcome(pixrush_upload(context_, &planes, 1, nullptr, new_batch(), &error_)), "ok, ");
+  pixrush_pinned_free(pinned);
+
+  const pixrush_image image = downloaded(last_images())[0];
+  EXPECT_EQ(pixels_in(image).samples, std::vector<u16>({1, 3, 5, 2, 4, 6}));
+  EXPECT_EQ(image.mode, PIXRUSH_MODE_BGR);
+}
+
+TEST_F(CInterface, InfoReadsHeaders) {
+  const File turned = with_orientation(jpeg_, 6);
+  const std::array sources = {source_of(turned), sized<pixrush_source>()};
+  pixrush_infos* infos = nullptr;
+  ASSERT_EQ(outcome(pixrush_info(context_, sources.data(), 2, &infos, &error_)), "ok, ");
+  std::vector entries(2, sized<pixrush_image_info>());
+  ASSERT_EQ(outcome(pixrush_infos_entries(infos, entries.data(), 2, &error_)), "ok, ");
+  const pixrush_image_info& info = entries[0];
+  EXPECT_EQ(std::tuple(info.kind, info.width, info.height, info.mode, info.orientation),
+            std::tuple(PIXRUSH_FILE_JPEG_SEQUENTIAL, 21, 33, PIXRUSH_MODE_RGB, 6));
+  EXPECT_EQ(std::vector(info.sampling, info.sampling + 2 * info.components),
+            std::vector({2, 2, 1, 1, 1, 1}));
+  EXPECT_EQ(as_text({info.exif, info.exif_bytes}), exif_with_orientation(6, true));
+  EXPECT_EQ(entries[1].status, PIXRUSH_ERROR_NOT_AN_IMAGE);
+  pixrush_infos_free(infos);
+}
+
+TEST_F(CInterface, AContextHasTheLimitsAndThreadsAskedFor) {
+  auto options = sized<pixrush_context_options>();
+  options.device = "cpu";
+  options.threads = 3;
+  options.max_pixels = 100;
+  pixrush_context_free(context_);
+  ASSERT_EQ(outcome(pixrush_context_create(&options, &context_, &error_)), "ok, ");
+  const pixrush_source source = source_of(jpeg_);
+  ASSERT_EQ(decode({&source, 1}), "ok, ");
+  EXPECT_EQ(last_images()[0].status, PIXRUSH_ERROR_TOO_LARGE);
+  EXPECT_EQ(outcome(pixrush_context_release_memory(context_, &error_)), "ok, ");
+  auto state = sized<pixrush_context_state>();
+  ASSERT_EQ(outcome(pixrush_context_describe(context_, &state, &error_)), "ok, ");
+  EXPECT_EQ(std::tuple(state.gpu, state.threads, state.output_bytes), std::tuple(-1, 3, 0));
+}
+
+TEST_F(CInterface, StructsOfOlderAndNewerHeadersWork) {
+  struct Older {
+    size_t size;
+    const char* device;
+  };
+  struct Newer {
+    pixrush_source known;
+    size_t unknown;
+  };
+  const Older options{sizeof(Older), "cpu"};
+  std::array<Newer, 2> sources = {Newer{source_of(jpeg_), 0}, Newer{source_of(jpeg_), 0}};
+  sources[0].known.size = sources[1].known.size = sizeof(Newer);
+  const auto call = [&] {
+    return outcome(pixrush_decode(context_, &sources[0].known, 2,
+                                  reinterpret_cast<const pixrush_decode_options*>(&options),
+                                  new_batch(), &error_));
+  };
+  ASSERT_EQ(call(), "ok, ");
+  EXPECT_TRUE(same(pixels_in(last_images()[1]), pixels_));
+
+  // An entry of only its size and its data.
+  std::array<size_t, 5> entries = {2 * sizeof(size_t), 0, 0, 0, 77};
+  ASSERT_EQ(pixrush_batch_images(batches_.back(), reinterpret_cast<pixrush_image*>(entries.data()),
+                                 2, nullptr),
+            PIXRUSH_OK);
+  EXPECT_EQ(entries[3], reinterpret_cast<size_t>(last_images()[1].data));
+  EXPECT_EQ(entries[4], 77);
+
+  sources[1].unknown = 1;
+  EXPECT_THAT(call(), HasSubstr("a field of sources is set that pixrush"));
+}
+
+TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {
+  pixrush_source source = source_of(jpeg_);
+  auto options = sized<pixrush_decode_options>();
+  options.mode = 99;
+  EXPECT_EQ(decode({&source, 1}, &options), "invalid_argument, invalid_argument: 99 is no mode");
+  EXPECT_EQ(batches_.back(), nullptr);
+  options = {};
+  EXPECT_THAT(decode({&source, 1}, &options), HasSubstr("the field size of options is 0"));
+  EXPECT_THAT(outcome(pixrush_decode(nullptr, &source, 1, nullptr, new_batch(), &error_)),
+              HasSubstr("context is null"));
+  EXPECT_THAT(outcome(pixrush_decode(context_, nullptr, 1, nullptr, new_batch(), &error_)),
+              HasSubstr("sources is null"));
+  EXPECT_EQ(pixrush_decode(context_, &source, 1, nullptr, nullptr, nullptr),
+            PIXRUSH_ERROR_INVALID_ARGUMENT);
+  source.path = "also.jpg";
+  EXPECT_THAT(decode({&source, 1}), HasSubstr("either a path"));
+
+  ASSERT_EQ(decode({}), "ok, ");
+  auto image = sized<pixrush_image>();
+  EXPECT_THAT(outcome(pixrush_batch_images(batches_.back(), &image, 1, &error_)),
+              HasSubstr("there are 0 entries"));
+  EXPECT_STREQ(pixrush_status_name(PIXRUSH_ERROR_DEVICE), "device");
+  EXPECT_STREQ(pixrush_status_name(-5), "unknown");
+}
+
+}  // namespace
+}  // namespace pixrush::test

@@ -1,0 +1,38 @@
+"""Pillow and NumPy are the independent readers and writers of all these tests."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from programs import ROOT
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def corpus():
+    folder = ROOT / os.environ.get("PIXRUSH_DATA", "../shared") / "corpus"
+    if not folder.is_dir():
+        assert "CI" not in os.environ, f"CI needs the test data in {folder}"
+        pytest.skip(f"the test data is not in {folder}; set PIXRUSH_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture
+def save():
+    """Writes a noisy picture, and returns it as Pillow reads it back."""
+
+    def write(name, mode="RGB", size=(37, 21), **options):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        noise = np.random.default_rng(size).bytes(size[0] * size[1] * 4)
+        Image.frombytes(mode, size, noise).save(path, **options)
+        with Image.open(path) as image:
+            return np.array(image)
+
+    return write

@@ -1,0 +1,263 @@
+"""PyTorch, CuPy and JAX on a real GPU. Each test is skipped without its library or a GPU."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from programs import python
+
+import pixrush as px
+
+SLOW_CYCLES = 300_000_000  # Some 0.15 s, in which a small decode would end many times over.
+
+
+class Torch:
+    def __init__(self):
+        self.library = pytest.importorskip("torch")
+        self.usable = self.library.cuda.is_available()
+        self.from_dlpack = self.library.from_dlpack
+
+    def from_interface(self, pixels):
+        return self.library.as_tensor(pixels, device="cuda")
+
+    def zeros(self, shape):
+        return self.library.zeros(shape, dtype=self.library.uint8, device="cuda")
+
+    def to_numpy(self, values):
+        self.library.cuda.synchronize()
+        return values.cpu().numpy()
+
+    def address(self, values):
+        return values.data_ptr()
+
+    def stream(self, own):
+        return self.library.cuda.Stream() if own else self.library.cuda.default_stream()
+
+    def current(self, stream):
+        return self.library.cuda.stream(stream)
+
+    def stall(self):
+        self.library.cuda._sleep(SLOW_CYCLES)
+
+
+class CuPy:
+    def __init__(self):
+        self.library = pytest.importorskip("cupy")
+        self.usable = self.library.is_available()
+        self.from_dlpack = self.library.from_dlpack
+        self.from_interface = self.library.asarray
+        self.spin = self.library.RawKernel(
+            'extern "C" __global__ void spin() {'
+            f"for (long long start = clock64(); clock64() - start < {SLOW_CYCLES};) {{}} }}",
+            "spin",
+        )
+
+    def zeros(self, shape):
+        return self.library.zeros(shape, np.uint8)
+
+    def to_numpy(self, values):
+        self.library.cuda.Device().synchronize()
+        return values.get()
+
+    def address(self, values):
+        return values.data.ptr
+
+    def stream(self, own):
+        cuda = self.library.cuda
+        return cuda.Stream(non_blocking=True) if own else cuda.Stream.null
+
+    def current(self, stream):
+        return stream
+
+    def stall(self):
+        self.spin((1,), (1,), ())
+
+
+def on_a_gpu(framework):
+    if not framework.usable:
+        pytest.skip("the framework has no GPU")
+    return framework
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def framework(request, gpu):
+    return on_a_gpu(request.param())
+
+
+@pytest.fixture
+def torch(gpu):
+    return on_a_gpu(Torch()).library
+
+
+@pytest.fixture
+def jax(gpu):
+    library = pytest.importorskip("jax")
+    if library.default_backend() != "gpu":
+        pytest.skip("JAX has no GPU")
+    return library
+
+
+def address_of(pixels):
+    return pixels.__cuda_array_interface__["data"][0]
+
+
+def twice(scenario):
+    """The first run loads kernels and grows pools, which waits for the GPU and so hides a race."""
+    scenario()
+    scenario()
+
+
+def test_images_and_batches_are_taken_without_a_copy(framework, photo):
+    batch = px.decode([photo[0]] * 3)
+    for take in (framework.from_dlpack, framework.from_interface):
+        for pixels, expected in ((batch, [photo[1]] * 3), (batch[1], photo[1])):
+            assert framework.address(take(pixels)) == address_of(pixels)
+            assert_array_equal(framework.to_numpy(take(pixels)), expected)
+
+
+def test_arrays_of_any_strides_are_read_and_written(framework, photo):
+    data, pixels = photo
+    planes = framework.zeros((2, 3, 21, 37))
+    batch = px.decode([data] * 2, out=planes.swapaxes(1, 3).swapaxes(1, 2))
+    assert address_of(batch) == framework.address(planes)
+    assert_array_equal(framework.to_numpy(planes), [pixels.transpose(2, 0, 1)] * 2)
+    assert_array_equal(px.download(planes[:, :, 1::2], layout="chw"), [pixels[1::2]] * 2)
+    assert_array_equal(px.upload([planes[1, 2]])[0].numpy(), pixels[..., 2:])
+
+
+@pytest.mark.parametrize("engine", ["cuda", "cpu"])
+@pytest.mark.parametrize("own", [False, True])
+def test_a_decode_keeps_its_place_between_slow_kernels(framework, photo, own, engine):
+    stream, out, seen = framework.stream(own), *(framework.zeros((21, 37, 3)) for _ in range(2))
+    framework.to_numpy(out)
+
+    def scenario():
+        with framework.current(stream):
+            framework.stall()
+            out[...] = 7
+            px.decode(photo[0], out=out, stream=stream, engine=engine)
+            framework.stall()
+            seen[...] = out
+        assert_array_equal(framework.to_numpy(seen), photo[1])
+
+    twice(scenario)
+
+
+@pytest.mark.parametrize("ours", ["the same", "another"])
+@pytest.mark.parametrize("own", [False, True])
+def test_an_input_is_read_after_its_producer(framework, own, ours):
+    stream, other = framework.stream(own), framework.stream(True)
+    values = framework.zeros((8, 8, 1))
+    framework.to_numpy(values)
+    for fill in (1, 2):
+        with framework.current(stream):
+            framework.stall()
+            values[...] = fill
+            got = px.download(values, stream=stream if ours == "the same" else other)
+        assert_array_equal(got, fill)
+
+
+def test_the_stream_of_a_cuda_array_interface_is_waited_for(gpu):
+    cupy = on_a_gpu(CuPy())
+    values = cupy.zeros((8, 8, 1))
+    cupy.to_numpy(values)
+    stream = cupy.stream(True)
+    for fill in (1, 2):
+        with stream:
+            cupy.stall()
+            values[...] = fill
+            only = type("Only", (), {"__cuda_array_interface__": values.__cuda_array_interface__})
+        assert_array_equal(px.download(only()), fill)
+
+
+@pytest.mark.parametrize("take", ["from_dlpack", "from_interface"])
+def test_an_export_is_not_reused_while_another_stream_reads_it(framework, photo, take):
+    context, stream, seen = px.Context(), framework.stream(True), framework.zeros((21, 37, 3))
+    framework.to_numpy(seen)
+
+    def scenario():
+        with framework.current(stream):
+            exported = getattr(framework, take)(context.decode(photo[0]))
+            framework.stall()
+            seen[...] = exported
+        del exported
+        for _ in range(4):
+            context.upload(np.zeros((21, 37, 3), np.uint8))
+        assert_array_equal(framework.to_numpy(seen), photo[1])
+
+    twice(scenario)
+
+
+def test_torchs_own_arguments_are_understood(torch, photo):
+    data, pixels = photo
+    file = torch.frombuffer(bytearray(data), dtype=torch.uint8)
+    for source in (file, file.pin_memory()):
+        image = px.decode(source, device=torch.device("cuda"), dtype=torch.uint16)
+        assert_array_equal(torch.from_dlpack(image).cpu().numpy(), pixels)
+    with pytest.raises(TypeError, match="must be on the host"):
+        px.decode(file.cuda())
+    with pytest.raises(TypeError, match=r"of torch\.bfloat16"):
+        px.download(torch.zeros((2, 2), dtype=torch.bfloat16, device="cuda"))
+
+
+def test_a_pinned_output_is_written_after_the_stream_has_read_it(torch, photo):
+    pinned = torch.zeros((21, 37, 3), dtype=torch.uint8).pin_memory()
+    for fill in (1, 2):
+        pinned.fill_(fill)
+        torch.cuda._sleep(SLOW_CYCLES)
+        sent = pinned.cuda(non_blocking=True)
+        px.decode(photo[0], out=pinned)
+        assert_array_equal(sent.cpu(), fill)
+        assert_array_equal(pinned, photo[1])
+
+
+def test_a_data_loaders_workers_decode_or_say_why_not(torch, photo):
+    script = """
+    import torch
+    import pixrush as px
+
+    class Photos(torch.utils.data.Dataset):
+        def __init__(self, device):
+            self.device = device
+        def __len__(self):
+            return 4
+        def __getitem__(self, index):
+            return torch.from_dlpack(px.decode("a.jpg", device=self.device)).cpu()
+
+    def total(device):
+        loader = torch.utils.data.DataLoader(
+            Photos(device), batch_size=2, num_workers=2, multiprocessing_context="fork")
+        try:
+            return sum(int(batch.sum()) for batch in loader) // 4
+        except px.Error as error:
+            return "forked" in str(error)
+
+    print(total("cuda"))
+    torch.zeros(1, device="cuda")
+    print(total("cpu"), total("cuda"), sep="\\n")
+    """
+    assert python(script) == [str(photo[1].sum())] * 2 + ["True"]
+
+
+def test_jax_takes_images_and_batches_without_a_copy(jax, save):
+    pixels = save("a.jpg", size=(32, 16))
+    batch = px.decode(["a.jpg"] * 3)
+    for ours, expected in ((batch, np.array([pixels] * 3)), (batch[1], pixels)):
+        theirs = jax.dlpack.from_dlpack(ours)
+        assert theirs.unsafe_buffer_pointer() == address_of(ours)
+        assert_array_equal(theirs // 2, expected // 2)
+        assert_array_equal(jax.numpy.asarray(ours), expected)
+
+
+def test_jax_takes_an_image_at_an_odd_address(jax, photo):
+    image = px.decode([photo[0]] * 2)[1]
+    for take in (jax.dlpack.from_dlpack, jax.numpy.from_dlpack, jax.numpy.asarray):
+        assert_array_equal(take(image) // 2, photo[1] // 2)
+
+
+def test_an_array_of_jax_is_read_after_its_slow_producer(jax):
+    @jax.jit
+    def slow(values):
+        return jax.lax.fori_loop(0, 301, lambda _, v: v @ values, values)[:8, :8] * 5
+
+    for _ in range(2):
+        assert_array_equal(px.download(slow(jax.numpy.eye(4096)))[..., 0], 5 * np.eye(8))

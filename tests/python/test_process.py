@@ -1,0 +1,133 @@
+"""Forks, signals, the interpreter's lock and its exit. Each runs in an interpreter of its own."""
+
+import pytest
+from programs import python
+
+FORK = """
+    import os, sys, warnings
+    import pixrush as px
+
+    def in_child(work):
+        sys.stdout.flush()
+        if os.fork() == 0:
+            try:
+                print(work())
+            except px.Error as error:
+                print(error)
+            sys.exit()  # All that was inherited is destroyed.
+        assert os.wait()[1] == 0
+"""
+
+
+def test_the_gpu_works_in_a_child_if_the_parent_has_used_the_cpu_alone(photo, gpu):
+    script = """
+    px.info("a.jpg"), px.download(px.decode(["a.jpg"] * 8, device="cpu")), px.Context("cpu")
+    in_child(lambda: px.decode("a.jpg").engine)
+    """
+    assert python(FORK + script) == ["cuda"]
+
+
+def test_the_cpu_works_in_a_child_whatever_the_parent_has_done(photo):
+    script = """
+    context = px.Context("cpu", threads=4)
+    image = context.submit_decode(["a.jpg"] * 8).get()[0]
+    px.decode(["a.jpg"] * 8), px.decode(["a.jpg"] * 8, device="cpu")
+    in_child(lambda: px.decode(["a.jpg"] * 8, device="cpu").numpy().sum() // 8)
+    in_child(lambda: context.submit_decode(["a.jpg"] * 8).get()[7].numpy().sum())
+    in_child(lambda: image.copy().numpy().sum())
+    """
+    assert python(FORK + script) == [str(photo[1].sum())] * 3
+
+
+def test_a_child_that_cannot_have_the_gpu_is_told_why(photo, gpu):
+    script = """
+    context = px.Context()
+    image = context.decode("a.jpg")
+    in_child(lambda: px.decode("a.jpg", device="cuda"))
+    in_child(lambda: context.decode("a.jpg"))
+    in_child(image.numpy)
+    with warnings.catch_warnings(record=True) as caught:
+        in_child(lambda: (px.decode("a.jpg").device, str(caught[-1].message)))
+    print(image.numpy().sum())
+    """
+    *told, parent = python(FORK + script)
+    assert [("forked" in line and "'spawn'" in line) for line in told] == [True] * 4
+    assert told[-1].startswith("('cpu'")
+    assert parent == str(photo[1].sum())
+
+
+# Whatever the machine, this would run for hours. python() gives it two minutes.
+ENDLESS = """
+    import io, os, signal, threading, time
+    import numpy as np
+    from PIL import Image
+    import pixrush as px
+
+    file = io.BytesIO()
+    noise = np.random.default_rng(1).bytes(3 * 2000 * 2000)
+    Image.frombytes("RGB", (2000, 2000), noise).save(file, "{format}", progressive={progressive})
+    sources = [file.getvalue()] * 100_000
+    options = dict(crop=(0, 0, 1, 1), engine="{engine}")
+"""
+
+
+@pytest.mark.parametrize("call", ["px.decode(sources, **options)", "pending().get()"])
+@pytest.mark.parametrize("file_format", ["jpeg", "png"])
+def test_ctrl_c_stops_a_long_call(photo, file_format, call):
+    # The timer is a Python thread, so it also shows that the call has released the lock.
+    script = f"""
+    if "{file_format}" == "png":
+        sources = sources[:20_000]  # Finding a file's chunks takes a moment.
+    pending = lambda: px.submit_decode(sources, **options)
+    px.decode("a.jpg")
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print("stopped")
+    print(px.decode("a.jpg").numpy().sum())
+    """
+    setting = ENDLESS.format(format=file_format, progressive=True, engine="cpu")
+    assert python(setting + script) == ["stopped", str(photo[1].sum())]
+
+
+def test_a_handler_that_does_not_raise_leaves_the_call_running():
+    script = """
+    signals = []
+    def handle(*_):
+        signals.append(1)
+        if len(signals) == 3:
+            raise TimeoutError
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.2)
+    try:
+        px.decode(sources, **options, device="cpu")
+    except TimeoutError:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(len(signals) >= 3)
+    """
+    assert python(ENDLESS.format(format="jpeg", progressive=True, engine="cpu") + script) == [
+        "True"
+    ]
+
+
+def test_the_interpreter_exits_cleanly_with_work_in_flight(photo):
+    script = """
+    import threading
+    import numpy as np
+    import pixrush as px
+
+    def work():
+        while True:
+            px.decode("a.jpg", out=np.zeros((21, 37, 3), np.uint8)), px.decode("a.jpg")
+            started.set()
+
+    started = threading.Event()
+    for _ in range(3):
+        threading.Thread(target=work, daemon=True).start()
+    started.wait()
+    kept = np.from_dlpack(px.decode("a.jpg", out=np.zeros((21, 37, 3), np.uint8)))
+    pending = px.submit_decode(["a.jpg"] * 50)
+    print("done")
+    """
+    assert python(script) == ["done"]
