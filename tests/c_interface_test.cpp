@@ -189,6 +189,18 @@ TEST_F(CInterface, AContextHasTheLimitsAndThreadsAskedFor) {
   EXPECT_EQ(std::tuple(state.gpu, state.threads, state.output_bytes), std::tuple(-1, 3, 0));
 }
 
+TEST_F(CInterface, AContextWithoutAGpuRefusesImagesOnOne) {
+  const pixrush_source source = source_of(jpeg_);
+  ASSERT_EQ(decode({&source, 1}), "ok, ");
+  const pixrush_image image = last_images()[0];
+  auto options = sized<pixrush_context_options>();
+  options.device = "cpu";
+  pixrush_context_free(context_);
+  ASSERT_EQ(pixrush_context_create(&options, &context_, nullptr), PIXRUSH_OK);
+  EXPECT_THAT(outcome(pixrush_download(context_, &image, 1, nullptr, new_batch(), &error_)),
+              HasSubstr("this context serves cpu"));
+}
+
 TEST_F(CInterface, StructsOfOlderAndNewerHeadersWork) {
   struct Older {
     size_t size;

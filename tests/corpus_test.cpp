@@ -42,12 +42,17 @@ class Corpus : public SharedData {
     // The reference libraries, as Debian has them, remark on these too.
     const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png",
                                        "unknown_compression_method.png"};
+    const auto is_lossless_ycbcr = [](const Expectation& row) {
+      return row.kind == "lossless" && (row.path.string().find("ycbcr") != std::string::npos ||
+                                        row.path.filename() == "linearraw.jpg");
+    };
     const Batch batch = decode(rows, engine);
     for (size_t i = 0; i < rows.size(); ++i) {
       ASSERT_TRUE(meets(batch, i, rows[i]));
       const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
       EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
-      EXPECT_EQ(batch[i].warning().empty(), !odd.contains(rows[i].path.filename()))
+      EXPECT_EQ(batch[i].warning().empty(),
+                !odd.contains(rows[i].path.filename()) && !is_lossless_ycbcr(rows[i]))
           << rows[i].path << batch[i].warning();
     }
   }

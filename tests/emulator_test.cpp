@@ -71,6 +71,7 @@ TEST(Counts, ManySmallImagesCrossTheLinkInOneTransfer) {
   Context context;
   File pixels(40 * 30 * 3);
   std::vector<ImageView> views;
+  views.reserve(200);
   for (int i = 0; i < 200; ++i) {
     views.push_back({pixels.data(), 1 + i % 40, 1 + i % 30, 1 + i % 3, DType::uint8, 40 * 3});
   }

@@ -74,17 +74,17 @@ TEST(Threads, ManyCallsOfOneImageEachGetTheirOwn) {
   }
 }
 
-// Each rider has one item and a fence. The first drives last until the test lets them end.
+// Each rider has one item and a fence. No drive ends before all items have been picked up.
 class Rides : public testing::Test {
  protected:
   static constexpr size_t kRiders = 12;
 
-  // Returns how many drives had begun before any ended.
+  // Returns the number of drives.
   size_t ride_all(const std::function<void()>& at_the_end_of_a_drive) {
     gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
-    std::vector<std::jthread> threads;
+    std::vector<std::jthread> threads(kRiders);
     for (size_t i = 0; i < kRiders; ++i) {
-      threads.emplace_back([&, i] {
+      threads[i] = std::jthread([&, i] {
         pipeline::Item* const item = &items_.at(i);
         thrown_.at(i) = thrown_by([&] {
           carpool_.ride({&item, 1}, fence, [&](auto items, auto /*events*/) {
@@ -120,6 +120,34 @@ TEST_F(Rides, DrivesThatAreHeldUpHoldUpNoOtherCall) {
 TEST_F(Rides, AFailedDriveFailsAllItsRiders) {
   ride_all([] { fail(ErrorKind::device, "lost"); });
   EXPECT_THAT(thrown_, testing::Each("device: lost"));
+}
+
+TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {
+  const File file = make_jpeg({.width = 500, .height = 500});
+  const std::vector sources(5000, Source::memory(file));
+  Context context({.device = Device::cpu(), .threads = 1});
+  std::atomic<bool> running = false;
+  std::latch may_end(1);
+  const DecodeOptions endless{.crop = {{0, 0, 1, 1}}, .poll = [&] {
+                                running = true;
+                                running.notify_all();
+                                may_end.wait();
+                                fail(ErrorKind::io, "enough");
+                              }};
+  Pending<Batch> first = context.submit_decode(sources, endless);
+  running.wait(false);
+  std::array<std::optional<Pending<Batch>>, 7> others;  // With these, all its threads are taken.
+  std::ranges::generate(others, [&] { return context.submit_decode(sources, endless); });
+  File out(size_t{500} * 500 * 3);
+  Pending<Batch> queued =
+      context.submit_decode(std::span(sources).first(1), {.out = {{out.data(), 500, 500, 3}}});
+  EXPECT_TRUE(queued.withdraw());
+  EXPECT_FALSE(first.withdraw());
+  may_end.count_down();
+  EXPECT_EQ(thrown_by([&] { first.get(); }), "io: enough");
+  context = Context({.device = Device::cpu()});
+  EXPECT_EQ(out, File(out.size()));
+  EXPECT_THAT(thrown_by([&] { queued.get(); }), testing::HasSubstr("withdrawn"));
 }
 
 // The first poll comes after a twentieth of a second, which any machine takes for this much work.

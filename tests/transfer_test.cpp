@@ -135,6 +135,24 @@ TEST(Transfer, AnImageLargerThanTheWorkspaceGoesUpAndDown) {
   EXPECT_LE(context.memory_use().pinned_bytes, kMiB);
 }
 
+// A GPU's allocator puts buffers of such a size side by side.
+TEST(Transfer, NeighbouringAllocationsAreNotTakenForOne) {
+  Context context;
+  constexpr size_t kBytes = size_t{64} * 64 * 3;
+  std::deque<Buffer> buffers;
+  std::vector<ImageView> views;
+  for (u8 i = 0; i < 6; ++i) {
+    buffers.emplace_back(MemoryKind::device, kBytes, i);
+    views.push_back({buffers.back().data(), 64, 64, 3});
+  }
+  for (size_t i = 0; i + 1 < views.size(); ++i) {
+    const std::vector pair = {views[i], views[i + 1]};
+    const Batch on_host = context.download(pair);
+    EXPECT_EQ(bytes_of(on_host[1]), File(kBytes, i + 1));
+    EXPECT_EQ(bytes_of(context.upload(on_host, {.out = pair})[0]), File(kBytes, i));
+  }
+}
+
 TEST(Transfer, AStrideOfZeroRepeatsASample) {
   Context context;
   File row = {1, 2};

@@ -1,6 +1,7 @@
 // The calls.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <future>
@@ -22,16 +23,19 @@ namespace pixrush {
 /// As in "0.1.0".
 PIXRUSH_API std::string_view version();
 
-/// A call in flight. Dropping it waits for the call, since the call still reads its sources.
+/// A call in flight, for one thread at a time. Dropping it waits for the call, since the call still
+/// reads its sources.
 template <class T>
 class Pending {
  public:
   /// For the library's own use.
-  explicit Pending(std::future<T> future) : future_(std::move(future)) {}
+  Pending(std::future<T> future, std::shared_ptr<std::atomic<bool>> claimed)
+      : future_(std::move(future)), claimed_(std::move(claimed)) {}
   Pending(Pending&&) noexcept = default;
   Pending& operator=(Pending&& other) noexcept {
     wait();
     future_ = std::move(other.future_);
+    claimed_ = std::move(other.claimed_);
     return *this;
   }
   Pending(const Pending&) = delete;
@@ -47,9 +51,19 @@ class Pending {
   /// Sleeps until the call is complete, and gives its result or throws its error. Call it once.
   T get() {
     if (!future_.valid()) {
-      throw Error(ErrorKind::invalid_argument, "the result was taken already");
+      throw Error(ErrorKind::invalid_argument,
+                  "the result was taken already, or the call withdrawn");
     }
     return future_.get();
+  }
+  /// Takes the call back if it is still queued, and returns whether it did. It then touches
+  /// nothing.
+  bool withdraw() {
+    if (!future_.valid() || claimed_->exchange(true)) {
+      return false;
+    }
+    future_ = {};
+    return true;
   }
 
  private:
@@ -60,6 +74,8 @@ class Pending {
   }
 
   std::future<T> future_;
+  std::shared_ptr<std::atomic<bool>>
+      claimed_;  // By the thread that runs the call, or by withdraw().
 };
 
 /// The memory that a context holds, in use or kept for the next call.

@@ -77,7 +77,8 @@ struct TransferOptions {
   /// Nothing on the GPU or in pinned memory is touched before the work already on this stream has
   /// run. Use the result on this stream, or keep it until the work on any other has finished.
   Stream stream = nullptr;
-  /// None, or memory for each image, of just its shape and type, that overlaps no input.
+  /// None, or memory for each image, of just its shape and type, apart from all inputs. For an
+  /// entry without an image, an empty view will do.
   std::vector<ImageView> out{};
   Poll poll{};
 };

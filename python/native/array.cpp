@@ -115,6 +115,13 @@ Array borrow_array(nb::handle object, Stream stream) {
     return array_of_cuda_interface(object, nb::cast<nb::dict>(interface), stream);
   }
   if (nb::hasattr(object, "__array_interface__")) {  // As Pillow's images have.
+    // In their other modes the samples are a palette's indices, or would be taken for RGB.
+    constexpr std::array<std::string_view, 6> kPlainModes = {"L", "LA", "RGB", "RGBA", "I;16", "F"};
+    const std::string mode = nb::str(nb::getattr(object, "mode", nb::str("L"))).c_str();
+    if (std::ranges::find(kPlainModes, mode) == kPlainModes.end()) {
+      throw nb::type_error(
+          concat("the image is in Pillow's mode ", mode, "; convert() it first").c_str());
+    }
     const nb::object array = nb::module_::import_("numpy").attr("asarray")(object);
     if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(array)) {
       return array_of_buffer(array, buffer);

@@ -79,7 +79,7 @@ Submitted::~Submitted() {
   *dropped_ = true;
   if (!process_.is_this()) {
     abandon(std::move(pending_));
-  } else if (!pending_->ready()) {
+  } else if (!pending_->withdraw() && !pending_->ready()) {
     const Unlocked unlocked;
     pending_.reset();
   }
@@ -92,6 +92,9 @@ bool Submitted::wait(double seconds) const {
   if (!process_.is_this()) {
     fail(ErrorKind::invalid_argument,
          "this call was submitted before a fork, and runs in the parent");
+  }
+  if (seconds <= 0) {
+    return false;  // With the lock held, since another thread may be about to take the result.
   }
   const Unlocked unlocked;
   return pending_->wait_for(

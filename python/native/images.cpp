@@ -91,12 +91,21 @@ std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images,
 
 Images::Images(const nb::list& items, const Reading& reading) {
   for (const nb::handle item : items) {
-    if (item.is_none() && !reading.is_output) {
+    if (item.is_none()) {
       list_.add_missing();
       views_.emplace_back();
       keepers_.emplace_back();
     } else if (nb::isinstance<HeldImage>(item)) {
-      const HeldImage& held = nb::cast<const HeldImage&>(item);
+      const auto& held = nb::cast<const HeldImage&>(item);
+      if (reading.channels_first || reading.mode.value_or(held.image.mode()) != held.image.mode()) {
+        fail(ErrorKind::invalid_argument, "image ", size(),
+             " is a pixrush.Image, which has its own ",
+             "mode and layout; those arguments describe bare arrays, and convert nothing");
+      }
+      if (reading.is_output) {
+        held.image
+            .share_across_streams();  // Exporting the result would not reach this memory's owner.
+      }
       note_device(held.image.device(), reading);
       list_.add(held.image);
       views_.push_back(held.image.view());
@@ -107,9 +116,9 @@ Images::Images(const nb::list& items, const Reading& reading) {
   }
 }
 
-Images::Images(nb::handle array, std::optional<bool> stacked, const Reading& reading) {
+Images::Images(nb::handle array, bool stacked, const Reading& reading) {
   Array borrowed = borrow_array(array, reading.stream);
-  single_ = !stacked.value_or(false) && borrowed.shape.size() != 4;
+  single_ = !stacked && borrowed.shape.size() != 4;
   add_array(std::move(borrowed), !single_, reading);
 }
 
@@ -147,13 +156,11 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
     views_.push_back(view);
     keepers_.push_back(array.keeper);
   }
-  if (reading.is_output && stacked && array.shape[0] > 1 && array.strides_bytes[0] == 0) {
-    fail(ErrorKind::invalid_argument, "the outputs are all in one place");
-  }
 }
 
 void Images::note_device(Device device, const Reading& reading) {
-  const bool must_match = reading.is_output ? size() > 0 : device.is_cuda() && device_.is_cuda();
+  const bool must_match =
+      reading.is_output ? std::exchange(any_located_, true) : device.is_cuda() && device_.is_cuda();
   if (must_match && device != device_) {
     fail(ErrorKind::invalid_argument, reading.is_output ? "output " : "image ", size(), " is on ",
          to_string(device), ", and one before it on ", to_string(device_));

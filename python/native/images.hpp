@@ -35,8 +35,8 @@ class Images {
 
   // Each item is one image.
   Images(const nb::list& items, const Reading& reading);
-  // One array. Its first axis counts images if `stacked`, by default if it has four.
-  Images(nb::handle array, std::optional<bool> stacked, const Reading& reading);
+  // One array. Its first axis counts images if `stacked`, or if it has four.
+  Images(nb::handle array, bool stacked, const Reading& reading);
 
   [[nodiscard]] const ImageList& list() const { return list_; }
   [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
@@ -55,6 +55,7 @@ class Images {
   std::vector<ImageView> views_;
   std::vector<Keeper> keepers_;
   Device device_ = Device::cpu();
+  bool any_located_ = false;
   bool single_ = false;
   bool any_pinned_ = false;
 };

@@ -91,9 +91,12 @@ void bind_images(nb::module_& module) {
       });
   nb::class_<Images>(module, "Images")
       .def(nb::init<const nb::list&, const Images::Reading&>())
-      .def_static("of_array",
-                  [](nb::handle array, std::optional<bool> stacked,
-                     const Images::Reading& reading) { return Images(array, stacked, reading); })
+      .def_static(
+          "of_array",
+          [](nb::handle array, bool stacked, const Images::Reading& reading) {
+            return Images(array, stacked, reading);
+          },
+          nb::arg().none(), nb::arg(), nb::arg())
       .def_prop_ro("single", &Images::is_single)
       .def_prop_ro("pinned", &Images::any_pinned)
       .def_prop_ro("device", [](const Images& images) { return to_string(images.device()); });

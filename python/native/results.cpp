@@ -28,7 +28,8 @@ nb::bytes bytes_of(const Bytes& bytes) {
 }  // namespace
 
 nb::object text_of(std::string_view bytes) {
-  PyObject* text = PyUnicode_DecodeFSDefaultAndSize(bytes.data(), std::ssize(bytes));
+  PyObject* text =
+      PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size()));
   if (text == nullptr) {
     throw nb::python_error();
   }
@@ -37,7 +38,8 @@ nb::object text_of(std::string_view bytes) {
 
 nb::object exception_for(const Error& error, std::span<const Source> sources) {
   const size_t index = error.index().value_or(sources.size());
-  const bool is_file = index < sources.size() && sources[index].is_file();
+  const bool is_file =
+      index < sources.size() && (sources[index].is_file() || !sources[index].name().empty());
   return nb::module_::import_("pixrush._errors")
       .attr("make_error")(to_string(error.kind()), text_of(error.what()), error.index(),
                           is_file ? text_of(sources[index].name()) : nb::none(),

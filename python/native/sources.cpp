@@ -45,7 +45,9 @@ Source Sources::read(nb::handle item) {
       refuse("is open for text; open it with 'rb'");
     }
     if (const nb::object content = item.attr("read")(); nb::isinstance<nb::bytes>(content)) {
-      return read(content);
+      const nb::object name = nb::getattr(item, "name", nb::none());
+      return Source::memory(read(content).bytes(),
+                            nb::isinstance<nb::str>(name) ? read(name).name() : "");
     }
   }
   refuse(concat("is ", type_name_of(item), ", and not a path, bytes, a buffer or an open file"));

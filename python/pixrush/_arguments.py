@@ -94,7 +94,7 @@ def _is_list(candidate: object) -> bool:
     return (
         isinstance(candidate, Iterable)
         and not isinstance(candidate, str | os.PathLike | Mapping)
-        and not any(hasattr(type(candidate), name) for name in ("read", *_ARRAY_PROTOCOLS))
+        and not any(hasattr(candidate, name) for name in ("read", *_ARRAY_PROTOCOLS))
         and not _core.is_buffer(candidate)
     )
 

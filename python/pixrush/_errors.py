@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def make_error(
     error.index = index
     error.filename = filename
     if isinstance(error, OSError):
-        error.errno = error_number
+        error.errno, error.strerror = error_number, os.strerror(error_number)
     return error
 
 

@@ -298,7 +298,7 @@ class Batch(_Pixels, Sequence[Any]):
             raise AttributeError(error) from None
 
     def _share(self) -> _core.Array | None:
-        if self._natives and not self.errors:
+        if self._natives and None not in self._natives:
             array = _core.share_as_array(self._natives, True)  # type: ignore[arg-type]
             if array is not None:
                 return array

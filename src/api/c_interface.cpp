@@ -114,8 +114,9 @@ pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferO
                         pixrush_error** error) noexcept {
   return hand_out(batch, error, [&] {
     const std::vector<pixrush_image> inputs = read_array(images, count, "images");
-    pixrush_batch result(
-        (required(context, "context").*call)(from_c(inputs), from_c(read_options(options), count)));
+    pixrush_batch result((required(context, "context").*call)(
+        from_c(inputs, context->device()),
+        from_c(read_options(options), count, context->device())));
     for (auto& [index, failure] : result.failures) {
       const pixrush_image& input = inputs[index];
       failure = {status_of(kind_of(input.status)), input.message != nullptr ? input.message : ""};
@@ -200,7 +201,7 @@ pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* so
                               pixrush_error** error) {
   return hand_out(batch, error, [&] {
     return required(context, "context")
-        .decode(from_c(sources, count), from_c(read_options(options), count));
+        .decode(from_c(sources, count), from_c(read_options(options), count, context->device()));
   });
 }
 
@@ -210,7 +211,8 @@ pixrush_status pixrush_submit_decode(pixrush_context* context, const pixrush_sou
   return hand_out(pending, error, [&] {
     return pixrush_pending{
         required(context, "context")
-            .submit_decode(from_c(sources, count), from_c(read_options(options), count))};
+            .submit_decode(from_c(sources, count),
+                           from_c(read_options(options), count, context->device()))};
   });
 }
 

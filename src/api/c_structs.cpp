@@ -60,8 +60,13 @@ std::optional<Device> device_named(const char* name) {
   return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
 }
 
-ImageView view_of(const pixrush_image& image) {
+ImageView view_of(const pixrush_image& image, Device served) {
   check_reserved(image.reserved);
+  // Only a result has an engine. A context without a GPU cannot tell from its address where it is.
+  if (image.engine != PIXRUSH_ENGINE_AUTO && image.gpu >= 0 && image.gpu != served.index()) {
+    fail(ErrorKind::invalid_argument, "an image is on cuda:", image.gpu,
+         ", and this context serves ", to_string(served));
+  }
   ImageView view{image.data, image.width, image.height, image.channels,
                  named_by(image.dtype, kDTypes, "dtype").value_or(DType::uint8)};
   set_unless_zero(view.pitch_bytes, image.pitch_bytes);
@@ -70,10 +75,10 @@ ImageView view_of(const pixrush_image& image) {
   return view;
 }
 
-std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count) {
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
   std::vector<ImageView> views;
   for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
-    views.push_back(view_of(image));
+    views.push_back(view_of(image, served));
   }
   return views;
 }
@@ -125,7 +130,7 @@ ContextOptions from_c(const pixrush_context_options& options) {
   return ours;
 }
 
-DecodeOptions from_c(const pixrush_decode_options& options, size_t count) {
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
   check_reserved(options.reserved);
   DecodeOptions ours{
       .mode = named_by(options.mode, kModes, "mode").value_or(Mode::rgb),
@@ -135,7 +140,7 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count) {
       .device = device_named(options.device),
       .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
       .stream = static_cast<Stream>(options.stream),
-      .out = outputs_of(options.out, count)};
+      .out = outputs_of(options.out, count, served)};
   if (options.crop_count > 0) {
     for (const auto& crop : std::span(&required(options.crops, "crops"), options.crop_count)) {
       ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
@@ -144,8 +149,9 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count) {
   return ours;
 }
 
-TransferOptions from_c(const pixrush_transfer_options& options, size_t count) {
-  return {.stream = static_cast<Stream>(options.stream), .out = outputs_of(options.out, count)};
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
+  return {.stream = static_cast<Stream>(options.stream),
+          .out = outputs_of(options.out, count, served)};
 }
 
 std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
@@ -163,11 +169,11 @@ std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
   return ours;
 }
 
-ImageList from_c(std::span<const pixrush_image> images) {
+ImageList from_c(std::span<const pixrush_image> images, Device served) {
   ImageList list;
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
-      list.add(view_of(image), named_by(image.mode, kModes, "mode"),
+      list.add(view_of(image, served), named_by(image.mode, kModes, "mode"),
                image.bits == 0 ? std::nullopt : std::optional(image.bits));
     } else {
       list.add_missing();

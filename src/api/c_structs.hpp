@@ -59,10 +59,11 @@ pixrush_status status_of(ErrorKind kind);
 ErrorKind kind_of(pixrush_status status);
 
 ContextOptions from_c(const pixrush_context_options& options);
-DecodeOptions from_c(const pixrush_decode_options& options, size_t count);
-TransferOptions from_c(const pixrush_transfer_options& options, size_t count);
+// `served` is the device of the context that is called.
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served);
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
-ImageList from_c(std::span<const pixrush_image> images);
+ImageList from_c(std::span<const pixrush_image> images, Device served);
 
 // They point into their arguments.
 pixrush_image to_c(const Image& image);

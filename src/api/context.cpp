@@ -97,15 +97,19 @@ Pending<Batch> Context::submit_decode(std::span<const Source> sources,
   std::future<Batch> result = promise->get_future();
   pipeline::Call call = pipeline::begin_decode(self->services, sources.size(), options);
   call.turn = self->turns.take();
-  self->calls.post([self, promise, options, sources = std::vector(sources.begin(), sources.end()),
-                    call = std::move(call)] {
+  auto claimed = std::make_shared<std::atomic<bool>>(false);
+  self->calls.post([self, promise, claimed, options,
+                    sources = std::vector(sources.begin(), sources.end()), call = std::move(call)] {
+    if (claimed->exchange(true)) {
+      return;
+    }
     try {
       promise->set_value(self->decode(sources, options, call));
     } catch (...) {
       promise->set_exception(std::current_exception());
     }
   });
-  return Pending(std::move(result));
+  return {std::move(result), std::move(claimed)};
 }
 
 Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {

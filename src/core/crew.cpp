@@ -53,7 +53,7 @@ class Crew::Loop {
 
  private:
   void count_as_ended(size_t calls) {
-    if ((ended_ += calls) == count_) {
+    if (ended_.fetch_add(calls) + calls == count_) {
       const std::lock_guard lock(mutex_);
       over_.notify_one();
     }

@@ -1,6 +1,7 @@
 #include "core/file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,13 +30,21 @@ size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
   return done;
 }
 
-std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits) {
+// It was opened not to block, since its writer may take any time to come or to write.
+std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
+                          Interruption& interruption) {
   std::vector<u8> bytes;
-  for (size_t got = kMiB; got == kMiB;) {
-    const size_t before = bytes.size();
-    bytes.resize(before + kMiB);
-    got = read_up_to(file, bytes.data() + before, kMiB);
-    bytes.resize(before + got);
+  std::vector<u8> piece(64 << 10);
+  for (ssize_t got = -1; got != 0; interruption.check()) {
+    pollfd readable{file.get(), POLLIN, 0};
+    if (poll(&readable, 1, Interruption::kPeriod.count()) <= 0) {
+      continue;
+    }
+    got = read(file.get(), piece.data(), piece.size());
+    if (got < 0 && errno != EINTR && errno != EAGAIN) {
+      fail_with_errno("cannot read the file");
+    }
+    bytes.insert(bytes.end(), piece.begin(), piece.begin() + std::max<ssize_t>(got, 0));
     check_file_bytes(bytes.size(), limits);
   }
   return bytes;
@@ -54,18 +63,18 @@ void fail_with_errno(std::string_view action) {
   throw Error(ErrorKind::io, concat(action, ": ", std::generic_category().message(number)), number);
 }
 
-Bytes read_file(const std::string& path, const Limits& limits,
+Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
                 const std::function<u8*(size_t)>& allocate) {
   if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
     fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
   }
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");
   }
   if (!S_ISREG(status.st_mode)) {
-    const std::vector<u8> bytes = read_pipe(file, limits);
+    const std::vector<u8> bytes = read_pipe(file, limits, interruption);
     u8* into = allocate(bytes.size());
     std::ranges::copy(bytes, into);
     return {into, bytes.size()};
@@ -77,7 +86,8 @@ Bytes read_file(const std::string& path, const Limits& limits,
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits) {
   std::vector<u8> bytes;
-  const Bytes read = read_file(path, limits, [&](size_t size) {
+  Interruption none;
+  const Bytes read = read_file(path, limits, none, [&](size_t size) {
     bytes.resize(size);
     return bytes.data();
   });

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "core/bytes.hpp"
+#include "core/interruption.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush {
 
 // Reads a whole file, or a pipe to its end, into the memory that allocate(size) returns.
-Bytes read_file(const std::string& path, const Limits& limits,
+Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
                 const std::function<u8*(size_t)>& allocate);
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits = {});

@@ -56,6 +56,9 @@ class Load {
                       address_of(view) != address_of(gpu_side(waiting[0])) + pixel_bytes_;
       pixel_bytes_ = offsets_.back() + view.packed_bytes();
     } while (offsets_.size() < waiting.size() && all_bytes() < most_bytes);
+    // The driver refuses a copy that runs on from one allocation into its neighbour.
+    const void* first = gpu_side(waiting[0]).data;
+    needs_kernel_ = needs_kernel_ || !driver::locate(first).holds(first, pixel_bytes_);
     bands_ = waiting.first(offsets_.size());
     waiting = waiting.subspan(offsets_.size());
     staging_ = HostBuffer(route.resources->pinned, all_bytes());

@@ -16,6 +16,7 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
   std::vector<gpu::MemoryKind> from(images.size());
   std::vector<Image::Facts> copies(images.size());
   std::vector<ImageView*> to_place;
+  std::vector<ImageView> inputs;
   for (size_t i = 0; i < images.size(); ++i) {
     const std::optional<Image>& image = images[i];
     if (!image) {
@@ -34,8 +35,10 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
       throw Error(*misfit, i, concat("image ", i));
     } else {
       copies[i].view = options.out[i];
+      inputs.push_back(image->view());
     }
   }
+  check_apart(inputs, options.out);
 
   const gpu::Fence fence =
       resources->device < 0 ? gpu::Fence{} : resources->device_outputs.place_fence(options.stream);

@@ -194,7 +194,7 @@ void CudaEngine::prepare(std::span<Item* const> items) {
 void CudaEngine::start_oldest() {
   prepared_.front()->finish_staging();
   if (call_->turn) {
-    call_->turn->wait();
+    call_->turn->wait(*interruption_);
   }
   if (in_flight_.size() == kMostPartsInFlight) {
     finish_oldest();

@@ -169,7 +169,7 @@ Batch decode(const Services& services, std::span<const Source> sources,
     const gpu::DeviceScope helper_scope(sources[i].is_file() ? resources.device
                                                              : -1);  // For pinned memory.
     items[i].error = failure_of([&] {
-      open(sources[i], services.limits, resources.pinned, items[i]);
+      open(sources[i], services.limits, resources.pinned, interruption, items[i]);
       prepare(services, options, i, items[i]);
     });
   });

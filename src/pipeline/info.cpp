@@ -12,7 +12,7 @@ Results<ImageInfo> info(const Services& services, std::span<const Source> source
   for_each_source(sources, services.resources->helpers, interruption, [&](size_t i) {
     items[i].error = failure_of([&] {
       Item item;  // A file is let go as soon as it is described.
-      open(sources[i], services.limits, no_pinned_memory, item);
+      open(sources[i], services.limits, no_pinned_memory, interruption, item);
       const auto* header = std::get_if<jpeg::Header>(&item.header);
       infos[i] = header != nullptr
                      ? jpeg::describe(*header)

@@ -8,9 +8,10 @@
 
 namespace pixrush::pipeline {
 
-void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& item) {
+void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interruption& interruption,
+          Item& item) {
   if (source.is_file()) {
-    item.bytes = read_file(source.name(), limits, [&](size_t size) {
+    item.bytes = read_file(source.name(), limits, interruption, [&](size_t size) {
       item.file = gpu::HostBuffer(pinned, size);
       return item.file.data();
     });

@@ -38,7 +38,8 @@ struct Item {
 };
 
 // Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
-void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Item& item);
+void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interruption& interruption,
+          Item& item);
 
 // Calls body(i) for each source, on as many threads as opening them is worth.
 void for_each_source(std::span<const Source> sources, ThreadPool& threads,

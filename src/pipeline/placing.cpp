@@ -1,6 +1,7 @@
 #include "pipeline/placing.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
@@ -53,8 +54,16 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
   }
   std::vector<gpu::MemoryKind> kinds;
+  std::set<const void*> starts;
   for (const ImageView& view : out) {
     const size_t index = kinds.size();
+    if (view.data == nullptr && view.width == 0) {  // For an image that will not come.
+      kinds.push_back(gpu::MemoryKind::pageable);
+      continue;
+    }
+    if (!starts.insert(view.data).second) {
+      fail(ErrorKind::invalid_argument, "output ", index, " is in the place of an earlier one");
+    }
     kinds.push_back(locate_view(resources, view, "output", index));
     if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
       fail(ErrorKind::invalid_argument, "output ", index,
@@ -65,6 +74,34 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     }
   }
   return kinds;
+}
+
+void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> out) {
+  struct Range {
+    std::uintptr_t start;
+    size_t bytes;
+    bool is_output;
+  };
+  std::vector<Range> ranges;
+  for (const bool is_output : {false, true}) {
+    for (const ImageView& view : is_output ? out : inputs) {
+      if (view.data != nullptr) {
+        const auto [first, bytes] = extent_of(view);
+        ranges.push_back({reinterpret_cast<std::uintptr_t>(first), bytes, is_output});
+      }
+    }
+  }
+  std::ranges::sort(ranges, {}, &Range::start);
+  std::uintptr_t inputs_end = 0;
+  std::uintptr_t outputs_end = 0;
+  for (const auto& [start, bytes, is_output] : ranges) {
+    if (start < (is_output ? inputs_end : outputs_end)) {
+      fail(ErrorKind::invalid_argument,
+           "an output lies within the same stretch of memory as an input");
+    }
+    std::uintptr_t& end = is_output ? outputs_end : inputs_end;
+    end = std::max(end, start + bytes);
+  }
 }
 
 void check_output_shape(const ImageView& image, const ImageView& out) {

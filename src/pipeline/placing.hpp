@@ -21,6 +21,9 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
                                             std::span<const ImageView> out, size_t count,
                                             bool on_gpu);
 
+// Throws `invalid_argument` if writing the outputs might change an input.
+void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> out);
+
 // Throws `invalid_argument` unless an output has the image's shape.
 void check_output_shape(const ImageView& image, const ImageView& out);
 

@@ -13,6 +13,8 @@
 #include <thread>
 #include <utility>
 
+#include "core/interruption.hpp"
+
 namespace pixrush::pipeline {
 
 class Turn {
@@ -20,9 +22,10 @@ class Turn {
   explicit Turn(std::shared_future<void> earlier) : earlier_(std::move(earlier)) {}
 
   [[nodiscard]] bool has_come() const { return is_over(earlier_); }
-  void wait() const {
-    if (earlier_.valid()) {
-      earlier_.wait();
+  void wait(Interruption& interruption) const {
+    while (earlier_.valid() &&
+           earlier_.wait_for(Interruption::kPeriod) != std::future_status::ready) {
+      interruption.check();
     }
   }
   // Lets the next call go. So does the destructor.

@@ -77,7 +77,8 @@ RunConverter converter_from(Mode from, const Target& target) {
                                            : converter_between<In, u16>(from, target.mode);
 }
 
-void transform(const Stored& stored, const ImageView& samples, const Target& target) {
+void transform(const Stored& stored, const ImageView& samples, const Target& target,
+               Interruption& interruption) {
   const RunConverter converter = samples.dtype == DType::uint8
                                      ? converter_from<u8>(stored.mode, target)
                                      : converter_from<u16>(stored.mode, target);
@@ -86,10 +87,14 @@ void transform(const Stored& stored, const ImageView& samples, const Target& tar
   };
   // A turned picture is read down its columns, so narrow strips keep those rows in the cache.
   constexpr int kSidewaysStrip = 64;
+  constexpr int kRowsPerCheck = 64;
   const ImageView& view = target.view;
   const int strip = target.placement.is_sideways() ? kSidewaysStrip : view.width;
   for (int x = 0; x < view.width; x += strip) {
     for (int y = 0; y < view.height; ++y) {
+      if (y % kRowsPerCheck == 0) {
+        interruption.check();
+      }
       converter({static_cast<const u8*>(samples.data) + offset_of(target.placement.source_of(x, y)),
                  offset_of(target.placement.across),
                  static_cast<u8*>(view.data) + y * view.pitch_bytes + x * view.pixel_bytes(),
@@ -101,7 +106,7 @@ void transform(const Stored& stored, const ImageView& samples, const Target& tar
 
 }  // namespace
 
-void fill_target(const Stored& stored, const Target& target,
+void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
                  const std::function<void(const ImageView&)>& decode) {
   if (keeps_shape(stored, target) && target.mode == stored.mode) {
     decode(target.view);
@@ -111,7 +116,7 @@ void fill_target(const Stored& stored, const Target& target,
   const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, samples.packed_bytes());
   samples.data = memory.get();
   decode(samples);
-  transform(stored, samples, target);
+  transform(stored, samples, target, interruption);
 }
 
 }  // namespace pixrush::pixel

@@ -64,13 +64,20 @@ def test_failed_entries_keep_their_places(photo):
         missing, pixels = px.download(images)
         assert missing is None
         assert_array_equal(pixels, photo[1])
+    out = np.zeros_like(photo[1])
+    px.download(batch, out=[None, out])
+    assert_array_equal(out, photo[1])
+    batch.errors.clear()
+    with pytest.raises(BufferError, match="entry 0 failed"):
+        batch.numpy()
 
 
 @pytest.mark.parametrize(
     ("arrays", "options", "raised", "words"),
     [
         (["a.jpg"], {}, TypeError, "not str"),
-        (3, {}, TypeError, "not int"),
+        (None, {}, TypeError, "not NoneType"),
+        (Image.new("P", (2, 2)), {}, TypeError, "Pillow's mode P"),
         ([np.zeros((2, 2))], {}, TypeError, "of float64"),
         ([np.zeros((2, 2), ">u2")], {}, TypeError, "of >u2"),
         ([np.zeros((2, 2), bool)], {}, TypeError, "of bool"),
@@ -85,6 +92,33 @@ def test_failed_entries_keep_their_places(photo):
 def test_a_wrong_upload_is_named(arrays, options, raised, words):
     with pytest.raises(raised, match=words):
         px.upload(arrays, **options)
+
+
+def test_an_image_is_not_read_in_another_mode_or_layout():
+    image = px.upload(ramp(3, 3, 3))
+    for options in ({"mode": "bgr"}, {"layout": "chw"}):
+        with pytest.raises(ValueError, match="convert nothing"):
+            px.upload(image, **options)
+
+
+def test_outputs_that_overlap_an_input_or_each_other_are_refused():
+    stack = ramp(3, 4, 4, 1)
+    with pytest.raises(ValueError, match="same stretch of memory as an input"):
+        px.download(stack[:2], out=stack[:0:-1])
+    with pytest.raises(ValueError, match="output 1 is in the place of an earlier one"):
+        px.download(stack[:2], out=[stack[2], stack[2]])
+    assert_array_equal(stack, ramp(3, 4, 4, 1))
+    px.download(stack[:2:2], out=stack[1:2])
+    assert_array_equal(stack[1], stack[0])
+
+
+def test_exported_memory_is_not_reused_at_once_even_if_it_was_an_output(photo, gpu):
+    def address(image):
+        return image.__cuda_array_interface__["data"][0]
+
+    context = px.Context()
+    exported = address(context.decode(photo[0], out=context.decode(photo[0])))
+    assert exported not in [address(context.decode(photo[0])) for _ in range(3)]
 
 
 def test_a_decode_fills_arrays_of_any_strides(photo):

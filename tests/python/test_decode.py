@@ -24,6 +24,19 @@ class OnlyDLPack:
         self.__dlpack_device__ = values.__dlpack_device__
 
 
+class Wrapped:
+    """As a temporary file or a web framework's upload is."""
+
+    def __init__(self, file):
+        self.file = file
+
+    def __getattr__(self, name):
+        return getattr(self.file, name)
+
+    def __iter__(self):
+        return iter(self.file)
+
+
 def test_any_source_gives_an_image_alone_and_in_a_list(photo, device):
     data, pixels = photo
     with open("a.jpg", "rb") as file:
@@ -41,6 +54,7 @@ def test_any_source_gives_an_image_alone_and_in_a_list(photo, device):
         lambda: OnlyDLPack(np.frombuffer(bytearray(data), np.uint8)),
         lambda: io.BytesIO(data),
         lambda: mapped,
+        lambda: Wrapped(io.BytesIO(data)),
     ):
         assert_array_equal(px.decode(make(), device=device).numpy(), pixels, strict=True)
         assert_array_equal(px.decode([make()], device=device)[0].numpy(), pixels, strict=True)
@@ -123,6 +137,8 @@ def test_an_error_has_its_kind_index_file_and_batch(photo):
     assert_array_equal(error.batch[0].numpy(), pixels)
     assert [(e.kind, e.filename) for e in error.batch.errors[1:]] == [("not_an_image", None)]
     assert px.decode("cut.jpg", on_error="keep") is None
+    with open("cut.jpg", "rb") as file:
+        assert px.decode([file], on_error="keep").errors[0].filename == "cut.jpg"
 
 
 @pytest.mark.parametrize(

@@ -56,18 +56,19 @@ def test_a_child_that_cannot_have_the_gpu_is_told_why(photo, gpu):
     assert parent == str(photo[1].sum())
 
 
-# Whatever the machine, this would run for hours. python() gives it two minutes.
+# This is many minutes of work for its two cores. python() gives it two minutes.
 ENDLESS = """
-    import io, os, signal, threading, time
+    import io, os, signal, threading
     import numpy as np
     from PIL import Image
     import pixrush as px
 
+    os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])
     file = io.BytesIO()
     noise = np.random.default_rng(1).bytes(3 * 2000 * 2000)
-    Image.frombytes("RGB", (2000, 2000), noise).save(file, "{format}", progressive={progressive})
-    sources = [file.getvalue()] * 100_000
-    options = dict(crop=(0, 0, 1, 1), engine="{engine}")
+    Image.frombytes("RGB", (2000, 2000), noise).save(file, "{format}", progressive=True)
+    sources = [file.getvalue()] * 20_000
+    options = dict(crop=(0, 0, 1, 1), engine="cpu")
 """
 
 
@@ -76,8 +77,6 @@ ENDLESS = """
 def test_ctrl_c_stops_a_long_call(photo, file_format, call):
     # The timer is a Python thread, so it also shows that the call has released the lock.
     script = f"""
-    if "{file_format}" == "png":
-        sources = sources[:20_000]  # Finding a file's chunks takes a moment.
     pending = lambda: px.submit_decode(sources, **options)
     px.decode("a.jpg")
     threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -87,8 +86,32 @@ def test_ctrl_c_stops_a_long_call(photo, file_format, call):
         print("stopped")
     print(px.decode("a.jpg").numpy().sum())
     """
-    setting = ENDLESS.format(format=file_format, progressive=True, engine="cpu")
+    setting = ENDLESS.format(format=file_format)
     assert python(setting + script) == ["stopped", str(photo[1].sum())]
+
+
+def test_dropped_calls_stop_whether_they_run_or_queue():
+    script = """
+    calls = [px.submit_decode(sources[:2000], **options, device="cpu") for _ in range(50)]
+    del calls
+    print("dropped")
+    """
+    assert python(ENDLESS.format(format="jpeg") + script) == ["dropped"]
+
+
+def test_ctrl_c_stops_the_wait_for_a_pipe():
+    script = """
+    import os, signal, threading
+    import pixrush as px
+
+    os.mkfifo("silent")
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        px.decode(["silent"] * 3, device="cpu")
+    except KeyboardInterrupt:
+        print("stopped")
+    """
+    assert python(script) == ["stopped"]
 
 
 def test_a_handler_that_does_not_raise_leaves_the_call_running():
@@ -106,9 +129,7 @@ def test_a_handler_that_does_not_raise_leaves_the_call_running():
         signal.setitimer(signal.ITIMER_REAL, 0)
         print(len(signals) >= 3)
     """
-    assert python(ENDLESS.format(format="jpeg", progressive=True, engine="cpu") + script) == [
-        "True"
-    ]
+    assert python(ENDLESS.format(format="jpeg") + script) == ["True"]
 
 
 def test_the_interpreter_exits_cleanly_with_work_in_flight(photo):

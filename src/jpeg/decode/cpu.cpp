@@ -177,7 +177,8 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
     decoder.convert_to(*space);
     decoder.read(target.view);
   } else {
-    pixel::fill_target(header.stored, target, [&](const ImageView& view) { decoder.read(view); });
+    pixel::fill_target(header.stored, target, interruption,
+                       [&](const ImageView& view) { decoder.read(view); });
   }
   return decoder.warning();
 }

@@ -234,9 +234,9 @@ std::string decode_lossless_on_cpu(const Header& header, const pixel::Target& ta
   }
   std::string warning = header.warning;
   if (header.color_space == ColorSpace::ycbcr || header.color_space == ColorSpace::ycck) {
-    warning = "the channels are the file's own YCbCr, unconverted";
+    warning = "the file says that its components are YCbCr, and they are not converted";
   }
-  pixel::fill_target(header.stored, target, [&](const ImageView& view) {
+  pixel::fill_target(header.stored, target, interruption, [&](const ImageView& view) {
     for (int y = 0; partial && y < view.height; ++y) {
       std::memset(static_cast<u8*>(view.data) + y * view.pitch_bytes, 0, view.row_bytes());
     }

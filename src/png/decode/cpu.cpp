@@ -12,7 +12,7 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
                           bool partial, Interruption& interruption) {
   Reader reader(file);
   std::string warning;
-  pixel::fill_target(header.stored, target, [&](const ImageView& view) {
+  pixel::fill_target(header.stored, target, interruption, [&](const ImageView& view) {
     for (int y = 0; partial && y < view.height; ++y) {
       std::memset(static_cast<u8*>(view.data) + y * view.pitch_bytes, 0, view.row_bytes());
     }
