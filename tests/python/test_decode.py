@@ -1,6 +1,7 @@
 import array
 import copy
 import gc
+import inspect
 import io
 import mmap
 import os
@@ -310,3 +311,11 @@ def test_everything_public_has_a_docstring():
         for member in (m for m in vars(thing) if isinstance(thing, type) and m[0] != "_"):
             value = getattr(thing, member)
             assert not (callable(value) or isinstance(value, property)) or value.__doc__, member
+
+
+@pytest.mark.parametrize("name", ["decode", "submit_decode", "info", "upload", "download"])
+def test_a_function_and_its_method_have_the_same_arguments(name):
+    function = dict(inspect.signature(getattr(px, name)).parameters)
+    if name == "upload":
+        del function["device"]  # A context has its own.
+    assert dict(inspect.signature(getattr(px.Context("cpu"), name)).parameters) == function
