@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 # The one version number. The library, the command and the Python package all take it from here.
-project(pixrush VERSION 0.1.0 DESCRIPTION "Exact image decoding on the GPU" LANGUAGES C CXX)
+project(pixrush VERSION 0.1.0 DESCRIPTION "Exact image decoding and encoding on the GPU" LANGUAGES C CXX)
 
 option(PIXRUSH_CUDA "Build the CUDA engine if there is a usable nvcc" ON)
 option(PIXRUSH_TOOLS "Build the command line, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -22,7 +22,7 @@ if(PIXRUSH_HAS_CUDA)
   find_path(PIXRUSH_NVML_INCLUDE nvml.h HINTS ${nvidia_headers})
 endif()
 if(PIXRUSH_NVJPEG_INCLUDE AND PIXRUSH_NVML_INCLUDE)
-  target_sources(pixrush_bench PRIVATE energy_counter.cpp nvjpeg_contender.cpp)
+  target_sources(pixrush_bench PRIVATE energy_counter.cpp nvjpeg_contender.cpp nvjpeg_encoder.cpp)
   target_include_directories(pixrush_bench SYSTEM PRIVATE ${PIXRUSH_NVJPEG_INCLUDE}
                              ${PIXRUSH_NVML_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvjpeg_folder ${PIXRUSH_NVJPEG_INCLUDE}/../lib ABSOLUTE)

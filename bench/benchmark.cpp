@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 
 #include "bench/pictures.hpp"
@@ -14,19 +15,6 @@ namespace pixrush::bench {
 namespace {
 
 constexpr size_t kBatchesInFlight = 4;
-
-Files read_folder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
-  std::ranges::sort(paths);
-  Files files;
-  for (const std::filesystem::path& path : paths) {
-    files.push_back(read_file(path));
-  }
-  if (files.empty()) {
-    fail(ErrorKind::io, folder.string(), " is empty");
-  }
-  return files;
-}
 
 Files flat_pictures() {
   constexpr int kWidth = 3840;
@@ -65,6 +53,10 @@ class Runner {
 
   void run(const Case& test, const FileSet& set) {
     case_ = &test;
+    if (test.kind == Case::Kind::encode || test.kind == Case::Kind::encode_optimized) {
+      run_encode(set);
+      return;
+    }
     const bool single = test.kind == Case::Kind::single;
     const Workload workload(set, single ? 1 : settings_.batch_size,
                             single ? set.files().size() : kBatchesInFlight,
@@ -78,10 +70,13 @@ class Runner {
     }
     record("pixrush", *make_pixrush(workload, test.engine, single ? 1 : kBatchesInFlight));
     const int most_threads = single ? 1 : results_.cores;
-    run_rival("nvjpeg-hardware",
-              [&] { return best_nvjpeg(workload, NvjpegBackEnd::hardware, most_threads); });
-    run_rival("nvjpeg-cuda",
-              [&] { return best_nvjpeg(workload, NvjpegBackEnd::cuda, most_threads); });
+    for (const auto& [impl, back_end] : {std::pair("nvjpeg-hardware", NvjpegBackEnd::hardware),
+                                         {"nvjpeg-cuda", NvjpegBackEnd::cuda}}) {
+      run_rival(impl, [&, chosen = back_end] {
+        return on_best_threads(most_threads, Search::doubling,
+                               [&](int threads) { return make_nvjpeg(workload, chosen, threads); });
+      });
+    }
   }
 
   void run_upload(const Case& test) {
@@ -93,6 +88,17 @@ class Runner {
   }
 
  private:
+  void run_encode(const FileSet& set) {
+    const EncodeWorkload workload(set, settings_.batch_size, kBatchesInFlight,
+                                  case_->kind == Case::Kind::encode_optimized);
+    say_(fmt::format("\n{}: batches of {}; time and energy are for each image", case_->name,
+                     workload.batch_size()));
+    record("pixrush", *make_pixrush_encoder(workload, kBatchesInFlight));
+    run_rival("nvjpeg", [&] {
+      return on_best_threads(results_.cores, Search::all, nvjpeg_encoders(workload));
+    });
+  }
+
   void record(const std::string& impl, Contender& contender) {
     measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
     const Measurement measured = measure(
@@ -111,25 +117,29 @@ class Runner {
     }
   }
 
-  // Doubles the threads for as long as that helps.
-  [[nodiscard]] std::unique_ptr<Contender> best_nvjpeg(const Workload& workload,
-                                                       NvjpegBackEnd back_end,
-                                                       int most_threads) const {
-    constexpr double kLeastGain = 1.02;
-    std::unique_ptr<Contender> best = make_nvjpeg(workload, back_end, 1);
+  // The threads double for as long as that helps, or go through 1, 2, 3, 4, 6, 8, 12 and so on.
+  enum class Search { doubling, all };
+
+  [[nodiscard]] std::unique_ptr<Contender> on_best_threads(int most_threads, Search search,
+                                                           const MakeOnThreads& make) const {
+    const double least_gain = search == Search::doubling ? 1.02 : 1;
+    std::unique_ptr<Contender> best = make(1);
     double best_rate = most_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
-    for (int threads = 2; threads <= most_threads; threads *= 2) {
+    for (int threads = 2; threads <= most_threads;
+         threads += search == Search::doubling ? threads : std::bit_floor<u32>(threads) / 2) {
       std::unique_ptr<Contender> next;
       double rate = 0;
       const auto failure = failure_of([&] {
-        next = make_nvjpeg(workload, back_end, threads);
+        next = make(threads);
         rate = measure(*next, settings_.seconds / 3).per_second;
       });
-      if (failure || rate < kLeastGain * best_rate) {  // It fails once the GPU's memory is full.
+      if (!failure && rate >= least_gain * best_rate) {
+        best = std::move(next);
+        best_rate = rate;
+      } else if (failure ||
+                 search == Search::doubling) {  // It fails once the GPU's memory is full.
         break;
       }
-      best = std::move(next);
-      best_rate = rate;
     }
     return best;
   }
@@ -144,11 +154,25 @@ class Runner {
 };
 
 std::string name_of(const std::string& set, Case::Kind kind) {
-  constexpr std::array kKinds = {"pinned", "pageable", "single", "cpu"};
-  return fmt::format("decode/{}/{}", set, kKinds.at(static_cast<size_t>(kind)));
+  constexpr std::array kEndings = {"/pinned", "/pageable", "/single", "/cpu", "", "/optimize"};
+  return fmt::format("{}/{}{}", kind < Case::Kind::encode ? "decode" : "encode", set,
+                     kEndings.at(static_cast<size_t>(kind)));
 }
 
 }  // namespace
+
+Files read_folder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  std::ranges::sort(paths);
+  Files files;
+  for (const std::filesystem::path& path : paths) {
+    files.push_back(read_file(path));
+  }
+  if (files.empty()) {
+    fail(ErrorKind::io, folder.string(), " is empty");
+  }
+  return files;
+}
 
 std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   using enum Case::Kind;
@@ -164,6 +188,8 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   add("web", {pinned, pageable, cpu});
   cases.push_back({"decode/flat", "flat", pinned, Engine::cuda, flat_pictures});
   cases.push_back({name_of("flat", cpu), "flat", cpu, Engine::cuda, flat_pictures});
+  add("uhd", {encode, encode_optimized});
+  add("web", {encode});
   cases.push_back({"upload/small", "", upload, Engine::cuda, {}});
   return cases;
 }
@@ -172,7 +198,7 @@ std::vector<Case> cases_for(Files files) {
   using enum Case::Kind;
   const auto shared = std::make_shared<Files>(std::move(files));
   std::vector<Case> cases;
-  for (const Case::Kind kind : {pinned, pageable, single, cpu}) {
+  for (const Case::Kind kind : {pinned, pageable, single, cpu, encode}) {
     cases.push_back(
         {name_of("files", kind), "files", kind, Engine::automatic, [shared] { return *shared; }});
   }

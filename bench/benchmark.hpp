@@ -10,9 +10,9 @@
 
 namespace pixrush::bench {
 
-// What is decoded, from where, and how.
+// What is done, to which files, and how.
 struct Case {
-  enum class Kind { pinned, pageable, single, cpu, upload };
+  enum class Kind { pinned, pageable, single, cpu, encode, encode_optimized, upload };
 
   std::string name;
   std::string set;
@@ -20,6 +20,8 @@ struct Case {
   Engine engine;                // On the GPU.
   std::function<Files()> load;  // Empty for an upload.
 };
+
+Files read_folder(const std::filesystem::path& folder);
 
 // The project's own cases, on the sets in `folder`.
 std::vector<Case> standard_cases(const std::filesystem::path& folder);

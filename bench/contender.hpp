@@ -1,8 +1,9 @@
-// The decoders and uploaders that are timed. Each checks its own pixels as it is made, and throws
-// if they are wrong or it refuses the files.
+// The decoders, encoders and uploaders that are timed. Each checks its own results as it is made,
+// and throws if they are wrong or it refuses the work.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <memory>
 #include <optional>
@@ -36,6 +37,14 @@ std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads);
 enum class NvjpegBackEnd { hardware, cuda };
 std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end,
                                        int threads);
+
+std::unique_ptr<Contender> make_pixrush_encoder(const EncodeWorkload& workload, size_t in_flight);
+using MakeOnThreads = std::function<std::unique_ptr<Contender>(int threads)>;
+// Only one of the contenders that it makes may run at a time.
+MakeOnThreads nvjpeg_encoders(const EncodeWorkload& workload);
+
+// With libjpeg-turbo alone, to RGB and back a few rows at a time, so that they stay in the cache.
+std::vector<u8> recode(Bytes file, int quality);
 
 // Each uploads lists of this many small grey images.
 constexpr size_t kSmallImages = 200;

@@ -1,5 +1,7 @@
 // libjpeg-turbo at its best: threads that never wait for each other, into memory that is ready.
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 #include "bench/contender.hpp"
 #include "core/fail.hpp"
@@ -75,6 +77,45 @@ class Libjpeg : public Contender {
 };
 
 }  // namespace
+
+std::vector<u8> recode(Bytes file, int quality) {
+  constexpr size_t kRows = 16;
+  jpeg::Decompressor reader;
+  jpeg_mem_src(reader.get(), file.data(), file.size());
+  jpeg_read_header(reader.get(), TRUE);
+  reader->out_color_space = JCS_RGB;
+  jpeg_start_decompress(reader.get());
+
+  std::vector<u8> recoded(2 * file.size());
+  unsigned char* written = recoded.data();
+  unsigned long bytes = recoded.size();
+  jpeg::Compressor writer;
+  jpeg_mem_dest(writer.get(), &written, &bytes);
+  writer->image_width = reader->output_width;
+  writer->image_height = reader->output_height;
+  writer->input_components = 3;
+  writer->in_color_space = JCS_RGB;
+  jpeg_set_defaults(writer.get());
+  jpeg_set_quality(writer.get(), quality, TRUE);
+  jpeg_start_compress(writer.get(), TRUE);
+
+  std::vector<u8> pixels(kRows * reader->output_width * 3);
+  std::array<JSAMPROW, kRows> rows{};
+  for (size_t y = 0; y < kRows; ++y) {
+    rows.at(y) = &pixels[y * reader->output_width * 3];
+  }
+  while (reader->output_scanline < reader->output_height) {
+    jpeg_write_scanlines(writer.get(), rows.data(),
+                         jpeg_read_scanlines(reader.get(), rows.data(), kRows));
+  }
+  jpeg_finish_compress(writer.get());
+  if (written != recoded.data()) {  // The library has taken more memory.
+    const std::unique_ptr<u8, decltype(&std::free)> larger(written, std::free);
+    return {written, written + bytes};
+  }
+  recoded.resize(bytes);
+  return recoded;
+}
 
 std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads) {
   return std::make_unique<Libjpeg>(workload, threads);

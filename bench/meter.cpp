@@ -77,4 +77,13 @@ Measurement measure(Contender& contender, double seconds, const EnergyCounter& e
   return result;
 }
 
+Measurement measure_once(const std::function<void()>& work, size_t images) {
+  const double cpu_start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+  const double start = now();
+  work();
+  const double elapsed = now() - start;
+  return {static_cast<double>(images) / elapsed,
+          (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / elapsed, std::nullopt};
+}
+
 }  // namespace pixrush::bench

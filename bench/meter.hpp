@@ -23,6 +23,9 @@ struct Measurement {
 
 Measurement measure(Contender& contender, double seconds, const EnergyCounter& energy = {});
 
+// For work that has a length of its own, which is too short for the board's counter.
+Measurement measure_once(const std::function<void()>& work, size_t images);
+
 // The board's watts over about `seconds`, from one tick of its counter to another.
 std::optional<double> measure_watts(const EnergyCounter& energy, double seconds);
 

@@ -1,60 +1,27 @@
 // nvJPEG at its best: nvjpegDecodeBatched, with a handle, a stream and outputs for each thread.
-#include <nvjpeg.h>
-
-#include <cstdlib>
 #include <deque>
 
 #include "bench/contender.hpp"
-#include "bench/shared_library.hpp"
+#include "bench/nvjpeg.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
 
 namespace pixrush::bench {
 namespace {
 
-struct Library {
-  template <class Function>
-  static Function* find(const char* name) {
-    return find_function<Function>("libnvjpeg.so.13", name);
-  }
-
-  decltype(&nvjpegCreateEx) create = find<decltype(nvjpegCreateEx)>("nvjpegCreateEx");
-  decltype(&nvjpegDestroy) destroy = find<decltype(nvjpegDestroy)>("nvjpegDestroy");
-  decltype(&nvjpegJpegStateCreate) create_state =
-      find<decltype(nvjpegJpegStateCreate)>("nvjpegJpegStateCreate");
-  decltype(&nvjpegJpegStateDestroy) destroy_state =
-      find<decltype(nvjpegJpegStateDestroy)>("nvjpegJpegStateDestroy");
-  decltype(&nvjpegDecodeBatchedInitialize) initialize =
-      find<decltype(nvjpegDecodeBatchedInitialize)>("nvjpegDecodeBatchedInitialize");
-  decltype(&nvjpegDecodeBatched) decode =
-      find<decltype(nvjpegDecodeBatched)>("nvjpegDecodeBatched");
-};
-
-void check(nvjpegStatus_t status, const char* action) {
-  if (status != NVJPEG_STATUS_SUCCESS) {
-    fail(ErrorKind::unsupported, "nvJPEG cannot ", action, " (status ", static_cast<int>(status),
-         ")");
-  }
-}
-
 class Worker {
  public:
-  Worker(const Library& library, const Workload& workload, NvjpegBackEnd back_end)
-      : library_(&library),
-        workload_(&workload),
-        handle_(nullptr, library.destroy),
-        state_(nullptr, library.destroy_state) {
-    nvjpegHandle_t handle = nullptr;
-    check(library.create(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE
-                                                             : NVJPEG_BACKEND_GPU_HYBRID,
-                         nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle),
-          "start this back end");
-    handle_.reset(handle);
-    nvjpegJpegState_t state = nullptr;
-    check(library.create_state(handle, &state), "create a state");
-    state_.reset(state);
-    check(library.initialize(handle, state, static_cast<int>(workload.batch_size()), 1,
-                             NVJPEG_OUTPUT_RGBI),
+  Worker(const Workload& workload, NvjpegBackEnd back_end)
+      : workload_(&workload),
+        handle_(start_nvjpeg(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE
+                                                                 : NVJPEG_BACKEND_GPU_HYBRID)),
+        state_(own(PIXRUSH_NVJPEG(nvjpegJpegStateDestroy), "create a state",
+                   [this](nvjpegJpegState_t* state) {
+                     return PIXRUSH_NVJPEG(nvjpegJpegStateCreate)(handle_.get(), state);
+                   })) {
+    check(PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(handle_.get(), state_.get(),
+                                                        static_cast<int>(workload.batch_size()), 1,
+                                                        NVJPEG_OUTPUT_RGBI),
           "prepare a batch");
     for (size_t i = 0; i < workload.batch_size(); ++i) {
       outputs_.push_back(gpu::allocate(gpu::MemoryKind::device, workload.slot_bytes(i)));
@@ -75,47 +42,38 @@ class Worker {
       images[i].channel[0] = outputs_[i].get();
       images[i].pitch[0] = workload_->reference(number, i).view().row_bytes();
     }
-    check(library_->decode(handle_.get(), state_.get(), files.data(), sizes.data(), images.data(),
-                           lane_.stream()),
+    check(PIXRUSH_NVJPEG(nvjpegDecodeBatched)(handle_.get(), state_.get(), files.data(),
+                                              sizes.data(), images.data(), lane_.stream()),
           "decode these files");
     lane_.drain();
     return images.size();
   }
 
-  // nvJPEG's pixels are its own, so this asks only that the ends of the batch show the right
-  // pictures.
+  // At the ends of the batch.
   void check_pixels(size_t number) {
-    constexpr size_t kMostMeanDifference = 8;
     for (const size_t i : {size_t{0}, outputs_.size() - 1}) {
       const Bytes expected = samples_of(workload_->reference(number, i));
       std::vector<u8> actual(expected.size());
       const gpu::Copy download{actual.data(), outputs_[i].get(), actual.size()};
       gpu::driver::copy({&download, 1}, lane_.stream());
       lane_.drain();
-      size_t difference = 0;
-      for (size_t at = 0; at < actual.size(); ++at) {
-        difference += std::abs(actual[at] - expected[at]);
-      }
-      if (difference > kMostMeanDifference * actual.size()) {
-        fail(ErrorKind::unsupported, "nvJPEG's image ", i, " is not the picture");
-      }
+      check_close(actual, expected);
     }
   }
 
  private:
-  const Library* library_;
   const Workload* workload_;
   gpu::Lane lane_;
   std::vector<gpu::Allocation> outputs_;
-  std::unique_ptr<nvjpegHandle, decltype(&nvjpegDestroy)> handle_;
-  std::unique_ptr<nvjpegJpegState, decltype(&nvjpegJpegStateDestroy)> state_;
+  NvjpegOwner<nvjpegHandle> handle_;
+  NvjpegOwner<nvjpegJpegState> state_;
 };
 
 class Nvjpeg : public Contender {
  public:
   Nvjpeg(const Workload& workload, NvjpegBackEnd back_end, int threads) {
     for (int i = 0; i < threads; ++i) {
-      workers_.emplace_back(library_, workload, back_end);
+      workers_.emplace_back(workload, back_end);
     }
     // Every batch once, so that nvJPEG's buffers have grown to their size.
     sum_over_threads(workers_.size(), [&](size_t thread) {
@@ -143,7 +101,6 @@ class Nvjpeg : public Contender {
 
  private:
   int device_ = gpu::driver::current_device();
-  Library library_;
   std::deque<Worker> workers_;
 };
 

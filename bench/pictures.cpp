@@ -106,7 +106,9 @@ Canvas logo_on_flat(int width, int height) {
 
 std::vector<u8> as_jpeg(Canvas canvas) {
   constexpr int kQuality = 90;
-  return jpeg::encode_on_cpu(canvas.view(), Mode::rgb, kQuality);
+  Interruption none;
+  return jpeg::encode_on_cpu({canvas.view(), Mode::rgb}, jpeg::Settings({.quality = kQuality}), {},
+                             none);
 }
 
 }  // namespace pixrush::bench

@@ -18,6 +18,37 @@ ContextOptions options_for(Engine engine, size_t in_flight) {
   return {.device = Device::cuda()};
 }
 
+template <class T>
+size_t count(const Results<T>& results) {
+  if (!results.errors().empty()) {
+    throw Error(results.errors().front());
+  }
+  return results.size();
+}
+
+// Makes calls on one batch after another, and returns the number of images.
+template <class Call, class Submit>
+size_t keep_in_flight(const std::atomic<bool>& stop, size_t in_flight, const Call& call,
+                      const Submit& submit) {
+  size_t images = 0;
+  std::deque<decltype(submit(0))> pending;
+  for (size_t number = 0; number == 0 || !stop; ++number) {
+    if (in_flight == 1) {
+      images += count(call(number));
+      continue;
+    }
+    if (pending.size() == in_flight) {
+      images += count(pending.front().get());
+      pending.pop_front();
+    }
+    pending.push_back(submit(number));
+  }
+  for (auto& results : pending) {
+    images += count(results.get());
+  }
+  return images;
+}
+
 class Pixrush : public Contender {
  public:
   Pixrush(const Workload& workload, Engine engine, size_t in_flight)
@@ -37,23 +68,12 @@ class Pixrush : public Contender {
   }
 
   size_t run(const std::atomic<bool>& stop) override {
-    size_t images = 0;
-    std::deque<Pending<Batch>> pending;
-    for (size_t number = 0; number == 0 || !stop; ++number) {
-      if (in_flight_ == 1) {
-        images += count(context_.decode(workload_->batch(number), options_));
-        continue;
-      }
-      if (pending.size() == in_flight_) {
-        images += count(pending.front().get());
-        pending.pop_front();
-      }
-      pending.push_back(context_.submit_decode(workload_->batch(number), options_));
-    }
-    for (Pending<Batch>& batch : pending) {
-      images += count(batch.get());
-    }
-    return images;
+    return keep_in_flight(
+        stop, in_flight_,
+        [this](size_t number) { return context_.decode(workload_->batch(number), options_); },
+        [this](size_t number) {
+          return context_.submit_decode(workload_->batch(number), options_);
+        });
   }
 
   [[nodiscard]] std::string setup() const override {
@@ -71,13 +91,6 @@ class Pixrush : public Contender {
   }
 
  private:
-  static size_t count(const Batch& batch) {
-    if (!batch.errors().empty()) {
-      throw Error(batch.errors().front());
-    }
-    return batch.size();
-  }
-
   const Workload* workload_;
   size_t in_flight_;
   Context context_;
@@ -86,7 +99,49 @@ class Pixrush : public Contender {
   size_t workspace_bytes_ = 0;
 };
 
+class PixrushEncoder : public Contender {
+ public:
+  PixrushEncoder(const EncodeWorkload& workload, size_t in_flight)
+      : workload_(&workload), in_flight_(in_flight), options_(workload.options()) {
+    options_.engine = Engine::cuda;
+    const EncodedBatch files = context_.encode(workload.batch(0), Format::jpeg, options_);
+    workspace_bytes_ = context_.memory_use().workspace_bytes;
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (!std::ranges::equal(files[i].bytes(), workload.reference(i).bytes())) {
+        fail(ErrorKind::device, "file ", i, " differs from the CPU engine's");
+      }
+    }
+  }
+
+  size_t run(const std::atomic<bool>& stop) override {
+    return keep_in_flight(
+        stop, in_flight_,
+        [this](size_t number) {
+          return context_.encode(workload_->batch(number), Format::jpeg, options_);
+        },
+        [this](size_t number) {
+          return context_.submit_encode(workload_->batch(number), Format::jpeg, options_);
+        });
+  }
+
+  [[nodiscard]] std::string setup() const override {
+    return concat("cuda engine, in flight: ", in_flight_);
+  }
+  [[nodiscard]] std::optional<size_t> workspace_bytes() const override { return workspace_bytes_; }
+
+ private:
+  const EncodeWorkload* workload_;
+  size_t in_flight_;
+  Context context_{{.device = Device::cuda()}};
+  EncodeOptions options_;
+  size_t workspace_bytes_ = 0;
+};
+
 }  // namespace
+
+std::unique_ptr<Contender> make_pixrush_encoder(const EncodeWorkload& workload, size_t in_flight) {
+  return std::make_unique<PixrushEncoder>(workload, in_flight);
+}
 
 std::unique_ptr<Contender> make_pixrush(const Workload& workload, Engine engine, size_t in_flight) {
   return std::make_unique<Pixrush>(workload, engine, in_flight);

@@ -38,4 +38,19 @@ size_t Workload::slot_bytes(size_t index) const {
   return bytes;
 }
 
+EncodeWorkload::EncodeWorkload(const FileSet& set, size_t batch_size, size_t batches, bool optimize)
+    : options_{.quality = kQuality, .optimize = optimize}, batch_size_(batch_size) {
+  const Workload files(set, batch_size, batches, nullptr);
+  Context context({.device = Device::cuda()});
+  for (size_t number = 0; number < batches; ++number) {
+    lists_.emplace_back(
+        batches_.emplace_back(context.decode(files.batch(number), {.orient = false})));
+  }
+  ImageList originals;
+  while (originals.size() < std::min(set.files().size(), batch_size * batches)) {
+    originals.add(set.reference(originals.size()));
+  }
+  references_ = Context({.device = Device::cpu()}).encode(originals, Format::jpeg, options_);
+}
+
 }  // namespace pixrush::bench

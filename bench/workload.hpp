@@ -52,6 +52,37 @@ class Workload {
   std::vector<Source> sources_;
 };
 
+// A workload's pixels on the GPU, each copy in memory of its own, and the files that the CPU engine
+// makes of them.
+class EncodeWorkload {
+ public:
+  static constexpr int kQuality = 90;
+
+  EncodeWorkload(const FileSet& set, size_t batch_size, size_t batches, bool optimize);
+
+  [[nodiscard]] const EncodeOptions& options() const { return options_; }
+  [[nodiscard]] size_t batch_size() const { return batch_size_; }
+  // After this many images the pictures repeat.
+  [[nodiscard]] size_t distinct() const { return references_.size(); }
+  // These wrap around.
+  [[nodiscard]] const ImageList& batch(size_t number) const {
+    return lists_[number % lists_.size()];
+  }
+  [[nodiscard]] const Image& image(size_t index) const {
+    return batches_[index / batch_size_ % batches_.size()][index % batch_size_];
+  }
+  [[nodiscard]] const EncodedFile& reference(size_t index) const {
+    return references_[index % distinct()];
+  }
+
+ private:
+  EncodeOptions options_;
+  size_t batch_size_;
+  std::vector<Batch> batches_;
+  std::vector<ImageList> lists_;
+  EncodedBatch references_;
+};
+
 inline Bytes samples_of(const Image& image) {
   return {static_cast<const u8*>(image.data()), image.view().packed_bytes()};
 }

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "cli/bench_convert.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/output_file.hpp"
@@ -30,7 +31,7 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
       files.push_back(std::move(file));
     });
     if (failure) {
-      complain(input.path.string() + ": " + message_of(input.error.value_or(*failure)));
+      complain(input.path + ": " + message_of(input.error ? *input.error : *failure));
       status = kSomeFailed;
     }
   }
@@ -68,13 +69,21 @@ int benchmark(const BenchArguments& arguments) {
   std::erase_if(cases, [&](const bench::Case& test) {
     return test.name.find(arguments.only) == std::string::npos;
   });
-  if (cases.empty()) {
+  const bool converts =
+      arguments.inputs.empty() && kConvertCase.find(arguments.only) != std::string::npos;
+  if (cases.empty() && !converts) {
     fail(ErrorKind::invalid_argument, "no case's name contains '", arguments.only, "'");
   }
 
-  bench::Results results = bench::run(cases, settings, [&](const std::string& line) {
+  const auto say = [&](const std::string& line) {
     (arguments.json ? std::cerr : std::cout) << line << '\n' << std::flush;
-  });
+  };
+  bench::Results results = bench::run(cases, settings, say);
+  if (converts) {
+    std::ranges::move(
+        measure_conversion(bench::read_folder(standard_sets() / "hd"), arguments, say),
+        std::back_inserter(results.rows));
+  }
   complain_of_gpu(find_gpus().problem);
   results.commit = arguments.commit;
   const std::string json = bench::to_json(results);
@@ -82,7 +91,7 @@ int benchmark(const BenchArguments& arguments) {
     std::cout << json;
   }
   if (!arguments.out.empty()) {
-    write_whole(arguments.out, as_bytes(json), arguments.force);
+    write_whole(arguments.out, {as_bytes(json)}, arguments.force);
   }
   return status;
 }

@@ -19,9 +19,7 @@ struct ConvertArguments {
   std::string out;
   std::optional<FileFormat> to;
   Wishes wishes;
-  Engine engine = Engine::automatic;
-  bool no_orient = false;
-  bool partial = false;
+  std::string jpeg_option;  // The name of one that was given, if any.
   bool force = false;
   bool skip_existing = false;
   bool json = false;
@@ -38,6 +36,8 @@ struct BenchArguments {
   InputArguments inputs;
   bench::Settings settings;
   std::string only;
+  size_t files_to_convert = 10'000;
+  std::string ram_disk = "/dev/shm";
   std::string out;
   std::string commit;
   bool force = false;

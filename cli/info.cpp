@@ -94,7 +94,8 @@ int info(const InfoArguments& arguments) {
       if (infos.ok(i)) {
         show(sources[i].name(), infos[i], arguments.json);
       } else {
-        show(sources[i].name(), window[i].error.value_or(infos.error(i)), arguments.json);
+        show(sources[i].name(), window[i].error ? *window[i].error : infos.error(i),
+             arguments.json);
         status = kSomeFailed;
       }
     }

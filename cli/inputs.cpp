@@ -5,7 +5,7 @@
 #include <cctype>
 #include <fstream>
 #include <iostream>
-#include <set>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
@@ -73,12 +73,14 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
           folders.push_back(entry->path());
         }
       } else if (!entry->is_other(ignored) && looks_like_image(entry->path())) {
-        inputs.push_back({entry->path(), {}, {}});
+        inputs.push_back({entry->path().string(), {}, {}});
       }
     }
     if (error) {
       inputs.push_back(
-          {folder, {}, Error(ErrorKind::io, "cannot read the folder: " + error.message())});
+          {folder.string(),
+           {},
+           std::make_unique<Error>(ErrorKind::io, "cannot read the folder: " + error.message())});
     }
   }
   std::ranges::sort(inputs.begin() + first, inputs.end(), {}, &Input::path);
@@ -91,6 +93,16 @@ fs::path common_start(const fs::path& a, const fs::path& b) {
   const auto end = std::ranges::mismatch(a, b).in1;
   std::for_each(a.begin(), end, [&](const fs::path& part) { common /= part; });
   return common;
+}
+
+void drop_repeats(std::vector<Input>& inputs) {
+  std::unordered_set<std::string_view> seen(inputs.size());
+  for (Input& input : inputs) {
+    if (!seen.insert(input.in_tree).second) {
+      input.path.clear();
+    }
+  }
+  std::erase_if(inputs, [](const Input& input) { return input.path.empty(); });
 }
 
 }  // namespace
@@ -114,35 +126,38 @@ std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& 
   if (!arguments.list.empty()) {
     std::ranges::move(read_list(arguments.list), std::back_inserter(named));
   }
-  std::vector<Input> inputs;
+  std::vector<bool> is_folder;
   fs::path tree;
-  for (const fs::path path : named) {
-    if (path.empty()) {
+  for (const std::string& name : named) {
+    if (name.empty()) {
       fail(ErrorKind::invalid_argument, "an input's name is empty");
     }
     std::error_code ignored;
-    const bool is_folder = fs::is_directory(path, ignored);
-    if (is_folder) {
-      search(path, output_folder, inputs);
-    } else {
-      inputs.push_back({path, {}, {}});
-    }
-    const fs::path folder = is_folder ? normal(path) : normal(path).parent_path();
+    is_folder.push_back(fs::is_directory(name, ignored));
+    const fs::path folder = is_folder.back() ? normal(name) : normal(name).parent_path();
     tree = tree.empty() ? folder : common_start(tree, folder);
   }
 
-  std::set<std::string> seen;
-  std::vector<Input> distinct;
-  for (Input& input : inputs) {
-    input.in_tree = normal(input.path).lexically_relative(tree);
-    if (seen.insert(input.in_tree.string()).second) {
-      distinct.push_back(std::move(input));
+  std::vector<Input> inputs;
+  for (size_t i = 0; i < named.size(); ++i) {
+    const fs::path in_tree = normal(named[i]).lexically_relative(tree);
+    if (!is_folder[i]) {
+      inputs.push_back({std::move(named[i]), in_tree.string(), {}});
+      continue;
+    }
+    const size_t first = inputs.size();
+    search(named[i], output_folder, inputs);
+    const std::string prefix = in_tree == "." ? "" : (in_tree / "").string();
+    const size_t root_size = (fs::path(named[i]) / "").native().size();
+    for (Input& input : std::span(inputs).subspan(first)) {
+      input.in_tree = prefix + input.path.substr(std::min(root_size, input.path.size()));
     }
   }
-  if (distinct.empty()) {
+  drop_repeats(inputs);
+  if (inputs.empty()) {
     fail(ErrorKind::invalid_argument, "there are no images among the inputs");
   }
-  return distinct;
+  return inputs;
 }
 
 }  // namespace pixrush::cli

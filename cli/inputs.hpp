@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,10 +17,11 @@ struct InputArguments {
   [[nodiscard]] bool empty() const { return paths.empty() && list.empty(); }
 };
 
+// It is small, since there may be millions.
 struct Input {
-  std::filesystem::path path;
-  std::filesystem::path in_tree;  // From the deepest folder that holds all that was named.
-  std::optional<Error> error;     // For a folder that cannot be read.
+  std::string path;
+  std::string in_tree;                 // From the deepest folder that holds all that was named.
+  std::unique_ptr<const Error> error;  // For a folder that cannot be read.
 };
 
 // Throws `invalid_argument` if nothing is named.

@@ -14,18 +14,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void write_all(const Descriptor& file, Bytes content, const fs::path& name) {
-  while (!content.empty()) {
-    const ssize_t written = write(file.get(), content.data(), content.size());
-    if (written < 0 && errno != EINTR) {
-      fail_with_errno("cannot write " + name.string());
+void write_all(const Descriptor& file, std::initializer_list<Bytes> parts, const fs::path& name) {
+  for (Bytes left : parts) {
+    while (!left.empty()) {
+      const ssize_t written = write(file.get(), left.data(), left.size());
+      if (written < 0 && errno != EINTR) {
+        fail_with_errno("cannot write " + name.string());
+      }
+      left = left.subspan(std::max<ssize_t>(written, 0));
     }
-    content = content.subspan(std::max<ssize_t>(written, 0));
   }
   // A network file system may report a full disk only when a descriptor is closed.
   if (close(dup(file.get())) != 0) {
     fail_with_errno("cannot write " + name.string());
   }
+}
+
+// A new file, and if need be the folders above it.
+int create(const fs::path& path) {
+  const auto open_new = [&path] {
+    constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
+    return open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kEveryoneMayReadAndWrite);
+  };
+  if (const int file = open_new(); file >= 0 || !path.has_parent_path()) {
+    return file;
+  }
+  if (std::error_code error; !fs::create_directories(path.parent_path(), error) && error) {
+    fail(ErrorKind::io, "cannot make the folder ", path.parent_path().string(), ": ",
+         error.message());
+  }
+  return open_new();
 }
 
 }  // namespace
@@ -48,26 +66,22 @@ void check_writable(const fs::path& path, bool overwrite) {
   }
 }
 
-void write_whole(const fs::path& path, Bytes content, bool overwrite) {
-  std::error_code error;
-  if (path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error) {
-    fail(ErrorKind::io, "cannot make the folder ", path.parent_path().string(), ": ",
-         error.message());
-  }
-  const fs::path draft =
-      path.parent_path() / concat(".pixrush-", getpid(), "-", std::random_device()());
-  constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
-  const Descriptor file(
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kEveryoneMayReadAndWrite));
+// Threads that write to one folder queue for each look at it, so there are few.
+void write_whole(const fs::path& path, std::initializer_list<Bytes> parts, bool overwrite) {
+  thread_local std::mt19937_64 random(std::random_device{}());
+  const fs::path draft = path.parent_path() / concat(".pixrush-", getpid(), "-", random());
+  const Descriptor file(create(draft));
   if (file.get() < 0) {
     fail_with_errno("cannot write " + path.string());
   }
+  std::error_code error;
   try {
-    if (const fs::file_status old = fs::status(path, error); fs::is_regular_file(old)) {
+    if (const auto old = overwrite ? fs::status(path, error) : fs::file_status();
+        fs::is_regular_file(old)) {
       fs::permissions(draft, old.permissions() & fs::perms::all,
                       error);  // Not every file system has them.
     }
-    write_all(file, content, path);
+    write_all(file, parts, path);
     check_writable(path, overwrite);
     if (rename(draft.c_str(), path.c_str()) != 0) {
       fail_with_errno("cannot write " + path.string());

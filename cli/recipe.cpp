@@ -6,20 +6,18 @@
 #include <map>
 #include <regex>
 
-#include "core/bytes.hpp"
+#include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "jpeg/encode/cpu.hpp"
+#include "jpeg/encode/settings.hpp"
 #include "pixel/convert.hpp"
-#include "png/encode/cpu.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 bool has_alpha(Mode mode) { return mode == Mode::gray_alpha || mode == Mode::rgba; }
 
-// From packed RGBA.
 template <class Sample>
-void flatten(const Image& image, Mode mode, const Color& background, Sample* out) {
+void mix(const Image& image, Mode mode, const Color& background, Sample* out) {
   const u64 opaque = (u64{1} << image.bits()) - 1;
   const auto* in = static_cast<const Sample*>(image.data());
   for (size_t left = static_cast<size_t>(image.width()) * image.height(); left > 0;
@@ -37,21 +35,40 @@ void flatten(const Image& image, Mode mode, const Color& background, Sample* out
   }
 }
 
-// NumPy's format, version 1.0: a dictionary padded to 64 bytes, and then the packed samples.
-std::vector<u8> encode_npy(const ImageView& view) {
-  constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
-  const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
-  std::string header = fmt::format(
-      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
-      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
-  const size_t prefix = kMagic.size() + 2;
-  header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
-  header.back() = '\n';
-  header = concat(kMagic, static_cast<char>(header.size()), '\0', header);
-  std::vector<u8> file(header.begin(), header.end());
-  const auto* samples = static_cast<const u8*>(view.data);
-  file.insert(file.end(), samples, samples + view.packed_bytes());
-  return file;
+// By the colour space in its header (ICC.1, 7.2.6).
+bool profile_fits(Bytes icc, Mode mode) {
+  constexpr size_t kSpaceAt = 16;
+  constexpr std::array kSpaces = {"GRAY", "", "RGB ", "CMYK"};
+  return icc.size() > kSpaceAt &&
+         as_text(icc.subspan(kSpaceAt)).starts_with(kSpaces.at(colors_of(mode) - 1));
+}
+
+void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
+  const bool is_turned = info.orientation != 1 && !wishes.no_orient;
+  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written);
+  const bool is_jpeg = wishes.format == FileFormat::jpeg;
+  if (wishes.no_orient && find_orientation(info.exif, "") != info.orientation) {
+    recipe.warning = both(recipe.warning, "the orientation is in XMP, which is not kept");
+  }
+  if (is_turned) {
+    reset_orientation(info.exif, info.width, info.height);
+  }
+  if (is_turned || is_recolored || recipe.flatten ||
+      (is_jpeg && info.exif.size() > jpeg::kMostExifBytes)) {
+    drop_thumbnail(info.exif);
+  }
+  const auto keep = [&](const char* name, std::vector<u8>& bytes, size_t most_bytes) {
+    if (is_jpeg && bytes.size() > most_bytes) {
+      recipe.warning = both(recipe.warning, concat("JPEG has no room for the ", bytes.size(),
+                                                   " bytes of ", name, ", which is dropped"));
+      bytes.clear();
+    }
+    return std::move(bytes);
+  };
+  recipe.exif = keep("EXIF", info.exif, jpeg::kMostExifBytes);
+  if (!is_recolored || profile_fits(info.icc, recipe.written)) {
+    recipe.icc = keep("the ICC profile", info.icc, jpeg::kMostIccBytes);
+  }
 }
 
 }  // namespace
@@ -89,7 +106,8 @@ Color parse_color(const std::string& text) {
   return color;
 }
 
-Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wishes) {
+Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
+  const FileFormat format = wishes.format;
   Recipe recipe;
   recipe.written = wishes.mode == Mode::native ? info.mode : wishes.mode;
   if (format == FileFormat::png && recipe.written == Mode::cmyk) {
@@ -114,27 +132,38 @@ Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wis
   } else if (recipe.written != Mode::cmyk && recipe.written != Mode::gray_alpha) {
     recipe.decoded = recipe.written;
   }
+  if (!wishes.strip && format != FileFormat::npy) {
+    keep_metadata(info, wishes, recipe);
+  }
   return recipe;
 }
 
-std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format,
-                       const Wishes& wishes) {
-  ImageView view = image.view();
-  std::vector<u16> flat;
-  if (recipe.flatten) {
-    view = {nullptr, view.width, view.height, pixel::channels_of(recipe.written), view.dtype};
-    flat.resize(divide_up(view.packed_bytes(), sizeof(u16)));
-    view.data = flat.data();
-    if (view.dtype == DType::uint8) {
-      flatten(image, recipe.written, wishes.background, static_cast<u8*>(view.data));
-    } else {
-      flatten(image, recipe.written, wishes.background, flat.data());
-    }
+int colors_of(Mode mode) { return pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0); }
+
+ImageView flatten(const Image& image, Mode mode, const Color& background,
+                  std::vector<u16>& memory) {
+  ImageView view{nullptr, image.width(), image.height(), pixel::channels_of(mode), image.dtype()};
+  memory.resize(divide_up(view.packed_bytes(), sizeof(u16)));
+  view.data = memory.data();
+  if (view.dtype == DType::uint8) {
+    mix(image, mode, background, static_cast<u8*>(view.data));
+  } else {
+    mix(image, mode, background, memory.data());
   }
-  if (format == FileFormat::jpeg) {
-    return jpeg::encode_on_cpu(view, recipe.written, wishes.quality);
-  }
-  return format == FileFormat::png ? png::encode_on_cpu(view, recipe.written) : encode_npy(view);
+  return view;
+}
+
+// Version 1.0: a dictionary, padded to 64 bytes.
+std::string npy_header(const ImageView& view) {
+  constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
+  const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
+  std::string header = fmt::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
+      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
+  const size_t prefix = kMagic.size() + 2;
+  header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
+  header.back() = '\n';
+  return concat(kMagic, static_cast<char>(header.size()), '\0', header);
 }
 
 }  // namespace pixrush::cli

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base.hpp"
+#include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
 namespace pixrush::cli {
@@ -20,10 +21,18 @@ using Color = std::array<u8, 3>;
 // Throws `invalid_argument`.
 Color parse_color(const std::string& text);
 
+// Higher than the library's own, since most inputs have been compressed once already.
+constexpr int kConversionQuality = 90;
+
 struct Wishes {
+  FileFormat format = FileFormat::jpeg;
   Mode mode = Mode::native;
-  int quality = 90;
   Color background = {255, 255, 255};
+  bool no_orient = false;
+  bool partial = false;
+  bool strip = false;
+  Engine engine = Engine::automatic;
+  EncodeOptions jpeg{.quality = kConversionQuality};
 };
 
 struct Recipe {
@@ -31,14 +40,21 @@ struct Recipe {
   DType dtype = DType::uint8;
   Mode written = Mode::rgb;
   bool flatten = false;  // Decoded as RGBA, and laid on the background.
-  std::string warning;   // What is lost without the user having asked for it.
+  std::vector<u8> exif;
+  std::vector<u8> icc;
+  std::string warning;  // What is lost without the user having asked for it.
 };
 
-Recipe choose_recipe(const ImageInfo& info, FileFormat format, const Wishes& wishes);
+Recipe choose_recipe(ImageInfo info, const Wishes& wishes);
 
-// From an image on the host that was decoded as the recipe says.
-std::vector<u8> encode(const Image& image, const Recipe& recipe, FileFormat format,
-                       const Wishes& wishes);
+// How many of a mode's channels are not alpha.
+int colors_of(Mode mode);
+
+// From packed RGBA on the host, to `memory`.
+ImageView flatten(const Image& image, Mode mode, const Color& background, std::vector<u16>& memory);
+
+// What comes before an array's packed samples in NumPy's format.
+std::string npy_header(const ImageView& view);
 
 // Joins two messages, of which either may be empty.
 std::string both(const std::string& first, const std::string& second);

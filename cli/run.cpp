@@ -31,6 +31,26 @@ void add_inputs(CLI::App& command, InputArguments& inputs) {
                      "A file that names an input on each line, or - for standard input");
 }
 
+void add_jpeg_options(CLI::App& command, ConvertArguments& arguments) {
+  using enum Subsampling;
+  EncodeOptions& jpeg = arguments.wishes.jpeg;
+  CLI::App* group = command.add_option_group("JPEG");
+  group->add_option("--quality", jpeg.quality, "The quality")
+      ->check(CLI::Range(1, 100))
+      ->default_str(std::to_string(kConversionQuality));
+  add_choice(*group, "--subsampling", jpeg.subsampling, {s444, s422, s420, s440},
+             "How colour is sampled, by default 4:2:0");
+  group->add_flag("--optimize", jpeg.optimize, "Make Huffman tables for each file, to shrink it");
+  group->add_flag("--progressive", jpeg.progressive, "Write progressive files, on the CPU");
+  group->add_option("--restart", jpeg.restart, "The MCUs between restart markers")
+      ->check(CLI::Range(0, 65535));
+  command.final_callback([group, &arguments] {
+    for (const CLI::Option* option : group->get_options()) {
+      arguments.jpeg_option = *option ? option->get_name() : arguments.jpeg_option;
+    }
+  });
+}
+
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   CLI::App& command =
       *app.add_subcommand("convert", "Convert JPEG and PNG files to PNG, JPEG or NumPy arrays");
@@ -42,17 +62,17 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   add_choice(command, "--mode", arguments.wishes.mode,
              {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba},
              "The channels, by default the file's own");
-  command.add_option("--quality", arguments.wishes.quality, "JPEG's quality")
-      ->check(CLI::Range(1, 100))
-      ->capture_default_str();
+  add_jpeg_options(command, arguments);
   command.add_option_function<std::string>(
       "--background",
       [&arguments](const std::string& text) { arguments.wishes.background = parse_color(text); },
       "What shows through alpha that must go: white (the default), black, gray, #RRGGBB or R,G,B");
-  add_choice(command, "--engine", arguments.engine, {Engine::automatic, Engine::cpu, Engine::cuda},
-             "Who decodes");
-  command.add_flag("--no-orient", arguments.no_orient, "Ignore the orientation in EXIF and XMP");
-  command.add_flag("--partial", arguments.partial,
+  add_choice(command, "--engine", arguments.wishes.engine,
+             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who decodes, and who encodes JPEG");
+  command.add_flag("--strip", arguments.wishes.strip, "Leave out EXIF and the ICC profile");
+  command.add_flag("--no-orient", arguments.wishes.no_orient,
+                   "Ignore the orientation in EXIF and XMP");
+  command.add_flag("--partial", arguments.wishes.partial,
                    "Convert what can be read of a damaged file, with a warning");
   CLI::Option* force = command.add_flag("--force", arguments.force, "Overwrite outputs that exist");
   command
@@ -72,7 +92,7 @@ CLI::App* add_info(CLI::App& app, InfoArguments& arguments) {
 void add_bench(CLI::App& app, BenchArguments& arguments) {
   CLI::App& command = *app.add_subcommand(
       "bench",
-      "Measure decoding beside nvJPEG and libjpeg-turbo, on your files or the standard sets");
+      "Measure pixrush beside nvJPEG and libjpeg-turbo, on your files or the standard sets");
   add_inputs(command, arguments.inputs);
   command.add_option("--only", arguments.only, "Run the cases whose name contains this");
   command.add_option("--seconds", arguments.settings.seconds, "The time for each figure")
@@ -80,6 +100,11 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
       ->capture_default_str();
   command.add_option("--batch", arguments.settings.batch_size, "Images in a batch")
       ->check(CLI::Range(1, 65536))
+      ->capture_default_str();
+  command.add_option("--files", arguments.files_to_convert, "The files that convert/hd converts")
+      ->check(CLI::Range(1, 10'000'000))
+      ->capture_default_str();
+  command.add_option("--ram-disk", arguments.ram_disk, "The folder in which it does so")
       ->capture_default_str();
   command.add_flag("!--no-rivals", arguments.settings.rivals, "Measure pixrush alone");
   command.add_option("-o,--out", arguments.out, "Write the results to this file as JSON");
@@ -89,7 +114,7 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
 }
 
 int parse_and_run(int argc, const char* const* argv) {
-  CLI::App app("Exact image decoding on the GPU.", "pixrush");
+  CLI::App app("Exact image decoding and encoding on the GPU.", "pixrush");
   app.set_version_flag("--version", "pixrush " + std::string(version()));
   app.require_subcommand(1);
   ConvertArguments convert_arguments;

@@ -22,9 +22,10 @@ class Results:
         self.document = json.loads(path.read_text())
         self.rows: list[Row] = self.document["rows"]
 
-    def cases(self, impl: str) -> list[str]:
-        """The cases in which an implementation whose name starts so was measured."""
-        return list(dict.fromkeys(r["case"] for r in self.rows if r["impl"].startswith(impl)))
+    def cases(self, impl: str, work: str = "") -> list[str]:
+        """The cases of some work in which an implementation was measured, by how both start."""
+        cases = (r["case"] for r in self.rows if r["impl"].startswith(impl))
+        return [case for case in dict.fromkeys(cases) if case.startswith(work)]
 
     def best(self, case: str, impl: str) -> Row:
         rows = (r for r in self.rows if r["case"] == case and r["impl"].startswith(impl))
@@ -55,9 +56,11 @@ def machine(results: Results) -> str:
 
 def headline(results: Results) -> str:
     labels = {
-        "decode/hd/pinned": "1080p photographs",
-        "decode/uhd/pinned": "4K photographs",
-        "decode/web/pinned": "ImageNet-like files",
+        "decode/hd/pinned": "Decoding 1080p photographs",
+        "decode/uhd/pinned": "Decoding 4K photographs",
+        "decode/web/pinned": "Decoding ImageNet-like files",
+        "encode/uhd": "Encoding 4K photographs",
+        "encode/web": "Encoding ImageNet-like files",
     }
     return table(
         [f"Images a second, {results.document['gpu']}", "pixrush", "nvJPEG at its best", "Ratio"],
@@ -73,8 +76,8 @@ def headline(results: Results) -> str:
     )
 
 
-def batch_cases(results: Results) -> list[str]:
-    return [case for case in results.cases("nvjpeg") if not case.endswith("/single")]
+def batch_cases(results: Results, work: str = "") -> list[str]:
+    return [case for case in results.cases("nvjpeg", work) if not case.endswith("/single")]
 
 
 def rates(results: Results) -> str:
@@ -86,7 +89,7 @@ def rates(results: Results) -> str:
                 *(results.rate(case, i) for i in ("pixrush", "nvjpeg-hardware", "nvjpeg-cuda")),
                 f"{results.ratio(case, 'nvjpeg'):.1f}",
             ]
-            for case in batch_cases(results)
+            for case in batch_cases(results, "decode")
         ),
     )
 
@@ -108,7 +111,7 @@ def costs(results: Results) -> str:
         return [
             f"`{case}`",
             *(f"{1e6 * row['host_cores'] / row['per_second']:.0f}" for row in both),
-            *(f"{1e3 * row['joules']:.1f}" for row in both),
+            *(f"{1e3 * row['joules']:.2f}" for row in both),
             f"{both[0]['workspace_bytes'] / 2**20:.0f}",
         ]
 
@@ -116,7 +119,7 @@ def costs(results: Results) -> str:
     return table(["Case", *head], map(cells, batch_cases(results)))
 
 
-def against(results: Results, rival: str, decimals: int) -> str:
+def against(results: Results, rival: str, decimals: int, work: str = "") -> str:
     return table(
         ["Images a second", "pixrush", rival, "Ratio", "Cores, pixrush", f"Cores, {rival}"],
         (
@@ -126,13 +129,21 @@ def against(results: Results, rival: str, decimals: int) -> str:
                 f"{results.ratio(case, rival):.{decimals}f}",
                 *(f"{results.best(case, impl)['host_cores']:.1f}" for impl in ("pixrush", rival)),
             ]
-            for case in results.cases(rival)
+            for case in results.cases(rival, work)
         ),
     )
 
 
 def cpu(results: Results) -> str:
-    return against(results, "libjpeg-turbo", 2)
+    return against(results, "libjpeg-turbo", 2, "decode")
+
+
+def encoding(results: Results) -> str:
+    return against(results, "nvjpeg", 1, "encode")
+
+
+def converting(results: Results) -> str:
+    return against(results, "libjpeg-turbo", 1, "convert")
 
 
 def python(results: Results) -> str:
@@ -144,7 +155,19 @@ def upload(results: Results) -> str:
 
 
 TABLES: dict[str, Callable[[Results], str]] = {
-    make.__name__: make for make in (machine, headline, rates, latency, costs, cpu, python, upload)
+    make.__name__: make
+    for make in (
+        machine,
+        headline,
+        rates,
+        latency,
+        costs,
+        cpu,
+        encoding,
+        converting,
+        python,
+        upload,
+    )
 }
 
 

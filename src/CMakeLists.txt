@@ -10,7 +10,7 @@ set(host_sources
     core/file.cpp
     core/format.cpp
     core/names.cpp
-    core/orientation_tag.cpp
+    core/exif.cpp
     core/thread_pool.cpp
     core/views.cpp
     gpu/census.cpp
@@ -26,6 +26,9 @@ set(host_sources
     jpeg/decode/lossless_cpu.cpp
     jpeg/decode/plan.cpp
     jpeg/encode/cpu.cpp
+    jpeg/encode/head.cpp
+    jpeg/encode/plan.cpp
+    jpeg/encode/settings.cpp
     jpeg/libjpeg.cpp
     jpeg/parse/header.cpp
     jpeg/parse/segments.cpp
@@ -36,9 +39,12 @@ set(host_sources
     png/reader.cpp
     pipeline/carpool.cpp
     pipeline/copy.cpp
+    pipeline/cpu_encoder.cpp
     pipeline/cpu_engine.cpp
+    pipeline/cuda_encoder.cpp
     pipeline/cuda_engine.cpp
     pipeline/decode.cpp
+    pipeline/encode.cpp
     pipeline/info.cpp
     pipeline/item.cpp
     pipeline/placing.cpp
@@ -58,7 +64,10 @@ set(kernel_sources
     jpeg/decode/index_blocks.cu
     jpeg/decode/repair_starts.cu
     jpeg/decode/stages.cpp
-    jpeg/decode/unstuff.cu)
+    jpeg/decode/unstuff.cu
+    jpeg/encode/assemble_files.cu
+    jpeg/encode/code_blocks.cu
+    jpeg/encode/optimize_tables.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)

@@ -33,6 +33,8 @@ add_library(pixrush_suite OBJECT
             context_test.cpp
             corpus_test.cpp
             damage_test.cpp
+            encode_test.cpp
+            jpeg_encode_test.cpp
             jpeg_layout_test.cpp
             jpeg_property_test.cpp
             memory_test.cpp
@@ -42,6 +44,7 @@ add_library(pixrush_suite OBJECT
             stream_test.cpp
             threads_test.cpp
             transfer_test.cpp
+            support/encoded.cpp
             support/jpeg_files.cpp
             support/pixels.cpp
             support/shared_data.cpp)

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "pixrush/pixrush.h"
-#include "support/jpeg_files.hpp"
+#include "support/encoded.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -20,7 +20,9 @@ static_assert(sizeof(void*) != 8 ||
                offsetof(pixrush_context_options, threads) == 60 &&
                offsetof(pixrush_context_state, threads) == 44 &&
                offsetof(pixrush_image_info, xmp_bytes) == 104 &&
-               offsetof(pixrush_transfer_options, out) == 16));
+               offsetof(pixrush_transfer_options, out) == 16 &&
+               offsetof(pixrush_encode_options, restart) == 84 &&
+               offsetof(pixrush_file, engine) == 36));
 
 template <class T>
 T sized() {
@@ -231,6 +233,63 @@ TEST_F(CInterface, StructsOfOlderAndNewerHeadersWork) {
 
   sources[1].unknown = 1;
   EXPECT_THAT(call(), HasSubstr("a field of sources is set that pixrush"));
+}
+
+TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
+  std::array sources = {sized<pixrush_source>(), source_of(jpeg_)};
+  sources[0].path = "/absent.jpg";
+  ASSERT_EQ(decode(sources), "ok, ");
+  const std::vector<pixrush_image> images = last_images();
+  bench::Canvas canvas(33, 21);
+  canvas.samples.assign(pixels_.samples.begin(), pixels_.samples.end());
+
+  const File icc(9, 1);
+  const pixrush_bytes profile{icc.data(), icc.size()};
+  QuantizationTable table{};
+  table.fill(7);
+  auto options = sized<pixrush_encode_options>();
+  options.icc = &profile;
+  options.icc_count = options.table_count = 1;
+  options.tables = table.data();
+  options.subsampling = PIXRUSH_SUBSAMPLING_440;
+  options.optimize = options.restart = 1;
+  const File expected = reference_jpeg(canvas, {.tables = {table},
+                                                .subsampling = Subsampling::s440,
+                                                .optimize = true,
+                                                .restart = 1,
+                                                .icc = {icc}});
+
+  std::array<pixrush_files*, 2> results{};
+  pixrush_pending* pending = nullptr;
+  ASSERT_EQ(outcome(pixrush_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
+                                   results.data(), &error_)),
+            "ok, ");
+  ASSERT_EQ(outcome(pixrush_submit_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
+                                          &pending, &error_)),
+            "ok, ");
+  EXPECT_THAT(outcome(pixrush_pending_get(pending, new_batch(), &error_)),
+              HasSubstr("pixrush_pending_get_files for an encode"));
+  ASSERT_EQ(outcome(pixrush_pending_get_files(pending, &results[1], &error_)), "ok, ");
+  pixrush_pending_free(pending);
+  for (pixrush_files* files : results) {
+    std::array entries = {sized<pixrush_file>(), sized<pixrush_file>()};
+    ASSERT_EQ(outcome(pixrush_files_entries(files, entries.data(), 2, &error_)), "ok, ");
+    EXPECT_EQ(entries[0].status, PIXRUSH_ERROR_IO);
+    EXPECT_THAT(entries[0].message, HasSubstr("/absent.jpg"));
+    EXPECT_EQ(entries[1].engine, PIXRUSH_ENGINE_CUDA);
+    EXPECT_EQ(File(entries[1].data, entries[1].data + entries[1].data_bytes), expected);
+    pixrush_files_free(files);
+  }
+
+  const auto refusal = [&](pixrush_format format) {
+    return outcome(
+        pixrush_encode(context_, images.data(), 2, format, &options, results.data(), &error_));
+  };
+  EXPECT_THAT(refusal(0), HasSubstr("0 is no format"));
+  options.quality = 50;
+  EXPECT_THAT(refusal(PIXRUSH_FORMAT_JPEG), HasSubstr("not both"));
+  options.icc = nullptr;
+  EXPECT_THAT(refusal(PIXRUSH_FORMAT_PNG), HasSubstr("icc is null"));
 }
 
 TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {

@@ -1,6 +1,6 @@
 // Order on the caller's stream, with slow work before and after our calls.
 #include "support/device_buffer.hpp"
-#include "support/jpeg_files.hpp"
+#include "support/encoded.hpp"
 #include "support/platform.hpp"
 
 namespace pixrush::test {
@@ -66,6 +66,20 @@ TEST_P(Streams, ADroppedResultIsNotReusedWhileItsStreamReadsIt) {
     }
     gpu::driver::synchronize_device();
     EXPECT_EQ(other_.content(), pixels_);
+  }
+}
+
+TEST_P(Streams, AnEncodeSeesEarlierWork) {
+  const EncodeOptions options{.engine = std::get<0>(GetParam()), .stream = stream()};
+  bench::Canvas later(64, 48);
+  std::ranges::fill(later.samples, 0xEE);
+  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
+    const Buffer in(kind, pixels_);
+    const ImageView view{in.data(), 64, 48, 3};
+    context_.encode(view, Format::jpeg, options);  // So that the next call allocates nothing.
+    copy_slowly(in.data(), other_.data());
+    EXPECT_TRUE(holds(context_.submit_encode(view, Format::jpeg, options).get(), 0,
+                      reference_jpeg(later, options)));
   }
 }
 

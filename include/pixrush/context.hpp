@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "pixrush/device.hpp"
+#include "pixrush/encoding.hpp"
 #include "pixrush/image.hpp"
 #include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
@@ -105,6 +106,15 @@ class PIXRUSH_API Context {
   /// The same as `decode`, but returns at once. The bytes of the sources, and any memory in `out`,
   /// must live until `get()` returns, and the pixels are valid from then on.
   Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
+
+  /// Encodes images of any sizes and strides, on the GPU or the host, to files in host memory. A
+  /// JPEG has the very bytes that libjpeg-turbo writes, and drops any alpha. An image that the
+  /// format cannot hold is an error in the batch, and costs no other.
+  EncodedBatch encode(const ImageList& images, Format format, const EncodeOptions& options = {});
+  /// The same, but returns at once. Until `get()` returns the pixels and the metadata must stay as
+  /// they are, and those that are no `Image` must live.
+  Pending<EncodedBatch> submit_encode(const ImageList& images, Format format,
+                                      const EncodeOptions& options = {});
 
   /// Reads headers, and decodes no pixels.
   Results<ImageInfo> info(std::span<const Source> sources, const InfoOptions& options = {});

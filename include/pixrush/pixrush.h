@@ -72,11 +72,24 @@ enum {
   PIXRUSH_FILE_PNG = 5
 };
 
+typedef int32_t pixrush_format;
+enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
+
+typedef int32_t pixrush_subsampling;
+enum {
+  PIXRUSH_SUBSAMPLING_DEFAULT = 0, /* 4:2:0 for colour, and 4:4:4 for grey and CMYK. */
+  PIXRUSH_SUBSAMPLING_444 = 1,
+  PIXRUSH_SUBSAMPLING_422 = 2,
+  PIXRUSH_SUBSAMPLING_420 = 3,
+  PIXRUSH_SUBSAMPLING_440 = 4
+};
+
 typedef struct pixrush_error pixrush_error;
 typedef struct pixrush_context pixrush_context;
 typedef struct pixrush_batch pixrush_batch;
 typedef struct pixrush_pending pixrush_pending;
 typedef struct pixrush_infos pixrush_infos;
+typedef struct pixrush_files pixrush_files;
 typedef struct pixrush_pinned pixrush_pinned;
 
 /* As in "0.1.0". */
@@ -215,11 +228,72 @@ PIXRUSH_API pixrush_status pixrush_submit_decode(pixrush_context* context,
                                                  pixrush_pending** pending, pixrush_error** error);
 /* 1 if the call is complete, and otherwise 0. */
 PIXRUSH_API int32_t pixrush_pending_ready(const pixrush_pending* pending);
-/* Sleeps until the call is complete, and gives its result, once. */
+/* Sleeps until a decode is complete, and gives its result, once. */
 PIXRUSH_API pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
                                                pixrush_error** error);
 /* Waits for the call. */
 PIXRUSH_API void pixrush_pending_free(pixrush_pending* pending);
+
+/* ---- Encoding */
+
+typedef struct pixrush_bytes {
+  const void* data;
+  size_t data_bytes;
+} pixrush_bytes;
+
+/* A setting of one format is an error with the other. */
+typedef struct pixrush_encode_options {
+  size_t size;
+  /* No pixel on the GPU or in pinned memory is read before the work already on it has run. */
+  void* stream;
+  /* None, one for all images, or one for each, which may be empty. EXIF starts at its TIFF header,
+   * or with the label "Exif" before that. */
+  const pixrush_bytes* exif;
+  size_t exif_count;
+  const pixrush_bytes* icc;
+  size_t icc_count;
+  /* JPEG: up to four tables in place of a quality, each of 64 divisors, row by row. Each component
+   * takes the next, or else the last. */
+  const uint8_t* tables;
+  size_t table_count;
+  pixrush_engine engine;
+  int32_t quality;                 /* JPEG: from 1 to 100, and by default 75. */
+  pixrush_subsampling subsampling; /* JPEG. */
+  int32_t optimize;                /* JPEG: Huffman tables that are made for each image. */
+  int32_t progressive;             /* JPEG: only the CPU engine writes it. */
+  int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
+} pixrush_encode_options;
+
+/* A whole file in host memory, which lives as long as the handle that it came from. */
+typedef struct pixrush_file {
+  size_t size;
+  const uint8_t* data;
+  size_t data_bytes;
+  const char* message; /* Why it failed, or empty. */
+  pixrush_status status;
+  pixrush_engine engine; /* The one that made it. */
+} pixrush_file;
+
+/* From images of any sizes and strides, on the GPU or the host. A JPEG has the very bytes that
+ * libjpeg-turbo writes, and drops any alpha. */
+PIXRUSH_API pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images,
+                                          size_t count, pixrush_format format,
+                                          const pixrush_encode_options* options,
+                                          pixrush_files** files, pixrush_error** error);
+/* The same, but it returns at once. The pixels and the metadata's bytes must live, unchanged, until
+ * the call is complete. */
+PIXRUSH_API pixrush_status pixrush_submit_encode(pixrush_context* context,
+                                                 const pixrush_image* images, size_t count,
+                                                 pixrush_format format,
+                                                 const pixrush_encode_options* options,
+                                                 pixrush_pending** pending, pixrush_error** error);
+/* Sleeps until an encode is complete, and gives its result, once. */
+PIXRUSH_API pixrush_status pixrush_pending_get_files(pixrush_pending* pending,
+                                                     pixrush_files** files, pixrush_error** error);
+/* Fills in an entry for each of the `count` images. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_files_entries(const pixrush_files* files, pixrush_file* entries,
+                                                 size_t count, pixrush_error** error);
+PIXRUSH_API void pixrush_files_free(pixrush_files* files);
 
 /* ---- Headers */
 

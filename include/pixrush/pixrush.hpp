@@ -1,8 +1,9 @@
-// pixrush: exact image decoding on the GPU. This header brings in the whole C++ interface.
+// pixrush: exact image codecs on the GPU. This header brings in the whole C++ interface.
 #pragma once
 
 #include "pixrush/context.hpp"
 #include "pixrush/device.hpp"
+#include "pixrush/encoding.hpp"
 #include "pixrush/error.hpp"
 #include "pixrush/image.hpp"
 #include "pixrush/image_list.hpp"

@@ -62,31 +62,64 @@ nb::tuple transfer(Context& context, const Images& images, bool up, Stream strea
   return results_of(batch, {}, out);
 }
 
+nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings) {
+  check_reach(context, images, "images");
+  return results_of(interruptibly(settings.options, [&](const auto& all) {
+    return context.encode(images.list(), settings.format, all);
+  }));
+}
+
 Submitted::Submitted(Context& context, const nb::list& items, DecodeOptions options,
                      const Images* out)
-    : sources_(items), out_(out != nullptr ? std::optional(*out) : std::nullopt) {
+    : sources_(items), images_(out != nullptr ? std::optional(*out) : std::nullopt) {
   options.out = views_of(context, out, sources_.all().size());
-  options.poll = [dropped = dropped_] {
-    if (*dropped) {
-      fail(ErrorKind::invalid_argument, "the call was dropped");
-    }
-  };
+  options.poll = stop_if_dropped();
   const Unlocked unlocked;
-  pending_ = std::make_unique<Pending<Batch>>(context.submit_decode(sources_.all(), options));
+  pending_ = std::make_unique<AnyPending>(context.submit_decode(sources_.all(), options));
+}
+
+Submitted::Submitted(Context& context, const Images& images, const EncodeSettings& settings)
+    : sources_(nb::list()), images_(images), metadata_(settings.metadata) {
+  check_reach(context, images, "images");
+  EncodeOptions options = settings.options;
+  options.poll = stop_if_dropped();
+  const Unlocked unlocked;
+  pending_ =
+      std::make_unique<AnyPending>(context.submit_encode(images.list(), settings.format, options));
 }
 
 Submitted::~Submitted() {
   *dropped_ = true;
   if (!process_.is_this()) {
     abandon(std::move(pending_));
-  } else if (!pending_->withdraw() && !pending_->ready()) {
+  } else if (!withdraw() && !wait_for({})) {
     const Unlocked unlocked;
     pending_.reset();
   }
 }
 
+Poll Submitted::stop_if_dropped() const {
+  return [dropped = dropped_] {
+    if (*dropped) {
+      fail(ErrorKind::invalid_argument, "the call was dropped");
+    }
+  };
+}
+
+bool Submitted::withdraw() {
+  auto* decode = std::get_if<Pending<Batch>>(pending_.get());
+  return decode != nullptr ? decode->withdraw()
+                           : std::get_if<Pending<EncodedBatch>>(pending_.get())->withdraw();
+}
+
+bool Submitted::wait_for(std::chrono::nanoseconds time) const {
+  const auto* decode = std::get_if<Pending<Batch>>(pending_.get());
+  return decode != nullptr ? decode->wait_for(time)
+                           : std::get_if<Pending<EncodedBatch>>(pending_.get())->wait_for(time);
+}
+
 bool Submitted::wait(double seconds) const {
-  if (pending_->ready()) {
+  if (wait_for({})) {
     return true;
   }
   if (!process_.is_this()) {
@@ -97,12 +130,15 @@ bool Submitted::wait(double seconds) const {
     return false;  // With the lock held, since another thread may be about to take the result.
   }
   const Unlocked unlocked;
-  return pending_->wait_for(
+  return wait_for(
       std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds)));
 }
 
 nb::tuple Submitted::take() {
-  return results_of(pending_->get(), sources_.all(), out_ ? &*out_ : nullptr);
+  if (auto* decode = std::get_if<Pending<Batch>>(pending_.get())) {
+    return results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr);
+  }
+  return results_of(std::get<Pending<EncodedBatch>>(*pending_).get());
 }
 
 }  // namespace pixrush::python

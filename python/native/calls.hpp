@@ -4,6 +4,8 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <variant>
+#include <vector>
 
 #include "core/process.hpp"
 #include "python/native/results.hpp"
@@ -16,10 +18,20 @@ nb::tuple info(Context& context, const nb::list& items);
 nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
                    const Images* out);
 
-// A submitted decode, and all that must live until it is complete. Dropping it stops the call.
+// Its options point into its metadata.
+struct EncodeSettings {
+  Format format;
+  EncodeOptions options;
+  std::vector<nb::bytes> metadata;
+};
+
+nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings);
+
+// A submitted call, and all that must live until it is complete. Dropping it stops the call.
 class Submitted {
  public:
   Submitted(Context& context, const nb::list& items, DecodeOptions options, const Images* out);
+  Submitted(Context& context, const Images& images, const EncodeSettings& settings);
   Submitted(const Submitted&) = delete;
   Submitted& operator=(const Submitted&) = delete;
   ~Submitted();
@@ -30,11 +42,18 @@ class Submitted {
   nb::tuple take();
 
  private:
+  using AnyPending = std::variant<Pending<Batch>, Pending<EncodedBatch>>;
+
+  [[nodiscard]] Poll stop_if_dropped() const;
+  bool withdraw();
+  [[nodiscard]] bool wait_for(std::chrono::nanoseconds time) const;
+
   Process process_;
   Sources sources_;
-  std::optional<Images> out_;
+  std::optional<Images> images_;  // A decode's outputs, or an encode's inputs.
+  std::vector<nb::bytes> metadata_;
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
-  std::unique_ptr<Pending<Batch>> pending_;
+  std::unique_ptr<AnyPending> pending_;
 };
 
 }  // namespace pixrush::python

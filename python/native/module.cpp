@@ -10,10 +10,10 @@
 #include <algorithm>
 
 #include "cli/run.hpp"
+#include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "gpu/census.hpp"
-#include "png/encode/cpu.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
 
@@ -40,6 +40,10 @@ Enum choose(std::string_view what, std::string_view name, std::initializer_list<
 Mode mode_of_pixels(std::string_view name) {
   using enum Mode;
   return choose("mode", name, {rgb, bgr, gray, rgba, gray_alpha, cmyk});
+}
+
+Engine engine_named(std::string_view name) {
+  return choose("engine", name, {Engine::automatic, Engine::cpu, Engine::cuda});
 }
 
 std::optional<Device> device_named(Name name) {
@@ -97,6 +101,7 @@ void bind_images(nb::module_& module) {
             return Images(array, stacked, reading);
           },
           nb::arg().none(), nb::arg(), nb::arg())
+      .def_prop_ro("count", &Images::size)
       .def_prop_ro("single", &Images::is_single)
       .def_prop_ro("pinned", &Images::any_pinned)
       .def_prop_ro("device", [](const Images& images) { return to_string(images.device()); });
@@ -108,13 +113,12 @@ void bind_options(nb::module_& module) {
                           const std::vector<std::array<int, 4>>& crops, bool partial, Name device,
                           std::string_view engine, std::uintptr_t stream) {
         using enum Mode;
-        DecodeOptions options{
-            .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native}),
-            .orient = orient,
-            .partial = partial,
-            .device = device_named(device),
-            .engine = choose("engine", engine, {Engine::automatic, Engine::cpu, Engine::cuda}),
-            .stream = stream_numbered(stream)};
+        DecodeOptions options{.mode = choose("mode", mode, {rgb, bgr, gray, rgba, native}),
+                              .orient = orient,
+                              .partial = partial,
+                              .device = device_named(device),
+                              .engine = engine_named(engine),
+                              .stream = stream_numbered(stream)};
         if (dtype) {
           options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
         }
@@ -132,6 +136,49 @@ void bind_options(nb::module_& module) {
       .def_rw("metadata_bytes", &Limits::metadata_bytes)
       .def_rw("call_bytes", &Limits::call_bytes);
   module.attr("DEFAULT_WORKSPACE_BYTES") = ContextOptions().workspace_bytes;
+}
+
+int lend_file(PyObject* self, Py_buffer* buffer, int flags) {
+  const Bytes bytes = nb::inst_ready(self) ? nb::inst_ptr<EncodedFile>(self)->bytes() : Bytes();
+  return PyBuffer_FillInfo(buffer, self, const_cast<u8*>(bytes.data()), std::ssize(bytes), 1,
+                           flags);
+}
+
+void bind_encoding(nb::module_& module) {
+  static const std::array<PyType_Slot, 2> slots = {
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_file)}, {0, nullptr}}};
+  nb::class_<EncodedFile>(module, "File", nb::type_slots(slots.data()))
+      .def(nb::init<const EncodedFile&>())
+      .def_prop_ro("_engine", [](const EncodedFile& file) { return to_string(file.engine()); });
+
+  using Metadata = std::vector<nb::bytes>;
+  nb::class_<EncodeSettings>(module, "EncodeSettings")
+      .def("__init__", [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
+                          std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
+                          bool progressive, int restart, const Metadata& exif, const Metadata& icc,
+                          std::string_view engine, std::uintptr_t stream) {
+        using enum Subsampling;
+        EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
+                                {.quality = quality,
+                                 .tables = std::move(tables),
+                                 .optimize = optimize,
+                                 .progressive = progressive,
+                                 .restart = restart,
+                                 .engine = engine_named(engine),
+                                 .stream = stream_numbered(stream)},
+                                {}};
+        if (subsampling) {
+          settings.options.subsampling =
+              choose("subsampling", *subsampling, {s444, s422, s420, s440});
+        }
+        const auto hold = [&settings](const nb::bytes& bytes) {
+          settings.metadata.push_back(bytes);
+          return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
+        };
+        std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
+        std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
+        std::construct_at(self, std::move(settings));
+      });
 }
 
 void bind_context(nb::module_& module) {
@@ -159,6 +206,7 @@ void bind_context(nb::module_& module) {
                                                {bytes}, owner);
            })
       .def("decode", decode, nb::arg(), nb::arg(), nb::arg().none())
+      .def("encode", encode)
       .def("info", info)
       .def(
           "transfer",
@@ -172,6 +220,7 @@ void bind_context(nb::module_& module) {
   nb::class_<Submitted>(module, "Submitted")
       .def(nb::init<Context&, const nb::list&, DecodeOptions, const Images*>(), nb::arg(),
            nb::arg(), nb::arg(), nb::arg().none(), nb::keep_alive<1, 2>())
+      .def(nb::init<Context&, const Images&, const EncodeSettings&>(), nb::keep_alive<1, 2>())
       .def("wait", &Submitted::wait)
       .def("take", &Submitted::take);
 }
@@ -190,14 +239,6 @@ void bind_functions(nb::module_& module) {
   module.def(
       "is_buffer", [](nb::handle object) { return PyObject_CheckBuffer(object.ptr()) != 0; },
       nb::arg().none());
-  module.def("encode_png", [](const nb::ndarray<const u8, nb::ndim<3>, nb::c_contig>& pixels,
-                              std::string_view mode) {
-    const std::vector<u8> file =
-        png::encode_on_cpu({const_cast<u8*>(pixels.data()), static_cast<int>(pixels.shape(1)),
-                            static_cast<int>(pixels.shape(0)), static_cast<int>(pixels.shape(2))},
-                           mode_of_pixels(mode));
-    return nb::bytes(file.data(), file.size());
-  });
   module.def("run_command", [](const std::vector<nb::bytes>& arguments) {
     std::vector<const char*> argv(arguments.size() + 1);
     std::ranges::transform(arguments, argv.begin(), &nb::bytes::c_str);
@@ -224,6 +265,7 @@ NB_MODULE(_core, module) {  // NOLINT
   module.attr("VERSION") = pixrush::version();
   bind_images(module);
   bind_options(module);
+  bind_encoding(module);
   bind_context(module);
   bind_functions(module);
 }

@@ -54,6 +54,11 @@ nb::tuple results_of(const Batch& batch, std::span<const Source> sources, const 
   });
 }
 
+nb::tuple results_of(const EncodedBatch& files) {
+  return values_and_errors(
+      files, {}, [](const EncodedFile& file, size_t /*index*/) { return nb::cast(file); });
+}
+
 nb::tuple results_of(const Results<ImageInfo>& infos, std::span<const Source> sources) {
   return values_and_errors(infos, sources, [](const ImageInfo& info, size_t /*index*/) {
     nb::list sampling;

@@ -17,6 +17,7 @@ nb::object exception_for(const Error& error, std::span<const Source> sources = {
 
 // Each is a list of values and Nones, and a list of the errors.
 nb::tuple results_of(const Batch& batch, std::span<const Source> sources, const Images* out);
+nb::tuple results_of(const EncodedBatch& files);
 nb::tuple results_of(const Results<ImageInfo>& infos, std::span<const Source> sources);
 
 }  // namespace pixrush::python

@@ -87,6 +87,38 @@ def crop_boxes(crop: object, sources: int) -> list[list[int]]:
     return [[max(-reach, min(int(e), reach)) for e in box] for box in boxes.reshape(-1, 4)]
 
 
+def format_name(name: object) -> str:
+    """It may be written as an extension is, or as for Pillow."""
+    lower = text("format", name).lower()
+    return "jpeg" if lower == "jpg" else lower
+
+
+def quantization_tables(tables: object) -> list[list[int]]:
+    """One table or several, flat or square, or a mapping of them as Pillow has."""
+    if tables is None:
+        return []
+    divisors = np.asarray(list(tables.values()) if isinstance(tables, Mapping) else tables, object)
+    if not {divisors.shape, divisors.shape[1:]} & {(64,), (8, 8)} or divisors.size == 0:
+        raise wrong_call(f"tables has the shape {divisors.shape}, and a table is 64 or 8 x 8")
+    if not all(hasattr(divisor, "__index__") for divisor in divisors.flat):
+        raise TypeError("the entries of a table must be ints")
+    if wrong := [divisor for divisor in divisors.flat if not 1 <= divisor <= 255]:
+        raise wrong_call(f"a quantisation table holds {wrong[0]}, and not 1 to 255")
+    return [[int(divisor) for divisor in table] for table in divisors.reshape(-1, 64)]
+
+
+def metadata(name: str, blobs: Any, images: int) -> list[bytes]:
+    """None, one for all, or one for each."""
+    listed = [] if blobs is None else as_list(blobs)
+    if blobs is not None and listed is not None and len(listed) != images:
+        raise wrong_call(f"there are {len(listed)} entries of {name} for {images} images")
+    entries = [blobs] if listed is None else listed
+    for entry in entries:
+        if entry is not None and not _core.is_buffer(entry):
+            raise _refuse_type(name, "bytes, or a list with bytes or None for each image", entry)
+    return [b"" if entry is None else bytes(entry) for entry in entries]
+
+
 def _is_list(candidate: object) -> bool:
     """Whether it holds several things, rather than being one path, file or array."""
     if isinstance(candidate, np.ndarray):

@@ -5,6 +5,7 @@ from typing import Any
 
 from pixrush import _arguments, _core
 from pixrush._errors import Error
+from pixrush._files import EncodedBatch, EncodedFile
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._pending import Pending
@@ -29,7 +30,7 @@ def _outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
     return _images_of(out, _core.Reading(None, False, True, stream), not single)[0]
 
 
-def _first_error(errors: list[Error], batch: Batch | None = None) -> Error:
+def _first_error(errors: list[Error], batch: Batch | EncodedBatch | None = None) -> Error:
     # A copy, since a cycle through the batch would hold the GPU's memory until a collection.
     error = copy.copy(errors[0])
     error.batch = batch
@@ -38,9 +39,13 @@ def _first_error(errors: list[Error], batch: Batch | None = None) -> Error:
     return error
 
 
+def _keeps_errors(on_error: object) -> bool:
+    return _arguments.choice("on_error", on_error, ("raise", "keep")) == "keep"
+
+
 class _Sources:
     def __init__(self, sources: object, on_error: object) -> None:
-        self.keep = _arguments.choice("on_error", on_error, ("raise", "keep")) == "keep"
+        self.keep = _keeps_errors(on_error)
         listed = _arguments.as_list(sources)
         self.single = listed is None
         self.items = [sources] if listed is None else listed
@@ -113,12 +118,8 @@ class Info(_Sources):
         return infos[0] if self.single else infos
 
 
-class Transfer:
-    """The arguments are those of `pixrush.upload` and `pixrush.download`."""
-
-    def __init__(
-        self, images: object, mode: object, layout: object, stream: object, out: object
-    ) -> None:
+class _Pixels:
+    def __init__(self, images: object, mode: object, layout: object, stream: object) -> None:
         self.stream = _arguments.stream_handle(stream)
         reading = _core.Reading(
             None if mode is None else _arguments.text("mode", mode),
@@ -127,7 +128,82 @@ class Transfer:
             self.stream,
         )
         self.images, self.single = _images_of(images, reading, False)
-        self.errors = list(images.errors) if isinstance(images, Batch) else None
+        self.errors = list(images.errors) if isinstance(images, Batch) else []
+
+
+class Encode(_Pixels):
+    """The arguments are those of `pixrush.encode`."""
+
+    def __init__(
+        self,
+        images: object,
+        format: object,
+        quality: object,
+        tables: object,
+        subsampling: object,
+        optimize: object,
+        progressive: object,
+        restart: object,
+        exif: object,
+        icc: object,
+        mode: object,
+        layout: object,
+        on_error: object,
+        engine: object,
+        stream: object,
+    ) -> None:
+        super().__init__(images, mode, layout, stream)
+        self.keep = _keeps_errors(on_error)
+        name = _arguments.format_name(format)
+        self.suits_kernels = name == "jpeg" and not progressive
+        self.settings = _core.EncodeSettings(
+            name,
+            None if quality is None else _arguments.count("quality", quality, 31),
+            _arguments.quantization_tables(tables),
+            None if subsampling is None else _arguments.text("subsampling", subsampling),
+            bool(optimize),
+            bool(progressive),
+            _arguments.count("restart", restart, 31),
+            _arguments.metadata("exif", exif, self.images.count),
+            _arguments.metadata("icc", icc, self.images.count),
+            _arguments.text("engine", engine),
+            self.stream,
+        )
+
+    def run(self, context: _core.Context) -> Any:
+        results = context.encode(self.images, self.settings)
+        return _deliver_files(results, self.errors, self.single, self.keep)
+
+    def submit(self, context: _core.Context) -> Pending[Any]:
+        how = self.errors, self.single, self.keep
+        call = _core.Submitted(context, self.images, self.settings)
+        return Pending(call, lambda results: _deliver_files(results, *how))
+
+
+def _deliver_files(
+    results: tuple[list[_core.File | None], list[Error]],
+    earlier: list[Error],
+    single: bool,
+    keep: bool,
+) -> EncodedFile | EncodedBatch | None:
+    """An entry that had failed `earlier` keeps that error."""
+    by_index = {error.index: error for error in earlier}
+    files = EncodedBatch(
+        (None if native is None else EncodedFile(native) for native in results[0]),
+        [by_index.get(error.index, error) for error in results[1]],
+    )
+    if files.errors and not keep:
+        raise _first_error(files.errors, None if single else files)
+    return files[0] if single else files
+
+
+class Transfer(_Pixels):
+    """The arguments are those of `pixrush.upload` and `pixrush.download`."""
+
+    def __init__(
+        self, images: object, mode: object, layout: object, stream: object, out: object
+    ) -> None:
+        super().__init__(images, mode, layout, stream)
         self.out = _outputs_of(out, self.single, self.stream)
 
     def run(self, context: _core.Context, up: bool) -> Batch:

@@ -21,12 +21,16 @@ from pixrush._types import (
     Device,
     DType,
     Engine,
+    Format,
     Images,
     Layout,
+    Metadata,
     OnError,
     PixelMode,
     Source,
     Stream,
+    Subsampling,
+    Tables,
 )
 
 _USUAL = _core.Limits()
@@ -181,6 +185,82 @@ class Context:
         """As `pixrush.submit_decode`. `device` is this context's, the default, or `cpu`."""
         return _calls.Decode(
             sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+        ).submit(self._native)
+
+    def encode(
+        self,
+        images: Images,
+        format: Format,
+        *,
+        quality: int | None = None,
+        tables: Tables | None = None,
+        subsampling: Subsampling | None = None,
+        optimize: bool = False,
+        progressive: bool = False,
+        restart: int = 0,
+        exif: Metadata | None = None,
+        icc: Metadata | None = None,
+        mode: PixelMode | None = None,
+        layout: Layout = "hwc",
+        on_error: OnError = "raise",
+        engine: Engine = "auto",
+        stream: Stream = None,
+    ) -> Any:
+        """As `pixrush.encode`."""
+        return _calls.Encode(
+            images,
+            format,
+            quality,
+            tables,
+            subsampling,
+            optimize,
+            progressive,
+            restart,
+            exif,
+            icc,
+            mode,
+            layout,
+            on_error,
+            engine,
+            stream,
+        ).run(self._native)
+
+    def submit_encode(
+        self,
+        images: Images,
+        format: Format,
+        *,
+        quality: int | None = None,
+        tables: Tables | None = None,
+        subsampling: Subsampling | None = None,
+        optimize: bool = False,
+        progressive: bool = False,
+        restart: int = 0,
+        exif: Metadata | None = None,
+        icc: Metadata | None = None,
+        mode: PixelMode | None = None,
+        layout: Layout = "hwc",
+        on_error: OnError = "raise",
+        engine: Engine = "auto",
+        stream: Stream = None,
+    ) -> Pending[Any]:
+        """As `pixrush.submit_encode`."""
+        return _calls.Encode(
+            images,
+            format,
+            quality,
+            tables,
+            subsampling,
+            optimize,
+            progressive,
+            restart,
+            exif,
+            icc,
+            mode,
+            layout,
+            on_error,
+            engine,
+            stream,
         ).submit(self._native)
 
     @overload

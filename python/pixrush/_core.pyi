@@ -1,7 +1,7 @@
 """The native module, which is private. Streams are CUDA's handles, and devices their names."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,8 @@ class Images:
     @staticmethod
     def of_array(array: object, stacked: bool, reading: Reading, /) -> Images: ...
     @property
+    def count(self) -> int: ...
+    @property
     def single(self) -> bool: ...
     @property
     def pinned(self) -> bool: ...
@@ -70,6 +72,30 @@ class DecodeOptions:
         crops: Sequence[Sequence[int]],
         partial: bool,
         device: str | None,
+        engine: str,
+        stream: int,
+        /,
+    ) -> None: ...
+
+class File:
+    def __init__(self, file: File, /) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    @property
+    def _engine(self) -> str: ...
+
+@final
+class EncodeSettings:
+    def __init__(
+        self,
+        format: str,
+        quality: int | None,
+        tables: Sequence[Sequence[int]],
+        subsampling: str | None,
+        optimize: bool,
+        progressive: bool,
+        restart: int,
+        exif: Sequence[bytes],
+        icc: Sequence[bytes],
         engine: str,
         stream: int,
         /,
@@ -100,6 +126,9 @@ class Context:
     def decode(
         self, sources: list[object], options: DecodeOptions, out: Images | None, /
     ) -> _Results: ...
+    def encode(
+        self, images: Images, settings: EncodeSettings, /
+    ) -> tuple[list[File | None], list[Error]]: ...
     def info(
         self, sources: list[object], /
     ) -> tuple[list[tuple[Any, ...] | None], list[Error]]: ...
@@ -109,16 +138,18 @@ class Context:
 
 @final
 class Submitted:
+    @overload
     def __init__(
         self, context: Context, sources: list[object], options: DecodeOptions, out: Images | None, /
     ) -> None: ...
+    @overload
+    def __init__(self, context: Context, images: Images, settings: EncodeSettings, /) -> None: ...
     def wait(self, seconds: float, /) -> bool: ...
-    def take(self) -> _Results: ...
+    def take(self) -> tuple[list[Any], list[Error]]: ...
 
 def share_as_array(images: Sequence[Image], stacked: bool, /) -> Array | None: ...
 def to_numpy(images: list[Image | None], /) -> list[NDArray[Any] | None]: ...
 def count_gpus() -> tuple[int, str]: ...
 def resolve_device(name: str, /) -> str: ...
 def is_buffer(candidate: object, /) -> bool: ...
-def encode_png(pixels: NDArray[np.uint8], mode: str, /) -> bytes: ...
 def run_command(arguments: list[bytes], /) -> int: ...

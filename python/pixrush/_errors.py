@@ -1,13 +1,8 @@
 """The one exception, and its forms that are also one of Python's own."""
 
-from __future__ import annotations
-
 import errno
 import os
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from pixrush._images import Batch
+from typing import Any
 
 
 class Error(Exception):
@@ -26,8 +21,8 @@ class Error(Exception):
     """The source's position in the call, if one source is to blame."""
     filename: Any = None
     """That source's path as a `str`, if it is a file."""
-    batch: Batch | None = None
-    """If a decode of several sources raised this: its batch, with the images that did not fail."""
+    batch: Any = None
+    """If a call on a list raised this: its `Batch` or `EncodedBatch`, with what did not fail."""
 
     def __str__(self) -> str:
         return Exception.__str__(self)  # OSError would put its own words in place of the message.

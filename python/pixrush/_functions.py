@@ -18,12 +18,16 @@ from pixrush._types import (
     Device,
     DType,
     Engine,
+    Format,
     Images,
     Layout,
+    Metadata,
     OnError,
     PixelMode,
     Source,
     Stream,
+    Subsampling,
+    Tables,
 )
 
 _contexts: dict[str, Context] = {}
@@ -74,6 +78,16 @@ def _decode_context(call: _calls.Decode, engine: Engine, stream: Stream) -> _cor
     if engine == "cuda":
         return default_context("cuda")._native
     return default_context()._native if call.device is None else _host_context(stream, call.out)
+
+
+def _encode_context(call: _calls.Encode, engine: Engine, stream: Stream) -> _core.Context:
+    if call.images.device != "cpu":
+        return default_context(call.images.device)._native
+    if engine == "cuda":
+        return default_context("cuda")._native
+    if engine == "auto" and call.suits_kernels:
+        return default_context()._native
+    return _host_context(stream, call.images)
 
 
 def _download_context(call: _calls.Transfer, stream: Stream) -> _core.Context:
@@ -164,6 +178,113 @@ def submit_decode(
         sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
     )
     return call.submit(_decode_context(call, engine, stream))
+
+
+def encode(
+    images: Images,
+    format: Format,
+    *,
+    quality: int | None = None,
+    tables: Tables | None = None,
+    subsampling: Subsampling | None = None,
+    optimize: bool = False,
+    progressive: bool = False,
+    restart: int = 0,
+    exif: Metadata | None = None,
+    icc: Metadata | None = None,
+    mode: PixelMode | None = None,
+    layout: Layout = "hwc",
+    on_error: OnError = "raise",
+    engine: Engine = "auto",
+    stream: Stream = None,
+) -> Any:
+    """Encodes images to files in host memory. A JPEG has the very bytes of libjpeg-turbo's.
+
+    Args:
+        images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. JPEG takes
+            `uint8` and drops any alpha. PNG takes `uint8` and `uint16`, but no CMYK.
+        format: `jpeg` or `png`. A setting of one is an error with the other.
+        quality: JPEG's, from 1 to 100, and by default 75.
+        tables: In place of that, one to four quantisation tables of 64 divisors from 1 to 255, row
+            by row. Each component takes the next, or else the last.
+        subsampling: JPEG's, by default `4:2:0` for colour, and `4:4:4` for grey and CMYK.
+        optimize: Whether to make JPEG's Huffman tables for each image, which shrinks the file.
+        progressive: Whether the JPEG is to be so. Only the CPU engine writes it.
+        restart: The MCUs from one of JPEG's restart markers to the next. 0 is no markers.
+        exif: Bytes for all images, or a list with bytes or `None` for each. They start at the TIFF
+            header, or with the label "Exif" before that.
+        icc: A profile, likewise.
+        mode: What an array's channels are, as for `upload`. In `cmyk`, 255 is no ink.
+        layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
+        on_error: With `raise`, the first failure is raised, and its `batch` has the other files.
+            With `keep`, a failed entry is `None`, and the result's `errors` says why.
+        engine: `cpu` and `cuda` do the work themselves or report that they cannot. With images on
+            the host, `cpu` does not start CUDA.
+        stream: Nothing on the GPU is read before the work already on it has run.
+
+    Returns:
+        An `EncodedFile` for one image, and otherwise an `EncodedBatch`, which is a list of them.
+
+    Raises:
+        Error: With the `kind` of failure, and the `index` of its image.
+    """
+    call = _calls.Encode(
+        images,
+        format,
+        quality,
+        tables,
+        subsampling,
+        optimize,
+        progressive,
+        restart,
+        exif,
+        icc,
+        mode,
+        layout,
+        on_error,
+        engine,
+        stream,
+    )
+    return call.run(_encode_context(call, engine, stream))
+
+
+def submit_encode(
+    images: Images,
+    format: Format,
+    *,
+    quality: int | None = None,
+    tables: Tables | None = None,
+    subsampling: Subsampling | None = None,
+    optimize: bool = False,
+    progressive: bool = False,
+    restart: int = 0,
+    exif: Metadata | None = None,
+    icc: Metadata | None = None,
+    mode: PixelMode | None = None,
+    layout: Layout = "hwc",
+    on_error: OnError = "raise",
+    engine: Engine = "auto",
+    stream: Stream = None,
+) -> Pending[Any]:
+    """The same as `encode`, but it returns at once. Until `get()` has, do not change the pixels."""
+    call = _calls.Encode(
+        images,
+        format,
+        quality,
+        tables,
+        subsampling,
+        optimize,
+        progressive,
+        restart,
+        exif,
+        icc,
+        mode,
+        layout,
+        on_error,
+        engine,
+        stream,
+    )
+    return call.submit(_encode_context(call, engine, stream))
 
 
 @overload

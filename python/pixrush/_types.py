@@ -1,7 +1,7 @@
 """The types of arguments, for checkers and readers."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Any, Literal, Protocol, TypeAlias, TypedDict
 
 from numpy.typing import NDArray
@@ -31,6 +31,12 @@ PixelMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "gray_alpha", "cmyk
 Layout: TypeAlias = Literal["hwc", "chw"]
 Engine: TypeAlias = Literal["auto", "cpu", "cuda"]
 OnError: TypeAlias = Literal["raise", "keep"]
+Format: TypeAlias = Literal["jpeg", "png"]
+Subsampling: TypeAlias = Literal["4:4:4", "4:2:2", "4:2:0", "4:4:0"]
+Tables: TypeAlias = Sequence[Any] | Mapping[int, Sequence[int]] | NDArray[Any]
+Metadata: TypeAlias = (
+    bytes | bytearray | memoryview | Iterable[bytes | bytearray | memoryview | None]
+)
 Crop: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
 
 # These take other libraries' objects, which have no type in common.

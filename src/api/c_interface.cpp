@@ -2,6 +2,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "api/c_structs.hpp"
 
@@ -12,17 +13,21 @@ struct Failure {
   std::string message;
 };
 
+using Failures = std::map<size_t, Failure>;
+
 // A call's results, with their errors by index and as C gives them.
 template <class T>
 struct Outcome {
-  explicit Outcome(Results<T> all) : results(std::move(all)) {
+  // Entries that had failed before the call keep their own words.
+  explicit Outcome(Results<T> all, Failures passed_on = {})
+      : results(std::move(all)), failures(std::move(passed_on)) {
     for (const Error& error : results.errors()) {
       failures.emplace(error.index().value_or(0), Failure{status_of(error.kind()), error.what()});
     }
   }
 
   Results<T> results;
-  std::map<size_t, Failure> failures;
+  Failures failures;
 };
 
 }  // namespace pixrush::c
@@ -40,8 +45,12 @@ struct pixrush_batch : pixrush::c::Outcome<pixrush::Image> {
 struct pixrush_infos : pixrush::c::Outcome<pixrush::ImageInfo> {
   using Outcome::Outcome;
 };
+struct pixrush_files : pixrush::c::Outcome<pixrush::EncodedFile> {
+  using Outcome::Outcome;
+};
 struct pixrush_pending {
-  pixrush::Pending<pixrush::Batch> call;
+  std::variant<pixrush::Pending<pixrush::Batch>, pixrush::Pending<pixrush::EncodedBatch>> call;
+  pixrush::c::Failures passed_on{};
 };
 struct pixrush_pinned {
   pixrush::PinnedBuffer buffer;
@@ -108,20 +117,46 @@ void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
   });
 }
 
+// The images that a call is given.
+struct Inputs {
+  Inputs(pixrush_context* context, const pixrush_image* images, size_t count) {
+    const std::vector<pixrush_image> all = read_array(images, count, "images");
+    list = from_c(all, required(context, "context").device());
+    for (size_t i = 0; i < count; ++i) {
+      if (const pixrush_image& image = all[i]; image.status != PIXRUSH_OK) {
+        failures[i] = {status_of(kind_of(image.status)),
+                       image.message != nullptr ? image.message : ""};
+      }
+    }
+  }
+
+  ImageList list;
+  Failures failures;
+};
+
 pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferOptions&),
                         pixrush_context* context, const pixrush_image* images, size_t count,
                         const pixrush_transfer_options* options, pixrush_batch** batch,
                         pixrush_error** error) noexcept {
   return hand_out(batch, error, [&] {
-    const std::vector<pixrush_image> inputs = read_array(images, count, "images");
-    pixrush_batch result((required(context, "context").*call)(
-        from_c(inputs, context->device()),
-        from_c(read_options(options), count, context->device())));
-    for (auto& [index, failure] : result.failures) {
-      const pixrush_image& input = inputs[index];
-      failure = {status_of(kind_of(input.status)), input.message != nullptr ? input.message : ""};
+    const Inputs inputs(context, images, count);
+    return pixrush_batch(
+        (context->*call)(inputs.list, from_c(read_options(options), count, context->device())),
+        inputs.failures);
+  });
+}
+
+template <class Handle>
+pixrush_status take_result(pixrush_pending* pending, Handle** handle,
+                           pixrush_error** error) noexcept {
+  return hand_out(handle, error, [&] {
+    auto* call =
+        std::get_if<Pending<decltype(Handle::results)>>(&required(pending, "pending").call);
+    if (call == nullptr) {
+      fail(ErrorKind::invalid_argument,
+           "pixrush_pending_get is for a decode, and pixrush_pending_get_files for an encode");
     }
-    return result;
+    return Handle(call->get(), pending->passed_on);
   });
 }
 
@@ -217,15 +252,51 @@ pixrush_status pixrush_submit_decode(pixrush_context* context, const pixrush_sou
 }
 
 int32_t pixrush_pending_ready(const pixrush_pending* pending) {
-  return pending == nullptr || pending->call.ready() ? 1 : 0;
+  const auto is_ready = [](const auto& call) { return call.ready(); };
+  return pending == nullptr || std::visit(is_ready, pending->call) ? 1 : 0;
 }
 
 pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
                                    pixrush_error** error) {
-  return hand_out(batch, error, [&] { return required(pending, "pending").call.get(); });
+  return take_result(pending, batch, error);
 }
 
 void pixrush_pending_free(pixrush_pending* pending) { take_back(pending); }
+
+pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images, size_t count,
+                              pixrush_format format, const pixrush_encode_options* options,
+                              pixrush_files** files, pixrush_error** error) {
+  return hand_out(files, error, [&] {
+    const Inputs inputs(context, images, count);
+    return pixrush_files(
+        context->encode(inputs.list, format_named(format), from_c(read_options(options))),
+        inputs.failures);
+  });
+}
+
+pixrush_status pixrush_submit_encode(pixrush_context* context, const pixrush_image* images,
+                                     size_t count, pixrush_format format,
+                                     const pixrush_encode_options* options,
+                                     pixrush_pending** pending, pixrush_error** error) {
+  return hand_out(pending, error, [&] {
+    const Inputs inputs(context, images, count);
+    return pixrush_pending{
+        context->submit_encode(inputs.list, format_named(format), from_c(read_options(options))),
+        inputs.failures};
+  });
+}
+
+pixrush_status pixrush_pending_get_files(pixrush_pending* pending, pixrush_files** files,
+                                         pixrush_error** error) {
+  return take_result(pending, files, error);
+}
+
+pixrush_status pixrush_files_entries(const pixrush_files* files, pixrush_file* entries,
+                                     size_t count, pixrush_error** error) {
+  return guarded(error, [&] { write_entries(required(files, "files"), entries, count); });
+}
+
+void pixrush_files_free(pixrush_files* files) { take_back(files); }
 
 pixrush_status pixrush_info(pixrush_context* context, const pixrush_source* sources, size_t count,
                             pixrush_infos** infos, pixrush_error** error) {

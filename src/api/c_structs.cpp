@@ -18,6 +18,9 @@ constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray, Mode:
 constexpr std::array kDTypes = {DType::uint8, DType::uint16, DType::int16, DType::float16,
                                 DType::float32};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
+constexpr std::array kFormats = {Format::jpeg, Format::png};
+constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
+                                      Subsampling::s440};
 constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_progressive,
                                    FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
                                    FileKind::png};
@@ -25,9 +28,9 @@ constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_pro
 // Padding at a struct's end would hide a later field from the test for unknown ones.
 template <class... Structs>
 constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Structs> && ...);
-static_assert(
-    kHaveNoPadding<pixrush_context_options, pixrush_context_state, pixrush_image, pixrush_source,
-                   pixrush_decode_options, pixrush_image_info, pixrush_transfer_options>);
+static_assert(kHaveNoPadding<pixrush_context_options, pixrush_context_state, pixrush_image,
+                             pixrush_source, pixrush_decode_options, pixrush_image_info,
+                             pixrush_transfer_options, pixrush_encode_options, pixrush_file>);
 
 template <class Enum, size_t kCount>
 std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& all,
@@ -81,6 +84,21 @@ std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device
     views.push_back(view_of(image, served));
   }
   return views;
+}
+
+// An array of the caller's that may be null if it is empty.
+template <class T>
+std::span<const T> span_of(const T* first, size_t count, const char* name) {
+  return count == 0 ? std::span<const T>() : std::span(&required(first, name), count);
+}
+
+std::vector<std::span<const u8>> metadata_of(const pixrush_bytes* first, size_t count,
+                                             const char* name) {
+  std::vector<std::span<const u8>> all;
+  for (const pixrush_bytes& each : span_of(first, count, name)) {
+    all.push_back(span_of(static_cast<const u8*>(each.data), each.data_bytes, name));
+  }
+  return all;
 }
 
 }  // namespace
@@ -141,10 +159,8 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
       .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
       .stream = static_cast<Stream>(options.stream),
       .out = outputs_of(options.out, count, served)};
-  if (options.crop_count > 0) {
-    for (const auto& crop : std::span(&required(options.crops, "crops"), options.crop_count)) {
-      ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
-    }
+  for (const auto& crop : span_of(options.crops, options.crop_count, "crops")) {
+    ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
   }
   return ours;
 }
@@ -152,6 +168,31 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
   return {.stream = static_cast<Stream>(options.stream),
           .out = outputs_of(options.out, count, served)};
+}
+
+EncodeOptions from_c(const pixrush_encode_options& options) {
+  EncodeOptions ours{
+      .subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
+      .optimize = options.optimize != 0,
+      .progressive = options.progressive != 0,
+      .restart = options.restart,
+      .exif = metadata_of(options.exif, options.exif_count, "exif"),
+      .icc = metadata_of(options.icc, options.icc_count, "icc"),
+      .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
+      .stream = static_cast<Stream>(options.stream)};
+  set_unless_zero(ours.quality, options.quality);
+  const auto tables = span_of(reinterpret_cast<const QuantizationTable*>(options.tables),
+                              options.table_count, "tables");
+  ours.tables.assign(tables.begin(), tables.end());
+  return ours;
+}
+
+Format format_named(pixrush_format format) {
+  const std::optional<Format> named = named_by(format, kFormats, "format");
+  if (!named) {
+    fail(ErrorKind::invalid_argument, "0 is no format");
+  }
+  return *named;
 }
 
 std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
@@ -221,6 +262,15 @@ pixrush_image_info to_c(const ImageInfo& info) {
   theirs.xmp = info.xmp.c_str();
   theirs.xmp_bytes = info.xmp.size();
   return theirs;
+}
+
+pixrush_file to_c(const EncodedFile& file) {
+  return {.size = 0,
+          .data = file.bytes().data(),
+          .data_bytes = file.bytes().size(),
+          .message = "",
+          .status = PIXRUSH_OK,
+          .engine = constant_for(file.engine(), kEngines)};
 }
 
 }  // namespace pixrush::c

@@ -62,11 +62,14 @@ ContextOptions from_c(const pixrush_context_options& options);
 // `served` is the device of the context that is called.
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served);
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served);
+EncodeOptions from_c(const pixrush_encode_options& options);
+Format format_named(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
 ImageList from_c(std::span<const pixrush_image> images, Device served);
 
 // They point into their arguments.
 pixrush_image to_c(const Image& image);
 pixrush_image_info to_c(const ImageInfo& info);
+pixrush_file to_c(const EncodedFile& file);
 
 }  // namespace pixrush::c

@@ -5,6 +5,7 @@
 #include "gpu/census.hpp"
 #include "pipeline/copy.hpp"
 #include "pipeline/decode.hpp"
+#include "pipeline/encode.hpp"
 #include "pipeline/info.hpp"
 #include "pipeline/storage.hpp"
 
@@ -50,6 +51,26 @@ struct Context::State {
     });
   }
 
+  // Runs work() on a thread of its own, unless it is withdrawn first.
+  template <class Work>
+  auto submit(Work work) {
+    using Result = decltype(work());
+    auto promise = std::make_shared<std::promise<Result>>();
+    auto claimed = std::make_shared<std::atomic<bool>>(false);
+    std::future<Result> result = promise->get_future();
+    calls.post([promise, claimed, work = std::move(work)]() mutable {
+      if (claimed->exchange(true)) {
+        return;
+      }
+      try {
+        promise->set_value(work());
+      } catch (...) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    return Pending<Result>(std::move(result), std::move(claimed));
+  }
+
   std::string gpu_problem;
   int threads;
   pipeline::Carpool carpool;
@@ -93,23 +114,27 @@ Image Context::decode(const Source& source, const DecodeOptions& options) {
 Pending<Batch> Context::submit_decode(std::span<const Source> sources,
                                       const DecodeOptions& options) {
   State* self = &state();
-  auto promise = std::make_shared<std::promise<Batch>>();
-  std::future<Batch> result = promise->get_future();
   pipeline::Call call = pipeline::begin_decode(self->services, sources.size(), options);
   call.turn = self->turns.take();
-  auto claimed = std::make_shared<std::atomic<bool>>(false);
-  self->calls.post([self, promise, claimed, options,
-                    sources = std::vector(sources.begin(), sources.end()), call = std::move(call)] {
-    if (claimed->exchange(true)) {
-      return;
-    }
-    try {
-      promise->set_value(self->decode(sources, options, call));
-    } catch (...) {
-      promise->set_exception(std::current_exception());
-    }
+  return self->submit([self, options, sources = std::vector(sources.begin(), sources.end()),
+                       call = std::move(call)] { return self->decode(sources, options, call); });
+}
+
+EncodedBatch Context::encode(const ImageList& images, Format format, const EncodeOptions& options) {
+  const pipeline::Services& services = state().services;
+  return pipeline::encode(
+      services, pipeline::begin_encode(services, images.images_, images.errors_, format, options));
+}
+
+Pending<EncodedBatch> Context::submit_encode(const ImageList& images, Format format,
+                                             const EncodeOptions& options) {
+  State* self = &state();
+  pipeline::Encoding call =
+      pipeline::begin_encode(self->services, images.images_, images.errors_, format, options);
+  call.turn = self->turns.take();
+  return self->submit([self, call = std::move(call)]() mutable {
+    return pipeline::encode(self->services, std::move(call));
   });
-  return {std::move(result), std::move(claimed)};
 }
 
 Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {
@@ -146,7 +171,8 @@ int Context::threads() const { return state_->threads; }
 MemoryUse Context::memory_use() const {
   const gpu::Resources& resources = *state().services.resources;
   return {resources.workspace.held_bytes(), resources.pinned.held_bytes(),
-          resources.device_outputs.held_bytes() + resources.host_outputs.held_bytes()};
+          resources.device_outputs.held_bytes() + resources.host_outputs.held_bytes() +
+              resources.pinned_outputs.held_bytes()};
 }
 
 void Context::release_memory() {
@@ -157,6 +183,7 @@ void Context::release_memory() {
     resources.device_outputs.trim();
     resources.workspace.trim();
     resources.pinned.trim();
+    resources.pinned_outputs.trim();
   }
 }
 

@@ -5,6 +5,7 @@
 #include "gpu/gather.hpp"
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
+#include "jpeg/encode/job.hpp"
 
 namespace pixrush {
 namespace {
@@ -17,6 +18,10 @@ constexpr const char* kProblem =
 }  // namespace
 
 void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::count_symbols(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::optimize_tables(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::code_blocks(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::assemble_files(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*workspace*/,
                  Stream /*stream*/) {
   absent();

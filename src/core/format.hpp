@@ -4,10 +4,9 @@
 #include <string_view>
 
 #include "core/bytes.hpp"
+#include "pixrush/encoding.hpp"
 
 namespace pixrush {
-
-enum class Format { jpeg, png };
 
 // How much of a file's start decides its format.
 constexpr size_t kSignatureBytes = 132;

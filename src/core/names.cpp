@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "pixrush/device.hpp"
+#include "pixrush/encoding.hpp"
 #include "pixrush/image.hpp"
 #include "pixrush/info.hpp"
 
@@ -35,6 +36,12 @@ std::string_view to_string(DType dtype) {
 
 std::string_view to_string(FileKind kind) {
   return pick(kind, "sequential", "progressive", "arithmetic", "lossless", "png");
+}
+
+std::string_view to_string(Format format) { return pick(format, "jpeg", "png"); }
+
+std::string_view to_string(Subsampling subsampling) {
+  return pick(subsampling, "4:4:4", "4:2:2", "4:2:0", "4:4:0");
 }
 
 std::string to_string(Device device) {

@@ -130,4 +130,14 @@ void copy_pixels(const PixelCopy& copy) {
   }
 }
 
+u8* RowReader::interleaved(int y) {
+  if (has_dense_rows(view_)) {
+    return pixel_at(view_, 0, y);
+  }
+  const ImageView row = window(view_, 0, y, view_.width, 1);
+  copy_.resize(row.row_bytes());
+  copy_pixels({packed_at(copy_.data(), row), row});
+  return copy_.data();
+}
+
 }  // namespace pixrush

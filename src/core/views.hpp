@@ -45,4 +45,17 @@ void add_bands(const PixelCopy& copy, std::vector<PixelCopy>& bands);
 
 void copy_pixels(const PixelCopy& copy);
 
+// Gives the rows of a view on the host as the CPU's libraries take them.
+class RowReader {
+ public:
+  explicit RowReader(const ImageView& view) : view_(view) {}
+
+  // It lasts until the next call.
+  u8* interleaved(int y);
+
+ private:
+  ImageView view_;
+  std::vector<u8> copy_;
+};
+
 }  // namespace pixrush

@@ -41,6 +41,10 @@ __device__ __forceinline__ Scanned<T> warp_scan(T value, T identity, Combine com
   return {lane == 0 ? identity : before, shuffle(value, kWarpSize - 1)};
 }
 
+__device__ __forceinline__ Scanned<u32> warp_sum(u32 value) {
+  return warp_scan(value, 0U, [](u32 a, u32 b) { return a + b; });
+}
+
 template <class T, u32 kWarps>
 struct WarpTotals {
   T of[kWarps];

@@ -26,7 +26,29 @@ PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
   return static_cast<Sum>(total);
 }
 
+// `sum`, plus the products of the two half words of `weights` with the unsigned bytes in the lower
+// or the upper half of `bytes`.
+template <class Weight, int kHalf>
+PIXRUSH_HOST_DEVICE u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
+  const u32 half = bytes >> 16 * kHalf;
+  return sum + static_cast<Weight>(weights) * (half & 255) +
+         static_cast<Weight>(weights >> 16) * (half >> 8 & 255);
+}
+
+// The index of the highest bit that differs from the sign, or -1.
+PIXRUSH_HOST_DEVICE int top_bit(int value) {
+  int index = -1;
+  for (u32 left = value < 0 ? ~value : value; left != 0; left /= 2) {
+    ++index;
+  }
+  return index;
+}
+
 }  // namespace plain
+
+PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
+  return (static_cast<u32>(low) & 0xFFFF) | static_cast<u32>(high) << 16;
+}
 
 __device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
 #ifdef __CUDA_ARCH__
@@ -49,6 +71,33 @@ __device__ __forceinline__ Sum dot_bytes(u32 a, u32 b, Sum sum) {
 #endif
 }
 
+template <class Weight, int kHalf>
+__device__ __forceinline__ u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
+#ifdef __CUDA_ARCH__
+  u32 result = 0;
+  if constexpr (Weight(-1) > 0) {
+    result = kHalf == 0 ? __dp2a_lo(weights, bytes, sum) : __dp2a_hi(weights, bytes, sum);
+  } else if constexpr (kHalf == 0) {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(weights), "r"(bytes), "r"(sum));
+  } else {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(weights), "r"(bytes), "r"(sum));
+  }
+  return result;
+#else
+  return plain::dot_pair<Weight, kHalf>(weights, bytes, sum);
+#endif
+}
+
+__device__ __forceinline__ int top_bit(int value) {
+#ifdef __CUDA_ARCH__
+  int index = 0;
+  asm("bfind.s32 %0, %1;" : "=r"(index) : "r"(value));
+  return index;
+#else
+  return plain::top_bit(value);
+#endif
+}
+
 // Shared memory by its 32-bit addresses, for inner loops that advance an address with dot_bytes().
 __device__ __forceinline__ u32 shared_address(const void* memory) {
 #ifdef __CUDACC__
@@ -65,6 +114,23 @@ __device__ __forceinline__ u32 load_shared_32(u32 address) {
   return value;
 #else
   return *static_cast<const u32*>(emulator::shared_pointer(address));
+#endif
+}
+
+__device__ __forceinline__ void store_shared_32(u32 address, u32 value) {
+#ifdef __CUDACC__
+  asm volatile("st.shared.u32 [%0], %1;" : : "r"(address), "r"(value) : "memory");
+#else
+  *static_cast<u32*>(emulator::shared_pointer(address)) = value;
+#endif
+}
+
+// Adds one, atomically.
+__device__ __forceinline__ void count_shared(u32 address) {
+#ifdef __CUDACC__
+  asm volatile("red.shared.add.u32 [%0], 1;" : : "r"(address) : "memory");
+#else
+  ++*static_cast<u32*>(emulator::shared_pointer(address));
 #endif
 }
 
@@ -102,6 +168,13 @@ __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* f
 __device__ __forceinline__ void prefetch([[maybe_unused]] const void* memory) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(memory)));
+#endif
+}
+
+// The same for what is needed later, only as far as the cache that all multiprocessors share.
+__device__ __forceinline__ void prefetch_far([[maybe_unused]] const void* memory) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(memory)));
 #endif
 }
 

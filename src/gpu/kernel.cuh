@@ -43,6 +43,11 @@ __device__ __forceinline__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_memory);
 }
 
+// Returns the value before. CUDA's own takes another type of the same width.
+__device__ __forceinline__ u64 add_atomically(u64* at, u64 value) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
+}
+
 // A grid of no blocks does nothing.
 template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {

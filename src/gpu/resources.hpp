@@ -19,7 +19,8 @@ struct Resources {
         multiprocessors(gpu < 0 ? 0 : driver::describe(gpu).multiprocessors),
         helpers(most_helpers),
         workspace(workspace_bytes),
-        pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes) {}
+        pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
+        pinned_outputs(MemoryKind::pinned, pinned.most_bytes()) {}
 
   [[noreturn]] void refuse_forked_child() const {
     if (device >= 0) {
@@ -36,6 +37,8 @@ struct Resources {
   Recycler<Lane> lanes;
   WorkspacePool workspace;
   Pool pinned;
+  // Apart, so that files which the user keeps take no memory from staging.
+  Pool pinned_outputs;
   OutputPool device_outputs;
   // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
   Pool host_outputs{MemoryKind::pageable};

@@ -14,6 +14,7 @@ constexpr size_t kBytesPerThread = 256 << 10;
 // Eight threads fill the link. More only compete for memory.
 constexpr size_t kMostCopyHelpers = 8;
 constexpr size_t kSliceBytes = 128 << 10;
+constexpr size_t kLargestGapBytes = 128;
 
 }  // namespace
 
@@ -37,7 +38,8 @@ size_t copy_helpers(size_t bytes) {
 
 void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
   if (!bytes.empty()) {
-    (pinned ? direct_ : staged_).push_back({to, bytes});
+    // A smaller one would pass for a gap between its staged neighbours.
+    (pinned && bytes.size() >= kLargestGapBytes ? direct_ : staged_).push_back({to, bytes});
   }
 }
 
@@ -73,7 +75,6 @@ void Upload::plan_gather(Pool& pinned) {
 
 // Each copy costs the host microseconds, so neighbours keep their distance and go as one.
 Crew::Chore Upload::stage(Pool& pinned, Crew& crew) {
-  constexpr size_t kLargestGapBytes = 128;
   plan_gather(pinned);
   size_t most_bytes = 0;
   for (const Piece& piece : staged_) {

@@ -55,6 +55,7 @@ class Lane {
   // wait() waits for the work that was enqueued before seal().
   void seal() { sealed_.record(stream_); }
   void wait() const { sealed_.wait(); }
+  [[nodiscard]] bool is_done() const { return sealed_.done(); }
   // Waking by the driver takes up to 0.2 ms, as long as a small decode. So this sleeps in short
   // naps at first, and looks after each.
   void wait_attentively() const;

@@ -6,7 +6,7 @@ namespace pixrush::gpu {
 
 void WorkspacePool::run(size_t bytes, const std::shared_ptr<Lane>& lane,
                         const std::function<void(Workspace)>& enqueue) {
-  Block block = lease(bytes);
+  Block block = lease(bytes, false);
   try {
     enqueue({block.get()});
     lane->seal();
@@ -24,7 +24,12 @@ void WorkspacePool::release(const Lane& lane) {
   std::erase_if(running_, [&](const Running& running) { return running.lane.get() == &lane; });
 }
 
-Block WorkspacePool::lease(size_t bytes) {
+std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_hold) {
+  Block block = lease(bytes, has_hold);
+  return block ? std::make_unique<Hold>(*this, std::move(block)) : nullptr;
+}
+
+Block WorkspacePool::lease(size_t bytes, bool has_hold) {
   std::unique_lock lock(mutex_);
   while (true) {
     if (Block block = pool_.try_lease(bytes)) {
@@ -37,6 +42,8 @@ Block WorkspacePool::lease(size_t bytes) {
       oldest->wait();
       release(*oldest);
       lock.lock();
+    } else if (has_hold) {
+      return {};
     } else if (enqueueing_ > 0) {
       enqueued_.wait(lock);
     } else {

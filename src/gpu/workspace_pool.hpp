@@ -25,6 +25,27 @@ class WorkspacePool {
   // For a caller who has waited for the lane.
   void release(const Lane& lane);
 
+  // A block that comes back when it is dropped, for work in which the host takes a step.
+  class Hold {
+   public:
+    Hold(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+    ~Hold() {
+      block_.reset();
+      pool_->end_enqueueing({});
+    }
+
+    [[nodiscard]] Workspace workspace() const { return {block_.get()}; }
+
+   private:
+    WorkspacePool* pool_;
+    Block block_;
+  };
+  // Waits for room as run() does. But two holders could wait for each other, so one who has a hold
+  // gets null instead, and must let its own go.
+  std::unique_ptr<Hold> hold(size_t bytes, bool has_hold);
+
   void trim() { pool_.trim(); }
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
   [[nodiscard]] size_t most_bytes() const { return pool_.most_bytes(); }
@@ -35,14 +56,14 @@ class WorkspacePool {
     std::shared_ptr<Lane> lane;
   };
 
-  Block lease(size_t bytes);
+  Block lease(size_t bytes, bool has_hold);
   void end_enqueueing(Running running);
 
   Pool pool_;
   std::mutex mutex_;
   std::condition_variable enqueued_;
   std::deque<Running> running_;
-  int enqueueing_ = 0;  // Blocks that are lent and not yet running.
+  int enqueueing_ = 0;  // Blocks that are held, or lent and not yet running.
 };
 
 }  // namespace pixrush::gpu

@@ -17,15 +17,13 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
   std::vector<Image::Facts> copies(images.size());
   std::vector<ImageView*> to_place;
   std::vector<ImageView> inputs;
+  ViewLocator locate(*resources);
   for (size_t i = 0; i < images.size(); ++i) {
     const std::optional<Image>& image = images[i];
     if (!image) {
       continue;
     }
-    if (image->device().is_cuda()) {
-      detail::resolve(image->device(), *resources);
-    }
-    from[i] = locate_view(*resources, image->view(), "image", i);
+    from[i] = locate(*image, i);
     copies[i] = image->facts();
     copies[i].device = device;
     if (options.out.empty()) {

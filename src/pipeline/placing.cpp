@@ -19,9 +19,10 @@ bool is_aligned(const ImageView& view) {
 }  // namespace
 
 // A kernel that strayed into the wrong kind of memory would take the whole process's GPU with it.
-gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& view,
-                            std::string_view role, size_t index) {
+gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role,
+                                        size_t index) {
   using enum gpu::MemoryKind;
+  const gpu::Resources& resources = *resources_;
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
   }
@@ -29,7 +30,8 @@ gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& vi
     return pageable;
   }
   const auto [first, bytes] = extent_of(view);
-  const gpu::Location location = gpu::driver::locate(first);
+  const gpu::Location& location =
+      location_.holds(first, bytes) ? location_ : location_ = gpu::driver::locate(first);
   if (location.kind != device) {
     return location.holds(first, bytes) ? location.kind : pageable;  // A part may be registered.
   }
@@ -47,6 +49,11 @@ gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& vi
   return device;
 }
 
+gpu::MemoryKind ViewLocator::operator()(const Image& image, size_t index) {
+  detail::resolve(image.device(), *resources_);
+  return (*this)(image.view(), "image", index);
+}
+
 std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
                                             std::span<const ImageView> out, size_t count,
                                             bool on_gpu) {
@@ -55,6 +62,7 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
   }
   std::vector<gpu::MemoryKind> kinds;
   std::set<const void*> starts;
+  ViewLocator locate(resources);
   for (const ImageView& view : out) {
     const size_t index = kinds.size();
     if (view.data == nullptr && view.width == 0) {  // For an image that will not come.
@@ -64,7 +72,7 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     if (!starts.insert(view.data).second) {
       fail(ErrorKind::invalid_argument, "output ", index, " is in the place of an earlier one");
     }
-    kinds.push_back(locate_view(resources, view, "output", index));
+    kinds.push_back(locate(view, "output", index));
     if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
       fail(ErrorKind::invalid_argument, "output ", index,
            " is not in the memory of the device asked for");

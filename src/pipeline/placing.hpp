@@ -10,10 +10,21 @@
 
 namespace pixrush::pipeline {
 
-// The kind of memory that a view of the caller's is in. Throws `invalid_argument`, naming it as
-// "`role` `index`", if it is empty, or if the context's GPU could not use it.
-gpu::MemoryKind locate_view(const gpu::Resources& resources, const ImageView& view,
-                            std::string_view role, size_t index);
+// Tells the kind of memory that each of a call's views is in, and asks the driver once for those in
+// one allocation.
+class ViewLocator {
+ public:
+  explicit ViewLocator(const gpu::Resources& resources) : resources_(&resources) {}
+
+  // Throws `invalid_argument`, naming the view as "`role` `index`", if it is empty, or if the
+  // context's GPU could not use it.
+  gpu::MemoryKind operator()(const ImageView& view, std::string_view role, size_t index);
+  gpu::MemoryKind operator()(const Image& image, size_t index);
+
+ private:
+  const gpu::Resources* resources_;
+  gpu::Location location_;
+};
 
 // The same for each of a call's outputs, which must be none or `count`, and on the device asked
 // for.

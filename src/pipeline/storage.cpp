@@ -4,17 +4,31 @@
 #include "gpu/census.hpp"
 
 namespace pixrush::detail {
+namespace {
+
+gpu::Block lease_on_host(gpu::Resources& resources, size_t bytes) {
+  gpu::Block block = resources.host_outputs.try_lease(bytes);
+  if (!block) {
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+         " bytes of host memory for the result");
+  }
+  return block;
+}
+
+}  // namespace
 
 Storage::Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
                  const gpu::Fence& fence)
     : resources_(std::move(resources)),
       block_(device.is_cuda() ? resources_->device_outputs.lease(bytes)
-                              : resources_->host_outputs.try_lease(bytes)),
+                              : lease_on_host(*resources_, bytes)),
       on_gpu_(device.is_cuda()),
-      stream_id_(fence.stream_id) {
+      stream_id_(fence.stream_id) {}
+
+Storage::Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes)
+    : resources_(std::move(resources)), block_(resources_->pinned_outputs.try_lease(bytes)) {
   if (!block_) {
-    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
-         " bytes of host memory for the result");
+    block_ = lease_on_host(*resources_, bytes);
   }
 }
 

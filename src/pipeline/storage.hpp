@@ -8,7 +8,7 @@
 
 namespace pixrush::detail {
 
-// The one allocation behind a batch's images.
+// The one allocation behind a batch's images, or behind some of its files.
 class Storage {
  public:
   // For images in the caller's memory.
@@ -16,6 +16,8 @@ class Storage {
   // On the GPU, the user is taken to work on the stream of `fence`.
   Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
           const gpu::Fence& fence);
+  // For files that the GPU hands back: pinned if the pool can spare it.
+  Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();

@@ -1,5 +1,7 @@
 import io
 import os
+import pty
+import re
 import resource
 import signal
 import subprocess
@@ -47,11 +49,38 @@ def test_modes_and_orientation_are_pillows_on_the_corpus(pixrush, corpus, mode):
         assert_array_equal(np.load(line["output"]), np.atleast_3d(expected), line["input"])
 
 
-def test_jpeg_is_what_pillow_saves(pixrush, save):
+@pytest.mark.parametrize(
+    ("arguments", "options", "encoder"),
+    [
+        ("", {}, "cuda"),
+        ("--quality 61 --engine cpu", {"quality": 61}, "cpu"),
+        ("--subsampling 4:2:2 --optimize", {"subsampling": "4:2:2", "optimize": True}, "cuda"),
+        ("--restart 2 --engine cuda", {"restart_marker_blocks": 2}, "cuda"),
+        ("--progressive", {"progressive": True}, "cpu"),
+    ],
+)
+def test_jpeg_is_what_pillow_saves(pixrush, save, arguments, options, encoder):
     expected = io.BytesIO()
-    Image.fromarray(save("a.png")).save(expected, "jpeg", quality=61)
-    pixrush("convert", "a.png", "-o", "b.jpg", "--quality", 61)
+    Image.fromarray(save("a.jpg")).save(expected, "jpeg", **{"quality": 90, **options})
+    result = pixrush("convert", "a.jpg", "-o", "b.jpg", *arguments.split())
     assert Path("b.jpg").read_bytes() == expected.getvalue()
+    assert f"1 encoded by the {encoder} engine" in result.out
+
+
+def test_a_mixed_folder_becomes_what_pillow_saves(pixrush, save):
+    modes = ["RGB", "L", "RGB", "CMYK"]
+    for i in range(70):
+        name = f"in/{i:02}.png" if i % 4 == 2 else f"in/{i:02}.jpg"
+        save(name, modes[i % 4], (5 + i, 40 - i // 2), progressive=i % 5 == 0)
+    with Path("in/11.jpg").open("ab") as file:  # It is too large to be read with the others.
+        file.write(bytes(5 << 20))
+    for line in pixrush.lines("convert", "in", "-o", "o", "--to", "jpeg", "--subsampling", "4:2:2"):
+        expected = io.BytesIO()
+        with Image.open(line["input"]) as image:
+            sampling = "4:2:2" if image.mode == "RGB" else "4:4:4"
+            image.save(expected, "jpeg", quality=90, subsampling=sampling)
+        assert Path(line["output"]).read_bytes() == expected.getvalue(), line["input"]
+    assert len(files_in("o")) == 70
 
 
 def test_orientation_can_be_ignored(pixrush, save):
@@ -208,7 +237,6 @@ def test_a_picture_too_big_for_memory_costs_one_file(without_cuda, save):
 
 def test_a_full_disk_leaves_the_old_output(pixrush, save):
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     save("a.jpg")
@@ -221,20 +249,60 @@ def test_a_full_disk_leaves_the_old_output(pixrush, save):
     assert Path("b.npy").read_text() == "precious"
 
 
-def test_an_interrupt_leaves_only_whole_files(pixrush, save):
-    pixels = save("in/0.png", size=(300, 300))
-    for number in range(1, 3000):
-        os.link("in/0.png", f"in/{number}.png")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGPIPE])
+def test_a_signal_leaves_only_whole_files_and_the_rest_can_be_resumed(pixrush, save, stop):
+    save("in/0.jpg", size=(60, 60))
+    for number in range(1, 1500):
+        os.link("in/0.jpg", f"in/{number}.jpg")
+    pixrush("convert", "in/0.jpg", "-o", "whole.jpg")
+    command = ["convert", "in", "-o", "out", "--to", "jpeg"]
     with subprocess.Popen(
-        [pixrush.program, "convert", "in", "-o", "out", "--to", "png"]
+        [pixrush.program, *command], preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
     ) as process:
-        while not any(Path("out").glob("*.png")) and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == -signal.SIGINT
-    assert 0 < len(files_in("out")) < 3000
-    for name in files_in("out"):
-        assert_array_equal(read(Path("out", name)), pixels)
+        while not any(Path("out").glob("*.jpg")) and process.poll() is None:
+            time.sleep(0.001)
+        while process.poll() is None:  # Impatient users press again.
+            process.send_signal(stop)
+    assert process.returncode == -stop
+    assert 0 < len(files_in("out")) < 1500
+    pixrush(*command, "--skip-existing", "--engine", "cpu")
+    assert len(files_in("out")) == 1500
+    assert {file.read_bytes() for file in Path("out").iterdir()} == {Path("whole.jpg").read_bytes()}
+
+
+def test_memory_grows_only_with_the_names(without_cuda, save):
+    save("one.jpg", size=(64, 64), icc_profile=bytes(4000))
+    os.mkfifo("last.jpg")  # It holds the command while its peak is read.
+    peaks_kib = []
+    for count in (2_000, 22_000):
+        Path(f"in{count}").mkdir()
+        for number in range(count):
+            os.link("one.jpg", f"in{count}/{number}.jpg")
+        arguments = ["convert", f"in{count}", "last.jpg", "-o", f"out{count}", "--to", "jpeg"]
+        process = subprocess.Popen([without_cuda.program, *arguments])
+        with Path("last.jpg").open("wb") as last:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            last.write(Path("one.jpg").read_bytes())
+        assert process.wait() == 0
+        peaks_kib.append(int(re.search(r"VmHWM:\s+(\d+)", status)[1]))
+    print(peaks_kib)
+    assert 1024 * (peaks_kib[1] - peaks_kib[0]) < 20_000 * 400
+
+
+def test_progress_shows_on_a_terminal_and_is_cleared(pixrush, save):
+    save("a.jpg")
+    os.mkfifo("slow.jpg")
+    ours, theirs = pty.openpty()
+    command = [pixrush.program, "convert", "a.jpg", "slow.jpg", "-o", "out", "--to", "jpeg"]
+    with subprocess.Popen(command, stderr=theirs, stdout=theirs), open(ours, "rb", 0) as terminal:
+        os.close(theirs)
+        shown = b""
+        while not re.search(rb"\r[01] of 2 files, \d+ files/s", shown):
+            shown += terminal.read(100)
+        Path("slow.jpg").write_bytes(Path("a.jpg").read_bytes())
+        while b"converted" not in shown:
+            shown += terminal.read(100)
+    assert b"\r\x1b[K2 files converted" in shown
 
 
 def test_odd_names_stay_text(pixrush, save):
@@ -257,6 +325,8 @@ def test_odd_names_stay_text(pixrush, save):
         ("a.jpg -o b.tiff", "--to"),
         ("a.jpg -o b.png --to jpeg", "contradicts"),
         ("a.jpg -o b.jpg --quality 0", "--quality"),
+        ("a.jpg -o b.png --optimize", "--optimize is for JPEG"),
+        ("a.jpg -o b.jpg --progressive --engine cuda", "does not write progressive"),
         ("a.jpg -o b.jpg --mode hsv", "--mode"),
         ("a.jpg -o b.jpg --background 1,2,300", "colour"),
         ("a.jpg -o b.jpg --force --skip-existing", "excludes"),

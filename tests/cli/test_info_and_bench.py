@@ -35,9 +35,10 @@ def test_bench_measures_the_users_files(pixrush, save):
     assert re.search(r"\d images/s +[\d.]+ ms", result.out)
     rows = json.loads(Path("r.json").read_text())["rows"]
     ours = {row["case"]: row for row in rows if row["impl"] == "pixrush"}
-    assert list(ours) == [f"decode/files/{k}" for k in ("pinned", "pageable", "single", "cpu")]
+    decodes = [f"decode/files/{k}" for k in ("pinned", "pageable", "single", "cpu")]
+    assert list(ours) == [*decodes, "encode/files"]
     assert "2 of 4 on the CPU" in ours["decode/files/pinned"]["setup"]
-    assert rows[-1]["impl"] == "libjpeg-turbo"
+    assert "libjpeg-turbo" in {row["impl"] for row in rows}
     assert all(row["per_second"] > 0 and row["host_cores"] > 0 for row in rows)
 
 
@@ -62,6 +63,13 @@ def test_bench_measures_uploads(pixrush, corpus, monkeypatch):
         ("upload/small", "pixrush"),
         ("upload/small", "cudamemcpy"),
     ]
+
+
+def test_bench_measures_the_converter_and_leaves_nothing(without_cuda, corpus, monkeypatch):
+    monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
+    result = without_cuda("bench", "--only", "convert", "--files", 5, "--ram-disk", ".", "--json")
+    assert [row["impl"] for row in json.loads(result.out)["rows"]] == ["pixrush", "libjpeg-turbo"]
+    assert list(Path().iterdir()) == []
 
 
 def test_bench_without_files_says_what_to_give(pixrush, monkeypatch):

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
@@ -45,6 +46,10 @@ inline unsigned __shfl_sync(unsigned /*all_lanes*/, unsigned value, int source,
                             std::source_location site = std::source_location::current()) {
   return pixrush::emulator::exchange(value, static_cast<unsigned>(source) % 32, site);
 }
+inline unsigned __ballot_sync(unsigned /*all_lanes*/, bool vote,
+                              std::source_location site = std::source_location::current()) {
+  return pixrush::emulator::ballot(vote, site);
+}
 inline void __threadfence() {}
 
 // One fiber runs at a time, so any change is atomic.
@@ -54,6 +59,11 @@ inline void atomicMin(unsigned* at, unsigned value) { *at = std::min(*at, value)
 
 template <class T>
 T __ldcg(const T* at) {
+  return *at;
+}
+
+template <class T>
+T __ldg(const T* at) {
   return *at;
 }
 
@@ -85,11 +95,21 @@ inline unsigned __sad(int a, int b, unsigned sum) {
   return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b));
 }
 
+inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
+inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
+inline float __fmaf_rn(float a, float b, float c) { return std::fma(a, b, c); }
+
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned count) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << count % 32 >> 32);
 }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) {
   return static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> count % 32);
+}
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) {
+  return count < 32 ? __funnelshift_l(low, high, count) : low;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) {
+  return count < 32 ? __funnelshift_r(low, high, count) : high;
 }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   unsigned result = 0;
@@ -118,6 +138,8 @@ template <class T>
 T* dynamic_shared() {
   return static_cast<T*>(emulator::dynamic_shared_memory());
 }
+
+inline u64 add_atomically(u64* at, u64 value) { return (*at += value) - value; }
 
 template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {

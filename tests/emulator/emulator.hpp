@@ -54,6 +54,8 @@ void run_grid(unsigned blocks, unsigned threads, std::size_t dynamic_shared_byte
 bool barrier(bool vote, std::source_location site);
 // Waits for the whole warp, and returns the value that lane `source` brought.
 std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site);
+// Likewise, and returns a bit for each lane's vote.
+std::uint32_t ballot(bool vote, std::source_location site);
 
 void* dynamic_shared_memory();
 // Stand-ins for the GPU's 32-bit addresses of shared memory, which hold for the running block.

@@ -77,6 +77,11 @@ class Scheduler {
     return exchanged_.at(source);
   }
 
+  std::uint32_t ballot(bool vote, std::source_location site) {
+    exchange(vote ? 1U << place.thread.x % kLanes : 0, 0, site);
+    return std::reduce(exchanged_.begin(), exchanged_.end());
+  }
+
   std::uint32_t shared_address(void* memory) {
     const auto slot = std::ranges::find(addressed_, memory) - addressed_.begin();
     if (slot == std::ssize(addressed_)) {
@@ -205,6 +210,10 @@ bool barrier(bool vote, std::source_location site) { return scheduler().barrier(
 
 std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site) {
   return scheduler().exchange(value, source, site);
+}
+
+std::uint32_t ballot(bool vote, std::source_location site) {
+  return scheduler().ballot(vote, site);
 }
 
 void* dynamic_shared_memory() { return scheduler().dynamic_shared(); }

@@ -156,6 +156,18 @@ def test_an_input_is_read_after_its_producer(framework, own, ours):
         assert_array_equal(got, fill)
 
 
+def test_planes_are_encoded_after_their_producer(framework):
+    stream, planes = framework.stream(True), framework.zeros((2, 3, 40, 48))
+    framework.to_numpy(planes)
+    for fill in (50, 200):
+        with framework.current(stream):
+            framework.stall()
+            planes[:, 1] = fill
+            files = px.encode(planes, "jpeg", layout="chw")
+        expected = px.encode(np.full((40, 48, 3), (0, fill, 0), np.uint8), "jpeg", engine="cpu")
+        assert [(file, file.engine) for file in files] == [(expected, "cuda")] * 2
+
+
 def test_the_stream_of_a_cuda_array_interface_is_waited_for(gpu):
     cupy = on_a_gpu(CuPy())
     values = cupy.zeros((8, 8, 1))

@@ -22,6 +22,8 @@ FORK = """
 def test_the_gpu_works_in_a_child_if_the_parent_has_used_the_cpu_alone(photo, gpu):
     script = """
     px.info("a.jpg"), px.download(px.decode(["a.jpg"] * 8, device="cpu")), px.Context("cpu")
+    image = px.decode("a.jpg", device="cpu")
+    px.encode(image, "png"), px.encode(image, "jpeg", engine="cpu")
     in_child(lambda: px.decode("a.jpg").engine)
     """
     assert python(FORK + script) == ["cuda"]
@@ -37,6 +39,16 @@ def test_the_cpu_works_in_a_child_whatever_the_parent_has_done(photo):
     in_child(lambda: image.copy().numpy().sum())
     """
     assert python(FORK + script) == [str(photo[1].sum())] * 3
+
+
+def test_a_child_can_read_the_files_that_its_parent_encoded(photo, gpu):
+    script = """
+    file = px.encode(px.decode("a.jpg"), "jpeg")
+    copy = bytes(file)
+    in_child(lambda: file == copy)
+    print(file == copy)
+    """
+    assert python(FORK + script) == ["True", "True"]
 
 
 def test_a_child_that_cannot_have_the_gpu_is_told_why(photo, gpu):

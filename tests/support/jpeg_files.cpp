@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 #include <numeric>
 
-#include "bench/pictures.hpp"
 #include "core/fail.hpp"
-#include "jpeg/encode/cpu.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -18,28 +18,6 @@ int components_of(ColorSpace space) {
     return 1;
   }
   return space == ColorSpace::cmyk || space == ColorSpace::ycck ? 4 : 3;
-}
-
-bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
-  bench::Canvas canvas(recipe.width, recipe.height, components_of(recipe.space));
-  const bool scenic = recipe.content == Content::landscape;
-  bench::Canvas scene =
-      bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
-  const unsigned ground = random.bits();
-  const int patch = random.between(3, 90);
-  for (int y = 0; y < recipe.height; ++y) {
-    for (int x = 0; x < recipe.width; ++x) {
-      const bool noisy = recipe.content == Content::noise ||
-                         (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
-      const bool inverted =
-          recipe.content == Content::checkers && (x / recipe.seed + y / recipe.seed) % 2 == 1;
-      const unsigned color = (noisy ? random.bits() : ground) ^ (inverted ? ~0U : 0);
-      for (int c = 0; c < canvas.channels; ++c) {
-        canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
-      }
-    }
-  }
-  return canvas;
 }
 
 // Gives the table's symbols other codes, of any lengths that leave room for the rest.
@@ -120,31 +98,76 @@ std::vector<Sampling> random_sampling(Random& random, int components) {
 
 }  // namespace
 
+bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
+  bench::Canvas canvas(recipe.width, recipe.height, components_of(recipe.space));
+  const bool scenic = recipe.content == Content::landscape;
+  bench::Canvas scene =
+      bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
+  const unsigned ground = random.bits();
+  const int patch = random.between(3, 90);
+  for (int y = 0; y < recipe.height; ++y) {
+    for (int x = 0; x < recipe.width; ++x) {
+      const bool noisy = recipe.content == Content::noise ||
+                         (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
+      const bool inverted =
+          recipe.content == Content::checkers && (x / recipe.seed + y / recipe.seed) % 2 == 1;
+      const unsigned color = (noisy ? random.bits() : ground) ^ (inverted ? ~0U : 0);
+      for (int c = 0; c < canvas.channels; ++c) {
+        canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
+      }
+    }
+  }
+  return canvas;
+}
+
+File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
+                  const Adjust& after_start) {
+  constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_UNKNOWN, JCS_RGB, JCS_CMYK};
+  unsigned char* memory = nullptr;
+  unsigned long bytes = 0;
+  jpeg::Compressor library;
+  jpeg_mem_dest(library.get(), &memory, &bytes);
+  library->image_width = canvas.width;
+  library->image_height = canvas.height;
+  library->input_components = canvas.channels;
+  library->in_color_space = kSpaces.at(canvas.channels - 1);
+  jpeg_set_defaults(library.get());
+  before_start(*library.get());
+  jpeg_start_compress(library.get(), TRUE);
+  if (after_start) {
+    after_start(*library.get());
+  }
+  for (size_t y = 0; std::cmp_less(y, canvas.height); ++y) {
+    auto* row = const_cast<JSAMPROW>(&canvas.samples[y * canvas.width * canvas.channels]);
+    jpeg_write_scanlines(library.get(), &row, 1);
+  }
+  jpeg_finish_compress(library.get());
+  const std::unique_ptr<u8, decltype(&std::free)> owner(memory, std::free);
+  return {memory, memory + bytes};
+}
+
 File make_jpeg(const JpegRecipe& recipe) {
   constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_YCbCr, JCS_RGB, JCS_CMYK, JCS_YCCK};
-  constexpr std::array kModes = {Mode::gray, Mode::rgb, Mode::rgb, Mode::cmyk, Mode::cmyk};
   Random random(recipe.seed);
   const std::vector<jpeg_scan_info> script = scan_script(recipe);
   const auto space = static_cast<size_t>(recipe.space);
-  return jpeg::encode_on_cpu(paint(recipe, random).view(), kModes.at(space), recipe.quality,
-                             [&](jpeg_compress_struct& library) {
-                               jpeg_set_colorspace(&library, kSpaces.at(space));
-                               jpeg_set_quality(&library, recipe.quality,
-                                                recipe.wide_quantizers ? FALSE : TRUE);
-                               for (size_t c = 0; c < recipe.sampling.size(); ++c) {
-                                 library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
-                                 library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
-                               }
-                               library.restart_interval = recipe.restart_interval;
-                               library.arith_code = recipe.arithmetic ? TRUE : FALSE;
-                               choose_tables(recipe, random, library);
-                               if (recipe.progressive) {
-                                 jpeg_simple_progression(&library);
-                               } else if (!script.empty()) {
-                                 library.scan_info = script.data();
-                                 library.num_scans = static_cast<int>(script.size());
-                               }
-                             });
+  return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
+    jpeg_set_colorspace(&library, kSpaces.at(space));
+    jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
+    for (size_t c = 0; c < recipe.sampling.size(); ++c) {
+      library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
+      library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
+    }
+    library.restart_interval = recipe.restart_interval;
+    library.arith_code = recipe.arithmetic ? TRUE : FALSE;
+    choose_tables(recipe, random, library);
+    if (recipe.progressive) {
+      jpeg_simple_progression(&library);
+    } else if (!script.empty()) {
+      library.scan_info = script.data();
+      library.num_scans = static_cast<int>(script.size());
+    }
+  });
 }
 
 JpegRecipe random_recipe(Random& random, int largest_side) {

@@ -1,10 +1,13 @@
 // JPEG files that the tests make with libjpeg-turbo, and what it makes of them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "bench/pictures.hpp"
 #include "jpeg/format.hpp"
+#include "jpeg/libjpeg.hpp"
 #include "support/pixels.hpp"
 #include "support/random.hpp"
 
@@ -35,6 +38,13 @@ struct JpegRecipe {
   bool arithmetic = false;
   unsigned seed = 1;  // Also the side of a checker.
 };
+
+bench::Canvas paint(const JpegRecipe& recipe, Random& random);
+
+// Straight from the library, for grey, RGB or CMYK.
+using Adjust = std::function<void(jpeg_compress_struct&)>;
+File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
+                  const Adjust& after_start = {});
 
 File make_jpeg(const JpegRecipe& recipe);
 // Any sequential file of up to this size.

@@ -13,6 +13,16 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
   own.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
   own.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
+  own.top_bits[0] = gpu::top_bit(in[0]);
+  own.top_bits[1] = gpu::plain::top_bit(in[0]);
+  own.paired[0][0] = gpu::dot_pair<i16, 0>(in[0], in[1], in[2]);
+  own.paired[0][1] = gpu::dot_pair<i16, 1>(in[0], in[1], in[2]);
+  own.paired[0][2] = gpu::dot_pair<u16, 0>(in[0], in[1], in[2]);
+  own.paired[0][3] = gpu::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  own.paired[1][0] = gpu::plain::dot_pair<i16, 0>(in[0], in[1], in[2]);
+  own.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
+  own.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
+  own.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
 }
 
 __global__ void scan(Affine* values) {

@@ -10,6 +10,8 @@ struct IntrinsicCase {
   int in[4];
   u32 packed[2];  // By the instruction, and by its plain twin.
   int dotted[2];
+  u32 paired[2][4];  // Signed and unsigned weights, for each half.
+  int top_bits[2];
 };
 // `count` is a multiple of 32.
 void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream);

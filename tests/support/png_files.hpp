@@ -15,8 +15,8 @@ inline File make_png(const Pixels& pixels, Mode mode, DType dtype = DType::uint8
   File narrow(wide.begin(), wide.end());
   ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(),
                  pixels.width, pixels.height, pixels.channels, dtype};
-
-  return png::encode_on_cpu(view, mode);
+  Interruption none;
+  return png::encode_on_cpu(view, mode, {}, none);
 }
 
 inline Pixels random_pixels(int width, int height, int channels, int bits = 8) {

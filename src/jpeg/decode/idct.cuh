@@ -6,19 +6,6 @@
 
 namespace pixrush::jpeg {
 
-// Where the nth coefficient of the zig-zag order lies in a block's rows (T.81 figure A.6).
-PIXRUSH_HOST_DEVICE constexpr int natural_index(int zigzag) {
-  if (zigzag >= 36) {  // The order is symmetric about the block's centre.
-    return kBlockSamples - 1 - natural_index(kBlockSamples - 1 - zigzag);
-  }
-  int diagonal = 0;
-  while (zigzag > diagonal) {
-    zigzag -= ++diagonal;
-  }
-  const int row = diagonal % 2 == 1 ? zigzag : diagonal - zigzag;
-  return row * kBlockSide + diagonal - row;
-}
-
 namespace idct {
 
 constexpr int kConstantBits = 13;

@@ -1,18 +1,15 @@
 // The CPU engine's JPEG encoder: libjpeg-turbo.
 #pragma once
 
-#include <functional>
 #include <vector>
 
-#include "core/base.hpp"
-#include "jpeg/libjpeg.hpp"
-#include "pixrush/image.hpp"
+#include "core/interruption.hpp"
+#include "jpeg/encode/settings.hpp"
 
 namespace pixrush::jpeg {
 
-// From 8-bit grey, RGB, BGR or CMYK in host memory. RGB becomes YCbCr at 4:2:0. `adjust` may change
-// the library's settings before it starts.
-std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, int quality,
-                              const std::function<void(jpeg_compress_struct&)>& adjust = {});
+// From host memory of any strides, which check_encodable() has passed.
+std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings,
+                              const Metadata& metadata, Interruption& interruption);
 
 }  // namespace pixrush::jpeg

@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
+#include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "core/orientation_tag.hpp"
 #include "jpeg/parse/segments.hpp"
 #include "jpeg/parse/tables.hpp"
 

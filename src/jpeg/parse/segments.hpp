@@ -2,33 +2,9 @@
 #pragma once
 
 #include "core/bytes.hpp"
+#include "jpeg/format.hpp"
 
 namespace pixrush::jpeg {
-
-namespace marker {
-constexpr int kEndOfFile = -1;
-constexpr int kTem = 0x01;
-constexpr int kSof0 = 0xC0;
-constexpr int kDht = 0xC4;
-constexpr int kDac = 0xCC;
-constexpr int kSof15 = 0xCF;
-constexpr int kRst0 = 0xD0;
-constexpr int kRst7 = 0xD7;
-constexpr int kSoi = 0xD8;
-constexpr int kEoi = 0xD9;
-constexpr int kSos = 0xDA;
-constexpr int kDqt = 0xDB;
-constexpr int kDnl = 0xDC;
-constexpr int kDri = 0xDD;
-constexpr int kDhp = 0xDE;
-constexpr int kApp0 = 0xE0;
-constexpr int kApp15 = 0xEF;
-constexpr int kSofJpegLs = 0xF7;
-constexpr int kJpegLsParameters = 0xF8;
-constexpr int kCom = 0xFE;
-
-constexpr bool is_restart(int code) { return code >= kRst0 && code <= kRst7; }
-}  // namespace marker
 
 class SegmentReader {
  public:

@@ -1,10 +1,12 @@
 #include "png/encode/cpu.hpp"
 
 #include <png.h>
+#include <zlib.h>
 
 #include <bit>
 
 #include "core/fail.hpp"
+#include "core/views.hpp"
 
 namespace pixrush::png {
 namespace {
@@ -21,7 +23,7 @@ int color_type_of(Mode mode) {
     case Mode::rgba:
       return PNG_COLOR_TYPE_RGBA;
     default:
-      fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(mode));
+      fail(ErrorKind::unsupported, "PNG cannot hold mode ", to_string(mode));
   }
 }
 
@@ -40,9 +42,39 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&library, &info); }
 };
 
+// As plain chunks, since libpng would refuse profiles that other programs accept.
+void write_metadata(const Metadata& metadata, png_structp library) {
+  const auto write_chunk = [library](std::string_view type, Bytes content) {
+    png_write_chunk(library, as_bytes(type).data(), content.data(), content.size());
+  };
+  if (!metadata.icc.empty()) {
+    constexpr std::string_view kNameAndMethod{"ICC profile\0\0", 13};
+    uLongf size = compressBound(metadata.icc.size());
+    std::vector<u8> chunk(kNameAndMethod.begin(), kNameAndMethod.end());
+    chunk.resize(chunk.size() + size);
+    if (compress(&chunk[kNameAndMethod.size()], &size, metadata.icc.data(), metadata.icc.size()) !=
+        Z_OK) {
+      throw std::bad_alloc();
+    }
+    write_chunk("iCCP", Bytes(chunk).first(kNameAndMethod.size() + size));
+  }
+  if (!metadata.exif.empty()) {
+    write_chunk("eXIf", metadata.exif);
+  }
+}
+
 }  // namespace
 
-std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode) {
+void check_encodable(const ImageView& pixels, Mode mode) {
+  color_type_of(mode);
+  if (pixels.dtype > DType::uint16) {
+    fail(ErrorKind::unsupported, "PNG holds uint8 or uint16, and the image is of ",
+         to_string(pixels.dtype));
+  }
+}
+
+std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& metadata,
+                              Interruption& interruption) {
   const Writer writer;
   if (writer.info == nullptr) {
     throw std::bad_alloc();
@@ -58,14 +90,17 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode) {
                view.dtype == DType::uint16 ? 16 : 8, color_type_of(mode), PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_write_info(writer.library, writer.info);
+  write_metadata(metadata, writer.library);
   if (std::endian::native == std::endian::little) {
     png_set_swap(writer.library);
   }
   if (mode == Mode::bgr) {
     png_set_bgr(writer.library);
   }
+  RowReader rows(view);
   for (int y = 0; y < view.height; ++y) {
-    png_write_row(writer.library, static_cast<const u8*>(view.data) + y * view.pitch_bytes);
+    interruption.check();
+    png_write_row(writer.library, rows.interleaved(y));
   }
   png_write_end(writer.library, nullptr);
   return file;

@@ -9,8 +9,8 @@
 #include <memory>
 #include <sstream>
 
+#include "core/exif.hpp"
 #include "core/limits.hpp"
-#include "core/orientation_tag.hpp"
 #include "png/reader.hpp"
 
 namespace pixrush::png {

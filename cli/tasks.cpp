@@ -1,0 +1,102 @@
+#include "cli/tasks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "cli/output_file.hpp"
+#include "core/fail.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool writes_one_file(const ConvertArguments& arguments) {
+  std::error_code ignored;
+  const InputArguments& inputs = arguments.inputs;
+  return inputs.paths.size() == 1 && inputs.list.empty() &&
+         !fs::is_directory(inputs.paths[0], ignored) && !arguments.out.ends_with('/') &&
+         !fs::is_directory(arguments.out, ignored);
+}
+
+void refuse(Task& task, const std::string& cause) {
+  task.refusal = std::make_unique<Error>(ErrorKind::invalid_argument, cause);
+}
+
+void refuse_shared_outputs(std::vector<Task>& tasks) {
+  std::unordered_map<std::string_view, Task*> writers(tasks.size());
+  for (Task& task : tasks) {
+    if (const auto [first, is_new] = writers.emplace(task.output, &task);
+        !is_new && !task.skipped) {
+      refuse(task, first->second->input + " would get the same output name");
+      refuse(*first->second, task.input + " would get the same output name");
+    }
+  }
+}
+
+// A file may be converted in place, but not overwritten with another's picture.
+void protect_inputs(std::vector<Task>& tasks) {
+  std::error_code absent;
+  std::unordered_multimap<std::string, Task*> overwriters;
+  for (Task& task : tasks) {
+    const fs::path output =
+        task.is_open() && is_taken(task.output) ? fs::canonical(task.output, absent) : fs::path();
+    if (!output.empty() && output != fs::canonical(task.input, absent)) {
+      overwriters.emplace(output, &task);
+    }
+  }
+  for (size_t i = 0; i < tasks.size() && !overwriters.empty(); ++i) {
+    const auto [first, end] = overwriters.equal_range(fs::canonical(tasks[i].input, absent));
+    for (auto found = first; found != end; ++found) {
+      refuse(*found->second, "its output " + found->second->output + " is another input");
+    }
+  }
+}
+
+}  // namespace
+
+FileFormat choose_format(const ConvertArguments& arguments) {
+  const std::map<std::string, FileFormat> by_extension = {{".jpg", FileFormat::jpeg},
+                                                          {".jpeg", FileFormat::jpeg},
+                                                          {".png", FileFormat::png},
+                                                          {".npy", FileFormat::npy}};
+  const auto named = by_extension.find(lower_case_extension(arguments.out));
+  const bool by_name = writes_one_file(arguments) && named != by_extension.end();
+  if (!arguments.to && !by_name) {
+    fail(ErrorKind::invalid_argument, "give the format with --to jpeg, png or npy");
+  }
+  if (arguments.to && by_name && *arguments.to != named->second) {
+    fail(ErrorKind::invalid_argument, "--to ", to_string(*arguments.to), " contradicts the name ",
+         arguments.out);
+  }
+  return arguments.to ? *arguments.to : named->second;
+}
+
+std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format) {
+  const bool one_file = writes_one_file(arguments);
+  std::error_code ignored;
+  if (arguments.out.empty() ||
+      (!one_file && is_taken(arguments.out) && !fs::is_directory(arguments.out, ignored))) {
+    fail(ErrorKind::invalid_argument, "the output '", arguments.out, "' must be a folder");
+  }
+  const std::string folder = (fs::path(arguments.out) / "").string();
+  const fs::path extension = format == FileFormat::jpeg ? "jpg" : to_string(format);
+  std::vector<Input> inputs = find_inputs(arguments.inputs, arguments.out);
+  std::vector<Task> tasks;
+  tasks.reserve(inputs.size());
+  for (Input& input : inputs) {
+    const std::string name = fs::path(std::move(input.in_tree)).replace_extension(extension);
+    Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.out : folder + name,
+                                    std::move(input.error));
+    task.skipped = arguments.skip_existing && task.is_open() && is_taken(task.output);
+  }
+  inputs = std::vector<Input>();
+  refuse_shared_outputs(tasks);
+  if (arguments.force) {
+    protect_inputs(tasks);
+  }
+  return tasks;
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,179 @@
+#include "cli/worker.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "cli/output_file.hpp"
+#include "core/fail.hpp"
+#include "core/file.hpp"
+#include "pixel/convert.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+// Pinning memory is slow, and with this much the GPU's fixed costs are small already.
+constexpr size_t kTrayBytes = 4 * kMiB;
+constexpr size_t kAmplePixelBytes = 48 * kMiB;
+
+}  // namespace
+
+Worker::Worker(Workshop& workshop) : workshop_(&workshop) {
+  if (workshop.context.device().is_cuda()) {
+    tray_ = pinned_.emplace(workshop.context.allocate_pinned(kTrayBytes)).bytes();
+  } else {
+    pageable_.resize(kTrayBytes);
+    tray_ = pageable_;
+  }
+}
+
+void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    workshop_->poll();
+    if (!tasks[i].is_open()) {
+      continue;
+    }
+    Item item{&tasks[i], &outcomes[i]};
+    outcomes[i].error = failure_of([&] { read(item); });
+    if (!outcomes[i].error) {
+      pixel_bytes_ += item.pixel_bytes;
+      items_.push_back(std::move(item));
+    }
+    if (large_share_ || pixel_bytes_ >= kAmplePixelBytes) {
+      convert_items();
+    }
+  }
+  convert_items();
+}
+
+void Worker::read(Item& item) {
+  check_writable(item.task->output, workshop_->overwrite);
+  item.file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
+    return read_file(item.task->input, {}, interruption,
+                     [this](size_t bytes) { return make_room(bytes); });
+  });
+  const Source source = Source::memory(item.file);
+  const ImageInfo info = workshop_->context.info({&source, 1})[0];
+  item.recipe = choose_recipe(info, workshop_->wishes);
+  const int channels = item.recipe.flatten ? 4 + 3 : pixel::channels_of(item.recipe.written);
+  item.pixel_bytes =
+      static_cast<size_t>(info.width) * info.height * channels * size_of(item.recipe.dtype);
+}
+
+u8* Worker::make_room(size_t bytes) {
+  if (bytes > tray_.size()) {
+    large_share_ = workshop_->large_files.take(bytes);
+    large_file_.resize(bytes);
+    return large_file_.data();
+  }
+  if (bytes > tray_.size() - used_bytes_) {
+    convert_items();
+  }
+  return tray_.data() + std::exchange(used_bytes_, used_bytes_ + bytes);
+}
+
+// A call has one mode and type, so the items are grouped by those.
+void Worker::convert_items() {
+  std::map<std::tuple<Mode, DType, Mode, bool>, std::vector<Item*>> groups;
+  for (Item& item : items_) {
+    const Recipe& recipe = item.recipe;
+    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten}].push_back(&item);
+  }
+  if (!groups.empty()) {
+    const Budget::Share share = workshop_->pixels.take(pixel_bytes_);
+    for (const auto& [key, alike] : groups) {
+      convert_alike(alike, true);
+    }
+  }
+  items_.clear();
+  used_bytes_ = pixel_bytes_ = 0;
+  large_file_ = std::vector<u8>();
+  large_share_.reset();
+}
+
+void Worker::convert_alike(std::span<Item* const> items, bool may_use_gpu_memory) {
+  const Wishes& wishes = workshop_->wishes;
+  const Recipe& recipe = items[0]->recipe;
+  // Only PNG has alpha, and the CPU decodes that.
+  const bool on_gpu = may_use_gpu_memory && workshop_->context.device().is_cuda() &&
+                      wishes.format == FileFormat::jpeg && !wishes.jpeg.progressive &&
+                      !recipe.flatten;
+  std::vector<Source> sources;
+  for (const Item* item : items) {
+    sources.push_back(Source::memory(item->file));
+  }
+  const std::optional<Error> failure = failure_of([&] {
+    write(items,
+          workshop_->context.decode(sources, {.mode = recipe.decoded,
+                                              .dtype = recipe.dtype,
+                                              .orient = !wishes.no_orient,
+                                              .partial = wishes.partial,
+                                              .device = on_gpu ? Device::cuda() : Device::cpu(),
+                                              .engine = wishes.engine,
+                                              .poll = workshop_->poll}));
+  });
+  // Such a failure comes before any file is written.
+  if (failure && failure->kind() == ErrorKind::out_of_memory && items.size() > 1) {
+    convert_alike(items.first(items.size() / 2), true);
+    convert_alike(items.subspan(items.size() / 2), true);
+  } else if (failure && failure->kind() == ErrorKind::out_of_memory && on_gpu) {
+    convert_alike(items, false);
+  } else if (failure) {
+    for (const Item* item : items) {
+      item->outcome->error = failure;
+    }
+  }
+}
+
+void Worker::write(std::span<Item* const> items, const Batch& batch) {
+  const Wishes& wishes = workshop_->wishes;
+  const Recipe& recipe = items[0]->recipe;
+  std::vector<std::vector<u16>> flat(items.size());
+  std::vector<ImageView> views(items.size());
+  ImageList images;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (batch.ok(i)) {
+      views[i] = recipe.flatten ? flatten(batch[i], recipe.written, wishes.background, flat[i])
+                                : batch[i].view();
+      images.add(views[i], recipe.written);
+    } else {
+      images.add_missing();
+    }
+  }
+  const bool is_array = wishes.format == FileFormat::npy;
+  const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images);
+  for (size_t i = 0; i < items.size(); ++i) {
+    workshop_->poll();
+    const std::string& output = items[i]->task->output;
+    Outcome& outcome = *items[i]->outcome;
+    outcome.error = failure_of([&] {
+      const Image& image = batch[i];
+      if (is_array) {
+        const Bytes samples(static_cast<const u8*>(views[i].data), views[i].packed_bytes());
+        write_whole(output, {as_bytes(npy_header(views[i])), samples}, workshop_->overwrite);
+      } else {
+        write_whole(output, {files[i].bytes()}, workshop_->overwrite);
+        outcome.encoder = files[i].engine();
+      }
+      outcome.decoder = image.engine();
+      outcome.warning = both(image.warning(), items[i]->recipe.warning);
+    });
+  }
+}
+
+EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images) const {
+  const Wishes& wishes = workshop_->wishes;
+  const bool is_jpeg = wishes.format == FileFormat::jpeg;
+  EncodeOptions options = is_jpeg ? wishes.jpeg : EncodeOptions();
+  options.engine = is_jpeg ? wishes.engine : Engine::cpu;
+  options.poll = workshop_->poll;
+  if (colors_of(items[0]->recipe.written) != 3) {
+    options.subsampling.reset();  // It is meant for chroma, and would blur inks.
+  }
+  for (const Item* item : items) {
+    options.exif.emplace_back(item->recipe.exif);
+    options.icc.emplace_back(item->recipe.icc);
+  }
+  return workshop_->context.encode(images, is_jpeg ? Format::jpeg : Format::png, options);
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,79 @@
+// The settings and the results of an encode.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pixrush/image.hpp"
+#include "pixrush/options.hpp"
+
+namespace pixrush {
+
+enum class Format { jpeg, png };
+
+/// How coarsely a JPEG samples its components after the first: as finely, half as finely across,
+/// half as finely both ways, and half as finely down.
+enum class Subsampling { s444, s422, s420, s440 };
+
+PIXRUSH_API std::string_view to_string(Format format);
+/// As in "4:2:0".
+PIXRUSH_API std::string_view to_string(Subsampling subsampling);
+
+/// Divisors from 1 to 255 for a block's frequencies, row by row.
+using QuantizationTable = std::array<std::uint8_t, 64>;
+
+/// A setting of one format is an error with the other.
+struct EncodeOptions {
+  /// JPEG: from 1 to 100, and by default 75.
+  std::optional<int> quality{};
+  /// JPEG: one to four, in place of `quality`. Each component takes the next, or else the last.
+  std::vector<QuantizationTable> tables{};
+  /// JPEG: by default 4:2:0 for colour, and 4:4:4 for grey and CMYK.
+  std::optional<Subsampling> subsampling{};
+  /// JPEG: Huffman tables that are made for each image. The file is smaller, and decodes the same.
+  bool optimize = false;
+  /// JPEG: only the CPU engine writes it.
+  bool progressive = false;
+  /// JPEG: the MCUs from one restart marker to the next, up to 65535. 0 is no markers.
+  int restart = 0;
+
+  /// None, one for all images, or one for each, which may be empty. The bytes are not copied. EXIF
+  /// starts at its TIFF header, or with the label "Exif" before that.
+  std::vector<std::span<const std::uint8_t>> exif{};
+  std::vector<std::span<const std::uint8_t>> icc{};
+
+  Engine engine = Engine::automatic;
+  /// No pixel on the GPU or in pinned memory is read before the work already on this stream has
+  /// run.
+  Stream stream = nullptr;
+  Poll poll{};
+};
+
+/// A whole file in host memory. Copies share its bytes. Each keeps the files that came from the GPU
+/// with it alive, even past the context.
+class EncodedFile {
+ public:
+  /// For the library's own use.
+  EncodedFile(std::span<const std::uint8_t> bytes, Engine engine, std::shared_ptr<const void> owner)
+      : bytes_(bytes), engine_(engine), owner_(std::move(owner)) {}
+
+  [[nodiscard]] std::span<const std::uint8_t> bytes() const { return bytes_; }
+  /// The engine that made it. Never `automatic`.
+  [[nodiscard]] Engine engine() const { return engine_; }
+
+ private:
+  std::span<const std::uint8_t> bytes_;
+  Engine engine_;
+  std::shared_ptr<const void> owner_;
+};
+
+using EncodedBatch = Results<EncodedFile>;
+
+}  // namespace pixrush

@@ -1,0 +1,25 @@
+// Reading and correcting EXIF, which starts at its TIFF header. Broken metadata is common and harms
+// no pixel, so what cannot be followed counts as absent.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/bytes.hpp"
+
+namespace pixrush {
+
+// From 1 to 8: EXIF's tag, failing that XMP's, and failing that 1.
+int find_orientation(Bytes exif, std::string_view xmp);
+
+// Drops the "Exif" label that JPEG requires, and that some writers repeat or put in PNG.
+Bytes without_exif_label(Bytes exif);
+
+// These two move nothing, since makers' notes hold offsets that only their makers know.
+
+// For a picture that has been turned upright, and now has this size.
+void reset_orientation(std::span<u8> exif, u32 width, u32 height);
+void drop_thumbnail(std::vector<u8>& exif);
+
+}  // namespace pixrush

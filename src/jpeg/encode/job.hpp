@@ -1,0 +1,131 @@
+// What the host tells the encoder's kernels, and what they leave for each other.
+// docs/architecture.md follows one image through them.
+#pragma once
+
+#include "gpu/offset.hpp"
+#include "jpeg/encode/codes.hpp"
+#include "pixrush/device.hpp"
+
+namespace pixrush::jpeg::encoder {
+
+using gpu::Offset;
+
+// A warp codes a run of MCUs in passes. In a pass each lane has one block, of as many whole MCUs as
+// fit. All runs but an image's first start one MCU early, for the DC values there.
+constexpr u32 kRunsPerTask = 4;
+
+// The bits of one pass, or of as much of it as lies in one restart interval.
+struct alignas(16) Piece {
+  static constexpr u32 kNowhere = 0xFFFFFFFF;
+
+  u32 first_word;  // In the arena, or nowhere if that was full. Ones fill the last word.
+  u16 bits;
+  u8 tail;    // The last eight of them.
+  u8 marker;  // The code of the marker that follows, or 0.
+  // The earlier bits that share a byte with its first. A byte belongs to the piece in which it
+  // ends.
+  u16 lead;
+  u16 lead_bits;
+  u32 place;  // At first its stuffed size in bytes, and then where it starts in the scan.
+};
+
+// The pixels of an image. Their channels are the file's, except that three become YCbCr.
+struct Samples {
+  const u8* data;  // Or null, and they are at `staged`.
+  Offset<u8> staged;
+  std::ptrdiff_t pitch_bytes;
+  std::ptrdiff_t pixel_stride_bytes;
+  std::ptrdiff_t channel_stride_bytes;
+  // Whole words may be read around eight pixels that start in this range, counted from `data`.
+  std::ptrdiff_t safe_start;
+  size_t safe_bytes;
+  u32 width;
+  u32 height;
+  bool blue_first;
+  bool is_plain;  // Whether pixels are three bytes each, and rows go forward.
+  bool aligned;   // Whether each row of each plane starts on a multiple of 8 bytes.
+};
+
+// Reading eight pixels by whole words goes this far before and after their first byte.
+constexpr u32 kBytesReadBefore = 3;
+constexpr u32 kBytesReadAfter = 8 * 4 + 4;
+
+// A segment that defines one Huffman table: marker, length, class and number, counts and symbols.
+struct TableSegment {
+  static constexpr u32 kCountsAt = 5;
+
+  u32 bytes;
+  u8 text[kCountsAt + kMaxCodeBits + 256];
+};
+
+struct alignas(16) Frame {
+  Samples samples;
+  u8 components;
+  u8 across;  // The first component's blocks in an MCU. The others have one each.
+  u8 down;
+  u8 quantizer_slots[kMaxComponents];
+  u32 blocks_per_mcu;
+  u32 mcus_across;
+  u32 over_mcus_across;  // 2^32 - 1 divided by it.
+  u32 mcus;
+  u32 mcus_per_pass;
+  u32 passes_per_run;
+  u32 piece_count;
+  u32 pieces_per_task;
+  Offset<Piece> pieces;
+  // Tables that are to be optimised start as zeros, and hold counts before they hold codes.
+  Offset<SymbolTables> codes;
+  // All that comes before the scan. Tables made on the GPU go in at `tables_at`.
+  Offset<u8> head;
+  u32 head_bytes;
+  u32 tables_at;
+  Offset<TableSegment> table_segments;
+
+  // Chroma has its own.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 table_pairs() const { return components == 3 ? 2 : 1; }
+};
+
+// For each coefficient, column by column, a little over the inverse of its divisor.
+struct alignas(16) Reciprocals {
+  // The spare ones put each table in other banks of shared memory.
+  float of[kMaxComponents][kBlockSamples + 4];
+};
+
+// How much of each has been asked for. Both start at zero.
+struct Claims {
+  u64 arena_words;
+  u64 file_bytes;
+};
+
+struct Report {
+  u64 arena_words;  // What the image needs, whether or not it got them.
+  u64 file_bytes;   // Likewise, but 0 if the arena was full.
+  u64 first_byte;   // Among the files.
+  u64 is_written;
+};
+
+struct Job {
+  gpu::Workspace workspace;
+  Offset<Frame> frames;
+  u32 frame_count;
+  gpu::TaskList tasks;
+  Offset<Reciprocals> reciprocals;
+  u32 restart_interval;
+  bool optimize;
+
+  Offset<Claims> claims;
+  Offset<u32> arena;
+  u32 arena_words;
+  Offset<u8> files;
+  u32 file_bytes;
+  Offset<u32> scan_starts;  // For each frame: among the files, or Piece::kNowhere.
+  Report* reports;
+};
+
+// In the order in which they run. The first two are for optimised tables.
+void count_symbols(const Job& job, Stream stream);
+void optimize_tables(const Job& job, Stream stream);
+void code_blocks(const Job& job, Stream stream);
+void assemble_files(const Job& job, Stream stream);
+
+}  // namespace pixrush::jpeg::encoder

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "core/views.hpp"
+#include "gpu/staging.hpp"
+#include "gpu/transfer.hpp"
+#include "jpeg/encode/cpu.hpp"
+#include "pipeline/encoders.hpp"
+#include "png/encode/cpu.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+size_t fetched_bytes(const Entry* entry) {
+  constexpr size_t kAlignment = 64;
+  return entry->memory == gpu::MemoryKind::device
+             ? round_up(entry->image.view().packed_bytes(), kAlignment)
+             : 0;
+}
+
+EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView& on_host,
+                       Interruption& interruption) {
+  const Mode mode = entry.image.mode();
+  const auto file = std::make_shared<const std::vector<u8>>(
+      call.jpeg ? jpeg::encode_on_cpu({on_host, mode}, *call.jpeg, entry.metadata, interruption)
+                : png::encode_on_cpu(on_host, mode, entry.metadata, interruption));
+  return {*file, Engine::cpu, file};
+}
+
+// `bytes` is what those on the GPU take on the host.
+void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
+                      std::span<Entry* const> entries, size_t bytes, Interruption& interruption) {
+  using enum gpu::MemoryKind;
+  const gpu::HostBuffer fetched =
+      bytes > 0 ? gpu::HostBuffer(resources.pinned, bytes) : gpu::HostBuffer();
+  std::vector<ImageView> views;
+  gpu::Transfer transfer;
+  u8* next = fetched.data();
+  for (const Entry* entry : entries) {
+    const ImageView& view = entry->image.view();
+    views.push_back(entry->memory == device ? packed_at(next, view) : view);
+    if (entry->memory == device) {
+      transfer.add({views.back(), view}, fetched.is_pinned() ? pinned : pageable, device);
+      next += fetched_bytes(entry);
+    }
+  }
+  transfer.run(resources, call.fence.event.get(), interruption);
+  for_each_index(resources.helpers, entries.size(), entries.size(), interruption, [&](size_t i) {
+    Entry& entry = *entries[i];
+    entry.error = failure_of([&] { entry.file = encode_one(call, entry, views[i], interruption); });
+  });
+}
+
+}  // namespace
+
+void encode_on_cpu(const Services& services, const Encoding& call, std::span<Entry* const> entries,
+                   Interruption& interruption) {
+  // Enough for every core to have several images between two transfers.
+  constexpr size_t kMostFetchedBytes = 512 * kMiB;
+  gpu::Resources& resources = *services.resources;
+  const size_t most_bytes = std::min(kMostFetchedBytes, resources.pinned.most_bytes() / 2);
+  // The largest go first, so that the threads end together.
+  std::vector<Entry*> sorted(entries.begin(), entries.end());
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const Entry* entry) { return entry->image.view().packed_bytes(); });
+  for (std::span<Entry* const> left = sorted; !left.empty();) {
+    size_t count = 1;
+    size_t bytes = fetched_bytes(left[0]);
+    while (count < left.size() && bytes + fetched_bytes(left[count]) <= most_bytes) {
+      bytes += fetched_bytes(left[count++]);
+    }
+    fetch_and_encode(resources, call, left.first(count), bytes, interruption);
+    left = left.subspan(count);
+  }
+}
+
+}  // namespace pixrush::pipeline

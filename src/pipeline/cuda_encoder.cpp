@@ -1,0 +1,301 @@
+// Works through an encode in parts, each on a stream of its own. A part's kernels run, the host
+// learns its files' sizes, and only then do the files cross the link, while later parts run.
+#include <algorithm>
+#include <deque>
+
+#include "core/views.hpp"
+#include "jpeg/encode/plan.hpp"
+#include "pipeline/encoders.hpp"
+#include "pipeline/storage.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+using jpeg::encoder::CudaPlan;
+using jpeg::encoder::Report;
+using jpeg::encoder::Room;
+
+// Of the workspace. At 96 MiB the link carries 2% less. A call that is waited for has only its own
+// parts to overlap, so they are smaller.
+constexpr size_t kSubmittedPartBytes = 128 * kMiB;
+constexpr size_t kBlockingPartBytes = 48 * kMiB;
+constexpr size_t kMostPartsComputing = 3;
+// The link goes on with the second while the host wakes from the first.
+constexpr size_t kMostPartsLeaving = 2;
+
+// An entry, and the room that its next attempt gets.
+struct Attempt {
+  Entry* entry;
+  Room room;
+  bool is_guess = true;
+
+  [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
+  [[nodiscard]] jpeg::Original original() const {
+    return {entry->image.view(), entry->image.mode()};
+  }
+  // Nearly all that it takes of the workspace.
+  [[nodiscard]] size_t bytes() const {
+    return room.arena_words * sizeof(u32) + room.file_bytes +
+           (is_on_host() ? entry->image.view().packed_bytes() : 0);
+  }
+};
+
+// Whether its samples fill their stretch of memory, in whatever order.
+bool has_no_gaps(const ImageView& view) {
+  return extent_of(view).bytes == view.packed_bytes() && !may_overlap_itself(view);
+}
+
+// Gives the plan the images of a part, and packs those on the host that have gaps.
+class Packing {
+ public:
+  Packing(gpu::Resources& resources, std::span<const Attempt> attempts) {
+    const auto bytes_to_pack = [](const Attempt& attempt) {
+      const ImageView& view = attempt.entry->image.view();
+      return attempt.is_on_host() && !has_no_gaps(view) ? view.packed_bytes() : 0;
+    };
+    for (const Attempt& attempt : attempts) {
+      bytes_ += bytes_to_pack(attempt);
+    }
+    memory_ = bytes_ > 0 ? gpu::HostBuffer(resources.pinned, bytes_) : gpu::HostBuffer();
+    u8* next = memory_.data();
+    images_.reserve(attempts.size());
+    for (const Attempt& attempt : attempts) {
+      const Entry& entry = *attempt.entry;
+      ImageView view = entry.image.view();
+      bool pinned = entry.memory == gpu::MemoryKind::pinned;
+      if (const size_t bytes = bytes_to_pack(attempt); bytes > 0) {
+        view = packed_at(std::exchange(next, next + bytes), view);
+        add_bands({view, entry.image.view()}, bands_);
+        pinned = memory_.is_pinned();
+      }
+      const Bytes to_upload =
+          attempt.is_on_host() ? Bytes(extent_of(view).first, view.packed_bytes()) : Bytes();
+      images_.push_back(
+          {{view, entry.image.mode()}, to_upload, pinned, entry.metadata, attempt.room});
+    }
+  }
+
+  [[nodiscard]] std::span<const CudaPlan::Image> images() const { return images_; }
+
+  void run(Crew& crew, Interruption& interruption) const {
+    if (!bands_.empty()) {
+      crew.begin(bands_.size(), gpu::copy_helpers(bytes_),
+                 [this](size_t i) { copy_pixels(bands_[i]); })
+          .finish(interruption);
+    }
+  }
+
+ private:
+  size_t bytes_ = 0;
+  gpu::HostBuffer memory_;
+  std::vector<PixelCopy> bands_;
+  std::vector<CudaPlan::Image> images_;
+};
+
+class Part {
+ public:
+  Part(gpu::Resources& resources, const jpeg::Settings& settings, std::vector<Attempt> attempts)
+      : resources_(&resources),
+        attempts_(std::move(attempts)),
+        packing_(resources, attempts_),
+        plan_(packing_.images(), settings, resources.multiprocessors, upload_) {}
+  Part(const Part&) = delete;
+  Part& operator=(const Part&) = delete;
+  ~Part() {
+    if (lane_) {
+      lane_->drain_quietly();
+    }
+  }
+
+  [[nodiscard]] size_t workspace_bytes() const { return plan_.workspace_bytes(); }
+  [[nodiscard]] std::span<const Attempt> attempts() const { return attempts_; }
+
+  void stage(Crew& crew, Interruption& interruption) {
+    packing_.run(crew, interruption);
+    upload_.stage(resources_->pinned, crew).finish(interruption);
+    reports_ = gpu::HostBuffer(resources_->pinned, report_bytes());
+  }
+
+  void start(std::unique_ptr<gpu::WorkspacePool::Hold> hold, const gpu::Event& fence) {
+    hold_ = std::move(hold);
+    lane_ = resources_->lanes.borrow();
+    const gpu::Workspace workspace = hold_->workspace();
+    upload_.enqueue(workspace, lane_->stream());
+    fence.hold_back(lane_->stream());
+    // A copy of the reports would queue behind the files of earlier parts.
+    plan_.launch(workspace, reports_.is_pinned() ? reports() : nullptr, lane_->stream());
+    if (!reports_.is_pinned()) {
+      copy({reports(), workspace[plan_.reports()], report_bytes()});
+    }
+    lane_->seal();
+  }
+
+  // Waits for the kernels, and sends for the files. Their entries have them once finish() returns.
+  std::span<const Report> fetch(const Services& services, bool attentively) {
+    wait(attentively);
+    const std::span<const Report> all(reports(), attempts_.size());
+    size_t bytes = 0;
+    for (const Report& report : all) {
+      bytes += report.is_written != 0 ? report.file_bytes : 0;
+    }
+    files_ = std::make_shared<detail::Storage>(services.resources, bytes);
+    copy({files_->data(), hold_->workspace()[plan_.files()], bytes});
+    lane_->seal();
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (all[i].is_written != 0) {
+        attempts_[i].entry->file.emplace(
+            Bytes(files_->data() + all[i].first_byte, all[i].file_bytes), Engine::cuda, files_);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_idle() const { return lane_->is_done(); }
+  void finish(bool attentively) {
+    wait(attentively);
+    lane_.reset();
+  }
+
+ private:
+  [[nodiscard]] size_t report_bytes() const { return attempts_.size() * sizeof(Report); }
+  [[nodiscard]] Report* reports() const { return reinterpret_cast<Report*>(reports_.data()); }
+  void copy(const gpu::Copy& what) const { gpu::driver::copy({&what, 1}, lane_->stream()); }
+  void wait(bool attentively) const { attentively ? lane_->wait_attentively() : lane_->wait(); }
+
+  gpu::Resources* resources_;
+  std::vector<Attempt> attempts_;
+  Packing packing_;
+  gpu::Upload upload_;
+  CudaPlan plan_;
+  gpu::HostBuffer reports_;
+  std::shared_ptr<detail::Storage> files_;
+  std::unique_ptr<gpu::WorkspacePool::Hold> hold_;
+  std::shared_ptr<gpu::Lane> lane_;  // While the GPU may be at work.
+};
+
+class Encoder {
+ public:
+  Encoder(const Services& services, const Encoding& call, const jpeg::Settings& settings,
+          Interruption& interruption)
+      : services_(&services),
+        call_(&call),
+        settings_(&settings),
+        interruption_(&interruption),
+        guess_(settings),
+        crew_(services.resources->helpers),
+        most_bytes_(
+            std::min(services.resources->workspace.most_bytes(), CudaPlan::kMostWorkspaceBytes)) {}
+
+  void run(std::span<Entry* const> entries) {
+    for (Entry* entry : entries) {
+      Attempt& attempt = waiting_.emplace_back(entry, Room{});
+      attempt.room = guess_.first(attempt.original(), entry->metadata);
+    }
+    while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
+      interruption_->check();
+      if (!prepared_ && !waiting_.empty()) {
+        prepare();
+      } else if (!prepared_ || computing_.size() == kMostPartsComputing || !try_to_start()) {
+        advance();
+      }
+    }
+  }
+
+ private:
+  // Takes a part from the front of those that wait, or decides on an image that is too large.
+  void prepare() {
+    const size_t part_bytes = std::min(call_->turn ? kSubmittedPartBytes : kBlockingPartBytes,
+                                       most_bytes_ / (kMostPartsComputing + kMostPartsLeaving));
+    size_t count = 1;
+    for (size_t bytes = waiting_[0].bytes();
+         count < waiting_.size() && bytes + waiting_[count].bytes() <= part_bytes; ++count) {
+      bytes += waiting_[count].bytes();
+    }
+    for (; count > 0; count /= 2) {
+      const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
+      auto part = std::make_unique<Part>(*services_->resources, *settings_,
+                                         std::vector(waiting_.begin(), end));
+      if (part->workspace_bytes() <= most_bytes_) {
+        waiting_.erase(waiting_.begin(), end);
+        prepared_ = std::move(part);
+        prepared_->stage(crew_, *interruption_);
+        return;
+      }
+      if (count == 1) {
+        shrink_or_refuse(part->workspace_bytes());
+      }
+    }
+  }
+
+  // The image may need far less than the guess.
+  void shrink_or_refuse(size_t workspace_bytes) {
+    Attempt& attempt = waiting_.front();
+    if (attempt.is_guess && attempt.room.arena_words > 0) {
+      attempt.room = {attempt.room.arena_words / 2, attempt.room.file_bytes / 2};
+      return;
+    }
+    attempt.entry->error =
+        Error(ErrorKind::too_large, concat("the cuda engine needs a workspace of ", workspace_bytes,
+                                           " bytes for this image, and has ", most_bytes_));
+    waiting_.pop_front();
+  }
+
+  bool try_to_start() {
+    const bool has_hold = !computing_.empty() || !leaving_.empty();
+    if (call_->turn) {
+      call_->turn->wait(*interruption_);
+    }
+    auto hold = services_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
+    if (!hold) {
+      return false;
+    }
+    computing_.emplace_back(std::move(prepared_))->start(std::move(hold), *call_->fence.event);
+    if (call_->turn && waiting_.empty()) {
+      call_->turn->pass();
+    }
+    return true;
+  }
+
+  // Takes the oldest part one step further.
+  void advance() {
+    const bool attentively = !call_->turn;
+    if (!leaving_.empty() && (computing_.empty() || leaving_.size() > kMostPartsLeaving ||
+                              leaving_.front()->is_idle())) {
+      leaving_.front()->finish(attentively);
+      leaving_.pop_front();
+      return;
+    }
+    Part& part = *leaving_.emplace_back(std::move(computing_.front()));
+    computing_.pop_front();
+    const std::span<const Report> reports = part.fetch(*services_, attentively);
+    for (size_t i = 0; i < reports.size(); ++i) {
+      if (const Attempt& attempt = part.attempts()[i]; reports[i].is_written == 0) {
+        waiting_.push_back({attempt.entry,
+                            guess_.after(reports[i], attempt.original(), attempt.entry->metadata),
+                            false});
+      }
+    }
+  }
+
+  const Services* services_;
+  const Encoding* call_;
+  const jpeg::Settings* settings_;
+  Interruption* interruption_;
+  jpeg::encoder::RoomGuess guess_;
+  Crew crew_;
+  size_t most_bytes_;
+  std::deque<Attempt> waiting_;
+  std::unique_ptr<Part> prepared_;
+  std::deque<std::unique_ptr<Part>> computing_;
+  std::deque<std::unique_ptr<Part>> leaving_;
+};
+
+}  // namespace
+
+void encode_with_cuda(const Services& services, const Encoding& call,
+                      const jpeg::Settings& settings, std::span<Entry* const> entries,
+                      Interruption& interruption) {
+  Encoder(services, call, settings, interruption).run(entries);
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,42 @@
+// The engines, as an encode sees them. Each leaves in each of its entries a file or an error.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "jpeg/encode/settings.hpp"
+#include "pipeline/services.hpp"
+#include "pipeline/turn.hpp"
+
+namespace pixrush::pipeline {
+
+// One image on its way through an encode.
+struct Entry {
+  size_t index;
+  Image image;
+  gpu::MemoryKind memory;
+  Metadata metadata;
+  std::optional<EncodedFile> file{};
+  std::optional<Error> error{};
+};
+
+struct Encoding {
+  std::optional<jpeg::Settings> jpeg;  // Otherwise the format is PNG.
+  Engine engine = Engine::automatic;
+  Poll poll;
+  gpu::Fence fence;            // Pixels on the GPU or in pinned memory are read after it.
+  std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
+  std::vector<Entry> entries;
+  std::vector<Error> errors;  // Of the places in the call that have no entry.
+};
+
+void encode_on_cpu(const Services& services, const Encoding& call, std::span<Entry* const> entries,
+                   Interruption& interruption);
+
+void encode_with_cuda(const Services& services, const Encoding& call,
+                      const jpeg::Settings& settings, std::span<Entry* const> entries,
+                      Interruption& interruption);
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,127 @@
+"""What `convert` keeps of EXIF and ICC."""
+
+import io
+import struct
+from pathlib import Path
+
+import pytest
+from PIL import ExifTags, Image, PngImagePlugin
+
+ORIENTATION, PIXELS_ACROSS, PIXELS_DOWN = 0x0112, 0xA002, 0xA003
+
+
+def profile(space):
+    return bytes(16) + space + bytes(200)
+
+
+def thumbnail(padding=0):
+    file = io.BytesIO()
+    Image.new("RGB", (4, 2), "red").save(file, "jpeg", icc_profile=bytes(padding))
+    return file.getvalue()
+
+
+def cameras_exif(orientation, order="<", small=None, after=b""):
+    """Three directories, as cameras write them, and then the thumbnail."""
+    small = small or thumbnail()
+
+    def directory(entries, following=0):
+        packed = [
+            struct.pack(order + ("HHIHxx" if kind == 3 else "HHII"), tag, kind, 1, value)
+            for tag, kind, value in entries
+        ]
+        count, link = struct.pack(order + "H", len(entries)), struct.pack(order + "I", following)
+        return count + b"".join(packed) + link
+
+    return b"".join(
+        [
+            b"Exif\0\0" + (b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"),
+            directory([(ORIENTATION, 3, orientation), (0x8769, 4, 38)], 68),
+            directory([(PIXELS_ACROSS, 4, 37), (PIXELS_DOWN, 3, 21)]),
+            directory([(0x0201, 4, 98), (0x0202, 4, len(small))]),
+            small,
+            after,
+        ]
+    )
+
+
+def metadata(path):
+    with Image.open(path) as image:
+        image.load()
+        return image.info.get("exif"), image.info.get("icc_profile")
+
+
+@pytest.mark.parametrize("source", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("output", ["b.jpg", "b.png"])
+def test_both_are_kept_unless_stripped(pixrush, save, source, output):
+    kept = cameras_exif(1), profile(b"RGB ") * 400
+    save(source, exif=kept[0], icc_profile=kept[1])
+    assert pixrush.lines("convert", source, "-o", output)[0]["status"] == "ok"
+    assert metadata(output) == kept
+    pixrush("convert", source, "-o", output, "--strip", "--force")
+    assert metadata(output) == (None, None)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("after", [b"", b"a maker's note"])
+def test_an_applied_orientation_is_reset_and_the_thumbnail_goes(pixrush, save, order, after):
+    original = cameras_exif(6, order, after=after)
+    save("a.jpg", exif=original)
+    pixrush("convert", "a.jpg", "-o", "b.jpg")
+    with Image.open("b.jpg") as image:
+        exif = image.getexif()
+        assert (image.size, exif[ORIENTATION]) == ((21, 37), 1)
+        assert exif.get_ifd(ExifTags.IFD.Exif) == {PIXELS_ACROSS: 21, PIXELS_DOWN: 37}
+        assert exif.get_ifd(ExifTags.IFD.IFD1) == {}
+        assert image.info["exif"][6 + 98 :] == (after and bytes(len(thumbnail())) + after)
+
+    pixrush("convert", "a.jpg", "-o", "c.jpg", "--no-orient")
+    assert metadata("c.jpg")[0] == original
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_exif_costs_no_picture(pixrush, save):
+    whole = cameras_exif(6)
+    for at in range(6, 110):
+        save(f"in/cut{at}.jpg", size=(3, 2), exif=whole[: at + 1])
+        save(f"in/wild{at}.jpg", size=(3, 2), exif=whole[:at] + b"\xff" + whole[at + 1 :])
+    outputs = [line["output"] for line in pixrush.lines("convert", "in", "-o", "o", "--to", "jpeg")]
+    assert [line["orientation"] for line in pixrush.lines("info", *outputs)] == [1] * 208
+
+
+@pytest.mark.parametrize(
+    ("mode", "space", "arguments", "keeps_profile", "keeps_thumbnail"),
+    [
+        ("RGB", b"RGB ", "-o b.jpg --mode gray", False, False),
+        ("RGB", b"RGB ", "-o b.png --mode rgba", True, True),
+        ("L", b"GRAY", "-o b.jpg --mode rgb", False, False),
+        ("L", b"RGB ", "-o b.jpg --mode rgb", True, False),
+        ("CMYK", b"CMYK", "-o b.png", False, False),
+        ("CMYK", b"CMYK", "-o b.jpg", True, True),
+    ],
+)
+def test_what_no_longer_fits_the_colours_is_dropped(
+    pixrush, save, mode, space, arguments, keeps_profile, keeps_thumbnail
+):
+    save("a.jpg", mode, exif=cameras_exif(1), icc_profile=profile(space))
+    pixrush("convert", "a.jpg", *arguments.split())
+    exif, icc = metadata(arguments.split()[1])
+    assert icc == (profile(space) if keeps_profile else None)
+    assert (thumbnail() in exif) == keeps_thumbnail
+
+
+def test_exif_too_large_for_jpeg_loses_its_thumbnail_or_goes_with_a_warning(pixrush, save):
+    save("a.png", exif=cameras_exif(1, small=thumbnail(70_000)))
+    assert pixrush.lines("convert", "a.png", "-o", "a.jpg")[0]["status"] == "ok"
+    assert len(metadata("a.jpg")[0]) == 6 + 98
+    save("b.png", exif=cameras_exif(1, after=b"x" * 70_000), icc_profile=profile(b"RGB "))
+    assert "no room for the" in pixrush("convert", "b.png", "-o", "b.jpg").err
+    assert metadata("b.jpg") == (None, profile(b"RGB "))
+
+
+def test_an_orientation_that_would_be_lost_is_warned_of(pixrush, save):
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", '<x tiff:Orientation="6"/>')
+    save("a.png", pnginfo=text)
+    assert "XMP" in pixrush("convert", "a.png", "-o", "b.jpg", "--no-orient").err
+    assert pixrush("convert", "a.png", "-o", "c.jpg").err == ""
+    assert Path("b.jpg").read_bytes() != Path("c.jpg").read_bytes()

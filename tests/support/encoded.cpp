@@ -1,0 +1,112 @@
+#include "support/encoded.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/views.hpp"
+
+namespace pixrush::test {
+
+File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options) {
+  const auto choose = [&](jpeg_compress_struct& library) {
+    if (options.quality) {
+      jpeg_set_quality(&library, *options.quality, TRUE);
+    }
+    for (int slot = 0; slot < std::ssize(options.tables); ++slot) {
+      const std::vector<unsigned> table(options.tables[slot].begin(), options.tables[slot].end());
+      jpeg_add_quant_table(&library, slot, table.data(), 100, TRUE);
+      for (int c = slot; c < library.num_components; ++c) {
+        library.comp_info[c].quant_tbl_no = slot;
+      }
+    }
+    if (const std::optional<Subsampling> asked = options.subsampling) {
+      using enum Subsampling;
+      library.comp_info[0].h_samp_factor = asked == s422 || asked == s420 ? 2 : 1;
+      library.comp_info[0].v_samp_factor = asked == s440 || asked == s420 ? 2 : 1;
+    }
+    library.optimize_coding = options.optimize ? TRUE : FALSE;
+    library.restart_interval = options.restart;
+    if (options.progressive) {
+      jpeg_simple_progression(&library);
+    }
+  };
+  return libjpeg_file(canvas, choose, [&](jpeg_compress_struct& library) {
+    if (!options.exif.empty() && !options.exif[0].empty()) {
+      const std::string payload = std::string("Exif\0\0", 6).append(as_text(options.exif[0]));
+      jpeg_write_marker(&library, JPEG_APP0 + 1, as_bytes(payload).data(), payload.size());
+    }
+    if (!options.icc.empty() && !options.icc[0].empty()) {
+      jpeg_write_icc_profile(&library, options.icc[0].data(), options.icc[0].size());
+    }
+  });
+}
+
+testing::AssertionResult holds(const EncodedBatch& batch, size_t index, const File& expected) {
+  if (!batch.ok(index)) {
+    return testing::AssertionFailure() << batch.error(index).what();
+  }
+  const Bytes actual = batch[index].bytes();
+  if (std::ranges::equal(actual, expected)) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure()
+         << "file " << index << " has " << actual.size() << " bytes for " << expected.size()
+         << ", and differs from byte "
+         << std::ranges::mismatch(actual, expected).in1 - actual.begin();
+}
+
+testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, ErrorKind kind,
+                                     std::string_view cause) {
+  return failed_with(Batch(std::vector<std::optional<Image>>(batch.size()), batch.errors()), index,
+                     kind, cause);
+}
+
+Arrangement random_arrangement(Random& random) {
+  using enum gpu::MemoryKind;
+  return {.memory = random.among({device, device, device, pinned, pageable}),
+          .planar = random.one_in(3),
+          .alpha = random.one_in(4),
+          .blue_first = random.one_in(3),
+          .first_byte = random.one_in(2) ? 0 : random.between(1, 9),
+          .row_gap_bytes = random.one_in(2) ? 0 : random.between(1, 16),
+          .pixel_gap_bytes = random.one_in(8) ? random.between(1, 2) : 0,
+          .flip_rows = random.one_in(8),
+          .flip_pixels = random.one_in(12),
+          .flip_channels = random.one_in(8)};
+}
+
+Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) {
+  const bool alpha = arrangement.alpha && canvas.channels != 4;
+  const bool blue_first = arrangement.blue_first && canvas.channels == 3 && !alpha;
+  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+  view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
+  mode_ = blue_first ? Mode::bgr : kModes.at(view_.channels - 1);
+  mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
+  view_.pixel_stride_bytes =
+      (arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_bytes;
+  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_bytes;
+  view_.channel_stride_bytes = arrangement.planar ? view_.height * view_.pitch_bytes : 1;
+
+  File content(arrangement.first_byte + extent_of(view_).bytes, 0x5C);
+  std::ptrdiff_t origin = arrangement.first_byte;
+  const auto flip = [&](bool wanted, std::ptrdiff_t& stride, int count) {
+    origin += wanted ? (count - 1) * stride : 0;
+    stride = wanted ? -stride : stride;
+  };
+  flip(arrangement.flip_rows, view_.pitch_bytes, view_.height);
+  flip(arrangement.flip_pixels, view_.pixel_stride_bytes, view_.width);
+  flip(arrangement.flip_channels, view_.channel_stride_bytes, view_.channels);
+  auto sample = canvas.samples.begin();
+  for (int y = 0; y < canvas.height; ++y) {
+    for (int x = 0; x < canvas.width; ++x) {
+      for (int c = 0; c < canvas.channels; ++c) {
+        content.at(origin + y * view_.pitch_bytes + x * view_.pixel_stride_bytes +
+                   (blue_first ? 2 - c : c) * view_.channel_stride_bytes) = *sample++;
+      }
+    }
+  }
+  buffer_ = std::make_unique<Buffer>(arrangement.memory, content);
+  view_.data = buffer_->data() + origin;
+}
+
+}  // namespace pixrush::test

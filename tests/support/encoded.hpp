@@ -1,0 +1,47 @@
+// What an encode is given, and what it should make of that.
+#pragma once
+
+#include "support/device_buffer.hpp"
+#include "support/jpeg_files.hpp"
+
+namespace pixrush::test {
+
+// What libjpeg-turbo writes for these options, of which it takes the first EXIF and ICC.
+File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options);
+
+// Names the first byte that differs, or gives the entry's error.
+testing::AssertionResult holds(const EncodedBatch& batch, size_t index, const File& expected);
+testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, ErrorKind kind,
+                                     std::string_view cause = {});
+
+// How a picture lies in memory.
+struct Arrangement {
+  gpu::MemoryKind memory = gpu::MemoryKind::device;
+  bool planar = false;
+  bool alpha = false;       // Not for CMYK.
+  bool blue_first = false;  // For colour without alpha.
+  int first_byte = 0;
+  int row_gap_bytes = 0;
+  int pixel_gap_bytes = 0;
+  // Each is stored backward, and read with a negative stride.
+  bool flip_rows = false;
+  bool flip_pixels = false;
+  bool flip_channels = false;
+};
+
+Arrangement random_arrangement(Random& random);
+
+// A picture in an allocation that ends with its last sample.
+class Arranged {
+ public:
+  Arranged(const bench::Canvas& canvas, const Arrangement& arrangement);
+
+  void add_to(ImageList& list) const { list.add(view_, mode_); }
+
+ private:
+  ImageView view_;
+  Mode mode_ = Mode::rgb;
+  std::unique_ptr<Buffer> buffer_;
+};
+
+}  // namespace pixrush::test
