@@ -19,7 +19,7 @@ ContextOptions options_for(Engine engine, size_t in_flight) {
 }
 
 template <class T>
-size_t count(const Results<T>& results) {
+size_t count(const pixrush::Results<T>& results) {
   if (!results.errors().empty()) {
     throw Error(results.errors().front());
   }

@@ -58,8 +58,9 @@ std::filesystem::path standard_sets() {
 }  // namespace
 
 int benchmark(const BenchArguments& arguments) {
+  OutputWriter writer(arguments.force);
   if (!arguments.out.empty()) {
-    check_writable(arguments.out, arguments.force);
+    writer.check(arguments.out);
   }
   int status = kAllWentWell;
   bench::Settings settings = arguments.settings;
@@ -91,7 +92,7 @@ int benchmark(const BenchArguments& arguments) {
     std::cout << json;
   }
   if (!arguments.out.empty()) {
-    write_whole(arguments.out, {as_bytes(json)}, arguments.force);
+    writer.write(arguments.out, {as_bytes(json)});
   }
   return status;
 }

@@ -29,7 +29,8 @@ class Site {
       expected_.push_back(
           context.encode(set.reference(i), Format::jpeg, {.quality = kConversionQuality})[0]);
     }
-    for_each_file([&](size_t i) { write_whole(input(i), {files[i % files.size()]}, false); });
+    OutputWriter writer(false);
+    for_each_file([&](size_t i) { writer.write(input(i), {files[i % files.size()]}); });
   }
 
   [[nodiscard]] fs::path input(size_t i) const { return root_.path / "in" / name(i); }

@@ -28,7 +28,8 @@ Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool ove
     : tasks_(tasks),
       workers_(
           std::clamp<size_t>(std::ranges::count_if(tasks, &Task::is_open), 1, available_cores())),
-      workshop_{Context(context_for(wishes.engine, workers_)), wishes, overwrite, [this] {
+      workshop_{Context(context_for(wishes.engine, workers_)), wishes, OutputWriter(overwrite),
+                [this] {
                   if (stopped_ || stop_was_asked()) {
                     throw Stopped();
                   }

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <fstream>
 #include <iostream>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
@@ -95,10 +95,14 @@ fs::path common_start(const fs::path& a, const fs::path& b) {
   return common;
 }
 
+// Through a link and "..", another file may seem to be in the same place. That one stays.
 void drop_repeats(std::vector<Input>& inputs) {
-  std::unordered_set<std::string_view> seen(inputs.size());
+  std::unordered_map<std::string_view, const Input*> seen(inputs.size());
   for (Input& input : inputs) {
-    if (!seen.insert(input.in_tree).second) {
+    const auto [first, is_new] = seen.emplace(input.in_tree, &input);
+    std::error_code absent;
+    if (!is_new && fs::weakly_canonical(first->second->path, absent) ==
+                       fs::weakly_canonical(input.path, absent)) {
       input.path.clear();
     }
   }

@@ -1,8 +1,10 @@
 #include "cli/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cctype>
 #include <cerrno>
 #include <random>
 
@@ -46,6 +48,14 @@ int create(const fs::path& path) {
   return open_new();
 }
 
+std::pair<dev_t, ino_t> identity_of(const fs::path& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) {
+    fail_with_errno("cannot look at " + path.string());
+  }
+  return {status.st_dev, status.st_ino};
+}
+
 }  // namespace
 
 bool is_taken(const fs::path& path) {
@@ -53,7 +63,7 @@ bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-void check_writable(const fs::path& path, bool overwrite) {
+void OutputWriter::check(const fs::path& path) const {
   if (!is_taken(path)) {
     return;
   }
@@ -61,13 +71,13 @@ void check_writable(const fs::path& path, bool overwrite) {
   if (!fs::is_regular_file(fs::symlink_status(path, ignored))) {
     fail(ErrorKind::io, path.string(), " exists, and is not a plain file");
   }
-  if (!overwrite) {
+  if (!overwrite_) {
     fail(ErrorKind::io, path.string(), " exists; --force overwrites it");
   }
 }
 
 // Threads that write to one folder queue for each look at it, so there are few.
-void write_whole(const fs::path& path, std::initializer_list<Bytes> parts, bool overwrite) {
+void OutputWriter::write(const fs::path& path, std::initializer_list<Bytes> parts) {
   thread_local std::mt19937_64 random(std::random_device{}());
   const fs::path draft = path.parent_path() / concat(".pixrush-", getpid(), "-", random());
   const Descriptor file(create(draft));
@@ -76,19 +86,35 @@ void write_whole(const fs::path& path, std::initializer_list<Bytes> parts, bool 
   }
   std::error_code error;
   try {
-    if (const auto old = overwrite ? fs::status(path, error) : fs::file_status();
+    if (const auto old = overwrite_ ? fs::status(path, error) : fs::file_status();
         fs::is_regular_file(old)) {
       fs::permissions(draft, old.permissions() & fs::perms::all,
                       error);  // Not every file system has them.
     }
     write_all(file, parts, path);
-    check_writable(path, overwrite);
-    if (rename(draft.c_str(), path.c_str()) != 0) {
-      fail_with_errno("cannot write " + path.string());
-    }
+    publish(draft, path);
   } catch (...) {
     fs::remove(draft, error);
     throw;
+  }
+}
+
+void OutputWriter::publish(const fs::path& draft, const fs::path& path) {
+  size_t hash = 0;
+  for (const unsigned char letter : path.filename().string()) {
+    hash = letter < 0x80 ? 31 * hash + std::tolower(letter) : hash;
+  }
+  Ledger& ledger = ledgers_.at(hash % ledgers_.size());
+  const std::lock_guard lock(ledger.mutex);
+  check(path);
+  if (overwrite_ && is_taken(path) && ledger.written.contains(identity_of(path))) {
+    fail(ErrorKind::invalid_argument, path.string(), " is the output of another input");
+  }
+  if (rename(draft.c_str(), path.c_str()) != 0) {
+    fail_with_errno("cannot write " + path.string());
+  }
+  if (overwrite_) {
+    ledger.written.insert(identity_of(path));
   }
 }
 

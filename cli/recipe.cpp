@@ -65,8 +65,13 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
     }
     return std::move(bytes);
   };
+  // JPEG's readers put up with broken and mismatched metadata, and PNG forbids both.
+  if (!is_jpeg && !info.exif.empty() && !has_tiff_header(info.exif)) {
+    recipe.warning = both(recipe.warning, "the EXIF is broken, and is dropped");
+    info.exif.clear();
+  }
   recipe.exif = keep("EXIF", info.exif, jpeg::kMostExifBytes);
-  if (!is_recolored || profile_fits(info.icc, recipe.written)) {
+  if ((is_jpeg && !is_recolored) || profile_fits(info.icc, recipe.written)) {
     recipe.icc = keep("the ICC profile", info.icc, jpeg::kMostIccBytes);
   }
 }

@@ -20,6 +20,7 @@ void defer_signals(const std::function<void()>& work) {
   std::array<struct sigaction, kStopSignals.size()> before{};
   struct sigaction deferring{};
   deferring.sa_handler = [](int number) { stop_signal = number; };
+  deferring.sa_flags = SA_RESTART;  // Or the lines that wait for a slow reader would be lost.
   for (size_t i = 0; i < before.size(); ++i) {
     sigaction(kStopSignals.at(i), nullptr, &before.at(i));
     if (before.at(i).sa_handler != SIG_IGN) {  // As nohup leaves it.

@@ -17,20 +17,41 @@ bool writes_one_file(const ConvertArguments& arguments) {
   const InputArguments& inputs = arguments.inputs;
   return inputs.paths.size() == 1 && inputs.list.empty() &&
          !fs::is_directory(inputs.paths[0], ignored) && !arguments.out.ends_with('/') &&
-         !fs::is_directory(arguments.out, ignored);
+         !arguments.out.ends_with("/.") && !fs::is_directory(arguments.out, ignored);
 }
 
 void refuse(Task& task, const std::string& cause) {
+  task.skipped = false;
   task.refusal = std::make_unique<Error>(ErrorKind::invalid_argument, cause);
 }
 
+bool is_its_own_output(const Task& task) {
+  std::error_code absent;
+  return fs::equivalent(task.input, task.output, absent);
+}
+
+// When a conversion in place is resumed, its earlier outputs are among the inputs.
 void refuse_shared_outputs(std::vector<Task>& tasks) {
   std::unordered_map<std::string_view, Task*> writers(tasks.size());
   for (Task& task : tasks) {
-    if (const auto [first, is_new] = writers.emplace(task.output, &task);
-        !is_new && !task.skipped) {
-      refuse(task, first->second->input + " would get the same output name");
-      refuse(*first->second, task.input + " would get the same output name");
+    Task*& other = writers[task.output];
+    if (other == nullptr || (task.skipped && is_its_own_output(*other))) {
+      other = &task;
+    } else if (!task.skipped || !is_its_own_output(task)) {
+      refuse(task, other->input + " would get the same output name");
+      refuse(*other, task.input + " would get the same output name");
+    }
+  }
+}
+
+// Such a path leads nowhere yet, so nothing could tell which files it will overwrite.
+void refuse_way_back_from_new_folder(const fs::path& out) {
+  fs::path so_far;
+  for (const fs::path& step : out) {
+    so_far /= step;
+    if (std::error_code absent; step == ".." && !fs::exists(so_far, absent)) {
+      fail(ErrorKind::invalid_argument, "the output '", out.string(),
+           "' goes up from a folder that does not exist");
     }
   }
 }
@@ -80,6 +101,7 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
       (!one_file && is_taken(arguments.out) && !fs::is_directory(arguments.out, ignored))) {
     fail(ErrorKind::invalid_argument, "the output '", arguments.out, "' must be a folder");
   }
+  refuse_way_back_from_new_folder(arguments.out);
   const std::string folder = (fs::path(arguments.out) / "").string();
   const fs::path extension = format == FileFormat::jpeg ? "jpg" : to_string(format);
   std::vector<Input> inputs = find_inputs(arguments.inputs, arguments.out);
@@ -89,7 +111,8 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
     const std::string name = fs::path(std::move(input.in_tree)).replace_extension(extension);
     Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.out : folder + name,
                                     std::move(input.error));
-    task.skipped = arguments.skip_existing && task.is_open() && is_taken(task.output);
+    task.skipped =
+        arguments.skip_existing && task.is_open() && fs::is_regular_file(task.output, ignored);
   }
   inputs = std::vector<Input>();
   refuse_shared_outputs(tasks);

@@ -3,7 +3,6 @@
 #include <map>
 #include <tuple>
 
-#include "cli/output_file.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "pixel/convert.hpp"
@@ -46,7 +45,7 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
 }
 
 void Worker::read(Item& item) {
-  check_writable(item.task->output, workshop_->overwrite);
+  workshop_->writer.check(item.task->output);
   item.file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
     return read_file(item.task->input, {}, interruption,
                      [this](size_t bytes) { return make_room(bytes); });
@@ -56,7 +55,8 @@ void Worker::read(Item& item) {
   item.recipe = choose_recipe(info, workshop_->wishes);
   const int channels = item.recipe.flatten ? 4 + 3 : pixel::channels_of(item.recipe.written);
   item.pixel_bytes =
-      static_cast<size_t>(info.width) * info.height * channels * size_of(item.recipe.dtype);
+      static_cast<size_t>(info.width) * info.height * channels * size_of(item.recipe.dtype) +
+      item.recipe.exif.capacity() + item.recipe.icc.capacity();
 }
 
 u8* Worker::make_room(size_t bytes) {
@@ -81,7 +81,7 @@ void Worker::convert_items() {
   if (!groups.empty()) {
     const Budget::Share share = workshop_->pixels.take(pixel_bytes_);
     for (const auto& [key, alike] : groups) {
-      convert_alike(alike, true);
+      convert_alike(alike, workshop_->wishes.engine);
     }
   }
   items_.clear();
@@ -90,13 +90,13 @@ void Worker::convert_items() {
   large_share_.reset();
 }
 
-void Worker::convert_alike(std::span<Item* const> items, bool may_use_gpu_memory) {
+void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
   const Wishes& wishes = workshop_->wishes;
   const Recipe& recipe = items[0]->recipe;
+  const bool may_use_gpu = engine != Engine::cpu && workshop_->context.device().is_cuda();
   // Only PNG has alpha, and the CPU decodes that.
-  const bool on_gpu = may_use_gpu_memory && workshop_->context.device().is_cuda() &&
-                      wishes.format == FileFormat::jpeg && !wishes.jpeg.progressive &&
-                      !recipe.flatten;
+  const bool on_gpu = may_use_gpu && wishes.format == FileFormat::jpeg &&
+                      !wishes.jpeg.progressive && !recipe.flatten;
   std::vector<Source> sources;
   for (const Item* item : items) {
     sources.push_back(Source::memory(item->file));
@@ -108,15 +108,17 @@ void Worker::convert_alike(std::span<Item* const> items, bool may_use_gpu_memory
                                               .orient = !wishes.no_orient,
                                               .partial = wishes.partial,
                                               .device = on_gpu ? Device::cuda() : Device::cpu(),
-                                              .engine = wishes.engine,
-                                              .poll = workshop_->poll}));
+                                              .engine = engine,
+                                              .poll = workshop_->poll}),
+          engine);
   });
   // Such a failure comes before any file is written.
   if (failure && failure->kind() == ErrorKind::out_of_memory && items.size() > 1) {
-    convert_alike(items.first(items.size() / 2), true);
-    convert_alike(items.subspan(items.size() / 2), true);
-  } else if (failure && failure->kind() == ErrorKind::out_of_memory && on_gpu) {
-    convert_alike(items, false);
+    convert_alike(items.first(items.size() / 2), engine);
+    convert_alike(items.subspan(items.size() / 2), engine);
+  } else if (failure && failure->kind() == ErrorKind::out_of_memory && may_use_gpu &&
+             engine == Engine::automatic) {
+    convert_alike(items, Engine::cpu);
   } else if (failure) {
     for (const Item* item : items) {
       item->outcome->error = failure;
@@ -124,7 +126,7 @@ void Worker::convert_alike(std::span<Item* const> items, bool may_use_gpu_memory
   }
 }
 
-void Worker::write(std::span<Item* const> items, const Batch& batch) {
+void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engine) {
   const Wishes& wishes = workshop_->wishes;
   const Recipe& recipe = items[0]->recipe;
   std::vector<std::vector<u16>> flat(items.size());
@@ -140,7 +142,7 @@ void Worker::write(std::span<Item* const> items, const Batch& batch) {
     }
   }
   const bool is_array = wishes.format == FileFormat::npy;
-  const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images);
+  const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
   for (size_t i = 0; i < items.size(); ++i) {
     workshop_->poll();
     const std::string& output = items[i]->task->output;
@@ -149,9 +151,9 @@ void Worker::write(std::span<Item* const> items, const Batch& batch) {
       const Image& image = batch[i];
       if (is_array) {
         const Bytes samples(static_cast<const u8*>(views[i].data), views[i].packed_bytes());
-        write_whole(output, {as_bytes(npy_header(views[i])), samples}, workshop_->overwrite);
+        workshop_->writer.write(output, {as_bytes(npy_header(views[i])), samples});
       } else {
-        write_whole(output, {files[i].bytes()}, workshop_->overwrite);
+        workshop_->writer.write(output, {files[i].bytes()});
         outcome.encoder = files[i].engine();
       }
       outcome.decoder = image.engine();
@@ -160,11 +162,12 @@ void Worker::write(std::span<Item* const> items, const Batch& batch) {
   }
 }
 
-EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images) const {
+EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images,
+                            Engine engine) const {
   const Wishes& wishes = workshop_->wishes;
   const bool is_jpeg = wishes.format == FileFormat::jpeg;
   EncodeOptions options = is_jpeg ? wishes.jpeg : EncodeOptions();
-  options.engine = is_jpeg ? wishes.engine : Engine::cpu;
+  options.engine = is_jpeg ? engine : Engine::cpu;
   options.poll = workshop_->poll;
   if (colors_of(items[0]->recipe.written) != 3) {
     options.subsampling.reset();  // It is meant for chroma, and would blur inks.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/budget.hpp"
+#include "cli/output_file.hpp"
 #include "cli/tasks.hpp"
 #include "pixrush/context.hpp"
 
@@ -24,7 +25,7 @@ struct Outcome {
 struct Workshop {
   Context context;
   Wishes wishes;
-  bool overwrite;
+  OutputWriter writer;
   Poll poll;  // What it throws ends a worker's call.
   Budget large_files{512 * kMiB};
   Budget pixels{1024 * kMiB};
@@ -43,16 +44,17 @@ class Worker {
     Outcome* outcome;
     Bytes file{};
     Recipe recipe{};
-    size_t pixel_bytes = 0;
+    size_t pixel_bytes = 0;  // With its metadata, which may be larger.
   };
 
   void read(Item& item);
   u8* make_room(size_t bytes);
   void convert_items();
   // These take items whose recipes differ only in metadata.
-  void convert_alike(std::span<Item* const> items, bool may_use_gpu_memory);
-  void write(std::span<Item* const> items, const Batch& batch);
-  [[nodiscard]] EncodedBatch encode(std::span<Item* const> items, const ImageList& images) const;
+  void convert_alike(std::span<Item* const> items, Engine engine);
+  void write(std::span<Item* const> items, const Batch& batch, Engine engine);
+  [[nodiscard]] EncodedBatch encode(std::span<Item* const> items, const ImageList& images,
+                                    Engine engine) const;
 
   Workshop* workshop_;
   // Files are read into this, from where they go to the GPU without a copy.

@@ -77,7 +77,7 @@ set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 add_library(pixrush_internal INTERFACE)
 target_include_directories(pixrush_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                       ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_VERSION="${PROJECT_VERSION}" ZLIB_CONST)
 target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads)
 
 add_library(pixrush_host OBJECT ${host_sources})

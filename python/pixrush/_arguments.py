@@ -97,7 +97,9 @@ def quantization_tables(tables: object) -> list[list[int]]:
     """One table or several, flat or square, or a mapping of them as Pillow has."""
     if tables is None:
         return []
-    divisors = np.asarray(list(tables.values()) if isinstance(tables, Mapping) else tables, object)
+    if isinstance(tables, Mapping):
+        tables = [tables[slot] for slot in sorted(tables)]
+    divisors = np.asarray(tables, object)
     if not {divisors.shape, divisors.shape[1:]} & {(64,), (8, 8)} or divisors.size == 0:
         raise wrong_call(f"tables has the shape {divisors.shape}, and a table is 64 or 8 x 8")
     if not all(hasattr(divisor, "__index__") for divisor in divisors.flat):

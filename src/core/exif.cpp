@@ -98,6 +98,12 @@ std::optional<u32> xmp_orientation(std::string_view xmp) {
 
 }  // namespace
 
+bool has_tiff_header(Bytes exif) {
+  const std::string_view start = as_text(exif).substr(0, 4);
+  return exif.size() >= 8 &&
+         (start == std::string_view("II*\0", 4) || start == std::string_view("MM\0*", 4));
+}
+
 int find_orientation(Bytes exif, std::string_view xmp) {
   const Tiff tiff(exif);
   const std::optional<u32> own = tiff.read(tiff.find(tiff.first_directory(), tag::kOrientation));
@@ -114,13 +120,13 @@ Bytes without_exif_label(Bytes exif) {
 
 void reset_orientation(std::span<u8> exif, u32 width, u32 height) {
   const Tiff tiff(exif);
-  const size_t first = tiff.first_directory();
-  const size_t second = tiff.read(tiff.find(first, tag::kExifDirectory)).value_or(0);
-  tiff.write(exif, tiff.find(first, tag::kOrientation), 1);
-  tiff.write(exif, tiff.find(first, tag::kWidth), width);
-  tiff.write(exif, tiff.find(first, tag::kHeight), height);
-  tiff.write(exif, tiff.find(second, tag::kPixelsAcross), width);
-  tiff.write(exif, tiff.find(second, tag::kPixelsDown), height);
+  const size_t directory = tiff.first_directory();
+  const size_t inner = tiff.read(tiff.find(directory, tag::kExifDirectory)).value_or(0);
+  tiff.write(exif, tiff.find(directory, tag::kOrientation), 1);
+  tiff.write(exif, tiff.find(directory, tag::kWidth), width);
+  tiff.write(exif, tiff.find(directory, tag::kHeight), height);
+  tiff.write(exif, tiff.find(inner, tag::kPixelsAcross), width);
+  tiff.write(exif, tiff.find(inner, tag::kPixelsDown), height);
 }
 
 void drop_thumbnail(std::vector<u8>& exif) {
@@ -140,7 +146,7 @@ void drop_thumbnail(std::vector<u8>& exif) {
   const size_t end_marker = claimed.rfind("\xFF\xD9");
   if (claimed.starts_with("\xFF\xD8") && end_marker != std::string_view::npos) {
     std::ranges::fill(std::span(exif).subspan(start, end_marker + 2), 0);
-    if (std::ranges::all_of(std::span(exif).subspan(start), [](u8 byte) { return byte == 0; })) {
+    if (start + claimed.size() == exif.size()) {
       exif.resize(start);
     }
   }

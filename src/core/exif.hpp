@@ -10,6 +10,8 @@
 
 namespace pixrush {
 
+bool has_tiff_header(Bytes exif);
+
 // From 1 to 8: EXIF's tag, failing that XMP's, and failing that 1.
 int find_orientation(Bytes exif, std::string_view xmp);
 

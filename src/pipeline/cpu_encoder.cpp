@@ -60,8 +60,8 @@ void encode_on_cpu(const Services& services, const Encoding& call, std::span<Ent
   const size_t most_bytes = std::min(kMostFetchedBytes, resources.pinned.most_bytes() / 2);
   // The largest go first, so that the threads end together.
   std::vector<Entry*> sorted(entries.begin(), entries.end());
-  std::ranges::stable_sort(sorted, std::greater(),
-                           [](const Entry* entry) { return entry->image.view().packed_bytes(); });
+  std::ranges::sort(sorted, std::greater(),
+                    [](const Entry* entry) { return entry->image.view().packed_bytes(); });
   for (std::span<Entry* const> left = sorted; !left.empty();) {
     size_t count = 1;
     size_t bytes = fetched_bytes(left[0]);

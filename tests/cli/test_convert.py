@@ -203,6 +203,35 @@ def test_two_inputs_with_one_output_name_both_fail(pixrush, save):
     assert_array_equal(read("in/a.png"), pixels)
 
 
+def test_a_shared_output_name_is_an_error_even_if_that_output_exists(pixrush, save):
+    for name in ("in/a.jpg", "in/a.png", "out/a.png", "in/b.jpg"):
+        save(name)
+    Path("out/b.png").mkdir()
+    lines = pixrush.lines("convert", "in", "-o", "out", "--to", "png", "--skip-existing", status=1)
+    assert ["same output name" in line["message"] for line in lines] == [True, True, False]
+    assert "not a plain file" in lines[2]["message"]
+
+
+@pytest.mark.parametrize("options", [[], ["--force"]])
+def test_two_names_for_one_output_overwrite_nothing(pixrush, save, options):
+    pixels = [save("in/p/x.png"), save("in/q/x.png", size=(3, 3))]
+    Path("out/p").mkdir(parents=True)
+    Path("out/q").symlink_to("p")
+    lines = pixrush.lines("convert", "in", "-o", "out", "--to", "png", *options, status=1)
+    statuses = [line["status"] for line in lines]
+    assert sorted(statuses) == ["error", "ok"]
+    assert_array_equal(read("out/p/x.png"), pixels[statuses.index("ok")])
+
+
+def test_an_input_that_only_seems_a_repeat_is_not_dropped(pixrush, save):
+    save("a/x.jpg")
+    save("b/x.jpg")
+    Path("b/sub").mkdir()
+    Path("a/link").symlink_to("../b/sub")
+    result = pixrush("convert", "a/x.jpg", "a/link/../x.jpg", "-o", "o", "--to", "png", status=1)
+    assert result.err.count("same output name") == 2
+
+
 def test_force_does_not_overwrite_another_input(pixrush, save):
     pixels = save("p/in/x.png")
     save("p/in/in/x.png", size=(3, 3))
@@ -270,6 +299,20 @@ def test_a_signal_leaves_only_whole_files_and_the_rest_can_be_resumed(pixrush, s
     assert {file.read_bytes() for file in Path("out").iterdir()} == {Path("whole.jpg").read_bytes()}
 
 
+def test_after_a_signal_every_written_file_has_its_line(without_cuda, save):
+    save("in/0.jpg", size=(8, 8))
+    for number in range(1, 3000):
+        os.link("in/0.jpg", f"in/{number}.jpg")
+    command = [without_cuda.program, "convert", "in", "-o", "out", "--to", "jpeg", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        while len(list(Path("out").glob("*.jpg"))) < 2000:  # Their lines overfill the pipe.
+            time.sleep(0.01)
+        process.terminate()
+        time.sleep(0.1)
+        lines = process.stdout.read().splitlines()
+    assert (process.returncode, len(lines)) == (-signal.SIGTERM, len(files_in("out")))
+
+
 def test_memory_grows_only_with_the_names(without_cuda, save):
     save("one.jpg", size=(64, 64), icc_profile=bytes(4000))
     os.mkfifo("last.jpg")  # It holds the command while its peak is read.
@@ -330,6 +373,7 @@ def test_odd_names_stay_text(pixrush, save):
         ("a.jpg -o b.jpg --mode hsv", "--mode"),
         ("a.jpg -o b.jpg --background 1,2,300", "colour"),
         ("a.jpg -o b.jpg --force --skip-existing", "excludes"),
+        ("a.jpg -o absent/../b.png", "does not exist"),
         (". -o a.jpg --to png", "must be a folder"),
         ("--files-from absent.txt -o out --to png", "cannot read the list"),
     ],

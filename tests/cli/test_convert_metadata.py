@@ -62,7 +62,7 @@ def test_both_are_kept_unless_stripped(pixrush, save, source, output):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("after", [b"", b"a maker's note"])
+@pytest.mark.parametrize("after", [b"", b"a maker's note", bytes(8)])
 def test_an_applied_orientation_is_reset_and_the_thumbnail_goes(pixrush, save, order, after):
     original = cameras_exif(6, order, after=after)
     save("a.jpg", exif=original)
@@ -95,6 +95,8 @@ def test_damaged_exif_costs_no_picture(pixrush, save):
         ("RGB", b"RGB ", "-o b.png --mode rgba", True, True),
         ("L", b"GRAY", "-o b.jpg --mode rgb", False, False),
         ("L", b"RGB ", "-o b.jpg --mode rgb", True, False),
+        ("L", b"RGB ", "-o b.jpg", True, True),
+        ("L", b"RGB ", "-o b.png", False, True),
         ("CMYK", b"CMYK", "-o b.png", False, False),
         ("CMYK", b"CMYK", "-o b.jpg", True, True),
     ],
@@ -116,6 +118,21 @@ def test_exif_too_large_for_jpeg_loses_its_thumbnail_or_goes_with_a_warning(pixr
     save("b.png", exif=cameras_exif(1, after=b"x" * 70_000), icc_profile=profile(b"RGB "))
     assert "no room for the" in pixrush("convert", "b.png", "-o", "b.jpg").err
     assert metadata("b.jpg") == (None, profile(b"RGB "))
+
+
+def test_exif_in_several_segments_is_kept_whole(pixrush, save):
+    whole = cameras_exif(1)
+    save("a.jpg", exif=whole[:60], comment=whole[:6] + whole[60:])
+    Path("a.jpg").write_bytes(Path("a.jpg").read_bytes().replace(b"\xff\xfe", b"\xff\xe1", 1))
+    pixrush("convert", "a.jpg", "-o", "b.png")
+    assert metadata("b.png")[0] == whole
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_broken_exif_stays_out_of_a_png(pixrush, save):
+    save("a.jpg", exif=b"Exif\0\0no TIFF header")
+    assert "EXIF is broken" in pixrush("convert", "a.jpg", "-o", "b.png").err
+    assert metadata("b.png")[0] is None
 
 
 def test_an_orientation_that_would_be_lost_is_warned_of(pixrush, save):

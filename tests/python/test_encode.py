@@ -62,7 +62,7 @@ def test_own_tables_are_used_as_pillow_uses_them(engine, count):
     pixels, tables = noise(20, 30, 3), noise(count, 64).clip(1)
     expected = pillows(pixels, tables=tables.tolist())
     quantization = Image.open(io.BytesIO(expected)).quantization
-    for form in (tables, tables.reshape(-1, 8, 8).tolist(), quantization):
+    for form in (tables, tables.reshape(-1, 8, 8).tolist(), dict(reversed(quantization.items()))):
         assert px.encode(pixels, "jpeg", tables=form, engine=engine) == expected
     assert px.encode(pixels, "jpeg", tables=tables[0]) == pillows(
         pixels, tables=tables[:1].tolist()

@@ -6,30 +6,35 @@
 #include "core/views.hpp"
 
 namespace pixrush::test {
+namespace {
+
+void choose_settings(const EncodeOptions& options, jpeg_compress_struct& library) {
+  if (options.quality) {
+    jpeg_set_quality(&library, *options.quality, TRUE);
+  }
+  for (int slot = 0; slot < std::ssize(options.tables); ++slot) {
+    const std::vector<unsigned> table(options.tables[slot].begin(), options.tables[slot].end());
+    jpeg_add_quant_table(&library, slot, table.data(), 100, TRUE);
+    for (int c = slot; c < library.num_components; ++c) {
+      library.comp_info[c].quant_tbl_no = slot;
+    }
+  }
+  if (const std::optional<Subsampling> asked = options.subsampling) {
+    using enum Subsampling;
+    library.comp_info[0].h_samp_factor = asked == s422 || asked == s420 ? 2 : 1;
+    library.comp_info[0].v_samp_factor = asked == s440 || asked == s420 ? 2 : 1;
+  }
+  library.optimize_coding = options.optimize ? TRUE : FALSE;
+  library.restart_interval = options.restart;
+  if (options.progressive) {
+    jpeg_simple_progression(&library);
+  }
+}
+
+}  // namespace
 
 File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options) {
-  const auto choose = [&](jpeg_compress_struct& library) {
-    if (options.quality) {
-      jpeg_set_quality(&library, *options.quality, TRUE);
-    }
-    for (int slot = 0; slot < std::ssize(options.tables); ++slot) {
-      const std::vector<unsigned> table(options.tables[slot].begin(), options.tables[slot].end());
-      jpeg_add_quant_table(&library, slot, table.data(), 100, TRUE);
-      for (int c = slot; c < library.num_components; ++c) {
-        library.comp_info[c].quant_tbl_no = slot;
-      }
-    }
-    if (const std::optional<Subsampling> asked = options.subsampling) {
-      using enum Subsampling;
-      library.comp_info[0].h_samp_factor = asked == s422 || asked == s420 ? 2 : 1;
-      library.comp_info[0].v_samp_factor = asked == s440 || asked == s420 ? 2 : 1;
-    }
-    library.optimize_coding = options.optimize ? TRUE : FALSE;
-    library.restart_interval = options.restart;
-    if (options.progressive) {
-      jpeg_simple_progression(&library);
-    }
-  };
+  const auto choose = [&](jpeg_compress_struct& library) { choose_settings(options, library); };
   return libjpeg_file(canvas, choose, [&](jpeg_compress_struct& library) {
     if (!options.exif.empty() && !options.exif[0].empty()) {
       const std::string payload = std::string("Exif\0\0", 6).append(as_text(options.exif[0]));

@@ -4,9 +4,7 @@
 #include "gpu/kernel.cuh"
 #include "jpeg/format.hpp"
 
-namespace pixrush::jpeg {
-
-namespace idct {
+namespace pixrush::jpeg::idct {
 
 constexpr int kConstantBits = 13;
 constexpr int kExtraBits = 2;  // The precision that is kept between the two passes.
@@ -45,5 +43,4 @@ __device__ __forceinline__ void transform(int* values) {
   }
 }
 
-}  // namespace idct
-}  // namespace pixrush::jpeg
+}  // namespace pixrush::jpeg::idct

@@ -21,6 +21,10 @@ __device__ __forceinline__ Share share_of(const Job& job, const Frame& frame, u3
           pieces + min((index + 1) * each, frame.piece_count)};
 }
 
+__device__ __forceinline__ Share share_of_thread(const Job& job, const Frame& frame) {
+  return share_of(job, frame, threadIdx.x, divide_up(frame.piece_count, kThreads));
+}
+
 // Here only the last byte counts, so a length is kept from overflowing.
 __device__ __forceinline__ BitString join(BitString earlier, BitString later) {
   BitString both = earlier.then(later);
@@ -35,8 +39,7 @@ __device__ __forceinline__ BitString string_of(const Piece& piece) {
 // A block takes an image, and a thread a run of its pieces. It finds where in a byte each starts.
 __global__ void __launch_bounds__(kThreads) align_pieces(Job job) {
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
-  const auto [first, end] =
-      share_of(job, frame, threadIdx.x, divide_up(frame.piece_count, kThreads));
+  const auto [first, end] = share_of_thread(job, frame);
   BitString own{};
 #pragma unroll 4
   for (const Piece* piece = first; piece < end; ++piece) {
@@ -130,8 +133,7 @@ __device__ __forceinline__ u8* append(u8* to, const u8* from, u32 bytes) {
 // piece in it, and writes all that comes before the scan.
 __global__ void __launch_bounds__(kThreads) place_files(Job job) {
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
-  const auto [first, end] =
-      share_of(job, frame, threadIdx.x, divide_up(frame.piece_count, kThreads));
+  const auto [first, end] = share_of_thread(job, frame);
   Needs own{};
 #pragma unroll 4
   for (const Piece* piece = first; piece < end; ++piece) {

@@ -97,12 +97,11 @@ void HeadWriter::write_frame(const ImageView& view) {
 }
 
 void HeadWriter::write_standard_tables(int components) {
-  static const std::array kTables = {Tables().dc(0), Tables().ac(0), Tables().dc(1),
-                                     Tables().ac(1)};
+  static const std::array tables = {Tables().dc(0), Tables().ac(0), Tables().dc(1), Tables().ac(1)};
   for (size_t i = 0; i < (components == 3 ? 4 : 2); ++i) {
-    begin_segment(marker::kDht, 1 + kTables.at(i).size());
+    begin_segment(marker::kDht, 1 + tables.at(i).size());
     write({i % 2 << 4 | i / 2});
-    write(kTables.at(i));
+    write(tables.at(i));
   }
 }
 

@@ -38,6 +38,19 @@ struct Rarest {
   }
 };
 
+__device__ __forceinline__ Rarest rarest_in_warp(const u64 (&keys)[kSymbolsPerLane]) {
+  Rarest rarest;
+#pragma unroll
+  for (const u64 key : keys) {
+    rarest = rarest.with({key, kNoSubtree});
+  }
+#pragma unroll
+  for (u32 distance = 1; distance < gpu::kWarpSize; distance *= 2) {
+    rarest = rarest.with(gpu::shuffle(rarest, threadIdx.x ^ distance));
+  }
+  return rarest;
+}
+
 // The warp joins the two rarest subtrees until one is left. Each is known by one of its symbols.
 __device__ void grow(const u32* counts, u32 symbols, Tree& tree) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
@@ -51,15 +64,7 @@ __device__ void grow(const u32* counts, u32 symbols, Tree& tree) {
     keys[i] = count > 0 ? key_of(count, symbol) : kNoSubtree;
   }
   while (true) {
-    Rarest rarest;
-#pragma unroll
-    for (const u64 key : keys) {
-      rarest = rarest.with({key, kNoSubtree});
-    }
-#pragma unroll
-    for (u32 distance = 1; distance < gpu::kWarpSize; distance *= 2) {
-      rarest = rarest.with(gpu::shuffle(rarest, lane ^ distance));
-    }
+    const Rarest rarest = rarest_in_warp(keys);
     if (rarest.second == kNoSubtree) {
       break;
     }

@@ -128,6 +128,15 @@ class Parser {
     restart_interval_ = big_endian_16(segment, 0);
   }
 
+  // A later segment with a header of its own is a duplicate.
+  void read_exif(Bytes exif) {
+    if (header_.exif.empty()) {
+      header_.exif = exif;
+    } else if (!has_tiff_header(exif)) {
+      header_.exif_sequels.push_back(exif);
+    }
+  }
+
   void read_metadata(int application, Bytes segment) {
     constexpr std::string_view kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
     constexpr std::string_view kIcc = "ICC_PROFILE\0"sv;
@@ -139,8 +148,8 @@ class Parser {
       if (segment[5] != 1) {
         warn(header_.warning, concat("JFIF version ", int{segment[5]}, " is unknown"));
       }
-    } else if (application == 1 && text.starts_with("Exif\0\0"sv) && header_.exif.empty()) {
-      header_.exif = without_exif_label(segment);
+    } else if (application == 1 && text.starts_with("Exif\0\0"sv)) {
+      read_exif(without_exif_label(segment));
     } else if (application == 1 && text.starts_with(kXmp)) {
       header_.xmp = text.substr(kXmp.size());
     } else if (application == 2 && text.size() >= kIcc.size() + 2 && text.starts_with(kIcc)) {
@@ -405,6 +414,9 @@ ImageInfo describe(const Header& header) {
     info.sampling.push_back(component.sampling);
   }
   info.exif.assign(header.exif.begin(), header.exif.end());
+  for (const Bytes sequel : header.exif_sequels) {
+    info.exif.insert(info.exif.end(), sequel.begin(), sequel.end());
+  }
   info.icc = join_icc_chunks(header.icc_chunks);
   info.xmp = header.xmp;
   return info;

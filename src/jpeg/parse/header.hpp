@@ -51,6 +51,7 @@ struct Header {
   std::vector<ScanHeader> scans;  // Of sequential and lossless Huffman files only.
 
   Bytes exif;
+  std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
   std::string_view xmp;
   std::vector<Bytes> icc_chunks;  // Each starts with its number and the count.
 

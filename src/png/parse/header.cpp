@@ -1,6 +1,5 @@
 #include "png/parse/header.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
