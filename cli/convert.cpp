@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <map>
 #include <nlohmann/json.hpp>
@@ -34,7 +35,9 @@ class Reporter {
     if (json_) {
       using Json = nlohmann::ordered_json;
       const char* status = warns ? "warning" : "ok";
-      progress_.hide();
+      if (prints_to_terminal_) {
+        progress_.hide();
+      }
       print_json({{"input", task.input},
                   {"output", error ? Json() : Json(task.output)},
                   {"engine", outcome.decoder ? Json(to_string(*outcome.decoder)) : Json()},
@@ -73,6 +76,7 @@ class Reporter {
   }
 
   bool json_;
+  bool prints_to_terminal_ = isatty(STDOUT_FILENO) != 0;
   Progress progress_;
   size_t written_ = 0;
   size_t failed_ = 0;

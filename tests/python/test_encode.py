@@ -135,7 +135,7 @@ def test_a_file_acts_as_read_only_bytes(device):
 
 def test_a_bad_image_costs_one_file(photo, device):
     images = [photo[1], photo[1].astype(np.float32)]
-    with pytest.raises(px.Error, match="image 1: unsupported: .*float32") as raised:
+    with pytest.raises(px.Error, match=r"image 1: unsupported: .*float32") as raised:
         px.encode(images, "jpeg")
     assert raised.value.batch == [pillows(photo[1]), None]
     assert px.encode(images[1], "jpeg", on_error="keep") is None

@@ -108,10 +108,11 @@ class DcPredictor {
 __device__ __forceinline__ gpu::Task load_task(const Job& job, TaskMemory& memory) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   gpu::block_copy(&memory.reciprocals, job.workspace[job.reciprocals]);
-  gpu::block_copy(&memory.frame, job.workspace[job.frames] + task.item);
+  const Frame& frame = job.workspace[job.frames][task.item];
+  gpu::block_copy(&memory.frame, &frame);
   __syncthreads();
-  if (threadIdx.x == 0 && memory.frame.samples.data == nullptr) {
-    memory.frame.samples.data = job.workspace[memory.frame.samples.staged];
+  if (threadIdx.x == 0 && frame.samples.data == nullptr) {
+    memory.frame.samples.data = job.workspace[frame.samples.staged];
   }
   return task;
 }
