@@ -51,7 +51,8 @@ void Worker::read(Item& item) {
                      [this](size_t bytes) { return make_room(bytes); });
   });
   const Source source = Source::memory(item.file);
-  const ImageInfo info = workshop_->context.info({&source, 1})[0];
+  const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
+  const ImageInfo& info = infos[0];
   item.recipe = choose_recipe(info, workshop_->wishes);
   const int channels = item.recipe.flatten ? 4 + 3 : pixel::channels_of(item.recipe.written);
   item.pixel_bytes =

@@ -1,10 +1,10 @@
 """What an encode gives."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, overload
 
 from pixrush import _core
-from pixrush._errors import Error
+from pixrush._results import ResultList
 
 
 class EncodedFile(_core.File):
@@ -50,14 +50,7 @@ class EncodedFile(_core.File):
         return f"<pixrush.EncodedFile of {len(self)} bytes, by the {self.engine} engine>"
 
 
-class EncodedBatch(list[EncodedFile | Any]):
+class EncodedBatch(ResultList[EncodedFile]):
     """An `EncodedFile` for each image, with `None` for each that failed."""
 
     __module__ = "pixrush"
-
-    errors: list[Error]
-    """Why entries failed, by rising `index`."""
-
-    def __init__(self, files: Iterable[EncodedFile | None], errors: list[Error]) -> None:
-        super().__init__(files)
-        self.errors = errors

@@ -1,10 +1,8 @@
 """What files' headers say."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from pixrush._errors import Error
+from pixrush._results import ResultList
 
 
 @dataclass(frozen=True)
@@ -30,12 +28,5 @@ class ImageInfo:
     xmp: bytes = field(repr=False)
 
 
-class InfoList(list[ImageInfo | Any]):
+class InfoList(ResultList[ImageInfo]):
     """An `ImageInfo` for each source, with `None` for each that failed."""
-
-    errors: list[Error]
-    """Why entries failed, by rising `index`."""
-
-    def __init__(self, infos: Iterable[ImageInfo | None], errors: list[Error]) -> None:
-        super().__init__(infos)
-        self.errors = errors

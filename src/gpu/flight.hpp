@@ -34,11 +34,7 @@ class Flight {
 
   // `attentively` is for when a caller is waiting, and nothing else would keep the GPU busy.
   void land(bool attentively) {
-    if (attentively) {
-      lane_->wait_attentively();
-    } else {
-      lane_->wait();
-    }
+    lane_->wait(attentively);
     resources_->workspace.release(*std::exchange(lane_, nullptr));
   }
 

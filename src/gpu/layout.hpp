@@ -8,6 +8,12 @@
 
 namespace pixrush::gpu {
 
+inline void add_tasks(std::vector<Task>& tasks, size_t item, u32 count) {
+  for (u32 index = 0; index < count; ++index) {
+    tasks.push_back({static_cast<u32>(item), index});
+  }
+}
+
 // Hands out the regions of a workspace, one after the other.
 class Layout {
  public:

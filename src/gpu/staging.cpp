@@ -18,7 +18,11 @@ constexpr size_t kLargestGapBytes = 128;
 
 }  // namespace
 
-HostBuffer::HostBuffer(Pool& pinned, size_t bytes) : pinned_(pinned.try_lease(bytes)) {
+HostBuffer::HostBuffer(Pool& pinned, size_t bytes) {
+  if (bytes == 0) {
+    return;
+  }
+  pinned_ = pinned.try_lease(bytes);
   if (!pinned_) {
     pageable_ = allocate(MemoryKind::pageable, bytes);
   }

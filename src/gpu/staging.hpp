@@ -16,6 +16,7 @@ namespace pixrush::gpu {
 class HostBuffer {
  public:
   HostBuffer() = default;
+  // For no bytes it takes no memory.
   HostBuffer(Pool& pinned, size_t bytes);
 
   [[nodiscard]] u8* data() const { return pinned_ ? pinned_.get() : pageable_.get(); }
@@ -44,6 +45,21 @@ class Upload {
  public:
   // Bytes that lie between two close staged buffers may be overwritten.
   void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
+  // Adds objects in ordinary memory at `end` or soon after, and moves `end` past them.
+  template <class T>
+  Offset<T> append(size_t& end, const T* first, size_t count) {
+    const size_t start = round_up(end, alignof(T));
+    end = start + count * sizeof(T);
+    add({start}, {reinterpret_cast<const u8*>(first), end - start}, false);
+    return {start};
+  }
+  template <class T>
+  Offset<T> append(size_t& end, const std::vector<T>& list) {
+    return append(end, list.data(), list.size());
+  }
+  TaskList append_tasks(size_t& end, const std::vector<Task>& tasks) {
+    return {append(end, tasks), static_cast<u32>(tasks.size())};
+  }
   // Begins to copy the buffers that are not pinned. The upload must outlive the chore.
   [[nodiscard]] Crew::Chore stage(Pool& pinned, Crew& crew);
   // Once that is finished. The upload must then live until the stream has done the transfer.

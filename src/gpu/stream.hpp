@@ -59,6 +59,7 @@ class Lane {
   // Waking by the driver takes up to 0.2 ms, as long as a small decode. So this sleeps in short
   // naps at first, and looks after each.
   void wait_attentively() const;
+  void wait(bool attentively) const { attentively ? wait_attentively() : wait(); }
   void drain() {
     seal();
     wait();

@@ -5,16 +5,14 @@
 #include "gpu/transfer.hpp"
 #include "jpeg/encode/cpu.hpp"
 #include "pipeline/encoders.hpp"
+#include "pipeline/host_staging.hpp"
 #include "png/encode/cpu.hpp"
 
 namespace pixrush::pipeline {
 namespace {
 
 size_t fetched_bytes(const Entry* entry) {
-  constexpr size_t kAlignment = 64;
-  return entry->memory == gpu::MemoryKind::device
-             ? round_up(entry->image.view().packed_bytes(), kAlignment)
-             : 0;
+  return entry->memory == gpu::MemoryKind::device ? staged_bytes(entry->image.view()) : 0;
 }
 
 EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView& on_host,
@@ -30,8 +28,7 @@ EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView
 void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
                       std::span<Entry* const> entries, size_t bytes, Interruption& interruption) {
   using enum gpu::MemoryKind;
-  const gpu::HostBuffer fetched =
-      bytes > 0 ? gpu::HostBuffer(resources.pinned, bytes) : gpu::HostBuffer();
+  const gpu::HostBuffer fetched(resources.pinned, bytes);
   std::vector<ImageView> views;
   gpu::Transfer transfer;
   u8* next = fetched.data();
@@ -54,23 +51,15 @@ void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
 
 void encode_on_cpu(const Services& services, const Encoding& call, std::span<Entry* const> entries,
                    Interruption& interruption) {
-  // Enough for every core to have several images between two transfers.
-  constexpr size_t kMostFetchedBytes = 512 * kMiB;
   gpu::Resources& resources = *services.resources;
-  const size_t most_bytes = std::min(kMostFetchedBytes, resources.pinned.most_bytes() / 2);
   // The largest go first, so that the threads end together.
   std::vector<Entry*> sorted(entries.begin(), entries.end());
   std::ranges::sort(sorted, std::greater(),
                     [](const Entry* entry) { return entry->image.view().packed_bytes(); });
-  for (std::span<Entry* const> left = sorted; !left.empty();) {
-    size_t count = 1;
-    size_t bytes = fetched_bytes(left[0]);
-    while (count < left.size() && bytes + fetched_bytes(left[count]) <= most_bytes) {
-      bytes += fetched_bytes(left[count++]);
-    }
-    fetch_and_encode(resources, call, left.first(count), bytes, interruption);
-    left = left.subspan(count);
-  }
+  for_each_bufferful(resources.pinned, std::span(sorted), fetched_bytes,
+                     [&](std::span<Entry* const> some, size_t bytes) {
+                       fetch_and_encode(resources, call, some, bytes, interruption);
+                     });
 }
 
 }  // namespace pixrush::pipeline

@@ -4,14 +4,11 @@
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/cpu.hpp"
 #include "pipeline/engines.hpp"
+#include "pipeline/host_staging.hpp"
 #include "png/decode/cpu.hpp"
 
 namespace pixrush::pipeline {
 namespace {
-
-// Enough for every core to have several images between two transfers.
-constexpr size_t kMostStagedBytes = 512 * kMiB;
-constexpr size_t kStagingAlignment = 64;
 
 // Into `views`, which are on the host.
 void decode_into(ThreadPool& threads, std::span<Item* const> items,
@@ -36,10 +33,6 @@ void decode_into(ThreadPool& threads, std::span<Item* const> items,
   });
 }
 
-size_t staged_bytes(const Item* item) {
-  return round_up(item->target.view.packed_bytes(), kStagingAlignment);
-}
-
 void decode_and_upload(const Services& services, std::span<Item* const> items, size_t bytes,
                        const gpu::Fence& fence, bool partial, Interruption& interruption) {
   const gpu::HostBuffer staging(services.resources->pinned, bytes);
@@ -47,7 +40,7 @@ void decode_and_upload(const Services& services, std::span<Item* const> items, s
   u8* next = staging.data();
   for (const Item* item : items) {
     views.push_back(packed_at(next, item->target.view));
-    next += staged_bytes(item);
+    next += staged_bytes(item->target.view);
   }
   decode_into(services.resources->helpers, items, views, partial, interruption);
 
@@ -74,16 +67,12 @@ void decode_on_cpu(const Services& services, std::span<Item* const> items, const
     decode_into(services.resources->helpers, items, views, partial, interruption);
     return;
   }
-  const size_t most_bytes = std::min(kMostStagedBytes, services.resources->pinned.most_bytes() / 2);
-  while (!items.empty()) {
-    size_t count = 1;
-    size_t bytes = staged_bytes(items[0]);
-    while (count < items.size() && bytes + staged_bytes(items[count]) <= most_bytes) {
-      bytes += staged_bytes(items[count++]);
-    }
-    decode_and_upload(services, items.first(count), bytes, call.fence, partial, interruption);
-    items = items.subspan(count);
-  }
+  for_each_bufferful(
+      services.resources->pinned, items,
+      [](const Item* item) { return staged_bytes(item->target.view); },
+      [&](std::span<Item* const> some, size_t bytes) {
+        decode_and_upload(services, some, bytes, call.fence, partial, interruption);
+      });
 }
 
 }  // namespace pixrush::pipeline

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/views.hpp"
+#include "gpu/transfer.hpp"
 #include "jpeg/encode/plan.hpp"
 #include "pipeline/encoders.hpp"
 #include "pipeline/storage.hpp"
@@ -53,10 +54,11 @@ class Packing {
       const ImageView& view = attempt.entry->image.view();
       return attempt.is_on_host() && !has_no_gaps(view) ? view.packed_bytes() : 0;
     };
+    size_t all_bytes = 0;
     for (const Attempt& attempt : attempts) {
-      bytes_ += bytes_to_pack(attempt);
+      all_bytes += bytes_to_pack(attempt);
     }
-    memory_ = bytes_ > 0 ? gpu::HostBuffer(resources.pinned, bytes_) : gpu::HostBuffer();
+    memory_ = gpu::HostBuffer(resources.pinned, all_bytes);
     u8* next = memory_.data();
     images_.reserve(attempts.size());
     for (const Attempt& attempt : attempts) {
@@ -65,7 +67,8 @@ class Packing {
       bool pinned = entry.memory == gpu::MemoryKind::pinned;
       if (const size_t bytes = bytes_to_pack(attempt); bytes > 0) {
         view = packed_at(std::exchange(next, next + bytes), view);
-        add_bands({view, entry.image.view()}, bands_);
+        transfer_.add({view, entry.image.view()}, gpu::MemoryKind::pageable,
+                      gpu::MemoryKind::pageable);
         pinned = memory_.is_pinned();
       }
       const Bytes to_upload =
@@ -77,18 +80,15 @@ class Packing {
 
   [[nodiscard]] std::span<const CudaPlan::Image> images() const { return images_; }
 
-  void run(Crew& crew, Interruption& interruption) const {
-    if (!bands_.empty()) {
-      crew.begin(bands_.size(), gpu::copy_helpers(bytes_),
-                 [this](size_t i) { copy_pixels(bands_[i]); })
-          .finish(interruption);
+  void run(gpu::Resources& resources, Interruption& interruption) const {
+    if (memory_.data() != nullptr) {
+      transfer_.run(resources, nullptr, interruption);
     }
   }
 
  private:
-  size_t bytes_ = 0;
   gpu::HostBuffer memory_;
-  std::vector<PixelCopy> bands_;
+  gpu::Transfer transfer_;
   std::vector<CudaPlan::Image> images_;
 };
 
@@ -111,7 +111,7 @@ class Part {
   [[nodiscard]] std::span<const Attempt> attempts() const { return attempts_; }
 
   void stage(Crew& crew, Interruption& interruption) {
-    packing_.run(crew, interruption);
+    packing_.run(*resources_, interruption);
     upload_.stage(resources_->pinned, crew).finish(interruption);
     reports_ = gpu::HostBuffer(resources_->pinned, report_bytes());
   }
@@ -132,7 +132,7 @@ class Part {
 
   // Waits for the kernels, and sends for the files. Their entries have them once finish() returns.
   std::span<const Report> fetch(const Services& services, bool attentively) {
-    wait(attentively);
+    lane_->wait(attentively);
     const std::span<const Report> all(reports(), attempts_.size());
     size_t bytes = 0;
     for (const Report& report : all) {
@@ -152,7 +152,7 @@ class Part {
 
   [[nodiscard]] bool is_idle() const { return lane_->is_done(); }
   void finish(bool attentively) {
-    wait(attentively);
+    lane_->wait(attentively);
     lane_.reset();
   }
 
@@ -160,7 +160,6 @@ class Part {
   [[nodiscard]] size_t report_bytes() const { return attempts_.size() * sizeof(Report); }
   [[nodiscard]] Report* reports() const { return reinterpret_cast<Report*>(reports_.data()); }
   void copy(const gpu::Copy& what) const { gpu::driver::copy({&what, 1}, lane_->stream()); }
-  void wait(bool attentively) const { attentively ? lane_->wait_attentively() : lane_->wait(); }
 
   gpu::Resources* resources_;
   std::vector<Attempt> attempts_;

@@ -15,12 +15,6 @@ namespace {
 // Bit positions must fit in 32 bits, with room for a block's worth of padding.
 constexpr size_t kLongestScanBytes = 511 * kMiB;
 
-void add_tasks(std::vector<gpu::Task>& tasks, size_t item, u32 count) {
-  for (u32 index = 0; index < count; ++index) {
-    tasks.push_back({static_cast<u32>(item), index});
-  }
-}
-
 std::span<const ScanComponent> components_of(const ScanHeader& scan) {
   return std::span(scan.components).first(scan.component_count);
 }
@@ -221,8 +215,8 @@ void CudaPlan::add_picture(const Image& image) {
                          layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
     }
     const ImageView& view = image.target.view;
-    add_tasks(tasks_.strips, pictures_.size() - 1,
-              divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
+    gpu::add_tasks(tasks_.strips, pictures_.size() - 1,
+                   divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
   }
   for (const ScanHeader& scan : header.scans) {
     add_scan(header, scan);
@@ -246,11 +240,11 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   reserve_arrays(scan);
 
   const size_t index = scans_.size() - 1;
-  add_tasks(tasks_.stretches, index, scan.stretch_count());
-  add_tasks(
+  gpu::add_tasks(tasks_.stretches, index, scan.stretch_count());
+  gpu::add_tasks(
       tasks_.walks, index,
       divide_up(scan.raw_pieces(), kWalkersPerBlock * kLinePieces * job_.tuning.lines_per_walker));
-  add_tasks(tasks_.groups, index, scan.group_count());
+  gpu::add_tasks(tasks_.groups, index, scan.group_count());
 }
 
 // Components whose tables are alike, whatever their numbers, share a pair.
@@ -328,7 +322,7 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source) {
     component.tiles = component.tiles_across * tiles_down;
     const u32 tile_tasks = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
     if (pictures_.back().fused && part.index == 0) {
-      add_tasks(tasks_.pixel_tiles, components_.size() - 1, tile_tasks);
+      gpu::add_tasks(tasks_.pixel_tiles, components_.size() - 1, tile_tasks);
       continue;
     }
     Plane& plane = pictures_.back().planes[part.index];
@@ -336,7 +330,7 @@ void CudaPlan::add_components(const Header& header, const ScanHeader& source) {
     plane.samples =
         layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
     component.plane = plane;
-    add_tasks(tasks_.plane_tiles, components_.size() - 1, tile_tasks);
+    gpu::add_tasks(tasks_.plane_tiles, components_.size() - 1, tile_tasks);
   }
 }
 
@@ -366,26 +360,17 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
       end += size_t{scan++->raw_pieces()} * kPieceBytes;
     }
   }
-  const auto append = [&]<class T>(const std::vector<T>& list) {
-    const size_t start = round_up(end, alignof(T));
-    end = start + list.size() * sizeof(T);
-    upload.add({start}, {reinterpret_cast<const u8*>(list.data()), end - start}, false);
-    return Offset<T>{start};
-  };
-  const auto append_tasks = [&](const std::vector<gpu::Task>& list) {
-    return gpu::TaskList{append(list), static_cast<u32>(list.size())};
-  };
-  job_.specs = append(specs_);
-  job_.scans = append(scans_);
-  job_.components = append(components_);
-  job_.pictures = append(pictures_);
-  job_.reports = append(reports_);
-  job_.stretches = append_tasks(tasks_.stretches);
-  job_.walks = append_tasks(tasks_.walks);
-  job_.groups = append_tasks(tasks_.groups);
-  job_.plane_tiles = append_tasks(tasks_.plane_tiles);
-  job_.pixel_tiles = append_tasks(tasks_.pixel_tiles);
-  job_.strips = append_tasks(tasks_.strips);
+  job_.specs = upload.append(end, specs_);
+  job_.scans = upload.append(end, scans_);
+  job_.components = upload.append(end, components_);
+  job_.pictures = upload.append(end, pictures_);
+  job_.reports = upload.append(end, reports_);
+  job_.stretches = upload.append_tasks(end, tasks_.stretches);
+  job_.walks = upload.append_tasks(end, tasks_.walks);
+  job_.groups = upload.append_tasks(end, tasks_.groups);
+  job_.plane_tiles = upload.append_tasks(end, tasks_.plane_tiles);
+  job_.pixel_tiles = upload.append_tasks(end, tasks_.pixel_tiles);
+  job_.strips = upload.append_tasks(end, tasks_.strips);
   layout_.reserve<u8>(end - layout_.bytes());
 }
 

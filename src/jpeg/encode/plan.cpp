@@ -203,9 +203,7 @@ void CudaPlan::add_frame(const Image& image, const Settings& settings, u32 most_
   if (settings.optimize) {
     frame.table_segments = layout_.reserve<TableSegment>(2 * frame.table_pairs());
   }
-  for (u32 index = 0; index < tasks; ++index) {
-    tasks_.push_back({static_cast<u32>(frames_.size() - 1), index});
-  }
+  gpu::add_tasks(tasks_, frames_.size() - 1, tasks);
 
   const HeadWriter::Place head = heads_.add(view, image.metadata);
   frame.head = {head.start};
@@ -216,18 +214,12 @@ void CudaPlan::add_frame(const Image& image, const Settings& settings, u32 most_
 // All that is uploaded lies together, so that what is staged goes in one copy.
 void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) {
   size_t end = layout_.bytes();
-  const auto append = [&]<class T>(const T* first, size_t count) {
-    const size_t start = round_up(end, alignof(T));
-    end = start + count * sizeof(T);
-    upload.add({start}, {reinterpret_cast<const u8*>(first), end - start}, false);
-    return Offset<T>{start};
-  };
-  job_.claims = append(&claims_, 1);
-  job_.reciprocals = append(&reciprocals_, 1);
-  job_.frames = append(frames_.data(), frames_.size());
-  job_.tasks = {append(tasks_.data(), tasks_.size()), static_cast<u32>(tasks_.size())};
-  const Offset<SymbolTables> tables = append(tables_.data(), tables_.size());
-  const Offset<u8> heads = append(heads_.text().data(), heads_.text().size());
+  job_.claims = upload.append(end, &claims_, 1);
+  job_.reciprocals = upload.append(end, &reciprocals_, 1);
+  job_.frames = upload.append(end, frames_);
+  job_.tasks = upload.append_tasks(end, tasks_);
+  const Offset<SymbolTables> tables = upload.append(end, tables_);
+  const Offset<u8> heads = upload.append(end, heads_.text());
   for (size_t i = 0; i < images.size(); ++i) {
     Frame& frame = frames_[i];
     frame.codes = {tables.bytes + (job_.optimize ? i * sizeof(SymbolTables) : 0)};

@@ -8,6 +8,7 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
+#include "core/metadata.hpp"
 #include "jpeg/parse/segments.hpp"
 #include "jpeg/parse/tables.hpp"
 
@@ -148,7 +149,7 @@ class Parser {
       if (segment[5] != 1) {
         warn(header_.warning, concat("JFIF version ", int{segment[5]}, " is unknown"));
       }
-    } else if (application == 1 && text.starts_with("Exif\0\0"sv)) {
+    } else if (application == 1 && text.starts_with(kExifLabel)) {
       read_exif(without_exif_label(segment));
     } else if (application == 1 && text.starts_with(kXmp)) {
       header_.xmp = text.substr(kXmp.size());
