@@ -9,6 +9,7 @@
 #include "cli/converter.hpp"
 #include "cli/signals.hpp"
 #include "core/fail.hpp"
+#include "pixel/planes.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -97,6 +98,9 @@ int convert(const ConvertArguments& arguments) {
   }
   if (wishes.jpeg.progressive && wishes.engine == Engine::cuda) {
     fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
+  }
+  if (wishes.format == FileFormat::png && pixel::is_planar(wishes.mode)) {
+    fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(wishes.mode));
   }
   const std::vector<Task> tasks = plan_tasks(arguments, wishes.format);
   Converter converter(tasks, wishes, arguments.force);

@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "jpeg/encode/settings.hpp"
 #include "pixel/convert.hpp"
+#include "pixel/planes.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -45,7 +46,8 @@ bool profile_fits(Bytes icc, Mode mode) {
 
 void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
   const bool is_turned = info.orientation != 1 && !wishes.no_orient;
-  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written);
+  const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
+  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
   const bool is_jpeg = wishes.format == FileFormat::jpeg;
   if (wishes.no_orient && find_orientation(info.exif, "") != info.orientation) {
     recipe.warning = both(recipe.warning, "the orientation is in XMP, which is not kept");
@@ -131,7 +133,8 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   } else if (info.bits > 8) {
     recipe.dtype = DType::uint16;
   }
-  recipe.flatten = has_alpha(info.mode) && !has_alpha(recipe.written);
+  const bool keeps_planes = recipe.written == Mode::luma || pixel::is_planar(recipe.written);
+  recipe.flatten = has_alpha(info.mode) && !has_alpha(recipe.written) && !keeps_planes;
   if (recipe.flatten) {
     recipe.decoded = Mode::rgba;
   } else if (recipe.written != Mode::cmyk && recipe.written != Mode::gray_alpha) {
@@ -143,7 +146,9 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   return recipe;
 }
 
-int colors_of(Mode mode) { return pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0); }
+int colors_of(Mode mode) {
+  return pixel::is_planar(mode) ? 3 : pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0);
+}
 
 ImageView flatten(const Image& image, Mode mode, const Color& background,
                   std::vector<u16>& memory) {

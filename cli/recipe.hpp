@@ -27,6 +27,7 @@ constexpr int kConversionQuality = 90;
 struct Wishes {
   FileFormat format = FileFormat::jpeg;
   Mode mode = Mode::native;
+  ColorSpace colorspace = ColorSpace::automatic;
   Color background = {255, 255, 255};
   bool no_orient = false;
   bool partial = false;

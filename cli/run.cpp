@@ -60,8 +60,13 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
   add_choice(command, "--to", arguments.to, {FileFormat::jpeg, FileFormat::png, FileFormat::npy},
              "The format, by default from the output file's extension");
   add_choice(command, "--mode", arguments.wishes.mode,
-             {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba},
-             "The channels, by default the file's own");
+             {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma, Mode::ycbcr,
+              Mode::nv12},
+             "The channels or planes, by default the file's own channels");
+  add_choice(command, "--colorspace", arguments.wishes.colorspace,
+             {ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
+              ColorSpace::cmyk, ColorSpace::ycck},
+             "What the components of a JPEG hold, in place of the guess");
   add_jpeg_options(command, arguments);
   command.add_option_function<std::string>(
       "--background",

@@ -1,5 +1,6 @@
 #include "cli/worker.hpp"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -54,7 +55,9 @@ void Worker::read(Item& item) {
   const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
   item.recipe = choose_recipe(info, workshop_->wishes);
-  const int channels = item.recipe.flatten ? 4 + 3 : pixel::channels_of(item.recipe.written);
+  const Mode written = item.recipe.written;
+  const int channels =
+      item.recipe.flatten ? 4 + 3 : std::max(pixel::channels_of(written), colors_of(written));
   item.pixel_bytes =
       static_cast<size_t>(info.width) * info.height * channels * size_of(item.recipe.dtype) +
       item.recipe.exif.capacity() + item.recipe.icc.capacity();
@@ -107,6 +110,7 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
           workshop_->context.decode(sources, {.mode = recipe.decoded,
                                               .dtype = recipe.dtype,
                                               .orient = !wishes.no_orient,
+                                              .colorspace = wishes.colorspace,
                                               .partial = wishes.partial,
                                               .device = on_gpu ? Device::cuda() : Device::cpu(),
                                               .engine = engine,
@@ -137,7 +141,7 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
     if (batch.ok(i)) {
       views[i] = recipe.flatten ? flatten(batch[i], recipe.written, wishes.background, flat[i])
                                 : batch[i].view();
-      images.add(views[i], recipe.written);
+      images.add(views[i], recipe.written, batch[i].bits(), batch[i].geometry());
     } else {
       images.add_missing();
     }

@@ -21,6 +21,7 @@ set(host_sources
     gpu/transfer.cpp
     gpu/workspace_pool.cpp
     pixel/fill_target.cpp
+    pixel/plane_views.cpp
     pixel/target.cpp
     jpeg/decode/cpu.cpp
     jpeg/decode/lossless_cpu.cpp

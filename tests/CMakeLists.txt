@@ -47,11 +47,18 @@ add_library(pixrush_suite OBJECT
             support/encoded.cpp
             support/jpeg_files.cpp
             support/pixels.cpp
-            support/shared_data.cpp)
+            support/shared_data.cpp
+            support/turbo3.cpp)
 target_include_directories(pixrush_suite PUBLIC .)
 target_compile_options(pixrush_suite PRIVATE -O1)
 target_link_libraries(pixrush_suite PUBLIC pixrush_internal pixrush_pictures GTest::gtest
-                                           GTest::gmock OpenSSL::Crypto)
+                                           GTest::gmock OpenSSL::Crypto ${CMAKE_DL_LIBS})
+
+# The reference for lossless and 12-bit JPEG is libjpeg-turbo 3, which Pillow's wheel holds.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+file(GLOB libjpeg3 ${Python_SITEARCH}/pillow.libs/libjpeg-*.so.62*)
+set_source_files_properties(support/turbo3.cpp PROPERTIES COMPILE_DEFINITIONS
+                            PIXRUSH_LIBJPEG3="${libjpeg3}")
 
 add_executable(emulated_tests emulator_test.cpp support/platform_emulated.cpp)
 target_compile_options(emulated_tests PRIVATE ${sanitizers} -O0)

@@ -108,8 +108,8 @@ class PIXRUSH_API Context {
   Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
 
   /// Encodes images of any sizes and strides, on the GPU or the host, to files in host memory. A
-  /// JPEG has the very bytes that libjpeg-turbo writes, and drops any alpha. An image that the
-  /// format cannot hold is an error in the batch, and costs no other.
+  /// JPEG has the very bytes that libjpeg-turbo writes, and drops any alpha unless it is lossless.
+  /// An image that the format cannot hold is an error in the batch, and costs no other.
   EncodedBatch encode(const ImageList& images, Format format, const EncodeOptions& options = {});
   /// The same, but returns at once. Until `get()` returns the pixels and the metadata must stay as
   /// they are, and those that are no `Image` must live.

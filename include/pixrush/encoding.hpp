@@ -35,14 +35,24 @@ struct EncodeOptions {
   std::optional<int> quality{};
   /// JPEG: one to four, in place of `quality`. Each component takes the next, or else the last.
   std::vector<QuantizationTable> tables{};
-  /// JPEG: by default 4:2:0 for colour, and 4:4:4 for grey and CMYK.
+  /// JPEG: by default 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep their own,
+  /// and only planes of full size take another.
   std::optional<Subsampling> subsampling{};
   /// JPEG: Huffman tables that are made for each image. The file is smaller, and decodes the same.
   bool optimize = false;
   /// JPEG: only the CPU engine writes it.
   bool progressive = false;
-  /// JPEG: the MCUs from one restart marker to the next, up to 65535. 0 is no markers.
+  /// JPEG: the MCUs from one restart marker to the next, up to 65535. 0 is no markers. In a
+  /// lossless file an MCU is a pixel, and this must be a multiple of the image's width.
   int restart = 0;
+  /// JPEG: keeps every sample of one to four channels of `uint8` or `uint16`. Its Huffman tables
+  /// are always optimised. A quality, tables, subsampling and `progressive` are errors with it.
+  bool lossless = false;
+  /// Lossless JPEG: from 1 to 7, and by default 1, which DICOM prefers.
+  std::optional<int> predictor{};
+  /// Lossless JPEG: from 2 to 16, and by default each image's own. A sample that needs more is its
+  /// image's error.
+  std::optional<int> bits{};
 
   /// None, one for all images, or one for each, which may be empty. The bytes are not copied. EXIF
   /// starts at its TIFF header, or with the label "Exif" before that.

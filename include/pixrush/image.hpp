@@ -23,6 +23,14 @@ enum class Mode {
   native,      ///< In a request only: whatever the file holds, unconverted and unscaled.
   gray_alpha,  ///< A decode gives it for `native` only.
   cmyk,        ///< Likewise, and as libjpeg-turbo returns it: 255 is no ink.
+  luma,        ///< A JPEG's Y plane. This and the next two are JFIF's: BT.601, in full range.
+  /// A JPEG's one or three planes as they are sampled, each with packed rows, end to end. The
+  /// buffer is as wide as the picture and as high as it takes, and ends in zeros. So 4:2:0 of even
+  /// size is I420. Pixels of your own may also be three channels of full size.
+  ycbcr,
+  /// The rows of Y, and then half as many of Cb and Cr in turn, rounding up. An odd width repeats
+  /// its last column of Y.
+  nv12,
 };
 
 /// The type of a sample. A decode gives the first two.
@@ -63,13 +71,31 @@ struct ImageView {
   }
 };
 
+/// How many of the picture's pixels one sample of a plane covers: from 1 to 4 each way.
+struct PlaneScale {
+  int across = 1;
+  int down = 1;
+  constexpr bool operator==(const PlaneScale&) const = default;
+};
+
+/// What a buffer of one channel holds in mode `ycbcr` or `nv12`. A component has as many samples as
+/// cover the picture.
+struct PlaneGeometry {
+  int width = 0;  ///< Of the picture.
+  int height = 0;
+  int components = 0;      ///< 1 for Y alone, or 3. It is 0 in an image that is not planar.
+  PlaneScale scales[3]{};  ///< Of Y, Cb and Cr.
+  constexpr bool operator==(const PlaneGeometry&) const = default;
+};
+
 namespace detail {
 class Storage;
 }
 class ImageList;
 
 /// One picture, height x width x channels. Copies of an Image share its pixels, and each keeps the
-/// memory of its whole batch alive, even past the context.
+/// memory of its whole batch alive, even past the context. In the planar modes, `ycbcr` and `nv12`,
+/// its view is the buffer that holds all planes.
 class PIXRUSH_API Image {
  public:
   struct Facts {
@@ -79,6 +105,7 @@ class PIXRUSH_API Image {
     Device device = Device::cpu();
     Engine engine = Engine::cpu;
     std::string warning;
+    PlaneGeometry geometry{};
   };
   /// For the library's own use.
   Image(Facts facts, std::shared_ptr<detail::Storage> storage)
@@ -87,8 +114,9 @@ class PIXRUSH_API Image {
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const ImageView& view() const { return facts_.view; }
   [[nodiscard]] void* data() const { return facts_.view.data; }
-  [[nodiscard]] int width() const { return facts_.view.width; }
-  [[nodiscard]] int height() const { return facts_.view.height; }
+  /// The picture's, which only in a planar image differs from the view's.
+  [[nodiscard]] int width() const { return is_planar() ? geometry().width : view().width; }
+  [[nodiscard]] int height() const { return is_planar() ? geometry().height : view().height; }
   [[nodiscard]] int channels() const { return facts_.view.channels; }
   [[nodiscard]] DType dtype() const { return facts_.view.dtype; }
   /// Never `native`.
@@ -100,6 +128,15 @@ class PIXRUSH_API Image {
   [[nodiscard]] Engine engine() const { return facts_.engine; }
   /// What was odd about the file, or empty.
   [[nodiscard]] const std::string& warning() const { return facts_.warning; }
+
+  [[nodiscard]] bool is_planar() const { return facts_.geometry.components > 0; }
+  [[nodiscard]] const PlaneGeometry& geometry() const { return facts_.geometry; }
+  /// For `ycbcr`, Y and any Cb and Cr. For `nv12`, Y, and Cb and Cr as two channels. For other
+  /// modes, the one view.
+  [[nodiscard]] std::vector<ImageView> planes() const;
+  /// One of those as an image that shares the memory. Y is `luma`, and chroma has the usual mode
+  /// for its channels. Throws `invalid_argument` if there is no such plane.
+  [[nodiscard]] Image plane(std::size_t index) const;
 
   /// The same pixels with packed rows in memory of their own, on `device` or where they are. It
   /// runs after earlier work on `stream`, and is complete on return.

@@ -30,12 +30,18 @@ class PIXRUSH_API ImageList {
 
   void add(const Image& image) { images_.emplace_back(image); }
   /// By default one to four channels are grey, grey with alpha, RGB and RGBA, and all bits of a
-  /// sample are in use. Throws `invalid_argument` if the mode or the bits do not suit the view.
-  void add(const ImageView& view, std::optional<Mode> mode = {}, std::optional<int> bits = {});
+  /// sample are in use. One channel in mode `ycbcr` or `nv12` is a buffer of planes: without a
+  /// `geometry`, those of 4:2:0 and of the buffer's width. Throws `invalid_argument` if the mode,
+  /// the bits or the geometry do not suit the view.
+  void add(const ImageView& view, std::optional<Mode> mode = {}, std::optional<int> bits = {},
+           const PlaneGeometry& geometry = {});
   /// An entry without an image, which keeps the others at their places, and fails in the result.
   void add_missing();
 
   [[nodiscard]] std::size_t size() const { return images_.size(); }
+  /// An entry as a call sees it, as for the planes of your own buffer. Throws `invalid_argument` if
+  /// there is no image.
+  [[nodiscard]] const Image& at(std::size_t index) const;
 
  private:
   friend class Context;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "pixrush/device.hpp"
@@ -45,8 +46,14 @@ struct Crop {
 /// throws, the call stops and throws the same.
 using Poll = std::function<void()>;
 
+/// What the components of a JPEG hold.
+enum class ColorSpace { automatic, gray, ycbcr, rgb, cmyk, ycck };
+
+PIXRUSH_API std::string_view to_string(ColorSpace colorspace);
+
 struct DecodeOptions {
-  /// `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
+  /// `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert. `luma`,
+  /// `ycbcr` and `nv12` give a JPEG's own planes, and are `unsupported` unless it is grey or YCbCr.
   Mode mode = Mode::rgb;
   /// By default `uint8`, keeping the top 8 bits of deeper samples; for `native`, whichever holds
   /// the file's samples. `uint16` keeps the file's depth and never scales.
@@ -55,6 +62,10 @@ struct DecodeOptions {
   bool orient = true;
   /// None, one for all images, or one for each. Out of bounds is that image's error.
   std::vector<Crop> crop{};
+  /// Overrides the guess at what a JPEG holds, for containers such as DICOM that say it themselves.
+  /// PNG and files of one component ignore it. If it does not fit a file's three or four
+  /// components, that is the image's error.
+  ColorSpace colorspace = ColorSpace::automatic;
   /// For missing or damaged pixel data, give what the CPU library makes of it, with a warning.
   bool partial = false;
   /// Where the result lives: `cpu` or the context's GPU. By default the context's device.

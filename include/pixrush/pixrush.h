@@ -7,8 +7,8 @@
  *   that you free. What the function would have made is then null.
  * - One bad image does not fail a call. Its own status and message say what is wrong.
  * - Strings end with a zero. Those that you are given live as long as the handle they came from.
- * - Threads may share any handle but a pending call. Any may outlive its context, and freeing null
- *   is harmless.
+ * - Threads may share any handle but a pending call and a splitter. Any may outlive its context,
+ *   and freeing null is harmless.
  */
 #ifndef PIXRUSH_PIXRUSH_H
 #define PIXRUSH_PIXRUSH_H
@@ -47,7 +47,25 @@ enum {
   PIXRUSH_MODE_RGBA = 4,
   PIXRUSH_MODE_NATIVE = 5,     /* In a request only: whatever the file holds. */
   PIXRUSH_MODE_GRAY_ALPHA = 6, /* A decode gives it for NATIVE only. */
-  PIXRUSH_MODE_CMYK = 7        /* Likewise. 255 is no ink. */
+  PIXRUSH_MODE_CMYK = 7,       /* Likewise. 255 is no ink. */
+  /* A JPEG's own planes: BT.601, in full range. */
+  PIXRUSH_MODE_LUMA = 8,
+  /* One or three planes as they are sampled, each with packed rows, end to end, in a buffer as wide
+   * as the picture. Pixels of your own may also be three channels of full size. */
+  PIXRUSH_MODE_YCBCR = 9,
+  /* The rows of Y, and then half as many of Cb and Cr in turn. Odd sizes round up. */
+  PIXRUSH_MODE_NV12 = 10
+};
+
+/* What the components of a JPEG hold. */
+typedef int32_t pixrush_colorspace;
+enum {
+  PIXRUSH_COLORSPACE_AUTO = 0,
+  PIXRUSH_COLORSPACE_GRAY = 1,
+  PIXRUSH_COLORSPACE_YCBCR = 2,
+  PIXRUSH_COLORSPACE_RGB = 3,
+  PIXRUSH_COLORSPACE_CMYK = 4,
+  PIXRUSH_COLORSPACE_YCCK = 5
 };
 
 typedef int32_t pixrush_dtype;
@@ -77,7 +95,8 @@ enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
 
 typedef int32_t pixrush_subsampling;
 enum {
-  PIXRUSH_SUBSAMPLING_DEFAULT = 0, /* 4:2:0 for colour, and 4:4:4 for grey and CMYK. */
+  /* 4:2:0 for colour, 4:4:4 for grey and CMYK, and for planes their own. */
+  PIXRUSH_SUBSAMPLING_DEFAULT = 0,
   PIXRUSH_SUBSAMPLING_444 = 1,
   PIXRUSH_SUBSAMPLING_422 = 2,
   PIXRUSH_SUBSAMPLING_420 = 3,
@@ -91,6 +110,8 @@ typedef struct pixrush_pending pixrush_pending;
 typedef struct pixrush_infos pixrush_infos;
 typedef struct pixrush_files pixrush_files;
 typedef struct pixrush_pinned pixrush_pinned;
+typedef struct pixrush_mjpeg_splitter pixrush_mjpeg_splitter;
+typedef struct pixrush_frames pixrush_frames;
 
 /* As in "0.1.0". */
 PIXRUSH_API const char* pixrush_version(void);
@@ -169,7 +190,20 @@ typedef struct pixrush_image {
   pixrush_status status;
   int32_t reserved;
   const char* message; /* Why it failed, or else what was odd about the file, or empty. */
+  /* One channel in mode YCBCR or NV12 is a buffer of planes, and `width` and `height` are the
+   * buffer's. These say what it holds: by default 4:2:0, as wide as the buffer. A result in another
+   * mode has its own size here, and no scales. */
+  int32_t picture_width;
+  int32_t picture_height;
+  /* For Y, Cb and Cr: the pixels that a sample covers, across and down. Zeros if it is absent. */
+  int32_t plane_scales[3][2];
 } pixrush_image;
+
+/* Fills in the first `count` of three `planes`, which point into the image. YCBCR has Y and any Cb
+ * and Cr; NV12 has Y, and Cb and Cr as two channels; another mode has the image itself. Set the
+ * `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_image_planes(const pixrush_image* image, pixrush_image* planes,
+                                                size_t* count, pixrush_error** error);
 
 PIXRUSH_API size_t pixrush_batch_size(const pixrush_batch* batch);
 /* Fills in all of the batch's `count` images. Set the `size` of the first. */
@@ -212,7 +246,8 @@ typedef struct pixrush_decode_options {
   pixrush_engine engine;
   int32_t no_orient; /* Ignore the orientation in EXIF and XMP. */
   int32_t partial;   /* Give what the CPU library makes of damaged pixel data, with a warning. */
-  int32_t reserved;
+  /* Overrides the guess at what a JPEG of three or four components holds. */
+  pixrush_colorspace colorspace;
 } pixrush_decode_options;
 
 /* On return every status is final and every pixel is written. */
@@ -233,6 +268,34 @@ PIXRUSH_API pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush
                                                pixrush_error** error);
 /* Waits for the call. */
 PIXRUSH_API void pixrush_pending_free(pixrush_pending* pending);
+
+/* ---- Motion JPEG */
+
+/* Finds the frames of one stream, and skips whatever lies between them. A frame that is cut short,
+ * or longer than `max_frame_bytes`, is dropped. 0 is the default, of 64 MiB. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
+                                                         pixrush_mjpeg_splitter** splitter,
+                                                         pixrush_error** error);
+/* Takes the stream's next bytes, however few, and gives the frames that they complete. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* splitter,
+                                                       const void* data, size_t data_bytes,
+                                                       pixrush_frames** frames,
+                                                       pixrush_error** error);
+/* Ends the stream, and drops a frame that is incomplete. It gives any whole frames that had seemed
+ * part of that one's headers. Another stream may follow. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_finish(pixrush_mjpeg_splitter* splitter,
+                                                         pixrush_frames** frames,
+                                                         pixrush_error** error);
+/* How many frames it has dropped. */
+PIXRUSH_API uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter* splitter);
+PIXRUSH_API void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter);
+
+PIXRUSH_API size_t pixrush_frames_size(const pixrush_frames* frames);
+/* Fills in a source for each of the `count` frames, for a decode. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_frames_sources(const pixrush_frames* frames,
+                                                  pixrush_source* sources, size_t count,
+                                                  pixrush_error** error);
+PIXRUSH_API void pixrush_frames_free(pixrush_frames* frames);
 
 /* ---- Encoding */
 
@@ -262,6 +325,11 @@ typedef struct pixrush_encode_options {
   int32_t optimize;                /* JPEG: Huffman tables that are made for each image. */
   int32_t progressive;             /* JPEG: only the CPU engine writes it. */
   int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
+  /* JPEG: keeps every sample of UINT8 or UINT16. `restart` must then be a multiple of the width. */
+  int32_t lossless;
+  int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
+  int32_t bits;      /* Lossless JPEG: from 2 to 16, and by default each image's own. */
+  int32_t reserved;
 } pixrush_encode_options;
 
 /* A whole file in host memory, which lives as long as the handle that it came from. */
@@ -275,7 +343,7 @@ typedef struct pixrush_file {
 } pixrush_file;
 
 /* From images of any sizes and strides, on the GPU or the host. A JPEG has the very bytes that
- * libjpeg-turbo writes, and drops any alpha. */
+ * libjpeg-turbo writes, and drops any alpha unless it is lossless. */
 PIXRUSH_API pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images,
                                           size_t count, pixrush_format format,
                                           const pixrush_encode_options* options,

@@ -8,5 +8,6 @@
 #include "pixrush/image.hpp"
 #include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
+#include "pixrush/mjpeg.hpp"
 #include "pixrush/options.hpp"
 #include "pixrush/source.hpp"

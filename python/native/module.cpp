@@ -39,7 +39,12 @@ Enum choose(std::string_view what, std::string_view name, std::initializer_list<
 
 Mode mode_of_pixels(std::string_view name) {
   using enum Mode;
-  return choose("mode", name, {rgb, bgr, gray, rgba, gray_alpha, cmyk});
+  return choose("mode", name, {rgb, bgr, gray, rgba, gray_alpha, cmyk, luma, ycbcr, nv12});
+}
+
+ColorSpace colorspace_named(std::string_view name) {
+  using enum ColorSpace;
+  return choose("colorspace", name, {automatic, gray, ycbcr, rgb, cmyk, ycck});
 }
 
 Engine engine_named(std::string_view name) {
@@ -57,6 +62,16 @@ void bind_images(nb::module_& module) {
                      const ImageView& view = held.image.view();
                      return nb::make_tuple(view.height, view.width, view.channels);
                    })
+      .def_prop_ro("width", [](const HeldImage& held) { return held.image.width(); })
+      .def_prop_ro("height", [](const HeldImage& held) { return held.image.height(); })
+      .def("planes",
+           [](const HeldImage& held) {
+             nb::list planes;
+             while (planes.size() < held.image.planes().size()) {
+               planes.append(HeldImage{held.image.plane(planes.size()), held.keeper});
+             }
+             return planes;
+           })
       .def_prop_ro("dtype", [](const HeldImage& held) { return to_string(held.image.dtype()); })
       .def_prop_ro("mode", [](const HeldImage& held) { return to_string(held.image.mode()); })
       .def_prop_ro("bits", [](const HeldImage& held) { return held.image.bits(); })
@@ -109,24 +124,27 @@ void bind_images(nb::module_& module) {
 
 void bind_options(nb::module_& module) {
   nb::class_<DecodeOptions>(module, "DecodeOptions")
-      .def("__init__", [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
-                          const std::vector<std::array<int, 4>>& crops, bool partial, Name device,
-                          std::string_view engine, std::uintptr_t stream) {
-        using enum Mode;
-        DecodeOptions options{.mode = choose("mode", mode, {rgb, bgr, gray, rgba, native}),
-                              .orient = orient,
-                              .partial = partial,
-                              .device = device_named(device),
-                              .engine = engine_named(engine),
-                              .stream = stream_numbered(stream)};
-        if (dtype) {
-          options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
-        }
-        for (const auto& [left, top, right, bottom] : crops) {
-          options.crop.push_back({left, top, right, bottom});
-        }
-        std::construct_at(self, std::move(options));
-      });
+      .def("__init__",
+           [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
+              const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
+              bool partial, Name device, std::string_view engine, std::uintptr_t stream) {
+             using enum Mode;
+             DecodeOptions options{
+                 .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
+                 .orient = orient,
+                 .colorspace = colorspace_named(colorspace),
+                 .partial = partial,
+                 .device = device_named(device),
+                 .engine = engine_named(engine),
+                 .stream = stream_numbered(stream)};
+             if (dtype) {
+               options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
+             }
+             for (const auto& [left, top, right, bottom] : crops) {
+               options.crop.push_back({left, top, right, bottom});
+             }
+             std::construct_at(self, std::move(options));
+           });
 
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())
@@ -153,32 +171,37 @@ void bind_encoding(nb::module_& module) {
 
   using Metadata = std::vector<nb::bytes>;
   nb::class_<EncodeSettings>(module, "EncodeSettings")
-      .def("__init__", [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
-                          std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
-                          bool progressive, int restart, const Metadata& exif, const Metadata& icc,
-                          std::string_view engine, std::uintptr_t stream) {
-        using enum Subsampling;
-        EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
-                                {.quality = quality,
-                                 .tables = std::move(tables),
-                                 .optimize = optimize,
-                                 .progressive = progressive,
-                                 .restart = restart,
-                                 .engine = engine_named(engine),
-                                 .stream = stream_numbered(stream)},
-                                {}};
-        if (subsampling) {
-          settings.options.subsampling =
-              choose("subsampling", *subsampling, {s444, s422, s420, s440});
-        }
-        const auto hold = [&settings](const nb::bytes& bytes) {
-          settings.metadata.push_back(bytes);
-          return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
-        };
-        std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
-        std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
-        std::construct_at(self, std::move(settings));
-      });
+      .def("__init__",
+           [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
+              std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
+              bool progressive, int restart, bool lossless, std::optional<int> predictor,
+              std::optional<int> bits, const Metadata& exif, const Metadata& icc,
+              std::string_view engine, std::uintptr_t stream) {
+             using enum Subsampling;
+             EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
+                                     {.quality = quality,
+                                      .tables = std::move(tables),
+                                      .optimize = optimize,
+                                      .progressive = progressive,
+                                      .restart = restart,
+                                      .lossless = lossless,
+                                      .predictor = predictor,
+                                      .bits = bits,
+                                      .engine = engine_named(engine),
+                                      .stream = stream_numbered(stream)},
+                                     {}};
+             if (subsampling) {
+               settings.options.subsampling =
+                   choose("subsampling", *subsampling, {s444, s422, s420, s440});
+             }
+             const auto hold = [&settings](const nb::bytes& bytes) {
+               settings.metadata.push_back(bytes);
+               return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
+             };
+             std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
+             std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
+             std::construct_at(self, std::move(settings));
+           });
 }
 
 void bind_context(nb::module_& module) {

@@ -15,6 +15,7 @@ from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._pending import Pending
 from pixrush._types import (
+    ColorSpace,
     Crop,
     DecodeMode,
     DecodeOptions,
@@ -147,6 +148,7 @@ class Context:
         dtype: DType = None,
         orient: bool = True,
         crop: Crop | None = None,
+        colorspace: ColorSpace = "auto",
         partial: bool = False,
         on_error: OnError = "raise",
         device: Device = None,
@@ -156,7 +158,18 @@ class Context:
     ) -> Any:
         """As `pixrush.decode`. `device` is this context's, the default, or `cpu`."""
         return _calls.Decode(
-            sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+            sources,
+            mode,
+            dtype,
+            orient,
+            crop,
+            colorspace,
+            partial,
+            on_error,
+            device,
+            engine,
+            stream,
+            out,
         ).run(self._native)
 
     @overload
@@ -175,6 +188,7 @@ class Context:
         dtype: DType = None,
         orient: bool = True,
         crop: Crop | None = None,
+        colorspace: ColorSpace = "auto",
         partial: bool = False,
         on_error: OnError = "raise",
         device: Device = None,
@@ -184,7 +198,18 @@ class Context:
     ) -> Pending[Any]:
         """As `pixrush.submit_decode`. `device` is this context's, the default, or `cpu`."""
         return _calls.Decode(
-            sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+            sources,
+            mode,
+            dtype,
+            orient,
+            crop,
+            colorspace,
+            partial,
+            on_error,
+            device,
+            engine,
+            stream,
+            out,
         ).submit(self._native)
 
     def encode(
@@ -198,6 +223,9 @@ class Context:
         optimize: bool = False,
         progressive: bool = False,
         restart: int = 0,
+        lossless: bool = False,
+        predictor: int | None = None,
+        bits: int | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
         mode: PixelMode | None = None,
@@ -216,6 +244,9 @@ class Context:
             optimize,
             progressive,
             restart,
+            lossless,
+            predictor,
+            bits,
             exif,
             icc,
             mode,
@@ -236,6 +267,9 @@ class Context:
         optimize: bool = False,
         progressive: bool = False,
         restart: int = 0,
+        lossless: bool = False,
+        predictor: int | None = None,
+        bits: int | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
         mode: PixelMode | None = None,
@@ -254,6 +288,9 @@ class Context:
             optimize,
             progressive,
             restart,
+            lossless,
+            predictor,
+            bits,
             exif,
             icc,
             mode,

@@ -16,6 +16,11 @@ class Image:
     @property
     def shape(self) -> tuple[int, int, int]: ...
     @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+    def planes(self) -> list[Image]: ...
+    @property
     def dtype(self) -> str: ...
     @property
     def mode(self) -> str: ...
@@ -70,6 +75,7 @@ class DecodeOptions:
         dtype: str | None,
         orient: bool,
         crops: Sequence[Sequence[int]],
+        colorspace: str,
         partial: bool,
         device: str | None,
         engine: str,
@@ -94,6 +100,9 @@ class EncodeSettings:
         optimize: bool,
         progressive: bool,
         restart: int,
+        lossless: bool,
+        predictor: int | None,
+        bits: int | None,
         exif: Sequence[bytes],
         icc: Sequence[bytes],
         engine: str,

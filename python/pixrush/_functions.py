@@ -12,6 +12,7 @@ from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._pending import Pending
 from pixrush._types import (
+    ColorSpace,
     Crop,
     DecodeMode,
     DecodeOptions,
@@ -107,6 +108,7 @@ def decode(
     dtype: DType = None,
     orient: bool = True,
     crop: Crop | None = None,
+    colorspace: ColorSpace = "auto",
     partial: bool = False,
     on_error: OnError = "raise",
     device: Device = None,
@@ -122,10 +124,13 @@ def decode(
         sources: One source, or any iterable of them. A source is a path, a file's bytes in any
             buffer or host tensor, or an open binary file. Its content tells its format.
         mode: `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
+            `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr JPEG: see `Image.planes`.
         dtype: By default `uint8`, with the top 8 bits of deeper samples; for `native`, whichever
             holds the file's samples. `uint16` keeps the file's depth.
         orient: Whether to turn the picture as its EXIF or XMP says.
         crop: (left, top, right, bottom) after orientation: one for all images, or one for each.
+        colorspace: Overrides the guess at what a JPEG of three or four components holds, for
+            containers such as DICOM that say it themselves.
         partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
         on_error: With `raise`, the first failure is raised, and its `batch` has the other images.
             With `keep`, a failed entry is `None`, and `batch.errors` says why.
@@ -144,7 +149,18 @@ def decode(
         Error: With the `kind` of failure, and the `index` and `filename` of its source.
     """
     call = _calls.Decode(
-        sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+        sources,
+        mode,
+        dtype,
+        orient,
+        crop,
+        colorspace,
+        partial,
+        on_error,
+        device,
+        engine,
+        stream,
+        out,
     )
     return call.run(_decode_context(call, engine, stream))
 
@@ -162,6 +178,7 @@ def submit_decode(
     dtype: DType = None,
     orient: bool = True,
     crop: Crop | None = None,
+    colorspace: ColorSpace = "auto",
     partial: bool = False,
     on_error: OnError = "raise",
     device: Device = None,
@@ -175,7 +192,18 @@ def submit_decode(
     the sources' bytes.
     """
     call = _calls.Decode(
-        sources, mode, dtype, orient, crop, partial, on_error, device, engine, stream, out
+        sources,
+        mode,
+        dtype,
+        orient,
+        crop,
+        colorspace,
+        partial,
+        on_error,
+        device,
+        engine,
+        stream,
+        out,
     )
     return call.submit(_decode_context(call, engine, stream))
 
@@ -190,6 +218,9 @@ def encode(
     optimize: bool = False,
     progressive: bool = False,
     restart: int = 0,
+    lossless: bool = False,
+    predictor: int | None = None,
+    bits: int | None = None,
     exif: Metadata | None = None,
     icc: Metadata | None = None,
     mode: PixelMode | None = None,
@@ -201,16 +232,23 @@ def encode(
     """Encodes images to files in host memory. A JPEG has the very bytes of libjpeg-turbo's.
 
     Args:
-        images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. JPEG takes
-            `uint8` and drops any alpha. PNG takes `uint8` and `uint16`, but no CMYK.
+        images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. Lossy JPEG
+            takes `uint8` and drops any alpha. PNG takes `uint8` and `uint16`, but no CMYK or YCbCr.
         format: `jpeg` or `png`. A setting of one is an error with the other.
         quality: JPEG's, from 1 to 100, and by default 75.
         tables: In place of that, one to four quantisation tables of 64 divisors from 1 to 255, row
             by row. Each component takes the next, or else the last.
         subsampling: JPEG's, by default `4:2:0` for colour, and `4:4:4` for grey and CMYK.
+            Planar images keep their own, and only planes of full size take another.
         optimize: Whether to make JPEG's Huffman tables for each image, which shrinks the file.
         progressive: Whether the JPEG is to be so. Only the CPU engine writes it.
-        restart: The MCUs from one of JPEG's restart markers to the next. 0 is no markers.
+        restart: The MCUs from one of JPEG's restart markers to the next. 0 is no markers. In a
+            lossless file an MCU is a pixel, and this must be a multiple of the image's width.
+        lossless: Whether the JPEG is to keep every sample, of `uint8` or `uint16`. A quality,
+            tables, subsampling and `progressive` are errors with it.
+        predictor: Lossless JPEG's, from 1 to 7, and by default 1, which DICOM prefers.
+        bits: Lossless JPEG's depth, from 2 to 16, and by default each image's own. A sample that
+            needs more is its image's error.
         exif: Bytes for all images, or a list with bytes or `None` for each. They start at the TIFF
             header, or with the label "Exif" before that.
         icc: A profile, likewise.
@@ -237,6 +275,9 @@ def encode(
         optimize,
         progressive,
         restart,
+        lossless,
+        predictor,
+        bits,
         exif,
         icc,
         mode,
@@ -258,6 +299,9 @@ def submit_encode(
     optimize: bool = False,
     progressive: bool = False,
     restart: int = 0,
+    lossless: bool = False,
+    predictor: int | None = None,
+    bits: int | None = None,
     exif: Metadata | None = None,
     icc: Metadata | None = None,
     mode: PixelMode | None = None,
@@ -276,6 +320,9 @@ def submit_encode(
         optimize,
         progressive,
         restart,
+        lossless,
+        predictor,
+        bits,
         exif,
         icc,
         mode,
@@ -322,7 +369,8 @@ def upload(
             An image is an `Image`, or an array on the host or a GPU with two or three axes, of
             `uint8`, `uint16`, `int16`, `float16` or `float32`. An entry that is `None` stays so.
         mode: What an array's channels are. By default one to four are grey, grey with alpha, RGB
-            and RGBA.
+            and RGBA. `ycbcr` is three channels of full size, or one that holds I420. `nv12` is one
+            channel, with half as many rows of Cb and Cr below those of Y.
         layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
         device: By default the GPU that `out` or the arrays are on, else the current one, else the
             host.

@@ -146,23 +146,37 @@ class Image(_Pixels):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Height, width and channels. A grey image has one channel."""
+        """Height, width and channels. A grey image has one channel.
+
+        In the planar modes, `ycbcr` and `nv12`, it is that of the buffer that holds all `planes`.
+        """
         return self._native.shape
 
     @property
     def height(self) -> int:
-        """In pixels."""
-        return self.shape[0]
+        """Of the picture, in pixels."""
+        return self._native.height
 
     @property
     def width(self) -> int:
-        """In pixels."""
-        return self.shape[1]
+        """Of the picture, in pixels."""
+        return self._native.width
 
     @property
     def channels(self) -> int:
         """From 1 to 4."""
         return self.shape[2]
+
+    @property
+    def planes(self) -> tuple[Image, ...]:
+        """Images that share this one's memory. Their samples are BT.601's, in full range.
+
+        For `ycbcr` they are Y and any Cb and Cr, as the file samples them. For `nv12` they are Y,
+        and Cb and Cr as two channels of half the size. In other modes there is the image itself.
+        """
+        if self.mode not in ("ycbcr", "nv12"):
+            return (self,)
+        return tuple(Image(plane) for plane in self._native.planes())
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -171,7 +185,10 @@ class Image(_Pixels):
 
     @property
     def mode(self) -> str:
-        """`rgb`, `bgr`, `gray`, `rgba`, `gray_alpha`, or `cmyk`, in which 255 is no ink."""
+        """`rgb`, `bgr`, `gray`, `rgba`, `gray_alpha`, `cmyk`, `luma`, `ycbcr` or `nv12`.
+
+        In `cmyk`, 255 is no ink.
+        """
         return self._native.mode
 
     @property
@@ -218,7 +235,9 @@ class Image(_Pixels):
         )
 
     def _repr_png_(self) -> bytes:
-        return _notebook.preview(self.numpy(), self.mode, self.bits)
+        host = self if self._gpu < 0 else self.copy("cpu")
+        planes = [plane.numpy() for plane in host.planes]
+        return _notebook.preview(planes, self.height, self.width, self.mode, self.bits)
 
 
 class Batch(_Pixels, Sequence[Any]):

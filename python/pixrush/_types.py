@@ -26,8 +26,11 @@ Source: TypeAlias = (
 Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface | memoryview
 Images: TypeAlias = Array | Iterable[Array | None]
 
-DecodeMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "native"]
-PixelMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "gray_alpha", "cmyk"]
+DecodeMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "native", "luma", "ycbcr", "nv12"]
+PixelMode: TypeAlias = Literal[
+    "rgb", "bgr", "gray", "rgba", "gray_alpha", "cmyk", "luma", "ycbcr", "nv12"
+]
+ColorSpace: TypeAlias = Literal["auto", "gray", "ycbcr", "rgb", "cmyk", "ycck"]
 Layout: TypeAlias = Literal["hwc", "chw"]
 Engine: TypeAlias = Literal["auto", "cpu", "cuda"]
 OnError: TypeAlias = Literal["raise", "keep"]
@@ -52,6 +55,7 @@ class DecodeOptions(TypedDict, total=False):
     dtype: DType
     orient: bool
     crop: Crop | None
+    colorspace: ColorSpace
     partial: bool
     on_error: OnError
     device: Device

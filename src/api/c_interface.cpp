@@ -220,6 +220,16 @@ void* pixrush_pinned_data(const pixrush_pinned* pinned) {
 
 void pixrush_pinned_free(pixrush_pinned* pinned) { take_back(pinned); }
 
+pixrush_status pixrush_image_planes(const pixrush_image* image, pixrush_image* planes,
+                                    size_t* count, pixrush_error** error) {
+  return guarded(error, [&] {
+    required(count, "count") = 0;
+    const std::vector<pixrush_image> all = planes_of(read_array(image, 1, "image").front());
+    write_array(planes, all.size(), "planes", [&](size_t i) { return all[i]; });
+    *count = all.size();
+  });
+}
+
 size_t pixrush_batch_size(const pixrush_batch* batch) {
   return batch != nullptr ? batch->results.size() : 0;
 }

@@ -13,8 +13,10 @@ constexpr std::array kKinds = {
     ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
     ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
     ErrorKind::invalid_argument, ErrorKind::out_of_memory, ErrorKind::device};
-constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray, Mode::rgba,
-                               Mode::native, Mode::gray_alpha, Mode::cmyk};
+constexpr std::array kModes = {Mode::rgb,        Mode::bgr,  Mode::gray, Mode::rgba,  Mode::native,
+                               Mode::gray_alpha, Mode::cmyk, Mode::luma, Mode::ycbcr, Mode::nv12};
+constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
+                                     ColorSpace::cmyk, ColorSpace::ycck};
 constexpr std::array kDTypes = {DType::uint8, DType::uint16, DType::int16, DType::float16,
                                 DType::float32};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
@@ -76,6 +78,16 @@ ImageView view_of(const pixrush_image& image, Device served) {
   set_unless_zero(view.pixel_stride_bytes, image.pixel_stride_bytes);
   set_unless_zero(view.channel_stride_bytes, image.channel_stride_bytes);
   return view;
+}
+
+PlaneGeometry geometry_of(const pixrush_image& image) {
+  PlaneGeometry geometry{image.picture_width, image.picture_height};
+  for (int c = 0; c < std::ssize(geometry.scales); ++c) {
+    const auto [across, down] = image.plane_scales[c];
+    geometry.scales[c] = {across, down};
+    geometry.components = across != 0 || down != 0 ? c + 1 : geometry.components;
+  }
+  return geometry;
 }
 
 std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
@@ -149,11 +161,12 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
-  check_reserved(options.reserved);
   DecodeOptions ours{
       .mode = named_by(options.mode, kModes, "mode").value_or(Mode::rgb),
       .dtype = named_by(options.dtype, kDTypes, "dtype"),
       .orient = options.no_orient == 0,
+      .colorspace =
+          named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
       .partial = options.partial != 0,
       .device = device_named(options.device),
       .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
@@ -171,16 +184,20 @@ TransferOptions from_c(const pixrush_transfer_options& options, size_t count, De
 }
 
 EncodeOptions from_c(const pixrush_encode_options& options) {
+  check_reserved(options.reserved);
   EncodeOptions ours{
       .subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
       .optimize = options.optimize != 0,
       .progressive = options.progressive != 0,
       .restart = options.restart,
+      .lossless = options.lossless != 0,
       .exif = metadata_of(options.exif, options.exif_count, "exif"),
       .icc = metadata_of(options.icc, options.icc_count, "icc"),
       .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
       .stream = static_cast<Stream>(options.stream)};
   set_unless_zero(ours.quality, options.quality);
+  set_unless_zero(ours.predictor, options.predictor);
+  set_unless_zero(ours.bits, options.bits);
   const auto tables = span_of(reinterpret_cast<const QuantizationTable*>(options.tables),
                               options.table_count, "tables");
   ours.tables.assign(tables.begin(), tables.end());
@@ -215,7 +232,7 @@ ImageList from_c(std::span<const pixrush_image> images, Device served) {
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
       list.add(view_of(image, served), named_by(image.mode, kModes, "mode"),
-               image.bits == 0 ? std::nullopt : std::optional(image.bits));
+               image.bits == 0 ? std::nullopt : std::optional(image.bits), geometry_of(image));
     } else {
       list.add_missing();
     }
@@ -239,7 +256,29 @@ pixrush_image to_c(const Image& image) {
   theirs.gpu = image.device().index();
   theirs.engine = constant_for(image.engine(), kEngines);
   theirs.message = image.warning().c_str();
+  theirs.picture_width = image.width();
+  theirs.picture_height = image.height();
+  for (int c = 0; c < image.geometry().components; ++c) {
+    theirs.plane_scales[c][0] = image.geometry().scales[c].across;
+    theirs.plane_scales[c][1] = image.geometry().scales[c].down;
+  }
   return theirs;
+}
+
+std::vector<pixrush_image> planes_of(const pixrush_image& image) {
+  if (image.status != PIXRUSH_OK || image.data == nullptr) {
+    fail(ErrorKind::invalid_argument, "the image has no pixels");
+  }
+  const ImageList list = from_c({&image, 1}, Device::cuda(image.gpu));
+  const Image& whole = list.at(0);
+  std::vector<pixrush_image> planes;
+  while (planes.size() < whole.planes().size()) {
+    pixrush_image& plane = planes.emplace_back(to_c(whole.plane(planes.size())));
+    plane.gpu = image.gpu;
+    plane.engine = image.engine;
+    plane.message = image.message;
+  }
+  return planes;
 }
 
 pixrush_image_info to_c(const ImageInfo& info) {

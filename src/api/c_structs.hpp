@@ -69,6 +69,7 @@ ImageList from_c(std::span<const pixrush_image> images, Device served);
 
 // They point into their arguments.
 pixrush_image to_c(const Image& image);
+std::vector<pixrush_image> planes_of(const pixrush_image& image);
 pixrush_image_info to_c(const ImageInfo& info);
 pixrush_file to_c(const EncodedFile& file);
 

@@ -6,12 +6,51 @@
 #include "pipeline/copy.hpp"
 #include "pipeline/storage.hpp"
 #include "pixel/convert.hpp"
+#include "pixel/plane_views.hpp"
 #include "pixrush/image_list.hpp"
 
 namespace pixrush {
+namespace {
+
+constexpr std::array kUsualModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+
+}  // namespace
+
+std::vector<ImageView> Image::planes() const {
+  if (!pixel::is_planar(mode())) {
+    return {view()};
+  }
+  const int components = is_planar() ? geometry().components : channels();
+  std::vector<ImageView> views;
+  for (int c = 0; c < (mode() == Mode::nv12 ? 2 : components); ++c) {
+    views.push_back(pixel::component_view(view(), mode(), geometry(), c));
+  }
+  if (mode() == Mode::nv12) {
+    views[1].channels = 2;
+    views[1].channel_stride_bytes = view().pixel_stride_bytes;
+  }
+  return views;
+}
+
+Image Image::plane(std::size_t index) const {
+  const std::vector<ImageView> views = planes();
+  if (index >= views.size()) {
+    fail(ErrorKind::invalid_argument, "the image has no plane ", index);
+  }
+  Facts facts = facts_;
+  if (pixel::is_planar(mode())) {
+    facts.view = views[index];
+    facts.mode = index == 0 ? Mode::luma : kUsualModes.at(facts.view.channels - 1);
+    facts.geometry = {};
+  }
+  return {std::move(facts), storage_};
+}
 
 Image Image::copy(std::optional<Device> device, Stream stream) const {
   const Device wanted = device.value_or(facts_.device);
+  if (!storage_) {
+    fail(ErrorKind::invalid_argument, "a view has no context; copy it with upload or download");
+  }
   std::shared_ptr<gpu::Resources> resources = storage_->resources();
   if (!resources->process.is_this()) {
     if (wanted.is_cuda() || facts_.device.is_cuda()) {
@@ -26,15 +65,21 @@ Image Image::copy(std::optional<Device> device, Stream stream) const {
   return copies[0];
 }
 
-void Image::share_across_streams() const { storage_->share_across_streams(); }
+void Image::share_across_streams() const {
+  if (storage_) {
+    storage_->share_across_streams();
+  }
+}
 
-void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::optional<int> bits) {
-  constexpr std::array kUsualModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::optional<int> bits,
+                    const PlaneGeometry& geometry) {
   if (view.channels < 1 || view.channels > std::ssize(kUsualModes)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, and an image has 1 to 4");
   }
-  if (mode && (*mode == Mode::native || pixel::channels_of(*mode) != view.channels)) {
+  const bool is_interleaved_ycbcr = mode == Mode::ycbcr && view.channels == 3;
+  if (mode && !is_interleaved_ycbcr &&
+      (*mode == Mode::native || pixel::channels_of(*mode) != view.channels)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, which cannot be mode ", to_string(*mode));
   }
@@ -47,7 +92,26 @@ void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::option
   facts.view = view;
   facts.mode = mode.value_or(kUsualModes.at(view.channels - 1));
   facts.bits = bits.value_or(all_bits);
+  const std::optional<Error> misfit = failure_of([&] {
+    if (pixel::is_planar(facts.mode) && !is_interleaved_ycbcr) {
+      facts.geometry = pixel::geometry_in(view, facts.mode, geometry);
+    } else if (geometry.components != 0) {
+      fail(ErrorKind::invalid_argument, "only a buffer of mode ycbcr or nv12 has planes");
+    }
+  });
+  if (misfit) {
+    throw Error(*misfit, size(), concat("image ", size()));
+  }
   images_.emplace_back(std::in_place, std::move(facts), nullptr);
+}
+
+const Image& ImageList::at(std::size_t index) const {
+  if (index < size()) {
+    if (const std::optional<Image>& image = images_[index]) {
+      return *image;
+    }
+  }
+  fail(ErrorKind::invalid_argument, "there is no image ", index);
 }
 
 void ImageList::add_missing() {

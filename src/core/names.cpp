@@ -27,7 +27,12 @@ std::string_view to_string(ErrorKind kind) {
 std::string_view to_string(Engine engine) { return pick(engine, "auto", "cpu", "cuda"); }
 
 std::string_view to_string(Mode mode) {
-  return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk");
+  return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk", "luma", "ycbcr",
+              "nv12");
+}
+
+std::string_view to_string(ColorSpace colorspace) {
+  return pick(colorspace, "auto", "gray", "ycbcr", "rgb", "cmyk", "ycck");
 }
 
 std::string_view to_string(DType dtype) {

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "gpu/transfer.hpp"
 #include "pipeline/placing.hpp"
+#include "pixel/plane_views.hpp"
 
 namespace pixrush::pipeline {
 
@@ -28,8 +29,10 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
     copies[i].device = device;
     if (options.out.empty()) {
       to_place.push_back(&copies[i].view);
-    } else if (const auto misfit =
-                   failure_of([&] { check_output_shape(image->view(), options.out[i]); })) {
+    } else if (const auto misfit = failure_of([&] {
+                 check_output_shape(image->view(), options.out[i]);
+                 pixel::check_plane_strides(options.out[i], image->mode());
+               })) {
       throw Error(*misfit, i, concat("image ", i));
     } else {
       copies[i].view = options.out[i];

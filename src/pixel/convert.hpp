@@ -9,6 +9,9 @@ namespace pixrush::pixel {
 PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
   switch (mode) {
     case Mode::gray:
+    case Mode::luma:
+    case Mode::ycbcr:  // That of the buffer.
+    case Mode::nv12:
       return 1;
     case Mode::gray_alpha:
       return 2;

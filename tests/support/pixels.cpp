@@ -45,7 +45,7 @@ std::array<int, 3> rgb_of(const u16* in, int channels) {
 
 Pixels pixels_of(const Image& image) {
   const Image host = image.copy(Device::cpu());
-  Pixels pixels{image.width(), image.height(), image.channels(), {}};
+  Pixels pixels{image.view().width, image.view().height, image.channels(), {}};
   const size_t count = pixels.index(0, pixels.height);
   if (image.dtype() == DType::uint8) {
     pixels.samples.assign(static_cast<u8*>(host.data()), static_cast<u8*>(host.data()) + count);

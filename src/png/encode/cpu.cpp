@@ -14,6 +14,7 @@ namespace {
 int color_type_of(Mode mode) {
   switch (mode) {
     case Mode::gray:
+    case Mode::luma:
       return PNG_COLOR_TYPE_GRAY;
     case Mode::gray_alpha:
       return PNG_COLOR_TYPE_GRAY_ALPHA;
