@@ -28,6 +28,8 @@ set(host_sources
     jpeg/decode/plan.cpp
     jpeg/encode/cpu.cpp
     jpeg/encode/head.cpp
+    jpeg/encode/lossless_cpu.cpp
+    jpeg/encode/original.cpp
     jpeg/encode/plan.cpp
     jpeg/encode/settings.cpp
     jpeg/libjpeg.cpp
@@ -68,6 +70,7 @@ set(kernel_sources
     jpeg/decode/unstuff.cu
     jpeg/encode/assemble_files.cu
     jpeg/encode/code_blocks.cu
+    jpeg/encode/code_differences.cu
     jpeg/encode/optimize_tables.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

@@ -37,8 +37,10 @@ add_library(pixrush_suite OBJECT
             jpeg_encode_test.cpp
             jpeg_layout_test.cpp
             jpeg_property_test.cpp
+            lossless_encode_test.cpp
             memory_test.cpp
             metadata_test.cpp
+            planar_encode_test.cpp
             png_test.cpp
             primitives_test.cpp
             stream_test.cpp

@@ -21,6 +21,8 @@ void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::count_symbols(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::optimize_tables(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::code_blocks(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::count_differences(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void jpeg::encoder::code_differences(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::assemble_files(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*workspace*/,
                  Stream /*stream*/) {

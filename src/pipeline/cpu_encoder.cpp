@@ -19,7 +19,8 @@ EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView
                        Interruption& interruption) {
   const Mode mode = entry.image.mode();
   const auto file = std::make_shared<const std::vector<u8>>(
-      call.jpeg ? jpeg::encode_on_cpu({on_host, mode}, *call.jpeg, entry.metadata, interruption)
+      call.jpeg ? jpeg::encode_on_cpu(call.jpeg->original(on_host, entry.image), *call.jpeg,
+                                      entry.metadata, interruption)
                 : png::encode_on_cpu(on_host, mode, entry.metadata, interruption));
   return {*file, Engine::cpu, file};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/fail.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/encode/plan.hpp"
@@ -31,8 +32,8 @@ struct Attempt {
   bool is_guess = true;
 
   [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
-  [[nodiscard]] jpeg::Original original() const {
-    return {entry->image.view(), entry->image.mode()};
+  [[nodiscard]] jpeg::Original original(const jpeg::Settings& settings) const {
+    return settings.original(entry->image.view(), entry->image);
   }
   // Nearly all that it takes of the workspace.
   [[nodiscard]] size_t bytes() const {
@@ -41,18 +42,22 @@ struct Attempt {
   }
 };
 
-// Whether its samples fill their stretch of memory, in whatever order.
-bool has_no_gaps(const ImageView& view) {
-  return extent_of(view).bytes == view.packed_bytes() && !may_overlap_itself(view);
+// Whether its samples fill their stretch of memory, in whatever order, and are aligned.
+bool goes_as_it_is(const ImageView& view) {
+  return extent_of(view).bytes == view.packed_bytes() && !may_overlap_itself(view) &&
+         reinterpret_cast<size_t>(view.data) % size_of(view.dtype) == 0;
 }
 
 // Gives the plan the images of a part, and packs those on the host that have gaps.
 class Packing {
  public:
-  Packing(gpu::Resources& resources, std::span<const Attempt> attempts) {
+  Packing(gpu::Resources& resources, const jpeg::Settings& settings,
+          std::span<const Attempt> attempts) {
     const auto bytes_to_pack = [](const Attempt& attempt) {
       const ImageView& view = attempt.entry->image.view();
-      return attempt.is_on_host() && !has_no_gaps(view) ? view.packed_bytes() : 0;
+      return attempt.is_on_host() && !goes_as_it_is(view)
+                 ? round_up(view.packed_bytes(), sizeof(u16))
+                 : 0;
     };
     size_t all_bytes = 0;
     for (const Attempt& attempt : attempts) {
@@ -74,7 +79,7 @@ class Packing {
       const Bytes to_upload =
           attempt.is_on_host() ? Bytes(extent_of(view).first, view.packed_bytes()) : Bytes();
       images_.push_back(
-          {{view, entry.image.mode()}, to_upload, pinned, entry.metadata, attempt.room});
+          {settings.original(view, entry.image), to_upload, pinned, entry.metadata, attempt.room});
     }
   }
 
@@ -97,7 +102,7 @@ class Part {
   Part(gpu::Resources& resources, const jpeg::Settings& settings, std::vector<Attempt> attempts)
       : resources_(&resources),
         attempts_(std::move(attempts)),
-        packing_(resources, attempts_),
+        packing_(resources, settings, attempts_),
         plan_(packing_.images(), settings, resources.multiprocessors, upload_) {}
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
@@ -188,7 +193,7 @@ class Encoder {
   void run(std::span<Entry* const> entries) {
     for (Entry* entry : entries) {
       Attempt& attempt = waiting_.emplace_back(entry, Room{});
-      attempt.room = guess_.first(attempt.original(), entry->metadata);
+      attempt.room = guess_.first(attempt.original(*settings_), entry->metadata);
     }
     while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
       interruption_->check();
@@ -268,10 +273,13 @@ class Encoder {
     computing_.pop_front();
     const std::span<const Report> reports = part.fetch(*services_, attentively);
     for (size_t i = 0; i < reports.size(); ++i) {
-      if (const Attempt& attempt = part.attempts()[i]; reports[i].is_written == 0) {
-        waiting_.push_back({attempt.entry,
-                            guess_.after(reports[i], attempt.original(), attempt.entry->metadata),
-                            false});
+      const Attempt& attempt = part.attempts()[i];
+      Entry& entry = *attempt.entry;
+      const jpeg::Original original = attempt.original(*settings_);
+      entry.error = failure_of(
+          [&] { jpeg::check_samples(reports[i].used_bits, settings_->precision(original)); });
+      if (!entry.error && reports[i].is_written == 0) {
+        waiting_.push_back({&entry, guess_.after(reports[i], original, entry.metadata), false});
       }
     }
   }

@@ -18,7 +18,10 @@ void refuse_jpeg_settings(const EncodeOptions& options) {
                                      {"subsampling", options.subsampling.has_value()},
                                      {"optimize", options.optimize},
                                      {"progressive", options.progressive},
-                                     {"restart", options.restart != 0}}) {
+                                     {"restart", options.restart != 0},
+                                     {"lossless", options.lossless},
+                                     {"predictor", options.predictor.has_value()},
+                                     {"bits", options.bits.has_value()}}) {
     if (is_set) {
       fail(ErrorKind::invalid_argument, name, " is for JPEG, and the format is PNG");
     }
@@ -39,12 +42,13 @@ Bytes own_share(const std::vector<Bytes>& all, size_t index) {
 // Throws if no engine takes the entry, or not the one that was asked for.
 Engine choose_engine(const Services& services, const Encoding& call, const Entry& entry) {
   const ImageView& view = entry.image.view();
-  check_pixels(view.width, view.height, services.limits);
+  check_pixels(entry.image.width(), entry.image.height(), services.limits);
   check_metadata_bytes(entry.metadata.exif.size() + entry.metadata.icc.size(), services.limits);
   std::optional<Error> refusal;
   if (call.jpeg) {
-    jpeg::check_encodable(view, entry.metadata);
-    refusal = jpeg::encoder::cuda_refusal({view, entry.image.mode()}, *call.jpeg);
+    const jpeg::Original original = call.jpeg->original(view, entry.image);
+    jpeg::check_encodable(original, *call.jpeg, entry.metadata);
+    refusal = jpeg::encoder::cuda_refusal(original, *call.jpeg);
   } else {
     png::check_encodable(view, entry.image.mode());
     refusal = Error(ErrorKind::unsupported, "the cuda engine does not write PNG");

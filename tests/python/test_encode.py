@@ -182,3 +182,67 @@ def test_a_submitted_call_keeps_its_inputs_alive(device):
 def test_a_wrong_call_says_what_is_wrong(options, kind, words):
     with pytest.raises(kind, match=words):
         px.encode([noise(2, 2)] * 2, **{"format": "jpeg", **options})
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (21, 37), (21, 37, 3)])
+def test_pillow_reads_a_lossless_file(device, shape):
+    pixels = noise(*shape)
+    file = px.encode(px.upload(pixels, device=device), "jpeg", lossless=True, predictor=5)
+    assert px.info(file).kind == "lossless"
+    assert_array_equal(Image.open(io.BytesIO(bytes(file))), pixels)
+
+
+def test_a_lossless_file_keeps_the_depth_or_says_why_not(device):
+    samples = noise(9, 11, 1).astype(np.uint16) * 16
+    image = px.decode(px.encode(samples, "jpeg", lossless=True, bits=12), mode="native")
+    again = px.decode(px.encode(image.copy(device), "jpeg", lossless=True), mode="native")
+    assert again.bits == 12
+    assert_array_equal(again.numpy(), samples)
+    with pytest.raises(ValueError, match="need 12 bits, and the file is to have 10"):
+        px.encode(image, "jpeg", lossless=True, bits=10)
+    with pytest.raises(px.Error, match="uint8 or uint16, and the image is of int16"):
+        px.encode(samples.view(np.int16), "jpeg", lossless=True)
+
+
+def test_interleaved_ycbcr_is_pillows():
+    pixels = noise(21, 37, 3)
+    file = px.encode(pixels, "jpeg", mode="ycbcr", subsampling="4:2:0")
+    assert file == pillows(pixels, "YCbCr")
+
+
+def test_i420_and_nv12_of_one_picture_are_alike(device):
+    luma, chroma = noise(6, 8), noise(3, 4, 2)
+    nv12 = np.vstack([luma, chroma.reshape(3, 8)])
+    i420 = np.vstack([luma, chroma.transpose(2, 0, 1).reshape(3, 8)])
+    padded = np.pad(nv12, ((0, 0), (0, 5)))[:, :8]
+    first = px.upload(padded, mode="nv12", device=device)
+    second = px.upload(i420, mode="ycbcr", device=device).copy()
+    assert (first.shape, first.height, first.width) == ((9, 8, 1), 6, 8)
+    assert_array_equal(first.planes[1].numpy(), chroma)
+    assert_array_equal(second.planes[2].numpy(), chroma[..., 1:])
+    assert_array_equal(px.download(second)[..., 0], i420)
+    assert first._repr_png_() == second._repr_png_()
+    file = px.encode(first, "jpeg")
+    assert file == px.encode(second, "jpeg") == px.encode(padded, "jpeg", mode="nv12")
+    assert px.info(file).sampling == ((2, 2), (1, 1), (1, 1))
+    assert px.encode(first.planes[0], "jpeg") == pillows(luma)
+    with pytest.raises(px.Error, match="PNG cannot hold mode nv12"):
+        px.encode(first, "png")
+
+
+@pytest.mark.parametrize("mode", ["ycbcr", "nv12"])
+def test_a_notebook_shows_planes_in_color(mode):
+    color = np.full((16, 16, 3), (200, 40, 90), np.uint8)
+    image = px.decode(pillows(color, quality=100), mode=mode)
+    shown = np.array(Image.open(io.BytesIO(image._repr_png_())), int)
+    assert np.abs(shown - color).max() <= 2
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+def test_decoded_planes_are_encoded_as_they_are_sampled(device, subsampling):
+    file = pillows(noise(21, 37, 3), subsampling=subsampling)
+    image = px.decode(file, mode="ycbcr", device=device)
+    again = px.encode(image.copy(), "jpeg", quality=100)
+    assert px.info(again).sampling == px.info(file).sampling
+    for before, after in zip(image.planes, px.decode(again, mode="ycbcr").planes, strict=True):
+        assert np.abs(before.numpy().astype(int) - after.numpy()).max() <= 2

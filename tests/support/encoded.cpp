@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "core/views.hpp"
 
@@ -87,13 +88,29 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) 
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
   mode_ = blue_first ? Mode::bgr : kModes.at(view_.channels - 1);
   mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
-  view_.pixel_stride_bytes =
-      (arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_bytes;
-  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_bytes;
-  view_.channel_stride_bytes = arrangement.planar ? view_.height * view_.pitch_bytes : 1;
+  lay_out({canvas.width,
+           canvas.height,
+           canvas.channels,
+           {canvas.samples.begin(), canvas.samples.end()}},
+          arrangement);
+}
 
-  File content(arrangement.first_byte + extent_of(view_).bytes, 0x5C);
-  std::ptrdiff_t origin = arrangement.first_byte;
+Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& arrangement)
+    : view_{nullptr, pixels.width, pixels.height, pixels.channels, dtype}, mode_(mode) {
+  lay_out(pixels, arrangement);
+}
+
+// The gaps are counted in samples.
+void Arranged::lay_out(const Pixels& pixels, const Arrangement& arrangement) {
+  const auto size = static_cast<std::ptrdiff_t>(size_of(view_.dtype));
+  view_.pixel_stride_bytes =
+      ((arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_bytes) * size;
+  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_bytes * size;
+  view_.channel_stride_bytes = arrangement.planar ? view_.height * view_.pitch_bytes : size;
+
+  std::ptrdiff_t origin =
+      arrangement.first_byte * (arrangement.memory == gpu::MemoryKind::device ? size : 1);
+  File content(origin + extent_of(view_).bytes, 0x5C);
   const auto flip = [&](bool wanted, std::ptrdiff_t& stride, int count) {
     origin += wanted ? (count - 1) * stride : 0;
     stride = wanted ? -stride : stride;
@@ -101,12 +118,17 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) 
   flip(arrangement.flip_rows, view_.pitch_bytes, view_.height);
   flip(arrangement.flip_pixels, view_.pixel_stride_bytes, view_.width);
   flip(arrangement.flip_channels, view_.channel_stride_bytes, view_.channels);
-  auto sample = canvas.samples.begin();
-  for (int y = 0; y < canvas.height; ++y) {
-    for (int x = 0; x < canvas.width; ++x) {
-      for (int c = 0; c < canvas.channels; ++c) {
-        content.at(origin + y * view_.pitch_bytes + x * view_.pixel_stride_bytes +
-                   (blue_first ? 2 - c : c) * view_.channel_stride_bytes) = *sample++;
+  const u16* sample = pixels.samples.data();
+  for (int y = 0; y < pixels.height; ++y) {
+    for (int x = 0; x < pixels.width; ++x) {
+      for (int c = 0; c < pixels.channels; ++c, ++sample) {
+        u8& to = content.at(origin + y * view_.pitch_bytes + x * view_.pixel_stride_bytes +
+                            (mode_ == Mode::bgr ? 2 - c : c) * view_.channel_stride_bytes);
+        if (size == 1) {
+          to = *sample;
+        } else {
+          std::memcpy(&to, sample, sizeof *sample);
+        }
       }
     }
   }

@@ -35,10 +35,17 @@ Arrangement random_arrangement(Random& random);
 class Arranged {
  public:
   Arranged(const bench::Canvas& canvas, const Arrangement& arrangement);
+  // With just these channels. Only on the host may the first byte be misaligned.
+  Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& arrangement);
 
-  void add_to(ImageList& list) const { list.add(view_, mode_); }
+  void add_to(ImageList& list, std::optional<int> bits = {},
+              const PlaneGeometry& geometry = {}) const {
+    list.add(view_, mode_, bits, geometry);
+  }
 
  private:
+  void lay_out(const Pixels& pixels, const Arrangement& arrangement);
+
   ImageView view_;
   Mode mode_ = Mode::rgb;
   std::unique_ptr<Buffer> buffer_;

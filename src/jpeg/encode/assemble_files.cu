@@ -152,7 +152,7 @@ __global__ void __launch_bounds__(kThreads) place_files(Job job) {
   }
 
   const TableSegment* tables = job.workspace[frame.table_segments];
-  const u32 table_count = job.optimize ? 2 * frame.table_pairs() : 0;
+  const u32 table_count = frame.fitted_tables;
   auto& report = gpu::shared<Report>();
   if (threadIdx.x == 0) {
     u32 head_bytes = frame.head_bytes;
@@ -162,7 +162,8 @@ __global__ void __launch_bounds__(kThreads) place_files(Job job) {
     const u64 bytes = total.lost_pieces == 0 ? head_bytes + total.bytes : 0;
     const u64 start = gpu::add_atomically(&job.workspace[job.claims]->file_bytes, bytes);
     const bool fits = bytes > 0 && start + bytes <= job.file_bytes;
-    report = {total.words, bytes, start, fits ? 1U : 0U};
+    report = {total.words, bytes, start, fits ? 1U : 0U,
+              job.is_lossless() ? job.workspace[job.used_bits][blockIdx.x] : 0};
     job.reports[blockIdx.x] = report;
     job.workspace[job.scan_starts][blockIdx.x] = fits ? start + head_bytes : Piece::kNowhere;
   }

@@ -1,4 +1,5 @@
 // From pixels to Huffman codes, or to how often each symbol occurs.
+#include "jpeg/encode/arena.cuh"
 #include "jpeg/encode/bit_string.cuh"
 #include "jpeg/encode/passes.cuh"
 
@@ -28,16 +29,6 @@ __device__ __forceinline__ BitString write_codes(const Block& block) {
   gpu::store_shared_32(next, __funnelshift_r(~0U, tail, pending));
   gpu::store_shared_32(next + kSlotBytes, ~0U);
   return {tail, (next - block.slots) / (kSlotBytes / 32) + pending};
-}
-
-// The first of that many words of the arena, for the whole warp.
-__device__ __forceinline__ u32 claim_words(const Job& job, u32 words) {
-  u32 first = 0;
-  if (threadIdx.x % gpu::kWarpSize == 0) {
-    const u64 earlier = gpu::add_atomically(&job.workspace[job.claims]->arena_words, words);
-    first = earlier + words <= job.arena_words ? earlier : Piece::kNowhere;
-  }
-  return gpu::shuffle(first, 0);
 }
 
 __device__ __forceinline__ u8 marker_after(const Frame& frame, const Block& block) {

@@ -4,16 +4,23 @@
 #include <array>
 
 #include "core/views.hpp"
+#include "jpeg/encode/lossless_cpu.hpp"
 #include "jpeg/libjpeg.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
 J_COLOR_SPACE space_of(const Original& original) {
-  if (original.view.channels == 3) {
-    return original.blue_first ? JCS_EXT_BGR : JCS_RGB;
+  switch (original.space) {
+    case ColorSpace::rgb:
+      return original.blue_first ? JCS_EXT_BGR : JCS_RGB;
+    case ColorSpace::ycbcr:
+      return JCS_YCbCr;
+    case ColorSpace::cmyk:
+      return JCS_CMYK;
+    default:
+      return JCS_GRAYSCALE;
   }
-  return original.view.channels == 1 ? JCS_GRAYSCALE : JCS_CMYK;
 }
 
 // The library's own memory destination leaks if encoding fails.
@@ -45,7 +52,7 @@ struct VectorDestination : jpeg_destination_mgr {
   }
 };
 
-void apply(const Settings& settings, jpeg_compress_struct& library) {
+void apply(const Settings& settings, const Original& original, jpeg_compress_struct& library) {
   constexpr int kUnscaledPercent = 100;
   jpeg_set_defaults(&library);
   for (size_t slot = 0; slot < settings.quantizers.size(); ++slot) {
@@ -55,10 +62,11 @@ void apply(const Settings& settings, jpeg_compress_struct& library) {
   }
   for (int c = 0; c < library.num_components; ++c) {
     library.comp_info[c].quant_tbl_no = settings.quantizer_slot(c, library.num_components);
+    const Sampling sampling = settings.sampling(original, c);
+    library.comp_info[c].h_samp_factor = sampling.across;
+    library.comp_info[c].v_samp_factor = sampling.down;
   }
-  const Sampling sampling = settings.sampling(library.num_components);
-  library.comp_info[0].h_samp_factor = sampling.across;
-  library.comp_info[0].v_samp_factor = sampling.down;
+  library.raw_data_in = original.is_subsampled() ? TRUE : FALSE;
   library.optimize_coding = settings.optimize ? TRUE : FALSE;
   library.restart_interval = settings.restart_interval;
   if (settings.progressive) {
@@ -77,26 +85,79 @@ void write_metadata(const Metadata& metadata, jpeg_compress_struct& library) {
   }
 }
 
-}  // namespace
-
-std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings,
-                              const Metadata& metadata, Interruption& interruption) {
-  const ImageView& view = original.view;
-  VectorDestination destination;
-  Compressor library;
-  library->dest = &destination;
-  library->image_width = view.width;
-  library->image_height = view.height;
-  library->input_components = view.channels;
-  library->in_color_space = space_of(original);
-  apply(settings, *library.get());
-  jpeg_start_compress(library.get(), TRUE);
-  write_metadata(metadata, *library.get());
+void write_rows(const ImageView& view, jpeg_compress_struct& library, Interruption& interruption) {
   RowReader rows(view);
   for (int y = 0; y < view.height; ++y) {
     interruption.check();
     JSAMPROW row = rows.interleaved(y);
-    jpeg_write_scanlines(library.get(), &row, 1);
+    jpeg_write_scanlines(&library, &row, 1);
+  }
+}
+
+// One component's share of a row of MCUs, in whole blocks. The plane's edges repeat.
+class Strip {
+ public:
+  Strip(const ImageView& plane, const jpeg_component_info& component)
+      : plane_(plane),
+        reader_(plane),
+        width_(component.width_in_blocks * kBlockSide),
+        rows_(component.v_samp_factor * kBlockSide),
+        samples_(width_ * rows_.size()) {}
+
+  JSAMPARRAY fill(int mcu_row) {
+    const int height = static_cast<int>(rows_.size());
+    for (int y = 0; y < height; ++y) {
+      const u8* from = reader_.interleaved(std::min(mcu_row * height + y, plane_.height - 1));
+      u8* const to = rows_[y] = &samples_[y * width_];
+      std::fill(std::copy_n(from, plane_.width, to), to + width_, from[plane_.width - 1]);
+    }
+    return rows_.data();
+  }
+
+ private:
+  ImageView plane_;
+  RowReader reader_;
+  size_t width_;
+  std::vector<JSAMPROW> rows_;
+  std::vector<u8> samples_;
+};
+
+void write_planes(const Original& original, jpeg_compress_struct& library,
+                  Interruption& interruption) {
+  std::vector<Strip> strips;
+  strips.reserve(original.components);
+  for (int c = 0; c < original.components; ++c) {
+    strips.emplace_back(original.plane(c), library.comp_info[c]);
+  }
+  for (int row = 0; library.next_scanline < library.image_height; ++row) {
+    interruption.check();
+    std::array<JSAMPARRAY, kMaxComponents> planes{};
+    std::ranges::transform(strips, planes.begin(), [row](Strip& strip) { return strip.fill(row); });
+    jpeg_write_raw_data(&library, planes.data(), library.max_v_samp_factor * kBlockSide);
+  }
+}
+
+}  // namespace
+
+std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings,
+                              const Metadata& metadata, Interruption& interruption) {
+  if (settings.is_lossless()) {
+    return encoder::encode_lossless(original, settings, metadata, interruption);
+  }
+  VectorDestination destination;
+  Compressor library;
+  library->dest = &destination;
+  library->image_width = original.width;
+  library->image_height = original.height;
+  library->input_components = original.components;
+  library->in_color_space = space_of(original);
+  apply(settings, original, *library.get());
+  jpeg_start_compress(library.get(), TRUE);
+  write_metadata(metadata, *library.get());
+  if (original.is_subsampled()) {
+    write_planes(original, *library.get(), interruption);
+  } else {
+    write_rows(original.view, *library.get(), interruption);
   }
   jpeg_finish_compress(library.get());
   return std::move(destination.bytes);

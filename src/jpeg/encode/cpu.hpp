@@ -1,4 +1,4 @@
-// The CPU engine's JPEG encoder: libjpeg-turbo.
+// The CPU engine's JPEG encoder: libjpeg-turbo, but for lossless files.
 #pragma once
 
 #include <vector>

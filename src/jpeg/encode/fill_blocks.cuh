@@ -214,7 +214,7 @@ class Filler {
     for (; spot.row_pair < kBlockSide / 2 * spot.down; spot.row_pair += step_) {
       const u32 y = top + 2 * spot.row_pair;
       const Window window(samples, left, min(y, last_upper), min(y + 1, samples.height - 1));
-      if (frame.components == 3) {
+      if (samples.converts) {
         spot.store_colors(window.read_colors(), samples.blue_first, y >= samples.height);
       } else {
         fill_unconverted(window, frame.components, spot, y >= samples.height);

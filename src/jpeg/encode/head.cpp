@@ -18,23 +18,35 @@ constexpr std::array<u8, kBlockSamples> kNaturalOrder = [] {
   return order;
 }();
 
-size_t component_id(int component, int components) {
-  return components == 4 ? "CMYK"sv[component] : component + 1;
+size_t component_id(int component, ColorSpace space) {
+  switch (space) {
+    case ColorSpace::rgb:
+      return "RGB"sv[component];
+    case ColorSpace::cmyk:
+      return "CMYK"sv[component];
+    case ColorSpace::unknown:
+      return component;
+    default:
+      return component + 1;
+  }
 }
 
 }  // namespace
 
-HeadWriter::Place HeadWriter::add(const ImageView& view, const Metadata& metadata) {
+HeadWriter::Place HeadWriter::add(const Original& original, const Metadata& metadata) {
   const size_t start = text_.size();
   write({0xFF, marker::kSoi});
-  write_metadata(view.channels, metadata);
-  write_quantizers(view.channels);
-  write_frame(view);
+  write_kind(settings_->space(original));
+  write_metadata(metadata);
+  if (!settings_->is_lossless()) {
+    write_quantizers(original.components);
+  }
+  write_frame(original);
   const size_t tables_at = text_.size() - start;
   if (!settings_->optimize) {
-    write_standard_tables(view.channels);
+    write_standard_tables(original.components);
   }
-  write_scan(view.channels);
+  write_scan(original);
   return {start, text_.size() - start, tables_at};
 }
 
@@ -46,14 +58,20 @@ void HeadWriter::begin_segment(int code, size_t payload_bytes) {
   write({0xFF, static_cast<size_t>(code), (payload_bytes + 2) >> 8, payload_bytes + 2});
 }
 
-void HeadWriter::write_metadata(int components, const Metadata& metadata) {
+void HeadWriter::write_kind(ColorSpace space) {
   // Version 1.01, square pixels and no thumbnail; version 100 and no colour transform.
   constexpr std::string_view kJfif = "JFIF\0\1\1\0\0\1\0\1\0\0"sv;
   constexpr std::string_view kAdobe = "Adobe\0\x64\0\0\0\0\0"sv;
+  if (space != ColorSpace::unknown) {
+    const bool is_jfif = space == ColorSpace::gray || space == ColorSpace::ycbcr;
+    const std::string_view kind = is_jfif ? kJfif : kAdobe;
+    begin_segment(marker::kApp0 + (is_jfif ? 0 : 14), kind.size());
+    write(as_bytes(kind));
+  }
+}
+
+void HeadWriter::write_metadata(const Metadata& metadata) {
   constexpr std::string_view kIccLabel = "ICC_PROFILE\0"sv;
-  const std::string_view kind = components == 4 ? kAdobe : kJfif;
-  begin_segment(marker::kApp0 + (components == 4 ? 14 : 0), kind.size());
-  write(as_bytes(kind));
   if (!metadata.exif.empty()) {
     begin_segment(marker::kApp0 + 1, kExifLabel.size() + metadata.exif.size());
     write(as_bytes(kExifLabel));
@@ -82,17 +100,18 @@ void HeadWriter::write_quantizers(int components) {
   }
 }
 
-void HeadWriter::write_frame(const ImageView& view) {
-  const size_t width = view.width;
-  const size_t height = view.height;
-  const size_t components = view.channels;
-  begin_segment(marker::kSof0, 6 + 3 * components);
-  write({8, height >> 8, height, width >> 8, width, components});
-  for (int c = 0; c < view.channels; ++c) {
-    const Sampling sampling = c == 0 ? settings_->sampling(view.channels) : Sampling{};
-    write({component_id(c, view.channels),
-           static_cast<size_t>(sampling.across << 4 | sampling.down),
-           static_cast<size_t>(settings_->quantizer_slot(c, view.channels))});
+void HeadWriter::write_frame(const Original& original) {
+  const size_t width = original.width;
+  const size_t height = original.height;
+  const size_t components = original.components;
+  const size_t precision = settings_->precision(original);
+  begin_segment(marker::kSof0 + (settings_->is_lossless() ? 3 : 0), 6 + 3 * components);
+  write({precision, height >> 8, height, width >> 8, width, components});
+  for (int c = 0; c < original.components; ++c) {
+    const Sampling sampling = settings_->sampling(original, c);
+    const size_t slot = settings_->quantizer_slot(c, original.components);
+    write({component_id(c, settings_->space(original)),
+           static_cast<size_t>(sampling.across << 4 | sampling.down), slot});
   }
 }
 
@@ -105,7 +124,9 @@ void HeadWriter::write_standard_tables(int components) {
   }
 }
 
-void HeadWriter::write_scan(int components) {
+void HeadWriter::write_scan(const Original& original) {
+  const int components = original.components;
+  const ColorSpace space = settings_->space(original);
   if (const size_t interval = settings_->restart_interval; interval > 0) {
     begin_segment(marker::kDri, 2);
     write({interval >> 8, interval});
@@ -113,9 +134,13 @@ void HeadWriter::write_scan(int components) {
   begin_segment(marker::kSos, 4 + 2 * components);
   write({static_cast<size_t>(components)});
   for (int c = 0; c < components; ++c) {
-    write({component_id(c, components), components == 3 && c > 0 ? 0x11U : 0x00U});
+    write({component_id(c, space), c > 0 && settings_->has_chroma_tables(original) ? 0x11U : 0U});
   }
-  write({0, kBlockSamples - 1, 0});
+  if (settings_->is_lossless()) {
+    write({static_cast<size_t>(settings_->predictor), 0, 0});
+  } else {
+    write({0, kBlockSamples - 1, 0});
+  }
 }
 
 }  // namespace pixrush::jpeg::encoder

@@ -1,4 +1,4 @@
-// The segments before a baseline file's scan, as libjpeg-turbo writes them.
+// The segments before the scan of a baseline or lossless file, as libjpeg-turbo writes them.
 #pragma once
 
 #include <vector>
@@ -19,18 +19,19 @@ class HeadWriter {
 
   explicit HeadWriter(const Settings& settings) : settings_(&settings) {}
 
-  Place add(const ImageView& view, const Metadata& metadata);
+  Place add(const Original& original, const Metadata& metadata);
   [[nodiscard]] const std::vector<u8>& text() const { return text_; }
 
  private:
   void write(Bytes bytes) { text_.insert(text_.end(), bytes.begin(), bytes.end()); }
   void write(std::initializer_list<size_t> bytes);
   void begin_segment(int code, size_t payload_bytes);
-  void write_metadata(int components, const Metadata& metadata);
+  void write_kind(ColorSpace space);
+  void write_metadata(const Metadata& metadata);
   void write_quantizers(int components);
-  void write_frame(const ImageView& view);
+  void write_frame(const Original& original);
   void write_standard_tables(int components);
-  void write_scan(int components);
+  void write_scan(const Original& original);
 
   const Settings* settings_;
   std::vector<u8> text_;

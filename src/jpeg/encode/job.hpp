@@ -4,6 +4,7 @@
 
 #include "gpu/offset.hpp"
 #include "jpeg/encode/codes.hpp"
+#include "jpeg/encode/tree.hpp"
 #include "pixrush/device.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -13,6 +14,9 @@ using gpu::Offset;
 // A warp codes a run of MCUs in passes. In a pass each lane has one block, of as many whole MCUs as
 // fit. All runs but an image's first start one MCU early, for the DC values there.
 constexpr u32 kRunsPerTask = 4;
+// In a lossless file an MCU is a pixel, and a lane has this many samples in a pass. Runs do not
+// overlap, and no pass crosses a restart marker.
+constexpr u32 kSamplesPerLane = 32;
 
 // The bits of one pass, or of as much of it as lies in one restart interval.
 struct alignas(16) Piece {
@@ -29,7 +33,7 @@ struct alignas(16) Piece {
   u32 place;  // At first its stuffed size in bytes, and then where it starts in the scan.
 };
 
-// The pixels of an image. Their channels are the file's, except that three become YCbCr.
+// The pixels of an image. Their channels are the file's, unless they are converted.
 struct Samples {
   const u8* data;  // Or null, and they are at `staged`.
   Offset<u8> staged;
@@ -41,8 +45,11 @@ struct Samples {
   size_t safe_bytes;
   u32 width;
   u32 height;
+  bool is_wide;  // Whether a sample has two bytes.
+  bool is_subsampled;
+  bool converts;  // From RGB to YCbCr.
   bool blue_first;
-  bool is_plain;  // Whether pixels are three bytes each, and rows go forward.
+  bool is_plain;  // Whether it converts, pixels are three bytes each, and rows go forward.
   bool aligned;   // Whether each row of each plane starts on a multiple of 8 bytes.
 };
 
@@ -50,19 +57,40 @@ struct Samples {
 constexpr u32 kBytesReadBefore = 3;
 constexpr u32 kBytesReadAfter = 8 * 4 + 4;
 
-// A segment that defines one Huffman table: marker, length, class and number, counts and symbols.
-struct TableSegment {
-  static constexpr u32 kCountsAt = 5;
+// A component as its file has it. The rest tells where its samples are, if they are subsampled
+// already.
+struct Component {
+  enum class Access : u8 {
+    bytes,
+    words,  // Rows start on multiples of 8 bytes.
+    pairs,  // So do those of Cb and Cr, which lie between each other.
+  };
 
-  u32 bytes;
-  u8 text[kCountsAt + kMaxCodeBits + 256];
+  u32 width;
+  u32 height;
+  u8 across;  // Its blocks in an MCU.
+  u8 down;
+  Access access;
+  std::ptrdiff_t offset_bytes;  // From the image's data.
+  std::ptrdiff_t pitch_bytes;
+  std::ptrdiff_t step_bytes;
+};
+
+// One of an MCU's blocks, and its place among those of its component.
+struct alignas(4) BlockRole {
+  u8 component;
+  u8 column;
+  u8 row;
 };
 
 struct alignas(16) Frame {
   Samples samples;
   u8 components;
-  u8 across;  // The first component's blocks in an MCU. The others have one each.
+  u8 across;  // An MCU's size in blocks. Only subsampled planes have more than one of chroma.
   u8 down;
+  u8 precision;
+  u8 table_pairs;    // Chroma has its own. A lossless file has just the first DC table.
+  u8 fitted_tables;  // Those that are made on the GPU.
   u8 quantizer_slots[kMaxComponents];
   u32 blocks_per_mcu;
   u32 mcus_across;
@@ -80,9 +108,8 @@ struct alignas(16) Frame {
   u32 head_bytes;
   u32 tables_at;
   Offset<TableSegment> table_segments;
-
-  // Chroma has its own.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 table_pairs() const { return components == 3 ? 2 : 1; }
+  Component planes[kMaxComponents];
+  BlockRole roles[kMaxBlocksPerMcu];
 };
 
 // For each coefficient, column by column, a little over the inverse of its divisor.
@@ -101,7 +128,8 @@ struct Report {
   u64 arena_words;  // What the image needs, whether or not it got them.
   u64 file_bytes;   // Likewise, but 0 if the arena was full.
   u64 first_byte;   // Among the files.
-  u64 is_written;
+  u32 is_written;
+  u32 used_bits;  // Of a lossless file: all of its samples, ORed.
 };
 
 struct Job {
@@ -111,7 +139,8 @@ struct Job {
   gpu::TaskList tasks;
   Offset<Reciprocals> reciprocals;
   u32 restart_interval;
-  bool optimize;
+  int predictor;          // 0 for lossy files.
+  Offset<u32> used_bits;  // For each lossless frame. They start at zero.
 
   Offset<Claims> claims;
   Offset<u32> arena;
@@ -120,6 +149,8 @@ struct Job {
   u32 file_bytes;
   Offset<u32> scan_starts;  // For each frame: among the files, or Piece::kNowhere.
   Report* reports;
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_lossless() const { return predictor != 0; }
 };
 
 // In the order in which they run. The first two are for optimised tables.
@@ -127,5 +158,8 @@ void count_symbols(const Job& job, Stream stream);
 void optimize_tables(const Job& job, Stream stream);
 void code_blocks(const Job& job, Stream stream);
 void assemble_files(const Job& job, Stream stream);
+// For lossless files, in place of the first and the third.
+void count_differences(const Job& job, Stream stream);
+void code_differences(const Job& job, Stream stream);
 
 }  // namespace pixrush::jpeg::encoder

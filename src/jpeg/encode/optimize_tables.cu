@@ -6,18 +6,8 @@ namespace pixrush::jpeg::encoder {
 namespace {
 
 constexpr u32 kTables = 4;
-// A symbol that never occurs takes the code of all ones, which no other may have.
-constexpr u32 kReserved = 256;
 constexpr u32 kSymbolsPerLane = kReserved / gpu::kWarpSize + 1;
-// Counts that sum to less than 2^32 make a tree less deep than this.
-constexpr u32 kDepths = 48;
-
-struct Tree {
-  u8 depths[kSymbolsPerLane * gpu::kWarpSize];  // 0 for a symbol that does not occur.
-  u16 leaves[kDepths];                          // At each depth.
-  u16 places[kDepths];
-  TableSegment segment;
-};
+static_assert(kSymbolsPerLane * gpu::kWarpSize == sizeof(Tree::depths));
 
 struct Trees {
   Tree of[kTables];
@@ -86,80 +76,30 @@ __device__ void grow(const u32* counts, u32 symbols, Tree& tree) {
   }
 }
 
-// Moves the deepest leaves up in pairs (T.81 figure K.3), and then takes the reserved one out.
-__device__ void limit_depth(u16* leaves) {
-  for (u32 depth = kDepths - 1; depth > kMaxCodeBits; --depth) {
-    while (leaves[depth] > 0) {
-      u32 shallower = depth - 2;
-      while (leaves[shallower] == 0) {
-        --shallower;
-      }
-      leaves[depth] -= 2;
-      leaves[depth - 1] += 1;
-      leaves[shallower + 1] += 2;
-      leaves[shallower] -= 1;
-    }
-  }
-  u32 deepest = kMaxCodeBits;
-  while (leaves[deepest] == 0) {
-    --deepest;
-  }
-  --leaves[deepest];
-}
-
-// By one thread. The symbols keep the order of their depths before the limit.
-__device__ void write_segment(u32 symbols, u8 class_and_number, Tree& tree) {
-  constexpr u32 kCountsAt = TableSegment::kCountsAt;
-  for (u16& leaves : tree.leaves) {
-    leaves = 0;
-  }
-  for (u32 symbol = 0; symbol < symbols; ++symbol) {
-    ++tree.leaves[tree.depths[symbol]];
-  }
-  u32 end = kCountsAt + kMaxCodeBits;
-  for (u32 depth = 1; depth < kDepths; ++depth) {
-    tree.places[depth] = end;
-    end += tree.leaves[depth];
-  }
-  u8* text = tree.segment.text;
-  for (u32 symbol = 0; symbol < symbols; ++symbol) {
-    if (const u32 depth = tree.depths[symbol]; depth > 0) {
-      text[tree.places[depth]++] = symbol;
-    }
-  }
-  ++tree.leaves[tree.depths[kReserved]];
-  limit_depth(tree.leaves);
-  for (u32 length = 1; length <= kMaxCodeBits; ++length) {
-    text[kCountsAt + length - 1] = tree.leaves[length];
-  }
-  text[0] = 0xFF;
-  text[1] = marker::kDht;
-  text[2] = (end - 2) >> 8;
-  text[3] = end - 2;
-  text[4] = class_and_number;
-  tree.segment.bytes = end;
-}
-
 // A block takes an image, and a warp one of its tables, in the file's order.
 __global__ void __launch_bounds__(kTables* gpu::kWarpSize) build_trees(Job job) {
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 table = threadIdx.x / gpu::kWarpSize;
-  const u32 pair = table / 2;
-  const bool is_ac = table % 2 == 1;
-  const u32 first = is_ac ? 0 : kFirstDcSymbol;
-  const u32 symbols = is_ac ? kFirstDcSymbol : kSymbols - kFirstDcSymbol;
-  // The codes take the counts' place.
-  u32* entries = job.workspace[frame.codes]->of[pair] + first;
-  if (pair >= frame.table_pairs()) {
+  if (table >= frame.fitted_tables) {
     return;
   }
+  const u32 pair = table / 2;
+  const bool is_ac = table % 2 == 1;
+  const u32 symbols = is_ac ? kFirstDcSymbol : kCategories;
+  // The codes take the counts' place.
+  u32* entries = job.workspace[frame.codes]->of[pair] + (is_ac ? 0 : kFirstDcSymbol);
   Tree& tree = gpu::shared<Trees>().of[table];
   grow(entries, symbols, tree);
   __syncwarp();
   if (lane == 0) {
     write_segment(symbols, (is_ac ? 0x10 : 0) + pair, tree);
-    derive_codes(tree.segment.text + TableSegment::kCountsAt, entries);
+    const u8* definition = tree.segment.text + TableSegment::kCountsAt;
+    if (job.is_lossless()) {
+      derive_bare_codes(definition, entries);
+    } else {
+      derive_codes(definition, entries);
+    }
   }
   __syncwarp();
   TableSegment& segment = job.workspace[frame.table_segments][table];

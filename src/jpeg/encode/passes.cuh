@@ -5,6 +5,7 @@
 #include "gpu/block.cuh"
 #include "jpeg/encode/fdct.cuh"
 #include "jpeg/encode/fill_blocks.cuh"
+#include "jpeg/encode/read_planes.cuh"
 
 namespace pixrush::jpeg::encoder {
 
@@ -117,15 +118,6 @@ __device__ __forceinline__ gpu::Task load_task(const Job& job, TaskMemory& memor
   return task;
 }
 
-// Whether a block of an MCU lies in the image at all. Only the first component's may not.
-__device__ __forceinline__ bool has_samples(const Frame& frame, u32 mcu, u32 block) {
-  const McuPlace place = place_of(frame, mcu);
-  const u32 column = place.column * frame.across + (block & (frame.across - 1));
-  const u32 row = place.row * frame.down + (block >> (frame.across - 1));
-  return block >= frame.across * frame.down ||
-         (column * kBlockSide < frame.samples.width && row * kBlockSide < frame.samples.height);
-}
-
 // The whole warp calls visit(block) once in each pass.
 template <class Visit>
 __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, TaskMemory& memory,
@@ -141,7 +133,8 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
   }
   const u32 slot = lane / frame.blocks_per_mcu;
   const u32 in_mcu = lane % frame.blocks_per_mcu;
-  const u32 component = max(static_cast<int>(in_mcu) + 1 - frame.across * frame.down, 0);
+  const BlockRole role = frame.roles[in_mcu];
+  const u32 component = role.component;
   const Filler filler(frame, lane);
   DcPredictor predictor(component);
 
@@ -150,7 +143,14 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
     if (first_mcu >= frame.mcus) {
       break;
     }
-    filler.fill(frame, first_mcu, own.blocks);
+    const u32 mcu = first_mcu + slot;
+    const bool exists = slot < frame.mcus_per_pass && mcu < frame.mcus;
+    const bool is_real = exists && has_samples(frame, mcu, role);
+    if (!frame.samples.is_subsampled) {
+      filler.fill(frame, first_mcu, own.blocks);
+    } else if (is_real) {
+      read_block(frame, mcu, role, own.blocks[lane]);
+    }
     __syncwarp();
     const SampleBlock samples = own.blocks[lane];
     __syncwarp();
@@ -166,9 +166,7 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
         });
 
     block.pass = run * frame.passes_per_run + pass;
-    block.mcu = first_mcu + slot;
-    const bool exists = slot < frame.mcus_per_pass && block.mcu < frame.mcus;
-    const bool is_real = exists && has_samples(frame, block.mcu, in_mcu);
+    block.mcu = mcu;
     const bool ends_mcu = in_mcu == frame.blocks_per_mcu - 1;
     u32 in_interval = block.mcu;
     if (job.restart_interval != 0) {
@@ -181,9 +179,9 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
         ends_mcu && (in_interval + 1 == job.restart_interval || block.mcu + 1 == frame.mcus);
     block.ends_pass = ends_mcu && slot + 1 == frame.mcus_per_pass;
     block.table = gpu::shared_address(&memory.tables) +
-                  min(component, frame.table_pairs() - 1) * sizeof(memory.tables.of[0]);
+                  min(component, frame.table_pairs - 1U) * sizeof(memory.tables.of[0]);
     block.dc_difference =
-        predictor.difference(dc, is_real, in_interval == 0 && (in_mcu == 0 || component > 0));
+        predictor.difference(dc, is_real, in_interval == 0 && role.column == 0 && role.row == 0);
     gpu::store_shared_32(is_real ? next_token : first_token, kNoToken);
     visit(block);
     __syncwarp();

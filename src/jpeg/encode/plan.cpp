@@ -1,6 +1,7 @@
 #include "jpeg/encode/plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/fail.hpp"
@@ -12,22 +13,37 @@ namespace {
 
 constexpr u32 kLanes = 32;
 
+// A lossless file's blocks are single samples.
+int block_side(const Settings& settings) { return settings.is_lossless() ? 1 : kBlockSide; }
+u32 blocks_per_pass(const Settings& settings) {
+  return kLanes * (settings.is_lossless() ? kSamplesPerLane : 1);
+}
+
 // How an image is cut into MCUs. That of one component is one block, whatever its factors.
 struct Tiling {
-  Tiling(const ImageView& view, const Settings& settings)
-      : sampling(view.channels == 1 ? Sampling{} : settings.sampling(view.channels)),
-        blocks_per_mcu(sampling.across * sampling.down + view.channels - 1),
-        mcus_across(divide_up(view.width, kBlockSide * sampling.across)),
-        mcus(mcus_across * divide_up(view.height, kBlockSide * sampling.down)),
-        intervals(settings.restart_interval > 0 ? divide_up(mcus, settings.restart_interval) : 1) {}
+  Tiling(const Original& original, const Settings& settings) {
+    for (int c = 0; c < original.components; ++c) {
+      const Sampling own = original.components == 1 ? Sampling{} : settings.sampling(original, c);
+      factors.at(c) = own;
+      largest = {std::max(largest.across, own.across), std::max(largest.down, own.down)};
+      blocks_per_mcu += own.across * own.down;
+    }
+    mcus_across = divide_up(original.width, block_side(settings) * largest.across);
+    mcus = mcus_across * divide_up(original.height, block_side(settings) * largest.down);
+    mcus_per_pass = blocks_per_pass(settings) / blocks_per_mcu;
+    mcus_per_interval = settings.restart_interval > 0 ? settings.restart_interval : mcus;
+    intervals = divide_up<u64>(mcus, mcus_per_interval);
+  }
 
   [[nodiscard]] u64 blocks() const { return u64{mcus} * blocks_per_mcu; }
-  [[nodiscard]] u32 mcus_per_pass() const { return kLanes / blocks_per_mcu; }
 
-  Sampling sampling;
-  u32 blocks_per_mcu;
+  std::array<Sampling, kMaxComponents> factors;
+  Sampling largest;
+  u32 blocks_per_mcu = 0;
   u32 mcus_across;
   u32 mcus;
+  u32 mcus_per_pass;
+  u32 mcus_per_interval;
   u32 intervals;
 };
 
@@ -39,14 +55,61 @@ u64 bytes_beside_codes(const Tiling& tiling, const Metadata& metadata) {
 }
 
 // Longer runs waste less on their first MCU and on loading tables, and shorter ones fill the GPU.
-u32 choose_passes_per_run(u64 blocks, int multiprocessors) {
+u32 choose_passes_per_run(u64 passes, int multiprocessors) {
   constexpr u64 kRunsPerMultiprocessor = 40;
   constexpr u64 kMostPassesPerRun = 16;
-  return std::clamp<u64>(blocks / kLanes / multiprocessors / kRunsPerMultiprocessor, 1,
-                         kMostPassesPerRun);
+  return std::clamp<u64>(passes / multiprocessors / kRunsPerMultiprocessor, 1, kMostPassesPerRun);
 }
 
-Samples samples_of(const Original& original) {
+// These two cut a frame into runs and pieces, and return its number of tasks. Here each run
+// advances by one MCU less than it holds. They are made as even as whole passes allow.
+u32 cut_lossy(const Tiling& tiling, u32 most_passes_per_run, Frame& frame) {
+  const u32 advance = std::max(tiling.mcus - 1, 1U);
+  const u32 even_runs =
+      round_up(divide_up(advance, most_passes_per_run * frame.mcus_per_pass - 1), kRunsPerTask);
+  frame.passes_per_run = divide_up(divide_up(advance, even_runs) + 1, frame.mcus_per_pass);
+  const u32 runs = divide_up(advance, frame.passes_per_run * frame.mcus_per_pass - 1);
+  frame.piece_count = divide_up(tiling.mcus + runs - 1, frame.mcus_per_pass) + tiling.intervals - 1;
+  return divide_up(runs, kRunsPerTask);
+}
+
+u32 cut_lossless(const Tiling& tiling, u32 most_passes_per_run, Frame& frame) {
+  const u32 whole_intervals = tiling.mcus / tiling.mcus_per_interval;
+  frame.piece_count = whole_intervals * divide_up(tiling.mcus_per_interval, frame.mcus_per_pass) +
+                      divide_up(tiling.mcus % tiling.mcus_per_interval, frame.mcus_per_pass);
+  return divide_up(frame.piece_count, most_passes_per_run * kRunsPerTask);
+}
+
+Component::Access access_to(const Original& original, int component) {
+  using enum Component::Access;
+  const bool is_paired = original.mode == Mode::nv12 && component > 0;
+  const ImageView plane = original.plane(is_paired ? 1 : component);
+  if ((reinterpret_cast<size_t>(plane.data) | static_cast<size_t>(plane.pitch_bytes)) % 8 != 0 ||
+      plane.pixel_stride_bytes != (is_paired ? 2 : 1)) {
+    return bytes;
+  }
+  return is_paired ? pairs : words;
+}
+
+Component component_of(const Original& original, const Tiling& tiling, int component) {
+  const auto [across, down] = tiling.factors.at(component);
+  Component described{};
+  described.width = divide_up(original.width * across, tiling.largest.across);
+  described.height = divide_up(original.height * down, tiling.largest.down);
+  described.across = across;
+  described.down = down;
+  if (original.is_subsampled()) {
+    const ImageView plane = original.plane(component);
+    described.access = access_to(original, component);
+    described.offset_bytes = static_cast<u8*>(plane.data) - static_cast<u8*>(original.view.data);
+    described.pitch_bytes = plane.pitch_bytes;
+    described.step_bytes = plane.pixel_stride_bytes;
+  }
+  return described;
+}
+
+Samples samples_of(const Original& original, const Settings& settings) {
+  const bool converts = settings.space(original) != original.space;
   const ImageView& view = original.view;
   const auto* data = static_cast<const u8*>(view.data);
   const Extent extent = extent_of(view);
@@ -61,10 +124,13 @@ Samples samples_of(const Original& original) {
           .safe_start = extent.first - data + kBytesReadBefore,
           .safe_bytes =
               extent.bytes - std::min<size_t>(extent.bytes, kBytesReadBefore + kBytesReadAfter),
-          .width = static_cast<u32>(view.width),
-          .height = static_cast<u32>(view.height),
+          .width = static_cast<u32>(original.width),
+          .height = static_cast<u32>(original.height),
+          .is_wide = view.dtype == DType::uint16,
+          .is_subsampled = original.is_subsampled(),
+          .converts = converts,
           .blue_first = original.blue_first,
-          .is_plain = view.channels == 3 && has_interleaved_rows(view),
+          .is_plain = converts && has_interleaved_rows(view),
           .aligned = (reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) |
                       plane_stride) %
                          8 ==
@@ -104,8 +170,9 @@ std::optional<Error> cuda_refusal(const Original& original, const Settings& sett
   if (settings.progressive) {
     return Error(ErrorKind::unsupported, "the cuda engine does not write progressive JPEG");
   }
+  const int side = block_side(settings);
   if (settings.optimize &&
-      Tiling(original.view, settings).blocks() * kBlockSamples >= kMostCountedSamples) {
+      Tiling(original, settings).blocks() * side * side >= kMostCountedSamples) {
     return Error(ErrorKind::too_large, concat("the cuda engine optimises tables for fewer than ",
                                               kMostCountedSamples, " samples"));
   }
@@ -126,9 +193,15 @@ RoomGuess::RoomGuess(const Settings& settings) : settings_(&settings) {
   }
 }
 
+// Lossless coding saves a quarter even of a noisy scan.
+u64 RoomGuess::bits_per_block(const Original& original) const {
+  return settings_->is_lossless() ? settings_->precision(original) * 3 / 4 + 1
+                                  : 8 * bytes_per_block_;
+}
+
 Room RoomGuess::first(const Original& original, const Metadata& metadata) const {
-  const Tiling tiling(original.view, *settings_);
-  const u64 bytes = tiling.blocks() * bytes_per_block_;
+  const Tiling tiling(original, *settings_);
+  const u64 bytes = tiling.blocks() * bits_per_block(original) / 8;
   return {bytes / sizeof(u32) + tiling.intervals, bytes + bytes_beside_codes(tiling, metadata)};
 }
 
@@ -136,8 +209,8 @@ Room RoomGuess::first(const Original& original, const Metadata& metadata) const 
 Room RoomGuess::after(const Report& report, const Original& original,
                       const Metadata& metadata) const {
   constexpr u64 kBytesPerStuffedByte = 32;
-  const Tiling tiling(original.view, *settings_);
-  const u64 most_pieces = 2 * divide_up(tiling.mcus, tiling.mcus_per_pass()) + tiling.intervals;
+  const Tiling tiling(original, *settings_);
+  const u64 most_pieces = 2 * divide_up(tiling.mcus, tiling.mcus_per_pass) + tiling.intervals;
   const u64 bytes = report.arena_words * sizeof(u32);
   return {report.arena_words + most_pieces,
           report.file_bytes > 0
@@ -147,23 +220,25 @@ Room RoomGuess::after(const Report& report, const Original& original,
 
 CudaPlan::CudaPlan(std::span<const Image> images, const Settings& settings, int multiprocessors,
                    gpu::Upload& upload)
-    : reciprocals_(reciprocals_of(settings)), heads_(settings) {
+    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), heads_(settings) {
   u64 blocks = 0;
   Room room;
   for (const Image& image : images) {
-    blocks += Tiling(image.original.view, settings).blocks();
+    blocks += Tiling(image.original, settings).blocks();
     room.arena_words += image.room.arena_words;
     room.file_bytes += image.room.file_bytes;
   }
   frames_.reserve(images.size());
   for (const Image& image : images) {
-    add_frame(image, settings, choose_passes_per_run(blocks, multiprocessors));
+    add_frame(image, settings,
+              choose_passes_per_run(blocks / blocks_per_pass(settings), multiprocessors));
   }
   tables_.assign(settings.optimize ? images.size() : 1,
                  settings.optimize ? SymbolTables{} : standard_codes());
   job_.frame_count = frames_.size();
   job_.restart_interval = settings.restart_interval;
-  job_.optimize = settings.optimize;
+  job_.predictor = settings.predictor;
+  used_bits_.resize(settings.is_lossless() ? images.size() : 0);
   job_.arena = layout_.reserve<u32>(room.arena_words);
   job_.arena_words = room.arena_words;
   job_.files = layout_.reserve<u8>(room.file_bytes);
@@ -174,38 +249,42 @@ CudaPlan::CudaPlan(std::span<const Image> images, const Settings& settings, int 
 }
 
 void CudaPlan::add_frame(const Image& image, const Settings& settings, u32 most_passes_per_run) {
-  const ImageView& view = image.original.view;
-  const Tiling tiling(view, settings);
+  const Original& original = image.original;
+  const Tiling tiling(original, settings);
   Frame& frame = frames_.emplace_back();
-  frame.samples = samples_of(image.original);
-  frame.components = view.channels;
-  frame.across = tiling.sampling.across;
-  frame.down = tiling.sampling.down;
-  for (int c = 0; c < view.channels; ++c) {
-    frame.quantizer_slots[c] = settings.quantizer_slot(c, view.channels);
+  frame.samples = samples_of(original, settings);
+  frame.components = original.components;
+  frame.across = tiling.largest.across;
+  frame.down = tiling.largest.down;
+  frame.precision = settings.precision(original);
+  frame.table_pairs = settings.has_chroma_tables(original) ? 2 : 1;
+  BlockRole* role = frame.roles;
+  for (int c = 0; c < original.components; ++c) {
+    frame.quantizer_slots[c] = settings.quantizer_slot(c, original.components);
+    const Component& plane = frame.planes[c] = component_of(original, tiling, c);
+    for (u8 row = 0; row < plane.down; ++row) {
+      for (u8 column = 0; column < plane.across; ++column) {
+        *role++ = {static_cast<u8>(c), column, row};
+      }
+    }
   }
   frame.blocks_per_mcu = tiling.blocks_per_mcu;
   frame.mcus_across = tiling.mcus_across;
   frame.over_mcus_across = 0xFFFFFFFF / tiling.mcus_across;
   frame.mcus = tiling.mcus;
-  frame.mcus_per_pass = tiling.mcus_per_pass();
+  frame.mcus_per_pass = tiling.mcus_per_pass;
 
-  // Each run advances by one MCU less than it holds. They are made as even as whole passes allow.
-  const u32 advance = std::max(tiling.mcus - 1, 1U);
-  const u32 even_runs =
-      round_up(divide_up(advance, most_passes_per_run * frame.mcus_per_pass - 1), kRunsPerTask);
-  frame.passes_per_run = divide_up(divide_up(advance, even_runs) + 1, frame.mcus_per_pass);
-  const u32 runs = divide_up(advance, frame.passes_per_run * frame.mcus_per_pass - 1);
-  const u32 tasks = divide_up(runs, kRunsPerTask);
-  frame.piece_count = divide_up(tiling.mcus + runs - 1, frame.mcus_per_pass) + tiling.intervals - 1;
+  const u32 tasks = settings.is_lossless() ? cut_lossless(tiling, most_passes_per_run, frame)
+                                           : cut_lossy(tiling, most_passes_per_run, frame);
   frame.pieces_per_task = divide_up(frame.piece_count, tasks);
   frame.pieces = layout_.reserve<Piece>(frame.piece_count);
   if (settings.optimize) {
-    frame.table_segments = layout_.reserve<TableSegment>(2 * frame.table_pairs());
+    frame.fitted_tables = settings.is_lossless() ? 1 : 2 * frame.table_pairs;
+    frame.table_segments = layout_.reserve<TableSegment>(frame.fitted_tables);
   }
   gpu::add_tasks(tasks_, frames_.size() - 1, tasks);
 
-  const HeadWriter::Place head = heads_.add(view, image.metadata);
+  const HeadWriter::Place head = heads_.add(original, image.metadata);
   frame.head = {head.start};
   frame.head_bytes = head.bytes;
   frame.tables_at = head.tables_at;
@@ -219,10 +298,11 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   job_.frames = upload.append(end, frames_);
   job_.tasks = upload.append_tasks(end, tasks_);
   const Offset<SymbolTables> tables = upload.append(end, tables_);
+  job_.used_bits = upload.append(end, used_bits_);
   const Offset<u8> heads = upload.append(end, heads_.text());
   for (size_t i = 0; i < images.size(); ++i) {
     Frame& frame = frames_[i];
-    frame.codes = {tables.bytes + (job_.optimize ? i * sizeof(SymbolTables) : 0)};
+    frame.codes = {tables.bytes + (optimize_ ? i * sizeof(SymbolTables) : 0)};
     frame.head.bytes += heads.bytes;
     if (const Bytes pixels = images[i].to_upload; !pixels.empty()) {
       // They keep their alignment.
@@ -239,11 +319,11 @@ void CudaPlan::launch(gpu::Workspace workspace, Report* reports, Stream stream) 
   job_.workspace = workspace;
   job_.reports = reports != nullptr ? reports : workspace[reports_];
   layout_.guard(workspace);
-  if (job_.optimize) {
-    count_symbols(job_, stream);
+  if (optimize_) {
+    (job_.is_lossless() ? count_differences : count_symbols)(job_, stream);
     optimize_tables(job_, stream);
   }
-  code_blocks(job_, stream);
+  (job_.is_lossless() ? code_differences : code_blocks)(job_, stream);
   assemble_files(job_, stream);
 }
 

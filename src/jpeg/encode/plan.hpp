@@ -32,6 +32,8 @@ class RoomGuess {
                            const Metadata& metadata) const;
 
  private:
+  [[nodiscard]] u64 bits_per_block(const Original& original) const;
+
   const Settings* settings_;
   u64 bytes_per_block_ = 0;
 };
@@ -66,6 +68,7 @@ class CudaPlan {
   void add_frame(const Image& image, const Settings& settings, u32 most_passes_per_run);
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 
+  bool optimize_;
   gpu::Layout layout_;
   Job job_{};
   Offset<Report> reports_{};
@@ -74,6 +77,7 @@ class CudaPlan {
   HeadWriter heads_;
   std::vector<Frame> frames_;
   std::vector<gpu::Task> tasks_;
+  std::vector<u32> used_bits_;
   std::vector<SymbolTables> tables_;  // The standard codes, or zeros for each image.
 };
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "jpeg/libjpeg.hpp"
+#include "pixel/planes.hpp"
 
 namespace pixrush::jpeg {
 namespace {
+
+constexpr int kLeastLosslessBits = 2;
 
 // For luma and for chroma, as the library scales them.
 std::vector<QuantizationTable> standard_quantizers(int quality) {
@@ -45,50 +50,142 @@ std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
   return options.tables;
 }
 
-}  // namespace
-
-Original::Original(const ImageView& pixels, Mode mode)
-    : view(pixels), blue_first(mode == Mode::bgr) {
-  view.channels -= mode == Mode::rgba || mode == Mode::gray_alpha ? 1 : 0;
-  // The engines read fastest where channels follow each other forward.
-  if (view.channels == 3 && view.channel_stride_bytes < 0) {
-    view.data = static_cast<u8*>(view.data) + 2 * view.channel_stride_bytes;
-    view.channel_stride_bytes = -view.channel_stride_bytes;
-    blue_first = !blue_first;
+void check_range(const char* name, int value, int least, int most) {
+  if (value < least || value > most) {
+    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
   }
 }
+
+// 0 for a lossy file.
+int predictor_for(const EncodeOptions& options) {
+  if (!options.lossless) {
+    if (options.predictor || options.bits) {
+      fail(ErrorKind::invalid_argument, options.predictor ? "predictor" : "bits",
+           " is for lossless JPEG, and lossless is not set");
+    }
+    return 0;
+  }
+  for (const auto& [name, is_set] : {std::pair("quality", options.quality.has_value()),
+                                     {"tables", !options.tables.empty()},
+                                     {"subsampling", options.subsampling.has_value()},
+                                     {"progressive", options.progressive}}) {
+    if (is_set) {
+      fail(ErrorKind::invalid_argument, name, " is for lossy JPEG, and lossless is set");
+    }
+  }
+  check_range("bits", options.bits.value_or(kLeastLosslessBits), kLeastLosslessBits, 16);
+  check_range("the predictor", options.predictor.value_or(1), 1, 7);
+  return options.predictor.value_or(1);
+}
+
+// The factors of a component of scale 1.
+Sampling largest_factors(const PlaneGeometry& geometry) {
+  Sampling largest;
+  for (const auto [across, down] : std::span(geometry.scales, geometry.components)) {
+    largest = {std::lcm(largest.across, across), std::lcm(largest.down, down)};
+  }
+  return largest;
+}
+
+Sampling factors_of(Subsampling subsampling) {
+  constexpr std::array<Sampling, 4> kFactors = {{{1, 1}, {2, 1}, {2, 2}, {1, 2}}};
+  return kFactors.at(static_cast<size_t>(subsampling));
+}
+
+// A file has no scales but those that follow from its factors (T.81 A.1.1).
+void check_planes(const Original& original, const Settings& settings) {
+  const Sampling largest = largest_factors(original.geometry);
+  Sampling reached;
+  int blocks = 0;
+  bool is_as_asked = true;
+  std::string scales;
+  for (int c = 0; c < original.components; ++c) {
+    const Sampling own = settings.sampling(original, c);
+    reached = {std::max(reached.across, own.across), std::max(reached.down, own.down)};
+    blocks += own.across * own.down;
+    if (settings.subsampling) {
+      is_as_asked = is_as_asked && own == (c == 0 ? factors_of(*settings.subsampling) : Sampling{});
+    }
+    const PlaneScale scale = original.geometry.scales[c];
+    scales += concat(c > 0 ? ", " : "", scale.across, " x ", scale.down);
+  }
+  if (settings.is_lossless()) {
+    fail(ErrorKind::unsupported, "lossless JPEG takes planes of full size, and their scales are ",
+         scales);
+  }
+  if (reached != largest || std::max(largest.across, largest.down) > pixel::kMostPlaneScale ||
+      blocks > kMaxBlocksPerMcu) {
+    fail(ErrorKind::unsupported, "one scan of a JPEG cannot hold planes of the scales ", scales);
+  }
+  if (!is_as_asked) {
+    fail(ErrorKind::unsupported, "planes of the scales ", scales,
+         " are not resampled; leave out the subsampling");
+  }
+}
+
+void check_type(DType dtype, bool lossless) {
+  if (dtype == DType::uint8 || (lossless && dtype == DType::uint16)) {
+    return;
+  }
+  fail(ErrorKind::unsupported,
+       lossless ? "lossless JPEG holds uint8 or uint16" : "baseline JPEG holds uint8",
+       ", and the image is of ", to_string(dtype),
+       dtype == DType::uint16 ? "; lossless JPEG would hold it" : "");
+}
+
+}  // namespace
 
 Settings::Settings(const EncodeOptions& options)
     : quantizers(quantizers_for(options)),
       own_quantizers(!options.tables.empty()),
       subsampling(options.subsampling),
-      optimize(options.optimize),
+      optimize(options.optimize || options.lossless),
       progressive(options.progressive),
-      restart_interval(options.restart) {
-  if (restart_interval > 0xFFFF) {
-    fail(ErrorKind::invalid_argument, "the restart interval is ", options.restart,
-         ", and not from 0 to 65535");
-  }
+      restart_interval(options.restart),
+      predictor(predictor_for(options)),
+      bits(options.bits) {
+  check_range("the restart interval", options.restart, 0, 0xFFFF);
 }
 
-Sampling Settings::sampling(int components) const {
-  constexpr std::array<Sampling, 4> kFactors = {{{1, 1}, {2, 1}, {2, 2}, {1, 2}}};
-  return kFactors.at(static_cast<size_t>(
-      subsampling.value_or(components == 3 ? Subsampling::s420 : Subsampling::s444)));
+ColorSpace Settings::space(const Original& original) const {
+  return original.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : original.space;
+}
+
+int Settings::precision(const Original& original) const {
+  return is_lossless() ? bits.value_or(std::max(original.bits, kLeastLosslessBits)) : 8;
+}
+
+Sampling Settings::sampling(const Original& original, int component) const {
+  if (original.is_subsampled()) {
+    const Sampling largest = largest_factors(original.geometry);
+    const PlaneScale scale = original.geometry.scales[component];
+    return {largest.across / scale.across, largest.down / scale.down};
+  }
+  if (component > 0 || is_lossless()) {
+    return {};
+  }
+  return factors_of(subsampling.value_or(original.space == ColorSpace::rgb ? Subsampling::s420
+                                                                           : Subsampling::s444));
 }
 
 int Settings::quantizer_slot(int component, int components) const {
   const bool has_no_chroma = !own_quantizers && components != 3;
-  return has_no_chroma ? 0 : std::min(component, static_cast<int>(quantizers.size()) - 1);
+  return has_no_chroma || is_lossless()
+             ? 0
+             : std::min(component, static_cast<int>(quantizers.size()) - 1);
 }
 
-void check_encodable(const ImageView& pixels, const Metadata& metadata) {
-  if (pixels.dtype != DType::uint8) {
-    fail(ErrorKind::unsupported, "baseline JPEG holds uint8, and the image is of ",
-         to_string(pixels.dtype));
+void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata) {
+  check_type(original.view.dtype, settings.is_lossless());
+  if (original.is_subsampled()) {
+    check_planes(original, settings);
   }
-  if (std::max(pixels.width, pixels.height) > JPEG_MAX_DIMENSION) {
-    fail(ErrorKind::too_large, "the image has ", pixels.width, " x ", pixels.height,
+  if (settings.is_lossless() && settings.restart_interval % original.width != 0) {
+    fail(ErrorKind::invalid_argument, "lossless JPEG restarts after whole rows, and the interval ",
+         settings.restart_interval, " is no multiple of the width ", original.width);
+  }
+  if (std::max(original.width, original.height) > JPEG_MAX_DIMENSION) {
+    fail(ErrorKind::too_large, "the image has ", original.width, " x ", original.height,
          " pixels, and a JPEG at most ", JPEG_MAX_DIMENSION, " a side");
   }
   const auto check_size = [](const char* name, Bytes bytes, size_t most_bytes) {
@@ -99,6 +196,13 @@ void check_encodable(const ImageView& pixels, const Metadata& metadata) {
   };
   check_size("EXIF", metadata.exif, kMostExifBytes);
   check_size("ICC profile", metadata.icc, kMostIccBytes);
+}
+
+void check_samples(u32 used_bits, int precision) {
+  if (used_bits >> precision != 0) {
+    fail(ErrorKind::invalid_argument, "the samples need ", std::bit_width(used_bits),
+         " bits, and the file is to have ", precision);
+  }
 }
 
 }  // namespace pixrush::jpeg

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/metadata.hpp"
-#include "jpeg/format.hpp"
+#include "jpeg/encode/original.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
@@ -15,21 +15,22 @@ constexpr size_t kMostExifBytes = 65533 - 6;
 constexpr size_t kIccChunkBytes = 65533 - 14;
 constexpr size_t kMostIccBytes = 255 * kIccChunkBytes;
 
-// The samples that a file keeps: one channel for grey, three for YCbCr and four for CMYK.
-struct Original {
-  // From 8-bit pixels in any mode.
-  Original(const ImageView& pixels, Mode mode);
-
-  ImageView view;
-  bool blue_first;
-};
-
 struct Settings {
   // Throws `invalid_argument`.
   explicit Settings(const EncodeOptions& options);
 
-  // The first component's factors. Those of the others are 1.
-  [[nodiscard]] Sampling sampling(int components) const;
+  [[nodiscard]] bool is_lossless() const { return predictor != 0; }
+  [[nodiscard]] Original original(const ImageView& pixels, const Image& image) const {
+    return {pixels, image, is_lossless()};
+  }
+  // What a file's components hold.
+  [[nodiscard]] ColorSpace space(const Original& original) const;
+  // Otherwise all components share their Huffman tables.
+  [[nodiscard]] bool has_chroma_tables(const Original& original) const {
+    return original.components == 3 && !is_lossless();
+  }
+  [[nodiscard]] int precision(const Original& original) const;
+  [[nodiscard]] Sampling sampling(const Original& original, int component) const;
   [[nodiscard]] int quantizer_slot(int component, int components) const;
 
   std::vector<QuantizationTable> quantizers;
@@ -38,9 +39,14 @@ struct Settings {
   bool optimize;
   bool progressive;
   u32 restart_interval;
+  int predictor;  // 0 for a lossy file.
+  std::optional<int> bits;
 };
 
 // Throws if no engine can write this as a JPEG.
-void check_encodable(const ImageView& pixels, const Metadata& metadata);
+void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata);
+
+// Throws unless the samples of a lossless file fit its precision. `used_bits` is all of them, ORed.
+void check_samples(u32 used_bits, int precision);
 
 }  // namespace pixrush::jpeg
