@@ -1,8 +1,8 @@
 require_package(CLI11 2)
 
 add_library(pixrush_cli OBJECT bench.cpp bench_convert.cpp console.cpp convert.cpp converter.cpp
-                               info.cpp inputs.cpp output_file.cpp recipe.cpp run.cpp signals.cpp
-                               tasks.cpp worker.cpp)
+                               frame_reader.cpp info.cpp inputs.cpp output_file.cpp recipe.cpp
+                               run.cpp signals.cpp tasks.cpp worker.cpp)
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 # Parsing arguments takes no time, and optimising the parser takes long.
 set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -93,7 +93,7 @@ void convert_with_pixrush(const Site& site) {
               throw Error(*outcome.error);
             }
           },
-          [](size_t /*done*/) {});
+          [](size_t /*done*/, size_t /*total*/) {});
 }
 
 void convert_with_libjpeg(const Site& site) {

@@ -55,11 +55,11 @@ std::string message_of(const Error& error) {
   return fmt::format("{}: {}", to_string(error.kind()), error.cause());
 }
 
-void Progress::show(std::size_t done) {
+void Progress::show(std::size_t done, std::size_t total) {
   constexpr double kSecondsBetween = 0.1;
   if (seconds() >= next_seconds_ && isatty(STDERR_FILENO) != 0) {
     next_seconds_ = seconds() + kSecondsBetween;
-    std::cerr << fmt::format("\r{} of {} files, {:.0f} files/s\x1B[K", done, total_,
+    std::cerr << fmt::format("\r{} of {} files, {:.0f} files/s\x1B[K", done, total,
                              static_cast<double>(done) / seconds());
     shown_ = true;
   }

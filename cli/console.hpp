@@ -27,15 +27,12 @@ std::string message_of(const Error& error);
 // A line on standard error that counts files, if that is a terminal and the work is long.
 class Progress {
  public:
-  explicit Progress(std::size_t total) : total_(total) {}
-
-  void show(std::size_t done);
+  void show(std::size_t done, std::size_t total);
   // Before anything else is printed.
   void hide();
   [[nodiscard]] double seconds() const;
 
  private:
-  std::size_t total_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   double next_seconds_ = 0.5;
   bool shown_ = false;

@@ -17,7 +17,7 @@ namespace {
 // Tells the user of each task, and of all at the end.
 class Reporter {
  public:
-  Reporter(size_t total, bool json) : json_(json), progress_(total) {}
+  explicit Reporter(bool json) : json_(json) {}
 
   void report(const Task& task, const Outcome& outcome) {
     const std::optional<Error> error = task.refusal ? *task.refusal : outcome.error;
@@ -39,20 +39,25 @@ class Reporter {
       if (prints_to_terminal_) {
         progress_.hide();
       }
-      print_json({{"input", task.input},
-                  {"output", error ? Json() : Json(task.output)},
-                  {"engine", outcome.decoder ? Json(to_string(*outcome.decoder)) : Json()},
-                  {"status", error ? "error" : status},
-                  {"message", message}});
+      Json line = {{"input", task.input},
+                   {"output", error ? Json() : Json(task.output)},
+                   {"engine", outcome.decoder ? Json(to_string(*outcome.decoder)) : Json()},
+                   {"status", error ? "error" : status},
+                   {"message", message}};
+      if (task.frame) {
+        line["frame"] = task.frame->index;
+      }
+      print_json(line);
     } else if (error || warns) {
       progress_.hide();
-      complain(fmt::format("{}: {}{}", task.input, warns ? "warning: " : "", message));
+      const std::string frame = task.frame ? fmt::format("frame {}: ", task.frame->index) : "";
+      complain(fmt::format("{}: {}{}{}", task.input, frame, warns ? "warning: " : "", message));
     }
   }
 
-  void show_progress(size_t done) {
+  void show_progress(size_t done, size_t total) {
     flush_output();
-    progress_.show(done);
+    progress_.show(done, total);
   }
 
   int conclude() {
@@ -96,6 +101,9 @@ int convert(const ConvertArguments& arguments) {
     fail(ErrorKind::invalid_argument, arguments.jpeg_option, " is for JPEG, and the format is ",
          to_string(wishes.format));
   }
+  if (wishes.jpeg.lossless) {
+    wishes.jpeg.quality.reset();
+  }
   if (wishes.jpeg.progressive && wishes.engine == Engine::cuda) {
     fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
   }
@@ -103,13 +111,13 @@ int convert(const ConvertArguments& arguments) {
     fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(wishes.mode));
   }
   const std::vector<Task> tasks = plan_tasks(arguments, wishes.format);
-  Converter converter(tasks, wishes, arguments.force);
+  Converter converter(tasks, wishes, arguments.force, arguments.skip_existing);
   complain_of_gpu(converter.gpu_problem());
-  Reporter reporter(tasks.size(), arguments.json);
+  Reporter reporter(arguments.json);
   int status = kSomeFailed;
   defer_signals([&] {
     converter.run([&](const Task& task, const Outcome& outcome) { reporter.report(task, outcome); },
-                  [&](size_t done) { reporter.show_progress(done); });
+                  [&](size_t done, size_t total) { reporter.show_progress(done, total); });
     status = reporter.conclude();
   });
   return status;

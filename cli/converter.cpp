@@ -14,6 +14,15 @@ constexpr size_t kMostTasksAtOnce = 32;
 // How far the others may run ahead of one slow file, since their outcomes wait for it.
 constexpr size_t kMostUnreported = 16384;
 
+bool has_frames(const Task& task) { return task.is_stream && task.is_open(); }
+
+size_t workers_for(std::span<const Task> tasks) {
+  const size_t cores = available_cores();
+  return std::ranges::any_of(tasks, has_frames)
+             ? cores
+             : std::clamp<size_t>(std::ranges::count_if(tasks, &Task::is_open), 1, cores);
+}
+
 ContextOptions context_for(Engine engine, size_t workers) {
   ContextOptions options{.threads = available_cores() / static_cast<int>(workers)};
   if (engine != Engine::automatic) {
@@ -24,19 +33,20 @@ ContextOptions context_for(Engine engine, size_t workers) {
 
 }  // namespace
 
-Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite)
-    : tasks_(tasks),
-      workers_(
-          std::clamp<size_t>(std::ranges::count_if(tasks, &Task::is_open), 1, available_cores())),
+Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
+                     bool skip_existing)
+    : workers_(workers_for(tasks)),
       workshop_{Context(context_for(wishes.engine, workers_)), wishes, OutputWriter(overwrite),
                 [this] {
                   if (stopped_ || stop_was_asked()) {
                     throw Stopped();
                   }
-                }} {}
+                }},
+      left_(tasks),
+      skip_existing_(skip_existing),
+      known_(tasks.size()) {}
 
-void Converter::run(const std::function<void(const Task&, const Outcome&)>& report,
-                    const std::function<void(size_t)>& show_progress) {
+void Converter::run(const Report& report, const ShowProgress& show_progress) {
   std::vector<std::jthread> threads;
   working_ = workers_;
   try {
@@ -53,8 +63,7 @@ void Converter::run(const std::function<void(const Task&, const Outcome&)>& repo
   }
 }
 
-void Converter::report_in_order(const std::function<void(const Task&, const Outcome&)>& report,
-                                const std::function<void(size_t)>& show_progress) {
+void Converter::report_in_order(const Report& report, const ShowProgress& show_progress) {
   using namespace std::chrono_literals;
   std::unique_lock lock(mutex_);
   while (working_ > 0 || !finished_.empty()) {
@@ -62,40 +71,29 @@ void Converter::report_in_order(const std::function<void(const Task&, const Outc
     finished_more_.wait_for(lock, 100ms, [&] { return has_next() || working_ == 0; });
     const auto next = has_next() ? finished_.extract(reported_) : decltype(finished_)::node_type();
     const size_t done = done_;
-    const size_t first = reported_;
-    reported_ += next ? next.mapped().size() : 0;
+    const size_t known = known_;
+    const std::span<const Task> tasks = next ? next.mapped().tasks() : std::span<const Task>();
+    reported_ += tasks.size();
     reported_more_.notify_all();
     lock.unlock();
-    for (size_t i = 0; next && i < next.mapped().size(); ++i) {
-      const Outcome& outcome = next.mapped()[i];
-      if (const Task& task = tasks_[first + i];
-          !task.is_open() || outcome.error || outcome.decoder) {
+    for (size_t i = 0; i < tasks.size(); ++i) {
+      const Outcome& outcome = next.mapped().outcomes[i];
+      if (const Task& task = tasks[i]; !task.is_open() || outcome.error || outcome.decoder) {
         report(task, outcome);
       }
     }
-    show_progress(done);
+    show_progress(done, known);
     lock.lock();
   }
 }
 
 void Converter::work() {
-  std::span<const Task> tasks;
-  std::vector<Outcome> outcomes;
-  const auto hand_in = [&] {
-    const std::lock_guard lock(mutex_);
-    if (!tasks.empty()) {
-      done_ += tasks.size();
-      outcomes.resize(tasks.size());
-      finished_.emplace(tasks.data() - tasks_.data(), std::exchange(outcomes, {}));
-      finished_more_.notify_one();
-    }
-  };
+  Lot lot;
   try {
     Worker worker(workshop_);
-    for (tasks = take_tasks(); !tasks.empty(); tasks = take_tasks()) {
-      outcomes.resize(tasks.size());
-      worker.convert(tasks, outcomes);
-      hand_in();
+    for (lot = take_lot(); !lot.tasks().empty(); lot = take_lot()) {
+      worker.convert(lot.tasks(), lot.outcomes);
+      hand_in(lot);
     }
   } catch (const Stopped&) {
     stop();
@@ -104,19 +102,56 @@ void Converter::work() {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();
   }
-  hand_in();
+  hand_in(lot);
   const std::lock_guard lock(mutex_);
   --working_;
   finished_more_.notify_one();
 }
 
-// Toward the end the shares shrink, so that the workers end together.
-std::span<const Task> Converter::take_tasks() {
+Converter::Lot Converter::take_lot() {
+  const std::lock_guard supply(supply_mutex_);
   std::unique_lock lock(mutex_);
   reported_more_.wait(lock, [this] { return stopped_ || taken_ - reported_ < kMostUnreported; });
-  const size_t left = stopped_ ? 0 : tasks_.size() - taken_;
-  const size_t count = std::min(divide_up(left, 2 * workers_), kMostTasksAtOnce);
-  return tasks_.subspan(std::exchange(taken_, taken_ + count), count);
+  lock.unlock();
+  Lot lot = stopped_ ? Lot() : cut_lot();
+  lot.outcomes.resize(lot.tasks().size());
+  lock.lock();
+  lot.place = std::exchange(taken_, taken_ + lot.tasks().size());
+  known_ = taken_ + left_.size();
+  return lot;
+}
+
+Converter::Lot Converter::cut_lot() {
+  while (stream_ || (!left_.empty() && has_frames(left_.front()))) {
+    if (!stream_) {
+      stream_.emplace(left_.front(), skip_existing_);
+      left_ = left_.subspan(1);
+    }
+    if (auto frames = stream_->take(kMostTasksAtOnce, workshop_.poll); !frames.empty()) {
+      return {.frames = std::move(frames)};
+    }
+    stream_.reset();
+  }
+  // Toward the end the shares shrink, so that the workers end together.
+  const auto share = left_.first(std::min(divide_up(left_.size(), 2 * workers_), kMostTasksAtOnce));
+  const std::span planned(share.begin(), std::ranges::find_if(share, has_frames));
+  left_ = left_.subspan(planned.size());
+  return {.planned = planned};
+}
+
+void Converter::hand_in(Lot& lot) {
+  for (const Task& task : lot.frames) {
+    if (task.frame) {
+      task.frame->bytes = std::vector<u8>();  // The report may have to wait.
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  if (!lot.tasks().empty()) {
+    done_ += lot.tasks().size();
+    const size_t place = lot.place;
+    finished_.emplace(place, std::exchange(lot, {}));
+    finished_more_.notify_one();
+  }
 }
 
 void Converter::stop() {

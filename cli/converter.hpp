@@ -8,41 +8,62 @@
 #include <map>
 #include <mutex>
 
+#include "cli/frame_reader.hpp"
 #include "cli/worker.hpp"
 
 namespace pixrush::cli {
 
 class Converter {
  public:
-  Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite);
+  Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
+            bool skip_existing = false);
 
   [[nodiscard]] const std::string& gpu_problem() const { return workshop_.context.gpu_problem(); }
 
-  // On the calling thread it reports each task in order, and now and then how many are done. After
-  // a signal it returns soon, and leaves out the tasks that it did not get to.
-  void run(const std::function<void(const Task&, const Outcome&)>& report,
-           const std::function<void(size_t)>& show_progress);
+  using Report = std::function<void(const Task&, const Outcome&)>;
+  // How many tasks are done, and how many are known, which grows with a stream's frames.
+  using ShowProgress = std::function<void(size_t, size_t)>;
+
+  // On the calling thread it reports each task in order, and now and then the progress. After a
+  // signal it returns soon, and leaves out the tasks that it did not get to.
+  void run(const Report& report, const ShowProgress& show_progress);
 
  private:
   struct Stopped {};
 
+  // What a worker takes at once: some of the planned tasks, or some frames of a stream.
+  struct Lot {
+    size_t place = 0;  // Among all tasks and frames.
+    std::span<const Task> planned{};
+    std::vector<Task> frames{};
+    std::vector<Outcome> outcomes{};
+
+    [[nodiscard]] std::span<const Task> tasks() const { return frames.empty() ? planned : frames; }
+  };
+
   void work();
-  // Empty when there is no more to do.
-  std::span<const Task> take_tasks();
-  void report_in_order(const std::function<void(const Task&, const Outcome&)>& report,
-                       const std::function<void(size_t)>& show_progress);
+  // Without tasks when there is no more to do.
+  Lot take_lot();
+  // The caller holds the supply's lock.
+  Lot cut_lot();
+  void hand_in(Lot& lot);
+  void report_in_order(const Report& report, const ShowProgress& show_progress);
   void stop();
 
-  std::span<const Task> tasks_;
   size_t workers_;
   std::atomic<bool> stopped_ = false;
   Workshop workshop_;
 
+  std::mutex supply_mutex_;  // It is held while a stream is read, and taken before the other.
+  std::span<const Task> left_;
+  std::optional<FrameReader> stream_;
+  bool skip_existing_;
+
   std::mutex mutex_;
   std::condition_variable finished_more_;
   std::condition_variable reported_more_;
-  std::map<size_t, std::vector<Outcome>>
-      finished_;  // By their first task, until they are reported.
+  std::map<size_t, Lot> finished_;  // By their place, until they are reported.
+  size_t known_;
   size_t taken_ = 0;
   size_t done_ = 0;
   size_t reported_ = 0;

@@ -78,7 +78,7 @@ int info(const InfoArguments& arguments) {
   constexpr size_t kFilesAtOnce = 256;
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
   Context context({.device = Device::cpu()});
-  Progress progress(inputs.size());
+  Progress progress;
   int status = kAllWentWell;
   for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
     const auto window =
@@ -87,7 +87,7 @@ int info(const InfoArguments& arguments) {
     for (const Input& input : window) {
       sources.push_back(Source::file(input.path));
     }
-    progress.show(first);
+    progress.show(first, inputs.size());
     const Results<ImageInfo> infos = context.info(sources);
     progress.hide();
     for (size_t i = 0; i < window.size(); ++i) {

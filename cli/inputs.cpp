@@ -21,7 +21,7 @@ constexpr std::array kImageExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".p
                                          ".jxl",  ".tif",  ".tiff", ".dcm",  ".gif", ".bmp"};
 
 bool looks_like_image(const fs::path& path) {
-  if (std::ranges::count(kImageExtensions, lower_case_extension(path)) > 0) {
+  if (is_stream(path) || std::ranges::count(kImageExtensions, lower_case_extension(path)) > 0) {
     return true;
   }
   std::array<char, kSignatureBytes> start{};
@@ -116,6 +116,11 @@ std::string lower_case_extension(const fs::path& path) {
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char letter) { return std::tolower(letter); });
   return extension;
+}
+
+bool is_stream(const fs::path& path) {
+  const std::string extension = lower_case_extension(path);
+  return extension == ".mjpeg" || extension == ".mjpg";
 }
 
 void require_inputs(const InputArguments& arguments) {

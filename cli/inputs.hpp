@@ -32,6 +32,9 @@ void require_inputs(const InputArguments& arguments);
 std::vector<Input> find_inputs(const InputArguments& arguments,
                                const std::filesystem::path& output_folder = {});
 
+// Whether it is Motion JPEG. Only the name can tell, since it may start as any JPEG does.
+bool is_stream(const std::filesystem::path& path);
+
 // With its dot.
 std::string lower_case_extension(const std::filesystem::path& path);
 

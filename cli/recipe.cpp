@@ -10,7 +10,7 @@
 #include "core/fail.hpp"
 #include "jpeg/encode/settings.hpp"
 #include "pixel/convert.hpp"
-#include "pixel/planes.hpp"
+#include "pixel/plane_views.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -121,15 +121,19 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
     recipe.written = Mode::rgb;
     recipe.warning = "PNG has no CMYK, so the picture is converted to RGB";
   }
-  if (format == FileFormat::jpeg && has_alpha(recipe.written)) {
+  // The two components of a lossless file are no grey and alpha, and may stay as they are.
+  const bool keeps_two = wishes.jpeg.lossless && info.kind == FileKind::jpeg_lossless &&
+                         recipe.written == Mode::gray_alpha;
+  if (format == FileFormat::jpeg && has_alpha(recipe.written) && !keeps_two) {
     const auto [red, green, blue] = wishes.background;
     recipe.written = recipe.written == Mode::gray_alpha && red == green && green == blue
                          ? Mode::gray
                          : Mode::rgb;
     recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
   }
-  if (info.bits > 8 && format == FileFormat::jpeg) {
-    recipe.warning = both(recipe.warning, concat("JPEG keeps the top 8 of ", info.bits, " bits"));
+  if (info.bits > 8 && format == FileFormat::jpeg && !wishes.jpeg.lossless) {
+    recipe.warning = both(recipe.warning, concat("JPEG keeps the top 8 of ", info.bits,
+                                                 " bits, unless it is --lossless"));
   } else if (info.bits > 8) {
     recipe.dtype = DType::uint16;
   }
@@ -161,6 +165,22 @@ ImageView flatten(const Image& image, Mode mode, const Color& background,
     mix(image, mode, background, memory.data());
   }
   return view;
+}
+
+std::string planes_beyond_shape(const Image& image) {
+  const PlaneGeometry& own = image.geometry();
+  PlaneGeometry guessed;
+  if (!image.is_planar() || (!failure_of([&] {
+        guessed = pixel::geometry_in(image.view(), image.mode(), {});
+      }) && guessed == own)) {
+    return {};
+  }
+  std::string sizes;
+  for (int c = 0; c < own.components; ++c) {
+    const pixel::Size size = pixel::plane_size(own, c);
+    sizes += concat(c > 0 ? ", " : "", size.width, " x ", size.height);
+  }
+  return "the array's shape does not tell its planes, which have " + sizes + " samples";
 }
 
 // Version 1.0: a dictionary, padded to 64 bytes.

@@ -54,6 +54,9 @@ int colors_of(Mode mode);
 // From packed RGBA on the host, to `memory`.
 ImageView flatten(const Image& image, Mode mode, const Color& background, std::vector<u16>& memory);
 
+// A warning with the image's geometry, if an array of its shape would be taken for another.
+std::string planes_beyond_shape(const Image& image);
+
 // What comes before an array's packed samples in NumPy's format.
 std::string npy_header(const ImageView& view);
 

@@ -44,6 +44,13 @@ void add_jpeg_options(CLI::App& command, ConvertArguments& arguments) {
   group->add_flag("--progressive", jpeg.progressive, "Write progressive files, on the CPU");
   group->add_option("--restart", jpeg.restart, "The MCUs between restart markers")
       ->check(CLI::Range(0, 65535));
+  CLI::Option* lossless =
+      group->add_flag("--lossless", jpeg.lossless, "Write lossless files, which keep the depth")
+          ->excludes("--quality", "--subsampling", "--progressive");
+  group->add_option("--predictor", jpeg.predictor, "How those predict a sample")
+      ->check(CLI::Range(1, 7))
+      ->default_str("1")
+      ->needs(lossless);
   command.final_callback([group, &arguments] {
     for (const CLI::Option* option : group->get_options()) {
       arguments.jpeg_option = *option ? option->get_name() : arguments.jpeg_option;
@@ -52,8 +59,8 @@ void add_jpeg_options(CLI::App& command, ConvertArguments& arguments) {
 }
 
 CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
-  CLI::App& command =
-      *app.add_subcommand("convert", "Convert JPEG and PNG files to PNG, JPEG or NumPy arrays");
+  CLI::App& command = *app.add_subcommand(
+      "convert", "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays");
   add_inputs(command, arguments.inputs);
   command.add_option("-o,--out", arguments.out, "A file for one input file, else a folder")
       ->required();

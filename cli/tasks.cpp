@@ -1,5 +1,7 @@
 #include "cli/tasks.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -12,10 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// In a stream's output, where a frame's number goes.
+constexpr std::string_view kNumber = "######";
+
 bool writes_one_file(const ConvertArguments& arguments) {
   std::error_code ignored;
   const InputArguments& inputs = arguments.inputs;
-  return inputs.paths.size() == 1 && inputs.list.empty() &&
+  return inputs.paths.size() == 1 && inputs.list.empty() && !is_stream(inputs.paths[0]) &&
          !fs::is_directory(inputs.paths[0], ignored) && !arguments.out.ends_with('/') &&
          !arguments.out.ends_with("/.") && !fs::is_directory(arguments.out, ignored);
 }
@@ -75,7 +80,41 @@ void protect_inputs(std::vector<Task>& tasks) {
   }
 }
 
+// The output of a stream that would have a frame of this name, or empty.
+fs::path stream_output_of(const fs::path& frame) {
+  const std::string stem = frame.stem().string();
+  const size_t digits_at = stem.find_last_not_of("0123456789") + 1;
+  return stem.size() - digits_at < kNumber.size()
+             ? fs::path()
+             : frame.parent_path() /
+                   concat(stem.substr(0, digits_at), kNumber, frame.extension().string());
+}
+
+// The same for frames, which are not known yet.
+void protect_inputs_from_streams(std::vector<Task>& tasks) {
+  std::error_code absent;
+  std::unordered_multimap<std::string, Task*> streams;
+  for (Task& task : tasks) {
+    if (task.is_stream && task.is_open()) {
+      streams.emplace(fs::weakly_canonical(fs::absolute(task.output), absent), &task);
+    }
+  }
+  for (size_t i = 0; i < tasks.size() && !streams.empty(); ++i) {
+    const auto [first, end] =
+        streams.equal_range(stream_output_of(fs::canonical(tasks[i].input, absent)));
+    for (auto found = first; found != end; ++found) {
+      refuse(*found->second, "a frame might overwrite " + tasks[i].input + ", another input");
+    }
+  }
+}
+
 }  // namespace
+
+std::string frame_output(const Task& stream, u64 index) {
+  return std::string(stream.output)
+      .replace(stream.output.rfind(kNumber), kNumber.size(),
+               fmt::format("{:0{}}", index, kNumber.size()));
+}
 
 FileFormat choose_format(const ConvertArguments& arguments) {
   const std::map<std::string, FileFormat> by_extension = {{".jpg", FileFormat::jpeg},
@@ -108,16 +147,22 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
   std::vector<Task> tasks;
   tasks.reserve(inputs.size());
   for (Input& input : inputs) {
-    const std::string name = fs::path(std::move(input.in_tree)).replace_extension(extension);
+    const bool has_frames = !input.error && is_stream(input.path);
+    std::string name = fs::path(std::move(input.in_tree)).replace_extension(extension);
+    if (has_frames) {
+      name.insert(name.rfind('.'), concat("-", kNumber));
+    }
     Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.out : folder + name,
                                     std::move(input.error));
-    task.skipped =
-        arguments.skip_existing && task.is_open() && fs::is_regular_file(task.output, ignored);
+    task.is_stream = has_frames;
+    task.skipped = arguments.skip_existing && !has_frames && task.is_open() &&
+                   fs::is_regular_file(task.output, ignored);
   }
   inputs = std::vector<Input>();
   refuse_shared_outputs(tasks);
   if (arguments.force) {
     protect_inputs(tasks);
+    protect_inputs_from_streams(tasks);
   }
   return tasks;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "pixrush/mjpeg.hpp"
 
 namespace pixrush::cli {
 
@@ -14,10 +15,14 @@ struct Task {
   std::string input;
   std::string output;
   std::unique_ptr<const Error> refusal;
+  std::unique_ptr<MjpegFrame> frame{};  // If it is for one frame of the input.
   bool skipped = false;
+  bool is_stream = false;  // Each frame gets a task, with its number in the output's name.
 
   [[nodiscard]] bool is_open() const { return !refusal && !skipped; }
 };
+
+std::string frame_output(const Task& stream, u64 index);
 
 // Both throw `invalid_argument` for a wrong call.
 FileFormat choose_format(const ConvertArguments& arguments);

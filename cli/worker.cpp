@@ -47,10 +47,15 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
 
 void Worker::read(Item& item) {
   workshop_->writer.check(item.task->output);
-  item.file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
-    return read_file(item.task->input, {}, interruption,
-                     [this](size_t bytes) { return make_room(bytes); });
-  });
+  if (const MjpegFrame* frame = item.task->frame.get()) {
+    u8* room = make_room(frame->bytes.size());
+    item.file = {room, std::ranges::copy(frame->bytes, room).out};
+  } else {
+    item.file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
+      return read_file(item.task->input, {}, interruption,
+                       [this](size_t bytes) { return make_room(bytes); });
+    });
+  }
   const Source source = Source::memory(item.file);
   const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
@@ -163,6 +168,9 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
       }
       outcome.decoder = image.engine();
       outcome.warning = both(image.warning(), items[i]->recipe.warning);
+      if (is_array) {
+        outcome.warning = both(outcome.warning, planes_beyond_shape(image));
+      }
     });
   }
 }

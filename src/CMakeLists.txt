@@ -33,6 +33,7 @@ set(host_sources
     jpeg/encode/plan.cpp
     jpeg/encode/settings.cpp
     jpeg/libjpeg.cpp
+    jpeg/parse/frame_finder.cpp
     jpeg/parse/header.cpp
     jpeg/parse/segments.cpp
     jpeg/parse/tables.cpp
@@ -55,7 +56,8 @@ set(host_sources
     api/c_interface.cpp
     api/c_structs.cpp
     api/context.cpp
-    api/image.cpp)
+    api/image.cpp
+    api/mjpeg.cpp)
 set(kernel_sources
     gpu/gather.cu
     gpu/rearrange.cu

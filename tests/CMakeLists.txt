@@ -40,6 +40,7 @@ add_library(pixrush_suite OBJECT
             lossless_encode_test.cpp
             memory_test.cpp
             metadata_test.cpp
+            mjpeg_test.cpp
             planar_encode_test.cpp
             png_test.cpp
             primitives_test.cpp

@@ -22,6 +22,9 @@ static_assert(sizeof(void*) != 8 ||
                offsetof(pixrush_image_info, xmp_bytes) == 104 &&
                offsetof(pixrush_transfer_options, out) == 16 &&
                offsetof(pixrush_encode_options, restart) == 84 &&
+               offsetof(pixrush_encode_options, bits) == 96 &&
+               offsetof(pixrush_decode_options, colorspace) == 68 &&
+               offsetof(pixrush_image, plane_scales) == 96 &&
                offsetof(pixrush_file, engine) == 36));
 
 template <class T>
@@ -290,6 +293,75 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
   EXPECT_THAT(refusal(PIXRUSH_FORMAT_JPEG), HasSubstr("not both"));
   options.icc = nullptr;
   EXPECT_THAT(refusal(PIXRUSH_FORMAT_PNG), HasSubstr("icc is null"));
+}
+
+TEST_F(CInterface, PlanesKeepTheirGeometry) {
+  File bytes(5 * 7);
+  auto mine = sized<pixrush_image>();
+  mine.data = bytes.data();
+  mine.width = mine.picture_width = 5;
+  mine.height = 7;
+  mine.picture_height = 3;
+  mine.channels = 1;
+  mine.mode = PIXRUSH_MODE_YCBCR;
+  for (auto& scale : mine.plane_scales) {
+    scale[0] = &scale == mine.plane_scales ? 1 : 2;
+    scale[1] = 1;
+  }
+  const pixrush_image copy = downloaded({&mine, 1}).at(0);
+  EXPECT_EQ(copy.picture_height, 3);
+  std::vector planes(3, sized<pixrush_image>());
+  size_t count = 0;
+  ASSERT_EQ(outcome(pixrush_image_planes(&copy, planes.data(), &count, &error_)), "ok, ");
+  ASSERT_EQ(count, 3);
+  EXPECT_EQ(planes[0].mode, PIXRUSH_MODE_LUMA);
+  EXPECT_EQ(planes[2].data, static_cast<u8*>(copy.data) + 15 + 9);
+  EXPECT_EQ(std::pair(planes[2].width, planes[2].height), std::pair(3, 3));
+  mine.height = 8;
+  EXPECT_THAT(outcome(pixrush_image_planes(&mine, planes.data(), &count, &error_)),
+              HasSubstr("takes 5 x 7"));
+}
+
+TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
+  std::array<u16, 6> samples = {0, 1, 4095, 7, 2000, 9};
+  auto image = sized<pixrush_image>();
+  image.data = samples.data();
+  image.width = 3;
+  image.height = 2;
+  image.channels = 1;
+  image.dtype = PIXRUSH_DTYPE_UINT16;
+  auto settings = sized<pixrush_encode_options>();
+  settings.lossless = 1;
+  settings.predictor = 7;
+  settings.bits = 12;
+  pixrush_files* files = nullptr;
+  auto file = sized<pixrush_file>();
+  ASSERT_EQ(
+      outcome(pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_JPEG, &settings, &files, &error_)),
+      "ok, ");
+  ASSERT_EQ(outcome(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
+
+  pixrush_mjpeg_splitter* splitter = nullptr;
+  ASSERT_EQ(outcome(pixrush_mjpeg_splitter_create(0, &splitter, &error_)), "ok, ");
+  std::array<pixrush_frames*, 3> frames{};
+  pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes, frames.data(), nullptr);
+  pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes - 1, &frames[1], nullptr);
+  pixrush_mjpeg_splitter_finish(splitter, &frames[2], nullptr);
+  EXPECT_EQ(pixrush_frames_size(frames[1]) + pixrush_frames_size(frames[2]), 0);
+  EXPECT_EQ(pixrush_mjpeg_splitter_dropped(splitter), 1);
+  pixrush_mjpeg_splitter_free(splitter);
+  pixrush_files_free(files);
+
+  auto source = sized<pixrush_source>();
+  ASSERT_EQ(outcome(pixrush_frames_sources(frames[0], &source, 1, &error_)), "ok, ");
+  auto options = sized<pixrush_decode_options>();
+  options.mode = PIXRUSH_MODE_NATIVE;
+  options.colorspace = PIXRUSH_COLORSPACE_GRAY;
+  ASSERT_EQ(decode({&source, 1}, &options), "ok, ");
+  const pixrush_image back = downloaded(last_images()).at(0);
+  EXPECT_EQ(back.bits, 12);
+  EXPECT_TRUE(std::ranges::equal(std::span(static_cast<const u16*>(back.data), 6), samples));
+  std::ranges::for_each(frames, pixrush_frames_free);
 }
 
 TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {

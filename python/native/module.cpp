@@ -248,6 +248,28 @@ void bind_context(nb::module_& module) {
       .def("take", &Submitted::take);
 }
 
+nb::list files_of(const std::vector<MjpegFrame>& frames) {
+  nb::list files;
+  for (const MjpegFrame& frame : frames) {
+    files.append(nb::bytes(frame.bytes.data(), frame.bytes.size()));
+  }
+  return files;
+}
+
+// It is fast enough to keep the interpreter's lock, which then guards it against other threads.
+void bind_splitter(nb::module_& module) {
+  using Piece = nb::ndarray<const u8, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  nb::class_<MjpegSplitter>(module, "MjpegSplitter")
+      .def(nb::init<size_t>())
+      .def("feed",
+           [](MjpegSplitter& splitter, const Piece& piece) {
+             return files_of(splitter.feed({piece.data(), piece.size()}));
+           })
+      .def("finish", [](MjpegSplitter& splitter) { return files_of(splitter.finish()); })
+      .def_prop_ro("dropped", &MjpegSplitter::dropped);
+  module.attr("DEFAULT_MAX_FRAME_BYTES") = MjpegSplitter::kUsualMaxFrameBytes;
+}
+
 void bind_functions(nb::module_& module) {
   module.def("count_gpus", [] {
     const Unlocked unlocked;
@@ -290,5 +312,6 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_options(module);
   bind_encoding(module);
   bind_context(module);
+  bind_splitter(module);
   bind_functions(module);
 }

@@ -23,6 +23,7 @@ from pixrush._functions import (
 )
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._mjpeg import MjpegSplitter
 from pixrush._pending import Pending
 
 __version__: str = VERSION
@@ -38,6 +39,7 @@ __all__ = [
     "InfoList",
     "Limits",
     "MemoryUse",
+    "MjpegSplitter",
     "Pending",
     "__version__",
     "decode",

@@ -121,6 +121,14 @@ def metadata(name: str, blobs: Any, images: int) -> list[bytes]:
     return [b"" if entry is None else bytes(entry) for entry in entries]
 
 
+def byte_view(name: str, data: Any) -> memoryview:
+    """Any buffer, as contiguous bytes."""
+    if not _core.is_buffer(data):
+        raise _refuse_type(name, "bytes or another buffer", data)
+    view = memoryview(data)
+    return view.cast("B") if view.c_contiguous and view.nbytes > 0 else memoryview(bytes(view))
+
+
 def _is_list(candidate: object) -> bool:
     """Whether it holds several things, rather than being one path, file or array."""
     if isinstance(candidate, np.ndarray):

@@ -55,6 +55,12 @@ struct pixrush_pending {
 struct pixrush_pinned {
   pixrush::PinnedBuffer buffer;
 };
+struct pixrush_mjpeg_splitter : pixrush::MjpegSplitter {
+  using MjpegSplitter::MjpegSplitter;
+};
+struct pixrush_frames {
+  std::vector<pixrush::MjpegFrame> all;
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace pixrush::c {
@@ -100,12 +106,15 @@ void take_back(Handle* handle) noexcept {
   const std::unique_ptr<Handle> owner(handle);
 }
 
+void check_entry_count(size_t entries, size_t count) {
+  if (count != entries) {
+    fail(ErrorKind::invalid_argument, "there are ", entries, " entries, and not ", count);
+  }
+}
+
 template <class T, class Entry>
 void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
-  if (count != outcome.results.size()) {
-    fail(ErrorKind::invalid_argument, "there are ", outcome.results.size(), " entries, and not ",
-         count);
-  }
+  check_entry_count(outcome.results.size(), count);
   write_array(entries, count, "the entries", [&](size_t i) {
     if (outcome.results.ok(i)) {
       return to_c(outcome.results[i]);
@@ -272,6 +281,55 @@ pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** bat
 }
 
 void pixrush_pending_free(pixrush_pending* pending) { take_back(pending); }
+
+pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
+                                             pixrush_mjpeg_splitter** splitter,
+                                             pixrush_error** error) {
+  return hand_out(splitter, error, [&] {
+    return max_frame_bytes > 0 ? max_frame_bytes : pixrush::MjpegSplitter::kUsualMaxFrameBytes;
+  });
+}
+
+pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* splitter, const void* data,
+                                           size_t data_bytes, pixrush_frames** frames,
+                                           pixrush_error** error) {
+  return hand_out(frames, error, [&] {
+    return pixrush_frames{
+        required(splitter, "splitter")
+            .feed(span_of(static_cast<const uint8_t*>(data), data_bytes, "data"))};
+  });
+}
+
+pixrush_status pixrush_mjpeg_splitter_finish(pixrush_mjpeg_splitter* splitter,
+                                             pixrush_frames** frames, pixrush_error** error) {
+  return hand_out(frames, error,
+                  [&] { return pixrush_frames{required(splitter, "splitter").finish()}; });
+}
+
+uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter* splitter) {
+  return splitter != nullptr ? splitter->dropped() : 0;
+}
+
+void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter) { take_back(splitter); }
+
+size_t pixrush_frames_size(const pixrush_frames* frames) {
+  return frames != nullptr ? frames->all.size() : 0;
+}
+
+pixrush_status pixrush_frames_sources(const pixrush_frames* frames, pixrush_source* sources,
+                                      size_t count, pixrush_error** error) {
+  return guarded(error, [&] {
+    check_entry_count(required(frames, "frames").all.size(), count);
+    write_array(sources, count, "sources", [&](size_t i) {
+      pixrush_source source{};
+      source.data = frames->all[i].bytes.data();
+      source.data_bytes = frames->all[i].bytes.size();
+      return source;
+    });
+  });
+}
+
+void pixrush_frames_free(pixrush_frames* frames) { take_back(frames); }
 
 pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images, size_t count,
                               pixrush_format format, const pixrush_encode_options* options,

@@ -98,12 +98,6 @@ std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device
   return views;
 }
 
-// An array of the caller's that may be null if it is empty.
-template <class T>
-std::span<const T> span_of(const T* first, size_t count, const char* name) {
-  return count == 0 ? std::span<const T>() : std::span(&required(first, name), count);
-}
-
 std::vector<std::span<const u8>> metadata_of(const pixrush_bytes* first, size_t count,
                                              const char* name) {
   std::vector<std::span<const u8>> all;

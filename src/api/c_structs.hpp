@@ -20,6 +20,12 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
+// An array of the caller's that may be null if it is empty.
+template <class T>
+std::span<const T> span_of(const T* first, size_t count, const char* name) {
+  return count == 0 ? std::span<const T>() : std::span(&required(first, name), count);
+}
+
 // The size that a struct of the caller's declares. Throws if no struct has such a size.
 size_t declared_size(const void* first, const char* name);
 // Into zeroed memory. Throws if the struct sets fields that we do not know.

@@ -35,6 +35,10 @@ class Tiff {
     return little_endian_ || as_text(bytes_).starts_with("MM") ? read(Field{4, 4}).value_or(0) : 0;
   }
 
+  [[nodiscard]] size_t second_directory() const {
+    return first_directory() == 0 ? 0 : read(link_after(first_directory())).value_or(0);
+  }
+
   [[nodiscard]] Field link_after(size_t directory) const {
     return {directory + 2 + entries_in(directory) * kEntryBytes, 4};
   }
@@ -129,18 +133,22 @@ void reset_orientation(std::span<u8> exif, u32 width, u32 height) {
   tiff.write(exif, tiff.find(inner, tag::kPixelsDown), height);
 }
 
+ThumbnailClaim claimed_thumbnail(Bytes exif) {
+  const Tiff tiff(exif);
+  const size_t directory = tiff.second_directory();
+  return {tiff.read(tiff.find(directory, tag::kThumbnailStart)).value_or(0),
+          tiff.read(tiff.find(directory, tag::kThumbnailBytes)).value_or(0)};
+}
+
 void drop_thumbnail(std::vector<u8>& exif) {
   const Tiff tiff(exif);
-  const Field link = tiff.link_after(tiff.first_directory());
-  const size_t directory = tiff.first_directory() == 0 ? 0 : tiff.read(link).value_or(0);
-  if (directory == 0) {
+  if (tiff.second_directory() == 0) {
     return;
   }
-  const size_t start = std::min<size_t>(
-      tiff.read(tiff.find(directory, tag::kThumbnailStart)).value_or(0), exif.size());
-  const std::string_view claimed = as_text(exif).substr(
-      start, tiff.read(tiff.find(directory, tag::kThumbnailBytes)).value_or(0));
-  tiff.write(exif, link, 0);
+  const ThumbnailClaim claim = claimed_thumbnail(exif);
+  const size_t start = std::min(claim.start, exif.size());
+  const std::string_view claimed = as_text(exif).substr(start, claim.bytes);
+  tiff.write(exif, tiff.link_after(tiff.first_directory()), 0);
   // Programs that search for JPEG data would still find it. But a wrong claim must cost no other
   // tag.
   const size_t end_marker = claimed.rfind("\xFF\xD9");

@@ -18,6 +18,13 @@ int find_orientation(Bytes exif, std::string_view xmp);
 // Drops the "Exif" label that JPEG requires, and that some writers repeat or put in PNG.
 Bytes without_exif_label(Bytes exif);
 
+// Where it says that its thumbnail is, which may be anywhere. Zeros for none.
+struct ThumbnailClaim {
+  size_t start;
+  size_t bytes;
+};
+ThumbnailClaim claimed_thumbnail(Bytes exif);
+
 // These two move nothing, since makers' notes hold offsets that only their makers know.
 
 // For a picture that has been turned upright, and now has this size.

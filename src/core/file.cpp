@@ -30,21 +30,13 @@ size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
   return done;
 }
 
-// It was opened not to block, since its writer may take any time to come or to write.
 std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
                           Interruption& interruption) {
   std::vector<u8> bytes;
   std::vector<u8> piece(64 << 10);
-  for (ssize_t got = -1; got != 0; interruption.check()) {
-    pollfd readable{file.get(), POLLIN, 0};
-    if (poll(&readable, 1, Interruption::kPeriod.count()) <= 0) {
-      continue;
-    }
-    got = read(file.get(), piece.data(), piece.size());
-    if (got < 0 && errno != EINTR && errno != EAGAIN) {
-      fail_with_errno("cannot read the file");
-    }
-    bytes.insert(bytes.end(), piece.begin(), piece.begin() + std::max<ssize_t>(got, 0));
+  for (std::optional<size_t> got; got != 0; interruption.check()) {
+    got = read_some(file, piece);
+    bytes.insert(bytes.end(), piece.data(), piece.data() + got.value_or(0));
     check_file_bytes(bytes.size(), limits);
   }
   return bytes;
@@ -63,14 +55,34 @@ void fail_with_errno(std::string_view action) {
   throw Error(ErrorKind::io, concat(action, ": ", std::generic_category().message(number)), number);
 }
 
-Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
-                const std::function<u8*(size_t)>& allocate) {
+int open_to_read(const std::string& path) {
   if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
     fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
   }
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const int number = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (number < 0) {
+    fail_with_errno("cannot open the file");
+  }
+  return number;
+}
+
+std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
+  pollfd readable{file.get(), POLLIN, 0};
+  if (poll(&readable, 1, Interruption::kPeriod.count()) <= 0) {
+    return std::nullopt;
+  }
+  const ssize_t got = read(file.get(), into.data(), into.size());
+  if (got < 0 && errno != EINTR && errno != EAGAIN) {
+    fail_with_errno("cannot read the file");
+  }
+  return got < 0 ? std::nullopt : std::optional<size_t>(got);
+}
+
+Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
+                const std::function<u8*(size_t)>& allocate) {
+  const Descriptor file(open_to_read(path));
   struct stat status{};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) {
+  if (fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");
   }
   if (!S_ISREG(status.st_mode)) {

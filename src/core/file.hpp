@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,5 +33,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+// Returns a descriptor that does not block, since a pipe's writer may take any time to come or to
+// write. Throws `io`.
+int open_to_read(const std::string& path);
+// From such a one. It gives 0 at the end, and nothing if no byte comes within a poll's period.
+std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into);
 
 }  // namespace pixrush

@@ -1,0 +1,40 @@
+// From a Motion JPEG file or pipe to a task for each frame, a few at a time.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "cli/tasks.hpp"
+#include "core/file.hpp"
+
+namespace pixrush::cli {
+
+class FrameReader {
+ public:
+  FrameReader(const Task& stream, bool skip_existing)
+      : stream_(&stream), skip_existing_(skip_existing) {}
+
+  // Empty at the end. A frame that is cut, or a stream that cannot be read, is a task with a
+  // refusal. What `poll` throws ends the call.
+  std::vector<Task> take(size_t most_tasks, const Poll& poll);
+
+ private:
+  // Returns whether there was anything to read yet.
+  bool read_piece();
+  void add(std::vector<MjpegFrame> frames);
+  Task& add_task(MjpegFrame frame);
+  void add_cut_frames(u64 end_index);
+  void end_with(const Error& error);
+
+  const Task* stream_;
+  bool skip_existing_;
+  std::optional<Descriptor> file_;
+  MjpegSplitter splitter_;
+  std::deque<Task> ready_;
+  u64 next_index_ = 0;
+  u64 whole_frames_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace pixrush::cli

@@ -1,0 +1,253 @@
+#include "jpeg/parse/frame_finder.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "core/exif.hpp"
+#include "jpeg/format.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+// It bounds the work for each marker. Real streams have three at most, or one for each small frame
+// within the length that a cut segment claims.
+constexpr size_t kMostCandidates = 64;
+constexpr size_t kMarkerBytes = 2;
+constexpr size_t kLengthBytes = 2;
+
+bool is_metadata(int code) {
+  return (code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom;
+}
+
+bool starts_frame_header(int code) {
+  return (code >= marker::kSof0 && code <= marker::kSof15 && code != marker::kDht &&
+          code != marker::kDac) ||
+         code == marker::kSofJpegLs;
+}
+
+// Of the others, only the start and the end matter here.
+bool starts_segment(int code) {
+  return code >= marker::kSof0 && code != 0xFF && (code < marker::kRst0 || code > marker::kEoi);
+}
+
+}  // namespace
+
+bool FrameFinder::Candidate::is_in_metadata(u64 place) const {
+  return is_open() && is_metadata(code) && place >= payload && place < next;
+}
+
+std::vector<MjpegFrame> FrameFinder::feed(Bytes bytes) {
+  while (!bytes.empty()) {
+    const Bytes slice = bytes.first(std::min(bytes.size(), kMiB));
+    bytes = bytes.subspan(slice.size());
+    buffer_.insert(buffer_.end(), slice.begin(), slice.end());
+    search();
+    cut_too_long(cursor_);
+    settle();
+    // Moving no more bytes than are let go keeps the time linear.
+    const u64 kept = candidates_.empty() ? cursor_ : candidates_.front().start;
+    if (const size_t spent = kept - base_; 2 * spent >= buffer_.size()) {
+      buffer_.erase(buffer_.begin(), buffer_.begin() + static_cast<std::ptrdiff_t>(spent));
+      base_ = kept;
+    }
+  }
+  return std::exchange(found_, {});
+}
+
+std::vector<MjpegFrame> FrameFinder::finish() {
+  for (Candidate& candidate : candidates_) {
+    candidate.state = candidate.is_open() ? Candidate::State::cut : candidate.state;
+  }
+  settle();
+  buffer_ = std::vector<u8>();
+  base_ = cursor_ = 0;
+  last_size_.reset();
+  return std::exchange(found_, {});
+}
+
+// It stops before a marker of which too little has come.
+void FrameFinder::search() {
+  const std::string_view text = as_text(buffer_);
+  size_t at = cursor_ - base_;
+  for (; (at = std::min(text.find('\xFF', at), text.size())) + 1 < text.size(); ++at) {
+    const int code = buffer_[at + 1];
+    if (code != marker::kSoi && code != marker::kEoi && !starts_segment(code)) {
+      continue;
+    }
+    const size_t more_bytes = code == marker::kSoi ? 1 : kLengthBytes;
+    if (code != marker::kEoi && at + kMarkerBytes + more_bytes > text.size()) {
+      break;
+    }
+    const u64 place = base_ + at;
+    cut_too_long(place + kMarkerBytes);
+    if (code == marker::kSoi) {
+      begin(place);
+    } else if (code == marker::kEoi) {
+      end(place);
+    } else {
+      follow(place, code);
+    }
+    settle();
+  }
+  cursor_ = base_ + at;
+}
+
+void FrameFinder::begin(u64 place) {
+  const u64 after = place + kMarkerBytes;
+  Candidate fresh{.start = place, .payload = after, .next = after, .counts = true};
+  fresh.follows_cut = std::ranges::count_if(candidates_, &Candidate::is_open) > 1;
+  for (Candidate& older : candidates_) {
+    fresh.counts = fresh.counts && !older.is_in_metadata(place);
+    if (older.is_open() && place >= older.next) {
+      older.state = Candidate::State::cut;
+    }
+  }
+  if (number_at(after, 1) != 0xFF) {
+    return;
+  }
+  if (candidates_.size() >= kMostCandidates) {
+    const auto other = std::ranges::find_if(candidates_ | std::views::drop(1), &Candidate::is_open);
+    if (other != candidates_.end()) {
+      candidates_.erase(other);
+    } else {
+      candidates_.front().state = Candidate::State::cut;
+    }
+  }
+  candidates_.push_back(fresh);
+}
+
+void FrameFinder::follow(u64 place, int code) {
+  bool is_youngest = true;
+  for (size_t i = candidates_.size(); i-- > 0;) {
+    Candidate& candidate = candidates_[i];
+    if (!candidate.is_open()) {
+      continue;
+    }
+    if (place >= candidate.next) {
+      const bool has_gap = is_junk(candidate.next, place);
+      candidate.met_junk = candidate.met_junk || (has_gap && candidate.code != marker::kSos);
+      if (is_youngest && !has_gap) {
+        // Its last segment was all there, so whatever began in that was part of it.
+        candidates_.resize(i + 1);
+      }
+      const auto holds_it = [&](const Candidate& older) { return older.is_in_metadata(place); };
+      read_segment(candidate, place, code);
+      candidate.counts =
+          candidate.counts || (is_youngest && candidate.is_open() && !candidate.met_junk &&
+                               std::ranges::none_of(std::span(candidates_).first(i), holds_it));
+    }
+    is_youngest = false;
+  }
+}
+
+void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
+  constexpr size_t kSizeAt = 1;
+  constexpr size_t kLeastFrameHeaderBytes = kLengthBytes + 6;
+  const size_t length = number_at(place + kMarkerBytes, kLengthBytes);
+  const bool is_header = starts_frame_header(code);
+  if (length < (is_header ? kLeastFrameHeaderBytes : kLengthBytes) ||
+      (is_header && candidate.size) || (code == marker::kSos && !candidate.size)) {
+    candidate.state = Candidate::State::cut;
+    return;
+  }
+  candidate.first_code = candidate.first_code == 0 ? code : candidate.first_code;
+  candidate.code = code;
+  candidate.payload = place + kMarkerBytes + kLengthBytes;
+  candidate.next = place + kMarkerBytes + length;
+  candidate.has_scan = candidate.has_scan || code == marker::kSos;
+  if (is_header) {
+    candidate.size = candidate.payload + kSizeAt;
+  }
+}
+
+void FrameFinder::end(u64 place) {
+  // Of those that end here the youngest is the frame, and the others were cut and fell into step
+  // with it. That is unless it looks more like two stray bytes in the other's segment.
+  Candidate* frame = nullptr;
+  for (Candidate& candidate : candidates_) {
+    if (candidate.is_open() && place >= candidate.next) {
+      const bool starts_well = frame == nullptr || is_metadata(candidate.first_code) ||
+                               candidate.first_code == frame->first_code;
+      if (candidate.has_scan &&
+          (frame == nullptr || frame->met_junk || (starts_well && !candidate.met_junk))) {
+        frame = &candidate;
+      }
+      candidate.state = Candidate::State::cut;
+    }
+  }
+  if (frame == nullptr) {
+    return;
+  }
+  frame->state = Candidate::State::whole;
+  frame->next = place + kMarkerBytes;
+  bool is_part = false;
+  for (Candidate& older : std::span(candidates_.data(), frame)) {
+    // Nothing but metadata holds a file.
+    if (older.is_in_metadata(frame->next - 1) &&
+        (frame->start >= older.payload || frame->met_junk)) {
+      is_part = is_part || is_thumbnail(*frame, older);
+    } else if (older.is_open()) {
+      older.state = Candidate::State::cut;
+    }
+  }
+  candidates_.resize(frame - candidates_.data() + (is_part ? 0 : 1));
+}
+
+// Whether it is one for certain, even if the outer file is cut after it. Otherwise it waits for the
+// marker after the segment.
+bool FrameFinder::is_thumbnail(const Candidate& inner, const Candidate& outer) const {
+  if (inner.start < outer.payload) {
+    return false;
+  }
+  const Bytes exif = without_exif_label(between(outer.payload, inner.start));
+  if (const ThumbnailClaim claim = claimed_thumbnail(exif);
+      claim.start == exif.size() && claim.bytes == inner.next - inner.start) {
+    return true;
+  }
+  return inner.next == outer.next && !inner.follows_cut &&
+         number_at(inner.size.value_or(inner.start), sizeof(u32)) != last_size_;
+}
+
+// Any number of 0xFF may come before a marker (T.81 B.1.1.2).
+bool FrameFinder::is_junk(u64 from, u64 to) const {
+  return std::ranges::any_of(between(from, to), [](u8 byte) { return byte != 0xFF; });
+}
+
+void FrameFinder::cut_too_long(u64 reach) {
+  for (Candidate& candidate : candidates_) {
+    if (candidate.is_open() && reach > candidate.start &&
+        reach - candidate.start > most_frame_bytes_) {
+      candidate.state = Candidate::State::cut;
+    }
+  }
+}
+
+// Hands over those that no open candidate may yet prove to be part of itself.
+void FrameFinder::settle() {
+  std::erase_if(candidates_, [](const Candidate& candidate) {
+    return candidate.state == Candidate::State::cut && !candidate.counts;
+  });
+  const auto first_open = std::ranges::find_if(candidates_, &Candidate::is_open);
+  for (const Candidate& candidate : std::span(candidates_.begin(), first_open)) {
+    if (candidate.state == Candidate::State::whole) {
+      const Bytes file = between(candidate.start, candidate.next);
+      found_.push_back({{file.begin(), file.end()}, next_index_});
+      last_size_ = number_at(candidate.size.value_or(candidate.start), sizeof(u32));
+    } else {
+      ++dropped_;
+    }
+    ++next_index_;
+  }
+  candidates_.erase(candidates_.begin(), first_open);
+}
+
+u32 FrameFinder::number_at(u64 place, size_t bytes) const {
+  u32 number = 0;
+  for (const u8 byte : between(place, place + bytes)) {
+    number = number << 8 | byte;
+  }
+  return number;
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,166 @@
+// Splitting Motion JPEG, whatever the pieces, the junk and the cuts.
+#include <algorithm>
+
+#include "support/jpeg_files.hpp"
+#include "support/platform.hpp"
+
+namespace pixrush::test {
+namespace {
+
+using namespace std::string_literals;
+
+File joined(std::initializer_list<Bytes> parts) {
+  File all;
+  for (const Bytes part : parts) {
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  return all;
+}
+
+std::vector<File> files_of(const std::vector<MjpegFrame>& frames) {
+  std::vector<File> files;
+  std::ranges::transform(frames, std::back_inserter(files), &MjpegFrame::bytes);
+  return files;
+}
+
+std::vector<MjpegFrame> split(MjpegSplitter& splitter, Bytes stream, size_t piece_bytes) {
+  std::vector<MjpegFrame> frames;
+  for (size_t at = 0; at < stream.size(); at += piece_bytes) {
+    const Bytes piece = stream.subspan(at, std::min(piece_bytes, stream.size() - at));
+    std::ranges::move(splitter.feed(piece), std::back_inserter(frames));
+  }
+  return frames;
+}
+
+class Mjpeg : public testing::Test {
+ protected:
+  static File frame(unsigned seed, bool progressive = false) {
+    return make_jpeg({.width = 24,
+                      .height = 16,
+                      .restart_interval = 1,
+                      .content = Content::noise,
+                      .progressive = progressive,
+                      .seed = seed});
+  }
+
+  // An empty directory, and then one that tells where the thumbnail is.
+  [[nodiscard]] File with_thumbnail(const File& file, size_t padding_bytes) const {
+    const auto entry = [](char tag, size_t value) {
+      return "\2"s + tag + "\0\4\0\0\0\1\0\0"s + static_cast<char>(value >> 8) +
+             static_cast<char>(value);
+    };
+    return with_segment(file, 0xE1,
+                        "Exif\0\0MM\0*\0\0\0\10\0\0\0\0\0\16\0\2"s + entry(1, 44) +
+                            entry(2, thumbnail_.size()) + "\0\0\0\0"s +
+                            std::string(as_text(thumbnail_)) + std::string(padding_bytes, '\0'));
+  }
+
+  const File thumbnail_ = make_jpeg({.width = 8, .height = 8});
+  const std::string part_header_ = "\r\n--frame\r\nContent-Type: image/jpeg\r\n\r\n";
+};
+
+TEST_F(Mjpeg, AnyPiecesGiveEachFrameWithItsLastByte) {
+  const std::vector<File> files = {
+      frame(1),
+      with_thumbnail(frame(2), 0),
+      frame(3, true),
+      without_segments(frame(4), 0xC4),
+      with_segment(frame(5), 0xE2, as_text(joined({thumbnail_, thumbnail_, File(9)}))),
+      inserted(frame(6), 20, {1, 2, 0xFF, 0xFF}),
+      with_segment(frame(7), 0xFE,
+                   "\xFF\xD9\xFF\xD8\xFF\xD9\xFF\xD8\xFF\xE0\0\20 \xFF\xD8\xFF\xE1\x7F\0"s),
+      inserted(frame(8), 20, {0xFF, 0xFE, 0, 4, 0xFF, 0xD8}),
+      with_segment(frame(9), 0xE2, as_text(Bytes(thumbnail_).first(100)))};
+  File stream;
+  MjpegSplitter by_frames;
+  for (const File& file : files) {
+    const File piece =
+        joined({as_bytes(part_header_), File{0xFF, 0xD9, 0xFF, 0xD8, 0, 0xFF}, file});
+    stream = joined({stream, piece});
+    EXPECT_EQ(files_of(by_frames.feed(piece)), std::vector<File>{file});
+  }
+  for (const size_t piece_bytes : {1, 2, 3, 7, 500, 100'000}) {
+    MjpegSplitter splitter;
+    EXPECT_EQ(files_of(split(splitter, stream, piece_bytes)), files) << piece_bytes;
+    EXPECT_TRUE(splitter.finish().empty());
+    EXPECT_EQ(splitter.dropped(), 0);
+  }
+}
+
+TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
+  const File plain = frame(1);
+  const File with_long_comment = with_segment(plain, 0xFE, std::string(2 * plain.size() + 99, 'x'));
+  for (const File& victim : {plain, frame(2, true), with_thumbnail(plain, 0),
+                             with_thumbnail(plain, 1500), with_long_comment}) {
+    for (const File& next : {frame(3), with_thumbnail(frame(4, true), 0)}) {
+      for (size_t cut = 2; cut < victim.size(); ++cut) {
+        for (const Bytes junk : {Bytes(), as_bytes(part_header_)}) {
+          MjpegSplitter splitter;
+          std::vector<MjpegFrame> frames = split(
+              splitter, joined({plain, Bytes(victim).first(cut), junk, next, junk, plain}), 61);
+          std::ranges::move(splitter.finish(), std::back_inserter(frames));
+          ASSERT_TRUE(files_of(frames) == (std::vector<File>{plain, next, plain}))
+              << frames.size() << " frames after a cut at " << cut << " of " << victim.size();
+          // A start marker alone may be any two bytes.
+          ASSERT_EQ(splitter.dropped(), cut == 2 && !junk.empty() ? 0 : 1) << cut;
+          ASSERT_EQ(frames[1].index, 1 + splitter.dropped());
+        }
+      }
+    }
+  }
+}
+
+TEST_F(Mjpeg, OnlyACutInMetadataDelaysTheNextFrame) {
+  const File plain = frame(1);
+  for (size_t cut = 0; cut < plain.size(); ++cut) {
+    ASSERT_TRUE(files_of(MjpegSplitter().feed(joined({Bytes(plain).first(cut), plain}))) ==
+                std::vector<File>{plain})
+        << cut;
+  }
+  const File commented = with_segment(plain, 0xFE, std::string(9000, 'x'));
+  MjpegSplitter splitter;
+  EXPECT_TRUE(splitter.feed(joined({Bytes(commented).first(50), plain})).empty());
+  EXPECT_EQ(files_of(splitter.finish()), std::vector<File>{plain});
+  EXPECT_EQ(splitter.feed(plain).at(0).index, 2);
+}
+
+TEST_F(Mjpeg, AFrameThatIsTooLongOrUnfinishedIsDropped) {
+  const File fits = frame(1);
+  const File longer = inserted(fits, 2, {0xFF});
+  for (const size_t piece_bytes : {1, 100'000}) {
+    MjpegSplitter splitter(fits.size());
+    const File stream =
+        joined({longer, fits, Bytes(fits).first(700), File(5000, 1), fits, Bytes(fits).first(700)});
+    EXPECT_EQ(files_of(split(splitter, stream, piece_bytes)), (std::vector<File>{fits, fits}));
+    EXPECT_EQ(splitter.dropped(), 2);
+    EXPECT_TRUE(splitter.finish().empty());
+    EXPECT_EQ(splitter.dropped(), 3);
+  }
+}
+
+TEST_F(Mjpeg, MarkersInAnyOrderSplitAlikeInAnyPieces) {
+  Random random(1);
+  const File plain = frame(1);
+  for (int round = 0; round < 100 * thoroughness(); ++round) {
+    File stream;
+    const int longest = random.among({1, 3, 255});
+    while (stream.size() < 3000) {
+      const int code = random.among({0xD8, 0xD8, 0xD9, 0xE1, 0xE1, 0xC0, 0xDA, 0xDB, 0xFF, 0});
+      const File length = {static_cast<u8>(random.between(0, longest - 1)),
+                           static_cast<u8>(random.between(0, 12))};
+      stream = joined({stream, File{0xFF, static_cast<u8>(code)}, code == 0xD8 ? File() : length,
+                       File(code == 0xD8 ? 0 : random.between(0, 10))});
+    }
+    stream = joined({stream, File(70'000), plain});
+    MjpegSplitter whole;
+    MjpegSplitter pieces;
+    const std::vector<File> files = files_of(whole.feed(stream));
+    ASSERT_EQ(files_of(split(pieces, stream, random.between(1, 40))), files);
+    ASSERT_EQ(pieces.dropped(), whole.dropped());
+    ASSERT_FALSE(files.empty());
+    ASSERT_EQ(files.back(), plain);
+  }
+}
+
+}  // namespace
+}  // namespace pixrush::test
