@@ -24,8 +24,15 @@ set(host_sources
     pixel/plane_views.cpp
     pixel/target.cpp
     jpeg/decode/cpu.cpp
+    jpeg/decode/deep_cpu.cpp
+    jpeg/decode/geometry.cpp
+    jpeg/decode/host_planes.cpp
+    jpeg/decode/libjpeg_cpu.cpp
     jpeg/decode/lossless_cpu.cpp
     jpeg/decode/plan.cpp
+    jpeg/decode/prepare.cpp
+    jpeg/decode/scan_reader.cpp
+    jpeg/decode/verdict.cpp
     jpeg/encode/cpu.cpp
     jpeg/encode/head.cpp
     jpeg/encode/lossless_cpu.cpp
@@ -35,6 +42,7 @@ set(host_sources
     jpeg/libjpeg.cpp
     jpeg/parse/frame_finder.cpp
     jpeg/parse/header.cpp
+    jpeg/parse/scans.cpp
     jpeg/parse/segments.cpp
     jpeg/parse/tables.cpp
     png/decode/cpu.cpp
@@ -63,13 +71,18 @@ set(kernel_sources
     gpu/rearrange.cu
     jpeg/decode/build_tables.cu
     jpeg/decode/compose.cu
+    jpeg/decode/decode_differences.cu
     jpeg/decode/decode_pixels.cu
     jpeg/decode/decode_planes.cu
+    jpeg/decode/fill_sheets.cu
     jpeg/decode/guess_starts.cu
+    jpeg/decode/index_bands.cu
     jpeg/decode/index_blocks.cu
+    jpeg/decode/predict_samples.cu
     jpeg/decode/repair_starts.cu
     jpeg/decode/stages.cpp
     jpeg/decode/unstuff.cu
+    jpeg/decode/walk_refinements.cu
     jpeg/encode/assemble_files.cu
     jpeg/encode/code_blocks.cu
     jpeg/encode/code_differences.cu

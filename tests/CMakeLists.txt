@@ -35,7 +35,9 @@ add_library(pixrush_suite OBJECT
             damage_test.cpp
             encode_test.cpp
             jpeg_encode_test.cpp
+            jpeg_kinds_test.cpp
             jpeg_layout_test.cpp
+            jpeg_planes_test.cpp
             jpeg_property_test.cpp
             lossless_encode_test.cpp
             memory_test.cpp
@@ -49,6 +51,7 @@ add_library(pixrush_suite OBJECT
             transfer_test.cpp
             support/encoded.cpp
             support/jpeg_files.cpp
+            support/jpeg_kinds.cpp
             support/pixels.cpp
             support/shared_data.cpp
             support/turbo3.cpp)

@@ -33,19 +33,19 @@ class Calls : public testing::Test {
 };
 
 TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
-  const File progressive = make_jpeg({.progressive = true});
+  const File arithmetic = make_jpeg({.arithmetic = true});
   const File cut(jpeg_.begin(), jpeg_.end() - 30);
   const std::vector sources = {
       Source::file(write("photo.PNG", as_text(jpeg_))),
       Source::file(folder_ / "absent.jpg"),
-      Source::memory(progressive),
+      Source::memory(arithmetic),
       Source::memory(cut, "cut.jpg"),
       Source::file(write("drawing.jpg", as_text(make_png(pixels_, Mode::rgb)))),
       Source::file(folder_),
       Source::memory({})};
   const Batch batch = context_.decode(sources);
   EXPECT_TRUE(shows(batch, 0, pixels_));
-  EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(progressive)));
+  EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(arithmetic)));
   EXPECT_TRUE(shows(batch, 4, pixels_));
   EXPECT_EQ(std::tuple(batch[0].engine(), batch[2].engine(), batch[4].engine()),
             std::tuple(Engine::cuda, Engine::cpu, Engine::cpu));
@@ -61,12 +61,10 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
 }
 
 TEST_F(Calls, ANamedEngineNeverHandsAFileOn) {
-  const std::vector files = {make_jpeg({.progressive = true}), make_jpeg({.arithmetic = true}),
-                             make_png(pixels_, Mode::rgb)};
+  const std::vector files = {make_jpeg({.arithmetic = true}), make_png(pixels_, Mode::rgb)};
   const Batch batch = context_.decode(sources_of(files), {.engine = Engine::cuda});
-  EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "progressive"));
-  EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "arithmetic"));
-  EXPECT_TRUE(failed_with(batch, 2, ErrorKind::unsupported, "PNG"));
+  EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "arithmetic"));
+  EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "PNG"));
 }
 
 TEST_F(Calls, AnEmptyBatchIsFine) {
@@ -151,7 +149,7 @@ TEST_F(Calls, SubmittedCallsMayBeTakenInAnyOrderOrDropped) {
   std::vector<File> files;
   std::vector<Pending<Batch>> pending;
   for (int i = 0; i < 20; ++i) {
-    files.push_back(make_jpeg({.width = 10 + i, .progressive = i % 5 == 0}));
+    files.push_back(make_jpeg({.width = 10 + i, .arithmetic = i % 5 == 0}));
     pending.push_back(context_.submit_decode(std::vector(3, Source::memory(files.back()))));
   }
   for (size_t i = files.size() - 1; i >= 5; --i) {

@@ -10,9 +10,10 @@ namespace {
 
 using Rows = std::vector<Expectation>;
 
-bool is_for_kernels(const Expectation& row) { return row.kind == "sequential" && row.bits == 8; }
-bool is_decodable(const Expectation& row) {
-  return row.kind == "png" || row.kind == "lossless" || row.bits == 8;
+bool is_for_kernels(const Expectation& row) {
+  const std::set<std::string> smoothed = {"video-001.progressive.truncated.jpg",
+                                          "progressive-missing-ac.jpg"};
+  return row.kind != "png" && row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
 }
 
 class Corpus : public SharedData {
@@ -61,24 +62,23 @@ class Corpus : public SharedData {
     const Rows rows = select(
         "bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
-    expect_exact(rows, set == "screens" || set == "medical" ? Engine::automatic : Engine::cuda);
+    expect_exact(rows, set == "screens" ? Engine::automatic : Engine::cuda);
   }
 
   Context context_;
 };
 
-TEST_F(Corpus, SequentialFilesAreExactOnTheCudaEngine) {
+TEST_F(Corpus, HuffmanCodedFilesAreExactOnTheCudaEngine) {
   const Rows rows = select("corpus", [](const Expectation& row) {
     return row.verdict == "exact" && is_for_kernels(row);
   });
-  ASSERT_EQ(rows.size(), 185);
+  ASSERT_EQ(rows.size(), 199 + 65 + 69 - 2);
   expect_exact(rows, Engine::cuda);
 }
 
-TEST_F(Corpus, AllDecodableFilesAreExactOnTheCpuEngineAndUnderAuto) {
-  const Rows rows = select(
-      "corpus", [](const Expectation& row) { return row.verdict == "exact" && is_decodable(row); });
-  ASSERT_EQ(rows.size(), 583);
+TEST_F(Corpus, AllFilesAreExactOnTheCpuEngineAndUnderAuto) {
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact"; });
+  ASSERT_EQ(rows.size(), 604);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
   expect_exact(rows, Engine::automatic);
@@ -92,9 +92,8 @@ TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
   const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
-  const Rows rows = select(
-      "corpus", [](const Expectation& row) { return row.verdict == "warn" && is_decodable(row); });
-  ASSERT_EQ(rows.size(), 8);
+  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "warn"; });
+  ASSERT_EQ(rows.size(), 10);
   for (const Engine engine : {Engine::cpu, Engine::automatic}) {
     const Batch strict = decode(rows, engine);
     const Batch partial = decode(rows, engine, true);
@@ -116,9 +115,10 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
 }
 
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
-  const Rows rows = select(
-      "corpus", [](const Expectation& row) { return row.sha256.empty() || !is_decodable(row); });
-  ASSERT_EQ(rows.size(), 696 - 583 - 8);
+  const Rows rows = select("corpus", [](const Expectation& row) {
+    return row.sha256.empty() || row.verdict == "optional";
+  });
+  ASSERT_EQ(rows.size(), 696 - 604 - 10);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
     ASSERT_FALSE(batch.ok(i)) << rows[i].path;

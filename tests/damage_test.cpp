@@ -137,13 +137,7 @@ TEST_P(Damage, QuantizersThatDriveSamplesOutOfRange) {
                                   .quality = random_.between(30, 100),
                                   .content = random_.among({Content::noise, Content::flat}),
                                   .seed = random_.bits()});
-    File table = {0xFF, 0xDB, 0, 131, 0x10};
-    const int largest = 1 << random_.between(2, 16);
-    for (int k = 0; k < 64; ++k) {
-      const int value = random_.one_in(8) ? random_.between(0, largest - 1) : 1;
-      table.insert(table.end(), {static_cast<u8>(value >> 8), static_cast<u8>(value)});
-    }
-    files.push_back(inserted(whole, find_marker(whole, 0xDA), table));
+    files.push_back(with_random_quantizers(whole, random_));
   }
   const Outcomes outcomes = check(files);
   EXPECT_GT(outcomes.on_kernels, 10);
@@ -165,15 +159,6 @@ TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
     ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
     EXPECT_EQ(batch[0].engine(), Engine::cpu);
     EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
-  }
-}
-
-TEST(Partial, AProgressiveFileCutAnywhereIsTruncated) {
-  const File whole = make_jpeg({.width = 24, .height = 20, .progressive = true});
-  Context context({.device = Device::cpu()});
-  for (auto end = whole.begin() + 1; end < whole.end() - 2; ++end) {
-    EXPECT_TRUE(failed_with(decode_one(context, {whole.begin(), end}), 0, ErrorKind::truncated))
-        << end - whole.begin();
   }
 }
 

@@ -54,8 +54,8 @@ emulator::Counters cost_of(const std::function<void()>& call) {
 TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   Context context;
   const std::vector kinds = {make_jpeg({}), make_jpeg({.sampling = {{4, 1}}}),
-                             make_jpeg({.width = 9, .progressive = true}),
-                             make_jpeg({.progressive = true})};
+                             make_jpeg({.width = 9, .arithmetic = true}),
+                             make_jpeg({.arithmetic = true})};
   std::vector<File> many;
   for (int i = 0; i < 20; ++i) {
     many.insert(many.end(), kinds.begin(), kinds.end());
@@ -93,7 +93,7 @@ TEST(Counts, TheSteadyStateAllocatesNothing) {
   const auto work = [&] {
     for (int round = 0; round < 15; ++round) {
       const std::vector files = {make_jpeg(random_recipe(random, 100)),
-                                 make_jpeg({.progressive = true}), File(9, 0xFF)};
+                                 make_jpeg({.arithmetic = true}), File(9, 0xFF)};
       context.decode(sources_of(files));
     }
   };

@@ -32,16 +32,6 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
     }
   }
 
-  Crop random_crop(const Pixels& pixels) {
-    if (random_.one_in(3)) {
-      return {0, 0, pixels.width, pixels.height};
-    }
-    const int left = random_.between(0, pixels.width - 1);
-    const int top = random_.between(0, pixels.height - 1);
-    return {left, top, random_.between(left + 1, pixels.width),
-            random_.between(top + 1, pixels.height)};
-  }
-
   Random random_{GetParam()};
   Context context_;
 };
@@ -71,7 +61,8 @@ TEST_P(RandomJpeg, ModeOrientationAndCropMatchThePlainModelOnBothEngines) {
           const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
           const Pixels whole = oriented(converted(libjpeg_pixels(file), options.mode),
                                         options.orient ? orientation : 1);
-          expected.push_back(cropped(whole, options.crop.emplace_back(random_crop(whole))));
+          expected.push_back(
+              cropped(whole, options.crop.emplace_back(random_crop(random_, whole))));
           file = with_orientation(file, orientation);
         }
         for (const Engine engine : {Engine::cpu, Engine::cuda}) {

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 TEST(Memory, ImagesOfOneShapeFormOneTensor) {
   Context context;
   const std::vector files = {make_jpeg({.width = 7, .height = 5}),
-                             make_jpeg({.width = 7, .height = 5, .progressive = true}),
+                             make_jpeg({.width = 7, .height = 5, .arithmetic = true}),
                              make_jpeg({.width = 7, .height = 5, .sampling = {{1, 1}}, .seed = 2})};
   const Batch batch = context.decode(sources_of(files));
   for (size_t i = 0; i < files.size(); ++i) {
@@ -87,7 +87,7 @@ TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
   Context context({.workspace_bytes = kWorkspaceBytes});
   std::vector<File> files(40);
   for (unsigned i = 0; i < files.size(); ++i) {
-    files[i] = make_jpeg({.width = 90, .height = 70, .progressive = i % 3 == 0, .seed = i});
+    files[i] = make_jpeg({.width = 90, .height = 70, .arithmetic = i % 3 == 0, .seed = i});
   }
   files[7] = make_jpeg({.width = 900, .height = 600});
   for (const Device device : {Device::cuda(), Device::cpu()}) {

@@ -31,4 +31,18 @@ PIXRUSH_HOST_DEVICE constexpr T round_up(T value, U multiple) {
   return divide_up(value, multiple) * static_cast<T>(multiple);
 }
 
+PIXRUSH_HOST_DEVICE constexpr int clamp_to(int value, int largest) {
+  const int positive = value < 0 ? 0 : value;
+  return positive > largest ? largest : positive;
+}
+
+// The index of the lowest set bit. If there is none, the largest value.
+PIXRUSH_HOST_DEVICE u32 lowest_bit(u64 bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ffsll(static_cast<long long>(bits)) - 1;
+#endif
+}
+
 }  // namespace pixrush

@@ -44,6 +44,11 @@ PIXRUSH_HOST_DEVICE int top_bit(int value) {
   return index;
 }
 
+// The byte of `bytes` that the lowest three bits of `index` name. The fourth must be 0.
+PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
+  return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
+}
+
 }  // namespace plain
 
 PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
@@ -98,6 +103,17 @@ __device__ __forceinline__ int top_bit(int value) {
 #endif
 }
 
+// Only the lowest byte of the result counts. __byte_perm() would spend an instruction on a mask.
+__device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
+#ifdef __CUDA_ARCH__
+  u32 picked = 0;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(bytes.x), "r"(bytes.y), "r"(index));
+  return picked;
+#else
+  return plain::pick_byte(bytes, index) | ~255U;
+#endif
+}
+
 // Shared memory by its 32-bit addresses, for inner loops that advance an address with dot_bytes().
 __device__ __forceinline__ u32 shared_address(const void* memory) {
 #ifdef __CUDACC__
@@ -114,6 +130,19 @@ __device__ __forceinline__ u32 load_shared_32(u32 address) {
   return value;
 #else
   return *static_cast<const u32*>(emulator::shared_pointer(address));
+#endif
+}
+
+__device__ __forceinline__ uint2 load_shared_64(u32 address) {
+#ifdef __CUDACC__
+  uint2 value{};
+  asm volatile("ld.shared.v2.u32 {%0, %1}, [%2];"
+               : "=r"(value.x), "=r"(value.y)
+               : "r"(address)
+               : "memory");
+  return value;
+#else
+  return *static_cast<const uint2*>(emulator::shared_pointer(address));
 #endif
 }
 

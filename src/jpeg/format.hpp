@@ -13,6 +13,23 @@ constexpr int kMaxBlocksPerMcu = 10;  // T.81 B.2.3
 constexpr int kBlockSide = 8;
 constexpr int kBlockSamples = kBlockSide * kBlockSide;
 constexpr int kMaxCodeBits = 16;
+constexpr int kDeepBits = 12;  // The one depth besides 8 that a DCT may have.
+
+// What a Huffman-coded scan holds. The four in the middle make up progressive files.
+enum class Coding : u8 { sequential, dc_first, dc_refinement, ac_first, ac_refinement, lossless };
+
+// The coefficients that a scan has, in zig-zag order, and how many of their low bits it leaves out.
+// A lossless sample counts as a block of one coefficient.
+struct Band {
+  u8 first = 0;
+  u8 last = kBlockSamples - 1;
+  u8 shift = 0;
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 count() const { return last - first + 1; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u64 mask() const {
+    return ~u64{0} >> (kBlockSamples - count()) << first;
+  }
+};
 
 namespace marker {
 constexpr int kEndOfFile = -1;

@@ -29,6 +29,12 @@ ErrorKind kind_of(int code) {
 
 }  // namespace
 
+J_COLOR_SPACE library_space(ColorSpace space) {
+  constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_YCbCr, JCS_RGB,
+                                  JCS_CMYK,      JCS_YCCK,  JCS_UNKNOWN};
+  return kSpaces.at(static_cast<size_t>(space));
+}
+
 std::string last_message(j_common_ptr library) {
   std::array<char, JMSG_LENGTH_MAX> text{};
   library->err->format_message(library, text.data());

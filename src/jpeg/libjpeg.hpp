@@ -6,7 +6,11 @@
 
 #include <jpeglib.h>
 
+#include "jpeg/format.hpp"
+
 namespace pixrush::jpeg {
+
+J_COLOR_SPACE library_space(ColorSpace space);
 
 // The text of the error or warning that the library has just raised.
 std::string last_message(j_common_ptr library);

@@ -3,6 +3,7 @@
 #include "gpu/flight.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/plan.hpp"
+#include "jpeg/decode/verdict.hpp"
 #include "pipeline/engines.hpp"
 
 namespace pixrush::pipeline {
@@ -21,10 +22,10 @@ constexpr size_t kLeastPartsInWorkspace = 3;
 
 // Nothing overlaps the staging of a blocking call's first part, or the kernels of its last. So its
 // parts grow from the start, and shrink toward the end. That decodes a third more small files.
-size_t next_part_weight(size_t weight_done, size_t weight_left, bool blocking) {
-  const size_t most = blocking ? std::clamp(std::min(weight_done, weight_left / 2),
-                                            kLeastBlockingPartWeight, kMostBlockingPartWeight)
-                               : kSubmittedPartWeight;
+size_t next_part_weight(size_t weight_done, size_t weight_left, bool small) {
+  const size_t most = small ? std::clamp(std::min(weight_done, weight_left / 2),
+                                         kLeastBlockingPartWeight, kMostBlockingPartWeight)
+                            : kSubmittedPartWeight;
   return weight_left / divide_up(weight_left, most);
 }
 
@@ -135,11 +136,14 @@ CudaEngine::~CudaEngine() = default;
 
 void CudaEngine::enqueue(std::span<Item* const> items) {
   size_t weight_left = 0;
+  // A part with a progressive file lasts as long as that file's longest scan, however small it is.
+  bool small_parts = !call_->turn;
   for (const Item* item : items) {
     weight_left += item->weight();
+    small_parts = small_parts && jpeg_header(item).kind != FileKind::jpeg_progressive;
   }
   for (size_t weight_done = 0; !items.empty();) {
-    const size_t even_share = next_part_weight(weight_done, weight_left, !call_->turn);
+    const size_t even_share = next_part_weight(weight_done, weight_left, small_parts);
     size_t count = 0;
     size_t weight = 0;
     while (weight < even_share) {

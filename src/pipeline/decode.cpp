@@ -4,6 +4,7 @@
 
 #include "core/limits.hpp"
 #include "gpu/transfer.hpp"
+#include "jpeg/decode/prepare.hpp"
 #include "pipeline/placing.hpp"
 #include "plan/choose_engine.hpp"
 
@@ -39,8 +40,8 @@ void check_size_against_file(const Item& item) {
 }
 
 void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
-  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    jpeg::check_decodable(*header, options.mode);
+  if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    jpeg::prepare_decode(*header, options);
   }
   if (!options.partial) {
     check_size_against_file(item);
@@ -52,6 +53,9 @@ void prepare(const Services& services, const DecodeOptions& options, size_t inde
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
     check_output_shape(item.target.view, options.out[index]);
+    if (options.mode == Mode::ycbcr && !is_packed(options.out[index])) {
+      fail(ErrorKind::invalid_argument, "mode ycbcr needs an output with packed rows");
+    }
     if (has_interleaved_rows(options.out[index])) {
       item.target.view.data = options.out[index].data;
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;
@@ -187,7 +191,7 @@ Batch decode(const Services& services, std::span<const Source> sources,
   return collect<Image>(sources, items, [&](size_t i) {
     Item& item = items[i];
     return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine,
-                  std::move(item.warning)},
+                  std::move(item.warning), item.target.geometry},
                  storage);
   });
 }

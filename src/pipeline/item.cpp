@@ -1,6 +1,7 @@
 #include "pipeline/item.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "core/file.hpp"
 #include "core/format.hpp"
@@ -28,11 +29,23 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interru
 
 void for_each_source(std::span<const Source> sources, ThreadPool& threads,
                      Interruption& interruption, const std::function<void(size_t)>& body) {
-  // A header in memory takes about a microsecond, and waking a thread some fifty.
-  constexpr size_t kHeadersPerThread = 512;
-  const auto files = static_cast<size_t>(std::ranges::count_if(sources, &Source::is_file));
-  for_each_index(threads, sources.size(), files + sources.size() / kHeadersPerThread, interruption,
-                 body);
+  // Waking a thread takes some fifty microseconds. A source in memory takes about one, or a hundred
+  // if it must be searched for its scans; so the first few show what the rest are worth.
+  constexpr std::chrono::microseconds kTimePerThread{700};
+  constexpr size_t kSampled = 4;
+  size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
+  const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;
+  if (first > 0) {
+    body(0);  // The caches are cold for this one.
+    const auto start = std::chrono::steady_clock::now();
+    for (size_t i = 1; i < first; ++i) {
+      body(i);
+    }
+    threads_worth = (std::chrono::steady_clock::now() - start) * (sources.size() - first) /
+                    (first - 1) / kTimePerThread;
+  }
+  for_each_index(threads, sources.size() - first, threads_worth, interruption,
+                 [&](size_t i) { body(first + i); });
 }
 
 }  // namespace pixrush::pipeline

@@ -32,10 +32,10 @@ PIXRUSH_HOST_DEVICE u32 gray_of(u32 red, u32 green, u32 blue) {
   return (19595 * red + 38470 * green + 7471 * blue + 32768) >> 16;
 }
 
-// One of R, G and B from its ink and the black ink, both 8 bits with 255 for none.
-PIXRUSH_HOST_DEVICE u32 light_of(u32 ink, u32 black) {
-  const u32 product = (255 - ink) * black + 128;
-  return black - ((product + (product >> 8)) >> 8);
+// One of R, G and B from its ink and the black ink, each with `largest` for none.
+PIXRUSH_HOST_DEVICE u32 light_of(u32 ink, u32 black, u32 largest) {
+  const u32 product = (largest - ink) * black + largest / 2;
+  return black - (largest == 255 ? product / 255 : product / largest);
 }
 
 PIXRUSH_HOST_DEVICE Pixel to_rgba(Pixel pixel, Mode from, u32 opaque) {
@@ -46,7 +46,8 @@ PIXRUSH_HOST_DEVICE Pixel to_rgba(Pixel pixel, Mode from, u32 opaque) {
     case Mode::gray_alpha:
       return {{in[0], in[0], in[0], in[1]}};
     case Mode::cmyk:
-      return {{light_of(in[0], in[3]), light_of(in[1], in[3]), light_of(in[2], in[3]), opaque}};
+      return {{light_of(in[0], in[3], opaque), light_of(in[1], in[3], opaque),
+               light_of(in[2], in[3], opaque), opaque}};
     case Mode::rgba:
       return pixel;
     default:

@@ -108,7 +108,7 @@ void transform(const Stored& stored, const ImageView& samples, const Target& tar
 
 void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
                  const std::function<void(const ImageView&)>& decode) {
-  if (keeps_shape(stored, target) && target.mode == stored.mode) {
+  if (keeps_shape(stored, target) && (target.mode == stored.mode || target.mode == Mode::luma)) {
     decode(target.view);
     return;
   }

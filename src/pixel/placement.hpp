@@ -29,6 +29,7 @@ struct Target {
   Mode mode = Mode::rgb;  // Never `native`.
   int bits = 8;
   Placement placement{};
+  PlaneGeometry geometry{};  // In a planar mode, where the view is the buffer.
 };
 
 }  // namespace pixrush::pixel

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "pixel/convert.hpp"
+#include "pixel/planes.hpp"
 
 namespace pixrush::pixel {
 namespace {
@@ -33,6 +34,18 @@ ImageView packed_view(int width, int height, Mode mode, DType dtype) {
   return {nullptr, width, height, channels_of(mode), dtype};
 }
 
+PlaneGeometry geometry_of(const Stored& stored, Mode mode, Size picture, bool sideways) {
+  if (mode == Mode::nv12) {
+    return geometry_of_420(picture.width, picture.height);
+  }
+  PlaneGeometry geometry{picture.width, picture.height, stored.plane_count};
+  for (int c = 0; c < stored.plane_count; ++c) {
+    const PlaneScale scale = stored.plane_scales.at(c);
+    geometry.scales[c] = sideways ? PlaneScale{scale.down, scale.across} : scale;
+  }
+  return geometry;
+}
+
 }  // namespace
 
 ImageView native_view(const Stored& stored) {
@@ -59,9 +72,17 @@ Target plan_target(const Stored& stored, const DecodeOptions& options,
          stored.bits, " bits");
   }
   const Mode mode = native ? stored.mode : options.mode;
-  return {packed_view(box.right - box.left, box.bottom - box.top, mode, dtype), mode,
+  if (shows_planes(mode) && stored.plane_count == 0) {
+    fail(ErrorKind::unsupported, "mode ", to_string(mode),
+         " gives the planes of a grey or YCbCr JPEG, and the file is neither");
+  }
+  const Size picture{box.right - box.left, box.bottom - box.top};
+  const PlaneGeometry geometry =
+      is_planar(mode) ? geometry_of(stored, mode, picture, sideways) : PlaneGeometry{};
+  const Size size = is_planar(mode) ? buffer_size(mode, geometry) : picture;
+  return {packed_view(size.width, size.height, mode, dtype), mode,
           dtype == DType::uint8 ? std::min(8, stored.bits) : stored.bits,
-          place(stored, options.orient ? stored.orientation : 1, box)};
+          place(stored, options.orient ? stored.orientation : 1, box), geometry};
 }
 
 ImageInfo describe(const Stored& stored) {

@@ -1,6 +1,7 @@
 // What a decoder is to make of a file's picture.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "core/base.hpp"
@@ -17,12 +18,19 @@ struct Stored {
   Mode mode = Mode::rgb;
   int bits = 8;
   int orientation = 1;
+  // Of Y, Cb and Cr, where a decode asks for them and the file has them.
+  int plane_count = 0;
+  std::array<PlaneScale, 3> plane_scales{};
 
   [[nodiscard]] bool is_sideways() const { return orientation > 4; }
 };
 
+constexpr bool shows_planes(Mode mode) {
+  return mode == Mode::luma || mode == Mode::ycbcr || mode == Mode::nv12;
+}
+
 // A target with packed rows and no memory yet. Throws `invalid_argument` for a crop or type that
-// does not suit this picture.
+// does not suit this picture, and `unsupported` for planes that it lacks.
 Target plan_target(const Stored& stored, const DecodeOptions& options,
                    const std::optional<Crop>& crop);
 

@@ -85,6 +85,7 @@ auto max(A a, B b) {
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
+inline int __clzll(long long bits) { return std::countl_zero(static_cast<std::uint64_t>(bits)); }
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(std::uint64_t{a} * b >> 32);
 }

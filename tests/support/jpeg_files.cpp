@@ -67,16 +67,6 @@ void choose_tables(const JpegRecipe& recipe, Random& random, jpeg_compress_struc
   }
 }
 
-std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
-  std::vector<jpeg_scan_info> script;
-  int next = 0;
-  for (const int count : recipe.scans) {
-    script.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
-    next += count;
-  }
-  return script;
-}
-
 // Whole ratios only, and at most ten blocks in all.
 std::vector<Sampling> random_sampling(Random& random, int components) {
   while (true) {
@@ -146,18 +136,30 @@ File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
   return {memory, memory + bytes};
 }
 
+std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
+  std::vector<jpeg_scan_info> script;
+  int next = 0;
+  for (const int count : recipe.scans) {
+    script.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
+    next += count;
+  }
+  return script;
+}
+
+void set_sampling(const JpegRecipe& recipe, jpeg_compress_struct& library) {
+  for (size_t c = 0; c < recipe.sampling.size(); ++c) {
+    library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
+    library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
+  }
+}
+
 File make_jpeg(const JpegRecipe& recipe) {
-  constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_YCbCr, JCS_RGB, JCS_CMYK, JCS_YCCK};
   Random random(recipe.seed);
   const std::vector<jpeg_scan_info> script = scan_script(recipe);
-  const auto space = static_cast<size_t>(recipe.space);
   return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
-    jpeg_set_colorspace(&library, kSpaces.at(space));
+    jpeg_set_colorspace(&library, jpeg::library_space(recipe.space));
     jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
-    for (size_t c = 0; c < recipe.sampling.size(); ++c) {
-      library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
-      library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
-    }
+    set_sampling(recipe, library);
     library.restart_interval = recipe.restart_interval;
     library.arith_code = recipe.arithmetic ? TRUE : FALSE;
     choose_tables(recipe, random, library);
@@ -197,6 +199,16 @@ JpegRecipe random_recipe(Random& random, int largest_side) {
       random.among({Content::noise, Content::flat, Content::patches, Content::landscape});
   recipe.seed = random.bits() % 1000;
   return recipe;
+}
+
+Crop random_crop(Random& random, const Pixels& pixels) {
+  if (random.one_in(3)) {
+    return {0, 0, pixels.width, pixels.height};
+  }
+  const int left = random.between(0, pixels.width - 1);
+  const int top = random.between(0, pixels.height - 1);
+  return {left, top, random.between(left + 1, pixels.width),
+          random.between(top + 1, pixels.height)};
 }
 
 std::string describe(const JpegRecipe& recipe) {
@@ -259,6 +271,16 @@ File with_segment(const File& file, int code, std::string_view payload) {
   const File head = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8),
                      static_cast<u8>(length)};
   return inserted(file, 2, inserted(File(payload.begin(), payload.end()), 0, head));
+}
+
+File with_random_quantizers(const File& file, Random& random) {
+  File table = {0xFF, 0xDB, 0, 131, 0x10};
+  const int largest = 1 << random.between(2, 16);
+  for (int k = 0; k < 64; ++k) {
+    const int value = random.one_in(8) ? random.between(0, largest - 1) : 1;
+    table.insert(table.end(), {static_cast<u8>(value >> 8), static_cast<u8>(value)});
+  }
+  return inserted(file, find_marker(file, 0xDA), table);
 }
 
 std::string exif_with_orientation(int orientation, bool little_endian) {

@@ -46,9 +46,13 @@ using Adjust = std::function<void(jpeg_compress_struct&)>;
 File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
                   const Adjust& after_start = {});
 
+std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe);
+void set_sampling(const JpegRecipe& recipe, jpeg_compress_struct& library);
+
 File make_jpeg(const JpegRecipe& recipe);
 // Any sequential file of up to this size.
 JpegRecipe random_recipe(Random& random, int largest_side);
+Crop random_crop(Random& random, const Pixels& pixels);
 std::string describe(const JpegRecipe& recipe);
 
 // Straight from the library, in its default colour space. Warnings are ignored.
@@ -63,6 +67,8 @@ File inserted(File file, size_t at, const File& bytes);
 File without_segments(File file, int code);
 // Right after the start marker.
 File with_segment(const File& file, int code, std::string_view payload);
+// Redefines table 0, with values of up to 16 bits.
+File with_random_quantizers(const File& file, Random& random);
 
 // A TIFF header and a directory whose second entry is the orientation.
 std::string exif_with_orientation(int orientation, bool little_endian = false);

@@ -15,6 +15,9 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
   own.top_bits[0] = gpu::top_bit(in[0]);
   own.top_bits[1] = gpu::plain::top_bit(in[0]);
+  const uint2 bytes{static_cast<u32>(in[0]), static_cast<u32>(in[1])};
+  own.picked[0] = gpu::pick_byte(bytes, in[3] & ~8) & 255;
+  own.picked[1] = gpu::plain::pick_byte(bytes, in[3] & ~8);
   own.paired[0][0] = gpu::dot_pair<i16, 0>(in[0], in[1], in[2]);
   own.paired[0][1] = gpu::dot_pair<i16, 1>(in[0], in[1], in[2]);
   own.paired[0][2] = gpu::dot_pair<u16, 0>(in[0], in[1], in[2]);

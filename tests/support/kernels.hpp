@@ -12,6 +12,7 @@ struct IntrinsicCase {
   int dotted[2];
   u32 paired[2][4];  // Signed and unsigned weights, for each half.
   int top_bits[2];
+  u32 picked[2];
 };
 // `count` is a multiple of 32.
 void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream);

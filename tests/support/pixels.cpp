@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/fail.hpp"
 
@@ -30,13 +31,13 @@ Pixels turned_clockwise(const Pixels& from) {
                   [&](int x, int y) { return from.index(y, from.height - 1 - x); });
 }
 
-std::array<int, 3> rgb_of(const u16* in, int channels) {
+std::array<int, 3> rgb_of(const u16* in, int channels, int largest) {
   if (channels == 1) {
     return {in[0], in[0], in[0]};
   }
   std::array<int, 3> rgb = {in[0], in[1], in[2]};
   for (int& value : rgb) {
-    value = channels == 4 ? in[3] - (2 * (255 - value) * in[3] + 255) / 510 : value;  // Rounded.
+    value = channels == 4 ? in[3] - std::lround(1.0 * (largest - value) * in[3] / largest) : value;
   }
   return rgb;
 }
@@ -71,22 +72,23 @@ Pixels cropped(const Pixels& whole, const Crop& crop) {
                   [&](int x, int y) { return whole.index(crop.left + x, crop.top + y); });
 }
 
-Pixels converted(const Pixels& native, Mode mode) {
+Pixels converted(const Pixels& native, Mode mode, int bits) {
+  const int largest = (1 << bits) - 1;
   if (mode == Mode::native) {
     return native;
   }
   Pixels to{native.width, native.height, 0, {}};
   for (size_t at = 0; at < native.samples.size(); at += native.channels) {
-    const auto [red, green, blue] = rgb_of(&native.samples[at], native.channels);
+    const auto [red, green, blue] = rgb_of(&native.samples[at], native.channels, largest);
     if (mode == Mode::gray) {
-      to.samples.push_back((19595 * red + 38470 * green + 7471 * blue + 32768) >> 16);
+      to.samples.push_back((19595U * red + 38470U * green + 7471U * blue + 32768) >> 16);
       continue;
     }
     to.samples.push_back(mode == Mode::bgr ? blue : red);
     to.samples.push_back(green);
     to.samples.push_back(mode == Mode::bgr ? red : blue);
     if (mode == Mode::rgba) {
-      to.samples.push_back(255);
+      to.samples.push_back(largest);
     }
   }
   to.channels = static_cast<int>(to.samples.size() * native.channels / native.samples.size());

@@ -30,7 +30,7 @@ Pixels pixels_of(const Image& image);
 Pixels oriented(const Pixels& stored, int orientation);
 Pixels cropped(const Pixels& whole, const Crop& crop);
 // From a JPEG's grey, RGB or CMYK.
-Pixels converted(const Pixels& native, Mode mode);
+Pixels converted(const Pixels& native, Mode mode, int bits = 8);
 
 // Names the first sample that differs.
 testing::AssertionResult same(const Pixels& actual, const Pixels& expected);

@@ -1,4 +1,4 @@
-// Stage 1: look-up tables from the Huffman tables' definitions. Small files each bring their own,
+// Look-up tables from the Huffman tables' definitions. Small files each bring their own,
 // and building them would take the host longer than the GPU takes to decode the file.
 #include "jpeg/decode/walk.cuh"
 
@@ -6,8 +6,6 @@ namespace pixrush::jpeg {
 namespace {
 
 constexpr u32 kThreads = 256;
-// A coefficient of more bits is outside the range in which libjpeg-turbo's own paths agree.
-constexpr u32 kLargestAcSize = 12;
 
 // Canonical codes (T.81 C), left-aligned in 16 bits, where each length takes one range.
 struct Codes {
@@ -43,28 +41,25 @@ __device__ u32 length_of(const Codes& codes, u32 bits) {
   return shorter + 1;
 }
 
-__device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, bool is_ac, u32 bits) {
+__device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, u32 bits) {
   if (bits >= codes.ends[kMaxCodeBits]) {
     return Symbol::invalid();
   }
   const u32 length = length_of(codes, bits);
   const u32 rank = (bits - codes.ends[length - 1]) >> (kMaxCodeBits - length);
-  const u32 symbol = spec.symbols[codes.first_symbols[length] + rank];
-  const u32 size = symbol & 15;
-  const u32 run = symbol >> 4;
-  if (is_ac && size > kLargestAcSize) {
-    return Symbol::invalid();
-  }
-  return Symbol::make(length, size, is_ac && size == 0 && run != 15 ? Symbol::kRunToEnd : run);
+  const Symbol symbol =
+      Symbol::of(spec.alphabet, length, spec.symbols[codes.first_symbols[length] + rank]);
+  return Symbol::make(symbol.length() - symbol.size(), symbol.size(),
+                      min(symbol.run() + spec.lead, Symbol::kRunToEnd));
 }
 
-__device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, bool is_ac,
+__device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
                                    SymbolTable& table) {
   constexpr u32 kPrefixSpan = 1 << LongCodeLink::kMostBits;
   const u32 first_long = codes.ends[kLookupBits] / kPrefixSpan;
   const u32 long_count = divide_up(codes.ends[kMaxCodeBits], kPrefixSpan) - first_long;
   for (u32 i = threadIdx.x; i < kLookupEntries + kLongCodeEntries; i += kThreads) {
-    table.entries[i] = static_cast<u16>(symbol_at(spec, codes, is_ac, i * kPrefixSpan).bits);
+    table.entries[i] = static_cast<u16>(symbol_at(spec, codes, i * kPrefixSpan).bits);
   }
 
   // At most 129 prefixes have long codes, so there is a thread for each.
@@ -85,7 +80,7 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes, 
     const LongCodeLink link{table.entries[bits / kPrefixSpan]};
     const u32 entry = link.entry_for(bits << 16);
     if (i % kPrefixSpan == 0 || entry != link.entry_for((bits - 1) << 16)) {
-      table.entries[entry] = static_cast<u16>(symbol_at(spec, codes, is_ac, bits).bits);
+      table.entries[entry] = static_cast<u16>(symbol_at(spec, codes, bits).bits);
     }
   }
 }
@@ -101,12 +96,14 @@ __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32
     if (symbol.length() == 0 || length + symbol.length() - symbol.size() > kLookupBits) {
       break;
     }
-    if (symbol.ends_block()) {
+    // From a block's start the index is known, and so is whether the block is full.
+    const bool fills = advance + symbol.run() + 1 >= kBlockSamples;
+    if (symbol.ends_block() || (fills && !starts_in_ac)) {
       length += symbol.length();
       flags |= walk::kEnded;
       break;
     }
-    if (advance + symbol.run() + 1 >= kBlockSamples) {
+    if (fills) {
       break;
     }
     length += symbol.length();
@@ -125,7 +122,7 @@ __global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
   }
   __syncthreads();
   for (u32 i = 0; i < 2; ++i) {
-    build_symbol_table(specs[i], builder.codes[i], i == 1, builder.tables[i]);
+    build_symbol_table(specs[i], builder.codes[i], builder.tables[i]);
   }
   __syncthreads();
   gpu::block_copy(job[job.symbol_tables] + first, builder.tables, 2);

@@ -1,8 +1,7 @@
-// Stage 8: makes the output for what decode_pixels could not finish. It turns or widens that
+// Makes the output for what decode_pixels could not finish. It turns or widens that
 // kernel's pixels, or for other samplings and colour spaces makes them from the planes.
 #include "gpu/block.cuh"
 #include "gpu/store_row.cuh"
-#include "jpeg/decode/color.cuh"
 #include "jpeg/decode/job.hpp"
 #include "pixel/convert.hpp"
 
@@ -21,51 +20,20 @@ struct alignas(16) Square {
   u8 rows[kSide][kSide * kLargestPixelBytes + gpu::kRowSlackBytes];
 };
 
-// The sample that a pixel lies further from than from its own, at a scale of 2.
-__device__ __forceinline__ int far_sample(int pixel, int last) {
-  return min(max(pixel / 2 + (pixel % 2 == 0 ? -1 : 1), 0), last);
-}
-
-// libjpeg-turbo's "fancy" upsampling. Its biases alternate so that rounding has no drift.
-__device__ __forceinline__ u32 sample_at(const u8* samples, const Plane& plane, pixel::Point at) {
-  const auto row = [&](int y) { return samples + size_t{plane.pitch_bytes} * static_cast<u32>(y); };
-  if (!plane.smooth) {
-    const bool full_size = plane.scale_x * plane.scale_y == 1;
-    return full_size ? row(at.y)[at.x] : row(at.y / plane.scale_y)[at.x / plane.scale_x];
-  }
-  if (plane.scale_y == 1) {
-    return (3 * row(at.y)[at.x / 2] + row(at.y)[far_sample(at.x, plane.last_x)] + 1 + at.x % 2) >>
-           2;
-  }
-  const u8* near = row(at.y / 2);
-  const u8* far = row(far_sample(at.y, plane.last_y));
-  const auto column = [&](int x) { return 3 * near[x] + far[x]; };
-  if (plane.scale_x == 1) {
-    return (column(at.x) + 1 + at.y % 2) >> 2;
-  }
-  return (3 * column(at.x / 2) + column(far_sample(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
-}
-
-__device__ __forceinline__ pixel::Pixel pixel_from_planes(const Job& job, const Picture& picture,
+template <class Sample>
+__device__ __forceinline__ pixel::Pixel pixel_from_planes(const Job& job, const Planes& planes,
+                                                          const pixel::Target& target,
                                                           pixel::Point at) {
-  pixel::Pixel pixel{};
-  u32* channel = pixel.channel;
-#pragma unroll
-  for (int c = 0; c < kMaxComponents; ++c) {
-    if (c < picture.components) {
-      channel[c] = sample_at(job[picture.planes[c].samples], picture.planes[c], at);
-    }
+  pixel::Pixel pixel = planes.pixel_at<Sample>(job.workspace, at);
+  constexpr bool kWide = sizeof(Sample) > 1;
+  for (u32& channel : pixel.channel) {
+    channel >>= kWide ? planes.bits - target.bits : 0;
   }
-  if (picture.color_space == ColorSpace::ycbcr || picture.color_space == ColorSpace::ycck) {
-    const Primaries rgb =
-        to_primaries(channel[0], 0, static_cast<int>(channel[2]) - kChromaCenter, cr_weights(),
-                     static_cast<int>(channel[1]) - kChromaCenter, cb_weights());
-    const u32 inversion = picture.color_space == ColorSpace::ycck ? 255 : 0;
-    channel[0] = clamp_sample(rgb.first) ^ inversion;
-    channel[1] = clamp_sample(rgb.green) ^ inversion;
-    channel[2] = clamp_sample(rgb.third) ^ inversion;
+  pixel = pixel::convert(pixel, planes.mode, target.mode, kWide ? (1U << target.bits) - 1 : 255);
+  for (u32& channel : pixel.channel) {  // A lossless sample may have more bits than its file says.
+    channel &= kWide && target.view.dtype == DType::uint8 ? 0xFF : ~0U;
   }
-  return pixel::convert(pixel, picture.stored_mode, picture.output.target.mode, 255);
+  return pixel;
 }
 
 __device__ __forceinline__ pixel::Pixel pixel_from_upright(const u8* pixels,
@@ -109,6 +77,8 @@ __device__ __forceinline__ void stage(const pixel::Pixel (&pixels)[kPixelsEach],
     }
   } else if (view.channels == 1) {
     stage_bytes<1>(pixels, row + x);
+  } else if (view.channels == 2) {
+    stage_bytes<2>(pixels, row + 2 * x);
   } else if (view.channels == 3) {
     stage_bytes<3>(pixels, row + 3 * x);
   } else {
@@ -157,9 +127,13 @@ __global__ void __launch_bounds__(kThreads) compose_strips(Job job) {
       const pixel::Target upright = picture.upright.target;
       fill(square, target, {left, top},
            [&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
+    } else if (picture.planes.wide) {
+      fill(square, target, {left, top}, [&](pixel::Point at) {
+        return pixel_from_planes<u16>(job, picture.planes, target, at);
+      });
     } else {
       fill(square, target, {left, top},
-           [&](pixel::Point at) { return pixel_from_planes(job, picture, at); });
+           [&](pixel::Point at) { return pixel_from_planes<u8>(job, picture.planes, target, at); });
     }
     __syncthreads();
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;

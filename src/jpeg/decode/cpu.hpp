@@ -1,4 +1,4 @@
-// The CPU engine's JPEG decoder: libjpeg-turbo, with its damage told from its oddities.
+// The CPU engine's JPEG decoder.
 #pragma once
 
 #include <string>

@@ -1,7 +1,7 @@
-// Stage 7, for the common layouts: decodes luma, and while it is at hand upsamples chroma, converts
+// For the common layouts: decodes luma, and while it is at hand upsamples chroma, converts
 // and writes the output. That saves a third of the memory traffic, and two thirds of the planes.
 #include "gpu/store_row.cuh"
-#include "jpeg/decode/tile.cuh"
+#include "jpeg/decode/replay.cuh"
 #include "jpeg/decode/upsample.cuh"
 #include "pixel/convert.hpp"
 
@@ -38,8 +38,9 @@ __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, co
   PixelRow row;
 #pragma unroll
   for (int i = 0; i < kBlockSide; ++i) {
-    row.of[i] = to_primaries(i < 4 ? luma.x : luma.y, i % 4, first[i], first_weights, third[i],
-                             third_weights);
+    const auto base =
+        static_cast<int>(__byte_perm(i < 4 ? luma.x : luma.y, kColorHalf, 0x7054 | i % 4 << 8));
+    row.of[i] = to_primaries(base, first[i], first_weights, third[i], third_weights);
   }
   return row;
 }
@@ -107,9 +108,9 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   u8* out_column = job.memory_of(picture.upright) + static_cast<u32>((left - origin.x) * channels);
 
   const bool bgr = picture.upright.target.mode == Mode::bgr;
-  const Plane& shape = picture.planes[1];  // The two chroma planes have the same.
-  Upsampler<kChroma> first(job[picture.planes[bgr ? 1 : 2].samples], shape, x, y);
-  Upsampler<kChroma> third(job[picture.planes[bgr ? 2 : 1].samples], shape, x, y);
+  const Plane& shape = picture.planes.of[1];  // The two chroma planes have the same.
+  Upsampler<kChroma> first(job[picture.planes.of[bgr ? 1 : 2].samples], shape, x, y);
+  Upsampler<kChroma> third(job[picture.planes.of[bgr ? 2 : 1].samples], shape, x, y);
 
   // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
 #pragma unroll 1
@@ -154,23 +155,24 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
 // decoded.
 __device__ __forceinline__ void prefetch_chroma(const Job& job, const Picture& picture, int x,
                                                 int y) {
-  const Plane& shape = picture.planes[1];
+  const Plane& shape = picture.planes.of[1];
   const int shift_x = picture.chroma == Chroma::full ? 0 : 1;
   const int shift_y = picture.chroma == Chroma::half_both ? 1 : 0;
   const int row = min(max((y >> shift_y) - shift_y + x / kBlockSide % kBlockSide, 0), shape.last_y);
   const size_t at =
       size_t{shape.pitch_bytes} * static_cast<u32>(row) + min(x >> shift_x, shape.last_x);
-  gpu::prefetch(job[picture.planes[1].samples] + at);
-  gpu::prefetch(job[picture.planes[2].samples] + at);
+  gpu::prefetch(job[picture.planes.of[1].samples] + at);
+  gpu::prefetch(job[picture.planes.of[2].samples] + at);
 }
 
 // One thread for each luma block.
+template <class Tables>
 __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
-    decode_pixel_tiles(Job job) {
-  const gpu::Task task = job[job.pixel_tiles.tasks][blockIdx.x];
+    decode_pixel_tiles(Job job, Offset<gpu::Task> tasks) {
+  const gpu::Task task = job[tasks][blockIdx.x];
   auto& picture = gpu::shared<Picture>();
   gpu::block_copy(&picture, job[job.pictures] + job[job.components][task.item].picture);
-  const TileTables& tables = TileTables::load(job, task.item);
+  const Tables& tables = Tables::load(job, task.item);
   Scratch::Warp& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
 
   for_each_tile(job, tables.component, task.index, [&](u32 block_x, u32 block_y) {
@@ -200,8 +202,8 @@ __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
 }  // namespace
 
 void decode_pixels(const Job& job, Stream stream) {
-  gpu::launch(decode_pixel_tiles, {job.pixel_tiles.count, kTileThreads, 0, gpu::Priority::low},
-              stream, job);
+  launch_tiles(decode_pixel_tiles<TileTables>, job, job.pixel_tiles, stream);
+  launch_tiles(decode_pixel_tiles<ReplayTables>, job, job.replayed_pixel_tiles, stream);
 }
 
 }  // namespace pixrush::jpeg

@@ -1,4 +1,4 @@
-// Stage 3: a first guess at where blocks start. A Huffman decoder that sets out from a wrong state
+// A first guess at where blocks start. A Huffman decoder that sets out from a wrong state
 // soon falls into step with the true one (Weissenberger and Schmidt, arXiv 2111.09219), so each
 // walker takes a run-up to its own pieces, and most are right by the time that they reach them.
 #include "jpeg/decode/walk.cuh"

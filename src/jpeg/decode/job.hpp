@@ -1,20 +1,26 @@
-// What the host tells the sequential decoder's kernels, and what they leave for each other.
+// What the host tells the decoder's kernels, and what they leave for each other.
 // docs/architecture.md follows one image through them.
 #pragma once
 
 #include "gpu/offset.hpp"
-#include "jpeg/format.hpp"
+#include "jpeg/decode/planes.hpp"
+#include "jpeg/decode/symbol.hpp"
 #include "pixel/placement.hpp"
 
 namespace pixrush::jpeg {
 
 using gpu::Offset;
 
-// ---- Huffman tables. They come in pairs, DC then AC, since a block uses one of each.
+// ---- Huffman tables. They come in pairs: one for a block's first symbol, and one for the rest. In
+// a sequential scan those are DC and AC. Other scans have one table, which fills both places.
 
 struct HuffmanSpec {
   u8 counts[kMaxCodeBits];
   u8 symbols[256];
+  Alphabet alphabet;
+  // Added to each run. With the coefficients that a scan lacks counted to the first symbol, its
+  // blocks are full at 64, and the walks need not know what kind of scan they are in.
+  u8 lead;
 };
 
 constexpr int kLookupBits = 10;
@@ -24,7 +30,7 @@ constexpr int kLookupEntries = 1 << kLookupBits;
 // 2^6.
 constexpr int kLongCodeEntries = 256 + 192;
 
-// From the next bits to one symbol.
+// From the next bits to one Symbol.
 struct alignas(16) SymbolTable {
   u16 entries[kLookupEntries + kLongCodeEntries];
 };
@@ -62,7 +68,6 @@ struct alignas(8) Piece {
   u32 blocks;
 };
 
-// A piece has at most two signposts, since a block has at least two bits.
 constexpr u32 kSignpostBlocks = 64;
 
 // A piece that is to be walked again, from a better entry state.
@@ -98,11 +103,30 @@ constexpr u32 kTileBlocksAcross = 16;
 constexpr u32 kTileBlocksDown = 2;
 constexpr u32 kTileWarps = 4;  // In a thread block.
 
+// In a progressive AC scan, a block's first bit has this flag unless an earlier symbol has ended
+// the block.
+constexpr u32 kHasSymbols = 1U << 31;
+
+// ---- Lossless samples
+
+// One thread decodes a run of pixels in a row, and later predicts as many columns.
+constexpr u32 kRunPixels = 8;
+constexpr u32 kRunsPerBlock = 256;
+constexpr u32 kPredictedRows = 4;  // At a time.
+
+// ---- Output
+
 // One thread block composes a strip of output pixels.
 constexpr int kStripWidth = 256;
 constexpr int kStripHeight = 32;
+constexpr u32 kSheetRunsPerBlock = 2048;
 
 // ---- Descriptions
+
+// Whether a decoder that starts in the middle of such a scan falls into step.
+PIXRUSH_HOST_DEVICE bool is_walked(Coding coding) {
+  return coding != Coding::dc_refinement && coding != Coding::ac_refinement;
+}
 
 struct Scan {
   u32 picture;
@@ -121,7 +145,11 @@ struct Scan {
   // Two bits for each block of the MCU: its pair of tables, and its component within the scan.
   u32 block_pairs;
   u32 block_slots;
-  bool ends_file;  // Whether the host has not looked at what follows it.
+  u8 slot_components;  // Two bits for each of its components: which of the frame's it is.
+  bool ends_file;      // Whether the host has not looked at what follows it.
+  Coding coding;
+  Band band;  // In a sequential scan, without DC.
+  u8 predictor;
 
   Offset<u8> raw;
   Offset<u64> stretches;
@@ -134,6 +162,7 @@ struct Scan {
   Offset<Chaser> chasers;  // Two lists, each with room for every piece.
   Offset<BlockRecord> records;
   Offset<DcSums> carries;
+  Offset<u32> starts;  // Of each block of a progressive AC scan.
 
   // The kernels write these.
   u32 bits;
@@ -148,6 +177,16 @@ struct Scan {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 slot_of(u32 block) const {
     return block_slots >> 2 * block & 3;
   }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 component_of(u32 slot) const {
+    return slot_components >> 2 * slot & 3;
+  }
+  // The second of a block's pair, which has no lead.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 plain_table(u32 block = 0) const {
+    return 2 * (first_pair + pair_of(block)) + 1;
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool has_dc_differences() const {
+    return coding == Coding::sequential || coding == Coding::dc_first;
+  }
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 raw_pieces() const {
     return round_up(divide_up(raw_bytes, kPieceBytes), kLinePieces);
   }
@@ -161,20 +200,26 @@ struct Scan {
   }
 };
 
-// One component's samples, before upsampling.
-struct Plane {
-  Offset<u8> samples;
-  u32 pitch_bytes;
-  // The last real sample. Edges repeat it, and never the padding of its block.
-  int last_x;
-  int last_y;
-  u8 scale_x;
-  u8 scale_y;
-  bool smooth;  // Interpolated, rather than replicated.
+// A component's blocks in the MCUs of one scan.
+struct Share {
+  u32 scan;
+  u8 first_block;
+  u8 across;
+  u8 down;
 };
 
+// The steps that make a component's blocks once their DC values are known, as indexes into the
+// job's list of shares: DC refinements, then first AC scans, then AC refinements.
+struct Steps {
+  u32 begin;
+  u32 first_ac;
+  u32 first_refinement;
+  u32 end;
+};
+
+// Its scan is the one that has its DC differences.
 struct alignas(16) Component {
-  // Larger quantisers put any block that uses them out of range, just as this one does.
+  // Larger quantisers put any 8-bit block that uses them out of range, just as this one does.
   static constexpr u32 kLargestQuantizer = 8192;
 
   u32 quantizer[kBlockSamples];  // In zig-zag order.
@@ -182,7 +227,7 @@ struct alignas(16) Component {
   u32 picture;
   u32 pair;
   u32 slot;
-  u32 blocks_across;  // With the blocks that pad an MCU.
+  u32 blocks_across;  // In a sequential file, with the blocks that pad an MCU.
   u32 blocks_down;
   u32 mcus_across;
   u32 blocks_per_mcu;
@@ -199,6 +244,12 @@ struct alignas(16) Component {
   Offset<BlockRecord> records;
   Offset<DcSums> carries;
   Plane plane;
+
+  // For progressive and 12-bit files.
+  Steps steps;
+  u32 dc_shift;
+  u32 blocks_per_walk;  // Of its refinements: all, unless restart markers let walks start between.
+  Offset<u64> masks;    // The coefficients of each block that are not zero so far.
 };
 
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
@@ -210,10 +261,7 @@ struct Output {
 };
 
 struct alignas(16) Picture {
-  Plane planes[kMaxComponents];
-  int components;
-  ColorSpace color_space;
-  Mode stored_mode;
+  Planes planes;
   Output output;
   // If decode_pixels takes the layout. It writes 8 bits, upright: to the output if that is so too,
   // and otherwise to the workspace, for compose to finish.
@@ -233,6 +281,7 @@ struct Report {
   static constexpr u32 kWrongMarker = 1 << 5;
   static constexpr u32 kOutOfRange = 1 << 6;
   static constexpr u32 kNoSync = 1 << 7;
+  static constexpr u32 kBlocksMissing = 1 << 8;  // As they are after an invalid code too.
 
   u32 findings;
   u32 first_bad_row;
@@ -248,7 +297,29 @@ struct Tuning {
 
 constexpr u32 kWalkersPerBlock = 128;
 
-struct Job {
+// A list of tasks for each kernel that has one.
+template <class List>
+struct TaskLists {
+  // Of scans.
+  List stretches;
+  List walks;
+  List groups;
+  List differences;
+  List predictions;
+  // Of components.
+  List bands;
+  List refinements;
+  List plane_tiles;
+  List pixel_tiles;
+  List replayed_plane_tiles;
+  List replayed_pixel_tiles;
+  List deep_tiles;
+  // Of pictures.
+  List strips;
+  List sheets;
+};
+
+struct Job : TaskLists<gpu::TaskList> {
   gpu::Workspace workspace;
   Tuning tuning;
   Offset<HuffmanSpec> specs;
@@ -256,18 +327,13 @@ struct Job {
   Offset<SkipTable> skip_tables;
   Offset<CoefficientTable> coefficient_tables;  // One for each pair.
   Offset<Scan> scans;
+  Offset<Share> shares;
   Offset<Component> components;
   Offset<Picture> pictures;
   Offset<Report> reports;
   u32 pair_count;
   u32 most_pairs;  // Of any one scan.
   u32 scan_count;
-  gpu::TaskList stretches;    // Of scans.
-  gpu::TaskList walks;        // Of scans.
-  gpu::TaskList groups;       // Of scans.
-  gpu::TaskList plane_tiles;  // Of components.
-  gpu::TaskList pixel_tiles;  // Of components.
-  gpu::TaskList strips;       // Of pictures.
 
   template <class T>
   PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
@@ -285,9 +351,14 @@ void unstuff(const Job& job, Stream stream);
 void guess_starts(const Job& job, Stream stream);
 void repair_starts(const Job& job, Stream stream);
 void index_blocks(const Job& job, Stream stream);
+void index_bands(const Job& job, Stream stream);
+void walk_refinements(const Job& job, Stream stream);
+void decode_differences(const Job& job, Stream stream);
+void predict_samples(const Job& job, Stream stream);
 void decode_planes(const Job& job, Stream stream);
 void decode_pixels(const Job& job, Stream stream);
 void compose(const Job& job, Stream stream);
+void fill_sheets(const Job& job, Stream stream);
 
 // All of them.
 void run_stages(const Job& job, Stream stream);

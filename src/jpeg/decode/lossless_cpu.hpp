@@ -3,13 +3,12 @@
 
 #include <string>
 
-#include "core/interruption.hpp"
-#include "jpeg/parse/header.hpp"
+#include "jpeg/decode/host_planes.hpp"
 
 namespace pixrush::jpeg {
 
-// Returns the warning, if there is one. With `partial`, rows that are not reached are zero.
-std::string decode_lossless_on_cpu(const Header& header, const pixel::Target& target, bool partial,
-                                   Interruption& interruption);
+// Throws where the data is damaged, and leaves the rows from there on as they were.
+void read_lossless(const Header& header, const HostPlanes& planes, std::string& warning,
+                   Interruption& interruption);
 
 }  // namespace pixrush::jpeg

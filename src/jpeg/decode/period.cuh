@@ -23,7 +23,7 @@ __device__ __forceinline__ bool repeats(const Job& job, const Scan& scan, u32 fi
 // The bits of a cycle of blocks that each have a DC difference of 0 and no other coefficient.
 __device__ __forceinline__ u32 flat_period(const Job& job, const Scan& scan) {
   u32 period = 0;
-  for (u32 i = 0; i < 2 * scan.cycle; ++i) {
+  for (u32 i = 0; i < 2 * scan.cycle; i += scan.coding == Coding::sequential ? 1 : 2) {
     const HuffmanSpec& spec = job[job.specs][2 * (scan.first_pair + scan.pair_of(i / 2)) + i % 2];
     u32 length = 1;
     for (u32 at = 0, end = spec.counts[0];

@@ -1,65 +1,38 @@
 #include "jpeg/decode/plan.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstddef>
 #include <cstring>
 #include <limits>
+#include <optional>
 
-#include "core/fail.hpp"
+#include "jpeg/decode/geometry.hpp"
+#include "jpeg/decode/sheets.hpp"
 #include "jpeg/decode/tuning.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
-// Bit positions must fit in 32 bits, with room for a block's worth of padding.
-constexpr size_t kLongestScanBytes = 511 * kMiB;
-
-std::span<const ScanComponent> components_of(const ScanHeader& scan) {
-  return std::span(scan.components).first(scan.component_count);
-}
-
-// A component's blocks in an MCU. A scan of one component has MCUs of one block (T.81 A.2.2).
-Sampling share_of_mcu(const Header& header, const ScanHeader& scan,
-                      const ScanComponent& component) {
-  return scan.component_count == 1 ? Sampling{} : header.components.at(component.index).sampling;
-}
-
-// Without its memory.
-Plane plane_of(const Header& header, int component) {
-  const Sampling own = header.components.at(component).sampling;
-  const int scale_x = header.largest_sampling.across / own.across;
-  const int scale_y = header.largest_sampling.down / own.down;
-  const int width = divide_up(header.stored.width, scale_x);
-  const bool smooth = scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2;
-  return {{},
-          0,
-          width - 1,
-          divide_up(header.stored.height, scale_y) - 1,
-          static_cast<u8>(scale_x),
-          static_cast<u8>(scale_y),
-          smooth};
-}
-
 // The layout, if decode_pixels takes it.
 std::optional<Chroma> fused_layout(const Header& header, const Picture& picture) {
-  // It needs the planes padded alike, and each scan pads to its own MCU.
-  if (header.scans.size() != 1 && std::ssize(header.scans) != header.component_count) {
+  const Planes& planes = picture.planes;
+  const auto scale = [&](int c) { return Sampling{planes.of[c].scale_x, planes.of[c].scale_y}; };
+  // It needs the planes padded alike, and each sequential scan pads to its own MCU.
+  const bool padded_alike = header.kind == FileKind::jpeg_progressive || header.scans.size() == 1 ||
+                            std::ssize(header.scans) == header.component_count;
+  if (!padded_alike || planes.wide || scale(0) != Sampling{} ||
+      pixel::is_planar(picture.output.target.mode)) {
     return std::nullopt;
   }
-  if (picture.color_space == ColorSpace::gray) {
+  if (planes.color_space == ColorSpace::gray) {
     return Chroma::none;
   }
-  const auto scale = [&](int c) {
-    return Sampling{picture.planes[c].scale_x, picture.planes[c].scale_y};
-  };
-  if (picture.color_space != ColorSpace::ycbcr || scale(0) != Sampling{} || scale(1) != scale(2)) {
+  if (planes.color_space != ColorSpace::ycbcr || scale(1) != scale(2)) {
     return std::nullopt;
   }
   if (scale(1) == Sampling{}) {
     return Chroma::full;
   }
-  if (scale(1).across == 2 && picture.planes[1].smooth) {
+  if (scale(1).across == 2 && planes.of[1].smooth) {
     return scale(1).down == 1 ? Chroma::half_across : Chroma::half_both;
   }
   return std::nullopt;
@@ -85,20 +58,36 @@ bool needs_no_composing(const Picture& picture) {
   return picture.fused && target.placement.is_upright() && target.view.dtype == DType::uint8;
 }
 
-HuffmanSpec spec_of(Bytes table) {
+HuffmanSpec spec_of(const Header& header, const ScanHeader& scan, const ScanComponent& part,
+                    bool is_first) {
+  const bool is_dc = is_first ? !part.dc_table.empty() : part.ac_table.empty();
+  const Bytes table = is_dc ? part.dc_table : part.ac_table;
   HuffmanSpec spec{};
   std::memcpy(&spec, table.data(), table.size());
+  if (is_dc) {
+    spec.alphabet = Alphabet::differences;
+  } else if (scan.coding == Coding::sequential) {
+    spec.alphabet = header.stored.bits == 8 ? Alphabet::ac : Alphabet::deep_ac;
+  } else {
+    spec.alphabet = Alphabet::band;
+  }
+  spec.lead = is_first ? kBlockSamples - scan.band.count() : 0;
   return spec;
 }
 
-void copy_quantizer(Bytes table, Component& component) {
-  if (table.size() == kBlockSamples) {
-    std::ranges::copy(table, component.quantizer);
-    return;
+// Null if the component is not in the scan.
+std::optional<Share> share_in(const Header& header, const ScanHeader& scan, u32 scan_index,
+                              int component) {
+  int first_block = 0;
+  for (const ScanComponent& part : scan.parts()) {
+    const auto [across, down] = share_of_mcu(header, scan, part);
+    if (part.index == component) {
+      return Share{scan_index, static_cast<u8>(first_block), static_cast<u8>(across),
+                   static_cast<u8>(down)};
+    }
+    first_block += across * down;
   }
-  for (size_t i = 0; i < kBlockSamples; ++i) {
-    component.quantizer[i] = std::min(big_endian_16(table, 2 * i), Component::kLargestQuantizer);
-  }
+  return std::nullopt;
 }
 
 // The fewest blocks after which an MCU's sequence of tables repeats.
@@ -114,77 +103,30 @@ u32 shortest_cycle(const Scan& scan) {
 
 }  // namespace
 
-std::optional<Error> cuda_refusal(const Header& header) {
-  if (header.kind != FileKind::jpeg_sequential) {
-    return Error(ErrorKind::unsupported,
-                 concat("the cuda engine does not take ", to_string(header.kind), " JPEG"));
-  }
-  if (header.flaw) {
-    return header.flaw;
-  }
-  for (const ScanHeader& scan : header.scans) {
-    if (scan.data.size() > kLongestScanBytes) {
-      return Error(ErrorKind::too_large,
-                   concat("the cuda engine takes scans of up to ", kLongestScanBytes, " bytes"));
-    }
-  }
-  return std::nullopt;
-}
-
-std::string judge(const Header& header, const Report& report) {
-  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
-  const auto where = [&] {
-    const u32 height = header.stored.height;
-    return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
-                                         : "";
-  };
-  if (found(Report::kNoSync)) {
-    fail(ErrorKind::unsupported,
-         "the cuda engine finds no way into the middle of this file's data");
-  }
-  if (found(Report::kWrongMarker)) {
-    fail(ErrorKind::malformed, "a marker is out of order", where());
-  }
-  if (found(Report::kDataEnds)) {
-    fail(ErrorKind::truncated, "the data ends", where());
-  }
-  if (found(Report::kInvalidCode)) {
-    fail(ErrorKind::malformed, "there is an invalid code", where());
-  }
-  if (found(Report::kOutOfRange)) {
-    fail(ErrorKind::malformed, "coefficients are out of range", where());
-  }
-  std::string warning = header.warning;
-  if (found(Report::kSpareBytes)) {
-    warn(warning, "spare bytes follow the pixel data");
-  }
-  if (found(Report::kOtherMarker)) {
-    warn(warning, "a marker other than the end marker follows the pixel data");
-  }
-  if (found(Report::kNoEndMarker)) {
-    warn(warning, "the end marker is missing");
-  }
-  return warning;
-}
-
 CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors, gpu::Upload& upload) {
   size_t scan_bytes = 0;
   size_t pixels = 0;
+  size_t scans = 0;
   for (const Image& image : images) {
     for (const ScanHeader& scan : image.header->scans) {
-      scan_bytes += scan.data.size();
+      scan_bytes += is_walked(scan.coding) ? scan.data.size() : 0;
     }
+    scans += image.header->scans.size();
     pixels += static_cast<size_t>(image.header->stored.width) * image.header->stored.height;
   }
   job_.tuning = choose_tuning(scan_bytes, pixels, multiprocessors);
 
-  specs_.reserve(4 * images.size());
-  scans_.reserve(images.size());
+  specs_.reserve(2 * (scans + images.size()));
+  scans_.reserve(scans);
   components_.reserve(3 * images.size());
   pictures_.reserve(images.size());
   for (const Image& image : images) {
     add_picture(image);
   }
+  // The longest walks start first, and so are spread over the multiprocessors.
+  std::ranges::sort(tasks_.refinements, std::greater(), [this](gpu::Task task) {
+    return scans_[shares_[components_[task.item].steps.end - 1].scan].raw_bytes;
+  });
   job_.scan_count = scans_.size();
   job_.pair_count = specs_.size() / 2;
   job_.symbol_tables = layout_.reserve<SymbolTable>(specs_.size());
@@ -198,29 +140,49 @@ CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors, gpu::Uplo
 void CudaPlan::add_picture(const Image& image) {
   const Header& header = *image.header;
   Picture& picture = pictures_.emplace_back();
-  picture.components = header.component_count;
-  picture.color_space = header.color_space;
-  picture.stored_mode = header.stored.mode;
+  picture.planes = planes_of(header, image.target.mode);
   picture.output.target = image.target;
-  for (int c = 0; c < header.component_count; ++c) {
-    picture.planes[c] = plane_of(header, c);
-  }
   const std::optional<Chroma> fused = fused_layout(header, picture);
   picture.fused = fused.has_value();
   picture.chroma = fused.value_or(Chroma::none);
-  if (!needs_no_composing(picture)) {
+  add_output_tasks(picture);
+
+  u32 scan_index = scans_.size();
+  for (const ScanHeader& scan : header.scans) {
+    add_scan(header, scan);
+  }
+  for (const ScanHeader& scan : header.scans) {
+    for (const ScanComponent& part : scan.parts()) {
+      if (scan.coding == Coding::lossless) {
+        add_lossless_plane(part.index);
+      } else if (const auto share = share_in(header, scan, scan_index, part.index);
+                 share && scans_[scan_index].has_dc_differences()) {
+        add_component(header, part.index, *share);
+      }
+    }
+    ++scan_index;
+  }
+}
+
+void CudaPlan::add_output_tasks(Picture& picture) {
+  const pixel::Target& target = picture.output.target;
+  const u32 item = pictures_.size() - 1;
+  if (pixel::is_planar(target.mode)) {
+    for (u32 sheet = 0; sheet < Sheet::kMostSheets; ++sheet) {
+      const u32 runs = Sheet::of(target, static_cast<int>(sheet)).runs();
+      for (u32 i = 0; i < divide_up(runs, kSheetRunsPerBlock); ++i) {
+        tasks_.sheets.push_back({item, i * Sheet::kMostSheets + sheet});
+      }
+    }
+  } else if (!needs_no_composing(picture)) {
     if (picture.fused) {
-      const pixel::Target upright = upright_source_of(image.target);
+      const pixel::Target upright = upright_source_of(target);
       picture.upright = {upright,
                          layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
     }
-    const ImageView& view = image.target.view;
-    gpu::add_tasks(tasks_.strips, pictures_.size() - 1,
-                   divide_up(view.width, kStripWidth) * divide_up(view.height, kStripHeight));
-  }
-  for (const ScanHeader& scan : header.scans) {
-    add_scan(header, scan);
-    add_components(header, scan);
+    gpu::add_tasks(
+        tasks_.strips, item,
+        divide_up(target.view.width, kStripWidth) * divide_up(target.view.height, kStripHeight));
   }
 }
 
@@ -229,22 +191,34 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   scan.picture = pictures_.size() - 1;
   scan.raw_bytes = source.data.size();
   scan.ends_file = header.scans.size() == 1;
-  const Plane& first = pictures_.back().planes[source.components[0].index];
-  const Sampling share = share_of_mcu(header, source, source.components[0]);
-  scan.mcu_rows = kBlockSide * first.scale_y * share.down;
-  scan.mcus_across = divide_up(header.stored.width, kBlockSide * first.scale_x * share.across);
-  scan.mcus = scan.mcus_across * divide_up(header.stored.height, scan.mcu_rows);
-  scan.mcus_per_segment = source.restart_interval > 0 ? source.restart_interval : scan.mcus;
+  scan.coding = source.coding;
+  scan.band = source.band;
+  scan.band.first = scan.coding == Coding::sequential ? 1 : scan.band.first;
+  scan.predictor = source.predictor;
+  const McuGrid grid(header, source);
+  scan.mcu_rows = grid.rows_each;
+  scan.mcus_across = grid.across;
+  scan.mcus = grid.count;
+  scan.mcus_per_segment = grid.per_segment;
   scan.segments = divide_up(scan.mcus, scan.mcus_per_segment);
   add_tables(source, header, scan);
   reserve_arrays(scan);
 
   const size_t index = scans_.size() - 1;
   gpu::add_tasks(tasks_.stretches, index, scan.stretch_count());
-  gpu::add_tasks(
-      tasks_.walks, index,
-      divide_up(scan.raw_pieces(), kWalkersPerBlock * kLinePieces * job_.tuning.lines_per_walker));
-  gpu::add_tasks(tasks_.groups, index, scan.group_count());
+  if (is_walked(scan.coding)) {
+    gpu::add_tasks(tasks_.walks, index,
+                   divide_up(scan.raw_pieces(),
+                             kWalkersPerBlock * kLinePieces * job_.tuning.lines_per_walker));
+  }
+  if (scan.has_dc_differences()) {
+    gpu::add_tasks(tasks_.groups, index, scan.group_count());
+  }
+  if (scan.coding == Coding::lossless) {
+    const u32 runs = divide_up(header.stored.width, kRunPixels) * header.stored.height;
+    gpu::add_tasks(tasks_.differences, index, divide_up(runs, kRunsPerBlock));
+    gpu::add_tasks(tasks_.predictions, index, source.component_count);
+  }
 }
 
 // Components whose tables are alike, whatever their numbers, share a pair.
@@ -252,86 +226,152 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
   scan.first_pair = specs_.size() / 2;
   std::array<const ScanComponent*, kMaxComponents> owners{};
   u32 slot = 0;
-  for (const ScanComponent& component : components_of(source)) {
+  for (const ScanComponent& component : source.parts()) {
     u32 pair = 0;
     while (pair < scan.pairs &&
            (as_text(owners.at(pair)->dc_table) != as_text(component.dc_table) ||
             as_text(owners.at(pair)->ac_table) != as_text(component.ac_table))) {
       ++pair;
     }
-    if (pair == scan.pairs) {
+    if (pair == scan.pairs && scan.coding != Coding::dc_refinement) {
       owners.at(scan.pairs++) = &component;
-      specs_.push_back(spec_of(component.dc_table));
-      specs_.push_back(spec_of(component.ac_table));
+      specs_.push_back(spec_of(header, source, component, true));
+      specs_.push_back(spec_of(header, source, component, false));
     }
     const Sampling share = share_of_mcu(header, source, component);
     for (int i = 0; i < share.across * share.down; ++i, ++scan.blocks_per_mcu) {
       scan.block_pairs |= pair << 2 * scan.blocks_per_mcu;
       scan.block_slots |= slot << 2 * scan.blocks_per_mcu;
     }
-    ++slot;
+    scan.slot_components |= component.index << 2 * slot++;
   }
   scan.cycle = shortest_cycle(scan);
   job_.most_pairs = std::max(job_.most_pairs, scan.pairs);
 }
 
 void CudaPlan::reserve_arrays(Scan& scan) {
-  const size_t pieces = scan.raw_pieces();
-  // Records take the place of the chasers.
-  scan.records =
-      layout_.reserve<BlockRecord>(std::max(size_t{scan.mcus} * scan.blocks_per_mcu, 2 * pieces));
-  static_assert(sizeof(Chaser) == sizeof(BlockRecord));
-  scan.chasers = {scan.records.bytes};
   scan.stretches = layout_.reserve<u64>(scan.stretch_count());
   scan.words = layout_.reserve<u32>((scan.raw_bytes + kPaddingBytes) / sizeof(u32));
-  scan.cuts = layout_.reserve<u32>(scan.segments > 1 ? pieces : 0);
+  scan.cuts = layout_.reserve<u32>(scan.segments > 1 ? scan.raw_pieces() : 0);
   scan.segment_ends = layout_.reserve<u32>(scan.segments);
+  if (scan.coding == Coding::ac_first || scan.coding == Coding::ac_refinement) {
+    scan.starts = layout_.reserve<u32>(scan.mcus);
+  }
+  if (!is_walked(scan.coding)) {
+    return;
+  }
+  const size_t pieces = scan.raw_pieces();
+  const size_t records = scan.has_dc_differences() ? size_t{scan.mcus} * scan.blocks_per_mcu : 0;
+  // Records take the place of the chasers.
+  scan.records = layout_.reserve<BlockRecord>(std::max(records, 2 * pieces));
+  static_assert(sizeof(Chaser) == sizeof(BlockRecord));
+  scan.chasers = {scan.records.bytes};
   scan.pieces = layout_.reserve<Piece>(pieces);
-  scan.signposts = layout_.reserve<u32>(2 * pieces + 1);
-  scan.carries = layout_.reserve<DcSums>(scan.group_count());
+  const u32 shortest_block_bits = scan.coding == Coding::sequential ? 2 : 1;
+  scan.signposts =
+      layout_.reserve<u32>(pieces * kPieceBits / shortest_block_bits / kSignpostBlocks + 1);
+  scan.carries = layout_.reserve<DcSums>(records > 0 ? scan.group_count() : 0);
 }
 
-void CudaPlan::add_components(const Header& header, const ScanHeader& source) {
-  const Scan& scan = scans_.back();
-  u32 first_block = 0;
-  for (const ScanComponent& part : components_of(source)) {
-    const Sampling share = share_of_mcu(header, source, part);
-    Component& component = components_.emplace_back();
-    copy_quantizer(header.components.at(part.index).quantizer, component);
-    component.scan = scans_.size() - 1;
-    component.picture = scan.picture;
-    component.pair = scan.first_pair + scan.pair_of(first_block);
-    component.slot = scan.slot_of(first_block);
+void CudaPlan::add_lossless_plane(int index) {
+  Plane& plane = pictures_.back().planes.of[index];
+  plane.pitch_bytes = round_up((plane.last_x + 1) * sizeof(u16), 32);  // Whole sectors.
+  plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * (plane.last_y + 1));
+}
+
+void CudaPlan::add_component(const Header& header, int index, Share share) {
+  const Scan& scan = scans_[share.scan];
+  const Plane& plane = pictures_.back().planes.of[index];
+  Component& component = components_.emplace_back();
+  const u32 largest = header.stored.bits == 8 ? Component::kLargestQuantizer : 0xFFFF;
+  std::ranges::transform(quantizer_of(header.components.at(index)), component.quantizer,
+                         [&](u32 divisor) { return std::min(divisor, largest); });
+  component.scan = share.scan;
+  component.picture = scan.picture;
+  component.pair = scan.first_pair + scan.pair_of(share.first_block);
+  component.slot = scan.slot_of(share.first_block);
+  if (scan.coding == Coding::sequential) {
     component.blocks_across = scan.mcus_across * share.across;
     component.blocks_down = scan.mcus / scan.mcus_across * share.down;
-    component.mcus_across = scan.mcus_across;
-    component.blocks_per_mcu = scan.blocks_per_mcu;
-    component.first_block = first_block;
-    component.across = share.across;
-    component.down = share.down;
-    component.over_across = divide_up(1U << 16, share.across);
-    component.over_down = divide_up(1U << 16, share.down);
-    component.words = scan.words;
-    component.records = scan.records;
-    component.carries = scan.carries;
-    first_block += share.across * share.down;
-
-    component.tiles_across = divide_up(component.blocks_across, kTileBlocksAcross);
-    component.over_tiles_across = divide_up(1U << 31, component.tiles_across);
-    const u32 tiles_down = divide_up(component.blocks_down, kTileBlocksDown);
-    component.tiles = component.tiles_across * tiles_down;
-    const u32 tile_tasks = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
-    if (pictures_.back().fused && part.index == 0) {
-      gpu::add_tasks(tasks_.pixel_tiles, components_.size() - 1, tile_tasks);
-      continue;
-    }
-    Plane& plane = pictures_.back().planes[part.index];
-    plane.pitch_bytes = component.tiles_across * kTileBlocksAcross * kBlockSide;
-    plane.samples =
-        layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
-    component.plane = plane;
-    gpu::add_tasks(tasks_.plane_tiles, components_.size() - 1, tile_tasks);
+  } else {
+    component.blocks_across = plane.last_x / kBlockSide + 1;
+    component.blocks_down = plane.last_y / kBlockSide + 1;
   }
+  component.mcus_across = scan.mcus_across;
+  component.blocks_per_mcu = scan.blocks_per_mcu;
+  component.first_block = share.first_block;
+  component.across = share.across;
+  component.down = share.down;
+  component.over_across = divide_up(1U << 16, share.across);
+  component.over_down = divide_up(1U << 16, share.down);
+  component.words = scan.words;
+  component.records = scan.records;
+  component.carries = scan.carries;
+  component.dc_shift = scan.band.shift;
+  if (scan.coding != Coding::sequential || header.stored.bits > 8) {
+    add_steps(header, index, component);
+  }
+  add_tiles(header, index, component);
+}
+
+// A band's first scan comes before its refinements, and nothing else about the order of these
+// kinds matters.
+void CudaPlan::add_steps(const Header& header, int index, Component& component) {
+  const u32 first_scan = scans_.size() - header.scans.size();
+  const auto add = [&](Coding coding) {
+    for (u32 i = 0; i < header.scans.size(); ++i) {
+      const ScanHeader& scan = header.scans[i];
+      if (const auto share = scan.coding == coding ? share_in(header, scan, first_scan + i, index)
+                                                   : std::nullopt) {
+        shares_.push_back(*share);
+      }
+    }
+    return static_cast<u32>(shares_.size());
+  };
+  const bool progressive = header.kind == FileKind::jpeg_progressive;
+  Steps& steps = component.steps;
+  steps.begin = shares_.size();
+  steps.first_ac = add(Coding::dc_refinement);
+  steps.first_refinement = add(progressive ? Coding::ac_first : Coding::sequential);
+  steps.end = add(Coding::ac_refinement);
+
+  const size_t item = components_.size() - 1;
+  gpu::add_tasks(tasks_.bands, item, progressive ? 1 : 0);
+  if (steps.first_refinement < steps.end) {
+    // A shorter walk would spend its time on its tables.
+    constexpr u32 kFewestBlocksPerWalk = 1024;
+    const u32 blocks = component.blocks_across * component.blocks_down;
+    const u32 interval = scans_[shares_.back().scan].mcus_per_segment;
+    const bool restart_alike = std::ranges::all_of(
+        std::span(shares_).subspan(steps.first_refinement),
+        [&](Share share) { return scans_[share.scan].mcus_per_segment == interval; });
+    component.blocks_per_walk = restart_alike ? round_up(kFewestBlocksPerWalk, interval) : blocks;
+    component.masks = layout_.reserve<u64>(blocks);
+    gpu::add_tasks(tasks_.refinements, item, divide_up(blocks, component.blocks_per_walk));
+  }
+}
+
+void CudaPlan::add_tiles(const Header& header, int index, Component& component) {
+  Picture& picture = pictures_.back();
+  const bool progressive = header.kind == FileKind::jpeg_progressive;
+  component.tiles_across = divide_up(component.blocks_across, kTileBlocksAcross);
+  component.over_tiles_across = divide_up(1U << 31, component.tiles_across);
+  const u32 tiles_down = divide_up(component.blocks_down, kTileBlocksDown);
+  component.tiles = component.tiles_across * tiles_down;
+  const u32 count = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
+  const size_t item = components_.size() - 1;
+  if (picture.fused && index == 0) {
+    gpu::add_tasks(progressive ? tasks_.replayed_pixel_tiles : tasks_.pixel_tiles, item, count);
+    return;
+  }
+  Plane& plane = picture.planes.of[index];
+  plane.pitch_bytes =
+      component.tiles_across * kTileBlocksAcross * kBlockSide * (picture.planes.wide ? 2 : 1);
+  plane.samples =
+      layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
+  component.plane = plane;
+  auto& tasks = progressive ? tasks_.replayed_plane_tiles : tasks_.plane_tiles;
+  gpu::add_tasks(picture.planes.wide ? tasks_.deep_tiles : tasks, item, count);
 }
 
 void CudaPlan::place_staged_outputs() {
@@ -362,15 +402,24 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   }
   job_.specs = upload.append(end, specs_);
   job_.scans = upload.append(end, scans_);
+  job_.shares = upload.append(end, shares_);
   job_.components = upload.append(end, components_);
   job_.pictures = upload.append(end, pictures_);
   job_.reports = upload.append(end, reports_);
   job_.stretches = upload.append_tasks(end, tasks_.stretches);
   job_.walks = upload.append_tasks(end, tasks_.walks);
   job_.groups = upload.append_tasks(end, tasks_.groups);
+  job_.differences = upload.append_tasks(end, tasks_.differences);
+  job_.predictions = upload.append_tasks(end, tasks_.predictions);
+  job_.bands = upload.append_tasks(end, tasks_.bands);
+  job_.refinements = upload.append_tasks(end, tasks_.refinements);
   job_.plane_tiles = upload.append_tasks(end, tasks_.plane_tiles);
   job_.pixel_tiles = upload.append_tasks(end, tasks_.pixel_tiles);
+  job_.replayed_plane_tiles = upload.append_tasks(end, tasks_.replayed_plane_tiles);
+  job_.replayed_pixel_tiles = upload.append_tasks(end, tasks_.replayed_pixel_tiles);
+  job_.deep_tiles = upload.append_tasks(end, tasks_.deep_tiles);
   job_.strips = upload.append_tasks(end, tasks_.strips);
+  job_.sheets = upload.append_tasks(end, tasks_.sheets);
   layout_.reserve<u8>(end - layout_.bytes());
 }
 

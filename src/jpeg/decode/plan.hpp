@@ -1,10 +1,7 @@
-// The host's half of the CUDA engine for sequential JPEG: describes a list of images to the
-// kernels.
+// The host's half of the CUDA engine for JPEG: describes a list of images to the kernels.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "gpu/layout.hpp"
@@ -13,13 +10,6 @@
 #include "jpeg/parse/header.hpp"
 
 namespace pixrush::jpeg {
-
-// Why the kernels do not take a file that check_decodable() has passed, if they do not.
-std::optional<Error> cuda_refusal(const Header& header);
-
-// The warning for an image that the kernels finished. Throws if they could not vouch for its
-// pixels.
-std::string judge(const Header& header, const Report& report);
 
 class CudaPlan {
  public:
@@ -51,7 +41,11 @@ class CudaPlan {
   void add_scan(const Header& header, const ScanHeader& source);
   void add_tables(const ScanHeader& source, const Header& header, Scan& scan);
   void reserve_arrays(Scan& scan);
-  void add_components(const Header& header, const ScanHeader& source);
+  void add_output_tasks(Picture& picture);
+  void add_lossless_plane(int index);
+  void add_component(const Header& header, int index, Share share);
+  void add_steps(const Header& header, int index, Component& component);
+  void add_tiles(const Header& header, int index, Component& component);
   void place_staged_outputs();
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 
@@ -59,12 +53,11 @@ class CudaPlan {
   Job job_{};
   std::vector<HuffmanSpec> specs_;
   std::vector<Scan> scans_;
+  std::vector<Share> shares_;
   std::vector<Component> components_;
   std::vector<Picture> pictures_;
   std::vector<Report> reports_;
-  struct {
-    std::vector<gpu::Task> stretches, walks, groups, plane_tiles, pixel_tiles, strips;
-  } tasks_;
+  TaskLists<std::vector<gpu::Task>> tasks_;
   Offset<u8> staged_outputs_{};
   size_t staged_output_bytes_ = 0;
 };

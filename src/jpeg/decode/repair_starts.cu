@@ -1,4 +1,4 @@
-// Stage 4: corrects the guesses, and then numbers the blocks.
+// Corrects the guesses, and then numbers the blocks.
 //
 // The first piece's entry state is true. So all are, once each piece's entry is the exit of the
 // piece before it. Where it is not, a chaser walks on from that exit until it meets the recorded
@@ -265,6 +265,9 @@ __device__ u32 number_blocks(Piece* pieces, u32 count, u32* signposts) {
 // One block for each scan.
 __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
   const Scan scan = job[job.scans][blockIdx.x];
+  if (!is_walked(scan.coding)) {
+    return;
+  }
   const bool repaired = Repair(job, scan).run();
   const u32 block_starts =
       repaired ? number_blocks(job[scan.pieces], scan.piece_count(), job[scan.signposts]) : 0;

@@ -3,6 +3,7 @@
 
 #include "gpu/kernel.cuh"
 #include "jpeg/decode/job.hpp"
+#include "jpeg/decode/symbol.hpp"
 
 namespace pixrush::jpeg {
 
@@ -11,34 +12,6 @@ __device__ __forceinline__ int extend(u32 bits, u32 size) {
   const u32 negative = __funnelshift_l(bits, 0, 1) - 1;
   return static_cast<int>(__funnelshift_l(bits, negative, size) - negative);
 }
-
-// An entry of a SymbolTable.
-struct Symbol {
-  // A run that takes any block past its end. With a size of 0 it is the end-of-block symbol.
-  static constexpr u32 kRunToEnd = 63;
-
-  u32 bits;
-
-  static __device__ __forceinline__ Symbol make(u32 code_length, u32 size, u32 run) {
-    return {(code_length + size) | size << 5 | run << 10};
-  }
-  static __device__ __forceinline__ Symbol invalid() { return make(kMaxCodeBits, 1, kRunToEnd); }
-
-  // Of code and value together.
-  [[nodiscard]] __device__ __forceinline__ u32 length() const { return bits & 31; }
-  // Of the value.
-  [[nodiscard]] __device__ __forceinline__ u32 size() const { return bits >> 5 & 31; }
-  // The zero coefficients before the value.
-  [[nodiscard]] __device__ __forceinline__ u32 run() const { return bits >> 10; }
-  [[nodiscard]] __device__ __forceinline__ bool ends_block() const {
-    return bits >> 5 == kRunToEnd << 5;
-  }
-
-  // `window` holds the symbol's bits, first bit highest.
-  [[nodiscard]] __device__ __forceinline__ int value(u32 window) const {
-    return extend(window << (length() - size()), size());
-  }
-};
 
 // A first-level entry of length 0 leads to the second level.
 struct LongCodeLink {
@@ -92,8 +65,8 @@ __device__ __forceinline__ u32 make(Symbol symbol, u32 index) {
     return (link.entry_for(first_window) - (first_window >> shift) - kLinkBias) << 8 | shift;
   }
   const u32 code_bits = (symbol.length() - symbol.size()) * kCodeBits;
-  if (symbol.run() == Symbol::kRunToEnd) {
-    return code_bits + kStep + (symbol.ends_block() ? kEndOfBlock : kInvalid) * kAdvance;
+  if (symbol.ends_block()) {
+    return code_bits + kStep + (symbol.is_invalid() ? kInvalid : kEndOfBlock) * kAdvance;
   }
   return code_bits + symbol.size() * kValueBits + (symbol.run() + 1) * (kStep + kAdvance);
 }
@@ -104,5 +77,18 @@ __device__ __forceinline__ u32 make(Symbol symbol, u32 index) {
 __device__ __forceinline__ u32 window_at(const u32* words, u32 bit) {
   return __funnelshift_l(words[bit / 32 + 1], words[bit / 32], bit);
 }
+
+// The reader that band.hpp asks for.
+struct ScanBits {
+  const u32* words;
+  const SymbolTable* table;
+  u32 bit;
+
+  [[nodiscard]] __device__ __forceinline__ u32 window() const { return window_at(words, bit); }
+  [[nodiscard]] __device__ __forceinline__ Symbol symbol(u32 window) const {
+    return read_symbol(*table, window);
+  }
+  __device__ __forceinline__ void skip(u32 count) { bit += count; }
+};
 
 }  // namespace pixrush::jpeg

@@ -5,7 +5,7 @@
 
 #include "gpu/block.cuh"
 #include "gpu/intrinsics.cuh"
-#include "jpeg/decode/idct.cuh"
+#include "jpeg/decode/idct.hpp"
 #include "jpeg/decode/report.cuh"
 #include "jpeg/decode/symbol.cuh"
 
@@ -55,6 +55,11 @@ __device__ __forceinline__ void for_each_tile(const Job& job, const Component& c
   }
 }
 
+inline void launch_tiles(void (*kernel)(Job, Offset<gpu::Task>), const Job& job, gpu::TaskList list,
+                         Stream stream) {
+  gpu::launch(kernel, {list.count, kTileThreads, 0, gpu::Priority::low}, stream, job, list.tasks);
+}
+
 namespace tile {
 
 // libjpeg-turbo's C and SIMD paths agree while samples stay in -512..511 before the level shift. No
@@ -68,6 +73,20 @@ struct AcResult {
   u32 findings;
   u32 magnitude;  // The sum of the coefficients' sizes.
 };
+
+// For a sequential block whose AC coefficients end at `bit`.
+__device__ __forceinline__ u32 findings_of(BlockRecord record, u32 bit, bool valid) {
+  const u32 used = bit - record.first_ac_bit;
+  const u32 room = record.room_and_flags & BlockRecord::kRoomMask;
+  if (used > room) {
+    return Report::kDataEnds;
+  }
+  if (!valid) {
+    return Report::kInvalidCode;
+  }
+  const bool spare = (record.room_and_flags & BlockRecord::kEndsSegment) != 0 && room - used >= 8;
+  return spare ? Report::kSpareBytes : 0;
+}
 
 // What the innermost loop needs at each turn.
 struct LoopConstants {
@@ -117,32 +136,29 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
     gpu::load_if(word_ends, ahead, words + ahead_index);
   } while (quantizer < last_quantizer);
 
-  const u32 used = 32 * (ahead_index - 2) + bit - record.first_ac_bit;
-  const u32 room = record.room_and_flags & BlockRecord::kRoomMask;
-  if (used > room) {
-    return {Report::kDataEnds, 0};
-  }
-  if (quantizer != last_quantizer && entry / field::kAdvance != field::kEndOfBlock) {
-    return {Report::kInvalidCode, 0};
-  }
-  const bool spare = (record.room_and_flags & BlockRecord::kEndsSegment) != 0 && room - used >= 8;
-  return {spare ? Report::kSpareBytes : 0, magnitude};
+  const bool valid = quantizer == last_quantizer || entry / field::kAdvance == field::kEndOfBlock;
+  const u32 findings = findings_of(record, 32 * (ahead_index - 2) + bit, valid);
+  return {findings, findings < Report::kDataEnds ? magnitude : 0};
 }
 
-template <int... kZigzag>
-__device__ __forceinline__ void gather(const i16* coefficients, int (&values)[kBlockSamples],
-                                       std::integer_sequence<int, kZigzag...> /*all*/) {
-  ((values[std::integral_constant<int, natural_index(kZigzag)>::value] =
-        coefficients[kZigzag * gpu::kWarpSize]),
-   ...);
+template <class Visit, int... kZigzag>
+__device__ __forceinline__ void for_each_coefficient(
+    Visit visit, std::integer_sequence<int, kZigzag...> /*all*/) {
+  (visit(kZigzag, std::integral_constant<int, natural_index(kZigzag)>::value), ...);
 }
 
-// Returns whether a sample is out of range, which it tests only if `in_doubt`.
-__device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, bool in_doubt,
+// Calls visit(zigzag, natural) with constants, so that they can index registers.
+template <class Visit>
+__device__ __forceinline__ void for_each_coefficient(Visit visit) {
+  for_each_coefficient(visit, std::make_integer_sequence<int, kBlockSamples>());
+}
+
+// From dequantised coefficients in their natural order, but for `dc`. Returns whether a sample is
+// out of range, given the sum of the other coefficients' sizes.
+__device__ __forceinline__ bool inverse_dct(int (&values)[kBlockSamples], int dc, u32 ac_magnitude,
                                             BlockSamples& samples) {
   constexpr int kLevelShift = 128;
-  int values[kBlockSamples];
-  gather(coefficients, values, std::make_integer_sequence<int, kBlockSamples>());
+  const u32 dc_magnitude = __sad(dc, 0, 0);
   values[0] = dc + kLevelShift * kBlockSide;  // Both passes carry this through without rounding.
 #pragma unroll
   for (int x = 0; x < kBlockSide; ++x) {
@@ -153,7 +169,7 @@ __device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, boo
     idct::transform<1, idct::kRowShift>(values + y * kBlockSide);
   }
   u32 spread = 0;
-  if (in_doubt) {
+  if (ac_magnitude + dc_magnitude / 2 > kSurelyInRange) {
 #pragma unroll
     for (const int value : values) {
       spread |= static_cast<u32>(value - kLevelShift + 512);
@@ -165,7 +181,49 @@ __device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, boo
     samples.rows[y] = {gpu::pack_saturated(row[0], row[1], row[2], row[3]),
                        gpu::pack_saturated(row[4], row[5], row[6], row[7])};
   }
-  return spread >= 1024;
+  return spread >= 1024 || ac_magnitude + dc_magnitude > kSurelyOutOfRange;
+}
+
+// What index_blocks has left for a block.
+struct Indexed {
+  BlockRecord record;
+  u32 carry;
+  u32 mcu;
+
+  static __device__ __forceinline__ Indexed of(const Job& job, const Component& component, u32 x,
+                                               u32 y) {
+    const u32 mcu_x = x * component.over_across >> 16;
+    const u32 mcu_y = y * component.over_down >> 16;
+    const u32 mcu = mcu_y * component.mcus_across + mcu_x;
+    if (x >= component.blocks_across || y >= component.blocks_down) {
+      return {{0, 0, BlockRecord::kMissing}, 0, mcu};
+    }
+    const u32 in_mcu =
+        (y - mcu_y * component.down) * component.across + x - mcu_x * component.across;
+    return {
+        job[component.records][mcu * component.blocks_per_mcu + component.first_block + in_mcu],
+        static_cast<u32>(job[component.carries][mcu / kGroupMcus].packed >> 16 * component.slot),
+        mcu};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool is_there() const {
+    return (record.room_and_flags & BlockRecord::kMissing) == 0;
+  }
+  // In its low 16 bits.
+  [[nodiscard]] __device__ __forceinline__ u32 dc() const {
+    return record.dc + ((record.room_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
+  }
+};
+
+// The whole warp calls this. Returns the lane's first coefficient.
+__device__ __forceinline__ i16* clear(TileCoefficients& scratch) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+#pragma unroll
+  for (u32 i = 0; i < sizeof scratch.of / sizeof(uint4); i += gpu::kWarpSize) {
+    reinterpret_cast<uint4*>(&scratch)[i + lane] = {};
+  }
+  __syncwarp();
+  return &scratch.of[0][0] + lane;
 }
 
 }  // namespace tile
@@ -176,51 +234,24 @@ __device__ __forceinline__ bool inverse_dct(const i16* coefficients, int dc, boo
 __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileTables& tables,
                                                      TileCoefficients& scratch, u32 x, u32 y) {
   const Component& component = tables.component;
-  const u32 lane = threadIdx.x % gpu::kWarpSize;
-  const u32 mcu_x = x * component.over_across >> 16;
-  const u32 mcu_y = y * component.over_down >> 16;
-  const u32 mcu = mcu_y * component.mcus_across + mcu_x;
-  BlockRecord record{0, 0, BlockRecord::kMissing};
-  u32 carry = 0;
-  if (x < component.blocks_across && y < component.blocks_down) {
-    const u32 in_mcu =
-        (y - mcu_y * component.down) * component.across + x - mcu_x * component.across;
-    record =
-        job[component.records][mcu * component.blocks_per_mcu + component.first_block + in_mcu];
-    carry =
-        static_cast<u32>(job[component.carries][mcu / kGroupMcus].packed >> 16 * component.slot);
-  }
-
-#pragma unroll
-  for (u32 i = 0; i < sizeof scratch.of / sizeof(uint4); i += gpu::kWarpSize) {
-    reinterpret_cast<uint4*>(&scratch)[i + lane] = {};
-  }
-  __syncwarp();
-  i16* coefficients = &scratch.of[0][0] + lane;
+  const tile::Indexed block = tile::Indexed::of(job, component, x, y);
+  const i16* coefficients = tile::clear(scratch);
   tile::AcResult ac{};
   const tile::LoopConstants constants{
       gpu::keep_in_register(gpu::shared_address(tables.ac.entries))};
-  if ((record.room_and_flags & BlockRecord::kMissing) == 0) {
-    ac = tile::read_ac(tables, constants, job[component.words], record,
-                       gpu::shared_address(&scratch) + lane * sizeof(i16));
+  if (block.is_there()) {
+    ac = tile::read_ac(tables, constants, job[component.words], block.record,
+                       gpu::shared_address(&scratch) + threadIdx.x % gpu::kWarpSize * sizeof(i16));
   }
   __syncwarp();
 
-  const u32 predicted =
-      record.dc + ((record.room_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
-  const int dc = static_cast<i16>(predicted) * static_cast<int>(component.quantizer[0]);
-  const u32 dc_magnitude = __sad(dc, 0, 0);
+  int values[kBlockSamples];
+  tile::for_each_coefficient(
+      [&](int zigzag, int natural) { values[natural] = coefficients[zigzag * gpu::kWarpSize]; });
+  const int dc = static_cast<i16>(block.dc()) * static_cast<int>(component.quantizer[0]);
   BlockSamples samples;
-  const bool in_doubt = ac.magnitude + dc_magnitude / 2 > tile::kSurelyInRange;
-  if (tile::inverse_dct(coefficients, dc, in_doubt, samples) ||
-      ac.magnitude + dc_magnitude > tile::kSurelyOutOfRange) {
-    ac.findings |= Report::kOutOfRange;
-  }
-  if (ac.findings == Report::kSpareBytes) {
-    report(job, job[job.scans][component.scan], ac.findings);
-  } else if (ac.findings != 0) {
-    report_damage(job, job[job.scans][component.scan], ac.findings, mcu);
-  }
+  ac.findings |= tile::inverse_dct(values, dc, ac.magnitude, samples) ? Report::kOutOfRange : 0;
+  report_at(job, job[job.scans][component.scan], ac.findings, block.mcu);
   __syncwarp();
   return samples;
 }

@@ -1,4 +1,4 @@
-// Stage 2: from a scan's bytes in the file to plain bits (T.81 B.1.1.5). Finds the marker that ends
+// From a scan's bytes in the file to plain bits (T.81 B.1.1.5). Finds the marker that ends
 // the scan, notes where restart markers stood, and drops them, the fill bytes and the stuffed
 // zeros.
 #include "gpu/block.cuh"
@@ -165,7 +165,7 @@ __device__ void note_restarts(const Job& job, const Scan& scan, const RawPiece& 
     }
     atomicOr(job[scan.cuts] + end / kPieceBytes, 1U << end % kPieceBytes);
     if (job[scan.raw][start + __ffs(static_cast<int>(left))] != kFirstRestartCode + segment % 8) {
-      report_damage(job, scan, Report::kWrongMarker, (segment + 1) * scan.mcus_per_segment);
+      report_at(job, scan, Report::kWrongMarker, (segment + 1) * scan.mcus_per_segment);
     }
   }
 }

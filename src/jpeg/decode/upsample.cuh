@@ -1,9 +1,9 @@
-// libjpeg-turbo's "fancy" upsampling for the common layouts, a block at a time. compose.cu has the
+// libjpeg-turbo's "fancy" upsampling for the common layouts, a block at a time. planes.hpp has the
 // same rules for one pixel of any layout.
 #pragma once
 
 #include "gpu/intrinsics.cuh"
-#include "jpeg/decode/color.cuh"
+#include "jpeg/decode/color.hpp"
 #include "jpeg/decode/job.hpp"
 
 namespace pixrush::jpeg {

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/metadata.hpp"
+#include "jpeg/parse/scans.hpp"
 #include "jpeg/parse/segments.hpp"
 #include "jpeg/parse/tables.hpp"
 
@@ -19,6 +20,7 @@ using namespace std::string_view_literals;
 
 constexpr int kLargestSide = 65500;  // libjpeg-turbo's.
 constexpr int kLargestSampling = 4;
+constexpr size_t kUsualProgressiveScans = 10;
 
 FileKind kind_of_frame(int code) {
   constexpr int kHierarchical = 4;
@@ -69,9 +71,11 @@ class Parser {
     }
     choose_color_space();
     header_.stored.orientation = find_orientation(header_.exif, header_.xmp);
-    header_.flaw = failure_of([this] { read_scans(); });
-    if (header_.flaw && header_.flaw->kind() == ErrorKind::too_large) {
-      throw Error(*header_.flaw);
+    if (const std::optional<Error> flaw = failure_of([this] { read_scans(); })) {
+      if (flaw->kind() == ErrorKind::too_large) {
+        throw Error(*flaw);
+      }
+      header_.flaw = header_.flaw.value_or(*flaw);
     }
     if (reader_.junk_bytes() > 0) {
       warn(header_.warning, concat(reader_.junk_bytes(), " bytes of junk lie between segments"));
@@ -237,17 +241,28 @@ class Parser {
   }
 
   void read_scans() {
-    const bool sequential = header_.kind == FileKind::jpeg_sequential || is_lossless();
+    ScanParser scans(header_);
+    const bool is_huffman = header_.kind != FileKind::jpeg_arithmetic;
+    const bool progressive = header_.kind == FileKind::jpeg_progressive;
+    if (header_.kind != FileKind::jpeg_sequential) {
+      tables_.forget_standard();
+    }
+    header_.scans.reserve(progressive ? kUsualProgressiveScans : 1);
     int code = marker::kSos;
     for (int count = 1; code == marker::kSos; ++count) {
       if (count > limits_.scans) {
         fail(ErrorKind::too_large, "the file is past the limit of ", limits_.scans, " scans");
       }
       const Bytes segment = reader_.payload();
-      if (!sequential) {
+      // libjpeg-turbo reads on after a flaw, so the scans are still counted.
+      if (is_huffman && !header_.flaw) {
+        header_.flaw = failure_of(
+            [&] { header_.scans.push_back(scans.read(segment, tables_, restart_interval_)); });
+      }
+      if (!is_huffman || header_.flaw) {
         reader_.scan_data();
-      } else if (ScanHeader& scan = header_.scans.emplace_back(read_scan(segment));
-                 count == 1 && scan.component_count == header_.component_count) {
+      } else if (ScanHeader& scan = header_.scans.back();
+                 count == 1 && !progressive && scan.component_count == header_.component_count) {
         scan.data = reader_.rest();
         return;
       } else {
@@ -255,91 +270,9 @@ class Parser {
       }
       code = read_to_scan();
     }
-    if (sequential) {
-      check_each_component_scanned_once(code == marker::kEndOfFile);
+    if (is_huffman && !header_.flaw) {
+      scans.finish(code == marker::kEndOfFile);
     }
-  }
-
-  void check_each_component_scanned_once(bool file_ended) {
-    for (const FrameComponent& component : components()) {
-      if (!component.scanned) {
-        fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
-             "the file ends without a scan of component ", component.id);
-      }
-    }
-    if (rescanned_) {
-      fail(ErrorKind::malformed, "a ", to_string(header_.kind),
-           " file has two scans of one component");
-    }
-    if (file_ended) {
-      warn(header_.warning, "the end marker is missing");
-    }
-  }
-
-  ScanHeader read_scan(Bytes segment) {
-    if (segment.empty() || segment[0] == 0 || segment[0] > kMaxComponents ||
-        segment.size() != 4 + 2 * size_t{segment[0]}) {
-      fail(ErrorKind::malformed, "a scan header's ", segment.size(),
-           " bytes do not fit its components");
-    }
-    ScanHeader scan;
-    scan.restart_interval = restart_interval_;
-    int blocks_per_mcu = 0;
-    for (size_t at = 1; scan.component_count < segment[0]; at += 2) {
-      const int index = find_component(segment[at], scan);
-      FrameComponent& component = header_.components.at(index);
-      rescanned_ |= std::exchange(component.scanned, true);
-      blocks_per_mcu += component.sampling.across * component.sampling.down;
-      ScanComponent& part = scan.components.at(scan.component_count++);
-      part.index = index;
-      if (is_lossless()) {
-        part.dc_table = tables_.lossless(segment[at + 1] >> 4);
-      } else {
-        component.quantizer = tables_.quantizer(component.quantizer_slot);
-        part.dc_table = tables_.dc(segment[at + 1] >> 4);
-        part.ac_table = tables_.ac(segment[at + 1] & 15);
-      }
-    }
-    if (scan.component_count > 1 && blocks_per_mcu > kMaxBlocksPerMcu) {
-      fail(ErrorKind::malformed, "the sampling factors make an MCU of ", blocks_per_mcu, " blocks");
-    }
-    if (is_lossless()) {
-      read_prediction(segment.last(3), scan);
-    } else if (as_text(segment.last(3)) != "\x00\x3F\x00"sv) {
-      warn(header_.warning, "a sequential scan has the parameters of a progressive one");
-    }
-    return scan;
-  }
-
-  // T.81 table B.3, and H.1.1 for the interval.
-  void read_prediction(Bytes parameters, ScanHeader& scan) const {
-    scan.predictor = parameters[0];
-    scan.point_transform = parameters[2];
-    if (scan.predictor < 1 || scan.predictor > 7 || parameters[1] != 0 ||
-        scan.point_transform >= header_.stored.bits) {
-      fail(ErrorKind::malformed, "a lossless scan has the parameters ", scan.predictor, ", ",
-           int{parameters[1]}, " and ", scan.point_transform);
-    }
-    if (scan.restart_interval % header_.stored.width != 0) {
-      fail(ErrorKind::malformed, "a lossless scan restarts every ", scan.restart_interval,
-           " pixels, which is within a row");
-    }
-  }
-
-  // Like libjpeg-turbo, this seeks a scan's nth component from the frame's nth on. That is what
-  // makes sense of files whose components all have one id.
-  [[nodiscard]] int find_component(int id, const ScanHeader& scan) const {
-    int index = scan.component_count;
-    while (index < header_.component_count && header_.components.at(index).id != id) {
-      ++index;
-    }
-    const auto earlier = std::span(scan.components).first(scan.component_count);
-    if (index >= header_.component_count ||
-        std::ranges::find(earlier, index, &ScanComponent::index) != earlier.end()) {
-      fail(ErrorKind::malformed, "a scan names component ", id,
-           ", which is unknown or out of order");
-    }
-    return index;
   }
 
   SegmentReader reader_;
@@ -349,7 +282,6 @@ class Parser {
   u32 restart_interval_ = 0;
   u64 metadata_bytes_ = 0;
   bool has_jfif_ = false;
-  bool rescanned_ = false;
   int adobe_transform_ = -1;
 };
 
@@ -366,52 +298,14 @@ std::vector<u8> join_icc_chunks(std::vector<Bytes> chunks) {
   return profile;
 }
 
-void check_lossless(const Header& header, Mode mode) {
-  // A lone component's factors mean nothing, but libjpeg-turbo lets them move its restarts.
-  const bool restarts = !header.scans.empty() && header.scans[0].restart_interval > 0;
-  if (header.largest_sampling != Sampling{} && (header.component_count > 1 || restarts)) {
-    fail(ErrorKind::unsupported, "the file is lossless JPEG with sampling factors other than 1");
-  }
-  const ColorSpace space = header.color_space;
-  if (mode != Mode::native && space != ColorSpace::gray && space != ColorSpace::rgb &&
-      (space != ColorSpace::cmyk || header.stored.bits != 8)) {
-    fail(ErrorKind::unsupported,
-         "the file is lossless JPEG that is not grey, RGB or 8-bit CMYK; mode native gives its "
-         "components");
-  }
-}
-
 }  // namespace
 
 Header parse(Bytes file, const Limits& limits) { return Parser(file, limits).run(); }
 
-void check_decodable(const Header& header, Mode mode) {
-  if (header.kind == FileKind::jpeg_lossless) {
-    check_lossless(header, mode);
-    return;
-  }
-  if (header.stored.bits != 8) {
-    fail(ErrorKind::unsupported, "the file is ", header.stored.bits, "-bit JPEG");
-  }
-  if (header.color_space == ColorSpace::unknown) {
-    fail(ErrorKind::unsupported, "the frame has ", header.component_count, " components");
-  }
-  const Sampling largest = header.largest_sampling;
-  for (const FrameComponent& component :
-       std::span(header.components).first(header.component_count)) {
-    const Sampling own = component.sampling;
-    if (largest.across % own.across != 0 || largest.down % own.down != 0) {
-      fail(ErrorKind::unsupported, "the sampling factors ", own.across, " x ", own.down,
-           " do not divide ", largest.across, " x ", largest.down);
-    }
-  }
-}
-
 ImageInfo describe(const Header& header) {
   ImageInfo info = pixel::describe(header.stored);
   info.kind = header.kind;
-  for (const FrameComponent& component :
-       std::span(header.components).first(header.component_count)) {
+  for (const FrameComponent& component : header.parts()) {
     info.sampling.push_back(component.sampling);
   }
   info.exif.assign(header.exif.begin(), header.exif.end());

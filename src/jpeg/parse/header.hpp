@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,7 @@ struct FrameComponent {
 
 struct ScanComponent {
   int index = 0;  // Among the frame's components.
-  // Sixteen counts, and then the symbols.
+  // Sixteen counts, and then the symbols. Empty if the scan has no use for it.
   Bytes dc_table;
   Bytes ac_table;
 };
@@ -34,11 +35,16 @@ struct ScanHeader {
   std::array<ScanComponent, kMaxComponents> components;
   int component_count = 0;
   u32 restart_interval = 0;
-  int predictor = 0;  // These two are of lossless files.
-  int point_transform = 0;
+  Coding coding = Coding::sequential;
+  Band band;
+  int predictor = 0;  // Of a lossless scan.
   // The entropy-coded bytes and the marker after them. A file of one scan is not searched for that
   // marker, so there the data runs on to the file's end.
   Bytes data;
+
+  [[nodiscard]] std::span<const ScanComponent> parts() const {
+    return std::span(components).first(component_count);
+  }
 };
 
 struct Header {
@@ -48,7 +54,10 @@ struct Header {
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
   Sampling largest_sampling;
-  std::vector<ScanHeader> scans;  // Of sequential and lossless Huffman files only.
+  std::vector<ScanHeader> scans;  // Of Huffman-coded files only.
+  // Whether a progressive file ends without all bits of its first nine AC coefficients.
+  // libjpeg-turbo then guesses them from the neighbouring blocks.
+  bool is_coarse = false;
 
   Bytes exif;
   std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
@@ -59,14 +68,19 @@ struct Header {
   // Why the scans cannot be taken as described. The picture's size is known all the same, and
   // libjpeg-turbo may still make something of the file.
   std::optional<Error> flaw;
+
+  [[nodiscard]] std::span<const FrameComponent> parts() const {
+    return std::span(components).first(component_count);
+  }
+  [[nodiscard]] PlaneScale scale_of(int component) const {
+    const Sampling own = components.at(component).sampling;
+    return {largest_sampling.across / own.across, largest_sampling.down / own.down};
+  }
 };
 
 // Refuses at least what libjpeg-turbo refuses, by throwing or in `flaw`, so that the kernels never
 // decode a file that the CPU engine would not.
 Header parse(Bytes file, const Limits& limits);
-
-// Throws `unsupported` for a kind of JPEG that no engine decodes to this mode.
-void check_decodable(const Header& header, Mode mode);
 
 ImageInfo describe(const Header& header);
 

@@ -5,12 +5,33 @@
 #include "core/fail.hpp"
 
 namespace pixrush::jpeg {
+namespace {
+
+constexpr size_t kStrideBytes = 128;
+
+// Whether any of the stride's bytes is 0xFF with no stuffed zero after it. Compilers make a few
+// vector instructions of this, and scans have too many 0xFF bytes to stop at each.
+bool may_hold_marker(const u8* stride) {
+  u8 found = 0;
+  for (size_t i = 0; i < kStrideBytes; ++i) {
+    found |= stride[i + 1] & (stride[i] == 0xFF ? 0xFF : 0);
+  }
+  return found != 0;
+}
+
+}  // namespace
 
 size_t SegmentReader::find_marker(size_t from) const {
-  const std::string_view text = as_text(file_);
-  for (size_t at = text.find('\xFF', from); at < file_.size() - 1; at = text.find('\xFF', at + 1)) {
-    if (file_[at + 1] != 0 && file_[at + 1] != 0xFF) {
-      return at;
+  constexpr size_t kAheadBytes = 2048;  // The processor's own prefetching stops at each page.
+  for (size_t at = from; at + 1 < file_.size();) {
+    for (const size_t end = std::min(at + kStrideBytes, file_.size() - 1); at < end; ++at) {
+      if (file_[at] == 0xFF && file_[at + 1] != 0 && file_[at + 1] != 0xFF) {
+        return at;
+      }
+    }
+    for (; at + kStrideBytes < file_.size() && !may_hold_marker(&file_[at]); at += kStrideBytes) {
+      __builtin_prefetch(&file_[std::min(at + kAheadBytes, file_.size() - 1)]);
+      __builtin_prefetch(&file_[std::min(at + kAheadBytes + kStrideBytes / 2, file_.size() - 1)]);
     }
   }
   return file_.size();

@@ -76,6 +76,14 @@ Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int la
 
 Tables::Tables() : dc_{kLumaDc, kChromaDc}, ac_{kLumaAc, kChromaAc} {}
 
+void Tables::forget_standard() {
+  const Tables standard;
+  for (int slot = 0; slot < kSlots; ++slot) {
+    dc_.at(slot) = dc_.at(slot).data() == standard.dc_.at(slot).data() ? Bytes() : dc_.at(slot);
+    ac_.at(slot) = ac_.at(slot).data() == standard.ac_.at(slot).data() ? Bytes() : ac_.at(slot);
+  }
+}
+
 void Tables::define_huffman(Bytes segment) {
   constexpr size_t kMostSymbols = 256;
   constexpr int kAcClass = 0x10;
@@ -114,13 +122,7 @@ void Tables::define_quantizers(Bytes segment) {
 
 Bytes Tables::dc(int slot) const { return dc_table(dc_, slot, 15); }
 
-Bytes Tables::lossless(int slot) const {
-  std::array own = dc_;
-  for (Bytes& table : own) {
-    table = table.data() == kLumaDc.data() || table.data() == kChromaDc.data() ? Bytes() : table;
-  }
-  return dc_table(own, slot, 16);
-}
+Bytes Tables::lossless(int slot) const { return dc_table(dc_, slot, 16); }
 
 Bytes Tables::ac(int slot) const { return with_valid_codes(defined(ac_, slot, "AC Huffman")); }
 

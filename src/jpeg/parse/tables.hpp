@@ -14,12 +14,14 @@ class Tables {
 
   // Starts with the standard Huffman tables.
   Tables();
+  // libjpeg-turbo assumes them only in sequential files.
+  void forget_standard();
 
   void define_huffman(Bytes segment);
   void define_quantizers(Bytes segment);
 
   [[nodiscard]] Bytes dc(int slot) const;
-  // A DC table for a lossless scan, which has one category more, and no standard tables.
+  // A DC table for a lossless scan, which has one category more.
   [[nodiscard]] Bytes lossless(int slot) const;
   [[nodiscard]] Bytes ac(int slot) const;
   [[nodiscard]] Bytes quantizer(int slot) const;

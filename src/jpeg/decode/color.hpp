@@ -1,0 +1,39 @@
+// libjpeg-turbo's conversion from YCbCr, with JFIF's factors in 16 bits. For host and device.
+#pragma once
+
+#include "core/base.hpp"
+
+namespace pixrush::jpeg {
+
+constexpr int kChromaCenter = 128;  // At 8 bits.
+constexpr int kColorHalf = 1 << 15;
+
+// What a chroma component adds to its own primary, red or blue, and to green.
+struct ChromaWeights {
+  int own;
+  int green;
+};
+
+// 1.402 and -0.71414.
+PIXRUSH_HOST_DEVICE constexpr ChromaWeights cr_weights() { return {91881, -46802}; }
+// 1.772 and -0.34414.
+PIXRUSH_HOST_DEVICE constexpr ChromaWeights cb_weights() { return {116130, -22554}; }
+
+// Not yet clamped. Giving Cr first makes RGB, and Cb first BGR.
+struct Primaries {
+  int first;
+  int green;
+  int third;
+};
+
+// `base` is (Y << 16) + kColorHalf, and chroma is centred on zero.
+template <class Sum>
+PIXRUSH_HOST_DEVICE Primaries to_primaries(Sum base, Sum first, ChromaWeights first_weights,
+                                           Sum third, ChromaWeights third_weights) {
+  return {
+      static_cast<int>((base + first * first_weights.own) >> 16),
+      static_cast<int>((base + first * first_weights.green + third * third_weights.green) >> 16),
+      static_cast<int>((base + third * third_weights.own) >> 16)};
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,35 @@
+// Makes the output of modes `ycbcr` and `nv12`.
+#include "gpu/block.cuh"
+#include "jpeg/decode/job.hpp"
+#include "jpeg/decode/sheets.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+constexpr u32 kThreads = 256;
+
+// One thread for a few runs of one sheet.
+__global__ void __launch_bounds__(kThreads) fill_sheet_runs(Job job) {
+  const gpu::Task task = job[job.sheets.tasks][blockIdx.x];
+  auto& picture = gpu::shared<Picture>();
+  gpu::block_copy(&picture, job[job.pictures] + task.item);
+  __syncthreads();
+  const pixel::Target& target = picture.output.target;
+  const Sheet sheet = Sheet::of(target, static_cast<int>(task.index % Sheet::kMostSheets));
+  const SheetFiller filler(picture.planes, job.workspace, target, job.memory_of(picture.output),
+                           sheet);
+  const u32 first = task.index / Sheet::kMostSheets * kSheetRunsPerBlock;
+  const u32 end = min(first + kSheetRunsPerBlock, sheet.runs());
+  for (u32 run = first + threadIdx.x; run < end; run += kThreads) {
+    filler.fill_run(static_cast<int>(run % sheet.runs_across()),
+                    static_cast<int>(run / sheet.runs_across()));
+  }
+}
+
+}  // namespace
+
+void fill_sheets(const Job& job, Stream stream) {
+  gpu::launch(fill_sheet_runs, {job.sheets.count, kThreads, 0, gpu::Priority::low}, stream, job);
+}
+
+}  // namespace pixrush::jpeg

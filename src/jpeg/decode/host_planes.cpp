@@ -1,0 +1,80 @@
+#include "jpeg/decode/host_planes.hpp"
+
+#include <cstring>
+
+#include "jpeg/decode/geometry.hpp"
+#include "jpeg/decode/sheets.hpp"
+#include "pixel/fill_target.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+// Returns their bytes.
+size_t lay_out(const Header& header, Planes& planes) {
+  size_t bytes = 0;
+  for (int c = 0; c < header.component_count; ++c) {
+    const Sampling sampling = header.components.at(c).sampling;
+    Plane& plane = planes.of[c];
+    plane.samples = {bytes};
+    plane.pitch_bytes =
+        round_up(plane.last_x + 1, kBlockSide * sampling.across) * (planes.wide ? 2 : 1);
+    bytes += size_t{plane.pitch_bytes} * round_up(plane.last_y + 1, kBlockSide * sampling.down);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+HostPlanes::HostPlanes(const Header& header, Mode mode)
+    : stored_(header.stored),
+      planes_(planes_of(header, mode)),
+      bytes_(lay_out(header, planes_)),
+      memory_(gpu::allocate(gpu::MemoryKind::pageable, bytes_)) {
+  stored_.mode = planes_.mode;
+}
+
+void HostPlanes::clear() const { std::memset(memory_.get(), 0, bytes_); }
+
+template <class Out>
+void HostPlanes::make_pixels(const ImageView& view, Interruption& interruption) const {
+  const Planes planes = planes_;  // Stores of bytes could alias the original.
+  const gpu::Workspace memory{memory_.get()};
+  const bool is_plain = planes.count == 1 && planes.of[0].scale_x * planes.of[0].scale_y == 1;
+  for (int y = 0; y < view.height; ++y) {
+    interruption.check();
+    auto* out = reinterpret_cast<Out*>(static_cast<u8*>(view.data) + y * view.pitch_bytes);
+    for (int x = 0, width = view.width; is_plain && x < width; ++x) {
+      out[x] = static_cast<Out>(planes.sample<u16>(memory, 0, x, y));
+    }
+    for (int x = 0; !is_plain && x < view.width; ++x) {
+      const pixel::Pixel pixel = planes.pixel_at<u16>(memory, {x, y});
+      for (int c = 0; c < planes.count; ++c) {
+        *out++ = static_cast<Out>(pixel.channel[c]);
+      }
+    }
+  }
+}
+
+// Planes of bytes are for the planar modes alone, since libjpeg-turbo makes the others.
+void HostPlanes::fill(const pixel::Target& target, Interruption& interruption) const {
+  if (!pixel::is_planar(target.mode)) {
+    pixel::fill_target(stored_, target, interruption, [&](const ImageView& view) {
+      view.dtype == DType::uint8 ? make_pixels<u8>(view, interruption)
+                                 : make_pixels<u16>(view, interruption);
+    });
+    return;
+  }
+  for (int index = 0; index < Sheet::kMostSheets; ++index) {
+    const Sheet sheet = Sheet::of(target, index);
+    const SheetFiller filler(planes_, {memory_.get()}, target, static_cast<u8*>(target.view.data),
+                             sheet);
+    for (int y = 0; y < sheet.place.size.height; ++y) {
+      interruption.check();
+      for (u32 run = 0; run < sheet.runs_across(); ++run) {
+        filler.fill_run(static_cast<int>(run), y);
+      }
+    }
+  }
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,34 @@
+// A file's planes in host memory, for the CPU engine.
+#pragma once
+
+#include "core/interruption.hpp"
+#include "gpu/pool.hpp"
+#include "jpeg/decode/planes.hpp"
+#include "jpeg/parse/header.hpp"
+
+namespace pixrush::jpeg {
+
+class HostPlanes {
+ public:
+  // Padded to whole MCUs.
+  HostPlanes(const Header& header, Mode mode);
+
+  template <class Sample>
+  [[nodiscard]] Sample* row(int component, int y) const {
+    return planes_.of[component].row<Sample>({memory_.get()}, y);
+  }
+  void clear() const;
+
+  void fill(const pixel::Target& target, Interruption& interruption) const;
+
+ private:
+  template <class Out>
+  void make_pixels(const ImageView& view, Interruption& interruption) const;
+
+  pixel::Stored stored_;
+  Planes planes_;
+  size_t bytes_ = 0;
+  gpu::Allocation memory_;
+};
+
+}  // namespace pixrush::jpeg

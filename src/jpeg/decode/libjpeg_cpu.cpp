@@ -1,0 +1,219 @@
+#include "jpeg/decode/libjpeg_cpu.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/fail.hpp"
+#include "jpeg/decode/host_planes.hpp"
+#include "jpeg/libjpeg.hpp"
+#include "pixel/fill_target.hpp"
+#include "pixel/planes.hpp"
+
+// This one needs jpeglib.h first.
+#include <jerror.h>
+
+namespace pixrush::jpeg {
+namespace {
+
+class Decoder {
+ public:
+  Decoder(Bytes file, const Header& header, bool partial, Interruption& interruption)
+      : header_(&header),
+        interruption_(&interruption),
+        partial_(partial),
+        warning_(header.warning) {
+    library_->client_data = this;
+    progress_.progress_monitor = [](j_common_ptr library) {
+      static_cast<Decoder*>(library->client_data)->interruption_->check();
+    };
+    library_->progress = &progress_;
+    library_->err->emit_message = [](j_common_ptr library, int level) {
+      if (level < 0) {
+        static_cast<Decoder*>(library->client_data)->on_warning(library);
+      }
+    };
+    library_->err->error_exit = [](j_common_ptr library) {
+      // Past the file's end the library reads end markers, and would blame them.
+      if (static_cast<Decoder*>(library->client_data)->file_ended_) {
+        fail(ErrorKind::truncated, "the file ends inside a segment");
+      }
+      throw_last_error(library);
+    };
+    jpeg_mem_src(library_.get(), file.data(), file.size());
+    jpeg_read_header(library_.get(), TRUE);
+    if (library_->image_width != static_cast<u32>(header.stored.width) ||
+        library_->image_height != static_cast<u32>(header.stored.height) ||
+        library_->num_components != header.component_count) {
+      fail(ErrorKind::malformed, "the file changed while it was being read");
+    }
+    library_->jpeg_color_space = library_space(header.color_space);
+  }
+
+  void convert_to(J_COLOR_SPACE space) { library_->out_color_space = space; }
+
+  void read(const ImageView& view) {
+    jpeg_start_decompress(library_.get());
+    check_all_scans_came();
+    constexpr u32 kRowsPerCall = 16;
+    std::array<JSAMPROW, kRowsPerCall> rows{};
+    while (library_->output_scanline < library_->output_height) {
+      const u32 first = library_->output_scanline;
+      const u32 count = std::min(kRowsPerCall, library_->output_height - first);
+      for (u32 i = 0; i < count; ++i) {
+        rows.at(i) = static_cast<u8*>(view.data) + (first + i) * view.pitch_bytes;
+      }
+      jpeg_read_scanlines(library_.get(), rows.data(), count);
+    }
+    finish();
+  }
+
+  // A row of MCUs at a time.
+  void read(const HostPlanes& planes) {
+    library_->raw_data_out = TRUE;
+    jpeg_start_decompress(library_.get());
+    check_all_scans_came();
+    std::array<std::array<JSAMPROW, kBlockSide * MAX_SAMP_FACTOR>, kMaxComponents> rows{};
+    std::array<JSAMPARRAY, kMaxComponents> components{};
+    for (int mcu_row = 0; library_->output_scanline < library_->output_height; ++mcu_row) {
+      for (int c = 0; c < library_->num_components; ++c) {
+        const int count = kBlockSide * library_->comp_info[c].v_samp_factor;
+        for (int i = 0; i < count; ++i) {
+          rows.at(c).at(i) = planes.row<u8>(c, mcu_row * count + i);
+        }
+        components.at(c) = rows.at(c).data();
+      }
+      jpeg_read_raw_data(library_.get(), components.data(),
+                         kBlockSide * library_->max_v_samp_factor);
+    }
+    finish();
+  }
+
+  [[nodiscard]] std::string warning() const { return damage_ ? damage_->what() : warning_; }
+
+ private:
+  // Every pixel is out, so nothing after them can be worse than odd.
+  void finish() {
+    if (const auto error = failure_of([this] { jpeg_finish_decompress(library_.get()); })) {
+      warn(warning_, concat("after the pixel data: ", error->cause()));
+    }
+  }
+
+  void on_warning(j_common_ptr library) {
+    switch (library->err->msg_code) {
+      case JWRN_JPEG_EOF:
+        file_ended_ = true;
+        warn(warning_, "the end marker is missing");
+        // An arithmetic decoder reads on past its data as a matter of course, and never complains.
+        if (library_->arith_code != FALSE) {
+          on_damage(ErrorKind::truncated, "the data ends");
+        }
+        break;
+      case JWRN_HIT_MARKER:
+        on_damage(ErrorKind::truncated, "the data ends");
+        break;
+      case JWRN_MUST_RESYNC:
+        on_damage(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
+                  file_ended_ ? "the data ends" : "a restart marker is missing or out of order");
+        break;
+      case JWRN_HUFF_BAD_CODE:
+      case JWRN_ARITH_BAD_CODE:
+        on_damage(ErrorKind::malformed, "there is an invalid code");
+        break;
+      case JWRN_BOGUS_PROGRESSION:
+        on_damage(Error(ErrorKind::malformed, last_message(library)));
+        break;
+      default:
+        warn(warning_, last_message(library));
+    }
+  }
+
+  void on_damage(ErrorKind kind, std::string_view what) {
+    if (damage_) {
+      return;
+    }
+    const int height = header_->stored.height;
+    const int row =
+        static_cast<int>(library_->input_iMCU_row) * library_->max_v_samp_factor * kBlockSide;
+    const std::string scan =
+        library_->input_scan_number > 1 ? concat(" of scan ", library_->input_scan_number) : "";
+    on_damage(
+        Error(kind, concat(what, " in row ", std::min(row, height - 1), " of ", height, scan)));
+  }
+
+  void on_damage(const Error& error) {
+    if (!partial_) {
+      throw Error(error);
+    }
+    damage_ = damage_.value_or(error);
+  }
+
+  // A file that is cut between two scans draws no complaint but for its end marker.
+  void check_all_scans_came() {
+    for (int c = 0; c < library_->num_components; ++c) {
+      const bool unscanned = library_->comp_info[c].quant_table == nullptr;
+      const bool unrefined =
+          library_->coef_bits != nullptr &&
+          std::ranges::any_of(library_->coef_bits[c], [](int bit) { return bit != 0; });
+      if (unscanned || (unrefined && file_ended_)) {
+        on_damage(
+            Error(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
+                  concat("the file ends after scan ", library_->input_scan_number,
+                         ", before component ", library_->comp_info[c].component_id, " is whole")));
+      }
+    }
+  }
+
+  const Header* header_;
+  Interruption* interruption_;
+  jpeg_progress_mgr progress_{};
+  bool partial_;
+  bool file_ended_ = false;
+  std::string warning_;
+  std::optional<Error> damage_;
+  Decompressor library_;
+};
+
+// The modes that the library itself can write as Pillow would. Its grey is the Y plane, so not
+// that.
+std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Target& target) {
+  if (!pixel::keeps_shape(header.stored, target) || header.stored.mode == Mode::cmyk) {
+    return std::nullopt;
+  }
+  switch (target.mode) {
+    case Mode::rgb:
+      return JCS_RGB;
+    case Mode::bgr:
+      return JCS_EXT_BGR;
+    case Mode::rgba:
+      return JCS_EXT_RGBA;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
+                                bool partial, Interruption& interruption) {
+  Decoder decoder(file, header, partial, interruption);
+  if (pixel::is_planar(target.mode)) {
+    const HostPlanes planes(header, target.mode);
+    decoder.read(planes);
+    planes.fill(target, interruption);
+  } else if (const auto space = direct_space(header, target)) {
+    decoder.convert_to(*space);
+    decoder.read(target.view);
+  } else {
+    pixel::Stored stored = header.stored;
+    if (target.mode == Mode::luma) {
+      decoder.convert_to(JCS_GRAYSCALE);
+      stored.mode = Mode::gray;
+    }
+    pixel::fill_target(stored, target, interruption,
+                       [&](const ImageView& view) { decoder.read(view); });
+  }
+  return decoder.warning();
+}
+
+}  // namespace pixrush::jpeg
