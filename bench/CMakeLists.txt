@@ -8,8 +8,9 @@ target_link_libraries(pixrush_pictures PUBLIC pixrush_internal)
 add_executable(make-samples make_samples.cpp)
 target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush_static)
 
-add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp meter.cpp pixrush_contender.cpp
-                                 results.cpp upload_contenders.cpp workload.cpp)
+add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp libjpeg3_contender.cpp meter.cpp
+                                 pixrush_contender.cpp results.cpp sets.cpp upload_contenders.cpp
+                                 workload.cpp)
 target_link_libraries(pixrush_bench PUBLIC pixrush_pictures fmt::fmt nlohmann_json::nlohmann_json
                                            ${CMAKE_DL_LIBS})
 
@@ -22,7 +23,8 @@ if(PIXRUSH_HAS_CUDA)
   find_path(PIXRUSH_NVML_INCLUDE nvml.h HINTS ${nvidia_headers})
 endif()
 if(PIXRUSH_NVJPEG_INCLUDE AND PIXRUSH_NVML_INCLUDE)
-  target_sources(pixrush_bench PRIVATE energy_counter.cpp nvjpeg_contender.cpp nvjpeg_encoder.cpp)
+  target_sources(pixrush_bench PRIVATE energy_counter.cpp nvjpeg_contender.cpp nvjpeg_decoupled.cpp
+                                       nvjpeg_encoder.cpp)
   target_include_directories(pixrush_bench SYSTEM PRIVATE ${PIXRUSH_NVJPEG_INCLUDE}
                              ${PIXRUSH_NVML_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
   get_filename_component(nvjpeg_folder ${PIXRUSH_NVJPEG_INCLUDE}/../lib ABSOLUTE)

@@ -6,22 +6,14 @@
 #include <bit>
 #include <chrono>
 
-#include "bench/pictures.hpp"
+#include "bench/sets.hpp"
 #include "core/fail.hpp"
-#include "core/file.hpp"
 #include "gpu/driver.hpp"
 
 namespace pixrush::bench {
 namespace {
 
 constexpr size_t kBatchesInFlight = 4;
-
-Files flat_pictures() {
-  constexpr int kWidth = 3840;
-  constexpr int kHeight = 2160;
-  return {as_jpeg(black(kWidth, kHeight)), as_jpeg(letterboxed(kWidth, kHeight)),
-          as_jpeg(logo_on_flat(kWidth, kHeight))};
-}
 
 class Runner {
  public:
@@ -69,12 +61,14 @@ class Runner {
       return;
     }
     record("pixrush", *make_pixrush(workload, test.engine, single ? 1 : kBatchesInFlight));
-    const int most_threads = single ? 1 : results_.cores;
-    for (const auto& [impl, back_end] : {std::pair("nvjpeg-hardware", NvjpegBackEnd::hardware),
-                                         {"nvjpeg-cuda", NvjpegBackEnd::cuda}}) {
-      run_rival(impl, [&, chosen = back_end] {
-        return on_best_threads(most_threads, Search::doubling,
-                               [&](int threads) { return make_nvjpeg(workload, chosen, threads); });
+    if (test.mode == Mode::nv12) {
+      return;
+    }
+    run_nvjpeg(workload, single ? 1 : results_.cores);
+    if (single) {
+      run_rival("libjpeg-turbo", [&] {
+        return test.files == FileKind::jpeg_lossless ? make_libjpeg3(workload)
+                                                     : make_libjpeg(workload, 1);
       });
     }
   }
@@ -88,6 +82,24 @@ class Runner {
   }
 
  private:
+  void run_nvjpeg(const Workload& workload, int most_threads) {
+    const auto run_batched = [&](const std::string& impl, NvjpegBackEnd back_end) {
+      run_rival(impl, [&] {
+        return on_best_threads(most_threads, Search::doubling, [&](int threads) {
+          return make_nvjpeg(workload, back_end, threads);
+        });
+      });
+    };
+    if (case_->files == FileKind::jpeg_progressive) {
+      run_rival("nvjpeg-decoupled", [&] { return make_nvjpeg_decoupled(workload, most_threads); });
+    } else if (case_->files == FileKind::jpeg_lossless) {
+      run_batched("nvjpeg-lossless", NvjpegBackEnd::lossless);
+    } else {
+      run_batched("nvjpeg-hardware", NvjpegBackEnd::hardware);
+      run_batched("nvjpeg-cuda", NvjpegBackEnd::cuda);
+    }
+  }
+
   void run_encode(const FileSet& set) {
     const EncodeWorkload workload(set, settings_.batch_size, kBatchesInFlight,
                                   case_->kind == Case::Kind::encode_optimized);
@@ -113,7 +125,7 @@ class Runner {
       return;
     }
     if (const auto failure = failure_of([&] { record(impl, *make()); })) {
-      say_(fmt::format("  {:<16}not measured: {}", impl, failure->cause()));
+      say_(fmt::format("  {:<17}not measured: {}", impl, failure->cause()));
     }
   }
 
@@ -161,19 +173,6 @@ std::string name_of(const std::string& set, Case::Kind kind) {
 
 }  // namespace
 
-Files read_folder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
-  std::ranges::sort(paths);
-  Files files;
-  for (const std::filesystem::path& path : paths) {
-    files.push_back(read_file(path));
-  }
-  if (files.empty()) {
-    fail(ErrorKind::io, folder.string(), " is empty");
-  }
-  return files;
-}
-
 std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   using enum Case::Kind;
   std::vector<Case> cases;
@@ -188,6 +187,22 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   add("web", {pinned, pageable, cpu});
   cases.push_back({"decode/flat", "flat", pinned, Engine::cuda, flat_pictures});
   cases.push_back({name_of("flat", cpu), "flat", cpu, Engine::cuda, flat_pictures});
+  cases.push_back({"decode/hd/nv12", "hd", pinned, Engine::cuda,
+                   [=] { return read_folder(folder / "hd"); }, FileKind::jpeg_sequential,
+                   Mode::nv12});
+  const auto add_kind = [&](const std::string& set, FileKind files, const auto& load) {
+    const Mode mode = files == FileKind::jpeg_lossless ? Mode::native : Mode::rgb;
+    cases.push_back({"decode/" + set, set, pinned, Engine::cuda, load, files, mode});
+    cases.push_back({name_of(set, single), set, single, Engine::cuda, load, files, mode});
+  };
+  for (const std::string set : {"hd", "web"}) {
+    add_kind(set + "-progressive", FileKind::jpeg_progressive,
+             [=] { return as_progressive(read_folder(folder / set)); });
+  }
+  for (const int predictor : {1, 7}) {
+    add_kind(concat("lossless/", predictor), FileKind::jpeg_lossless,
+             [=] { return with_predictor(read_folder(folder / "medical"), predictor); });
+  }
   add("uhd", {encode, encode_optimized});
   add("web", {encode});
   cases.push_back({"upload/small", "", upload, Engine::cuda, {}});
@@ -218,8 +233,8 @@ Results run(const std::vector<Case>& cases, const Settings& settings,
       runner.run_upload(test);
       continue;
     }
-    if (!set || loaded != test.set) {
-      set.emplace(test.load());
+    if (!set || loaded != test.set || set->mode() != test.mode) {
+      set.emplace(test.load(), test.mode);
       loaded = test.set;
     }
     runner.run(test, *set);

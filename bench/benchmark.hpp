@@ -17,11 +17,11 @@ struct Case {
   std::string name;
   std::string set;
   Kind kind;
-  Engine engine;                // On the GPU.
-  std::function<Files()> load;  // Empty for an upload.
+  Engine engine;                               // On the GPU.
+  std::function<Files()> load;                 // Empty for an upload.
+  FileKind files = FileKind::jpeg_sequential;  // It decides the rivals.
+  Mode mode = Mode::rgb;
 };
-
-Files read_folder(const std::filesystem::path& folder);
 
 // The project's own cases, on the sets in `folder`.
 std::vector<Case> standard_cases(const std::filesystem::path& folder);

@@ -33,10 +33,13 @@ class Contender {
 std::unique_ptr<Contender> make_pixrush(const Workload& workload, Engine engine, size_t in_flight);
 
 std::unique_ptr<Contender> make_libjpeg(const Workload& workload, int threads);
+// For batches of one.
+std::unique_ptr<Contender> make_libjpeg3(const Workload& workload);
 
-enum class NvjpegBackEnd { hardware, cuda };
+enum class NvjpegBackEnd { hardware, cuda, lossless };
 std::unique_ptr<Contender> make_nvjpeg(const Workload& workload, NvjpegBackEnd back_end,
                                        int threads);
+std::unique_ptr<Contender> make_nvjpeg_decoupled(const Workload& workload, int threads);
 
 std::unique_ptr<Contender> make_pixrush_encoder(const EncodeWorkload& workload, size_t in_flight);
 using MakeOnThreads = std::function<std::unique_ptr<Contender>(int threads)>;

@@ -8,7 +8,8 @@
 #include <memory>
 
 #include "bench/shared_library.hpp"
-#include "core/bytes.hpp"
+#include "bench/workload.hpp"
+#include "gpu/stream.hpp"
 
 // The function of that name. Only a macro can give both its name and its type.
 #define PIXRUSH_NVJPEG(name)                                                       \
@@ -37,6 +38,15 @@ inline void check_close(Bytes actual, Bytes expected) {
   if (actual.size() != expected.size() || difference > kMostMeanDifference * actual.size()) {
     fail(ErrorKind::unsupported, "nvJPEG's result is not the picture");
   }
+}
+
+// The same for pixels on the GPU, once the lane's work is done.
+inline void check_close(const u8* on_gpu, gpu::Lane& lane, const Image& expected) {
+  std::vector<u8> actual(expected.view().packed_bytes());
+  const gpu::Copy download{actual.data(), on_gpu, actual.size()};
+  gpu::driver::copy({&download, 1}, lane.stream());
+  lane.drain();
+  check_close(actual, samples_of(expected));
 }
 
 template <class T>

@@ -9,19 +9,22 @@
 namespace pixrush::bench {
 namespace {
 
+constexpr std::array kBackEnds = {NVJPEG_BACKEND_HARDWARE, NVJPEG_BACKEND_GPU_HYBRID,
+                                  NVJPEG_BACKEND_LOSSLESS_JPEG};
+
 class Worker {
  public:
   Worker(const Workload& workload, NvjpegBackEnd back_end)
       : workload_(&workload),
-        handle_(start_nvjpeg(back_end == NvjpegBackEnd::hardware ? NVJPEG_BACKEND_HARDWARE
-                                                                 : NVJPEG_BACKEND_GPU_HYBRID)),
+        handle_(start_nvjpeg(kBackEnds.at(static_cast<size_t>(back_end)))),
         state_(own(PIXRUSH_NVJPEG(nvjpegJpegStateDestroy), "create a state",
                    [this](nvjpegJpegState_t* state) {
                      return PIXRUSH_NVJPEG(nvjpegJpegStateCreate)(handle_.get(), state);
                    })) {
-    check(PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(handle_.get(), state_.get(),
-                                                        static_cast<int>(workload.batch_size()), 1,
-                                                        NVJPEG_OUTPUT_RGBI),
+    check(PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(
+              handle_.get(), state_.get(), static_cast<int>(workload.batch_size()), 1,
+              back_end == NvjpegBackEnd::lossless ? NVJPEG_OUTPUT_UNCHANGEDI_U16
+                                                  : NVJPEG_OUTPUT_RGBI),
           "prepare a batch");
     for (size_t i = 0; i < workload.batch_size(); ++i) {
       outputs_.push_back(gpu::allocate(gpu::MemoryKind::device, workload.slot_bytes(i)));
@@ -52,12 +55,7 @@ class Worker {
   // At the ends of the batch.
   void check_pixels(size_t number) {
     for (const size_t i : {size_t{0}, outputs_.size() - 1}) {
-      const Bytes expected = samples_of(workload_->reference(number, i));
-      std::vector<u8> actual(expected.size());
-      const gpu::Copy download{actual.data(), outputs_[i].get(), actual.size()};
-      gpu::driver::copy({&download, 1}, lane_.stream());
-      lane_.drain();
-      check_close(actual, expected);
+      check_close(outputs_[i].get(), lane_, workload_->reference(number, i));
     }
   }
 

@@ -18,7 +18,7 @@ Json rounded(std::optional<double> value) {
 
 std::string to_text(const Row& row) {
   const Measurement& measured = row.measurement;
-  return fmt::format("  {:<16}{:>9.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl,
+  return fmt::format("  {:<17}{:>8.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl,
                      measured.per_second, 1e3 / measured.per_second, measured.host_cores,
                      measured.joules ? fmt::format("{:.2f} mJ", 1e3 * *measured.joules) : "",
                      row.setup);

@@ -6,16 +6,34 @@
 
 namespace pixrush::bench {
 
-// A function of a library that is opened at run time, and stays open. Throws `unsupported` if
-// either is absent.
+// Libraries that are opened at run time stay open. All of these throw `unsupported` for what is
+// absent.
+
+// In a namespace of its own, for a library that has the same names as one that is linked.
+inline void* open_apart(const char* path) {
+  void* library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
+  if (library == nullptr) {
+    fail(ErrorKind::unsupported, "cannot load ", path);
+  }
+  return library;
+}
+
+template <class Function>
+Function* find_function(void* library, const char* name) {
+  void* function = dlsym(library, name);
+  if (function == nullptr) {
+    fail(ErrorKind::unsupported, "the library has no ", name);
+  }
+  return reinterpret_cast<Function*>(function);
+}
+
 template <class Function>
 Function* find_function(const char* library, const char* name) {
   void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-  void* function = handle != nullptr ? dlsym(handle, name) : nullptr;
-  if (function == nullptr) {
-    fail(ErrorKind::unsupported, "cannot load ", name, " from ", library);
+  if (handle == nullptr) {
+    fail(ErrorKind::unsupported, "cannot load ", library);
   }
-  return reinterpret_cast<Function*>(function);
+  return find_function<Function>(handle, name);
 }
 
 }  // namespace pixrush::bench

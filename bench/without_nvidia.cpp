@@ -9,6 +9,10 @@ std::unique_ptr<Contender> make_nvjpeg(const Workload& /*workload*/, NvjpegBackE
   fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
 }
 
+std::unique_ptr<Contender> make_nvjpeg_decoupled(const Workload& /*workload*/, int /*threads*/) {
+  fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
+}
+
 MakeOnThreads nvjpeg_encoders(const EncodeWorkload& /*workload*/) {
   fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
 }

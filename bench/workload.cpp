@@ -4,12 +4,12 @@
 
 namespace pixrush::bench {
 
-FileSet::FileSet(Files files) : files_(std::move(files)) {
+FileSet::FileSet(Files files, Mode mode) : files_(std::move(files)), mode_(mode) {
   std::vector<Source> sources;
   for (const std::vector<u8>& file : files_) {
     sources.push_back(Source::memory(file));
   }
-  references_ = Context({.device = Device::cpu()}).decode(sources, {.orient = false});
+  references_ = Context({.device = Device::cpu()}).decode(sources, {.mode = mode, .orient = false});
   if (!references_.errors().empty()) {
     throw Error(references_.errors().front());
   }

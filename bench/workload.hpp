@@ -11,12 +11,13 @@ namespace pixrush::bench {
 
 using Files = std::vector<std::vector<u8>>;
 
-// A set of files, and the pixels that the CPU engine makes of them in RGB, without orientation.
+// A set of files, and the pixels that the CPU engine makes of them, without orientation.
 class FileSet {
  public:
   // Throws the error of any file that does not decode.
-  explicit FileSet(Files files);
+  FileSet(Files files, Mode mode);
 
+  [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] const Files& files() const { return files_; }
   [[nodiscard]] const Image& reference(size_t index) const {
     return references_[index % files_.size()];
@@ -24,6 +25,7 @@ class FileSet {
 
  private:
   Files files_;
+  Mode mode_;
   Batch references_;
 };
 
@@ -32,6 +34,9 @@ class Workload {
   // Repeats the set's files, each copy in a buffer of its own, which `pinning` pins if it is given.
   Workload(const FileSet& set, size_t batch_size, size_t batches, Context* pinning);
 
+  [[nodiscard]] Mode mode() const { return set_->mode(); }
+  // After this many images the pictures repeat.
+  [[nodiscard]] size_t distinct() const { return set_->files().size(); }
   [[nodiscard]] size_t batch_size() const { return batch_size_; }
   [[nodiscard]] size_t batches() const { return sources_.size() / batch_size_; }
   // Both wrap around.

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "bench/sets.hpp"
 #include "cli/bench_convert.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"

@@ -23,7 +23,7 @@ class Site {
  public:
   Site(const bench::Files& files, size_t count, const fs::path& ram_disk)
       : root_{ram_disk / concat("pixrush-bench-", getpid())}, count_(count) {
-    const bench::FileSet set(files);
+    const bench::FileSet set(files, Mode::rgb);
     Context context({.device = Device::cpu()});
     for (size_t i = 0; i < files.size(); ++i) {
       expected_.push_back(
