@@ -14,6 +14,21 @@
 namespace pixrush::cli {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Task& task, const Outcome& outcome, bool failed, const std::string& message) {
+  const char* status = outcome.warning.empty() ? "ok" : "warning";
+  Json line = {{"input", task.input},
+               {"output", failed ? Json() : Json(task.output)},
+               {"engine", outcome.decoder ? Json(to_string(*outcome.decoder)) : Json()},
+               {"status", failed ? "error" : status},
+               {"message", message}};
+  if (task.frame) {
+    line["frame"] = task.frame->index;
+  }
+  return line;
+}
+
 // Tells the user of each task, and of all at the end.
 class Reporter {
  public:
@@ -34,20 +49,10 @@ class Reporter {
     std::string message = task.skipped ? "skipped, since the output exists" : outcome.warning;
     message = error ? message_of(*error) : message;
     if (json_) {
-      using Json = nlohmann::ordered_json;
-      const char* status = warns ? "warning" : "ok";
       if (prints_to_terminal_) {
         progress_.hide();
       }
-      Json line = {{"input", task.input},
-                   {"output", error ? Json() : Json(task.output)},
-                   {"engine", outcome.decoder ? Json(to_string(*outcome.decoder)) : Json()},
-                   {"status", error ? "error" : status},
-                   {"message", message}};
-      if (task.frame) {
-        line["frame"] = task.frame->index;
-      }
-      print_json(line);
+      print_json(json_of(task, outcome, error.has_value(), message));
     } else if (error || warns) {
       progress_.hide();
       const std::string frame = task.frame ? fmt::format("frame {}: ", task.frame->index) : "";

@@ -21,9 +21,9 @@ std::vector<ImageView> Image::planes() const {
     return {view()};
   }
   const int components = is_planar() ? geometry().components : channels();
-  std::vector<ImageView> views;
-  for (int c = 0; c < (mode() == Mode::nv12 ? 2 : components); ++c) {
-    views.push_back(pixel::component_view(view(), mode(), geometry(), c));
+  std::vector<ImageView> views(mode() == Mode::nv12 ? 2 : components);
+  for (int c = 0; c < std::ssize(views); ++c) {
+    views[c] = pixel::component_view(view(), mode(), geometry(), c);
   }
   if (mode() == Mode::nv12) {
     views[1].channels = 2;

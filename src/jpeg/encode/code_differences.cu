@@ -36,7 +36,7 @@ class Picture {
         pass_pixels_(frame.mcus_per_pass),
         components_(frame.components),
         predictor_(job.predictor),
-        middle_(1 << (frame.precision - 1)),
+        middle_(first_prediction(frame.precision, 0)),
         is_wide_(frame.samples.is_wide) {}
 
   [[nodiscard]] __device__ __forceinline__ Pass pass(u32 piece) const {

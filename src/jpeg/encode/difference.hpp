@@ -1,7 +1,7 @@
 // What a lossless file holds for a sample (T.81 H.1.2). For host and device.
 #pragma once
 
-#include "jpeg/format.hpp"
+#include "jpeg/prediction.hpp"
 
 namespace pixrush::jpeg::encoder {
 
@@ -11,26 +11,6 @@ PIXRUSH_HOST_DEVICE u32 width_in_bits(u32 value) {
 #else
   return value == 0 ? 0 : 32 - __builtin_clz(value);
 #endif
-}
-
-// T.81 table H.1.
-PIXRUSH_HOST_DEVICE int predict(int predictor, int left, int above, int above_left) {
-  switch (predictor) {
-    case 1:
-      return left;
-    case 2:
-      return above;
-    case 3:
-      return above_left;
-    case 4:
-      return left + above - above_left;
-    case 5:
-      return left + ((above - above_left) >> 1);
-    case 6:
-      return above + ((left - above_left) >> 1);
-    default:
-      return (left + above) >> 1;
-  }
 }
 
 struct Difference {

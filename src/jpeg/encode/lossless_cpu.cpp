@@ -27,7 +27,7 @@ class Differencer {
                            ? static_cast<int>(settings.restart_interval) / original.width
                            : original.height),
         predictor_(settings.predictor),
-        middle_(1 << (settings.precision(original) - 1)),
+        middle_(first_prediction(settings.precision(original), 0)),
         row_(step_ * original.width),
         above_(row_.size()) {}
 
