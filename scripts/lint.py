@@ -6,14 +6,28 @@ clang-tidy reads the kernels as C++, through the emulator.
 import argparse
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("bench", "cli", "examples", "include", "python", "src", "tests")
 SUFFIXES = (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh")
+# The unit in which each folder's sources are read.
+UNITS = {
+    "src": "library.cpp",
+    "bench": "tools.cpp",
+    "cli": "tools.cpp",
+    "python": "module.cpp",
+    "tests": "tests.cpp",
+}
+# Three define what others do too. The last has CLI11, which takes longer in a larger unit.
+APART = ("cuda_driver.cpp", "without_cuda.cpp", "make_samples.cpp", "run.cpp")
+KERNELS = "kernels.cpp"
 
 
 def sources() -> list[Path]:
@@ -22,33 +36,67 @@ def sources() -> list[Path]:
     )
 
 
+def includes(files: Iterable[Path]) -> str:
+    return "".join(f'#include "{file}" // NOLINT\n' for file in files)
+
+
+def kernel_includes(files: list[Path]) -> str:
+    """Kernels all name their constants alike, so a macro moves each into a namespace of its own."""
+    texts = [file.read_text() for file in files]
+    headers = {line for text in texts for line in re.findall(r"^#include \S+", text, re.MULTILINE)}
+    unit = "".join(f"{line}\n" for line in sorted(headers))
+    for number, (file, text) in enumerate(zip(files, texts, strict=True)):
+        space = re.findall(r"^namespace (\S+) \{", text, re.MULTILINE)[0]
+        last = space.rpartition("::")[2]
+        unit += f"namespace {space}::kernel_{number} {{ using namespace {space}; }} // NOLINT\n"
+        unit += (
+            f"#define {last} {last}::kernel_{number} // NOLINT\n{includes([file])}#undef {last}\n"
+        )
+    return unit
+
+
 def write_units(build: Path, only: str) -> list[str]:
     """Writes the files for clang-tidy to read and their commands, and returns the files.
 
-    Nearly all of its time goes into system headers, so the sources that share their flags are read
-    as one. Each kernel stays apart, since they all name their constants alike.
+    Nearly all of its time goes into system headers, so sources that share those are read as one.
     """
     entries = json.loads((build / "compile_commands.json").read_text())
-    groups: dict[tuple[str, str], list[str]] = {}
-    for file, entry in {each["file"]: each for each in reversed(entries)}.items():
-        if file.endswith((".c", ".cpp")) and "site-packages" not in file and only in file:
-            flags = entry["command"].partition(" -o ")[0]
-            groups.setdefault((flags, file if file.endswith(".cu.cpp") else ""), []).append(file)
+    wrappers = build.resolve() / "tests/emulated"
+    groups: dict[str, dict[Path, list[str]]] = {}
+    for entry in entries:
+        file = Path(entry["file"])
+        if file.suffix not in (".c", ".cpp") or "site-packages" in file.parts:
+            continue
+        if file.is_relative_to(wrappers):
+            file = ROOT / file.relative_to(wrappers).with_suffix("")
+        name = UNITS.get(file.relative_to(ROOT).parts[0], file.name)
+        if file.suffix == ".cu":
+            name = KERNELS
+        if only in str(file):
+            command = shlex.split(
+                entry["command"].partition(" -o ")[0].replace("-isystem ", "-isystem")
+            )
+            groups.setdefault(file.name if file.name in APART else name, {}).setdefault(
+                file, command
+            )
 
     folder = build.resolve() / "lint"
     folder.mkdir(exist_ok=True)
     units = []
-    for number, ((flags, _), files) in enumerate(groups.items()):
-        unit = folder / f"{number}{Path(files[0]).suffix}"
-        unit.write_text("".join(f'#include "{file}" // NOLINT\n' for file in sorted(files)))
-        command = f"{flags} -Wno-shadow -c {unit.name}"
-        units.append({"directory": str(folder), "file": str(unit), "command": command})
+    for name, commands in groups.items():
+        unit = folder / name
+        unit.write_text((kernel_includes if name == KERNELS else includes)(sorted(commands)))
+        flags = dict.fromkeys(flag for command in commands.values() for flag in command)
+        arguments = [*flags, "-Wno-shadow", "-c", name]
+        units.append({"directory": str(folder), "file": str(unit), "arguments": arguments})
     (folder / "compile_commands.json").write_text(json.dumps(units))
-    return sorted((unit["file"] for unit in units), key=os.path.getsize, reverse=True)
+    return sorted((str(folder / name) for name in groups), key=os.path.getsize, reverse=True)
 
 
 def tidy(build: Path, file: str) -> bool:
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+    if Path(file).name == KERNELS:  # This check cannot read namespaces that come from a macro.
+        command.append("--checks=-modernize-concat-nested-namespaces")
     result = subprocess.run(
         [*command, "-p", build / "lint", file], capture_output=True, text=True, check=False
     )

@@ -109,6 +109,7 @@ else()
   add_library(pixrush_gpu OBJECT api/without_cuda.cpp)
 endif()
 target_link_libraries(pixrush_gpu PRIVATE pixrush_internal)
+set_target_properties(pixrush_gpu PROPERTIES UNITY_BUILD OFF)  # Kernels name their constants alike.
 
 # The project's own programs reach past the public interface, so they link this.
 add_library(pixrush_static STATIC)

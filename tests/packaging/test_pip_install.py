@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import signal
@@ -18,12 +19,16 @@ DECODE = """
         print(f"{name}: {pixels.shape[1]} x {pixels.shape[0]}, sum {pixels.sum()}")
 """
 
+# The test build has compiled and run the same sources, each by itself and optimised. What is tried
+# here is how they are packed.
+QUICKLY = "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 
-def check_installation(interpreter, requirement, version, batch, *options):
+
+def check_installation(interpreter, requirement, version, batch):
     """Returns the new environment's programs."""
     Command(interpreter)("-m", "venv", "env")
     programs = Path("env/bin").resolve()
-    Command(programs / "pip")("install", "-q", *options, requirement)
+    Command(programs / "pip")("install", "-q", requirement)
     printed = python(DECODE, *batch, program=programs / "python")
     assert printed == [f"{version} {version}", *batch.values()]
     assert Command(programs / "pixrush")("--version").out == f"pixrush {version}\n"
@@ -36,7 +41,8 @@ def wheels(tmp_path_factory):
     dist = tmp_path_factory.mktemp("dist")
     architectures = Command(ROOT / "scripts/gpu-architectures")().out.strip()
     settings = [f"BUILD={BUILD}", f"DIST={dist}", f"ARCHITECTURES={architectures}"]
-    printed = Command("make")("-C", ROOT, "wheel", *settings).out
+    environment = {**os.environ, "CMAKE_ARGS": QUICKLY, "WHEEL_BUILD": str(BUILD / "quick-wheel")}
+    printed = Command("make")("-C", ROOT, "wheel", *settings, env=environment).out
     return dist, dict(re.findall(r"the wheel for Python (3\.\d+).* with (.*)", printed))
 
 
@@ -68,7 +74,7 @@ def test_a_wheel_installs_and_brings_its_own_libraries(wheels, version, batch, t
     assert sorted(path.name for path in Path("out").iterdir()) == ["a.npy", "b.npy"]
 
 
-def test_a_git_url_installs(version, batch):
+def test_a_git_url_installs(version, batch, monkeypatch):
     # A repository of the files as they are now, whether or not they are committed.
     listed = Command("git")(
         "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
@@ -79,13 +85,10 @@ def test_a_git_url_installs(version, batch):
     git = ["-C", "repository", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for arguments in (["init"], ["add", "--all"], ["commit", "--message=test"]):
         Command("git")(*git, *arguments)
-    # The wheels have tried nvcc, so this is the build without it, and a quick one.
-    options = [
-        "--config-settings=cmake.define.PIXRUSH_CUDA=OFF",
-        "--config-settings=cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",
-    ]
+    # The wheels have tried nvcc, so this is the build without it.
+    monkeypatch.setenv("CMAKE_ARGS", f"{QUICKLY} -DPIXRUSH_CUDA=OFF")
     url = f"git+{Path('repository').resolve().as_uri()}"
-    check_installation(sys.executable, url, version, batch, *options)
+    check_installation(sys.executable, url, version, batch)
 
 
 def test_ctrl_c_ends_the_packages_command_as_it_does_a_program(monkeypatch):
