@@ -88,6 +88,16 @@ def test_lossless_keeps_every_sample_and_the_depth(pixrush, save, engine):
     assert_array_equal(np.load("deep.npy")[..., 0], deep)
 
 
+def test_two_lossless_components_are_no_grey_and_alpha(pixrush):
+    # One pixel, whose two samples are as predicted.
+    frame = "ffc3000e 08 0001 0001 02 001100 011100"
+    table = "ffc40014 00 01" + "00" * 15 + "00"
+    file = bytes.fromhex(f"ffd8 {frame} {table} ffda000a 02 0000 0100 010000 3f ffd9")
+    Path("a.jpg").write_bytes(file)
+    assert pixrush.lines("convert", "a.jpg", "-o", "b.jpg", "--lossless")[0]["status"] == "ok"
+    assert Path("b.jpg").read_bytes() == file
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
