@@ -152,7 +152,7 @@ TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {
 
 // The first poll comes after a twentieth of a second, which any machine takes for this much work.
 TEST(Polls, StopACallAndLeaveTheContextWorking) {
-  const File jpeg = make_jpeg({.width = 1000, .height = 1000, .progressive = true});
+  const File jpeg = make_jpeg({.width = 1000, .height = 1000, .arithmetic = true});
   const File png = make_png(libjpeg_pixels(make_jpeg({.width = 1000, .height = 1000})), Mode::rgb);
   Context context({.threads = 2});
   for (const File* file : {&jpeg, &png}) {

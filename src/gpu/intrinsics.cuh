@@ -133,16 +133,28 @@ __device__ __forceinline__ u32 load_shared_32(u32 address) {
 #endif
 }
 
-__device__ __forceinline__ uint2 load_shared_64(u32 address) {
+// One, two or four words, loaded just here: ptxas would move a plain load behind the branch that it
+// is meant to overlap.
+template <class T>
+__device__ __forceinline__ T load_shared_now(u32 address) {
 #ifdef __CUDACC__
-  uint2 value{};
-  asm volatile("ld.shared.v2.u32 {%0, %1}, [%2];"
-               : "=r"(value.x), "=r"(value.y)
-               : "r"(address)
-               : "memory");
+  T value{};
+  if constexpr (sizeof(T) == sizeof(u32)) {
+    asm volatile("ld.volatile.shared.u32 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
+  } else if constexpr (sizeof(T) == sizeof(uint2)) {
+    asm volatile("ld.volatile.shared.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(value.x), "=r"(value.y)
+                 : "r"(address)
+                 : "memory");
+  } else {
+    asm volatile("ld.volatile.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+                 : "r"(address)
+                 : "memory");
+  }
   return value;
 #else
-  return *static_cast<const uint2*>(emulator::shared_pointer(address));
+  return *static_cast<const T*>(emulator::shared_pointer(address));
 #endif
 }
 

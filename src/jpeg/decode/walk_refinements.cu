@@ -22,20 +22,28 @@ constexpr u32 kRoundBlocks = 128;
 constexpr u32 kRows = 640;
 constexpr u32 kRowBytes = sizeof(uint2);
 
-// Addresses in the table of rows. The state is one too.
-struct alignas(16) BlockRows {
-  u32 first;
+// Addresses in the table of rows. The state is one too, and starts at the last block's `head_end`.
+struct BlockRows {
   u32 head_end;
   u32 end;          // Here the block is full.
-  u32 corrections;  // In places, of this block and those before it in the group.
+  u32 corrections;  // In places.
+  u32 earlier;      // Those of the blocks before it in the group.
+
+  static __device__ __forceinline__ BlockRows at(u32 address) {
+    const auto words = gpu::load_shared_now<uint4>(address);
+    return {words.x, words.y, words.z, words.w};
+  }
 };
+
+constexpr u32 kBlockBytes = sizeof(BlockRows);
 
 struct alignas(16) StageMemory {
   Tape::Memory tape;
   // A row for each state of a head. Its byte n counts the correction bits that have come when n
   // more zeros are taken.
-  uint2 rows[kRows + tape_entry::kLongestStep + 1];
-  BlockRows blocks[gpu::kWarpSize + 2];  // After one for the corrections before the first.
+  uint2 rows[kRows + kBlockSamples];  // With room for loads that come to nothing.
+  // The group's, after one for its first row, and before two that stop the walk.
+  alignas(16) BlockRows blocks[1 + gpu::kWarpSize + 2];
 };
 
 struct Stages {
@@ -125,8 +133,8 @@ class Walk {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
     const u32 nonzeros = __popcll(mask);
     const u64 zeros = mask == 0 ? 0 : ~mask & ~u64{0} >> __clzll(static_cast<long long>(mask));
-    const u32 head = mask == 0 || lane < run_left_ ? 0 : __popcll(zeros) + 1;
-    const u32 before = gpu::warp_sum(head | nonzeros << 16).before;
+    const u32 head = lane < run_left_ ? 0 : __popcll(zeros) + 1;
+    const auto [before, total] = gpu::warp_sum(head | nonzeros << 16);
     const u32 first_row = before & 0xFFFF;
     const u32 count =
         __popc(__ballot_sync(gpu::kAllLanes, lane < most && first_row + head <= kRows));
@@ -135,11 +143,16 @@ class Walk {
     }
     // After its last zero, a block with other coefficients to come has a symbol more.
     const u32 states = band_.count() - nonzeros + static_cast<u32>(mask >> (band_.count() - 1));
-    const u32 first = gpu::shared_address(memory_.rows) + min(first_row, kRows) * kRowBytes;
-    memory_.blocks[1 + lane] = {first, first + head * kRowBytes, first + states * kRowBytes,
-                                ((before >> 16) + nonzeros) * kPlacesPerBit};
-    if (lane < 2) {
-      memory_.blocks[lane * (gpu::kWarpSize + 1)] = {first, 0, 0, 0};
+    const u32 rows = gpu::shared_address(memory_.rows);
+    const u32 first = rows + first_row * kRowBytes;
+    const u32 earlier = (before >> 16) * kPlacesPerBit;
+    memory_.blocks[1 + lane] = lane < count
+                                   ? BlockRows{first + head * kRowBytes, first + states * kRowBytes,
+                                               nonzeros * kPlacesPerBit, earlier}
+                                   : BlockRows{rows, 0, 0, earlier};
+    if (lane < 3) {
+      memory_.blocks[lane == 0 ? 0 : gpu::kWarpSize + lane] = {rows, 0, 0,
+                                                               (total >> 16) * kPlacesPerBit};
     }
     __syncwarp();
     return count;
@@ -148,114 +161,146 @@ class Walk {
   // Returns the place at which the lane's block starts, plus 1 if it has symbols.
   __device__ __forceinline__ u32 walk_group(u32 count) {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
-    const BlockRows* blocks = memory_.blocks + 1;
-    const u32 own_corrections = memory_.blocks[lane].corrections;
+    const u32 own_earlier = memory_.blocks[1 + lane].earlier;
     u32 own = 0;
     // The place without the correction bits of this group.
     u32 spent = place_;
     u32 index = 0;
     while (true) {
       const u32 skipped = min(run_left_, count - index);
-      own = lane - index < skipped ? spent + own_corrections : own;
+      own = lane - index < skipped ? spent + own_earlier : own;
       run_left_ -= skipped;
       index += skipped;
       if (index == count) {
         break;
       }
-      spent = walk_blocks(blocks, index, count, spent, own);
+      spent = walk_blocks(index, count, spent, own);
     }
-    place_ = spent + memory_.blocks[count].corrections;
+    place_ = spent + memory_.blocks[1 + count].earlier;
     __syncwarp();
     return own;
   }
 
-  // To the group's end, or to a run of ended blocks.
-  __device__ __forceinline__ u32 walk_blocks(const BlockRows* blocks, u32& index, u32 count,
-                                             u32 spent, u32& own) {
-    using namespace tape_entry;  // NOLINT(google-build-using-namespace)
-    const u32 lane = threadIdx.x % gpu::kWarpSize;
-    BlockRows block = blocks[index];
-    u32 earlier = (blocks - 1)[index].corrections;
-    own = lane == index ? spent + earlier + 1 : own;
-    u32 at = spent + earlier - tape_.origin();
-    u32 from = at;  // The same, without this block's correction bits.
-    u32 row = block.first;
+  struct State {
+    u32 block;  // The address of its rows' description.
+    u32 row;
+    u32 from;  // The tape's address, without this block's correction bits.
+  };
+
+  // To the group's end, or to a block that ends in an unusual way.
+  __device__ __forceinline__ u32 walk_blocks(u32& index, u32 count, u32 spent, u32& own) {
+    const u32 first_block = gpu::shared_address(memory_.blocks) + sizeof(BlockRows);
+    const u32 own_block = first_block + threadIdx.x % gpu::kWarpSize * sizeof(BlockRows);
+    const u32 start = spent + memory_.blocks[1 + index].earlier;
+    State state{first_block + index * kBlockBytes, memory_.blocks[index].head_end,
+                start - tape_.origin()};
+    own = state.block == own_block ? start + 1 : own;
+    u32 at = state.from;
     while (true) {
       if (!tape_.holds(at)) {
         const u32 shift = tape_.wind(at);
         at += shift;
-        from += shift;
+        state.from += shift;
       }
-      u32 entry = gpu::load_shared_32(at);
-      uint2 counts = gpu::load_shared_64(min(row, block.head_end));
-
-      // Blocks with nothing unusual in them. A step of 0 changes nothing, so the test for it can
-      // wait until the next loads are under way.
-      while (true) {
-        const BlockRows next = blocks[index + 1];
-        for (u32 step = 1; step != 0 && row < block.head_end;) {
-          step = entry & kLongestStep;
-          from = gpu::dot_bytes(entry, kPlacesPerBit * kStepBits, from);
-          at = gpu::dot_bytes(gpu::pick_byte(counts, entry), kPlacesPerBit, from);
-          row += step * kRowBytes;
-          entry = gpu::load_shared_32(at);
-          counts = gpu::load_shared_64(row);
-        }
-        const u32 after =
-            gpu::dot_bytes(entry, kPlacesPerBit * kJumpBits, from + (block.corrections - earlier));
-        const u32 reach = gpu::dot_bytes(entry, kRowBytes * kJump, row);
-        const u32 next_entry = gpu::load_shared_32(after);
-        counts = gpu::load_shared_64(next.first);
-        if (reach >= (row < block.head_end ? row + 1 : block.end)) {
-          break;
-        }
-        if (++index == count) {
-          return after + tape_.origin() - block.corrections;
-        }
-        own = lane == index ? after + tape_.origin() + 1 : own;
-        at = from = after;
-        entry = next_entry;
-        earlier = block.corrections;
-        block = next;
-        row = block.first;
+      const u32 end_of_group = walk_usual(state, at, own_block, own);
+      index = (state.block - first_block) / kBlockBytes;
+      const BlockRows block = BlockRows::at(state.block);
+      if (index == count) {
+        return end_of_group + tape_.origin() - block.earlier;
       }
-
-      const u32 ended =
-          tape_.holds(at) || row >= block.end ? take_any(block, entry, at, from, row) : 0;
-      if (ended > 0) {
-        run_left_ = ended - 1;
-        ++index;
-        return from + tape_.origin() - earlier;
+      at = address_of(state, block);
+      if (tape_.holds(at) || state.row >= block.end) {
+        if (const u32 ended = take_any(block, at, state); ended > 0) {
+          run_left_ = ended - 1;
+          ++index;
+          return state.from + tape_.origin() - block.earlier;
+        }
+        at = address_of(state, block);
       }
-      at = from + (row < block.head_end ? (gpu::load_shared_32(row) & 255) * kPlacesPerBit
-                                        : block.corrections - earlier);
     }
   }
 
-  // One step of any kind. Returns how many blocks it has ended.
-  __device__ __forceinline__ u32 take_any(const BlockRows& block, u32 entry, u32 at, u32& from,
-                                          u32& row) const {
+  static __device__ __forceinline__ u32 address_of(const State& state, const BlockRows& block) {
+    const u32 passed = gpu::load_shared_32(min(state.row, block.head_end)) & 255;
+    return state.from + (state.row < block.head_end ? passed * kPlacesPerBit : block.corrections);
+  }
+
+  // A step of 0 changes nothing, so the test for it waits until the next loads are under way.
+  static __device__ __forceinline__ void walk_head(State& state, u32 head_end, u32& entry,
+                                                   uint2 counts) {
     using namespace tape_entry;  // NOLINT(google-build-using-namespace)
-    if (row >= block.end) {
-      return 1;
-    }
-    const u32 reach = row + entry / kJump % kOpen * kRowBytes;
-    if (row >= block.head_end && reach > row && reach < block.end) {
-      from += entry / kJumpBits * kPlacesPerBit;
-      row = reach;
-    } else if ((entry & kLongestStep) != 0) {
-      from = gpu::dot_bytes(entry, kPlacesPerBit * kStepBits, from);
-      row = gpu::dot_bytes(entry, kRowBytes * kStep, row);
-    } else {
-      const u32 window = tape_.window(at);
-      const Symbol symbol = read_symbol(memory_.tape.symbols, window);
-      from += symbol.length() * kPlacesPerBit;
-      row += (symbol.run() + 1) * kRowBytes;
-      if (symbol.ends_block()) {
-        return max(symbol.blocks_ended(window), 1U);  // The replay reports what is invalid.
+    while (true) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const bool stops = (entry & kLongestStep) == 0;
+        state.row = gpu::dot_bytes(entry, kRowBytes * kStep, state.row);
+        state.from = gpu::dot_bytes(entry, kPlacesPerBit * kStepBits, state.from);
+        entry = gpu::load_shared_now<u32>(
+            gpu::dot_bytes(gpu::pick_byte(counts, entry), kPlacesPerBit, state.from));
+        counts = gpu::load_shared_now<uint2>(state.row);
+        if (stops || state.row >= head_end) {
+          return;
+        }
       }
     }
-    return row >= block.end ? 1 : 0;
+  }
+
+  // The decoder's slowest loop: it goes on for as long as the tape's entries will do. Returns where
+  // the block that stopped it starts.
+  __device__ __forceinline__ u32 walk_usual(State& state, u32 at, u32 own_block, u32& own) const {
+    using namespace tape_entry;  // NOLINT(google-build-using-namespace)
+    const u32 to_own = tape_.origin() + 1;
+    u32 start = at;
+    BlockRows block = BlockRows::at(state.block);
+    u32 entry = gpu::load_shared_now<u32>(at);
+    uint2 counts{block.corrections / kPlacesPerBit, 0};
+    if (state.row < block.head_end) {
+      counts = gpu::load_shared_now<uint2>(state.row);
+    } else {
+      entry = 0;  // Already in the tail, so the step through the head only loads it again.
+    }
+    while (true) {
+      walk_head(state, block.head_end, entry, counts);
+      // Within the head, a jump will do only if it is just the end of the block.
+      const u32 limit = state.row < block.head_end ? state.row + 1 : block.end;
+      const BlockRows next = BlockRows::at(state.block + kBlockBytes);
+      counts = gpu::load_shared_now<uint2>(block.head_end);
+      while (true) {
+        const u32 reach = gpu::dot_bytes(entry, kRowBytes * kJump, state.row);
+        const u32 after =
+            gpu::dot_bytes(entry, kPlacesPerBit * kJumpBits, state.from + block.corrections);
+        const bool is_open = (entry & kOpen * kJump) != 0;
+        entry = gpu::load_shared_now<u32>(after);
+        if (reach < limit) {
+          start = after;
+          break;
+        }
+        const u32 row = reach - kOpen * kRowBytes;
+        if (!is_open || row == state.row || row >= limit) {
+          return start;
+        }
+        state.row = row;
+        state.from = after - block.corrections;
+      }
+      state = {state.block + kBlockBytes, block.head_end, start};
+      own = state.block == own_block ? start + to_own : own;
+      block = next;
+    }
+  }
+
+  // One symbol of any kind. Returns how many blocks it has ended.
+  __device__ __forceinline__ u32 take_any(const BlockRows& block, u32 at, State& state) const {
+    if (state.row >= block.end) {
+      return 1;
+    }
+    const u32 window = tape_.window(at);
+    const Symbol symbol = read_symbol(memory_.tape.symbols, window);
+    state.from += symbol.length() * kPlacesPerBit;
+    state.row += (symbol.run() + 1) * kRowBytes;
+    if (symbol.ends_block()) {
+      return max(symbol.blocks_ended(window), 1U);  // The replay reports what is invalid.
+    }
+    return state.row >= block.end ? 1 : 0;
   }
 
   const Job& job_;
@@ -275,7 +320,8 @@ class Walk {
 __global__ void __launch_bounds__(kStages* gpu::kWarpSize) walk_components(Job job) {
   const gpu::Task task = job[job.refinements.tasks][blockIdx.x];
   const Component& component = job[job.components][task.item];
-  const u32 stage = threadIdx.x / gpu::kWarpSize;
+  // The shuffle tells ptxas that all lanes take the same branches.
+  const u32 stage = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
   const u32 first = task.index * component.blocks_per_walk;
   const u32 end =
       min(first + component.blocks_per_walk, component.blocks_across * component.blocks_down);
