@@ -28,9 +28,9 @@ struct Slot {
   gpu::Allocation output;
 };
 
-class Worker {
+class FileDecoder {
  public:
-  Worker(nvjpegHandle_t handle, size_t output_bytes)
+  FileDecoder(nvjpegHandle_t handle, size_t output_bytes)
       : handle_(handle),
         slots_{Slot(handle, output_bytes), Slot(handle, output_bytes)},
         device_buffer_(own(PIXRUSH_NVJPEG(nvjpegBufferDeviceDestroy), "create a buffer",
@@ -56,9 +56,9 @@ class Worker {
           "attach a buffer");
     lane_.seal();
   }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { lane_.drain_quietly(); }
+  FileDecoder(const FileDecoder&) = delete;
+  FileDecoder& operator=(const FileDecoder&) = delete;
+  ~FileDecoder() { lane_.drain_quietly(); }
 
   // Returns the output, which is whole after finish().
   const u8* decode(Bytes file, size_t row_bytes) {
@@ -105,46 +105,46 @@ class Decoupled : public Contender {
       largest = std::max(largest, workload.slot_bytes(i));
     }
     for (int i = 0; i < threads; ++i) {
-      workers_.emplace_back(handle_.get(), largest);
+      decoders_.emplace_back(handle_.get(), largest);
     }
     // Every picture twice, so that each thread's buffers have grown to their size.
-    sum_over_threads(workers_.size(), [&](size_t thread) {
+    sum_over_threads(decoders_.size(), [&](size_t thread) {
       const gpu::DeviceScope scope(device_);
       for (size_t i = 0; i < 2 * workload.distinct(); ++i) {
         decode(thread, i / 2);
       }
-      check_close(decode(thread, 0), workers_[thread].lane(), workload.reference(0, 0));
+      check_close(decode(thread, 0), decoders_[thread].lane(), workload.reference(0, 0));
       return size_t{0};
     });
   }
 
   size_t run(const std::atomic<bool>& stop) override {
     std::atomic<size_t> next = 0;
-    return sum_over_threads(workers_.size(), [&](size_t thread) {
+    return sum_over_threads(decoders_.size(), [&](size_t thread) {
       const gpu::DeviceScope scope(device_);
       size_t images = 0;
       for (; images == 0 || !stop; ++images) {
         decode(thread, next++);
       }
-      workers_[thread].finish();
+      decoders_[thread].finish();
       return images;
     });
   }
 
-  [[nodiscard]] std::string setup() const override { return concat("threads: ", workers_.size()); }
+  [[nodiscard]] std::string setup() const override { return concat("threads: ", decoders_.size()); }
 
  private:
   const u8* decode(size_t thread, size_t index) {
     const size_t number = index / workload_->batch_size();
     const size_t place = index % workload_->batch_size();
-    return workers_[thread].decode(workload_->batch(number)[place].bytes(),
-                                   workload_->reference(number, place).view().row_bytes());
+    return decoders_[thread].decode(workload_->batch(number)[place].bytes(),
+                                    workload_->reference(number, place).view().row_bytes());
   }
 
   const Workload* workload_;
   int device_ = gpu::driver::current_device();
   NvjpegOwner<nvjpegHandle> handle_ = start_nvjpeg(NVJPEG_BACKEND_DEFAULT);
-  std::deque<Worker> workers_;
+  std::deque<FileDecoder> decoders_;
 };
 
 }  // namespace

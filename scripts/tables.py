@@ -14,6 +14,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
 
+# Where nvJPEG has no figure, that of the nearest case.
+STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
+
 Row = dict[str, Any]
 
 
@@ -59,6 +62,8 @@ def headline(results: Results) -> str:
         "decode/hd/pinned": "Decoding 1080p photographs",
         "decode/uhd/pinned": "Decoding 4K photographs",
         "decode/web/pinned": "Decoding ImageNet-like files",
+        "decode/hd-progressive": "Decoding progressive 1080p",
+        "decode/lossless/1": "Decoding lossless CT, MR and X-ray",
         "encode/uhd": "Encoding 4K photographs",
         "encode/web": "Encoding ImageNet-like files",
     }
@@ -81,26 +86,35 @@ def batch_cases(results: Results, work: str = "") -> list[str]:
 
 
 def rates(results: Results) -> str:
+    def cells(case: str) -> list[str]:
+        rival_case = STAND_INS.get(case, case)
+        ours, rival = results.best(case, "pixrush"), results.best(rival_case, "nvjpeg")
+        return [
+            f"`{case}`",
+            *(f"{row['per_second']:,.0f}" for row in (ours, rival)),
+            rival["impl"].removeprefix("nvjpeg-") + ("" if case == rival_case else ", stand-in"),
+            f"{ours['per_second'] / rival['per_second']:.1f}",
+            f"{ours['host_cores']:.1f}",
+        ]
+
+    cases = results.cases("pixrush", "decode")
     return table(
-        ["Images a second", "pixrush", "nvJPEG, hardware", "nvJPEG, CUDA", "Ratio to the better"],
-        (
-            [
-                f"`{case}`",
-                *(results.rate(case, i) for i in ("pixrush", "nvjpeg-hardware", "nvjpeg-cuda")),
-                f"{results.ratio(case, 'nvjpeg'):.1f}",
-            ]
-            for case in batch_cases(results, "decode")
-        ),
+        ["Images a second", "pixrush", "nvJPEG", "Its best way", "Ratio", "Cores, pixrush"],
+        (cells(case) for case in cases if not case.endswith(("/single", "/cpu"))),
     )
 
 
 def latency(results: Results) -> str:
+    def milliseconds(case: str, impl: str) -> str:
+        measured = case in results.cases(impl)
+        return f"{1e3 / results.best(case, impl)['per_second']:.2f}" if measured else "refused"
+
     return table(
-        ["`decode/hd/single`", "Milliseconds"],
+        ["Milliseconds", "pixrush", "nvJPEG", "libjpeg-turbo"],
         (
-            [row["impl"], f"{1e3 / row['per_second']:.2f}"]
-            for row in results.rows
-            if row["case"] == "decode/hd/single"
+            [f"`{case}`", *(milliseconds(case, i) for i in ("pixrush", "nvjpeg", "libjpeg-turbo"))]
+            for case in results.cases("pixrush", "decode")
+            if case.endswith("/single")
         ),
     )
 
@@ -130,6 +144,7 @@ def against(results: Results, rival: str, decimals: int, work: str = "") -> str:
                 *(f"{results.best(case, impl)['host_cores']:.1f}" for impl in ("pixrush", rival)),
             ]
             for case in results.cases(rival, work)
+            if not case.endswith("/single")
         ),
     )
 

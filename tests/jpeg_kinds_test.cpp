@@ -1,16 +1,16 @@
 // Progressive, 12-bit and lossless JPEG on both engines, against libjpeg-turbo 3.
 #include <gmock/gmock.h>
 
+#include "support/device_buffer.hpp"
 #include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
+#include "support/png_files.hpp"
 #include "support/turbo3.hpp"
 
 namespace pixrush::test {
 namespace {
 
 using jpeg::ColorSpace;
-
-constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
 
 class Kinds : public testing::TestWithParam<Kind> {
  protected:
@@ -63,7 +63,7 @@ class Kinds : public testing::TestWithParam<Kind> {
   };
 
   // Whatever an engine accepts has the reference's samples, and sound neighbours are unharmed.
-  Outcomes check_damaged(std::vector<File> files) {
+  static Outcomes check_damaged(std::vector<File> files) {
     constexpr size_t kSoundEvery = 32;
     const File sound = small_file(1);
     for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
@@ -253,6 +253,23 @@ TEST(MixedKinds, ShareOneBatch) {
   for (size_t i = 0; i < files.size(); ++i) {
     ASSERT_TRUE(shows(batch, i, reference_pixels(files[i]))) << i;
     EXPECT_EQ(batch[i].engine(), Engine::cuda);
+  }
+}
+
+// Such a file is decoded in the output's own memory, if that is aligned.
+TEST(LosslessJpeg, DeepGrayIsExactInOutputsOfAnyAlignment) {
+  Context context;
+  const Pixels pixels = random_pixels(264, 9, 1, 14);
+  for (int predictor = 1; predictor <= 7; ++predictor) {
+    const File file = turbo3::write(pixels, {.bits = 14, .lossless = turbo3::Lossless{predictor}});
+    for (const auto& [start, pitch] : {std::pair(0, 528), {0, 544}, {2, 544}, {0, 530}}) {
+      const Buffer memory(gpu::MemoryKind::device, start + 8 * pitch + 528, 0);
+      const ImageView out{memory.data() + start, 264, 9, 1, DType::uint16, pitch};
+      EXPECT_TRUE(shows(
+          decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda, .out = {out}}),
+          0, pixels))
+          << predictor << ", " << start << ", " << pitch;
+    }
   }
 }
 

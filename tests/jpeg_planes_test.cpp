@@ -12,8 +12,6 @@
 namespace pixrush::test {
 namespace {
 
-constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
-
 Pixels channel_of(const Pixels& pixels, int channel) {
   Pixels one{pixels.width, pixels.height, 1, {}};
   for (size_t at = channel; at < pixels.samples.size(); at += pixels.channels) {

@@ -30,7 +30,7 @@ struct ContextOptions {
   int threads = 0;
   /// The most GPU memory held beyond the outputs, and likewise the most pinned memory. A batch
   /// that needs more is worked through in parts.
-  std::size_t workspace_bytes = std::size_t{1} << 30;
+  std::size_t workspace_bytes = std::size_t{2} << 30;
   Limits limits{};
 };
 

@@ -126,7 +126,7 @@ typedef struct pixrush_context_options {
   size_t size;
   /* "cpu", "cuda" or "cuda:N". By default the thread's current GPU, if there is one. */
   const char* device;
-  size_t workspace_bytes; /* The most GPU memory beyond the outputs. By default 1 GiB. */
+  size_t workspace_bytes; /* The most GPU memory beyond the outputs. By default 2 GiB. */
   /* Past any of these limits the answer is TOO_LARGE. */
   uint64_t max_pixels;         /* Of one image. By default 512 million. */
   uint64_t max_file_bytes;     /* By default 1 GiB. */

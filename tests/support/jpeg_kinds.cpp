@@ -104,7 +104,7 @@ class ScriptWriter {
   Script script_;
 };
 
-Specimen lossless_specimen(JpegRecipe recipe, Random& random) {
+Specimen lossless_specimen(const JpegRecipe& recipe, Random& random) {
   const int bits = random.among({8, 16, random.between(2, 16)});
   const bool two_components = recipe.space == jpeg::ColorSpace::ycck && recipe.scans.empty();
   Pixels pixels = painted(recipe, bits, random);

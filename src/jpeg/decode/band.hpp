@@ -54,6 +54,20 @@ PIXRUSH_HOST_DEVICE u32 read_band(Bits& bits, Band band, Block& block) {
   return 1;
 }
 
+// A refinement's values have one bit, which is their sign.
+PIXRUSH_HOST_DEVICE int refined_value(Symbol symbol, u32 window, int unit) {
+  const int value = static_cast<int>(window << (symbol.length() - 1)) < 0 ? unit : -unit;
+  return symbol.ends_block() || symbol.size() == 0 ? 0 : value;
+}
+
+// As refine_band() returns them, if this symbol is the last.
+PIXRUSH_HOST_DEVICE u32 blocks_after_refining(Symbol symbol, u32 window) {
+  if (symbol.ends_block()) {
+    return symbol.blocks_ended(window);
+  }
+  return symbol.size() > 1 ? 0 : 1;
+}
+
 // A symbol's run counts zeros only, and each other coefficient that it passes takes a bit. A turn
 // of the loop does at most one of each, so that the lanes of a warp stay together. A block within a
 // run of ended ones has no symbols.
@@ -73,19 +87,14 @@ PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Blo
         block.set(target, value);
         value = 0;
       }
-      if (target >= band.last) {
+      if (target >= band.last || blocks == 0) {
         return value == 0 ? blocks : 0;
       }
       const Symbol symbol = bits.symbol(window);
       used = symbol.length();
       target += symbol.run() + 1;
-      if (symbol.ends_block()) {
-        blocks = symbol.blocks_ended(window);
-      } else if (symbol.size() == 1) {
-        value = static_cast<int>(window << (used - 1)) < 0 ? unit : -unit;
-      } else if (symbol.size() > 1) {
-        return 0;
-      }
+      blocks = blocks_after_refining(symbol, window);
+      value = refined_value(symbol, window, unit);
     }
     if (next_passed <= target) {
       if (static_cast<int>(window << used) < 0) {

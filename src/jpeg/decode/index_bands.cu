@@ -17,7 +17,7 @@ constexpr u32 kThreads = 512;
 constexpr u32 kFromStart = 1U << 31;
 constexpr u32 kMostBlocks = 1U << 30;
 
-struct FollowedBy {
+struct AddBlocks {
   __device__ __forceinline__ u32 operator()(u32 earlier, u32 later) const {
     if ((later & kFromStart) != 0) {
       return later;
@@ -64,9 +64,9 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
     const u32 segment_block = index * scan.mcus_per_segment;
     const bool restarts = is_there && start == segment.begin;
     const auto [before, total] = gpu::block_scan<kThreads>(
-        restarts ? kFromStart | (segment_block + blocks) : blocks, 0U, FollowedBy{});
-    const u32 block = restarts ? segment_block : FollowedBy{}(carried, before) & ~kFromStart;
-    carried = FollowedBy{}(carried, total);
+        restarts ? kFromStart | (segment_block + blocks) : blocks, 0U, AddBlocks{});
+    const u32 block = restarts ? segment_block : AddBlocks{}(carried, before) & ~kFromStart;
+    carried = AddBlocks{}(carried, total);
     const u32 end_block = min(segment_block + scan.mcus_per_segment, scan.mcus);
     if (!is_there || block >= end_block) {  // Padding.
       continue;

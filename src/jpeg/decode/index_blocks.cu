@@ -2,25 +2,12 @@
 // coefficient.
 #include "gpu/block.cuh"
 #include "jpeg/decode/block_starts.cuh"
+#include "jpeg/decode/dc_sums.cuh"
 #include "jpeg/decode/report.cuh"
 #include "jpeg/decode/symbol.cuh"
 
 namespace pixrush::jpeg {
 namespace {
-
-// Four sums that each wrap at 16 bits, as libjpeg-turbo's coefficients do.
-__device__ __forceinline__ u64 add_packed(u64 a, u64 b) {
-  constexpr u64 kTops = 0x8000'8000'8000'8000;
-  return ((a & ~kTops) + (b & ~kTops)) ^ ((a ^ b) & kTops);
-}
-
-struct FollowedBy {
-  __device__ __forceinline__ DcSums operator()(DcSums earlier, DcSums later) const {
-    return later.restarted != 0
-               ? later
-               : DcSums{add_packed(earlier.packed, later.packed), earlier.restarted};
-  }
-};
 
 // Fills an MCU's records as if all DC predictions were zero before it.
 __device__ DcSums index_mcu(const Job& job, const Scan& scan, u32 mcu, BlockRecord* records) {

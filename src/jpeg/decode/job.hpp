@@ -111,7 +111,7 @@ constexpr u32 kHasSymbols = 1U << 31;
 
 // One thread decodes a run of pixels in a row, and later predicts as many columns.
 constexpr u32 kRunPixels = 8;
-constexpr u32 kRunsPerBlock = 256;
+constexpr u32 kRowsPerBlock = 4;
 constexpr u32 kPredictedRows = 4;  // At a time.
 
 // ---- Output
@@ -161,8 +161,8 @@ struct Scan {
   Offset<u32> signposts;   // The piece in which every kSignpostBlocks'th block starts.
   Offset<Chaser> chasers;  // Two lists, each with room for every piece.
   Offset<BlockRecord> records;
-  Offset<DcSums> carries;
-  Offset<u32> starts;  // Of each block of a progressive AC scan.
+  Offset<DcSums> carries;  // For each group; with predictor 1, for each row.
+  Offset<u32> starts;      // Of each block of a progressive AC scan.
 
   // The kernels write these.
   u32 bits;
@@ -268,6 +268,7 @@ struct alignas(16) Picture {
   bool fused;
   Chroma chroma;
   Output upright;
+  bool is_own_plane;  // Whether the output serves as the one plane of a lossless file.
 };
 
 struct Report {
@@ -304,6 +305,7 @@ struct TaskLists {
   List stretches;
   List walks;
   List groups;
+  List first_columns;
   List differences;
   List predictions;
   // Of components.
@@ -338,6 +340,9 @@ struct Job : TaskLists<gpu::TaskList> {
   template <class T>
   PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
     return workspace[offset];
+  }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE gpu::Workspace planes_memory(const Picture& picture) const {
+    return picture.is_own_plane ? gpu::Workspace{memory_of(picture.output)} : workspace;
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory_of(const Output& output) const {
     void* data = output.target.view.data;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "jpeg/decode/geometry.hpp"
 #include "jpeg/decode/sheets.hpp"
@@ -51,6 +52,18 @@ pixel::Target upright_source_of(const pixel::Target& target) {
                         {{std::min(first.x, last.x), std::min(first.y, last.y)}, {1, 0}, {0, 1}}};
   upright.view.pitch_bytes = round_up(shape.row_bytes(), 32);  // Whole sectors.
   return upright;
+}
+
+// The kernels store whole runs of 16-bit samples, and leave any point transform to compose.
+bool can_be_own_plane(const Header& header, const Picture& picture) {
+  constexpr size_t kRunBytes = kRunPixels * sizeof(u16);
+  const ImageView& view = picture.output.target.view;
+  const size_t ends = reinterpret_cast<size_t>(view.data) | view.pitch_bytes | view.row_bytes();
+  return header.kind == FileKind::jpeg_lossless && header.stored.bits > 8 &&
+         picture.planes.of[0].shift == 0 && header.component_count == 1 && view.channels == 1 &&
+         !pixel::is_planar(picture.output.target.mode) && view.data != nullptr &&
+         pixel::keeps_shape(header.stored, picture.output.target) && ends % kRunBytes == 0 &&
+         std::in_range<u32>(view.pitch_bytes);
 }
 
 bool needs_no_composing(const Picture& picture) {
@@ -145,6 +158,7 @@ void CudaPlan::add_picture(const Image& image) {
   const std::optional<Chroma> fused = fused_layout(header, picture);
   picture.fused = fused.has_value();
   picture.chroma = fused.value_or(Chroma::none);
+  picture.is_own_plane = can_be_own_plane(header, picture);
   add_output_tasks(picture);
 
   u32 scan_index = scans_.size();
@@ -174,7 +188,7 @@ void CudaPlan::add_output_tasks(Picture& picture) {
         tasks_.sheets.push_back({item, i * Sheet::kMostSheets + sheet});
       }
     }
-  } else if (!needs_no_composing(picture)) {
+  } else if (!needs_no_composing(picture) && !picture.is_own_plane) {
     if (picture.fused) {
       const pixel::Target upright = upright_source_of(target);
       picture.upright = {upright,
@@ -215,9 +229,13 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
     gpu::add_tasks(tasks_.groups, index, scan.group_count());
   }
   if (scan.coding == Coding::lossless) {
-    const u32 runs = divide_up(header.stored.width, kRunPixels) * header.stored.height;
-    gpu::add_tasks(tasks_.differences, index, divide_up(runs, kRunsPerBlock));
-    gpu::add_tasks(tasks_.predictions, index, source.component_count);
+    gpu::add_tasks(tasks_.differences, index, divide_up(header.stored.height, kRowsPerBlock));
+    if (scan.predictor == 1) {
+      scan.carries = layout_.reserve<DcSums>(header.stored.height);
+      gpu::add_tasks(tasks_.first_columns, index, 1);
+    } else {
+      gpu::add_tasks(tasks_.predictions, index, source.component_count);
+    }
   }
 }
 
@@ -274,7 +292,12 @@ void CudaPlan::reserve_arrays(Scan& scan) {
 }
 
 void CudaPlan::add_lossless_plane(int index) {
-  Plane& plane = pictures_.back().planes.of[index];
+  Picture& picture = pictures_.back();
+  Plane& plane = picture.planes.of[index];
+  if (picture.is_own_plane) {
+    plane.pitch_bytes = picture.output.target.view.pitch_bytes;
+    return;
+  }
   plane.pitch_bytes = round_up((plane.last_x + 1) * sizeof(u16), 32);  // Whole sectors.
   plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * (plane.last_y + 1));
 }
@@ -409,6 +432,7 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   job_.stretches = upload.append_tasks(end, tasks_.stretches);
   job_.walks = upload.append_tasks(end, tasks_.walks);
   job_.groups = upload.append_tasks(end, tasks_.groups);
+  job_.first_columns = upload.append_tasks(end, tasks_.first_columns);
   job_.differences = upload.append_tasks(end, tasks_.differences);
   job_.predictions = upload.append_tasks(end, tasks_.predictions);
   job_.bands = upload.append_tasks(end, tasks_.bands);

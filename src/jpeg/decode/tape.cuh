@@ -25,8 +25,9 @@ constexpr u32 kJumpBits = 1 << 24;
 // Among the jump's zeros, unless its last symbol ends just this block.
 constexpr u32 kOpen = 128;
 
-// Each adds up to kLookupBits, and a sign, to a jump.
-constexpr u32 kLookups = 3;
+// A jump is one look-up's, of up to kLookupBits and a sign, and then twice joined to the next.
+constexpr u32 kDoublings = 2;
+constexpr u32 kLookups = 1 << kDoublings;
 constexpr u32 kLongestJumpBits = kLookups * (kLookupBits + 1);
 
 __device__ inline u32 make(const SymbolTable& table, u32 lookup) {
@@ -64,6 +65,7 @@ class Tape {
   struct alignas(16) Memory {
     SymbolTable symbols;
     u32 lookup[kLookupEntries];
+    u32 words[kWords + 4];  // With the next stretch's first.
     // Past the end, room for the entries that stop a walk: it may come by a jump and a block's
     // correction bits, and look as far again before it notices.
     u32 entries[kBits + round_up(tape_entry::kLongestJumpBits + 2 * kBlockSamples, gpu::kWarpSize)];
@@ -87,6 +89,7 @@ class Tape {
       memory_->entries[i] = tape_entry::kOpen * tape_entry::kJump;
     }
     origin_ = 0 - first_ - kBits * kPlacesPerBit;  // Before the scan.
+    fetch(0);
   }
 
   // Added to an address, it gives a place.
@@ -99,60 +102,77 @@ class Tape {
   }
   // At an address that it holds.
   [[nodiscard]] __device__ __forceinline__ u32 window(u32 address) const {
-    return window_at(line_, (address - first_) / kPlacesPerBit);
+    return window_at(memory_->words, (address - first_) / kPlacesPerBit);
   }
 
   // Moves on to the stretch that `address` is in. Returns what to add to addresses.
   __device__ __forceinline__ u32 wind(u32 address) {
     const u32 shift = (address - first_) / (kBits * kPlacesPerBit) * (kBits * kPlacesPerBit);
     origin_ += shift;
-    // A damaged scan reads on past its end, to no effect.
-    const u32 line = min((origin_ + first_) / (kBits * kPlacesPerBit), last_line_);
-    line_ = words_ + line * kWords;
-    gpu::prefetch(words_ + min(line + 2, last_line_) * kWords);
-    __syncwarp();
-    constexpr u32 kTogether = 8;
-#pragma unroll 1
-    for (u32 word = 0; word < kWords; word += kTogether) {
-      const uint4 low = __ldg(reinterpret_cast<const uint4*>(line_ + word));
-      const uint4 high = __ldg(reinterpret_cast<const uint4*>(line_ + word) + 1);
-      const u32 words[] = {low.x,  low.y,  low.z,
-                           low.w,  high.x, high.y,
-                           high.z, high.w, __ldg(line_ + word + kTogether)};
-      u32 entries[kTogether];
-#pragma unroll
-      for (u32 i = 0; i < kTogether; ++i) {
-        entries[i] = entry_for(__funnelshift_l(words[i + 1], words[i], lane()));
-      }
-#pragma unroll
-      for (u32 i = 0; i < kTogether; ++i) {
-        memory_->entries[(word + i) * 32 + lane()] = entries[i];
-      }
+    const u32 line = (origin_ + first_) / (kBits * kPlacesPerBit);
+    if (line != coming_line_) {
+      fetch(line);
     }
     __syncwarp();
+    memory_->words[lane()] = coming_.x;
+    if (lane() == kWords - 1) {
+      memory_->words[kWords] = coming_.y;
+    }
+    __syncwarp();
+    fetch(line + 1);
+
+    u32 entries[kWords];
+#pragma unroll
+    for (u32 i = 0; i < kWords; ++i) {
+      const u32 window = __funnelshift_l(memory_->words[i + 1], memory_->words[i], lane());
+      entries[i] = memory_->lookup[window >> (32 - kLookupBits)];
+    }
+    store(entries);
+#pragma unroll 1
+    for (u32 doubling = 0; doubling < tape_entry::kDoublings; ++doubling) {
+#pragma unroll
+      for (u32 i = 0; i < kWords; ++i) {
+        entries[i] = joined(entries[i], 32 * i + lane());
+      }
+      __syncwarp();
+      store(entries);
+    }
     return 0 - shift;
   }
 
  private:
   static __device__ __forceinline__ u32 lane() { return threadIdx.x % gpu::kWarpSize; }
 
-  [[nodiscard]] __device__ __forceinline__ u32 entry_for(u32 window) const {
-    using namespace tape_entry;  // NOLINT(google-build-using-namespace)
-    u32 entry = memory_->lookup[window >> (32 - kLookupBits)];
+  // A damaged scan reads on past its end, to no effect.
+  __device__ __forceinline__ void fetch(u32 line) {
+    const u32* own = words_ + min(line, last_line_) * kWords + lane();
+    coming_ = {__ldg(own), __ldg(own + 1)};
+    coming_line_ = line;
+  }
+
+  __device__ __forceinline__ void store(const u32 (&entries)[kWords]) const {
 #pragma unroll
-    for (u32 i = 1; i < kLookups; ++i) {
-      const u32 more = memory_->lookup[window << entry / kJumpBits >> (32 - kLookupBits)];
-      entry += (entry & kOpen * kJump) != 0 ? (more & (0 - kJump)) - kOpen * kJump : 0;
+    for (u32 i = 0; i < kWords; ++i) {
+      memory_->entries[32 * i + lane()] = entries[i];
     }
-    return entry;
+    __syncwarp();
+  }
+
+  [[nodiscard]] __device__ __forceinline__ u32 joined(u32 entry, u32 bit) const {
+    using tape_entry::kJump;
+    constexpr u32 kOpenFlag = tape_entry::kOpen * kJump;
+    const u32 next = memory_->entries[bit + entry / tape_entry::kJumpBits];
+    return (entry & kOpenFlag) != 0 ? entry + (next & (0 - kJump)) - kOpenFlag : entry;
   }
 
   Memory* memory_;
   u32 first_;
   u32 origin_ = 0;
   const u32* words_ = nullptr;
-  const u32* line_ = nullptr;
   u32 last_line_ = 0;
+  // The lane's share of the stretch that is likely to come next, and the word after it.
+  uint2 coming_{};
+  u32 coming_line_ = 0;
 };
 
 }  // namespace pixrush::jpeg

@@ -17,7 +17,7 @@ namespace {
 
 // A component's next refinement runs a round behind. libjpeg-turbo's script has two for luma.
 constexpr u32 kStages = 2;
-constexpr u32 kRoundBlocks = 128;
+constexpr u32 kRoundBlocks = 256;
 // Nearly always enough for the heads of 32 blocks.
 constexpr u32 kRows = 640;
 constexpr u32 kRowBytes = sizeof(uint2);
@@ -84,14 +84,17 @@ class Walk {
   // The first call's `block` starts a restart segment, and each goes on from the last.
   __device__ __forceinline__ void run(u32 block, u32 end) {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
+    u64 coming = block + lane < end ? masks_[block + lane] : 0;
     while (block < end) {
       if (block >= segment_end_block_) {
         restart(block);
       }
       const u32 most = min(min(end, segment_end_block_) - block, gpu::kWarpSize);
-      const u64 mask = lane < most ? masks_[block + lane] : 0;
-      gpu::prefetch(masks_ + min(block + gpu::kWarpSize + lane, end - 1));
+      const u64 mask = coming;
       const u32 count = tabulate((mask & band_.mask()) >> band_.first, most);
+      if (block + count + lane < end) {
+        coming = masks_[block + count + lane];
+      }
       const u32 place = walk_group(count);
       const u32 bit = min(place / kPlacesPerBit, segment_.end);
       const bool has_symbols = place % kPlacesPerBit != 0;
@@ -208,15 +211,12 @@ class Walk {
       if (index == count) {
         return end_of_group + tape_.origin() - block.earlier;
       }
-      at = address_of(state, block);
-      if (tape_.holds(at) || state.row >= block.end) {
-        if (const u32 ended = take_any(block, at, state); ended > 0) {
-          run_left_ = ended - 1;
-          ++index;
-          return state.from + tape_.origin() - block.earlier;
-        }
-        at = address_of(state, block);
+      if (const u32 ended = take_any(block, state); ended > 0) {
+        run_left_ = ended - 1;
+        ++index;
+        return state.from + tape_.origin() - block.earlier;
       }
+      at = address_of(state, block);
     }
   }
 
@@ -288,10 +288,11 @@ class Walk {
     }
   }
 
-  // One symbol of any kind. Returns how many blocks it has ended.
-  __device__ __forceinline__ u32 take_any(const BlockRows& block, u32 at, State& state) const {
-    if (state.row >= block.end) {
-      return 1;
+  // One symbol of any kind, unless the tape has run out. Returns how many blocks it has ended.
+  __device__ __forceinline__ u32 take_any(const BlockRows& block, State& state) const {
+    const u32 at = address_of(state, block);
+    if (state.row >= block.end || !tape_.holds(at)) {
+      return state.row >= block.end ? 1 : 0;
     }
     const u32 window = tape_.window(at);
     const Symbol symbol = read_symbol(memory_.tape.symbols, window);
