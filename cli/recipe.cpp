@@ -78,6 +78,27 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
   }
 }
 
+std::string depth_warning(int bits, const Wishes& wishes) {
+  const bool is_lossy = wishes.format == FileFormat::jpeg && !wishes.jpeg.lossless;
+  if (is_lossy && bits > 8) {
+    return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
+  }
+  if ((is_lossy || wishes.format == FileFormat::png) && bits % 8 != 0) {
+    return concat("the samples of ", bits, " bits are stored unscaled in ", round_up(bits, 8),
+                  ", so the picture looks dark");
+  }
+  return {};
+}
+
+// A lossless file's components may be anything, so they are converted only if that is asked for.
+bool stays_native(const ImageInfo& info, const Wishes& wishes, const Recipe& recipe) {
+  const bool keeps_components = info.kind == FileKind::jpeg_lossless &&
+                                wishes.mode == Mode::native && recipe.written == info.mode &&
+                                wishes.colorspace == ColorSpace::automatic &&
+                                (info.bits <= 8 || recipe.dtype == DType::uint16);
+  return keeps_components || recipe.written == Mode::cmyk || recipe.written == Mode::gray_alpha;
+}
+
 }  // namespace
 
 std::string_view to_string(FileFormat format) {
@@ -117,9 +138,11 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   const FileFormat format = wishes.format;
   Recipe recipe;
   recipe.written = wishes.mode == Mode::native ? info.mode : wishes.mode;
-  if (format == FileFormat::png && recipe.written == Mode::cmyk) {
+  const bool is_lossy = format == FileFormat::jpeg && !wishes.jpeg.lossless;
+  if (recipe.written == Mode::cmyk && (format == FileFormat::png || (is_lossy && info.bits > 8))) {
     recipe.written = Mode::rgb;
-    recipe.warning = "PNG has no CMYK, so the picture is converted to RGB";
+    recipe.warning = concat(is_lossy ? "baseline JPEG has no deep" : "PNG has no",
+                            " CMYK, so the picture is converted to RGB");
   }
   // The two components of a lossless file are no grey and alpha, and may stay as they are.
   const bool keeps_two = wishes.jpeg.lossless && info.kind == FileKind::jpeg_lossless &&
@@ -131,17 +154,13 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
                          : Mode::rgb;
     recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
   }
-  if (info.bits > 8 && format == FileFormat::jpeg && !wishes.jpeg.lossless) {
-    recipe.warning = both(recipe.warning, concat("JPEG keeps the top 8 of ", info.bits,
-                                                 " bits, unless it is --lossless"));
-  } else if (info.bits > 8) {
-    recipe.dtype = DType::uint16;
-  }
+  recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
+  recipe.dtype = info.bits > 8 && !is_lossy ? DType::uint16 : DType::uint8;
   const bool keeps_planes = recipe.written == Mode::luma || pixel::is_planar(recipe.written);
   recipe.flatten = has_alpha(info.mode) && !has_alpha(recipe.written) && !keeps_planes;
   if (recipe.flatten) {
     recipe.decoded = Mode::rgba;
-  } else if (recipe.written != Mode::cmyk && recipe.written != Mode::gray_alpha) {
+  } else if (!stays_native(info, wishes, recipe)) {
     recipe.decoded = recipe.written;
   }
   if (!wishes.strip && format != FileFormat::npy) {

@@ -90,7 +90,25 @@ fs::path stream_output_of(const fs::path& frame) {
                    concat(stem.substr(0, digits_at), kNumber, frame.extension().string());
 }
 
-// The same for frames, which are not known yet.
+// A stream's frames are not known yet, so any name that one could have counts as taken.
+void refuse_outputs_shared_with_streams(std::vector<Task>& tasks) {
+  std::unordered_map<std::string_view, Task*> streams;
+  for (Task& task : tasks) {
+    if (task.is_stream) {
+      streams.emplace(task.output, &task);
+    }
+  }
+  for (size_t i = 0; i < tasks.size() && !streams.empty(); ++i) {
+    Task& task = tasks[i];
+    const auto found = streams.find(stream_output_of(task.output).string());
+    if (found != streams.end() && !task.is_stream && !(task.skipped && is_its_own_output(task))) {
+      refuse(task, "a frame of " + found->second->input + " might get the same output name");
+      refuse(*found->second, "a frame might get the same output name as " + task.input);
+    }
+  }
+}
+
+// As protect_inputs(), for frames.
 void protect_inputs_from_streams(std::vector<Task>& tasks) {
   std::error_code absent;
   std::unordered_multimap<std::string, Task*> streams;
@@ -160,6 +178,7 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
   }
   inputs = std::vector<Input>();
   refuse_shared_outputs(tasks);
+  refuse_outputs_shared_with_streams(tasks);
   if (arguments.force) {
     protect_inputs(tasks);
     protect_inputs_from_streams(tasks);

@@ -3,6 +3,7 @@
 Usage: python dicom_series.py SERIES_FOLDER NEW_FOLDER
 """
 
+import io
 import itertools
 import sys
 from pathlib import Path
@@ -35,6 +36,8 @@ def decode(series: list[pydicom.FileDataset]) -> px.Batch:
     for dataset in series:
         if (syntax := dataset.file_meta.TransferSyntaxUID) not in LOSSLESS + LOSSY:
             raise ValueError(f"{dataset.filename!r} is not JPEG, but {syntax.name}")
+        if "PixelData" not in dataset:
+            raise ValueError(f"{dataset.filename!r} has no pixels")
         own = list(encaps.generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset)))
         if len(own) != frame_count(dataset):
             raise ValueError(
@@ -68,8 +71,8 @@ def transcode(source: Path, target: Path) -> None:
     series = [pydicom.dcmread(path) for path in paths]
     batch = decode(series)
     files = iter(px.encode(batch, "jpeg", lossless=True))  # Each keeps its depth.
-    target.mkdir(parents=True)
-    for path, dataset in zip(paths, series, strict=True):
+    contents = [io.BytesIO() for _ in series]
+    for content, dataset in zip(contents, series, strict=True):
         if dataset.file_meta.TransferSyntaxUID in LOSSY:
             dataset.LossyImageCompression = "01"  # What was lost stays lost.
             if dataset.PhotometricInterpretation in COLORSPACES:
@@ -79,7 +82,10 @@ def transcode(source: Path, target: Path) -> None:
         for stale in ("ExtendedOffsetTable", "ExtendedOffsetTableLengths"):
             dataset.pop(stale, None)
         dataset.file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1
-        dataset.save_as(target / path.name)
+        dataset.save_as(content)
+    target.mkdir(parents=True)
+    for path, content in zip(paths, contents, strict=True):
+        (target / path.name).write_bytes(content.getvalue())
 
     written = [pydicom.dcmread(target / path.name) for path in paths]
     owners = [dataset for dataset in written for _ in range(frame_count(dataset))]
@@ -97,5 +103,5 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         transcode(Path(sys.argv[1]), Path(sys.argv[2]))
-    except (px.Error, pydicom.errors.InvalidDicomError, OSError, ValueError) as error:
+    except (px.Error, pydicom.errors.InvalidDicomError, OSError, TypeError, ValueError) as error:
         sys.exit(f"dicom_series: {error}")

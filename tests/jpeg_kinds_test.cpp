@@ -198,6 +198,19 @@ TEST_P(Kinds, PartialGivesWhatCameBeforeACut) {
   EXPECT_TRUE(same(cropped(pixels_of(batch[0]), top), cropped(reference_pixels(whole), top)));
 }
 
+TEST_P(Kinds, PartialGoesOnAfterADamagedSegment) {
+  const JpegRecipe recipe{.space = ColorSpace::gray, .restart_interval = 1, .progressive = true};
+  const File whole = make_specimen(GetParam(), recipe).file;
+  File file = whole;
+  const auto marker = file.begin() + static_cast<std::ptrdiff_t>(find_marker(file, 0xD1));
+  file.erase(marker - 1);
+  const Batch batch = decode_one(context_, file, {.mode = Mode::native, .partial = true});
+  ASSERT_TRUE(batch.ok(0)) << batch.error(0).what();
+  EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
+  const Crop below{0, 16, 64, 48};
+  EXPECT_TRUE(same(cropped(pixels_of(batch[0]), below), cropped(reference_pixels(whole), below)));
+}
+
 TEST_P(Kinds, EveryByteChanged) {
   std::vector<File> files;
   for (int round = 0; round < thoroughness(); ++round) {
@@ -253,6 +266,27 @@ TEST(MixedKinds, ShareOneBatch) {
   for (size_t i = 0; i < files.size(); ++i) {
     ASSERT_TRUE(shows(batch, i, reference_pixels(files[i]))) << i;
     EXPECT_EQ(batch[i].engine(), Engine::cuda);
+  }
+}
+
+// Each row's bits are periodic, and hold a wrong phase to its end.
+TEST(LosslessJpeg, RampsAreExactOnTheKernels) {
+  Context context;
+  for (const auto& [channels, restart_rows] : {std::pair(1, 0), {3, 0}, {1, 45}}) {
+    Pixels ramp{1024 / channels, 100 * thoroughness(), channels, {}};
+    for (size_t at = 0; at < ramp.index(0, ramp.height); ++at) {
+      ramp.samples.push_back(at / channels % ramp.width * (4 + at % channels));
+    }
+    const auto adjust = [rows = restart_rows](jpeg_compress_struct& library) {
+      library.restart_in_rows = rows;
+      for (int c = 0; c < library.num_components; ++c) {
+        library.comp_info[c].dc_tbl_no = c;
+      }
+    };
+    const File file =
+        turbo3::write(ramp, {.bits = 12, .lossless = turbo3::Lossless{}, .before_start = adjust});
+    EXPECT_TRUE(
+        shows(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0, ramp));
   }
 }
 

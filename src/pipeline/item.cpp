@@ -31,7 +31,7 @@ void for_each_source(std::span<const Source> sources, ThreadPool& threads,
                      Interruption& interruption, const std::function<void(size_t)>& body) {
   // Waking a thread takes some fifty microseconds. A source in memory takes about one, or a hundred
   // if it must be searched for its scans; so the first few show what the rest are worth.
-  constexpr std::chrono::microseconds kTimePerThread{700};
+  constexpr std::chrono::microseconds kTimePerThread{1500};
   constexpr size_t kSampled = 4;
   size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
   const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;

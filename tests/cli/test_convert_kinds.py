@@ -72,8 +72,54 @@ def test_a_frame_overwrites_no_input(pixrush, frames):
     Path("cam-000000.jpg").write_bytes(frames[0][1])
     inputs = ["cam.mjpeg", "cam-000000.jpg"]
     lines = pixrush.lines("convert", *inputs, "-o", ".", "--to=jpeg", "--force", status=1)
-    assert "cam-000000.jpg, another input" in lines[0]["message"]
+    assert "same output name as cam-000000.jpg" in lines[0]["message"]
+    Path("link.jpg").symlink_to("cam-000000.jpg")
+    lines = pixrush.lines(
+        "convert", "cam.mjpeg", "link.jpg", "-o.", "--to=jpeg", "--force", status=1
+    )
+    assert "link.jpg, another input" in lines[0]["message"]
     assert Image.open("cam-000000.jpg").width == 21
+
+
+def test_a_frame_is_not_skipped_for_another_inputs_output(pixrush, frames):
+    Path("cam.mjpeg").write_bytes(b"".join(frames[0]))
+    Path("cam-000002.jpg").write_bytes(frames[0][0])
+    inputs = ["cam-000002.jpg", "cam.mjpeg"]
+    lines = pixrush.lines("convert", *inputs, "-o", "new", "--to=png", "--skip-existing", status=1)
+    assert ["same output name" in line["message"] for line in lines] == [True, True]
+
+
+def one_lossless_pixel(bits, components, head=""):
+    """Its samples are as predicted: half of the range."""
+    ids = range(components)
+    frame = f"ffc3{8 + 3 * components:04x} {bits:02x} 0001 0001 {components:02x}"
+    frame += "".join(f"{c:02x}1100" for c in ids)
+    table = "ffc40014 00 01" + "00" * 15 + "00"
+    scan = f"ffda{6 + 2 * components:04x} {components:02x}" + "".join(f"{c:02x}00" for c in ids)
+    return bytes.fromhex(f"ffd8 {head} {frame} {table} {scan} 010000 {255 >> components:02x} ffd9")
+
+
+@pytest.mark.parametrize(("bits", "output"), [(12, "b.png"), (4, "b.png"), (4, "b.jpg")])
+def test_a_depth_that_the_format_lacks_is_a_warning(pixrush, bits, output):
+    Path("a.jpg").write_bytes(one_lossless_pixel(bits, 1))
+    (line,) = pixrush.lines("convert", "a.jpg", "-o", output)
+    assert f"samples of {bits} bits are stored unscaled" in line["message"]
+    assert Image.open(output).getpixel((0, 0)) == 1 << (bits - 1)
+
+
+def test_lossless_components_stay_as_they_are_whatever_the_file_calls_them(pixrush):
+    jfif = "ffe00010 4a46494600 0101 00 0001 0001 0000"
+    Path("a.jpg").write_bytes(one_lossless_pixel(12, 3, jfif))
+    (line,) = pixrush.lines("convert", "a.jpg", "-o", "b.npy")
+    assert "not converted" in line["message"]
+    assert np.load("b.npy").tolist() == [[[2048] * 3]]
+
+
+def test_deep_cmyk_becomes_rgb_in_a_baseline_jpeg(pixrush):
+    Path("a.jpg").write_bytes(one_lossless_pixel(12, 4))
+    (line,) = pixrush.lines("convert", "a.jpg", "-o", "b.jpg", "--colorspace=cmyk")
+    assert "converted to RGB" in line["message"]
+    assert Image.open("b.jpg").getpixel((0, 0)) == (64, 64, 64)
 
 
 @pytest.mark.parametrize("engine", ["auto", "cpu"])
@@ -89,10 +135,7 @@ def test_lossless_keeps_every_sample_and_the_depth(pixrush, save, engine):
 
 
 def test_two_lossless_components_are_no_grey_and_alpha(pixrush):
-    # One pixel, whose two samples are as predicted.
-    frame = "ffc3000e 08 0001 0001 02 001100 011100"
-    table = "ffc40014 00 01" + "00" * 15 + "00"
-    file = bytes.fromhex(f"ffd8 {frame} {table} ffda000a 02 0000 0100 010000 3f ffd9")
+    file = one_lossless_pixel(8, 2)
     Path("a.jpg").write_bytes(file)
     assert pixrush.lines("convert", "a.jpg", "-o", "b.jpg", "--lossless")[0]["status"] == "ok"
     assert Path("b.jpg").read_bytes() == file

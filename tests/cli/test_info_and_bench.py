@@ -27,7 +27,9 @@ def test_info_gives_a_line_of_json_for_each_input(pixrush, save):
 
 def test_bench_measures_the_users_files(pixrush, save):
     save("in/a.jpg")
-    save("in/b.png")
+    save("in/b.jpg", progressive=True)
+    whole = Path("in/b.jpg").read_bytes()  # Without its last scan it is for the CPU.
+    Path("in/b.jpg").write_bytes(whole[: whole.rindex(b"\xff\xda")] + b"\xff\xd9")
     Path("in/c.jpg").write_text("broken")
     result = pixrush("bench", "in", "--seconds", 0.02, "--batch", 4, "-o", "r.json", status=1)
     assert "in/c.jpg: not_an_image" in result.err

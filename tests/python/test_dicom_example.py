@@ -109,4 +109,11 @@ def test_a_cut_frame_or_another_syntax_writes_nothing(run, photo):
     write("a.dcm", [photo[0]], uid.JPEG2000, "RGB")
     with pytest.raises(SystemExit, match=r"a\.dcm' is not JPEG, but JPEG 2000"):
         run()
+    write("a.dcm", [photo[0]], uid.JPEGBaseline8Bit, "YBR_FULL_422")
+    (path,) = Path().glob("*/a.dcm")
+    dataset = pydicom.dcmread(path)
+    del dataset.PixelData
+    dataset.save_as(path)
+    with pytest.raises(SystemExit, match="has no pixels"):
+        run()
     assert not Path("out").exists()

@@ -92,7 +92,7 @@ def test_a_cut_file_is_truncated_and_partial_gives_the_rows_before_the_cut():
         assert px.decode(file[:-2]).warning == "the end marker is missing"
     image = px.decode(encode(pixels)[:-5], partial=True)
     assert image.warning == "truncated: the data ends in row 5 of 6"
-    assert_array_equal(image.numpy(), np.concatenate([pixels[:5], 0 * pixels[5:]]))
+    assert_array_equal(image.numpy(), np.concatenate([pixels[:5], 0 * pixels[5:] + 128]))
 
 
 def test_an_altered_file_fails_or_is_what_libjpeg_turbo_makes_of_it():

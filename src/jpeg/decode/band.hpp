@@ -60,14 +60,6 @@ PIXRUSH_HOST_DEVICE int refined_value(Symbol symbol, u32 window, int unit) {
   return symbol.ends_block() || symbol.size() == 0 ? 0 : value;
 }
 
-// As refine_band() returns them, if this symbol is the last.
-PIXRUSH_HOST_DEVICE u32 blocks_after_refining(Symbol symbol, u32 window) {
-  if (symbol.ends_block()) {
-    return symbol.blocks_ended(window);
-  }
-  return symbol.size() > 1 ? 0 : 1;
-}
-
 // A symbol's run counts zeros only, and each other coefficient that it passes takes a bit. A turn
 // of the loop does at most one of each, so that the lanes of a warp stay together. A block within a
 // run of ended ones has no symbols.
@@ -78,7 +70,8 @@ PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Blo
   u32 next_passed = lowest_bit(to_pass);
   u32 target = has_symbols ? band.first - 1 : kBlockSamples;
   int value = 0;
-  u32 blocks = 1;
+  Symbol symbol{};
+  u32 symbol_window = 0;
   while (true) {
     const u32 window = bits.window();
     u32 used = 0;
@@ -87,13 +80,13 @@ PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Blo
         block.set(target, value);
         value = 0;
       }
-      if (target >= band.last || blocks == 0) {
-        return value == 0 ? blocks : 0;
+      if (target >= band.last || symbol.size() > 1) {
+        break;
       }
-      const Symbol symbol = bits.symbol(window);
+      symbol = bits.symbol(window);
+      symbol_window = window;
       used = symbol.length();
       target += symbol.run() + 1;
-      blocks = blocks_after_refining(symbol, window);
       value = refined_value(symbol, window, unit);
     }
     if (next_passed <= target) {
@@ -107,6 +100,10 @@ PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Blo
     }
     bits.skip(used);
   }
+  if (symbol.ends_block()) {
+    return symbol.blocks_ended(symbol_window);
+  }
+  return value == 0 && symbol.size() <= 1 ? 1 : 0;
 }
 
 }  // namespace pixrush::jpeg

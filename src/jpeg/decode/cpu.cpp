@@ -1,6 +1,5 @@
 #include "jpeg/decode/cpu.hpp"
 
-#include "core/fail.hpp"
 #include "jpeg/decode/deep_cpu.hpp"
 #include "jpeg/decode/libjpeg_cpu.hpp"
 #include "jpeg/decode/lossless_cpu.hpp"
@@ -16,21 +15,12 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
   if (header.flaw && (!partial || header.scans.empty())) {
     throw Error(*header.flaw);
   }
-  std::string warning = header.warning;
+  Remarks remarks{partial, header.warning};
   const HostPlanes planes(header, target.mode);
-  if (partial) {
-    planes.clear();
-  }
-  const std::optional<Error> damage = failure_of([&] {
-    lossless ? read_lossless(header, planes, warning, interruption)
-             : read_deep(header, planes, partial, warning, interruption);
-  });
-  if (damage && (!partial || damage->kind() == ErrorKind::out_of_memory)) {
-    throw Error(*damage);
-  }
+  (lossless ? read_lossless : read_deep)(header, planes, remarks, interruption);
   planes.fill(target, interruption);
-  const std::optional<Error>& worst = damage ? damage : header.flaw;
-  return worst ? worst->what() : warning;
+  const std::optional<Error>& worst = remarks.damage ? remarks.damage : header.flaw;
+  return worst ? worst->what() : remarks.warning;
 }
 
 }  // namespace pixrush::jpeg

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
 #include "jpeg/decode/band.hpp"
 #include "jpeg/decode/idct.hpp"
-#include "jpeg/decode/scan_reader.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -101,12 +99,12 @@ class PartReader {
 };
 
 void read_scan(const Header& header, const ScanHeader& scan, std::span<Blocks> components,
-               std::string& warning, Interruption& interruption) {
+               Remarks& remarks, Interruption& interruption) {
   std::vector<PartReader> parts;
   for (const ScanComponent& part : scan.parts()) {
     parts.emplace_back(header, scan, part, components[part.index]);
   }
-  ScanReader reader(header, scan, warning);
+  ScanReader reader(header, scan, remarks);
   reader.for_each_run(interruption, [&](HostBits& bits, u32 first, u32 count, bool restarts) {
     if (restarts) {
       std::ranges::for_each(parts, &PartReader::restart);
@@ -149,28 +147,23 @@ void transform(const Blocks& blocks, const FrameComponent& component, const Host
 
 }  // namespace
 
-void read_deep(const Header& header, const HostPlanes& planes, bool partial, std::string& warning,
+void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
                Interruption& interruption) {
   std::vector<Blocks> components;
   components.reserve(header.component_count);
   for (int c = 0; c < header.component_count; ++c) {
     components.emplace_back(header, c);
   }
-  const std::optional<Error> damage = failure_of([&] {
-    for (const ScanHeader& scan : header.scans) {
-      read_scan(header, scan, components, warning, interruption);
-    }
-    if (header.is_coarse && !header.flaw) {
-      fail(ErrorKind::unsupported,
-           "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which libjpeg-turbo "
-           "would guess");
-    }
-  });
-  for (int c = 0; c < header.component_count && (partial || !damage); ++c) {
-    transform(components[c], header.components.at(c), planes, c, interruption);
+  for (const ScanHeader& scan : header.scans) {
+    read_scan(header, scan, components, remarks, interruption);
   }
-  if (damage) {
-    throw Error(*damage);
+  if (header.is_coarse && !header.flaw) {
+    remarks.add(Error(ErrorKind::unsupported,
+                      "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "
+                      "libjpeg-turbo would guess; partial gives it without the guess"));
+  }
+  for (int c = 0; c < header.component_count; ++c) {
+    transform(components[c], header.components.at(c), planes, c, interruption);
   }
 }
 

@@ -2,14 +2,12 @@
 // only from release 3 on.
 #pragma once
 
-#include <string>
-
 #include "jpeg/decode/host_planes.hpp"
+#include "jpeg/decode/scan_reader.hpp"
 
 namespace pixrush::jpeg {
 
-// Throws where the data is damaged; with `partial`, only once the planes show what came before.
-void read_deep(const Header& header, const HostPlanes& planes, bool partial, std::string& warning,
+void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
                Interruption& interruption);
 
 }  // namespace pixrush::jpeg

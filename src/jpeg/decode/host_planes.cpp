@@ -1,7 +1,5 @@
 #include "jpeg/decode/host_planes.hpp"
 
-#include <cstring>
-
 #include "jpeg/decode/geometry.hpp"
 #include "jpeg/decode/sheets.hpp"
 #include "pixel/fill_target.hpp"
@@ -28,12 +26,9 @@ size_t lay_out(const Header& header, Planes& planes) {
 HostPlanes::HostPlanes(const Header& header, Mode mode)
     : stored_(header.stored),
       planes_(planes_of(header, mode)),
-      bytes_(lay_out(header, planes_)),
-      memory_(gpu::allocate(gpu::MemoryKind::pageable, bytes_)) {
+      memory_(gpu::allocate(gpu::MemoryKind::pageable, lay_out(header, planes_))) {
   stored_.mode = planes_.mode;
 }
-
-void HostPlanes::clear() const { std::memset(memory_.get(), 0, bytes_); }
 
 template <class Out>
 void HostPlanes::make_pixels(const ImageView& view, Interruption& interruption) const {

@@ -17,7 +17,7 @@ class HostPlanes {
   [[nodiscard]] Sample* row(int component, int y) const {
     return planes_.of[component].row<Sample>({memory_.get()}, y);
   }
-  void clear() const;
+  [[nodiscard]] int shift_of(int component) const { return planes_.of[component].shift; }
 
   void fill(const pixel::Target& target, Interruption& interruption) const;
 
@@ -27,7 +27,6 @@ class HostPlanes {
 
   pixel::Stored stored_;
   Planes planes_;
-  size_t bytes_ = 0;
   gpu::Allocation memory_;
 };
 

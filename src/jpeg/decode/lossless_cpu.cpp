@@ -1,6 +1,7 @@
 #include "jpeg/decode/lossless_cpu.hpp"
 
-#include "jpeg/decode/scan_reader.hpp"
+#include <algorithm>
+
 #include "jpeg/prediction.hpp"
 
 namespace pixrush::jpeg {
@@ -24,7 +25,7 @@ bool read_differences(HostBits& reader, std::span<const HostTable> tables, std::
 }
 
 void read_scan(const Header& header, const ScanHeader& scan, const HostPlanes& planes,
-               std::string& warning, Interruption& interruption) {
+               Remarks& remarks, Interruption& interruption) {
   std::vector<HostTable> tables;
   for (const ScanComponent& part : scan.parts()) {
     tables.emplace_back(part.dc_table, Alphabet::differences);
@@ -32,7 +33,7 @@ void read_scan(const Header& header, const ScanHeader& scan, const HostPlanes& p
   const size_t step = tables.size();
   std::vector<u16> differences(header.stored.width * step);
   const int middle = first_prediction(header.stored.bits, scan.band.shift);
-  ScanReader reader(header, scan, warning);
+  ScanReader reader(header, scan, remarks);
   reader.for_each_run(interruption, [&](HostBits& bits, u32 first, u32 width, bool restarts) {
     const bool valid = read_differences(bits, tables, differences);
     const auto y = static_cast<int>(first / width);
@@ -53,10 +54,16 @@ void read_scan(const Header& header, const ScanHeader& scan, const HostPlanes& p
 
 }  // namespace
 
-void read_lossless(const Header& header, const HostPlanes& planes, std::string& warning,
+void read_lossless(const Header& header, const HostPlanes& planes, Remarks& remarks,
                    Interruption& interruption) {
+  for (int c = 0; remarks.partial && c < header.component_count; ++c) {
+    const int middle = first_prediction(header.stored.bits, planes.shift_of(c));
+    for (int y = 0; y < header.stored.height; ++y) {
+      std::fill_n(planes.row<u16>(c, y), header.stored.width, middle);
+    }
+  }
   for (const ScanHeader& scan : header.scans) {
-    read_scan(header, scan, planes, warning, interruption);
+    read_scan(header, scan, planes, remarks, interruption);
   }
 }
 

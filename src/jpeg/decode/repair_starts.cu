@@ -8,6 +8,7 @@
 // hold a wrong phase for ever. But there the state is periodic too, so it is handed to the whole
 // area at once.
 #include "gpu/intrinsics.cuh"
+#include "jpeg/decode/every_state.cuh"
 #include "jpeg/decode/period.cuh"
 #include "jpeg/decode/report.cuh"
 #include "jpeg/decode/walk.cuh"
@@ -25,6 +26,10 @@ constexpr int kPassesBeforePause = 256;
 // microseconds; noisy pictures need more of them, so the allowance grows with the data.
 constexpr u32 kLeastPassesAllowed = 1 << 14;
 constexpr u32 kPiecesPerPassAllowed = 4;
+// Where walking from every state is open and takes under a second, it follows once the chase has
+// taken a share of its time.
+constexpr u32 kMostPiecesFromEveryState = 1 << 16;
+constexpr u32 kLeastPassesBeforeEveryState = 64;
 
 struct Lists {
   // Three counters in turn let a round read one, fill the next and clear the third, with one
@@ -54,6 +59,24 @@ class Repair {
 
   // False if the work allowed runs out.
   __device__ bool run() {
+    const EveryState<kThreads> every_state(job_, scan_, tables_);
+    const bool has_last_resort =
+        scan_.band.last == 0 && every_state.pieces_each() <= kMostPiecesFromEveryState;
+    if (has_last_resort) {
+      passes_left_ = static_cast<int>(kLeastPassesBeforeEveryState + every_state.pieces_each() / 2);
+    }
+    if (chase_all()) {
+      return true;
+    }
+    if (has_last_resort) {
+      __syncthreads();
+      every_state.run();
+    }
+    return has_last_resort;
+  }
+
+ private:
+  __device__ bool chase_all() {
     seed_at_guesses();
     for (bool guessed = false; passes_left_ > 0; guessed = true) {
       const bool any_seed = next_round() > 0;
@@ -66,7 +89,6 @@ class Repair {
     return false;
   }
 
- private:
   [[nodiscard]] __device__ Chaser& slot(u32 round, u32 at) const {
     return at < kThreads ? gpu::shared<Lists>().heads[round % 2][at]
                          : job_[scan_.chasers][round % 2 * count_ + at];

@@ -29,19 +29,21 @@ Symbol HostTable::find_long(u32 window) const {
   return found == long_codes_.end() ? Symbol::invalid() : found->symbol;
 }
 
-ScanReader::ScanReader(const Header& header, const ScanHeader& scan, std::string& warning)
+ScanReader::ScanReader(const Header& header, const ScanHeader& scan, Remarks& remarks)
     : grid_(header, scan),
       height_(header.stored.height),
       ends_file_(header.scans.size() == 1),
-      warning_(&warning),
+      remarks_(&remarks),
       data_(scan.data) {}
 
-HostBits ScanReader::begin_segment(u32 mcu) {
+bool ScanReader::begin_segment(u32 mcu) {
   if (mcu > 0 && (marker_ == marker::kEndOfFile || marker_ == marker::kEoi)) {
-    fail_at(ErrorKind::truncated, "the data ends", mcu);
+    add_damage(ErrorKind::truncated, "the data ends", mcu);
+    return false;
   }
   if (mcu > 0 && marker_ != marker::kRst0 + static_cast<int>((mcu / grid_.per_segment - 1) % 8)) {
-    fail_at(ErrorKind::malformed, "a marker is out of order", mcu);
+    add_damage(ErrorKind::malformed, "a marker is out of order", mcu);
+    return false;
   }
   segment_.clear();
   marker_ = marker::kEndOfFile;
@@ -54,39 +56,39 @@ HostBits ScanReader::begin_segment(u32 mcu) {
       marker_ = data_[code];
     } else if (code < text.size() && code > plain + 1) {
       // libjpeg-turbo's fast and slow paths disagree on a fill byte before a stuffed one.
-      fail_at(ErrorKind::malformed, "a marker is out of order", mcu);
+      add_damage(ErrorKind::malformed, "a marker is out of order", mcu);
     } else if (code < text.size()) {
       segment_.push_back(0xFF);
     }
     data_ = data_.subspan(std::min(code + 1, data_.size()));
   }
-  const size_t size = segment_.size();
-  segment_.resize(size + sizeof(u64));
-  return {segment_.data(), size};
+  segment_.resize(segment_.size() + sizeof(u64));
+  return true;
 }
 
-void ScanReader::check(const HostBits& bits, bool valid, u32 mcu) const {
+bool ScanReader::check(bool valid, const HostBits& bits, u32 mcu) const {
   if (bits.ran_out()) {
-    fail_at(ErrorKind::truncated, "the data ends", mcu);
+    add_damage(ErrorKind::truncated, "the data ends", mcu);
+  } else if (!valid) {
+    add_damage(ErrorKind::malformed, "there is an invalid code", mcu);
   }
-  if (!valid) {
-    fail_at(ErrorKind::malformed, "there is an invalid code", mcu);
-  }
+  return valid && !bits.ran_out();
 }
 
-void ScanReader::end_segment(const HostBits& bits, bool is_last) {
+void ScanReader::end_segment(const HostBits& bits, bool is_last) const {
   if (divide_up(bits.bit, 8) < bits.size) {
-    warn(*warning_, "spare bytes follow the pixel data");
+    warn(remarks_->warning, "spare bytes follow the pixel data");
   }
   if (is_last && marker_ == marker::kEndOfFile) {
-    warn(*warning_, "the end marker is missing");
+    warn(remarks_->warning, "the end marker is missing");
   } else if (is_last && ends_file_ && marker_ != marker::kEoi && !marker::is_restart(marker_)) {
-    warn(*warning_, "a marker other than the end marker follows the pixel data");
+    warn(remarks_->warning, "a marker other than the end marker follows the pixel data");
   }
 }
 
-void ScanReader::fail_at(ErrorKind kind, std::string_view what, u32 mcu) const {
-  fail(kind, what, " in row ", mcu / grid_.across * grid_.rows_each, " of ", height_);
+void ScanReader::add_damage(ErrorKind kind, std::string_view what, u32 mcu) const {
+  remarks_->add(
+      Error(kind, concat(what, " in row ", mcu / grid_.across * grid_.rows_each, " of ", height_)));
 }
 
 }  // namespace pixrush::jpeg

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -52,10 +53,24 @@ struct HostBits {
   [[nodiscard]] bool ran_out() const { return bit > 8 * size; }
 };
 
-// Goes through a scan's restart segments, and throws where it is damaged.
+// What a file's scans have shown so far.
+struct Remarks {
+  bool partial;  // Whether damage costs only the rest of its restart segment. Otherwise it throws.
+  std::string warning;
+  std::optional<Error> damage{};  // The first.
+
+  void add(const Error& error) {
+    if (!partial) {
+      throw Error(error);
+    }
+    damage = damage.value_or(error);
+  }
+};
+
+// Goes through a scan's restart segments.
 class ScanReader {
  public:
-  ScanReader(const Header& header, const ScanHeader& scan, std::string& warning);
+  ScanReader(const Header& header, const ScanHeader& scan, Remarks& remarks);
 
   [[nodiscard]] const McuGrid& grid() const { return grid_; }
 
@@ -63,31 +78,31 @@ class ScanReader {
   // returns whether they were valid.
   template <class Read>
   void for_each_run(Interruption& interruption, const Read& read) {
-    for (u32 mcu = 0; mcu < grid_.count;) {
-      HostBits bits = begin_segment(mcu);
-      const u32 first = mcu;
-      const u32 end = first + std::min(grid_.per_segment, grid_.count - first);
-      while (mcu < end) {
+    for (u32 first = 0, end = 0; first < grid_.count && begin_segment(first); first = end) {
+      HostBits bits{segment_.data(), segment_.size() - sizeof(u64)};
+      end = first + std::min(grid_.per_segment, grid_.count - first);
+      for (u32 mcu = first, count = 0; mcu < end; mcu += count) {
         interruption.check();
-        const u32 count = std::min(end - mcu, grid_.across - mcu % grid_.across);
-        const bool valid = read(bits, mcu, count, mcu == first);
-        check(bits, valid, mcu);
-        mcu += count;
+        count = std::min(end - mcu, grid_.across - mcu % grid_.across);
+        if (!check(read(bits, mcu, count, mcu == first), bits, mcu)) {
+          break;
+        }
       }
-      end_segment(bits, mcu == grid_.count);
+      end_segment(bits, end == grid_.count);
     }
   }
 
  private:
-  HostBits begin_segment(u32 mcu);
-  void check(const HostBits& bits, bool valid, u32 mcu) const;
-  void end_segment(const HostBits& bits, bool is_last);
-  [[noreturn]] void fail_at(ErrorKind kind, std::string_view what, u32 mcu) const;
+  // These two return whether to go on.
+  bool begin_segment(u32 mcu);
+  [[nodiscard]] bool check(bool valid, const HostBits& bits, u32 mcu) const;
+  void end_segment(const HostBits& bits, bool is_last) const;
+  void add_damage(ErrorKind kind, std::string_view what, u32 mcu) const;
 
   McuGrid grid_;
   int height_;
   bool ends_file_;
-  std::string* warning_;
+  Remarks* remarks_;
   Bytes data_;  // What is left of it.
   std::vector<u8> segment_;
   int marker_ = marker::kEndOfFile;  // After the last segment.

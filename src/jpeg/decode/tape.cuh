@@ -97,9 +97,6 @@ class Tape {
   [[nodiscard]] __device__ __forceinline__ bool holds(u32 address) const {
     return address - first_ < kBits * kPlacesPerBit;
   }
-  [[nodiscard]] __device__ __forceinline__ ScanBits bits_at(u32 bit) const {
-    return {words_, &memory_->symbols, bit};
-  }
   // At an address that it holds.
   [[nodiscard]] __device__ __forceinline__ u32 window(u32 address) const {
     return window_at(memory_->words, (address - first_) / kPlacesPerBit);

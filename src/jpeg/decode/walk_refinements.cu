@@ -15,9 +15,12 @@
 namespace pixrush::jpeg {
 namespace {
 
-// A component's next refinement runs a round behind. libjpeg-turbo's script has two for luma.
+// The refinements of a component that are under way together: libjpeg-turbo's script has two for
+// luma. Each has a warp that walks and one that then adds its coefficients to the masks, and each
+// warp is a round behind the last.
 constexpr u32 kStages = 2;
-constexpr u32 kRoundBlocks = 256;
+constexpr u32 kWarps = 2 * kStages;
+constexpr u32 kRoundBlocks = 128;
 // Nearly always enough for the heads of 32 blocks.
 constexpr u32 kRows = 640;
 constexpr u32 kRowBytes = sizeof(uint2);
@@ -69,13 +72,11 @@ __device__ __forceinline__ void write_rows(uint2* rows, u64 zeros, u32 count, u3
 
 class Walk {
  public:
-  __device__ Walk(const Job& job, const Scan& scan, u64* masks, bool updates_masks,
-                  StageMemory& memory)
+  __device__ Walk(const Job& job, const Scan& scan, const u64* masks, StageMemory& memory)
       : job_(job),
         scan_(scan),
         band_(scan.band),
         masks_(masks),
-        updates_masks_(updates_masks),
         memory_(memory),
         tape_(memory.tape) {}
 
@@ -90,8 +91,7 @@ class Walk {
         restart(block);
       }
       const u32 most = min(min(end, segment_end_block_) - block, gpu::kWarpSize);
-      const u64 mask = coming;
-      const u32 count = tabulate((mask & band_.mask()) >> band_.first, most);
+      const u32 count = tabulate((coming & band_.mask()) >> band_.first, most);
       if (block + count + lane < end) {
         coming = masks_[block + count + lane];
       }
@@ -100,12 +100,6 @@ class Walk {
       const bool has_symbols = place % kPlacesPerBit != 0;
       if (lane < count) {
         job_[scan_.starts][block + lane] = bit | (has_symbols ? kHasSymbols : 0);
-      }
-      if (updates_masks_ && lane < count && has_symbols) {
-        ScanBits bits = tape_.bits_at(bit);
-        BlockMask refined{mask};
-        refine_band(bits, band_, true, refined);
-        masks_[block + lane] = refined.nonzero;
       }
       block += count;
       check_end(block);
@@ -307,8 +301,7 @@ class Walk {
   const Job& job_;
   const Scan& scan_;
   Band band_;
-  u64* masks_;
-  bool updates_masks_;
+  const u64* masks_;
   StageMemory& memory_;
   Tape tape_;
   Segment segment_{};
@@ -317,29 +310,55 @@ class Walk {
   u32 run_left_ = 0;  // The blocks to come that a symbol has ended.
 };
 
+// One lane for each block.
+__device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
+                                             const SymbolTable& table, u64* masks, u32 first,
+                                             u32 end) {
+  const Band band = scan.band;
+  const u32* words = job[scan.words];
+  for (u32 block = first + threadIdx.x % gpu::kWarpSize; block < end; block += gpu::kWarpSize) {
+    const u32 start = job[scan.starts][block];
+    BlockMask mask{masks[block]};
+    if ((start & kHasSymbols) != 0) {
+      ScanBits bits{words, &table, start & ~kHasSymbols};
+      refine_band(bits, band, true, mask);
+      masks[block] = mask.nonzero;
+    }
+  }
+}
+
 // One block for each component, or for some of its restart segments.
-__global__ void __launch_bounds__(kStages* gpu::kWarpSize) walk_components(Job job) {
+__global__ void __launch_bounds__(kWarps* gpu::kWarpSize) walk_components(Job job) {
   const gpu::Task task = job[job.refinements.tasks][blockIdx.x];
   const Component& component = job[job.components][task.item];
   // The shuffle tells ptxas that all lanes take the same branches.
-  const u32 stage = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
+  const u32 warp = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
+  StageMemory& memory = gpu::shared<Stages>().of[warp / 2];
+  u64* masks = job[component.masks];
   const u32 first = task.index * component.blocks_per_walk;
   const u32 end =
       min(first + component.blocks_per_walk, component.blocks_across * component.blocks_down);
   const u32 rounds = divide_up(end - first, kRoundBlocks);
   const u32 end_step = component.steps.end;
 
-  for (u32 step = component.steps.first_refinement + stage; step - stage < end_step;
-       step += kStages) {
+  for (u32 first_step = component.steps.first_refinement; first_step < end_step;
+       first_step += kStages) {
+    const u32 step = first_step + warp / 2;
+    const bool walks = warp % 2 == 0 && step < end_step;
+    const bool adds = warp % 2 == 1 && step + 1 < end_step;
     const Scan& scan = job[job.scans][job[job.shares][min(step, end_step - 1)].scan];
-    Walk walk(job, scan, job[component.masks], step + 1 < end_step,
-              gpu::shared<Stages>().of[stage]);
-    if (step < end_step) {
+    Walk walk(job, scan, masks, memory);
+    if (walks) {
       walk.begin();
     }
-    for (u32 round = 0 - stage; round + stage < rounds + kStages - 1; ++round) {
-      if (step < end_step && round < rounds) {
-        walk.run(first + round * kRoundBlocks, min(first + (round + 1) * kRoundBlocks, end));
+    for (u32 turn = 0; turn < rounds + kWarps - 1; ++turn) {
+      const u32 round = min(turn - warp, rounds);
+      const u32 from = min(first + round * kRoundBlocks, end);
+      const u32 to = min(from + kRoundBlocks, end);
+      if (walks) {
+        walk.run(from, to);
+      } else if (adds) {
+        add_to_masks(job, scan, memory.tape.symbols, masks, from, to);
       }
       __syncthreads();
     }
@@ -349,7 +368,7 @@ __global__ void __launch_bounds__(kStages* gpu::kWarpSize) walk_components(Job j
 }  // namespace
 
 void walk_refinements(const Job& job, Stream stream) {
-  gpu::launch(walk_components, {job.refinements.count, kStages * gpu::kWarpSize}, stream, job);
+  gpu::launch(walk_components, {job.refinements.count, kWarps * gpu::kWarpSize}, stream, job);
 }
 
 }  // namespace pixrush::jpeg
