@@ -197,11 +197,11 @@ TEST(OwnPlanesOutput, OtherFilesHaveNone) {
 
 TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
   using Inner = jpeg::ColorSpace;
-  const std::array cases = {std::tuple(Inner::ycbcr, ColorSpace::rgb, JCS_RGB),
-                            std::tuple(Inner::rgb, ColorSpace::ycbcr, JCS_YCbCr),
-                            std::tuple(Inner::cmyk, ColorSpace::ycck, JCS_YCCK),
-                            std::tuple(Inner::ycck, ColorSpace::cmyk, JCS_CMYK),
-                            std::tuple(Inner::gray, ColorSpace::rgb, JCS_GRAYSCALE)};
+  const std::array cases = {std::tuple(Inner::ycbcr, pixrush::ColorSpace::rgb, JCS_RGB),
+                            std::tuple(Inner::rgb, pixrush::ColorSpace::ycbcr, JCS_YCbCr),
+                            std::tuple(Inner::cmyk, pixrush::ColorSpace::ycck, JCS_YCCK),
+                            std::tuple(Inner::ycck, pixrush::ColorSpace::cmyk, JCS_CMYK),
+                            std::tuple(Inner::gray, pixrush::ColorSpace::rgb, JCS_GRAYSCALE)};
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_progressive}) {
     for (const auto& [written, given, library_space] : cases) {
@@ -216,8 +216,9 @@ TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
       }
     }
   }
-  EXPECT_TRUE(failed_with(decode_one(context, make_jpeg({}), {.colorspace = ColorSpace::cmyk}), 0,
-                          ErrorKind::invalid_argument, "does not fit the file's 3 components"));
+  EXPECT_TRUE(
+      failed_with(decode_one(context, make_jpeg({}), {.colorspace = pixrush::ColorSpace::cmyk}), 0,
+                  ErrorKind::invalid_argument, "does not fit the file's 3 components"));
 }
 
 TEST(GivenColorSpace, ConvertsLosslessYcbcrAtAnyDepth) {
@@ -239,7 +240,7 @@ TEST(GivenColorSpace, ConvertsLosslessYcbcrAtAnyDepth) {
         return decode_one(context, file,
                           {.mode = mode,
                            .dtype = DType::uint16,
-                           .colorspace = ColorSpace::ycbcr,
+                           .colorspace = pixrush::ColorSpace::ycbcr,
                            .engine = engine});
       };
       EXPECT_TRUE(shows(decode(Mode::rgb), 0, rgb)) << bits;

@@ -31,7 +31,7 @@ class EveryState {
       for (u32 earlier = 0; earlier < part; ++earlier) {
         entry = exits[earlier * states_ + entry];
       }
-      walk_part(part, entry, true);
+      static_cast<void>(walk_part(part, entry, true));
     }
     __syncthreads();
   }
@@ -45,7 +45,7 @@ class EveryState {
   };
 
   // A state's number is its bit, plus kBits for each block of the cycle before it.
-  __device__ u32 walk_part(u32 part, u32 number, bool stores) const {
+  [[nodiscard]] __device__ u32 walk_part(u32 part, u32 number, bool stores) const {
     u32 state = tables_.block_starts[number / kBits] | number % kBits;
     const u32 end = min((part + 1) * pieces_each_, scan_.piece_count());
     for (u32 piece = part * pieces_each_; piece < end; ++piece) {
