@@ -1,5 +1,6 @@
 // nvJPEG at its best on progressive files: its decoupled calls on every core. Each thread does one
-// file's Huffman decoding while the GPU finishes its last.
+// file's Huffman decoding while the GPU finishes its last. On 1080p files its other back ends are
+// half as fast.
 #include <deque>
 
 #include "bench/contender.hpp"
@@ -43,7 +44,7 @@ class FileDecoder {
                         })),
         decoder_(own(PIXRUSH_NVJPEG(nvjpegDecoderDestroy), "create a decoder",
                      [&](nvjpegJpegDecoder_t* made) {
-                       return PIXRUSH_NVJPEG(nvjpegDecoderCreate)(handle, NVJPEG_BACKEND_HYBRID,
+                       return PIXRUSH_NVJPEG(nvjpegDecoderCreate)(handle, NVJPEG_BACKEND_GPU_HYBRID,
                                                                   made);
                      })),
         state_(own(PIXRUSH_NVJPEG(nvjpegJpegStateDestroy), "create a state",

@@ -3,6 +3,7 @@
 
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
+#include "support/turbo3.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -39,7 +40,9 @@ class Damage : public testing::TestWithParam<unsigned> {
         EXPECT_TRUE(failed_with(automatic, i, cpu.error(i).kind(), cpu.error(i).cause()));
         continue;
       }
-      const Pixels expected = libjpeg_pixels(files[i]);
+      // A changed byte can make it a 12-bit file.
+      const Pixels expected =
+          cpu[i].bits() == 8 ? libjpeg_pixels(files[i]) : turbo3::read(files[i]).pixels;
       EXPECT_TRUE(shows(cpu, i, expected));
       EXPECT_TRUE(shows(automatic, i, expected));
       if (cuda.ok(i) || i % kSoundEvery == 0) {

@@ -21,7 +21,7 @@ namespace {
 
 constexpr unsigned kLanes = 32;
 constexpr unsigned kMostThreads = 1024;
-constexpr std::size_t kMostDynamicSharedBytes = 48 << 10;
+constexpr std::size_t kMostSharedBytes = 48 << 10;
 
 constexpr std::uint32_t kAddressesPerSlot = 1 << 20;
 
@@ -44,7 +44,7 @@ class Scheduler {
   void run_grid(unsigned blocks, unsigned threads, std::size_t shared_bytes,
                 const std::function<void()>& kernel) {
     if (threads == 0 || threads > kMostThreads || threads % kLanes != 0 ||
-        shared_bytes > kMostDynamicSharedBytes) {
+        shared_bytes > kMostSharedBytes) {
       std::cerr << "emulator: cannot launch " << threads << " threads with " << shared_bytes
                 << " shared bytes\n";
       std::abort();
@@ -61,6 +61,7 @@ class Scheduler {
     for (const unsigned block : arrange(order)) {
       place.block.x = block;
       dynamic_shared_ = std::vector(shared_bytes, settings().poison);
+      shared_bytes_ = shared_bytes;
       run_block();
     }
   }
@@ -93,6 +94,14 @@ class Scheduler {
   void* shared_pointer(std::uint32_t address) {
     return static_cast<char*>(addressed_.at(address / kAddressesPerSlot)) +
            address % kAddressesPerSlot;
+  }
+
+  void count_shared(std::size_t bytes) {
+    shared_bytes_ += bytes;
+    if (shared_bytes_ > kMostSharedBytes) {
+      std::cerr << "emulator: a block uses " << shared_bytes_ << " shared bytes\n";
+      std::abort();
+    }
   }
 
   void* dynamic_shared() { return dynamic_shared_.data(); }
@@ -175,6 +184,7 @@ class Scheduler {
   std::uint64_t block_serial_ = 0;
   std::minstd_rand random_;
   std::vector<std::uint8_t> dynamic_shared_;
+  std::size_t shared_bytes_ = 0;  // Dynamic, and of the variables that the block has touched.
   std::vector<void*> addressed_;
   const std::function<void()>* kernel_ = nullptr;
   std::function<void()> body_ = [this] {
@@ -224,6 +234,7 @@ void* shared_pointer(std::uint32_t address) { return scheduler().shared_pointer(
 
 void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block) {
   if (std::exchange(last_block, scheduler().block_serial()) != scheduler().block_serial()) {
+    scheduler().count_shared(bytes);
     std::memset(variable, settings().poison, bytes);
   }
 }

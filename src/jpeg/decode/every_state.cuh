@@ -19,11 +19,11 @@ class EveryState {
   // The pieces that one thread walks. It takes a few microseconds for each.
   [[nodiscard]] __device__ u32 pieces_each() const { return pieces_each_; }
 
-  // All threads of the block call this. It leaves every piece true.
-  __device__ void run() const {
+  // All threads of the block call this, with shared memory for one value each. It leaves every
+  // piece true.
+  __device__ void run(u32* exits) const {
     const u32 part = threadIdx.x / states_;
     const u32 state = threadIdx.x % states_;
-    auto& exits = gpu::shared<Exits>().of;
     exits[threadIdx.x] = walk_part(part, state, false);
     __syncthreads();
     if (state == 0) {
@@ -39,10 +39,6 @@ class EveryState {
  private:
   static constexpr u32 kBits = 32;  // No symbol reaches further into the next piece.
   static_assert(kThreads >= kBits * kMaxBlocksPerMcu);
-
-  struct Exits {
-    u16 of[kThreads];
-  };
 
   // A state's number is its bit, plus kBits for each block of the cycle before it.
   [[nodiscard]] __device__ u32 walk_part(u32 part, u32 number, bool stores) const {

@@ -97,8 +97,8 @@ __global__ void __launch_bounds__(kWalkersPerBlock) walk_from_guesses(Job job) {
 
 void guess_starts(const Job& job, Stream stream) {
   gpu::launch(walk_from_guesses,
-              {job.walks.count, kWalkersPerBlock, WalkTables::shared_bytes(job, false)}, stream,
-              job);
+              {job.walks.count, kWalkersPerBlock, WalkTables::shared_bytes(job.most_pairs, false)},
+              stream, job);
 }
 
 }  // namespace pixrush::jpeg

@@ -42,6 +42,9 @@ struct Lists {
   u32 period;
 };
 
+// A launch fails past this. The rest is for the block's scans.
+static_assert(WalkTables::shared_bytes(kMaxComponents, true) + sizeof(Lists) + 256 <= 48 << 10);
+
 class Repair {
  public:
   __device__ Repair(const Job& job, const Scan& scan)
@@ -70,7 +73,7 @@ class Repair {
     }
     if (has_last_resort) {
       __syncthreads();
-      every_state.run();
+      every_state.run(reinterpret_cast<u32*>(gpu::shared<Lists>().heads));
     }
     return has_last_resort;
   }
@@ -304,7 +307,8 @@ __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
 }  // namespace
 
 void repair_starts(const Job& job, Stream stream) {
-  gpu::launch(repair_scans, {job.scan_count, kThreads, WalkTables::shared_bytes(job, true)}, stream,
+  gpu::launch(repair_scans,
+              {job.scan_count, kThreads, WalkTables::shared_bytes(job.most_pairs, true)}, stream,
               job);
 }
 

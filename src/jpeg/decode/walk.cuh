@@ -38,9 +38,9 @@ struct WalkTables {
   const SymbolTable* symbols;
 
   // Symbol tables are seldom needed, so a kernel may leave them in global memory.
-  static size_t shared_bytes(const Job& job, bool with_symbols) {
-    return sizeof(BlockStarts) + 2 * size_t{job.most_pairs} *
-                                     (sizeof(SkipTable) + (with_symbols ? sizeof(SymbolTable) : 0));
+  static constexpr size_t shared_bytes(u32 pairs, bool with_symbols) {
+    return sizeof(BlockStarts) +
+           2 * size_t{pairs} * (sizeof(SkipTable) + (with_symbols ? sizeof(SymbolTable) : 0));
   }
 
   // All threads of the block call this.
