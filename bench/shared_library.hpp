@@ -13,7 +13,7 @@ namespace pixrush::bench {
 inline void* open_apart(const char* path) {
   void* library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
   if (library == nullptr) {
-    fail(ErrorKind::unsupported, "cannot load ", path);
+    fail(ErrorKind::unsupported, "cannot load ", dlerror());  // NOLINT(concurrency-mt-unsafe)
   }
   return library;
 }

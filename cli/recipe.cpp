@@ -11,6 +11,7 @@
 #include "jpeg/encode/settings.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/plane_views.hpp"
+#include "pixel/target.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -79,11 +80,10 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
 }
 
 std::string depth_warning(int bits, const Wishes& wishes) {
-  const bool is_lossy = wishes.format == FileFormat::jpeg && !wishes.jpeg.lossless;
-  if (is_lossy && bits > 8) {
+  if (wishes.is_lossy() && bits > 8) {
     return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
   }
-  if ((is_lossy || wishes.format == FileFormat::png) && bits % 8 != 0) {
+  if ((wishes.is_lossy() || wishes.format == FileFormat::png) && bits % 8 != 0) {
     return concat("the samples of ", bits, " bits are stored unscaled in ", round_up(bits, 8),
                   ", so the picture looks dark");
   }
@@ -138,10 +138,10 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   const FileFormat format = wishes.format;
   Recipe recipe;
   recipe.written = wishes.mode == Mode::native ? info.mode : wishes.mode;
-  const bool is_lossy = format == FileFormat::jpeg && !wishes.jpeg.lossless;
-  if (recipe.written == Mode::cmyk && (format == FileFormat::png || (is_lossy && info.bits > 8))) {
+  if (recipe.written == Mode::cmyk &&
+      (format == FileFormat::png || (wishes.is_lossy() && info.bits > 8))) {
     recipe.written = Mode::rgb;
-    recipe.warning = concat(is_lossy ? "baseline JPEG has no deep" : "PNG has no",
+    recipe.warning = concat(wishes.is_lossy() ? "baseline JPEG has no deep" : "PNG has no",
                             " CMYK, so the picture is converted to RGB");
   }
   // The two components of a lossless file are no grey and alpha, and may stay as they are.
@@ -155,9 +155,9 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
     recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
   }
   recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
-  recipe.dtype = info.bits > 8 && !is_lossy ? DType::uint16 : DType::uint8;
-  const bool keeps_planes = recipe.written == Mode::luma || pixel::is_planar(recipe.written);
-  recipe.flatten = has_alpha(info.mode) && !has_alpha(recipe.written) && !keeps_planes;
+  recipe.dtype = info.bits > 8 && !wishes.is_lossy() ? DType::uint16 : DType::uint8;
+  recipe.flatten =
+      has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);
   if (recipe.flatten) {
     recipe.decoded = Mode::rgba;
   } else if (!stays_native(info, wishes, recipe)) {

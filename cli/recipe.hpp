@@ -34,6 +34,8 @@ struct Wishes {
   bool strip = false;
   Engine engine = Engine::automatic;
   EncodeOptions jpeg{.quality = kConversionQuality};
+
+  [[nodiscard]] bool is_lossy() const { return format == FileFormat::jpeg && !jpeg.lossless; }
 };
 
 struct Recipe {

@@ -9,10 +9,7 @@ namespace plain {
 
 // Four values, each clamped to 0..255, with the first in the lowest byte.
 PIXRUSH_HOST_DEVICE u32 pack_saturated(int a, int b, int c, int d) {
-  const auto clamp = [](int value) {
-    const u32 positive = value < 0 ? 0 : value;
-    return positive > 255 ? 255 : positive;
-  };
+  const auto clamp = [](int value) -> u32 { return clamp_to(value, 255); };
   return clamp(a) | clamp(b) << 8 | clamp(c) << 16 | clamp(d) << 24;
 }
 

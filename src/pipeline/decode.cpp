@@ -6,6 +6,7 @@
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/prepare.hpp"
 #include "pipeline/placing.hpp"
+#include "pixel/plane_views.hpp"
 #include "plan/choose_engine.hpp"
 
 namespace pixrush::pipeline {
@@ -53,9 +54,7 @@ void prepare(const Services& services, const DecodeOptions& options, size_t inde
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
     check_output_shape(item.target.view, options.out[index]);
-    if (options.mode == Mode::ycbcr && !is_packed(options.out[index])) {
-      fail(ErrorKind::invalid_argument, "mode ycbcr needs an output with packed rows");
-    }
+    pixel::check_plane_strides(options.out[index], options.mode);
     if (has_interleaved_rows(options.out[index])) {
       item.target.view.data = options.out[index].data;
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;

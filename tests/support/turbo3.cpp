@@ -1,10 +1,9 @@
 #include "support/turbo3.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdlib>
 
+#include "bench/shared_library.hpp"
 #include "core/fail.hpp"
 
 // The function `name` of the opened library, with the type that the system's header gives it.
@@ -12,17 +11,6 @@
 
 namespace pixrush::test::turbo3 {
 namespace {
-
-// In a namespace of its own, since the system's library has the same names.
-void* open_library() {
-  const char* chosen = std::getenv("PIXRUSH_LIBJPEG3");  // NOLINT(concurrency-mt-unsafe)
-  void* library = dlmopen(LM_ID_NEWLM, chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3, RTLD_NOW);
-  if (library == nullptr) {
-    fail(ErrorKind::io, "cannot open libjpeg-turbo 3; PIXRUSH_LIBJPEG3 may name it: ",
-         dlerror());  // NOLINT(concurrency-mt-unsafe)
-  }
-  return library;
-}
 
 // The library's structs, with their errors thrown and their first warning kept.
 template <class Info>
@@ -107,12 +95,11 @@ void read_rows(jpeg_decompress_struct& info, Pixels& pixels) {
 }  // namespace
 
 void* symbol(const char* name) {
-  static void* const library = open_library();
-  void* found = dlsym(library, name);
-  if (found == nullptr) {
-    fail(ErrorKind::unsupported, "the library that should be libjpeg-turbo 3 has no ", name);
-  }
-  return found;
+  static void* const library = [] {
+    const char* chosen = secure_getenv("PIXRUSH_LIBJPEG3");
+    return bench::open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
+  }();
+  return bench::find_function<void>(library, name);
 }
 
 void set_quality(jpeg_compress_struct& library, int quality, bool force_baseline) {

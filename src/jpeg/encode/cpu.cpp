@@ -10,19 +10,6 @@
 namespace pixrush::jpeg {
 namespace {
 
-J_COLOR_SPACE space_of(const Original& original) {
-  switch (original.space) {
-    case ColorSpace::rgb:
-      return original.blue_first ? JCS_EXT_BGR : JCS_RGB;
-    case ColorSpace::ycbcr:
-      return JCS_YCbCr;
-    case ColorSpace::cmyk:
-      return JCS_CMYK;
-    default:
-      return JCS_GRAYSCALE;
-  }
-}
-
 // The library's own memory destination leaks if encoding fails.
 struct VectorDestination : jpeg_destination_mgr {
   std::vector<u8> bytes;
@@ -150,7 +137,7 @@ std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings
   library->image_width = original.width;
   library->image_height = original.height;
   library->input_components = original.components;
-  library->in_color_space = space_of(original);
+  library->in_color_space = original.blue_first ? JCS_EXT_BGR : library_space(original.space);
   apply(settings, original, *library.get());
   jpeg_start_compress(library.get(), TRUE);
   write_metadata(metadata, *library.get());
