@@ -61,7 +61,7 @@ class Runner {
       return;
     }
     record("pixrush", *make_pixrush(workload, test.engine, single ? 1 : kBatchesInFlight));
-    if (test.mode == Mode::nv12) {
+    if (test.mode == Mode::nv12 || test.files == FileKind::png) {
       return;
     }
     run_nvjpeg(workload, single ? 1 : results_.cores);
@@ -203,6 +203,14 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
     add_kind(concat("lossless/", predictor), FileKind::jpeg_lossless,
              [=] { return with_predictor(read_folder(folder / "medical"), predictor); });
   }
+  const auto png_of = [=](const char* set) {
+    return [=] { return as_png(read_folder(folder / set)); };
+  };
+  add_kind("hd-png", FileKind::png, png_of("hd"));
+  cases.push_back(
+      {name_of("hd-png", pageable), "hd-png", pageable, Engine::cuda, png_of("hd"), FileKind::png});
+  add_kind("web-png", FileKind::png, png_of("web"));
+  add_kind("screens", FileKind::png, [=] { return read_folder(folder / "screens"); });
   add("uhd", {encode, encode_optimized});
   add("web", {encode});
   cases.push_back({"upload/small", "", upload, Engine::cuda, {}});

@@ -52,6 +52,19 @@ Files as_progressive(const Files& files) {
   return transcoded;
 }
 
+Files as_png(Files files) {
+  const FileSet set(files, Mode::rgb);
+  ImageList images;
+  for (size_t i = 0; i < files.size(); ++i) {
+    images.add(set.reference(i));
+  }
+  const EncodedBatch encoded = Context({.device = Device::cpu()}).encode(images, Format::png);
+  for (size_t i = 0; i < files.size(); ++i) {
+    files[i].assign(encoded[i].bytes().begin(), encoded[i].bytes().end());
+  }
+  return files;
+}
+
 Files with_predictor(Files files, int predictor) {
   std::erase_if(files, [](Bytes file) { return jpeg::parse(file, {}).scans.at(0).predictor != 1; });
   Context context({.device = Device::cpu()});

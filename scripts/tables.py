@@ -20,6 +20,10 @@ STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode
 Row = dict[str, Any]
 
 
+def is_png(case: str) -> bool:
+    return "-png" in case or "/screens" in case
+
+
 class Results:
     def __init__(self, path: Path) -> None:
         self.document = json.loads(path.read_text())
@@ -85,6 +89,10 @@ def batch_cases(results: Results, work: str = "") -> list[str]:
     return [case for case in results.cases("nvjpeg", work) if not case.endswith("/single")]
 
 
+def jpeg_decodes(results: Results) -> list[str]:
+    return [case for case in results.cases("pixrush", "decode") if not is_png(case)]
+
+
 def rates(results: Results) -> str:
     def cells(case: str) -> list[str]:
         rival_case = STAND_INS.get(case, case)
@@ -97,10 +105,9 @@ def rates(results: Results) -> str:
             f"{ours['host_cores']:.1f}",
         ]
 
-    cases = results.cases("pixrush", "decode")
     return table(
         ["Images a second", "pixrush", "nvJPEG", "Its best way", "Ratio", "Cores, pixrush"],
-        (cells(case) for case in cases if not case.endswith(("/single", "/cpu"))),
+        (cells(case) for case in jpeg_decodes(results) if not case.endswith(("/single", "/cpu"))),
     )
 
 
@@ -113,7 +120,7 @@ def latency(results: Results) -> str:
         ["Milliseconds", "pixrush", "nvJPEG", "libjpeg-turbo"],
         (
             [f"`{case}`", *(milliseconds(case, i) for i in ("pixrush", "nvjpeg", "libjpeg-turbo"))]
-            for case in results.cases("pixrush", "decode")
+            for case in jpeg_decodes(results)
             if case.endswith("/single")
         ),
     )
