@@ -46,6 +46,30 @@ PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
   return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
 }
 
+// A half-precision number under 2048 times the least is a sign and an integer. So its arithmetic
+// serves for two small integers at once, on units that integer code leaves idle.
+constexpr u32 kHalfSigns = 0x80008000;
+
+PIXRUSH_HOST_DEVICE u32 add_halves(u32 a, u32 b) {
+  const auto value = [](u32 half) {
+    const auto size = static_cast<int>(half & 0x7FFF);
+    return (half & 0x8000) != 0 ? -size : size;
+  };
+  const auto add = [&](u32 x, u32 y) {
+    const int sum = value(x) + value(y);
+    return (sum < 0 ? 0x8000 - sum : sum) | (x & y & 0x8000);  // Two negative zeros give one.
+  };
+  return add(a, b) | add(a >> 16, b >> 16) << 16;
+}
+
+// A mask of the half words in which `a` is no further from zero than `b`.
+PIXRUSH_HOST_DEVICE u32 is_no_larger(u32 a, u32 b) {
+  const auto in = [&](u32 half) {
+    return (a & half & ~kHalfSigns) <= (b & half & ~kHalfSigns) ? half : 0;
+  };
+  return in(0xFFFF) | in(0xFFFF0000);
+}
+
 }  // namespace plain
 
 PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
@@ -108,6 +132,38 @@ __device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
   return picked;
 #else
   return plain::pick_byte(bytes, index) | ~255U;
+#endif
+}
+
+__device__ __forceinline__ u32 add_halves(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 sum = 0;
+  asm("add.f16x2 %0, %1, %2;" : "=r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return plain::add_halves(a, b);
+#endif
+}
+
+__device__ __forceinline__ u32 subtract_halves(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 difference = 0;
+  asm("sub.f16x2 %0, %1, %2;" : "=r"(difference) : "r"(a), "r"(b));
+  return difference;
+#else
+  return plain::add_halves(a, b ^ plain::kHalfSigns);
+#endif
+}
+
+__device__ __forceinline__ u32 is_no_larger(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 mask = 0;
+  asm("{ .reg .b32 x, y; abs.f16x2 x, %1; abs.f16x2 y, %2; set.le.u32.f16x2 %0, x, y; }"
+      : "=r"(mask)
+      : "r"(a), "r"(b));
+  return mask;
+#else
+  return plain::is_no_larger(a, b);
 #endif
 }
 

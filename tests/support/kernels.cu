@@ -26,6 +26,15 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
   own.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
   own.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  constexpr u32 kSmallHalves = 0x83FF83FF;
+  const u32 a = in[0] & kSmallHalves;
+  const u32 b = in[1] & kSmallHalves;
+  own.halves[0][0] = gpu::add_halves(a, b);
+  own.halves[0][1] = gpu::subtract_halves(a, b);
+  own.halves[0][2] = gpu::is_no_larger(a, b);
+  own.halves[1][0] = gpu::plain::add_halves(a, b);
+  own.halves[1][1] = gpu::plain::add_halves(a, b ^ gpu::plain::kHalfSigns);
+  own.halves[1][2] = gpu::plain::is_no_larger(a, b);
 }
 
 __global__ void scan(Affine* values) {
