@@ -46,6 +46,8 @@ set(host_sources
     jpeg/parse/segments.cpp
     jpeg/parse/tables.cpp
     png/decode/cpu.cpp
+    png/decode/plan.cpp
+    png/decode/verdict.cpp
     png/encode/cpu.cpp
     png/parse/header.cpp
     png/reader.cpp
@@ -83,6 +85,16 @@ set(kernel_sources
     jpeg/decode/stages.cpp
     jpeg/decode/unstuff.cu
     jpeg/decode/walk_refinements.cu
+    png/decode/compose.cu
+    png/decode/expand_tiles.cu
+    png/decode/fill_from_window.cu
+    png/decode/find_blocks.cu
+    png/decode/join_chunks.cu
+    png/decode/link_chains.cu
+    png/decode/measure_chains.cu
+    png/decode/stages.cpp
+    png/decode/unfilter.cu
+    png/decode/write_tokens.cu
     jpeg/encode/assemble_files.cu
     jpeg/encode/code_blocks.cu
     jpeg/encode/code_differences.cu

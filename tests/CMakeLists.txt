@@ -44,6 +44,7 @@ add_library(pixrush_suite OBJECT
             metadata_test.cpp
             mjpeg_test.cpp
             planar_encode_test.cpp
+            png_decode_test.cpp
             png_test.cpp
             primitives_test.cpp
             stream_test.cpp
@@ -53,6 +54,7 @@ add_library(pixrush_suite OBJECT
             support/jpeg_files.cpp
             support/jpeg_kinds.cpp
             support/pixels.cpp
+            support/png_kinds.cpp
             support/shared_data.cpp
             support/turbo3.cpp)
 target_include_directories(pixrush_suite PUBLIC .)

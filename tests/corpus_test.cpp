@@ -13,7 +13,7 @@ using Rows = std::vector<Expectation>;
 bool is_for_kernels(const Expectation& row) {
   const std::set<std::string> smoothed = {"video-001.progressive.truncated.jpg",
                                           "progressive-missing-ac.jpg"};
-  return row.kind != "png" && row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
+  return row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
 }
 
 class Corpus : public SharedData {
@@ -62,17 +62,17 @@ class Corpus : public SharedData {
     const Rows rows = select(
         "bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
-    expect_exact(rows, set == "screens" ? Engine::automatic : Engine::cuda);
+    expect_exact(rows, Engine::cuda);
   }
 
   Context context_;
 };
 
-TEST_F(Corpus, HuffmanCodedFilesAreExactOnTheCudaEngine) {
+TEST_F(Corpus, AllButArithmeticFilesAreExactOnTheCudaEngine) {
   const Rows rows = select("corpus", [](const Expectation& row) {
     return row.verdict == "exact" && is_for_kernels(row);
   });
-  ASSERT_EQ(rows.size(), 199 + 65 + 69 - 2);
+  ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);
   expect_exact(rows, Engine::cuda);
 }
 

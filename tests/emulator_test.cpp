@@ -5,6 +5,7 @@
 #include "gpu/kernel.cuh"
 #include "support/device_buffer.hpp"
 #include "support/jpeg_files.hpp"
+#include "support/png_kinds.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -121,6 +122,21 @@ TEST(Counts, FlatPicturesAreNotRepairedPieceByPiece) {
                               context.decode(Source::memory(file), {.engine = Engine::cuda});
                             }).longest_block;
     EXPECT_LT(barriers, file.size() / 32 / 4);
+  }
+}
+
+// The walk through the window takes a barrier a tile. One thread block would need more than that
+// for all the tokens.
+TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
+  Context context;
+  Random random(1);
+  constexpr int kTiles = 100;
+  const PngRecipe fixed{.width = 1365, .height = kTiles, .strategy = Z_FIXED};
+  for (const File& file : {one_random_block(random, kTiles * 4096).png(), make_png(fixed)}) {
+    const size_t barriers = cost_of([&] {
+                              context.decode(Source::memory(file), {.engine = Engine::cuda});
+                            }).longest_block;
+    EXPECT_LT(barriers, kTiles + 10);
   }
 }
 

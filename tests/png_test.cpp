@@ -1,4 +1,4 @@
-// PNG, which the CPU engine decodes.
+// PNG as users see it. png_decode_test.cpp holds the kernels to libpng.
 #include <gmock/gmock.h>
 
 #include "support/png_files.hpp"

@@ -6,6 +6,7 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "png/decode/job.hpp"
 
 namespace pixrush {
 namespace {
@@ -18,6 +19,7 @@ constexpr const char* kProblem =
 }  // namespace
 
 void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void png::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::count_symbols(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::optimize_tables(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::code_blocks(const Job& /*job*/, Stream /*stream*/) { absent(); }

@@ -76,6 +76,11 @@ PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
   return (static_cast<u32>(low) & 0xFFFF) | static_cast<u32>(high) << 16;
 }
 
+// A mask of a word's bytes from `first` on.
+__device__ __forceinline__ u32 bytes_from(int first) {
+  return __funnelshift_lc(0, ~0U, 8 * max(first, 0));
+}
+
 __device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
 #ifdef __CUDA_ARCH__
   u32 upper = 0;

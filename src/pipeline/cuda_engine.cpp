@@ -1,10 +1,15 @@
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <variant>
+
 #include "gpu/flight.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/plan.hpp"
 #include "jpeg/decode/verdict.hpp"
 #include "pipeline/engines.hpp"
+#include "png/decode/plan.hpp"
+#include "png/decode/verdict.hpp"
 
 namespace pixrush::pipeline {
 namespace {
@@ -29,37 +34,33 @@ size_t next_part_weight(size_t weight_done, size_t weight_left, bool small) {
   return weight_left / divide_up(weight_left, most);
 }
 
-const jpeg::Header& jpeg_header(const Item* item) { return std::get<jpeg::Header>(item->header); }
-
-std::vector<jpeg::CudaPlan::Image> images_of(std::span<Item* const> items, bool on_gpu) {
-  gpu::PinnedTest is_pinned;
-  std::vector<jpeg::CudaPlan::Image> images;
-  images.reserve(items.size());
-  for (const Item* item : items) {
-    pixel::Target target = item->target;
-    target.view = on_gpu ? target.view : packed_at(nullptr, target.view);
-    images.push_back(
-        {&jpeg_header(item), target, item->file.is_pinned() || is_pinned(item->bytes)});
-  }
-  return images;
+// A part with such a file lasts as long as one serial walk through it, however small the part is.
+bool has_long_walk(const Item* item) {
+  const auto* header = std::get_if<jpeg::Header>(&item->header);
+  return header == nullptr || header->kind == FileKind::jpeg_progressive;
 }
+
+using DecodePlan = std::variant<jpeg::CudaPlan, png::CudaPlan>;
 
 }  // namespace
 
+// Files of one format. Pixels that are bound for the host lie at the start of its workspace, packed.
 class CudaEngine::Part {
  public:
   Part(CudaEngine& engine, std::span<Item* const> items)
       : engine_(&engine),
         items_(items),
-        plan_(images_of(items, on_gpu()), engine.resources_->multiprocessors, upload_),
+        plan_(items[0]->is_jpeg() ? plan<jpeg::CudaPlan, jpeg::Header>()
+                                  : plan<png::CudaPlan, png::Header>()),
         flight_(*engine.resources_) {}
 
-  [[nodiscard]] size_t workspace_bytes() const { return plan_.workspace_bytes(); }
+  [[nodiscard]] size_t workspace_bytes() const {
+ return std::visit([](const auto& plan) { return plan.workspace_bytes(); }, plan_); }
 
   void begin_staging() {
     gpu::Pool& pinned = engine_->resources_->pinned;
     staging_ = upload_.stage(pinned, engine_->crew_);
-    results_ = gpu::HostBuffer(pinned, reports_offset() + report_bytes());
+    results_ = gpu::HostBuffer(pinned, reports_offset() + report_bytes_);
   }
   [[nodiscard]] bool is_staged() const { return staging_.done(); }
   void finish_staging() { staging_.finish(*engine_->interruption_); }
@@ -70,11 +71,14 @@ class CudaEngine::Part {
       for (const gpu::Event* event : engine_->events_) {
         event->hold_back(stream);
       }
-      plan_.launch(workspace, stream);
-      const std::array downloads = {
-          gpu::Copy{reports(), workspace[plan_.reports()], report_bytes()},
-          gpu::Copy{results_.data(), workspace[plan_.staged_outputs()],
-                    plan_.staged_output_bytes()}};
+      const void* device_reports = std::visit(
+          [&](auto& plan) -> const void* {
+            plan.launch(workspace, stream);
+            return workspace[plan.reports()];
+          },
+          plan_);
+      const std::array downloads = {gpu::Copy{reports(), device_reports, report_bytes_},
+                                    gpu::Copy{results_.data(), workspace.base, staged_bytes_}};
       gpu::driver::copy(std::span(downloads).first(on_gpu() ? 1 : 2), stream);
     });
   }
@@ -83,15 +87,18 @@ class CudaEngine::Part {
     using enum gpu::MemoryKind;
     flight_.land(!engine_->call_->turn);
     gpu::Transfer to_targets;
+    u8* staged = results_.data();
     for (size_t i = 0; i < items_.size(); ++i) {
       Item& item = *items_[i];
-      item.error =
-          failure_of([&] { item.warning = jpeg::judge(jpeg_header(&item), reports()[i]); });
+      item.error = failure_of([&] {
+        item.warning = item.is_jpeg() ? judge_as<jpeg::Header, jpeg::Report>(i)
+                                      : judge_as<png::Header, png::Report>(i);
+      });
+      const ImageView& view = item.target.view;
       if (!on_gpu() && !item.error) {
-        const ImageView& view = item.target.view;
-        to_targets.add({view, packed_at(results_.data() + plan_.place_among_staged(i), view)},
-                       pageable, pageable);
+        to_targets.add({view, packed_at(staged, view)}, pageable, pageable);
       }
+      staged += on_gpu() ? 0 : view.packed_bytes();
     }
     if (!on_gpu()) {
       to_targets.run(*engine_->resources_, nullptr, *engine_->interruption_);
@@ -101,27 +108,49 @@ class CudaEngine::Part {
  private:
   [[nodiscard]] bool on_gpu() const { return engine_->call_->on_gpu; }
   [[nodiscard]] size_t reports_offset() const {
-    return round_up(plan_.staged_output_bytes(), alignof(jpeg::Report));
+    return round_up(staged_bytes_, alignof(std::max_align_t));
   }
-  [[nodiscard]] size_t report_bytes() const { return items_.size() * sizeof(jpeg::Report); }
-  [[nodiscard]] jpeg::Report* reports() const {
-    return reinterpret_cast<jpeg::Report*>(results_.data() + reports_offset());
+  [[nodiscard]] void* reports() const { return results_.data() + reports_offset(); }
+
+  template <class Plan, class Header>
+  DecodePlan plan() {
+    gpu::PinnedTest is_pinned;
+    std::vector<pixel::Order<Header>> images;
+    images.reserve(items_.size());
+    for (const Item* item : items_) {
+      pixel::Output output{item->target, {staged_bytes_}};
+      if (!on_gpu()) {
+        output.target.view = packed_at(nullptr, output.target.view);
+        staged_bytes_ += output.target.view.packed_bytes();
+      }
+      images.push_back({&std::get<Header>(item->header), output,
+                        item->file.is_pinned() || is_pinned(item->bytes)});
+    }
+    report_bytes_ = items_.size() * sizeof(typename Plan::Report);
+    gpu::Layout layout;
+    layout.reserve<u8>(staged_bytes_);
+    return DecodePlan(std::in_place_type<Plan>, images, std::move(layout),
+                      engine_->resources_->multiprocessors, upload_);
+  }
+
+  template <class Header, class Report>
+  [[nodiscard]] std::string judge_as(size_t index) const {
+    return judge(std::get<Header>(items_[index]->header), static_cast<const Report*>(reports())[index]);
   }
 
   CudaEngine* engine_;
   std::span<Item* const> items_;
   gpu::Upload upload_;
-  jpeg::CudaPlan plan_;
+  size_t staged_bytes_ = 0;
+  size_t report_bytes_ = 0;
+  DecodePlan plan_;
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the reports.
   Crew::Chore staging_;
   gpu::Flight flight_;
 };
 
 std::optional<Error> cuda_refusal(const Item& item) {
-  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    return jpeg::cuda_refusal(*header);
-  }
-  return Error(ErrorKind::unsupported, "the cuda engine does not take PNG");
+  return std::visit([](const auto& header) { return cuda_refusal(header); }, item.header);
 }
 
 CudaEngine::CudaEngine(const Services& services, const Call& call,
@@ -134,14 +163,12 @@ CudaEngine::CudaEngine(const Services& services, const Call& call,
 
 CudaEngine::~CudaEngine() = default;
 
-void CudaEngine::enqueue(std::span<Item* const> items) {
+void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
   size_t weight_left = 0;
-  // A part with a progressive file lasts as long as that file's longest scan, however small it is.
-  bool small_parts = !call_->turn;
   for (const Item* item : items) {
     weight_left += item->weight();
-    small_parts = small_parts && jpeg_header(item).kind != FileKind::jpeg_progressive;
   }
+  const bool small_parts = !call_->turn && std::ranges::none_of(items, has_long_walk);
   for (size_t weight_done = 0; !items.empty();) {
     const size_t even_share = next_part_weight(weight_done, weight_left, small_parts);
     size_t count = 0;
@@ -154,6 +181,14 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
     weight_done += weight;
     weight_left -= weight;
   }
+}
+
+void CudaEngine::enqueue(std::span<Item* const> items) {
+  items_.assign(items.begin(), items.end());
+  // PNG takes longer, so it goes first.
+  const auto jpegs = std::ranges::stable_partition(items_, std::not_fn(&Item::is_jpeg));
+  prepare_in_parts({items_.begin(), jpegs.begin()});
+  prepare_in_parts(jpegs);
   // Until its turn has come, a call has time to stage all that it has prepared.
   for (size_t i = 0; i < prepared_.size() && !turn_has_come(); ++i) {
     prepared_[i]->finish_staging();

@@ -38,14 +38,15 @@ class CudaEngine {
   CudaEngine& operator=(const CudaEngine&) = delete;
   ~CudaEngine();
 
-  // Waits only for its own staging, and as far as the workspace is short. `items` must live until
-  // finish().
+  // Called once. Waits only for its own staging, and as far as the workspace is short. The items
+  // must live until finish().
   void enqueue(std::span<Item* const> items);
   void finish();
 
  private:
   class Part;
 
+  void prepare_in_parts(std::span<Item* const> items);
   void prepare(std::span<Item* const> items);
   [[nodiscard]] bool turn_has_come() const { return !call_->turn || call_->turn->has_come(); }
   void start_oldest();
@@ -55,6 +56,7 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   Interruption* interruption_;
+  std::vector<Item*> items_;  // By format.
   Crew crew_;
   std::deque<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;

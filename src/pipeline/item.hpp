@@ -30,10 +30,14 @@ struct Item {
     return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; },
                       header);
   }
+  [[nodiscard]] bool is_jpeg() const { return std::holds_alternative<jpeg::Header>(header); }
   // Roughly the time that it takes either engine, counted in bytes of the file.
   [[nodiscard]] size_t weight() const {
-    constexpr size_t kPixelsPerByte = 8;
-    return bytes.size() + static_cast<size_t>(stored().width) * stored().height / kPixelsPerByte;
+    constexpr size_t kJpegPixelsPerByte = 8;
+    constexpr size_t kInflatedBytesPerByte = 2;
+    const auto* png = std::get_if<png::Header>(&header);
+    return bytes.size() + (png != nullptr ? png->shape.inflated_bytes() / kInflatedBytesPerByte
+                                          : static_cast<size_t>(stored().width) * stored().height / kJpegPixelsPerByte);
   }
 };
 

@@ -31,6 +31,8 @@ Reader::Reader(Bytes file) : unread_(file) {
   // The context's limits apply instead of the library's.
   png_set_user_limits(png_.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_chunk_malloc_max(png_.library, 0);
+  // Some encoders declare a smaller window than they use. Pillow and browsers read their files.
+  png_set_option(png_.library, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);
   // Skip all chunks but those that make the pixels.
   png_set_keep_unknown_chunks(png_.library, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
   const auto failure = failure_of([this] { png_read_info(png_.library, png_.info); });
@@ -51,6 +53,50 @@ pixel::Stored Reader::stored() const {
           static_cast<int>(png_get_image_height(png_.library, png_.info)),
           kModes.at((color ? 2 : 0) + (alpha ? 1 : 0)),
           std::max<int>(png_get_bit_depth(png_.library, png_.info), 8)};
+}
+
+Shape Reader::shape() const {
+  Shape shape{png_get_image_width(png_.library, png_.info),
+              png_get_image_height(png_.library, png_.info),
+              png_get_bit_depth(png_.library, png_.info),
+              png_get_channels(png_.library, png_.info),
+              png_get_interlace_type(png_.library, png_.info) != PNG_INTERLACE_NONE};
+  png_color_16p key = nullptr;
+  if (png_get_color_type(png_.library, png_.info) != PNG_COLOR_TYPE_PALETTE &&
+      png_get_tRNS(png_.library, png_.info, nullptr, nullptr, &key) != 0) {
+    // The library ignores the bits that samples lack.
+    const u32 largest = (1U << shape.bits) - 1;
+    shape.has_key = true;
+    shape.key[0] = (shape.channels == 1 ? key->gray : key->red) & largest;
+    shape.key[1] = shape.channels == 1 ? 0 : key->green & largest;
+    shape.key[2] = shape.channels == 1 ? 0 : key->blue & largest;
+  }
+  return shape;
+}
+
+std::vector<u32> Reader::palette() const {
+  const Shape file = shape();
+  const bool is_indexed = png_get_color_type(png_.library, png_.info) == PNG_COLOR_TYPE_PALETTE;
+  std::vector<u32> palette(is_indexed || file.bits < 8 ? 1U << file.bits : 0);
+  if (!is_indexed) {
+    for (u32 level = 0; level < palette.size(); ++level) {
+      const u32 alpha = file.has_key && level == file.key[0] ? 0 : 255;
+      palette[level] = level * 255 / (palette.size() - 1) | alpha << 8;
+    }
+    return palette;
+  }
+  png_colorp colors = nullptr;
+  png_bytep alphas = nullptr;
+  int color_count = 0;
+  int alpha_count = 0;
+  png_get_PLTE(png_.library, png_.info, &colors, &color_count);
+  png_get_tRNS(png_.library, png_.info, &alphas, &alpha_count, nullptr);
+  for (int i = 0; i < std::ssize(palette); ++i) {  // An index past the colours is black.
+    const png_color color = i < color_count ? colors[i] : png_color{};
+    const u32 alpha = i < alpha_count ? alphas[i] : 255;
+    palette[i] = color.red | color.green << 8 | color.blue << 16 | alpha << 24;
+  }
+  return palette;
 }
 
 void Reader::read_pixels(const ImageView& view, Interruption& interruption) {

@@ -4,10 +4,12 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/bytes.hpp"
 #include "core/interruption.hpp"
 #include "pixel/target.hpp"
+#include "png/shape.hpp"
 
 namespace pixrush::png {
 
@@ -22,6 +24,11 @@ class Reader {
 
   // Without the orientation, which libpng does not know.
   [[nodiscard]] pixel::Stored stored() const;
+  // These two only before read_pixels().
+  [[nodiscard]] Shape shape() const;
+  // If the samples are indices, or grey of under 8 bits, each value's expanded channels, with the
+  // first in the lowest byte. Otherwise it is empty.
+  [[nodiscard]] std::vector<u32> palette() const;
   // Into a view of the shape of stored(). Rows that were read before a failure stay.
   void read_pixels(const ImageView& view, Interruption& interruption);
   // Checks the last of the pixel data's chunks, and those that follow it.

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "emulator/emulator.hpp"
 
@@ -51,10 +52,16 @@ inline unsigned __ballot_sync(unsigned /*all_lanes*/, bool vote,
   return pixrush::emulator::ballot(vote, site);
 }
 inline void __threadfence() {}
+// A kernel may wait only for a warp that began earlier, and here that has finished.
+inline void __nanosleep(unsigned /*nanoseconds*/) { std::abort(); }
 
 // One fiber runs at a time, so any change is atomic.
 inline unsigned atomicAdd(unsigned* at, unsigned value) { return (*at += value) - value; }
 inline void atomicOr(unsigned* at, unsigned value) { *at |= value; }
+inline void atomicXor(unsigned* at, unsigned value) { *at ^= value; }
+inline unsigned atomicCAS(unsigned* at, unsigned expected, unsigned value) {
+  return *at == expected ? std::exchange(*at, value) : *at;
+}
 inline void atomicMin(unsigned* at, unsigned value) { *at = std::min(*at, value); }
 
 template <class T>
@@ -86,6 +93,11 @@ inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __popcll(std::uint64_t bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
 inline int __clzll(long long bits) { return std::countl_zero(static_cast<std::uint64_t>(bits)); }
+inline unsigned __brev(unsigned bits) {
+  bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+  bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+  return __builtin_bswap32((bits & 0x0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F));
+}
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(std::uint64_t{a} * b >> 32);
 }

@@ -28,16 +28,20 @@ inline Pixels random_pixels(int width, int height, int channels, int bits = 8) {
   return pixels;
 }
 
+inline std::string big_endian(size_t value) {
+  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
+          static_cast<char>(value >> 8), static_cast<char>(value)};
+}
+
+inline std::string chunk_of(const std::string& type, const std::string& content) {
+  const std::string body = type + content;
+  return big_endian(content.size()) + body + big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
+}
+
 // After the header chunk, or before the end chunk.
 inline File with_chunk(const File& file, const std::string& type, const std::string& content,
                        bool after_pixels = false) {
-  const auto big_endian = [](size_t value) {
-    return std::string{static_cast<char>(value >> 24), static_cast<char>(value >> 16),
-                       static_cast<char>(value >> 8), static_cast<char>(value)};
-  };
-  const std::string body = type + content;
-  const std::string chunk = big_endian(content.size()) + body +
-                            big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
+  const std::string chunk = chunk_of(type, content);
   return inserted(file, after_pixels ? file.size() - 12 : 33, File(chunk.begin(), chunk.end()));
 }
 

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kThreads) fill_sheet_runs(Job job) {
   __syncthreads();
   const pixel::Target& target = picture.output.target;
   const Sheet sheet = Sheet::of(target, static_cast<int>(task.index % Sheet::kMostSheets));
-  const SheetFiller filler(picture.planes, job.workspace, target, job.memory_of(picture.output),
+  const SheetFiller filler(picture.planes, job.workspace, target, picture.output.memory(job.workspace),
                            sheet);
   const u32 first = task.index / Sheet::kMostSheets * kSheetRunsPerBlock;
   const u32 end = min(first + kSheetRunsPerBlock, sheet.runs());

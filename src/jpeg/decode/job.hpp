@@ -5,7 +5,7 @@
 #include "gpu/offset.hpp"
 #include "jpeg/decode/planes.hpp"
 #include "jpeg/decode/symbol.hpp"
-#include "pixel/placement.hpp"
+#include "pixel/output.hpp"
 
 namespace pixrush::jpeg {
 
@@ -116,9 +116,6 @@ constexpr u32 kPredictedRows = 4;  // At a time.
 
 // ---- Output
 
-// One thread block composes a strip of output pixels.
-constexpr int kStripWidth = 256;
-constexpr int kStripHeight = 32;
 constexpr u32 kSheetRunsPerBlock = 2048;
 
 // ---- Descriptions
@@ -255,19 +252,14 @@ struct alignas(16) Component {
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
 enum class Chroma : u8 { none, full, half_across, half_both };
 
-struct Output {
-  pixel::Target target;
-  Offset<u8> staged;  // Takes the place of the target's memory if that is null.
-};
-
 struct alignas(16) Picture {
   Planes planes;
-  Output output;
+  pixel::Output output;
   // If decode_pixels takes the layout. It writes 8 bits, upright: to the output if that is so too,
   // and otherwise to the workspace, for compose to finish.
   bool fused;
   Chroma chroma;
-  Output upright;
+  pixel::Output upright;
   bool is_own_plane;  // Whether the output serves as the one plane of a lossless file.
 };
 
@@ -342,11 +334,7 @@ struct Job : TaskLists<gpu::TaskList> {
     return workspace[offset];
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE gpu::Workspace planes_memory(const Picture& picture) const {
-    return picture.is_own_plane ? gpu::Workspace{memory_of(picture.output)} : workspace;
-  }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory_of(const Output& output) const {
-    void* data = output.target.view.data;
-    return data != nullptr ? static_cast<u8*>(data) : workspace[output.staged];
+    return picture.is_own_plane ? gpu::Workspace{picture.output.memory(workspace)} : workspace;
   }
 };
 

@@ -116,7 +116,7 @@ u32 shortest_cycle(const Scan& scan) {
 
 }  // namespace
 
-CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors, gpu::Upload& upload) {
+CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors, gpu::Upload& upload) : layout_(std::move(layout)) {
   size_t scan_bytes = 0;
   size_t pixels = 0;
   size_t scans = 0;
@@ -146,15 +146,14 @@ CudaPlan::CudaPlan(std::span<const Image> images, int multiprocessors, gpu::Uplo
   job_.skip_tables = layout_.reserve<SkipTable>(specs_.size());
   job_.coefficient_tables = layout_.reserve<CoefficientTable>(job_.pair_count);
   reports_.assign(images.size(), {0, std::numeric_limits<u32>::max()});
-  place_staged_outputs();
   place_inputs(images, upload);
 }
 
 void CudaPlan::add_picture(const Image& image) {
   const Header& header = *image.header;
   Picture& picture = pictures_.emplace_back();
-  picture.planes = planes_of(header, image.target.mode);
-  picture.output.target = image.target;
+  picture.planes = planes_of(header, image.output.target.mode);
+  picture.output = image.output;
   const std::optional<Chroma> fused = fused_layout(header, picture);
   picture.fused = fused.has_value();
   picture.chroma = fused.value_or(Chroma::none);
@@ -188,15 +187,15 @@ void CudaPlan::add_output_tasks(Picture& picture) {
         tasks_.sheets.push_back({item, i * Sheet::kMostSheets + sheet});
       }
     }
-  } else if (!needs_no_composing(picture) && !picture.is_own_plane) {
+  } else if (needs_no_composing(picture)) {
+    picture.upright = picture.output;
+  } else if (!picture.is_own_plane) {
     if (picture.fused) {
       const pixel::Target upright = upright_source_of(target);
       picture.upright = {upright,
                          layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
     }
-    gpu::add_tasks(
-        tasks_.strips, item,
-        divide_up(target.view.width, kStripWidth) * divide_up(target.view.height, kStripHeight));
+    gpu::add_tasks(tasks_.strips, item, pixel::strips_of(target));
   }
 }
 
@@ -395,20 +394,6 @@ void CudaPlan::add_tiles(const Header& header, int index, Component& component) 
   component.plane = plane;
   auto& tasks = progressive ? tasks_.replayed_plane_tiles : tasks_.plane_tiles;
   gpu::add_tasks(picture.planes.wide ? tasks_.deep_tiles : tasks, item, count);
-}
-
-void CudaPlan::place_staged_outputs() {
-  for (Picture& picture : pictures_) {
-    Output& output = picture.output;
-    if (output.target.view.data == nullptr) {
-      output.staged = {layout_.bytes() + staged_output_bytes_};
-      staged_output_bytes_ += output.target.view.packed_bytes();
-    }
-    if (needs_no_composing(picture)) {
-      picture.upright = output;
-    }
-  }
-  staged_outputs_ = layout_.reserve<u8>(staged_output_bytes_);
 }
 
 // All that is uploaded lies together, so that what is staged goes in one copy.

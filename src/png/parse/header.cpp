@@ -69,13 +69,16 @@ std::vector<u8> from_raw_profile(const std::string& text) {
   return bytes;
 }
 
+constexpr std::string_view kAnimationPixels = "fdAT";
+
+bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
+
 class MetadataReader {
  public:
   MetadataReader(Header& header, const Limits& limits) : header_(&header), limits_(limits) {}
 
   void read(std::string_view type, std::string_view content) {
-    const bool is_ancillary = (type[0] & 0x20) != 0;
-    if (!is_ancillary || type == "fdAT") {  // The latter holds an animation's pixels.
+    if (!is_ancillary(type) || type == kAnimationPixels) {
       return;
     }
     used_bytes_ += content.size();
@@ -119,30 +122,64 @@ class MetadataReader {
   u64 used_bytes_ = 0;
 };
 
-// Hops over all chunks, since EXIF may follow the pixels. libpng judges the chunks themselves.
-void read_metadata(Bytes file, Header& header, const Limits& limits) {
-  constexpr size_t kSignatureBytes = 8;
-  constexpr size_t kFrameBytes = 12;  // Length, type and checksum.
+// The pixels do not depend on such a chunk, so what libpng has against it is only a warning.
+void check_trailing_chunk(Bytes chunk, std::string& warning) {
+  const Bytes checked = chunk.subspan(4, chunk.size() - 8);
+  const std::string_view type = as_text(checked.first(4));
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  if (!std::ranges::all_of(type, is_letter)) {
+    warn(warning, "after the pixel data: a chunk has an invalid type");
+  } else if (!is_ancillary(type) && type != "IEND") {
+    warn(warning, concat("after the pixel data: ", type, " is out of place"));
+  } else if (type != kAnimationPixels &&
+             crc32_z(0, checked.data(), checked.size()) != big_endian_32(chunk, chunk.size() - 4)) {
+    warn(warning, concat("after the pixel data: ", type, ": CRC error"));
+  }
+}
+
+// Hops over all chunks, since EXIF may follow the pixels. libpng judges those before the pixels.
+void read_chunks(Bytes file, Header& header, const Limits& limits) {
+  // Each hop would wait for memory, but IDAT chunks tend to be of one size.
+  constexpr size_t kChunksAhead = 12;
   MetadataReader reader(header, limits);
-  for (size_t at = kSignatureBytes; at + kFrameBytes <= file.size();) {
+  Bytes& pixels = header.pixel_chunks;
+  for (size_t at = kSignatureBytes; at + kChunkFrameBytes <= file.size();) {
     const size_t length = big_endian_32(file, at);
-    const std::string_view type = as_text(file.subspan(at + 4, 4));
-    if (type == "IEND" || length > file.size() - at - kFrameBytes) {
+    if (length > file.size() - at - kChunkFrameBytes) {
+      break;
+    }
+    const Bytes chunk = file.subspan(at, length + kChunkFrameBytes);
+    const std::string_view type = as_text(chunk.subspan(4, 4));
+    if (type == "IDAT" && (pixels.empty() || pixels.data() + pixels.size() == chunk.data())) {
+      __builtin_prefetch(&file[std::min(at + kChunksAhead * chunk.size(), file.size() - 1)]);
+      pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
+      header.chunk_sizes.push_back(length);
+    } else {
+      reader.read(type, as_text(chunk.subspan(kChunkHeadBytes, length)));
+      if (!pixels.empty()) {
+        check_trailing_chunk(chunk, header.warning);
+      }
+    }
+    if (type == "IEND") {
       return;
     }
-    reader.read(type, as_text(file.subspan(at + 8, length)));
-    at += kFrameBytes + length;
+    at += chunk.size();
   }
+  warn(header.warning, "after the pixel data: the file ends before its end chunk");
 }
 
 }  // namespace
 
 Header parse(Bytes file, const Limits& limits) {
   Header header;
-  read_metadata(file, header, limits);
-  header.stored = Reader(file).stored();
+  read_chunks(file, header, limits);
+  const Reader reader(file);
+  header.stored = reader.stored();
   check_pixels(header.stored.width, header.stored.height, limits);
   header.stored.orientation = find_orientation(header.exif, header.xmp);
+  header.shape = reader.shape();
+  header.palette = reader.palette();
+  warn(header.warning, reader.warning());
   return header;
 }
 

@@ -7,14 +7,26 @@
 #include "core/bytes.hpp"
 #include "pixel/target.hpp"
 #include "pixrush/info.hpp"
+#include "png/format.hpp"
+#include "png/shape.hpp"
 
 namespace pixrush::png {
 
 struct Header {
   pixel::Stored stored;
+  Shape shape;
+  std::vector<u32> palette;  // As Reader gives it.
+  // The first run of whole IDAT chunks, with their frames, and the size of each one's content.
+  Bytes pixel_chunks;
+  std::vector<u32> chunk_sizes;
+  std::string warning;  // About the other chunks.
   std::vector<u8> exif;
   std::string xmp;
   Bytes deflated_icc;
+
+  [[nodiscard]] size_t stream_bytes() const {
+    return pixel_chunks.size() - chunk_sizes.size() * kChunkFrameBytes;
+  }
 };
 
 Header parse(Bytes file, const Limits& limits);

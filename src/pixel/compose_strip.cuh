@@ -1,0 +1,103 @@
+// Fills a strip of an output from any source of pixels, with its orientation and crop.
+#pragma once
+
+#include "gpu/store_row.cuh"
+#include "pixel/convert.hpp"
+#include "pixel/output.hpp"
+
+namespace pixrush::pixel {
+
+constexpr u32 kStripThreads = 256;
+constexpr int kSquareSide = kStripHeight;  // A strip is done in squares.
+static_assert(kSquareSide == gpu::kWarpSize && kStripWidth % kSquareSide == 0);
+
+constexpr int kPixelsEach = kSquareSide * kSquareSide / kStripThreads;
+static_assert(kPixelsEach == 4);
+constexpr u32 kLongestSquareRow = kSquareSide * 4 * sizeof(u16);
+
+struct alignas(16) Square {
+  u8 rows[kSquareSide][kLongestSquareRow + gpu::kRowSlackBytes];
+};
+
+// Four pixels of 8 bits make whole words. Storing those takes a quarter of the turns that bytes
+// would.
+template <int kChannels>
+__device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kPixelsEach], u8* to) {
+  u32 words[kChannels] = {};
+#pragma unroll
+  for (int i = 0; i < kPixelsEach * kChannels; ++i) {
+    words[i / 4] |= pixels[i / kChannels].channel[i % kChannels] << 8 * (i % 4);
+  }
+#pragma unroll
+  for (int i = 0; i < kChannels; ++i) {
+    reinterpret_cast<u32*>(to)[i] = words[i];
+  }
+}
+
+__device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach],
+                                      const ImageView& view, int x, u8* row) {
+  if (view.dtype == DType::uint16) {
+#pragma unroll
+    for (int i = 0; i < kPixelsEach * 4; ++i) {
+      if (i % 4 < view.channels) {
+        reinterpret_cast<u16*>(row)[(x + i / 4) * view.channels + i % 4] =
+            static_cast<u16>(pixels[i / 4].channel[i % 4]);
+      }
+    }
+  } else if (view.channels == 1) {
+    stage_bytes<1>(pixels, row + x);
+  } else if (view.channels == 2) {
+    stage_bytes<2>(pixels, row + 2 * x);
+  } else if (view.channels == 3) {
+    stage_bytes<3>(pixels, row + 3 * x);
+  } else {
+    stage_bytes<4>(pixels, row + 4 * x);
+  }
+}
+
+// Fills the square whose first output pixel is `corner`. Each thread has four pixels of an output
+// row, and neighbouring lanes read along the stored picture's rows.
+template <class Fetch>
+__device__ __forceinline__ void fill(Square& square, const Target& target,
+                                     Point corner, Fetch fetch) {
+  constexpr u32 kThreadsAcross = kSquareSide / kPixelsEach;
+  const bool sideways = target.placement.is_sideways();
+  const auto x =
+      static_cast<int>(sideways ? threadIdx.x / kSquareSide : threadIdx.x % kThreadsAcross) * kPixelsEach;
+  const auto y = static_cast<int>(sideways ? threadIdx.x % kSquareSide : threadIdx.x / kThreadsAcross);
+  Pixel pixels[kPixelsEach];
+#pragma unroll
+  for (int i = 0; i < kPixelsEach; ++i) {  // Past the edge it repeats pixels, which are not stored.
+    pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
+                                                 min(corner.y + y, target.view.height - 1)));
+  }
+  stage(pixels, target.view, x, square.rows[y]);
+}
+
+// For the whole block. `fetch(Point)` gives a stored pixel in the target's mode and depth.
+template <class Fetch>
+__device__ __forceinline__ void compose_strip(const Target& target, u8* memory, u32 strip,
+                                              Fetch fetch) {
+  const ImageView& view = target.view;
+  const u32 pixel_bytes = view.channels * (view.dtype == DType::uint8 ? 1 : 2);
+  const u32 strips_across = divide_up(view.width, kStripWidth);
+  const int strip_left = static_cast<int>(strip % strips_across) * kStripWidth;
+  const int top = static_cast<int>(strip / strips_across) * kStripHeight;
+  const int height = min(view.height - top, kSquareSide);
+
+  auto& square = gpu::shared<Square>();
+  for (int left = strip_left; left < min(strip_left + kStripWidth, view.width); left += kSquareSide) {
+    const int width = min(view.width - left, kSquareSide);
+    fill(square, target, {left, top}, fetch);
+    __syncthreads();
+    for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
+         y += kStripThreads / gpu::kRowLanes) {
+      u8* out = memory + (top + y) * view.pitch_bytes + left * pixel_bytes;
+      gpu::store_row<kLongestSquareRow>(out, square.rows[y], 0, width * pixel_bytes,
+                                        threadIdx.x % gpu::kRowLanes);
+    }
+    __syncthreads();
+  }
+}
+
+}  // namespace pixrush::pixel

@@ -1,0 +1,35 @@
+// Where a decoder's kernels put an image. For host and device.
+#pragma once
+
+#include "gpu/offset.hpp"
+#include "pixel/placement.hpp"
+
+namespace pixrush::pixel {
+
+struct Output {
+  Target target;
+  gpu::Offset<u8> staged;  // Takes the place of the target's memory if that is null.
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory(gpu::Workspace workspace) const {
+    void* data = target.view.data;
+    return data != nullptr ? static_cast<u8*>(data) : workspace[staged];
+  }
+};
+
+// One thread block composes a strip of output pixels.
+constexpr int kStripWidth = 256;
+constexpr int kStripHeight = 32;
+
+inline u32 strips_of(const Target& target) {
+  return divide_up(target.view.width, kStripWidth) * divide_up(target.view.height, kStripHeight);
+}
+
+// A file as a decoder's plan is given it.
+template <class Header>
+struct Order {
+  const Header* header;
+  Output output;
+  bool pinned;  // Whether the file's bytes are.
+};
+
+}  // namespace pixrush::pixel

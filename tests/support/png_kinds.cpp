@@ -1,0 +1,261 @@
+#include "support/png_kinds.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+#include "png/format.hpp"
+#include "support/png_files.hpp"
+
+namespace pixrush::test {
+namespace {
+
+int samples_in_pixel(int color_type) { return std::array{1, 0, 3, 1, 2, 0, 4}.at(color_type); }
+
+void append_texture(Texture texture, size_t count, Random& random, File& bytes) {
+  for (const size_t end = bytes.size() + count; bytes.size() < end;) {
+    size_t length = 1;
+    size_t distance = 0;
+    if (texture == Texture::flat || (texture == Texture::runs && random.one_in(2))) {
+      length = random.between(1, 900);
+      distance = texture == Texture::flat ? 1 : random.among({1, 2, 3, 4, 7, 31, 32, 33, 127, 128, 129});
+    } else if (texture == Texture::echoes && random.one_in(3)) {
+      length = random.between(3, 40);
+      distance = random.between(1, 1 << random.between(1, 15));
+    }
+    for (length = std::min(length, end - bytes.size()); length > 0; --length) {
+      const int spread = texture == Texture::noise ? 128 : 1 << random.between(0, 4);
+      const bool repeats = distance > 0 && distance <= bytes.size();
+      bytes.push_back(repeats ? bytes[bytes.size() - distance] : random.between(-spread, spread - 1));
+    }
+  }
+}
+
+std::string random_text(Random& random, size_t count) {
+  std::string text(count, 0);
+  std::ranges::generate(text, [&] { return static_cast<char>(random.bits()); });
+  return text;
+}
+
+}  // namespace
+
+PngRecipe random_png_recipe(Random& random, int largest_side) {
+  const auto side = [&] { return random.between(1, random.one_in(4) ? 9 : largest_side); };
+  PngRecipe recipe{side(), side(), random.among({0, 2, 3, 4, 6})};
+  recipe.bits = recipe.color_type == 3 ? 8 : random.among({8, 8, 16});
+  if (samples_in_pixel(recipe.color_type) == 1 && random.one_in(2)) {
+    recipe.bits = random.among({1, 2, 4});
+  }
+  recipe.interlaced = random.one_in(4);
+  recipe.transparent = recipe.color_type < 4 && random.one_in(3);
+  recipe.texture = static_cast<Texture>(random.between(0, 4));
+  recipe.filter = random.one_in(2) ? -1 : random.between(0, 4);
+  recipe.level = random.between(0, 9);
+  recipe.strategy = random.among({Z_DEFAULT_STRATEGY, Z_FILTERED, Z_HUFFMAN_ONLY, Z_RLE, Z_FIXED});
+  recipe.memory_level = random.one_in(2) ? 8 : random.between(1, 9);
+  recipe.window_bits = random.one_in(2) ? 15 : random.between(9, 15);
+  recipe.flush_bytes = random.one_in(5) ? random.between(500, 20000) : 0;
+  recipe.chunk_bytes = random.among({0, 0, 8192, 20000, largest_side < 200 ? 40 : 3000});
+  recipe.seed = random.bits();
+  return recipe;
+}
+
+std::string describe(const PngRecipe& recipe) {
+  return concat(recipe.width, " x ", recipe.height, ", type ", recipe.color_type, ", ", recipe.bits,
+                " bits, interlaced ", recipe.interlaced, ", transparent ", recipe.transparent,
+                ", texture ", static_cast<int>(recipe.texture), ", filter ", recipe.filter, ", level ",
+                recipe.level, ", strategy ", recipe.strategy, ", memory ", recipe.memory_level,
+                ", window ", recipe.window_bits, ", flush ", recipe.flush_bytes, ", chunks ",
+                recipe.chunk_bytes, ", seed ", recipe.seed);
+}
+
+File filtered_rows(const PngRecipe& recipe) {
+  using Steps = std::array<int, 4>;  // Left, top, across and down.
+  const std::vector<Steps> adam7 = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
+                                    {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
+  Random random(recipe.seed);
+  File rows;
+  for (const auto [left, top, across, down] : recipe.interlaced ? adam7 : std::vector<Steps>{{0, 0, 1, 1}}) {
+    const int columns = divide_up(recipe.width - left, across);
+    const size_t bytes = divide_up(columns * samples_in_pixel(recipe.color_type) * recipe.bits, 8);
+    for (int y = top; y < recipe.height && columns > 0; y += down) {
+      rows.push_back(recipe.filter < 0 ? random.between(0, 4) : recipe.filter);
+      append_texture(recipe.texture, bytes, random, rows);
+    }
+  }
+  return rows;
+}
+
+File zlib_stream(const PngRecipe& recipe, const File& rows) {
+  z_stream zlib{};
+  deflateInit2(&zlib, recipe.level, Z_DEFLATED, recipe.window_bits, recipe.memory_level, recipe.strategy);
+  File stream(2 * rows.size() + 100);
+  zlib.next_in = rows.data();
+  zlib.next_out = stream.data();
+  zlib.avail_out = stream.size();
+  Random random(recipe.seed);
+  while (recipe.flush_bytes > 0 && zlib.total_in + recipe.flush_bytes < rows.size()) {
+    zlib.avail_in = recipe.flush_bytes;
+    deflate(&zlib, random.among({Z_PARTIAL_FLUSH, Z_SYNC_FLUSH, Z_FULL_FLUSH, Z_BLOCK}));
+  }
+  zlib.avail_in = rows.size() - zlib.total_in;
+  EXPECT_EQ(deflate(&zlib, Z_FINISH), Z_STREAM_END);
+  stream.resize(zlib.total_out);
+  deflateEnd(&zlib);
+  return stream;
+}
+
+File png_around(const PngRecipe& recipe, const File& stream) {
+  Random random(recipe.seed);
+  std::string file = "\x89PNG\r\n\x1A\n";
+  file += chunk_of("IHDR", big_endian(recipe.width) + big_endian(recipe.height) +
+                               std::string{static_cast<char>(recipe.bits), static_cast<char>(recipe.color_type),
+                                           0, 0, static_cast<char>(recipe.interlaced)});
+  std::string transparency(2 * samples_in_pixel(recipe.color_type), 0);  // A common value.
+  if (recipe.color_type == 3) {
+    const int colors = random.between(1, 1 << recipe.bits);
+    file += chunk_of("PLTE", random_text(random, 3 * colors));
+    transparency = random_text(random, random.between(1, colors));
+  }
+  file += recipe.transparent ? chunk_of("tRNS", transparency) : "";
+  for (std::string_view left = as_text(stream); !left.empty();) {
+    const int bytes = random.one_in(2) ? recipe.chunk_bytes : random.between(0, recipe.chunk_bytes);
+    const std::string_view content = left.substr(0, recipe.chunk_bytes == 0 ? left.size() : bytes);
+    file += chunk_of("IDAT", std::string(content));
+    left.remove_prefix(content.size());
+  }
+  file += chunk_of("IEND", "");
+  return {file.begin(), file.end()};
+}
+
+File make_png(const PngRecipe& recipe) {
+  return png_around(recipe, zlib_stream(recipe, filtered_rows(recipe)));
+}
+
+void DeflateWriter::bits(u32 value, u32 count) {
+  for (u32 i = 0; i < count; ++i, used_bits_ = (used_bits_ + 1) % 8) {
+    if (used_bits_ == 0) {
+      stream_.push_back(0);
+    }
+    stream_.back() |= (value >> i) % 2 << used_bits_;
+  }
+}
+
+void DeflateWriter::stored(const File& bytes, bool is_final) {
+  bits(is_final ? 1 : 0, 3);
+  used_bits_ = 0;
+  bits(bytes.size(), 16);
+  bits(~bytes.size(), 16);
+  stream_.insert(stream_.end(), bytes.begin(), bytes.end());
+  inflated_.insert(inflated_.end(), bytes.begin(), bytes.end());
+}
+
+void DeflateWriter::begin_fixed(bool is_final) {
+  bits(is_final ? 3 : 2, 3);
+  std::vector<u8> lengths(288, 8);
+  std::fill(&lengths[144], &lengths[256], 9);
+  std::fill(&lengths[256], &lengths[280], 7);
+  literals_ = codes_of(lengths);
+  distances_ = codes_of(std::vector<u8>(32, 5));
+}
+
+void DeflateWriter::begin_dynamic(const std::vector<u8>& literal_lengths,
+                                  const std::vector<u8>& distance_lengths, bool is_final) {
+  bits(is_final ? 5 : 4, 3);
+  bits(literal_lengths.size() - 257, 5);
+  bits(distance_lengths.size() - 1, 5);
+  bits(19 - 4, 4);
+  for (int place = 0; place < 19; ++place) {  // No repeats, and four bits for each length.
+    bits(place < 3 ? 0 : 4, 3);
+  }
+  for (const auto* lengths : {&literal_lengths, &distance_lengths}) {
+    for (const u8 length : *lengths) {
+      put({length, 4});
+    }
+  }
+  literals_ = codes_of(literal_lengths);
+  distances_ = codes_of(distance_lengths);
+}
+
+void DeflateWriter::symbol(u32 symbol) {
+  put(literals_.at(symbol));
+  if (symbol < 256) {
+    inflated_.push_back(symbol);
+  }
+}
+
+void DeflateWriter::match(u32 length, u32 distance) {
+  const auto write = [this](const std::vector<Code>& codes, u32 last, auto range_of, u32 value) {
+    while (range_of(last).least > value) {
+      --last;
+    }
+    put(codes.at(last));
+    bits(value - range_of(last).least, range_of(last).extra_bits);
+  };
+  write(literals_, 285, png::lengths_of, length);
+  write(distances_, 29, png::distances_of, distance);
+  for (; length > 0; --length) {
+    inflated_.push_back(distance <= inflated_.size() ? inflated_[inflated_.size() - distance] : 0);
+  }
+}
+
+File DeflateWriter::stream() const {
+  File stream = inserted(stream_, 0, {0x78, 0x01});
+  const std::string checksum = big_endian(adler32_z(1, inflated_.data(), inflated_.size()));
+  stream.insert(stream.end(), checksum.begin(), checksum.end());
+  return stream;
+}
+
+File DeflateWriter::png(int more) const {
+  return png_around({static_cast<int>(inflated_.size()) - 1 + more, 1, 0}, stream());
+}
+
+std::vector<DeflateWriter::Code> DeflateWriter::codes_of(const std::vector<u8>& lengths) {
+  std::vector<Code> codes(lengths.size());
+  u32 next = 0;
+  for (u32 length = 1; length <= 15; ++length, next *= 2) {
+    for (size_t i = 0; i < lengths.size(); ++i) {
+      codes[i] = lengths[i] == length ? Code{next++, length} : codes[i];
+    }
+  }
+  return codes;
+}
+
+void DeflateWriter::put(Code code) {
+  while (code.length > 0) {
+    bits(code.bits >> --code.length, 1);
+  }
+}
+
+std::vector<u8> random_code_lengths(Random& random, size_t symbols) {
+  const int depth_bias = random.between(1, 4);
+  std::vector<u8> lengths = {1, 1};
+  while (lengths.size() < symbols) {
+    const size_t leaf = random.one_in(depth_bias) ? lengths.size() - 1 : random.bits() % lengths.size();
+    if (lengths[leaf] < 15) {
+      lengths.push_back(++lengths[leaf]);
+    } else {
+      std::swap(lengths[leaf], lengths[random.bits() % lengths.size()]);
+    }
+  }
+  std::ranges::rotate(lengths, lengths.begin() + random.between(0, static_cast<int>(symbols) - 1));
+  return lengths;
+}
+
+DeflateWriter one_random_block(Random& random, size_t inflated_bytes) {
+  DeflateWriter writer;
+  writer.begin_dynamic(random_code_lengths(random, 286), random_code_lengths(random, 30), true);
+  writer.symbol(0);
+  while (writer.inflated().size() < inflated_bytes) {
+    if (random.one_in(12)) {
+      const int farthest = std::min<int>(1 << random.between(0, 15), writer.inflated().size());
+      writer.match(random.between(3, random.one_in(9) ? 258 : 9), random.one_in(9) ? farthest : random.between(1, farthest));
+    } else {
+      writer.symbol(random.between(0, 255));
+    }
+  }
+  writer.end_block();
+  return writer;
+}
+
+}  // namespace pixrush::test
