@@ -55,12 +55,13 @@ format:
 	$(TOOLS)/python scripts/lint.py $(BUILD) --format
 	$(TOOLS)/ruff format
 
-# Needs a GPU, the standard sets, and a python3 with this pixrush and torchvision installed.
+# Needs a GPU, the standard sets, and a python3 with this pixrush, torchvision and OpenCV.
 bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all
 	$(BUILD)/pixrush bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
 	python3 bench/python_cases.py bench/results.json
+	python3 bench/opencv_cases.py bench/results.json
 	python3 scripts/tables.py
 
 clean:

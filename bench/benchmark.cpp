@@ -101,11 +101,15 @@ class Runner {
   }
 
   void run_encode(const FileSet& set) {
-    const EncodeWorkload workload(set, settings_.batch_size, kBatchesInFlight,
+    const Format format = case_->files == FileKind::png ? Format::png : Format::jpeg;
+    const EncodeWorkload workload(set, settings_.batch_size, kBatchesInFlight, format,
                                   case_->kind == Case::Kind::encode_optimized);
     say_(fmt::format("\n{}: batches of {}; time and energy are for each image", case_->name,
                      workload.batch_size()));
     record("pixrush", *make_pixrush_encoder(workload, kBatchesInFlight));
+    if (format == Format::png) {
+      return;
+    }
     run_rival("nvjpeg", [&] {
       return on_best_threads(results_.cores, Search::all, nvjpeg_encoders(workload));
     });
@@ -211,6 +215,10 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
       {name_of("hd-png", pageable), "hd-png", pageable, Engine::cuda, png_of("hd"), FileKind::png});
   add_kind("web-png", FileKind::png, png_of("web"));
   add_kind("screens", FileKind::png, [=] { return read_folder(folder / "screens"); });
+  for (const auto& [name, set] : {std::pair("screens", "screens"), {"hd-png", "hd"}}) {
+    cases.push_back({name_of(name, encode), set, encode, Engine::cuda,
+                     [path = folder / set] { return read_folder(path); }, FileKind::png});
+  }
   add("uhd", {encode, encode_optimized});
   add("web", {encode});
   cases.push_back({"upload/small", "", upload, Engine::cuda, {}});

@@ -19,7 +19,7 @@ struct Case {
   Kind kind;
   Engine engine;                               // On the GPU.
   std::function<Files()> load;                 // Empty for an upload.
-  FileKind files = FileKind::jpeg_sequential;  // It decides the rivals.
+  FileKind files = FileKind::jpeg_sequential;  // Read or written. It decides the rivals.
   Mode mode = Mode::rgb;
 };
 

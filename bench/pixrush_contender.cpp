@@ -104,23 +104,19 @@ class PixrushEncoder : public Contender {
   PixrushEncoder(const EncodeWorkload& workload, size_t in_flight)
       : workload_(&workload), in_flight_(in_flight), options_(workload.options()) {
     options_.engine = Engine::cuda;
-    const EncodedBatch files = context_.encode(workload.batch(0), Format::jpeg, options_);
+    const EncodedBatch files = context_.encode(workload.batch(0), workload.format(), options_);
     workspace_bytes_ = context_.memory_use().workspace_bytes;
-    for (size_t i = 0; i < files.size(); ++i) {
-      if (!std::ranges::equal(files[i].bytes(), workload.reference(i).bytes())) {
-        fail(ErrorKind::device, "file ", i, " differs from the CPU engine's");
-      }
-    }
+    workload.check_first_batch(files);
   }
 
   size_t run(const std::atomic<bool>& stop) override {
     return keep_in_flight(
         stop, in_flight_,
         [this](size_t number) {
-          return context_.encode(workload_->batch(number), Format::jpeg, options_);
+          return context_.encode(workload_->batch(number), workload_->format(), options_);
         },
         [this](size_t number) {
-          return context_.submit_encode(workload_->batch(number), Format::jpeg, options_);
+          return context_.submit_encode(workload_->batch(number), workload_->format(), options_);
         });
   }
 

@@ -58,7 +58,8 @@ Files as_png(Files files) {
   for (size_t i = 0; i < files.size(); ++i) {
     images.add(set.reference(i));
   }
-  const EncodedBatch encoded = Context({.device = Device::cpu()}).encode(images, Format::png);
+  const EncodedBatch encoded =
+      Context({.device = Device::cpu()}).encode(images, Format::png, {.effort = Effort::small});
   for (size_t i = 0; i < files.size(); ++i) {
     files[i].assign(encoded[i].bytes().begin(), encoded[i].bytes().end());
   }

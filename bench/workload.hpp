@@ -1,6 +1,7 @@
 // The files of one case, laid out as a stream of different files would be.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -57,18 +58,22 @@ class Workload {
   std::vector<Source> sources_;
 };
 
-// A workload's pixels on the GPU, each copy in memory of its own, and the files that the CPU engine
-// makes of them.
+// A workload's pixels on the GPU, each copy in memory of its own, and for JPEG the files that the
+// CPU engine makes of them.
 class EncodeWorkload {
  public:
   static constexpr int kQuality = 90;
 
-  EncodeWorkload(const FileSet& set, size_t batch_size, size_t batches, bool optimize);
+  EncodeWorkload(const FileSet& set, size_t batch_size, size_t batches, Format format,
+                 bool optimize);
 
+  [[nodiscard]] Format format() const { return format_; }
   [[nodiscard]] const EncodeOptions& options() const { return options_; }
   [[nodiscard]] size_t batch_size() const { return batch_size_; }
   // After this many images the pictures repeat.
-  [[nodiscard]] size_t distinct() const { return references_.size(); }
+  [[nodiscard]] size_t distinct() const {
+    return std::min(set_->files().size(), batch_size_ * batches_.size());
+  }
   // These wrap around.
   [[nodiscard]] const ImageList& batch(size_t number) const {
     return lists_[number % lists_.size()];
@@ -79,8 +84,12 @@ class EncodeWorkload {
   [[nodiscard]] const EncodedFile& reference(size_t index) const {
     return references_[index % distinct()];
   }
+  // Throws unless a JPEG has the CPU engine's bytes, and libpng reads the very pixels from a PNG.
+  void check_first_batch(const EncodedBatch& files) const;
 
  private:
+  const FileSet* set_;
+  Format format_;
   EncodeOptions options_;
   size_t batch_size_;
   std::vector<Batch> batches_;

@@ -112,6 +112,13 @@ int convert(const ConvertArguments& arguments) {
   if (wishes.jpeg.progressive && wishes.engine == Engine::cuda) {
     fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
   }
+  if (wishes.effort && wishes.format != FileFormat::png) {
+    fail(ErrorKind::invalid_argument, "--effort is for PNG, and the format is ",
+         to_string(wishes.format));
+  }
+  if (wishes.effort == Effort::small && wishes.engine == Engine::cuda) {
+    fail(ErrorKind::invalid_argument, "the cuda engine does not write PNG with effort small");
+  }
   if (wishes.format == FileFormat::png && pixel::is_planar(wishes.mode)) {
     fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(wishes.mode));
   }

@@ -9,7 +9,7 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "jpeg/encode/settings.hpp"
-#include "pixel/convert.hpp"
+#include "pixel/flatten.hpp"
 #include "pixel/plane_views.hpp"
 #include "pixel/target.hpp"
 
@@ -19,19 +19,12 @@ namespace {
 bool has_alpha(Mode mode) { return mode == Mode::gray_alpha || mode == Mode::rgba; }
 
 template <class Sample>
-void mix(const Image& image, Mode mode, const Color& background, Sample* out) {
-  const u64 opaque = (u64{1} << image.bits()) - 1;
+void mix(const Image& image, const pixel::Flattening& flattening, Sample* out) {
   const auto* in = static_cast<const Sample*>(image.data());
   for (size_t left = static_cast<size_t>(image.width()) * image.height(); left > 0;
        --left, in += 4) {
-    pixel::Pixel mixed{};
-    for (size_t c = 0; c < background.size(); ++c) {
-      const u64 behind = background.at(c) * opaque / 255;
-      mixed.channel[c] =
-          static_cast<u32>((u64{in[c]} * in[3] + behind * (opaque - in[3]) + opaque / 2) / opaque);
-    }
-    mixed = pixel::convert(mixed, Mode::rgb, mode, 0);
-    for (int c = 0; c < pixel::channels_of(mode); ++c) {
+    const pixel::Pixel mixed = flattening({{in[0], in[1], in[2], in[3]}});
+    for (int c = 0; c < pixel::channels_of(flattening.mode); ++c) {
       *out++ = static_cast<Sample>(mixed.channel[c]);
     }
   }
@@ -83,9 +76,9 @@ std::string depth_warning(int bits, const Wishes& wishes) {
   if (wishes.is_lossy() && bits > 8) {
     return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
   }
-  if ((wishes.is_lossy() || wishes.format == FileFormat::png) && bits % 8 != 0) {
-    return concat("the samples of ", bits, " bits are stored unscaled in ", round_up(bits, 8),
-                  ", so the picture looks dark");
+  if (wishes.is_lossy() && bits < 8) {
+    return concat("the samples of ", bits,
+                  " bits are stored unscaled in 8, so the picture looks dark");
   }
   return {};
 }
@@ -156,6 +149,9 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   }
   recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
   recipe.dtype = info.bits > 8 && !wishes.is_lossy() ? DType::uint16 : DType::uint8;
+  if (format == FileFormat::png && info.bits % 8 != 0) {
+    recipe.bits = info.bits;
+  }
   recipe.flatten =
       has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);
   if (recipe.flatten) {
@@ -175,13 +171,23 @@ int colors_of(Mode mode) {
 
 ImageView flatten(const Image& image, Mode mode, const Color& background,
                   std::vector<u16>& memory) {
+  pixel::Flattening flattening{{}, (1U << image.bits()) - 1, mode};
+  for (size_t c = 0; c < background.size(); ++c) {
+    flattening.background.channel[c] = background.at(c) * flattening.opaque / 255;
+  }
+  if (image.device().is_cuda()) {
+    ImageView in_place = image.view();
+    pixel::flatten_on_gpu(in_place, flattening, nullptr);
+    in_place.channels = pixel::channels_of(mode);
+    return in_place;
+  }
   ImageView view{nullptr, image.width(), image.height(), pixel::channels_of(mode), image.dtype()};
   memory.resize(divide_up(view.packed_bytes(), sizeof(u16)));
   view.data = memory.data();
   if (view.dtype == DType::uint8) {
-    mix(image, mode, background, static_cast<u8*>(view.data));
+    mix(image, flattening, static_cast<u8*>(view.data));
   } else {
-    mix(image, mode, background, memory.data());
+    mix(image, flattening, memory.data());
   }
   return view;
 }

@@ -34,15 +34,20 @@ struct Wishes {
   bool strip = false;
   Engine engine = Engine::automatic;
   EncodeOptions jpeg{.quality = kConversionQuality};
+  std::optional<Effort> effort;
 
   [[nodiscard]] bool is_lossy() const { return format == FileFormat::jpeg && !jpeg.lossless; }
+  [[nodiscard]] bool suits_kernels() const {
+    return format != FileFormat::npy && !jpeg.progressive && effort != Effort::small;
+  }
 };
 
 struct Recipe {
   Mode decoded = Mode::native;
   DType dtype = DType::uint8;
   Mode written = Mode::rgb;
-  bool flatten = false;  // Decoded as RGBA, and laid on the background.
+  bool flatten = false;     // Decoded as RGBA, and laid on the background.
+  std::optional<int> bits;  // If the samples are to be scaled up.
   std::vector<u8> exif;
   std::vector<u8> icc;
   std::string warning;  // What is lost without the user having asked for it.
@@ -53,7 +58,7 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes);
 // How many of a mode's channels are not alpha.
 int colors_of(Mode mode);
 
-// From packed RGBA on the host, to `memory`.
+// From packed RGBA: on the host to `memory`, and on the GPU in place, on the default stream.
 ImageView flatten(const Image& image, Mode mode, const Color& background, std::vector<u16>& memory);
 
 // A warning with the image's geometry, if an array of its shape would be taken for another.

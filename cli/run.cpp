@@ -75,12 +75,14 @@ CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
               ColorSpace::cmyk, ColorSpace::ycck},
              "What the components of a JPEG hold, in place of the guess");
   add_jpeg_options(command, arguments);
+  add_choice(command, "--effort", arguments.wishes.effort, {Effort::fast, Effort::small},
+             "How hard PNG is compressed: fast (the default), or small, on the CPU");
   command.add_option_function<std::string>(
       "--background",
       [&arguments](const std::string& text) { arguments.wishes.background = parse_color(text); },
       "What shows through alpha that must go: white (the default), black, gray, #RRGGBB or R,G,B");
   add_choice(command, "--engine", arguments.wishes.engine,
-             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who decodes, and who encodes JPEG");
+             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who decodes and encodes");
   command.add_flag("--strip", arguments.wishes.strip, "Leave out EXIF and the ICC profile");
   command.add_flag("--no-orient", arguments.wishes.no_orient,
                    "Ignore the orientation in EXIF and XMP");

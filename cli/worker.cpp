@@ -82,10 +82,11 @@ u8* Worker::make_room(size_t bytes) {
 
 // A call has one mode and type, so the items are grouped by those.
 void Worker::convert_items() {
-  std::map<std::tuple<Mode, DType, Mode, bool>, std::vector<Item*>> groups;
+  std::map<std::tuple<Mode, DType, Mode, bool, std::optional<int>>, std::vector<Item*>> groups;
   for (Item& item : items_) {
     const Recipe& recipe = item.recipe;
-    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten}].push_back(&item);
+    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten, recipe.bits}].push_back(
+        &item);
   }
   if (!groups.empty()) {
     const Budget::Share share = workshop_->pixels.take(pixel_bytes_);
@@ -103,9 +104,7 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
   const Wishes& wishes = workshop_->wishes;
   const Recipe& recipe = items[0]->recipe;
   const bool may_use_gpu = engine != Engine::cpu && workshop_->context.device().is_cuda();
-  // Only PNG has alpha, and the CPU decodes that.
-  const bool on_gpu = may_use_gpu && wishes.format == FileFormat::jpeg &&
-                      !wishes.jpeg.progressive && !recipe.flatten;
+  const bool on_gpu = may_use_gpu && wishes.suits_kernels();
   std::vector<Source> sources;
   for (const Item* item : items) {
     sources.push_back(Source::memory(item->file));
@@ -179,8 +178,9 @@ EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& image
                             Engine engine) const {
   const Wishes& wishes = workshop_->wishes;
   const bool is_jpeg = wishes.format == FileFormat::jpeg;
-  EncodeOptions options = is_jpeg ? wishes.jpeg : EncodeOptions();
-  options.engine = is_jpeg ? engine : Engine::cpu;
+  EncodeOptions options =
+      is_jpeg ? wishes.jpeg : EncodeOptions{.bits = items[0]->recipe.bits, .effort = wishes.effort};
+  options.engine = engine;
   options.poll = workshop_->poll;
   if (colors_of(items[0]->recipe.written) != 3) {
     options.subsampling.reset();  // It is meant for chroma, and would blur inks.

@@ -41,6 +41,10 @@ class Results:
     def rate(self, case: str, impl: str) -> str:
         return f"{self.best(case, impl)['per_second']:,.0f}"
 
+    def milliseconds(self, case: str, impl: str) -> str:
+        measured = case in self.cases(impl)
+        return f"{1e3 / self.best(case, impl)['per_second']:.2f}" if measured else "refused"
+
     def ratio(self, case: str, rival: str) -> float:
         return float(
             self.best(case, "pixrush")["per_second"] / self.best(case, rival)["per_second"]
@@ -112,18 +116,24 @@ def rates(results: Results) -> str:
 
 
 def latency(results: Results) -> str:
-    def milliseconds(case: str, impl: str) -> str:
-        measured = case in results.cases(impl)
-        return f"{1e3 / results.best(case, impl)['per_second']:.2f}" if measured else "refused"
-
     return table(
         ["Milliseconds", "pixrush", "nvJPEG", "libjpeg-turbo"],
         (
-            [f"`{case}`", *(milliseconds(case, i) for i in ("pixrush", "nvjpeg", "libjpeg-turbo"))]
+            [
+                f"`{case}`",
+                *(results.milliseconds(case, i) for i in ("pixrush", "nvjpeg", "libjpeg-turbo")),
+            ]
             for case in jpeg_decodes(results)
             if case.endswith("/single")
         ),
     )
+
+
+COSTS: dict[str, Callable[[Row], str]] = {
+    "CPU µs": lambda row: f"{1e6 * row['host_cores'] / row['per_second']:.0f}",
+    "mJ": lambda row: f"{1e3 * row['joules']:.2f}",
+    "Workspace, MiB": lambda row: f"{row['workspace_bytes'] / 2**20:.0f}",
+}
 
 
 def costs(results: Results) -> str:
@@ -131,9 +141,8 @@ def costs(results: Results) -> str:
         both = [results.best(case, impl) for impl in ("pixrush", "nvjpeg")]
         return [
             f"`{case}`",
-            *(f"{1e6 * row['host_cores'] / row['per_second']:.0f}" for row in both),
-            *(f"{1e3 * row['joules']:.2f}" for row in both),
-            f"{both[0]['workspace_bytes'] / 2**20:.0f}",
+            *(COSTS[cost](row) for cost in ("CPU µs", "mJ") for row in both),
+            COSTS["Workspace, MiB"](both[0]),
         ]
 
     head = ["CPU µs, pixrush", "CPU µs, nvJPEG", "mJ, pixrush", "mJ, nvJPEG", "Workspace, MiB"]
@@ -176,6 +185,42 @@ def upload(results: Results) -> str:
     return against(results, "cudamemcpy", 1)
 
 
+def png(results: Results) -> str:
+    return against(results, "opencv", 0)
+
+
+def png_latency(results: Results) -> str:
+    return table(
+        ["Milliseconds", "pixrush", "opencv"],
+        (
+            [f"`{case}`", *(results.milliseconds(case, impl) for impl in ("pixrush", "opencv"))]
+            for case in results.cases("opencv")
+            if case.endswith("/single")
+        ),
+    )
+
+
+def png_sizes(results: Results) -> str:
+    return table(
+        ["KB in all", "pixrush", "OpenCV's default", "libpng's default"],
+        (
+            [f"`{name}`", *(f"{sizes[i] / 1e3:,.0f}" for i in ("pixrush", "opencv", "libpng"))]
+            for name, sizes in results.document.get("png_bytes", {}).items()
+        ),
+    )
+
+
+def png_costs(results: Results) -> str:
+    return table(
+        ["Case", *COSTS],
+        (
+            [f"`{case}`", *(cost(results.best(case, "pixrush")) for cost in COSTS.values())]
+            for case in results.cases("opencv")
+            if not case.endswith("/single")
+        ),
+    )
+
+
 TABLES: dict[str, Callable[[Results], str]] = {
     make.__name__: make
     for make in (
@@ -189,6 +234,10 @@ TABLES: dict[str, Callable[[Results], str]] = {
         converting,
         python,
         upload,
+        png,
+        png_latency,
+        png_sizes,
+        png_costs,
     )
 }
 

@@ -49,6 +49,9 @@ set(host_sources
     png/decode/plan.cpp
     png/decode/verdict.cpp
     png/encode/cpu.cpp
+    png/encode/head.cpp
+    png/encode/plan.cpp
+    png/encode/settings.cpp
     png/parse/header.cpp
     png/reader.cpp
     pipeline/carpool.cpp
@@ -59,6 +62,7 @@ set(host_sources
     pipeline/cuda_engine.cpp
     pipeline/decode.cpp
     pipeline/encode.cpp
+    pipeline/file_format.cpp
     pipeline/info.cpp
     pipeline/item.cpp
     pipeline/placing.cpp
@@ -71,6 +75,7 @@ set(host_sources
 set(kernel_sources
     gpu/gather.cu
     gpu/rearrange.cu
+    pixel/flatten.cu
     jpeg/decode/build_tables.cu
     jpeg/decode/compose.cu
     jpeg/decode/decode_differences.cu
@@ -98,7 +103,14 @@ set(kernel_sources
     jpeg/encode/assemble_files.cu
     jpeg/encode/code_blocks.cu
     jpeg/encode/code_differences.cu
-    jpeg/encode/optimize_tables.cu)
+    jpeg/encode/optimize_tables.cu
+    png/encode/assemble_files.cu
+    png/encode/build_codes.cu
+    png/encode/choose_filters.cu
+    png/encode/find_matches.cu
+    png/encode/pack_samples.cu
+    png/encode/stages.cpp
+    png/encode/write_tiles.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)

@@ -45,6 +45,7 @@ add_library(pixrush_suite OBJECT
             mjpeg_test.cpp
             planar_encode_test.cpp
             png_decode_test.cpp
+            png_encode_test.cpp
             png_test.cpp
             primitives_test.cpp
             stream_test.cpp

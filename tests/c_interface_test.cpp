@@ -322,6 +322,30 @@ TEST_F(CInterface, PlanesKeepTheirGeometry) {
               HasSubstr("takes 5 x 7"));
 }
 
+TEST_F(CInterface, EffortChoosesTheEncoderOfPng) {
+  u8 sample = 7;
+  auto image = sized<pixrush_image>();
+  image.data = &sample;
+  image.width = image.height = image.channels = 1;
+  auto settings = sized<pixrush_encode_options>();
+  pixrush_files* files = nullptr;
+  const auto encode = [&](pixrush_effort effort) {
+    settings.effort = effort;
+    return outcome(
+        pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_PNG, &settings, &files, &error_));
+  };
+  for (const pixrush_effort effort :
+       {PIXRUSH_EFFORT_DEFAULT, PIXRUSH_EFFORT_FAST, PIXRUSH_EFFORT_SMALL}) {
+    auto file = sized<pixrush_file>();
+    ASSERT_EQ(encode(effort), "ok, ");
+    ASSERT_EQ(outcome(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
+    EXPECT_EQ(file.engine,
+              effort == PIXRUSH_EFFORT_SMALL ? PIXRUSH_ENGINE_CPU : PIXRUSH_ENGINE_CUDA);
+    pixrush_files_free(files);
+  }
+  EXPECT_THAT(encode(3), HasSubstr("3 is no effort"));
+}
+
 TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
   std::array<u16, 6> samples = {0, 1, 4095, 7, 2000, 9};
   auto image = sized<pixrush_image>();

@@ -22,7 +22,11 @@ enum class Format { jpeg, png };
 /// half as finely both ways, and half as finely down.
 enum class Subsampling { s444, s422, s420, s440 };
 
+/// How hard a PNG is compressed. Only the CPU engine does `small`, which is libpng at its defaults.
+enum class Effort { fast, small };
+
 PIXRUSH_API std::string_view to_string(Format format);
+PIXRUSH_API std::string_view to_string(Effort effort);
 /// As in "4:2:0".
 PIXRUSH_API std::string_view to_string(Subsampling subsampling);
 
@@ -50,9 +54,13 @@ struct EncodeOptions {
   bool lossless = false;
   /// Lossless JPEG: from 1 to 7, and by default 1, which DICOM prefers.
   std::optional<int> predictor{};
-  /// Lossless JPEG: from 2 to 16, and by default each image's own. A sample that needs more is its
-  /// image's error.
+  /// The bits that the samples have. A sample that needs more is its image's error. Lossless JPEG:
+  /// from 2 to 16, and by default each image's own. PNG: from 1 to the 8 or 16 of the type, to
+  /// which the samples are scaled up; the file says so in an sBIT chunk. By default it holds them
+  /// unscaled.
   std::optional<int> bits{};
+  /// PNG: by default `fast`.
+  std::optional<Effort> effort{};
 
   /// None, one for all images, or one for each, which may be empty. The bytes are not copied. EXIF
   /// starts at its TIFF header, or with the label "Exif" before that.

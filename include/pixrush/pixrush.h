@@ -93,6 +93,10 @@ enum {
 typedef int32_t pixrush_format;
 enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
 
+/* How hard a PNG is compressed. Only the CPU engine does SMALL, which is libpng at its defaults. */
+typedef int32_t pixrush_effort;
+enum { PIXRUSH_EFFORT_DEFAULT = 0, PIXRUSH_EFFORT_FAST = 1, PIXRUSH_EFFORT_SMALL = 2 };
+
 typedef int32_t pixrush_subsampling;
 enum {
   /* 4:2:0 for colour, 4:4:4 for grey and CMYK, and for planes their own. */
@@ -328,8 +332,10 @@ typedef struct pixrush_encode_options {
   /* JPEG: keeps every sample of UINT8 or UINT16. `restart` must then be a multiple of the width. */
   int32_t lossless;
   int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
-  int32_t bits;      /* Lossless JPEG: from 2 to 16, and by default each image's own. */
-  int32_t reserved;
+  /* The bits that the samples have. Lossless JPEG: from 2 to 16, and by default each image's own.
+   * PNG: from 1 to the 8 or 16 of the type, to which the samples are then scaled up. */
+  int32_t bits;
+  pixrush_effort effort; /* PNG: by default FAST. */
 } pixrush_encode_options;
 
 /* A whole file in host memory, which lives as long as the handle that it came from. */

@@ -175,7 +175,7 @@ void bind_encoding(nb::module_& module) {
            [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
               std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
               bool progressive, int restart, bool lossless, std::optional<int> predictor,
-              std::optional<int> bits, const Metadata& exif, const Metadata& icc,
+              std::optional<int> bits, Name effort, const Metadata& exif, const Metadata& icc,
               std::string_view engine, std::uintptr_t stream) {
              using enum Subsampling;
              EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
@@ -193,6 +193,9 @@ void bind_encoding(nb::module_& module) {
              if (subsampling) {
                settings.options.subsampling =
                    choose("subsampling", *subsampling, {s444, s422, s420, s440});
+             }
+             if (effort) {
+               settings.options.effort = choose("effort", *effort, {Effort::fast, Effort::small});
              }
              const auto hold = [&settings](const nb::bytes& bytes) {
                settings.metadata.push_back(bytes);

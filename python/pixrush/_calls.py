@@ -149,6 +149,7 @@ class Encode(_Pixels):
         lossless: object,
         predictor: object,
         bits: object,
+        effort: object,
         exif: object,
         icc: object,
         mode: object,
@@ -159,10 +160,10 @@ class Encode(_Pixels):
     ) -> None:
         super().__init__(images, mode, layout, stream)
         self.keep = _keeps_errors(on_error)
-        name = _arguments.format_name(format)
-        self.suits_kernels = name == "jpeg" and not progressive
+        effort_name = None if effort is None else _arguments.text("effort", effort)
+        self.suits_kernels = not progressive and effort_name != "small"
         self.settings = _core.EncodeSettings(
-            name,
+            _arguments.format_name(format),
             None if quality is None else _arguments.count("quality", quality, 31),
             _arguments.quantization_tables(tables),
             None if subsampling is None else _arguments.text("subsampling", subsampling),
@@ -172,6 +173,7 @@ class Encode(_Pixels):
             bool(lossless),
             None if predictor is None else _arguments.count("predictor", predictor, 31),
             None if bits is None else _arguments.count("bits", bits, 31),
+            effort_name,
             _arguments.metadata("exif", exif, self.images.count),
             _arguments.metadata("icc", icc, self.images.count),
             _arguments.text("engine", engine),

@@ -104,6 +104,7 @@ class EncodeSettings:
         lossless: bool,
         predictor: int | None,
         bits: int | None,
+        effort: str | None,
         exif: Sequence[bytes],
         icc: Sequence[bytes],
         engine: str,

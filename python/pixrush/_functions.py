@@ -18,6 +18,7 @@ from pixrush._types import (
     DecodeOptions,
     Device,
     DType,
+    Effort,
     Engine,
     Format,
     Images,
@@ -221,6 +222,7 @@ def encode(
     lossless: bool = False,
     predictor: int | None = None,
     bits: int | None = None,
+    effort: Effort | None = None,
     exif: Metadata | None = None,
     icc: Metadata | None = None,
     mode: PixelMode | None = None,
@@ -247,8 +249,10 @@ def encode(
         lossless: Whether the JPEG is to keep every sample, of `uint8` or `uint16`. A quality,
             tables, subsampling and `progressive` are errors with it.
         predictor: Lossless JPEG's, from 1 to 7, and by default 1, which DICOM prefers.
-        bits: Lossless JPEG's depth, from 2 to 16, and by default each image's own. A sample that
-            needs more is its image's error.
+        bits: The bits that the samples have. A sample that needs more is its image's error. For
+            lossless JPEG from 2 to 16, and by default each image's own. For PNG from 1 to the 8 or
+            16 of the type, to which the samples are then scaled up; by default they are not.
+        effort: PNG's. `fast` is the default. `small` is libpng at its own defaults, on the CPU.
         exif: Bytes for all images, or a list with bytes or `None` for each. They start at the TIFF
             header, or with the label "Exif" before that.
         icc: A profile, likewise.
@@ -278,6 +282,7 @@ def encode(
         lossless,
         predictor,
         bits,
+        effort,
         exif,
         icc,
         mode,
@@ -302,6 +307,7 @@ def submit_encode(
     lossless: bool = False,
     predictor: int | None = None,
     bits: int | None = None,
+    effort: Effort | None = None,
     exif: Metadata | None = None,
     icc: Metadata | None = None,
     mode: PixelMode | None = None,
@@ -323,6 +329,7 @@ def submit_encode(
         lossless,
         predictor,
         bits,
+        effort,
         exif,
         icc,
         mode,

@@ -29,4 +29,6 @@ def preview(planes: list[NDArray[Any]], height: int, width: int, mode: Any, bits
         shown, mode = ((shown - (0, 128 / 255, 128 / 255)) @ _TO_RGB).clip(0, 1), "rgb"
     elif mode == "ycbcr":
         mode = "luma"
-    return bytes(_functions.encode((255 * shown).round().astype(np.uint8), "png", mode=mode))
+    return bytes(
+        _functions.encode((255 * shown).round().astype(np.uint8), "png", mode=mode, engine="cpu")
+    )

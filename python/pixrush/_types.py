@@ -35,6 +35,7 @@ Layout: TypeAlias = Literal["hwc", "chw"]
 Engine: TypeAlias = Literal["auto", "cpu", "cuda"]
 OnError: TypeAlias = Literal["raise", "keep"]
 Format: TypeAlias = Literal["jpeg", "png"]
+Effort: TypeAlias = Literal["fast", "small"]
 Subsampling: TypeAlias = Literal["4:4:4", "4:2:2", "4:2:0", "4:4:0"]
 Tables: TypeAlias = Sequence[Any] | Mapping[int, Sequence[int]] | NDArray[Any]
 Metadata: TypeAlias = (

@@ -21,6 +21,7 @@ constexpr std::array kDTypes = {DType::uint8, DType::uint16, DType::int16, DType
                                 DType::float32};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
 constexpr std::array kFormats = {Format::jpeg, Format::png};
+constexpr std::array kEfforts = {Effort::fast, Effort::small};
 constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
                                       Subsampling::s440};
 constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_progressive,
@@ -178,13 +179,13 @@ TransferOptions from_c(const pixrush_transfer_options& options, size_t count, De
 }
 
 EncodeOptions from_c(const pixrush_encode_options& options) {
-  check_reserved(options.reserved);
   EncodeOptions ours{
       .subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
       .optimize = options.optimize != 0,
       .progressive = options.progressive != 0,
       .restart = options.restart,
       .lossless = options.lossless != 0,
+      .effort = named_by(options.effort, kEfforts, "effort"),
       .exif = metadata_of(options.exif, options.exif_count, "exif"),
       .icc = metadata_of(options.icc, options.icc_count, "icc"),
       .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),

@@ -6,7 +6,9 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
+#include "png/encode/job.hpp"
 
 namespace pixrush {
 namespace {
@@ -26,12 +28,17 @@ void jpeg::encoder::code_blocks(const Job& /*job*/, Stream /*stream*/) { absent(
 void jpeg::encoder::count_differences(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::code_differences(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::assemble_files(const Job& /*job*/, Stream /*stream*/) { absent(); }
+void png::encoder::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*workspace*/,
                  Stream /*stream*/) {
   absent();
 }
 
 void gpu::rearrange(const PixelCopy* /*bands*/, u32 /*count*/, Stream /*stream*/) { absent(); }
+void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flattening*/,
+                           Stream /*stream*/) {
+  absent();
+}
 
 namespace gpu::driver {
 

@@ -10,7 +10,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kJpegStart = "\xFF\xD8";
-constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1A\n";
 
 struct Signature {
   std::string_view format;

@@ -45,6 +45,8 @@ std::string_view to_string(FileKind kind) {
 
 std::string_view to_string(Format format) { return pick(format, "jpeg", "png"); }
 
+std::string_view to_string(Effort effort) { return pick(effort, "fast", "small"); }
+
 std::string_view to_string(Subsampling subsampling) {
   return pick(subsampling, "4:4:4", "4:2:2", "4:2:0", "4:4:0");
 }

@@ -1,12 +1,11 @@
 #include <algorithm>
 
+#include "core/fail.hpp"
 #include "core/views.hpp"
 #include "gpu/staging.hpp"
 #include "gpu/transfer.hpp"
-#include "jpeg/encode/cpu.hpp"
 #include "pipeline/encoders.hpp"
 #include "pipeline/host_staging.hpp"
-#include "png/encode/cpu.hpp"
 
 namespace pixrush::pipeline {
 namespace {
@@ -17,11 +16,8 @@ size_t fetched_bytes(const Entry* entry) {
 
 EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView& on_host,
                        Interruption& interruption) {
-  const Mode mode = entry.image.mode();
   const auto file = std::make_shared<const std::vector<u8>>(
-      call.jpeg ? jpeg::encode_on_cpu(call.jpeg->original(on_host, entry.image), *call.jpeg,
-                                      entry.metadata, interruption)
-                : png::encode_on_cpu(on_host, mode, entry.metadata, interruption));
+      call.format->encode_on_cpu(entry.image, on_host, entry.metadata, interruption));
   return {*file, Engine::cpu, file};
 }
 

@@ -3,19 +3,17 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer.hpp"
-#include "jpeg/encode/plan.hpp"
 #include "pipeline/encoders.hpp"
 #include "pipeline/storage.hpp"
 
 namespace pixrush::pipeline {
 namespace {
 
-using jpeg::encoder::CudaPlan;
-using jpeg::encoder::Report;
-using jpeg::encoder::Room;
+using gpu::FilePlan;
+using gpu::FileReport;
 
 // Of the workspace. At 96 MiB the link carries 2% less. A call that is waited for has only its own
 // parts to overlap, so they are smaller.
@@ -28,13 +26,9 @@ constexpr size_t kMostPartsLeaving = 2;
 // An entry, and the room that its next attempt gets.
 struct Attempt {
   Entry* entry;
-  Room room;
-  bool is_guess = true;
+  gpu::Room room;
 
   [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
-  [[nodiscard]] jpeg::Original original(const jpeg::Settings& settings) const {
-    return settings.original(entry->image.view(), entry->image);
-  }
   // Nearly all that it takes of the workspace.
   [[nodiscard]] size_t bytes() const {
     return room.arena_words * sizeof(u32) + room.file_bytes +
@@ -51,8 +45,7 @@ bool goes_as_it_is(const ImageView& view) {
 // Gives the plan the images of a part, and packs those on the host that have gaps.
 class Packing {
  public:
-  Packing(gpu::Resources& resources, const jpeg::Settings& settings,
-          std::span<const Attempt> attempts) {
+  Packing(gpu::Resources& resources, std::span<const Attempt> attempts) {
     const auto bytes_to_pack = [](const Attempt& attempt) {
       const ImageView& view = attempt.entry->image.view();
       return attempt.is_on_host() && !goes_as_it_is(view)
@@ -78,12 +71,11 @@ class Packing {
       }
       const Bytes to_upload =
           attempt.is_on_host() ? Bytes(extent_of(view).first, view.packed_bytes()) : Bytes();
-      images_.push_back(
-          {settings.original(view, entry.image), to_upload, pinned, entry.metadata, attempt.room});
+      images_.push_back({&entry.image, view, to_upload, pinned, entry.metadata, attempt.room});
     }
   }
 
-  [[nodiscard]] std::span<const CudaPlan::Image> images() const { return images_; }
+  [[nodiscard]] std::span<const FilePlan::Input> images() const { return images_; }
 
   void run(gpu::Resources& resources, Interruption& interruption) const {
     if (memory_.data() != nullptr) {
@@ -94,16 +86,16 @@ class Packing {
  private:
   gpu::HostBuffer memory_;
   gpu::Transfer transfer_;
-  std::vector<CudaPlan::Image> images_;
+  std::vector<FilePlan::Input> images_;
 };
 
 class Part {
  public:
-  Part(gpu::Resources& resources, const jpeg::Settings& settings, std::vector<Attempt> attempts)
+  Part(gpu::Resources& resources, const FileFormat& format, std::vector<Attempt> attempts)
       : resources_(&resources),
         attempts_(std::move(attempts)),
-        packing_(resources, settings, attempts_),
-        plan_(packing_.images(), settings, resources.multiprocessors, upload_) {}
+        packing_(resources, attempts_),
+        plan_(format.plan(packing_.images(), resources.multiprocessors, upload_)) {}
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
   ~Part() {
@@ -112,7 +104,7 @@ class Part {
     }
   }
 
-  [[nodiscard]] size_t workspace_bytes() const { return plan_.workspace_bytes(); }
+  [[nodiscard]] size_t workspace_bytes() const { return plan_->workspace_bytes(); }
   [[nodiscard]] std::span<const Attempt> attempts() const { return attempts_; }
 
   void stage(Crew& crew, Interruption& interruption) {
@@ -128,23 +120,23 @@ class Part {
     upload_.enqueue(workspace, lane_->stream());
     fence.hold_back(lane_->stream());
     // A copy of the reports would queue behind the files of earlier parts.
-    plan_.launch(workspace, reports_.is_pinned() ? reports() : nullptr, lane_->stream());
+    plan_->launch(workspace, reports_.is_pinned() ? reports() : nullptr, lane_->stream());
     if (!reports_.is_pinned()) {
-      copy({reports(), workspace[plan_.reports()], report_bytes()});
+      copy({reports(), workspace[plan_->reports()], report_bytes()});
     }
     lane_->seal();
   }
 
   // Waits for the kernels, and sends for the files. Their entries have them once finish() returns.
-  std::span<const Report> fetch(const Services& services, bool attentively) {
+  std::span<const FileReport> fetch(const Services& services, bool attentively) {
     lane_->wait(attentively);
-    const std::span<const Report> all(reports(), attempts_.size());
+    const std::span<const FileReport> all(reports(), attempts_.size());
     size_t bytes = 0;
-    for (const Report& report : all) {
-      bytes += report.is_written != 0 ? report.file_bytes : 0;
+    for (const FileReport& report : all) {
+      bytes = std::max(bytes, report.is_written != 0 ? report.first_byte + report.file_bytes : 0);
     }
     files_ = std::make_shared<detail::Storage>(services.resources, bytes);
-    copy({files_->data(), hold_->workspace()[plan_.files()], bytes});
+    copy({files_->data(), hold_->workspace()[plan_->files()], bytes});
     lane_->seal();
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].is_written != 0) {
@@ -162,15 +154,17 @@ class Part {
   }
 
  private:
-  [[nodiscard]] size_t report_bytes() const { return attempts_.size() * sizeof(Report); }
-  [[nodiscard]] Report* reports() const { return reinterpret_cast<Report*>(reports_.data()); }
+  [[nodiscard]] size_t report_bytes() const { return attempts_.size() * sizeof(FileReport); }
+  [[nodiscard]] FileReport* reports() const {
+    return reinterpret_cast<FileReport*>(reports_.data());
+  }
   void copy(const gpu::Copy& what) const { gpu::driver::copy({&what, 1}, lane_->stream()); }
 
   gpu::Resources* resources_;
   std::vector<Attempt> attempts_;
   Packing packing_;
   gpu::Upload upload_;
-  CudaPlan plan_;
+  std::unique_ptr<FilePlan> plan_;
   gpu::HostBuffer reports_;
   std::shared_ptr<detail::Storage> files_;
   std::unique_ptr<gpu::WorkspacePool::Hold> hold_;
@@ -179,21 +173,17 @@ class Part {
 
 class Encoder {
  public:
-  Encoder(const Services& services, const Encoding& call, const jpeg::Settings& settings,
-          Interruption& interruption)
+  Encoder(const Services& services, const Encoding& call, Interruption& interruption)
       : services_(&services),
         call_(&call),
-        settings_(&settings),
         interruption_(&interruption),
-        guess_(settings),
         crew_(services.resources->helpers),
         most_bytes_(
-            std::min(services.resources->workspace.most_bytes(), CudaPlan::kMostWorkspaceBytes)) {}
+            std::min(services.resources->workspace.most_bytes(), FilePlan::kMostWorkspaceBytes)) {}
 
   void run(std::span<Entry* const> entries) {
     for (Entry* entry : entries) {
-      Attempt& attempt = waiting_.emplace_back(entry, Room{});
-      attempt.room = guess_.first(attempt.original(*settings_), entry->metadata);
+      waiting_.push_back({entry, call_->format->room(entry->image, entry->metadata, nullptr)});
     }
     while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
       interruption_->check();
@@ -217,7 +207,7 @@ class Encoder {
     }
     for (; count > 0; count /= 2) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
-      auto part = std::make_unique<Part>(*services_->resources, *settings_,
+      auto part = std::make_unique<Part>(*services_->resources, *call_->format,
                                          std::vector(waiting_.begin(), end));
       if (part->workspace_bytes() <= most_bytes_) {
         waiting_.erase(waiting_.begin(), end);
@@ -234,8 +224,8 @@ class Encoder {
   // The image may need far less than the guess.
   void shrink_or_refuse(size_t workspace_bytes) {
     Attempt& attempt = waiting_.front();
-    if (attempt.is_guess && attempt.room.arena_words > 0) {
-      attempt.room = {attempt.room.arena_words / 2, attempt.room.file_bytes / 2};
+    if (attempt.room.is_guess && attempt.room.arena_words > 0) {
+      attempt.room = {attempt.room.arena_words / 2, attempt.room.file_bytes / 2, true};
       return;
     }
     attempt.entry->error =
@@ -271,24 +261,21 @@ class Encoder {
     }
     Part& part = *leaving_.emplace_back(std::move(computing_.front()));
     computing_.pop_front();
-    const std::span<const Report> reports = part.fetch(*services_, attentively);
+    const std::span<const FileReport> reports = part.fetch(*services_, attentively);
     for (size_t i = 0; i < reports.size(); ++i) {
-      const Attempt& attempt = part.attempts()[i];
-      Entry& entry = *attempt.entry;
-      const jpeg::Original original = attempt.original(*settings_);
-      entry.error = failure_of(
-          [&] { jpeg::check_samples(reports[i].used_bits, settings_->precision(original)); });
+      const FileFormat& format = *call_->format;
+      Entry& entry = *part.attempts()[i].entry;
+      entry.error =
+          failure_of([&] { check_samples(reports[i].used_bits, format.precision(entry.image)); });
       if (!entry.error && reports[i].is_written == 0) {
-        waiting_.push_back({&entry, guess_.after(reports[i], original, entry.metadata), false});
+        waiting_.push_back({&entry, format.room(entry.image, entry.metadata, &reports[i])});
       }
     }
   }
 
   const Services* services_;
   const Encoding* call_;
-  const jpeg::Settings* settings_;
   Interruption* interruption_;
-  jpeg::encoder::RoomGuess guess_;
   Crew crew_;
   size_t most_bytes_;
   std::deque<Attempt> waiting_;
@@ -300,9 +287,8 @@ class Encoder {
 }  // namespace
 
 void encode_with_cuda(const Services& services, const Encoding& call,
-                      const jpeg::Settings& settings, std::span<Entry* const> entries,
-                      Interruption& interruption) {
-  Encoder(services, call, settings, interruption).run(entries);
+                      std::span<Entry* const> entries, Interruption& interruption) {
+  Encoder(services, call, interruption).run(entries);
 }
 
 }  // namespace pixrush::pipeline

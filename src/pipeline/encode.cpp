@@ -4,29 +4,11 @@
 
 #include "core/exif.hpp"
 #include "core/limits.hpp"
-#include "jpeg/encode/plan.hpp"
 #include "pipeline/placing.hpp"
 #include "plan/choose_engine.hpp"
-#include "png/encode/cpu.hpp"
 
 namespace pixrush::pipeline {
 namespace {
-
-void refuse_jpeg_settings(const EncodeOptions& options) {
-  for (const auto& [name, is_set] : {std::pair("quality", options.quality.has_value()),
-                                     {"tables", !options.tables.empty()},
-                                     {"subsampling", options.subsampling.has_value()},
-                                     {"optimize", options.optimize},
-                                     {"progressive", options.progressive},
-                                     {"restart", options.restart != 0},
-                                     {"lossless", options.lossless},
-                                     {"predictor", options.predictor.has_value()},
-                                     {"bits", options.bits.has_value()}}) {
-    if (is_set) {
-      fail(ErrorKind::invalid_argument, name, " is for JPEG, and the format is PNG");
-    }
-  }
-}
 
 void check_count(const char* name, size_t count, size_t images) {
   if (count > 1 && count != images) {
@@ -41,19 +23,10 @@ Bytes own_share(const std::vector<Bytes>& all, size_t index) {
 
 // Throws if no engine takes the entry, or not the one that was asked for.
 Engine choose_engine(const Services& services, const Encoding& call, const Entry& entry) {
-  const ImageView& view = entry.image.view();
   check_pixels(entry.image.width(), entry.image.height(), services.limits);
   check_metadata_bytes(entry.metadata.exif.size() + entry.metadata.icc.size(), services.limits);
-  std::optional<Error> refusal;
-  if (call.jpeg) {
-    const jpeg::Original original = call.jpeg->original(view, entry.image);
-    jpeg::check_encodable(original, *call.jpeg, entry.metadata);
-    refusal = jpeg::encoder::cuda_refusal(original, *call.jpeg);
-  } else {
-    png::check_encodable(view, entry.image.mode());
-    refusal = Error(ErrorKind::unsupported, "the cuda engine does not write PNG");
-  }
-  return plan::choose_engine(call.engine, services.has_gpu(), refusal);
+  return plan::choose_engine(call.engine, services.has_gpu(),
+                             call.format->check(entry.image, entry.metadata));
 }
 
 void run_engines(const Services& services, Encoding& call, Interruption& interruption) {
@@ -69,8 +42,8 @@ void run_engines(const Services& services, Encoding& call, Interruption& interru
   if (reads_pinned) {
     call.fence.event->wait();  // The stream may still be copying into it.
   }
-  if (call.jpeg && !for_cuda.empty()) {
-    encode_with_cuda(services, call, *call.jpeg, for_cuda, interruption);
+  if (!for_cuda.empty()) {
+    encode_with_cuda(services, call, for_cuda, interruption);
   }
   if (call.turn) {
     call.turn->pass();
@@ -88,11 +61,7 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
                       std::span<const Error> errors, Format format, const EncodeOptions& options) {
   gpu::Resources& resources = *services.resources;
   Encoding call;
-  if (format == Format::jpeg) {
-    call.jpeg.emplace(options);
-  } else {
-    refuse_jpeg_settings(options);
-  }
+  call.format = FileFormat::make(format, options);
   check_count("exif", options.exif.size(), images.size());
   check_count("icc", options.icc.size(), images.size());
   if (options.engine == Engine::cuda) {

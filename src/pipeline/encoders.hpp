@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "jpeg/encode/settings.hpp"
+#include "pipeline/file_format.hpp"
 #include "pipeline/services.hpp"
 #include "pipeline/turn.hpp"
 
@@ -23,7 +23,7 @@ struct Entry {
 };
 
 struct Encoding {
-  std::optional<jpeg::Settings> jpeg;  // Otherwise the format is PNG.
+  std::shared_ptr<const FileFormat> format;
   Engine engine = Engine::automatic;
   Poll poll;
   gpu::Fence fence;            // Pixels on the GPU or in pinned memory are read after it.
@@ -36,7 +36,6 @@ void encode_on_cpu(const Services& services, const Encoding& call, std::span<Ent
                    Interruption& interruption);
 
 void encode_with_cuda(const Services& services, const Encoding& call,
-                      const jpeg::Settings& settings, std::span<Entry* const> entries,
-                      Interruption& interruption);
+                      std::span<Entry* const> entries, Interruption& interruption);
 
 }  // namespace pixrush::pipeline

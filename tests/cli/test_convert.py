@@ -140,6 +140,29 @@ def test_alpha_is_laid_on_the_background(pixrush, save, options, color):
     assert_array_equal(np.load("b.npy"), expected)
 
 
+@pytest.mark.parametrize("mode", ["rgb", "gray"])
+def test_alpha_is_laid_on_the_background_alike_on_the_gpu(pixrush, corpus, mode):
+    names = ["basn4a08.png", "basn4a16.png", "basn6a08.png", "basn6a16.png"]
+    inputs = [corpus / "pngsuite" / name for name in names]
+    options = ["--mode", mode, "--background", "10,200,77"]
+    assert (
+        "4 encoded by the cuda"
+        in pixrush("convert", *inputs, "--out=gpu", "--to=png", *options).out
+    )
+    pixrush("convert", "gpu", "--out=read", "--to=npy", "--engine=cpu")
+    pixrush("convert", *inputs, "--out=host", "--to=npy", "--engine=cpu", *options)
+    for name in files_in("host"):
+        assert_array_equal(np.load(f"read/{name}"), np.load(f"host/{name}"), name)
+
+
+@pytest.mark.parametrize(("effort", "encoder"), [("fast", "cuda"), ("small", "cpu")])
+def test_effort_chooses_the_encoder_of_png(pixrush, save, effort, encoder):
+    pixels = save("a.jpg")
+    result = pixrush("convert", "a.jpg", "-o", "b.png", "--effort", effort)
+    assert f"1 encoded by the {encoder} engine" in result.out
+    assert_array_equal(read("b.png"), pixels)
+
+
 def test_a_folder_is_mirrored_and_searched_by_name_and_content(pixrush, save):
     save("in/a.JPEG")
     save("in/deep/er/b.c.png")

@@ -99,12 +99,20 @@ def one_lossless_pixel(bits, components, head=""):
     return bytes.fromhex(f"ffd8 {head} {frame} {table} {scan} 010000 {255 >> components:02x} ffd9")
 
 
-@pytest.mark.parametrize(("bits", "output"), [(12, "b.png"), (4, "b.png"), (4, "b.jpg")])
-def test_a_depth_that_the_format_lacks_is_a_warning(pixrush, bits, output):
-    Path("a.jpg").write_bytes(one_lossless_pixel(bits, 1))
-    (line,) = pixrush.lines("convert", "a.jpg", "-o", output)
-    assert f"samples of {bits} bits are stored unscaled" in line["message"]
-    assert Image.open(output).getpixel((0, 0)) == 1 << (bits - 1)
+def test_a_depth_that_jpeg_lacks_is_a_warning(pixrush):
+    Path("a.jpg").write_bytes(one_lossless_pixel(4, 1))
+    (line,) = pixrush.lines("convert", "a.jpg", "-o", "b.jpg")
+    assert "samples of 4 bits are stored unscaled" in line["message"]
+    assert Image.open("b.jpg").getpixel((0, 0)) == 8
+
+
+def test_a_depth_that_png_lacks_is_scaled_up(pixrush):
+    scaled = {4: 0x88, 8: 0x80, 10: 0x8020, 12: 0x8008}
+    for bits in scaled:
+        Path(f"{bits}.jpg").write_bytes(one_lossless_pixel(bits, 1))
+    assert pixrush("convert", ".", "-o", "out", "--to=png").err == ""
+    assert {bits: Image.open(f"out/{bits}.png").getpixel((0, 0)) for bits in scaled} == scaled
+    assert b"sBIT\x0c" in Path("out/12.png").read_bytes()
 
 
 def test_lossless_components_stay_as_they_are_whatever_the_file_calls_them(pixrush):
@@ -147,6 +155,8 @@ def test_two_lossless_components_are_no_grey_and_alpha(pixrush):
         (["b.jpg", "--lossless", "--quality=90"], "excludes"),
         (["b.jpg", "--predictor=2"], "--predictor requires --lossless"),
         (["b.png", "--lossless"], "--lossless is for JPEG"),
+        (["b.jpg", "--effort=fast"], "--effort is for PNG"),
+        (["b.png", "--effort=small", "--engine=cuda"], "does not write PNG with effort small"),
         (["b.png", "--mode=nv12"], "PNG cannot hold mode nv12"),
     ],
 )

@@ -58,6 +58,14 @@ def test_bench_runs_a_standard_set(without_cuda, corpus, monkeypatch):
     assert {row["case"] for row in json.loads(result.out)["rows"]} == {"decode/web/cpu"}
 
 
+def test_bench_measures_the_png_encoder(pixrush, save, monkeypatch):
+    monkeypatch.setenv("PIXRUSH_DATA", ".")
+    save("bench/hd/a.jpg")
+    options = ["--only", "encode/hd-png", "--seconds", 0.02, "--batch", 2, "--json"]
+    rows = json.loads(pixrush("bench", *options).out)["rows"]
+    assert [(row["case"], row["impl"]) for row in rows] == [("encode/hd-png", "pixrush")]
+
+
 def test_bench_measures_uploads(pixrush, corpus, monkeypatch):
     monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
     rows = json.loads(pixrush("bench", "--only", "upload", "--seconds", 0.02, "--json").out)["rows"]

@@ -62,6 +62,7 @@ inline void atomicXor(unsigned* at, unsigned value) { *at ^= value; }
 inline unsigned atomicCAS(unsigned* at, unsigned expected, unsigned value) {
   return *at == expected ? std::exchange(*at, value) : *at;
 }
+inline void atomicMax(unsigned* at, unsigned value) { *at = std::max(*at, value); }
 inline void atomicMin(unsigned* at, unsigned value) { *at = std::min(*at, value); }
 
 template <class T>
@@ -106,6 +107,13 @@ inline int __ffs(int bits) {
 }
 inline unsigned __sad(int a, int b, unsigned sum) {
   return sum + static_cast<unsigned>(std::abs(std::int64_t{a} - b));
+}
+inline unsigned __vsadu4(unsigned a, unsigned b) {
+  unsigned sum = 0;
+  for (unsigned shift = 0; shift < 32; shift += 8) {
+    sum = __sad(static_cast<int>(a >> shift & 255), static_cast<int>(b >> shift & 255), sum);
+  }
+  return sum;
 }
 
 inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }

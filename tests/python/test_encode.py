@@ -3,6 +3,7 @@
 import gc
 import io
 import pickle
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,45 @@ def test_a_png_holds_the_pixels_and_the_metadata(device):
         assert (image.getexif()[0x010F], image.info["icc_profile"]) == ("maker", b"profile")
 
 
+@settings(max_examples=30)
+@given(
+    height=st.integers(1, 70),
+    width=st.integers(1, 400),
+    channels=st.integers(1, 4),
+    dtype=st.sampled_from([np.uint8, np.uint16]),
+    levels=st.sampled_from([1, 3, 65536]),
+    period=st.sampled_from([1, 7, 400]),
+)
+def test_pillow_and_pngcheck_accept_a_png(device, height, width, channels, dtype, levels, period):
+    pattern = np.random.default_rng(width).integers(0, levels, (height, period, channels))
+    pixels = (pattern * 259).astype(dtype)[:, np.arange(width) % period]
+    file = px.encode(px.upload(pixels, device=device), "png", engine=device.partition(":")[0])
+    report = subprocess.run(["pngcheck"], input=bytes(file), capture_output=True, check=False)
+    assert report.returncode == 0, report.stdout
+    if (
+        dtype == np.uint16 and channels > 1
+    ):  # Pillow keeps the top bytes, and makes two channels four.
+        pixels = (pixels[..., [0, 0, 0, 1]] if channels == 2 else pixels) >> 8
+    assert_array_equal(np.atleast_3d(Image.open(io.BytesIO(file))), pixels)
+
+
+def test_a_small_png_comes_from_the_cpu(gpu):
+    image = px.upload(np.tile(noise(1, 50, 3), (9, 9, 1)), device=gpu)
+    assert px.encode(image, "png", effort="fast").engine == "cuda"
+    small = px.submit_encode(image, "png", effort="small").get()
+    assert small.engine == "cpu"
+    assert len(small) < len(px.encode(image, "png", engine="cpu")) / 2
+    with pytest.raises(px.Error, match="does not write PNG with effort small"):
+        px.encode(image, "png", effort="small", engine="cuda")
+
+
+def test_bits_scales_a_png_up(device):
+    image = px.upload(np.array([[0, 2048, 4095]], np.uint16), device=device)
+    Path("a.png").write_bytes(px.encode(image, "png", bits=12, exif=b"II*\0\0\0\0\0", icc=b"p"))
+    assert np.array(Image.open("a.png")).tolist() == [[0, 0x8008, 0xFFFF]]
+    assert b"gray = 12" in subprocess.check_output(["pngcheck", "-v", "a.png"])
+
+
 def test_a_file_acts_as_read_only_bytes(device):
     context = px.Context(device)
     file = context.encode(noise(9, 9), "jpeg")
@@ -167,6 +207,9 @@ def test_a_submitted_call_keeps_its_inputs_alive(device):
         ({"format": "webp"}, ValueError, "none of jpeg, png"),
         ({"format": None}, TypeError, "format must be a str"),
         ({"format": "png", "optimize": True}, ValueError, "optimize is for JPEG"),
+        ({"effort": "small"}, ValueError, "effort is for PNG"),
+        ({"format": "png", "effort": "best"}, ValueError, "none of fast, small"),
+        ({"format": "png", "effort": 9}, TypeError, "effort must be a str"),
         ({"quality": 0}, ValueError, "from 1 to 100"),
         ({"quality": 0.9}, TypeError, "quality must be an int"),
         ({"subsampling": "4:1:1"}, ValueError, "none of 4:4:4"),

@@ -2,6 +2,7 @@
 // docs/architecture.md follows one image through them.
 #pragma once
 
+#include "gpu/file_report.hpp"
 #include "gpu/offset.hpp"
 #include "jpeg/encode/codes.hpp"
 #include "jpeg/encode/tree.hpp"
@@ -10,6 +11,7 @@
 namespace pixrush::jpeg::encoder {
 
 using gpu::Offset;
+using Report = gpu::FileReport;
 
 // A warp codes a run of MCUs in passes. In a pass each lane has one block, of as many whole MCUs as
 // fit. All runs but an image's first start one MCU early, for the DC values there.
@@ -122,14 +124,6 @@ struct alignas(16) Reciprocals {
 struct Claims {
   u64 arena_words;
   u64 file_bytes;
-};
-
-struct Report {
-  u64 arena_words;  // What the image needs, whether or not it got them.
-  u64 file_bytes;   // Likewise, but 0 if the arena was full.
-  u64 first_byte;   // Among the files.
-  u32 is_written;
-  u32 used_bits;  // Of a lossless file: all of its samples, ORed.
 };
 
 struct Job {

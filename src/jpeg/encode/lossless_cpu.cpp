@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "core/checks.hpp"
 #include "core/views.hpp"
 #include "jpeg/encode/codes.hpp"
 #include "jpeg/encode/difference.hpp"

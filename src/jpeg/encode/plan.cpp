@@ -202,7 +202,8 @@ u64 RoomGuess::bits_per_block(const Original& original) const {
 Room RoomGuess::first(const Original& original, const Metadata& metadata) const {
   const Tiling tiling(original, *settings_);
   const u64 bytes = tiling.blocks() * bits_per_block(original) / 8;
-  return {bytes / sizeof(u32) + tiling.intervals, bytes + bytes_beside_codes(tiling, metadata)};
+  return {bytes / sizeof(u32) + tiling.intervals, bytes + bytes_beside_codes(tiling, metadata),
+          true};
 }
 
 // The runs may be cut elsewhere the next time, which pads other words.
@@ -218,18 +219,18 @@ Room RoomGuess::after(const Report& report, const Original& original,
               : bytes + bytes / kBytesPerStuffedByte + bytes_beside_codes(tiling, metadata)};
 }
 
-CudaPlan::CudaPlan(std::span<const Image> images, const Settings& settings, int multiprocessors,
+CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
                    gpu::Upload& upload)
     : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), heads_(settings) {
   u64 blocks = 0;
   Room room;
-  for (const Image& image : images) {
-    blocks += Tiling(image.original, settings).blocks();
+  for (const Input& image : images) {
+    blocks += Tiling(settings.original(image.view, *image.image), settings).blocks();
     room.arena_words += image.room.arena_words;
     room.file_bytes += image.room.file_bytes;
   }
   frames_.reserve(images.size());
-  for (const Image& image : images) {
+  for (const Input& image : images) {
     add_frame(image, settings,
               choose_passes_per_run(blocks / blocks_per_pass(settings), multiprocessors));
   }
@@ -248,8 +249,8 @@ CudaPlan::CudaPlan(std::span<const Image> images, const Settings& settings, int 
   place_inputs(images, upload);
 }
 
-void CudaPlan::add_frame(const Image& image, const Settings& settings, u32 most_passes_per_run) {
-  const Original& original = image.original;
+void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 most_passes_per_run) {
+  const Original original = settings.original(image.view, *image.image);
   const Tiling tiling(original, settings);
   Frame& frame = frames_.emplace_back();
   frame.samples = samples_of(original, settings);
@@ -291,7 +292,7 @@ void CudaPlan::add_frame(const Image& image, const Settings& settings, u32 most_
 }
 
 // All that is uploaded lies together, so that what is staged goes in one copy.
-void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) {
+void CudaPlan::place_inputs(std::span<const Input> images, gpu::Upload& upload) {
   size_t end = layout_.bytes();
   job_.claims = upload.append(end, &claims_, 1);
   job_.reciprocals = upload.append(end, &reciprocals_, 1);
@@ -304,21 +305,17 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
     Frame& frame = frames_[i];
     frame.codes = {tables.bytes + (optimize_ ? i * sizeof(SymbolTables) : 0)};
     frame.head.bytes += heads.bytes;
-    if (const Bytes pixels = images[i].to_upload; !pixels.empty()) {
-      // They keep their alignment.
-      const size_t start = round_up(end, 8) + reinterpret_cast<size_t>(pixels.data()) % 8;
-      upload.add({start}, pixels, images[i].pinned);
-      frame.samples.staged = {start + (std::exchange(frame.samples.data, nullptr) - pixels.data())};
-      end = start + pixels.size();
+    if (!images[i].to_upload.empty()) {
+      frame.samples.staged =
+          append_samples(upload, end, images[i], std::exchange(frame.samples.data, nullptr));
     }
   }
   layout_.reserve<u8>(end - layout_.bytes());
 }
 
-void CudaPlan::launch(gpu::Workspace workspace, Report* reports, Stream stream) {
+void CudaPlan::run_kernels(gpu::Workspace workspace, Report* reports, Stream stream) {
   job_.workspace = workspace;
-  job_.reports = reports != nullptr ? reports : workspace[reports_];
-  layout_.guard(workspace);
+  job_.reports = reports;
   if (optimize_) {
     (job_.is_lossless() ? count_differences : count_symbols)(job_, stream);
     optimize_tables(job_, stream);

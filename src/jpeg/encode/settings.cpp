@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "jpeg/libjpeg.hpp"
 #include "pixel/planes.hpp"
 
@@ -48,12 +47,6 @@ std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
     }
   }
   return options.tables;
-}
-
-void check_range(const char* name, int value, int least, int most) {
-  if (value < least || value > most) {
-    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
-  }
 }
 
 // 0 for a lossy file.
@@ -145,6 +138,9 @@ Settings::Settings(const EncodeOptions& options)
       predictor(predictor_for(options)),
       bits(options.bits) {
   check_range("the restart interval", options.restart, 0, 0xFFFF);
+  if (options.effort) {
+    fail(ErrorKind::invalid_argument, "effort is for PNG, and the format is JPEG");
+  }
 }
 
 ColorSpace Settings::space(const Original& original) const {
@@ -196,13 +192,6 @@ void check_encodable(const Original& original, const Settings& settings, const M
   };
   check_size("EXIF", metadata.exif, kMostExifBytes);
   check_size("ICC profile", metadata.icc, kMostIccBytes);
-}
-
-void check_samples(u32 used_bits, int precision) {
-  if (used_bits >> precision != 0) {
-    fail(ErrorKind::invalid_argument, "the samples need ", std::bit_width(used_bits),
-         " bits, and the file is to have ", precision);
-  }
 }
 
 }  // namespace pixrush::jpeg

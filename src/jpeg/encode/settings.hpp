@@ -46,7 +46,4 @@ struct Settings {
 // Throws if no engine can write this as a JPEG.
 void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata);
 
-// Throws unless the samples of a lossless file fit its precision. `used_bits` is all of them, ORed.
-void check_samples(u32 used_bits, int precision);
-
 }  // namespace pixrush::jpeg

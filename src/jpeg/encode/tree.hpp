@@ -1,6 +1,7 @@
 // From the depths of a Huffman tree to its table (T.81 K.2). For host and device.
 #pragma once
 
+#include "core/huffman.hpp"
 #include "jpeg/format.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -25,20 +26,9 @@ struct Tree {
   TableSegment segment;
 };
 
-// Moves the deepest leaves up in pairs (T.81 figure K.3), and then takes the reserved one out.
-PIXRUSH_HOST_DEVICE void limit_depth(u16* leaves) {
-  for (u32 depth = kDepths - 1; depth > kMaxCodeBits; --depth) {
-    while (leaves[depth] > 0) {
-      u32 shallower = depth - 2;
-      while (leaves[shallower] == 0) {
-        --shallower;
-      }
-      leaves[depth] -= 2;
-      leaves[depth - 1] += 1;
-      leaves[shallower + 1] += 2;
-      leaves[shallower] -= 1;
-    }
-  }
+// Limits the depth, and then takes the reserved leaf out.
+PIXRUSH_HOST_DEVICE void prune(u16* leaves) {
+  limit_depth(leaves, kDepths, kMaxCodeBits);
   u32 deepest = kMaxCodeBits;
   while (leaves[deepest] == 0) {
     --deepest;
@@ -67,7 +57,7 @@ PIXRUSH_HOST_DEVICE void write_segment(u32 symbols, u8 class_and_number, Tree& t
     }
   }
   ++tree.leaves[tree.depths[kReserved]];
-  limit_depth(tree.leaves);
+  prune(tree.leaves);
   for (u32 length = 1; length <= kMaxCodeBits; ++length) {
     text[kCountsAt + length - 1] = tree.leaves[length];
   }

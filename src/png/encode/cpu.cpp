@@ -4,29 +4,15 @@
 #include <zlib.h>
 
 #include <bit>
+#include <cstring>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "core/views.hpp"
+#include "png/encode/head.hpp"
+#include "png/encode/scaler.hpp"
 
 namespace pixrush::png {
 namespace {
-
-int color_type_of(Mode mode) {
-  switch (mode) {
-    case Mode::gray:
-    case Mode::luma:
-      return PNG_COLOR_TYPE_GRAY;
-    case Mode::gray_alpha:
-      return PNG_COLOR_TYPE_GRAY_ALPHA;
-    case Mode::rgb:
-    case Mode::bgr:
-      return PNG_COLOR_TYPE_RGB;
-    case Mode::rgba:
-      return PNG_COLOR_TYPE_RGBA;
-    default:
-      fail(ErrorKind::unsupported, "PNG cannot hold mode ", to_string(mode));
-  }
-}
 
 struct Writer {
   png_structp library = png_create_write_struct(
@@ -43,39 +29,44 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&library, &info); }
 };
 
-// As plain chunks, since libpng would refuse profiles that other programs accept.
-void write_metadata(const Metadata& metadata, png_structp library) {
-  const auto write_chunk = [library](std::string_view type, Bytes content) {
-    png_write_chunk(library, as_bytes(type).data(), content.data(), content.size());
-  };
-  if (!metadata.icc.empty()) {
-    constexpr std::string_view kNameAndMethod{"ICC profile\0\0", 13};
-    uLongf size = compressBound(metadata.icc.size());
-    std::vector<u8> chunk(kNameAndMethod.begin(), kNameAndMethod.end());
-    chunk.resize(chunk.size() + size);
-    if (compress(&chunk[kNameAndMethod.size()], &size, metadata.icc.data(), metadata.icc.size()) !=
-        Z_OK) {
-      throw std::bad_alloc();
+// Returns the samples, ORed.
+template <class Sample>
+u32 scale_row(const u8* row, Scaler scaler, std::vector<u8>& scaled) {
+  u32 used_bits = 0;
+  for (size_t at = 0; at < scaled.size(); at += sizeof(Sample)) {
+    Sample sample = 0;
+    std::memcpy(&sample, row + at, sizeof sample);
+    used_bits |= sample;
+    sample = scaler(sample);
+    std::memcpy(&scaled[at], &sample, sizeof sample);
+  }
+  return used_bits;
+}
+
+void write_rows(const ImageView& view, const Settings& settings, png_structp library,
+                Interruption& interruption) {
+  const int precision = settings.precision(view.dtype);
+  const Scaler scaler(precision, Settings::depth(view.dtype));
+  const auto scale = view.dtype == DType::uint16 ? scale_row<u16> : scale_row<u8>;
+  std::vector<u8> scaled(settings.scales(view.dtype) ? view.row_bytes() : 0);
+  u32 used_bits = 0;
+  RowReader rows(view);
+  for (int y = 0; y < view.height; ++y) {
+    interruption.check();
+    const u8* row = rows.interleaved(y);
+    if (!scaled.empty()) {
+      used_bits |= scale(row, scaler, scaled);
+      row = scaled.data();
     }
-    write_chunk("iCCP", Bytes(chunk).first(kNameAndMethod.size() + size));
+    png_write_row(library, row);
   }
-  if (!metadata.exif.empty()) {
-    write_chunk("eXIf", metadata.exif);
-  }
+  check_samples(used_bits, precision);
 }
 
 }  // namespace
 
-void check_encodable(const ImageView& pixels, Mode mode) {
-  color_type_of(mode);
-  if (pixels.dtype > DType::uint16) {
-    fail(ErrorKind::unsupported, "PNG holds uint8 or uint16, and the image is of ",
-         to_string(pixels.dtype));
-  }
-}
-
 std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& metadata,
-                              Interruption& interruption) {
+                              Interruption& interruption, const Settings& settings) {
   const Writer writer;
   if (writer.info == nullptr) {
     throw std::bad_alloc();
@@ -87,22 +78,25 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& 
   };
   png_set_write_fn(writer.library, &file, append, [](png_structp /*library*/) {});
   png_set_user_limits(writer.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-  png_set_IHDR(writer.library, writer.info, view.width, view.height,
-               view.dtype == DType::uint16 ? 16 : 8, color_type_of(mode), PNG_INTERLACE_NONE,
-               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  png_set_IHDR(writer.library, writer.info, view.width, view.height, Settings::depth(view.dtype),
+               color_type_of(view.channels), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+               PNG_FILTER_TYPE_DEFAULT);
+  if (settings.effort == Effort::fast) {
+    png_set_filter(writer.library, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB | PNG_FILTER_UP);
+    png_set_compression_strategy(writer.library, Z_RLE);
+  }
   png_write_info(writer.library, writer.info);
-  write_metadata(metadata, writer.library);
+  // Ours starts as libpng's does, and goes on with the other chunks.
+  HeadWriter head(settings);
+  head.add(view, metadata);
+  file = head.text();
   if (std::endian::native == std::endian::little) {
     png_set_swap(writer.library);
   }
   if (mode == Mode::bgr) {
     png_set_bgr(writer.library);
   }
-  RowReader rows(view);
-  for (int y = 0; y < view.height; ++y) {
-    interruption.check();
-    png_write_row(writer.library, rows.interleaved(y));
-  }
+  write_rows(view, settings, writer.library, interruption);
   png_write_end(writer.library, nullptr);
   return file;
 }

@@ -1,19 +1,17 @@
-// The CPU engine's PNG encoder: libpng, at its default settings.
+// The CPU engine's PNG encoder: libpng.
 #pragma once
 
 #include <vector>
 
 #include "core/interruption.hpp"
 #include "core/metadata.hpp"
-#include "pixrush/image.hpp"
+#include "png/encode/settings.hpp"
 
 namespace pixrush::png {
 
-// Throws `unsupported` unless it is grey, grey with alpha, RGB, BGR or RGBA, of 8 or 16 bits.
-void check_encodable(const ImageView& pixels, Mode mode);
-
-// From host memory of any strides.
+// From host memory of any strides. Without settings it takes libpng's own.
 std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& metadata,
-                              Interruption& interruption);
+                              Interruption& interruption,
+                              const Settings& settings = Settings({.effort = Effort::small}));
 
 }  // namespace pixrush::png

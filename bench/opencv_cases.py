@@ -1,0 +1,136 @@
+"""Measures OpenCV on the PNG cases, weighs each encoder's files, and adds both to the results.
+
+It needs a GPU, pixrush and OpenCV. docs/performance.md has the method.
+"""
+
+import argparse
+import itertools
+import json
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+import pixrush as px
+
+CORES = len(os.sched_getaffinity(0))
+
+Work = Callable[[Any], Any]
+Row = dict[str, Any]
+
+
+def decode(file: bytes) -> Any:
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    return cv2.imdecode(np.frombuffer(file, np.uint8), flags)
+
+
+def encode(bgr: Any) -> Any:
+    return cv2.imencode(".png", bgr)[1]
+
+
+def measure(work: Work, inputs: Sequence[Any], processes: int, seconds: float) -> Row:
+    """Each process goes through all inputs, as often as it takes. They share not even the GIL."""
+    forking = multiprocessing.get_context("fork")
+    ready = forking.Barrier(processes)
+    figures = forking.SimpleQueue()
+
+    def run(first: int) -> None:
+        turn = itertools.islice(itertools.cycle(inputs), first, None)
+        work(next(turn))
+        ready.wait()
+        images, start, cpu_start = 0, time.perf_counter(), time.process_time()
+        while time.perf_counter() - start < seconds or images % len(inputs) != 0:
+            work(next(turn))
+            images += 1
+        elapsed = time.perf_counter() - start
+        figures.put((images / elapsed, (time.process_time() - cpu_start) / elapsed))
+
+    workers = [forking.Process(target=run, args=(first,)) for first in range(processes)]
+    for worker in workers:
+        worker.start()
+    rate, cores = np.sum([figures.get() for _ in workers], axis=0)
+    for worker in workers:
+        worker.join()
+    return {
+        "per_second": round(float(rate), 1),
+        "host_cores": round(float(cores), 3),
+        "joules": None,
+        "setup": f"OpenCV {cv2.__version__}, processes: {processes}",
+    }
+
+
+class PngSet:
+    """A set's pixels as OpenCV has them, and the files that libpng and OpenCV make of them."""
+
+    def __init__(self, folder: Path) -> None:
+        paths = sorted(folder.iterdir())
+        images = px.decode(paths, mode="bgr", orient=False, device="cpu", engine="cpu")
+        self.bgr = [image.numpy() for image in images]
+        self.by_libpng = [
+            bytes(file) for file in px.encode(images, "png", effort="small", engine="cpu")
+        ]
+        is_png = paths[0].suffix == ".png"
+        self.files = [path.read_bytes() for path in paths] if is_png else self.by_libpng
+        self.check(self.files)
+
+    def check(self, files: Sequence[Any]) -> int:
+        """Returns their size."""
+        for file, pixels in zip(files, self.bgr, strict=True):
+            if not np.array_equal(decode(bytes(file)), pixels):
+                raise SystemExit("OpenCV reads other pixels than the CPU engine")
+        return sum(len(bytes(file)) for file in files)
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "pixrush": self.check(px.encode(self.bgr, "png", mode="bgr", engine="cuda")),
+            "opencv": self.check([encode(pixels) for pixels in self.bgr]),
+            "libpng": sum(map(len, self.by_libpng)),
+        }
+
+
+def rows_for(name: str, png_set: PngSet, seconds: float) -> list[Row]:
+    on_all_cores = measure(decode, png_set.files, CORES, seconds)
+    cases = {
+        f"decode/{name}": on_all_cores,
+        f"decode/{name}/single": measure(decode, png_set.files, 1, seconds / 4),
+    }
+    if name == "hd-png":
+        cases[f"decode/{name}/pageable"] = on_all_cores  # To OpenCV all memory is alike.
+    if name != "web-png":
+        cases[f"encode/{name}"] = measure(encode, png_set.bgr, CORES, seconds)
+    for case, figures in cases.items():
+        rate, cores = figures["per_second"], figures["host_cores"]
+        print(f"{case:28}opencv{rate:9.0f} images/s{cores:6.1f} cores")
+    return [{"case": case, "impl": "opencv", **figures} for case, figures in cases.items()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
+    parser.add_argument("--seconds", type=float, default=1, help="the least time for each figure")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    folder = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    sets = {name: PngSet(folder / name) for name in ("hd", "web", "screens")}
+    rows = [
+        row
+        for name, source in (("hd-png", "hd"), ("web-png", "web"), ("screens", "screens"))
+        for row in rows_for(name, sets[source], arguments.seconds)
+    ]
+    # Only now does CUDA start, so that no process is forked with it.
+    sizes = {name: sets[name].sizes() for name in ("hd", "screens")}
+    print("Bytes of PNG:", sizes)
+    if arguments.results:
+        results = json.loads(arguments.results.read_text())
+        results["rows"] = [row for row in results["rows"] if row["impl"] != "opencv"] + rows
+        results["png_bytes"] = sizes
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+// What an encode asks of PNG, in the form that both engines follow.
+#pragma once
+
+#include <optional>
+
+#include "pixrush/encoding.hpp"
+
+namespace pixrush::png {
+
+struct Settings {
+  // Throws `invalid_argument`.
+  explicit Settings(const EncodeOptions& options);
+
+  // A file's depth is that of the samples' type.
+  static int depth(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
+  [[nodiscard]] int precision(DType dtype) const { return bits.value_or(depth(dtype)); }
+  [[nodiscard]] bool scales(DType dtype) const { return precision(dtype) < depth(dtype); }
+
+  Effort effort;
+  std::optional<int> bits;
+};
+
+// Throws if no engine can write this as a PNG.
+void check_encodable(const Image& image, const Settings& settings);
+
+}  // namespace pixrush::png
