@@ -93,10 +93,11 @@ set(kernel_sources
     png/decode/compose.cu
     png/decode/expand_tiles.cu
     png/decode/fill_from_window.cu
-    png/decode/find_blocks.cu
+    png/decode/find_starts.cu
     png/decode/join_chunks.cu
     png/decode/link_chains.cu
     png/decode/measure_chains.cu
+    png/decode/search_headers.cu
     png/decode/stages.cpp
     png/decode/unfilter.cu
     png/decode/write_tokens.cu

@@ -30,8 +30,8 @@ TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
       return random_.one_in(2) ? random_.between(-300, 300) : static_cast<int>(random_.bits());
     });
   }
-  cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}, {}, {}, {}, {}};
-  cases[1] = {{0x0002FFFF, 0x04030201, 10, 0}, {}, {}, {}, {}, {}, {}};
+  cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}, {}, {}, {}, {}, {}};
+  cases[1] = {{0x0002FFFF, 0x04030201, 10, 0}, {}, {}, {}, {}, {}, {}, {}};
   run_intrinsics(cases.data(), cases.size(), lane_.stream());
   lane_.drain();
   EXPECT_EQ(cases[0].packed[0], 0x0700FFFF);
@@ -43,6 +43,7 @@ TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
   EXPECT_THAT(cases[0].halves[0], testing::ElementsAre(0x01030300, 0x80FD0102, 0xFFFF0000));
   for (const IntrinsicCase& each : cases) {
     ASSERT_THAT(each.halves[0], testing::ElementsAreArray(each.halves[1]));
+    ASSERT_EQ(each.low_bits[0], each.low_bits[1]);
     ASSERT_EQ(each.picked[0], each.picked[1]);
     ASSERT_EQ(each.top_bits[0], each.top_bits[1]);
     ASSERT_THAT(each.paired[0], testing::ElementsAreArray(each.paired[1]));

@@ -20,6 +20,9 @@ __device__ __forceinline__ T shuffle(T value, u32 source) {
   return value;
 }
 
+// The warp's number in its block, in a way that shows the compiler that all lanes agree.
+__device__ __forceinline__ u32 own_warp() { return shuffle(threadIdx.x / kWarpSize, 0); }
+
 template <class T>
 struct Scanned {
   T before;  // The values of all earlier threads, combined.

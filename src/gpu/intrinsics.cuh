@@ -46,6 +46,9 @@ PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
   return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
 }
 
+// Of `count`, only the lowest five bits are read.
+PIXRUSH_HOST_DEVICE u32 low_bits(u32 value, u32 count) { return value & ((1U << count % 32) - 1); }
+
 // A half-precision number under 2048 times the least is a sign and an integer. So its arithmetic
 // serves for two small integers at once, on units that integer code leaves idle.
 constexpr u32 kHalfSigns = 0x80008000;
@@ -140,6 +143,16 @@ __device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
 #endif
 }
 
+__device__ __forceinline__ u32 low_bits(u32 value, u32 count) {
+#ifdef __CUDA_ARCH__
+  u32 bits = 0;
+  asm("szext.wrap.u32 %0, %1, %2;" : "=r"(bits) : "r"(value), "r"(count));
+  return bits;
+#else
+  return plain::low_bits(value, count);
+#endif
+}
+
 __device__ __forceinline__ u32 add_halves(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
   u32 sum = 0;
@@ -189,6 +202,24 @@ __device__ __forceinline__ u32 load_shared_32(u32 address) {
 #else
   return *static_cast<const u32*>(emulator::shared_pointer(address));
 #endif
+}
+
+// `if (condition) value = ...`, with no branch and no copy.
+__device__ __forceinline__ void load_shared_16_if(bool condition, u32& value, u32 address) {
+#ifdef __CUDACC__
+  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.shared.u16 %0, [%1]; }"
+               : "+r"(value)
+               : "r"(address), "r"(u32{condition})
+               : "memory");
+#else
+  value = condition ? *static_cast<const u16*>(emulator::shared_pointer(address)) : value;
+#endif
+}
+
+__device__ __forceinline__ u32 load_shared_16(u32 address) {
+  u32 value = 0;
+  load_shared_16_if(true, value, address);
+  return value;
 }
 
 // One, two or four words, loaded just here: ptxas would move a plain load behind the branch that it
@@ -260,6 +291,25 @@ __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* f
       : "l"(__cvta_generic_to_global(from)), "r"(u32{condition}));
 #else
   value = condition ? *from : value;
+#endif
+}
+
+// If `wanted` is not 0, moves three words down by one, and takes the last from `from[index]`. The
+// compiler would make the condition twice, and the address in four instructions.
+__device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32* from, u32 index) {
+#ifdef __CUDA_ARCH__
+  const u32 word_bytes = 4 * gridDim.y;  // Hidden, or ptxas shifts on the busier unit.
+  asm volatile(
+      "{ .reg .pred on; .reg .u64 at; setp.ne.u32 on, %5, 0; mad.wide.u32 at, %4, %6, %3;"
+      "@on mov.u32 %0, %1; @on mov.u32 %1, %2; @on ld.global.nc.u32 %2, [at]; }"
+      : "+r"(words[0]), "+r"(words[1]), "+r"(words[2])
+      : "l"(__cvta_generic_to_global(from)), "r"(index), "r"(wanted), "r"(word_bytes));
+#else
+  if (wanted != 0) {
+    words[0] = words[1];
+    words[1] = words[2];
+    words[2] = from[index];
+  }
 #endif
 }
 

@@ -26,6 +26,8 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
   own.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
   own.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  own.low_bits[0] = gpu::low_bits(in[0], in[1]);
+  own.low_bits[1] = gpu::plain::low_bits(in[0], in[1]);
   constexpr u32 kSmallHalves = 0x83FF83FF;
   const u32 a = in[0] & kSmallHalves;
   const u32 b = in[1] & kSmallHalves;

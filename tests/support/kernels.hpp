@@ -13,6 +13,7 @@ struct IntrinsicCase {
   u32 paired[2][4];  // Signed and unsigned weights, for each half.
   int top_bits[2];
   u32 picked[2];
+  u32 low_bits[2];
   u32 halves[2][3];  // Sum, difference and comparison.
 };
 // `count` is a multiple of 32.

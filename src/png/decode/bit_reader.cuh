@@ -7,40 +7,36 @@ namespace pixrush::png {
 // One thread's place in a deflate stream, whose bits count from the lowest.
 class BitReader {
  public:
-  __device__ __forceinline__ BitReader(const u32* words, u32 bit)
-      : words_(words),
-        bit_(bit),
-        low_(__ldg(words + bit / 32)),
-        high_(__ldg(words + bit / 32 + 1)),
-        ahead_(__ldg(words + bit / 32 + 2)) {}
+  __device__ __forceinline__ BitReader(const u32* stream, u32 bit)
+      : origin_bit_(bit / 32 * 32),
+        offset_(bit % 32),
+        ahead_(stream + bit / 32 + 2),
+        words_{__ldg(ahead_ - 2), __ldg(ahead_ - 1), __ldg(ahead_)} {}
 
-  [[nodiscard]] __device__ __forceinline__ u32 bit() const { return bit_; }
-  [[nodiscard]] __device__ __forceinline__ u32 peek() const {
-    return __funnelshift_r(low_, high_, bit_);
-  }
+  [[nodiscard]] __device__ __forceinline__ u32 bit() const { return origin_bit_ + offset_; }
+  // Offsets count from the word in which it began, so they are small.
+  [[nodiscard]] __device__ __forceinline__ u32 offset() const { return offset_; }
+  [[nodiscard]] __device__ __forceinline__ int offset_of(u32 bit) const { return static_cast<int>(bit - origin_bit_); }
+  [[nodiscard]] __device__ __forceinline__ u32 peek() const { return __funnelshift_r(words_[0], words_[1], offset_); }
 
   // By at most 32 bits.
-  __device__ __forceinline__ void move_to(u32 bit) {
-    const bool in_next_word = ((bit ^ bit_) & 32) != 0;
-    bit_ = bit;
-    low_ = in_next_word ? high_ : low_;
-    high_ = in_next_word ? ahead_ : high_;
-    gpu::load_if(in_next_word, ahead_, words_ + 2 + bit / 32);
+  __device__ __forceinline__ void move_to(u32 offset) {
+    gpu::slide_if((offset ^ offset_) & 32, words_, ahead_, offset / 32);
+    offset_ = offset;
   }
 
   // Fewer than 32.
   __device__ __forceinline__ u32 take(u32 count) {
-    const u32 bits = peek() & ((1U << count) - 1);
-    move_to(bit_ + count);
+    const u32 bits = gpu::low_bits(peek(), count);
+    move_to(offset_ + count);
     return bits;
   }
 
  private:
-  const u32* words_;
-  u32 bit_;
-  u32 low_;
-  u32 high_;
-  u32 ahead_;  // Loaded a word early, so that no step waits for it.
+  u32 origin_bit_;
+  u32 offset_;
+  const u32* ahead_;
+  u32 words_[3];  // The last is loaded early, so that no step waits for it.
 };
 
 }  // namespace pixrush::png

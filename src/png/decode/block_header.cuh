@@ -96,8 +96,9 @@ class CodeSpace {
   u32 codes_ = 0;
 };
 
-// `lengths` are zeros so far.
-__device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit, u8* lengths) {
+// Calls keep(symbol, length) for the lengths that are not zero, and gives up past `end_bit`.
+template <class Keep>
+__device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit, const Keep& keep) {
   const u32 literals = kFirstLengthSymbol + reader.take(5);
   const u32 distances = 1 + reader.take(5);
   const u32 count = 4 + reader.take(4);
@@ -113,8 +114,8 @@ __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit
     const auto [symbol, code_bits] = code.symbol_at(bits);
     const u32 extra_bits = symbol == kManyZeros ? 7 : (symbol < kRepeatLast ? 0 : symbol - 14);
     const u32 least = symbol == kManyZeros ? 11 : (symbol < kRepeatLast ? 1 : 3);
-    const u32 end = index + least + (bits >> code_bits & ((1U << extra_bits) - 1));
-    reader.move_to(reader.bit() + code_bits + extra_bits);
+    const u32 end = index + least + gpu::low_bits(bits >> code_bits, extra_bits);
+    reader.move_to(reader.offset() + code_bits + extra_bits);
     if ((symbol == kRepeatLast && index == 0) || end > literals + distances ||
         reader.bit() > end_bit || literal_space.overflows()) {
       return false;
@@ -124,14 +125,21 @@ __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit
     for (index = length == 0 ? end : index; index < end; ++index) {
       if (index < literals) {
         literal_space.add(length);
-        lengths[index] = length;
+        keep(index, length);
       } else {
         distance_space.add(length);
-        lengths[kDistancesAt + index - literals] = length;
+        keep(kDistancesAt + index - literals, length);
       }
     }
   }
-  return lengths[kEndOfBlock] != 0 && literal_space.is_allowed() && distance_space.is_allowed();
+  return literal_space.is_allowed() && distance_space.is_allowed();
+}
+
+// False if what lies before `end_bit` shows that it is none.
+__device__ __forceinline__ bool may_be_header(const u32* stream, u32 bit, u32 end_bit) {
+  BitReader reader(stream, bit);
+  return static_cast<BlockType>(reader.take(3) / 2) != BlockType::dynamic ||
+         read_code_lengths(reader, end_bit, [](u32 /*symbol*/, u32 /*length*/) {}) || reader.bit() > end_bit;
 }
 
 __device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u32 end_bit,
@@ -150,7 +158,7 @@ __device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u3
     for (u32 i = 0; i < kCodeLengths / sizeof(uint4); ++i) {
       reinterpret_cast<uint4*>(header.lengths)[i] = {};
     }
-    header.is_valid = read_code_lengths(reader, end_bit, header.lengths);
+    header.is_valid = read_code_lengths(reader, end_bit, [&](u32 symbol, u32 length) { header.lengths[symbol] = length; }) && header.lengths[kEndOfBlock] != 0;
   }
   header.data_bit = reader.bit();
   header.is_valid = header.is_valid && header.data_bit <= end_bit;

@@ -14,6 +14,7 @@ struct Share {
   u32 tokens;
   u32 first_token;
   u32 first_byte;
+  bool has_seams;
 };
 
 // Whether it writes tokens decides which way the log goes.
@@ -213,7 +214,7 @@ class ChainWalker {
     const auto [before, total] = gpu::block_scan<kChainThreads>(
         uint2{stretch.tokens(), stretch.bytes()}, uint2{0, 0},
         [](uint2 a, uint2 b) { return uint2{a.x + b.x, a.y + b.y}; });
-    write(tables, Share{entry_bit, stretch.tokens(), chain_.tokens + before.x, chain_.bytes + before.y});
+    write(tables, Share{entry_bit, stretch.tokens(), chain_.tokens + before.x, chain_.bytes + before.y, has_seams(gpu::shared<BlockHeader>())});
     count(total.x, total.y);
     chain_.end_bit = last.exit_bit;
     return last;

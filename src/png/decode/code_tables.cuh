@@ -10,57 +10,74 @@ namespace pixrush::png {
 // A thread for each symbol.
 constexpr u32 kChainThreads = kCodeLengths;
 
-// What a code means. Its bytes are the bits of code and extra together, those of the code, and two
-// for the least value: a token, or a match's length.
+// What a code means. Its bytes are the bits of code and extra together, those of the code alone,
+// and two for the least value: a byte, a match's length, or its distance less one.
 class Entry {
  public:
   static constexpr u32 kEndsBlock = 1 << 13;
   static constexpr u32 kIsInvalid = 1 << 14;
   // The end of a fixed block and the header of another, which together change nothing.
   static constexpr u32 kIsSeam = 1 << 15;
+  static constexpr u32 kIsLength = 1U << 31;
+  static constexpr u32 kIsNoToken = kEndsBlock | kIsInvalid | kIsSeam;
+  static constexpr u32 kIsInvalidDistance = kIsInvalid | kEndsBlock;
 
   Entry() = default;
+  __device__ __forceinline__ explicit Entry(u32 bits) : bits_(bits) {}
   __device__ __forceinline__ Entry(u32 code_bits, SymbolRange values, u32 flags = 0)
       : bits_((code_bits + values.extra_bits) | code_bits << 8 | flags | values.least << 16) {}
 
-  [[nodiscard]] __device__ __forceinline__ bool is_literal() const {
-    static_assert(kLiteral >= 0x8000);
-    return static_cast<int>(bits_) < 0;
+  [[nodiscard]] __device__ __forceinline__ bool is_length() const { return static_cast<int>(bits_) < 0; }
+  [[nodiscard]] __device__ __forceinline__ u32 flags(u32 wanted) const { return bits_ & wanted; }
+  [[nodiscard]] __device__ __forceinline__ u32 byte() const { return bits_ >> 16; }
+  // These two take the bits that begin with its code.
+  [[nodiscard]] __device__ __forceinline__ u32 distance_less_one(u32 bits) const { return (bits_ >> 16) + extra(bits); }
+  [[nodiscard]] __device__ __forceinline__ u32 length(u32 bits) const {
+    return distance_less_one(bits) - (kIsLength >> 16);
   }
-  [[nodiscard]] __device__ __forceinline__ bool has(u32 flags) const { return (bits_ & flags) != 0; }
-  [[nodiscard]] __device__ __forceinline__ u32 least() const { return bits_ >> 16; }
-  // From the bits that begin with its code.
-  [[nodiscard]] __device__ __forceinline__ u32 value(u32 bits) const {
-    return least() + __funnelshift_r(bits & ~__funnelshift_l(0, ~0U, bits_), 0, bits_ >> 8);
-  }
-  [[nodiscard]] __device__ __forceinline__ u32 after(u32 bit) const {
-    return gpu::dot_bytes(bits_, 1, bit);
-  }
+  [[nodiscard]] __device__ __forceinline__ u32 after(u32 bit) const { return gpu::dot_bytes(bits_, 1, bit); }
 
  private:
+  // Dot products take bytes on the units that shifts and masks leave idle.
+  [[nodiscard]] __device__ __forceinline__ u32 extra(u32 bits) const {
+    return __funnelshift_r(gpu::low_bits(bits, bits_), 0, gpu::dot_bytes(bits_, 1 << 8, 0U));
+  }
+
   u32 bits_;
 };
 
-// Short codes are found by their first kBits bits. Longer ones come last in a Huffman code, and so
-// a tail that is indexed by all 15 bits can follow directly: the larger of the two indices is right.
-template <u32 kBits, u32 kSymbols>
+// Short codes are found by their first bits. Longer ones come last in a Huffman code, so a tail
+// that is indexed by all 15 bits can follow directly, and the larger of the two indices is right.
+constexpr u32 kShortCodeBits = 10;
+constexpr u32 kDroppedBits = kLongestCode - kShortCodeBits;
+
+template <u32 kSymbols>
 struct CodeTable {
-  static constexpr u32 kShortBits = kBits;
-  static constexpr u32 kDroppedBits = kLongestCode - kBits;
-
-  Entry entries[(1 << kBits) + (kSymbols << (kDroppedBits - 1))];
+  Entry entries[(1 << kShortCodeBits) + (kSymbols << (kDroppedBits - 1))];
   int tail_bias;
-
-  [[nodiscard]] __device__ __forceinline__ Entry find(u32 bits, int bias) const {
-    const u32 code = __brev(bits);
-    return entries[max(static_cast<int>(code >> (32 - kBits)),
-                       static_cast<int>(code >> (32 - kLongestCode)) + bias)];
-  }
 };
 
 struct CodeTables {
-  CodeTable<11, kLiteralSymbols> literals;
-  CodeTable<9, kDistanceSymbols> distances;
+  CodeTable<kLiteralSymbols> literals;
+  CodeTable<kDistanceSymbols> distances;
+};
+
+// A table as a reader holds it.
+struct Alphabet {
+  u32 address;
+  int tail_bias;
+
+  template <class Table>
+  static __device__ __forceinline__ Alphabet of(const Table& table) {
+    return {gpu::shared_address(table.entries), table.tail_bias};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Entry find(u32 bits) const {
+    const u32 code = __brev(bits);
+    const int index = max(static_cast<int>(code >> (32 - kShortCodeBits)),
+                          static_cast<int>(code >> (32 - kLongestCode)) + tail_bias);
+    return Entry(gpu::load_shared_32(address + index * sizeof(Entry)));
+  }
 };
 
 // One alphabet's symbols in the order of their codes. Codes are widened to 15 bits.
@@ -93,19 +110,19 @@ __device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol,
   if (symbol < kEndOfBlock) {
     // A stored byte passes for a code of eight bits, but has them in the other order.
     const u32 byte = header.type == BlockType::stored ? __brev(symbol) >> 24 : symbol;
-    return {length, {kLiteral + byte, 0}};
+    return {length, {byte, 0}};
   }
   if (symbol == kEndOfBlock) {
     return {length, {}, Entry::kEndsBlock};
   }
   if (symbol < kLiteralSymbols) {
-    return {length, lengths_of(symbol)};
+    return {length, lengths_of(symbol), Entry::kIsLength};
   }
   if (symbol - kDistancesAt < kDistanceSymbols) {
     const SymbolRange distances = distances_of(symbol - kDistancesAt);
     return {length, {distances.least - 1, distances.extra_bits}};
   }
-  return {length, {}, Entry::kIsInvalid};
+  return {length, {}, symbol < kDistancesAt ? Entry::kIsInvalid : Entry::kIsInvalidDistance};
 }
 
 __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScratch& scratch) {
@@ -150,13 +167,13 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
 }
 
 template <class Table>
-__device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, Table& table) {
+__device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, u32 invalid, Table& table) {
   constexpr u32 kCodes = 1 << kLongestCode;
   const u32 end = order.ends[kLongestCode];
-  const u32 first_long = end == kCodes ? order.ends[Table::kShortBits] : kCodes;
-  const u32 short_entries = first_long >> Table::kDroppedBits;
+  const u32 first_long = end == kCodes ? order.ends[kShortCodeBits] : kCodes;
+  const u32 short_entries = first_long >> kDroppedBits;
   for (u32 i = threadIdx.x; i < short_entries + kCodes - first_long; i += kChainThreads) {
-    const u32 code = i < short_entries ? i << Table::kDroppedBits : i - short_entries + first_long;
+    const u32 code = i < short_entries ? i << kDroppedBits : i - short_entries + first_long;
     u32 length = 0;
 #pragma unroll
     for (u32 step = 8; step > 0; step /= 2) {
@@ -164,7 +181,7 @@ __device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* 
     }
     table.entries[i] =
         code < end ? sorted[order.firsts[length] + ((code - order.ends[length - 1]) >> (kLongestCode - length))]
-                   : Entry(1, {}, Entry::kIsInvalid);
+                   : Entry(1, {}, invalid);
   }
   if (threadIdx.x == 0) {
     table.tail_bias = static_cast<int>(short_entries - first_long);
@@ -180,64 +197,67 @@ __device__ __forceinline__ bool has_seams(const BlockHeader& header) {
 __device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTables& tables) {
   auto& scratch = gpu::shared<TableScratch>();
   sort_symbols(header, scratch);
-  fill_table(scratch.orders[0], scratch.sorted, tables.literals);
-  fill_table(scratch.orders[1], scratch.sorted, tables.distances);
+  fill_table(scratch.orders[0], scratch.sorted, Entry::kIsInvalid, tables.literals);
+  fill_table(scratch.orders[1], scratch.sorted, Entry::kIsInvalidDistance, tables.distances);
   __syncthreads();
   if (has_seams(header)) {
     constexpr u32 kSeam = 0b0000000'0'10;  // The end, not final, and fixed.
-    constexpr u32 kSeamBits = 10;
-    constexpr u32 kEntries = 1 << (decltype(tables.literals)::kShortBits - kSeamBits);
-    if (threadIdx.x < kEntries) {
-      tables.literals.entries[kSeam * kEntries + threadIdx.x] = {kSeamBits, {}, Entry::kIsSeam};
+    static_assert(kShortCodeBits == 10);
+    if (threadIdx.x == 0) {
+      tables.literals.entries[kSeam] = {kShortCodeBits, {}, Entry::kIsSeam};
     }
     __syncthreads();
   }
 }
 
-class TokenReader {
+class SymbolReader {
  public:
-  __device__ __forceinline__ TokenReader(const CodeTables& tables, const u32* stream, u32 bit)
-      : tables_(&tables),
-        literal_bias_(tables.literals.tail_bias),
-        distance_bias_(tables.distances.tail_bias),
-        bits_(stream, bit) {}
+  __device__ __forceinline__ SymbolReader(const CodeTables& tables, const u32* stream, u32 bit)
+      : literals_(Alphabet::of(tables.literals)), distances_(Alphabet::of(tables.distances)), bits_(stream, bit) {}
 
   struct Symbol {
     Entry entry;
     u32 bits;
-
-    [[nodiscard]] __device__ __forceinline__ u32 value() const { return entry.value(bits); }
   };
 
   [[nodiscard]] __device__ __forceinline__ u32 bit() const { return bits_.bit(); }
-  __device__ __forceinline__ Symbol literal_or_length() { return take(tables_->literals, literal_bias_); }
-  __device__ __forceinline__ Symbol distance() { return take(tables_->distances, distance_bias_); }
 
- private:
-  template <class Table>
-  __device__ __forceinline__ Symbol take(const Table& table, int bias) {
+  __device__ __forceinline__ Symbol next(bool is_distance) {
     const u32 bits = bits_.peek();
-    const Entry entry = table.find(bits, bias);
-    bits_.move_to(entry.after(bits_.bit()));
+    const Entry entry = Alphabet{is_distance ? distances_.address : literals_.address,
+                                 is_distance ? distances_.tail_bias : literals_.tail_bias}
+                            .find(bits);
+    bits_.move_to(entry.after(bits_.offset()));
     return {entry, bits};
   }
 
-  const CodeTables* tables_;
-  int literal_bias_;
-  int distance_bias_;
+  // Reads symbols of either alphabet, so that lanes need not wait for each other's matches, and
+  // calls visit(symbol) for each. It stops at the first token boundary from `end_bit` on, which
+  // must be near, or after an entry with one of `stops`. Returns the last entry.
+  template <class Visit>
+  __device__ __forceinline__ Entry read_until(u32 end_bit, u32 stops, const Visit& visit) {
+    const int end = bits_.offset_of(end_bit);
+    Entry entry(0);
+    do {
+      const Symbol symbol = next(entry.is_length());
+      entry = symbol.entry;
+      visit(symbol);
+      // One comparison: a length's flag makes it negative, and the others large.
+    } while (static_cast<int>(bits_.offset() | entry.flags(Entry::kIsLength | stops)) < end);
+    return entry;
+  }
+
+ private:
+  Alphabet literals_;
+  Alphabet distances_;
   BitReader bits_;
 };
 
 // A guess at where a token starts, at `bit` or soon after: a reader that starts anywhere soon falls
 // into step with the true one.
 __device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* stream, u32 bit, u32 distance_bits) {
-  TokenReader reader(tables, stream, bit - distance_bits);
-  while (reader.bit() < bit) {
-    const Entry entry = reader.literal_or_length().entry;
-    if (!entry.is_literal() && !entry.has(Entry::kIsSeam)) {
-      reader.distance();
-    }
-  }
+  SymbolReader reader(tables, stream, bit - distance_bits);
+  reader.read_until(bit, 0, [](SymbolReader::Symbol /*symbol*/) {});
   return reader.bit();
 }
 

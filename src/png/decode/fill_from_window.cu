@@ -10,8 +10,8 @@ namespace {
 
 constexpr u32 kCellsEach = sizeof(uint4) / sizeof(Cell);
 constexpr u32 kThreads = kTileBytes / kCellsEach;
-// A step is shorter than a load from memory.
-constexpr u32 kTilesAhead = 4;
+// A step is longer than a load from the cache, but shorter than one from memory.
+constexpr u32 kTilesAhead = 8;
 
 // Literals are places too, in a table of all bytes after the ring.
 struct alignas(16) Ring {
@@ -61,31 +61,24 @@ __global__ void __launch_bounds__(kThreads) fill_pictures(Job job) {
   const u32 tiles = picture.tile_count();
   const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles]) + threadIdx.x;
   uint2* inflated = reinterpret_cast<uint2*>(job[picture.tiles]) + threadIdx.x;
-  uint4 ahead[kTilesAhead] = {};
-#pragma unroll
-  for (u32 i = 0; i < kTilesAhead; ++i) {
-    if (i < tiles) {
-      ahead[i] = cells[i * kThreads];
-    }
-  }
+  uint4 next = *cells;
   AdlerSums sums;
   u32 place = threadIdx.x * kCellsEach;
-  for (u32 first = 0; first < tiles; first += kTilesAhead) {
-#pragma unroll
-    for (u32 i = 0; i < kTilesAhead; ++i) {
-      const u32 tile = first + i;
-      if (tile < tiles) {
-        const uint2 bytes{look_up(ring, ahead[i].x, ahead[i].y), look_up(ring, ahead[i].z, ahead[i].w)};
-        *reinterpret_cast<uint2*>(ring.bytes + place) = bytes;
-        if (tile + kTilesAhead < tiles) {
-          ahead[i] = cells[size_t{tile + kTilesAhead} * kThreads];
-        }
-        __syncthreads();
-        inflated[size_t{tile} * kThreads] = bytes;  // Over cells that all threads have read by now.
-        sums.add(bytes, tile);
-        place = min(place + kTileBytes, place + kTileBytes - kRingBytes);
-      }
+#pragma unroll 2
+  for (u32 tile = 0; tile < tiles; ++tile) {
+    const uint4 own = next;
+    cells += tile + 1 < tiles ? kThreads : 0;
+    next = __ldcg(cells);
+    if (tile + kTilesAhead < tiles && threadIdx.x % 2 == 0) {  // One for each sector.
+      gpu::prefetch_far(cells + (kTilesAhead - 1) * kThreads);
     }
+    const uint2 bytes{look_up(ring, own.x, own.y), look_up(ring, own.z, own.w)};
+    *reinterpret_cast<uint2*>(ring.bytes + place) = bytes;
+    __syncthreads();
+    *inflated = bytes;  // Over cells that all threads have read by now.
+    inflated += kThreads;
+    sums.add(bytes, tile);
+    place = min(place + kTileBytes, place + kTileBytes - kRingBytes);
   }
   const u32 checksum = sums.checksum(picture.inflated_bytes);
   if (threadIdx.x == 0 && report.inflated_bytes == picture.inflated_bytes && checksum != report.adler) {

@@ -19,7 +19,7 @@ PIXRUSH_HOST_DEVICE u32 big_endian_word(const u8* bytes) {
 
 constexpr u32 kPieceBytes = 8192;
 // Zeros after a stream, as far as a reader looks past its end.
-constexpr u32 kStreamPaddingBytes = 32;
+constexpr u32 kStreamPaddingBytes = 64;
 
 // A warp's share of a chunk.
 struct alignas(16) Piece {
@@ -38,9 +38,9 @@ constexpr u32 kFirstBlockBit = 8 * kZlibHeadBytes;
 // A stream is cut into buckets, and in each at most one chain starts.
 constexpr u32 kBucketBits = 8 * 2048;
 // One thread block searches this much, and keeps so many places that may be headers: a photograph
-// has about 60.
+// has about 17.
 constexpr u32 kSearchBits = 8 * 16384;
-constexpr u32 kMostSuspects = 255;
+constexpr u32 kMostSuspects = 127;
 // A long block gets a new chain this often.
 constexpr u32 kSplitBuckets = 16;
 
@@ -209,6 +209,7 @@ struct Report {
 // ---- One launch of each kernel, for any number of images
 
 struct Counters {
+  u32 candidates;
   u32 starts;
   u32 bands_begun;
 };
@@ -232,7 +233,8 @@ struct Job : TaskLists<gpu::TaskList> {
   Offset<Picture> pictures;
   Offset<Pass> passes;
   Offset<Suspects> suspects;  // For each search.
-  Offset<gpu::Task> starts;   // Pictures and buckets, as they are found.
+  Offset<gpu::Task> candidates;  // Pictures and bits, as they are found.
+  Offset<gpu::Task> starts;   // Pictures and buckets, likewise.
   // What starts as zeros lies together: these two, and each picture's starts, chains, marks, tile
   // heads and edges.
   Offset<Counters> counters;
@@ -250,7 +252,8 @@ struct Job : TaskLists<gpu::TaskList> {
 
 // The stages, in order. Each is a file of its own.
 void join_chunks(const Job& job, Stream stream);
-void find_blocks(const Job& job, Stream stream);
+void search_headers(const Job& job, Stream stream);
+void find_starts(const Job& job, Stream stream);
 void measure_chains(const Job& job, Stream stream);
 void link_chains(const Job& job, Stream stream);
 void write_tokens(const Job& job, Stream stream);

@@ -110,9 +110,8 @@ __global__ void __launch_bounds__(kThreads) join_pieces(Job job) {
   const u8* from = job[piece->from];
   const u32 count = piece->bytes;
   copy(job[piece->to], from, count);
-  static_assert(kStreamPaddingBytes == gpu::kWarpSize);
-  if (piece->ends_stream) {
-    job[piece->to][count + lane] = 0;
+  for (u32 i = lane; piece->ends_stream && i < kStreamPaddingBytes; i += gpu::kWarpSize) {
+    job[piece->to][count + i] = 0;
   }
 
   const int lead = piece->pieces_before == 0 ? kTypeBytes : 0;

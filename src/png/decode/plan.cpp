@@ -26,6 +26,7 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int /*mult
   }
   job_.picture_count = images.size();
   job_.suspects = layout_.reserve<Suspects>(tasks_.searches.size());
+  job_.candidates = layout_.reserve<gpu::Task>(tasks_.searches.size() * kMostSuspects);
   job_.starts = layout_.reserve<gpu::Task>(buckets);
   // A photograph has a start in every seventh bucket, and a screenshot in every second.
   job_.chain_blocks = images.size() + buckets / 3;

@@ -46,22 +46,23 @@ struct RoundState {
 // The tokens that start from `bit` until `end_bit`.
 __device__ __forceinline__ Stretch measure_stretch(const CodeTables& tables, const u32* stream, u32 bit,
                                                    u32 end_bit) {
-  TokenReader reader(tables, stream, bit);
+  constexpr u32 kLiteralCounts = Stretch::kToken + 1;
+  SymbolReader reader(tables, stream, bit);
   u32 counts = 0;
-  while (reader.bit() < end_bit) {
-    const TokenReader::Symbol first = reader.literal_or_length();
-    if (first.entry.is_literal()) {
-      counts += Stretch::kToken + 1;
-    } else if (!first.entry.has(Entry::kEndsBlock | Entry::kIsInvalid | Entry::kIsSeam)) {
-      const bool is_invalid = reader.distance().entry.has(Entry::kIsInvalid);
-      counts += is_invalid ? Stretch::kIsInvalid : Stretch::kToken + first.value();
-      end_bit = is_invalid ? 0 : end_bit;
-    } else if (!first.entry.has(Entry::kIsSeam)) {
-      counts += first.entry.has(Entry::kEndsBlock) ? Stretch::kEndsBlock : Stretch::kIsInvalid;
-      end_bit = 0;
-    }
+  u32 stop = Entry::kIsSeam;
+  while (reader.bit() < end_bit && stop == Entry::kIsSeam) {
+    // A distance counts as a literal, and its length as the rest of the match.
+    stop = reader.read_until(end_bit, Entry::kIsNoToken, [&](SymbolReader::Symbol symbol) {
+      const u32 rest = symbol.entry.length(symbol.bits) - 1;
+      counts += symbol.entry.is_length() ? rest : kLiteralCounts;
+    }).flags(Entry::kIsNoToken);
+    counts -= stop != 0 ? kLiteralCounts : 0;
   }
-  return {reader.bit(), counts};
+  if (stop == Entry::kIsInvalidDistance) {
+    return {reader.bit(), Stretch::kIsInvalid};  // The counts hold half a match.
+  }
+  return {reader.bit(), counts + (stop == Entry::kEndsBlock ? Stretch::kEndsBlock : 0) +
+                            (stop == Entry::kIsInvalid ? Stretch::kIsInvalid : 0)};
 }
 
 struct Measured {

@@ -24,11 +24,12 @@ __device__ __forceinline__ Stride shifted(uint4 lead, const Stride& rest, u32 by
     words[4 + i] = rest.words[i];
   }
 #pragma unroll
-  for (u32 distance = 2; distance > 0; distance /= 2) {
+  for (u32 i = 0; i < kStrideWords + 2; ++i) {
+    words[i] = (bytes & 8) != 0 ? words[i + 2] : words[i];
+  }
 #pragma unroll
-    for (u32 i = 0; i < kStrideWords + distance; ++i) {
-      words[i] = (bytes & 4 * distance) != 0 ? words[i + distance] : words[i];
-    }
+  for (u32 i = 0; i < kStrideWords + 1; ++i) {
+    words[i] = (bytes & 4) != 0 ? words[i + 1] : words[i];
   }
   Stride stride{};
 #pragma unroll

@@ -4,7 +4,8 @@ namespace pixrush::png {
 
 void run_stages(const Job& job, Stream stream) {
   join_chunks(job, stream);
-  find_blocks(job, stream);
+  search_headers(job, stream);
+  find_starts(job, stream);
   measure_chains(job, stream);
   link_chains(job, stream);
   write_tokens(job, stream);

@@ -96,7 +96,7 @@ class EdgeSource {
       return;
     }
     while (__ballot_sync(gpu::kAllLanes, word_ >> 32 == 0) != 0) {
-      __nanosleep(100);
+      __nanosleep(200);
       load();
     }
 #pragma unroll

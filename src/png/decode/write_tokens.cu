@@ -18,43 +18,38 @@ class TokenWriter {
         index_(share.first_token),
         byte_(share.first_byte) {}
 
-  // Leaves out tokens from `end_byte` on. Returns whether all matches stay within the data.
-  __device__ __forceinline__ bool write(u32 tokens, u32 end_byte) {
-    const u32 end_index = index_ + tokens;
-    const u32 end_of_groups = max(end_byte, kGroupTokens * kLongestMatch) - kGroupTokens * kLongestMatch;
-    while (index_ < end_index && byte_ < end_byte) {
-      // All lanes come to whole groups first, so that they then stay together.
-      do {
-        const u32 byte = byte_;
-        const u32 token = next();
-        store_one(token, byte, byte_);
-      } while (index_ % kGroupTokens != 0 && index_ < end_index && byte_ < end_byte);
-      while (index_ + kGroupTokens <= end_index && byte_ < end_of_groups) {
-        write_group();
-      }
+  // For the whole warp. Leaves out tokens from `end_byte` on. Returns whether all matches stay
+  // within the data.
+  __device__ __forceinline__ bool write(Share share, u32 end_byte) {
+    constexpr u32 kLongestGroup = kGroupTokens * kLongestMatch;
+    const u32 end_index = index_ + share.tokens;
+    write_singly(min(round_up(index_, kGroupTokens), end_index), end_byte);
+    __syncwarp();
+    const u32 end_of_groups = share.has_seams ? 0 : max(end_byte, kLongestGroup) - kLongestGroup;
+    while (index_ + kGroupTokens <= end_index && byte_ < end_of_groups) {
+      write_group();
     }
+    __syncwarp();
+    write_singly(end_index, end_byte);
     if (pending_marks_ != 0) {
       atomicOr(marks_ + byte_ / 32, pending_marks_);
     }
-    return !is_too_far_;
+    return spare_reach_ > 0;
   }
 
  private:
-  // Reads a token, and marks its start.
-  __device__ __forceinline__ u32 next() {
-    TokenReader::Symbol first = reader_.literal_or_length();
-    while (first.entry.has(Entry::kIsSeam)) {
-      first = reader_.literal_or_length();
-    }
-    u32 token = first.entry.least();
+  // Reads the rest of a token, and marks its start.
+  __device__ __forceinline__ u32 complete(SymbolReader::Symbol first) {
+    u32 token = kLiteral + first.entry.byte();
     u32 end = byte_ + 1;
-    if (!first.entry.is_literal()) {
-      end = byte_ + first.value();
-      token = reader_.distance().value();
-      is_too_far_ |= token >= byte_;
+    if (first.entry.is_length()) {
+      end = byte_ + first.entry.length(first.bits);
+      const SymbolReader::Symbol second = reader_.next(true);
+      token = second.entry.distance_less_one(second.bits);
+      spare_reach_ = min(spare_reach_, static_cast<int>(byte_ - token));
     }
     pending_marks_ |= 1U << byte_ % 32;
-    if ((end ^ byte_) >= 32) {
+    if (((end ^ byte_) & ~31U) != 0) {
       atomicOr(marks_ + byte_ / 32, pending_marks_);
       pending_marks_ = 0;
     }
@@ -74,13 +69,25 @@ class TokenWriter {
     }
   }
 
+  __device__ __forceinline__ void write_singly(u32 end_index, u32 end_byte) {
+#pragma unroll 1
+    while (index_ < end_index && byte_ < end_byte) {
+      const SymbolReader::Symbol first = reader_.next(false);
+      if (first.entry.flags(Entry::kIsSeam) == 0) {
+        const u32 byte = byte_;
+        const u32 token = complete(first);
+        store_one(token, byte, byte_);
+      }
+    }
+  }
+
   // Lanes store far apart, so each store costs a turn of the cache however little it holds.
   __device__ __forceinline__ void write_group() {
     u32 tokens[kGroupTokens];
     u32 bytes[kGroupTokens + 1] = {byte_};
 #pragma unroll
     for (u32 i = 0; i < kGroupTokens; ++i) {
-      tokens[i] = next();
+      tokens[i] = complete(reader_.next(false));
       bytes[i + 1] = byte_;
     }
     if ((bytes[0] ^ byte_) < kTileBytes) {
@@ -94,14 +101,14 @@ class TokenWriter {
     }
   }
 
-  TokenReader reader_;
+  SymbolReader reader_;
   Tile* tiles_;
   TileHead* heads_;
   u32* marks_;
   u32 index_;  // Of the next token to be stored.
   u32 byte_;   // At which the next token to be read starts.
   u32 pending_marks_ = 0;
-  bool is_too_far_ = false;
+  int spare_reach_ = 1;  // The least of all matches' sources, plus one.
 };
 
 __global__ void __launch_bounds__(kChainThreads, 4) write_each_chain(Job job) {
@@ -113,7 +120,7 @@ __global__ void __launch_bounds__(kChainThreads, 4) write_each_chain(Job job) {
       return;
     }
     ChainWalker<true>(job, task, before).follow([&](const CodeTables& tables, Share share) {
-      if (!TokenWriter(job, picture, tables, share).write(share.tokens, picture.inflated_bytes)) {
+      if (!TokenWriter(job, picture, tables, share).write(share, picture.inflated_bytes)) {
         atomicOr(&report.findings, Report::kTooFarBack);
       }
     });

@@ -1,0 +1,98 @@
+// Makes starts of the suspects that are sound headers, and adds some within long blocks.
+#include "png/decode/block_header.cuh"
+#include "png/decode/code_tables.cuh"
+
+namespace pixrush::png {
+namespace {
+
+constexpr u32 kCheckThreads = 64;
+
+// One warp for each search. It drops the suspects that fail soon, so that the long reading of the
+// others fills whole warps.
+__global__ void __launch_bounds__(kCheckThreads) screen_suspects(Job job) {
+  constexpr u32 kScreenedBits = 200;
+  const u32 search = blockIdx.x * (kCheckThreads / gpu::kWarpSize) + threadIdx.x / gpu::kWarpSize;
+  if (search >= job.searches.count) {
+    return;
+  }
+  const u32 item = job[job.searches.tasks][search].item;
+  const Picture& picture = job[job.pictures][item];
+  const Suspects& suspects = job[job.suspects][search];
+  for (u32 i = threadIdx.x % gpu::kWarpSize; i < suspects.count; i += gpu::kWarpSize) {
+    const u32 bit = suspects.bits[i];
+    if (bit == kFirstBlockBit ||
+        (bit < picture.end_bit && may_be_header(job[picture.stream], bit, min(bit + kScreenedBits, picture.end_bit)))) {
+      job[job.candidates][atomicAdd(&job[job.counters]->candidates, 1U)] = {item, bit};
+    }
+  }
+}
+
+__device__ __forceinline__ void list_start(const Job& job, u32 item, u32 bucket) {
+  job[job.starts][atomicAdd(&job[job.counters]->starts, 1U)] = {item, bucket};
+}
+
+// A thread for each candidate. The first to claim a bucket has it.
+__global__ void __launch_bounds__(kCheckThreads) read_candidates(Job job) {
+  const u32 count = job[job.counters]->candidates;
+  for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count; i += gridDim.x * kCheckThreads) {
+    const auto [item, bit] = job[job.candidates][i];
+    const Picture& picture = job[job.pictures][item];
+    const u32 bucket = bit / kBucketBits;
+    BlockHeader header{};
+    read_block_header(job[picture.stream], bit, picture.end_bit, header);
+    Start& start = job[picture.starts][bucket];
+    if ((header.is_valid || bit == kFirstBlockBit) && atomicCAS(&start.bit, 0U, bit) == 0) {
+      start.header_bit = bit;
+      job[picture.headers][bucket] = header;
+      list_start(job, item, bucket);
+    }
+  }
+}
+
+// The last bucket before `end` that has a header, for the whole warp. The first always has one.
+__device__ __forceinline__ u32 last_header_before(const Start* starts, u32 end) {
+  for (;; end -= gpu::kWarpSize) {
+    const u32 back = threadIdx.x % gpu::kWarpSize + 1;
+    const Start start = back <= end ? starts[end - back] : Start{};
+    const u32 headers = __ballot_sync(gpu::kAllLanes, start.bit != 0 && start.bit == start.header_bit);
+    if (headers != 0) {
+      return end - 1 - lowest_bit(headers);
+    }
+  }
+}
+
+// One block for every few buckets. Where no header is near, it supposes that the last one's block
+// goes on, and guesses where a token starts.
+__global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
+  constexpr u32 kClearBucketsAhead = kSplitBuckets / 2;
+  constexpr u32 kRunUpBits = 1024;
+  const gpu::Task task = job[job.splits.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  const u32 bucket = (task.index + 1) * kSplitBuckets;
+  if (bucket + kClearBucketsAhead > picture.buckets) {
+    return;
+  }
+  Start* starts = job[picture.starts];
+  const u32 home = last_header_before(starts, bucket + kClearBucketsAhead);
+  const BlockHeader& header = job[picture.headers][home];
+  if (home + kSplitBuckets > bucket || !header.is_valid || header.type == BlockType::stored) {
+    return;
+  }
+  auto& tables = gpu::shared<CodeTables>();
+  build_tables(header, tables);
+  if (threadIdx.x == 0) {
+    starts[bucket] = {run_up(tables, job[picture.stream], bucket * kBucketBits, kRunUpBits),
+                      starts[home].bit};
+    list_start(job, task.item, bucket);
+  }
+}
+
+}  // namespace
+
+void find_starts(const Job& job, Stream stream) {
+  gpu::launch(screen_suspects, {divide_up(job.searches.count, kCheckThreads / gpu::kWarpSize), kCheckThreads}, stream, job);
+  gpu::launch(read_candidates, {divide_up(2 * job.chain_blocks, kCheckThreads), kCheckThreads}, stream, job);
+  gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
+}
+
+}  // namespace pixrush::png
