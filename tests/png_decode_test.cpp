@@ -115,6 +115,16 @@ TEST_F(PngKernels, OneHugeBlockWithAnyCodesIsExact) {
   }
 }
 
+// The flat one copies its first byte through all of them.
+TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked) {
+  EXPECT_TRUE(decodes(make_png({.width = 700, .height = 410, .texture = Texture::echoes, .filter = 0})));
+  const PngRecipe flat{.width = 3000, .height = 300, .color_type = 0, .texture = Texture::flat, .filter = 1};
+  File stream = zlib_stream(flat, filtered_rows(flat));
+  EXPECT_TRUE(decodes(png_around(flat, stream)));
+  stream.back() ^= 1;
+  EXPECT_TRUE(fails(png_around(flat, stream), ErrorKind::malformed, "data check"));
+}
+
 TEST_F(PngKernels, LongRunsOfFixedAndOfStoredBlocksAreExact) {
   EXPECT_TRUE(decodes(make_png({.width = 400, .height = 200, .strategy = Z_FIXED, .memory_level = 2})));
   EXPECT_TRUE(decodes(make_png({.width = 400, .height = 200, .level = 0})));

@@ -298,18 +298,31 @@ __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* f
 // compiler would make the condition twice, and the address in four instructions.
 __device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32* from, u32 index) {
 #ifdef __CUDA_ARCH__
-  const u32 word_bytes = 4 * gridDim.y;  // Hidden, or ptxas shifts on the busier unit.
   asm volatile(
-      "{ .reg .pred on; .reg .u64 at; setp.ne.u32 on, %5, 0; mad.wide.u32 at, %4, %6, %3;"
+      "{ .reg .pred on; .reg .u64 at; setp.ne.u32 on, %5, 0; mad.wide.u32 at, %4, 4, %3;"
       "@on mov.u32 %0, %1; @on mov.u32 %1, %2; @on ld.global.nc.u32 %2, [at]; }"
       : "+r"(words[0]), "+r"(words[1]), "+r"(words[2])
-      : "l"(__cvta_generic_to_global(from)), "r"(index), "r"(wanted), "r"(word_bytes));
+      : "l"(__cvta_generic_to_global(from)), "r"(index), "r"(wanted));
 #else
   if (wanted != 0) {
     words[0] = words[1];
     words[1] = words[2];
     words[2] = from[index];
   }
+#endif
+}
+
+// A load of constant memory that brings its whole line into the shared cache, with no request of
+// its own for that.
+__device__ __forceinline__ uint4 load_with_line(const uint4* from) {
+#ifdef __CUDA_ARCH__
+  uint4 value{};
+  asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+      : "l"(__cvta_generic_to_global(from)));
+  return value;
+#else
+  return *from;
 #endif
 }
 

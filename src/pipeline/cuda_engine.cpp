@@ -27,17 +27,22 @@ constexpr size_t kLeastPartsInWorkspace = 3;
 
 // Nothing overlaps the staging of a blocking call's first part, or the kernels of its last. So its
 // parts grow from the start, and shrink toward the end. That decodes a third more small files.
-size_t next_part_weight(size_t weight_done, size_t weight_left, bool small) {
-  const size_t most = small ? std::clamp(std::min(weight_done, weight_left / 2),
-                                         kLeastBlockingPartWeight, kMostBlockingPartWeight)
-                            : kSubmittedPartWeight;
-  return weight_left / divide_up(weight_left, most);
+size_t next_part_weight(size_t weight_done, size_t weight_left, size_t scale) {
+  const size_t most = std::clamp(std::min(weight_done, weight_left / 2), scale * kLeastBlockingPartWeight,
+                                 scale * kMostBlockingPartWeight);
+  return weight_left / divide_up(weight_left, std::min(most, kSubmittedPartWeight));
 }
 
-// A part with such a file lasts as long as one serial walk through it, however small the part is.
-bool has_long_walk(const Item* item) {
+constexpr size_t kLargestPartScale = kSubmittedPartWeight / kLeastBlockingPartWeight;
+
+// A part lasts as long as the serial walks through its files, however small it is. Those of PNG are
+// long, and those of progressive JPEG far longer.
+size_t part_scale_for(const Item* item) {
   const auto* header = std::get_if<jpeg::Header>(&item->header);
-  return header == nullptr || header->kind == FileKind::jpeg_progressive;
+  if (header == nullptr) {
+    return 3;
+  }
+  return header->kind == FileKind::jpeg_progressive ? kLargestPartScale : 1;
 }
 
 using DecodePlan = std::variant<jpeg::CudaPlan, png::CudaPlan>;
@@ -165,12 +170,13 @@ CudaEngine::~CudaEngine() = default;
 
 void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
   size_t weight_left = 0;
+  size_t scale = call_->turn ? kLargestPartScale : 1;
   for (const Item* item : items) {
     weight_left += item->weight();
+    scale = std::max(scale, part_scale_for(item));
   }
-  const bool small_parts = !call_->turn && std::ranges::none_of(items, has_long_walk);
   for (size_t weight_done = 0; !items.empty();) {
-    const size_t even_share = next_part_weight(weight_done, weight_left, small_parts);
+    const size_t even_share = next_part_weight(weight_done, weight_left, scale);
     size_t count = 0;
     size_t weight = 0;
     while (weight < even_share) {

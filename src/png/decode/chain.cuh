@@ -53,7 +53,7 @@ class ChainWalker {
       }
       __syncthreads();
       if (threadIdx.x == 0) {
-        read_block_header(stream_, header_bit_, picture_->end_bit, header);
+        read_block_header(stream_, header_bit_, picture_->end_bit, gpu::shared<CodeLengthTable>(), header);
       }
       __syncthreads();
     }

@@ -95,7 +95,8 @@ struct TableScratch {
 
 __device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 symbol) {
   if (header.type == BlockType::dynamic) {
-    return header.lengths[symbol];
+    const u32 index = symbol < kDistancesAt ? symbol : symbol - kDistancesAt + header.literal_count;
+    return symbol < header.literal_count || symbol >= kDistancesAt ? header.lengths[index] : 0;
   }
   if (header.type == BlockType::stored) {
     return symbol < kEndOfBlock ? 8 : 0;

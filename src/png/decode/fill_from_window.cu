@@ -1,5 +1,9 @@
-// The one walk through a whole picture: tile by tile, cells become bytes by looking in the window
-// of the bytes before. It checks the Adler-32 on the way.
+// The walk through a picture: tile by tile, cells become bytes by looking in the window of the bytes
+// before. It checks the Adler-32 on the way.
+//
+// A long walk is cut into segments. Probes first walk each with a window whose bytes are their own
+// places, which shows where each byte of its last window comes from. A relay hands the true window
+// on by those, and then all segments can start at once.
 #include "gpu/block.cuh"
 #include "gpu/intrinsics.cuh"
 #include "png/checksums.cuh"
@@ -12,11 +16,6 @@ constexpr u32 kCellsEach = sizeof(uint4) / sizeof(Cell);
 constexpr u32 kThreads = kTileBytes / kCellsEach;
 // A step is longer than a load from the cache, but shorter than one from memory.
 constexpr u32 kTilesAhead = 8;
-
-// Literals are places too, in a table of all bytes after the ring.
-struct alignas(16) Ring {
-  u8 bytes[kRingBytes + 256];
-};
 
 __device__ __forceinline__ u32 look_up(const Ring& ring, u32 low, u32 high) {
   return __byte_perm(__byte_perm(ring.bytes[low & 0xFFFF], ring.bytes[low >> 16], 0x40),
@@ -34,10 +33,14 @@ class AdlerSums {
   }
 
   // For the whole block.
-  [[nodiscard]] __device__ __forceinline__ u32 checksum(u32 count) const {
+  __device__ __forceinline__ void add_to(Report& report) const {
     const u64 weighted = by_tile_ * kTileBytes + u64{plain_} * threadIdx.x * kCellsEach + by_byte_;
     const u32 sum = gpu::block_sum<kThreads>(plain_ % kAdlerModulus).total;
-    return adler_of(count, sum, gpu::block_sum<kThreads>(weighted % kAdlerModulus).total);
+    const u32 weighted_sum = gpu::block_sum<kThreads>(weighted % kAdlerModulus).total;
+    if (threadIdx.x == 0) {
+      atomicAdd(&report.byte_sum, sum % kAdlerModulus);
+      atomicAdd(&report.weighted_sum, weighted_sum % kAdlerModulus);
+    }
   }
 
  private:
@@ -46,42 +49,114 @@ class AdlerSums {
   u32 by_byte_ = 0;
 };
 
-// One block for each picture.
-__global__ void __launch_bounds__(kThreads) fill_pictures(Job job) {
-  const Picture& picture = job[job.pictures][blockIdx.x];
-  Report& report = job[job.reports][blockIdx.x];
-  if (!report.is_whole) {
-    return;
+// Fills a ring from `first` on with the lower or the upper byte of each place.
+__device__ __forceinline__ void fill_with_places(Ring& ring, u32 first, bool upper) {
+  for (u32 place = first + 4 * threadIdx.x; place < sizeof ring; place += 4 * kThreads) {
+    *reinterpret_cast<u32*>(ring.bytes + place) = upper ? place / 256 * 0x01010101 : place % 256 * 0x01010101 + 0x03020100;
   }
-  auto& ring = gpu::shared<Ring>();
-  if (threadIdx.x < 256) {
-    ring.bytes[kLiteral + threadIdx.x] = threadIdx.x;
-  }
-  __syncthreads();
-  const u32 tiles = picture.tile_count();
-  const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles]) + threadIdx.x;
-  uint2* inflated = reinterpret_cast<uint2*>(job[picture.tiles]) + threadIdx.x;
-  uint4 next = *cells;
-  AdlerSums sums;
+}
+
+// Calls visit(tile, bytes) once all threads have read that tile's cells.
+template <class Visit>
+__device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32 segment, Ring& ring, const Visit& visit) {
+  const u32 first = segment * picture.segment_tiles;
+  const u32 end = min(first + picture.segment_tiles, picture.tile_count());
+  const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles] + first) + threadIdx.x;
+  uint4 next = __ldcg(cells);
   u32 place = threadIdx.x * kCellsEach;
+  __syncthreads();
 #pragma unroll 2
-  for (u32 tile = 0; tile < tiles; ++tile) {
+  for (u32 tile = first; tile < end; ++tile) {
     const uint4 own = next;
-    cells += tile + 1 < tiles ? kThreads : 0;
+    cells += tile + 1 < end ? kThreads : 0;
     next = __ldcg(cells);
-    if (tile + kTilesAhead < tiles && threadIdx.x % 2 == 0) {  // One for each sector.
+    if (tile + kTilesAhead < end && threadIdx.x % 2 == 0) {  // One for each sector.
       gpu::prefetch_far(cells + (kTilesAhead - 1) * kThreads);
     }
     const uint2 bytes{look_up(ring, own.x, own.y), look_up(ring, own.z, own.w)};
     *reinterpret_cast<uint2*>(ring.bytes + place) = bytes;
     __syncthreads();
-    *inflated = bytes;  // Over cells that all threads have read by now.
-    inflated += kThreads;
-    sums.add(bytes, tile);
+    visit(tile, bytes);
     place = min(place + kTileBytes, place + kTileBytes - kRingBytes);
   }
-  const u32 checksum = sums.checksum(picture.inflated_bytes);
-  if (threadIdx.x == 0 && report.inflated_bytes == picture.inflated_bytes && checksum != report.adler) {
+}
+
+// Two blocks for each segment but a picture's last.
+__global__ void __launch_bounds__(kThreads) probe_segments(Job job) {
+  const gpu::Task task = job[job.probes.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  if (!job[job.reports][task.item].is_whole) {
+    return;
+  }
+  const bool upper = task.index % 2 != 0;
+  auto& ring = gpu::shared<Ring>();
+  fill_with_places(ring, 0, upper);
+  walk(job, picture, task.index / 2, ring, [](u32 /*tile*/, uint2 /*bytes*/) {});
+  Handover& handover = job[picture.handovers][task.index / 2];
+  gpu::block_copy(upper ? &handover.high : &handover.low, &ring);
+}
+
+// One block for each picture that has segments.
+__global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
+  constexpr u32 kRingTiles = kRingBytes / kTileBytes;
+  const u32 item = job[job.relays.tasks][blockIdx.x].item;
+  const Picture& picture = job[job.pictures][item];
+  if (!job[job.reports][item].is_whole) {
+    return;
+  }
+  auto& ring = gpu::shared<Ring>();
+  fill_with_places(ring, 0, false);
+  const auto own_of = [](Ring& of, u32 tile) { return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x; };
+  Handover* handover = job[picture.handovers];
+  for (u32 left = picture.segment_count() - 1; left > 0; --left, ++handover) {
+    uint2 low[kRingTiles];
+    uint2 high[kRingTiles];
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      low[i] = *own_of(handover->low, i);
+      high[i] = *own_of(handover->high, i);
+    }
+    __syncthreads();
+    const auto look_up_four = [&](u32 lower, u32 upper) {
+      return look_up(ring, __byte_perm(lower, upper, 0x5140), __byte_perm(lower, upper, 0x7362));
+    };
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      low[i] = {look_up_four(low[i].x, high[i].x), look_up_four(low[i].y, high[i].y)};
+    }
+    __syncthreads();
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      *own_of(ring, i) = low[i];
+      *own_of(handover->low, i) = low[i];
+    }
+  }
+}
+
+// One block for each segment.
+__global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
+  const gpu::Task task = job[job.segments.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  Report& report = job[job.reports][task.item];
+  if (!report.is_whole) {
+    return;
+  }
+  auto& ring = gpu::shared<Ring>();
+  if (task.index == 0) {
+    fill_with_places(ring, kLiteral, false);
+  } else {
+    gpu::block_copy(&ring, &job[picture.handovers][task.index - 1].low);
+  }
+  uint2* inflated = reinterpret_cast<uint2*>(job[picture.inflated]) + threadIdx.x;
+  AdlerSums sums;
+  walk(job, picture, task.index, ring, [&](u32 tile, uint2 bytes) {
+    inflated[tile * kThreads] = bytes;
+    sums.add(bytes, tile);
+  });
+  sums.add_to(report);
+  if (gpu::is_last_to_arrive(&report.segments_done, picture.segment_count()) && threadIdx.x == 0 &&
+      report.inflated_bytes == picture.inflated_bytes &&
+      adler_of(picture.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) != report.adler) {
     report.findings |= Report::kWrongAdler;
   }
 }
@@ -89,7 +164,9 @@ __global__ void __launch_bounds__(kThreads) fill_pictures(Job job) {
 }  // namespace
 
 void fill_from_window(const Job& job, Stream stream) {
-  gpu::launch(fill_pictures, {job.picture_count, kThreads}, stream, job);
+  gpu::launch(probe_segments, {job.probes.count, kThreads}, stream, job);
+  gpu::launch(relay_windows, {job.relays.count, kThreads}, stream, job);
+  gpu::launch(fill_segments, {job.segments.count, kThreads}, stream, job);
 }
 
 }  // namespace pixrush::png

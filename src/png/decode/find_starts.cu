@@ -7,39 +7,23 @@ namespace {
 
 constexpr u32 kCheckThreads = 64;
 
-// One warp for each search. It drops the suspects that fail soon, so that the long reading of the
-// others fills whole warps.
-__global__ void __launch_bounds__(kCheckThreads) screen_suspects(Job job) {
-  constexpr u32 kScreenedBits = 200;
-  const u32 search = blockIdx.x * (kCheckThreads / gpu::kWarpSize) + threadIdx.x / gpu::kWarpSize;
-  if (search >= job.searches.count) {
-    return;
-  }
-  const u32 item = job[job.searches.tasks][search].item;
-  const Picture& picture = job[job.pictures][item];
-  const Suspects& suspects = job[job.suspects][search];
-  for (u32 i = threadIdx.x % gpu::kWarpSize; i < suspects.count; i += gpu::kWarpSize) {
-    const u32 bit = suspects.bits[i];
-    if (bit == kFirstBlockBit ||
-        (bit < picture.end_bit && may_be_header(job[picture.stream], bit, min(bit + kScreenedBits, picture.end_bit)))) {
-      job[job.candidates][atomicAdd(&job[job.counters]->candidates, 1U)] = {item, bit};
-    }
-  }
-}
+struct CodeLengthTables {
+  CodeLengthTable of[kCheckThreads];
+};
 
 __device__ __forceinline__ void list_start(const Job& job, u32 item, u32 bucket) {
   job[job.starts][atomicAdd(&job[job.counters]->starts, 1U)] = {item, bucket};
 }
 
-// A thread for each candidate. The first to claim a bucket has it.
-__global__ void __launch_bounds__(kCheckThreads) read_candidates(Job job) {
-  const u32 count = job[job.counters]->candidates;
+// A thread for each suspect. The first to claim a bucket has it.
+__global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
+  const u32 count = job[job.counters]->suspects;
   for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count; i += gridDim.x * kCheckThreads) {
-    const auto [item, bit] = job[job.candidates][i];
+    const auto [item, bit] = job[job.suspects][i];
     const Picture& picture = job[job.pictures][item];
     const u32 bucket = bit / kBucketBits;
     BlockHeader header{};
-    read_block_header(job[picture.stream], bit, picture.end_bit, header);
+    read_block_header(job[picture.stream], bit, picture.end_bit, gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
     Start& start = job[picture.starts][bucket];
     if ((header.is_valid || bit == kFirstBlockBit) && atomicCAS(&start.bit, 0U, bit) == 0) {
       start.header_bit = bit;
@@ -90,8 +74,8 @@ __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
 }  // namespace
 
 void find_starts(const Job& job, Stream stream) {
-  gpu::launch(screen_suspects, {divide_up(job.searches.count, kCheckThreads / gpu::kWarpSize), kCheckThreads}, stream, job);
-  gpu::launch(read_candidates, {divide_up(2 * job.chain_blocks, kCheckThreads), kCheckThreads}, stream, job);
+  constexpr u32 kUsualSuspects = 24;  // Of a search.
+  gpu::launch(read_suspects, {divide_up(kUsualSuspects * job.searches.count, kCheckThreads), kCheckThreads}, stream, job);
   gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
 }
 

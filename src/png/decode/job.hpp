@@ -36,25 +36,21 @@ struct alignas(16) Piece {
 
 constexpr u32 kFirstBlockBit = 8 * kZlibHeadBytes;
 // A stream is cut into buckets, and in each at most one chain starts.
-constexpr u32 kBucketBits = 8 * 2048;
+constexpr u32 kBucketBits = 8 * 1024;
 // One thread block searches this much, and keeps so many places that may be headers: a photograph
 // has about 17.
 constexpr u32 kSearchBits = 8 * 16384;
-constexpr u32 kMostSuspects = 127;
+constexpr u32 kMostSuspects = 128;
 // A long block gets a new chain this often.
-constexpr u32 kSplitBuckets = 16;
+constexpr u32 kSplitBuckets = 32;
 
-struct Suspects {
-  u32 count;
-  u32 bits[kMostSuspects];
-};
-
-// Where the distances' code lengths begin. The fixed code has two unused symbols in each alphabet.
+// Both alphabets in one numbering. The fixed code has two unused symbols in each.
 constexpr u32 kDistancesAt = kLiteralSymbols + 2;
 constexpr u32 kCodeLengths = kDistancesAt + kDistanceSymbols + 2;
 
 struct alignas(16) BlockHeader {
-  u8 lengths[kCodeLengths];  // Of a dynamic block.
+  u8 lengths[kCodeLengths];  // Of a dynamic block: the literals', the distances', and zeros.
+  u32 literal_count;
   u32 data_bit;              // Where its data starts, or where the header went wrong.
   u32 stored_bytes;
   BlockType type;
@@ -103,7 +99,7 @@ constexpr u32 kShortestStretchBits = 256;
 
 // Where the log of a chain that starts at `bit` begins. Each bucket has some entries to spare.
 PIXRUSH_HOST_DEVICE constexpr u32 log_place_of(u32 bit) {
-  return bit / kShortestStretchBits + bit / kBucketBits * 8;
+  return bit / kShortestStretchBits + bit / kBucketBits * 4;
 }
 
 // ---- From tokens to bytes
@@ -119,7 +115,8 @@ using Cell = u16;
 constexpr u32 kLiteral = kRingBytes;
 
 // It holds first the tokens that start in it, each at its index modulo kTileBytes, and then its
-// cells. In the end the first half of a picture's tiles holds all the inflated bytes.
+// cells. The inflated bytes take the place of the first half of a picture's tiles, unless it has
+// several segments.
 struct alignas(16) Tile {
   Cell cells[kTileBytes];
 };
@@ -127,6 +124,18 @@ struct alignas(16) Tile {
 struct alignas(8) TileHead {
   u32 first_token;  // The index of the first that starts in the tile,
   u32 carried;      // and the token before that.
+};
+
+// Literals are places too, in a table of all bytes after the ring.
+struct alignas(16) Ring {
+  u8 bytes[kRingBytes + 256];
+};
+
+// Between two segments. At first, the lower and the upper bytes of cells that say what the ring
+// holds here, by what it held a segment before. Then `low` holds that itself.
+struct Handover {
+  Ring low;
+  Ring high;
 };
 
 // ---- Undoing the filters
@@ -151,7 +160,7 @@ struct Pass {
   u32 row_bytes;
   u32 rows;
   u32 pixel_bytes;
-  u32 strides;  // That take a band's last lane to the end of its row.
+  u32 strides;  // That take a band's last lane to the end of its row, made even.
   u32 picture;
 };
 
@@ -175,10 +184,14 @@ struct alignas(16) Picture {
   Offset<u32> marks;  // A bit for each inflated byte at which a token starts.
   Offset<TileHead> tile_heads;
   Offset<Tile> tiles;
+  u32 segment_tiles;  // Whole rings.
+  Offset<Handover> handovers;
+  Offset<u8> inflated;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tile_count() const {
     return divide_up(inflated_bytes, kTileBytes);
   }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 segment_count() const { return divide_up(tile_count(), segment_tiles); }
 };
 
 struct Report {
@@ -203,13 +216,16 @@ struct Report {
   // Between kernels.
   u32 stray_passes;  // Of chains that have run past the next start.
   u32 adler;         // By the stream.
+  u32 byte_sum;      // For the true one, as adler_of() takes them.
+  u32 weighted_sum;
+  u32 segments_done;
   bool is_whole;     // Whether the tokens cover the picture.
 };
 
 // ---- One launch of each kernel, for any number of images
 
 struct Counters {
-  u32 candidates;
+  u32 suspects;
   u32 starts;
   u32 bands_begun;
 };
@@ -222,6 +238,9 @@ struct TaskLists {
   List searches;
   List splits;
   List tiles;
+  List probes;
+  List relays;
+  List segments;
   List strips;
   // Of passes.
   List bands;
@@ -232,8 +251,7 @@ struct Job : TaskLists<gpu::TaskList> {
   Offset<Piece> pieces;
   Offset<Picture> pictures;
   Offset<Pass> passes;
-  Offset<Suspects> suspects;  // For each search.
-  Offset<gpu::Task> candidates;  // Pictures and bits, as they are found.
+  Offset<gpu::Task> suspects;  // Pictures and bits, as they are found.
   Offset<gpu::Task> starts;   // Pictures and buckets, likewise.
   // What starts as zeros lies together: these two, and each picture's starts, chains, marks, tile
   // heads and edges.

@@ -1,6 +1,7 @@
 // Goes from the first chain to those that it leads to, which are the true ones, and judges the
 // stream as a whole.
 #include "gpu/block.cuh"
+#include "gpu/intrinsics.cuh"
 #include "png/decode/job.hpp"
 
 namespace pixrush::png {
@@ -12,6 +13,8 @@ __device__ __forceinline__ Chain link(Chain* chains, const Picture& picture) {
   Chain whole{};
   while (whole.next < picture.buckets) {
     const u32 first = whole.next;
+    constexpr u32 kSectorChains = 32 / sizeof(Chain);
+    gpu::prefetch(chains + min(first + gpu::kWarpSize + lane * kSectorChains, picture.buckets - 1));
     const Chain own = first + lane < picture.buckets ? chains[first + lane] : Chain{};
     while (whole.next - first < gpu::kWarpSize && whole.next < picture.buckets) {
       const Chain chain = gpu::shuffle(own, whole.next - first);

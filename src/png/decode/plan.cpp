@@ -1,6 +1,7 @@
 #include "png/decode/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace pixrush::png {
@@ -19,22 +20,25 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int /*mult
                    gpu::Upload& upload)
     : layout_(std::move(layout)) {
   pictures_.reserve(images.size());
+  size_t inflated_bytes = 0;
+  for (const Image& image : images) {
+    inflated_bytes += image.header->shape.inflated_bytes();
+  }
   size_t buckets = 0;
   for (const Image& image : images) {
-    add_picture(image);
+    add_picture(image, inflated_bytes);
     buckets += pictures_.back().buckets;
   }
   job_.picture_count = images.size();
-  job_.suspects = layout_.reserve<Suspects>(tasks_.searches.size());
-  job_.candidates = layout_.reserve<gpu::Task>(tasks_.searches.size() * kMostSuspects);
+  job_.suspects = layout_.reserve<gpu::Task>(tasks_.searches.size() * kMostSuspects);
   job_.starts = layout_.reserve<gpu::Task>(buckets);
-  // A photograph has a start in every seventh bucket, and a screenshot in every second.
-  job_.chain_blocks = images.size() + buckets / 3;
+  // A photograph has a start in every fifteenth bucket, and a screenshot in every fourth.
+  job_.chain_blocks = images.size() + buckets / 6;
   reserve_zeroed();
   place_inputs(images, upload);
 }
 
-void CudaPlan::add_picture(const Image& image) {
+void CudaPlan::add_picture(const Image& image, size_t all_inflated_bytes) {
   const Header& header = *image.header;
   const size_t item = pictures_.size();
   Picture& picture = pictures_.emplace_back();
@@ -53,29 +57,51 @@ void CudaPlan::add_picture(const Image& image) {
   gpu::add_tasks(tasks_.searches, item, divide_up(picture.end_bit, kSearchBits));
   gpu::add_tasks(tasks_.splits, item, (picture.buckets - 1) / kSplitBuckets);
   gpu::add_tasks(tasks_.tiles, item, divide_up(picture.tile_count(), kTilesPerBlock));
+  add_segments(picture, all_inflated_bytes);
   add_passes(header, picture);
+}
+
+// Segments take three walks through the window in the place of one. That pays where one picture's
+// walk would outlast the work on all the others.
+void CudaPlan::add_segments(Picture& picture, size_t all_inflated_bytes) {
+  constexpr u32 kLeastShare = 6;
+  constexpr u32 kFewestTiles = 200;
+  // A segment's tiles are walked twice in turn, and a handover takes as long as eight tiles.
+  constexpr u32 kSquaredLengthPerTile = 4;
+  const size_t item = pictures_.size() - 1;
+  const u32 tiles = picture.tile_count();
+  picture.segment_tiles = tiles;
+  picture.inflated = {picture.tiles.bytes};
+  if (tiles >= kFewestTiles && picture.inflated_bytes > all_inflated_bytes / kLeastShare) {
+    picture.segment_tiles = round_up(static_cast<u32>(std::sqrt(kSquaredLengthPerTile * tiles)), kRingBytes / kTileBytes);
+    picture.inflated = layout_.reserve<u8>(size_t{tiles} * kTileBytes);
+    picture.handovers = layout_.reserve<Handover>(picture.segment_count() - 1);
+    gpu::add_tasks(tasks_.probes, item, 2 * (picture.segment_count() - 1));
+    gpu::add_tasks(tasks_.relays, item, 1);
+  }
+  gpu::add_tasks(tasks_.segments, item, picture.segment_count());
 }
 
 void CudaPlan::add_passes(const Header& header, Picture& picture) {
   const u32 item = pictures_.size() - 1;
   const pixel::Target& target = picture.output.target;
   picture.first_pass = passes_.size();
-  size_t filtered = picture.tiles.bytes;
+  size_t at = 0;
   for (u32 index = 0; index < header.shape.passes(); ++index) {
     const PassSize size = header.shape.size_of(index);
     Pass& pass = passes_.emplace_back();
-    pass.filtered = {filtered};
+    pass.filtered = {picture.inflated.bytes + at};
     // The second half of the tiles is free by then.
-    pass.samples = {filtered + size_t{picture.tile_count()} * kTileBytes};
+    pass.samples = {picture.tiles.bytes + size_t{picture.tile_count()} * kTileBytes + at};
     pass.pitch_bytes = size.row_bytes;
     pass.row_bytes = size.row_bytes;
     pass.rows = size.rows;
     pass.pixel_bytes = header.shape.pixel_bytes();
     // The first lane starts up to a stride before its row, and stores lag by up to a vector.
-    pass.strides = divide_up(pass.row_bytes + kBandRows * pass.pixel_bytes + 16, kStrideBytes) + 1;
+    pass.strides = round_up(divide_up(pass.row_bytes + kBandRows * pass.pixel_bytes + 16, kStrideBytes) + 1, 2);
     pass.picture = item;
     gpu::add_tasks(tasks_.bands, passes_.size() - 1, divide_up(size.rows, kBandRows));
-    filtered += size.inflated_bytes();
+    at += size.inflated_bytes();
   }
   if (needs_no_composing(header, target)) {
     passes_.back().output = static_cast<u8*>(target.view.data);
@@ -147,6 +173,9 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   job_.searches = upload.append_tasks(end, tasks_.searches);
   job_.splits = upload.append_tasks(end, tasks_.splits);
   job_.tiles = upload.append_tasks(end, tasks_.tiles);
+  job_.probes = upload.append_tasks(end, tasks_.probes);
+  job_.relays = upload.append_tasks(end, tasks_.relays);
+  job_.segments = upload.append_tasks(end, tasks_.segments);
   job_.strips = upload.append_tasks(end, tasks_.strips);
   job_.bands = upload.append_tasks(end, tasks_.bands);
   layout_.reserve<u8>(end - layout_.bytes());

@@ -29,7 +29,8 @@ class CudaPlan {
   [[nodiscard]] Offset<Report> reports() const { return job_.reports; }
 
  private:
-  void add_picture(const Image& image);
+  void add_picture(const Image& image, size_t all_inflated_bytes);
+  void add_segments(Picture& picture, size_t all_inflated_bytes);
   void add_passes(const Header& header, Picture& picture);
   void reserve_zeroed();
   void add_pieces(const Header& header, Offset<u8> chunks, Picture& picture);

@@ -82,7 +82,7 @@ class RowSource {
   }
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(int at) const {
-    return at > -kVectorBytes && at < row_bytes_ ? __ldg(reinterpret_cast<const uint4*>(row_ + at)) : uint4{};
+    return at > -kVectorBytes && at < row_bytes_ ? gpu::load_with_line(reinterpret_cast<const uint4*>(row_ + at)) : uint4{};
   }
 
   __device__ __forceinline__ void load_ahead() {
@@ -90,10 +90,6 @@ class RowSource {
     for (int i = 0; i < kStrideVectors; ++i) {
       const uint4 vector = load(at_ + (i + 1) * kVectorBytes);
       memcpy(ahead_.words + 4 * i, &vector, sizeof vector);
-    }
-    constexpr int kPrefetchBytes = 256;
-    if (at_ + kPrefetchBytes >= 0 && at_ + kPrefetchBytes < row_bytes_) {
-      gpu::prefetch_far(row_ + at_ + kPrefetchBytes);
     }
   }
 
@@ -105,29 +101,64 @@ class RowSource {
   Stride ahead_{};
 };
 
-// Writes only the row's own bytes, and those up to a vector late.
+// A lane's whole vectors of two strides, which the warp stores together: the cache takes few
+// stores a second, however little they hold.
+constexpr u32 kShelfVectors = 2 * kStrideVectors;
+
+struct Shelf {
+  uint4 vectors[kShelfVectors];
+  struct alignas(16) Label {
+    u8* to;
+    u32 filled;  // A bit for each vector.
+  } label;
+};
+
+// Writes only the row's own bytes, and those up to a vector late. The whole warp calls put(), an
+// even number of times.
 class RowSink {
  public:
-  __device__ __forceinline__ RowSink(u8* row, int row_bytes, int first)
+  __device__ __forceinline__ RowSink(u8* row, int row_bytes, int first, Shelf* shelves)
       : row_(row),
         row_bytes_(row_bytes),
         shift_((0 - misalignment_of(row, first)) % kVectorBytes),
-        at_(first - kVectorBytes + static_cast<int>(shift_)) {}
+        at_(first - kVectorBytes + static_cast<int>(shift_)),
+        shelves_(shelves) {}
 
-  __device__ __forceinline__ void put(const Stride& stride) {
+  __device__ __forceinline__ void put(const Stride& stride, bool is_second) {
     const Stride aligned = shifted(held_, stride, shift_);
     held_ = vector_of(stride, kStrideVectors - 1);
+    Shelf& shelf = shelves_[threadIdx.x % gpu::kWarpSize];
+    filled_ >>= kStrideVectors;
 #pragma unroll
     for (int i = 0; i < kStrideVectors; ++i, at_ += kVectorBytes) {
+      shelf.vectors[(is_second ? kStrideVectors : 0) + i] = vector_of(aligned, i);
       if (at_ >= 0 && at_ + kVectorBytes <= row_bytes_) {
-        *reinterpret_cast<uint4*>(row_ + at_) = vector_of(aligned, i);
+        filled_ |= 1U << (kStrideVectors + i);
       } else if (at_ > -kVectorBytes && at_ < row_bytes_) {
         store_part(vector_of(aligned, i));
       }
     }
+    if (is_second) {
+      shelf.label = {row_ + (at_ - static_cast<int>(sizeof shelf.vectors)), filled_};
+      store_shelves();
+    }
   }
 
  private:
+  __device__ __forceinline__ void store_shelves() const {
+    __syncwarp();
+#pragma unroll
+    for (u32 turn = 0; turn < kShelfVectors; ++turn) {
+      const u32 i = turn * gpu::kWarpSize + threadIdx.x % gpu::kWarpSize;
+      const Shelf& shelf = shelves_[i / kShelfVectors];
+      const Shelf::Label label = shelf.label;
+      if ((label.filled >> i % kShelfVectors) % 2 != 0) {
+        __stcs(reinterpret_cast<uint4*>(label.to) + i % kShelfVectors, shelf.vectors[i % kShelfVectors]);
+      }
+    }
+    __syncwarp();
+  }
+
   __device__ __forceinline__ void store_part(uint4 vector) const {
 #pragma unroll 1
     for (int at = at_; at < at_ + kVectorBytes; at += 4) {
@@ -145,7 +176,9 @@ class RowSink {
   int row_bytes_;
   u32 shift_;
   int at_;
+  Shelf* shelves_;  // The warp's.
   uint4 held_{};
+  u32 filled_ = 0;
 };
 
 }  // namespace pixrush::png

@@ -34,6 +34,7 @@ __device__ constexpr SpaceTable kSpaceTable = make_space_table();
 
 struct Queues {
   u16 places[kWarps][kQueuePlaces];
+  u32 suspects[kMostSuspects];
   u32 suspect_count;
 };
 
@@ -77,16 +78,15 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
   gpu::block_copy(&spaces, &kSpaceTable);
   const gpu::Task task = job[job.searches.tasks][blockIdx.x];
   const Picture& picture = job[job.pictures][task.item];
-  Suspects& suspects = job[job.suspects][blockIdx.x];
   if (threadIdx.x == 0) {
     queues.suspect_count = task.index == 0 ? 1 : 0;
-    suspects.bits[0] = kFirstBlockBit;
+    queues.suspects[0] = kFirstBlockBit;
   }
   __syncthreads();
   const auto suspect = [&](u32 bit) {
     const u32 place = atomicAdd(&queues.suspect_count, 1U);
     if (place < kMostSuspects) {
-      suspects.bits[place] = bit;
+      queues.suspects[place] = bit;
     }
   };
   const u32 lane = threadIdx.x % gpu::kWarpSize;
@@ -137,8 +137,12 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
     __syncwarp();
   }
   __syncthreads();
-  if (threadIdx.x == 0) {
-    suspects.count = min(queues.suspect_count, kMostSuspects);
+  if (warp == 0) {
+    const u32 count = min(queues.suspect_count, kMostSuspects);
+    const u32 first = gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->suspects, count) : 0, 0);
+    for (u32 i = lane; i < count; i += gpu::kWarpSize) {
+      job[job.suspects][first + i] = {task.item, queues.suspects[i]};
+    }
   }
 }
 

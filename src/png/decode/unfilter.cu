@@ -9,6 +9,10 @@ namespace {
 
 constexpr u32 kThreads = 64;
 
+struct Shelves {
+  Shelf of[kThreads];
+};
+
 // Any filter, without a branch: Paeth's choice or a weighted mean.
 class Predictor {
  public:
@@ -149,7 +153,7 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
   const int first = static_cast<int>(first_stride(band) * kStrideBytes - (row + 1) * kPixelBytes);
   const int row_bytes = has_row ? static_cast<int>(pass.row_bytes) : -kVectorBytes;
   RowSource source(filtered + 1, row_bytes, first);
-  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes, row_bytes, first);
+  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes, row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
   const u32 strides = pass.strides;
   Edge* below = job[pass.edges] + size_t{band} * strides;
   const u32 skipped = needs_edge ? min(first_stride(band) - first_stride(band - 1), strides) : strides;
@@ -158,6 +162,7 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
 
   const Predictor predictor(filter);
   Sweep<kPixelBytes> sweep;
+#pragma unroll 1
   for (u32 i = 0; i < strides; ++i) {
     Stride stride = source.next();
     above.give(stride);
@@ -167,7 +172,7 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
     if (publishes) {
       publish(stride, below[i]);
     }
-    sink.put(stride);
+    sink.put(stride, i % 2 != 0);
   }
 }
 

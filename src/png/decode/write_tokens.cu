@@ -4,7 +4,21 @@
 namespace pixrush::png {
 namespace {
 
-constexpr u32 kGroupTokens = sizeof(uint2) / sizeof(Token);
+// Lanes write far apart, and the cache takes few stores a second however little they hold. So
+// each lane gathers some tokens on a tray, and the warp then stores the trays, two at a time.
+constexpr u32 kTrayTokens = gpu::kWarpSize / 2;
+
+struct Tray {
+  Token tokens[kTrayTokens];
+  struct alignas(8) Label {
+    u32 first_slot;  // Among all of the picture's tiles.
+    u32 count;
+  } label;
+};
+
+struct Trays {
+  Tray of[kChainThreads];
+};
 
 // One thread's way through its stretch.
 class TokenWriter {
@@ -12,7 +26,7 @@ class TokenWriter {
   __device__ __forceinline__ TokenWriter(const Job& job, const Picture& picture, const CodeTables& tables,
                                          Share share)
       : reader_(tables, job[picture.stream], share.entry_bit),
-        tiles_(job[picture.tiles]),
+        slots_(reinterpret_cast<Token*>(job[picture.tiles])),
         heads_(job[picture.tile_heads]),
         marks_(job[picture.marks]),
         index_(share.first_token),
@@ -21,23 +35,44 @@ class TokenWriter {
   // For the whole warp. Leaves out tokens from `end_byte` on. Returns whether all matches stay
   // within the data.
   __device__ __forceinline__ bool write(Share share, u32 end_byte) {
-    constexpr u32 kLongestGroup = kGroupTokens * kLongestMatch;
+    Tray& tray = gpu::shared<Trays>().of[threadIdx.x];
     const u32 end_index = index_ + share.tokens;
-    write_singly(min(round_up(index_, kGroupTokens), end_index), end_byte);
-    __syncwarp();
-    const u32 end_of_groups = share.has_seams ? 0 : max(end_byte, kLongestGroup) - kLongestGroup;
-    while (index_ + kGroupTokens <= end_index && byte_ < end_of_groups) {
-      write_group();
+    while (__ballot_sync(gpu::kAllLanes, index_ < end_index && byte_ < end_byte) != 0) {
+      // A tray's tokens start in one tile, and have consecutive slots there.
+      const u32 tile_start = byte_ / kTileBytes * kTileBytes;
+      const u32 tray_end_byte = min(tile_start + kTileBytes, end_byte);
+      const u32 most = min(min(end_index - index_, kTrayTokens), kTileBytes - index_ % kTileBytes);
+      const u32 count = share.has_seams ? fill<true>(tray, most, tray_end_byte) : fill<false>(tray, most, tray_end_byte);
+      tray.label = {tile_start + index_ % kTileBytes, count};
+      index_ += count;
+      if (byte_ >= tile_start + kTileBytes) {
+        heads_[byte_ / kTileBytes] = {index_, tray.tokens[count - 1]};
+      }
+      store_trays();
     }
-    __syncwarp();
-    write_singly(end_index, end_byte);
     if (pending_marks_ != 0) {
       atomicOr(marks_ + byte_ / 32, pending_marks_);
     }
-    return spare_reach_ > 0;
+    return least_source_ > 0;
   }
 
  private:
+  template <bool kHasSeams>
+  __device__ __forceinline__ u32 fill(Tray& tray, u32 most, u32 end_byte) {
+    const u32 first = gpu::shared_address(tray.tokens);
+    const u32 end = first + most * u32{sizeof(Token)};
+    u32 address = first;
+#pragma unroll 1
+    while (address < end && byte_ < end_byte) {
+      const SymbolReader::Symbol symbol = reader_.next(false);
+      if (!kHasSeams || symbol.entry.flags(Entry::kIsSeam) == 0) {
+        gpu::store_shared_16(address, static_cast<int>(complete(symbol)));
+        address += sizeof(Token);
+      }
+    }
+    return (address - first) / sizeof(Token);
+  }
+
   // Reads the rest of a token, and marks its start.
   __device__ __forceinline__ u32 complete(SymbolReader::Symbol first) {
     u32 token = kLiteral + first.entry.byte();
@@ -46,7 +81,7 @@ class TokenWriter {
       end = byte_ + first.entry.length(first.bits);
       const SymbolReader::Symbol second = reader_.next(true);
       token = second.entry.distance_less_one(second.bits);
-      spare_reach_ = min(spare_reach_, static_cast<int>(byte_ - token));
+      least_source_ = min(least_source_, static_cast<int>(byte_ - token));
     }
     pending_marks_ |= 1U << byte_ % 32;
     if (((end ^ byte_) & ~31U) != 0) {
@@ -57,58 +92,28 @@ class TokenWriter {
     return token;
   }
 
-  [[nodiscard]] __device__ __forceinline__ Token* place_of_next(u32 byte) const {
-    return &tiles_[byte / kTileBytes].cells[index_ % kTileBytes];
-  }
-
-  __device__ __forceinline__ void store_one(u32 token, u32 byte, u32 end) {
-    *place_of_next(byte) = token;
-    ++index_;
-    if ((byte ^ end) >= kTileBytes) {
-      heads_[end / kTileBytes] = {index_, token};
-    }
-  }
-
-  __device__ __forceinline__ void write_singly(u32 end_index, u32 end_byte) {
-#pragma unroll 1
-    while (index_ < end_index && byte_ < end_byte) {
-      const SymbolReader::Symbol first = reader_.next(false);
-      if (first.entry.flags(Entry::kIsSeam) == 0) {
-        const u32 byte = byte_;
-        const u32 token = complete(first);
-        store_one(token, byte, byte_);
+  __device__ __forceinline__ void store_trays() const {
+    const u32 lane = threadIdx.x % gpu::kWarpSize;
+    const u32 place = lane % kTrayTokens;
+    const Tray* trays = gpu::shared<Trays>().of + (threadIdx.x - lane + lane / kTrayTokens);
+    __syncwarp();
+#pragma unroll
+    for (u32 i = 0; i < gpu::kWarpSize; i += 2) {
+      if (const Tray::Label label = trays[i].label; place < label.count) {
+        slots_[label.first_slot + place] = trays[i].tokens[place];
       }
     }
-  }
-
-  // Lanes store far apart, so each store costs a turn of the cache however little it holds.
-  __device__ __forceinline__ void write_group() {
-    u32 tokens[kGroupTokens];
-    u32 bytes[kGroupTokens + 1] = {byte_};
-#pragma unroll
-    for (u32 i = 0; i < kGroupTokens; ++i) {
-      tokens[i] = complete(reader_.next(false));
-      bytes[i + 1] = byte_;
-    }
-    if ((bytes[0] ^ byte_) < kTileBytes) {
-      *reinterpret_cast<uint2*>(place_of_next(byte_)) = {tokens[0] | tokens[1] << 16, tokens[2] | tokens[3] << 16};
-      index_ += kGroupTokens;
-      return;
-    }
-#pragma unroll
-    for (u32 i = 0; i < kGroupTokens; ++i) {
-      store_one(tokens[i], bytes[i], bytes[i + 1]);
-    }
+    __syncwarp();
   }
 
   SymbolReader reader_;
-  Tile* tiles_;
+  Token* slots_;
   TileHead* heads_;
   u32* marks_;
-  u32 index_;  // Of the next token to be stored.
-  u32 byte_;   // At which the next token to be read starts.
+  u32 index_;  // Of the next token,
+  u32 byte_;   // and where that starts.
   u32 pending_marks_ = 0;
-  int spare_reach_ = 1;  // The least of all matches' sources, plus one.
+  int least_source_ = 1;  // Of the matches, plus one.
 };
 
 __global__ void __launch_bounds__(kChainThreads, 4) write_each_chain(Job job) {
