@@ -48,8 +48,8 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
   EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(arithmetic)));
   EXPECT_TRUE(shows(batch, 4, pixels_));
   EXPECT_EQ(std::tuple(batch[0].engine(), batch[2].engine(), batch[4].engine()),
-            std::tuple(Engine::cuda, Engine::cpu, Engine::cpu));
-  EXPECT_EQ(batch[4].device(), context_.device());
+            std::tuple(Engine::cuda, Engine::cpu, Engine::cuda));
+  EXPECT_EQ(batch[2].device(), context_.device());
 
   ASSERT_EQ(batch.errors().size(), 4);
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::io, "No such file"));
@@ -64,7 +64,7 @@ TEST_F(Calls, ANamedEngineNeverHandsAFileOn) {
   const std::vector files = {make_jpeg({.arithmetic = true}), make_png(pixels_, Mode::rgb)};
   const Batch batch = context_.decode(sources_of(files), {.engine = Engine::cuda});
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "arithmetic"));
-  EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "PNG"));
+  EXPECT_TRUE(shows(batch, 1, pixels_));
 }
 
 TEST_F(Calls, AnEmptyBatchIsFine) {

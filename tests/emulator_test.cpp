@@ -132,7 +132,12 @@ TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
   Random random(1);
   constexpr int kTiles = 100;
   const PngRecipe fixed{.width = 1365, .height = kTiles, .strategy = Z_FIXED};
-  for (const File& file : {one_random_block(random, kTiles * 4096).png(), make_png(fixed)}) {
+  const DeflateWriter block = one_random_block(random, kTiles * 4096);
+  File misleading = block.stream();
+  std::ranges::copy(File{0, 0x12, 0x34, 0xED, 0xCB},
+                    &misleading[40000]);  // As if a stored block began.
+  for (const File& file :
+       {block.png(), png_around({(kTiles - 2) * 4096, 1, 0}, misleading), make_png(fixed)}) {
     const size_t barriers = cost_of([&] {
                               context.decode(Source::memory(file), {.engine = Engine::cuda});
                             }).longest_block;

@@ -12,7 +12,8 @@ class PngKernels : public testing::Test {
  protected:
   Batch decode(std::span<const File> files, Engine engine) {
     const Device device = engine == Engine::cpu ? Device::cpu() : Device::cuda();
-    return context_.decode(sources_of(files), {.mode = Mode::native, .device = device, .engine = engine});
+    return context_.decode(sources_of(files),
+                           {.mode = Mode::native, .device = device, .engine = engine});
   }
 
   // Both engines give the picture, and warn or not.
@@ -25,13 +26,15 @@ class PngKernels : public testing::Test {
     if (batch.ok(0) && (batch[0].warning().find(warning) == std::string::npos ||
                         batch[0].warning().empty() != warning.empty() ||
                         reference[0].warning().empty() != warning.empty())) {
-      return testing::AssertionFailure() << "warnings: " << batch[0].warning() << "; " << reference[0].warning();
+      return testing::AssertionFailure()
+             << "warnings: " << batch[0].warning() << "; " << reference[0].warning();
     }
     return shows(batch, 0, pixels_of(reference[0]));
   }
 
   testing::AssertionResult fails(const File& file, ErrorKind kind, std::string_view cause) {
-    const testing::AssertionResult reference = failed_with(decode({&file, 1}, Engine::cpu), 0, kind);
+    const testing::AssertionResult reference =
+        failed_with(decode({&file, 1}, Engine::cpu), 0, kind);
     return reference ? failed_with(decode({&file, 1}, Engine::cuda), 0, kind, cause) : reference;
   }
 
@@ -93,8 +96,8 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
       const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
       file = random_.one_in(4)
                  ? with_orientation(make_jpeg(random_recipe(random_, 60)), orientation)
-                 : with_chunk(make_png(random_png_recipe(random_, random_.one_in(9) ? 290 : 70)), "eXIf",
-                              exif_with_orientation(orientation), random_.one_in(2));
+                 : with_chunk(make_png(random_png_recipe(random_, random_.one_in(9) ? 290 : 70)),
+                              "eXIf", exif_with_orientation(orientation), random_.one_in(2));
       const ImageInfo info = context_.info(sources_of({&file, 1}))[0];
       options.crop.push_back(random_crop(random_, {info.width, info.height, 1, {}}));
     }
@@ -117,8 +120,10 @@ TEST_F(PngKernels, OneHugeBlockWithAnyCodesIsExact) {
 
 // The flat one copies its first byte through all of them.
 TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked) {
-  EXPECT_TRUE(decodes(make_png({.width = 700, .height = 410, .texture = Texture::echoes, .filter = 0})));
-  const PngRecipe flat{.width = 3000, .height = 300, .color_type = 0, .texture = Texture::flat, .filter = 1};
+  EXPECT_TRUE(
+      decodes(make_png({.width = 700, .height = 410, .texture = Texture::echoes, .filter = 0})));
+  const PngRecipe flat{
+      .width = 3000, .height = 300, .color_type = 0, .texture = Texture::flat, .filter = 1};
   File stream = zlib_stream(flat, filtered_rows(flat));
   EXPECT_TRUE(decodes(png_around(flat, stream)));
   stream.back() ^= 1;
@@ -126,7 +131,8 @@ TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked
 }
 
 TEST_F(PngKernels, LongRunsOfFixedAndOfStoredBlocksAreExact) {
-  EXPECT_TRUE(decodes(make_png({.width = 400, .height = 200, .strategy = Z_FIXED, .memory_level = 2})));
+  EXPECT_TRUE(
+      decodes(make_png({.width = 400, .height = 200, .strategy = Z_FIXED, .memory_level = 2})));
   EXPECT_TRUE(decodes(make_png({.width = 400, .height = 200, .level = 0})));
 }
 
@@ -142,6 +148,24 @@ TEST_F(PngKernels, ThousandsOfEmptyBlocksChangeNothing) {
   writer.match(258, 3);
   writer.end_block();
   EXPECT_TRUE(decodes(writer.png()));
+}
+
+// Fixed and stored blocks in turn give no start, and each takes a round.
+TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
+  if (thoroughness() == 1) {
+    GTEST_SKIP() << "it takes minutes on the emulator";
+  }
+  DeflateWriter writer = short_row(false);
+  for (int i = 0; i < 30000; ++i) {
+    writer.end_block();
+    writer.stored({});
+    writer.begin_fixed(i == 29999);
+  }
+  writer.end_block();
+  const File file = writer.png();
+  EXPECT_TRUE(
+      failed_with(decode({&file, 1}, Engine::cuda), 0, ErrorKind::unsupported, "no way into"));
+  EXPECT_TRUE(shows(decode({&file, 1}, Engine::automatic), 0, {3, 1, 1, {10, 20, 30}}));
 }
 
 // Their headers are sound, so chains start there, and lead astray.
@@ -203,7 +227,8 @@ TEST_F(PngKernels, TooMuchDataWarnsAndTooLittleIsTruncated) {
   const DeflateWriter writer = one_random_block(random_, 9000);
   for (const int more : {1, 2, 300, 5000}) {
     EXPECT_TRUE(decodes(writer.png(-more), "Too much image data")) << more;
-    EXPECT_TRUE(fails(writer.png(more), ErrorKind::truncated, "shorter than the header says")) << more;
+    EXPECT_TRUE(fails(writer.png(more), ErrorKind::truncated, "shorter than the header says"))
+        << more;
   }
 }
 
@@ -233,12 +258,17 @@ TEST_F(PngKernels, EachKindOfDamageIsNamed) {
     return bytes;
   };
   using enum ErrorKind;
-  EXPECT_TRUE(fails(png_around(recipe, changed(stream, stream.size() - 1, 1)), malformed, "data check"));
+  EXPECT_TRUE(
+      fails(png_around(recipe, changed(stream, stream.size() - 1, 1)), malformed, "data check"));
   EXPECT_TRUE(fails(png_around(recipe, changed(stream, 1, 1)), malformed, "zlib header"));
-  EXPECT_TRUE(fails(png_around(recipe, changed(stream, 2, 2)), malformed, "block header in row 0 of 100"));
-  EXPECT_TRUE(fails(png_around(recipe, zlib_stream(recipe, changed(rows, 271 * 70, 8))), malformed, "filter"));
-  EXPECT_TRUE(fails(png_around(recipe, {stream.begin(), stream.end() - 1}), truncated, "the data ends"));
-  EXPECT_TRUE(fails(png_around(recipe, {stream.begin(), stream.end() - 500}), truncated, "ends in row 96 of 100"));
+  EXPECT_TRUE(
+      fails(png_around(recipe, changed(stream, 2, 2)), malformed, "block header in row 0 of 100"));
+  EXPECT_TRUE(fails(png_around(recipe, zlib_stream(recipe, changed(rows, 271 * 70, 8))), malformed,
+                    "filter"));
+  EXPECT_TRUE(
+      fails(png_around(recipe, {stream.begin(), stream.end() - 1}), truncated, "the data ends"));
+  EXPECT_TRUE(fails(png_around(recipe, {stream.begin(), stream.end() - 500}), truncated,
+                    "ends in row 96 of 100"));
   const File file = png_around(recipe, stream);
   EXPECT_TRUE(fails(changed(file, file.size() - 13, 1), malformed, "CRC"));
   EXPECT_TRUE(fails(changed(file, 5000, 1), malformed, "CRC"));
@@ -264,7 +294,8 @@ TEST_F(PngKernels, AnAnimationGivesItsDefaultImage) {
   const File frame = zlib_stream({}, filtered_rows({.seed = 2}));
   const File file = with_chunk(with_chunk(still, "acTL", big_endian(1) + big_endian(0)), "fdAT",
                                big_endian(0) + std::string(as_text(frame)), true);
-  EXPECT_TRUE(shows(decode({&file, 1}, Engine::cuda), 0, pixels_of(decode({&still, 1}, Engine::cpu)[0])));
+  EXPECT_TRUE(
+      shows(decode({&file, 1}, Engine::cuda), 0, pixels_of(decode({&still, 1}, Engine::cpu)[0])));
 }
 
 // If the stream still ends, it gets the checksum of what it holds now.

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "support/png_files.hpp"
+#include "support/png_kinds.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -62,12 +63,14 @@ TEST_F(Png, ACutFileIsTruncatedUntilItsPixelsAreWhole) {
 }
 
 TEST_F(Png, NoChangedByteGivesOtherPixels) {
-  for (size_t at = 0; at < file_.size(); ++at) {
-    File file = file_;
-    file[at] ^= 1 << at % 8;
-    const Batch batch = decode_one(context_, file, {.device = Device::cpu()});
-    EXPECT_TRUE(!batch.ok(0) || shows(batch, 0, pixels_)) << at;
-    EXPECT_TRUE(!batch.ok(0) || at >= file.size() - 12) << at;
+  std::vector files(file_.size(), file_);
+  for (size_t at = 0; at < files.size(); ++at) {
+    files[at][at] ^= 1 << at % 8;
+  }
+  const Batch batch = context_.decode(sources_of(files), {.device = Device::cpu()});
+  for (size_t at = 0; at < files.size(); ++at) {
+    EXPECT_TRUE(!batch.ok(at) || shows(batch, at, pixels_)) << at;
+    EXPECT_TRUE(!batch.ok(at) || at >= file_.size() - 12) << at;
   }
 }
 
@@ -79,6 +82,13 @@ TEST_F(Png, PartialGivesTheRowsThatCameAndThenZeros) {
   EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: the data ends in row "));
   EXPECT_TRUE(same(cropped(pixels_of(batch[0]), {0, 0, 50, 100}), cropped(tall, {0, 0, 50, 100})));
   EXPECT_THAT(cropped(pixels_of(batch[0]), {0, 200, 50, 400}).samples, testing::Each(0));
+}
+
+TEST_F(Png, ASizeThatTheFileCannotHoldIsRefusedBeforeMemoryIsTaken) {
+  const File file =
+      png_around({.width = 2100, .height = 2000, .color_type = 6, .bits = 16}, File(20000));
+  EXPECT_TRUE(failed_with(decode_one(context_, file), 0, ErrorKind::truncated));
+  EXPECT_EQ(context_.memory_use().workspace_bytes, 0);
 }
 
 TEST_F(Png, ABadAncillaryChunkOnlyWarns) {

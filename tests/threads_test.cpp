@@ -158,7 +158,7 @@ TEST(Polls, StopACallAndLeaveTheContextWorking) {
   for (const File* file : {&jpeg, &png}) {
     const std::vector sources(2000, Source::memory(*file));
     int polls = 0;
-    const DecodeOptions options{.crop = {{0, 0, 1, 1}}, .poll = [&polls] {
+    const DecodeOptions options{.crop = {{0, 0, 1, 1}}, .engine = Engine::cpu, .poll = [&polls] {
                                   if (++polls == 2) {
                                     fail(ErrorKind::io, "enough");
                                   }

@@ -318,8 +318,8 @@ __device__ __forceinline__ uint4 load_with_line(const uint4* from) {
 #ifdef __CUDA_ARCH__
   uint4 value{};
   asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-      : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
-      : "l"(__cvta_generic_to_global(from)));
+               : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "l"(__cvta_generic_to_global(from)));
   return value;
 #else
   return *from;

@@ -10,6 +10,16 @@ namespace pixrush::gpu {
 constexpr int kWarpSize = 32;
 constexpr u32 kAllLanes = 0xFFFFFFFF;
 
+// For __launch_bounds__(), which refuses more threads than a multiprocessor holds.
+constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  constexpr u32 kMostThreads = 1024;
+#else
+  constexpr u32 kMostThreads = 1536;
+#endif
+  return threads * wanted > kMostThreads ? kMostThreads / threads : wanted;
+}
+
 // Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two
 // kinds share the GPU. That decodes 5% more.
 enum class Priority { high, low };

@@ -28,8 +28,8 @@ constexpr size_t kLeastPartsInWorkspace = 3;
 // Nothing overlaps the staging of a blocking call's first part, or the kernels of its last. So its
 // parts grow from the start, and shrink toward the end. That decodes a third more small files.
 size_t next_part_weight(size_t weight_done, size_t weight_left, size_t scale) {
-  const size_t most = std::clamp(std::min(weight_done, weight_left / 2), scale * kLeastBlockingPartWeight,
-                                 scale * kMostBlockingPartWeight);
+  const size_t most = std::clamp(std::min(weight_done, weight_left / 2),
+                                 scale * kLeastBlockingPartWeight, scale * kMostBlockingPartWeight);
   return weight_left / divide_up(weight_left, std::min(most, kSubmittedPartWeight));
 }
 
@@ -49,7 +49,8 @@ using DecodePlan = std::variant<jpeg::CudaPlan, png::CudaPlan>;
 
 }  // namespace
 
-// Files of one format. Pixels that are bound for the host lie at the start of its workspace, packed.
+// Files of one format. Pixels that are bound for the host lie at the start of its workspace,
+// packed.
 class CudaEngine::Part {
  public:
   Part(CudaEngine& engine, std::span<Item* const> items)
@@ -60,7 +61,8 @@ class CudaEngine::Part {
         flight_(*engine.resources_) {}
 
   [[nodiscard]] size_t workspace_bytes() const {
- return std::visit([](const auto& plan) { return plan.workspace_bytes(); }, plan_); }
+    return std::visit([](const auto& plan) { return plan.workspace_bytes(); }, plan_);
+  }
 
   void begin_staging() {
     gpu::Pool& pinned = engine_->resources_->pinned;
@@ -140,7 +142,8 @@ class CudaEngine::Part {
 
   template <class Header, class Report>
   [[nodiscard]] std::string judge_as(size_t index) const {
-    return judge(std::get<Header>(items_[index]->header), static_cast<const Report*>(reports())[index]);
+    return judge(std::get<Header>(items_[index]->header),
+                 static_cast<const Report*>(reports())[index]);
   }
 
   CudaEngine* engine_;

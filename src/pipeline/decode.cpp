@@ -29,14 +29,17 @@ void check_options(size_t sources, const DecodeOptions& options) {
 
 // With no bound for arithmetic coding, which can spend any fraction of a bit on a block.
 void check_size_against_file(const Item& item) {
-  constexpr u64 kMostPngPixelsPerByte =
-      u64{1032} * 8;  // Deflate's best ratio, on pixels of one bit.
+  constexpr u64 kBestDeflateRatio = 1032;
   // A block takes a bit, and no sampling has under half a sample for each pixel.
   constexpr u64 kMostJpegPixelsPerByte = u64{64} * 8 * 2;
-  const auto* header = std::get_if<jpeg::Header>(&item.header);
-  if (header == nullptr || header->kind != FileKind::jpeg_arithmetic) {
+  const auto check = [&](u64 most_pixels_per_byte) {
     check_plausible(item.stored().width, item.stored().height, item.bytes.size(),
-                    header == nullptr ? kMostPngPixelsPerByte : kMostJpegPixelsPerByte);
+                    most_pixels_per_byte);
+  };
+  if (const auto* png = std::get_if<png::Header>(&item.header)) {
+    check(divide_up(8 * kBestDeflateRatio, png->shape.bits * png->shape.channels));
+  } else if (std::get<jpeg::Header>(item.header).kind != FileKind::jpeg_arithmetic) {
+    check(kMostJpegPixelsPerByte);
   }
 }
 

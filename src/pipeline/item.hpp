@@ -37,7 +37,8 @@ struct Item {
     constexpr size_t kInflatedBytesPerByte = 2;
     const auto* png = std::get_if<png::Header>(&header);
     return bytes.size() + (png != nullptr ? png->shape.inflated_bytes() / kInflatedBytesPerByte
-                                          : static_cast<size_t>(stored().width) * stored().height / kJpegPixelsPerByte);
+                                          : static_cast<size_t>(stored().width) * stored().height /
+                                                kJpegPixelsPerByte);
   }
 };
 

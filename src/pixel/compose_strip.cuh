@@ -34,8 +34,8 @@ __device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kPixelsEach], 
   }
 }
 
-__device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach],
-                                      const ImageView& view, int x, u8* row) {
+__device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach], const ImageView& view,
+                                      int x, u8* row) {
   if (view.dtype == DType::uint16) {
 #pragma unroll
     for (int i = 0; i < kPixelsEach * 4; ++i) {
@@ -58,13 +58,15 @@ __device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach],
 // Fills the square whose first output pixel is `corner`. Each thread has four pixels of an output
 // row, and neighbouring lanes read along the stored picture's rows.
 template <class Fetch>
-__device__ __forceinline__ void fill(Square& square, const Target& target,
-                                     Point corner, Fetch fetch) {
+__device__ __forceinline__ void fill(Square& square, const Target& target, Point corner,
+                                     Fetch fetch) {
   constexpr u32 kThreadsAcross = kSquareSide / kPixelsEach;
   const bool sideways = target.placement.is_sideways();
   const auto x =
-      static_cast<int>(sideways ? threadIdx.x / kSquareSide : threadIdx.x % kThreadsAcross) * kPixelsEach;
-  const auto y = static_cast<int>(sideways ? threadIdx.x % kSquareSide : threadIdx.x / kThreadsAcross);
+      static_cast<int>(sideways ? threadIdx.x / kSquareSide : threadIdx.x % kThreadsAcross) *
+      kPixelsEach;
+  const auto y =
+      static_cast<int>(sideways ? threadIdx.x % kSquareSide : threadIdx.x / kThreadsAcross);
   Pixel pixels[kPixelsEach];
 #pragma unroll
   for (int i = 0; i < kPixelsEach; ++i) {  // Past the edge it repeats pixels, which are not stored.
@@ -86,7 +88,8 @@ __device__ __forceinline__ void compose_strip(const Target& target, u8* memory, 
   const int height = min(view.height - top, kSquareSide);
 
   auto& square = gpu::shared<Square>();
-  for (int left = strip_left; left < min(strip_left + kStripWidth, view.width); left += kSquareSide) {
+  for (int left = strip_left; left < min(strip_left + kStripWidth, view.width);
+       left += kSquareSide) {
     const int width = min(view.width - left, kSquareSide);
     fill(square, target, {left, top}, fetch);
     __syncthreads();

@@ -58,8 +58,7 @@ pixel::Stored Reader::stored() const {
 Shape Reader::shape() const {
   Shape shape{png_get_image_width(png_.library, png_.info),
               png_get_image_height(png_.library, png_.info),
-              png_get_bit_depth(png_.library, png_.info),
-              png_get_channels(png_.library, png_.info),
+              png_get_bit_depth(png_.library, png_.info), png_get_channels(png_.library, png_.info),
               png_get_interlace_type(png_.library, png_.info) != PNG_INTERLACE_NONE};
   png_color_16p key = nullptr;
   if (png_get_color_type(png_.library, png_.info) != PNG_COLOR_TYPE_PALETTE &&

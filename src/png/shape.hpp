@@ -47,13 +47,16 @@ struct Shape {
   bool has_key = false;
   u32 key[3] = {};  // The samples of the one colour that is transparent.
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 passes() const { return is_interlaced ? kInterlacedPasses : 1; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 passes() const {
+    return is_interlaced ? kInterlacedPasses : 1;
+  }
   // How far back a filter's left neighbour is.
   [[nodiscard]] u32 pixel_bytes() const { return divide_up(bits * channels, 8); }
 
   [[nodiscard]] PassSize size_of(u32 pass) const {
     const Lattice lattice = is_interlaced ? interlaced_lattice(pass) : Lattice{};
-    const u64 columns = (u64{width} + (1U << lattice.shift_x) - 1 - lattice.left) >> lattice.shift_x;
+    const u64 columns =
+        (u64{width} + (1U << lattice.shift_x) - 1 - lattice.left) >> lattice.shift_x;
     const u32 rows = (height + (1U << lattice.shift_y) - 1 - lattice.top) >> lattice.shift_y;
     return {divide_up(columns * channels * bits, 8), columns == 0 ? 0 : rows};
   }

@@ -35,7 +35,8 @@ inline std::string big_endian(size_t value) {
 
 inline std::string chunk_of(const std::string& type, const std::string& content) {
   const std::string body = type + content;
-  return big_endian(content.size()) + body + big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
+  return big_endian(content.size()) + body +
+         big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
 }
 
 // After the header chunk, or before the end chunk.

@@ -18,7 +18,8 @@ void append_texture(Texture texture, size_t count, Random& random, File& bytes) 
     size_t distance = 0;
     if (texture == Texture::flat || (texture == Texture::runs && random.one_in(2))) {
       length = random.between(1, 900);
-      distance = texture == Texture::flat ? 1 : random.among({1, 2, 3, 4, 7, 31, 32, 33, 127, 128, 129});
+      distance =
+          texture == Texture::flat ? 1 : random.among({1, 2, 3, 4, 7, 31, 32, 33, 127, 128, 129});
     } else if (texture == Texture::echoes && random.one_in(3)) {
       length = random.between(3, 40);
       distance = random.between(1, 1 << random.between(1, 15));
@@ -26,7 +27,8 @@ void append_texture(Texture texture, size_t count, Random& random, File& bytes) 
     for (length = std::min(length, end - bytes.size()); length > 0; --length) {
       const int spread = texture == Texture::noise ? 128 : 1 << random.between(0, 4);
       const bool repeats = distance > 0 && distance <= bytes.size();
-      bytes.push_back(repeats ? bytes[bytes.size() - distance] : random.between(-spread, spread - 1));
+      bytes.push_back(repeats ? bytes[bytes.size() - distance]
+                              : random.between(-spread, spread - 1));
     }
   }
 }
@@ -63,10 +65,10 @@ PngRecipe random_png_recipe(Random& random, int largest_side) {
 std::string describe(const PngRecipe& recipe) {
   return concat(recipe.width, " x ", recipe.height, ", type ", recipe.color_type, ", ", recipe.bits,
                 " bits, interlaced ", recipe.interlaced, ", transparent ", recipe.transparent,
-                ", texture ", static_cast<int>(recipe.texture), ", filter ", recipe.filter, ", level ",
-                recipe.level, ", strategy ", recipe.strategy, ", memory ", recipe.memory_level,
-                ", window ", recipe.window_bits, ", flush ", recipe.flush_bytes, ", chunks ",
-                recipe.chunk_bytes, ", seed ", recipe.seed);
+                ", texture ", static_cast<int>(recipe.texture), ", filter ", recipe.filter,
+                ", level ", recipe.level, ", strategy ", recipe.strategy, ", memory ",
+                recipe.memory_level, ", window ", recipe.window_bits, ", flush ",
+                recipe.flush_bytes, ", chunks ", recipe.chunk_bytes, ", seed ", recipe.seed);
 }
 
 File filtered_rows(const PngRecipe& recipe) {
@@ -75,7 +77,8 @@ File filtered_rows(const PngRecipe& recipe) {
                                     {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
   Random random(recipe.seed);
   File rows;
-  for (const auto [left, top, across, down] : recipe.interlaced ? adam7 : std::vector<Steps>{{0, 0, 1, 1}}) {
+  for (const auto [left, top, across, down] :
+       recipe.interlaced ? adam7 : std::vector<Steps>{{0, 0, 1, 1}}) {
     const int columns = divide_up(recipe.width - left, across);
     const size_t bytes = divide_up(columns * samples_in_pixel(recipe.color_type) * recipe.bits, 8);
     for (int y = top; y < recipe.height && columns > 0; y += down) {
@@ -88,7 +91,8 @@ File filtered_rows(const PngRecipe& recipe) {
 
 File zlib_stream(const PngRecipe& recipe, const File& rows) {
   z_stream zlib{};
-  deflateInit2(&zlib, recipe.level, Z_DEFLATED, recipe.window_bits, recipe.memory_level, recipe.strategy);
+  deflateInit2(&zlib, recipe.level, Z_DEFLATED, recipe.window_bits, recipe.memory_level,
+               recipe.strategy);
   File stream(2 * rows.size() + 100);
   zlib.next_in = rows.data();
   zlib.next_out = stream.data();
@@ -108,9 +112,10 @@ File zlib_stream(const PngRecipe& recipe, const File& rows) {
 File png_around(const PngRecipe& recipe, const File& stream) {
   Random random(recipe.seed);
   std::string file = "\x89PNG\r\n\x1A\n";
-  file += chunk_of("IHDR", big_endian(recipe.width) + big_endian(recipe.height) +
-                               std::string{static_cast<char>(recipe.bits), static_cast<char>(recipe.color_type),
-                                           0, 0, static_cast<char>(recipe.interlaced)});
+  file += chunk_of(
+      "IHDR", big_endian(recipe.width) + big_endian(recipe.height) +
+                  std::string{static_cast<char>(recipe.bits), static_cast<char>(recipe.color_type),
+                              0, 0, static_cast<char>(recipe.interlaced)});
   std::string transparency(2 * samples_in_pixel(recipe.color_type), 0);  // A common value.
   if (recipe.color_type == 3) {
     const int colors = random.between(1, 1 << recipe.bits);
@@ -231,7 +236,8 @@ std::vector<u8> random_code_lengths(Random& random, size_t symbols) {
   const int depth_bias = random.between(1, 4);
   std::vector<u8> lengths = {1, 1};
   while (lengths.size() < symbols) {
-    const size_t leaf = random.one_in(depth_bias) ? lengths.size() - 1 : random.bits() % lengths.size();
+    const size_t leaf =
+        random.one_in(depth_bias) ? lengths.size() - 1 : random.bits() % lengths.size();
     if (lengths[leaf] < 15) {
       lengths.push_back(++lengths[leaf]);
     } else {
@@ -249,7 +255,8 @@ DeflateWriter one_random_block(Random& random, size_t inflated_bytes) {
   while (writer.inflated().size() < inflated_bytes) {
     if (random.one_in(12)) {
       const int farthest = std::min<int>(1 << random.between(0, 15), writer.inflated().size());
-      writer.match(random.between(3, random.one_in(9) ? 258 : 9), random.one_in(9) ? farthest : random.between(1, farthest));
+      writer.match(random.between(3, random.one_in(9) ? 258 : 9),
+                   random.one_in(9) ? farthest : random.between(1, farthest));
     } else {
       writer.symbol(random.between(0, 255));
     }

@@ -46,8 +46,8 @@ class DeflateWriter {
   void bits(u32 value, u32 count);
   void stored(const File& bytes, bool is_final = false);
   void begin_fixed(bool is_final = false);
-  void begin_dynamic(const std::vector<u8>& literal_lengths, const std::vector<u8>& distance_lengths,
-                     bool is_final = false);
+  void begin_dynamic(const std::vector<u8>& literal_lengths,
+                     const std::vector<u8>& distance_lengths, bool is_final = false);
   void symbol(u32 symbol);
   // A distance may reach before the start, where it finds zeros.
   void match(u32 length, u32 distance);

@@ -52,16 +52,19 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
     const pixel::Target upright = picture.upright.target;
     compose_from([&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
   } else if (picture.planes.wide) {
-    compose_from([&](pixel::Point at) { return pixel_from_planes<u16>(job, picture.planes, target, at); });
+    compose_from(
+        [&](pixel::Point at) { return pixel_from_planes<u16>(job, picture.planes, target, at); });
   } else {
-    compose_from([&](pixel::Point at) { return pixel_from_planes<u8>(job, picture.planes, target, at); });
+    compose_from(
+        [&](pixel::Point at) { return pixel_from_planes<u8>(job, picture.planes, target, at); });
   }
 }
 
 }  // namespace
 
 void compose(const Job& job, Stream stream) {
-  gpu::launch(compose_strips, {job.strips.count, pixel::kStripThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(compose_strips, {job.strips.count, pixel::kStripThreads, 0, gpu::Priority::low},
+              stream, job);
 }
 
 }  // namespace pixrush::jpeg

@@ -105,7 +105,8 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
   auto& staged = scratch.rows[lane / kTileBlocksAcross];
   const u32 stored_row = column / gpu::kRowLanes;  // Of each pair.
   u32 out_y = y + stored_row - origin.y;
-  u8* out_column = picture.upright.memory(job.workspace) + static_cast<u32>((left - origin.x) * channels);
+  u8* out_column =
+      picture.upright.memory(job.workspace) + static_cast<u32>((left - origin.x) * channels);
 
   const bool bgr = picture.upright.target.mode == Mode::bgr;
   const Plane& shape = picture.planes.of[1];  // The two chroma planes have the same.

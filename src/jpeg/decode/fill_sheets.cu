@@ -16,8 +16,8 @@ __global__ void __launch_bounds__(kThreads) fill_sheet_runs(Job job) {
   __syncthreads();
   const pixel::Target& target = picture.output.target;
   const Sheet sheet = Sheet::of(target, static_cast<int>(task.index % Sheet::kMostSheets));
-  const SheetFiller filler(picture.planes, job.workspace, target, picture.output.memory(job.workspace),
-                           sheet);
+  const SheetFiller filler(picture.planes, job.workspace, target,
+                           picture.output.memory(job.workspace), sheet);
   const u32 first = task.index / Sheet::kMostSheets * kSheetRunsPerBlock;
   const u32 end = min(first + kSheetRunsPerBlock, sheet.runs());
   for (u32 run = first + threadIdx.x; run < end; run += kThreads) {

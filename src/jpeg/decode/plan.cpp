@@ -116,7 +116,9 @@ u32 shortest_cycle(const Scan& scan) {
 
 }  // namespace
 
-CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors, gpu::Upload& upload) : layout_(std::move(layout)) {
+CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors,
+                   gpu::Upload& upload)
+    : layout_(std::move(layout)) {
   size_t scan_bytes = 0;
   size_t pixels = 0;
   size_t scans = 0;

@@ -18,7 +18,8 @@ class CudaPlan {
 
   // Goes on from `layout`. Adds to `upload` the files' data and the plan itself, which must live
   // until that is staged.
-  CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors, gpu::Upload& upload);
+  CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors,
+           gpu::Upload& upload);
 
   [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
   // After the upload.

@@ -16,8 +16,12 @@ class BitReader {
   [[nodiscard]] __device__ __forceinline__ u32 bit() const { return origin_bit_ + offset_; }
   // Offsets count from the word in which it began, so they are small.
   [[nodiscard]] __device__ __forceinline__ u32 offset() const { return offset_; }
-  [[nodiscard]] __device__ __forceinline__ int offset_of(u32 bit) const { return static_cast<int>(bit - origin_bit_); }
-  [[nodiscard]] __device__ __forceinline__ u32 peek() const { return __funnelshift_r(words_[0], words_[1], offset_); }
+  [[nodiscard]] __device__ __forceinline__ int offset_of(u32 bit) const {
+    return static_cast<int>(bit - origin_bit_);
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 peek() const {
+    return __funnelshift_r(words_[0], words_[1], offset_);
+  }
 
   // By at most 32 bits.
   __device__ __forceinline__ void move_to(u32 offset) {

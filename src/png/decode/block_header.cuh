@@ -14,7 +14,8 @@ struct CodeLengthTable {
 };
 
 // Takes `count` lengths. False unless they make a complete code.
-__device__ __forceinline__ bool read_code_length_code(BitReader& reader, u32 count, CodeLengthTable& table) {
+__device__ __forceinline__ bool read_code_length_code(BitReader& reader, u32 count,
+                                                      CodeLengthTable& table) {
   constexpr u32 kWhole = sizeof table.entries;
   u32 lengths[kCodeLengthSymbols];
   u32 space = 0;
@@ -54,7 +55,9 @@ class CodeSpace {
   __device__ __forceinline__ void add(u32 length, u32 count) {
     used_ += length == 0 ? 0 : count * ((kWhole >> length) + 1);
   }
-  [[nodiscard]] __device__ __forceinline__ bool overflows() const { return used_ >= kWhole + kUnit; }
+  [[nodiscard]] __device__ __forceinline__ bool overflows() const {
+    return used_ >= kWhole + kUnit;
+  }
   // Complete, empty, or one code of one bit.
   [[nodiscard]] __device__ __forceinline__ bool is_allowed() const {
     return used_ / kUnit == kWhole / kUnit || used_ == 0 || used_ == kWhole / 2 + 1;
@@ -68,8 +71,8 @@ class CodeSpace {
 };
 
 // The header's lengths are zeros so far.
-__device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit, CodeLengthTable& table,
-                                                  BlockHeader& header) {
+__device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit,
+                                                  CodeLengthTable& table, BlockHeader& header) {
   const u32 literals = kFirstLengthSymbol + reader.take(5);
   const u32 total = literals + 1 + reader.take(5);
   header.literal_count = literals;
@@ -108,7 +111,8 @@ __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit
       return false;
     }
   }
-  return header.lengths[kEndOfBlock] != 0 && literal_space.is_allowed() && distance_space.is_allowed();
+  return header.lengths[kEndOfBlock] != 0 && literal_space.is_allowed() &&
+         distance_space.is_allowed();
 }
 
 __device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u32 end_bit,

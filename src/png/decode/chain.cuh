@@ -27,14 +27,15 @@ class ChainWalker {
         stream_(job[picture_->stream]),
         starts_(job[picture_->starts]),
         log_(job[picture_->log]),
-        stray_passes_(&job[job.reports][task.item].stray_passes),
+        stray_microseconds_(&job[job.reports][task.item].stray_microseconds),
         chain_{kGoesOn, starts_[task.index].bit, before.tokens, before.bytes},
         header_bit_(starts_[task.index].header_bit),
         log_at_(log_place_of(chain_.end_bit)) {
     aim_past(chain_.end_bit);
     log_end_ = log_place_of(goal_.bit);
     __syncthreads();  // Others may still be in the block's last chain.
-    gpu::block_copy(&gpu::shared<BlockHeader>(), job[picture_->headers] + header_bit_ / kBucketBits);
+    gpu::block_copy(&gpu::shared<BlockHeader>(),
+                    job[picture_->headers] + header_bit_ / kBucketBits);
     __syncthreads();
   }
 
@@ -48,20 +49,25 @@ class ChainWalker {
         chain_.next = Chain::kStreamEnds;
       }
       header_bit_ = chain_.end_bit;
-      if (chain_.next != kGoesOn || has_landed(false) || is_too_slow(kPassesPerHeader)) {
+      if (chain_.next != kGoesOn || has_landed(false)) {
         return chain_;
       }
       __syncthreads();
       if (threadIdx.x == 0) {
-        read_block_header(stream_, header_bit_, picture_->end_bit, gpu::shared<CodeLengthTable>(), header);
+        read_block_header(stream_, header_bit_, picture_->end_bit, gpu::shared<CodeLengthTable>(),
+                          header);
       }
       __syncthreads();
+      if (is_too_slow(header.type == BlockType::dynamic ? kDynamicHeaderMicroseconds : 1)) {
+        return chain_;
+      }
     }
   }
 
  private:
   static constexpr u32 kGoesOn = 0;  // No chain leads to the first bucket.
-  static constexpr u32 kPassesPerHeader = 2;
+  static constexpr u32 kDynamicHeaderMicroseconds = 30;
+  static constexpr u32 kPassMicroseconds = 5;
 
   // Takes the first start after `bit` for the goal, or else the stream's end.
   __device__ __forceinline__ void aim_past(u32 bit) {
@@ -96,17 +102,20 @@ class ChainWalker {
     return false;
   }
 
-  // A pass takes some microseconds. Streams can be crafted to need one for every few bits, or so
-  // that all of their chains run to the end.
-  __device__ __forceinline__ bool is_too_slow(u32 passes) {
+  // Streams can be crafted to need a header or a pass for every few bits, or so that all of their
+  // chains run to the end. So the work of each chain is bounded, and that of all strays together.
+  __device__ __forceinline__ bool is_too_slow(u32 microseconds) {
     if (kWrites) {
       return false;
     }
     const u32 stream_bytes = picture_->end_bit / 8;
-    passes_ += passes;
-    bool too_slow = passes_ > 16384 + stream_bytes / 256;
+    microseconds_ += microseconds;
+    bool too_slow = microseconds_ > 100'000 + stream_bytes / 64;
     if (has_strayed_) {
-      too_slow |= __syncthreads_or(threadIdx.x == 0 && atomicAdd(stray_passes_, passes) > 65536 + stream_bytes / 8) != 0;
+      const u64 most = 1'000'000 + u64{stream_bytes} * 8;
+      too_slow |=
+          __syncthreads_or(threadIdx.x == 0 &&
+                           gpu::add_atomically(stray_microseconds_, microseconds) > most) != 0;
     }
     chain_.next = too_slow ? Chain::kTooSlow : chain_.next;
     return too_slow;
@@ -142,7 +151,8 @@ class ChainWalker {
         aim_past(chain_.end_bit);
         has_strayed_ = true;
       }
-      const Stretch last = take_round(tables, Round(chain_.end_bit, is_stored ? stored_end_bit : goal_.bit), is_stored, write);
+      const Stretch last = take_round(
+          tables, Round(chain_.end_bit, is_stored ? stored_end_bit : goal_.bit), is_stored, write);
       if (kWrites && chain_.bytes >= picture_->inflated_bytes) {
         chain_.next = Chain::kStreamEnds;  // The rest is spare.
       }
@@ -179,7 +189,7 @@ class ChainWalker {
     } else {
       const Measured measured = measure_round(tables, stream_, round, state);
       stretches = measured.stretches;
-      is_too_slow(measured.passes);
+      is_too_slow(measured.passes * kPassMicroseconds);
     }
     if (!kWrites && is_logged && threadIdx.x < stretches) {
       log[1 + threadIdx.x] = state.stretches[threadIdx.x];
@@ -210,11 +220,13 @@ class ChainWalker {
     }
     const Stretch stretch = own < stretches ? state.stretches[own] : Stretch{};
     const Stretch last = state.stretches[stretches - 1];
-    const u32 entry_bit = own == 0 || own >= stretches ? chain_.end_bit : state.stretches[own - 1].exit_bit;
+    const u32 entry_bit =
+        own == 0 || own >= stretches ? chain_.end_bit : state.stretches[own - 1].exit_bit;
     const auto [before, total] = gpu::block_scan<kChainThreads>(
         uint2{stretch.tokens(), stretch.bytes()}, uint2{0, 0},
         [](uint2 a, uint2 b) { return uint2{a.x + b.x, a.y + b.y}; });
-    write(tables, Share{entry_bit, stretch.tokens(), chain_.tokens + before.x, chain_.bytes + before.y, has_seams(gpu::shared<BlockHeader>())});
+    write(tables, Share{entry_bit, stretch.tokens(), chain_.tokens + before.x,
+                        chain_.bytes + before.y, has_seams(gpu::shared<BlockHeader>())});
     count(total.x, total.y);
     chain_.end_bit = last.exit_bit;
     return last;
@@ -224,13 +236,13 @@ class ChainWalker {
   const u32* stream_;
   const Start* starts_;
   Stretch* log_;
-  u32* stray_passes_;
+  u64* stray_microseconds_;
   Chain chain_;     // So far.
   u32 header_bit_;  // Of the block that it is in, or at.
   Start goal_{};
   u32 log_at_;
   u32 log_end_ = 0;
-  u32 passes_ = 0;
+  u32 microseconds_ = 0;  // Of work so far, roughly.
   bool has_strayed_ = false;
 };
 

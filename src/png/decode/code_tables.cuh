@@ -27,15 +27,21 @@ class Entry {
   __device__ __forceinline__ Entry(u32 code_bits, SymbolRange values, u32 flags = 0)
       : bits_((code_bits + values.extra_bits) | code_bits << 8 | flags | values.least << 16) {}
 
-  [[nodiscard]] __device__ __forceinline__ bool is_length() const { return static_cast<int>(bits_) < 0; }
+  [[nodiscard]] __device__ __forceinline__ bool is_length() const {
+    return static_cast<int>(bits_) < 0;
+  }
   [[nodiscard]] __device__ __forceinline__ u32 flags(u32 wanted) const { return bits_ & wanted; }
   [[nodiscard]] __device__ __forceinline__ u32 byte() const { return bits_ >> 16; }
   // These two take the bits that begin with its code.
-  [[nodiscard]] __device__ __forceinline__ u32 distance_less_one(u32 bits) const { return (bits_ >> 16) + extra(bits); }
+  [[nodiscard]] __device__ __forceinline__ u32 distance_less_one(u32 bits) const {
+    return (bits_ >> 16) + extra(bits);
+  }
   [[nodiscard]] __device__ __forceinline__ u32 length(u32 bits) const {
     return distance_less_one(bits) - (kIsLength >> 16);
   }
-  [[nodiscard]] __device__ __forceinline__ u32 after(u32 bit) const { return gpu::dot_bytes(bits_, 1, bit); }
+  [[nodiscard]] __device__ __forceinline__ u32 after(u32 bit) const {
+    return gpu::dot_bytes(bits_, 1, bit);
+  }
 
  private:
   // Dot products take bytes on the units that shifts and masks leave idle.
@@ -146,7 +152,8 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
   __syncthreads();
   if (warp < 2) {  // One for each alphabet, with a lane for each length.
     u32 count = 0;
-    for (u32 other = warp * kDistanceWarp; lane < kLengths && other < kDistanceWarp + warp; ++other) {
+    for (u32 other = warp * kDistanceWarp; lane < kLengths && other < kDistanceWarp + warp;
+         ++other) {
       const u32 more = scratch.counts[other][lane];
       scratch.counts[other][lane] = count;
       count += more;
@@ -168,7 +175,8 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
 }
 
 template <class Table>
-__device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, u32 invalid, Table& table) {
+__device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, u32 invalid,
+                                           Table& table) {
   constexpr u32 kCodes = 1 << kLongestCode;
   const u32 end = order.ends[kLongestCode];
   const u32 first_long = end == kCodes ? order.ends[kShortCodeBits] : kCodes;
@@ -180,9 +188,10 @@ __device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* 
     for (u32 step = 8; step > 0; step /= 2) {
       length += code >= order.ends[length + step - 1] ? step : 0;
     }
-    table.entries[i] =
-        code < end ? sorted[order.firsts[length] + ((code - order.ends[length - 1]) >> (kLongestCode - length))]
-                   : Entry(1, {}, invalid);
+    table.entries[i] = code < end
+                           ? sorted[order.firsts[length] +
+                                    ((code - order.ends[length - 1]) >> (kLongestCode - length))]
+                           : Entry(1, {}, invalid);
   }
   if (threadIdx.x == 0) {
     table.tail_bias = static_cast<int>(short_entries - first_long);
@@ -214,7 +223,9 @@ __device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTabl
 class SymbolReader {
  public:
   __device__ __forceinline__ SymbolReader(const CodeTables& tables, const u32* stream, u32 bit)
-      : literals_(Alphabet::of(tables.literals)), distances_(Alphabet::of(tables.distances)), bits_(stream, bit) {}
+      : literals_(Alphabet::of(tables.literals)),
+        distances_(Alphabet::of(tables.distances)),
+        bits_(stream, bit) {}
 
   struct Symbol {
     Entry entry;
@@ -256,7 +267,8 @@ class SymbolReader {
 
 // A guess at where a token starts, at `bit` or soon after: a reader that starts anywhere soon falls
 // into step with the true one.
-__device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* stream, u32 bit, u32 distance_bits) {
+__device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* stream, u32 bit,
+                                      u32 distance_bits) {
   SymbolReader reader(tables, stream, bit - distance_bits);
   reader.read_until(bit, 0, [](SymbolReader::Symbol /*symbol*/) {});
   return reader.bit();

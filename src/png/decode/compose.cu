@@ -26,7 +26,8 @@ __device__ __forceinline__ Place place_in(const Rows& rows, u32 x, u32 y) {
   return {rows.first + y * rows.pitch_bytes, x};
 }
 
-__device__ __forceinline__ Place place_of(const Sources& sources, const Shape& shape, pixel::Point at) {
+__device__ __forceinline__ Place place_of(const Sources& sources, const Shape& shape,
+                                          pixel::Point at) {
   if (!shape.is_interlaced) {
     return place_in(sources.passes[0], at.x, at.y);
   }
@@ -35,9 +36,11 @@ __device__ __forceinline__ Place place_of(const Sources& sources, const Shape& s
   return place_in(sources.passes[pass], at.x >> lattice.shift_x, at.y >> lattice.shift_y);
 }
 
-__device__ __forceinline__ pixel::Pixel from_palette(const Sources& sources, u32 bits, Place place) {
+__device__ __forceinline__ pixel::Pixel from_palette(const Sources& sources, u32 bits,
+                                                     Place place) {
   const u32 bit = place.column * bits;
-  const u32 color = sources.palette[place.row[bit / 8] >> (8 - bits - bit % 8) & ((1U << bits) - 1)];
+  const u32 color =
+      sources.palette[place.row[bit / 8] >> (8 - bits - bit % 8) & ((1U << bits) - 1)];
   return {{color & 255, color >> 8 & 255, color >> 16 & 255, color >> 24}};
 }
 
@@ -80,9 +83,11 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
   const pixel::Target target = picture.output.target;
   const Mode mode = picture.mode;
   const auto compose_from = [&](auto fetch) {
-    pixel::compose_strip(target, picture.output.memory(job.workspace), task.index, [&](pixel::Point at) {
-      return pixel::convert(fetch(place_of(sources, shape, at)), mode, target.mode, (1U << target.bits) - 1);
-    });
+    pixel::compose_strip(target, picture.output.memory(job.workspace), task.index,
+                         [&](pixel::Point at) {
+                           return pixel::convert(fetch(place_of(sources, shape, at)), mode,
+                                                 target.mode, (1U << target.bits) - 1);
+                         });
   };
   if (picture.has_palette) {
     compose_from([&](Place place) { return from_palette(sources, shape.bits, place); });
@@ -102,7 +107,8 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
 }  // namespace
 
 void compose(const Job& job, Stream stream) {
-  gpu::launch(compose_strips, {job.strips.count, pixel::kStripThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(compose_strips, {job.strips.count, pixel::kStripThreads, 0, gpu::Priority::low},
+              stream, job);
 }
 
 }  // namespace pixrush::png

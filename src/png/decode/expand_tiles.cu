@@ -25,7 +25,8 @@ struct Benches {
 };
 
 // Returns the slot of the token that is carried in from the tile before.
-__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 count, Bench& bench) {
+__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 count,
+                                           Bench& bench) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 first = head.first_token % kTileBytes;
   const u32 first_slot = round_up(kTileBytes + 1 - count, kVectorCells) + first % kVectorCells;
@@ -61,9 +62,12 @@ __device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 
 class Expander {
  public:
   __device__ __forceinline__ Expander(Bench& bench, u32 tile)
-      : slots_(gpu::shared_address(bench.slots)), ring_start_(tile % (kRingBytes / kTileBytes) * kTileBytes) {}
+      : slots_(gpu::shared_address(bench.slots)),
+        ring_start_(tile % (kRingBytes / kTileBytes) * kTileBytes) {}
 
-  [[nodiscard]] __device__ __forceinline__ u32 address_of(u32 slot) const { return slots_ + slot * sizeof(u16); }
+  [[nodiscard]] __device__ __forceinline__ u32 address_of(u32 slot) const {
+    return slots_ + slot * sizeof(u16);
+  }
 
   // A token is near if its source is another lane's cell, in the same step.
   template <bool kHasNear>
@@ -106,7 +110,8 @@ class Expander {
     }
 #pragma unroll
     for (u32 step = 0; step < kGroupSteps; ++step) {
-      gpu::store_shared_16(address_of(first + step * gpu::kWarpSize + lane), static_cast<int>(cells[step]));
+      gpu::store_shared_16(address_of(first + step * gpu::kWarpSize + lane),
+                           static_cast<int>(cells[step]));
     }
     __syncwarp();
   }
@@ -138,14 +143,18 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   }
   Tile& tile = job[picture.tiles][index];
   Bench& bench = gpu::shared<Benches>().of[warp];
-  const uint4 own = reinterpret_cast<const uint4*>(job[picture.marks])[index * gpu::kWarpSize + lane];
+  const uint4 own =
+      reinterpret_cast<const uint4*>(job[picture.marks])[index * gpu::kWarpSize + lane];
   const u32 own_marks[kGroupSteps] = {own.x, own.y, own.z, own.w};
   // In each byte, the tokens that start in the group up to the end of that step.
-  const u32 own_counts = (__popc(own.x) | __popc(own.y) << 8 | __popc(own.z) << 16 | __popc(own.w) << 24) * 0x01010101U;
+  const u32 own_counts =
+      (__popc(own.x) | __popc(own.y) << 8 | __popc(own.z) << 16 | __popc(own.w) << 24) *
+      0x01010101U;
   const u32 count = gpu::warp_sum(own_counts >> 24).total;
   Expander expander(bench, index);
   // Of the last token so far.
-  u32 address = expander.address_of(load_tokens(tile, job[picture.tile_heads][index], count, bench));
+  u32 address =
+      expander.address_of(load_tokens(tile, job[picture.tile_heads][index], count, bench));
 
   const u32 bytes = min(picture.inflated_bytes - index * kTileBytes, kTileBytes);
   const u32 up_to_lane = ~0U >> (31 - lane);
@@ -154,7 +163,9 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
 #pragma unroll 1
   for (u32 group = 0; group < divide_up(bytes, kGroupCells); ++group) {
     const u32 counts = gpu::shuffle(own_counts, group);
-    const auto address_after = [&](u32 step) { return gpu::dot_bytes(counts, u32{sizeof(u16)} << 8 * step, address); };
+    const auto address_after = [&](u32 step) {
+      return gpu::dot_bytes(counts, u32{sizeof(u16)} << 8 * step, address);
+    };
     u32 tokens[kGroupSteps];
     bool is_run = false;
     if ((sparse_groups >> group) % 2 != 0) {
@@ -170,7 +181,8 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
 #pragma unroll
       for (u32 step = 0; step < kGroupSteps; ++step) {
         const u32 starts = __popc(gpu::shuffle(own_marks[step], group) & up_to_lane);
-        tokens[step] = gpu::load_shared_16((step == 0 ? address : address_after(step - 1)) + starts * sizeof(u16));
+        tokens[step] = gpu::load_shared_16((step == 0 ? address : address_after(step - 1)) +
+                                           starts * sizeof(u16));
         nearest = min(nearest, tokens[step]);
       }
       __syncwarp();
@@ -188,7 +200,8 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   __syncwarp();
 #pragma unroll
   for (u32 i = 0; i < kTileBytes / kVectorCells; i += gpu::kWarpSize) {
-    reinterpret_cast<uint4*>(tile.cells)[i + lane] = reinterpret_cast<const uint4*>(bench.slots)[i + lane];
+    reinterpret_cast<uint4*>(tile.cells)[i + lane] =
+        reinterpret_cast<const uint4*>(bench.slots)[i + lane];
   }
 }
 

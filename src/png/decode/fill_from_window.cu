@@ -1,5 +1,5 @@
-// The walk through a picture: tile by tile, cells become bytes by looking in the window of the bytes
-// before. It checks the Adler-32 on the way.
+// The walk through a picture: tile by tile, cells become bytes by looking in the window of the
+// bytes before. It checks the Adler-32 on the way.
 //
 // A long walk is cut into segments. Probes first walk each with a window whose bytes are their own
 // places, which shows where each byte of its last window comes from. A relay hands the true window
@@ -52,13 +52,15 @@ class AdlerSums {
 // Fills a ring from `first` on with the lower or the upper byte of each place.
 __device__ __forceinline__ void fill_with_places(Ring& ring, u32 first, bool upper) {
   for (u32 place = first + 4 * threadIdx.x; place < sizeof ring; place += 4 * kThreads) {
-    *reinterpret_cast<u32*>(ring.bytes + place) = upper ? place / 256 * 0x01010101 : place % 256 * 0x01010101 + 0x03020100;
+    *reinterpret_cast<u32*>(ring.bytes + place) =
+        upper ? place / 256 * 0x01010101 : place % 256 * 0x01010101 + 0x03020100;
   }
 }
 
 // Calls visit(tile, bytes) once all threads have read that tile's cells.
 template <class Visit>
-__device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32 segment, Ring& ring, const Visit& visit) {
+__device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32 segment,
+                                     Ring& ring, const Visit& visit) {
   const u32 first = segment * picture.segment_tiles;
   const u32 end = min(first + picture.segment_tiles, picture.tile_count());
   const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles] + first) + threadIdx.x;
@@ -106,7 +108,9 @@ __global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
   }
   auto& ring = gpu::shared<Ring>();
   fill_with_places(ring, 0, false);
-  const auto own_of = [](Ring& of, u32 tile) { return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x; };
+  const auto own_of = [](Ring& of, u32 tile) {
+    return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x;
+  };
   Handover* handover = job[picture.handovers];
   for (u32 left = picture.segment_count() - 1; left > 0; --left, ++handover) {
     uint2 low[kRingTiles];
@@ -156,7 +160,8 @@ __global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
   sums.add_to(report);
   if (gpu::is_last_to_arrive(&report.segments_done, picture.segment_count()) && threadIdx.x == 0 &&
       report.inflated_bytes == picture.inflated_bytes &&
-      adler_of(picture.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) != report.adler) {
+      adler_of(picture.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) !=
+          report.adler) {
     report.findings |= Report::kWrongAdler;
   }
 }

@@ -15,17 +15,37 @@ __device__ __forceinline__ void list_start(const Job& job, u32 item, u32 bucket)
   job[job.starts][atomicAdd(&job[job.counters]->starts, 1U)] = {item, bucket};
 }
 
+// Some bytes in every few megabytes pass for a stored header. As a start it would keep the rest of
+// a long block from being split, so it counts only if another follows.
+__device__ __forceinline__ bool is_believable(const BlockHeader& header, const u32* stream,
+                                              u32 end_bit) {
+  if (!header.is_valid || header.type != BlockType::stored) {
+    return header.is_valid;
+  }
+  const u32 next_bit = header.data_bit + 8 * header.stored_bytes;
+  if (next_bit >= end_bit) {
+    return false;
+  }
+  BitReader reader(stream, next_bit);
+  const u32 first_byte = reader.take(8);
+  const u32 bytes = reader.take(16);
+  return first_byte < 2 && (bytes ^ reader.take(16)) == kLongestStoredBlock;
+}
+
 // A thread for each suspect. The first to claim a bucket has it.
 __global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
   const u32 count = job[job.counters]->suspects;
-  for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count; i += gridDim.x * kCheckThreads) {
+  for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count;
+       i += gridDim.x * kCheckThreads) {
     const auto [item, bit] = job[job.suspects][i];
     const Picture& picture = job[job.pictures][item];
     const u32 bucket = bit / kBucketBits;
     BlockHeader header{};
-    read_block_header(job[picture.stream], bit, picture.end_bit, gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
+    read_block_header(job[picture.stream], bit, picture.end_bit,
+                      gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
     Start& start = job[picture.starts][bucket];
-    if ((header.is_valid || bit == kFirstBlockBit) && atomicCAS(&start.bit, 0U, bit) == 0) {
+    if ((bit == kFirstBlockBit || is_believable(header, job[picture.stream], picture.end_bit)) &&
+        atomicCAS(&start.bit, 0U, bit) == 0) {
       start.header_bit = bit;
       job[picture.headers][bucket] = header;
       list_start(job, item, bucket);
@@ -38,7 +58,8 @@ __device__ __forceinline__ u32 last_header_before(const Start* starts, u32 end) 
   for (;; end -= gpu::kWarpSize) {
     const u32 back = threadIdx.x % gpu::kWarpSize + 1;
     const Start start = back <= end ? starts[end - back] : Start{};
-    const u32 headers = __ballot_sync(gpu::kAllLanes, start.bit != 0 && start.bit == start.header_bit);
+    const u32 headers =
+        __ballot_sync(gpu::kAllLanes, start.bit != 0 && start.bit == start.header_bit);
     if (headers != 0) {
       return end - 1 - lowest_bit(headers);
     }
@@ -75,7 +96,9 @@ __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
 
 void find_starts(const Job& job, Stream stream) {
   constexpr u32 kUsualSuspects = 24;  // Of a search.
-  gpu::launch(read_suspects, {divide_up(kUsualSuspects * job.searches.count, kCheckThreads), kCheckThreads}, stream, job);
+  gpu::launch(read_suspects,
+              {divide_up(kUsualSuspects * job.searches.count, kCheckThreads), kCheckThreads},
+              stream, job);
   gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
 }
 

@@ -51,7 +51,7 @@ constexpr u32 kCodeLengths = kDistancesAt + kDistanceSymbols + 2;
 struct alignas(16) BlockHeader {
   u8 lengths[kCodeLengths];  // Of a dynamic block: the literals', the distances', and zeros.
   u32 literal_count;
-  u32 data_bit;              // Where its data starts, or where the header went wrong.
+  u32 data_bit;  // Where its data starts, or where the header went wrong.
   u32 stored_bytes;
   BlockType type;
   bool is_final;
@@ -153,8 +153,8 @@ struct Edge {
 // The rows of a picture, or of one of its Adam7 passes.
 struct Pass {
   Offset<u8> filtered;
-  u8* output;            // If null,
-  Offset<u8> samples;    // it is this.
+  u8* output;          // If null,
+  Offset<u8> samples;  // it is this.
   size_t pitch_bytes;
   Offset<Edge> edges;
   u32 row_bytes;
@@ -191,7 +191,9 @@ struct alignas(16) Picture {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 tile_count() const {
     return divide_up(inflated_bytes, kTileBytes);
   }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 segment_count() const { return divide_up(tile_count(), segment_tiles); }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 segment_count() const {
+    return divide_up(tile_count(), segment_tiles);
+  }
 };
 
 struct Report {
@@ -214,12 +216,12 @@ struct Report {
   u32 findings;
   u32 inflated_bytes;
   // Between kernels.
-  u32 stray_passes;  // Of chains that have run past the next start.
-  u32 adler;         // By the stream.
-  u32 byte_sum;      // For the true one, as adler_of() takes them.
+  u64 stray_microseconds;  // Of chains that have run past the next start.
+  u32 adler;               // By the stream.
+  u32 byte_sum;            // For the true one, as adler_of() takes them.
   u32 weighted_sum;
   u32 segments_done;
-  bool is_whole;     // Whether the tokens cover the picture.
+  bool is_whole;  // Whether the tokens cover the picture.
 };
 
 // ---- One launch of each kernel, for any number of images
@@ -252,7 +254,7 @@ struct Job : TaskLists<gpu::TaskList> {
   Offset<Picture> pictures;
   Offset<Pass> passes;
   Offset<gpu::Task> suspects;  // Pictures and bits, as they are found.
-  Offset<gpu::Task> starts;   // Pictures and buckets, likewise.
+  Offset<gpu::Task> starts;    // Pictures and buckets, likewise.
   // What starts as zeros lies together: these two, and each picture's starts, chains, marks, tile
   // heads and edges.
   Offset<Counters> counters;

@@ -29,7 +29,8 @@ __device__ __forceinline__ Chain link(Chain* chains, const Picture& picture) {
 }
 
 // libpng minds the CRCs of the chunks that hold the stream, and spare bytes in the last of those.
-__device__ __forceinline__ u32 findings_in_chunks(const Job& job, const Picture& picture, u32 end_byte) {
+__device__ __forceinline__ u32 findings_in_chunks(const Job& job, const Picture& picture,
+                                                  u32 end_byte) {
   const Piece* pieces = job[job.pieces] + picture.first_piece;
   u32 findings = 0;
 #pragma unroll 4
@@ -53,7 +54,8 @@ __device__ __forceinline__ bool is_zlib_head(const u8* head) {
 }
 
 // libpng only warns of what is wrong with spare data, but wants the stream to end.
-__device__ __forceinline__ u32 findings_in_stream(Chain whole, const Picture& picture, u32 end_byte) {
+__device__ __forceinline__ u32 findings_in_stream(Chain whole, const Picture& picture,
+                                                  u32 end_byte) {
   if (whole.next == Chain::kTooSlow) {
     return Report::kTooSlow;
   }
@@ -74,13 +76,15 @@ __device__ __forceinline__ u32 findings_in_stream(Chain whole, const Picture& pi
 __global__ void __launch_bounds__(gpu::kWarpSize) link_pictures(Job job) {
   const Picture picture = job[job.pictures][blockIdx.x];
   const Chain whole = link(job[picture.chains], picture);
-  const u32 end_byte = whole.next == Chain::kStreamEnds ? divide_up(whole.end_bit, 8) + kAdlerBytes : ~0U;
+  const u32 end_byte =
+      whole.next == Chain::kStreamEnds ? divide_up(whole.end_bit, 8) + kAdlerBytes : ~0U;
   u32 findings = findings_in_chunks(job, picture, end_byte);
   if (threadIdx.x != 0) {
     return;
   }
   const u8* stream = reinterpret_cast<const u8*>(job[picture.stream]);
-  findings |= findings_in_stream(whole, picture, end_byte) | (is_zlib_head(stream) ? 0 : Report::kInvalidZlibHead);
+  findings |= findings_in_stream(whole, picture, end_byte) |
+              (is_zlib_head(stream) ? 0 : Report::kInvalidZlibHead);
   Report& report = job[job.reports][blockIdx.x];
   report.findings = findings;
   report.inflated_bytes = whole.bytes;

@@ -4,7 +4,11 @@
 namespace pixrush::png {
 namespace {
 
-__global__ void __launch_bounds__(kChainThreads, 4) measure_each_chain(Job job) {
+// Five would have too few registers each.
+[[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = gpu::fitting_blocks(kChainThreads, 4);
+
+__global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
+    measure_each_chain(Job job) {
   for_each_start(job, [&](gpu::Task task) {
     const Chain chain = ChainWalker<false>(job, task, {}).follow([](const CodeTables&, Share) {});
     if (threadIdx.x == 0) {
@@ -16,7 +20,8 @@ __global__ void __launch_bounds__(kChainThreads, 4) measure_each_chain(Job job) 
 }  // namespace
 
 void measure_chains(const Job& job, Stream stream) {
-  gpu::launch(measure_each_chain, {job.chain_blocks, kChainThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(measure_each_chain, {job.chain_blocks, kChainThreads, 0, gpu::Priority::low}, stream,
+              job);
 }
 
 }  // namespace pixrush::png

@@ -73,7 +73,8 @@ void CudaPlan::add_segments(Picture& picture, size_t all_inflated_bytes) {
   picture.segment_tiles = tiles;
   picture.inflated = {picture.tiles.bytes};
   if (tiles >= kFewestTiles && picture.inflated_bytes > all_inflated_bytes / kLeastShare) {
-    picture.segment_tiles = round_up(static_cast<u32>(std::sqrt(kSquaredLengthPerTile * tiles)), kRingBytes / kTileBytes);
+    picture.segment_tiles = round_up(static_cast<u32>(std::sqrt(kSquaredLengthPerTile * tiles)),
+                                     kRingBytes / kTileBytes);
     picture.inflated = layout_.reserve<u8>(size_t{tiles} * kTileBytes);
     picture.handovers = layout_.reserve<Handover>(picture.segment_count() - 1);
     gpu::add_tasks(tasks_.probes, item, 2 * (picture.segment_count() - 1));
@@ -98,7 +99,8 @@ void CudaPlan::add_passes(const Header& header, Picture& picture) {
     pass.rows = size.rows;
     pass.pixel_bytes = header.shape.pixel_bytes();
     // The first lane starts up to a stride before its row, and stores lag by up to a vector.
-    pass.strides = round_up(divide_up(pass.row_bytes + kBandRows * pass.pixel_bytes + 16, kStrideBytes) + 1, 2);
+    pass.strides = round_up(
+        divide_up(pass.row_bytes + kBandRows * pass.pixel_bytes + 16, kStrideBytes) + 1, 2);
     pass.picture = item;
     gpu::add_tasks(tasks_.bands, passes_.size() - 1, divide_up(size.rows, kBandRows));
     at += size.inflated_bytes();

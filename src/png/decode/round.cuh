@@ -7,7 +7,8 @@ namespace pixrush::png {
 
 class Round {
  public:
-  // The first of as many even rounds as it takes from `from_bit`, where a token starts, to `to_bit`.
+  // The first of as many even rounds as it takes from `from_bit`, where a token starts, to
+  // `to_bit`.
   __device__ __forceinline__ Round(u32 from_bit, u32 to_bit) : from_bit_(from_bit) {
     // A block of zlib's 16,383 tokens then takes one round.
     constexpr u32 kLongestStretchBits = 640;
@@ -44,18 +45,21 @@ struct RoundState {
 };
 
 // The tokens that start from `bit` until `end_bit`.
-__device__ __forceinline__ Stretch measure_stretch(const CodeTables& tables, const u32* stream, u32 bit,
-                                                   u32 end_bit) {
+__device__ __forceinline__ Stretch measure_stretch(const CodeTables& tables, const u32* stream,
+                                                   u32 bit, u32 end_bit) {
   constexpr u32 kLiteralCounts = Stretch::kToken + 1;
   SymbolReader reader(tables, stream, bit);
   u32 counts = 0;
   u32 stop = Entry::kIsSeam;
   while (reader.bit() < end_bit && stop == Entry::kIsSeam) {
     // A distance counts as a literal, and its length as the rest of the match.
-    stop = reader.read_until(end_bit, Entry::kIsNoToken, [&](SymbolReader::Symbol symbol) {
-      const u32 rest = symbol.entry.length(symbol.bits) - 1;
-      counts += symbol.entry.is_length() ? rest : kLiteralCounts;
-    }).flags(Entry::kIsNoToken);
+    stop = reader
+               .read_until(end_bit, Entry::kIsNoToken,
+                           [&](SymbolReader::Symbol symbol) {
+                             const u32 rest = symbol.entry.length(symbol.bits) - 1;
+                             counts += symbol.entry.is_length() ? rest : kLiteralCounts;
+                           })
+               .flags(Entry::kIsNoToken);
     counts -= stop != 0 ? kLiteralCounts : 0;
   }
   if (stop == Entry::kIsInvalidDistance) {
@@ -71,9 +75,11 @@ struct Measured {
 };
 
 // Fills the state's stretches. Each thread guesses where its first token starts. The first guess is
-// true, so all are once each equals the exit before it; and every pass puts at least one more right.
+// true, so all are once each equals the exit before it; and every pass puts at least one more
+// right.
 __device__ __forceinline__ Measured measure_round(const CodeTables& tables, const u32* stream,
                                                   const Round& round, RoundState& state) {
+  // From 112 to 256 it makes little difference: what a run-up saves in repairs, it costs itself.
   constexpr u32 kRunUpBits = 160;
   static_assert(kRunUpBits <= kShortestStretchBits);
   const u32 own = threadIdx.x;

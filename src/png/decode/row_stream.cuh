@@ -82,7 +82,9 @@ class RowSource {
   }
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(int at) const {
-    return at > -kVectorBytes && at < row_bytes_ ? gpu::load_with_line(reinterpret_cast<const uint4*>(row_ + at)) : uint4{};
+    return at > -kVectorBytes && at < row_bytes_
+               ? gpu::load_with_line(reinterpret_cast<const uint4*>(row_ + at))
+               : uint4{};
   }
 
   __device__ __forceinline__ void load_ahead() {
@@ -153,7 +155,8 @@ class RowSink {
       const Shelf& shelf = shelves_[i / kShelfVectors];
       const Shelf::Label label = shelf.label;
       if ((label.filled >> i % kShelfVectors) % 2 != 0) {
-        __stcs(reinterpret_cast<uint4*>(label.to) + i % kShelfVectors, shelf.vectors[i % kShelfVectors]);
+        __stcs(reinterpret_cast<uint4*>(label.to) + i % kShelfVectors,
+               shelf.vectors[i % kShelfVectors]);
       }
     }
     __syncwarp();

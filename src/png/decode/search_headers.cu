@@ -65,11 +65,13 @@ __device__ __forceinline__ bool is_complete_code(u32 low, u32 high, const SpaceT
 __device__ __forceinline__ u32 stored_places(u32 first, u32 second) {
   const u32 alike = ~(first ^ __funnelshift_r(first, second, 16));
   const u32 alike_later = ~(second ^ second >> 16);
-  const u32 flaws = (first & 0xFEFEFEFE) | __funnelshift_r(alike, alike_later, 8) | __funnelshift_r(alike, alike_later, 16);
+  const u32 flaws = (first & 0xFEFEFEFE) | __funnelshift_r(alike, alike_later, 8) |
+                    __funnelshift_r(alike, alike_later, 16);
   return (flaws - 0x01010101) & ~flaws & 0x80808080;  // Exact for the lowest byte that is zero.
 }
 
-// One block for each search. A warp queues the plausible places of a turn, and then shares them out.
+// One block for each search. A warp queues the plausible places of a turn, and then shares them
+// out.
 __global__ void __launch_bounds__(kThreads) search(Job job) {
   // Half of all plausible places claim to be final, and only one near the end can be.
   constexpr u32 kLongestFinalBlockWords = 48 * 1024 / 4;
@@ -104,7 +106,8 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
       const u32 words[] = {vector.x, vector.y, vector.z, vector.w, __ldg(turn + own + kWordsEach)};
 #pragma unroll
       for (u32 i = 0; i < kWordsEach; ++i) {
-        places[i] = plausible_places(words[i], words[i + 1], first + kLongestFinalBlockWords > stream_words);
+        places[i] = plausible_places(words[i], words[i + 1],
+                                     first + kLongestFinalBlockWords > stream_words);
         count += __popc(places[i]);
         if (const u32 stored = stored_places(words[i], words[i + 1]); stored != 0) {
           suspect(32 * (first + own + i) + lowest_bit(stored) - 7);
@@ -130,7 +133,8 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
       const u32 bit = queue[i];
       const u32* at = turn + bit / 32;
       const u32 words[] = {__ldg(at), __ldg(at + 1), __ldg(at + 2)};
-      if (is_complete_code(__funnelshift_r(words[0], words[1], bit), __funnelshift_r(words[1], words[2], bit), spaces)) {
+      if (is_complete_code(__funnelshift_r(words[0], words[1], bit),
+                           __funnelshift_r(words[1], words[2], bit), spaces)) {
         suspect(32 * first + bit - kCountBit);
       }
     }
@@ -139,7 +143,8 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
   __syncthreads();
   if (warp == 0) {
     const u32 count = min(queues.suspect_count, kMostSuspects);
-    const u32 first = gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->suspects, count) : 0, 0);
+    const u32 first =
+        gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->suspects, count) : 0, 0);
     for (u32 i = lane; i < count; i += gpu::kWarpSize) {
       job[job.suspects][first + i] = {task.item, queues.suspects[i]};
     }

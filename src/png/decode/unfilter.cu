@@ -25,7 +25,8 @@ class Predictor {
   __device__ __forceinline__ u32 operator()(u32 left, u32 above, u32 corner) const {
     const u32 mean = (left * left_weight_ + above * above_weight_) / 2;
     const PaethChoice choice = paeth_choice(left, above, corner);
-    return choose(choice.left & is_paeth_, left, choose(choice.above_over_corner | ~is_paeth_, mean, corner));
+    return choose(choice.left & is_paeth_, left,
+                  choose(choice.above_over_corner | ~is_paeth_, mean, corner));
   }
 
  private:
@@ -48,7 +49,8 @@ class Sweep {
     for (u32 i = 0; i < kPixels * kPairs; ++i) {
       const u32 pair = i % kPairs;
       const u32 above = gpu::shuffle(left_[pair], threadIdx.x - 1);
-      const u32 difference = pair_at(filtered, i / kPairs * kPixelBytes + 2 * pair, 2 * pair + 1 < kPixelBytes);
+      const u32 difference =
+          pair_at(filtered, i / kPairs * kPixelBytes + 2 * pair, 2 * pair + 1 < kPixelBytes);
       left_[pair] = (difference + predict(left_[pair], above, corner_[pair])) & kPairMask;
       corner_[pair] = above;
       pairs[i] = left_[pair];
@@ -74,13 +76,16 @@ class Sweep {
   }
 
   static __device__ __forceinline__ u32 word_at(const u32* pairs, u32 first) {
-    const auto pair_of = [&](u32 byte) { return pairs[byte / kPixelBytes * kPairs + byte % kPixelBytes / 2]; };
+    const auto pair_of = [&](u32 byte) {
+      return pairs[byte / kPixelBytes * kPairs + byte % kPixelBytes / 2];
+    };
     if (kPixelBytes % 2 == 0) {
       return __byte_perm(pair_of(first), pair_of(first + 2), 0x6420);
     }
     const auto two_from = [&](u32 byte) {
       const auto place = [](u32 of) { return of % kPixelBytes % 2 * 2; };
-      return __byte_perm(pair_of(byte), pair_of(byte + 1), place(byte) | (4 + place(byte + 1)) << 4);
+      return __byte_perm(pair_of(byte), pair_of(byte + 1),
+                         place(byte) | (4 + place(byte + 1)) << 4);
     };
     return __byte_perm(two_from(first), two_from(first + 2), 0x5410);
   }
@@ -93,7 +98,9 @@ class Sweep {
 // beside each word saves the two warps a fence.
 class EdgeSource {
  public:
-  __device__ __forceinline__ EdgeSource(const Edge* edges, u32 count) : next_(edges), left_(count) { load(); }
+  __device__ __forceinline__ EdgeSource(const Edge* edges, u32 count) : next_(edges), left_(count) {
+    load();
+  }
 
   __device__ __forceinline__ void give(Stride& stride) {
     if (left_ == 0) {
@@ -146,17 +153,22 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
     atomicOr(&job[job.reports][pass.picture].findings, Report::kInvalidFilter);
   }
   const bool has_filters = __ballot_sync(gpu::kAllLanes, filter != Filter::none) != 0;
-  const bool needs_edge = band != 0 && __ballot_sync(gpu::kAllLanes, lane == 1 && filter > Filter::sub) != 0;
+  const bool needs_edge =
+      band != 0 && __ballot_sync(gpu::kAllLanes, lane == 1 && filter > Filter::sub) != 0;
 
   // All bands count their strides from the first row's start, so that edges need no shifting.
-  const auto first_stride = [](u32 of_band) { return of_band * kBandRows * kPixelBytes / kStrideBytes; };
+  const auto first_stride = [](u32 of_band) {
+    return of_band * kBandRows * kPixelBytes / kStrideBytes;
+  };
   const int first = static_cast<int>(first_stride(band) * kStrideBytes - (row + 1) * kPixelBytes);
   const int row_bytes = has_row ? static_cast<int>(pass.row_bytes) : -kVectorBytes;
   RowSource source(filtered + 1, row_bytes, first);
-  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes, row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
+  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes,
+               row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
   const u32 strides = pass.strides;
   Edge* below = job[pass.edges] + size_t{band} * strides;
-  const u32 skipped = needs_edge ? min(first_stride(band) - first_stride(band - 1), strides) : strides;
+  const u32 skipped =
+      needs_edge ? min(first_stride(band) - first_stride(band - 1), strides) : strides;
   EdgeSource above(below - strides + skipped, strides - skipped);
   const bool publishes = lane == kBandRows && row + 1 < pass.rows;
 
@@ -208,7 +220,8 @@ __global__ void __launch_bounds__(kThreads) unfilter_bands(Job job) {
 }  // namespace
 
 void unfilter(const Job& job, Stream stream) {
-  gpu::launch(unfilter_bands, {divide_up(job.bands.count, kThreads / gpu::kWarpSize), kThreads}, stream, job);
+  gpu::launch(unfilter_bands, {divide_up(job.bands.count, kThreads / gpu::kWarpSize), kThreads},
+              stream, job);
 }
 
 }  // namespace pixrush::png

@@ -23,8 +23,8 @@ struct Trays {
 // One thread's way through its stretch.
 class TokenWriter {
  public:
-  __device__ __forceinline__ TokenWriter(const Job& job, const Picture& picture, const CodeTables& tables,
-                                         Share share)
+  __device__ __forceinline__ TokenWriter(const Job& job, const Picture& picture,
+                                         const CodeTables& tables, Share share)
       : reader_(tables, job[picture.stream], share.entry_bit),
         slots_(reinterpret_cast<Token*>(job[picture.tiles])),
         heads_(job[picture.tile_heads]),
@@ -42,7 +42,8 @@ class TokenWriter {
       const u32 tile_start = byte_ / kTileBytes * kTileBytes;
       const u32 tray_end_byte = min(tile_start + kTileBytes, end_byte);
       const u32 most = min(min(end_index - index_, kTrayTokens), kTileBytes - index_ % kTileBytes);
-      const u32 count = share.has_seams ? fill<true>(tray, most, tray_end_byte) : fill<false>(tray, most, tray_end_byte);
+      const u32 count = share.has_seams ? fill<true>(tray, most, tray_end_byte)
+                                        : fill<false>(tray, most, tray_end_byte);
       tray.label = {tile_start + index_ % kTileBytes, count};
       index_ += count;
       if (byte_ >= tile_start + kTileBytes) {
@@ -116,12 +117,17 @@ class TokenWriter {
   int least_source_ = 1;  // Of the matches, plus one.
 };
 
-__global__ void __launch_bounds__(kChainThreads, 4) write_each_chain(Job job) {
+// With four, it takes 10% longer.
+[[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = 3;
+
+__global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
+    write_each_chain(Job job) {
   for_each_start(job, [&](gpu::Task task) {
     const Picture& picture = job[job.pictures][task.item];
     Report& report = job[job.reports][task.item];
     const Chain before = job[picture.chains][task.index];
-    if (!report.is_whole || before.next != Chain::kIsTrue || before.bytes >= picture.inflated_bytes) {
+    if (!report.is_whole || before.next != Chain::kIsTrue ||
+        before.bytes >= picture.inflated_bytes) {
       return;
     }
     ChainWalker<true>(job, task, before).follow([&](const CodeTables& tables, Share share) {
@@ -135,7 +141,8 @@ __global__ void __launch_bounds__(kChainThreads, 4) write_each_chain(Job job) {
 }  // namespace
 
 void write_tokens(const Job& job, Stream stream) {
-  gpu::launch(write_each_chain, {job.chain_blocks, kChainThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(write_each_chain, {job.chain_blocks, kChainThreads, 0, gpu::Priority::low}, stream,
+              job);
 }
 
 }  // namespace pixrush::png

@@ -9,12 +9,8 @@ namespace {
 constexpr u32 kThreads = kTileSegments;
 constexpr u32 kWarps = kThreads / gpu::kWarpSize;
 
-// Five limit it to 48 registers, and six are no faster. Turing has threads for four.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr u32 kTilesPerMultiprocessor = 4;
-#else
-[[maybe_unused]] constexpr u32 kTilesPerMultiprocessor = 5;
-#endif
+// Five limit it to 48 registers, and six are no faster.
+[[maybe_unused]] constexpr u32 kTilesPerMultiprocessor = gpu::fitting_blocks(kThreads, 5);
 
 // In literals. A distance of one pixel has a short code, and one from the table 10 to 20 bits. With
 // less, photographs grow by more than screenshots shrink.

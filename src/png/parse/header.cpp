@@ -122,19 +122,20 @@ class MetadataReader {
   u64 used_bytes_ = 0;
 };
 
-// The pixels do not depend on such a chunk, so what libpng has against it is only a warning.
-void check_trailing_chunk(Bytes chunk, std::string& warning) {
+// What libpng has against a chunk after the pixels, if anything. That is only a warning.
+std::string oddity_of_trailing(Bytes chunk) {
   const Bytes checked = chunk.subspan(4, chunk.size() - 8);
   const std::string_view type = as_text(checked.first(4));
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
   if (!std::ranges::all_of(type, is_letter)) {
-    warn(warning, "after the pixel data: a chunk has an invalid type");
-  } else if (!is_ancillary(type) && type != "IEND") {
-    warn(warning, concat("after the pixel data: ", type, " is out of place"));
-  } else if (type != kAnimationPixels &&
-             crc32_z(0, checked.data(), checked.size()) != big_endian_32(chunk, chunk.size() - 4)) {
-    warn(warning, concat("after the pixel data: ", type, ": CRC error"));
+    return "after the pixel data: a chunk has an invalid type";
   }
+  if (!is_ancillary(type) && type != "IEND") {
+    return concat("after the pixel data: ", type, " is out of place");
+  }
+  const bool is_sound = type == kAnimationPixels || crc32_z(0, checked.data(), checked.size()) ==
+                                                        big_endian_32(chunk, chunk.size() - 4);
+  return is_sound ? "" : concat("after the pixel data: ", type, ": CRC error");
 }
 
 // Hops over all chunks, since EXIF may follow the pixels. libpng judges those before the pixels.
@@ -156,8 +157,8 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
       header.chunk_sizes.push_back(length);
     } else {
       reader.read(type, as_text(chunk.subspan(kChunkHeadBytes, length)));
-      if (!pixels.empty()) {
-        check_trailing_chunk(chunk, header.warning);
+      if (!pixels.empty() && header.warning.empty()) {
+        header.warning = oddity_of_trailing(chunk);
       }
     }
     if (type == "IEND") {
