@@ -74,9 +74,9 @@ TEST_F(PngKernels, SmallFilesOfEveryKindAreExact) { expect_random_files(6, 50, 9
 TEST_F(PngKernels, LargerFilesOfEveryKindAreExact) { expect_random_files(4, 8, 500); }
 
 TEST_F(PngKernels, EverySmallSizeIsExactWithAndWithoutInterlacing) {
-  std::vector<File> files;
-  for (int i = 0; i < 9 * 9 * 2; ++i) {
-    files.push_back(make_png({1 + i % 9, 1 + i / 9 % 9, 0, random_.among({1, 4, 16}), i >= 9 * 9}));
+  std::vector<File> files(size_t{9} * 9 * 2);
+  for (int i = 0; i < std::ssize(files); ++i) {
+    files[i] = make_png({1 + i % 9, 1 + i / 9 % 9, 0, random_.among({1, 4, 16}), i >= 9 * 9});
   }
   const Batch reference = decode(files, Engine::cpu);
   const Batch batch = decode(files, Engine::cuda);

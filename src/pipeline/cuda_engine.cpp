@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <iterator>
 #include <variant>
 
 #include "gpu/flight.hpp"
@@ -193,11 +193,10 @@ void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
 }
 
 void CudaEngine::enqueue(std::span<Item* const> items) {
-  items_.assign(items.begin(), items.end());
-  // PNG takes longer, so it goes first.
-  const auto jpegs = std::ranges::stable_partition(items_, std::not_fn(&Item::is_jpeg));
-  prepare_in_parts({items_.begin(), jpegs.begin()});
-  prepare_in_parts(jpegs);
+  std::ranges::partition_copy(items, std::back_inserter(jpegs_), std::back_inserter(pngs_),
+                              &Item::is_jpeg);
+  prepare_in_parts(pngs_);  // They take longer.
+  prepare_in_parts(jpegs_);
   // Until its turn has come, a call has time to stage all that it has prepared.
   for (size_t i = 0; i < prepared_.size() && !turn_has_come(); ++i) {
     prepared_[i]->finish_staging();

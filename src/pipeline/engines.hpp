@@ -56,7 +56,8 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   Interruption* interruption_;
-  std::vector<Item*> items_;  // By format.
+  std::vector<Item*> jpegs_;
+  std::vector<Item*> pngs_;
   Crew crew_;
   std::deque<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;

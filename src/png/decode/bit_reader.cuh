@@ -8,10 +8,12 @@ namespace pixrush::png {
 class BitReader {
  public:
   __device__ __forceinline__ BitReader(const u32* stream, u32 bit)
-      : origin_bit_(bit / 32 * 32),
-        offset_(bit % 32),
-        ahead_(stream + bit / 32 + 2),
-        words_{__ldg(ahead_ - 2), __ldg(ahead_ - 1), __ldg(ahead_)} {}
+      : origin_bit_(bit / 32 * 32), offset_(bit % 32), ahead_(stream + bit / 32 + 2) {
+#pragma unroll
+    for (u32 i = 0; i < 3; ++i) {
+      words_[i] = __ldg(stream + bit / 32 + i);
+    }
+  }
 
   [[nodiscard]] __device__ __forceinline__ u32 bit() const { return origin_bit_ + offset_; }
   // Offsets count from the word in which it began, so they are small.

@@ -70,6 +70,11 @@ class CodeSpace {
   u32 used_ = 0;
 };
 
+__device__ __forceinline__ u32 read_repeat_count(BitReader& reader, u32 symbol) {
+  const bool is_long = symbol == kManyZeros;
+  return (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatLast + 2);
+}
+
 // The header's lengths are zeros so far.
 __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit,
                                                   CodeLengthTable& table, BlockHeader& header) {
@@ -92,8 +97,7 @@ __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit
       length = symbol;
       header.lengths[index] = length;
     } else {
-      const bool is_long = symbol == kManyZeros;
-      count = (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatLast + 2);
+      count = read_repeat_count(reader, symbol);
       if ((symbol == kRepeatLast && index == 0) || index + count > total) {
         return false;
       }

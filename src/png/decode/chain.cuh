@@ -133,17 +133,21 @@ class ChainWalker {
     chain_.end_bit = max(chain_.end_bit, header.data_bit);
     if (!header.is_valid) {
       chain_.next = header.data_bit > end_bit ? Chain::kDataEnds : Chain::kInvalidHeader;
-      return;
-    }
-    const bool is_stored = header.type == BlockType::stored;
-    const u32 stored_end_bit = header.data_bit + 8 * header.stored_bytes;
-    if (is_stored && (!kWrites || header.stored_bytes == 0)) {
+    } else if (header.type == BlockType::stored && (!kWrites || header.stored_bytes == 0)) {
       const u32 bytes = min(header.stored_bytes, (end_bit - header.data_bit) / 8);
       count(bytes, bytes);
-      chain_.end_bit = stored_end_bit;
-      chain_.next = stored_end_bit > end_bit ? Chain::kDataEnds : kGoesOn;
-      return;
+      chain_.end_bit += 8 * bytes;
+      chain_.next = bytes < header.stored_bytes ? Chain::kDataEnds : kGoesOn;
+    } else {
+      take_rounds(header, write);
     }
+  }
+
+  template <class Write>
+  __device__ __forceinline__ void take_rounds(const BlockHeader& header, const Write& write) {
+    const u32 end_bit = picture_->end_bit;
+    const bool is_stored = header.type == BlockType::stored;
+    const u32 stored_end_bit = header.data_bit + 8 * header.stored_bytes;
     auto& tables = gpu::shared<CodeTables>();
     build_tables(header, tables);
     while (chain_.end_bit < end_bit) {

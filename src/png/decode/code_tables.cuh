@@ -107,8 +107,11 @@ __device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 sym
   if (header.type == BlockType::stored) {
     return symbol < kEndOfBlock ? 8 : 0;
   }
-  if (symbol >= kEndOfBlock) {  // RFC 1951, 3.2.6.
-    return symbol >= kDistancesAt ? 5 : (symbol < 280 ? 7 : 8);
+  if (symbol >= kDistancesAt) {  // RFC 1951, 3.2.6.
+    return 5;
+  }
+  if (symbol >= kEndOfBlock) {
+    return symbol < 280 ? 7 : 8;
   }
   return symbol < 144 ? 8 : 9;
 }

@@ -32,8 +32,8 @@ __device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 
   const u32 first_slot = round_up(kTileBytes + 1 - count, kVectorCells) + first % kVectorCells;
   const u32 lead = min(count, (0 - first) % kVectorCells);
   const u32 vectors = (count - lead) / kVectorCells;
-  const uint4* from = reinterpret_cast<const uint4*>(tile.cells);
-  uint4* to = reinterpret_cast<uint4*>(bench.slots + first_slot + lead);
+  const auto* from = reinterpret_cast<const uint4*>(tile.cells);
+  auto* to = reinterpret_cast<uint4*>(bench.slots + first_slot + lead);
   constexpr u32 kLoadsInFlight = 8;
   for (u32 done = 0; done < vectors; done += kLoadsInFlight * gpu::kWarpSize) {
     uint4 loaded[kLoadsInFlight];

@@ -34,8 +34,17 @@ __device__ constexpr SpaceTable kSpaceTable = make_space_table();
 
 struct Queues {
   u16 places[kWarps][kQueuePlaces];
-  u32 suspects[kMostSuspects];
-  u32 suspect_count;
+};
+
+struct Suspects {
+  u32 bits[kMostSuspects];
+  u32 count;
+
+  __device__ __forceinline__ void add(u32 bit) {
+    if (const u32 place = atomicAdd(&count, 1U); place < kMostSuspects) {
+      bits[place] = bit;
+    }
+  }
 };
 
 // A bit for each of the first word's places at which a dynamic header's first fields are in range.
@@ -70,83 +79,91 @@ __device__ __forceinline__ u32 stored_places(u32 first, u32 second) {
   return (flaws - 0x01010101) & ~flaws & 0x80808080;  // Exact for the lowest byte that is zero.
 }
 
-// One block for each search. A warp queues the plausible places of a turn, and then shares them
-// out.
-__global__ void __launch_bounds__(kThreads) search(Job job) {
+// Queues the warp's places, as far as they fit, and returns how many that are. Some lanes have
+// several times as many as others.
+__device__ __forceinline__ u32 queue_places(const u32 (&places)[kWordsEach], u16* queue) {
+  u32 count = 0;
+  for (const u32 word : places) {
+    count += __popc(word);
+  }
+  const auto [before, total] = gpu::warp_sum(count);
+  const bool fits = before + count <= kQueuePlaces;
+  const u32 left_out = __ballot_sync(gpu::kAllLanes, !fits);
+  const u32 queued = left_out == 0 ? total : gpu::shuffle(before, lowest_bit(left_out));
+  u16* next = queue + before;
+#pragma unroll
+  for (u32 i = 0; i < kWordsEach; ++i) {
+    for (u32 left = fits ? places[i] : 0; left != 0;) {
+      const u32 place = 31 - __clz(static_cast<int>(left));
+      left = gpu::low_bits(left, place);
+      *next++ = 32 * (threadIdx.x % gpu::kWarpSize * kWordsEach + i) + kCountBit + place;
+    }
+  }
+  __syncwarp();
+  return queued;
+}
+
+// One warp's turn, from word `first` on.
+__device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words, u32 first,
+                                            u16* queue) {
   // Half of all plausible places claim to be final, and only one near the end can be.
   constexpr u32 kLongestFinalBlockWords = 48 * 1024 / 4;
-  auto& spaces = gpu::shared<SpaceTable>();
-  auto& queues = gpu::shared<Queues>();
-  gpu::block_copy(&spaces, &kSpaceTable);
+  auto& suspects = gpu::shared<Suspects>();
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32* turn = stream + first;
+  u32 places[kWordsEach] = {};
+  if (const u32 own = lane * kWordsEach; first + own < stream_words) {
+    const uint4 vector = __ldg(reinterpret_cast<const uint4*>(turn) + lane);
+    const u32 words[] = {vector.x, vector.y, vector.z, vector.w, __ldg(turn + own + kWordsEach)};
+#pragma unroll
+    for (u32 i = 0; i < kWordsEach; ++i) {
+      places[i] =
+          plausible_places(words[i], words[i + 1], first + kLongestFinalBlockWords > stream_words);
+      if (const u32 stored = stored_places(words[i], words[i + 1]); stored != 0) {
+        suspects.add(32 * (first + own + i) + lowest_bit(stored) - 7);
+      }
+    }
+  }
+  const u32 queued = queue_places(places, queue);
+#pragma unroll 2
+  for (u32 i = lane; i < queued; i += gpu::kWarpSize) {
+    const u32 bit = queue[i];
+    const u32* at = turn + bit / 32;
+    const u32 words[] = {__ldg(at), __ldg(at + 1), __ldg(at + 2)};
+    if (is_complete_code(__funnelshift_r(words[0], words[1], bit),
+                         __funnelshift_r(words[1], words[2], bit), gpu::shared<SpaceTable>())) {
+      suspects.add(32 * first + bit - kCountBit);
+    }
+  }
+  __syncwarp();
+}
+
+// One block for each search. The first bucket has the first block.
+__global__ void __launch_bounds__(kThreads) search(Job job) {
+  gpu::block_copy(&gpu::shared<SpaceTable>(), &kSpaceTable);
   const gpu::Task task = job[job.searches.tasks][blockIdx.x];
   const Picture& picture = job[job.pictures][task.item];
+  auto& suspects = gpu::shared<Suspects>();
   if (threadIdx.x == 0) {
-    queues.suspect_count = task.index == 0 ? 1 : 0;
-    queues.suspects[0] = kFirstBlockBit;
+    suspects.count = task.index == 0 ? 1 : 0;
+    suspects.bits[0] = kFirstBlockBit;
   }
   __syncthreads();
-  const auto suspect = [&](u32 bit) {
-    const u32 place = atomicAdd(&queues.suspect_count, 1U);
-    if (place < kMostSuspects) {
-      queues.suspects[place] = bit;
-    }
-  };
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 warp = gpu::own_warp();
-  u16* queue = queues.places[warp];
   const u32 stream_words = picture.end_bit / 32;
   const u32 end = min((task.index + 1) * (kSearchBits / 32), stream_words);
   for (u32 first = max(task.index * kSearchBits, kBucketBits) / 32 + warp * kTurnWords; first < end;
        first += kWarps * kTurnWords) {
-    const u32* turn = job[picture.stream] + first;
-    u32 places[kWordsEach] = {};
-    u32 count = 0;
-    if (const u32 own = lane * kWordsEach; first + own < end) {
-      const uint4 vector = __ldg(reinterpret_cast<const uint4*>(turn) + lane);
-      const u32 words[] = {vector.x, vector.y, vector.z, vector.w, __ldg(turn + own + kWordsEach)};
-#pragma unroll
-      for (u32 i = 0; i < kWordsEach; ++i) {
-        places[i] = plausible_places(words[i], words[i + 1],
-                                     first + kLongestFinalBlockWords > stream_words);
-        count += __popc(places[i]);
-        if (const u32 stored = stored_places(words[i], words[i + 1]); stored != 0) {
-          suspect(32 * (first + own + i) + lowest_bit(stored) - 7);
-        }
-      }
-    }
-    const auto [before, total] = gpu::warp_sum(count);
-    const bool fits = before + count <= kQueuePlaces;
-    const u32 left_out = __ballot_sync(gpu::kAllLanes, !fits);
-    const u32 queued = left_out == 0 ? total : gpu::shuffle(before, lowest_bit(left_out));
-    u16* next = queue + before;
-#pragma unroll
-    for (u32 i = 0; i < kWordsEach; ++i) {
-      for (u32 left = fits ? places[i] : 0; left != 0;) {
-        const u32 place = 31 - __clz(static_cast<int>(left));
-        left = gpu::low_bits(left, place);
-        *next++ = 32 * (lane * kWordsEach + i) + kCountBit + place;
-      }
-    }
-    __syncwarp();
-#pragma unroll 2
-    for (u32 i = lane; i < queued; i += gpu::kWarpSize) {
-      const u32 bit = queue[i];
-      const u32* at = turn + bit / 32;
-      const u32 words[] = {__ldg(at), __ldg(at + 1), __ldg(at + 2)};
-      if (is_complete_code(__funnelshift_r(words[0], words[1], bit),
-                           __funnelshift_r(words[1], words[2], bit), spaces)) {
-        suspect(32 * first + bit - kCountBit);
-      }
-    }
-    __syncwarp();
+    search_turn(job[picture.stream], stream_words, first, gpu::shared<Queues>().places[warp]);
   }
   __syncthreads();
   if (warp == 0) {
-    const u32 count = min(queues.suspect_count, kMostSuspects);
+    const u32 count = min(suspects.count, kMostSuspects);
     const u32 first =
         gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->suspects, count) : 0, 0);
     for (u32 i = lane; i < count; i += gpu::kWarpSize) {
-      job[job.suspects][first + i] = {task.item, queues.suspects[i]};
+      job[job.suspects][first + i] = {task.item, suspects.bits[i]};
     }
   }
 }

@@ -203,17 +203,23 @@ __global__ void __launch_bounds__(kThreads) unfilter_bands(Job job) {
   }
   switch (pass.pixel_bytes) {
     case 1:
-      return unfilter_band<1>(job, pass, task.index);
+      unfilter_band<1>(job, pass, task.index);
+      break;
     case 2:
-      return unfilter_band<2>(job, pass, task.index);
+      unfilter_band<2>(job, pass, task.index);
+      break;
     case 3:
-      return unfilter_band<3>(job, pass, task.index);
+      unfilter_band<3>(job, pass, task.index);
+      break;
     case 4:
-      return unfilter_band<4>(job, pass, task.index);
+      unfilter_band<4>(job, pass, task.index);
+      break;
     case 6:
-      return unfilter_band<6>(job, pass, task.index);
+      unfilter_band<6>(job, pass, task.index);
+      break;
     default:
-      return unfilter_band<8>(job, pass, task.index);
+      unfilter_band<8>(job, pass, task.index);
+      break;
   }
 }
 
