@@ -65,7 +65,7 @@ def write_units(build: Path, only: str) -> list[str]:
     groups: dict[str, dict[Path, list[str]]] = {}
     for entry in entries:
         file = Path(entry["file"])
-        if file.suffix not in (".c", ".cpp") or "site-packages" in file.parts:
+        if file.suffix not in (".c", ".cpp") or {"site-packages", "Unity"} & set(file.parts):
             continue
         if file.is_relative_to(wrappers):
             file = ROOT / file.relative_to(wrappers).with_suffix("")

@@ -16,6 +16,9 @@ foreach(source IN LISTS emulated_kernels)
   set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS
                               "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 endforeach()
+# Host sources spend most of their time in system headers. Kernels have flags, and so stay apart.
+set_target_properties(pixrush_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
 target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(pixrush_emulated INTERFACE ${sanitizers})

@@ -125,23 +125,20 @@ TEST(Counts, FlatPicturesAreNotRepairedPieceByPiece) {
   }
 }
 
-// The walk through the window takes a barrier a tile. One thread block would need more than that
-// for all the tokens.
+// One thread block would need over a dozen rounds, of five barriers, for each stream. The pictures
+// are small, so that nearly all data is spare and the later stages take few.
 TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
   Context context;
   Random random(1);
-  constexpr int kTiles = 100;
-  const PngRecipe fixed{.width = 1365, .height = kTiles, .strategy = Z_FIXED};
-  const DeflateWriter block = one_random_block(random, kTiles * 4096);
-  File misleading = block.stream();
-  std::ranges::copy(File{0, 0x12, 0x34, 0xED, 0xCB},
-                    &misleading[40000]);  // As if a stored block began.
-  for (const File& file :
-       {block.png(), png_around({(kTiles - 2) * 4096, 1, 0}, misleading), make_png(fixed)}) {
-    const size_t barriers = cost_of([&] {
-                              context.decode(Source::memory(file), {.engine = Engine::cuda});
-                            }).longest_block;
-    EXPECT_LT(barriers, kTiles + 10);
+  const File block = one_random_block(random, 600'000).stream();
+  File misleading = block;
+  const File like_stored_header = {0, 0x12, 0x34, 0xED, 0xCB};
+  std::ranges::copy(like_stored_header, &misleading[2000]);
+  const PngRecipe fixed{.width = 1000, .height = 200, .strategy = Z_FIXED};
+  for (const File& stream : {block, misleading, zlib_stream(fixed, filtered_rows(fixed))}) {
+    const File file = png_around({100, 1, 0}, stream);
+    const auto decode = [&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); };
+    EXPECT_LT(cost_of(decode).longest_block, 50);
   }
 }
 
