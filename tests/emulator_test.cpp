@@ -142,6 +142,23 @@ TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
   }
 }
 
+// One thread block would take a round for each of its rows.
+TEST(Counts, AFileThatIsFlushedAfterEachRowIsSharedOut) {
+  DeflateWriter writer;
+  for (int row = 0; row < 100; ++row) {
+    writer.begin_fixed();
+    for (int i = 0; i < 200; ++i) {
+      writer.symbol(i);
+    }
+    writer.end_block();
+    writer.stored({}, row == 99);
+  }
+  Context context;
+  const File file = writer.png();
+  const auto decode = [&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); };
+  EXPECT_LT(cost_of(decode).longest_block, 600);
+}
+
 TEST(OutOfMemory, IsAnErrorFromWhichTheContextRecovers) {
   const File file = make_jpeg({.width = 300, .height = 200});
   for (const size_t device_bytes :

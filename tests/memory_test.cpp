@@ -103,6 +103,12 @@ TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
                           ErrorKind::too_large, "workspace"));
 }
 
+TEST(Memory, WithNoWorkspaceToSpeakOfTheCpuDecodes) {
+  Context context({.workspace_bytes = 1});
+  const File file = make_jpeg({});
+  EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
+}
+
 TEST(Memory, ReleaseFreesAllButWhatImagesHold) {
   Context context;
   const File file = make_jpeg({});

@@ -150,7 +150,7 @@ TEST_F(PngKernels, ThousandsOfEmptyBlocksChangeNothing) {
   EXPECT_TRUE(decodes(writer.png()));
 }
 
-// Fixed and stored blocks in turn give no start, and each takes a round.
+// Such blocks give no start, and each takes a round.
 TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
   if (thoroughness() == 1) {
     GTEST_SKIP() << "it takes minutes on the emulator";
@@ -158,14 +158,15 @@ TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
   DeflateWriter writer = short_row(false);
   for (int i = 0; i < 30000; ++i) {
     writer.end_block();
-    writer.stored({});
+    writer.stored({7});
     writer.begin_fixed(i == 29999);
   }
   writer.end_block();
   const File file = writer.png();
   EXPECT_TRUE(
       failed_with(decode({&file, 1}, Engine::cuda), 0, ErrorKind::unsupported, "no way into"));
-  EXPECT_TRUE(shows(decode({&file, 1}, Engine::automatic), 0, {3, 1, 1, {10, 20, 30}}));
+  EXPECT_TRUE(shows(decode({&file, 1}, Engine::automatic), 0,
+                    pixels_of(decode({&file, 1}, Engine::cpu)[0])));
 }
 
 // Their headers are sound, so chains start there, and lead astray.
@@ -247,6 +248,24 @@ TEST_F(PngKernels, DamageInSpareDataOnlyWarns) {
   writer.symbol(286);
   EXPECT_TRUE(decodes(writer.png(-1), "Too much image data"));
   EXPECT_TRUE(fails(writer.png(), ErrorKind::malformed, "invalid code"));
+}
+
+TEST_F(PngKernels, ASpareHeaderThatIsBothInvalidAndCutIsAnError) {
+  DeflateWriter writer = short_row(false);
+  writer.end_block();
+  writer.begin_dynamic(std::vector<u8>(286, 1), {1});
+  File stream = writer.stream();
+  stream.resize(stream.size() - 50);
+  const File file = png_around({2, 1, 0}, stream);
+  EXPECT_FALSE(decode({&file, 1}, Engine::cpu).ok(0));
+  EXPECT_FALSE(decode({&file, 1}, Engine::cuda).ok(0));
+}
+
+TEST_F(PngKernels, TransparencyThatComesBeforeAPaletteIsDropped) {
+  const File file = with_chunk(with_chunk(make_png({.texture = Texture::flat}), "PLTE", "rgb"),
+                               "tRNS", std::string(6, 0));
+  EXPECT_TRUE(decodes(file, "tRNS"));
+  EXPECT_EQ(decode({&file, 1}, Engine::cuda)[0].mode(), Mode::rgb);
 }
 
 TEST_F(PngKernels, EachKindOfDamageIsNamed) {

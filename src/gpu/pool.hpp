@@ -35,6 +35,8 @@ using Block = std::unique_ptr<u8, GiveBack>;
 // Thread-safe. It must outlive its blocks.
 class Pool {
  public:
+  static constexpr size_t kAlignment = 256;
+
   explicit Pool(MemoryKind kind, size_t most_bytes = std::numeric_limits<size_t>::max())
       : kind_(kind), most_bytes_(most_bytes / kAlignment * kAlignment) {}
 
@@ -50,8 +52,6 @@ class Pool {
 
  private:
   friend struct GiveBack;
-  static constexpr size_t kAlignment = 256;
-
   struct Slab {
     Allocation memory;
     size_t bytes;

@@ -2,6 +2,7 @@
 // of memory waits for the oldest work on the GPU, whichever call that belongs to.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -16,7 +17,9 @@ namespace pixrush::gpu {
 
 class WorkspacePool {
  public:
-  explicit WorkspacePool(size_t most_bytes) : pool_(MemoryKind::device, most_bytes) {}
+  // Even work that needs no memory takes the smallest block.
+  explicit WorkspacePool(size_t most_bytes)
+      : pool_(MemoryKind::device, std::max(most_bytes, Pool::kAlignment)) {}
 
   // Waits for room, lets `enqueue` put work on the lane, and seals the lane. The workspace is free
   // again when that work is done. Throws `out_of_memory` if no waiting can make room.

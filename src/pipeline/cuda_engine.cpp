@@ -33,6 +33,7 @@ size_t next_part_weight(size_t weight_done, size_t weight_left, size_t scale) {
   return weight_left / divide_up(weight_left, std::min(most, kSubmittedPartWeight));
 }
 
+constexpr size_t kPngPartScale = 5;
 constexpr size_t kLargestPartScale = kSubmittedPartWeight / kLeastBlockingPartWeight;
 
 // A part lasts as long as the serial walks through its files, however small it is. Those of PNG are
@@ -40,7 +41,7 @@ constexpr size_t kLargestPartScale = kSubmittedPartWeight / kLeastBlockingPartWe
 size_t part_scale_for(const Item* item) {
   const auto* header = std::get_if<jpeg::Header>(&item->header);
   if (header == nullptr) {
-    return 3;
+    return kPngPartScale;
   }
   return header->kind == FileKind::jpeg_progressive ? kLargestPartScale : 1;
 }

@@ -34,9 +34,8 @@ struct Item {
   // Roughly the time that it takes either engine, counted in bytes of the file.
   [[nodiscard]] size_t weight() const {
     constexpr size_t kJpegPixelsPerByte = 8;
-    constexpr size_t kInflatedBytesPerByte = 2;
     const auto* png = std::get_if<png::Header>(&header);
-    return bytes.size() + (png != nullptr ? png->shape.inflated_bytes() / kInflatedBytesPerByte
+    return bytes.size() + (png != nullptr ? png->shape.inflated_bytes()
                                           : static_cast<size_t>(stored().width) * stored().height /
                                                 kJpegPixelsPerByte);
   }

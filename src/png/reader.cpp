@@ -43,11 +43,17 @@ Reader::Reader(Bytes file) : unread_(file) {
   }
 }
 
+// The library drops a tRNS chunk that comes before PLTE by its count alone.
+bool Reader::has_transparency() const {
+  int count = 0;
+  png_get_tRNS(png_.library, png_.info, nullptr, &count, nullptr);
+  return count > 0;
+}
+
 pixel::Stored Reader::stored() const {
   const int type = png_get_color_type(png_.library, png_.info);
   const bool color = (type & PNG_COLOR_MASK_COLOR) != 0;
-  const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 ||
-                     png_get_valid(png_.library, png_.info, PNG_INFO_tRNS) != 0;
+  const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || has_transparency();
   constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   return {static_cast<int>(png_get_image_width(png_.library, png_.info)),
           static_cast<int>(png_get_image_height(png_.library, png_.info)),
@@ -60,9 +66,9 @@ Shape Reader::shape() const {
               png_get_image_height(png_.library, png_.info),
               png_get_bit_depth(png_.library, png_.info), png_get_channels(png_.library, png_.info),
               png_get_interlace_type(png_.library, png_.info) != PNG_INTERLACE_NONE};
-  png_color_16p key = nullptr;
-  if (png_get_color_type(png_.library, png_.info) != PNG_COLOR_TYPE_PALETTE &&
-      png_get_tRNS(png_.library, png_.info, nullptr, nullptr, &key) != 0) {
+  if (png_get_color_type(png_.library, png_.info) != PNG_COLOR_TYPE_PALETTE && has_transparency()) {
+    png_color_16p key = nullptr;
+    png_get_tRNS(png_.library, png_.info, nullptr, nullptr, &key);
     // The library ignores the bits that samples lack.
     const u32 largest = (1U << shape.bits) - 1;
     shape.has_key = true;

@@ -46,6 +46,7 @@ class Reader {
     ~Handles() { png_destroy_read_struct(&library, &info, nullptr); }
   };
 
+  [[nodiscard]] bool has_transparency() const;
   void give(u8* into, size_t size);
 
   Bytes unread_;

@@ -38,6 +38,16 @@ class Wrapped:
         return iter(self.file)
 
 
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+def test_the_kernels_decode_png_and_jpeg_in_one_batch(gpu, photo, mode):
+    data, pixels = photo
+    Image.fromarray(pixels).convert(mode).save("b.png")
+    batch = px.decode(["b.png", data], mode="rgba", engine="cuda")
+    assert_array_equal(batch[0].numpy(), Image.open("b.png").convert("RGBA"))
+    assert_array_equal(batch[1].numpy()[..., :3], pixels)
+    assert [image.engine for image in batch] == ["cuda", "cuda"]
+
+
 def test_any_source_gives_an_image_alone_and_in_a_list(photo, device):
     data, pixels = photo
     with open("a.jpg", "rb") as file:

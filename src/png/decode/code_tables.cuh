@@ -206,7 +206,7 @@ __device__ __forceinline__ bool has_seams(const BlockHeader& header) {
   return header.type == BlockType::fixed && !header.is_final;
 }
 
-// For the whole block, from a valid header. It begins and ends with a barrier.
+// For the whole block, from a valid header. It has barriers before it writes the tables, and after.
 __device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTables& tables) {
   auto& scratch = gpu::shared<TableScratch>();
   sort_symbols(header, scratch);

@@ -63,7 +63,11 @@ __device__ __forceinline__ u32 findings_in_stream(Chain whole, const Picture& pi
   if (whole.next == Chain::kDataEnds || (ends && end_byte > picture.end_bit / 8)) {
     return Report::kDataEnds;
   }
-  if (whole.bytes > picture.inflated_bytes) {
+  // zlib judges a header only once it has read all of it, and before that it may run out of data.
+  constexpr u32 kLongestHeaderBits = 74 + 2 * kLongestCodeLengthCode * kCodeLengths;
+  const bool may_run_out =
+      whole.next == Chain::kInvalidHeader && picture.end_bit - whole.end_bit < kLongestHeaderBits;
+  if (whole.bytes > picture.inflated_bytes && !may_run_out) {
     return Report::kTooMuchData;
   }
   if (!ends) {

@@ -69,14 +69,25 @@ __device__ __forceinline__ bool is_complete_code(u32 low, u32 high, const SpaceT
          128;
 }
 
-// The top bit of a byte of the first word at which a stored block may start. One that follows
-// another has that whole byte for its first three bits, and then a length and its complement.
-__device__ __forceinline__ u32 stored_places(u32 first, u32 second) {
+// Looks for a stored block's length and its complement, after each byte of `first`, which is at
+// `bit`. An empty block is how zlib flushes, and any block may follow that. Another counts only if
+// it may follow a stored one, which leaves it a whole byte for its first three bits.
+__device__ __forceinline__ void suspect_stored(u32 first, u32 second, u32 bit, Suspects& suspects) {
   const u32 alike = ~(first ^ __funnelshift_r(first, second, 16));
   const u32 alike_later = ~(second ^ second >> 16);
-  const u32 flaws = (first & 0xFEFEFEFE) | __funnelshift_r(alike, alike_later, 8) |
-                    __funnelshift_r(alike, alike_later, 16);
-  return (flaws - 0x01010101) & ~flaws & 0x80808080;  // Exact for the lowest byte that is zero.
+  const u32 flaws =
+      __funnelshift_r(alike, alike_later, 8) | __funnelshift_r(alike, alike_later, 16);
+  const u32 flawless = (flaws - 0x01010101) & ~flaws & 0x80808080;  // Exact for the lowest byte.
+  if (flawless == 0) {
+    return;
+  }
+  const u32 place = lowest_bit(flawless) - 7;
+  const u32 head = __funnelshift_r(first, second, place);
+  if ((head & 0xFFFF00) == 0) {
+    suspects.add(bit + place + 40);
+  } else if (head % 256 < 2) {
+    suspects.add(bit + place);
+  }
 }
 
 // Queues the warp's places, as far as they fit, and returns how many that are. Some lanes have
@@ -119,9 +130,7 @@ __device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words,
     for (u32 i = 0; i < kWordsEach; ++i) {
       places[i] =
           plausible_places(words[i], words[i + 1], first + kLongestFinalBlockWords > stream_words);
-      if (const u32 stored = stored_places(words[i], words[i + 1]); stored != 0) {
-        suspects.add(32 * (first + own + i) + lowest_bit(stored) - 7);
-      }
+      suspect_stored(words[i], words[i + 1], 32 * (first + own + i), suspects);
     }
   }
   const u32 queued = queue_places(places, queue);
