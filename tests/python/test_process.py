@@ -23,7 +23,7 @@ def test_the_gpu_works_in_a_child_if_the_parent_has_used_the_cpu_alone(photo, gp
     script = """
     px.info("a.jpg"), px.download(px.decode(["a.jpg"] * 8, device="cpu")), px.Context("cpu")
     image = px.decode("a.jpg", device="cpu")
-    px.encode(image, "png"), px.encode(image, "jpeg", engine="cpu")
+    px.encode(image, "png", engine="cpu"), px.encode(image, "jpeg", engine="cpu")
     in_child(lambda: px.decode("a.jpg").engine)
     """
     assert python(FORK + script) == ["cuda"]
