@@ -74,15 +74,19 @@ def headline(results: Results) -> str:
         "decode/lossless/1": "Decoding lossless CT, MR and X-ray",
         "encode/uhd": "Encoding 4K photographs",
         "encode/web": "Encoding ImageNet-like files",
+        "decode/hd-png": "Decoding 1080p photographs in PNG",
+        "decode/screens": "Decoding screenshots in PNG",
+        "encode/hd-png": "Encoding 1080p photographs to PNG",
     }
+    rivals = {case: "OpenCV" if is_png(case) else "nvJPEG" for case in labels}
     return table(
-        [f"Images a second, {results.document['gpu']}", "pixrush", "nvJPEG at its best", "Ratio"],
+        [f"Images a second, {results.document['gpu']}", "pixrush", "Rival at its best", "Ratio"],
         (
             [
                 label,
                 results.rate(case, "pixrush"),
-                results.rate(case, "nvjpeg"),
-                f"{results.ratio(case, 'nvjpeg'):.1f}",
+                f"{rivals[case]}: {results.rate(case, rivals[case].lower())}",
+                f"{results.ratio(case, rivals[case].lower()):.1f}",
             ]
             for case, label in labels.items()
         ),
