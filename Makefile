@@ -12,7 +12,7 @@ TOOLS := $(abspath $(BUILD))/tools/bin
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build wheel lint format bench clean
+.PHONY: all demo test test-build pytest-real pytest-emulated wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -30,11 +30,16 @@ test-build:
 	$(call configure,ON) -DPython_EXECUTABLE=$(TOOLS)/python
 	cmake --build $(BUILD) -j $(JOBS)
 
-# Python's tests run again on the emulator, whose sanitizer must be loaded first.
-test: export PIXRUSH_BUILD := $(abspath $(BUILD))
 test: lint
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-real pytest-emulated
+
+pytest-real pytest-emulated: export PIXRUSH_BUILD := $(abspath $(BUILD))
+pytest-real:
 	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs
+
+# The emulator's sanitizer must be loaded first.
+pytest-emulated:
 	PYTHONPATH=$(PIXRUSH_BUILD)/python/emulated ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(TOOLS)/pytest -q tests/python --ignore tests/python/test_frameworks.py
