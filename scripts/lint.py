@@ -55,27 +55,31 @@ def kernel_includes(files: list[Path]) -> str:
     return unit
 
 
+def compiled_files(build: Path) -> Iterable[tuple[Path, str]]:
+    """Each source that the host compiler reads, with its command."""
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        if file.suffix == ".cu" or "site-packages" in file.parts:
+            continue
+        if file.is_relative_to(build.resolve()):  # A unity file, or a kernel's wrapper.
+            for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
+                yield Path(name), entry["command"]
+        else:
+            yield file, entry["command"]
+
+
 def write_units(build: Path, only: str) -> list[str]:
     """Writes the files for clang-tidy to read and their commands, and returns the files.
 
     Nearly all of its time goes into system headers, so sources that share those are read as one.
     """
-    entries = json.loads((build / "compile_commands.json").read_text())
-    wrappers = build.resolve() / "tests/emulated"
     groups: dict[str, dict[Path, list[str]]] = {}
-    for entry in entries:
-        file = Path(entry["file"])
-        if file.suffix not in (".c", ".cpp") or {"site-packages", "Unity"} & set(file.parts):
-            continue
-        if file.is_relative_to(wrappers):
-            file = ROOT / file.relative_to(wrappers).with_suffix("")
+    for file, line in compiled_files(build):
         name = UNITS.get(file.relative_to(ROOT).parts[0], file.name)
         if file.suffix == ".cu":
             name = KERNELS
         if only in str(file):
-            command = shlex.split(
-                entry["command"].partition(" -o ")[0].replace("-isystem ", "-isystem")
-            )
+            command = shlex.split(line.partition(" -o ")[0].replace("-isystem ", "-isystem"))
             groups.setdefault(file.name if file.name in APART else name, {}).setdefault(
                 file, command
             )

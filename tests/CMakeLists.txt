@@ -62,6 +62,7 @@ add_library(pixrush_suite OBJECT
             support/shared_data.cpp
             support/turbo3.cpp)
 target_include_directories(pixrush_suite PUBLIC .)
+set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 target_compile_options(pixrush_suite PRIVATE -O1)
 target_link_libraries(pixrush_suite PUBLIC pixrush_internal pixrush_pictures GTest::gtest
                                            GTest::gmock OpenSSL::Crypto ${CMAKE_DL_LIBS})

@@ -16,8 +16,8 @@ using gpu::MemoryKind;
 using testing::HasSubstr;
 
 // A view into a buffer with its axes in any order and direction, and gaps at random.
-struct Arrangement {
-  Arrangement(Random& random, const ImageView& shape) : view(shape) {
+struct Placing {
+  Placing(Random& random, const ImageView& shape) : view(shape) {
     std::array axes = {std::pair(&view.channel_stride_bytes, shape.channels),
                        std::pair(&view.pixel_stride_bytes, shape.width),
                        std::pair(&view.pitch_bytes, shape.height)};
@@ -102,12 +102,12 @@ TEST_P(Transfers, CarryAnyStridesBetweenAnyMemories) {
   for (int i = 0; i < 12; ++i) {
     const ImageView shape = random_shape(random);
     samples.push_back(random_samples(random, shape));
-    const Arrangement from(random, shape);
+    const Placing from(random, shape);
     list.add(from.in(inputs.emplace_back(
         random.among({MemoryKind::pageable, MemoryKind::pinned, MemoryKind::device}),
         from.holding(samples.back(), 0))));
     if (to_own_memory) {
-      const Arrangement to(random, shape);
+      const Placing to(random, shape);
       const MemoryKind on_host = random.among({MemoryKind::pageable, MemoryKind::pinned});
       options.out.push_back(
           to.in(outputs.emplace_back(up ? MemoryKind::device : on_host, to.bytes, kUntouched)));
@@ -200,7 +200,7 @@ TEST(Transfer, ADecodeFillsOutputsOfAnyStrides) {
   for (int round = 0; round < 16; ++round) {
     const File file = make_jpeg({.width = random.between(1, 70), .height = random.between(1, 40)});
     const Pixels pixels = libjpeg_pixels(file);
-    const Arrangement to(random, {nullptr, pixels.width, pixels.height, 3});
+    const Placing to(random, {nullptr, pixels.width, pixels.height, 3});
     const bool on_gpu = round % 2 == 0;
     const Buffer out(on_gpu ? MemoryKind::device : MemoryKind::pageable, to.bytes, 7);
     const Batch batch = decode_one(context, file,

@@ -21,7 +21,10 @@ DECODE = """
 
 # The test build has compiled and run the same sources, each by itself and optimised. What is tried
 # here is how they are packed.
-QUICKLY = "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+QUICKLY = (
+    "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_CUDA_FLAGS_RELEASE=--Ofast-compile=max "
+    "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+)
 
 
 def check_installation(interpreter, requirement, version, batch):
