@@ -6,6 +6,7 @@
 #include <array>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "png/encode/job.hpp"
 #include "support/encoded.hpp"
 #include "support/platform.hpp"
@@ -56,7 +57,7 @@ Pixels draw(Motif motif, int width, int height, int channels, int bits, Random& 
 // The contents of all chunks of a type, end to end. It checks every chunk's CRC.
 File chunks_in(Bytes file, std::string_view type) {
   File joined;
-  size_t at = png::kSignatureBytes;
+  size_t at = kPngSignature.size();
   for (; at < file.size(); at += png::kChunkFrameBytes + big_endian_32(file, at)) {
     const Bytes body = file.subspan(at + 4, 4 + big_endian_32(file, at));
     EXPECT_EQ(crc32_z(0, body.data(), body.size()), big_endian_32(file, at + 4 + body.size()));

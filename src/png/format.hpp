@@ -5,7 +5,6 @@
 
 namespace pixrush::png {
 
-constexpr u32 kSignatureBytes = 8;
 constexpr u32 kChunkHeadBytes = 8;                     // Length and type.
 constexpr u32 kChunkFrameBytes = kChunkHeadBytes + 4;  // And the CRC.
 

@@ -16,7 +16,7 @@ inline File make_png(const Pixels& pixels, Mode mode, DType dtype = DType::uint8
   ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(),
                  pixels.width, pixels.height, pixels.channels, dtype};
   Interruption none;
-  return png::encode_on_cpu(view, mode, {}, none);
+  return png::encode_on_cpu(view, mode, {}, none, png::Settings({.effort = Effort::small}));
 }
 
 inline Pixels random_pixels(int width, int height, int channels, int bits = 8) {

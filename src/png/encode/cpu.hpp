@@ -9,9 +9,8 @@
 
 namespace pixrush::png {
 
-// From host memory of any strides. Without settings it takes libpng's own.
+// From host memory of any strides.
 std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& metadata,
-                              Interruption& interruption,
-                              const Settings& settings = Settings({.effort = Effort::small}));
+                              Interruption& interruption, const Settings& settings);
 
 }  // namespace pixrush::png

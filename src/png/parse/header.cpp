@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "core/exif.hpp"
+#include "core/format.hpp"
 #include "core/limits.hpp"
 #include "png/reader.hpp"
 
@@ -144,7 +145,7 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
   constexpr size_t kChunksAhead = 12;
   MetadataReader reader(header, limits);
   Bytes& pixels = header.pixel_chunks;
-  for (size_t at = kSignatureBytes; at + kChunkFrameBytes <= file.size();) {
+  for (size_t at = kPngSignature.size(); at + kChunkFrameBytes <= file.size();) {
     const size_t length = big_endian_32(file, at);
     if (length > file.size() - at - kChunkFrameBytes) {
       break;
