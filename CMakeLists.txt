@@ -23,6 +23,9 @@ include(cmake/FindUsableNvcc.cmake)
 include(cmake/RequirePackage.cmake)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+# Both engines must round alike, so a product and a sum are fused only where the source says so.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>"
+                    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>")
 if(PIXRUSH_TESTS)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-lineinfo>")

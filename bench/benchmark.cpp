@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kBatchesInFlight = 4;
 
-class Runner {
+class Runner : Contest {
  public:
   Runner(const Settings& settings, const std::function<void(const std::string&)>& say)
       : settings_(settings), say_(say) {
@@ -26,6 +26,7 @@ class Runner {
           std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
       const gpu::DeviceFacts facts = gpu::driver::describe(context_.device().index());
       results_.gpu = facts.name;
+      cycles_per_second_ = facts.multiprocessors * facts.hertz;
       energy_ = open_energy_counter(facts.pci_id);
       results_.idle_watts = energy_ ? measure_watts(energy_, settings.seconds / 2) : std::nullopt;
       say_(fmt::format("{}, {} host cores. Start-up took {:.2f} s, and is in no figure. {}",
@@ -81,7 +82,28 @@ class Runner {
     run_rival("cudamemcpy", make_one_by_one);
   }
 
+  void run_operation(const Case& test) {
+    case_ = &test;
+    if (!results_.copy_bytes_per_second) {
+      const std::unique_ptr<Contender> copier = make_copier();
+      measure(*copier, settings_.seconds / 6);
+      results_.copy_bytes_per_second = measure(*copier, settings_.seconds / 3).per_second;
+      say_(fmt::format("\nA copy within the GPU reads and writes {:.0f} GB/s: the memory limit.",
+                       *results_.copy_bytes_per_second / 1e9));
+    }
+    say_(fmt::format("\n{}: time and energy are for {}", test.name, test.operation.item));
+    test.operation.run(*this);
+  }
+
  private:
+  void run_ours(Contender& contender, const Demand& demand) override {
+    const double memory_seconds = demand.bytes / results_.copy_bytes_per_second.value_or(1);
+    const double arithmetic_seconds = demand.cycles / cycles_per_second_;
+    record("pixrush", contender,
+           Limit{memory_seconds < arithmetic_seconds ? "arithmetic" : "memory",
+                 1 / std::max(memory_seconds, arithmetic_seconds)});
+  }
+
   void run_nvjpeg(const Workload& workload, int most_threads) {
     const auto run_batched = [&](const std::string& impl, NvjpegBackEnd back_end) {
       run_rival(impl, [&] {
@@ -115,16 +137,17 @@ class Runner {
     });
   }
 
-  void record(const std::string& impl, Contender& contender) {
+  void record(const std::string& impl, Contender& contender, std::optional<Limit> limit = {}) {
     measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
     const Measurement measured = measure(
         contender, settings_.seconds, case_->kind == Case::Kind::cpu ? EnergyCounter() : energy_);
-    results_.rows.push_back(
-        {case_->name, impl, contender.setup(), measured, contender.workspace_bytes()});
+    results_.rows.push_back({case_->name, impl, contender.setup(), measured,
+                             contender.workspace_bytes(), std::move(limit)});
     say_(to_text(results_.rows.back()));
   }
 
-  void run_rival(const std::string& impl, const std::function<std::unique_ptr<Contender>()>& make) {
+  void run_rival(const std::string& impl,
+                 const std::function<std::unique_ptr<Contender>()>& make) override {
     if (!settings_.rivals) {
       return;
     }
@@ -165,6 +188,7 @@ class Runner {
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Context context_;
   EnergyCounter energy_;
+  double cycles_per_second_ = 0;  // Of all multiprocessors.
   Results results_;
   const Case* case_ = nullptr;
 };
@@ -222,6 +246,12 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   add("uhd", {encode, encode_optimized});
   add("web", {encode});
   cases.push_back({"upload/small", "", upload, Engine::cuda, {}});
+  for (const auto& cases_of : {filter_cases, pyramid_cases, feature_cases, resize_cases}) {
+    for (const OperatorCase& test : cases_of(folder)) {
+      cases.push_back({test.name, "", operation, Engine::cuda, {}});
+      cases.back().operation = test;
+    }
+  }
   return cases;
 }
 
@@ -245,8 +275,8 @@ Results run(const std::vector<Case>& cases, const Settings& settings,
     if (test.kind != Case::Kind::cpu && !runner.has_gpu()) {
       continue;
     }
-    if (test.kind == Case::Kind::upload) {
-      runner.run_upload(test);
+    if (!test.load) {
+      test.kind == Case::Kind::upload ? runner.run_upload(test) : runner.run_operation(test);
       continue;
     }
     if (!set || loaded != test.set || set->mode() != test.mode) {

@@ -6,21 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "bench/contest.hpp"
 #include "bench/results.hpp"
 
 namespace pixrush::bench {
 
 // What is done, to which files, and how.
 struct Case {
-  enum class Kind { pinned, pageable, single, cpu, encode, encode_optimized, upload };
+  enum class Kind { pinned, pageable, single, cpu, encode, encode_optimized, upload, operation };
 
   std::string name;
   std::string set;
   Kind kind;
   Engine engine;                               // On the GPU.
-  std::function<Files()> load;                 // Empty for an upload.
+  std::function<Files()> load;                 // Empty for an upload or an operation.
   FileKind files = FileKind::jpeg_sequential;  // Read or written. It decides the rivals.
   Mode mode = Mode::rgb;
+  OperatorCase operation{};
 };
 
 // The project's own cases, on the sets in `folder`.

@@ -18,10 +18,14 @@ Json rounded(std::optional<double> value) {
 
 std::string to_text(const Row& row) {
   const Measurement& measured = row.measurement;
+  const std::string share =
+      row.limit ? fmt::format("; {:.0f}% of the {} limit",
+                              100 * measured.per_second / row.limit->per_second, row.limit->kind)
+                : "";
   return fmt::format("  {:<17}{:>8.0f} images/s {:>8.4f} ms {:>5.1f} cores {:>11}  {}", row.impl,
                      measured.per_second, 1e3 / measured.per_second, measured.host_cores,
                      measured.joules ? fmt::format("{:.2f} mJ", 1e3 * *measured.joules) : "",
-                     row.setup);
+                     row.setup + share);
 }
 
 std::string to_json(const Results& results) {
@@ -36,12 +40,17 @@ std::string to_json(const Results& results) {
     if (row.workspace_bytes) {
       entry["workspace_bytes"] = *row.workspace_bytes;
     }
+    if (row.limit) {
+      entry["limit"] = row.limit->kind;
+      entry["limit_per_second"] = rounded(row.limit->per_second);
+    }
   }
   const Json document = {{"commit", results.commit.empty() ? Json() : Json(results.commit)},
                          {"gpu", results.gpu.empty() ? Json() : Json(results.gpu)},
                          {"cores", results.cores},
                          {"start_up_seconds", rounded(results.start_up_seconds)},
                          {"idle_watts", rounded(results.idle_watts)},
+                         {"copy_bytes_per_second", rounded(results.copy_bytes_per_second)},
                          {"rows", rows}};
   return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

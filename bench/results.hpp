@@ -9,12 +9,19 @@
 
 namespace pixrush::bench {
 
+// What no implementation could pass on this GPU.
+struct Limit {
+  std::string kind;  // "memory" or "arithmetic".
+  double per_second;
+};
+
 struct Row {
   std::string case_name;
   std::string impl;
   std::string setup;
   Measurement measurement;
   std::optional<size_t> workspace_bytes;
+  std::optional<Limit> limit{};
 };
 
 struct Results {
@@ -23,6 +30,7 @@ struct Results {
   int cores = 0;
   double start_up_seconds = 0;  // Of CUDA and the first context. No row includes it.
   std::optional<double> idle_watts;
+  std::optional<double> copy_bytes_per_second;  // Read or written, within the GPU.
   std::vector<Row> rows;
 };
 

@@ -4,6 +4,7 @@ add_library(pixrush_cli OBJECT bench.cpp bench_convert.cpp console.cpp convert.c
                                frame_reader.cpp info.cpp inputs.cpp output_file.cpp recipe.cpp
                                run.cpp signals.cpp tasks.cpp worker.cpp)
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
+set_target_properties(pixrush_cli PROPERTIES UNITY_BUILD ON)
 # Parsing arguments takes no time, and optimising the parser takes long.
 set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

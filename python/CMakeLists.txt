@@ -3,8 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(native_sources native/array.cpp native/calls.cpp native/dlpack.cpp native/images.cpp
-                   native/module.cpp native/results.cpp native/sources.cpp)
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
+set_source_files_properties(native/filters.cpp native/pyramids.cpp native/features.cpp native/resizing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 
 # The command is in the module too, so that a wheel holds the kernels once.
@@ -12,7 +12,7 @@ function(add_core_module target library)
   nanobind_add_module(${target} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN pixrush ${native_sources})
   target_link_libraries(${target} PRIVATE pixrush_commands ${library})
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON)
 endfunction()
 
 add_core_module(pixrush_core pixrush_static)

@@ -16,6 +16,7 @@ set(host_sources
     gpu/census.cpp
     gpu/output_pool.cpp
     gpu/pool.cpp
+    gpu/script.cpp
     gpu/staging.cpp
     gpu/stream.cpp
     gpu/transfer.cpp
@@ -65,15 +66,22 @@ set(host_sources
     pipeline/file_format.cpp
     pipeline/info.cpp
     pipeline/item.cpp
+    pipeline/operation.cpp
+    pipeline/own_scratch.cpp
     pipeline/placing.cpp
     pipeline/storage.cpp
+    pipeline/stream_runner.cpp
+    pipeline/tensors.cpp
+    ops/host.cpp
     api/c_interface.cpp
+    api/c_operators.cpp
     api/c_structs.cpp
     api/context.cpp
     api/image.cpp
     api/mjpeg.cpp)
 set(kernel_sources
     gpu/gather.cu
+    gpu/put.cu
     gpu/rearrange.cu
     pixel/flatten.cu
     jpeg/decode/build_tables.cu
@@ -114,6 +122,13 @@ set(kernel_sources
     png/encode/write_tiles.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(GLOB operator_sources CONFIGURE_DEPENDS ops/*/*.cpp api/*.cpp pipeline/*.cpp)
+list(REMOVE_ITEM operator_sources ${host_sources} ${CMAKE_CURRENT_SOURCE_DIR}/api/without_cuda.cpp)
+file(GLOB operator_kernels CONFIGURE_DEPENDS ops/*/*.cu)
+list(APPEND host_sources ${operator_sources})
+list(APPEND kernel_sources ${operator_kernels})
+set_source_files_properties(${operator_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(PIXRUSH_OPERATOR_SOURCES ${operator_sources} PARENT_SCOPE)
 set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
 set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 
@@ -126,6 +141,8 @@ target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB 
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
+# Host sources spend most of their time in system headers.
+set_target_properties(pixrush_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 
 if(PIXRUSH_HAS_CUDA)
   add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${kernel_sources})

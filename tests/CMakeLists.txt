@@ -16,9 +16,9 @@ foreach(source IN LISTS emulated_kernels)
   set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS
                               "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 endforeach()
-# Host sources spend most of their time in system headers. Kernels have flags, and so stay apart.
+# Kernels have flags, and so stay apart.
 set_target_properties(pixrush_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(emulator/driver.cpp ${PIXRUSH_OPERATOR_SOURCES} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
 target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(pixrush_emulated INTERFACE ${sanitizers})
@@ -59,8 +59,18 @@ add_library(pixrush_suite OBJECT
             support/jpeg_kinds.cpp
             support/pixels.cpp
             support/png_kinds.cpp
+            support/samples.cpp
             support/shared_data.cpp
             support/turbo3.cpp)
+file(GLOB operator_tests CONFIGURE_DEPENDS ops/*.cpp)
+set_source_files_properties(${operator_tests} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(PIXRUSH_OPERATOR_TESTS_ONLY)
+  get_target_property(kept pixrush_suite SOURCES)
+  list(FILTER kept INCLUDE REGEX ^support/)
+  set_target_properties(pixrush_suite PROPERTIES SOURCES "${kept}")
+  list(FILTER operator_tests INCLUDE REGEX ${PIXRUSH_OPERATOR_TESTS_ONLY})
+endif()
+target_sources(pixrush_suite PRIVATE ${operator_tests})
 target_include_directories(pixrush_suite PUBLIC .)
 set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 target_compile_options(pixrush_suite PRIVATE -O1)

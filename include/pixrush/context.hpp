@@ -10,13 +10,20 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "pixrush/device.hpp"
 #include "pixrush/encoding.hpp"
+#include "pixrush/features.hpp"
+#include "pixrush/filters.hpp"
 #include "pixrush/image.hpp"
 #include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
+#include "pixrush/loading.hpp"
+#include "pixrush/operators.hpp"
 #include "pixrush/options.hpp"
+#include "pixrush/pyramids.hpp"
+#include "pixrush/resizing.hpp"
 #include "pixrush/source.hpp"
 
 namespace pixrush {
@@ -125,6 +132,58 @@ class PIXRUSH_API Context {
   /// The same, to the host.
   Batch download(const ImageList& images, const TransferOptions& options = {});
 
+  // The operators take images of any sizes and strides. An entry without an image stays so. An
+  // image that an operator cannot take is a wrong call.
+
+  /// Correlates as OpenCV's `filter2D` does, with one kernel for all images or one for each.
+  Batch filter2d(const ImageList& images, const std::vector<Kernel>& kernels,
+                 const FilterOptions& options = {}, const RunOptions& run = {});
+  /// The same along the rows and then down the columns, as `sepFilter2D` does.
+  Batch separable(const ImageList& images, const std::vector<SeparableKernel>& kernels,
+                  const FilterOptions& options = {}, const RunOptions& run = {});
+  /// Gives the very integers of OpenCV's `GaussianBlur`.
+  Batch gaussian_blur(const ImageList& images, const std::vector<Gaussian>& kernels,
+                      const FilterOptions& options = {}, const RunOptions& run = {});
+  /// Each image's distance from the one target, or from its own: N of `float64`.
+  Tensor compare(const ImageList& images, const ImageList& targets,
+                 const CompareOptions& options = {}, const RunOptions& run = {});
+
+  /// These two give the very integers of OpenCV's `pyrDown` and `pyrUp`.
+  Batch pyr_down(const ImageList& images, const RunOptions& run = {});
+  Batch pyr_up(const ImageList& images, const PyrUpOptions& options = {},
+               const RunOptions& run = {});
+  /// `out` has the images of the first level, then those of the second, and so on.
+  Pyramid gaussian_pyramid(const ImageList& images, const PyramidOptions& options = {},
+                           const RunOptions& run = {});
+  /// Each level is the Gaussian one less the next, enlarged. The last is the Gaussian one.
+  Pyramid laplacian_pyramid(const ImageList& images, const PyramidOptions& options = {},
+                            const RunOptions& run = {});
+  /// Undoes `laplacian_pyramid`.
+  Batch collapse(const std::vector<ImageList>& levels, const CollapseOptions& options = {},
+                 const RunOptions& run = {});
+  /// Blends any number of images on one canvas, band by band.
+  Image blend(const ImageList& images, const BlendOptions& options = {},
+              const RunOptions& run = {});
+
+  /// Shi and Tomasi's corners, as OpenCV's `goodFeaturesToTrack` picks them.
+  Corners corners(const ImageList& images, const CornerOptions& options = {},
+                  const RunOptions& run = {});
+  /// Follows points from each image `before` to its partner `after`, as OpenCV's
+  /// `calcOpticalFlowPyrLK` does. `points` is N x K x 2 of `float32`, or K x 2 for one pair.
+  Flow track(const ImageList& before, const ImageList& after, const TensorView& points,
+             const TrackOptions& options = {}, const RunOptions& run = {});
+
+  /// On 8 bits it gives the very pixels of Pillow's `resize`.
+  Batch resize(const ImageList& images, const ResizeOptions& options, const RunOptions& run = {});
+  /// To another mode, as Pillow's `convert` does.
+  Batch convert_color(const ImageList& images, Mode mode, const RunOptions& run = {});
+
+  /// Decodes, crops, flips, resizes and normalises files into one tensor, which is complete on
+  /// return. A bad file is an error in the result, and costs no other row.
+  Loaded load(std::span<const Source> sources, const LoadOptions& options);
+  /// The same, but returns at once, as `submit_decode` does.
+  Pending<Loaded> submit_load(std::span<const Source> sources, const LoadOptions& options);
+
   /// Slow, so keep and reuse the buffer. Throws `device` in a context without a GPU.
   PinnedBuffer allocate_pinned(std::size_t bytes);
 
@@ -138,6 +197,9 @@ class PIXRUSH_API Context {
   void release_memory();
 
  private:
+  friend class Loader;
+  friend class Tracker;
+
   struct State;
   // Throws in a forked child.
   [[nodiscard]] State& state() const;

@@ -33,14 +33,14 @@ enum class Mode {
   nv12,
 };
 
-/// The type of a sample. A decode gives the first two.
-enum class DType { uint8, uint16, int16, float16, float32 };
+/// The type of a sample. A decode gives the first two, and only a tensor has the last three.
+enum class DType { uint8, uint16, int16, float16, float32, int32, int64, float64 };
 
 constexpr std::size_t size_of(DType dtype) {
-  if (dtype == DType::uint8) {
-    return 1;
+  if (dtype <= DType::float16) {
+    return dtype == DType::uint8 ? 1 : 2;
   }
-  return dtype == DType::float32 ? 4 : 2;
+  return dtype <= DType::int32 ? 4 : 8;
 }
 PIXRUSH_API std::string_view to_string(Mode mode);
 PIXRUSH_API std::string_view to_string(DType dtype);
@@ -147,6 +147,8 @@ class PIXRUSH_API Image {
   void share_across_streams() const;
 
  private:
+  friend class detail::Storage;
+
   Facts facts_;
   std::shared_ptr<detail::Storage> storage_;
 };

@@ -39,6 +39,9 @@ class PIXRUSH_API ImageList {
   void add_missing();
 
   [[nodiscard]] std::size_t size() const { return images_.size(); }
+  [[nodiscard]] bool ok(std::size_t index) const { return images_.at(index).has_value(); }
+  /// Why entries have no image, by rising index.
+  [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }
   /// An entry as a call sees it, as for the planes of your own buffer. Throws `invalid_argument` if
   /// there is no image.
   [[nodiscard]] const Image& at(std::size_t index) const;

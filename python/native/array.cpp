@@ -19,7 +19,7 @@ namespace pixrush::python {
 namespace {
 
 // `names` are in the order of DType, as the struct module or NumPy writes them.
-DType dtype_named(std::string_view text, const std::array<std::string_view, 5>& names,
+DType dtype_named(std::string_view text, const std::array<std::string_view, 8>& names,
                   nb::handle object) {
   const std::string_view own_orders = std::endian::native == std::endian::little ? "@=|<" : "@=|>!";
   const std::string_view name =
@@ -36,7 +36,7 @@ Array array_of_buffer(nb::handle object, const std::shared_ptr<Py_buffer>& buffe
   Array array;
   array.data = buffer->buf;
   array.dtype = dtype_named(buffer->format != nullptr ? buffer->format : "B",
-                            {"B", "H", "h", "e", "f"}, object);
+                            {"B", "H", "h", "e", "f", "i", "l", "d"}, object);
   array.shape.assign(buffer->shape, buffer->shape + buffer->ndim);
   if (buffer->strides != nullptr) {
     array.strides_bytes.assign(buffer->strides, buffer->strides + buffer->ndim);
@@ -55,7 +55,7 @@ Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stre
   Array array;
   array.data = std::bit_cast<void*>(address);
   array.dtype = dtype_named(nb::cast<std::string>(interface["typestr"]),
-                            {"u1", "u2", "i2", "f2", "f4"}, object);
+                            {"u1", "u2", "i2", "f2", "f4", "i4", "i8", "f8"}, object);
   array.shape = nb::cast<std::vector<std::int64_t>>(interface["shape"]);
   if (!optional("strides").is_none()) {
     array.strides_bytes = nb::cast<std::vector<std::int64_t>>(interface["strides"]);
@@ -80,6 +80,15 @@ Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stre
 }
 
 }  // namespace
+
+std::vector<std::int64_t> packed_strides(const Array& array) {
+  std::vector<std::int64_t> strides(array.shape.size());
+  auto stride = static_cast<std::int64_t>(size_of(array.dtype));
+  for (size_t axis = array.shape.size(); axis-- > 0; stride *= array.shape[axis]) {
+    strides[axis] = stride;
+  }
+  return strides;
+}
 
 std::string type_name_of(nb::handle object) { return nb::inst_name(object).c_str(); }
 

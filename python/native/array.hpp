@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "pixrush/image.hpp"
-#include "python/native/gil.hpp"
+#include "python/native/milestone.hpp"
 
 namespace pixrush::python {
 
@@ -20,7 +20,10 @@ struct Array {
   bool pinned = false;  // If its producer says so.
   bool read_only = false;
   Keeper keeper;
+  Ready ready;
 };
+
+std::vector<std::int64_t> packed_strides(const Array& array);
 
 // Without a copy. Work on `stream` from now on comes after whatever is producing the array. Raises
 // TypeError for what is no array of a type that we have.

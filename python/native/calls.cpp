@@ -5,22 +5,6 @@
 namespace pixrush::python {
 namespace {
 
-// Returns work(options), during which Ctrl-C raises as it does in Python's own code.
-template <class Options, class Work>
-auto interruptibly(Options options, const Work& work) {
-  Unlocked unlocked;
-  options.poll = [&unlocked] { unlocked.handle_signals(); };
-  return work(options);
-}
-
-// A context without a GPU cannot tell a GPU's addresses from the host's.
-void check_reach(const Context& context, const Images& images, std::string_view role) {
-  if (images.device().is_cuda() && images.device() != context.device()) {
-    fail(ErrorKind::invalid_argument, "the ", role, " are on ", to_string(images.device()),
-         ", and the call is for ", to_string(context.device()));
-  }
-}
-
 std::vector<ImageView> views_of(const Context& context, const Images* out, size_t count) {
   if (out == nullptr) {
     return {};
@@ -28,7 +12,7 @@ std::vector<ImageView> views_of(const Context& context, const Images* out, size_
   if (out->size() != count) {  // The library would take an empty list for none.
     fail(ErrorKind::invalid_argument, "there are ", out->size(), " outputs for ", count, " images");
   }
-  check_reach(context, *out, "outputs");
+  check_reach(context, out->device(), "outputs");
   return out->views();
 }
 
@@ -53,7 +37,7 @@ nb::tuple info(Context& context, const nb::list& items) {
 
 nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
                    const Images* out) {
-  check_reach(context, images, "images");
+  check_reach(context, images.device(), "images");
   const Batch batch = interruptibly(
       TransferOptions{.stream = stream, .out = views_of(context, out, images.size())},
       [&](const auto& all) {
@@ -63,7 +47,7 @@ nb::tuple transfer(Context& context, const Images& images, bool up, Stream strea
 }
 
 nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings) {
-  check_reach(context, images, "images");
+  check_reach(context, images.device(), "images");
   return results_of(interruptibly(settings.options, [&](const auto& all) {
     return context.encode(images.list(), settings.format, all);
   }));
@@ -80,7 +64,7 @@ Submitted::Submitted(Context& context, const nb::list& items, DecodeOptions opti
 
 Submitted::Submitted(Context& context, const Images& images, const EncodeSettings& settings)
     : sources_(nb::list()), images_(images), metadata_(settings.metadata) {
-  check_reach(context, images, "images");
+  check_reach(context, images.device(), "images");
   EncodeOptions options = settings.options;
   options.poll = stop_if_dropped();
   const Unlocked unlocked;

@@ -12,7 +12,7 @@
 namespace pixrush::python {
 namespace {
 
-using Tensor = nb::dlpack::dltensor;
+using DlpackTensor = nb::dlpack::dltensor;
 
 // The two things that a capsule may hold, laid out as DLPack 1.0 says. Whoever takes one renames
 // the capsule, and calls the deleter later.
@@ -20,7 +20,7 @@ struct Unversioned {
   static constexpr const char* kName = "dltensor";
   static constexpr const char* kTakenName = "used_dltensor";
 
-  Tensor tensor;
+  DlpackTensor tensor;
   void* manager = nullptr;
   void (*deleter)(Unversioned*) = nullptr;
 };
@@ -36,12 +36,18 @@ struct Versioned {
   void* manager = nullptr;
   void (*deleter)(Versioned*) = nullptr;
   std::uint64_t flags = 0;
-  Tensor tensor;
+  DlpackTensor tensor;
 };
 
 // In the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for floating point.
-constexpr std::array<nb::dlpack::dtype, 5> kDlpackTypes = {
-    {{1, 8, 1}, {1, 16, 1}, {0, 16, 1}, {2, 16, 1}, {2, 32, 1}}};
+constexpr std::array<nb::dlpack::dtype, 8> kDlpackTypes = {{{1, 8, 1},
+                                                            {1, 16, 1},
+                                                            {0, 16, 1},
+                                                            {2, 16, 1},
+                                                            {2, 32, 1},
+                                                            {0, 32, 1},
+                                                            {0, 64, 1},
+                                                            {2, 64, 1}}};
 
 bool is_on_gpu(int device_type) {
   return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
@@ -75,7 +81,7 @@ Array take(nb::handle capsule, nb::handle object) {
     // What is written to a copy is lost.
     array.read_only = (managed->flags & (Versioned::kReadOnly | Versioned::kIsCopied)) != 0;
   }
-  const Tensor& tensor = managed->tensor;
+  const DlpackTensor& tensor = managed->tensor;
   const auto* type = std::ranges::find(kDlpackTypes, tensor.dtype);
   if (type == kDlpackTypes.end()) {
     refuse_dtype(nb::str(nb::getattr(object, "dtype", nb::str("another type"))).c_str());

@@ -56,6 +56,14 @@ class Unlocked {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+// Returns work(options), during which Ctrl-C raises as it does in Python's own code.
+template <class Options, class Work>
+auto interruptibly(Options options, const Work& work) {
+  Unlocked unlocked;
+  options.poll = [&unlocked] { unlocked.handle_signals(); };
+  return work(options);
+}
+
 // Keeps someone else's memory alive. It may be dropped on any thread, with or without the lock.
 using Keeper = std::shared_ptr<void>;
 

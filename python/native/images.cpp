@@ -16,17 +16,6 @@ std::string shape_text(std::span<const std::int64_t> shape) {
   return "(" + text + ")";
 }
 
-void fill_in_strides(Array& array) {
-  if (array.strides_bytes.size() == array.shape.size()) {
-    return;
-  }
-  array.strides_bytes.resize(array.shape.size());
-  auto stride = static_cast<std::int64_t>(size_of(array.dtype));
-  for (size_t axis = array.shape.size(); axis-- > 0; stride *= array.shape[axis]) {
-    array.strides_bytes[axis] = stride;
-  }
-}
-
 // From the last two or three axes.
 ImageView view_of_axes(const Array& array, size_t first, bool channels_first) {
   const bool has_channels = array.shape.size() - first == 3;
@@ -63,7 +52,15 @@ Array array_of(const HeldImage& held) {
   array.strides_bytes = {view.pitch_bytes, view.pixel_stride_bytes, view.channel_stride_bytes};
   array.device = held.image.device();
   array.keeper = held.keeper;
+  array.ready = held.ready;
   return array;
+}
+
+void check_reach(const Context& context, Device device, std::string_view role) {
+  if (device.is_cuda() && device != context.device()) {
+    fail(ErrorKind::invalid_argument, "the ", role, " are on ", to_string(device),
+         ", and the call is for ", to_string(context.device()));
+  }
 }
 
 std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images, bool stacked) {
@@ -96,20 +93,7 @@ Images::Images(const nb::list& items, const Reading& reading) {
       views_.emplace_back();
       keepers_.emplace_back();
     } else if (nb::isinstance<HeldImage>(item)) {
-      const auto& held = nb::cast<const HeldImage&>(item);
-      if (reading.channels_first || reading.mode.value_or(held.image.mode()) != held.image.mode()) {
-        fail(ErrorKind::invalid_argument, "image ", size(),
-             " is a pixrush.Image, which has its own ",
-             "mode and layout; those arguments describe bare arrays, and convert nothing");
-      }
-      if (reading.is_output) {
-        held.image
-            .share_across_streams();  // Exporting the result would not reach this memory's owner.
-      }
-      note_device(held.image.device(), reading);
-      list_.add(held.image);
-      views_.push_back(held.image.view());
-      keepers_.push_back(held.keeper);
+      add_image(nb::cast<const HeldImage&>(item), reading);
     } else {
       add_array(borrow_array(item, reading.stream), false, reading);
     }
@@ -122,7 +106,31 @@ Images::Images(nb::handle array, bool stacked, const Reading& reading) {
   add_array(std::move(borrowed), !single_, reading);
 }
 
+void Images::add_image(const HeldImage& held, const Reading& reading) {
+  if (reading.channels_first || reading.mode.value_or(held.image.mode()) != held.image.mode()) {
+    fail(ErrorKind::invalid_argument, "image ", size(), " is a pixrush.Image, which has its own ",
+         "mode and layout; those arguments describe bare arrays, and convert nothing");
+  }
+  if (reading.is_output) {
+    held.image.share_across_streams();  // Exporting the result would not reach this memory's owner.
+  }
+  if (held.ready && held.ready != awaited_) {
+    awaited_ = held.ready;
+    awaited_->precede(reading.stream);
+  }
+  if (held.borrowed && held.image.device().is_cuda()) {
+    foreign_.push_back(held.keeper);
+  }
+  note_device(held.image.device(), reading);
+  list_.add(held.image);
+  views_.push_back(held.image.view());
+  keepers_.push_back(held.keeper);
+}
+
 void Images::add_array(Array array, bool stacked, const Reading& reading) {
+  if (array.dtype > DType::float32) {
+    refuse_dtype(std::string(to_string(array.dtype)));
+  }
   const size_t first = stacked ? 1 : 0;
   const auto refuse = [&](std::string_view why) {
     fail(ErrorKind::invalid_argument, reading.is_output ? "output " : "image ", size(),
@@ -140,7 +148,9 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
   if (reading.is_output && array.read_only) {
     fail(ErrorKind::invalid_argument, "output ", size(), " is read-only");
   }
-  fill_in_strides(array);
+  if (array.strides_bytes.empty()) {
+    array.strides_bytes = packed_strides(array);
+  }
   ImageView view = view_of_axes(array, first, reading.channels_first);
   if (view.channels > 4) {
     refuse(reading.is_output ? ", and its last axis is for 1 to 4 channels; for channels first, "
@@ -149,6 +159,9 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
                                "and layout='chw' first");
   }
   note_device(array.device, reading);
+  if (array.device.is_cuda()) {
+    foreign_.push_back(array.keeper);
+  }
   any_pinned_ = any_pinned_ || array.pinned;
   for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
     view.data = static_cast<u8*>(array.data) + i * array.strides_bytes[0];

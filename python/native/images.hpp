@@ -14,9 +14,14 @@ namespace pixrush::python {
 struct HeldImage {
   Image image;
   Keeper keeper;  // Of its memory, be it ours or given as `out`. One allocation has one keeper.
+  bool borrowed = false;  // Whether it was given as `out`.
+  Ready ready{};
 };
 
 Array array_of(const HeldImage& held);
+
+// A context without a GPU cannot tell a GPU's addresses from the host's, so this throws for it.
+void check_reach(const Context& context, Device device, std::string_view role);
 
 // The images as one array with a first axis for them, or without that if `stacked` is false and
 // there is one. Empty unless they are alike and evenly spaced in one allocation. Any stream may
@@ -41,6 +46,8 @@ class Images {
   [[nodiscard]] const ImageList& list() const { return list_; }
   [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
   [[nodiscard]] const Keeper& keeper(size_t index) const { return keepers_.at(index); }
+  // Of the memory on a GPU that is not ours, and so cannot be dropped while a stream uses it.
+  [[nodiscard]] const std::vector<Keeper>& foreign() const { return foreign_; }
   [[nodiscard]] size_t size() const { return views_.size(); }
   [[nodiscard]] bool is_single() const { return single_; }
   [[nodiscard]] bool any_pinned() const { return any_pinned_; }
@@ -48,12 +55,15 @@ class Images {
   [[nodiscard]] Device device() const { return device_; }
 
  private:
+  void add_image(const HeldImage& held, const Reading& reading);
   void add_array(Array array, bool stacked, const Reading& reading);
   void note_device(Device device, const Reading& reading);
 
   ImageList list_;
   std::vector<ImageView> views_;
   std::vector<Keeper> keepers_;
+  std::vector<Keeper> foreign_;
+  Ready awaited_;
   Device device_ = Device::cpu();
   bool any_located_ = false;
   bool single_ = false;

@@ -16,43 +16,14 @@
 #include "gpu/census.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
+#include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace {
 
-using Name = std::optional<std::string_view>;
-
-// The choice that to_string() calls `name`.
-template <class Enum>
-Enum choose(std::string_view what, std::string_view name, std::initializer_list<Enum> choices) {
-  for (const Enum choice : choices) {
-    if (to_string(choice) == name) {
-      return choice;
-    }
-  }
-  std::string names;
-  for (const Enum choice : choices) {
-    names += concat(names.empty() ? "" : ", ", to_string(choice));
-  }
-  fail(ErrorKind::invalid_argument, "the ", what, " '", name, "' is none of ", names);
-}
-
-Mode mode_of_pixels(std::string_view name) {
-  using enum Mode;
-  return choose("mode", name, {rgb, bgr, gray, rgba, gray_alpha, cmyk, luma, ycbcr, nv12});
-}
-
 ColorSpace colorspace_named(std::string_view name) {
   using enum ColorSpace;
   return choose("colorspace", name, {automatic, gray, ycbcr, rgb, cmyk, ycck});
-}
-
-Engine engine_named(std::string_view name) {
-  return choose("engine", name, {Engine::automatic, Engine::cpu, Engine::cuda});
-}
-
-std::optional<Device> device_named(Name name) {
-  return name ? std::optional(Device::parse(*name)) : std::nullopt;
 }
 
 void bind_images(nb::module_& module) {
@@ -68,7 +39,8 @@ void bind_images(nb::module_& module) {
            [](const HeldImage& held) {
              nb::list planes;
              while (planes.size() < held.image.planes().size()) {
-               planes.append(HeldImage{held.image.plane(planes.size()), held.keeper});
+               planes.append(HeldImage{held.image.plane(planes.size()), held.keeper, held.borrowed,
+                                       held.ready});
              }
              return planes;
            })
@@ -80,6 +52,9 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("warning", [](const HeldImage& held) { return text_of(held.image.warning()); })
       .def("copy", [](const HeldImage& held, Name device, std::uintptr_t stream) {
         const Unlocked unlocked;
+        if (held.ready) {
+          held.ready->precede(stream_numbered(stream));
+        }
         const auto copy =
             std::make_shared<Image>(held.image.copy(device_named(device), stream_numbered(stream)));
         return HeldImage{*copy, copy};
@@ -90,6 +65,13 @@ void bind_images(nb::module_& module) {
                    [](const Array& array) { return std::bit_cast<std::uintptr_t>(array.data); })
       .def_ro("shape", &Array::shape)
       .def_ro("strides_bytes", &Array::strides_bytes)
+      .def("precede",
+           [](const Array& array, std::uintptr_t stream) {
+             if (array.ready) {
+               array.ready->precede(stream_numbered(stream));
+             }
+             return array.ready != nullptr;
+           })
       .def("to_dlpack", export_dlpack)
       .def("to_numpy", to_numpy);
   module.def("share_as_array", share_as_array);
@@ -224,7 +206,16 @@ void bind_context(nb::module_& module) {
              const MemoryUse use = context.memory_use();
              return nb::make_tuple(use.workspace_bytes, use.pinned_bytes, use.output_bytes);
            })
-      .def("release_memory", &Context::release_memory, nb::call_guard<Unlocked>())
+      .def("release_memory",
+           [](Context& context) {
+             {
+               const Unlocked unlocked;
+               context.release_memory();
+             }
+             if (context.device().is_cuda()) {
+               let_go_of_used_memory();
+             }
+           })
       .def("allocate_pinned",
            [](Context& context, size_t bytes) {
              const nb::object owner = nb::cast(context.allocate_pinned(bytes));
@@ -317,4 +308,10 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_context(module);
   bind_splitter(module);
   bind_functions(module);
+  bind_tensors(module);
+  bind_run(module);
+  bind_filters(module);
+  bind_pyramids(module);
+  bind_features(module);
+  bind_resizing(module);
 }

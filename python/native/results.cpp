@@ -6,20 +6,6 @@
 namespace pixrush::python {
 namespace {
 
-template <class T, class Convert>
-nb::tuple values_and_errors(const Results<T>& results, std::span<const Source> sources,
-                            const Convert& convert) {
-  nb::list values;
-  for (size_t i = 0; i < results.size(); ++i) {
-    values.append(results.ok(i) ? convert(results[i], i) : nb::none());
-  }
-  nb::list errors;
-  for (const Error& error : results.errors()) {
-    errors.append(exception_for(error, sources));
-  }
-  return nb::make_tuple(values, errors);
-}
-
 template <class Bytes>
 nb::bytes bytes_of(const Bytes& bytes) {
   return nb::bytes(static_cast<const void*>(bytes.data()), bytes.size());
@@ -50,7 +36,7 @@ nb::tuple results_of(const Batch& batch, std::span<const Source> sources, const 
   Keeper own;
   return values_and_errors(batch, sources, [&](const Image& image, size_t index) {
     own = own ? own : std::make_shared<Image>(image);
-    return nb::cast(HeldImage{image, out != nullptr ? out->keeper(index) : own});
+    return nb::cast(HeldImage{image, out != nullptr ? out->keeper(index) : own, out != nullptr});
   });
 }
 

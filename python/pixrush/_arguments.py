@@ -35,9 +35,15 @@ def count(name: str, value: Any, bits: int) -> int:
     """A whole number that is not negative, and fits in `bits`."""
     if not hasattr(value, "__index__"):
         raise _refuse_type(name, "an int", value)
-    if not 0 <= (number := operator.index(value)) < 1 << bits:
-        raise wrong_call(f"{name} cannot be {number}")
-    return number
+    if not 0 <= (whole := operator.index(value)) < 1 << bits:
+        raise wrong_call(f"{name} cannot be {whole}")
+    return whole
+
+
+def number(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise _refuse_type(name, "a number", value)
+    return float(value)
 
 
 def device_name(device: object) -> str | None:
@@ -66,9 +72,9 @@ def stream_handle(stream: Any) -> int:
     if not hasattr(handle, "__index__"):
         raise _refuse_type("stream", "a CUDA stream or its handle", stream)
     # CUDA would follow any other small number as a pointer.
-    if 2 < (number := count("stream", handle, 64)) < 4096:
-        raise wrong_call(f"{number} is no stream's handle")
-    return number
+    if 2 < (whole := count("stream", handle, 64)) < 4096:
+        raise wrong_call(f"{whole} is no stream's handle")
+    return whole
 
 
 def crop_boxes(crop: object, sources: int) -> list[list[int]]:

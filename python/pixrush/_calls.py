@@ -13,7 +13,7 @@ from pixrush._pending import Pending
 _Results = tuple[list[_core.Image | None], list[Error]]
 
 
-def _images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_core.Images, bool]:
+def images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_core.Images, bool]:
     """The images of an argument, and whether it is one image and no list of them."""
     if isinstance(images, Image):
         return _core.Images([images._native], reading), True
@@ -27,7 +27,7 @@ def _images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_
 def _outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
     if out is None:
         return None
-    return _images_of(out, _core.Reading(None, False, True, stream), not single)[0]
+    return images_of(out, _core.Reading(None, False, True, stream), not single)[0]
 
 
 def _first_error(errors: list[Error], batch: Batch | EncodedBatch | None = None) -> Error:
@@ -129,7 +129,7 @@ class _Pixels:
             False,
             self.stream,
         )
-        self.images, self.single = _images_of(images, reading, False)
+        self.images, self.single = images_of(images, reading, False)
         self.errors = list(images.errors) if isinstance(images, Batch) else []
 
 

@@ -11,9 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
+from pixrush._features import Features
+from pixrush._filters import Filters
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._pending import Pending
+from pixrush._pyramids import Pyramids
+from pixrush._resizing import Resizing
+from pixrush._run import Call
 from pixrush._types import (
     ColorSpace,
     Crop,
@@ -77,7 +82,11 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
         warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
 
 
-class Context:
+class AllOperators(Filters, Pyramids, Features, Resizing):
+    """They are methods of a context, and the module's functions."""
+
+
+class Context(AllOperators):
     """Serves one GPU or none, and owns its streams, pools and threads.
 
     Threads may share it, and their calls overlap. It pickles as its settings. After a fork one for
@@ -121,6 +130,9 @@ class Context:
         if self._device == "cpu" and self._process != os.getpid():
             self._start("cpu")  # A fork has left its threads behind.
         return self._started
+
+    def _context_for(self, call: Call) -> _core.Context:
+        return self._native
 
     @property
     def device(self) -> str:

@@ -6,6 +6,10 @@ from typing import Any, TypeAlias, final, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pixrush._core_features import *  # noqa: F403
+from pixrush._core_filters import *  # noqa: F403
+from pixrush._core_pyramids import *  # noqa: F403
+from pixrush._core_resizing import *  # noqa: F403
 from pixrush._errors import Error
 
 VERSION: str
@@ -45,6 +49,7 @@ class Array:
     def shape(self) -> list[int]: ...
     @property
     def strides_bytes(self) -> list[int]: ...
+    def precede(self, stream: int, /) -> bool: ...
     def to_numpy(self) -> NDArray[Any]: ...
     def to_dlpack(self, versioned: bool, copied: bool, /) -> object: ...
 
@@ -67,6 +72,48 @@ class Images:
     def pinned(self) -> bool: ...
     @property
     def device(self) -> str: ...
+
+@final
+class Tensor:
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def gpu(self) -> int: ...
+    @property
+    def engine(self) -> str: ...
+    def share(self) -> Array: ...
+    def copy(self, device: str, stream: int, /) -> Tensor: ...
+
+@final
+class Numbers:
+    def __init__(self, array: object, role: str, is_output: bool, stream: int, /) -> None: ...
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def device(self) -> str: ...
+
+@final
+class Workspace:
+    @property
+    def bytes(self) -> int: ...
+
+@final
+class Run:
+    def __init__(
+        self,
+        context: Context,
+        device: str | None,
+        engine: str,
+        stream: int,
+        workspace: Workspace | None,
+        images: Sequence[Images],
+        tensors: Sequence[Numbers],
+        out: Sequence[Images],
+        out_tensors: Sequence[Numbers],
+        /,
+    ) -> None: ...
 
 @final
 class DecodeOptions:

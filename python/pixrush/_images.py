@@ -1,133 +1,21 @@
-"""Images and batches, and how other libraries read them."""
+"""Images and batches."""
 
 from __future__ import annotations
 
 import collections
 import copy as copying
-import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn, Self, overload
+from typing import Any, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from pixrush import _arguments, _core, _notebook
 from pixrush._errors import Error
+from pixrush._export import Exported
 from pixrush._types import Device, Stream
 
-_DLPACK_CPU = 1
-_DLPACK_CUDA = 2
 
-
-def _fit_for_reader(array: _core.Array | None) -> _core.Array | None:
-    """The array, unless whoever called our caller could not use it.
-
-    JAX takes a GPU's memory at any address, and then fails in its first kernel unless that is a
-    multiple of 16. An image in the middle of a batch of one shape may be at any.
-    """
-    if array is None or array.address % 16 == 0:
-        return array
-    return None if sys._getframe(2).f_globals.get("__name__", "").startswith("jax.") else array
-
-
-class _Pixels:
-    """What makes an image, or a batch of images of one shape, an array to other libraries.
-
-    A call's pixels are all written when it returns, so a reader's stream has nothing to wait for.
-    """
-
-    __slots__ = ("__weakref__",)
-
-    _gpu: int
-    """-1 for the host."""
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of a sample."""
-        raise NotImplementedError
-
-    def _share(self) -> _core.Array | None:
-        """The array, unless it takes a copy to make one. Raises BufferError if not even that."""
-        raise NotImplementedError
-
-    def copy(self, device: Device = None, *, stream: Stream = None) -> Self:
-        """The same pixels with packed rows in memory of their own, on `device` or where they are.
-
-        The copy runs after earlier work on `stream`, and is complete on return.
-        """
-        raise NotImplementedError
-
-    @property
-    def device(self) -> str:
-        """Where the pixels are: `cpu` or `cuda:N`."""
-        return "cpu" if self._gpu < 0 else f"cuda:{self._gpu}"
-
-    def numpy(self, *, stream: Stream = None) -> NDArray[Any]:
-        """The pixels as a NumPy array.
-
-        From a GPU they are copied, after earlier work on `stream`. On the host they are shared.
-        """
-        if self._gpu >= 0:
-            return self.copy("cpu", stream=stream).numpy()
-        array = self._share()
-        return self.copy().numpy() if array is None else array.to_numpy()
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False and (self._gpu >= 0 or self._share() is None):
-            raise ValueError("these pixels cannot be a NumPy array without a copy")
-        return np.array(self.numpy(), dtype=dtype, copy=copy if self._gpu < 0 else None)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return (_DLPACK_CPU, 0) if self._gpu < 0 else (_DLPACK_CUDA, self._gpu)
-
-    def __dlpack__(
-        self,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        kind, index = self.__dlpack_device__() if dl_device is None else dl_device
-        if kind not in (_DLPACK_CPU, _DLPACK_CUDA):
-            raise BufferError(f"pixrush cannot export to DLPack's device type {kind}")
-        device = "cpu" if kind == _DLPACK_CPU else f"cuda:{index}"
-        array = None if copy or device != self.device else _fit_for_reader(self._share())
-        copied = array is None
-        if copied and copy is False:
-            raise BufferError(f"these pixels cannot be one array on {device} without a copy")
-        array = array or self.copy(device, stream=None if stream == -1 else stream)._share()
-        assert array is not None  # A copy is packed.
-        return array.to_dlpack(max_version is not None and max_version[0] >= 1, copied)
-
-    @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        try:
-            array = _fit_for_reader(self._share()) if self._gpu >= 0 else None
-        except BufferError as error:
-            raise AttributeError(error) from None
-        if array is None:
-            raise AttributeError("these pixels are not one array on a GPU")
-        return {
-            "version": 3,
-            "data": (array.address, False),
-            "shape": tuple(array.shape),
-            "strides": tuple(array.strides_bytes),
-            "typestr": self.dtype.str,
-            "stream": None,
-        }
-
-    def __copy__(self) -> Self:
-        return self.copy()
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self.copy()
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(f"a pixrush.{type(self).__name__} cannot be pickled; send its .numpy()")
-
-
-class Image(_Pixels):
+class Image(Exported):
     """One picture, height x width x channels, on the host or a GPU.
 
     PyTorch, CuPy, JAX and NumPy take it without a copy through their `from_dlpack`. It keeps the
@@ -240,7 +128,7 @@ class Image(_Pixels):
         return _notebook.preview(planes, self.height, self.width, self.mode, self.bits)
 
 
-class Batch(_Pixels, Sequence[Any]):
+class Batch(Exported, Sequence[Any]):
     """The images of one call, in order, with `None` for each that failed.
 
     If all have one shape it is also an N x height x width x channels array, which `from_dlpack`

@@ -1,56 +1,12 @@
-// pixrush.h, on the C++ interface.
-#include <map>
-#include <memory>
-#include <string>
-#include <variant>
-
-#include "api/c_structs.hpp"
-
-namespace pixrush::c {
-
-struct Failure {
-  pixrush_status status;
-  std::string message;
-};
-
-using Failures = std::map<size_t, Failure>;
-
-// A call's results, with their errors by index and as C gives them.
-template <class T>
-struct Outcome {
-  // Entries that had failed before the call keep their own words.
-  explicit Outcome(Results<T> all, Failures passed_on = {})
-      : results(std::move(all)), failures(std::move(passed_on)) {
-    for (const Error& error : results.errors()) {
-      failures.emplace(error.index().value_or(0), Failure{status_of(error.kind()), error.what()});
-    }
-  }
-
-  Results<T> results;
-  Failures failures;
-};
-
-}  // namespace pixrush::c
+// The C interface's contexts, batches and codecs, on the C++ interface.
+#include "api/c_calls.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
-struct pixrush_error : std::string {
-  using std::string::string;
-};
-struct pixrush_context : pixrush::Context {
-  using Context::Context;
-};
-struct pixrush_batch : pixrush::c::Outcome<pixrush::Image> {
-  using Outcome::Outcome;
-};
 struct pixrush_infos : pixrush::c::Outcome<pixrush::ImageInfo> {
   using Outcome::Outcome;
 };
 struct pixrush_files : pixrush::c::Outcome<pixrush::EncodedFile> {
   using Outcome::Outcome;
-};
-struct pixrush_pending {
-  std::variant<pixrush::Pending<pixrush::Batch>, pixrush::Pending<pixrush::EncodedBatch>> call;
-  pixrush::c::Failures passed_on{};
 };
 struct pixrush_pinned {
   pixrush::PinnedBuffer buffer;
@@ -66,52 +22,6 @@ struct pixrush_frames {
 namespace pixrush::c {
 namespace {
 
-pixrush_status report(pixrush_status status, const char* message, pixrush_error** error) noexcept {
-  try {
-    if (error != nullptr) {
-      *error = std::make_unique<pixrush_error>(message).release();
-    }
-    return status;
-  } catch (const std::bad_alloc&) {
-    return PIXRUSH_ERROR_OUT_OF_MEMORY;
-  }
-}
-
-template <class Work>
-pixrush_status guarded(pixrush_error** error, const Work& work) noexcept {
-  if (error != nullptr) {
-    *error = nullptr;
-  }
-  try {
-    work();
-    return PIXRUSH_OK;
-  } catch (const Error& failure) {
-    return report(status_of(failure.kind()), failure.what(), error);
-  } catch (const std::exception& failure) {  // The host has run out of memory or threads.
-    return report(PIXRUSH_ERROR_OUT_OF_MEMORY, failure.what(), error);
-  }
-}
-
-// Gives the caller a handle to what make() returns.
-template <class Handle, class Make>
-pixrush_status hand_out(Handle** handle, pixrush_error** error, const Make& make) noexcept {
-  return guarded(error, [&] {
-    required(handle, "the place for the result") = nullptr;
-    *handle = std::make_unique<Handle>(make()).release();
-  });
-}
-
-template <class Handle>
-void take_back(Handle* handle) noexcept {
-  const std::unique_ptr<Handle> owner(handle);
-}
-
-void check_entry_count(size_t entries, size_t count) {
-  if (count != entries) {
-    fail(ErrorKind::invalid_argument, "there are ", entries, " entries, and not ", count);
-  }
-}
-
 template <class T, class Entry>
 void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
   check_entry_count(outcome.results.size(), count);
@@ -125,23 +35,6 @@ void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
     return entry;
   });
 }
-
-// The images that a call is given.
-struct Inputs {
-  Inputs(pixrush_context* context, const pixrush_image* images, size_t count) {
-    const std::vector<pixrush_image> all = read_array(images, count, "images");
-    list = from_c(all, required(context, "context").device());
-    for (size_t i = 0; i < count; ++i) {
-      if (const pixrush_image& image = all[i]; image.status != PIXRUSH_OK) {
-        failures[i] = {status_of(kind_of(image.status)),
-                       image.message != nullptr ? image.message : ""};
-      }
-    }
-  }
-
-  ImageList list;
-  Failures failures;
-};
 
 pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferOptions&),
                         pixrush_context* context, const pixrush_image* images, size_t count,
@@ -163,7 +56,8 @@ pixrush_status take_result(pixrush_pending* pending, Handle** handle,
         std::get_if<Pending<decltype(Handle::results)>>(&required(pending, "pending").call);
     if (call == nullptr) {
       fail(ErrorKind::invalid_argument,
-           "pixrush_pending_get is for a decode, and pixrush_pending_get_files for an encode");
+           "pixrush_pending_get is for a decode, pixrush_pending_get_files for an encode, and "
+           "pixrush_pending_get_loaded for a load");
     }
     return Handle(call->get(), pending->passed_on);
   });

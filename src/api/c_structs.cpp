@@ -1,9 +1,6 @@
 #include "api/c_structs.hpp"
 
-#include <array>
-#include <type_traits>
-
-#include "core/base.hpp"
+#include "core/checks.hpp"
 
 namespace pixrush::c {
 namespace {
@@ -17,8 +14,8 @@ constexpr std::array kModes = {Mode::rgb,        Mode::bgr,  Mode::gray, Mode::r
                                Mode::gray_alpha, Mode::cmyk, Mode::luma, Mode::ycbcr, Mode::nv12};
 constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
                                      ColorSpace::cmyk, ColorSpace::ycck};
-constexpr std::array kDTypes = {DType::uint8, DType::uint16, DType::int16, DType::float16,
-                                DType::float32};
+constexpr std::array kDTypes = {DType::uint8,   DType::uint16, DType::int16, DType::float16,
+                                DType::float32, DType::int32,  DType::int64, DType::float64};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
 constexpr std::array kFormats = {Format::jpeg, Format::png};
 constexpr std::array kEfforts = {Effort::fast, Effort::small};
@@ -28,53 +25,23 @@ constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_pro
                                    FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
                                    FileKind::png};
 
-// Padding at a struct's end would hide a later field from the test for unknown ones.
-template <class... Structs>
-constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Structs> && ...);
 static_assert(kHaveNoPadding<pixrush_context_options, pixrush_context_state, pixrush_image,
                              pixrush_source, pixrush_decode_options, pixrush_image_info,
                              pixrush_transfer_options, pixrush_encode_options, pixrush_file>);
 
-template <class Enum, size_t kCount>
-std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& all,
-                             const char* what) {
-  if (constant < 0 || constant > std::ssize(all)) {
-    fail(ErrorKind::invalid_argument, constant, " is no ", what);
+// Only a result has an engine. A context without a GPU cannot tell from its address where it is.
+void check_reach(const char* what, pixrush_engine engine, int32_t gpu, Device served) {
+  if (engine != PIXRUSH_ENGINE_AUTO && gpu >= 0 && gpu != served.index()) {
+    fail(ErrorKind::invalid_argument, what, " is on cuda:", gpu, ", and this context serves ",
+         to_string(served));
   }
-  return constant == 0 ? std::nullopt : std::optional(all.at(constant - 1));
-}
-
-template <class Enum, size_t kCount>
-int32_t constant_for(Enum value, const std::array<Enum, kCount>& all) {
-  return static_cast<int32_t>(std::ranges::find(all, value) - all.begin()) + 1;
-}
-
-template <class To, class From>
-void set_unless_zero(To& field, From value) {
-  if (value != 0) {
-    field = value;
-  }
-}
-
-void check_reserved(int32_t reserved) {
-  if (reserved != 0) {
-    fail(ErrorKind::invalid_argument, "a field that is reserved is not zero");
-  }
-}
-
-std::optional<Device> device_named(const char* name) {
-  return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
 }
 
 ImageView view_of(const pixrush_image& image, Device served) {
   check_reserved(image.reserved);
-  // Only a result has an engine. A context without a GPU cannot tell from its address where it is.
-  if (image.engine != PIXRUSH_ENGINE_AUTO && image.gpu >= 0 && image.gpu != served.index()) {
-    fail(ErrorKind::invalid_argument, "an image is on cuda:", image.gpu,
-         ", and this context serves ", to_string(served));
-  }
+  check_reach("an image", image.engine, image.gpu, served);
   ImageView view{image.data, image.width, image.height, image.channels,
-                 named_by(image.dtype, kDTypes, "dtype").value_or(DType::uint8)};
+                 dtype_named(image.dtype).value_or(DType::uint8)};
   set_unless_zero(view.pitch_bytes, image.pitch_bytes);
   set_unless_zero(view.pixel_stride_bytes, image.pixel_stride_bytes);
   set_unless_zero(view.channel_stride_bytes, image.channel_stride_bytes);
@@ -91,14 +58,6 @@ PlaneGeometry geometry_of(const pixrush_image& image) {
   return geometry;
 }
 
-std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
-  std::vector<ImageView> views;
-  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
-    views.push_back(view_of(image, served));
-  }
-  return views;
-}
-
 std::vector<std::span<const u8>> metadata_of(const pixrush_bytes* first, size_t count,
                                              const char* name) {
   std::vector<std::span<const u8>> all;
@@ -109,6 +68,32 @@ std::vector<std::span<const u8>> metadata_of(const pixrush_bytes* first, size_t 
 }
 
 }  // namespace
+
+void check_reserved(int32_t reserved) {
+  if (reserved != 0) {
+    fail(ErrorKind::invalid_argument, "a field that is reserved is not zero");
+  }
+}
+
+std::optional<Device> device_named(const char* name) {
+  return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
+}
+
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
+  std::vector<ImageView> views;
+  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
+    views.push_back(view_of(image, served));
+  }
+  return views;
+}
+
+Engine engine_named(pixrush_engine engine) {
+  return named_by(engine, kEngines, "engine").value_or(Engine::automatic);
+}
+
+std::optional<Mode> mode_named(pixrush_mode mode) { return named_by(mode, kModes, "mode"); }
+
+std::optional<DType> dtype_named(pixrush_dtype dtype) { return named_by(dtype, kDTypes, "dtype"); }
 
 size_t declared_size(const void* first, const char* name) {
   constexpr size_t kLargestStructBytes = 4096;
@@ -157,14 +142,14 @@ ContextOptions from_c(const pixrush_context_options& options) {
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
   DecodeOptions ours{
-      .mode = named_by(options.mode, kModes, "mode").value_or(Mode::rgb),
-      .dtype = named_by(options.dtype, kDTypes, "dtype"),
+      .mode = mode_named(options.mode).value_or(Mode::rgb),
+      .dtype = dtype_named(options.dtype),
       .orient = options.no_orient == 0,
       .colorspace =
           named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
       .partial = options.partial != 0,
       .device = device_named(options.device),
-      .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
+      .engine = engine_named(options.engine),
       .stream = static_cast<Stream>(options.stream),
       .out = outputs_of(options.out, count, served)};
   for (const auto& crop : span_of(options.crops, options.crop_count, "crops")) {
@@ -179,17 +164,16 @@ TransferOptions from_c(const pixrush_transfer_options& options, size_t count, De
 }
 
 EncodeOptions from_c(const pixrush_encode_options& options) {
-  EncodeOptions ours{
-      .subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
-      .optimize = options.optimize != 0,
-      .progressive = options.progressive != 0,
-      .restart = options.restart,
-      .lossless = options.lossless != 0,
-      .effort = named_by(options.effort, kEfforts, "effort"),
-      .exif = metadata_of(options.exif, options.exif_count, "exif"),
-      .icc = metadata_of(options.icc, options.icc_count, "icc"),
-      .engine = named_by(options.engine, kEngines, "engine").value_or(Engine::automatic),
-      .stream = static_cast<Stream>(options.stream)};
+  EncodeOptions ours{.subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
+                     .optimize = options.optimize != 0,
+                     .progressive = options.progressive != 0,
+                     .restart = options.restart,
+                     .lossless = options.lossless != 0,
+                     .effort = named_by(options.effort, kEfforts, "effort"),
+                     .exif = metadata_of(options.exif, options.exif_count, "exif"),
+                     .icc = metadata_of(options.icc, options.icc_count, "icc"),
+                     .engine = engine_named(options.engine),
+                     .stream = static_cast<Stream>(options.stream)};
   set_unless_zero(ours.quality, options.quality);
   set_unless_zero(ours.predictor, options.predictor);
   set_unless_zero(ours.bits, options.bits);
@@ -226,13 +210,32 @@ ImageList from_c(std::span<const pixrush_image> images, Device served) {
   ImageList list;
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
-      list.add(view_of(image, served), named_by(image.mode, kModes, "mode"),
+      list.add(view_of(image, served), mode_named(image.mode),
                image.bits == 0 ? std::nullopt : std::optional(image.bits), geometry_of(image));
     } else {
       list.add_missing();
     }
   }
   return list;
+}
+
+TensorView from_c(const pixrush_tensor& tensor, Device served) {
+  check_reach("a tensor", tensor.engine, tensor.gpu, served);
+  check_range("a tensor's number of axes", tensor.axes, 1, std::ssize(tensor.shape));
+  return {tensor.data,
+          {tensor.shape, tensor.shape + tensor.axes},
+          dtype_named(tensor.dtype).value_or(DType::float32)};
+}
+
+pixrush_tensor to_c(const Tensor& tensor) {
+  pixrush_tensor theirs{};
+  theirs.data = tensor.data();
+  std::ranges::copy(tensor.shape(), theirs.shape);
+  theirs.axes = static_cast<int32_t>(tensor.shape().size());
+  theirs.dtype = constant_for(tensor.dtype(), kDTypes);
+  theirs.gpu = tensor.device().index();
+  theirs.engine = constant_for(tensor.engine(), kEngines);
+  return theirs;
 }
 
 pixrush_image to_c(const Image& image) {

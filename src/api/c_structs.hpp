@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <type_traits>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -60,6 +62,38 @@ void write_array(T* theirs, size_t count, const char* name, const Make& make) {
   }
 }
 
+// Padding at a struct's end would hide a later field from the test for unknown ones.
+template <class... Structs>
+constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Structs> && ...);
+
+// Entry i of `all` is the constant i + 1, since 0 is the default.
+template <class Enum, size_t kCount>
+std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& all,
+                             const char* what) {
+  if (constant < 0 || constant > std::ssize(all)) {
+    fail(ErrorKind::invalid_argument, constant, " is no ", what);
+  }
+  return constant == 0 ? std::nullopt : std::optional(all.at(constant - 1));
+}
+
+template <class Enum, size_t kCount>
+int32_t constant_for(Enum value, const std::array<Enum, kCount>& all) {
+  return static_cast<int32_t>(std::ranges::find(all, value) - all.begin()) + 1;
+}
+
+template <class To, class From>
+void set_unless_zero(To& field, From value) {
+  if (value != 0) {
+    field = value;
+  }
+}
+
+void check_reserved(int32_t reserved);
+std::optional<Device> device_named(const char* name);
+Engine engine_named(pixrush_engine engine);
+std::optional<Mode> mode_named(pixrush_mode mode);
+std::optional<DType> dtype_named(pixrush_dtype dtype);
+
 pixrush_status status_of(ErrorKind kind);
 // Throws `invalid_argument` for OK and for what is no status.
 ErrorKind kind_of(pixrush_status status);
@@ -72,9 +106,12 @@ EncodeOptions from_c(const pixrush_encode_options& options);
 Format format_named(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
 ImageList from_c(std::span<const pixrush_image> images, Device served);
+TensorView from_c(const pixrush_tensor& tensor, Device served);
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served);
 
 // They point into their arguments.
 pixrush_image to_c(const Image& image);
+pixrush_tensor to_c(const Tensor& tensor);
 std::vector<pixrush_image> planes_of(const pixrush_image& image);
 pixrush_image_info to_c(const ImageInfo& info);
 pixrush_file to_c(const EncodedFile& file);

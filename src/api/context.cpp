@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "api/context_state.hpp"
 #include "gpu/census.hpp"
 #include "pipeline/copy.hpp"
 #include "pipeline/decode.hpp"
@@ -11,9 +12,6 @@
 
 namespace pixrush {
 namespace {
-
-// Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
-constexpr int kMostCallsInFlight = 8;
 
 // -1 for none. `problem` gets the reason if a GPU that nobody named had to be passed over.
 int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
@@ -32,52 +30,23 @@ int choose_threads(int asked) {
   return asked > 0 ? asked : available_cores();
 }
 
+Batch decode_interruptibly(const pipeline::Services& services, std::span<const Source> sources,
+                           const DecodeOptions& options, const pipeline::Call& call) {
+  return Interruption::watch(options.poll, [&](Interruption& interruption) {
+    return pipeline::decode(services, sources, options, call, interruption);
+  });
+}
+
 }  // namespace
 
 std::string_view version() { return PIXRUSH_VERSION; }
 
-struct Context::State {
-  explicit State(const ContextOptions& options)
-      : threads(choose_threads(options.threads)),
-        // A call's own thread works too.
-        services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem),
-                                                  options.workspace_bytes, threads - 1),
-                 &carpool, options.limits} {}
-
-  [[nodiscard]] Batch decode(std::span<const Source> sources, const DecodeOptions& options,
-                             const pipeline::Call& call) const {
-    return Interruption::watch(options.poll, [&](Interruption& interruption) {
-      return pipeline::decode(services, sources, options, call, interruption);
-    });
-  }
-
-  // Runs work() on a thread of its own, unless it is withdrawn first.
-  template <class Work>
-  auto submit(Work work) {
-    using Result = decltype(work());
-    auto promise = std::make_shared<std::promise<Result>>();
-    auto claimed = std::make_shared<std::atomic<bool>>(false);
-    std::future<Result> result = promise->get_future();
-    calls.post([promise, claimed, work = std::move(work)]() mutable {
-      if (claimed->exchange(true)) {
-        return;
-      }
-      try {
-        promise->set_value(work());
-      } catch (...) {
-        promise->set_exception(std::current_exception());
-      }
-    });
-    return Pending<Result>(std::move(result), std::move(claimed));
-  }
-
-  std::string gpu_problem;
-  int threads;
-  pipeline::Carpool carpool;
-  pipeline::Services services;
-  pipeline::Turns turns;
-  ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
-};
+Context::State::State(const ContextOptions& options)
+    : threads(choose_threads(options.threads)),
+      // A call's own thread works too.
+      services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem),
+                                                options.workspace_bytes, threads - 1),
+               &carpool, options.limits} {}
 
 Context::Context(const ContextOptions& options) : state_(std::make_unique<State>(options)) {}
 Context::Context(Context&& other) noexcept = default;
@@ -102,9 +71,9 @@ Context::State& Context::state() const {
 }
 
 Batch Context::decode(std::span<const Source> sources, const DecodeOptions& options) {
-  const State& self = state();
-  return self.decode(sources, options,
-                     pipeline::begin_decode(self.services, sources.size(), options));
+  const pipeline::Services& services = state().services;
+  return decode_interruptibly(services, sources, options,
+                              pipeline::begin_decode(services, sources.size(), options));
 }
 
 Image Context::decode(const Source& source, const DecodeOptions& options) {
@@ -117,7 +86,9 @@ Pending<Batch> Context::submit_decode(std::span<const Source> sources,
   pipeline::Call call = pipeline::begin_decode(self->services, sources.size(), options);
   call.turn = self->turns.take();
   return self->submit([self, options, sources = std::vector(sources.begin(), sources.end()),
-                       call = std::move(call)] { return self->decode(sources, options, call); });
+                       call = std::move(call)] {
+    return decode_interruptibly(self->services, sources, options, call);
+  });
 }
 
 EncodedBatch Context::encode(const ImageList& images, Format format, const EncodeOptions& options) {

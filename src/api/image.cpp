@@ -8,6 +8,7 @@
 #include "pixel/convert.hpp"
 #include "pixel/plane_views.hpp"
 #include "pixrush/image_list.hpp"
+#include "pixrush/tensor.hpp"
 
 namespace pixrush {
 namespace {
@@ -71,11 +72,22 @@ void Image::share_across_streams() const {
   }
 }
 
+Tensor Tensor::copy(std::optional<Device> device, Stream stream) const {
+  Image::Facts facts = rows_.facts();
+  facts.device = device.value_or(facts.device);
+  const Image rows = view_.bytes() == 0 ? Image(facts, nullptr) : rows_.copy(device, stream);
+  return {{rows.data(), view_.shape, view_.dtype}, rows};
+}
+
 void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::optional<int> bits,
                     const PlaneGeometry& geometry) {
   if (view.channels < 1 || view.channels > std::ssize(kUsualModes)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, and an image has 1 to 4");
+  }
+  if (view.dtype > DType::float32) {
+    fail(ErrorKind::invalid_argument, "image ", size(), " is of ", to_string(view.dtype),
+         ", which only a tensor can be");
   }
   const bool is_interleaved_ycbcr = mode == Mode::ycbcr && view.channels == 3;
   if (mode && !is_interleaved_ycbcr &&

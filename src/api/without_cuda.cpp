@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/gather.hpp"
+#include "gpu/put.hpp"
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
@@ -34,6 +35,7 @@ void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*works
   absent();
 }
 
+void gpu::put(u8* /*to*/, const u8* /*from*/, size_t /*bytes*/, Stream /*stream*/) { absent(); }
 void gpu::rearrange(const PixelCopy* /*bands*/, u32 /*count*/, Stream /*stream*/) { absent(); }
 void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flattening*/,
                            Stream /*stream*/) {
@@ -47,6 +49,8 @@ GpuCensus census() { return {0, kProblem}; }
 size_t guard_bytes() { return 0; }
 void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
 void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
+void mark_fresh_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
+void mark_off_limits_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
 void deallocate(MemoryKind /*kind*/, void* /*memory*/) noexcept {}
 void leave_device(void* /*before*/) noexcept {}
 void destroy_stream(Stream /*stream*/) noexcept {}
@@ -61,11 +65,13 @@ Location locate(const void* /*memory*/) { absent(); }
 Stream create_stream() { absent(); }
 u64 stream_id(Stream /*stream*/) { absent(); }
 void wait_for_event(Stream /*stream*/, EventHandle /*event*/) { absent(); }
+bool is_capturing(Stream /*stream*/) { absent(); }
 EventHandle create_event() { absent(); }
 void record_event(EventHandle /*event*/, Stream /*stream*/) { absent(); }
 bool event_done(EventHandle /*event*/) { absent(); }
 void synchronize_event(EventHandle /*event*/) { absent(); }
 void copy(std::span<const Copy> /*copies*/, Stream /*stream*/) { absent(); }
+void clear(void* /*memory*/, size_t /*bytes*/, Stream /*stream*/) { absent(); }
 
 }  // namespace gpu::driver
 }  // namespace pixrush

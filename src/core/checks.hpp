@@ -1,4 +1,4 @@
-// The checks that all encoders make. They throw `invalid_argument`.
+// Checks of settings and samples. They throw `invalid_argument`.
 #pragma once
 
 #include <bit>

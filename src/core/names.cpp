@@ -36,7 +36,7 @@ std::string_view to_string(ColorSpace colorspace) {
 }
 
 std::string_view to_string(DType dtype) {
-  return pick(dtype, "uint8", "uint16", "int16", "float16", "float32");
+  return pick(dtype, "uint8", "uint16", "int16", "float16", "float32", "int32", "int64", "float64");
 }
 
 std::string_view to_string(FileKind kind) {

@@ -22,6 +22,8 @@ std::string shape_of(const ImageView& view);
 bool has_interleaved_rows(const ImageView& view);
 // Whether all of the samples do.
 bool is_packed(const ImageView& view);
+// Whether each sample lies at a multiple of its size.
+bool is_aligned(const ImageView& view);
 // Whether two samples might share a byte. Some contrived strides that do not are said to.
 bool may_overlap_itself(const ImageView& view);
 

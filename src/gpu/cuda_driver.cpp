@@ -79,7 +79,9 @@ DeviceFacts describe(int device) {
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
   std::array<char, 32> pci_id{};
   check(cudaDeviceGetPCIBusId(pci_id.data(), pci_id.size(), device), "describe the GPU");
-  return {properties.name, pci_id.data(), properties.multiProcessorCount};
+  int kilohertz = 0;
+  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device), "describe the GPU");
+  return {properties.name, pci_id.data(), properties.multiProcessorCount, 1e3 * kilohertz};
 }
 
 int current_device() {
@@ -149,6 +151,8 @@ Location locate(const void* memory) {
 size_t guard_bytes() { return 0; }
 void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
 void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
+void mark_fresh_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
+void mark_off_limits_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
 
 Stream create_stream() {
   cudaStream_t stream = nullptr;
@@ -166,6 +170,12 @@ u64 stream_id(Stream stream) {
 
 void wait_for_event(Stream stream, EventHandle event) {
   check(cudaStreamWaitEvent(stream, event), "order a stream after an event");
+}
+
+bool is_capturing(Stream stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "use the stream");
+  return status != cudaStreamCaptureStatusNone;
 }
 
 EventHandle create_event() {
@@ -219,6 +229,10 @@ void copy(std::span<const Copy> copies, Stream stream) {
   check(cudaMemcpyBatchAsync(to.data(), from.data(), bytes.data(), to.size(), &attributes,
                              &first_with_attributes, 1, stream),
         "copy");
+}
+
+void clear(void* memory, size_t bytes, Stream stream) {
+  check(cudaMemsetAsync(memory, 0, bytes, stream), "clear memory");
 }
 
 }  // namespace driver

@@ -37,6 +37,7 @@ struct DeviceFacts {
   std::string name;
   std::string pci_id;
   int multiprocessors = 0;
+  double hertz = 0;  // The highest clock of those.
 };
 
 constexpr const char* kForkedFromCuda =
@@ -66,6 +67,9 @@ Location locate(const void* memory);
 size_t guard_bytes();
 void mark_fresh(void* memory, size_t bytes);
 void mark_off_limits(void* memory, size_t bytes);
+// The same once a stream has got so far, for memory that its earlier work may still use.
+void mark_fresh_on(Stream stream, void* memory, size_t bytes);
+void mark_off_limits_on(Stream stream, void* memory, size_t bytes);
 
 // The stream does not synchronise with the legacy default stream.
 Stream create_stream();
@@ -73,6 +77,8 @@ void destroy_stream(Stream stream) noexcept;
 // Unlike a handle, an id is never used again.
 u64 stream_id(Stream stream);
 void wait_for_event(Stream stream, EventHandle event);
+// Whether its work goes into a graph. Nothing but launches and clear() is then allowed.
+bool is_capturing(Stream stream);
 
 // The host sleeps while it waits for such an event.
 EventHandle create_event();
@@ -84,6 +90,8 @@ void synchronize_event(EventHandle event);
 // One transfer, however many copies. They must not depend on each other, and `stream` is one of
 // ours.
 void copy(std::span<const Copy> copies, Stream stream);
+// Fills GPU memory with zeros.
+void clear(void* memory, size_t bytes, Stream stream);
 
 }  // namespace driver
 }  // namespace pixrush::gpu

@@ -21,8 +21,8 @@ constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
 }
 
 // Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two
-// kinds share the GPU. That decodes 5% more.
-enum class Priority { high, low };
+// kinds share the GPU. That decodes 5% more. On a caller's stream, the stream decides.
+enum class Priority { high, low, of_stream };
 
 // One-dimensional, since task lists take the place of further dimensions.
 struct Grid {
@@ -31,6 +31,10 @@ struct Grid {
   size_t dynamic_shared_bytes = 0;
   Priority priority = Priority::high;
 };
+
+constexpr Grid callers_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
+  return {blocks, threads, dynamic_shared_bytes, Priority::of_stream};
+}
 
 }  // namespace pixrush::gpu
 
@@ -67,8 +71,9 @@ void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... 
   cudaLaunchAttribute priority{};
   priority.id = cudaLaunchAttributePriority;
   priority.val.priority = grid.priority == Priority::high ? -1 : 0;
+  const u32 attributes = grid.priority == Priority::of_stream ? 0 : 1;
   const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
-                                  stream,      &priority,    1};
+                                  stream,      &priority,    attributes};
   check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
 }
 

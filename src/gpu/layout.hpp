@@ -17,6 +17,8 @@ inline void add_tasks(std::vector<Task>& tasks, size_t item, u32 count) {
 // Hands out the regions of a workspace, one after the other.
 class Layout {
  public:
+  static constexpr size_t kAlignment = 128;  // A line of the GPU's caches.
+
   template <class T>
   Offset<T> reserve(size_t count) {
     const size_t start = bytes_;
@@ -37,9 +39,15 @@ class Layout {
     }
   }
 
- private:
-  static constexpr size_t kAlignment = 128;  // A line of the GPU's caches.
+  // The same in a stream's order, for a workspace that its earlier work has laid out otherwise.
+  void guard(Workspace workspace, Stream stream) const {
+    driver::mark_fresh_on(stream, workspace.base, bytes_);
+    for (const auto& [start, size] : gaps_) {
+      driver::mark_off_limits_on(stream, workspace.base + start, size);
+    }
+  }
 
+ private:
   size_t guard_bytes_ = driver::guard_bytes();
   size_t bytes_ = 0;
   std::vector<std::pair<size_t, size_t>> gaps_;

@@ -15,7 +15,7 @@ struct Workspace {
 
   template <class T>
   PIXRUSH_HOST_DEVICE T* operator[](Offset<T> offset) const {
-    return reinterpret_cast<T*>(base + offset.bytes);
+    return reinterpret_cast<T*>(base + static_cast<std::ptrdiff_t>(offset.bytes));
   }
 };
 

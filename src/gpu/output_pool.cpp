@@ -43,6 +43,26 @@ Block OutputPool::lease(size_t bytes) {
   return block;
 }
 
+Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
+  {
+    const std::lock_guard lock(mutex_);
+    admit_retired();
+    const auto fitting = std::ranges::find_if(resting_, [&](const Resting& resting) {
+      const size_t room = resting.block.get_deleter().bytes;
+      return resting.stream_id == stream_id && room >= bytes &&
+             room <= round_up(bytes + bytes / 2, Pool::kAlignment);
+    });
+    if (fitting != resting_.end()) {
+      Block block = std::move(fitting->block);
+      resting_.erase(fitting);
+      driver::mark_fresh_on(stream, block.get(), bytes);
+      return block;
+    }
+  }
+  place_fence(stream);  // So that those of other sizes wake in time.
+  return lease(bytes);
+}
+
 void OutputPool::retire(Block block, std::optional<u64> stream_id) {
   const std::lock_guard lock(retired_mutex_);
   if (stream_id) {

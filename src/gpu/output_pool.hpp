@@ -26,6 +26,8 @@ class OutputPool {
   Fence place_fence(Stream stream);
   // Throws `out_of_memory`.
   Block lease(size_t bytes);
+  // For work on that very stream, which may therefore have a block that the stream still uses.
+  Block lease(size_t bytes, Stream stream, u64 stream_id);
   // Without an id, any stream may still be reading the block.
   void retire(Block block, std::optional<u64> stream_id);
 

@@ -1,5 +1,7 @@
 #include "gpu/workspace_pool.hpp"
 
+#include <tuple>
+
 #include "core/fail.hpp"
 
 namespace pixrush::gpu {
@@ -19,6 +21,31 @@ void WorkspacePool::run(size_t bytes, const std::shared_ptr<Lane>& lane,
   end_enqueueing({std::move(block), lane});
 }
 
+void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
+                        const std::function<void(Workspace)>& enqueue) {
+  const std::shared_ptr<Event> done = events_.borrow();
+  Block block = take_over(bytes, stream_id);
+  if (!block) {
+    block = lease(bytes, false);
+  }
+  try {
+    enqueue({block.get()});
+    done->record(stream);
+  } catch (...) {
+    std::ignore = failure_of(driver::synchronize_device);
+    block.reset();
+    end_enqueueing({});
+    throw;
+  }
+  end_enqueueing({std::move(block), nullptr, done, stream_id});
+}
+
+void WorkspacePool::trim() {
+  const std::lock_guard lock(mutex_);
+  drop_finished_streams();
+  pool_.trim();
+}
+
 void WorkspacePool::release(const Lane& lane) {
   const std::lock_guard lock(mutex_);
   std::erase_if(running_, [&](const Running& running) { return running.lane.get() == &lane; });
@@ -32,11 +59,17 @@ std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_
 Block WorkspacePool::lease(size_t bytes, bool has_hold) {
   std::unique_lock lock(mutex_);
   while (true) {
+    drop_finished_streams();
     if (Block block = pool_.try_lease(bytes)) {
       ++enqueueing_;
       return block;
     }
-    if (!running_.empty()) {
+    if (!running_.empty() && running_.front().done) {
+      const std::shared_ptr<Event> oldest = running_.front().done;
+      lock.unlock();
+      oldest->wait();
+      lock.lock();
+    } else if (!running_.empty()) {
       const std::shared_ptr<Lane> oldest = running_.front().lane;
       lock.unlock();
       oldest->wait();
@@ -51,6 +84,26 @@ Block WorkspacePool::lease(size_t bytes, bool has_hold) {
            " bytes of GPU memory for the workspace");
     }
   }
+}
+
+Block WorkspacePool::take_over(size_t bytes, u64 stream_id) {
+  const std::lock_guard lock(mutex_);
+  const auto last = std::ranges::find_if(running_, [&](const Running& running) {
+    return running.done && running.stream_id == stream_id &&
+           running.block.get_deleter().bytes >= bytes;
+  });
+  if (last == running_.end()) {
+    return {};
+  }
+  Block block = std::move(last->block);
+  running_.erase(last);
+  ++enqueueing_;
+  return block;
+}
+
+void WorkspacePool::drop_finished_streams() {
+  std::erase_if(running_,
+                [](const Running& running) { return running.done && running.done->done(); });
 }
 
 void WorkspacePool::end_enqueueing(Running running) {

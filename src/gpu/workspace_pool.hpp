@@ -25,6 +25,9 @@ class WorkspacePool {
   // again when that work is done. Throws `out_of_memory` if no waiting can make room.
   void run(size_t bytes, const std::shared_ptr<Lane>& lane,
            const std::function<void(Workspace)>& enqueue);
+  // The same on a caller's stream, whose last block serves again at once if it is large enough.
+  void run(size_t bytes, Stream stream, u64 stream_id,
+           const std::function<void(Workspace)>& enqueue);
   // For a caller who has waited for the lane.
   void release(const Lane& lane);
 
@@ -49,19 +52,25 @@ class WorkspacePool {
   // gets null instead, and must let its own go.
   std::unique_ptr<Hold> hold(size_t bytes, bool has_hold);
 
-  void trim() { pool_.trim(); }
+  void trim();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
   [[nodiscard]] size_t most_bytes() const { return pool_.most_bytes(); }
 
  private:
+  // On a lane, or else on a caller's stream.
   struct Running {
     Block block;
     std::shared_ptr<Lane> lane;
+    std::shared_ptr<Event> done{};
+    u64 stream_id = 0;
   };
 
   Block lease(size_t bytes, bool has_hold);
+  Block take_over(size_t bytes, u64 stream_id);
+  void drop_finished_streams();
   void end_enqueueing(Running running);
 
+  Recycler<Event> events_;
   Pool pool_;
   std::mutex mutex_;
   std::condition_variable enqueued_;

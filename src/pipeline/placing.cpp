@@ -7,16 +7,6 @@
 #include "core/views.hpp"
 
 namespace pixrush::pipeline {
-namespace {
-
-bool is_aligned(const ImageView& view) {
-  const size_t all_bits =
-      reinterpret_cast<size_t>(view.data) |
-      static_cast<size_t>(view.pitch_bytes | view.pixel_stride_bytes | view.channel_stride_bytes);
-  return all_bits % size_of(view.dtype) == 0;
-}
-
-}  // namespace
 
 // A kernel that strayed into the wrong kind of memory would take the whole process's GPU with it.
 gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role,
@@ -119,25 +109,31 @@ void check_output_shape(const ImageView& image, const ImageView& out) {
   }
 }
 
+Packing::Packing(std::span<ImageView* const> views) : views_(views) {
+  constexpr size_t kAlignment = 256;
+  const bool is_tensor = std::ranges::all_of(
+      views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
+  for (const ImageView* view : views) {
+    offsets_.push_back(is_tensor ? bytes_ : round_up(bytes_, kAlignment));
+    bytes_ = offsets_.back() + view->packed_bytes();
+  }
+}
+
+void Packing::move_views_to(u8* memory) const {
+  for (size_t i = 0; i < views_.size(); ++i) {
+    *views_[i] = packed_at(memory + offsets_[i], *views_[i]);
+  }
+}
+
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
                                                 std::span<ImageView* const> views, Device device,
                                                 const gpu::Fence& fence) {
-  constexpr size_t kAlignment = 256;
   if (views.empty()) {
     return std::make_shared<detail::Storage>(resources);
   }
-  const bool is_tensor = std::ranges::all_of(
-      views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
-  std::vector<size_t> offsets;
-  size_t end = 0;
-  for (const ImageView* view : views) {
-    offsets.push_back(is_tensor ? end : round_up(end, kAlignment));
-    end = offsets.back() + view->packed_bytes();
-  }
-  auto storage = std::make_shared<detail::Storage>(resources, device, end, fence);
-  for (size_t i = 0; i < views.size(); ++i) {
-    *views[i] = packed_at(storage->data() + offsets[i], *views[i]);
-  }
+  const Packing packing(views);
+  auto storage = std::make_shared<detail::Storage>(resources, device, packing.bytes(), fence);
+  packing.move_views_to(storage->data());
   return storage;
 }
 

@@ -38,8 +38,22 @@ void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> o
 // Throws `invalid_argument` unless an output has the image's shape.
 void check_output_shape(const ImageView& image, const ImageView& out);
 
-// Gives each view packed rows in one allocation: without gaps if all have one shape, and otherwise
-// aligned.
+// Packed rows for some views in one stretch of memory: without gaps if all have one shape, and
+// otherwise aligned.
+class Packing {
+ public:
+  explicit Packing(std::span<ImageView* const> views);
+
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+  void move_views_to(u8* memory) const;
+
+ private:
+  std::span<ImageView* const> views_;
+  std::vector<size_t> offsets_;
+  size_t bytes_ = 0;
+};
+
+// Packs the views in a new allocation.
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
                                                 std::span<ImageView* const> views, Device device,
                                                 const gpu::Fence& fence);

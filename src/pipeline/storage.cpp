@@ -25,6 +25,13 @@ Storage::Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_
       on_gpu_(device.is_cuda()),
       stream_id_(fence.stream_id) {}
 
+Storage::Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes, Stream stream,
+                 u64 stream_id)
+    : resources_(std::move(resources)),
+      block_(resources_->device_outputs.lease(bytes, stream, stream_id)),
+      on_gpu_(true),
+      stream_id_(stream_id) {}
+
 Storage::Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes)
     : resources_(std::move(resources)), block_(resources_->pinned_outputs.try_lease(bytes)) {
   if (!block_) {
@@ -39,6 +46,12 @@ Storage::~Storage() {
   } else if (on_gpu_) {
     resources_->device_outputs.retire(std::move(block_),
                                       on_any_stream_ ? std::nullopt : std::optional(stream_id_));
+  }
+}
+
+void Storage::note_reader(const Image& image, u64 stream_id) {
+  if (image.storage_ && image.storage_->stream_id_ != stream_id) {
+    image.storage_->share_across_streams();
   }
 }
 

@@ -16,6 +16,8 @@ class Storage {
   // On the GPU, the user is taken to work on the stream of `fence`.
   Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
           const gpu::Fence& fence);
+  // GPU memory that only work on `stream` will write.
+  Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes, Stream stream, u64 stream_id);
   // For files that the GPU hands back: pinned if the pool can spare it.
   Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes);
   Storage(const Storage&) = delete;
@@ -23,6 +25,8 @@ class Storage {
   ~Storage();
 
   void share_across_streams() { on_any_stream_ = true; }
+  // Lets the image be dropped while that stream still reads it.
+  static void note_reader(const Image& image, u64 stream_id);
 
   [[nodiscard]] u8* data() const { return block_.get(); }
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }

@@ -1,4 +1,4 @@
-// Which engine gets a file.
+// Which engine gets a file, or an operator's call.
 #pragma once
 
 #include <optional>
@@ -15,6 +15,14 @@ inline Engine choose_engine(Engine asked, bool has_gpu, const std::optional<Erro
     throw Error(*refusal);
   }
   return asked == Engine::cpu || !has_gpu || refusal ? Engine::cpu : Engine::cuda;
+}
+
+// Pixels that are on the GPU are never brought back unasked.
+inline Engine choose_for_operator(Engine asked, bool reads_gpu, bool writes_gpu) {
+  if (asked != Engine::automatic) {
+    return asked;
+  }
+  return reads_gpu || writes_gpu ? Engine::cuda : Engine::cpu;
 }
 
 }  // namespace pixrush::plan

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/fail.hpp"
 #include "core/process.hpp"
 #include "emulator/emulator.hpp"
 
@@ -53,8 +54,21 @@ struct Machine {
   size_t device_bytes = 0;
   std::map<Stream, std::shared_ptr<Queue>> queues{{nullptr, std::make_shared<Queue>()}};
   u64 streams_made = 0;
+  Stream captured_stream = nullptr;
+  emulator::Graph* graph = nullptr;
 
+  // What CUDA forbids during a capture in its strictest mode, and what a graph would not replay.
+  void forbid_in_capture(const char* action) const {
+    if (graph != nullptr) {
+      fail(ErrorKind::device, "cannot ", action, " while a stream is captured");
+    }
+  }
   void push(Stream stream, std::function<void()> work) {
+    if (graph != nullptr && stream == captured_stream) {
+      graph->push_back(std::move(work));
+      return;
+    }
+    forbid_in_capture("use another stream");
     Queue& queue = *queues.at(stream);
     queue.work.push_back(std::move(work));
     ++queue.enqueued;
@@ -93,20 +107,32 @@ void emulator::enqueue(Stream stream, std::function<void()> work) {
   Locked()->push(stream, std::move(work));
 }
 
+void emulator::capture(Stream stream, Graph* graph) {
+  const Locked machine;
+  machine->captured_stream = stream;
+  machine->graph = graph;
+}
+
 namespace gpu::driver {
 
 GpuCensus census() {
   static const Process first_user;
   return first_user.is_this() ? GpuCensus{1, {}} : GpuCensus{0, kForkedFromCuda};
 }
-DeviceFacts describe(int /*device*/) { return {"emulator", "", 1}; }
+DeviceFacts describe(int /*device*/) { return {"emulator", "", 1, 1e9}; }
 int current_device() { return 0; }
 void* enter_device(int /*device*/) { return nullptr; }
 void leave_device(void* /*before*/) noexcept {}
-void synchronize_device() { Locked()->run_all(); }
+
+void synchronize_device() {
+  const Locked machine;
+  machine->forbid_in_capture("wait for the GPU");
+  machine->run_all();
+}
 
 void* allocate(MemoryKind kind, size_t bytes) {
   const Locked machine;
+  machine->forbid_in_capture("allocate");
   const size_t device_bytes = kind == MemoryKind::device ? bytes : 0;
   void* memory = nullptr;
   if (machine->device_bytes + device_bytes > emulator::settings().device_bytes ||
@@ -152,6 +178,14 @@ void mark_off_limits([[maybe_unused]] void* memory, [[maybe_unused]] size_t byte
   ASAN_POISON_MEMORY_REGION(memory, bytes);
 }
 
+void mark_fresh_on(Stream stream, void* memory, size_t bytes) {
+  emulator::enqueue(stream, [=] { mark_fresh(memory, bytes); });
+}
+
+void mark_off_limits_on(Stream stream, void* memory, size_t bytes) {
+  emulator::enqueue(stream, [=] { mark_off_limits(memory, bytes); });
+}
+
 Stream create_stream() {
   const Locked machine;
   ++emulator::counters().allocations;
@@ -168,7 +202,16 @@ void destroy_stream(Stream stream) noexcept {
   delete stream;
 }
 
-u64 stream_id(Stream stream) { return Locked()->queues.at(stream)->id; }
+u64 stream_id(Stream stream) {
+  const Locked machine;
+  machine->forbid_in_capture("identify the stream");
+  return machine->queues.at(stream)->id;
+}
+
+bool is_capturing(Stream stream) {
+  const Locked machine;
+  return machine->graph != nullptr && stream == machine->captured_stream;
+}
 
 void wait_for_event(Stream stream, EventHandle event) {
   const Locked machine;
@@ -185,17 +228,20 @@ void destroy_event(EventHandle event) noexcept { delete event; }
 
 void record_event(EventHandle event, Stream stream) {
   const Locked machine;
+  machine->forbid_in_capture("record an event");
   const std::shared_ptr<Queue>& queue = machine->queues.at(stream);
   event->position = {queue, queue->enqueued};
 }
 
 bool event_done(EventHandle event) {
   const Locked machine;
+  machine->forbid_in_capture("ask about an event");
   return !event->position.queue || event->position.queue->finished() >= event->position.enqueued;
 }
 
 void synchronize_event(EventHandle event) {
   const Locked machine;
+  machine->forbid_in_capture("wait for an event");
   event->position.reach();
 }
 
@@ -206,6 +252,10 @@ void copy(std::span<const Copy> copies, Stream stream) {
       std::memcpy(each.to, each.from, each.bytes);
     }
   });
+}
+
+void clear(void* memory, size_t bytes, Stream stream) {
+  emulator::enqueue(stream, [=] { std::memset(memory, 0, bytes); });
 }
 
 }  // namespace gpu::driver

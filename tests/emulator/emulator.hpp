@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <source_location>
+#include <vector>
 
 #include "pixrush/device.hpp"
 
@@ -34,6 +35,10 @@ Counters& counters();
 // Work on a stream runs only when the host waits for it, or for work that depends on it. So a
 // missing wait, or memory that is let go too soon, shows.
 void enqueue(Stream stream, std::function<void()> work);
+
+using Graph = std::vector<std::function<void()>>;
+// From now on the stream's work goes into the graph. Null ends that.
+void capture(Stream stream, Graph* graph);
 
 // ---- For kernels
 

@@ -76,7 +76,7 @@ def test_the_command_is_installed(prefix, version):
 
 
 def test_the_library_exports_the_public_headers_and_nothing_else(prefix, library):
-    headers = "".join(path.read_text() for path in (prefix / "include/pixrush").iterdir())
+    headers = "".join(path.read_text() for path in (prefix / "include/pixrush").rglob("*.h*"))
     lines = Command("nm")("-DC", "--defined-only", "--format=just-symbols", library).out
     exported = {
         re.sub(r"^(typeinfo|typeinfo name|vtable) for |\[abi:\w+\]|\(.*", "", line)

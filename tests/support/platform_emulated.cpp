@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/fail.hpp"
 #include "emulator/emulator.hpp"
 #include "support/platform.hpp"
 
@@ -7,6 +8,21 @@ namespace pixrush::test {
 
 // An emulated stream runs only when something waits for it, so it is always as slow as can be.
 void stall(Stream /*stream*/) {}
+
+std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {
+  emulator::Graph graph;
+  emulator::capture(stream, &graph);
+  const std::optional<Error> failure = failure_of(enqueue);
+  emulator::capture(nullptr, nullptr);
+  if (failure) {
+    throw Error(*failure);
+  }
+  return [graph, stream] {
+    for (const std::function<void()>& work : graph) {
+      emulator::enqueue(stream, work);
+    }
+  };
+}
 
 void vary_schedule(unsigned seed) {
   using enum emulator::Order;

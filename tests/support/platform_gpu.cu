@@ -1,5 +1,7 @@
 #include <cstdlib>
+#include <memory>
 
+#include "core/fail.hpp"
 #include "gpu/kernel.cuh"
 #include "support/platform.hpp"
 
@@ -14,6 +16,23 @@ __global__ void spin(long long cycles) {
 }  // namespace
 
 void stall(Stream stream) { gpu::launch(spin, {1, gpu::kWarpSize}, stream, 200'000'000LL); }
+
+std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {
+  gpu::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "begin a capture");
+  const std::optional<Error> failure = failure_of(enqueue);
+  cudaGraph_t graph = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+  const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
+  if (failure) {
+    throw Error(*failure);
+  }
+  gpu::check(status, "end a capture");
+  cudaGraphExec_t ready = nullptr;
+  gpu::check(cudaGraphInstantiate(&ready, graph), "make a graph ready");
+  return [kept = std::shared_ptr<CUgraphExec_st>(ready, cudaGraphExecDestroy), stream] {
+    gpu::check(cudaGraphLaunch(kept.get(), stream), "launch a graph");
+  };
+}
 
 void vary_schedule(unsigned /*seed*/) {}
 

@@ -1,0 +1,52 @@
+// What an operator's case works with: it lets pixrush and its rivals run, one after another.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/contender.hpp"
+
+namespace pixrush::bench {
+
+// Operators rotate through at least this much, so that the cache is not what is measured.
+constexpr size_t kRotationBytes = 256 * kMiB;
+
+// The least that one item asks of the GPU. The longer of the two is its limit.
+struct Demand {
+  double bytes = 0;   // Read or written, each once.
+  double cycles = 0;  // Of one multiprocessor, at the peak of the units that do the arithmetic.
+};
+
+class Contest {
+ public:
+  Contest() = default;
+  Contest(const Contest&) = delete;
+  Contest& operator=(const Contest&) = delete;
+  virtual ~Contest() = default;
+
+  virtual void run_ours(Contender& contender, const Demand& demand) = 0;
+  // A rival that is absent, or refuses, is reported and left out.
+  virtual void run_rival(const std::string& impl,
+                         const std::function<std::unique_ptr<Contender>()>& make) = 0;
+};
+
+struct OperatorCase {
+  std::string name;
+  std::string item;  // What one figure is for, as in "a 4K image".
+  std::function<void(Contest&)> run;
+};
+
+// `folder` has the standard sets.
+std::vector<OperatorCase> filter_cases(const std::filesystem::path& folder);
+std::vector<OperatorCase> pyramid_cases(const std::filesystem::path& folder);
+std::vector<OperatorCase> feature_cases(const std::filesystem::path& folder);
+std::vector<OperatorCase> resize_cases(const std::filesystem::path& folder);
+
+// Puts one call after another on a stream of its own, and keeps that stream fed. A call is an item,
+// and `turn` counts them.
+using Enqueue = std::function<void(size_t turn, Stream stream)>;
+std::unique_ptr<Contender> make_repeater(std::string setup, Enqueue enqueue);
+
+// Copies within the GPU's memory. An item is a byte that is read or written.
+std::unique_ptr<Contender> make_copier();
+
+}  // namespace pixrush::bench

@@ -1,0 +1,7 @@
+#include "bench/contest.hpp"
+
+namespace pixrush::bench {
+
+std::vector<OperatorCase> filter_cases(const std::filesystem::path& /*folder*/) { return {}; }
+
+}  // namespace pixrush::bench

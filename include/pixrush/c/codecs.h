@@ -1,0 +1,241 @@
+/* Decoding, encoding and headers. Include <pixrush/pixrush.h>. */
+#ifndef PIXRUSH_C_CODECS_H
+#define PIXRUSH_C_CODECS_H
+
+#include "pixrush/c/base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What the components of a JPEG hold. */
+typedef int32_t pixrush_colorspace;
+enum {
+  PIXRUSH_COLORSPACE_AUTO = 0,
+  PIXRUSH_COLORSPACE_GRAY = 1,
+  PIXRUSH_COLORSPACE_YCBCR = 2,
+  PIXRUSH_COLORSPACE_RGB = 3,
+  PIXRUSH_COLORSPACE_CMYK = 4,
+  PIXRUSH_COLORSPACE_YCCK = 5
+};
+
+typedef int32_t pixrush_file_kind;
+enum {
+  PIXRUSH_FILE_JPEG_SEQUENTIAL = 1,
+  PIXRUSH_FILE_JPEG_PROGRESSIVE = 2,
+  PIXRUSH_FILE_JPEG_ARITHMETIC = 3,
+  PIXRUSH_FILE_JPEG_LOSSLESS = 4,
+  PIXRUSH_FILE_PNG = 5
+};
+
+typedef int32_t pixrush_format;
+enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
+
+/* How hard a PNG is compressed. Only the CPU engine does SMALL, which is libpng at its defaults. */
+typedef int32_t pixrush_effort;
+enum { PIXRUSH_EFFORT_DEFAULT = 0, PIXRUSH_EFFORT_FAST = 1, PIXRUSH_EFFORT_SMALL = 2 };
+
+typedef int32_t pixrush_subsampling;
+enum {
+  /* 4:2:0 for colour, 4:4:4 for grey and CMYK, and for planes their own. */
+  PIXRUSH_SUBSAMPLING_DEFAULT = 0,
+  PIXRUSH_SUBSAMPLING_444 = 1,
+  PIXRUSH_SUBSAMPLING_422 = 2,
+  PIXRUSH_SUBSAMPLING_420 = 3,
+  PIXRUSH_SUBSAMPLING_440 = 4
+};
+
+typedef struct pixrush_infos pixrush_infos;
+typedef struct pixrush_files pixrush_files;
+typedef struct pixrush_mjpeg_splitter pixrush_mjpeg_splitter;
+typedef struct pixrush_frames pixrush_frames;
+
+/* ---- Decoding */
+
+/* A JPEG or PNG file: either a path, or bytes on the host. */
+typedef struct pixrush_source {
+  size_t size;
+  const char* path;
+  const void* data;
+  size_t data_bytes;
+  const char* name; /* What messages call the bytes. By default their index. */
+} pixrush_source;
+
+/* After orientation. `right` and `bottom` are the first column and row left out. */
+typedef struct pixrush_crop {
+  int32_t left;
+  int32_t top;
+  int32_t right;
+  int32_t bottom;
+} pixrush_crop;
+
+typedef struct pixrush_decode_options {
+  size_t size;
+  const char* device; /* Where the result lives: "cpu" or the context's GPU, the default. */
+  /* A cudaStream_t, by default the legacy default stream. No pixel is written before the work that
+   * is already on it has run. */
+  void* stream;
+  const pixrush_image* out; /* Null, or memory of just the shape and type of each image. */
+  const pixrush_crop* crops;
+  size_t crop_count; /* None, one for all images, or one for each. */
+  pixrush_mode mode;
+  pixrush_dtype dtype; /* UINT8 keeps the top 8 bits of deeper samples, and UINT16 their depth. */
+  pixrush_engine engine;
+  int32_t no_orient; /* Ignore the orientation in EXIF and XMP. */
+  int32_t partial;   /* Give what the CPU library makes of damaged pixel data, with a warning. */
+  /* Overrides the guess at what a JPEG of three or four components holds. */
+  pixrush_colorspace colorspace;
+} pixrush_decode_options;
+
+/* On return every status is final and every pixel is written. */
+PIXRUSH_API pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources,
+                                          size_t count, const pixrush_decode_options* options,
+                                          pixrush_batch** batch, pixrush_error** error);
+
+/* The same, but it returns at once. The sources' bytes and any memory in `out` must live until the
+ * call is complete; the structs and strings need not. */
+PIXRUSH_API pixrush_status pixrush_submit_decode(pixrush_context* context,
+                                                 const pixrush_source* sources, size_t count,
+                                                 const pixrush_decode_options* options,
+                                                 pixrush_pending** pending, pixrush_error** error);
+/* 1 if the call is complete, and otherwise 0. */
+PIXRUSH_API int32_t pixrush_pending_ready(const pixrush_pending* pending);
+/* Sleeps until a decode is complete, and gives its result, once. */
+PIXRUSH_API pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
+                                               pixrush_error** error);
+/* Waits for the call. */
+PIXRUSH_API void pixrush_pending_free(pixrush_pending* pending);
+
+/* ---- Motion JPEG */
+
+/* Finds the frames of one stream, and skips whatever lies between them. A frame that is cut short,
+ * or longer than `max_frame_bytes`, is dropped. 0 is the default, of 64 MiB. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
+                                                         pixrush_mjpeg_splitter** splitter,
+                                                         pixrush_error** error);
+/* Takes the stream's next bytes, however few, and gives the frames that they complete. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* splitter,
+                                                       const void* data, size_t data_bytes,
+                                                       pixrush_frames** frames,
+                                                       pixrush_error** error);
+/* Ends the stream, and drops a frame that is incomplete. It gives any whole frames that had seemed
+ * part of that one's headers. Another stream may follow. */
+PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_finish(pixrush_mjpeg_splitter* splitter,
+                                                         pixrush_frames** frames,
+                                                         pixrush_error** error);
+/* How many frames it has dropped. */
+PIXRUSH_API uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter* splitter);
+PIXRUSH_API void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter);
+
+PIXRUSH_API size_t pixrush_frames_size(const pixrush_frames* frames);
+/* Fills in a source for each of the `count` frames, for a decode. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_frames_sources(const pixrush_frames* frames,
+                                                  pixrush_source* sources, size_t count,
+                                                  pixrush_error** error);
+PIXRUSH_API void pixrush_frames_free(pixrush_frames* frames);
+
+/* ---- Encoding */
+
+typedef struct pixrush_bytes {
+  const void* data;
+  size_t data_bytes;
+} pixrush_bytes;
+
+/* A setting of one format is an error with the other. */
+typedef struct pixrush_encode_options {
+  size_t size;
+  /* No pixel on the GPU or in pinned memory is read before the work already on it has run. */
+  void* stream;
+  /* None, one for all images, or one for each, which may be empty. EXIF starts at its TIFF header,
+   * or with the label "Exif" before that. */
+  const pixrush_bytes* exif;
+  size_t exif_count;
+  const pixrush_bytes* icc;
+  size_t icc_count;
+  /* JPEG: up to four tables in place of a quality, each of 64 divisors, row by row. Each component
+   * takes the next, or else the last. */
+  const uint8_t* tables;
+  size_t table_count;
+  pixrush_engine engine;
+  int32_t quality;                 /* JPEG: from 1 to 100, and by default 75. */
+  pixrush_subsampling subsampling; /* JPEG. */
+  int32_t optimize;                /* JPEG: Huffman tables that are made for each image. */
+  int32_t progressive;             /* JPEG: only the CPU engine writes it. */
+  int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
+  /* JPEG: keeps every sample of UINT8 or UINT16. `restart` must then be a multiple of the width. */
+  int32_t lossless;
+  int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
+  /* The bits that the samples have. Lossless JPEG: from 2 to 16, and by default each image's own.
+   * PNG: from 1 to the 8 or 16 of the type, to which the samples are then scaled up. */
+  int32_t bits;
+  pixrush_effort effort; /* PNG: by default FAST. */
+} pixrush_encode_options;
+
+/* A whole file in host memory, which lives as long as the handle that it came from. */
+typedef struct pixrush_file {
+  size_t size;
+  const uint8_t* data;
+  size_t data_bytes;
+  const char* message; /* Why it failed, or empty. */
+  pixrush_status status;
+  pixrush_engine engine; /* The one that made it. */
+} pixrush_file;
+
+/* From images of any sizes and strides, on the GPU or the host. A JPEG has the very bytes that
+ * libjpeg-turbo writes, and drops any alpha unless it is lossless. */
+PIXRUSH_API pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images,
+                                          size_t count, pixrush_format format,
+                                          const pixrush_encode_options* options,
+                                          pixrush_files** files, pixrush_error** error);
+/* The same, but it returns at once. The pixels and the metadata's bytes must live, unchanged, until
+ * the call is complete. */
+PIXRUSH_API pixrush_status pixrush_submit_encode(pixrush_context* context,
+                                                 const pixrush_image* images, size_t count,
+                                                 pixrush_format format,
+                                                 const pixrush_encode_options* options,
+                                                 pixrush_pending** pending, pixrush_error** error);
+/* Sleeps until an encode is complete, and gives its result, once. */
+PIXRUSH_API pixrush_status pixrush_pending_get_files(pixrush_pending* pending,
+                                                     pixrush_files** files, pixrush_error** error);
+/* Fills in an entry for each of the `count` images. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_files_entries(const pixrush_files* files, pixrush_file* entries,
+                                                 size_t count, pixrush_error** error);
+PIXRUSH_API void pixrush_files_free(pixrush_files* files);
+
+/* ---- Headers */
+
+typedef struct pixrush_image_info {
+  size_t size;
+  pixrush_status status;
+  pixrush_file_kind kind;
+  const char* message; /* Why it failed, or empty. */
+  int32_t width;       /* After orientation. */
+  int32_t height;
+  pixrush_mode mode; /* These three are as mode NATIVE gives them. */
+  int32_t channels;
+  int32_t bits;
+  int32_t orientation;     /* EXIF's, from 1 to 8. */
+  const int32_t* sampling; /* Across and down, for each component of a JPEG. */
+  size_t components;       /* 0 for PNG. */
+  const uint8_t* exif;     /* From its TIFF header on. */
+  size_t exif_bytes;
+  const uint8_t* icc;
+  size_t icc_bytes;
+  const char* xmp;
+  size_t xmp_bytes;
+} pixrush_image_info;
+
+/* Reads headers, and decodes no pixels. */
+PIXRUSH_API pixrush_status pixrush_info(pixrush_context* context, const pixrush_source* sources,
+                                        size_t count, pixrush_infos** infos, pixrush_error** error);
+/* Fills in an entry for each of the `count` sources. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_infos_entries(const pixrush_infos* infos,
+                                                 pixrush_image_info* entries, size_t count,
+                                                 pixrush_error** error);
+PIXRUSH_API void pixrush_infos_free(pixrush_infos* infos);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,4 @@
+// Batches for training, read ahead.
+#pragma once
+
+#include "pixrush/context.hpp"

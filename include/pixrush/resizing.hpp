@@ -1,0 +1,33 @@
+// The settings of resizing.
+#pragma once
+
+#include <string_view>
+
+#include "pixrush/export.h"
+
+namespace pixrush {
+
+/// How a picture meets a box of another shape.
+enum class Fit {
+  stretch,  ///< It fills the box, and loses its proportions.
+  contain,  ///< The largest that fits within the box.
+  cover,    ///< It fills the box, and is cut about its centre.
+  pad,      ///< As `contain`, in the middle of the box.
+};
+
+/// Pillow's filters.
+enum class Resampling { nearest, box, bilinear, bicubic, lanczos };
+
+PIXRUSH_API std::string_view to_string(Fit fit);
+PIXRUSH_API std::string_view to_string(Resampling filter);
+
+struct ResizeOptions {
+  int width = 0;
+  int height = 0;
+  Fit fit = Fit::stretch;
+  Resampling filter = Resampling::bicubic;
+  /// If false, a picture that `contain` or `pad` would enlarge keeps its size.
+  bool enlarge = true;
+};
+
+}  // namespace pixrush

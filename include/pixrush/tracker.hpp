@@ -1,0 +1,4 @@
+// Following points through a video.
+#pragma once
+
+#include "pixrush/context.hpp"

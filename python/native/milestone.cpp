@@ -1,0 +1,64 @@
+#include "python/native/milestone.hpp"
+
+#include <list>
+
+namespace pixrush::python {
+namespace {
+
+struct Lingering {
+  Ready used;
+  std::vector<Keeper> memory;
+};
+
+// Oldest first. It is never destroyed, since CUDA may be gone by then.
+std::list<Lingering>& lingering() {
+  static auto* const all = std::make_unique<std::list<Lingering>>().release();
+  return *all;
+}
+
+}  // namespace
+
+Milestone::Milestone(int device, Stream stream) : device_(device) {
+  const gpu::DeviceScope scope(device_);
+  event_ = std::make_unique<gpu::Event>();
+  event_->record(stream);
+}
+
+void Milestone::precede(Stream stream) const {
+  const gpu::DeviceScope scope(device_);
+  if (!gpu::driver::is_capturing(stream)) {
+    event_->hold_back(stream);
+  }
+}
+
+bool Milestone::is_passed() const {
+  const gpu::DeviceScope scope(device_);
+  return event_->done();
+}
+
+void Milestone::wait() const {
+  const Unlocked unlocked;
+  const gpu::DeviceScope scope(device_);
+  event_->wait();
+}
+
+void keep_until(Ready used, std::vector<Keeper> memory) {
+  // A host that outruns the GPU would otherwise fill it with inputs that were dropped.
+  constexpr size_t kMostCalls = 64;
+  if (!memory.empty()) {
+    lingering().push_back({std::move(used), std::move(memory)});
+  }
+  if (lingering().size() > kMostCalls) {
+    Ready(lingering().front().used)->wait();
+  }
+  let_go_of_used_memory();
+}
+
+void let_go_of_used_memory() {
+  std::list<Lingering> used;  // Letting go runs Python's code, which may call us again.
+  while (!lingering().empty() && lingering().front().used->is_passed()) {
+    used.splice(used.end(), lingering(), lingering().begin());
+  }
+}
+
+}  // namespace pixrush::python

@@ -1,0 +1,91 @@
+#include "python/native/tensors.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/native/dlpack.hpp"
+#include "python/native/names.hpp"
+
+namespace pixrush::python {
+namespace {
+
+Array array_of(const HeldTensor& held) {
+  Array array;
+  array.data = held.tensor.data();
+  array.dtype = held.tensor.dtype();
+  array.shape = held.tensor.shape();
+  array.strides_bytes = packed_strides(array);
+  array.device = held.tensor.device();
+  array.keeper = std::make_shared<HeldTensor>(held);
+  array.ready = held.ready;
+  return array;
+}
+
+bool has_gaps(const Array& array) {
+  const std::vector<std::int64_t> packed = packed_strides(array);
+  for (size_t axis = 0; axis < array.strides_bytes.size(); ++axis) {
+    if (array.shape[axis] > 1 && array.strides_bytes[axis] != packed[axis]) {
+      return std::ranges::count(array.shape, 0) == 0;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Numbers::Numbers(nb::handle object, std::string_view role, bool is_output, Stream stream) {
+  const Array array = nb::isinstance<HeldTensor>(object)
+                          ? array_of(nb::cast<const HeldTensor&>(object))
+                          : borrow_array(object, stream);
+  if (has_gaps(array)) {
+    fail(ErrorKind::invalid_argument, role, " must be contiguous");
+  }
+  if (is_output && array.read_only) {
+    fail(ErrorKind::invalid_argument, role, " is read-only");
+  }
+  if (is_output && nb::isinstance<HeldTensor>(object)) {
+    // Exporting the result would not reach this memory's owner.
+    nb::cast<const HeldTensor&>(object).tensor.share_across_streams();
+  }
+  if (array.ready) {
+    array.ready->precede(stream);
+  }
+  view_ = {array.data, array.shape, array.dtype};
+  device_ = array.device;
+  keeper_ = array.keeper;
+}
+
+void bind_tensors(nb::module_& module) {
+  nb::class_<HeldTensor>(module, "Tensor")
+      .def_prop_ro("shape", [](const HeldTensor& held) { return held.tensor.shape(); })
+      .def_prop_ro("dtype", [](const HeldTensor& held) { return to_string(held.tensor.dtype()); })
+      .def_prop_ro("gpu", [](const HeldTensor& held) { return held.tensor.device().index(); })
+      .def_prop_ro("engine", [](const HeldTensor& held) { return to_string(held.tensor.engine()); })
+      .def("share",
+           [](const HeldTensor& held) {
+             held.tensor.share_across_streams();
+             return array_of(held);
+           })
+      .def("copy", [](const HeldTensor& held, Name device, std::uintptr_t stream) {
+        const Unlocked unlocked;
+        if (held.ready) {
+          held.ready->precede(stream_numbered(stream));
+        }
+        return HeldTensor{held.tensor.copy(device_named(device), stream_numbered(stream))};
+      });
+
+  nb::class_<Numbers>(module, "Numbers")
+      .def(
+          "__init__",
+          [](Numbers* self, nb::handle object, std::string_view role, bool is_output,
+             std::uintptr_t stream) {
+            std::construct_at(self, object, role, is_output, stream_numbered(stream));
+          },
+          nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def_prop_ro("shape", [](const Numbers& numbers) { return numbers.view().shape; })
+      .def_prop_ro("device", [](const Numbers& numbers) { return to_string(numbers.device()); });
+}
+
+}  // namespace pixrush::python

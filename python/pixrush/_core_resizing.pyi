@@ -1,0 +1,1 @@
+"""The native module's part for resizing."""

@@ -1,0 +1,16 @@
+"""The operators as functions, on the default context of the device that their arguments are on."""
+
+from pixrush import _core
+from pixrush._context import AllOperators
+from pixrush._functions import default_context
+from pixrush._run import Call
+
+
+class _OnDefaultContexts(AllOperators):
+    def _context_for(self, call: Call) -> _core.Context:
+        # Work on the host starts CUDA only if there may be a stream's order to keep.
+        ordered = call.names_stream or call.any_pinned()
+        return default_context(call.gpu() or (None if ordered else "cpu"))._native
+
+
+functions = _OnDefaultContexts()

@@ -1,0 +1,44 @@
+// What a Context holds, for the files that define its calls.
+#pragma once
+
+#include "pipeline/services.hpp"
+#include "pipeline/turn.hpp"
+#include "pixrush/context.hpp"
+
+namespace pixrush {
+
+struct Context::State {
+  // Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
+  static constexpr int kMostCallsInFlight = 8;
+
+  explicit State(const ContextOptions& options);
+
+  // Runs work() on a thread of its own, unless it is withdrawn first.
+  template <class Work>
+  auto submit(Work work) {
+    using Result = decltype(work());
+    auto promise = std::make_shared<std::promise<Result>>();
+    auto claimed = std::make_shared<std::atomic<bool>>(false);
+    std::future<Result> result = promise->get_future();
+    calls.post([promise, claimed, work = std::move(work)]() mutable {
+      if (claimed->exchange(true)) {
+        return;
+      }
+      try {
+        promise->set_value(work());
+      } catch (...) {
+        promise->set_exception(std::current_exception());
+      }
+    });
+    return Pending<Result>(std::move(result), std::move(claimed));
+  }
+
+  std::string gpu_problem;
+  int threads;
+  pipeline::Carpool carpool;
+  pipeline::Services services;
+  pipeline::Turns turns;
+  ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
+};
+
+}  // namespace pixrush

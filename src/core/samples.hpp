@@ -1,0 +1,115 @@
+// The five types of sample, and the conversions that give the same bits on the host and the GPU.
+// On the host they have no branches, so that loops over them are vectorised.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "core/base.hpp"
+#include "pixrush/image.hpp"
+
+namespace pixrush {
+
+// IEEE 754's binary16.
+struct Half {
+  u16 bits;
+};
+
+template <class To, class From>
+PIXRUSH_HOST_DEVICE To bits_as(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+template <class Sample>
+PIXRUSH_HOST_DEVICE float to_float(Sample sample) {
+  return static_cast<float>(sample);
+}
+
+PIXRUSH_HOST_DEVICE float to_float(Half half) {
+#ifdef __CUDA_ARCH__
+  float value = 0;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half.bits));
+  return value;
+#else
+  // Integer arithmetic moves the exponent, since a product with a subnormal is slow.
+  constexpr u32 kRebias = (127 - 15) << 23;
+  const u32 size = (half.bits & 0x7FFFU) << 13;
+  const u32 normal = size + (size >= 0x1FU << 23 ? 2 * kRebias : kRebias);
+  const auto subnormal = bits_as<u32>(static_cast<float>(half.bits & 0x3FF) * 0x1p-24F);
+  const u32 is_subnormal = size < 1U << 23 ? ~0U : 0;
+  return bits_as<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
+                        (half.bits & 0x8000U) << 16);
+#endif
+}
+
+// To the nearest, and ties to even. A NaN becomes 0x7FFF, as on the GPU.
+PIXRUSH_HOST_DEVICE Half to_half(float value) {
+#ifdef __CUDA_ARCH__
+  Half half{};
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
+  return half;
+#else
+  const auto all = bits_as<u32>(value);
+  const u32 size = all & 0x7FFFFFFF;
+  const u32 normal = (size - ((127 - 15) << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
+  // The last place of one half is that of the smallest binary16, so this sum rounds there.
+  const u32 subnormal = bits_as<u32>(bits_as<float>(size) + 0.5F) - bits_as<u32>(0.5F);
+  const u32 is_subnormal = size < bits_as<u32>(0x1p-14F) ? ~0U : 0;
+  const u32 finite = (subnormal & is_subnormal) | (normal & ~is_subnormal);
+  const u32 number = (finite < 0x7C00 ? finite : 0x7C00) | (all >> 16 & 0x8000);
+  return {static_cast<u16>(size > 0x7F800000 ? 0x7FFF : number)};
+#endif
+}
+
+template <class Sample>
+constexpr int kLeastSample = std::is_signed_v<Sample> ? -(1 << (8 * sizeof(Sample) - 1)) : 0;
+template <class Sample>
+constexpr int kLargestSample = kLeastSample<Sample> + (1 << 8 * sizeof(Sample)) - 1;
+
+template <class Sample>
+PIXRUSH_HOST_DEVICE Sample saturate(int value) {
+  const int raised = value > kLeastSample<Sample> ? value : kLeastSample<Sample>;
+  return static_cast<Sample>(raised < kLargestSample<Sample> ? raised : kLargestSample<Sample>);
+}
+
+// Integers round ties to even and saturate, and a NaN becomes the least.
+template <class Sample>
+PIXRUSH_HOST_DEVICE Sample from_float(float value) {
+  if constexpr (std::is_same_v<Sample, Half>) {
+    return to_half(value);
+  } else if constexpr (std::is_same_v<Sample, float>) {
+    return value;
+  } else {
+    constexpr auto kLeast = static_cast<float>(kLeastSample<Sample>);
+    constexpr auto kLargest = static_cast<float>(kLargestSample<Sample>);
+    constexpr float kRounder = 0x1.8p23F;  // Its last place is 1.
+    const float raised = value > kLeast ? value : kLeast;
+    return static_cast<Sample>(bits_as<u32>((raised < kLargest ? raised : kLargest) + kRounder));
+  }
+}
+
+// Returns visit(Sample{}) for an image's type.
+template <class Visit>
+auto with_sample_type(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::uint8:
+      return visit(u8{});
+    case DType::uint16:
+      return visit(u16{});
+    case DType::int16:
+      return visit(i16{});
+    case DType::float16:
+      return visit(Half{});
+    default:
+      return visit(float{});
+  }
+}
+
+constexpr bool is_floating(DType dtype) {
+  return dtype == DType::float16 || dtype == DType::float32;
+}
+
+}  // namespace pixrush

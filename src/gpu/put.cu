@@ -1,0 +1,54 @@
+#include <cstring>
+
+#include "gpu/kernel.cuh"
+#include "gpu/put.hpp"
+
+namespace pixrush::gpu {
+namespace {
+
+// Lanes read different arguments in turn, so many small blocks are the quickest.
+constexpr u32 kThreads = kWarpSize;
+// A launch takes longer with more arguments, whether or not they are used. The most is 32,764
+// bytes.
+constexpr size_t kSmallBytes = 2048;
+constexpr size_t kMediumBytes = 12288;
+constexpr size_t kLargeBytes = 32512;
+
+template <size_t kBytes>
+struct Parcel {
+  u64 words[kBytes / sizeof(u64)];
+};
+
+template <size_t kBytes>
+__global__ void __launch_bounds__(kThreads)
+    unpack(u64* to, u32 count, const __grid_constant__ Parcel<kBytes> parcel) {
+  const u32 index = blockIdx.x * kThreads + threadIdx.x;
+  if (index < count) {
+    to[index] = parcel.words[index];
+  }
+}
+
+// Returns how many bytes it took.
+template <size_t kBytes>
+size_t send(u8* to, const u8* from, size_t bytes, Stream stream) {
+  bytes = bytes < kBytes ? bytes : kBytes;
+  Parcel<kBytes> parcel{};
+  std::memcpy(parcel.words, from, bytes);
+  const auto count = static_cast<u32>(bytes / sizeof(u64));
+  launch(unpack<kBytes>, callers_grid(divide_up(count, kThreads), kThreads), stream,
+         reinterpret_cast<u64*>(to), count, parcel);
+  return bytes;
+}
+
+}  // namespace
+
+void put(u8* to, const u8* from, size_t bytes, Stream stream) {
+  for (size_t sent = 0; sent < bytes;) {
+    const size_t left = bytes - sent;
+    const auto larger = left <= kMediumBytes ? send<kMediumBytes> : send<kLargeBytes>;
+    sent +=
+        (left <= kSmallBytes ? send<kSmallBytes> : larger)(to + sent, from + sent, left, stream);
+  }
+}
+
+}  // namespace pixrush::gpu

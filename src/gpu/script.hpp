@@ -1,0 +1,75 @@
+// Work for a caller's stream, planned before it has a workspace: the memory that it needs, the
+// tables that go there first, and its launches.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "gpu/items.hpp"
+#include "gpu/layout.hpp"
+
+namespace pixrush::gpu {
+
+class Script {
+ public:
+  using Step = std::function<void(Workspace, Stream)>;
+
+  explicit Script(int multiprocessors) : multiprocessors_(multiprocessors) {}
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+
+  // Uninitialised, and aligned to 128 bytes.
+  template <class T>
+  Offset<T> reserve(size_t count) {
+    return layout_.reserve<T>(count);
+  }
+  // A copy that is in the workspace before the first step, and that kernels may change. The tables
+  // of a script travel together, at a launch for each 32 KB.
+  template <class T>
+  Offset<T> table(std::span<const T> entries) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {add_table(entries.data(), entries.size_bytes())};
+  }
+  template <class T>
+  Offset<T> table(const std::vector<T>& entries) {
+    return table(std::span(entries));
+  }
+  // Item i gets blocks_of(all[i]) thread blocks.
+  template <u32 kMostNear = 4, class T, class BlocksOf>
+  Items<T, kMostNear> items(const std::vector<T>& all, const BlocksOf& blocks_of) {
+    Items<T, kMostNear> made{};
+    std::vector<typename Items<T, kMostNear>::Entry> entries;
+    entries.reserve(all.size());
+    for (const T& item : all) {
+      const size_t blocks = blocks_of(item);
+      made.blocks_each = entries.empty() || blocks == made.blocks_each ? blocks : 0;
+      entries.push_back({item, made.blocks});
+      made.blocks = add_blocks(made.blocks, blocks);
+    }
+    made.count = entries.size();
+    if (made.count <= kMostNear) {
+      std::copy(entries.begin(), entries.end(), made.near);
+    } else {
+      made.far = table(entries);
+    }
+    return made;
+  }
+  // Steps run in order. They may launch and clear, and nothing else.
+  void then(Step step) { steps_.push_back(std::move(step)); }
+
+  [[nodiscard]] size_t bytes() const { return layout_.bytes() + tables_.size(); }
+  void run(u8* memory, Stream stream) const;
+
+ private:
+  static u32 add_blocks(u32 before, size_t blocks);
+  size_t add_table(const void* entries, size_t bytes);
+
+  int multiprocessors_;
+  Layout layout_;
+  // They end where the regions begin, at the workspace's base, so their offsets are negative.
+  std::vector<u8> tables_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,50 @@
+#include "ops/host.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/fail.hpp"
+
+namespace pixrush::ops {
+
+void Host::for_each(size_t count, const std::function<void(size_t)>& body) const {
+  for_each_index(*helpers_, count, count, *interruption_, body);
+}
+
+void Host::for_each_band(std::span<const ImageView> images, int least_rows,
+                         const std::function<void(const Band&)>& body) const {
+  constexpr size_t kBandsPerThread = 4;  // So that a slow thread holds up little.
+  constexpr size_t kLeastBandBytes = 32 << 10;
+  constexpr size_t kMostBandBytes = 4 * kMiB;
+  size_t bytes = 0;
+  for (const ImageView& image : images) {
+    bytes += image.packed_bytes();
+  }
+  const size_t band_bytes =
+      std::clamp(bytes / (kBandsPerThread * threads()), kLeastBandBytes, kMostBandBytes);
+  std::vector<Band> bands;
+  for (size_t i = 0; i < images.size(); ++i) {
+    const size_t height = images[i].height;
+    if (images[i].packed_bytes() == 0) {
+      continue;
+    }
+    const size_t rows =
+        std::max<size_t>({band_bytes / images[i].row_bytes(), size_t(least_rows), 1});
+    const size_t count = divide_up(height, rows);
+    for (size_t band = 0; band < count; ++band) {
+      bands.push_back({i, static_cast<int>(height * band / count),
+                       static_cast<int>(height * (band + 1) / count)});
+    }
+  }
+  for_each(bands.size(), [&](size_t index) { body(bands[index]); });
+}
+
+gpu::Block Host::scratch(size_t bytes) const {
+  gpu::Block block = memory_->try_lease(bytes);
+  if (!block) {
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of host memory to work in");
+  }
+  return block;
+}
+
+}  // namespace pixrush::ops

@@ -1,0 +1,27 @@
+// An image as both engines of an operator take it.
+#pragma once
+
+#include "core/base.hpp"
+#include "pixrush/image.hpp"
+
+namespace pixrush::ops {
+
+// Of interleaved samples. They are aligned to their size, and no further.
+struct Rows {
+  u8* data;
+  size_t pitch_bytes;
+  int width;
+  int height;
+
+  template <class Sample = u8>
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Sample* row(int y) const {
+    return reinterpret_cast<Sample*>(data + y * pitch_bytes);
+  }
+};
+
+inline Rows rows_of(const ImageView& view) {
+  return {static_cast<u8*>(view.data), static_cast<size_t>(view.pitch_bytes), view.width,
+          view.height};
+}
+
+}  // namespace pixrush::ops

@@ -1,0 +1,299 @@
+#include "pipeline/operation.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "gpu/transfer.hpp"
+#include "pipeline/tensors.hpp"
+#include "pixel/plane_views.hpp"
+#include "plan/choose_engine.hpp"
+
+namespace pixrush::pipeline {
+
+using gpu::MemoryKind;
+
+Image::Facts resized(const Image& image, int width, int height) {
+  return {.view = {nullptr, width, height, image.channels(), image.dtype()},
+          .mode = image.mode(),
+          .bits = image.bits(),
+          .warning = image.warning()};
+}
+
+Image::Facts retyped(const Image& image, DType dtype) {
+  if (dtype > DType::float32) {
+    fail(ErrorKind::invalid_argument, "only a tensor can be of ", to_string(dtype));
+  }
+  Image::Facts facts = resized(image, image.width(), image.height());
+  facts.view.dtype = dtype;
+  facts.bits = dtype == image.dtype() ? image.bits() : static_cast<int>(8 * size_of(dtype));
+  return facts;
+}
+
+void check_one_or_each(std::string_view what, size_t count, size_t images) {
+  if (count != 1 && count != images) {
+    fail(ErrorKind::invalid_argument, "there are ", count, " ", what, " for ", images,
+         " images; give one, or one for each");
+  }
+}
+
+// The views of one side as an engine takes them, and the copies that this needs.
+class Operation::Detour {
+ public:
+  Detour(const Side& side, bool on_gpu) : side_(&side), views_(side.views), on_gpu_(on_gpu) {
+    for (size_t i = 0; i < views_.size(); ++i) {
+      const bool crosses = (side.kinds[i] == MemoryKind::device) != on_gpu;
+      if (views_[i].data != nullptr && (crosses || !suits_engines(views_[i]))) {
+        moved_.push_back(i);
+        waits_ = waits_ || crosses || !on_gpu;
+      }
+    }
+  }
+
+  [[nodiscard]] std::span<const ImageView> images() const {
+    return std::span(views_).first(side_->images);
+  }
+  [[nodiscard]] std::span<const ImageView> tensors() const {
+    return std::span(views_).subspan(side_->images);
+  }
+  // Whether the host takes part in the copies.
+  [[nodiscard]] bool waits() const { return waits_; }
+
+  void add_views_to(std::vector<ImageView*>& to_place) {
+    for (const size_t i : moved_) {
+      to_place.push_back(&views_[i]);
+    }
+  }
+
+  void copy(bool inward, gpu::Resources& resources, Stream stream, const StreamRunner* runner,
+            Interruption& interruption) const {
+    const MemoryKind own = on_gpu_ ? MemoryKind::device : MemoryKind::pageable;
+    std::vector<PixelCopy> on_stream;
+    gpu::Transfer transfer;
+    for (const size_t i : moved_) {
+      const ImageView& theirs = side_->views[i];
+      const PixelCopy leg = inward ? PixelCopy{views_[i], theirs} : PixelCopy{theirs, views_[i]};
+      if (waits_) {
+        transfer.add(leg, inward ? own : side_->kinds[i], inward ? side_->kinds[i] : own);
+      } else {
+        on_stream.push_back(leg);
+      }
+    }
+    if (waits_) {
+      const gpu::Fence fence =
+          runner != nullptr ? resources.device_outputs.place_fence(stream) : gpu::Fence{};
+      transfer.run(resources, fence.event.get(), interruption);
+    } else if (!on_stream.empty()) {
+      runner->copy(on_stream);
+    }
+  }
+
+ private:
+  static bool suits_engines(const ImageView& view) {
+    return has_interleaved_rows(view) && is_aligned(view);
+  }
+
+  const Side* side_;
+  std::vector<ImageView> views_;
+  bool on_gpu_;
+  std::vector<size_t> moved_;
+  bool waits_ = false;
+};
+
+Operation::Operation(const Services& services, const RunOptions& options)
+    : services_(&services),
+      options_(&options),
+      scope_(services.resources->device),
+      locate_(*services.resources) {}
+
+void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (!images.ok(i)) {
+      in_.views.emplace_back();
+      in_.kinds.push_back(MemoryKind::pageable);
+      continue;
+    }
+    const Image& image = images.at(i);
+    if (image.is_planar() && planes == Planes::refused) {
+      fail(ErrorKind::invalid_argument, role, " ", i, " is a buffer of planes in mode ",
+           to_string(image.mode()), "; give one of its planes, or convert its colour");
+    }
+    detail::resolve(image.device(), *services_->resources);
+    in_.kinds.push_back(locate_(image.view(), role, i));
+    in_.views.push_back(image.view());
+    read_images_.push_back(&image);
+  }
+  in_.images = in_.views.size();
+}
+
+void Operation::read(const TensorView& tensor, std::string_view role) {
+  const ImageView view = as_bytes(tensor, role);
+  read_tensors_.emplace_back(view, tensor.bytes() == 0
+                                       ? MemoryKind::pageable
+                                       : locate_(view, "tensor", read_tensors_.size()));
+}
+
+void Operation::write(std::optional<Image::Facts> image) {
+  if (image) {
+    check_pixels(image->view.width, image->view.height, services_->limits);
+  }
+  out_.views.push_back(image ? packed_at(nullptr, image->view) : ImageView{});
+  out_.images = out_.views.size();
+  made_images_.push_back(std::move(image));
+}
+
+void Operation::write(std::vector<std::int64_t> shape, DType dtype) {
+  made_tensors_.push_back({nullptr, std::move(shape), dtype});
+}
+
+void Operation::gather_tensors() {
+  for (const auto& [view, kind] : read_tensors_) {
+    in_.views.push_back(view);
+    in_.kinds.push_back(kind);
+  }
+  for (const TensorView& tensor : made_tensors_) {
+    out_.views.push_back(as_bytes(tensor, "the result"));
+  }
+}
+
+void Operation::take_callers_outputs() {
+  const std::vector<ImageView>& images = options_->out;
+  const std::vector<TensorView>& tensors = options_->out_tensors;
+  if (!images.empty() && images.size() != made_images_.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", images.size(), " outputs for ",
+         made_images_.size(), " images");
+  }
+  if (!tensors.empty() && tensors.size() != made_tensors_.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", tensors.size(), " outputs for ",
+         made_tensors_.size(), " tensors");
+  }
+  for (size_t i = 0; i < images.size(); ++i) {
+    const std::optional<Image::Facts>& made = made_images_[i];
+    if (!made) {
+      continue;
+    }
+    if (const auto misfit = failure_of([&] {
+          check_output_shape(made->view, images[i]);
+          pixel::check_plane_strides(images[i], made->mode);
+        })) {
+      throw Error(*misfit, i, concat("output ", i));
+    }
+    out_.views[i] = images[i];
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].shape != made_tensors_[i].shape || tensors[i].dtype != made_tensors_[i].dtype) {
+      fail(ErrorKind::invalid_argument, "tensor ", i, " is ", shape_of(made_tensors_[i]),
+           ", and its output ", shape_of(tensors[i]));
+    }
+    out_.views[out_.images + i] = as_bytes(tensors[i], "an output");
+  }
+}
+
+Device Operation::choose_device() const {
+  const gpu::Resources& resources = *services_->resources;
+  if (options_->device) {
+    return detail::resolve(*options_->device, resources);
+  }
+  const auto given =
+      std::ranges::find_if(out_.views, [](const ImageView& view) { return view.data != nullptr; });
+  const bool on_gpu = given != out_.views.end()
+                          ? ViewLocator(resources)(*given, "output", given - out_.views.begin()) ==
+                                MemoryKind::device
+                          : std::ranges::count(in_.kinds, MemoryKind::device) > 0;
+  return on_gpu ? Device::cuda(resources.device) : Device::cpu();
+}
+
+Made Operation::run(const ops::Operator& op) {
+  const std::shared_ptr<gpu::Resources>& resources = services_->resources;
+  gather_tensors();
+  take_callers_outputs();
+  const Device device = choose_device();
+  if (options_->engine == Engine::cuda) {
+    detail::resolve(Device::cuda(), *resources);
+  }
+  const bool reads_gpu = std::ranges::count(in_.kinds, MemoryKind::device) > 0;
+  const Engine engine = plan::choose_for_operator(options_->engine, reads_gpu, device.is_cuda());
+
+  std::vector<ImageView> given = out_.views;
+  std::vector<ImageView*> to_place;
+  for (size_t i = 0; i < given.size(); ++i) {
+    const bool is_given =
+        !(i < out_.images ? options_->out.empty() : options_->out_tensors.empty());
+    if (!is_given && given[i].packed_bytes() > 0) {
+      given[i] = {};
+      to_place.push_back(&out_.views[i]);
+    }
+  }
+  out_.kinds = locate_outputs(*resources, given, given.size(), device.is_cuda());
+  if (to_place.size() < given.size()) {
+    check_apart(in_.views, given);
+  }
+
+  std::optional<StreamRunner> runner;
+  if (services_->has_gpu()) {
+    runner.emplace(resources, options_->stream, options_->workspace);
+  }
+  const auto storage = runner && device.is_cuda() ? runner->place(to_place)
+                                                  : place_together(resources, to_place, device, {});
+  for (const ImageView* view : to_place) {
+    out_.kinds[view - out_.views.data()] =
+        device.is_cuda() ? MemoryKind::device : MemoryKind::pageable;
+  }
+  Interruption::watch(options_->poll, [&](Interruption& interruption) {
+    run_engine(op, runner ? &*runner : nullptr, engine, interruption);
+  });
+
+  Made made;
+  made.images.resize(out_.images);
+  for (size_t i = 0; i < out_.images; ++i) {
+    if (std::optional<Image::Facts>& facts = made_images_[i]) {
+      facts->view = out_.views[i];
+      facts->device = device;
+      facts->engine = engine;
+      made.images[i].emplace(std::move(*facts), storage);
+    }
+  }
+  for (TensorView& tensor : made_tensors_) {
+    const ImageView& bytes = out_.views[out_.images + made.tensors.size()];
+    tensor.data = bytes.data;
+    made.tensors.emplace_back(std::move(tensor),
+                              Image({bytes, Mode::gray, 8, device, engine, {}}, storage));
+  }
+  return made;
+}
+
+void Operation::run_engine(const ops::Operator& op, const StreamRunner* runner, Engine engine,
+                           Interruption& interruption) const {
+  gpu::Resources& resources = *services_->resources;
+  const bool on_gpu = engine == Engine::cuda;
+  Detour in(in_, on_gpu);
+  Detour out(out_, on_gpu);
+  if (runner != nullptr && runner->is_capturing() && (!on_gpu || in.waits() || out.waits())) {
+    fail(ErrorKind::invalid_argument,
+         "an operator that is captured in a graph needs its inputs, results and engine on the GPU");
+  }
+  std::vector<ImageView*> to_place;
+  in.add_views_to(to_place);
+  out.add_views_to(to_place);
+  const auto brief = on_gpu ? runner->place_briefly(to_place)
+                            : place_together(services_->resources, to_place, Device::cpu(), {});
+  const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
+
+  in.copy(true, resources, options_->stream, runner, interruption);
+  if (on_gpu) {
+    for (const Image* image : read_images_) {
+      runner->note_read(*image);
+    }
+    runner->run(op, operands);
+  } else {
+    if (std::ranges::count(in_.kinds, MemoryKind::pinned) +
+            std::ranges::count(out_.kinds, MemoryKind::pinned) >
+        0) {
+      // The stream may still be copying into that memory, or from it.
+      resources.device_outputs.place_fence(options_->stream).event->wait();
+    }
+    op.run_on_cpu(operands, ops::Host(resources.helpers, resources.host_outputs, interruption));
+  }
+  out.copy(false, resources, options_->stream, runner, interruption);
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,109 @@
+#include "pipeline/stream_runner.hpp"
+
+#include "gpu/rearrange.hpp"
+#include "pipeline/own_scratch.hpp"
+#include "pipeline/placing.hpp"
+
+namespace pixrush::pipeline {
+
+StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
+                           std::optional<Workspace> workspace)
+    : resources_(std::move(resources)),
+      stream_(stream),
+      workspace_(std::move(workspace)),
+      capturing_(gpu::driver::is_capturing(stream)),
+      stream_id_(capturing_ ? 0 : gpu::driver::stream_id(stream)) {
+  if (capturing_ && !workspace_) {
+    fail(ErrorKind::invalid_argument, "an operator that is captured in a graph needs a workspace");
+  }
+}
+
+void StreamRunner::note_read(const Image& image) const {
+  if (capturing_) {
+    image.share_across_streams();
+  } else {
+    detail::Storage::note_reader(image, stream_id_);
+  }
+}
+
+std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const> views) const {
+  if (views.empty()) {
+    return std::make_shared<detail::Storage>(resources_);
+  }
+  if (capturing_) {
+    fail(ErrorKind::invalid_argument,
+         "an operator that is captured in a graph needs `out` for all of its results");
+  }
+  const Packing packing(views);
+  auto storage =
+      std::make_shared<detail::Storage>(resources_, packing.bytes(), stream_, stream_id_);
+  packing.move_views_to(storage->data());
+  return storage;
+}
+
+std::shared_ptr<detail::Storage> StreamRunner::place_briefly(
+    std::span<ImageView* const> views) const {
+  if (views.empty()) {
+    return nullptr;
+  }
+  if (!workspace_) {
+    return place(views);
+  }
+  const Packing packing(views);
+  packing.move_views_to(workspace_->scratch().take(detail::OwnScratch::Use::images, packing.bytes(),
+                                                   resources_, capturing_));
+  return nullptr;
+}
+
+void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) const {
+  const size_t most_bytes = resources_->workspace.most_bytes();
+  const size_t pieces = op.pieces(operands);
+  size_t count = pieces;
+  for (size_t first = 0; first < pieces;) {
+    count = std::min(count, pieces - first);
+    gpu::Script script(resources_->multiprocessors);
+    op.plan(operands, {first, first + count}, script);
+    if (script.bytes() <= most_bytes || (count == 1 && workspace_)) {
+      run(script);
+      first += count;
+    } else if (count > 1) {
+      count = divide_up(count, 2);
+    } else {
+      fail(ErrorKind::too_large, "the operator needs ", script.bytes(),
+           " bytes of workspace, and the context's is limited to ", most_bytes);
+    }
+  }
+}
+
+void StreamRunner::copy(std::span<const PixelCopy> copies) const {
+  std::vector<PixelCopy> bands;
+  for (const PixelCopy& each : copies) {
+    add_bands(each, bands);
+  }
+  const size_t most_bands =
+      std::max<size_t>(resources_->workspace.most_bytes() / 2 / sizeof(PixelCopy), 1);
+  for (std::span<const PixelCopy> left = bands; !left.empty();) {
+    const std::span<const PixelCopy> some = left.first(std::min(left.size(), most_bands));
+    gpu::Script script(resources_->multiprocessors);
+    script.then([list = script.table(some), some](gpu::Workspace workspace, Stream stream) {
+      gpu::rearrange(workspace[list], some.size(), stream);
+    });
+    run(script);
+    left = left.subspan(some.size());
+  }
+}
+
+void StreamRunner::run(const gpu::Script& script) const {
+  if (script.bytes() == 0) {
+    script.run(nullptr, stream_);
+  } else if (workspace_) {
+    script.run(workspace_->scratch().take(detail::OwnScratch::Use::script, script.bytes(),
+                                          resources_, capturing_),
+               stream_);
+  } else {
+    resources_->workspace.run(script.bytes(), stream_, stream_id_,
+                              [&](gpu::Workspace leased) { script.run(leased.base, stream_); });
+  }
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,43 @@
+// Runs operators' kernels on a caller's stream, with no wait for the host.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/views.hpp"
+#include "ops/operator.hpp"
+#include "pipeline/storage.hpp"
+#include "pixrush/operators.hpp"
+
+namespace pixrush::pipeline {
+
+// The GPU must be current while it lives.
+class StreamRunner {
+ public:
+  StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
+               std::optional<Workspace> workspace);
+
+  [[nodiscard]] bool is_capturing() const { return capturing_; }
+  // Lets the image be dropped while the stream still reads it.
+  void note_read(const Image& image) const;
+  // Packs the views in a new allocation, which may be dropped while the stream still uses it.
+  [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views) const;
+  // The same for views that last only for this call. The result is null if they are in the
+  // caller's workspace.
+  [[nodiscard]] std::shared_ptr<detail::Storage> place_briefly(
+      std::span<ImageView* const> views) const;
+
+  void run(const ops::Operator& op, const ops::Operands& operands) const;
+  void copy(std::span<const PixelCopy> copies) const;
+
+ private:
+  void run(const gpu::Script& script) const;
+
+  std::shared_ptr<gpu::Resources> resources_;
+  Stream stream_;
+  std::optional<Workspace> workspace_;
+  bool capturing_;
+  u64 stream_id_;  // CUDA does not tell it during a capture.
+};
+
+}  // namespace pixrush::pipeline
