@@ -175,7 +175,8 @@ class PIXRUSH_API Context {
 
   /// On 8 bits it gives the very pixels of Pillow's `resize`.
   Batch resize(const ImageList& images, const ResizeOptions& options, const RunOptions& run = {});
-  /// To another mode, as Pillow's `convert` does.
+  /// To another mode, as Pillow's `convert` does, and to and from YCbCr as libjpeg-turbo does.
+  /// `ycbcr` gives three channels of full size.
   Batch convert_color(const ImageList& images, Mode mode, const RunOptions& run = {});
 
   /// Decodes, crops, flips, resizes and normalises files into one tensor, which is complete on

@@ -15,6 +15,7 @@
 
 #include "pixrush/c/base.h"
 #include "pixrush/c/codecs.h"
+#include "pixrush/c/color.h"
 #include "pixrush/c/features.h"
 #include "pixrush/c/filters.h"
 #include "pixrush/c/loading.h"

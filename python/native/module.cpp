@@ -310,6 +310,7 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_functions(module);
   bind_tensors(module);
   bind_run(module);
+  bind_color(module);
   bind_filters(module);
   bind_pyramids(module);
   bind_features(module);

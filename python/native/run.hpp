@@ -56,6 +56,7 @@ class Run {
 };
 
 void bind_run(nb::module_& module);
+void bind_color(nb::module_& module);
 void bind_filters(nb::module_& module);
 void bind_pyramids(nb::module_& module);
 void bind_features(nb::module_& module);

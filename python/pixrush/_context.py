@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
+from pixrush._color import Color
 from pixrush._features import Features
 from pixrush._filters import Filters
 from pixrush._images import Batch, Image
@@ -82,7 +83,7 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
         warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
 
 
-class AllOperators(Filters, Pyramids, Features, Resizing):
+class AllOperators(Filters, Pyramids, Features, Resizing, Color):
     """They are methods of a context, and the module's functions."""
 
 

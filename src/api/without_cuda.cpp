@@ -7,6 +7,7 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "ops/color/conversion.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -39,6 +40,11 @@ void gpu::put(u8* /*to*/, const u8* /*from*/, size_t /*bytes*/, Stream /*stream*
 void gpu::rearrange(const PixelCopy* /*bands*/, u32 /*count*/, Stream /*stream*/) { absent(); }
 void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flattening*/,
                            Stream /*stream*/) {
+  absent();
+}
+
+void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Workspace /*workspace*/,
+                         Stream /*stream*/) {
   absent();
 }
 

@@ -1,7 +1,6 @@
 #include "pipeline/placing.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
@@ -51,7 +50,7 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
   }
   std::vector<gpu::MemoryKind> kinds;
-  std::set<const void*> starts;
+  std::vector<std::pair<const void*, size_t>> starts;
   ViewLocator locate(resources);
   for (const ImageView& view : out) {
     const size_t index = kinds.size();
@@ -59,9 +58,7 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
       kinds.push_back(gpu::MemoryKind::pageable);
       continue;
     }
-    if (!starts.insert(view.data).second) {
-      fail(ErrorKind::invalid_argument, "output ", index, " is in the place of an earlier one");
-    }
+    starts.emplace_back(view.data, index);
     kinds.push_back(locate(view, "output", index));
     if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
       fail(ErrorKind::invalid_argument, "output ", index,
@@ -70,6 +67,12 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     if (!is_aligned(view) || may_overlap_itself(view)) {
       fail(ErrorKind::invalid_argument, "output ", index, " has misaligned or overlapping samples");
     }
+  }
+  std::ranges::sort(starts);
+  const auto twin = std::ranges::adjacent_find(starts, {}, &std::pair<const void*, size_t>::first);
+  if (twin != starts.end()) {
+    fail(ErrorKind::invalid_argument, "output ", twin[1].second,
+         " is in the place of an earlier one");
   }
   return kinds;
 }

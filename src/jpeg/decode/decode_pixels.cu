@@ -27,20 +27,20 @@ struct Scratch {
 };
 
 struct PixelRow {
-  Primaries of[kBlockSide];
+  pixel::Primaries of[kBlockSide];
 };
 
 // `first` is Cb for BGR, and otherwise Cr.
 __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, const int* third,
                                                 bool bgr) {
-  const ChromaWeights first_weights = bgr ? cb_weights() : cr_weights();
-  const ChromaWeights third_weights = bgr ? cr_weights() : cb_weights();
+  const pixel::ChromaWeights first_weights = bgr ? pixel::cb_weights() : pixel::cr_weights();
+  const pixel::ChromaWeights third_weights = bgr ? pixel::cr_weights() : pixel::cb_weights();
   PixelRow row;
 #pragma unroll
   for (int i = 0; i < kBlockSide; ++i) {
-    const auto base =
-        static_cast<int>(__byte_perm(i < 4 ? luma.x : luma.y, kColorHalf, 0x7054 | i % 4 << 8));
-    row.of[i] = to_primaries(base, first[i], first_weights, third[i], third_weights);
+    const auto base = static_cast<int>(
+        __byte_perm(i < 4 ? luma.x : luma.y, pixel::kColorHalf, 0x7054 | i % 4 << 8));
+    row.of[i] = pixel::to_primaries(base, first[i], first_weights, third[i], third_weights);
   }
   return row;
 }
@@ -48,7 +48,7 @@ __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, co
 // Packs a block's row of pixels into its place in a staged row.
 __device__ __forceinline__ void stage(const PixelRow& converted, int channels, u32 column,
                                       u8* row) {
-  const Primaries* pixels = converted.of;
+  const pixel::Primaries* pixels = converted.of;
   if (channels == 3) {
     int bytes[3 * kBlockSide];
 #pragma unroll

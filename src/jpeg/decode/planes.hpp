@@ -5,10 +5,10 @@
 #include <type_traits>
 
 #include "gpu/offset.hpp"
-#include "jpeg/decode/color.hpp"
 #include "jpeg/format.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/placement.hpp"
+#include "pixel/ycbcr.hpp"
 
 namespace pixrush::jpeg {
 
@@ -83,9 +83,10 @@ struct Planes {
       using Sum = std::conditional_t<sizeof(Sample) == 1, int, std::int64_t>;
       const int largest = sizeof(Sample) == 1 ? 255 : (1 << bits) - 1;
       const Sum center = largest / 2 + 1;
-      const Primaries rgb = to_primaries<Sum>((static_cast<Sum>(channel[0]) << 16) + kColorHalf,
-                                              static_cast<Sum>(channel[2]) - center, cr_weights(),
-                                              static_cast<Sum>(channel[1]) - center, cb_weights());
+      const pixel::Primaries rgb =
+          pixel::to_primaries<Sum>((static_cast<Sum>(channel[0]) << 16) + pixel::kColorHalf,
+                                   static_cast<Sum>(channel[2]) - center, pixel::cr_weights(),
+                                   static_cast<Sum>(channel[1]) - center, pixel::cb_weights());
       const u32 inversion = color_space == ColorSpace::ycck ? largest : 0;
       channel[0] = clamp_to(rgb.first, largest) ^ inversion;
       channel[1] = clamp_to(rgb.green, largest) ^ inversion;

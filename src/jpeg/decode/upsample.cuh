@@ -3,8 +3,8 @@
 #pragma once
 
 #include "gpu/intrinsics.cuh"
-#include "jpeg/decode/color.hpp"
 #include "jpeg/decode/job.hpp"
+#include "pixel/ycbcr.hpp"
 
 namespace pixrush::jpeg {
 
@@ -37,7 +37,8 @@ class Upsampler<Chroma::full> {
       row_ += pitch_;
 #pragma unroll
       for (int i = 0; i < kBlockSide; ++i) {
-        row[i] = gpu::dot_bytes(i < 4 ? bytes.x : bytes.y, 1U << 8 * (i % 4), -kChromaCenter);
+        row[i] =
+            gpu::dot_bytes(i < 4 ? bytes.x : bytes.y, 1U << 8 * (i % 4), -pixel::kChromaCenter);
       }
     }
     return rows;
@@ -105,7 +106,7 @@ class Upsampler<Chroma::half_across> {
       const HalfRowReader::Row samples = reader_.read(y_++);
 #pragma unroll
       for (int i = 0; i < kBlockSide; ++i) {
-        row[i] = samples.blend(i, 1, 1 + i % 2 - 4 * kChromaCenter) >> 2;
+        row[i] = samples.blend(i, 1, 1 + i % 2 - 4 * pixel::kChromaCenter) >> 2;
       }
     }
     return rows;
@@ -130,7 +131,7 @@ class Upsampler<Chroma::half_both> {
     ChromaRows rows;
 #pragma unroll
     for (int i = 0; i < kBlockSide; ++i) {
-      const int shared = near_.blend(i, 3, 8 - i % 2 - 16 * kChromaCenter);
+      const int shared = near_.blend(i, 3, 8 - i % 2 - 16 * pixel::kChromaCenter);
       rows.of[0][i] = above_.blend(i, 1, shared) >> 4;
       rows.of[1][i] = below.blend(i, 1, shared) >> 4;
     }

@@ -4,6 +4,7 @@
 
 #include "gpu/intrinsics.cuh"
 #include "jpeg/encode/read_pixels.cuh"
+#include "pixel/ycbcr.hpp"
 
 namespace pixrush::jpeg::encoder {
 
@@ -71,10 +72,11 @@ __device__ __forceinline__ Spread luma_of(const Rows<6>& pixels, bool blue_first
 
 // A weight of one half fits a signed half word only if it is negative. So this finds 255 less the
 // chroma, and subtracts that.
-template <int kRed, int kGreen, int kBlue>
+template <pixel::PrimaryWeights kOf>
 __device__ __forceinline__ Spread chroma_of(const Rows<6>& pixels, bool blue_first) {
   constexpr u32 kOffset = (128 << 16) + (1 << 15) - 1;
-  Spread samples = weigh<i16, -kRed, -kGreen, -kBlue, 0xFFFFFF - kOffset>(pixels, blue_first);
+  Spread samples =
+      weigh<i16, -kOf.red, -kOf.green, -kOf.blue, 0xFFFFFF - kOffset>(pixels, blue_first);
 #pragma unroll
   for (int quad = 0; quad < 4; ++quad) {
     samples.even[quad / 2][quad % 2] = kLowBytes - samples.even[quad / 2][quad % 2];
@@ -133,8 +135,8 @@ struct Spot {
   __device__ __forceinline__ void store_colors(const Rows<6>& pixels, bool blue_first,
                                                bool repeats) const {
     store_first(luma_of(pixels, blue_first), repeats);
-    store_other(1, chroma_of<-11059, -21709, 32768>(pixels, blue_first));
-    store_other(2, chroma_of<32768, -27439, -5329>(pixels, blue_first));
+    store_other(1, chroma_of<pixel::cb_from_primaries()>(pixels, blue_first));
+    store_other(2, chroma_of<pixel::cr_from_primaries()>(pixels, blue_first));
   }
 };
 

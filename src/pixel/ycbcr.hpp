@@ -1,9 +1,9 @@
-// libjpeg-turbo's conversion from YCbCr, with JFIF's factors in 16 bits. For host and device.
+// libjpeg-turbo's conversions of YCbCr, with JFIF's factors in 16 bits. For host and device.
 #pragma once
 
 #include "core/base.hpp"
 
-namespace pixrush::jpeg {
+namespace pixrush::pixel {
 
 constexpr int kChromaCenter = 128;  // At 8 bits.
 constexpr int kColorHalf = 1 << 15;
@@ -36,4 +36,14 @@ PIXRUSH_HOST_DEVICE Primaries to_primaries(Sum base, Sum first, ChromaWeights fi
       static_cast<int>((base + third * third_weights.own) >> 16)};
 }
 
-}  // namespace pixrush::jpeg
+// What red, green and blue add to a chroma component.
+struct PrimaryWeights {
+  int red;
+  int green;
+  int blue;
+};
+
+PIXRUSH_HOST_DEVICE constexpr PrimaryWeights cb_from_primaries() { return {-11059, -21709, 32768}; }
+PIXRUSH_HOST_DEVICE constexpr PrimaryWeights cr_from_primaries() { return {32768, -27439, -5329}; }
+
+}  // namespace pixrush::pixel

@@ -1,0 +1,100 @@
+#include "ops/color/converter.hpp"
+
+#include <map>
+
+#include "core/fail.hpp"
+#include "ops/color/cpu.hpp"
+
+namespace pixrush::ops::color {
+namespace {
+
+Mode interleaved(Mode mode) {
+  if (mode == Mode::luma) {
+    return Mode::gray;
+  }
+  return mode == Mode::nv12 ? Mode::ycbcr : mode;
+}
+
+u32 opaque_of(const Image& image) {
+  if (is_floating(image.dtype())) {
+    return 1;
+  }
+  return image.dtype() == DType::int16 ? kLargestSample<i16> : (1U << image.bits()) - 1;
+}
+
+}  // namespace
+
+Converter::Converter(const ImageList& images, Mode mode) : images_(&images), mode_(mode) {
+  if (mode == Mode::native) {
+    fail(ErrorKind::invalid_argument, "only a decode has the mode native");
+  }
+}
+
+Image::Facts Converter::result_for(const Image& image, size_t index) const {
+  for (const Mode mode : {image.mode(), mode_}) {
+    if ((mode == Mode::cmyk || pixel::is_planar(mode)) && image.dtype() > DType::uint16) {
+      fail(ErrorKind::invalid_argument, "image ", index, " is of ", to_string(image.dtype()),
+           ", and mode ", to_string(mode), " needs uint8 or uint16");
+    }
+  }
+  Image::Facts facts{.view = {nullptr, image.width(), image.height(),
+                              channels_in(interleaved(mode_)), image.dtype()},
+                     .mode = mode_,
+                     .bits = image.bits(),
+                     .warning = image.warning()};
+  if (mode_ == Mode::nv12) {
+    facts.geometry = pixel::geometry_of_420(image.width(), image.height());
+    const pixel::Size size = pixel::buffer_size(mode_, facts.geometry);
+    facts.view = {nullptr, size.width, size.height, 1, image.dtype()};
+  }
+  return facts;
+}
+
+Conversion Converter::conversion_of(const Operands& operands, size_t index) const {
+  const Image& image = images_->at(index);
+  const ImageView& in = operands.in[index];
+  Conversion job{.in = rows_of(in),
+                 .out = rows_of(operands.out[index]),
+                 .modes = {interleaved(image.mode()), interleaved(mode_), opaque_of(image)},
+                 .to_nv12 = mode_ == Mode::nv12,
+                 .components = image.geometry().components,
+                 .planes = {},
+                 .scales = {}};
+  job.in.width = job.out.width = image.width();
+  job.in.height = job.out.height = image.height();
+  for (int c = 0; c < job.components; ++c) {
+    job.planes[c] = pixel::plane_of(image.mode(), image.geometry(), c, in.pitch_bytes,
+                                    static_cast<std::ptrdiff_t>(size_of(in.dtype)));
+    job.scales[c] = image.geometry().scales[c];
+  }
+  return job;
+}
+
+void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
+  std::vector<ImageView> pictures(operands.out.begin(), operands.out.end());
+  for (size_t i = 0; i < pictures.size(); ++i) {
+    pictures[i].height = images_->ok(i) ? images_->at(i).height() : 0;
+  }
+  host.for_each_band(pictures, 1, [&](const Band& band) {
+    convert_rows(conversion_of(operands, band.image), operands.in[band.image].dtype, band.top,
+                 band.bottom);
+  });
+}
+
+void Converter::plan(const Operands& operands, Part part, gpu::Script& script) const {
+  std::map<DType, std::vector<Conversion>> by_type;
+  for (size_t i = part.first; i < part.end; ++i) {
+    if (images_->ok(i)) {
+      by_type[operands.in[i].dtype].push_back(conversion_of(operands, i));
+    }
+  }
+  for (const auto& [dtype, jobs] : by_type) {
+    const Conversions all = script.items(
+        jobs, [](const Conversion& job) { return divide_up(threads_of(job), kThreads); });
+    script.then([all, dtype](gpu::Workspace workspace, Stream stream) {
+      convert(all, dtype, workspace, stream);
+    });
+  }
+}
+
+}  // namespace pixrush::ops::color

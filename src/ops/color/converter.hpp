@@ -1,0 +1,27 @@
+// The operator `convert_color`.
+#pragma once
+
+#include "ops/color/conversion.hpp"
+#include "ops/operator.hpp"
+#include "pixrush/image_list.hpp"
+
+namespace pixrush::ops::color {
+
+class Converter : public Operator {
+ public:
+  Converter(const ImageList& images, Mode mode);
+
+  // Throws `invalid_argument` if the image cannot have that mode.
+  [[nodiscard]] Image::Facts result_for(const Image& image, size_t index) const;
+
+  void run_on_cpu(const Operands& operands, const Host& host) const override;
+  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+
+ private:
+  [[nodiscard]] Conversion conversion_of(const Operands& operands, size_t index) const;
+
+  const ImageList* images_;
+  Mode mode_;
+};
+
+}  // namespace pixrush::ops::color

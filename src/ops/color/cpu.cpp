@@ -1,0 +1,158 @@
+#include "ops/color/cpu.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/host.hpp"
+
+namespace pixrush::ops::color {
+namespace {
+
+// Planes pass through a buffer of so many interleaved pixels. It is even.
+constexpr int kRunPixels = 1024;
+
+template <class Sample>
+using Run = std::array<Sample, size_t{3} * kRunPixels>;
+
+template <class Sample>
+void convert_any(const Sample* __restrict in, Sample* __restrict out, size_t count,
+                 const Modes& modes) {
+  const size_t from = channels_in(modes.from);
+  const size_t to = channels_in(modes.to);
+  for (size_t x = 0; x < count; ++x) {
+    Color<Sample> color{};
+    for (size_t c = 0; c < from; ++c) {
+      color.channel[c] = value_of(in[x * from + c]);
+    }
+    color = converted(color, modes);
+    for (size_t c = 0; c < to; ++c) {
+      out[x * to + c] = sample_of<Sample>(color.channel[c]);
+    }
+  }
+}
+
+// With the modes known, the loop is vectorised.
+template <Mode kFrom, Mode kTo>
+PIXRUSH_VECTORIZED void convert_known(const u8* in, u8* out, size_t count) {
+  convert_any(in, out, count, {kFrom, kTo, 255});
+}
+
+struct Shortcut {
+  Mode from;
+  Mode to;
+  void (*run)(const u8*, u8*, size_t);
+};
+
+template <Mode kFrom, Mode kTo>
+constexpr Shortcut kShortcut{kFrom, kTo, convert_known<kFrom, kTo>};
+
+using enum Mode;
+constexpr std::array kShortcuts{kShortcut<rgb, gray>,  kShortcut<bgr, gray>,  kShortcut<rgba, gray>,
+                                kShortcut<gray, rgb>,  kShortcut<rgb, bgr>,   kShortcut<bgr, rgb>,
+                                kShortcut<rgb, rgba>,  kShortcut<rgba, rgb>,  kShortcut<rgba, bgr>,
+                                kShortcut<ycbcr, rgb>, kShortcut<ycbcr, bgr>, kShortcut<rgb, ycbcr>,
+                                kShortcut<bgr, ycbcr>};
+
+template <class Sample>
+void convert_run(const Sample* in, Sample* out, size_t count, const Modes& modes) {
+  if (modes.from == modes.to) {
+    std::copy_n(in, count * channels_in(modes.to), out);
+    return;
+  }
+  if constexpr (std::is_same_v<Sample, u8>) {
+    for (const Shortcut& shortcut : kShortcuts) {
+      if (shortcut.from == modes.from && shortcut.to == modes.to && modes.opaque == 255) {
+        shortcut.run(in, out, count);
+        return;
+      }
+    }
+  }
+  convert_any(in, out, count, modes);
+}
+
+template <class Sample>
+PIXRUSH_VECTORIZED void interleave_nv12(const Sample* __restrict luma,
+                                        const Sample* __restrict chroma, Sample* __restrict out,
+                                        size_t count) {
+  for (size_t x = 0; x < count; x += 2) {
+    for (size_t i = 0; i < 2; ++i) {
+      out[3 * (x + i)] = luma[x + i];
+      out[3 * (x + i) + 1] = chroma[x];
+      out[3 * (x + i) + 2] = chroma[x + 1];
+    }
+  }
+}
+
+// `count` pixels from (x, y) on, in the mode that is wanted.
+template <class Sample>
+void read_run(const Conversion& job, int x, int y, int count, Sample* out) {
+  if (job.components == 0) {
+    const size_t channels = channels_in(job.modes.from);
+    convert_run(job.in.row<const Sample>(y) + channels * x, out, count, job.modes);
+  } else if constexpr (std::is_unsigned_v<Sample>) {
+    Run<Sample> run;
+    if (job.components == 3 && job.planes[1].step_bytes == 2 * sizeof(Sample)) {
+      interleave_nv12(job.in.row<const Sample>(y) + x,
+                      job.in.row<const Sample>(job.in.height + y / 2) + x, run.data(), count);
+    } else {
+      for (int i = 0; i < 3 * count; ++i) {
+        run[i] = job.plane_sample<Sample>(i % 3, x + i / 3, y);
+      }
+    }
+    convert_run(run.data(), out, count, job.modes);
+  }
+}
+
+template <class Sample>
+PIXRUSH_VECTORIZED void split_nv12(const Sample* __restrict own, const Sample* __restrict other,
+                                   Sample* __restrict luma, Sample* __restrict chroma,
+                                   size_t count) {
+  for (size_t x = 0; x < count; x += 2) {
+    for (size_t i = 0; i < 2; ++i) {
+      const size_t at = 3 * x + 1 + i;
+      luma[x + i] = own[3 * (x + i)];
+      chroma[x + i] = (own[at] + own[at + 3] + other[at] + other[at + 3] + 2) / 4;
+    }
+  }
+}
+
+template <class Sample>
+void write_nv12(const Conversion& job, int x, int top, int count) {
+  std::array<Run<Sample>, 2> runs;
+  const int rows = std::min(2, job.in.height - top);
+  for (int i = 0; i < rows; ++i) {
+    Sample* run = runs.at(i).data();
+    read_run(job, x, top + i, count, run);
+    std::copy_n(run + 3 * (count - 1), 3 * (count % 2), run + 3 * count);
+  }
+  for (int i = 0; i < rows; ++i) {
+    split_nv12(runs.at(i).data(), runs.at(rows - 1 - i).data(), job.out.row<Sample>(top + i) + x,
+               job.out.row<Sample>(job.in.height + top / 2) + x, count);
+  }
+}
+
+template <class Sample>
+void convert_row(const Conversion& job, int y) {
+  const size_t channels = channels_in(job.modes.to);
+  for (int x = 0, count = 0; x < job.in.width; x += count) {
+    count = std::min(kRunPixels, job.in.width - x);
+    if (!job.to_nv12) {
+      read_run(job, x, y, count, job.out.row<Sample>(y) + channels * x);
+    } else if constexpr (std::is_unsigned_v<Sample>) {
+      write_nv12<Sample>(job, x, y, count);
+    }
+  }
+}
+
+}  // namespace
+
+void convert_rows(const Conversion& job, DType dtype, int top, int bottom) {
+  const int step = job.to_nv12 ? 2 : 1;
+  with_sample_type(dtype, [&](auto sample) {
+    for (int y = round_up(top, step); y < bottom; y += step) {
+      convert_row<decltype(sample)>(job, y);
+    }
+  });
+}
+
+}  // namespace pixrush::ops::color
