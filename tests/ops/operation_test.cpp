@@ -137,12 +137,13 @@ TEST_F(Operators, KeepTheirPlaceOnTheStream) {
 
 TEST_F(Operators, DoNotWaitForTheStream) {
   const OnGpu in(picture());
+  const OnGpu next(picture());
   const std::vector<ImageView> many(9, in.view());
   const RunOptions run{.stream = lane_.stream()};
   const auto chain = [&] { return swap(context_.convert_color(many, Mode::rgba, run), run); };
   chain();
   lane_.drain();
-  stall(lane_.stream());
+  copy_slowly(in.view(), next.view());
   gpu::Event stalled;
   stalled.record(lane_.stream());
   const MemoryUse before = context_.memory_use();
