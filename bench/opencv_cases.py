@@ -127,7 +127,9 @@ def main() -> None:
     print("Bytes of PNG:", sizes)
     if arguments.results:
         results = json.loads(arguments.results.read_text())
-        results["rows"] = [row for row in results["rows"] if row["impl"] != "opencv"] + rows
+        measured = {(row["case"], row["impl"]) for row in rows}
+        kept = [row for row in results["rows"] if (row["case"], row["impl"]) not in measured]
+        results["rows"] = kept + rows
         results["png_bytes"] = sizes
         arguments.results.write_text(json.dumps(results, indent=1) + "\n")
 

@@ -38,7 +38,7 @@ class Site {
   [[nodiscard]] ConvertArguments arguments() const {
     ConvertArguments arguments;
     arguments.inputs.paths = {root_.path / "in"};
-    arguments.out = root_.path / "out";
+    arguments.output.path = root_.path / "out";
     return arguments;
   }
 
@@ -86,7 +86,7 @@ class Site {
 void convert_with_pixrush(const Site& site) {
   const ConvertArguments arguments = site.arguments();
   const std::vector<Task> tasks = plan_tasks(arguments, FileFormat::jpeg);
-  Converter(tasks, arguments.wishes, false)
+  Converter(tasks, arguments.output.wishes, false)
       .run(
           [](const Task& /*task*/, const Outcome& outcome) {
             if (outcome.error) {

@@ -1,12 +1,13 @@
 // The commands. Each returns the exit status, or throws `invalid_argument` for a wrong call.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "bench/benchmark.hpp"
 #include "cli/inputs.hpp"
-#include "cli/recipe.hpp"
+#include "cli/output_arguments.hpp"
+#include "pixrush/tracker.hpp"
 
 namespace pixrush::cli {
 
@@ -14,17 +15,32 @@ constexpr int kAllWentWell = 0;
 constexpr int kSomeFailed = 1;
 constexpr int kWrongCall = 2;
 
+// `filter` is a conversion too.
 struct ConvertArguments {
   InputArguments inputs;
-  std::string out;
-  std::optional<FileFormat> to;
-  Wishes wishes;
-  std::string jpeg_option;  // The name of one that was given, if any.
-  bool force = false;
+  OutputArguments output;
   bool skip_existing = false;
   bool json = false;
 };
 int convert(const ConvertArguments& arguments);
+
+struct BlendArguments {
+  InputArguments inputs;
+  OutputArguments output;
+  std::vector<std::string> masks;
+  BlendOptions options;
+  bool json = false;
+};
+int blend(const BlendArguments& arguments);
+
+struct TrackArguments {
+  InputArguments inputs;
+  std::string csv;
+  OutputArguments drawing;
+  size_t trail = 20;
+  TrackerOptions options;
+};
+int track(const TrackArguments& arguments);
 
 struct InfoArguments {
   InputArguments inputs;

@@ -8,8 +8,6 @@
 #include "cli/console.hpp"
 #include "cli/converter.hpp"
 #include "cli/signals.hpp"
-#include "core/fail.hpp"
-#include "pixel/planes.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -100,30 +98,9 @@ class Reporter {
 
 int convert(const ConvertArguments& arguments) {
   require_inputs(arguments.inputs);
-  Wishes wishes = arguments.wishes;
-  wishes.format = choose_format(arguments);
-  if (wishes.format != FileFormat::jpeg && !arguments.jpeg_option.empty()) {
-    fail(ErrorKind::invalid_argument, arguments.jpeg_option, " is for JPEG, and the format is ",
-         to_string(wishes.format));
-  }
-  if (wishes.jpeg.lossless) {
-    wishes.jpeg.quality.reset();
-  }
-  if (wishes.jpeg.progressive && wishes.engine == Engine::cuda) {
-    fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
-  }
-  if (wishes.effort && wishes.format != FileFormat::png) {
-    fail(ErrorKind::invalid_argument, "--effort is for PNG, and the format is ",
-         to_string(wishes.format));
-  }
-  if (wishes.effort == Effort::small && wishes.engine == Engine::cuda) {
-    fail(ErrorKind::invalid_argument, "the cuda engine does not write PNG with effort small");
-  }
-  if (wishes.format == FileFormat::png && pixel::is_planar(wishes.mode)) {
-    fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(wishes.mode));
-  }
+  const Wishes wishes = settle_wishes(arguments.output, writes_one_file(arguments));
   const std::vector<Task> tasks = plan_tasks(arguments, wishes.format);
-  Converter converter(tasks, wishes, arguments.force, arguments.skip_existing);
+  Converter converter(tasks, wishes, arguments.output.force, arguments.skip_existing);
   complain_of_gpu(converter.gpu_problem());
   Reporter reporter(arguments.json);
   int status = kSomeFailed;

@@ -23,20 +23,12 @@ size_t workers_for(std::span<const Task> tasks) {
              : std::clamp<size_t>(std::ranges::count_if(tasks, &Task::is_open), 1, cores);
 }
 
-ContextOptions context_for(Engine engine, size_t workers) {
-  ContextOptions options{.threads = available_cores() / static_cast<int>(workers)};
-  if (engine != Engine::automatic) {
-    options.device = engine == Engine::cuda ? Device::cuda() : Device::cpu();
-  }
-  return options;
-}
-
 }  // namespace
 
 Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
                      bool skip_existing)
     : workers_(workers_for(tasks)),
-      workshop_{Context(context_for(wishes.engine, workers_)), wishes, OutputWriter(overwrite),
+      workshop_{Context({.device = wishes.device(), .threads = available_cores() / static_cast<int>(workers_)}), wishes, OutputWriter(overwrite),
                 [this] {
                   if (stopped_ || stop_was_asked()) {
                     throw Stopped();

@@ -1,5 +1,7 @@
 #include "cli/frame_reader.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "core/fail.hpp"
@@ -34,7 +36,7 @@ std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
 
 bool FrameReader::read_piece() {
   if (!file_) {
-    file_.emplace(open_to_read(stream_->input));
+    file_.emplace(stream_->input == "-" ? dup(STDIN_FILENO) : open_to_read(stream_->input));
   }
   std::vector<u8> piece(64 << 10);
   const std::optional<size_t> bytes = read_some(*file_, piece);
@@ -62,7 +64,7 @@ void FrameReader::add(std::vector<MjpegFrame> frames) {
 
 Task& FrameReader::add_task(MjpegFrame frame) {
   ++next_index_;
-  std::string output = frame_output(*stream_, frame.index);
+  std::string output = stream_->output.empty() ? "" : frame_output(*stream_, frame.index);
   return ready_.emplace_back(stream_->input, std::move(output), nullptr,
                              std::make_unique<MjpegFrame>(std::move(frame)));
 }

@@ -1,4 +1,5 @@
-// From a Motion JPEG file or pipe to a task for each frame, a few at a time.
+// From a Motion JPEG file or pipe to a task for each frame, a few at a time. The name "-"
+// is standard input.
 #pragma once
 
 #include <deque>

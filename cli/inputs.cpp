@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstring>
 #include <fstream>
 #include <iostream>
 #include <unordered_map>
@@ -55,6 +56,24 @@ std::vector<std::string> read_list(const std::string& name) {
     fail(ErrorKind::invalid_argument, "cannot read the list ", name);
   }
   return paths;
+}
+
+std::vector<std::string> all_named(const InputArguments& arguments) {
+  require_inputs(arguments);
+  std::vector<std::string> named = arguments.paths;
+  if (!arguments.list.empty()) {
+    std::ranges::move(read_list(arguments.list), std::back_inserter(named));
+  }
+  if (std::ranges::count(named, "") > 0) {
+    fail(ErrorKind::invalid_argument, "an input's name is empty");
+  }
+  return named;
+}
+
+void require_images(const std::vector<Input>& inputs) {
+  if (inputs.empty()) {
+    fail(ErrorKind::invalid_argument, "there are no images among the inputs");
+  }
 }
 
 // Links to folders are not followed, since they may form a loop.
@@ -130,17 +149,10 @@ void require_inputs(const InputArguments& arguments) {
 }
 
 std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& output_folder) {
-  require_inputs(arguments);
-  std::vector<std::string> named = arguments.paths;
-  if (!arguments.list.empty()) {
-    std::ranges::move(read_list(arguments.list), std::back_inserter(named));
-  }
+  std::vector<std::string> named = all_named(arguments);
   std::vector<bool> is_folder;
   fs::path tree;
   for (const std::string& name : named) {
-    if (name.empty()) {
-      fail(ErrorKind::invalid_argument, "an input's name is empty");
-    }
     std::error_code ignored;
     is_folder.push_back(fs::is_directory(name, ignored));
     const fs::path folder = is_folder.back() ? normal(name) : normal(name).parent_path();
@@ -163,9 +175,24 @@ std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& 
     }
   }
   drop_repeats(inputs);
-  if (inputs.empty()) {
-    fail(ErrorKind::invalid_argument, "there are no images among the inputs");
+  require_images(inputs);
+  return inputs;
+}
+
+std::vector<Input> find_sequence(const InputArguments& arguments, const fs::path& output_folder) {
+  std::vector<Input> inputs;
+  for (std::string& name : all_named(arguments)) {
+    if (std::error_code ignored; name == "-" || !fs::is_directory(name, ignored)) {
+      inputs.push_back({std::move(name), {}, {}});
+      continue;
+    }
+    const auto first = std::ssize(inputs);
+    search(name, output_folder, inputs);
+    std::sort(inputs.begin() + first, inputs.end(), [](const Input& a, const Input& b) {
+      return strverscmp(a.path.c_str(), b.path.c_str()) < 0;
+    });
   }
+  require_images(inputs);
   return inputs;
 }
 

@@ -32,6 +32,10 @@ void require_inputs(const InputArguments& arguments);
 std::vector<Input> find_inputs(const InputArguments& arguments,
                                const std::filesystem::path& output_folder = {});
 
+// The same where the order counts: repeats stay, and a folder's frame9 comes before its frame10.
+std::vector<Input> find_sequence(const InputArguments& arguments,
+                                 const std::filesystem::path& output_folder = {});
+
 // Whether it is Motion JPEG. Only the name can tell, since it may start as any JPEG does.
 bool is_stream(const std::filesystem::path& path);
 

@@ -9,27 +9,15 @@
 #include <random>
 
 #include "core/fail.hpp"
-#include "core/file.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-void write_all(const Descriptor& file, std::initializer_list<Bytes> parts, const fs::path& name) {
-  for (Bytes left : parts) {
-    while (!left.empty()) {
-      const ssize_t written = write(file.get(), left.data(), left.size());
-      if (written < 0 && errno != EINTR) {
-        fail_with_errno("cannot write " + name.string());
-      }
-      left = left.subspan(std::max<ssize_t>(written, 0));
-    }
-  }
-  // A network file system may report a full disk only when a descriptor is closed.
-  if (close(dup(file.get())) != 0) {
-    fail_with_errno("cannot write " + name.string());
-  }
+fs::path hidden_beside(const fs::path& path) {
+  thread_local std::mt19937_64 random(std::random_device{}());
+  return path.parent_path() / concat(".pixrush-", getpid(), "-", random());
 }
 
 // A new file, and if need be the folders above it.
@@ -63,6 +51,40 @@ bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+void protect_input(const fs::path& input, const fs::path& output) {
+  if (std::error_code absent; fs::equivalent(input, output, absent)) {
+    fail(ErrorKind::invalid_argument, "the output ", output.string(), " is an input too");
+  }
+}
+
+Draft::Draft(fs::path path, bool replaces)
+    : path_(std::move(path)), hidden_(hidden_beside(path_)), file_(create(hidden_)) {
+  if (file_.get() < 0) {
+    fail_with_errno("cannot write " + path_.string());
+  }
+  std::error_code ignored;  // Not every file system has permissions.
+  if (const auto old = replaces ? fs::status(path_, ignored) : fs::file_status();
+      fs::is_regular_file(old)) {
+    fs::permissions(hidden_, old.permissions() & fs::perms::all, ignored);
+  }
+}
+
+Draft::~Draft() {
+  if (!hidden_.empty()) {
+    unlink(hidden_.c_str());
+  }
+}
+
+void Draft::append(Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file_.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) {
+      fail_with_errno("cannot write " + path_.string());
+    }
+    bytes = bytes.subspan(std::max<ssize_t>(written, 0));
+  }
+}
+
 void OutputWriter::check(const fs::path& path) const {
   if (!is_taken(path)) {
     return;
@@ -78,28 +100,19 @@ void OutputWriter::check(const fs::path& path) const {
 
 // Threads that write to one folder queue for each look at it, so there are few.
 void OutputWriter::write(const fs::path& path, std::initializer_list<Bytes> parts) {
-  thread_local std::mt19937_64 random(std::random_device{}());
-  const fs::path draft = path.parent_path() / concat(".pixrush-", getpid(), "-", random());
-  const Descriptor file(create(draft));
-  if (file.get() < 0) {
-    fail_with_errno("cannot write " + path.string());
+  Draft draft(path, overwrite_);
+  for (const Bytes part : parts) {
+    draft.append(part);
   }
-  std::error_code error;
-  try {
-    if (const auto old = overwrite_ ? fs::status(path, error) : fs::file_status();
-        fs::is_regular_file(old)) {
-      fs::permissions(draft, old.permissions() & fs::perms::all,
-                      error);  // Not every file system has them.
-    }
-    write_all(file, parts, path);
-    publish(draft, path);
-  } catch (...) {
-    fs::remove(draft, error);
-    throw;
-  }
+  publish(draft);
 }
 
-void OutputWriter::publish(const fs::path& draft, const fs::path& path) {
+void OutputWriter::publish(Draft& draft) {
+  const fs::path& path = draft.path_;
+  // A network file system may report a full disk only when a descriptor is closed.
+  if (close(dup(draft.file_.get())) != 0) {
+    fail_with_errno("cannot write " + path.string());
+  }
   size_t hash = 0;
   for (const unsigned char letter : path.filename().string()) {
     hash = letter < 0x80 ? 31 * hash + std::tolower(letter) : hash;
@@ -110,9 +123,10 @@ void OutputWriter::publish(const fs::path& draft, const fs::path& path) {
   if (overwrite_ && is_taken(path) && ledger.written.contains(identity_of(path))) {
     fail(ErrorKind::invalid_argument, path.string(), " is the output of another input");
   }
-  if (rename(draft.c_str(), path.c_str()) != 0) {
+  if (rename(draft.hidden_.c_str(), path.c_str()) != 0) {
     fail_with_errno("cannot write " + path.string());
   }
+  draft.hidden_.clear();
   if (overwrite_) {
     ledger.written.insert(identity_of(path));
   }

@@ -9,12 +9,34 @@
 #include <set>
 #include <utility>
 
-#include "core/bytes.hpp"
+#include "core/file.hpp"
 
 namespace pixrush::cli {
 
 // Whether anything has this name, even a link that leads nowhere.
 bool is_taken(const std::filesystem::path& path);
+
+// Throws `invalid_argument` if the two are one file.
+void protect_input(const std::filesystem::path& input, const std::filesystem::path& output);
+
+// A file that is being written under a hidden name. It is removed unless it is published.
+class Draft {
+ public:
+  // Makes the folders above it. If it `replaces` a file, it takes that one's permissions.
+  Draft(std::filesystem::path path, bool replaces);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  void append(Bytes bytes);
+
+ private:
+  friend class OutputWriter;
+
+  std::filesystem::path path_;
+  std::filesystem::path hidden_;  // Empty once it is published.
+  Descriptor file_;
+};
 
 // Writes the files of one command, from any threads.
 class OutputWriter {
@@ -25,6 +47,8 @@ class OutputWriter {
   void check(const std::filesystem::path& path) const;
   // The file appears with all its parts, or not at all. Makes the folders above it.
   void write(const std::filesystem::path& path, std::initializer_list<Bytes> parts);
+  // For a file that came bit by bit.
+  void publish(Draft& draft);
 
  private:
   // Links, or a file system that ignores case, can lead two paths to one file. Such paths share one
@@ -33,8 +57,6 @@ class OutputWriter {
     std::mutex mutex;
     std::set<std::pair<dev_t, ino_t>> written;  // Only where files may be overwritten.
   };
-
-  void publish(const std::filesystem::path& draft, const std::filesystem::path& path);
 
   bool overwrite_;
   std::array<Ledger, 64> ledgers_;

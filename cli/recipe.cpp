@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <map>
-#include <regex>
 
 #include "core/exif.hpp"
 #include "core/fail.hpp"
@@ -15,8 +13,6 @@
 
 namespace pixrush::cli {
 namespace {
-
-bool has_alpha(Mode mode) { return mode == Mode::gray_alpha || mode == Mode::rgba; }
 
 template <class Sample>
 void mix(const Image& image, const pixel::Flattening& flattening, Sample* out) {
@@ -47,9 +43,10 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
     recipe.warning = both(recipe.warning, "the orientation is in XMP, which is not kept");
   }
   if (is_turned) {
-    reset_orientation(info.exif, info.width, info.height);
+    reset_orientation(info.exif);
+    set_size(info.exif, info.width, info.height);
   }
-  if (is_turned || is_recolored || recipe.flatten ||
+  if (is_turned || is_recolored || recipe.flatten || wishes.edits.any() ||
       (is_jpeg && info.exif.size() > jpeg::kMostExifBytes)) {
     drop_thumbnail(info.exif);
   }
@@ -99,32 +96,12 @@ std::string_view to_string(FileFormat format) {
   return kNames.at(static_cast<size_t>(format));
 }
 
-std::string both(const std::string& first, const std::string& second) {
-  return first + (first.empty() || second.empty() ? "" : "; ") + second;
+std::string_view extension_of(FileFormat format) {
+  return format == FileFormat::jpeg ? "jpg" : to_string(format);
 }
 
-Color parse_color(const std::string& text) {
-  const std::map<std::string, Color> named = {
-      {"white", {255, 255, 255}}, {"black", {0, 0, 0}}, {"gray", {128, 128, 128}}};
-  if (named.contains(text)) {
-    return named.at(text);
-  }
-  std::smatch parts;
-  const bool hexadecimal = std::regex_match(
-      text, parts, std::regex("#?([[:xdigit:]]{2})([[:xdigit:]]{2})([[:xdigit:]]{2})"));
-  bool valid = hexadecimal ||
-               std::regex_match(text, parts, std::regex(R"((\d{1,3}), ?(\d{1,3}), ?(\d{1,3}))"));
-  Color color{};
-  for (size_t c = 0; valid && c < color.size(); ++c) {
-    const int value = std::stoi(parts[c + 1], nullptr, hexadecimal ? 16 : 10);
-    valid = value <= 255;
-    color.at(c) = static_cast<u8>(value);
-  }
-  if (!valid) {
-    fail(ErrorKind::invalid_argument, "the colour '", text,
-         "' is none of white, black, gray, #RRGGBB and R,G,B");
-  }
-  return color;
+std::string both(const std::string& first, const std::string& second) {
+  return first + (first.empty() || second.empty() ? "" : "; ") + second;
 }
 
 Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
@@ -164,6 +141,8 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   }
   return recipe;
 }
+
+bool has_alpha(Mode mode) { return mode == Mode::gray_alpha || mode == Mode::rgba; }
 
 int colors_of(Mode mode) {
   return pixel::is_planar(mode) ? 3 : pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0);
@@ -208,8 +187,18 @@ std::string planes_beyond_shape(const Image& image) {
   return "the array's shape does not tell its planes, which have " + sizes + " samples";
 }
 
-// Version 1.0: a dictionary, padded to 64 bytes.
-std::string npy_header(const ImageView& view) {
+EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<int> bits) {
+  EncodeOptions options = wishes.format == FileFormat::jpeg
+                              ? wishes.jpeg
+                              : EncodeOptions{.bits = bits, .effort = wishes.effort};
+  if (colors_of(written) != 3) {
+    options.subsampling.reset();  // It is meant for chroma, and would blur inks.
+  }
+  return options;
+}
+
+// Version 1.0 begins with a dictionary, padded to 64 bytes.
+void write_array(const ImageView& view, const std::string& path, OutputWriter& writer) {
   constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
   const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
   std::string header = fmt::format(
@@ -218,7 +207,8 @@ std::string npy_header(const ImageView& view) {
   const size_t prefix = kMagic.size() + 2;
   header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
   header.back() = '\n';
-  return concat(kMagic, static_cast<char>(header.size()), '\0', header);
+  writer.write(path, {as_bytes(concat(kMagic, static_cast<char>(header.size()), '\0', header)),
+ Bytes(static_cast<const u8*>(view.data), view.packed_bytes())});
 }
 
 }  // namespace pixrush::cli

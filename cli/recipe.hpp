@@ -1,12 +1,13 @@
 // How one picture becomes a file of another format, keeping all that the format can hold.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/base.hpp"
+#include "cli/edits.hpp"
+#include "cli/output_file.hpp"
+#include "cli/values.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
@@ -15,11 +16,8 @@ namespace pixrush::cli {
 enum class FileFormat { jpeg, png, npy };
 
 std::string_view to_string(FileFormat format);
-
-using Color = std::array<u8, 3>;
-
-// Throws `invalid_argument`.
-Color parse_color(const std::string& text);
+// Without its dot.
+std::string_view extension_of(FileFormat format);
 
 // Higher than the library's own, since most inputs have been compressed once already.
 constexpr int kConversionQuality = 90;
@@ -35,7 +33,14 @@ struct Wishes {
   Engine engine = Engine::automatic;
   EncodeOptions jpeg{.quality = kConversionQuality};
   std::optional<Effort> effort;
+  Edits edits;
 
+  // Of the context.
+  [[nodiscard]] std::optional<Device> device() const {
+    const Device named = engine == Engine::cuda ? Device::cuda() : Device::cpu();
+    return engine == Engine::automatic ? std::nullopt : std::optional(named);
+  }
+  [[nodiscard]] Format codec() const { return format == FileFormat::jpeg ? Format::jpeg : Format::png; }
   [[nodiscard]] bool is_lossy() const { return format == FileFormat::jpeg && !jpeg.lossless; }
   [[nodiscard]] bool suits_kernels() const {
     return format != FileFormat::npy && !jpeg.progressive && effort != Effort::small;
@@ -55,6 +60,7 @@ struct Recipe {
 
 Recipe choose_recipe(ImageInfo info, const Wishes& wishes);
 
+bool has_alpha(Mode mode);
 // How many of a mode's channels are not alpha.
 int colors_of(Mode mode);
 
@@ -64,8 +70,11 @@ ImageView flatten(const Image& image, Mode mode, const Color& background, std::v
 // A warning with the image's geometry, if an array of its shape would be taken for another.
 std::string planes_beyond_shape(const Image& image);
 
-// What comes before an array's packed samples in NumPy's format.
-std::string npy_header(const ImageView& view);
+// `bits` is the recipe's.
+EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<int> bits);
+
+// Packed samples on the host, in NumPy's format.
+void write_array(const ImageView& view, const std::string& path, OutputWriter& writer);
 
 // Joins two messages, of which either may be empty.
 std::string both(const std::string& first, const std::string& second);

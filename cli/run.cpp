@@ -12,14 +12,14 @@ namespace {
 
 // An option whose values are the names that to_string() gives.
 template <class Enum, class Value>
-void add_choice(CLI::App& command, const std::string& name, Value& value,
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
                 std::initializer_list<Enum> choices, const std::string& help) {
   std::map<std::string, Enum> by_name;
   std::vector<std::string> names;
   for (const Enum choice : choices) {
     by_name.emplace(names.emplace_back(to_string(choice)), choice);
   }
-  command
+  return command
       .add_option_function<std::string>(
           name, [&value, by_name](const std::string& text) { value = by_name.at(text); }, help)
       ->transform(CLI::IsMember(names, CLI::ignore_case));
@@ -31,9 +31,19 @@ void add_inputs(CLI::App& command, InputArguments& inputs) {
                      "A file that names an input on each line, or - for standard input");
 }
 
-void add_jpeg_options(CLI::App& command, ConvertArguments& arguments) {
+// An option whose text parse() reads.
+template <class Value, class Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, Value& value, Parse parse,
+                        const std::string& form, const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          name, [&value, parse](const std::string& text) { value = parse(text); }, help)
+      ->type_name(form);
+}
+
+void add_jpeg_options(CLI::App& command, OutputArguments& output) {
   using enum Subsampling;
-  EncodeOptions& jpeg = arguments.wishes.jpeg;
+  EncodeOptions& jpeg = output.wishes.jpeg;
   CLI::App* group = command.add_option_group("JPEG");
   group->add_option("--quality", jpeg.quality, "The quality")
       ->check(CLI::Range(1, 100))
@@ -51,48 +61,131 @@ void add_jpeg_options(CLI::App& command, ConvertArguments& arguments) {
       ->check(CLI::Range(1, 7))
       ->default_str("1")
       ->needs(lossless);
-  command.final_callback([group, &arguments] {
+  group->final_callback([group, &output] {
     for (const CLI::Option* option : group->get_options()) {
-      arguments.jpeg_option = *option ? option->get_name() : arguments.jpeg_option;
+      output.jpeg_option = *option ? option->get_name() : output.jpeg_option;
     }
   });
 }
 
-CLI::App* add_convert(CLI::App& app, ConvertArguments& arguments) {
-  CLI::App& command = *app.add_subcommand(
-      "convert", "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays");
+// What each command that writes pictures has.
+void add_output_options(CLI::App& command, OutputArguments& output, const std::string& usual) {
+  add_choice(command, "--to", output.to, {FileFormat::jpeg, FileFormat::png, FileFormat::npy},
+             "The format, by default " + usual);
+  add_jpeg_options(command, output);
+  add_choice(command, "--effort", output.wishes.effort, {Effort::fast, Effort::small},
+             "How hard PNG is compressed: fast (the default), or small, on the CPU");
+  add_choice(command, "--engine", output.wishes.engine,
+             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who does the work");
+  command.add_flag("--force", output.force, "Overwrite outputs that exist");
+}
+
+void add_resize_options(CLI::App& command, Edits& edits) {
+  using enum Resampling;
+  CLI::App* group = command.add_option_group("Resizing");
+  CLI::Option* size =
+      add_parsed(*group, "--resize", edits.box, parse_size, "WxH",
+                 "Shrink pictures to fit inside this box, of which one side may be left out");
+  add_choice(*group, "--fit", edits.fit, {Fit::contain, Fit::cover, Fit::pad, Fit::stretch},
+             "How they meet the box, for which they are then enlarged too")
+      ->needs(size);
+  add_choice(*group, "--resample", edits.resampling, {nearest, box, bilinear, bicubic, lanczos},
+             "Pillow's filter, by default bicubic")
+      ->needs(size);
+}
+
+CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::string& help,
+                         ConvertArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  Wishes& wishes = arguments.output.wishes;
   add_inputs(command, arguments.inputs);
-  command.add_option("-o,--out", arguments.out, "A file for one input file, else a folder")
+  command.add_option("-o,--out", arguments.output.path, "A file for one input file, else a folder")
       ->required();
-  add_choice(command, "--to", arguments.to, {FileFormat::jpeg, FileFormat::png, FileFormat::npy},
-             "The format, by default from the output file's extension");
-  add_choice(command, "--mode", arguments.wishes.mode,
+  add_output_options(command, arguments.output, "from the output file's extension");
+  add_choice(command, "--mode", wishes.mode,
              {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma, Mode::ycbcr,
               Mode::nv12},
              "The channels or planes, by default the file's own channels");
-  add_choice(command, "--colorspace", arguments.wishes.colorspace,
+  add_choice(command, "--colorspace", wishes.colorspace,
              {ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
               ColorSpace::cmyk, ColorSpace::ycck},
              "What the components of a JPEG hold, in place of the guess");
-  add_jpeg_options(command, arguments);
-  add_choice(command, "--effort", arguments.wishes.effort, {Effort::fast, Effort::small},
-             "How hard PNG is compressed: fast (the default), or small, on the CPU");
-  command.add_option_function<std::string>(
-      "--background",
-      [&arguments](const std::string& text) { arguments.wishes.background = parse_color(text); },
-      "What shows through alpha that must go: white (the default), black, gray, #RRGGBB or R,G,B");
-  add_choice(command, "--engine", arguments.wishes.engine,
-             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who decodes and encodes");
-  command.add_flag("--strip", arguments.wishes.strip, "Leave out EXIF and the ICC profile");
-  command.add_flag("--no-orient", arguments.wishes.no_orient,
-                   "Ignore the orientation in EXIF and XMP");
-  command.add_flag("--partial", arguments.wishes.partial,
+  add_resize_options(command, wishes.edits);
+  add_parsed(command, "--background", wishes.background, parse_color, "COLOR",
+             "What shows through alpha that must go, and what pads: white (the default), black, gray, #RRGGBB or R,G,B");
+  command.add_flag("--strip", wishes.strip, "Leave out EXIF and the ICC profile");
+  command.add_flag("--no-orient", wishes.no_orient, "Ignore the orientation in EXIF and XMP");
+  command.add_flag("--partial", wishes.partial,
                    "Convert what can be read of a damaged file, with a warning");
-  CLI::Option* force = command.add_flag("--force", arguments.force, "Overwrite outputs that exist");
   command
       .add_flag("--skip-existing", arguments.skip_existing, "Pass over inputs whose output exists")
-      ->excludes(force);
+      ->excludes("--force");
   command.add_flag("--json", arguments.json, "Print a line of JSON for each input");
+  return &command;
+}
+
+CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
+  using enum Border;
+  CLI::App& command =
+      *add_conversion(app, "filter", "Blur pictures, or correlate them with a kernel", arguments);
+  Edits& edits = arguments.output.wishes.edits;
+  CLI::App& filter = *command.add_option_group("Filter")->require_option(1);
+  filter.add_option("--gaussian", edits.sigma, "Blur with this sigma, in pixels")
+      ->check(CLI::PositiveNumber);
+  add_parsed(filter, "--kernel", edits.kernel, parse_kernel, "ROWS",
+             "Its weights, as in '0 -1 0; -1 5 -1; 0 -1 0'");
+  add_parsed(filter, "--kernel-file", edits.kernel, read_kernel, "FILE",
+             "A text file of them, with a line for each row");
+  add_choice(command, "--border", edits.filter.border, {reflect101, replicate, reflect, wrap, constant},
+             "What lies beyond the edges, by default reflect101");
+  command.add_option("--border-value", edits.filter.border_value, "The samples of a constant border")
+      ->needs("--border");
+  command.add_flag("--normalize", edits.normalize, "Divide the kernel by its sum");
+  command.add_option("--scale", edits.filter.scale, "Multiply the results by this");
+  command.add_option("--offset", edits.filter.offset, "And then add this");
+  return &command;
+}
+
+CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("blend", "Blend pictures on one canvas, band by band");
+  BlendOptions& options = arguments.options;
+  add_inputs(command, arguments.inputs);
+  command.add_option("-o,--out", arguments.output.path, "The file to write")->required();
+  command
+      .add_option("--mask", arguments.masks,
+                  "A picture's weights, in place of its alpha. Give it for each, or for the first of two")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--at",
+          [&options](const std::vector<std::string>& texts) {
+            std::ranges::transform(texts, std::back_inserter(options.offsets), parse_position);
+          },
+          "Where a picture's top left pixel lies. Give it for each")
+      ->type_name("X,Y")
+      ->allow_extra_args(false);
+  add_parsed(command, "--canvas", options.canvas, parse_whole_size, "WxH",
+             "The result's size, by default to the pictures' furthest edges");
+  command.add_option("--bands", options.bands, "How often the canvas is halved")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  add_output_options(command, arguments.output, "from the output's extension");
+  command.add_flag("--json", arguments.json, "Print the outcome as a line of JSON");
+  return &command;
+}
+
+CLI::App* add_track(CLI::App& app, TrackArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(
+      "track", "Follow corners through frames, or Motion JPEG (- is standard input)");
+  add_inputs(command, arguments.inputs);
+  command.add_option("-o,--out", arguments.csv, "The CSV file, by default standard output");
+  CLI::Option* draw = command.add_option("--draw", arguments.drawing.path,
+                                         "A folder for the frames, with the tracks drawn on them");
+  command.add_option("--trail", arguments.trail, "For how many frames a track is drawn")
+      ->capture_default_str()
+      ->needs(draw);
+  //TRACKOPTIONS
+  add_output_options(command, arguments.drawing, "JPEG");
   return &command;
 }
 
@@ -103,7 +196,7 @@ CLI::App* add_info(CLI::App& app, InfoArguments& arguments) {
   return &command;
 }
 
-void add_bench(CLI::App& app, BenchArguments& arguments) {
+CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
   CLI::App& command = *app.add_subcommand(
       "bench",
       "Measure pixrush beside nvJPEG and libjpeg-turbo, on your files or the standard sets");
@@ -125,18 +218,26 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   command.add_flag("--force", arguments.force, "Overwrite that file if it exists");
   command.add_option("--commit", arguments.commit, "The revision to name in the results");
   command.add_flag("--json", arguments.json, "Print the results as JSON");
+  return &command;
 }
 
 int parse_and_run(int argc, const char* const* argv) {
-  CLI::App app("Exact image decoding and encoding on the GPU.", "pixrush");
+  CLI::App app("Exact image codecs and operators on the GPU.", "pixrush");
   app.set_version_flag("--version", "pixrush " + std::string(version()));
   app.require_subcommand(1);
   ConvertArguments convert_arguments;
+  BlendArguments blend_arguments;
+  TrackArguments track_arguments;
   InfoArguments info_arguments;
   BenchArguments bench_arguments;
-  const CLI::App* convert_command = add_convert(app, convert_arguments);
-  const CLI::App* info_command = add_info(app, info_arguments);
-  add_bench(app, bench_arguments);
+  const std::map<const CLI::App*, std::function<int()>> commands = {
+      {add_conversion(app, "convert", "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays", convert_arguments),
+       [&] { return convert(convert_arguments); }},
+      {add_filter(app, convert_arguments), [&] { return convert(convert_arguments); }},
+      {add_blend(app, blend_arguments), [&] { return blend(blend_arguments); }},
+      {add_track(app, track_arguments), [&] { return track(track_arguments); }},
+      {add_info(app, info_arguments), [&] { return info(info_arguments); }},
+      {add_bench(app, bench_arguments), [&] { return benchmark(bench_arguments); }}};
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -145,10 +246,7 @@ int parse_and_run(int argc, const char* const* argv) {
     complain(std::string(error.what()) + "; see --help");
     return kWrongCall;
   }
-  if (convert_command->parsed()) {
-    return convert(convert_arguments);
-  }
-  return info_command->parsed() ? info(info_arguments) : benchmark(bench_arguments);
+  return commands.at(app.get_subcommands().front())();
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "cli/output_file.hpp"
@@ -16,14 +15,6 @@ namespace fs = std::filesystem;
 
 // In a stream's output, where a frame's number goes.
 constexpr std::string_view kNumber = "######";
-
-bool writes_one_file(const ConvertArguments& arguments) {
-  std::error_code ignored;
-  const InputArguments& inputs = arguments.inputs;
-  return inputs.paths.size() == 1 && inputs.list.empty() && !is_stream(inputs.paths[0]) &&
-         !fs::is_directory(inputs.paths[0], ignored) && !arguments.out.ends_with('/') &&
-         !arguments.out.ends_with("/.") && !fs::is_directory(arguments.out, ignored);
-}
 
 void refuse(Task& task, const std::string& cause) {
   task.skipped = false;
@@ -134,34 +125,25 @@ std::string frame_output(const Task& stream, u64 index) {
                fmt::format("{:0{}}", index, kNumber.size()));
 }
 
-FileFormat choose_format(const ConvertArguments& arguments) {
-  const std::map<std::string, FileFormat> by_extension = {{".jpg", FileFormat::jpeg},
-                                                          {".jpeg", FileFormat::jpeg},
-                                                          {".png", FileFormat::png},
-                                                          {".npy", FileFormat::npy}};
-  const auto named = by_extension.find(lower_case_extension(arguments.out));
-  const bool by_name = writes_one_file(arguments) && named != by_extension.end();
-  if (!arguments.to && !by_name) {
-    fail(ErrorKind::invalid_argument, "give the format with --to jpeg, png or npy");
-  }
-  if (arguments.to && by_name && *arguments.to != named->second) {
-    fail(ErrorKind::invalid_argument, "--to ", to_string(*arguments.to), " contradicts the name ",
-         arguments.out);
-  }
-  return arguments.to ? *arguments.to : named->second;
+bool writes_one_file(const ConvertArguments& arguments) {
+  std::error_code ignored;
+  const InputArguments& inputs = arguments.inputs;
+  return inputs.paths.size() == 1 && inputs.list.empty() && !is_stream(inputs.paths[0]) &&
+         !fs::is_directory(inputs.paths[0], ignored) && !arguments.output.path.ends_with('/') &&
+         !arguments.output.path.ends_with("/.") && !fs::is_directory(arguments.output.path, ignored);
 }
 
 std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format) {
   const bool one_file = writes_one_file(arguments);
   std::error_code ignored;
-  if (arguments.out.empty() ||
-      (!one_file && is_taken(arguments.out) && !fs::is_directory(arguments.out, ignored))) {
-    fail(ErrorKind::invalid_argument, "the output '", arguments.out, "' must be a folder");
+  if (arguments.output.path.empty() ||
+      (!one_file && is_taken(arguments.output.path) && !fs::is_directory(arguments.output.path, ignored))) {
+    fail(ErrorKind::invalid_argument, "the output '", arguments.output.path, "' must be a folder");
   }
-  refuse_way_back_from_new_folder(arguments.out);
-  const std::string folder = (fs::path(arguments.out) / "").string();
-  const fs::path extension = format == FileFormat::jpeg ? "jpg" : to_string(format);
-  std::vector<Input> inputs = find_inputs(arguments.inputs, arguments.out);
+  refuse_way_back_from_new_folder(arguments.output.path);
+  const std::string folder = (fs::path(arguments.output.path) / "").string();
+  const fs::path extension = extension_of(format);
+  std::vector<Input> inputs = find_inputs(arguments.inputs, arguments.output.path);
   std::vector<Task> tasks;
   tasks.reserve(inputs.size());
   for (Input& input : inputs) {
@@ -170,7 +152,7 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
     if (has_frames) {
       name.insert(name.rfind('.'), concat("-", kNumber));
     }
-    Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.out : folder + name,
+    Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.output.path : folder + name,
                                     std::move(input.error));
     task.is_stream = has_frames;
     task.skipped = arguments.skip_existing && !has_frames && task.is_open() &&
@@ -179,7 +161,7 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
   inputs = std::vector<Input>();
   refuse_shared_outputs(tasks);
   refuse_outputs_shared_with_streams(tasks);
-  if (arguments.force) {
+  if (arguments.output.force) {
     protect_inputs(tasks);
     protect_inputs_from_streams(tasks);
   }

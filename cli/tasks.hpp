@@ -24,8 +24,8 @@ struct Task {
 
 std::string frame_output(const Task& stream, u64 index);
 
-// Both throw `invalid_argument` for a wrong call.
-FileFormat choose_format(const ConvertArguments& arguments);
+bool writes_one_file(const ConvertArguments& arguments);
+// Throws `invalid_argument` for a wrong call.
 std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format);
 
 }  // namespace pixrush::cli

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "pixel/convert.hpp"
@@ -63,9 +64,12 @@ void Worker::read(Item& item) {
   const Mode written = item.recipe.written;
   const int channels =
       item.recipe.flatten ? 4 + 3 : std::max(pixel::channels_of(written), colors_of(written));
-  item.pixel_bytes =
-      static_cast<size_t>(info.width) * info.height * channels * size_of(item.recipe.dtype) +
-      item.recipe.exif.capacity() + item.recipe.icc.capacity();
+  const Edits& edits = workshop_->wishes.edits;
+  // A picture that is both resized and filtered is there three times.
+  const size_t pixels = static_cast<size_t>(info.width) * info.height +
+                        (edits.any() ? 2 * edits.most_pixels(info.width, info.height) : 0);
+  item.pixel_bytes = pixels * channels * size_of(item.recipe.dtype) + item.recipe.exif.capacity() +
+                     item.recipe.icc.capacity();
 }
 
 u8* Worker::make_room(size_t bytes) {
@@ -122,11 +126,12 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
           engine);
   });
   // Such a failure comes before any file is written.
-  if (failure && failure->kind() == ErrorKind::out_of_memory && items.size() > 1) {
+  const bool lacks_room = failure && (failure->kind() == ErrorKind::out_of_memory ||
+                                      failure->kind() == ErrorKind::too_large);
+  if (lacks_room && items.size() > 1) {
     convert_alike(items.first(items.size() / 2), engine);
     convert_alike(items.subspan(items.size() / 2), engine);
-  } else if (failure && failure->kind() == ErrorKind::out_of_memory && may_use_gpu &&
-             engine == Engine::automatic) {
+  } else if (lacks_room && may_use_gpu && engine == Engine::automatic) {
     convert_alike(items, Engine::cpu);
   } else if (failure) {
     for (const Item* item : items) {
@@ -139,17 +144,18 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
   const Wishes& wishes = workshop_->wishes;
   const Recipe& recipe = items[0]->recipe;
   std::vector<std::vector<u16>> flat(items.size());
-  std::vector<ImageView> views(items.size());
   ImageList images;
   for (size_t i = 0; i < items.size(); ++i) {
     if (batch.ok(i)) {
-      views[i] = recipe.flatten ? flatten(batch[i], recipe.written, wishes.background, flat[i])
-                                : batch[i].view();
-      images.add(views[i], recipe.written, batch[i].bits(), batch[i].geometry());
+      images.add(recipe.flatten ? flatten(batch[i], recipe.written, wishes.background, flat[i])
+                                : batch[i].view(),
+                 recipe.written, batch[i].bits(), batch[i].geometry());
     } else {
       images.add_missing();
     }
   }
+  images = apply(wishes.edits, wishes.background, std::move(images), recipe.written, workshop_->context,
+                 {.engine = engine, .poll = workshop_->poll});
   const bool is_array = wishes.format == FileFormat::npy;
   const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
   for (size_t i = 0; i < items.size(); ++i) {
@@ -159,8 +165,7 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
     outcome.error = failure_of([&] {
       const Image& image = batch[i];
       if (is_array) {
-        const Bytes samples(static_cast<const u8*>(views[i].data), views[i].packed_bytes());
-        workshop_->writer.write(output, {as_bytes(npy_header(views[i])), samples});
+        write_array(images.at(i).view(), output, workshop_->writer);
       } else {
         workshop_->writer.write(output, {files[i].bytes()});
         outcome.encoder = files[i].engine();
@@ -177,19 +182,18 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
 EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images,
                             Engine engine) const {
   const Wishes& wishes = workshop_->wishes;
-  const bool is_jpeg = wishes.format == FileFormat::jpeg;
-  EncodeOptions options =
-      is_jpeg ? wishes.jpeg : EncodeOptions{.bits = items[0]->recipe.bits, .effort = wishes.effort};
+  EncodeOptions options = encode_options(wishes, items[0]->recipe.written, items[0]->recipe.bits);
   options.engine = engine;
   options.poll = workshop_->poll;
-  if (colors_of(items[0]->recipe.written) != 3) {
-    options.subsampling.reset();  // It is meant for chroma, and would blur inks.
+  for (size_t i = 0; i < items.size(); ++i) {
+    Recipe& recipe = items[i]->recipe;
+    if (wishes.edits.box && images.ok(i)) {
+      set_size(recipe.exif, images.at(i).width(), images.at(i).height());
+    }
+    options.exif.emplace_back(recipe.exif);
+    options.icc.emplace_back(recipe.icc);
   }
-  for (const Item* item : items) {
-    options.exif.emplace_back(item->recipe.exif);
-    options.icc.emplace_back(item->recipe.icc);
-  }
-  return workshop_->context.encode(images, is_jpeg ? Format::jpeg : Format::png, options);
+  return workshop_->context.encode(images, wishes.codec(), options);
 }
 
 }  // namespace pixrush::cli

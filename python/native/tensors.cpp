@@ -5,6 +5,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "pipeline/tensors.hpp"
+#include "pixrush/context.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/names.hpp"
 
@@ -67,6 +69,16 @@ void bind_tensors(nb::module_& module) {
            [](const HeldTensor& held) {
              held.tensor.share_across_streams();
              return array_of(held);
+           })
+      .def("upload",
+           [](const HeldTensor& held, Context& context, std::uintptr_t stream) {
+             const Unlocked unlocked;
+             TensorView view = held.tensor.view();
+             const ImageView bytes = pipeline::as_bytes(view, "the tensor");
+             const Image rows = view.bytes() == 0 ? Image({bytes, Mode::gray, 8, context.device(), held.tensor.engine(), {}}, nullptr)
+                                                  : context.upload(bytes, {.stream = stream_numbered(stream)})[0];
+             view.data = rows.data();
+             return HeldTensor{{view, rows}};
            })
       .def("copy", [](const HeldTensor& held, Name device, std::uintptr_t stream) {
         const Unlocked unlocked;

@@ -51,7 +51,12 @@ class Tensor(Exported):
         The copy runs after earlier work on `stream`, and is complete on return.
         """
         name = _arguments.device_name(device) or self.device
-        return Tensor(self._native.copy(name, _arguments.stream_handle(stream)))
+        handle = _arguments.stream_handle(stream)
+        if name != "cpu" and self._gpu < 0:  # Its own context may have no GPU.
+            from pixrush._functions import default_context  # That module imports this one.
+
+            return Tensor(self._native.upload(default_context(name)._native, handle))
+        return Tensor(self._native.copy(name, handle))
 
     def _share(self) -> _core.Array:
         return self._native.share()

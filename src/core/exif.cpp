@@ -122,11 +122,15 @@ Bytes without_exif_label(Bytes exif) {
   return exif;
 }
 
-void reset_orientation(std::span<u8> exif, u32 width, u32 height) {
+void reset_orientation(std::span<u8> exif) {
+  const Tiff tiff(exif);
+  tiff.write(exif, tiff.find(tiff.first_directory(), tag::kOrientation), 1);
+}
+
+void set_size(std::span<u8> exif, u32 width, u32 height) {
   const Tiff tiff(exif);
   const size_t directory = tiff.first_directory();
   const size_t inner = tiff.read(tiff.find(directory, tag::kExifDirectory)).value_or(0);
-  tiff.write(exif, tiff.find(directory, tag::kOrientation), 1);
   tiff.write(exif, tiff.find(directory, tag::kWidth), width);
   tiff.write(exif, tiff.find(directory, tag::kHeight), height);
   tiff.write(exif, tiff.find(inner, tag::kPixelsAcross), width);

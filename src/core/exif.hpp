@@ -25,10 +25,11 @@ struct ThumbnailClaim {
 };
 ThumbnailClaim claimed_thumbnail(Bytes exif);
 
-// These two move nothing, since makers' notes hold offsets that only their makers know.
+// These move nothing, since makers' notes hold offsets that only their makers know.
 
-// For a picture that has been turned upright, and now has this size.
-void reset_orientation(std::span<u8> exif, u32 width, u32 height);
+// For a picture that has been turned upright.
+void reset_orientation(std::span<u8> exif);
+void set_size(std::span<u8> exif, u32 width, u32 height);
 void drop_thumbnail(std::vector<u8>& exif);
 
 }  // namespace pixrush

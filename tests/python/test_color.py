@@ -61,6 +61,9 @@ def test_nv12_has_the_mean_chroma_of_four_pixels(device, size, dtype):
     np.testing.assert_array_equal(
         px.convert_color(nv12, "ycbcr").numpy(), np.dstack([full[..., 0], spread])
     )
+    for to in ("rgb", "bgr", "rgba"):
+        by_way_of_full = px.convert_color(px.convert_color(nv12, "ycbcr"), to)
+        np.testing.assert_array_equal(px.convert_color(nv12, to).numpy(), by_way_of_full.numpy())
 
 
 @pytest.mark.parametrize(("mode", "subsampling"), [("RGB", "4:2:0"), ("RGB", "4:2:2"), ("L", -1)])
@@ -70,6 +73,8 @@ def test_planes_become_the_nv12_that_a_decode_gives(device, save, mode, subsampl
     np.testing.assert_array_equal(
         px.convert_color(planes, "nv12").numpy(), px.decode("a.jpg", mode="nv12").numpy()
     )
+    by_way_of_full = px.convert_color(px.convert_color(planes, "ycbcr"), "rgb")
+    np.testing.assert_array_equal(px.convert_color(planes, "rgb").numpy(), by_way_of_full.numpy())
 
 
 def test_deep_and_floating_samples_keep_their_range(device):

@@ -273,3 +273,44 @@ def test_an_array_of_jax_is_read_after_its_slow_producer(jax):
 
     for _ in range(2):
         assert_array_equal(px.download(slow(jax.numpy.eye(4096)))[..., 0], 5 * np.eye(8))
+
+
+def test_an_operator_returns_at_once_and_its_result_is_right_on_any_stream(framework, photo):
+    ours, theirs = framework.stream(True), framework.stream(True)
+
+    def scenario():
+        source = framework.from_dlpack(px.decode(photo[0]))
+        with framework.current(ours):
+            late = framework.zeros((21, 37, 3))
+            framework.stall()
+            late[...] = source
+            result = px.convert_color(late, "bgr", stream=ours)
+            del late
+        with framework.current(theirs):
+            seen = framework.from_dlpack(result) + 0
+        assert_array_equal(framework.to_numpy(seen), photo[1][..., ::-1])
+
+    twice(scenario)
+
+
+def test_a_chain_of_operators_is_captured_in_a_graph(torch):
+    frames = torch.zeros((6, 60, 80, 3), dtype=torch.uint8, device="cuda")
+    blurred = torch.empty_like(frames)
+    small = torch.empty((6, 30, 40, 3), dtype=torch.uint8, device="cuda")
+    scores = torch.empty(6, dtype=torch.float64, device="cuda")
+    stream = torch.cuda.Stream()
+    run = {"stream": stream, "workspace": px.Workspace()}
+
+    def chain():
+        px.gaussian_blur(frames, 1.5, out=blurred, **run)
+        px.resize(blurred, width=40, height=30, out=small, **run)
+        px.compare(small, small[0], out=scores, **run)
+
+    chain()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        chain()
+    frames.random_(256)
+    graph.replay()
+    on_host = px.resize(px.gaussian_blur(frames.cpu(), 1.5), width=40, height=30)
+    assert_array_equal(scores.cpu(), px.compare(on_host, on_host[0]).numpy())

@@ -149,14 +149,17 @@ struct Conversion {
 
   // Each sample serves all the pixels that it covers.
   template <class Sample>
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Sample plane_sample(int component, int x, int y) const {
-    if (component >= components) {
-      return static_cast<Sample>((modes.opaque + 1) / 2);
-    }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE const Sample* in_plane(int component, int x, int y) const {
     const pixel::Plane& plane = planes[component];
-    return *reinterpret_cast<const Sample*>(in.data + plane.offset_bytes +
-                                            shrunk(y, scales[component].down) * plane.pitch_bytes +
-                                            shrunk(x, scales[component].across) * plane.step_bytes);
+    return reinterpret_cast<const Sample*>(
+        in.data + plane.offset_bytes + shrunk(y, scales[component].down) * plane.pitch_bytes +
+        shrunk(x, scales[component].across) * plane.step_bytes);
+  }
+  // Chroma that is absent is neutral.
+  template <class Sample>
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Sample plane_sample(int component, int x, int y) const {
+    return component < components ? *in_plane<Sample>(component, x, y)
+                                  : static_cast<Sample>((modes.opaque + 1) / 2);
   }
 
  private:

@@ -31,10 +31,24 @@ void convert_any(const Sample* __restrict in, Sample* __restrict out, size_t cou
   }
 }
 
+// The same as pixel::gray_of(), by the weights' upper and lower bytes, so that all fits 16 bits.
+u8 narrow_gray_of(u8 red, u8 green, u8 blue) {
+  const u16 upper = 76 * red + 150 * green + 29 * blue;
+  const u16 lower = 139 * red + 70 * green + 47 * blue;
+  return static_cast<u16>(upper + (lower >> 8) + 128) >> 8;
+}
+
 // With the modes known, the loop is vectorised.
 template <Mode kFrom, Mode kTo>
-PIXRUSH_VECTORIZED void convert_known(const u8* in, u8* out, size_t count) {
-  convert_any(in, out, count, {kFrom, kTo, 255});
+PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict out, size_t count) {
+  if constexpr (kTo == Mode::gray) {
+    for (size_t x = 0; x < count; ++x) {
+      const u8* pixel = in + x * channels_in(kFrom);
+      out[x] = narrow_gray_of(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1], pixel[kFrom == Mode::bgr ? 0 : 2]);
+    }
+  } else {
+    convert_any(in, out, count, {kFrom, kTo, 255});
+  }
 }
 
 struct Shortcut {
@@ -70,17 +84,42 @@ void convert_run(const Sample* in, Sample* out, size_t count, const Modes& modes
   convert_any(in, out, count, modes);
 }
 
-template <class Sample>
-PIXRUSH_VECTORIZED void interleave_nv12(const Sample* __restrict luma,
-                                        const Sample* __restrict chroma, Sample* __restrict out,
-                                        size_t count) {
-  for (size_t x = 0; x < count; x += 2) {
-    for (size_t i = 0; i < 2; ++i) {
-      out[3 * (x + i)] = luma[x + i];
-      out[3 * (x + i) + 1] = chroma[x];
-      out[3 * (x + i) + 2] = chroma[x + 1];
+// Video's usual planes, in which two pixels share their chroma, whose samples are kStep apart.
+template <size_t kStep>
+PIXRUSH_VECTORIZED void convert_pairs(const u8* __restrict luma, const u8* __restrict cb,
+                                      const u8* __restrict cr, u8* __restrict out, size_t pairs,
+                                      bool blue_first) {
+  std::array<std::array<u8, kRunPixels>, 3> planes;
+  for (size_t x = 0; x < pairs; ++x) {
+    const pixel::Primaries added =
+        pixel::to_primaries(pixel::kColorHalf, cr[kStep * x] - pixel::kChromaCenter, pixel::cr_weights(),
+                            cb[kStep * x] - pixel::kChromaCenter, pixel::cb_weights());
+    for (size_t i = 2 * x; i < 2 * x + 2; ++i) {
+      planes[0][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.first), 0, 255);
+      planes[1][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.green), 0, 255);
+      planes[2][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.third), 0, 255);
     }
   }
+  const u8* first = planes[blue_first ? 2 : 0].data();
+  const u8* third = planes[blue_first ? 0 : 2].data();
+  for (size_t x = 0; x < 2 * pairs; ++x) {
+    out[3 * x] = first[x];
+    out[3 * x + 1] = planes[1][x];
+    out[3 * x + 2] = third[x];
+  }
+}
+
+// Returns how many pixels that shortcut took.
+int read_pairs(const Conversion& job, int x, int y, int count, u8* out) {
+  const Mode to = job.modes.to;
+  if (job.components < 3 || job.modes.opaque != 255 || (to != rgb && to != bgr) ||
+      job.scales[0].across != 1 || job.scales[1].across != 2 || job.scales[2].across != 2) {
+    return 0;
+  }
+  const auto run = job.planes[1].step_bytes == 2 ? convert_pairs<2> : convert_pairs<1>;
+  run(job.in_plane<u8>(0, x, y), job.in_plane<u8>(1, x, y), job.in_plane<u8>(2, x, y), out,
+      count / 2, to == bgr);
+  return count / 2 * 2;
 }
 
 // `count` pixels from (x, y) on, in the mode that is wanted.
@@ -90,14 +129,15 @@ void read_run(const Conversion& job, int x, int y, int count, Sample* out) {
     const size_t channels = channels_in(job.modes.from);
     convert_run(job.in.row<const Sample>(y) + channels * x, out, count, job.modes);
   } else if constexpr (std::is_unsigned_v<Sample>) {
+    if constexpr (std::is_same_v<Sample, u8>) {
+      const int done = read_pairs(job, x, y, count, out);
+      x += done;
+      count -= done;
+      out += size_t{3} * done;
+    }
     Run<Sample> run;
-    if (job.components == 3 && job.planes[1].step_bytes == 2 * sizeof(Sample)) {
-      interleave_nv12(job.in.row<const Sample>(y) + x,
-                      job.in.row<const Sample>(job.in.height + y / 2) + x, run.data(), count);
-    } else {
-      for (int i = 0; i < 3 * count; ++i) {
-        run[i] = job.plane_sample<Sample>(i % 3, x + i / 3, y);
-      }
+    for (int i = 0; i < 3 * count; ++i) {
+      run[i] = job.plane_sample<Sample>(i % 3, x + i / 3, y);
     }
     convert_run(run.data(), out, count, job.modes);
   }

@@ -1,0 +1,65 @@
+"""Measures the operators' CPU engine beside OpenCV on the same cores, and adds both to the results.
+
+It needs pixrush and OpenCV, and no GPU. docs/performance.md has the method.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+import pixrush as px
+
+
+def measure(call: Callable[[], object], seconds: float) -> dict[str, Any]:
+    call()
+    times: list[float] = []
+    cpu_start = time.process_time()
+    while len(times) < 3 or sum(times) < seconds:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return {
+        "per_second": round(1 / statistics.median(times), 3),
+        "host_cores": round((time.process_time() - cpu_start) / sum(times), 3),
+        "joules": None,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
+    parser.add_argument("--seconds", type=float, default=0.3, help="the least for each figure")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--only", default="", help="run the cases whose name contains this")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(arguments.threads)
+    context = px.Context("cpu", threads=arguments.threads)
+    setups = {"pixrush": "", "opencv": f"OpenCV {cv2.__version__}, "}
+    rows = []
+    for family in sorted((Path(__file__).parent / "cpu").glob("*.py")):
+        for name, calls in importlib.import_module(f"cpu.{family.stem}").cases(context).items():
+            if arguments.only not in name:
+                continue
+            for (impl, setup), call in zip(setups.items(), calls, strict=True):
+                figures = measure(call, arguments.seconds)
+                figures["setup"] = f"{setup}threads: {arguments.threads}"
+                rows.append({"case": f"cpu/{name}", "impl": impl, **figures})
+            ours, theirs = (1e3 / row["per_second"] for row in rows[-2:])
+            print(f"{name:32}{ours:9.2f} ms, OpenCV{theirs:9.2f} ms:{theirs / ours:6.2f} times")
+    if arguments.results:
+        results = json.loads(arguments.results.read_text())
+        measured = {row["case"] for row in rows}
+        results["rows"] = [row for row in results["rows"] if row["case"] not in measured] + rows
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+#include "cli/edits.hpp"
+
+#include <limits>
+#include <numeric>
+
+#include "cli/recipe.hpp"
+#include "core/fail.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+// Leaves alpha as it is, since a kernel that finds edges would make a picture transparent.
+ImageList filter_colors(const Kernel& kernel, const FilterOptions& options, const ImageList& images,
+                        Mode mode, Context& context, RunOptions run) {
+  if (!has_alpha(mode)) {
+    return context.filter2d(images, {kernel}, options, run);
+  }
+  Batch results = context.convert_color(images, mode, run);
+  ImageList colors;
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (images.ok(i)) {
+      ImageView view = images.at(i).view();
+      view.channels = colors_of(mode);
+      colors.add(view, std::nullopt, images.at(i).bits());
+      run.out.emplace_back(results[i].view()).channels = view.channels;
+    }
+  }
+  context.filter2d(colors, {kernel}, options, run);
+  return results;
+}
+
+FilterOptions filter_options(const Edits& edits) {
+  FilterOptions options = edits.filter;
+  if (edits.normalize && edits.kernel) {
+    const std::vector<float>& weights = edits.kernel->weights;
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (sum == 0) {
+      fail(ErrorKind::invalid_argument, "the kernel's sum is 0, so it cannot be normalised");
+    }
+    options.scale = static_cast<float>(options.scale / sum);
+  }
+  return options;
+}
+
+ResizeOptions resize_options(const Edits& edits, Size box) {
+  const auto side = [](int given) { return given > 0 ? given : std::numeric_limits<int>::max(); };
+  return {.width = side(box.width),
+          .height = side(box.height),
+          .fit = edits.fit.value_or(Fit::contain),
+          .filter = edits.resampling,
+          .enlarge = edits.fit.has_value()};
+}
+
+}  // namespace
+
+size_t Edits::most_pixels(int width, int height) const {
+  const size_t own = static_cast<size_t>(width) * height;
+  return box && fit ? static_cast<size_t>(box->width) * box->height : own;
+}
+
+ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, Context& context, const RunOptions& run) {
+  if (edits.box) {
+    images = context.resize(images, resize_options(edits, *edits.box), run);
+  }
+  if (edits.sigma) {
+    images = context.gaussian_blur(images, {{.sigma = *edits.sigma}}, edits.filter, run);
+  }
+  if (edits.kernel) {
+    images = filter_colors(*edits.kernel, filter_options(edits), images, mode, context, run);
+  }
+  return images;
+}
+
+void check(const Edits& edits) {
+  if (edits.most_pixels(1, 1) == 0) {
+    fail(ErrorKind::invalid_argument, "--fit needs both sides of the box");
+  }
+  if (edits.most_pixels(1, 1) > Limits().pixels) {
+    fail(ErrorKind::invalid_argument, "a picture of that size has more than ", Limits().pixels,
+         " pixels");
+  }
+  Context context({.device = Device::cpu(), .threads = 1});
+  apply(edits, {}, {}, Mode::rgb, context, {});
+}
+
+}  // namespace pixrush::cli

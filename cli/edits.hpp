@@ -1,0 +1,32 @@
+// What a conversion does to the pixels between decoding and encoding.
+#pragma once
+
+#include <optional>
+
+#include "cli/values.hpp"
+#include "pixrush/context.hpp"
+
+namespace pixrush::cli {
+
+// Resizing comes first.
+struct Edits {
+  std::optional<Size> box;  // A side of 0 sets no limit.
+  std::optional<Fit> fit;   // Without it, pictures are only shrunk.
+  Resampling resampling = Resampling::bicubic;
+  std::optional<double> sigma;
+  std::optional<Kernel> kernel;
+  bool normalize = false;
+  FilterOptions filter;
+
+  [[nodiscard]] bool any() const { return box || sigma || kernel; }
+  // No less than the pixels that a picture has afterwards.
+  [[nodiscard]] size_t most_pixels(int width, int height) const;
+};
+
+// All images have `mode`, and the results are where they are.
+ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, Context& context, const RunOptions& run);
+
+// Throws `invalid_argument` for settings that no picture could pass.
+void check(const Edits& edits);
+
+}  // namespace pixrush::cli

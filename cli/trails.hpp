@@ -1,0 +1,34 @@
+// Draws where points have been.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <span>
+
+#include "pixrush/image.hpp"
+
+namespace pixrush::cli {
+
+struct Spot {
+  std::int64_t id;
+  float x;
+  float y;
+};
+
+class Trails {
+ public:
+  // A trail has so many steps at most.
+  explicit Trails(size_t steps) : steps_(steps) {}
+
+  // The points of the next frame. The trails of all others end.
+  void advance(std::span<const Spot> spots);
+  // On 8-bit RGB on the host. A point keeps its colour.
+  void draw(const ImageView& picture) const;
+
+ private:
+  size_t steps_;
+  std::map<std::int64_t, std::deque<Spot>> trails_;
+};
+
+}  // namespace pixrush::cli

@@ -1,0 +1,109 @@
+#include "cli/values.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <regex>
+
+#include "core/fail.hpp"
+#include "core/file.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+float parse_weight(std::string_view word) {
+  const std::string_view digits = word.substr(word.starts_with('+') ? 1 : 0);
+  float weight = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), weight);
+  if (error != std::errc() || end != digits.end() || !std::isfinite(weight)) {
+    fail(ErrorKind::invalid_argument, "the kernel holds '", word.substr(0, 40), "', which is no number");
+  }
+  return weight;
+}
+
+}  // namespace
+
+Color parse_color(const std::string& text) {
+  const std::map<std::string, Color> named = {
+      {"white", {255, 255, 255}}, {"black", {0, 0, 0}}, {"gray", {128, 128, 128}}};
+  if (named.contains(text)) {
+    return named.at(text);
+  }
+  std::smatch parts;
+  const bool hexadecimal = std::regex_match(
+      text, parts, std::regex("#?([[:xdigit:]]{2})([[:xdigit:]]{2})([[:xdigit:]]{2})"));
+  bool valid = hexadecimal ||
+               std::regex_match(text, parts, std::regex(R"((\d{1,3}), ?(\d{1,3}), ?(\d{1,3}))"));
+  Color color{};
+  for (size_t c = 0; valid && c < color.size(); ++c) {
+    const int value = std::stoi(parts[c + 1], nullptr, hexadecimal ? 16 : 10);
+    valid = value <= 255;
+    color.at(c) = static_cast<u8>(value);
+  }
+  if (!valid) {
+    fail(ErrorKind::invalid_argument, "the colour '", text,
+         "' is none of white, black, gray, #RRGGBB and R,G,B");
+  }
+  return color;
+}
+
+Size parse_size(const std::string& text) {
+  std::smatch parts;
+  if (!std::regex_match(text, parts, std::regex(R"(([1-9]\d{0,8})?[xX]([1-9]\d{0,8})?)")) ||
+      text.size() == 1) {
+    fail(ErrorKind::invalid_argument, "the size '", text, "' is not as in 640x480");
+  }
+  return {std::stoi("0" + parts.str(1)), std::stoi("0" + parts.str(2))};
+}
+
+Size parse_whole_size(const std::string& text) {
+  const Size size = parse_size(text);
+  if (size.width == 0 || size.height == 0) {
+    fail(ErrorKind::invalid_argument, "the size '", text, "' lacks a side");
+  }
+  return size;
+}
+
+Position parse_position(const std::string& text) {
+  std::smatch parts;
+  if (!std::regex_match(text, parts, std::regex(R"((-?\d{1,9}), ?(-?\d{1,9}))"))) {
+    fail(ErrorKind::invalid_argument, "the position '", text, "' is not as in 640,0");
+  }
+  return {std::stoi(parts[1]), std::stoi(parts[2])};
+}
+
+Kernel parse_kernel(const std::string& text) {
+  std::string spaced = text;
+  std::ranges::replace(spaced, ',', ' ');
+  std::ranges::replace(spaced, ';', '\n');
+  std::istringstream rows(spaced);
+  Kernel kernel;
+  for (std::string row; std::getline(rows, row);) {
+    std::istringstream words(row);
+    int count = 0;
+    for (std::string word; words >> word; ++count) {
+      kernel.weights.push_back(parse_weight(word));
+    }
+    if (count > 0 && kernel.height++ == 0) {
+      kernel.width = count;
+    } else if (count > 0 && count != kernel.width) {
+      fail(ErrorKind::invalid_argument, "row ", kernel.height, " of the kernel has ", count,
+           " numbers, and the first has ", kernel.width);
+    }
+  }
+  if (kernel.weights.empty()) {
+    fail(ErrorKind::invalid_argument, "the kernel holds no numbers");
+  }
+  return kernel;
+}
+
+Kernel read_kernel(const std::string& path) {
+  std::vector<u8> text;
+  if (const auto failure = failure_of([&] { text = read_file(path, {.file_bytes = 64 * kMiB}); })) {
+    fail(ErrorKind::invalid_argument, path, ": ", failure->cause());
+  }
+  return parse_kernel(std::string(as_text(text)));
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,25 @@
+// The values of options that are more than one number. Each throws `invalid_argument`.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "core/base.hpp"
+#include "pixrush/filters.hpp"
+#include "pixrush/pyramids.hpp"
+
+namespace pixrush::cli {
+
+using Color = std::array<u8, 3>;
+
+Color parse_color(const std::string& text);
+// As in 640x480. A side that is left out is 0.
+Size parse_size(const std::string& text);
+Size parse_whole_size(const std::string& text);
+// As in -20,300.
+Position parse_position(const std::string& text);
+// Rows end at a semicolon or a line's end, and commas or spaces part their numbers.
+Kernel parse_kernel(const std::string& text);
+Kernel read_kernel(const std::string& path);
+
+}  // namespace pixrush::cli

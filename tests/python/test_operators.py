@@ -1,0 +1,118 @@
+"""What all operators share, shown with the simplest."""
+
+import gc
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from programs import python
+
+import pixrush as px
+
+PIXELS = np.random.default_rng(1).integers(0, 256, (2, 9, 23, 3), np.uint8)
+SWAPPED = PIXELS[..., ::-1]
+
+
+def test_one_image_gives_an_image_and_several_a_batch(device):
+    one = px.convert_color(PIXELS[0], "bgr", device=device)
+    assert isinstance(one, px.Image)
+    for several in (PIXELS, list(PIXELS), px.convert_color(PIXELS, "rgb", device=device)):
+        assert_array_equal(px.convert_color(several, "bgr", device=device).numpy(), SWAPPED)
+    assert len(px.convert_color([], "bgr", device=device)) == 0
+
+
+def test_results_stay_where_the_inputs_are_unless_told(gpu):
+    def where(images, **options):
+        result = px.convert_color(images, "bgr", **options)
+        assert_array_equal(result.numpy(), SWAPPED)
+        return result.device, result[0].engine
+
+    assert where(PIXELS) == ("cpu", "cpu")
+    assert where(PIXELS, engine="cuda") == ("cpu", "cuda")
+    assert where(px.upload(PIXELS)) == (gpu, "cuda")
+    assert where(px.upload(PIXELS), device="cpu") == ("cpu", "cuda")
+    assert where(px.upload(PIXELS), engine="cpu") == (gpu, "cpu")
+
+
+def test_layouts_and_outputs_of_any_strides(device):
+    out = np.zeros((2, 3, 9, 23), np.uint8)
+    planes = PIXELS.transpose(0, 3, 1, 2).copy()
+    engine = device[:4]
+    px.convert_color(planes, "bgr", layout="chw", out=out.transpose(0, 2, 3, 1), engine=engine)
+    assert_array_equal(out, planes[:, ::-1])
+
+
+def test_a_failed_entry_is_passed_on(device, photo):
+    batch = px.decode([b"junk", photo[0]], on_error="keep", device=device)
+    result = px.convert_color(batch, "bgr")
+    assert result[0] is None
+    assert [(error.index, error.kind) for error in result.errors] == [(0, "not_an_image")]
+    assert_array_equal(result[1].numpy(), photo[1][..., ::-1])
+
+
+def test_an_input_may_be_dropped_at_once_and_is_let_go_later(gpu):
+    class Foreign:
+        def __init__(self, image):
+            self.image = image
+            self.__cuda_array_interface__ = image.__cuda_array_interface__
+
+    foreign = Foreign(px.upload(PIXELS[0]))
+    watch = weakref.ref(foreign)
+    result = px.convert_color(foreign, "bgr")
+    del foreign
+    assert_array_equal(result.numpy(), SWAPPED[0])
+    px.convert_color(result, "rgb").numpy()
+    gc.collect()
+    assert watch() is None
+
+
+def test_a_workspace_grows_once(gpu):
+    workspace = px.Workspace()
+    many = list(px.upload(PIXELS)) * 5
+    assert workspace.nbytes == 0
+    px.convert_color(many, "bgr", workspace=workspace)
+    grown = workspace.nbytes
+    assert_array_equal(px.convert_color(many, "bgr", workspace=workspace)[9].numpy(), SWAPPED[1])
+    assert workspace.nbytes == grown > 0
+
+
+def test_a_tensor_is_an_array_and_moves_between_devices(gpu):
+    expected = np.abs(PIXELS.astype(int) - PIXELS[0]).sum(axis=(1, 2, 3))
+    scores = px.compare(PIXELS, PIXELS[0])
+    assert (scores.shape, scores.dtype, scores.device, len(scores)) == ((2,), "float64", "cpu", 2)
+    assert_array_equal(np.from_dlpack(scores), expected)
+    moved = scores.copy(gpu)
+    assert moved.device == gpu
+    assert_array_equal(moved.numpy(), expected)
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(scores)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"devise": "cpu"}, TypeError, "unexpected keyword argument 'devise'"),
+        ({"engine": "fast"}, ValueError, "'fast' is none of"),
+        ({"workspace": 5}, TypeError, "must be a pixrush.Workspace"),
+        ({"out": PIXELS}, ValueError, "same stretch of memory"),
+        ({"out": np.zeros((3, 9, 23, 3), np.uint8)}, ValueError, "3 outputs for 2 images"),
+        ({"out": np.zeros((2, 9, 23, 4), np.uint8)}, ValueError, "23 x 9 x 4 of uint8"),
+    ],
+)
+def test_wrong_calls_say_why(options, error, message):
+    with pytest.raises(error, match=message):
+        px.convert_color(PIXELS, "bgr", **options)
+
+
+def test_work_on_the_host_leaves_a_forked_child_its_gpu(gpu):
+    script = """
+        import os, numpy as np, pixrush as px
+        gray = px.convert_color(np.ones((4, 4, 3), np.uint8), "gray")
+        if os.fork() == 0:
+            print(px.upload(gray).device, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert python(script) == [gpu]
