@@ -123,15 +123,16 @@ void Collage::split_alpha(const Batch& batch) {
 void Collage::take_masks(const Batch& masks) {
   masks_ = masks;
   if (masks.size() == 1 && images_.size() == 2) {
-    masks_.add(context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = 255}, {.engine = wishes_->engine})[0]);
+    masks_.add(
+        context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = 255}, {.engine = wishes_->engine})[0]);
   }
   for (size_t i = 0; i < masks_.size(); ++i) {
     const Image& mask = masks_.at(i);
     const Image& image = images_.at(i);
     if (mask.width() != image.width() || mask.height() != image.height()) {
-      errors.push_back(concat(arguments_->masks.at(i % masks.size()), ": the mask has ", mask.width(),
-                              " x ", mask.height(), " pixels, and picture ", i + 1, " has ",
-                              image.width(), " x ", image.height()));
+      errors.push_back(concat(arguments_->masks.at(i % masks.size()), ": the mask has ",
+                              mask.width(), " x ", mask.height(), " pixels, and picture ", i + 1,
+                              " has ", image.width(), " x ", image.height()));
     }
   }
 }
@@ -157,8 +158,11 @@ void check_counts(const BlendArguments& arguments, size_t pictures) {
 int report_blend(const BlendArguments& arguments, const std::vector<std::string>& inputs,
                  const Collage& collage, const std::optional<Image>& result) {
   if (arguments.json) {
-    nlohmann::ordered_json line = {{"input", inputs}, {"output", nullptr}, {"engine", nullptr},
-                                   {"status", "error"}, {"message", fmt::to_string(fmt::join(collage.errors, "; "))}};
+    nlohmann::ordered_json line = {{"input", inputs},
+                                   {"output", nullptr},
+                                   {"engine", nullptr},
+                                   {"status", "error"},
+                                   {"message", fmt::to_string(fmt::join(collage.errors, "; "))}};
     if (result) {
       line.update({{"output", arguments.output.path},
                    {"engine", to_string(result->engine())},

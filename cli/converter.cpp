@@ -28,7 +28,9 @@ size_t workers_for(std::span<const Task> tasks) {
 Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
                      bool skip_existing)
     : workers_(workers_for(tasks)),
-      workshop_{Context({.device = wishes.device(), .threads = available_cores() / static_cast<int>(workers_)}), wishes, OutputWriter(overwrite),
+      workshop_{Context({.device = wishes.device(),
+                         .threads = available_cores() / static_cast<int>(workers_)}),
+                wishes, OutputWriter(overwrite),
                 [this] {
                   if (stopped_ || stop_was_asked()) {
                     throw Stopped();

@@ -5,6 +5,7 @@
 
 #include "cli/recipe.hpp"
 #include "core/fail.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -42,6 +43,18 @@ FilterOptions filter_options(const Edits& edits) {
   return options;
 }
 
+// The background in samples of a mode and a depth.
+std::vector<double> fill_for(const Color& background, Mode mode, int bits) {
+  const auto [red, green, blue] = background;
+  const pixel::Pixel color = pixel::convert({{red, green, blue}}, Mode::rgb,
+                                            colors_of(mode) == 1 ? Mode::gray : mode, 255);
+  std::vector<double> fill;
+  for (int c = 0; c < colors_of(mode); ++c) {
+    fill.push_back(color.channel[c] * ((1 << bits) - 1) / 255.0);
+  }
+  return fill;
+}
+
 ResizeOptions resize_options(const Edits& edits, Size box) {
   const auto side = [](int given) { return given > 0 ? given : std::numeric_limits<int>::max(); };
   return {.width = side(box.width),
@@ -58,9 +71,12 @@ size_t Edits::most_pixels(int width, int height) const {
   return box && fit ? static_cast<size_t>(box->width) * box->height : own;
 }
 
-ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, Context& context, const RunOptions& run) {
+ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, int bits,
+                Context& context, const RunOptions& run) {
   if (edits.box) {
-    images = context.resize(images, resize_options(edits, *edits.box), run);
+    ResizeOptions options = resize_options(edits, *edits.box);
+    options.fill = fill_for(background, mode, bits);
+    images = context.resize(images, options, run);
   }
   if (edits.sigma) {
     images = context.gaussian_blur(images, {{.sigma = *edits.sigma}}, edits.filter, run);
@@ -80,7 +96,7 @@ void check(const Edits& edits) {
          " pixels");
   }
   Context context({.device = Device::cpu(), .threads = 1});
-  apply(edits, {}, {}, Mode::rgb, context, {});
+  apply(edits, {}, {}, Mode::rgb, 8, context, {});
 }
 
 }  // namespace pixrush::cli

@@ -23,8 +23,9 @@ struct Edits {
   [[nodiscard]] size_t most_pixels(int width, int height) const;
 };
 
-// All images have `mode`, and the results are where they are.
-ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, Context& context, const RunOptions& run);
+// All images have `mode` and `bits`, and the results are where they are.
+ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, int bits,
+                Context& context, const RunOptions& run);
 
 // Throws `invalid_argument` for settings that no picture could pass.
 void check(const Edits& edits);

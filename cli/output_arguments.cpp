@@ -67,7 +67,8 @@ void write_picture(const Image& image, const std::string& path, const Wishes& wi
     write_array(image.copy(Device::cpu()).view(), path, writer);
     return;
   }
-  const std::optional<int> bits = image.bits() % 8 != 0 ? std::optional(image.bits()) : std::nullopt;
+  const std::optional<int> bits =
+      image.bits() % 8 != 0 ? std::optional(image.bits()) : std::nullopt;
   EncodeOptions options = encode_options(wishes, image.mode(), bits);
   options.engine = wishes.engine;
   writer.write(path, {context.encode(image, wishes.codec(), options)[0].bytes()});

@@ -126,6 +126,7 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   }
   recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
   recipe.dtype = info.bits > 8 && !wishes.is_lossy() ? DType::uint16 : DType::uint8;
+  recipe.depth = recipe.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
   if (format == FileFormat::png && info.bits % 8 != 0) {
     recipe.bits = info.bits;
   }
@@ -208,7 +209,7 @@ void write_array(const ImageView& view, const std::string& path, OutputWriter& w
   header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
   header.back() = '\n';
   writer.write(path, {as_bytes(concat(kMagic, static_cast<char>(header.size()), '\0', header)),
- Bytes(static_cast<const u8*>(view.data), view.packed_bytes())});
+                      Bytes(static_cast<const u8*>(view.data), view.packed_bytes())});
 }
 
 }  // namespace pixrush::cli

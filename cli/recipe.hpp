@@ -40,7 +40,9 @@ struct Wishes {
     const Device named = engine == Engine::cuda ? Device::cuda() : Device::cpu();
     return engine == Engine::automatic ? std::nullopt : std::optional(named);
   }
-  [[nodiscard]] Format codec() const { return format == FileFormat::jpeg ? Format::jpeg : Format::png; }
+  [[nodiscard]] Format codec() const {
+    return format == FileFormat::jpeg ? Format::jpeg : Format::png;
+  }
   [[nodiscard]] bool is_lossy() const { return format == FileFormat::jpeg && !jpeg.lossless; }
   [[nodiscard]] bool suits_kernels() const {
     return format != FileFormat::npy && !jpeg.progressive && effort != Effort::small;
@@ -53,6 +55,7 @@ struct Recipe {
   Mode written = Mode::rgb;
   bool flatten = false;     // Decoded as RGBA, and laid on the background.
   std::optional<int> bits;  // If the samples are to be scaled up.
+  int depth = 8;            // Of the decoded samples.
   std::vector<u8> exif;
   std::vector<u8> icc;
   std::string warning;  // What is lost without the user having asked for it.

@@ -13,7 +13,7 @@ namespace {
 // An option whose values are the names that to_string() gives.
 template <class Enum, class Value>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
-                std::initializer_list<Enum> choices, const std::string& help) {
+                        std::initializer_list<Enum> choices, const std::string& help) {
   std::map<std::string, Enum> by_name;
   std::vector<std::string> names;
   for (const Enum choice : choices) {
@@ -112,7 +112,8 @@ CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::stri
              "What the components of a JPEG hold, in place of the guess");
   add_resize_options(command, wishes.edits);
   add_parsed(command, "--background", wishes.background, parse_color, "COLOR",
-             "What shows through alpha that must go, and what pads: white (the default), black, gray, #RRGGBB or R,G,B");
+             "What shows through alpha that must go, and what pads: white (the default), black, "
+             "gray, #RRGGBB or R,G,B");
   command.add_flag("--strip", wishes.strip, "Leave out EXIF and the ICC profile");
   command.add_flag("--no-orient", wishes.no_orient, "Ignore the orientation in EXIF and XMP");
   command.add_flag("--partial", wishes.partial,
@@ -136,9 +137,11 @@ CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
              "Its weights, as in '0 -1 0; -1 5 -1; 0 -1 0'");
   add_parsed(filter, "--kernel-file", edits.kernel, read_kernel, "FILE",
              "A text file of them, with a line for each row");
-  add_choice(command, "--border", edits.filter.border, {reflect101, replicate, reflect, wrap, constant},
+  add_choice(command, "--border", edits.filter.border,
+             {reflect101, replicate, reflect, wrap, constant},
              "What lies beyond the edges, by default reflect101");
-  command.add_option("--border-value", edits.filter.border_value, "The samples of a constant border")
+  command
+      .add_option("--border-value", edits.filter.border_value, "The samples of a constant border")
       ->needs("--border");
   command.add_flag("--normalize", edits.normalize, "Divide the kernel by its sum");
   command.add_option("--scale", edits.filter.scale, "Multiply the results by this");
@@ -152,8 +155,9 @@ CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
   add_inputs(command, arguments.inputs);
   command.add_option("-o,--out", arguments.output.path, "The file to write")->required();
   command
-      .add_option("--mask", arguments.masks,
-                  "A picture's weights, in place of its alpha. Give it for each, or for the first of two")
+      .add_option(
+          "--mask", arguments.masks,
+          "A picture's weights, in place of its alpha. Give it for each, or for the first of two")
       ->allow_extra_args(false);
   command
       .add_option_function<std::vector<std::string>>(
@@ -184,7 +188,19 @@ CLI::App* add_track(CLI::App& app, TrackArguments& arguments) {
   command.add_option("--trail", arguments.trail, "For how many frames a track is drawn")
       ->capture_default_str()
       ->needs(draw);
-  //TRACKOPTIONS
+  const auto add_setting = [&](const char* name, auto& value, const char* help) {
+    command.add_option(name, value, help)->capture_default_str();
+  };
+  TrackerOptions& options = arguments.options;
+  add_setting("--max-points", options.corners.max_corners, "The most that are followed at a time");
+  add_setting("--corner-quality", options.corners.quality,
+              "A new point's least score, as a share of the best");
+  add_setting("--min-distance", options.corners.min_distance,
+              "From a new point to any other, in pixels");
+  add_setting("--window", options.flow.window, "The side of the patch that is followed, in pixels");
+  add_setting("--levels", options.flow.levels, "Of the pyramid. More follow faster motion");
+  add_setting("--max-error", options.max_error,
+              "A patch that changes by more, in levels on average, is lost");
   add_output_options(command, arguments.drawing, "JPEG");
   return &command;
 }
@@ -231,7 +247,9 @@ int parse_and_run(int argc, const char* const* argv) {
   InfoArguments info_arguments;
   BenchArguments bench_arguments;
   const std::map<const CLI::App*, std::function<int()>> commands = {
-      {add_conversion(app, "convert", "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays", convert_arguments),
+      {add_conversion(app, "convert",
+                      "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays",
+                      convert_arguments),
        [&] { return convert(convert_arguments); }},
       {add_filter(app, convert_arguments), [&] { return convert(convert_arguments); }},
       {add_blend(app, blend_arguments), [&] { return blend(blend_arguments); }},

@@ -130,14 +130,15 @@ bool writes_one_file(const ConvertArguments& arguments) {
   const InputArguments& inputs = arguments.inputs;
   return inputs.paths.size() == 1 && inputs.list.empty() && !is_stream(inputs.paths[0]) &&
          !fs::is_directory(inputs.paths[0], ignored) && !arguments.output.path.ends_with('/') &&
-         !arguments.output.path.ends_with("/.") && !fs::is_directory(arguments.output.path, ignored);
+         !arguments.output.path.ends_with("/.") &&
+         !fs::is_directory(arguments.output.path, ignored);
 }
 
 std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat format) {
   const bool one_file = writes_one_file(arguments);
   std::error_code ignored;
-  if (arguments.output.path.empty() ||
-      (!one_file && is_taken(arguments.output.path) && !fs::is_directory(arguments.output.path, ignored))) {
+  if (arguments.output.path.empty() || (!one_file && is_taken(arguments.output.path) &&
+                                        !fs::is_directory(arguments.output.path, ignored))) {
     fail(ErrorKind::invalid_argument, "the output '", arguments.output.path, "' must be a folder");
   }
   refuse_way_back_from_new_folder(arguments.output.path);
@@ -152,8 +153,9 @@ std::vector<Task> plan_tasks(const ConvertArguments& arguments, FileFormat forma
     if (has_frames) {
       name.insert(name.rfind('.'), concat("-", kNumber));
     }
-    Task& task = tasks.emplace_back(std::move(input.path), one_file ? arguments.output.path : folder + name,
-                                    std::move(input.error));
+    Task& task =
+        tasks.emplace_back(std::move(input.path), one_file ? arguments.output.path : folder + name,
+                           std::move(input.error));
     task.is_stream = has_frames;
     task.skipped = arguments.skip_existing && !has_frames && task.is_open() &&
                    fs::is_regular_file(task.output, ignored);

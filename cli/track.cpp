@@ -41,8 +41,7 @@ class Follower {
 
   void read(std::vector<Input> inputs);
   void follow(std::span<const Task> frames);
-  std::vector<Spot> spots_in(const Image& frame);
-  void draw(const Image& frame, std::span<const Spot> spots);
+  void draw(const Image& frame, std::span<const TrackedPoint> points);
   void emit(const std::string& lines);
   void report(const Task& frame, const std::string& message);
   [[nodiscard]] bool draws() const { return !arguments_->drawing.path.empty(); }
@@ -113,11 +112,13 @@ void Follower::follow(std::span<const Task> frames) {
   std::vector<Source> sources;
   for (const Task& frame : frames) {
     if (frame.is_open()) {
-      sources.push_back(frame.frame ? Source::memory(frame.frame->bytes) : Source::file(frame.input));
+      sources.push_back(frame.frame ? Source::memory(frame.frame->bytes)
+                                    : Source::file(frame.input));
     }
   }
   const Batch batch = context_.decode(
-      sources, {.mode = draws() ? Mode::rgb : Mode::gray, .engine = wishes_->engine, .poll = poll_});
+      sources,
+      {.mode = draws() ? Mode::rgb : Mode::gray, .engine = wishes_->engine, .poll = poll_});
   size_t next = 0;
   for (const Task& frame : frames) {
     poll_();
@@ -127,13 +128,14 @@ void Follower::follow(std::span<const Task> frames) {
       if (!image.warning().empty()) {
         report(frame, "warning: " + image.warning());
       }
-      const std::vector<Spot> spots = spots_in(image);
-      for (const auto& [id, x, y] : spots) {
+      const std::vector<TrackedPoint> points =
+          tracker_.update(image, {.engine = wishes_->engine}).to_vector();
+      for (const auto& [id, x, y] : points) {
         fmt::format_to(std::back_inserter(lines), "{},{},{:.3f},{:.3f}\n", frame_, id, x, y);
         next_id_ = std::max(next_id_, id + 1);
       }
       if (draws()) {
-        draw(image, spots);
+        draw(image, points);
       }
     });
     emit(lines);
@@ -146,16 +148,12 @@ void Follower::follow(std::span<const Task> frames) {
   }
 }
 
-std::vector<Spot> Follower::spots_in(const Image& frame) {
-  //SPOTS
-  return {};
-}
-
-void Follower::draw(const Image& frame, std::span<const Spot> spots) {
+void Follower::draw(const Image& frame, std::span<const TrackedPoint> points) {
   const Image picture = frame.copy(Device::cpu());
-  trails_.advance(spots);
+  trails_.advance(points);
   trails_.draw(picture.view());
-  write_picture(picture, drawing_path(*arguments_, wishes_->format, frame_), *wishes_, context_, writer_);
+  write_picture(picture, drawing_path(*arguments_, wishes_->format, frame_), *wishes_, context_,
+                writer_);
 }
 
 void Follower::emit(const std::string& lines) {
@@ -187,7 +185,8 @@ int track(const TrackArguments& arguments) {
     protect_input(input.path, arguments.csv);
     std::error_code absent;
     if (std::filesystem::equivalent(std::filesystem::canonical(input.path, absent).parent_path(),
-                                    drawing.path, absent) && !is_video(input.path)) {
+                                    drawing.path, absent) &&
+        !is_video(input.path)) {
       fail(ErrorKind::invalid_argument, "the drawings need a folder apart from ", input.path);
     }
   }

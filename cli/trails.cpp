@@ -16,14 +16,16 @@ void put_square(const ImageView& picture, float x, float y, int radius, const Co
   const auto column = static_cast<int>(std::lround(x));
   const auto row = static_cast<int>(std::lround(y));
   for (int v = std::max(row - radius, 0); v <= std::min(row + radius, picture.height - 1); ++v) {
-    for (int u = std::max(column - radius, 0); u <= std::min(column + radius, picture.width - 1); ++u) {
+    for (int u = std::max(column - radius, 0); u <= std::min(column + radius, picture.width - 1);
+         ++u) {
       std::ranges::copy(color, static_cast<u8*>(picture.data) + v * picture.pitch_bytes +
                                    u * picture.pixel_stride_bytes);
     }
   }
 }
 
-void put_line(const ImageView& picture, const Spot& from, const Spot& to, const Color& color) {
+void put_line(const ImageView& picture, const TrackedPoint& from, const TrackedPoint& to,
+              const Color& color) {
   const float length = std::ceil(std::max(std::abs(to.x - from.x), std::abs(to.y - from.y)));
   for (int step = 0; step < static_cast<int>(length); ++step) {
     const float share = static_cast<float>(step) / length;
@@ -33,11 +35,11 @@ void put_line(const ImageView& picture, const Spot& from, const Spot& to, const 
 
 }  // namespace
 
-void Trails::advance(std::span<const Spot> spots) {
-  std::map<std::int64_t, std::deque<Spot>> before = std::exchange(trails_, {});
-  for (const Spot& spot : spots) {
-    std::deque<Spot>& trail = trails_[spot.id] = std::move(before[spot.id]);
-    trail.push_back(spot);
+void Trails::advance(std::span<const TrackedPoint> points) {
+  std::map<std::int64_t, std::deque<TrackedPoint>> before = std::exchange(trails_, {});
+  for (const TrackedPoint& point : points) {
+    std::deque<TrackedPoint>& trail = trails_[point.id] = std::move(before[point.id]);
+    trail.push_back(point);
     if (trail.size() > steps_ + 1) {
       trail.pop_front();
     }

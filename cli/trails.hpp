@@ -6,15 +6,9 @@
 #include <map>
 #include <span>
 
-#include "pixrush/image.hpp"
+#include "pixrush/tracker.hpp"
 
 namespace pixrush::cli {
-
-struct Spot {
-  std::int64_t id;
-  float x;
-  float y;
-};
 
 class Trails {
  public:
@@ -22,13 +16,13 @@ class Trails {
   explicit Trails(size_t steps) : steps_(steps) {}
 
   // The points of the next frame. The trails of all others end.
-  void advance(std::span<const Spot> spots);
+  void advance(std::span<const TrackedPoint> points);
   // On 8-bit RGB on the host. A point keeps its colour.
   void draw(const ImageView& picture) const;
 
  private:
   size_t steps_;
-  std::map<std::int64_t, std::deque<Spot>> trails_;
+  std::map<std::int64_t, std::deque<TrackedPoint>> trails_;
 };
 
 }  // namespace pixrush::cli

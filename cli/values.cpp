@@ -17,7 +17,8 @@ float parse_weight(std::string_view word) {
   float weight = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), weight);
   if (error != std::errc() || end != digits.end() || !std::isfinite(weight)) {
-    fail(ErrorKind::invalid_argument, "the kernel holds '", word.substr(0, 40), "', which is no number");
+    fail(ErrorKind::invalid_argument, "the kernel holds '", word.substr(0, 40),
+         "', which is no number");
   }
   return weight;
 }
@@ -54,7 +55,8 @@ Size parse_size(const std::string& text) {
       text.size() == 1) {
     fail(ErrorKind::invalid_argument, "the size '", text, "' is not as in 640x480");
   }
-  return {std::stoi("0" + parts.str(1)), std::stoi("0" + parts.str(2))};
+  const auto side = [&](size_t i) { return parts[i].matched ? std::stoi(parts[i]) : 0; };
+  return {side(1), side(2)};
 }
 
 Size parse_whole_size(const std::string& text) {

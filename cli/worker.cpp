@@ -86,10 +86,10 @@ u8* Worker::make_room(size_t bytes) {
 
 // A call has one mode and type, so the items are grouped by those.
 void Worker::convert_items() {
-  std::map<std::tuple<Mode, DType, Mode, bool, std::optional<int>>, std::vector<Item*>> groups;
+  std::map<std::tuple<Mode, DType, Mode, bool, int>, std::vector<Item*>> groups;
   for (Item& item : items_) {
     const Recipe& recipe = item.recipe;
-    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten, recipe.bits}].push_back(
+    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten, recipe.depth}].push_back(
         &item);
   }
   if (!groups.empty()) {
@@ -154,8 +154,8 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
       images.add_missing();
     }
   }
-  images = apply(wishes.edits, wishes.background, std::move(images), recipe.written, workshop_->context,
-                 {.engine = engine, .poll = workshop_->poll});
+  images = apply(wishes.edits, wishes.background, std::move(images), recipe.written, recipe.depth,
+                 workshop_->context, {.engine = engine, .poll = workshop_->poll});
   const bool is_array = wishes.format == FileFormat::npy;
   const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
   for (size_t i = 0; i < items.size(); ++i) {

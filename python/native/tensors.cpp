@@ -75,8 +75,11 @@ void bind_tensors(nb::module_& module) {
              const Unlocked unlocked;
              TensorView view = held.tensor.view();
              const ImageView bytes = pipeline::as_bytes(view, "the tensor");
-             const Image rows = view.bytes() == 0 ? Image({bytes, Mode::gray, 8, context.device(), held.tensor.engine(), {}}, nullptr)
-                                                  : context.upload(bytes, {.stream = stream_numbered(stream)})[0];
+             const Image rows =
+                 view.bytes() == 0
+                     ? Image({bytes, Mode::gray, 8, context.device(), held.tensor.engine(), {}},
+                             nullptr)
+                     : context.upload(bytes, {.stream = stream_numbered(stream)})[0];
              view.data = rows.data();
              return HeldTensor{{view, rows}};
            })

@@ -151,9 +151,9 @@ struct Conversion {
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE const Sample* in_plane(int component, int x, int y) const {
     const pixel::Plane& plane = planes[component];
-    return reinterpret_cast<const Sample*>(
-        in.data + plane.offset_bytes + shrunk(y, scales[component].down) * plane.pitch_bytes +
-        shrunk(x, scales[component].across) * plane.step_bytes);
+    return reinterpret_cast<const Sample*>(in.data + plane.offset_bytes +
+                                           shrunk(y, scales[component].down) * plane.pitch_bytes +
+                                           shrunk(x, scales[component].across) * plane.step_bytes);
   }
   // Chroma that is absent is neutral.
   template <class Sample>

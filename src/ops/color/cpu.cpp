@@ -44,7 +44,8 @@ PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict ou
   if constexpr (kTo == Mode::gray) {
     for (size_t x = 0; x < count; ++x) {
       const u8* pixel = in + x * channels_in(kFrom);
-      out[x] = narrow_gray_of(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1], pixel[kFrom == Mode::bgr ? 0 : 2]);
+      out[x] = narrow_gray_of(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1],
+                              pixel[kFrom == Mode::bgr ? 0 : 2]);
     }
   } else {
     convert_any(in, out, count, {kFrom, kTo, 255});
@@ -91,9 +92,9 @@ PIXRUSH_VECTORIZED void convert_pairs(const u8* __restrict luma, const u8* __res
                                       bool blue_first) {
   std::array<std::array<u8, kRunPixels>, 3> planes;
   for (size_t x = 0; x < pairs; ++x) {
-    const pixel::Primaries added =
-        pixel::to_primaries(pixel::kColorHalf, cr[kStep * x] - pixel::kChromaCenter, pixel::cr_weights(),
-                            cb[kStep * x] - pixel::kChromaCenter, pixel::cb_weights());
+    const pixel::Primaries added = pixel::to_primaries(
+        pixel::kColorHalf, cr[kStep * x] - pixel::kChromaCenter, pixel::cr_weights(),
+        cb[kStep * x] - pixel::kChromaCenter, pixel::cb_weights());
     for (size_t i = 2 * x; i < 2 * x + 2; ++i) {
       planes[0][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.first), 0, 255);
       planes[1][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.green), 0, 255);

@@ -4,6 +4,7 @@ import csv
 import io
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
+from programs import ROOT, Command
 
 ENGINES = pytest.mark.parametrize("engine", ["--engine=cpu", "--engine=cuda"])
 
@@ -247,3 +249,12 @@ def test_ctrl_c_ends_a_live_stream_with_a_whole_csv(pixrush, pan):
         assert process.wait(60) == -signal.SIGINT
     assert tracks_in(Path("t.csv").read_text()).keys() >= {0, 1}
     assert sorted(path.name for path in Path().iterdir()) == ["out", "t.csv"]
+
+
+def test_the_examples_in_the_docs_give_their_pictures(build):
+    Command(sys.executable)(ROOT / "scripts/doc_pictures.py", build / "pixrush", "--out=made")
+    for name in ("filter.jpg", "blend.jpg", "track.jpg"):
+        made, shown = (
+            np.array(Image.open(at / name), int) for at in (Path("made"), ROOT / "docs/pictures")
+        )
+        assert np.abs(made - shown).mean() < 2
