@@ -1,4 +1,5 @@
-// What a build without the headers of nvJPEG and NVML links in their place.
+// What a build without the headers of nvJPEG, NPP and NVML links in their place.
+#include "bench/filter_work.hpp"
 #include "bench/meter.hpp"
 #include "core/fail.hpp"
 
@@ -15,6 +16,10 @@ std::unique_ptr<Contender> make_nvjpeg_decoupled(const Workload& /*workload*/, i
 
 MakeOnThreads nvjpeg_encoders(const EncodeWorkload& /*workload*/) {
   fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
+}
+
+std::unique_ptr<Contender> filters::make_npp(const Work& /*work*/) {
+  fail(ErrorKind::unsupported, "this pixrush was built without npp.h");
 }
 
 EnergyCounter open_energy_counter(const std::string& /*pci_id*/) { return {}; }

@@ -8,6 +8,8 @@
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
 #include "ops/color/conversion.hpp"
+#include "ops/filters/distance.hpp"
+#include "ops/filters/launch.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -45,6 +47,19 @@ void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flatte
 
 void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Workspace /*workspace*/,
                          Stream /*stream*/) {
+  absent();
+}
+
+void ops::filters::sum_tiles(const Launch& /*launch*/, Method /*method*/,
+                             gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::filters::multiply_bands(const Launch& /*launch*/, Method /*method*/,
+                                  gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::filters::measure_distances(const Comparisons& /*all*/, gpu::Workspace /*workspace*/,
+                                     Stream /*stream*/) {
   absent();
 }
 

@@ -3,7 +3,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+from PIL import Image
 from programs import BUILD, ROOT, Command
 
 PROJECT = """
@@ -69,6 +72,17 @@ def test_the_csharp_example_runs(library, batch, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
     Command("mcs")("-warnaserror", ROOT / "examples/Decode.cs", "-out:Decode.exe")
     check_example(lambda *paths, **how: Command("mono")("Decode.exe", *paths, **how), batch)
+
+
+def test_the_csharp_search_finds_the_blur(library, save, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
+    Command("mcs")("-warnaserror", ROOT / "examples/Search.cs", "-out:Search.exe")
+    weights = np.array([1, 2, 6, 14, 6, 2, 1]) / 32
+    sharp = save("sharp.png", "L", (64, 48))
+    Image.fromarray(cv2.sepFilter2D(sharp, -1, weights, weights)).save("blurred.png")
+    lines = Command("mono")("Search.exe", "sharp.png", "blurred.png").out.splitlines()
+    found = [float(weight) for weight in lines[-1].removeprefix("weights:").split()]
+    np.testing.assert_allclose(found, weights, atol=0.005)
 
 
 def test_the_command_is_installed(prefix, version):

@@ -1,0 +1,215 @@
+// Searches for the separable filter that turns one picture into another. Each round filters the
+// first with 200 kernels in one call, and compares the results with the second in another. The
+// pixels stay on the GPU, if there is one, and only the 200 scores come back.
+//
+//   mcs Search.cs && mono Search.exe sharp.png blurred.png
+using System;
+using System.Linq;
+using System.Runtime.InteropServices;
+
+// The part of pixrush.h that this program uses. C's size_t is UIntPtr, and ptrdiff_t is IntPtr.
+static class Pixrush
+{
+    const string Library = "libpixrush.so.0";
+    const int SquaredMetric = 2;
+
+    [StructLayout(LayoutKind.Sequential)]
+    struct Source
+    {
+        public UIntPtr Size;
+        [MarshalAs(UnmanagedType.LPStr)] public string Path;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    public struct Image
+    {
+        public UIntPtr Size;
+        public IntPtr Data;
+        public IntPtr PitchBytes, PixelStrideBytes, ChannelStrideBytes;
+        public int Width, Height, Channels, DType, Mode, Bits, Gpu, Engine, Status, Reserved;
+        public IntPtr Message;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    struct SeparableKernel
+    {
+        public UIntPtr Size;
+        public IntPtr Across, Down;
+        public int Width, Height;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    struct CompareOptions
+    {
+        public UIntPtr Size;
+        public int Metric, Reserved;
+    }
+
+    public abstract class Handle : SafeHandle
+    {
+        protected Handle() : base(IntPtr.Zero, true) { }
+        public override bool IsInvalid => handle == IntPtr.Zero;
+    }
+
+    public sealed class Context : Handle
+    {
+        protected override bool ReleaseHandle() { pixrush_context_free(handle); return true; }
+    }
+
+    public sealed class Batch : Handle
+    {
+        protected override bool ReleaseHandle() { pixrush_batch_free(handle); return true; }
+    }
+
+    sealed class Tensors : Handle
+    {
+        protected override bool ReleaseHandle() { pixrush_tensors_free(handle); return true; }
+    }
+
+    [DllImport(Library)]
+    static extern int pixrush_context_create(IntPtr options, out Context context, out IntPtr error);
+    [DllImport(Library)]
+    static extern int pixrush_decode(Context context, [In] Source[] sources, UIntPtr count,
+                                     IntPtr options, out Batch batch, out IntPtr error);
+    [DllImport(Library)]
+    static extern int pixrush_separable(Context context, [In] Image[] images, UIntPtr count,
+                                        [In] SeparableKernel[] kernels, UIntPtr kernelCount,
+                                        IntPtr options, IntPtr run, out Batch batch, out IntPtr error);
+    [DllImport(Library)]
+    static extern int pixrush_compare(Context context, [In] Image[] images, UIntPtr count,
+                                      ref Image target, UIntPtr targetCount, ref CompareOptions options,
+                                      IntPtr run, out Tensors scores, out IntPtr error);
+    [DllImport(Library)]
+    static extern int pixrush_tensors_read(Tensors tensors, UIntPtr index, [Out] double[] to,
+                                           UIntPtr bytes, IntPtr stream, out IntPtr error);
+    [DllImport(Library)]
+    static extern int pixrush_batch_images(Batch batch, [In, Out] Image[] images, UIntPtr count,
+                                           out IntPtr error);
+    [DllImport(Library)] static extern UIntPtr pixrush_batch_size(Batch batch);
+    [DllImport(Library)] static extern IntPtr pixrush_error_message(IntPtr error);
+    [DllImport(Library)] static extern void pixrush_error_free(IntPtr error);
+    [DllImport(Library)] static extern void pixrush_tensors_free(IntPtr tensors);
+    [DllImport(Library)] static extern void pixrush_batch_free(IntPtr batch);
+    [DllImport(Library)] static extern void pixrush_context_free(IntPtr context);
+
+    static void Check(int status, IntPtr error)
+    {
+        if (status == 0) return;
+        string message = Marshal.PtrToStringUTF8(pixrush_error_message(error));
+        pixrush_error_free(error);
+        throw new InvalidOperationException(message);
+    }
+
+    static UIntPtr SizeOf<T>() => (UIntPtr)Marshal.SizeOf<T>();
+
+    public static Context CreateContext()
+    {
+        Check(pixrush_context_create(IntPtr.Zero, out Context context, out IntPtr error), error);
+        return context;
+    }
+
+    public static Batch Decode(Context context, string[] paths)
+    {
+        Source[] sources = paths.Select(path => new Source { Size = SizeOf<Source>(), Path = path }).ToArray();
+        Check(pixrush_decode(context, sources, (UIntPtr)sources.Length, IntPtr.Zero,
+                             out Batch batch, out IntPtr error), error);
+        return batch;
+    }
+
+    // They point into the batch, so use them before it is disposed of.
+    public static Image[] ImagesOf(Batch batch)
+    {
+        UIntPtr count = pixrush_batch_size(batch);
+        Image[] images = Enumerable.Repeat(new Image { Size = SizeOf<Image>() }, (int)count).ToArray();
+        Check(pixrush_batch_images(batch, images, count, out IntPtr error), error);
+        foreach (Image failed in images.Where(image => image.Status != 0))
+            throw new InvalidOperationException(Marshal.PtrToStringUTF8(failed.Message));
+        return images;
+    }
+
+    // One result for each row of weights, which serves both directions.
+    public static Batch Filter(Context context, Image image, float[][] weights)
+    {
+        // The collector must not move the weights while the call reads them.
+        GCHandle[] pins = weights.Select(row => GCHandle.Alloc(row, GCHandleType.Pinned)).ToArray();
+        try
+        {
+            SeparableKernel[] kernels = weights.Select((row, i) => new SeparableKernel
+            {
+                Size = SizeOf<SeparableKernel>(),
+                Across = pins[i].AddrOfPinnedObject(),
+                Width = row.Length,
+            }).ToArray();
+            var count = (UIntPtr)kernels.Length;
+            Check(pixrush_separable(context, Enumerable.Repeat(image, kernels.Length).ToArray(), count,
+                                    kernels, count, IntPtr.Zero, IntPtr.Zero,
+                                    out Batch batch, out IntPtr error), error);
+            return batch;
+        }
+        finally
+        {
+            foreach (GCHandle pin in pins) pin.Free();
+        }
+    }
+
+    // Each image's sum of squared differences. Only reading them waits for the GPU.
+    public static double[] Compare(Context context, Image[] images, Image target)
+    {
+        var options = new CompareOptions { Size = SizeOf<CompareOptions>(), Metric = SquaredMetric };
+        Check(pixrush_compare(context, images, (UIntPtr)images.Length, ref target, (UIntPtr)1, ref options,
+                              IntPtr.Zero, out Tensors tensors, out IntPtr error), error);
+        using (tensors)
+        {
+            var scores = new double[images.Length];
+            Check(pixrush_tensors_read(tensors, UIntPtr.Zero, scores, (UIntPtr)(sizeof(double) * scores.Length),
+                                       IntPtr.Zero, out error), error);
+            return scores;
+        }
+    }
+}
+
+static class Program
+{
+    const int Candidates = 200;
+    const int Rounds = 30;
+
+    // The same weights, each moved by up to `step`, and then scaled to sum to one.
+    static float[] Vary(float[] weights, double step, Random random)
+    {
+        double[] moved = weights.Select(weight => weight + step * (2 * random.NextDouble() - 1)).ToArray();
+        double sum = moved.Sum();
+        return moved.Select(weight => (float)(weight / sum)).ToArray();
+    }
+
+    static int Main(string[] paths)
+    {
+        if (paths.Length != 2)
+        {
+            Console.Error.WriteLine("Usage: Search.exe PICTURE TARGET");
+            return 2;
+        }
+        using (var context = Pixrush.CreateContext())
+        using (var decoded = Pixrush.Decode(context, paths))
+        {
+            Pixrush.Image[] pictures = Pixrush.ImagesOf(decoded);
+            double samples = (double)pictures[0].Width * pictures[0].Height * pictures[0].Channels;
+            var random = new Random(1);
+            float[] best = { 0, 0, 0, 1, 0, 0, 0 };
+            for (int round = 0; round < Rounds; ++round)
+            {
+                // The first is the best so far.
+                double step = 0.1 * Math.Pow(0.85, round);
+                float[][] candidates = Enumerable.Range(0, Candidates)
+                    .Select(i => Vary(best, i == 0 ? 0 : step, random)).ToArray();
+                using (var filtered = Pixrush.Filter(context, pictures[0], candidates))
+                {
+                    double[] scores = Pixrush.Compare(context, Pixrush.ImagesOf(filtered), pictures[1]);
+                    best = candidates[Array.IndexOf(scores, scores.Min())];
+                    Console.WriteLine($"round {round + 1}: off by {Math.Sqrt(scores.Min() / samples):F2} levels");
+                }
+            }
+            Console.WriteLine("weights: " + string.Join(" ", best.Select(weight => weight.ToString("F4"))));
+            return 0;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+#include <array>
+
+#include "api/context_state.hpp"
+#include "ops/filters/comparer.hpp"
+#include "ops/filters/filter.hpp"
+#include "pipeline/operation.hpp"
+
+namespace pixrush::ops::filters {
+namespace {
+
+template <class Enum, class... Names>
+std::string_view name_of(Enum value, Names... names) {
+  return std::array<std::string_view, sizeof...(names)>{names...}.at(static_cast<size_t>(value));
+}
+
+// Only an average is sure to need no more bits than its image.
+Image::Facts result_for(const Image& image, const Recipe& recipe) {
+  const Setting& setting = recipe.setting;
+  Image::Facts facts = pipeline::retyped(image, setting.to);
+  if (!recipe.is_average || setting.border_value >= static_cast<float>(u64{1} << facts.bits)) {
+    facts.bits = static_cast<int>(8 * size_of(setting.to));
+  }
+  return facts;
+}
+
+Batch run_filter(const pipeline::Services& services, const ImageList& images, const Filter& filter,
+                 const RunOptions& run) {
+  return pipeline::map_images(
+      services, images, run,
+      [&](const Image& image, size_t index) { return result_for(image, filter.recipe_of(index)); },
+      filter);
+}
+
+template <class AnyKernel>
+Filter filter_for(const ImageList& images, const std::vector<AnyKernel>& kernels,
+                  const FilterOptions& options) {
+  pipeline::check_one_or_each("kernels", kernels.size(), images.size());
+  check(options);
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    check(kernels[i], i);
+  }
+  return {images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
+            return recipe_for(pipeline::own_entry(kernels, index), options, image);
+          }};
+}
+
+}  // namespace
+}  // namespace pixrush::ops::filters
+
+namespace pixrush {
+
+std::string_view to_string(Border border) {
+  return ops::filters::name_of(border, "reflect101", "replicate", "reflect", "wrap", "constant");
+}
+
+std::string_view to_string(Precision precision) {
+  return ops::filters::name_of(precision, "accurate", "fast");
+}
+
+std::string_view to_string(Metric metric) {
+  return ops::filters::name_of(metric, "absolute", "squared", "largest");
+}
+
+Batch Context::filter2d(const ImageList& images, const std::vector<Kernel>& kernels,
+                        const FilterOptions& options, const RunOptions& run) {
+  return ops::filters::run_filter(state().services, images,
+                                  ops::filters::filter_for(images, kernels, options), run);
+}
+
+Batch Context::separable(const ImageList& images, const std::vector<SeparableKernel>& kernels,
+                         const FilterOptions& options, const RunOptions& run) {
+  return ops::filters::run_filter(state().services, images,
+                                  ops::filters::filter_for(images, kernels, options), run);
+}
+
+Batch Context::gaussian_blur(const ImageList& images, const std::vector<Gaussian>& kernels,
+                             const FilterOptions& options, const RunOptions& run) {
+  return ops::filters::run_filter(state().services, images,
+                                  ops::filters::filter_for(images, kernels, options), run);
+}
+
+Tensor Context::compare(const ImageList& images, const ImageList& targets,
+                        const CompareOptions& options, const RunOptions& run) {
+  pipeline::check_one_or_each("targets", targets.size(), images.size());
+  const ops::filters::Comparer comparer(images, targets, options.metric);
+  pipeline::Operation operation(state().services, run);
+  operation.read(images);
+  operation.read(targets, "target");
+  operation.write({static_cast<std::int64_t>(images.size())}, DType::float64);
+  return operation.run(comparer).tensors.front();
+}
+
+}  // namespace pixrush

@@ -1,0 +1,150 @@
+#include "ops/filters/comparer.hpp"
+
+#include <array>
+#include <limits>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+
+namespace pixrush::ops::filters {
+namespace {
+
+constexpr size_t kRunsInATask = 64;
+
+// Floats are summed in lanes of their own, since the compiler may not reorder a sum.
+template <Metric kMetric, class Sample>
+TotalOf<Sample> sum_run(const Comparison::Run& run) {
+  using Total = std::conditional_t<sizeof(Sample) == 1, u32, TotalOf<Sample>>;
+  constexpr size_t kLanes = 32;
+  const auto* image = reinterpret_cast<const Sample*>(run.image);
+  const auto* target = reinterpret_cast<const Sample*>(run.target);
+  const size_t count = run.bytes / sizeof(Sample);
+  Total total = 0;
+  size_t i = 0;
+  if constexpr (!std::is_integral_v<Sample>) {
+    Total lanes[kLanes] = {};
+    for (; i + kLanes <= count; i += kLanes) {
+#pragma GCC unroll 4
+      for (size_t k = 0; k < kLanes; ++k) {
+        lanes[k] =
+            combined(kMetric, lanes[k], distance_between<kMetric>(image[i + k], target[i + k]));
+      }
+    }
+    for (const Total lane : lanes) {
+      total = combined(kMetric, total, lane);
+    }
+  }
+  for (; i < count; ++i) {
+    total = combined<Total>(kMetric, total, distance_between<kMetric>(image[i], target[i]));
+  }
+  return total;
+}
+
+template <class Sample>
+PIXRUSH_VECTORIZED TotalOf<Sample> sum_run(const Comparison::Run& run, Metric metric) {
+  if (metric == Metric::absolute) {
+    return sum_run<Metric::absolute, Sample>(run);
+  }
+  return metric == Metric::squared ? sum_run<Metric::squared, Sample>(run)
+                                   : sum_run<Metric::largest, Sample>(run);
+}
+
+// Some runs of one image. Only the total for its type is not zero.
+struct Task {
+  size_t image;
+  size_t first_run;
+  u64 whole = 0;
+  double floating = 0;
+
+  void add(Metric metric, u64 total) { whole = combined(metric, whole, total); }
+  void add(Metric metric, double total) { floating = combined(metric, floating, total); }
+};
+
+}  // namespace
+
+Comparer::Comparer(const ImageList& images, const ImageList& targets, Metric metric)
+    : count_(images.size()), metric_(metric) {
+  for (size_t i = 0; i < count_; ++i) {
+    const size_t own = targets.size() == 1 ? 0 : i;
+    if (images.ok(i) && targets.ok(own) &&
+        !same_shape(images.at(i).view(), targets.at(own).view())) {
+      fail(ErrorKind::invalid_argument, "image ", i, " is ", shape_of(images.at(i).view()),
+           ", and its target ", shape_of(targets.at(own).view()), " (width x height x channels)");
+    }
+  }
+}
+
+Comparison Comparer::comparison_of(const Operands& operands, size_t index) const {
+  const ImageView& image = operands.in[index];
+  const ImageView& target = operands.in[operands.in.size() == count_ + 1 ? count_ : count_ + index];
+  Comparison comparison{static_cast<const u8*>(image.data),
+                        static_cast<const u8*>(target.data),
+                        static_cast<size_t>(image.pitch_bytes),
+                        static_cast<size_t>(target.pitch_bytes),
+                        image.row_bytes(),
+                        static_cast<u32>(image.height),
+                        static_cast<u32>(index)};
+  if (image.data == nullptr || target.data == nullptr) {
+    comparison.rows = 0;
+  } else if (comparison.image_pitch_bytes == comparison.row_bytes &&
+             comparison.target_pitch_bytes == comparison.row_bytes) {
+    comparison.row_bytes *= comparison.rows;
+    comparison.rows = 1;
+  }
+  return comparison;
+}
+
+void Comparer::run_on_cpu(const Operands& operands, const Host& host) const {
+  std::vector<Task> tasks;
+  auto* const scores = static_cast<double*>(operands.out_tensors[0].data);
+  for (size_t i = 0; i < count_; ++i) {
+    const size_t runs = comparison_of(operands, i).runs();
+    for (size_t first = 0; first < runs; first += kRunsInATask) {
+      tasks.push_back({i, first});
+    }
+    scores[i] = std::numeric_limits<double>::quiet_NaN();
+  }
+  host.for_each(tasks.size(), [&](size_t number) {
+    Task task = tasks[number];
+    const Comparison comparison = comparison_of(operands, task.image);
+    const size_t end = std::min(task.first_run + kRunsInATask, comparison.runs());
+    with_sample_type(operands.in[task.image].dtype, [&]<class Sample>(Sample) {
+      for (size_t run = task.first_run; run < end; ++run) {
+        task.add(metric_, sum_run<Sample>(comparison.run(run), metric_));
+      }
+    });
+    tasks[number] = task;
+  });
+  Task all{};
+  for (const Task& task : tasks) {
+    all = task.first_run == 0 ? Task{} : all;
+    all.add(metric_, task.whole);
+    all.add(metric_, task.floating);
+    scores[task.image] = static_cast<double>(all.whole) + all.floating;
+  }
+}
+
+void Comparer::plan(const Operands& operands, Part part, gpu::Script& script) const {
+  std::array<std::vector<Comparison>, static_cast<size_t>(DType::float32) + 1> by_type;
+  for (size_t i = part.first; i < part.end; ++i) {
+    std::vector<Comparison>& some = by_type.at(static_cast<size_t>(operands.in[i].dtype));
+    some.reserve(part.end - part.first);
+    some.push_back(comparison_of(operands, i));
+    some.back().index -= part.first;
+  }
+  const gpu::Offset<u32> arrived = script.table(std::vector<u32>(part.end - part.first));
+  for (size_t type = 0; type < by_type.size(); ++type) {
+    if (by_type.at(type).empty()) {
+      continue;
+    }
+    const auto items = script.items(by_type.at(type), blocks_of);
+    const Comparisons all{items,   static_cast<DType>(type),
+                          metric_, script.reserve<u64>(items.blocks),
+                          arrived, static_cast<double*>(operands.out_tensors[0].data) + part.first};
+    script.then([all](gpu::Workspace workspace, Stream stream) {
+      measure_distances(all, workspace, stream);
+    });
+  }
+}
+
+}  // namespace pixrush::ops::filters

@@ -1,0 +1,26 @@
+// The operator `compare`. It reads the images and then the targets, and writes one tensor.
+#pragma once
+
+#include "ops/filters/distance.hpp"
+#include "ops/operator.hpp"
+#include "pixrush/image_list.hpp"
+
+namespace pixrush::ops::filters {
+
+class Comparer : public Operator {
+ public:
+  // There is one target, or one for each. Throws `invalid_argument` if one has another shape.
+  Comparer(const ImageList& images, const ImageList& targets, Metric metric);
+
+  void run_on_cpu(const Operands& operands, const Host& host) const override;
+  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return count_; }
+
+ private:
+  [[nodiscard]] Comparison comparison_of(const Operands& operands, size_t index) const;
+
+  size_t count_;
+  Metric metric_;
+};
+
+}  // namespace pixrush::ops::filters

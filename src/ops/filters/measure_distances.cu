@@ -1,0 +1,123 @@
+// A warp sums a run of samples, and an image's last block sums its blocks. The order is fixed, so a
+// score is the same every time.
+#include "gpu/block.cuh"
+#include "gpu/intrinsics.cuh"
+#include "ops/filters/distance.hpp"
+
+namespace pixrush::ops::filters {
+namespace {
+
+using gpu::kWarpSize;
+
+constexpr u32 kThreads = kRunsInABlock * kWarpSize;
+
+// Of those samples that are this lane's.
+template <Metric kMetric, class Sample>
+__device__ __forceinline__ TotalOf<Sample> sum_samples(const Comparison::Run& run, u32 count) {
+  TotalOf<Sample> total = 0;
+#pragma unroll 8
+  for (u32 i = threadIdx.x % kWarpSize; i < count; i += kWarpSize) {
+    total = combined<TotalOf<Sample>>(
+        kMetric, total,
+        distance_between<kMetric>(reinterpret_cast<const Sample*>(run.image)[i],
+                                  reinterpret_cast<const Sample*>(run.target)[i]));
+  }
+  return total;
+}
+
+template <Metric kMetric>
+__device__ __forceinline__ u32 add_word(u32 total, u32 a, u32 b) {
+  if constexpr (kMetric == Metric::absolute) {
+    return total + __vsadu4(a, b);
+  } else if constexpr (kMetric == Metric::squared) {
+    return gpu::dot_bytes(a, a, gpu::dot_bytes(b, b, total)) - 2 * gpu::dot_bytes(a, b, 0U);
+  } else {
+#pragma unroll
+    for (u32 mask = 255; mask != 0; mask <<= 8) {
+      total = max(total, __vsadu4(a & mask, b & mask));
+    }
+    return total;
+  }
+}
+
+// By the image's aligned words. Each of the target's is put together from two, within the run.
+template <Metric kMetric>
+__device__ __forceinline__ u64 sum_bytes(const Comparison::Run& run) {
+  const u32 head =
+      min(run.bytes, 7 - static_cast<u32>((reinterpret_cast<size_t>(run.image) + 3) % 4));
+  const u32 words = max((run.bytes - head) / 4, 1U) - 1;
+  const u32 misalignment = reinterpret_cast<size_t>(run.target + head) % 4;
+  const auto* image = reinterpret_cast<const u32*>(run.image + head);
+  const auto* target = reinterpret_cast<const u32*>(run.target + head - misalignment);
+  u32 total = 0;
+#pragma unroll 8
+  for (u32 i = threadIdx.x % kWarpSize; i < words; i += kWarpSize) {
+    total = add_word<kMetric>(
+        total, __ldg(image + i),
+        __funnelshift_r(__ldg(target + i), __ldg(target + i + 1), 8 * misalignment));
+  }
+  const u32 lane = threadIdx.x % kWarpSize;
+  if (const u32 i = lane < head ? lane : lane + 4 * words; i < run.bytes) {
+    total = combined(kMetric, total, distance_between<kMetric>(run.image[i], run.target[i]));
+  }
+  return total;
+}
+
+template <Metric kMetric, class Total>
+__device__ __forceinline__ Total sum_run(const Comparison::Run& run, DType dtype) {
+  if constexpr (std::is_same_v<Total, double>) {
+    return dtype == DType::float16 ? sum_samples<kMetric, Half>(run, run.bytes / 2)
+                                   : sum_samples<kMetric, float>(run, run.bytes / 4);
+  } else if (dtype == DType::uint8) {
+    return sum_bytes<kMetric>(run);
+  } else {
+    return dtype == DType::uint16 ? sum_samples<kMetric, u16>(run, run.bytes / 2)
+                                  : sum_samples<kMetric, i16>(run, run.bytes / 2);
+  }
+}
+
+template <class Total>
+__global__ void __launch_bounds__(kThreads)
+    measure(const __grid_constant__ Comparisons all, gpu::Workspace workspace) {
+  const auto [job, block] = all.items.share(workspace, blockIdx.x);
+  Total total = 0;
+  if (const size_t number = size_t{block} * kRunsInABlock + threadIdx.x / kWarpSize;
+      number < job.runs()) {
+    const Comparison::Run run = job.run(number);
+    if (all.metric == Metric::absolute) {
+      total = sum_run<Metric::absolute, Total>(run, all.dtype);
+    } else if (all.metric == Metric::squared) {
+      total = sum_run<Metric::squared, Total>(run, all.dtype);
+    } else {
+      total = sum_run<Metric::largest, Total>(run, all.dtype);
+    }
+  }
+  const auto combine = [&](Total a, Total b) { return combined(all.metric, a, b); };
+  total = gpu::block_scan<kThreads>(total, Total{0}, combine).total;
+
+  u64* const totals = workspace[all.totals] + (blockIdx.x - block);
+  if (threadIdx.x == 0) {
+    totals[block] = bits_as<u64>(total);
+  }
+  const auto blocks = static_cast<u32>(blocks_of(job));
+  if (!gpu::is_last_to_arrive(workspace[all.arrived] + job.index, blocks)) {
+    return;
+  }
+  total = 0;
+  for (u32 i = threadIdx.x; i < blocks; i += kWarpSize) {
+    total = combine(total, bits_as<Total>(__ldcg(totals + i)));
+  }
+  total = gpu::warp_scan(total, Total{0}, combine).total;
+  if (threadIdx.x == 0) {
+    all.scores[job.index] = job.rows == 0 ? __builtin_nan("") : static_cast<double>(total);
+  }
+}
+
+}  // namespace
+
+void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream) {
+  gpu::launch(is_floating(all.dtype) ? measure<double> : measure<u64>,
+              gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
+}
+
+}  // namespace pixrush::ops::filters
