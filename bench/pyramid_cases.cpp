@@ -1,7 +1,125 @@
+// Pyramids and blending, on pictures that are already on the GPU.
+#include <algorithm>
+#include <cstring>
+
 #include "bench/contest.hpp"
+#include "bench/pictures.hpp"
+#include "core/fail.hpp"
+#include "pixrush/pixrush.hpp"
 
 namespace pixrush::bench {
+namespace pyramids {
+namespace {
 
-std::vector<OperatorCase> pyramid_cases(const std::filesystem::path& /*folder*/) { return {}; }
+constexpr int kWidth = 3840;
+constexpr int kHeight = 2160;
+
+using Call = std::function<Image(Context&, const Batch& inputs, const RunOptions&)>;
+
+// Holds the kernels to the CPU engine, and then times them on copies of the inputs.
+void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
+               const Call& call) {
+  std::vector<ImageView> views;
+  size_t bytes = 0;
+  for (Canvas& picture : pictures) {
+    views.push_back(picture.view());
+    bytes += picture.samples.size();
+  }
+  Context context;
+  Context on_cpu({.device = Device::cpu()});
+  const Image expected = call(on_cpu, on_cpu.upload(views), {});
+  const size_t result_bytes = expected.view().packed_bytes();
+  bytes += result_bytes;
+
+  std::vector<Batch> inputs;
+  std::vector<Image> results;
+  for (size_t held = 0; held < kRotationBytes || inputs.size() < 2; held += bytes) {
+    results.push_back(call(context, inputs.emplace_back(context.upload(views)), {}));
+    if (std::memcmp(results.back().copy(Device::cpu()).data(), expected.data(), result_bytes) !=
+        0) {
+      fail(ErrorKind::device, "the kernels' pixels differ from the CPU engine's");
+    }
+  }
+  const auto repeater = make_repeater(setup, [&](size_t turn, Stream stream) {
+    const size_t set = turn % inputs.size();
+    call(context, inputs[set], {.stream = stream, .out = {results[set].view()}});
+  });
+  contest.run_ours(*repeater, {.bytes = static_cast<double>(bytes)});
+}
+
+// The inputs are the images, and then their masks.
+Call blend_at(std::vector<Position> offsets) {
+  return
+      [offsets = std::move(offsets)](Context& context, const Batch& inputs, const RunOptions& run) {
+        ImageList images;
+        BlendOptions options{.offsets = offsets, .bands = 5};
+        for (size_t i = 0; i < offsets.size(); ++i) {
+          images.add(inputs[i]);
+          options.masks.add(inputs[offsets.size() + i]);
+        }
+        return context.blend(images, options, run);
+      };
+}
+
+// Both images have weight everywhere, so that the kernels can pass over nothing.
+void blend_two(Contest& contest) {
+  Canvas rising(kWidth, kHeight, 1);
+  Canvas falling(kWidth, kHeight, 1);
+  for (size_t i = 0; i < rising.samples.size(); ++i) {
+    rising.samples[i] = 1 + i % kWidth * 254 / kWidth;
+    falling.samples[i] = 255 - rising.samples[i];
+  }
+  time_call(contest, "5 bands, masks that fade across the whole canvas",
+            {landscape(kWidth, kHeight, 1), landscape(kWidth, kHeight, 2), rising, falling},
+            blend_at({{}, {}}));
+}
+
+// Overlapping tiles that are black outside slanted masks, as after a warp.
+void blend_tiles(Contest& contest) {
+  constexpr int kSide = 320;
+  constexpr int kSlant = 32;
+  constexpr int kStep = 251;
+  constexpr int kAcross = 25;
+  constexpr int kTiles = 400;
+  Canvas mask(kSide, kSide, 1);
+  for (int y = 0; y < kSide; ++y) {
+    std::fill_n(mask.at(y * kSlant / kSide, y), kSide - kSlant, 255);
+  }
+  std::vector<Canvas> pictures;
+  std::vector<Position> offsets;
+  for (int i = 0; i < kTiles; ++i) {
+    Canvas& tile = pictures.emplace_back(landscape(kSide, kSide, i));
+    for (size_t sample = 0; sample < tile.samples.size(); ++sample) {
+      tile.samples[sample] &= mask.samples[sample / 3];
+    }
+    offsets.push_back({i % kAcross * kStep, i / kAcross * kStep});
+  }
+  pictures.insert(pictures.end(), kTiles, mask);
+  time_call(contest, "5 bands", std::move(pictures), blend_at(std::move(offsets)));
+}
+
+void reduce(Contest& contest) {
+  time_call(contest, "one image a call", {landscape(kWidth, kHeight, 1)},
+            [](Context& context, const Batch& inputs, const RunOptions& run) {
+              return context.pyr_down(inputs, run)[0];
+            });
+}
+
+void enlarge(Contest& contest) {
+  time_call(contest, "one image a call", {landscape(kWidth / 2, kHeight / 2, 1)},
+            [](Context& context, const Batch& inputs, const RunOptions& run) {
+              return context.pyr_up(inputs, {}, run)[0];
+            });
+}
+
+}  // namespace
+}  // namespace pyramids
+
+std::vector<OperatorCase> pyramid_cases(const std::filesystem::path& /*folder*/) {
+  return {{"pyr_down/u8c3", "a 4K image", pyramids::reduce},
+          {"pyr_up/u8c3", "a 4K result", pyramids::enlarge},
+          {"blend/uhd", "two 4K images with masks", pyramids::blend_two},
+          {"blend/tiles", "400 tiles of 320 x 320 with masks", pyramids::blend_tiles}};
+}
 
 }  // namespace pixrush::bench

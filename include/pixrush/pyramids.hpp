@@ -18,12 +18,13 @@ struct PyrUpOptions {
 };
 
 struct PyramidOptions {
-  /// With the one of full size. By default as many as take the largest image down to one pixel.
+  /// With the one of full size, and at most 32. By default as many as take the largest image down
+  /// to one pixel.
   std::optional<int> levels{};
 };
 
 struct CollapseOptions {
-  /// By default the type from which `laplacian_pyramid` makes such levels.
+  /// By default `uint8` for levels of `int16`, and `float32` for levels of `float32`.
   std::optional<DType> dtype{};
 };
 
@@ -33,15 +34,27 @@ struct Position {
   int y = 0;
 };
 
+/// Which of an image's pixels under a mask of 0 are picture. Those have no weight, but they show
+/// how the image goes on past a seam. Over the others, its colours are extended.
+enum class Coverage {
+  /// All but the black ones. Black is picture too where another image has weight and is black.
+  automatic,
+  mask,  ///< None, so what lies there has no effect.
+  full,  ///< All.
+};
+
 struct BlendOptions {
-  /// None, or for each image one channel of its size: its weight. Without one it is full.
+  /// None, or for each image one channel of its size: its weight, relative to the others'. An entry
+  /// without a mask is full: 255 for `uint8`, and 1 for floats.
   ImageList masks{};
   /// None, or one for each image. What falls outside the canvas is left out.
   std::vector<Position> offsets{};
-  /// By default it reaches from (0, 0) to the images' furthest edges.
+  /// By default it reaches from (0, 0) to the images' furthest edges. Where no image has weight, it
+  /// is 0.
   std::optional<Size> canvas{};
-  /// How often the canvas is halved. 0 is a plain weighted mean.
+  /// How often the canvas is halved, at most 16. 0 is a plain weighted mean.
   int bands = 5;
+  Coverage coverage = Coverage::automatic;
 };
 
 }  // namespace pixrush

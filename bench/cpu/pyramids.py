@@ -1,0 +1,54 @@
+"""The CPU engine's pyramids and blending, each beside OpenCV's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+import pixrush as px
+
+HEIGHT, WIDTH = 2160, 3840
+KINDS = {"u8c1": ("uint8", 1), "u8c3": ("uint8", 3), "u16c1": ("uint16", 1), "f32": ("float32", 1)}
+
+Pair = tuple[Callable[[], object], Callable[[], object]]
+
+
+def noise(seed: int, scale: int, dtype: str, channels: int) -> NDArray[Any]:
+    shape = (HEIGHT // scale, WIDTH // scale, channels)
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8).astype(dtype)
+
+
+def step(
+    ours: Callable[..., object],
+    theirs: Callable[..., object],
+    image: NDArray[Any],
+    out: NDArray[Any],
+) -> Pair:
+    return lambda: ours(image, out=out), lambda: theirs(image, out)
+
+
+def blend(context: px.Context) -> Pair:
+    images = [noise(seed, 1, "uint8", 3) for seed in (1, 2)]
+    rising = np.tile(np.linspace(1, 254, WIDTH).astype(np.uint8), (HEIGHT, 1))
+    masks = [rising, 255 - rising]
+    out = np.empty_like(images[0])
+
+    def in_opencv() -> object:
+        blender = cv2.detail.MultiBandBlender(0, 5)
+        blender.prepare((0, 0, WIDTH, HEIGHT))
+        for image, mask in zip(images, masks, strict=True):
+            blender.feed(image, mask, (0, 0))
+        return blender.blend(np.empty(0), np.empty(0))
+
+    return lambda: context.blend(images, masks, bands=5, out=out), in_opencv
+
+
+def cases(context: px.Context) -> dict[str, Pair]:
+    made = {}
+    for name, kind in KINDS.items():
+        large, small = noise(1, 1, *kind), noise(2, 2, *kind)
+        made[f"pyr_down/{name}"] = step(context.pyr_down, cv2.pyrDown, large, small.copy())
+        made[f"pyr_up/{name}"] = step(context.pyr_up, cv2.pyrUp, small, large.copy())
+    return made | {"blend/uhd": blend(context)}

@@ -1,0 +1,225 @@
+#include "ops/blend/blender.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+#include "ops/blend/cpu.hpp"
+
+namespace pixrush::ops::blend {
+namespace {
+
+constexpr int kPieceRows = 64;
+// So that a row's samples, and a level's floats, can be counted in an int.
+constexpr std::int64_t kLongestSide = 1 << 28;
+
+Position offset_of(const BlendOptions& options, size_t index) {
+  return options.offsets.empty() ? Position{} : options.offsets[index];
+}
+
+void check_counts(const ImageList& images, const BlendOptions& options) {
+  for (const auto& [name, count] :
+       {std::pair("masks", options.masks.size()), std::pair("offsets", options.offsets.size())}) {
+    if (count != 0 && count != images.size()) {
+      fail(ErrorKind::invalid_argument, "there are ", count, " ", name, " for ", images.size(),
+           " images; give none, or one for each");
+    }
+  }
+  if (options.bands < 0 || options.bands > kMostBands) {
+    fail(ErrorKind::invalid_argument, "a blend has 0 to ", kMostBands, " bands, and not ",
+         options.bands);
+  }
+}
+
+void check_masks(const ImageList& images, const ImageList& masks) {
+  // A mask that could not be decoded must not pass for a full one.
+  for (const Error& error : masks.errors()) {
+    const size_t index = error.index().value_or(0);
+    if (error.kind() != ErrorKind::invalid_argument && images.ok(index)) {
+      throw Error(error, index, concat("mask ", index));
+    }
+  }
+  for (size_t i = 0; i < masks.size(); ++i) {
+    if (!masks.ok(i) || !images.ok(i)) {
+      continue;
+    }
+    const ImageView& mask = masks.at(i).view();
+    const ImageView& image = images.at(i).view();
+    if (mask.channels != 1 || mask.width != image.width || mask.height != image.height) {
+      fail(ErrorKind::invalid_argument, "mask ", i, " is ", shape_of(mask), ", and must be ",
+           image.width, " x ", image.height, " x 1 as its image is");
+    }
+  }
+}
+
+// What all images are, without a size.
+Image::Facts common_facts(const ImageList& images) {
+  std::optional<Image::Facts> facts;
+  const auto kind = [](DType dtype, Mode mode) {
+    return concat(to_string(mode), " of ", to_string(dtype));
+  };
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (!images.ok(i)) {
+      continue;
+    }
+    const Image& image = images.at(i);
+    if (!facts) {
+      facts = {.view = {nullptr, 0, 0, image.channels(), image.dtype()},
+               .mode = image.mode(),
+               .bits = 0,
+               .warning = {}};
+    }
+    if (image.dtype() != facts->view.dtype || image.channels() != facts->view.channels ||
+        (image.mode() != facts->mode && image.channels() > 1)) {
+      fail(ErrorKind::invalid_argument, "image ", i, " is ", kind(image.dtype(), image.mode()),
+           ", and those before it are ", kind(facts->view.dtype, facts->mode));
+    }
+    facts->bits = std::max(facts->bits, image.bits());
+  }
+  if (!facts) {
+    fail(ErrorKind::invalid_argument, "there is no image to blend");
+  }
+  return *facts;
+}
+
+Size canvas_of(const ImageList& images, const BlendOptions& options) {
+  std::int64_t width = options.canvas ? options.canvas->width : 0;
+  std::int64_t height = options.canvas ? options.canvas->height : 0;
+  for (size_t i = 0; i < images.size() && !options.canvas; ++i) {
+    if (images.ok(i)) {
+      const Position at = offset_of(options, i);
+      width = std::max(width, std::int64_t{at.x} + images.at(i).width());
+      height = std::max(height, std::int64_t{at.y} + images.at(i).height());
+    }
+  }
+  if (width < 1 || height < 1) {
+    fail(ErrorKind::invalid_argument, "a canvas of ", width, " x ", height, " has no pixels");
+  }
+  if (std::max(width, height) > kLongestSide) {
+    fail(ErrorKind::too_large, "the canvas is ", width, " x ", height,
+         ", and a side can have at most ", kLongestSide, " pixels");
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+float full_sample(DType dtype, int bits) {
+  if (is_floating(dtype)) {
+    return 1;
+  }
+  return static_cast<float>(dtype == DType::int16 ? kLargestSample<i16> : (1 << bits) - 1);
+}
+
+// Of an image at `at`.
+Rows part_of(const ImageView& view, Position at, const Box& box) {
+  const Rows rows = rows_of(view);
+  return {rows.row(box.top - at.y) + (box.left - at.x) * view.pixel_bytes(), rows.pitch_bytes,
+          box.width(), box.height()};
+}
+
+Hidden hidden_for(Coverage coverage) {
+  if (coverage == Coverage::automatic) {
+    return Hidden::unless_black;
+  }
+  return coverage == Coverage::mask ? Hidden::none : Hidden::all;
+}
+
+Strips strips_of(const std::vector<Box>& boxes, gpu::Script& script) {
+  // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
+  constexpr size_t kMostRows = 16;
+  constexpr size_t kWarpsPerMultiprocessor = 48;
+  const auto count = [](const Box& box, size_t rows) {
+    return divide_up<size_t>(box.width(), kStripWidth) * divide_up<size_t>(box.height(), rows);
+  };
+  std::vector<u32> layers;
+  size_t single_rows = 0;
+  for (const Box& box : boxes) {
+    layers.push_back(layers.size());
+    single_rows += count(box, 1);
+  }
+  const size_t rows = std::clamp<size_t>(
+      divide_up(single_rows, kWarpsPerMultiprocessor * script.multiprocessors()), 1, kMostRows);
+  return {
+      script.items(layers,
+                   [&](u32 layer) { return divide_up(count(boxes[layer], rows), kBlockStrips); }),
+      static_cast<int>(rows)};
+}
+
+}  // namespace
+
+Blender::Blender(const ImageList& images, const BlendOptions& options)
+    : images_(&images), options_(&options), result_(common_facts(images)) {
+  check_counts(images, options);
+  check_masks(images, options.masks);
+  const Size canvas = canvas_of(images, options);
+  result_.view = {nullptr, canvas.width, canvas.height, result_.view.channels, result_.view.dtype};
+}
+
+size_t Blender::pieces(const Operands& /*operands*/) const {
+  return divide_up(result_.view.height, kPieceRows);
+}
+
+std::vector<Layer> Blender::layers_of(const Operands& operands) const {
+  const auto clip = [](std::int64_t place, int size) {
+    return static_cast<int>(std::clamp<std::int64_t>(place, 0, size));
+  };
+  const int width = result_.view.width;
+  const int height = result_.view.height;
+  const ImageList& masks = options_->masks;
+  std::vector<Layer> layers;
+  for (size_t i = 0; i < images_->size(); ++i) {
+    const ImageView& image = operands.in[i];
+    const Position at = offset_of(*options_, i);
+    const Box box{clip(at.x, width), clip(at.y, height),
+                  clip(std::int64_t{at.x} + image.width, width),
+                  clip(std::int64_t{at.y} + image.height, height)};
+    if (box.is_empty()) {
+      continue;
+    }
+    Layer& layer = layers.emplace_back(Layer{box, part_of(image, at, box), {}, DType::uint8, 1});
+    if (masks.size() > 0 && masks.ok(i)) {
+      layer.mask = part_of(operands.in[images_->size() + i], at, box);
+      layer.mask_dtype = masks.at(i).dtype();
+      layer.mask_scale = 1 / full_sample(layer.mask_dtype, masks.at(i).bits());
+    }
+  }
+  return layers;
+}
+
+Plan Blender::plan_of(const Operands& operands, Part part) const {
+  const ImageView& out = operands.out[0];
+  Pass settings{};
+  settings.out = rows_of(out);
+  settings.dtype = out.dtype;
+  settings.channels = out.channels;
+  settings.largest = full_sample(out.dtype, result_.bits);
+  settings.hidden = hidden_for(options_->coverage);
+  return {settings, layers_of(operands), options_->bands, static_cast<int>(part.first) * kPieceRows,
+          std::min(static_cast<int>(part.end) * kPieceRows, out.height)};
+}
+
+void Blender::run_on_cpu(const Operands& operands, const Host& host) const {
+  blend_on_cpu(plan_of(operands, {0, pieces(operands)}), host);
+}
+
+void Blender::plan(const Operands& operands, Part part, gpu::Script& script) const {
+  const auto plan = std::make_shared<const Plan>(plan_of(operands, part));
+  const auto pass_of = [plan, tables = script.table(plan->tables()),
+                        memory = script.reserve<float>(plan->floats())](int level,
+                                                                        gpu::Workspace workspace) {
+    return plan->pass(level, workspace[tables], workspace[memory]);
+  };
+  for (int level = 0; level < plan->bands(); ++level) {
+    script.then([pass_of, level, strips = strips_of(plan->boxes(level + 1), script)](
+                    gpu::Workspace workspace, Stream stream) {
+      reduce_layers(pass_of(level, workspace), strips, workspace, stream);
+    });
+  }
+  for (int level = plan->bands(); level >= 0; --level) {
+    script.then([pass_of, level](gpu::Workspace workspace, Stream stream) {
+      merge_layers(pass_of(level, workspace), stream);
+    });
+  }
+}
+
+}  // namespace pixrush::ops::blend

@@ -1,0 +1,141 @@
+// The way up: a level of the canvas is the weighted mean of the layers' levels, each corrected by
+// how far the canvas is from that layer on the coarser level.
+#include "ops/blend/sources.cuh"
+
+namespace pixrush::ops::blend {
+namespace {
+
+// What a patch is enlarged from.
+constexpr int kCoarseRows = 3;
+
+template <int kMost>
+struct Patch {
+  Quad<kMost> rows[kPatchHeight];
+};
+
+// Adds the enlarged difference between two coarse planes.
+__device__ __forceinline__ void correct(const float* canvas, size_t canvas_pitch,
+                                        const float* layer, size_t layer_pitch,
+                                        float (&upper)[kPatchWidth], float (&lower)[kPatchWidth]) {
+  float gaps[kCoarseRows][4];
+#pragma unroll
+  for (int i = 0; i < 2 * kCoarseRows; ++i) {
+    const float2 ours =
+        __ldg(reinterpret_cast<const float2*>(canvas + i / 2 * canvas_pitch) + i % 2);
+    const float2 own = __ldg(reinterpret_cast<const float2*>(layer + i / 2 * layer_pitch) + i % 2);
+    gaps[i / 2][i % 2 * 2] = ours.x - own.x;
+    gaps[i / 2][i % 2 * 2 + 1] = ours.y - own.y;
+  }
+  float even[4];
+  float odd[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    even[i] = enlarged_even(gaps[0][i], gaps[1][i]);
+    odd[i] = enlarged_odd(gaps[0][i], gaps[1][i], gaps[2][i]);
+  }
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    upper[2 * i] += enlarged_even(even[i], even[i + 1]);
+    lower[2 * i] += enlarged_even(odd[i], odd[i + 1]);
+    upper[2 * i + 1] += enlarged_odd(even[i], even[i + 1], even[i + 2]);
+    lower[2 * i + 1] += enlarged_odd(odd[i], odd[i + 1], odd[i + 2]);
+  }
+}
+
+// Adds the weights to the totals, and turns them into their shares of those. Returns whether any
+// is more than 0.
+__device__ __forceinline__ bool take_shares(Patch<1>& weights, Patch<1>& totals) {
+  bool any = false;
+#pragma unroll
+  for (int i = 0; i < kPatchHeight * kPatchWidth; ++i) {
+    float& weight = weights.rows[i / kPatchWidth].of[0][i % kPatchWidth];
+    float& total = totals.rows[i / kPatchWidth].of[0][i % kPatchWidth];
+    any = any || weight > 0;
+    total += weight;
+    if (weight > 0) {
+      weight = weight == total ? 1 : weight / total;
+    }
+  }
+  return any;
+}
+
+template <class Source>
+__device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, int y,
+                                          Patch<Source::kMost>& mean, Patch<1>& totals) {
+  const Source source(pass, index);
+  if (!source.box().meets({x, y, x + kPatchWidth, y + kPatchHeight})) {
+    return;
+  }
+  Patch<1> shares{{source.weights(pass, x, y), source.weights(pass, x, y + 1)}};
+  if (!take_shares(shares, totals)) {
+    return;
+  }
+  Patch<Source::kMost> colors{{source.colors(pass, x, y), source.colors(pass, x, y + 1)}};
+  const int channels = Source::channels(pass);
+  if (!pass.is_coarsest()) {
+    const Planes coarse = pass.coarse.layers[index];
+    const float* canvas = pass.in_canvas(pass.coarse, x / 2, y / 2);
+    const float* layer = pass.in_layer(coarse, x / 2, y / 2);
+    const int canvas_width = pass.coarse.canvas.box.width();
+    const int layer_width = coarse.box.width();
+#pragma unroll
+    for (int c = 0; c < Source::kMost; ++c) {
+      if (c < channels) {
+        correct(canvas + c * canvas_width, channels * canvas_width, layer + c * layer_width,
+                (channels + kExtraPlanes) * layer_width, colors.rows[0].of[c],
+                colors.rows[1].of[c]);
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kPatchHeight * kPatchWidth; ++i) {
+    const int row = i / kPatchWidth;
+    const int pixel = i % kPatchWidth;
+#pragma unroll
+    for (int c = 0; c < Source::kMost; ++c) {
+      float& value = mean.rows[row].of[c][pixel];
+      value = mean_with(value, colors.rows[row].of[c][pixel], shares.rows[row].of[0][pixel]);
+    }
+  }
+}
+
+template <class Source>
+__global__ void __launch_bounds__(kThreads)
+    merge_patches(const __grid_constant__ Pass pass, u32 tiles_across) {
+  const auto x = static_cast<int>(blockIdx.x % tiles_across * kTileWidth +
+                                  threadIdx.x % gpu::kWarpSize * kPatchWidth);
+  const auto y = static_cast<int>(pass.area.top + blockIdx.x / tiles_across * kTileHeight +
+                                  threadIdx.x / gpu::kWarpSize * kPatchHeight);
+  if (x >= pass.area.right || y >= pass.area.bottom) {
+    return;
+  }
+  const int cell = pass.cells.at(x, y);
+  const u32 first = pass.cells.starts[cell];
+  const u32 end = pass.cells.starts[cell + 1];
+  if (first == end && !Source::kAreImages) {
+    return;  // No layer reads it.
+  }
+  Patch<Source::kMost> mean{};
+  Patch<1> totals{};
+#pragma unroll 1
+  for (u32 entry = first; entry < end; ++entry) {
+    add_layer<Source>(pass, pass.cells.layers[entry], x, y, mean, totals);
+  }
+  Source::store(pass, x, y, mean.rows[0]);
+  if (y + 1 < pass.area.bottom) {
+    Source::store(pass, x, y + 1, mean.rows[1]);
+  }
+}
+
+}  // namespace
+
+void merge_layers(const Pass& pass, Stream stream) {
+  const u32 across = divide_up(pass.area.width(), kTileWidth);
+  const u32 blocks = across * divide_up(pass.area.height(), kTileHeight);
+  with_source(pass, [&](auto source) {
+    gpu::launch(merge_patches<typename decltype(source)::type>, gpu::callers_grid(blocks, kThreads),
+                stream, pass, across);
+  });
+}
+
+}  // namespace pixrush::ops::blend

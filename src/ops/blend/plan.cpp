@@ -1,0 +1,162 @@
+#include "ops/blend/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "core/fail.hpp"
+
+namespace pixrush::ops::blend {
+namespace {
+
+Box in_patches(const Box& box) {
+  return {box.left / kPatchWidth * kPatchWidth, box.top / kPatchHeight * kPatchHeight,
+          round_up(box.right, kPatchWidth), round_up(box.bottom, kPatchHeight)};
+}
+
+// All that the box's patches add to, which is all that they are enlarged from.
+Box coarser(const Box& fine) {
+  const Box box = in_patches(fine);
+  return in_patches({box.left / 2, box.top / 2, box.right / 2 + 2, box.bottom / 2 + 2});
+}
+
+Rows from_row(Rows rows, int top, int height) {
+  rows.data = rows.data == nullptr ? nullptr : rows.row(top);
+  rows.height = height;
+  return rows;
+}
+
+// Cells are about as large as the mean layer, and at most a few for each. So neither the lists nor
+// the search in them grow with the product of layers and canvas.
+Cells cells_for(const Box& canvas, const std::vector<Box>& boxes) {
+  constexpr size_t kCellsPerLayer = 16;
+  size_t widths = 0;
+  size_t heights = 0;
+  for (const Box& box : boxes) {
+    widths += box.width();
+    heights += box.height();
+  }
+  const size_t layers = std::max<size_t>(boxes.size(), 1);
+  const auto bits = [&](size_t sum, size_t least) {
+    return static_cast<int>(std::bit_width(std::max(sum / layers, least))) - 1;
+  };
+  const auto count = [](int side, int side_bits) { return ((side - 1) >> side_bits) + 1; };
+  Cells cells{
+      nullptr, nullptr, canvas.top, 0, bits(widths, kPatchWidth), bits(heights, kPatchHeight)};
+  while (true) {
+    cells.across = count(canvas.right, cells.width_bits);
+    const size_t down = count(canvas.height(), cells.height_bits);
+    if (down * cells.across <= kCellsPerLayer * layers) {
+      return cells;
+    }
+    const bool widens = down == 1 || (cells.across > 1 && cells.width_bits <= cells.height_bits);
+    ++(widens ? cells.width_bits : cells.height_bits);
+  }
+}
+
+}  // namespace
+
+Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, int top, int bottom)
+    : settings_(settings), area_{0, top, settings.out.width, bottom} {
+  // Going down, and again going up, a pixel reaches less than twice the coarsest step.
+  const int reach = 4 << bands;
+  const Box needed{0, std::max(top - reach, 0), area_.right,
+                   std::min(bottom + reach, settings.out.height)};
+  levels_.reserve(bands + 1);
+  LevelPlan& finest = levels_.emplace_back();
+  finest.canvas.box = needed;
+  std::vector<Layer> parts;
+  for (const Layer& layer : layers) {
+    if (const Box box = layer.box.within(needed); !box.is_empty()) {
+      const int skipped = box.top - layer.box.top;
+      parts.push_back({box, from_row(layer.pixels, skipped, box.height()),
+                       from_row(layer.mask, skipped, box.height()), layer.mask_dtype,
+                       layer.mask_scale});
+      finest.boxes.push_back(box);
+    }
+  }
+  add_table(parts);
+  list_layers(finest);
+  for (int level = 0; level < bands; ++level) {
+    add_coarser_level();
+  }
+}
+
+template <class T>
+size_t Plan::add_table(const std::vector<T>& entries) {
+  const size_t start = tables_.size();
+  const auto* bytes = reinterpret_cast<const u8*>(entries.data());
+  tables_.insert(tables_.end(), bytes, bytes + entries.size() * sizeof(T));
+  tables_.resize(round_up(tables_.size(), alignof(std::max_align_t)));
+  return start;
+}
+
+Planes Plan::reserve(const Box& box, int planes) {
+  constexpr size_t kSectorFloats = 8;
+  const Planes reserved{box, floats_};
+  floats_ += round_up(static_cast<size_t>(box.width()) * box.height() * planes, kSectorFloats);
+  return reserved;
+}
+
+void Plan::add_coarser_level() {
+  const LevelPlan& fine = levels_.back();
+  LevelPlan level{.canvas = reserve(coarser(fine.canvas.box), settings_.channels)};
+  std::vector<Planes> planes;
+  planes.reserve(fine.boxes.size());
+  level.boxes.reserve(fine.boxes.size());
+  for (const Box& box : fine.boxes) {
+    planes.push_back(reserve(coarser(box), settings_.channels + kExtraPlanes));
+    level.boxes.push_back(planes.back().box);
+  }
+  level.planes_at = add_table(planes);
+  list_layers(level);
+  levels_.push_back(std::move(level));
+}
+
+void Plan::list_layers(LevelPlan& level) {
+  const Box& canvas = level.canvas.box;
+  level.cells = cells_for(canvas, level.boxes);
+  std::vector<u32> starts(level.cells.at(canvas.right - 1, canvas.bottom - 1) + 2);
+  size_t count = 0;
+  for (const Box& box : level.boxes) {
+    level.cells.for_each(box, [&](int cell) {
+      ++starts[cell];
+      ++count;
+    });
+  }
+  if (count > std::numeric_limits<u32>::max()) {
+    fail(ErrorKind::too_large, level.boxes.size(), " images overlap too often for one blend");
+  }
+  // Each list is filled from its end, which so becomes its start.
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<u32> entries(count);
+  for (size_t layer = level.boxes.size(); layer-- > 0;) {
+    level.cells.for_each(level.boxes[layer], [&](int cell) { entries[--starts[cell]] = layer; });
+  }
+  level.starts_at = add_table(starts);
+  level.entries_at = add_table(entries);
+}
+
+Pass Plan::pass(int level, const u8* tables, float* memory) const {
+  const auto level_at = [&](int index) -> Level {
+    if (index == 0 || index > bands()) {
+      return {};
+    }
+    const LevelPlan& plan = levels_[index];
+    return {reinterpret_cast<const Planes*>(tables + plan.planes_at), plan.canvas};
+  };
+  const LevelPlan& fine = levels_[level];
+  Pass made = settings_;
+  made.layers = reinterpret_cast<const Layer*>(tables);
+  made.memory = memory;
+  made.fine = level_at(level);
+  made.coarse = level_at(level + 1);
+  made.cells = fine.cells;
+  made.cells.starts = reinterpret_cast<const u32*>(tables + fine.starts_at);
+  made.cells.layers = reinterpret_cast<const u32*>(tables + fine.entries_at);
+  made.area = level == 0 ? area_ : fine.canvas.box;
+  return made;
+}
+
+}  // namespace pixrush::ops::blend

@@ -1,0 +1,258 @@
+// How the kernels read and write a level: four pixels of a row at a time, from a multiple of four.
+#pragma once
+
+#include "gpu/intrinsics.cuh"
+#include "ops/blend/pass.hpp"
+#include "ops/pyramid/words.cuh"
+
+namespace pixrush::ops::blend {
+
+template <int kPlanes>
+struct Quad {
+  float of[kPlanes][kPatchWidth];
+};
+
+template <class Visit>
+__device__ __forceinline__ void with_samples(DType dtype, const Visit& visit) {
+  if (dtype == DType::uint8) {
+    visit(u8{});
+  } else if (dtype == DType::uint16) {
+    visit(u16{});
+  } else if (dtype == DType::int16) {
+    visit(i16{});
+  } else if (dtype == DType::float16) {
+    visit(Half{});
+  } else {
+    visit(float{});
+  }
+}
+
+__device__ __forceinline__ bool is_within(int index, int count) {
+  return static_cast<u32>(index) < static_cast<u32>(count);
+}
+
+// What is outside the row stays as it is.
+template <class Sample, int kMost>
+__device__ __forceinline__ void load_samples(Quad<kMost>& quad, const Rows& rows, int channels,
+                                             int x, int y) {
+  const Sample* row = rows.row<const Sample>(y);
+#pragma unroll
+  for (int i = 0; i < kPatchWidth * kMost; ++i) {
+    if (i % kMost < channels && is_within(x + i / kMost, rows.width)) {
+      quad.of[i % kMost][i / kMost] = to_float(row[(x + i / kMost) * channels + i % kMost]);
+    }
+  }
+}
+
+// Whether the words that hold four pixels are all within their row.
+template <int kChannels>
+__device__ __forceinline__ bool has_words(const Rows& rows, int x, int y) {
+  const auto start = static_cast<u32>(reinterpret_cast<size_t>(rows.row(y))) + x * kChannels;
+  const int margin = start % 4 == 0 ? 0 : divide_up(3, kChannels);
+  return x >= margin && x + kPatchWidth + margin <= rows.width;
+}
+
+// A byte is put under the exponent of 2^23, which is four times as fast as converting it.
+template <int kChannels>
+__device__ __forceinline__ void load_bytes(Quad<kChannels>& quad, const Rows& rows, int x, int y) {
+  const auto words = pyramid::load_words<kChannels>(rows.row(y) + x * kChannels);
+#pragma unroll
+  for (int i = 0; i < kPatchWidth * kChannels; ++i) {
+    quad.of[i % kChannels][i / kChannels] =
+        __uint_as_float(__byte_perm(words.of[i / 4], 0x4B000000, 0x7440 + i % 4)) - 0x1p23F;
+  }
+}
+
+// Level 0. kByteChannels is 0 for images of any type and channels.
+template <int kByteChannels>
+struct Images {
+  static constexpr int kMost = kByteChannels > 0 ? kByteChannels : kMostChannels;
+  static constexpr bool kAreImages = true;
+  static constexpr bool kAreFinite = kByteChannels > 0;
+
+  Layer layer;
+
+  __device__ Images(const Pass& pass, u32 index) : layer(pass.layers[index]) {}
+  __device__ static int channels(const Pass& pass) {
+    return kByteChannels > 0 ? kByteChannels : pass.channels;
+  }
+  [[nodiscard]] __device__ const Box& box() const { return layer.box; }
+
+  // This and the next are 0 outside the box.
+  [[nodiscard]] __device__ __forceinline__ Quad<1> weights(const Pass& /*pass*/, int x,
+                                                           int y) const {
+    Quad<1> quad{};
+    x -= layer.box.left;
+    y -= layer.box.top;
+    if (!is_within(y, layer.pixels.height)) {
+      return quad;
+    }
+    if (layer.mask.data == nullptr) {
+#pragma unroll
+      for (int i = 0; i < kPatchWidth; ++i) {
+        quad.of[0][i] = is_within(x + i, layer.pixels.width) ? 1 : 0;
+      }
+    } else if (layer.mask_dtype == DType::uint8 && has_words<1>(layer.mask, x, y)) {
+      load_bytes(quad, layer.mask, x, y);
+#pragma unroll
+      for (float& weight : quad.of[0]) {
+        weight *= layer.mask_scale;
+      }
+    } else {
+      with_samples(layer.mask_dtype,
+                   [&](auto sample) { load_samples<decltype(sample)>(quad, layer.mask, 1, x, y); });
+#pragma unroll
+      for (float& weight : quad.of[0]) {
+        weight = weight_of(weight, layer.mask_scale);
+      }
+    }
+    return quad;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Quad<kMost> colors(const Pass& pass, int x,
+                                                              int y) const {
+    Quad<kMost> quad{};
+    x -= layer.box.left;
+    y -= layer.box.top;
+    if (!is_within(y, layer.pixels.height)) {
+      return quad;
+    }
+    if constexpr (kByteChannels == 0) {
+      with_samples(pass.dtype, [&](auto sample) {
+        load_samples<decltype(sample)>(quad, layer.pixels, pass.channels, x, y);
+      });
+    } else if (has_words<kMost>(layer.pixels, x, y)) {
+      load_bytes(quad, layer.pixels, x, y);
+    } else {
+      load_samples<u8>(quad, layer.pixels, kMost, x, y);
+    }
+    return quad;
+  }
+
+  // The branches above keep a thread from having more than one load under way.
+  __device__ __forceinline__ void prefetch(const Pass& pass, int x, int y) const {
+    x -= layer.box.left;
+    y -= layer.box.top;
+    if (is_within(x, layer.pixels.width) && is_within(y, layer.pixels.height)) {
+      const size_t pixel_bytes = channels(pass) * (kByteChannels > 0 ? 1 : bytes_of(pass.dtype));
+      gpu::prefetch(layer.pixels.row(y) + x * pixel_bytes);
+      if (layer.mask.data != nullptr) {
+        gpu::prefetch(layer.mask.row(y) + x * bytes_of(layer.mask_dtype));
+      }
+    }
+  }
+
+  __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
+                                               const Quad<kMost>& quad) {
+    if constexpr (kByteChannels == 0) {
+      with_samples(pass.dtype,
+                   [&](auto sample) { store_samples<decltype(sample)>(pass, x, y, quad); });
+    } else if (x + kPatchWidth <= pass.out.width) {
+      pyramid::Words<kMost> words;
+#pragma unroll
+      for (int i = 0; i < kMost; ++i) {
+        const auto byte = [&](int at) -> u32 {
+          return result_of<u8>(quad.of[at % kMost][at / kMost], pass.largest);
+        };
+        words.of[i] = __byte_perm(__byte_perm(byte(4 * i), byte(4 * i + 1), 0x40),
+                                  __byte_perm(byte(4 * i + 2), byte(4 * i + 3), 0x40), 0x5410);
+      }
+      pyramid::store_words(pass.out.row(y) + x * kMost, words);
+    } else {
+      store_samples<u8>(pass, x, y, quad);
+    }
+  }
+
+ private:
+  __device__ static size_t bytes_of(DType dtype) {
+    const size_t deep = dtype == DType::float32 ? 4 : 2;
+    return dtype == DType::uint8 ? 1 : deep;
+  }
+
+  template <class Sample>
+  __device__ __forceinline__ static void store_samples(const Pass& pass, int x, int y,
+                                                       const Quad<kMost>& quad) {
+    Sample* row = pass.out.row<Sample>(y);
+#pragma unroll
+    for (int i = 0; i < kPatchWidth * kMost; ++i) {
+      if (i % kMost < channels(pass) && x + i / kMost < pass.out.width) {
+        row[(x + i / kMost) * channels(pass) + i % kMost] =
+            result_of<Sample>(quad.of[i % kMost][i / kMost], pass.largest);
+      }
+    }
+  }
+};
+
+// The other levels.
+struct Floats {
+  static constexpr int kMost = kMostChannels;
+  static constexpr bool kAreImages = false;
+
+  Planes planes;
+
+  __device__ Floats(const Pass& pass, u32 index) : planes(pass.fine.layers[index]) {}
+  __device__ static int channels(const Pass& pass) { return pass.channels; }
+  [[nodiscard]] __device__ const Box& box() const { return planes.box; }
+
+  // These three are only for what is inside the box.
+  [[nodiscard]] __device__ Quad<1> weights(const Pass& pass, int x, int y) const {
+    return load<1>(pass.in_layer(planes, x, y) + pass.channels * box().width(), 1);
+  }
+  [[nodiscard]] __device__ Quad<1> coverage(const Pass& pass, int x, int y) const {
+    return load<1>(pass.in_layer(planes, x, y) + (pass.channels + 1) * box().width(), 1);
+  }
+  [[nodiscard]] __device__ Quad<kMost> colors(const Pass& pass, int x, int y) const {
+    return load<kMost>(pass.in_layer(planes, x, y), pass.channels);
+  }
+
+  __device__ void prefetch(const Pass& /*pass*/, int /*x*/, int /*y*/) const {}
+
+  __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
+                                               const Quad<kMost>& quad) {
+    float* at = pass.in_canvas(pass.fine, x, y);
+#pragma unroll
+    for (int c = 0; c < kMost; ++c) {
+      if (c < pass.channels) {
+        const float* four = quad.of[c];
+        *reinterpret_cast<float4*>(at + c * pass.fine.canvas.box.width()) = {four[0], four[1],
+                                                                             four[2], four[3]};
+      }
+    }
+  }
+
+ private:
+  template <int kPlanes>
+  [[nodiscard]] __device__ __forceinline__ Quad<kPlanes> load(const float* at, int count) const {
+    Quad<kPlanes> quad;
+#pragma unroll
+    for (int c = 0; c < kPlanes; ++c) {
+      const float4 four =
+          c < count ? __ldg(reinterpret_cast<const float4*>(at + c * box().width())) : float4{};
+      quad.of[c][0] = four.x;
+      quad.of[c][1] = four.y;
+      quad.of[c][2] = four.z;
+      quad.of[c][3] = four.w;
+    }
+    return quad;
+  }
+};
+
+// Returns visit(type_identity) for the source of the pass's fine level.
+template <class Visit>
+auto with_source(const Pass& pass, const Visit& visit) {
+  if (!pass.has_images()) {
+    return visit(std::type_identity<Floats>{});
+  }
+  switch (pass.dtype == DType::uint8 ? pass.channels : 0) {
+    case 1:
+      return visit(std::type_identity<Images<1>>{});
+    case 3:
+      return visit(std::type_identity<Images<3>>{});
+    case 4:
+      return visit(std::type_identity<Images<4>>{});
+    default:
+      return visit(std::type_identity<Images<0>>{});
+  }
+}
+
+}  // namespace pixrush::ops::blend

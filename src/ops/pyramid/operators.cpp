@@ -1,0 +1,176 @@
+#include "ops/pyramid/operators.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+#include "ops/pyramid/schedule.hpp"
+
+namespace pixrush::ops::pyramid {
+namespace {
+
+constexpr int kMostLevels = 32;
+// So that a row's samples, and twice a side, fit in an int.
+constexpr int kLongestSide = (1 << 29) - 1;
+
+void check_sides(std::int64_t width, std::int64_t height, size_t index) {
+  if (std::max(width, height) > kLongestSide) {
+    fail(ErrorKind::too_large, "image ", index, " has a level of ", width, " x ", height,
+         " pixels, and a side can have at most ", kLongestSide);
+  }
+}
+
+std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t images) {
+  std::vector<Level> levels;
+  for (size_t i = image; i < views.size(); i += images) {
+    levels.push_back(level_of(views[i]));
+  }
+  return levels;
+}
+
+Level reserve_like(Schedule& schedule, const Level& type, const Level& shape) {
+  return schedule.reserve(type, shape.place.rows.width, shape.place.rows.height);
+}
+
+void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Level>& out) {
+  for (int i = 1; i < std::ssize(out); ++i) {
+    schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
+  }
+  schedule.enlarge(kMostLevels, {}, image, false, out[0]);
+}
+
+// All differences are taken in one last round.
+void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>& out) {
+  for (int i = 0; i < std::ssize(out); ++i) {
+    Level next;
+    if (i + 1 < std::ssize(out)) {
+      next = reserve_like(schedule, gaussian, out[i + 1]);
+      schedule.reduce(i, gaussian, next);
+    }
+    schedule.enlarge(kMostLevels, next, gaussian, true, out[i]);
+    gaussian = next;
+  }
+}
+
+void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Level& out) {
+  Level sum = levels.size() > 1 ? levels.back() : Level{};
+  for (int i = static_cast<int>(levels.size()) - 2; i > 0; --i) {
+    const Level finer = reserve_like(schedule, levels[i], levels[i]);
+    schedule.enlarge(-i, sum, levels[i], false, finer);
+    sum = finer;
+  }
+  schedule.enlarge(0, sum, levels[0], false, out);
+}
+
+}  // namespace
+
+Schedule Pyramids::schedule_of(const Operands& operands, Part part) const {
+  Schedule schedule;
+  for (size_t i = part.first; i < part.end; ++i) {
+    const Level in = level_of(operands.in[i]);
+    const Level out = level_of(operands.out[i]);
+    if (!out.place.exists()) {
+      continue;
+    }
+    switch (task_) {
+      case Task::down:
+        schedule.reduce(0, in, out);
+        break;
+      case Task::up:
+        schedule.enlarge(0, in, {}, false, out);
+        break;
+      case Task::gaussian:
+        add_gaussian(schedule, in, levels_of(operands.out, i, images_));
+        break;
+      case Task::laplacian:
+        add_laplacian(schedule, in, levels_of(operands.out, i, images_));
+        break;
+      case Task::collapse:
+        add_collapse(schedule, levels_of(operands.in, i, images_), out);
+        break;
+    }
+  }
+  return schedule;
+}
+
+void Pyramids::run_on_cpu(const Operands& operands, const Host& host) const {
+  schedule_of(operands, {0, images_}).run_on_cpu(host);
+}
+
+void Pyramids::plan(const Operands& operands, Part part, gpu::Script& script) const {
+  schedule_of(operands, part).plan(script);
+}
+
+Size reduced_size(const Image& image, size_t index, int times) {
+  check_sides(image.width(), image.height(), index);
+  return {((image.width() - 1) >> times) + 1, ((image.height() - 1) >> times) + 1};
+}
+
+Size enlarged_size(const Image& image, size_t index, std::optional<Size> wanted) {
+  check_sides(std::int64_t{2} * image.width(), std::int64_t{2} * image.height(), index);
+  const Size twice{2 * image.width(), 2 * image.height()};
+  const auto fits = [](int side, int most) { return side == most || side == most - 1; };
+  if (wanted && !(fits(wanted->width, twice.width) && fits(wanted->height, twice.height))) {
+    fail(ErrorKind::invalid_argument, "image ", index, " is ", image.width(), " x ", image.height(),
+         ", and cannot become ", wanted->width, " x ", wanted->height,
+         "; each side doubles, or is one less than that");
+  }
+  return wanted.value_or(twice);
+}
+
+void check_levels(std::int64_t count) {
+  if (count < 1 || count > kMostLevels) {
+    fail(ErrorKind::invalid_argument, "a pyramid has 1 to ", kMostLevels, " levels, and not ",
+         count);
+  }
+}
+
+int count_levels(const ImageList& images, std::optional<int> wanted) {
+  if (wanted) {
+    check_levels(*wanted);
+    return *wanted;
+  }
+  int side = 1;
+  for (size_t i = 0; i < images.size(); ++i) {
+    side = images.ok(i) ? std::max({side, images.at(i).width(), images.at(i).height()}) : side;
+  }
+  return 1 + static_cast<int>(std::bit_width(static_cast<u32>(side - 1)));
+}
+
+void check_level_counts(const std::vector<ImageList>& levels) {
+  check_levels(std::ssize(levels));
+  for (size_t i = 1; i < levels.size(); ++i) {
+    if (levels[i].size() != levels[0].size()) {
+      fail(ErrorKind::invalid_argument, "level ", i, " has ", levels[i].size(),
+           " images, and level 0 has ", levels[0].size());
+    }
+  }
+}
+
+DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
+                     std::optional<DType> wanted) {
+  const Image& first = levels[0].at(index);
+  const DType from = first.dtype();
+  if (!collapses_to(from, from)) {
+    fail(ErrorKind::invalid_argument, "the levels of image ", index, " are of ", to_string(from),
+         ", and those of a Laplacian pyramid are of int16 or float32");
+  }
+  for (int i = 0; i < std::ssize(levels); ++i) {
+    const Size size = reduced_size(first, index, i);
+    const ImageView expected{nullptr, size.width, size.height, first.channels(), from};
+    if (!levels[i].ok(index) || !same_shape(levels[i].at(index).view(), expected)) {
+      fail(ErrorKind::invalid_argument, "level ", i, " of image ", index, " is ",
+           levels[i].ok(index) ? shape_of(levels[i].at(index).view()) : "missing", ", and must be ",
+           shape_of(expected));
+    }
+  }
+  const DType to = wanted.value_or(from == DType::int16 ? DType::uint8 : from);
+  if (!collapses_to(from, to)) {
+    fail(ErrorKind::invalid_argument, "levels of int16 collapse to integers, and not to ",
+         to_string(to));
+  }
+  return to;
+}
+
+}  // namespace pixrush::ops::pyramid

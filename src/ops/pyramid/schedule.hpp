@@ -1,0 +1,47 @@
+// The steps of one call, grouped so that each group is one launch.
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "ops/operator.hpp"
+#include "ops/pyramid/step.hpp"
+
+namespace pixrush::ops::pyramid {
+
+// A level, with all that a step needs to know of it.
+struct Level {
+  Place place{};
+  int channels = 0;
+  DType dtype = DType::uint8;
+};
+
+Level level_of(const ImageView& view);
+
+// A step may read what the steps of an earlier round wrote.
+class Schedule {
+ public:
+  // In working memory, with the channels and the type of `like`.
+  Level reserve(const Level& like, int width, int height);
+
+  void reduce(int round, const Level& in, const Level& out);
+  // Either of `in` and `base` may be empty.
+  void enlarge(int round, const Level& in, const Level& base, bool subtracts, const Level& out);
+
+  void run_on_cpu(const Host& host) const;
+  void plan(gpu::Script& script) const;
+
+ private:
+  struct Group {
+    Variant variant;
+    std::vector<Step> steps;
+  };
+
+  void add(int round, const Variant& variant, const Step& step);
+
+  std::map<std::tuple<int, bool, DType, DType, int>, Group> groups_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace pixrush::ops::pyramid

@@ -1,0 +1,359 @@
+// Pyramids and blending: the kernels against the CPU engine and plain models. The Python suite has
+// OpenCV, and the model of a blend.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <deque>
+
+#include "core/samples.hpp"
+#include "pixrush/pixrush.h"
+#include "support/platform.hpp"
+#include "support/samples.hpp"
+
+namespace pixrush::test::pyramids {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr int kTaps[] = {1, 4, 6, 4, 1};
+
+int mirrored(int index, int size) {
+  while (size > 1 && (index < 0 || index >= size)) {
+    index = index < 0 ? -index : 2 * size - 2 - index;
+  }
+  return size > 1 ? index : 0;
+}
+
+// Each sample is a sum over 5 x 5 taps. source(place, size) is what one reads, or -1 for nothing.
+template <class Source>
+Samples weighed(const Samples& in, Size size, double divisor, const Source& source) {
+  Samples out(size.width, size.height, in.channels, in.dtype);
+  for (int i = 0; i < size.width * size.height * in.channels; ++i) {
+    const auto [pixel, c] = std::div(i, in.channels);
+    const auto [y, x] = std::div(pixel, size.width);
+    double sum = 0;
+    for (int tap = 0; tap < 25; ++tap) {
+      const int from_x = source(x, tap % 5 - 2, in.width);
+      const int from_y = source(y, tap / 5 - 2, in.height);
+      if (from_x >= 0 && from_y >= 0) {
+        sum += kTaps[tap % 5] * kTaps[tap / 5] * in.at(from_x, from_y, c);
+      }
+    }
+    out.set(x, y, c, is_floating(in.dtype) ? sum / divisor : std::floor(sum / divisor + 0.5));
+  }
+  return out;
+}
+
+Samples reduced(const Samples& in) {
+  return weighed(in, {(in.width + 1) / 2, (in.height + 1) / 2}, 256,
+                 [](int place, int tap, int size) { return mirrored(2 * place + tap, size); });
+}
+
+Samples enlarged(const Samples& in, Size size) {
+  return weighed(in, size, 64, [](int place, int tap, int side) {
+    return (place + tap) % 2 != 0 ? -1 : std::min(std::abs(place + tap) / 2, side - 1);
+  });
+}
+
+double tolerance_for(DType dtype) {
+  const double floating = dtype == DType::float16 ? 0x1p-11 : 1e-6;
+  return is_floating(dtype) ? floating : 0;
+}
+
+pixrush_image described(const Samples& samples) {
+  pixrush_image image{};
+  image.size = sizeof image;
+  image.data = samples.view().data;
+  image.width = samples.width;
+  image.height = samples.height;
+  image.channels = samples.channels;
+  return image;
+}
+
+class Pyramids : public testing::Test {
+ protected:
+  DType any_type() {
+    using enum DType;
+    return random_.among({uint8, uint8, uint8, uint8, uint16, int16, float16, float32});
+  }
+  // A copy with rows at any address.
+  ImageView on_gpu(const Samples& samples) {
+    const int most = random_.one_in(3) ? 0 : 3;
+    return copies_.emplace_back(samples, random_.between(0, most), random_.between(0, most)).view();
+  }
+  std::vector<Samples> mixed(int count) {
+    std::vector<Samples> images;
+    for (int i = 0; i < count; ++i) {
+      const int width = random_.one_in(4) ? 8 * random_.between(5, 12) : random_.between(1, 90);
+      images.push_back(noise(random_, random_.one_in(5) ? random_.between(1, 4) : width,
+                             random_.between(1, 13), i % 4 + 1, any_type()));
+    }
+    return images;
+  }
+  ImageList on_gpu(const std::vector<Samples>& images) {
+    ImageList list;
+    for (const Samples& image : images) {
+      list.add(on_gpu(image));
+    }
+    return list;
+  }
+  // Stripes without weight, some of which are black, so that every rule of coverage has its say.
+  Samples mask_for(Samples& image) {
+    Samples mask = noise(random_, image.width, image.height, 1, any_type());
+    for (int i = 0; i < image.width * image.height; ++i) {
+      const auto [y, x] = std::div(i, image.width);
+      if ((x + y) / 7 % 2 == 0) {
+        mask.set(x, y, 0, 0);
+      }
+      for (int c = 0; c < image.channels && (x + 3 * y) / 5 % 3 == 0; ++c) {
+        image.set(x, y, c, 0);
+      }
+    }
+    return mask;
+  }
+  ImageList scatter(int count, Size most, int channels, DType dtype, BlendOptions& options) {
+    ImageList images;
+    for (int i = 0; i < count; ++i) {
+      Samples image = noise(random_, random_.between(1, most.width),
+                            random_.between(1, most.height), channels, dtype);
+      if (random_.one_in(5)) {
+        options.masks.add_missing();
+      } else {
+        options.masks.add(on_gpu(mask_for(image)));
+      }
+      images.add(on_gpu(image));
+      options.offsets.push_back({random_.between(-9, options.canvas.value_or(most).width - 5),
+                                 random_.between(-5, options.canvas.value_or(most).height - 3)});
+    }
+    return images;
+  }
+  Samples blend_on_cpu(const ImageList& images, const BlendOptions& options) {
+    return Samples(context_.blend(images, options, {.engine = Engine::cpu}));
+  }
+
+  Random random_{7};
+  Context context_;
+  std::deque<OnGpu> copies_;
+};
+
+TEST_F(Pyramids, StepsEqualThePlainModel) {
+  for (int round = 0; round < 2 * thoroughness(); ++round) {
+    vary_schedule(round);
+    const std::vector<Samples> images = mixed(32);
+    const ImageList list = on_gpu(images);
+    PyrUpOptions options;
+    RunOptions run;
+    for (const Samples& image : images) {
+      const Size size = options.size.emplace_back(
+          Size{2 * image.width - random_.between(0, 1), 2 * image.height - random_.between(0, 1)});
+      run.out.push_back(on_gpu(Samples(size.width, size.height, image.channels, image.dtype)));
+    }
+    const Batch down = context_.pyr_down(list);
+    context_.pyr_up(list, options, run);
+    const Batch cpu_down = context_.pyr_down(list, {.engine = Engine::cpu});
+    const Batch cpu_up = context_.pyr_up(list, options, {.engine = Engine::cpu});
+    for (size_t i = 0; i < images.size(); ++i) {
+      const Samples up = copies_[copies_.size() - images.size() + i].content();
+      const double tolerance = tolerance_for(images[i].dtype);
+      EXPECT_TRUE(within(Samples(down[i]), reduced(images[i]), tolerance));
+      EXPECT_TRUE(within(up, enlarged(images[i], options.size[i]), tolerance));
+      EXPECT_TRUE(within(Samples(cpu_down[i]), Samples(down[i])));
+      EXPECT_TRUE(within(Samples(cpu_up[i]), up));
+    }
+  }
+}
+
+TEST_F(Pyramids, LargeImagesTakeLongStripsAndManyBands) {
+  for (const DType dtype : {DType::uint8, DType::float32}) {
+    const int side = dtype == DType::uint8 ? 601 : 201;
+    const ImageView image = on_gpu(noise(random_, side, side * thoroughness(), 3, dtype));
+    EXPECT_TRUE(within(Samples(context_.pyr_down(image)[0]),
+                       Samples(context_.pyr_down(image, {.engine = Engine::cpu})[0])));
+    EXPECT_TRUE(within(Samples(context_.pyr_up(image)[0]),
+                       Samples(context_.pyr_up(image, {}, {.engine = Engine::cpu})[0])));
+  }
+}
+
+TEST_F(Pyramids, AreTheSameOnBothEnginesAndCollapse) {
+  for (int round = 0; round < 3 * thoroughness(); ++round) {
+    const std::vector<Samples> images = mixed(12);
+    ImageList list = on_gpu(images);
+    list.add_missing();
+    const PyramidOptions options{round % 3 == 0 ? std::nullopt : std::optional(round % 3)};
+    const Pyramid gaussian = context_.gaussian_pyramid(list, options);
+    const Pyramid laplacian = context_.laplacian_pyramid(list, options);
+    const Pyramid on_cpu = context_.laplacian_pyramid(list, options, {.engine = Engine::cpu});
+    for (size_t i = 0; i < images.size(); ++i) {
+      const DType dtype = images[i].dtype;
+      std::vector<ImageList> levels;
+      for (size_t level = 0; level < gaussian.size(); ++level) {
+        EXPECT_TRUE(within(Samples(gaussian[level][i]),
+                           level == 0 ? images[i] : reduced(Samples(gaussian[level - 1][i])),
+                           tolerance_for(dtype)));
+        EXPECT_TRUE(within(Samples(laplacian[level][i]), Samples(on_cpu[level][i])));
+        levels.emplace_back(laplacian[level][i]);
+      }
+      for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+        EXPECT_TRUE(within(Samples(context_.collapse(levels, {dtype}, {.engine = engine})[0]),
+                           images[i], tolerance_for(dtype)));
+      }
+    }
+    const Batch all = context_.collapse({laplacian.begin(), laplacian.end()});
+    EXPECT_TRUE(failed_with(all, images.size(), ErrorKind::invalid_argument, "there is no image"));
+  }
+}
+
+TEST_F(Pyramids, BlendsAreTheSameOnBothEngines) {
+  for (int round = 0; round < 24 * thoroughness(); ++round) {
+    vary_schedule(round);
+    BlendOptions options{
+        .canvas = Size{random_.between(1, round % 4 == 0 ? 600 : 90), random_.between(1, 40)},
+        .bands = random_.between(0, 5),
+        .coverage = random_.among(
+            {Coverage::automatic, Coverage::automatic, Coverage::mask, Coverage::full})};
+    const int channels = random_.between(1, 4);
+    const DType dtype = any_type();
+    const Size most{options.canvas->width, 30};
+    const ImageList images = scatter(random_.between(1, 6), most, channels, dtype, options);
+    const ImageView out =
+        on_gpu(noise(random_, most.width, options.canvas->height, channels, dtype));
+    context_.blend(images, options, {.out = {out}});
+    EXPECT_TRUE(within(copies_.back().content(), blend_on_cpu(images, options))) << round;
+  }
+}
+
+TEST_F(Pyramids, AnImageBlendsWithItselfToItself) {
+  for (int round = 0; round < 6 * thoroughness(); ++round) {
+    Samples image = noise(random_, random_.between(1, 70), random_.between(1, 30),
+                          random_.between(1, 4), any_type());
+    const Samples mask = mask_for(image);
+    Samples rest(image.width, image.height, 1, DType::uint8);
+    for (size_t i = 0; i < rest.bytes.size(); ++i) {
+      rest.bytes[i] = mask.at(i % image.width, i / image.width, 0) > 0 ? i % 2 : 200;
+    }
+    const BlendOptions options{.masks = on_gpu({mask, rest}), .bands = round % 2 == 0 ? 5 : 16};
+    const ImageList twice = on_gpu({image, image});
+    EXPECT_TRUE(within(Samples(context_.blend(twice, options)), image));
+    EXPECT_TRUE(within(blend_on_cpu(twice, options), image));
+  }
+}
+
+TEST_F(Pyramids, ACanvasTooLargeForTheWorkspaceIsBlendedInParts) {
+  BlendOptions options{.canvas = Size{50, 900}, .bands = 3};
+  const ImageList images = scatter(40, {60, 120}, 3, DType::uint8, options);
+  const Workspace whole;
+  const Samples expected(context_.blend(images, options, {.workspace = whole}));
+  EXPECT_TRUE(within(blend_on_cpu(images, options), expected));
+  Context small({.workspace_bytes = whole.bytes() / 3});
+  EXPECT_TRUE(within(Samples(small.blend(images, options)), expected));
+}
+
+TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
+  const gpu::Lane lane;
+  const auto picture = [&] { return noise(random_, 45, 19, 3, DType::uint8); };
+  const OnGpu in(picture());
+  const OnGpu collapsed(picture());
+  const OnGpu blended(picture());
+  const std::vector<ImageView> images{collapsed.view(), on_gpu(picture())};
+  const BlendOptions options{.offsets = {{0, 0}, {20, 3}}, .canvas = Size{45, 19}};
+  const Pyramid levels = context_.laplacian_pyramid(in.view(), {3});
+  gpu::driver::synchronize_device();
+  const auto enqueue = [&, workspace = Workspace()] {
+    const auto into = [&](std::vector<ImageView> out) {
+      return RunOptions{.stream = lane.stream(), .out = std::move(out), .workspace = workspace};
+    };
+    context_.laplacian_pyramid(
+        in.view(), {3}, into({levels[0][0].view(), levels[1][0].view(), levels[2][0].view()}));
+    context_.collapse({levels.begin(), levels.end()}, {}, into({collapsed.view()}));
+    context_.blend(images, options, into({blended.view()}));
+  };
+  enqueue();
+  const std::function<void()> replay = capture(lane.stream(), enqueue);
+  const Samples image = picture();
+  context_.upload(image.view(), {.stream = lane.stream(), .out = {in.view()}});
+  replay();
+  EXPECT_TRUE(within(collapsed.content(), image));
+  EXPECT_TRUE(within(blended.content(), blend_on_cpu(images, options)));
+}
+
+class PyramidsInC : public Pyramids {
+ protected:
+  void SetUp() override { ASSERT_EQ(pixrush_context_create(nullptr, &handle_, nullptr), 0); }
+  void TearDown() override {
+    for (pixrush_batch* batch : batches_) {
+      pixrush_batch_free(batch);
+    }
+    pixrush_context_free(handle_);
+  }
+
+  // The images of what `call` makes of the arguments.
+  template <class Call, class... Arguments>
+  std::vector<pixrush_image> made_by(const Call& call, const Arguments&... arguments) {
+    pixrush_batch*& batch = batches_.emplace_back();
+    EXPECT_EQ(call(handle_, arguments..., nullptr, &batch, nullptr), PIXRUSH_OK);
+    std::vector<pixrush_image> images(pixrush_batch_size(batch), described(image_));
+    pixrush_batch_images(batch, images.data(), images.size(), nullptr);
+    return images;
+  }
+  static Samples bytes_of(const pixrush_image& image) {
+    Samples samples(image.width, image.height, image.channels, DType::uint8);
+    std::memcpy(samples.bytes.data(), image.data, samples.bytes.size());
+    return samples;
+  }
+
+  Samples image_ = noise(random_, 21, 10, 3, DType::uint8);
+  pixrush_context* handle_ = nullptr;
+  std::vector<pixrush_batch*> batches_;
+};
+
+TEST_F(PyramidsInC, GoDownAndUp) {
+  pixrush_image images[] = {described(image_), described(image_)};
+  images[0].status = PIXRUSH_ERROR_TRUNCATED;
+  EXPECT_TRUE(within(bytes_of(made_by(pixrush_pyr_down, images, 2).at(1)), reduced(image_)));
+  const int32_t size[] = {41, 20};
+  const pixrush_pyr_up_options up{sizeof up, size, 1};
+  EXPECT_TRUE(
+      within(bytes_of(made_by(pixrush_pyr_up, images, 2, &up).at(1)), enlarged(image_, {41, 20})));
+
+  const pixrush_pyramid_options two{sizeof two, 2, 0};
+  const auto gaussian = made_by(pixrush_gaussian_pyramid, images, 2, &two);
+  EXPECT_EQ(gaussian.at(2).status, PIXRUSH_ERROR_TRUNCATED);
+  EXPECT_TRUE(within(bytes_of(gaussian.at(3)), reduced(image_)));
+  const auto laplacian = made_by(pixrush_laplacian_pyramid, images, 2, nullptr);
+  ASSERT_EQ(laplacian.size(), 12);
+  const auto collapsed = made_by(pixrush_collapse, laplacian.data(), 2, 6, nullptr);
+  EXPECT_EQ(collapsed.at(0).status, PIXRUSH_ERROR_TRUNCATED);
+  EXPECT_TRUE(within(bytes_of(collapsed.at(1)), image_));
+}
+
+TEST_F(PyramidsInC, Blend) {
+  const Samples mask = mask_for(image_);
+  const pixrush_image images[] = {described(image_), described(image_)};
+  pixrush_image masks[] = {described(mask), described(mask)};
+  masks[0].dtype = static_cast<pixrush_dtype>(mask.dtype) + 1;
+  masks[1].data = nullptr;
+  const int32_t offsets[] = {-2, 1, 9, 4};
+  BlendOptions options{.masks = mask.view(),
+                       .offsets = {{-2, 1}, {9, 4}},
+                       .canvas = Size{33, 12},
+                       .coverage = Coverage::mask};
+  options.masks.add_missing();
+  for (const int32_t bands : {0, 2, int32_t{PIXRUSH_BANDS_NONE}}) {
+    const pixrush_blend_options theirs{sizeof theirs,        masks, offsets, 33, 12, bands,
+                                       PIXRUSH_COVERAGE_MASK};
+    options.bands = bands == 0 ? 5 : std::max(bands, 0);
+    EXPECT_TRUE(within(bytes_of(made_by(pixrush_blend, images, 2, &theirs).at(0)),
+                       blend_on_cpu(std::vector(2, image_.view()), options)));
+  }
+  masks[1].status = PIXRUSH_ERROR_MALFORMED;
+  const pixrush_blend_options failed{sizeof failed, masks, nullptr, 0, 0, 0, 0};
+  pixrush_batch* batch = nullptr;
+  pixrush_error* error = nullptr;
+  EXPECT_EQ(pixrush_blend(handle_, images, 2, &failed, nullptr, &batch, &error),
+            PIXRUSH_ERROR_MALFORMED);
+  EXPECT_THAT(pixrush_error_message(error), HasSubstr("mask 1 had failed"));
+  pixrush_error_free(error);
+}
+
+}  // namespace
+}  // namespace pixrush::test::pyramids
