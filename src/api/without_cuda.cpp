@@ -7,7 +7,9 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "ops/blend/pass.hpp"
 #include "ops/color/conversion.hpp"
+#include "ops/pyramid/step.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -47,6 +49,16 @@ void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Works
                          Stream /*stream*/) {
   absent();
 }
+
+void ops::pyramid::take_steps(const Walks& /*all*/, const Variant& /*variant*/,
+                              gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::blend::reduce_layers(const Pass& /*pass*/, const Strips& /*strips*/,
+                               gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::blend::merge_layers(const Pass& /*pass*/, Stream /*stream*/) { absent(); }
 
 namespace gpu::driver {
 
