@@ -7,9 +7,11 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "ops/blend/pass.hpp"
 #include "ops/color/conversion.hpp"
 #include "ops/filters/distance.hpp"
 #include "ops/filters/launch.hpp"
+#include "ops/pyramid/step.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -62,6 +64,15 @@ void ops::filters::measure_distances(const Comparisons& /*all*/, gpu::Workspace 
                                      Stream /*stream*/) {
   absent();
 }
+void ops::pyramid::take_steps(const Walks& /*all*/, const Variant& /*variant*/,
+                              gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::blend::reduce_layers(const Pass& /*pass*/, const Strips& /*strips*/,
+                               gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::blend::merge_layers(const Pass& /*pass*/, Stream /*stream*/) { absent(); }
 
 namespace gpu::driver {
 
