@@ -8,6 +8,7 @@
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
 #include "ops/color/conversion.hpp"
+#include "ops/features/roster.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -47,6 +48,31 @@ void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Works
                          Stream /*stream*/) {
   absent();
 }
+
+namespace ops::features {
+
+void make_level(const gpu::Items<PyramidJob>& /*all*/, int /*level*/, gpu::Workspace /*workspace*/,
+                Stream /*stream*/) {
+  absent();
+}
+void follow_points(const FlowLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void find_candidates(const SearchLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void select_corners(const SearchLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void sift_points(const Renewal& /*job*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void keep_frame(const Renewal& /*job*/, int /*multiprocessors*/, gpu::Workspace /*workspace*/,
+                Stream /*stream*/) {
+  absent();
+}
+
+}  // namespace ops::features
 
 namespace gpu::driver {
 

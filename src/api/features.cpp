@@ -1,0 +1,192 @@
+#include <mutex>
+
+#include "api/context_state.hpp"
+#include "ops/features/finder.hpp"
+#include "ops/features/follower.hpp"
+#include "ops/features/update.hpp"
+#include "pipeline/operation.hpp"
+#include "pixrush/tracker.hpp"
+
+namespace pixrush {
+
+Corners Context::corners(const ImageList& images, const CornerOptions& options,
+                         const RunOptions& run) {
+  const ops::features::Finder finder(images, options);
+  const auto count = static_cast<std::int64_t>(images.size());
+  pipeline::Operation operation(state().services, run);
+  operation.read(images, "image", pipeline::Operation::Planes::allowed);
+  operation.write({count, options.max_corners, 2}, DType::float32);
+  operation.write({count}, DType::int32);
+  std::vector<Tensor> made = operation.run(finder).tensors;
+  return {std::move(made[0]), std::move(made[1])};
+}
+
+Flow Context::track(const ImageList& before, const ImageList& after, const TensorView& points,
+                    const TrackOptions& options, const RunOptions& run) {
+  const ops::features::Follower follower(before, after, points, options);
+  const std::vector<std::int64_t> leading(points.shape.begin(), points.shape.end() - 1);
+  pipeline::Operation operation(state().services, run);
+  operation.read(before, "first image", pipeline::Operation::Planes::allowed);
+  operation.read(after, "second image", pipeline::Operation::Planes::allowed);
+  operation.read(points, "points");
+  operation.write(points.shape, DType::float32);
+  operation.write(leading, DType::uint8);
+  operation.write(leading, DType::float32);
+  std::vector<Tensor> made = operation.run(follower).tensors;
+  return {std::move(made[0]), std::move(made[1]), std::move(made[2])};
+}
+
+std::vector<TrackedPoint> Tracks::to_vector(Stream stream) const {
+  const auto all_ids = ids.to_vector<std::int64_t>(stream);
+  const auto all_points = points.to_vector<float>(stream);
+  std::vector<TrackedPoint> living;
+  for (size_t i = 0; i < all_ids.size() && all_ids[i] >= 0; ++i) {
+    living.push_back({all_ids[i], all_points[2 * i], all_points[2 * i + 1]});
+  }
+  return living;
+}
+
+class Tracker::State {
+ public:
+  State(const pipeline::Services& services, const TrackerOptions& options)
+      : services_{services.resources, nullptr, services.limits},
+        settings_(options.corners, options.flow, options.max_error) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (!services_.resources->process.is_this()) {
+      abandon(std::move(updated_));
+      abandon(std::move(services_));
+    }
+  }
+
+  Tracks update(const ImageList& frame, const RunOptions& run) {
+    const std::unique_lock lock = claim();
+    bool marks_stream = false;
+    const ops::features::Update update(
+        frame, settings_, [&](const ops::features::PyramidShape& shape, bool to_gpu) {
+          const bool is_captured = to_gpu && gpu::driver::is_capturing(run.stream);
+          marks_stream = to_gpu && !is_captured;
+          return is_captured ? lend_to_graph(shape) : bring(shape, to_gpu, run.stream);
+        });
+    const auto most = static_cast<std::int64_t>(settings_.corners.most);
+    pipeline::Operation operation(services_, run);
+    operation.read(frame, "frame", pipeline::Operation::Planes::allowed);
+    operation.write({most}, DType::int64);
+    operation.write({most, 2}, DType::float32);
+    operation.write({1}, DType::int32);
+    std::vector<Tensor> made = operation.run(update).tensors;
+    has_frame_ = true;
+    if (marks_stream) {
+      updated_->record(run.stream);
+    }
+    return {std::move(made[0]), std::move(made[1]), std::move(made[2])};
+  }
+
+  void reset() {
+    const std::unique_lock lock = claim();
+    has_frame_ = false;
+  }
+
+ private:
+  // Waiting for the other thread could deadlock, if that one polls under a lock of the caller's.
+  std::unique_lock<std::mutex> claim() {
+    if (!services_.resources->process.is_this()) {
+      services_.resources->refuse_forked_child();
+    }
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) {
+      fail(ErrorKind::invalid_argument, "another thread is using the tracker");
+    }
+    return lock;
+  }
+
+  // As an image, which can be copied between devices.
+  [[nodiscard]] Image allocate(size_t bytes, Device device) const {
+    constexpr int kRowBytes = 1024;
+    ImageView view{nullptr, kRowBytes, static_cast<int>(divide_up(bytes, kRowBytes)), 1};
+    const auto storage = std::make_shared<detail::Storage>(services_.resources, device,
+                                                           view.packed_bytes(), gpu::Fence{});
+    storage->share_across_streams();
+    view.data = storage->data();
+    return {{view, Mode::gray, 8, device, Engine::cpu, {}}, storage};
+  }
+
+  [[nodiscard]] bool continues(const ops::features::PyramidShape& shape) const {
+    return has_frame_ && size_ == Size{shape.width, shape.height};
+  }
+
+  [[nodiscard]] ops::features::Kept kept() const {
+    return {ops::features::Roster::in(roster_->data(), settings_.corners.most),
+            static_cast<u8*>(pyramid_->data()), has_frame_};
+  }
+
+  ops::features::Kept bring(const ops::features::PyramidShape& shape, bool to_gpu, Stream stream) {
+    const Device device = to_gpu ? Device::cuda(services_.resources->device) : Device::cpu();
+    if (updated_) {
+      updated_->hold_back(stream);
+    } else if (to_gpu) {
+      updated_ = std::make_unique<gpu::Event>();
+    }
+    if (!roster_) {
+      const size_t bytes = ops::features::Roster::bytes_for(settings_.corners.most);
+      roster_ = allocate(bytes, device);
+      clear(*roster_, stream);
+    }
+    if (const Size size{shape.width, shape.height}; size != size_) {
+      pyramid_ = allocate(shape.bytes(), device);
+      size_ = size;
+      has_frame_ = false;
+    }
+    for (std::optional<Image>* part : {&roster_, &pyramid_}) {
+      if ((*part)->device() != device) {
+        *part = (*part)->copy(device, stream);
+        (*part)->share_across_streams();
+      }
+    }
+    return kept();
+  }
+
+  void clear(const Image& bytes, Stream stream) {
+    if (bytes.device().is_cuda()) {
+      gpu::driver::clear(bytes.data(), bytes.view().packed_bytes(), stream);
+      updated_->record(stream);
+    } else {
+      std::memset(bytes.data(), 0, bytes.view().packed_bytes());
+    }
+  }
+
+  ops::features::Kept lend_to_graph(const ops::features::PyramidShape& shape) {
+    if (!continues(shape) || !roster_->device().is_cuda() || !pyramid_->device().is_cuda()) {
+      fail(ErrorKind::invalid_argument,
+           "an update that is captured in a graph must follow one on the GPU with a frame of its "
+           "size");
+    }
+    lent_.insert(lent_.end(), {*roster_, *pyramid_});
+    return kept();
+  }
+
+  pipeline::Services services_;
+  ops::features::TrackerSettings settings_;
+  std::mutex mutex_;
+  std::optional<Image> roster_;
+  std::optional<Image> pyramid_;
+  Size size_;
+  bool has_frame_ = false;
+  std::unique_ptr<gpu::Event> updated_;  // The next update may be on another stream.
+  std::vector<Image> lent_;              // A graph may still use memory that was replaced.
+};
+
+Tracker::Tracker(Context& context, const TrackerOptions& options)
+    : state_(std::make_unique<State>(context.state().services, options)) {}
+Tracker::Tracker(Tracker&& other) noexcept = default;
+Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
+Tracker::~Tracker() = default;
+
+Tracks Tracker::update(const ImageList& frame, const RunOptions& run) {
+  return state_->update(frame, run);
+}
+
+void Tracker::reset() { state_->reset(); }
+
+}  // namespace pixrush

@@ -1,0 +1,154 @@
+#include "ops/features/frames.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.hpp"
+
+namespace pixrush::ops::features {
+namespace {
+
+template <Mode kMode, size_t kChannels>
+PIXRUSH_VECTORIZED void read_known(const u8* __restrict pixels, u8* __restrict grey, size_t count) {
+  for (size_t x = 0; x < count; ++x) {
+    grey[x] = static_cast<u8>(grey_of(pixels + x * kChannels, kMode));
+  }
+}
+
+PIXRUSH_VECTORIZED void halve_row(const Level& from, int y, u8* __restrict to, int width) {
+  constexpr int kRunPixels = 1024;
+  std::array<u16, 2 * kRunPixels + 4> columns;
+  const std::ptrdiff_t pitch = from.pitch_bytes;
+  for (int first = 0; first < width; first += kRunPixels) {
+    const std::ptrdiff_t count = std::min(kRunPixels, width - first);
+    const u8* __restrict in = from.at(2 * first - 2, 2 * y);
+    for (std::ptrdiff_t x = 0; x < 2 * count + 4; ++x) {
+      columns[x] =
+          in[x - 2 * pitch] + in[x + 2 * pitch] + 4 * (in[x - pitch] + in[x + pitch]) + 6 * in[x];
+    }
+    for (std::ptrdiff_t x = 0; x < count; ++x) {
+      const u16* taps = &columns[2 * x];
+      const u16 sum = taps[0] + taps[4] + 4 * (taps[1] + taps[3]) + 6 * taps[2] + 128;
+      to[first + x] = sum >> 8;
+    }
+  }
+}
+
+void make_rows(const PyramidJob& job, int level, const Band& band) {
+  const int margin = job.shape.margin;
+  const Level to = job.shape.level_in(job.memory.own, level);
+  for (int y = band.top; y < band.bottom; ++y) {
+    u8* row = to.at(0, y);
+    if (level == 0) {
+      read_grey_row(job.frame, y, row);
+    } else {
+      halve_row(job.shape.level_in(job.memory.own, level - 1), y, row, to.width);
+    }
+    for (int x = -margin; x < to.pitch_bytes - margin; x = x == -1 ? to.width : x + 1) {
+      row[x] = row[reflected(x, to.width)];
+    }
+  }
+  for (int y = -margin; y < to.height + margin; y = y == -1 ? to.height : y + 1) {
+    if (const int source = reflected(y, to.height); source >= band.top && source < band.bottom) {
+      std::copy_n(to.at(-margin, source), to.pitch_bytes, to.at(-margin, y));
+    }
+  }
+}
+
+int most_levels(std::span<const PyramidJob> jobs) {
+  int levels = 0;
+  for (const PyramidJob& job : jobs) {
+    levels = std::max(levels, job.shape.levels);
+  }
+  return levels;
+}
+
+}  // namespace
+
+void check_frames(const ImageList& images, std::string_view role) {
+  constexpr int kLargestSide = 1 << 24;  // So that a float holds each coordinate.
+  constexpr u64 kMostPixels = 1 << 30;   // So that 32 bits count all that the sort may probe.
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (!images.ok(i)) {
+      continue;
+    }
+    const Image& image = images.at(i);
+    if (image.dtype() != DType::uint8) {
+      fail(ErrorKind::invalid_argument, role, " ", i, " is of ", to_string(image.dtype()),
+           ", and corners and flow need uint8");
+    }
+    if (image.is_planar() && image.geometry().scales[0] != PlaneScale{}) {
+      fail(ErrorKind::invalid_argument, role, " ", i,
+           " has a Y plane that is smaller than the picture; convert its colour");
+    }
+    if (std::max(image.width(), image.height()) > kLargestSide ||
+        static_cast<u64>(image.width()) * image.height() > kMostPixels) {
+      fail(ErrorKind::too_large, role, " ", i, " is ", image.width(), " x ", image.height(),
+           ", and corners and flow take 2^24 pixels a side and 2^30 in all");
+    }
+  }
+}
+
+void check_number(const char* name, double value, double least, double most) {
+  if (const bool is_in_range = value >= least && value <= most; !is_in_range) {
+    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
+  }
+}
+
+Frame frame_of(const ImageList& images, size_t index, const ImageView& view) {
+  if (!images.ok(index)) {
+    return {};
+  }
+  const Image& image = images.at(index);
+  const Mode mode = image.mode() == Mode::rgba ? Mode::rgb : image.mode();
+  Frame frame{rows_of(view), view.channels,
+              mode == Mode::rgb || mode == Mode::bgr || mode == Mode::cmyk ? mode : Mode::gray};
+  frame.rows.width = image.width();  // A buffer of planes begins with Y.
+  frame.rows.height = image.height();
+  return frame;
+}
+
+void read_grey_row(const Frame& frame, int y, u8* grey) {
+  const u8* pixels = frame.pixel(0, y);
+  const size_t width = frame.rows.width;
+  if (frame.channels == 1) {
+    std::copy_n(pixels, width, grey);
+  } else if (frame.mode == Mode::rgb) {
+    (frame.channels == 3 ? read_known<Mode::rgb, 3> : read_known<Mode::rgb, 4>)(pixels, grey,
+                                                                                width);
+  } else if (frame.mode == Mode::bgr) {
+    read_known<Mode::bgr, 3>(pixels, grey, width);
+  } else {
+    for (size_t x = 0; x < width; ++x) {
+      grey[x] = static_cast<u8>(grey_of(pixels + x * frame.channels, frame.mode));
+    }
+  }
+}
+
+void make_pyramids(std::span<const PyramidJob> jobs, const Host& host) {
+  for (int level = 0, levels = most_levels(jobs); level < levels; ++level) {
+    std::vector<ImageView> sizes(jobs.size());
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      if (const PyramidShape& shape = jobs[i].shape; level < shape.levels) {
+        sizes[i] = {nullptr, shape.width_of(level), shape.height_of(level), 1};
+      }
+    }
+    host.for_each_band(sizes, 1,
+                       [&](const Band& band) { make_rows(jobs[band.image], level, band); });
+  }
+}
+
+void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::Script& script) {
+  for (int level = 0, levels = most_levels(jobs); level < levels; ++level) {
+    const gpu::Items<PyramidJob> all = script.items(jobs, [level](const PyramidJob& job) {
+      const size_t rows = level < job.shape.levels ? job.shape.rows_of(level) : 0;
+      return divide_up(divide_up(rows, kPyramidRows) * threads_across(job.shape, level),
+                       kPyramidThreads);
+    });
+    script.then([all, level](gpu::Workspace workspace, Stream stream) {
+      make_level(all, level, workspace, stream);
+    });
+  }
+}
+
+}  // namespace pixrush::ops::features
