@@ -35,21 +35,6 @@ bool have_same_bits(const Tensor& a, const Tensor& b) {
                      a.view().bytes()) == 0;
 }
 
-// The set's pictures that have 10,000 corners, in grey.
-std::vector<Image> rich_pictures(const std::filesystem::path& folder, Context& context) {
-  const FileSet set(read_folder(folder / "hd"), Mode::gray);
-  std::vector<Image> rich;
-  for (size_t i = 0; i < set.files().size(); ++i) {
-    const Image& picture = set.reference(i);
-    if (picture.width() == kWidth && picture.height() == kHeight &&
-        context.corners(picture, options_for(kPoints)).counts.to_vector<int>()[0] == kPoints) {
-      rich.push_back(picture);
-    }
-  }
-  require(!rich.empty(), "no 1080p picture of the set has 10,000 corners");
-  return rich;
-}
-
 // A camera that pans, turns and zooms. In one step points move by 4 pixels in the middle, and by up
 // to 12 in the corners.
 struct Motion {
@@ -62,7 +47,7 @@ struct Motion {
     return {x + steps * (3.3 - 0.005 * dx + 0.005 * dy), y + steps * (-2.1 - 0.005 * (dx + dy))};
   }
 
-  // With a sensor's noise, on the GPU.
+  // With a sensor's noise.
   [[nodiscard]] Image film(const Image& picture, Context& context) const {
     const auto* pixels = static_cast<const u8*>(picture.data());
     std::minstd_rand random(1 + static_cast<unsigned>(steps));
@@ -81,17 +66,37 @@ struct Motion {
         frame[y * kWidth + x] = clamp_to(static_cast<int>(std::lround(value)) + noise, 255);
       }
     }
-    return context.upload(ImageView{frame.data(), kWidth, kHeight, 1})[0];
+    return context.download(ImageView{frame.data(), kWidth, kHeight, 1})[0];
   }
 };
 
+// The set's pictures that have 10,000 corners, in grey, and each after one step. On the host.
+struct Footage {
+  explicit Footage(const std::filesystem::path& folder) {
+    Context context({.device = Device::cpu()});
+    const FileSet set(read_folder(folder / "hd"), Mode::gray);
+    for (size_t i = 0; i < set.files().size(); ++i) {
+      const Image& picture = set.reference(i);
+      if (picture.width() == kWidth && picture.height() == kHeight &&
+          context.corners(picture, options_for(kPoints)).counts.to_vector<int>()[0] == kPoints) {
+        pictures.push_back(picture);
+        moved.push_back(Motion{1}.film(picture, context));
+      }
+    }
+    require(!pictures.empty(), "no 1080p picture of the set has 10,000 corners");
+  }
+
+  std::vector<Image> pictures;
+  std::vector<Image> moved;
+};
+
 // Entry i is a copy of entry i % size, and together they fill their share of the rotation.
-std::vector<Image> rotation_of(const std::vector<Image>& images, size_t share, Device device) {
+std::vector<Image> rotation_of(const std::vector<Image>& images, size_t share, Context& context) {
   std::vector<Image> copies;
   const size_t count = round_up(divide_up(kRotationBytes / share, kPixels), images.size());
   copies.reserve(count);
   for (size_t i = 0; i < count; ++i) {
-    copies.push_back(images[i % images.size()].copy(device));
+    copies.push_back(context.upload(images[i % images.size()])[0]);
   }
   return copies;
 }
@@ -118,20 +123,19 @@ void check_against_motion(const Tensor& points, const Flow& flow) {
   require(right > from.size() / 4, "most points were not followed to where they went");
 }
 
-void run_track(const std::filesystem::path& folder, Contest& contest, int window, int count,
+void run_track(const Footage& footage, Contest& contest, int window, int count,
                std::optional<Team> team) {
   Context context;
-  const std::vector<Image> pictures = rich_pictures(folder, context);
-  std::vector<Image> moved;
+  const std::vector<Image>& pictures = footage.pictures;
   std::vector<Tensor> points;
   for (const Image& picture : pictures) {
-    moved.push_back(Motion{1}.film(picture, context));
-    const Corners corners = context.corners(picture, options_for(count));
+    const Corners corners =
+        context.corners(picture, options_for(count), {.device = Device::cuda()});
     require(corners.counts.to_vector<int>()[0] == count, "a picture has too few corners");
-    points.push_back(corners.points.copy(context.device()));
+    points.push_back(corners.points);
   }
-  const std::vector<Image> before = rotation_of(pictures, 2, context.device());
-  const std::vector<Image> after = rotation_of(moved, 2, context.device());
+  const std::vector<Image> before = rotation_of(pictures, 2, context);
+  const std::vector<Image> after = rotation_of(footage.moved, 2, context);
   const TrackOptions options{.window = window};
 
   const Flow flow = context.track(before[0], after[0], points[0], options);
@@ -164,10 +168,10 @@ void run_track(const std::filesystem::path& folder, Contest& contest, int window
       {2.0 * kPixels + 21.0 * count, flow_cycles(window, count)});
 }
 
-void run_corners(const std::filesystem::path& folder, Contest& contest) {
+void run_corners(const Footage& footage, Contest& contest) {
   Context context;
-  const std::vector<Image> pictures = rich_pictures(folder, context);
-  const std::vector<Image> frames = rotation_of(pictures, 1, context.device());
+  const std::vector<Image>& pictures = footage.pictures;
+  const std::vector<Image> frames = rotation_of(pictures, 1, context);
   const CornerOptions options = options_for(kPoints);
   for (size_t i = 0; i < pictures.size(); ++i) {
     require(have_same_bits(context.corners(frames[i], options).points,
@@ -182,17 +186,17 @@ void run_corners(const std::filesystem::path& folder, Contest& contest) {
                    {kPixels + 8.0 * kPoints, kCornerCycles});
 }
 
-void run_tracker(const std::filesystem::path& folder, Contest& contest) {
+void run_tracker(const Footage& footage, Contest& contest) {
   constexpr int kSwing = 4;  // The camera goes so many steps, and then back.
   Context context;
-  const Image picture = rich_pictures(folder, context).front();
+  const Image& picture = footage.pictures.front();
   std::vector<Image> swing;
   swing.reserve(2 * kSwing);
   for (int step = 0; step < 2 * kSwing; ++step) {
     swing.push_back(step <= kSwing ? Motion{1.0 * step}.film(picture, context)
                                    : swing[2 * kSwing - step]);
   }
-  const std::vector<Image> frames = rotation_of(swing, 1, context.device());
+  const std::vector<Image> frames = rotation_of(swing, 1, context);
   const TrackerOptions options{.corners = options_for(kPoints)};
   Tracker tracker(context, options);
   Tracker reference(context, options);
@@ -215,17 +219,19 @@ void run_tracker(const std::filesystem::path& folder, Contest& contest) {
 
 std::vector<OperatorCase> feature_cases(const std::filesystem::path& folder) {
   using features::Team;
+  const std::shared_future<features::Footage> footage =
+      std::async(std::launch::deferred, [folder] { return features::Footage(folder); });
   const auto track = [&](std::string name, int window, int count, std::optional<Team> team) {
     return OperatorCase{std::move(name), "a 1080p pair", [=](Contest& contest) {
-                          features::run_track(folder, contest, window, count, team);
+                          features::run_track(footage.get(), contest, window, count, team);
                         }};
   };
   std::vector<OperatorCase> cases{
       track("track/hd", TrackOptions{}.window, features::kPoints, {}),
       {"corners/hd", "a 1080p image",
-       [=](Contest& contest) { features::run_corners(folder, contest); }},
+       [=](Contest& contest) { features::run_corners(footage.get(), contest); }},
       {"tracker/hd", "a 1080p frame",
-       [=](Contest& contest) { features::run_tracker(folder, contest); }}};
+       [=](Contest& contest) { features::run_tracker(footage.get(), contest); }}};
   for (const int window : {3, 5, 7, 9, 11, 15, 21, 31, 41}) {
     for (const int count : {1000, 10'000, 30'000, 100'000}) {
       cases.push_back(track(fmt::format("track/hd/threads-warp/{}/{}", window, count), window,

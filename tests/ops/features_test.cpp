@@ -459,6 +459,7 @@ TEST_F(Trackers, NeitherWaitNorAllocate) {
   update();
   lane_.drain();
   stall(lane_.stream());
+  update();
   gpu::Event stalled;
   stalled.record(lane_.stream());
   const MemoryUse before = context_.memory_use();

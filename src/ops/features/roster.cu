@@ -11,7 +11,7 @@ constexpr u32 kKeepThreads = 256;
 // The places after the survivors get the ids that new points there would have.
 __device__ __forceinline__ void close_ranks(const Renewal& job, gpu::Workspace workspace) {
   u32 living = 0;
-  for (u32 i = threadIdx.x; i < round_up(job.flow.count, kSiftThreads); i += kSiftThreads) {
+  for (u32 i = threadIdx.x; i < round_up(job.most, kSiftThreads); i += kSiftThreads) {
     const bool survives = job.survives(i, workspace);
     const Id id = survives ? job.roster.ids[i] : 0;
     const Point point = survives ? job.flow.moved.in(workspace)[i] : Point{};
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kKeepThreads)
     *job.roster.next_id += count - workspace[job.search.tally]->living;
   }
   const auto* from = reinterpret_cast<const uint4*>(job.flow.after.in(workspace));
-  const size_t pieces = job.flow.shape.bytes() / sizeof(uint4);
+  const size_t pieces = job.shape.bytes() / sizeof(uint4);
   for (size_t i = thread; i < pieces; i += threads) {
     reinterpret_cast<uint4*>(job.kept_pyramid)[i] = from[i];
   }
@@ -67,12 +67,12 @@ __global__ void __launch_bounds__(kKeepThreads)
 }  // namespace
 
 void sift_points(const Renewal& job, gpu::Workspace workspace, Stream stream) {
-  const u32 blocks = 1 + divide_up(job.flow.count * kDiscThreads, kSiftThreads);
+  const u32 blocks = 1 + divide_up(job.most * kDiscThreads, kSiftThreads);
   gpu::launch(sift, gpu::callers_grid(blocks, kSiftThreads), stream, job, workspace);
 }
 
 void keep_frame(const Renewal& job, int multiprocessors, gpu::Workspace workspace, Stream stream) {
-  const size_t pieces = max(job.flow.shape.bytes() / sizeof(uint4), size_t{job.most});
+  const size_t pieces = max(job.shape.bytes() / sizeof(uint4), size_t{job.most});
   const u32 blocks = min(divide_up(pieces, kKeepThreads), size_t{8} * multiprocessors);
   gpu::launch(keep, gpu::callers_grid(blocks, kKeepThreads), stream, job, workspace);
 }

@@ -24,7 +24,8 @@ struct Roster {
 
 struct Renewal {
   Roster roster;
-  FlowJob flow;  // Of the roster's points, or of none if there is no frame before.
+  PyramidShape shape;
+  FlowJob flow;  // Of the roster's points. Without a frame before it has no levels, and finds none.
   u32 most;
   float max_error;
   float radius;  // That a living point claims.
@@ -33,14 +34,14 @@ struct Renewal {
   Search search;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool survives(u32 index, gpu::Workspace workspace) const {
-    if (index >= flow.count) {
+    if (index >= most) {
       return false;
     }
     const Point point = flow.moved.in(workspace)[index];
     const float error = flow.errors.in(workspace)[index];
     return flow.found.in(workspace)[index] != 0 && error <= max_error && point.x >= 0 &&
-           point.y >= 0 && point.x <= static_cast<float>(flow.shape.width - 1) &&
-           point.y <= static_cast<float>(flow.shape.height - 1);
+           point.y >= 0 && point.x <= static_cast<float>(shape.width - 1) &&
+           point.y <= static_cast<float>(shape.height - 1);
   }
 };
 

@@ -36,10 +36,12 @@ Renewal Update::renewal_of(const Operands& operands, bool on_gpu) const {
   const Kept kept = bring_(shape, on_gpu);
   FlowJob flow{};
   flow.shape = shape;
+  flow.shape.levels = kept.has_frame ? shape.levels : 0;
   flow.before = {kept.pyramid};
   flow.points = kept.roster.points;
-  flow.count = kept.has_frame ? settings_.corners.most : 0;
+  flow.count = settings_.corners.most;
   return {.roster = kept.roster,
+          .shape = shape,
           .flow = flow,
           .most = settings_.corners.most,
           .max_error = settings_.max_error,
@@ -54,7 +56,7 @@ Renewal Update::renewal_of(const Operands& operands, bool on_gpu) const {
 void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   Renewal job = renewal_of(operands, false);
   FlowJob& flow = job.flow;
-  const gpu::Block pyramid = host.scratch(flow.shape.bytes());
+  const gpu::Block pyramid = host.scratch(job.shape.bytes());
   std::vector<Point> moved(flow.count);
   std::vector<u8> found(flow.count);
   std::vector<float> errors(flow.count);
@@ -62,7 +64,7 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   flow.moved = {moved.data()};
   flow.found = {found.data()};
   flow.errors = {errors.data()};
-  const PyramidJob making{job.search.frame, flow.shape, flow.after};
+  const PyramidJob making{job.search.frame, job.shape, flow.after};
   make_pyramids({&making, 1}, host);
   follow_on_cpu({&flow, 1}, settings_.flow, host);
 
@@ -81,18 +83,18 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   }
   std::copy_n(job.ids, job.most, job.roster.ids);
   std::copy_n(job.search.points, job.most, job.roster.points);
-  std::copy_n(pyramid.get(), flow.shape.bytes(), job.kept_pyramid);
+  std::copy_n(pyramid.get(), job.shape.bytes(), job.kept_pyramid);
 }
 
 void Update::plan(const Operands& operands, Part /*part*/, gpu::Script& script) const {
   Renewal job = renewal_of(operands, true);
   FlowJob& flow = job.flow;
-  flow.after.offset = script.reserve<u8>(flow.shape.bytes());
+  flow.after.offset = script.reserve<u8>(job.shape.bytes());
   flow.moved.offset = script.reserve<Point>(flow.count);
   flow.found.offset = script.reserve<u8>(flow.count);
   flow.errors.offset = script.reserve<float>(flow.count);
   plan_regions({&job.search, 1}, script);
-  plan_pyramids({{job.search.frame, flow.shape, flow.after}}, script);
+  plan_pyramids({{job.search.frame, job.shape, flow.after}}, script);
   plan_following({flow}, settings_.flow, {}, script);
   script.then(
       [job](gpu::Workspace workspace, Stream stream) { sift_points(job, workspace, stream); });
