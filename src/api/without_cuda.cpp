@@ -12,6 +12,7 @@
 #include "ops/filters/distance.hpp"
 #include "ops/filters/launch.hpp"
 #include "ops/pyramid/step.hpp"
+#include "ops/features/roster.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -73,6 +74,30 @@ void ops::blend::reduce_layers(const Pass& /*pass*/, const Strips& /*strips*/,
   absent();
 }
 void ops::blend::merge_layers(const Pass& /*pass*/, Stream /*stream*/) { absent(); }
+namespace ops::features {
+
+void make_level(const gpu::Items<PyramidJob>& /*all*/, int /*level*/, gpu::Workspace /*workspace*/,
+                Stream /*stream*/) {
+  absent();
+}
+void follow_points(const FlowLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void find_candidates(const SearchLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void select_corners(const SearchLaunch& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void sift_points(const Renewal& /*job*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void keep_frame(const Renewal& /*job*/, int /*multiprocessors*/, gpu::Workspace /*workspace*/,
+                Stream /*stream*/) {
+  absent();
+}
+
+}  // namespace ops::features
 
 namespace gpu::driver {
 
