@@ -43,31 +43,8 @@ void check_size_against_file(const Item& item) {
   }
 }
 
-void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
-  if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    jpeg::prepare_decode(*header, options);
-  }
-  if (!options.partial) {
-    check_size_against_file(item);
-  }
-  std::optional<Crop> crop;
-  if (!options.crop.empty()) {
-    crop = options.crop[options.crop.size() == 1 ? 0 : index];
-  }
-  item.target = pixel::plan_target(item.stored(), options, crop);
-  if (!options.out.empty()) {
-    check_output_shape(item.target.view, options.out[index]);
-    pixel::check_plane_strides(options.out[index], options.mode);
-    if (has_interleaved_rows(options.out[index])) {
-      item.target.view.data = options.out[index].data;
-      item.target.view.pitch_bytes = options.out[index].pitch_bytes;
-    }
-  }
-  item.engine = plan::choose_engine(options.engine, services.has_gpu(), cuda_refusal(item));
-}
-
 template <class Predicate>
-std::vector<Item*> select(std::vector<Item>& items, const Predicate& wanted) {
+std::vector<Item*> select(std::span<Item> items, const Predicate& wanted) {
   std::vector<Item*> selected;
   for (Item& item : items) {
     if (wanted(item)) {
@@ -105,7 +82,47 @@ bool is_small(std::span<Item* const> items) {
   return !items.empty() && weight <= kHeaviestSharedCall;
 }
 
-void run_engines(const Services& services, std::vector<Item>& items, const DecodeOptions& options,
+// The engines write interleaved rows, so outputs with other strides are filled from those.
+void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
+                  std::span<const ImageView> out, const Call& call, Interruption& interruption) {
+  using enum gpu::MemoryKind;
+  gpu::Transfer transfer;
+  for (size_t i = 0; i < items.size(); ++i) {
+    ImageView& view = items[i].target.view;
+    if (!items[i].error && view.data != out[i].data) {
+      transfer.add({out[i], view}, call.out_kinds[i], call.on_gpu ? device : pageable);
+    }
+    view = out[i];
+  }
+  transfer.run(resources, nullptr, interruption);
+}
+
+}  // namespace
+
+void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
+  if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    jpeg::prepare_decode(*header, options);
+  }
+  if (!options.partial) {
+    check_size_against_file(item);
+  }
+  std::optional<Crop> crop;
+  if (!options.crop.empty()) {
+    crop = options.crop[options.crop.size() == 1 ? 0 : index];
+  }
+  item.target = pixel::plan_target(item.stored(), options, crop);
+  if (!options.out.empty()) {
+    check_output_shape(item.target.view, options.out[index]);
+    pixel::check_plane_strides(options.out[index], options.mode);
+    if (has_interleaved_rows(options.out[index])) {
+      item.target.view.data = options.out[index].data;
+      item.target.view.pitch_bytes = options.out[index].pitch_bytes;
+    }
+  }
+  item.engine = plan::choose_engine(options.engine, services.has_gpu(), cuda_refusal(item));
+}
+
+void run_engines(const Services& services, std::span<Item> items, const DecodeOptions& options,
                  const Call& call, Interruption& interruption) {
   const auto chosen = [&](Engine engine) {
     return select(items, [&](const Item& item) { return !item.error && item.engine == engine; });
@@ -131,23 +148,6 @@ void run_engines(const Services& services, std::vector<Item>& items, const Decod
     decode_on_cpu(services, for_cuda, call, options.partial, interruption);
   }
 }
-
-// The engines write interleaved rows, so outputs with other strides are filled from those.
-void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
-                  std::span<const ImageView> out, const Call& call, Interruption& interruption) {
-  using enum gpu::MemoryKind;
-  gpu::Transfer transfer;
-  for (size_t i = 0; i < items.size(); ++i) {
-    ImageView& view = items[i].target.view;
-    if (!items[i].error && view.data != out[i].data) {
-      transfer.add({out[i], view}, call.out_kinds[i], call.on_gpu ? device : pageable);
-    }
-    view = out[i];
-  }
-  transfer.run(resources, nullptr, interruption);
-}
-
-}  // namespace
 
 Call begin_decode(const Services& services, size_t source_count, const DecodeOptions& options) {
   check_options(source_count, options);
