@@ -2,12 +2,14 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "pixrush/export.h"
 
 namespace pixrush {
 
-/// How a picture meets a box of another shape.
+/// How a picture meets a box of another shape. The last three are `contain`, `fit` and `pad` of
+/// Pillow's ImageOps.
 enum class Fit {
   stretch,  ///< It fills the box, and loses its proportions.
   contain,  ///< The largest that fits within the box.
@@ -28,6 +30,9 @@ struct ResizeOptions {
   Resampling filter = Resampling::bicubic;
   /// If false, a picture that `contain` or `pad` would enlarge keeps its size.
   bool enlarge = true;
+  /// What `pad` puts around the picture, in the samples' own range: one value for all colours, or
+  /// one for each, and then any for alpha, which is otherwise opaque. By default transparent black.
+  std::vector<double> fill{};
 };
 
 }  // namespace pixrush

@@ -1,7 +1,17 @@
-#include "python/native/run.hpp"
+#include "python/native/resizing.hpp"
 
 namespace pixrush::python {
 
-void bind_resizing(nb::module_& /*module*/) {}
+void bind_resizing(nb::module_& module) {
+  module.def(
+      "resize", [](Run& run, const Images& images, int width, int height, std::string_view fit,
+                   std::string_view filter, bool enlarge, std::vector<double> fill) {
+        const ResizeOptions options{
+            width, height, fit_named(fit), resampling_named(filter), enlarge, std::move(fill)};
+        return run.give(run([&](Context& context, const RunOptions& how) {
+          return context.resize(images.list(), options, how);
+        }));
+      });
+}
 
 }  // namespace pixrush::python

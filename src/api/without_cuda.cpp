@@ -8,6 +8,7 @@
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
 #include "ops/color/conversion.hpp"
+#include "ops/resize/job.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -45,6 +46,21 @@ void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flatte
 
 void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Workspace /*workspace*/,
                          Stream /*stream*/) {
+  absent();
+}
+
+void ops::resize::weigh(const Weighings& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::resize::mix_bytes(const Passes& /*all*/, PassKind /*kind*/, gpu::Workspace /*workspace*/,
+                            Stream /*stream*/) {
+  absent();
+}
+void ops::resize::mix_floats(const Passes& /*all*/, PassKind /*kind*/, gpu::Workspace /*workspace*/,
+                             Stream /*stream*/) {
+  absent();
+}
+void ops::resize::pad(const Paddings& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();
 }
 

@@ -1,0 +1,17 @@
+// What the bindings of resize and load share.
+#pragma once
+
+#include "python/native/run.hpp"
+
+namespace pixrush::python {
+
+inline Fit fit_named(std::string_view name) {
+  return choose("fit", name, {Fit::stretch, Fit::contain, Fit::cover, Fit::pad});
+}
+
+inline Resampling resampling_named(std::string_view name) {
+  using enum Resampling;
+  return choose("filter", name, {nearest, box, bilinear, bicubic, lanczos});
+}
+
+}  // namespace pixrush::python

@@ -1,0 +1,23 @@
+// The constants that the C interface's resize and load share.
+#pragma once
+
+#include "api/c_structs.hpp"
+
+namespace pixrush::c {
+
+inline std::optional<Fit> fit_named(pixrush_fit fit) {
+  return named_by(fit, std::array{Fit::stretch, Fit::contain, Fit::cover, Fit::pad}, "fit");
+}
+
+inline std::optional<Resampling> resampling_named(pixrush_resampling filter) {
+  using enum Resampling;
+  return named_by(filter, std::array{nearest, box, bilinear, bicubic, lanczos}, "filter");
+}
+
+template <class T>
+std::vector<T> vector_of(const T* first, size_t count, const char* name) {
+  const std::span<const T> all = span_of(first, count, name);
+  return {all.begin(), all.end()};
+}
+
+}  // namespace pixrush::c

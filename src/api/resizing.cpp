@@ -1,0 +1,30 @@
+#include <array>
+
+#include "api/context_state.hpp"
+#include "ops/resize/resizer.hpp"
+#include "pipeline/operation.hpp"
+
+namespace pixrush {
+
+std::string_view to_string(Fit fit) {
+  return std::array{"stretch", "contain", "cover", "pad"}.at(static_cast<size_t>(fit));
+}
+
+std::string_view to_string(Resampling filter) {
+  return std::array{"nearest", "box", "bilinear", "bicubic", "lanczos"}.at(
+      static_cast<size_t>(filter));
+}
+
+Batch Context::resize(const ImageList& images, const ResizeOptions& options,
+                      const RunOptions& run) {
+  const ops::resize::Resizer resizer(images, options);
+  return pipeline::map_images(
+      state().services, images, run,
+      [&](const Image& image, size_t index) {
+        const Size size = resizer.size_of_result(index);
+        return pipeline::resized(image, size.width, size.height);
+      },
+      resizer);
+}
+
+}  // namespace pixrush

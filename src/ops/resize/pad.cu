@@ -1,0 +1,35 @@
+#include "gpu/kernel.cuh"
+#include "ops/resize/job.hpp"
+
+namespace pixrush::ops::resize {
+namespace {
+
+// One thread for each pixel of a canvas.
+__global__ void __launch_bounds__(kThreads)
+    fill_margins(const __grid_constant__ Paddings all, gpu::Workspace workspace) {
+  const auto [job, block] = all.share(workspace, blockIdx.x);
+  const Rows canvas = job.canvas.in(workspace);
+  const u32 thread = block * kThreads + threadIdx.x;
+  if (thread / canvas.width >= static_cast<u32>(canvas.height)) {
+    return;
+  }
+  const auto x = static_cast<int>(thread % canvas.width);
+  const auto y = static_cast<int>(thread / canvas.width);
+  if (x < job.left || x >= job.right || y < job.top || y >= job.bottom) {
+    u8* pixel = canvas.row(y) + static_cast<size_t>(x) * job.pixel_bytes;
+#pragma unroll
+    for (u32 i = 0; i < sizeof job.fill; ++i) {
+      if (i < job.pixel_bytes) {
+        pixel[i] = job.fill[i];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void pad(const Paddings& all, gpu::Workspace workspace, Stream stream) {
+  gpu::launch(fill_margins, gpu::callers_grid(all.blocks, kThreads), stream, all, workspace);
+}
+
+}  // namespace pixrush::ops::resize

@@ -1,0 +1,106 @@
+#include "ops/resize/plan.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/fail.hpp"
+
+namespace pixrush::ops::resize {
+namespace {
+
+// Kernels count an image's threads in 32 bits.
+size_t blocks_for(size_t threads) {
+  if (threads > std::numeric_limits<u32>::max() - kThreads) {
+    fail(ErrorKind::too_large, "an image is too large for the kernels that resize it");
+  }
+  return divide_up(threads, kThreads);
+}
+
+}  // namespace
+
+Table Plan::table_for(const Axis& axis, bool for_bytes) {
+  const auto [entry, is_new] = (for_bytes ? byte_tables_ : float_tables_).try_emplace(axis);
+  if (is_new) {
+    const size_t groups = divide_up(axis.most_taps(), kGroupTaps);
+    entry->second = {script_->reserve<Taps>(axis.count),
+                     script_->reserve<Weights>(groups * axis.count)};
+    weighings_.push_back({axis, entry->second, for_bytes});
+  }
+  return entry->second;
+}
+
+void Plan::add_pass(Stage stage, const Recipe& recipe, DType in_dtype, Pass pass) {
+  const bool is_across = stage == Stage::across;
+  const bool needs_channels = recipe.is_bytes() && (is_across || recipe.premultiplies);
+  pass.table = table_for(is_across ? recipe.across : recipe.down, recipe.is_bytes());
+  passes_[{stage, recipe.is_bytes(), in_dtype, needs_channels ? recipe.channels : 0}].push_back(
+      pass);
+}
+
+void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
+  const Sheet picture{
+      {canvas.rows.data, canvas.rows.pitch_bytes, recipe.across.count, recipe.down.count},
+      canvas.offset_bytes + recipe.top * canvas.rows.pitch_bytes +
+          recipe.left * recipe.pixel_bytes()};
+  if (recipe.pads()) {
+    Padding& padding = paddings_.emplace_back(Padding{canvas,
+                                                      recipe.left,
+                                                      recipe.top,
+                                                      recipe.left + recipe.across.count,
+                                                      recipe.top + recipe.down.count,
+                                                      static_cast<u32>(recipe.pixel_bytes()),
+                                                      {}});
+    std::ranges::copy(recipe.fill, padding.fill);
+  }
+  Pass last{.in = source,
+            .out = picture,
+            .table = {},
+            .largest = recipe.largest(),
+            .out_dtype = recipe.dtype,
+            .channels = static_cast<u8>(recipe.channels),
+            .premultiplies = recipe.premultiplies,
+            .unmultiplies = recipe.premultiplies};
+  if (is_unchanged(recipe.across) || is_unchanged(recipe.down)) {
+    add_pass(is_unchanged(recipe.across) ? Stage::down_last : Stage::across, recipe, recipe.dtype,
+             last);
+    return;
+  }
+  Pass first = last;
+  first.out_dtype = recipe.is_bytes() ? DType::uint8 : DType::float32;
+  first.largest = std::numeric_limits<float>::infinity();
+  Rows& between = first.out.rows;
+  between.data = nullptr;
+  between.width = recipe.down_first ? source.rows.width : picture.rows.width;
+  between.height = recipe.down_first ? picture.rows.height : source.rows.height;
+  between.pitch_bytes =
+      round_up(size_of(first.out_dtype) * recipe.channels * between.width, kDownBytes);
+  first.out.offset_bytes = script_->reserve<u8>(between.pitch_bytes * between.height).bytes;
+  first.unmultiplies = false;
+  last.premultiplies = false;
+  last.in = first.out;
+  add_pass(recipe.down_first ? Stage::down_first : Stage::across, recipe, recipe.dtype, first);
+  add_pass(recipe.down_first ? Stage::across : Stage::down_last, recipe, first.out_dtype, last);
+}
+
+void Plan::finish() {
+  const Weighings weighings =
+      script_->items(weighings_, [](const Weighing& job) { return blocks_for(job.axis.count); });
+  const Paddings paddings = script_->items(paddings_, [](const Padding& job) {
+    return blocks_for(static_cast<size_t>(job.canvas.rows.width) * job.canvas.rows.height);
+  });
+  script_->then([weighings, paddings](gpu::Workspace workspace, Stream stream) {
+    weigh(weighings, workspace, stream);
+    pad(paddings, workspace, stream);
+  });
+  for (const auto& [launch, passes] : passes_) {
+    const auto [stage, is_bytes, in_dtype, channels] = launch;
+    const PassKind kind{stage == Stage::across, is_bytes, in_dtype, channels};
+    const Passes all = script_->items(
+        passes, [&](const Pass& pass) { return blocks_for(threads_of(pass, kind)); });
+    script_->then([all, kind](gpu::Workspace workspace, Stream stream) {
+      (kind.is_bytes ? mix_bytes : mix_floats)(all, kind, workspace, stream);
+    });
+  }
+}
+
+}  // namespace pixrush::ops::resize

@@ -1,0 +1,207 @@
+#include "ops/resize/recipe.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/checks.hpp"
+
+namespace pixrush::ops::resize {
+namespace {
+
+// One thread sums a result's weights, which at this many takes the GPU up to a second.
+constexpr double kMostShrinking = 1 << 17;
+
+// Along one axis: from `first` to `end` of the picture become `length` pixels, of which the first
+// lies at `offset` on a canvas that may cut them.
+struct Mapping {
+  int size;
+  double first;
+  double end;
+  double length;
+  double offset = 0;
+
+  static Mapping whole(int size, double length) { return {size, 0, 1.0 * size, length}; }
+  [[nodiscard]] bool is_copy() const { return first == 0 && end == size && length == size; }
+};
+
+// As Python's round().
+double round_to_even(double value) { return std::nearbyint(value); }
+
+Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
+  // Pillow holds its box in floats.
+  const auto start = static_cast<float>(std::max(mapping.first, 0.0));
+  const double extent = static_cast<float>(mapping.end) - start;
+  const double scale = mapping.is_copy() ? 1 : extent / mapping.length;
+  if (scale > kMostShrinking && filter != Resampling::nearest) {
+    fail(ErrorKind::too_large, "cannot shrink ", mapping.size, " pixels to ", mapping.length,
+         ", which is more than ", kMostShrinking, " times");
+  }
+  const bool only_cuts = scale == 1 && start == std::floor(start);
+  Axis axis{.start = start,
+            .scale = scale,
+            .stretch = std::max(scale, 1.0),
+            .skipped = std::max(-mapping.offset, 0.0),
+            .size = mapping.size,
+            .count = static_cast<int>(std::min<double>(mapping.length, canvas)),
+            .origin = 0,
+            .filter = only_cuts ? Resampling::nearest : filter};
+  axis.origin = axis.taps(0).first;
+  return axis;
+}
+
+bool has_alpha(Mode mode) { return mode == Mode::rgba || mode == Mode::gray_alpha; }
+
+double largest_of(const Image::Facts& image) {
+  if (is_floating(image.view.dtype)) {
+    return 1;
+  }
+  return image.view.dtype == DType::int16 ? kLargestSample<i16> : (1 << image.bits) - 1;
+}
+
+double fill_sample(const std::vector<double>& fill, const Image::Facts& image, int channel) {
+  if (fill.empty()) {
+    return image.mode == Mode::ycbcr && channel > 0 ? (largest_of(image) + 1) / 2 : 0;
+  }
+  if (channel < std::ssize(fill)) {
+    return fill[channel];
+  }
+  return has_alpha(image.mode) && channel == image.view.channels - 1 ? largest_of(image) : fill[0];
+}
+
+Recipe recipe_from(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
+                   Resampling filter, const std::vector<double>& fill) {
+  const double fewer_rows = y.size - y.length;
+  const bool mixes = filter != Resampling::nearest;
+  Recipe recipe{.across = axis_for(x, canvas.width, filter),
+                .down = axis_for(y, canvas.height, filter),
+                // Pillow's rule, which decides the rounding. Without mixing, only the time differs.
+                .down_first = fewer_rows > 0 && (!mixes || fewer_rows > 2 * (x.size - x.length)),
+                .premultiplies = has_alpha(image.mode) && mixes && !(x.is_copy() && y.is_copy()),
+                .canvas = canvas,
+                .left = static_cast<int>(std::max(x.offset, 0.0)),
+                .top = static_cast<int>(std::max(y.offset, 0.0)),
+                .channels = image.view.channels,
+                .dtype = image.view.dtype,
+                .bits = image.bits};
+  with_sample_type(recipe.dtype, [&](auto sample) {
+    for (int c = 0; c < recipe.channels && recipe.pads(); ++c) {
+      sample = from_float<decltype(sample)>(static_cast<float>(fill_sample(fill, image, c)));
+      std::memcpy(&recipe.fill.at(c * sizeof sample), &sample, sizeof sample);
+    }
+  });
+  return recipe;
+}
+
+// ImageOps.contain's size, but never 0.
+Size contained(const ImageView& image, Size box, bool enlarge) {
+  if (!enlarge && image.width <= box.width && image.height <= box.height) {
+    return {image.width, image.height};
+  }
+  const auto scaled = [](double side, double other, int target) {
+    return std::max(static_cast<int>(round_to_even(side / other * target)), 1);
+  };
+  const double ratio = 1.0 * image.width / image.height;
+  const double box_ratio = 1.0 * box.width / box.height;
+  return {ratio < box_ratio ? scaled(image.width, image.height, box.height) : box.width,
+          ratio > box_ratio ? scaled(image.height, image.width, box.width) : box.height};
+}
+
+// ImageOps.fit's cut.
+void cut_to_ratio(Mapping& x, Mapping& y) {
+  const auto narrow = [](Mapping& mapping, double extent) {
+    mapping.first = (mapping.size - extent) * 0.5;
+    mapping.end = mapping.first + extent;
+  };
+  const double ratio = 1.0 * x.size / y.size;
+  const double box_ratio = x.length / y.length;
+  if (ratio > box_ratio) {
+    narrow(x, box_ratio * y.size);
+  } else if (ratio < box_ratio) {
+    narrow(y, x.size / box_ratio);
+  }
+}
+
+// Where torchvision's CenterCrop, which pads too, puts the first pixel.
+double centred(double length, int canvas) {
+  return length < canvas ? std::floor((canvas - length) / 2)
+                         : -round_to_even((length - canvas) / 2);
+}
+
+}  // namespace
+
+float Recipe::largest() const {
+  const bool has_bits = dtype == DType::uint8 || dtype == DType::uint16;
+  return has_bits ? static_cast<float>((1 << bits) - 1) : std::numeric_limits<float>::infinity();
+}
+
+ImageView cut(ImageView image, const Crop& box) {
+  image.data =
+      static_cast<u8*>(image.data) + box.top * image.pitch_bytes + box.left * image.pixel_bytes();
+  image.width = box.right - box.left;
+  image.height = box.bottom - box.top;
+  return image;
+}
+
+void check(const ResizeOptions& options) {
+  check_range("the width", options.width, 1, std::numeric_limits<int>::max());
+  check_range("the height", options.height, 1, std::numeric_limits<int>::max());
+  check_range("the fit", static_cast<int>(options.fit), 0, static_cast<int>(Fit::pad));
+  check_range("the filter", static_cast<int>(options.filter), 0,
+              static_cast<int>(Resampling::lanczos));
+}
+
+void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
+  const size_t channels = image.view.channels;
+  if (fill.size() > 1 && fill.size() != channels &&
+      !(has_alpha(image.mode) && fill.size() == channels - 1)) {
+    fail(ErrorKind::invalid_argument, "the fill has ", fill.size(),
+         " values, which do not suit mode ", to_string(image.mode));
+  }
+  const double least = image.view.dtype == DType::int16 ? kLeastSample<i16> : 0;
+  for (const double value : fill) {
+    const bool is_within = value >= least && value <= largest_of(image);  // Not so a NaN.
+    if (!is_floating(image.view.dtype) && !is_within) {
+      fail(ErrorKind::invalid_argument, "the fill is ", value, ", and not from ", least, " to ",
+           largest_of(image));
+    }
+  }
+}
+
+Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
+  const Size box{options.width, options.height};
+  const bool fits_within = options.fit == Fit::contain || options.fit == Fit::pad;
+  const Size picture = fits_within ? contained(image.view, box, options.enlarge) : box;
+  Mapping x = Mapping::whole(image.view.width, picture.width);
+  Mapping y = Mapping::whole(image.view.height, picture.height);
+  if (options.fit == Fit::cover) {
+    cut_to_ratio(x, y);
+  } else if (options.fit == Fit::pad) {
+    check_fill(options.fill, image);
+    x.offset = round_to_even((box.width - picture.width) * 0.5);
+    y.offset = round_to_even((box.height - picture.height) * 0.5);
+  }
+  return recipe_from(image, x, y, options.fit == Fit::contain ? picture : box, options.filter,
+                     options.fill);
+}
+
+Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
+  if (options.fit != Fit::cover) {
+    return recipe_for(image, ResizeOptions{options.width, options.height, options.fit,
+                                           options.filter, true, options.fill});
+  }
+  const std::int64_t width = image.view.width;
+  const std::int64_t height = image.view.height;
+  const Size least{options.shorter_side.value_or(options.width),
+                   options.shorter_side.value_or(options.height)};
+  // As torchvision's Resize, it rounds the longer side down.
+  const bool is_wider = width * least.height > height * least.width;
+  const std::int64_t new_width = is_wider ? least.height * width / height : least.width;
+  const std::int64_t new_height = is_wider ? least.height : least.width * height / width;
+  Mapping x = Mapping::whole(image.view.width, static_cast<double>(new_width));
+  Mapping y = Mapping::whole(image.view.height, static_cast<double>(new_height));
+  x.offset = centred(x.length, options.width);
+  y.offset = centred(y.length, options.height);
+  return recipe_from(image, x, y, {options.width, options.height}, options.filter, options.fill);
+}
+
+}  // namespace pixrush::ops::resize

@@ -1,0 +1,27 @@
+// The operator `resize`.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ops/operator.hpp"
+#include "ops/resize/recipe.hpp"
+#include "pixrush/image_list.hpp"
+
+namespace pixrush::ops::resize {
+
+class Resizer : public Operator {
+ public:
+  // Throws if the options do not suit an image.
+  Resizer(const ImageList& images, const ResizeOptions& options);
+
+  [[nodiscard]] Size size_of_result(size_t index) const { return recipes_[index].value().canvas; }
+
+  void run_on_cpu(const Operands& operands, const Host& host) const override;
+  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+
+ private:
+  std::vector<std::optional<Recipe>> recipes_;
+};
+
+}  // namespace pixrush::ops::resize

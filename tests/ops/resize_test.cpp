@@ -1,0 +1,201 @@
+// Python's tests hold both engines to Pillow. These hold them to each other, and to a plain model.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "ops/resize/axis.hpp"
+#include "pixrush/pixrush.h"
+#include "support/platform.hpp"
+#include "support/samples.hpp"
+
+namespace pixrush::test::resizing {
+namespace {
+
+using enum Resampling;
+
+double lanczos_by_libm(double x) {
+  const auto sinc = [](double at) {
+    return at == 0 ? 1 : std::sin(at * std::numbers::pi) / (at * std::numbers::pi);
+  };
+  return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0;
+}
+
+// Pillow's pass across with Lanczos, which leaves the result on its side.
+Samples lanczos_pass(const Samples& in, int width) {
+  Samples out(in.height, width, in.channels, in.dtype);
+  const double scale = 1.0 * in.width / width;
+  const double stretch = std::max(scale, 1.0);
+  for (int x = 0; x < width; ++x) {
+    const double centre = (x + 0.5) * scale;
+    const int first = std::max(static_cast<int>(centre - 3 * stretch + 0.5), 0);
+    const int end = std::min(static_cast<int>(centre + 3 * stretch + 0.5), in.width);
+    std::vector<double> weights;
+    double total = 0;
+    for (int at = first; at < end; ++at) {
+      total += weights.emplace_back(lanczos_by_libm((at - centre + 0.5) * (1 / stretch)));
+    }
+    for (int i = 0; i < in.height * in.channels; ++i) {
+      double sum = 1 << 21;
+      for (int at = first; at < end; ++at) {
+        sum += in.at(at, i / in.channels, i % in.channels) *
+               std::round(weights[at - first] / total * (1 << 22));
+      }
+      out.set(i / in.channels, x, i % in.channels, std::floor(sum / (1 << 22)));
+    }
+  }
+  return out;
+}
+
+TEST(Resize, BothEnginesMeetAPlainModel) {
+  Random random(1);
+  Context context;
+  for (int round = 0; round < 4 * thoroughness(); ++round) {
+    const Samples image =
+        noise(random, random.between(60, 90), random.between(5, 20), 3, DType::uint8);
+    const ResizeOptions options{
+        .width = random.between(1, 50), .height = random.between(1, 40), .filter = lanczos};
+    const Samples expected = lanczos_pass(lanczos_pass(image, options.width), options.height);
+    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+      EXPECT_TRUE(
+          within(Samples(context.resize(image.view(), options, {.engine = engine})[0]), expected));
+    }
+  }
+}
+
+TEST(Resize, TheKernelsGiveTheCpusBitsAtAnyAddress) {
+  Random random(2);
+  Context context;
+  for (int round = 0; round < 20 * thoroughness(); ++round) {
+    vary_schedule(round);
+    const int most = round < 20 ? 50 : random.among({8, 50, 400});
+    const ResizeOptions options{.width = random.between(1, most),
+                                .height = random.between(1, most),
+                                .fit = static_cast<Fit>(round % 4),
+                                .filter = static_cast<Resampling>(round % 5),
+                                .enlarge = !random.one_in(4),
+                                .fill = {9}};
+    std::vector<Samples> images;
+    std::vector<OnGpu> ins;
+    ImageList list;
+    for (int i = 0; i < 10; ++i) {
+      using enum DType;
+      images.push_back(noise(random, random.one_in(6) ? options.width : random.between(1, 2 * most),
+                             random.one_in(6) ? options.height : random.between(1, most), 1 + i % 4,
+                             i < 7 ? uint8 : random.among({uint16, int16, float16, float32})));
+      list.add(ins.emplace_back(images.back(), random.between(0, 3), random.between(0, 3)).view());
+    }
+    const Batch expected =
+        context.resize(list, options, {.device = Device::cpu(), .engine = Engine::cpu});
+    std::vector<OnGpu> outs;
+    RunOptions run;
+    for (size_t i = 0; i < images.size(); ++i) {
+      const ImageView& view = expected[i].view();
+      run.out.push_back(
+          outs.emplace_back(noise(random, view.width, view.height, view.channels, view.dtype),
+                            random.between(0, 3), random.between(0, 3))
+              .view());
+    }
+    EXPECT_EQ(context.resize(list, options, run)[0].engine(), Engine::cuda);
+    context.release_memory();  // It waits for the GPU.
+    for (size_t i = 0; i < images.size(); ++i) {
+      ASSERT_TRUE(within(outs[i].content(), Samples(expected[i]))) << round << ", image " << i;
+    }
+  }
+}
+
+TEST(Resize, OvershootStaysWithinTheBitsInUse) {
+  Context context;
+  for (const auto& [dtype, bits] : {std::pair(DType::uint16, 12), std::pair(DType::uint8, 5)}) {
+    const int largest = (1 << bits) - 1;
+    Samples edge(8, 1, 1, dtype);
+    for (int x = 0; x < edge.width; ++x) {
+      edge.set(x, 0, 0, x < 4 ? 0 : largest);
+    }
+    ImageList list;
+    list.add(edge.view(), Mode::gray, bits);
+    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+      const Image result =
+          context.resize(list, {32, 2, Fit::stretch, lanczos}, {.engine = engine})[0];
+      EXPECT_EQ(result.bits(), bits);
+      EXPECT_EQ(Samples(result).at(19, 1, 0), largest);
+    }
+  }
+}
+
+TEST(Resize, TheSineIsNearlyAlwaysTheLibrarys) {
+  constexpr int kAngles = 100'000;
+  int others = 0;
+  for (int i = 1; i <= kAngles; ++i) {
+    const double angle = 3 * std::numbers::pi * i / kAngles;
+    const double ours = ops::resize::sine(angle);
+    ASSERT_EQ(std::nextafter(ours, std::sin(angle)), std::sin(angle)) << angle;
+    others += ours == std::sin(angle) ? 0 : 1;
+  }
+  EXPECT_LT(others, kAngles / 100);
+}
+
+TEST(Resize, LeapingGivesTheSumOfEveryStep) {
+  Random random(3);
+  for (int round = 0; round < 300; ++round) {
+    const double step = 1.0 * random.between(1, 5000) / random.between(1, 5000);
+    const double start = step / 2 + (random.one_in(2) ? 0 : random.between(0, 999) / 7.0);
+    double sum = start;
+    for (int times = 0; times < 1500; ++times, sum += step) {
+      ASSERT_EQ(ops::resize::add_repeatedly(start, step, times), sum) << start << " + " << step;
+    }
+  }
+}
+
+TEST(Resize, AGraphReplaysItOnNewPixels) {
+  Random random(4);
+  Context context;
+  gpu::Lane lane;
+  const ResizeOptions options{.width = 20, .height = 20, .fit = Fit::pad};
+  const OnGpu in(noise(random, 45, 31, 3, DType::uint8));
+  std::vector<OnGpu> outs;
+  RunOptions run{.stream = lane.stream(), .workspace = Workspace()};
+  const std::vector<ImageView> images(6, in.view());
+  for (size_t i = 0; i < images.size(); ++i) {
+    run.out.push_back(outs.emplace_back(Samples(20, 20, 3, DType::uint8)).view());
+  }
+  context.resize(images, options, run);
+  const auto replay = capture(lane.stream(), [&] { context.resize(images, options, run); });
+  const Samples next = noise(random, 45, 31, 3, DType::uint8);
+  context.upload(next.view(), {.stream = lane.stream(), .out = {in.view()}});
+  replay();
+  lane.drain();
+  EXPECT_TRUE(within(outs[5].content(), Samples(context.resize(next.view(), options)[0])));
+}
+
+TEST(Resize, TheCInterfaceTakesTheSameOptions) {
+  Random random(5);
+  const Samples image = noise(random, 9, 14, 3, DType::uint8);
+  pixrush_context* context = nullptr;
+  ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
+  pixrush_image entry{};
+  entry.size = sizeof entry;
+  entry.data = image.view().data;
+  entry.width = image.width;
+  entry.height = image.height;
+  entry.channels = image.channels;
+  const std::vector<double> fill = {1, 2, 3};
+  pixrush_resize_options options{sizeof options,  fill.data(), fill.size(), 12, 11,
+                                 PIXRUSH_FIT_PAD, 99,          0,           0};
+  pixrush_batch* batch = nullptr;
+  EXPECT_EQ(pixrush_resize(context, &entry, 1, &options, nullptr, &batch, nullptr),
+            PIXRUSH_ERROR_INVALID_ARGUMENT);
+  options.filter = PIXRUSH_RESAMPLING_LANCZOS;
+  ASSERT_EQ(pixrush_resize(context, &entry, 1, &options, nullptr, &batch, nullptr), PIXRUSH_OK);
+  ASSERT_EQ(pixrush_batch_images(batch, &entry, 1, nullptr), PIXRUSH_OK);
+  const ImageList result(ImageView{entry.data, entry.width, entry.height, entry.channels});
+  Context ours;
+  EXPECT_TRUE(
+      within(Samples(ours.download(result)[0]),
+             Samples(ours.resize(image.view(), {12, 11, Fit::pad, lanczos, true, fill})[0])));
+  pixrush_batch_free(batch);
+  pixrush_context_free(context);
+}
+
+}  // namespace
+}  // namespace pixrush::test::resizing
