@@ -1,4 +1,102 @@
 // Batches for training, read ahead.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
 #include "pixrush/context.hpp"
+
+namespace pixrush {
+
+/// As torchvision's `RandomResizedCrop` draws its boxes.
+struct RandomCrop {
+  double least_area = 0.08;  ///< As a share of the picture's.
+  double most_area = 1;
+  double least_ratio = 3.0 / 4;  ///< Of width to height.
+  double most_ratio = 4.0 / 3;
+};
+
+struct LoaderOptions {
+  std::size_t batch_size = 0;  ///< On this rank.
+  /// A list of crops or flips has one for each source. There can be no `out`, and no `poll`.
+  LoadOptions load{};
+  /// None, or one for each source.
+  std::vector<std::int64_t> labels{};
+  bool shuffle = false;
+  /// The order depends only on this and the epoch, and a source's crop and flip only on those and
+  /// its index. All ranks need the same.
+  std::uint64_t seed = 0;
+  /// The box is stretched to the size of a row, whatever the `fit`.
+  std::optional<RandomCrop> random_crop{};
+  double random_flip = 0;  ///< The chance of one.
+  /// Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that all
+  /// ranks have equally many.
+  int rank = 0;
+  int world_size = 1;
+  /// Leaves out what does not fill a batch on every rank. No source is then repeated.
+  bool drop_last = false;
+  int prefetch = 3;  ///< How many batches are under way beyond the last one given.
+};
+
+/// Where a loader stands, to keep with a checkpoint. All ranks have the same.
+struct LoaderState {
+  /// Of these fields, and of how a seed becomes an order, crops and flips.
+  static constexpr std::uint64_t kVersion = 1;
+
+  std::uint64_t version = kVersion;
+  std::uint64_t epoch = 0;
+  std::uint64_t batch = 0;  ///< How many of the epoch's have been given.
+  /// The rest must be those of the loader that resumes.
+  std::uint64_t sources = 0;
+  std::uint64_t batch_size = 0;
+  std::uint64_t world_size = 0;
+  std::uint64_t seed = 0;
+  bool shuffle = false;
+  bool drop_last = false;
+  bool operator==(const LoaderState&) const = default;
+};
+
+/// Each list has an entry for each row. An error's index is its row.
+struct LoaderBatch : Loaded {
+  std::vector<std::size_t> indices;  ///< Among the loader's sources.
+  std::vector<std::int64_t> labels;  ///< Empty if the loader has none.
+  std::vector<Crop> crops;           ///< What was resized. All zeros in a row that is not valid.
+  std::vector<bool> flips;
+};
+
+/// Gives the batches of one epoch after another, and loads the next few meanwhile. It uses its
+/// context's memory and threads, and may outlive it. Threads may share it.
+class PIXRUSH_API Loader {
+ public:
+  /// Sources in memory must live as long as it does. Nothing is read before the first `next()`.
+  Loader(Context& context, std::vector<Source> sources, LoaderOptions options);
+  Loader(Loader&& other) noexcept;
+  Loader& operator=(Loader&& other) noexcept;
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  ~Loader();
+
+  /// The batches of an epoch, which are equally many on every rank.
+  [[nodiscard]] std::size_t size() const;
+  /// Sleeps until the next batch is complete. After an epoch's last it gives nothing, once, and is
+  /// then at the start of the next epoch. If it throws, or `poll` does, it stays where it was.
+  std::optional<LoaderBatch> next(const Poll& poll = {});
+  /// Goes to the start of an epoch, unless it has only just resumed within that one.
+  void set_epoch(std::uint64_t epoch);
+
+  [[nodiscard]] LoaderState state() const;
+  /// Throws `invalid_argument` for a state of another version, or that does not fit this loader.
+  void resume(const LoaderState& state);
+
+ private:
+  class Feed;
+  // Throws in a forked child.
+  [[nodiscard]] Feed& feed() const;
+
+  std::unique_ptr<Feed> feed_;
+};
+
+}  // namespace pixrush

@@ -1,6 +1,7 @@
 // From files to a model's input.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "pixrush/operators.hpp"
@@ -8,16 +9,48 @@
 
 namespace pixrush {
 
+/// The axes of a tensor of images, after the first.
+enum class TensorLayout { chw, hwc };
+
+/// The steps are torchvision's on Pillow's images, in this order: crop, resize, flip, normalise.
 struct LoadOptions {
   int width = 0;
   int height = 0;
+  /// `cover` resizes to whole pixels and then cuts out the middle, as torchvision's `Resize` and
+  /// `CenterCrop` do. `contain` is refused, since all rows have one size.
   Fit fit = Fit::cover;
   Resampling filter = Resampling::bilinear;
+  /// With `cover`: what the shorter side becomes, as 256 for a cut of 224. By default just enough.
+  std::optional<int> shorter_side{};
+  /// As for `resize`, from 0 to 255: around a picture that is smaller than the row.
+  std::vector<double> fill{};
+  /// None, one for all images, or one for each. Out of bounds is that image's error.
+  std::vector<Crop> crop{};
+  /// Likewise: whether left and right change places.
+  std::vector<bool> flip{};
+  /// `rgb`, `bgr`, `gray` or `rgba`.
+  Mode mode = Mode::rgb;
+  TensorLayout layout = TensorLayout::chw;
+  /// `uint8` gives the samples. `float16` and `float32` give (sample / 255 - mean) / deviation.
+  DType dtype = DType::float32;
+  /// None, one for all channels, or one for each.
+  std::vector<float> mean{};
+  std::vector<float> deviation{};
+  /// These five are as for `decode`.
+  bool orient = true;
+  bool partial = false;
+  std::optional<Device> device{};
+  Engine engine = Engine::automatic;
+  Stream stream = nullptr;
+  /// Memory on `device` of just the result's shape and type.
+  std::optional<TensorView> out{};
+  Poll poll{};
 };
 
 struct Loaded {
-  Tensor tensor;
-  std::vector<Error> errors;  ///< By rising index. Those rows are zeros.
+  Tensor tensor;              ///< With a row for each source.
+  std::vector<bool> valid;    ///< For each row. One that is not is zeros.
+  std::vector<Error> errors;  ///< Why, by rising index.
 };
 
 }  // namespace pixrush

@@ -16,6 +16,24 @@ std::vector<ImageView> views_of(const Context& context, const Images* out, size_
   return out->views();
 }
 
+std::optional<TensorView> tensor_view_of(const Context& context, const Numbers* out) {
+  if (out == nullptr) {
+    return std::nullopt;
+  }
+  check_reach(context, out->device(), "outputs");
+  return out->view();
+}
+
+// As std::visit, which may throw, and so does not suit a destructor.
+template <class Variant, class Ask>
+bool ask_pending(Variant* pending, const Ask& ask) {
+  if (auto* decode = std::get_if<Pending<Batch>>(pending)) {
+    return ask(*decode);
+  }
+  auto* load = std::get_if<Pending<Loaded>>(pending);
+  return load != nullptr ? ask(*load) : ask(*std::get_if<Pending<EncodedBatch>>(pending));
+}
+
 }  // namespace
 
 nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options,
@@ -46,6 +64,23 @@ nb::tuple transfer(Context& context, const Images& images, bool up, Stream strea
   return results_of(batch, {}, out);
 }
 
+nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out) {
+  const Sources sources(items);
+  options.out = tensor_view_of(context, out);
+  const Loaded loaded = interruptibly(
+      std::move(options), [&](const auto& all) { return context.load(sources.all(), all); });
+  return results_of(loaded, sources.all(), out);
+}
+
+nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, const Numbers* out) {
+  nb::list errors;
+  for (const Error& error : loaded.errors) {
+    errors.append(exception_for(error, sources));
+  }
+  return nb::make_tuple(HeldTensor{loaded.tensor, out != nullptr ? out->keeper() : nullptr},
+                        errors);
+}
+
 nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings) {
   check_reach(context, images.device(), "images");
   return results_of(interruptibly(settings.options, [&](const auto& all) {
@@ -72,6 +107,15 @@ Submitted::Submitted(Context& context, const Images& images, const EncodeSetting
       std::make_unique<AnyPending>(context.submit_encode(images.list(), settings.format, options));
 }
 
+Submitted::Submitted(Context& context, const nb::list& items, LoadOptions options,
+                     const Numbers* out)
+    : sources_(items), numbers_(out != nullptr ? std::optional(*out) : std::nullopt) {
+  options.out = tensor_view_of(context, out);
+  options.poll = stop_if_dropped();
+  const Unlocked unlocked;
+  pending_ = std::make_unique<AnyPending>(context.submit_load(sources_.all(), options));
+}
+
 Submitted::~Submitted() {
   *dropped_ = true;
   if (!process_.is_this()) {
@@ -91,15 +135,11 @@ Poll Submitted::stop_if_dropped() const {
 }
 
 bool Submitted::withdraw() {
-  auto* decode = std::get_if<Pending<Batch>>(pending_.get());
-  return decode != nullptr ? decode->withdraw()
-                           : std::get_if<Pending<EncodedBatch>>(pending_.get())->withdraw();
+  return ask_pending(pending_.get(), [](auto& call) { return call.withdraw(); });
 }
 
 bool Submitted::wait_for(std::chrono::nanoseconds time) const {
-  const auto* decode = std::get_if<Pending<Batch>>(pending_.get());
-  return decode != nullptr ? decode->wait_for(time)
-                           : std::get_if<Pending<EncodedBatch>>(pending_.get())->wait_for(time);
+  return ask_pending(pending_.get(), [time](const auto& call) { return call.wait_for(time); });
 }
 
 bool Submitted::wait(double seconds) const {
@@ -121,6 +161,9 @@ bool Submitted::wait(double seconds) const {
 nb::tuple Submitted::take() {
   if (auto* decode = std::get_if<Pending<Batch>>(pending_.get())) {
     return results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr);
+  }
+  if (auto* loading = std::get_if<Pending<Loaded>>(pending_.get())) {
+    return results_of(loading->get(), sources_.all(), numbers_ ? &*numbers_ : nullptr);
   }
   return results_of(std::get<Pending<EncodedBatch>>(*pending_).get());
 }

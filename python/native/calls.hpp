@@ -10,6 +10,7 @@
 #include "core/process.hpp"
 #include "python/native/results.hpp"
 #include "python/native/sources.hpp"
+#include "python/native/tensors.hpp"
 
 namespace pixrush::python {
 
@@ -17,6 +18,10 @@ nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options,
 nb::tuple info(Context& context, const nb::list& items);
 nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
                    const Images* out);
+
+// These give a tensor, and a list of the errors.
+nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out);
+nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, const Numbers* out);
 
 // Its options point into its metadata.
 struct EncodeSettings {
@@ -32,6 +37,7 @@ class Submitted {
  public:
   Submitted(Context& context, const nb::list& items, DecodeOptions options, const Images* out);
   Submitted(Context& context, const Images& images, const EncodeSettings& settings);
+  Submitted(Context& context, const nb::list& items, LoadOptions options, const Numbers* out);
   Submitted(const Submitted&) = delete;
   Submitted& operator=(const Submitted&) = delete;
   ~Submitted();
@@ -42,7 +48,7 @@ class Submitted {
   nb::tuple take();
 
  private:
-  using AnyPending = std::variant<Pending<Batch>, Pending<EncodedBatch>>;
+  using AnyPending = std::variant<Pending<Batch>, Pending<EncodedBatch>, Pending<Loaded>>;
 
   [[nodiscard]] Poll stop_if_dropped() const;
   bool withdraw();
@@ -50,7 +56,8 @@ class Submitted {
 
   Process process_;
   Sources sources_;
-  std::optional<Images> images_;  // A decode's outputs, or an encode's inputs.
+  std::optional<Images> images_;    // A decode's outputs, or an encode's inputs.
+  std::optional<Numbers> numbers_;  // A load's output.
   std::vector<nb::bytes> metadata_;
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
   std::unique_ptr<AnyPending> pending_;

@@ -3,6 +3,7 @@
 namespace pixrush::python {
 
 void bind_resizing(nb::module_& module) {
+  bind_loading(module);
   module.def(
       "resize", [](Run& run, const Images& images, int width, int height, std::string_view fit,
                    std::string_view filter, bool enlarge, std::vector<double> fill) {

@@ -14,4 +14,6 @@ inline Resampling resampling_named(std::string_view name) {
   return choose("filter", name, {nearest, box, bilinear, bicubic, lanczos});
 }
 
+void bind_loading(nb::module_& module);
+
 }  // namespace pixrush::python

@@ -25,6 +25,8 @@ from pixrush._functions import (
 )
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._loader import Loader, LoaderBatch
+from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
 from pixrush._operators import functions as _functions_
 from pixrush._pending import Pending
@@ -47,6 +49,9 @@ __all__ = [
     "ImageInfo",
     "InfoList",
     "Limits",
+    "Loaded",
+    "Loader",
+    "LoaderBatch",
     "MemoryUse",
     "MjpegSplitter",
     "Pending",

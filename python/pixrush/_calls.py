@@ -30,7 +30,7 @@ def _outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
     return images_of(out, _core.Reading(None, False, True, stream), not single)[0]
 
 
-def _first_error(errors: list[Error], batch: Batch | EncodedBatch | None = None) -> Error:
+def first_error(errors: list[Error], batch: object = None) -> Error:
     # A copy, since a cycle through the batch would hold the GPU's memory until a collection.
     error = copy.copy(errors[0])
     error.batch = batch
@@ -39,13 +39,13 @@ def _first_error(errors: list[Error], batch: Batch | EncodedBatch | None = None)
     return error
 
 
-def _keeps_errors(on_error: object) -> bool:
+def keeps_errors(on_error: object) -> bool:
     return _arguments.choice("on_error", on_error, ("raise", "keep")) == "keep"
 
 
 class _Sources:
     def __init__(self, sources: object, on_error: object) -> None:
-        self.keep = _keeps_errors(on_error)
+        self.keep = keeps_errors(on_error)
         listed = _arguments.as_list(sources)
         self.single = listed is None
         self.items = [sources] if listed is None else listed
@@ -103,7 +103,7 @@ class Decode(_Sources):
 def _deliver(results: _Results, device: str, single: bool, keep: bool) -> Image | Batch | None:
     natives, errors = results
     if errors and not keep:
-        raise _first_error(errors, None if single else Batch(natives, errors, device))
+        raise first_error(errors, None if single else Batch(natives, errors, device))
     if single:
         return None if natives[0] is None else Image(natives[0])
     return Batch(natives, errors, device)
@@ -115,7 +115,7 @@ class Info(_Sources):
     def run(self, context: _core.Context) -> Any:
         rows, errors = context.info(self.items)
         if errors and not self.keep:
-            raise _first_error(errors)
+            raise first_error(errors)
         infos = InfoList((None if row is None else ImageInfo(*row) for row in rows), errors)
         return infos[0] if self.single else infos
 
@@ -159,7 +159,7 @@ class Encode(_Pixels):
         stream: object,
     ) -> None:
         super().__init__(images, mode, layout, stream)
-        self.keep = _keeps_errors(on_error)
+        self.keep = keeps_errors(on_error)
         effort_name = None if effort is None else _arguments.text("effort", effort)
         self.suits_kernels = not progressive and effort_name != "small"
         self.settings = _core.EncodeSettings(
@@ -203,7 +203,7 @@ def _deliver_files(
         [by_index.get(error.index, error) for error in results[1]],
     )
     if files.errors and not keep:
-        raise _first_error(files.errors, None if single else files)
+        raise first_error(files.errors, None if single else files)
     return files[0] if single else files
 
 

@@ -16,6 +16,7 @@ from pixrush._features import Features
 from pixrush._filters import Filters
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._loading import Loading
 from pixrush._pending import Pending
 from pixrush._pyramids import Pyramids
 from pixrush._resizing import Resizing
@@ -83,7 +84,7 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
         warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
 
 
-class AllOperators(Filters, Pyramids, Features, Resizing, Color):
+class AllOperators(Filters, Pyramids, Features, Resizing, Loading, Color):
     """They are methods of a context, and the module's functions."""
 
 

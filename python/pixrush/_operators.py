@@ -9,7 +9,7 @@ from pixrush._run import Call
 class _OnDefaultContexts(AllOperators):
     def _context_for(self, call: Call) -> _core.Context:
         # Work on the host starts CUDA only if there may be a stream's order to keep.
-        ordered = call.names_stream or call.any_pinned()
+        ordered = call.names_stream or call.any_pinned() or call.takes_any_gpu
         return default_context(call.gpu() or (None if ordered else "cpu"))._native
 
 

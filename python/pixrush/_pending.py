@@ -20,7 +20,7 @@ class Pending(Generic[T_co]):
     __module__ = "pixrush"
 
     def __init__(self, call: _core.Submitted, deliver: Callable[[Any], T_co]) -> None:
-        """For the library's own use. `submit_decode` and `submit_encode` make these."""
+        """For the library's own use. The `submit_` calls make these."""
         self._call: _core.Submitted | None = call
         self._deliver = deliver
         self._outcome: Any = None

@@ -73,6 +73,8 @@ class Call:
             raise TypeError("workspace must be a pixrush.Workspace")
         layout = _arguments.choice("layout", options.get("layout", "hwc"), ("hwc", "chw"))
         self._channels_first = layout == "chw"
+        self.takes_any_gpu = False
+        """Whether it goes to the current GPU, if there is one, though nothing asks for that."""
         self.single = False
         """Whether the first images that it reads are one image, and no list of them."""
         self._errors: list[Error] = []

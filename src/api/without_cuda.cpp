@@ -9,6 +9,7 @@
 #include "jpeg/encode/job.hpp"
 #include "ops/color/conversion.hpp"
 #include "ops/resize/job.hpp"
+#include "ops/resize/stacking.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -61,6 +62,9 @@ void ops::resize::mix_floats(const Passes& /*all*/, PassKind /*kind*/, gpu::Work
   absent();
 }
 void ops::resize::pad(const Paddings& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::resize::stack(const Stacking& /*job*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();
 }
 

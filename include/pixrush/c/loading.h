@@ -2,11 +2,152 @@
 #ifndef PIXRUSH_C_LOADING_H
 #define PIXRUSH_C_LOADING_H
 
-#include "pixrush/c/operators.h"
+#include "pixrush/c/codecs.h"
+#include "pixrush/c/resizing.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+typedef struct pixrush_loaded pixrush_loaded;
+typedef struct pixrush_loader pixrush_loader;
+
+/* The steps are torchvision's on Pillow's images, in this order: crop, resize, flip, normalise. */
+typedef struct pixrush_load_options {
+  size_t size;
+  const char* device; /* Where the result lives: "cpu" or the context's GPU, the default. */
+  void* stream;       /* `out` is not written before the work that is already on it has run. */
+  const pixrush_tensor* out; /* Null, or memory of just the result's shape and type. */
+  /* These two are none, one for all images, or one for each. A flip that is not 0 mirrors. */
+  const pixrush_crop* crops;
+  size_t crop_count;
+  const uint8_t* flips;
+  size_t flip_count;
+  /* These two are none, one for all channels, or one for each. */
+  const float* mean;
+  size_t mean_count;
+  const float* deviation;
+  size_t deviation_count;
+  const double* fill; /* As for a resize, from 0 to 255. */
+  size_t fill_count;
+  int32_t width;
+  int32_t height;
+  /* COVER resizes to whole pixels and then cuts out the middle, as torchvision's `Resize` and
+   * `CenterCrop` do. CONTAIN is refused. */
+  pixrush_fit fit;
+  pixrush_resampling filter;
+  int32_t shorter_side; /* With COVER: what that side becomes. By default just enough. */
+  pixrush_mode mode;    /* RGB, BGR, GRAY or RGBA. */
+  /* UINT8 gives the samples. FLOAT16 and FLOAT32, the default, give
+   * (sample / 255 - mean) / deviation. */
+  pixrush_dtype dtype;
+  int32_t channels_last; /* N x height x width x channels, and not N x channels x height x width. */
+  pixrush_engine engine; /* These three are as for a decode. */
+  int32_t no_orient;
+  int32_t partial;
+  int32_t reserved;
+} pixrush_load_options;
+
+/* What became of one source. */
+typedef struct pixrush_loaded_row {
+  size_t size;
+  const char* message; /* Why it failed, or empty. */
+  size_t index;        /* Among the sources of the call, or of the loader. */
+  int64_t label;       /* This and the next two are from a loader only. */
+  pixrush_crop crop;   /* What was resized. */
+  int32_t flipped;
+  pixrush_status status; /* If this is not OK, the row is zeros. */
+} pixrush_loaded_row;
+
+/* Decodes files into one tensor, which is complete on return. */
+PIXRUSH_API pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sources,
+                                        size_t count, const pixrush_load_options* options,
+                                        pixrush_loaded** loaded, pixrush_error** error);
+/* The same, but it returns at once, as pixrush_submit_decode does. */
+PIXRUSH_API pixrush_status pixrush_submit_load(pixrush_context* context,
+                                               const pixrush_source* sources, size_t count,
+                                               const pixrush_load_options* options,
+                                               pixrush_pending** pending, pixrush_error** error);
+/* Sleeps until a load is complete, and gives its result, once. */
+PIXRUSH_API pixrush_status pixrush_pending_get_loaded(pixrush_pending* pending,
+                                                      pixrush_loaded** loaded,
+                                                      pixrush_error** error);
+
+/* How many rows it has. */
+PIXRUSH_API size_t pixrush_loaded_size(const pixrush_loaded* loaded);
+/* Its one tensor, for pixrush_tensors_entries and pixrush_tensors_read. Do not free that. */
+PIXRUSH_API const pixrush_tensors* pixrush_loaded_tensors(const pixrush_loaded* loaded);
+/* Fills in all of its `count` rows. Set the `size` of the first. */
+PIXRUSH_API pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded,
+                                               pixrush_loaded_row* rows, size_t count,
+                                               pixrush_error** error);
+/* As for a batch. */
+PIXRUSH_API void pixrush_loaded_free(pixrush_loaded* loaded);
+
+/* ---- Batches for training, read ahead */
+
+typedef struct pixrush_loader_options {
+  size_t size;
+  size_t batch_size;     /* On this rank. */
+  const int64_t* labels; /* Null, or one for each source. */
+  /* The order depends only on this and the epoch, and a source's crop and flip only on those and
+   * its index. All ranks need the same. */
+  uint64_t seed;
+  /* Of a random crop: its share of the picture's area, by default from 0.08 to 1, and the ratio of
+   * its width to its height, by default from 3/4 to 4/3. */
+  double least_area;
+  double most_area;
+  double least_ratio;
+  double most_ratio;
+  double random_flip;  /* The chance of one. */
+  int32_t random_crop; /* As torchvision's `RandomResizedCrop`, whatever the fit. */
+  int32_t shuffle;
+  /* Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that all ranks
+   * have equally many. By default there is one rank. */
+  int32_t rank;
+  int32_t world_size;
+  int32_t drop_last; /* Leaves out what does not fill a batch on every rank. */
+  int32_t prefetch;  /* How many batches are under way beyond the last one given. By default 3. */
+} pixrush_loader_options;
+
+/* Where a loader stands, to keep with a checkpoint. All ranks have the same. */
+typedef struct pixrush_loader_state {
+  size_t size;
+  uint64_t version; /* Of these fields, and of how a seed becomes an order, crops and flips. */
+  uint64_t epoch;
+  uint64_t batch; /* How many of the epoch's have been given. */
+  /* The rest must be those of the loader that resumes. */
+  uint64_t sources;
+  uint64_t batch_size;
+  uint64_t world_size;
+  uint64_t seed;
+  int32_t shuffle;
+  int32_t drop_last;
+} pixrush_loader_state;
+
+/* The sources' bytes must live as long as the loader; the structs, strings and labels need not. */
+PIXRUSH_API pixrush_status pixrush_loader_create(pixrush_context* context,
+                                                 const pixrush_source* sources, size_t count,
+                                                 const pixrush_load_options* load,
+                                                 const pixrush_loader_options* options,
+                                                 pixrush_loader** loader, pixrush_error** error);
+/* The batches of an epoch, which are equally many on every rank. */
+PIXRUSH_API size_t pixrush_loader_size(const pixrush_loader* loader);
+/* Sleeps until the next batch is complete. After an epoch's last it gives null, once, and is then
+ * at the start of the next epoch. */
+PIXRUSH_API pixrush_status pixrush_loader_next(pixrush_loader* loader, pixrush_loaded** loaded,
+                                               pixrush_error** error);
+/* Goes to the start of an epoch, unless it has only just resumed within that one. */
+PIXRUSH_API pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint64_t epoch,
+                                                    pixrush_error** error);
+PIXRUSH_API pixrush_status pixrush_loader_describe(const pixrush_loader* loader,
+                                                   pixrush_loader_state* state,
+                                                   pixrush_error** error);
+/* Refuses a state of another version, or that does not fit this loader. */
+PIXRUSH_API pixrush_status pixrush_loader_resume(pixrush_loader* loader,
+                                                 const pixrush_loader_state* state,
+                                                 pixrush_error** error);
+PIXRUSH_API void pixrush_loader_free(pixrush_loader* loader);
 
 #ifdef __cplusplus
 }

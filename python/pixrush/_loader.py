@@ -1,0 +1,205 @@
+"""Batches for training, read ahead."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixrush import _arguments, _core
+from pixrush._context import Context
+from pixrush._errors import Error, wrong_call
+from pixrush._loading import Load, Loaded, LoadOptions, deliver
+from pixrush._operators import functions
+from pixrush._types import Source
+
+_STATE_FIELDS = (
+    "version",
+    "epoch",
+    "batch",
+    "sources",
+    "batch_size",
+    "world_size",
+    "seed",
+    "shuffle",
+    "drop_last",
+)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LoaderBatch:
+    """It unpacks as `images, labels`. Each array has an entry for each row, and is on the host."""
+
+    __module__ = "pixrush"
+
+    images: Loaded
+    labels: Any
+    """None if the loader has none."""
+    indices: NDArray[np.int64]
+    """Among the loader's sources."""
+    crops: NDArray[np.int32]
+    """What was resized, as (left, top, right, bottom). Zeros in a row that is not valid."""
+    flips: NDArray[np.bool_]
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        """Whether a row has an image. One that has none is zeros."""
+        return self.images.valid
+
+    @property
+    def errors(self) -> list[Error]:
+        """Why rows failed. An error's `index` is its row."""
+        return self.images.errors
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.images, self.labels))
+
+
+def _range(name: str, ends: Any) -> list[float]:
+    listed = _arguments.as_list(ends)
+    if listed is None or len(listed) != 2:
+        raise wrong_call(f"{name} is (least, most), and not {ends!r}")
+    return [_arguments.number(name, end) for end in listed]
+
+
+class Loader:
+    """Loads batches ahead, on threads of its own. Each loop over it is the next epoch.
+
+    The order depends only on the seed and the epoch, and a source's crop and flip only on those and
+    its index.
+
+    Args:
+        sources: As for `decode`.
+        batch_size: On this rank.
+        width: Of each row.
+        height: Of each row.
+        labels: Anything that NumPy makes an array of, with an entry for each source.
+        shuffle: Whether each epoch has an order of its own.
+        seed: All ranks need the same.
+        random_crop: Whether to draw boxes as torchvision's `RandomResizedCrop` does. They are
+            stretched to the size of a row.
+        scale: The least and the most of a picture's area that such a box has.
+        ratio: Likewise for its width over its height.
+        random_flip: The chance of one. `True` is a half.
+        rank: Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that
+            all ranks have equally many.
+        world_size: The number of ranks.
+        drop_last: Leave out what does not fill a batch on every rank.
+        prefetch: How many batches are under way beyond the last one given.
+        context: Whose memory and threads it uses. By default the one that `load` would.
+        options: Those of `load`, but for `out`. Here `on_error` is by default `keep`.
+    """
+
+    __module__ = "pixrush"
+
+    def __init__(
+        self,
+        sources: Iterable[Source],
+        batch_size: int,
+        *,
+        width: int,
+        height: int,
+        labels: Any = None,
+        shuffle: bool = False,
+        seed: int = 0,
+        random_crop: bool = False,
+        scale: tuple[float, float] = (0.08, 1.0),
+        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+        random_flip: bool | float = False,
+        rank: int = 0,
+        world_size: int = 1,
+        drop_last: bool = False,
+        prefetch: int = 3,
+        context: Context | None = None,
+        **options: Unpack[LoadOptions],
+    ) -> None:
+        if not isinstance(context, Context | None):
+            raise TypeError(f"context must be a pixrush.Context, and not {type(context).__name__}")
+        options.setdefault("on_error", "keep")
+        load = Load(sources, width, height, None, options)
+        self._labels = None if labels is None else np.asarray(labels)
+        if self._labels is not None and self._labels.shape[:1] != (len(load.items),):
+            raise wrong_call(
+                f"labels has the shape {self._labels.shape}, for {len(load.items)} sources"
+            )
+        self._keep = load.keep
+        self._stream = options.get("stream")  # It must live as long as the loader.
+        self._in_loop = False
+        is_switch = isinstance(random_flip, bool | np.bool_)
+        self._native = _core.Loader(
+            (context or functions)._context_for(load.call),
+            load.items,
+            load.options,
+            _arguments.count("batch_size", batch_size, 63),
+            bool(shuffle),
+            _arguments.count("seed", seed, 64),
+            _range("scale", scale) + _range("ratio", ratio) if random_crop else None,
+            _arguments.number("random_flip", random_flip) * (0.5 if is_switch else 1),
+            _arguments.count("rank", rank, 31),
+            _arguments.count("world_size", world_size, 31),
+            bool(drop_last),
+            _arguments.count("prefetch", prefetch, 31),
+        )
+
+    def __len__(self) -> int:
+        """The batches of an epoch, which are equally many on every rank."""
+        return self._native.size()
+
+    def __iter__(self) -> Iterator[LoaderBatch]:
+        """The batches of one epoch. If the last loop was left early, its epoch is over too."""
+        if self._in_loop:
+            self.set_epoch(self.epoch + 1)
+        return iter(self._next, None)
+
+    def _next(self) -> LoaderBatch | None:
+        parts = self._native.next()
+        self._in_loop = parts is not None
+        if parts is None:
+            return None
+        results, indices, crops, flips = parts
+        rows = np.frombuffer(indices, np.int64)
+        return LoaderBatch(
+            deliver(results, self._keep),
+            None if self._labels is None else self._labels[rows],
+            rows,
+            np.frombuffer(crops, np.int32).reshape(-1, 4),
+            np.frombuffer(flips, np.bool_),
+        )
+
+    @property
+    def epoch(self) -> int:
+        """The one that is under way, or else the next. The first is 0."""
+        return self.state_dict()["epoch"]
+
+    def set_epoch(self, epoch: int) -> None:
+        """Goes to the start of an epoch, unless it has only just resumed within that one."""
+        self._native.set_epoch(_arguments.count("epoch", epoch, 63))
+        self._in_loop = False
+
+    def state_dict(self) -> dict[str, int]:
+        """Where it stands, as plain numbers to keep with a checkpoint. All ranks have the same."""
+        return dict(zip(_STATE_FIELDS, self._native.state(), strict=True))
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next loop give the rest of that state's epoch.
+
+        Raises:
+            Error: If the state is of another version, or of a loader with another number of sources,
+                `batch_size`, `world_size`, `seed`, `shuffle` or `drop_last`.
+        """
+        if not isinstance(state, Mapping):
+            raise TypeError(f"state must be a dict, and not {type(state).__name__}")
+        version = self.state_dict()["version"]
+        if state.get("version") != version:  # Another may have other fields.
+            raise wrong_call(
+                f"the state's version is {state.get('version')}, and this loader's is {version}"
+            )
+        if odd := state.keys() ^ set(_STATE_FIELDS):
+            raise wrong_call(f"the state lacks, or should not have, {min(map(repr, odd))}")
+        self._native.resume([_arguments.count(name, state[name], 64) for name in _STATE_FIELDS])
+        self._in_loop = False
+
+    def __repr__(self) -> str:
+        state = self.state_dict()
+        return f"<pixrush.Loader in epoch {state['epoch']}, at {state['batch']} of {len(self)}>"

@@ -1,0 +1,216 @@
+// The C interface's load and loader.
+#include "api/c_calls.hpp"
+#include "api/c_resizing.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): these are C's names.
+struct pixrush_loaded {
+  explicit pixrush_loaded(pixrush::Loaded loaded)
+      : tensors{{std::move(loaded.tensor)}},
+        errors(std::move(loaded.errors)),
+        rows(loaded.valid.size()) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      rows[i].index = i;
+      rows[i].message = "";
+    }
+    for (const pixrush::Error& error : errors) {
+      pixrush_loaded_row& row = rows.at(error.index().value_or(0));
+      row.status = pixrush::c::status_of(error.kind());
+      row.message = error.what();
+    }
+  }
+  explicit pixrush_loaded(const pixrush::LoaderBatch& batch)
+      : pixrush_loaded(static_cast<const pixrush::Loaded&>(batch)) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const auto [left, top, right, bottom] = batch.crops[i];
+      rows[i].index = batch.indices[i];
+      rows[i].label = batch.labels.empty() ? 0 : batch.labels[i];
+      rows[i].crop = {left, top, right, bottom};
+      rows[i].flipped = batch.flips[i] ? 1 : 0;
+    }
+  }
+
+  pixrush_tensors tensors;
+  std::vector<pixrush::Error> errors;
+  std::vector<pixrush_loaded_row> rows;  // They point into the errors.
+};
+struct pixrush_loader : pixrush::Loader {
+  using Loader::Loader;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace pixrush::c {
+namespace {
+
+static_assert(kHaveNoPadding<pixrush_load_options, pixrush_loaded_row, pixrush_loader_state>);
+// That test cannot judge doubles.
+static_assert(sizeof(pixrush_loader_options) ==
+              offsetof(pixrush_loader_options, prefetch) + sizeof(int32_t));
+
+LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
+  const pixrush_load_options theirs = read_options(options);
+  check_reserved(theirs.reserved);
+  LoadOptions ours{.width = theirs.width,
+                   .height = theirs.height,
+                   .fit = fit_named(theirs.fit).value_or(Fit::cover),
+                   .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
+                   .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
+                   .mode = mode_named(theirs.mode).value_or(Mode::rgb),
+                   .layout = theirs.channels_last != 0 ? TensorLayout::hwc : TensorLayout::chw,
+                   .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
+                   .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
+                   .deviation = vector_of(theirs.deviation, theirs.deviation_count, "deviation"),
+                   .orient = theirs.no_orient == 0,
+                   .partial = theirs.partial != 0,
+                   .device = device_named(theirs.device),
+                   .engine = engine_named(theirs.engine),
+                   .stream = static_cast<Stream>(theirs.stream)};
+  set_unless_zero(ours.shorter_side, theirs.shorter_side);
+  for (const auto& crop : span_of(theirs.crops, theirs.crop_count, "crops")) {
+    ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
+  }
+  const auto flips = span_of(theirs.flips, theirs.flip_count, "flips");
+  ours.flip.assign(flips.begin(), flips.end());
+  if (theirs.out != nullptr) {
+    ours.out =
+        from_c(read_array(theirs.out, 1, "out").front(), required(context, "context").device());
+  }
+  return ours;
+}
+
+LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t count,
+                                LoadOptions load) {
+  const pixrush_loader_options theirs = read_options(options);
+  LoaderOptions ours{
+      .batch_size = theirs.batch_size,
+      .load = std::move(load),
+      .labels = vector_of(theirs.labels, theirs.labels != nullptr ? count : 0, "labels"),
+      .shuffle = theirs.shuffle != 0,
+      .seed = theirs.seed,
+      .random_flip = theirs.random_flip,
+      .rank = theirs.rank,
+      .drop_last = theirs.drop_last != 0};
+  set_unless_zero(ours.world_size, theirs.world_size);
+  set_unless_zero(ours.prefetch, theirs.prefetch);
+  if (theirs.random_crop != 0) {
+    RandomCrop& crop = ours.random_crop.emplace();
+    set_unless_zero(crop.least_area, theirs.least_area);
+    set_unless_zero(crop.most_area, theirs.most_area);
+    set_unless_zero(crop.least_ratio, theirs.least_ratio);
+    set_unless_zero(crop.most_ratio, theirs.most_ratio);
+  }
+  return ours;
+}
+
+}  // namespace
+}  // namespace pixrush::c
+
+namespace c = pixrush::c;
+
+pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sources, size_t count,
+                            const pixrush_load_options* options, pixrush_loaded** loaded,
+                            pixrush_error** error) {
+  return c::hand_out(loaded, error, [&] {
+    return c::required(context, "context")
+        .load(c::from_c(sources, count), c::load_options_of(options, context));
+  });
+}
+
+pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_source* sources,
+                                   size_t count, const pixrush_load_options* options,
+                                   pixrush_pending** pending, pixrush_error** error) {
+  return c::hand_out(pending, error, [&] {
+    return pixrush_pending{
+        c::required(context, "context")
+            .submit_load(c::from_c(sources, count), c::load_options_of(options, context))};
+  });
+}
+
+pixrush_status pixrush_pending_get_loaded(pixrush_pending* pending, pixrush_loaded** loaded,
+                                          pixrush_error** error) {
+  using namespace pixrush;
+  return c::hand_out(loaded, error, [&] {
+    auto* call = std::get_if<Pending<Loaded>>(&c::required(pending, "pending").call);
+    if (call == nullptr) {
+      fail(ErrorKind::invalid_argument, "pixrush_pending_get_loaded is for a load");
+    }
+    return call->get();
+  });
+}
+
+size_t pixrush_loaded_size(const pixrush_loaded* loaded) {
+  return loaded != nullptr ? loaded->rows.size() : 0;
+}
+
+const pixrush_tensors* pixrush_loaded_tensors(const pixrush_loaded* loaded) {
+  return loaded != nullptr ? &loaded->tensors : nullptr;
+}
+
+pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded, pixrush_loaded_row* rows,
+                                   size_t count, pixrush_error** error) {
+  return c::guarded(error, [&] {
+    c::check_entry_count(c::required(loaded, "loaded").rows.size(), count);
+    c::write_array(rows, count, "the rows", [&](size_t i) { return loaded->rows[i]; });
+  });
+}
+
+void pixrush_loaded_free(pixrush_loaded* loaded) { c::take_back(loaded); }
+
+pixrush_status pixrush_loader_create(pixrush_context* context, const pixrush_source* sources,
+                                     size_t count, const pixrush_load_options* load,
+                                     const pixrush_loader_options* options, pixrush_loader** loader,
+                                     pixrush_error** error) {
+  return c::hand_out(loader, error, [&] {
+    return pixrush_loader(c::required(context, "context"), c::from_c(sources, count),
+                          c::loader_options_of(options, count, c::load_options_of(load, context)));
+  });
+}
+
+size_t pixrush_loader_size(const pixrush_loader* loader) {
+  return loader != nullptr ? loader->size() : 0;
+}
+
+pixrush_status pixrush_loader_next(pixrush_loader* loader, pixrush_loaded** loaded,
+                                   pixrush_error** error) {
+  return c::guarded(error, [&] {
+    c::required(loaded, "the place for the result") = nullptr;
+    if (const auto batch = c::required(loader, "loader").next()) {
+      *loaded = std::make_unique<pixrush_loaded>(*batch).release();
+    }
+  });
+}
+
+pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint64_t epoch,
+                                        pixrush_error** error) {
+  return c::guarded(error, [&] { c::required(loader, "loader").set_epoch(epoch); });
+}
+
+pixrush_status pixrush_loader_describe(const pixrush_loader* loader, pixrush_loader_state* state,
+                                       pixrush_error** error) {
+  return c::guarded(error, [&] {
+    const pixrush::LoaderState ours = c::required(loader, "loader").state();
+    c::write_array(state, 1, "state", [&](size_t /*index*/) {
+      return pixrush_loader_state{0,
+                                  ours.version,
+                                  ours.epoch,
+                                  ours.batch,
+                                  ours.sources,
+                                  ours.batch_size,
+                                  ours.world_size,
+                                  ours.seed,
+                                  ours.shuffle ? 1 : 0,
+                                  ours.drop_last ? 1 : 0};
+    });
+  });
+}
+
+pixrush_status pixrush_loader_resume(pixrush_loader* loader, const pixrush_loader_state* state,
+                                     pixrush_error** error) {
+  return c::guarded(error, [&] {
+    const pixrush_loader_state theirs = c::read_array(state, 1, "state").front();
+    c::required(loader, "loader")
+        .resume({theirs.version, theirs.epoch, theirs.batch, theirs.sources, theirs.batch_size,
+                 theirs.world_size, theirs.seed, theirs.shuffle != 0, theirs.drop_last != 0});
+  });
+}
+
+void pixrush_loader_free(pixrush_loader* loader) { c::take_back(loader); }

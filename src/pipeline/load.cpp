@@ -1,0 +1,331 @@
+#include "pipeline/load.hpp"
+
+#include <atomic>
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/limits.hpp"
+#include "ops/resize/stacker.hpp"
+#include "pipeline/decode.hpp"
+#include "pipeline/operation.hpp"
+#include "pipeline/tensors.hpp"
+
+namespace pixrush::pipeline {
+namespace loading {
+namespace {
+
+using ops::resize::Recipe;
+
+// A call holds about this share of the workspace's bound in files, and as much in decoded pixels.
+// So all that a context has in flight stay within that bound.
+constexpr size_t kRoundsInWorkspace = 8;
+constexpr size_t kMostSourcesInRound = 1024;
+// The kernels read aligned rows in fewer instructions.
+constexpr size_t kPitchAlignment = 16;
+
+TensorView shape_for(size_t rows, const LoadOptions& options) {
+  const auto count = static_cast<std::int64_t>(rows);
+  const int channels = pixel::channels_of(options.mode);
+  return options.layout == TensorLayout::chw
+             ? TensorView{nullptr, {count, channels, options.height, options.width}, options.dtype}
+             : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
+}
+
+void check_per_channel(const char* name, const std::vector<float>& values, bool may_be_zero,
+                       const LoadOptions& options) {
+  if (!values.empty() && options.dtype == DType::uint8) {
+    fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not uint8");
+  }
+  if (values.size() > 1 && std::ssize(values) != pixel::channels_of(options.mode)) {
+    fail(ErrorKind::invalid_argument, "the ", name, " has ", values.size(),
+         " values, which do not suit mode ", to_string(options.mode));
+  }
+  for (const float value : values) {
+    if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
+      fail(ErrorKind::invalid_argument, "the ", name, " cannot be ", value);
+    }
+  }
+}
+
+void check_geometry(const LoadOptions& options, const Limits& limits) {
+  ops::resize::check({options.width, options.height, options.fit, options.filter});
+  check_pixels(options.width, options.height, limits);
+  if (options.fit == Fit::contain) {
+    fail(ErrorKind::invalid_argument,
+         "the rows of a load have one size, so its fit cannot be contain; use pad");
+  }
+  if (options.shorter_side) {
+    check_range("the shorter side", *options.shorter_side, 1, std::numeric_limits<int>::max());
+    if (options.fit != Fit::cover) {
+      fail(ErrorKind::invalid_argument, "a shorter side needs the fit cover, and not ",
+           to_string(options.fit));
+    }
+  }
+}
+
+// One load, round by round.
+class Run {
+ public:
+  Run(const Services& services, std::span<const Source> sources, const LoadCall& call,
+      Interruption& interruption)
+      : services_(&services),
+        resources_(services.resources.get()),
+        sources_(sources),
+        call_(&call),
+        options_(&call.options),
+        interruption_(&interruption),
+        round_bytes_(resources_->workspace.most_bytes() / kRoundsInWorkspace),
+        result_(options_->out.value_or(shape_for(sources.size(), *options_))) {
+    decoding_ = {.mode = options_->mode,
+                 .orient = options_->orient,
+                 .partial = options_->partial,
+                 .engine = options_->engine};
+    decode_.on_gpu = services.has_gpu() && options_->engine != Engine::cpu;
+    decode_.turn = call.turn;
+    if (services.has_gpu()) {
+      lane_ = resources_->lanes.borrow();
+      // The decoded pixels are the call's own, so they need not wait for the caller's stream.
+      decode_.fence = resources_->device_outputs.place_fence(lane_->stream());
+    }
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() {
+    if (lane_ && is_busy_) {
+      lane_->drain_quietly();
+    }
+  }
+
+  Loaded operator()() {
+    ImageView bytes = as_bytes(result_, "the result");
+    std::vector<ImageView*> to_place;
+    if (!options_->out && !sources_.empty()) {
+      to_place.push_back(&bytes);
+    }
+    storage_ = place_together(services_->resources, to_place, call_->device, call_->fence);
+    result_.data = bytes.data;
+    for (; first_ < sources_.size(); first_ += items_.size()) {
+      open_round();
+      for (size_t done = 0; done < items_.size();) {
+        const size_t count = place_pixels(done);
+        run_engines(*services_, std::span(items_).subspan(done, count), decoding_, decode_,
+                    *interruption_);
+        stack_rows(done, count);
+        done += count;
+      }
+    }
+    std::vector<bool> valid(sources_.size(), true);
+    for (const Error& error : errors_) {
+      valid[error.index().value_or(0)] = false;
+    }
+    return {{result_, Image({bytes, Mode::gray, 8, call_->device, engine(), {}}, storage_)},
+            std::move(valid),
+            std::move(errors_)};
+  }
+
+ private:
+  struct Row {
+    std::optional<Recipe> recipe;
+    Crop source;  // In what is decoded.
+  };
+
+  [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
+
+  [[nodiscard]] Crop crop_of(size_t index, const pixel::Stored& stored) const {
+    const ImageView whole = pixel::plan_target(stored, decoding_, {}).view;
+    if (call_->choose_crop) {
+      return call_->choose_crop(index, {whole.width, whole.height});
+    }
+    return options_->crop.empty() ? Crop{0, 0, whole.width, whole.height}
+                                  : own_entry(options_->crop, index);
+  }
+
+  void plan_row(size_t index, Item& item, Row& row) const {
+    const Crop crop = crop_of(index, item.stored());
+    const Recipe recipe =
+        ops::resize::recipe_for({.view = pixel::plan_target(item.stored(), decoding_, crop).view,
+                                 .mode = options_->mode,
+                                 .warning = {}},
+                                *options_);
+    const auto [left, top, right, bottom] = recipe.source();
+    row = {recipe, {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom}};
+    DecodeOptions decoding = decoding_;
+    // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
+    if (decode_.on_gpu && item.is_jpeg() && getenv("WHOLE") == nullptr) {
+      decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
+    }
+    prepare(*services_, decoding, 0, item);
+  }
+
+  // Opens the next sources, until their files fill a round.
+  void open_round() {
+    const std::span<const Source> some =
+        sources_.subspan(first_, std::min(sources_.size() - first_, kMostSourcesInRound));
+    items_.clear();
+    items_.resize(some.size());
+    rows_.assign(some.size(), {});
+    std::atomic<size_t> opened = 0;
+    std::atomic<size_t> file_bytes = 0;
+    for_each_source(some, resources_->helpers, *interruption_, [&](size_t /*turn*/) {
+      if (file_bytes > round_bytes_) {
+        return;
+      }
+      const size_t i = opened++;
+      const gpu::DeviceScope scope(some[i].is_file() ? resources_->device
+                                                     : -1);  // For pinned memory.
+      items_[i].error = failure_of([&] {
+        open(some[i], services_->limits, resources_->pinned, *interruption_, items_[i]);
+        plan_row(first_ + i, items_[i], rows_[i]);
+      });
+      file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
+    });
+    items_.resize(opened);
+  }
+
+  // Gives memory to as many items from `first` on as fill a round, and returns their number.
+  size_t place_pixels(size_t first) {
+    std::vector<size_t> offsets;
+    size_t bytes = 0;
+    for (Item& item : std::span(items_).subspan(first)) {
+      ImageView& view = item.target.view;
+      view.pitch_bytes = static_cast<std::ptrdiff_t>(round_up(view.row_bytes(), kPitchAlignment));
+      const size_t own_bytes =
+          item.error ? 0 : round_up(view.pitch_bytes * view.height, gpu::Pool::kAlignment);
+      if (bytes > 0 && bytes + own_bytes > round_bytes_) {
+        break;
+      }
+      offsets.push_back(std::exchange(bytes, bytes + own_bytes));
+      decoded_bytes_ += item.error ? 0 : view.packed_bytes();
+    }
+    if (const auto most = services_->limits.call_bytes; most && decoded_bytes_ > *most) {
+      fail(ErrorKind::too_large, "the call would decode more than the limit of ", *most, " bytes");
+    }
+    pixels_.reset();
+    pixels_ = decode_.on_gpu
+                  ? resources_->device_outputs.lease(bytes)
+                  : ops::Host(resources_->helpers, resources_->host_outputs, *interruption_)
+                        .scratch(bytes);
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      items_[first + i].target.view.data = pixels_.get() + offsets[i];
+    }
+    return offsets.size();
+  }
+
+  void stack_rows(size_t first, size_t count) {
+    ImageList images;
+    std::vector<std::optional<Recipe>> recipes(count);
+    std::vector<bool> flips(count);
+    for (size_t i = 0; i < count; ++i) {
+      const size_t index = first_ + first + i;
+      const Item& item = items_[first + i];
+      if (item.error) {
+        errors_.emplace_back(*item.error, index, sources_[index].name());
+        images.add_missing();
+      } else {
+        recipes[i] = rows_[first + i].recipe;
+        flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
+        images.add(ops::resize::cut(item.target.view, rows_[first + i].source), options_->mode);
+      }
+    }
+    TensorView rows = shape_for(count, *options_);
+    rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
+    const RunOptions run{.device = call_->device,
+                         .engine = engine(),
+                         .stream = lane_ ? lane_->stream() : nullptr,
+                         .out_tensors = {rows},
+                         .poll = [this] { interruption_->check(); }};
+    is_busy_ = true;
+    if (options_->out && lane_) {
+      call_->fence.event->hold_back(lane_->stream());
+    }
+    Operation operation(*services_, run);
+    operation.read(images);
+    operation.write(rows.shape, rows.dtype);
+    operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips));
+    if (lane_) {
+      lane_->seal();
+      lane_->wait(!call_->turn);
+    }
+    is_busy_ = false;
+  }
+
+  const Services* services_;
+  gpu::Resources* resources_;
+  std::span<const Source> sources_;
+  const LoadCall* call_;
+  const LoadOptions* options_;
+  Interruption* interruption_;
+  size_t round_bytes_;
+  TensorView result_;
+  DecodeOptions decoding_;
+  Call decode_;
+  std::shared_ptr<gpu::Lane> lane_;
+  bool is_busy_ = false;  // Whether the lane may be using the next two.
+  std::shared_ptr<detail::Storage> storage_;
+  gpu::Block pixels_;
+  size_t first_ = 0;  // Of the round's sources.
+  std::vector<Item> items_;
+  std::vector<Row> rows_;
+  u64 decoded_bytes_ = 0;
+  std::vector<Error> errors_;
+};
+
+}  // namespace
+}  // namespace loading
+
+Device check_load(const Services& services, size_t source_count, const LoadOptions& options) {
+  loading::check_geometry(options, services.limits);
+  if (options.mode > Mode::rgba) {
+    fail(ErrorKind::invalid_argument, "a load gives rgb, bgr, gray or rgba, and not ",
+         to_string(options.mode));
+  }
+  if (options.dtype != DType::uint8 && !is_floating(options.dtype)) {
+    fail(ErrorKind::invalid_argument, "a load gives uint8, float16 or float32, and not ",
+         to_string(options.dtype));
+  }
+  ops::resize::check_fill(options.fill, {.view = {nullptr, 1, 1, pixel::channels_of(options.mode)},
+                                         .mode = options.mode,
+                                         .warning = {}});
+  loading::check_per_channel("mean", options.mean, true, options);
+  loading::check_per_channel("standard deviation", options.deviation, false, options);
+  for (const auto& [what, count] :
+       {std::pair("crops", options.crop.size()), std::pair("flips", options.flip.size())}) {
+    check_one_or_each(what, std::max<size_t>(count, 1), source_count);
+  }
+  as_bytes(loading::shape_for(1, options), "a row");
+  if (options.engine == Engine::cuda) {
+    detail::resolve(Device::cuda(), *services.resources);
+  }
+  return detail::resolve(
+      options.device.value_or(services.has_gpu() ? Device::cuda() : Device::cpu()),
+      *services.resources);
+}
+
+LoadCall begin_load(const Services& services, size_t source_count, LoadOptions options) {
+  gpu::Resources& resources = *services.resources;
+  const Device device = check_load(services, source_count, options);
+  const gpu::DeviceScope scope(resources.device);
+  if (const std::optional<TensorView>& out = options.out) {
+    const TensorView wanted = loading::shape_for(source_count, options);
+    if (out->shape != wanted.shape || out->dtype != wanted.dtype) {
+      fail(ErrorKind::invalid_argument, "the result is ", shape_of(wanted), ", and its output ",
+           shape_of(*out));
+    }
+    const ImageView bytes = as_bytes(*out, "the output");
+    locate_outputs(resources, {&bytes, 1}, 1, device.is_cuda());
+  }
+  LoadCall call{std::move(options), device};
+  if (device.is_cuda() || (services.has_gpu() && call.options.out)) {
+    call.fence = resources.device_outputs.place_fence(call.options.stream);
+  }
+  return call;
+}
+
+Loaded load(const Services& services, std::span<const Source> sources, const LoadCall& call) {
+  const gpu::DeviceScope scope(services.resources->device);
+  return Interruption::watch(call.options.poll, [&](Interruption& interruption) {
+    return loading::Run(services, sources, call, interruption)();
+  });
+}
+
+}  // namespace pixrush::pipeline
