@@ -13,6 +13,8 @@
 #include "ops/filters/launch.hpp"
 #include "ops/pyramid/step.hpp"
 #include "ops/features/roster.hpp"
+#include "ops/resize/job.hpp"
+#include "ops/resize/stacking.hpp"
 #include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
@@ -98,6 +100,24 @@ void keep_frame(const Renewal& /*job*/, int /*multiprocessors*/, gpu::Workspace 
 }
 
 }  // namespace ops::features
+
+void ops::resize::weigh(const Weighings& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::resize::mix_bytes(const Passes& /*all*/, PassKind /*kind*/, gpu::Workspace /*workspace*/,
+                            Stream /*stream*/) {
+  absent();
+}
+void ops::resize::mix_floats(const Passes& /*all*/, PassKind /*kind*/, gpu::Workspace /*workspace*/,
+                             Stream /*stream*/) {
+  absent();
+}
+void ops::resize::pad(const Paddings& /*all*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::resize::stack(const Stacking& /*job*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
 
 namespace gpu::driver {
 
