@@ -8,13 +8,10 @@ target_link_libraries(pixrush_pictures PUBLIC pixrush_internal)
 add_executable(make-samples make_samples.cpp)
 target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush_static)
 
-add_library(pixrush_bench OBJECT benchmark.cpp contest.cpp libjpeg_contender.cpp
-                                 libjpeg3_contender.cpp meter.cpp
+add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp libjpeg3_contender.cpp meter.cpp
                                  pixrush_contender.cpp results.cpp sets.cpp upload_contenders.cpp
-                                 workload.cpp)
-file(GLOB operator_cases CONFIGURE_DEPENDS *_cases.cpp)
-set_source_files_properties(${operator_cases} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_sources(pixrush_bench PRIVATE ${operator_cases})
+                                 contest.cpp feature_cases.cpp filter_cases.cpp pyramid_cases.cpp
+                                 resize_cases.cpp workload.cpp)
 set_target_properties(pixrush_bench PROPERTIES UNITY_BUILD ON)
 target_link_libraries(pixrush_bench PUBLIC pixrush_pictures fmt::fmt nlohmann_json::nlohmann_json
                                            ${CMAKE_DL_LIBS})

@@ -1,7 +1,9 @@
 #include "bench/contest.hpp"
 
 #include <array>
+#include <cstring>
 
+#include "core/fail.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
 
@@ -58,6 +60,36 @@ class Copier : public Contender {
 
 std::unique_ptr<Contender> make_repeater(std::string setup, Enqueue enqueue) {
   return std::make_unique<Repeater>(std::move(setup), std::move(enqueue));
+}
+
+void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
+               const ImageCall& call) {
+  std::vector<ImageView> views;
+  size_t bytes = 0;
+  for (Canvas& picture : pictures) {
+    views.push_back(picture.view());
+    bytes += picture.samples.size();
+  }
+  Context context;
+  Context on_cpu({.device = Device::cpu()});
+  const Image expected = call(on_cpu, on_cpu.upload(views), {});
+  const size_t result_bytes = expected.view().packed_bytes();
+  bytes += result_bytes;
+
+  std::vector<Batch> inputs;
+  std::vector<Image> results;
+  for (size_t held = 0; held < kRotationBytes || inputs.size() < 2; held += bytes) {
+    results.push_back(call(context, inputs.emplace_back(context.upload(views)), {}));
+    if (std::memcmp(results.back().copy(Device::cpu()).data(), expected.data(), result_bytes) !=
+        0) {
+      fail(ErrorKind::device, "the kernels' pixels differ from the CPU engine's");
+    }
+  }
+  const auto repeater = make_repeater(setup, [&](size_t turn, Stream stream) {
+    const size_t set = turn % inputs.size();
+    call(context, inputs[set], {.stream = stream, .out = {results[set].view()}});
+  });
+  contest.run_ours(*repeater, {.bytes = static_cast<double>(bytes)});
 }
 
 std::unique_ptr<Contender> make_copier() { return std::make_unique<Copier>(); }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "bench/contender.hpp"
+#include "bench/pictures.hpp"
 
 namespace pixrush::bench {
 
@@ -45,6 +46,11 @@ std::vector<OperatorCase> resize_cases(const std::filesystem::path& folder);
 // and `turn` counts them.
 using Enqueue = std::function<void(size_t turn, Stream stream)>;
 std::unique_ptr<Contender> make_repeater(std::string setup, Enqueue enqueue);
+
+// Holds the kernels to the CPU engine, and then times them on copies of the pictures.
+using ImageCall = std::function<Image(Context&, const Batch& pictures, const RunOptions&)>;
+void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
+               const ImageCall& call);
 
 // Copies within the GPU's memory. An item is a byte that is read or written.
 std::unique_ptr<Contender> make_copier();

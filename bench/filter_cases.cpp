@@ -124,8 +124,8 @@ class Search {
     run.size = sizeof run;
     run.stream = stream;
     pixrush_batch* batch = nullptr;
-    succeed(pixrush_separable(context_, images.entries.data(), kSmallImages, &kernel, 1, nullptr, &run,
-                              &batch, &error_));
+    succeed(pixrush_separable(context_, images.entries.data(), kSmallImages, &kernel, 1, nullptr,
+                              &run, &batch, &error_));
     const OnGpu filtered = describe(batch);
     pixrush_tensors* scores = nullptr;
     succeed(pixrush_compare(context_, filtered.entries.data(), kSmallImages, targets.entries.data(),
@@ -138,7 +138,8 @@ class Search {
     succeed(pixrush_tensors_read(run(0, nullptr).get(), 0, scores.data(),
                                  scores.size() * sizeof(double), nullptr, &error_));
     Context cpu({.device = Device::cpu()});
-    if (scores != cpu.compare(cpu.separable(views_[0], {{weights_, weights_}}), views_[1]).to_vector<double>()) {
+    if (scores != cpu.compare(cpu.separable(views_[0], {{weights_, weights_}}), views_[1])
+                      .to_vector<double>()) {
       fail(ErrorKind::device, "the scores are not the CPU's");
     }
   }
@@ -188,9 +189,10 @@ class Search {
 void run_search(Contest& contest) {
   Search search;
   search.check();
-  contest.run_ours(*make_repeater("pixrush_separable, pixrush_batch_images and pixrush_compare",
-                                  [&](size_t turn, Stream stream) { search.run(turn, stream); }),
-                   {4.0 * Search::kSetBytes, 2.0 * Search::kTaps * Search::kSetBytes / kTensorProductsInACycle});
+  contest.run_ours(
+      *make_repeater("pixrush_separable, pixrush_batch_images and pixrush_compare",
+                     [&](size_t turn, Stream stream) { search.run(turn, stream); }),
+      {4.0 * Search::kSetBytes, 2.0 * Search::kTaps * Search::kSetBytes / kTensorProductsInACycle});
 }
 
 }  // namespace
@@ -229,14 +231,17 @@ std::vector<OperatorCase> filter_cases(const std::filesystem::path& /*folder*/) 
     cases.push_back({concat(name, "/", shape.name, "/", side), "a 4K image",
                      [=](Contest& contest) { filters::run_large(contest, call, shape, side); }});
   };
-  for (const Shape& shape : {Shape{"f32", 1, DType::float32}, Shape{"f16", 1, DType::float16}, kColor}) {
+  for (const Shape& shape :
+       {Shape{"f32", 1, DType::float32}, Shape{"f16", 1, DType::float16}, kColor}) {
     for (const int side : {3, 5, 7, 15}) {
       add("filter", Call::filter2d, shape, side);
     }
   }
   add("separable", Call::separable, kColor, 7);
   add("separable", Call::separable, kColor, 15);
-  cases.push_back({"separable/small", "200 grey images of 321 x 481, filtered with 7 taps and compared", filters::run_search});
+  cases.push_back({"separable/small",
+                   "200 grey images of 321 x 481, filtered with 7 taps and compared",
+                   filters::run_search});
   add("gaussian", Call::gaussian_blur, kColor, 7);
   return cases;
 }

@@ -44,10 +44,12 @@ gpu::Allocation upload(const std::vector<T>& numbers) {
 struct Tools {
   static constexpr int kDivisor = 1 << 16;
 
-  explicit Tools(const Work& work) : between(gpu::allocate(gpu::MemoryKind::device, work.in_at(0).packed_bytes())) {
+  explicit Tools(const Work& work)
+      : between(gpu::allocate(gpu::MemoryKind::device, work.in_at(0).packed_bytes())) {
     const std::vector<float> flipped(work.weights.rbegin(), work.weights.rend());
     std::vector<int> whole(flipped.size());
-    std::ranges::transform(flipped, whole.begin(), [](float w) { return std::lround(w * kDivisor); });
+    std::ranges::transform(flipped, whole.begin(),
+                           [](float w) { return std::lround(w * kDivisor); });
     floats = upload(flipped);
     integers = upload(whole);
     cudaDeviceProp facts{};
@@ -78,7 +80,8 @@ struct Pass {
 
 template <class Sample, class... Rest, class... Kernel>
 Pass with_border(Named<NppStatus(const Sample*, int, Rest...)> call, Kernel... kernel) {
-  return {call.name, true, [=](const ImageView& in, const ImageView& out, NppStreamContext context) {
+  return {call.name, true,
+          [=](const ImageView& in, const ImageView& out, NppStreamContext context) {
             const NppiSize size{in.width, in.height};
             return call.function(static_cast<const Sample*>(in.data), in.pitch_bytes, size, {0, 0},
                                  static_cast<Sample*>(out.data), out.pitch_bytes, size, kernel...,
@@ -89,8 +92,10 @@ Pass with_border(Named<NppStatus(const Sample*, int, Rest...)> call, Kernel... k
 // These calls read past what they filter. So they leave out rows at the top and the bottom, and
 // their rows' ends are wrong. NPP is let off that work.
 template <class Sample, class... Rest, class... Kernel>
-Pass without_border(Named<NppStatus(const Sample*, int, Rest...)> call, int side, Kernel... kernel) {
-  return {call.name, false, [=](const ImageView& in, const ImageView& out, NppStreamContext context) {
+Pass without_border(Named<NppStatus(const Sample*, int, Rest...)> call, int side,
+                    Kernel... kernel) {
+  return {call.name, false,
+          [=](const ImageView& in, const ImageView& out, NppStreamContext context) {
             const int rows = side / 2 + 1;
             const size_t first = rows * in.pitch_bytes / sizeof(Sample);
             return call.function(static_cast<const Sample*>(in.data) + first, in.pitch_bytes,
@@ -113,10 +118,11 @@ std::vector<Way> whole_ways(DType dtype, int side, const float* floats, const in
             {without_border(PIXRUSH_NPP(nppiFilter32f_16f_C1R_Ctx), side, floats, size, anchor)}};
   }
   const int divisor = Tools::kDivisor;
-  return {{with_border(PIXRUSH_NPP(nppiFilterBorder32f_8u_C3R_Ctx), floats, size, anchor)},
-          {without_border(PIXRUSH_NPP(nppiFilter32f_8u_C3R_Ctx), side, floats, size, anchor)},
-          {with_border(PIXRUSH_NPP(nppiFilterBorder_8u_C3R_Ctx), integers, size, anchor, divisor)},
-          {without_border(PIXRUSH_NPP(nppiFilter_8u_C3R_Ctx), side, integers, size, anchor, divisor)}};
+  return {
+      {with_border(PIXRUSH_NPP(nppiFilterBorder32f_8u_C3R_Ctx), floats, size, anchor)},
+      {without_border(PIXRUSH_NPP(nppiFilter32f_8u_C3R_Ctx), side, floats, size, anchor)},
+      {with_border(PIXRUSH_NPP(nppiFilterBorder_8u_C3R_Ctx), integers, size, anchor, divisor)},
+      {without_border(PIXRUSH_NPP(nppiFilter_8u_C3R_Ctx), side, integers, size, anchor, divisor)}};
 }
 
 // Each call for the rows with each for the columns, and the Gaussian's, which takes any weights.
@@ -132,7 +138,8 @@ std::vector<Way> separable_ways(int side, const float* floats, const int* intege
       with_border(PIXRUSH_NPP(nppiFilterColumnBorder32f_8u_C3R_Ctx), floats, side, anchor),
       with_border(PIXRUSH_NPP(nppiFilterColumnBorder_8u_C3R_Ctx), integers, side, anchor, divisor),
       without_border(PIXRUSH_NPP(nppiFilterColumn32f_8u_C3R_Ctx), side, floats, side, anchor),
-      without_border(PIXRUSH_NPP(nppiFilterColumn_8u_C3R_Ctx), side, integers, side, anchor, divisor)};
+      without_border(PIXRUSH_NPP(nppiFilterColumn_8u_C3R_Ctx), side, integers, side, anchor,
+                     divisor)};
   std::vector<Way> ways{
       {with_border(PIXRUSH_NPP(nppiFilterGaussAdvancedBorder_8u_C3R_Ctx), side, floats)},
       {without_border(PIXRUSH_NPP(nppiFilterGaussAdvanced_8u_C3R_Ctx), side, side, floats)}};
@@ -151,7 +158,8 @@ std::unique_ptr<Contender> contender_for(const Way& way, const Work& work,
     context.hStream = stream;
     ImageView in = work.in_at(turn);
     for (const Pass& pass : way) {
-      const ImageView out = &pass == &way.back() ? work.out_at(turn) : packed_at(tools->between.get(), in);
+      const ImageView out =
+          &pass == &way.back() ? work.out_at(turn) : packed_at(tools->between.get(), in);
       if (const NppStatus status = pass.run(in, out, context); status != NPP_SUCCESS) {
         fail(ErrorKind::unsupported, pass.name, " gives the status ", static_cast<int>(status));
       }
@@ -178,19 +186,22 @@ std::unique_ptr<Contender> make_npp(const Work& work) {
   std::unique_ptr<Contender> best;
   double best_rate = 0;
   std::string refusal;
-  for (const Way& way : work.is_separable ? separable_ways(work.side, floats, integers)
-                                          : whole_ways(work.expected.dtype(), work.side, floats, integers)) {
+  for (const Way& way : work.is_separable
+                            ? separable_ways(work.side, floats, integers)
+                            : whole_ways(work.expected.dtype(), work.side, floats, integers)) {
     const auto failure = failure_of([&] {
       std::unique_ptr<Contender> next = contender_for(way, work, tools);
       const double rate = measure(*next, kTrialSeconds).per_second;
-      if (getenv("NPPLOG")) printf("      %s %.1f\n", next->setup().c_str(), 1e6 / rate);
+      if (getenv("NPPLOG"))
+        printf("      %s %.1f\n", next->setup().c_str(), 1e6 / rate);
       if (rate > best_rate) {
         best = std::move(next);
         best_rate = rate;
       }
     });
     refusal = failure ? failure->cause() : refusal;
-    if (failure) printf("      %s\n", refusal.c_str());
+    if (failure)
+      printf("      %s\n", refusal.c_str());
   }
   if (!best) {
     fail(ErrorKind::unsupported, refusal);

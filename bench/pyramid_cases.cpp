@@ -1,10 +1,8 @@
 // Pyramids and blending, on pictures that are already on the GPU.
 #include <algorithm>
-#include <cstring>
 
 #include "bench/contest.hpp"
 #include "bench/pictures.hpp"
-#include "core/fail.hpp"
 #include "pixrush/pixrush.hpp"
 
 namespace pixrush::bench {
@@ -14,41 +12,8 @@ namespace {
 constexpr int kWidth = 3840;
 constexpr int kHeight = 2160;
 
-using Call = std::function<Image(Context&, const Batch& inputs, const RunOptions&)>;
-
-// Holds the kernels to the CPU engine, and then times them on copies of the inputs.
-void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
-               const Call& call) {
-  std::vector<ImageView> views;
-  size_t bytes = 0;
-  for (Canvas& picture : pictures) {
-    views.push_back(picture.view());
-    bytes += picture.samples.size();
-  }
-  Context context;
-  Context on_cpu({.device = Device::cpu()});
-  const Image expected = call(on_cpu, on_cpu.upload(views), {});
-  const size_t result_bytes = expected.view().packed_bytes();
-  bytes += result_bytes;
-
-  std::vector<Batch> inputs;
-  std::vector<Image> results;
-  for (size_t held = 0; held < kRotationBytes || inputs.size() < 2; held += bytes) {
-    results.push_back(call(context, inputs.emplace_back(context.upload(views)), {}));
-    if (std::memcmp(results.back().copy(Device::cpu()).data(), expected.data(), result_bytes) !=
-        0) {
-      fail(ErrorKind::device, "the kernels' pixels differ from the CPU engine's");
-    }
-  }
-  const auto repeater = make_repeater(setup, [&](size_t turn, Stream stream) {
-    const size_t set = turn % inputs.size();
-    call(context, inputs[set], {.stream = stream, .out = {results[set].view()}});
-  });
-  contest.run_ours(*repeater, {.bytes = static_cast<double>(bytes)});
-}
-
 // The inputs are the images, and then their masks.
-Call blend_at(std::vector<Position> offsets) {
+ImageCall blend_at(std::vector<Position> offsets) {
   return
       [offsets = std::move(offsets)](Context& context, const Batch& inputs, const RunOptions& run) {
         ImageList images;

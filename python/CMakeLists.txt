@@ -3,8 +3,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
-set_source_files_properties(native/filters.cpp native/pyramids.cpp native/features.cpp native/resizing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp features.cpp filters.cpp images.cpp
+                   loading.cpp milestone.cpp module.cpp pyramids.cpp resizing.cpp results.cpp run.cpp
+                   sources.cpp tensors.cpp)
+list(TRANSFORM native_sources PREPEND native/)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 
 # The command is in the module too, so that a wheel holds the kernels once.

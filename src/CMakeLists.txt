@@ -55,6 +55,31 @@ set(host_sources
     png/encode/settings.cpp
     png/parse/header.cpp
     png/reader.cpp
+    ops/host.cpp
+    ops/blend/blender.cpp
+    ops/blend/cpu.cpp
+    ops/blend/plan.cpp
+    ops/color/converter.cpp
+    ops/color/cpu.cpp
+    ops/features/corners_cpu.cpp
+    ops/features/finder.cpp
+    ops/features/flow_cpu.cpp
+    ops/features/follower.cpp
+    ops/features/frames.cpp
+    ops/features/update.cpp
+    ops/filters/comparer.cpp
+    ops/filters/cpu.cpp
+    ops/filters/filter.cpp
+    ops/filters/recipe.cpp
+    ops/pyramid/cpu.cpp
+    ops/pyramid/operators.cpp
+    ops/pyramid/schedule.cpp
+    ops/resize/cpu.cpp
+    ops/resize/halve.cpp
+    ops/resize/plan.cpp
+    ops/resize/recipe.cpp
+    ops/resize/resizer.cpp
+    ops/resize/stacker.cpp
     pipeline/carpool.cpp
     pipeline/copy.cpp
     pipeline/cpu_encoder.cpp
@@ -66,19 +91,33 @@ set(host_sources
     pipeline/file_format.cpp
     pipeline/info.cpp
     pipeline/item.cpp
+    pipeline/load.cpp
     pipeline/operation.cpp
     pipeline/own_scratch.cpp
     pipeline/placing.cpp
+    pipeline/schedule.cpp
     pipeline/storage.cpp
     pipeline/stream_runner.cpp
     pipeline/tensors.cpp
-    ops/host.cpp
+    api/c_color.cpp
+    api/c_features.cpp
+    api/c_filters.cpp
     api/c_interface.cpp
+    api/c_loading.cpp
     api/c_operators.cpp
+    api/c_pyramids.cpp
+    api/c_resizing.cpp
     api/c_structs.cpp
+    api/color.cpp
     api/context.cpp
+    api/features.cpp
+    api/filters.cpp
     api/image.cpp
-    api/mjpeg.cpp)
+    api/loader.cpp
+    api/loading.cpp
+    api/mjpeg.cpp
+    api/pyramids.cpp
+    api/resizing.cpp)
 set(kernel_sources
     gpu/gather.cu
     gpu/put.cu
@@ -119,16 +158,26 @@ set(kernel_sources
     png/encode/find_matches.cu
     png/encode/pack_samples.cu
     png/encode/stages.cpp
-    png/encode/write_tiles.cu)
+    png/encode/write_tiles.cu
+    ops/blend/merge_layers.cu
+    ops/blend/reduce_layers.cu
+    ops/color/convert.cu
+    ops/features/candidates.cu
+    ops/features/flow.cu
+    ops/features/pyramid.cu
+    ops/features/roster.cu
+    ops/features/select.cu
+    ops/filters/measure_distances.cu
+    ops/filters/multiply_bands.cu
+    ops/filters/sum_tiles.cu
+    ops/pyramid/take_steps.cu
+    ops/resize/mix_bytes.cu
+    ops/resize/mix_floats.cu
+    ops/resize/pad.cu
+    ops/resize/stack.cu
+    ops/resize/weigh.cu)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-file(GLOB operator_sources CONFIGURE_DEPENDS ops/*/*.cpp api/*.cpp pipeline/*.cpp)
-list(REMOVE_ITEM operator_sources ${host_sources} ${CMAKE_CURRENT_SOURCE_DIR}/api/without_cuda.cpp)
-file(GLOB operator_kernels CONFIGURE_DEPENDS ops/*/*.cu)
-list(APPEND host_sources ${operator_sources})
-list(APPEND kernel_sources ${operator_kernels})
-set_source_files_properties(${operator_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set(PIXRUSH_OPERATOR_SOURCES ${operator_sources} PARENT_SCOPE)
 set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
 set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 

@@ -18,7 +18,7 @@ foreach(source IN LISTS emulated_kernels)
 endforeach()
 # Kernels have flags, and so stay apart.
 set_target_properties(pixrush_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-set_source_files_properties(emulator/driver.cpp ${PIXRUSH_OPERATOR_SOURCES} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
 target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(pixrush_emulated INTERFACE ${sanitizers})
@@ -54,6 +54,12 @@ add_library(pixrush_suite OBJECT
             stream_test.cpp
             threads_test.cpp
             transfer_test.cpp
+            ops/features_test.cpp
+            ops/filter_test.cpp
+            ops/load_test.cpp
+            ops/operation_test.cpp
+            ops/pyramid_test.cpp
+            ops/resize_test.cpp
             support/encoded.cpp
             support/jpeg_files.cpp
             support/jpeg_kinds.cpp
@@ -62,15 +68,6 @@ add_library(pixrush_suite OBJECT
             support/samples.cpp
             support/shared_data.cpp
             support/turbo3.cpp)
-file(GLOB operator_tests CONFIGURE_DEPENDS ops/*.cpp)
-set_source_files_properties(${operator_tests} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(PIXRUSH_OPERATOR_TESTS_ONLY)
-  get_target_property(kept pixrush_suite SOURCES)
-  list(FILTER kept INCLUDE REGEX ^support/)
-  set_target_properties(pixrush_suite PROPERTIES SOURCES "${kept}")
-  list(FILTER operator_tests INCLUDE REGEX ${PIXRUSH_OPERATOR_TESTS_ONLY})
-endif()
-target_sources(pixrush_suite PRIVATE ${operator_tests})
 target_include_directories(pixrush_suite PUBLIC .)
 set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 target_compile_options(pixrush_suite PRIVATE -O1)

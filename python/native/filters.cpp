@@ -47,13 +47,16 @@ void bind_filters(nb::module_& module) {
   using Weights = std::vector<float>;
   filters::bind<Kernel, int, int, Weights>(module, "filter2d", &Context::filter2d);
   filters::bind<SeparableKernel, Weights, Weights>(module, "separable", &Context::separable);
-  filters::bind<Gaussian, double, int, double, int>(module, "gaussian_blur", &Context::gaussian_blur);
-  module.def("compare", [](Run& run, const Images& images, const Images& targets, std::string_view name) {
-    const Metric metric = choose("metric", name, {Metric::absolute, Metric::squared, Metric::largest});
-    return run.give(run([&](Context& context, const RunOptions& how) {
-      return context.compare(images.list(), targets.list(), {metric}, how);
-    }));
-  });
+  filters::bind<Gaussian, double, int, double, int>(module, "gaussian_blur",
+                                                    &Context::gaussian_blur);
+  module.def("compare",
+             [](Run& run, const Images& images, const Images& targets, std::string_view name) {
+               const Metric metric =
+                   choose("metric", name, {Metric::absolute, Metric::squared, Metric::largest});
+               return run.give(run([&](Context& context, const RunOptions& how) {
+                 return context.compare(images.list(), targets.list(), {metric}, how);
+               }));
+             });
 }
 
 }  // namespace pixrush::python

@@ -54,7 +54,7 @@ class HeldLoader {
 };
 
 void make_options(LoadOptions* self, int width, int height, std::string_view fit,
-                  std::string_view filter, std::optional<int> shorter_side,
+                  std::string_view filter, std::string_view order, std::optional<int> shorter_side,
                   std::vector<double> fill, const std::vector<std::array<int, 4>>& crops,
                   std::vector<bool> flips, std::string_view mode, bool channels_last,
                   std::string_view dtype, std::vector<float> mean, std::vector<float> deviation,
@@ -65,6 +65,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .height = height,
       .fit = fit_named(fit),
       .filter = resampling_named(filter),
+      .order = order_named(order),
       .shorter_side = shorter_side,
       .fill = std::move(fill),
       .flip = std::move(flips),

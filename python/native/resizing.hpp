@@ -14,6 +14,10 @@ inline Resampling resampling_named(std::string_view name) {
   return choose("filter", name, {nearest, box, bilinear, bicubic, lanczos});
 }
 
+inline PassOrder order_named(std::string_view name) {
+  return choose("order", name, {PassOrder::pillow13, PassOrder::pillow12});
+}
+
 void bind_loading(nb::module_& module);
 
 }  // namespace pixrush::python

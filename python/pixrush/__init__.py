@@ -10,9 +10,8 @@ Importing the package does not start CUDA.
 from pixrush._context import Context, Limits, MemoryUse
 from pixrush._core import VERSION
 from pixrush._errors import Error
-from pixrush._features import *  # noqa: F403
+from pixrush._features import Corners, Flow, Tracker, Tracks
 from pixrush._files import EncodedBatch, EncodedFile
-from pixrush._filters import *  # noqa: F403
 from pixrush._functions import (
     decode,
     default_context,
@@ -28,23 +27,38 @@ from pixrush._info import ImageInfo, InfoList
 from pixrush._loader import Loader, LoaderBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
-from pixrush._operators import functions as _functions_
+from pixrush._operators import (
+    blend,
+    collapse,
+    compare,
+    convert_color,
+    corners,
+    filter2d,
+    gaussian_blur,
+    gaussian_pyramid,
+    laplacian_pyramid,
+    load,
+    pyr_down,
+    pyr_up,
+    resize,
+    separable,
+    submit_load,
+    track,
+)
 from pixrush._pending import Pending
-from pixrush._pyramids import *  # noqa: F403
-from pixrush._resizing import *  # noqa: F403
 from pixrush._run import Workspace
 from pixrush._tensor import Tensor
-
-globals().update({n: getattr(_functions_, n) for n in dir(_functions_) if n[0] != "_"})
 
 __version__: str = VERSION
 
 __all__ = [
     "Batch",
     "Context",
+    "Corners",
     "EncodedBatch",
     "EncodedFile",
     "Error",
+    "Flow",
     "Image",
     "ImageInfo",
     "InfoList",
@@ -56,14 +70,32 @@ __all__ = [
     "MjpegSplitter",
     "Pending",
     "Tensor",
+    "Tracker",
+    "Tracks",
     "Workspace",
     "__version__",
+    "blend",
+    "collapse",
+    "compare",
+    "convert_color",
+    "corners",
     "decode",
     "default_context",
     "download",
     "encode",
+    "filter2d",
+    "gaussian_blur",
+    "gaussian_pyramid",
     "info",
+    "laplacian_pyramid",
+    "load",
+    "pyr_down",
+    "pyr_up",
+    "resize",
+    "separable",
     "submit_decode",
     "submit_encode",
+    "submit_load",
+    "track",
     "upload",
 ]

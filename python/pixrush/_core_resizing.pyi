@@ -15,6 +15,7 @@ def resize(
     filter: str,
     enlarge: bool,
     fill: Sequence[float],
+    order: str,
     /,
 ) -> tuple[list[Image | None], list[Error]]: ...
 
@@ -26,6 +27,7 @@ class LoadOptions:
         height: int,
         fit: str,
         filter: str,
+        order: str,
         shorter_side: int | None,
         fill: Sequence[float],
         crops: Sequence[Sequence[int]],

@@ -15,8 +15,6 @@ from pixrush._types import Device, Images, PixelMode, Stream
 if TYPE_CHECKING:
     from pixrush._context import Context
 
-__all__ = ["Corners", "Flow", "Tracker", "Tracks"]
-
 
 class Corners(NamedTuple):
     """The corners of N images. N is 1 for one image."""

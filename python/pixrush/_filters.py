@@ -12,8 +12,6 @@ from pixrush._run import Call, Operators, RunOptions
 from pixrush._tensor import Tensor
 from pixrush._types import DType, Images, PixelMode
 
-__all__: list[str] = []
-
 Border: TypeAlias = Literal["reflect101", "replicate", "reflect", "wrap", "constant"]
 Metric: TypeAlias = Literal["absolute", "squared", "largest"]
 
@@ -57,7 +55,9 @@ def _side_by_side(**lists: list[Any]) -> list[Any]:
     if len(set(counts.values())) > 1:
         raise wrong_call("there are " + " and ".join(f"{n} of {k}" for k, n in counts.items()))
     count = next(iter(counts.values()), 1)
-    return list(zip(*(each * count if len(each) == 1 else each for each in lists.values()), strict=True))
+    return list(
+        zip(*(each * count if len(each) == 1 else each for each in lists.values()), strict=True)
+    )
 
 
 def _numbers(given: Any) -> list[Any]:
@@ -98,7 +98,9 @@ class Filters(Operators):
             options: `border`, `border_value`, `dtype`, `scale`, `offset`, `precision` and `mode`, and
                 `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
         """
-        kernels = [(k.shape[1], k.shape[0], k.ravel().tolist()) for k in _kernels("kernel", kernel, 2)]
+        kernels = [
+            (k.shape[1], k.shape[0], k.ravel().tolist()) for k in _kernels("kernel", kernel, 2)
+        ]
         return _filter(self, _core.filter2d, images, kernels, options)
 
     def separable(
@@ -122,7 +124,9 @@ class Filters(Operators):
             is_column = isinstance(given, np.ndarray) and given.shape[1:] == (1,)
             return [row.tolist() for row in _kernels(name, given.T if is_column else given, 1)]
 
-        kernels = _side_by_side(across=rows("across", across), down=rows("down", across if down is None else down))
+        kernels = _side_by_side(
+            across=rows("across", across), down=rows("down", across if down is None else down)
+        )
         return _filter(self, _core.separable, images, kernels, options)
 
     def gaussian_blur(

@@ -10,7 +10,7 @@ from pixrush import _arguments, _core
 from pixrush._calls import first_error, keeps_errors
 from pixrush._errors import Error, wrong_call
 from pixrush._pending import Pending
-from pixrush._resizing import Filter, PerChannel, per_channel
+from pixrush._resizing import Filter, Order, PerChannel, per_channel
 from pixrush._run import Call, Operators
 from pixrush._tensor import Tensor
 from pixrush._types import Crop, Device, DType, Engine, Layout, OnError, Source, Stream
@@ -21,6 +21,7 @@ class LoadOptions(TypedDict, total=False):
 
     fit: Literal["cover", "stretch", "pad"]
     filter: Filter
+    order: Order
     shorter_side: int | None
     fill: PerChannel
     crop: Crop | None
@@ -94,6 +95,7 @@ class Load:
             _arguments.count("height", height, 31),
             _arguments.text("fit", options.get("fit", "cover")),
             _arguments.text("filter", options.get("filter", "bilinear")),
+            _arguments.text("order", options.get("order", "pillow13")),
             None if side is None else _arguments.count("shorter_side", side, 31),
             per_channel("fill", options.get("fill")),
             _arguments.crop_boxes(options.get("crop"), len(self.items)),
@@ -144,6 +146,7 @@ class Loading(Operators):
             fit: `cover`, the default, resizes and then cuts out the middle, as `Resize` and
                 `CenterCrop` do. `stretch` and `pad` are as for `resize`.
             filter: As for `resize`, and by default `bilinear`.
+            order: As for `resize`.
             shorter_side: With `cover`, what that side becomes. By default just enough.
             fill: What lies around a picture that is smaller than the row, from 0 to 255.
             crop: (left, top, right, bottom) after orientation, and before the resize: one for all

@@ -14,3 +14,20 @@ class _OnDefaultContexts(AllOperators):
 
 
 functions = _OnDefaultContexts()
+
+blend = functions.blend
+collapse = functions.collapse
+compare = functions.compare
+convert_color = functions.convert_color
+corners = functions.corners
+filter2d = functions.filter2d
+gaussian_blur = functions.gaussian_blur
+gaussian_pyramid = functions.gaussian_pyramid
+laplacian_pyramid = functions.laplacian_pyramid
+load = functions.load
+pyr_down = functions.pyr_down
+pyr_up = functions.pyr_up
+resize = functions.resize
+separable = functions.separable
+submit_load = functions.submit_load
+track = functions.track

@@ -12,8 +12,6 @@ from pixrush._images import Batch, Image
 from pixrush._run import Call, Operators, RunOptions
 from pixrush._types import DType, Images, PixelMode
 
-__all__: list[str] = []
-
 Pairs: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
 _COVERAGES = ("auto", "mask", "full")
 

@@ -7,10 +7,9 @@ from pixrush import _arguments, _core
 from pixrush._run import Call, Operators, RunOptions
 from pixrush._types import Images, PixelMode
 
-__all__: list[str] = []
-
 Fit: TypeAlias = Literal["stretch", "contain", "cover", "pad"]
 Filter: TypeAlias = Literal["nearest", "box", "bilinear", "bicubic", "lanczos"]
+Order: TypeAlias = Literal["pillow13", "pillow12"]
 PerChannel: TypeAlias = float | Sequence[float] | None
 
 
@@ -34,6 +33,7 @@ class Resizing(Operators):
         filter: Filter = "bicubic",
         enlarge: bool = True,
         fill: PerChannel = None,
+        order: Order = "pillow13",
         mode: PixelMode | None = None,
         **options: Unpack[RunOptions],
     ) -> Any:
@@ -49,6 +49,7 @@ class Resizing(Operators):
             enlarge: If false, a picture that `contain` or `pad` would enlarge keeps its size.
             fill: What `pad` puts around the picture, in the samples' own range: one value for all
                 colours, or one for each, and then any for alpha. By default transparent black.
+            order: Whose rule picks the axis that goes first, which decides how bytes are rounded.
             mode: What bare arrays hold: by default grey, grey with alpha, RGB or RGBA.
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
         """
@@ -64,5 +65,6 @@ class Resizing(Operators):
                 _arguments.text("filter", filter),
                 bool(enlarge),
                 per_channel("fill", fill),
+                _arguments.text("order", order),
             )
         )

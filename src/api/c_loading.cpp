@@ -48,11 +48,11 @@ static_assert(sizeof(pixrush_loader_options) ==
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   LoadOptions ours{.width = theirs.width,
                    .height = theirs.height,
                    .fit = fit_named(theirs.fit).value_or(Fit::cover),
                    .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
+                   .order = order_named(theirs.order),
                    .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
                    .mode = mode_named(theirs.mode).value_or(Mode::rgb),
                    .layout = theirs.channels_last != 0 ? TensorLayout::hwc : TensorLayout::chw,

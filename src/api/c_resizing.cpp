@@ -11,7 +11,6 @@ pixrush_status pixrush_resize(pixrush_context* context, const pixrush_image* ima
   return c::map_images(
       context, images, count, run, batch, error, [&](const ImageList& list, const RunOptions& how) {
         const pixrush_resize_options theirs = c::read_options(options);
-        c::check_reserved(theirs.reserved);
         return context->resize(
             list,
             {.width = theirs.width,
@@ -19,7 +18,8 @@ pixrush_status pixrush_resize(pixrush_context* context, const pixrush_image* ima
              .fit = c::fit_named(theirs.fit).value_or(Fit::stretch),
              .filter = c::resampling_named(theirs.filter).value_or(Resampling::bicubic),
              .enlarge = theirs.no_enlarge == 0,
-             .fill = c::vector_of(theirs.fill, theirs.fill_count, "fill")},
+             .fill = c::vector_of(theirs.fill, theirs.fill_count, "fill"),
+             .order = c::order_named(theirs.order)},
             how);
       });
 }

@@ -14,6 +14,11 @@ inline std::optional<Resampling> resampling_named(pixrush_resampling filter) {
   return named_by(filter, std::array{nearest, box, bilinear, bicubic, lanczos}, "filter");
 }
 
+inline PassOrder order_named(pixrush_pass_order order) {
+  using enum PassOrder;
+  return named_by(order, std::array{pillow13, pillow12}, "order").value_or(pillow13);
+}
+
 template <class T>
 std::vector<T> vector_of(const T* first, size_t count, const char* name) {
   const std::span<const T> all = span_of(first, count, name);

@@ -15,6 +15,10 @@ std::string_view to_string(Resampling filter) {
       static_cast<size_t>(filter));
 }
 
+std::string_view to_string(PassOrder order) {
+  return std::array{"pillow13", "pillow12"}.at(static_cast<size_t>(order));
+}
+
 Batch Context::resize(const ImageList& images, const ResizeOptions& options,
                       const RunOptions& run) {
   const ops::resize::Resizer resizer(images, options);

@@ -48,7 +48,7 @@ void check_per_channel(const char* name, const std::vector<float>& values, bool 
 }
 
 void check_geometry(const LoadOptions& options, const Limits& limits) {
-  ops::resize::check({options.width, options.height, options.fit, options.filter});
+  ops::resize::check(ops::resize::resizing_of(options));
   check_pixels(options.width, options.height, limits);
   if (options.fit == Fit::contain) {
     fail(ErrorKind::invalid_argument,

@@ -87,7 +87,8 @@ class Filters : public testing::Test {
   Samples picture(DType dtype) {
     const int channels = random_.between(1, 4);
     const int samples = random_.among({1, 9, 70, 140, 270}) + random_.between(0, 8);
-    return noise(random_, divide_up(samples, channels), random_.among({1, 2, 9, 17, 35}), channels, dtype);
+    return noise(random_, divide_up(samples, channels), random_.among({1, 2, 9, 17, 35}), channels,
+                 dtype);
   }
   FilterOptions any_border() {
     return {.border = static_cast<Border>(random_.between(0, 4)),
@@ -148,7 +149,8 @@ TEST_F(Filters, TakeAnyTypeToAnyOther) {
     const auto from = static_cast<DType>(i % 5);
     FilterOptions options = any_border();
     options.dtype = static_cast<DType>(i / 5 % 5);
-    options.scale = static_cast<float>(range_of(*options.dtype) / range_of(from) * (i % 2 == 0 ? 1.25 : -1));
+    options.scale =
+        static_cast<float>(range_of(*options.dtype) / range_of(from) * (i % 2 == 0 ? 1.25 : -1));
     options.offset = static_cast<float>(range_of(*options.dtype) * (i % 2 == 0 ? -0.25 : 0.5));
     check(picture(from), kernel(random_.between(1, 5), random_.between(1, 5)), options);
     check(picture(from), pair(random_.between(1, 9), random_.between(1, 9)), options);
@@ -164,7 +166,8 @@ TEST_F(Filters, TakeKernelsOfEveryHeight) {
       options.precision = dtype == float16 ? Precision::fast : Precision::accurate;
       const int width = random_.between(1, dtype == float32 ? 4 : 15);
       check(picture(dtype), kernel(width, height), options);
-      check(picture(dtype), pair(random_.between(1, 33), height + random_.among({0, 0, 12})), options);
+      check(picture(dtype), pair(random_.between(1, 33), height + random_.among({0, 0, 12})),
+            options);
     }
   }
 }
@@ -185,14 +188,16 @@ TEST_F(Filters, GiveTheSameGaussians) {
   for (int i = 0; i < 20 * thoroughness(); ++i) {
     const Gaussian gaussian{.sigma = random_.among({0.1, 0.8, 1.3, 2.6, 9.0}),
                             .sigma_down = random_.among({0.0, 0.5, 4.0})};
-    on_both(picture(i % 4 < 3 ? random_.among({uint8, uint16}) : any_type()), gaussian, any_border());
+    on_both(picture(i % 4 < 3 ? random_.among({uint8, uint16}) : any_type()), gaussian,
+            any_border());
   }
 }
 
 TEST_F(Filters, WorkThroughManyTilesInABlock) {
   for (const DType dtype : {uint8, float16, float32}) {
     const Samples tall = noise(random_, 3, 700 * thoroughness() * thoroughness(), 1, dtype);
-    check(tall, kernel(3, 3), {.precision = dtype == float16 ? Precision::fast : Precision::accurate});
+    check(tall, kernel(3, 3),
+          {.precision = dtype == float16 ? Precision::fast : Precision::accurate});
   }
 }
 
@@ -203,7 +208,8 @@ TEST_F(Filters, TakeBatchesOfAllKindsWithAKernelForEach) {
   ImageList list;
   list.add_missing();
   for (int i = 0; i < 40 * thoroughness(); ++i) {
-    images.push_back(picture(random_.among({uint8, any_type()}), random_.between(1, 20), random_.between(1, 8)));
+    images.push_back(
+        picture(random_.among({uint8, any_type()}), random_.between(1, 20), random_.between(1, 8)));
     list.add(images.back().view());
     kernels.push_back(kernel(random_.between(1, 7), random_.between(1, 7)));
     pairs.push_back(pair(random_.between(1, 7), random_.among({3, 5, 40})));
@@ -293,13 +299,15 @@ TEST_F(Filters, CompareGivesEachImagesDistance) {
     const int channels = i < 4 ? 1 : random_.between(1, 4);
     for (ImageList& list : lists) {
       all.push_back(noise(random_, width, height, channels, dtype));
-      list.add(copies.emplace_back(all.back(), random_.between(0, 3), random_.among({0, 0, 1})).view());
+      list.add(
+          copies.emplace_back(all.back(), random_.between(0, 3), random_.among({0, 0, 1})).view());
     }
   }
   for (const Metric metric : {Metric::absolute, Metric::squared, Metric::largest}) {
     vary_schedule(random_.bits());
     const auto on_gpu = context_.compare(lists[0], lists[1], {metric}).to_vector<double>();
-    const auto on_cpu = context_.compare(lists[0], lists[1], {metric}, {.engine = Engine::cpu}).to_vector<double>();
+    const auto on_cpu =
+        context_.compare(lists[0], lists[1], {metric}, {.engine = Engine::cpu}).to_vector<double>();
     for (size_t i = 0; i < lists[0].size(); ++i) {
       const double expected = plain_distance(all[2 * i], all[2 * i + 1], metric);
       const double tolerance = all[2 * i].dtype >= float16 ? expected * 1e-12 : 0;
@@ -317,10 +325,12 @@ TEST_F(Filters, CompareGivesNaNForAMissingImageOrANaN) {
   list.add_missing();
   for (const Engine engine : {Engine::cpu, Engine::cuda}) {
     for (const Metric metric : {Metric::absolute, Metric::largest}) {
-      EXPECT_THAT(context_.compare(list, target.view(), {metric}, {.engine = engine}).to_vector<double>(),
-                  testing::ElementsAre(0, testing::IsNan(), testing::IsNan()));
+      EXPECT_THAT(
+          context_.compare(list, target.view(), {metric}, {.engine = engine}).to_vector<double>(),
+          testing::ElementsAre(0, testing::IsNan(), testing::IsNan()));
     }
-    EXPECT_THAT(context_.compare({}, target.view(), {}, {.engine = engine}).shape(), testing::ElementsAre(0));
+    EXPECT_THAT(context_.compare({}, target.view(), {}, {.engine = engine}).shape(),
+                testing::ElementsAre(0));
   }
 }
 
@@ -329,7 +339,8 @@ TEST_F(Filters, WorkInPartsIfTheWorkspaceIsSmall) {
   const Samples image = noise(random_, 100, 50, 1, float32);
   const std::vector kernels{pair(3, 30)};
   const Image expected = context_.separable(image.view(), kernels)[0];
-  const Batch batch = small.separable(std::vector(5, image.view()), kernels, {}, {.device = Device::cuda()});
+  const Batch batch =
+      small.separable(std::vector(5, image.view()), kernels, {}, {.device = Device::cuda()});
   EXPECT_EQ(small.compare(batch, expected).to_vector<double>(), std::vector<double>(5, 0));
 }
 
@@ -343,9 +354,12 @@ TEST_F(Filters, AGraphReplaysAFilterAndItsScores) {
   const Workspace workspace;
   const std::vector<Gaussian> wide{{5}};  // It takes two passes.
   const auto enqueue = [&] {
-    context_.gaussian_blur(in.view(), wide, {}, {.stream = lane.stream(), .out = {out.view()}, .workspace = workspace});
+    context_.gaussian_blur(in.view(), wide, {},
+                           {.stream = lane.stream(), .out = {out.view()}, .workspace = workspace});
     context_.compare(out.view(), target.view(), {},
-                     {.stream = lane.stream(), .out_tensors = {{score.data(), {1}, float64}}, .workspace = workspace});
+                     {.stream = lane.stream(),
+                      .out_tensors = {{score.data(), {1}, float64}},
+                      .workspace = workspace});
   };
   enqueue();
   const std::function<void()> replay = capture(lane.stream(), enqueue);
@@ -375,31 +389,41 @@ TEST_F(Filters, TheCInterfaceGivesTheSame) {
   const pixrush_kernel whole{sizeof whole, six.data(), 3, 2};
   const pixrush_separable_kernel both{sizeof both, six.data(), nullptr, 6, 0};
   const pixrush_gaussian gaussian{sizeof gaussian, 1.5, 0.7, 5, 3};
-  const pixrush_filter_options theirs{sizeof theirs, PIXRUSH_BORDER_CONSTANT, 9, PIXRUSH_DTYPE_INT16, 0, -70, 0};
-  const FilterOptions ours{.border = Border::constant, .border_value = 9, .dtype = int16, .offset = -70};
+  const pixrush_filter_options theirs{
+      sizeof theirs, PIXRUSH_BORDER_CONSTANT, 9, PIXRUSH_DTYPE_INT16, 0, -70, 0};
+  const FilterOptions ours{
+      .border = Border::constant, .border_value = 9, .dtype = int16, .offset = -70};
   std::array<pixrush_batch*, 3> batches{};
-  ASSERT_EQ(pixrush_filter2d(context, &image, 1, &whole, 1, &theirs, nullptr, batches.data(), nullptr), PIXRUSH_OK);
-  ASSERT_EQ(pixrush_separable(context, &image, 1, &both, 1, nullptr, nullptr, &batches[1], nullptr), PIXRUSH_OK);
-  ASSERT_EQ(pixrush_gaussian_blur(context, &image, 1, &gaussian, 1, nullptr, nullptr, &batches[2], nullptr), PIXRUSH_OK);
+  ASSERT_EQ(
+      pixrush_filter2d(context, &image, 1, &whole, 1, &theirs, nullptr, batches.data(), nullptr),
+      PIXRUSH_OK);
+  ASSERT_EQ(pixrush_separable(context, &image, 1, &both, 1, nullptr, nullptr, &batches[1], nullptr),
+            PIXRUSH_OK);
+  ASSERT_EQ(pixrush_gaussian_blur(context, &image, 1, &gaussian, 1, nullptr, nullptr, &batches[2],
+                                  nullptr),
+            PIXRUSH_OK);
   const std::array expected{Samples(context_.filter2d(picture.view(), {{3, 2, six}}, ours)[0]),
                             Samples(context_.separable(picture.view(), {{six, six}})[0]),
                             Samples(context_.gaussian_blur(picture.view(), {{1.5, 5, 0.7, 3}})[0])};
   pixrush_image made = image;
   for (size_t i = 0; i < batches.size(); ++i) {
     ASSERT_EQ(pixrush_batch_images(batches.at(i), &made, 1, nullptr), PIXRUSH_OK);
-    EXPECT_EQ(std::memcmp(made.data, expected.at(i).bytes.data(), expected.at(i).bytes.size()), 0) << i;
+    EXPECT_EQ(std::memcmp(made.data, expected.at(i).bytes.data(), expected.at(i).bytes.size()), 0)
+        << i;
   }
   const pixrush_compare_options squared{sizeof squared, PIXRUSH_METRIC_SQUARED, 0};
   pixrush_tensors* scores = nullptr;
-  ASSERT_EQ(pixrush_compare(context, &made, 1, &image, 1, &squared, nullptr, &scores, nullptr), PIXRUSH_OK);
+  ASSERT_EQ(pixrush_compare(context, &made, 1, &image, 1, &squared, nullptr, &scores, nullptr),
+            PIXRUSH_OK);
   double score = 0;
   ASSERT_EQ(pixrush_tensors_read(scores, 0, &score, sizeof score, nullptr, nullptr), PIXRUSH_OK);
   EXPECT_EQ(score, plain_distance(expected[2], picture, Metric::squared));
   pixrush_tensors_free(scores);
   std::ranges::for_each(batches, pixrush_batch_free);
   const pixrush_kernel empty{sizeof empty, nullptr, 3, 3};
-  EXPECT_EQ(pixrush_filter2d(context, &image, 1, &empty, 1, nullptr, nullptr, batches.data(), nullptr),
-            PIXRUSH_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(
+      pixrush_filter2d(context, &image, 1, &empty, 1, nullptr, nullptr, batches.data(), nullptr),
+      PIXRUSH_ERROR_INVALID_ARGUMENT);
   pixrush_context_free(context);
 }
 

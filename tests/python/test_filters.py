@@ -105,7 +105,9 @@ def test_gaussians_are_opencvs(device, dtype, border):
         expected = in_opencv(
             lambda p, s=sigmas: cv2.GaussianBlur(p, (0, 0), s[0], sigmaY=s[1]), pixels, border
         )
-        result = px.gaussian_blur(pixels, sigmas[0], sigma_down=sigmas[1], border=border, device=device)
+        result = px.gaussian_blur(
+            pixels, sigmas[0], sigma_down=sigmas[1], border=border, device=device
+        )
         assert_near(result, expected)
         if dtype.startswith("uint"):
             assert_array_equal(result.numpy(), expected)

@@ -1,27 +1,18 @@
+import functools
+
 import numpy as np
-import PIL
 import pytest
+from by_pillow import FILTERS, FITS, ORDER, resized
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image
 
 import pixrush as px
 
-FILTERS = ["nearest", "box", "bilinear", "bicubic", "lanczos"]
-FITS = {"contain": ImageOps.contain, "cover": ImageOps.fit, "pad": ImageOps.pad}
-
-pytestmark = pytest.mark.skipif(
-    int(PIL.__version__.split(".")[0]) < 13, reason="an older Pillow orders its passes otherwise"
-)
+resize = functools.partial(px.resize, order=ORDER)
 
 
 def noise(width, height, channels, seed=0):
     return np.random.default_rng([width, seed]).integers(0, 256, (height, width, channels), "uint8")
-
-
-def by_pillow(pixels, size, filter, fit="stretch", **options):
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    method = Image.Resampling[filter.upper()]
-    return np.atleast_3d(FITS.get(fit, Image.Image.resize)(image, size, method, **options))
 
 
 @pytest.mark.parametrize("fit", ["stretch", *FITS])
@@ -31,11 +22,9 @@ def test_bytes_are_pillows(device, filter, fit):
     for box in [(24, 24), (37, 18)] if device != "cpu" else random.integers(12, 150, (12, 2)):
         sizes = [*random.integers(9, 70, (8, 2)), box, (box[0], 31), (50, box[1]), (1, 1)]
         images = [noise(*size, channels=1 + (i + len(filter)) % 4) for i, size in enumerate(sizes)]
-        batch = px.resize(
-            images, width=box[0], height=box[1], fit=fit, filter=filter, device=device
-        )
+        batch = resize(images, width=box[0], height=box[1], fit=fit, filter=filter, device=device)
         for pixels, result in zip(images, px.download(batch), strict=True):
-            assert_array_equal(result, by_pillow(pixels, tuple(map(int, box)), filter, fit))
+            assert_array_equal(result, resized(pixels, tuple(map(int, box)), filter, fit))
 
 
 @pytest.mark.parametrize("filter", FILTERS)
@@ -45,16 +34,17 @@ def test_bytes_are_pillows(device, filter, fit):
 )
 def test_extreme_shapes_are_pillows(device, filter, size, box):
     pixels = noise(*size, 3)
-    result = px.resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
-    assert_array_equal(result.numpy(), by_pillow(pixels, box, filter))
+    result = resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
+    assert_array_equal(result.numpy(), resized(pixels, box, filter))
 
 
 @pytest.mark.parametrize("filter", FILTERS)
 @pytest.mark.parametrize("box", [(333, 401), (701, 150), (1300, 999)])
 def test_threads_share_a_large_image(filter, box):
     pixels = noise(900, 700, 3)
-    result = px.Context("cpu", threads=4).resize(pixels, width=box[0], height=box[1], filter=filter)
-    assert_array_equal(result.numpy(), by_pillow(pixels, box, filter))
+    options = {"width": box[0], "height": box[1], "filter": filter, "order": ORDER}
+    result = px.Context("cpu", threads=4).resize(pixels, **options)
+    assert_array_equal(result.numpy(), resized(pixels, box, filter))
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
@@ -63,31 +53,52 @@ def test_halving_is_pillows(device, channels, size, box):
     options = {"width": box[0], "height": box[1], "filter": "box", "device": device}
     for fit, spare in (("stretch", 0), ("cover", 3)):
         pixels = noise(size[0] + spare, size[1], channels)
-        result = px.resize(pixels, fit=fit, **options)
-        assert_array_equal(result.numpy(), by_pillow(pixels, box, "box", fit))
+        result = resize(pixels, fit=fit, **options)
+        assert_array_equal(result.numpy(), resized(pixels, box, "box", fit))
     floats = noise(*size, 3).astype("float32")
     means = floats.reshape(box[1], 2, box[0], 2, 3).mean((1, 3))
-    assert_array_equal(px.resize(floats, **options).numpy(), means)
+    assert_array_equal(resize(floats, **options).numpy(), means)
+
+
+@pytest.mark.parametrize(
+    ("order", "size", "box", "down_first"),
+    [
+        ("pillow13", (30, 61), (20, 40), True),
+        ("pillow13", (30, 60), (20, 40), False),
+        ("pillow13", (30, 41), (35, 40), True),
+        ("pillow12", (30, 61), (20, 40), False),
+        ("pillow12", (3, 300), (7, 40), False),
+        ("pillow12", (3, 301), (7, 40), True),
+        (None, (30, 61), (20, 40), True),
+    ],
+)
+def test_the_order_of_either_pillow_can_be_asked_for(device, order, size, box, down_first):
+    pixels = noise(*size, 3)
+    between = [(box[0], size[1]), (size[0], box[1])]
+    both = [resized(resized(pixels, step, "bicubic"), box, "bicubic") for step in between]
+    options = {"order": order} if order else {}
+    result = px.resize(pixels, width=box[0], height=box[1], device=device, **options).numpy()
+    assert [np.array_equal(result, each) for each in both] == [not down_first, down_first]
 
 
 def test_nearest_adds_up_its_steps_as_pillow_does():
     for size in range(1, 260, 13):
         ramp = np.arange(size, dtype="float32").reshape(1, size, 1)
         for width in (*range(1, 130), 4099):
-            result = px.resize(ramp, width=width, height=1, filter="nearest")
-            assert np.array_equal(result.numpy(), by_pillow(ramp, (width, 1), "nearest"))
+            result = resize(ramp, width=width, height=1, filter="nearest")
+            assert np.array_equal(result.numpy(), resized(ramp, (width, 1), "nearest"))
 
 
 def test_every_colour_and_alpha_is_premultiplied_as_in_pillow(device):
     pixels = np.dstack(np.mgrid[:256, :256]).astype("uint8")
-    result = px.resize(pixels, width=256, height=257, filter="bicubic", device=device)
-    assert_array_equal(result.numpy(), by_pillow(pixels, (256, 257), "bicubic"))
+    result = resize(pixels, width=256, height=257, filter="bicubic", device=device)
+    assert_array_equal(result.numpy(), resized(pixels, (256, 257), "bicubic"))
 
 
 def test_cmyk_has_no_alpha(device):
     pixels = noise(20, 15, 4)
     expected = Image.frombytes("CMYK", (20, 15), pixels.tobytes()).resize((9, 8))
-    result = px.resize(pixels, width=9, height=8, mode="cmyk", device=device)
+    result = resize(pixels, width=9, height=8, mode="cmyk", device=device)
     assert result.mode == "cmyk"
     assert_array_equal(result.numpy(), expected)
 
@@ -104,17 +115,17 @@ def test_cmyk_has_no_alpha(device):
 )
 def test_pad_takes_a_colour(device, channels, fill, color):
     pixels = noise(30, 11, channels)
-    result = px.resize(pixels, width=16, height=17, fit="pad", fill=fill, device=device)
-    assert_array_equal(result.numpy(), by_pillow(pixels, (16, 17), "bicubic", "pad", color=color))
+    result = resize(pixels, width=16, height=17, fit="pad", fill=fill, device=device)
+    assert_array_equal(result.numpy(), resized(pixels, (16, 17), "bicubic", "pad", color=color))
 
 
 def test_a_small_picture_may_keep_its_size_and_a_thin_one_keeps_a_pixel(device):
     pixels = noise(5, 4, 3)
     options = {"width": 9, "height": 8, "enlarge": False, "device": device}
-    assert_array_equal(px.resize(pixels, fit="contain", **options).numpy(), pixels)
+    assert_array_equal(resize(pixels, fit="contain", **options).numpy(), pixels)
     padded = np.pad(pixels, ((2, 2), (2, 2), (0, 0)))
-    assert_array_equal(px.resize(pixels, fit="pad", **options).numpy(), padded)
-    assert px.resize(noise(500, 1, 3), fit="contain", **options).shape == (1, 9, 3)
+    assert_array_equal(resize(pixels, fit="pad", **options).numpy(), padded)
+    assert resize(noise(500, 1, 3), fit="contain", **options).shape == (1, 9, 3)
 
 
 @pytest.mark.parametrize("filter", FILTERS)
@@ -130,9 +141,9 @@ def test_a_small_picture_may_keep_its_size_and_a_thin_one_keeps_a_pixel(device):
 def test_other_types_are_near_pillows_floats(device, filter, dtype, least, most, tolerance):
     pixels = np.random.default_rng(1).uniform(least, most, (29, 41, 3)).astype(dtype)
     for box in ((17, 40), (50, 12)):
-        planes = [by_pillow(pixels[..., [c]].astype("float32"), box, filter) for c in range(3)]
+        planes = [resized(pixels[..., [c]].astype("float32"), box, filter) for c in range(3)]
         expected = np.dstack(planes).clip(least, most) if most > 1 else np.dstack(planes)
-        result = px.resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
+        result = resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
         assert result.dtype == dtype
         assert_allclose(result.numpy().astype(float), expected, rtol=0, atol=tolerance)
 
@@ -140,14 +151,14 @@ def test_other_types_are_near_pillows_floats(device, filter, dtype, least, most,
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 def test_a_transparent_colour_does_not_bleed(device, dtype):
     pixels = np.array([[[900, 0, 0, 0], [0, 0, 500, 1000]]], dtype)
-    result = px.resize(pixels, width=1, height=1, filter="box", device=device)
+    result = resize(pixels, width=1, height=1, filter="box", device=device)
     assert result.numpy().tolist() == [[[0, 0, 500, 500]]]
 
 
 def test_a_nan_reaches_only_the_results_that_it_is_a_tap_of(device):
     pixels = np.ones((8, 8, 1), "float32")
     pixels[3, 4] = np.nan
-    result = px.resize(pixels, width=4, height=4, filter="box", device=device).numpy()
+    result = resize(pixels, width=4, height=4, filter="box", device=device).numpy()
     assert np.argwhere(result != 1).tolist() == [[1, 2, 0]]
 
 
@@ -166,9 +177,9 @@ def test_a_nan_reaches_only_the_results_that_it_is_a_tap_of(device):
 )
 def test_a_wrong_call_names_its_value(options, message):
     with pytest.raises(px.Error, match=message):
-        px.resize(noise(5, 4, 3), **{"width": 3, "height": 3, **options})
+        resize(noise(5, 4, 3), **{"width": 3, "height": 3, **options})
 
 
 def test_shrinking_has_a_limit():
     with pytest.raises(px.Error, match=r"too_large: cannot shrink 200000 pixels to 1\b"):
-        px.resize(np.zeros((200_000, 1, 1), "uint8"), width=1, height=1)
+        resize(np.zeros((200_000, 1, 1), "uint8"), width=1, height=1)

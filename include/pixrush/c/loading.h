@@ -45,7 +45,7 @@ typedef struct pixrush_load_options {
   pixrush_engine engine; /* These three are as for a decode. */
   int32_t no_orient;
   int32_t partial;
-  int32_t reserved;
+  pixrush_pass_order order; /* As for a resize. */
 } pixrush_load_options;
 
 /* What became of one source. */

@@ -29,6 +29,11 @@ enum {
   PIXRUSH_RESAMPLING_LANCZOS = 5
 };
 
+/* Which axis is resized first: as in Pillow 13, the default, or as in Pillow 12. Bytes are rounded
+ * between the two, so this can move a result by a level or so. */
+typedef int32_t pixrush_pass_order;
+enum { PIXRUSH_ORDER_DEFAULT = 0, PIXRUSH_ORDER_PILLOW13 = 1, PIXRUSH_ORDER_PILLOW12 = 2 };
+
 typedef struct pixrush_resize_options {
   size_t size;
   /* What PAD puts around the picture, in the samples' own range: one value for all colours, or one
@@ -40,7 +45,7 @@ typedef struct pixrush_resize_options {
   pixrush_fit fit;
   pixrush_resampling filter;
   int32_t no_enlarge; /* A picture that CONTAIN or PAD would enlarge keeps its size. */
-  int32_t reserved;
+  pixrush_pass_order order;
 } pixrush_resize_options;
 
 /* On 8 bits it gives the very pixels of Pillow's `resize`. */

@@ -51,7 +51,7 @@ struct Launch {
   u32 tune;
 };
 
-constexpr int kTileRows = 32;  // Of results, in both kernels.
+constexpr int kTileRows = 32;                  // Of results, in both kernels.
 constexpr size_t kMostSharedBytes = 45 << 10;  // For weights and samples.
 
 // ---- sum_tiles(). Its weights are row by row, or those across and then those down.
@@ -85,8 +85,8 @@ constexpr int kBandResults = 8;
 constexpr int kStepBytes = 32;
 constexpr int kMostSteps = 4;
 
-// The weights down a separable kernel are taken in runs, since each length has code of its own: 7 or
-// 3 if those across take one step, and otherwise 15 or 7. Zeros fill up the last run.
+// The weights down a separable kernel are taken in runs, since each length has code of its own: 7
+// or 3 if those across take one step, and otherwise 15 or 7. Zeros fill up the last run.
 PIXRUSH_HOST_DEVICE constexpr int run_down(int taps_left, int steps) {
   const int shorter = steps == 1 ? 3 : 7;
   return taps_left > shorter ? 2 * shorter + 1 : shorter;

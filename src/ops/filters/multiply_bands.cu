@@ -34,7 +34,8 @@ struct Shape {
 struct Sources {
   const u8* rows[kThreads];
 };
-static_assert(round_up(kMostSharedBytes / (kPitchWords * sizeof(u32)), kRowsInFlight * kWarps) <= kThreads);
+static_assert(round_up(kMostSharedBytes / (kPitchWords * sizeof(u32)), kRowsInFlight* kWarps) <=
+              kThreads);
 
 // The words of a tile's rows that lie so far within the image's that they can be put together from
 // aligned ones. The others are filled sample by sample.
@@ -69,8 +70,9 @@ __device__ __forceinline__ void load_interior(u32* to, const Sources& sources, i
       shifts[i] = 8 * start;
 #pragma unroll
       for (int k = 0; k < 2 * kLaneWords; ++k) {
-        words[i][k / 2][k % 2] =
-            is_inside[k / 2] && row != nullptr ? __ldg(aligned + k / 2 * kWarpSize + k % 2) : outside;
+        words[i][k / 2][k % 2] = is_inside[k / 2] && row != nullptr
+                                     ? __ldg(aligned + k / 2 * kWarpSize + k % 2)
+                                     : outside;
       }
     }
 #pragma unroll
@@ -87,7 +89,8 @@ __device__ __forceinline__ void load_interior(u32* to, const Sources& sources, i
 
 // All words of the rows are written, since a weight of zero does not cancel a NaN.
 template <class Sample>
-__device__ __forceinline__ void load_samples(u32* to, const Tile& tile, const Sources& sources, int rows) {
+__device__ __forceinline__ void load_samples(u32* to, const Tile& tile, const Sources& sources,
+                                             int rows) {
   constexpr int kBytes = sizeof(Sample);
   constexpr int kEach = sizeof(u32) / kBytes;
   const Setting& setting = tile.setting;
@@ -110,7 +113,8 @@ __device__ __forceinline__ void load_samples(u32* to, const Tile& tile, const So
     const auto edge = static_cast<int>(i % edge_samples);
     const int column = edge < first_word * kEach ? edge : edge + (end_word - first_word) * kEach;
     const int x = source_sample(left + column, tile.in.width, setting);
-    if (const auto* from = reinterpret_cast<const Sample*>(sources.rows[row]); x >= 0 && from != nullptr) {
+    if (const auto* from = reinterpret_cast<const Sample*>(sources.rows[row]);
+        x >= 0 && from != nullptr) {
       reinterpret_cast<Sample*>(to + row * kPitchWords)[column] = *in_global(from + x);
     }
   }
@@ -205,8 +209,8 @@ __device__ __forceinline__ void sum_whole(float (&sums)[4 * kRows], const u32* s
 
 // The tensor cores sum along a row. A lane then has the same columns of every row, and sums down.
 template <class Sample, int kHeight, int kRows, bool kIsNarrow>
-__device__ __forceinline__ void add_run(float (&sums)[4 * kRows], const u32* strip, const u32* across,
-                                        int steps, const u32* down) {
+__device__ __forceinline__ void add_run(float (&sums)[4 * kRows], const u32* strip,
+                                        const u32* across, int steps, const u32* down) {
   constexpr int kRowWords = Shape<Sample>::kRowWords;
   const Band<Sample> first = read_band<Sample>(across);
   const Band<Sample> second = read_band<Sample>(across + kRowWords);
@@ -223,13 +227,15 @@ __device__ __forceinline__ void add_run(float (&sums)[4 * kRows], const u32* str
       products.add(read_samples<Sample>(strip, y, 1), second);
 #pragma unroll 1
       for (int step = 2; step < steps; ++step) {
-        products.add(read_samples<Sample>(strip, y, step), read_band<Sample>(across + step * kRowWords));
+        products.add(read_samples<Sample>(strip, y, step),
+                     read_band<Sample>(across + step * kRowWords));
       }
     }
 #pragma unroll
     for (int i = 0; i < 4 * kHeight; ++i) {
       if (const int row = y - i / 4; row >= 0 && row < kRows) {
-        sums[4 * row + i % 4] = __fmaf_rn(weights[i / 4], products.sum(i % 4), sums[4 * row + i % 4]);
+        sums[4 * row + i % 4] =
+            __fmaf_rn(weights[i / 4], products.sum(i % 4), sums[4 * row + i % 4]);
       }
     }
   }
@@ -292,7 +298,8 @@ __device__ __forceinline__ void store_strip(float (&sums)[4 * kRows], const Tile
 }
 
 template <class Sample, bool kIsSeparable>
-__device__ __forceinline__ void multiply_tile(const Tile& tile, const u32* weights, const u32* samples) {
+__device__ __forceinline__ void multiply_tile(const Tile& tile, const u32* weights,
+                                              const u32* samples) {
   constexpr int kStrips = Shape<Sample>::kSamples / kStripSamples;
   // A separable kernel repeats the sums along the rows that two warps share, so it takes more.
   constexpr int kRows = kTileRows / kWarps * (kIsSeparable ? kStrips : 1);
@@ -342,8 +349,10 @@ __global__ void __launch_bounds__(kThreads, Shape<Sample>::kResidentBlocks)
 
 template <class Sample>
 void multiply(const Launch& launch, bool is_separable, gpu::Workspace workspace, Stream stream) {
-  gpu::launch_early((launch.tune & 4) != 0, is_separable ? multiply_own_tiles<Sample, true> : multiply_own_tiles<Sample, false>,
-              grid_for(launch, kThreads, Shape<Sample>::kResidentBlocks), stream, launch, workspace);
+  gpu::launch_early(
+      (launch.tune & 4) != 0,
+      is_separable ? multiply_own_tiles<Sample, true> : multiply_own_tiles<Sample, false>,
+      grid_for(launch, kThreads, Shape<Sample>::kResidentBlocks), stream, launch, workspace);
 }
 
 }  // namespace

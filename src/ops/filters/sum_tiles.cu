@@ -92,7 +92,8 @@ __device__ __forceinline__ void load_samples(Value* to, const Sources& sources, 
       const auto* row = reinterpret_cast<const Sample*>(y < rows ? sources.rows[y] : nullptr);
 #pragma unroll
       for (int j = 0; j < kLaneColumns; ++j) {
-        samples[i][j] = row == nullptr || xs[j] < 0 ? outside : *in_global(row + static_cast<u32>(xs[j]));
+        samples[i][j] =
+            row == nullptr || xs[j] < 0 ? outside : *in_global(row + static_cast<u32>(xs[j]));
       }
     }
 #pragma unroll
@@ -239,11 +240,13 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Fe
   const int y = threadIdx.x / kTileSamples * kOwnRows;
   const bool has_results = x < tile.samples && y < tile.rows;
   const int most_width = most_piece_width(setting.channels);
-  const bool is_whole = setting.is_separable || (setting.height <= kSliceRows && setting.width <= most_width);
+  const bool is_whole =
+      setting.is_separable || (setting.height <= kSliceRows && setting.width <= most_width);
   SumOf<Value> sums[kOwnRows] = {};
   for (Piece piece{}; piece.top < setting.height;) {
     piece.width = min(most_width, setting.width - piece.left);
-    piece.height = setting.is_separable ? setting.height : min(kSliceRows, setting.height - piece.top);
+    piece.height =
+        setting.is_separable ? setting.height : min(kSliceRows, setting.height - piece.top);
     load_piece(weights, values, tile, piece, is_new || !is_whole, table, workspace);
     if (piece.left + piece.top == 0) {
       fetch_next();
@@ -255,7 +258,8 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Fe
     // Only a separable kernel, which is now one column of weights, has more than one slice here.
     for (int top = 0; has_results && top < piece.height; top += kSliceRows) {
       add_columns(sums, values + (y + top) * kTilePitch + x, weights + top,
-                  {0, 0, setting.is_separable ? 1 : piece.width, piece.height - top}, setting.channels);
+                  {0, 0, setting.is_separable ? 1 : piece.width, piece.height - top},
+                  setting.channels);
     }
     piece.left += piece.width;
     if (piece.left == setting.width) {
@@ -279,9 +283,9 @@ __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResid
 }  // namespace
 
 void sum_tiles(const Launch& launch, Method method, gpu::Workspace workspace, Stream stream) {
-  gpu::launch_early((launch.tune & 4) != 0, method == Method::floats ? sum_own_tiles<float> : sum_own_tiles<u32>,
-              grid_for(launch, kThreads, kResidentBlocks), stream, launch,
-              workspace);
+  gpu::launch_early((launch.tune & 4) != 0,
+                    method == Method::floats ? sum_own_tiles<float> : sum_own_tiles<u32>,
+                    grid_for(launch, kThreads, kResidentBlocks), stream, launch, workspace);
 }
 
 }  // namespace pixrush::ops::filters

@@ -35,7 +35,8 @@ __device__ __forceinline__ T* in_global(T* pointer) {
 }
 
 template <int kSamples>
-__device__ __forceinline__ Tile find_tile(const Launch& launch, gpu::Workspace workspace, u32 number) {
+__device__ __forceinline__ Tile find_tile(const Launch& launch, gpu::Workspace workspace,
+                                          u32 number) {
   const auto [job, block] = launch.jobs.share(workspace, number);
   u32 words[kSettingWords];
 #pragma unroll
@@ -82,7 +83,8 @@ __device__ __forceinline__ void prefetch(const Tile& tile) {
   constexpr u32 kBytesEach = 64;
   const u32 bytes = tile.setting.sample_bytes;
   const auto y = static_cast<int>(threadIdx.x / kAcross);
-  if (const u32 first = threadIdx.x % kAcross * kBytesEach; y < tile.rows && first < tile.samples * bytes) {
+  if (const u32 first = threadIdx.x % kAcross * kBytesEach;
+      y < tile.rows && first < tile.samples * bytes) {
     gpu::prefetch_far(tile.in.row(tile.top + y) + tile.left * bytes + first);
   }
 }
@@ -94,15 +96,19 @@ __device__ __forceinline__ void for_own_tiles(const Launch& launch, gpu::Workspa
                                               const Make& make) {
   auto& tiles = gpu::shared<OwnTiles>().all;
   const bool is_near = launch.table.is_near && launch.jobs.count <= 4;
-  if (launch.tune & 8) gpu::let_next_start();
-  if (!is_near) gpu::wait_for_earlier();
+  if (launch.tune & 8)
+    gpu::let_next_start();
+  if (!is_near)
+    gpu::wait_for_earlier();
   if (const u32 number = blockIdx.x + threadIdx.x * gridDim.x;
       threadIdx.x < kMostOwnTiles && number < launch.jobs.blocks) {
     tiles[threadIdx.x] = find_tile<kSamples>(launch, workspace, number);
   }
   __syncthreads();
-  if (is_near) gpu::wait_for_earlier();
-  if (launch.tune & 2) prefetch<kThreads>(tiles[0]);
+  if (is_near)
+    gpu::wait_for_earlier();
+  if (launch.tune & 2)
+    prefetch<kThreads>(tiles[0]);
 #pragma unroll 1
   for (u32 i = 0; blockIdx.x + i * gridDim.x < launch.jobs.blocks; ++i) {
     make(tiles[i], i == 0 || tiles[i].first_weight != tiles[i - 1].first_weight, [&] {
@@ -115,7 +121,8 @@ __device__ __forceinline__ void for_own_tiles(const Launch& launch, gpu::Workspa
 
 // Null for a row of the constant.
 __device__ __forceinline__ const u8* source_row(const Tile& tile, int row) {
-  const int y = source_of(tile.top - tile.setting.height / 2 + row, tile.in.height, tile.setting.border);
+  const int y =
+      source_of(tile.top - tile.setting.height / 2 + row, tile.in.height, tile.setting.border);
   return y < 0 ? nullptr : tile.in.row(y);
 }
 

@@ -68,14 +68,22 @@ double fill_sample(const std::vector<double>& fill, const Image::Facts& image, i
   return has_alpha(image.mode) && channel == image.view.channels - 1 ? largest_of(image) : fill[0];
 }
 
-Recipe recipe_from(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
-                   Resampling filter, const std::vector<double>& fill) {
+bool goes_down_first(const Mapping& x, const Mapping& y, const ResizeOptions& options) {
   const double fewer_rows = y.size - y.length;
+  if (fewer_rows <= 0 || options.filter == Resampling::nearest) {
+    return fewer_rows > 0;  // Without mixing, only the time differs.
+  }
+  return options.order == PassOrder::pillow12 ? y.size > 100.0 * x.size
+                                              : fewer_rows > 2 * (x.size - x.length);
+}
+
+Recipe recipe_from(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
+                   const ResizeOptions& options) {
+  const Resampling filter = options.filter;
   const bool mixes = filter != Resampling::nearest;
   Recipe recipe{.across = axis_for(x, canvas.width, filter),
                 .down = axis_for(y, canvas.height, filter),
-                // Pillow's rule, which decides the rounding. Without mixing, only the time differs.
-                .down_first = fewer_rows > 0 && (!mixes || fewer_rows > 2 * (x.size - x.length)),
+                .down_first = goes_down_first(x, y, options),
                 .premultiplies = has_alpha(image.mode) && mixes && !(x.is_copy() && y.is_copy()),
                 .canvas = canvas,
                 .left = static_cast<int>(std::max(x.offset, 0.0)),
@@ -85,7 +93,8 @@ Recipe recipe_from(const Image::Facts& image, const Mapping& x, const Mapping& y
                 .bits = image.bits};
   with_sample_type(recipe.dtype, [&](auto sample) {
     for (int c = 0; c < recipe.channels && recipe.pads(); ++c) {
-      sample = from_float<decltype(sample)>(static_cast<float>(fill_sample(fill, image, c)));
+      sample =
+          from_float<decltype(sample)>(static_cast<float>(fill_sample(options.fill, image, c)));
       std::memcpy(&recipe.fill.at(c * sizeof sample), &sample, sizeof sample);
     }
   });
@@ -148,6 +157,13 @@ void check(const ResizeOptions& options) {
   check_range("the fit", static_cast<int>(options.fit), 0, static_cast<int>(Fit::pad));
   check_range("the filter", static_cast<int>(options.filter), 0,
               static_cast<int>(Resampling::lanczos));
+  check_range("the order", static_cast<int>(options.order), 0,
+              static_cast<int>(PassOrder::pillow12));
+}
+
+ResizeOptions resizing_of(const LoadOptions& options) {
+  return {options.width, options.height, options.fit,  options.filter,
+          true,          options.fill,   options.order};
 }
 
 void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
@@ -180,14 +196,13 @@ Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
     x.offset = round_to_even((box.width - picture.width) * 0.5);
     y.offset = round_to_even((box.height - picture.height) * 0.5);
   }
-  return recipe_from(image, x, y, options.fit == Fit::contain ? picture : box, options.filter,
-                     options.fill);
+  return recipe_from(image, x, y, options.fit == Fit::contain ? picture : box, options);
 }
 
 Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
+  const ResizeOptions resizing = resizing_of(options);
   if (options.fit != Fit::cover) {
-    return recipe_for(image, ResizeOptions{options.width, options.height, options.fit,
-                                           options.filter, true, options.fill});
+    return recipe_for(image, resizing);
   }
   const std::int64_t width = image.view.width;
   const std::int64_t height = image.view.height;
@@ -201,7 +216,7 @@ Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
   Mapping y = Mapping::whole(image.view.height, static_cast<double>(new_height));
   x.offset = centred(x.length, options.width);
   y.offset = centred(y.length, options.height);
-  return recipe_from(image, x, y, {options.width, options.height}, options.filter, options.fill);
+  return recipe_from(image, x, y, {options.width, options.height}, resizing);
 }
 
 }  // namespace pixrush::ops::resize

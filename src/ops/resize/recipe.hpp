@@ -50,6 +50,8 @@ struct AxisOrder {
   bool operator()(const Axis& a, const Axis& b) const { return key(a) < key(b); }
 };
 
+ResizeOptions resizing_of(const LoadOptions& options);
+
 // These throw `invalid_argument`, and a recipe `too_large` for a picture that shrinks too much.
 void check(const ResizeOptions& options);
 void check_fill(const std::vector<double>& fill, const Image::Facts& image);

@@ -1,0 +1,131 @@
+"""Measures `load` and `Loader` beside torchvision, and adds the rows to the results.
+
+It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
+"""
+
+import argparse
+import collections
+import io
+import itertools
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import PIL.Image
+import torch
+from python_cases import BATCH, BATCHES, RIVAL_TOLERANCE, measure, read_set
+from torchvision import transforms
+from torchvision.io import ImageReadMode, decode_jpeg
+from torchvision.transforms.v2 import functional
+
+import pixrush as px
+
+SIDE, SHORTER_SIDE = 224, 256
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+ROW: dict[str, Any] = {"width": SIDE, "height": SIDE, "dtype": "float16", "mean": MEAN, "std": STD}
+CENTRE: dict[str, Any] = {**ROW, "shorter_side": SHORTER_SIDE, "orient": False}
+
+Load = Callable[[Any], Any]
+
+
+def load_at_once(files: list[bytes]) -> px.Loaded:
+    return px.load(files, **CENTRE)
+
+
+def make_submitter() -> Load:
+    in_flight: collections.deque[px.Pending[px.Loaded]] = collections.deque()
+
+    def submit(files: list[bytes]) -> None:
+        in_flight.append(px.submit_load(files, **CENTRE))
+        if len(in_flight) == BATCHES:
+            in_flight.popleft().get()
+
+    return submit
+
+
+def make_loader(files: list[bytes]) -> Load:
+    loader = px.Loader(files, BATCH, shuffle=True, random_crop=True, random_flip=True, **ROW)
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    return lambda _: torch.from_dlpack(next(batches).images)
+
+
+def make_torchvision() -> Load:
+    mean, std = (255 * torch.tensor(each, device="cuda").view(3, 1, 1) for each in (MEAN, STD))
+
+    def load(files: list[torch.Tensor]) -> torch.Tensor:
+        images = decode_jpeg(files, mode=ImageReadMode.RGB, device="cuda")
+        # As floats, a resize is one launch and not four.
+        resized = (functional.resize(image.float(), [SHORTER_SIDE]) for image in images)
+        rows = torch.stack([functional.center_crop(image, [SIDE]) for image in resized])
+        result = rows.sub_(mean).div_(std).half()
+        torch.cuda.current_stream().synchronize()
+        return result
+
+    return load
+
+
+def check(files: list[bytes], theirs: torch.Tensor) -> None:
+    transform = transforms.Compose(
+        [
+            transforms.Resize(SHORTER_SIDE),
+            transforms.CenterCrop(SIDE),
+            transforms.ToTensor(),
+            transforms.Normalize(MEAN, STD),
+        ]
+    )
+    pictures = (PIL.Image.open(io.BytesIO(file)).convert("RGB") for file in files)
+    expected = torch.stack([transform(picture) for picture in pictures]).half().cuda()
+    ours = load_at_once(files)
+    if ours.engine != "cuda" or not torch.equal(torch.from_dlpack(ours), expected):
+        raise SystemExit("the rows are not from the kernels, or differ from those made by Pillow")
+    error = (theirs - expected).abs().float().mean().item() * 255 * max(STD)
+    if error > RIVAL_TOLERANCE:
+        raise SystemExit(f"torchvision is off by {error:.1f} levels on average")
+
+
+def in_batches(inputs: list[Any]) -> list[list[Any]]:
+    return [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
+
+
+def rows_for(folder: Path, seconds: float) -> list[dict[str, Any]]:
+    files = read_set(folder)
+    ours = in_batches(files)
+    theirs = in_batches([torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files])
+    rival = make_torchvision()
+    check(ours[0], rival(theirs[0]))
+
+    def row(case: str, impl: str, setup: str, load: Load, threads: int = 1) -> dict[str, Any]:
+        batches = ours if impl == "pixrush" else theirs
+        measure(load, batches, threads, seconds / 4)  # Pools grow, and clocks rise.
+        figures = measure(load, batches, threads, seconds)
+        rate, cores = figures["per_second"], figures["host_cores"]
+        print(f"{case:28}{impl:13}{rate:9.0f} images/s{cores:6.1f} cores, {setup}")
+        return {"case": case, "impl": impl, **figures, "joules": None, "setup": setup}
+
+    case = f"load/{folder.name}"
+    tries = [row(case, "torchvision", f"threads: {n}", rival, n) for n in (1, 2, BATCHES)]
+    return [
+        row(case, "pixrush", f"submit_load, batches in flight: {BATCHES}", make_submitter()),
+        max(tries, key=lambda each: each["per_second"]),
+        row(f"{case}/blocking", "pixrush", "load", load_at_once),
+        row(f"{case}/loader", "pixrush", "Loader, random crops and flips", make_loader(files)),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
+    parser.add_argument("--seconds", type=float, default=2, help="the time for each figure")
+    arguments = parser.parse_args()
+    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    rows = rows_for(sets / "web", arguments.seconds)
+    if arguments.results:
+        results = json.loads(arguments.results.read_text())
+        results["rows"] = [r for r in results["rows"] if not r["case"].startswith("load/")] + rows
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
