@@ -9,6 +9,7 @@
 #include "pipeline/decode.hpp"
 #include "pipeline/operation.hpp"
 #include "pipeline/tensors.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::pipeline {
 namespace loading {

@@ -59,9 +59,12 @@ TEST(Load, ALoaderOutlivesItsContextAndMayBeDroppedAtWork) {
   const std::vector<Source> first = sources_of(std::span(files).first(2));
   const auto expected = context->load(first, options.load).tensor.to_vector<float>();
   context.reset();
-  const LoaderBatch batch = loader.next().value_or(LoaderBatch{});
-  EXPECT_EQ(batch.tensor.to_vector<float>(), expected);
-  EXPECT_THAT(batch.labels, ElementsAre(9, 8));
+  const std::optional<LoaderBatch> batch = loader.next();
+  if (!batch) {
+    FAIL() << "the epoch is empty";
+  }
+  EXPECT_EQ(batch->tensor.to_vector<float>(), expected);
+  EXPECT_THAT(batch->labels, ElementsAre(9, 8));
 }
 
 class LoadFromC : public testing::Test {

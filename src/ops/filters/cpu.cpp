@@ -52,9 +52,9 @@ PIXRUSH_VECTORIZED void widen(const u8* bytes, Value* __restrict values, int cou
 
 template <class Sample>
 PIXRUSH_VECTORIZED void finish(const float* sums, u8* __restrict bytes, int count,
-                               const Setting& setting) {
-  const float scale = setting.scale;
-  const float offset = setting.offset;
+                               const Setting* setting) {
+  const float scale = setting->scale;
+  const float offset = setting->offset;
   auto* samples = reinterpret_cast<Sample*>(bytes);
   for (int i = 0; i < count; ++i) {
     samples[i] = from_float<Sample>(multiply_add(sums[i], scale, offset));
@@ -62,16 +62,16 @@ PIXRUSH_VECTORIZED void finish(const float* sums, u8* __restrict bytes, int coun
 }
 
 PIXRUSH_VECTORIZED void truncate(const float* sums, u8* __restrict bytes, int count,
-                                 const Setting& setting) {
-  const float scale = setting.scale;
-  const float offset = setting.offset;
+                                 const Setting* setting) {
+  const float scale = setting->scale;
+  const float offset = setting->offset;
   for (int i = 0; i < count; ++i) {
     bytes[i] = static_cast<u8>(static_cast<int>(multiply_add(sums[i], scale, offset)));
   }
 }
 
 PIXRUSH_VECTORIZED void narrow(const u64* sums, u8* __restrict bytes, int count,
-                               const Setting& /*setting*/) {
+                               const Setting* /*setting*/) {
   for (int i = 0; i < count; ++i) {
     reinterpret_cast<u16*>(bytes)[i] = narrowed<u16>(sums[i]);
   }
@@ -141,14 +141,21 @@ class Strips {
     return round_up(divide_up(samples, divide_up(samples, most)), kBlockSamples);
   }
 
+  // Through lambdas, since GCC 12 takes the address of a function with clones for a local's.
   void choose_conversions() {
     if constexpr (std::is_same_v<Value, u32>) {
-      widen_ = widen<u16, u32>;
-      finish_ = narrow;
+      widen_ = [](auto... all) { widen<u16, u32>(all...); };
+      finish_ = [](auto... all) { narrow(all...); };
     } else {
-      with_sample_type(setting_.from, [&]<class Sample>(Sample) { widen_ = widen<Sample, float>; });
-      with_sample_type(setting_.to, [&]<class Sample>(Sample) { finish_ = finish<Sample>; });
-      finish_ = setting_.truncates ? truncate : finish_;
+      with_sample_type(setting_.from, [&]<class Sample>(Sample) {
+        widen_ = [](auto... all) { widen<Sample, float>(all...); };
+      });
+      with_sample_type(setting_.to, [&]<class Sample>(Sample) {
+        finish_ = [](auto... all) { finish<Sample>(all...); };
+      });
+      if (setting_.truncates) {
+        finish_ = [](auto... all) { truncate(all...); };
+      }
     }
   }
 
@@ -180,7 +187,7 @@ class Strips {
         prefetch(out_.row(y + 1) + left * out_bytes, count * out_bytes);
       }
       sum_taps<Value>(taps_, sums_, count);
-      finish_(sums_, out_.row(y) + left * out_bytes, count, setting_);
+      finish_(sums_, out_.row(y) + left * out_bytes, count, &setting_);
     }
   }
 
@@ -233,7 +240,7 @@ class Strips {
   Value* line_ = nullptr;
   Value* ring_ = nullptr;
   void (*widen_)(const u8*, Value*, int) = nullptr;
-  void (*finish_)(const Sum*, u8*, int, const Setting&) = nullptr;
+  void (*finish_)(const Sum*, u8*, int, const Setting*) = nullptr;
 };
 
 }  // namespace
