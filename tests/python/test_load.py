@@ -229,7 +229,10 @@ def test_a_stored_state_of_version_1_gives_the_same_batch_for_ever():
     loader = loader_of(9, 2, shuffle=True, seed=5, random_crop=True, random_flip=True)
     place = {"version": 1, "epoch": 3, "batch": 0, "sources": 9, "batch_size": 2}
     loader.load_state_dict({**place, "world_size": 1, "seed": 5, "shuffle": 1, "drop_last": 0})
-    assert draws(loader)[3:] == "GOLDEN"
+    assert draws(loader)[3:] == [
+        ([1, 4], [[9, 13, 21, 27], [0, 35, 20, 60]], [True, False]),
+        ([8], [[1, 2, 20, 17]], [True]),
+    ]
 
 
 def test_random_crops_keep_to_their_ranges():
