@@ -232,8 +232,8 @@ std::vector<OperatorCase> feature_cases(const std::filesystem::path& folder) {
        [=](Contest& contest) { features::run_corners(footage.get(), contest); }},
       {"tracker/hd", "a 1080p frame",
        [=](Contest& contest) { features::run_tracker(footage.get(), contest); }}};
-  for (const int window : {3, 5, 7, 9, 11, 15, 21, 31, 41}) {
-    for (const int count : {1000, 10'000, 30'000, 100'000}) {
+  for (const int window : {3, 5, 7, 11, 21, 31}) {
+    for (const int count : {1000, 10'000, 30'000}) {
       cases.push_back(track(fmt::format("track/hd/threads-warp/{}/{}", window, count), window,
                             count, Team::warp));
       cases.push_back(track(fmt::format("track/hd/threads-one/{}/{}", window, count), window, count,

@@ -1,5 +1,5 @@
 // NPP's filters, which are opened at run time.
-#include <cuda_runtime_api.h>
+#include <cuda.h>
 #include <nppi_filtering_functions.h>
 
 #include <algorithm>
@@ -40,6 +40,17 @@ gpu::Allocation upload(const std::vector<T>& numbers) {
   return memory;
 }
 
+// Of the current GPU.
+int fact(CUdevice_attribute attribute) {
+  const auto ask =
+      find_function<decltype(cuDeviceGetAttribute)>("libcuda.so.1", "cuDeviceGetAttribute");
+  int value = 0;
+  if (ask(&value, attribute, gpu::driver::current_device()) != CUDA_SUCCESS) {
+    fail(ErrorKind::device, "cannot describe the GPU to NPP");
+  }
+  return value;
+}
+
 // What NPP's calls need beside the images.
 struct Tools {
   static constexpr int kDivisor = 1 << 16;
@@ -52,18 +63,14 @@ struct Tools {
                            [](float w) { return std::lround(w * kDivisor); });
     floats = upload(flipped);
     integers = upload(whole);
-    cudaDeviceProp facts{};
-    if (cudaGetDevice(&context.nCudaDeviceId) != cudaSuccess ||
-        cudaGetDeviceProperties(&facts, context.nCudaDeviceId) != cudaSuccess) {
-      fail(ErrorKind::device, "cannot describe the GPU to NPP");
-    }
-    context.nMultiProcessorCount = facts.multiProcessorCount;
-    context.nMaxThreadsPerMultiProcessor = facts.maxThreadsPerMultiProcessor;
-    context.nMaxThreadsPerBlock = facts.maxThreadsPerBlock;
-    context.nSharedMemPerBlock = facts.sharedMemPerBlock;
-    context.nCudaDevAttrComputeCapabilityMajor = facts.major;
-    context.nCudaDevAttrComputeCapabilityMinor = facts.minor;
-    context.nStreamFlags = cudaStreamNonBlocking;
+    context.nCudaDeviceId = gpu::driver::current_device();
+    context.nMultiProcessorCount = fact(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    context.nMaxThreadsPerMultiProcessor = fact(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    context.nMaxThreadsPerBlock = fact(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    context.nSharedMemPerBlock = fact(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    context.nCudaDevAttrComputeCapabilityMajor = fact(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    context.nCudaDevAttrComputeCapabilityMinor = fact(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    context.nStreamFlags = CU_STREAM_NON_BLOCKING;
   }
 
   gpu::Allocation between;  // Two passes.
@@ -192,16 +199,12 @@ std::unique_ptr<Contender> make_npp(const Work& work) {
     const auto failure = failure_of([&] {
       std::unique_ptr<Contender> next = contender_for(way, work, tools);
       const double rate = measure(*next, kTrialSeconds).per_second;
-      if (getenv("NPPLOG"))
-        printf("      %s %.1f\n", next->setup().c_str(), 1e6 / rate);
       if (rate > best_rate) {
         best = std::move(next);
         best_rate = rate;
       }
     });
     refusal = failure ? failure->cause() : refusal;
-    if (failure)
-      printf("      %s\n", refusal.c_str());
   }
   if (!best) {
     fail(ErrorKind::unsupported, refusal);

@@ -70,6 +70,7 @@ set(host_sources
     ops/filters/comparer.cpp
     ops/filters/cpu.cpp
     ops/filters/filter.cpp
+    ops/filters/planner.cpp
     ops/filters/recipe.cpp
     ops/pyramid/cpu.cpp
     ops/pyramid/operators.cpp
@@ -169,6 +170,7 @@ set(kernel_sources
     ops/features/select.cu
     ops/filters/measure_distances.cu
     ops/filters/multiply_bands.cu
+    ops/filters/sum_squares.cu
     ops/filters/sum_tiles.cu
     ops/pyramid/take_steps.cu
     ops/resize/mix_bytes.cu

@@ -37,6 +37,7 @@ class PIXRUSH_API ImageList {
            const PlaneGeometry& geometry = {});
   /// An entry without an image, which keeps the others at their places, and fails in the result.
   void add_missing();
+  void reserve(std::size_t count) { images_.reserve(count); }
 
   [[nodiscard]] std::size_t size() const { return images_.size(); }
   [[nodiscard]] bool ok(std::size_t index) const { return images_.at(index).has_value(); }

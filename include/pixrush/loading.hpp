@@ -20,7 +20,7 @@ struct LoadOptions {
   /// `CenterCrop` do. `contain` is refused, since all rows have one size.
   Fit fit = Fit::cover;
   Resampling filter = Resampling::bilinear;
-  PassOrder order = PassOrder::pillow13;
+  PassOrder order = PassOrder::pillow12;
   /// With `cover`: what the shorter side becomes, as 256 for a cut of 224. By default just enough.
   std::optional<int> shorter_side{};
   /// As for `resize`, from 0 to 255: around a picture that is smaller than the row.

@@ -23,8 +23,8 @@ enum class Resampling { nearest, box, bilinear, bicubic, lanczos };
 /// Which axis is resized first. Bytes are rounded between the two, so this can move a result by a
 /// level or so, and Pillow's choice depends on its version.
 enum class PassOrder {
-  pillow13,  ///< Down first if that loses over twice as many rows as the other loses columns.
   pillow12,  ///< Across first, unless a picture over 100 times as tall as wide loses rows.
+  pillow13,  ///< Down first if that loses over twice as many rows as the other loses columns.
 };
 
 PIXRUSH_API std::string_view to_string(Fit fit);
@@ -41,7 +41,7 @@ struct ResizeOptions {
   /// What `pad` puts around the picture, in the samples' own range: one value for all colours, or
   /// one for each, and then any for alpha, which is otherwise opaque. By default transparent black.
   std::vector<double> fill{};
-  PassOrder order = PassOrder::pillow13;
+  PassOrder order = PassOrder::pillow12;
 };
 
 }  // namespace pixrush

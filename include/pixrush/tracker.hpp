@@ -30,7 +30,7 @@ struct TrackedPoint {
 struct PIXRUSH_API Tracks {
   Tensor ids;     ///< `max_corners` of `int64`, counted from 0, and then -1.
   Tensor points;  ///< `max_corners` x 2 of `float32`: x and y, and then NaN.
-  Tensor count;   ///< One of `int32`.
+  Tensor living;  ///< Their number: one of `int32`.
 
   /// The living points on the host, after earlier work on `stream`.
   [[nodiscard]] std::vector<TrackedPoint> to_vector(Stream stream = nullptr) const;

@@ -40,7 +40,7 @@ void bind_features(nb::module_& module) {
              const Tracks made = run([&](Context& /*context*/, const RunOptions& options) {
                return tracker.update(frame.list(), options);
              });
-             return give_all(run, made.ids, made.points, made.count);
+             return give_all(run, made.ids, made.points, made.living);
            })
       .def("reset", &Tracker::reset);
 }

@@ -15,7 +15,7 @@ inline Resampling resampling_named(std::string_view name) {
 }
 
 inline PassOrder order_named(std::string_view name) {
-  return choose("order", name, {PassOrder::pillow13, PassOrder::pillow12});
+  return choose("order", name, {PassOrder::pillow12, PassOrder::pillow13});
 }
 
 void bind_loading(nb::module_& module);

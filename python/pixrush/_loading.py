@@ -95,7 +95,7 @@ class Load:
             _arguments.count("height", height, 31),
             _arguments.text("fit", options.get("fit", "cover")),
             _arguments.text("filter", options.get("filter", "bilinear")),
-            _arguments.text("order", options.get("order", "pillow13")),
+            _arguments.text("order", options.get("order", "pillow12")),
             None if side is None else _arguments.count("shorter_side", side, 31),
             per_channel("fill", options.get("fill")),
             _arguments.crop_boxes(options.get("crop"), len(self.items)),

@@ -9,7 +9,7 @@ from pixrush._types import Images, PixelMode
 
 Fit: TypeAlias = Literal["stretch", "contain", "cover", "pad"]
 Filter: TypeAlias = Literal["nearest", "box", "bilinear", "bicubic", "lanczos"]
-Order: TypeAlias = Literal["pillow13", "pillow12"]
+Order: TypeAlias = Literal["pillow12", "pillow13"]
 PerChannel: TypeAlias = float | Sequence[float] | None
 
 
@@ -33,7 +33,7 @@ class Resizing(Operators):
         filter: Filter = "bicubic",
         enlarge: bool = True,
         fill: PerChannel = None,
-        order: Order = "pillow13",
+        order: Order = "pillow12",
         mode: PixelMode | None = None,
         **options: Unpack[RunOptions],
     ) -> Any:

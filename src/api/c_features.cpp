@@ -102,7 +102,7 @@ pixrush_status pixrush_tracker_update(pixrush_tracker* tracker, const pixrush_im
       fail(c::kind_of(failure.status), "the frame had failed: ", failure.message);
     }
     const Tracks made = tracker->update(inputs.list, c::run_options_of(run, context));
-    return pixrush_tensors{{made.ids, made.points, made.count}};
+    return pixrush_tensors{{made.ids, made.points, made.living}};
   });
 }
 

@@ -208,6 +208,7 @@ std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
 
 ImageList from_c(std::span<const pixrush_image> images, Device served) {
   ImageList list;
+  list.reserve(images.size());
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
       list.add(view_of(image, served), mode_named(image.mode),

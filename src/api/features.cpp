@@ -39,11 +39,11 @@ Flow Context::track(const ImageList& before, const ImageList& after, const Tenso
 std::vector<TrackedPoint> Tracks::to_vector(Stream stream) const {
   const auto all_ids = ids.to_vector<std::int64_t>(stream);
   const auto all_points = points.to_vector<float>(stream);
-  std::vector<TrackedPoint> living;
+  std::vector<TrackedPoint> all;
   for (size_t i = 0; i < all_ids.size() && all_ids[i] >= 0; ++i) {
-    living.push_back({all_ids[i], all_points[2 * i], all_points[2 * i + 1]});
+    all.push_back({all_ids[i], all_points[2 * i], all_points[2 * i + 1]});
   }
-  return living;
+  return all;
 }
 
 class Tracker::State {

@@ -16,7 +16,7 @@ std::string_view to_string(Resampling filter) {
 }
 
 std::string_view to_string(PassOrder order) {
-  return std::array{"pillow13", "pillow12"}.at(static_cast<size_t>(order));
+  return std::array{"pillow12", "pillow13"}.at(static_cast<size_t>(order));
 }
 
 Batch Context::resize(const ImageList& images, const ResizeOptions& options,

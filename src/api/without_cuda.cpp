@@ -11,7 +11,7 @@
 #include "ops/color/conversion.hpp"
 #include "ops/features/roster.hpp"
 #include "ops/filters/distance.hpp"
-#include "ops/filters/launch.hpp"
+#include "ops/filters/strips.hpp"
 #include "ops/pyramid/step.hpp"
 #include "ops/resize/job.hpp"
 #include "ops/resize/stacking.hpp"
@@ -55,12 +55,13 @@ void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Works
   absent();
 }
 
-void ops::filters::sum_tiles(const Launch& /*launch*/, Method /*method*/,
-                             gpu::Workspace /*workspace*/, Stream /*stream*/) {
+void ops::filters::sum_tiles(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();
 }
-void ops::filters::multiply_bands(const Launch& /*launch*/, Method /*method*/,
-                                  gpu::Workspace /*workspace*/, Stream /*stream*/) {
+void ops::filters::sum_squares(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
+void ops::filters::multiply_bands(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();
 }
 void ops::filters::measure_distances(const Comparisons& /*all*/, gpu::Workspace /*workspace*/,

@@ -1,29 +1,67 @@
+// From Hopper on, a kernel can begin while the one before it on the stream still runs. That hides
+// its launch, which is about 2 microseconds.
 #pragma once
+
 #include "gpu/kernel.cuh"
+
 namespace pixrush::gpu {
-__device__ __forceinline__ void wait_for_earlier() {
+
+// The first parameter of such a kernel.
+struct EarlyStart {
+  // Each thread calls this before it touches global memory. Loads that are marked as read-only,
+  // such as __ldg(), might be moved ahead of it.
+  __device__ __forceinline__ void wait() const {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-}
-__device__ __forceinline__ void let_next_start() {
+  }
+  __device__ __forceinline__ void next() const {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
+    asm volatile("griddepcontrol.launch_dependents;");
 #endif
-}
-template <class... Params, class... Args>
-void launch_early(bool on, void (*kernel)(Params...), Grid grid, Stream stream,
-                  const Args&... args) {
+  }
+};
+
 #ifdef __CUDACC__
+
+// A GPU may run code that was compiled for an older one, and that does not wait.
+template <class Kernel>
+bool can_wait(Kernel* kernel) {
+  thread_local int asked_device = -1;
+  thread_local bool answer = false;
+  int device = 0;
+  check(cudaGetDevice(&device), "launch a kernel");
+  if (device != asked_device) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "launch a kernel");
+    answer = attributes.ptxVersion >= 90;
+    asked_device = device;
+  }
+  return answer;
+}
+
+// On a caller's stream.
+template <class... Params, class... Args>
+void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
+                  const Args&... args) {
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
-                                  stream,      &early,       on ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
-#else
-  (void)on;
-  launch(kernel, grid, stream, args...);
-#endif
+                                  stream,      &early,       can_wait(kernel) ? 1U : 0U};
+  if (grid.blocks > 0) {
+    check(cudaLaunchKernelEx(&config, kernel, EarlyStart{}, args...), "launch a kernel");
+  }
 }
+
+#else
+
+template <class... Params, class... Args>
+void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
+                  const Args&... args) {
+  launch(kernel, grid, stream, EarlyStart{}, args...);
+}
+
+#endif
+
 }  // namespace pixrush::gpu

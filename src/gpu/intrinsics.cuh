@@ -23,6 +23,16 @@ PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
   return static_cast<Sum>(total);
 }
 
+// The same, where those of `b` are signed.
+template <class Sum>
+PIXRUSH_HOST_DEVICE Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
+  u32 total = sum;
+  for (int shift = 0; shift < 32; shift += 8) {
+    total += (a >> shift & 255) * static_cast<u32>(static_cast<std::int8_t>(b >> shift));
+  }
+  return static_cast<Sum>(total);
+}
+
 // `sum`, plus the products of the two half words of `weights` with the unsigned bytes in the lower
 // or the upper half of `bytes`.
 template <class Weight, int kHalf>
@@ -102,6 +112,16 @@ __device__ __forceinline__ Sum dot_bytes(u32 a, u32 b, Sum sum) {
   return static_cast<Sum>(__dp4a(a, b, static_cast<u32>(sum)));
 #else
   return plain::dot_bytes(a, b, sum);
+#endif
+}
+
+template <class Sum>
+__device__ __forceinline__ Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
+#ifdef __CUDA_ARCH__
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return plain::dot_signed_bytes(a, b, sum);
 #endif
 }
 

@@ -26,8 +26,9 @@ struct Items {
   u32 blocks;       // Of all items.
   u32 blocks_each;  // 0 unless all have equally many.
 
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_near() const { return count <= kMostNear; }
   PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {
-    return count <= kMostNear ? find(near, block) : find(workspace[far], block);
+    return is_near() ? find(near, block) : find(workspace[far], block);
   }
 
  private:

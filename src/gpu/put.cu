@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "gpu/kernel.cuh"
+#include "gpu/early_start.cuh"
 #include "gpu/put.hpp"
 
 namespace pixrush::gpu {
@@ -21,10 +21,13 @@ struct Parcel {
 
 template <size_t kBytes>
 __global__ void __launch_bounds__(kThreads)
-    unpack(u64* to, u32 count, const __grid_constant__ Parcel<kBytes> parcel) {
+    unpack(EarlyStart start, u64* to, u32 count, const __grid_constant__ Parcel<kBytes> parcel) {
   const u32 index = blockIdx.x * kThreads + threadIdx.x;
+  start.next();
+  const u64 word = index < count ? parcel.words[index] : 0;
+  start.wait();
   if (index < count) {
-    to[index] = parcel.words[index];
+    to[index] = word;
   }
 }
 
@@ -35,7 +38,7 @@ size_t send(u8* to, const u8* from, size_t bytes, Stream stream) {
   Parcel<kBytes> parcel{};
   std::memcpy(parcel.words, from, bytes);
   const auto count = static_cast<u32>(bytes / sizeof(u64));
-  launch(unpack<kBytes>, callers_grid(divide_up(count, kThreads), kThreads), stream,
+  launch_early(unpack<kBytes>, callers_grid(divide_up(count, kThreads), kThreads), stream,
          reinterpret_cast<u64*>(to), count, parcel);
   return bytes;
 }

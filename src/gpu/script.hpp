@@ -48,7 +48,7 @@ class Script {
       made.blocks = add_blocks(made.blocks, blocks);
     }
     made.count = entries.size();
-    if (made.count <= kMostNear) {
+    if (made.is_near()) {
       std::copy(entries.begin(), entries.end(), made.near);
     } else {
       made.far = table(entries);

@@ -152,7 +152,7 @@ class Run {
     row = {recipe, {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom}};
     DecodeOptions decoding = decoding_;
     // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
-    if (decode_.on_gpu && item.is_jpeg() && getenv("WHOLE") == nullptr) {
+    if (decode_.on_gpu && item.is_jpeg()) {
       decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
     }
     prepare(*services_, decoding, 0, item);

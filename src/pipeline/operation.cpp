@@ -106,6 +106,10 @@ Operation::Operation(const Services& services, const RunOptions& options)
       locate_(*services.resources) {}
 
 void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
+  const size_t count = in_.views.size() + images.size();
+  in_.views.reserve(count);
+  in_.kinds.reserve(count);
+  read_images_.reserve(count);
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
       in_.views.emplace_back();
@@ -135,6 +139,10 @@ void Operation::read(const TensorView& tensor, std::string_view role) {
 void Operation::write(std::optional<Image::Facts> image) {
   if (image) {
     check_pixels(image->view.width, image->view.height, services_->limits);
+  }
+  if (made_images_.empty()) {  // Most operators make one of each.
+    out_.views.reserve(in_.images);
+    made_images_.reserve(in_.images);
   }
   out_.views.push_back(image ? packed_at(nullptr, image->view) : ImageView{});
   out_.images = out_.views.size();
@@ -215,6 +223,7 @@ Made Operation::run(const ops::Operator& op) {
 
   std::vector<ImageView> given = out_.views;
   std::vector<ImageView*> to_place;
+  to_place.reserve(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
     const bool is_given =
         !(i < out_.images ? options_->out.empty() : options_->out_tensors.empty());

@@ -50,6 +50,7 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
   }
   std::vector<gpu::MemoryKind> kinds;
+  kinds.reserve(out.size());
   std::vector<std::pair<const void*, size_t>> starts;
   ViewLocator locate(resources);
   for (const ImageView& view : out) {
@@ -116,6 +117,7 @@ Packing::Packing(std::span<ImageView* const> views) : views_(views) {
   constexpr size_t kAlignment = 256;
   const bool is_tensor = std::ranges::all_of(
       views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
+  offsets_.reserve(views.size());
   for (const ImageView* view : views) {
     offsets_.push_back(is_tensor ? bytes_ : round_up(bytes_, kAlignment));
     bytes_ = offsets_.back() + view->packed_bytes();

@@ -476,7 +476,7 @@ TEST_F(Trackers, EachReplayOfAGraphIsAnUpdate) {
   RunOptions run{.stream = lane_.stream(), .workspace = Workspace()};
   const Tracks tracks = tracker_.update(image.view(), run);
   reference_.update(frame(0).view());
-  run.out_tensors = {tracks.ids, tracks.points, tracks.count};
+  run.out_tensors = {tracks.ids, tracks.points, tracks.living};
   const auto replay = capture(lane_.stream(), [&] { tracker_.update(image.view(), run); });
   for (int number = 1; number < 4; ++number) {
     context_.upload(frame(number).view(), {.stream = lane_.stream(), .out = {image.view()}});

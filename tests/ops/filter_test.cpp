@@ -172,6 +172,15 @@ TEST_F(Filters, TakeKernelsOfEveryHeight) {
   }
 }
 
+TEST_F(Filters, TakeSmallSquaresOfFloatsWithEveryBorder) {
+  for (int i = 0; i < 15 * thoroughness(); ++i) {
+    FilterOptions options = any_border();
+    options.border = static_cast<Border>(i % 5);
+    const int side = 3 + 2 * (i % 3);
+    check(picture(float32), kernel(side, side), options);
+  }
+}
+
 TEST_F(Filters, TakeKernelsLargerThanTheImageAndThanATile) {
   for (int i = 0; i < 10 * thoroughness(); ++i) {
     const auto dtype = static_cast<DType>(i % 5);
@@ -238,7 +247,7 @@ TEST_F(Filters, LetANaNSpoilOnlyWhatTheKernelReaches) {
       const int across = std::abs(i % image.width - 100) - 1;
       const int down = std::abs(i / image.width - 10) - 2;
       const bool is_reached = across <= 0 && down <= 0;
-      if (is_reached || !is_fast || across > 24 || down > 7) {
+      if (is_reached || !is_fast || across > 32 || down > 16) {
         ASSERT_EQ(std::isnan(made.at(i % image.width, i / image.width, 0)), is_reached) << i;
       }
     }

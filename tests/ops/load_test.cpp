@@ -104,7 +104,7 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
   options_.crops = &crop;
   options_.mean_count = options_.flip_count = options_.crop_count = options_.channels_last = 1;
   options_.fit = PIXRUSH_FIT_STRETCH;
-  options_.order = PIXRUSH_ORDER_PILLOW12;
+  options_.order = PIXRUSH_ORDER_PILLOW13;
   options_.width = 9;
   pixrush_pending* pending = nullptr;
   pixrush_loaded* loaded = nullptr;
@@ -116,7 +116,7 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
                             .load(sources_of(files_), {.width = 9,
                                                        .height = 6,
                                                        .fit = Fit::stretch,
-                                                       .order = PassOrder::pillow12,
+                                                       .order = PassOrder::pillow13,
                                                        .crop = {{2, 1, 9, 20}},
                                                        .flip = {true},
                                                        .layout = TensorLayout::hwc,

@@ -204,11 +204,17 @@ class StoredWindow : public Cut<kTeam> {
   Sums<Wide> sums_;
 };
 
+// As many as leave each enough registers for a window of so many rows.
+constexpr int resident_blocks(int rows) {
+  if (rows > 6) {
+    return 12;
+  }
+  return rows > 3 ? 20 : 28;
+}
+
 // A block is one warp, so that a point that takes many steps holds up no other.
 template <int kRows>
-__global__ void __launch_bounds__(gpu::kWarpSize, kRows > 6   ? 12
-                                                  : kRows > 3 ? 20
-                                                              : 28)
+__global__ void __launch_bounds__(gpu::kWarpSize, resident_blocks(kRows))
     follow_in_registers(const __grid_constant__ FlowLaunch all, gpu::Workspace workspace) {
   const auto [job, index] = all.jobs.share(workspace, blockIdx.x);
   HeldWindow<kRows> window(all.settings.window);

@@ -158,7 +158,7 @@ class GradientRows {
 #pragma unroll
     for (int i = 0; i < kColumns; ++i) {
       const auto weigh = [&](int row, int left, int middle, int right, int sum) {
-        return gpu::weigh_bytes(rows_[row].of[i / 2], taps(left, middle, right, i), sum);
+        return gpu::dot_signed_bytes(rows_[row].of[i / 2], taps(left, middle, right, i), sum);
       };
       const int x = weigh(0, -3, 0, 3, weigh(1, -10, 0, 10, weigh(2, -3, 0, 3, 0)));
       const int y = weigh(2, 3, 10, 3, 0) - weigh(0, 3, 10, 3, 0);

@@ -83,9 +83,10 @@ std::vector<Tap<Value>> taps_of(std::span<const float> weights, int width, const
   const auto height = static_cast<int>(weights.size() / width);
   std::vector<Tap<Value>> taps;
   taps.reserve(weights.size());
-  for (int top = 0; top < height; top += kSliceRows) {
+  const int slice_rows = is_small_square(setting) ? 1 : kSliceRows;
+  for (int top = 0; top < height; top += slice_rows) {
     for (int x = 0; x < width; ++x) {
-      for (int y = top; y < std::min(top + kSliceRows, height); ++y) {
+      for (int y = top; y < std::min(top + slice_rows, height); ++y) {
         if (const float weight = weights[y * width + x]; weight != 0 || is_floating(setting.from)) {
           taps.push_back({nullptr, static_cast<Value>(weight), y, x * setting.channels});
         }
@@ -103,7 +104,7 @@ class Strips {
         in_(in),
         out_(out),
         host_(&host),
-        reach_((setting_.width - 1) * setting_.channels),
+        reach_(setting_.reach()),
         strip_samples_(strip_samples()),
         line_samples_(round_up(strip_samples_ + reach_, kLineBytes / sizeof(Value))),
         ring_pitch_(setting_.is_separable ? strip_samples_ : line_samples_) {
@@ -229,7 +230,7 @@ class Strips {
   Rows in_;
   Rows out_;
   const Host* host_;
-  int reach_;  // How many more samples a strip reads than it makes.
+  int reach_;
   int strip_samples_;
   size_t line_samples_;
   size_t ring_pitch_;

@@ -1,6 +1,8 @@
 // What the host tells the convolution kernels, and the shapes of their work.
 #pragma once
 
+#include <compare>
+
 #include "gpu/items.hpp"
 #include "ops/filters/setting.hpp"
 
@@ -15,6 +17,7 @@ struct Job {
   int width;
   int height;
   u32 first_word;  // Of its setting in the table. The weights follow that.
+  u16 tile_rows;
   bool reads_workspace;
   bool writes_workspace;
 };
@@ -32,31 +35,48 @@ struct Table {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 word(gpu::Workspace workspace, u32 index) const {
     return is_near ? near[index] : workspace[far][index];
   }
+  // Quicker where lanes read different words.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE const u32* words(gpu::Workspace workspace) const {
+    return is_near ? near : workspace[far];
+  }
 };
 
 enum class Method {
   floats,  // These two are sum_tiles(), and take any kernel.
   wide_integers,
-  bytes,  // These four are multiply_bands().
+  squares,  // This and the rest walk down strips.
+  bytes,
   separable_bytes,
   halves,
   separable_halves,
 };
 
+struct Variant {
+  Method method;
+  int height;  // Of the weights that a strip's code is for.
+
+  auto operator<=>(const Variant&) const = default;
+};
+
 struct Launch {
   gpu::Items<Job> jobs;
   Table table;
+  Variant variant;
   u32 shared_bytes;
   u32 multiprocessors;
   u32 tune;
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_all_near() const {
+    return table.is_near && jobs.is_near();
+  }
 };
 
-constexpr int kTileRows = 32;                  // Of results, in both kernels.
-constexpr size_t kMostSharedBytes = 45 << 10;  // For weights and samples.
+constexpr int kTileSamples = 128;  // Of results across, in a tile or a strip.
 
 // ---- sum_tiles(). Its weights are row by row, or those across and then those down.
 
-constexpr int kTileSamples = 128;
+constexpr int kTileRows = 32;
+constexpr size_t kMostSharedBytes = 45 << 10;  // For weights and samples.
 // How many more samples a row of the tile has. A wider kernel is worked through in pieces.
 constexpr int kMostReach = 64;
 constexpr int kTilePitch = kTileSamples + kMostReach;
@@ -70,62 +90,10 @@ constexpr size_t tile_shared_bytes(const Setting& setting) {
 
 // A separable kernel that does not takes two passes.
 constexpr bool fits_one_tile(const Setting& setting) {
-  return (setting.width - 1) * setting.channels <= kMostReach &&
+  return setting.reach() <= kMostReach &&
          tile_shared_bytes(setting) <= kMostSharedBytes;
 }
 
-void sum_tiles(const Launch& launch, Method method, gpu::Workspace workspace, Stream stream);
-
-// ---- multiply_bands()
-
-constexpr int kTileBytes = 256;
-constexpr int kPitchWords = 96;
-// Each row of a left factor gives so many neighbouring results, from 32 bytes of samples a step.
-constexpr int kBandResults = 8;
-constexpr int kStepBytes = 32;
-constexpr int kMostSteps = 4;
-
-// The weights down a separable kernel are taken in runs, since each length has code of its own: 7
-// or 3 if those across take one step, and otherwise 15 or 7. Zeros fill up the last run.
-PIXRUSH_HOST_DEVICE constexpr int run_down(int taps_left, int steps) {
-  const int shorter = steps == 1 ? 3 : 7;
-  return taps_left > shorter ? 2 * shorter + 1 : shorter;
-}
-
-// A band is one row of weights, spread out to the samples that they meet in a step, behind those
-// for kBandResults earlier samples. Column n of the right factor is that, moved on by n. Bytes have
-// two planes of bands: the weights' low bytes, and their high ones. The table has them by step,
-// by row and by plane, and then for a separable kernel the weights down, as floats.
-struct Bands {
-  int sample_bytes;
-
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int planes() const { return 2 / sample_bytes; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int words_each() const {
-    return (kBandResults * sample_bytes + kStepBytes) / 4;
-  }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int steps(const Setting& setting) const {
-    return divide_up((kBandResults + (setting.width - 1) * setting.channels) * sample_bytes,
-                     kStepBytes);
-  }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int filled_height(const Setting& setting) const {
-    int filled = setting.is_separable ? 0 : setting.height;
-    while (filled < setting.height) {
-      filled += run_down(setting.height - filled, steps(setting));
-    }
-    return filled;
-  }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int band_words(const Setting& setting) const {
-    return steps(setting) * (setting.is_separable ? 1 : setting.height) * planes() * words_each();
-  }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int words(const Setting& setting) const {
-    return band_words(setting) + (setting.is_separable ? filled_height(setting) : 0);
-  }
-  [[nodiscard]] constexpr size_t shared_bytes(const Setting& setting) const {
-    return (words(setting) + (kTileRows + filled_height(setting) - 1) * size_t{kPitchWords}) *
-           sizeof(u32);
-  }
-};
-
-void multiply_bands(const Launch& launch, Method method, gpu::Workspace workspace, Stream stream);
+void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream);
 
 }  // namespace pixrush::ops::filters

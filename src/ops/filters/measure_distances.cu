@@ -1,6 +1,7 @@
 // A warp sums a run of samples, and an image's last block sums its blocks. The order is fixed, so a
 // score is the same every time.
 #include "gpu/block.cuh"
+#include "gpu/early_start.cuh"
 #include "gpu/intrinsics.cuh"
 #include "ops/filters/distance.hpp"
 
@@ -40,25 +41,45 @@ __device__ __forceinline__ u32 add_word(u32 total, u32 a, u32 b) {
   }
 }
 
-// By the image's aligned words. Each of the target's is put together from two, within the run.
+// By the image's aligned vectors. The target's are put together from five aligned words, so at
+// least a word at each end of the run goes by bytes.
 template <Metric kMetric>
 __device__ __forceinline__ u64 sum_bytes(const Comparison::Run& run) {
-  const u32 head =
-      min(run.bytes, 7 - static_cast<u32>((reinterpret_cast<size_t>(run.image) + 3) % 4));
-  const u32 words = max((run.bytes - head) / 4, 1U) - 1;
+  constexpr u32 kVector = sizeof(uint4);
+  constexpr u32 kInFlight = 4;
+  const u32 lane = threadIdx.x % kWarpSize;
+  const u32 head = min(run.bytes, 4 + (12 - static_cast<u32>(reinterpret_cast<size_t>(run.image))) % kVector);
+  const u32 vectors = (max(run.bytes - head, 4U) - 4) / kVector;
   const u32 misalignment = reinterpret_cast<size_t>(run.target + head) % 4;
-  const auto* image = reinterpret_cast<const u32*>(run.image + head);
+  const auto* image = reinterpret_cast<const uint4*>(run.image + head);
   const auto* target = reinterpret_cast<const u32*>(run.target + head - misalignment);
   u32 total = 0;
-#pragma unroll 8
-  for (u32 i = threadIdx.x % kWarpSize; i < words; i += kWarpSize) {
-    total = add_word<kMetric>(
-        total, __ldg(image + i),
-        __funnelshift_r(__ldg(target + i), __ldg(target + i + 1), 8 * misalignment));
+  for (u32 first = lane; first < vectors; first += kInFlight * kWarpSize) {
+    uint4 own[kInFlight] = {};
+    u32 wanted[kInFlight][5] = {};
+#pragma unroll
+    for (u32 i = 0; i < kInFlight; ++i) {
+      if (const u32 at = first + i * kWarpSize; at < vectors) {
+        own[i] = image[at];
+#pragma unroll
+        for (u32 k = 0; k < 5; ++k) {
+          wanted[i][k] = (target + 4 * at)[k];
+        }
+      }
+    }
+#pragma unroll
+    for (u32 i = 0; i < kInFlight; ++i) {
+      const u32 words[] = {own[i].x, own[i].y, own[i].z, own[i].w};
+#pragma unroll
+      for (u32 k = 0; k < 4; ++k) {
+        total = add_word<kMetric>(
+            total, words[k], __funnelshift_r(wanted[i][k], wanted[i][k + 1], 8 * misalignment));
+      }
+    }
   }
-  const u32 lane = threadIdx.x % kWarpSize;
-  if (const u32 i = lane < head ? lane : lane + 4 * words; i < run.bytes) {
-    total = combined(kMetric, total, distance_between<kMetric>(run.image[i], run.target[i]));
+  for (u32 i = lane; i + vectors * kVector < run.bytes; i += kWarpSize) {
+    const u32 at = i < head ? i : i + vectors * kVector;
+    total = combined(kMetric, total, distance_between<kMetric>(run.image[at], run.target[at]));
   }
   return total;
 }
@@ -78,7 +99,9 @@ __device__ __forceinline__ Total sum_run(const Comparison::Run& run, DType dtype
 
 template <class Total>
 __global__ void __launch_bounds__(kThreads)
-    measure(const __grid_constant__ Comparisons all, gpu::Workspace workspace) {
+    measure(gpu::EarlyStart start, const __grid_constant__ Comparisons all, gpu::Workspace workspace) {
+  start.next();
+  start.wait();
   const auto [job, block] = all.items.share(workspace, blockIdx.x);
   Total total = 0;
   if (const size_t number = size_t{block} * kRunsInABlock + threadIdx.x / kWarpSize;
@@ -116,7 +139,7 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream) {
-  gpu::launch(is_floating(all.dtype) ? measure<double> : measure<u64>,
+  gpu::launch_early(is_floating(all.dtype) ? measure<double> : measure<u64>,
               gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
 }
 

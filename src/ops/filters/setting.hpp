@@ -8,7 +8,8 @@ namespace pixrush::ops::filters {
 
 // The engines agree to the bit since they sum alike, with fused multiply-adds from zero: through
 // the kernel in slices of so many rows, through a slice from the left, and down each of its
-// columns. A separable kernel goes along the rows from the left, and then down.
+// columns. A separable kernel goes along the rows from the left, and then down. In a small square,
+// a slice is one row.
 constexpr int kSliceRows = 16;
 
 struct Setting {
@@ -24,7 +25,16 @@ struct Setting {
   u8 sample_bytes;  // Of `from`.
   bool is_separable;
   bool truncates;  // The result, which is not negative, loses its fraction.
+
+  // How many more samples of a row are read than made.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int reach() const { return (width - 1) * channels; }
 };
+
+constexpr bool is_small_square(const Setting& setting) {
+  return setting.from == DType::float32 && setting.to == DType::float32 && !setting.is_separable &&
+         setting.width == setting.height &&
+         (setting.width == 3 || setting.width == 5 || setting.width == 7);
+}
 
 // Which of `count` rows or pixels stands at `index`, or -1 for the constant.
 PIXRUSH_HOST_DEVICE int source_of(int index, int count, Border border) {

@@ -1,5 +1,6 @@
 // Any convolution, of any types. A thread owns part of a column of samples, so each sample that it
 // reads from the tile serves a whole column of weights, and channels are only a stride.
+#include "gpu/intrinsics.cuh"
 #include "ops/filters/tile.cuh"
 
 namespace pixrush::ops::filters {
@@ -42,12 +43,16 @@ __device__ __forceinline__ void with_type(DType dtype, const Visit& visit) {
   }
 }
 
-template <class Sample>
-__device__ __forceinline__ Sample border_sample(float value) {
-  if constexpr (std::is_same_v<Sample, Half>) {
-    return to_half(value);
+// Calls visit(integral_constant) for a count from 1 up. A larger one than kMost is that.
+template <int kMost, int kLeast = 1, class Visit>
+__device__ __forceinline__ void with_count(int count, const Visit& visit) {
+  constexpr int kMiddle = (kLeast + kMost) / 2;
+  if constexpr (kLeast == kMost) {
+    visit(std::integral_constant<int, kMost>{});
+  } else if (count <= kMiddle) {
+    with_count<kMiddle, kLeast>(count, visit);
   } else {
-    return static_cast<Sample>(value);
+    with_count<kMost, kMiddle + 1>(count, visit);
   }
 }
 
@@ -230,8 +235,21 @@ __device__ __forceinline__ void load_piece(Value* weights, Value* values, const 
   __syncthreads();
 }
 
-template <class Value, class FetchNext>
-__device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const FetchNext& fetch_next,
+// Starts bringing a tile's own samples into the shared cache. Its neighbours bring the others.
+__device__ __forceinline__ void prefetch(const Tile& tile) {
+  constexpr u32 kAcross = kThreads / kTileRows;
+  constexpr u32 kBytesEach = 64;
+  const u32 bytes = tile.setting.sample_bytes;
+  const auto y = static_cast<int>(threadIdx.x / kAcross);
+  if (const u32 first = threadIdx.x % kAcross * kBytesEach;
+      y < tile.rows && first < tile.samples * bytes) {
+    gpu::prefetch_far(tile.in.row(tile.top + y) + tile.left * bytes + first);
+  }
+}
+
+// It is new if its weights differ from those of the tile before. `next` may be null.
+template <class Value>
+__device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Tile* next,
                                          const Table& table, gpu::Workspace workspace) {
   const Setting& setting = tile.setting;
   auto* const weights = gpu::dynamic_shared<Value>();
@@ -248,8 +266,8 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Fe
     piece.height =
         setting.is_separable ? setting.height : min(kSliceRows, setting.height - piece.top);
     load_piece(weights, values, tile, piece, is_new || !is_whole, table, workspace);
-    if (piece.left + piece.top == 0) {
-      fetch_next();
+    if (piece.left + piece.top == 0 && next != nullptr) {
+      prefetch(*next);
     }
     if (setting.is_separable) {
       sum_across(values, weights + kFirstAcross, tile);
@@ -271,21 +289,49 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Fe
   }
 }
 
+// More leave multiprocessors idle at the end.
+constexpr u32 kMostOwnTiles = 3;
+
+struct OwnTiles {
+  Tile all[kMostOwnTiles];
+};
+
+// Finding a tile takes as long as filtering it, so a block finds all of its own at once.
 template <class Value>
 __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResidentBlocks))
-    sum_own_tiles(const __grid_constant__ Launch launch, gpu::Workspace workspace) {
-  for_own_tiles<kThreads, kTileSamples>(
-      launch, workspace, [&](const Tile& tile, bool is_new, const auto& fetch_next) {
-        sum_tile<Value>(tile, is_new, fetch_next, launch.table, workspace);
-      });
+    sum_own_tiles(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+                  gpu::Workspace workspace) {
+  auto& tiles = gpu::shared<OwnTiles>().all;
+  const u32 count = divide_up(launch.jobs.blocks - blockIdx.x, gridDim.x);
+  start.next();
+  if (!launch.is_all_near()) {
+    start.wait();
+  }
+  if (threadIdx.x < count) {
+    const auto [job, number] = launch.jobs.share(workspace, blockIdx.x + threadIdx.x * gridDim.x);
+    tiles[threadIdx.x] = tile_of(job, number, launch.table, workspace);
+  }
+  __syncthreads();
+  start.wait();
+  prefetch(tiles[0]);
+#pragma unroll 1
+  for (u32 i = 0; i < count; ++i) {
+    sum_tile<Value>(tiles[i], i == 0 || tiles[i].first_weight != tiles[i - 1].first_weight,
+                    i + 1 < count ? &tiles[i + 1] : nullptr, launch.table, workspace);
+  }
 }
 
 }  // namespace
 
-void sum_tiles(const Launch& launch, Method method, gpu::Workspace workspace, Stream stream) {
-  gpu::launch_early((launch.tune & 4) != 0,
-                    method == Method::floats ? sum_own_tiles<float> : sum_own_tiles<u32>,
-                    grid_for(launch, kThreads, kResidentBlocks), stream, launch, workspace);
+// The blocks have about equally many tiles, and come in whole waves.
+void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  const u32 tiles = launch.jobs.blocks;
+  const u32 wave = launch.multiprocessors * kResidentBlocks;
+  const u32 each = divide_up(tiles, wave * divide_up(tiles, wave * kMostOwnTiles));
+  gpu::launch_early(
+      launch.variant.method == Method::floats ? sum_own_tiles<float> : sum_own_tiles<u32>,
+      gpu::callers_grid(divide_up(tiles, each), kThreads, launch.shared_bytes), stream, launch,
+      workspace);
 }
 
 }  // namespace pixrush::ops::filters

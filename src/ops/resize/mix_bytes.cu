@@ -2,17 +2,17 @@
 // that with the three bytes of their weights in three dot products.
 #include "gpu/block.cuh"
 #include "gpu/intrinsics.cuh"
-#include "gpu/signed_dot.cuh"
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
 
+// No member has an initialiser, since nvcc 13.0 applies those to only the first row of a table.
 struct Sum {
-  u32 low = kHalfWeight;
-  u32 middle = 0;
-  u32 high = 0;
+  u32 low;
+  u32 middle;
+  u32 high;
 
   __device__ __forceinline__ void add(u32 taps, const uint4& weights) {
     low = gpu::dot_bytes(taps, weights.x, low);
@@ -20,7 +20,7 @@ struct Sum {
     high = gpu::dot_signed_bytes(taps, weights.z, high);
   }
   [[nodiscard]] __device__ __forceinline__ int value() const {
-    return static_cast<int>(low + (middle << 8) + (high << 16)) >> kWeightBits;
+    return static_cast<int>(kHalfWeight + low + (middle << 8) + (high << 16)) >> kWeightBits;
   }
 };
 
@@ -130,7 +130,7 @@ constexpr int kRowsAtOnce = 4;
 
 template <Reading kReading, int kChannels, int kRows>
 __device__ __forceinline__ Words<kRows> mix_across(Reader reader) {
-  Sum sums[kRows][4];
+  Sum sums[kRows][4] = {};
   for (int tap = 0; tap < reader.taps; tap += kGroupTaps) {
     const uint4 weights = __ldg(reader.weights);
 #pragma unroll
@@ -247,7 +247,7 @@ constexpr int kDownWords = kDownBytes / 4;
 
 template <Reading kReading, bool kHasAlpha>
 __device__ __forceinline__ Words<kDownWords> mix_down(Reader reader, int channels) {
-  Sum sums[kDownWords][4];
+  Sum sums[kDownWords][4] = {};
   for (int left = reader.taps; left > 0; left -= kGroupTaps, reader.weights += reader.results) {
     const uint4 weights = __ldg(reader.weights);
     Words<kDownWords> rows[kGroupTaps] = {};

@@ -158,7 +158,7 @@ void check(const ResizeOptions& options) {
   check_range("the filter", static_cast<int>(options.filter), 0,
               static_cast<int>(Resampling::lanczos));
   check_range("the order", static_cast<int>(options.order), 0,
-              static_cast<int>(PassOrder::pillow12));
+              static_cast<int>(PassOrder::pillow13));
 }
 
 ResizeOptions resizing_of(const LoadOptions& options) {

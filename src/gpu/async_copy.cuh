@@ -1,0 +1,50 @@
+// Copies to shared memory that go on while a thread computes. Turing and the emulator make them at
+// once.
+#pragma once
+
+#include "gpu/kernel.cuh"
+
+namespace pixrush::gpu {
+
+constexpr int kChunkBytes = 16;
+
+// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros.
+__device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes, bool ca = false) {
+#if __CUDA_ARCH__ >= 800
+  if (ca)
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(to))), "l"(address), "r"(bytes)
+               : "memory");
+  else
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(to))), "l"(address), "r"(bytes)
+               : "memory");
+#else
+  (void)ca;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* from = reinterpret_cast<const uint4*>(address);
+  *reinterpret_cast<uint4*>(to) = bytes == kChunkBytes ? *from : uint4{};
+  for (int i = 0; i < bytes % kChunkBytes; ++i) {
+    to[i] = reinterpret_cast<const u8*>(from)[i];
+  }
+#endif
+}
+
+// The thread's copies since the last call are one lot, even if there are none.
+__device__ __forceinline__ void close_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// For all of its lots but the last few.
+template <int kLeft>
+__device__ __forceinline__ void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" : : "n"(kLeft) : "memory");
+#endif
+}
+
+}  // namespace pixrush::gpu

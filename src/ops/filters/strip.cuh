@@ -1,0 +1,197 @@
+// A warp walks down a strip. Its rows are copied to a ring some groups ahead, as they lie in memory,
+// and each is read once: it adds to the sums of all results that it counts for.
+#pragma once
+
+#include "gpu/async_copy.cuh"
+#include "gpu/block.cuh"
+#include "ops/filters/strips.hpp"
+#include "ops/filters/tile.cuh"
+
+namespace pixrush::ops::filters {
+
+constexpr int kStripThreads = kStripWarps * gpu::kWarpSize;
+constexpr int kLaneSamples = kTileSamples / gpu::kWarpSize;
+
+// All strips of a block are of one image. Those past its end have no rows.
+__device__ __forceinline__ Tile find_strip(gpu::EarlyStart start, const Launch& launch,
+                                           gpu::Workspace workspace) {
+  if (launch.tune & 2) start.next();
+  if (!launch.is_all_near()) {
+    start.wait();
+  }
+  const auto [job, block] = launch.jobs.share(workspace, blockIdx.x);
+  const Tile tile = tile_of(job, block * kStripWarps + gpu::own_warp(), launch.table, workspace);
+  start.wait();
+  if (launch.tune & 4) start.next();
+  return tile;
+}
+
+// Its samples from the first that the kernel reaches, with the border.
+struct RowGroup {
+  const u8* ring;
+  u32 starts[kGroupRows];
+};
+
+template <class Sample>
+class Walker {
+ public:
+  bool ca;
+  // Starts the first loads.
+  __device__ __forceinline__ explicit Walker(const Tile& tile, bool use_ca)
+      : ca(use_ca), tile_(tile),
+        ring_(gpu::shared<Rings>().of[gpu::own_warp()]),
+        groups_(tile.rows > 0 ? divide_up(tile.rows + tile.setting.height - 1, kGroupRows) : 0),
+        left_(tile.left - tile.setting.width / 2 * tile.setting.channels),
+        before_(max(-left_, 0)),
+        end_(min(tile.samples + tile.setting.reach(),
+                 tile.in.width * tile.setting.channels - left_)),
+        outside_(before_ + tile.samples + tile.setting.reach() - end_) {
+#pragma unroll 1
+    for (int group = 0; group < kStages - 1; ++group) {
+      request(group);
+    }
+#pragma unroll 1
+    for (int i = threadIdx.x % gpu::kWarpSize; i < outside_; i += gpu::kWarpSize) {
+      ring_.sources[i] = source_sample(left_ + place_of(i), tile.in.width, tile.setting);
+    }
+  }
+
+  // Calls add(rows, y) for each group, which completes the strip's results from row y on.
+  template <class Add>
+  __device__ __forceinline__ void walk(const Add& add) {
+#pragma unroll 1
+    for (int group = 0; group < groups_; ++group) {
+      gpu::wait_for_copies<kStages - 2>();
+      __syncwarp();
+      request(group + kStages - 1);
+      if (outside_ > 0 || tile_.setting.border == Border::constant) {
+        fill_border(group);
+        __syncwarp();
+      }
+      const uint4 starts = *reinterpret_cast<const uint4*>(ring_.starts[stage_of(group)]);
+      add(RowGroup{ring_.rows, {starts.x, starts.y, starts.z, starts.w}},
+          group * kGroupRows - tile_.setting.height + 1);
+    }
+  }
+
+ private:
+  static constexpr int kBytes = sizeof(Sample);
+  using Own = Ring<kBytes>;
+  static constexpr int kStages = Own::kStages;
+  static constexpr int kRowLanes = gpu::kWarpSize / kGroupRows;
+
+  struct Rings {
+    Own of[kStripWarps];
+  };
+
+  __device__ __forceinline__ static u32 stage_of(u32 group) { return group % kStages; }
+  __device__ __forceinline__ static int own_row() {
+    return threadIdx.x % gpu::kWarpSize / kRowLanes;
+  }
+  // Of a sample outside the image.
+  [[nodiscard]] __device__ __forceinline__ int place_of(int outside) const {
+    return outside < before_ ? outside : outside - before_ + end_;
+  }
+
+  // All chunks are written, since a weight of zero does not cancel a NaN.
+  __device__ __forceinline__ void request(int group) {
+    if (group < groups_) {
+      const u8* row = source_row(tile_, group * kGroupRows + own_row());
+      const size_t first = reinterpret_cast<size_t>(row) + left_ * kBytes;
+      const int shift = first % gpu::kChunkBytes;
+      const int own = threadIdx.x % kRowLanes * gpu::kChunkBytes;
+      const int begin = shift + before_ * kBytes - own;
+      const int end = row == nullptr ? 0 : shift + end_ * kBytes - own;
+      const u32 to = (stage_of(group) * kGroupRows + own_row()) * Own::kPitchBytes;
+#pragma unroll
+      for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
+        const bool is_before = at == 0 && begin >= gpu::kChunkBytes;
+        gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at,
+                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes), ca);
+      }
+      if (own == 0) {
+        ring_.starts[stage_of(group)][own_row()] = to + shift;
+      }
+    }
+    gpu::close_copies();
+  }
+
+  __device__ __forceinline__ void fill_border(int group) {
+    const auto* row =
+        reinterpret_cast<const Sample*>(source_row(tile_, group * kGroupRows + own_row()));
+    auto* const samples =
+        reinterpret_cast<Sample*>(ring_.rows + ring_.starts[stage_of(group)][own_row()]);
+    const auto constant = border_sample<Sample>(tile_.setting.border_value);
+    const int own = threadIdx.x % kRowLanes;
+    if (row == nullptr) {
+#pragma unroll 1
+      for (int i = own; i < tile_.samples + tile_.setting.reach(); i += kRowLanes) {
+        samples[i] = constant;
+      }
+      return;
+    }
+#pragma unroll 1
+    for (int i = own; i < outside_; i += kRowLanes) {
+      Sample sample = constant;
+      if (const int x = ring_.sources[i]; x >= 0) {
+        sample = x >= left_ && x - left_ < end_ ? samples[x - left_] : *in_global(row + x);
+      }
+      samples[place_of(i)] = sample;
+    }
+  }
+
+  const Tile& tile_;
+  Own& ring_;
+  int groups_;
+  // The first sample that the kernel reaches. Those inside the image are counted from there.
+  int left_;
+  int before_;
+  int end_;
+  int outside_;  // How many others there are.
+};
+
+// The sums of the rows of results that a group counts for. It completes the first kGroupRows.
+template <class Sums, int kHeight>
+struct Window {
+  Sums rows[kHeight + kGroupRows - 1];
+
+  // What a row of the group adds to with a row of weights. A lower kernel takes the last of those.
+  __device__ __forceinline__ Sums& at(int row, int tap) { return rows[row - tap + kHeight - 1]; }
+
+  __device__ __forceinline__ void move_down() {
+#pragma unroll
+    for (int i = 0; i < kHeight + kGroupRows - 1; ++i) {
+      rows[i] = i < kHeight - 1 ? rows[i + kGroupRows] : Sums{};
+    }
+  }
+};
+
+// A lane's part of a row, or of a group.
+struct RowSums {
+  float of[kLaneSamples];
+};
+using GroupSums = float[kGroupRows * kLaneSamples];
+
+template <int kHeight>
+__device__ __forceinline__ void take_complete(Window<RowSums, kHeight>& window, GroupSums& sums) {
+#pragma unroll
+  for (int i = 0; i < kGroupRows * kLaneSamples; ++i) {
+    sums[i] = window.rows[i / kLaneSamples].of[i % kLaneSamples];
+  }
+  window.move_down();
+}
+
+// Calls store(row, first_result) for those of a group's rows that belong to the strip.
+template <class Sample, class Store>
+__device__ __forceinline__ void for_complete_rows(const Tile& tile, int y, const Store& store) {
+  size_t at = reinterpret_cast<size_t>(tile.out.data) + tile.left * sizeof(Sample) +
+              (tile.top + y) * tile.out.pitch_bytes;
+#pragma unroll
+  for (int row = 0; row < kGroupRows; ++row, at += tile.out.pitch_bytes) {
+    if (static_cast<u32>(y + row) < static_cast<u32>(tile.rows)) {
+      store(row, in_global(reinterpret_cast<Sample*>(at)));  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+}
+
+}  // namespace pixrush::ops::filters

@@ -1,0 +1,68 @@
+// Small square kernels on floats. A lane has every 32nd sample of a strip, and all the weights.
+#include "ops/filters/strip.cuh"
+
+namespace pixrush::ops::filters {
+namespace {
+
+template <int kSide>
+__device__ __forceinline__ void add_row(Window<RowSums, kSide>& window, int row,
+                                        const float* samples, const float (&weights)[kSide][kSide],
+                                        int channels) {
+#pragma unroll
+  for (int x = 0; x < kSide; ++x, samples += channels) {
+#pragma unroll
+    for (int i = 0; i < kLaneSamples; ++i) {
+      const float sample = samples[i * gpu::kWarpSize];
+#pragma unroll
+      for (int y = 0; y < kSide; ++y) {
+        float& sum = window.at(row, y).of[i];
+        sum = __fmaf_rn(weights[y][x], sample, sum);
+      }
+    }
+  }
+}
+
+template <int kSide>
+__global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::squares, kSide}))
+    sum_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+               gpu::Workspace workspace) {
+  const Tile tile = find_strip(start, launch, workspace);
+  Walker<float> walker(tile, launch.tune & 1);
+  float weights[kSide][kSide];
+#pragma unroll
+  for (int i = 0; i < kSide * kSide; ++i) {
+    weights[i / kSide][i % kSide] =
+        __uint_as_float(launch.table.word(workspace, tile.first_weight + i));
+  }
+  const int lane = threadIdx.x % gpu::kWarpSize;
+  Window<RowSums, kSide> window = {};
+  walker.walk([&](const RowGroup& group, int y) {
+#pragma unroll
+    for (int row = 0; row < kGroupRows; ++row) {
+      add_row(window, row, reinterpret_cast<const float*>(group.ring + group.starts[row]) + lane,
+              weights, tile.setting.channels);
+    }
+    GroupSums sums;
+    take_complete(window, sums);
+    for_complete_rows<float>(tile, y, [&](int row, float* results) {
+#pragma unroll
+      for (int i = 0; i < kLaneSamples; ++i) {
+        if (const int x = lane + i * gpu::kWarpSize; x < tile.samples) {
+          results[x] =
+              __fmaf_rn(sums[row * kLaneSamples + i], tile.setting.scale, tile.setting.offset);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
+
+void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  with_height(SquareHeights{}, launch.variant.height, [&](auto side) {
+    gpu::launch_early(sum_square<side.value>, gpu::callers_grid(launch.jobs.blocks, kStripThreads),
+                      stream, launch, workspace);
+  });
+}
+
+}  // namespace pixrush::ops::filters
