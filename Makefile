@@ -66,6 +66,7 @@ bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 bench: all
 	$(BUILD)/pixrush bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
 	python3 bench/python_cases.py bench/results.json
+	python3 bench/load_cases.py bench/results.json
 	python3 bench/opencv_cases.py bench/results.json
 	python3 bench/cpu_cases.py bench/results.json
 	python3 scripts/tables.py

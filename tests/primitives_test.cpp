@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "core/samples.hpp"
 #include "support/device_buffer.hpp"
 #include "support/kernels.hpp"
 #include "support/platform.hpp"
@@ -49,6 +50,72 @@ TEST_F(Primitives, InstructionsEqualTheirPlainTwins) {
     ASSERT_THAT(each.paired[0], testing::ElementsAreArray(each.paired[1]));
     ASSERT_EQ(each.packed[0], each.packed[1]);
     ASSERT_EQ(each.dotted[0], each.dotted[1]);
+  }
+}
+
+// Entry `index` of what a lane holds of the product, where the words are numbers of these types.
+template <class Left, class Right>
+double product_entry(std::span<const LaneCase> lanes, size_t lane, size_t index) {
+  constexpr size_t kEach = sizeof(u32) / sizeof(Left);
+  const size_t column = lane % 4 * 2 + index % 2;
+  double sum = 0;
+  for (size_t word = 0; word < 8; ++word) {
+    const auto left = std::bit_cast<std::array<Left, kEach>>(
+        lanes[lane / 4 * 4 + word % 4].left[word / 4 * 2 + index / 2]);
+    const auto right =
+        std::bit_cast<std::array<Right, kEach>>(lanes[column * 4 + word % 4].right[word / 4]);
+    for (size_t i = 0; i < kEach; ++i) {
+      sum += double{to_float(left.at(i))} * to_float(right.at(i));
+    }
+  }
+  return sum;
+}
+
+TEST_F(Primitives, AWarpMultipliesMatricesAndAddsItsLanes) {
+  const std::span<LaneCase> lanes = array<LaneCase>(32);
+  const auto word = [&] { return random_.bits() & 0xBFFFBFFF; };  // As halves, they are under 2.
+  int total = 0;
+  for (LaneCase& lane : lanes) {
+    std::ranges::generate(lane.left, word);
+    std::ranges::generate(lane.right, word);
+    std::ranges::fill(lane.byte_sums, 7);
+    std::ranges::fill(lane.half_sums, 3.0F);
+    total += static_cast<int>(lane.right[0] >> 8);
+  }
+  run_lanes(lanes.data(), lane_.stream());
+  lane_.drain();
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    const LaneCase& own = lanes[lane];
+    EXPECT_EQ(own.total, total);
+    const auto left = std::bit_cast<std::array<u8, 4>>(own.left[0]);
+    const auto right = std::bit_cast<std::array<std::int8_t, 4>>(own.right[0]);
+    EXPECT_EQ(own.signed_dot, std::inner_product(left.begin(), left.end(), right.begin(), -5));
+    for (size_t i = 0; i < 4; ++i) {
+      EXPECT_EQ(own.byte_sums[i], (7 + product_entry<u8, std::int8_t>(lanes, lane, i)));
+      EXPECT_NEAR(own.half_sums[i], (3 + product_entry<Half, Half>(lanes, lane, i)), 1e-5);
+    }
+  }
+}
+
+TEST_F(Primitives, NeighboursRoundToEvenAndSaturate) {
+  const std::span<LaneCase> lanes = array<LaneCase>(32);
+  std::ranges::copy(std::array{2049.0F, 2051.0F, 0.5F, 1.5F}, lanes[0].values);
+  std::ranges::copy(std::array{-1e9F, 0x1p-24F, NAN, 254.5F}, lanes[1].values);
+  run_lanes(lanes.data(), lane_.stream());
+  lane_.drain();
+  EXPECT_EQ(lanes[0].rounded_halves, 0x68026800);
+  EXPECT_EQ(lanes[0].rounded_bytes, 0x0200FFFF);
+  EXPECT_EQ(lanes[1].rounded_halves, 0x0001FC00);
+  EXPECT_EQ(lanes[1].rounded_bytes, 0xFE000000);
+}
+
+TEST_F(Primitives, AShortCopyOfAChunkEndsInZeros) {
+  const std::span<u8> chunks = array<u8>(32 * 16);
+  std::ranges::fill(chunks, 9);
+  run_copy_chunks(chunks.data(), lane_.stream());
+  lane_.drain();
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    ASSERT_EQ(chunks[i], i % 16 < i / 16 % 17 ? 9 : 0) << i;
   }
 }
 

@@ -1,9 +1,12 @@
 """PyTorch, CuPy and JAX on a real GPU. Each test is skipped without its library or a GPU."""
 
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from programs import python
+from PIL import Image
+from programs import ROOT, Command, python
 
 import pixrush as px
 
@@ -314,3 +317,14 @@ def test_a_chain_of_operators_is_captured_in_a_graph(torch):
     graph.replay()
     on_host = px.resize(px.gaussian_blur(frames.cpu(), 1.5), width=40, height=30)
     assert_array_equal(scores.cpu(), px.compare(on_host, on_host[0]).numpy())
+
+
+def test_the_training_example_learns_to_tell_colours_apart(torch, tmp_path):
+    for color in ("red", "blue"):
+        (tmp_path / color).mkdir()
+        for i in range(40):
+            Image.new("RGB", (60 + i, 50), color).save(f"{color}/{i}.{'png' if i % 2 else 'jpg'}")
+    (tmp_path / "red/broken.jpg").write_bytes(b"not a picture")
+    lines = Command(sys.executable)(ROOT / "examples/train.py", tmp_path).out.splitlines()
+    first, *_, last = (float(line.split()[-1]) for line in lines)
+    assert last < first / 2

@@ -1,6 +1,10 @@
+#include "gpu/async_copy.cuh"
 #include "gpu/block.cuh"
 #include "gpu/intrinsics.cuh"
+#include "gpu/rounding.cuh"
 #include "gpu/store_row.cuh"
+#include "gpu/tensor_cores.cuh"
+#include "gpu/warp_total.cuh"
 #include "support/kernels.hpp"
 
 namespace pixrush::test {
@@ -39,6 +43,33 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.halves[1][2] = gpu::plain::is_no_larger(a, b);
 }
 
+__global__ void lanes(LaneCase* cases) {
+  LaneCase& own = cases[threadIdx.x];
+  const gpu::LeftFactor left{{own.left[0], own.left[1], own.left[2], own.left[3]}};
+  const gpu::RightFactor right{{own.right[0], own.right[1]}};
+  gpu::add_product(own.byte_sums, left, right);
+  gpu::add_product(own.half_sums, left, right);
+  own.total = gpu::warp_total(static_cast<int>(own.right[0] >> 8));
+  own.signed_dot = gpu::dot_signed_bytes(own.left[0], own.right[0], -5);
+  own.rounded_halves = gpu::round_to_halves(own.values[0], own.values[1]);
+  own.rounded_bytes =
+      gpu::round_to_bytes(own.values[0], own.values[1], own.values[2], own.values[3]);
+}
+
+struct Chunks {
+  uint4 of[gpu::kWarpSize];
+};
+
+__global__ void copy_chunks(uint4* chunks) {
+  uint4& own = gpu::shared<Chunks>().of[threadIdx.x];
+  own = {~0U, ~0U, ~0U, ~0U};
+  gpu::copy_chunk(reinterpret_cast<u8*>(&own), reinterpret_cast<size_t>(chunks + threadIdx.x),
+                  threadIdx.x % (gpu::kChunkBytes + 1));
+  gpu::close_copies();
+  gpu::wait_for_copies<0>();
+  chunks[threadIdx.x] = own;
+}
+
 __global__ void scan(Affine* values) {
   const auto scanned = gpu::block_scan<kScanThreads>(values[threadIdx.x], Affine{1, 0},
                                                      [](Affine a, Affine b) { return a.then(b); });
@@ -67,6 +98,14 @@ __global__ void store(u8* to, u32 first, u32 count) {
 
 void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream) {
   gpu::launch(intrinsics, {count / gpu::kWarpSize, gpu::kWarpSize}, stream, cases);
+}
+
+void run_lanes(LaneCase* cases, Stream stream) {
+  gpu::launch(lanes, {1, gpu::kWarpSize}, stream, cases);
+}
+
+void run_copy_chunks(u8* chunks, Stream stream) {
+  gpu::launch(copy_chunks, {1, gpu::kWarpSize}, stream, reinterpret_cast<uint4*>(chunks));
 }
 
 void run_block_scan(Affine* values, Stream stream) {

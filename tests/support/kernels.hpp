@@ -19,6 +19,23 @@ struct IntrinsicCase {
 // `count` is a multiple of 32.
 void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream);
 
+// What a warp makes of its lanes' values.
+struct LaneCase {
+  u32 left[4];  // The factors of a product.
+  u32 right[2];
+  float values[4];
+  int byte_sums[4];  // The products are added to these.
+  float half_sums[4];
+  int total;  // Of the upper three bytes of `right[0]`.
+  int signed_dot;
+  u32 rounded_halves;
+  u32 rounded_bytes;
+};
+void run_lanes(LaneCase* cases, Stream stream);
+
+// Lane i copies the first i % 17 bytes of chunk i through shared memory, and stores all 16 there.
+void run_copy_chunks(u8* chunks, Stream stream);
+
 // The map x -> scale x + shift. Composing these does not commute.
 struct Affine {
   u32 scale;
