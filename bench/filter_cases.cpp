@@ -4,7 +4,6 @@
 #include <random>
 
 #include "bench/filter_work.hpp"
-#include "bench/meter.hpp" // HACK
 #include "core/fail.hpp"
 #include "core/samples.hpp"
 #include "gpu/stream.hpp"
@@ -49,13 +48,6 @@ std::vector<float> random_weights(int count, std::mt19937& random) {
   return weights;
 }
 
-void sweep(const Enqueue& enqueue) { // HACK
-  for (int t : {0, 2, 4, 3, 2+16, 2+32, 2+48, 2+64, 2+80, 2+96, 2+128, 2+192, 4+32, 0+32}) { // HACK
-    setenv("TUNE", std::to_string(t).c_str(), 1); // HACK
-    printf("%d/%d:%.1f ", t / 16, t % 16, 1e6 / measure(*make_repeater("", enqueue), 0.02).per_second); // HACK
-  } // HACK
-  unsetenv("TUNE"); puts(""); fflush(stdout); // HACK
-} // HACK
 void run_large(Contest& contest, Call call, const Shape& shape, int side) {
   Context context;
   std::mt19937 random(side);
@@ -92,7 +84,6 @@ void run_large(Contest& contest, Call call, const Shape& shape, int side) {
   if (!(error <= (shape.dtype == DType::float16 ? 0x1p-10 : 0))) {
     fail(ErrorKind::device, "the filtered image is off by ", error);
   }
-  if (getenv("SWEEP")) { sweep(enqueue); return; } // HACK
   const double count = static_cast<double>(samples.size()) / size_of(shape.dtype);
   const double rate = shape.dtype == DType::float32 ? kFloatsInACycle : kTensorProductsInACycle;
   contest.run_ours(*make_repeater("one call for each image", enqueue),
@@ -198,7 +189,6 @@ class Search {
 void run_search(Contest& contest) {
   Search search;
   search.check();
-  if (getenv("SWEEP")) { sweep([&](size_t turn, Stream stream) { search.run(turn, stream); }); } // HACK
   contest.run_ours(
       *make_repeater("pixrush_separable, pixrush_batch_images and pixrush_compare",
                      [&](size_t turn, Stream stream) { search.run(turn, stream); }),

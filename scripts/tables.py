@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -16,6 +17,9 @@ PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
 
 # Where nvJPEG has no figure, that of the nearest case.
 STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
+
+CODING = ("decode/", "encode/")
+TEAMS = "track/hd/threads-"
 
 Row = dict[str, Any]
 
@@ -29,7 +33,7 @@ class Results:
         self.document = json.loads(path.read_text())
         self.rows: list[Row] = self.document["rows"]
 
-    def cases(self, impl: str, work: str = "") -> list[str]:
+    def cases(self, impl: str, work: str | tuple[str, ...] = "") -> list[str]:
         """The cases of some work in which an implementation was measured, by how both start."""
         cases = (r["case"] for r in self.rows if r["impl"].startswith(impl))
         return [case for case in dict.fromkeys(cases) if case.startswith(work)]
@@ -44,6 +48,13 @@ class Results:
     def milliseconds(self, case: str, impl: str) -> str:
         measured = case in self.cases(impl)
         return f"{1e3 / self.best(case, impl)['per_second']:.2f}" if measured else "refused"
+
+    def microseconds(self, case: str, impl: str = "pixrush") -> str:
+        return f"{1e6 / self.best(case, impl)['per_second']:,.1f}"
+
+    def share(self, case: str) -> str:
+        row = self.best(case, "pixrush")
+        return f"{row['per_second'] / row['limit_per_second']:.0%} of {row['limit']}"
 
     def ratio(self, case: str, rival: str) -> float:
         return float(
@@ -77,18 +88,25 @@ def headline(results: Results) -> str:
         "decode/hd-png": "Decoding 1080p photographs in PNG",
         "decode/screens": "Decoding screenshots in PNG",
         "encode/hd-png": "Encoding 1080p photographs to PNG",
+        "load/web": "Loading ImageNet-like files for a model",
+        "filter/u8c3/7": "Filtering 4K RGB with 7 x 7 weights",
     }
-    rivals = {case: "OpenCV" if is_png(case) else "nvJPEG" for case in labels}
+    rivals = {
+        case: rival
+        for case in labels
+        for rival in ("nvJPEG", "OpenCV", "torchvision", "NPP")
+        if case in results.cases(rival.lower())
+    }
     return table(
         [f"Images a second, {results.document['gpu']}", "pixrush", "Rival at its best", "Ratio"],
         (
             [
-                label,
+                labels[case],
                 results.rate(case, "pixrush"),
-                f"{rivals[case]}: {results.rate(case, rivals[case].lower())}",
-                f"{results.ratio(case, rivals[case].lower()):.1f}",
+                f"{rival}: {results.rate(case, rival.lower())}",
+                f"{results.ratio(case, rival.lower()):.1f}",
             ]
-            for case, label in labels.items()
+            for case, rival in rivals.items()
         ),
     )
 
@@ -153,7 +171,7 @@ def costs(results: Results) -> str:
     return table(["Case", *head], map(cells, batch_cases(results)))
 
 
-def against(results: Results, rival: str, decimals: int, work: str = "") -> str:
+def against(results: Results, rival: str, decimals: int, work: str | tuple[str, ...] = "") -> str:
     return table(
         ["Images a second", "pixrush", rival, "Ratio", "Cores, pixrush", f"Cores, {rival}"],
         (
@@ -182,7 +200,7 @@ def converting(results: Results) -> str:
 
 
 def python(results: Results) -> str:
-    return against(results, "torchvision", 1)
+    return against(results, "torchvision", 1, "python/")
 
 
 def upload(results: Results) -> str:
@@ -190,7 +208,7 @@ def upload(results: Results) -> str:
 
 
 def png(results: Results) -> str:
-    return against(results, "opencv", 0)
+    return against(results, "opencv", 0, CODING)
 
 
 def png_latency(results: Results) -> str:
@@ -198,7 +216,7 @@ def png_latency(results: Results) -> str:
         ["Milliseconds", "pixrush", "opencv"],
         (
             [f"`{case}`", *(results.milliseconds(case, impl) for impl in ("pixrush", "opencv"))]
-            for case in results.cases("opencv")
+            for case in results.cases("opencv", CODING)
             if case.endswith("/single")
         ),
     )
@@ -219,8 +237,90 @@ def png_costs(results: Results) -> str:
         ["Case", *COSTS],
         (
             [f"`{case}`", *(cost(results.best(case, "pixrush")) for cost in COSTS.values())]
-            for case in results.cases("opencv")
+            for case in results.cases("opencv", CODING)
             if not case.endswith("/single")
+        ),
+    )
+
+
+def filters(results: Results) -> str:
+    return table(
+        ["Microseconds", "pixrush", "NPP", "Ratio", "Share of the limit"],
+        (
+            [
+                f"`{case}`",
+                *(results.microseconds(case, impl) for impl in ("pixrush", "npp")),
+                f"{results.ratio(case, 'npp'):.2f}",
+                results.share(case),
+            ]
+            for case in results.cases("npp")
+        ),
+    )
+
+
+def halves(results: Results) -> str:
+    def gain(side: str) -> str:
+        half, single = (results.best(f"filter/{t}/{side}", "pixrush") for t in ("f16", "f32"))
+        return f"{half['per_second'] / single['per_second']:.2f}"
+
+    sides = [case.rpartition("/")[2] for case in results.cases("pixrush", "filter/f16/")]
+    return table(
+        ["Kernel", *(f"{side} x {side}" for side in sides)],
+        [["Rate of `f16` over `f32`", *map(gain, sides)]],
+    )
+
+
+def operators(results: Results) -> str:
+    elsewhere = (TEAMS, *results.cases("npp"))
+    cases = [row["case"] for row in results.rows if "limit" in row]
+    return table(
+        ["Case", "Microseconds", "Share of the limit"],
+        (
+            [f"`{case}`", results.microseconds(case), results.share(case)]
+            for case in cases
+            if not case.startswith(elsewhere)
+        ),
+    )
+
+
+def teams(results: Results) -> str:
+    def both(window: str, count: str) -> str:
+        cases = (f"{TEAMS}{team}/{window}/{count}" for team in ("warp", "one"))
+        return " / ".join(f"{1e6 / results.best(c, 'pixrush')['per_second']:,.0f}" for c in cases)
+
+    grid = [case.split("/")[-2:] for case in results.cases("pixrush", TEAMS)]
+    windows, counts = (list(dict.fromkeys(cell[axis] for cell in grid)) for axis in (0, 1))
+    return table(
+        ["Microseconds, a warp / one thread", *(f"{int(count):,} points" for count in counts)],
+        ([f"Window {window}", *(both(window, count) for count in counts)] for window in windows),
+    )
+
+
+def loading(results: Results) -> str:
+    return table(
+        ["Case", "Way", "Images a second", "Cores"],
+        (
+            [
+                f"`{row['case']}`",
+                f"{row['impl']}: {row['setup']}",
+                f"{row['per_second']:,.0f}",
+                f"{row['host_cores']:.1f}",
+            ]
+            for row in results.rows
+            if row["case"].startswith("load/")
+        ),
+    )
+
+
+def cpu_operators(results: Results) -> str:
+    ratios: dict[str, list[float]] = {}
+    for case in results.cases("opencv", "cpu/"):
+        ratios.setdefault(case.split("/")[1], []).append(results.ratio(case, "opencv"))
+    return table(
+        ["Rate over OpenCV's", "Cases", "Least", "Median", "Most"],
+        (
+            [f"`cpu/{name}`", str(len(some)), *(f"{f(some):.2f}" for f in (min, median, max))]
+            for name, some in ratios.items()
         ),
     )
 
@@ -242,6 +342,12 @@ TABLES: dict[str, Callable[[Results], str]] = {
         png_latency,
         png_sizes,
         png_costs,
+        filters,
+        halves,
+        operators,
+        teams,
+        loading,
+        cpu_operators,
     )
 }
 

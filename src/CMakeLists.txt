@@ -170,6 +170,7 @@ set(kernel_sources
     ops/features/select.cu
     ops/filters/measure_distances.cu
     ops/filters/multiply_bands.cu
+    ops/filters/sum_gray_squares.cu
     ops/filters/sum_squares.cu
     ops/filters/sum_tiles.cu
     ops/pyramid/take_steps.cu

@@ -108,8 +108,10 @@ class PIXRUSH_API Image {
     PlaneGeometry geometry{};
   };
   /// For the library's own use.
-  Image(Facts facts, std::shared_ptr<detail::Storage> storage)
+  Image(Facts&& facts, std::shared_ptr<detail::Storage> storage)
       : facts_(std::move(facts)), storage_(std::move(storage)) {}
+  Image(const Facts& facts, std::shared_ptr<detail::Storage> storage)
+      : Image(Facts(facts), std::move(storage)) {}
 
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const ImageView& view() const { return facts_.view; }

@@ -45,10 +45,19 @@ class PIXRUSH_API ImageList {
   [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }
   /// An entry as a call sees it, as for the planes of your own buffer. Throws `invalid_argument` if
   /// there is no image.
-  [[nodiscard]] const Image& at(std::size_t index) const;
+  [[nodiscard]] const Image& at(std::size_t index) const {
+    if (index < size()) {
+      if (const std::optional<Image>& image = images_[index]) {
+        return *image;
+      }
+    }
+    refuse_entry(index);
+  }
 
  private:
   friend class Context;
+
+  [[noreturn]] static void refuse_entry(std::size_t index);
 
   std::vector<std::optional<Image>> images_;
   std::vector<Error> errors_;

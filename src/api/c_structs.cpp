@@ -211,8 +211,9 @@ ImageList from_c(std::span<const pixrush_image> images, Device served) {
   list.reserve(images.size());
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
-      list.add(view_of(image, served), mode_named(image.mode),
-               image.bits == 0 ? std::nullopt : std::optional(image.bits), geometry_of(image));
+      const std::optional<Mode> mode = mode_named(image.mode);
+      const std::optional<int> bits = image.bits == 0 ? std::nullopt : std::optional(image.bits);
+      list.add(view_of(image, served), mode, bits, geometry_of(image));
     } else {
       list.add_missing();
     }

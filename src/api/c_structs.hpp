@@ -37,6 +37,10 @@ void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_s
 template <class T>
 std::vector<T> read_array(const T* theirs, size_t count, const char* name) {
   const size_t size = count == 0 ? 0 : declared_size(theirs, name);
+  if (size == sizeof(T) &&
+      std::all_of(theirs, theirs + count, [](const T& each) { return each.size == sizeof(T); })) {
+    return {theirs, theirs + count};
+  }
   std::vector<T> ours(count);
   for (size_t i = 0; i < count; ++i) {
     read_struct(reinterpret_cast<const char*>(theirs) + i * size, size, &ours[i], sizeof(T), name);
@@ -57,8 +61,12 @@ void write_array(T* theirs, size_t count, const char* name, const Make& make) {
     T ours = make(i);
     ours.size = size;
     char* entry = reinterpret_cast<char*>(theirs) + i * size;
-    std::memset(entry, 0, size);
-    std::memcpy(entry, &ours, std::min(size, sizeof ours));
+    if (size >= sizeof ours) {
+      std::memcpy(entry, &ours, sizeof ours);
+      std::fill(entry + sizeof ours, entry + size, 0);
+    } else {
+      std::memcpy(entry, &ours, size);
+    }
   }
 }
 

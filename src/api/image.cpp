@@ -117,12 +117,7 @@ void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::option
   images_.emplace_back(std::in_place, std::move(facts), nullptr);
 }
 
-const Image& ImageList::at(std::size_t index) const {
-  if (index < size()) {
-    if (const std::optional<Image>& image = images_[index]) {
-      return *image;
-    }
-  }
+void ImageList::refuse_entry(std::size_t index) {
   fail(ErrorKind::invalid_argument, "there is no image ", index);
 }
 

@@ -55,13 +55,20 @@ void ops::color::convert(const Conversions& /*all*/, DType /*dtype*/, gpu::Works
   absent();
 }
 
-void ops::filters::sum_tiles(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+void ops::filters::sum_tiles(const Launch& /*launch*/, gpu::Workspace /*workspace*/,
+                             Stream /*stream*/) {
   absent();
 }
-void ops::filters::sum_squares(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+void ops::filters::sum_gray_squares(const Launch& /*launch*/, gpu::Workspace /*workspace*/,
+                                    Stream /*stream*/) {
   absent();
 }
-void ops::filters::multiply_bands(const Launch& /*launch*/, gpu::Workspace /*workspace*/, Stream /*stream*/) {
+void ops::filters::sum_squares(const Launch& /*launch*/, gpu::Workspace /*workspace*/,
+                               Stream /*stream*/) {
+  absent();
+}
+void ops::filters::multiply_bands(const Launch& /*launch*/, gpu::Workspace /*workspace*/,
+                                  Stream /*stream*/) {
   absent();
 }
 void ops::filters::measure_distances(const Comparisons& /*all*/, gpu::Workspace /*workspace*/,

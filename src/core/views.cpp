@@ -79,13 +79,6 @@ bool is_packed(const ImageView& view) {
   return has_dense_rows(view) && axes_of(view)[0].steps_by(view.row_bytes());
 }
 
-bool is_aligned(const ImageView& view) {
-  const size_t all_bits =
-      reinterpret_cast<size_t>(view.data) |
-      static_cast<size_t>(view.pitch_bytes | view.pixel_stride_bytes | view.channel_stride_bytes);
-  return all_bits % size_of(view.dtype) == 0;
-}
-
 bool may_overlap_itself(const ImageView& view) {
   std::array<Axis, 3> axes = axes_of(view);
   std::ranges::sort(axes, {}, [](const Axis& axis) { return std::abs(axis.stride_bytes); });

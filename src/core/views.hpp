@@ -23,7 +23,12 @@ bool has_interleaved_rows(const ImageView& view);
 // Whether all of the samples do.
 bool is_packed(const ImageView& view);
 // Whether each sample lies at a multiple of its size.
-bool is_aligned(const ImageView& view);
+inline bool is_aligned(const ImageView& view) {
+  const size_t all_bits =
+      reinterpret_cast<size_t>(view.data) |
+      static_cast<size_t>(view.pitch_bytes | view.pixel_stride_bytes | view.channel_stride_bytes);
+  return (all_bits & (size_of(view.dtype) - 1)) == 0;
+}
 // Whether two samples might share a byte. Some contrived strides that do not are said to.
 bool may_overlap_itself(const ImageView& view);
 

@@ -8,21 +8,15 @@ namespace pixrush::gpu {
 
 constexpr int kChunkBytes = 16;
 
-// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros.
-__device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes, bool ca = false) {
+// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros. It
+// goes through the first cache, or else two copies that share a sector would each fetch it.
+__device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
 #if __CUDA_ARCH__ >= 800
-  if (ca)
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
                :
                : "r"(static_cast<u32>(__cvta_generic_to_shared(to))), "l"(address), "r"(bytes)
                : "memory");
-  else
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               :
-               : "r"(static_cast<u32>(__cvta_generic_to_shared(to))), "l"(address), "r"(bytes)
-               : "memory");
 #else
-  (void)ca;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* from = reinterpret_cast<const uint4*>(address);
   *reinterpret_cast<uint4*>(to) = bytes == kChunkBytes ? *from : uint4{};

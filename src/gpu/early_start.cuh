@@ -9,15 +9,10 @@ namespace pixrush::gpu {
 // The first parameter of such a kernel.
 struct EarlyStart {
   // Each thread calls this before it touches global memory. Loads that are marked as read-only,
-  // such as __ldg(), might be moved ahead of it.
+  // such as __ldg(), might be moved ahead of it. From here on the next kernel may begin.
   __device__ __forceinline__ void wait() const {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-  }
-  __device__ __forceinline__ void next() const {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
   }
 };

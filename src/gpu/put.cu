@@ -23,7 +23,6 @@ template <size_t kBytes>
 __global__ void __launch_bounds__(kThreads)
     unpack(EarlyStart start, u64* to, u32 count, const __grid_constant__ Parcel<kBytes> parcel) {
   const u32 index = blockIdx.x * kThreads + threadIdx.x;
-  start.next();
   const u64 word = index < count ? parcel.words[index] : 0;
   start.wait();
   if (index < count) {
@@ -39,7 +38,7 @@ size_t send(u8* to, const u8* from, size_t bytes, Stream stream) {
   std::memcpy(parcel.words, from, bytes);
   const auto count = static_cast<u32>(bytes / sizeof(u64));
   launch_early(unpack<kBytes>, callers_grid(divide_up(count, kThreads), kThreads), stream,
-         reinterpret_cast<u64*>(to), count, parcel);
+               reinterpret_cast<u64*>(to), count, parcel);
   return bytes;
 }
 

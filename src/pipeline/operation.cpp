@@ -13,10 +13,14 @@ namespace pixrush::pipeline {
 using gpu::MemoryKind;
 
 Image::Facts resized(const Image& image, int width, int height) {
-  return {.view = {nullptr, width, height, image.channels(), image.dtype()},
-          .mode = image.mode(),
-          .bits = image.bits(),
-          .warning = image.warning()};
+  Image::Facts facts;
+  facts.view = {nullptr, width, height, image.channels(), image.dtype()};
+  facts.mode = image.mode();
+  facts.bits = image.bits();
+  if (!image.warning().empty()) {
+    facts.warning = image.warning();
+  }
+  return facts;
 }
 
 Image::Facts retyped(const Image& image, DType dtype) {
@@ -39,21 +43,23 @@ void check_one_or_each(std::string_view what, size_t count, size_t images) {
 // The views of one side as an engine takes them, and the copies that this needs.
 class Operation::Detour {
  public:
-  Detour(const Side& side, bool on_gpu) : side_(&side), views_(side.views), on_gpu_(on_gpu) {
-    for (size_t i = 0; i < views_.size(); ++i) {
+  Detour(const Side& side, bool on_gpu) : side_(&side), on_gpu_(on_gpu) {
+    for (size_t i = 0; const ImageView& view : side.views) {
       const bool crosses = (side.kinds[i] == MemoryKind::device) != on_gpu;
-      if (views_[i].data != nullptr && (crosses || !suits_engines(views_[i]))) {
+      if (view.data != nullptr && (crosses || !suits_engines(view))) {
         moved_.push_back(i);
         waits_ = waits_ || crosses || !on_gpu;
       }
+      ++i;
+    }
+    if (!moved_.empty()) {
+      views_ = side.views;
     }
   }
 
-  [[nodiscard]] std::span<const ImageView> images() const {
-    return std::span(views_).first(side_->images);
-  }
+  [[nodiscard]] std::span<const ImageView> images() const { return views().first(side_->images); }
   [[nodiscard]] std::span<const ImageView> tensors() const {
-    return std::span(views_).subspan(side_->images);
+    return views().subspan(side_->images);
   }
   // Whether the host takes part in the copies.
   [[nodiscard]] bool waits() const { return waits_; }
@@ -88,12 +94,15 @@ class Operation::Detour {
   }
 
  private:
+  [[nodiscard]] std::span<const ImageView> views() const {
+    return moved_.empty() ? side_->views : views_;
+  }
   static bool suits_engines(const ImageView& view) {
     return has_interleaved_rows(view) && is_aligned(view);
   }
 
   const Side* side_;
-  std::vector<ImageView> views_;
+  std::vector<ImageView> views_;  // Empty unless some are moved.
   bool on_gpu_;
   std::vector<size_t> moved_;
   bool waits_ = false;
@@ -109,7 +118,6 @@ void Operation::read(const ImageList& images, std::string_view role, Planes plan
   const size_t count = in_.views.size() + images.size();
   in_.views.reserve(count);
   in_.kinds.reserve(count);
-  read_images_.reserve(count);
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
       in_.views.emplace_back();
@@ -121,10 +129,12 @@ void Operation::read(const ImageList& images, std::string_view role, Planes plan
       fail(ErrorKind::invalid_argument, role, " ", i, " is a buffer of planes in mode ",
            to_string(image.mode()), "; give one of its planes, or convert its colour");
     }
-    detail::resolve(image.device(), *services_->resources);
+    if (image.device().is_cuda()) {
+      detail::resolve(image.device(), *services_->resources);
+      read_images_.push_back(&image);
+    }
     in_.kinds.push_back(locate_(image.view(), role, i));
     in_.views.push_back(image.view());
-    read_images_.push_back(&image);
   }
   in_.images = in_.views.size();
 }
@@ -252,13 +262,15 @@ Made Operation::run(const ops::Operator& op) {
   });
 
   Made made;
-  made.images.resize(out_.images);
+  made.images.reserve(out_.images);
   for (size_t i = 0; i < out_.images; ++i) {
     if (std::optional<Image::Facts>& facts = made_images_[i]) {
       facts->view = out_.views[i];
       facts->device = device;
       facts->engine = engine;
-      made.images[i].emplace(std::move(*facts), storage);
+      made.images.emplace_back(std::in_place, std::move(*facts), storage);
+    } else {
+      made.images.emplace_back();
     }
   }
   for (TensorView& tensor : made_tensors_) {

@@ -181,6 +181,21 @@ TEST_F(Filters, TakeSmallSquaresOfFloatsWithEveryBorder) {
   }
 }
 
+TEST_F(Filters, TakeGrayFloatsInRowsOfWholeVectors) {
+  for (int i = 0; i < 20 * thoroughness(); ++i) {
+    const FilterOptions options{
+        .border = static_cast<Border>(i % 5), .border_value = 2, .scale = 0.5, .offset = 3};
+    const int side = 3 + 2 * (i % 2);
+    const std::vector kernels{kernel(side, side)};
+    const Samples image =
+        noise(random_, 4 * random_.among({1, 2, 32, 33, 70}), random_.between(1, 11), 1, float32);
+    const OnGpu in(image, 0, 4 * random_.between(0, 1));
+    const OnGpu out(image, 0, 4);
+    call(in.view(), kernels, options, {.out = {out.view()}});
+    EXPECT_TRUE(within(out.content(), Samples(call(image.view(), kernels, options)[0]), 0)) << i;
+  }
+}
+
 TEST_F(Filters, TakeKernelsLargerThanTheImageAndThanATile) {
   for (int i = 0; i < 10 * thoroughness(); ++i) {
     const auto dtype = static_cast<DType>(i % 5);

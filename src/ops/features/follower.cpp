@@ -7,8 +7,10 @@
 namespace pixrush::ops::features {
 namespace {
 
+// Measured by the track/hd/threads cases: only the smallest windows leave most of a warp idle.
 Team faster_team(int window, size_t points, int multiprocessors) {
-  return window <= 7 && points >= size_t{200} * multiprocessors ? Team::thread : Team::warp;
+  const size_t least_points = (window <= 3 ? size_t{85} : size_t{200}) * multiprocessors;
+  return window <= 5 && points >= least_points ? Team::thread : Team::warp;
 }
 
 // As many as fill the GPU, as far as their gradients stay within bounds.

@@ -44,7 +44,8 @@ struct Table {
 enum class Method {
   floats,  // These two are sum_tiles(), and take any kernel.
   wide_integers,
-  squares,  // This and the rest walk down strips.
+  gray_squares,  // In this and the rest, a warp has a strip.
+  squares,
   bytes,
   separable_bytes,
   halves,
@@ -64,7 +65,6 @@ struct Launch {
   Variant variant;
   u32 shared_bytes;
   u32 multiprocessors;
-  u32 tune;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_all_near() const {
     return table.is_near && jobs.is_near();
@@ -90,8 +90,7 @@ constexpr size_t tile_shared_bytes(const Setting& setting) {
 
 // A separable kernel that does not takes two passes.
 constexpr bool fits_one_tile(const Setting& setting) {
-  return setting.reach() <= kMostReach &&
-         tile_shared_bytes(setting) <= kMostSharedBytes;
+  return setting.reach() <= kMostReach && tile_shared_bytes(setting) <= kMostSharedBytes;
 }
 
 void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream);

@@ -48,7 +48,8 @@ __device__ __forceinline__ u64 sum_bytes(const Comparison::Run& run) {
   constexpr u32 kVector = sizeof(uint4);
   constexpr u32 kInFlight = 4;
   const u32 lane = threadIdx.x % kWarpSize;
-  const u32 head = min(run.bytes, 4 + (12 - static_cast<u32>(reinterpret_cast<size_t>(run.image))) % kVector);
+  const u32 head =
+      min(run.bytes, 4 + (12 - static_cast<u32>(reinterpret_cast<size_t>(run.image))) % kVector);
   const u32 vectors = (max(run.bytes - head, 4U) - 4) / kVector;
   const u32 misalignment = reinterpret_cast<size_t>(run.target + head) % 4;
   const auto* image = reinterpret_cast<const uint4*>(run.image + head);
@@ -99,8 +100,8 @@ __device__ __forceinline__ Total sum_run(const Comparison::Run& run, DType dtype
 
 template <class Total>
 __global__ void __launch_bounds__(kThreads)
-    measure(gpu::EarlyStart start, const __grid_constant__ Comparisons all, gpu::Workspace workspace) {
-  start.next();
+    measure(gpu::EarlyStart start, const __grid_constant__ Comparisons all,
+            gpu::Workspace workspace) {
   start.wait();
   const auto [job, block] = all.items.share(workspace, blockIdx.x);
   Total total = 0;
@@ -140,7 +141,7 @@ __global__ void __launch_bounds__(kThreads)
 
 void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream) {
   gpu::launch_early(is_floating(all.dtype) ? measure<double> : measure<u64>,
-              gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
+                    gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
 }
 
 }  // namespace pixrush::ops::filters

@@ -160,7 +160,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks(kWhole<Sample, 
     multiply_whole(gpu::EarlyStart start, const __grid_constant__ Launch launch,
                    gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
-  Walker<Sample> walker(tile, launch.tune & 1);
+  Walker<Sample> walker(tile);
   const Bands shape = Bands::of(tile.setting);
   const Band<Sample>* bands = share_bands<Sample, kHeight>(
       launch.table.words(workspace) + tile.first_weight, shape, tile.setting.height);
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(kStripThreads,
     multiply_separable(gpu::EarlyStart start, const __grid_constant__ Launch launch,
                        gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
-  Walker<Sample> walker(tile, launch.tune & 1);
+  Walker<Sample> walker(tile);
   const Bands shape = Bands::of(tile.setting);
   const u32* table = launch.table.words(workspace) + tile.first_weight;
   float down[kHeight];
@@ -229,7 +229,9 @@ __global__ void __launch_bounds__(kStripThreads,
     }
     GroupSums sums;
     take_complete(window, sums);
-    store_group<Sample>(sums, tile, y);
+    if (y > -kGroupRows) {
+      store_group<Sample>(sums, tile, y);
+    }
   });
 }
 

@@ -43,6 +43,20 @@ bool fits_ring(const Setting& setting, size_t other_shared_bytes) {
          kStripWarps * sizeof(Ring<kSampleBytes>) + other_shared_bytes <= kBlockSharedBytes;
 }
 
+auto launcher_of(Method method) {
+  switch (method) {
+    case Method::floats:
+    case Method::wide_integers:
+      return sum_tiles;
+    case Method::gray_squares:
+      return sum_gray_squares;
+    case Method::squares:
+      return sum_squares;
+    default:
+      return multiply_bands;
+  }
+}
+
 }  // namespace
 
 u32 Planner::Group::add(const Setting& setting, size_t needed_shared_bytes) {
@@ -110,7 +124,8 @@ std::optional<Planner::Place> Planner::add_bands(const Recipe& recipe) {
                                   : next_height(WholeHeights{}, setting.height);
   const size_t shared_bytes = bands.factor_bytes() * (is_separable ? 1 : height);
   if (factor == 0 || !std::isfinite(setting.border_value) || height == 0 ||
-      bands.steps > kMostSteps || !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
+      bands.steps > kMostSteps ||
+      !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
     return std::nullopt;
   }
   setting.scale /= factor;
@@ -131,7 +146,14 @@ std::optional<Planner::Place> Planner::add_bands(const Recipe& recipe) {
 
 Planner::Route Planner::route(const Recipe& recipe) {
   if (const Setting& setting = recipe.setting; is_small_square(setting)) {
-    return {add_plain(first_passes_, {Method::squares, setting.height}, setting, recipe.weights)};
+    const auto place_for = [&](Method method) {
+      return add_plain(first_passes_, {method, setting.height}, setting, recipe.weights);
+    };
+    Route squares{place_for(Method::squares)};
+    if (setting.channels == 1 && next_height(GraySquareHeights{}, setting.height) != 0) {
+      squares.for_vectors = place_for(Method::gray_squares);
+    }
+    return squares;
   }
   const std::optional<Place> place = add_bands(recipe);
   return place ? Route{*place} : route_to_tiles(recipe);
@@ -157,26 +179,36 @@ void Planner::add(const ImageView& in, const ImageView& out, const Route& route)
     second.first_word = route.second->word;
     route.second->group->jobs.push_back(second);
   }
-  route.first.group->jobs.push_back(job);
+  const size_t sizes = job.in | job.out | job.in_pitch_bytes | job.out_pitch_bytes | in.row_bytes();
+  if (route.for_vectors && sizes % (4 * sizeof(float)) == 0) {
+    job.first_word = route.for_vectors->word;
+    job.tile_rows = kGroupRows;
+    route.for_vectors->group->jobs.push_back(job);
+  } else {
+    route.first.group->jobs.push_back(job);
+  }
 }
 
 u32 Planner::Group::tiles_across(const Job& job) const {
   return divide_up(job.width * setting_of(job).channels, kTileSamples);
 }
 
-// So that the strips are about equally long, and just fill whole waves of warps.
-void Planner::Group::cut_strips(size_t wave_warps) {
-  // A longer one saves little of the rows that two strips share, and holds up the launch's end.
-  const double kLongestRows = getenv("LONG") ? atoi(getenv("LONG")) : 160;
+// So that the strips are about equally long, and their blocks just fill whole waves.
+void Planner::Group::cut_strips(size_t wave_blocks, int longest_rows) {
   constexpr int kShortestRows = 6;
+  constexpr double kBlocksAnImage = 4;  // With fewer, too many warps of its last one idle.
   double rows = 0;
   for (const Job& job : jobs) {
     rows += static_cast<double>(tiles_across(job)) * job.height;
   }
-  const auto warps = static_cast<double>(wave_warps);
-  const double strips_a_row = std::ceil(rows / (warps * kLongestRows)) * warps / rows;
+  const double least_blocks = std::max(rows / (kStripWarps * longest_rows),
+                                       kBlocksAnImage * static_cast<double>(jobs.size()));
+  const auto wave = static_cast<double>(wave_blocks);
+  const double blocks = std::ceil(least_blocks / wave) * wave;
   for (Job& job : jobs) {
-    const int strips = std::max(static_cast<int>(job.height * std::min(strips_a_row, 1.0)), 1);
+    const double across = tiles_across(job);
+    const double warps = std::floor(across * job.height / rows * blocks) * kStripWarps;
+    const auto strips = static_cast<int>(std::clamp<double>(warps / across, 1, job.height));
     const int shared = setting_of(job).height - 1;
     job.tile_rows =
         round_up(std::max(divide_up(job.height, strips), kShortestRows) + shared, kGroupRows) -
@@ -189,10 +221,10 @@ void Planner::add_launch(Variant variant, Group& group) {
   launch.variant = variant;
   launch.shared_bytes = group.shared_bytes;
   launch.multiprocessors = script_->multiprocessors();
-  launch.tune = getenv("TUNE") ? atoi(getenv("TUNE")) : 2;
-  const bool has_strips = variant.method >= Method::squares;
-  if (has_strips) {
-    group.cut_strips(size_t{launch.multiprocessors} * (launch.tune / 16 ? launch.tune / 16 : resident_blocks(variant)) * kStripWarps);
+  const bool has_strips = variant.method >= Method::gray_squares;
+  if (variant.method >= Method::squares) {
+    group.cut_strips(size_t{launch.multiprocessors} * resident_blocks(variant),
+                     longest_strip_rows(variant));
   }
   launch.jobs = script_->items(group.jobs, [&](const Job& job) {
     const size_t tiles = size_t{group.tiles_across(job)} * divide_up(job.height, job.tile_rows);
@@ -204,14 +236,15 @@ void Planner::add_launch(Variant variant, Group& group) {
   } else {
     launch.table.far = script_->table(group.table);
   }
-  const auto on_strips = variant.method == Method::squares ? sum_squares : multiply_bands;
-  script_->then(std::bind_front(has_strips ? on_strips : sum_tiles, launch));
+  script_->then(std::bind_front(launcher_of(variant.method), launch));
 }
 
 void Planner::finish() {
   for (Groups* groups : {&first_passes_, &second_passes_}) {
     for (auto& [variant, group] : *groups) {
-      add_launch(variant, group);
+      if (!group.jobs.empty()) {
+        add_launch(variant, group);
+      }
     }
   }
 }

@@ -21,7 +21,7 @@ class Planner {
     u32 add(const Setting& setting, size_t needed_shared_bytes);
     [[nodiscard]] Setting setting_of(const Job& job) const;
     [[nodiscard]] u32 tiles_across(const Job& job) const;
-    void cut_strips(size_t wave_warps);
+    void cut_strips(size_t wave_blocks, int longest_rows);
   };
   using Groups = std::map<Variant, Group>;
 
@@ -34,12 +34,12 @@ class Planner {
  public:
   struct Route {
     Place first;
-    std::optional<Place> second{};  // A large separable kernel takes two passes.
+    std::optional<Place> second{};       // A large separable kernel takes two passes.
+    std::optional<Place> for_vectors{};  // In place of the first, if rows are whole aligned ones.
   };
 
   explicit Planner(gpu::Script& script) : script_(&script) {}
 
-  // At least one image must take it.
   Route route(const Recipe& recipe);
   void add(const ImageView& in, const ImageView& out, const Route& route);
   // Adds the launches to the script.

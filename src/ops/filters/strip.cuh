@@ -1,6 +1,8 @@
-// A warp walks down a strip. Its rows are copied to a ring some groups ahead, as they lie in memory,
-// and each is read once: it adds to the sums of all results that it counts for.
+// A warp walks down a strip. Its rows are copied to a ring some groups ahead, as they lie in
+// memory, and each is read once: it adds to the sums of all results that it counts for.
 #pragma once
+
+#include <climits>
 
 #include "gpu/async_copy.cuh"
 #include "gpu/block.cuh"
@@ -15,14 +17,12 @@ constexpr int kLaneSamples = kTileSamples / gpu::kWarpSize;
 // All strips of a block are of one image. Those past its end have no rows.
 __device__ __forceinline__ Tile find_strip(gpu::EarlyStart start, const Launch& launch,
                                            gpu::Workspace workspace) {
-  if (launch.tune & 2) start.next();
   if (!launch.is_all_near()) {
     start.wait();
   }
   const auto [job, block] = launch.jobs.share(workspace, blockIdx.x);
   const Tile tile = tile_of(job, block * kStripWarps + gpu::own_warp(), launch.table, workspace);
   start.wait();
-  if (launch.tune & 4) start.next();
   return tile;
 }
 
@@ -35,10 +35,9 @@ struct RowGroup {
 template <class Sample>
 class Walker {
  public:
-  bool ca;
   // Starts the first loads.
-  __device__ __forceinline__ explicit Walker(const Tile& tile, bool use_ca)
-      : ca(use_ca), tile_(tile),
+  __device__ __forceinline__ explicit Walker(const Tile& tile)
+      : tile_(tile),
         ring_(gpu::shared<Rings>().of[gpu::own_warp()]),
         groups_(tile.rows > 0 ? divide_up(tile.rows + tile.setting.height - 1, kGroupRows) : 0),
         left_(tile.left - tile.setting.width / 2 * tile.setting.channels),
@@ -50,10 +49,14 @@ class Walker {
     for (int group = 0; group < kStages - 1; ++group) {
       request(group);
     }
+    bool is_far = false;
 #pragma unroll 1
     for (int i = threadIdx.x % gpu::kWarpSize; i < outside_; i += gpu::kWarpSize) {
-      ring_.sources[i] = source_sample(left_ + place_of(i), tile.in.width, tile.setting);
+      const int x = source_sample(left_ + place_of(i), tile.in.width, tile.setting);
+      ring_.sources[i] = x < 0 ? kConstant : x - left_;
+      is_far |= x >= 0 && !is_in_ring(x - left_);
     }
+    has_far_sources_ = __ballot_sync(gpu::kAllLanes, is_far) != 0;
   }
 
   // Calls add(rows, y) for each group, which completes the strip's results from row y on.
@@ -64,13 +67,16 @@ class Walker {
       gpu::wait_for_copies<kStages - 2>();
       __syncwarp();
       request(group + kStages - 1);
-      if (outside_ > 0 || tile_.setting.border == Border::constant) {
-        fill_border(group);
+      const uint4 starts = *reinterpret_cast<const uint4*>(ring_.starts[stage_of(group)]);
+      const RowGroup rows{ring_.rows, {starts.x, starts.y, starts.z, starts.w}};
+      if (has_far_sources_ || has_constant_rows(group)) {
+        fill_any_border(group);
+        __syncwarp();
+      } else if (outside_ > 0) {
+        fill_sides(rows);
         __syncwarp();
       }
-      const uint4 starts = *reinterpret_cast<const uint4*>(ring_.starts[stage_of(group)]);
-      add(RowGroup{ring_.rows, {starts.x, starts.y, starts.z, starts.w}},
-          group * kGroupRows - tile_.setting.height + 1);
+      add(rows, group * kGroupRows - tile_.setting.height + 1);
     }
   }
 
@@ -79,6 +85,7 @@ class Walker {
   using Own = Ring<kBytes>;
   static constexpr int kStages = Own::kStages;
   static constexpr int kRowLanes = gpu::kWarpSize / kGroupRows;
+  static constexpr int kConstant = INT_MIN;  // As a source.
 
   struct Rings {
     Own of[kStripWarps];
@@ -91,6 +98,14 @@ class Walker {
   // Of a sample outside the image.
   [[nodiscard]] __device__ __forceinline__ int place_of(int outside) const {
     return outside < before_ ? outside : outside - before_ + end_;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool is_in_ring(int source) const {
+    return static_cast<u32>(source) < static_cast<u32>(end_);
+  }
+  [[nodiscard]] __device__ __forceinline__ bool has_constant_rows(int group) const {
+    const int y = tile_.top - tile_.setting.height / 2 + group * kGroupRows;
+    return tile_.setting.border == Border::constant && (y < 0 || y > tile_.in.height - kGroupRows);
   }
 
   // All chunks are written, since a weight of zero does not cancel a NaN.
@@ -107,7 +122,7 @@ class Walker {
       for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
         const bool is_before = at == 0 && begin >= gpu::kChunkBytes;
         gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at,
-                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes), ca);
+                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes));
       }
       if (own == 0) {
         ring_.starts[stage_of(group)][own_row()] = to + shift;
@@ -116,7 +131,26 @@ class Walker {
     gpu::close_copies();
   }
 
-  __device__ __forceinline__ void fill_border(int group) {
+  // A launch lasts as long as its slowest strips, which are these. So the rows go side by side.
+  __device__ __forceinline__ void fill_sides(const RowGroup& group) {
+    const auto row = [&](int i) { return reinterpret_cast<Sample*>(ring_.rows + group.starts[i]); };
+    const auto constant = border_sample<Sample>(tile_.setting.border_value);
+#pragma unroll 1
+    for (int i = threadIdx.x % gpu::kWarpSize; i < outside_; i += gpu::kWarpSize) {
+      const int source = ring_.sources[i];
+      Sample samples[kGroupRows];
+#pragma unroll
+      for (int y = 0; y < kGroupRows; ++y) {
+        samples[y] = source == kConstant ? constant : row(y)[source];
+      }
+#pragma unroll
+      for (int y = 0; y < kGroupRows; ++y) {
+        row(y)[place_of(i)] = samples[y];
+      }
+    }
+  }
+
+  __device__ __forceinline__ void fill_any_border(int group) {
     const auto* row =
         reinterpret_cast<const Sample*>(source_row(tile_, group * kGroupRows + own_row()));
     auto* const samples =
@@ -133,8 +167,8 @@ class Walker {
 #pragma unroll 1
     for (int i = own; i < outside_; i += kRowLanes) {
       Sample sample = constant;
-      if (const int x = ring_.sources[i]; x >= 0) {
-        sample = x >= left_ && x - left_ < end_ ? samples[x - left_] : *in_global(row + x);
+      if (const int x = ring_.sources[i]; x != kConstant) {
+        sample = is_in_ring(x) ? samples[x] : *in_global(row + left_ + x);
       }
       samples[place_of(i)] = sample;
     }
@@ -148,6 +182,7 @@ class Walker {
   int before_;
   int end_;
   int outside_;  // How many others there are.
+  bool has_far_sources_ = false;
 };
 
 // The sums of the rows of results that a group counts for. It completes the first kGroupRows.
@@ -189,7 +224,7 @@ __device__ __forceinline__ void for_complete_rows(const Tile& tile, int y, const
 #pragma unroll
   for (int row = 0; row < kGroupRows; ++row, at += tile.out.pitch_bytes) {
     if (static_cast<u32>(y + row) < static_cast<u32>(tile.rows)) {
-      store(row, in_global(reinterpret_cast<Sample*>(at)));  // NOLINT(performance-no-int-to-ptr)
+      store(row, global_at<Sample>(at));
     }
   }
 }

@@ -26,6 +26,7 @@ struct Ring {
 // Each height has code of its own. A kernel takes the next, with zeros for the rest.
 using WholeHeights = std::integer_sequence<int, 3, 5, 7, 11, 15>;
 using SeparableHeights = std::integer_sequence<int, 3, 7, 15, 31>;
+using GraySquareHeights = std::integer_sequence<int, 3, 5>;
 using SquareHeights = std::integer_sequence<int, 3, 5, 7>;
 
 // It is 0 if there is none.
@@ -53,6 +54,15 @@ constexpr int resident_blocks(Variant variant) {
   const int weights = method == Method::squares ? height * height : 0;
   const int fitting = 512 / (kOtherRegisters + sums + weights);
   return fitting < 4 ? fitting : 4;
+}
+
+// A longer strip saves little of the rows that two share, and holds up the launch's end. Where
+// memory is the bound, it also matters that the warps sweep it in order: 3 x 3 floats gain 15%.
+constexpr int longest_strip_rows(Variant variant) {
+  if (variant.method != Method::squares || variant.height > 5) {
+    return 160;
+  }
+  return variant.height == 3 ? 6 : 16;
 }
 
 // ---- multiply_bands(), on tensor cores
@@ -93,5 +103,7 @@ void multiply_bands(const Launch& launch, gpu::Workspace workspace, Stream strea
 // ---- sum_squares(), for what is_small_square(). Its weights are row by row.
 
 void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream);
+// The same on one channel, where rows are whole aligned vectors. A strip is one group of rows.
+void sum_gray_squares(const Launch& launch, gpu::Workspace workspace, Stream stream);
 
 }  // namespace pixrush::ops::filters

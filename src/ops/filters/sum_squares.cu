@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::square
     sum_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
                gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
-  Walker<float> walker(tile, launch.tune & 1);
+  Walker<float> walker(tile);
   float weights[kSide][kSide];
 #pragma unroll
   for (int i = 0; i < kSide * kSide; ++i) {

@@ -303,7 +303,6 @@ __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResid
                   gpu::Workspace workspace) {
   auto& tiles = gpu::shared<OwnTiles>().all;
   const u32 count = divide_up(launch.jobs.blocks - blockIdx.x, gridDim.x);
-  start.next();
   if (!launch.is_all_near()) {
     start.wait();
   }

@@ -32,6 +32,15 @@ __device__ __forceinline__ T* in_global(T* pointer) {
   return pointer;
 }
 
+template <class T>
+__device__ __forceinline__ T* global_at(size_t address) {
+#ifdef __CUDA_ARCH__
+  return static_cast<T*>(__cvta_global_to_generic(address));
+#else
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+#endif
+}
+
 // An image's tiles are numbered row by row.
 __device__ __forceinline__ Tile tile_of(const Job& job, u32 number, const Table& table,
                                         gpu::Workspace workspace) {
@@ -55,14 +64,22 @@ __device__ __forceinline__ Tile tile_of(const Job& job, u32 number, const Table&
       left,
       top,
       min(kTileSamples, row_samples - left),
-      min(int{job.tile_rows}, job.height - top)};
+      clamp_to(job.height - top, int{job.tile_rows})};
+}
+
+// Inlined, its preparations would stand in every turn of a caller's loop.
+__device__ __attribute__((noinline)) inline const u8* row_outside(Rows image, int y,
+                                                                  Border border) {
+  const int source = source_of(y, image.height, border);
+  return source < 0 ? nullptr : image.row(source);
 }
 
 // Null for a row of the constant.
 __device__ __forceinline__ const u8* source_row(const Tile& tile, int row) {
-  const int y =
-      source_of(tile.top - tile.setting.height / 2 + row, tile.in.height, tile.setting.border);
-  return y < 0 ? nullptr : tile.in.row(y);
+  const int y = tile.top - tile.setting.height / 2 + row;
+  return static_cast<u32>(y) < static_cast<u32>(tile.in.height)
+             ? tile.in.row(y)
+             : row_outside(tile.in, y, tile.setting.border);
 }
 
 template <class Sample>

@@ -1,0 +1,120 @@
+// The smallest squares on one channel of floats, whose rows are whole aligned vectors. A lane loads
+// all that it needs for a vector of each of a few rows, so the warps sweep the image in order.
+#include "ops/filters/strip.cuh"
+
+namespace pixrush::ops::filters {
+namespace {
+
+template <int kCount>
+struct alignas(kCount * sizeof(float)) Floats {
+  float of[kCount];
+};
+
+template <int kReach>
+struct Line {
+  Floats<kReach> before;
+  Floats<kLaneSamples> own;
+  Floats<kReach> after;
+
+  __device__ __forceinline__ float& operator[](int x) {
+    if (x < 0) {
+      return before.of[x + kReach];
+    }
+    return x < kLaneSamples ? own.of[x] : after.of[x - kLaneSamples];
+  }
+
+  // Beyond the sample at `edge`, in the direction of `step`. It was loaded as for `wrap`.
+  __device__ __forceinline__ void add_border(int edge, int step, const Setting& setting) {
+#pragma unroll
+    for (int i = 1; i <= kReach; ++i) {
+      float& sample = (*this)[edge + i * step];
+      sample = setting.border == Border::constant ? setting.border_value : sample;
+      sample = setting.border == Border::replicate ? (*this)[edge] : sample;
+      sample = setting.border == Border::reflect ? (*this)[edge - (i - 1) * step] : sample;
+      sample = setting.border == Border::reflect101 ? (*this)[edge - i * step] : sample;
+    }
+  }
+
+  __device__ __forceinline__ void fill_if(bool condition, float value) {
+#pragma unroll
+    for (int x = -kReach; x < kLaneSamples + kReach; ++x) {
+      (*this)[x] = condition ? value : (*this)[x];
+    }
+  }
+};
+
+// With the border.
+template <int kReach, int kRows>
+__device__ __forceinline__ void load_lines(Line<kReach> (&lines)[kRows], const Tile& tile, int x) {
+  const Setting& setting = tile.setting;
+  const int width = tile.in.width;
+  const bool is_last = x + kLaneSamples == width;
+  const int own_y = source_of(tile.top - kReach + static_cast<int>(threadIdx.x % gpu::kWarpSize),
+                              tile.in.height, setting.border);
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    const auto* from = global_at<const float>(
+        reinterpret_cast<size_t>(tile.in.row(gpu::shuffle(max(own_y, 0), row))));
+    lines[row] = {
+        *reinterpret_cast<const Floats<kReach>*>(from + ((x == 0 ? width : x) - kReach)),
+        *reinterpret_cast<const Floats<kLaneSamples>*>(from + x),
+        *reinterpret_cast<const Floats<kReach>*>(from + (is_last ? 0 : x + kLaneSamples))};
+  }
+  const u32 constant_rows = __ballot_sync(gpu::kAllLanes, own_y < 0) % (1U << kRows);
+  if (x == 0 || is_last || constant_rows != 0) {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      if (x == 0) {
+        lines[row].add_border(0, -1, setting);
+      }
+      if (is_last) {
+        lines[row].add_border(kLaneSamples - 1, 1, setting);
+      }
+      lines[row].fill_if((constant_rows >> row & 1) != 0, setting.border_value);
+    }
+  }
+}
+
+template <int kSide>
+__global__ void __launch_bounds__(kStripThreads)
+    sum_gray_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+                    gpu::Workspace workspace) {
+  constexpr int kReach = kSide / 2;
+  const Tile tile = find_strip(start, launch, workspace);
+  const int lane = threadIdx.x % gpu::kWarpSize;
+  Line<kReach> lines[kGroupRows + kSide - 1];
+  load_lines(lines, tile, tile.left + min(lane * kLaneSamples, tile.samples - kLaneSamples));
+  GroupSums sums = {};
+#pragma unroll
+  for (int tap = 0; tap < kSide * kSide; ++tap) {
+    const float weight = __uint_as_float(launch.table.word(workspace, tile.first_weight + tap));
+#pragma unroll
+    for (int i = 0; i < kGroupRows * kLaneSamples; ++i) {
+      Line<kReach>& line = lines[i / kLaneSamples + tap / kSide];
+      sums[i] = __fmaf_rn(weight, line[i % kLaneSamples + tap % kSide - kReach], sums[i]);
+    }
+  }
+  if (lane * kLaneSamples < tile.samples) {
+    for_complete_rows<float>(tile, 0, [&](int row, float* to) {
+      Floats<kLaneSamples> results;
+#pragma unroll
+      for (int i = 0; i < kLaneSamples; ++i) {
+        results.of[i] =
+            __fmaf_rn(sums[row * kLaneSamples + i], tile.setting.scale, tile.setting.offset);
+      }
+      reinterpret_cast<Floats<kLaneSamples>*>(to)[lane] = results;
+    });
+  }
+}
+
+}  // namespace
+
+void sum_gray_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  with_height(GraySquareHeights{}, launch.variant.height, [&](auto side) {
+    gpu::launch_early(sum_gray_square<side.value>,
+                      gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,
+                      workspace);
+  });
+}
+
+}  // namespace pixrush::ops::filters
