@@ -86,7 +86,7 @@ struct Pass {
 };
 
 template <class Sample, class... Rest, class... Kernel>
-Pass with_border(Named<NppStatus(const Sample*, int, Rest...)> call, Kernel... kernel) {
+Pass with_border(const Named<NppStatus(const Sample*, int, Rest...)>& call, Kernel... kernel) {
   return {call.name, true,
           [=](const ImageView& in, const ImageView& out, NppStreamContext context) {
             const NppiSize size{in.width, in.height};
@@ -99,7 +99,7 @@ Pass with_border(Named<NppStatus(const Sample*, int, Rest...)> call, Kernel... k
 // These calls read past what they filter. So they leave out rows at the top and the bottom, and
 // their rows' ends are wrong. NPP is let off that work.
 template <class Sample, class... Rest, class... Kernel>
-Pass without_border(Named<NppStatus(const Sample*, int, Rest...)> call, int side,
+Pass without_border(const Named<NppStatus(const Sample*, int, Rest...)>& call, int side,
                     Kernel... kernel) {
   return {call.name, false,
           [=](const ImageView& in, const ImageView& out, NppStreamContext context) {

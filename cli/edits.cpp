@@ -48,9 +48,9 @@ std::vector<double> fill_for(const Color& background, Mode mode, int bits) {
   const auto [red, green, blue] = background;
   const pixel::Pixel color = pixel::convert({{red, green, blue}}, Mode::rgb,
                                             colors_of(mode) == 1 ? Mode::gray : mode, 255);
-  std::vector<double> fill;
-  for (int c = 0; c < colors_of(mode); ++c) {
-    fill.push_back(color.channel[c] * ((1 << bits) - 1) / 255.0);
+  std::vector<double> fill(colors_of(mode));
+  for (size_t c = 0; c < fill.size(); ++c) {
+    fill[c] = color.channel[c] * ((1 << bits) - 1) / 255.0;
   }
   return fill;
 }

@@ -140,10 +140,12 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
     refuse(stacked ? ", and a batch is N x height x width, with or without channels"
                    : ", and an image is height x width, with or without channels");
   }
-  for (const std::int64_t count : std::span(array.shape).subspan(first)) {
-    if (count < 1 || count > std::numeric_limits<int>::max()) {
-      refuse(count < 1 ? ", which holds no pixel" : ", which is too large");
-    }
+  const auto [shortest, longest] = std::ranges::minmax(std::span(array.shape).subspan(first));
+  if (shortest < 1) {
+    refuse(", which holds no pixel");
+  }
+  if (longest > std::numeric_limits<int>::max()) {
+    refuse(", which is too large");
   }
   if (reading.is_output && array.read_only) {
     fail(ErrorKind::invalid_argument, "output ", size(), " is read-only");

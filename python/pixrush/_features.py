@@ -192,8 +192,8 @@ class Tracker:
             context: By default that of the module's functions for `device`.
         """
         # Contexts are made of this module's operators.
-        from pixrush._context import Context  # noqa: PLC0415
-        from pixrush._functions import default_context  # noqa: PLC0415
+        from pixrush._context import Context
+        from pixrush._functions import default_context
 
         if not isinstance(context, Context | None):
             raise TypeError("context must be a pixrush.Context")

@@ -95,8 +95,8 @@ class Filters(Operators):
             images: One image gives an `Image`, and several a `Batch`.
             kernel: Rows of weights on the host, or such a kernel for each image. It is not flipped,
                 and its anchor is at half its size, rounded down.
-            options: `border`, `border_value`, `dtype`, `scale`, `offset`, `precision` and `mode`, and
-                `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
+            options: `border`, `border_value`, `dtype`, `scale`, `offset`, `precision` and `mode`,
+                and `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
         """
         kernels = [
             (k.shape[1], k.shape[0], k.ravel().tolist()) for k in _kernels("kernel", kernel, 2)

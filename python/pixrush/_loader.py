@@ -185,8 +185,8 @@ class Loader:
         """Makes the next loop give the rest of that state's epoch.
 
         Raises:
-            Error: If the state is of another version, or of a loader with another number of sources,
-                `batch_size`, `world_size`, `seed`, `shuffle` or `drop_last`.
+            Error: If the state is of another version, or of a loader with another number of
+                sources, `batch_size`, `world_size`, `seed`, `shuffle` or `drop_last`.
         """
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict, and not {type(state).__name__}")

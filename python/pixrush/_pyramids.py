@@ -41,7 +41,7 @@ def _masks(masks: Any, images: int) -> object:
         return masks
     listed = [] if masks is None else _arguments.as_list(masks)
     if listed is None:
-        shape = getattr(masks, "shape", ())
+        shape: tuple[int, ...] = getattr(masks, "shape", ())
         is_stack = len(shape) > 2 and shape[0] == images and (images > 1 or shape[-1] > 1)
         listed = list(masks) if is_stack and not isinstance(masks, Image) else [masks]
     return [

@@ -29,7 +29,7 @@ pixrush_batch flattened(const Pyramid& pyramid, const Failures& passed_on) {
       images.push_back(level.ok(i) ? std::optional(level[i]) : std::nullopt);
     }
   }
-  return pixrush_batch(Batch(std::move(images), {}), std::move(failures));
+  return pixrush_batch{Batch(std::move(images), {}), std::move(failures)};
 }
 
 pixrush_status build(decltype(&Context::gaussian_pyramid) call, pixrush_context* context,

@@ -27,7 +27,7 @@ struct Items {
   u32 blocks_each;  // 0 unless all have equally many.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_near() const { return count <= kMostNear; }
-  PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {
     return is_near() ? find(near, block) : find(workspace[far], block);
   }
 

@@ -22,14 +22,14 @@ void Host::for_each_band(std::span<const ImageView> images, int least_rows,
   }
   const size_t band_bytes =
       std::clamp(bytes / (kBandsPerThread * threads()), kLeastBandBytes, kMostBandBytes);
+  const size_t shortest = std::max(least_rows, 1);
   std::vector<Band> bands;
   for (size_t i = 0; i < images.size(); ++i) {
     const size_t height = images[i].height;
     if (images[i].packed_bytes() == 0) {
       continue;
     }
-    const size_t rows =
-        std::max<size_t>({band_bytes / images[i].row_bytes(), size_t(least_rows), 1});
+    const size_t rows = std::max(band_bytes / images[i].row_bytes(), shortest);
     const size_t count = divide_up(height, rows);
     for (size_t band = 0; band < count; ++band) {
       bands.push_back({i, static_cast<int>(height * band / count),

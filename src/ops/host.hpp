@@ -17,6 +17,13 @@
 #define PIXRUSH_VECTORIZED
 #endif
 
+// Before a loop in which no turn reads what another writes.
+#ifdef __clang__
+#define PIXRUSH_INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define PIXRUSH_INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#endif
+
 namespace pixrush::ops {
 
 // Some rows of one image.

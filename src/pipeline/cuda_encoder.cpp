@@ -43,9 +43,9 @@ bool goes_as_it_is(const ImageView& view) {
 }
 
 // Gives the plan the images of a part, and packs those on the host that have gaps.
-class Packing {
+class PackedImages {
  public:
-  Packing(gpu::Resources& resources, std::span<const Attempt> attempts) {
+  PackedImages(gpu::Resources& resources, std::span<const Attempt> attempts) {
     const auto bytes_to_pack = [](const Attempt& attempt) {
       const ImageView& view = attempt.entry->image.view();
       return attempt.is_on_host() && !goes_as_it_is(view)
@@ -162,7 +162,7 @@ class Part {
 
   gpu::Resources* resources_;
   std::vector<Attempt> attempts_;
-  Packing packing_;
+  PackedImages packing_;
   gpu::Upload upload_;
   std::unique_ptr<FilePlan> plan_;
   gpu::HostBuffer reports_;

@@ -24,10 +24,11 @@ ImageView as_bytes(const TensorView& tensor, std::string_view role) {
   auto row_bytes = static_cast<std::int64_t>(size_of(tensor.dtype));
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
     const std::int64_t size = tensor.shape[axis];
-    if (size < 0 || size > kMost || (axis > 0 && (row_bytes *= size) > kMost)) {
+    if (size < 0 || size > kMost || (axis > 0 && row_bytes * size > kMost)) {
       fail(size < 0 ? ErrorKind::invalid_argument : ErrorKind::too_large, role, " cannot be ",
            shape_of(tensor));
     }
+    row_bytes *= axis > 0 ? size : 1;
   }
   if (reinterpret_cast<size_t>(tensor.data) % size_of(tensor.dtype) != 0) {
     fail(ErrorKind::invalid_argument, role, " is misaligned");

@@ -32,7 +32,7 @@ struct Queue {
   }
 };
 
-struct Position {
+struct QueueMark {
   std::shared_ptr<Queue> queue;
   u64 enqueued = 0;
 
@@ -98,7 +98,7 @@ class Locked {
 
 struct CUstream_st {};
 struct CUevent_st {
-  pixrush::Position position;
+  pixrush::QueueMark position;
 };
 
 namespace pixrush {

@@ -36,7 +36,8 @@ Samples weighed(const Samples& in, Size size, double divisor, const Source& sour
       const int from_x = source(x, tap % 5 - 2, in.width);
       const int from_y = source(y, tap / 5 - 2, in.height);
       if (from_x >= 0 && from_y >= 0) {
-        sum += kTaps[tap % 5] * kTaps[tap / 5] * in.at(from_x, from_y, c);
+        const auto weight = kTaps[tap % 5] * kTaps[tap / 5];
+        sum += weight * in.at(from_x, from_y, c);
       }
     }
     out.set(x, y, c, is_floating(in.dtype) ? sum / divisor : std::floor(sum / divisor + 0.5));

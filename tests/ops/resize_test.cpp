@@ -28,8 +28,8 @@ Samples lanczos_pass(const Samples& in, int width) {
   const double stretch = std::max(scale, 1.0);
   for (int x = 0; x < width; ++x) {
     const double centre = (x + 0.5) * scale;
-    const int first = std::max(static_cast<int>(centre - 3 * stretch + 0.5), 0);
-    const int end = std::min(static_cast<int>(centre + 3 * stretch + 0.5), in.width);
+    const int first = std::max(static_cast<int>(std::round(centre - 3 * stretch)), 0);
+    const int end = std::min(static_cast<int>(std::round(centre + 3 * stretch)), in.width);
     std::vector<double> weights;
     double total = 0;
     for (int at = first; at < end; ++at) {

@@ -44,7 +44,7 @@ PIXRUSH_VECTORIZED void to_samples(const float* __restrict in, Sample* __restric
 
 template <size_t kChannels>
 PIXRUSH_VECTORIZED void split(const float* __restrict in, Pointers planes, size_t count) {
-#pragma GCC ivdep
+  PIXRUSH_INDEPENDENT_TURNS
   for (size_t i = 0; i < count; ++i) {
     for (size_t c = 0; c < kChannels; ++c) {
       planes[c][i] = in[i * kChannels + c];
@@ -112,7 +112,7 @@ std::vector<u32> layers_at(const Cells& cells, const Box& box) {
                   cells.layers + cells.starts[cell + 1]);
   });
   std::ranges::sort(layers);
-  layers.erase(std::unique(layers.begin(), layers.end()), layers.end());
+  layers.erase(std::ranges::unique(layers).begin(), layers.end());
   return layers;
 }
 
@@ -175,7 +175,7 @@ PIXRUSH_VECTORIZED void keep_picture(Pointers planes, int channels, const u32* p
   const float* coverage = planes[channels + 1];
   for (int plane = 0; plane < channels + kExtraPlanes; ++plane) {
     float* values = planes[plane];
-#pragma GCC ivdep
+    PIXRUSH_INDEPENDENT_TURNS
     for (int i = 0; i < count; ++i) {
       values[i] =
           zero_unless(is_finite(bits_as<float>(peaks[i])), zero_unless(coverage[i] > 0, values[i]));

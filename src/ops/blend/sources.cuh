@@ -35,7 +35,7 @@ __device__ __forceinline__ bool is_within(int index, int count) {
 template <class Sample, int kMost>
 __device__ __forceinline__ void load_samples(Quad<kMost>& quad, const Rows& rows, int channels,
                                              int x, int y) {
-  const Sample* row = rows.row<const Sample>(y);
+  const auto* row = rows.row<const Sample>(y);
 #pragma unroll
   for (int i = 0; i < kPatchWidth * kMost; ++i) {
     if (i % kMost < channels && is_within(x + i / kMost, rows.width)) {
@@ -172,7 +172,7 @@ struct Images {
   template <class Sample>
   __device__ __forceinline__ static void store_samples(const Pass& pass, int x, int y,
                                                        const Quad<kMost>& quad) {
-    Sample* row = pass.out.row<Sample>(y);
+    auto* row = pass.out.row<Sample>(y);
 #pragma unroll
     for (int i = 0; i < kPatchWidth * kMost; ++i) {
       if (i % kMost < channels(pass) && x + i / kMost < pass.out.width) {

@@ -87,8 +87,8 @@ __device__ __forceinline__ Quad<Sample> read(const Conversion& job, int x, int y
     }
   }
 #pragma unroll
-  for (Color<Sample>& color : quad.of) {
-    color = converted(color, job.modes);
+  for (Color<Sample>& pixel : quad.of) {
+    pixel = converted(pixel, job.modes);
   }
   return quad;
 }

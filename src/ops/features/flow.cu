@@ -155,6 +155,7 @@ class HeldWindow : public Cut<Team::warp> {
 template <Team kTeam>
 class StoredWindow : public Cut<kTeam> {
  public:
+  // NOLINTNEXTLINE(readability-non-const-parameter): the check misses dependent types.
   __device__ StoredWindow(int window, u32* words)
       : Cut<kTeam>(window),
         words_(words + blockIdx.x * this->strips_.words_of_block() + threadIdx.x) {}

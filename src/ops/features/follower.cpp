@@ -17,8 +17,8 @@ Team faster_team(int window, size_t points, int multiprocessors) {
 u32 storing_blocks(const Strips& strips, u32 turns, int multiprocessors) {
   constexpr size_t kBlocksOfAMultiprocessor = 20;  // What its registers hold.
   constexpr size_t kMostWords = 128 * kMiB / sizeof(u32);
-  return std::min<size_t>(
-      {turns, kBlocksOfAMultiprocessor * multiprocessors, kMostWords / strips.words_of_block()});
+  return std::min({size_t{turns}, kBlocksOfAMultiprocessor * multiprocessors,
+                   kMostWords / strips.words_of_block()});
 }
 
 void check_sizes(const ImageList& before, const ImageList& after) {

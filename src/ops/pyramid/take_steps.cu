@@ -46,7 +46,7 @@ __device__ __forceinline__ void reduce_column(const Rows& in, const Rows& out, u
     columns[i] = reflected(2 * x + i - 2, in.width) * channels + strip.across % channels;
   }
   const auto read = [&](int y) {
-    const Sample* row = in.row<const Sample>(reflected(y, in.height));
+    const auto* row = in.row<const Sample>(reflected(y, in.height));
     Five<Value> five;
 #pragma unroll
     for (int i = 0; i < 5; ++i) {

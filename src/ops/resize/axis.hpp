@@ -3,6 +3,8 @@
 // The doubles are Pillow's, operation for operation, since another order would round otherwise.
 #pragma once
 
+#include <numbers>
+
 #include "core/samples.hpp"
 #include "ops/resize/sine.hpp"
 #include "pixrush/resizing.hpp"
@@ -19,7 +21,7 @@ struct alignas(8) Taps {
 };
 
 PIXRUSH_HOST_DEVICE double sinc(double x) {
-  const double angle = x * 3.14159265358979323846;
+  const double angle = x * std::numbers::pi;
   return x == 0 ? 1 : sine(angle) / angle;
 }
 

@@ -86,15 +86,20 @@ __global__ void __launch_bounds__(kThreads)
   }
   switch (pass.out_dtype) {
     case DType::uint8:
-      return store<u8>(sum, out.row(y), x, pass);
+      store<u8>(sum, out.row(y), x, pass);
+      break;
     case DType::uint16:
-      return store<u16>(sum, out.row(y), x, pass);
+      store<u16>(sum, out.row(y), x, pass);
+      break;
     case DType::int16:
-      return store<i16>(sum, out.row(y), x, pass);
+      store<i16>(sum, out.row(y), x, pass);
+      break;
     case DType::float16:
-      return store<Half>(sum, out.row(y), x, pass);
+      store<Half>(sum, out.row(y), x, pass);
+      break;
     default:
-      return store<float>(sum, out.row(y), x, pass);
+      store<float>(sum, out.row(y), x, pass);
+      break;
   }
 }
 

@@ -168,8 +168,8 @@ ResizeOptions resizing_of(const LoadOptions& options) {
 
 void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
   const size_t channels = image.view.channels;
-  if (fill.size() > 1 && fill.size() != channels &&
-      !(has_alpha(image.mode) && fill.size() == channels - 1)) {
+  const size_t colors = has_alpha(image.mode) ? channels - 1 : channels;
+  if (fill.size() > 1 && fill.size() != channels && fill.size() != colors) {
     fail(ErrorKind::invalid_argument, "the fill has ", fill.size(),
          " values, which do not suit mode ", to_string(image.mode));
   }

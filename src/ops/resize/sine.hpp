@@ -53,7 +53,7 @@ PIXRUSH_HOST_DEVICE double small_cosine(double angle, double rest) {
 PIXRUSH_HOST_DEVICE double sine(double angle) {
   constexpr double kQuarterTurn = 0x1.921FB54442D18p0;
   constexpr double kQuarterTurnRest = 0x1.1A62633145C07p-54;
-  const auto quarters = static_cast<int>(angle * (1 / kQuarterTurn) + 0.5);
+  const auto quarters = static_cast<int>(floor(angle * (1 / kQuarterTurn) + 0.5));
   const double turned = -quarters;
   const double small = fma(turned, kQuarterTurn, angle);  // It is exact.
   const double rest = turned * kQuarterTurnRest;
