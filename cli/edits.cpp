@@ -96,7 +96,9 @@ void check(const Edits& edits) {
          " pixels");
   }
   Context context({.device = Device::cpu(), .threads = 1});
-  apply(edits, {}, {}, Mode::rgb, 8, context, {});
+  if (const auto failure = failure_of([&] { apply(edits, {}, {}, Mode::rgb, 8, context, {}); })) {
+    fail(ErrorKind::invalid_argument, failure->cause());
+  }
 }
 
 }  // namespace pixrush::cli

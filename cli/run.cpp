@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "ops/blend/pass.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -171,7 +172,7 @@ CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
   add_parsed(command, "--canvas", options.canvas, parse_whole_size, "WxH",
              "The result's size, by default to the pictures' furthest edges");
   command.add_option("--bands", options.bands, "How often the canvas is halved")
-      ->check(CLI::NonNegativeNumber)
+      ->check(CLI::Range(0, ops::blend::kMostBands))
       ->capture_default_str();
   add_output_options(command, arguments.output, "from the output's extension");
   command.add_flag("--json", arguments.json, "Print the outcome as a line of JSON");

@@ -61,7 +61,7 @@ def compiled_files(build: Path) -> Iterable[tuple[Path, str]]:
         file = Path(entry["file"])
         if file.suffix == ".cu" or "site-packages" in file.parts:
             continue
-        if file.is_relative_to(build.resolve()):  # A unity file, or a kernel's wrapper.
+        if file.is_relative_to(build.resolve()):  # A unit of several sources.
             for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
                 yield Path(name), entry["command"]
         else:

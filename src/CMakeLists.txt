@@ -135,7 +135,6 @@ set(kernel_sources
     jpeg/decode/index_blocks.cu
     jpeg/decode/predict_samples.cu
     jpeg/decode/repair_starts.cu
-    jpeg/decode/stages.cpp
     jpeg/decode/unstuff.cu
     jpeg/decode/walk_refinements.cu
     png/decode/compose.cu
@@ -146,7 +145,6 @@ set(kernel_sources
     png/decode/link_chains.cu
     png/decode/measure_chains.cu
     png/decode/search_headers.cu
-    png/decode/stages.cpp
     png/decode/unfilter.cu
     png/decode/write_tokens.cu
     jpeg/encode/assemble_files.cu
@@ -158,7 +156,6 @@ set(kernel_sources
     png/encode/choose_filters.cu
     png/encode/find_matches.cu
     png/encode/pack_samples.cu
-    png/encode/stages.cpp
     png/encode/write_tiles.cu
     ops/blend/merge_layers.cu
     ops/blend/reduce_layers.cu
@@ -179,9 +176,12 @@ set(kernel_sources
     ops/resize/pad.cu
     ops/resize/stack.cu
     ops/resize/weigh.cu)
-list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
+# Host code that starts kernels, and so is left out with them.
+set(stage_sources jpeg/decode/stages.cpp png/decode/stages.cpp png/encode/stages.cpp)
+foreach(sources host_sources kernel_sources stage_sources)
+  list(TRANSFORM ${sources} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+endforeach()
+set(PIXRUSH_HOST_SOURCES ${host_sources} ${stage_sources} PARENT_SCOPE)
 set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 
 # For the project's own targets, which may include the private headers.
@@ -197,13 +197,14 @@ target_link_libraries(pixrush_host PRIVATE pixrush_internal)
 set_target_properties(pixrush_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 
 if(PIXRUSH_HAS_CUDA)
-  add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${kernel_sources})
+  group_kernels(kernel_units cu ${kernel_sources})
+  add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${stage_sources} ${kernel_units})
   target_link_libraries(pixrush_gpu PRIVATE CUDA::cudart_static)
 else()
   add_library(pixrush_gpu OBJECT api/without_cuda.cpp)
 endif()
 target_link_libraries(pixrush_gpu PRIVATE pixrush_internal)
-set_target_properties(pixrush_gpu PROPERTIES UNITY_BUILD OFF)  # Kernels name their constants alike.
+set_target_properties(pixrush_gpu PROPERTIES UNITY_BUILD OFF)
 
 # The project's own programs reach past the public interface, so they link this.
 add_library(pixrush_static STATIC)

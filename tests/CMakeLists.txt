@@ -5,17 +5,11 @@ include(GoogleTest)
 
 # The whole library, with its kernels compiled as C++ for the emulator, under the sanitizers.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-set(emulated_kernels ${PIXRUSH_KERNEL_SOURCES} ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
-add_library(pixrush_emulated STATIC ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp)
-foreach(source IN LISTS emulated_kernels)
-  # A wrapper, since a file has one language throughout a directory.
-  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
-  set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/emulated/${name}.cpp)
-  file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${source}\" // NOLINT\n")
-  target_sources(pixrush_emulated PRIVATE ${wrapper})
-  set_source_files_properties(${wrapper} PROPERTIES COMPILE_OPTIONS
-                              "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
-endforeach()
+group_kernels(emulated_kernels cpp ${PIXRUSH_KERNEL_SOURCES}
+              ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
+add_library(pixrush_emulated STATIC ${emulated_kernels} ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp)
+set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
+                            "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 # Kernels have flags, and so stay apart.
 set_target_properties(pixrush_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,7 +7,8 @@
 
 namespace pixrush {
 
-struct Context::State {
+// A member of an exported class would be exported with it.
+struct [[gnu::visibility("hidden")]] Context::State {
   // Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
   static constexpr int kMostCallsInFlight = 8;
 

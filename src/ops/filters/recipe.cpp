@@ -225,8 +225,8 @@ void check(const Gaussian& kernel, size_t index) {
       fail(ErrorKind::invalid_argument, "kernel ", index, " needs a sigma or a size");
     }
     if (const double size = bell.size_on(DType::float32); size > kLongestSide) {
-      fail(ErrorKind::too_large, "kernel ", index, " has the size ", size, ", and the most is ",
-           kLongestSide);
+      fail(ErrorKind::too_large, "kernel ", index, " has the size ", size,
+           bell.size == 0 ? " by its sigma" : "", ", and the most is ", kLongestSide);
     }
   }
 }
