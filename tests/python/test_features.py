@@ -32,7 +32,9 @@ def opencvs_flow(before, after, points, window=21, levels=4, iterations=30, epsi
     moved, found, errors = cv2.calcOpticalFlowPyrLK(
         before, after, points, None, winSize=(window,) * 2, maxLevel=levels - 1, criteria=criteria
     )
-    return moved.reshape(-1, 2), found.ravel() == 1, errors.ravel()
+    found = found.ravel() == 1
+    # OpenCV leaves a lost point's error unwritten.
+    return moved.reshape(-1, 2), found, np.where(found, errors.ravel(), 0)
 
 
 def share_that_agrees(ours, theirs):
