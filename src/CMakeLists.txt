@@ -193,6 +193,8 @@ target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB 
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
+# Otherwise GCC vectorises no loop that clamps floats. No result changes.
+target_compile_options(pixrush_host PRIVATE -fno-trapping-math)
 # Host sources spend most of their time in system headers.
 set_target_properties(pixrush_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 

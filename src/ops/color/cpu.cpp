@@ -90,23 +90,25 @@ template <size_t kStep>
 PIXRUSH_VECTORIZED void convert_pairs(const u8* __restrict luma, const u8* __restrict cb,
                                       const u8* __restrict cr, u8* __restrict out, size_t pairs,
                                       bool blue_first) {
-  std::array<std::array<u8, kRunPixels>, 3> planes;
+  // In two loops, since GCC vectorises neither when they are one.
+  std::array<std::array<i16, kRunPixels>, 3> added;
   for (size_t x = 0; x < pairs; ++x) {
-    const pixel::Primaries added = pixel::to_primaries(
+    const pixel::Primaries shared = pixel::to_primaries(
         pixel::kColorHalf, cr[kStep * x] - pixel::kChromaCenter, pixel::cr_weights(),
         cb[kStep * x] - pixel::kChromaCenter, pixel::cb_weights());
-    for (size_t i = 2 * x; i < 2 * x + 2; ++i) {
-      planes[0][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.first), 0, 255);
-      planes[1][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.green), 0, 255);
-      planes[2][i] = std::clamp<i16>(static_cast<i16>(luma[i] + added.third), 0, 255);
-    }
+    added[0][2 * x] = added[0][2 * x + 1] = static_cast<i16>(shared.first);
+    added[1][2 * x] = added[1][2 * x + 1] = static_cast<i16>(shared.green);
+    added[2][2 * x] = added[2][2 * x + 1] = static_cast<i16>(shared.third);
   }
-  const u8* first = planes[blue_first ? 2 : 0].data();
-  const u8* third = planes[blue_first ? 0 : 2].data();
+  const auto byte_of = [](int sum) {
+    return static_cast<u8>(std::min<i16>(std::max<i16>(static_cast<i16>(sum), 0), 255));
+  };
+  const i16* first = added[blue_first ? 2 : 0].data();
+  const i16* third = added[blue_first ? 0 : 2].data();
   for (size_t x = 0; x < 2 * pairs; ++x) {
-    out[3 * x] = first[x];
-    out[3 * x + 1] = planes[1][x];
-    out[3 * x + 2] = third[x];
+    out[3 * x] = byte_of(luma[x] + first[x]);
+    out[3 * x + 1] = byte_of(luma[x] + added[1][x]);
+    out[3 * x + 2] = byte_of(luma[x] + third[x]);
   }
 }
 

@@ -22,20 +22,24 @@ struct Tap {
   int column;  // In samples.
 };
 
-// `count` is rounded up to whole blocks.
+// `count` is rounded up to whole blocks. With any loop over them left, GCC keeps the sums in memory.
 template <class Value, class Sum>
 PIXRUSH_VECTORIZED void sum_taps(std::span<const Tap<Value>> taps, Sum* __restrict out, int count) {
   for (std::ptrdiff_t x = 0; x < count; x += kBlockSamples) {
-    Sum sums[kBlockSamples] = {};
+    Sum sums[kBlockSamples];
+#pragma GCC unroll kBlockSamples
+    for (int i = 0; i < kBlockSamples; ++i) {
+      sums[i] = 0;
+    }
     for (const Tap<Value>& tap : taps) {
       const Value* values = tap.values + x;
       const Value weight = tap.weight;
-#pragma GCC unroll 8
+#pragma GCC unroll kBlockSamples
       for (int i = 0; i < kBlockSamples; ++i) {
         sums[i] = multiply_add(weight, values[i], sums[i]);
       }
     }
-#pragma GCC unroll 8
+#pragma GCC unroll kBlockSamples
     for (int i = 0; i < kBlockSamples; ++i) {
       out[x + i] = sums[i];
     }
