@@ -36,6 +36,27 @@ TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
   EXPECT_EQ(visits, 18);
 }
 
+TEST(Threads, CallersShareAPatientCrewAndWorkOnlyForThemselves) {
+  ThreadPool pool(2);
+  Crew crew(pool, std::chrono::microseconds(20));
+  static thread_local const void* own_visits = nullptr;
+  std::array<std::jthread, 3> callers;
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      Interruption none;
+      std::atomic<size_t> visits = 0;
+      own_visits = &visits;
+      for (size_t count = 0; count < 100; ++count) {
+        crew.run(count, count, none, [&](size_t i) {
+          EXPECT_TRUE(own_visits == nullptr || own_visits == &visits);
+          visits += i + 1;
+        });
+        EXPECT_EQ(visits.exchange(0), count * (count + 1) / 2);
+      }
+    });
+  }
+}
+
 TEST(Threads, ADroppedChoreHasNoCallRunning) {
   ThreadPool pool(3);
   Crew crew(pool);

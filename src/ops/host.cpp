@@ -8,7 +8,7 @@
 namespace pixrush::ops {
 
 void Host::for_each(size_t count, const std::function<void(size_t)>& body) const {
-  for_each_index(*helpers_, count, count, *interruption_, body);
+  crew_->run(count, count, *interruption_, body);
 }
 
 void Host::for_each_band(std::span<const ImageView> images, int least_rows,
@@ -30,7 +30,8 @@ void Host::for_each_band(std::span<const ImageView> images, int least_rows,
       continue;
     }
     const size_t rows = std::max(band_bytes / images[i].row_bytes(), shortest);
-    const size_t count = divide_up(height, rows);
+    size_t count = divide_up(height, rows);
+    count -= count > threads() ? count % threads() : 0;  // Or most would idle in the last round.
     for (size_t band = 0; band < count; ++band) {
       bands.push_back({i, static_cast<int>(height * band / count),
                        static_cast<int>(height * (band + 1) / count)});

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -252,7 +253,8 @@ def test_ctrl_c_ends_a_live_stream_with_a_whole_csv(pixrush, pan):
 
 
 def test_the_examples_in_the_docs_give_their_pictures(build):
-    Command(sys.executable)(ROOT / "scripts/doc_pictures.py", build / "pixrush", "--out=made")
+    command = os.environ.get("PIXRUSH_COMMAND", build / "pixrush")
+    Command(sys.executable)(ROOT / "scripts/doc_pictures.py", command, "--out=made")
     for name in ("filter.jpg", "blend.jpg", "track.jpg"):
         made, shown = (
             np.array(Image.open(at / name), int) for at in (Path("made"), ROOT / "docs/pictures")

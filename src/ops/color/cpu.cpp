@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "ops/host.hpp"
 
@@ -38,6 +39,10 @@ u8 narrow_gray_of(u8 red, u8 green, u8 blue) {
   return static_cast<u16>(upper + (lower >> 8) + 128) >> 8;
 }
 
+constexpr bool swaps(Mode from, Mode to) {
+  return (from == Mode::rgb && to == Mode::bgr) || (from == Mode::bgr && to == Mode::rgb);
+}
+
 // With the modes known, the loop is vectorised.
 template <Mode kFrom, Mode kTo>
 PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict out, size_t count) {
@@ -47,6 +52,17 @@ PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict ou
       out[x] = narrow_gray_of(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1],
                               pixel[kFrom == Mode::bgr ? 0 : 2]);
     }
+  } else if constexpr (swaps(kFrom, kTo)) {
+    using Bytes = u8 __attribute__((vector_size(16)));
+    size_t x = 0;
+    for (; x + 6 <= count; x += 5) {  // The sixteenth byte is written again.
+      Bytes from;
+      std::memcpy(&from, in + 3 * x, sizeof from);
+      const Bytes to = {from[2], from[1],  from[0],  from[5], from[4],  from[3],  from[8],  from[7],
+                        from[6], from[11], from[10], from[9], from[14], from[13], from[12], from[15]};
+      std::memcpy(out + 3 * x, &to, sizeof to);
+    }
+    convert_any(in + 3 * x, out + 3 * x, count - x, {kFrom, kTo, 255});
   } else {
     convert_any(in, out, count, {kFrom, kTo, 255});
   }

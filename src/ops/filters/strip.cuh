@@ -44,7 +44,8 @@ class Walker {
         before_(max(-left_, 0)),
         end_(min(tile.samples + tile.setting.reach(),
                  tile.in.width * tile.setting.channels - left_)),
-        outside_(before_ + tile.samples + tile.setting.reach() - end_) {
+        outside_(before_ + tile.samples + tile.setting.reach() - end_),
+        last_first_(end_of_chunks(tile) - end_ * kBytes) {
 #pragma unroll 1
     for (int group = 0; group < kStages - 1; ++group) {
       request(group);
@@ -91,6 +92,12 @@ class Walker {
     Own of[kStripWarps];
   };
 
+  // Of the last chunk that the image fills.
+  __device__ __forceinline__ static size_t end_of_chunks(const Tile& tile) {
+    const Sample* end =
+        tile.in.row<Sample>(tile.in.height - 1) + tile.in.width * tile.setting.channels;
+    return reinterpret_cast<size_t>(end) / gpu::kChunkBytes * gpu::kChunkBytes;
+  }
   __device__ __forceinline__ static u32 stage_of(u32 group) { return group % kStages; }
   __device__ __forceinline__ static int own_row() {
     return threadIdx.x % gpu::kWarpSize / kRowLanes;
@@ -118,11 +125,20 @@ class Walker {
       const int begin = shift + before_ * kBytes - own;
       const int end = row == nullptr ? 0 : shift + end_ * kBytes - own;
       const u32 to = (stage_of(group) * kGroupRows + own_row()) * Own::kPitchBytes;
+      const auto bytes_at = [&](int at) {
+        return at == 0 && begin >= gpu::kChunkBytes ? 0 : clamp_to(end - at, gpu::kChunkBytes);
+      };
+      if (first <= last_first_) {
 #pragma unroll
-      for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
-        const bool is_before = at == 0 && begin >= gpu::kChunkBytes;
-        gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at,
-                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes));
+        for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
+          gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at, bytes_at(at));
+        }
+      } else {
+#pragma unroll 1
+        for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
+          gpu::copy_chunk_at_once(ring_.rows + to + own + at, first - shift + own + at,
+                                  bytes_at(at));
+        }
       }
       if (own == 0) {
         ring_.starts[stage_of(group)][own_row()] = to + shift;
@@ -182,6 +198,7 @@ class Walker {
   int before_;
   int end_;
   int outside_;  // How many others there are.
+  size_t last_first_;  // A row that starts past this address has a chunk that leaves the image.
   bool has_far_sources_ = false;
 };
 

@@ -24,10 +24,11 @@ struct HostTable {
 };
 
 template <class Work>
-PIXRUSH_VECTORIZED void weigh_axis(Axis axis, Taps* all_taps, WeightFor<Work>* weights,
+PIXRUSH_VECTORIZED void weigh_axis(Axis axis, int first, int end, HostTable<Work>& table,
                                    double* raw) {
-  for (int result = 0; result < axis.count; ++result, weights += axis.most_taps()) {
-    const Taps taps = all_taps[result] = axis.taps(result);
+  for (int result = first; result < end; ++result) {
+    WeightFor<Work>* weights = &table.weights[result * table.most_taps];
+    const Taps taps = table.taps[result] = axis.taps(result);
     double sum = 0;
     for (int tap = 0; tap < taps.count; ++tap) {
       sum += raw[tap] = axis.raw_weight(result, taps.first + tap);
@@ -43,22 +44,26 @@ class HostTables {
  public:
   void want(const Axis& axis) { all_.try_emplace(axis); }
   void make(const Host& host) {
-    std::vector<std::pair<const Axis, HostTable<Work>>*> entries;
-    for (auto& entry : all_) {
-      entries.push_back(&entry);
-    }
-    // Waking a thread takes as long as making a few.
-    constexpr size_t kTablesAtOnce = 4;
-    host.for_each(divide_up(entries.size(), kTablesAtOnce), [&](size_t turn) {
-      for (size_t i = turn * kTablesAtOnce;
-           i < std::min((turn + 1) * kTablesAtOnce, entries.size()); ++i) {
-        auto& [axis, table] = *entries[i];
-        table.most_taps = axis.most_taps();
-        table.taps.resize(axis.count);
-        table.weights.resize(table.most_taps * axis.count);
-        std::vector<double> raw(table.most_taps);
-        weigh_axis<Work>(axis, table.taps.data(), table.weights.data(), raw.data());
+    constexpr int kPieceResults = 256;
+    struct Piece {
+      const Axis* axis;
+      HostTable<Work>* table;
+      int first;
+    };
+    std::vector<Piece> pieces;
+    for (auto& [axis, table] : all_) {
+      table.most_taps = axis.most_taps();
+      table.taps.resize(axis.count);
+      table.weights.resize(table.most_taps * axis.count);
+      for (int first = 0; first < axis.count; first += kPieceResults) {
+        pieces.push_back({&axis, &table, first});
       }
+    }
+    host.for_each(pieces.size(), [&](size_t i) {
+      const auto [axis, table, first] = pieces[i];
+      std::vector<double> raw(table->most_taps);
+      weigh_axis(*axis, first, first + std::min(kPieceResults, axis->count - first), *table,
+                 raw.data());
     });
   }
   const HostTable<Work>& operator[](const Axis& axis) const { return all_.at(axis); }
@@ -376,6 +381,9 @@ void fill_margins(const Recipe& recipe, const Band& band, const Rows& rows) {
   }
 }
 
+// Neighbours both mix the rows between them across, and each ends in a strip that is not full.
+int least_band_rows(const Recipe& recipe) { return recipe.down.scale < 1 ? 128 : 64; }
+
 template <class Work>
 void paint(const Recipe& recipe, const HostTables<Work>& tables, const ImageView& source,
            const Band& band, const Rows& rows, const Host& host) {
@@ -404,10 +412,14 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   HostTables<u8> for_bytes;
   HostTables<float> for_floats;
   std::vector<ImageView> efforts(recipes.size());  // Canvases, as wide as what a row reads.
+  int least_rows = 1;
   for (size_t i = 0; i < recipes.size(); ++i) {
     if (const std::optional<Recipe>& recipe = recipes[i]) {
-      for (const Axis& axis : {recipe->across, recipe->down}) {
-        recipe->is_bytes() ? for_bytes.want(axis) : for_floats.want(axis);
+      if (!only_halves(*recipe)) {
+        for (const Axis& axis : {recipe->across, recipe->down}) {
+          recipe->is_bytes() ? for_bytes.want(axis) : for_floats.want(axis);
+        }
+        least_rows = std::max(least_rows, least_band_rows(*recipe));
       }
       const double width = recipe->canvas.width * recipe->across.stretch * recipe->down.stretch;
       efforts[i] = {nullptr, static_cast<int>(std::min(width, 1e9)), recipe->canvas.height,
@@ -416,9 +428,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   }
   for_bytes.make(host);
   for_floats.make(host);
-  // Neighbours both mix the rows between them across, and each ends in a strip that is not full.
-  constexpr int kLeastBandRows = 64;
-  host.for_each_band(efforts, kLeastBandRows, [&](const Band& band) {
+  host.for_each_band(efforts, least_rows, [&](const Band& band) {
     const Recipe& recipe = recipes[band.image].value();
     visit(band, [&](const Rows& rows) {
       if (recipe.is_bytes()) {

@@ -1,5 +1,7 @@
 #include "ops/resize/halve.hpp"
 
+#include <cstring>
+
 #include "ops/host.hpp"
 
 namespace pixrush::ops::resize {
@@ -21,9 +23,40 @@ PIXRUSH_VECTORIZED void halve_row(const Sample* __restrict upper, const Sample* 
   }
 }
 
+// Parting the channels costs more than taking the mean at every pixel, and dropping every other.
+PIXRUSH_VECTORIZED void halve_rgb_row(const u8* __restrict upper, const u8* __restrict lower,
+                                      u8* __restrict out, size_t width) {
+  using Bytes = u8 __attribute__((vector_size(16)));
+  constexpr size_t kRunPixels = 48;
+  size_t x = 0;
+  // A run's last store reaches three pixels further.
+  for (; x + kRunPixels + 3 <= width; x += kRunPixels) {
+    u8 means[6 * kRunPixels];
+    for (size_t i = 0, at = 6 * x; i < sizeof means; ++i, ++at) {
+      means[i] = mean_of(mean_of(upper[at], upper[at + 3]), mean_of(lower[at], lower[at + 3]));
+    }
+    for (size_t i = 0; i < kRunPixels; i += 3) {
+      Bytes all;
+      std::memcpy(&all, means + 6 * i, sizeof all);
+      const Bytes kept = {all[0], all[1], all[2],  all[6],  all[7], all[8], all[12], all[13],
+                          all[14], all[0], all[0], all[0], all[0], all[0], all[0], all[0]};
+      std::memcpy(out + 3 * (x + i), &kept, sizeof kept);
+    }
+  }
+  for (size_t i = 3 * x; i < 3 * width; ++i) {
+    const size_t at = 2 * i - i % 3;
+    out[i] = mean_of(mean_of(upper[at], upper[at + 3]), mean_of(lower[at], lower[at + 3]));
+  }
+}
+
 template <class Sample>
 void halve_rows(int channels, const Rows& source, int top, const Rows& out) {
-  const auto run = channels == 1 ? halve_row<Sample, 1> : halve_row<Sample, 3>;
+  auto run = halve_row<Sample, 1>;
+  if constexpr (std::is_same_v<Sample, u8>) {
+    run = channels == 1 ? run : halve_rgb_row;
+  } else {
+    run = channels == 1 ? run : halve_row<Sample, 3>;
+  }
   for (int y = 0; y < out.height; ++y) {
     run(source.row<Sample>(2 * (top + y)), source.row<Sample>(2 * (top + y) + 1),
         out.row<Sample>(y), out.width);

@@ -48,6 +48,7 @@ struct Pass {
   u8 channels;
   bool premultiplies;  // What it reads.
   bool unmultiplies;   // What it writes.
+  u8 padding_bytes;    // After each row of bytes, to be written since the next pass loads them too.
 };
 
 // What the passes of one launch have in common.

@@ -241,6 +241,12 @@ __global__ void __launch_bounds__(kThreads)
       }
     }
   }
+  if (const u32 lane = threadIdx.x % gpu::kWarpSize;
+      lane < pass.padding_bytes && warp % warps_across == warps_across - 1) {
+    for (u32 y = top; y < min(top + kAcrossRows, out.height); ++y) {
+      out.row(static_cast<int>(y))[static_cast<size_t>(out.width) * kChannels + lane] = 0;
+    }
+  }
 }
 
 constexpr int kDownWords = kDownBytes / 4;
@@ -328,7 +334,7 @@ __global__ void __launch_bounds__(kThreads)
     if (kHasAlpha && pass.unmultiplies) {
       words = {{unmultiply(words.of[0], pass.channels), unmultiply(words.of[1], pass.channels)}};
     }
-    store_words(out.row(static_cast<int>(y)) + x, words, row_bytes - x);
+    store_words(out.row(static_cast<int>(y)) + x, words, row_bytes + pass.padding_bytes - x);
   }
 }
 

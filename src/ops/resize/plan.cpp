@@ -59,7 +59,8 @@ void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
             .out_dtype = recipe.dtype,
             .channels = static_cast<u8>(recipe.channels),
             .premultiplies = recipe.premultiplies,
-            .unmultiplies = recipe.premultiplies};
+            .unmultiplies = recipe.premultiplies,
+            .padding_bytes = 0};
   if (is_unchanged(recipe.across) || is_unchanged(recipe.down)) {
     add_pass(is_unchanged(recipe.across) ? Stage::down_last : Stage::across, recipe, recipe.dtype,
              last);
@@ -72,8 +73,9 @@ void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
   between.data = nullptr;
   between.width = recipe.down_first ? source.rows.width : picture.rows.width;
   between.height = recipe.down_first ? picture.rows.height : source.rows.height;
-  between.pitch_bytes =
-      round_up(size_of(first.out_dtype) * recipe.channels * between.width, kDownBytes);
+  const size_t row_bytes = size_of(first.out_dtype) * recipe.channels * between.width;
+  between.pitch_bytes = round_up(row_bytes, kDownBytes);
+  first.padding_bytes = static_cast<u8>(between.pitch_bytes - row_bytes);
   first.out.offset_bytes = script_->reserve<u8>(between.pitch_bytes * between.height).bytes;
   first.unmultiplies = false;
   last.premultiplies = false;
