@@ -39,16 +39,16 @@ TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
 TEST(Threads, CallersShareAPatientCrewAndWorkOnlyForThemselves) {
   ThreadPool pool(2);
   Crew crew(pool, std::chrono::microseconds(20));
-  static thread_local const void* own_visits = nullptr;
+  static thread_local bool is_caller = false;
   std::array<std::jthread, 3> callers;
   for (std::jthread& caller : callers) {
     caller = std::jthread([&] {
       Interruption none;
       std::atomic<size_t> visits = 0;
-      own_visits = &visits;
+      is_caller = true;
       for (size_t count = 0; count < 100; ++count) {
-        crew.run(count, count, none, [&](size_t i) {
-          EXPECT_TRUE(own_visits == nullptr || own_visits == &visits);
+        crew.run(count, count, none, [&, owner = std::this_thread::get_id()](size_t i) {
+          EXPECT_TRUE(!is_caller || std::this_thread::get_id() == owner);
           visits += i + 1;
         });
         EXPECT_EQ(visits.exchange(0), count * (count + 1) / 2);
