@@ -36,27 +36,6 @@ TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
   EXPECT_EQ(visits, 18);
 }
 
-TEST(Threads, CallersShareAPatientCrewAndWorkOnlyForThemselves) {
-  ThreadPool pool(2);
-  Crew crew(pool, std::chrono::microseconds(20));
-  static thread_local bool is_caller = false;
-  std::array<std::jthread, 3> callers;
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      Interruption none;
-      std::atomic<size_t> visits = 0;
-      is_caller = true;
-      for (size_t count = 0; count < 100; ++count) {
-        crew.run(count, count, none, [&, owner = std::this_thread::get_id()](size_t i) {
-          EXPECT_TRUE(!is_caller || std::this_thread::get_id() == owner);
-          visits += i + 1;
-        });
-        EXPECT_EQ(visits.exchange(0), count * (count + 1) / 2);
-      }
-    });
-  }
-}
-
 TEST(Threads, ADroppedChoreHasNoCallRunning) {
   ThreadPool pool(3);
   Crew crew(pool);

@@ -130,18 +130,18 @@ class Tracker::State {
     }
     if (!roster_) {
       const size_t bytes = ops::features::Roster::bytes_for(settings_.corners.most);
-      roster_ = allocate(bytes, device);
+      roster_ = std::make_unique<Image>(allocate(bytes, device));
       clear(*roster_, stream);
     }
     if (const Size size{shape.width, shape.height}; size != size_) {
-      pyramid_ = allocate(shape.bytes(), device);
+      pyramid_ = std::make_unique<Image>(allocate(shape.bytes(), device));
       size_ = size;
       has_frame_ = false;
     }
-    for (std::optional<Image>* part : {&roster_, &pyramid_}) {
-      if ((*part)->device() != device) {
-        *part = (*part)->copy(device, stream);
-        (*part)->share_across_streams();
+    for (Image* part : {roster_.get(), pyramid_.get()}) {
+      if (part->device() != device) {
+        *part = part->copy(device, stream);
+        part->share_across_streams();
       }
     }
     return kept();
@@ -169,8 +169,8 @@ class Tracker::State {
   pipeline::Services services_;
   ops::features::TrackerSettings settings_;
   std::mutex mutex_;
-  std::optional<Image> roster_;
-  std::optional<Image> pyramid_;
+  std::unique_ptr<Image> roster_;
+  std::unique_ptr<Image> pyramid_;
   Size size_;
   bool has_frame_ = false;
   std::unique_ptr<gpu::Event> updated_;  // The next update may be on another stream.

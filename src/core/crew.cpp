@@ -51,8 +51,6 @@ class Crew::Loop {
     return thrown_;
   }
 
-  size_t number = 0;  // In its queue.
-
  private:
   void count_as_ended(size_t calls) {
     if (ended_.fetch_add(calls) + calls == count_) {
@@ -72,25 +70,9 @@ class Crew::Loop {
 
 class Crew::Queue {
  public:
-  explicit Queue(std::chrono::microseconds patience) : patience_(patience) {}
-
-  // Whether it came true within the crew's patience.
-  template <class Condition>
-  bool spin_until(const Condition& is_true) const {
-    using Clock = std::chrono::steady_clock;
-    for (const auto end = Clock::now() + patience_; Clock::now() < end;) {
-      if (is_true()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
   // Returns how many helpers must be woken to have `helpers`.
   size_t add(std::shared_ptr<Loop> loop, size_t helpers) {
-    const std::unique_lock lock = locked();
-    drop_started();
-    loop->number = ++added_;
+    const std::lock_guard lock(mutex_);
     loops_.push_back(std::move(loop));
     const size_t missing = helpers - std::min(helpers, helpers_);
     helpers_ += missing;
@@ -101,33 +83,20 @@ class Crew::Queue {
     while (const std::shared_ptr<Loop> loop = first(true)) {
       while (loop->step()) {
       }
-      spin_until([&] { return added_ != loop->number; });
     }
   }
 
   // The oldest loop with calls left. A helper who gets none has left.
   std::shared_ptr<Loop> first(bool for_helper) {
-    const std::unique_lock lock = locked();
-    drop_started();
+    const std::lock_guard lock(mutex_);
+    while (!loops_.empty() && loops_.front()->all_started()) {
+      loops_.pop_front();
+    }
     helpers_ -= loops_.empty() && for_helper ? 1 : 0;
     return loops_.empty() ? nullptr : loops_.front();
   }
 
  private:
-  void drop_started() {
-    std::erase_if(loops_, [](const std::shared_ptr<Loop>& loop) { return loop->all_started(); });
-  }
-
-  std::unique_lock<std::mutex> locked() {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (!spin_until([&] { return lock.try_lock(); })) {
-      lock.lock();
-    }
-    return lock;
-  }
-
-  std::chrono::microseconds patience_;
-  std::atomic<size_t> added_ = 0;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Loop>> loops_;
   size_t helpers_ = 0;
@@ -161,18 +130,13 @@ void Crew::Chore::finish(Interruption& interruption) const {
       later->step();
     }
   }
-  wait(interruption);
-}
-
-void Crew::Chore::wait(Interruption& interruption) const {
   if (const std::exception_ptr thrown = loop_ ? loop_->wait(interruption) : nullptr) {
     std::rethrow_exception(thrown);
   }
   interruption.check();
 }
 
-Crew::Crew(ThreadPool& threads, std::chrono::microseconds patience)
-    : threads_(&threads), queue_(std::make_shared<Queue>(patience)) {}
+Crew::Crew(ThreadPool& threads) : threads_(&threads), queue_(std::make_shared<Queue>()) {}
 
 Crew::Chore Crew::begin(size_t count, size_t helpers, std::function<void(size_t)> body) {
   Chore chore;
@@ -190,16 +154,10 @@ Crew::Chore Crew::begin(size_t count, size_t helpers, std::function<void(size_t)
   return chore;
 }
 
-void Crew::run(size_t count, size_t width, Interruption& interruption,
-               const std::function<void(size_t)>& body) {
+void for_each_index(ThreadPool& threads, size_t count, size_t width, Interruption& interruption,
+                    const std::function<void(size_t)>& body) {
   const size_t helpers = std::max<size_t>(std::min(count, width), 1) - 1;
-  const Chore chore = begin(count, helpers, std::cref(body));
-  // Later loops are left to the helpers, since they may be other callers'.
-  do {
-    interruption.check();
-  } while (chore.loop_->step());
-  queue_->spin_until([&] { return chore.done(); });
-  chore.wait(interruption);
+  Crew(threads).begin(count, helpers, std::cref(body)).finish(interruption);
 }
 
 }  // namespace pixrush

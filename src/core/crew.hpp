@@ -1,7 +1,6 @@
 // Loops that a pool's threads share with the thread that began them.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 
@@ -34,33 +33,24 @@ class Crew {
 
    private:
     friend class Crew;
-    void wait(Interruption& interruption) const;
-
     std::shared_ptr<Loop> loop_;
     std::shared_ptr<Queue> queue_;
   };
 
-  // A thread spins for `patience` before it sleeps.
-  explicit Crew(ThreadPool& threads, std::chrono::microseconds patience = {});
-
-  [[nodiscard]] size_t most_helpers() const { return threads_->most_threads(); }
+  explicit Crew(ThreadPool& threads);
 
   // Begins body(0) to body(count - 1), with up to `helpers` threads besides the one that finishes
   // it. An exception skips the calls that have not started.
   [[nodiscard]] Chore begin(size_t count, size_t helpers, std::function<void(size_t)> body);
-  // One loop from start to end, on at most `width` threads, the caller among them.
-  void run(size_t count, size_t width, Interruption& interruption,
-           const std::function<void(size_t)>& body);
 
  private:
   ThreadPool* threads_;
   std::shared_ptr<Queue> queue_;
 };
 
-inline void for_each_index(ThreadPool& threads, size_t count, size_t width,
-                           Interruption& interruption, const std::function<void(size_t)>& body) {
-  Crew(threads).run(count, width, interruption, body);
-}
+// One loop from start to end, on at most `width` threads, the caller among them.
+void for_each_index(ThreadPool& threads, size_t count, size_t width, Interruption& interruption,
+                    const std::function<void(size_t)>& body);
 
 inline void for_each_index(ThreadPool& threads, size_t count,
                            const std::function<void(size_t)>& body) {

@@ -8,19 +8,9 @@ namespace pixrush::gpu {
 
 constexpr int kChunkBytes = 16;
 
-// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros.
-__device__ __forceinline__ void copy_chunk_at_once(u8* to, size_t address, int bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const auto* from = reinterpret_cast<const uint4*>(address);
-  *reinterpret_cast<uint4*>(to) = bytes == kChunkBytes ? *from : uint4{};
-#pragma unroll 1
-  for (int i = 0; i < bytes % kChunkBytes; ++i) {
-    to[i] = reinterpret_cast<const u8*>(from)[i];
-  }
-}
-
-// The same, but any bytes at all count as a read of the whole chunk. It goes through the first
-// cache, or else two copies that share a sector would each fetch it.
+// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros. It
+// goes through the first cache, or else two copies that share a sector would each fetch it. To
+// compute-sanitizer, and so to the emulator, any bytes at all are a read of the whole chunk.
 __device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
@@ -29,9 +19,8 @@ __device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
                : "memory");
 #else
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const uint4 whole = bytes > 0 ? *reinterpret_cast<const uint4*>(address) : uint4{};
-  *reinterpret_cast<uint4*>(to) = whole;
-  for (int i = bytes; i > 0 && i < kChunkBytes; ++i) {
+  *reinterpret_cast<uint4*>(to) = bytes > 0 ? *reinterpret_cast<const uint4*>(address) : uint4{};
+  for (int i = bytes; bytes > 0 && i < kChunkBytes; ++i) {
     to[i] = 0;
   }
 #endif

@@ -2,9 +2,9 @@
 // it.
 #pragma once
 
-#include "core/crew.hpp"
 #include "core/fail.hpp"
 #include "core/process.hpp"
+#include "core/thread_pool.hpp"
 #include "gpu/output_pool.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"
@@ -34,8 +34,6 @@ struct Resources {
   int device;
   int multiprocessors;
   ThreadPool helpers;
-  // An operator's loops on the CPU are often shorter than waking its threads.
-  Crew operators_crew{helpers, std::chrono::microseconds(getenv("SPIN") ? atoi(getenv("SPIN")) : 50)};
   Recycler<Lane> lanes;
   WorkspacePool workspace;
   Pool pinned;

@@ -8,7 +8,7 @@
 namespace pixrush::ops {
 
 void Host::for_each(size_t count, const std::function<void(size_t)>& body) const {
-  crew_->run(count, count, *interruption_, body);
+  for_each_index(*helpers_, count, count, *interruption_, body);
 }
 
 void Host::for_each_band(std::span<const ImageView> images, int least_rows,

@@ -35,10 +35,10 @@ struct Band {
 
 class Host {
  public:
-  Host(Crew& crew, gpu::Pool& memory, Interruption& interruption)
-      : crew_(&crew), memory_(&memory), interruption_(&interruption) {}
+  Host(ThreadPool& helpers, gpu::Pool& memory, Interruption& interruption)
+      : helpers_(&helpers), memory_(&memory), interruption_(&interruption) {}
 
-  [[nodiscard]] size_t threads() const { return crew_->most_helpers() + 1; }
+  [[nodiscard]] size_t threads() const { return helpers_->most_threads() + 1; }
   // On all threads. An interruption comes between two calls.
   void for_each(size_t count, const std::function<void(size_t)>& body) const;
   // Cuts the rows of all images that are not empty into enough bands to keep the threads busy, but
@@ -51,7 +51,7 @@ class Host {
   [[nodiscard]] gpu::Block scratch(size_t bytes) const;
 
  private:
-  Crew* crew_;
+  ThreadPool* helpers_;
   gpu::Pool* memory_;
   Interruption* interruption_;
 };

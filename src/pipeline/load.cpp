@@ -204,7 +204,7 @@ class Run {
     pixels_.reset();
     pixels_ = decode_.on_gpu
                   ? resources_->device_outputs.lease(bytes)
-                  : ops::Host(resources_->operators_crew, resources_->host_outputs, *interruption_)
+                  : ops::Host(resources_->helpers, resources_->host_outputs, *interruption_)
                         .scratch(bytes);
     for (size_t i = 0; i < offsets.size(); ++i) {
       items_[first + i].target.view.data = pixels_.get() + offsets[i];

@@ -312,7 +312,7 @@ void Operation::run_engine(const ops::Operator& op, const StreamRunner* runner, 
       // The stream may still be copying into that memory, or from it.
       resources.device_outputs.place_fence(options_->stream).event->wait();
     }
-    op.run_on_cpu(operands, ops::Host(resources.operators_crew, resources.host_outputs, interruption));
+    op.run_on_cpu(operands, ops::Host(resources.helpers, resources.host_outputs, interruption));
   }
   out.copy(false, resources, options_->stream, runner, interruption);
 }

@@ -436,6 +436,7 @@ TEST_F(Trackers, MayChangeEngineAndStream) {
                                      {.stream = other.stream()},
                                      on_cpu};
   std::vector<OnGpu> frames;
+  frames.reserve(runs.size());
   std::vector<Tracks> all;
   for (int number = 0; number < std::ssize(runs); ++number) {
     frames.emplace_back(frame(number));

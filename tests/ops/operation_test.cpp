@@ -224,9 +224,9 @@ TEST_F(Operators, SayWhatACaptureLacks) {
     return message;
   };
   std::vector<OnGpu> outs;
-  std::vector<ImageView> views;
-  for (size_t i = 0; i < many.size(); ++i) {
-    views.push_back(outs.emplace_back(image).view());
+  std::vector<ImageView> views(many.size());
+  for (ImageView& view : views) {
+    view = outs.emplace_back(image).view();
   }
   EXPECT_THAT(refusal(in.view(), {.workspace = Workspace()}), HasSubstr("needs `out`"));
   EXPECT_THAT(refusal(many, {.out = views}), HasSubstr("needs a workspace"));

@@ -58,8 +58,9 @@ PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict ou
     for (; x + 6 <= count; x += 5) {  // The sixteenth byte is written again.
       Bytes from;
       std::memcpy(&from, in + 3 * x, sizeof from);
-      const Bytes to = {from[2], from[1],  from[0],  from[5], from[4],  from[3],  from[8],  from[7],
-                        from[6], from[11], from[10], from[9], from[14], from[13], from[12], from[15]};
+      const Bytes to = {from[2],  from[1],  from[0],  from[5],  from[4],  from[3],
+                        from[8],  from[7],  from[6],  from[11], from[10], from[9],
+                        from[14], from[13], from[12], from[15]};
       std::memcpy(out + 3 * x, &to, sizeof to);
     }
     convert_any(in + 3 * x, out + 3 * x, count - x, {kFrom, kTo, 255});

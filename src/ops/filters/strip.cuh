@@ -42,10 +42,9 @@ class Walker {
         groups_(tile.rows > 0 ? divide_up(tile.rows + tile.setting.height - 1, kGroupRows) : 0),
         left_(tile.left - tile.setting.width / 2 * tile.setting.channels),
         before_(max(-left_, 0)),
-        end_(min(tile.samples + tile.setting.reach(),
-                 tile.in.width * tile.setting.channels - left_)),
-        outside_(before_ + tile.samples + tile.setting.reach() - end_),
-        last_first_(end_of_chunks(tile) - end_ * kBytes) {
+        end_(max(min(tile.samples + tile.setting.reach(), copied_samples(tile) - left_), before_)),
+        end_bytes_(end_ > before_ ? end_ * kBytes : -gpu::kChunkBytes),
+        outside_(before_ + tile.samples + tile.setting.reach() - end_) {
 #pragma unroll 1
     for (int group = 0; group < kStages - 1; ++group) {
       request(group);
@@ -92,11 +91,13 @@ class Walker {
     Own of[kStripWarps];
   };
 
-  // Of the last chunk that the image fills.
-  __device__ __forceinline__ static size_t end_of_chunks(const Tile& tile) {
-    const Sample* end =
-        tile.in.row<Sample>(tile.in.height - 1) + tile.in.width * tile.setting.channels;
-    return reinterpret_cast<size_t>(end) / gpu::kChunkBytes * gpu::kChunkBytes;
+  // Of a row. Where a chunk could pass the image's end, the last are fetched like a border's.
+  __device__ __forceinline__ static int copied_samples(const Tile& tile) {
+    const int samples = tile.in.width * tile.setting.channels;
+    const auto end = reinterpret_cast<size_t>(tile.in.row<Sample>(tile.in.height - 1) + samples);
+    const int rows_below = tile.in.height - tile.top - tile.rows - tile.setting.height - kGroupRows;
+    const bool nears_end = rows_below < gpu::kChunkBytes || tile.setting.border == Border::wrap;
+    return samples - (nears_end && end % gpu::kChunkBytes != 0 ? gpu::kChunkBytes / kBytes : 0);
   }
   __device__ __forceinline__ static u32 stage_of(u32 group) { return group % kStages; }
   __device__ __forceinline__ static int own_row() {
@@ -123,22 +124,13 @@ class Walker {
       const int shift = first % gpu::kChunkBytes;
       const int own = threadIdx.x % kRowLanes * gpu::kChunkBytes;
       const int begin = shift + before_ * kBytes - own;
-      const int end = row == nullptr ? 0 : shift + end_ * kBytes - own;
+      const int end = row == nullptr ? 0 : shift + end_bytes_ - own;
       const u32 to = (stage_of(group) * kGroupRows + own_row()) * Own::kPitchBytes;
-      const auto bytes_at = [&](int at) {
-        return at == 0 && begin >= gpu::kChunkBytes ? 0 : clamp_to(end - at, gpu::kChunkBytes);
-      };
-      if (first <= last_first_) {
 #pragma unroll
-        for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
-          gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at, bytes_at(at));
-        }
-      } else {
-#pragma unroll 1
-        for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
-          gpu::copy_chunk_at_once(ring_.rows + to + own + at, first - shift + own + at,
-                                  bytes_at(at));
-        }
+      for (int at = 0; at < Own::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
+        const bool is_before = at == 0 && begin >= gpu::kChunkBytes;
+        gpu::copy_chunk(ring_.rows + to + own + at, first - shift + own + at,
+                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes));
       }
       if (own == 0) {
         ring_.starts[stage_of(group)][own_row()] = to + shift;
@@ -193,12 +185,12 @@ class Walker {
   const Tile& tile_;
   Own& ring_;
   int groups_;
-  // The first sample that the kernel reaches. Those inside the image are counted from there.
+  // The first sample that the kernel reaches. Those that are copied are counted from there.
   int left_;
   int before_;
   int end_;
+  int end_bytes_;
   int outside_;  // How many others there are.
-  size_t last_first_;  // A row that starts past this address has a chunk that leaves the image.
   bool has_far_sources_ = false;
 };
 

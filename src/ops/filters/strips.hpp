@@ -20,7 +20,7 @@ struct Ring {
 
   alignas(16) u8 rows[kStages * kGroupRows * kPitchBytes];
   alignas(16) u32 starts[kStages][kGroupRows];  // Where in `rows` each one's first sample is.
-  int sources[kMostReach];                      // Of the samples that lie outside the image.
+  int sources[kMostReach + 16 / kSampleBytes];  // Of the samples that are not copied.
 };
 
 // Each height has code of its own. A kernel takes the next, with zeros for the rest.

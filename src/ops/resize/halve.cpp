@@ -38,8 +38,8 @@ PIXRUSH_VECTORIZED void halve_rgb_row(const u8* __restrict upper, const u8* __re
     for (size_t i = 0; i < kRunPixels; i += 3) {
       Bytes all;
       std::memcpy(&all, means + 6 * i, sizeof all);
-      const Bytes kept = {all[0], all[1], all[2],  all[6],  all[7], all[8], all[12], all[13],
-                          all[14], all[0], all[0], all[0], all[0], all[0], all[0], all[0]};
+      const Bytes kept = {all[0],  all[1], all[2], all[6], all[7], all[8], all[12], all[13],
+                          all[14], all[0], all[0], all[0], all[0], all[0], all[0],  all[0]};
       std::memcpy(out + 3 * (x + i), &kept, sizeof kept);
     }
   }

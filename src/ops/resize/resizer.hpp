@@ -15,7 +15,10 @@ class Resizer : public Operator {
   // Throws if the options do not suit an image.
   Resizer(const ImageList& images, const ResizeOptions& options);
 
-  [[nodiscard]] Size size_of_result(size_t index) const { return recipes_[index].value().canvas; }
+  [[nodiscard]] Size size_of_result(size_t index) const {
+    const std::optional<Recipe>& recipe = recipes_[index];
+    return recipe ? recipe->canvas : Size{};
+  }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, Part part, gpu::Script& script) const override;
