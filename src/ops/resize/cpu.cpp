@@ -113,18 +113,23 @@ PIXRUSH_VECTORIZED void mix_side(const HostTable<Work>& table, size_t first, siz
                                  size_t channels, const Work* in, Work* out) {
   const size_t step = channels * kLanes<Work>;
   const int origin = table.taps[first].first;
-  for (size_t result = first; result < end; ++result) {
-    const Taps taps = table.taps[result];
-    const WeightFor<Work>* weights = table.weights_of(result);
-    const Work* from = in + (taps.first - origin) * step;
-    for (size_t c = 0; c < channels; ++c, from += kLanes<Work>, out += kLanes<Work>) {
+  with_mixer<Work>([=, &table](const auto& mix) {
+    Work* to = out;
+    for (size_t result = first; result < end; ++result) {
+      const Taps taps = table.taps[result];
+      const WeightFor<Work>* weights = table.weights_of(result);
+      const Work* from = in + (taps.first - origin) * step;
       if (table.most_taps == 1) {
-        std::memcpy(out, from, kVectorBytes);
-      } else {
-        mix_vector([&](int tap) { return from + tap * step; }, weights, taps.count, out);
+        to = std::copy_n(from, step, to);
+        continue;
       }
+      with_known_taps(weights, taps.count, [&](const WeightFor<Work>* own, auto own_taps) {
+        for (size_t c = 0; c < channels; ++c, from += kLanes<Work>, to += kLanes<Work>) {
+          mix([&](int tap) { return from + tap * step; }, own, own_taps, to);
+        }
+      });
     }
-  }
+  });
 }
 
 template <class Work>
@@ -139,10 +144,14 @@ PIXRUSH_VECTORIZED void mix_rows(const Work* const* rows, const WeightFor<Work>*
     std::copy_n(narrow.data(), count, out);
     return;
   }
-  for (size_t next = 0; next < count; next += kLanes<Work>) {
-    const size_t x = std::min(next, count - kLanes<Work>);
-    mix_vector([&](int tap) { return rows[tap] + x; }, weights, taps, out + x);
-  }
+  with_mixer<Work>([=](const auto& mix) {
+    with_known_taps(weights, taps, [&](const WeightFor<Work>* own, auto own_taps) {
+      for (size_t next = 0; next < count; next += kLanes<Work>) {
+        const size_t x = std::min(next, count - kLanes<Work>);
+        mix([&](int tap) { return rows[tap] + x; }, own, own_taps, out + x);
+      }
+    });
+  });
 }
 
 template <class Work, size_t kChannels, bool kUndo>

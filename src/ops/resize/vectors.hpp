@@ -7,6 +7,10 @@
 
 #include "ops/resize/axis.hpp"
 
+#ifdef __x86_64__
+#include "ops/resize/avx2.hpp"
+#endif
+
 namespace pixrush::ops::resize {
 
 // Work is u8 or float: what samples are between the passes.
@@ -56,6 +60,34 @@ void mix_vector(const RowAt& row_at, const float* weights, int taps, float* out)
     sums += samples * weights[tap];
   }
   std::memcpy(out, &sums, sizeof sums);
+}
+
+// Calls loop(mix), with the quickest function that does what mix_vector() does.
+template <class Work, class Loop>
+void with_mixer(const Loop& loop) {
+#ifdef __x86_64__
+  if constexpr (std::is_integral_v<Work>) {
+    if (__builtin_cpu_supports("avx2")) {
+      run_with_pairs(loop);
+      return;
+    }
+  }
+#endif
+  loop([](const auto&... all) { mix_vector(all...); });
+}
+
+// Calls visit(weights, taps). The few taps of an enlargement are then unrolled, and their weights
+// stay in registers.
+template <class Weight, class Visit>
+void with_known_taps(const Weight* weights, int taps, const Visit& visit) {
+  if (taps == 2) {
+    visit(std::array{weights[0], weights[1]}.data(), std::integral_constant<int, 2>());
+  } else if (taps == 4) {
+    visit(std::array{weights[0], weights[1], weights[2], weights[3]}.data(),
+          std::integral_constant<int, 4>());
+  } else {
+    visit(weights, taps);
+  }
 }
 
 // Shuffles are quick only within so many bytes.

@@ -1,0 +1,57 @@
+// Sums of bytes by x86's products of pairs, which portable vectors cannot name. They take a third
+// fewer instructions.
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstring>
+
+#include "ops/resize/axis.hpp"
+
+namespace pixrush::ops::resize {
+
+// As mix_vector(). A weight is split into its lowest byte and the two above.
+struct MixPairs {
+  template <class RowAt>
+  [[gnu::target("avx2")]] void operator()(const RowAt& row_at, const int* weights, int taps,
+                                          u8* out) const {
+    const __m256i zero = _mm256_setzero_si256();
+    const __m256i half = _mm256_set1_epi32(kHalfWeight);
+    __m256i sums[4] = {half, half, half, half};
+    for (int tap = 0; tap < taps; tap += 2) {
+      const bool is_pair = tap + 1 < taps;
+      const __m256i both = _mm256_broadcastq_epi64(is_pair ? _mm_loadu_si64(weights + tap)
+                                                           : _mm_cvtsi32_si128(weights[tap]));
+      const __m256i low_weights = _mm256_shuffle_epi8(both, _mm256_set1_epi32(0x80048000));
+      const __m256i high_weights = _mm256_shuffle_epi8(both, _mm256_set1_epi32(0x06050201));
+      __m256i first;
+      __m256i second;
+      std::memcpy(&first, row_at(tap), sizeof first);
+      std::memcpy(&second, row_at(is_pair ? tap + 1 : tap), sizeof second);
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) {
+        const __m256i bytes =
+            i < 2 ? _mm256_unpacklo_epi8(first, second) : _mm256_unpackhi_epi8(first, second);
+        const __m256i pairs =
+            i % 2 == 0 ? _mm256_unpacklo_epi8(bytes, zero) : _mm256_unpackhi_epi8(bytes, zero);
+        const __m256i high = _mm256_slli_epi32(_mm256_madd_epi16(pairs, high_weights), 8);
+        const __m256i low = _mm256_madd_epi16(pairs, low_weights);
+        sums[i] = _mm256_add_epi32(sums[i], _mm256_add_epi32(low, high));
+      }
+    }
+#pragma GCC unroll 4
+    for (__m256i& sum : sums) {
+      sum = _mm256_srai_epi32(sum, kWeightBits);
+    }
+    const __m256i packed = _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]),
+                                               _mm256_packs_epi32(sums[2], sums[3]));
+    std::memcpy(out, &packed, sizeof packed);
+  }
+};
+
+template <class Loop>
+[[gnu::target("avx2"), gnu::flatten]] void run_with_pairs(Loop loop) {
+  loop(MixPairs());
+}
+
+}  // namespace pixrush::ops::resize
