@@ -10,14 +10,18 @@ namespace pixrush::gpu {
 constexpr int kWarpSize = 32;
 constexpr u32 kAllLanes = 0xFFFFFFFF;
 
-// For __launch_bounds__(), which refuses more threads than a multiprocessor holds.
+// For __launch_bounds__(), which refuses more threads or blocks than a multiprocessor holds.
 constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-  constexpr u32 kMostThreads = 1024;
+#ifdef __CUDA_ARCH__
+  constexpr int kArch = __CUDA_ARCH__;
 #else
-  constexpr u32 kMostThreads = 1536;
+  constexpr int kArch = 900;
 #endif
-  return threads * wanted > kMostThreads ? kMostThreads / threads : wanted;
+  constexpr u32 kMostThreads = kArch < 800 ? 1024 : 1536;
+  constexpr u32 kBlocksOfSmallGpus = kArch < 890 ? 16 : 24;
+  constexpr u32 kMostBlocks = kArch % 100 == 0 && kArch < 1100 ? 32 : kBlocksOfSmallGpus;
+  const u32 most = kMostThreads / threads < kMostBlocks ? kMostThreads / threads : kMostBlocks;
+  return wanted < most ? wanted : most;
 }
 
 // Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two

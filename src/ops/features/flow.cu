@@ -215,7 +215,8 @@ constexpr int resident_blocks(int rows) {
 
 // A block is one warp, so that a point that takes many steps holds up no other.
 template <int kRows>
-__global__ void __launch_bounds__(gpu::kWarpSize, resident_blocks(kRows))
+__global__ void __launch_bounds__(gpu::kWarpSize,
+                                  gpu::fitting_blocks(gpu::kWarpSize, resident_blocks(kRows)))
     follow_in_registers(const __grid_constant__ FlowLaunch all, gpu::Workspace workspace) {
   const auto [job, index] = all.jobs.share(workspace, blockIdx.x);
   HeldWindow<kRows> window(all.settings.window);
