@@ -42,7 +42,7 @@ pytest-real:
 pytest-emulated:
 	PYTHONPATH=$(PIXRUSH_BUILD)/python/emulated ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		$(TOOLS)/pytest -q tests/python --ignore tests/python/test_frameworks.py
+		$(TOOLS)/pytest -q tests/python -m "not large" --ignore tests/python/test_frameworks.py
 
 wheel:
 	@scripts/install-dependencies wheel $(BUILD)

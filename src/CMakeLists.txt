@@ -196,7 +196,9 @@ target_link_libraries(pixrush_host PRIVATE pixrush_internal)
 # Otherwise GCC vectorises no loop that clamps floats. No result changes.
 target_compile_options(pixrush_host PRIVATE -fno-trapping-math)
 # Host sources spend most of their time in system headers.
-set_target_properties(pixrush_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+if(NOT CMAKE_UNITY_BUILD)
+  set_target_properties(pixrush_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+endif()
 
 if(PIXRUSH_HAS_CUDA)
   group_kernels(kernel_units cu ${kernel_sources})

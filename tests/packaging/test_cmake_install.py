@@ -97,7 +97,7 @@ def test_the_library_exports_the_public_headers_and_nothing_else(prefix, library
         for line in lines.splitlines()
     }
     functions = set(re.findall(r"PIXRUSH_API [^(;{]*?(\w+)\(", headers))
-    classes = set(re.findall(r"class PIXRUSH_API (\w+)", headers))
+    classes = set(re.findall(r"(?:class|struct) PIXRUSH_API (\w+)", headers))
     in_c = {name for name in exported if "::" not in name}
     assert in_c == {name for name in functions if name.startswith("pixrush_")}
     for name in exported - in_c:

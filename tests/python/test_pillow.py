@@ -18,6 +18,7 @@ DAMAGED = {
 }
 # Four-bit grey, in which 15 is transparent. Pillow looks for that after scaling it to 255.
 KEYED = "pngsuite/tbbn0g04.png"
+SMALL_SAMPLES = 500_000
 
 
 def pillows_pixels(path, mode):
@@ -30,8 +31,9 @@ def pillows_pixels(path, mode):
             return None
 
 
+@pytest.mark.parametrize("large", [False, pytest.param(True, marks=pytest.mark.large)])
 @pytest.mark.parametrize(("mode", "pillows"), [("rgb", "RGB"), ("gray", "L"), ("rgba", "RGBA")])
-def test_a_mode_is_what_pillow_converts_to(corpus, mode, pillows):
+def test_a_mode_is_what_pillow_converts_to(corpus, mode, pillows, large):
     with (corpus / "expected.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
     loaded = {
@@ -43,9 +45,10 @@ def test_a_mode_is_what_pillow_converts_to(corpus, mode, pillows):
     assert len(loaded) >= 520
     if mode == "rgba":
         loaded[KEYED][loaded[KEYED][..., 0] == 255, 3] = 0
+    loaded = {p: each for p, each in loaded.items() if (each.size > SMALL_SAMPLES) == large}
 
     batch = px.decode([corpus / path for path in loaded], mode=mode, on_error="keep")
     ours = dict(zip(loaded, px.download(batch), strict=True))
-    assert {path for path, pixels in ours.items() if pixels is None} == DAMAGED
+    assert {path for path, pixels in ours.items() if pixels is None} == DAMAGED & loaded.keys()
     whole = loaded.keys() - DAMAGED
     assert [p for p in whole if not np.array_equal(ours[p], np.atleast_3d(loaded[p]))] == []
