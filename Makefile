@@ -12,7 +12,7 @@ TOOLS := $(abspath $(BUILD))/tools/bin
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build pytest-real pytest-emulated wheel lint format bench clean
+.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -32,11 +32,14 @@ test-build:
 
 test: lint
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
-	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-real pytest-emulated
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-packaging pytest-emulated pytest-real
 
-pytest-real pytest-emulated: export PIXRUSH_BUILD := $(abspath $(BUILD))
+pytest-packaging pytest-real pytest-emulated: export PIXRUSH_BUILD := $(abspath $(BUILD))
+pytest-packaging:
+	$(TOOLS)/pytest -q -rs tests/packaging
+
 pytest-real:
-	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs --ignore tests/packaging
 
 # The emulator's sanitizer must be loaded first.
 pytest-emulated:
