@@ -11,21 +11,10 @@ namespace {
 u8 mean_of(u8 a, u8 b) { return (a + b + 1) >> 1; }
 float mean_of(float a, float b) { return a * 0.5F + b * 0.5F; }
 
-template <class Sample, size_t kChannels>
-PIXRUSH_VECTORIZED void halve_row(const Sample* __restrict upper, const Sample* __restrict lower,
-                                  Sample* __restrict out, size_t width) {
-  for (size_t x = 0; x < width; ++x) {
-    for (size_t c = 0; c < kChannels; ++c) {
-      const size_t at = 2 * x * kChannels + c;
-      out[x * kChannels + c] = mean_of(mean_of(upper[at], upper[at + kChannels]),
-                                       mean_of(lower[at], lower[at + kChannels]));
-    }
-  }
-}
-
 // Parting the channels costs more than taking the mean at every pixel, and dropping every other.
-PIXRUSH_VECTORIZED void halve_rgb_row(const u8* __restrict upper, const u8* __restrict lower,
-                                      u8* __restrict out, size_t width) {
+// Returns how many pixels it made.
+size_t halve_rgb_runs(const u8* __restrict upper, const u8* __restrict lower, u8* __restrict out,
+                      size_t width) {
   using Bytes = u8 __attribute__((vector_size(16)));
   constexpr size_t kRunPixels = 48;
   size_t x = 0;
@@ -43,20 +32,28 @@ PIXRUSH_VECTORIZED void halve_rgb_row(const u8* __restrict upper, const u8* __re
       std::memcpy(out + 3 * (x + i), &kept, sizeof kept);
     }
   }
-  for (size_t i = 3 * x; i < 3 * width; ++i) {
-    const size_t at = 2 * i - i % 3;
-    out[i] = mean_of(mean_of(upper[at], upper[at + 3]), mean_of(lower[at], lower[at + 3]));
+  return x;
+}
+
+template <class Sample, size_t kChannels>
+PIXRUSH_VECTORIZED void halve_row(const Sample* __restrict upper, const Sample* __restrict lower,
+                                  Sample* __restrict out, size_t width) {
+  size_t x = 0;
+  if constexpr (std::is_same_v<Sample, u8> && kChannels == 3) {
+    x = halve_rgb_runs(upper, lower, out, width);
+  }
+  for (; x < width; ++x) {
+    for (size_t c = 0; c < kChannels; ++c) {
+      const size_t at = 2 * x * kChannels + c;
+      out[x * kChannels + c] = mean_of(mean_of(upper[at], upper[at + kChannels]),
+                                       mean_of(lower[at], lower[at + kChannels]));
+    }
   }
 }
 
 template <class Sample>
 void halve_rows(int channels, const Rows& source, int top, const Rows& out) {
-  auto run = halve_row<Sample, 1>;
-  if constexpr (std::is_same_v<Sample, u8>) {
-    run = channels == 1 ? run : halve_rgb_row;
-  } else {
-    run = channels == 1 ? run : halve_row<Sample, 3>;
-  }
+  const auto run = channels == 1 ? halve_row<Sample, 1> : halve_row<Sample, 3>;
   for (int y = 0; y < out.height; ++y) {
     run(source.row<Sample>(2 * (top + y)), source.row<Sample>(2 * (top + y) + 1),
         out.row<Sample>(y), out.width);
