@@ -43,6 +43,7 @@ def test_a_mode_is_what_pillow_converts_to(corpus, mode, pillows, large):
         and (pixels := pillows_pixels(corpus / row["path"], pillows)) is not None
     }
     assert len(loaded) >= 520
+    assert loaded.keys() >= DAMAGED
     if mode == "rgba":
         loaded[KEYED][loaded[KEYED][..., 0] == 255, 3] = 0
     loaded = {p: each for p, each in loaded.items() if (each.size > SMALL_SAMPLES) == large}
