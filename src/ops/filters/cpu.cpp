@@ -22,8 +22,8 @@ struct Tap {
   int column;  // In samples.
 };
 
-// `count` is rounded up to whole blocks. With any loop over them left, GCC keeps the sums in
-// memory.
+// `count` is rounded up to whole blocks. GCC keeps the sums in registers only if every loop over
+// them is unrolled.
 template <class Value, class Sum>
 PIXRUSH_VECTORIZED void sum_taps(std::span<const Tap<Value>> taps, Sum* __restrict out, int count) {
   for (std::ptrdiff_t x = 0; x < count; x += kBlockSamples) {

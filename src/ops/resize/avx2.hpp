@@ -1,5 +1,4 @@
-// Sums of bytes by x86's products of pairs, which portable vectors cannot name. They take a third
-// fewer instructions.
+// Sums of bytes by x86's products of pairs, which portable vectors cannot name.
 #pragma once
 
 #include <immintrin.h>
