@@ -12,7 +12,7 @@ TOOLS := $(abspath $(BUILD))/tools/bin
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated wheel lint format bench clean
+.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -32,14 +32,18 @@ test-build:
 
 test: lint
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
-	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-packaging pytest-emulated pytest-real
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-packaging pytest-emulated pytest-real pytest-ray
 
-pytest-packaging pytest-real pytest-emulated: export PIXRUSH_BUILD := $(abspath $(BUILD))
+pytest-packaging pytest-real pytest-emulated pytest-ray: export PIXRUSH_BUILD := $(abspath $(BUILD))
 pytest-packaging:
 	$(TOOLS)/pytest -q -rs tests/packaging
 
 pytest-real:
-	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs --ignore tests/packaging
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs --ignore tests/packaging --ignore tests/ray_data
+
+# In a process of its own, since other tests fork and Ray has threads.
+pytest-ray:
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs tests/ray_data
 
 # The emulator's sanitizer must be loaded first.
 pytest-emulated:
