@@ -63,7 +63,7 @@ std::unique_ptr<Contender> make_repeater(std::string setup, Enqueue enqueue) {
 }
 
 void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
-               const ImageCall& call) {
+               const ImageCall& call, const OtherWay& other_way) {
   std::vector<ImageView> views;
   size_t bytes = 0;
   for (Canvas& picture : pictures) {
@@ -80,6 +80,11 @@ void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> p
   std::vector<Image> results;
   for (size_t held = 0; held < kRotationBytes || inputs.size() < 2; held += bytes) {
     results.push_back(call(context, inputs.emplace_back(context.upload(views)), {}));
+    if (other_way) {
+      const ImageView out = results.back().view();
+      gpu::driver::clear(out.data, result_bytes, nullptr);
+      other_way(inputs.back(), out, nullptr);
+    }
     if (std::memcmp(results.back().copy(Device::cpu()).data(), expected.data(), result_bytes) !=
         0) {
       fail(ErrorKind::device, "the kernels' pixels differ from the CPU engine's");
@@ -87,7 +92,11 @@ void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> p
   }
   const auto repeater = make_repeater(setup, [&](size_t turn, Stream stream) {
     const size_t set = turn % inputs.size();
-    call(context, inputs[set], {.stream = stream, .out = {results[set].view()}});
+    if (other_way) {
+      other_way(inputs[set], results[set].view(), stream);
+    } else {
+      call(context, inputs[set], {.stream = stream, .out = {results[set].view()}});
+    }
   });
   contest.run_ours(*repeater, {.bytes = static_cast<double>(bytes)});
 }

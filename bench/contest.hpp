@@ -47,10 +47,12 @@ std::vector<OperatorCase> resize_cases(const std::filesystem::path& folder);
 using Enqueue = std::function<void(size_t turn, Stream stream)>;
 std::unique_ptr<Contender> make_repeater(std::string setup, Enqueue enqueue);
 
-// Holds the kernels to the CPU engine, and then times them on copies of the pictures.
+// Holds the kernels to the CPU engine, and then times them on copies of the pictures. Another way
+// to the call's result, if there is one, is held to it too, and timed in its place.
+using OtherWay = std::function<void(const Batch& pictures, const ImageView& out, Stream stream)>;
 using ImageCall = std::function<Image(Context&, const Batch& pictures, const RunOptions&)>;
 void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
-               const ImageCall& call);
+               const ImageCall& call, const OtherWay& other_way = {});
 
 // Copies within the GPU's memory. An item is a byte that is read or written.
 std::unique_ptr<Contender> make_copier();

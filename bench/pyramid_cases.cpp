@@ -3,40 +3,74 @@
 
 #include "bench/contest.hpp"
 #include "bench/pictures.hpp"
+#include "ops/blend/forced.hpp"
 #include "pixrush/pixrush.hpp"
 
 namespace pixrush::bench {
 namespace pyramids {
 namespace {
 
+using ops::blend::ForcedBlending;
+using Buffers = ForcedBlending::Buffers;
+
 constexpr int kWidth = 3840;
 constexpr int kHeight = 2160;
 
-// The inputs are the images, and then their masks.
+struct BlendArguments {
+  // The inputs are the images, and then their masks.
+  BlendArguments(const Batch& inputs, const std::vector<Position>& offsets)
+      : options{.offsets = offsets, .bands = 5} {
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      images.add(inputs[i]);
+      options.masks.add(inputs[offsets.size() + i]);
+    }
+  }
+
+  ImageList images;
+  BlendOptions options;
+};
+
 ImageCall blend_at(std::vector<Position> offsets) {
   return
       [offsets = std::move(offsets)](Context& context, const Batch& inputs, const RunOptions& run) {
-        ImageList images;
-        BlendOptions options{.offsets = offsets, .bands = 5};
-        for (size_t i = 0; i < offsets.size(); ++i) {
-          images.add(inputs[i]);
-          options.masks.add(inputs[offsets.size() + i]);
-        }
-        return context.blend(images, options, run);
+        const BlendArguments arguments(inputs, offsets);
+        return context.blend(arguments.images, arguments.options, run);
       };
 }
 
 // Both images have weight everywhere, so that the kernels can pass over nothing.
-void blend_two(Contest& contest) {
+std::vector<Canvas> two_with_masks() {
   Canvas rising(kWidth, kHeight, 1);
   Canvas falling(kWidth, kHeight, 1);
   for (size_t i = 0; i < rising.samples.size(); ++i) {
     rising.samples[i] = 1 + i % kWidth * 254 / kWidth;
     falling.samples[i] = 255 - rising.samples[i];
   }
-  time_call(contest, "5 bands, masks that fade across the whole canvas",
-            {landscape(kWidth, kHeight, 1), landscape(kWidth, kHeight, 2), rising, falling},
+  return {landscape(kWidth, kHeight, 1), landscape(kWidth, kHeight, 2), rising, falling};
+}
+
+void blend_two(Contest& contest) {
+  time_call(contest, "5 bands, masks that fade across the whole canvas", two_with_masks(),
             blend_at({{}, {}}));
+}
+
+void blend_two_by_steps(Contest& contest, const std::string& setup, Buffers buffers) {
+  const std::vector<Position> offsets(2);
+  ForcedBlending forced(buffers);
+  time_call(contest, setup, two_with_masks(), blend_at(offsets),
+            [&](const Batch& inputs, const ImageView& out, Stream stream) {
+              const BlendArguments arguments(inputs, offsets);
+              forced.run(arguments.images, arguments.options, out, stream);
+            });
+}
+
+void blend_with_waits(Contest& contest) {
+  blend_two_by_steps(contest, "a wait after each step", Buffers::kept);
+}
+
+void blend_with_allocations(Contest& contest) {
+  blend_two_by_steps(contest, "a wait after each step, and an allocation for each buffer",
+                     Buffers::allocated);
 }
 
 // Overlapping tiles that are black outside slanted masks, as after a warp.
@@ -84,6 +118,8 @@ std::vector<OperatorCase> pyramid_cases(const std::filesystem::path& /*folder*/)
   return {{"pyr_down/u8c3", "a 4K image", pyramids::reduce},
           {"pyr_up/u8c3", "a 4K result", pyramids::enlarge},
           {"blend/uhd", "two 4K images with masks", pyramids::blend_two},
+          {"blend/uhd/waits", "two 4K images with masks", pyramids::blend_with_waits},
+          {"blend/uhd/allocations", "two 4K images with masks", pyramids::blend_with_allocations},
           {"blend/tiles", "400 tiles of 320 x 320 with masks", pyramids::blend_tiles}};
 }
 

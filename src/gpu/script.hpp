@@ -57,6 +57,15 @@ class Script {
   }
   // Steps run in order. They may launch and clear, and nothing else.
   void then(Step step) { steps_.push_back(std::move(step)); }
+  // For the benchmark, which measures what waiting between them would cost.
+  void after_each_step(const std::function<void()>& action) {
+    for (Step& step : steps_) {
+      step = [action, first = std::move(step)](Workspace workspace, Stream stream) {
+        first(workspace, stream);
+        action();
+      };
+    }
+  }
 
   [[nodiscard]] size_t bytes() const { return layout_.bytes() + tables_.size(); }
   void run(u8* memory, Stream stream) const;

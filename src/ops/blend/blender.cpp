@@ -203,11 +203,16 @@ void Blender::run_on_cpu(const Operands& operands, const Host& host) const {
 }
 
 void Blender::plan(const Operands& operands, Part part, gpu::Script& script) const {
-  const auto plan = std::make_shared<const Plan>(plan_of(operands, part));
-  const auto pass_of = [plan, tables = script.table(plan->tables()),
-                        memory = script.reserve<float>(plan->floats())](int level,
-                                                                        gpu::Workspace workspace) {
-    return plan->pass(level, workspace[tables], workspace[memory]);
+  add_steps(plan_of(operands, part), script);
+}
+
+void Blender::add_steps(Plan made, gpu::Script& script, float* elsewhere) {
+  const auto plan = std::make_shared<const Plan>(std::move(made));
+  const auto memory = script.reserve<float>(elsewhere != nullptr ? 0 : plan->floats());
+  const auto pass_of = [plan, tables = script.table(plan->tables()), memory, elsewhere](
+                           int level, gpu::Workspace workspace) {
+    return plan->pass(level, workspace[tables],
+                      elsewhere != nullptr ? elsewhere : workspace[memory]);
   };
   for (int level = 0; level < plan->bands(); ++level) {
     script.then([pass_of, level, strips = strips_of(plan->boxes(level + 1), script)](

@@ -21,8 +21,12 @@ class Blender : public Operator {
   [[nodiscard]] size_t pieces(const Operands& operands) const override;
 
  private:
+  friend class ForcedBlending;
+
   [[nodiscard]] std::vector<Layer> layers_of(const Operands& operands) const;
   [[nodiscard]] Plan plan_of(const Operands& operands, Part part) const;
+  // The plan's floats are in the workspace, unless they are `elsewhere`.
+  static void add_steps(Plan made, gpu::Script& script, float* elsewhere = nullptr);
 
   const ImageList* images_;
   const BlendOptions* options_;

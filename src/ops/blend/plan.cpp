@@ -138,6 +138,19 @@ void Plan::list_layers(LevelPlan& level) {
   level.entries_at = add_table(entries);
 }
 
+void Plan::for_each_buffer(const std::function<void(size_t&, size_t)>& visit) {
+  const auto visit_planes = [&](Planes& planes, size_t count) {
+    visit(planes.first, count * planes.box.width() * planes.box.height());
+  };
+  for (LevelPlan& level : std::span(levels_).subspan(1)) {
+    visit_planes(level.canvas, settings_.channels);
+    auto* layers = reinterpret_cast<Planes*>(tables_.data() + level.planes_at);
+    for (Planes& planes : std::span(layers, level.boxes.size())) {
+      visit_planes(planes, settings_.channels + kExtraPlanes);
+    }
+  }
+}
+
 Pass Plan::pass(int level, const u8* tables, float* memory) const {
   const auto level_at = [&](int index) -> Level {
     if (index == 0 || index > bands()) {

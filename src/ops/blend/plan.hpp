@@ -1,6 +1,7 @@
 // Where the levels of a blend lie, and which layers meet where. Both engines work from it.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,9 @@ class Plan {
 
   // Between a level and the next. The engine has a copy of the tables, and memory for the floats.
   [[nodiscard]] Pass pass(int level, const u8* tables, float* memory) const;
+
+  // Each layer and the canvas have a buffer on each coarser level. `visit` may move it.
+  void for_each_buffer(const std::function<void(size_t& first, size_t floats)>& visit);
 
  private:
   // With places in the tables for its pointers.

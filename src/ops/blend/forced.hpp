@@ -1,0 +1,68 @@
+// `blend` as a naive port would run its kernels, with a wait after each. For the benchmark.
+#pragma once
+
+#include <algorithm>
+
+#include "gpu/pool.hpp"
+#include "ops/blend/blender.hpp"
+
+namespace pixrush::ops::blend {
+
+// With everything on the current GPU.
+class ForcedBlending {
+ public:
+  // Whether memory stays from call to call, or each buffer comes from the driver and goes back.
+  enum class Buffers { kept, allocated };
+
+  explicit ForcedBlending(Buffers buffers) : buffers_(buffers) {}
+
+  void run(const ImageList& images, const BlendOptions& options, const ImageView& out,
+           Stream stream) {
+    std::vector<ImageView> in;
+    for (const ImageList* list : {&images, &options.masks}) {
+      for (size_t i = 0; i < list->size(); ++i) {
+        in.push_back(list->at(i).view());
+      }
+    }
+    const Blender blender(images, options);
+    const Operands operands{in, {&out, 1}, {}, {}};
+    Plan plan = blender.plan_of(operands, {0, blender.pieces(operands)});
+    std::vector<gpu::Allocation> allocations;
+    float* lowest = buffers_ == Buffers::allocated ? allocate_each(plan, allocations) : nullptr;
+    gpu::Script script(multiprocessors_);
+    Blender::add_steps(std::move(plan), script, lowest);
+    script.after_each_step(gpu::driver::synchronize_device);
+    if (buffers_ == Buffers::allocated) {
+      script.run(gpu::allocate(gpu::MemoryKind::device, script.bytes()).get(), stream);
+      return;
+    }
+    if (script.bytes() > kept_bytes_) {
+      kept_ = gpu::allocate(gpu::MemoryKind::device, script.bytes());
+      kept_bytes_ = script.bytes();
+    }
+    script.run(kept_.get(), stream);
+  }
+
+ private:
+  // The kernels find all buffers from one address, so the plan gets their distances from the
+  // lowest, which is returned.
+  static float* allocate_each(Plan& plan, std::vector<gpu::Allocation>& allocations) {
+    plan.for_each_buffer([&](size_t& /*first*/, size_t floats) {
+      allocations.push_back(gpu::allocate(gpu::MemoryKind::device, floats * sizeof(float)));
+    });
+    u8* lowest = allocations.empty() ? nullptr : std::ranges::min_element(allocations)->get();
+    const auto address = [](const u8* memory) { return reinterpret_cast<std::uintptr_t>(memory); };
+    size_t next = 0;
+    plan.for_each_buffer([&](size_t& first, size_t /*floats*/) {
+      first = (address(allocations[next++].get()) - address(lowest)) / sizeof(float);
+    });
+    return reinterpret_cast<float*>(lowest);
+  }
+
+  Buffers buffers_;
+  int multiprocessors_ = gpu::driver::describe(gpu::driver::current_device()).multiprocessors;
+  gpu::Allocation kept_;
+  size_t kept_bytes_ = 0;
+};
+
+}  // namespace pixrush::ops::blend
