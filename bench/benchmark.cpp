@@ -139,8 +139,10 @@ class Runner : Contest {
 
   void record(const std::string& impl, Contender& contender, std::optional<Limit> limit = {}) {
     measure(contender, settings_.seconds / 6);  // Pools grow, and clocks rise.
-    const Measurement measured = measure(
-        contender, settings_.seconds, case_->kind == Case::Kind::cpu ? EnergyCounter() : energy_);
+    // The board only idles through a run on the CPU, whose own energy is not measured.
+    const bool on_cpu = case_->kind == Case::Kind::cpu || impl == "libjpeg-turbo";
+    const Measurement measured =
+        measure(contender, settings_.seconds, on_cpu ? EnergyCounter() : energy_);
     results_.rows.push_back({case_->name, impl, contender.setup(), measured,
                              contender.workspace_bytes(), std::move(limit)});
     say_(to_text(results_.rows.back()));
