@@ -8,6 +8,15 @@ target_link_libraries(pixrush_pictures PUBLIC pixrush_internal)
 add_executable(make-samples make_samples.cpp)
 target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush_static)
 
+add_library(pixrush_report OBJECT report/bars.cpp report/experiments.cpp report/figures.cpp
+                                  report/page.cpp report/plot.cpp report/record.cpp report/svg.cpp
+                                  report/text.cpp)
+set_target_properties(pixrush_report PROPERTIES UNITY_BUILD ON)
+target_include_directories(pixrush_report PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(pixrush_report PUBLIC pixrush_internal fmt::fmt nlohmann_json::nlohmann_json)
+# Drawing takes no time, and optimising it takes long.
+target_compile_options(pixrush_report PRIVATE -O0)
+
 add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp libjpeg3_contender.cpp meter.cpp
                                  pixrush_contender.cpp results.cpp sets.cpp upload_contenders.cpp
                                  contest.cpp feature_cases.cpp filter_cases.cpp pyramid_cases.cpp

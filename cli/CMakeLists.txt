@@ -11,7 +11,7 @@ set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The command, but for main() and the library behind it.
 add_library(pixrush_commands STATIC)
-target_link_libraries(pixrush_commands PUBLIC pixrush_cli pixrush_bench pixrush_pictures)
+target_link_libraries(pixrush_commands PUBLIC pixrush_cli pixrush_bench pixrush_pictures pixrush_report)
 
 add_executable(pixrush_command main.cpp)
 target_link_libraries(pixrush_command PRIVATE pixrush_commands pixrush_static)

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <set>
 
+#include "bench/report/figures.hpp"
+#include "bench/report/page.hpp"
 #include "bench/sets.hpp"
 #include "cli/bench_convert.hpp"
 #include "cli/commands.hpp"
@@ -56,12 +59,73 @@ std::filesystem::path standard_sets() {
   return folder;
 }
 
+std::filesystem::path chart_path(const BenchArguments& arguments, std::string_view name) {
+  return std::filesystem::path(arguments.charts) / concat(name, ".svg");
+}
+
+// Throws unless every output can be written, so that no run is measured in vain.
+void check_outputs(const BenchArguments& arguments, const OutputWriter& writer) {
+  std::vector<std::filesystem::path> paths{arguments.out, arguments.report};
+  std::erase(paths, std::filesystem::path());
+  if (!arguments.charts.empty()) {
+    for (const std::string_view name : bench::report::figure_names()) {
+      paths.push_back(chart_path(arguments, name));
+    }
+  }
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& path : paths) {
+    protect_input(arguments.from, path);
+    if (!seen.insert(weakly_canonical(absolute(path))).second) {
+      fail(ErrorKind::invalid_argument, path.string(), " is named for two outputs");
+    }
+    if (!path.has_filename()) {
+      fail(ErrorKind::invalid_argument, path.string(), " names a folder, and not a file");
+    }
+    writer.check(path);
+  }
+  for (const std::filesystem::path& path : paths) {
+    const Draft trial(path, false);
+  }
+}
+
+void draw(const bench::report::Record& record, const BenchArguments& arguments,
+          OutputWriter& writer) {
+  if (!arguments.report.empty()) {
+    writer.write(arguments.report, {as_bytes(bench::report::to_html(record))});
+  }
+  if (arguments.charts.empty()) {
+    return;
+  }
+  const std::vector<bench::report::Figure> figures = bench::report::figures_of(record);
+  for (const bench::report::Figure& figure : figures) {
+    writer.write(chart_path(arguments, figure.name),
+                 {as_bytes(bench::report::to_svg_file(figure.title, figure.panels, record.gpu))});
+  }
+  if (figures.empty()) {
+    complain("the results have no rival, experiment or placement, so there is no chart");
+  }
+}
+
+void draw_from_file(const BenchArguments& arguments, OutputWriter& writer) {
+  if (arguments.report.empty() && arguments.charts.empty()) {
+    fail(ErrorKind::invalid_argument, "--from needs --report or --charts");
+  }
+  bench::report::Record record;
+  if (const auto failure =
+          failure_of([&] { record = bench::report::parse_record(read_file(arguments.from)); })) {
+    fail(failure->kind(), arguments.from, ": ", message_of(*failure));
+  }
+  check_outputs(arguments, writer);
+  draw(record, arguments, writer);
+}
+
 }  // namespace
 
 int benchmark(const BenchArguments& arguments) {
   OutputWriter writer(arguments.force);
-  if (!arguments.out.empty()) {
-    writer.check(arguments.out);
+  if (!arguments.from.empty()) {
+    draw_from_file(arguments, writer);
+    return kAllWentWell;
   }
   int status = kAllWentWell;
   bench::Settings settings = arguments.settings;
@@ -76,6 +140,7 @@ int benchmark(const BenchArguments& arguments) {
   if (cases.empty() && !converts) {
     fail(ErrorKind::invalid_argument, "no case's name contains '", arguments.only, "'");
   }
+  check_outputs(arguments, writer);
 
   const auto say = [&](const std::string& line) {
     (arguments.json ? std::cerr : std::cout) << line << '\n' << std::flush;
@@ -94,6 +159,9 @@ int benchmark(const BenchArguments& arguments) {
   }
   if (!arguments.out.empty()) {
     writer.write(arguments.out, {as_bytes(json)});
+  }
+  if (!arguments.report.empty() || !arguments.charts.empty()) {
+    draw(bench::report::parse_record(as_bytes(json)), arguments, writer);
   }
   return status;
 }

@@ -54,7 +54,10 @@ struct BenchArguments {
   std::string only;
   size_t files_to_convert = 10'000;
   std::string ram_disk = "/dev/shm";
+  std::string from;  // Results to draw, in place of measuring.
   std::string out;
+  std::string report;
+  std::string charts;
   std::string commit;
   bool force = false;
   bool json = false;

@@ -232,9 +232,18 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
       ->capture_default_str();
   command.add_flag("!--no-rivals", arguments.settings.rivals, "Measure pixrush alone");
   command.add_option("-o,--out", arguments.out, "Write the results to this file as JSON");
-  command.add_flag("--force", arguments.force, "Overwrite that file if it exists");
   command.add_option("--commit", arguments.commit, "The revision to name in the results");
   command.add_flag("--json", arguments.json, "Print the results as JSON");
+  const std::vector<CLI::Option*> measuring = command.get_options(
+      [&](const CLI::Option* option) { return option != command.get_help_ptr(); });
+  command.add_option("--report", arguments.report, "Write them to this file as a page with charts");
+  command.add_option("--charts", arguments.charts, "Write the main charts to this folder as SVG");
+  CLI::Option* from = command.add_option("--from", arguments.from,
+                                         "Draw the results in this JSON file, and measure nothing");
+  for (CLI::Option* option : measuring) {
+    from->excludes(option);
+  }
+  command.add_flag("--force", arguments.force, "Overwrite outputs that exist");
   return &command;
 }
 
