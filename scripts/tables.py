@@ -13,13 +13,18 @@ from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
+PAGES = (ROOT / "README.md", ROOT / "docs/performance.md", ROOT / "docs/energy.md")
 
 # Where nvJPEG has no figure, that of the nearest case.
 STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
 
 CODING = ("decode/", "encode/")
 TEAMS = "track/hd/threads-"
+BLENDS = {
+    "blend/uhd": "Planned",
+    "blend/uhd/waits": "With waits",
+    "blend/uhd/allocations": "With waits and allocations",
+}
 
 Row = dict[str, Any]
 
@@ -271,7 +276,7 @@ def halves(results: Results) -> str:
 
 
 def operators(results: Results) -> str:
-    elsewhere = (TEAMS, *results.cases("npp"))
+    elsewhere = (TEAMS, "blend/uhd/", *results.cases("npp"))
     cases = [row["case"] for row in results.rows if "limit" in row]
     return table(
         ["Case", "Microseconds", "Share of the limit"],
@@ -325,6 +330,50 @@ def cpu_operators(results: Results) -> str:
     )
 
 
+def speed_and_power(results: Results, first: str, labels: dict[str, str]) -> str:
+    def cells(case: str) -> list[str]:
+        row = results.best(case, "pixrush")
+        rate, joules, idle = row["per_second"], row["joules"], results.document["idle_watts"]
+        return [
+            labels[case],
+            f"{rate:,.0f}",
+            f"{joules * rate:.0f}" if joules else "unavailable",
+            f"{1e3 * joules:,.1f}" if joules else "unavailable",
+            f"{1e3 * (joules - idle / rate):,.1f}" if joules and idle else "unavailable",
+            f"{row['host_cores']:.1f}",
+        ]
+
+    measured = results.cases("pixrush")
+    return table(
+        [first, "Calls a second", "Watts", "mJ a call", "Above idle, mJ", "Cores"],
+        (cells(case) for case in labels if case in measured),
+    )
+
+
+def blending_power(results: Results) -> str:
+    return speed_and_power(results, "Form", BLENDS)
+
+
+def convolution_power(results: Results) -> str:
+    sides = [case.rpartition("/")[2] for case in results.cases("pixrush", "filter/f16/")]
+    labels = {
+        f"filter/{dtype}/{side}": f"{side} x {side}, {name}"
+        for side in sides
+        for dtype, name in (("f32", "float"), ("f16", "half"))
+    }
+    return speed_and_power(results, "Kernel", labels)
+
+
+def tracking_power(results: Results) -> str:
+    labels = {
+        f"{TEAMS}{team}/{window}/{count}": f"Window {window}, {count:,} points, {name}"
+        for window in (3, 21)
+        for count in (1000, 30_000)
+        for team, name in (("warp", "a warp"), ("one", "one thread"))
+    }
+    return speed_and_power(results, "Work", labels)
+
+
 TABLES: dict[str, Callable[[Results], str]] = {
     make.__name__: make
     for make in (
@@ -348,6 +397,9 @@ TABLES: dict[str, Callable[[Results], str]] = {
         teams,
         loading,
         cpu_operators,
+        blending_power,
+        convolution_power,
+        tracking_power,
     )
 }
 
