@@ -124,7 +124,7 @@ Figure blending_figure(const Record& record) {
   };
   const Panel panel{"",
                     {way("planned", "blend/uhd"), way("waits", "blend/uhd/waits"),
-                     way("waits, allocations", "blend/uhd/allocations")}};
+                     way("allocations too", "blend/uhd/allocations")}};
   return {"Blending: planned, or step by step",
           "The same kernels blend two 4K images: as planned, with a wait after each step, and with "
           "an allocation for each buffer as well.",
