@@ -20,6 +20,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(GNUInstallDirs)
 include(cmake/FindUsableNvcc.cmake)
+include(cmake/FindNvidiaHeaders.cmake)
 include(cmake/GroupKernels.cmake)
 include(cmake/RequirePackage.cmake)
 

@@ -76,7 +76,9 @@ bench: all
 	python3 bench/load_cases.py bench/results.json
 	python3 bench/opencv_cases.py bench/results.json
 	python3 bench/cpu_cases.py bench/results.json
+	python3 bench/hardware_cases.py bench/results.json
 	python3 scripts/tables.py
+	$(BUILD)/pixrush bench --from bench/results.json --charts docs/charts --force
 
 clean:
 	rm -rf $(BUILD)

@@ -20,28 +20,16 @@ target_compile_options(pixrush_report PRIVATE -O0)
 add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp libjpeg3_contender.cpp meter.cpp
                                  pixrush_contender.cpp results.cpp sets.cpp upload_contenders.cpp
                                  contest.cpp feature_cases.cpp filter_cases.cpp pyramid_cases.cpp
-                                 resize_cases.cpp workload.cpp)
+                                 placement.cpp resize_cases.cpp workload.cpp)
 set_target_properties(pixrush_bench PROPERTIES UNITY_BUILD ON)
-target_link_libraries(pixrush_bench PUBLIC pixrush_pictures fmt::fmt nlohmann_json::nlohmann_json
-                                           ${CMAKE_DL_LIBS})
+target_link_libraries(pixrush_bench PUBLIC pixrush_pictures fmt::fmt nlohmann_json::nlohmann_json)
 
-# nvJPEG, NPP and NVML are opened at run time, so the build needs only their headers. `make` fetches
-# NVIDIA's wheels of them into the build folder.
-if(PIXRUSH_HAS_CUDA)
-  set(PIXRUSH_NVIDIA_WHEELS ${PROJECT_BINARY_DIR}/nvidia CACHE PATH "Where those are unpacked")
-  set(nvidia_headers ${CUDAToolkit_INCLUDE_DIRS} ${PIXRUSH_NVIDIA_WHEELS}/cu13/include)
-  find_path(PIXRUSH_NVJPEG_INCLUDE nvjpeg.h HINTS ${nvidia_headers})
-  find_path(PIXRUSH_NPP_INCLUDE nppi_filtering_functions.h HINTS ${nvidia_headers})
-  find_path(PIXRUSH_NVML_INCLUDE nvml.h HINTS ${nvidia_headers})
-endif()
-if(PIXRUSH_NVJPEG_INCLUDE AND PIXRUSH_NPP_INCLUDE AND PIXRUSH_NVML_INCLUDE)
-  target_sources(pixrush_bench PRIVATE energy_counter.cpp npp_filters.cpp nvjpeg_contender.cpp
-                                       nvjpeg_decoupled.cpp nvjpeg_encoder.cpp)
+if(PIXRUSH_NVJPEG_INCLUDE AND PIXRUSH_NPP_INCLUDE)
+  target_sources(pixrush_bench PRIVATE npp_filters.cpp nvjpeg_contender.cpp nvjpeg_decoupled.cpp
+                                       nvjpeg_encoder.cpp)
   target_include_directories(pixrush_bench SYSTEM PRIVATE ${PIXRUSH_NVJPEG_INCLUDE}
-                             ${PIXRUSH_NPP_INCLUDE} ${PIXRUSH_NVML_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
-  get_filename_component(nvjpeg_folder ${PIXRUSH_NVJPEG_INCLUDE}/../lib ABSOLUTE)
-  set(PIXRUSH_NVJPEG_FOLDER ${nvjpeg_folder} PARENT_SCOPE)
+                             ${PIXRUSH_NPP_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
 else()
-  message(STATUS "pixrush: without NVIDIA's headers, the benchmark has no nvJPEG, no NPP and no energy")
+  message(STATUS "pixrush: without NVIDIA's headers, the benchmark has no nvJPEG and no NPP")
   target_sources(pixrush_bench PRIVATE without_nvidia.cpp)
 endif()

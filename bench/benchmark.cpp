@@ -27,7 +27,7 @@ class Runner : Contest {
       const gpu::DeviceFacts facts = gpu::driver::describe(context_.device().index());
       results_.gpu = facts.name;
       cycles_per_second_ = facts.multiprocessors * facts.hertz;
-      energy_ = open_energy_counter(facts.pci_id);
+      energy_ = gpu::open_board_counter(context_.device().index());
       results_.idle_watts = energy_ ? measure_watts(energy_, settings.seconds / 2) : std::nullopt;
       say_(fmt::format("{}, {} host cores. Start-up took {:.2f} s, and is in no figure. {}",
                        facts.name, results_.cores, results_.start_up_seconds,

@@ -175,7 +175,7 @@ void run_corners(const Footage& footage, Contest& contest) {
   const CornerOptions options = options_for(kPoints);
   for (size_t i = 0; i < pictures.size(); ++i) {
     require(have_same_bits(context.corners(frames[i], options).points,
-                           context.corners(pictures[i], options).points),
+                           context.corners(pictures[i], options, {.engine = Engine::cpu}).points),
             "the corners are not the CPU engine's");
   }
   contest.run_ours(*make_repeater("10,000 corners, quality 0.001, distance 7",

@@ -73,7 +73,7 @@ void run_large(Contest& contest, Call call, const Shape& shape, int side) {
   const std::vector copies(divide_up(kRotationBytes, picture.packed_bytes()), picture);
   const Batch in = context.upload(copies);
   const Batch out = context.upload(copies);
-  const Image expected = filter(picture, {})[0];
+  const Image expected = filter(picture, {.engine = Engine::cpu})[0];
   const Work work{side, weights, is_separable, in, out, expected};
   const Enqueue enqueue = [&](size_t turn, Stream stream) {
     RunOptions run{.stream = stream};

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "bench/contender.hpp"
-#include "bench/shared_library.hpp"
+#include "core/shared_library.hpp"
 #include "jpeg/libjpeg.hpp"
 
 namespace pixrush::bench {

@@ -7,10 +7,6 @@
 namespace pixrush::bench {
 namespace {
 
-// The counter ticks about ten times a second, and the board takes a moment to settle under a load.
-constexpr double kSettlingSeconds = 0.4;
-constexpr double kLongestTickSeconds = 0.3;
-
 double seconds_on(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -23,21 +19,6 @@ void sleep_for(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
-struct Tick {
-  double seconds;
-  double joules;
-};
-
-std::optional<Tick> next_tick(const EnergyCounter& energy) {
-  const double before = energy();
-  for (const double deadline = now() + kLongestTickSeconds; now() < deadline; sleep_for(0.002)) {
-    if (const double joules = energy(); joules != before) {
-      return Tick{now(), joules};
-    }
-  }
-  return std::nullopt;
-}
-
 // The CPU time of every thread but the one that measures.
 double others_cpu_seconds() {
   return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID);
@@ -46,14 +27,8 @@ double others_cpu_seconds() {
 }  // namespace
 
 std::optional<double> measure_watts(const EnergyCounter& energy, double seconds) {
-  sleep_for(kSettlingSeconds);
-  const std::optional<Tick> first = next_tick(energy);
-  sleep_for(seconds);
-  const std::optional<Tick> last = next_tick(energy);
-  if (!first || !last) {
-    return std::nullopt;
-  }
-  return (last->joules - first->joules) / (last->seconds - first->seconds);
+  std::this_thread::sleep_for(gpu::kSettlingTime);
+  return gpu::watts_over(energy, seconds);
 }
 
 Measurement measure(Contender& contender, double seconds, const EnergyCounter& energy) {

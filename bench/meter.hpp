@@ -3,17 +3,13 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 
 #include "bench/contender.hpp"
+#include "gpu/energy_counters.hpp"
 
 namespace pixrush::bench {
 
-// Reads the joules that a board has used since its driver started.
-using EnergyCounter = std::function<double()>;
-
-// Empty where NVML is absent or the board does not count.
-EnergyCounter open_energy_counter(const std::string& pci_id);
+using gpu::EnergyCounter;
 
 struct Measurement {
   double per_second = 0;

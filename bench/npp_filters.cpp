@@ -7,7 +7,7 @@
 
 #include "bench/filter_work.hpp"
 #include "bench/meter.hpp"
-#include "bench/shared_library.hpp"
+#include "core/shared_library.hpp"
 #include "core/views.hpp"
 #include "gpu/pool.hpp"
 #include "gpu/stream.hpp"

@@ -1,32 +1,20 @@
-// nvJPEG, which is opened at run time.
+// What the contenders that use nvJPEG share.
 #pragma once
-
-#include <nvjpeg.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <memory>
 
-#include "bench/shared_library.hpp"
 #include "bench/workload.hpp"
 #include "gpu/stream.hpp"
-
-// The function of that name. Only a macro can give both its name and its type.
-#define PIXRUSH_NVJPEG(name)                                                       \
-  [] {                                                                             \
-    static auto* const function =                                                  \
-        ::pixrush::bench::find_function<decltype(name)>("libnvjpeg.so.13", #name); \
-    return function;                                                               \
-  }()
+#include "jpeg/hardware/nvjpeg.hpp"
 
 namespace pixrush::bench {
 
-inline void check(nvjpegStatus_t status, const char* action) {
-  if (status != NVJPEG_STATUS_SUCCESS) {
-    fail(ErrorKind::unsupported, "nvJPEG cannot ", action, " (status ", static_cast<int>(status),
-         ")");
-  }
-}
+using jpeg::hardware::check;
+using jpeg::hardware::make_state;
+using jpeg::hardware::NvjpegOwner;
+using jpeg::hardware::own;
+using jpeg::hardware::start_nvjpeg;
 
 // nvJPEG's pixels are its own, so this asks only that they show the right picture.
 inline void check_close(Bytes actual, Bytes expected) {
@@ -47,23 +35,6 @@ inline void check_close(const u8* on_gpu, gpu::Lane& lane, const Image& expected
   gpu::driver::copy({&download, 1}, lane.stream());
   lane.drain();
   check_close(actual, samples_of(expected));
-}
-
-template <class T>
-using NvjpegOwner = std::unique_ptr<T, nvjpegStatus_t (*)(T*)>;
-
-// What create(&handle) makes.
-template <class T, class Create>
-NvjpegOwner<T> own(nvjpegStatus_t (*destroy)(T*), const char* action, const Create& create) {
-  T* handle = nullptr;
-  check(create(&handle), action);
-  return {handle, destroy};
-}
-
-inline NvjpegOwner<nvjpegHandle> start_nvjpeg(nvjpegBackend_t back_end) {
-  return own(PIXRUSH_NVJPEG(nvjpegDestroy), "start this back end", [&](nvjpegHandle_t* handle) {
-    return PIXRUSH_NVJPEG(nvjpegCreateEx)(back_end, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, handle);
-  });
 }
 
 }  // namespace pixrush::bench

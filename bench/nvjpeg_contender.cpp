@@ -17,10 +17,7 @@ class Worker {
   Worker(const Workload& workload, NvjpegBackEnd back_end)
       : workload_(&workload),
         handle_(start_nvjpeg(kBackEnds.at(static_cast<size_t>(back_end)))),
-        state_(own(PIXRUSH_NVJPEG(nvjpegJpegStateDestroy), "create a state",
-                   [this](nvjpegJpegState_t* state) {
-                     return PIXRUSH_NVJPEG(nvjpegJpegStateCreate)(handle_.get(), state);
-                   })) {
+        state_(make_state(handle_.get())) {
     check(PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(
               handle_.get(), state_.get(), static_cast<int>(workload.batch_size()), 1,
               back_end == NvjpegBackEnd::lossless ? NVJPEG_OUTPUT_UNCHANGEDI_U16

@@ -46,7 +46,7 @@ def read_set(folder: Path) -> list[bytes]:
 
 
 def check(files: list[bytes], tensors: list[torch.Tensor]) -> None:
-    references = px.decode(files, device="cpu", orient=False)
+    references = px.decode(files, device="cpu", engine="cpu", orient=False)
     both = zip(decode_with_pixrush(files), decode_with_torchvision(tensors), strict=True)
     for reference, (ours, theirs) in zip(references, both, strict=True):
         pixels = reference.numpy()

@@ -45,13 +45,20 @@ std::string to_json(const Results& results) {
       entry["limit_per_second"] = rounded(row.limit->per_second);
     }
   }
-  const Json document = {{"commit", results.commit.empty() ? Json() : Json(results.commit)},
-                         {"gpu", results.gpu.empty() ? Json() : Json(results.gpu)},
-                         {"cores", results.cores},
-                         {"start_up_seconds", rounded(results.start_up_seconds)},
-                         {"idle_watts", rounded(results.idle_watts)},
-                         {"copy_bytes_per_second", rounded(results.copy_bytes_per_second)},
-                         {"rows", rows}};
+  Json document = {{"commit", results.commit.empty() ? Json() : Json(results.commit)},
+                   {"gpu", results.gpu.empty() ? Json() : Json(results.gpu)},
+                   {"cores", results.cores},
+                   {"start_up_seconds", rounded(results.start_up_seconds)},
+                   {"idle_watts", rounded(results.idle_watts)},
+                   {"copy_bytes_per_second", rounded(results.copy_bytes_per_second)},
+                   {"rows", rows}};
+  for (const Placement& row : results.placement) {
+    document["calibration_seconds"] = rounded(results.calibration_seconds);
+    document["placement"].push_back({{"job", row.job},
+                                     {"engine", row.engine},
+                                     {"predicted_seconds", rounded(row.predicted_seconds)},
+                                     {"seconds", rounded(row.seconds)}});
+  }
   return document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

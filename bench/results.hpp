@@ -24,6 +24,14 @@ struct Row {
   std::optional<Limit> limit{};
 };
 
+// One job of the planner's grid, on one engine.
+struct Placement {
+  std::string job;
+  std::string engine;
+  double predicted_seconds;
+  double seconds;
+};
+
 struct Results {
   std::string commit;
   std::string gpu;
@@ -32,6 +40,8 @@ struct Results {
   std::optional<double> idle_watts;
   std::optional<double> copy_bytes_per_second;  // Read or written, within the GPU.
   std::vector<Row> rows;
+  std::optional<double> calibration_seconds;
+  std::vector<Placement> placement;
 };
 
 std::string to_text(const Row& row);

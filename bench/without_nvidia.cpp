@@ -1,6 +1,5 @@
-// What a build without the headers of nvJPEG, NPP and NVML links in their place.
+// What a build without the headers of nvJPEG and NPP links in their place.
 #include "bench/filter_work.hpp"
-#include "bench/meter.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::bench {
@@ -21,7 +20,5 @@ MakeOnThreads nvjpeg_encoders(const EncodeWorkload& /*workload*/) {
 std::unique_ptr<Contender> filters::make_npp(const Work& /*work*/) {
   fail(ErrorKind::unsupported, "this pixrush was built without npp.h");
 }
-
-EnergyCounter open_energy_counter(const std::string& /*pci_id*/) { return {}; }
 
 }  // namespace pixrush::bench

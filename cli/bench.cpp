@@ -3,6 +3,7 @@
 #include <iostream>
 #include <set>
 
+#include "bench/placement.hpp"
 #include "bench/report/figures.hpp"
 #include "bench/report/page.hpp"
 #include "bench/sets.hpp"
@@ -135,9 +136,10 @@ int benchmark(const BenchArguments& arguments) {
   std::erase_if(cases, [&](const bench::Case& test) {
     return test.name.find(arguments.only) == std::string::npos;
   });
-  const bool converts =
-      arguments.inputs.empty() && kConvertCase.find(arguments.only) != std::string::npos;
-  if (cases.empty() && !converts) {
+  const auto runs = [&](std::string_view name) {
+    return arguments.inputs.empty() && name.find(arguments.only) != std::string::npos;
+  };
+  if (cases.empty() && !runs(kConvertCase) && !runs(bench::kPlacementCase)) {
     fail(ErrorKind::invalid_argument, "no case's name contains '", arguments.only, "'");
   }
   check_outputs(arguments, writer);
@@ -146,7 +148,10 @@ int benchmark(const BenchArguments& arguments) {
     (arguments.json ? std::cerr : std::cout) << line << '\n' << std::flush;
   };
   bench::Results results = bench::run(cases, settings, say);
-  if (converts) {
+  if (runs(bench::kPlacementCase)) {
+    bench::measure_placement(standard_sets(), results, say);
+  }
+  if (runs(kConvertCase)) {
     std::ranges::move(
         measure_conversion(bench::read_folder(standard_sets() / "hd"), arguments, say),
         std::back_inserter(results.rows));

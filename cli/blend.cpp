@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/signals.hpp"
+#include "cli/start_up.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 
@@ -123,8 +124,8 @@ void Collage::split_alpha(const Batch& batch) {
 void Collage::take_masks(const Batch& masks) {
   masks_ = masks;
   if (masks.size() == 1 && images_.size() == 2) {
-    masks_.add(
-        context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = 255}, {.engine = wishes_->engine})[0]);
+    masks_.add(context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = 255},
+                                  {.engine = after_decoding(wishes_->engine)})[0]);
   }
   for (size_t i = 0; i < masks_.size(); ++i) {
     const Image& mask = masks_.at(i);
@@ -140,7 +141,7 @@ void Collage::take_masks(const Batch& masks) {
 Image Collage::blend() const {
   BlendOptions options = arguments_->options;
   options.masks = masks_;
-  return context_->blend(images_, options, {.engine = wishes_->engine});
+  return context_->blend(images_, options, {.engine = after_decoding(wishes_->engine)});
 }
 
 void check_counts(const BlendArguments& arguments, size_t pictures) {
@@ -187,7 +188,7 @@ int report_blend(const BlendArguments& arguments, const std::vector<std::string>
 
 int blend(const BlendArguments& arguments) {
   const OutputArguments& output = arguments.output;
-  const Wishes wishes = settle_wishes(output, true);
+  Wishes wishes = settle_wishes(output, true);
   std::vector<std::string> inputs;
   for (const Input& input : find_sequence(arguments.inputs)) {
     protect_input(inputs.emplace_back(input.path), output.path);
@@ -196,6 +197,7 @@ int blend(const BlendArguments& arguments) {
   for (const std::string& mask : arguments.masks) {
     protect_input(mask, output.path);
   }
+  spare_start_up(wishes, inputs.size(), [&](size_t i) { return inputs[i]; }, OperationKind::blend);
   Context context({.device = wishes.device()});
   complain_of_gpu(context.gpu_problem());
   OutputWriter writer(output.force);

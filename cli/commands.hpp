@@ -48,6 +48,20 @@ struct InfoArguments {
 };
 int info(const InfoArguments& arguments);
 
+struct ExpectArguments {
+  InputArguments inputs;
+  std::vector<Job> steps;
+  Job job;  // What the options say of the images.
+  std::optional<DType> dtype;
+  std::optional<Device> device;
+  std::optional<double> measured_seconds;
+  Engine engine = Engine::automatic;
+  std::optional<double> frames_per_second;
+  bool calibrate = false;
+  bool json = false;
+};
+int expect(const ExpectArguments& arguments);
+
 struct BenchArguments {
   InputArguments inputs;
   bench::Settings settings;

@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "cli/converter.hpp"
 #include "cli/signals.hpp"
+#include "cli/start_up.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -98,8 +99,9 @@ class Reporter {
 
 int convert(const ConvertArguments& arguments) {
   require_inputs(arguments.inputs);
-  const Wishes wishes = settle_wishes(arguments.output, writes_one_file(arguments));
+  Wishes wishes = settle_wishes(arguments.output, writes_one_file(arguments));
   const std::vector<Task> tasks = plan_tasks(arguments, wishes.format);
+  spare_start_up(wishes, tasks.size(), [&](size_t i) { return tasks[i].input; });
   Converter converter(tasks, wishes, arguments.output.force, arguments.skip_existing);
   complain_of_gpu(converter.gpu_problem());
   Reporter reporter(arguments.json);

@@ -35,6 +35,10 @@ Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
     fail(ErrorKind::invalid_argument, output.jpeg_option, " is for JPEG, and the format is ",
          to_string(wishes.format));
   }
+  if (wishes.named_device == Device::cpu() && wishes.engine > Engine::cpu) {
+    fail(ErrorKind::invalid_argument, "the ", to_string(wishes.engine),
+         " engine needs a GPU, and the device is cpu");
+  }
   if (wishes.jpeg.lossless) {
     wishes.jpeg.quality.reset();
   }
@@ -70,7 +74,7 @@ void write_picture(const Image& image, const std::string& path, const Wishes& wi
   const std::optional<int> bits =
       image.bits() % 8 != 0 ? std::optional(image.bits()) : std::nullopt;
   EncodeOptions options = encode_options(wishes, image.mode(), bits);
-  options.engine = wishes.engine;
+  options.engine = after_decoding(wishes.engine);
   writer.write(path, {context.encode(image, wishes.codec(), options)[0].bytes()});
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/exif.hpp"
 #include "core/fail.hpp"
+#include "gpu/stream.hpp"
 #include "jpeg/encode/settings.hpp"
 #include "pixel/flatten.hpp"
 #include "pixel/plane_views.hpp"
@@ -156,6 +157,7 @@ ImageView flatten(const Image& image, Mode mode, const Color& background,
     flattening.background.channel[c] = background.at(c) * flattening.opaque / 255;
   }
   if (image.device().is_cuda()) {
+    const gpu::DeviceScope scope(image.device().index());
     ImageView in_place = image.view();
     pixel::flatten_on_gpu(in_place, flattening, nullptr);
     in_place.channels = pixel::channels_of(mode);

@@ -22,6 +22,11 @@ std::string_view extension_of(FileFormat format);
 // Higher than the library's own, since most inputs have been compressed once already.
 constexpr int kConversionQuality = 90;
 
+// For all work but decoding, which is all that `hardware` does.
+constexpr Engine after_decoding(Engine engine) {
+  return engine == Engine::hardware ? Engine::automatic : engine;
+}
+
 struct Wishes {
   FileFormat format = FileFormat::jpeg;
   Mode mode = Mode::native;
@@ -31,14 +36,15 @@ struct Wishes {
   bool partial = false;
   bool strip = false;
   Engine engine = Engine::automatic;
+  std::optional<Device> named_device;
   EncodeOptions jpeg{.quality = kConversionQuality};
   std::optional<Effort> effort;
   Edits edits;
 
   // Of the context.
   [[nodiscard]] std::optional<Device> device() const {
-    const Device named = engine == Engine::cuda ? Device::cuda() : Device::cpu();
-    return engine == Engine::automatic ? std::nullopt : std::optional(named);
+    const Device for_engine = engine == Engine::cpu ? Device::cpu() : Device::cuda();
+    return named_device || engine == Engine::automatic ? named_device : for_engine;
   }
   [[nodiscard]] Format codec() const {
     return format == FileFormat::jpeg ? Format::jpeg : Format::png;

@@ -77,7 +77,10 @@ void add_output_options(CLI::App& command, OutputArguments& output, const std::s
   add_choice(command, "--effort", output.wishes.effort, {Effort::fast, Effort::small},
              "How hard PNG is compressed: fast (the default), or small, on the CPU");
   add_choice(command, "--engine", output.wishes.engine,
-             {Engine::automatic, Engine::cpu, Engine::cuda}, "Who does the work");
+             {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
+             "Who does the work. hardware only decodes, and is not exact");
+  add_parsed(command, "--device", output.wishes.named_device, Device::parse, "DEVICE",
+             "cpu, cuda or cuda:N. By default the first GPU, if there is one and it pays");
   command.add_flag("--force", output.force, "Overwrite outputs that exist");
 }
 
@@ -213,6 +216,54 @@ CLI::App* add_info(CLI::App& app, InfoArguments& arguments) {
   return &command;
 }
 
+CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
+  using enum MemoryKind;
+  CLI::App& command = *app.add_subcommand(
+      "expect", "Tell what work on your files, or on images of a size, should cost");
+  Job& job = arguments.job;
+  add_inputs(command, arguments.inputs);
+  add_parsed(command, "--operation", arguments.steps, parse_steps, "STEPS",
+             "A call's name, by default decode, or a chain such as "
+             "decode:progressive,resize:640x360,gaussian_blur:5,track:1000,encode:png");
+  CLI::Option* size = add_parsed(command, "--size", job.size, parse_whole_size, "WxH",
+                                 "Of each image, in place of files")
+                          ->excludes("INPUT", "--files-from");
+  command.add_option("--channels", job.channels, "Of such an image")
+      ->check(CLI::Range(1, 4))
+      ->capture_default_str()
+      ->needs(size);
+  add_choice(command, "--dtype", arguments.dtype,
+             {DType::uint8, DType::uint16, DType::int16, DType::float16, DType::float32},
+             "Of such an image, by default uint8, or of a load's tensor, by default float32");
+  command.add_option("--count", job.count, "The images in a call, by default one or all files")
+      ->check(CLI::Range(1.0, 1e12));
+  command.add_option("--quality", job.quality, "Of JPEG that is written or described")
+      ->check(CLI::Range(1, 100))
+      ->capture_default_str();
+  add_choice(command, "--memory", job.memory, {pageable, pinned, device},
+             "Where the input is. By default files are read, and pixels are on the GPU");
+  add_parsed(command, "--device", arguments.device, Device::parse, "DEVICE",
+             "Where the result must go: cpu, cuda or cuda:N");
+  command.add_flag("!--inexact", job.exact, "Let auto use the hardware engine");
+  command.add_flag("--overlapped", job.overlapped,
+                   "For a stream of such calls, and not for one that is waited for");
+  CLI::Option* measured =
+      add_parsed(command, "--measured", arguments.measured_seconds, parse_seconds, "TIME",
+                 "Judge a time that you measured, as in 26ms");
+  add_choice(command, "--engine", arguments.engine,
+             {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
+             "The one that was measured")
+      ->needs(measured);
+  command
+      .add_option("--fps", arguments.frames_per_second,
+                  "Show each step's share of a frame at this rate")
+      ->excludes(measured);
+  command.add_flag("--calibrate", arguments.calibrate,
+                   "First time this machine for a few seconds, and keep the result");
+  command.add_flag("--json", arguments.json, "Print it all as a line of JSON");
+  return &command;
+}
+
 CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
   CLI::App& command = *app.add_subcommand(
       "bench",
@@ -255,6 +306,7 @@ int parse_and_run(int argc, const char* const* argv) {
   BlendArguments blend_arguments;
   TrackArguments track_arguments;
   InfoArguments info_arguments;
+  ExpectArguments expect_arguments;
   BenchArguments bench_arguments;
   const std::map<const CLI::App*, std::function<int()>> commands = {
       {add_conversion(app, "convert",
@@ -265,6 +317,7 @@ int parse_and_run(int argc, const char* const* argv) {
       {add_blend(app, blend_arguments), [&] { return blend(blend_arguments); }},
       {add_track(app, track_arguments), [&] { return track(track_arguments); }},
       {add_info(app, info_arguments), [&] { return info(info_arguments); }},
+      {add_expect(app, expect_arguments), [&] { return expect(expect_arguments); }},
       {add_bench(app, bench_arguments), [&] { return benchmark(bench_arguments); }}};
   try {
     app.parse(argc, argv);

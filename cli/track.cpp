@@ -129,7 +129,7 @@ void Follower::follow(std::span<const Task> frames) {
         report(frame, "warning: " + image.warning());
       }
       const std::vector<TrackedPoint> points =
-          tracker_.update(image, {.engine = wishes_->engine}).to_vector();
+          tracker_.update(image, {.engine = after_decoding(wishes_->engine)}).to_vector();
       for (const auto& [id, x, y] : points) {
         fmt::format_to(std::back_inserter(lines), "{},{},{:.3f},{:.3f}\n", frame_, id, x, y);
         next_id_ = std::max(next_id_, id + 1);

@@ -6,6 +6,7 @@
 #include <map>
 #include <regex>
 
+#include "core/enums.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 
@@ -21,6 +22,26 @@ float parse_weight(std::string_view word) {
          "', which is no number");
   }
   return weight;
+}
+
+// What follows a step's colon.
+void add_detail(const std::string& detail, Job& job) {
+  using enum OperationKind;
+  const OperationKind operation = job.operation;
+  const bool has_kernel = operation >= filter2d && operation <= gaussian_blur;
+  if (operation == resize || operation == load) {
+    job.result = parse_whole_size(detail);
+  } else if (operation == encode && detail == "optimize") {
+    job.optimize = true;
+  } else if (operation == decode || operation == encode) {
+    job.kind =
+        choose_up_to("kind of file", detail == "jpeg" ? "sequential" : detail, FileKind::png);
+  } else if ((has_kernel || operation >= corners) &&
+             std::regex_match(detail, std::regex(R"(\d{1,9})"))) {
+    (has_kernel ? job.kernel : job.points) = std::stoi(detail);
+  } else {
+    fail(ErrorKind::invalid_argument, to_string(operation), " takes no '", detail, "'");
+  }
 }
 
 }  // namespace
@@ -106,6 +127,31 @@ Kernel read_kernel(const std::string& path) {
     fail(ErrorKind::invalid_argument, path, ": ", failure->cause());
   }
   return parse_kernel(std::string(as_text(text)));
+}
+
+double parse_seconds(const std::string& text) {
+  const std::map<std::string, double> units = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}};
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
+  const auto unit = units.find(end + (*end == ' ' ? 1 : 0));
+  if (error != std::errc() || unit == units.end()) {
+    fail(ErrorKind::invalid_argument, "the time '", text, "' is not as in 26ms, 1.5s or 300us");
+  }
+  return amount * unit->second;
+}
+
+std::vector<Job> parse_steps(const std::string& text) {
+  std::vector<Job> jobs;
+  std::istringstream steps(text + ',');
+  for (std::string step; std::getline(steps >> std::ws, step, ',');) {
+    const size_t colon = step.find(':');
+    Job& job = jobs.emplace_back(
+        Job{choose_up_to("operation", step.substr(0, colon), OperationKind::track)});
+    if (colon != std::string::npos) {
+      add_detail(step.substr(colon + 1), job);
+    }
+  }
+  return jobs;
 }
 
 }  // namespace pixrush::cli

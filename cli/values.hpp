@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/base.hpp"
+#include "pixrush/expecting.hpp"
 #include "pixrush/filters.hpp"
 #include "pixrush/pyramids.hpp"
 
@@ -21,5 +22,9 @@ Position parse_position(const std::string& text);
 // Rows end at a semicolon or a line's end, and commas or spaces part their numbers.
 Kernel parse_kernel(const std::string& text);
 Kernel read_kernel(const std::string& path);
+// As in 26ms. The unit is needed, since milliseconds are so often taken for seconds.
+double parse_seconds(const std::string& text);
+// As in decode,resize:640x360,gaussian_blur:5,encode:png.
+std::vector<Job> parse_steps(const std::string& text);
 
 }  // namespace pixrush::cli

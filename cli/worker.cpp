@@ -123,7 +123,7 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
                                               .device = on_gpu ? Device::cuda() : Device::cpu(),
                                               .engine = engine,
                                               .poll = workshop_->poll}),
-          engine);
+          after_decoding(engine));
   });
   // Such a failure comes before any file is written.
   const bool lacks_room = failure && (failure->kind() == ErrorKind::out_of_memory ||

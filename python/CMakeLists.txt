@@ -3,9 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp features.cpp filters.cpp images.cpp
-                   loading.cpp milestone.cpp module.cpp pyramids.cpp resizing.cpp results.cpp run.cpp
-                   sources.cpp tensors.cpp)
+set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp expecting.cpp features.cpp filters.cpp
+                   images.cpp loading.cpp milestone.cpp module.cpp pyramids.cpp resizing.cpp
+                   results.cpp run.cpp sources.cpp tensors.cpp)
 list(TRANSFORM native_sources PREPEND native/)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 

@@ -14,6 +14,7 @@ set(host_sources
     core/thread_pool.cpp
     core/views.cpp
     gpu/census.cpp
+    gpu/energy_counters.cpp
     gpu/output_pool.cpp
     gpu/pool.cpp
     gpu/script.cpp
@@ -40,6 +41,7 @@ set(host_sources
     jpeg/encode/original.cpp
     jpeg/encode/plan.cpp
     jpeg/encode/settings.cpp
+    jpeg/hardware/units.cpp
     jpeg/libjpeg.cpp
     jpeg/parse/frame_finder.cpp
     jpeg/parse/header.cpp
@@ -81,6 +83,16 @@ set(host_sources
     ops/resize/recipe.cpp
     ops/resize/resizer.cpp
     ops/resize/stacker.cpp
+    ops/resize/widener.cpp
+    plan/choose.cpp
+    plan/cost.cpp
+    plan/engines.cpp
+    plan/fit.cpp
+    plan/forecast.cpp
+    plan/job.cpp
+    plan/profile.cpp
+    plan/wording.cpp
+    plan/work.cpp
     pipeline/carpool.cpp
     pipeline/copy.cpp
     pipeline/cpu_encoder.cpp
@@ -88,19 +100,23 @@ set(host_sources
     pipeline/cuda_encoder.cpp
     pipeline/cuda_engine.cpp
     pipeline/decode.cpp
+    pipeline/dispatcher.cpp
     pipeline/encode.cpp
     pipeline/file_format.cpp
+    pipeline/hardware_engine.cpp
     pipeline/info.cpp
     pipeline/item.cpp
     pipeline/load.cpp
     pipeline/operation.cpp
     pipeline/own_scratch.cpp
     pipeline/placing.cpp
+    pipeline/profile_cache.cpp
     pipeline/schedule.cpp
     pipeline/storage.cpp
     pipeline/stream_runner.cpp
     pipeline/tensors.cpp
     api/c_color.cpp
+    api/c_expecting.cpp
     api/c_features.cpp
     api/c_filters.cpp
     api/c_interface.cpp
@@ -109,8 +125,11 @@ set(host_sources
     api/c_pyramids.cpp
     api/c_resizing.cpp
     api/c_structs.cpp
+    api/calibrate.cpp
     api/color.cpp
     api/context.cpp
+    api/energy.cpp
+    api/expect.cpp
     api/features.cpp
     api/filters.cpp
     api/image.cpp
@@ -118,7 +137,9 @@ set(host_sources
     api/loading.cpp
     api/mjpeg.cpp
     api/pyramids.cpp
-    api/resizing.cpp)
+    api/resizing.cpp
+    api/specimens.cpp
+    api/trial.cpp)
 set(kernel_sources
     gpu/gather.cu
     gpu/put.cu
@@ -189,7 +210,8 @@ add_library(pixrush_internal INTERFACE)
 target_include_directories(pixrush_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                       ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_VERSION="${PROJECT_VERSION}" ZLIB_CONST)
-target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads)
+target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads
+                                                 ${CMAKE_DL_LIBS})
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
@@ -204,6 +226,14 @@ if(PIXRUSH_HAS_CUDA)
   group_kernels(kernel_units cu ${kernel_sources})
   add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${stage_sources} ${kernel_units})
   target_link_libraries(pixrush_gpu PRIVATE CUDA::cudart_static)
+  if(PIXRUSH_NVJPEG_INCLUDE)
+    target_sources(pixrush_gpu PRIVATE jpeg/hardware/nvjpeg_session.cpp)
+    set_source_files_properties(jpeg/hardware/nvjpeg_session.cpp PROPERTIES COMPILE_OPTIONS
+                                "-isystem;${PIXRUSH_NVJPEG_INCLUDE}")
+  else()
+    message(STATUS "pixrush: without nvjpeg.h, there is no hardware engine")
+    target_sources(pixrush_gpu PRIVATE jpeg/hardware/without_nvjpeg.cpp)
+  endif()
 else()
   add_library(pixrush_gpu OBJECT api/without_cuda.cpp)
 endif()

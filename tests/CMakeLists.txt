@@ -7,7 +7,8 @@ include(GoogleTest)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 group_kernels(emulated_kernels cpp ${PIXRUSH_KERNEL_SOURCES}
               ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
-add_library(pixrush_emulated STATIC ${emulated_kernels} ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp)
+add_library(pixrush_emulated STATIC ${emulated_kernels} ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp
+                                    emulator/jpeg_units.cpp)
 set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
                             "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 # Kernels have flags, and so stay apart.
@@ -31,6 +32,9 @@ add_library(pixrush_suite OBJECT
             corpus_test.cpp
             damage_test.cpp
             encode_test.cpp
+            energy_test.cpp
+            expect_test.cpp
+            hardware_test.cpp
             jpeg_encode_test.cpp
             jpeg_kinds_test.cpp
             jpeg_layout_test.cpp
@@ -40,6 +44,7 @@ add_library(pixrush_suite OBJECT
             memory_test.cpp
             metadata_test.cpp
             mjpeg_test.cpp
+            plan_test.cpp
             planar_encode_test.cpp
             png_decode_test.cpp
             png_encode_test.cpp
@@ -59,6 +64,7 @@ add_library(pixrush_suite OBJECT
             support/jpeg_kinds.cpp
             support/pixels.cpp
             support/png_kinds.cpp
+            support/profile.cpp
             support/samples.cpp
             support/shared_data.cpp
             support/turbo3.cpp)

@@ -11,6 +11,20 @@ from programs import ROOT
 
 # A shell starts a background job with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ["PIXRUSH_PROFILE"] = str(ROOT / "tests/support/eager.profile")
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    """Later contexts plan by the built-in profile with some changes, or by an empty cache."""
+
+    def set_up(*changes):
+        profile = tmp_path / "machine.profile"
+        profile.write_text("\n".join(changes))
+        monkeypatch.setenv("PIXRUSH_PROFILE", str(profile) if changes else "")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    return set_up
 
 
 @pytest.fixture(autouse=True)

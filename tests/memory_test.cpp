@@ -5,6 +5,7 @@
 
 #include "support/device_buffer.hpp"
 #include "support/png_files.hpp"
+#include "support/profile.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -84,6 +85,7 @@ TEST(Memory, UnsuitableOutputsAreRefused) {
 
 TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
   constexpr size_t kWorkspaceBytes = 300 << 10;
+  const Machine machine("*.cpu.image 1");
   Context context({.workspace_bytes = kWorkspaceBytes});
   std::vector<File> files(40);
   for (unsigned i = 0; i < files.size(); ++i) {

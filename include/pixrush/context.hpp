@@ -14,6 +14,7 @@
 
 #include "pixrush/device.hpp"
 #include "pixrush/encoding.hpp"
+#include "pixrush/expecting.hpp"
 #include "pixrush/features.hpp"
 #include "pixrush/filters.hpp"
 #include "pixrush/image.hpp"
@@ -184,6 +185,17 @@ class PIXRUSH_API Context {
   Loaded load(std::span<const Source> sources, const LoadOptions& options);
   /// The same, but returns at once, as `submit_decode` does.
   Pending<Loaded> submit_load(std::span<const Source> sources, const LoadOptions& options);
+
+  /// What a job should cost on each engine, and what `automatic` would do with it. It reads the
+  /// files' headers, throws the error of any that does not decode, and does not start CUDA.
+  Expectation expect(const Job& job);
+  /// Each step's share of a frame's time, and whether the chain fits.
+  FrameBudget frame_budget(std::span<const Job> steps, double frames_per_second);
+  /// Whether a time that you measured for a job is good, and the likeliest cause if not.
+  Verdict judge(const Job& job, double seconds, Engine engine = Engine::automatic);
+  /// Times this machine for a few seconds, best while it is idle. This context, and those that are
+  /// made later in any process, then plan by what it found.
+  Calibration calibrate(const CalibrateOptions& options = {});
 
   /// Slow, so keep and reuse the buffer. Throws `device` in a context without a GPU.
   PinnedBuffer allocate_pinned(std::size_t bytes);

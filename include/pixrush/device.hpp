@@ -35,10 +35,13 @@ class PIXRUSH_API Device {
 
 /// Who does the work. A named engine does it or reports that it cannot.
 enum class Engine {
-  automatic,  ///< The kernels where they take the file, else the CPU.
+  automatic,  ///< Whichever is expected to be done first, or several side by side.
   cpu,        ///< libjpeg-turbo and libpng, threaded over the batch.
   cuda,       ///< pixrush's kernels.
+  hardware,   ///< The GPU's JPEG units, through nvJPEG. It only decodes, and is not exact.
 };
+
+enum class MemoryKind { pageable, pinned, device };
 
 /// A `cudaStream_t`. Null is CUDA's legacy default stream.
 using Stream = CUstream_st*;
@@ -54,5 +57,6 @@ PIXRUSH_API GpuCensus find_gpus();
 
 PIXRUSH_API std::string to_string(Device device);
 PIXRUSH_API std::string_view to_string(Engine engine);
+PIXRUSH_API std::string_view to_string(MemoryKind memory);
 
 }  // namespace pixrush

@@ -90,7 +90,8 @@ struct PlaneGeometry {
 
 namespace detail {
 class Storage;
-}
+struct Blank {};
+}  // namespace detail
 class ImageList;
 
 /// One picture, height x width x channels. Copies of an Image share its pixels, and each keeps the
@@ -107,11 +108,12 @@ class PIXRUSH_API Image {
     std::string warning;
     PlaneGeometry geometry{};
   };
-  /// For the library's own use.
+  /// These three are for the library's own use.
   Image(Facts&& facts, std::shared_ptr<detail::Storage> storage)
       : facts_(std::move(facts)), storage_(std::move(storage)) {}
   Image(const Facts& facts, std::shared_ptr<detail::Storage> storage)
       : Image(Facts(facts), std::move(storage)) {}
+  explicit Image(detail::Blank /*unused*/) {}
 
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const ImageView& view() const { return facts_.view; }
@@ -150,6 +152,7 @@ class PIXRUSH_API Image {
 
  private:
   friend class detail::Storage;
+  friend class ImageList;
 
   Facts facts_;
   std::shared_ptr<detail::Storage> storage_;

@@ -33,8 +33,8 @@ class PIXRUSH_API ImageList {
   /// sample are in use. One channel in mode `ycbcr` or `nv12` is a buffer of planes: without a
   /// `geometry`, those of 4:2:0 and of the buffer's width. Throws `invalid_argument` if the mode,
   /// the bits or the geometry do not suit the view.
-  void add(const ImageView& view, std::optional<Mode> mode = {}, std::optional<int> bits = {},
-           const PlaneGeometry& geometry = {});
+  void add(const ImageView& view, const std::optional<Mode>& mode = {},
+           const std::optional<int>& bits = {}, const PlaneGeometry& geometry = {});
   /// An entry without an image, which keeps the others at their places, and fails in the result.
   void add_missing();
   void reserve(std::size_t count) { images_.reserve(count); }

@@ -40,6 +40,7 @@ struct LoadOptions {
   /// These five are as for `decode`.
   bool orient = true;
   bool partial = false;
+  bool exact = true;
   std::optional<Device> device{};
   Engine engine = Engine::automatic;
   Stream stream = nullptr;

@@ -37,7 +37,7 @@ struct RunOptions {
   /// Where the results live: `cpu` or the context's GPU. By default where `out` is, or else the GPU
   /// if any input is there.
   std::optional<Device> device{};
-  /// `automatic` is the kernels if an input or the result is on the GPU, and otherwise the CPU.
+  /// `automatic` is the kernels if an input is on the GPU, and otherwise whichever is sooner.
   Engine engine = Engine::automatic;
   /// Use the results on this stream, or order another after it. Memory of your own must live until
   /// the stream has done the work; an `Image` may be dropped at once.

@@ -32,6 +32,9 @@ struct ContextOptions {
   /// that needs more is worked through in parts.
   std::size_t workspace_bytes = std::size_t{2} << 30;
   Limits limits{};
+  /// For the device `cpu`: lets `automatic` use the thread's current GPU for work that is done
+  /// sooner there, and start CUDA once that pays. Inputs and results stay on the host.
+  bool borrow_gpu = false;
 };
 
 /// In pixels, after orientation. `right` and `bottom` are the first column and row left out.
@@ -68,6 +71,8 @@ struct DecodeOptions {
   ColorSpace colorspace = ColorSpace::automatic;
   /// For missing or damaged pixel data, give what the CPU library makes of it, with a warning.
   bool partial = false;
+  /// If false, `automatic` may use the `hardware` engine, whose pixels are not libjpeg-turbo's.
+  bool exact = true;
   /// Where the result lives: `cpu` or the context's GPU. By default the context's device.
   std::optional<Device> device{};
   Engine engine = Engine::automatic;

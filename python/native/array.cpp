@@ -65,10 +65,7 @@ Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stre
 
   // The interface does not say which GPU.
   const int current = gpu::require_gpu(Device::cuda());
-  const gpu::Location location = [&] {
-    const gpu::DeviceScope scope(current);
-    return gpu::driver::locate(array.data);
-  }();
+  const gpu::Location location = gpu::driver::locate(array.data);
   array.device = Device::cuda(location.kind == gpu::MemoryKind::device ? location.device : current);
   if (const auto producer = nb::cast<std::optional<std::uintptr_t>>(optional("stream"))) {
     const gpu::DeviceScope scope(array.device.index());

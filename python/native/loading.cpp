@@ -58,7 +58,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
                   std::vector<double> fill, const std::vector<std::array<int, 4>>& crops,
                   std::vector<bool> flips, std::string_view mode, bool channels_last,
                   std::string_view dtype, std::vector<float> mean, std::vector<float> deviation,
-                  bool orient, bool partial, Name device, std::string_view engine,
+                  bool orient, bool partial, bool exact, Name device, std::string_view engine,
                   std::uintptr_t stream) {
   LoadOptions options{
       .width = width,
@@ -76,6 +76,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .deviation = std::move(deviation),
       .orient = orient,
       .partial = partial,
+      .exact = exact,
       .device = device_named(device),
       .engine = engine_named(engine),
       .stream = stream_numbered(stream)};

@@ -106,27 +106,28 @@ void bind_images(nb::module_& module) {
 
 void bind_options(nb::module_& module) {
   nb::class_<DecodeOptions>(module, "DecodeOptions")
-      .def("__init__",
-           [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
-              const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
-              bool partial, Name device, std::string_view engine, std::uintptr_t stream) {
-             using enum Mode;
-             DecodeOptions options{
-                 .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
-                 .orient = orient,
-                 .colorspace = colorspace_named(colorspace),
-                 .partial = partial,
-                 .device = device_named(device),
-                 .engine = engine_named(engine),
-                 .stream = stream_numbered(stream)};
-             if (dtype) {
-               options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
-             }
-             for (const auto& [left, top, right, bottom] : crops) {
-               options.crop.push_back({left, top, right, bottom});
-             }
-             std::construct_at(self, std::move(options));
-           });
+      .def("__init__", [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
+                          const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
+                          bool partial, bool exact, Name device, std::string_view engine,
+                          std::uintptr_t stream) {
+        using enum Mode;
+        DecodeOptions options{
+            .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
+            .orient = orient,
+            .colorspace = colorspace_named(colorspace),
+            .partial = partial,
+            .exact = exact,
+            .device = device_named(device),
+            .engine = engine_named(engine),
+            .stream = stream_numbered(stream)};
+        if (dtype) {
+          options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
+        }
+        for (const auto& [left, top, right, bottom] : crops) {
+          options.crop.push_back({left, top, right, bottom});
+        }
+        std::construct_at(self, std::move(options));
+      });
 
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())
@@ -192,11 +193,11 @@ void bind_encoding(nb::module_& module) {
 void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__",
-           [](Context* self, Name device, int threads, size_t workspace_bytes,
-              const Limits& limits) {
+           [](Context* self, Name device, int threads, size_t workspace_bytes, const Limits& limits,
+              bool borrow_gpu) {
              const Unlocked unlocked;
-             std::construct_at(
-                 self, ContextOptions{device_named(device), threads, workspace_bytes, limits});
+             std::construct_at(self, ContextOptions{device_named(device), threads, workspace_bytes,
+                                                    limits, borrow_gpu});
            })
       .def_prop_ro("device", [](const Context& context) { return to_string(context.device()); })
       .def_prop_ro("threads", &Context::threads)
@@ -315,4 +316,5 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_pyramids(module);
   bind_features(module);
   bind_resizing(module);
+  bind_expecting(module);
 }

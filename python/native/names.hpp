@@ -4,27 +4,12 @@
 #include <optional>
 #include <string_view>
 
-#include "core/fail.hpp"
+#include "core/enums.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush::python {
 
 using Name = std::optional<std::string_view>;
-
-// The choice that to_string() calls `name`.
-template <class Enum>
-Enum choose(std::string_view what, std::string_view name, std::initializer_list<Enum> choices) {
-  for (const Enum choice : choices) {
-    if (to_string(choice) == name) {
-      return choice;
-    }
-  }
-  std::string names;
-  for (const Enum choice : choices) {
-    names += concat(names.empty() ? "" : ", ", to_string(choice));
-  }
-  fail(ErrorKind::invalid_argument, "the ", what, " '", name, "' is none of ", names);
-}
 
 inline Mode mode_of_pixels(std::string_view name) {
   using enum Mode;
@@ -38,7 +23,7 @@ inline std::optional<DType> dtype_of_pixels(Name name) {
 }
 
 inline Engine engine_named(std::string_view name) {
-  return choose("engine", name, {Engine::automatic, Engine::cpu, Engine::cuda});
+  return choose("engine", name, {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware});
 }
 
 inline std::optional<Device> device_named(Name name) {

@@ -6,15 +6,19 @@
 namespace pixrush::python {
 
 Run::Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out)
-    : context_(&context), options_(std::move(options)) {
+    : context_(&context),
+      options_(std::move(options)),
+      touches_gpu_(options_.device.value_or(Device::cpu()).is_cuda()) {
   for (const Arguments* side : {&in, &out}) {
     for (const Images* images : side->images) {
       check_reach(context, images->device(), side == &in ? "images" : "outputs");
+      touches_gpu_ = touches_gpu_ || images->device().is_cuda();
       foreign_.insert(foreign_.end(), images->foreign().begin(), images->foreign().end());
     }
     for (const Numbers* numbers : side->tensors) {
       check_reach(context, numbers->device(), side == &in ? "numbers" : "outputs");
       if (numbers->device().is_cuda()) {
+        touches_gpu_ = true;
         foreign_.push_back(numbers->keeper());
       }
     }
@@ -32,7 +36,7 @@ Run::Run(Context& context, RunOptions options, const Arguments& in, const Argume
 }
 
 void Run::mark_end() {
-  const int device = context_->device().index();
+  const int device = touches_gpu_ ? context_->device().index() : -1;
   const gpu::DeviceScope scope(device);
   if (device >= 0 && !gpu::driver::is_capturing(options_.stream)) {
     ready_ = std::make_shared<Milestone>(device, options_.stream);

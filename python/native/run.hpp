@@ -46,6 +46,7 @@ class Run {
 
   Context* context_;
   RunOptions options_;
+  bool touches_gpu_;  // Otherwise the call is complete on return.
   std::vector<Keeper> image_outputs_;
   std::vector<Keeper> tensor_outputs_;
   size_t images_given_ = 0;
@@ -61,5 +62,6 @@ void bind_filters(nb::module_& module);
 void bind_pyramids(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_resizing(nb::module_& module);
+void bind_expecting(nb::module_& module);
 
 }  // namespace pixrush::python

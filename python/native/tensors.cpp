@@ -5,6 +5,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "pipeline/tensors.hpp"
 #include "pixrush/context.hpp"
 #include "python/native/dlpack.hpp"

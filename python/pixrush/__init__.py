@@ -9,7 +9,9 @@ Importing the package does not start CUDA.
 
 from pixrush._context import Context, Limits, MemoryUse
 from pixrush._core import VERSION
+from pixrush._energy import EnergyMeter, EnergyReading
 from pixrush._errors import Error
+from pixrush._expecting import BudgetStep, Calibration, Estimate, Expectation, FrameBudget, Verdict
 from pixrush._features import Corners, Flow, Tracker, Tracks
 from pixrush._files import EncodedBatch, EncodedFile
 from pixrush._functions import (
@@ -24,18 +26,23 @@ from pixrush._functions import (
 )
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._job import Job
 from pixrush._loader import Loader, LoaderBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
 from pixrush._operators import (
     blend,
+    calibrate,
     collapse,
     compare,
     convert_color,
     corners,
+    expect,
     filter2d,
+    frame_budget,
     gaussian_blur,
     gaussian_pyramid,
+    judge,
     laplacian_pyramid,
     load,
     pyr_down,
@@ -53,15 +60,23 @@ __version__: str = VERSION
 
 __all__ = [
     "Batch",
+    "BudgetStep",
+    "Calibration",
     "Context",
     "Corners",
     "EncodedBatch",
     "EncodedFile",
+    "EnergyMeter",
+    "EnergyReading",
     "Error",
+    "Estimate",
+    "Expectation",
     "Flow",
+    "FrameBudget",
     "Image",
     "ImageInfo",
     "InfoList",
+    "Job",
     "Limits",
     "Loaded",
     "Loader",
@@ -72,9 +87,11 @@ __all__ = [
     "Tensor",
     "Tracker",
     "Tracks",
+    "Verdict",
     "Workspace",
     "__version__",
     "blend",
+    "calibrate",
     "collapse",
     "compare",
     "convert_color",
@@ -83,10 +100,13 @@ __all__ = [
     "default_context",
     "download",
     "encode",
+    "expect",
     "filter2d",
+    "frame_budget",
     "gaussian_blur",
     "gaussian_pyramid",
     "info",
+    "judge",
     "laplacian_pyramid",
     "load",
     "pyr_down",

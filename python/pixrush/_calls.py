@@ -63,6 +63,7 @@ class Decode(_Sources):
         crop: object,
         colorspace: object,
         partial: object,
+        exact: object,
         on_error: object,
         device: object,
         engine: object,
@@ -82,6 +83,7 @@ class Decode(_Sources):
             _arguments.crop_boxes(crop, len(self.items)),
             _arguments.text("colorspace", colorspace),
             bool(partial),
+            bool(exact),
             self.device,
             _arguments.text("engine", engine),
             handle,
@@ -160,8 +162,6 @@ class Encode(_Pixels):
     ) -> None:
         super().__init__(images, mode, layout, stream)
         self.keep = keeps_errors(on_error)
-        effort_name = None if effort is None else _arguments.text("effort", effort)
-        self.suits_kernels = not progressive and effort_name != "small"
         self.settings = _core.EncodeSettings(
             _arguments.format_name(format),
             None if quality is None else _arguments.count("quality", quality, 31),
@@ -173,7 +173,7 @@ class Encode(_Pixels):
             bool(lossless),
             None if predictor is None else _arguments.count("predictor", predictor, 31),
             None if bits is None else _arguments.count("bits", bits, 31),
-            effort_name,
+            None if effort is None else _arguments.text("effort", effort),
             _arguments.metadata("exif", exif, self.images.count),
             _arguments.metadata("icc", icc, self.images.count),
             _arguments.text("engine", engine),

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
 from pixrush._color import Color
+from pixrush._expecting import Expecting
 from pixrush._features import Features
 from pixrush._filters import Filters
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._job import Job
 from pixrush._loading import Loading
 from pixrush._pending import Pending
 from pixrush._pyramids import Pyramids
@@ -84,7 +86,7 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
         warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
 
 
-class AllOperators(Filters, Pyramids, Features, Resizing, Loading, Color):
+class AllOperators(Filters, Pyramids, Features, Resizing, Loading, Color, Expecting):
     """They are methods of a context, and the module's functions."""
 
 
@@ -100,6 +102,8 @@ class Context(AllOperators):
         workspace_bytes: The most GPU memory held beyond the outputs, and likewise the most pinned
             memory. A batch that needs more is worked through in parts.
         limits: How large a file or an image may be.
+        borrow_gpu: For the device `cpu`: lets `auto` use the thread's current GPU for work that is
+            done sooner there, and start CUDA once that pays. Results stay on the host.
     """
 
     __module__ = "pixrush"
@@ -111,18 +115,20 @@ class Context(AllOperators):
         threads: int | None = None,
         workspace_bytes: int = _core.DEFAULT_WORKSPACE_BYTES,
         limits: Limits | None = None,
+        borrow_gpu: bool = False,
     ) -> None:
         if not isinstance(limits, Limits | None):
             raise TypeError(f"limits must be a pixrush.Limits, and not {type(limits).__name__}")
         self._threads = 0 if threads is None else _arguments.count("threads", threads, 31)
         self._workspace_bytes = _arguments.count("workspace_bytes", workspace_bytes, 64)
         self._limits = limits or Limits()
+        self._borrow_gpu = bool(borrow_gpu)
         self._start(_arguments.device_name(device))
         warn_of_gpu(self._started.gpu_problem, 2)
 
     def _start(self, device: str | None) -> None:
         self._started = _core.Context(
-            device, self._threads, self._workspace_bytes, self._limits._native()
+            device, self._threads, self._workspace_bytes, self._limits._native(), self._borrow_gpu
         )
         self._process = os.getpid()
         self._device = self._started.device
@@ -134,6 +140,9 @@ class Context(AllOperators):
         return self._started
 
     def _context_for(self, call: Call) -> _core.Context:
+        return self._native
+
+    def _context_for_jobs(self, jobs: Sequence[Job]) -> _core.Context:
         return self._native
 
     @property
@@ -165,6 +174,7 @@ class Context(AllOperators):
         crop: Crop | None = None,
         colorspace: ColorSpace = "auto",
         partial: bool = False,
+        exact: bool = True,
         on_error: OnError = "raise",
         device: Device = None,
         engine: Engine = "auto",
@@ -180,6 +190,7 @@ class Context(AllOperators):
             crop,
             colorspace,
             partial,
+            exact,
             on_error,
             device,
             engine,
@@ -205,6 +216,7 @@ class Context(AllOperators):
         crop: Crop | None = None,
         colorspace: ColorSpace = "auto",
         partial: bool = False,
+        exact: bool = True,
         on_error: OnError = "raise",
         device: Device = None,
         engine: Engine = "auto",
@@ -220,6 +232,7 @@ class Context(AllOperators):
             crop,
             colorspace,
             partial,
+            exact,
             on_error,
             device,
             engine,
@@ -371,6 +384,7 @@ class Context(AllOperators):
             threads=self._threads,
             workspace_bytes=self._workspace_bytes,
             limits=self._limits,
+            borrow_gpu=self._borrow_gpu,
         )
         return alike, (self._device,)
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, final, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pixrush._core_expecting import *  # noqa: F403
 from pixrush._core_features import *  # noqa: F403
 from pixrush._core_filters import *  # noqa: F403
 from pixrush._core_pyramids import *  # noqa: F403
@@ -126,6 +127,7 @@ class DecodeOptions:
         crops: Sequence[Sequence[int]],
         colorspace: str,
         partial: bool,
+        exact: bool,
         device: str | None,
         engine: str,
         stream: int,
@@ -171,7 +173,13 @@ class Limits:
 @final
 class Context:
     def __init__(
-        self, device: str | None, threads: int, workspace_bytes: int, limits: Limits, /
+        self,
+        device: str | None,
+        threads: int,
+        workspace_bytes: int,
+        limits: Limits,
+        borrow_gpu: bool,
+        /,
     ) -> None: ...
     @property
     def device(self) -> str: ...

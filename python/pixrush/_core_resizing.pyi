@@ -39,6 +39,7 @@ class LoadOptions:
         deviation: Sequence[float],
         orient: bool,
         partial: bool,
+        exact: bool,
         device: str | None,
         engine: str,
         stream: int,

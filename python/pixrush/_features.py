@@ -189,7 +189,7 @@ class Tracker:
             max_error: A point is lost if its window differs from that in the frame before by more
                 than so many levels on average, as when something hides it.
             device: Where the results live, unless an update says. By default where the frame is.
-            context: By default that of the module's functions for `device`.
+            context: By default that of the module's functions for `device`, or for the first frame.
         """
         # Contexts are made of this module's operators.
         from pixrush._context import Context
@@ -198,13 +198,18 @@ class Tracker:
         if not isinstance(context, Context | None):
             raise TypeError("context must be a pixrush.Context")
         self._device = _arguments.device_name(device)
-        self._context = context or default_context(device)
-        self._native = _core.Tracker(
-            self._context._native,
+        self._settings = (
             _corner_options(max_corners, quality, min_distance),
             _track_options(window, levels, iterations, epsilon, min_eigenvalue),
             _arguments.number("max_error", max_error),
         )
+        self._default_context = default_context
+        self._follows_frames = context is None and device is None
+        self._settle_in(context or default_context(device))
+
+    def _settle_in(self, context: Context) -> None:
+        self._native = _core.Tracker(context._native, *self._settings)
+        self._context = context
 
     def update(
         self, frame: Images, *, mode: PixelMode | None = None, **options: Unpack[RunOptions]
@@ -225,7 +230,11 @@ class Tracker:
         call.device = call.device or self._device
         native = call.read(frame, mode)
         call.write_tensors(call.out, 3)
-        return Tracks(*map(Tensor, self._native.update(call.start(self._context), native)))
+        if self._follows_frames and (gpu := call.gpu()):
+            self._settle_in(self._default_context(gpu))
+        tracks = Tracks(*map(Tensor, self._native.update(call.start(self._context), native)))
+        self._follows_frames = False
+        return tracks
 
     def reset(self) -> None:
         """Ends all tracks, as at a cut. The next update finds new points, with new ids."""

@@ -1,6 +1,7 @@
 """The calls as functions, on one lazy context for each device and process."""
 
 import functools
+import multiprocessing
 import os
 import threading
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._pending import Pending
 from pixrush._types import (
+    GPU_ENGINES,
     ColorSpace,
     Crop,
     DecodeMode,
@@ -34,6 +36,7 @@ from pixrush._types import (
 
 _contexts: dict[str, Context] = {}
 _lock = threading.Lock()
+_is_forked = False
 
 
 @functools.cache
@@ -44,8 +47,9 @@ def _usual_device() -> str:
 
 
 def _forget_parent() -> None:
-    global _lock
+    global _lock, _is_forked
     _lock = threading.Lock()
+    _is_forked = True
     _contexts.clear()
     _usual_device.cache_clear()
 
@@ -64,37 +68,41 @@ def default_context(device: Device = None) -> Context:
     name = _core.resolve_device(_usual_device() if name is None else name)
     with _lock:
         if name not in _contexts:
-            _contexts[name] = Context(name)
+            # Each of a data loader's many workers would otherwise take its own share of the GPU.
+            is_worker = _is_forked or multiprocessing.parent_process() is not None
+            _contexts[name] = Context(name, borrow_gpu=not is_worker)
         return _contexts[name]
 
 
-def _host_context(stream: Stream, *arguments: _core.Images | None) -> _core.Context:
-    """For work on the host. It starts CUDA only if there may be a stream's order to keep."""
-    ordered = stream is not None or any(images and images.pinned for images in arguments)
-    return default_context(None if ordered else "cpu")._native
+def host_context(engine: str, ordered: bool) -> _core.Context:
+    """For work from the host to the host. `ordered` is whether a stream's order must be kept."""
+    if engine in GPU_ENGINES or ordered:
+        return default_context("cuda" if engine in GPU_ENGINES else None)._native
+    # The CPU's context would borrow the GPU with pools of its own.
+    has_gpu_context = engine == "auto" and len(_contexts) > ("cpu" in _contexts)
+    on_gpu = _contexts.get(_core.resolve_device("cuda")) if has_gpu_context else None
+    return (on_gpu or default_context("cpu"))._native
+
+
+def _is_ordered(stream: Stream, *arguments: _core.Images | None) -> bool:
+    return stream is not None or any(images and images.pinned for images in arguments)
 
 
 def _decode_context(call: _calls.Decode, engine: Engine, stream: Stream) -> _core.Context:
-    if call.device is not None and call.device != "cpu":
-        return default_context(call.device)._native
-    if engine == "cuda":
-        return default_context("cuda")._native
-    return default_context()._native if call.device is None else _host_context(stream, call.out)
+    if call.device == "cpu":
+        return host_context(engine, _is_ordered(stream, call.out))
+    return default_context(call.device or ("cuda" if engine in GPU_ENGINES else None))._native
 
 
 def _encode_context(call: _calls.Encode, engine: Engine, stream: Stream) -> _core.Context:
-    if call.images.device != "cpu":
-        return default_context(call.images.device)._native
-    if engine == "cuda":
-        return default_context("cuda")._native
-    if engine == "auto" and call.suits_kernels:
-        return default_context()._native
-    return _host_context(stream, call.images)
+    if call.images.device == "cpu":
+        return host_context(engine, _is_ordered(stream, call.images))
+    return default_context(call.images.device)._native
 
 
 def _download_context(call: _calls.Transfer, stream: Stream) -> _core.Context:
     if call.images.device == "cpu":
-        return _host_context(stream, call.images, call.out)
+        return host_context("cpu", _is_ordered(stream, call.images, call.out))
     return default_context(call.images.device)._native
 
 
@@ -111,6 +119,7 @@ def decode(
     crop: Crop | None = None,
     colorspace: ColorSpace = "auto",
     partial: bool = False,
+    exact: bool = True,
     on_error: OnError = "raise",
     device: Device = None,
     engine: Engine = "auto",
@@ -133,11 +142,13 @@ def decode(
         colorspace: Overrides the guess at what a JPEG of three or four components holds, for
             containers such as DICOM that say it themselves.
         partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
+        exact: If false, `auto` may use the `hardware` engine, whose pixels are its own.
         on_error: With `raise`, the first failure is raised, and its `batch` has the other images.
             With `keep`, a failed entry is `None`, and `batch.errors` says why.
         device: Where the result lives: `cpu`, `cuda` or `cuda:N`. By default where `out` is, or
-            the current GPU if there is one. `cpu` alone does not start CUDA.
-        engine: `cpu` and `cuda` do the work themselves or report that they cannot.
+            the current GPU if there is one.
+        engine: `auto` is whichever `expect` says is done first. `cpu`, `cuda` and `hardware` do the
+            work themselves or report that they cannot.
         stream: No pixel is written before the work already on it has run. By default CUDA's legacy
             default stream.
         out: Memory to decode into, with any strides: an array for each image, or one N x height x
@@ -157,6 +168,7 @@ def decode(
         crop,
         colorspace,
         partial,
+        exact,
         on_error,
         device,
         engine,
@@ -181,6 +193,7 @@ def submit_decode(
     crop: Crop | None = None,
     colorspace: ColorSpace = "auto",
     partial: bool = False,
+    exact: bool = True,
     on_error: OnError = "raise",
     device: Device = None,
     engine: Engine = "auto",
@@ -200,6 +213,7 @@ def submit_decode(
         crop,
         colorspace,
         partial,
+        exact,
         on_error,
         device,
         engine,

@@ -86,7 +86,7 @@ class Image(Exported):
 
     @property
     def engine(self) -> str:
-        """Who made it: `cpu` or `cuda`. A copy keeps this, and pixels of your own have `cpu`."""
+        """Who made it: `cpu`, `cuda` or `hardware`. A copy keeps it; your own pixels have `cpu`."""
         return self._native.engine
 
     @property

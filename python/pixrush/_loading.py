@@ -33,6 +33,7 @@ class LoadOptions(TypedDict, total=False):
     std: PerChannel
     orient: bool
     partial: bool
+    exact: bool
     on_error: OnError
     device: Device
     engine: Engine
@@ -107,6 +108,7 @@ class Load:
             per_channel("std", options.get("std")),
             bool(options.get("orient", True)),
             bool(options.get("partial", False)),
+            bool(options.get("exact", True)),
             call.device,
             call.engine,
             call.stream,
@@ -160,7 +162,8 @@ class Loading(Operators):
             std: Likewise.
             on_error: With `raise`, the first failure is raised, and its `batch` is the tensor. With
                 `keep`, a failed row is zeros, and `valid` and `errors` say so.
-            options: `orient`, `partial`, `device`, `engine` and `stream` are as for `decode`.
+            options: `orient`, `partial`, `exact`, `device`, `engine` and `stream` are as for
+                `decode`.
         """
         load = Load(sources, width, height, out, options)
         context = self._context_for(load.call)

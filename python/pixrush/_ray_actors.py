@@ -56,6 +56,7 @@ class Actor:
         self._rows = rows
         self._context = Context(**context)
         self._engine = engine
+        self._later_engine: Engine = "auto" if engine == "hardware" else engine
         self._calls = calls
 
     def work(self, sources: list[Any]) -> tuple[Any, list[Error]]:
@@ -137,14 +138,16 @@ class Convert(Actor):
         errors = list(batch.errors)
         if "resize" in calls:
             batch = self._resize(list(batch), errors)
-        files = context.encode(batch, on_error="keep", engine=engine, **calls["encode"])
+        files = context.encode(batch, on_error="keep", engine=self._later_engine, **calls["encode"])
         return files, errors + files.errors
 
     def _resize(self, images: list[Any], errors: list[Error]) -> Any:
         """An operator fails as a whole, so it runs again without the image that it blames."""
         while True:
             try:
-                return self._context.resize(images, engine=self._engine, **self._calls["resize"])
+                return self._context.resize(
+                    images, engine=self._later_engine, **self._calls["resize"]
+                )
             except Error as error:
                 if error.kind != "too_large" or error.index is None:
                     raise

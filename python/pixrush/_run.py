@@ -9,7 +9,7 @@ from pixrush._calls import images_of
 from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
 from pixrush._tensor import Tensor
-from pixrush._types import Device, Engine, Layout, PixelMode, Stream
+from pixrush._types import GPU_ENGINES, Device, Engine, Layout, PixelMode, Stream
 
 
 class Workspace:
@@ -39,7 +39,7 @@ class RunOptions(TypedDict, total=False):
     device: Device
     """Where the results live. By default where `out` is, or else the GPU if any input is there."""
     engine: Engine
-    """`auto` is the kernels if an input or the result is on the GPU, and otherwise the CPU."""
+    """`auto` is the kernels if an input is on the GPU, and otherwise whichever is sooner."""
     stream: Stream
     """The call puts its kernels there and returns. By default CUDA's legacy default stream."""
     out: Any
@@ -125,7 +125,9 @@ class Call:
         """The one that its arguments ask for."""
         memory: list[Any] = [*self._images, *self._tensors, *self._out_images, *self._out_tensors]
         devices = [*(each.device for each in memory), self.device or "cpu"]
-        return next((d for d in devices if d != "cpu"), "cuda" if self.engine == "cuda" else None)
+        return next(
+            (d for d in devices if d != "cpu"), "cuda" if self.engine in GPU_ENGINES else None
+        )
 
     def any_pinned(self) -> bool:
         """Whether a stream may still be copying into its memory on the host."""

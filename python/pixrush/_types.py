@@ -32,7 +32,8 @@ PixelMode: TypeAlias = Literal[
 ]
 ColorSpace: TypeAlias = Literal["auto", "gray", "ycbcr", "rgb", "cmyk", "ycck"]
 Layout: TypeAlias = Literal["hwc", "chw"]
-Engine: TypeAlias = Literal["auto", "cpu", "cuda"]
+Engine: TypeAlias = Literal["auto", "cpu", "cuda", "hardware"]
+GPU_ENGINES = ("cuda", "hardware")
 OnError: TypeAlias = Literal["raise", "keep"]
 Format: TypeAlias = Literal["jpeg", "png"]
 Effort: TypeAlias = Literal["fast", "small"]
@@ -58,6 +59,7 @@ class DecodeOptions(TypedDict, total=False):
     crop: Crop | None
     colorspace: ColorSpace
     partial: bool
+    exact: bool
     on_error: OnError
     device: Device
     engine: Engine

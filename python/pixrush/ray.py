@@ -17,6 +17,7 @@ from pixrush._context import Limits
 from pixrush._errors import wrong_call
 from pixrush._resizing import Filter, Fit, Order, PerChannel
 from pixrush._types import (
+    GPU_ENGINES,
     ColorSpace,
     DecodeMode,
     DType,
@@ -55,7 +56,7 @@ class StageOptions(TypedDict, total=False):
     map_options: Mapping[str, Any]
     """Further keywords for `Dataset.map_batches`, such as `memory`."""
     engine: Engine
-    """As for `pixrush.decode`, and for every step of the stage."""
+    """As for `pixrush.decode`, and for every step of the stage. `hardware` only decodes."""
     threads: int
     """Of each actor's context. By default `num_cpus`, and at least one."""
     workspace_bytes: int
@@ -73,6 +74,7 @@ def decode(
     crop: Sequence[int] | None = None,
     colorspace: ColorSpace = "auto",
     partial: bool = False,
+    exact: bool = True,
     **options: Unpack[StageOptions],
 ) -> Dataset:
     """Decodes each row's file to a height x width x channels array, in the column `image`.
@@ -90,6 +92,7 @@ def decode(
         "crop": crop,
         "colorspace": colorspace,
         "partial": partial,
+        "exact": exact,
     }
     return _add_stage(dataset, _ray_actors.Decode, {"decode": decoding}, "image", options)
 
@@ -113,6 +116,7 @@ def load(
     std: PerChannel = None,
     orient: bool = True,
     partial: bool = False,
+    exact: bool = True,
     **options: Unpack[StageOptions],
 ) -> Dataset:
     """Decodes, resizes and normalises each row's file for a model, in the column `image`.
@@ -139,6 +143,7 @@ def load(
         "std": std,
         "orient": orient,
         "partial": partial,
+        "exact": exact,
     }
     return _add_stage(dataset, _ray_actors.Load, {"load": loading}, "image", options)
 
@@ -153,6 +158,7 @@ def convert(
     crop: Sequence[int] | None = None,
     colorspace: ColorSpace = "auto",
     partial: bool = False,
+    exact: bool = True,
     width: int | None = None,
     height: int | None = None,
     fit: Fit = "contain",
@@ -190,6 +196,7 @@ def convert(
             "crop": crop,
             "colorspace": colorspace,
             "partial": partial,
+            "exact": exact,
         },
         "encode": {
             "format": format,
@@ -240,8 +247,8 @@ def _add_stage(
         raise wrong_call(f"keep_bytes needs an output_column other than {rows.input_column!r}")
     num_cpus, num_gpus = options.get("num_cpus"), options.get("num_gpus")
     engine = options.get("engine", "auto")
-    if engine == "cuda" and not num_gpus:
-        raise wrong_call("engine 'cuda' needs num_gpus")
+    if engine in GPU_ENGINES and not num_gpus:
+        raise wrong_call(f"engine {engine!r} needs num_gpus")
     context = {
         # An actor without a share may still see the node's GPUs, which are others' to use.
         "device": "cuda" if num_gpus else "cpu",
@@ -253,7 +260,7 @@ def _add_stage(
     }
     # A wrong call fails here, and not on the cluster after its data has been read.
     on_host = context | {"device": "cpu", "threads": 1}
-    actor(rows, on_host, "auto" if engine == "cuda" else engine, calls).work([])
+    actor(rows, on_host, "auto" if engine in GPU_ENGINES else engine, calls).work([])
     return dataset.map_batches(
         actor,
         fn_constructor_args=(rows, context, engine, calls),

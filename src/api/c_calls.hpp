@@ -108,7 +108,9 @@ inline void check_entry_count(size_t entries, size_t count) {
 // The images that a call is given.
 struct Inputs {
   Inputs(pixrush_context* context, const pixrush_image* images, size_t count) {
-    const std::vector<pixrush_image> all = read_array(images, count, "images");
+    const bool is_ours = have_our_size(images, count, "images");
+    const std::vector<pixrush_image> copies = read_array(images, is_ours ? 0 : count, "images");
+    const std::span<const pixrush_image> all(is_ours ? images : copies.data(), count);
     list = from_c(all, required(context, "context").device());
     for (size_t i = 0; i < count; ++i) {
       if (const pixrush_image& image = all[i]; image.status != PIXRUSH_OK) {

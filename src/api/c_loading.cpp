@@ -48,6 +48,7 @@ static_assert(sizeof(pixrush_loader_options) ==
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
+  check_reserved(theirs.reserved);
   LoadOptions ours{.width = theirs.width,
                    .height = theirs.height,
                    .fit = fit_named(theirs.fit).value_or(Fit::cover),
@@ -61,6 +62,7 @@ LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_c
                    .deviation = vector_of(theirs.deviation, theirs.deviation_count, "deviation"),
                    .orient = theirs.no_orient == 0,
                    .partial = theirs.partial != 0,
+                   .exact = theirs.inexact == 0,
                    .device = device_named(theirs.device),
                    .engine = engine_named(theirs.engine),
                    .stream = static_cast<Stream>(theirs.stream)};

@@ -16,7 +16,7 @@ constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorS
                                      ColorSpace::cmyk, ColorSpace::ycck};
 constexpr std::array kDTypes = {DType::uint8,   DType::uint16, DType::int16, DType::float16,
                                 DType::float32, DType::int32,  DType::int64, DType::float64};
-constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
+constexpr std::array kEngines = {Engine::cpu, Engine::cuda, Engine::hardware};
 constexpr std::array kFormats = {Format::jpeg, Format::png};
 constexpr std::array kEfforts = {Effort::fast, Effort::small};
 constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
@@ -95,6 +95,14 @@ std::optional<Mode> mode_named(pixrush_mode mode) { return named_by(mode, kModes
 
 std::optional<DType> dtype_named(pixrush_dtype dtype) { return named_by(dtype, kDTypes, "dtype"); }
 
+std::optional<Effort> effort_named(pixrush_effort effort) {
+  return named_by(effort, kEfforts, "effort");
+}
+
+std::optional<FileKind> file_kind_named(pixrush_file_kind kind) {
+  return named_by(kind, kFileKinds, "kind of file");
+}
+
 size_t declared_size(const void* first, const char* name) {
   constexpr size_t kLargestStructBytes = 4096;
   const size_t size = required(static_cast<const size_t*>(first), name);
@@ -130,7 +138,10 @@ ErrorKind kind_of(pixrush_status status) {
 }
 
 ContextOptions from_c(const pixrush_context_options& options) {
-  ContextOptions ours{.device = device_named(options.device), .threads = options.threads};
+  check_reserved(options.reserved);
+  ContextOptions ours{.device = device_named(options.device),
+                      .threads = options.threads,
+                      .borrow_gpu = options.borrow_gpu != 0};
   set_unless_zero(ours.workspace_bytes, options.workspace_bytes);
   set_unless_zero(ours.limits.pixels, options.max_pixels);
   set_unless_zero(ours.limits.file_bytes, options.max_file_bytes);
@@ -141,6 +152,7 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
+  check_reserved(options.reserved);
   DecodeOptions ours{
       .mode = mode_named(options.mode).value_or(Mode::rgb),
       .dtype = dtype_named(options.dtype),
@@ -148,6 +160,7 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
       .colorspace =
           named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
       .partial = options.partial != 0,
+      .exact = options.inexact == 0,
       .device = device_named(options.device),
       .engine = engine_named(options.engine),
       .stream = static_cast<Stream>(options.stream),
@@ -169,7 +182,7 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
                      .progressive = options.progressive != 0,
                      .restart = options.restart,
                      .lossless = options.lossless != 0,
-                     .effort = named_by(options.effort, kEfforts, "effort"),
+                     .effort = effort_named(options.effort),
                      .exif = metadata_of(options.exif, options.exif_count, "exif"),
                      .icc = metadata_of(options.icc, options.icc_count, "icc"),
                      .engine = engine_named(options.engine),

@@ -35,12 +35,18 @@ void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_s
                  const char* name);
 
 template <class T>
+bool have_our_size(const T* theirs, size_t count, const char* name) {
+  return count == 0 || (declared_size(theirs, name) == sizeof(T) &&
+                        std::all_of(theirs, theirs + count,
+                                    [](const T& each) { return each.size == sizeof(T); }));
+}
+
+template <class T>
 std::vector<T> read_array(const T* theirs, size_t count, const char* name) {
-  const size_t size = count == 0 ? 0 : declared_size(theirs, name);
-  if (size == sizeof(T) &&
-      std::all_of(theirs, theirs + count, [](const T& each) { return each.size == sizeof(T); })) {
+  if (have_our_size(theirs, count, name)) {
     return {theirs, theirs + count};
   }
+  const size_t size = declared_size(theirs, name);
   std::vector<T> ours(count);
   for (size_t i = 0; i < count; ++i) {
     read_struct(reinterpret_cast<const char*>(theirs) + i * size, size, &ours[i], sizeof(T), name);
@@ -101,6 +107,8 @@ std::optional<Device> device_named(const char* name);
 Engine engine_named(pixrush_engine engine);
 std::optional<Mode> mode_named(pixrush_mode mode);
 std::optional<DType> dtype_named(pixrush_dtype dtype);
+std::optional<Effort> effort_named(pixrush_effort effort);
+std::optional<FileKind> file_kind_named(pixrush_file_kind kind);
 
 pixrush_status status_of(ErrorKind kind);
 // Throws `invalid_argument` for OK and for what is no status.

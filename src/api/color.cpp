@@ -1,6 +1,7 @@
 #include "api/context_state.hpp"
 #include "ops/color/converter.hpp"
 #include "pipeline/operation.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush {
 
@@ -9,7 +10,11 @@ Batch Context::convert_color(const ImageList& images, Mode mode, const RunOption
   return pipeline::map_images(
       state().services, images, run,
       [&](const Image& image, size_t index) { return converter.result_for(image, index); },
-      converter, pipeline::Operation::Planes::allowed);
+      converter,
+      [mode](const ImageView& image, size_t /*index*/) {
+        return plan::converting(image, mode == Mode::ycbcr ? 3 : pixel::channels_of(mode));
+      },
+      pipeline::Operation::Planes::allowed);
 }
 
 }  // namespace pixrush

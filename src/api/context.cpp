@@ -30,6 +30,15 @@ int choose_threads(int asked) {
   return asked > 0 ? asked : available_cores();
 }
 
+// With those of any GPU that it has borrowed.
+std::vector<gpu::Resources*> resources_of(const pipeline::Services& services) {
+  std::vector<gpu::Resources*> all{services.resources.get()};
+  if (const pipeline::Services* borrowed = services.dispatcher->borrowed()) {
+    all.push_back(borrowed->resources.get());
+  }
+  return all;
+}
+
 Batch decode_interruptibly(const pipeline::Services& services, std::span<const Source> sources,
                            const DecodeOptions& options, const pipeline::Call& call) {
   return Interruption::watch(options.poll, [&](Interruption& interruption) {
@@ -43,10 +52,9 @@ std::string_view version() { return PIXRUSH_VERSION; }
 
 Context::State::State(const ContextOptions& options)
     : threads(choose_threads(options.threads)),
-      // A call's own thread works too.
-      services{std::make_shared<gpu::Resources>(choose_gpu(options.device, gpu_problem),
-                                                options.workspace_bytes, threads - 1),
-               &carpool, options.limits} {}
+      services(choose_gpu(options.device, gpu_problem), threads, options) {
+  making_time = std::chrono::steady_clock::now() - made_at;
+}
 
 Context::Context(const ContextOptions& options) : state_(std::make_unique<State>(options)) {}
 Context::Context(Context&& other) noexcept = default;
@@ -140,21 +148,27 @@ const std::string& Context::gpu_problem() const { return state_->gpu_problem; }
 int Context::threads() const { return state_->threads; }
 
 MemoryUse Context::memory_use() const {
-  const gpu::Resources& resources = *state().services.resources;
-  return {resources.workspace.held_bytes(), resources.pinned.held_bytes(),
-          resources.device_outputs.held_bytes() + resources.host_outputs.held_bytes() +
-              resources.pinned_outputs.held_bytes()};
+  MemoryUse use;
+  for (const gpu::Resources* resources : resources_of(state().services)) {
+    use.workspace_bytes += resources->workspace.held_bytes();
+    use.pinned_bytes += resources->pinned.held_bytes();
+    use.output_bytes += resources->device_outputs.held_bytes() +
+                        resources->host_outputs.held_bytes() +
+                        resources->pinned_outputs.held_bytes();
+  }
+  return use;
 }
 
 void Context::release_memory() {
-  gpu::Resources& resources = *state().services.resources;
-  resources.host_outputs.trim();
-  if (state_->services.has_gpu()) {
-    const gpu::DeviceScope scope(resources.device);
-    resources.device_outputs.trim();
-    resources.workspace.trim();
-    resources.pinned.trim();
-    resources.pinned_outputs.trim();
+  for (gpu::Resources* resources : resources_of(state().services)) {
+    resources->host_outputs.trim();
+    if (resources->is_running()) {
+      const gpu::DeviceScope scope(resources->device);
+      resources->device_outputs.trim();
+      resources->workspace.trim();
+      resources->pinned.trim();
+      resources->pinned_outputs.trim();
+    }
   }
 }
 

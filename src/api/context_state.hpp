@@ -34,9 +34,10 @@ struct [[gnu::visibility("hidden")]] Context::State {
     return Pending<Result>(std::move(result), std::move(claimed));
   }
 
+  std::chrono::steady_clock::time_point made_at = std::chrono::steady_clock::now();
+  std::chrono::duration<double> making_time{};  // Finding the GPU is part of CUDA's start-up.
   std::string gpu_problem;
   int threads;
-  pipeline::Carpool carpool;
   pipeline::Services services;
   pipeline::Turns turns;
   ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.

@@ -17,7 +17,10 @@ Corners Context::corners(const ImageList& images, const CornerOptions& options,
   operation.read(images, "image", pipeline::Operation::Planes::allowed);
   operation.write({count, options.max_corners, 2}, DType::float32);
   operation.write({count}, DType::int32);
-  std::vector<Tensor> made = operation.run(finder).tensors;
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return plan::finding_corners(image, options.max_corners);
+  };
+  std::vector<Tensor> made = operation.run(finder, describe).tensors;
   return {std::move(made[0]), std::move(made[1])};
 }
 
@@ -32,7 +35,10 @@ Flow Context::track(const ImageList& before, const ImageList& after, const Tenso
   operation.write(points.shape, DType::float32);
   operation.write(leading, DType::uint8);
   operation.write(leading, DType::float32);
-  std::vector<Tensor> made = operation.run(follower).tensors;
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return plan::tracking(image, leading.back(), options.window, options.levels);
+  };
+  std::vector<Tensor> made = operation.run(follower, describe).tensors;
   return {std::move(made[0]), std::move(made[1]), std::move(made[2])};
 }
 
@@ -48,9 +54,11 @@ std::vector<TrackedPoint> Tracks::to_vector(Stream stream) const {
 
 class Tracker::State {
  public:
-  State(const pipeline::Services& services, const TrackerOptions& options)
-      : services_{services.resources, nullptr, services.limits},
-        settings_(options.corners, options.flow, options.max_error) {}
+  State(pipeline::Services services, const TrackerOptions& options)
+      : services_(std::move(services)),
+        settings_(options.corners, options.flow, options.max_error) {
+    services_.may_borrow_gpu = false;  // What it keeps is in the context's own memory.
+  }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -70,12 +78,18 @@ class Tracker::State {
           return is_captured ? lend_to_graph(shape) : bring(shape, to_gpu, run.stream);
         });
     const auto most = static_cast<std::int64_t>(settings_.corners.most);
+    const gpu::DeviceScope scope(services_.resources->device);  // Many frames will pay for a start.
     pipeline::Operation operation(services_, run);
+    operation.keep_to_stream();
     operation.read(frame, "frame", pipeline::Operation::Planes::allowed);
     operation.write({most}, DType::int64);
     operation.write({most, 2}, DType::float32);
     operation.write({1}, DType::int32);
-    std::vector<Tensor> made = operation.run(update).tensors;
+    // Finding new points takes either engine longer than following the old.
+    const auto describe = [&](const ImageView& image, size_t /*index*/) {
+      return plan::finding_corners(image, static_cast<int>(most));
+    };
+    std::vector<Tensor> made = operation.run(update, describe).tensors;
     has_frame_ = true;
     if (marks_stream) {
       updated_->record(run.stream);

@@ -28,7 +28,11 @@ Batch run_filter(const pipeline::Services& services, const ImageList& images, co
   return pipeline::map_images(
       services, images, run,
       [&](const Image& image, size_t index) { return result_for(image, filter.recipe_of(index)); },
-      filter);
+      filter,
+      [&](const ImageView& image, size_t index) {
+        const Setting& setting = filter.recipe_of(index).setting;
+        return plan::filtering(image, {setting.width, setting.height}, setting.is_separable);
+      });
 }
 
 template <class AnyKernel>
@@ -87,7 +91,10 @@ Tensor Context::compare(const ImageList& images, const ImageList& targets,
   operation.read(images);
   operation.read(targets, "target");
   operation.write({static_cast<std::int64_t>(images.size())}, DType::float64);
-  return operation.run(comparer).tensors.front();
+  return operation
+      .run(comparer,
+           [](const ImageView& image, size_t /*index*/) { return plan::comparing(image); })
+      .tensors.front();
 }
 
 }  // namespace pixrush

@@ -79,8 +79,8 @@ Tensor Tensor::copy(std::optional<Device> device, Stream stream) const {
   return {{rows.data(), view_.shape, view_.dtype}, rows};
 }
 
-void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::optional<int> bits,
-                    const PlaneGeometry& geometry) {
+void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
+                    const std::optional<int>& bits, const PlaneGeometry& geometry) {
   if (view.channels < 1 || view.channels > std::ssize(kUsualModes)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, and an image has 1 to 4");
@@ -100,13 +100,12 @@ void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::option
     fail(ErrorKind::invalid_argument, "image ", size(), " is of ", to_string(view.dtype),
          ", which cannot have ", *bits, " bits");
   }
-  Image::Facts facts;
-  facts.view = view;
-  facts.mode = mode.value_or(kUsualModes.at(view.channels - 1));
-  facts.bits = bits.value_or(all_bits);
+  const Mode own_mode = mode.value_or(kUsualModes.at(view.channels - 1));
+  const bool is_planar = pixel::is_planar(own_mode) && !is_interleaved_ycbcr;
+  PlaneGeometry planes;
   const std::optional<Error> misfit = failure_of([&] {
-    if (pixel::is_planar(facts.mode) && !is_interleaved_ycbcr) {
-      facts.geometry = pixel::geometry_in(view, facts.mode, geometry);
+    if (is_planar) {
+      planes = pixel::geometry_in(view, own_mode, geometry);
     } else if (geometry.components != 0) {
       fail(ErrorKind::invalid_argument, "only a buffer of mode ycbcr or nv12 has planes");
     }
@@ -114,7 +113,14 @@ void ImageList::add(const ImageView& view, std::optional<Mode> mode, std::option
   if (misfit) {
     throw Error(*misfit, size(), concat("image ", size()));
   }
-  images_.emplace_back(std::in_place, std::move(facts), nullptr);
+  // In place, since moving what was just written stalls the processor.
+  Image::Facts& facts = images_.emplace_back().emplace(detail::Blank()).facts_;
+  facts.view = view;
+  facts.mode = own_mode;
+  facts.bits = bits.value_or(all_bits);
+  if (is_planar) {
+    facts.geometry = planes;
+  }
 }
 
 void ImageList::refuse_entry(std::size_t index) {

@@ -14,9 +14,8 @@ namespace pixrush {
 
 class Loader::Feed {
  public:
-  Feed(const pipeline::Services& services, std::vector<Source> sources, LoaderOptions options)
-      // Calls that take turns share no rides, so nothing here is the context's own.
-      : services_{services.resources, nullptr, services.limits},
+  Feed(pipeline::Services services, std::vector<Source> sources, LoaderOptions options)
+      : services_(std::move(services)),
         sources_(std::move(sources)),
         options_(checked(std::move(options))),
         crops_(std::exchange(options_.load.crop, {})),

@@ -23,11 +23,15 @@ Pyramid build(const pipeline::Services& services, const ImageList& images, Task 
   operation.read(images);
   for (int level = 0; level < levels; ++level) {
     for (size_t i = 0; i < images.size(); ++i) {
-      operation.write(images.ok(i) ? std::optional(level_facts(images.at(i), i, level, task))
-                                   : std::nullopt);
+      images.ok(i) ? operation.write(level_facts(images.at(i), i, level, task))
+                   : operation.write_no_image();
     }
   }
-  std::vector<std::optional<Image>> made = operation.run(Pyramids(task, images.size())).images;
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return plan::building_pyramid(image, levels, task == Task::laplacian);
+  };
+  std::vector<std::optional<Image>> made =
+      operation.run(Pyramids(task, images.size()), describe).images;
   Pyramid pyramid;
   for (int level = 0; level < levels; ++level) {
     const auto first = std::make_move_iterator(made.begin()) + level * images.size();
@@ -44,7 +48,8 @@ Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
   return pipeline::map_images(
       state().services, images, run,
       [](const Image& image, size_t index) { return level_facts(image, index, 1, Task::down); },
-      Pyramids(Task::down, images.size()));
+      Pyramids(Task::down, images.size()),
+      [](const ImageView& image, size_t /*index*/) { return plan::stepping(image, false); });
 }
 
 Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, const RunOptions& run) {
@@ -61,7 +66,8 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
             sizes.empty() ? std::nullopt : std::optional(pipeline::own_entry(sizes, index)));
         return pipeline::resized(image, size.width, size.height);
       },
-      Pyramids(Task::up, images.size()));
+      Pyramids(Task::up, images.size()),
+      [](const ImageView& image, size_t /*index*/) { return plan::stepping(image, true); });
 }
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
@@ -84,11 +90,14 @@ Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOpti
   }
   const ImageList& first = levels[0];
   for (size_t i = 0; i < first.size(); ++i) {
-    operation.write(first.ok(i) ? std::optional(pipeline::retyped(
-                                      first.at(i), collapsed_type(levels, i, options.dtype)))
-                                : std::nullopt);
+    first.ok(i)
+        ? operation.write(pipeline::retyped(first.at(i), collapsed_type(levels, i, options.dtype)))
+        : operation.write_no_image();
   }
-  return {operation.run(Pyramids(Task::collapse, first.size())).images, first.errors()};
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return plan::collapsing(image, static_cast<int>(levels.size()));
+  };
+  return {operation.run(Pyramids(Task::collapse, first.size()), describe).images, first.errors()};
 }
 
 Image Context::blend(const ImageList& images, const BlendOptions& options, const RunOptions& run) {
@@ -97,7 +106,11 @@ Image Context::blend(const ImageList& images, const BlendOptions& options, const
   operation.read(images);
   operation.read(options.masks, "mask");
   operation.write(blender.result());
-  return Batch(operation.run(blender).images, {})[0];
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return plan::blending(image, options.bands,
+                          1.0 * blender.result().view.packed_bytes() / images.size());
+  };
+  return Batch(operation.run(blender, describe).images, {})[0];
 }
 
 }  // namespace pixrush

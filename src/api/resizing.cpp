@@ -28,7 +28,10 @@ Batch Context::resize(const ImageList& images, const ResizeOptions& options,
         const Size size = resizer.size_of_result(index);
         return pipeline::resized(image, size.width, size.height);
       },
-      resizer);
+      resizer,
+      [&](const ImageView& image, size_t index) {
+        return plan::resizing(image, resizer.size_of_result(index), options.filter);
+      });
 }
 
 }  // namespace pixrush

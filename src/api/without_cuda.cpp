@@ -7,6 +7,7 @@
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
 #include "jpeg/encode/job.hpp"
+#include "jpeg/hardware/session.hpp"
 #include "ops/blend/pass.hpp"
 #include "ops/color/conversion.hpp"
 #include "ops/features/roster.hpp"
@@ -30,6 +31,7 @@ constexpr const char* kProblem =
 }  // namespace
 
 void jpeg::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
+std::unique_ptr<jpeg::hardware::Session> jpeg::hardware::open_session() { absent(); }
 void png::run_stages(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::count_symbols(const Job& /*job*/, Stream /*stream*/) { absent(); }
 void jpeg::encoder::optimize_tables(const Job& /*job*/, Stream /*stream*/) { absent(); }
@@ -131,6 +133,8 @@ namespace gpu::driver {
 
 GpuCensus census() { return {0, kProblem}; }
 
+u64 started_gpus() { return 0; }
+bool may_have_gpu() { return false; }
 size_t guard_bytes() { return 0; }
 void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
 void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}

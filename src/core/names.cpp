@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "pixrush/device.hpp"
 #include "pixrush/encoding.hpp"
+#include "pixrush/expecting.hpp"
 #include "pixrush/image.hpp"
 #include "pixrush/info.hpp"
 
@@ -24,7 +25,30 @@ std::string_view to_string(ErrorKind kind) {
               "invalid_argument", "out_of_memory", "device");
 }
 
-std::string_view to_string(Engine engine) { return pick(engine, "auto", "cpu", "cuda"); }
+std::string_view to_string(Engine engine) {
+  return pick(engine, "auto", "cpu", "cuda", "hardware");
+}
+
+std::string_view to_string(MemoryKind memory) {
+  return pick(memory, "pageable", "pinned", "device");
+}
+
+std::string_view to_string(OperationKind operation) {
+  return pick(operation, "decode", "load", "encode", "upload", "download", "resize",
+              "convert_color", "filter2d", "separable", "gaussian_blur", "compare", "pyr_down",
+              "pyr_up", "gaussian_pyramid", "laplacian_pyramid", "collapse", "blend", "corners",
+              "track");
+}
+
+std::string_view to_string(Bound bound) {
+  return pick(bound, "launches", "host", "cores", "copies", "link", "memory", "kernels", "serial",
+              "units");
+}
+
+std::string_view to_string(Cause cause) {
+  return pick(cause, "none", "start_up", "small_batch", "small_transfers", "pageable_memory",
+              "cpu_engine", "no_wait", "unknown");
+}
 
 std::string_view to_string(Mode mode) {
   return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk", "luma", "ycbcr",

@@ -16,21 +16,12 @@ struct Axis {
   int count;
 
   [[nodiscard]] std::ptrdiff_t reach_bytes() const { return stride_bytes * (count - 1); }
-  // The stride of an axis of one entry means nothing.
-  [[nodiscard]] bool steps_by(size_t bytes) const {
-    return count == 1 || stride_bytes == static_cast<std::ptrdiff_t>(bytes);
-  }
 };
 
 std::array<Axis, 3> axes_of(const ImageView& view) {
   return {{{view.pitch_bytes, view.height},
            {view.pixel_stride_bytes, view.width},
            {view.channel_stride_bytes, view.channels}}};
-}
-
-bool has_dense_rows(const ImageView& view) {
-  const auto [down, across, channels] = axes_of(view);
-  return across.steps_by(view.pixel_bytes()) && channels.steps_by(size_of(view.dtype));
 }
 
 u8* pixel_at(const ImageView& view, int x, int y) {
@@ -71,12 +62,9 @@ std::string shape_of(const ImageView& view) {
                 to_string(view.dtype));
 }
 
-bool has_interleaved_rows(const ImageView& view) {
-  return has_dense_rows(view) && view.pitch_bytes >= static_cast<std::ptrdiff_t>(view.row_bytes());
-}
-
 bool is_packed(const ImageView& view) {
-  return has_dense_rows(view) && axes_of(view)[0].steps_by(view.row_bytes());
+  return has_dense_rows(view) &&
+         (view.height == 1 || std::cmp_equal(view.pitch_bytes, view.row_bytes()));
 }
 
 bool may_overlap_itself(const ImageView& view) {
@@ -90,15 +78,6 @@ bool may_overlap_itself(const ImageView& view) {
     covered_bytes += std::abs(axis.reach_bytes());
   }
   return false;
-}
-
-Extent extent_of(const ImageView& view) {
-  Extent extent{static_cast<const u8*>(view.data), size_of(view.dtype)};
-  for (const Axis& axis : axes_of(view)) {
-    extent.first += std::min<std::ptrdiff_t>(axis.reach_bytes(), 0);
-    extent.bytes += std::abs(axis.reach_bytes());
-  }
-  return extent;
 }
 
 void add_bands(const PixelCopy& copy, std::vector<PixelCopy>& bands) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base.hpp"
@@ -18,9 +19,17 @@ bool same_shape(const ImageView& a, const ImageView& b);
 // As in "640 x 480 x 3 of uint8".
 std::string shape_of(const ImageView& view);
 
-// Whether the samples of each row follow each other without a gap, and the rows go forward.
-bool has_interleaved_rows(const ImageView& view);
-// Whether all of the samples do.
+// Whether the samples of each row follow each other without a gap. The stride of an axis of one
+// entry means nothing.
+inline bool has_dense_rows(const ImageView& view) {
+  return (view.width == 1 || std::cmp_equal(view.pixel_stride_bytes, view.pixel_bytes())) &&
+         (view.channels == 1 || std::cmp_equal(view.channel_stride_bytes, size_of(view.dtype)));
+}
+// Whether the rows also go forward.
+inline bool has_interleaved_rows(const ImageView& view) {
+  return has_dense_rows(view) && std::cmp_greater_equal(view.pitch_bytes, view.row_bytes());
+}
+// Whether all of the samples follow each other.
 bool is_packed(const ImageView& view);
 // Whether each sample lies at a multiple of its size.
 inline bool is_aligned(const ImageView& view) {
@@ -37,7 +46,17 @@ struct Extent {
   size_t bytes;
 };
 // From the lowest byte of any sample to the highest.
-Extent extent_of(const ImageView& view);
+inline Extent extent_of(const ImageView& view) {
+  Extent extent{static_cast<const u8*>(view.data), size_of(view.dtype)};
+  const auto add = [&](std::ptrdiff_t reach_bytes) {
+    extent.first += reach_bytes < 0 ? reach_bytes : 0;
+    extent.bytes += reach_bytes < 0 ? -reach_bytes : reach_bytes;
+  };
+  add(view.pitch_bytes * (view.height - 1));
+  add(view.pixel_stride_bytes * (view.width - 1));
+  add(view.channel_stride_bytes * (view.channels - 1));
+  return extent;
+}
 
 // Between views of one shape.
 struct PixelCopy {

@@ -1,11 +1,15 @@
 // gpu/driver.hpp on CUDA's runtime.
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
+#include "core/shared_library.hpp"
+#include "gpu/census.hpp"
 #include "gpu/cuda_check.hpp"
 #include "gpu/driver.hpp"
 
@@ -83,6 +87,35 @@ DeviceFacts describe(int device) {
   check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device), "describe the GPU");
   return {properties.name, pci_id.data(), properties.multiProcessorCount, 1e3 * kilohertz};
 }
+
+// The runtime would load the driver and start it, so this asks the driver if it is there already.
+u64 started_gpus() {
+  const std::unique_ptr<void, int (*)(void*)> library(
+      dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), dlclose);
+  int count = 0;
+  if (!library || find_function<decltype(cuDeviceGetCount)>(
+                      library.get(), "cuDeviceGetCount")(&count) != CUDA_SUCCESS) {
+    return 0;
+  }
+  u64 started = 0;
+  auto* get_state = find_function<decltype(cuDevicePrimaryCtxGetState)>(
+      library.get(), "cuDevicePrimaryCtxGetState");
+  for (CUdevice device = 0; device < std::min(count, 64); ++device) {
+    unsigned flags = 0;
+    int active = 0;
+    get_state(device, &flags, &active);
+    started |= static_cast<u64>(active) << device;
+  }
+  // A program may have made a context of its own.
+  CUdevice current = 0;
+  if (find_function<CUresult(CUdevice*)>(library.get(), "cuCtxGetDevice")(&current) ==
+      CUDA_SUCCESS) {
+    started |= u64{1} << current;
+  }
+  return started;
+}
+
+bool may_have_gpu() { return machine_has_nvidia_gpu(); }
 
 int current_device() {
   int device = 0;

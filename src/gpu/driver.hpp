@@ -12,7 +12,7 @@ struct CUevent_st;
 
 namespace pixrush::gpu {
 
-enum class MemoryKind { pageable, pinned, device };
+using pixrush::MemoryKind;
 
 struct Location {
   MemoryKind kind = MemoryKind::pageable;
@@ -51,6 +51,10 @@ using EventHandle = CUevent_st*;
 // `problem` says why the count is 0, whether or not the machine has a GPU.
 GpuCensus census();
 DeviceFacts describe(int device);
+// A bit for each GPU on which anything in this process has started CUDA. Asking starts nothing.
+u64 started_gpus();
+// Whether census() is likely to find one. Neither does this start anything.
+bool may_have_gpu();
 int current_device();
 // Makes a GPU current, and returns what leave_device() needs to undo that.
 void* enter_device(int device);

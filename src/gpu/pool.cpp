@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
+#include "gpu/stream.hpp"
 
 namespace pixrush::gpu {
 namespace {
@@ -19,7 +20,7 @@ void Deallocate::operator()(u8* memory) const noexcept {
   if (kind == MemoryKind::pageable) {
     std::free(memory);
   } else {
-    driver::deallocate(kind, memory);
+    release_on(device, [&] { driver::deallocate(kind, memory); });
   }
 }
 
@@ -32,7 +33,8 @@ Allocation try_allocate(MemoryKind kind, size_t bytes) {
   } else if (posix_memalign(&memory, kAlignment, bytes) != 0) {
     memory = nullptr;
   }
-  return {static_cast<u8*>(memory), Deallocate{kind}};
+  return {static_cast<u8*>(memory),
+          Deallocate{kind, kind == MemoryKind::pageable ? -1 : driver::current_device()}};
 }
 
 Allocation allocate(MemoryKind kind, size_t bytes) {

@@ -13,6 +13,7 @@ namespace pixrush::gpu {
 
 struct Deallocate {
   MemoryKind kind;
+  int device = -1;
   void operator()(u8* memory) const noexcept;
 };
 using Allocation = std::unique_ptr<u8, Deallocate>;

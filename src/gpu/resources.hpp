@@ -15,8 +15,12 @@ namespace pixrush::gpu {
 struct Resources {
   // `gpu` is -1 for none.
   Resources(int gpu, size_t workspace_bytes, int most_helpers)
+      : Resources(gpu, gpu < 0 ? DeviceFacts{} : driver::describe(gpu), workspace_bytes,
+                  most_helpers) {}
+  Resources(int gpu, DeviceFacts facts, size_t workspace_bytes, int most_helpers)
       : device(gpu),
-        multiprocessors(gpu < 0 ? 0 : driver::describe(gpu).multiprocessors),
+        gpu_name(std::move(facts.name)),
+        multiprocessors(facts.multiprocessors),
         helpers(most_helpers),
         workspace(workspace_bytes),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
@@ -30,13 +34,28 @@ struct Resources {
          "this context was made before a fork, which its threads do not survive; make a new one");
   }
 
+  // Whether it has a GPU, and anything in the process has started CUDA. Until then no memory is
+  // pinned or on a GPU, and no stream has work, so a call on the host need not start it either.
+  [[nodiscard]] bool is_running() const {
+    return device >= 0 && (was_running || (was_running = driver::started_gpus() != 0));
+  }
+  // The GPU that a call makes current, or -1.
+  [[nodiscard]] int device_for(bool needs_gpu) const {
+    return needs_gpu || is_running() ? device : -1;
+  }
+  // For a call that has made that GPU current.
+  Pool& pinned_on(int gpu) { return gpu < 0 ? never_pinned : pinned; }
+
   Process process;
+  mutable std::atomic<bool> was_running = false;
   int device;
+  std::string gpu_name;
   int multiprocessors;
   ThreadPool helpers;
   Recycler<Lane> lanes;
   WorkspacePool workspace;
   Pool pinned;
+  Pool never_pinned{MemoryKind::pinned, 0};
   // Apart, so that files which the user keeps take no memory from staging.
   Pool pinned_outputs;
   OutputPool device_outputs;

@@ -39,12 +39,12 @@ class Script {
   template <u32 kMostNear = 4, class T, class BlocksOf>
   Items<T, kMostNear> items(const std::vector<T>& all, const BlocksOf& blocks_of) {
     Items<T, kMostNear> made{};
-    std::vector<typename Items<T, kMostNear>::Entry> entries;
-    entries.reserve(all.size());
-    for (const T& item : all) {
-      const size_t blocks = blocks_of(item);
-      made.blocks_each = entries.empty() || blocks == made.blocks_each ? blocks : 0;
-      entries.push_back({item, made.blocks});
+    std::vector<typename Items<T, kMostNear>::Entry> entries(all.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+      const size_t blocks = blocks_of(all[i]);
+      made.blocks_each = i == 0 || blocks == made.blocks_each ? blocks : 0;
+      entries[i].item = all[i];
+      entries[i].first_block = made.blocks;
       made.blocks = add_blocks(made.blocks, blocks);
     }
     made.count = entries.size();

@@ -3,8 +3,10 @@
 
 #include <memory>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
+#include "core/fail.hpp"
 #include "gpu/driver.hpp"
 
 namespace pixrush::gpu {
@@ -27,19 +29,33 @@ class DeviceScope {
   void* before_;
 };
 
+// For destructors. CUDA's runtime starts whichever GPU is current, also to free what is another's.
+template <class Release>
+void release_on(int device, const Release& release) noexcept {
+  // If even this fails the process is ending, or the GPU is lost.
+  std::ignore = failure_of([&] {
+    const DeviceScope scope(device);
+    release();
+  });
+}
+
 class Event {
  public:
   Event() : handle_(driver::create_event()) {}
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
-  ~Event() { driver::destroy_event(handle_); }
+  ~Event() {
+    release_on(device_, [this] { driver::destroy_event(handle_); });
+  }
 
+  [[nodiscard]] int device() const { return device_; }
   void record(Stream stream) { driver::record_event(handle_, stream); }
   void hold_back(Stream stream) const { driver::wait_for_event(stream, handle_); }
   [[nodiscard]] bool done() const { return driver::event_done(handle_); }
   void wait() const { driver::synchronize_event(handle_); }
 
  private:
+  int device_ = driver::current_device();
   driver::EventHandle handle_;
 };
 
@@ -49,7 +65,9 @@ class Lane {
   Lane() : stream_(driver::create_stream()) {}
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
-  ~Lane() { driver::destroy_stream(stream_); }
+  ~Lane() {
+    release_on(sealed_.device(), [this] { driver::destroy_stream(stream_); });
+  }
 
   [[nodiscard]] Stream stream() const { return stream_; }
   // wait() waits for the work that was enqueued before seal().

@@ -10,7 +10,8 @@ namespace pixrush::pipeline {
 std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& resources,
                                        std::span<const std::optional<Image>> images, Device device,
                                        const TransferOptions& options) {
-  const gpu::DeviceScope scope(resources->device);
+  const int gpu = resources->device_for(device.is_cuda());
+  const gpu::DeviceScope scope(gpu);
   std::vector<gpu::MemoryKind> to =
       locate_outputs(*resources, options.out, images.size(), device.is_cuda());
   to.resize(images.size(), device.is_cuda() ? gpu::MemoryKind::device : gpu::MemoryKind::pageable);
@@ -42,7 +43,7 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
   check_apart(inputs, options.out);
 
   const gpu::Fence fence =
-      resources->device < 0 ? gpu::Fence{} : resources->device_outputs.place_fence(options.stream);
+      gpu < 0 ? gpu::Fence{} : resources->device_outputs.place_fence(options.stream);
   const auto storage = place_together(resources, to_place, device, fence);
   gpu::Transfer transfer;
   std::vector<std::optional<Image>> results(images.size());

@@ -113,12 +113,14 @@ class Part {
     reports_ = gpu::HostBuffer(resources_->pinned, report_bytes());
   }
 
-  void start(std::unique_ptr<gpu::WorkspacePool::Hold> hold, const gpu::Event& fence) {
+  void start(std::unique_ptr<gpu::WorkspacePool::Hold> hold, const gpu::Event* fence) {
     hold_ = std::move(hold);
     lane_ = resources_->lanes.borrow();
     const gpu::Workspace workspace = hold_->workspace();
     upload_.enqueue(workspace, lane_->stream());
-    fence.hold_back(lane_->stream());
+    if (fence != nullptr) {
+      fence->hold_back(lane_->stream());
+    }
     // A copy of the reports would queue behind the files of earlier parts.
     plan_->launch(workspace, reports_.is_pinned() ? reports() : nullptr, lane_->stream());
     if (!reports_.is_pinned()) {
@@ -243,7 +245,7 @@ class Encoder {
     if (!hold) {
       return false;
     }
-    computing_.emplace_back(std::move(prepared_))->start(std::move(hold), *call_->fence.event);
+    computing_.emplace_back(std::move(prepared_))->start(std::move(hold), call_->fence.event.get());
     if (call_->turn && waiting_.empty()) {
       call_->turn->pass();
     }

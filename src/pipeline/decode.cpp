@@ -7,7 +7,6 @@
 #include "jpeg/decode/prepare.hpp"
 #include "pipeline/placing.hpp"
 #include "pixel/plane_views.hpp"
-#include "plan/choose_engine.hpp"
 
 namespace pixrush::pipeline {
 namespace {
@@ -82,6 +81,27 @@ bool is_small(std::span<Item* const> items) {
   return !items.empty() && weight <= kHeaviestSharedCall;
 }
 
+// `meanwhile` runs once the kernels have their work, or for a small call afterwards.
+template <class Work>
+void decode_on_gpu(const Services& services, std::span<Item* const> items, const Call& call,
+                   Interruption& interruption, const Work& meanwhile) {
+  if (call.on_gpu && !call.turn && is_small(items)) {
+    services.carpool->ride(items, call.fence, [&](auto all_items, auto events) {
+      Interruption none;  // It would stop the other riders too.
+      CudaEngine cuda(services, call, events, none);
+      cuda.enqueue(all_items);
+      cuda.finish();
+    });
+    meanwhile();
+    return;
+  }
+  const gpu::Event* const event = call.fence.event.get();
+  CudaEngine cuda(services, call, std::span(&event, call.on_gpu ? 1 : 0), interruption);
+  cuda.enqueue(items);
+  meanwhile();
+  cuda.finish();
+}
+
 // The engines write interleaved rows, so outputs with other strides are filled from those.
 void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
                   std::span<const ImageView> out, const Call& call, Interruption& interruption) {
@@ -99,7 +119,26 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
 
 }  // namespace
 
-void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item) {
+std::optional<Error> refusal_by(Engine engine, const Item& item) {
+  if (engine == Engine::hardware) {
+    return hardware_refusal(item);
+  }
+  return engine == Engine::cuda ? cuda_refusal(item) : std::nullopt;
+}
+
+plan::Work work_of(const Item& item, bool exact) {
+  plan::Work work = std::visit(
+      [&](const auto& header) {
+        return plan::decoding(header, item.bytes.size(), item.target.view);
+      },
+      item.header);
+  work.takers.set(Engine::cuda, !cuda_refusal(item));
+  work.takers.set(Engine::hardware, !exact && item.is_jpeg() && !hardware_refusal(item));
+  work.from = item.file.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
+  return work;
+}
+
+void prepare(const DecodeOptions& options, size_t index, Item& item) {
   if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
     jpeg::prepare_decode(*header, options);
   }
@@ -119,7 +158,27 @@ void prepare(const Services& services, const DecodeOptions& options, size_t inde
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;
     }
   }
-  item.engine = plan::choose_engine(options.engine, services.has_gpu(), cuda_refusal(item));
+  if (const std::optional<Error> refusal = refusal_by(options.engine, item)) {
+    throw Error(*refusal);
+  }
+  item.engine = options.engine == Engine::automatic ? Engine::cpu : options.engine;
+}
+
+Assignment assign_engines(const Services& services, std::span<Item> items, plan::Errand errand) {
+  const std::vector<Item*> sound = select(items, [](const Item& item) { return !item.error; });
+  if (sound.empty()) {
+    return {{}, &services};
+  }
+  std::vector<size_t> lots;
+  lots.reserve(sound.size());
+  for (const Item* item : sound) {
+    lots.push_back(errand.lots.add(work_of(*item, errand.exact)));
+  }
+  Assignment assignment = services.dispatcher->assign(services, errand);
+  for (size_t i = 0; i < sound.size(); ++i) {
+    sound[i]->engine = assignment.choice.engines[lots[i]];
+  }
+  return assignment;
 }
 
 void run_engines(const Services& services, std::span<Item> items, const DecodeOptions& options,
@@ -127,40 +186,56 @@ void run_engines(const Services& services, std::span<Item> items, const DecodeOp
   const auto chosen = [&](Engine engine) {
     return select(items, [&](const Item& item) { return !item.error && item.engine == engine; });
   };
-  std::vector<Item*> for_cuda = chosen(Engine::cuda);
   const std::vector<Item*> for_cpu = chosen(Engine::cpu);
-  if (call.on_gpu && !call.turn && for_cpu.empty() && is_small(for_cuda)) {
-    services.carpool->ride(for_cuda, call.fence, [&](auto all_items, auto events) {
-      Interruption none;  // It would stop the other riders too.
-      CudaEngine cuda(services, call, events, none);
-      cuda.enqueue(all_items);
-      cuda.finish();
-    });
-  } else {
-    const gpu::Event* const event = call.fence.event.get();
-    CudaEngine cuda(services, call, std::span(&event, call.on_gpu ? 1 : 0), interruption);
-    cuda.enqueue(for_cuda);
+  const std::vector<Item*> for_cuda = chosen(Engine::cuda);
+  const std::vector<Item*> for_hardware = chosen(Engine::hardware);
+  const bool is_automatic = options.engine == Engine::automatic;
+  const auto on_cpu = [&] {
     decode_on_cpu(services, for_cpu, call, options.partial, interruption);
-    cuda.finish();
+  };
+  if (for_cuda.empty() && for_hardware.empty()) {
+    if (call.turn) {
+      call.turn->pass();
+    }
+    on_cpu();
+    return;
   }
-  std::erase_if(for_cuda, [](const Item* item) { return !item->error; });
-  if (options.engine == Engine::automatic && !for_cuda.empty()) {
-    decode_on_cpu(services, for_cuda, call, options.partial, interruption);
+  const gpu::DeviceScope scope(services.resources->device);
+  std::vector<Item*> failed = for_cuda;
+  failed.insert(failed.end(), for_hardware.begin(), for_hardware.end());
+  const auto on_gpu = [&](const std::function<void()>& meanwhile) {
+    const std::optional<Error> failure = failure_of([&] {
+      decode_on_gpu(services, for_cuda, call, interruption, [&] {
+        decode_on_hardware(services, for_hardware, call, interruption);
+        meanwhile();
+      });
+    });
+    if (failure && !(is_automatic && !call.on_gpu && lacks_room(*failure))) {
+      throw Error(*failure);
+    }
+    std::erase_if(failed, [&](const Item* item) { return !failure && !item->error; });
+  };
+  if (for_cpu.empty()) {
+    on_gpu([] {});
+  } else {
+    side_by_side(*services.resources, interruption, on_cpu, on_gpu);
+  }
+  if (is_automatic && !failed.empty()) {
+    decode_on_cpu(services, failed, call, options.partial, interruption);
   }
 }
 
 Call begin_decode(const Services& services, size_t source_count, const DecodeOptions& options) {
   check_options(source_count, options);
   gpu::Resources& resources = *services.resources;
-  if (options.engine == Engine::cuda) {
-    detail::resolve(Device::cuda(), resources);
-  }
+  require_engine(services, options.engine, true);
   Call call;
   call.on_gpu =
       options.device ? detail::resolve(*options.device, resources).is_cuda() : services.has_gpu();
-  const gpu::DeviceScope scope(resources.device);
+  const int gpu = resources.device_for(call.on_gpu);
+  const gpu::DeviceScope scope(gpu);
   call.out_kinds = locate_outputs(resources, options.out, source_count, call.on_gpu);
-  if (call.on_gpu || (services.has_gpu() && !options.out.empty())) {
+  if (call.on_gpu || (gpu >= 0 && !options.out.empty())) {
     call.fence = resources.device_outputs.place_fence(options.stream);
   }
   return call;
@@ -169,14 +244,14 @@ Call begin_decode(const Services& services, size_t source_count, const DecodeOpt
 Batch decode(const Services& services, std::span<const Source> sources,
              const DecodeOptions& options, const Call& call, Interruption& interruption) {
   gpu::Resources& resources = *services.resources;
-  const gpu::DeviceScope scope(resources.device);
+  const int gpu = resources.device_for(call.on_gpu);
+  const gpu::DeviceScope scope(gpu);
   std::vector<Item> items(sources.size());
   for_each_source(sources, resources.helpers, interruption, [&](size_t i) {
-    const gpu::DeviceScope helper_scope(sources[i].is_file() ? resources.device
-                                                             : -1);  // For pinned memory.
+    const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);  // For pinned memory.
     items[i].error = failure_of([&] {
-      open(sources[i], services.limits, resources.pinned, interruption, items[i]);
-      prepare(services, options, i, items[i]);
+      open(sources[i], services.limits, resources.pinned_on(gpu), interruption, items[i]);
+      prepare(options, i, items[i]);
     });
   });
 
@@ -185,7 +260,12 @@ Batch decode(const Services& services, std::span<const Source> sources,
   if (!call.on_gpu && call.fence.event) {
     call.fence.event->wait();  // The stream may still be copying from the caller's memory.
   }
-  run_engines(services, items, options, call, interruption);
+  const Services* workers = &services;
+  if (options.engine == Engine::automatic && services.may_use_gpu()) {
+    const plan::Situation situation{services.threads(), call.on_gpu, call.turn != nullptr};
+    workers = assign_engines(services, items, {{}, {}, situation, options.exact}).services;
+  }
+  run_engines(*workers, items, options, call, interruption);
   if (!options.out.empty()) {
     fill_outputs(resources, items, options.out, call, interruption);
     storage = std::make_shared<detail::Storage>(services.resources);

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "pipeline/dispatcher.hpp"
 #include "pipeline/engines.hpp"
 #include "pixrush/source.hpp"
 
@@ -15,9 +16,17 @@ Call begin_decode(const Services& services, size_t source_count, const DecodeOpt
 Batch decode(const Services& services, std::span<const Source> sources,
              const DecodeOptions& options, const Call& call, Interruption& interruption);
 
-// Two of its steps, for a call that places the pixels itself. The first gives an open item its
-// target and its engine, or throws. The second decodes all items that have no error.
-void prepare(const Services& services, const DecodeOptions& options, size_t index, Item& item);
+// Why a named engine does not take an item that has its target, if it does not.
+std::optional<Error> refusal_by(Engine engine, const Item& item);
+// What such an item asks of the engines. Only if it need not be `exact` can `hardware` take it.
+plan::Work work_of(const Item& item, bool exact);
+
+// The steps of a decode, for a call that places the pixels itself. The first gives an open item its
+// target, and any engine that is named, or throws.
+void prepare(const DecodeOptions& options, size_t index, Item& item);
+// Under `automatic`, gives the engines to all items that have no error. `errand` lacks only them.
+Assignment assign_engines(const Services& services, std::span<Item> items, plan::Errand errand);
+// Decodes them.
 void run_engines(const Services& services, std::span<Item> items, const DecodeOptions& options,
                  const Call& call, Interruption& interruption);
 

@@ -4,8 +4,8 @@
 
 #include "core/exif.hpp"
 #include "core/limits.hpp"
+#include "pipeline/dispatcher.hpp"
 #include "pipeline/placing.hpp"
-#include "plan/choose_engine.hpp"
 
 namespace pixrush::pipeline {
 namespace {
@@ -21,38 +21,82 @@ Bytes own_share(const std::vector<Bytes>& all, size_t index) {
   return all.empty() ? Bytes() : all[all.size() == 1 ? 0 : index];
 }
 
-// Throws if no engine takes the entry, or not the one that was asked for.
-Engine choose_engine(const Services& services, const Encoding& call, const Entry& entry) {
+// Whether the kernels take the entry. Throws if no engine does, or not the one that was named.
+bool suits_kernels(const Services& services, const Encoding& call, const Entry& entry) {
   check_pixels(entry.image.width(), entry.image.height(), services.limits);
   check_metadata_bytes(entry.metadata.exif.size() + entry.metadata.icc.size(), services.limits);
-  return plan::choose_engine(call.engine, services.has_gpu(),
-                             call.format->check(entry.image, entry.metadata));
+  const std::optional<Error> refusal = call.format->check(entry.image, entry.metadata);
+  if (refusal && call.engine == Engine::cuda) {
+    throw Error(*refusal);
+  }
+  return !refusal;
 }
 
-void run_engines(const Services& services, Encoding& call, Interruption& interruption) {
-  std::vector<Entry*> for_cuda;
-  std::vector<Entry*> for_cpu;
-  bool reads_pinned = false;
+struct Shares {
+  const Services* services;
+  std::vector<Entry*> for_cuda{};
+  std::vector<Entry*> for_cpu{};
+};
+
+Shares share_out(const Services& services, Encoding& call) {
+  const bool chooses = call.engine == Engine::automatic && services.may_use_gpu();
+  plan::Errand errand{{}, {}, {services.threads(), false, call.turn != nullptr}};
+  std::vector<std::pair<Entry*, size_t>> lots;
   for (Entry& entry : call.entries) {
-    reads_pinned = reads_pinned || entry.memory == gpu::MemoryKind::pinned;
     entry.error = failure_of([&] {
-      (choose_engine(services, call, entry) == Engine::cuda ? for_cuda : for_cpu).push_back(&entry);
+      plan::Work work = call.encoder.work_for(entry.image.view());
+      work.takers.set(Engine::cuda, suits_kernels(services, call, entry));
+      work.from = entry.memory;
+      lots.emplace_back(&entry, chooses ? errand.lots.add(work) : 0);
     });
   }
-  if (reads_pinned) {
+  const Assignment assignment = chooses && !lots.empty()
+                                    ? services.dispatcher->assign(services, errand)
+                                    : Assignment{{{call.engine}}, &services};
+  Shares shares{assignment.services};
+  for (const auto& [entry, lot] : lots) {
+    (assignment.choice.engines[lot] == Engine::cuda ? shares.for_cuda : shares.for_cpu)
+        .push_back(entry);
+  }
+  return shares;
+}
+
+void run_engines(const Services& own, Encoding& call, Interruption& interruption) {
+  Shares shares = share_out(own, call);
+  const Services& services = *shares.services;
+  gpu::Resources& resources = *services.resources;
+  if (std::ranges::count(call.entries, gpu::MemoryKind::pinned, &Entry::memory) > 0) {
     call.fence.event->wait();  // The stream may still be copying into it.
   }
-  if (!for_cuda.empty()) {
-    encode_with_cuda(services, call, for_cuda, interruption);
+  const auto on_cpu = [&] { encode_on_cpu(services, call, shares.for_cpu, interruption); };
+  const auto pass_turn = [&] {
+    if (call.turn) {
+      call.turn->pass();
+    }
+  };
+  if (shares.for_cuda.empty()) {
+    pass_turn();
+    on_cpu();
+    return;
   }
-  if (call.turn) {
-    call.turn->pass();
+  const gpu::DeviceScope scope(resources.device);
+  const auto on_cuda = [&](const std::function<void()>& /*meanwhile*/) {
+    const auto failure =
+        failure_of([&] { encode_with_cuda(services, call, shares.for_cuda, interruption); });
+    if (failure && !(call.engine == Engine::automatic && lacks_room(*failure))) {
+      throw Error(*failure);
+    }
+    pass_turn();
+  };
+  if (shares.for_cpu.empty()) {
+    on_cuda({});
+  } else {
+    side_by_side(resources, interruption, on_cpu, on_cuda);
   }
+  std::erase_if(shares.for_cuda, [](const Entry* entry) { return entry->file.has_value(); });
   if (call.engine == Engine::automatic) {
-    std::ranges::copy_if(for_cuda, std::back_inserter(for_cpu),
-                         [](const Entry* entry) { return entry->error.has_value(); });
+    encode_on_cpu(services, call, shares.for_cuda, interruption);
   }
-  encode_on_cpu(services, call, for_cpu, interruption);
 }
 
 }  // namespace
@@ -64,14 +108,13 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
   call.format = FileFormat::make(format, options);
   check_count("exif", options.exif.size(), images.size());
   check_count("icc", options.icc.size(), images.size());
-  if (options.engine == Engine::cuda) {
-    detail::resolve(Device::cuda(), resources);
-  }
+  require_engine(services, options.engine, false);
+  call.encoder = plan::Encoder(format, options);
   call.engine = options.engine;
   call.poll = options.poll;
   call.errors.assign(errors.begin(), errors.end());
 
-  const gpu::DeviceScope scope(resources.device);
+  const gpu::DeviceScope scope(resources.device_for(false));
   ViewLocator locate(resources);
   call.entries.reserve(images.size());
   for (size_t i = 0; i < images.size(); ++i) {
@@ -83,14 +126,16 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
            {without_exif_label(own_share(options.exif, i)), own_share(options.icc, i)}});
     }
   }
-  if (services.has_gpu()) {
+  // Pageable pixels are the host's to order, so they do not wait behind the stream's work.
+  if (std::ranges::count(call.entries, gpu::MemoryKind::pageable, &Entry::memory) <
+      std::ssize(call.entries)) {
     call.fence = resources.device_outputs.place_fence(options.stream);
   }
   return call;
 }
 
 EncodedBatch encode(const Services& services, Encoding call) {
-  const gpu::DeviceScope scope(services.resources->device);
+  const gpu::DeviceScope scope(services.resources->device_for(false));
   Interruption::watch(
       call.poll, [&](Interruption& interruption) { run_engines(services, call, interruption); });
   std::vector<std::optional<EncodedFile>> files(call.entries.size() + call.errors.size());

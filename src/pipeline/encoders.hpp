@@ -9,6 +9,7 @@
 #include "pipeline/file_format.hpp"
 #include "pipeline/services.hpp"
 #include "pipeline/turn.hpp"
+#include "plan/work.hpp"
 
 namespace pixrush::pipeline {
 
@@ -24,9 +25,10 @@ struct Entry {
 
 struct Encoding {
   std::shared_ptr<const FileFormat> format;
+  plan::Encoder encoder;
   Engine engine = Engine::automatic;
   Poll poll;
-  gpu::Fence fence;            // Pixels on the GPU or in pinned memory are read after it.
+  gpu::Fence fence;            // If there are pixels on the GPU or in pinned memory.
   std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
   std::vector<Entry> entries;
   std::vector<Error> errors;  // Of the places in the call that have no entry.

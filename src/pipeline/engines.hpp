@@ -20,12 +20,15 @@ struct Call {
   std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
 };
 
-// Returns when the pixels are in place.
+// These two return when the pixels are in place.
 void decode_on_cpu(const Services& services, std::span<Item* const> items, const Call& call,
                    bool partial, Interruption& interruption);
+void decode_on_hardware(const Services& services, std::span<Item* const> items, const Call& call,
+                        Interruption& interruption);
 
-// Why the kernels do not take an item, if they do not.
+// Why an engine does not take an item, if it does not.
 std::optional<Error> cuda_refusal(const Item& item);
+std::optional<Error> hardware_refusal(const Item& item);
 
 // Works through items in parts, each on a stream of its own, so that one part's upload overlaps
 // another's kernels. The destructor waits for what is still in flight.

@@ -6,13 +6,12 @@ namespace pixrush::pipeline {
 
 Results<ImageInfo> info(const Services& services, std::span<const Source> sources,
                         Interruption& interruption) {
-  gpu::Pool no_pinned_memory(gpu::MemoryKind::pinned, 0);
   std::vector<Item> items(sources.size());
   std::vector<ImageInfo> infos(sources.size());
   for_each_source(sources, services.resources->helpers, interruption, [&](size_t i) {
     items[i].error = failure_of([&] {
       Item item;  // A file is let go as soon as it is described.
-      open(sources[i], services.limits, no_pinned_memory, interruption, item);
+      open(sources[i], services.limits, services.resources->never_pinned, interruption, item);
       const auto* header = std::get_if<jpeg::Header>(&item.header);
       infos[i] = header != nullptr
                      ? jpeg::describe(*header)

@@ -80,20 +80,15 @@ class Run {
     decoding_ = {.mode = options_->mode,
                  .orient = options_->orient,
                  .partial = options_->partial,
+                 .exact = options_->exact,
                  .engine = options_->engine};
-    decode_.on_gpu = services.has_gpu() && options_->engine != Engine::cpu;
     decode_.turn = call.turn;
-    if (services.has_gpu()) {
-      lane_ = resources_->lanes.borrow();
-      // The decoded pixels are the call's own, so they need not wait for the caller's stream.
-      decode_.fence = resources_->device_outputs.place_fence(lane_->stream());
-    }
   }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run() {
     if (lane_ && is_busy_) {
-      lane_->drain_quietly();
+      gpu::release_on(workers_->resources->device, [this] { lane_->drain(); });
     }
   }
 
@@ -107,12 +102,9 @@ class Run {
     result_.data = bytes.data;
     for (; first_ < sources_.size(); first_ += items_.size()) {
       open_round();
+      choose_side();
       for (size_t done = 0; done < items_.size();) {
-        const size_t count = place_pixels(done);
-        run_engines(*services_, std::span(items_).subspan(done, count), decoding_, decode_,
-                    *interruption_);
-        stack_rows(done, count);
-        done += count;
+        done += work_from(done);
       }
     }
     std::vector<bool> valid(sources_.size(), true);
@@ -131,6 +123,69 @@ class Run {
   };
 
   [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
+  [[nodiscard]] bool is_automatic() const { return options_->engine == Engine::automatic; }
+  [[nodiscard]] bool may_use_gpu() const {
+    return options_->engine != Engine::cpu && services_->may_use_gpu();
+  }
+
+  // Whether the round's pixels are resized on the GPU, and under `automatic` who decodes them.
+  void choose_side() {
+    decode_.on_gpu = may_use_gpu();
+    if (!is_automatic() || !decode_.on_gpu) {
+      return;
+    }
+    plan::Errand errand{{},
+                        {},
+                        {services_->threads(), call_->device.is_cuda(), call_->turn != nullptr},
+                        options_->exact};
+    const ImageView row{nullptr, options_->width, options_->height,
+                        pixel::channels_of(options_->mode), options_->dtype};
+    for (size_t i = 0; i < items_.size(); ++i) {
+      if (!items_[i].error) {
+        errand.afterwards.add(plan::stacking(
+            ops::resize::cut(items_[i].target.view, rows_[i].source), row, options_->filter));
+      }
+    }
+    const Assignment assignment = assign_engines(*services_, items_, std::move(errand));
+    decode_.on_gpu = assignment.choice.ends_on_gpu;
+    workers_ = assignment.services->has_gpu() ? assignment.services : workers_;
+  }
+
+  // Loads as many items from `first` on as fill a round, and returns their number.
+  size_t work_from(size_t first) {
+    const size_t earlier_errors = errors_.size();
+    const u64 earlier_bytes = decoded_bytes_;
+    size_t count = 0;
+    const std::optional<Error> failure = failure_of([&] {
+      gpu::Resources& resources = *workers_->resources;
+      const int gpu = resources.device_for(decode_.on_gpu);
+      const gpu::DeviceScope scope(gpu);
+      if (gpu >= 0 && !lane_) {
+        lane_ = resources.lanes.borrow();
+        // The decoded pixels are the call's own, so they need not wait for the caller's stream.
+        decode_.fence = resources.device_outputs.place_fence(lane_->stream());
+      }
+      count = place_pixels(first);
+      run_engines(*workers_, std::span(items_).subspan(first, count), decoding_, decode_,
+                  *interruption_);
+      stack_rows(first, count);
+    });
+    if (failure && is_automatic() && decode_.on_gpu && lane_ && !call_->device.is_cuda() &&
+        failure->kind() == ErrorKind::out_of_memory) {
+      gpu::release_on(workers_->resources->device, [this] { lane_->drain(); });
+      errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
+      decoded_bytes_ = earlier_bytes;
+      decode_.on_gpu = false;
+      for (Item& item : items_) {
+        item.engine = Engine::cpu;
+      }
+      return 0;
+    }
+    if (failure) {
+      throw Error(*failure);
+    }
+    return count;
+  }
 
   [[nodiscard]] Crop crop_of(size_t index, const pixel::Stored& stored) const {
     const ImageView whole = pixel::plan_target(stored, decoding_, {}).view;
@@ -152,10 +207,10 @@ class Run {
     row = {recipe, {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom}};
     DecodeOptions decoding = decoding_;
     // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
-    if (decode_.on_gpu && item.is_jpeg()) {
+    if (may_use_gpu() && options_->engine != Engine::hardware && item.is_jpeg()) {
       decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
     }
-    prepare(*services_, decoding, 0, item);
+    prepare(decoding, 0, item);
   }
 
   // Opens the next sources, until their files fill a round.
@@ -165,6 +220,7 @@ class Run {
     items_.clear();
     items_.resize(some.size());
     rows_.assign(some.size(), {});
+    const int gpu = resources_->device_for(false);
     std::atomic<size_t> opened = 0;
     std::atomic<size_t> file_bytes = 0;
     for_each_source(some, resources_->helpers, *interruption_, [&](size_t /*turn*/) {
@@ -172,10 +228,9 @@ class Run {
         return;
       }
       const size_t i = opened++;
-      const gpu::DeviceScope scope(some[i].is_file() ? resources_->device
-                                                     : -1);  // For pinned memory.
+      const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);  // For pinned memory.
       items_[i].error = failure_of([&] {
-        open(some[i], services_->limits, resources_->pinned, *interruption_, items_[i]);
+        open(some[i], services_->limits, resources_->pinned_on(gpu), *interruption_, items_[i]);
         plan_row(first_ + i, items_[i], rows_[i]);
       });
       file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
@@ -203,7 +258,7 @@ class Run {
     }
     pixels_.reset();
     pixels_ = decode_.on_gpu
-                  ? resources_->device_outputs.lease(bytes)
+                  ? workers_->resources->device_outputs.lease(bytes)
                   : ops::Host(resources_->helpers, resources_->host_outputs, *interruption_)
                         .scratch(bytes);
     for (size_t i = 0; i < offsets.size(); ++i) {
@@ -236,13 +291,13 @@ class Run {
                          .out_tensors = {rows},
                          .poll = [this] { interruption_->check(); }};
     is_busy_ = true;
-    if (options_->out && lane_) {
+    if (options_->out && call_->fence.event) {
       call_->fence.event->hold_back(lane_->stream());
     }
-    Operation operation(*services_, run);
+    Operation operation(*workers_, run);
     operation.read(images);
     operation.write(rows.shape, rows.dtype);
-    operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips));
+    operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips), {});
     if (lane_) {
       lane_->seal();
       lane_->wait(!call_->turn);
@@ -251,6 +306,7 @@ class Run {
   }
 
   const Services* services_;
+  const Services* workers_ = services_;  // Those of a borrowed GPU, once it is.
   gpu::Resources* resources_;
   std::span<const Source> sources_;
   const LoadCall* call_;
@@ -294,9 +350,7 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
     check_one_or_each(what, std::max<size_t>(count, 1), source_count);
   }
   as_bytes(loading::shape_for(1, options), "a row");
-  if (options.engine == Engine::cuda) {
-    detail::resolve(Device::cuda(), *services.resources);
-  }
+  require_engine(services, options.engine, true);
   return detail::resolve(
       options.device.value_or(services.has_gpu() ? Device::cuda() : Device::cpu()),
       *services.resources);
@@ -305,7 +359,8 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
 LoadCall begin_load(const Services& services, size_t source_count, LoadOptions options) {
   gpu::Resources& resources = *services.resources;
   const Device device = check_load(services, source_count, options);
-  const gpu::DeviceScope scope(resources.device);
+  const int gpu = resources.device_for(device.is_cuda());
+  const gpu::DeviceScope scope(gpu);
   if (const std::optional<TensorView>& out = options.out) {
     const TensorView wanted = loading::shape_for(source_count, options);
     if (out->shape != wanted.shape || out->dtype != wanted.dtype) {
@@ -316,14 +371,14 @@ LoadCall begin_load(const Services& services, size_t source_count, LoadOptions o
     locate_outputs(resources, {&bytes, 1}, 1, device.is_cuda());
   }
   LoadCall call{std::move(options), device};
-  if (device.is_cuda() || (services.has_gpu() && call.options.out)) {
+  if (device.is_cuda() || (gpu >= 0 && call.options.out)) {
     call.fence = resources.device_outputs.place_fence(call.options.stream);
   }
   return call;
 }
 
 Loaded load(const Services& services, std::span<const Source> sources, const LoadCall& call) {
-  const gpu::DeviceScope scope(services.resources->device);
+  const gpu::DeviceScope scope(services.resources->device_for(false));
   return Interruption::watch(call.options.poll, [&](Interruption& interruption) {
     return loading::Run(services, sources, call, interruption)();
   });

@@ -6,7 +6,6 @@
 #include "gpu/transfer.hpp"
 #include "pipeline/tensors.hpp"
 #include "pixel/plane_views.hpp"
-#include "plan/choose_engine.hpp"
 
 namespace pixrush::pipeline {
 
@@ -70,7 +69,7 @@ class Operation::Detour {
     }
   }
 
-  void copy(bool inward, gpu::Resources& resources, Stream stream, const StreamRunner* runner,
+  void copy(bool inward, gpu::Resources& resources, const StreamRunner* runner,
             Interruption& interruption) const {
     const MemoryKind own = on_gpu_ ? MemoryKind::device : MemoryKind::pageable;
     std::vector<PixelCopy> on_stream;
@@ -86,7 +85,7 @@ class Operation::Detour {
     }
     if (waits_) {
       const gpu::Fence fence =
-          runner != nullptr ? resources.device_outputs.place_fence(stream) : gpu::Fence{};
+          runner != nullptr ? resources.device_outputs.place_fence(runner->stream()) : gpu::Fence{};
       transfer.run(resources, fence.event.get(), interruption);
     } else if (!on_stream.empty()) {
       runner->copy(on_stream);
@@ -111,8 +110,12 @@ class Operation::Detour {
 Operation::Operation(const Services& services, const RunOptions& options)
     : services_(&services),
       options_(&options),
-      scope_(services.resources->device),
-      locate_(*services.resources) {}
+      gpu_(services.resources->device_for(options.engine == Engine::cuda ||
+                                          options.device.value_or(Device::cpu()).is_cuda())),
+      scope_(gpu_),
+      locate_(*services.resources) {
+  require_engine(services, options.engine, false);
+}
 
 void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
   const size_t count = in_.views.size() + images.size();
@@ -131,11 +134,15 @@ void Operation::read(const ImageList& images, std::string_view role, Planes plan
     }
     if (image.device().is_cuda()) {
       detail::resolve(image.device(), *services_->resources);
-      read_images_.push_back(&image);
+      // Images of one batch come one after another, and one stands for all.
+      if (read_images_.empty() || !detail::Storage::is_shared(*read_images_.back(), image)) {
+        read_images_.push_back(&image);
+      }
     }
     in_.kinds.push_back(locate_(image.view(), role, i));
     in_.views.push_back(image.view());
   }
+  first_images_ = in_.images == 0 ? in_.views.size() : first_images_;
   in_.images = in_.views.size();
 }
 
@@ -146,17 +153,21 @@ void Operation::read(const TensorView& tensor, std::string_view role) {
                                        : locate_(view, "tensor", read_tensors_.size()));
 }
 
-void Operation::write(std::optional<Image::Facts> image) {
-  if (image) {
-    check_pixels(image->view.width, image->view.height, services_->limits);
-  }
+void Operation::write(Image::Facts image) {
+  check_pixels(image.view.width, image.view.height, services_->limits);
+  write_no_image();
+  out_.views.back() = packed_at(nullptr, image.view);
+  made_images_.back().emplace(std::move(image), nullptr);
+}
+
+void Operation::write_no_image() {
   if (made_images_.empty()) {  // Most operators make one of each.
     out_.views.reserve(in_.images);
     made_images_.reserve(in_.images);
   }
-  out_.views.push_back(image ? packed_at(nullptr, image->view) : ImageView{});
+  out_.views.emplace_back();
   out_.images = out_.views.size();
-  made_images_.push_back(std::move(image));
+  made_images_.emplace_back();
 }
 
 void Operation::write(std::vector<std::int64_t> shape, DType dtype) {
@@ -185,13 +196,13 @@ void Operation::take_callers_outputs() {
          made_tensors_.size(), " tensors");
   }
   for (size_t i = 0; i < images.size(); ++i) {
-    const std::optional<Image::Facts>& made = made_images_[i];
+    const std::optional<Image>& made = made_images_[i];
     if (!made) {
       continue;
     }
     if (const auto misfit = failure_of([&] {
-          check_output_shape(made->view, images[i]);
-          pixel::check_plane_strides(images[i], made->mode);
+          check_output_shape(made->view(), images[i]);
+          pixel::check_plane_strides(images[i], made->mode());
         })) {
       throw Error(*misfit, i, concat("output ", i));
     }
@@ -220,17 +231,27 @@ Device Operation::choose_device() const {
   return on_gpu ? Device::cuda(resources.device) : Device::cpu();
 }
 
-Made Operation::run(const ops::Operator& op) {
-  const std::shared_ptr<gpu::Resources>& resources = services_->resources;
-  gather_tensors();
-  take_callers_outputs();
-  const Device device = choose_device();
-  if (options_->engine == Engine::cuda) {
-    detail::resolve(Device::cuda(), *resources);
-  }
+Assignment Operation::choose_engine(bool to_gpu, const Describe& describe) const {
   const bool reads_gpu = std::ranges::count(in_.kinds, MemoryKind::device) > 0;
-  const Engine engine = plan::choose_for_operator(options_->engine, reads_gpu, device.is_cuda());
+  if (options_->engine != Engine::automatic || reads_gpu || !services_->may_use_gpu()) {
+    const Engine unasked = reads_gpu ? Engine::cuda : Engine::cpu;
+    return {{{options_->engine == Engine::automatic ? unasked : options_->engine}}, services_};
+  }
+  plan::Errand errand{{}, {}, {services_->threads(), to_gpu, to_gpu}};
+  for (size_t i = 0; i < first_images_; ++i) {
+    if (in_.views[i].data != nullptr) {
+      plan::Work work = describe(in_.views[i], i);
+      work.from = in_.kinds[i];
+      errand.lots.add(work);
+    }
+  }
+  return errand.lots.all().empty() ? Assignment{{{Engine::cpu}}, services_}
+                                   : services_->dispatcher->assign(*services_, errand);
+}
 
+std::shared_ptr<detail::Storage> Operation::place_results(Device device,
+                                                          const StreamRunner* runner) {
+  const std::shared_ptr<gpu::Resources>& resources = services_->resources;
   std::vector<ImageView> given = out_.views;
   std::vector<ImageView*> to_place;
   to_place.reserve(given.size());
@@ -247,30 +268,71 @@ Made Operation::run(const ops::Operator& op) {
     check_apart(in_.views, given);
   }
 
-  std::optional<StreamRunner> runner;
-  if (services_->has_gpu()) {
-    runner.emplace(resources, options_->stream, options_->workspace);
-  }
-  const auto storage = runner && device.is_cuda() ? runner->place(to_place)
-                                                  : place_together(resources, to_place, device, {});
+  auto storage =
+      device.is_cuda() ? runner->place(to_place) : place_together(resources, to_place, device, {});
   for (const ImageView* view : to_place) {
     out_.kinds[view - out_.views.data()] =
         device.is_cuda() ? MemoryKind::device : MemoryKind::pageable;
   }
-  Interruption::watch(options_->poll, [&](Interruption& interruption) {
-    run_engine(op, runner ? &*runner : nullptr, engine, interruption);
-  });
+  return storage;
+}
 
-  Made made;
-  made.images.reserve(out_.images);
+Made Operation::run(const ops::Operator& op, const Describe& describe) {
+  gather_tensors();
+  take_callers_outputs();
+  const Device device = choose_device();
+  std::optional<StreamRunner> own_runner;
+  const StreamRunner* runner =
+      gpu_ < 0 ? nullptr
+               : &own_runner.emplace(services_->resources, options_->stream, options_->workspace);
+  const auto storage = place_results(device, runner);
+  const Assignment assignment = choose_engine(device.is_cuda(), describe);
+  Engine engine = assignment.choice.engines.front();
+  Interruption::watch(options_->poll, [&](Interruption& interruption) {
+    if (engine == Engine::cuda && options_->engine == Engine::automatic &&
+        std::ranges::count(in_.kinds, MemoryKind::device) == 0) {
+      if (try_gpu(op, *assignment.services, runner, interruption)) {
+        return;
+      }
+      engine = Engine::cpu;
+    }
+    run_engine(op, *services_, runner, engine, interruption);
+  });
+  return hand_over(device, engine, storage);
+}
+
+// Pageable memory is the host's to order, so work on it alone need not wait behind the stream's.
+bool Operation::try_gpu(const ops::Operator& op, const Services& services,
+                        const StreamRunner* runner, Interruption& interruption) const {
+  const auto is_pageable = [](MemoryKind kind) { return kind == MemoryKind::pageable; };
+  const std::optional<Error> failure = failure_of([&] {
+    if (runner != nullptr && (keeps_to_stream_ || runner->is_capturing() ||
+                              !std::ranges::all_of(in_.kinds, is_pageable) ||
+                              !std::ranges::all_of(out_.kinds, is_pageable))) {
+      run_engine(op, services, runner, Engine::cuda, interruption);
+      return;
+    }
+    const gpu::DeviceScope scope(services.resources->device);
+    const std::shared_ptr<gpu::Lane> lane = services.resources->lanes.borrow();
+    const StreamRunner apart(services.resources, lane->stream(), {});
+    run_engine(op, services, &apart, Engine::cuda, interruption);
+  });
+  if (failure && !lacks_room(*failure)) {
+    throw Error(*failure);
+  }
+  return !failure;
+}
+
+Made Operation::hand_over(Device device, Engine engine,
+                          const std::shared_ptr<detail::Storage>& storage) {
+  Made made{std::move(made_images_), {}};
   for (size_t i = 0; i < out_.images; ++i) {
-    if (std::optional<Image::Facts>& facts = made_images_[i]) {
-      facts->view = out_.views[i];
-      facts->device = device;
-      facts->engine = engine;
-      made.images.emplace_back(std::in_place, std::move(*facts), storage);
-    } else {
-      made.images.emplace_back();
+    if (std::optional<Image>& image = made.images[i]) {
+      Image::Facts& facts = detail::Storage::facts_of(*image);
+      facts.view = out_.views[i];
+      facts.device = device;
+      facts.engine = engine;
+      detail::Storage::give(*image, storage);
     }
   }
   for (TensorView& tensor : made_tensors_) {
@@ -282,9 +344,10 @@ Made Operation::run(const ops::Operator& op) {
   return made;
 }
 
-void Operation::run_engine(const ops::Operator& op, const StreamRunner* runner, Engine engine,
+void Operation::run_engine(const ops::Operator& op, const Services& services,
+                           const StreamRunner* runner, Engine engine,
                            Interruption& interruption) const {
-  gpu::Resources& resources = *services_->resources;
+  gpu::Resources& resources = *services.resources;
   const bool on_gpu = engine == Engine::cuda;
   Detour in(in_, on_gpu);
   Detour out(out_, on_gpu);
@@ -296,10 +359,10 @@ void Operation::run_engine(const ops::Operator& op, const StreamRunner* runner, 
   in.add_views_to(to_place);
   out.add_views_to(to_place);
   const auto brief = on_gpu ? runner->place_briefly(to_place)
-                            : place_together(services_->resources, to_place, Device::cpu(), {});
+                            : place_together(services.resources, to_place, Device::cpu(), {});
   const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
 
-  in.copy(true, resources, options_->stream, runner, interruption);
+  in.copy(true, resources, runner, interruption);
   if (on_gpu) {
     for (const Image* image : read_images_) {
       runner->note_read(*image);
@@ -314,7 +377,7 @@ void Operation::run_engine(const ops::Operator& op, const StreamRunner* runner, 
     }
     op.run_on_cpu(operands, ops::Host(resources.helpers, resources.host_outputs, interruption));
   }
-  out.copy(false, resources, options_->stream, runner, interruption);
+  out.copy(false, resources, runner, interruption);
 }
 
 }  // namespace pixrush::pipeline

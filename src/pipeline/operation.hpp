@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "ops/operator.hpp"
+#include "pipeline/dispatcher.hpp"
 #include "pipeline/placing.hpp"
-#include "pipeline/services.hpp"
 #include "pipeline/stream_runner.hpp"
 #include "pixrush/image_list.hpp"
 
@@ -44,10 +44,17 @@ class Operation {
             Planes planes = Planes::refused);
   void read(const TensorView& tensor, std::string_view role);
   // Of the facts' view, only the shape and the type count.
-  void write(std::optional<Image::Facts> image);
+  void write(Image::Facts image);
+  void write_no_image();
   void write(std::vector<std::int64_t> shape, DType dtype);
 
-  Made run(const ops::Operator& op);
+  // For an operator that puts work of its own on the options' stream.
+  void keep_to_stream() { keeps_to_stream_ = true; }
+
+  // What one of the images that were read first asks of an engine.
+  using Describe = std::function<plan::Work(const ImageView& image, size_t index)>;
+  // `describe` is called only where `automatic` has a choice.
+  Made run(const ops::Operator& op, const Describe& describe);
 
  private:
   // Images, and then tensors.
@@ -61,18 +68,27 @@ class Operation {
   void gather_tensors();
   void take_callers_outputs();
   [[nodiscard]] Device choose_device() const;
-  void run_engine(const ops::Operator& op, const StreamRunner* runner, Engine engine,
-                  Interruption& interruption) const;
+  [[nodiscard]] Assignment choose_engine(bool to_gpu, const Describe& describe) const;
+  std::shared_ptr<detail::Storage> place_results(Device device, const StreamRunner* runner);
+  // Returns false if the GPU has no room.
+  bool try_gpu(const ops::Operator& op, const Services& services, const StreamRunner* runner,
+               Interruption& interruption) const;
+  void run_engine(const ops::Operator& op, const Services& services, const StreamRunner* runner,
+                  Engine engine, Interruption& interruption) const;
+  Made hand_over(Device device, Engine engine, const std::shared_ptr<detail::Storage>& storage);
 
   const Services* services_;
   const RunOptions* options_;
+  int gpu_;  // The one that is made current, or -1 while CUDA need not start.
   gpu::DeviceScope scope_;
   ViewLocator locate_;
+  bool keeps_to_stream_ = false;
   Side in_;
+  size_t first_images_ = 0;
   Side out_;
   std::vector<const Image*> read_images_;
   std::vector<std::pair<ImageView, gpu::MemoryKind>> read_tensors_;
-  std::vector<std::optional<Image::Facts>> made_images_;
+  std::vector<std::optional<Image>> made_images_;
   std::vector<TensorView> made_tensors_;
 };
 
@@ -80,13 +96,14 @@ class Operation {
 template <class FactsOf>
 Batch map_images(const Services& services, const ImageList& images, const RunOptions& options,
                  const FactsOf& facts_of, const ops::Operator& op,
+                 const Operation::Describe& describe,
                  Operation::Planes planes = Operation::Planes::refused) {
   Operation operation(services, options);
   operation.read(images, "image", planes);
   for (size_t i = 0; i < images.size(); ++i) {
-    operation.write(images.ok(i) ? std::optional(facts_of(images.at(i), i)) : std::nullopt);
+    images.ok(i) ? operation.write(facts_of(images.at(i), i)) : operation.write_no_image();
   }
-  return {operation.run(op).images, images.errors()};
+  return {operation.run(op, describe).images, images.errors()};
 }
 
 }  // namespace pixrush::pipeline

@@ -15,7 +15,7 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
   }
-  if (resources.device < 0) {
+  if (!is_running_) {
     return pageable;
   }
   const auto [first, bytes] = extent_of(view);

@@ -14,7 +14,8 @@ namespace pixrush::pipeline {
 // one allocation.
 class ViewLocator {
  public:
-  explicit ViewLocator(const gpu::Resources& resources) : resources_(&resources) {}
+  explicit ViewLocator(const gpu::Resources& resources)
+      : resources_(&resources), is_running_(resources.is_running()) {}
 
   // Throws `invalid_argument`, naming the view as "`role` `index`", if it is empty, or if the
   // context's GPU could not use it.
@@ -23,6 +24,7 @@ class ViewLocator {
 
  private:
   const gpu::Resources* resources_;
+  bool is_running_;
   gpu::Location location_;
 };
 

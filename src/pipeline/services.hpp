@@ -3,18 +3,32 @@
 #include <memory>
 
 #include "gpu/resources.hpp"
+#include "jpeg/hardware/units.hpp"
 #include "pipeline/carpool.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush::pipeline {
 
-// What a context lends to each of its calls.
+class Dispatcher;
+
+// What a context lends to each of its calls. A copy may outlive the context.
 struct Services {
-  std::shared_ptr<gpu::Resources> resources;
-  Carpool* carpool;
-  Limits limits;
+  // `gpu` is -1 for none.
+  Services(int gpu, int threads, const ContextOptions& options);
 
   [[nodiscard]] bool has_gpu() const { return resources->device >= 0; }
+  [[nodiscard]] int threads() const {
+    return static_cast<int>(resources->helpers.most_threads()) + 1;
+  }
+  // Whether `automatic` has anything to choose from.
+  [[nodiscard]] bool may_use_gpu() const { return has_gpu() || may_borrow_gpu; }
+
+  std::shared_ptr<gpu::Resources> resources;
+  std::shared_ptr<Carpool> carpool = std::make_shared<Carpool>();
+  std::shared_ptr<jpeg::hardware::Units> units = std::make_shared<jpeg::hardware::Units>();
+  std::shared_ptr<Dispatcher> dispatcher;
+  Limits limits;
+  bool may_borrow_gpu;
 };
 
 }  // namespace pixrush::pipeline

@@ -28,6 +28,13 @@ class Storage {
   // Lets the image be dropped while that stream still reads it.
   static void note_reader(const Image& image, u64 stream_id);
 
+  static bool is_shared(const Image& a, const Image& b) { return a.storage_ == b.storage_; }
+  // For a result that is put together in place.
+  static Image::Facts& facts_of(Image& image) { return image.facts_; }
+  static void give(Image& image, std::shared_ptr<Storage> storage) {
+    image.storage_ = std::move(storage);
+  }
+
   [[nodiscard]] u8* data() const { return block_.get(); }
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
 

@@ -17,6 +17,7 @@ class StreamRunner {
   StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
                std::optional<Workspace> workspace);
 
+  [[nodiscard]] Stream stream() const { return stream_; }
   [[nodiscard]] bool is_capturing() const { return capturing_; }
   // Lets the image be dropped while the stream still reads it.
   void note_read(const Image& image) const;

@@ -1,14 +1,18 @@
-// gpu/driver.hpp for one emulated GPU, whose memory is the heap and whose streams are lazy queues.
+// gpu/driver.hpp for emulated GPUs, whose memory is the heap and whose streams are lazy queues.
 #include "gpu/driver.hpp"
 
 #include <sanitizer/asan_interface.h>
 
+#include <atomic>
+#include <bit>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -17,6 +21,26 @@
 
 namespace pixrush {
 namespace {
+
+// Work goes to the last GPU. Any others are there so that starting one by mistake ends the process.
+int count_gpus() {
+  const char* count = secure_getenv("PIXRUSH_EMULATED_GPUS");
+  return count == nullptr ? 1 : std::stoi(count);
+}
+
+std::atomic<bool> has_started = false;
+thread_local int current_gpu = 0;
+
+// As any call of CUDA's runtime does.
+void start_current_gpu() {
+  static const int working_gpu = count_gpus() - 1;
+  if (current_gpu != working_gpu) {
+    std::fprintf(stderr, "emulator: cuda:%d was started, and the work is on cuda:%d\n", current_gpu,
+                 working_gpu);
+    std::abort();
+  }
+  has_started = true;
+}
 
 struct Queue {
   std::deque<std::function<void()>> work;
@@ -83,6 +107,11 @@ struct Machine {
 // The machine, locked until the end of the expression or scope.
 class Locked {
  public:
+  explicit Locked(bool starts_gpu = true) {
+    if (starts_gpu) {
+      start_current_gpu();
+    }
+  }
   Machine* operator->() const { return &machine(); }
 
  private:
@@ -117,12 +146,22 @@ namespace gpu::driver {
 
 GpuCensus census() {
   static const Process first_user;
-  return first_user.is_this() ? GpuCensus{1, {}} : GpuCensus{0, kForkedFromCuda};
+  return first_user.is_this() ? GpuCensus{count_gpus(), {}} : GpuCensus{0, kForkedFromCuda};
 }
 DeviceFacts describe(int /*device*/) { return {"emulator", "", 1, 1e9}; }
-int current_device() { return 0; }
-void* enter_device(int /*device*/) { return nullptr; }
-void leave_device(void* /*before*/) noexcept {}
+u64 started_gpus() { return has_started ? u64{1} << (count_gpus() - 1) : 0; }
+bool may_have_gpu() { return true; }
+int current_device() { return current_gpu; }
+
+void* enter_device(int device) {
+  const std::intptr_t before = std::exchange(current_gpu, device);
+  start_current_gpu();
+  return std::bit_cast<void*>(before);
+}
+
+void leave_device(void* before) noexcept {
+  current_gpu = static_cast<int>(std::bit_cast<std::intptr_t>(before));
+}
 
 void synchronize_device() {
   const Locked machine;
@@ -155,14 +194,14 @@ void deallocate(MemoryKind kind, void* memory) noexcept {
 }
 
 Location locate(const void* memory) {
-  const Locked machine;
+  const Locked machine(false);
   const auto* byte = static_cast<const u8*>(memory);
   auto entry = machine->allocations.upper_bound(byte);
   if (entry == machine->allocations.begin()) {
     return {};
   }
   const auto& [start, allocated] = *--entry;
-  const Location location{allocated.kind, 0, reinterpret_cast<std::uintptr_t>(start),
+  const Location location{allocated.kind, count_gpus() - 1, reinterpret_cast<std::uintptr_t>(start),
                           allocated.bytes};
   return location.holds(memory, 1) ? location : Location{};
 }

@@ -19,6 +19,7 @@ struct Settings {
   unsigned seed = 1;
   std::uint8_t poison = 0xA5;  // Fills fresh device and shared memory.
   std::size_t device_bytes = std::size_t{16} << 30;
+  bool has_jpeg_units = true;
 };
 
 // Change them only while no call is in flight.

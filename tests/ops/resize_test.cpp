@@ -104,6 +104,23 @@ TEST(Resize, TheKernelsGiveTheCpusBitsAtAnyAddress) {
   }
 }
 
+TEST(Resize, GrayFloatsAreEnlargedToTheKernelsBits) {
+  Random random(6);
+  Context context;
+  for (int round = 0; round < 10 * thoroughness(); ++round) {
+    Samples image = noise(random, random.between(1, 70), random.between(1, 12), 1,
+                          random.among({DType::float32, DType::uint16}));
+    image.set(random.between(0, image.width - 1), 0, 0, 1e30);  // It shows any tap too many.
+    const ResizeOptions options{
+        .width = image.width + random.between(1, 150),
+        .height = random.between(1, 20),
+        .filter = round % 2 == 0 ? Resampling::bilinear : Resampling::lanczos};
+    EXPECT_TRUE(within(Samples(context.resize(image.view(), options, {.engine = Engine::cpu})[0]),
+                       Samples(context.resize(image.view(), options, {.engine = Engine::cuda})[0])))
+        << round;
+  }
+}
+
 TEST(Resize, OvershootStaysWithinTheBitsInUse) {
   Context context;
   for (const auto& [dtype, bits] : {std::pair(DType::uint16, 12), std::pair(DType::uint8, 5)}) {

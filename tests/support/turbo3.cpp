@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "bench/shared_library.hpp"
 #include "core/fail.hpp"
+#include "core/shared_library.hpp"
 
 // The function `name` of the opened library, with the type that the system's header gives it.
 #define TURBO3(name) function<decltype(name)>(#name)
@@ -97,9 +97,9 @@ void read_rows(jpeg_decompress_struct& info, Pixels& pixels) {
 void* symbol(const char* name) {
   static void* const library = [] {
     const char* chosen = secure_getenv("PIXRUSH_LIBJPEG3");
-    return bench::open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
+    return open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
   }();
-  return bench::find_function<void>(library, name);
+  return find_function<void>(library, name);
 }
 
 void set_quality(jpeg_compress_struct& library, int quality, bool force_baseline) {

@@ -60,7 +60,12 @@ enum {
 };
 
 typedef int32_t pixrush_engine;
-enum { PIXRUSH_ENGINE_AUTO = 0, PIXRUSH_ENGINE_CPU = 1, PIXRUSH_ENGINE_CUDA = 2 };
+enum {
+  PIXRUSH_ENGINE_AUTO = 0,
+  PIXRUSH_ENGINE_CPU = 1,
+  PIXRUSH_ENGINE_CUDA = 2,
+  PIXRUSH_ENGINE_HARDWARE = 3 /* The GPU's JPEG units. It only decodes, and is not exact. */
+};
 
 typedef struct pixrush_error pixrush_error;
 typedef struct pixrush_context pixrush_context;
@@ -89,6 +94,10 @@ typedef struct pixrush_context_options {
   uint64_t max_call_bytes;     /* Decoded in one call. By default there is no limit. */
   int32_t max_scans;           /* Of one JPEG. By default 500. */
   int32_t threads;             /* By default one for each core. */
+  /* For the device "cpu": lets AUTO use the thread's current GPU for work that is done sooner
+   * there. */
+  int32_t borrow_gpu;
+  int32_t reserved;
 } pixrush_context_options;
 
 /* `options` may be null, as in every call. */

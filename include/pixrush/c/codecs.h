@@ -85,6 +85,8 @@ typedef struct pixrush_decode_options {
   int32_t partial;   /* Give what the CPU library makes of damaged pixel data, with a warning. */
   /* Overrides the guess at what a JPEG of three or four components holds. */
   pixrush_colorspace colorspace;
+  int32_t inexact; /* AUTO may use the HARDWARE engine, whose pixels are not libjpeg-turbo's. */
+  int32_t reserved;
 } pixrush_decode_options;
 
 /* On return every status is final and every pixel is written. */

@@ -46,6 +46,8 @@ typedef struct pixrush_load_options {
   int32_t no_orient;
   int32_t partial;
   pixrush_pass_order order; /* As for a resize. */
+  int32_t inexact;          /* As for a decode. */
+  int32_t reserved;
 } pixrush_load_options;
 
 /* What became of one source. */

@@ -77,21 +77,18 @@ Comparer::Comparer(const ImageList& images, const ImageList& targets, Metric met
 Comparison Comparer::comparison_of(const Operands& operands, size_t index) const {
   const ImageView& image = operands.in[index];
   const ImageView& target = operands.in[operands.in.size() == count_ + 1 ? count_ : count_ + index];
-  Comparison comparison{static_cast<const u8*>(image.data),
-                        static_cast<const u8*>(target.data),
-                        static_cast<size_t>(image.pitch_bytes),
-                        static_cast<size_t>(target.pitch_bytes),
-                        image.row_bytes(),
-                        static_cast<u32>(image.height),
-                        static_cast<u32>(index)};
-  if (image.data == nullptr || target.data == nullptr) {
-    comparison.rows = 0;
-  } else if (comparison.image_pitch_bytes == comparison.row_bytes &&
-             comparison.target_pitch_bytes == comparison.row_bytes) {
-    comparison.row_bytes *= comparison.rows;
-    comparison.rows = 1;
-  }
-  return comparison;
+  const size_t row_bytes = image.row_bytes();
+  const auto image_pitch = static_cast<size_t>(image.pitch_bytes);
+  const auto target_pitch = static_cast<size_t>(target.pitch_bytes);
+  const u32 rows = image.data == nullptr || target.data == nullptr ? 0 : image.height;
+  const bool is_one_row = rows > 0 && image_pitch == row_bytes && target_pitch == row_bytes;
+  return {static_cast<const u8*>(image.data),
+          static_cast<const u8*>(target.data),
+          image_pitch,
+          target_pitch,
+          is_one_row ? row_bytes * rows : row_bytes,
+          is_one_row ? 1 : rows,
+          static_cast<u32>(index)};
 }
 
 void Comparer::run_on_cpu(const Operands& operands, const Host& host) const {

@@ -160,32 +160,29 @@ Planner::Route Planner::route(const Recipe& recipe) {
 }
 
 void Planner::add(const ImageView& in, const ImageView& out, const Route& route) {
-  Job job{.in = reinterpret_cast<size_t>(in.data),
-          .out = reinterpret_cast<size_t>(out.data),
-          .in_pitch_bytes = static_cast<size_t>(in.pitch_bytes),
-          .out_pitch_bytes = static_cast<size_t>(out.pitch_bytes),
-          .width = in.width,
-          .height = in.height,
-          .first_word = route.first.word,
-          .tile_rows = kTileRows,
-          .reads_workspace = false,
-          .writes_workspace = false};
+  const auto in_address = reinterpret_cast<size_t>(in.data);
+  const auto out_address = reinterpret_cast<size_t>(out.data);
+  const size_t sizes = in_address | out_address | in.pitch_bytes | out.pitch_bytes | in.row_bytes();
+  const bool has_vectors = route.for_vectors && sizes % (4 * sizeof(float)) == 0;
+  const Place& place = has_vectors ? *route.for_vectors : route.first;
+  Job& job = place.group->jobs.emplace_back();
+  job = {.in = in_address,
+         .out = out_address,
+         .in_pitch_bytes = static_cast<size_t>(in.pitch_bytes),
+         .out_pitch_bytes = static_cast<size_t>(out.pitch_bytes),
+         .width = in.width,
+         .height = in.height,
+         .first_word = place.word,
+         .tile_rows = static_cast<u16>(has_vectors ? kGroupRows : kTileRows),
+         .reads_workspace = false,
+         .writes_workspace = false};
   if (route.second) {
-    Job second = job;
+    Job& second = route.second->group->jobs.emplace_back(job);
     const size_t samples = static_cast<size_t>(in.width) * in.channels;
     job.out = second.in = script_->reserve<u32>(samples * in.height).bytes;
     job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
     job.writes_workspace = second.reads_workspace = true;
     second.first_word = route.second->word;
-    route.second->group->jobs.push_back(second);
-  }
-  const size_t sizes = job.in | job.out | job.in_pitch_bytes | job.out_pitch_bytes | in.row_bytes();
-  if (route.for_vectors && sizes % (4 * sizeof(float)) == 0) {
-    job.first_word = route.for_vectors->word;
-    job.tile_rows = kGroupRows;
-    route.for_vectors->group->jobs.push_back(job);
-  } else {
-    route.first.group->jobs.push_back(job);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/halve.hpp"
 #include "ops/resize/vectors.hpp"
+#include "ops/resize/widener.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -226,6 +227,11 @@ class Resampler {
     for (const auto& [part, count] : parts) {
       *part = std::exchange(next, next + round_up(count, kRows));
     }
+    if constexpr (!std::is_integral_v<Work>) {
+      if (channels_ == 1 && recipe.across.scale < 1 && across_->most_taps > 1) {
+        widener_.emplace(across_->taps, across_->weights.data(), across_->most_taps, source.width);
+      }
+    }
   }
 
   // `out` has the picture's rows from `top` on.
@@ -300,6 +306,14 @@ class Resampler {
   }
 
   void mix_across(const Strip<Work>& in, const Strip<Work>& out) const {
+    if constexpr (!std::is_integral_v<Work>) {
+      if (widener_) {
+        for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
+          (*widener_)(in[i], out[i]);
+        }
+        return;
+      }
+    }
     const std::vector<Taps>& taps = across_->taps;
     for (size_t first = 0; first < taps.size(); first += piece_results_) {
       const size_t end = std::min(first + piece_results_, taps.size());
@@ -362,6 +376,7 @@ class Resampler {
   size_t ring_rows_;
   size_t piece_results_;
   std::vector<const Work*> taps_;
+  std::optional<Widener> widener_;
   gpu::Block memory_;
   Work* ring_ = nullptr;  // What the pass down reads, unless that is the source itself.
   Work* before_across_ = nullptr;

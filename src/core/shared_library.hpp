@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 
-namespace pixrush::bench {
+namespace pixrush {
 
 // Libraries that are opened at run time stay open. All of these throw `unsupported` for what is
 // absent.
@@ -36,4 +36,4 @@ Function* find_function(const char* library, const char* name) {
   return find_function<Function>(handle, name);
 }
 
-}  // namespace pixrush::bench
+}  // namespace pixrush

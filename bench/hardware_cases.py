@@ -1,0 +1,124 @@
+"""Measures what the `hardware` engine spares a model, and what it costs in exactness.
+
+It needs a GPU with JPEG units, and PyTorch. docs/engines.md has the method.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from python_cases import read_set
+
+import pixrush as px
+from pixrush._types import Engine
+
+SIDE = 8192
+BATCH = 64
+ROUNDS = 3
+ENGINES: list[Engine | None] = [None, "cuda", "hardware"]
+
+
+def feed(files: list[bytes], engine: Engine | None, rate: float, seconds: float) -> float:
+    """Decodes batches on a schedule, and returns the images a second that it managed."""
+    stream = torch.cuda.Stream()
+    start, images = time.perf_counter(), 0
+    while engine is not None and time.perf_counter() < start + seconds:
+        px.decode(files, engine=engine, stream=stream)
+        images += len(files)
+        time.sleep(max(start + images / rate - time.perf_counter(), 0))
+    return images / (time.perf_counter() - start)
+
+
+def multiply(seconds: float) -> float:
+    """Keeps a stream full of matrix products, and returns how many it does in a second."""
+    a, b, product = torch.randn(3, SIDE, SIDE, dtype=torch.bfloat16, device="cuda")
+    rounds = [torch.cuda.Event(blocking=True) for _ in range(2)]
+    torch.cuda.current_stream().synchronize()
+    start, count = time.perf_counter(), 0
+    while time.perf_counter() < start + seconds:
+        rounds[0].synchronize()
+        for _ in range(8):
+            torch.matmul(a, b, out=product)
+        count += 8
+        rounds[0].record()
+        rounds.reverse()
+    torch.cuda.current_stream().synchronize()
+    return count / (time.perf_counter() - start)
+
+
+def beside_model(files: list[bytes], rate: float, seconds: float) -> list[dict[str, Any]]:
+    batch = (files * BATCH)[:BATCH]
+    meter = px.EnergyMeter()
+    tries: dict[Engine | None, list[tuple[float, ...]]] = {engine: [] for engine in ENGINES}
+    with ThreadPoolExecutor(1) as feeder, torch.cuda.stream(torch.cuda.Stream()):
+        for engine in ENGINES:  # Pools grow, and the board warms up.
+            feed(batch, engine, rate, 0.1)
+            multiply(0.3)
+        for engine in ENGINES * ROUNDS:
+            with meter:
+                feeding = feeder.submit(feed, batch, engine, rate, seconds)
+                products, images = multiply(seconds), feeding.result()
+            reading = meter.reading
+            tries[engine].append((images, products, reading.host_cores, reading.board_watts or 0))
+    rows = []
+    for engine, figures in tries.items():
+        images, products, cores, watts = map(statistics.median, zip(*figures, strict=True))
+        name = engine or "none"
+        print(f"{name:9}{images:7.0f} images/s{products:8.1f} products/s{cores:5.1f} cores")
+        rows.append(
+            {
+                "engine": name,
+                "images_per_second": round(images),
+                "products_per_second": round(products, 1),
+                "host_cores": round(cores, 2),
+                "watts": round(watts) or None,
+            }
+        )
+    return rows
+
+
+def distance(files: list[bytes]) -> dict[str, float]:
+    ours, theirs = (
+        np.concatenate([each.ravel() for each in px.download(px.decode(files, engine=engine))])
+        for engine in ("cuda", "hardware")
+    )
+    apart = np.abs(ours.astype(np.int16) - theirs)
+    return {
+        "differing_share": round(float(np.mean(apart > 0)), 4),
+        "mean_levels": round(float(apart.mean()), 4),
+        "most_levels": int(apart.max()),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
+    parser.add_argument("--seconds", type=float, default=1.5, help="the time for each try")
+    parser.add_argument("--rate", type=float, default=3000, help="images a second")
+    arguments = parser.parse_args()
+    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    px.default_context("cuda").allocate_pinned(1)
+    if absence := px.expect("decode", size=(64, 64)).estimates["hardware"].refusal:
+        print(f"The hardware engine is not measured: {absence}")
+        return
+    pixels = {
+        name: distance([path.read_bytes() for path in sorted((sets / name).iterdir())])
+        for name in ("hd", "uhd", "web")
+    }
+    print(pixels)
+    rows = beside_model(read_set(sets / "hd"), arguments.rate, arguments.seconds)
+    if arguments.results:
+        results = json.loads(arguments.results.read_text())
+        results |= {"hardware_pixels": pixels, "beside_model": rows}
+        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "core/fail.hpp"
+
+namespace pixrush::cli {
+namespace expecting {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Expectation& expectation) {
+  Json engines;
+  for (const Estimate& each : expectation.estimates) {
+    engines[std::string(to_string(each.engine))] =
+        !each.refusal.empty()
+            ? Json{{"refusal", each.refusal}}
+            : Json{{"seconds", each.seconds},
+                   {"bound", to_string(each.bound)},
+                   {"limit_seconds", each.limit_seconds},
+                   {"limit", to_string(each.limit)},
+                   {"cpu_seconds", each.cpu_seconds},
+                   {"board_joules", each.board_joules ? Json(*each.board_joules) : Json()},
+                   {"chosen_images", each.chosen_images}};
+  }
+  return {{"estimates", engines},
+          {"reason", expectation.reason},
+          {"start_up_seconds", expectation.start_up_seconds},
+          {"calibrated", expectation.calibrated}};
+}
+
+Json json_of(const FrameBudget& budget) {
+  Json steps = Json::array();
+  for (const FrameBudget::Step& step : budget.steps) {
+    steps.push_back({{"operation", to_string(step.operation)},
+                     {"engine", to_string(step.engine)},
+                     {"seconds", step.seconds},
+                     {"share", step.share},
+                     {"bound", to_string(step.bound)}});
+  }
+  return {{"steps", steps},
+          {"frame_seconds", budget.frame_seconds},
+          {"seconds", budget.seconds},
+          {"fits", budget.fits}};
+}
+
+void print_lines(const std::string& text) {
+  for (const auto line : std::views::split(text, '\n')) {
+    print(std::string_view(line.begin(), line.end()));
+  }
+}
+
+// Gives the job some files that stand for all. Those that do not decode are reported and left out.
+int add_files(const InputArguments& arguments, Job& job) {
+  constexpr size_t kMostSampled = 512;
+  const std::vector<Input> inputs = find_inputs(arguments);
+  const size_t sampled = std::min(inputs.size(), kMostSampled);
+  Context on_cpu({.device = Device::cpu()});
+  int status = kAllWentWell;
+  for (size_t i = 0; i < sampled; ++i) {
+    const Input& input = inputs[i * inputs.size() / sampled];
+    const Source source = Source::file(input.path);
+    if (const auto failure = failure_of([&] { on_cpu.expect({.files = {source}}); })) {
+      complain(input.path + ": " + message_of(input.error ? *input.error : *failure));
+      status = kSomeFailed;
+    } else {
+      job.files.push_back(source);
+    }
+  }
+  if (job.files.empty()) {
+    fail(ErrorKind::not_an_image, "none of the files decodes");
+  }
+  job.count = job.count.value_or(inputs.size() * job.files.size() / sampled);
+  return status;
+}
+
+// The first step has the images, and the last says where the result goes.
+std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
+  std::vector<Job> jobs = arguments.steps.empty() ? std::vector<Job>(1) : arguments.steps;
+  if (jobs.size() > 1 && !arguments.frames_per_second) {
+    fail(ErrorKind::invalid_argument, "a chain of steps needs --fps");
+  }
+  const Job& wishes = arguments.job;
+  for (Job& job : jobs) {
+    job.quality = wishes.quality;
+    job.exact = wishes.exact;
+    job.overlapped = wishes.overlapped;
+    job.cuda_started = true;
+    job.dtype = job.operation == OperationKind::load ? arguments.dtype.value_or(DType::float32)
+                                                     : arguments.dtype.value_or(DType::uint8);
+    job.device =
+        &job == &jobs.back() || arguments.device != Device::cpu() ? arguments.device : std::nullopt;
+  }
+  Job& first = jobs.front();
+  first.size = wishes.size;
+  first.channels = wishes.channels;
+  first.memory = wishes.memory;
+  first.count = arguments.frames_per_second ? wishes.count.value_or(1) : wishes.count;
+  if (!arguments.inputs.empty()) {
+    status = add_files(arguments.inputs, first);
+  } else if (first.size == Size{}) {
+    fail(ErrorKind::invalid_argument, "name some files, or give --size");
+  }
+  return jobs;
+}
+
+void tell_of(const Job& job, const ExpectArguments& arguments, Context& context, Json& json) {
+  Job first_call = job;
+  first_call.cuda_started = false;
+  const Expectation cold = context.expect(first_call);
+  Expectation expectation = context.expect(job);
+  expectation.start_up_seconds = cold.start_up_seconds;
+  const std::optional<Verdict> verdict =
+      arguments.measured_seconds
+          ? std::optional(context.judge(job, *arguments.measured_seconds, arguments.engine))
+          : std::nullopt;
+  json.update(json_of(expectation));
+  json["reason_before_start"] = cold.reason;
+  if (verdict) {
+    json["verdict"] = {{"good", verdict->good},
+                       {"ratio", verdict->ratio},
+                       {"cause", to_string(verdict->cause)},
+                       {"advice", verdict->advice}};
+  }
+  if (arguments.json) {
+    return;
+  }
+  const size_t count = expectation.on(Engine::automatic).chosen_images;
+  print(
+      fmt::format("One {} of {} image{}:", to_string(job.operation), count, count == 1 ? "" : "s"));
+  print_lines(to_string(expectation));
+  if (cold.reason != expectation.reason) {
+    print(fmt::format("Until CUDA has started, {}.", cold.reason));
+  }
+  if (verdict) {
+    print(fmt::format("Measured: {}.", verdict->advice));
+  }
+}
+
+}  // namespace
+}  // namespace expecting
+
+int expect(const ExpectArguments& arguments) {
+  int status = kAllWentWell;
+  const bool only_calibrates = arguments.calibrate && arguments.inputs.empty() &&
+                               arguments.steps.empty() && arguments.job.size == Size{} &&
+                               !arguments.measured_seconds && !arguments.frames_per_second;
+  const std::vector<Job> jobs =
+      only_calibrates ? std::vector<Job>() : expecting::jobs_of(arguments, status);
+  Context context({.device = arguments.device == Device::cpu() ? std::nullopt : arguments.device});
+  complain_of_gpu(context.gpu_problem());
+  expecting::Json json = expecting::Json::object();
+  if (arguments.calibrate) {
+    const auto [path, seconds, error] = context.calibrate();
+    json["calibration"] = {{"path", path}, {"seconds", seconds}, {"median_error", error}};
+    if (!arguments.json) {
+      print(fmt::format("Calibrated in {:.1f} s, to within {:.0f}% of half the calls timed: {}",
+                        seconds, std::ceil(100 * error), path));
+    }
+  }
+  if (context.device().is_cuda()) {
+    context.allocate_pinned(
+        1);  // Only once CUDA has started does the GPU say which engines it has.
+  }
+  if (arguments.frames_per_second) {
+    const FrameBudget budget = context.frame_budget(jobs, *arguments.frames_per_second);
+    json.update(expecting::json_of(budget));
+    if (!arguments.json) {
+      expecting::print_lines(to_string(budget));
+    }
+  } else if (!jobs.empty()) {
+    expecting::tell_of(jobs.front(), arguments, context, json);
+  }
+  if (arguments.json) {
+    print_json(json);
+  }
+  return status;
+}
+
+}  // namespace pixrush::cli

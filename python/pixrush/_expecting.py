@@ -1,0 +1,177 @@
+"""What a piece of work should cost on this machine."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Unpack
+
+from pixrush import _arguments, _core
+from pixrush._job import Files, Job, JobOptions, Operation
+from pixrush._types import Engine
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """One engine's cost for a job, without start-up."""
+
+    __module__ = "pixrush"
+
+    engine: str
+    refusal: str | None
+    """Why the engine cannot do the job, if it cannot. The figures are then 0."""
+    seconds: float
+    bound: str
+    """What takes most of that: `launches`, `host`, `cores`, `copies`, `link`, `memory`, `kernels`,
+    `serial` or `units`."""
+    limit_seconds: float
+    """What the job would take if only the link, the GPU's memory or the CPU's cores counted."""
+    limit: str
+    """Which of those."""
+    cpu_seconds: float
+    """Of all threads."""
+    board_joules: float | None
+    """The GPU's whole board over that time, unless the work is the CPU's."""
+    chosen_images: int
+    """How many of the job's images `auto` gives this engine."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Expectation:
+    """It prints as a table."""
+
+    __module__ = "pixrush"
+
+    estimates: dict[str, Estimate]
+    """For `auto`, and for every named engine."""
+    reason: str
+    """What `auto` does with the job, and why."""
+    choices: list[str]
+    """The engine that it picks for each of the job's files."""
+    start_up_seconds: float
+    """What the first use of the GPU adds, or 0 if CUDA has started or there is no GPU."""
+    calibrated: bool
+    """Whether the figures come from this machine's calibration, and not from built-in ones."""
+    _text: str = dataclasses.field(repr=False)
+
+    @property
+    def seconds(self) -> float:
+        """Under `auto`."""
+        return self.estimates["auto"].seconds
+
+    def __str__(self) -> str:
+        return self._text
+
+
+@dataclasses.dataclass(frozen=True)
+class Verdict:
+    """On a time that you measured. It prints as its advice."""
+
+    __module__ = "pixrush"
+
+    good: bool
+    ratio: float
+    """The measured time over the expected one."""
+    cause: str
+    """The likeliest: `start_up`, `small_batch`, `small_transfers`, `pageable_memory`, `cpu_engine`,
+    `no_wait` or `unknown`. A good time has `none`, or `small_batch` if a larger is far faster."""
+    advice: str
+
+    def __str__(self) -> str:
+        return self.advice
+
+
+@dataclasses.dataclass(frozen=True)
+class BudgetStep:
+    """One step of a chain."""
+
+    __module__ = "pixrush"
+
+    operation: str
+    engine: str
+    """The one that `auto` picks, or `auto` if it splits the images."""
+    seconds: float
+    share: float
+    """Of a frame's time."""
+    bound: str
+
+
+@dataclasses.dataclass(frozen=True)
+class FrameBudget:
+    """A chain of steps that runs once for each frame. It prints as a table."""
+
+    __module__ = "pixrush"
+
+    steps: list[BudgetStep]
+    frame_seconds: float
+    seconds: float
+    """Of all steps, one after another."""
+    fits: bool
+    _text: str = dataclasses.field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+@dataclasses.dataclass(frozen=True)
+class Calibration:
+    """What `calibrate` did."""
+
+    __module__ = "pixrush"
+
+    path: str
+    """Of the file that keeps it."""
+    seconds: float
+    """How long it took."""
+    median_error: float
+    """How far the model then is from the calls that were timed, as a share of their times."""
+
+
+def _checked(job: object) -> Job:
+    if not isinstance(job, Job):
+        raise TypeError(f"a job must be a pixrush.Job, and not {type(job).__name__}")
+    return job
+
+
+class Expecting:
+    """As methods of a context, and as the module's functions."""
+
+    def _context_for_jobs(self, jobs: Sequence[Job]) -> _core.Context:
+        raise NotImplementedError
+
+    def expect(
+        self, job: Job | Operation, files: Files = None, **options: Unpack[JobOptions]
+    ) -> Expectation:
+        """What a job should cost on each engine, and what `auto` would do with it.
+
+        Give a `Job`, or its arguments. This reads the files' headers, and does not start CUDA.
+
+        >>> print(pixrush.expect("decode", paths))
+        >>> pixrush.expect("resize", size=(3840, 2160), result=(1280, 720), count=8).seconds
+        """
+        if not isinstance(job, Job):
+            job = Job(job, files, **options)
+        elif files is not None or options:
+            raise TypeError("give a pixrush.Job or its arguments, and not both")
+        rows, *rest = _core.expect(self._context_for_jobs([job]), job._native)
+        return Expectation({row[0]: Estimate(*row) for row in rows}, *rest)
+
+    def judge(self, job: Job, seconds: float, *, engine: Engine = "auto") -> Verdict:
+        """Whether a time that you measured for a job is good, and the likeliest cause if not."""
+        context = self._context_for_jobs([_checked(job)])
+        measured, name = _arguments.number("seconds", seconds), _arguments.text("engine", engine)
+        return Verdict(*_core.judge(context, job._native, measured, name))
+
+    def frame_budget(self, steps: Iterable[Job], frames_per_second: float) -> FrameBudget:
+        """Each step's share of a frame's time, and whether the chain fits."""
+        jobs = [_checked(step) for step in steps]
+        rate = _arguments.number("frames_per_second", frames_per_second)
+        rows, *rest = _core.frame_budget(
+            self._context_for_jobs(jobs), [job._native for job in jobs], rate
+        )
+        return FrameBudget([BudgetStep(*row) for row in rows], *rest)
+
+    def calibrate(self) -> Calibration:
+        """Times this machine for a few seconds, best while it is idle.
+
+        This context, and those that are made later in any process, then plan by what it found.
+        """
+        return Calibration(*_core.calibrate(self._context_for_jobs([])))

@@ -1,0 +1,96 @@
+#include "pixrush/energy.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <thread>
+#include <utility>
+
+#include "gpu/census.hpp"
+#include "gpu/energy_counters.hpp"
+#include "gpu/stream.hpp"
+
+namespace pixrush {
+
+struct [[gnu::visibility("hidden")]] EnergyMeter::State {
+  using Clock = std::chrono::steady_clock;
+
+  // What the host counts, at one moment.
+  struct Mark {
+    Clock::time_point time;
+    std::clock_t cpu_time;
+    double cpu_joules;
+  };
+
+  explicit State(int device) : gpu(device) {
+    if (gpu >= 0) {
+      wait_for_gpu();  // A board draws more once CUDA has started on it.
+      board = gpu::open_board_counter(gpu);
+    }
+    if (board) {
+      std::this_thread::sleep_for(gpu::kSettlingTime);
+      idle_watts = gpu::watts_over(board, 0.2);
+    }
+  }
+
+  void wait_for_gpu() const {
+    if (gpu >= 0) {
+      const gpu::DeviceScope scope(gpu);
+      gpu::driver::synchronize_device();
+    }
+  }
+  [[nodiscard]] Mark mark() const { return {Clock::now(), std::clock(), cpu ? cpu() : 0}; }
+  [[nodiscard]] std::optional<gpu::Tick> tick() const {
+    return idle_watts ? gpu::next_tick(board) : std::nullopt;
+  }
+
+  int gpu;
+  gpu::EnergyCounter board;
+  gpu::EnergyCounter cpu = gpu::open_cpu_counter();
+  std::optional<double> idle_watts;
+  std::optional<gpu::Tick> first_tick;
+  std::optional<Mark> started;
+};
+
+EnergyMeter::EnergyMeter(std::optional<Device> device) {
+  const bool has_board = device ? device->is_cuda() : find_gpus().count > 0;
+  state_ =
+      std::make_unique<State>(has_board ? gpu::require_gpu(device.value_or(Device::cuda())) : -1);
+}
+EnergyMeter::EnergyMeter(EnergyMeter&& other) noexcept = default;
+EnergyMeter& EnergyMeter::operator=(EnergyMeter&& other) noexcept = default;
+EnergyMeter::~EnergyMeter() = default;
+
+void EnergyMeter::start() {
+  state_->wait_for_gpu();
+  state_->first_tick = state_->tick();
+  state_->started = state_->mark();
+}
+
+EnergyReading EnergyMeter::stop() {
+  const std::optional<State::Mark> first = std::exchange(state_->started, std::nullopt);
+  if (!first) {
+    fail(ErrorKind::invalid_argument, "the meter was not started");
+  }
+  state_->wait_for_gpu();
+  const State::Mark last = state_->mark();
+  EnergyReading reading;
+  reading.seconds = std::chrono::duration<double>(last.time - first->time).count();
+  reading.host_cores = 1.0 * (last.cpu_time - first->cpu_time) / CLOCKS_PER_SEC / reading.seconds;
+  if (state_->cpu) {
+    reading.cpu_joules = last.cpu_joules - first->cpu_joules;
+  }
+  // The counter lags behind the work, so the board gets time to rest, which counts as idle.
+  const std::optional<gpu::Tick> before = state_->first_tick;
+  const std::optional<gpu::Tick> after = before && state_->tick() ? state_->tick() : std::nullopt;
+  if (const std::optional<double> idle = state_->idle_watts; before && after && idle) {
+    const double between = std::chrono::duration<double>(after->time - before->time).count();
+    const double above = std::max(after->joules - before->joules - *idle * between, 0.0);
+    reading.board_joules = above + *idle * reading.seconds;
+    reading.board_watts = above / reading.seconds + *idle;
+    reading.board_idle_watts = idle;
+    reading.board_joules_above_idle = above;
+  }
+  return reading;
+}
+
+}  // namespace pixrush

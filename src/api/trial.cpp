@@ -1,0 +1,226 @@
+#include "api/trial.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <deque>
+
+#include "core/views.hpp"
+#include "plan/job.hpp"
+
+namespace pixrush {
+namespace {
+
+template <class Submit>
+void keep_four_in_flight(int calls, const Submit& submit) {
+  std::deque<decltype(submit())> pending;
+  for (int call = 0; call < calls; ++call) {
+    if (pending.size() == 4) {
+      pending.pop_front();
+    }
+    pending.push_back(submit());
+  }
+}
+
+template <class T>
+void require_all(const Results<T>& results) {
+  if (!results.errors().empty()) {
+    throw Error(results.errors().front());
+  }
+}
+
+// Unequal, so that no engine finds a shortcut.
+std::vector<float> uneven_weights(int count) {
+  std::vector<float> weights(count, 1.F / static_cast<float>(count));
+  weights.front() *= 0.37F;
+  return weights;
+}
+
+}  // namespace
+
+Trial::Trial(Context& context, Job job)
+    : context_(&context),
+      job_(std::move(job)),
+      memory_(plan::memory_of(job_, context.device().is_cuda())),
+      device_(plan::goes_to_gpu(job_, context.device().is_cuda()) ? Device::cuda()
+                                                                  : Device::cpu()) {
+  if (context.info({job_.files.data(), 1})[0].kind == FileKind::jpeg_lossless) {
+    mode_ = Mode::native;
+  }
+  job_.operation <= OperationKind::load ? lay_out_files() : lay_out_pixels();
+}
+
+u8* Trial::new_buffer(size_t bytes) {
+  return memory_ == MemoryKind::pinned
+             ? pinned_.emplace_back(context_->allocate_pinned(bytes)).bytes().data()
+             : pageable_.emplace_back(bytes).data();
+}
+
+void Trial::lay_out_files() {
+  for (size_t i = 0; i < plan::count_of(job_); ++i) {
+    const std::span<const u8> file = job_.files[i % job_.files.size()].bytes();
+    u8* copy = new_buffer(file.size());
+    sources_.push_back(Source::memory({copy, std::ranges::copy(file, copy).out}));
+  }
+}
+
+void Trial::lay_out_pixels() {
+  using enum OperationKind;
+  const size_t count = plan::count_of(job_);
+  const Batch pictures =
+      context_->decode(std::span(job_.files).first(std::min(count, job_.files.size())),
+                       {.mode = mode_, .device = Device::cpu()});
+  for (size_t i = 0; i < count; ++i) {
+    ImageView view = pictures[i % pictures.size()].view();
+    if (memory_ != MemoryKind::device) {
+      view.data = std::memcpy(new_buffer(view.packed_bytes()), view.data, view.packed_bytes());
+    }
+    images_.add(view);
+  }
+  if (memory_ == MemoryKind::device) {
+    images_ = context_->upload(images_);
+  }
+  if (job_.operation == compare || job_.operation == track) {
+    partners_ = context_->gaussian_blur(images_, {{.size = 3}});
+  }
+  if (job_.operation == track) {
+    points_ = context_->corners(images_, {job_.points, 0, 1}).points;
+  } else if (job_.operation == collapse) {
+    const Pyramid pyramid = context_->laplacian_pyramid(images_);
+    levels_.assign(pyramid.begin(), pyramid.end());
+  }
+}
+
+DecodeOptions Trial::decode_options(Engine engine) const {
+  return {.mode = mode_, .exact = job_.exact, .device = device_, .engine = engine};
+}
+
+LoadOptions Trial::load_options(Engine engine) const {
+  return {.width = job_.result.width,
+          .height = job_.result.height,
+          .filter = plan::filter_of(job_),
+          .dtype = job_.dtype,
+          .exact = job_.exact,
+          .device = device_,
+          .engine = engine};
+}
+
+EncodeOptions Trial::encode_options(Engine engine) const {
+  EncodeOptions options = plan::encode_options_of(job_);
+  options.engine = engine;
+  return options;
+}
+
+void Trial::operate(const RunOptions& run) {
+  using enum OperationKind;
+  Context& context = *context_;
+  const int side = job_.kernel;
+  switch (job_.operation) {
+    case decode:
+      return require_all(context.decode(sources_, decode_options(run.engine)));
+    case load:
+      context.load(sources_, load_options(run.engine));
+      return;
+    case encode:
+      return require_all(
+          context.encode(images_, plan::format_of(job_), encode_options(run.engine)));
+    case upload:
+      return require_all(context.upload(images_));
+    case download:
+      return require_all(context.download(images_));
+    case resize:
+      return require_all(context.resize(
+          images_, {job_.result.width, job_.result.height, Fit::stretch, plan::filter_of(job_)},
+          run));
+    case convert_color:
+      return require_all(context.convert_color(
+          images_, images_.at(0).channels() == 1 ? Mode::rgb : Mode::gray, run));
+    case filter2d:
+      return require_all(
+          context.filter2d(images_, {{side, side, uneven_weights(side * side)}}, {}, run));
+    case separable:
+      return require_all(
+          context.separable(images_, {{uneven_weights(side), uneven_weights(side)}}, {}, run));
+    case gaussian_blur:
+      return require_all(context.gaussian_blur(images_, {{.size = side}}, {}, run));
+    case compare:
+      context.compare(images_, partners_, {}, run);
+      return;
+    case pyr_down:
+      return require_all(context.pyr_down(images_, run));
+    case pyr_up:
+      return require_all(context.pyr_up(images_, {}, run));
+    case gaussian_pyramid:
+      return require_all(context.gaussian_pyramid(images_, {}, run).front());
+    case laplacian_pyramid:
+      return require_all(context.laplacian_pyramid(images_, {}, run).front());
+    case collapse:
+      return require_all(context.collapse(levels_, {}, run));
+    case blend:
+      context.blend(images_, {}, run);
+      return;
+    case corners:
+      context.corners(images_, {.max_corners = job_.points}, run);
+      return;
+    case track:
+      context.track(images_, partners_, points_.value(), {},
+                    run);  // NOLINT(bugprone-unchecked-optional-access)
+  }
+}
+
+void Trial::overlap_calls(Engine engine, int calls) {
+  if (job_.operation == OperationKind::decode) {
+    keep_four_in_flight(calls,
+                        [&] { return context_->submit_decode(sources_, decode_options(engine)); });
+  } else if (job_.operation == OperationKind::load) {
+    keep_four_in_flight(calls,
+                        [&] { return context_->submit_load(sources_, load_options(engine)); });
+  } else {
+    keep_four_in_flight(calls, [&] {
+      return context_->submit_encode(images_, plan::format_of(job_), encode_options(engine));
+    });
+  }
+}
+
+double Trial::seconds(Engine engine) {
+  constexpr int kOverlappedCalls = 24;
+  const int calls = job_.overlapped ? kOverlappedCalls : 1;
+  const bool is_on_stream = job_.operation > OperationKind::download && device_.is_cuda();
+  const gpu::DeviceScope scope(is_on_stream ? context_->device().index() : -1);
+  if (is_on_stream && !lane_) {
+    lane_ = std::make_unique<gpu::Lane>();
+    gpu::driver::synchronize_device();  // The inputs were made on another stream.
+  }
+  const RunOptions run{
+      .device = device_, .engine = engine, .stream = lane_ ? lane_->stream() : nullptr};
+  const auto start = std::chrono::steady_clock::now();
+  if (job_.overlapped && job_.operation <= OperationKind::encode) {
+    overlap_calls(engine, calls);
+  } else {
+    for (int call = 0; call < calls; ++call) {
+      operate(run);
+    }
+  }
+  if (lane_) {
+    lane_->seal();
+    lane_->wait_attentively();
+  }
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+}
+
+double median_seconds(const std::function<double()>& timed_call, double seconds) {
+  constexpr size_t kMostCalls = 25;
+  const auto now = [] { return std::chrono::steady_clock::now(); };
+  const double first = timed_call();
+  std::vector<double> times;
+  const auto end = now() + std::chrono::duration<double>(seconds);
+  while (times.empty() || (times.size() < kMostCalls && now() < end)) {
+    times.push_back(timed_call());
+  }
+  // The first may have paid for loading kernels or growing pools, so it counts only if it is low.
+  times.push_back(std::min(first, times.back()));
+  std::ranges::sort(times);
+  return times[(times.size() - 1) / 2];
+}
+
+}  // namespace pixrush

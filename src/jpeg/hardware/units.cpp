@@ -1,0 +1,48 @@
+#include "jpeg/hardware/units.hpp"
+
+#include <string_view>
+
+#include "core/fail.hpp"
+
+namespace pixrush::jpeg::hardware {
+
+std::optional<Error> refusal(const Header& header, const pixel::Target& target) {
+  const auto refuse = [](const auto&... what) {
+    return Error(ErrorKind::unsupported, concat("the hardware engine ", what...));
+  };
+  if (header.flaw) {
+    return header.flaw;
+  }
+  if (header.kind != FileKind::jpeg_sequential) {
+    return refuse("does not take ", to_string(header.kind), " JPEG");
+  }
+  if (header.stored.bits != 8 || header.scans.size() != 1 ||
+      (header.color_space != ColorSpace::gray && header.color_space != ColorSpace::ycbcr)) {
+    return refuse("takes only grey and YCbCr of 8 bits, in one scan");
+  }
+  const Mode mode = target.mode;
+  if (target.view.dtype != DType::uint8 ||
+      (mode != Mode::rgb && mode != Mode::bgr && mode != Mode::gray && mode != Mode::luma)) {
+    return refuse("gives only rgb, bgr, gray and luma, of uint8");
+  }
+  // The units make a picture of whatever they are given. A whole file ends soon after this marker.
+  const Bytes data = header.scans[0].data;
+  if (std::string_view(reinterpret_cast<const char*>(data.data()), data.size()).rfind("\xFF\xD9") ==
+      std::string_view::npos) {
+    return Error(ErrorKind::truncated,
+                 "the end marker is missing, and the hardware engine cannot tell what else is");
+  }
+  return std::nullopt;
+}
+
+const std::optional<Error>& Units::absence() {
+  std::call_once(asked_, [this] { absence_ = failure_of([this] { borrow(); }); });
+  return absence_;
+}
+
+std::shared_ptr<Session> Units::borrow() {
+  const std::shared_ptr<Opened> opened = sessions_.borrow();
+  return {opened, opened->session.get()};
+}
+
+}  // namespace pixrush::jpeg::hardware

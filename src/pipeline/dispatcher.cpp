@@ -1,0 +1,119 @@
+#include "pipeline/dispatcher.hpp"
+
+#include "core/crew.hpp"
+#include "gpu/census.hpp"
+#include "pipeline/profile_cache.hpp"
+#include "pipeline/storage.hpp"
+
+namespace pixrush::pipeline {
+
+// A call's own thread works too.
+Services::Services(int gpu, int threads, const ContextOptions& options)
+    : resources(std::make_shared<gpu::Resources>(gpu, options.workspace_bytes, threads - 1)),
+      dispatcher(std::make_shared<Dispatcher>(options)),
+      limits(options.limits),
+      may_borrow_gpu(options.borrow_gpu && options.device == Device::cpu() &&
+                     gpu::driver::may_have_gpu()) {}
+
+Assignment Dispatcher::assign(const Services& own, const plan::Errand& errand) {
+  const std::shared_ptr<const plan::Profile> rates = profile(own);
+  plan::EngineSet present;
+  for (const plan::EngineModel& model : plan::engine_models()) {
+    present.set(model.engine, !found_none_);
+  }
+  plan::Choice choice = plan::choose(errand, present, *rates);
+  // A call that keeps to the CPU asks the driver nothing.
+  if (choice.uses_gpu() && !has_started(own)) {
+    double forgone = 0;
+    choice =
+        plan::choose_before_start(errand, present, *rates, start_seconds_left(*rates), forgone);
+    forgone_seconds_ += forgone;
+  }
+  if (!choice.uses_gpu()) {
+    return {std::move(choice), &own};
+  }
+  const Services* services = with_gpu(own);
+  if (services == nullptr) {
+    return {plan::choose_named(errand, Engine::cpu, *rates), &own};
+  }
+  if (choice.uses(Engine::hardware)) {
+    const gpu::DeviceScope scope(services->resources->device);
+    present.set(Engine::hardware, !services->units->absence());
+    choice = plan::choose(errand, present, *rates);
+  }
+  return {std::move(choice), services};
+}
+
+std::shared_ptr<const plan::Profile> Dispatcher::profile(const Services& own) {
+  const std::lock_guard lock(mutex_);
+  if (!profile_) {
+    profile_ = std::make_shared<plan::Profile>(load_profile(own.resources->gpu_name));
+  }
+  return profile_;
+}
+
+void Dispatcher::adopt(const plan::Profile& profile) {
+  const std::lock_guard lock(mutex_);
+  profile_ = std::make_shared<plan::Profile>(profile);
+}
+
+bool Dispatcher::has_started(const Services& own) {
+  if (own.has_gpu()) {
+    return own.resources->is_running();
+  }
+  if (own.dispatcher->borrowed() != nullptr) {
+    return true;
+  }
+  const u64 started = gpu::driver::started_gpus();
+  return started != 0 && find_gpus().count > 0 &&
+         (started >> gpu::driver::current_device() & 1) != 0;
+}
+
+const Services* Dispatcher::with_gpu(const Services& own) {
+  if (own.has_gpu() || !own.may_borrow_gpu) {
+    return own.has_gpu() ? &own : nullptr;
+  }
+  std::call_once(borrowing_, [&] {
+    found_none_ = failure_of([&] {
+                    const int gpu = gpu::require_gpu(Device::cuda());
+                    const gpu::DeviceScope start(gpu);
+                    options_.device = Device::cuda(gpu);
+                    borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
+                  }).has_value();
+  });
+  return borrowed_;
+}
+
+void require_engine(const Services& services, Engine engine, bool decodes) {
+  if (engine == Engine::hardware && !decodes) {
+    fail(ErrorKind::unsupported, "the hardware engine only decodes");
+  }
+  if (engine == Engine::automatic || !plan::model_of(engine).needs_gpu) {
+    return;
+  }
+  const int gpu = detail::resolve(Device::cuda(), *services.resources).index();
+  if (engine == Engine::hardware || !services.resources->is_running()) {
+    const gpu::DeviceScope scope(gpu);  // This starts CUDA.
+    if (const auto absence =
+            engine == Engine::hardware ? services.units->absence() : std::nullopt) {
+      fail(absence->kind(), "the hardware engine is absent: ", absence->cause());
+    }
+  }
+}
+
+void side_by_side(gpu::Resources& resources, Interruption& interruption,
+                  const std::function<void()>& side,
+                  const std::function<void(const std::function<void()>&)>& main) {
+  const Crew::Chore chore = Crew(resources.helpers).begin(1, 1, [&](size_t /*index*/) {
+    const gpu::DeviceScope scope(resources.device);
+    side();
+  });
+  main([&] {
+    if (resources.helpers.most_threads() == 0) {
+      chore.finish(interruption);
+    }
+  });
+  chore.finish(interruption);
+}
+
+}  // namespace pixrush::pipeline

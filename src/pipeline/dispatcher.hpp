@@ -1,0 +1,68 @@
+// Puts the planner's choices into effect: it knows the machine's profile, whether CUDA has started,
+// and which engines are there.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "pipeline/services.hpp"
+#include "plan/choose.hpp"
+
+namespace pixrush::pipeline {
+
+struct Assignment {
+  plan::Choice choice;
+  const Services* services;  // To work with: the call's own, or those of a borrowed GPU.
+};
+
+// Thread-safe. Its functions take the services that it belongs to.
+class Dispatcher {
+ public:
+  explicit Dispatcher(const ContextOptions& options) : options_(options) {}
+
+  // For a call under `automatic`. It may start CUDA.
+  Assignment assign(const Services& own, const plan::Errand& errand);
+
+  // The cached calibration is read when it is first needed.
+  std::shared_ptr<const plan::Profile> profile(const Services& own);
+  void adopt(const plan::Profile& profile);
+
+  // Whether a call could use the GPU without waiting for CUDA to start.
+  static bool has_started(const Services& own);
+  // What is left of the start-up's time, once the calls that did without the GPU have paid theirs.
+  [[nodiscard]] double start_seconds_left(const plan::Profile& profile) const {
+    return profile.start_up - forgone_seconds_;
+  }
+  // The context's own, or a borrowed GPU's. Null if there is no GPU. It may start CUDA.
+  const Services* with_gpu(const Services& own);
+  // Null unless a GPU was borrowed.
+  [[nodiscard]] const Services* borrowed() const { return borrowed_; }
+
+ private:
+  ContextOptions options_;
+  std::mutex mutex_;
+  std::shared_ptr<const plan::Profile> profile_;
+  std::atomic<double> forgone_seconds_ = 0;
+  std::once_flag borrowing_;
+  std::optional<Services> lender_;
+  std::atomic<const Services*> borrowed_ = nullptr;
+  std::atomic<bool> found_none_ = false;
+};
+
+// Throws unless the context has what a named engine needs. Only a decode has `hardware`.
+void require_engine(const Services& services, Engine engine, bool decodes);
+
+// Runs `side` on a helper while this thread runs `main`. That is given a function to call once its
+// work is on the GPU, where `side` runs if there is no helper.
+void side_by_side(gpu::Resources& resources, Interruption& interruption,
+                  const std::function<void()>& side,
+                  const std::function<void(const std::function<void()>&)>& main);
+
+// Whether `automatic` should try again on the CPU after this.
+inline bool lacks_room(const Error& error) {
+  return error.kind() == ErrorKind::out_of_memory || error.kind() == ErrorKind::too_large;
+}
+
+}  // namespace pixrush::pipeline

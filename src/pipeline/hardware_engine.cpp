@@ -1,0 +1,139 @@
+// The units write whole pictures as they are stored, on the GPU. Any other target is copied from
+// one.
+#include <algorithm>
+#include <map>
+
+#include "gpu/transfer.hpp"
+#include "pipeline/engines.hpp"
+#include "pipeline/host_staging.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+namespace hardware = jpeg::hardware;
+
+// nvJPEG's own buffers grow with a batch, and the units are as busy with this many.
+constexpr size_t kMostInBatch = 256;
+
+ImageView stored_view(const Item& item, void* memory) {
+  return {memory, item.stored().width, item.stored().height, item.target.view.channels};
+}
+
+// The part of the stored picture that the target shows, the way up that it shows it.
+ImageView as_placed(const ImageView& stored, const pixel::Target& target) {
+  const auto bytes_to = [&](pixel::Point point) {
+    return point.y * stored.pitch_bytes + point.x * stored.pixel_stride_bytes;
+  };
+  ImageView view =
+      packed_at(static_cast<u8*>(stored.data) + bytes_to(target.placement.origin), target.view);
+  view.pitch_bytes = bytes_to(target.placement.down);
+  view.pixel_stride_bytes = bytes_to(target.placement.across);
+  return view;
+}
+
+class HardwareEngine {
+ public:
+  HardwareEngine(const Services& services, const Call& call, Interruption& interruption)
+      : resources_(services.resources.get()),
+        call_(&call),
+        interruption_(&interruption),
+        session_(services.units->borrow()),
+        lane_(resources_->lanes.borrow()) {}
+
+  void run(std::span<Item* const> items) {
+    std::map<Mode, std::vector<Item*>> by_mode;
+    for (Item* item : items) {
+      const Mode mode = item->target.mode;
+      if (session_->takes(item->bytes)) {
+        by_mode[mode == Mode::gray ? Mode::luma : mode].push_back(item);
+      } else {
+        item->error =
+            Error(ErrorKind::unsupported,
+                  "the GPU's JPEG units do not take this file's size, sampling or tables");
+      }
+    }
+    // The units would not wait for it on a stream.
+    if (call_->on_gpu) {
+      call_->fence.event->wait();
+    }
+    for (auto& [mode, alike] : by_mode) {
+      mode_ = mode;
+      for_each_bufferful(
+          resources_->pinned, std::span(alike),
+          [this](const Item* item) { return scratch_bytes(*item); },
+          [this](std::span<Item* const> some, size_t bytes) { decode_and_place(some, bytes); });
+    }
+  }
+
+ private:
+  [[nodiscard]] size_t scratch_bytes(const Item& item) const {
+    const bool is_direct = call_->on_gpu && pixel::keeps_shape(item.stored(), item.target);
+    return is_direct ? 0
+                     : round_up(stored_view(item, nullptr).packed_bytes(), gpu::Pool::kAlignment);
+  }
+
+  void decode_and_place(std::span<Item* const> items, size_t bytes) {
+    using enum gpu::MemoryKind;
+    const gpu::Block scratch = bytes > 0 ? resources_->device_outputs.lease(bytes) : nullptr;
+    std::vector<hardware::Order> orders;
+    for (size_t used = 0; const Item* item : items) {
+      const size_t own = scratch_bytes(*item);
+      orders.push_back(
+          {item->bytes, own == 0 ? item->target.view : stored_view(*item, scratch.get() + used)});
+      used += own;
+    }
+    for (size_t first = 0; first < items.size(); first += kMostInBatch) {
+      const size_t count = std::min(kMostInBatch, items.size() - first);
+      decode(items.subspan(first, count), std::span(orders).subspan(first, count));
+    }
+    gpu::Transfer transfer;
+    for (size_t i = 0; i < items.size(); ++i) {
+      Item& item = *items[i];
+      item.warning = std::get<jpeg::Header>(item.header).warning;
+      if (!item.error && scratch_bytes(item) > 0) {
+        transfer.add({item.target.view, as_placed(orders[i].pixels, item.target)},
+                     call_->on_gpu ? device : pageable, device);
+      }
+    }
+    transfer.run(*resources_, nullptr, *interruption_);
+  }
+
+  // A batch that fails is halved until the bad file is alone.
+  void decode(std::span<Item* const> items, std::span<const hardware::Order> orders) {
+    interruption_->check();
+    const auto failure = failure_of([&] { session_->enqueue(orders, mode_, lane_->stream()); });
+    lane_->seal();
+    lane_->wait(!call_->turn);
+    if (const size_t half = items.size() / 2; failure && half > 0) {
+      decode(items.first(half), orders.first(half));
+      decode(items.subspan(half), orders.subspan(half));
+    } else if (failure) {
+      items[0]->error = failure;
+    }
+  }
+
+  gpu::Resources* resources_;
+  const Call* call_;
+  Interruption* interruption_;
+  std::shared_ptr<hardware::Session> session_;
+  std::shared_ptr<gpu::Lane> lane_;
+  Mode mode_ = Mode::rgb;
+};
+
+}  // namespace
+
+std::optional<Error> hardware_refusal(const Item& item) {
+  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    return hardware::refusal(*header, item.target);
+  }
+  return Error(ErrorKind::unsupported, "the hardware engine does not take PNG");
+}
+
+void decode_on_hardware(const Services& services, std::span<Item* const> items, const Call& call,
+                        Interruption& interruption) {
+  if (!items.empty()) {
+    HardwareEngine(services, call, interruption).run(items);
+  }
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,102 @@
+#include "plan/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pixrush::plan {
+
+// The cubic norm fits measured calls better than the longest stage does, or the sum.
+double Cost::add_together(std::initializer_list<Stage> stages) {
+  const auto cube = [](double x) { return x * x * x; };
+  double cubes = 0;
+  for (const Stage& stage : stages) {
+    cubes += cube(stage.seconds);
+  }
+  const double time = std::cbrt(cubes);
+  for (const Stage& stage : stages) {
+    add(stage.bound, cubes > 0 ? time * (cube(stage.seconds) / cubes) : 0);
+  }
+  return time;
+}
+
+void Cost::limit_by(Bound bound, double time) {
+  if (time > limit_seconds) {
+    limit_seconds = time;
+    limit = bound;
+  }
+}
+
+void Cost::scale(double factor) {
+  seconds *= factor;
+  for (double& share : shares) {
+    share *= factor;
+  }
+}
+
+Cost& Cost::operator+=(const Cost& next) {
+  for (size_t i = 0; i < kBounds; ++i) {
+    add(static_cast<Bound>(i), next.shares.at(i));
+  }
+  limit_by(next.limit, next.limit_seconds);
+  cpu_seconds += next.cpu_seconds;
+  kernel_seconds += next.kernel_seconds;
+  return *this;
+}
+
+Bound Cost::bound() const {
+  return static_cast<Bound>(std::ranges::max_element(shares) - shares.begin());
+}
+
+Traffic::Traffic(SomeLots lots) {
+  for (const Lot* lot : lots) {
+    const Work& one = lot->largest;
+    // A path is read straight into pinned memory.
+    pageable += one.from == MemoryKind::pageable && !one.is_read ? lot->total.in_bytes : 0;
+    (one.from == MemoryKind::device ? on_gpu : on_host) += lot->total.in_bytes;
+    out += lot->total.out_bytes;
+  }
+}
+
+double copy_seconds(double bytes, const Situation& situation, const Profile& profile) {
+  constexpr double kBytesPerHelper = 512e3;
+  const double threads = std::min<double>(situation.threads, 1 + bytes / kBytesPerHelper);
+  return bytes * std::max(profile.thread_copy / threads, profile.copy);
+}
+
+double ramp_share(double seconds) {
+  constexpr double kHalfRampSeconds = 200e-6;
+  return seconds / (seconds + kHalfRampSeconds);
+}
+
+Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
+              const Profile& profile) {
+  Cost cost;
+  if (bytes == 0) {
+    return cost;
+  }
+  const double link = bytes * (up ? profile.up : profile.down);
+  const double flowing = cost.add_together(
+      {{Bound::link, link}, {Bound::copies, copy_seconds(pageable, situation, profile)}});
+  cost.add(Bound::launches, profile.wait + profile.transfer_ramp * ramp_share(flowing));
+  cost.limit_by(Bound::link, link);
+  cost.cpu_seconds = pageable * profile.thread_copy;
+  return cost;
+}
+
+Cost opening(SomeLots lots, const Situation& situation, const Profile& profile) {
+  Cost cost;
+  double paths = 0;
+  double reading = 0;
+  for (const Lot* lot : lots) {
+    if (lot->largest.is_read) {
+      paths += lot->count;
+      reading += lot->count * profile.read + lot->total.in_bytes * profile.thread_copy;
+    }
+    cost.add(Bound::host, lot->count * profile.open);
+  }
+  cost.cpu_seconds = cost.seconds + reading;
+  cost.add(Bound::copies, reading / std::clamp<double>(paths, 1, situation.threads));
+  return cost;
+}
+
+}  // namespace pixrush::plan

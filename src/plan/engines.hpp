@@ -1,0 +1,26 @@
+// The engines, as the planner sees them. A new one is an entry of engine_models().
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "plan/cost.hpp"
+
+namespace pixrush::plan {
+
+struct EngineModel {
+  Engine engine;
+  bool is_exact;
+  bool needs_gpu;
+  // For lots that it takes, which are all decodes, all encodes, or all of one operator.
+  Cost (*cost)(SomeLots lots, const Situation& situation, const Profile& profile);
+  std::span<const std::pair<Task, Rates>> usual_rates;
+};
+
+// In the order of the named engines.
+std::span<const EngineModel> engine_models();
+inline const EngineModel& model_of(Engine engine) {
+  return engine_models()[static_cast<size_t>(engine) - 1];
+}
+
+}  // namespace pixrush::plan

@@ -1,0 +1,41 @@
+// JPEG units with the real ones' habits: they do not wait for the stream, one bad file fails its
+// batch, and large pictures are refused. Their pixels are libjpeg-turbo's.
+#include "core/fail.hpp"
+#include "core/views.hpp"
+#include "emulator/emulator.hpp"
+#include "jpeg/hardware/session.hpp"
+#include "jpeg/parse/header.hpp"
+#include "pixrush/context.hpp"
+
+namespace pixrush::jpeg::hardware {
+namespace {
+
+class EmulatedSession : public Session {
+ public:
+  bool takes(Bytes file) override {
+    constexpr int kLongestSide = 16384;
+    const pixel::Stored stored = parse(file, {}).stored;
+    return std::max(stored.width, stored.height) <= kLongestSide;
+  }
+
+  void enqueue(std::span<const Order> orders, Mode mode, Stream /*stream*/) override {
+    for (const auto& [file, pixels] : orders) {
+      copy_pixels(
+          {pixels, cpu_.decode(Source::memory(file), {.mode = mode, .orient = false}).view()});
+    }
+  }
+
+ private:
+  Context cpu_{{.device = Device::cpu(), .threads = 1}};
+};
+
+}  // namespace
+
+std::unique_ptr<Session> open_session() {
+  if (!emulator::settings().has_jpeg_units) {
+    fail(ErrorKind::unsupported, "this GPU has no JPEG units");
+  }
+  return std::make_unique<EmulatedSession>();
+}
+
+}  // namespace pixrush::jpeg::hardware
