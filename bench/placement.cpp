@@ -98,7 +98,7 @@ std::vector<Entry> grid() {
                      {.operation = load,
                       .dtype = DType::float16,
                       .count = count,
-                      .result = {224, 224},
+                      .result_size = {224, 224},
                       .device = to}});
     }
   }
@@ -112,12 +112,13 @@ std::vector<Entry> grid() {
              {"medical",
               {.operation = encode, .count = 4, .kind = FileKind::jpeg_lossless},
               "lossless"},
-             {"thumbnails", {.operation = gaussian_blur, .kernel = 5}},
+             {"thumbnails", {.operation = gaussian_blur, .kernel_size = 5}},
              {"uhd", {gaussian_blur}},
-             {"hd", {.operation = filter2d, .kernel = 15}},
+             {"hd", {.operation = filter2d, .kernel_size = 15}},
              {"web", {.operation = separable, .count = 64}},
-             {"web", {.operation = resize, .count = 64, .result = {224, 224}}},
-             {"uhd", {.operation = resize, .result = {1280, 720}, .filter = Resampling::lanczos}},
+             {"web", {.operation = resize, .count = 64, .result_size = {224, 224}}},
+             {"uhd",
+              {.operation = resize, .result_size = {1280, 720}, .filter = Resampling::lanczos}},
              {"hd", {convert_color}},
              {"web", {.operation = compare, .count = 16}},
              {"uhd", {pyr_down}},
@@ -134,7 +135,7 @@ std::vector<Entry> grid() {
   all.push_back({"hd",
                  {.operation = resize,
                   .count = 8,
-                  .result = {640, 360},
+                  .result_size = {640, 360},
                   .memory = pageable,
                   .device = cuda}});
   all.push_back({"uhd", {.operation = pyr_down, .count = 1, .memory = device, .device = cpu}});

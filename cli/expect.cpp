@@ -23,7 +23,7 @@ Json json_of(const Expectation& expectation) {
             : Json{{"seconds", each.seconds},
                    {"bound", to_string(each.bound)},
                    {"limit_seconds", each.limit_seconds},
-                   {"limit", to_string(each.limit)},
+                   {"limit_bound", to_string(each.limit_bound)},
                    {"cpu_seconds", each.cpu_seconds},
                    {"board_joules", each.board_joules ? Json(*each.board_joules) : Json()},
                    {"chosen_images", each.chosen_images}};
@@ -103,6 +103,12 @@ std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
   first.count = arguments.frames_per_second ? wishes.count.value_or(1) : wishes.count;
   if (!arguments.inputs.empty()) {
     status = add_files(arguments.inputs, first);
+    if (arguments.frames_per_second) {  // Every frame must fit, so the largest count.
+      std::ranges::stable_sort(first.files, std::greater(), [](const Source& file) {
+        std::error_code ignored;
+        return std::filesystem::file_size(file.name(), ignored);
+      });
+    }
   } else if (first.size == Size{}) {
     fail(ErrorKind::invalid_argument, "name some files, or give --size");
   }
@@ -159,8 +165,9 @@ int expect(const ExpectArguments& arguments) {
     const auto [path, seconds, error] = context.calibrate();
     json["calibration"] = {{"path", path}, {"seconds", seconds}, {"median_error", error}};
     if (!arguments.json) {
-      print(fmt::format("Calibrated in {:.1f} s, to within {:.0f}% of half the calls timed: {}",
-                        seconds, std::ceil(100 * error), path));
+      print(fmt::format(
+          "Calibrated in {:.1f} s; half the calls timed are predicted to within {:.0f}%: {}",
+          seconds, std::ceil(100 * error), path));
     }
   }
   if (context.device().is_cuda()) {

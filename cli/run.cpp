@@ -237,9 +237,10 @@ CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
              "Of such an image, by default uint8, or of a load's tensor, by default float32");
   command.add_option("--count", job.count, "The images in a call, by default one or all files")
       ->check(CLI::Range(1.0, 1e12));
-  command.add_option("--quality", job.quality, "Of JPEG that is written or described")
-      ->check(CLI::Range(1, 100))
-      ->capture_default_str();
+  command
+      .add_option("--quality", job.quality,
+                  "Of JPEG: by default 75 if it is written, and 90 if described")
+      ->check(CLI::Range(1, 100));
   add_choice(command, "--memory", job.memory, {pageable, pinned, device},
              "Where the input is. By default files are read, and pixels are on the GPU");
   add_parsed(command, "--device", arguments.device, Device::parse, "DEVICE",

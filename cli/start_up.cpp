@@ -33,15 +33,15 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
   std::vector<Job> steps{{decode}};
   if (const std::optional<Size>& box = edits.box) {
     const int side = std::max(box->width, box->height);
-    steps.push_back({.operation = resize, .result = {side, side}});
+    steps.push_back({.operation = resize, .result_size = {side, side}});
   }
   if (edits.kernel) {
     steps.push_back(
         {.operation = filter2d,
-         .kernel = static_cast<int>(std::ceil(std::sqrt(edits.kernel->weights.size())))});
+         .kernel_size = static_cast<int>(std::ceil(std::sqrt(edits.kernel->weights.size())))});
   } else if (edits.sigma) {
     steps.push_back({.operation = gaussian_blur,
-                     .kernel = static_cast<int>(std::min(6 * *edits.sigma, 1e6)) + 1});
+                     .kernel_size = static_cast<int>(std::min(6 * *edits.sigma, 1e6)) + 1});
   }
   if (work) {
     steps.push_back({*work});
@@ -51,6 +51,7 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
         wishes.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
     steps.push_back({.operation = encode,
                      .kind = wishes.format == FileFormat::png ? FileKind::png : jpeg,
+                     .quality = wishes.jpeg.quality,
                      .optimize = wishes.jpeg.optimize});
   }
   return steps;

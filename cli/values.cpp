@@ -30,7 +30,7 @@ void add_detail(const std::string& detail, Job& job) {
   const OperationKind operation = job.operation;
   const bool has_kernel = operation >= filter2d && operation <= gaussian_blur;
   if (operation == resize || operation == load) {
-    job.result = parse_whole_size(detail);
+    job.result_size = parse_whole_size(detail);
   } else if (operation == encode && detail == "optimize") {
     job.optimize = true;
   } else if (operation == decode || operation == encode) {
@@ -38,7 +38,7 @@ void add_detail(const std::string& detail, Job& job) {
         choose_up_to("kind of file", detail == "jpeg" ? "sequential" : detail, FileKind::png);
   } else if ((has_kernel || operation >= corners) &&
              std::regex_match(detail, std::regex(R"(\d{1,9})"))) {
-    (has_kernel ? job.kernel : job.points) = std::stoi(detail);
+    (has_kernel ? job.kernel_size : job.points) = std::stoi(detail);
   } else {
     fail(ErrorKind::invalid_argument, to_string(operation), " takes no '", detail, "'");
   }

@@ -8,9 +8,9 @@
 namespace pixrush::test {
 namespace {
 
-using Rows = std::vector<Expectation>;
+using Rows = std::vector<Listing>;
 
-bool is_for_kernels(const Expectation& row) {
+bool is_for_kernels(const Listing& row) {
   const std::set<std::string> smoothed = {"video-001.progressive.truncated.jpg",
                                           "progressive-missing-ac.jpg"};
   return row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
@@ -21,13 +21,13 @@ class Corpus : public SharedData {
   template <class Predicate>
   static Rows select(const std::string& folder, const Predicate& wanted) {
     Rows rows = expectations(folder);
-    std::erase_if(rows, [&](const Expectation& row) { return !wanted(row); });
+    std::erase_if(rows, [&](const Listing& row) { return !wanted(row); });
     return rows;
   }
 
   static std::vector<Source> files_of(const Rows& rows) {
     std::vector<Source> sources;
-    for (const Expectation& row : rows) {
+    for (const Listing& row : rows) {
       sources.push_back(Source::file(row.path));
     }
     return sources;
@@ -43,7 +43,7 @@ class Corpus : public SharedData {
     // The reference libraries, as Debian has them, remark on these too.
     const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png",
                                        "unknown_compression_method.png"};
-    const auto is_lossless_ycbcr = [](const Expectation& row) {
+    const auto is_lossless_ycbcr = [](const Listing& row) {
       return row.kind == "lossless" && (row.path.string().find("ycbcr") != std::string::npos ||
                                         row.path.filename() == "linearraw.jpg");
     };
@@ -60,7 +60,7 @@ class Corpus : public SharedData {
 
   void expect_exact_set(const std::string& set, size_t count) {
     const Rows rows = select(
-        "bench", [&](const Expectation& row) { return row.path.parent_path().filename() == set; });
+        "bench", [&](const Listing& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
     expect_exact(rows, Engine::cuda);
   }
@@ -69,15 +69,14 @@ class Corpus : public SharedData {
 };
 
 TEST_F(Corpus, AllButArithmeticFilesAreExactOnTheCudaEngine) {
-  const Rows rows = select("corpus", [](const Expectation& row) {
-    return row.verdict == "exact" && is_for_kernels(row);
-  });
+  const Rows rows = select(
+      "corpus", [](const Listing& row) { return row.verdict == "exact" && is_for_kernels(row); });
   ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);
   expect_exact(rows, Engine::cuda);
 }
 
 TEST_F(Corpus, AllFilesAreExactOnTheCpuEngineAndUnderAuto) {
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "exact"; });
+  const Rows rows = select("corpus", [](const Listing& row) { return row.verdict == "exact"; });
   ASSERT_EQ(rows.size(), 604);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
@@ -92,7 +91,7 @@ TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
   const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
-  const Rows rows = select("corpus", [](const Expectation& row) { return row.verdict == "warn"; });
+  const Rows rows = select("corpus", [](const Listing& row) { return row.verdict == "warn"; });
   ASSERT_EQ(rows.size(), 10);
   for (const Engine engine : {Engine::cpu, Engine::automatic}) {
     const Batch strict = decode(rows, engine);
@@ -115,9 +114,8 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
 }
 
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
-  const Rows rows = select("corpus", [](const Expectation& row) {
-    return row.sha256.empty() || row.verdict == "optional";
-  });
+  const Rows rows = select(
+      "corpus", [](const Listing& row) { return row.sha256.empty() || row.verdict == "optional"; });
   ASSERT_EQ(rows.size(), 696 - 604 - 10);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -130,7 +128,7 @@ TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
 }
 
 TEST_F(Corpus, InfoAgreesWithTheReferences) {
-  const Rows rows = select("corpus", [](const Expectation& row) { return !row.sha256.empty(); });
+  const Rows rows = select("corpus", [](const Listing& row) { return !row.sha256.empty(); });
   const Results<ImageInfo> infos = context_.info(files_of(rows));
   for (size_t i = 0; i < rows.size(); ++i) {
     const ImageInfo& info = infos[i];

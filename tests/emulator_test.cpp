@@ -6,6 +6,7 @@
 #include "support/device_buffer.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/png_kinds.hpp"
+#include "support/profile.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -170,6 +171,35 @@ TEST(OutOfMemory, IsAnErrorFromWhichTheContextRecovers) {
     emulator::settings().device_bytes = plenty;
     EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
   }
+}
+
+TEST(Emulator, WorkOnTheHostOutlivesAGpuThatIsFull) {
+  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const File file = make_jpeg({});
+  Context context({.device = Device::cpu(), .borrow_gpu = true});
+  const size_t usual = std::exchange(emulator::settings().device_bytes, 0);
+  const Batch batch = decode_one(context, file);
+  const Loaded loaded = context.load(sources_of({&file, 1}), {.width = 8, .height = 8});
+  const std::vector engines{batch[0].engine(), context.encode(batch, Format::png)[0].engine(),
+                            context.pyr_down(batch)[0].engine(), loaded.tensor.engine()};
+  emulator::settings().device_bytes = usual;
+  EXPECT_EQ(engines, std::vector(4, Engine::cpu));
+  EXPECT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+  EXPECT_TRUE(loaded.errors.empty());
+  EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
+}
+
+TEST(Emulator, AGpuWithoutJpegUnitsSaysSoAndAutoDoesWithout) {
+  const Machine machine("decode_sequential.c*.image 1");
+  const File file = make_jpeg({});
+  emulator::settings().has_jpeg_units = false;
+  Context context;
+  EXPECT_EQ(thrown_by([&] { decode_one(context, file, {.engine = Engine::hardware}); }),
+            "unsupported: the hardware engine is absent: this GPU has no JPEG units");
+  emulator::settings().has_jpeg_units = true;
+  EXPECT_EQ(context.expect({.size = {8, 8}}).on(Engine::hardware).refusal,
+            "this GPU has no JPEG units");
+  EXPECT_NE(decode_one(context, file, {.exact = false})[0].engine(), Engine::hardware);
 }
 
 }  // namespace

@@ -144,8 +144,8 @@ TEST(Expect, EveryOperationCanBeExpectedAndTried) {
     const Job job{.operation = static_cast<OperationKind>(number),
                   .files = {Source::memory(file)},
                   .count = 2,
-                  .result = {8, 8},
-                  .kernel = 3,
+                  .result_size = {8, 8},
+                  .kernel_size = 3,
                   .points = 4};
     const Expectation expectation = context.expect(job);
     EXPECT_EQ(expectation.on(Engine::cuda).refusal, "");
@@ -158,8 +158,9 @@ TEST(Expect, EveryOperationCanBeExpectedAndTried) {
 TEST(Expect, AChainPassesItsImagesOn) {
   const Machine machine("");
   Context context;
-  const std::vector<Job> chain{
-      {.size = {3840, 2160}, .count = 4}, {.operation = resize, .result = {640, 360}}, {encode}};
+  const std::vector<Job> chain{{.size = {3840, 2160}, .count = 4},
+                               {.operation = resize, .result_size = {640, 360}},
+                               {encode}};
   const FrameBudget budget = context.frame_budget(chain, 100);
   ASSERT_EQ(budget.steps.size(), 3);
   EXPECT_EQ(budget.steps[2].seconds,
@@ -183,11 +184,14 @@ TEST(Expect, SaysWhatIsWrongWithAJob) {
            {{.operation = resize, .size = {5, 5}}, "resize needs the size of its result"},
            {{.size = {5, 5}, .memory = MemoryKind::device}, "decode reads the host's memory"},
            {{.size = {5, 5}, .device = Device::cuda()}, "made for the CPU alone"},
+           {{.size = {100'000, 100'000}}, "too_large"},
+           {{.operation = encode, .size = {5, 5}, .dtype = DType::float32}, "float32"},
            {{.operation = upload, .size = {5, 5}}, "made for the CPU alone"},
            {{.files = {Source::memory(junk, "junk")}}, "not_an_image"}}) {
     EXPECT_THAT(thrown_by([&] { context.expect(job); }), HasSubstr(cause));
   }
-  EXPECT_EQ(context.expect({.size = {5, 5}}).on(Engine::cuda).refusal, "there is no GPU");
+  EXPECT_EQ(context.expect({.size = {5, 5}}).on(Engine::cuda).refusal,
+            "this context is for the CPU alone");
 }
 
 TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {

@@ -116,6 +116,9 @@ TEST_F(Hardware, AFileThatItCannotTakeCostsNoOther) {
   EXPECT_TRUE(shows(batch, 6, pixels));
   EXPECT_TRUE(failed_with(decode_one(context_, file_, on_units({.mode = Mode::rgba})), 0,
                           ErrorKind::unsupported, "gives only"));
+  EXPECT_TRUE(failed_with(decode_one(context_, make_jpeg({.space = jpeg::ColorSpace::rgb}),
+                                     on_units({.colorspace = ColorSpace::ycbcr})),
+                          0, ErrorKind::unsupported, "no colorspace"));
   EXPECT_THAT(
       thrown_by([&] { context_.encode(batch[0], Format::jpeg, {.engine = Engine::hardware}); }),
       HasSubstr("only decodes"));
@@ -145,6 +148,7 @@ TEST_F(Hardware, LoadsItsOwnPixels) {
                                                                 .layout = TensorLayout::hwc,
                                                                 .dtype = DType::uint8,
                                                                 .engine = Engine::hardware});
+  EXPECT_EQ(loaded.tensor.engine(), Engine::hardware);
   EXPECT_TRUE(std::ranges::equal(loaded.tensor.to_vector<u8>(), resized.samples));
 }
 

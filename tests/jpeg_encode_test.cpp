@@ -223,7 +223,7 @@ class EncodeSet : public SharedData, public testing::WithParamInterface<std::str
 TEST_P(EncodeSet, ThePicturesAreExact) {
   Context context;
   std::vector<Canvas> pictures;
-  for (const Expectation& row : expectations("bench")) {
+  for (const Listing& row : expectations("bench")) {
     if (row.path.parent_path().filename() == GetParam()) {
       const Image image =
           context.decode(Source::file(row.path), {.device = Device::cpu(), .engine = Engine::cpu});

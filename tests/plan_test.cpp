@@ -72,11 +72,11 @@ TEST(Planner, CountsWhereTheInputIsAndWhereTheResultMustGo) {
   // Shrinking first leaves less to upload.
   job = {.operation = resize,
          .size = kLarge,
-         .result = kThumbnail,
+         .result_size = kThumbnail,
          .memory = MemoryKind::pageable,
          .device = Device::cuda()};
   EXPECT_EQ(chosen(expected(job, slow_link)), Engine::cpu);
-  std::swap(job.size, job.result);
+  std::swap(job.size, job.result_size);
   EXPECT_EQ(chosen(expected(job, slow_link)), Engine::cuda);
 }
 
@@ -84,10 +84,11 @@ TEST(Planner, AnOperatorGoesToTheGpuIfItsArithmeticPaysForTheLink) {
   EXPECT_EQ(chosen(expected(
                 {.operation = convert_color, .size = kFrame, .memory = MemoryKind::pageable})),
             Engine::cpu);
-  EXPECT_EQ(
-      chosen(expected(
-          {.operation = filter2d, .size = kFrame, .kernel = 15, .memory = MemoryKind::pageable})),
-      Engine::cuda);
+  EXPECT_EQ(chosen(expected({.operation = filter2d,
+                             .size = kFrame,
+                             .kernel_size = 15,
+                             .memory = MemoryKind::pageable})),
+            Engine::cuda);
 }
 
 TEST(Planner, PixelsOnTheGpuAreNotBroughtBackForAnOperator) {
@@ -142,7 +143,7 @@ TEST(Planner, SplitsAMixedBatchOnlyForAClearGain) {
 
 TEST(Planner, ALoadIsResizedWhereItIsDecoded) {
   const Job small{
-      .operation = load, .size = kThumbnail, .result = {32, 32}, .device = Device::cpu()};
+      .operation = load, .size = kThumbnail, .result_size = {32, 32}, .device = Device::cpu()};
   EXPECT_EQ(expected(small).on(Engine::automatic).board_joules, std::nullopt);
   Job many = small;
   many.size = kFrame;
@@ -163,7 +164,7 @@ Job random_job(Random& random) {
           .count = side(),
           .kind = random.among({FileKind::jpeg_sequential, FileKind::jpeg_progressive,
                                 FileKind::jpeg_lossless, FileKind::png}),
-          .result = {side(), side()},
+          .result_size = {side(), side()},
           .device = random.among({Device::cpu(), Device::cuda()}),
           .overlapped = random.one_in(2)};
   if (job.operation != download && random.one_in(2)) {
@@ -206,13 +207,13 @@ TEST(Planner, TheLimitIsThatOfTheBusiestPath) {
           {.operation = upload, .size = {1000, 1000}, .count = 100, .memory = MemoryKind::pinned},
           "up 1e-10")
           .on(Engine::cuda);
-  EXPECT_EQ(copy.limit, Bound::link);
+  EXPECT_EQ(copy.limit_bound, Bound::link);
   EXPECT_EQ(copy.bound, Bound::link);
   EXPECT_DOUBLE_EQ(copy.limit_seconds, 3e8 * 1e-10);
   const Estimate blur =
       expected({.operation = gaussian_blur, .size = {1000, 1000}, .count = 100}, "gpu_memory 1e-11")
           .on(Engine::cuda);
-  EXPECT_EQ(blur.limit, Bound::memory);
+  EXPECT_EQ(blur.limit_bound, Bound::memory);
   EXPECT_EQ(blur.bound, Bound::memory);
   EXPECT_DOUBLE_EQ(blur.limit_seconds, 6e8 * 1e-11);
 }
@@ -221,8 +222,8 @@ TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
   Random random(7);
   plan::Profile truth = random_machine(random, 1.5);
   for (const plan::Parameter& parameter : plan::parameters_of(truth)) {
-    *parameter.value *=
-        parameter.engine == Engine::cuda ? 6 : (parameter.engine == Engine::cpu ? 0.5 : 1);
+    *parameter.value *= parameter.engine == Engine::cuda ? 6 : 1;
+    *parameter.value *= parameter.engine == Engine::cpu ? 0.5 : 1;
   }
   const auto timings = [&](int count, int noise_percent) {
     std::vector<plan::Timing> all;
@@ -269,6 +270,7 @@ TEST(Judge, NamesTheLikeliestCause) {
   EXPECT_EQ(cause(frames, expectation.on(Engine::cpu).seconds), Cause::cpu_engine);
   EXPECT_EQ(cause(frames, usual / 1000), Cause::no_wait);
   EXPECT_EQ(cause(frames, 100), Cause::unknown);
+  EXPECT_EQ(cause({.size = kThumbnail, .device = Device::cpu()}, 1e-8), Cause::no_wait);
   // One such image takes 42 microseconds on its own, and a plain copy carries 5 to 8 GB a second.
   EXPECT_EQ(
       cause({.operation = upload, .size = {321, 481}, .channels = 1, .count = 200}, 200 * 42e-6),

@@ -337,7 +337,7 @@ TEST_F(PngSizes, AreInTotalNoLargerThanOpenCvs) {
   Context context;
   for (const std::string set : {"hd", "screens"}) {
     Originals originals;
-    for (const Expectation& expected : expectations("bench")) {
+    for (const Listing& expected : expectations("bench")) {
       if (expected.path.parent_path().filename() == set) {
         const int rows = thoroughness() > 1 ? expected.height : 16;
         const int top = (expected.height - rows) / 2;

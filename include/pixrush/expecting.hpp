@@ -54,15 +54,15 @@ struct Job {
 
   /// Of the files that it writes, or that it reads if none are given.
   FileKind kind = FileKind::jpeg_sequential;
-  int quality = 90;
+  std::optional<int> quality{};  ///< By default 75 for an encode, as there, and otherwise 90.
   bool optimize = false;
   Effort effort = Effort::fast;
   /// The size that `resize` and `load` make.
-  Size result{};
+  Size result_size{};
   /// By default that of the call.
   std::optional<Resampling> filter{};
-  int kernel = 7;     ///< The side of a filter's kernel.
-  int points = 1000;  ///< That `corners` finds, or `track` follows, in each image.
+  int kernel_size = 7;  ///< The side of a filter's kernel.
+  int points = 1000;    ///< That `corners` finds, or `track` follows, in each image.
 
   /// Where the input is. By default files and uploads are in pageable memory, and other pixels on
   /// the context's device.
@@ -100,8 +100,8 @@ struct Estimate {
   Bound bound = Bound::launches;  ///< What takes most of that.
   /// What the job would take if only the link, the GPU's memory or the CPU's cores counted.
   double limit_seconds = 0;
-  Bound limit = Bound::link;  ///< Which of those.
-  double cpu_seconds = 0;     ///< Of all threads.
+  Bound limit_bound = Bound::link;  ///< Which of those.
+  double cpu_seconds = 0;           ///< Of all threads.
   /// The GPU's whole board over that time, unless the engine is `cpu`.
   std::optional<double> board_joules;
   /// How many of the job's images `automatic` gives this engine.

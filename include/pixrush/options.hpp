@@ -32,7 +32,7 @@ struct ContextOptions {
   /// that needs more is worked through in parts.
   std::size_t workspace_bytes = std::size_t{2} << 30;
   Limits limits{};
-  /// For the device `cpu`: lets `automatic` use the thread's current GPU for work that is done
+  /// For the device `cpu`: lets `automatic` use a GPU for work that is done
   /// sooner there, and start CUDA once that pays. Inputs and results stay on the host.
   bool borrow_gpu = false;
 };

@@ -17,9 +17,9 @@ struct HeldJob {
 
 void make_job(HeldJob* self, std::string_view operation, const nb::list& files,
               std::array<int, 2> size, int channels, std::string_view dtype,
-              std::optional<size_t> count, std::string_view kind, int quality, bool optimize,
-              std::string_view effort, std::array<int, 2> result, Name filter, int kernel,
-              int points, Name memory, Name device, bool exact, bool overlapped,
+              std::optional<size_t> count, std::string_view kind, std::optional<int> quality,
+              bool optimize, std::string_view effort, std::array<int, 2> result, Name filter,
+              int kernel, int points, Name memory, Name device, bool exact, bool overlapped,
               std::optional<bool> cuda_started) {
   Sources sources(files);
   Job job{.operation = choose_up_to("operation", operation, OperationKind::track),
@@ -32,8 +32,8 @@ void make_job(HeldJob* self, std::string_view operation, const nb::list& files,
           .quality = quality,
           .optimize = optimize,
           .effort = choose_up_to("effort", effort, Effort::small),
-          .result = {result[0], result[1]},
-          .kernel = kernel,
+          .result_size = {result[0], result[1]},
+          .kernel_size = kernel,
           .points = points,
           .device = device_named(device),
           .exact = exact,
@@ -56,7 +56,7 @@ nb::tuple expect(Context& context, const HeldJob& held) {
   for (const Estimate& each : whole.estimates) {
     estimates.append(nb::make_tuple(
         to_string(each.engine), each.refusal.empty() ? nb::none() : text_of(each.refusal),
-        each.seconds, to_string(each.bound), each.limit_seconds, to_string(each.limit),
+        each.seconds, to_string(each.bound), each.limit_seconds, to_string(each.limit_bound),
         each.cpu_seconds, each.board_joules, each.chosen_images));
   }
   nb::list choices;

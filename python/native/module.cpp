@@ -276,6 +276,9 @@ void bind_functions(nb::module_& module) {
     const Device device = Device::parse(name);
     return to_string(device.is_cuda() ? Device::cuda(gpu::require_gpu(device)) : device);
   });
+  module.def("has_started", [](std::string_view gpu) {
+    return (gpu::driver::started_gpus() >> Device::parse(gpu).index() & 1) != 0;
+  });
   module.def(
       "is_buffer", [](nb::handle object) { return PyObject_CheckBuffer(object.ptr()) != 0; },
       nb::arg().none());

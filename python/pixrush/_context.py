@@ -102,7 +102,7 @@ class Context(AllOperators):
         workspace_bytes: The most GPU memory held beyond the outputs, and likewise the most pinned
             memory. A batch that needs more is worked through in parts.
         limits: How large a file or an image may be.
-        borrow_gpu: For the device `cpu`: lets `auto` use the thread's current GPU for work that is
+        borrow_gpu: For the device `cpu`: lets `auto` use a GPU for work that is
             done sooner there, and start CUDA once that pays. Results stay on the host.
     """
 

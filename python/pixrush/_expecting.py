@@ -24,7 +24,7 @@ class Estimate:
     `serial` or `units`."""
     limit_seconds: float
     """What the job would take if only the link, the GPU's memory or the CPU's cores counted."""
-    limit: str
+    limit_bound: str
     """Which of those."""
     cpu_seconds: float
     """Of all threads."""
@@ -142,10 +142,10 @@ class Expecting:
     ) -> Expectation:
         """What a job should cost on each engine, and what `auto` would do with it.
 
-        Give a `Job`, or its arguments. This reads the files' headers, and does not start CUDA.
+        Give a `Job`, or its arguments. This reads the files' headers, and does no work on the GPU.
 
         >>> print(pixrush.expect("decode", paths))
-        >>> pixrush.expect("resize", size=(3840, 2160), result=(1280, 720), count=8).seconds
+        >>> pixrush.expect("resize", size=(3840, 2160), result_size=(1280, 720)).seconds
         """
         if not isinstance(job, Job):
             job = Job(job, files, **options)

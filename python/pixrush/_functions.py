@@ -78,10 +78,11 @@ def host_context(engine: str, ordered: bool) -> _core.Context:
     """For work from the host to the host. `ordered` is whether a stream's order must be kept."""
     if engine in GPU_ENGINES or ordered:
         return default_context("cuda" if engine in GPU_ENGINES else None)._native
-    # The CPU's context would borrow the GPU with pools of its own.
-    has_gpu_context = engine == "auto" and len(_contexts) > ("cpu" in _contexts)
-    on_gpu = _contexts.get(_core.resolve_device("cuda")) if has_gpu_context else None
-    return (on_gpu or default_context("cpu"))._native
+    # The CPU's context would borrow that GPU too, but with pools of its own.
+    for name, context in list(_contexts.items()) if engine == "auto" else ():
+        if name != "cpu" and _core.has_started(name):
+            return context._native
+    return default_context("cpu")._native
 
 
 def _is_ordered(stream: Stream, *arguments: _core.Images | None) -> bool:
@@ -142,7 +143,8 @@ def decode(
         colorspace: Overrides the guess at what a JPEG of three or four components holds, for
             containers such as DICOM that say it themselves.
         partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
-        exact: If false, `auto` may use the `hardware` engine, whose pixels are its own.
+        exact: If false, `auto` may use the `hardware` engine, whose pixels are its own, and
+            which may not notice damage.
         on_error: With `raise`, the first failure is raised, and its `batch` has the other images.
             With `keep`, a failed entry is `None`, and `batch.errors` says why.
         device: Where the result lives: `cpu`, `cuda` or `cuda:N`. By default where `out` is, or

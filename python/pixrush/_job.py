@@ -40,12 +40,12 @@ class JobOptions(TypedDict, total=False):
     dtype: DType
     count: int | None
     kind: Literal["sequential", "progressive", "arithmetic", "lossless", "png"]
-    quality: int
+    quality: int | None
     optimize: bool
     effort: Effort
-    result: Sequence[int] | None
+    result_size: Sequence[int] | None
     filter: Filter | None
-    kernel: int
+    kernel_size: int
     points: int
     memory: Literal["pageable", "pinned", "device"] | None
     device: Device
@@ -74,12 +74,12 @@ class Job:
         dtype: Likewise, by default `uint8`. For `load` it is the tensor's, by default `float32`.
         count: The images in the call. By default one, or one for each file, which repeat.
         kind: Of the files that it writes, or that it reads if none are given.
-        quality: Of those, by default 90.
+        quality: Of those, by default 75 for `encode`, and otherwise 90.
         optimize: As for `encode`.
         effort: As for `encode`.
-        result: The (width, height) that `resize` and `load` make.
+        result_size: The (width, height) that `resize` and `load` make.
         filter: As for those.
-        kernel: The side of a filter's kernel, by default 7.
+        kernel_size: The side of a filter's kernel, by default 7.
         points: That `corners` finds or `track` follows in each image, by default 1000.
         memory: Where the input is. By default files and uploads are in pageable memory, and other
             pixels on the GPU if there is one.
@@ -101,7 +101,7 @@ class Job:
         if files is not None and listed == []:
             raise wrong_call("a job has at least one file")
         count, filter, memory = options.get("count"), options.get("filter"), options.get("memory")
-        started = options.get("cuda_started")
+        quality, started = options.get("quality"), options.get("cuda_started")
         self._described = {"operation": operation, **options}
         self._device = _arguments.device_name(options.get("device"))
         self._native = _core.Job(
@@ -113,12 +113,12 @@ class Job:
             or ("float32" if operation == "load" else "uint8"),
             None if count is None else _arguments.count("count", count, 48),
             _arguments.text("kind", options.get("kind", "sequential")),
-            _arguments.count("quality", options.get("quality", 90), 31),
+            None if quality is None else _arguments.count("quality", quality, 31),
             bool(options.get("optimize", False)),
             _arguments.text("effort", options.get("effort", "fast")),
-            _size("result", options.get("result")),
+            _size("result_size", options.get("result_size")),
             None if filter is None else _arguments.text("filter", filter),
-            _arguments.count("kernel", options.get("kernel", 7), 31),
+            _arguments.count("kernel_size", options.get("kernel_size", 7), 31),
             _arguments.count("points", options.get("points", 1000), 31),
             None if memory is None else _arguments.text("memory", memory),
             self._device,

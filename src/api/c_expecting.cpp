@@ -38,7 +38,7 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
             .kind = file_kind_named(theirs.kind).value_or(FileKind::jpeg_sequential),
             .optimize = theirs.optimize != 0,
             .effort = effort_named(theirs.effort).value_or(Effort::fast),
-            .result = {theirs.result_width, theirs.result_height},
+            .result_size = {theirs.result_width, theirs.result_height},
             .filter = resampling_named(theirs.filter),
             .memory = named_by(theirs.memory, std::array{pageable, pinned, device}, "memory"),
             .device = device_named(theirs.device),
@@ -48,7 +48,7 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
     set_unless_zero(job.count, theirs.count);
     set_unless_zero(job.channels, theirs.channels);
     set_unless_zero(job.quality, theirs.quality);
-    set_unless_zero(job.kernel, theirs.kernel);
+    set_unless_zero(job.kernel_size, theirs.kernel_size);
     set_unless_zero(job.points, theirs.points);
   }
   return all;
@@ -81,10 +81,11 @@ pixrush_status pixrush_expectation_estimate(const pixrush_expectation* expectati
                                             pixrush_error** error) {
   return guarded(error, [&] {
     const Estimate& ours = required(expectation, "expectation").whole.on(engine_named(engine));
-    write_one(estimate, "estimate",
-              {0, ours.refusal.c_str(), ours.seconds, ours.limit_seconds, ours.cpu_seconds,
-               ours.board_joules.value_or(NAN), ours.chosen_images,
-               static_cast<pixrush_bound>(ours.bound), static_cast<pixrush_bound>(ours.limit)});
+    write_one(
+        estimate, "estimate",
+        {0, ours.refusal.c_str(), ours.seconds, ours.limit_seconds, ours.cpu_seconds,
+         ours.board_joules.value_or(NAN), ours.chosen_images,
+         static_cast<pixrush_bound>(ours.bound), static_cast<pixrush_bound>(ours.limit_bound)});
   });
 }
 

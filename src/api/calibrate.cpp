@@ -131,11 +131,12 @@ class Calibrator {
   void time_operators() {
     using enum OperationKind;
     for (const Job& job :
-         {Job{.operation = resize, .result = {224, 224}},
-          Job{.operation = resize, .result = {48, 48}, .filter = Resampling::bilinear},
-          Job{convert_color}, Job{.operation = filter2d, .kernel = 3}, Job{filter2d},
-          Job{.operation = separable, .kernel = 15}, Job{.operation = gaussian_blur, .kernel = 5},
-          Job{compare}, Job{pyr_down}, Job{laplacian_pyramid}, Job{corners}, Job{track}}) {
+         {Job{.operation = resize, .result_size = {224, 224}},
+          Job{.operation = resize, .result_size = {48, 48}, .filter = Resampling::bilinear},
+          Job{convert_color}, Job{.operation = filter2d, .kernel_size = 3}, Job{filter2d},
+          Job{.operation = separable, .kernel_size = 15},
+          Job{.operation = gaussian_blur, .kernel_size = 5}, Job{compare}, Job{pyr_down},
+          Job{laplacian_pyramid}, Job{corners}, Job{track}}) {
       time_on_pixels(job, 1, Look::frame);
     }
     time_on_pixels({blend}, 2, Look::frame);
@@ -205,7 +206,7 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
                .workspace_bytes = services.resources->workspace.most_bytes()});
   Calibrator calibrator(own, own.state().services, options.poll);
   plan::Profile& profile = calibrator.profile;
-  const plan::Profile earlier = pipeline::load_profile(gpu);
+  const plan::Profile earlier = pipeline::cached_profile(gpu);
   profile.start_up = earlier.start_up;
   if (services.has_gpu()) {
     if (!services.resources->is_running()) {

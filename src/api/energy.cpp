@@ -1,10 +1,12 @@
 #include "pixrush/energy.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <ctime>
 #include <thread>
 #include <utility>
 
+#include "core/process.hpp"
 #include "gpu/census.hpp"
 #include "gpu/energy_counters.hpp"
 #include "gpu/stream.hpp"
@@ -26,9 +28,28 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
       wait_for_gpu();  // A board draws more once CUDA has started on it.
       board = gpu::open_board_counter(gpu);
     }
+    if (cpu) {
+      reader = std::jthread([this](const std::stop_token& stop) { keep_reading_cpu(stop); });
+    }
     if (board) {
       std::this_thread::sleep_for(gpu::kSettlingTime);
       idle_watts = gpu::watts_over(board, 0.2);
+    }
+  }
+
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (!process.is_this()) {
+      abandon(std::move(reader));
+    }
+  }
+
+  // RAPL's counters wrap within minutes, so they are read in between too.
+  void keep_reading_cpu(const std::stop_token& stop) {
+    std::condition_variable_any stopped;
+    for (std::unique_lock lock(cpu_mutex); !stop.stop_requested(); cpu()) {
+      stopped.wait_for(lock, stop, std::chrono::seconds(20), [] { return false; });
     }
   }
 
@@ -38,7 +59,10 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
       gpu::driver::synchronize_device();
     }
   }
-  [[nodiscard]] Mark mark() const { return {Clock::now(), std::clock(), cpu ? cpu() : 0}; }
+  Mark mark() {
+    const std::lock_guard lock(cpu_mutex);
+    return {Clock::now(), std::clock(), cpu ? cpu() : 0};
+  }
   [[nodiscard]] std::optional<gpu::Tick> tick() const {
     return idle_watts ? gpu::next_tick(board) : std::nullopt;
   }
@@ -49,6 +73,9 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
   std::optional<double> idle_watts;
   std::optional<gpu::Tick> first_tick;
   std::optional<Mark> started;
+  Process process;
+  std::mutex cpu_mutex;
+  std::jthread reader;
 };
 
 EnergyMeter::EnergyMeter(std::optional<Device> device) {
@@ -84,11 +111,12 @@ EnergyReading EnergyMeter::stop() {
   const std::optional<gpu::Tick> after = before && state_->tick() ? state_->tick() : std::nullopt;
   if (const std::optional<double> idle = state_->idle_watts; before && after && idle) {
     const double between = std::chrono::duration<double>(after->time - before->time).count();
-    const double above = std::max(after->joules - before->joules - *idle * between, 0.0);
-    reading.board_joules = above + *idle * reading.seconds;
-    reading.board_watts = above / reading.seconds + *idle;
+    const double above = after->joules - before->joules - *idle * between;
+    const double joules = std::max(above + *idle * reading.seconds, 0.0);
+    reading.board_joules = joules;
+    reading.board_watts = joules / reading.seconds;
     reading.board_idle_watts = idle;
-    reading.board_joules_above_idle = above;
+    reading.board_joules_above_idle = std::max(above, 0.0);
   }
   return reading;
 }

@@ -3,7 +3,9 @@
 
 #include "api/context_state.hpp"
 #include "api/outlook.hpp"
+#include "core/limits.hpp"
 #include "pipeline/decode.hpp"
+#include "pipeline/file_format.hpp"
 #include "pipeline/storage.hpp"
 
 namespace pixrush {
@@ -39,6 +41,18 @@ std::vector<plan::Subject> subjects_of(const pipeline::Services& services, const
     }
   }
   return subjects;
+}
+
+// Throws what the call itself would, as far as a description tells.
+void check_feasible(const Job& job, const ImageView& pixels, const Limits& limits) {
+  const ImageView made = plan::result_of(job, pixels);
+  check_pixels(pixels.width, pixels.height, limits);
+  check_pixels(made.width, made.height, limits);
+  if (job.operation == OperationKind::encode) {
+    const ImageList image(pixels);
+    std::ignore = pipeline::FileFormat::make(plan::format_of(job), plan::encode_options_of(job))
+                      ->check(image.at(0), {});
+  }
 }
 
 // A step that names no images takes the results of the one before.
@@ -78,26 +92,33 @@ plan::Outlook outlook_of(const pipeline::Services& services, const Job& job,
     detail::resolve(job.device && job.device->is_cuda() ? *job.device : Device::cuda(),
                     *services.resources);
   }
+  for (const plan::Subject& subject : outlook.subjects) {
+    check_feasible(job, subject.pixels, services.limits);
+  }
+  pipeline::Dispatcher& dispatcher = *services.dispatcher;
+  const bool has_started = services.may_use_gpu() && pipeline::Dispatcher::has_started(services);
+  const pipeline::Services* gpu = has_started ? dispatcher.with_gpu(services) : nullptr;
+  std::string absence = dispatcher.borrowing_problem();
   if (!services.may_use_gpu()) {
-    const std::string absence = gpu_problem.empty() ? "there is no GPU" : gpu_problem;
+    absence = gpu::driver::may_have_gpu() ? "this context is for the CPU alone" : "there is no GPU";
+  }
+  if (!absence.empty()) {
+    absence = gpu_problem.empty() ? absence : gpu_problem;
     outlook.absent = {{Engine::cuda, absence}, {Engine::hardware, absence}};
     return outlook;
   }
-  pipeline::Dispatcher& dispatcher = *services.dispatcher;
-  const bool has_started = pipeline::Dispatcher::has_started(services);
   if (!job.cuda_started.value_or(has_started)) {
     const auto profile = dispatcher.profile(services);
     outlook.start_seconds = profile->start_up;
     outlook.start_seconds_left =
         job.cuda_started ? profile->start_up : dispatcher.start_seconds_left(*profile);
   }
-  const pipeline::Services* gpu = has_started ? dispatcher.with_gpu(services) : nullptr;
   if (gpu == nullptr) {
     outlook.absent[Engine::hardware] = "whether the GPU has JPEG units shows once CUDA has started";
   } else if (job.operation <= OperationKind::load) {
     const gpu::DeviceScope scope(gpu->resources->device);
-    if (const std::optional<Error>& absence = gpu->units->absence()) {
-      outlook.absent[Engine::hardware] = absence->cause();
+    if (const std::optional<Error>& no_units = gpu->units->absence()) {
+      outlook.absent[Engine::hardware] = no_units->cause();
     }
   }
   return outlook;
@@ -118,16 +139,22 @@ FrameBudget Context::frame_budget(std::span<const Job> steps, double frames_per_
   }
   const pipeline::Services& services = state().services;
   FrameBudget budget{{}, 1 / frames_per_second};
-  std::optional<plan::Outlook> outlook;
+  plan::Outlook outlook;
   for (const Job& step : steps) {
-    Job job = outlook ? following(step, *outlook) : step;
+    Job job = budget.steps.empty() ? step : following(step, outlook);
     job.cuda_started = job.cuda_started.value_or(true);
     // Only the last operator on the GPU is waited for.
     job.overlapped =
         job.overlapped || (&step != &steps.back() && job.operation > OperationKind::download);
-    outlook = outlook_of(services, job, gpu_problem());
+    if (const auto failure =
+            failure_of([&] { outlook = outlook_of(services, job, gpu_problem()); })) {
+      if (failure->index()) {
+        throw Error(*failure);
+      }
+      fail(failure->kind(), "step ", budget.steps.size() + 1, ": ", failure->cause());
+    }
     const Expectation expectation =
-        plan::forecast(*outlook, *services.dispatcher->profile(services));
+        plan::forecast(outlook, *services.dispatcher->profile(services));
     const Estimate& chosen = expectation.on(Engine::automatic);
     const auto sole = std::ranges::find(expectation.estimates | std::views::reverse,
                                         chosen.chosen_images, &Estimate::chosen_images);

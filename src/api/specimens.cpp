@@ -77,6 +77,7 @@ std::vector<Source> Specimens::files(Look look, FileKind kind) {
   }
   const EncodedBatch& encoded = files_.at({look, kind});
   std::vector<Source> sources;
+  sources.reserve(encoded.size());
   for (size_t i = 0; i < encoded.size(); ++i) {
     sources.push_back(Source::memory(encoded[i].bytes()));
   }

@@ -84,7 +84,7 @@ void Trial::lay_out_pixels() {
     partners_ = context_->gaussian_blur(images_, {{.size = 3}});
   }
   if (job_.operation == track) {
-    points_ = context_->corners(images_, {job_.points, 0, 1}).points;
+    points_ = {context_->corners(images_, {job_.points, 0, 1}).points};
   } else if (job_.operation == collapse) {
     const Pyramid pyramid = context_->laplacian_pyramid(images_);
     levels_.assign(pyramid.begin(), pyramid.end());
@@ -96,8 +96,8 @@ DecodeOptions Trial::decode_options(Engine engine) const {
 }
 
 LoadOptions Trial::load_options(Engine engine) const {
-  return {.width = job_.result.width,
-          .height = job_.result.height,
+  return {.width = job_.result_size.width,
+          .height = job_.result_size.height,
           .filter = plan::filter_of(job_),
           .dtype = job_.dtype,
           .exact = job_.exact,
@@ -114,57 +114,69 @@ EncodeOptions Trial::encode_options(Engine engine) const {
 void Trial::operate(const RunOptions& run) {
   using enum OperationKind;
   Context& context = *context_;
-  const int side = job_.kernel;
+  const int side = job_.kernel_size;
   switch (job_.operation) {
     case decode:
-      return require_all(context.decode(sources_, decode_options(run.engine)));
+      require_all(context.decode(sources_, decode_options(run.engine)));
+      break;
     case load:
       context.load(sources_, load_options(run.engine));
-      return;
+      break;
     case encode:
-      return require_all(
-          context.encode(images_, plan::format_of(job_), encode_options(run.engine)));
+      require_all(context.encode(images_, plan::format_of(job_), encode_options(run.engine)));
+      break;
     case upload:
-      return require_all(context.upload(images_));
+      require_all(context.upload(images_));
+      break;
     case download:
-      return require_all(context.download(images_));
+      require_all(context.download(images_));
+      break;
     case resize:
-      return require_all(context.resize(
-          images_, {job_.result.width, job_.result.height, Fit::stretch, plan::filter_of(job_)},
+      require_all(context.resize(
+          images_,
+          {job_.result_size.width, job_.result_size.height, Fit::stretch, plan::filter_of(job_)},
           run));
+      break;
     case convert_color:
-      return require_all(context.convert_color(
+      require_all(context.convert_color(
           images_, images_.at(0).channels() == 1 ? Mode::rgb : Mode::gray, run));
+      break;
     case filter2d:
-      return require_all(
-          context.filter2d(images_, {{side, side, uneven_weights(side * side)}}, {}, run));
+      require_all(context.filter2d(images_, {{side, side, uneven_weights(side * side)}}, {}, run));
+      break;
     case separable:
-      return require_all(
+      require_all(
           context.separable(images_, {{uneven_weights(side), uneven_weights(side)}}, {}, run));
+      break;
     case gaussian_blur:
-      return require_all(context.gaussian_blur(images_, {{.size = side}}, {}, run));
+      require_all(context.gaussian_blur(images_, {{.size = side}}, {}, run));
+      break;
     case compare:
       context.compare(images_, partners_, {}, run);
-      return;
+      break;
     case pyr_down:
-      return require_all(context.pyr_down(images_, run));
+      require_all(context.pyr_down(images_, run));
+      break;
     case pyr_up:
-      return require_all(context.pyr_up(images_, {}, run));
+      require_all(context.pyr_up(images_, {}, run));
+      break;
     case gaussian_pyramid:
-      return require_all(context.gaussian_pyramid(images_, {}, run).front());
+      require_all(context.gaussian_pyramid(images_, {}, run).front());
+      break;
     case laplacian_pyramid:
-      return require_all(context.laplacian_pyramid(images_, {}, run).front());
+      require_all(context.laplacian_pyramid(images_, {}, run).front());
+      break;
     case collapse:
-      return require_all(context.collapse(levels_, {}, run));
+      require_all(context.collapse(levels_, {}, run));
+      break;
     case blend:
       context.blend(images_, {}, run);
-      return;
+      break;
     case corners:
       context.corners(images_, {.max_corners = job_.points}, run);
-      return;
+      break;
     case track:
-      context.track(images_, partners_, points_.value(), {},
-                    run);  // NOLINT(bugprone-unchecked-optional-access)
+      context.track(images_, partners_, points_.front(), {}, run);
   }
 }
 

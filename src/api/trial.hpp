@@ -38,7 +38,7 @@ class Trial {
   ImageList images_;
   ImageList partners_;  // Targets, or the next frames.
   std::vector<ImageList> levels_;
-  std::optional<Tensor> points_;
+  std::vector<Tensor> points_;
   std::unique_ptr<gpu::Lane> lane_;  // For an operator whose result is on the GPU.
 };
 

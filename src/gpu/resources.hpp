@@ -34,10 +34,11 @@ struct Resources {
          "this context was made before a fork, which its threads do not survive; make a new one");
   }
 
-  // Whether it has a GPU, and anything in the process has started CUDA. Until then no memory is
-  // pinned or on a GPU, and no stream has work, so a call on the host need not start it either.
+  // Whether anything in the process has started CUDA on its GPU. Until then no memory is there, and
+  // no stream of it has work, so a call on the host need not start it either.
   [[nodiscard]] bool is_running() const {
-    return device >= 0 && (was_running || (was_running = driver::started_gpus() != 0));
+    return device >= 0 &&
+           (was_running || (was_running = (driver::started_gpus() >> device & 1) != 0));
   }
   // The GPU that a call makes current, or -1.
   [[nodiscard]] int device_for(bool needs_gpu) const {
@@ -48,6 +49,7 @@ struct Resources {
 
   Process process;
   mutable std::atomic<bool> was_running = false;
+  std::atomic<bool> has_failed = false;  // The driver has refused work that the CPU then did.
   int device;
   std::string gpu_name;
   int multiprocessors;

@@ -200,20 +200,16 @@ void run_engines(const Services& services, std::span<Item> items, const DecodeOp
     on_cpu();
     return;
   }
-  const gpu::DeviceScope scope(services.resources->device);
   std::vector<Item*> failed = for_cuda;
   failed.insert(failed.end(), for_hardware.begin(), for_hardware.end());
   const auto on_gpu = [&](const std::function<void()>& meanwhile) {
-    const std::optional<Error> failure = failure_of([&] {
+    const bool ran = try_on_gpu(*services.resources, is_automatic && !call.on_gpu, [&] {
       decode_on_gpu(services, for_cuda, call, interruption, [&] {
         decode_on_hardware(services, for_hardware, call, interruption);
         meanwhile();
       });
     });
-    if (failure && !(is_automatic && !call.on_gpu && lacks_room(*failure))) {
-      throw Error(*failure);
-    }
-    std::erase_if(failed, [&](const Item* item) { return !failure && !item->error; });
+    std::erase_if(failed, [&](const Item* item) { return ran && !item->error; });
   };
   if (for_cpu.empty()) {
     on_gpu([] {});

@@ -6,6 +6,17 @@
 #include "pipeline/storage.hpp"
 
 namespace pixrush::pipeline {
+namespace {
+
+// One that has started costs no more memory, and a submitted call's thread has no current one.
+int gpu_to_borrow() {
+  const int current = gpu::require_gpu(Device::cuda());
+  const u64 started = gpu::driver::started_gpus();
+  return started == 0 || (started >> current & 1) != 0 ? current
+                                                       : static_cast<int>(lowest_bit(started));
+}
+
+}  // namespace
 
 // A call's own thread works too.
 Services::Services(int gpu, int threads, const ContextOptions& options)
@@ -17,9 +28,10 @@ Services::Services(int gpu, int threads, const ContextOptions& options)
 
 Assignment Dispatcher::assign(const Services& own, const plan::Errand& errand) {
   const std::shared_ptr<const plan::Profile> rates = profile(own);
+  const bool has_gpu = borrowing_problem().empty();
   plan::EngineSet present;
   for (const plan::EngineModel& model : plan::engine_models()) {
-    present.set(model.engine, !found_none_);
+    present.set(model.engine, has_gpu);
   }
   plan::Choice choice = plan::choose(errand, present, *rates);
   // A call that keeps to the CPU asks the driver nothing.
@@ -61,12 +73,14 @@ bool Dispatcher::has_started(const Services& own) {
   if (own.has_gpu()) {
     return own.resources->is_running();
   }
-  if (own.dispatcher->borrowed() != nullptr) {
-    return true;
+  return own.dispatcher->borrowed() != nullptr || gpu::driver::started_gpus() != 0;
+}
+
+std::string Dispatcher::borrowing_problem() const {
+  if (const Services* lender = borrowed(); lender != nullptr && lender->resources->has_failed) {
+    return "the GPU has failed at earlier work";
   }
-  const u64 started = gpu::driver::started_gpus();
-  return started != 0 && find_gpus().count > 0 &&
-         (started >> gpu::driver::current_device() & 1) != 0;
+  return found_none_ ? problem_ : "";
 }
 
 const Services* Dispatcher::with_gpu(const Services& own) {
@@ -74,12 +88,14 @@ const Services* Dispatcher::with_gpu(const Services& own) {
     return own.has_gpu() ? &own : nullptr;
   }
   std::call_once(borrowing_, [&] {
-    found_none_ = failure_of([&] {
-                    const int gpu = gpu::require_gpu(Device::cuda());
-                    const gpu::DeviceScope start(gpu);
-                    options_.device = Device::cuda(gpu);
-                    borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
-                  }).has_value();
+    const std::optional<Error> failure = failure_of([&] {
+      const int gpu = gpu_to_borrow();
+      const gpu::DeviceScope start(gpu);
+      options_.device = Device::cuda(gpu);
+      borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
+    });
+    problem_ = failure ? failure->cause() : "";
+    found_none_ = failure.has_value();
   });
   return borrowed_;
 }
@@ -101,11 +117,27 @@ void require_engine(const Services& services, Engine engine, bool decodes) {
   }
 }
 
+bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::function<void()>& work) {
+  using enum ErrorKind;
+  try {
+    const gpu::DeviceScope scope(resources.device);
+    work();
+    return true;
+  } catch (const Error& error) {
+    const ErrorKind kind = error.kind();
+    if (!can_take_over || (kind != out_of_memory && kind != too_large && kind != device)) {
+      throw;
+    }
+    resources.has_failed = resources.has_failed || kind == device;
+    return false;
+  }
+}
+
 void side_by_side(gpu::Resources& resources, Interruption& interruption,
                   const std::function<void()>& side,
                   const std::function<void(const std::function<void()>&)>& main) {
   const Crew::Chore chore = Crew(resources.helpers).begin(1, 1, [&](size_t /*index*/) {
-    const gpu::DeviceScope scope(resources.device);
+    const gpu::DeviceScope scope(resources.device_for(false));
     side();
   });
   main([&] {

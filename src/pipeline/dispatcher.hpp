@@ -37,6 +37,8 @@ class Dispatcher {
   }
   // The context's own, or a borrowed GPU's. Null if there is no GPU. It may start CUDA.
   const Services* with_gpu(const Services& own);
+  // Why there turned out to be none to borrow, or empty.
+  [[nodiscard]] std::string borrowing_problem() const;
   // Null unless a GPU was borrowed.
   [[nodiscard]] const Services* borrowed() const { return borrowed_; }
 
@@ -48,7 +50,8 @@ class Dispatcher {
   std::once_flag borrowing_;
   std::optional<Services> lender_;
   std::atomic<const Services*> borrowed_ = nullptr;
-  std::atomic<bool> found_none_ = false;
+  std::string problem_;
+  std::atomic<bool> found_none_ = false;  // It is set after the problem.
 };
 
 // Throws unless the context has what a named engine needs. Only a decode has `hardware`.
@@ -60,9 +63,8 @@ void side_by_side(gpu::Resources& resources, Interruption& interruption,
                   const std::function<void()>& side,
                   const std::function<void(const std::function<void()>&)>& main);
 
-// Whether `automatic` should try again on the CPU after this.
-inline bool lacks_room(const Error& error) {
-  return error.kind() == ErrorKind::out_of_memory || error.kind() == ErrorKind::too_large;
-}
+// Runs work() with the GPU current, and returns whether it did. If the CPU `can_take_over`, a GPU
+// that has no room or does not work is no error.
+bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::function<void()>& work);
 
 }  // namespace pixrush::pipeline

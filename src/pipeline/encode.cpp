@@ -79,13 +79,12 @@ void run_engines(const Services& own, Encoding& call, Interruption& interruption
     on_cpu();
     return;
   }
-  const gpu::DeviceScope scope(resources.device);
   const auto on_cuda = [&](const std::function<void()>& /*meanwhile*/) {
-    const auto failure =
-        failure_of([&] { encode_with_cuda(services, call, shares.for_cuda, interruption); });
-    if (failure && !(call.engine == Engine::automatic && lacks_room(*failure))) {
-      throw Error(*failure);
-    }
+    const bool ran = try_on_gpu(resources, call.engine == Engine::automatic, [&] {
+      encode_with_cuda(services, call, shares.for_cuda, interruption);
+    });
+    // Otherwise a file may have its place, and not its bytes.
+    std::erase_if(shares.for_cuda, [&](const Entry* entry) { return ran && !entry->error; });
     pass_turn();
   };
   if (shares.for_cpu.empty()) {
@@ -93,7 +92,6 @@ void run_engines(const Services& own, Encoding& call, Interruption& interruption
   } else {
     side_by_side(resources, interruption, on_cpu, on_cuda);
   }
-  std::erase_if(shares.for_cuda, [](const Entry* entry) { return entry->file.has_value(); });
   if (call.engine == Engine::automatic) {
     encode_on_cpu(services, call, shares.for_cuda, interruption);
   }

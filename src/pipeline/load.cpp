@@ -86,11 +86,7 @@ class Run {
   }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
-  ~Run() {
-    if (lane_ && is_busy_) {
-      gpu::release_on(workers_->resources->device, [this] { lane_->drain(); });
-    }
-  }
+  ~Run() { let_lane_end(); }
 
   Loaded operator()() {
     ImageView bytes = as_bytes(result_, "the result");
@@ -111,7 +107,7 @@ class Run {
     for (const Error& error : errors_) {
       valid[error.index().value_or(0)] = false;
     }
-    return {{result_, Image({bytes, Mode::gray, 8, call_->device, engine(), {}}, storage_)},
+    return {{result_, Image({bytes, Mode::gray, 8, call_->device, made_by_, {}}, storage_)},
             std::move(valid),
             std::move(errors_)};
   }
@@ -153,14 +149,12 @@ class Run {
 
   // Loads as many items from `first` on as fill a round, and returns their number.
   size_t work_from(size_t first) {
+    gpu::Resources& resources = *workers_->resources;
     const size_t earlier_errors = errors_.size();
     const u64 earlier_bytes = decoded_bytes_;
     size_t count = 0;
-    const std::optional<Error> failure = failure_of([&] {
-      gpu::Resources& resources = *workers_->resources;
-      const int gpu = resources.device_for(decode_.on_gpu);
-      const gpu::DeviceScope scope(gpu);
-      if (gpu >= 0 && !lane_) {
+    const auto work = [&] {
+      if (!lane_ && (decode_.on_gpu || call_->fence.event)) {
         lane_ = resources.lanes.borrow();
         // The decoded pixels are the call's own, so they need not wait for the caller's stream.
         decode_.fence = resources.device_outputs.place_fence(lane_->stream());
@@ -169,10 +163,11 @@ class Run {
       run_engines(*workers_, std::span(items_).subspan(first, count), decoding_, decode_,
                   *interruption_);
       stack_rows(first, count);
-    });
-    if (failure && is_automatic() && decode_.on_gpu && lane_ && !call_->device.is_cuda() &&
-        failure->kind() == ErrorKind::out_of_memory) {
-      gpu::release_on(workers_->resources->device, [this] { lane_->drain(); });
+    };
+    if (!decode_.on_gpu) {
+      work();
+    } else if (!try_on_gpu(resources, is_automatic() && !call_->device.is_cuda(), work)) {
+      let_lane_end();
       errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
       decoded_bytes_ = earlier_bytes;
       decode_.on_gpu = false;
@@ -181,10 +176,13 @@ class Run {
       }
       return 0;
     }
-    if (failure) {
-      throw Error(*failure);
-    }
     return count;
+  }
+
+  void let_lane_end() {
+    if (lane_ && std::exchange(is_busy_, false)) {
+      gpu::release_on(workers_->resources->device, [this] { lane_->drain(); });
+    }
   }
 
   [[nodiscard]] Crop crop_of(size_t index, const pixel::Stored& stored) const {
@@ -278,6 +276,7 @@ class Run {
         errors_.emplace_back(*item.error, index, sources_[index].name());
         images.add_missing();
       } else {
+        made_by_ = std::max({made_by_, engine(), item.engine});
         recipes[i] = rows_[first + i].recipe;
         flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
         images.add(ops::resize::cut(item.target.view, rows_[first + i].source), options_->mode);
@@ -285,20 +284,21 @@ class Run {
     }
     TensorView rows = shape_for(count, *options_);
     rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
+    const bool uses_lane = decode_.on_gpu || call_->fence.event;
     const RunOptions run{.device = call_->device,
                          .engine = engine(),
-                         .stream = lane_ ? lane_->stream() : nullptr,
+                         .stream = uses_lane ? lane_->stream() : nullptr,
                          .out_tensors = {rows},
                          .poll = [this] { interruption_->check(); }};
     is_busy_ = true;
     if (options_->out && call_->fence.event) {
       call_->fence.event->hold_back(lane_->stream());
     }
-    Operation operation(*workers_, run);
+    Operation operation(decode_.on_gpu ? *workers_ : *services_, run);
     operation.read(images);
     operation.write(rows.shape, rows.dtype);
     operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips), {});
-    if (lane_) {
+    if (uses_lane) {
       lane_->seal();
       lane_->wait(!call_->turn);
     }
@@ -320,6 +320,8 @@ class Run {
   bool is_busy_ = false;  // Whether the lane may be using the next two.
   std::shared_ptr<detail::Storage> storage_;
   gpu::Block pixels_;
+  // The last in the engines' order that has had a hand in any row, so that inexact ones show.
+  Engine made_by_ = std::max(options_->engine, Engine::cpu);
   size_t first_ = 0;  // Of the round's sources.
   std::vector<Item> items_;
   std::vector<Row> rows_;

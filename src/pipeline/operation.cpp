@@ -305,22 +305,17 @@ Made Operation::run(const ops::Operator& op, const Describe& describe) {
 bool Operation::try_gpu(const ops::Operator& op, const Services& services,
                         const StreamRunner* runner, Interruption& interruption) const {
   const auto is_pageable = [](MemoryKind kind) { return kind == MemoryKind::pageable; };
-  const std::optional<Error> failure = failure_of([&] {
+  return try_on_gpu(*services.resources, true, [&] {
     if (runner != nullptr && (keeps_to_stream_ || runner->is_capturing() ||
                               !std::ranges::all_of(in_.kinds, is_pageable) ||
                               !std::ranges::all_of(out_.kinds, is_pageable))) {
       run_engine(op, services, runner, Engine::cuda, interruption);
       return;
     }
-    const gpu::DeviceScope scope(services.resources->device);
     const std::shared_ptr<gpu::Lane> lane = services.resources->lanes.borrow();
     const StreamRunner apart(services.resources, lane->stream(), {});
     run_engine(op, services, &apart, Engine::cuda, interruption);
   });
-  if (failure && !lacks_room(*failure)) {
-    throw Error(*failure);
-  }
-  return !failure;
 }
 
 Made Operation::hand_over(Device device, Engine engine,

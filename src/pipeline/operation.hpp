@@ -70,7 +70,7 @@ class Operation {
   [[nodiscard]] Device choose_device() const;
   [[nodiscard]] Assignment choose_engine(bool to_gpu, const Describe& describe) const;
   std::shared_ptr<detail::Storage> place_results(Device device, const StreamRunner* runner);
-  // Returns false if the GPU has no room.
+  // Returns false if the GPU has no room, or does not work.
   bool try_gpu(const ops::Operator& op, const Services& services, const StreamRunner* runner,
                Interruption& interruption) const;
   void run_engine(const ops::Operator& op, const Services& services, const StreamRunner* runner,

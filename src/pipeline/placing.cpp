@@ -15,14 +15,15 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
   }
-  if (!is_running_) {
+  if (!is_running_ && (resources.device < 0 || gpu::driver::started_gpus() == 0)) {
     return pageable;
   }
   const auto [first, bytes] = extent_of(view);
   const gpu::Location& location =
       location_.holds(first, bytes) ? location_ : location_ = gpu::driver::locate(first);
   if (location.kind != device) {
-    return location.holds(first, bytes) ? location.kind : pageable;  // A part may be registered.
+    // Only a part may be registered.
+    return is_running_ && location.holds(first, bytes) ? location.kind : pageable;
   }
   if (location.device != resources.device) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is on cuda:", location.device,

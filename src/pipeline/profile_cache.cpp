@@ -53,14 +53,8 @@ std::filesystem::path profile_path(const std::string& gpu) {
          concat("calibration-", checksum(machine_with(gpu)), ".txt");
 }
 
-plan::Profile load_profile(const std::string& gpu) {
+plan::Profile cached_profile(const std::string& gpu) {
   plan::Profile profile;
-  if (const char* path = secure_getenv("PIXRUSH_PROFILE"); path != nullptr && path[0] != 0) {
-    if (const auto failure = failure_of([&] { profile = plan::profile_from(read_text(path)); })) {
-      fail(ErrorKind::invalid_argument, "PIXRUSH_PROFILE: ", path, ": ", failure->cause());
-    }
-    return profile;
-  }
   std::ignore = failure_of([&] {
     const std::string text = read_text(profile_path(gpu));
     if (const size_t gap = text.find("\n\n");
@@ -70,6 +64,16 @@ plan::Profile load_profile(const std::string& gpu) {
     }
   });
   return profile;
+}
+
+plan::Profile load_profile(const std::string& gpu) {
+  const char* path = secure_getenv("PIXRUSH_PROFILE");
+  try {
+    return path == nullptr || path[0] == 0 ? cached_profile(gpu)
+                                           : plan::profile_from(read_text(path));
+  } catch (const Error& error) {
+    fail(ErrorKind::invalid_argument, "PIXRUSH_PROFILE: ", path, ": ", error.cause());
+  }
 }
 
 void store_profile(const plan::Profile& profile, const std::string& gpu) {

@@ -11,8 +11,9 @@ namespace pixrush::pipeline {
 // `gpu` is its model's name. Without one, these give the host's last calibration with any GPU.
 std::filesystem::path profile_path(const std::string& gpu);
 
-// The built-in one if the cache is absent, stale or damaged. The variable PIXRUSH_PROFILE may name
-// a made-up one in its place, whose faults are thrown.
+// The built-in one if the cache is absent, stale or damaged.
+plan::Profile cached_profile(const std::string& gpu);
+// That, unless the variable PIXRUSH_PROFILE names a made-up one, whose faults are thrown.
 plan::Profile load_profile(const std::string& gpu);
 
 // Throws `io`.

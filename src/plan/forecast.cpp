@@ -224,7 +224,7 @@ Verdict judge(const Outlook& outlook, const Profile& profile, double seconds, En
       false, seconds / expected.seconds, Cause::unknown,
       concat(duration_text(seconds), " against the expected ", duration_text(expected.seconds))};
   // The CPU's limit is no law of nature, and built-in figures may be a slower machine's.
-  if (expected.limit != Bound::cores && seconds < expected.limit_seconds / kLikelyFactor) {
+  if (seconds < expected.limit_seconds / (expected.limit_bound == Bound::cores ? 20 : 2)) {
     verdict.cause = Cause::no_wait;
     verdict.advice += concat(" is past the limit of ", duration_text(expected.limit_seconds),
                              "; wait for the GPU before stopping the clock, and check the unit");
@@ -247,9 +247,9 @@ Verdict judge(const Outlook& outlook, const Profile& profile, double seconds, En
     return verdict;
   }
   std::string advice = "no usual cause fits; something else may be using the machine";
-  double nearest = std::log(kLikelyFactor);
+  double nearest = kLikelyFactor;
   for (const Suspect& suspect : suspects(outlook, profile, engine, expectation)) {
-    if (const double distance = std::abs(std::log(suspect.seconds / seconds));
+    if (const double distance = std::max(suspect.seconds / seconds, seconds / suspect.seconds);
         distance < nearest && suspect.seconds > kGoodRatio * expected.seconds) {
       nearest = distance;
       verdict.cause = suspect.cause;

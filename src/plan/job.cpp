@@ -11,6 +11,8 @@
 namespace pixrush::plan {
 namespace {
 
+constexpr int kUsualQuality = 90;  // Of the files that users have.
+
 bool reads_files(const Job& job) { return job.operation <= OperationKind::load; }
 
 int all_levels(const ImageView& pixels) {
@@ -31,13 +33,13 @@ Work work_on(const Job& job, const Subject& subject) {
     case download:
       return transferring(pixels);
     case resize:
-      return resizing(pixels, job.result, filter_of(job));
+      return resizing(pixels, job.result_size, filter_of(job));
     case convert_color:
       return converting(pixels, result_of(job, pixels).channels);
     case filter2d:
     case separable:
     case gaussian_blur:
-      return filtering(pixels, {job.kernel, job.kernel}, job.operation != filter2d);
+      return filtering(pixels, {job.kernel_size, job.kernel_size}, job.operation != filter2d);
     case compare:
       return comparing(pixels);
     case pyr_down:
@@ -82,24 +84,26 @@ void check(const Job& job) {
     fail(ErrorKind::invalid_argument, "a job has at least one image");
   }
   if (job.operation == OperationKind::resize || job.operation == OperationKind::load) {
-    if (job.result == Size{}) {
+    if (job.result_size == Size{}) {
       fail(ErrorKind::invalid_argument, to_string(job.operation), " needs the size of its result");
     }
-    check_range("the result's width", job.result.width, 1, kMost);
-    check_range("the result's height", job.result.height, 1, kMost);
+    check_range("the result's width", job.result_size.width, 1, kMost);
+    check_range("the result's height", job.result_size.height, 1, kMost);
   }
-  check_range("the quality", job.quality, 1, 100);
-  check_range("the kernel's side", job.kernel, 1, kMost);
+  check_range("the quality", job.quality.value_or(1), 1, 100);
+  check_range("the kernel's side", job.kernel_size, 1, kMost);
   check_range("the number of points", job.points, 1, kMost);
   if (job.operation == OperationKind::encode && job.kind == FileKind::jpeg_arithmetic) {
     fail(ErrorKind::invalid_argument, "pixrush writes no arithmetic JPEG");
   }
   const bool is_on_gpu = job.memory == MemoryKind::device;
   if (is_on_gpu && (reads_files(job) || job.operation == OperationKind::upload)) {
-    fail(ErrorKind::invalid_argument, to_string(job.operation), " reads the host's memory");
+    fail(ErrorKind::invalid_argument, to_string(job.operation),
+         " reads the host's memory, and its input is on the GPU");
   }
   if (job.operation == OperationKind::download && job.memory && !is_on_gpu) {
-    fail(ErrorKind::invalid_argument, "download reads the GPU's memory");
+    fail(ErrorKind::invalid_argument,
+         "download reads the GPU's memory, and its input is on the host");
   }
 }
 
@@ -107,7 +111,7 @@ Subject described(const Job& job) {
   const bool is_decoded = job.operation != OperationKind::load;
   const ImageView pixels{nullptr, job.size.width, job.size.height, job.channels,
                          is_decoded ? job.dtype : DType::uint8};
-  return {pixels, decoding(job.kind, job.quality, pixels)};
+  return {pixels, decoding(job.kind, job.quality.value_or(kUsualQuality), pixels)};
 }
 
 size_t count_of(const Job& job) {
@@ -154,7 +158,7 @@ ImageView result_of(const Job& job, const ImageView& pixels) {
   using enum OperationKind;
   Size size{pixels.width, pixels.height};
   if (job.operation == resize || job.operation == load) {
-    size = job.result;
+    size = job.result_size;
   } else if (job.operation == pyr_down) {
     size = {divide_up(size.width, 2), divide_up(size.height, 2)};
   } else if (job.operation == pyr_up) {
@@ -181,15 +185,15 @@ Errand errand_of(const Job& job, std::span<const Subject> subjects, int threads,
     if (job.operation == OperationKind::load) {
       const ImageView& pixels = subjects[i].pixels;
       // What lies outside the row's proportions is cut off before the resize.
-      const double scale =
-          std::min(1.0 * pixels.width / job.result.width, 1.0 * pixels.height / job.result.height);
+      const double scale = std::min(1.0 * pixels.width / job.result_size.width,
+                                    1.0 * pixels.height / job.result_size.height);
       const auto side = [scale](int result) {
         return std::max(static_cast<int>(scale * result), 1);
       };
-      errand.afterwards.add(
-          stacking({nullptr, side(job.result.width), side(job.result.height), pixels.channels},
-                   result_of(job, pixels), filter_of(job)),
-          copies);
+      errand.afterwards.add(stacking({nullptr, side(job.result_size.width),
+                                      side(job.result_size.height), pixels.channels},
+                                     result_of(job, pixels), filter_of(job)),
+                            copies);
     }
   }
   return errand;

@@ -76,10 +76,11 @@ std::string to_string(const Expectation& expectation) {
       lines.push_back({name, "cannot: " + each.refusal});
       continue;
     }
-    lines.push_back({name, duration_text(each.seconds), duration_text(each.cpu_seconds),
-                     each.board_joules ? plan::amount_text(*each.board_joules, "J") : "-",
-                     concat(duration_text(each.limit_seconds), " (", to_string(each.limit), ")"),
-                     std::string(plan::words_for(each.bound))});
+    lines.push_back(
+        {name, duration_text(each.seconds), duration_text(each.cpu_seconds),
+         each.board_joules ? plan::amount_text(*each.board_joules, "J") : "-",
+         concat(duration_text(each.limit_seconds), " (", to_string(each.limit_bound), ")"),
+         std::string(plan::words_for(each.bound))});
   }
   std::string text = concat(plan::in_columns(lines), "Under auto, ", expectation.reason, ".");
   if (expectation.start_up_seconds > 0) {

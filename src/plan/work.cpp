@@ -116,8 +116,8 @@ Work decoding(FileKind kind, int quality, const ImageView& pixels) {
   const double bytes = samples * jpeg_bytes_per_sample(quality);
   Work work = decoding_of(kind, samples, bytes, kLongestScanShare * bytes, pixels);
   work.takers.set(Engine::cuda, kind != FileKind::jpeg_arithmetic);
-  work.takers.set(Engine::hardware,
-                  kind == FileKind::jpeg_sequential && pixels.dtype == DType::uint8);
+  work.takers.set(Engine::hardware, kind == FileKind::jpeg_sequential &&
+                                        pixels.dtype == DType::uint8 && pixels.channels % 2 == 1);
   return work;
 }
 

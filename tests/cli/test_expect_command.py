@@ -18,7 +18,7 @@ def test_it_tells_each_engines_time_limit_and_bound(pixrush, machine, save):
     options = "--size", "3840x2160", "--device", "cpu"
     (told,) = pixrush.lines("expect", *options)
     cuda = told["estimates"]["cuda"]
-    assert (cuda["limit"], cuda["chosen_images"]) == ("link", 1)
+    assert (cuda["limit_bound"], cuda["chosen_images"]) == ("link", 1)
     assert 0 < cuda["limit_seconds"] < cuda["seconds"] < told["estimates"]["cpu"]["seconds"]
     assert "CUDA takes 250 ms to start" in told["reason_before_start"]
     assert "Until CUDA has started, cpu takes" in pixrush("expect", *options).out

@@ -36,7 +36,7 @@ def test_a_time_is_judged_and_a_chain_is_budgeted(machine, gpu):
     slow = context.judge(job, seconds + 0.5, engine="cuda")
     assert (slow.good, slow.cause, str(slow)) == (False, "start_up", slow.advice)
 
-    chain = [job, px.Job("resize", result=(640, 360)), px.Job("encode", kind="png")]
+    chain = [job, px.Job("resize", result_size=(640, 360)), px.Job("encode", kind="png")]
     budget = context.frame_budget(chain, 30)
     assert [step.operation for step in budget.steps] == ["decode", "resize", "encode"]
     assert budget.steps[0].share == pytest.approx(30 * seconds)
@@ -148,6 +148,8 @@ def test_all_calls_keep_to_a_gpu_that_is_not_the_current_one(photo, save, gpu):
     made += [px.load(files, width=8, height=8, **on), px.Tracker().update(batch[0]).points]
     made += [each.images for each in px.Loader(files, 2, width=8, height=8, **on)]
     px.encode(batch, "png"), px.submit_encode(batch, "jpeg").get(), px.download(batch)
+    px.expect("decode", files), px.Context().decode(files, device="cpu", engine="cpu")
+    assert px.submit_encode(batch[0].numpy(), "png").get().engine == "cuda"
     px.expect("decode", files, **on), px.EnergyMeter(**on)
     context = px.Context(**on)
     context.decode(files, device="cpu", engine="cuda"), context.allocate_pinned(8)

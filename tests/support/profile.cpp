@@ -14,7 +14,7 @@ int set_variable(const char* name, const std::string& value) {
 
 int be_eager() { return set_variable("PIXRUSH_PROFILE", "tests/support/eager.profile"); }
 
-[[maybe_unused]] const int kFromTheStart = be_eager();
+[[maybe_unused]] const int from_the_start = be_eager();
 
 }  // namespace
 

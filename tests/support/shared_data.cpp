@@ -36,14 +36,14 @@ void SharedData::SetUp() {
   }
 }
 
-std::vector<Expectation> SharedData::expectations(const std::string& folder) {
+std::vector<Listing> SharedData::expectations(const std::string& folder) {
   std::ifstream table(data_folder() / folder / "expected.tsv");
-  std::vector<Expectation> rows;
+  std::vector<Listing> rows;
   std::string line;
   std::getline(table, line);
   while (std::getline(table, line)) {
     std::istringstream fields(line);
-    Expectation& row = rows.emplace_back();
+    Listing& row = rows.emplace_back();
     std::string name;
     std::getline(fields, name, '\t');
     row.path = data_folder() / folder / name;
@@ -54,7 +54,7 @@ std::vector<Expectation> SharedData::expectations(const std::string& folder) {
   return rows;
 }
 
-testing::AssertionResult meets(const Batch& batch, size_t index, const Expectation& expected) {
+testing::AssertionResult meets(const Batch& batch, size_t index, const Listing& expected) {
   if (!batch.ok(index)) {
     return testing::AssertionFailure() << batch.error(index).what();
   }

@@ -12,7 +12,7 @@
 namespace pixrush::test {
 
 // A row of expected.tsv.
-struct Expectation {
+struct Listing {
   std::filesystem::path path;
   std::string kind;
   std::string verdict;
@@ -28,9 +28,9 @@ class SharedData : public testing::Test {
  protected:
   void SetUp() override;
   // The rows of "corpus" or "bench".
-  static std::vector<Expectation> expectations(const std::string& folder);
+  static std::vector<Listing> expectations(const std::string& folder);
 };
 
-testing::AssertionResult meets(const Batch& batch, size_t index, const Expectation& expected);
+testing::AssertionResult meets(const Batch& batch, size_t index, const Listing& expected);
 
 }  // namespace pixrush::test

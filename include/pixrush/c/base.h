@@ -94,7 +94,7 @@ typedef struct pixrush_context_options {
   uint64_t max_call_bytes;     /* Decoded in one call. By default there is no limit. */
   int32_t max_scans;           /* Of one JPEG. By default 500. */
   int32_t threads;             /* By default one for each core. */
-  /* For the device "cpu": lets AUTO use the thread's current GPU for work that is done sooner
+  /* For the device "cpu": lets AUTO use a GPU for work that is done sooner
    * there. */
   int32_t borrow_gpu;
   int32_t reserved;

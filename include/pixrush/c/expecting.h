@@ -90,13 +90,13 @@ typedef struct pixrush_job {
   int32_t channels;       /* By default 3. */
   pixrush_dtype dtype;    /* For a load, the tensor's. */
   pixrush_file_kind kind; /* Of the files that it writes, or reads if none are given. */
-  int32_t quality;        /* By default 90. */
+  int32_t quality;        /* By default 75 for an encode, and otherwise 90. */
   int32_t optimize;
   pixrush_effort effort;
   int32_t result_width; /* For a resize or a load. */
   int32_t result_height;
   pixrush_resampling filter;
-  int32_t kernel;        /* Its side, by default 7. */
+  int32_t kernel_size;   /* Its side, by default 7. */
   int32_t points;        /* In each image, by default 1000. */
   pixrush_memory memory; /* Where the input is. */
   int32_t inexact;       /* As for a decode. */
@@ -105,7 +105,7 @@ typedef struct pixrush_job {
   pixrush_cuda_state cuda;
 } pixrush_job;
 
-/* It reads the files' headers, and does not start CUDA. */
+/* It reads the files' headers, and does not make CUDA start. */
 PIXRUSH_API pixrush_status pixrush_expect(pixrush_context* context, const pixrush_job* job,
                                           pixrush_expectation** expectation, pixrush_error** error);
 
@@ -119,7 +119,7 @@ typedef struct pixrush_estimate {
   double board_joules;  /* NaN for work on the CPU. */
   size_t chosen_images; /* How many AUTO gives this engine. */
   pixrush_bound bound;  /* What takes most of the time. */
-  pixrush_bound limit;
+  pixrush_bound limit_bound;
 } pixrush_estimate;
 
 /* `engine` may be AUTO. */

@@ -1,5 +1,7 @@
 #include "jpeg/decode/prepare.hpp"
 
+#include <utility>
+
 #include "core/fail.hpp"
 
 namespace pixrush::jpeg {
@@ -14,7 +16,7 @@ void override_color_space(Header& header, pixrush::ColorSpace given) {
     fail(ErrorKind::invalid_argument, "colorspace ", to_string(given), " does not fit the file's ",
          header.component_count, " components");
   }
-  header.color_space = space;
+  header.is_overridden = std::exchange(header.color_space, space) != space;
 }
 
 void check_lossless_sampling(const Header& header) {

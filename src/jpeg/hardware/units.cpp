@@ -20,6 +20,9 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
       (header.color_space != ColorSpace::gray && header.color_space != ColorSpace::ycbcr)) {
     return refuse("takes only grey and YCbCr of 8 bits, in one scan");
   }
+  if (header.is_overridden) {
+    return refuse("takes no colorspace other than the file's own");
+  }
   const Mode mode = target.mode;
   if (target.view.dtype != DType::uint8 ||
       (mode != Mode::rgb && mode != Mode::bgr && mode != Mode::gray && mode != Mode::luma)) {

@@ -51,6 +51,7 @@ struct Header {
   FileKind kind = FileKind::jpeg_sequential;
   pixel::Stored stored;
   ColorSpace color_space = ColorSpace::unknown;
+  bool is_overridden = false;  // Whether the caller has put another in place of the guess.
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
   Sampling largest_sampling;
