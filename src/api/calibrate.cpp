@@ -87,9 +87,13 @@ class Calibrator {
       for (const auto& [look, count] : {std::pair(Look::thumbnail, size_t{1}),
                                         {Look::thumbnail, 8 * threads()},
                                         {Look::web, 1},
-                                        {Look::web, threads()},
-                                        {Look::frame, 1}}) {
+                                        {Look::web, threads()}}) {
         decode(Engine::cpu, look, count, Device::cpu());
+      }
+      if (kind == jpeg_sequential || kind == jpeg_progressive) {
+        decode(Engine::cpu, Look::frame, 1, Device::cpu());
+        decode(Engine::cpu, Look::plain, 1, Device::cpu());
+        decode(Engine::cpu, Look::web, 4 * threads(), Device::cpu());
       }
       for (const auto& [look, count] : {std::pair(Look::thumbnail, 1),
                                         {Look::thumbnail, 256},
@@ -103,7 +107,6 @@ class Calibrator {
         }
       }
       if (kind != jpeg_lossless) {
-        decode(Engine::cpu, Look::plain, 1, Device::cpu());
         decode(Engine::cuda, Look::plain, 64, Device::cuda());
       }
     }
@@ -133,10 +136,12 @@ class Calibrator {
     for (const Job& job :
          {Job{.operation = resize, .result_size = {224, 224}},
           Job{.operation = resize, .result_size = {48, 48}, .filter = Resampling::bilinear},
-          Job{convert_color}, Job{.operation = filter2d, .kernel_size = 3}, Job{filter2d},
+          Job{convert_color}, Job{.operation = filter2d, .kernel_size = 3},
+          Job{.operation = filter2d, .kernel_size = 15},
           Job{.operation = separable, .kernel_size = 15},
           Job{.operation = gaussian_blur, .kernel_size = 5}, Job{compare}, Job{pyr_down},
-          Job{laplacian_pyramid}, Job{corners}, Job{track}}) {
+          Job{laplacian_pyramid}, Job{corners}, Job{.operation = track, .points = 200},
+          Job{.operation = track, .points = 4000}}) {
       time_on_pixels(job, 1, Look::frame);
     }
     time_on_pixels({blend}, 2, Look::frame);
@@ -148,6 +153,7 @@ class Calibrator {
     }
   }
 
+  bool times_gpu = false;
   plan::Profile profile;
   std::vector<plan::Timing> timings;
 
@@ -171,7 +177,7 @@ class Calibrator {
 
   // An engine that cannot do the job is passed over.
   void time(Job job, Engine engine, Look look, FileKind kind = FileKind::jpeg_sequential) {
-    if (engine != Engine::cpu && !services_->has_gpu()) {
+    if (engine != Engine::cpu && !times_gpu) {
       return;
     }
     if (*poll_) {
@@ -217,9 +223,13 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
   } else {
     profile = earlier;  // What is known of a GPU stays.
   }
-  calibrator.time_decodes();
-  calibrator.time_encodes();
-  calibrator.time_operators();
+  // The CPU's times vary more, with whatever shares its cores, so it is timed twice.
+  for (const bool with_gpu : {services.has_gpu(), false}) {
+    calibrator.times_gpu = with_gpu;
+    calibrator.time_decodes();
+    calibrator.time_encodes();
+    calibrator.time_operators();
+  }
   const double median_error = plan::fit(profile, calibrator.timings);
   profile.is_calibrated = true;
   services.dispatcher->adopt(profile);

@@ -33,6 +33,11 @@ void Cost::scale(double factor) {
   }
 }
 
+void Cost::ramp_up(double most_seconds) {
+  constexpr double kHalfRampSeconds = 200e-6;
+  scale(1 + most_seconds / (seconds + kHalfRampSeconds));
+}
+
 Cost& Cost::operator+=(const Cost& next) {
   for (size_t i = 0; i < kBounds; ++i) {
     add(static_cast<Bound>(i), next.shares.at(i));
@@ -63,11 +68,6 @@ double copy_seconds(double bytes, const Situation& situation, const Profile& pro
   return bytes * std::max(profile.thread_copy / threads, profile.copy);
 }
 
-double ramp_share(double seconds) {
-  constexpr double kHalfRampSeconds = 200e-6;
-  return seconds / (seconds + kHalfRampSeconds);
-}
-
 Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
               const Profile& profile) {
   Cost cost;
@@ -75,9 +75,10 @@ Cost crossing(double bytes, double pageable, bool up, const Situation& situation
     return cost;
   }
   const double link = bytes * (up ? profile.up : profile.down);
-  const double flowing = cost.add_together(
+  cost.add_together(
       {{Bound::link, link}, {Bound::copies, copy_seconds(pageable, situation, profile)}});
-  cost.add(Bound::launches, profile.wait + profile.transfer_ramp * ramp_share(flowing));
+  cost.ramp_up(profile.transfer_ramp);
+  cost.add(Bound::launches, profile.wait);
   cost.limit_by(Bound::link, link);
   cost.cpu_seconds = pageable * profile.thread_copy;
   return cost;

@@ -39,6 +39,8 @@ struct Cost {
   double add_together(std::initializer_list<Stage> stages);
   void limit_by(Bound bound, double time);
   void scale(double factor);
+  // Stages overlap only once the first has done its first part. Long work pays all of that time.
+  void ramp_up(double most_seconds);
   // Another cost that follows this one.
   Cost& operator+=(const Cost& next);
 
@@ -57,8 +59,6 @@ struct Traffic {
 
 // For a copy on the host between pageable and pinned memory.
 double copy_seconds(double bytes, const Situation& situation, const Profile& profile);
-// The share of a ramp that work of that length pays.
-double ramp_share(double seconds);
 // A blocking transfer of `bytes`, of which `pageable` are copied on the host too.
 Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
               const Profile& profile);

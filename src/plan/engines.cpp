@@ -43,6 +43,7 @@ Cost coding_on_cpu(SomeLots lots, const Situation& situation, const Profile& pro
   const double idle_share = std::ceil(images / threads) - images / threads;  // Of the last round.
   Cost cost;
   cost.add(Bound::cores, slowness * std::max(longest, total / threads + shortest * idle_share));
+  cost.add(Bound::cores, profile.straggling * std::log2(busy) * total / images);
   cost.add(Bound::launches, busy > 1 ? profile.wake : 0);
   cost.limit_by(Bound::cores, total / threads);
   cost.cpu_seconds = slowness * total;
@@ -174,8 +175,8 @@ Cost decoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& 
   cost.limit_by(Bound::link, fetched * profile.down);
   cost.cpu_seconds += fetched * profile.thread_copy;
   const double flowing = cost.seconds;
-  cost.add(Bound::launches,
-           profile.wait + demand.launches + profile.decode_ramp * ramp_share(flowing));
+  cost.ramp_up(profile.decode_ramp);
+  cost.add(Bound::launches, profile.wait + demand.launches);
   cost.add(Bound::serial, demand.serial);
   cost += opening(lots, situation, profile);
   if (situation.overlapped) {
@@ -192,8 +193,8 @@ Cost encoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& 
   Cost cost = demand.flow(std::max(traffic.on_host * profile.up, traffic.out * profile.down),
                           situation, profile);
   const double flowing = cost.seconds;
-  cost.add(Bound::launches,
-           2 * profile.wait + demand.launches + profile.transfer_ramp * ramp_share(flowing));
+  cost.ramp_up(profile.transfer_ramp);
+  cost.add(Bound::launches, 2 * profile.wait + demand.launches);
   if (situation.overlapped) {
     overlap(cost, flowing);
   }
@@ -233,7 +234,7 @@ Cost on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) 
 }
 
 constexpr TaskRates kCudaRates[] = {
-    {Task::decode_sequential, {110e-6, 1.1e-6, 2.2e-12, 1.8e-11, 1.9e-10}},
+    {Task::decode_sequential, {110e-6, 1.1e-6, 2.2e-12, 1.8e-11, 3e-10}},
     {Task::decode_progressive, {230e-6, 8.1e-6, 1.4e-12, 1.7e-10, 4.0e-8}},
     {Task::decode_lossless, {110e-6, 0.4e-6, 1.6e-12, 1.8e-11, 1.4e-10}},
     {Task::decode_png, {140e-6, 0.6e-6, 5.3e-12, 1.8e-11, 9.5e-11}},

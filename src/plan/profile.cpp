@@ -20,6 +20,7 @@ std::vector<Parameter> parameters_of(Profile& profile) {
                                 {"read", &profile.read},
                                 {"wake", &profile.wake},
                                 {"crowding", &profile.crowding},
+                                {"straggling", &profile.straggling},
                                 {"thread_copy", &profile.thread_copy},
                                 {"copy", &profile.copy},
                                 {"wait", &profile.wait},

@@ -31,11 +31,14 @@ Work decoding_of(FileKind kind, double samples, double file_bytes, double longes
   // A serial walk pays for the samples that it passes too, at so many bytes of the file for each.
   constexpr double kRefinedSample = 0.018;
   constexpr double kInflatedByte = 0.36;
+  constexpr double kUsualFileBytes = 400e3;
   Work work{static_cast<Task>(kind), samples, file_bytes, file_bytes, file_bytes, bytes_in(pixels)};
   if (kind == FileKind::jpeg_progressive) {
     work.serial = longest_scan_bytes + kRefinedSample * samples;
   } else if (kind == FileKind::png) {
     work.serial += kInflatedByte * samples;
+  } else {  // Threads take longer runs of a larger file, but not in proportion.
+    work.serial = std::sqrt(kUsualFileBytes * file_bytes);
   }
   return work;
 }
@@ -138,9 +141,10 @@ Encoder::Encoder(Format format, const EncodeOptions& options) {
 }
 
 Work Encoder::work_for(const ImageView& image) const {
-  const double samples =
-      task_ < Task::encode_lossless ? coded_samples(image, chroma_share_) : bytes_in(image);
-  const double file_bytes = samples * bytes_per_sample_;
+  const bool is_lossy = task_ < Task::encode_lossless;
+  const double whole = task_ == Task::encode_lossless ? samples_in(image) : bytes_in(image);
+  const double samples = is_lossy ? coded_samples(image, chroma_share_) : whole;
+  const double file_bytes = (is_lossy ? samples : bytes_in(image)) * bytes_per_sample_;
   Work work{task_, samples, file_bytes, 0, bytes_in(image), file_bytes};
   work.takers.set(Engine::cuda,
                   task_ != Task::encode_progressive && task_ != Task::encode_small_png);

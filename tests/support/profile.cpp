@@ -12,7 +12,12 @@ int set_variable(const char* name, const std::string& value) {
   return setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
 }
 
-int be_eager() { return set_variable("PIXRUSH_PROFILE", "tests/support/eager.profile"); }
+// Both are set from the start. Adding one later would move the environment from under a library
+// that was opened apart.
+int be_eager() {
+  return set_variable("PIXRUSH_PROFILE", "tests/support/eager.profile") +
+         set_variable("XDG_CACHE_HOME", "/nonexistent");
+}
 
 [[maybe_unused]] const int from_the_start = be_eager();
 
