@@ -19,7 +19,8 @@ from python_cases import read_set
 import pixrush as px
 from pixrush._types import Engine
 
-SIDE = 8192
+# The side of the matrices, and the images a second that are asked for beside them.
+SETTINGS = ((4096, 2500), (8192, 500), (8192, 2500))
 BATCH = 64
 ROUNDS = 3
 ENGINES: list[Engine | None] = [None, "cuda", "hardware"]
@@ -36,9 +37,9 @@ def feed(files: list[bytes], engine: Engine | None, rate: float, seconds: float)
     return images / (time.perf_counter() - start)
 
 
-def multiply(seconds: float) -> float:
+def multiply(side: int, seconds: float) -> float:
     """Keeps a stream full of matrix products, and returns how many it does in a second."""
-    a, b, product = torch.randn(3, SIDE, SIDE, dtype=torch.bfloat16, device="cuda")
+    a, b, product = torch.randn(3, side, side, dtype=torch.bfloat16, device="cuda")
     rounds = [torch.cuda.Event(blocking=True) for _ in range(2)]
     torch.cuda.current_stream().synchronize()
     start, count = time.perf_counter(), 0
@@ -53,18 +54,18 @@ def multiply(seconds: float) -> float:
     return count / (time.perf_counter() - start)
 
 
-def beside_model(files: list[bytes], rate: float, seconds: float) -> list[dict[str, Any]]:
+def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> list[dict[str, Any]]:
     batch = (files * BATCH)[:BATCH]
     meter = px.EnergyMeter()
     tries: dict[Engine | None, list[tuple[float, ...]]] = {engine: [] for engine in ENGINES}
     with ThreadPoolExecutor(1) as feeder, torch.cuda.stream(torch.cuda.Stream()):
         for engine in ENGINES:  # Pools grow, and the board warms up.
             feed(batch, engine, rate, 0.1)
-            multiply(0.3)
+            multiply(side, 0.3)
         for engine in ENGINES * ROUNDS:
             with meter:
                 feeding = feeder.submit(feed, batch, engine, rate, seconds)
-                products, images = multiply(seconds), feeding.result()
+                products, images = multiply(side, seconds), feeding.result()
             reading = meter.reading
             tries[engine].append((images, products, reading.host_cores, reading.board_watts or 0))
     rows = []
@@ -74,6 +75,8 @@ def beside_model(files: list[bytes], rate: float, seconds: float) -> list[dict[s
         print(f"{name:9}{images:7.0f} images/s{products:8.1f} products/s{cores:5.1f} cores")
         rows.append(
             {
+                "side": side,
+                "asked_per_second": rate,
                 "engine": name,
                 "images_per_second": round(images),
                 "products_per_second": round(products, 1),
@@ -100,8 +103,7 @@ def distance(files: list[bytes]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=1.5, help="the time for each try")
-    parser.add_argument("--rate", type=float, default=3000, help="images a second")
+    parser.add_argument("--seconds", type=float, default=1.0, help="the time for each try")
     arguments = parser.parse_args()
     sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
     px.default_context("cuda").allocate_pinned(1)
@@ -113,7 +115,8 @@ def main() -> None:
         for name in ("hd", "uhd", "web")
     }
     print(pixels)
-    rows = beside_model(read_set(sets / "hd"), arguments.rate, arguments.seconds)
+    files = read_set(sets / "hd")
+    rows = [row for each in SETTINGS for row in beside_model(files, *each, arguments.seconds)]
     if arguments.results:
         results = json.loads(arguments.results.read_text())
         results |= {"hardware_pixels": pixels, "beside_model": rows}

@@ -51,7 +51,7 @@ TEST_F(Hardware, ShowsThePictureInEachModeOnEitherDevice) {
       const Batch batch =
           context_.decode(sources_of(files), on_units({.mode = mode, .device = device}));
       for (size_t i = 0; i < files.size(); ++i) {
-        EXPECT_LT(mean_difference(pixels_of(batch[i]), pixels_of(exact[i])), 1.5)
+        EXPECT_LT(mean_difference(pixels_of(batch[i]), pixels_of(exact[i])), 4)
             << to_string(mode) << i;
         EXPECT_EQ(batch[i].engine(), Engine::hardware);
         EXPECT_EQ(batch[i].device(), device);

@@ -35,10 +35,9 @@ NvjpegOwner<T> own(nvjpegStatus_t (*destroy)(T*), const char* action, const Crea
   return {handle, destroy};
 }
 
-inline NvjpegOwner<nvjpegHandle> start_nvjpeg(nvjpegBackend_t back_end,
-                                              unsigned flags = NVJPEG_FLAGS_DEFAULT) {
+inline NvjpegOwner<nvjpegHandle> start_nvjpeg(nvjpegBackend_t back_end) {
   return own(PIXRUSH_NVJPEG(nvjpegDestroy), "start this back end", [&](nvjpegHandle_t* handle) {
-    return PIXRUSH_NVJPEG(nvjpegCreateEx)(back_end, nullptr, nullptr, flags, handle);
+    return PIXRUSH_NVJPEG(nvjpegCreateEx)(back_end, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, handle);
   });
 }
 

@@ -9,10 +9,9 @@ namespace {
 
 NvjpegOwner<nvjpegHandle> start_units() {
   nvjpegHandle_t handle = nullptr;
-  // Interpolating chroma, as libjpeg-turbo does, takes no longer.
-  const nvjpegStatus_t status =
-      PIXRUSH_NVJPEG(nvjpegCreateEx)(NVJPEG_BACKEND_HARDWARE, nullptr, nullptr,
-                                     NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION, &handle);
+  // Interpolating chroma would be nearer to libjpeg-turbo, but 5 times slower on mixed sizes.
+  const nvjpegStatus_t status = PIXRUSH_NVJPEG(nvjpegCreateEx)(
+      NVJPEG_BACKEND_HARDWARE, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle);
   if (status == NVJPEG_STATUS_ARCH_MISMATCH) {
     fail(ErrorKind::unsupported, "this GPU has no JPEG units that nvJPEG can use");
   }
