@@ -104,7 +104,7 @@ std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
   if (!arguments.inputs.empty()) {
     status = add_files(arguments.inputs, first);
     if (arguments.frames_per_second) {  // Every frame must fit, so the largest count.
-      std::ranges::stable_sort(first.files, std::greater(), [](const Source& file) {
+      std::ranges::sort(first.files, std::greater(), [](const Source& file) {
         std::error_code ignored;
         return std::filesystem::file_size(file.name(), ignored);
       });

@@ -22,7 +22,8 @@ class Hardware : public testing::Test {
     }
   }
 
-  static DecodeOptions on_units(DecodeOptions options) {
+  static DecodeOptions on_units(const DecodeOptions& others) {
+    DecodeOptions options = others;
     options.engine = Engine::hardware;
     return options;
   }
@@ -117,7 +118,7 @@ TEST_F(Hardware, AFileThatItCannotTakeCostsNoOther) {
   EXPECT_TRUE(failed_with(decode_one(context_, file_, on_units({.mode = Mode::rgba})), 0,
                           ErrorKind::unsupported, "gives only"));
   EXPECT_TRUE(failed_with(decode_one(context_, make_jpeg({.space = jpeg::ColorSpace::rgb}),
-                                     on_units({.colorspace = ColorSpace::ycbcr})),
+                                     on_units({.colorspace = pixrush::ColorSpace::ycbcr})),
                           0, ErrorKind::unsupported, "no colorspace"));
   EXPECT_THAT(
       thrown_by([&] { context_.encode(batch[0], Format::jpeg, {.engine = Engine::hardware}); }),
