@@ -66,6 +66,18 @@ def test_nv12_has_the_mean_chroma_of_four_pixels(device, size, dtype):
         np.testing.assert_array_equal(px.convert_color(nv12, to).numpy(), by_way_of_full.numpy())
 
 
+@pytest.mark.parametrize("to", ["rgb", "bgr"])
+def test_nv12_gives_every_chroma_its_color_on_the_cpu(to):
+    luma = np.random.default_rng(1).integers(0, 256, (512, 512), np.uint8)
+    chroma = np.dstack(np.meshgrid(range(256), range(256))).astype(np.uint8)
+    full = np.dstack([luma, chroma.repeat(2, 0).repeat(2, 1)])
+    nv12 = np.vstack([luma, chroma.reshape(256, 512)])
+    np.testing.assert_array_equal(
+        px.convert_color(nv12, to, mode="nv12", engine="cpu").numpy(),
+        px.convert_color(full, to, mode="ycbcr", engine="cpu").numpy(),
+    )
+
+
 @pytest.mark.parametrize(("mode", "subsampling"), [("RGB", "4:2:0"), ("RGB", "4:2:2"), ("L", -1)])
 def test_planes_become_the_nv12_that_a_decode_gives(device, save, mode, subsampling):
     save("a.jpg", mode, subsampling=subsampling)

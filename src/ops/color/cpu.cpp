@@ -5,6 +5,9 @@
 #include <cstring>
 
 #include "ops/host.hpp"
+#ifdef __x86_64__
+#include "ops/color/avx2.hpp"
+#endif
 
 namespace pixrush::ops::color {
 namespace {
@@ -136,9 +139,19 @@ int read_pairs(const Conversion& job, int x, int y, int count, u8* out) {
       job.scales[0].across != 1 || job.scales[1].across != 2 || job.scales[2].across != 2) {
     return 0;
   }
-  const auto run = job.planes[1].step_bytes == 2 ? convert_pairs<2> : convert_pairs<1>;
-  run(job.in_plane<u8>(0, x, y), job.in_plane<u8>(1, x, y), job.in_plane<u8>(2, x, y), out,
-      count / 2, to == bgr);
+  const bool is_nv12 = job.planes[1].step_bytes == 2;
+  int done = 0;
+#ifdef __x86_64__
+  if (is_nv12 && __builtin_cpu_supports("avx2")) {
+    done = static_cast<int>(avx2::from_nv12(job.in_plane<u8>(0, x, y), job.in_plane<u8>(1, x, y),
+                                            out, count, to == bgr));
+  }
+#endif
+  x += done;
+  (is_nv12 ? convert_pairs<2> : convert_pairs<1>)(job.in_plane<u8>(0, x, y),
+                                                  job.in_plane<u8>(1, x, y),
+                                                  job.in_plane<u8>(2, x, y), out + size_t{3} * done,
+                                                  (count - done) / 2, to == bgr);
   return count / 2 * 2;
 }
 

@@ -18,6 +18,7 @@ struct HostTable {
   std::vector<Taps> taps;
   std::vector<WeightFor<Work>> weights;
   size_t most_taps = 0;
+  std::optional<Widener> widener;
 
   [[nodiscard]] const WeightFor<Work>* weights_of(size_t result) const {
     return &weights[result * most_taps];
@@ -66,6 +67,12 @@ class HostTables {
       weigh_axis(*axis, first, first + std::min(kPieceResults, axis->count - first), *table,
                  raw.data());
     });
+  }
+  void add_widener(const Axis& axis) {
+    HostTable<Work>& table = all_.at(axis);
+    if (!table.widener) {
+      table.widener.emplace(table.taps, table.weights.data(), table.most_taps);
+    }
   }
   const HostTable<Work>& operator[](const Axis& axis) const { return all_.at(axis); }
 
@@ -184,6 +191,11 @@ PIXRUSH_VECTORIZED void from_floats(const float* __restrict in, Sample* __restri
   }
 }
 
+bool widens(const Recipe& recipe) {
+  return !recipe.is_bytes() && recipe.channels == 1 && recipe.across.scale < 1 &&
+         recipe.across.most_taps() > 1;
+}
+
 // Makes some rows of one picture.
 template <class Work>
 class Resampler {
@@ -226,11 +238,6 @@ class Resampler {
     auto* next = reinterpret_cast<Work*>(memory_.get());
     for (const auto& [part, count] : parts) {
       *part = std::exchange(next, next + round_up(count, kRows));
-    }
-    if constexpr (!std::is_integral_v<Work>) {
-      if (channels_ == 1 && recipe.across.scale < 1 && across_->most_taps > 1) {
-        widener_.emplace(across_->taps, across_->weights.data(), across_->most_taps, source.width);
-      }
     }
   }
 
@@ -307,9 +314,10 @@ class Resampler {
 
   void mix_across(const Strip<Work>& in, const Strip<Work>& out) const {
     if constexpr (!std::is_integral_v<Work>) {
-      if (widener_) {
+      if (widens(*recipe_)) {
+        const Widener& widen = across_->widener.value();
         for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
-          (*widener_)(in[i], out[i]);
+          widen(in[i], out[i]);
         }
         return;
       }
@@ -376,7 +384,6 @@ class Resampler {
   size_t ring_rows_;
   size_t piece_results_;
   std::vector<const Work*> taps_;
-  std::optional<Widener> widener_;
   gpu::Block memory_;
   Work* ring_ = nullptr;  // What the pass down reads, unless that is the source itself.
   Work* before_across_ = nullptr;
@@ -406,7 +413,13 @@ void fill_margins(const Recipe& recipe, const Band& band, const Rows& rows) {
 }
 
 // Neighbours both mix the rows between them across, and each ends in a strip that is not full.
-int least_band_rows(const Recipe& recipe) { return recipe.down.scale < 1 ? 128 : 64; }
+// Widening has no strips.
+int least_band_rows(const Recipe& recipe) {
+  if (widens(recipe)) {
+    return 32;
+  }
+  return recipe.down.scale < 1 ? 128 : 64;
+}
 
 template <class Work>
 void paint(const Recipe& recipe, const HostTables<Work>& tables, const ImageView& source,
@@ -452,6 +465,11 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   }
   for_bytes.make(host);
   for_floats.make(host);
+  for (const std::optional<Recipe>& recipe : recipes) {
+    if (recipe && widens(*recipe)) {
+      for_floats.add_widener(recipe->across);
+    }
+  }
   host.for_each_band(efforts, least_rows, [&](const Band& band) {
     const Recipe& recipe = recipes[band.image].value();
     visit(band, [&](const Rows& rows) {

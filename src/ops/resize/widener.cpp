@@ -7,8 +7,9 @@
 
 namespace pixrush::ops::resize {
 
-Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch, int samples)
+Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch)
     : taps_(taps), weights_(weights), pitch_(pitch), groups_(divide_up(taps.size(), kLanes)) {
+  const int samples = taps.back().first + taps.back().count;
   lane_weights_.reserve(groups_.size() * kLanes * pitch);
   for (size_t result = 0; result + kLanes <= taps.size(); result += kLanes) {
     const auto [first, count] = taps[result];

@@ -12,8 +12,8 @@ namespace pixrush::ops::resize {
 
 class Widener {
  public:
-  // Each result has `pitch` weights. Both tables must outlive it, and a row has `samples`.
-  Widener(std::span<const Taps> taps, const float* weights, size_t pitch, int samples);
+  // Each result has `pitch` weights. Both tables must outlive it.
+  Widener(std::span<const Taps> taps, const float* weights, size_t pitch);
 
   // With the very sums of mix_vector().
   void operator()(const float* in, float* out) const;
