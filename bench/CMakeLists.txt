@@ -14,8 +14,8 @@ add_library(pixrush_report OBJECT report/bars.cpp report/experiments.cpp report/
 set_target_properties(pixrush_report PROPERTIES UNITY_BUILD ON)
 target_include_directories(pixrush_report PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixrush_report PUBLIC pixrush_internal fmt::fmt nlohmann_json::nlohmann_json)
-# Drawing takes no time, and optimising it takes long.
-target_compile_options(pixrush_report PRIVATE -O0)
+# As for the command's parser.
+target_compile_options(pixrush_report PRIVATE -O1)
 
 add_library(pixrush_bench OBJECT benchmark.cpp libjpeg_contender.cpp libjpeg3_contender.cpp meter.cpp
                                  pixrush_contender.cpp results.cpp sets.cpp upload_contenders.cpp

@@ -7,8 +7,9 @@ add_library(pixrush_cli OBJECT bench.cpp bench_convert.cpp blend.cpp console.cpp
                                worker.cpp)
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 set_target_properties(pixrush_cli PROPERTIES UNITY_BUILD ON)
-# Parsing arguments takes no time, and optimising the parser takes long.
-set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Parsing arguments takes no time, and optimising the parser takes long. Not -O0, since the linker
+# would give the library this file's copies of their common templates.
+set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # The command, but for main() and the library behind it.
 add_library(pixrush_commands STATIC)
