@@ -314,10 +314,9 @@ class Resampler {
 
   void mix_across(const Strip<Work>& in, const Strip<Work>& out) const {
     if constexpr (!std::is_integral_v<Work>) {
-      if (widens(*recipe_)) {
-        const Widener& widen = across_->widener.value();
+      if (const std::optional<Widener>& widen = across_->widener; widen && channels_ == 1) {
         for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
-          widen(in[i], out[i]);
+          (*widen)(in[i], out[i]);
         }
         return;
       }
