@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = (ROOT / "README.md", ROOT / "docs/performance.md", ROOT / "docs/energy.md")
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 
 # Where nvJPEG has no figure, that of the nearest case.
 STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
@@ -374,6 +374,68 @@ def tracking_power(results: Results) -> str:
     return speed_and_power(results, "Work", labels)
 
 
+def accuracy(results: Results) -> str:
+    rows = results.document["placement"]
+    jobs: dict[str, dict[str, float]] = {}
+    for row in rows:
+        jobs.setdefault(row["job"], {})[row["engine"]] = row["seconds"]
+    ratios = []
+    for times in jobs.values():
+        auto, best = times.pop("auto"), min(times.values())
+        ratios.append(1 if auto - best < 20e-6 else auto / best)
+    errors = [abs(row["predicted_seconds"] / row["seconds"] - 1) for row in rows]
+    figures = {
+        "Jobs on which `auto` takes at most 1.15 times the best engine's time": (
+            f"{sum(ratio <= 1.15 for ratio in ratios)} of {len(ratios)}"
+        ),
+        "Its worst ratio": f"{max(ratios):.2f}",
+        "Median error of a prediction": f"{median(errors):.0%}",
+        "Predictions within 35%": f"{sum(error <= 0.35 for error in errors)} of {len(errors)}",
+        "Largest error": f"{max(errors):.0%}",
+        "Calibration, seconds": f"{results.document['calibration_seconds']:.1f}",
+    }
+    return table(["Measure", results.document["gpu"]], map(list, figures.items()))
+
+
+def beside_model(results: Results) -> str:
+    rows = results.document["beside_model"]
+    alone = {
+        (row["side"], row["asked_per_second"]): row["products_per_second"]
+        for row in rows
+        if row["engine"] == "none"
+    }
+
+    def cells(row: Row) -> list[str]:
+        side, asked = row["side"], row["asked_per_second"]
+        return [
+            f"{side} x {side}, {1e3 / alone[side, asked]:.1f} ms each",
+            f"`{row['engine']}`",
+            f"{row['images_per_second']:,} of {asked:,}",
+            f"{1 - row['products_per_second'] / alone[side, asked]:.1%}",
+            f"{row['host_cores']:.1f}",
+        ]
+
+    return table(
+        ["Products", "Engine", "Images a second", "Products lost", "Cores"],
+        (cells(row) for row in rows if row["engine"] != "none"),
+    )
+
+
+def hardware_pixels(results: Results) -> str:
+    return table(
+        ["Set", "Samples that differ", "Mean difference, levels", "Largest"],
+        (
+            [
+                f"`{name}`",
+                f"{apart['differing_share']:.0%}",
+                f"{apart['mean_levels']:.2f}",
+                str(apart["most_levels"]),
+            ]
+            for name, apart in results.document["hardware_pixels"].items()
+        ),
+    )
+
+
 TABLES: dict[str, Callable[[Results], str]] = {
     make.__name__: make
     for make in (
@@ -400,6 +462,9 @@ TABLES: dict[str, Callable[[Results], str]] = {
         blending_power,
         convolution_power,
         tracking_power,
+        accuracy,
+        beside_model,
+        hardware_pixels,
     )
 }
 
