@@ -6,6 +6,14 @@
 #include "ops/host.hpp"
 
 namespace pixrush::ops::resize {
+namespace {
+
+template <class Loop>
+PIXRUSH_VECTORIZED void run_vectorized(const Loop& loop) {
+  loop();
+}
+
+}  // namespace
 
 Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch)
     : taps_(taps), weights_(weights), pitch_(pitch), groups_(divide_up(taps.size(), kLanes)) {
@@ -28,7 +36,7 @@ Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch)
   }
 }
 
-PIXRUSH_VECTORIZED void Widener::operator()(const float* in, float* out) const {
+void Widener::widen(const float* in, float* out) const {
   using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
   using Ints = int __attribute__((vector_size(kLanes * sizeof(int))));
   const float* lane_weights = lane_weights_.data();
@@ -65,6 +73,11 @@ PIXRUSH_VECTORIZED void Widener::operator()(const float* in, float* out) const {
       out[result] = sum;
     }
   }
+}
+
+// GCC exports the clones of a function with external linkage, whatever its visibility.
+void Widener::operator()(const float* in, float* out) const {
+  run_vectorized([&] { widen(in, out); });
 }
 
 }  // namespace pixrush::ops::resize

@@ -27,6 +27,8 @@ class Widener {
     int taps;  // 0 if the results are unlike, or near the row's end, and go one by one.
   };
 
+  void widen(const float* in, float* out) const;
+
   std::span<const Taps> taps_;
   const float* weights_;
   size_t pitch_;
