@@ -114,6 +114,15 @@ def rows_for(folder: Path, seconds: float) -> list[dict[str, Any]]:
     ]
 
 
+def add_limits(rows: list[dict[str, Any]], folder: Path, copy_bytes_per_second: float) -> None:
+    """The memory's limit is each file and its row of halves, moved once."""
+    files = read_set(folder)
+    moved = sum(map(len, files)) / len(files) + SIDE * SIDE * 3 * 2
+    for row in rows:
+        if row["impl"] == "pixrush":
+            row |= {"limit": "memory", "limit_per_second": round(copy_bytes_per_second / moved)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
@@ -123,6 +132,8 @@ def main() -> None:
     rows = rows_for(sets / "web", arguments.seconds)
     if arguments.results:
         results = json.loads(arguments.results.read_text())
+        if copy_rate := results.get("copy_bytes_per_second"):
+            add_limits(rows, sets / "web", copy_rate)
         results["rows"] = [r for r in results["rows"] if not r["case"].startswith("load/")] + rows
         arguments.results.write_text(json.dumps(results, indent=1) + "\n")
 

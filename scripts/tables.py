@@ -276,7 +276,7 @@ def halves(results: Results) -> str:
 
 
 def operators(results: Results) -> str:
-    elsewhere = (TEAMS, "blend/uhd/", *results.cases("npp"))
+    elsewhere = (TEAMS, "blend/uhd/", "load/", *results.cases("npp"))
     cases = [row["case"] for row in results.rows if "limit" in row]
     return table(
         ["Case", "Microseconds", "Share of the limit"],
@@ -303,13 +303,14 @@ def teams(results: Results) -> str:
 
 def loading(results: Results) -> str:
     return table(
-        ["Case", "Way", "Images a second", "Cores"],
+        ["Case", "Way", "Images a second", "Cores", "Share of the limit"],
         (
             [
                 f"`{row['case']}`",
                 f"{row['impl']}: {row['setup']}",
                 f"{row['per_second']:,.0f}",
                 f"{row['host_cores']:.1f}",
+                results.share(row["case"]) if "limit" in row else "",
             ]
             for row in results.rows
             if row["case"].startswith("load/")
