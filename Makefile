@@ -8,11 +8,15 @@ WHEEL_ARCHITECTURES := $(ARCHITECTURES)
 ARCHITECTURES ?= $(shell scripts/gpu-architectures)
 SAMPLES := $(BUILD)/samples
 TOOLS := $(abspath $(BUILD))/tools/bin
+FUZZ := $(BUILD)/fuzz
+FUZZ_TARGETS ?= jpeg jpeg-kinds png host mjpeg text
+FUZZ_SECONDS ?= 900
 
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray wheel lint format bench clean
+.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray
+.PHONY: fuzz fuzz-build wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -50,6 +54,20 @@ pytest-emulated:
 	PYTHONPATH=$(PIXRUSH_BUILD)/python/emulated ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(TOOLS)/pytest -q tests/python -m "not large" --ignore tests/python/test_frameworks.py
+
+fuzz-build:
+	@scripts/install-dependencies fuzz $(BUILD)
+	CC=clang-19 CXX=clang++-19 cmake -S . -B $(FUZZ) -G Ninja --log-level=WARNING \
+		-DPIXRUSH_CUDA=OFF -DPIXRUSH_TESTS=ON -DPython_EXECUTABLE=$(TOOLS)/python $(CMAKE_OPTIONS)
+	cmake --build $(FUZZ) -j $(JOBS) --target fuzz
+
+fuzz: fuzz-build
+	$(MAKE) -j $(JOBS) -k --output-sync --no-print-directory $(FUZZ_TARGETS:%=fuzz-%)
+
+# A finding joins the corpus, so that every later run begins by trying it.
+fuzz-%:
+	$(FUZZ)/tests/fuzz $(FUZZ)/corpus/$* -artifact_prefix=$(FUZZ)/corpus/$*/ -verbosity=0 \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=65536 -timeout=60 -print_final_stats=1
 
 wheel:
 	@scripts/install-dependencies wheel $(BUILD)

@@ -25,6 +25,25 @@ target_include_directories(pixrush_scheduler PRIVATE .)
 target_link_libraries(pixrush_scheduler PRIVATE pixrush_internal Boost::context)
 target_link_libraries(pixrush_emulated PUBLIC pixrush_internal PRIVATE pixrush_scheduler)
 
+# The tests' files and references.
+add_library(pixrush_support OBJECT
+            support/agreement.cpp
+            support/assortment.cpp
+            support/encoded.cpp
+            support/jpeg_files.cpp
+            support/jpeg_kinds.cpp
+            support/pixels.cpp
+            support/png_kinds.cpp
+            support/profile.cpp
+            support/samples.cpp
+            support/shared_data.cpp
+            support/turbo3.cpp)
+target_include_directories(pixrush_support PUBLIC .)
+set_target_properties(pixrush_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_compile_options(pixrush_support PRIVATE -O1)
+target_link_libraries(pixrush_support PUBLIC pixrush_internal pixrush_pictures GTest::gtest
+                                             GTest::gmock OpenSSL::Crypto ${CMAKE_DL_LIBS})
+
 # The same suite runs on the emulator and on a real GPU.
 add_library(pixrush_suite OBJECT
             c_interface_test.cpp
@@ -58,21 +77,10 @@ add_library(pixrush_suite OBJECT
             ops/load_test.cpp
             ops/operation_test.cpp
             ops/pyramid_test.cpp
-            ops/resize_test.cpp
-            support/encoded.cpp
-            support/jpeg_files.cpp
-            support/jpeg_kinds.cpp
-            support/pixels.cpp
-            support/png_kinds.cpp
-            support/profile.cpp
-            support/samples.cpp
-            support/shared_data.cpp
-            support/turbo3.cpp)
-target_include_directories(pixrush_suite PUBLIC .)
-set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+            ops/resize_test.cpp)
+set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(pixrush_suite PRIVATE -O1)
-target_link_libraries(pixrush_suite PUBLIC pixrush_internal pixrush_pictures GTest::gtest
-                                           GTest::gmock OpenSSL::Crypto ${CMAKE_DL_LIBS})
+target_link_libraries(pixrush_suite PUBLIC pixrush_support)
 
 # The reference for lossless and 12-bit JPEG is libjpeg-turbo 3, which Pillow's wheel holds.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
@@ -82,16 +90,33 @@ set_source_files_properties(support/turbo3.cpp PROPERTIES COMPILE_DEFINITIONS
 
 add_executable(emulated_tests emulator_test.cpp support/platform_emulated.cpp)
 target_compile_options(emulated_tests PRIVATE ${sanitizers} -O0)
-target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_pictures pixrush_emulated GTest::gtest_main)
+target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_support pixrush_pictures
+                                             pixrush_emulated GTest::gtest_main)
 gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                      NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
 if(PIXRUSH_HAS_CUDA)
   add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)
-  target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_pictures pixrush_static)
+  target_link_libraries(gpu_tests PRIVATE pixrush_suite pixrush_support pixrush_pictures pixrush_static)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMemcpyBatchAsync)
   add_test(NAME gpu COMMAND gpu_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+endif()
+
+# `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
+                    ${PROJECT_SOURCE_DIR}/cli/values.cpp)
+target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(runtime libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
+                  OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_libraries(fuzz PRIVATE ${libfuzzer})
+  target_compile_options(fuzz PRIVATE ${sanitizers} -fsanitize=fuzzer-no-link -O1 -g1)
+  target_compile_options(pixrush_emulated PRIVATE -fsanitize=fuzzer-no-link -Wno-pass-failed)
+  # Tracing the kernels' comparisons would take most of their time.
+  set_property(SOURCE ${emulated_kernels} APPEND PROPERTY COMPILE_OPTIONS
+               -fno-sanitize-coverage=trace-cmp,stack-depth)
 endif()
 
 # The command line again: on the emulator, and as a build without nvcc has it.

@@ -1,0 +1,223 @@
+#include "fuzz/targets.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/values.hpp"
+#include "core/fail.hpp"
+#include "plan/profile.hpp"
+#include "support/agreement.hpp"
+#include "support/assortment.hpp"
+#include "support/platform.hpp"
+#include "support/png_files.hpp"
+#include "support/turbo3.hpp"
+
+namespace pixrush::test::fuzz {
+namespace {
+
+using namespace std::string_literals;
+
+void require(const testing::AssertionResult& result) {
+  if (!result) {
+    std::cerr << "finding: " << result.message() << '\n';
+    std::abort();
+  }
+}
+
+void require(bool holds, const char* claim) {
+  require(testing::AssertionResult(holds) << "it is false that " << claim);
+}
+
+// An input is a file, and then a few bytes that choose how it is decoded.
+struct Trial {
+  static constexpr size_t kChoiceBytes = 4;
+
+  explicit Trial(Bytes input) {
+    const Bytes choices = input.last(std::min(input.size(), kChoiceBytes));
+    Random random(choices.size() == kChoiceBytes ? big_endian_32(choices, 0) : 0);
+    // A copy of just its size, so that the sanitizer sees a read past its end.
+    file.assign(input.data(), choices.data());
+    if (!random.one_in(8)) {
+      file = with_true_checksums(std::move(file));
+    }
+    using enum Mode;
+    options.mode = random.among({native, native, rgb, rgb, bgr, rgba, gray, luma, ycbcr, nv12});
+    options.dtype = random.one_in(5) ? std::optional(DType::uint16) : std::nullopt;
+    if (random.one_in(5)) {
+      const int left = random.between(0, 9);
+      const int top = random.between(0, 9);
+      options.crop = {{left, top, left + random.between(1, 30), top + random.between(1, 30)}};
+    }
+    if (random.one_in(12)) {
+      options.colorspace = static_cast<ColorSpace>(random.between(1, 5));
+    }
+    options.device = random.one_in(2) ? Device::cpu() : Device::cuda(0);
+    schedule = random.bits();
+  }
+
+  [[nodiscard]] Batch on(Context& context, Engine engine, bool partial = false) const {
+    DecodeOptions own = options;
+    own.engine = engine;
+    own.partial = partial;
+    own.device = engine == Engine::cpu ? Device::cpu() : options.device;
+    return decode_one(context, file, own);
+  }
+
+  File file;
+  DecodeOptions options;
+  unsigned schedule = 0;
+};
+
+// An altered size must not cost the emulator minutes.
+Context& small_context() {
+  static Context context({.threads = 1, .limits = {.pixels = 100'000, .metadata_bytes = 1 << 20}});
+  return context;
+}
+
+File with_choices(File file, Random& random) {
+  for (size_t i = 0; i < Trial::kChoiceBytes; ++i) {
+    file.push_back(random.bits());
+  }
+  return file;
+}
+
+// Small files run fastest, and a few must span several thread blocks.
+int any_side(Random& random) { return random.among({12, 24, 24, 40, 40, 80, 200}); }
+
+void check_kernels(Bytes input) {
+  const Trial trial(input);
+  vary_schedule(trial.schedule);
+  require(agrees(trial.on(small_context(), Engine::cuda), trial.on(small_context(), Engine::cpu),
+                 0));
+}
+
+File seed_with_metadata(Random& random) {
+  File file = any_file(random, 24);
+  const std::string exif = exif_with_orientation(random.between(1, 8), random.one_in(2));
+  const std::string xmp = random.among<std::string>(
+      {R"(<rdf:Description tiff:Orientation="6"/>)", "<tiff:Orientation>3</tiff:Orientation>"});
+  if (file[0] == 0xFF) {
+    const auto [code, payload] = random.among<std::pair<int, std::string>>(
+        {{0xE1, "Exif\0\0"s + exif},
+         {0xE1, "http://ns.adobe.com/xap/1.0/\0"s + xmp},
+         {0xE2, "ICC_PROFILE\0\1\1profile"s}});
+    return with_choices(with_segment(file, code, payload), random);
+  }
+  const auto [type, content] = random.among<std::pair<std::string, std::string>>(
+      {{"eXIf", exif},
+       {"iCCP", "name\0\0"s + deflated("profile")},
+       {"iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp},
+       {"zTXt", "Raw profile type exif\0\0"s + deflated("\nexif\n8\n4d4d002a\n00000008\n")}});
+  return with_choices(with_chunk(file, type, content, random.one_in(2)), random);
+}
+
+void check_host(Bytes input) {
+  Trial trial(input);
+  const Results<ImageInfo> info = small_context().info(sources_of({&trial.file, 1}));
+  const Batch strict = trial.on(small_context(), Engine::cpu);
+  const Batch partial = trial.on(small_context(), Engine::cpu, true);
+  require(agrees(strict, partial, 0));
+  if (!strict.ok(0) || !info.ok(0) || !trial.options.crop.empty()) {
+    return;
+  }
+  require(strict[0].width() == info[0].width && strict[0].height() == info[0].height,
+          "info gives the decoded size");
+  // These are the files that libjpeg-turbo has no part in.
+  if (info[0].kind != FileKind::png && info[0].bits != 8 && trial.options.mode == Mode::native &&
+      trial.options.colorspace == ColorSpace::automatic) {
+    const turbo3::Reading reading = turbo3::read(trial.file);
+    if (reading.error.empty()) {
+      require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));
+    }
+  }
+}
+
+File seed_stream(Random& random) {
+  File stream;
+  for (int left = random.between(1, 3); left > 0; --left) {
+    File frame = any_jpeg(random, random.among({Kind::sequential, Kind::progressive}), 12);
+    if (random.one_in(3)) {
+      frame = with_segment(frame, 0xE1, as_text(any_jpeg(random, Kind::sequential, 8)));
+    }
+    frame.resize(random.one_in(4) ? random.bits() % frame.size() : frame.size());
+    const Bytes between = as_bytes(random.one_in(2) ? "\r\n--frame\r\n\r\n" : "");
+    stream.insert(stream.end(), frame.begin(), frame.end());
+    stream.insert(stream.end(), between.begin(), between.end());
+  }
+  return stream;
+}
+
+// The frames with their indexes, and then the count of dropped ones.
+std::vector<std::pair<u64, File>> split(Bytes stream, size_t most_frame_bytes, size_t step) {
+  MjpegSplitter splitter(most_frame_bytes);
+  std::vector<std::pair<u64, File>> frames;
+  const auto keep = [&](std::vector<MjpegFrame> found) {
+    for (MjpegFrame& frame : found) {
+      require(frame.bytes.size() <= most_frame_bytes, "a frame is within the limit");
+      require(as_text(stream).find(as_text(frame.bytes)) != std::string_view::npos,
+              "a frame is part of the stream");
+      frames.emplace_back(frame.index, std::move(frame.bytes));
+    }
+  };
+  for (size_t at = 0; at < stream.size(); at += step) {
+    const Bytes part = stream.subspan(at, std::min(step, stream.size() - at));
+    keep(splitter.feed(File(part.begin(), part.end())));
+  }
+  keep(splitter.finish());
+  frames.emplace_back(splitter.dropped(), File());
+  return frames;
+}
+
+void check_stream(Bytes input) {
+  Random random(input.size());
+  const auto most_bytes = random.among<size_t>({100, 700, 1 << 20, 1 << 20});
+  require(split(input, most_bytes, input.size()) == split(input, most_bytes, random.between(1, 40)),
+          "the frames are the same however the stream arrives");
+}
+
+File seed_text(Random& random) {
+  const Bytes text = as_bytes(random.among<std::string_view>(
+      {"#ff8000", "white", "10,20,30", "640x480", "x200", "-20,300", "1,2,1;2 4 2\n1e-1,-2,1",
+       "26ms", "1.5s", "decode,resize:640x360,gaussian_blur:5,encode:png",
+       "wait 1e-6\n*.cuda.call 2e-5 # all\n"}));
+  return {text.begin(), text.end()};
+}
+
+// Each may throw an Error, and nothing else.
+void check_text(Bytes input) {
+  const std::string text(as_text(input));
+  const auto parse_with = [&](auto... parsers) { (failure_of([&] { parsers(text); }), ...); };
+  parse_with(cli::parse_color, cli::parse_size, cli::parse_whole_size, cli::parse_position,
+             cli::parse_kernel, cli::parse_seconds, cli::parse_steps, plan::profile_from);
+}
+
+}  // namespace
+
+std::span<const Target> targets() {
+  using enum Kind;
+  static constexpr std::array<Target, 6> kTargets = {{
+      {"jpeg",
+       [](Random& random) {
+         return with_choices(any_jpeg(random, sequential, any_side(random)), random);
+       },
+       check_kernels},
+      {"jpeg-kinds",
+       [](Random& random) {
+         const Kind kind = random.among(
+             {progressive, progressive, deep_sequential, deep_progressive, lossless, lossless});
+         return with_choices(any_jpeg(random, kind, any_side(random)), random);
+       },
+       check_kernels},
+      {"png",
+       [](Random& random) { return with_choices(any_png(random, any_side(random)), random); },
+       check_kernels},
+      {"host", seed_with_metadata, check_host},
+      {"mjpeg", seed_stream, check_stream},
+      {"text", seed_text, check_text},
+  }};
+  return kTargets;
+}
+
+}  // namespace pixrush::test::fuzz
