@@ -14,7 +14,6 @@ void Host::for_each(size_t count, const std::function<void(size_t)>& body) const
 void Host::for_each_band(std::span<const ImageView> images, int least_rows,
                          const std::function<void(const Band&)>& body) const {
   constexpr size_t kBandsPerThread = 4;  // So that a slow thread holds up little.
-  constexpr size_t kLeastBandBytes = 32 << 10;
   constexpr size_t kMostBandBytes = 4 * kMiB;
   size_t bytes = 0;
   for (const ImageView& image : images) {

@@ -26,6 +26,9 @@
 
 namespace pixrush::ops {
 
+// Waking a thread would outweigh the work on fewer.
+constexpr size_t kLeastBandBytes = 32 << 10;
+
 // Some rows of one image.
 struct Band {
   size_t image;

@@ -4,6 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "ops/host.hpp"
+#include "ops/resize/bands.hpp"
+
 namespace pixrush::plan {
 namespace {
 
@@ -43,9 +46,9 @@ Work decoding_of(FileKind kind, double samples, double file_bytes, double longes
   return work;
 }
 
-// The CPU works in bands of at least 32 KB, and of at least so many rows.
+// How many the CPU engine can make of an image.
 double bands_of(double bytes, double rows, double least_rows) {
-  return std::max(1.0, std::min(bytes / (32 << 10), std::ceil(rows / least_rows)));
+  return std::max(1.0, std::min(bytes / ops::kLeastBandBytes, std::ceil(rows / least_rows)));
 }
 
 Work mapping(Task task, const ImageView& image, double growth, double extra) {
@@ -202,6 +205,8 @@ Work resizing(const ImageView& image, Size result, Resampling filter) {
   const double row_samples = 1.0 * result.width * image.channels;
   const double across = taps(image.width, result.width);
   const double down = taps(image.height, result.height);
+  const bool widens = image.dtype != DType::uint8 && image.channels == 1 &&
+                      result.width > image.width && across > 1;
   return {.task = Task::resize,
           .samples = samples_in(image) + samples_in(made),
           .extra = row_samples * (image.height * across + result.height * down),
@@ -209,7 +214,7 @@ Work resizing(const ImageView& image, Size result, Resampling filter) {
           .in_bytes = bytes_in(image),
           .out_bytes = bytes_in(made),
           .pieces = bands_of(std::max(bytes_in(image), bytes_in(made)), result.height,
-                             result.height > image.height ? 128 : 64),
+                             ops::resize::least_band_rows(widens, result.height > image.height)),
           .steps = 2};
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ops/resize/alpha.hpp"
+#include "ops/resize/bands.hpp"
 #include "ops/resize/halve.hpp"
 #include "ops/resize/vectors.hpp"
 #include "ops/resize/widener.hpp"
@@ -411,15 +412,6 @@ void fill_margins(const Recipe& recipe, const Band& band, const Rows& rows) {
   }
 }
 
-// Neighbours both mix the rows between them across, and each ends in a strip that is not full.
-// Widening has no strips.
-int least_band_rows(const Recipe& recipe) {
-  if (widens(recipe)) {
-    return 32;
-  }
-  return recipe.down.scale < 1 ? 128 : 64;
-}
-
 template <class Work>
 void paint(const Recipe& recipe, const HostTables<Work>& tables, const ImageView& source,
            const Band& band, const Rows& rows, const Host& host) {
@@ -455,7 +447,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
         for (const Axis& axis : {recipe->across, recipe->down}) {
           recipe->is_bytes() ? for_bytes.want(axis) : for_floats.want(axis);
         }
-        least_rows = std::max(least_rows, least_band_rows(*recipe));
+        least_rows = std::max(least_rows, least_band_rows(widens(*recipe), recipe->down.scale < 1));
       }
       const double width = recipe->canvas.width * recipe->across.stretch * recipe->down.stretch;
       efforts[i] = {nullptr, static_cast<int>(std::min(width, 1e9)), recipe->canvas.height,
