@@ -1,10 +1,10 @@
 #include "plan/job.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "core/checks.hpp"
+#include "ops/pyramid/step.hpp"
 #include "pixrush/features.hpp"
 #include "pixrush/pyramids.hpp"
 
@@ -15,14 +15,10 @@ constexpr int kUsualQuality = 90;  // Of the files that users have.
 
 bool reads_files(const Job& job) { return job.operation <= OperationKind::load; }
 
-int all_levels(const ImageView& pixels) {
-  return 1 + static_cast<int>(
-                 std::bit_width(static_cast<u32>(std::max(pixels.width, pixels.height) - 1)));
-}
-
 Work work_on(const Job& job, const Subject& subject) {
   using enum OperationKind;
   const ImageView& pixels = subject.pixels;
+  const int levels = ops::pyramid::all_levels(std::max(pixels.width, pixels.height));
   switch (job.operation) {
     case decode:
     case load:
@@ -47,11 +43,11 @@ Work work_on(const Job& job, const Subject& subject) {
       return stepping(pixels, job.operation == pyr_up);
     case gaussian_pyramid:
     case laplacian_pyramid:
-      return building_pyramid(pixels, all_levels(pixels), job.operation == laplacian_pyramid);
+      return building_pyramid(pixels, levels, job.operation == laplacian_pyramid);
     case collapse: {
-      const DType differences = pixels.dtype == DType::uint8 ? DType::int16 : DType::float32;
+      const DType differences = ops::pyramid::signed_type(pixels.dtype);
       return collapsing({nullptr, pixels.width, pixels.height, pixels.channels, differences},
-                        all_levels(pixels));
+                        levels);
     }
     case blend:
       return blending(pixels, BlendOptions{}.bands, 1.0 * pixels.packed_bytes() / count_of(job));
@@ -108,9 +104,9 @@ void check(const Job& job) {
 }
 
 Subject described(const Job& job) {
-  const bool is_decoded = job.operation != OperationKind::load;
+  // The type of a load is that of its tensor.
   const ImageView pixels{nullptr, job.size.width, job.size.height, job.channels,
-                         is_decoded ? job.dtype : DType::uint8};
+                         job.operation == OperationKind::load ? DType::uint8 : job.dtype};
   return {pixels, decoding(job.kind, job.quality.value_or(kUsualQuality), pixels)};
 }
 

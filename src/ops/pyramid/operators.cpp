@@ -1,7 +1,6 @@
 #include "ops/pyramid/operators.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
@@ -135,7 +134,7 @@ int count_levels(const ImageList& images, std::optional<int> wanted) {
   for (size_t i = 0; i < images.size(); ++i) {
     side = images.ok(i) ? std::max({side, images.at(i).width(), images.at(i).height()}) : side;
   }
-  return 1 + static_cast<int>(std::bit_width(static_cast<u32>(side - 1)));
+  return all_levels(side);
 }
 
 void check_level_counts(const std::vector<ImageList>& levels) {

@@ -108,6 +108,15 @@ constexpr DType signed_type(DType dtype) {
   return dtype == DType::uint8 ? DType::int16 : DType::float32;
 }
 
+// Of a pyramid that goes down to a single pixel.
+constexpr int all_levels(int longer_side) {
+  int levels = 1;
+  for (int rest = longer_side - 1; rest > 0; rest /= 2) {
+    ++levels;
+  }
+  return levels;
+}
+
 // Whether levels of `from` collapse to `to`.
 constexpr bool collapses_to(DType from, DType to) {
   return from == DType::float32 || (from == DType::int16 && !is_floating(to));
