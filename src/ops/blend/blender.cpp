@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "ops/blend/cpu.hpp"
+#include "ops/full_sample.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
@@ -103,13 +104,6 @@ Size canvas_of(const ImageList& images, const BlendOptions& options) {
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
-float full_sample(DType dtype, int bits) {
-  if (is_floating(dtype)) {
-    return 1;
-  }
-  return static_cast<float>(dtype == DType::int16 ? kLargestSample<i16> : (1 << bits) - 1);
-}
-
 // Of an image at `at`.
 Rows part_of(const ImageView& view, Position at, const Box& box) {
   const Rows rows = rows_of(view);
@@ -180,7 +174,7 @@ std::vector<Layer> Blender::layers_of(const Operands& operands) const {
     if (masks.size() > 0 && masks.ok(i)) {
       layer.mask = part_of(operands.in[images_->size() + i], at, box);
       layer.mask_dtype = masks.at(i).dtype();
-      layer.mask_scale = 1 / full_sample(layer.mask_dtype, masks.at(i).bits());
+      layer.mask_scale = 1 / static_cast<float>(full_sample(layer.mask_dtype, masks.at(i).bits()));
     }
   }
   return layers;
@@ -192,7 +186,7 @@ Plan Blender::plan_of(const Operands& operands, Part part) const {
   settings.out = rows_of(out);
   settings.dtype = out.dtype;
   settings.channels = out.channels;
-  settings.largest = full_sample(out.dtype, result_.bits);
+  settings.largest = static_cast<float>(full_sample(out.dtype, result_.bits));
   settings.hidden = hidden_for(options_->coverage);
   return {settings, layers_of(operands), options_->bands, static_cast<int>(part.first) * kPieceRows,
           std::min(static_cast<int>(part.end) * kPieceRows, out.height)};

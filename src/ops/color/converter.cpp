@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "ops/color/cpu.hpp"
+#include "ops/full_sample.hpp"
 
 namespace pixrush::ops::color {
 namespace {
@@ -13,13 +14,6 @@ Mode interleaved(Mode mode) {
     return Mode::gray;
   }
   return mode == Mode::nv12 ? Mode::ycbcr : mode;
-}
-
-u32 opaque_of(const Image& image) {
-  if (is_floating(image.dtype())) {
-    return 1;
-  }
-  return image.dtype() == DType::int16 ? kLargestSample<i16> : (1U << image.bits()) - 1;
 }
 
 }  // namespace
@@ -53,9 +47,10 @@ Image::Facts Converter::result_for(const Image& image, size_t index) const {
 Conversion Converter::conversion_of(const Operands& operands, size_t index) const {
   const Image& image = images_->at(index);
   const ImageView& in = operands.in[index];
+  const auto opaque = static_cast<u32>(full_sample(image.dtype(), image.bits()));
   Conversion job{.in = rows_of(in),
                  .out = rows_of(operands.out[index]),
-                 .modes = {interleaved(image.mode()), interleaved(mode_), opaque_of(image)},
+                 .modes = {interleaved(image.mode()), interleaved(mode_), opaque},
                  .to_nv12 = mode_ == Mode::nv12,
                  .components = image.geometry().components,
                  .planes = {},

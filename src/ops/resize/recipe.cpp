@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/checks.hpp"
+#include "ops/full_sample.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -51,12 +52,7 @@ Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
 
 bool has_alpha(Mode mode) { return mode == Mode::rgba || mode == Mode::gray_alpha; }
 
-double largest_of(const Image::Facts& image) {
-  if (is_floating(image.view.dtype)) {
-    return 1;
-  }
-  return image.view.dtype == DType::int16 ? kLargestSample<i16> : (1 << image.bits) - 1;
-}
+double largest_of(const Image::Facts& image) { return full_sample(image.view.dtype, image.bits); }
 
 double fill_sample(const std::vector<double>& fill, const Image::Facts& image, int channel) {
   if (fill.empty()) {

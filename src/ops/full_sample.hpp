@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/samples.hpp"
+
+namespace pixrush::ops {
+
+// The sample that stands for white, for opaque, and for a mask's full weight.
+inline int full_sample(DType dtype, int bits) {
+  if (is_floating(dtype)) {
+    return 1;
+  }
+  return dtype == DType::int16 ? kLargestSample<i16> : (1 << bits) - 1;
+}
+
+}  // namespace pixrush::ops
