@@ -9,9 +9,6 @@
 namespace pixrush::pixel {
 namespace {
 
-// Then no buffer's height overflows.
-constexpr int kLongestSide = 1 << 29;
-
 // The buffer grows with every row of the picture, so at most one height fits.
 PlaneGeometry guess_420(const ImageView& buffer, Mode mode) {
   const auto heights = std::views::iota(1, buffer.height);
@@ -39,7 +36,7 @@ void check_geometry(PlaneGeometry& geometry, Mode mode) {
 }
 
 void check_sides(int width, int height) {
-  if (std::min(width, height) < 1 || std::max(width, height) > kLongestSide) {
+  if (std::min(width, height) < 1 || std::max(width, height) > kLongestPlaneSide) {
     fail(ErrorKind::invalid_argument, "planes cannot have the size ", width, " x ", height);
   }
 }

@@ -7,6 +7,8 @@
 namespace pixrush::pixel {
 
 constexpr int kMostPlaneScale = 4;
+// Then no buffer's height overflows.
+constexpr int kLongestPlaneSide = 1 << 29;
 
 PIXRUSH_HOST_DEVICE constexpr bool is_planar(Mode mode) {
   return mode == Mode::ycbcr || mode == Mode::nv12;

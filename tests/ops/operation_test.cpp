@@ -5,6 +5,7 @@
 
 #include "core/samples.hpp"
 #include "gpu/put.hpp"
+#include "ops/color/converter.hpp"
 #include "pixrush/pixrush.h"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
@@ -41,6 +42,24 @@ class Operators : public testing::Test {
   gpu::Lane lane_;
   Context context_;
 };
+
+TEST_F(Operators, RefuseSizesThatTheyCannotCount) {
+  constexpr int kSide = 1'500'000'000;
+  u8 sample = 0;
+  const ImageView column{&sample, 1, kSide, 1, DType::uint8, 0};
+  EXPECT_THAT(thrown_by([&] { context_.convert_color(column, Mode::nv12); }),
+              HasSubstr("a side in mode nv12 can have at most"));
+
+  // It is only planned, so it needs no memory.
+  const ImageView huge{&sample, 16, kSide, 1};
+  const ImageList images(huge);
+  gpu::Script script(1);
+  EXPECT_THAT(thrown_by([&] {
+                ops::color::Converter(images, Mode::gray)
+                    .plan({{&huge, 1}, {&huge, 1}, {}, {}}, {0, 1}, script);
+              }),
+              HasSubstr("too large for the cuda engine"));
+}
 
 TEST_F(Operators, TakeBatchesOfMixedSizesTypesAndPlaces) {
   for (const Engine engine : {Engine::automatic, Engine::cpu, Engine::cuda}) {

@@ -1,8 +1,10 @@
 #include "ops/color/converter.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/fail.hpp"
+#include "ops/blocks.hpp"
 #include "ops/color/cpu.hpp"
 #include "ops/full_sample.hpp"
 
@@ -37,6 +39,10 @@ Image::Facts Converter::result_for(const Image& image, size_t index) const {
                      .bits = image.bits(),
                      .warning = image.warning()};
   if (mode_ == Mode::nv12) {
+    if (std::max(image.width(), image.height()) > pixel::kLongestPlaneSide) {
+      fail(ErrorKind::too_large, "image ", index, " is ", image.width(), " x ", image.height(),
+           ", and a side in mode nv12 can have at most ", pixel::kLongestPlaneSide, " pixels");
+    }
     facts.geometry = pixel::geometry_of_420(image.width(), image.height());
     const pixel::Size size = pixel::buffer_size(mode_, facts.geometry);
     facts.view = {nullptr, size.width, size.height, 1, image.dtype()};
@@ -85,7 +91,7 @@ void Converter::plan(const Operands& operands, Part part, gpu::Script& script) c
   }
   for (const auto& [dtype, jobs] : by_type) {
     const Conversions all = script.items(
-        jobs, [](const Conversion& job) { return divide_up(threads_of(job), kThreads); });
+        jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
     script.then([all, dtype](gpu::Workspace workspace, Stream stream) {
       convert(all, dtype, workspace, stream);
     });

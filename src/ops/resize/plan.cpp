@@ -3,20 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fail.hpp"
+#include "ops/blocks.hpp"
 
 namespace pixrush::ops::resize {
-namespace {
-
-// Kernels count an image's threads in 32 bits.
-size_t blocks_for(size_t threads) {
-  if (threads > std::numeric_limits<u32>::max() - kThreads) {
-    fail(ErrorKind::too_large, "an image is too large for the kernels that resize it");
-  }
-  return divide_up(threads, kThreads);
-}
-
-}  // namespace
 
 Table Plan::table_for(const Axis& axis, bool for_bytes) {
   const auto [entry, is_new] = (for_bytes ? byte_tables_ : float_tables_).try_emplace(axis);
@@ -85,10 +74,11 @@ void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
 }
 
 void Plan::finish() {
-  const Weighings weighings =
-      script_->items(weighings_, [](const Weighing& job) { return blocks_for(job.axis.count); });
+  const Weighings weighings = script_->items(
+      weighings_, [](const Weighing& job) { return blocks_for(job.axis.count, kThreads); });
   const Paddings paddings = script_->items(paddings_, [](const Padding& job) {
-    return blocks_for(static_cast<size_t>(job.canvas.rows.width) * job.canvas.rows.height);
+    return blocks_for(static_cast<size_t>(job.canvas.rows.width) * job.canvas.rows.height,
+                      kThreads);
   });
   script_->then([weighings, paddings](gpu::Workspace workspace, Stream stream) {
     weigh(weighings, workspace, stream);
@@ -98,7 +88,7 @@ void Plan::finish() {
     const auto [stage, is_bytes, in_dtype, channels] = launch;
     const PassKind kind{stage == Stage::across, is_bytes, in_dtype, channels};
     const Passes all = script_->items(
-        passes, [&](const Pass& pass) { return blocks_for(threads_of(pass, kind)); });
+        passes, [&](const Pass& pass) { return blocks_for(threads_of(pass, kind), kThreads); });
     script_->then([all, kind](gpu::Workspace workspace, Stream stream) {
       (kind.is_bytes ? mix_bytes : mix_floats)(all, kind, workspace, stream);
     });
