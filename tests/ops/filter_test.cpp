@@ -341,6 +341,13 @@ TEST_F(Filters, CompareGivesEachImagesDistance) {
   }
 }
 
+TEST_F(Filters, CompareRefusesSquaresThatMightOverflow) {
+  u16 sample = 0;
+  const ImageView huge{&sample, 65536, 65537, 1, uint16, 0, 0};
+  EXPECT_THAT(thrown_by([&] { context_.compare(huge, huge, {Metric::squared}); }),
+              HasSubstr("squares are summed over at most"));
+}
+
 TEST_F(Filters, CompareGivesNaNForAMissingImageOrANaN) {
   const Samples target = noise(random_, 50, 3, 1, float32);
   Samples spoilt = target;

@@ -10,6 +10,16 @@ namespace pixrush::ops::filters {
 namespace {
 
 constexpr size_t kRunsInATask = 64;
+// So many squares of differences of 16 bits fit in a total of 64.
+constexpr size_t kMostSquaredSamples = size_t{1} << 32;
+
+void check_squares(const ImageView& image, size_t index) {
+  const bool is_deep = image.dtype == DType::uint16 || image.dtype == DType::int16;
+  if (is_deep && image.packed_bytes() / sizeof(u16) > kMostSquaredSamples) {
+    fail(ErrorKind::too_large, "image ", index, " is ", shape_of(image),
+         ", and squares are summed over at most ", kMostSquaredSamples, " such samples");
+  }
+}
 
 // Floats are summed in lanes of their own, since the compiler may not reorder a sum.
 template <Metric kMetric, class Sample>
@@ -70,6 +80,9 @@ Comparer::Comparer(const ImageList& images, const ImageList& targets, Metric met
         !same_shape(images.at(i).view(), targets.at(own).view())) {
       fail(ErrorKind::invalid_argument, "image ", i, " is ", shape_of(images.at(i).view()),
            ", and its target ", shape_of(targets.at(own).view()), " (width x height x channels)");
+    }
+    if (images.ok(i) && metric == Metric::squared) {
+      check_squares(images.at(i).view(), i);
     }
   }
 }

@@ -9,7 +9,8 @@ namespace pixrush::ops::filters {
 
 class Comparer : public Operator {
  public:
-  // There is one target, or one for each. Throws `invalid_argument` if one has another shape.
+  // There is one target, or one for each. Throws `invalid_argument` if one has another shape, and
+  // `too_large` if a sum might overflow.
   Comparer(const ImageList& images, const ImageList& targets, Metric metric);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
