@@ -3,7 +3,7 @@
 
 #include "gpu/intrinsics.cuh"
 #include "ops/blend/pass.hpp"
-#include "ops/pyramid/words.cuh"
+#include "ops/words.cuh"
 
 namespace pixrush::ops::blend {
 
@@ -55,7 +55,7 @@ __device__ __forceinline__ bool has_words(const Rows& rows, int x, int y) {
 // A byte is put under the exponent of 2^23, which is four times as fast as converting it.
 template <int kChannels>
 __device__ __forceinline__ void load_bytes(Quad<kChannels>& quad, const Rows& rows, int x, int y) {
-  const auto words = pyramid::load_words<kChannels>(rows.row(y) + x * kChannels);
+  const auto words = load_words<kChannels>(rows.row(y) + x * kChannels);
 #pragma unroll
   for (int i = 0; i < kPatchWidth * kChannels; ++i) {
     quad.of[i % kChannels][i / kChannels] =
@@ -148,7 +148,7 @@ struct Images {
       with_samples(pass.dtype,
                    [&](auto sample) { store_samples<decltype(sample)>(pass, x, y, quad); });
     } else if (x + kPatchWidth <= pass.out.width) {
-      pyramid::Words<kMost> words;
+      Words<kMost> words;
 #pragma unroll
       for (int i = 0; i < kMost; ++i) {
         const auto byte = [&](int at) -> u32 {
@@ -157,7 +157,7 @@ struct Images {
         words.of[i] = __byte_perm(__byte_perm(byte(4 * i), byte(4 * i + 1), 0x40),
                                   __byte_perm(byte(4 * i + 2), byte(4 * i + 3), 0x40), 0x5410);
       }
-      pyramid::store_words(pass.out.row(y) + x * kMost, words);
+      store_words(pass.out.row(y) + x * kMost, words);
     } else {
       store_samples<u8>(pass, x, y, quad);
     }

@@ -36,38 +36,38 @@ __device__ __forceinline__ void with_channels(int channels, const Visit& visit) 
 // Past the row's end, its last pixel is repeated.
 template <class Sample, int kChannels>
 __device__ __forceinline__ void load(Quad<Sample>& quad, const Sample* at, int count) {
-  using Words = Packed<Sample, kChannels>;
-  Words words;
-  if (Words::fits(at, count)) {
-    words = *reinterpret_cast<const Words*>(at);
+  using Four = Packed<Sample, kChannels>;
+  Four four;
+  if (Four::fits(at, count)) {
+    four = *reinterpret_cast<const Four*>(at);
   } else {
 #pragma unroll
     for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-      words.of[i] = at[min(i / kChannels, count - 1) * kChannels + i % kChannels];
+      four.of[i] = at[min(i / kChannels, count - 1) * kChannels + i % kChannels];
     }
   }
 #pragma unroll
   for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    quad.of[i / kChannels].channel[i % kChannels] = value_of(words.of[i]);
+    quad.of[i / kChannels].channel[i % kChannels] = value_of(four.of[i]);
   }
 }
 
 template <class Sample, int kChannels>
 __device__ __forceinline__ void store(const Quad<Sample>& quad, Sample* at, int count) {
-  using Words = Packed<Sample, kChannels>;
-  Words words;
+  using Four = Packed<Sample, kChannels>;
+  Four four;
 #pragma unroll
   for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    words.of[i] = sample_of<Sample>(quad.of[i / kChannels].channel[i % kChannels]);
+    four.of[i] = sample_of<Sample>(quad.of[i / kChannels].channel[i % kChannels]);
   }
-  if (Words::fits(at, count)) {
-    *reinterpret_cast<Words*>(at) = words;
+  if (Four::fits(at, count)) {
+    *reinterpret_cast<Four*>(at) = four;
     return;
   }
 #pragma unroll
   for (int i = 0; i < kThreadPixels * kChannels; ++i) {
     if (i / kChannels < count) {
-      at[i] = words.of[i];
+      at[i] = four.of[i];
     }
   }
 }

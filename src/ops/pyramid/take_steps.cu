@@ -1,6 +1,6 @@
 #include "gpu/intrinsics.cuh"
 #include "ops/pyramid/step.hpp"
-#include "ops/pyramid/words.cuh"
+#include "ops/words.cuh"
 
 namespace pixrush::ops::pyramid {
 namespace {

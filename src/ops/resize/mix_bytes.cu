@@ -4,6 +4,7 @@
 #include "gpu/intrinsics.cuh"
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
+#include "ops/words.cuh"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -22,11 +23,6 @@ struct Sum {
   [[nodiscard]] __device__ __forceinline__ int value() const {
     return static_cast<int>(kHalfWeight + low + (middle << 8) + (high << 16)) >> kWeightBits;
   }
-};
-
-template <int kCount>
-struct Words {
-  u32 of[kCount];
 };
 
 // All that may be read of an image.
@@ -286,7 +282,7 @@ __device__ __forceinline__ Words<kDownWords> mix_down(Reader reader, int channel
   return words;
 }
 
-__device__ __forceinline__ void store_words(u8* at, const Words<kDownWords>& words, size_t left) {
+__device__ __forceinline__ void store_bytes(u8* at, const Words<kDownWords>& words, size_t left) {
   if (left >= kDownBytes && reinterpret_cast<size_t>(at) % kDownBytes == 0) {
     *reinterpret_cast<uint2*>(at) = {words.of[0], words.of[1]};
     return;
@@ -334,7 +330,7 @@ __global__ void __launch_bounds__(kThreads)
     if (kHasAlpha && pass.unmultiplies) {
       words = {{unmultiply(words.of[0], pass.channels), unmultiply(words.of[1], pass.channels)}};
     }
-    store_words(out.row(static_cast<int>(y)) + x, words, row_bytes + pass.padding_bytes - x);
+    store_bytes(out.row(static_cast<int>(y)) + x, words, row_bytes + pass.padding_bytes - x);
   }
 }
 

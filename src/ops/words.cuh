@@ -3,7 +3,7 @@
 
 #include "gpu/kernel.cuh"
 
-namespace pixrush::ops::pyramid {
+namespace pixrush::ops {
 
 template <int kCount>
 struct Words {
@@ -54,4 +54,4 @@ __device__ __forceinline__ void store_words(u8* at, const Words<kCount>& words) 
   }
 }
 
-}  // namespace pixrush::ops::pyramid
+}  // namespace pixrush::ops
