@@ -32,8 +32,8 @@ struct Profile {
   double read = 12e-6;     // Opening a path that is in the system's cache.
   double wake = 53e-6;     // The helper threads.
   double crowding = 0.08;  // The share by which a thread slows when the busy ones double.
-  double straggling =
-      0.05;  // The share of one image's time by which the last ends later, likewise.
+  // The share of one image's time by which the last ends later, likewise.
+  double straggling = 0.05;
   double thread_copy = 1.2e-10;  // A byte on the host, by one thread,
   double copy = 2.0e-11;         // and by as many as help.
 

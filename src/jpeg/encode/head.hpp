@@ -13,8 +13,8 @@ class HeadWriter {
   struct Place {
     size_t start;
     size_t bytes;
-    size_t
-        tables_at;  // From the start: where optimised Huffman tables belong, which it leaves out.
+    // From the start: where optimised Huffman tables belong, which it leaves out.
+    size_t tables_at;
   };
 
   explicit HeadWriter(const Settings& settings) : settings_(&settings) {}

@@ -11,7 +11,7 @@ constexpr u32 kTileThreads = kTileWidth * kTileHeight / kThreadRows;
 constexpr int kHalo = 2;
 
 struct Tile {
-  float grey[kTileHeight + 2 * kHalo][kTileWidth + 2 * kHalo];
+  float gray[kTileHeight + 2 * kHalo][kTileWidth + 2 * kHalo];
   float scores[kTileHeight][kTileWidth];
   u32 best_score;
   u32 candidates;
@@ -24,22 +24,22 @@ __device__ __forceinline__ int near_reflection(int place, int size) {
   return max(min(positive, 2 * (size - 1) - positive), 0);
 }
 
-__device__ __forceinline__ void load_grey(Tile& tile, const Frame& frame, Mode mode, Pixel origin) {
+__device__ __forceinline__ void load_gray(Tile& tile, const Frame& frame, Mode mode, Pixel origin) {
   constexpr u32 kWidth = kTileWidth + 2 * kHalo;
   constexpr u32 kPixels = kWidth * (kTileHeight + 2 * kHalo);
   constexpr u32 kTurns = divide_up(kPixels, kTileThreads);
-  u32 grey[kTurns];
+  u32 gray[kTurns];
 #pragma unroll
   for (u32 turn = 0; turn < kTurns; ++turn) {
     const u32 i = turn * kTileThreads + threadIdx.x;
     const int x = near_reflection(origin.x - kHalo + i % kWidth, frame.rows.width);
     const int y = near_reflection(origin.y - kHalo + i / kWidth, frame.rows.height);
-    grey[turn] = grey_of(frame.pixel(x, y), mode);
+    gray[turn] = gray_of(frame.pixel(x, y), mode);
   }
 #pragma unroll
   for (u32 turn = 0; turn < kTurns; ++turn) {
     if (const u32 i = turn * kTileThreads + threadIdx.x; i < kPixels) {
-      tile.grey[i / kWidth][i % kWidth] = static_cast<float>(grey[turn]);
+      tile.gray[i / kWidth][i % kWidth] = static_cast<float>(gray[turn]);
     }
   }
 }
@@ -66,11 +66,11 @@ __device__ __forceinline__ float score_column(Tile& tile, const Rows& frame, Pix
   float best = 0;
 #pragma unroll
   for (int row = 0; row < kThreadRows + 4; ++row) {
-    const float* grey = &tile.grey[own.y + row][own.x];
+    const float* gray = &tile.gray[own.y + row][own.x];
 #pragma unroll
     for (int i = 0; i < 3; ++i) {
-      slopes[row][i] = grey[i + 2] - grey[i];
-      sums[row][i] = __fmaf_rn(2, grey[i + 1], grey[i] + grey[i + 2]);
+      slopes[row][i] = gray[i + 2] - gray[i];
+      sums[row][i] = __fmaf_rn(2, gray[i + 1], gray[i] + gray[i + 2]);
     }
   }
 #pragma unroll
@@ -143,11 +143,11 @@ __global__ void __launch_bounds__(kTileThreads)
   }
   // With the mode known, all loads are in flight at once.
   if (search.frame.mode == Mode::gray) {
-    load_grey(tile, search.frame, Mode::gray, origin);
+    load_gray(tile, search.frame, Mode::gray, origin);
   } else if (search.frame.mode == Mode::rgb) {
-    load_grey(tile, search.frame, Mode::rgb, origin);
+    load_gray(tile, search.frame, Mode::rgb, origin);
   } else {
-    load_grey(tile, search.frame, search.frame.mode, origin);
+    load_gray(tile, search.frame, search.frame.mode, origin);
   }
   __syncthreads();
   atomicMax(&tile.best_score, __float_as_uint(score_column(tile, frame, origin, own)));

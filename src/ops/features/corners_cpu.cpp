@@ -33,9 +33,9 @@ class Ring {
 template <class T>
 using Three = std::array<const T*, 3>;
 
-PIXRUSH_VECTORIZED void multiply_gradients(Three<u8> grey, float* __restrict xx,
+PIXRUSH_VECTORIZED void multiply_gradients(Three<u8> gray, float* __restrict xx,
                                            float* __restrict xy, float* __restrict yy, int width) {
-  const auto [above, middle, below] = grey;
+  const auto [above, middle, below] = gray;
   for (int x = 0; x < width; ++x) {
     const auto falling = static_cast<i16>(below[x + 1] - above[x - 1]);
     const auto rising = static_cast<i16>(above[x + 1] - below[x - 1]);
@@ -90,13 +90,13 @@ class BandScorer {
   BandScorer(const Frame& frame, int top)
       : frame_(frame),
         width_(frame.rows.width),
-        grey_(width_),
+        gray_(width_),
         products_(width_),
         sums_(width_),
         scores_(width_),
         spreads_(width_),
         peaks_(width_),
-        next_grey_(std::max(top - 3, 0)),
+        next_gray_(std::max(top - 3, 0)),
         next_products_(std::max(top - 2, 0)),
         next_scores_(top - 1) {}
 
@@ -122,11 +122,11 @@ class BandScorer {
   }
 
   void multiply(int y) {
-    for (; next_grey_ <= std::min(y + 1, frame_.rows.height - 1); ++next_grey_) {
-      read_grey_row(frame_, next_grey_, grey_.row(next_grey_));
-      grey_.reflect(next_grey_);
+    for (; next_gray_ <= std::min(y + 1, frame_.rows.height - 1); ++next_gray_) {
+      read_gray_row(frame_, next_gray_, gray_.row(next_gray_));
+      gray_.reflect(next_gray_);
     }
-    multiply_gradients(around(grey_, y), products_.row(y, 0), products_.row(y, 1),
+    multiply_gradients(around(gray_, y), products_.row(y, 0), products_.row(y, 1),
                        products_.row(y, 2), width_);
     for (int plane = 0; plane < 3; ++plane) {
       products_.reflect(y, plane);
@@ -151,13 +151,13 @@ class BandScorer {
 
   Frame frame_;
   int width_;
-  Ring<u8> grey_;
+  Ring<u8> gray_;
   Ring<float, 3> products_;
   Ring<float> sums_;  // Its rows are the three products, summed over three rows.
   Ring<float> scores_;
   std::vector<float> spreads_;
   std::vector<u8> peaks_;
-  int next_grey_;
+  int next_gray_;
   int next_products_;
   int next_scores_;
 };

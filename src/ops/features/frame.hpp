@@ -40,7 +40,7 @@ PIXRUSH_HOST_DEVICE int reflected(int place, int size) {
   return folded < size ? folded : period - folded;
 }
 
-PIXRUSH_HOST_DEVICE u32 grey_of(const u8* pixel, Mode mode) {
+PIXRUSH_HOST_DEVICE u32 gray_of(const u8* pixel, Mode mode) {
   switch (mode) {
     case Mode::rgb:
       return pixel::gray_of(pixel[0], pixel[1], pixel[2]);

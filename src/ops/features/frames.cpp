@@ -9,9 +9,9 @@ namespace pixrush::ops::features {
 namespace {
 
 template <Mode kMode, size_t kChannels>
-PIXRUSH_VECTORIZED void read_known(const u8* __restrict pixels, u8* __restrict grey, size_t count) {
+PIXRUSH_VECTORIZED void read_known(const u8* __restrict pixels, u8* __restrict gray, size_t count) {
   for (size_t x = 0; x < count; ++x) {
-    grey[x] = static_cast<u8>(grey_of(pixels + x * kChannels, kMode));
+    gray[x] = static_cast<u8>(gray_of(pixels + x * kChannels, kMode));
   }
 }
 
@@ -40,7 +40,7 @@ void make_rows(const PyramidJob& job, int level, const Band& band) {
   for (int y = band.top; y < band.bottom; ++y) {
     u8* row = to.at(0, y);
     if (level == 0) {
-      read_grey_row(job.frame, y, row);
+      read_gray_row(job.frame, y, row);
     } else {
       halve_row(job.shape.level_in(job.memory.own, level - 1), y, row, to.width);
     }
@@ -108,19 +108,19 @@ Frame frame_of(const ImageList& images, size_t index, const ImageView& view) {
   return frame;
 }
 
-void read_grey_row(const Frame& frame, int y, u8* grey) {
+void read_gray_row(const Frame& frame, int y, u8* gray) {
   const u8* pixels = frame.pixel(0, y);
   const size_t width = frame.rows.width;
   if (frame.channels == 1) {
-    std::copy_n(pixels, width, grey);
+    std::copy_n(pixels, width, gray);
   } else if (frame.mode == Mode::rgb) {
-    (frame.channels == 3 ? read_known<Mode::rgb, 3> : read_known<Mode::rgb, 4>)(pixels, grey,
+    (frame.channels == 3 ? read_known<Mode::rgb, 3> : read_known<Mode::rgb, 4>)(pixels, gray,
                                                                                 width);
   } else if (frame.mode == Mode::bgr) {
-    read_known<Mode::bgr, 3>(pixels, grey, width);
+    read_known<Mode::bgr, 3>(pixels, gray, width);
   } else {
     for (size_t x = 0; x < width; ++x) {
-      grey[x] = static_cast<u8>(grey_of(pixels + x * frame.channels, frame.mode));
+      gray[x] = static_cast<u8>(gray_of(pixels + x * frame.channels, frame.mode));
     }
   }
 }

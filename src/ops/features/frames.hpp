@@ -17,7 +17,7 @@ void check_number(const char* name, double value, double least, double most);
 // `view` is the entry as the engine has it.
 Frame frame_of(const ImageList& images, size_t index, const ImageView& view);
 
-void read_grey_row(const Frame& frame, int y, u8* grey);
+void read_gray_row(const Frame& frame, int y, u8* gray);
 
 // On the host each job has its own memory.
 void make_pyramids(std::span<const PyramidJob> jobs, const Host& host);

@@ -21,7 +21,7 @@ __device__ __forceinline__ Column column_of(const PyramidShape& shape, int level
 }
 
 __global__ void __launch_bounds__(kPyramidThreads)
-    make_grey(const __grid_constant__ gpu::Items<PyramidJob> all, gpu::Workspace workspace) {
+    make_gray(const __grid_constant__ gpu::Items<PyramidJob> all, gpu::Workspace workspace) {
   const auto [job, block] = all.share(workspace, blockIdx.x);
   const Column own = column_of(job.shape, 0, block);
   const Level to = job.shape.level_in(job.memory.in(workspace), 0);
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kPyramidThreads)
       const int y = reflected(own.y + row, to.height);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        words[row] |= grey_of(frame.pixel(from_x[i], y), mode) << 8 * i;
+        words[row] |= gray_of(frame.pixel(from_x[i], y), mode) << 8 * i;
       }
     }
   };
@@ -94,7 +94,7 @@ void make_level(const gpu::Items<PyramidJob>& all, int level, gpu::Workspace wor
                 Stream stream) {
   const gpu::Grid grid = gpu::callers_grid(all.blocks, kPyramidThreads);
   if (level == 0) {
-    gpu::launch(make_grey, grid, stream, all, workspace);
+    gpu::launch(make_gray, grid, stream, all, workspace);
   } else {
     gpu::launch(halve, grid, stream, all, level, workspace);
   }
