@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "core/samples.hpp"
+#include "ops/blend/forced.hpp"
 #include "pixrush/pixrush.h"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
@@ -247,6 +248,20 @@ TEST_F(Pyramids, ACanvasTooLargeForTheWorkspaceIsBlendedInParts) {
   EXPECT_TRUE(within(blend_on_cpu(images, options), expected));
   Context small({.workspace_bytes = whole.bytes() / 3});
   EXPECT_TRUE(within(Samples(small.blend(images, options)), expected));
+}
+
+TEST_F(Pyramids, TheBenchmarksNaiveBlendsGiveTheSame) {
+  using Buffers = ops::blend::ForcedBlending::Buffers;
+  const auto picture = [&](int channels) { return noise(random_, 21, 9, channels, DType::uint8); };
+  const ImageList images = on_gpu(std::vector{picture(3), picture(3)});
+  const BlendOptions options{.masks = on_gpu(std::vector{picture(1), picture(1)}), .bands = 2};
+  const Samples expected = blend_on_cpu(images, options);
+  const gpu::Lane lane;
+  for (const Buffers buffers : {Buffers::kept, Buffers::allocated}) {
+    const OnGpu out(picture(3));
+    ops::blend::ForcedBlending(buffers).run(images, options, out.view(), lane.stream());
+    EXPECT_TRUE(within(out.content(), expected));
+  }
 }
 
 TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
