@@ -1,9 +1,12 @@
 #include "ops/color/converter.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/fail.hpp"
+#include "ops/blocks.hpp"
 #include "ops/color/cpu.hpp"
+#include "ops/full_sample.hpp"
 
 namespace pixrush::ops::color {
 namespace {
@@ -13,13 +16,6 @@ Mode interleaved(Mode mode) {
     return Mode::gray;
   }
   return mode == Mode::nv12 ? Mode::ycbcr : mode;
-}
-
-u32 opaque_of(const Image& image) {
-  if (is_floating(image.dtype())) {
-    return 1;
-  }
-  return image.dtype() == DType::int16 ? kLargestSample<i16> : (1U << image.bits()) - 1;
 }
 
 }  // namespace
@@ -43,6 +39,10 @@ Image::Facts Converter::result_for(const Image& image, size_t index) const {
                      .bits = image.bits(),
                      .warning = image.warning()};
   if (mode_ == Mode::nv12) {
+    if (std::max(image.width(), image.height()) > pixel::kLongestPlaneSide) {
+      fail(ErrorKind::too_large, "image ", index, " is ", image.width(), " x ", image.height(),
+           ", and a side in mode nv12 can have at most ", pixel::kLongestPlaneSide, " pixels");
+    }
     facts.geometry = pixel::geometry_of_420(image.width(), image.height());
     const pixel::Size size = pixel::buffer_size(mode_, facts.geometry);
     facts.view = {nullptr, size.width, size.height, 1, image.dtype()};
@@ -53,9 +53,10 @@ Image::Facts Converter::result_for(const Image& image, size_t index) const {
 Conversion Converter::conversion_of(const Operands& operands, size_t index) const {
   const Image& image = images_->at(index);
   const ImageView& in = operands.in[index];
+  const auto opaque = static_cast<u32>(full_sample(image.dtype(), image.bits()));
   Conversion job{.in = rows_of(in),
                  .out = rows_of(operands.out[index]),
-                 .modes = {interleaved(image.mode()), interleaved(mode_), opaque_of(image)},
+                 .modes = {interleaved(image.mode()), interleaved(mode_), opaque},
                  .to_nv12 = mode_ == Mode::nv12,
                  .components = image.geometry().components,
                  .planes = {},
@@ -90,7 +91,7 @@ void Converter::plan(const Operands& operands, Part part, gpu::Script& script) c
   }
   for (const auto& [dtype, jobs] : by_type) {
     const Conversions all = script.items(
-        jobs, [](const Conversion& job) { return divide_up(threads_of(job), kThreads); });
+        jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
     script.then([all, dtype](gpu::Workspace workspace, Stream stream) {
       convert(all, dtype, workspace, stream);
     });
