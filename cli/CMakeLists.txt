@@ -1,10 +1,10 @@
 require_package(CLI11 2)
 
-add_library(pixrush_cli OBJECT bench.cpp bench_convert.cpp blend.cpp console.cpp convert.cpp
-                               converter.cpp edits.cpp expect.cpp frame_reader.cpp info.cpp
-                               inputs.cpp output_arguments.cpp output_file.cpp recipe.cpp run.cpp
-                               signals.cpp start_up.cpp tasks.cpp track.cpp trails.cpp values.cpp
-                               worker.cpp)
+add_library(pixrush_cli OBJECT alpha.cpp bench.cpp bench_convert.cpp blend.cpp console.cpp
+                               convert.cpp converter.cpp edits.cpp expect.cpp frame_reader.cpp
+                               info.cpp inputs.cpp npy.cpp output_arguments.cpp output_file.cpp
+                               recipe.cpp run.cpp signals.cpp start_up.cpp tasks.cpp track.cpp
+                               trails.cpp values.cpp worker.cpp)
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 set_target_properties(pixrush_cli PROPERTIES UNITY_BUILD ON)
 # Parsing arguments takes no time, and optimising the parser takes long. Not -O0, since the linker

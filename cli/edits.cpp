@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "cli/recipe.hpp"
+#include "cli/alpha.hpp"
 #include "core/fail.hpp"
 #include "pixel/convert.hpp"
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cli/inputs.hpp"
+#include "cli/npy.hpp"
 #include "core/fail.hpp"
 #include "pixel/planes.hpp"
 

@@ -1,31 +1,16 @@
 #include "cli/recipe.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <array>
 
-#include <bit>
-
+#include "cli/alpha.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "gpu/stream.hpp"
 #include "jpeg/encode/settings.hpp"
-#include "pixel/flatten.hpp"
-#include "pixel/plane_views.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::cli {
 namespace {
-
-template <class Sample>
-void mix(const Image& image, const pixel::Flattening& flattening, Sample* out) {
-  const auto* in = static_cast<const Sample*>(image.data());
-  for (size_t left = static_cast<size_t>(image.width()) * image.height(); left > 0;
-       --left, in += 4) {
-    const pixel::Pixel mixed = flattening({{in[0], in[1], in[2], in[3]}});
-    for (int c = 0; c < pixel::channels_of(flattening.mode); ++c) {
-      *out++ = static_cast<Sample>(mixed.channel[c]);
-    }
-  }
-}
 
 // By the colour space in its header (ICC.1, 7.2.6).
 bool profile_fits(Bytes icc, Mode mode) {
@@ -144,52 +129,6 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   return recipe;
 }
 
-bool has_alpha(Mode mode) { return mode == Mode::gray_alpha || mode == Mode::rgba; }
-
-int colors_of(Mode mode) {
-  return pixel::is_planar(mode) ? 3 : pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0);
-}
-
-ImageView flatten(const Image& image, Mode mode, const Color& background,
-                  std::vector<u16>& memory) {
-  pixel::Flattening flattening{{}, (1U << image.bits()) - 1, mode};
-  for (size_t c = 0; c < background.size(); ++c) {
-    flattening.background.channel[c] = background.at(c) * flattening.opaque / 255;
-  }
-  if (image.device().is_cuda()) {
-    const gpu::DeviceScope scope(image.device().index());
-    ImageView in_place = image.view();
-    pixel::flatten_on_gpu(in_place, flattening, nullptr);
-    in_place.channels = pixel::channels_of(mode);
-    return in_place;
-  }
-  ImageView view{nullptr, image.width(), image.height(), pixel::channels_of(mode), image.dtype()};
-  memory.resize(divide_up(view.packed_bytes(), sizeof(u16)));
-  view.data = memory.data();
-  if (view.dtype == DType::uint8) {
-    mix(image, flattening, static_cast<u8*>(view.data));
-  } else {
-    mix(image, flattening, memory.data());
-  }
-  return view;
-}
-
-std::string planes_beyond_shape(const Image& image) {
-  const PlaneGeometry& own = image.geometry();
-  PlaneGeometry guessed;
-  if (!image.is_planar() || (!failure_of([&] {
-        guessed = pixel::geometry_in(image.view(), image.mode(), {});
-      }) && guessed == own)) {
-    return {};
-  }
-  std::string sizes;
-  for (int c = 0; c < own.components; ++c) {
-    const pixel::Size size = pixel::plane_size(own, c);
-    sizes += concat(c > 0 ? ", " : "", size.width, " x ", size.height);
-  }
-  return "the array's shape does not tell its planes, which have " + sizes + " samples";
-}
-
 EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<int> bits) {
   EncodeOptions options = wishes.format == FileFormat::jpeg
                               ? wishes.jpeg
@@ -198,20 +137,6 @@ EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<i
     options.subsampling.reset();  // It is meant for chroma, and would blur inks.
   }
   return options;
-}
-
-// Version 1.0 begins with a dictionary, padded to 64 bytes.
-void write_array(const ImageView& view, const std::string& path, OutputWriter& writer) {
-  constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
-  const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
-  std::string header = fmt::format(
-      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
-      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
-  const size_t prefix = kMagic.size() + 2;
-  header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
-  header.back() = '\n';
-  writer.write(path, {as_bytes(concat(kMagic, static_cast<char>(header.size()), '\0', header)),
-                      Bytes(static_cast<const u8*>(view.data), view.packed_bytes())});
 }
 
 }  // namespace pixrush::cli

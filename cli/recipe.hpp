@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "cli/edits.hpp"
-#include "cli/output_file.hpp"
 #include "cli/values.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
@@ -69,21 +68,8 @@ struct Recipe {
 
 Recipe choose_recipe(ImageInfo info, const Wishes& wishes);
 
-bool has_alpha(Mode mode);
-// How many of a mode's channels are not alpha.
-int colors_of(Mode mode);
-
-// From packed RGBA: on the host to `memory`, and on the GPU in place, on the default stream.
-ImageView flatten(const Image& image, Mode mode, const Color& background, std::vector<u16>& memory);
-
-// A warning with the image's geometry, if an array of its shape would be taken for another.
-std::string planes_beyond_shape(const Image& image);
-
 // `bits` is the recipe's.
 EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<int> bits);
-
-// Packed samples on the host, in NumPy's format.
-void write_array(const ImageView& view, const std::string& path, OutputWriter& writer);
 
 // Joins two messages, of which either may be empty.
 std::string both(const std::string& first, const std::string& second);

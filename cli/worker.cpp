@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "cli/alpha.hpp"
+#include "cli/npy.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
