@@ -24,24 +24,17 @@ constexpr size_t kMostBatchBytes = 3072 * kMiB;
 // reported and left out, and the batch shrinks if its pixels would not fit.
 bench::Files sample_files(const InputArguments& arguments, bench::Settings& settings, int& status) {
   const std::vector<Input> inputs = find_inputs(arguments);
-  const size_t count = std::min(inputs.size(), settings.batch_size);
   Context context({.device = Device::cpu()});
   bench::Files files;
   size_t pixel_bytes = 0;
-  for (size_t i = 0; i < count && pixel_bytes < kMostBatchBytes; ++i) {
-    const Input& input = inputs[i * inputs.size() / count];
-    const auto failure = failure_of([&] {
-      std::vector<u8> file = read_file(input.path);
-      pixel_bytes += context.decode(Source::memory(file)).view().packed_bytes();
-      files.push_back(std::move(file));
-    });
-    if (failure) {
-      complain(input.path + ": " + message_of(input.error ? *input.error : *failure));
-      status = kSomeFailed;
-    }
-  }
-  if (files.empty()) {
-    fail(ErrorKind::not_an_image, "none of the files decodes");
+  const size_t failed = sample_inputs(inputs, settings.batch_size, [&](const std::string& path) {
+    std::vector<u8> file = read_file(path);
+    pixel_bytes += context.decode(Source::memory(file)).view().packed_bytes();
+    files.push_back(std::move(file));
+    return pixel_bytes < kMostBatchBytes;
+  });
+  if (failed > 0) {
+    status = kSomeFailed;
   }
   settings.batch_size =
       std::clamp<size_t>(kMostBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);

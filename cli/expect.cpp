@@ -59,24 +59,15 @@ void print_lines(const std::string& text) {
 int add_files(const InputArguments& arguments, Job& job) {
   constexpr size_t kMostSampled = 512;
   const std::vector<Input> inputs = find_inputs(arguments);
-  const size_t sampled = std::min(inputs.size(), kMostSampled);
   Context on_cpu({.device = Device::cpu()});
-  int status = kAllWentWell;
-  for (size_t i = 0; i < sampled; ++i) {
-    const Input& input = inputs[i * inputs.size() / sampled];
-    const Source source = Source::file(input.path);
-    if (const auto failure = failure_of([&] { on_cpu.expect({.files = {source}}); })) {
-      complain(input.path + ": " + message_of(input.error ? *input.error : *failure));
-      status = kSomeFailed;
-    } else {
-      job.files.push_back(source);
-    }
-  }
-  if (job.files.empty()) {
-    fail(ErrorKind::not_an_image, "none of the files decodes");
-  }
-  job.count = job.count.value_or(inputs.size() * job.files.size() / sampled);
-  return status;
+  const size_t failed = sample_inputs(inputs, kMostSampled, [&](const std::string& path) {
+    const Source source = Source::file(path);
+    on_cpu.expect({.files = {source}});
+    job.files.push_back(source);
+    return true;
+  });
+  job.count = job.count.value_or(inputs.size() * job.files.size() / (job.files.size() + failed));
+  return failed > 0 ? kSomeFailed : kAllWentWell;
 }
 
 // The first step has the images, and the last says where the result goes.

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <unordered_map>
 
+#include "cli/console.hpp"
 #include "core/fail.hpp"
 #include "core/format.hpp"
 
@@ -194,6 +195,24 @@ std::vector<Input> find_sequence(const InputArguments& arguments, const fs::path
   }
   require_images(inputs);
   return inputs;
+}
+
+size_t sample_inputs(std::span<const Input> inputs, size_t most,
+                     const std::function<bool(const std::string&)>& take) {
+  const size_t count = std::min(inputs.size(), most);
+  size_t failed = 0;
+  bool wants_more = true;
+  for (size_t i = 0; i < count && wants_more; ++i) {
+    const Input& input = inputs[i * inputs.size() / count];
+    if (const auto failure = failure_of([&] { wants_more = take(input.path); })) {
+      complain(input.path + ": " + message_of(input.error ? *input.error : *failure));
+      ++failed;
+    }
+  }
+  if (failed == count) {
+    fail(ErrorKind::not_an_image, "none of the files decodes");
+  }
+  return failed;
 }
 
 }  // namespace pixrush::cli

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +37,12 @@ std::vector<Input> find_inputs(const InputArguments& arguments,
 // The same where the order counts: repeats stay, and a folder's frame9 comes before its frame10.
 std::vector<Input> find_sequence(const InputArguments& arguments,
                                  const std::filesystem::path& output_folder = {});
+
+// Tries up to `most` of the inputs, spread evenly over them, for as long as take(path) returns
+// true. Complains of each for which it throws, and returns their number. Throws `not_an_image` if
+// it does for all.
+std::size_t sample_inputs(std::span<const Input> inputs, std::size_t most,
+                          const std::function<bool(const std::string&)>& take);
 
 // Whether it is Motion JPEG. Only the name can tell, since it may start as any JPEG does.
 bool is_stream(const std::filesystem::path& path);
