@@ -162,8 +162,8 @@ int expect(const ExpectArguments& arguments) {
     }
   }
   if (context.device().is_cuda()) {
-    context.allocate_pinned(
-        1);  // Only once CUDA has started does the GPU say which engines it has.
+    // Only once CUDA has started does the GPU say which engines it has.
+    context.allocate_pinned(1);
   }
   if (arguments.frames_per_second) {
     const FrameBudget budget = context.frame_budget(jobs, *arguments.frames_per_second);

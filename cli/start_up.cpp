@@ -46,7 +46,7 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
   if (work) {
     steps.push_back({*work});
   }
-  if (wishes.format != FileFormat::npy && wishes.suits_kernels()) {
+  if (wishes.suits_kernels()) {
     const FileKind jpeg =
         wishes.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
     steps.push_back({.operation = encode,

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <span>
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "cli/recipe.hpp"
