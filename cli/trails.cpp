@@ -40,7 +40,7 @@ void Trails::advance(std::span<const TrackedPoint> points) {
   for (const TrackedPoint& point : points) {
     std::deque<TrackedPoint>& trail = trails_[point.id] = std::move(before[point.id]);
     trail.push_back(point);
-    if (trail.size() > steps_ + 1) {
+    if (trail.size() - 1 > steps_) {
       trail.pop_front();
     }
   }

@@ -224,6 +224,12 @@ def test_frames_streams_and_standard_input_give_the_true_motion(pixrush, pan):
         assert all(changed[round(y), round(x)] for x, y in (frames[0][point], frames[2][point]))
 
 
+def test_the_longest_trail_keeps_every_step(pixrush, pan):
+    for steps in (2, 2**64 - 1):
+        pixrush("track", "-", *FEW, f"--draw={steps}", f"--trail={steps}", input=b"".join(pan))
+    assert Path("2/000002.jpg").read_bytes() == Path(f"{2**64 - 1}/000002.jpg").read_bytes()
+
+
 def test_a_bad_frame_is_passed_over_and_nothing_is_overwritten(pixrush, pan):
     result = pixrush("track", "-", *FEW, input=pan[0] + pan[1][:-300] + pan[2], status=1)
     assert "frame 1: truncated" in result.err
