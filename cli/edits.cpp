@@ -88,6 +88,9 @@ ImageList apply(const Edits& edits, const Color& background, ImageList images, M
 }
 
 void check(const Edits& edits) {
+  if (edits.sigma && *edits.sigma <= 0) {
+    fail(ErrorKind::invalid_argument, "--gaussian needs a sigma above 0");
+  }
   if (edits.most_pixels(1, 1) == 0) {
     fail(ErrorKind::invalid_argument, "--fit needs both sides of the box");
   }

@@ -135,8 +135,7 @@ CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
       *add_conversion(app, "filter", "Blur pictures, or correlate them with a kernel", arguments);
   Edits& edits = arguments.output.wishes.edits;
   CLI::App& filter = *command.add_option_group("Filter")->require_option(1);
-  filter.add_option("--gaussian", edits.sigma, "Blur with this sigma, in pixels")
-      ->check(CLI::PositiveNumber);
+  filter.add_option("--gaussian", edits.sigma, "Blur with this sigma, in pixels");
   add_parsed(filter, "--kernel", edits.kernel, parse_kernel, "ROWS",
              "Its weights, as in '0 -1 0; -1 5 -1; 0 -1 0'");
   add_parsed(filter, "--kernel-file", edits.kernel, read_kernel, "FILE",

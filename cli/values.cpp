@@ -14,7 +14,8 @@ namespace pixrush::cli {
 namespace {
 
 float parse_weight(std::string_view word) {
-  const std::string_view digits = word.substr(word.starts_with('+') ? 1 : 0);
+  const std::string_view digits =
+      word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0);
   float weight = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), weight);
   if (error != std::errc() || end != digits.end() || !std::isfinite(weight)) {
