@@ -3,22 +3,20 @@
 It needs pixrush and OpenCV, and no GPU. docs/performance.md has the method.
 """
 
-import argparse
 import importlib
-import json
 import os
 import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
+from common import Row, add_to_results, make_parser
 
 import pixrush as px
 
 
-def measure(call: Callable[[], object], seconds: float) -> dict[str, Any]:
+def measure(call: Callable[[], object], seconds: float) -> Row:
     call()
     times: list[float] = []
     cpu_start = time.process_time()
@@ -34,9 +32,7 @@ def measure(call: Callable[[], object], seconds: float) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=0.3, help="the least for each figure")
+    parser = make_parser(__doc__, 0.3, "the least for each figure")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--only", default="", help="run the cases whose name contains this")
     arguments = parser.parse_args()
@@ -54,11 +50,7 @@ def main() -> None:
                 rows.append({"case": f"cpu/{name}", "impl": impl, **figures})
             ours, theirs = (1e3 / row["per_second"] for row in rows[-2:])
             print(f"{name:32}{ours:9.2f} ms, OpenCV{theirs:9.2f} ms:{theirs / ours:6.2f} times")
-    if arguments.results:
-        results = json.loads(arguments.results.read_text())
-        measured = {row["case"] for row in rows}
-        results["rows"] = [row for row in results["rows"] if row["case"] not in measured] + rows
-        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+    add_to_results(arguments.results, rows)
 
 
 if __name__ == "__main__":

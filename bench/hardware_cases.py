@@ -3,17 +3,13 @@
 It needs a GPU with JPEG units, and PyTorch. docs/engines.md has the method.
 """
 
-import argparse
-import json
-import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
+from common import SETS, Row, add_to_results, make_parser
 from python_cases import read_set
 
 import pixrush as px
@@ -54,7 +50,7 @@ def multiply(side: int, seconds: float) -> float:
     return count / (time.perf_counter() - start)
 
 
-def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> list[dict[str, Any]]:
+def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> list[Row]:
     batch = (files * BATCH)[:BATCH]
     meter = px.EnergyMeter()
     tries: dict[Engine | None, list[tuple[float, ...]]] = {engine: [] for engine in ENGINES}
@@ -101,26 +97,19 @@ def distance(files: list[bytes]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=1.0, help="the time for each try")
-    arguments = parser.parse_args()
-    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    arguments = make_parser(__doc__, 1.0, "the time for each try").parse_args()
     px.default_context("cuda").allocate_pinned(1)
     if absence := px.expect("decode", size=(64, 64)).estimates["hardware"].refusal:
         print(f"The hardware engine is not measured: {absence}")
         return
     pixels = {
-        name: distance([path.read_bytes() for path in sorted((sets / name).iterdir())])
+        name: distance([path.read_bytes() for path in sorted((SETS / name).iterdir())])
         for name in ("hd", "uhd", "web")
     }
     print(pixels)
-    files = read_set(sets / "hd")
+    files = read_set(SETS / "hd")
     rows = [row for each in SETTINGS for row in beside_model(files, *each, arguments.seconds)]
-    if arguments.results:
-        results = json.loads(arguments.results.read_text())
-        results |= {"hardware_pixels": pixels, "beside_model": rows}
-        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+    add_to_results(arguments.results, hardware_pixels=pixels, beside_model=rows)
 
 
 if __name__ == "__main__":

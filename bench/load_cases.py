@@ -3,19 +3,18 @@
 It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
-import argparse
 import collections
 import io
 import itertools
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
 import torch
-from python_cases import BATCH, BATCHES, RIVAL_TOLERANCE, measure, read_set
+from common import SETS, Row, add_to_results, make_parser
+from python_cases import BATCH, BATCHES, RIVAL_TOLERANCE, as_tensors, in_batches, measure, read_set
 from torchvision import transforms
 from torchvision.io import ImageReadMode, decode_jpeg
 from torchvision.transforms.v2 import functional
@@ -85,18 +84,14 @@ def check(files: list[bytes], theirs: torch.Tensor) -> None:
         raise SystemExit(f"torchvision is off by {error:.1f} levels on average")
 
 
-def in_batches(inputs: list[Any]) -> list[list[Any]]:
-    return [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
-
-
-def rows_for(folder: Path, seconds: float) -> list[dict[str, Any]]:
+def rows_for(folder: Path, seconds: float) -> list[Row]:
     files = read_set(folder)
     ours = in_batches(files)
-    theirs = in_batches([torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files])
+    theirs = in_batches(as_tensors(files))
     rival = make_torchvision()
     check(ours[0], rival(theirs[0]))
 
-    def row(case: str, impl: str, setup: str, load: Load, threads: int = 1) -> dict[str, Any]:
+    def row(case: str, impl: str, setup: str, load: Load, threads: int = 1) -> Row:
         batches = ours if impl == "pixrush" else theirs
         measure(load, batches, threads, seconds / 4)  # Pools grow, and clocks rise.
         figures = measure(load, batches, threads, seconds)
@@ -114,7 +109,7 @@ def rows_for(folder: Path, seconds: float) -> list[dict[str, Any]]:
     ]
 
 
-def add_limits(rows: list[dict[str, Any]], folder: Path, copy_bytes_per_second: float) -> None:
+def add_limits(rows: list[Row], folder: Path, copy_bytes_per_second: float) -> None:
     """The memory's limit is each file and its row of halves, moved once."""
     files = read_set(folder)
     moved = sum(map(len, files)) / len(files) + SIDE * SIDE * 3 * 2
@@ -124,18 +119,12 @@ def add_limits(rows: list[dict[str, Any]], folder: Path, copy_bytes_per_second: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=2, help="the time for each figure")
-    arguments = parser.parse_args()
-    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
-    rows = rows_for(sets / "web", arguments.seconds)
-    if arguments.results:
-        results = json.loads(arguments.results.read_text())
-        if copy_rate := results.get("copy_bytes_per_second"):
-            add_limits(rows, sets / "web", copy_rate)
-        results["rows"] = [r for r in results["rows"] if not r["case"].startswith("load/")] + rows
-        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+    arguments = make_parser(__doc__, 2, "the time for each figure").parse_args()
+    rows = rows_for(SETS / "web", arguments.seconds)
+    results = json.loads(arguments.results.read_text()) if arguments.results else {}
+    if copy_rate := results.get("copy_bytes_per_second"):
+        add_limits(rows, SETS / "web", copy_rate)
+    add_to_results(arguments.results, rows)
 
 
 if __name__ == "__main__":

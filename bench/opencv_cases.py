@@ -3,9 +3,7 @@
 It needs a GPU, pixrush and OpenCV. docs/performance.md has the method.
 """
 
-import argparse
 import itertools
-import json
 import multiprocessing
 import os
 import time
@@ -15,13 +13,13 @@ from typing import Any
 
 import cv2
 import numpy as np
+from common import SETS, Row, add_to_results, make_parser
 
 import pixrush as px
 
 CORES = len(os.sched_getaffinity(0))
 
 Work = Callable[[Any], Any]
-Row = dict[str, Any]
 
 
 def decode(file: bytes) -> Any:
@@ -110,13 +108,9 @@ def rows_for(name: str, png_set: PngSet, seconds: float) -> list[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=1, help="the least time for each figure")
-    arguments = parser.parse_args()
+    arguments = make_parser(__doc__, 1, "the least time for each figure").parse_args()
     cv2.setNumThreads(1)
-    folder = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
-    sets = {name: PngSet(folder / name) for name in ("hd", "web", "screens")}
+    sets = {name: PngSet(SETS / name) for name in ("hd", "web", "screens")}
     rows = [
         row
         for name, source in (("hd-png", "hd"), ("web-png", "web"), ("screens", "screens"))
@@ -125,13 +119,7 @@ def main() -> None:
     # Only now does CUDA start, so that no process is forked with it.
     sizes = {name: sets[name].sizes() for name in ("hd", "screens")}
     print("Bytes of PNG:", sizes)
-    if arguments.results:
-        results = json.loads(arguments.results.read_text())
-        measured = {(row["case"], row["impl"]) for row in rows}
-        kept = [row for row in results["rows"] if (row["case"], row["impl"]) not in measured]
-        results["rows"] = kept + rows
-        results["png_bytes"] = sizes
-        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+    add_to_results(arguments.results, rows, png_bytes=sizes)
 
 
 if __name__ == "__main__":

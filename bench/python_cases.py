@@ -3,10 +3,7 @@
 It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
-import argparse
 import itertools
-import json
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from common import SETS, Row, add_to_results, make_parser
 from torchvision.io import ImageReadMode, decode_jpeg
 
 import pixrush as px
@@ -43,6 +41,14 @@ def read_set(folder: Path) -> list[bytes]:
     """The set's files, repeated for all batches, each copy in a buffer of its own."""
     paths = itertools.cycle(sorted(folder.iterdir()))
     return [path.read_bytes() for path in itertools.islice(paths, BATCH * BATCHES)]
+
+
+def in_batches(inputs: list[Any]) -> list[list[Any]]:
+    return [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
+
+
+def as_tensors(files: list[bytes]) -> list[torch.Tensor]:
+    return [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
 
 
 def check(files: list[bytes], tensors: list[torch.Tensor]) -> None:
@@ -81,9 +87,9 @@ def measure(decode: Decode, calls: Sequence[Any], threads: int, seconds: float) 
     return {"per_second": round(images / elapsed, 1), "host_cores": round(cores, 3)}
 
 
-def rows_for(folder: Path, as_server: bool, seconds: float) -> list[dict[str, Any]]:
+def rows_for(folder: Path, as_server: bool, seconds: float) -> list[Row]:
     files = read_set(folder)
-    tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
+    tensors = as_tensors(files)
     check(files[:BATCH], tensors[:BATCH])
     case = f"python/decode/{folder.name}" + ("/threads" if as_server else "")
     threads = SERVER_THREADS if as_server else 1
@@ -94,8 +100,7 @@ def rows_for(folder: Path, as_server: bool, seconds: float) -> list[dict[str, An
         ("torchvision", decode_with_torchvision, tensors),
     ]
     for impl, decode, inputs in contenders:
-        batches = [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
-        calls = inputs if as_server else batches
+        calls = inputs if as_server else in_batches(inputs)
         measure(decode, calls, threads, seconds / 4)  # Pools grow, and clocks rise.
         figures = measure(decode, calls, threads, seconds)
         rows.append({"case": case, "impl": impl, **figures, "joules": None, "setup": setup})
@@ -107,20 +112,13 @@ def rows_for(folder: Path, as_server: bool, seconds: float) -> list[dict[str, An
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
-    parser.add_argument("--seconds", type=float, default=2, help="the time for each figure")
-    arguments = parser.parse_args()
-    sets = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+    arguments = make_parser(__doc__, 2, "the time for each figure").parse_args()
     rows = [
         row
         for name, as_server in (("hd", False), ("web", False), ("web", True))
-        for row in rows_for(sets / name, as_server, arguments.seconds)
+        for row in rows_for(SETS / name, as_server, arguments.seconds)
     ]
-    if arguments.results:
-        results = json.loads(arguments.results.read_text())
-        results["rows"] = [r for r in results["rows"] if not r["case"].startswith("python/")] + rows
-        arguments.results.write_text(json.dumps(results, indent=1) + "\n")
+    add_to_results(arguments.results, rows)
 
 
 if __name__ == "__main__":
