@@ -40,7 +40,7 @@ def main() -> None:
     context = px.Context("cpu", threads=arguments.threads)
     setups = {"pixrush": "", "opencv": f"OpenCV {cv2.__version__}, "}
     rows = []
-    for family in sorted((Path(__file__).parent / "cpu").glob("*.py")):
+    for family in sorted((Path(__file__).parent / "cpu").glob("[!_]*.py")):
         for name, calls in importlib.import_module(f"cpu.{family.stem}").cases(context).items():
             if arguments.only not in name:
                 continue

@@ -1,16 +1,14 @@
 """`convert_color` on the CPU, and OpenCV's `cvtColor`."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 import pixrush as px
 
-Call = Callable[[], object]
+from . import Calls
 
 
-def cases(context: px.Context) -> dict[str, tuple[Call, Call]]:
+def cases(context: px.Context) -> dict[str, Calls]:
     rgb = np.random.default_rng(1).integers(0, 256, (2160, 3840, 3), np.uint8)
     gray, other = np.empty_like(rgb[..., 0]), np.empty_like(rgb)
     nv12 = context.convert_color(rgb, "nv12").numpy()

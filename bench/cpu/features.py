@@ -1,14 +1,14 @@
 """The CPU engine's corners and flow beside OpenCV's."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 import pixrush as px
 
+from . import Calls
 
-def cases(context: px.Context) -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
+
+def cases(context: px.Context) -> dict[str, Calls]:
     """On a 1080p texture, and the same after the camera has turned, zoomed and panned."""
     noise = np.random.default_rng(0).normal(size=(1080, 1920))
     texture = sum(sigma * cv2.GaussianBlur(noise, (0, 0), sigma) for sigma in (1.5, 5, 15))

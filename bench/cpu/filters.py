@@ -1,6 +1,5 @@
 """The CPU engine's filters, and OpenCV's, on 4K images of noise."""
 
-from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -8,17 +7,16 @@ import numpy as np
 
 import pixrush as px
 
-Call = Callable[[], object]
+from . import Calls
 
 
-def cases(context: px.Context) -> dict[str, tuple[Call, Call]]:
-    """For each name, our call and OpenCV's."""
+def cases(context: px.Context) -> dict[str, Calls]:
     random = np.random.default_rng(1)
     images = {
         "f32": random.random((2160, 3840, 1), np.float32),
         "u8c3": random.integers(0, 256, (2160, 3840, 3), np.uint8),
     }
-    found: dict[str, tuple[Call, Call]] = {}
+    found: dict[str, Calls] = {}
     for name, image in images.items():
         out = np.empty_like(image)
         for side in (3, 5, 7, 15):

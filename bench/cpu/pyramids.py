@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 import pixrush as px
 
+from . import Calls
+
 HEIGHT, WIDTH = 2160, 3840
 KINDS = {"u8c1": ("uint8", 1), "u8c3": ("uint8", 3), "u16c1": ("uint16", 1), "f32": ("float32", 1)}
-
-Pair = tuple[Callable[[], object], Callable[[], object]]
 
 
 def noise(seed: int, scale: int, dtype: str, channels: int) -> NDArray[Any]:
@@ -25,11 +25,11 @@ def step(
     theirs: Callable[..., object],
     image: NDArray[Any],
     out: NDArray[Any],
-) -> Pair:
+) -> Calls:
     return lambda: ours(image, out=out), lambda: theirs(image, out)
 
 
-def blend(context: px.Context) -> Pair:
+def blend(context: px.Context) -> Calls:
     images = [noise(seed, 1, "uint8", 3) for seed in (1, 2)]
     rising = np.tile(np.linspace(1, 254, WIDTH).astype(np.uint8), (HEIGHT, 1))
     masks = [rising, 255 - rising]
@@ -45,7 +45,7 @@ def blend(context: px.Context) -> Pair:
     return lambda: context.blend(images, masks, bands=5, out=out), in_opencv
 
 
-def cases(context: px.Context) -> dict[str, Pair]:
+def cases(context: px.Context) -> dict[str, Calls]:
     made = {}
     for name, kind in KINDS.items():
         large, small = noise(1, 1, *kind), noise(2, 2, *kind)

@@ -3,15 +3,13 @@
 OpenCV antialiases only with INTER_AREA, so that stands beside `box` when shrinking.
 """
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 import pixrush as px
 from pixrush._resizing import Filter
 
-Calls = tuple[Callable[[], object], Callable[[], object]]
+from . import Calls
 
 INTERPOLATIONS = {"box": cv2.INTER_AREA, "bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
 TYPES = {"u8c3": ("uint8", 3), "u8": ("uint8", 1), "f32": ("float32", 1)}
