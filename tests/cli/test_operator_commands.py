@@ -98,8 +98,10 @@ def test_a_kernel_leaves_alpha_as_it_is(pixrush, save, engine):
         ("filter --gaussian=1 --kernel=1", "Exactly 1 option"),
         ("filter --kernel=1,2;3", "row 2 of the kernel has 1 numbers, and the first has 2"),
         ("filter --kernel=1,nan", "'nan', which is no number"),
+        ("filter --kernel=+-1", "'+-1', which is no number"),
         ("filter --kernel=1,-1 --normalize", "sum is 0"),
         ("filter --kernel-file=absent", "absent: cannot open"),
+        ("filter --gaussian=0", "needs a sigma above 0"),
         ("filter --gaussian=1e30", "sigma"),
         ("blend a.jpg a.jpg --mask=a.jpg", "1 masks for 3 pictures"),
         ("blend a.jpg --at=1,1", "1 positions for 2 pictures"),
@@ -222,6 +224,12 @@ def test_frames_streams_and_standard_input_give_the_true_motion(pixrush, pan):
     assert changed.mean() < 0.05
     for point in lasting:
         assert all(changed[round(y), round(x)] for x, y in (frames[0][point], frames[2][point]))
+
+
+def test_the_longest_trail_keeps_every_step(pixrush, pan):
+    for steps in (2, 2**64 - 1):
+        pixrush("track", "-", *FEW, f"--draw={steps}", f"--trail={steps}", input=b"".join(pan))
+    assert Path("2/000002.jpg").read_bytes() == Path(f"{2**64 - 1}/000002.jpg").read_bytes()
 
 
 def test_a_bad_frame_is_passed_over_and_nothing_is_overwritten(pixrush, pan):
