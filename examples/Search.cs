@@ -2,33 +2,14 @@
 // first with 200 kernels in one call, and compares the results with the second in another. The
 // pixels stay on the GPU, if there is one, and only the 200 scores come back.
 //
-//   mcs Search.cs && mono Search.exe sharp.png blurred.png
+//   mcs Search.cs Pixrush.cs && mono Search.exe sharp.png blurred.png
 using System;
 using System.Linq;
 using System.Runtime.InteropServices;
 
-// The part of pixrush.h that this program uses. C's size_t is UIntPtr, and ptrdiff_t is IntPtr.
-static class Pixrush
+static partial class Pixrush
 {
-    const string Library = "libpixrush.so.0";
     const int SquaredMetric = 2;
-
-    [StructLayout(LayoutKind.Sequential)]
-    struct Source
-    {
-        public UIntPtr Size;
-        [MarshalAs(UnmanagedType.LPStr)] public string Path;
-    }
-
-    [StructLayout(LayoutKind.Sequential)]
-    public struct Image
-    {
-        public UIntPtr Size;
-        public IntPtr Data;
-        public IntPtr PitchBytes, PixelStrideBytes, ChannelStrideBytes;
-        public int Width, Height, Channels, DType, Mode, Bits, Gpu, Engine, Status, Reserved;
-        public IntPtr Message;
-    }
 
     [StructLayout(LayoutKind.Sequential)]
     struct SeparableKernel
@@ -45,32 +26,11 @@ static class Pixrush
         public int Metric, Reserved;
     }
 
-    public abstract class Handle : SafeHandle
-    {
-        protected Handle() : base(IntPtr.Zero, true) { }
-        public override bool IsInvalid => handle == IntPtr.Zero;
-    }
-
-    public sealed class Context : Handle
-    {
-        protected override bool ReleaseHandle() { pixrush_context_free(handle); return true; }
-    }
-
-    public sealed class Batch : Handle
-    {
-        protected override bool ReleaseHandle() { pixrush_batch_free(handle); return true; }
-    }
-
     sealed class Tensors : Handle
     {
         protected override bool ReleaseHandle() { pixrush_tensors_free(handle); return true; }
     }
 
-    [DllImport(Library)]
-    static extern int pixrush_context_create(IntPtr options, out Context context, out IntPtr error);
-    [DllImport(Library)]
-    static extern int pixrush_decode(Context context, [In] Source[] sources, UIntPtr count,
-                                     IntPtr options, out Batch batch, out IntPtr error);
     [DllImport(Library)]
     static extern int pixrush_separable(Context context, [In] Image[] images, UIntPtr count,
                                         [In] SeparableKernel[] kernels, UIntPtr kernelCount,
@@ -82,75 +42,26 @@ static class Pixrush
     [DllImport(Library)]
     static extern int pixrush_tensors_read(Tensors tensors, UIntPtr index, [Out] double[] to,
                                            UIntPtr bytes, IntPtr stream, out IntPtr error);
-    [DllImport(Library)]
-    static extern int pixrush_batch_images(Batch batch, [In, Out] Image[] images, UIntPtr count,
-                                           out IntPtr error);
-    [DllImport(Library)] static extern UIntPtr pixrush_batch_size(Batch batch);
-    [DllImport(Library)] static extern IntPtr pixrush_error_message(IntPtr error);
-    [DllImport(Library)] static extern void pixrush_error_free(IntPtr error);
     [DllImport(Library)] static extern void pixrush_tensors_free(IntPtr tensors);
-    [DllImport(Library)] static extern void pixrush_batch_free(IntPtr batch);
-    [DllImport(Library)] static extern void pixrush_context_free(IntPtr context);
 
-    static void Check(int status, IntPtr error)
-    {
-        if (status == 0) return;
-        string message = Marshal.PtrToStringUTF8(pixrush_error_message(error));
-        pixrush_error_free(error);
-        throw new InvalidOperationException(message);
-    }
-
-    static UIntPtr SizeOf<T>() => (UIntPtr)Marshal.SizeOf<T>();
-
-    public static Context CreateContext()
-    {
-        Check(pixrush_context_create(IntPtr.Zero, out Context context, out IntPtr error), error);
-        return context;
-    }
-
-    public static Batch Decode(Context context, string[] paths)
-    {
-        Source[] sources = paths.Select(path => new Source { Size = SizeOf<Source>(), Path = path }).ToArray();
-        Check(pixrush_decode(context, sources, (UIntPtr)sources.Length, IntPtr.Zero,
-                             out Batch batch, out IntPtr error), error);
-        return batch;
-    }
-
-    // They point into the batch, so use them before it is disposed of.
-    public static Image[] ImagesOf(Batch batch)
-    {
-        UIntPtr count = pixrush_batch_size(batch);
-        Image[] images = Enumerable.Repeat(new Image { Size = SizeOf<Image>() }, (int)count).ToArray();
-        Check(pixrush_batch_images(batch, images, count, out IntPtr error), error);
-        foreach (Image failed in images.Where(image => image.Status != 0))
-            throw new InvalidOperationException(Marshal.PtrToStringUTF8(failed.Message));
-        return images;
-    }
+    public static Batch Decode(Context context, string[] paths) =>
+        Decode(context, paths.Select(path => new Source { Size = SizeOf<Source>(), Path = path }).ToArray());
 
     // One result for each row of weights, which serves both directions.
-    public static Batch Filter(Context context, Image image, float[][] weights)
+    public static Batch Filter(Context context, Image image, float[][] weights) => WhilePinned(weights, addresses =>
     {
-        // The collector must not move the weights while the call reads them.
-        GCHandle[] pins = weights.Select(row => GCHandle.Alloc(row, GCHandleType.Pinned)).ToArray();
-        try
+        SeparableKernel[] kernels = weights.Select((row, i) => new SeparableKernel
         {
-            SeparableKernel[] kernels = weights.Select((row, i) => new SeparableKernel
-            {
-                Size = SizeOf<SeparableKernel>(),
-                Across = pins[i].AddrOfPinnedObject(),
-                Width = row.Length,
-            }).ToArray();
-            var count = (UIntPtr)kernels.Length;
-            Check(pixrush_separable(context, Enumerable.Repeat(image, kernels.Length).ToArray(), count,
-                                    kernels, count, IntPtr.Zero, IntPtr.Zero,
-                                    out Batch batch, out IntPtr error), error);
-            return batch;
-        }
-        finally
-        {
-            foreach (GCHandle pin in pins) pin.Free();
-        }
-    }
+            Size = SizeOf<SeparableKernel>(),
+            Across = addresses[i],
+            Width = row.Length,
+        }).ToArray();
+        var count = (UIntPtr)kernels.Length;
+        Check(pixrush_separable(context, Enumerable.Repeat(image, kernels.Length).ToArray(), count,
+                                kernels, count, IntPtr.Zero, IntPtr.Zero,
+                                out Batch batch, out IntPtr error), error);
+        return batch;
+    });
 
     // Each image's sum of squared differences. Only reading them waits for the GPU.
     public static double[] Compare(Context context, Image[] images, Image target)
@@ -192,6 +103,11 @@ static class Program
         using (var decoded = Pixrush.Decode(context, paths))
         {
             Pixrush.Image[] pictures = Pixrush.ImagesOf(decoded);
+            foreach (Pixrush.Image failed in pictures.Where(picture => picture.Status != 0))
+            {
+                Console.Error.WriteLine(Marshal.PtrToStringUTF8(failed.Message));
+                return 1;
+            }
             double samples = (double)pictures[0].Width * pictures[0].Height * pictures[0].Channels;
             var random = new Random(1);
             float[] best = { 0, 0, 0, 1, 0, 0, 0 };

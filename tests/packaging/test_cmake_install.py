@@ -68,21 +68,31 @@ def test_pkg_config_gives_the_flags(library, version, batch, monkeypatch):
     check_example(Command("./user"), batch)
 
 
-def test_the_csharp_example_runs(library, batch, monkeypatch):
+@pytest.fixture
+def build_csharp(library, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
-    Command("mcs")("-warnaserror", ROOT / "examples/Decode.cs", "-out:Decode.exe")
-    check_example(lambda *paths, **how: Command("mono")("Decode.exe", *paths, **how), batch)
+
+    def build(name):
+        sources = (ROOT / f"examples/{each}.cs" for each in (name, "Pixrush"))
+        Command("mcs")("-warnaserror", *sources, f"-out:{name}.exe")
+        return lambda *paths, **how: Command("mono")(f"{name}.exe", *paths, **how)
+
+    return build
 
 
-def test_the_csharp_search_finds_the_blur(library, save, monkeypatch):
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
-    Command("mcs")("-warnaserror", ROOT / "examples/Search.cs", "-out:Search.exe")
+def test_the_csharp_example_runs(build_csharp, batch):
+    check_example(build_csharp("Decode"), batch)
+
+
+def test_the_csharp_search_finds_the_blur(build_csharp, save):
+    search = build_csharp("Search")
     weights = np.array([1, 2, 6, 14, 6, 2, 1]) / 32
     sharp = save("sharp.png", "L", (64, 48))
     Image.fromarray(cv2.sepFilter2D(sharp, -1, weights, weights)).save("blurred.png")
-    lines = Command("mono")("Search.exe", "sharp.png", "blurred.png").out.splitlines()
+    lines = search("sharp.png", "blurred.png").out.splitlines()
     found = [float(weight) for weight in lines[-1].removeprefix("weights:").split()]
     np.testing.assert_allclose(found, weights, atol=0.005)
+    assert search("sharp.png", "absent.png", status=1).err.startswith("absent.png: io")
 
 
 def test_the_command_is_installed(prefix, version):
