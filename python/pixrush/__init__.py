@@ -9,19 +9,39 @@ Importing the package does not start CUDA.
 
 from pixrush._context import Context, Limits, MemoryUse
 from pixrush._core import VERSION
+from pixrush._default_contexts import default_context
 from pixrush._energy import EnergyMeter, EnergyReading
 from pixrush._errors import Error
 from pixrush._expecting import BudgetStep, Calibration, Estimate, Expectation, FrameBudget, Verdict
 from pixrush._features import Corners, Flow, Tracker, Tracks
 from pixrush._files import EncodedBatch, EncodedFile
 from pixrush._functions import (
+    blend,
+    calibrate,
+    collapse,
+    compare,
+    convert_color,
+    corners,
     decode,
-    default_context,
     download,
     encode,
+    expect,
+    filter2d,
+    frame_budget,
+    gaussian_blur,
+    gaussian_pyramid,
     info,
+    judge,
+    laplacian_pyramid,
+    load,
+    pyr_down,
+    pyr_up,
+    resize,
+    separable,
     submit_decode,
     submit_encode,
+    submit_load,
+    track,
     upload,
 )
 from pixrush._images import Batch, Image
@@ -30,28 +50,6 @@ from pixrush._job import Job
 from pixrush._loader import Loader, LoaderBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
-from pixrush._operators import (
-    blend,
-    calibrate,
-    collapse,
-    compare,
-    convert_color,
-    corners,
-    expect,
-    filter2d,
-    frame_budget,
-    gaussian_blur,
-    gaussian_pyramid,
-    judge,
-    laplacian_pyramid,
-    load,
-    pyr_down,
-    pyr_up,
-    resize,
-    separable,
-    submit_load,
-    track,
-)
 from pixrush._pending import Pending
 from pixrush._run import Workspace
 from pixrush._tensor import Tensor

@@ -5,43 +5,32 @@ import functools
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Unpack, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
 from pixrush._color import Color
+from pixrush._decoding import Decode, Decoding
+from pixrush._encoding import Encode, Encoding
 from pixrush._expecting import Expecting
 from pixrush._features import Features
 from pixrush._filters import Filters
-from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 from pixrush._job import Job
 from pixrush._loading import Loading
-from pixrush._pending import Pending
 from pixrush._pyramids import Pyramids
 from pixrush._resizing import Resizing
 from pixrush._run import Call
 from pixrush._types import (
-    ColorSpace,
-    Crop,
-    DecodeMode,
-    DecodeOptions,
     Device,
-    DType,
-    Effort,
-    Engine,
-    Format,
     Images,
     Layout,
-    Metadata,
     OnError,
     PixelMode,
     Source,
     Stream,
-    Subsampling,
-    Tables,
 )
 
 _USUAL = _core.Limits()
@@ -86,11 +75,13 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
         warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
 
 
-class AllOperators(Filters, Pyramids, Features, Resizing, Loading, Color, Expecting):
+class SharedCalls(
+    Decoding, Encoding, Filters, Pyramids, Features, Resizing, Loading, Color, Expecting
+):
     """They are methods of a context, and the module's functions."""
 
 
-class Context(AllOperators):
+class Context(SharedCalls):
     """Serves one GPU or none, and owns its streams, pools and threads.
 
     Threads may share it, and their calls overlap. It pickles as its settings. After a fork one for
@@ -102,8 +93,8 @@ class Context(AllOperators):
         workspace_bytes: The most GPU memory held beyond the outputs, and likewise the most pinned
             memory. A batch that needs more is worked through in parts.
         limits: How large a file or an image may be.
-        borrow_gpu: For the device `cpu`: lets `auto` use a GPU for work that is
-            done sooner there, and start CUDA once that pays. Results stay on the host.
+        borrow_gpu: For the device `cpu`: lets `auto` use a GPU for work that is done sooner there,
+            and start CUDA once that pays. Results stay on the host.
     """
 
     __module__ = "pixrush"
@@ -142,6 +133,12 @@ class Context(AllOperators):
     def _context_for(self, call: Call) -> _core.Context:
         return self._native
 
+    def _context_for_decode(self, call: Decode) -> _core.Context:
+        return self._native
+
+    def _context_for_encode(self, call: Encode) -> _core.Context:
+        return self._native
+
     def _context_for_jobs(self, jobs: Sequence[Job]) -> _core.Context:
         return self._native
 
@@ -159,178 +156,6 @@ class Context(AllOperators):
     def limits(self) -> Limits:
         """How large a file or an image may be."""
         return self._limits
-
-    @overload
-    def decode(self, sources: Source, **options: Unpack[DecodeOptions]) -> Image | Any: ...
-    @overload
-    def decode(self, sources: Iterable[Source], **options: Unpack[DecodeOptions]) -> Batch: ...
-    def decode(
-        self,
-        sources: Source | Iterable[Source],
-        *,
-        mode: DecodeMode = "rgb",
-        dtype: DType = None,
-        orient: bool = True,
-        crop: Crop | None = None,
-        colorspace: ColorSpace = "auto",
-        partial: bool = False,
-        exact: bool = True,
-        on_error: OnError = "raise",
-        device: Device = None,
-        engine: Engine = "auto",
-        stream: Stream = None,
-        out: Images | None = None,
-    ) -> Any:
-        """As `pixrush.decode`. `device` is this context's, the default, or `cpu`."""
-        return _calls.Decode(
-            sources,
-            mode,
-            dtype,
-            orient,
-            crop,
-            colorspace,
-            partial,
-            exact,
-            on_error,
-            device,
-            engine,
-            stream,
-            out,
-        ).run(self._native)
-
-    @overload
-    def submit_decode(
-        self, sources: Source, **options: Unpack[DecodeOptions]
-    ) -> Pending[Image | Any]: ...
-    @overload
-    def submit_decode(
-        self, sources: Iterable[Source], **options: Unpack[DecodeOptions]
-    ) -> Pending[Batch]: ...
-    def submit_decode(
-        self,
-        sources: Source | Iterable[Source],
-        *,
-        mode: DecodeMode = "rgb",
-        dtype: DType = None,
-        orient: bool = True,
-        crop: Crop | None = None,
-        colorspace: ColorSpace = "auto",
-        partial: bool = False,
-        exact: bool = True,
-        on_error: OnError = "raise",
-        device: Device = None,
-        engine: Engine = "auto",
-        stream: Stream = None,
-        out: Images | None = None,
-    ) -> Pending[Any]:
-        """As `pixrush.submit_decode`. `device` is this context's, the default, or `cpu`."""
-        return _calls.Decode(
-            sources,
-            mode,
-            dtype,
-            orient,
-            crop,
-            colorspace,
-            partial,
-            exact,
-            on_error,
-            device,
-            engine,
-            stream,
-            out,
-        ).submit(self._native)
-
-    def encode(
-        self,
-        images: Images,
-        format: Format,
-        *,
-        quality: int | None = None,
-        tables: Tables | None = None,
-        subsampling: Subsampling | None = None,
-        optimize: bool = False,
-        progressive: bool = False,
-        restart: int = 0,
-        lossless: bool = False,
-        predictor: int | None = None,
-        bits: int | None = None,
-        effort: Effort | None = None,
-        exif: Metadata | None = None,
-        icc: Metadata | None = None,
-        mode: PixelMode | None = None,
-        layout: Layout = "hwc",
-        on_error: OnError = "raise",
-        engine: Engine = "auto",
-        stream: Stream = None,
-    ) -> Any:
-        """As `pixrush.encode`."""
-        return _calls.Encode(
-            images,
-            format,
-            quality,
-            tables,
-            subsampling,
-            optimize,
-            progressive,
-            restart,
-            lossless,
-            predictor,
-            bits,
-            effort,
-            exif,
-            icc,
-            mode,
-            layout,
-            on_error,
-            engine,
-            stream,
-        ).run(self._native)
-
-    def submit_encode(
-        self,
-        images: Images,
-        format: Format,
-        *,
-        quality: int | None = None,
-        tables: Tables | None = None,
-        subsampling: Subsampling | None = None,
-        optimize: bool = False,
-        progressive: bool = False,
-        restart: int = 0,
-        lossless: bool = False,
-        predictor: int | None = None,
-        bits: int | None = None,
-        effort: Effort | None = None,
-        exif: Metadata | None = None,
-        icc: Metadata | None = None,
-        mode: PixelMode | None = None,
-        layout: Layout = "hwc",
-        on_error: OnError = "raise",
-        engine: Engine = "auto",
-        stream: Stream = None,
-    ) -> Pending[Any]:
-        """As `pixrush.submit_encode`."""
-        return _calls.Encode(
-            images,
-            format,
-            quality,
-            tables,
-            subsampling,
-            optimize,
-            progressive,
-            restart,
-            lossless,
-            predictor,
-            bits,
-            effort,
-            exif,
-            icc,
-            mode,
-            layout,
-            on_error,
-            engine,
-            stream,
-        ).submit(self._native)
 
     @overload
     def info(self, sources: Source, *, on_error: OnError = "raise") -> ImageInfo | Any: ...

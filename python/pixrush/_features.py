@@ -193,7 +193,7 @@ class Tracker:
         """
         # Contexts are made of this module's operators.
         from pixrush._context import Context
-        from pixrush._functions import default_context
+        from pixrush._default_contexts import default_context
 
         if not isinstance(context, Context | None):
             raise TypeError("context must be a pixrush.Context")

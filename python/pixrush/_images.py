@@ -236,4 +236,5 @@ class Batch(Exported, Sequence[Any]):
 def _moved(natives: Sequence[_core.Image | None], device: str, stream: Stream) -> Batch:
     from pixrush import _functions  # It makes batches, and so imports this module.
 
-    return _functions.move(natives, device, stream)
+    batch: Batch = _functions.upload(list(natives), device=device, stream=stream)  # type: ignore[arg-type]
+    return batch

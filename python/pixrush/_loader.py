@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
 from pixrush._context import Context
+from pixrush._default_contexts import functions
 from pixrush._errors import Error, wrong_call
 from pixrush._loading import Load, Loaded, LoadOptions, deliver
-from pixrush._operators import functions
 from pixrush._types import Source
 
 _STATE_FIELDS = (

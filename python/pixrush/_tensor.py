@@ -53,7 +53,7 @@ class Tensor(Exported):
         name = _arguments.device_name(device) or self.device
         handle = _arguments.stream_handle(stream)
         if name != "cpu" and self._gpu < 0:  # Its own context may have no GPU.
-            from pixrush._functions import default_context  # That module imports this one.
+            from pixrush._default_contexts import default_context  # It imports this module.
 
             return Tensor(self._native.upload(default_context(name)._native, handle))
         return Tensor(self._native.copy(name, handle))
