@@ -17,6 +17,18 @@ def _refuse_type(name: str, expected: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {expected}, and not {type(value).__name__}")
 
 
+def refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
+    """For `**options`, what Python does for a signature."""
+    if unknown := options.keys() - known:
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+
+
+def check_class(name: str, value: object, expected: type) -> None:
+    """It must be of that class of the package's, or None."""
+    if value is not None and not isinstance(value, expected):
+        raise _refuse_type(name, f"a pixrush.{expected.__name__}", value)
+
+
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise _refuse_type(name, "a str", value)
@@ -29,6 +41,10 @@ def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     if text(name, value) not in choices:
         raise wrong_call(f"{name} {value!r} is none of {', '.join(choices)}")
     return str(value)
+
+
+def is_channels_first(layout: object) -> bool:
+    return choice("layout", layout, ("hwc", "chw")) == "chw"
 
 
 def count(name: str, value: Any, bits: int) -> int:

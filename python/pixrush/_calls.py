@@ -68,7 +68,7 @@ class Pixels:
         self.stream = _arguments.stream_handle(stream)
         reading = _core.Reading(
             None if mode is None else _arguments.text("mode", mode),
-            _arguments.choice("layout", layout, ("hwc", "chw")) == "chw",
+            _arguments.is_channels_first(layout),
             False,
             self.stream,
         )

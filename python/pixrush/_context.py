@@ -108,8 +108,7 @@ class Context(SharedCalls):
         limits: Limits | None = None,
         borrow_gpu: bool = False,
     ) -> None:
-        if not isinstance(limits, Limits | None):
-            raise TypeError(f"limits must be a pixrush.Limits, and not {type(limits).__name__}")
+        _arguments.check_class("limits", limits, Limits)
         self._threads = 0 if threads is None else _arguments.count("threads", threads, 31)
         self._workspace_bytes = _arguments.count("workspace_bytes", workspace_bytes, 64)
         self._limits = limits or Limits()

@@ -195,8 +195,7 @@ class Tracker:
         from pixrush._context import Context
         from pixrush._default_contexts import default_context
 
-        if not isinstance(context, Context | None):
-            raise TypeError("context must be a pixrush.Context")
+        _arguments.check_class("context", context, Context)
         self._device = _arguments.device_name(device)
         self._settings = (
             _corner_options(max_corners, quality, min_distance),

@@ -95,8 +95,7 @@ class Job:
     def __init__(
         self, operation: Operation, files: Files = None, **options: Unpack[JobOptions]
     ) -> None:
-        if unknown := options.keys() - JobOptions.__optional_keys__:
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        _arguments.refuse_unknown(options, JobOptions.__optional_keys__)
         listed = [] if files is None else _arguments.as_list(files)
         if files is not None and listed == []:
             raise wrong_call("a job has at least one file")
@@ -126,12 +125,11 @@ class Job:
             bool(options.get("overlapped", False)),
             None if started is None else bool(started),
         )
+        # By default files go from the host to the GPU, and pixels stay where they are.
         reads_files = operation in ("decode", "load")
-        self._keeps_to_host = (
-            operation != "upload"
-            and memory in ("pageable", None if reads_files else "pageable")
-            and self._device in ("cpu", "cpu" if reads_files else None)
-        )
+        from_host = memory == "pageable" or (memory is None and reads_files)
+        to_host = self._device == "cpu" or (self._device is None and not reads_files)
+        self._keeps_to_host = operation != "upload" and from_host and to_host
 
     def __repr__(self) -> str:
         return f"<pixrush.Job {', '.join(f'{k}={v}' for k, v in self._described.items())}>"

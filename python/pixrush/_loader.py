@@ -114,8 +114,7 @@ class Loader:
         context: Context | None = None,
         **options: Unpack[LoadOptions],
     ) -> None:
-        if not isinstance(context, Context | None):
-            raise TypeError(f"context must be a pixrush.Context, and not {type(context).__name__}")
+        _arguments.check_class("context", context, Context)
         options.setdefault("on_error", "keep")
         load = Load(sources, width, height, None, options)
         self._labels = None if labels is None else np.asarray(labels)

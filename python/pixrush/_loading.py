@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
-from pixrush._calls import first_error, keeps_errors
+from pixrush._calls import Sources, first_error
 from pixrush._errors import Error, wrong_call
 from pixrush._pending import Pending
 from pixrush._resizing import Filter, Order, PerChannel, per_channel
@@ -67,17 +67,14 @@ def _flips(flip: object, sources: int) -> list[bool]:
     return list(flips.astype(bool).reshape(-1).tolist()) if flips.any() else []
 
 
-class Load:
+class Load(Sources):
     """The arguments of `load`, once they are read."""
 
     def __init__(
         self, sources: object, width: int, height: int, out: object, options: LoadOptions
     ) -> None:
-        if unknown := options.keys() - LoadOptions.__optional_keys__:
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        self.keep = keeps_errors(options.get("on_error", "raise"))
-        listed = _arguments.as_list(sources)
-        self.items = [sources] if listed is None else listed
+        _arguments.refuse_unknown(options, LoadOptions.__optional_keys__)
+        super().__init__(sources, options.get("on_error", "raise"))
         call = self.call = Call(
             {
                 "device": options.get("device"),
@@ -85,8 +82,7 @@ class Load:
                 "stream": options.get("stream"),
             }
         )
-        native_out = out._native if isinstance(out, Tensor) else out
-        self.out = None if out is None else _core.Numbers(native_out, "out", True, call.stream)
+        self.out = None if out is None else call.numbers("out", out, True)
         if call.device is None and self.out is not None:
             call.device = self.out.device
         call.takes_any_gpu = call.device is None
@@ -102,7 +98,7 @@ class Load:
             _arguments.crop_boxes(options.get("crop"), len(self.items)),
             _flips(options.get("flip", False), len(self.items)),
             _arguments.text("mode", options.get("mode", "rgb")),
-            _arguments.choice("layout", options.get("layout", "chw"), ("hwc", "chw")) == "hwc",
+            not _arguments.is_channels_first(options.get("layout", "chw")),
             _arguments.dtype_name(options.get("dtype")) or "float32",
             per_channel("mean", options.get("mean")),
             per_channel("std", options.get("std")),

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from pixrush import _arguments, _core
-from pixrush._calls import images_of
+from pixrush._calls import images_of, outputs_of
 from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
 from pixrush._tensor import Tensor
@@ -61,18 +61,15 @@ class Call:
     """Name what it reads and writes, give `start()` to the native function, and wrap results."""
 
     def __init__(self, options: RunOptions) -> None:
-        if unknown := options.keys() - RunOptions.__optional_keys__:
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        _arguments.refuse_unknown(options, RunOptions.__optional_keys__)
         self.device = _arguments.device_name(options.get("device"))
         self.engine = _arguments.text("engine", options.get("engine", "auto"))
         self.names_stream = options.get("stream") is not None
         self.stream = _arguments.stream_handle(options.get("stream"))
         self.out = options.get("out")
         self._workspace = options.get("workspace")
-        if not isinstance(self._workspace, Workspace | None):
-            raise TypeError("workspace must be a pixrush.Workspace")
-        layout = _arguments.choice("layout", options.get("layout", "hwc"), ("hwc", "chw"))
-        self._channels_first = layout == "chw"
+        _arguments.check_class("workspace", self._workspace, Workspace)
+        self._channels_first = _arguments.is_channels_first(options.get("layout", "hwc"))
         self.takes_any_gpu = False
         """Whether it goes to the current GPU, if there is one, though nothing asks for that."""
         self.single = False
@@ -98,13 +95,12 @@ class Call:
         """Lists and NumPy's arrays are converted. Others must be of `dtype`, and contiguous."""
         if isinstance(numbers, list | tuple | np.ndarray):
             numbers = np.ascontiguousarray(numbers, dtype)
-        self._tensors.append(self._numbers(name, numbers, False))
+        self._tensors.append(self.numbers(name, numbers, False))
         return self._tensors[-1]
 
     def write(self, out: object, count: int, single: bool) -> None:
         """The caller's memory, if any, for the next `count` images."""
-        if out is not None:
-            native = images_of(out, _core.Reading(None, False, True, self.stream), not single)[0]
+        if (native := outputs_of(out, single, self.stream)) is not None:
             if native.count != count:
                 raise wrong_call(f"there are {native.count} outputs for {count} images")
             self._out_images.append(native)
@@ -115,9 +111,10 @@ class Call:
             arrays = [out] if count == 1 else _arguments.as_list(out)
             if arrays is None or len(arrays) != count:
                 raise wrong_call(f"out must be a tuple of {count} arrays")
-            self._out_tensors += [self._numbers("out", array, True) for array in arrays]
+            self._out_tensors += [self.numbers("out", array, True) for array in arrays]
 
-    def _numbers(self, name: str, array: object, is_output: bool) -> _core.Numbers:
+    def numbers(self, name: str, array: object, is_output: bool) -> _core.Numbers:
+        """A `Tensor` or anyone's array, as native functions take it."""
         native = array._native if isinstance(array, Tensor) else array
         return _core.Numbers(native, name, is_output, self.stream)
 

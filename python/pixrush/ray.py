@@ -232,8 +232,7 @@ def _add_stage(
     output_column: str,
     options: StageOptions,
 ) -> Dataset:
-    if unknown := options.keys() - StageOptions.__optional_keys__:
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    _arguments.refuse_unknown(options, StageOptions.__optional_keys__)
     rows = _ray_actors.Rows(
         _arguments.text("input_column", options.get("input_column", "bytes")),
         _arguments.text("output_column", options.get("output_column", output_column)),
