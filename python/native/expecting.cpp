@@ -40,7 +40,7 @@ void make_job(HeldJob* self, std::string_view operation, const nb::list& files,
           .overlapped = overlapped,
           .cuda_started = cuda_started};
   if (filter) {
-    job.filter = choose_up_to("filter", *filter, Resampling::lanczos);
+    job.filter = resampling_named(*filter);
   }
   if (memory) {
     job.memory = choose_up_to("memory", *memory, MemoryKind::device);

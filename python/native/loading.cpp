@@ -3,7 +3,7 @@
 
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
-#include "python/native/resizing.hpp"
+#include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace loading {
@@ -68,6 +68,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .order = order_named(order),
       .shorter_side = shorter_side,
       .fill = std::move(fill),
+      .crop = from_fields<Crop>(crops),
       .flip = std::move(flips),
       .mode = choose("mode", mode, {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}),
       .layout = channels_last ? TensorLayout::hwc : TensorLayout::chw,
@@ -80,9 +81,6 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .device = device_named(device),
       .engine = engine_named(engine),
       .stream = stream_numbered(stream)};
-  for (const auto& [left, top, right, bottom] : crops) {
-    options.crop.push_back({left, top, right, bottom});
-  }
   std::construct_at(self, std::move(options));
 }
 

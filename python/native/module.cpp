@@ -114,6 +114,7 @@ void bind_options(nb::module_& module) {
         DecodeOptions options{
             .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
             .orient = orient,
+            .crop = from_fields<Crop>(crops),
             .colorspace = colorspace_named(colorspace),
             .partial = partial,
             .exact = exact,
@@ -122,9 +123,6 @@ void bind_options(nb::module_& module) {
             .stream = stream_numbered(stream)};
         if (dtype) {
           options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
-        }
-        for (const auto& [left, top, right, bottom] : crops) {
-          options.crop.push_back({left, top, right, bottom});
         }
         std::construct_at(self, std::move(options));
       });
@@ -319,5 +317,6 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_pyramids(module);
   bind_features(module);
   bind_resizing(module);
+  bind_loading(module);
   bind_expecting(module);
 }

@@ -1,11 +1,15 @@
-// The settings that Python gives by name.
+// The settings that Python gives by name, or as lists of numbers.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
 #include "core/enums.hpp"
 #include "pixrush/options.hpp"
+#include "pixrush/resizing.hpp"
 
 namespace pixrush::python {
 
@@ -28,6 +32,30 @@ inline Engine engine_named(std::string_view name) {
 
 inline std::optional<Device> device_named(Name name) {
   return name ? std::optional(Device::parse(*name)) : std::nullopt;
+}
+
+inline Fit fit_named(std::string_view name) {
+  return choose("fit", name, {Fit::stretch, Fit::contain, Fit::cover, Fit::pad});
+}
+
+inline Resampling resampling_named(std::string_view name) {
+  using enum Resampling;
+  return choose("filter", name, {nearest, box, bilinear, bicubic, lanczos});
+}
+
+inline PassOrder order_named(std::string_view name) {
+  return choose("order", name, {PassOrder::pillow12, PassOrder::pillow13});
+}
+
+// Boxes, sizes and positions, each of which Python gives as its fields.
+template <class T, size_t kFields>
+std::vector<T> from_fields(const std::vector<std::array<int, kFields>>& lists) {
+  std::vector<T> all;
+  all.reserve(lists.size());
+  for (const std::array<int, kFields>& fields : lists) {
+    all.push_back(std::apply([](auto... each) { return T{each...}; }, fields));
+  }
+  return all;
 }
 
 }  // namespace pixrush::python

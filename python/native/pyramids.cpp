@@ -6,16 +6,6 @@ namespace {
 
 using Pair = std::array<int, 2>;
 
-template <class T>
-std::vector<T> from_pairs(const std::vector<Pair>& pairs) {
-  std::vector<T> all;
-  all.reserve(pairs.size());
-  for (const auto& [first, second] : pairs) {
-    all.push_back({first, second});
-  }
-  return all;
-}
-
 nb::list build(Run& run, const Images& images, std::optional<int> levels, bool is_laplacian) {
   const Pyramid pyramid = run([&](Context& context, const RunOptions& options) {
     return is_laplacian ? context.laplacian_pyramid(images.list(), {levels}, options)
@@ -45,7 +35,7 @@ HeldImage blend(Run& run, const Images& images, const Images& masks,
                 int coverage) {
   const BlendOptions settings{
       .masks = masks.list(),
-      .offsets = from_pairs<Position>(offsets),
+      .offsets = from_fields<Position>(offsets),
       .canvas = canvas ? std::optional(Size{(*canvas)[0], (*canvas)[1]}) : std::nullopt,
       .bands = bands,
       .coverage = static_cast<Coverage>(coverage)};
@@ -65,7 +55,7 @@ void bind_pyramids(nb::module_& module) {
   });
   module.def("pyr_up", [](Run& run, const Images& images, const std::vector<pyramids::Pair>& size) {
     return run.give(run([&](Context& context, const RunOptions& options) {
-      return context.pyr_up(images.list(), {pyramids::from_pairs<Size>(size)}, options);
+      return context.pyr_up(images.list(), {from_fields<Size>(size)}, options);
     }));
   });
   module.def("pyramid", pyramids::build);

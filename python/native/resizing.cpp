@@ -1,9 +1,8 @@
-#include "python/native/resizing.hpp"
+#include "python/native/run.hpp"
 
 namespace pixrush::python {
 
 void bind_resizing(nb::module_& module) {
-  bind_loading(module);
   module.def("resize", [](Run& run, const Images& images, int width, int height,
                           std::string_view fit, std::string_view filter, bool enlarge,
                           std::vector<double> fill, std::string_view order) {

@@ -62,6 +62,7 @@ void bind_filters(nb::module_& module);
 void bind_pyramids(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_resizing(nb::module_& module);
+void bind_loading(nb::module_& module);
 void bind_expecting(nb::module_& module);
 
 }  // namespace pixrush::python

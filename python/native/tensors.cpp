@@ -101,7 +101,6 @@ void bind_tensors(nb::module_& module) {
             std::construct_at(self, object, role, is_output, stream_numbered(stream));
           },
           nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
-      .def_prop_ro("shape", [](const Numbers& numbers) { return numbers.view().shape; })
       .def_prop_ro("device", [](const Numbers& numbers) { return to_string(numbers.device()); });
 }
 

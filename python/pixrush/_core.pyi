@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pixrush._core_expecting import *  # noqa: F403
 from pixrush._core_features import *  # noqa: F403
 from pixrush._core_filters import *  # noqa: F403
+from pixrush._core_loading import *  # noqa: F403
 from pixrush._core_pyramids import *  # noqa: F403
 from pixrush._core_resizing import *  # noqa: F403
 from pixrush._errors import Error
@@ -91,8 +92,6 @@ class Tensor:
 @final
 class Numbers:
     def __init__(self, array: object, role: str, is_output: bool, stream: int, /) -> None: ...
-    @property
-    def shape(self) -> list[int]: ...
     @property
     def device(self) -> str: ...
 

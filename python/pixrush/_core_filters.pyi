@@ -2,11 +2,9 @@
 
 from typing import TypeAlias
 
-from pixrush._core import Image, Images, Run, Tensor
-from pixrush._errors import Error
+from pixrush._core import Images, Run, Tensor, _Results
 
 _Options: TypeAlias = tuple[str, float, str | None, float, float, str]
-_Results: TypeAlias = tuple[list[Image | None], list[Error]]
 
 def filter2d(
     run: Run, images: Images, kernels: list[tuple[int, int, list[float]]], options: _Options, /

@@ -1,10 +1,8 @@
-"""The native module's part for resizing and loading."""
+"""The native module's part for resizing."""
 
 from collections.abc import Sequence
-from typing import final
 
-from pixrush._core import Context, Image, Images, Numbers, Run, Submitted, Tensor
-from pixrush._errors import Error
+from pixrush._core import Images, Run, _Results
 
 def resize(
     run: Run,
@@ -17,62 +15,4 @@ def resize(
     fill: Sequence[float],
     order: str,
     /,
-) -> tuple[list[Image | None], list[Error]]: ...
-
-@final
-class LoadOptions:
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        fit: str,
-        filter: str,
-        order: str,
-        shorter_side: int | None,
-        fill: Sequence[float],
-        crops: Sequence[Sequence[int]],
-        flips: Sequence[bool],
-        mode: str,
-        channels_last: bool,
-        dtype: str,
-        mean: Sequence[float],
-        deviation: Sequence[float],
-        orient: bool,
-        partial: bool,
-        exact: bool,
-        device: str | None,
-        engine: str,
-        stream: int,
-        /,
-    ) -> None: ...
-
-@final
-class Loader:
-    def __init__(
-        self,
-        context: Context,
-        sources: list[object],
-        options: LoadOptions,
-        batch_size: int,
-        shuffle: bool,
-        seed: int,
-        crop_ranges: Sequence[float] | None,
-        flip: float,
-        rank: int,
-        world_size: int,
-        drop_last: bool,
-        prefetch: int,
-        /,
-    ) -> None: ...
-    def size(self) -> int: ...
-    def next(self) -> tuple[tuple[Tensor, list[Error]], bytearray, bytearray, bytearray] | None: ...
-    def set_epoch(self, epoch: int, /) -> None: ...
-    def state(self) -> list[int]: ...
-    def resume(self, state: Sequence[int], /) -> None: ...
-
-def load(
-    context: Context, sources: list[object], options: LoadOptions, out: Numbers | None, /
-) -> tuple[Tensor, list[Error]]: ...
-def submit_load(
-    context: Context, sources: list[object], options: LoadOptions, out: Numbers | None, /
-) -> Submitted: ...
+) -> _Results: ...
