@@ -99,6 +99,17 @@ void take_back(Handle* handle) noexcept {
   const std::unique_ptr<Handle> owner(handle);
 }
 
+template <class Result>
+Result result_of(pixrush_pending* pending) {
+  auto* call = std::get_if<Pending<Result>>(&required(pending, "pending").call);
+  if (call == nullptr) {
+    fail(ErrorKind::invalid_argument,
+         "pixrush_pending_get is for a decode, pixrush_pending_get_files for an encode, and "
+         "pixrush_pending_get_loaded for a load");
+  }
+  return call->get();
+}
+
 inline void check_entry_count(size_t entries, size_t count) {
   if (count != entries) {
     fail(ErrorKind::invalid_argument, "there are ", entries, " entries, and not ", count);

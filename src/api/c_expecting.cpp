@@ -54,11 +54,6 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
   return all;
 }
 
-template <class T>
-void write_one(T* theirs, const char* name, const T& ours) {
-  write_array(theirs, 1, name, [&](size_t /*index*/) { return ours; });
-}
-
 }  // namespace
 }  // namespace pixrush::c
 

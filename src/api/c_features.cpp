@@ -22,7 +22,6 @@ void set_threshold(double& field, double value) {
 
 CornerOptions options_of(const pixrush_corner_options* options) {
   const pixrush_corner_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   CornerOptions ours;
   set_unless_zero(ours.max_corners, theirs.max_corners);
   set_threshold(ours.quality, theirs.quality);
@@ -32,7 +31,6 @@ CornerOptions options_of(const pixrush_corner_options* options) {
 
 TrackOptions options_of(const pixrush_track_options* options) {
   const pixrush_track_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   TrackOptions ours;
   set_unless_zero(ours.window, theirs.window);
   set_unless_zero(ours.levels, theirs.levels);
@@ -73,7 +71,7 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
   return c::hand_out(flow, error, [&] {
     const c::Inputs first(context, before, count);
     const c::Inputs second(context, after, count);
-    const TensorView from = c::from_c(c::read_array(points, 1, "points")[0], context->device());
+    const TensorView from = c::from_c(c::read_one(points, "points"), context->device());
     const Flow made =
         context->track(first.list, second.list, from, c::features::options_of(options),
                        c::run_options_of(run, context));

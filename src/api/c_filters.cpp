@@ -28,8 +28,7 @@ std::vector<float> weights_of(const float* first, int32_t width, int32_t height)
   if (width < 0 || height < 0) {
     fail(ErrorKind::invalid_argument, "a side of a kernel is ", std::min(width, height));
   }
-  const auto weights = span_of(first, static_cast<size_t>(width) * height, "a kernel's weights");
-  return {weights.begin(), weights.end()};
+  return vector_of(first, static_cast<size_t>(width) * height, "a kernel's weights");
 }
 
 Kernel kernel_of(const pixrush_kernel& kernel) {
@@ -59,7 +58,6 @@ auto kernels_of(const Theirs* first, size_t count) {
 
 CompareOptions options_of(const pixrush_compare_options* options) {
   const pixrush_compare_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   return {named_by(theirs.metric, kMetrics, "metric").value_or(Metric::absolute)};
 }
 

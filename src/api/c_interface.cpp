@@ -52,14 +52,8 @@ template <class Handle>
 pixrush_status take_result(pixrush_pending* pending, Handle** handle,
                            pixrush_error** error) noexcept {
   return hand_out(handle, error, [&] {
-    auto* call =
-        std::get_if<Pending<decltype(Handle::results)>>(&required(pending, "pending").call);
-    if (call == nullptr) {
-      fail(ErrorKind::invalid_argument,
-           "pixrush_pending_get is for a decode, pixrush_pending_get_files for an encode, and "
-           "pixrush_pending_get_loaded for a load");
-    }
-    return Handle(call->get(), pending->passed_on);
+    auto results = result_of<decltype(Handle::results)>(pending);
+    return Handle(std::move(results), pending->passed_on);
   });
 }
 
@@ -94,15 +88,14 @@ pixrush_status pixrush_context_describe(const pixrush_context* context,
                                         pixrush_context_state* state, pixrush_error** error) {
   return guarded(error, [&] {
     const pixrush::MemoryUse use = required(context, "context").memory_use();
-    write_array(state, 1, "state", [&](size_t /*index*/) {
-      return pixrush_context_state{.size = 0,
-                                   .gpu_problem = context->gpu_problem().c_str(),
-                                   .workspace_bytes = use.workspace_bytes,
-                                   .pinned_bytes = use.pinned_bytes,
-                                   .output_bytes = use.output_bytes,
-                                   .gpu = context->device().index(),
-                                   .threads = context->threads()};
-    });
+    write_one(state, "state",
+              {.size = 0,
+               .gpu_problem = context->gpu_problem().c_str(),
+               .workspace_bytes = use.workspace_bytes,
+               .pinned_bytes = use.pinned_bytes,
+               .output_bytes = use.output_bytes,
+               .gpu = context->device().index(),
+               .threads = context->threads()});
   });
 }
 
@@ -127,7 +120,7 @@ pixrush_status pixrush_image_planes(const pixrush_image* image, pixrush_image* p
                                     size_t* count, pixrush_error** error) {
   return guarded(error, [&] {
     required(count, "count") = 0;
-    const std::vector<pixrush_image> all = planes_of(read_array(image, 1, "image").front());
+    const std::vector<pixrush_image> all = planes_of(read_one(image, "image"));
     write_array(planes, all.size(), "planes", [&](size_t i) { return all[i]; });
     *count = all.size();
   });

@@ -48,13 +48,13 @@ static_assert(sizeof(pixrush_loader_options) ==
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   LoadOptions ours{.width = theirs.width,
                    .height = theirs.height,
                    .fit = fit_named(theirs.fit).value_or(Fit::cover),
                    .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
                    .order = order_named(theirs.order),
                    .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
+                   .crop = crops_of(theirs.crops, theirs.crop_count),
                    .mode = mode_named(theirs.mode).value_or(Mode::rgb),
                    .layout = theirs.channels_last != 0 ? TensorLayout::hwc : TensorLayout::chw,
                    .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
@@ -67,14 +67,10 @@ LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_c
                    .engine = engine_named(theirs.engine),
                    .stream = static_cast<Stream>(theirs.stream)};
   set_unless_zero(ours.shorter_side, theirs.shorter_side);
-  for (const auto& crop : span_of(theirs.crops, theirs.crop_count, "crops")) {
-    ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
-  }
   const auto flips = span_of(theirs.flips, theirs.flip_count, "flips");
   ours.flip.assign(flips.begin(), flips.end());
   if (theirs.out != nullptr) {
-    ours.out =
-        from_c(read_array(theirs.out, 1, "out").front(), required(context, "context").device());
+    ours.out = from_c(read_one(theirs.out, "out"), required(context, "context").device());
   }
   return ours;
 }
@@ -129,14 +125,7 @@ pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_sourc
 
 pixrush_status pixrush_pending_get_loaded(pixrush_pending* pending, pixrush_loaded** loaded,
                                           pixrush_error** error) {
-  using namespace pixrush;
-  return c::hand_out(loaded, error, [&] {
-    auto* call = std::get_if<Pending<Loaded>>(&c::required(pending, "pending").call);
-    if (call == nullptr) {
-      fail(ErrorKind::invalid_argument, "pixrush_pending_get_loaded is for a load");
-    }
-    return call->get();
-  });
+  return c::hand_out(loaded, error, [&] { return c::result_of<pixrush::Loaded>(pending); });
 }
 
 size_t pixrush_loaded_size(const pixrush_loaded* loaded) {
@@ -190,25 +179,16 @@ pixrush_status pixrush_loader_describe(const pixrush_loader* loader, pixrush_loa
                                        pixrush_error** error) {
   return c::guarded(error, [&] {
     const pixrush::LoaderState ours = c::required(loader, "loader").state();
-    c::write_array(state, 1, "state", [&](size_t /*index*/) {
-      return pixrush_loader_state{0,
-                                  ours.version,
-                                  ours.epoch,
-                                  ours.batch,
-                                  ours.sources,
-                                  ours.batch_size,
-                                  ours.world_size,
-                                  ours.seed,
-                                  ours.shuffle ? 1 : 0,
-                                  ours.drop_last ? 1 : 0};
-    });
+    c::write_one(state, "state",
+                 {0, ours.version, ours.epoch, ours.batch, ours.sources, ours.batch_size,
+                  ours.world_size, ours.seed, ours.shuffle ? 1 : 0, ours.drop_last ? 1 : 0});
   });
 }
 
 pixrush_status pixrush_loader_resume(pixrush_loader* loader, const pixrush_loader_state* state,
                                      pixrush_error** error) {
   return c::guarded(error, [&] {
-    const pixrush_loader_state theirs = c::read_array(state, 1, "state").front();
+    const pixrush_loader_state theirs = c::read_one(state, "state");
     c::required(loader, "loader")
         .resume({theirs.version, theirs.epoch, theirs.batch, theirs.sources, theirs.batch_size,
                  theirs.world_size, theirs.seed, theirs.shuffle != 0, theirs.drop_last != 0});

@@ -7,7 +7,6 @@ static_assert(kHaveNoPadding<pixrush_tensor, pixrush_run_options>);
 
 RunOptions run_options_of(const pixrush_run_options* run, const pixrush_context* context) {
   const pixrush_run_options theirs = read_options(run);
-  check_reserved(theirs.reserved);
   const Device served = required(context, "context").device();
   RunOptions ours{.device = device_named(theirs.device),
                   .engine = engine_named(theirs.engine),

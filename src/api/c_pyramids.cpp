@@ -39,7 +39,6 @@ pixrush_status build(decltype(&Context::gaussian_pyramid) call, pixrush_context*
   return hand_out(batch, error, [&] {
     const Inputs inputs(context, images, count);
     const pixrush_pyramid_options theirs = read_options(options);
-    check_reserved(theirs.reserved);
     PyramidOptions ours;
     set_unless_zero(ours.levels, theirs.levels);
     return flattened((context->*call)(inputs.list, ours, run_options_of(run, context)),
@@ -126,7 +125,6 @@ pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* i
     ops::pyramid::check_levels(levels);
     const c::Inputs first(context, images, count);
     const pixrush_collapse_options theirs = c::read_options(options);
-    c::check_reserved(theirs.reserved);
     const std::vector<pixrush_image> all = c::read_array(images, count * levels, "images");
     std::vector<ImageList> lists{first.list};
     for (size_t level = 1; level < levels; ++level) {

@@ -19,10 +19,4 @@ inline PassOrder order_named(pixrush_pass_order order) {
   return named_by(order, std::array{pillow12, pillow13}, "order").value_or(pillow12);
 }
 
-template <class T>
-std::vector<T> vector_of(const T* first, size_t count, const char* name) {
-  const std::span<const T> all = span_of(first, count, name);
-  return {all.begin(), all.end()};
-}
-
 }  // namespace pixrush::c

@@ -87,6 +87,14 @@ std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device
   return views;
 }
 
+std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count) {
+  std::vector<Crop> ours;
+  for (const pixrush_crop& crop : span_of(crops, count, "crops")) {
+    ours.push_back({crop.left, crop.top, crop.right, crop.bottom});
+  }
+  return ours;
+}
+
 Engine engine_named(pixrush_engine engine) {
   return named_by(engine, kEngines, "engine").value_or(Engine::automatic);
 }
@@ -138,7 +146,6 @@ ErrorKind kind_of(pixrush_status status) {
 }
 
 ContextOptions from_c(const pixrush_context_options& options) {
-  check_reserved(options.reserved);
   ContextOptions ours{.device = device_named(options.device),
                       .threads = options.threads,
                       .borrow_gpu = options.borrow_gpu != 0};
@@ -152,11 +159,11 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
-  check_reserved(options.reserved);
-  DecodeOptions ours{
+  return {
       .mode = mode_named(options.mode).value_or(Mode::rgb),
       .dtype = dtype_named(options.dtype),
       .orient = options.no_orient == 0,
+      .crop = crops_of(options.crops, options.crop_count),
       .colorspace =
           named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
       .partial = options.partial != 0,
@@ -165,10 +172,6 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
       .engine = engine_named(options.engine),
       .stream = static_cast<Stream>(options.stream),
       .out = outputs_of(options.out, count, served)};
-  for (const auto& crop : span_of(options.crops, options.crop_count, "crops")) {
-    ours.crop.push_back({crop.left, crop.top, crop.right, crop.bottom});
-  }
-  return ours;
 }
 
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
@@ -190,9 +193,8 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
   set_unless_zero(ours.quality, options.quality);
   set_unless_zero(ours.predictor, options.predictor);
   set_unless_zero(ours.bits, options.bits);
-  const auto tables = span_of(reinterpret_cast<const QuantizationTable*>(options.tables),
-                              options.table_count, "tables");
-  ours.tables.assign(tables.begin(), tables.end());
+  ours.tables = vector_of(reinterpret_cast<const QuantizationTable*>(options.tables),
+                          options.table_count, "tables");
   return ours;
 }
 

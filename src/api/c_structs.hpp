@@ -28,11 +28,19 @@ std::span<const T> span_of(const T* first, size_t count, const char* name) {
   return count == 0 ? std::span<const T>() : std::span(&required(first, name), count);
 }
 
+template <class T>
+std::vector<T> vector_of(const T* first, size_t count, const char* name) {
+  const std::span<const T> all = span_of(first, count, name);
+  return {all.begin(), all.end()};
+}
+
 // The size that a struct of the caller's declares. Throws if no struct has such a size.
 size_t declared_size(const void* first, const char* name);
 // Into zeroed memory. Throws if the struct sets fields that we do not know.
 void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
                  const char* name);
+
+void check_reserved(int32_t reserved);
 
 template <class T>
 bool have_our_size(const T* theirs, size_t count, const char* name) {
@@ -55,8 +63,18 @@ std::vector<T> read_array(const T* theirs, size_t count, const char* name) {
 }
 
 template <class T>
+T read_one(const T* theirs, const char* name) {
+  return read_array(theirs, 1, name).front();
+}
+
+// Null is all the defaults.
+template <class T>
 T read_options(const T* theirs) {
-  return theirs == nullptr ? T{} : read_array(theirs, 1, "options").front();
+  const T options = theirs == nullptr ? T{} : read_one(theirs, "options");
+  if constexpr (requires { options.reserved; }) {
+    check_reserved(options.reserved);
+  }
+  return options;
 }
 
 // Sets entry i to make(i).
@@ -74,6 +92,11 @@ void write_array(T* theirs, size_t count, const char* name, const Make& make) {
       std::memcpy(entry, &ours, size);
     }
   }
+}
+
+template <class T>
+void write_one(T* theirs, const char* name, const T& ours) {
+  write_array(theirs, 1, name, [&](size_t /*index*/) { return ours; });
 }
 
 // Padding at a struct's end would hide a later field from the test for unknown ones.
@@ -102,7 +125,6 @@ void set_unless_zero(To& field, From value) {
   }
 }
 
-void check_reserved(int32_t reserved);
 std::optional<Device> device_named(const char* name);
 Engine engine_named(pixrush_engine engine);
 std::optional<Mode> mode_named(pixrush_mode mode);
@@ -123,6 +145,7 @@ Format format_named(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
 ImageList from_c(std::span<const pixrush_image> images, Device served);
 TensorView from_c(const pixrush_tensor& tensor, Device served);
+std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count);
 std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served);
 
 // They point into their arguments.
