@@ -118,11 +118,13 @@ inline void check_entry_count(size_t entries, size_t count) {
 
 // The images that a call is given.
 struct Inputs {
-  Inputs(pixrush_context* context, const pixrush_image* images, size_t count) {
+  Inputs(const pixrush_context* context, const pixrush_image* images, size_t count)
+      : Inputs(required(context, "context").device(), images, count) {}
+  Inputs(Device served, const pixrush_image* images, size_t count) {
     const bool is_ours = have_our_size(images, count, "images");
     const std::vector<pixrush_image> copies = read_array(images, is_ours ? 0 : count, "images");
     const std::span<const pixrush_image> all(is_ours ? images : copies.data(), count);
-    list = from_c(all, required(context, "context").device());
+    list = from_c(all, served);
     for (size_t i = 0; i < count; ++i) {
       if (const pixrush_image& image = all[i]; image.status != PIXRUSH_OK) {
         failures[i] = {status_of(kind_of(image.status)),
@@ -135,7 +137,7 @@ struct Inputs {
   Failures failures;
 };
 
-RunOptions run_options_of(const pixrush_run_options* run, const pixrush_context* context);
+RunOptions run_options_of(const pixrush_run_options* run, Device served);
 
 // For an operator that makes one image of each: call(images, run) is the C++ one.
 template <class Call>
@@ -144,7 +146,8 @@ pixrush_status map_images(pixrush_context* context, const pixrush_image* images,
                           pixrush_error** error, const Call& call) noexcept {
   return hand_out(batch, error, [&] {
     const Inputs inputs(context, images, count);
-    return pixrush_batch(call(inputs.list, run_options_of(run, context)), inputs.failures);
+    return pixrush_batch(call(inputs.list, run_options_of(run, context->device())),
+                         inputs.failures);
   });
 }
 

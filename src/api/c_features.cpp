@@ -3,9 +3,9 @@
 // NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
 struct pixrush_tracker : pixrush::Tracker {
   pixrush_tracker(pixrush_context& owner, const pixrush::TrackerOptions& options)
-      : Tracker(owner, options), context(&owner) {}
+      : Tracker(owner, options), served(owner.device()) {}
 
-  pixrush_context* context;
+  pixrush::Device served;  // It may outlive its context.
 };
 
 namespace pixrush::c::features {
@@ -58,7 +58,7 @@ pixrush_status pixrush_corners(pixrush_context* context, const pixrush_image* im
   return c::hand_out(corners, error, [&] {
     const c::Inputs inputs(context, images, count);
     const Corners made = context->corners(inputs.list, c::features::options_of(options),
-                                          c::run_options_of(run, context));
+                                          c::run_options_of(run, context->device()));
     return pixrush_tensors{{made.points, made.counts}};
   });
 }
@@ -74,7 +74,7 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
     const TensorView from = c::from_c(c::read_one(points, "points"), context->device());
     const Flow made =
         context->track(first.list, second.list, from, c::features::options_of(options),
-                       c::run_options_of(run, context));
+                       c::run_options_of(run, context->device()));
     return pixrush_tensors{{made.points, made.found, made.errors}};
   });
 }
@@ -93,13 +93,13 @@ pixrush_status pixrush_tracker_update(pixrush_tracker* tracker, const pixrush_im
                                       pixrush_error** error) {
   using namespace pixrush;
   return c::hand_out(tracks, error, [&] {
-    pixrush_context* context = c::required(tracker, "tracker").context;
-    const c::Inputs inputs(context, frame, 1);
+    const Device served = c::required(tracker, "tracker").served;
+    const c::Inputs inputs(served, frame, 1);
     if (!inputs.failures.empty()) {
       const c::Failure& failure = inputs.failures.begin()->second;
       fail(c::kind_of(failure.status), "the frame had failed: ", failure.message);
     }
-    const Tracks made = tracker->update(inputs.list, c::run_options_of(run, context));
+    const Tracks made = tracker->update(inputs.list, c::run_options_of(run, served));
     return pixrush_tensors{{made.ids, made.points, made.living}};
   });
 }

@@ -112,6 +112,6 @@ pixrush_status pixrush_compare(pixrush_context* context, const pixrush_image* im
     const Inputs ours(context, images, count);
     const Inputs wanted(context, targets, target_count);
     return pixrush_tensors{{context->compare(ours.list, wanted.list, filters::options_of(options),
-                                             run_options_of(run, context))}};
+                                             run_options_of(run, context->device()))}};
   });
 }

@@ -5,9 +5,8 @@ namespace pixrush::c {
 
 static_assert(kHaveNoPadding<pixrush_tensor, pixrush_run_options>);
 
-RunOptions run_options_of(const pixrush_run_options* run, const pixrush_context* context) {
+RunOptions run_options_of(const pixrush_run_options* run, Device served) {
   const pixrush_run_options theirs = read_options(run);
-  const Device served = required(context, "context").device();
   RunOptions ours{.device = device_named(theirs.device),
                   .engine = engine_named(theirs.engine),
                   .stream = static_cast<Stream>(theirs.stream),

@@ -41,7 +41,7 @@ pixrush_status build(decltype(&Context::gaussian_pyramid) call, pixrush_context*
     const pixrush_pyramid_options theirs = read_options(options);
     PyramidOptions ours;
     set_unless_zero(ours.levels, theirs.levels);
-    return flattened((context->*call)(inputs.list, ours, run_options_of(run, context)),
+    return flattened((context->*call)(inputs.list, ours, run_options_of(run, context->device())),
                      inputs.failures);
   });
 }
@@ -130,9 +130,9 @@ pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* i
     for (size_t level = 1; level < levels; ++level) {
       lists.push_back(c::from_c(std::span(all).subspan(level * count, count), context->device()));
     }
-    return pixrush_batch(
-        context->collapse(lists, {c::dtype_named(theirs.dtype)}, c::run_options_of(run, context)),
-        first.failures);
+    return pixrush_batch(context->collapse(lists, {c::dtype_named(theirs.dtype)},
+                                           c::run_options_of(run, context->device())),
+                         first.failures);
   });
 }
 
@@ -145,6 +145,6 @@ pixrush_status pixrush_blend(pixrush_context* context, const pixrush_image* imag
     const BlendOptions ours =
         c::pyramids::blend_options_of(c::read_options(options), inputs, context->device());
     return pixrush_batch(
-        Batch({context->blend(inputs.list, ours, c::run_options_of(run, context))}, {}));
+        Batch({context->blend(inputs.list, ours, c::run_options_of(run, context->device()))}, {}));
   });
 }
