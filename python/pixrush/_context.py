@@ -40,6 +40,8 @@ _USUAL = _core.Limits()
 class Limits:
     """Past any of these the answer is `too_large`, before memory is set aside for pixels."""
 
+    __module__ = "pixrush"
+
     pixels: int = _USUAL.pixels
     """Of one image."""
     file_bytes: int = _USUAL.file_bytes

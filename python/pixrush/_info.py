@@ -9,6 +9,8 @@ from pixrush._results import ResultList
 class ImageInfo:
     """A file's headers. `mode`, `channels` and `bits` are as a decode in mode `native` has them."""
 
+    __module__ = "pixrush"
+
     kind: str
     """`png`, or for a JPEG `sequential`, `progressive`, `arithmetic` or `lossless`."""
     width: int
@@ -30,3 +32,5 @@ class ImageInfo:
 
 class InfoList(ResultList[ImageInfo]):
     """An `ImageInfo` for each source, with `None` for each that failed."""
+
+    __module__ = "pixrush"
