@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
 from pixrush._context import Context
+from pixrush._default_contexts import functions
 from pixrush._errors import Error, wrong_call
 from pixrush._loading import Load, Loaded, LoadOptions, deliver
-from pixrush._operators import functions
 from pixrush._types import Source
 
 _STATE_FIELDS = (
@@ -114,8 +114,7 @@ class Loader:
         context: Context | None = None,
         **options: Unpack[LoadOptions],
     ) -> None:
-        if not isinstance(context, Context | None):
-            raise TypeError(f"context must be a pixrush.Context, and not {type(context).__name__}")
+        _arguments.check_class("context", context, Context)
         options.setdefault("on_error", "keep")
         load = Load(sources, width, height, None, options)
         self._labels = None if labels is None else np.asarray(labels)

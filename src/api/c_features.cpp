@@ -3,9 +3,9 @@
 // NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
 struct pixrush_tracker : pixrush::Tracker {
   pixrush_tracker(pixrush_context& owner, const pixrush::TrackerOptions& options)
-      : Tracker(owner, options), context(&owner) {}
+      : Tracker(owner, options), served(owner.device()) {}
 
-  pixrush_context* context;
+  pixrush::Device served;  // It may outlive its context.
 };
 
 namespace pixrush::c::features {
@@ -22,7 +22,6 @@ void set_threshold(double& field, double value) {
 
 CornerOptions options_of(const pixrush_corner_options* options) {
   const pixrush_corner_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   CornerOptions ours;
   set_unless_zero(ours.max_corners, theirs.max_corners);
   set_threshold(ours.quality, theirs.quality);
@@ -32,7 +31,6 @@ CornerOptions options_of(const pixrush_corner_options* options) {
 
 TrackOptions options_of(const pixrush_track_options* options) {
   const pixrush_track_options theirs = read_options(options);
-  check_reserved(theirs.reserved);
   TrackOptions ours;
   set_unless_zero(ours.window, theirs.window);
   set_unless_zero(ours.levels, theirs.levels);
@@ -60,7 +58,7 @@ pixrush_status pixrush_corners(pixrush_context* context, const pixrush_image* im
   return c::hand_out(corners, error, [&] {
     const c::Inputs inputs(context, images, count);
     const Corners made = context->corners(inputs.list, c::features::options_of(options),
-                                          c::run_options_of(run, context));
+                                          c::run_options_of(run, context->device()));
     return pixrush_tensors{{made.points, made.counts}};
   });
 }
@@ -73,10 +71,10 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
   return c::hand_out(flow, error, [&] {
     const c::Inputs first(context, before, count);
     const c::Inputs second(context, after, count);
-    const TensorView from = c::from_c(c::read_array(points, 1, "points")[0], context->device());
+    const TensorView from = c::from_c(c::read_one(points, "points"), context->device());
     const Flow made =
         context->track(first.list, second.list, from, c::features::options_of(options),
-                       c::run_options_of(run, context));
+                       c::run_options_of(run, context->device()));
     return pixrush_tensors{{made.points, made.found, made.errors}};
   });
 }
@@ -95,13 +93,13 @@ pixrush_status pixrush_tracker_update(pixrush_tracker* tracker, const pixrush_im
                                       pixrush_error** error) {
   using namespace pixrush;
   return c::hand_out(tracks, error, [&] {
-    pixrush_context* context = c::required(tracker, "tracker").context;
-    const c::Inputs inputs(context, frame, 1);
+    const Device served = c::required(tracker, "tracker").served;
+    const c::Inputs inputs(served, frame, 1);
     if (!inputs.failures.empty()) {
       const c::Failure& failure = inputs.failures.begin()->second;
       fail(c::kind_of(failure.status), "the frame had failed: ", failure.message);
     }
-    const Tracks made = tracker->update(inputs.list, c::run_options_of(run, context));
+    const Tracks made = tracker->update(inputs.list, c::run_options_of(run, served));
     return pixrush_tensors{{made.ids, made.points, made.living}};
   });
 }

@@ -39,10 +39,9 @@ pixrush_status build(decltype(&Context::gaussian_pyramid) call, pixrush_context*
   return hand_out(batch, error, [&] {
     const Inputs inputs(context, images, count);
     const pixrush_pyramid_options theirs = read_options(options);
-    check_reserved(theirs.reserved);
     PyramidOptions ours;
     set_unless_zero(ours.levels, theirs.levels);
-    return flattened((context->*call)(inputs.list, ours, run_options_of(run, context)),
+    return flattened((context->*call)(inputs.list, ours, run_options_of(run, context->device())),
                      inputs.failures);
   });
 }
@@ -126,15 +125,14 @@ pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* i
     ops::pyramid::check_levels(levels);
     const c::Inputs first(context, images, count);
     const pixrush_collapse_options theirs = c::read_options(options);
-    c::check_reserved(theirs.reserved);
     const std::vector<pixrush_image> all = c::read_array(images, count * levels, "images");
     std::vector<ImageList> lists{first.list};
     for (size_t level = 1; level < levels; ++level) {
       lists.push_back(c::from_c(std::span(all).subspan(level * count, count), context->device()));
     }
-    return pixrush_batch(
-        context->collapse(lists, {c::dtype_named(theirs.dtype)}, c::run_options_of(run, context)),
-        first.failures);
+    return pixrush_batch(context->collapse(lists, {c::dtype_named(theirs.dtype)},
+                                           c::run_options_of(run, context->device())),
+                         first.failures);
   });
 }
 
@@ -147,6 +145,6 @@ pixrush_status pixrush_blend(pixrush_context* context, const pixrush_image* imag
     const BlendOptions ours =
         c::pyramids::blend_options_of(c::read_options(options), inputs, context->device());
     return pixrush_batch(
-        Batch({context->blend(inputs.list, ours, c::run_options_of(run, context))}, {}));
+        Batch({context->blend(inputs.list, ours, c::run_options_of(run, context->device()))}, {}));
   });
 }
