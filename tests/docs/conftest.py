@@ -1,0 +1,39 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+from programs import ROOT
+
+SMALL = "a.jpg b.png scene.png warm.png cold.png photos/0.jpg photos/1.jpg scans/0.png"
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    for name in ("photos", "scans", "frames", "bench"):
+        (folder / name).mkdir()
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8))
+    picture = noise.resize((320, 240))
+    for name in SMALL.split():
+        picture.save(folder / name, compress_level=1)
+    picture.convert("L").save(folder / "left.png")
+    for number in range(3):
+        picture.rotate(number).save(folder / f"frames/{number}.png", compress_level=1)
+    noise.resize((1920, 1080)).save(folder / "hd.jpg")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 8
+    noise.resize((640, 480)).save(
+        folder / "photo.jpg", progressive=True, subsampling="4:2:2", exif=exif
+    )
+    (folder / "camera.mjpeg").write_bytes(3 * (folder / "a.jpg").read_bytes())
+    shutil.copy(ROOT / "bench/results.json", folder / "bench")
+    return folder
+
+
+@pytest.fixture
+def _as_a_reader(originals, tmp_path, monkeypatch):
+    """In a folder with the files that the examples name. A calibration stays there too."""
+    shutil.copytree(originals, Path(), dirs_exist_ok=True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
