@@ -12,6 +12,7 @@ set(host_sources
     core/names.cpp
     core/exif.cpp
     core/thread_pool.cpp
+    core/time_limit.cpp
     core/views.cpp
     gpu/census.cpp
     gpu/energy_counters.cpp
@@ -28,6 +29,7 @@ set(host_sources
     jpeg/decode/cpu.cpp
     jpeg/decode/deep_cpu.cpp
     jpeg/decode/geometry.cpp
+    jpeg/decode/host_blocks.cpp
     jpeg/decode/host_planes.cpp
     jpeg/decode/libjpeg_cpu.cpp
     jpeg/decode/lossless_cpu.cpp

@@ -1,6 +1,7 @@
 // Pixels: views of anyone's memory, and the images and batches that calls return.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -179,12 +180,11 @@ class Results {
   }
   /// Why an entry failed. Throws `invalid_argument` if it did not.
   [[nodiscard]] const Error& error(std::size_t index) const {
-    for (const Error& each : errors_) {
-      if (each.index() == index) {
-        return each;
-      }
+    const auto found = std::ranges::lower_bound(errors_, std::optional(index), {}, &Error::index);
+    if (found == errors_.end() || found->index() != index) {
+      throw Error(ErrorKind::invalid_argument, "entry " + std::to_string(index) + " did not fail");
     }
-    throw Error(ErrorKind::invalid_argument, "entry " + std::to_string(index) + " did not fail");
+    return *found;
   }
   /// All failures, by rising index.
   [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }

@@ -13,7 +13,8 @@
 
 namespace pixrush {
 
-/// Past any of these the answer is `too_large`, before memory is set aside for pixels.
+/// Past any of these the answer is `too_large`, and but for `cpu_seconds` before memory is set
+/// aside for pixels.
 struct Limits {
   std::uint64_t pixels = 512'000'000;                      ///< Of one image.
   std::uint64_t file_bytes = std::uint64_t{1} << 30;       ///< Of one file.
@@ -21,6 +22,10 @@ struct Limits {
   std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< Of one file.
   /// The decoded bytes of one call. A call past it fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
+  /// The CPU engine's time for a file whose size does not bound its work: arithmetic JPEG, JPEG of
+  /// more than 32 scans, and PNG of more than 1,000,000 rows. A file of more than 16 megapixels or
+  /// 10 MiB gets more in proportion. It may be infinite.
+  double cpu_seconds = 0.75;
 };
 
 struct ContextOptions {

@@ -133,7 +133,8 @@ void bind_options(nb::module_& module) {
       .def_rw("file_bytes", &Limits::file_bytes)
       .def_rw("scans", &Limits::scans)
       .def_rw("metadata_bytes", &Limits::metadata_bytes)
-      .def_rw("call_bytes", &Limits::call_bytes);
+      .def_rw("call_bytes", &Limits::call_bytes)
+      .def_rw("cpu_seconds", &Limits::cpu_seconds);
   module.attr("DEFAULT_WORKSPACE_BYTES") = ContextOptions().workspace_bytes;
 }
 

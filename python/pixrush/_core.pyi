@@ -167,6 +167,7 @@ class Limits:
     file_bytes: int
     scans: int
     metadata_bytes: int
+    cpu_seconds: float
     call_bytes: int | None
 
 @final

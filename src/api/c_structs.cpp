@@ -155,6 +155,7 @@ ContextOptions from_c(const pixrush_context_options& options) {
   set_unless_zero(ours.limits.scans, options.max_scans);
   set_unless_zero(ours.limits.metadata_bytes, options.max_metadata_bytes);
   set_unless_zero(ours.limits.call_bytes, options.max_call_bytes);
+  set_unless_zero(ours.limits.cpu_seconds, options.max_cpu_seconds);
   return ours;
 }
 

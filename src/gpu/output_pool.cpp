@@ -11,6 +11,8 @@ namespace {
 // This much may rest, or four of the blocks asked for, before waiting for the device beats growing.
 constexpr size_t kMostRestingBytes = 256 * kMiB;
 constexpr size_t kMostRestingBlocks = 4;
+// Each call looks at those of single streams, and a stream that is gone never wakes its own.
+constexpr size_t kLongestRestingList = 4096;
 
 }  // namespace
 
@@ -28,12 +30,27 @@ Fence OutputPool::place_fence(Stream stream) {
 }
 
 Block OutputPool::lease(size_t bytes) {
-  const size_t resting_bytes = wake_safe_blocks();
-  Block block = resting_bytes > std::max(kMostRestingBytes, kMostRestingBlocks * bytes)
+  if (must_trim_.exchange(false)) {
+    trim();
+  }
+  if (wake_safe_blocks().blocks <= kLongestRestingList) {
+    if (Block block = pool_.reuse(bytes)) {
+      return block;
+    }
+  }
+  const std::lock_guard lock(growth_mutex_);
+  const Rest rest = wake_safe_blocks();
+  Block block = rest.bytes > std::max(kMostRestingBytes, kMostRestingBlocks * bytes)
                     ? pool_.reuse(bytes)
                     : pool_.try_lease(bytes);
-  if (!block) {
+  if (!block || rest.blocks > kLongestRestingList) {
     wake_all_blocks();
+  }
+  if (!block) {
+    block = pool_.try_lease(bytes);
+  }
+  if (!block) {
+    make_room_();
     block = pool_.try_lease(bytes);
   }
   if (!block) {
@@ -74,8 +91,14 @@ void OutputPool::retire(Block block, std::optional<u64> stream_id) {
 }
 
 void OutputPool::trim() {
+  const std::lock_guard lock(growth_mutex_);
   wake_all_blocks();
   pool_.trim();
+}
+
+void OutputPool::make_room() {
+  trim();
+  must_trim_ = true;
 }
 
 size_t OutputPool::admit_retired() {
@@ -85,7 +108,7 @@ size_t OutputPool::admit_retired() {
   return shared_bytes_;
 }
 
-size_t OutputPool::wake_safe_blocks() {
+OutputPool::Rest OutputPool::wake_safe_blocks() {
   const std::lock_guard lock(mutex_);
   size_t resting_bytes = admit_retired();
   for (Resting& resting : resting_) {
@@ -95,7 +118,7 @@ size_t OutputPool::wake_safe_blocks() {
     resting_bytes += resting.block ? resting.block.get_deleter().bytes : 0;
   }
   std::erase_if(resting_, [](const Resting& resting) { return !resting.block; });
-  return resting_bytes;
+  return {resting_bytes, resting_.size()};
 }
 
 void OutputPool::wake_all_blocks() {

@@ -5,6 +5,8 @@
 // has seen the stream catch up, or until one wait for the whole device clears many blocks at once.
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -23,6 +25,9 @@ struct Fence {
 
 class OutputPool {
  public:
+  // `make_room` frees what else the context keeps on a GPU that is full.
+  explicit OutputPool(std::function<void()> make_room) : make_room_(std::move(make_room)) {}
+
   Fence place_fence(Stream stream);
   // Throws `out_of_memory`.
   Block lease(size_t bytes);
@@ -33,6 +38,9 @@ class OutputPool {
 
   // Waits for the device, and frees all that is not in use.
   void trim();
+  // The same now, and again before the next lease: by then a call that failed has let its result
+  // go, and a small block there would keep all of that from others.
+  void make_room();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
 
  private:
@@ -44,10 +52,18 @@ class OutputPool {
 
   // Moves the retired blocks to those that rest, and returns the bytes of the shared ones.
   size_t admit_retired();
-  // Returns the bytes that still rest.
-  size_t wake_safe_blocks();
+  struct Rest {
+    size_t bytes;
+    size_t blocks;  // Of single streams.
+  };
+  // Returns what still rests.
+  Rest wake_safe_blocks();
   void wake_all_blocks();
 
+  std::function<void()> make_room_;
+  std::atomic<bool> must_trim_ = false;
+  // While blocks wake they neither rest nor are free, and the pool must not grow for lack of them.
+  std::mutex growth_mutex_;
   Recycler<Event> events_;
   Pool pool_{MemoryKind::device};
   std::mutex mutex_;

@@ -66,27 +66,36 @@ size_t Pool::held_bytes() const {
 
 size_t Pool::padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), kAlignment); }
 
+Pool::Slab& Pool::slab_of(const u8* memory) {
+  return *std::ranges::find_if(slabs_, [&](const Slab& slab) {
+    return !std::less()(memory, slab.memory.get()) &&
+           std::less()(memory, slab.memory.get() + slab.bytes);
+  });
+}
+
+void Pool::add_gap(Slab& slab, u8* start, size_t bytes) {
+  slab.gaps.emplace(start, bytes);
+  gaps_by_size_.emplace(bytes, start);
+}
+
+void Pool::remove_gap(Slab& slab, u8* start, size_t bytes) {
+  slab.gaps.erase(start);
+  gaps_by_size_.erase({bytes, start});
+}
+
 // From the tightest gap, which keeps the large ones for large blocks.
 Block Pool::carve(size_t bytes) {
   const size_t size = padded(bytes);
-  Slab* home = nullptr;
-  std::map<u8*, size_t>::iterator best;
-  for (Slab& slab : slabs_) {
-    for (auto gap = slab.gaps.begin(); gap != slab.gaps.end(); ++gap) {
-      if (gap->second >= size && (home == nullptr || gap->second < best->second)) {
-        home = &slab;
-        best = gap;
-      }
-    }
-  }
-  if (home == nullptr) {
+  const auto tightest = gaps_by_size_.lower_bound({size, nullptr});
+  if (tightest == gaps_by_size_.end()) {
     return {};
   }
-  const auto [memory, room] = *best;
+  const auto [room, memory] = *tightest;
+  Slab& home = slab_of(memory);
   if (room > size) {
-    home->gaps.emplace(memory + size, room - size);
+    add_gap(home, memory + size, room - size);
   }
-  home->gaps.erase(best);
+  remove_gap(home, memory, room);
   driver::mark_fresh(memory, bytes);
   return {memory, GiveBack{this, size}};
 }
@@ -113,7 +122,7 @@ Block Pool::try_lease(size_t bytes) {
     if (Allocation memory = try_allocate(kind_, slab_bytes)) {
       u8* start = memory.get();
       driver::mark_off_limits(start, slab_bytes);
-      slabs_.push_back({std::move(memory), slab_bytes, {{start, slab_bytes}}});
+      add_gap(slabs_.emplace_back(Slab{std::move(memory), slab_bytes, {}}), start, slab_bytes);
       held_bytes_ += slab_bytes;
       return carve(bytes);
     }
@@ -123,7 +132,10 @@ Block Pool::try_lease(size_t bytes) {
 
 void Pool::drop_unused_slabs() {
   slabs_.remove_if([this](const Slab& slab) {
-    held_bytes_ -= slab.unused() ? slab.bytes : 0;
+    if (slab.unused()) {
+      held_bytes_ -= slab.bytes;
+      gaps_by_size_.erase({slab.bytes, slab.memory.get()});
+    }
     return slab.unused();
   });
 }
@@ -131,21 +143,19 @@ void Pool::drop_unused_slabs() {
 void Pool::take_back(u8* memory, size_t bytes) {
   const std::lock_guard lock(mutex_);
   driver::mark_off_limits(memory, bytes);
-  const auto home = std::ranges::find_if(slabs_, [&](const Slab& slab) {
-    return !std::less()(memory, slab.memory.get()) &&
-           std::less()(memory, slab.memory.get() + slab.bytes);
-  });
-  std::map<u8*, size_t>& gaps = home->gaps;
-  auto after = gaps.upper_bound(memory);
-  if (after != gaps.end() && memory + bytes == after->first) {
+  Slab& home = slab_of(memory);
+  if (const auto after = home.gaps.find(memory + bytes); after != home.gaps.end()) {
     bytes += after->second;
-    after = gaps.erase(after);
+    remove_gap(home, after->first, after->second);
   }
-  if (after != gaps.begin() && std::prev(after)->first + std::prev(after)->second == memory) {
-    std::prev(after)->second += bytes;
-  } else {
-    gaps.emplace(memory, bytes);
+  if (const auto next = home.gaps.upper_bound(memory); next != home.gaps.begin()) {
+    if (const auto [start, size] = *std::prev(next); start + size == memory) {
+      remove_gap(home, start, size);
+      memory = start;
+      bytes += size;
+    }
   }
+  add_gap(home, memory, bytes);
 }
 
 }  // namespace pixrush::gpu

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "gpu/driver.hpp"
 
@@ -61,6 +62,9 @@ class Pool {
   };
 
   static size_t padded(size_t bytes);
+  Slab& slab_of(const u8* memory);
+  void add_gap(Slab& slab, u8* start, size_t bytes);
+  void remove_gap(Slab& slab, u8* start, size_t bytes);
   Block carve(size_t bytes);
   void drop_unused_slabs();
   void take_back(u8* memory, size_t bytes);
@@ -69,6 +73,7 @@ class Pool {
   size_t most_bytes_;
   mutable std::mutex mutex_;
   std::list<Slab> slabs_;
+  std::set<std::pair<size_t, u8*>> gaps_by_size_;  // Of all slabs.
   size_t held_bytes_ = 0;
 };
 

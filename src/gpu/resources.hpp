@@ -22,7 +22,7 @@ struct Resources {
         gpu_name(std::move(facts.name)),
         multiprocessors(facts.multiprocessors),
         helpers(most_helpers),
-        workspace(workspace_bytes),
+        workspace(workspace_bytes, [this] { device_outputs.make_room(); }),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
         pinned_outputs(MemoryKind::pinned, pinned.most_bytes()) {}
 
@@ -60,7 +60,7 @@ struct Resources {
   Pool never_pinned{MemoryKind::pinned, 0};
   // Apart, so that files which the user keeps take no memory from staging.
   Pool pinned_outputs;
-  OutputPool device_outputs;
+  OutputPool device_outputs{[this] { workspace.trim(); }};
   // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
   Pool host_outputs{MemoryKind::pageable};
 };

@@ -96,13 +96,14 @@ template <class T>
 class Recycler {
  public:
   std::shared_ptr<T> borrow() {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (spare_.empty()) {
       spare_.reserve(all_.size() + 1);  // So that giving back cannot throw.
       spare_.push_back(all_.emplace_back(std::make_unique<T>()).get());
     }
     T* object = spare_.back();
     spare_.pop_back();
+    lock.unlock();  // A pointer that cannot be made gives the object back at once.
     return {object, [this](T* returned) {
               const std::lock_guard again(mutex_);
               spare_.push_back(returned);

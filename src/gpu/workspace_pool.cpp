@@ -1,6 +1,7 @@
 #include "gpu/workspace_pool.hpp"
 
 #include <tuple>
+#include <utility>
 
 #include "core/fail.hpp"
 
@@ -58,7 +59,7 @@ std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_
 
 Block WorkspacePool::lease(size_t bytes, bool has_hold) {
   std::unique_lock lock(mutex_);
-  while (true) {
+  for (bool made_room = bytes > most_bytes();;) {
     drop_finished_streams();
     if (Block block = pool_.try_lease(bytes)) {
       ++enqueueing_;
@@ -79,6 +80,10 @@ Block WorkspacePool::lease(size_t bytes, bool has_hold) {
       return {};
     } else if (enqueueing_ > 0) {
       enqueued_.wait(lock);
+    } else if (!std::exchange(made_room, true)) {
+      lock.unlock();
+      make_room_();
+      lock.lock();
     } else {
       fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
            " bytes of GPU memory for the workspace");

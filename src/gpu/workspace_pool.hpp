@@ -17,9 +17,11 @@ namespace pixrush::gpu {
 
 class WorkspacePool {
  public:
-  // Even work that needs no memory takes the smallest block.
-  explicit WorkspacePool(size_t most_bytes)
-      : pool_(MemoryKind::device, std::max(most_bytes, Pool::kAlignment)) {}
+  // Even work that needs no memory takes the smallest block. `make_room` frees what else the
+  // context keeps on a GPU that is full.
+  WorkspacePool(size_t most_bytes, std::function<void()> make_room)
+      : make_room_(std::move(make_room)),
+        pool_(MemoryKind::device, std::max(most_bytes, Pool::kAlignment)) {}
 
   // Waits for room, lets `enqueue` put work on the lane, and seals the lane. The workspace is free
   // again when that work is done. Throws `out_of_memory` if no waiting can make room.
@@ -70,6 +72,7 @@ class WorkspacePool {
   void drop_finished_streams();
   void end_enqueueing(Running running);
 
+  std::function<void()> make_room_;
   Recycler<Event> events_;
   Pool pool_;
   std::mutex mutex_;

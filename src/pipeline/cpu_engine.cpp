@@ -10,9 +10,41 @@
 namespace pixrush::pipeline {
 namespace {
 
+// The kind of file, if its size does not bound its work. Otherwise null.
+const char* unbounded_kind(const Item& item) {
+  constexpr int kMostUsualPngRows = 1'000'000;  // libpng's default limit.
+  const auto* header = std::get_if<jpeg::Header>(&item.header);
+  if (header == nullptr) {
+    return item.stored().height > kMostUsualPngRows ? "PNG of so many rows" : nullptr;
+  }
+  if (header->kind == FileKind::jpeg_arithmetic) {
+    return "arithmetic JPEG";
+  }
+  return header->has_many_scans() ? "JPEG of so many scans" : nullptr;
+}
+
+// Returns the warning.
+std::string decode_item(const Item& item, const pixel::Target& target, bool partial,
+                        const Limits& limits, Interruption& interruption) {
+  const auto decode = [&](Interruption& own) {
+    return std::visit(
+        [&](const auto& header) { return decode_on_cpu(item.bytes, header, target, partial, own); },
+        item.header);
+  };
+  const char* kind = unbounded_kind(item);
+  if (kind == nullptr) {
+    return decode(interruption);
+  }
+  TimeLimit limit(limits, static_cast<u64>(item.stored().width) * item.stored().height,
+                  item.bytes.size(), kind);
+  Interruption limited(interruption, limit);
+  return decode(limited);
+}
+
 // Into `views`, which are on the host.
-void decode_into(ThreadPool& threads, std::span<Item* const> items,
+void decode_into(const Services& services, std::span<Item* const> items,
                  std::span<const ImageView> views, bool partial, Interruption& interruption) {
+  ThreadPool& threads = services.resources->helpers;
   // The heaviest go first, so that the threads end together.
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
@@ -23,13 +55,8 @@ void decode_into(ThreadPool& threads, std::span<Item* const> items,
     pixel::Target target = item.target;
     target.view = views[i];
     item.engine = Engine::cpu;
-    item.error = failure_of([&] {
-      const auto* header = std::get_if<jpeg::Header>(&item.header);
-      item.warning = header != nullptr
-                         ? jpeg::decode_on_cpu(item.bytes, *header, target, partial, interruption)
-                         : png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header),
-                                              target, partial, interruption);
-    });
+    item.error = failure_of(
+        [&] { item.warning = decode_item(item, target, partial, services.limits, interruption); });
   });
 }
 
@@ -42,7 +69,7 @@ void decode_and_upload(const Services& services, std::span<Item* const> items, s
     views.push_back(packed_at(next, item->target.view));
     next += staged_bytes(item->target.view);
   }
-  decode_into(services.resources->helpers, items, views, partial, interruption);
+  decode_into(services, items, views, partial, interruption);
 
   using enum gpu::MemoryKind;
   gpu::Transfer transfer;
@@ -64,7 +91,7 @@ void decode_on_cpu(const Services& services, std::span<Item* const> items, const
     for (const Item* item : items) {
       views.push_back(item->target.view);
     }
-    decode_into(services.resources->helpers, items, views, partial, interruption);
+    decode_into(services, items, views, partial, interruption);
     return;
   }
   for_each_bufferful(

@@ -21,8 +21,6 @@ using ops::resize::Recipe;
 // So all that a context has in flight stay within that bound.
 constexpr size_t kRoundsInWorkspace = 8;
 constexpr size_t kMostSourcesInRound = 1024;
-// The kernels read aligned rows in fewer instructions.
-constexpr size_t kPitchAlignment = 16;
 
 TensorView shape_for(size_t rows, const LoadOptions& options) {
   const auto count = static_cast<std::int64_t>(rows);
@@ -171,8 +169,11 @@ class Run {
       errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
       decoded_bytes_ = earlier_bytes;
       decode_.on_gpu = false;
-      for (Item& item : items_) {
-        item.engine = Engine::cpu;
+      for (Item& item : std::span(items_).subspan(first)) {
+        // The kernels' word on a file is not the last.
+        if (std::exchange(item.engine, Engine::cpu) != Engine::cpu) {
+          item.error.reset();
+        }
       }
       return 0;
     }
@@ -240,11 +241,10 @@ class Run {
   size_t place_pixels(size_t first) {
     std::vector<size_t> offsets;
     size_t bytes = 0;
-    for (Item& item : std::span(items_).subspan(first)) {
-      ImageView& view = item.target.view;
-      view.pitch_bytes = static_cast<std::ptrdiff_t>(round_up(view.row_bytes(), kPitchAlignment));
+    for (const Item& item : std::span(items_).subspan(first)) {
+      const ImageView& view = item.target.view;
       const size_t own_bytes =
-          item.error ? 0 : round_up(view.pitch_bytes * view.height, gpu::Pool::kAlignment);
+          item.error ? 0 : round_up(view.packed_bytes(), gpu::Pool::kAlignment);
       if (bytes > 0 && bytes + own_bytes > round_bytes_) {
         break;
       }

@@ -1,14 +1,26 @@
 #include "png/reader.hpp"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "core/fail.hpp"
+#include "core/format.hpp"
+#include "png/format.hpp"
 
 namespace pixrush::png {
 
-Reader::Reader(Bytes file) : unread_(file) {
+namespace {
+
+// The library inflates all that follows the last row, and a byte of that may stand for a thousand.
+constexpr size_t kMostSpareBytes = 64 << 10;
+struct TooMuchSpare {};
+
+}  // namespace
+
+Reader::Reader(Bytes file) : file_(file), unread_(file) {
   // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
   const auto on_error = [](png_structp /*library*/, const char* message) {
     const std::string_view text = message;
@@ -115,16 +127,50 @@ void Reader::read_pixels(const ImageView& view, Interruption& interruption) {
       stored().height != view.height) {
     fail(ErrorKind::malformed, "the file changed while it was being read");
   }
-  for (int pass = 0; pass < passes; ++pass) {
-    for (row_ = 0; row_ < view.height; ++row_) {
-      interruption.check();
-      png_read_row(png_.library, static_cast<u8*>(view.data) + row_ * view.pitch_bytes, nullptr);
+  try {
+    for (int pass = 0; pass < passes; ++pass) {
+      for (row_ = 0; row_ < view.height; ++row_) {
+        interruption.check();
+        png_read_row(png_.library, static_cast<u8*>(view.data) + row_ * view.pitch_bytes, nullptr);
+      }
     }
+  } catch (const TooMuchSpare&) {
+    check_current_chunk();
+    warn(warning_, "IDAT: Too much image data");
   }
   row_ = -1;
 }
 
-void Reader::read_end() const { png_read_end(png_.library, nullptr); }
+void Reader::read_end() const {
+  if (spare_bytes_ <= kMostSpareBytes) {
+    png_read_end(png_.library, nullptr);
+  }
+}
+
+// The library counts a row once it has delivered it.
+bool Reader::is_past_rows() const {
+  return png_get_current_pass_number(png_.library) == PNG_INTERLACE_ADAM7_PASSES ||
+         png_get_current_row_number(png_.library) ==
+             png_get_image_height(png_.library, png_.info);
+}
+
+// The library has checked those before it, and this one may hold pixels too.
+void Reader::check_current_chunk() const {
+  Bytes rest = file_.subspan(kPngSignature.size());
+  const auto length = [&] { return size_t{big_endian_32(rest, 0)}; };
+  while (rest.size() >= kChunkFrameBytes && length() <= rest.size() - kChunkFrameBytes) {
+    const Bytes checked = rest.subspan(4, 4 + length());
+    const u32 crc = big_endian_32(rest, kChunkHeadBytes + length());
+    rest = rest.subspan(kChunkFrameBytes + length());
+    if (rest.size() <= unread_.size()) {
+      if (crc32_z(0, checked.data(), checked.size()) != crc) {
+        fail(ErrorKind::malformed, "IDAT: CRC error");
+      }
+      return;
+    }
+  }
+  fail(ErrorKind::truncated, "the file ends before its end chunk");
+}
 
 void Reader::give(u8* into, size_t size) {
   if (size > unread_.size()) {
@@ -132,6 +178,9 @@ void Reader::give(u8* into, size_t size) {
       fail(ErrorKind::truncated, "the data ends in row ", row_, " of ", stored().height);
     }
     fail(ErrorKind::truncated, "the file ends before its end chunk");
+  }
+  if (row_ >= 0 && is_past_rows() && (spare_bytes_ += size) > kMostSpareBytes) {
+    throw TooMuchSpare();
   }
   std::copy_n(unread_.data(), size, into);
   unread_ = unread_.subspan(size);

@@ -48,8 +48,12 @@ class Reader {
 
   [[nodiscard]] bool has_transparency() const;
   void give(u8* into, size_t size);
+  [[nodiscard]] bool is_past_rows() const;
+  void check_current_chunk() const;
 
+  Bytes file_;
   Bytes unread_;
+  size_t spare_bytes_ = 0;  // Of the stream, after the last row.
   std::string warning_;
   int row_ = -1;  // While pixels are being read.
   Handles png_;

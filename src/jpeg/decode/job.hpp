@@ -107,6 +107,10 @@ constexpr u32 kTileWarps = 4;  // In a thread block.
 // the block.
 constexpr u32 kHasSymbols = 1U << 31;
 
+// A coefficient's refinements come in the order of their shifts, so those of one shift have no
+// coefficient in common.
+constexpr u32 kRefinedShifts = 13;
+
 // ---- Lossless samples
 
 // One thread decodes a run of pixels in a row, and later predicts as many columns.
@@ -303,6 +307,8 @@ struct TaskLists {
   // Of components.
   List bands;
   List refinements;
+  // In their place where a component has many: a task for each step, in a list for each shift.
+  List refinement_steps[kRefinedShifts];
   List plane_tiles;
   List pixel_tiles;
   List replayed_plane_tiles;

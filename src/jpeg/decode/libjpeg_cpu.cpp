@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "jpeg/decode/host_blocks.hpp"
 #include "jpeg/decode/host_planes.hpp"
 #include "jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
@@ -18,9 +19,11 @@ namespace {
 
 class Decoder {
  public:
-  Decoder(Bytes file, const Header& header, bool partial, Interruption& interruption)
+  Decoder(Bytes file, const Header& header, bool partial, bool reads_scans,
+          Interruption& interruption)
       : header_(&header),
         interruption_(&interruption),
+        reads_scans_(reads_scans),
         partial_(partial),
         warning_(header.warning) {
     library_->client_data = this;
@@ -53,8 +56,7 @@ class Decoder {
   void convert_to(J_COLOR_SPACE space) { library_->out_color_space = space; }
 
   void read(const ImageView& view) {
-    jpeg_start_decompress(library_.get());
-    check_all_scans_came();
+    start();
     constexpr u32 kRowsPerCall = 16;
     std::array<JSAMPROW, kRowsPerCall> rows{};
     while (library_->output_scanline < library_->output_height) {
@@ -71,8 +73,7 @@ class Decoder {
   // A row of MCUs at a time.
   void read(const HostPlanes& planes) {
     library_->raw_data_out = TRUE;
-    jpeg_start_decompress(library_.get());
-    check_all_scans_came();
+    start();
     std::array<std::array<JSAMPROW, kBlockSide * MAX_SAMP_FACTOR>, kMaxComponents> rows{};
     std::array<JSAMPARRAY, kMaxComponents> components{};
     for (int mcu_row = 0; library_->output_scanline < library_->output_height; ++mcu_row) {
@@ -92,8 +93,47 @@ class Decoder {
   [[nodiscard]] std::string warning() const { return damage_ ? damage_->what() : warning_; }
 
  private:
+  void start() {
+    library_->buffered_image = reads_scans_ ? TRUE : FALSE;
+    jpeg_start_decompress(library_.get());
+    if (reads_scans_) {
+      read_scans();
+    } else {
+      check_all_scans_came();
+    }
+  }
+
+  // The library reads the first scan alone. It is then given all coefficients, and asked for the
+  // picture as of that scan.
+  void read_scans() {
+    while (jpeg_consume_input(library_.get()) != JPEG_SCAN_COMPLETED) {
+    }
+    const jvirt_barray_ptr* arrays = jpeg_read_coefficients(library_.get());
+    auto* const common = reinterpret_cast<j_common_ptr>(library_.get());
+    std::vector<HostBlocks> components;
+    for (int c = 0; c < header_->component_count; ++c) {
+      HostBlocks& blocks = components.emplace_back(*header_, c);
+      for (u32 y = 0; y < blocks.rows.size(); ++y) {
+        blocks.rows[y] = *library_->mem->access_virt_barray(common, arrays[c], y, 1, TRUE);
+      }
+      JQUANT_TBL* table = library_->comp_info[c].quant_table = jpeg_alloc_quant_table(common);
+      const std::array divisors = quantizer_of(header_->components.at(c));
+      for (int i = 0; i < kBlockSamples; ++i) {
+        table->quantval[natural_index(i)] = divisors.at(i);
+      }
+    }
+    Remarks remarks{false, warning_};
+    read_blocks(*header_, components, remarks, *interruption_);
+    warning_ = remarks.warning;
+    library_->do_block_smoothing = FALSE;
+    jpeg_start_output(library_.get(), 1);
+  }
+
   // Every pixel is out, so nothing after them can be worse than odd.
   void finish() {
+    if (reads_scans_) {
+      return;
+    }
     if (const auto error = failure_of([this] { jpeg_finish_decompress(library_.get()); })) {
       warn(warning_, concat("after the pixel data: ", error->cause()));
     }
@@ -167,6 +207,7 @@ class Decoder {
   const Header* header_;
   Interruption* interruption_;
   jpeg_progress_mgr progress_{};
+  bool reads_scans_;  // In the library's place.
   bool partial_;
   bool file_ended_ = false;
   std::string warning_;
@@ -192,11 +233,9 @@ std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Tar
   }
 }
 
-}  // namespace
-
-std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
-                                bool partial, Interruption& interruption) {
-  Decoder decoder(file, header, partial, interruption);
+// Returns the warning.
+std::string decode_to(const pixel::Target& target, const Header& header, Decoder&& decoder,
+                      Interruption& interruption) {
   if (pixel::is_planar(target.mode)) {
     const HostPlanes planes(header, target.mode);
     decoder.read(planes);
@@ -214,6 +253,25 @@ std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::T
                        [&](const ImageView& view) { decoder.read(view); });
   }
   return decoder.warning();
+}
+
+}  // namespace
+
+std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
+                                bool partial, Interruption& interruption) {
+  // The library touches every block in every scan, and so takes seconds for hundreds of empty ones.
+  // But it alone guesses missing bits, and has the last word on damage.
+  if (header.has_many_scans() && header.kind == FileKind::jpeg_progressive && !header.flaw &&
+      !header.is_coarse) {
+    try {
+      return decode_to(target, header, Decoder(file, header, false, true, interruption),
+                       interruption);
+    } catch (const Error&) {
+      interruption.check();
+    }
+  }
+  return decode_to(target, header, Decoder(file, header, partial, false, interruption),
+                   interruption);
 }
 
 }  // namespace pixrush::jpeg

@@ -362,17 +362,29 @@ void CudaPlan::add_steps(const Header& header, int index, Component& component) 
   const size_t item = components_.size() - 1;
   gpu::add_tasks(tasks_.bands, item, progressive ? 1 : 0);
   if (steps.first_refinement < steps.end) {
-    // A shorter walk would spend its time on its tables.
-    constexpr u32 kFewestBlocksPerWalk = 1024;
-    const u32 blocks = component.blocks_across * component.blocks_down;
-    const u32 interval = scans_[shares_.back().scan].mcus_per_segment;
-    const bool restart_alike = std::ranges::all_of(
-        std::span(shares_).subspan(steps.first_refinement),
-        [&](Share share) { return scans_[share.scan].mcus_per_segment == interval; });
-    component.blocks_per_walk = restart_alike ? round_up(kFewestBlocksPerWalk, interval) : blocks;
-    component.masks = layout_.reserve<u64>(blocks);
-    gpu::add_tasks(tasks_.refinements, item, divide_up(blocks, component.blocks_per_walk));
+    add_refinements(component);
   }
+}
+
+void CudaPlan::add_refinements(Component& component) {
+  const Steps steps = component.steps;
+  const u32 item = components_.size() - 1;
+  const u32 blocks = component.blocks_across * component.blocks_down;
+  component.masks = layout_.reserve<u64>(blocks);
+  if (steps.end - steps.first_refinement > kRefinedShifts) {
+    for (u32 step = steps.first_refinement; step < steps.end; ++step) {
+      tasks_.refinement_steps[scans_[shares_[step].scan].band.shift].push_back({item, step});
+    }
+    return;
+  }
+  // A shorter walk would spend its time on its tables.
+  constexpr u32 kFewestBlocksPerWalk = 1024;
+  const u32 interval = scans_[shares_.back().scan].mcus_per_segment;
+  const bool restart_alike = std::ranges::all_of(
+      std::span(shares_).subspan(steps.first_refinement),
+      [&](Share share) { return scans_[share.scan].mcus_per_segment == interval; });
+  component.blocks_per_walk = restart_alike ? round_up(kFewestBlocksPerWalk, interval) : blocks;
+  gpu::add_tasks(tasks_.refinements, item, divide_up(blocks, component.blocks_per_walk));
 }
 
 void CudaPlan::add_tiles(const Header& header, int index, Component& component) {
@@ -424,6 +436,9 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   job_.predictions = upload.append_tasks(end, tasks_.predictions);
   job_.bands = upload.append_tasks(end, tasks_.bands);
   job_.refinements = upload.append_tasks(end, tasks_.refinements);
+  for (u32 shift = 0; shift < kRefinedShifts; ++shift) {
+    job_.refinement_steps[shift] = upload.append_tasks(end, tasks_.refinement_steps[shift]);
+  }
   job_.plane_tiles = upload.append_tasks(end, tasks_.plane_tiles);
   job_.pixel_tiles = upload.append_tasks(end, tasks_.pixel_tiles);
   job_.replayed_plane_tiles = upload.append_tasks(end, tasks_.replayed_plane_tiles);

@@ -37,6 +37,7 @@ class CudaPlan {
   void add_lossless_plane(int index);
   void add_component(const Header& header, int index, Share share);
   void add_steps(const Header& header, int index, Component& component);
+  void add_refinements(Component& component);
   void add_tiles(const Header& header, int index, Component& component);
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 

@@ -19,7 +19,7 @@ namespace {
 // luma. Each has a warp that walks and one that then adds its coefficients to the masks, and each
 // warp is a round behind the last.
 constexpr u32 kStages = 2;
-constexpr u32 kWarps = 2 * kStages;
+constexpr u32 kStageThreads = 2 * gpu::kWarpSize;
 constexpr u32 kRoundBlocks = 128;
 // Nearly always enough for the heads of 32 blocks.
 constexpr u32 kRows = 640;
@@ -49,8 +49,9 @@ struct alignas(16) StageMemory {
   alignas(16) BlockRows blocks[1 + gpu::kWarpSize + 2];
 };
 
+template <u32 kCount>
 struct Stages {
-  StageMemory of[kStages];
+  StageMemory of[kCount];
 };
 
 __device__ __forceinline__ void write_rows(uint2* rows, u64 zeros, u32 count, u32 nonzeros) {
@@ -310,7 +311,8 @@ class Walk {
   u32 run_left_ = 0;  // The blocks to come that a symbol has ended.
 };
 
-// One lane for each block.
+// One lane for each block. Shared masks are being added to in other bands too.
+template <bool kAreShared>
 __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
                                              const SymbolTable& table, u64* masks, u32 first,
                                              u32 end) {
@@ -318,57 +320,79 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
   const u32* words = job[scan.words];
   for (u32 block = first + threadIdx.x % gpu::kWarpSize; block < end; block += gpu::kWarpSize) {
     const u32 start = job[scan.starts][block];
-    BlockMask mask{masks[block]};
+    const u64 before = masks[block];
     if ((start & kHasSymbols) != 0) {
+      BlockMask mask{before};
       ScanBits bits{words, &table, start & ~kHasSymbols};
       refine_band(bits, band, true, mask);
-      masks[block] = mask.nonzero;
+      if (!kAreShared) {
+        masks[block] = mask.nonzero;
+      } else if (mask.nonzero != before) {
+        gpu::add_atomically(masks + block, mask.nonzero - before);
+      }
     }
   }
 }
 
-// One block for each component, or for some of its restart segments.
-__global__ void __launch_bounds__(kWarps* gpu::kWarpSize) walk_components(Job job) {
-  const gpu::Task task = job[job.refinements.tasks][blockIdx.x];
-  const Component& component = job[job.components][task.item];
+// Walks a component's blocks from `first` to `end`, in as many refinements from `first_step` on as
+// the thread block has stages.
+template <u32 kOwnStages>
+__device__ __forceinline__ void walk_steps(const Job& job, const Component& component,
+                                           u32 first_step, u32 first, u32 end) {
   // The shuffle tells ptxas that all lanes take the same branches.
   const u32 warp = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
-  StageMemory& memory = gpu::shared<Stages>().of[warp / 2];
+  StageMemory& memory = gpu::shared<Stages<kOwnStages>>().of[warp / 2];
   u64* masks = job[component.masks];
+  const u32 rounds = divide_up(end - first, kRoundBlocks);
+  const u32 end_step = component.steps.end;
+  const u32 step = first_step + warp / 2;
+  const bool walks = warp % 2 == 0 && step < end_step;
+  const bool adds = warp % 2 == 1 && step + 1 < end_step;
+  const Scan& scan = job[job.scans][job[job.shares][min(step, end_step - 1)].scan];
+  Walk walk(job, scan, masks, memory);
+  if (walks) {
+    walk.begin();
+  }
+  for (u32 turn = 0; turn < rounds + 2 * kOwnStages - 1; ++turn) {
+    const u32 round = min(turn - warp, rounds);
+    const u32 from = min(first + round * kRoundBlocks, end);
+    const u32 to = min(from + kRoundBlocks, end);
+    if (walks) {
+      walk.run(from, to);
+    } else if (adds) {
+      add_to_masks<kOwnStages == 1>(job, scan, memory.tape.symbols, masks, from, to);
+    }
+    __syncthreads();
+  }
+}
+
+// One block for each component, or for some of its restart segments.
+__global__ void __launch_bounds__(kStages* kStageThreads) walk_components(Job job) {
+  const gpu::Task task = job[job.refinements.tasks][blockIdx.x];
+  const Component& component = job[job.components][task.item];
   const u32 first = task.index * component.blocks_per_walk;
   const u32 end =
       min(first + component.blocks_per_walk, component.blocks_across * component.blocks_down);
-  const u32 rounds = divide_up(end - first, kRoundBlocks);
-  const u32 end_step = component.steps.end;
-
-  for (u32 first_step = component.steps.first_refinement; first_step < end_step;
-       first_step += kStages) {
-    const u32 step = first_step + warp / 2;
-    const bool walks = warp % 2 == 0 && step < end_step;
-    const bool adds = warp % 2 == 1 && step + 1 < end_step;
-    const Scan& scan = job[job.scans][job[job.shares][min(step, end_step - 1)].scan];
-    Walk walk(job, scan, masks, memory);
-    if (walks) {
-      walk.begin();
-    }
-    for (u32 turn = 0; turn < rounds + kWarps - 1; ++turn) {
-      const u32 round = min(turn - warp, rounds);
-      const u32 from = min(first + round * kRoundBlocks, end);
-      const u32 to = min(from + kRoundBlocks, end);
-      if (walks) {
-        walk.run(from, to);
-      } else if (adds) {
-        add_to_masks(job, scan, memory.tape.symbols, masks, from, to);
-      }
-      __syncthreads();
-    }
+  for (u32 step = component.steps.first_refinement; step < component.steps.end; step += kStages) {
+    walk_steps<kStages>(job, component, step, first, end);
   }
+}
+
+// One block for each of the scans of one shift.
+__global__ void __launch_bounds__(kStageThreads) walk_bands(Job job, gpu::TaskList steps) {
+  const gpu::Task task = job[steps.tasks][blockIdx.x];
+  const Component& component = job[job.components][task.item];
+  walk_steps<1>(job, component, task.index, 0, component.blocks_across * component.blocks_down);
 }
 
 }  // namespace
 
 void walk_refinements(const Job& job, Stream stream) {
-  gpu::launch(walk_components, {job.refinements.count, kWarps * gpu::kWarpSize}, stream, job);
+  gpu::launch(walk_components, {job.refinements.count, kStages * kStageThreads}, stream, job);
+  for (u32 shift = kRefinedShifts; shift-- > 0;) {
+    const gpu::TaskList steps = job.refinement_steps[shift];
+    gpu::launch(walk_bands, {steps.count, kStageThreads}, stream, job, steps);
+  }
 }
 
 }  // namespace pixrush::jpeg

@@ -249,7 +249,8 @@ class Parser {
     }
     header_.scans.reserve(progressive ? kUsualProgressiveScans : 1);
     int code = marker::kSos;
-    for (int count = 1; code == marker::kSos; ++count) {
+    while (code == marker::kSos) {
+      const int count = ++header_.scan_count;
       if (count > limits_.scans) {
         fail(ErrorKind::too_large, "the file is past the limit of ", limits_.scans, " scans");
       }

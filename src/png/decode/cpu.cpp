@@ -17,7 +17,8 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
       std::memset(static_cast<u8*>(view.data) + y * view.pitch_bytes, 0, view.row_bytes());
     }
     if (const auto damage = failure_of([&] { reader.read_pixels(view, interruption); })) {
-      if (!partial || damage->kind() == ErrorKind::out_of_memory) {
+      if (!partial || damage->kind() == ErrorKind::out_of_memory ||
+          damage->kind() == ErrorKind::too_large) {
         throw Error(*damage);
       }
       warning = damage->what();

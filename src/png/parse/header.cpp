@@ -6,7 +6,6 @@
 #include <array>
 #include <charconv>
 #include <memory>
-#include <sstream>
 
 #include "core/exif.hpp"
 #include "core/format.hpp"
@@ -53,17 +52,17 @@ std::string_view after(std::string_view text, size_t count) {
 }
 
 // ImageMagick's form: a name, a length, and lines of hexadecimal digits.
-std::vector<u8> from_raw_profile(const std::string& text) {
-  std::istringstream words(text);
-  std::string word;
-  words >> word >> word;
-  std::string digits;
-  while (words >> word) {
-    digits += word;
+std::vector<u8> from_raw_profile(std::string text) {
+  constexpr std::string_view kSpace = " \t\n\v\f\r";
+  size_t start = 0;
+  for (int word = 0; word < 2; ++word) {
+    start = text.find_first_of(kSpace, text.find_first_not_of(kSpace, start));
   }
-  std::vector<u8> bytes(digits.size() / 2);
+  text.erase(0, start);
+  std::erase_if(text, [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
+  std::vector<u8> bytes(text.size() / 2);
   for (size_t i = 0; i < bytes.size(); ++i) {
-    if (std::from_chars(&digits[2 * i], &digits[2 * i + 2], bytes[i], 16).ec != std::errc()) {
+    if (std::from_chars(&text[2 * i], &text[2 * i + 2], bytes[i], 16).ec != std::errc()) {
       return {};
     }
   }

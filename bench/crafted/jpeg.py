@@ -1,0 +1,202 @@
+"""Crafted JPEG files. All quantisers are 1, and no component is subsampled."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+
+from crafted import Budget, Maker, noise
+
+SEQUENTIAL, PROGRESSIVE, LOSSLESS, ARITHMETIC = 0xC1, 0xC2, 0xC3, 0xC9
+DC, AC = 0x00, 0x10
+MOST_SCANS = 500
+LONGEST_RUN = 32767
+END = b"\xff\xd9"
+
+
+def segment(code: int, *payload: int) -> bytes:
+    return bytes([0xFF, code, *(len(payload) + 2).to_bytes(2), *payload])
+
+
+def head(kind: int, width: int, height: int, components: int, bits: int = 8) -> bytes:
+    parts = (byte for index in range(components) for byte in (index, 0x11, 0))
+    frame = segment(kind, bits, *height.to_bytes(2), *width.to_bytes(2), components, *parts)
+    return b"\xff\xd8" + segment(0xDB, 0, *[1] * 64) + frame
+
+
+def table(slot: int, *symbols: int) -> bytes:
+    """The symbols get the codes 0, 10, 110 and so on."""
+    return segment(0xC4, slot, *[1] * len(symbols), *[0] * (16 - len(symbols)), *symbols)
+
+
+def scan(components: Iterable[int], first: int = 0, last: int = 63, shifts: int = 0) -> bytes:
+    parts = [byte for index in components for byte in (index, 0)]
+    return segment(0xDA, len(parts) // 2, *parts, first, last, shifts)
+
+
+@cache
+def data(bits: str) -> bytes:
+    padded = bits + "1" * (-len(bits) % 8)
+    return int(padded, 2).to_bytes(len(padded) // 8).replace(b"\xff", b"\xff\0")
+
+
+def restarts(interval: int) -> bytes:
+    return segment(0xDD, *interval.to_bytes(2))
+
+
+def between_markers(bits: str, count: int) -> bytes:
+    units = [data(bits) + bytes([0xFF, 0xD0 + number]) for number in range(8)]
+    return (b"".join(units) * (count // 8 + 1))[: count * len(units[0]) - 2]
+
+
+def flat(budget: Budget, before_scan: bytes = b"") -> bytes:
+    start = head(SEQUENTIAL, budget.side, budget.side, 1) + table(DC, 0) + table(AC, 0)
+    return start + before_scan + scan([0]) + data("00" * budget.blocks) + END
+
+
+def padded_with(unit: bytes, budget: Budget) -> bytes:
+    return flat(budget, budget.filled_with(unit))
+
+
+# Each has three bits with its code from `table(slot, 2, 1)`, so no wrong start corrects itself.
+EQUALLY_LONG = ["000", "001", "010", "011", "100", "101"]
+
+
+def out_of_step(budget: Budget) -> bytes:
+    start = head(SEQUENTIAL, budget.side, budget.side, 1) + table(DC, 0) + table(AC, 2, 1)
+    words = noise(63 * 1009, EQUALLY_LONG)
+    blocks = ["0" + words[at : at + 3 * 63] for at in range(0, len(words), 3 * 63)]
+    return start + scan([0]) + data(noise(budget.blocks, blocks)) + END
+
+
+def lossless_out_of_step(budget: Budget, tall: bool = False) -> bytes:
+    height = min(budget.side * 16, 65500) if tall else budget.side
+    width = budget.side**2 // height
+    start = head(LOSSLESS, width, height, 1, 16) + table(DC, 2, 1)
+    return start + scan([0], 7, 0) + data(noise(width * height, EQUALLY_LONG)) + END
+
+
+def lossless_flat(budget: Budget) -> bytes:
+    start = head(LOSSLESS, budget.side, budget.side, 4, 16) + table(DC, 0)
+    return start + scan(range(4), 7, 0) + bytes(budget.side**2 // 2) + END
+
+
+def restart_every_block(budget: Budget) -> bytes:
+    start = head(SEQUENTIAL, budget.side, budget.side, 4) + table(DC, 0) + table(AC, 0)
+    scans = (scan([index]) + between_markers("00", budget.blocks) for index in range(4))
+    return start + restarts(1) + b"".join(scans) + END
+
+
+def progression(components: int, bands: int) -> Iterator[tuple[int, int, int, int]]:
+    """The component, band and shifts of AC scans that send one bit each, and end with the last."""
+    edges = [1 + 63 * band // bands for band in range(bands + 1)]
+    top = min((MOST_SCANS - 1) // (components * bands), 14) - 1
+    for shift, component, (first, end) in itertools.product(
+        range(top, -1, -1), range(components), itertools.pairwise(edges)
+    ):
+        yield component, first, end - 1, shift if shift == top else (shift + 1) << 4 | shift
+
+
+def runs_over(blocks: int) -> str:
+    """With the code 0 for a run of 2^14 or more, of which the last may be too long."""
+    return ("0" + "1" * 14) * -(-blocks // LONGEST_RUN)
+
+
+def progressive_head(budget: Budget, components: int, bits: int = 8) -> bytes:
+    start = head(PROGRESSIVE, budget.side, budget.side, components, bits) + table(DC, 0)
+    return start + scan(range(components), 0, 0) + data("0" * components * budget.blocks)
+
+
+def many_scans(budget: Budget, components: int = 1, bands: int = 35, bits: int = 8) -> bytes:
+    """Runs of ended blocks take no room. As many scans as fit end each block on its own instead."""
+    room = (budget.file_bytes - budget.blocks // 2 - 60 * MOST_SCANS) * 8 // budget.blocks
+    scans = list(progression(components, bands))
+    each, runs = data("0" * budget.blocks), data(runs_over(budget.blocks))
+    return (
+        progressive_head(budget, components, bits)
+        + b"".join(
+            table(AC, 0x00 if number < room else 0xE0)
+            + scan([component], *rest)
+            + (each if number < room else runs)
+            for number, (component, *rest) in zip(range(len(scans))[::-1], scans, strict=True)
+        )
+        + END
+    )
+
+
+def empty_scans(budget: Budget, components: int = 1, bands: int = 35) -> bytes:
+    return many_scans(Budget(budget.side, 0), components, bands)
+
+
+def coarse_scans(budget: Budget) -> bytes:
+    """Without the last bit of the lowest frequencies, which libjpeg-turbo then guesses."""
+    file = empty_scans(budget, 4, 8)
+    return file[: file.rindex(table(AC, 0xE0) + scan([0], 1, 7, 0x10))] + END
+
+
+def damaged_last_scan(budget: Budget) -> bytes:
+    return empty_scans(budget, 4, 8)[:-6] + END
+
+
+def repeated_scan(budget: Budget) -> bytes:
+    """It is out of order, so only `partial` reads on."""
+    again = scan([0], 1, 63, 0x10) + data(runs_over(budget.blocks))
+    return progressive_head(budget, 1) + table(AC, 0xE0) + again * (MOST_SCANS - 1) + END
+
+
+def restarting_scans(budget: Budget) -> bytes:
+    """The last scan's interval differs, so that no walk can start at a marker."""
+    every = between_markers("0", budget.blocks)
+    *scans, last = list(progression(1, 1))[-13:]
+    start = progressive_head(budget, 1) + table(AC, 0x00) + restarts(1)
+    start += b"".join(
+        scan([0], 1, 63, shifts & 15 if number == 0 else shifts) + every
+        for number, (_, _, _, shifts) in enumerate(scans)
+    )
+    return start + restarts(0) + scan([0], *last[1:]) + data("0" * budget.blocks) + END
+
+
+def dense_refinements(budget: Budget) -> bytes:
+    """Each coefficient is set by the second scan, and corrected by two more."""
+    count = 63 * budget.blocks
+    return (
+        progressive_head(budget, 1)
+        + (table(AC, 0xE0) + scan([0], 1, 63, 3) + data(runs_over(budget.blocks)))
+        + (table(AC, 0x01) + scan([0], 1, 63, 0x32) + data(noise(count, ["00", "01"])))
+        + table(AC, 0x00)
+        + b"".join(
+            scan([0], 1, 63, shifts)
+            + data(noise(budget.blocks, ["0" + noise(63 + n, ["0", "1"])[:63] for n in range(99)]))
+            for shifts in (0x21, 0x10)
+        )
+        + END
+    )
+
+
+def arithmetic(budget: Budget) -> bytes:
+    """An arithmetic decoder reads zeros past its data, and these bytes make it read on for ever."""
+    return head(ARITHMETIC, budget.side, budget.side, 4) + scan(range(4)) + ENDLESS + END
+
+
+ENDLESS = b""
+
+MAKERS: dict[str, Maker] = {
+    "out-of-step": out_of_step,
+    "lossless-out-of-step": lossless_out_of_step,
+    "lossless-tall": partial(lossless_out_of_step, tall=True),
+    "lossless-flat": lossless_flat,
+    "restart-every-block": restart_every_block,
+    "restarting-scans": restarting_scans,
+    "dense-refinements": dense_refinements,
+    "empty-scans": empty_scans,
+    "empty-scans-cmyk": partial(empty_scans, components=4, bands=8),
+    "many-scans": many_scans,
+    "many-scans-cmyk": partial(many_scans, components=4, bands=8),
+    "many-scans-12-bit": partial(many_scans, components=4, bands=8, bits=12),
+    "coarse-scans": coarse_scans,
+    "damaged-last-scan": damaged_last_scan,
+    "repeated-scan": repeated_scan,
+    "arithmetic": arithmetic,
+    "fill-bytes": partial(padded_with, b"\xff"),
+    "comments": partial(padded_with, segment(0xFE)),
+    "tables": partial(padded_with, table(AC, 0)),
+}

@@ -1,0 +1,115 @@
+"""Crafted PNG files."""
+
+import zlib
+from functools import partial
+
+from crafted import Budget, Maker, noise
+
+GRAY, RGBA = 0, 6
+PAETH = b"\x04"
+ZLIB_HEAD = b"\x78\x01"
+
+
+def chunk(kind: bytes, content: bytes = b"") -> bytes:
+    return len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+
+
+def png(width: int, height: int, chunks: bytes, deep: bool = False, adam7: bool = False) -> bytes:
+    kind = bytes([16, RGBA] if deep else [8, GRAY]) + bytes([0, 0, adam7])
+    header = chunk(b"IHDR", width.to_bytes(4) + height.to_bytes(4) + kind)
+    return b"\x89PNG\r\n\x1a\n" + header + chunks + chunk(b"IEND")
+
+
+def packed(bits: str) -> bytes:
+    return int(bits[::-1], 2).to_bytes(-(-len(bits) // 8), "little")
+
+
+def number(value: int, bits: int) -> str:
+    return f"{value:0{bits}b}"[::-1]
+
+
+def flat_stream(budget: Budget) -> bytes:
+    return zlib.compress(bytes((budget.side + 1) * budget.side))
+
+
+def after_blocks(bits: str, budget: Budget) -> bytes:
+    """Eight of any block end with a byte."""
+    stream = ZLIB_HEAD + budget.filled_with(packed(bits * 8)) + flat_stream(budget)[2:]
+    return png(budget.side, budget.side, chunk(b"IDAT", stream))
+
+
+def after_chunks(unit: bytes, budget: Budget) -> bytes:
+    pixels = chunk(b"IDAT", flat_stream(budget))
+    return png(budget.side, budget.side, budget.filled_with(unit) + pixels)
+
+
+def dynamic_header(lengths: list[int], is_final: bool = False) -> str:
+    """For literals and lengths, and one distance of one bit. Each length takes four bits."""
+    counts = number(len(lengths) - 257, 5) + number(0, 5) + number(15, 4)
+    code = number(0, 3) * 3 + number(4, 3) * 16
+    return f"{is_final:d}01" + counts + code + "".join(f"{bits:04b}" for bits in [*lengths, 1])
+
+
+# The one code is for the block's end, and two runs of zeros come before it.
+TINY_DYNAMIC = (
+    "001" + number(0, 10) + number(14, 4) + "000000100" + "000" * 14 + "100"
+    + "1" + number(127, 7) + "1" + number(107, 7) + "00" + "0"
+)  # fmt: skip
+
+
+def out_of_step(budget: Budget) -> bytes:
+    """All codes that occur have three bits, and none has two ones in a row: the rest is unused."""
+    count = (budget.side + 1) * budget.side
+    words = noise(count, ["000", "001", "010", "100"])
+    rows = words.encode()
+    rows = bytes(4 * a + 2 * b + c - 7 * 48 for a, b, c in zip(*[iter(rows[:3027])] * 3, strict=True))
+    rows = (rows * (count // len(rows) + 1))[:count]
+    bits = dynamic_header([3] * 7 + [0] * 249 + [3], is_final=True) + words + "111"
+    stream = ZLIB_HEAD + packed(bits) + zlib.adler32(rows).to_bytes(4)
+    return png(budget.side, budget.side, chunk(b"IDAT", stream))
+
+
+def spare_data(budget: Budget) -> bytes:
+    """Each two bits after the pixels inflate to 258 bytes."""
+    start = dynamic_header([2] + [0] * 255 + [2] + [0] * 28 + [1], is_final=True) + "10"
+    start += "0" * (-len(start) % 8)
+    matches = budget.filled_with(b"\0")
+    stream = ZLIB_HEAD + packed(start) + matches + b"\xfe\xff" + bytes(4)
+    return png(budget.side, budget.side, chunk(b"IDAT", stream))
+
+
+def shaped(width: int | None, budget: Budget, adam7: bool = False) -> bytes:
+    """With the deepest pixels and the slowest filter. A negative width is a height."""
+    width = budget.side if width is None else width if width > 0 else budget.side**2 // -width
+    height = budget.side**2 // width
+    # Bytes of 4 are sound wherever the rows of an interlaced picture start.
+    count = height * (8 * width + 1) + (7 * height // 8 if adam7 else 0)
+    return png(width, height, chunk(b"IDAT", zlib.compress(PAETH * count)), True, adam7)
+
+
+def text_bomb(budget: Budget) -> bytes:
+    digits = zlib.compress(b"\nexif\n1\n" + b"0 " * (3 * budget.file_bytes))
+    profile = chunk(b"zTXt", b"Raw profile type exif\0\0" + digits)
+    return png(budget.side, budget.side, profile + chunk(b"IDAT", flat_stream(budget)))
+
+
+MAKERS: dict[str, Maker] = {
+    "empty-stored-blocks": partial(after_blocks, "0" * 24 + "1" * 16),
+    "empty-fixed-blocks": partial(after_blocks, "010" + "0" * 7),
+    "empty-dynamic-blocks": partial(after_blocks, TINY_DYNAMIC),
+    "long-codes": partial(
+        after_blocks, dynamic_header([*range(2, 16), 15, *[0] * 241, 1]) + "0"
+    ),
+    "out-of-step": out_of_step,
+    "spare-data": spare_data,
+    "deep": partial(shaped, None),
+    "deep-interlaced": partial(shaped, None, adam7=True),
+    "one-column": partial(shaped, 1),
+    "one-row": partial(shaped, -1),
+    "tall": partial(shaped, 16),
+    "wide": partial(shaped, -16),
+    "empty-chunks": partial(after_chunks, chunk(b"IDAT")),
+    "other-chunks": partial(after_chunks, chunk(b"prVt")),
+    "texts": partial(after_chunks, chunk(b"zTXt", b"XML:com.adobe.xmp\0\0" + zlib.compress(b"x"))),
+    "text-bomb": text_bomb,
+}

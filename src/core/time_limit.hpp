@@ -1,0 +1,36 @@
+// The bound on a CPU decode whose work nothing in its headers bounds.
+#pragma once
+
+#include <chrono>
+
+#include "core/base.hpp"
+#include "pixrush/options.hpp"
+
+namespace pixrush {
+
+// It counts the CPU time of the thread that makes it, so a busy machine refuses no more files.
+class TimeLimit {
+ public:
+  // `what` is the kind of file, for the message.
+  TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, const char* what);
+
+  // Throws `too_large` once the time is up.
+  void check() {
+    if (Clock::now() >= earliest_end_) {
+      check_cpu_time();
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void check_cpu_time();
+
+  const char* what_;
+  double seconds_;
+  double start_seconds_;
+  // The thread's own clock takes a system call, and runs no faster than this one.
+  Clock::time_point earliest_end_{};
+};
+
+}  // namespace pixrush
