@@ -16,7 +16,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
 .PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray
-.PHONY: fuzz fuzz-build wheel lint format bench clean
+.PHONY: fuzz fuzz-build stress wheel lint format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -69,6 +69,10 @@ fuzz-%:
 	$(FUZZ)/tests/fuzz $(FUZZ)/corpus/$* -artifact_prefix=$(FUZZ)/corpus/$*/ -verbosity=0 \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=65536 -timeout=60 -print_final_stats=1
 
+stress: test-build
+	cmake --build $(BUILD) -j $(JOBS) --target gpu_stress
+	$(BUILD)/tests/gpu_stress
+
 wheel:
 	@scripts/install-dependencies wheel $(BUILD)
 	scripts/build-wheels $(BUILD) $(DIST) "$(WHEEL_ARCHITECTURES)"
@@ -95,6 +99,8 @@ bench: all
 	python3 bench/opencv_cases.py bench/results.json
 	python3 bench/cpu_cases.py bench/results.json
 	python3 bench/hardware_cases.py bench/results.json
+	python3 bench/crafted_cases.py bench/results.json
+	python3 bench/scale_cases.py bench/results.json
 	python3 scripts/tables.py
 	$(BUILD)/pixrush bench --from bench/results.json --charts docs/charts --force
 

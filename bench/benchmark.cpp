@@ -217,6 +217,15 @@ std::vector<Case> standard_cases(const std::filesystem::path& folder) {
   add("web", {pinned, pageable, cpu});
   cases.push_back({"decode/flat", "flat", pinned, Engine::cuda, flat_pictures});
   cases.push_back({name_of("flat", cpu), "flat", cpu, Engine::cuda, flat_pictures});
+  const auto add_recoded = [&](const char* set, const char* from, const EncodeOptions& options) {
+    cases.push_back({concat("decode/", set), set, pinned, Engine::cuda,
+                     [=] { return recoded(read_folder(folder / from), options); }});
+  };
+  add_recoded("hd-q50", "hd", {.quality = 50});
+  add_recoded("hd-q100", "hd", {.quality = 100});
+  constexpr int kMcusInUhdRow = 3840 / 16;
+  add_recoded("camera", "uhd",
+              {.quality = 95, .subsampling = Subsampling::s422, .restart = kMcusInUhdRow});
   cases.push_back({"decode/hd/nv12", "hd", pinned, Engine::cuda,
                    [=] { return read_folder(folder / "hd"); }, FileKind::jpeg_sequential,
                    Mode::nv12});

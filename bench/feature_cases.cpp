@@ -103,7 +103,7 @@ std::vector<Image> rotation_of(const std::vector<Image>& images, size_t share, C
 
 // A multiprocessor does 64 integer multiply-adds in a cycle, also of two or four small products.
 // On each level a window's pixel takes 17 for its gradients, sample and moments, and 4 for each
-// step, of which a point that moves needs two. Its error takes 2 more.
+// step, of which a point that moves needs two. Its residual takes 2 more.
 double flow_cycles(int window, int points) {
   return double{TrackOptions{}.levels * (17 + 2 * 4) + 2} * window * window * points / 64;
 }
@@ -139,7 +139,7 @@ void run_track(const Footage& footage, Contest& contest, int window, int count,
   const TrackOptions options{.window = window};
 
   const Flow flow = context.track(before[0], after[0], points[0], options);
-  RunOptions run{.out_tensors = {flow.points, flow.found, flow.errors}};
+  RunOptions run{.out_tensors = {flow.points, flow.found, flow.residuals}};
   ops::features::ForcedFollowing forced;
   const auto enqueue = [&](size_t turn, Stream stream) {
     const size_t i = turn % before.size();
@@ -157,7 +157,7 @@ void run_track(const Footage& footage, Contest& contest, int window, int count,
       context.track(before[last], after[last], points[last], options, {.engine = Engine::cpu});
   require(have_same_bits(flow.points, expected.points) &&
               have_same_bits(flow.found, expected.found) &&
-              have_same_bits(flow.errors, expected.errors),
+              have_same_bits(flow.residuals, expected.residuals),
           "the flow is not the CPU engine's");
   if (window >= TrackOptions{}.window) {  // Small windows lose their way in this much motion.
     check_against_motion(points[last], flow);

@@ -52,18 +52,29 @@ Files as_progressive(const Files& files) {
   return transcoded;
 }
 
-Files as_png(Files files) {
+namespace {
+
+Files encoded_anew(Files files, Format format, const EncodeOptions& options) {
   const FileSet set(files, Mode::rgb);
   ImageList images;
   for (size_t i = 0; i < files.size(); ++i) {
     images.add(set.reference(i));
   }
-  const EncodedBatch encoded =
-      Context({.device = Device::cpu()}).encode(images, Format::png, {.effort = Effort::small});
+  const EncodedBatch encoded = Context({.device = Device::cpu()}).encode(images, format, options);
   for (size_t i = 0; i < files.size(); ++i) {
     files[i].assign(encoded[i].bytes().begin(), encoded[i].bytes().end());
   }
   return files;
+}
+
+}  // namespace
+
+Files recoded(Files files, const EncodeOptions& options) {
+  return encoded_anew(std::move(files), Format::jpeg, options);
+}
+
+Files as_png(Files files) {
+  return encoded_anew(std::move(files), Format::png, {.effort = Effort::small});
 }
 
 Files with_predictor(Files files, int predictor) {

@@ -199,7 +199,7 @@ int blend(const BlendArguments& arguments) {
     protect_input(mask, output.path);
   }
   spare_start_up(wishes, inputs.size(), [&](size_t i) { return inputs[i]; }, OperationKind::blend);
-  Context context({.device = wishes.device()});
+  Context context({.device = wishes.device(), .limits = wishes.limits});
   complain_of_gpu(context.gpu_problem());
   OutputWriter writer(output.force);
   Collage collage(arguments, wishes, context);

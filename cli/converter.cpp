@@ -29,7 +29,8 @@ Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool ove
                      bool skip_existing)
     : workers_(workers_for(tasks)),
       workshop_{Context({.device = wishes.device(),
-                         .threads = available_cores() / static_cast<int>(workers_)}),
+                         .threads = available_cores() / static_cast<int>(workers_),
+                         .limits = wishes.limits}),
                 wishes, OutputWriter(overwrite),
                 [this] {
                   if (stopped_ || stop_was_asked()) {

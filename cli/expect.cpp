@@ -82,8 +82,7 @@ std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
     job.exact = wishes.exact;
     job.overlapped = wishes.overlapped;
     job.cuda_started = true;
-    job.dtype = job.operation == OperationKind::load ? arguments.dtype.value_or(DType::float32)
-                                                     : arguments.dtype.value_or(DType::uint8);
+    job.dtype = arguments.dtype;
     job.device =
         &job == &jobs.back() || arguments.device != Device::cpu() ? arguments.device : std::nullopt;
   }

@@ -73,7 +73,7 @@ void FrameReader::add_cut_frames(u64 end_index) {
   while (next_index_ < end_index) {
     add_task({{}, next_index_}).refusal = std::make_unique<Error>(
         ErrorKind::truncated, concat("the frame is cut short, or longer than ",
-                                     MjpegSplitter::kUsualMaxFrameBytes / kMiB, " MiB"));
+                                     MjpegSplitter::kDefaultMaxFrameBytes / kMiB, " MiB"));
   }
 }
 

@@ -57,7 +57,7 @@ void show(const std::string& name, const ImageInfo& info, bool json) {
               {"mode", to_string(info.mode)},
               {"channels", info.channels},
               {"bits", info.bits},
-              {"sampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
+              {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
               {"orientation", info.orientation},
               {"exif_bytes", info.exif.size()},
               {"icc_bytes", info.icc.size()},

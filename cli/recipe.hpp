@@ -36,6 +36,7 @@ struct Wishes {
   bool strip = false;
   Engine engine = Engine::automatic;
   std::optional<Device> named_device;
+  Limits limits;
   EncodeOptions jpeg{.quality = kConversionQuality};
   std::optional<Effort> effort;
   Edits edits;

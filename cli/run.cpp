@@ -81,6 +81,13 @@ void add_output_options(CLI::App& command, OutputArguments& output, const std::s
              "Who does the work. hardware only decodes, and is not exact");
   add_parsed(command, "--device", output.wishes.named_device, Device::parse, "DEVICE",
              "cpu, cuda or cuda:N. By default the first GPU, if there is one and it pays");
+  command.add_option("--max-pixels", output.wishes.limits.pixels, "Refuse a larger picture")
+      ->check(CLI::Range(1.0, 1e12))
+      ->capture_default_str();
+  command
+      .add_option("--max-cpu-seconds", output.wishes.limits.cpu_seconds,
+                  "For one arithmetic JPEG, or another file whose size does not bound its work")
+      ->capture_default_str();
   command.add_flag("--force", output.force, "Overwrite outputs that exist");
 }
 
@@ -93,7 +100,7 @@ void add_resize_options(CLI::App& command, Edits& edits) {
   add_choice(*group, "--fit", edits.fit, {Fit::contain, Fit::cover, Fit::pad, Fit::stretch},
              "How they meet the box, for which they are then enlarged too")
       ->needs(size);
-  add_choice(*group, "--resample", edits.resampling, {nearest, box, bilinear, bicubic, lanczos},
+  add_choice(*group, "--filter", edits.resampling, {nearest, box, bilinear, bicubic, lanczos},
              "Pillow's filter, by default bicubic")
       ->needs(size);
 }
@@ -195,14 +202,14 @@ CLI::App* add_track(CLI::App& app, TrackArguments& arguments) {
     command.add_option(name, value, help)->capture_default_str();
   };
   TrackerOptions& options = arguments.options;
-  add_setting("--max-points", options.corners.max_corners, "The most that are followed at a time");
+  add_setting("--max-corners", options.corners.max_corners, "The most that are followed at a time");
   add_setting("--corner-quality", options.corners.quality,
               "A new point's least score, as a share of the best");
   add_setting("--min-distance", options.corners.min_distance,
               "From a new point to any other, in pixels");
   add_setting("--window", options.flow.window, "The side of the patch that is followed, in pixels");
   add_setting("--levels", options.flow.levels, "Of the pyramid. More follow faster motion");
-  add_setting("--max-error", options.max_error,
+  add_setting("--max-residual", options.max_residual,
               "A patch that changes by more, in levels on average, is lost");
   add_output_options(command, arguments.drawing, "JPEG");
   return &command;
@@ -273,7 +280,7 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
   command.add_option("--seconds", arguments.settings.seconds, "The time for each figure")
       ->check(CLI::Range(0.001, 3600.0))
       ->capture_default_str();
-  command.add_option("--batch", arguments.settings.batch_size, "Images in a batch")
+  command.add_option("--batch-size", arguments.settings.batch_size, "Images in a batch")
       ->check(CLI::Range(1, 65536))
       ->capture_default_str();
   command.add_option("--files", arguments.files_to_convert, "The files that convert/hd converts")

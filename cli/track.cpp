@@ -27,7 +27,7 @@ class Follower {
   Follower(const TrackArguments& arguments, const Wishes& wishes)
       : arguments_(&arguments),
         wishes_(&wishes),
-        context_({.device = wishes.device()}),
+        context_({.device = wishes.device(), .limits = wishes.limits}),
         tracker_(context_, arguments.options),
         writer_(arguments.drawing.force),
         trails_(arguments.trail) {

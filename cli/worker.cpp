@@ -21,9 +21,10 @@ constexpr size_t kAmplePixelBytes = 48 * kMiB;
 }  // namespace
 
 Worker::Worker(Workshop& workshop) : workshop_(&workshop) {
-  if (workshop.context.device().is_cuda()) {
+  const auto pin = [&] {
     tray_ = pinned_.emplace(workshop.context.allocate_pinned(kTrayBytes)).bytes();
-  } else {
+  };
+  if (!workshop.context.device().is_cuda() || failure_of(pin)) {
     pageable_.resize(kTrayBytes);
     tray_ = pageable_;
   }

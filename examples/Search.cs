@@ -16,7 +16,7 @@ static partial class Pixrush
     {
         public UIntPtr Size;
         public IntPtr Across, Down;
-        public int Width, Height;
+        public int AcrossCount, DownCount;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -54,7 +54,7 @@ static partial class Pixrush
         {
             Size = SizeOf<SeparableKernel>(),
             Across = addresses[i],
-            Width = row.Length,
+            AcrossCount = row.Length,
         }).ToArray();
         var count = (UIntPtr)kernels.Length;
         Check(pixrush_separable(context, Enumerable.Repeat(image, kernels.Length).ToArray(), count,

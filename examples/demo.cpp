@@ -24,7 +24,10 @@ std::vector<File> read_images(px::Context& context, const std::filesystem::path&
                               std::size_t& pixel_bytes) {
   std::vector<File> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (!entry.is_regular_file() || files.size() == kMostImages || pixel_bytes > kMostPixelBytes) {
+    if (files.size() == kMostImages || pixel_bytes > kMostPixelBytes) {
+      break;
+    }
+    if (!entry.is_regular_file()) {
       continue;
     }
     try {

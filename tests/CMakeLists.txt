@@ -49,6 +49,7 @@ add_library(pixrush_suite OBJECT
             c_interface_test.cpp
             context_test.cpp
             corpus_test.cpp
+            crafted_test.cpp
             damage_test.cpp
             encode_test.cpp
             energy_test.cpp
@@ -101,6 +102,12 @@ if(PIXRUSH_HAS_CUDA)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMemcpyBatchAsync)
   add_test(NAME gpu COMMAND gpu_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+  # For `make stress`. Other builds only lint it.
+  add_executable(gpu_stress EXCLUDE_FROM_ALL support/gpu_main.cpp stress/altered_test.cpp
+                            stress/memory_test.cpp stress/size_test.cpp)
+  target_link_libraries(gpu_stress PRIVATE pixrush_support pixrush_pictures pixrush_static)
+  target_compile_options(gpu_stress PRIVATE -O1)
 endif()
 
 # `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.

@@ -17,7 +17,7 @@ static_assert(sizeof(void*) != 8 ||
               (offsetof(pixrush_image, width) == 40 && offsetof(pixrush_image, message) == 80 &&
                offsetof(pixrush_source, name) == 32 &&
                offsetof(pixrush_decode_options, partial) == 64 &&
-               offsetof(pixrush_context_options, threads) == 60 &&
+               offsetof(pixrush_context_options, threads) == 68 &&
                offsetof(pixrush_context_state, threads) == 44 &&
                offsetof(pixrush_image_info, xmp_bytes) == 104 &&
                offsetof(pixrush_transfer_options, out) == 16 &&
@@ -135,12 +135,13 @@ TEST_F(CInterface, OptionsReachASubmittedDecode) {
   pixrush_pending* pending = nullptr;
   ASSERT_EQ(outcome(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
             "ok, ");
-  ASSERT_EQ(outcome(pixrush_pending_get(pending, new_batch(), &error_)), "ok, ");
+  ASSERT_EQ(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
   const pixrush_image image = last_images()[0];
   EXPECT_EQ(std::tuple(image.data, image.engine), std::tuple(out.data, PIXRUSH_ENGINE_CPU));
   EXPECT_TRUE(same(pixels_in(image), cropped(converted(pixels_, Mode::bgr), {2, 3, 30, 20})));
   EXPECT_EQ(pixrush_pending_ready(pending), 1);
-  EXPECT_THAT(outcome(pixrush_pending_get(pending, new_batch(), &error_)), HasSubstr("taken"));
+  EXPECT_THAT(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)),
+              HasSubstr("taken"));
   pixrush_pending_free(pending);
 }
 
@@ -270,7 +271,7 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
   ASSERT_EQ(outcome(pixrush_submit_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
                                           &pending, &error_)),
             "ok, ");
-  EXPECT_THAT(outcome(pixrush_pending_get(pending, new_batch(), &error_)),
+  EXPECT_THAT(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)),
               HasSubstr("pixrush_pending_get_files for an encode"));
   ASSERT_EQ(outcome(pixrush_pending_get_files(pending, &results[1], &error_)), "ok, ");
   pixrush_pending_free(pending);

@@ -160,17 +160,48 @@ TEST(Counts, AFileThatIsFlushedAfterEachRowIsSharedOut) {
   EXPECT_LT(cost_of(decode).longest_block, 600);
 }
 
-TEST(OutOfMemory, IsAnErrorFromWhichTheContextRecovers) {
-  const File file = make_jpeg({.width = 300, .height = 200});
-  for (const size_t device_bytes :
-       {100 << 10, 200 << 10}) {  // Too little for the result, and for the workspace.
+TEST(OutOfMemory, AtAnyAllocationIsAnErrorFromWhichTheContextRecovers) {
+  const std::vector files = {make_jpeg({.width = 24, .height = 16}),
+                             make_png({.width = 24, .height = 16})};
+  const auto work = [&](Context& context) {
+    const Batch batch = context.submit_decode(sources_of(files), {.engine = Engine::cuda}).get();
+    context.release_memory();
+    const EncodedBatch encoded = context.encode(context.pyr_down(batch), Format::jpeg);
+    context.release_memory();
+    const Loaded loaded = context.load(sources_of(files), {.width = 4, .height = 4});
+    context.allocate_pinned(1);
+    const Bytes bytes = encoded[1].bytes();
+    return std::pair(File(bytes.begin(), bytes.end()), loaded.tensor.to_vector<float>());
+  };
+  Context roomy;
+  size_t& left = emulator::settings().allocations_left;
+  const size_t plenty = left;
+  const auto expected = work(roomy);
+  const size_t needed = plenty - left;
+  ASSERT_GT(needed, 8);
+  for (size_t granted = 0; granted < needed; ++granted) {
     Context context;
-    const size_t plenty = std::exchange(emulator::settings().device_bytes, device_bytes);
-    EXPECT_THAT(thrown_by([&] { decode_one(context, file); }),
-                testing::StartsWith("out_of_memory"));
-    emulator::settings().device_bytes = plenty;
-    EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
+    left = granted;
+    EXPECT_THAT(thrown_by([&] { work(context); }), testing::StartsWith("out_of_memory")) << granted;
+    left = plenty;
+    EXPECT_EQ(work(context), expected) << granted;
   }
+}
+
+TEST(OutOfMemory, WhatOnePoolKeepsDoesNotStarveTheOther) {
+  const File small = make_jpeg({});
+  const File large = make_jpeg({.width = 600, .height = 400, .content = Content::flat});
+  const auto decode = [](Context& context, const File& file) {
+    return thrown_by([&] { decode_one(context, file, {.engine = Engine::cuda}); });
+  };
+  Context context;
+  // The large result fits, and its workspace does not.
+  const size_t plenty = std::exchange(emulator::settings().device_bytes, 600 * 400 * 3 + 4096);
+  EXPECT_THAT(decode(context, large), testing::EndsWith("for the workspace"));
+  EXPECT_EQ(decode(context, small), "");
+  EXPECT_THAT(decode(context, large), testing::EndsWith("for the workspace"));
+  emulator::settings().device_bytes = plenty;
+  EXPECT_EQ(decode(context, large), "");
 }
 
 TEST(Emulator, WorkOnTheHostOutlivesAGpuThatIsFull) {

@@ -21,8 +21,10 @@ class Budget:
 
 Maker = Callable[[Budget], bytes]
 
+PERIOD = 1009
+
 
 def noise(count: int, words: list[str]) -> str:
-    """So many of the words, in an order that repeats only after a thousand."""
-    unit = random.Random(count).choices(words, k=1009)
+    """So many of the words, in an order that repeats only after the period."""
+    unit = random.Random(count).choices(words, k=PERIOD)
     return "".join(unit) * (count // len(unit)) + "".join(unit[: count % len(unit)])

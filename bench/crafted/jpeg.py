@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
-from crafted import Budget, Maker, noise
+from crafted import PERIOD, Budget, Maker, noise
 
 SEQUENTIAL, PROGRESSIVE, LOSSLESS, ARITHMETIC = 0xC1, 0xC2, 0xC3, 0xC9
 DC, AC = 0x00, 0x10
@@ -63,7 +63,7 @@ EQUALLY_LONG = ["000", "001", "010", "011", "100", "101"]
 
 def out_of_step(budget: Budget) -> bytes:
     start = head(SEQUENTIAL, budget.side, budget.side, 1) + table(DC, 0) + table(AC, 2, 1)
-    words = noise(63 * 1009, EQUALLY_LONG)
+    words = noise(63 * PERIOD, EQUALLY_LONG)
     blocks = ["0" + words[at : at + 3 * 63] for at in range(0, len(words), 3 * 63)]
     return start + scan([0]) + data(noise(budget.blocks, blocks)) + END
 
@@ -173,20 +173,34 @@ def dense_refinements(budget: Budget) -> bytes:
 
 
 def arithmetic(budget: Budget) -> bytes:
-    """An arithmetic decoder reads zeros past its data, and these bytes make it read on for ever."""
-    return head(ARITHMETIC, budget.side, budget.side, 4) + scan(range(4)) + ENDLESS + END
+    """Its decoder reads on past the data. These two bytes were picked for keeping it busy."""
+    start = head(ARITHMETIC, budget.side, budget.side, 4) + restarts(100) + scan(range(4))
+    return start + between_markers("1100000101011010", -(-budget.blocks // 100)) + END
 
 
-ENDLESS = b""
+def spare_blocks(budget: Budget) -> bytes:
+    """Each bit after the scan's last block seems to be another."""
+    start = progressive_head(budget, 1) + table(AC, 0x00)
+    return start + scan([0], 1, 63) + budget.filled_with(b"\0") + END
+
+
+def bands_out_of_step(budget: Budget) -> bytes:
+    """Nine scans that set seven coefficients each."""
+    words = data(noise(7 * budget.blocks, EQUALLY_LONG))
+    scans = (scan([0], first, first + 6) + words for first in range(1, 64, 7))
+    return progressive_head(budget, 1) + table(AC, 2, 1) + b"".join(scans) + END
+
 
 MAKERS: dict[str, Maker] = {
     "out-of-step": out_of_step,
+    "bands-out-of-step": bands_out_of_step,
     "lossless-out-of-step": lossless_out_of_step,
     "lossless-tall": partial(lossless_out_of_step, tall=True),
     "lossless-flat": lossless_flat,
     "restart-every-block": restart_every_block,
     "restarting-scans": restarting_scans,
     "dense-refinements": dense_refinements,
+    "spare-blocks": spare_blocks,
     "empty-scans": empty_scans,
     "empty-scans-cmyk": partial(empty_scans, components=4, bands=8),
     "many-scans": many_scans,

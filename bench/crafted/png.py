@@ -3,7 +3,7 @@
 import zlib
 from functools import partial
 
-from crafted import Budget, Maker, noise
+from crafted import PERIOD, Budget, Maker, noise
 
 GRAY, RGBA = 0, 6
 PAETH = b"\x04"
@@ -58,11 +58,10 @@ TINY_DYNAMIC = (
 
 
 def out_of_step(budget: Budget) -> bytes:
-    """All codes that occur have three bits, and none has two ones in a row: the rest is unused."""
+    """All codes have three bits, and from no start do these spell the end of the block."""
     count = (budget.side + 1) * budget.side
     words = noise(count, ["000", "001", "010", "100"])
-    rows = words.encode()
-    rows = bytes(4 * a + 2 * b + c - 7 * 48 for a, b, c in zip(*[iter(rows[:3027])] * 3, strict=True))
+    rows = bytes(int(words[at : at + 3], 2) for at in range(0, min(3 * PERIOD, len(words)), 3))
     rows = (rows * (count // len(rows) + 1))[:count]
     bits = dynamic_header([3] * 7 + [0] * 249 + [3], is_final=True) + words + "111"
     stream = ZLIB_HEAD + packed(bits) + zlib.adler32(rows).to_bytes(4)
@@ -97,9 +96,7 @@ MAKERS: dict[str, Maker] = {
     "empty-stored-blocks": partial(after_blocks, "0" * 24 + "1" * 16),
     "empty-fixed-blocks": partial(after_blocks, "010" + "0" * 7),
     "empty-dynamic-blocks": partial(after_blocks, TINY_DYNAMIC),
-    "long-codes": partial(
-        after_blocks, dynamic_header([*range(2, 16), 15, *[0] * 241, 1]) + "0"
-    ),
+    "long-codes": partial(after_blocks, dynamic_header([*range(2, 16), 15, *[0] * 241, 1]) + "0"),
     "out-of-step": out_of_step,
     "spare-data": spare_data,
     "deep": partial(shaped, None),

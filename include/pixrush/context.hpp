@@ -178,7 +178,7 @@ class PIXRUSH_API Context {
   Batch resize(const ImageList& images, const ResizeOptions& options, const RunOptions& run = {});
   /// To another mode, as Pillow's `convert` does, and to and from YCbCr as libjpeg-turbo does.
   /// `ycbcr` gives three channels of full size.
-  Batch convert_color(const ImageList& images, Mode mode, const RunOptions& run = {});
+  Batch convert_color(const ImageList& images, Mode to, const RunOptions& run = {});
 
   /// Decodes, crops, flips, resizes and normalises files into one tensor, which is complete on
   /// return. A bad file is an error in the result, and costs no other row.

@@ -48,7 +48,8 @@ struct Job {
   /// takes the results of the step before, where they are.
   Size size{};
   int channels = 3;
-  DType dtype = DType::uint8;  ///< For `load`, that of the tensor.
+  /// By default `uint8`. For `load` it is the tensor's, and by default `float32`.
+  std::optional<DType> dtype{};
   /// The images in the call. The files repeat to make it up. By default one, or one for each file.
   std::optional<std::size_t> count{};
 

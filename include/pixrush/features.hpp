@@ -29,9 +29,9 @@ struct TrackOptions {
 
 /// With the leading axes of the points that were given.
 struct Flow {
-  Tensor points;  ///< Of `float32`.
-  Tensor found;   ///< Of `uint8`: 1 or 0.
-  Tensor errors;  ///< Of `float32`: the mean absolute difference over the window, if found.
+  Tensor points;     ///< Of `float32`.
+  Tensor found;      ///< Of `uint8`: 1 or 0.
+  Tensor residuals;  ///< Of `float32`: the mean absolute difference over the window, if found.
 };
 
 }  // namespace pixrush

@@ -13,10 +13,10 @@ namespace pixrush {
 
 /// As torchvision's `RandomResizedCrop` draws its boxes.
 struct RandomCrop {
-  double least_area = 0.08;  ///< As a share of the picture's.
-  double most_area = 1;
-  double least_ratio = 3.0 / 4;  ///< Of width to height.
-  double most_ratio = 4.0 / 3;
+  double min_scale = 0.08;  ///< Its share of the picture's area.
+  double max_scale = 1;
+  double min_ratio = 3.0 / 4;  ///< Of width to height.
+  double max_ratio = 4.0 / 3;
 };
 
 struct LoaderOptions {

@@ -32,11 +32,11 @@ struct LoadOptions {
   /// `rgb`, `bgr`, `gray` or `rgba`.
   Mode mode = Mode::rgb;
   TensorLayout layout = TensorLayout::chw;
-  /// `uint8` gives the samples. `float16` and `float32` give (sample / 255 - mean) / deviation.
+  /// `uint8` gives the samples. `float16` and `float32` give (sample / 255 - mean) / std.
   DType dtype = DType::float32;
   /// None, one for all channels, or one for each.
   std::vector<float> mean{};
-  std::vector<float> deviation{};
+  std::vector<float> std{};
   /// These five are as for `decode`.
   bool orient = true;
   bool partial = false;

@@ -20,10 +20,10 @@ struct MjpegFrame {
 /// such as HTTP's multipart headers. A frame that is cut short is dropped, and costs no other.
 class PIXRUSH_API MjpegSplitter {
  public:
-  static constexpr std::size_t kUsualMaxFrameBytes = std::size_t{64} << 20;
+  static constexpr std::size_t kDefaultMaxFrameBytes = std::size_t{64} << 20;
 
   /// A longer frame is dropped, which bounds the memory held. Throws `invalid_argument` for 0.
-  explicit MjpegSplitter(std::size_t max_frame_bytes = kUsualMaxFrameBytes);
+  explicit MjpegSplitter(std::size_t max_frame_bytes = kDefaultMaxFrameBytes);
   MjpegSplitter(MjpegSplitter&& other) noexcept;
   MjpegSplitter& operator=(MjpegSplitter&& other) noexcept;
   MjpegSplitter(const MjpegSplitter&) = delete;

@@ -7,8 +7,8 @@
  *   that you free. What the function would have made is then null.
  * - One bad image does not fail a call. Its own status and message say what is wrong.
  * - Strings end with a zero. Those that you are given live as long as the handle they came from.
- * - Threads may share any handle but a pending call, a splitter and a meter. Any may outlive its
- * context, and freeing null is harmless.
+ * - Threads may share any handle but a pending call, a splitter, a meter, a tracker and a
+ *   workspace. Any may outlive its context, and freeing null is harmless.
  */
 #ifndef PIXRUSH_PIXRUSH_H
 #define PIXRUSH_PIXRUSH_H

@@ -16,7 +16,7 @@ struct TrackerOptions {
   TrackOptions flow{};
   /// A point is lost if its window differs from that in the frame before by more than so many
   /// levels on average, as when something hides it.
-  double max_error = 30;
+  double max_residual = 30;
 };
 
 struct TrackedPoint {

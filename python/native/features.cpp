@@ -26,14 +26,14 @@ void bind_features(nb::module_& module) {
     const Flow made = run([&](Context& context, const RunOptions& options) {
       return context.track(before.list(), after.list(), points.view(), settings, options);
     });
-    return give_all(run, made.points, made.found, made.errors);
+    return give_all(run, made.points, made.found, made.residuals);
   });
 
   nb::class_<Tracker>(module, "Tracker")
       .def("__init__",
            [](Tracker* self, Context& context, const CornerOptions& corners,
-              const TrackOptions& flow, double max_error) {
-             std::construct_at(self, context, TrackerOptions{corners, flow, max_error});
+              const TrackOptions& flow, double max_residual) {
+             std::construct_at(self, context, TrackerOptions{corners, flow, max_residual});
            })
       .def("update",
            [](Tracker& tracker, Run& run, const Images& frame) {

@@ -57,7 +57,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
                   std::string_view filter, std::string_view order, std::optional<int> shorter_side,
                   std::vector<double> fill, const std::vector<std::array<int, 4>>& crops,
                   std::vector<bool> flips, std::string_view mode, bool channels_last,
-                  std::string_view dtype, std::vector<float> mean, std::vector<float> deviation,
+                  std::string_view dtype, std::vector<float> mean, std::vector<float> std,
                   bool orient, bool partial, bool exact, Name device, std::string_view engine,
                   std::uintptr_t stream) {
   LoadOptions options{
@@ -74,7 +74,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .layout = channels_last ? TensorLayout::hwc : TensorLayout::chw,
       .dtype = choose("dtype", dtype, {DType::uint8, DType::float16, DType::float32}),
       .mean = std::move(mean),
-      .deviation = std::move(deviation),
+      .std = std::move(std),
       .orient = orient,
       .partial = partial,
       .exact = exact,

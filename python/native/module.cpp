@@ -261,7 +261,7 @@ void bind_splitter(nb::module_& module) {
            })
       .def("finish", [](MjpegSplitter& splitter) { return files_of(splitter.finish()); })
       .def_prop_ro("dropped", &MjpegSplitter::dropped);
-  module.attr("DEFAULT_MAX_FRAME_BYTES") = MjpegSplitter::kUsualMaxFrameBytes;
+  module.attr("DEFAULT_MAX_FRAME_BYTES") = MjpegSplitter::kDefaultMaxFrameBytes;
 }
 
 void bind_functions(nb::module_& module) {

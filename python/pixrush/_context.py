@@ -38,7 +38,8 @@ _USUAL = _core.Limits()
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Past any of these the answer is `too_large`, before memory is set aside for pixels."""
+    """Past any of these the answer is `too_large`. All but the time are checked before memory
+    is set aside for pixels."""
 
     __module__ = "pixrush"
 
@@ -52,11 +53,17 @@ class Limits:
     """Of one file."""
     call_bytes: int | None = _USUAL.call_bytes
     """The decoded bytes of one call. A call past it fails as a whole."""
+    cpu_seconds: float = _USUAL.cpu_seconds
+    """The CPU engine's time for a file whose size does not bound its work: arithmetic JPEG, JPEG of
+    more than 32 scans, and PNG of more than 1,000,000 rows. A file of more than 16 megapixels or
+    10 MiB gets more in proportion. It may be infinite."""
 
     def _native(self) -> _core.Limits:
         native = _core.Limits()
         for name, value in dataclasses.asdict(self).items():
-            if value is not None or name != "call_bytes":
+            if name == "cpu_seconds":
+                native.cpu_seconds = _arguments.number(name, value)
+            elif value is not None or name != "call_bytes":
                 setattr(native, name, _arguments.count(name, value, 31 if name == "scans" else 64))
         return native
 
@@ -189,12 +196,12 @@ class Context(SharedCalls):
         """As `pixrush.download`."""
         return _calls.Transfer(images, None, layout, stream, out).download(self._native)
 
-    def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
-        """`size` bytes of page-locked memory, from which files go to the GPU without a copy.
+    def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
+        """Page-locked memory, from which files go to the GPU without a copy.
 
         This is slow, so keep and reuse the array.
         """
-        return self._native.allocate_pinned(_arguments.count("size", size, 63))
+        return self._native.allocate_pinned(_arguments.count("nbytes", nbytes, 63))
 
     def memory_use(self) -> MemoryUse:
         """What the context holds, in use or kept for the next call."""

@@ -23,7 +23,7 @@ class LoadOptions:
         channels_last: bool,
         dtype: str,
         mean: Sequence[float],
-        deviation: Sequence[float],
+        std: Sequence[float],
         orient: bool,
         partial: bool,
         exact: bool,

@@ -37,13 +37,13 @@ class Flow(NamedTuple):
     """Of float32."""
     found: Tensor
     """Of uint8: 1 or 0."""
-    errors: Tensor
+    residuals: Tensor
     """Of float32: the mean absolute difference over the window, or 0 if it was not found."""
 
     def numpy(self, *, stream: Stream = None) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The three on the host, with `found` as a mask."""
-        points, found, errors = (tensor.numpy(stream=stream) for tensor in self)
-        return points, found.astype(bool), errors
+        points, found, residuals = (tensor.numpy(stream=stream) for tensor in self)
+        return points, found.astype(bool), residuals
 
 
 class Tracks(NamedTuple):
@@ -171,7 +171,7 @@ class Tracker:
         iterations: int = 30,
         epsilon: float = 0.01,
         min_eigenvalue: float = 1e-4,
-        max_error: float = 30,
+        max_residual: float = 30,
         device: Device = None,
         context: Context | None = None,
     ) -> None:
@@ -186,8 +186,8 @@ class Tracker:
             iterations: The most on one level.
             epsilon: The step that ends a level.
             min_eigenvalue: The least texture.
-            max_error: A point is lost if its window differs from that in the frame before by more
-                than so many levels on average, as when something hides it.
+            max_residual: A point is lost if its window differs from that in the frame before by
+                more than so many levels on average, as when something hides it.
             device: Where the results live, unless an update says. By default where the frame is.
             context: By default that of the module's functions for `device`, or for the first frame.
         """
@@ -200,7 +200,7 @@ class Tracker:
         self._settings = (
             _corner_options(max_corners, quality, min_distance),
             _track_options(window, levels, iterations, epsilon, min_eigenvalue),
-            _arguments.number("max_error", max_error),
+            _arguments.number("max_residual", max_residual),
         )
         self._default_context = default_context
         self._follows_frames = context is None and device is None

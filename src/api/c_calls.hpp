@@ -104,7 +104,7 @@ Result result_of(pixrush_pending* pending) {
   auto* call = std::get_if<Pending<Result>>(&required(pending, "pending").call);
   if (call == nullptr) {
     fail(ErrorKind::invalid_argument,
-         "pixrush_pending_get is for a decode, pixrush_pending_get_files for an encode, and "
+         "pixrush_pending_get_batch is for a decode, pixrush_pending_get_files for an encode, and "
          "pixrush_pending_get_loaded for a load");
   }
   return call->get();

@@ -34,7 +34,7 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
         Job{.operation = static_cast<OperationKind>(theirs.operation),
             .files = from_c(theirs.files, theirs.file_count),
             .size = {theirs.width, theirs.height},
-            .dtype = dtype_named(theirs.dtype).value_or(DType::uint8),
+            .dtype = dtype_named(theirs.dtype),
             .kind = file_kind_named(theirs.kind).value_or(FileKind::jpeg_sequential),
             .optimize = theirs.optimize != 0,
             .effort = effort_named(theirs.effort).value_or(Effort::fast),
@@ -124,8 +124,14 @@ pixrush_status pixrush_frame_budget(pixrush_context* context, const pixrush_job*
   });
 }
 
-pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_error** error) {
-  return guarded(error, [&] { required(context, "context").calibrate(); });
+pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_calibration* calibration,
+                                 pixrush_error** error) {
+  return guarded(error, [&] {
+    const pixrush::Calibration made = required(context, "context").calibrate();
+    if (calibration != nullptr) {
+      write_one(calibration, "calibration", {0, made.seconds, made.median_error});
+    }
+  });
 }
 
 pixrush_status pixrush_energy_meter_create(const char* device, pixrush_energy_meter** meter,

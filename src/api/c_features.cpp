@@ -43,7 +43,7 @@ TrackOptions options_of(const pixrush_track_options* options) {
 TrackerOptions options_of(const pixrush_tracker_options* options) {
   const pixrush_tracker_options theirs = read_options(options);
   TrackerOptions ours{options_of(theirs.corners), options_of(theirs.flow)};
-  set_threshold(ours.max_error, theirs.max_error);
+  set_threshold(ours.max_residual, theirs.max_residual);
   return ours;
 }
 
@@ -75,7 +75,7 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
     const Flow made =
         context->track(first.list, second.list, from, c::features::options_of(options),
                        c::run_options_of(run, context->device()));
-    return pixrush_tensors{{made.points, made.found, made.errors}};
+    return pixrush_tensors{{made.points, made.found, made.residuals}};
   });
 }
 

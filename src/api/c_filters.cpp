@@ -36,14 +36,14 @@ Kernel kernel_of(const pixrush_kernel& kernel) {
 }
 
 SeparableKernel kernel_of(const pixrush_separable_kernel& kernel) {
-  const std::vector<float> across = weights_of(kernel.across, kernel.width, 1);
-  const bool is_same = kernel.down == nullptr && kernel.height == 0;
-  return {across, is_same ? across : weights_of(kernel.down, 1, kernel.height)};
+  const std::vector<float> across = weights_of(kernel.across, kernel.across_count, 1);
+  const bool is_same = kernel.down == nullptr && kernel.down_count == 0;
+  return {across, is_same ? across : weights_of(kernel.down, 1, kernel.down_count)};
 }
 
 Gaussian kernel_of(const pixrush_gaussian& kernel) {
-  Gaussian ours{kernel.sigma, kernel.width, kernel.sigma_down};
-  set_unless_zero(ours.size_down, kernel.height);
+  Gaussian ours{kernel.sigma, kernel.kernel_size, kernel.sigma_down};
+  set_unless_zero(ours.size_down, kernel.kernel_size_down);
   return ours;
 }
 

@@ -162,8 +162,8 @@ int32_t pixrush_pending_ready(const pixrush_pending* pending) {
   return pending == nullptr || std::visit(is_ready, pending->call) ? 1 : 0;
 }
 
-pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
-                                   pixrush_error** error) {
+pixrush_status pixrush_pending_get_batch(pixrush_pending* pending, pixrush_batch** batch,
+                                         pixrush_error** error) {
   return take_result(pending, batch, error);
 }
 
@@ -173,7 +173,7 @@ pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
                                              pixrush_mjpeg_splitter** splitter,
                                              pixrush_error** error) {
   return hand_out(splitter, error, [&] {
-    return max_frame_bytes > 0 ? max_frame_bytes : pixrush::MjpegSplitter::kUsualMaxFrameBytes;
+    return max_frame_bytes > 0 ? max_frame_bytes : pixrush::MjpegSplitter::kDefaultMaxFrameBytes;
   });
 }
 

@@ -48,24 +48,26 @@ static_assert(sizeof(pixrush_loader_options) ==
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
-  LoadOptions ours{.width = theirs.width,
-                   .height = theirs.height,
-                   .fit = fit_named(theirs.fit).value_or(Fit::cover),
-                   .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
-                   .order = order_named(theirs.order),
-                   .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
-                   .crop = crops_of(theirs.crops, theirs.crop_count),
-                   .mode = mode_named(theirs.mode).value_or(Mode::rgb),
-                   .layout = theirs.channels_last != 0 ? TensorLayout::hwc : TensorLayout::chw,
-                   .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
-                   .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
-                   .deviation = vector_of(theirs.deviation, theirs.deviation_count, "deviation"),
-                   .orient = theirs.no_orient == 0,
-                   .partial = theirs.partial != 0,
-                   .exact = theirs.inexact == 0,
-                   .device = device_named(theirs.device),
-                   .engine = engine_named(theirs.engine),
-                   .stream = static_cast<Stream>(theirs.stream)};
+  LoadOptions ours{
+      .width = theirs.width,
+      .height = theirs.height,
+      .fit = fit_named(theirs.fit).value_or(Fit::cover),
+      .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
+      .order = order_named(theirs.order),
+      .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
+      .crop = crops_of(theirs.crops, theirs.crop_count),
+      .mode = mode_named(theirs.mode).value_or(Mode::rgb),
+      .layout = named_by(theirs.layout, std::array{TensorLayout::chw, TensorLayout::hwc}, "layout")
+                    .value_or(TensorLayout::chw),
+      .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
+      .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
+      .std = vector_of(theirs.std, theirs.std_count, "std"),
+      .orient = theirs.no_orient == 0,
+      .partial = theirs.partial != 0,
+      .exact = theirs.inexact == 0,
+      .device = device_named(theirs.device),
+      .engine = engine_named(theirs.engine),
+      .stream = static_cast<Stream>(theirs.stream)};
   set_unless_zero(ours.shorter_side, theirs.shorter_side);
   const auto flips = span_of(theirs.flips, theirs.flip_count, "flips");
   ours.flip.assign(flips.begin(), flips.end());
@@ -89,12 +91,13 @@ LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t co
       .drop_last = theirs.drop_last != 0};
   set_unless_zero(ours.world_size, theirs.world_size);
   set_unless_zero(ours.prefetch, theirs.prefetch);
+  ours.prefetch = theirs.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : ours.prefetch;
   if (theirs.random_crop != 0) {
     RandomCrop& crop = ours.random_crop.emplace();
-    set_unless_zero(crop.least_area, theirs.least_area);
-    set_unless_zero(crop.most_area, theirs.most_area);
-    set_unless_zero(crop.least_ratio, theirs.least_ratio);
-    set_unless_zero(crop.most_ratio, theirs.most_ratio);
+    set_unless_zero(crop.min_scale, theirs.min_scale);
+    set_unless_zero(crop.max_scale, theirs.max_scale);
+    set_unless_zero(crop.min_ratio, theirs.min_ratio);
+    set_unless_zero(crop.max_ratio, theirs.max_ratio);
   }
   return ours;
 }

@@ -25,9 +25,11 @@ constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_pro
                                    FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
                                    FileKind::png};
 
-static_assert(kHaveNoPadding<pixrush_context_options, pixrush_context_state, pixrush_image,
-                             pixrush_source, pixrush_decode_options, pixrush_image_info,
-                             pixrush_transfer_options, pixrush_encode_options, pixrush_file>);
+static_assert(sizeof(pixrush_context_options) ==
+              offsetof(pixrush_context_options, reserved) + sizeof(int32_t));
+static_assert(kHaveNoPadding<pixrush_context_state, pixrush_image, pixrush_source,
+                             pixrush_decode_options, pixrush_image_info, pixrush_transfer_options,
+                             pixrush_encode_options, pixrush_file>);
 
 // Only a result has an engine. A context without a GPU cannot tell from its address where it is.
 void check_reach(const char* what, pixrush_engine engine, int32_t gpu, Device served) {

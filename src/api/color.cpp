@@ -5,14 +5,14 @@
 
 namespace pixrush {
 
-Batch Context::convert_color(const ImageList& images, Mode mode, const RunOptions& run) {
-  const ops::color::Converter converter(images, mode);
+Batch Context::convert_color(const ImageList& images, Mode to, const RunOptions& run) {
+  const ops::color::Converter converter(images, to);
   return pipeline::map_images(
       state().services, images, run,
       [&](const Image& image, size_t index) { return converter.result_for(image, index); },
       converter,
-      [mode](const ImageView& image, size_t /*index*/) {
-        return plan::converting(image, mode == Mode::ycbcr ? 3 : pixel::channels_of(mode));
+      [to](const ImageView& image, size_t /*index*/) {
+        return plan::converting(image, to == Mode::ycbcr ? 3 : pixel::channels_of(to));
       },
       pipeline::Operation::Planes::allowed);
 }

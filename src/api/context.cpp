@@ -1,5 +1,6 @@
 #include "pixrush/context.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include "api/context_state.hpp"
@@ -21,6 +22,14 @@ int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
   const GpuCensus census = find_gpus();
   problem = census.problem;
   return census.count > 0 ? gpu::driver::current_device() : -1;
+}
+
+const ContextOptions& checked(const ContextOptions& options) {
+  if (std::isnan(options.limits.cpu_seconds) || options.limits.cpu_seconds <= 0) {
+    fail(ErrorKind::invalid_argument, "the limit of CPU time cannot be ",
+         options.limits.cpu_seconds, " s");
+  }
+  return options;
 }
 
 int choose_threads(int asked) {
@@ -52,7 +61,7 @@ std::string_view version() { return PIXRUSH_VERSION; }
 
 Context::State::State(const ContextOptions& options)
     : threads(choose_threads(options.threads)),
-      services(choose_gpu(options.device, gpu_problem), threads, options) {
+      services(choose_gpu(options.device, gpu_problem), threads, checked(options)) {
   making_time = std::chrono::steady_clock::now() - made_at;
 }
 

@@ -56,7 +56,7 @@ class Tracker::State {
  public:
   State(pipeline::Services services, const TrackerOptions& options)
       : services_(std::move(services)),
-        settings_(options.corners, options.flow, options.max_error) {
+        settings_(options.corners, options.flow, options.max_residual) {
     services_.may_borrow_gpu = false;  // What it keeps is in the context's own memory.
   }
   State(const State&) = delete;

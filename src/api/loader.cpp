@@ -128,8 +128,8 @@ class Loader::Feed {
     if (const std::optional<RandomCrop>& crop = options.random_crop) {
       refuse_if(!load.crop.empty() || load.shorter_side,
                 "a random crop takes the place of crops and of a shorter side");
-      check_between("area", crop->least_area, crop->most_area);
-      check_between("ratio", crop->least_ratio, crop->most_ratio);
+      check_between("scale", crop->min_scale, crop->max_scale);
+      check_between("ratio", crop->min_ratio, crop->max_ratio);
       load.fit = Fit::stretch;
     }
     pipeline::check_load(services_, sources_.size(), load);

@@ -99,7 +99,7 @@ LoadOptions Trial::load_options(Engine engine) const {
   return {.width = job_.result_size.width,
           .height = job_.result_size.height,
           .filter = plan::filter_of(job_),
-          .dtype = job_.dtype,
+          .dtype = job_.dtype.value_or(DType::float32),
           .exact = job_.exact,
           .device = device_,
           .engine = engine};

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/interruption.hpp"
 #include "pipeline/services.hpp"
 #include "plan/choose.hpp"
 

@@ -346,7 +346,7 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
                                          .mode = options.mode,
                                          .warning = {}});
   loading::check_per_channel("mean", options.mean, true, options);
-  loading::check_per_channel("standard deviation", options.deviation, false, options);
+  loading::check_per_channel("standard deviation", options.std, false, options);
   for (const auto& [what, count] :
        {std::pair("crops", options.crop.size()), std::pair("flips", options.flip.size())}) {
     check_one_or_each(what, std::max<size_t>(count, 1), source_count);

@@ -61,9 +61,9 @@ Crop Draw::crop(const RandomCrop& ranges, Size picture) const {
   Dice dice(Dice::Use::crop, *this);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double area =
-        1.0 * picture.width * picture.height * dice.between(ranges.least_area, ranges.most_area);
+        1.0 * picture.width * picture.height * dice.between(ranges.min_scale, ranges.max_scale);
     const double ratio =
-        std::exp(dice.between(std::log(ranges.least_ratio), std::log(ranges.most_ratio)));
+        std::exp(dice.between(std::log(ranges.min_ratio), std::log(ranges.max_ratio)));
     const double across = std::nearbyint(std::sqrt(area * ratio));
     const double down = std::nearbyint(std::sqrt(area / ratio));
     if (across > 0 && across <= picture.width && down > 0 && down <= picture.height) {
@@ -77,8 +77,8 @@ Crop Draw::crop(const RandomCrop& ranges, Size picture) const {
   const auto at_most = [](double side, int most) {
     return static_cast<int>(std::clamp<double>(std::nearbyint(side), 1, most));
   };
-  const int width = at_most(picture.height * ranges.most_ratio, picture.width);
-  const int height = at_most(picture.width / ranges.least_ratio, picture.height);
+  const int width = at_most(picture.height * ranges.max_ratio, picture.width);
+  const int height = at_most(picture.width / ranges.min_ratio, picture.height);
   const int left = (picture.width - width) / 2;
   const int top = (picture.height - height) / 2;
   return {left, top, left + width, top + height};

@@ -74,7 +74,8 @@ void check(const Job& job) {
     fail(ErrorKind::invalid_argument, "a job has files or a size, and not both");
   }
   if (job.dtype > DType::float32) {
-    fail(ErrorKind::invalid_argument, "only a tensor can be of ", to_string(job.dtype));
+    fail(ErrorKind::invalid_argument, "only a tensor can be of ",
+         to_string(job.dtype.value_or(DType::uint8)));
   }
   if (job.count == 0) {
     fail(ErrorKind::invalid_argument, "a job has at least one image");
@@ -105,8 +106,9 @@ void check(const Job& job) {
 
 Subject described(const Job& job) {
   // The type of a load is that of its tensor.
-  const ImageView pixels{nullptr, job.size.width, job.size.height, job.channels,
-                         job.operation == OperationKind::load ? DType::uint8 : job.dtype};
+  const ImageView pixels{
+      nullptr, job.size.width, job.size.height, job.channels,
+      job.operation == OperationKind::load ? DType::uint8 : job.dtype.value_or(DType::uint8)};
   return {pixels, decoding(job.kind, job.quality.value_or(kUsualQuality), pixels)};
 }
 
@@ -163,7 +165,7 @@ ImageView result_of(const Job& job, const ImageView& pixels) {
   const int other_channels = pixels.channels == 1 ? 3 : 1;
   return {nullptr, size.width, size.height,
           job.operation == convert_color ? other_channels : pixels.channels,
-          job.operation == load ? job.dtype : pixels.dtype};
+          job.operation == load ? job.dtype.value_or(DType::float32) : pixels.dtype};
 }
 
 Errand errand_of(const Job& job, std::span<const Subject> subjects, int threads, bool has_gpu,

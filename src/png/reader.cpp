@@ -150,8 +150,7 @@ void Reader::read_end() const {
 // The library counts a row once it has delivered it.
 bool Reader::is_past_rows() const {
   return png_get_current_pass_number(png_.library) == PNG_INTERLACE_ADAM7_PASSES ||
-         png_get_current_row_number(png_.library) ==
-             png_get_image_height(png_.library, png_.info);
+         png_get_current_row_number(png_.library) == png_get_image_height(png_.library, png_.info);
 }
 
 // The library has checked those before it, and this one may hold pixels too.

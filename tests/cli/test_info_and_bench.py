@@ -31,7 +31,7 @@ def test_bench_measures_the_users_files(pixrush, save):
     whole = Path("in/b.jpg").read_bytes()  # Without its last scan it is for the CPU.
     Path("in/b.jpg").write_bytes(whole[: whole.rindex(b"\xff\xda")] + b"\xff\xd9")
     Path("in/c.jpg").write_text("broken")
-    result = pixrush("bench", "in", "--seconds", 0.02, "--batch", 4, "-o", "r.json", status=1)
+    result = pixrush("bench", "in", "--seconds", 0.02, "--batch-size", 4, "-o", "r.json", status=1)
     assert "in/c.jpg: not_an_image" in result.err
     assert re.search(r"Start-up took [\d.]+ s, and is in no figure", result.out)
     assert re.search(r"\d images/s +[\d.]+ ms", result.out)
@@ -53,7 +53,7 @@ def test_bench_without_a_gpu_runs_the_cpu_case_and_names_a_rival_that_refuses(wi
 
 def test_bench_runs_a_standard_set(without_cuda, corpus, monkeypatch):
     monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
-    options = ["--only", "web", "--seconds", 0.02, "--batch", 8, "--json"]
+    options = ["--only", "web", "--seconds", 0.02, "--batch-size", 8, "--json"]
     result = without_cuda("bench", *options)
     assert {row["case"] for row in json.loads(result.out)["rows"]} == {"decode/web/cpu"}
 
@@ -61,7 +61,7 @@ def test_bench_runs_a_standard_set(without_cuda, corpus, monkeypatch):
 def test_bench_measures_the_png_encoder(pixrush, save, monkeypatch):
     monkeypatch.setenv("PIXRUSH_DATA", ".")
     save("bench/hd/a.jpg")
-    options = ["--only", "encode/hd-png", "--seconds", 0.02, "--batch", 2, "--json"]
+    options = ["--only", "encode/hd-png", "--seconds", 0.02, "--batch-size", 2, "--json"]
     rows = json.loads(pixrush("bench", *options).out)["rows"]
     assert [(row["case"], row["impl"]) for row in rows] == [("encode/hd-png", "pixrush")]
 

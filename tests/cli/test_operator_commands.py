@@ -23,7 +23,7 @@ ENGINES = pytest.mark.parametrize("engine", ["--engine=cpu", "--engine=cuda"])
     ("options", "expected"),
     [
         (["20x20"], lambda image: ImageOps.contain(image, (20, 20))),
-        (["x7", "--resample=lanczos"], lambda image: image.resize((12, 7), Image.LANCZOS)),
+        (["x7", "--filter=lanczos"], lambda image: image.resize((12, 7), Image.LANCZOS)),
         (["99x99"], lambda image: image),
         (["60x60", "--fit=contain"], lambda image: ImageOps.contain(image, (60, 60))),
         (["16x16", "--fit=cover"], lambda image: ImageOps.fit(image, (16, 16))),
@@ -201,7 +201,7 @@ def tracks_in(text):
     return frames
 
 
-FEW = ["--max-points=12", "--window=11"]
+FEW = ["--max-corners=12", "--window=11"]
 
 
 def test_frames_streams_and_standard_input_give_the_true_motion(pixrush, pan):

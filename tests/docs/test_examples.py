@@ -64,7 +64,7 @@ ray.data.read_binary_files = read_binary_files
 # The benchmark is cut short, and a camera stands in for a film.
 SHELL_PRELUDE = """
 pixrush() {
-  if [[ $1 == bench && $* != *--from\\ * ]]; then set -- "$@" --seconds 0.001 --batch 2; fi
+  if [[ $1 == bench && $* != *--from\\ * ]]; then set -- "$@" --seconds 0.001 --batch-size 2; fi
   "$PROGRAM" "$@"
 }
 build/pixrush() { pixrush "$@"; }

@@ -174,11 +174,13 @@ void* allocate(MemoryKind kind, size_t bytes) {
   machine->forbid_in_capture("allocate");
   const size_t device_bytes = kind == MemoryKind::device ? bytes : 0;
   void* memory = nullptr;
-  if (machine->device_bytes + device_bytes > emulator::settings().device_bytes ||
+  if (emulator::settings().allocations_left == 0 ||
+      machine->device_bytes + device_bytes > emulator::settings().device_bytes ||
       posix_memalign(&memory, 256, bytes) != 0) {
     return nullptr;
   }
   ++emulator::counters().allocations;
+  --emulator::settings().allocations_left;
   machine->device_bytes += device_bytes;
   machine->allocations.emplace(static_cast<u8*>(memory), Allocated{kind, bytes});
   return memory;

@@ -19,6 +19,8 @@ struct Settings {
   unsigned seed = 1;
   std::uint8_t poison = 0xA5;  // Fills fresh device and shared memory.
   std::size_t device_bytes = std::size_t{16} << 30;
+  // Counts down with each allocation of device or pinned memory. From 0 on they fail.
+  std::size_t allocations_left = ~std::size_t{0};
   bool has_jpeg_units = true;
 };
 

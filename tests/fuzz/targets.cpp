@@ -89,8 +89,8 @@ int any_side(Random& random) { return random.among({12, 24, 24, 40, 40, 80, 200}
 void check_kernels(Bytes input) {
   const Trial trial(input);
   vary_schedule(trial.schedule);
-  require(agrees(trial.on(small_context(), Engine::cuda), trial.on(small_context(), Engine::cpu),
-                 0));
+  require(
+      agrees(trial.on(small_context(), Engine::cuda), trial.on(small_context(), Engine::cpu), 0));
 }
 
 File seed_with_metadata(Random& random) {
@@ -99,10 +99,10 @@ File seed_with_metadata(Random& random) {
   const std::string xmp = random.among<std::string>(
       {R"(<rdf:Description tiff:Orientation="6"/>)", "<tiff:Orientation>3</tiff:Orientation>"});
   if (file[0] == 0xFF) {
-    const auto [code, payload] = random.among<std::pair<int, std::string>>(
-        {{0xE1, "Exif\0\0"s + exif},
-         {0xE1, "http://ns.adobe.com/xap/1.0/\0"s + xmp},
-         {0xE2, "ICC_PROFILE\0\1\1profile"s}});
+    const auto [code, payload] =
+        random.among<std::pair<int, std::string>>({{0xE1, "Exif\0\0"s + exif},
+                                                   {0xE1, "http://ns.adobe.com/xap/1.0/\0"s + xmp},
+                                                   {0xE2, "ICC_PROFILE\0\1\1profile"s}});
     return with_choices(with_segment(file, code, payload), random);
   }
   const auto [type, content] = random.among<std::pair<std::string, std::string>>(

@@ -48,7 +48,8 @@ File bits_of(const Tensor& tensor, Stream stream = nullptr) {
 }
 
 std::vector<File> bits_of(const Flow& flow, Stream stream = nullptr) {
-  return {bits_of(flow.points, stream), bits_of(flow.found, stream), bits_of(flow.errors, stream)};
+  return {bits_of(flow.points, stream), bits_of(flow.found, stream),
+          bits_of(flow.residuals, stream)};
 }
 
 TensorView view_of(Floats& points) { return {points.data(), {std::ssize(points) / 2, 2}}; }
@@ -178,12 +179,12 @@ class Features : public testing::Test {
     for (const Team team : {Team::warp, Team::thread}) {
       const Buffer moved(gpu::MemoryKind::device, expected[0].size(), 7);
       const Buffer found(gpu::MemoryKind::device, expected[1].size(), 7);
-      const Buffer errors(gpu::MemoryKind::device, expected[2].size(), 7);
-      const std::array<TensorView, 3> out{{{moved.data()}, {found.data()}, {errors.data()}}};
+      const Buffer residuals(gpu::MemoryKind::device, expected[2].size(), 7);
+      const std::array<TensorView, 3> out{{{moved.data()}, {found.data()}, {residuals.data()}}};
       forced_.run(first.view(), second.view(), {from.data(), view_of(points).shape}, options, team,
                   out, lane_.stream());
       lane_.drain();
-      EXPECT_EQ((std::vector{moved.content(), found.content(), errors.content()}), expected)
+      EXPECT_EQ((std::vector{moved.content(), found.content(), residuals.content()}), expected)
           << static_cast<int>(team);
     }
   }
@@ -329,7 +330,7 @@ TEST_F(Features, ABatchIsItsImagesOneByOneAndColourIsItsGrey) {
       EXPECT_THAT(own(flow.points),
                   testing::ElementsAreArray(&points[2 * kPoints * i], 2 * kPoints));
     }
-    EXPECT_THAT(flow.errors.to_vector<float>(), testing::Each(0));
+    EXPECT_THAT(flow.residuals.to_vector<float>(), testing::Each(0));
     EXPECT_EQ(std::ranges::count(flow.found.to_vector<u8>(), 1), kPoints * (images.size() - 1));
   }
 }
@@ -343,7 +344,7 @@ TEST_F(Features, AGraphReplaysCornersAndFlow) {
   const Corners found = context_.corners(before.view(), options, finding);
   const Flow flow = context_.track(before.view(), after.view(), found.points, {}, following);
   finding.out_tensors = {found.points, found.counts};
-  following.out_tensors = {flow.points, flow.found, flow.errors};
+  following.out_tensors = {flow.points, flow.found, flow.residuals};
   const auto replay = capture(lane_.stream(), [&] {
     context_.corners(before.view(), options, finding);
     context_.track(before.view(), after.view(), found.points, {}, following);
@@ -397,7 +398,7 @@ TEST_F(Trackers, FollowTheSceneAndReplaceWhatLeavesIt) {
 }
 
 TEST_F(Trackers, KeepMorePointsThanABlockHasThreads) {
-  const TrackerOptions options{.corners = {1100, 0, 2}, .flow = {5, 1, 1}, .max_error = 10};
+  const TrackerOptions options{.corners = {1100, 0, 2}, .flow = {5, 1, 1}, .max_residual = 10};
   Tracker ours(context_, options);
   Tracker reference(context_, options);
   Samples image = noise(random_, 170, 150, 1, DType::uint8);

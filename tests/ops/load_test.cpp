@@ -102,9 +102,10 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
   options_.mean = &mean;
   options_.flips = &flip;
   options_.crops = &crop;
-  options_.mean_count = options_.flip_count = options_.crop_count = options_.channels_last = 1;
+  options_.mean_count = options_.flip_count = options_.crop_count = 1;
+  options_.layout = PIXRUSH_LAYOUT_HWC;
   options_.fit = PIXRUSH_FIT_STRETCH;
-  options_.order = PIXRUSH_ORDER_PILLOW13;
+  options_.order = PIXRUSH_PASS_ORDER_PILLOW13;
   options_.width = 9;
   pixrush_pending* pending = nullptr;
   pixrush_loaded* loaded = nullptr;

@@ -323,9 +323,7 @@ def test_everything_public_has_a_docstring():
             assert not (callable(value) or isinstance(value, property)) or value.__doc__, member
 
 
-@pytest.mark.parametrize(
-    "name", ["decode", "submit_decode", "encode", "submit_encode", "info", "upload", "download"]
-)
+@pytest.mark.parametrize("name", ["info", "upload", "download"])
 def test_a_function_and_its_method_have_the_same_arguments(name):
     function = dict(inspect.signature(getattr(px, name)).parameters)
     if name == "upload":

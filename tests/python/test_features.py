@@ -29,12 +29,12 @@ def texture(height, width, seed=0):
 
 def opencvs_flow(before, after, points, window=21, levels=4, iterations=30, epsilon=0.01):
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, iterations, epsilon)
-    moved, found, errors = cv2.calcOpticalFlowPyrLK(
+    moved, found, residuals = cv2.calcOpticalFlowPyrLK(
         before, after, points, None, winSize=(window,) * 2, maxLevel=levels - 1, criteria=criteria
     )
     found = found.ravel() == 1
     # OpenCV leaves a lost point's error unwritten.
-    return moved.reshape(-1, 2), found, np.where(found, errors.ravel(), 0)
+    return moved.reshape(-1, 2), found, np.where(found, residuals.ravel(), 0)
 
 
 def share_that_agrees(ours, theirs):
@@ -124,8 +124,8 @@ def test_a_tracker_is_track_and_corners(device):
     assert ids.tolist() == list(range(30))
     np.testing.assert_array_equal(points, px.corners(frames[0], max_corners=30).numpy()[0])
 
-    moved, found, errors = px.track(*frames, points, window=15).numpy()
-    lives = found & (errors <= 30) & (moved >= 0).all(axis=1) & (moved <= [99, 79]).all(axis=1)
+    moved, found, residuals = px.track(*frames, points, window=15).numpy()
+    lives = found & (residuals <= 30) & (moved >= 0).all(axis=1) & (moved <= [99, 79]).all(axis=1)
     assert 20 < lives.sum() < 30
     next_ids, next_points = tracker.update(frames[1]).numpy()
     assert next_ids.tolist() == [*ids[lives], *range(30, 60 - lives.sum())]
@@ -161,7 +161,7 @@ GREY = np.zeros((8, 9), "uint8")
         (lambda: px.track([GREY] * 2, [GREY] * 2, [[1, 1]]), "must be 2 x K x 2"),
         (lambda: px.track(GREY, GREY, [[1, 1]], window=2), "window is 2"),
         (lambda: px.track(GREY, GREY, [[1, 1]], levels=0), "levels is 0"),
-        (lambda: px.Tracker(max_error=-2), "max_error is -2"),
+        (lambda: px.Tracker(max_residual=-2), "max_residual is -2"),
         (lambda: px.Tracker().update([GREY] * 2), "one frame, and not 2"),
         (lambda: px.Tracker().update([None]), "there is no image"),
     ],

@@ -103,8 +103,8 @@ PIXRUSH_API pixrush_status pixrush_submit_decode(pixrush_context* context,
 /* 1 if the call is complete, and otherwise 0. */
 PIXRUSH_API int32_t pixrush_pending_ready(const pixrush_pending* pending);
 /* Sleeps until a decode is complete, and gives its result, once. */
-PIXRUSH_API pixrush_status pixrush_pending_get(pixrush_pending* pending, pixrush_batch** batch,
-                                               pixrush_error** error);
+PIXRUSH_API pixrush_status pixrush_pending_get_batch(pixrush_pending* pending,
+                                                     pixrush_batch** batch, pixrush_error** error);
 /* Waits for the call. */
 PIXRUSH_API void pixrush_pending_free(pixrush_pending* pending);
 

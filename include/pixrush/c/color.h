@@ -12,7 +12,7 @@ extern "C" {
  * YCBCR gives three channels of full size. */
 PIXRUSH_API pixrush_status pixrush_convert_color(pixrush_context* context,
                                                  const pixrush_image* images, size_t count,
-                                                 pixrush_mode mode, const pixrush_run_options* run,
+                                                 pixrush_mode to, const pixrush_run_options* run,
                                                  pixrush_batch** batch, pixrush_error** error);
 
 #ifdef __cplusplus

@@ -32,7 +32,7 @@ enum {
   PIXRUSH_OPERATION_TRACK = 18
 };
 
-typedef int32_t pixrush_memory;
+typedef int32_t pixrush_memory_kind;
 enum {
   /* Pageable for files and uploads, and the context's device for other pixels. */
   PIXRUSH_MEMORY_DEFAULT = 0,
@@ -88,7 +88,7 @@ typedef struct pixrush_job {
   int32_t width;
   int32_t height;
   int32_t channels;       /* By default 3. */
-  pixrush_dtype dtype;    /* For a load, the tensor's. */
+  pixrush_dtype dtype;    /* By default UINT8. For a load the tensor's, by default FLOAT32. */
   pixrush_file_kind kind; /* Of the files that it writes, or reads if none are given. */
   int32_t quality;        /* By default 75 for an encode, and otherwise 90. */
   int32_t optimize;
@@ -96,10 +96,10 @@ typedef struct pixrush_job {
   int32_t result_width; /* For a resize or a load. */
   int32_t result_height;
   pixrush_resampling filter;
-  int32_t kernel_size;   /* Its side, by default 7. */
-  int32_t points;        /* In each image, by default 1000. */
-  pixrush_memory memory; /* Where the input is. */
-  int32_t inexact;       /* As for a decode. */
+  int32_t kernel_size;        /* Its side, by default 7. */
+  int32_t points;             /* In each image, by default 1000. */
+  pixrush_memory_kind memory; /* Where the input is. */
+  int32_t inexact;            /* As for a decode. */
   /* Whether such calls overlap, as four submitted ones or a stream's operators do. */
   int32_t overlapped;
   pixrush_cuda_state cuda;
@@ -172,8 +172,18 @@ PIXRUSH_API pixrush_status pixrush_frame_budget(pixrush_context* context, const 
                                                 pixrush_budget_step* entries,
                                                 pixrush_error** error);
 
-/* Times this machine for a few seconds, and keeps what it found for every later context. */
-PIXRUSH_API pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_error** error);
+typedef struct pixrush_calibration {
+  size_t size;
+  double seconds; /* How long it took. */
+  /* How far the model then is from the calls that were timed, as a share of their times. */
+  double median_error;
+} pixrush_calibration;
+
+/* Times this machine for a few seconds, and keeps what it found for every later context.
+ * `calibration` may be null. */
+PIXRUSH_API pixrush_status pixrush_calibrate(pixrush_context* context,
+                                             pixrush_calibration* calibration,
+                                             pixrush_error** error);
 
 /* ---- Energy */
 

@@ -58,10 +58,10 @@ typedef struct pixrush_tracker_options {
   const pixrush_track_options* flow;
   /* A point is lost if its window differs from that in the frame before by more than so many levels
    * on average. By default 30. */
-  double max_error;
+  double max_residual;
 } pixrush_tracker_options;
 
-/* Follows corners from frame to frame, for one thread at a time. An update needs the context. */
+/* Follows corners from frame to frame, for one thread at a time. */
 PIXRUSH_API pixrush_status pixrush_tracker_create(pixrush_context* context,
                                                   const pixrush_tracker_options* options,
                                                   pixrush_tracker** tracker, pixrush_error** error);

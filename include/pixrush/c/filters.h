@@ -47,18 +47,18 @@ typedef struct pixrush_kernel {
 typedef struct pixrush_separable_kernel {
   size_t size;
   const float* across;
-  const float* down; /* By default the same weights, and then `height` is 0. */
-  int32_t width;     /* How many there are of each. */
-  int32_t height;
+  const float* down; /* By default the same weights, and then `down_count` is 0. */
+  int32_t across_count;
+  int32_t down_count;
 } pixrush_separable_kernel;
 
-/* A width of 0 follows from the sigma, and a sigma of 0 from the width, as in OpenCV. */
+/* A kernel size of 0 follows from the sigma, and a sigma of 0 from that size, as in OpenCV. */
 typedef struct pixrush_gaussian {
   size_t size;
   double sigma;
-  double sigma_down; /* By default `sigma`. */
-  int32_t width;     /* Odd. */
-  int32_t height;    /* By default `width`. */
+  double sigma_down;        /* By default `sigma`. */
+  int32_t kernel_size;      /* Odd. */
+  int32_t kernel_size_down; /* By default `kernel_size`. */
 } pixrush_gaussian;
 
 typedef struct pixrush_filter_options {

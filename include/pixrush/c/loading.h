@@ -12,6 +12,10 @@ extern "C" {
 typedef struct pixrush_loaded pixrush_loaded;
 typedef struct pixrush_loader pixrush_loader;
 
+/* Of each row of a load. */
+typedef int32_t pixrush_layout;
+enum { PIXRUSH_LAYOUT_DEFAULT = 0 /* CHW. */, PIXRUSH_LAYOUT_CHW = 1, PIXRUSH_LAYOUT_HWC = 2 };
+
 /* The steps are torchvision's on Pillow's images, in this order: crop, resize, flip, normalise. */
 typedef struct pixrush_load_options {
   size_t size;
@@ -26,8 +30,8 @@ typedef struct pixrush_load_options {
   /* These two are none, one for all channels, or one for each. */
   const float* mean;
   size_t mean_count;
-  const float* deviation;
-  size_t deviation_count;
+  const float* std;
+  size_t std_count;
   const double* fill; /* As for a resize, from 0 to 255. */
   size_t fill_count;
   int32_t width;
@@ -39,9 +43,9 @@ typedef struct pixrush_load_options {
   int32_t shorter_side; /* With COVER: what that side becomes. By default just enough. */
   pixrush_mode mode;    /* RGB, BGR, GRAY or RGBA. */
   /* UINT8 gives the samples. FLOAT16 and FLOAT32, the default, give
-   * (sample / 255 - mean) / deviation. */
+   * (sample / 255 - mean) / std. */
   pixrush_dtype dtype;
-  int32_t channels_last; /* N x height x width x channels, and not N x channels x height x width. */
+  pixrush_layout layout;
   pixrush_engine engine; /* These three are as for a decode. */
   int32_t no_orient;
   int32_t partial;
@@ -97,10 +101,10 @@ typedef struct pixrush_loader_options {
   uint64_t seed;
   /* Of a random crop: its share of the picture's area, by default from 0.08 to 1, and the ratio of
    * its width to its height, by default from 3/4 to 4/3. */
-  double least_area;
-  double most_area;
-  double least_ratio;
-  double most_ratio;
+  double min_scale;
+  double max_scale;
+  double min_ratio;
+  double max_ratio;
   double random_flip;  /* The chance of one. */
   int32_t random_crop; /* As torchvision's `RandomResizedCrop`, whatever the fit. */
   int32_t shuffle;
@@ -111,6 +115,9 @@ typedef struct pixrush_loader_options {
   int32_t drop_last; /* Leaves out what does not fill a batch on every rank. */
   int32_t prefetch;  /* How many batches are under way beyond the last one given. By default 3. */
 } pixrush_loader_options;
+
+/* For `prefetch`, where 0 is the default. */
+enum { PIXRUSH_PREFETCH_NONE = -1 };
 
 /* Where a loader stands, to keep with a checkpoint. All ranks have the same. */
 typedef struct pixrush_loader_state {

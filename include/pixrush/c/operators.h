@@ -58,7 +58,8 @@ typedef struct pixrush_run_options {
   const pixrush_tensor* out_tensors; /* Likewise for each tensor. */
   size_t out_tensor_count;
   pixrush_workspace* workspace; /* By default the call borrows from the context's. */
-  /* AUTO is the kernels if an input or the result is on the GPU, and otherwise the CPU. */
+  /* AUTO is the kernels if an input or the result is on the GPU, and otherwise whichever is sooner.
+   */
   pixrush_engine engine;
   int32_t reserved;
 } pixrush_run_options;

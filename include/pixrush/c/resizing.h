@@ -32,7 +32,11 @@ enum {
 /* Which axis is resized first: as in Pillow 12, the default, or as in Pillow 13. Bytes are rounded
  * between the two, so this can move a result by a level or so. */
 typedef int32_t pixrush_pass_order;
-enum { PIXRUSH_ORDER_DEFAULT = 0, PIXRUSH_ORDER_PILLOW12 = 1, PIXRUSH_ORDER_PILLOW13 = 2 };
+enum {
+  PIXRUSH_PASS_ORDER_DEFAULT = 0,
+  PIXRUSH_PASS_ORDER_PILLOW12 = 1,
+  PIXRUSH_PASS_ORDER_PILLOW13 = 2
+};
 
 typedef struct pixrush_resize_options {
   size_t size;

@@ -27,6 +27,33 @@ struct NaturalValues {
   void grow(u32 index, int amount) const { BlockValues<1>{values, 0}.grow(kPlaces[index], amount); }
 };
 
+// Reads the symbols that end blocks before they have begun. These tend to repeat, and to compare
+// with the last is three times as fast as to wait for a table.
+class EndReader {
+ public:
+  // Returns how many blocks it ends. If the next symbol is of another kind, it stays, and this is
+  // 0.
+  u32 take(HostBits& bits) {
+    const u32 window = bits.window();
+    if (u64{window} >> (32 - length_) != last_) {
+      const Symbol symbol = bits.symbol(window);
+      if (!symbol.ends_block() || symbol.is_invalid()) {
+        return 0;
+      }
+      length_ = symbol.length();
+      last_ = window >> (32 - length_);
+      blocks_ = symbol.blocks_ended(window);
+    }
+    bits.skip(length_);
+    return blocks_;
+  }
+
+ private:
+  u32 last_ = 1;  // With no length, no bits equal this.
+  u32 length_ = 0;
+  u32 blocks_ = 0;
+};
+
 // One component's part in one scan.
 class PartReader {
  public:
@@ -66,12 +93,13 @@ class PartReader {
     HostBits bits = shared_bits;
     bits.table = &ac_table_;
     u32 run_left = run_left_;
+    EndReader ends;
     const u64 corrected = coding_ == Coding::ac_refinement ? band_.mask() : 0;
     u64* masks = &blocks_->masks[y * blocks_->across];
     bool valid = true;
     for (; x < end && valid; ++x, --run_left) {
       const bool has_corrections = (masks[x] & corrected) != 0;
-      if (!has_corrections && (run_left > 0 || (run_left = take_empty_run(bits)) > 0)) {
+      if (!has_corrections && (run_left > 0 || (run_left = ends.take(bits)) > 0)) {
         continue;
       }
       shared_bits = bits;
@@ -98,17 +126,6 @@ class PartReader {
     dc_ += symbol.value(window);
     value = static_cast<i16>(dc_ << band_.shift);
     return !symbol.is_invalid();
-  }
-
-  // If the next symbol ends blocks, this takes it and returns how many.
-  static u32 take_empty_run(HostBits& bits) {
-    const u32 window = bits.window();
-    const Symbol symbol = bits.symbol(window);
-    if (!symbol.ends_block() || symbol.is_invalid()) {
-      return 0;
-    }
-    bits.skip(symbol.length());
-    return symbol.blocks_ended(window);
   }
 
   u32 read_ac(HostBits& bits, i16* block, u64& mask, bool has_symbols) const {

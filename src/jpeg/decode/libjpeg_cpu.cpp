@@ -260,13 +260,16 @@ std::string decode_to(const pixel::Target& target, const Header& header, Decoder
 std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
                                 bool partial, Interruption& interruption) {
   // The library touches every block in every scan, and so takes seconds for hundreds of empty ones.
-  // But it alone guesses missing bits, and has the last word on damage.
+  // But it alone guesses missing bits, and has the last word on data that is there.
   if (header.has_many_scans() && header.kind == FileKind::jpeg_progressive && !header.flaw &&
       !header.is_coarse) {
     try {
       return decode_to(target, header, Decoder(file, header, false, true, interruption),
                        interruption);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::truncated && !partial) {
+        throw;
+      }
       interruption.check();
     }
   }

@@ -111,8 +111,8 @@ class Parser {
     } else if (code == marker::kDri) {
       read_restart_interval(reader_.payload());
     } else if (code >= marker::kSof0 && code <= marker::kSof15) {
-      header_.kind = kind_of_frame(code);
-      read_frame(reader_.payload());
+      const FileKind kind = kind_of_frame(code);
+      read_frame(kind, reader_.payload());
     } else if ((code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom ||
                code == marker::kDnl) {
       read_metadata(code - marker::kApp0, reader_.lenient_payload());
@@ -164,10 +164,12 @@ class Parser {
     }
   }
 
-  void read_frame(Bytes segment) {
+  // A second one changes nothing, since the scans before it may still be decoded.
+  void read_frame(FileKind kind, Bytes segment) {
     if (header_.component_count > 0) {
       fail(ErrorKind::malformed, "there is a second frame header");
     }
+    header_.kind = kind;
     if (segment.size() < 6 || segment[5] == 0 || segment.size() != 6 + 3 * size_t{segment[5]}) {
       fail(ErrorKind::malformed, "the frame header's ", segment.size(),
            " bytes do not fit its components");

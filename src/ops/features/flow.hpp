@@ -14,7 +14,7 @@ struct FlowJob {
   u32 count;
   Region<Point> moved;
   Region<u8> found;
-  Region<float> errors;
+  Region<float> residuals;
 
   template <class Window>
   PIXRUSH_HOST_DEVICE Followed follow_point(Window& window, u32 index, const FlowSettings& settings,
@@ -26,7 +26,7 @@ struct FlowJob {
                                  gpu::Workspace workspace) const {
     moved.in(workspace)[index] = result.point;
     found.in(workspace)[index] = result.found ? 1 : 0;
-    errors.in(workspace)[index] = result.error;
+    residuals.in(workspace)[index] = result.residual;
   }
 };
 

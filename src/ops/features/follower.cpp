@@ -115,7 +115,7 @@ Follower::Jobs Follower::jobs_of(const Operands& operands, Part part, const Plac
                       .count = static_cast<u32>(points_each_),
                       .moved = {static_cast<Point*>(operands.out_tensors[0].data) + first},
                       .found = {static_cast<u8*>(operands.out_tensors[1].data) + first},
-                      .errors = {static_cast<float*>(operands.out_tensors[2].data) + first}};
+                      .residuals = {static_cast<float*>(operands.out_tensors[2].data) + first}};
     jobs.flows.push_back(job);
     jobs.pyramids.push_back({frame_of(*before_, i, operands.in[i]), shape, job.before});
     jobs.pyramids.push_back(

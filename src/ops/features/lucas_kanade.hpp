@@ -40,7 +40,7 @@ struct Moments {
 struct Followed {
   Point point;
   bool found;
-  float error;
+  float residual;
 };
 
 // False for a NaN.

@@ -27,7 +27,7 @@ struct Renewal {
   PyramidShape shape;
   FlowJob flow;  // Of the roster's points. Without a frame before it has no levels, and finds none.
   u32 most;
-  float max_error;
+  float max_residual;
   float radius;  // That a living point claims.
   u8* kept_pyramid;
   Id* ids;  // The result's, whose other parts the search has.
@@ -38,8 +38,8 @@ struct Renewal {
       return false;
     }
     const Point point = flow.moved.in(workspace)[index];
-    const float error = flow.errors.in(workspace)[index];
-    return flow.found.in(workspace)[index] != 0 && error <= max_error && point.x >= 0 &&
+    const float residual = flow.residuals.in(workspace)[index];
+    return flow.found.in(workspace)[index] != 0 && residual <= max_residual && point.x >= 0 &&
            point.y >= 0 && point.x <= static_cast<float>(shape.width - 1) &&
            point.y <= static_cast<float>(shape.height - 1);
   }

@@ -9,14 +9,14 @@
 namespace pixrush::ops::features {
 
 TrackerSettings::TrackerSettings(const CornerOptions& corner_options,
-                                 const TrackOptions& flow_options, double most_error)
+                                 const TrackOptions& flow_options, double most_residual)
     : corners(settings_of(corner_options)),
       flow(settings_of(flow_options)),
       levels(flow_options.levels),
-      max_error(static_cast<float>(most_error)),
+      max_residual(static_cast<float>(most_residual)),
       // At least a pixel, or a living point's own corner would be found again.
       radius(static_cast<float>(std::clamp(corner_options.min_distance, 1.0, 0x1p25))) {
-  check_number("max_error", most_error, 0, INFINITY);
+  check_number("max_residual", most_residual, 0, INFINITY);
 }
 
 Update::Update(const ImageList& frame, const TrackerSettings& settings, Bring bring)
@@ -44,7 +44,7 @@ Renewal Update::renewal_of(const Operands& operands, bool on_gpu) const {
           .shape = shape,
           .flow = flow,
           .most = settings_.corners.most,
-          .max_error = settings_.max_error,
+          .max_residual = settings_.max_residual,
           .radius = settings_.radius,
           .kept_pyramid = kept.pyramid,
           .ids = static_cast<Id*>(operands.out_tensors[0].data),
@@ -59,11 +59,11 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   const gpu::Block pyramid = host.scratch(job.shape.bytes());
   std::vector<Point> moved(flow.count);
   std::vector<u8> found(flow.count);
-  std::vector<float> errors(flow.count);
+  std::vector<float> residuals(flow.count);
   flow.after = {pyramid.get()};
   flow.moved = {moved.data()};
   flow.found = {found.data()};
-  flow.errors = {errors.data()};
+  flow.residuals = {residuals.data()};
   const PyramidJob making{job.search.frame, job.shape, flow.after};
   make_pyramids({&making, 1}, host);
   follow_on_cpu({&flow, 1}, settings_.flow, host);
@@ -92,7 +92,7 @@ void Update::plan(const Operands& operands, Part /*part*/, gpu::Script& script) 
   flow.after.offset = script.reserve<u8>(job.shape.bytes());
   flow.moved.offset = script.reserve<Point>(flow.count);
   flow.found.offset = script.reserve<u8>(flow.count);
-  flow.errors.offset = script.reserve<float>(flow.count);
+  flow.residuals.offset = script.reserve<float>(flow.count);
   plan_regions({&job.search, 1}, script);
   plan_pyramids({{job.search.frame, job.shape, flow.after}}, script);
   plan_following({flow}, settings_.flow, {}, script);

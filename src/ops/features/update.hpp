@@ -10,12 +10,12 @@ namespace pixrush::ops::features {
 struct TrackerSettings {
   // Throws `invalid_argument` for an option that is out of range.
   TrackerSettings(const CornerOptions& corner_options, const TrackOptions& flow_options,
-                  double most_error);
+                  double most_residual);
 
   CornerSettings corners;
   FlowSettings flow;
   int levels;
-  float max_error;
+  float max_residual;
   float radius;
 };
 

@@ -26,7 +26,7 @@ u32 value_of(u32 sample, size_t channel, const LoadOptions& options) {
     return values.empty() ? usual : values[channel % values.size()];
   };
   const float value =
-      (static_cast<float>(sample) / 255 - own(options.mean, 0)) / own(options.deviation, 1);
+      (static_cast<float>(sample) / 255 - own(options.mean, 0)) / own(options.std, 1);
   if (options.dtype == DType::uint8) {
     return sample;
   }

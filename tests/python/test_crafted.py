@@ -1,0 +1,51 @@
+"""The benchmark's crafted files, made small."""
+
+import io
+
+import numpy as np
+import pytest
+from crafted import Budget, jpeg, png
+from PIL import Image
+
+import pixrush as px
+
+SMALL = Budget(side=16, file_bytes=3000)
+MAKERS = {
+    f"{module.__name__}/{name}": make
+    for module in (jpeg, png)
+    for name, make in module.MAKERS.items()
+}
+DAMAGED = ("damaged-last-scan", "repeated-scan")
+FOR_THE_CPU = ("arithmetic", "coarse-scans")
+
+
+def case(name):
+    """Hundreds of scans take the emulator seconds."""
+    return pytest.param(name, marks=[pytest.mark.large] if "scan" in name else [])
+
+
+@pytest.mark.parametrize("name", [case(name) for name in MAKERS])
+def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
+    file = MAKERS[name](SMALL)
+    if name.endswith(DAMAGED):
+        assert px.decode([file], device=device, on_error="keep").errors[0].kind in (
+            "malformed",
+            "truncated",
+        )
+        return
+    engine = "cpu" if device == "cpu" or name.endswith(FOR_THE_CPU) else "cuda"
+    pixels = px.decode(file, mode="native", device=device, engine=engine).numpy()
+    if pixels.dtype == np.uint8:
+        pixels = px.decode(file, device=device, engine=engine).numpy()
+        expected = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
+    else:
+        expected = px.decode(file, mode="native", device="cpu", engine="cpu").numpy()
+    np.testing.assert_array_equal(pixels, expected)
+
+
+def test_the_limit_of_time_is_adjustable():
+    file = jpeg.arithmetic(SMALL)
+    hasty = px.Context("cpu", limits=px.Limits(cpu_seconds=1e-9))
+    assert hasty.decode([file], on_error="keep").errors[0].kind == "too_large"
+    patient = px.Context("cpu", limits=px.Limits(cpu_seconds=float("inf")))
+    assert patient.decode(file).shape == (16, 16, 3)
