@@ -67,7 +67,7 @@ fuzz: fuzz-build
 # A finding joins the corpus, so that every later run begins by trying it.
 fuzz-%:
 	$(FUZZ)/tests/fuzz $(FUZZ)/corpus/$* -artifact_prefix=$(FUZZ)/corpus/$*/ -verbosity=0 \
-		-max_total_time=$(FUZZ_SECONDS) -max_len=65536 -timeout=60 -print_final_stats=1
+		-max_total_time=$(FUZZ_SECONDS) -max_len=65536 -timeout=60 -print_funcs=0 -print_final_stats=1
 
 stress: test-build
 	cmake --build $(BUILD) -j $(JOBS) --target gpu_stress

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from crafted import PERIOD, Budget, Maker, noise
 
-SEQUENTIAL, PROGRESSIVE, LOSSLESS, ARITHMETIC = 0xC1, 0xC2, 0xC3, 0xC9
+SEQUENTIAL, PROGRESSIVE, LOSSLESS, ARITHMETIC = 0xC1, 0xC2, 0xC3, 0xCA
 DC, AC = 0x00, 0x10
 MOST_SCANS = 500
 LONGEST_RUN = 32767
@@ -133,10 +133,6 @@ def coarse_scans(budget: Budget) -> bytes:
     return file[: file.rindex(table(AC, 0xE0) + scan([0], 1, 7, 0x10))] + END
 
 
-def damaged_last_scan(budget: Budget) -> bytes:
-    return empty_scans(budget, 4, 8)[:-6] + END
-
-
 def repeated_scan(budget: Budget) -> bytes:
     """It is out of order, so only `partial` reads on."""
     again = scan([0], 1, 63, 0x10) + data(runs_over(budget.blocks))
@@ -172,10 +168,25 @@ def dense_refinements(budget: Budget) -> bytes:
     )
 
 
+def refined_by(symbols: list[int], bits: str, budget: Budget) -> bytes:
+    """Each two blocks have these bits in 13 refinements. Only their last coefficient is set."""
+    start = progressive_head(budget, 1) + table(AC, 0xF0, 0xE1) + scan([0], 1, 63, 13)
+    start += data("000101" * budget.blocks) + table(AC, *symbols)
+    again = data(bits * (budget.blocks // 2))
+    scans = (scan([0], 1, 63, (shift + 1) << 4 | shift) + again for shift in range(12, -1, -1))
+    return start + b"".join(scans) + END
+
+
+def cut(make: Maker, budget: Budget) -> bytes:
+    """The GPU does all of its work, and then the CPU."""
+    return make(budget)[:-6] + END
+
+
 def arithmetic(budget: Budget) -> bytes:
-    """Its decoder reads on past the data. These two bytes were picked for keeping it busy."""
-    start = head(ARITHMETIC, budget.side, budget.side, 4) + restarts(100) + scan(range(4))
-    return start + between_markers("1100000101011010", -(-budget.blocks // 100)) + END
+    """Its decoder reads on past the data, so scans need none."""
+    scans = (scan([component], *rest) for component, *rest in progression(4, 8))
+    start = head(ARITHMETIC, budget.side, budget.side, 4) + scan(range(4), 0, 0)
+    return start + b"".join(scans) + END
 
 
 def spare_blocks(budget: Budget) -> bytes:
@@ -207,7 +218,11 @@ MAKERS: dict[str, Maker] = {
     "many-scans-cmyk": partial(many_scans, components=4, bands=8),
     "many-scans-12-bit": partial(many_scans, components=4, bands=8, bits=12),
     "coarse-scans": coarse_scans,
-    "damaged-last-scan": damaged_last_scan,
+    "short-runs": partial(refined_by, [0x10], "0000"),
+    "long-steps": partial(refined_by, [0xF0, 0x00], "000100" * 2),
+    "cut-many-scans": partial(cut, many_scans),
+    "cut-dense-refinements": partial(cut, dense_refinements),
+    "cut-lossless": partial(cut, lossless_flat),
     "repeated-scan": repeated_scan,
     "arithmetic": arithmetic,
     "fill-bytes": partial(padded_with, b"\xff"),

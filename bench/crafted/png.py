@@ -86,6 +86,11 @@ def shaped(width: int | None, budget: Budget, adam7: bool = False) -> bytes:
     return png(width, height, chunk(b"IDAT", zlib.compress(PAETH * count)), True, adam7)
 
 
+def with_wrong_crc(make: Maker, budget: Budget) -> bytes:
+    """The GPU does all of its work, and then the CPU."""
+    return make(budget)[:-16] + bytes(4) + chunk(b"IEND")
+
+
 def text_bomb(budget: Budget) -> bytes:
     digits = zlib.compress(b"\nexif\n1\n" + b"0 " * (3 * budget.file_bytes))
     profile = chunk(b"zTXt", b"Raw profile type exif\0\0" + digits)
@@ -105,6 +110,8 @@ MAKERS: dict[str, Maker] = {
     "one-row": partial(shaped, -1),
     "tall": partial(shaped, 16),
     "wide": partial(shaped, -16),
+    "damaged-dynamic-blocks": partial(with_wrong_crc, partial(after_blocks, TINY_DYNAMIC)),
+    "damaged-tall": partial(with_wrong_crc, partial(shaped, 16)),
     "empty-chunks": partial(after_chunks, chunk(b"IDAT")),
     "other-chunks": partial(after_chunks, chunk(b"prVt")),
     "texts": partial(after_chunks, chunk(b"zTXt", b"XML:com.adobe.xmp\0\0" + zlib.compress(b"x"))),

@@ -10,17 +10,22 @@
 namespace pixrush::pipeline {
 namespace {
 
-// The kind of file, if its size does not bound its work. Otherwise null.
+// The kind of file, if its size does not bound its work, or it has had time already. Otherwise
+// null.
 const char* unbounded_kind(const Item& item) {
   constexpr int kMostUsualPngRows = 1'000'000;  // libpng's default limit.
   const auto* header = std::get_if<jpeg::Header>(&item.header);
-  if (header == nullptr) {
-    return item.stored().height > kMostUsualPngRows ? "PNG of so many rows" : nullptr;
+  if (header == nullptr && item.stored().height > kMostUsualPngRows) {
+    return "PNG of so many rows";
   }
-  if (header->kind == FileKind::jpeg_arithmetic) {
+  if (header != nullptr && header->kind == FileKind::jpeg_arithmetic) {
     return "arithmetic JPEG";
   }
-  return header->has_many_scans() ? "JPEG of so many scans" : nullptr;
+  if (header != nullptr && header->has_many_scans()) {
+    return "JPEG of so many scans";
+  }
+  const bool was_tried = item.error && item.error->kind() != ErrorKind::too_large;
+  return was_tried ? "file, which the GPU gave up on," : nullptr;
 }
 
 // Returns the warning.

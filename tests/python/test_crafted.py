@@ -9,14 +9,14 @@ from PIL import Image
 
 import pixrush as px
 
-SMALL = Budget(side=16, file_bytes=3000)
+SMALL = Budget(side=16, file_bytes=4000)
 MAKERS = {
     f"{module.__name__}/{name}": make
     for module in (jpeg, png)
     for name, make in module.MAKERS.items()
 }
-DAMAGED = ("damaged-last-scan", "repeated-scan")
-FOR_THE_CPU = ("arithmetic", "coarse-scans")
+DAMAGED = ("/cut-", "/damaged-", "/repeated-")
+FOR_THE_CPU = ("arithmetic", "coarse-scans", "spare-blocks", "short-runs", "long-steps")
 
 
 def case(name):
@@ -27,8 +27,8 @@ def case(name):
 @pytest.mark.parametrize("name", [case(name) for name in MAKERS])
 def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
     file = MAKERS[name](SMALL)
-    if name.endswith(DAMAGED):
-        assert px.decode([file], device=device, on_error="keep").errors[0].kind in (
+    if any(word in name for word in DAMAGED):
+        assert px.decode([file], mode="native", device=device, on_error="keep").errors[0].kind in (
             "malformed",
             "truncated",
         )

@@ -50,6 +50,16 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
   }
   __syncthreads();
 
+  // Padding passes for up to seven more in a segment. Far more are spare bytes, which the CPU
+  // skips.
+  constexpr u32 kMostSpareStarts = 1 << 14;
+  if (scan.block_starts > scan.mcus + 7 * scan.segments + kMostSpareStarts) {
+    if (threadIdx.x == 0) {
+      report(job, scan, Report::kNoSync);
+    }
+    return;
+  }
+
   u32 carried = 0;
   u32 covered = 0;
   for (u32 first = 0; first < scan.block_starts; first += kThreads) {

@@ -165,6 +165,10 @@ struct Scan {
   Offset<DcSums> carries;  // For each group; with predictor 1, for each row.
   Offset<u32> starts;      // Of each block of a progressive AC scan.
 
+  // Of an AC refinement.
+  u32 component;
+  u32 blocks_per_walk;  // All, unless restart markers let walks start between.
+
   // The kernels write these.
   u32 bits;
   u32 segments_found;
@@ -249,8 +253,8 @@ struct alignas(16) Component {
   // For progressive and 12-bit files.
   Steps steps;
   u32 dc_shift;
-  u32 blocks_per_walk;  // Of its refinements: all, unless restart markers let walks start between.
-  Offset<u64> masks;    // The coefficients of each block that are not zero so far.
+  u32 most_slow_symbols;  // For one walk of a refinement, which otherwise gives up.
+  Offset<u64> masks;      // The coefficients of each block that are not zero so far.
 };
 
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
@@ -307,7 +311,7 @@ struct TaskLists {
   // Of components.
   List bands;
   List refinements;
-  // In their place where a component has many: a task for each step, in a list for each shift.
+  // Of steps, for the components whose refinements cannot run behind each other.
   List refinement_steps[kRefinedShifts];
   List plane_tiles;
   List pixel_tiles;

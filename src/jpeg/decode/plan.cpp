@@ -371,20 +371,34 @@ void CudaPlan::add_refinements(Component& component) {
   const u32 item = components_.size() - 1;
   const u32 blocks = component.blocks_across * component.blocks_down;
   component.masks = layout_.reserve<u64>(blocks);
-  if (steps.end - steps.first_refinement > kRefinedShifts) {
-    for (u32 step = steps.first_refinement; step < steps.end; ++step) {
-      tasks_.refinement_steps[scans_[shares_[step].scan].band.shift].push_back({item, step});
-    }
+  const auto shares = std::span(shares_).subspan(steps.first_refinement);
+  bool are_alike = true;
+  for (const Share share : shares) {
+    // A shorter walk would spend its time on its tables.
+    constexpr u32 kFewestBlocksPerWalk = 1024;
+    Scan& scan = scans_[share.scan];
+    scan.component = item;
+    scan.blocks_per_walk = round_up(kFewestBlocksPerWalk, scan.mcus_per_segment);
+    are_alike = are_alike && scan.mcus_per_segment == scans_[shares[0].scan].mcus_per_segment;
+  }
+  const auto walks_of = [&](Share share) {
+    return divide_up(blocks, scans_[share.scan].blocks_per_walk);
+  };
+  // A symbol that the walks' tables do not hold takes about 0.2 microseconds. Photographs have less
+  // than one in each block, and crafted files many. The scans that take turns share the allowance.
+  constexpr u32 kSlowSymbolsPerBlock = 4;
+  constexpr u32 kFewestBlocksCounted = 1 << 18;
+  component.most_slow_symbols = kSlowSymbolsPerBlock * std::max(blocks, kFewestBlocksCounted);
+  if (are_alike && shares.size() <= kRefinedShifts) {
+    component.most_slow_symbols /= divide_up(shares.size(), 2);
+    gpu::add_tasks(tasks_.refinements, item, walks_of(shares[0]));
     return;
   }
-  // A shorter walk would spend its time on its tables.
-  constexpr u32 kFewestBlocksPerWalk = 1024;
-  const u32 interval = scans_[shares_.back().scan].mcus_per_segment;
-  const bool restart_alike = std::ranges::all_of(
-      std::span(shares_).subspan(steps.first_refinement),
-      [&](Share share) { return scans_[share.scan].mcus_per_segment == interval; });
-  component.blocks_per_walk = restart_alike ? round_up(kFewestBlocksPerWalk, interval) : blocks;
-  gpu::add_tasks(tasks_.refinements, item, divide_up(blocks, component.blocks_per_walk));
+  component.most_slow_symbols /= std::min<u32>(shares.size(), kRefinedShifts);
+  for (u32 step = steps.first_refinement; step < steps.end; ++step) {
+    gpu::add_tasks(tasks_.refinement_steps[scans_[shares_[step].scan].band.shift], step,
+                   walks_of(shares_[step]));
+  }
 }
 
 void CudaPlan::add_tiles(const Header& header, int index, Component& component) {

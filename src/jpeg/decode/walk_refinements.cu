@@ -73,19 +73,25 @@ __device__ __forceinline__ void write_rows(uint2* rows, u64 zeros, u32 count, u3
 
 class Walk {
  public:
-  __device__ Walk(const Job& job, const Scan& scan, const u64* masks, StageMemory& memory)
+  __device__ Walk(const Job& job, const Scan& scan, const u64* masks, StageMemory& memory,
+                  u32 most_slow_symbols)
       : job_(job),
         scan_(scan),
         band_(scan.band),
         masks_(masks),
         memory_(memory),
-        tape_(memory.tape) {}
+        tape_(memory.tape),
+        slow_symbols_left_(static_cast<int>(most_slow_symbols)) {}
 
   __device__ void begin() { tape_.load(job_, scan_); }
 
   // The first call's `block` starts a restart segment, and each goes on from the last.
   __device__ __forceinline__ void run(u32 block, u32 end) {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
+    if (slow_symbols_left_ < 0) {
+      give_up(block, end);
+      return;
+    }
     u64 coming = block + lane < end ? masks_[block + lane] : 0;
     while (block < end) {
       if (block >= segment_end_block_) {
@@ -108,6 +114,16 @@ class Walk {
   }
 
  private:
+  // The replay still reads where these blocks start.
+  __device__ void give_up(u32 first, u32 end) const {
+    for (u32 block = first + threadIdx.x % gpu::kWarpSize; block < end; block += gpu::kWarpSize) {
+      job_[scan_.starts][block] = 0;
+      if (block == first) {
+        report(job_, scan_, Report::kNoSync);
+      }
+    }
+  }
+
   __device__ void restart(u32 block) {
     segment_ = Segment::of(job_, scan_, block / scan_.mcus_per_segment);
     segment_end_block_ = min(block + scan_.mcus_per_segment, scan_.mcus);
@@ -206,6 +222,7 @@ class Walk {
       if (index == count) {
         return end_of_group + tape_.origin() - block.earlier;
       }
+      --slow_symbols_left_;
       if (const u32 ended = take_any(block, state); ended > 0) {
         run_left_ = ended - 1;
         ++index;
@@ -305,6 +322,7 @@ class Walk {
   const u64* masks_;
   StageMemory& memory_;
   Tape tape_;
+  int slow_symbols_left_;
   Segment segment_{};
   u32 segment_end_block_ = 0;
   u32 place_ = 0;     // Where the next group starts.
@@ -334,22 +352,24 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
   }
 }
 
-// Walks a component's blocks from `first` to `end`, in as many refinements from `first_step` on as
+// Takes the `index`th walk through as many of a component's refinements, from `first_step` on, as
 // the thread block has stages.
 template <u32 kOwnStages>
 __device__ __forceinline__ void walk_steps(const Job& job, const Component& component,
-                                           u32 first_step, u32 first, u32 end) {
+                                           u32 first_step, u32 index) {
   // The shuffle tells ptxas that all lanes take the same branches.
   const u32 warp = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
   StageMemory& memory = gpu::shared<Stages<kOwnStages>>().of[warp / 2];
   u64* masks = job[component.masks];
-  const u32 rounds = divide_up(end - first, kRoundBlocks);
   const u32 end_step = component.steps.end;
   const u32 step = first_step + warp / 2;
   const bool walks = warp % 2 == 0 && step < end_step;
   const bool adds = warp % 2 == 1 && step + 1 < end_step;
   const Scan& scan = job[job.scans][job[job.shares][min(step, end_step - 1)].scan];
-  Walk walk(job, scan, masks, memory);
+  const u32 first = index * scan.blocks_per_walk;
+  const u32 end = min(first + scan.blocks_per_walk, scan.mcus);
+  const u32 rounds = divide_up(end - first, kRoundBlocks);
+  Walk walk(job, scan, masks, memory, component.most_slow_symbols);
   if (walks) {
     walk.begin();
   }
@@ -370,19 +390,16 @@ __device__ __forceinline__ void walk_steps(const Job& job, const Component& comp
 __global__ void __launch_bounds__(kStages* kStageThreads) walk_components(Job job) {
   const gpu::Task task = job[job.refinements.tasks][blockIdx.x];
   const Component& component = job[job.components][task.item];
-  const u32 first = task.index * component.blocks_per_walk;
-  const u32 end =
-      min(first + component.blocks_per_walk, component.blocks_across * component.blocks_down);
   for (u32 step = component.steps.first_refinement; step < component.steps.end; step += kStages) {
-    walk_steps<kStages>(job, component, step, first, end);
+    walk_steps<kStages>(job, component, step, task.index);
   }
 }
 
-// One block for each of the scans of one shift.
+// One block for each of the scans of one shift, or for some of its restart segments.
 __global__ void __launch_bounds__(kStageThreads) walk_bands(Job job, gpu::TaskList steps) {
   const gpu::Task task = job[steps.tasks][blockIdx.x];
-  const Component& component = job[job.components][task.item];
-  walk_steps<1>(job, component, task.index, 0, component.blocks_across * component.blocks_down);
+  const Scan& scan = job[job.scans][job[job.shares][task.item].scan];
+  walk_steps<1>(job, job[job.components][scan.component], task.item, task.index);
 }
 
 }  // namespace
