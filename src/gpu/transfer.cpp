@@ -52,7 +52,8 @@ class Load {
     do {
       const ImageView& view = gpu_side(waiting[offsets_.size()]);
       offsets_.push_back(round_up(pixel_bytes_, size_of(view.dtype)));
-      needs_kernel_ = needs_kernel_ || !is_packed(view) || offsets_.back() != pixel_bytes_ ||
+      has_gaps_ = has_gaps_ || offsets_.back() != pixel_bytes_;
+      needs_kernel_ = needs_kernel_ || !is_packed(view) || has_gaps_ ||
                       address_of(view) != address_of(gpu_side(waiting[0])) + pixel_bytes_;
       pixel_bytes_ = offsets_.back() + view.packed_bytes();
     } while (offsets_.size() < waiting.size() && all_bytes() < most_bytes);
@@ -114,6 +115,9 @@ class Load {
           std::construct_at(reinterpret_cast<PixelCopy*>(host + list_offset()) + i,
                             leg(i, gpu, way_ == Way::down));
         }
+        if (has_gaps_ && way_ == Way::down) {  // They are copied too.
+          driver::clear(gpu, pixel_bytes_, stream);
+        }
         const size_t first = way_ == Way::up ? 0 : list_offset();
         copy({gpu + first, host + first, all_bytes() - first});
         rearrange(reinterpret_cast<const PixelCopy*>(gpu + list_offset()), bands_.size(), stream);
@@ -131,6 +135,7 @@ class Load {
   std::span<const PixelCopy> bands_;
   std::vector<size_t> offsets_;
   size_t pixel_bytes_ = 0;
+  bool has_gaps_ = false;  // Which align the wider samples.
   bool needs_kernel_ = false;
   HostBuffer staging_;
   Crew::Chore chore_;

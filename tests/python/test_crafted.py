@@ -43,6 +43,16 @@ def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
     np.testing.assert_array_equal(pixels, expected)
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["spare-blocks", "long-steps"])
+def test_the_kernels_give_up_on_what_would_take_them_long(name, gpu):
+    file = jpeg.MAKERS[name](Budget(side=2048, file_bytes=200_000))
+    [error] = px.decode([file], device=gpu, engine="cuda", on_error="keep").errors
+    assert error.kind == "unsupported"
+    expected = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
+    np.testing.assert_array_equal(px.decode(file, device=gpu).numpy(), expected)
+
+
 def test_the_limit_of_time_is_adjustable():
     file = jpeg.arithmetic(SMALL)
     hasty = px.Context("cpu", limits=px.Limits(cpu_seconds=1e-9))
