@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kPixelsPerAllowance = 16 << 20;
 constexpr double kFileBytesPerAllowance = 10 * kMiB;
+// The GPU may have been busy with other files, or other programs.
+constexpr double kLargestGpuShare = 0.6;
 
 double thread_seconds() {
   timespec time{};
@@ -20,12 +22,12 @@ double thread_seconds() {
 
 }  // namespace
 
-TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, const char* what)
+TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds, const char* what)
     : what_(what),
       seconds_(limits.cpu_seconds *
                std::max({1.0, static_cast<double>(pixels) / kPixelsPerAllowance,
                          static_cast<double>(file_bytes) / kFileBytesPerAllowance})),
-      start_seconds_(thread_seconds()) {}
+      start_seconds_(thread_seconds() - std::min(gpu_seconds, kLargestGpuShare * seconds_)) {}
 
 void TimeLimit::check_cpu_time() {
   const double left = seconds_ - (thread_seconds() - start_seconds_);

@@ -11,8 +11,8 @@ namespace pixrush {
 // It counts the CPU time of the thread that makes it, so a busy machine refuses no more files.
 class TimeLimit {
  public:
-  // `what` is the kind of file, for the message.
-  TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, const char* what);
+  // What the file has had of the GPU counts too. `what` is the kind of file, for the message.
+  TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds, const char* what);
 
   // Throws `too_large` once the time is up.
   void check() {

@@ -107,8 +107,11 @@ u64 started_gpus() {
     started |= static_cast<u64>(active) << device;
   }
   // A program may have made a context of its own.
+  CUcontext context = nullptr;
+  find_function<CUresult(CUcontext*)>(library.get(), "cuCtxGetCurrent")(&context);
   CUdevice current = 0;
-  if (find_function<CUresult(CUdevice*)>(library.get(), "cuCtxGetDevice")(&current) ==
+  if (context != nullptr &&
+      find_function<CUresult(CUdevice*)>(library.get(), "cuCtxGetDevice")(&current) ==
       CUDA_SUCCESS) {
     started |= u64{1} << current;
   }

@@ -41,7 +41,7 @@ std::string decode_item(const Item& item, const pixel::Target& target, bool part
     return decode(interruption);
   }
   TimeLimit limit(limits, static_cast<u64>(item.stored().width) * item.stored().height,
-                  item.bytes.size(), kind);
+                  item.bytes.size(), item.gpu_seconds, kind);
   Interruption limited(interruption, limit);
   return decode(limited);
 }

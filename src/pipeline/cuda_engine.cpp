@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <iterator>
 #include <variant>
 
@@ -74,6 +75,7 @@ class CudaEngine::Part {
   void finish_staging() { staging_.finish(*engine_->interruption_); }
 
   void start() {
+    started_ = std::chrono::steady_clock::now();
     flight_.start(workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
       upload_.enqueue(workspace, stream);
       for (const gpu::Event* event : engine_->events_) {
@@ -102,6 +104,10 @@ class CudaEngine::Part {
         item.warning = item.is_jpeg() ? judge_as<jpeg::Header, jpeg::Report>(i)
                                       : judge_as<png::Header, png::Report>(i);
       });
+      if (item.error) {
+        item.gpu_seconds =
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+      }
       const ImageView& view = item.target.view;
       if (!on_gpu() && !item.error) {
         to_targets.add({view, packed_at(staged, view)}, pageable, pageable);
@@ -156,6 +162,7 @@ class CudaEngine::Part {
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the reports.
   Crew::Chore staging_;
   gpu::Flight flight_;
+  std::chrono::steady_clock::time_point started_;
 };
 
 std::optional<Error> cuda_refusal(const Item& item) {

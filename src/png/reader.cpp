@@ -127,6 +127,7 @@ void Reader::read_pixels(const ImageView& view, Interruption& interruption) {
       stored().height != view.height) {
     fail(ErrorKind::malformed, "the file changed while it was being read");
   }
+  interruption_ = &interruption;
   try {
     for (int pass = 0; pass < passes; ++pass) {
       for (row_ = 0; row_ < view.height; ++row_) {
@@ -178,8 +179,12 @@ void Reader::give(u8* into, size_t size) {
     }
     fail(ErrorKind::truncated, "the file ends before its end chunk");
   }
-  if (row_ >= 0 && is_past_rows() && (spare_bytes_ += size) > kMostSpareBytes) {
-    throw TooMuchSpare();
+  if (row_ >= 0) {
+    interruption_->check();  // One row may take all of the file.
+    spare_bytes_ += is_past_rows() ? size : 0;
+    if (spare_bytes_ > kMostSpareBytes) {
+      throw TooMuchSpare();
+    }
   }
   std::copy_n(unread_.data(), size, into);
   unread_ = unread_.subspan(size);

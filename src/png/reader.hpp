@@ -55,7 +55,9 @@ class Reader {
   Bytes unread_;
   size_t spare_bytes_ = 0;  // Of the stream, after the last row.
   std::string warning_;
-  int row_ = -1;  // While pixels are being read.
+  // These two while pixels are being read.
+  int row_ = -1;
+  Interruption* interruption_ = nullptr;
   Handles png_;
 };
 

@@ -225,6 +225,7 @@ class Walk {
       --slow_symbols_left_;
       if (const u32 ended = take_any(block, state); ended > 0) {
         run_left_ = ended - 1;
+        --slow_symbols_left_;  // Leaving this loop takes as long again.
         ++index;
         return state.from + tape_.origin() - block.earlier;
       }

@@ -37,6 +37,7 @@ __device__ __forceinline__ Stretch stretch_of(const TileSummary& tile) {
 
 // Finds room for a file, such that the data of its chunks is aligned.
 __device__ __forceinline__ void claim_room(const Job& job, const Frame& frame, u32 data_bytes) {
+  static_assert(kDataAlignment == sizeof(uint4));
   const u32 bytes_before = frame.head_bytes + kChunkHeadBytes;
   const u32 bytes_after = place_in_chunks(data_bytes - 1) + 1 + kTailBytes;
   const u32 room_before = round_up(bytes_before, kDataAlignment);
@@ -45,6 +46,10 @@ __device__ __forceinline__ void claim_room(const Job& job, const Frame& frame, u
   place.data_start =
       room_before + gpu::add_atomically(job.workspace[job.claimed_bytes],
                                         room_before + round_up(bytes_after, kDataAlignment));
+  // The gaps that this leaves are downloaded with the files.
+  u8* data = job.workspace[job.files] + place.data_start;
+  *reinterpret_cast<uint4*>(data - room_before) = {};
+  *reinterpret_cast<uint4*>(data + round_up(bytes_after, kDataAlignment) - kDataAlignment) = {};
   job.reports[blockIdx.x] = {0, bytes_before + bytes_after, place.data_start - bytes_before,
                              place.used_bits == 0 ? 1U : 0U, place.used_bits};
 }
