@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <set>
@@ -11,6 +12,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/output_file.hpp"
+#include "core/checks.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 
@@ -123,6 +125,7 @@ int benchmark(const BenchArguments& arguments) {
   }
   int status = kAllWentWell;
   bench::Settings settings = arguments.settings;
+  check_number("--seconds", settings.seconds, 0, INFINITY);
   std::vector<bench::Case> cases =
       arguments.inputs.empty() ? bench::standard_cases(standard_sets())
                                : bench::cases_for(sample_files(arguments.inputs, settings, status));

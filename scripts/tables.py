@@ -142,6 +142,44 @@ def rates(results: Results) -> str:
     )
 
 
+def crafted(results: Results) -> str:
+    def cell(run: Row) -> str:
+        outcome = run["outcome"]
+        return f"{run['seconds']:.2f}, " + (
+            outcome if outcome in ("cuda", "cpu") else f"`{outcome}`"
+        )
+
+    return table(
+        ["Seconds, and the engine or the error", "KB", "With a GPU", "Without"],
+        (
+            [
+                f"`{entry['file']}`",
+                f"{entry['bytes'] / 1e3:,.0f}",
+                cell(entry["cuda"]),
+                cell(entry["cpu"]),
+            ]
+            for entry in results.document["crafted"]
+        ),
+    )
+
+
+def scale(results: Results) -> str:
+    return table(
+        ["One call", "Milliseconds", "Results, MiB", "Workspace, MiB", "Pinned, MiB"],
+        (
+            [
+                f"{entry['images']:,} {entry['format'].upper()} of {entry['width']} x {entry['height']}",
+                f"{1e3 * entry['seconds']:.1f}",
+                *(
+                    f"{entry[f'{kind}_bytes'] / 2**20:,.0f}"
+                    for kind in ("output", "workspace", "pinned")
+                ),
+            ]
+            for entry in results.document["scale"]
+        ),
+    )
+
+
 def latency(results: Results) -> str:
     return table(
         ["Milliseconds", "pixrush", "nvJPEG", "libjpeg-turbo"],
@@ -444,6 +482,8 @@ TABLES: dict[str, Callable[[Results], str]] = {
         headline,
         rates,
         latency,
+        crafted,
+        scale,
         costs,
         cpu,
         encoding,

@@ -117,11 +117,12 @@ set(host_sources
     pipeline/storage.cpp
     pipeline/stream_runner.cpp
     pipeline/tensors.cpp
+    api/c_base.cpp
+    api/c_codecs.cpp
     api/c_color.cpp
     api/c_expecting.cpp
     api/c_features.cpp
     api/c_filters.cpp
-    api/c_interface.cpp
     api/c_loading.cpp
     api/c_operators.cpp
     api/c_pyramids.cpp

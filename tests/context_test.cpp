@@ -118,7 +118,8 @@ TEST_F(Calls, AWrongCallThrows) {
   const auto thrown = [&](const DecodeOptions& options) {
     return thrown_by([&] { decode_one(context_, jpeg_, options); });
   };
-  EXPECT_EQ(thrown({.crop = {{}, {}}}), "invalid_argument: there are 2 crops for 1 sources");
+  EXPECT_EQ(thrown({.crop = {{}, {}}}),
+            "invalid_argument: there are 2 crops for 1 images; give one, or one for each");
   EXPECT_THAT(thrown({.dtype = DType::float32}), HasSubstr("not float32"));
   EXPECT_THAT(thrown({.mode = Mode::cmyk}), HasSubstr("only from mode native"));
   EXPECT_THAT(thrown({.device = Device::cuda(99)}), HasSubstr("not cuda:99"));

@@ -90,6 +90,9 @@ class SharedCalls(
     """They are methods of a context, and the module's functions."""
 
 
+MemoryUse.__module__ = "pixrush"
+
+
 class Context(SharedCalls):
     """Serves one GPU or none, and owns its streams, pools and threads.
 

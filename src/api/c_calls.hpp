@@ -116,6 +116,20 @@ inline void check_entry_count(size_t entries, size_t count) {
   }
 }
 
+template <class T, class Entry>
+void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
+  check_entry_count(outcome.results.size(), count);
+  write_array(entries, count, "the entries", [&](size_t i) {
+    if (outcome.results.ok(i)) {
+      return to_c(outcome.results[i]);
+    }
+    Entry entry{};
+    entry.status = outcome.failures.at(i).status;
+    entry.message = outcome.failures.at(i).message.c_str();
+    return entry;
+  });
+}
+
 // The images that a call is given.
 struct Inputs {
   Inputs(const pixrush_context* context, const pixrush_image* images, size_t count)

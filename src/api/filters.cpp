@@ -1,6 +1,7 @@
 #include <array>
 
 #include "api/context_state.hpp"
+#include "core/checks.hpp"
 #include "ops/filters/comparer.hpp"
 #include "ops/filters/filter.hpp"
 #include "pipeline/operation.hpp"
@@ -38,13 +39,13 @@ Batch run_filter(const pipeline::Services& services, const ImageList& images, co
 template <class AnyKernel>
 Filter filter_for(const ImageList& images, const std::vector<AnyKernel>& kernels,
                   const FilterOptions& options) {
-  pipeline::check_one_or_each("kernels", kernels.size(), images.size());
+  check_one_or_each("kernels", kernels.size(), images.size());
   check(options);
   for (size_t i = 0; i < kernels.size(); ++i) {
     check(kernels[i], i);
   }
   return {images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
-            return recipe_for(pipeline::own_entry(kernels, index), options, image);
+            return recipe_for(own_entry(kernels, index), options, image);
           }};
 }
 
@@ -85,7 +86,7 @@ Batch Context::gaussian_blur(const ImageList& images, const std::vector<Gaussian
 
 Tensor Context::compare(const ImageList& images, const ImageList& targets,
                         const CompareOptions& options, const RunOptions& run) {
-  pipeline::check_one_or_each("targets", targets.size(), images.size());
+  check_one_or_each("targets", targets.size(), images.size());
   const ops::filters::Comparer comparer(images, targets, options.metric);
   pipeline::Operation operation(state().services, run);
   operation.read(images);

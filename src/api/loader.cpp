@@ -227,7 +227,7 @@ class Loader::Feed {
                    *options_.random_crop, size);
       }
       return crops[row] = crops_.empty() ? Crop{0, 0, size.width, size.height}
-                                         : pipeline::own_entry(crops_, indices[row]);
+                                         : own_entry(crops_, indices[row]);
     };
     Loaded loaded = pipeline::load(services_, sources, call);
     for (size_t row = 0; row < crops.size(); ++row) {

@@ -1,4 +1,5 @@
 #include "api/context_state.hpp"
+#include "core/checks.hpp"
 #include "ops/blend/blender.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "ops/pyramid/step.hpp"
@@ -56,14 +57,13 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
   using namespace ops::pyramid;
   const std::vector<Size>& sizes = options.size;
   if (!sizes.empty()) {
-    pipeline::check_one_or_each("sizes", sizes.size(), images.size());
+    check_one_or_each("sizes", sizes.size(), images.size());
   }
   return pipeline::map_images(
       state().services, images, run,
       [&](const Image& image, size_t index) {
         const Size size = enlarged_size(
-            image, index,
-            sizes.empty() ? std::nullopt : std::optional(pipeline::own_entry(sizes, index)));
+            image, index, sizes.empty() ? std::nullopt : std::optional(own_entry(sizes, index)));
         return pipeline::resized(image, size.width, size.height);
       },
       Pyramids(Task::up, images.size()),

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <bit>
+#include <string_view>
+#include <vector>
 
 #include "core/base.hpp"
 #include "core/fail.hpp"
@@ -12,6 +14,26 @@ inline void check_range(const char* name, int value, int least, int most) {
   if (value < least || value > most) {
     fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
   }
+}
+
+// No range has NaN.
+inline void check_number(const char* name, double value, double least, double most) {
+  if (const bool is_in_range = value >= least && value <= most; !is_in_range) {
+    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
+  }
+}
+
+// For a setting of which there is one for all images, or one for each.
+inline void check_one_or_each(std::string_view what, size_t count, size_t images) {
+  if (count != 1 && count != images) {
+    fail(ErrorKind::invalid_argument, "there are ", count, " ", what, " for ", images,
+         " images; give one, or one for each");
+  }
+}
+
+template <class T>
+const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
+  return one_or_each[one_or_each.size() == 1 ? 0 : index];
 }
 
 // `used_bits` is an image's samples, ORed.

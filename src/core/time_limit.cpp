@@ -22,7 +22,8 @@ double thread_seconds() {
 
 }  // namespace
 
-TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds, const char* what)
+TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds,
+                     const char* what)
     : what_(what),
       seconds_(limits.cpu_seconds *
                std::max({1.0, static_cast<double>(pixels) / kPixelsPerAllowance,

@@ -110,9 +110,8 @@ u64 started_gpus() {
   CUcontext context = nullptr;
   find_function<CUresult(CUcontext*)>(library.get(), "cuCtxGetCurrent")(&context);
   CUdevice current = 0;
-  if (context != nullptr &&
-      find_function<CUresult(CUdevice*)>(library.get(), "cuCtxGetDevice")(&current) ==
-      CUDA_SUCCESS) {
+  if (context != nullptr && find_function<CUresult(CUdevice*)>(
+                                library.get(), "cuCtxGetDevice")(&current) == CUDA_SUCCESS) {
     started |= u64{1} << current;
   }
   return started;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/prepare.hpp"
@@ -16,10 +17,7 @@ void check_options(size_t sources, const DecodeOptions& options) {
     fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
          " comes only from mode native");
   }
-  if (options.crop.size() > 1 && options.crop.size() != sources) {
-    fail(ErrorKind::invalid_argument, "there are ", options.crop.size(), " crops for ", sources,
-         " sources");
-  }
+  check_one_or_each("crops", std::max<size_t>(options.crop.size(), 1), sources);
   if (options.dtype > DType::uint16) {
     fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
          to_string(options.dtype.value_or(DType::uint8)));
@@ -147,7 +145,7 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   }
   std::optional<Crop> crop;
   if (!options.crop.empty()) {
-    crop = options.crop[options.crop.size() == 1 ? 0 : index];
+    crop = own_entry(options.crop, index);
   }
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checks.hpp"
 #include "core/exif.hpp"
 #include "core/limits.hpp"
 #include "pipeline/dispatcher.hpp"
@@ -10,15 +11,8 @@
 namespace pixrush::pipeline {
 namespace {
 
-void check_count(const char* name, size_t count, size_t images) {
-  if (count > 1 && count != images) {
-    fail(ErrorKind::invalid_argument, "there are ", count, " entries of ", name, " for ", images,
-         " images");
-  }
-}
-
 Bytes own_share(const std::vector<Bytes>& all, size_t index) {
-  return all.empty() ? Bytes() : all[all.size() == 1 ? 0 : index];
+  return all.empty() ? Bytes() : own_entry(all, index);
 }
 
 // Whether the kernels take the entry. Throws if no engine does, or not the one that was named.
@@ -104,8 +98,8 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
   gpu::Resources& resources = *services.resources;
   Encoding call;
   call.format = FileFormat::make(format, options);
-  check_count("exif", options.exif.size(), images.size());
-  check_count("icc", options.icc.size(), images.size());
+  check_one_or_each("entries of exif", std::max<size_t>(options.exif.size(), 1), images.size());
+  check_one_or_each("entries of icc", std::max<size_t>(options.icc.size(), 1), images.size());
   require_engine(services, options.engine, false);
   call.encoder = plan::Encoder(format, options);
   call.engine = options.engine;

@@ -32,13 +32,6 @@ Image::Facts retyped(const Image& image, DType dtype) {
   return facts;
 }
 
-void check_one_or_each(std::string_view what, size_t count, size_t images) {
-  if (count != 1 && count != images) {
-    fail(ErrorKind::invalid_argument, "there are ", count, " ", what, " for ", images,
-         " images; give one, or one for each");
-  }
-}
-
 // The views of one side as an engine takes them, and the copies that this needs.
 class Operation::Detour {
  public:

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/checks.hpp"
 #include "ops/operator.hpp"
 #include "pipeline/dispatcher.hpp"
 #include "pipeline/placing.hpp"
@@ -22,13 +23,6 @@ struct Made {
 // The same pixels' facts, in another shape.
 Image::Facts resized(const Image& image, int width, int height);
 Image::Facts retyped(const Image& image, DType dtype);
-
-// Throws `invalid_argument` unless there is one of `what` for all images, or one for each.
-void check_one_or_each(std::string_view what, size_t count, size_t images);
-template <class T>
-const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
-  return one_or_each[one_or_each.size() == 1 ? 0 : index];
-}
 
 // Declare what is read and written, in the order of ops::Operands, and run it once. The arguments
 // must outlive it.

@@ -546,6 +546,7 @@ TEST_F(Trackers, TheCInterfaceGivesTheSame) {
   const pixrush_tracker_options options{sizeof options, &finding, &following, 0};
   pixrush_tracker* tracker = nullptr;
   ASSERT_EQ(pixrush_tracker_create(context, &options, &tracker, nullptr), PIXRUSH_OK);
+  pixrush_context_free(context);  // The tracker outlives it.
   for (const size_t i : {0, 1, 0}) {
     ASSERT_EQ(pixrush_tracker_update(tracker, &images.at(i), &run, &made, nullptr), PIXRUSH_OK);
     EXPECT_EQ(first_of(made, 24 * 8), bits_of(reference_.update(frames.at(i).view()).ids));
@@ -560,7 +561,6 @@ TEST_F(Trackers, TheCInterfaceGivesTheSame) {
   EXPECT_EQ(pixrush_tracker_update(nullptr, images.data(), &run, &made, nullptr),
             PIXRUSH_ERROR_INVALID_ARGUMENT);
   pixrush_tracker_free(tracker);
-  pixrush_context_free(context);
 }
 
 }  // namespace

@@ -384,8 +384,9 @@ void CudaPlan::add_refinements(Component& component) {
   const auto walks_of = [&](Share share) {
     return divide_up(blocks, scans_[share.scan].blocks_per_walk);
   };
-  // A symbol that the walks' tables do not hold takes about 0.2 microseconds. Photographs have less
-  // than one in each block, and crafted files many. The scans that take turns share the allowance.
+  // A symbol that the walks' tables do not hold takes about 0.2 microseconds. Photographs have
+  // about one in each block at most, and crafted files many. The scans that take turns share the
+  // allowance.
   constexpr u32 kSlowSymbolsPerBlock = 4;
   constexpr u32 kFewestBlocksCounted = 1 << 18;
   component.most_slow_symbols = kSlowSymbolsPerBlock * std::max(blocks, kFewestBlocksCounted);

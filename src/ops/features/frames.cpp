@@ -89,12 +89,6 @@ void check_frames(const ImageList& images, std::string_view role) {
   }
 }
 
-void check_number(const char* name, double value, double least, double most) {
-  if (const bool is_in_range = value >= least && value <= most; !is_in_range) {
-    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
-  }
-}
-
 Frame frame_of(const ImageList& images, size_t index, const ImageView& view) {
   if (!images.ok(index)) {
     return {};

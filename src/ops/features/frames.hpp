@@ -11,8 +11,6 @@ namespace pixrush::ops::features {
 
 // Throws unless each image can be taken as grey. Messages call an entry "`role` `index`".
 void check_frames(const ImageList& images, std::string_view role);
-// Throws `invalid_argument` unless the value is in the range, which a NaN is not.
-void check_number(const char* name, double value, double least, double most);
 
 // `view` is the entry as the engine has it.
 Frame frame_of(const ImageList& images, size_t index, const ImageView& view);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checks.hpp"
 #include "core/fail.hpp"
 #include "ops/features/finder.hpp"
 #include "ops/features/follower.hpp"

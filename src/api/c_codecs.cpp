@@ -1,4 +1,4 @@
-// The C interface's contexts, batches and codecs, on the C++ interface.
+// The C interface's codecs and transfers.
 #include "api/c_calls.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
@@ -7,9 +7,6 @@ struct pixrush_infos : pixrush::c::Outcome<pixrush::ImageInfo> {
 };
 struct pixrush_files : pixrush::c::Outcome<pixrush::EncodedFile> {
   using Outcome::Outcome;
-};
-struct pixrush_pinned {
-  pixrush::PinnedBuffer buffer;
 };
 struct pixrush_mjpeg_splitter : pixrush::MjpegSplitter {
   using MjpegSplitter::MjpegSplitter;
@@ -21,20 +18,6 @@ struct pixrush_frames {
 
 namespace pixrush::c {
 namespace {
-
-template <class T, class Entry>
-void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
-  check_entry_count(outcome.results.size(), count);
-  write_array(entries, count, "the entries", [&](size_t i) {
-    if (outcome.results.ok(i)) {
-      return to_c(outcome.results[i]);
-    }
-    Entry entry{};
-    entry.status = outcome.failures.at(i).status;
-    entry.message = outcome.failures.at(i).message.c_str();
-    return entry;
-  });
-}
 
 pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferOptions&),
                         pixrush_context* context, const pixrush_image* images, size_t count,
@@ -61,81 +44,6 @@ pixrush_status take_result(pixrush_pending* pending, Handle** handle,
 }  // namespace pixrush::c
 
 using namespace pixrush::c;
-
-const char* pixrush_version() { return PIXRUSH_VERSION; }
-
-const char* pixrush_status_name(pixrush_status status) {
-  const char* name = status == PIXRUSH_OK ? "ok" : "unknown";
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
-  guarded(nullptr, [&] { name = to_string(kind_of(status)).data(); });
-  return name;
-}
-
-const char* pixrush_error_message(const pixrush_error* error) {
-  return error != nullptr ? error->c_str() : "";
-}
-
-void pixrush_error_free(pixrush_error* error) { take_back(error); }
-
-pixrush_status pixrush_context_create(const pixrush_context_options* options,
-                                      pixrush_context** context, pixrush_error** error) {
-  return hand_out(context, error, [&] { return from_c(read_options(options)); });
-}
-
-void pixrush_context_free(pixrush_context* context) { take_back(context); }
-
-pixrush_status pixrush_context_describe(const pixrush_context* context,
-                                        pixrush_context_state* state, pixrush_error** error) {
-  return guarded(error, [&] {
-    const pixrush::MemoryUse use = required(context, "context").memory_use();
-    write_one(state, "state",
-              {.size = 0,
-               .gpu_problem = context->gpu_problem().c_str(),
-               .workspace_bytes = use.workspace_bytes,
-               .pinned_bytes = use.pinned_bytes,
-               .output_bytes = use.output_bytes,
-               .gpu = context->device().index(),
-               .threads = context->threads()});
-  });
-}
-
-pixrush_status pixrush_context_release_memory(pixrush_context* context, pixrush_error** error) {
-  return guarded(error, [&] { required(context, "context").release_memory(); });
-}
-
-pixrush_status pixrush_pinned_create(pixrush_context* context, size_t bytes,
-                                     pixrush_pinned** pinned, pixrush_error** error) {
-  return hand_out(pinned, error, [&] {
-    return pixrush_pinned{required(context, "context").allocate_pinned(bytes)};
-  });
-}
-
-void* pixrush_pinned_data(const pixrush_pinned* pinned) {
-  return pinned != nullptr ? pinned->buffer.bytes().data() : nullptr;
-}
-
-void pixrush_pinned_free(pixrush_pinned* pinned) { take_back(pinned); }
-
-pixrush_status pixrush_image_planes(const pixrush_image* image, pixrush_image* planes,
-                                    size_t* count, pixrush_error** error) {
-  return guarded(error, [&] {
-    required(count, "count") = 0;
-    const std::vector<pixrush_image> all = planes_of(read_one(image, "image"));
-    write_array(planes, all.size(), "planes", [&](size_t i) { return all[i]; });
-    *count = all.size();
-  });
-}
-
-size_t pixrush_batch_size(const pixrush_batch* batch) {
-  return batch != nullptr ? batch->results.size() : 0;
-}
-
-pixrush_status pixrush_batch_images(const pixrush_batch* batch, pixrush_image* images, size_t count,
-                                    pixrush_error** error) {
-  return guarded(error, [&] { write_entries(required(batch, "batch"), images, count); });
-}
-
-void pixrush_batch_free(pixrush_batch* batch) { take_back(batch); }
 
 pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources, size_t count,
                               const pixrush_decode_options* options, pixrush_batch** batch,
