@@ -214,9 +214,10 @@ def costs(results: Results) -> str:
     return table(["Case", *head], map(cells, batch_cases(results)))
 
 
-def against(results: Results, rival: str, decimals: int, work: str | tuple[str, ...] = "") -> str:
+def against(results: Results, name: str, decimals: int, work: str | tuple[str, ...] = "") -> str:
+    rival = name.lower()
     return table(
-        ["Images a second", "pixrush", rival, "Ratio", "Cores, pixrush", f"Cores, {rival}"],
+        ["Images a second", "pixrush", name, "Ratio", "Cores, pixrush", f"Cores, {name}"],
         (
             [
                 f"`{case}`",
@@ -235,7 +236,7 @@ def cpu(results: Results) -> str:
 
 
 def encoding(results: Results) -> str:
-    return against(results, "nvjpeg", 1, "encode")
+    return against(results, "nvJPEG", 1, "encode")
 
 
 def converting(results: Results) -> str:
@@ -247,16 +248,16 @@ def python(results: Results) -> str:
 
 
 def upload(results: Results) -> str:
-    return against(results, "cudamemcpy", 1)
+    return against(results, "cudaMemcpy", 1)
 
 
 def png(results: Results) -> str:
-    return against(results, "opencv", 0, CODING)
+    return against(results, "OpenCV", 0, CODING)
 
 
 def png_latency(results: Results) -> str:
     return table(
-        ["Milliseconds", "pixrush", "opencv"],
+        ["Milliseconds", "pixrush", "OpenCV"],
         (
             [f"`{case}`", *(results.milliseconds(case, impl) for impl in ("pixrush", "opencv"))]
             for case in results.cases("opencv", CODING)

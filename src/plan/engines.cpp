@@ -98,7 +98,7 @@ constexpr TaskRates kCpuRates[] = {
     {Task::decode_sequential, {0, 14e-6, 1.5e-9, 1.2e-8}},
     {Task::decode_progressive, {0, 8e-6, 4.3e-9, 3.1e-8}},
     {Task::decode_arithmetic, {0, 14e-6, 1.5e-9, 1.5e-7}},
-    {Task::decode_lossless, {0, 4e-6, 9.9e-9, 4.0e-9}},
+    {Task::decode_lossless, {0, 4e-6, 6.3e-9, 2.5e-9}},
     {Task::decode_png, {0, 25e-6, 1.6e-9, 1.5e-8}},
     {Task::encode_sequential, {0, 14e-6, 1.7e-9, 6.1e-9}},
     {Task::encode_optimized, {0, 60e-6, 3.2e-9, 2.4e-8}},

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from crafted import Budget, jpeg
 from PIL import Image, ImageOps
 
 
@@ -413,3 +414,14 @@ def test_a_build_without_cuda_works_and_says_what_it_lacks(without_cuda, save):
     assert_array_equal(read("b.png"), pixels)
     result = without_cuda("convert", "a.jpg", "-o", "c.png", "--engine", "cuda", status=1)
     assert "nvcc" in result.err
+
+
+def test_the_limits_are_adjustable(pixrush):
+    Path("a.jpg").write_bytes(jpeg.arithmetic(Budget(side=16)))
+    for limit, cause in [
+        ("--max-pixels=255", "limit of 255"),
+        ("--max-cpu-seconds=1e-9", "CPU time"),
+    ]:
+        assert cause in pixrush("convert", "a.jpg", "-o", "a.png", limit, status=1).err
+    pixrush("convert", "a.jpg", "-o", "a.png", "--max-pixels=256", "--max-cpu-seconds=inf")
+    assert Image.open("a.png").size == (16, 16)

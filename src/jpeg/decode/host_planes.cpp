@@ -1,5 +1,7 @@
 #include "jpeg/decode/host_planes.hpp"
 
+#include <algorithm>
+
 #include "jpeg/decode/geometry.hpp"
 #include "jpeg/decode/sheets.hpp"
 #include "pixel/fill_target.hpp"
@@ -34,12 +36,17 @@ template <class Out>
 void HostPlanes::make_pixels(const ImageView& view, Interruption& interruption) const {
   const Planes planes = planes_;  // Stores of bytes could alias the original.
   const gpu::Workspace memory{memory_.get()};
-  const bool is_plain = planes.count == 1 && planes.of[0].scale_x * planes.of[0].scale_y == 1;
+  const bool is_plain =
+      planes.color_space != ColorSpace::ycbcr && planes.color_space != ColorSpace::ycck &&
+      std::all_of(planes.of, planes.of + planes.count,
+                  [](const Plane& plane) { return plane.scale_x * plane.scale_y == 1; });
   for (int y = 0; y < view.height; ++y) {
     interruption.check();
     auto* out = reinterpret_cast<Out*>(static_cast<u8*>(view.data) + y * view.pitch_bytes);
-    for (int x = 0, width = view.width; is_plain && x < width; ++x) {
-      out[x] = static_cast<Out>(planes.sample<u16>(memory, 0, x, y));
+    for (int c = 0, width = view.width; is_plain && c < planes.count; ++c) {
+      for (int x = 0; x < width; ++x) {
+        out[x * planes.count + c] = static_cast<Out>(planes.sample<u16>(memory, c, x, y));
+      }
     }
     for (int x = 0; !is_plain && x < view.width; ++x) {
       const pixel::Pixel pixel = planes.pixel_at<u16>(memory, {x, y});

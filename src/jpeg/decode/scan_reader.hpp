@@ -43,11 +43,13 @@ struct HostBits {
   size_t bit = 0;
   const HostTable* table = nullptr;
 
-  [[nodiscard]] u32 window() const {
-    const u8* first = bytes + std::min(bit / 8, size);
-    const u64 five = u64{first[0]} << 32 | big_endian_32({first + 1, 4}, 0);
-    return static_cast<u32>(five << bit % 8 >> 8);
+  static constexpr u32 kLongWindowBits = 57;  // At least.
+
+  [[nodiscard]] u64 long_window() const {
+    const Bytes eight(bytes + std::min(bit / 8, size), sizeof(u64));
+    return (u64{big_endian_32(eight, 0)} << 32 | big_endian_32(eight, 4)) << bit % 8;
   }
+  [[nodiscard]] u32 window() const { return long_window() >> 32; }
   [[nodiscard]] Symbol symbol(u32 window) const { return table->find(window); }
   void skip(u32 count) { bit += count; }
   [[nodiscard]] bool ran_out() const { return bit > 8 * size; }
