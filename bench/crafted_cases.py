@@ -23,10 +23,11 @@ def measure(name: str, file: bytes, companions: list[bytes], seconds: float) -> 
         options["mode"] = "native"
     pictures = []
     for device, engine in (("cuda", "auto"), ("cpu", "cpu")):
+        options["engine"] = engine
         times: list[float] = []
         while not times or sum(times) < seconds:
             start = time.perf_counter()
-            batch = px.decode([file, *companions], device=device, engine=engine, **options)
+            batch = px.decode([file, *companions], device=device, **options)
             times.append(time.perf_counter() - start)
         image, *others = batch
         if any(other is None for other in others):

@@ -168,7 +168,7 @@ def scale(results: Results) -> str:
         ["One call", "Milliseconds", "Results, MiB", "Workspace, MiB", "Pinned, MiB"],
         (
             [
-                f"{entry['images']:,} {entry['format'].upper()} of {entry['width']} x {entry['height']}",
+                "{images:,} {} of {width} x {height}".format(entry["format"].upper(), **entry),
                 f"{1e3 * entry['seconds']:.1f}",
                 *(
                     f"{entry[f'{kind}_bytes'] / 2**20:,.0f}"

@@ -115,10 +115,7 @@ add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/plat
                     ${PROJECT_SOURCE_DIR}/cli/values.cpp)
 target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  set(runtime libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
-                  OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)
-  target_link_libraries(fuzz PRIVATE ${libfuzzer})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   target_compile_options(fuzz PRIVATE ${sanitizers} -fsanitize=fuzzer-no-link -O1 -g1)
   target_compile_options(pixrush_emulated PRIVATE -fsanitize=fuzzer-no-link -Wno-pass-failed)
   # Tracing the kernels' comparisons would take most of their time.

@@ -95,8 +95,8 @@ TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
   Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
   for (const bool partial : {false, true}) {
     const Batch batch = hasty.decode(sources_of(files), {.partial = partial});
-    EXPECT_TRUE(failed_with(batch, 0, ErrorKind::too_large,
-                            "arithmetic JPEG takes more than the limit of 1e-09 s"));
+    EXPECT_TRUE(
+        failed_with(batch, 0, ErrorKind::too_large, "arithmetic JPEG takes more than the 1e-09 s"));
     EXPECT_TRUE(failed_with(batch, 1, ErrorKind::too_large, "so many scans"));
     EXPECT_TRUE(failed_with(batch, 2, ErrorKind::too_large, "so many rows"));
     EXPECT_EQ(batch.errors().size(), 3);
@@ -109,11 +109,21 @@ TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
   }
 }
 
+// The parser stops counting scans at the marker, and libjpeg-turbo skips it.
+TEST(Crafted, AStrayMarkerDoesNotLiftTheLimitOfTime) {
+  const File file = with_many_scans({.restart_interval = 1}, 3);
+  const File stray = inserted(file, find_marker(file, 0xD0), {0xFF, 0x02});
+  Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
+  EXPECT_TRUE(failed_with(decode_one(hasty, stray, {.partial = true}), 0, ErrorKind::too_large,
+                          "damaged JPEG"));
+}
+
 TEST(Crafted, WhatTheKernelsGiveUpOnHasALimitOfTimeToo) {
   File cut = make_jpeg({});
   cut.resize(cut.size() - 100);
   Context hasty({.limits = {.cpu_seconds = 1e-9}});
-  EXPECT_TRUE(failed_with(decode_one(hasty, cut), 0, ErrorKind::too_large, "the GPU gave up on"));
+  EXPECT_TRUE(
+      failed_with(decode_one(hasty, cut), 0, ErrorKind::too_large, "the kernels gave up on"));
   EXPECT_TRUE(
       failed_with(decode_one(hasty, cut, {.engine = Engine::cpu}), 0, ErrorKind::truncated));
 }

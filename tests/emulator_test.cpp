@@ -3,7 +3,7 @@
 
 #include "bench/pictures.hpp"
 #include "gpu/kernel.cuh"
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/png_kinds.hpp"
 #include "support/profile.hpp"

@@ -2,7 +2,7 @@
 // libjpeg-turbo's on average.
 #include <gmock/gmock.h>
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
 #include "support/profile.hpp"

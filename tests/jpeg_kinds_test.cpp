@@ -1,7 +1,7 @@
 // Progressive, 12-bit and lossless JPEG on both engines, against libjpeg-turbo 3.
 #include <gmock/gmock.h>
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"

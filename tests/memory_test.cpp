@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/png_files.hpp"
 #include "support/profile.hpp"
 

@@ -164,7 +164,7 @@ TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
   writer.end_block();
   const File file = writer.png();
   EXPECT_TRUE(
-      failed_with(decode({&file, 1}, Engine::cuda), 0, ErrorKind::unsupported, "no way into"));
+      failed_with(decode({&file, 1}, Engine::cuda), 0, ErrorKind::unsupported, "take too long"));
   EXPECT_TRUE(shows(decode({&file, 1}, Engine::automatic), 0,
                     pixels_of(decode({&file, 1}, Engine::cpu)[0])));
 }

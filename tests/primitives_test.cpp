@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/samples.hpp"
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/kernels.hpp"
 #include "support/platform.hpp"
 #include "support/random.hpp"

@@ -1,5 +1,5 @@
 // Order on the caller's stream, with slow work before and after our calls.
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/encoded.hpp"
 #include "support/platform.hpp"
 

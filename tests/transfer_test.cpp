@@ -5,7 +5,7 @@
 #include <array>
 #include <deque>
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
 

@@ -24,7 +24,7 @@ int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
   return census.count > 0 ? gpu::driver::current_device() : -1;
 }
 
-const ContextOptions& checked(const ContextOptions& options) {
+ContextOptions checked(const ContextOptions& options) {
   if (std::isnan(options.limits.cpu_seconds) || options.limits.cpu_seconds <= 0) {
     fail(ErrorKind::invalid_argument, "the limit of CPU time cannot be ",
          options.limits.cpu_seconds, " s");

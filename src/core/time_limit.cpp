@@ -33,8 +33,8 @@ TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gp
 void TimeLimit::check_cpu_time() {
   const double left = seconds_ - (thread_seconds() - start_seconds_);
   if (left <= 0) {
-    fail(ErrorKind::too_large, "this ", what_, " takes more than the limit of ",
-         std::setprecision(3), seconds_, " s of CPU time");
+    fail(ErrorKind::too_large, "this ", what_, " takes more than the ", std::setprecision(3),
+         seconds_, " s of CPU time that the limit cpu_seconds allows");
   }
   earliest_end_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(
                                      std::chrono::duration<double>(std::min(left, 1.0)));

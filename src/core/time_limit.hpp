@@ -8,7 +8,7 @@
 
 namespace pixrush {
 
-// It counts the CPU time of the thread that makes it, so a busy machine refuses no more files.
+// It counts the CPU time of the thread that makes it, so that busy cores refuse no more files.
 class TimeLimit {
  public:
   // What the file has had of the GPU counts too. `what` is the kind of file, for the message.

@@ -1,4 +1,4 @@
-// Single instructions for sums over a warp and for lists, each with a twin for the emulator.
+// A single instruction for sums over a warp, with a twin for the emulator.
 #pragma once
 
 #include "gpu/block.cuh"
@@ -15,15 +15,6 @@ __device__ __forceinline__ int warp_total(int value) {
     value += shuffle(value, threadIdx.x ^ distance);
   }
   return value;
-#endif
-}
-
-// Returns the value before.
-__device__ __forceinline__ u32 swap_atomically(u32* at, u32 value) {
-#ifdef __CUDACC__
-  return atomicExch(at, value);
-#else
-  return std::exchange(*at, value);
 #endif
 }
 

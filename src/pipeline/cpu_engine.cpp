@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/cpu.hpp"
 #include "pipeline/engines.hpp"
 #include "pipeline/host_staging.hpp"
 #include "png/decode/cpu.hpp"
+#include "png/format.hpp"
 
 namespace pixrush::pipeline {
 namespace {
@@ -13,19 +15,20 @@ namespace {
 // The kind of file, if its size does not bound its work, or it has had time already. Otherwise
 // null.
 const char* unbounded_kind(const Item& item) {
-  constexpr int kMostUsualPngRows = 1'000'000;  // libpng's default limit.
-  const auto* header = std::get_if<jpeg::Header>(&item.header);
-  if (header == nullptr && item.stored().height > kMostUsualPngRows) {
+  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    if (header->kind == FileKind::jpeg_arithmetic) {
+      return "arithmetic JPEG";
+    }
+    if (header->has_many_scans()) {
+      return "JPEG of so many scans";
+    }
+    if (header->flaw) {  // libjpeg-turbo may find scans past it that were not counted.
+      return "damaged JPEG";
+    }
+  } else if (std::cmp_greater(item.stored().height, png::kLongestUsualSide)) {
     return "PNG of so many rows";
   }
-  if (header != nullptr && header->kind == FileKind::jpeg_arithmetic) {
-    return "arithmetic JPEG";
-  }
-  if (header != nullptr && header->has_many_scans()) {
-    return "JPEG of so many scans";
-  }
-  const bool was_tried = item.error && item.error->kind() != ErrorKind::too_large;
-  return was_tried ? "file, which the GPU gave up on," : nullptr;
+  return item.gpu_seconds ? "file, which the kernels gave up on," : nullptr;
 }
 
 // Returns the warning.
@@ -41,7 +44,7 @@ std::string decode_item(const Item& item, const pixel::Target& target, bool part
     return decode(interruption);
   }
   TimeLimit limit(limits, static_cast<u64>(item.stored().width) * item.stored().height,
-                  item.bytes.size(), item.gpu_seconds, kind);
+                  item.bytes.size(), item.gpu_seconds.value_or(0), kind);
   Interruption limited(interruption, limit);
   return decode(limited);
 }

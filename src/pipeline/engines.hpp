@@ -2,6 +2,7 @@
 // each item its warning or its error.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <memory>
 #include <span>
@@ -48,6 +49,7 @@ class CudaEngine {
 
  private:
   class Part;
+  using Clock = std::chrono::steady_clock;
 
   void prepare_in_parts(std::span<Item* const> items);
   void prepare(std::span<Item* const> items);
@@ -59,6 +61,7 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   Interruption* interruption_;
+  Clock::time_point released_;  // By the events, if they were waited for.
   std::vector<Item*> jpegs_;
   std::vector<Item*> pngs_;
   Crew crew_;

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 from crafted import Budget, jpeg
+from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
 

@@ -75,6 +75,7 @@ inline void atomicXor(unsigned* at, unsigned value) { *at ^= value; }
 inline unsigned atomicCAS(unsigned* at, unsigned expected, unsigned value) {
   return *at == expected ? std::exchange(*at, value) : *at;
 }
+inline unsigned atomicExch(unsigned* at, unsigned value) { return std::exchange(*at, value); }
 inline void atomicMax(unsigned* at, unsigned value) { *at = std::max(*at, value); }
 inline void atomicMin(unsigned* at, unsigned value) { *at = std::min(*at, value); }
 

@@ -1,14 +1,12 @@
 // Usage: fuzz FOLDER [libFuzzer's flags]. The folder holds a target's corpus, and has its name.
 // With a file from that folder instead, it runs just that input.
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 
 #include "fuzz/targets.hpp"
-
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's.
-extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*check)(const uint8_t*, size_t));
 
 namespace pixrush::test::fuzz {
 namespace {
@@ -23,25 +21,33 @@ void write_seeds(const Target& target, const std::filesystem::path& folder) {
   }
 }
 
-int run_fuzzer(int argc, char** argv) {
-  const std::filesystem::path path = argc > 1 ? argv[1] : "";
+const Target* chosen = nullptr;
+
+void choose_target(const std::filesystem::path& path) {
   const bool is_one_input = std::filesystem::is_regular_file(path);
   const std::string name = (is_one_input ? path.parent_path() : path).filename();
-  static const auto target = std::ranges::find(targets(), name, &Target::name);
+  const auto target = std::ranges::find(targets(), name, &Target::name);
   if (target == targets().end()) {
     std::cerr << "there is no target '" << name << "'\n";
-    return 2;
+    std::_Exit(2);
   }
+  chosen = &*target;
   if (!is_one_input) {
     write_seeds(*target, path);
   }
-  return LLVMFuzzerRunDriver(&argc, &argv, [](const uint8_t* data, size_t size) {
-    target->check({data, size});
-    return 0;
-  });
 }
 
 }  // namespace
 }  // namespace pixrush::test::fuzz
 
-int main(int argc, char** argv) { return pixrush::test::fuzz::run_fuzzer(argc, argv); }
+// NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter): libFuzzer's.
+extern "C" [[gnu::visibility("default")]] int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  pixrush::test::fuzz::choose_target(*argc > 1 ? (*argv)[1] : "");
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  pixrush::test::fuzz::chosen->check({data, size});
+  return 0;
+}
+// NOLINTEND(readability-identifier-naming, readability-non-const-parameter)

@@ -51,7 +51,7 @@ struct Trial {
       options.crop = {{left, top, left + random.between(1, 30), top + random.between(1, 30)}};
     }
     if (random.one_in(12)) {
-      options.colorspace = static_cast<ColorSpace>(random.between(1, 5));
+      options.colorspace = static_cast<pixrush::ColorSpace>(random.between(1, 5));
     }
     options.device = random.one_in(2) ? Device::cpu() : Device::cuda(0);
     schedule = random.bits();
@@ -96,7 +96,7 @@ void check_kernels(Bytes input) {
 File seed_with_metadata(Random& random) {
   File file = any_file(random, 24);
   const std::string exif = exif_with_orientation(random.between(1, 8), random.one_in(2));
-  const std::string xmp = random.among<std::string>(
+  const auto xmp = random.among<std::string>(
       {R"(<rdf:Description tiff:Orientation="6"/>)", "<tiff:Orientation>3</tiff:Orientation>"});
   if (file[0] == 0xFF) {
     const auto [code, payload] =
@@ -126,7 +126,7 @@ void check_host(Bytes input) {
           "info gives the decoded size");
   // These are the files that libjpeg-turbo has no part in.
   if (info[0].kind != FileKind::png && info[0].bits != 8 && trial.options.mode == Mode::native &&
-      trial.options.colorspace == ColorSpace::automatic) {
+      trial.options.colorspace == pixrush::ColorSpace::automatic) {
     const turbo3::Reading reading = turbo3::read(trial.file);
     if (reading.error.empty()) {
       require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));

@@ -1,7 +1,7 @@
 // What an encode is given, and what it should make of that.
 #pragma once
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/jpeg_files.hpp"
 
 namespace pixrush::test {

@@ -1,7 +1,7 @@
 // Images of any type on the host, for the operators' tests.
 #pragma once
 
-#include "support/device_buffer.hpp"
+#include "support/buffer.hpp"
 #include "support/random.hpp"
 
 namespace pixrush::test {

@@ -44,8 +44,6 @@ struct Reading {
   int bits = 0;
   std::string error;    // Or empty.
   std::string warning;  // The first, or empty.
-
-  [[nodiscard]] bool is_clean() const { return error.empty() && warning.empty(); }
 };
 
 // `before_start` runs once the header is read, and may set the colour spaces.

@@ -99,7 +99,10 @@ class PartReader {
     bool valid = true;
     for (; x < end && valid; ++x, --run_left) {
       const bool has_corrections = (masks[x] & corrected) != 0;
-      if (!has_corrections && (run_left > 0 || (run_left = ends.take(bits)) > 0)) {
+      if (!has_corrections && run_left == 0) {
+        run_left = ends.take(bits);
+      }
+      if (!has_corrections && run_left > 0) {
         continue;
       }
       shared_bits = bits;

@@ -40,6 +40,17 @@ __device__ __forceinline__ u32 segment_at(const Job& job, const Scan& scan, u32 
   return low;
 }
 
+// Reports it too. Padding passes for up to seven more blocks in a segment. Far more are spare
+// bytes, which the CPU skips.
+__device__ __forceinline__ bool has_much_to_spare(const Job& job, const Scan& scan) {
+  constexpr u32 kMostSpareStarts = 1 << 14;
+  const bool is_much = scan.block_starts > scan.mcus + 7 * scan.segments + kMostSpareStarts;
+  if (is_much && threadIdx.x == 0) {
+    report(job, scan, Report::kTooSlow);
+  }
+  return is_much;
+}
+
 // One thread for each marked block. `masks` is null if no later scan needs them.
 __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
   auto& table = gpu::shared<SymbolTable>();
@@ -50,13 +61,7 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
   }
   __syncthreads();
 
-  // Padding passes for up to seven more in a segment. Far more are spare bytes, which the CPU
-  // skips.
-  constexpr u32 kMostSpareStarts = 1 << 14;
-  if (scan.block_starts > scan.mcus + 7 * scan.segments + kMostSpareStarts) {
-    if (threadIdx.x == 0) {
-      report(job, scan, Report::kNoSync);
-    }
+  if (has_much_to_spare(job, scan)) {
     return;
   }
 

@@ -281,7 +281,7 @@ struct Report {
   static constexpr u32 kInvalidCode = 1 << 4;
   static constexpr u32 kWrongMarker = 1 << 5;
   static constexpr u32 kOutOfRange = 1 << 6;
-  static constexpr u32 kNoSync = 1 << 7;
+  static constexpr u32 kTooSlow = 1 << 7;
   static constexpr u32 kBlocksMissing = 1 << 8;  // As they are after an invalid code too.
 
   u32 findings;

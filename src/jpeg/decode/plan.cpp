@@ -390,12 +390,13 @@ void CudaPlan::add_refinements(Component& component) {
   constexpr u32 kSlowSymbolsPerBlock = 4;
   constexpr u32 kFewestBlocksCounted = 1 << 18;
   component.most_slow_symbols = kSlowSymbolsPerBlock * std::max(blocks, kFewestBlocksCounted);
-  if (are_alike && shares.size() <= kRefinedShifts) {
+  constexpr u32 kMostTurns = kRefinedShifts;  // A turn for each shift takes any number of scans.
+  if (are_alike && shares.size() <= kMostTurns) {
     component.most_slow_symbols /= divide_up(shares.size(), 2);
     gpu::add_tasks(tasks_.refinements, item, walks_of(shares[0]));
     return;
   }
-  component.most_slow_symbols /= std::min<u32>(shares.size(), kRefinedShifts);
+  component.most_slow_symbols /= std::min<u32>(shares.size(), kMostTurns);
   for (u32 step = steps.first_refinement; step < steps.end; ++step) {
     gpu::add_tasks(tasks_.refinement_steps[scans_[shares_[step].scan].band.shift], step,
                    walks_of(shares_[step]));

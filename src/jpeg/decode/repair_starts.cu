@@ -299,7 +299,7 @@ __global__ void __launch_bounds__(kThreads) repair_scans(Job job) {
   if (threadIdx.x == 0) {
     job[job.scans][blockIdx.x].block_starts = block_starts;
     if (!repaired) {
-      report(job, scan, Report::kNoSync);
+      report(job, scan, Report::kTooSlow);
     }
   }
 }

@@ -40,9 +40,8 @@ std::string judge(const Header& header, const Report& report) {
     return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
                                          : "";
   };
-  if (found(Report::kNoSync)) {
-    fail(ErrorKind::unsupported,
-         "the cuda engine finds no way into the middle of this file's data");
+  if (found(Report::kTooSlow)) {
+    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
   }
   if (found(Report::kWrongMarker)) {
     fail(ErrorKind::malformed, "a marker is out of order", where());

@@ -119,7 +119,7 @@ class Walk {
     for (u32 block = first + threadIdx.x % gpu::kWarpSize; block < end; block += gpu::kWarpSize) {
       job_[scan_.starts][block] = 0;
       if (block == first) {
-        report(job_, scan_, Report::kNoSync);
+        report(job_, scan_, Report::kTooSlow);
       }
     }
   }
@@ -358,8 +358,7 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
 template <u32 kOwnStages>
 __device__ __forceinline__ void walk_steps(const Job& job, const Component& component,
                                            u32 first_step, u32 index) {
-  // The shuffle tells ptxas that all lanes take the same branches.
-  const u32 warp = gpu::shuffle(threadIdx.x / gpu::kWarpSize, 0);
+  const u32 warp = gpu::own_warp();
   StageMemory& memory = gpu::shared<Stages<kOwnStages>>().of[warp / 2];
   u64* masks = job[component.masks];
   const u32 end_step = component.steps.end;

@@ -30,8 +30,7 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
   }
   // The units make a picture of whatever they are given. A whole file ends soon after this marker.
   const Bytes data = header.scans[0].data;
-  if (std::string_view(reinterpret_cast<const char*>(data.data()), data.size()).rfind("\xFF\xD9") ==
-      std::string_view::npos) {
+  if (as_text(data).rfind("\xFF\xD9") == std::string_view::npos) {
     return Error(ErrorKind::truncated,
                  "the end marker is missing, and the hardware engine cannot tell what else is");
   }

@@ -109,7 +109,7 @@ __device__ __forceinline__ bool settle(Lot& lot, const Cells& cells, Pixel own, 
   u32* head = &lot.heads[cells.list_of(own)];
   if (is_free) {
     lot.pixels[threadIdx.x] = own;
-    lot.next[threadIdx.x] = static_cast<u16>(gpu::swap_atomically(head, threadIdx.x));
+    lot.next[threadIdx.x] = static_cast<u16>(atomicExch(head, threadIdx.x));
   }
   __syncthreads();
   const Rivals rivals(cells, lot, own, is_free);

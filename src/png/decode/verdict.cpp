@@ -10,9 +10,6 @@ std::optional<Error> cuda_refusal(const Header& header) {
   // Positions of bits and of inflated bytes must fit in 32 bits, with room to spare.
   constexpr size_t kLongestStream = 511 * kMiB;
   constexpr size_t kMostInflatedBytes = 2047 * kMiB;
-  // Filters are undone in as many steps as the two sides have pixels. This is libpng's default
-  // limit.
-  constexpr u32 kLongestSide = 1'000'000;
   if (header.stream_bytes() <= kZlibHeadBytes) {
     return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
   }
@@ -22,9 +19,10 @@ std::optional<Error> cuda_refusal(const Header& header) {
                  concat("the cuda engine takes PNG data of up to ", kLongestStream,
                         " bytes, which inflate to at most ", kMostInflatedBytes));
   }
-  if (std::max(header.shape.width, header.shape.height) > kLongestSide) {
-    return Error(ErrorKind::too_large,
-                 concat("the cuda engine takes PNG with sides of up to ", kLongestSide, " pixels"));
+  // Filters are undone in as many steps as the two sides have pixels.
+  if (std::max(header.shape.width, header.shape.height) > kLongestUsualSide) {
+    return Error(ErrorKind::too_large, concat("the cuda engine takes PNG with sides of up to ",
+                                              kLongestUsualSide, " pixels"));
   }
   return std::nullopt;
 }
@@ -44,8 +42,7 @@ std::string judge(const Header& header, const Report& report) {
     fail(ErrorKind::malformed, "IDAT: the zlib header is invalid");
   }
   if (found(Report::kTooSlow)) {
-    fail(ErrorKind::unsupported,
-         "the cuda engine finds no way into the middle of this file's data");
+    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
   }
   if (found(Report::kInvalidHeader)) {
     fail(ErrorKind::malformed, "IDAT: there is an invalid block header", where());
