@@ -35,7 +35,7 @@ def measure(name: str, file: bytes, companions: list[bytes], seconds: float) -> 
         pictures += [] if image is None else [image.numpy()]
         outcome = batch.errors[0].kind if image is None else image.engine
         entry[device] = {"seconds": round(max(times), 3), "outcome": outcome}
-    if len(pictures) == 2 and not np.array_equal(*pictures):
+    if len(pictures) == 2 and not np.array_equal(pictures[0], pictures[1]):
         raise SystemExit(f"the engines differ on {name}")
     print(
         f"{name:28}",

@@ -33,8 +33,8 @@ TEST(Stress, AContextWorksOnAfterTheGpuWasFull) {
   const std::vector pair = {make_jpeg({.width = 1920, .height = 1080}),
                             make_png({.width = 1920, .height = 1080})};
   std::vector<Source> many;
-  for (size_t i = 0; i < 100; ++i) {
-    many.push_back(Source::memory(pair[i % 2]));
+  while (many.size() < 100) {
+    many.push_back(Source::memory(pair[many.size() % 2]));
   }
   Context context;
   const Batch expected =
