@@ -106,10 +106,15 @@ class Runner : Contest {
 
   void run_nvjpeg(const Workload& workload, int most_threads) {
     const auto run_batched = [&](const std::string& impl, NvjpegBackEnd back_end) {
+      // So far behind the last back end, no number of threads catches up, and trying takes minutes.
+      constexpr double kHopelessShare = 1.0 / 8;
+      const Row& last = results_.rows.back();
+      const double hopeless_rate =
+          last.impl == "pixrush" ? 0 : kHopelessShare * last.measurement.per_second;
       run_rival(impl, [&] {
-        return on_best_threads(most_threads, Search::doubling, [&](int threads) {
-          return make_nvjpeg(workload, back_end, threads);
-        });
+        return on_best_threads(
+            most_threads, Search::doubling,
+            [&](int threads) { return make_nvjpeg(workload, back_end, threads); }, hopeless_rate);
       });
     };
     if (case_->files == FileKind::jpeg_progressive) {
@@ -162,11 +167,12 @@ class Runner : Contest {
   enum class Search { doubling, all };
 
   [[nodiscard]] std::unique_ptr<Contender> on_best_threads(int most_threads, Search search,
-                                                           const MakeOnThreads& make) const {
+                                                           const MakeOnThreads& make,
+                                                           double hopeless_rate = 0) const {
     const double least_gain = search == Search::doubling ? 1.02 : 1;
     std::unique_ptr<Contender> best = make(1);
     double best_rate = most_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
-    for (int threads = 2; threads <= most_threads;
+    for (int threads = 2; threads <= most_threads && best_rate >= hopeless_rate;
          threads += search == Search::doubling ? threads : std::bit_floor<u32>(threads) / 2) {
       std::unique_ptr<Contender> next;
       double rate = 0;

@@ -122,6 +122,7 @@ def test_python(block):
     exec(code, names)
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="the examples need Ray")
 def test_ray():
     """These blocks follow each other in a new process, as other tests fork and Ray has threads."""
     blocks = [block.code for block in blocks_in("python") if "pixrush.ray" in block.code]
