@@ -16,7 +16,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
 .PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray
-.PHONY: fuzz fuzz-build stress wheel lint format bench clean
+.PHONY: fuzz fuzz-build stress wheel lint lint-cpp lint-python format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -78,7 +78,12 @@ wheel:
 	scripts/build-wheels $(BUILD) $(DIST) "$(WHEEL_ARCHITECTURES)"
 
 lint: test-build
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory lint-cpp lint-python
+
+lint-cpp:
 	$(TOOLS)/python scripts/lint.py $(BUILD)
+
+lint-python:
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy

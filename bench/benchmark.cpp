@@ -106,8 +106,8 @@ class Runner : Contest {
 
   void run_nvjpeg(const Workload& workload, int most_threads) {
     const auto run_batched = [&](const std::string& impl, NvjpegBackEnd back_end) {
-      // So far behind the last back end, no number of threads catches up, and trying takes minutes.
-      constexpr double kHopelessShare = 1.0 / 8;
+      // Threads do not make up for being so far behind the last back end, and trying takes minutes.
+      constexpr double kHopelessShare = 1.0 / 12;
       const Row& last = results_.rows.back();
       const double hopeless_rate =
           last.impl == "pixrush" ? 0 : kHopelessShare * last.measurement.per_second;
