@@ -68,11 +68,16 @@ class Corpus : public SharedData {
   Context context_;
 };
 
-// Under `automatic` the kernels must make all but the arithmetic ones.
-TEST_F(Corpus, AllFilesAreExactOnBothEngines) {
+TEST_F(Corpus, AllButArithmeticFilesAreExactOnTheCudaEngine) {
+  const Rows rows = select(
+      "corpus", [](const Listing& row) { return row.verdict == "exact" && is_for_kernels(row); });
+  ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);
+  expect_exact(rows, Engine::cuda);
+}
+
+TEST_F(Corpus, AllFilesAreExactOnTheCpuEngineAndUnderAuto) {
   const Rows rows = select("corpus", [](const Listing& row) { return row.verdict == "exact"; });
   ASSERT_EQ(rows.size(), 604);
-  ASSERT_EQ(std::ranges::count_if(rows, is_for_kernels), 199 + 65 + 69 + 187 - 2);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
   expect_exact(rows, Engine::automatic);
