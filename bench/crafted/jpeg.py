@@ -48,13 +48,10 @@ def between_markers(bits: str, count: int) -> bytes:
     return (b"".join(units) * (count // 8 + 1))[: count * len(units[0]) - 2]
 
 
-def flat(budget: Budget, before_scan: bytes = b"") -> bytes:
-    start = head(SEQUENTIAL, budget.side, budget.side, 1) + table(DC, 0) + table(AC, 0)
-    return start + before_scan + scan([0]) + data("00" * budget.blocks) + END
-
-
 def padded_with(unit: bytes, budget: Budget) -> bytes:
-    return flat(budget, budget.filled_with(unit))
+    """A flat picture, with the padding before its scan."""
+    start = head(SEQUENTIAL, budget.side, budget.side, 1) + table(DC, 0) + table(AC, 0)
+    return start + budget.filled_with(unit) + scan([0]) + data("00" * budget.blocks) + END
 
 
 # Each has three bits with its code from `table(slot, 2, 1)`, so no wrong start corrects itself.
@@ -140,7 +137,7 @@ def repeated_scan(budget: Budget) -> bytes:
 
 
 def restarting_scans(budget: Budget) -> bytes:
-    """The last scan's interval differs, so that no walk can start at a marker."""
+    """The last scan's interval differs, so that it cannot be walked behind the others."""
     every = between_markers("0", budget.blocks)
     *scans, last = list(progression(1, 1))[-13:]
     start = progressive_head(budget, 1) + table(AC, 0x00) + restarts(1)

@@ -77,13 +77,20 @@ def spare_data(budget: Budget) -> bytes:
     return png(budget.side, budget.side, chunk(b"IDAT", stream))
 
 
-def shaped(width: int | None, budget: Budget, adam7: bool = False) -> bytes:
-    """With the deepest pixels and the slowest filter. A negative width is a height."""
-    width = budget.side if width is None else width if width > 0 else budget.side**2 // -width
+def of_width(width: int, budget: Budget, adam7: bool = False) -> bytes:
+    """With the deepest pixels and the slowest filter."""
     height = budget.side**2 // width
     # Bytes of 4 are sound wherever the rows of an interlaced picture start.
     count = height * (8 * width + 1) + (7 * height // 8 if adam7 else 0)
     return png(width, height, chunk(b"IDAT", zlib.compress(PAETH * count)), True, adam7)
+
+
+def of_height(height: int, budget: Budget) -> bytes:
+    return of_width(budget.side**2 // height, budget)
+
+
+def square(budget: Budget, adam7: bool = False) -> bytes:
+    return of_width(budget.side, budget, adam7)
 
 
 def with_wrong_crc(make: Maker, budget: Budget) -> bytes:
@@ -104,14 +111,14 @@ MAKERS: dict[str, Maker] = {
     "long-codes": partial(after_blocks, dynamic_header([*range(2, 16), 15, *[0] * 241, 1]) + "0"),
     "out-of-step": out_of_step,
     "spare-data": spare_data,
-    "deep": partial(shaped, None),
-    "deep-interlaced": partial(shaped, None, adam7=True),
-    "one-column": partial(shaped, 1),
-    "one-row": partial(shaped, -1),
-    "tall": partial(shaped, 16),
-    "wide": partial(shaped, -16),
+    "deep": square,
+    "deep-interlaced": partial(square, adam7=True),
+    "one-column": partial(of_width, 1),
+    "one-row": partial(of_height, 1),
+    "tall": partial(of_width, 16),
+    "wide": partial(of_height, 16),
     "damaged-dynamic-blocks": partial(with_wrong_crc, partial(after_blocks, TINY_DYNAMIC)),
-    "damaged-tall": partial(with_wrong_crc, partial(shaped, 16)),
+    "damaged-tall": partial(with_wrong_crc, partial(of_width, 16)),
     "empty-chunks": partial(after_chunks, chunk(b"IDAT")),
     "other-chunks": partial(after_chunks, chunk(b"prVt")),
     "texts": partial(after_chunks, chunk(b"zTXt", b"XML:com.adobe.xmp\0\0" + zlib.compress(b"x"))),
