@@ -1,17 +1,12 @@
 #include "bench/meter.hpp"
 
 #include <chrono>
-#include <ctime>
 #include <thread>
+
+#include "core/clock.hpp"
 
 namespace pixrush::bench {
 namespace {
-
-double seconds_on(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
 
 double now() { return seconds_on(CLOCK_MONOTONIC); }
 

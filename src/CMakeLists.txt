@@ -51,6 +51,7 @@ set(host_sources
     jpeg/parse/segments.cpp
     jpeg/parse/tables.cpp
     png/decode/cpu.cpp
+    png/decode/effort.cpp
     png/decode/plan.cpp
     png/decode/verdict.cpp
     png/encode/cpu.cpp

@@ -87,19 +87,34 @@ TEST(Crafted, DamageAmongManyScansIsTheLibrarysToJudge) {
   EXPECT_GT(decoded, 50);
 }
 
+File after_empty_blocks(int count, int chunk_bytes) {
+  const PngRecipe recipe{.chunk_bytes = chunk_bytes};
+  DeflateWriter writer;
+  for (int block = 0; block < count; ++block) {
+    writer.stored({});
+  }
+  writer.stored(filtered_rows(recipe), true);
+  return png_around(recipe, writer.stream());
+}
+
 TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
   const std::vector files = {
-      make_jpeg({.arithmetic = true}), with_many_scans({}, 3),
-      make_png({.width = 1, .height = 1'000'001, .color_type = 0, .texture = Texture::flat}),
-      make_jpeg({.progressive = true}), make_png(PngRecipe{})};
+      make_jpeg({.arithmetic = true}),        with_many_scans({}, 3),
+      make_png({.width = 1, .height = 1001}), make_png({.width = 2001, .height = 2}),
+      after_empty_blocks(32'768, 0),          after_empty_blocks(32'768, 100),
+      after_empty_blocks(32'767, 100),        make_png({.width = 2000, .height = 2}),
+      make_jpeg({.progressive = true}),       make_png(PngRecipe{})};
   Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
   for (const bool partial : {false, true}) {
     const Batch batch = hasty.decode(sources_of(files), {.partial = partial});
     EXPECT_TRUE(
         failed_with(batch, 0, ErrorKind::too_large, "arithmetic JPEG takes more than the 1e-09 s"));
     EXPECT_TRUE(failed_with(batch, 1, ErrorKind::too_large, "so many scans"));
-    EXPECT_TRUE(failed_with(batch, 2, ErrorKind::too_large, "so many rows"));
-    EXPECT_EQ(batch.errors().size(), 3);
+    EXPECT_TRUE(failed_with(batch, 2, ErrorKind::too_large, "so extreme a shape"));
+    EXPECT_TRUE(failed_with(batch, 3, ErrorKind::too_large, "so extreme a shape"));
+    EXPECT_TRUE(failed_with(batch, 4, ErrorKind::too_large, "so many deflate blocks"));
+    EXPECT_TRUE(failed_with(batch, 5, ErrorKind::too_large, "so many deflate blocks"));
+    EXPECT_EQ(batch.errors().size(), 6);
   }
   Context patient({.device = Device::cpu(), .limits = {.cpu_seconds = INFINITY}});
   EXPECT_TRUE(patient.decode(sources_of(files)).errors().empty());

@@ -220,6 +220,18 @@ TEST(Emulator, WorkOnTheHostOutlivesAGpuThatIsFull) {
   EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
 }
 
+TEST(Emulator, AGpuThatIsTooFullToStartIsBorrowedOnceItHasRoom) {
+  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const File file = make_jpeg({});
+  Context context({.device = Device::cpu(), .borrow_gpu = true});
+  emulator::settings().has_room_to_start = false;
+  const Batch batch = decode_one(context, file);
+  emulator::settings().has_room_to_start = true;
+  ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+  EXPECT_EQ(batch[0].engine(), Engine::cpu);
+  EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
+}
+
 TEST(Emulator, AGpuWithoutJpegUnitsSaysSoAndAutoDoesWithout) {
   const Machine machine("decode_sequential.c*.image 1");
   const File file = make_jpeg({});

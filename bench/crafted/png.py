@@ -93,6 +93,13 @@ def square(budget: Budget, adam7: bool = False) -> bytes:
     return of_width(budget.side, budget, adam7)
 
 
+def with_tiny_blocks(make: Maker, budget: Budget) -> bytes:
+    file = make(budget)
+    start = file.index(b"IDAT") - 4
+    stream = ZLIB_HEAD + budget.filled_with(packed(TINY_DYNAMIC * 8)) + file[start + 10 : -16]
+    return file[:start] + chunk(b"IDAT", stream) + chunk(b"IEND")
+
+
 def with_wrong_crc(make: Maker, budget: Budget) -> bytes:
     """The GPU does all of its work, and then the CPU."""
     return make(budget)[:-16] + bytes(4) + chunk(b"IEND")
@@ -117,6 +124,8 @@ MAKERS: dict[str, Maker] = {
     "one-row": partial(of_height, 1),
     "tall": partial(of_width, 16),
     "wide": partial(of_height, 16),
+    "deep-dynamic-blocks": partial(with_tiny_blocks, partial(square, adam7=True)),
+    "one-row-dynamic-blocks": partial(with_tiny_blocks, partial(of_height, 1)),
     "damaged-dynamic-blocks": partial(with_wrong_crc, partial(after_blocks, TINY_DYNAMIC)),
     "damaged-tall": partial(with_wrong_crc, partial(of_width, 16)),
     "empty-chunks": partial(after_chunks, chunk(b"IDAT")),

@@ -31,6 +31,12 @@ inline void check_one_or_each(std::string_view what, size_t count, size_t images
   }
 }
 
+inline void check_none_one_or_each(std::string_view what, size_t count, size_t images) {
+  if (count != 0) {
+    check_one_or_each(what, count, images);
+  }
+}
+
 template <class T>
 const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
   return one_or_each[one_or_each.size() == 1 ? 0 : index];

@@ -1,9 +1,10 @@
 #include "core/time_limit.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <iomanip>
+#include <utility>
 
+#include "core/clock.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush {
@@ -12,32 +13,31 @@ namespace {
 constexpr double kPixelsPerAllowance = 16 << 20;
 constexpr double kFileBytesPerAllowance = 10 * kMiB;
 // The GPU may have been busy with other files, or other programs.
-constexpr double kLargestGpuShare = 0.6;
+constexpr double kLargestOtherShare = 0.6;
 
-double thread_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-}
+double thread_seconds() { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 
 }  // namespace
 
-TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds,
-                     const char* what)
-    : what_(what),
+TimeLimit::TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double other_seconds,
+                     std::function<const char*()> unbounded_kind)
+    : unbounded_kind_(std::move(unbounded_kind)),
       seconds_(limits.cpu_seconds *
                std::max({1.0, static_cast<double>(pixels) / kPixelsPerAllowance,
                          static_cast<double>(file_bytes) / kFileBytesPerAllowance})),
-      start_seconds_(thread_seconds() - std::min(gpu_seconds, kLargestGpuShare * seconds_)) {}
+      start_seconds_(thread_seconds() - std::min(other_seconds, kLargestOtherShare * seconds_)) {}
 
 void TimeLimit::check_cpu_time() {
   const double left = seconds_ - (thread_seconds() - start_seconds_);
-  if (left <= 0) {
-    fail(ErrorKind::too_large, "this ", what_, " takes more than the ", std::setprecision(3),
+  if (left > 0) {
+    earliest_end_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(
+                                       std::chrono::duration<double>(std::min(left, 1.0)));
+  } else if (const char* kind = unbounded_kind_()) {
+    fail(ErrorKind::too_large, "this ", kind, " takes more than the ", std::setprecision(3),
          seconds_, " s of CPU time that the limit cpu_seconds allows");
+  } else {
+    earliest_end_ = Clock::time_point::max();
   }
-  earliest_end_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(
-                                     std::chrono::duration<double>(std::min(left, 1.0)));
 }
 
 }  // namespace pixrush

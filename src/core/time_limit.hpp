@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "core/base.hpp"
 #include "pixrush/options.hpp"
@@ -11,8 +12,10 @@ namespace pixrush {
 // It counts the CPU time of the thread that makes it, so that busy cores refuse no more files.
 class TimeLimit {
  public:
-  // What the file has had of the GPU counts too. `what` is the kind of file, for the message.
-  TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double gpu_seconds, const char* what);
+  // `other_seconds` count too, such as the GPU's. `unbounded_kind` is asked only once the time is
+  // up. It names the kind of file for the message, or lifts the limit with null.
+  TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes, double other_seconds,
+            std::function<const char*()> unbounded_kind);
 
   // Throws `too_large` once the time is up.
   void check() {
@@ -26,7 +29,7 @@ class TimeLimit {
 
   void check_cpu_time();
 
-  const char* what_;
+  std::function<const char*()> unbounded_kind_;
   double seconds_;
   double start_seconds_;
   // The thread's own clock takes a system call, and runs no faster than this one.

@@ -1,20 +1,19 @@
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/cpu.hpp"
 #include "pipeline/engines.hpp"
 #include "pipeline/host_staging.hpp"
 #include "png/decode/cpu.hpp"
-#include "png/format.hpp"
+#include "png/decode/effort.hpp"
 
 namespace pixrush::pipeline {
 namespace {
 
 // The kind of file, if its size does not bound its work, or it has had time already. Otherwise
 // null.
-const char* unbounded_kind(const Item& item) {
+const char* unbounded_kind(const Item& item, Interruption& interruption) {
   if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
     if (header->kind == FileKind::jpeg_arithmetic) {
       return "arithmetic JPEG";
@@ -25,28 +24,36 @@ const char* unbounded_kind(const Item& item) {
     if (header->flaw) {  // libjpeg-turbo may find scans past it that were not counted.
       return "damaged JPEG";
     }
-  } else if (std::cmp_greater(item.stored().height, png::kLongestUsualSide)) {
-    return "PNG of so many rows";
   }
-  return item.gpu_seconds ? "file, which the kernels gave up on," : nullptr;
+  if (item.gpu_seconds) {
+    return "file, which the kernels gave up on,";
+  }
+  if (const auto* header = std::get_if<png::Header>(&item.header)) {
+    if (png::has_extreme_shape(header->shape)) {
+      return "PNG of so extreme a shape";
+    }
+    if (png::has_many_blocks(*header, interruption)) {
+      return "PNG of so many deflate blocks";
+    }
+  }
+  return nullptr;
 }
 
 // Returns the warning.
 std::string decode_item(const Item& item, const pixel::Target& target, bool partial,
                         const Limits& limits, Interruption& interruption) {
-  const auto decode = [&](Interruption& own) {
-    return std::visit(
-        [&](const auto& header) { return decode_on_cpu(item.bytes, header, target, partial, own); },
-        item.header);
-  };
-  const char* kind = unbounded_kind(item);
-  if (kind == nullptr) {
-    return decode(interruption);
-  }
+  const auto* png = std::get_if<png::Header>(&item.header);
+  const double other_seconds =
+      item.gpu_seconds.value_or(0) + (png == nullptr ? 0 : png::unstoppable_seconds(png->shape));
   TimeLimit limit(limits, static_cast<u64>(item.stored().width) * item.stored().height,
-                  item.bytes.size(), item.gpu_seconds.value_or(0), kind);
+                  item.bytes.size(), other_seconds,
+                  [&] { return unbounded_kind(item, interruption); });
   Interruption limited(interruption, limit);
-  return decode(limited);
+  return std::visit(
+      [&](const auto& header) {
+        return decode_on_cpu(item.bytes, header, target, partial, limited);
+      },
+      item.header);
 }
 
 // Into `views`, which are on the host.

@@ -17,7 +17,7 @@ void check_options(size_t sources, const DecodeOptions& options) {
     fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
          " comes only from mode native");
   }
-  check_one_or_each("crops", std::max<size_t>(options.crop.size(), 1), sources);
+  check_none_one_or_each("crops", options.crop.size(), sources);
   if (options.dtype > DType::uint16) {
     fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
          to_string(options.dtype.value_or(DType::uint8)));

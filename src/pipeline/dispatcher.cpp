@@ -87,16 +87,22 @@ const Services* Dispatcher::with_gpu(const Services& own) {
   if (own.has_gpu() || !own.may_borrow_gpu) {
     return own.has_gpu() ? &own : nullptr;
   }
-  std::call_once(borrowing_, [&] {
-    const std::optional<Error> failure = failure_of([&] {
-      const int gpu = gpu_to_borrow();
-      const gpu::DeviceScope start(gpu);
-      options_.device = Device::cuda(gpu);
-      borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
-    });
-    problem_ = failure ? failure->cause() : "";
-    found_none_ = failure.has_value();
+  const std::lock_guard lock(borrowing_);
+  if (borrowed() != nullptr || found_none_) {
+    return borrowed_;
+  }
+  const std::optional<Error> failure = failure_of([&] {
+    const int gpu = gpu_to_borrow();
+    const gpu::DeviceScope start(gpu);
+    options_.device = Device::cuda(gpu);
+    borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
   });
+  if (failure && failure->kind() == ErrorKind::out_of_memory) {
+    forgone_seconds_ = 0;  // It may have room later, and each try costs a start-up.
+  } else if (failure) {
+    problem_ = failure->cause();
+    found_none_ = true;
+  }
   return borrowed_;
 }
 

@@ -36,7 +36,8 @@ class Dispatcher {
   [[nodiscard]] double start_seconds_left(const plan::Profile& profile) const {
     return profile.start_up - forgone_seconds_;
   }
-  // The context's own, or a borrowed GPU's. Null if there is no GPU. It may start CUDA.
+  // The context's own, or a borrowed GPU's. Null if there is none, or none with room to start. It
+  // may start CUDA.
   const Services* with_gpu(const Services& own);
   // Why there turned out to be none to borrow, or empty.
   [[nodiscard]] std::string borrowing_problem() const;
@@ -48,7 +49,7 @@ class Dispatcher {
   std::mutex mutex_;
   std::shared_ptr<const plan::Profile> profile_;
   std::atomic<double> forgone_seconds_ = 0;
-  std::once_flag borrowing_;
+  std::mutex borrowing_;
   std::optional<Services> lender_;
   std::atomic<const Services*> borrowed_ = nullptr;
   std::string problem_;

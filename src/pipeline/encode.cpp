@@ -98,8 +98,8 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
   gpu::Resources& resources = *services.resources;
   Encoding call;
   call.format = FileFormat::make(format, options);
-  check_one_or_each("entries of exif", std::max<size_t>(options.exif.size(), 1), images.size());
-  check_one_or_each("entries of icc", std::max<size_t>(options.icc.size(), 1), images.size());
+  check_none_one_or_each("entries of exif", options.exif.size(), images.size());
+  check_none_one_or_each("entries of icc", options.icc.size(), images.size());
   require_engine(services, options.engine, false);
   call.encoder = plan::Encoder(format, options);
   call.engine = options.engine;

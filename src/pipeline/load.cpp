@@ -347,10 +347,8 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
                                          .warning = {}});
   loading::check_per_channel("mean", options.mean, true, options);
   loading::check_per_channel("standard deviation", options.std, false, options);
-  for (const auto& [what, count] :
-       {std::pair("crops", options.crop.size()), std::pair("flips", options.flip.size())}) {
-    check_one_or_each(what, std::max<size_t>(count, 1), source_count);
-  }
+  check_none_one_or_each("crops", options.crop.size(), source_count);
+  check_none_one_or_each("flips", options.flip.size(), source_count);
   as_bytes(loading::shape_for(1, options), "a row");
   require_engine(services, options.engine, true);
   return detail::resolve(

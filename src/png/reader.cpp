@@ -1,14 +1,12 @@
 #include "png/reader.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
-#include "png/format.hpp"
+#include "png/parse/chunks.hpp"
 
 namespace pixrush::png {
 
@@ -156,14 +154,11 @@ bool Reader::is_past_rows() const {
 
 // The library has checked those before it, and this one may hold pixels too.
 void Reader::check_current_chunk() const {
-  Bytes rest = file_.subspan(kPngSignature.size());
-  const auto length = [&] { return size_t{big_endian_32(rest, 0)}; };
-  while (rest.size() >= kChunkFrameBytes && length() <= rest.size() - kChunkFrameBytes) {
-    const Bytes checked = rest.subspan(4, 4 + length());
-    const u32 crc = big_endian_32(rest, kChunkHeadBytes + length());
-    rest = rest.subspan(kChunkFrameBytes + length());
+  for (Bytes rest = file_.subspan(kPngSignature.size()), chunk;
+       !(chunk = first_chunk(rest)).empty();) {
+    rest = rest.subspan(chunk.size());
     if (rest.size() <= unread_.size()) {
-      if (crc32_z(0, checked.data(), checked.size()) != crc) {
+      if (!has_true_crc(chunk)) {
         fail(ErrorKind::malformed, "IDAT: CRC error");
       }
       return;

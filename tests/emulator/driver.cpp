@@ -154,6 +154,9 @@ bool may_have_gpu() { return true; }
 int current_device() { return current_gpu; }
 
 void* enter_device(int device) {
+  if (!emulator::settings().has_room_to_start) {
+    fail(ErrorKind::out_of_memory, "cannot select the GPU: out of memory");
+  }
   const std::intptr_t before = std::exchange(current_gpu, device);
   start_current_gpu();
   return std::bit_cast<void*>(before);

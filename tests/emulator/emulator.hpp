@@ -22,6 +22,7 @@ struct Settings {
   // Counts down with each allocation of device or pinned memory. From 0 on they fail.
   std::size_t allocations_left = ~std::size_t{0};
   bool has_jpeg_units = true;
+  bool has_room_to_start = true;
 };
 
 // Change them only while no call is in flight.

@@ -1,15 +1,13 @@
 #include "png/parse/header.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <memory>
 
 #include "core/exif.hpp"
 #include "core/format.hpp"
 #include "core/limits.hpp"
+#include "png/parse/chunks.hpp"
+#include "png/parse/inflater.hpp"
 #include "png/reader.hpp"
 
 namespace pixrush::png {
@@ -18,26 +16,16 @@ namespace {
 // Empty if the stream is damaged: broken metadata harms no pixel. `used_bytes` counts toward the
 // limit.
 std::string inflated(std::string_view deflated, u64& used_bytes, const Limits& limits) {
-  z_stream stream{};
-  if (inflateInit(&stream) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  const std::unique_ptr<z_stream, int (*)(z_streamp)> owner(&stream, inflateEnd);
-  stream.next_in = as_bytes(deflated).data();
-  stream.avail_in = static_cast<uInt>(deflated.size());
+  Inflater inflater;
+  inflater.give(as_bytes(deflated));
   std::string text;
-  std::array<u8, 16 << 10> piece{};
-  int status = Z_OK;
-  while (status == Z_OK) {
-    stream.next_out = piece.data();
-    stream.avail_out = piece.size();
-    status = inflate(&stream, Z_NO_FLUSH);
-    const Bytes got = Bytes(piece).first(piece.size() - stream.avail_out);
+  while (inflater.may_have_more()) {
+    const Bytes got = inflater.take(Z_NO_FLUSH);
     used_bytes += got.size();
     check_metadata_bytes(used_bytes, limits);
     text += as_text(got);
   }
-  return status == Z_STREAM_END ? text : "";
+  return inflater.has_ended() ? text : "";
 }
 
 // Takes a field that a zero byte ends off the front of `text`.
@@ -124,8 +112,7 @@ class MetadataReader {
 
 // What libpng has against a chunk after the pixels, if anything. That is only a warning.
 std::string oddity_of_trailing(Bytes chunk) {
-  const Bytes checked = chunk.subspan(4, chunk.size() - 8);
-  const std::string_view type = as_text(checked.first(4));
+  const std::string_view type = type_of(chunk);
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
   if (!std::ranges::all_of(type, is_letter)) {
     return "after the pixel data: a chunk has an invalid type";
@@ -133,8 +120,7 @@ std::string oddity_of_trailing(Bytes chunk) {
   if (!is_ancillary(type) && type != "IEND") {
     return concat("after the pixel data: ", type, " is out of place");
   }
-  const bool is_sound = type == kAnimationPixels || crc32_z(0, checked.data(), checked.size()) ==
-                                                        big_endian_32(chunk, chunk.size() - 4);
+  const bool is_sound = type == kAnimationPixels || has_true_crc(chunk);
   return is_sound ? "" : concat("after the pixel data: ", type, ": CRC error");
 }
 
@@ -144,19 +130,15 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
   constexpr size_t kChunksAhead = 12;
   MetadataReader reader(header, limits);
   Bytes& pixels = header.pixel_chunks;
-  for (size_t at = kPngSignature.size(); at + kChunkFrameBytes <= file.size();) {
-    const size_t length = big_endian_32(file, at);
-    if (length > file.size() - at - kChunkFrameBytes) {
-      break;
-    }
-    const Bytes chunk = file.subspan(at, length + kChunkFrameBytes);
-    const std::string_view type = as_text(chunk.subspan(4, 4));
+  for (Bytes rest = file.subspan(kPngSignature.size()), chunk; !(chunk = first_chunk(rest)).empty();
+       rest = rest.subspan(chunk.size())) {
+    const std::string_view type = type_of(chunk);
     if (type == "IDAT" && (pixels.empty() || pixels.data() + pixels.size() == chunk.data())) {
-      __builtin_prefetch(&file[std::min(at + kChunksAhead * chunk.size(), file.size() - 1)]);
+      __builtin_prefetch(&rest[std::min(kChunksAhead * chunk.size(), rest.size() - 1)]);
       pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
-      header.chunk_sizes.push_back(length);
+      header.chunk_sizes.push_back(content_of(chunk).size());
     } else {
-      reader.read(type, as_text(chunk.subspan(kChunkHeadBytes, length)));
+      reader.read(type, as_text(content_of(chunk)));
       if (!pixels.empty() && header.warning.empty()) {
         header.warning = oddity_of_trailing(chunk);
       }
@@ -164,7 +146,6 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
     if (type == "IEND") {
       return;
     }
-    at += chunk.size();
   }
   warn(header.warning, "after the pixel data: the file ends before its end chunk");
 }

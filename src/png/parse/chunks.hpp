@@ -1,0 +1,31 @@
+// A chunk here is all of its bytes: length, type, content and CRC.
+#pragma once
+
+#include <zlib.h>
+
+#include "core/bytes.hpp"
+#include "png/format.hpp"
+
+namespace pixrush::png {
+
+// The one that `rest` starts with. It is empty unless that is whole.
+inline Bytes first_chunk(Bytes rest) {
+  if (rest.size() < kChunkFrameBytes) {
+    return {};
+  }
+  const size_t length = big_endian_32(rest, 0);
+  return length > rest.size() - kChunkFrameBytes ? Bytes() : rest.first(length + kChunkFrameBytes);
+}
+
+inline std::string_view type_of(Bytes chunk) { return as_text(chunk.subspan(4, 4)); }
+
+inline Bytes content_of(Bytes chunk) {
+  return chunk.subspan(kChunkHeadBytes, chunk.size() - kChunkFrameBytes);
+}
+
+inline bool has_true_crc(Bytes chunk) {
+  const Bytes checked = chunk.subspan(4, chunk.size() - 8);
+  return crc32_z(0, checked.data(), checked.size()) == big_endian_32(chunk, chunk.size() - 4);
+}
+
+}  // namespace pixrush::png
