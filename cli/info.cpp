@@ -30,7 +30,7 @@ std::string to_text(const ImageInfo& info) {
                   info.kind == FileKind::png ? "PNG" : fmt::format("{} JPEG", to_string(info.kind)),
                   to_string(info.mode), info.bits);
   if (info.sampling.size() > 1) {
-    text += ", sampling " + sampling_of(info);
+    text += ", subsampling " + sampling_of(info);
   }
   if (info.orientation != 1) {
     text += fmt::format(", orientation {}", info.orientation);

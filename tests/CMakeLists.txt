@@ -29,6 +29,7 @@ target_link_libraries(pixrush_emulated PUBLIC pixrush_internal PRIVATE pixrush_s
 add_library(pixrush_support OBJECT
             support/agreement.cpp
             support/assortment.cpp
+            support/damage.cpp
             support/encoded.cpp
             support/jpeg_files.cpp
             support/jpeg_kinds.cpp

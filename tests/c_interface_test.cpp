@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/encoded.hpp"
 
 namespace pixrush::test {
@@ -26,20 +26,6 @@ static_assert(sizeof(void*) != 8 ||
                offsetof(pixrush_decode_options, colorspace) == 68 &&
                offsetof(pixrush_image, plane_scales) == 96 &&
                offsetof(pixrush_file, engine) == 36));
-
-template <class T>
-T sized() {
-  T zeroed{};
-  zeroed.size = sizeof(T);
-  return zeroed;
-}
-
-pixrush_source source_of(const File& file) {
-  auto source = sized<pixrush_source>();
-  source.data = file.data();
-  source.data_bytes = file.size();
-  return source;
-}
 
 class CInterface : public testing::Test {
  protected:

@@ -68,7 +68,7 @@ class Corpus : public SharedData {
   Context context_;
 };
 
-TEST_F(Corpus, AllButArithmeticFilesAreExactOnTheCudaEngine) {
+TEST_F(Corpus, AllThatTheKernelsTakeAreExact) {
   const Rows rows = select(
       "corpus", [](const Listing& row) { return row.verdict == "exact" && is_for_kernels(row); });
   ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);

@@ -1,7 +1,7 @@
 // A damaged file gives a named error or the CPU engine's answer, and costs no other image.
 #include <gmock/gmock.h>
 
-#include "support/jpeg_files.hpp"
+#include "support/damage.hpp"
 #include "support/platform.hpp"
 #include "support/turbo3.hpp"
 
@@ -10,49 +10,18 @@ namespace {
 
 using jpeg::ColorSpace;
 
-struct Outcomes {
-  int on_kernels = 0;
-  int left_to_cpu = 0;
-  int errors = 0;
-};
-
 class Damage : public testing::TestWithParam<unsigned> {
  protected:
-  // Each file is an allocation of just its size, so that the sanitizer sees a read past its end.
-  Outcomes check(std::vector<File> files) {
-    constexpr size_t kSoundEvery = 16;
-    const File sound = make_jpeg({.width = 20, .height = 12});
-    for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
-      files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
-    }
+  static Outcomes check(std::vector<File> files) {
     vary_schedule(GetParam());
-    const std::vector<Source> sources = sources_of(files);
-    const Batch cpu = context_.decode(
-        sources, {.mode = Mode::native, .device = Device::cpu(), .engine = Engine::cpu});
-    const Batch cuda = context_.decode(sources, {.mode = Mode::native, .engine = Engine::cuda});
-    const Batch automatic = context_.decode(sources, {.mode = Mode::native});
-    Outcomes outcomes;
-    for (size_t i = 0; i < files.size(); ++i) {
-      SCOPED_TRACE(i);
-      if (!cpu.ok(i)) {
-        ++outcomes.errors;
-        EXPECT_FALSE(cuda.ok(i)) << cpu.error(i).what();
-        EXPECT_TRUE(failed_with(automatic, i, cpu.error(i).kind(), cpu.error(i).cause()));
-        continue;
-      }
-      // A changed byte can make it a 12-bit file.
-      const Pixels expected =
-          cpu[i].bits() == 8 ? libjpeg_pixels(files[i]) : turbo3::read(files[i]).pixels;
-      EXPECT_TRUE(shows(cpu, i, expected));
-      EXPECT_TRUE(shows(automatic, i, expected));
-      if (cuda.ok(i) || i % kSoundEvery == 0) {
-        EXPECT_TRUE(shows(cuda, i, expected));
-      }
-      if (i % kSoundEvery != 0) {
-        ++(cuda.ok(i) ? outcomes.on_kernels : outcomes.left_to_cpu);
-      }
-    }
-    return outcomes;
+    // A changed byte can make it a 12-bit file.
+    const auto reference = [](const File& file, int bits) {
+      return bits == 8 ? libjpeg_pixels(file) : turbo3::read(file).pixels;
+    };
+    return DamageCheck{.sound = make_jpeg({.width = 20, .height = 12}),
+                       .reference = reference,
+                       .most_pixels = 50'000,
+                       .tries_auto = true}(std::move(files));
   }
 
   static File small_file() {
@@ -78,8 +47,6 @@ class Damage : public testing::TestWithParam<unsigned> {
     return make_jpeg(recipes.at(GetParam()));
   }
 
-  // An altered size must not cost the emulator minutes.
-  Context context_{{.limits = {.pixels = 50'000}}};
   Random random_{GetParam()};
 };
 
@@ -111,19 +78,8 @@ TEST_P(Damage, EveryByteChanged) {
 
 TEST_P(Damage, RandomFilesWithAlteredData) {
   std::vector<File> files;
-  for (int i = 0; i < 25 * thoroughness(); ++i) {
-    const File whole = make_jpeg(random_recipe(random_, 130));
-    const auto place = [&] {
-      return random_.between(static_cast<int>(first_data_byte(whole)),
-                             static_cast<int>(whole.size()) - 1);
-    };
-    files.emplace_back(whole)[place()] ^= 1 << random_.between(0, 7);
-    files.emplace_back(whole)[place()] = 0xFF;
-    files.push_back(inserted(whole, place(),
-                             File(random_.between(1, 400), random_.among<u8>({0x00, 0xFF, 0xFE}))));
-    files.push_back(inserted(
-        whole, place(), random_.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
-    files.emplace_back(whole.begin(), whole.begin() + place());
+  for (int i = 0; i < 20 * thoroughness(); ++i) {
+    add_altered(files, make_jpeg(random_recipe(random_, 130)), random_);
   }
   const Outcomes outcomes = check(files);
   EXPECT_GT(outcomes.on_kernels, 0);

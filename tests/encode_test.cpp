@@ -224,6 +224,9 @@ TEST_F(Encode, CallsThatShareATightWorkspaceAllEnd) {
   std::vector<std::future<void>> threads;
   std::generate_n(std::back_inserter(threads), 4,
                   [&] { return std::async(std::launch::async, work); });
+  for (std::future<void>& thread : threads) {
+    thread.get();
+  }
 }
 
 TEST_F(Encode, APollStopsTheCallAndTheContextWorksOn) {

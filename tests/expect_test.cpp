@@ -6,7 +6,7 @@
 #include "api/trial.hpp"
 #include "core/file.hpp"
 #include "pipeline/profile_cache.hpp"
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/encoded.hpp"
 #include "support/platform.hpp"
 #include "support/profile.hpp"
@@ -221,7 +221,7 @@ TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
 }
 
 TEST(Calibration, ServesThisContextAndLaterOnes) {
-  if (thoroughness() == 1) {
+  if (is_emulated()) {
     GTEST_SKIP() << "the emulator is too slow for it; the command's tests calibrate the CPU";
   }
   const Machine machine;
@@ -241,7 +241,7 @@ TEST(Expect, ThroughTheCInterface) {
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   const File file = make_jpeg({.arithmetic = true});
-  const pixrush_source source{sizeof source, nullptr, file.data(), file.size(), nullptr};
+  const pixrush_source source = source_of(file);
   std::array<pixrush_job, 2> jobs{};
   jobs[0].size = jobs[1].size = sizeof(pixrush_job);
   jobs[0].files = &source;

@@ -146,7 +146,7 @@ TEST_F(Hardware, LoadsItsOwnPixels) {
   const Loaded loaded = context_.load(sources_of({&file_, 1}), {.width = 32,
                                                                 .height = 16,
                                                                 .fit = Fit::stretch,
-                                                                .layout = TensorLayout::hwc,
+                                                                .layout = Layout::hwc,
                                                                 .dtype = DType::uint8,
                                                                 .engine = Engine::hardware});
   EXPECT_EQ(loaded.tensor.engine(), Engine::hardware);

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "support/buffer.hpp"
+#include "support/damage.hpp"
 #include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"
@@ -57,41 +58,11 @@ class Kinds : public testing::TestWithParam<Kind> {
         .pixels;
   }
 
-  struct Outcomes {
-    int on_kernels = 0;
-    int errors = 0;
-  };
-
-  // Whatever an engine accepts has the reference's samples, and sound neighbours are unharmed.
   static Outcomes check_damaged(std::vector<File> files) {
-    constexpr size_t kSoundEvery = 32;
-    const File sound = small_file(1);
-    for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
-      files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
-    }
-    Context context({.limits = {.pixels = 20'000}});
-    const auto decode = [&](Engine engine) {
-      return context.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
-    };
-    const Batch cpu = decode(Engine::cpu);
-    const Batch cuda = decode(Engine::cuda);
-    Outcomes outcomes;
-    for (size_t i = 0; i < files.size(); ++i) {
-      SCOPED_TRACE(i);
-      EXPECT_TRUE(i % kSoundEvery != 0 || cuda.ok(i));
-      if (!cpu.ok(i)) {
-        ++outcomes.errors;
-        EXPECT_FALSE(cuda.ok(i)) << cpu.error(i).what();
-        continue;
-      }
-      const Pixels expected = reference_for(files[i], cpu[i].bits());
-      EXPECT_TRUE(shows(cpu, i, expected));
-      if (cuda.ok(i)) {
-        EXPECT_TRUE(shows(cuda, i, expected));
-        outcomes.on_kernels += i % kSoundEvery != 0 ? 1 : 0;
-      }
-    }
-    return outcomes;
+    return DamageCheck{.sound = small_file(1),
+                       .reference = reference_for,
+                       .most_pixels = 20'000,
+                       .tries_auto = false}(std::move(files));
   }
 
   static File small_file(int restart_interval) {
@@ -229,21 +200,10 @@ TEST_P(Kinds, EveryByteChanged) {
 
 TEST_P(Kinds, RandomFilesWithAlteredData) {
   std::vector<File> files;
-  for (int i = 0; i < 12 * thoroughness(); ++i) {
+  for (int i = 0; i < 8 * thoroughness(); ++i) {
     JpegRecipe recipe = random_recipe(random_, 100);
     recipe.progressive = !random_.one_in(4);
-    const File whole = make_specimen(GetParam(), recipe).file;
-    const auto place = [&] {
-      return random_.between(static_cast<int>(first_data_byte(whole)),
-                             static_cast<int>(whole.size()) - 1);
-    };
-    files.emplace_back(whole)[place()] ^= 1 << random_.between(0, 7);
-    files.push_back(inserted(whole, place(),
-                             File(random_.between(1, 400), random_.among<u8>({0x00, 0xFF, 0xFE}))));
-    files.push_back(inserted(
-        whole, place(), random_.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
-    File& shortened = files.emplace_back(whole);
-    shortened.erase(shortened.begin() + place());
+    add_altered(files, make_specimen(GetParam(), recipe).file, random_);
   }
   const Outcomes outcomes = check_damaged(files);
   EXPECT_GT(outcomes.on_kernels, 0);

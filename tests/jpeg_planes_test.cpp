@@ -168,8 +168,8 @@ INSTANTIATE_TEST_SUITE_P(Jpeg, OwnPlanes,
 TEST(OwnPlanesOutput, Nv12TakesAnyPitchAndYcbcrPackedRows) {
   const File file = make_jpeg({.width = 50, .height = 21, .sampling = {{2, 1}}});
   Context context;
-  const Buffer memory(gpu::MemoryKind::device, 64 * 64, 0);
   for (const Engine engine : kEngines) {
+    const Buffer memory(gpu::MemoryKind::device, 64 * 64, 0);
     const Pixels packed = pixels_of(decode_one(context, file, {.mode = Mode::nv12})[0]);
     const ImageView nv12{memory.data(), 50, 32, 1, DType::uint8, 64};
     EXPECT_TRUE(

@@ -65,7 +65,7 @@ TEST_P(RandomJpeg, ModeOrientationAndCropMatchThePlainModelOnBothEngines) {
               cropped(whole, options.crop.emplace_back(random_crop(random_, whole))));
           file = with_orientation(file, orientation);
         }
-        for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+        for (const Engine engine : kEngines) {
           options.engine = engine;
           const Batch batch = context_.decode(sources_of(files), options);
           for (size_t i = 0; i < files.size(); ++i) {

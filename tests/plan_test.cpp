@@ -136,7 +136,7 @@ TEST(Planner, SplitsAMixedBatchOnlyForAClearGain) {
   const plan::Profile laptop = plan::profile_from(kLaptop);
   const plan::Choice split = plan::choose(errand, both, laptop);
   EXPECT_THAT(split.engines, ElementsAre(Engine::cuda, Engine::cpu));
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     EXPECT_LT(split.cost.seconds, 0.75 * plan::choose_named(errand, engine, laptop).cost.seconds);
   }
 }
@@ -190,7 +190,7 @@ TEST(Planner, OnAnyMachineAutoIsNoSlowerThanAnEngineThatItMayUse) {
     SCOPED_TRACE(to_string(expectation));
     const double seconds = expectation.on(Engine::automatic).seconds;
     EXPECT_TRUE(seconds > 0 && std::isfinite(seconds));
-    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+    for (const Engine engine : kEngines) {
       const Estimate& named = expectation.on(engine);
       if (named.refusal.empty() &&
           (engine == Engine::cuda || job.memory || job.operation <= encode)) {

@@ -1,6 +1,7 @@
 // The kernels must make of any PNG what libpng, which is the CPU engine, makes of it.
 #include <gmock/gmock.h>
 
+#include "support/agreement.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"
 #include "support/png_kinds.hpp"
@@ -152,7 +153,7 @@ TEST_F(PngKernels, ThousandsOfEmptyBlocksChangeNothing) {
 
 // Such blocks give no start, and each takes a round.
 TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
-  if (thoroughness() == 1) {
+  if (is_emulated()) {
     GTEST_SKIP() << "it takes minutes on the emulator";
   }
   DeflateWriter writer = short_row(false);
@@ -317,24 +318,6 @@ TEST_F(PngKernels, AnAnimationGivesItsDefaultImage) {
       shows(decode({&file, 1}, Engine::cuda), 0, pixels_of(decode({&still, 1}, Engine::cpu)[0])));
 }
 
-// If the stream still ends, it gets the checksum of what it holds now.
-File with_right_checksum(File stream) {
-  z_stream zlib{};
-  inflateInit2(&zlib, -15);
-  File inflated(kMiB);
-  zlib.next_in = &stream[2];
-  zlib.avail_in = stream.size() - 2;
-  zlib.next_out = inflated.data();
-  zlib.avail_out = inflated.size();
-  if (inflate(&zlib, Z_FINISH) == Z_STREAM_END) {
-    const std::string checksum = big_endian(adler32_z(1, inflated.data(), zlib.total_out));
-    stream.resize(2 + zlib.total_in);
-    stream.insert(stream.end(), checksum.begin(), checksum.end());
-  }
-  inflateEnd(&zlib);
-  return stream;
-}
-
 // The checksums are right, so that only the kernels' own checks can find the damage.
 TEST_F(PngKernels, OfChangedStreamsTheyTakeAllThatLibpngLikesAndNoneThatItRefuses) {
   int taken = 0;
@@ -349,7 +332,7 @@ TEST_F(PngKernels, OfChangedStreamsTheyTakeAllThatLibpngLikesAndNoneThatItRefuse
         const size_t reach = std::min<size_t>(stream.size(), random_.one_in(2) ? 60 : ~0U);
         stream[random_.bits() % reach] ^= 1 << random_.between(0, 7);
       }
-      file = png_around(recipe, with_right_checksum(stream));
+      file = with_true_checksums(png_around(recipe, stream));
     }
     const Batch reference = decode(files, Engine::cpu);
     const Batch batch = decode(files, Engine::cuda);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/format.hpp"
+#include "pixel/convert.hpp"
 #include "png/encode/job.hpp"
 #include "support/encoded.hpp"
 #include "support/platform.hpp"
@@ -18,8 +19,6 @@ namespace {
 using png::BlockType;
 using png::encoder::kBlockTiles;
 using png::encoder::kTileBytes;
-
-constexpr std::array kModeOfChannels = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
 
 enum class Motif { noise, flat, grain, slopes, mask, text };
 
@@ -128,7 +127,7 @@ struct Originals {
     pixels.push_back(image);
     const bool is_bgr = arrangement.blue_first && image.channels == 3;
     memory
-        .emplace_back(image, dtype, is_bgr ? Mode::bgr : kModeOfChannels.at(image.channels - 1),
+        .emplace_back(image, dtype, is_bgr ? Mode::bgr : pixel::usual_mode(image.channels),
                       arrangement)
         .add_to(list);
   }
@@ -163,7 +162,7 @@ class PngEncode : public testing::Test {
                   dtype, arrangement);
   }
 
-  // One grey row, whose every filter but Sub and Paeth leaves it as it is.
+  // One grey row, which the filter Sub turns into these steps.
   static Pixels row_with_steps(const std::vector<u16>& steps) {
     Pixels row{static_cast<int>(steps.size()), 1, 1, steps};
     std::partial_sum(steps.begin(), steps.end(), row.samples.begin(),

@@ -1,4 +1,4 @@
-// The building blocks of kernels, and of host code.
+// The building blocks of kernels.
 #include <gmock/gmock.h>
 
 #include <numeric>

@@ -10,7 +10,7 @@
 namespace pixrush {
 
 /// The axes of a tensor of images, after the first.
-enum class TensorLayout { chw, hwc };
+enum class Layout { chw, hwc };
 
 /// The steps are torchvision's on Pillow's images, in this order: crop, resize, flip, normalise.
 struct LoadOptions {
@@ -31,7 +31,7 @@ struct LoadOptions {
   std::vector<bool> flip{};
   /// `rgb`, `bgr`, `gray` or `rgba`.
   Mode mode = Mode::rgb;
-  TensorLayout layout = TensorLayout::chw;
+  Layout layout = Layout::chw;
   /// `uint8` gives the samples. `float16` and `float32` give (sample / 255 - mean) / std.
   DType dtype = DType::float32;
   /// None, one for all channels, or one for each.

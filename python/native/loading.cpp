@@ -71,7 +71,7 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .crop = from_fields<Crop>(crops),
       .flip = std::move(flips),
       .mode = choose("mode", mode, {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}),
-      .layout = channels_last ? TensorLayout::hwc : TensorLayout::chw,
+      .layout = channels_last ? Layout::hwc : Layout::chw,
       .dtype = choose("dtype", dtype, {DType::uint8, DType::float16, DType::float32}),
       .mean = std::move(mean),
       .std = std::move(std),

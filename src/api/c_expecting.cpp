@@ -30,21 +30,21 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
   std::vector<Job> all;
   for (const pixrush_job& theirs : read_array(jobs, count, "job")) {
     check_range("the operation", theirs.operation, 0, PIXRUSH_OPERATION_TRACK);
-    Job& job = all.emplace_back(
-        Job{.operation = static_cast<OperationKind>(theirs.operation),
-            .files = from_c(theirs.files, theirs.file_count),
-            .size = {theirs.width, theirs.height},
-            .dtype = dtype_named(theirs.dtype),
-            .kind = file_kind_named(theirs.kind).value_or(FileKind::jpeg_sequential),
-            .optimize = theirs.optimize != 0,
-            .effort = effort_named(theirs.effort).value_or(Effort::fast),
-            .result_size = {theirs.result_width, theirs.result_height},
-            .filter = resampling_named(theirs.filter),
-            .memory = named_by(theirs.memory, std::array{pageable, pinned, device}, "memory"),
-            .device = device_named(theirs.device),
-            .exact = theirs.inexact == 0,
-            .overlapped = theirs.overlapped != 0,
-            .cuda_started = named_by(theirs.cuda, std::array{true, false}, "state of CUDA")});
+    Job& job = all.emplace_back(Job{
+        .operation = static_cast<OperationKind>(theirs.operation),
+        .files = from_c(theirs.files, theirs.file_count),
+        .size = {theirs.width, theirs.height},
+        .dtype = dtype_named(theirs.dtype),
+        .kind = file_kind_named(theirs.kind).value_or(FileKind::jpeg_sequential),
+        .optimize = theirs.optimize != 0,
+        .effort = effort_named(theirs.effort).value_or(Effort::fast),
+        .result_size = {theirs.result_width, theirs.result_height},
+        .filter = resampling_named(theirs.filter),
+        .memory = named_by(theirs.memory, std::array{pageable, pinned, device}, "memory"),
+        .device = device_named(theirs.device),
+        .exact = theirs.inexact == 0,
+        .overlapped = theirs.overlapped != 0,
+        .cuda_started = named_by(theirs.cuda_started, std::array{true, false}, "state of CUDA")});
     set_unless_zero(job.count, theirs.count);
     set_unless_zero(job.channels, theirs.channels);
     set_unless_zero(job.quality, theirs.quality);

@@ -48,26 +48,25 @@ static_assert(sizeof(pixrush_loader_options) ==
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
-  LoadOptions ours{
-      .width = theirs.width,
-      .height = theirs.height,
-      .fit = fit_named(theirs.fit).value_or(Fit::cover),
-      .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
-      .order = order_named(theirs.order),
-      .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
-      .crop = crops_of(theirs.crops, theirs.crop_count),
-      .mode = mode_named(theirs.mode).value_or(Mode::rgb),
-      .layout = named_by(theirs.layout, std::array{TensorLayout::chw, TensorLayout::hwc}, "layout")
-                    .value_or(TensorLayout::chw),
-      .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
-      .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
-      .std = vector_of(theirs.std, theirs.std_count, "std"),
-      .orient = theirs.no_orient == 0,
-      .partial = theirs.partial != 0,
-      .exact = theirs.inexact == 0,
-      .device = device_named(theirs.device),
-      .engine = engine_named(theirs.engine),
-      .stream = static_cast<Stream>(theirs.stream)};
+  LoadOptions ours{.width = theirs.width,
+                   .height = theirs.height,
+                   .fit = fit_named(theirs.fit).value_or(Fit::cover),
+                   .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
+                   .order = order_named(theirs.order),
+                   .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
+                   .crop = crops_of(theirs.crops, theirs.crop_count),
+                   .mode = mode_named(theirs.mode).value_or(Mode::rgb),
+                   .layout = named_by(theirs.layout, std::array{Layout::chw, Layout::hwc}, "layout")
+                                 .value_or(Layout::chw),
+                   .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
+                   .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
+                   .std = vector_of(theirs.std, theirs.std_count, "std"),
+                   .orient = theirs.no_orient == 0,
+                   .partial = theirs.partial != 0,
+                   .exact = theirs.inexact == 0,
+                   .device = device_named(theirs.device),
+                   .engine = engine_named(theirs.engine),
+                   .stream = static_cast<Stream>(theirs.stream)};
   set_unless_zero(ours.shorter_side, theirs.shorter_side);
   const auto flips = span_of(theirs.flips, theirs.flip_count, "flips");
   ours.flip.assign(flips.begin(), flips.end());

@@ -1,7 +1,5 @@
 #include "pixrush/image.hpp"
 
-#include <array>
-
 #include "core/fail.hpp"
 #include "pipeline/copy.hpp"
 #include "pipeline/storage.hpp"
@@ -11,11 +9,6 @@
 #include "pixrush/tensor.hpp"
 
 namespace pixrush {
-namespace {
-
-constexpr std::array kUsualModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
-
-}  // namespace
 
 std::vector<ImageView> Image::planes() const {
   if (!pixel::is_planar(mode())) {
@@ -41,7 +34,7 @@ Image Image::plane(std::size_t index) const {
   Facts facts = facts_;
   if (pixel::is_planar(mode())) {
     facts.view = views[index];
-    facts.mode = index == 0 ? Mode::luma : kUsualModes.at(facts.view.channels - 1);
+    facts.mode = index == 0 ? Mode::luma : pixel::usual_mode(facts.view.channels);
     facts.geometry = {};
   }
   return {std::move(facts), storage_};
@@ -81,7 +74,7 @@ Tensor Tensor::copy(std::optional<Device> device, Stream stream) const {
 
 void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
                     const std::optional<int>& bits, const PlaneGeometry& geometry) {
-  if (view.channels < 1 || view.channels > std::ssize(kUsualModes)) {
+  if (view.channels < 1 || view.channels > 4) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, and an image has 1 to 4");
   }
@@ -100,7 +93,7 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
     fail(ErrorKind::invalid_argument, "image ", size(), " is of ", to_string(view.dtype),
          ", which cannot have ", *bits, " bits");
   }
-  const Mode own_mode = mode.value_or(kUsualModes.at(view.channels - 1));
+  const Mode own_mode = mode.value_or(pixel::usual_mode(view.channels));
   const bool is_planar = pixel::is_planar(own_mode) && !is_interleaved_ycbcr;
   PlaneGeometry planes;
   const std::optional<Error> misfit = failure_of([&] {

@@ -25,7 +25,7 @@ constexpr size_t kMostSourcesInRound = 1024;
 TensorView shape_for(size_t rows, const LoadOptions& options) {
   const auto count = static_cast<std::int64_t>(rows);
   const int channels = pixel::channels_of(options.mode);
-  return options.layout == TensorLayout::chw
+  return options.layout == Layout::chw
              ? TensorView{nullptr, {count, channels, options.height, options.width}, options.dtype}
              : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
 }

@@ -6,6 +6,12 @@
 
 namespace pixrush::pixel {
 
+// What from 1 to 4 channels hold, where nothing says otherwise.
+constexpr Mode usual_mode(int channels) {
+  constexpr Mode kModes[] = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+  return kModes[channels - 1];
+}
+
 PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
   switch (mode) {
     case Mode::gray:

@@ -1,11 +1,11 @@
 #include "png/reader.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
+#include "pixel/convert.hpp"
 #include "png/parse/chunks.hpp"
 
 namespace pixrush::png {
@@ -64,10 +64,9 @@ pixel::Stored Reader::stored() const {
   const int type = png_get_color_type(png_.library, png_.info);
   const bool color = (type & PNG_COLOR_MASK_COLOR) != 0;
   const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || has_transparency();
-  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   return {static_cast<int>(png_get_image_width(png_.library, png_.info)),
           static_cast<int>(png_get_image_height(png_.library, png_.info)),
-          kModes.at((color ? 2 : 0) + (alpha ? 1 : 0)),
+          pixel::usual_mode((color ? 3 : 1) + (alpha ? 1 : 0)),
           std::max<int>(png_get_bit_depth(png_.library, png_.info), 8)};
 }
 

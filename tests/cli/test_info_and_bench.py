@@ -12,7 +12,7 @@ def test_info_describes_a_file(pixrush, save):
     exif[0x0112] = 8
     save("a.jpg", exif=exif, icc_profile=b"12345", subsampling="4:2:2", progressive=True)
     assert pixrush("info", "a.jpg").out == (
-        "a.jpg: 21 x 37 pixels, progressive JPEG, rgb, 8 bits, sampling 4:2:2, orientation 8, "
+        "a.jpg: 21 x 37 pixels, progressive JPEG, rgb, 8 bits, subsampling 4:2:2, orientation 8, "
         "EXIF 26 bytes, ICC 5 bytes\n"
     )
 

@@ -37,8 +37,8 @@ class Fiber {
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber() = default;
 
-  void resume() { switch_to(own_, own_); }
-  void pause() { switch_to(caller_, caller_); }
+  void resume() { switch_to(own_); }
+  void pause() { switch_to(caller_); }
 
  private:
   struct Stack {
@@ -53,13 +53,13 @@ class Fiber {
     }
   }
 
-  void switch_to(Stack to, Stack& back_from) {
+  void switch_to(Stack& other) {
     void* token = nullptr;
     if (__sanitizer_start_switch_fiber != nullptr) {
-      __sanitizer_start_switch_fiber(&token, to.bottom, to.size);
+      __sanitizer_start_switch_fiber(&token, other.bottom, other.size);
     }
     other_side_ = std::move(other_side_).resume();
-    arrive(token, back_from);
+    arrive(token, other);
   }
 
   boost::context::fiber other_side_;  // Whichever of the fiber and its caller is not running.

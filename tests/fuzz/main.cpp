@@ -25,7 +25,8 @@ const Target* chosen = nullptr;
 
 void choose_target(const std::filesystem::path& path) {
   const bool is_one_input = std::filesystem::is_regular_file(path);
-  const std::string name = (is_one_input ? path.parent_path() : path).filename();
+  const std::string name =
+      (is_one_input || !path.has_filename() ? path.parent_path() : path).filename();
   const auto target = std::ranges::find(targets(), name, &Target::name);
   if (target == targets().end()) {
     std::cerr << "there is no target '" << name << "'\n";

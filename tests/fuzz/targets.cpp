@@ -125,7 +125,9 @@ void check_host(Bytes input) {
   require(strict[0].width() == info[0].width && strict[0].height() == info[0].height,
           "info gives the decoded size");
   // These are the files that libjpeg-turbo has no part in.
-  if (info[0].kind != FileKind::png && info[0].bits != 8 && trial.options.mode == Mode::native &&
+  const bool is_ours = info[0].kind == FileKind::jpeg_lossless ||
+                       (info[0].kind != FileKind::png && info[0].bits != 8);
+  if (is_ours && trial.options.mode == Mode::native &&
       trial.options.colorspace == pixrush::ColorSpace::automatic) {
     const turbo3::Reading reading = turbo3::read(trial.file);
     if (reading.error.empty()) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "ops/features/forced.hpp"
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
 
@@ -53,13 +53,6 @@ std::vector<File> bits_of(const Flow& flow, Stream stream = nullptr) {
 }
 
 TensorView view_of(Floats& points) { return {points.data(), {std::ssize(points) / 2, 2}}; }
-
-int mirrored(int place, int size) {
-  while (size > 1 && (place < 0 || place >= size)) {
-    place = place < 0 ? -place : 2 * size - 2 - place;
-  }
-  return size > 1 ? place : 0;
-}
 
 // Of the 3 x 3 kernel with `middle` between two of `outer`.
 std::array<double, 2> gradient(const Samples& grey, int x, int y, int outer, int middle) {
@@ -223,7 +216,7 @@ TEST_F(Features, EqualScoresGoToTheLaterPixel) {
 TEST_F(Features, FlatAndTinyImagesHaveNoCornersAndNoFlow) {
   for (const auto [width, height] : {Size{1, 1}, Size{2, 9}, Size{50, 1}, Size{40, 30}}) {
     const Samples grey = drawn(width, height, [](int /*x*/, int /*y*/) { return 90; });
-    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+    for (const Engine engine : kEngines) {
       EXPECT_THAT(corners(grey.view(), {}, {.engine = engine}), testing::IsEmpty());
       Floats points{0, 0};
       const Flow flow =
@@ -413,7 +406,7 @@ TEST_F(Trackers, KeepMorePointsThanABlockHasThreads) {
 }
 
 TEST_F(Trackers, StartAfreshWithNewIdsAfterAResetOrAtAnotherSize) {
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     Tracker tracker(context_, kOptions);
     const auto first_id = [&](const Samples& image) {
       return tracker.update(image.view(), {.engine = engine}).to_vector().at(0).id;
@@ -493,13 +486,6 @@ TEST_F(Trackers, EachReplayOfAGraphIsAnUpdate) {
   EXPECT_THAT(refusal, HasSubstr("must follow one on the GPU"));
 }
 
-template <class T>
-T sized() {
-  T made{};
-  made.size = sizeof made;
-  return made;
-}
-
 // Frees the tensors.
 File first_of(pixrush_tensors* tensors, size_t bytes) {
   File content(bytes);
@@ -510,13 +496,7 @@ File first_of(pixrush_tensors* tensors, size_t bytes) {
 
 TEST_F(Trackers, TheCInterfaceGivesTheSame) {
   const std::array frames{frame(0), frame(1)};
-  std::array images{sized<pixrush_image>(), sized<pixrush_image>()};
-  for (size_t i = 0; i < 2; ++i) {
-    images.at(i).data = frames.at(i).view().data;
-    images.at(i).width = 80;
-    images.at(i).height = 60;
-    images.at(i).channels = 1;
-  }
+  std::array images{described(frames[0]), described(frames[1])};
   auto finding = sized<pixrush_corner_options>();
   finding.max_corners = 24;
   finding.min_distance = PIXRUSH_THRESHOLD_NONE;

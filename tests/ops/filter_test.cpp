@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
 
@@ -354,7 +354,7 @@ TEST_F(Filters, CompareGivesNaNForAMissingImageOrANaN) {
   spoilt.set(7, 1, 0, NAN);
   ImageList list(std::vector{target.view(), spoilt.view()});
   list.add_missing();
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     for (const Metric metric : {Metric::absolute, Metric::largest}) {
       EXPECT_THAT(
           context_.compare(list, target.view(), {metric}, {.engine = engine}).to_vector<double>(),
@@ -410,12 +410,7 @@ TEST_F(Filters, TheCInterfaceGivesTheSame) {
   const Samples picture = noise(random_, 21, 6, 3, uint8);
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
-  pixrush_image image{};
-  image.size = sizeof image;
-  image.data = picture.view().data;
-  image.width = picture.width;
-  image.height = picture.height;
-  image.channels = picture.channels;
+  const pixrush_image image = described(picture);
   const std::vector<float> six = weights(6);
   const pixrush_kernel whole{sizeof whole, six.data(), 3, 2};
   const pixrush_separable_kernel both{sizeof both, six.data(), nullptr, 6, 0};

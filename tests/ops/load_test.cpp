@@ -1,7 +1,7 @@
 // Python's tests hold a load to Pillow. These are for its rounds, its stream, and the C interface.
 #include <gmock/gmock.h>
 
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
@@ -28,7 +28,7 @@ TEST(Load, RoundsInASmallWorkspaceGiveTheSameRows) {
   Context cpu({.device = Device::cpu()});
   const Loaded expected = cpu.load(sources_of(files), options);
   Context small({.workspace_bytes = kMiB});
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     options.engine = engine;
     const Loaded loaded = small.load(sources_of(files), options);
     EXPECT_EQ(loaded.tensor.to_vector<float>(), expected.tensor.to_vector<float>());
@@ -72,7 +72,7 @@ class LoadFromC : public testing::Test {
   LoadFromC() {
     EXPECT_EQ(pixrush_context_create(nullptr, &context_, nullptr), PIXRUSH_OK);
     for (const File& file : files_) {
-      sources_.push_back({sizeof(pixrush_source), nullptr, file.data(), file.size(), nullptr});
+      sources_.push_back(source_of(file));
     }
     options_.size = sizeof options_;
     options_.width = 7;
@@ -120,7 +120,7 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
                                                        .order = PassOrder::pillow13,
                                                        .crop = {{2, 1, 9, 20}},
                                                        .flip = {true},
-                                                       .layout = TensorLayout::hwc,
+                                                       .layout = Layout::hwc,
                                                        .mean = {mean}})
                             .tensor.to_vector<float>();
   std::vector<float> numbers(expected.size());

@@ -6,7 +6,7 @@
 #include "core/samples.hpp"
 #include "gpu/put.hpp"
 #include "ops/color/converter.hpp"
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
 
@@ -103,7 +103,7 @@ TEST_F(Operators, ReadAndWriteAnyStrides) {
     view.channel_stride_bytes *= -1;
     return view;
   };
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     const Samples image = picture(DType::uint16);
     const OnGpu in(image, 1, 2);
     const OnGpu out(picture(DType::uint16), 3, 1);
@@ -120,7 +120,7 @@ TEST_F(Operators, PassOnEntriesWithoutAnImage) {
   ImageList list;
   list.add_missing();
   list.add(image.view());
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     const Batch batch = swap(list, {.engine = engine});
     EXPECT_TRUE(failed_with(batch, 0, ErrorKind::invalid_argument, "there is no image"));
     EXPECT_TRUE(within(Samples(batch[1]), swapped(image)));
@@ -140,7 +140,7 @@ TEST_F(Operators, RefuseOutputsThatDoNotFitOrThatOverlap) {
 }
 
 TEST_F(Operators, KeepTheirPlaceOnTheStream) {
-  for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+  for (const Engine engine : kEngines) {
     const Samples image = picture();
     const OnGpu late(image);
     const OnGpu in(picture());
@@ -299,14 +299,9 @@ TEST_F(Operators, TheCInterfaceTakesTheSameOptions) {
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   pixrush_workspace* workspace = nullptr;
   ASSERT_EQ(pixrush_workspace_create(&workspace, nullptr), PIXRUSH_OK);
-  std::array<pixrush_image, 2> in{};
-  in[0].size = in[1].size = sizeof in[0];
+  std::array<pixrush_image, 2> in{sized<pixrush_image>(), described(image)};
   in[0].status = PIXRUSH_ERROR_TRUNCATED;
   in[0].message = "cut short";
-  in[1].data = image.view().data;
-  in[1].width = image.width;
-  in[1].height = image.height;
-  in[1].channels = image.channels;
   std::array<pixrush_image, 2> outs = in;
   outs[1].data = out.view().data;
   outs[1].pitch_bytes = out.view().pitch_bytes;

@@ -7,7 +7,7 @@
 
 #include "core/samples.hpp"
 #include "ops/blend/forced.hpp"
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
 
@@ -17,13 +17,6 @@ namespace {
 using testing::HasSubstr;
 
 constexpr int kTaps[] = {1, 4, 6, 4, 1};
-
-int mirrored(int index, int size) {
-  while (size > 1 && (index < 0 || index >= size)) {
-    index = index < 0 ? -index : 2 * size - 2 - index;
-  }
-  return size > 1 ? index : 0;
-}
 
 // Each sample is a sum over 5 x 5 taps. source(place, size) is what one reads, or -1 for nothing.
 template <class Source>
@@ -60,16 +53,6 @@ Samples enlarged(const Samples& in, Size size) {
 double tolerance_for(DType dtype) {
   const double floating = dtype == DType::float16 ? 0x1p-11 : 1e-6;
   return is_floating(dtype) ? floating : 0;
-}
-
-pixrush_image described(const Samples& samples) {
-  pixrush_image image{};
-  image.size = sizeof image;
-  image.data = samples.view().data;
-  image.width = samples.width;
-  image.height = samples.height;
-  image.channels = samples.channels;
-  return image;
 }
 
 class Pyramids : public testing::Test {
@@ -195,7 +178,7 @@ TEST_F(Pyramids, AreTheSameOnBothEnginesAndCollapse) {
         EXPECT_TRUE(within(Samples(laplacian[level][i]), Samples(on_cpu[level][i])));
         levels.emplace_back(laplacian[level][i]);
       }
-      for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+      for (const Engine engine : kEngines) {
         EXPECT_TRUE(within(Samples(context_.collapse(levels, {dtype}, {.engine = engine})[0]),
                            images[i], tolerance_for(dtype)));
       }
@@ -308,7 +291,7 @@ class PyramidsInC : public Pyramids {
     pixrush_batch*& batch = batches_.emplace_back();
     EXPECT_EQ(call(handle_, arguments..., nullptr, &batch, nullptr), PIXRUSH_OK);
     std::vector<pixrush_image> images(pixrush_batch_size(batch), described(image_));
-    pixrush_batch_images(batch, images.data(), images.size(), nullptr);
+    EXPECT_EQ(pixrush_batch_images(batch, images.data(), images.size(), nullptr), PIXRUSH_OK);
     return images;
   }
   static Samples bytes_of(const pixrush_image& image) {

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "ops/resize/axis.hpp"
-#include "pixrush/pixrush.h"
+#include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"
 
@@ -56,7 +56,7 @@ TEST(Resize, BothEnginesMeetAPlainModel) {
     const ResizeOptions options{
         .width = random.between(1, 50), .height = random.between(1, 40), .filter = lanczos};
     const Samples expected = lanczos_pass(lanczos_pass(image, options.width), options.height);
-    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+    for (const Engine engine : kEngines) {
       EXPECT_TRUE(
           within(Samples(context.resize(image.view(), options, {.engine = engine})[0]), expected));
     }
@@ -97,7 +97,6 @@ TEST(Resize, TheKernelsGiveTheCpusBitsAtAnyAddress) {
               .view());
     }
     EXPECT_EQ(context.resize(list, options, run)[0].engine(), Engine::cuda);
-    context.release_memory();  // It waits for the GPU.
     for (size_t i = 0; i < images.size(); ++i) {
       ASSERT_TRUE(within(outs[i].content(), Samples(expected[i]))) << round << ", image " << i;
     }
@@ -131,7 +130,7 @@ TEST(Resize, OvershootStaysWithinTheBitsInUse) {
     }
     ImageList list;
     list.add(edge.view(), Mode::gray, bits);
-    for (const Engine engine : {Engine::cpu, Engine::cuda}) {
+    for (const Engine engine : kEngines) {
       const Image result =
           context.resize(list, {32, 2, Fit::stretch, lanczos}, {.engine = engine})[0];
       EXPECT_EQ(result.bits(), bits);
@@ -190,12 +189,7 @@ TEST(Resize, TheCInterfaceTakesTheSameOptions) {
   const Samples image = noise(random, 9, 14, 3, DType::uint8);
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
-  pixrush_image entry{};
-  entry.size = sizeof entry;
-  entry.data = image.view().data;
-  entry.width = image.width;
-  entry.height = image.height;
-  entry.channels = image.channels;
+  pixrush_image entry = described(image);
   const std::vector<double> fill = {1, 2, 3};
   pixrush_resize_options options{sizeof options,  fill.data(), fill.size(), 12, 11,
                                  PIXRUSH_FIT_PAD, 99,          0,           0};

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/views.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -74,8 +75,8 @@ Arrangement random_arrangement(Random& random) {
           .alpha = random.one_in(4),
           .blue_first = random.one_in(3),
           .first_byte = random.one_in(2) ? 0 : random.between(1, 9),
-          .row_gap_bytes = random.one_in(2) ? 0 : random.between(1, 16),
-          .pixel_gap_bytes = random.one_in(8) ? random.between(1, 2) : 0,
+          .row_gap_samples = random.one_in(2) ? 0 : random.between(1, 16),
+          .pixel_gap_samples = random.one_in(8) ? random.between(1, 2) : 0,
           .flip_rows = random.one_in(8),
           .flip_pixels = random.one_in(12),
           .flip_channels = random.one_in(8)};
@@ -84,9 +85,8 @@ Arrangement random_arrangement(Random& random) {
 Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) {
   const bool alpha = arrangement.alpha && canvas.channels != 4;
   const bool blue_first = arrangement.blue_first && canvas.channels == 3 && !alpha;
-  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
-  mode_ = blue_first ? Mode::bgr : kModes.at(view_.channels - 1);
+  mode_ = blue_first ? Mode::bgr : pixel::usual_mode(view_.channels);
   mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
   lay_out({canvas.width,
            canvas.height,
@@ -100,12 +100,11 @@ Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangeme
   lay_out(pixels, arrangement);
 }
 
-// The gaps are counted in samples.
 void Arranged::lay_out(const Pixels& pixels, const Arrangement& arrangement) {
   const auto size = static_cast<std::ptrdiff_t>(size_of(view_.dtype));
   view_.pixel_stride_bytes =
-      ((arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_bytes) * size;
-  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_bytes * size;
+      ((arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_samples) * size;
+  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_samples * size;
   view_.channel_stride_bytes = arrangement.planar ? view_.height * view_.pitch_bytes : size;
 
   std::ptrdiff_t origin =

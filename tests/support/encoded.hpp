@@ -20,9 +20,9 @@ struct Arrangement {
   bool planar = false;
   bool alpha = false;       // Not for CMYK.
   bool blue_first = false;  // For colour without alpha.
-  int first_byte = 0;
-  int row_gap_bytes = 0;
-  int pixel_gap_bytes = 0;
+  int first_byte = 0;       // On the GPU it counts samples, which must be aligned there.
+  int row_gap_samples = 0;
+  int pixel_gap_samples = 0;
   // Each is stored backward, and read with a negative stride.
   bool flip_rows = false;
   bool flip_pixels = false;

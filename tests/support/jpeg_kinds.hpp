@@ -1,15 +1,11 @@
 // Random progressive, 12-bit and lossless files, which libjpeg-turbo 3 writes.
 #pragma once
 
-#include <array>
-
 #include "support/jpeg_files.hpp"
 
 namespace pixrush::test {
 
 enum class Kind { sequential, progressive, deep_sequential, deep_progressive, lossless };
-
-inline constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
 
 // For the names of tests.
 std::string name_of(const testing::TestParamInfo<Kind>& info);

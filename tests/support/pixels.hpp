@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace pixrush::test {
 
 using File = std::vector<u8>;
+
+inline constexpr std::array kEngines = {Engine::cpu, Engine::cuda};
 
 struct Pixels {
   int width = 0;

@@ -19,4 +19,6 @@ void vary_schedule(unsigned seed);
 // How many times more random cases a test can afford than on the emulator.
 int thoroughness();
 
+bool is_emulated();
+
 }  // namespace pixrush::test

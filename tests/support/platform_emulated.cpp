@@ -35,4 +35,6 @@ void vary_schedule(unsigned seed) {
 
 int thoroughness() { return 1; }
 
+bool is_emulated() { return true; }
+
 }  // namespace pixrush::test

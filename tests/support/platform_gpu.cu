@@ -39,8 +39,10 @@ void vary_schedule(unsigned /*seed*/) {}
 // compute-sanitizer wants fewer.
 int thoroughness() {
   const char* asked = std::getenv("PIXRUSH_THOROUGHNESS");
-  return asked != nullptr ? std::atoi(asked) : 10;
+  return asked != nullptr ? std::max(std::atoi(asked), 1) : 10;
 }
+
+bool is_emulated() { return false; }
 
 }  // namespace pixrush::test
 

@@ -68,6 +68,13 @@ Samples noise(Random& random, int width, int height, int channels, DType dtype) 
   return samples;
 }
 
+int mirrored(int place, int size) {
+  while (size > 1 && (place < 0 || place >= size)) {
+    place = place < 0 ? -place : 2 * size - 2 - place;
+  }
+  return size > 1 ? place : 0;
+}
+
 testing::AssertionResult within(const Samples& actual, const Samples& expected, double tolerance) {
   if (!same_shape(actual.view(), expected.view())) {
     return testing::AssertionFailure() << "the image is " << shape_of(actual.view()) << ", and not "

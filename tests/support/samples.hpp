@@ -28,6 +28,9 @@ struct Samples {
 // Integers have their whole range, and the others 0 to 1.
 Samples noise(Random& random, int width, int height, int channels, DType dtype);
 
+// A place outside a side of this size, reflected as by OpenCV's default border.
+int mirrored(int place, int size);
+
 // Names the first sample that is further off. With no tolerance the bits must be the same.
 testing::AssertionResult within(const Samples& actual, const Samples& expected,
                                 double tolerance = 0);

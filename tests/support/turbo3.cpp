@@ -12,6 +12,19 @@
 namespace pixrush::test::turbo3 {
 namespace {
 
+void* symbol(const char* name) {
+  static void* const library = [] {
+    const char* chosen = secure_getenv("PIXRUSH_LIBJPEG3");
+    return open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
+  }();
+  return find_function<void>(library, name);
+}
+
+template <class Signature>
+Signature* function(const char* name) {
+  return reinterpret_cast<Signature*>(symbol(name));
+}
+
 // The library's structs, with their errors thrown and their first warning kept.
 template <class Info>
 struct Session : jpeg_error_mgr {
@@ -94,14 +107,6 @@ void read_rows(jpeg_decompress_struct& info, Pixels& pixels) {
 
 }  // namespace
 
-void* symbol(const char* name) {
-  static void* const library = [] {
-    const char* chosen = secure_getenv("PIXRUSH_LIBJPEG3");
-    return open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
-  }();
-  return find_function<void>(library, name);
-}
-
 void set_quality(jpeg_compress_struct& library, int quality, bool force_baseline) {
   TURBO3(jpeg_set_quality)(&library, quality, force_baseline ? TRUE : FALSE);
 }
@@ -136,9 +141,6 @@ File write(const Pixels& pixels, const Writing& writing) {
     writing.before_start(info);
   }
   TURBO3(jpeg_start_compress)(&info, TRUE);
-  if (writing.after_start) {
-    writing.after_start(info);
-  }
   (writing.bits > 8 ? write_rows<u16> : write_rows<u8>)(info, pixels);
   TURBO3(jpeg_finish_compress)(&info);
   return std::move(destination.file);

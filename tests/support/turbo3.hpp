@@ -10,14 +10,7 @@
 
 namespace pixrush::test::turbo3 {
 
-// A function of that library, as in function<decltype(jpeg_set_quality)>("jpeg_set_quality"). Never
-// give its structs to the functions that the program is linked with.
-void* symbol(const char* name);
-template <class Signature>
-Signature* function(const char* name) {
-  return reinterpret_cast<Signature*>(symbol(name));
-}
-
+// Never give its structs to the functions that the program is linked with.
 void set_quality(jpeg_compress_struct& library, int quality, bool force_baseline = true);
 void set_colorspace(jpeg_compress_struct& library, J_COLOR_SPACE space);
 void simple_progression(jpeg_compress_struct& library);
@@ -33,7 +26,6 @@ struct Writing {
   // By default grey, unknown, RGB and CMYK for one to four channels.
   std::optional<J_COLOR_SPACE> input_space{};
   std::function<void(jpeg_compress_struct&)> before_start{};  // After the library's defaults.
-  std::function<void(jpeg_compress_struct&)> after_start{};   // For markers.
 };
 
 // Throws `malformed` with the library's message if it refuses.

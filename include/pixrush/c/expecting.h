@@ -102,7 +102,7 @@ typedef struct pixrush_job {
   int32_t inexact;            /* As for a decode. */
   /* Whether such calls overlap, as four submitted ones or a stream's operators do. */
   int32_t overlapped;
-  pixrush_cuda_state cuda;
+  pixrush_cuda_state cuda_started;
 } pixrush_job;
 
 /* It reads the files' headers, and does not make CUDA start. */

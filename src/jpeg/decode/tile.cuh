@@ -28,8 +28,7 @@ struct TileTables {
   }
 };
 
-// A warp's dequantised coefficients in zig-zag order. Registers cannot be indexed by a run's
-// length.
+// A warp's coefficients in zig-zag order. Registers cannot be indexed by a run's length.
 struct alignas(16) TileCoefficients {
   i16 of[kBlockSamples][gpu::kWarpSize];
   i16 overrun[coefficient_entry::kLongestStep]

@@ -8,8 +8,8 @@ namespace pixrush::jpeg {
 namespace {
 
 constexpr u32 kThreads = kStretchPieces;
-constexpr u32 kFirstRestartCode = 0xD0;
-constexpr u32 kEndCode = 0xD9;
+constexpr u32 kFirstRestartCode = marker::kRst0;
+constexpr u32 kEndCode = marker::kEoi;
 
 // The bytes kept and the restart markers in some part of a scan, and whether the scan ends in it.
 // One word holds a stretch's, and two a whole scan's.

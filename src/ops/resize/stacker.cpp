@@ -11,7 +11,7 @@ RowFormat format_of(const LoadOptions& options) {
   const u32 width = options.width;
   const u32 height = options.height;
   const u32 channels = pixel::channels_of(options.mode);
-  const bool is_planar = options.layout == TensorLayout::chw;
+  const bool is_planar = options.layout == Layout::chw;
   return {width,
           height,
           channels,

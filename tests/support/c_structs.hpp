@@ -1,0 +1,33 @@
+// The C interface's structs, filled in.
+#pragma once
+
+#include "pixrush/pixrush.h"
+#include "support/samples.hpp"
+
+namespace pixrush::test {
+
+template <class T>
+T sized() {
+  T zeroed{};
+  zeroed.size = sizeof(T);
+  return zeroed;
+}
+
+inline pixrush_source source_of(const File& file) {
+  auto source = sized<pixrush_source>();
+  source.data = file.data();
+  source.data_bytes = file.size();
+  return source;
+}
+
+// Of bytes.
+inline pixrush_image described(const Samples& samples) {
+  auto image = sized<pixrush_image>();
+  image.data = samples.view().data;
+  image.width = samples.width;
+  image.height = samples.height;
+  image.channels = samples.channels;
+  return image;
+}
+
+}  // namespace pixrush::test

@@ -1,0 +1,58 @@
+#include "support/damage.hpp"
+
+namespace pixrush::test {
+
+void add_altered(std::vector<File>& files, const File& whole, Random& random) {
+  const auto place = [&] {
+    return random.between(static_cast<int>(first_data_byte(whole)),
+                          static_cast<int>(whole.size()) - 1);
+  };
+  files.emplace_back(whole)[place()] ^= 1 << random.between(0, 7);
+  files.emplace_back(whole)[place()] = 0xFF;
+  files.push_back(
+      inserted(whole, place(), File(random.between(1, 400), random.among<u8>({0x00, 0xFF, 0xFE}))));
+  files.push_back(inserted(whole, place(),
+                           random.among<File>({{0xFF, 0xFF, 0x00}, {0xFF, 0xD0}, {0xFF, 0xD9}})));
+  files.emplace_back(whole.begin(), whole.begin() + place());
+  File& shortened = files.emplace_back(whole);
+  shortened.erase(shortened.begin() + place());
+}
+
+Outcomes DamageCheck::operator()(std::vector<File> files) const {
+  constexpr size_t kSoundEvery = 24;
+  for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
+    files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
+  }
+  Context context({.limits = {.pixels = most_pixels}});
+  const auto decode = [&](Engine engine) {
+    return context.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
+  };
+  const Batch cpu = decode(Engine::cpu);
+  const Batch cuda = decode(Engine::cuda);
+  const Batch automatic = tries_auto ? decode(Engine::automatic) : cpu;
+  Outcomes outcomes;
+  for (size_t i = 0; i < files.size(); ++i) {
+    SCOPED_TRACE(i);
+    const bool is_sound = i % kSoundEvery == 0;
+    EXPECT_TRUE(!is_sound || cuda.ok(i));
+    if (!cpu.ok(i)) {
+      ++outcomes.errors;
+      EXPECT_FALSE(cuda.ok(i)) << cpu.error(i).what();
+      EXPECT_TRUE(!tries_auto ||
+                  failed_with(automatic, i, cpu.error(i).kind(), cpu.error(i).cause()));
+      continue;
+    }
+    const Pixels expected = reference(files[i], cpu[i].bits());
+    EXPECT_TRUE(shows(cpu, i, expected));
+    if (tries_auto) {
+      EXPECT_TRUE(shows(automatic, i, expected));
+    }
+    if (cuda.ok(i)) {
+      EXPECT_TRUE(shows(cuda, i, expected));
+    }
+    (cuda.ok(i) ? outcomes.on_kernels : outcomes.left_to_cpu) += is_sound ? 0 : 1;
+  }
+  return outcomes;
+}
+
+}  // namespace pixrush::test
