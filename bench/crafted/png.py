@@ -1,5 +1,6 @@
 """Crafted PNG files."""
 
+import random
 import zlib
 from functools import partial
 
@@ -93,6 +94,16 @@ def square(budget: Budget, adam7: bool = False) -> bytes:
     return of_width(budget.side, budget, adam7)
 
 
+def deep_noise(budget: Budget) -> bytes:
+    """No branch is predicted. Fresh rows fill the file, and the last then repeats."""
+    fresh = random.Random(1).randbytes
+    size = 8 * budget.side
+    count = min(budget.side, 9 * budget.file_bytes // 10 // size)
+    rows = [PAETH + fresh(size) for _ in range(count)]
+    stream = zlib.compress(b"".join(rows) + rows[-1] * (budget.side - count))
+    return png(budget.side, budget.side, chunk(b"IDAT", stream), deep=True)
+
+
 def with_tiny_blocks(make: Maker, budget: Budget) -> bytes:
     file = make(budget)
     start = file.index(b"IDAT") - 4
@@ -120,6 +131,7 @@ MAKERS: dict[str, Maker] = {
     "spare-data": spare_data,
     "deep": square,
     "deep-interlaced": partial(square, adam7=True),
+    "deep-noise": deep_noise,
     "one-column": partial(of_width, 1),
     "one-row": partial(of_height, 1),
     "tall": partial(of_width, 16),
