@@ -24,7 +24,7 @@ DType dtype_named(std::string_view text, const std::array<std::string_view, 8>& 
   const std::string_view own_orders = std::endian::native == std::endian::little ? "@=|<" : "@=|>!";
   const std::string_view name =
       text.substr(std::min(text.find_first_not_of(own_orders), text.size()));
-  const auto* found = std::ranges::find(names, name);
+  const auto* found = std::ranges::find(names, name == "q" ? "l" : name);  // Both are int64.
   if (found == names.end()) {
     refuse_dtype(nb::hasattr(object, "dtype") ? nb::str(nb::getattr(object, "dtype")).c_str()
                                               : concat("'", text, "'"));
@@ -109,7 +109,7 @@ std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object) {
   }));
 }
 
-Array borrow_array(nb::handle object, Stream stream) {
+Array borrow_array(nb::handle object, std::string_view role, Stream stream) {
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(object)) {
     return array_of_buffer(object, buffer);
   }
@@ -134,7 +134,8 @@ Array borrow_array(nb::handle object, Stream stream) {
     }
   }
   throw nb::type_error(
-      concat("an image is a pixrush.Image or an array, and not ", type_name_of(object)).c_str());
+      concat(role, " must be an array or a result of pixrush's, and not ", type_name_of(object))
+          .c_str());
 }
 
 }  // namespace pixrush::python

@@ -27,7 +27,7 @@ std::vector<std::int64_t> packed_strides(const Array& array);
 
 // Without a copy. Work on `stream` from now on comes after whatever is producing the array. Raises
 // TypeError for what is no array of a type that we have.
-Array borrow_array(nb::handle object, Stream stream);
+Array borrow_array(nb::handle object, std::string_view role, Stream stream);
 
 // An object's memory by the buffer protocol, or null if it will not give it so.
 std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object);

@@ -16,29 +16,30 @@ struct HeldJob {
 };
 
 void make_job(HeldJob* self, std::string_view operation, const nb::list& files,
-              std::array<int, 2> size, int channels, std::string_view dtype,
-              std::optional<size_t> count, std::string_view kind, std::optional<int> quality,
-              bool optimize, std::string_view effort, std::array<int, 2> result, Name filter,
-              int kernel, int points, Name memory, Name device, bool exact, bool overlapped,
+              std::array<int, 2> size, int channels, Name dtype, std::optional<size_t> count,
+              std::string_view kind, std::optional<int> quality, bool optimize,
+              std::string_view effort, std::array<int, 2> result, Name filter, int kernel,
+              int points, Name memory, Name device, bool exact, bool overlapped,
               std::optional<bool> cuda_started) {
   Sources sources(files);
-  Job job{.operation = choose_up_to("operation", operation, OperationKind::track),
-          .files = {sources.all().begin(), sources.all().end()},
-          .size = {size[0], size[1]},
-          .channels = channels,
-          .dtype = choose_up_to("dtype", dtype, DType::float32),
-          .count = count,
-          .kind = choose_up_to("kind", kind, FileKind::png),
-          .quality = quality,
-          .optimize = optimize,
-          .effort = choose_up_to("effort", effort, Effort::small),
-          .result_size = {result[0], result[1]},
-          .kernel_size = kernel,
-          .points = points,
-          .device = device_named(device),
-          .exact = exact,
-          .overlapped = overlapped,
-          .cuda_started = cuda_started};
+  Job job{
+      .operation = choose_up_to("operation", operation, OperationKind::track),
+      .files = {sources.all().begin(), sources.all().end()},
+      .size = {size[0], size[1]},
+      .channels = channels,
+      .dtype = dtype ? std::optional(choose_up_to("dtype", *dtype, DType::float32)) : std::nullopt,
+      .count = count,
+      .kind = choose_up_to("kind", kind, FileKind::png),
+      .quality = quality,
+      .optimize = optimize,
+      .effort = choose_up_to("effort", effort, Effort::small),
+      .result_size = {result[0], result[1]},
+      .kernel_size = kernel,
+      .points = points,
+      .device = device_named(device),
+      .exact = exact,
+      .overlapped = overlapped,
+      .cuda_started = cuda_started};
   if (filter) {
     job.filter = resampling_named(*filter);
   }

@@ -95,22 +95,20 @@ Images::Images(const nb::list& items, const Reading& reading) {
     } else if (nb::isinstance<HeldImage>(item)) {
       add_image(nb::cast<const HeldImage&>(item), reading);
     } else {
-      add_array(borrow_array(item, reading.stream), false, reading);
+      add_array(borrow_array(item, "an image", reading.stream), false, reading);
     }
   }
 }
 
 Images::Images(nb::handle array, bool stacked, const Reading& reading) {
-  Array borrowed = borrow_array(array, reading.stream);
+  Array borrowed = borrow_array(array, "an image", reading.stream);
   single_ = !stacked && borrowed.shape.size() != 4;
   add_array(std::move(borrowed), !single_, reading);
 }
 
 void Images::add_image(const HeldImage& held, const Reading& reading) {
-  if (reading.channels_first || reading.mode.value_or(held.image.mode()) != held.image.mode()) {
-    fail(ErrorKind::invalid_argument, "image ", size(), " is a pixrush.Image, which has its own ",
-         "mode and layout; those arguments describe bare arrays, and convert nothing");
-  }
+  any_misdescribed_ = any_misdescribed_ || reading.channels_first ||
+                      reading.mode.value_or(held.image.mode()) != held.image.mode();
   if (reading.is_output) {
     held.image.share_across_streams();  // Exporting the result would not reach this memory's owner.
   }
@@ -164,6 +162,7 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
   if (array.device.is_cuda()) {
     foreign_.push_back(array.keeper);
   }
+  any_bare_ = true;
   any_pinned_ = any_pinned_ || array.pinned;
   for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
     view.data = static_cast<u8*>(array.data) + i * array.strides_bytes[0];

@@ -51,6 +51,9 @@ class Images {
   [[nodiscard]] size_t size() const { return views_.size(); }
   [[nodiscard]] bool is_single() const { return single_; }
   [[nodiscard]] bool any_pinned() const { return any_pinned_; }
+  [[nodiscard]] bool any_bare() const { return any_bare_; }
+  // Whether the mode or the layout would be wrong for an Image among them, which has its own.
+  [[nodiscard]] bool any_misdescribed() const { return any_misdescribed_; }
   // The GPU that any of them is on, or else the host.
   [[nodiscard]] Device device() const { return device_; }
 
@@ -68,6 +71,8 @@ class Images {
   bool any_located_ = false;
   bool single_ = false;
   bool any_pinned_ = false;
+  bool any_bare_ = false;
+  bool any_misdescribed_ = false;
 };
 
 }  // namespace pixrush::python

@@ -101,6 +101,8 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("count", &Images::size)
       .def_prop_ro("single", &Images::is_single)
       .def_prop_ro("pinned", &Images::any_pinned)
+      .def_prop_ro("bare", &Images::any_bare)
+      .def_prop_ro("misdescribed", &Images::any_misdescribed)
       .def_prop_ro("device", [](const Images& images) { return to_string(images.device()); });
 }
 

@@ -42,7 +42,7 @@ bool has_gaps(const Array& array) {
 Numbers::Numbers(nb::handle object, std::string_view role, bool is_output, Stream stream) {
   const Array array = nb::isinstance<HeldTensor>(object)
                           ? array_of(nb::cast<const HeldTensor&>(object))
-                          : borrow_array(object, stream);
+                          : borrow_array(object, role, stream);
   if (has_gaps(array)) {
     fail(ErrorKind::invalid_argument, role, " must be contiguous");
   }

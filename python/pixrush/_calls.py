@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from pixrush import _arguments, _core
-from pixrush._errors import Error
+from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
 
@@ -18,6 +18,15 @@ def images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_c
         array = _core.Images.of_array(images, stacked, reading)
         return array, array.single
     return _core.Images([i._native if isinstance(i, Image) else i for i in items], reading), False
+
+
+def check_description(inputs: list[_core.Images]) -> None:
+    """Without a bare array, a mode or layout that differs was most likely meant to convert."""
+    if any(each.misdescribed for each in inputs) and not any(each.bare for each in inputs):
+        raise wrong_call(
+            "a pixrush.Image has its own mode and layout; "
+            "those arguments describe bare arrays, and convert nothing"
+        )
 
 
 def outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
@@ -54,9 +63,9 @@ class Info(Sources):
 
     def run(self, context: _core.Context) -> Any:
         rows, errors = context.info(self.items)
-        if errors and not self.keep:
-            raise first_error(errors)
         infos = InfoList((None if row is None else ImageInfo(*row) for row in rows), errors)
+        if errors and not self.keep:
+            raise first_error(errors, None if self.single else infos)
         return infos[0] if self.single else infos
 
 
@@ -73,6 +82,7 @@ class Pixels:
             self.stream,
         )
         self.images, self.single = images_of(images, reading, False)
+        check_description([self.images])
         self.errors = list(images.errors) if isinstance(images, Batch) else []
 
 

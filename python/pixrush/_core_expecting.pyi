@@ -13,7 +13,7 @@ class Job:
         files: list[object],
         size: Sequence[int],
         channels: int,
-        dtype: str,
+        dtype: str | None,
         count: int | None,
         kind: str,
         quality: int | None,

@@ -22,7 +22,7 @@ class Error(Exception):
     filename: Any = None
     """That source's path as a `str`, if it is a file."""
     batch: Any = None
-    """If a call on a list raised this: its `Batch`, `EncodedBatch` or `Loaded`, with the rest."""
+    """If a call on a list raised this: the result that `on_error="keep"` would have given."""
 
     def __str__(self) -> str:
         return Exception.__str__(self)  # OSError would put its own words in place of the message.

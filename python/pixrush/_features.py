@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
+from pixrush._calls import first_error
 from pixrush._images import Batch
 from pixrush._run import Call, Operators, RunOptions
 from pixrush._tensor import Tensor
@@ -60,6 +61,9 @@ class Tracks(NamedTuple):
         """The ids and points of just the living, on the host."""
         ids = self.ids.numpy(stream=stream)
         return ids[ids >= 0], self.points.numpy(stream=stream)[ids >= 0]
+
+
+Corners.__module__ = Flow.__module__ = Tracks.__module__ = "pixrush"
 
 
 def _corner_options(max_corners: int, quality: float, min_distance: float) -> _core.CornerOptions:
@@ -224,7 +228,7 @@ class Tracker:
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
         """
         if isinstance(frame, Batch) and len(frame) == 1 and frame.errors:
-            raise frame.errors[0]
+            raise first_error(frame.errors)
         call = Call(options)
         call.device = call.device or self._device
         native = call.read(frame, mode)

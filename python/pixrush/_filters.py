@@ -135,7 +135,7 @@ class Filters(Operators):
         sigma: float | Sequence[float] = 0,
         *,
         size: int | Sequence[int] = 0,
-        sigma_down: float | Sequence[float] = 0,
+        sigma_down: float | Sequence[float] | None = None,
         size_down: int | Sequence[int] | None = None,
         **options: Unpack[FilterOptions],
     ) -> Any:
@@ -153,7 +153,10 @@ class Filters(Operators):
         kernels = _side_by_side(
             sigma=[_arguments.number("sigma", each) for each in _numbers(sigma)],
             size=[_arguments.count("size", each, 31) for each in _numbers(size)],
-            sigma_down=[_arguments.number("sigma_down", each) for each in _numbers(sigma_down)],
+            sigma_down=[
+                _arguments.number("sigma_down", each)
+                for each in _numbers(sigma if sigma_down is None else sigma_down)
+            ],
             size_down=[
                 _arguments.count("size_down", each, 31)
                 for each in _numbers(size if size_down is None else size_down)

@@ -108,8 +108,7 @@ class Job:
             [files] if listed is None else listed,
             _size("size", options.get("size")),
             _arguments.count("channels", options.get("channels", 3), 31),
-            _arguments.dtype_name(options.get("dtype"))
-            or ("float32" if operation == "load" else "uint8"),
+            _arguments.dtype_name(options.get("dtype")),
             None if count is None else _arguments.count("count", count, 48),
             _arguments.text("kind", options.get("kind", "sequential")),
             None if quality is None else _arguments.count("quality", quality, 31),

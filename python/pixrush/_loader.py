@@ -125,6 +125,7 @@ class Loader:
         self._keep = load.keep
         self._stream = options.get("stream")  # It must live as long as the loader.
         self._in_loop = False
+        ranges = _range("scale", scale) + _range("ratio", ratio)
         is_switch = isinstance(random_flip, bool | np.bool_)
         self._native = _core.Loader(
             (context or functions)._context_for(load.call),
@@ -133,7 +134,7 @@ class Loader:
             _arguments.count("batch_size", batch_size, 63),
             bool(shuffle),
             _arguments.count("seed", seed, 64),
-            _range("scale", scale) + _range("ratio", ratio) if random_crop else None,
+            ranges if random_crop else None,
             _arguments.number("random_flip", random_flip) * (0.5 if is_switch else 1),
             _arguments.count("rank", rank, 31),
             _arguments.count("world_size", world_size, 31),

@@ -59,6 +59,10 @@ class Loaded(Tensor):
         for error in errors:
             self.valid[error.index] = False
 
+    def copy(self, device: Device = None, *, stream: Stream = None) -> "Loaded":
+        """As a tensor's, with the same `errors`."""
+        return Loaded(super().copy(device, stream=stream)._native, self.errors)
+
 
 def _flips(flip: object, sources: int) -> list[bool]:
     flips = np.asarray(flip)

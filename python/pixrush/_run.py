@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from pixrush import _arguments, _core
-from pixrush._calls import images_of, outputs_of
+from pixrush._calls import check_description, images_of, outputs_of
 from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
 from pixrush._tensor import Tensor
@@ -132,6 +132,7 @@ class Call:
 
     def start(self, owner: Operators) -> _core.Run:
         """The first argument of the native function."""
+        check_description(self._images)
         self._context = owner._context_for(self)
         workspace = None if self._workspace is None else self._workspace._native
         return _core.Run(

@@ -302,6 +302,11 @@ def test_a_full_disk_leaves_the_old_output(pixrush, save):
     assert Path("b.npy").read_text() == "precious"
 
 
+def keep_to_two_cores():
+    """How far the command gets at once grows with its cores."""
+    os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGPIPE])
 def test_a_signal_leaves_only_whole_files_and_the_rest_can_be_resumed(pixrush, save, stop):
     save("in/0.jpg", size=(60, 60))
@@ -309,9 +314,12 @@ def test_a_signal_leaves_only_whole_files_and_the_rest_can_be_resumed(pixrush, s
         os.link("in/0.jpg", f"in/{number}.jpg")
     pixrush("convert", "in/0.jpg", "-o", "whole.jpg")
     command = ["convert", "in", "-o", "out", "--to", "jpeg"]
-    with subprocess.Popen(
-        [pixrush.program, *command], preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
-    ) as process:
+
+    def prepare():
+        signal.signal(stop, signal.SIG_DFL)
+        keep_to_two_cores()
+
+    with subprocess.Popen([pixrush.program, *command], preexec_fn=prepare) as process:
         while not any(Path("out").glob("*.jpg")) and process.poll() is None:
             time.sleep(0.001)
         while process.poll() is None:  # Impatient users press again.
@@ -346,13 +354,12 @@ def test_memory_grows_only_with_the_names(without_cuda, save):
         for number in range(count):
             os.link("one.jpg", f"in{count}/{number}.jpg")
         arguments = ["convert", f"in{count}", "last.jpg", "-o", f"out{count}", "--to", "jpeg"]
-        process = subprocess.Popen([without_cuda.program, *arguments])
+        process = subprocess.Popen([without_cuda.program, *arguments], preexec_fn=keep_to_two_cores)
         with Path("last.jpg").open("wb") as last:
             status = Path(f"/proc/{process.pid}/status").read_text()
             last.write(Path("one.jpg").read_bytes())
         assert process.wait() == 0
         peaks_kib.append(int(re.search(r"VmHWM:\s+(\d+)", status)[1]))
-    print(peaks_kib)
     assert 1024 * (peaks_kib[1] - peaks_kib[0]) < 20_000 * 400
 
 

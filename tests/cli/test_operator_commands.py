@@ -56,7 +56,7 @@ def test_a_resized_file_has_its_new_size_in_exif_and_a_bad_one_costs_no_other(pi
 
 
 @pytest.mark.parametrize("edit", ["--resize=50x50 --fit=cover --gaussian=0.1", "--kernel=-3,7,-3"])
-def test_overshoot_stays_within_a_files_depth(pixrush, edit):
+def test_a_16_bit_file_keeps_its_range(pixrush, edit):
     stripes = np.tile(np.array([0, 0, 65535, 65535], np.uint16), (8, 4))
     Image.fromarray(stripes).save("deep.png")
     pixrush("filter", "deep.png", "-o", "b.npy", *edit.split())

@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+from arrays import CudaArray, Producer
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -243,29 +244,9 @@ def test_only_images_of_one_shape_make_an_array(photo, device):
         assert not hasattr(no_array, "__cuda_array_interface__")
 
 
-class Producer:
-    """Has DLPack alone, and notes what it is asked."""
-
-    def __init__(self, values):
-        self.values = values
-
-    def __dlpack_device__(self):
-        return self.values.__dlpack_device__()
-
-    def __dlpack__(self, **asked):
-        self.asked = asked
-        return self.values.__dlpack__(**asked)
-
-
 class OldProducer(Producer):
     def __dlpack__(self, stream=None):
         return self.values.__dlpack__(stream=stream)
-
-
-class CudaArray:
-    def __init__(self, values, **changes):
-        self.values = values
-        self.__cuda_array_interface__ = values.__cuda_array_interface__ | changes
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

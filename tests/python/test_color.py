@@ -2,15 +2,12 @@ import io
 
 import numpy as np
 import pytest
+from arrays import noise
 from PIL import Image
 
 import pixrush as px
 
 PILLOW_MODES = {"gray": "L", "gray_alpha": "LA", "rgb": "RGB", "rgba": "RGBA", "cmyk": "CMYK"}
-
-
-def noise(height, width, channels, dtype="uint8"):
-    return np.random.default_rng(width).integers(0, 256, (height, width, channels)).astype(dtype)
 
 
 @pytest.mark.parametrize("to", PILLOW_MODES)
@@ -49,7 +46,7 @@ def test_ycbcr_is_libjpegs(device):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 def test_nv12_has_the_mean_chroma_of_four_pixels(device, size, dtype):
     height, width = size
-    pixels = noise(height, width, 3, dtype) * (np.iinfo(dtype).max // 255)
+    pixels = noise(height, width, 3, dtype=dtype) * (np.iinfo(dtype).max // 255)
     full = px.convert_color(pixels, "ycbcr").numpy().astype(int)
     even = np.pad(full, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
     chroma = (sum(even[y::2, x::2, 1:] for y in (0, 1) for x in (0, 1)) + 2) // 4

@@ -38,6 +38,8 @@ def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
     if pixels.dtype == np.uint8:
         pixels = px.decode(file, device=device, engine=engine).numpy()
         expected = np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
+    elif engine == "cpu":
+        pytest.skip("for deep files the CPU engine is the reference")
     else:
         expected = px.decode(file, mode="native", device="cpu", engine="cpu").numpy()
     np.testing.assert_array_equal(pixels, expected)

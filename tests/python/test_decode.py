@@ -11,18 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arrays import Producer
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 import pixrush as px
-
-
-class OnlyDLPack:
-    """As a PyTorch tensor is."""
-
-    def __init__(self, values):
-        self.__dlpack__ = values.__dlpack__
-        self.__dlpack_device__ = values.__dlpack_device__
 
 
 class Wrapped:
@@ -62,7 +55,7 @@ def test_any_source_gives_an_image_alone_and_in_a_list(photo, device):
         lambda: np.frombuffer(data, np.uint8),
         lambda: np.frombuffer(data, np.uint8)[:, None],
         lambda: np.frombuffer(data[::-1], np.uint8)[::-1],
-        lambda: OnlyDLPack(np.frombuffer(bytearray(data), np.uint8)),
+        lambda: Producer(np.frombuffer(bytearray(data), np.uint8)),
         lambda: io.BytesIO(data),
         lambda: mapped,
         lambda: Wrapped(io.BytesIO(data)),
@@ -290,6 +283,9 @@ def test_info_reads_headers(save):
     )
     infos = px.info([b"", "a.jpg"], on_error="keep")
     assert (infos[0], infos[1].width, infos.errors[0].kind) == (None, 21, "not_an_image")
+    with pytest.raises(px.Error) as raised:
+        px.info([b"", "a.jpg"])
+    assert raised.value.batch == infos
 
 
 @pytest.mark.parametrize(
@@ -318,6 +314,8 @@ def test_everything_public_has_a_docstring():
     for name in set(px.__all__) - {"__version__"}:
         thing = getattr(px, name)
         assert thing.__doc__, name
+        assert not thing.__doc__.startswith(f"{name}("), name  # Python makes those up.
+        assert not isinstance(thing, type) or thing.__module__ == "pixrush", name
         for member in (m for m in vars(thing) if isinstance(thing, type) and m[0] != "_"):
             value = getattr(thing, member)
             assert not (callable(value) or isinstance(value, property)) or value.__doc__, member

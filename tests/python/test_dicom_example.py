@@ -5,14 +5,15 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-import pydicom
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 from programs import ROOT
-from pydicom import encaps, uid
 
 import pixrush as px
+
+pydicom = pytest.importorskip("pydicom")
+encaps, uid = pydicom.encaps, pydicom.uid
 
 
 @pytest.fixture

@@ -8,16 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arrays import noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 import pixrush as px
-
-
-def noise(*shape):
-    return np.random.default_rng(shape).integers(0, 256, shape, np.uint8)
 
 
 def pillows(pixels, mode=None, restart=0, tables=None, icc=None, **options):

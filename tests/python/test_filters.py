@@ -3,6 +3,7 @@ import runpy
 import cv2
 import numpy as np
 import pytest
+from arrays import noise
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from programs import ROOT
@@ -16,13 +17,6 @@ BORDERS = {
     "wrap": cv2.BORDER_WRAP,
     "constant": cv2.BORDER_CONSTANT,
 }
-
-
-def noise(shape, dtype="uint8"):
-    random = np.random.default_rng(shape)
-    if np.dtype(dtype).kind == "f":
-        return random.random(shape).astype(dtype)
-    return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
 def weights(*shape, least=0):
@@ -48,7 +42,7 @@ def assert_near(result, expected):
 def test_filters_are_near_opencvs(device, dtype, border):
     options = {"border": border, "border_value": 1, "device": device}
     for shape, (height, width) in [((9, 23, 3), (4, 5)), ((3, 2, 2), (15, 9))]:
-        pixels = noise(shape, dtype)
+        pixels = noise(*shape, dtype=dtype)
         kernel = weights(height, width, least=-0.3)
         assert_near(
             px.filter2d(pixels, kernel, **options),
@@ -63,7 +57,7 @@ def test_filters_are_near_opencvs(device, dtype, border):
 
 @pytest.mark.parametrize(("side", "share"), [(3, 0.002), (7, 0.005), (15, 0.01), (31, 0.02)])
 def test_few_bytes_are_off_by_one(side, share):
-    pixels = noise((100, 200, 1))
+    pixels = noise(100, 200, 1)
     kernel = weights(side, side)
     exact = cv2.filter2D(pixels.astype("float64"), -1, kernel)
     result = px.filter2d(pixels, kernel).numpy()[..., 0]
@@ -79,7 +73,7 @@ def test_a_box_leaves_every_level_as_it_is():
 
 
 def test_whole_weights_are_exact_and_ties_go_to_even(device):
-    pixels = noise((9, 50, 3))
+    pixels = noise(9, 50, 3)
     sobel = np.outer([1, 2, 1], [-1, 0, 1])
     slopes = px.filter2d(pixels, sobel, dtype="int16", device=device)
     assert_array_equal(slopes.numpy(), cv2.Sobel(pixels, cv2.CV_16S, 1, 0))
@@ -89,7 +83,7 @@ def test_whole_weights_are_exact_and_ties_go_to_even(device):
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 def test_gaussians_of_all_sizes_are_opencvs(dtype):
-    pixels = noise((37, 41, 3), dtype)
+    pixels = noise(37, 41, 3, dtype=dtype)
     for sigma in [0, *np.geomspace(0.05, 30, 60)]:
         for size in range(1, 24, 2) if sigma == 0 else (0, 3, 7):
             expected = cv2.GaussianBlur(pixels, (size, size), sigma)
@@ -101,7 +95,7 @@ def test_gaussians_of_all_sizes_are_opencvs(dtype):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
 def test_gaussians_are_opencvs(device, dtype, border):
     for shape, sigmas in [((7, 30, 4), (1.2, 0.6)), ((1, 3, 1), (2, 4))]:
-        pixels = noise(shape, dtype)
+        pixels = noise(*shape, dtype=dtype)
         expected = in_opencv(
             lambda p, s=sigmas: cv2.GaussianBlur(p, (0, 0), s[0], sigmaY=s[1]), pixels, border
         )
@@ -116,7 +110,7 @@ def test_gaussians_are_opencvs(device, dtype, border):
 @pytest.mark.parametrize(("precision", "share"), [("accurate", 1e-6), ("fast", 2**-11 + 1e-5)])
 @pytest.mark.parametrize("side", [3, 15])
 def test_halves_keep_their_stated_error(device, side, precision, share):
-    pixels = (noise((12, 40, 1), "float32") * 2000 - 500).astype("float16")
+    pixels = (noise(12, 40, 1, dtype="float32") * 2000 - 500).astype("float16")
     kernel, row = weights(side, side, least=-0.5), weights(side, least=-0.5)
     for result, whole in [
         (px.filter2d(pixels, kernel, precision=precision, device=device), kernel),
@@ -129,7 +123,7 @@ def test_halves_keep_their_stated_error(device, side, precision, share):
 
 
 def test_each_image_may_have_its_own_kernel(device):
-    images = [noise((5, 9, 3)), None, noise((8, 4, 1), "float32")]
+    images = [noise(5, 9, 3), None, noise(8, 4, 1, dtype="float32")]
     for call, kernels in [
         (px.filter2d, [weights(3, 3), [[1]], weights(2, 5).tolist()]),
         (px.filter2d, weights(3, 2, 4)),
@@ -144,7 +138,7 @@ def test_each_image_may_have_its_own_kernel(device):
 
 
 def test_opencvs_columns_of_weights_are_one_kernel():
-    pixels = noise((9, 9, 3))
+    pixels = noise(9, 9, 3)
     column = cv2.getGaussianKernel(5, 1)
     result = px.separable(pixels, column, mode="bgr")
     assert result.mode == "bgr"
@@ -157,7 +151,7 @@ def test_opencvs_columns_of_weights_are_one_kernel():
 )
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
 def test_distances_are_opencvs_norms(device, dtype, metric, norm):
-    *images, target = noise((3, 11, 13, 3), dtype)
+    *images, target = noise(3, 11, 13, 3, dtype=dtype)
     expected = [cv2.norm(image.astype(float), target.astype(float), norm) for image in images]
     scores = px.compare(images, target, metric, device=device)
     assert (scores.dtype, scores.device) == ("float64", device)
@@ -185,7 +179,7 @@ def test_distances_are_opencvs_norms(device, dtype, metric, norm):
 )
 def test_wrong_calls_say_what_is_wrong(call, message):
     with pytest.raises(px.Error, match=message):
-        call(noise((3, 3, 1)))
+        call(noise(3, 3, 1))
 
 
 def test_the_example_draws_edges(save, monkeypatch):

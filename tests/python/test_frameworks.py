@@ -278,7 +278,7 @@ def test_an_array_of_jax_is_read_after_its_slow_producer(jax):
         assert_array_equal(px.download(slow(jax.numpy.eye(4096)))[..., 0], 5 * np.eye(8))
 
 
-def test_an_operator_returns_at_once_and_its_result_is_right_on_any_stream(framework, photo):
+def test_an_operators_result_is_right_on_any_stream(framework, photo):
     ours, theirs = framework.stream(True), framework.stream(True)
 
     def scenario():

@@ -72,7 +72,7 @@ def test_a_lossless_file_of_9_to_15_bits_decodes_or_fails(corpus, device):
     batch = px.decode(
         [corpus / row["path"] for row in rows], mode="native", on_error="keep", device=device
     )
-    assert len(batch) >= 7
+    assert len(batch.images()) >= 7
     assert {error.kind for error in batch.errors} <= {"unsupported"}
     for image, row in zip(batch, rows, strict=True):
         assert image is None or hashlib.sha256(image.numpy()).hexdigest() == row["sha256"]

@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+from arrays import CudaArray
 from numpy.testing import assert_array_equal
 from programs import python
 
@@ -53,12 +54,7 @@ def test_a_failed_entry_is_passed_on(device, photo):
 
 
 def test_an_input_may_be_dropped_at_once_and_is_let_go_later(gpu):
-    class Foreign:
-        def __init__(self, image):
-            self.image = image
-            self.__cuda_array_interface__ = image.__cuda_array_interface__
-
-    foreign = Foreign(px.upload(PIXELS[0]))
+    foreign = CudaArray(px.upload(PIXELS[0]))
     watch = weakref.ref(foreign)
     result = px.convert_color(foreign, "bgr")
     del foreign
@@ -116,3 +112,22 @@ def test_work_on_the_host_leaves_a_forked_child_its_gpu(gpu):
         os.wait()
     """
     assert python(script) == [gpu]
+
+
+def test_a_layout_is_for_the_bare_arrays_of_a_call_and_wrong_without_any():
+    image = px.upload(PIXELS[0], device="cpu")
+    planes = PIXELS[0].transpose(2, 0, 1)
+    assert px.compare(planes, image, layout="chw").numpy() == [0]
+    assert px.compare([image, planes], [image], layout="chw").numpy().tolist() == [0, 0]
+    for call in (
+        lambda: px.compare(image, image, layout="chw"),
+        lambda: px.convert_color(image, "gray", mode="bgr"),
+        lambda: px.encode([image], "png", mode="bgr"),
+    ):
+        with pytest.raises(ValueError, match="has its own mode and layout"):
+            call()
+
+
+def test_a_wrong_tensor_is_named():
+    with pytest.raises(TypeError, match="out must be an array"):
+        px.compare(PIXELS[0], PIXELS[0], out=[1])

@@ -3,6 +3,7 @@ import runpy
 import cv2
 import numpy as np
 import pytest
+from arrays import noise
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from programs import ROOT
@@ -13,14 +14,6 @@ INTEGERS = ["uint8", "uint16", "int16"]
 SIZES = [(1, 1), (1, 7), (2, 2), (6, 1), (3, 4), (9, 64), (12, 77), (301, 2)]
 
 
-def noise(height, width, channels=3, dtype="uint8", seed=0):
-    random = np.random.default_rng([height, width, seed])
-    if dtype in INTEGERS:
-        limits = np.iinfo(dtype)
-        return random.integers(limits.min, limits.max, (height, width, channels), dtype, True)
-    return random.random((height, width, channels)).astype(dtype)
-
-
 def in_opencv(function, image, **options):
     wide = image.astype("float32") if image.dtype == "float16" else image
     return np.atleast_3d(function(wide, **options))
@@ -28,7 +21,7 @@ def in_opencv(function, image, **options):
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, "float16", "float32"])
 def test_steps_equal_opencvs(device, dtype):
-    images = [noise(*size, channels, dtype) for size in SIZES for channels in (1, 2, 3, 4)]
+    images = [noise(*size, channels, dtype=dtype) for size in SIZES for channels in (1, 2, 3, 4)]
     odd = [(2 * image.shape[1] - 1, 2 * image.shape[0] - 1) for image in images]
     down = px.pyr_down(images, device=device)
     up = px.pyr_up(images, device=device)
@@ -43,7 +36,7 @@ def test_steps_equal_opencvs(device, dtype):
 
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_pyramids_are_made_of_those_steps_and_collapse_exactly(device, dtype):
-    image = noise(37, 50, 3, dtype)
+    image = noise(37, 50, 3, dtype=dtype)
     image[:20, :20] = np.iinfo(dtype).max
     image[9, 9] = np.iinfo(dtype).min
     gaussian = [level.numpy() for level in px.gaussian_pyramid(image, device=device)]
@@ -61,7 +54,7 @@ def test_pyramids_are_made_of_those_steps_and_collapse_exactly(device, dtype):
 
 
 def test_pyramids_take_batches_and_outputs(device):
-    images = [noise(9, 20), None, noise(5, 3, 1, "float32")]
+    images = [noise(9, 20, 3), None, noise(5, 3, 1, dtype="float32")]
     levels = px.laplacian_pyramid(images, 3, device=device)
     assert [level[1] for level in levels] == [None] * 3
     first, missing, last = px.collapse(levels)
@@ -159,8 +152,14 @@ def model(images, masks, offsets, canvas, bands, coverage="auto"):
 )
 def test_a_blend_follows_the_model(device, dtype, channels, bands, coverage):
     sizes = [(30, 41), (25, 52), (9, 7), (1, 1), (17, 33)]
-    images = [noise(*size, channels, dtype) for size in sizes]
-    masks = [noise(30, 41, 1), noise(25, 52, 1, "float32"), None, None, noise(17, 33, 1, "uint16")]
+    images = [noise(*size, channels, dtype=dtype) for size in sizes]
+    masks = [
+        noise(30, 41, 1),
+        noise(25, 52, 1, dtype="float32"),
+        None,
+        None,
+        noise(17, 33, 1, dtype="uint16"),
+    ]
     masks[0][:, 25:] = masks[1][:9] = masks[4][5:11] = 0
     images[0][10:, 22:] = images[1][5:14, 10:30] = 0
     offsets = [(-3, 2), (15, 5), (20, 20), (1, 0), (48, -4)]
@@ -175,7 +174,7 @@ def test_a_blend_follows_the_model(device, dtype, channels, bands, coverage):
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, "float16", "float32"])
 def test_one_image_comes_back_unchanged(device, dtype):
-    image = noise(21, 34, 3, dtype)
+    image = noise(21, 34, 3, dtype=dtype)
     image[5:15, 10:25] = 0
     left = np.tile(np.arange(34) < 17, (21, 1))
     assert_array_equal(px.blend(image, device=device).numpy(), image, strict=True)
@@ -211,7 +210,7 @@ def test_what_a_mask_hides_can_be_ignored(device):
 
 
 def test_what_is_no_number_stays_where_it_is(device):
-    images = [noise(12, 20, 2, "float32", seed) for seed in (0, 1)]
+    images = [noise(12, 20, 2, dtype="float32", seed=seed) for seed in (0, 1)]
     masks = [np.ones((12, 20), "float32") for _ in images]
     images[0][3, 4, 0], images[0][8, 8, 1], images[1][5, 15] = np.nan, np.inf, np.nan
     masks[1][5, 15], masks[1][0, :3] = 0, (np.nan, -1, np.inf)
@@ -220,14 +219,14 @@ def test_what_is_no_number_stays_where_it_is(device):
 
 
 def test_images_may_be_missing_or_off_the_canvas(device):
-    image = noise(4, 5)
+    image = noise(4, 5, 3)
     offsets = [(0, 0), (0, 0), (-(2**31) + 1, 2**31 - 1)]
     result = px.blend([None, image, image], offsets=offsets, canvas=(5, 4), device=device)
     assert_array_equal(result.numpy(), image)
     assert not px.blend(image, offsets=(9, 9), canvas=(5, 4), device=device).numpy().any()
 
 
-RGB = noise(4, 6)
+RGB = noise(4, 6, 3)
 BAND = RGB.astype("int16")
 
 
@@ -264,7 +263,6 @@ def test_wrong_calls_say_what_is_wrong(call, message):
 def test_the_example_joins_two_exposures(tmp_path, monkeypatch):
     for name, gray in (("left.png", 100), ("right.png", 140)):
         Image.new("RGB", (160, 8), (gray,) * 3).save(tmp_path / name)
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["panorama.py", "left.png", "right.png", "40", "out.jpg"])
     runpy.run_path(str(ROOT / "examples/panorama.py"), run_name="__main__")
     row = np.asarray(Image.open("out.jpg"), int)[4, :, 0]

@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import pytest
+from arrays import noise
 from by_pillow import FILTERS, FITS, ORDER, resized
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -11,17 +12,13 @@ import pixrush as px
 resize = functools.partial(px.resize, order=ORDER)
 
 
-def noise(width, height, channels, seed=0):
-    return np.random.default_rng([width, seed]).integers(0, 256, (height, width, channels), "uint8")
-
-
 @pytest.mark.parametrize("fit", ["stretch", *FITS])
 @pytest.mark.parametrize("filter", FILTERS)
 def test_bytes_are_pillows(device, filter, fit):
     random = np.random.default_rng([len(filter), len(fit)])
     for box in [(24, 24), (37, 18)] if device != "cpu" else random.integers(12, 150, (12, 2)):
         sizes = [*random.integers(9, 70, (8, 2)), box, (box[0], 31), (50, box[1]), (1, 1)]
-        images = [noise(*size, channels=1 + (i + len(filter)) % 4) for i, size in enumerate(sizes)]
+        images = [noise(*size[::-1], 1 + (i + len(filter)) % 4) for i, size in enumerate(sizes)]
         batch = resize(images, width=box[0], height=box[1], fit=fit, filter=filter, device=device)
         for pixels, result in zip(images, px.download(batch), strict=True):
             assert_array_equal(result, resized(pixels, tuple(map(int, box)), filter, fit))
@@ -33,7 +30,7 @@ def test_bytes_are_pillows(device, filter, fit):
     [((2, 3001), (3, 7)), ((3001, 2), (1, 1)), ((7, 1), (1100, 2)), ((1000, 3), (777, 2))],
 )
 def test_extreme_shapes_are_pillows(device, filter, size, box):
-    pixels = noise(*size, 3)
+    pixels = noise(*size[::-1], 3)
     result = resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
     assert_array_equal(result.numpy(), resized(pixels, box, filter))
 
@@ -41,7 +38,7 @@ def test_extreme_shapes_are_pillows(device, filter, size, box):
 @pytest.mark.parametrize("filter", FILTERS)
 @pytest.mark.parametrize("box", [(333, 401), (701, 150), (1300, 999)])
 def test_threads_share_a_large_image(filter, box):
-    pixels = noise(900, 700, 3)
+    pixels = noise(700, 900, 3)
     options = {"width": box[0], "height": box[1], "filter": filter, "order": ORDER}
     result = px.Context("cpu", threads=4).resize(pixels, **options)
     assert_array_equal(result.numpy(), resized(pixels, box, filter))
@@ -52,10 +49,10 @@ def test_threads_share_a_large_image(filter, box):
 def test_halving_is_pillows(device, channels, size, box):
     options = {"width": box[0], "height": box[1], "filter": "box", "device": device}
     for fit, spare in (("stretch", 0), ("cover", 3)):
-        pixels = noise(size[0] + spare, size[1], channels)
+        pixels = noise(size[1], size[0] + spare, channels)
         result = resize(pixels, fit=fit, **options)
         assert_array_equal(result.numpy(), resized(pixels, box, "box", fit))
-    floats = noise(*size, 3).astype("float32")
+    floats = noise(*size[::-1], 3).astype("float32")
     means = floats.reshape(box[1], 2, box[0], 2, 3).mean((1, 3))
     assert_array_equal(resize(floats, **options).numpy(), means)
 
@@ -73,7 +70,7 @@ def test_halving_is_pillows(device, channels, size, box):
     ],
 )
 def test_the_order_of_either_pillow_can_be_asked_for(device, order, size, box, down_first):
-    pixels = noise(*size, 3)
+    pixels = noise(*size[::-1], 3)
     between = [(box[0], size[1]), (size[0], box[1])]
     both = [resized(resized(pixels, step, "bicubic"), box, "bicubic") for step in between]
     options = {"order": order} if order else {}
@@ -96,7 +93,7 @@ def test_every_colour_and_alpha_is_premultiplied_as_in_pillow(device):
 
 
 def test_cmyk_has_no_alpha(device):
-    pixels = noise(20, 15, 4)
+    pixels = noise(15, 20, 4)
     expected = Image.frombytes("CMYK", (20, 15), pixels.tobytes()).resize((9, 8))
     result = resize(pixels, width=9, height=8, mode="cmyk", device=device)
     assert result.mode == "cmyk"
@@ -114,18 +111,18 @@ def test_cmyk_has_no_alpha(device):
     ],
 )
 def test_pad_takes_a_colour(device, channels, fill, color):
-    pixels = noise(30, 11, channels)
+    pixels = noise(11, 30, channels)
     result = resize(pixels, width=16, height=17, fit="pad", fill=fill, device=device)
     assert_array_equal(result.numpy(), resized(pixels, (16, 17), "bicubic", "pad", color=color))
 
 
 def test_a_small_picture_may_keep_its_size_and_a_thin_one_keeps_a_pixel(device):
-    pixels = noise(5, 4, 3)
+    pixels = noise(4, 5, 3)
     options = {"width": 9, "height": 8, "enlarge": False, "device": device}
     assert_array_equal(resize(pixels, fit="contain", **options).numpy(), pixels)
     padded = np.pad(pixels, ((2, 2), (2, 2), (0, 0)))
     assert_array_equal(resize(pixels, fit="pad", **options).numpy(), padded)
-    assert resize(noise(500, 1, 3), fit="contain", **options).shape == (1, 9, 3)
+    assert resize(noise(1, 500, 3), fit="contain", **options).shape == (1, 9, 3)
 
 
 @pytest.mark.parametrize("filter", FILTERS)
@@ -177,7 +174,7 @@ def test_a_nan_reaches_only_the_results_that_it_is_a_tap_of(device):
 )
 def test_a_wrong_call_names_its_value(options, message):
     with pytest.raises(px.Error, match=message):
-        resize(noise(5, 4, 3), **{"width": 3, "height": 3, **options})
+        resize(noise(4, 5, 3), **{"width": 3, "height": 3, **options})
 
 
 def test_shrinking_has_a_limit():
