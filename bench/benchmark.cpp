@@ -35,6 +35,7 @@ class Runner : Contest {
                            ? fmt::format("Energy is the whole board's, which idles at {:.0f} W.",
                                          *results_.idle_watts)
                            : "The board's energy is unavailable."));
+      measure_link();
     } else {
       say_(
           fmt::format("No GPU is in use, so only the cpu cases run, on {} cores.", results_.cores));
@@ -85,9 +86,8 @@ class Runner : Contest {
   void run_operation(const Case& test) {
     case_ = &test;
     if (!results_.copy_bytes_per_second) {
-      const std::unique_ptr<Contender> copier = make_copier();
-      measure(*copier, settings_.seconds / 6);
-      results_.copy_bytes_per_second = measure(*copier, settings_.seconds / 3).per_second;
+      using enum MemoryKind;
+      results_.copy_bytes_per_second = 2 * copying_rate(device, device, kRotationBytes);
       say_(fmt::format("\nA copy within the GPU reads and writes {:.0f} GB/s: the memory limit.",
                        *results_.copy_bytes_per_second / 1e9));
     }
@@ -96,6 +96,24 @@ class Runner : Contest {
   }
 
  private:
+  [[nodiscard]] double copying_rate(MemoryKind to, MemoryKind from, size_t bytes) const {
+    const std::unique_ptr<Contender> copier = make_copier(to, from, bytes);
+    measure(*copier, settings_.seconds / 6);
+    return measure(*copier, settings_.seconds / 3).per_second;
+  }
+
+  // It bounds many cases, and differs between hosts with the same GPU.
+  void measure_link() {
+    using enum MemoryKind;
+    constexpr size_t kBytes = 16 * kMiB;
+    const double up = copying_rate(device, pinned, kBytes);
+    const double down = copying_rate(pinned, device, kBytes);
+    results_.upload_bytes_per_second = up;
+    results_.download_bytes_per_second = down;
+    say_(fmt::format("The link carries {:.1f} GB/s to the GPU, and {:.1f} GB/s back.", up / 1e9,
+                     down / 1e9));
+  }
+
   void run_ours(Contender& contender, const Demand& demand) override {
     const double memory_seconds = demand.bytes / results_.copy_bytes_per_second.value_or(1);
     const double arithmetic_seconds = demand.cycles / cycles_per_second_;

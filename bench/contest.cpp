@@ -42,16 +42,18 @@ class Repeater : public Contender {
 
 class Copier : public Contender {
  public:
-  size_t run(const std::atomic<bool>& stop) override {
-    return copies_.run(stop) * 2 * kRotationBytes;
-  }
+  Copier(MemoryKind to, MemoryKind from, size_t bytes)
+      : bytes_(bytes), to_(gpu::allocate(to, bytes)), from_(gpu::allocate(from, bytes)) {}
+
+  size_t run(const std::atomic<bool>& stop) override { return copies_.run(stop) * bytes_; }
   [[nodiscard]] std::string setup() const override { return copies_.setup(); }
 
  private:
-  gpu::Allocation memory_ = gpu::allocate(gpu::MemoryKind::device, 2 * kRotationBytes);
+  size_t bytes_;
+  gpu::Allocation to_;
+  gpu::Allocation from_;
   Repeater copies_{"cudaMemcpyAsync", [this](size_t /*turn*/, Stream stream) {
-                     const gpu::Copy copy{memory_.get() + kRotationBytes, memory_.get(),
-                                          kRotationBytes};
+                     const gpu::Copy copy{to_.get(), from_.get(), bytes_};
                      gpu::driver::copy({&copy, 1}, stream);
                    }};
 };
@@ -101,6 +103,8 @@ void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> p
   contest.run_ours(*repeater, {.bytes = static_cast<double>(bytes)});
 }
 
-std::unique_ptr<Contender> make_copier() { return std::make_unique<Copier>(); }
+std::unique_ptr<Contender> make_copier(MemoryKind to, MemoryKind from, size_t bytes) {
+  return std::make_unique<Copier>(to, from, bytes);
+}
 
 }  // namespace pixrush::bench

@@ -54,7 +54,7 @@ using ImageCall = std::function<Image(Context&, const Batch& pictures, const Run
 void time_call(Contest& contest, const std::string& setup, std::vector<Canvas> pictures,
                const ImageCall& call, const OtherWay& other_way = {});
 
-// Copies within the GPU's memory. An item is a byte that is read or written.
-std::unique_ptr<Contender> make_copier();
+// An item is a byte.
+std::unique_ptr<Contender> make_copier(MemoryKind to, MemoryKind from, size_t bytes);
 
 }  // namespace pixrush::bench

@@ -51,6 +51,8 @@ std::string to_json(const Results& results) {
                    {"start_up_seconds", rounded(results.start_up_seconds)},
                    {"idle_watts", rounded(results.idle_watts)},
                    {"copy_bytes_per_second", rounded(results.copy_bytes_per_second)},
+                   {"upload_bytes_per_second", rounded(results.upload_bytes_per_second)},
+                   {"download_bytes_per_second", rounded(results.download_bytes_per_second)},
                    {"rows", rows}};
   for (const Placement& row : results.placement) {
     document["calibration_seconds"] = rounded(results.calibration_seconds);

@@ -38,7 +38,9 @@ struct Results {
   int cores = 0;
   double start_up_seconds = 0;  // Of CUDA and the first context. No row includes it.
   std::optional<double> idle_watts;
-  std::optional<double> copy_bytes_per_second;  // Read or written, within the GPU.
+  std::optional<double> copy_bytes_per_second;    // Read or written, within the GPU.
+  std::optional<double> upload_bytes_per_second;  // These two with pinned memory.
+  std::optional<double> download_bytes_per_second;
   std::vector<Row> rows;
   std::optional<double> calibration_seconds;
   std::vector<Placement> placement;

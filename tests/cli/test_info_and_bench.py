@@ -68,7 +68,9 @@ def test_bench_measures_the_png_encoder(pixrush, save, monkeypatch):
 
 def test_bench_measures_uploads(pixrush, corpus, monkeypatch):
     monkeypatch.setenv("PIXRUSH_DATA", str(corpus.parent))
-    rows = json.loads(pixrush("bench", "--only", "upload", "--seconds", 0.02, "--json").out)["rows"]
+    results = json.loads(pixrush("bench", "--only", "upload", "--seconds", 0.02, "--json").out)
+    assert min(results["upload_bytes_per_second"], results["download_bytes_per_second"]) > 0
+    rows = results["rows"]
     assert [(row["case"], row["impl"]) for row in rows] == [
         ("upload/small", "pixrush"),
         ("upload/small", "cudamemcpy"),
