@@ -27,13 +27,14 @@ class TimeLimit {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void check_again_in(double seconds);
   void check_cpu_time();
 
   std::function<const char*()> unbounded_kind_;
   double seconds_;
   double start_seconds_;
   // The thread's own clock takes a system call, and runs no faster than this one.
-  Clock::time_point earliest_end_{};
+  Clock::time_point earliest_end_;
 };
 
 }  // namespace pixrush
