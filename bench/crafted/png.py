@@ -33,10 +33,15 @@ def flat_stream(budget: Budget) -> bytes:
     return zlib.compress(bytes((budget.side + 1) * budget.side))
 
 
-def after_blocks(bits: str, budget: Budget) -> bytes:
-    """Eight of any block end with a byte."""
-    stream = ZLIB_HEAD + budget.filled_with(packed(bits * 8)) + flat_stream(budget)[2:]
-    return png(budget.side, budget.side, chunk(b"IDAT", stream))
+def flat(budget: Budget) -> bytes:
+    return png(budget.side, budget.side, chunk(b"IDAT", flat_stream(budget)))
+
+
+def after_blocks(bits: str, budget: Budget, make: Maker = flat) -> bytes:
+    """They come before the pixels of a file of one IDAT chunk. Eight of any end with a byte."""
+    head, _, rest = make(budget).partition(b"IDAT")
+    stream = ZLIB_HEAD + budget.filled_with(packed(bits * 8)) + rest[len(ZLIB_HEAD) : -16]
+    return head[:-4] + chunk(b"IDAT", stream) + chunk(b"IEND")
 
 
 def after_chunks(unit: bytes, budget: Budget) -> bytes:
@@ -104,13 +109,6 @@ def deep_noise(budget: Budget) -> bytes:
     return png(budget.side, budget.side, chunk(b"IDAT", stream), deep=True)
 
 
-def with_tiny_blocks(make: Maker, budget: Budget) -> bytes:
-    file = make(budget)
-    start = file.index(b"IDAT") - 4
-    stream = ZLIB_HEAD + budget.filled_with(packed(TINY_DYNAMIC * 8)) + file[start + 10 : -16]
-    return file[:start] + chunk(b"IDAT", stream) + chunk(b"IEND")
-
-
 def with_wrong_crc(make: Maker, budget: Budget) -> bytes:
     """The GPU does all of its work, and then the CPU."""
     return make(budget)[:-16] + bytes(4) + chunk(b"IEND")
@@ -136,8 +134,8 @@ MAKERS: dict[str, Maker] = {
     "one-row": partial(of_height, 1),
     "tall": partial(of_width, 16),
     "wide": partial(of_height, 16),
-    "deep-dynamic-blocks": partial(with_tiny_blocks, partial(square, adam7=True)),
-    "one-row-dynamic-blocks": partial(with_tiny_blocks, partial(of_height, 1)),
+    "deep-dynamic-blocks": partial(after_blocks, TINY_DYNAMIC, make=partial(square, adam7=True)),
+    "one-row-dynamic-blocks": partial(after_blocks, TINY_DYNAMIC, make=partial(of_height, 1)),
     "damaged-dynamic-blocks": partial(with_wrong_crc, partial(after_blocks, TINY_DYNAMIC)),
     "damaged-tall": partial(with_wrong_crc, partial(of_width, 16)),
     "empty-chunks": partial(after_chunks, chunk(b"IDAT")),

@@ -8,8 +8,6 @@ namespace pixrush::png {
 constexpr u32 kChunkHeadBytes = 8;                     // Length and type.
 constexpr u32 kChunkFrameBytes = kChunkHeadBytes + 4;  // And the CRC.
 
-constexpr u32 kLongestUsualSide = 1'000'000;  // libpng's default limit.
-
 enum class Filter : u8 { none, sub, up, average, paeth };
 constexpr u32 kFilters = 5;
 

@@ -20,9 +20,10 @@ std::optional<Error> cuda_refusal(const Header& header) {
                         " bytes, which inflate to at most ", kMostInflatedBytes));
   }
   // Filters are undone in as many steps as the two sides have pixels.
-  if (std::max(header.shape.width, header.shape.height) > kLongestUsualSide) {
-    return Error(ErrorKind::too_large, concat("the cuda engine takes PNG with sides of up to ",
-                                              kLongestUsualSide, " pixels"));
+  constexpr u32 kLongestSide = 1'000'000;  // libpng's default limit.
+  if (std::max(header.shape.width, header.shape.height) > kLongestSide) {
+    return Error(ErrorKind::too_large,
+                 concat("the cuda engine takes PNG with sides of up to ", kLongestSide, " pixels"));
   }
   return std::nullopt;
 }
