@@ -78,7 +78,7 @@ TEST_P(Damage, EveryByteChanged) {
 
 TEST_P(Damage, RandomFilesWithAlteredData) {
   std::vector<File> files;
-  for (int i = 0; i < 20 * thoroughness(); ++i) {
+  for (int i = 0; i < 25 * thoroughness(); ++i) {
     add_altered(files, make_jpeg(random_recipe(random_, 130)), random_);
   }
   const Outcomes outcomes = check(files);

@@ -200,7 +200,7 @@ TEST_P(Kinds, EveryByteChanged) {
 
 TEST_P(Kinds, RandomFilesWithAlteredData) {
   std::vector<File> files;
-  for (int i = 0; i < 8 * thoroughness(); ++i) {
+  for (int i = 0; i < 12 * thoroughness(); ++i) {
     JpegRecipe recipe = random_recipe(random_, 100);
     recipe.progressive = !random_.one_in(4);
     add_altered(files, make_specimen(GetParam(), recipe).file, random_);

@@ -46,7 +46,7 @@ def test_ycbcr_is_libjpegs(device):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
 def test_nv12_has_the_mean_chroma_of_four_pixels(device, size, dtype):
     height, width = size
-    pixels = noise(height, width, 3, dtype=dtype) * (np.iinfo(dtype).max // 255)
+    pixels = noise(height, width, 3, dtype=dtype)
     full = px.convert_color(pixels, "ycbcr").numpy().astype(int)
     even = np.pad(full, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
     chroma = (sum(even[y::2, x::2, 1:] for y in (0, 1) for x in (0, 1)) + 2) // 4

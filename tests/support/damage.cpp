@@ -19,7 +19,7 @@ void add_altered(std::vector<File>& files, const File& whole, Random& random) {
 }
 
 Outcomes DamageCheck::operator()(std::vector<File> files) const {
-  constexpr size_t kSoundEvery = 24;
+  constexpr size_t kSoundEvery = 16;
   for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
     files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
   }
