@@ -82,6 +82,28 @@ TEST_F(Png, PartialGivesTheRowsThatCameAndThenZeros) {
   EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: the data ends in row "));
   EXPECT_TRUE(same(cropped(pixels_of(batch[0]), {0, 0, 50, 100}), cropped(tall, {0, 0, 50, 100})));
   EXPECT_THAT(cropped(pixels_of(batch[0]), {0, 200, 50, 400}).samples, testing::Each(0));
+
+  const Batch swapped = decode_one(context_, file, {.mode = Mode::bgr, .partial = true});
+  EXPECT_EQ(swapped[0].warning(), batch[0].warning());
+  EXPECT_TRUE(shows(swapped, 0, converted(pixels_of(batch[0]), Mode::bgr)));
+}
+
+TEST_F(Png, TheCpuTurnsAndCropsAPictureOfSeveralBandsAsAWhole) {
+  Random random(1);
+  for (const int height : {64, 65, 200}) {
+    const Pixels stored = random_pixels(7, height, 3);
+    const File plain = make_png(stored, Mode::rgb);
+    for (int round = 0; round < 32; ++round) {
+      const int orientation = round % 8 + 1;
+      const Pixels whole = oriented(converted(stored, Mode::bgr), orientation);
+      const Crop crop =
+          round < 8 ? Crop{0, 0, whole.width, whole.height} : random_crop(random, whole);
+      const Batch batch =
+          decode_one(context_, with_chunk(plain, "eXIf", exif_with_orientation(orientation)),
+                     {.mode = Mode::bgr, .crop = {crop}, .engine = Engine::cpu});
+      EXPECT_TRUE(shows(batch, 0, cropped(whole, crop))) << height << ", " << round;
+    }
+  }
 }
 
 TEST_F(Png, ASizeThatTheFileCannotHoldIsRefusedBeforeMemoryIsTaken) {

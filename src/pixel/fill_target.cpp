@@ -1,7 +1,7 @@
 #include "pixel/fill_target.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "gpu/pool.hpp"
 #include "pixel/convert.hpp"
@@ -77,46 +77,70 @@ RunConverter converter_from(Mode from, const Target& target) {
                                            : converter_between<In, u16>(from, target.mode);
 }
 
-void transform(const Stored& stored, const ImageView& samples, const Target& target,
-               Interruption& interruption) {
-  const RunConverter converter = samples.dtype == DType::uint8
+// A turned picture is read down its columns, so a band's rows must stay in the cache.
+constexpr int kBandRows = 64;
+
+// Those of `size` outputs that show the `count` stored rows from `top` on, if the first shows the
+// row `origin` and each next is `step` further, which is 1 or -1.
+std::pair<int, int> outputs_showing(int top, int count, int origin, int step, int size) {
+  const int first = step > 0 ? top - origin : origin - (top + count - 1);
+  return {std::clamp(first, 0, size), std::clamp(first + count, 0, size)};
+}
+
+// `band` holds the stored rows from `top` on.
+void transform(const Stored& stored, const ImageView& band, int top, const Target& target) {
+  const RunConverter converter = band.dtype == DType::uint8
                                      ? converter_from<u8>(stored.mode, target)
                                      : converter_from<u16>(stored.mode, target);
   const auto offset_of = [&](Point point) {
-    return point.y * samples.pitch_bytes + point.x * samples.pixel_stride_bytes;
+    return point.y * band.pitch_bytes + point.x * band.pixel_stride_bytes;
   };
-  // A turned picture is read down its columns, so narrow strips keep those rows in the cache.
-  constexpr int kSidewaysStrip = 64;
-  constexpr int kRowsPerCheck = 64;
   const ImageView& view = target.view;
-  const int strip = target.placement.is_sideways() ? kSidewaysStrip : view.width;
-  for (int x = 0; x < view.width; x += strip) {
-    for (int y = 0; y < view.height; ++y) {
-      if (y % kRowsPerCheck == 0) {
-        interruption.check();
-      }
-      converter({static_cast<const u8*>(samples.data) + offset_of(target.placement.source_of(x, y)),
-                 offset_of(target.placement.across),
-                 static_cast<u8*>(view.data) + y * view.pitch_bytes + x * view.pixel_bytes(),
-                 std::min(strip, view.width - x), stored.bits - target.bits,
-                 (1U << target.bits) - 1});
-    }
+  const Placement& placement = target.placement;
+  const int origin = placement.origin.y;
+  const auto [left, right] =
+      placement.is_sideways()
+          ? outputs_showing(top, band.height, origin, placement.across.y, view.width)
+          : std::pair(0, view.width);
+  const auto [first_y, end_y] =
+      placement.is_sideways()
+          ? std::pair(0, view.height)
+          : outputs_showing(top, band.height, origin, placement.down.y, view.height);
+  for (int y = first_y; left < right && y < end_y; ++y) {
+    const Point source = placement.source_of(left, y);
+    converter({static_cast<const u8*>(band.data) + offset_of({source.x, source.y - top}),
+               offset_of(placement.across),
+               static_cast<u8*>(view.data) + y * view.pitch_bytes + left * view.pixel_bytes(),
+               right - left, stored.bits - target.bits, (1U << target.bits) - 1});
   }
 }
 
 }  // namespace
 
 void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
-                 const std::function<void(const ImageView&)>& decode) {
+                 const std::function<void(const ImageView&)>& decode, Rows rows) {
   if (keeps_shape(stored, target) && (target.mode == stored.mode || target.mode == Mode::luma)) {
     decode(target.view);
     return;
   }
-  ImageView samples = native_view(stored);
-  const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, samples.packed_bytes());
-  samples.data = memory.get();
-  decode(samples);
-  transform(stored, samples, target, interruption);
+  ImageView buffer = native_view(stored);
+  buffer.height = rows == Rows::in_bands ? std::min(kBandRows, stored.height) : stored.height;
+  const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, buffer.packed_bytes());
+  buffer.data = memory.get();
+  if (rows == Rows::all_at_once) {
+    decode(buffer);
+  }
+  ImageView band = buffer;
+  for (int top = 0; top < stored.height; top += band.height) {
+    band.height = std::min(kBandRows, stored.height - top);
+    if (rows == Rows::in_bands) {
+      decode(band);
+    } else {
+      band.data = memory.get() + top * band.pitch_bytes;
+    }
+    interruption.check();
+    transform(stored, band, top, target);
+  }
 }
 
 }  // namespace pixrush::pixel

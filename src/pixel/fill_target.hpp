@@ -7,10 +7,14 @@
 
 namespace pixrush::pixel {
 
-// Fills a target in host memory. `decode` writes the stored samples into the view that it is given:
-// the target itself where that is all there is to do, and otherwise a buffer, from which they are
-// converted, turned and cropped.
+// A decoder that goes from top to bottom can give the rows in bands, which stay in the cache.
+enum class Rows { all_at_once, in_bands };
+
+// Fills a target in host memory. `decode` writes the next stored rows into the view that it is
+// given: the whole target where that is all there is to do, and otherwise a buffer, from which they
+// are converted, turned and cropped.
 void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
-                 const std::function<void(const ImageView&)>& decode);
+                 const std::function<void(const ImageView&)>& decode,
+                 Rows rows = Rows::all_at_once);
 
 }  // namespace pixrush::pixel

@@ -113,29 +113,34 @@ std::vector<u32> Reader::palette() const {
   return palette;
 }
 
-void Reader::read_pixels(const ImageView& view, Interruption& interruption) {
+void Reader::start_rows(const pixel::Stored& expected, Interruption& interruption) {
   png_set_expand(png_.library);
   if (std::endian::native == std::endian::little) {
     png_set_swap(png_.library);
   }
-  const int passes = png_set_interlace_handling(png_.library);
+  passes_ = png_set_interlace_handling(png_.library);
   png_read_update_info(png_.library, png_.info);
-  if (png_get_rowbytes(png_.library, png_.info) != view.row_bytes() ||
-      stored().height != view.height) {
+  if (png_get_rowbytes(png_.library, png_.info) != pixel::native_view(expected).row_bytes() ||
+      stored().height != expected.height) {
     fail(ErrorKind::malformed, "the file changed while it was being read");
   }
   interruption_ = &interruption;
+}
+
+void Reader::read_rows(const ImageView& view) {
   try {
-    for (int pass = 0; pass < passes; ++pass) {
-      for (row_ = 0; row_ < view.height; ++row_) {
-        interruption.check();
-        png_read_row(png_.library, static_cast<u8*>(view.data) + row_ * view.pitch_bytes, nullptr);
+    for (int pass = 0; pass < passes_; ++pass) {
+      for (int y = 0; y < view.height; ++y) {
+        row_ = rows_read_ + y;
+        interruption_->check();
+        png_read_row(png_.library, static_cast<u8*>(view.data) + y * view.pitch_bytes, nullptr);
       }
     }
   } catch (const TooMuchSpare&) {
     check_current_chunk();
     warn(warning_, "IDAT: Too much image data");
   }
+  rows_read_ += view.height;
   row_ = -1;
 }
 

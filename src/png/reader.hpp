@@ -24,13 +24,16 @@ class Reader {
 
   // Without the orientation, which libpng does not know.
   [[nodiscard]] pixel::Stored stored() const;
-  // These two only before read_pixels().
+  // These two only before start_rows().
   [[nodiscard]] Shape shape() const;
   // If the samples are indices, or grey of under 8 bits, each value's expanded channels, with the
   // first in the lowest byte. Otherwise it is empty.
   [[nodiscard]] std::vector<u32> palette() const;
-  // Into a view of the shape of stored(). Rows that were read before a failure stay.
-  void read_pixels(const ImageView& view, Interruption& interruption);
+  // Throws unless the picture is still `expected`.
+  void start_rows(const pixel::Stored& expected, Interruption& interruption);
+  // Fills the view with the next rows of stored(), which for an interlaced picture must be all.
+  // Rows that were read before a failure stay.
+  void read_rows(const ImageView& view);
   // Checks the last of the pixel data's chunks, and those that follow it.
   void read_end() const;
 
@@ -55,8 +58,9 @@ class Reader {
   Bytes unread_;
   size_t spare_bytes_ = 0;  // Of the stream, after the last row.
   std::string warning_;
-  // These two while pixels are being read.
-  int row_ = -1;
+  int passes_ = 0;
+  int rows_read_ = 0;
+  int row_ = -1;  // While it is being read.
   Interruption* interruption_ = nullptr;
   Handles png_;
 };
