@@ -236,6 +236,22 @@ TEST(Calibration, ServesThisContextAndLaterOnes) {
   EXPECT_TRUE(Context({.device = Device::cpu()}).expect(job).calibrated);
 }
 
+TEST(Calibration, ThroughTheCInterface) {
+  if (is_emulated()) {
+    GTEST_SKIP() << "the emulator is too slow for it";
+  }
+  const Machine machine;
+  pixrush_context* context = nullptr;
+  ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
+  auto calibration = sized<pixrush_calibration>();
+  ASSERT_EQ(pixrush_calibrate(context, &calibration, nullptr), PIXRUSH_OK);
+  pixrush_context_free(context);
+  EXPECT_GT(calibration.seconds, 0);
+  EXPECT_TRUE(Context().expect({.size = {5, 5}}).calibrated);
+  EXPECT_TRUE(std::filesystem::remove(calibration.path));
+  EXPECT_FALSE(Context().expect({.size = {5, 5}}).calibrated);
+}
+
 TEST(Expect, ThroughTheCInterface) {
   const Machine machine("");
   pixrush_context* context = nullptr;

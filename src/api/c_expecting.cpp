@@ -129,7 +129,9 @@ pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_calibration* 
   return guarded(error, [&] {
     const pixrush::Calibration made = required(context, "context").calibrate();
     if (calibration != nullptr) {
-      write_one(calibration, "calibration", {0, made.seconds, made.median_error});
+      pixrush_calibration theirs{0, made.seconds, made.median_error, {}};
+      made.path.copy(theirs.path, sizeof theirs.path - 1);
+      write_one(calibration, "calibration", theirs);
     }
   });
 }

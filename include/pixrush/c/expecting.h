@@ -177,6 +177,7 @@ typedef struct pixrush_calibration {
   double seconds; /* How long it took. */
   /* How far the model then is from the calls that were timed, as a share of their times. */
   double median_error;
+  char path[4096]; /* Of the file that keeps it. */
 } pixrush_calibration;
 
 /* Times this machine for a few seconds, and keeps what it found for every later context.
