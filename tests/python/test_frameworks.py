@@ -296,6 +296,19 @@ def test_an_operators_result_is_right_on_any_stream(framework, photo):
     twice(scenario)
 
 
+def test_an_operator_does_not_wait_for_its_stream(torch):
+    frames = torch.zeros((6, 60, 80, 3), dtype=torch.uint8, device="cuda")
+    stream, stalled = torch.cuda.Stream(), torch.cuda.Event()
+    with torch.cuda.stream(stream):
+        px.gaussian_blur(frames, 1.5, stream=stream)  # Pools grow, and kernels load.
+        stream.synchronize()
+        torch.cuda._sleep(SLOW_CYCLES)
+        stalled.record()
+        blurred = px.gaussian_blur(frames, 1.5, stream=stream)
+        assert not stalled.query()
+    assert not blurred[0].numpy().any()
+
+
 def test_a_chain_of_operators_is_captured_in_a_graph(torch):
     frames = torch.zeros((6, 60, 80, 3), dtype=torch.uint8, device="cuda")
     blurred = torch.empty_like(frames)
