@@ -114,7 +114,6 @@ std::optional<FileKind> file_kind_named(pixrush_file_kind kind) {
 }
 
 size_t declared_size(const void* first, const char* name) {
-  constexpr size_t kLargestStructBytes = 4096;
   const size_t size = required(static_cast<const size_t*>(first), name);
   if (size == 0 || size % sizeof(size_t) != 0 || size > kLargestStructBytes) {
     fail(ErrorKind::invalid_argument, "the field size of ", name, " is ", size,

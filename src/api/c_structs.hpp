@@ -34,6 +34,8 @@ std::vector<T> vector_of(const T* first, size_t count, const char* name) {
   return {all.begin(), all.end()};
 }
 
+constexpr size_t kLargestStructBytes = 8192;
+
 // The size that a struct of the caller's declares. Throws if no struct has such a size.
 size_t declared_size(const void* first, const char* name);
 // Into zeroed memory. Throws if the struct sets fields that we do not know.
@@ -44,6 +46,7 @@ void check_reserved(int32_t reserved);
 
 template <class T>
 bool have_our_size(const T* theirs, size_t count, const char* name) {
+  static_assert(sizeof(T) <= kLargestStructBytes);
   return count == 0 || (declared_size(theirs, name) == sizeof(T) &&
                         std::all_of(theirs, theirs + count,
                                     [](const T& each) { return each.size == sizeof(T); }));
@@ -80,6 +83,7 @@ T read_options(const T* theirs) {
 // Sets entry i to make(i).
 template <class T, class Make>
 void write_array(T* theirs, size_t count, const char* name, const Make& make) {
+  static_assert(sizeof(T) <= kLargestStructBytes);
   const size_t size = count == 0 ? 0 : declared_size(theirs, name);
   for (size_t i = 0; i < count; ++i) {
     T ours = make(i);
