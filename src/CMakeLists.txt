@@ -80,13 +80,14 @@ set(host_sources
     ops/pyramid/cpu.cpp
     ops/pyramid/operators.cpp
     ops/pyramid/schedule.cpp
+    ops/resize/byte_widener.cpp
     ops/resize/cpu.cpp
+    ops/resize/float_widener.cpp
     ops/resize/halve.cpp
     ops/resize/plan.cpp
     ops/resize/recipe.cpp
     ops/resize/resizer.cpp
     ops/resize/stacker.cpp
-    ops/resize/widener.cpp
     plan/choose.cpp
     plan/cost.cpp
     plan/engines.cpp

@@ -205,8 +205,7 @@ Work resizing(const ImageView& image, Size result, Resampling filter) {
   const double row_samples = 1.0 * result.width * image.channels;
   const double across = taps(image.width, result.width);
   const double down = taps(image.height, result.height);
-  const bool widens = image.dtype != DType::uint8 && image.channels == 1 &&
-                      result.width > image.width && across > 1;
+  const bool widens = image.channels == 1 && result.width > image.width && across > 1;
   return {.task = Task::resize,
           .samples = samples_in(image) + samples_in(made),
           .extra = row_samples * (image.height * across + result.height * down),

@@ -120,6 +120,21 @@ TEST(Resize, GrayFloatsAreEnlargedToTheKernelsBits) {
   }
 }
 
+TEST(Resize, GrayBytesAreEnlargedToTheKernelsBits) {
+  Random random(7);
+  Context context;
+  for (int round = 0; round < 32 * thoroughness(); ++round) {
+    const int width = random.between(1, random.among({20, 300}));
+    const Samples image = noise(random, width, random.between(1, 5), 1, DType::uint8);
+    const ResizeOptions options{.width = width + random.between(1, random.among({3, 300})),
+                                .height = random.between(1, 8),
+                                .filter = static_cast<Resampling>(1 + round % 4)};
+    EXPECT_TRUE(within(Samples(context.resize(image.view(), options, {.engine = Engine::cpu})[0]),
+                       Samples(context.resize(image.view(), options, {.engine = Engine::cuda})[0])))
+        << round;
+  }
+}
+
 TEST(Resize, OvershootStaysWithinTheBitsInUse) {
   Context context;
   for (const auto& [dtype, bits] : {std::pair(DType::uint16, 12), std::pair(DType::uint8, 5)}) {

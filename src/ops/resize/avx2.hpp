@@ -9,7 +9,22 @@
 
 namespace pixrush::ops::resize {
 
-// As mix_vector(). A weight is split into its lowest byte and the two above.
+// The sum of each pair of samples. A weight is split into its lowest byte and the two above.
+[[gnu::target("avx2")]] inline __m256i weighted_pairs(__m256i pairs, __m256i low_weights,
+                                                      __m256i high_weights) {
+  return _mm256_add_epi32(_mm256_madd_epi16(pairs, low_weights),
+                          _mm256_slli_epi32(_mm256_madd_epi16(pairs, high_weights), 8));
+}
+
+// Each half of the result has the bytes for that half of all four.
+[[gnu::target("avx2")]] inline __m256i to_bytes(const __m256i (&sums)[4]) {
+  return _mm256_packus_epi16(_mm256_packs_epi32(_mm256_srai_epi32(sums[0], kWeightBits),
+                                                _mm256_srai_epi32(sums[1], kWeightBits)),
+                             _mm256_packs_epi32(_mm256_srai_epi32(sums[2], kWeightBits),
+                                                _mm256_srai_epi32(sums[3], kWeightBits)));
+}
+
+// As mix_vector().
 struct MixPairs {
   template <class RowAt>
   [[gnu::target("avx2")]] void operator()(const RowAt& row_at, const int* weights, int taps,
@@ -33,17 +48,10 @@ struct MixPairs {
             i < 2 ? _mm256_unpacklo_epi8(first, second) : _mm256_unpackhi_epi8(first, second);
         const __m256i pairs =
             i % 2 == 0 ? _mm256_unpacklo_epi8(bytes, zero) : _mm256_unpackhi_epi8(bytes, zero);
-        const __m256i high = _mm256_slli_epi32(_mm256_madd_epi16(pairs, high_weights), 8);
-        const __m256i low = _mm256_madd_epi16(pairs, low_weights);
-        sums[i] = _mm256_add_epi32(sums[i], _mm256_add_epi32(low, high));
+        sums[i] = _mm256_add_epi32(sums[i], weighted_pairs(pairs, low_weights, high_weights));
       }
     }
-#pragma GCC unroll 4
-    for (__m256i& sum : sums) {
-      sum = _mm256_srai_epi32(sum, kWeightBits);
-    }
-    const __m256i packed = _mm256_packus_epi16(_mm256_packs_epi32(sums[0], sums[1]),
-                                               _mm256_packs_epi32(sums[2], sums[3]));
+    const __m256i packed = to_bytes(sums);
     std::memcpy(out, &packed, sizeof packed);
   }
 };

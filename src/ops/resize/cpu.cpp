@@ -7,9 +7,10 @@
 
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/bands.hpp"
+#include "ops/resize/byte_widener.hpp"
+#include "ops/resize/float_widener.hpp"
 #include "ops/resize/halve.hpp"
 #include "ops/resize/vectors.hpp"
-#include "ops/resize/widener.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -19,7 +20,7 @@ struct HostTable {
   std::vector<Taps> taps;
   std::vector<WeightFor<Work>> weights;
   size_t most_taps = 0;
-  std::optional<Widener> widener;
+  std::optional<std::conditional_t<std::is_integral_v<Work>, ByteWidener, FloatWidener>> widener;
 
   [[nodiscard]] const WeightFor<Work>* weights_of(size_t result) const {
     return &weights[result * most_taps];
@@ -193,8 +194,8 @@ PIXRUSH_VECTORIZED void from_floats(const float* __restrict in, Sample* __restri
 }
 
 bool widens(const Recipe& recipe) {
-  return !recipe.is_bytes() && recipe.channels == 1 && recipe.across.scale < 1 &&
-         recipe.across.most_taps() > 1;
+  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.most_taps() > 1 &&
+         (!recipe.is_bytes() || ByteWidener::takes(recipe.across));
 }
 
 // Makes some rows of one picture.
@@ -314,13 +315,11 @@ class Resampler {
   }
 
   void mix_across(const Strip<Work>& in, const Strip<Work>& out) const {
-    if constexpr (!std::is_integral_v<Work>) {
-      if (const std::optional<Widener>& widen = across_->widener; widen && channels_ == 1) {
-        for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
-          (*widen)(in[i], out[i]);
-        }
-        return;
+    if (const auto& widen = across_->widener; widen && channels_ == 1) {
+      for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
+        (*widen)(in[i], out[i]);
       }
+      return;
     }
     const std::vector<Taps>& taps = across_->taps;
     for (size_t first = 0; first < taps.size(); first += piece_results_) {
@@ -458,7 +457,8 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   for_floats.make(host);
   for (const std::optional<Recipe>& recipe : recipes) {
     if (recipe && widens(*recipe)) {
-      for_floats.add_widener(recipe->across);
+      recipe->is_bytes() ? for_bytes.add_widener(recipe->across)
+                         : for_floats.add_widener(recipe->across);
     }
   }
   host.for_each_band(efforts, least_rows, [&](const Band& band) {

@@ -10,10 +10,10 @@
 
 namespace pixrush::ops::resize {
 
-class Widener {
+class FloatWidener {
  public:
   // Each result has `pitch` weights. Both tables must outlive it.
-  Widener(std::span<const Taps> taps, const float* weights, size_t pitch);
+  FloatWidener(std::span<const Taps> taps, const float* weights, size_t pitch);
 
   // With the very sums of mix_vector().
   void operator()(const float* in, float* out) const;

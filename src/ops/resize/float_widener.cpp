@@ -1,4 +1,4 @@
-#include "ops/resize/widener.hpp"
+#include "ops/resize/float_widener.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -15,7 +15,7 @@ PIXRUSH_VECTORIZED void run_vectorized(const Loop& loop) {
 
 }  // namespace
 
-Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch)
+FloatWidener::FloatWidener(std::span<const Taps> taps, const float* weights, size_t pitch)
     : taps_(taps), weights_(weights), pitch_(pitch), groups_(divide_up(taps.size(), kLanes)) {
   const int samples = taps.back().first + taps.back().count;
   lane_weights_.reserve(groups_.size() * kLanes * pitch);
@@ -36,7 +36,7 @@ Widener::Widener(std::span<const Taps> taps, const float* weights, size_t pitch)
   }
 }
 
-void Widener::widen(const float* in, float* out) const {
+void FloatWidener::widen(const float* in, float* out) const {
   using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
   using Ints = int __attribute__((vector_size(kLanes * sizeof(int))));
   const float* lane_weights = lane_weights_.data();
@@ -76,7 +76,7 @@ void Widener::widen(const float* in, float* out) const {
 }
 
 // GCC exports the clones of a function with external linkage, whatever its visibility.
-void Widener::operator()(const float* in, float* out) const {
+void FloatWidener::operator()(const float* in, float* out) const {
   run_vectorized([&] { widen(in, out); });
 }
 
