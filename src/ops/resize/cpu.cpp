@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/bands.hpp"
@@ -43,10 +44,21 @@ PIXRUSH_VECTORIZED void weigh_axis(Axis axis, int first, int end, HostTable<Work
   }
 }
 
+bool widens(const Recipe& recipe) {
+  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.most_taps() > 1 &&
+         (!recipe.is_bytes() || ByteWidener::takes(recipe.across));
+}
+
 template <class Work>
 class HostTables {
  public:
-  void want(const Axis& axis) { all_.try_emplace(axis); }
+  void want(const Recipe& recipe) {
+    all_.try_emplace(recipe.down);
+    HostTable<Work>& across = all_[recipe.across];
+    if (widens(recipe)) {
+      widening_.insert(&across);
+    }
+  }
   void make(const Host& host) {
     constexpr int kPieceResults = 256;
     struct Piece {
@@ -69,17 +81,15 @@ class HostTables {
       weigh_axis(*axis, first, first + std::min(kPieceResults, axis->count - first), *table,
                  raw.data());
     });
-  }
-  void add_widener(const Axis& axis) {
-    HostTable<Work>& table = all_.at(axis);
-    if (!table.widener) {
-      table.widener.emplace(table.taps, table.weights.data(), table.most_taps);
+    for (HostTable<Work>* table : widening_) {
+      table->widener.emplace(table->taps, table->weights.data(), table->most_taps);
     }
   }
   const HostTable<Work>& operator[](const Axis& axis) const { return all_.at(axis); }
 
  private:
   std::map<Axis, HostTable<Work>, AxisOrder> all_;
+  std::set<HostTable<Work>*> widening_;
 };
 
 // A strip has a row for each lane. Where an image has too few, its last is repeated.
@@ -191,11 +201,6 @@ PIXRUSH_VECTORIZED void from_floats(const float* __restrict in, Sample* __restri
   for (size_t i = 0; i < count; ++i) {
     out[i] = from_float<Sample>(in[i] > largest ? largest : in[i]);
   }
-}
-
-bool widens(const Recipe& recipe) {
-  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.most_taps() > 1 &&
-         (!recipe.is_bytes() || ByteWidener::takes(recipe.across));
 }
 
 // Makes some rows of one picture.
@@ -443,9 +448,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   for (size_t i = 0; i < recipes.size(); ++i) {
     if (const std::optional<Recipe>& recipe = recipes[i]) {
       if (!only_halves(*recipe)) {
-        for (const Axis& axis : {recipe->across, recipe->down}) {
-          recipe->is_bytes() ? for_bytes.want(axis) : for_floats.want(axis);
-        }
+        recipe->is_bytes() ? for_bytes.want(*recipe) : for_floats.want(*recipe);
         least_rows = std::max(least_rows, least_band_rows(widens(*recipe), recipe->down.scale < 1));
       }
       const double width = recipe->canvas.width * recipe->across.stretch * recipe->down.stretch;
@@ -455,12 +458,6 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   }
   for_bytes.make(host);
   for_floats.make(host);
-  for (const std::optional<Recipe>& recipe : recipes) {
-    if (recipe && widens(*recipe)) {
-      recipe->is_bytes() ? for_bytes.add_widener(recipe->across)
-                         : for_floats.add_widener(recipe->across);
-    }
-  }
   host.for_each_band(efforts, least_rows, [&](const Band& band) {
     const Recipe& recipe = recipes[band.image].value();
     visit(band, [&](const Rows& rows) {
