@@ -88,7 +88,8 @@ std::pair<int, int> outputs_showing(int top, int count, int origin, int step, in
 }
 
 // `band` holds the stored rows from `top` on.
-void transform(const Stored& stored, const ImageView& band, int top, const Target& target) {
+void transform(const Stored& stored, const ImageView& band, int top, const Target& target,
+               Interruption& interruption) {
   const RunConverter converter = band.dtype == DType::uint8
                                      ? converter_from<u8>(stored.mode, target)
                                      : converter_from<u16>(stored.mode, target);
@@ -106,7 +107,11 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
       placement.is_sideways()
           ? std::pair(0, view.height)
           : outputs_showing(top, band.height, origin, placement.down.y, view.height);
+  constexpr int kRowsPerCheck = 64;  // A turned band makes a row for each stored column.
   for (int y = first_y; left < right && y < end_y; ++y) {
+    if ((y - first_y) % kRowsPerCheck == 0) {
+      interruption.check();
+    }
     const Point source = placement.source_of(left, y);
     converter({static_cast<const u8*>(band.data) + offset_of({source.x, source.y - top}),
                offset_of(placement.across),
@@ -138,8 +143,7 @@ void fill_target(const Stored& stored, const Target& target, Interruption& inter
     } else {
       band.data = memory.get() + top * band.pitch_bytes;
     }
-    interruption.check();
-    transform(stored, band, top, target);
+    transform(stored, band, top, target, interruption);
   }
 }
 
