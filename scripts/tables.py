@@ -77,7 +77,9 @@ def machine(results: Results) -> str:
     return (
         f"Measured at commit `{facts['commit']}` on an {facts['gpu']} with {facts['cores']} host "
         f"cores. The board idles at {facts['idle_watts']:.0f} W, and CUDA took "
-        f"{facts['start_up_seconds']:.2f} s to start."
+        f"{facts['start_up_seconds']:.2f} s to start.\nThe link carries "
+        f"{facts['upload_bytes_per_second'] / 1e9:.1f} GB/s to the GPU, and "
+        f"{facts['download_bytes_per_second'] / 1e9:.1f} GB/s back."
     )
 
 
