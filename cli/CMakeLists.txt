@@ -1,6 +1,6 @@
 require_package(CLI11 2)
 
-add_library(pixrush_cli OBJECT alpha.cpp bench.cpp bench_convert.cpp blend.cpp console.cpp
+add_library(pixrush_cli OBJECT bench.cpp bench_convert.cpp blend.cpp console.cpp
                                convert.cpp converter.cpp edits.cpp expect.cpp frame_reader.cpp
                                info.cpp inputs.cpp npy.cpp output_arguments.cpp output_file.cpp
                                recipe.cpp run.cpp signals.cpp start_up.cpp tasks.cpp track.cpp

@@ -1,18 +1,16 @@
-// Which modes have alpha, and how it is taken away.
+// Which channels of a mode are alpha.
 #pragma once
 
-#include <vector>
-
-#include "cli/values.hpp"
-#include "pixrush/image.hpp"
+#include "pixel/convert.hpp"
+#include "pixel/planes.hpp"
 
 namespace pixrush::cli {
 
-bool has_alpha(Mode mode);
-// How many of a mode's channels are not alpha.
-int colors_of(Mode mode);
+using pixel::has_alpha;
 
-// From packed RGBA: on the host to `memory`, and on the GPU in place, on the default stream.
-ImageView flatten(const Image& image, Mode mode, const Color& background, std::vector<u16>& memory);
+// How many of a mode's channels are not alpha.
+inline int colors_of(Mode mode) {
+  return pixel::is_planar(mode) ? 3 : pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0);
+}
 
 }  // namespace pixrush::cli

@@ -40,6 +40,10 @@ Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
     fail(ErrorKind::invalid_argument, "the ", to_string(wishes.engine),
          " engine needs a GPU, and the device is cpu");
   }
+  if (wishes.dtype == DType::uint16 && wishes.is_lossy()) {
+    fail(ErrorKind::invalid_argument,
+         "lossy JPEG has 8 bits, so --dtype uint16 needs --lossless, --to png or --to npy");
+  }
   if (wishes.jpeg.lossless) {
     wishes.jpeg.quality.reset();
   }

@@ -56,7 +56,7 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
 }
 
 std::string depth_warning(int bits, const Wishes& wishes) {
-  if (wishes.is_lossy() && bits > 8) {
+  if (wishes.is_lossy() && bits > 8 && !wishes.dtype) {
     return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
   }
   if (wishes.is_lossy() && bits < 8) {
@@ -111,16 +111,20 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
     recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
   }
   recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
-  recipe.dtype = info.bits > 8 && !wishes.is_lossy() ? DType::uint16 : DType::uint8;
+  recipe.dtype = info.bits > 8 && wishes.keeps_depth() ? DType::uint16 : DType::uint8;
   recipe.depth = recipe.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
-  if (format == FileFormat::png && info.bits % 8 != 0) {
-    recipe.bits = info.bits;
+  if (format == FileFormat::png && recipe.depth % 8 != 0) {
+    recipe.bits = recipe.depth;
+  }
+  // Only mode native gives these two, and it never drops bits.
+  if (recipe.depth < info.bits &&
+      (recipe.written == Mode::gray_alpha || recipe.written == Mode::cmyk)) {
+    recipe.written =
+        has_alpha(recipe.written) && format != FileFormat::jpeg ? Mode::rgba : Mode::rgb;
   }
   recipe.flatten =
       has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);
-  if (recipe.flatten) {
-    recipe.decoded = Mode::rgba;
-  } else if (!stays_native(info, wishes, recipe)) {
+  if (!stays_native(info, wishes, recipe)) {
     recipe.decoded = recipe.written;
   }
   if (!wishes.strip && format != FileFormat::npy) {

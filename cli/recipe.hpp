@@ -30,7 +30,8 @@ struct Wishes {
   FileFormat format = FileFormat::jpeg;
   Mode mode = Mode::native;
   ColorSpace colorspace = ColorSpace::automatic;
-  Color background = {255, 255, 255};
+  Color background = kWhite;
+  std::optional<DType> dtype;
   bool no_orient = false;
   bool partial = false;
   bool strip = false;
@@ -50,6 +51,12 @@ struct Wishes {
     return format == FileFormat::jpeg ? Format::jpeg : Format::png;
   }
   [[nodiscard]] bool is_lossy() const { return format == FileFormat::jpeg && !jpeg.lossless; }
+  // What a decode names to get this type. Unless the user asked for 8 bits it names none, so that a
+  // deep picture that would be nearly black is refused.
+  [[nodiscard]] std::optional<DType> dtype_to_name(DType wanted) const {
+    return wanted == DType::uint8 && dtype != DType::uint8 ? std::nullopt : std::optional(wanted);
+  }
+  [[nodiscard]] bool keeps_depth() const { return !is_lossy() && dtype != DType::uint8; }
   [[nodiscard]] bool suits_kernels() const {
     return format != FileFormat::npy && !jpeg.progressive && effort != Effort::small;
   }
@@ -59,7 +66,7 @@ struct Recipe {
   Mode decoded = Mode::native;
   DType dtype = DType::uint8;
   Mode written = Mode::rgb;
-  bool flatten = false;     // Decoded as RGBA, and laid on the background.
+  bool flatten = false;     // Whether it is laid on the background.
   std::optional<int> bits;  // If the samples are to be scaled up.
   int depth = 8;            // Of the decoded samples.
   std::vector<u8> exif;

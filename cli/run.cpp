@@ -76,6 +76,9 @@ void add_output_options(CLI::App& command, OutputArguments& output, const std::s
   add_jpeg_options(command, output);
   add_choice(command, "--effort", output.wishes.effort, {Effort::fast, Effort::small},
              "How hard PNG is compressed: fast (the default), or small, on the CPU");
+  add_choice(command, "--dtype", output.wishes.dtype, {DType::uint8, DType::uint16},
+             "For files of more than 8 bits: uint8 keeps the top 8, and uint16 all. By default all "
+             "that the format holds");
   add_choice(command, "--engine", output.wishes.engine,
              {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
              "Who does the work. hardware only decodes, and is not exact");

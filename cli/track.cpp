@@ -116,9 +116,10 @@ void Follower::follow(std::span<const Task> frames) {
                                     : Source::file(frame.input));
     }
   }
-  const Batch batch = context_.decode(
-      sources,
-      {.mode = draws() ? Mode::rgb : Mode::gray, .engine = wishes_->engine, .poll = poll_});
+  const Batch batch = context_.decode(sources, {.mode = draws() ? Mode::rgb : Mode::gray,
+                                                .dtype = wishes_->dtype,
+                                                .engine = wishes_->engine,
+                                                .poll = poll_});
   size_t next = 0;
   for (const Task& frame : frames) {
     poll_();

@@ -7,11 +7,10 @@
 #include "core/base.hpp"
 #include "pixrush/expecting.hpp"
 #include "pixrush/filters.hpp"
+#include "pixrush/options.hpp"
 #include "pixrush/pyramids.hpp"
 
 namespace pixrush::cli {
-
-using Color = std::array<u8, 3>;
 
 Color parse_color(const std::string& text);
 // As in 640x480. A side that is left out is 0.

@@ -65,8 +65,7 @@ void Worker::read(Item& item) {
   const ImageInfo& info = infos[0];
   item.recipe = choose_recipe(info, workshop_->wishes);
   const Mode written = item.recipe.written;
-  const int channels =
-      item.recipe.flatten ? 4 + 3 : std::max(pixel::channels_of(written), colors_of(written));
+  const int channels = std::max(pixel::channels_of(written), colors_of(written));
   const Edits& edits = workshop_->wishes.edits;
   // A picture that is both resized and filtered is there three times.
   const size_t pixels = static_cast<size_t>(info.width) * info.height +
@@ -118,14 +117,17 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
   }
   const std::optional<Error> failure = failure_of([&] {
     write(items,
-          workshop_->context.decode(sources, {.mode = recipe.decoded,
-                                              .dtype = recipe.dtype,
-                                              .orient = !wishes.no_orient,
-                                              .colorspace = wishes.colorspace,
-                                              .partial = wishes.partial,
-                                              .device = on_gpu ? Device::cuda() : Device::cpu(),
-                                              .engine = engine,
-                                              .poll = workshop_->poll}),
+          workshop_->context.decode(
+              sources,
+              {.mode = recipe.decoded,
+               .dtype = wishes.dtype_to_name(recipe.dtype),
+               .orient = !wishes.no_orient,
+               .colorspace = wishes.colorspace,
+               .partial = wishes.partial,
+               .background = recipe.flatten ? std::optional(wishes.background) : std::nullopt,
+               .device = on_gpu ? Device::cuda() : Device::cpu(),
+               .engine = engine,
+               .poll = workshop_->poll}),
           after_decoding(engine));
   });
   // Such a failure comes before any file is written.
@@ -146,13 +148,11 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
 void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engine) {
   const Wishes& wishes = workshop_->wishes;
   const Recipe& recipe = items[0]->recipe;
-  std::vector<std::vector<u16>> flat(items.size());
+
   ImageList images;
   for (size_t i = 0; i < items.size(); ++i) {
     if (batch.ok(i)) {
-      images.add(recipe.flatten ? flatten(batch[i], recipe.written, wishes.background, flat[i])
-                                : batch[i].view(),
-                 recipe.written, batch[i].bits(), batch[i].geometry());
+      images.add(batch[i].view(), recipe.written, batch[i].bits(), batch[i].geometry());
     } else {
       images.add_missing();
     }

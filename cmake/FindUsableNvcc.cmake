@@ -30,6 +30,14 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 13 REQUIRED)
+# The library compares this list with a machine's GPUs. "native", "all" and "all-major" stand for
+# lists that CMake has by now.
+string(MAKE_C_IDENTIFIER "CMAKE_CUDA_ARCHITECTURES_${CMAKE_CUDA_ARCHITECTURES}" named_list)
+string(TOUPPER ${named_list} named_list)
+if(NOT DEFINED ${named_list})
+  set(named_list CMAKE_CUDA_ARCHITECTURES)
+endif()
+list(JOIN ${named_list} " " PIXRUSH_ARCHITECTURES)
 # CMake knows nvcc's C++20 flag only from 3.25.2 on.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -20,6 +20,7 @@ loader = px.Loader(
     shuffle=True,
     random_crop=True,
     random_flip=True,
+    on_error="replace",  # Another picture takes the place of a file that fails.
 )
 device = px.default_context().device
 model = torch.nn.Sequential(
@@ -35,9 +36,8 @@ for epoch in range(5):
     total = torch.zeros((), device=device)
     for batch in loader:
         labels = torch.from_numpy(batch.labels).to(device)
-        labels[torch.from_numpy(~batch.valid)] = -1  # A file that failed is a row of zeros.
         scores = model(torch.from_dlpack(batch.images))
-        loss = torch.nn.functional.cross_entropy(scores, labels, ignore_index=-1, reduction="sum")
+        loss = torch.nn.functional.cross_entropy(scores, labels, reduction="sum")
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

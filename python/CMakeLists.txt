@@ -3,9 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp expecting.cpp features.cpp filters.cpp
-                   images.cpp loading.cpp milestone.cpp module.cpp pyramids.cpp resizing.cpp
-                   results.cpp run.cpp sources.cpp tensors.cpp)
+set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp exit_guard.cpp expecting.cpp
+                   features.cpp filters.cpp images.cpp loading.cpp memory.cpp milestone.cpp
+                   module.cpp pyramids.cpp resizing.cpp results.cpp run.cpp sources.cpp tensors.cpp)
 list(TRANSFORM native_sources PREPEND native/)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 
@@ -13,7 +13,8 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 function(add_core_module target library)
   nanobind_add_module(${target} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN pixrush ${native_sources})
   target_link_libraries(${target} PRIVATE pixrush_commands ${library})
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports}
+                                        LINKER:--wrap=__gxx_personality_v0) # See exit_guard.cpp.
   set_target_properties(${target} PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON)
 endfunction()
 

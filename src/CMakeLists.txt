@@ -14,6 +14,7 @@ set(host_sources
     core/thread_pool.cpp
     core/time_limit.cpp
     core/views.cpp
+    gpu/architectures.cpp
     gpu/census.cpp
     gpu/energy_counters.cpp
     gpu/output_pool.cpp
@@ -22,6 +23,7 @@ set(host_sources
     gpu/staging.cpp
     gpu/stream.cpp
     gpu/transfer.cpp
+    gpu/used_bits.cpp
     gpu/workspace_pool.cpp
     pixel/fill_target.cpp
     pixel/plane_views.cpp
@@ -97,6 +99,7 @@ set(host_sources
     plan/profile.cpp
     plan/wording.cpp
     plan/work.cpp
+    pipeline/batch_reader.cpp
     pipeline/carpool.cpp
     pipeline/copy.cpp
     pipeline/cpu_encoder.cpp
@@ -104,6 +107,7 @@ set(host_sources
     pipeline/cuda_encoder.cpp
     pipeline/cuda_engine.cpp
     pipeline/decode.cpp
+    pipeline/depth_check.cpp
     pipeline/dispatcher.cpp
     pipeline/encode.cpp
     pipeline/file_format.cpp
@@ -149,7 +153,7 @@ set(kernel_sources
     gpu/gather.cu
     gpu/put.cu
     gpu/rearrange.cu
-    pixel/flatten.cu
+    gpu/or_samples.cu
     jpeg/decode/build_tables.cu
     jpeg/decode/compose.cu
     jpeg/decode/decode_differences.cu
@@ -231,6 +235,8 @@ if(PIXRUSH_HAS_CUDA)
   group_kernels(kernel_units cu ${kernel_sources})
   add_library(pixrush_gpu OBJECT gpu/cuda_driver.cpp ${stage_sources} ${kernel_units})
   target_link_libraries(pixrush_gpu PRIVATE CUDA::cudart_static)
+  set_source_files_properties(gpu/cuda_driver.cpp PROPERTIES COMPILE_DEFINITIONS
+                              "PIXRUSH_ARCHITECTURES=\"${PIXRUSH_ARCHITECTURES}\"")
   if(PIXRUSH_NVJPEG_INCLUDE)
     target_sources(pixrush_gpu PRIVATE jpeg/hardware/nvjpeg_session.cpp)
     set_source_files_properties(jpeg/hardware/nvjpeg_session.cpp PROPERTIES COMPILE_OPTIONS

@@ -47,6 +47,8 @@ target_link_libraries(pixrush_support PUBLIC pixrush_internal pixrush_pictures G
 
 # The same suite runs on the emulator and on a real GPU.
 add_library(pixrush_suite OBJECT
+            background_test.cpp
+            beside_model_test.cpp
             c_interface_test.cpp
             context_test.cpp
             corpus_test.cpp
@@ -90,7 +92,8 @@ file(GLOB libjpeg3 ${Python_SITEARCH}/pillow.libs/libjpeg-*.so.62*)
 set_source_files_properties(support/turbo3.cpp PROPERTIES COMPILE_DEFINITIONS
                             PIXRUSH_LIBJPEG3="${libjpeg3}")
 
-add_executable(emulated_tests emulator_test.cpp support/platform_emulated.cpp)
+add_executable(emulated_tests emulated_machine_test.cpp emulator_test.cpp
+                              support/platform_emulated.cpp)
 target_compile_options(emulated_tests PRIVATE ${sanitizers} -O0)
 target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_support pixrush_pictures
                                              pixrush_emulated GTest::gtest_main)

@@ -6,6 +6,7 @@
 
 #include "support/c_structs.hpp"
 #include "support/encoded.hpp"
+#include "support/png_kinds.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -79,6 +80,28 @@ class CInterface : public testing::Test {
   File jpeg_ = make_jpeg({.width = 33, .height = 21});
   Pixels pixels_ = libjpeg_pixels(jpeg_);
 };
+
+TEST_F(CInterface, AnOutputOfAnotherModeThanIsDecodedIsRefused) {
+  const File file = make_png({.color_type = 6});
+  const std::array sources = {source_of(file)};
+  const Samples colors(40, 30, 3, DType::uint8);
+  const Samples inks(40, 30, 4, DType::uint8);
+  pixrush_image out = described(colors);
+  out.mode = PIXRUSH_MODE_BGR;
+  auto options = sized<pixrush_decode_options>();
+  options.device = "cpu";
+  options.out = &out;
+  EXPECT_THAT(decode(sources, &options), HasSubstr("is of mode bgr, and mode rgb is decoded"));
+  options.mode = PIXRUSH_MODE_BGR;
+  EXPECT_EQ(decode(sources, &options), "ok, ");
+
+  // Only the file says what mode NATIVE gives.
+  out = described(inks);
+  out.mode = PIXRUSH_MODE_CMYK;
+  options.mode = PIXRUSH_MODE_NATIVE;
+  EXPECT_EQ(decode(sources, &options), "ok, ");
+  EXPECT_THAT(last_images()[0].message, HasSubstr("is of mode cmyk, and mode rgba is decoded"));
+}
 
 TEST_F(CInterface, ABatchHasAStatusForEachImageAndADownloadKeepsThem) {
   const File cut(jpeg_.begin(), jpeg_.end() - 30);

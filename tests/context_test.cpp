@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/fail.hpp"
+#include "gpu/architectures.hpp"
 #include "gpu/census.hpp"
 #include "support/png_files.hpp"
 
@@ -199,6 +200,25 @@ TEST_F(Calls, AGpuIsNoticedWithoutADriver) {
   EXPECT_FALSE(gpu::machine_has_nvidia_gpu(folder_));
   write("sys/bus/pci/devices/0000:02:00.0/vendor", "0x10de\n");
   EXPECT_TRUE(gpu::machine_has_nvidia_gpu(folder_));
+  write("wsl/dev/dxg", "");
+  EXPECT_TRUE(gpu::machine_has_nvidia_gpu(folder_ / "wsl"));
+}
+
+TEST(Architectures, MachineCodeServesItsMajorVersionAndPtxAllLaterGpus) {
+  const auto runs = [](const char* built, int capability, bool driver_compiles_ptx = true) {
+    return gpu::architecture_problem(built, capability, driver_compiles_ptx).empty();
+  };
+  EXPECT_TRUE(runs("75-real 80-real 120", 87));
+  EXPECT_TRUE(runs("75-real 120", 121, false));
+  EXPECT_TRUE(runs("80", 90));
+  EXPECT_TRUE(runs("90a", 90));
+  EXPECT_TRUE(runs("100f-virtual", 103));
+  EXPECT_FALSE(runs("80", 90, false));
+  EXPECT_FALSE(runs("86 90", 80));
+  EXPECT_FALSE(runs("75-real 80-real 120", 110));
+  EXPECT_FALSE(runs("90a", 100));
+  EXPECT_FALSE(runs("100f", 120));
+  EXPECT_THAT(gpu::architecture_problem("75", 61, true), HasSubstr("6.1, and pixrush needs 7.5"));
 }
 
 TEST(DeviceNames, ReadBackAsTheyAreWritten) {

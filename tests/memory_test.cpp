@@ -124,6 +124,30 @@ TEST(Memory, ReleaseFreesAllButWhatImagesHold) {
   EXPECT_EQ(context.memory_use().output_bytes, 0);
 }
 
+TEST(Memory, ASmallResultDoesNotKeepTheSlabOfALargeOne) {
+  File pixels(100 * kMiB);
+  for (const auto call : {&Context::upload, &Context::download}) {
+    Context context;
+    (context.*call)(ImageView{pixels.data(), 1 << 20, 100, 1}, {});
+    const Batch small = (context.*call)(ImageView{pixels.data(), 16, 16, 3}, {});
+    context.release_memory();
+    EXPECT_LE(context.memory_use().output_bytes, 32 * kMiB);
+  }
+}
+
+TEST(Memory, LargeAndSmallResultsInTurnSettleOnTheirSlabs) {
+  gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
+  const std::array sizes = {size_t{100}, 6 * kMiB, 20 * kMiB, 70 * kMiB};
+  for (int round = 0; round < 2; ++round) {
+    for (const size_t bytes : sizes) {
+      ASSERT_NE(pool.try_lease(bytes), nullptr);
+    }
+  }
+  for (const size_t bytes : sizes) {
+    EXPECT_NE(pool.reuse(bytes), nullptr) << bytes;
+  }
+}
+
 TEST(Memory, APoolsBlocksNeverOverlapAndItsGapsMerge) {
   constexpr size_t kPoolBytes = 1 << 20;
   gpu::Pool pool(MemoryKind::pageable, kPoolBytes);

@@ -116,7 +116,7 @@ class PIXRUSH_API Context {
   Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
 
   /// Encodes images of any sizes and strides, on the GPU or the host, to files in host memory. A
-  /// JPEG has the very bytes that libjpeg-turbo writes, and drops any alpha unless it is lossless.
+  /// JPEG has the very bytes that libjpeg-turbo writes, once any alpha is laid on the background.
   /// An image that the format cannot hold is an error in the batch, and costs no other.
   EncodedBatch encode(const ImageList& images, Format format, const EncodeOptions& options = {});
   /// The same, but returns at once. Until `get()` returns the pixels and the metadata must stay as
@@ -206,7 +206,8 @@ class PIXRUSH_API Context {
   [[nodiscard]] const std::string& gpu_problem() const;
   [[nodiscard]] int threads() const;
   [[nodiscard]] MemoryUse memory_use() const;
-  /// Gives back what no call and no image is using. It waits for all work on the GPU.
+  /// Gives back what no call and no image is using. It waits for all work on the GPU, which CUDA
+  /// forbids during a stream capture.
   void release_memory();
 
  private:

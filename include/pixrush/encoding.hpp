@@ -59,6 +59,9 @@ struct EncodeOptions {
   /// which the samples are scaled up; the file says so in an sBIT chunk. By default it holds them
   /// unscaled.
   std::optional<int> bits{};
+  /// Lossy JPEG: what an image with alpha is laid on. With none, alpha is dropped, and the pixels
+  /// that it hid show. Grey images stay grey. Other files keep alpha, and refuse another colour.
+  std::optional<Color> background = kWhite;
   /// PNG: by default `fast`.
   std::optional<Effort> effort{};
 

@@ -148,7 +148,7 @@ class PIXRUSH_API Image {
   [[nodiscard]] Image copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
 
   /// Lets you drop the image while any stream still reads it, not only the stream of the call that
-  /// made it. Its batch's memory is then reused only after a wait for the whole GPU.
+  /// made it. Its batch's memory is then reused only once all streams have done their earlier work.
   void share_across_streams() const;
 
  private:

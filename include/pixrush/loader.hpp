@@ -19,6 +19,16 @@ struct RandomCrop {
   double max_ratio = 4.0 / 3;
 };
 
+/// What a loader does about a source that fails. If every row of a batch fails, it throws under all
+/// three.
+enum class OnError {
+  raise,    ///< `next()` throws.
+  keep,     ///< The row is zeros, and not valid.
+  replace,  ///< Another source fills the row, with its own index, label, crop and flip.
+};
+
+PIXRUSH_API std::string_view to_string(OnError on_error);
+
 struct LoaderOptions {
   std::size_t batch_size = 0;  ///< On this rank.
   /// A list of crops or flips has one for each source. There can be no `out`, and no `poll`.
@@ -29,7 +39,7 @@ struct LoaderOptions {
   /// The order depends only on this and the epoch, and a source's crop and flip only on those and
   /// its index. All ranks need the same.
   std::uint64_t seed = 0;
-  /// The box is stretched to the size of a row, whatever the `fit`.
+  /// The box is stretched to the size of a row, so the `fit` cannot be `pad`.
   std::optional<RandomCrop> random_crop{};
   double random_flip = 0;  ///< The chance of one.
   /// Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that all
@@ -39,6 +49,7 @@ struct LoaderOptions {
   /// Leaves out what does not fill a batch on every rank. No source is then repeated.
   bool drop_last = false;
   int prefetch = 3;  ///< How many batches are under way beyond the last one given.
+  OnError on_error = OnError::raise;
 };
 
 /// Where a loader stands, to keep with a checkpoint. All ranks have the same.
@@ -59,16 +70,32 @@ struct LoaderState {
   bool operator==(const LoaderState&) const = default;
 };
 
-/// Each list has an entry for each row. An error's index is its row.
+/// An error's index is its row, which is valid if another source has replaced the one that failed.
+/// All lists but the errors and `failed` have an entry for each row.
 struct LoaderBatch : Loaded {
   std::vector<std::size_t> indices;  ///< Among the loader's sources.
   std::vector<std::int64_t> labels;  ///< Empty if the loader has none.
   std::vector<Crop> crops;           ///< What was resized. All zeros in a row that is not valid.
   std::vector<bool> flips;
+  std::vector<std::size_t> failed;  ///< For each error, the index of its source.
+};
+
+/// The first failure in a batch that a loader does not give.
+class PIXRUSH_API LoaderError : public Error {
+ public:
+  /// For the library's own use.
+  LoaderError(const Error& error, LoaderBatch batch)
+      : Error(error), batch_(std::make_shared<LoaderBatch>(std::move(batch))) {}
+  /// The rows that failed are zeros.
+  [[nodiscard]] const LoaderBatch& batch() const noexcept { return *batch_; }
+
+ private:
+  std::shared_ptr<const LoaderBatch> batch_;
 };
 
 /// Gives the batches of one epoch after another, and loads the next few meanwhile. It uses its
-/// context's memory and threads, and may outlive it. Threads may share it.
+/// context's memory and threads, and may outlive it. Threads may share it. If its batches are for
+/// the host, it goes on in a forked child, on the CPU.
 class PIXRUSH_API Loader {
  public:
   /// Sources in memory must live as long as it does. Nothing is read before the first `next()`.
@@ -82,7 +109,8 @@ class PIXRUSH_API Loader {
   /// The batches of an epoch, which are equally many on every rank.
   [[nodiscard]] std::size_t size() const;
   /// Sleeps until the next batch is complete. After an epoch's last it gives nothing, once, and is
-  /// then at the start of the next epoch. If it throws, or `poll` does, it stays where it was.
+  /// then at the start of the next epoch. After a `LoaderError` it is at the next batch. If it
+  /// throws anything else, or `poll` does, it stays where it was.
   std::optional<LoaderBatch> next(const Poll& poll = {});
   /// Goes to the start of an epoch, unless it has only just resumed within that one.
   void set_epoch(std::uint64_t epoch);
@@ -93,7 +121,7 @@ class PIXRUSH_API Loader {
 
  private:
   class Feed;
-  // Throws in a forked child.
+  // In a forked child that is one of its own, or it throws.
   [[nodiscard]] Feed& feed() const;
 
   std::unique_ptr<Feed> feed_;

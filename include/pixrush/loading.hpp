@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "pixrush/operators.hpp"
@@ -20,10 +21,11 @@ struct LoadOptions {
   /// `CenterCrop` do. `contain` is refused, since all rows have one size.
   Fit fit = Fit::cover;
   Resampling filter = Resampling::bilinear;
-  PassOrder order = PassOrder::pillow12;
+  PassOrder order = PassOrder::pillow13;
   /// With `cover`: what the shorter side becomes, as 256 for a cut of 224. By default just enough.
   std::optional<int> shorter_side{};
-  /// As for `resize`, from 0 to 255: around a picture that is smaller than the row.
+  /// As for `resize`: around a picture that is smaller than the row. It is from 0 to 255, and for
+  /// `uint16` in the samples' own range.
   std::vector<double> fill{};
   /// None, one for all images, or one for each. Out of bounds is that image's error.
   std::vector<Crop> crop{};
@@ -32,15 +34,17 @@ struct LoadOptions {
   /// `rgb`, `bgr`, `gray` or `rgba`.
   Mode mode = Mode::rgb;
   Layout layout = Layout::chw;
-  /// `uint8` gives the samples. `float16` and `float32` give (sample / 255 - mean) / std.
+  /// `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32` keep a file's
+  /// whole depth, and give (sample / largest - mean) / std, where the largest of 8 bits is 255.
   DType dtype = DType::float32;
-  /// None, one for all channels, or one for each.
+  /// None, one for all channels, or one for each. They are on the scale of 0 to 1.
   std::vector<float> mean{};
   std::vector<float> std{};
-  /// These five are as for `decode`.
+  /// These six are as for `decode`.
   bool orient = true;
   bool partial = false;
   bool exact = true;
+  std::optional<Color> background{};
   std::optional<Device> device{};
   Engine engine = Engine::automatic;
   Stream stream = nullptr;
@@ -53,6 +57,8 @@ struct Loaded {
   Tensor tensor;              ///< With a row for each source.
   std::vector<bool> valid;    ///< For each row. One that is not is zeros.
   std::vector<Error> errors;  ///< Why, by rising index.
+  /// For each row, what was odd about its file, or empty. With `partial` that includes damage.
+  std::vector<std::string> warnings;
 };
 
 }  // namespace pixrush

@@ -1,6 +1,7 @@
 // The settings of contexts and calls.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -51,6 +52,10 @@ struct Crop {
   int bottom = 0;
 };
 
+/// Red, green and blue, from 0 to 255 whatever the depth of the samples.
+using Color = std::array<std::uint8_t, 3>;
+inline constexpr Color kWhite = {255, 255, 255};
+
 /// A long call runs this about twenty times a second, on the thread that leads its work. If it
 /// throws, the call stops and throws the same.
 using Poll = std::function<void()>;
@@ -64,8 +69,10 @@ struct DecodeOptions {
   /// `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert. `luma`,
   /// `ycbcr` and `nv12` give a JPEG's own planes, and are `unsupported` unless it is grey or YCbCr.
   Mode mode = Mode::rgb;
-  /// By default `uint8`, keeping the top 8 bits of deeper samples; for `native`, whichever holds
-  /// the file's samples. `uint16` keeps the file's depth and never scales.
+  /// `uint8` keeps the top 8 bits of deeper samples. `uint16` keeps the file's depth and never
+  /// scales. By default `native` gives whichever holds the file's samples, and other modes `uint8`.
+  /// A deeper file whose largest sample is above 0 and under an eighth of its range would then be
+  /// nearly black, so it is an error.
   std::optional<DType> dtype{};
   /// Whether to turn the picture as its EXIF or XMP says.
   bool orient = true;
@@ -79,15 +86,21 @@ struct DecodeOptions {
   bool partial = false;
   /// If false, `automatic` may use the `hardware` engine, whose pixels are not libjpeg-turbo's.
   bool exact = true;
+  /// What a picture with alpha is laid on, in mode `rgb`, `bgr` or `gray`. By default alpha is
+  /// dropped, as Pillow's `convert` drops it.
+  std::optional<Color> background{};
   /// Where the result lives: `cpu` or the context's GPU. By default the context's device.
   std::optional<Device> device{};
   Engine engine = Engine::automatic;
-  /// No pixel is written before the work already on this stream has run. Use the result on this
-  /// stream, or keep it until the work on any other has finished.
+  /// No pixel of `out` is written before the work already on this stream has run. Use the result
+  /// on this stream, or keep it until the work on any other has finished.
   Stream stream = nullptr;
   /// None, or memory on `device` for each image, of just its shape and type. Any strides but those
   /// of interleaved rows cost a copy. The memory of an image that fails may have been written.
   std::vector<ImageView> out{};
+  /// None, or the mode that each of `out` is meant to hold, where `native` is any. Decoding another
+  /// mode into it is an error.
+  std::vector<Mode> out_modes{};
   Poll poll{};
 };
 

@@ -41,7 +41,7 @@ struct ResizeOptions {
   /// What `pad` puts around the picture, in the samples' own range: one value for all colours, or
   /// one for each, and then any for alpha, which is otherwise opaque. By default transparent black.
   std::vector<double> fill{};
-  PassOrder order = PassOrder::pillow12;
+  PassOrder order = PassOrder::pillow13;
 };
 
 }  // namespace pixrush

@@ -62,6 +62,8 @@ class PIXRUSH_API Tensor {
   void share_across_streams() const { rows_.share_across_streams(); }
 
  private:
+  friend class detail::Storage;
+
   TensorView view_;
   Image rows_;
 };

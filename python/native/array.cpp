@@ -46,7 +46,7 @@ Array array_of_buffer(nb::handle object, const std::shared_ptr<Py_buffer>& buffe
   return array;
 }
 
-Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stream stream) {
+Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Operand& operand) {
   const auto optional = [&](const char* key) { return interface.get(key, nb::none()); };
   if (!optional("mask").is_none()) {
     throw nb::type_error("pixrush takes no masked arrays");
@@ -68,10 +68,7 @@ Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Stre
   const gpu::Location location = gpu::driver::locate(array.data);
   array.device = Device::cuda(location.kind == gpu::MemoryKind::device ? location.device : current);
   if (const auto producer = nb::cast<std::optional<std::uintptr_t>>(optional("stream"))) {
-    const gpu::DeviceScope scope(array.device.index());
-    gpu::Event produced;
-    produced.record(stream_numbered(*producer));
-    produced.hold_back(stream);
+    operand.add_producer(array.device.index(), stream_numbered(*producer));
   }
   return array;
 }
@@ -109,16 +106,16 @@ std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object) {
   }));
 }
 
-Array borrow_array(nb::handle object, std::string_view role, Stream stream) {
+Array borrow_array(nb::handle object, std::string_view role, Operand& operand) {
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(object)) {
     return array_of_buffer(object, buffer);
   }
   if (nb::hasattr(object, "__dlpack__")) {
-    return import_dlpack(object, stream);
+    return import_dlpack(object, operand);
   }
   if (const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
       !interface.is_none()) {
-    return array_of_cuda_interface(object, nb::cast<nb::dict>(interface), stream);
+    return array_of_cuda_interface(object, nb::cast<nb::dict>(interface), operand);
   }
   if (nb::hasattr(object, "__array_interface__")) {  // As Pillow's images have.
     // In their other modes the samples are a palette's indices, or would be taken for RGB.

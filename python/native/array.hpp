@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "pixrush/image.hpp"
-#include "python/native/milestone.hpp"
+#include "python/native/memory.hpp"
 
 namespace pixrush::python {
 
@@ -20,14 +20,14 @@ struct Array {
   bool pinned = false;  // If its producer says so.
   bool read_only = false;
   Keeper keeper;
-  Ready ready;
+  std::shared_ptr<Memory> memory;  // If it is a result of ours.
 };
 
 std::vector<std::int64_t> packed_strides(const Array& array);
 
-// Without a copy. Work on `stream` from now on comes after whatever is producing the array. Raises
+// Without a copy. The operand learns which stream is producing the array. Raises
 // TypeError for what is no array of a type that we have.
-Array borrow_array(nb::handle object, std::string_view role, Stream stream);
+Array borrow_array(nb::handle object, std::string_view role, Operand& operand);
 
 // An object's memory by the buffer protocol, or null if it will not give it so.
 std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object);

@@ -5,7 +5,8 @@
 namespace pixrush::python {
 namespace {
 
-std::vector<ImageView> views_of(const Context& context, const Images* out, size_t count) {
+std::vector<ImageView> views_of(const Context& context, const Images* out, size_t count,
+                                Stream stream) {
   if (out == nullptr) {
     return {};
   }
@@ -13,15 +14,23 @@ std::vector<ImageView> views_of(const Context& context, const Images* out, size_
     fail(ErrorKind::invalid_argument, "there are ", out->size(), " outputs for ", count, " images");
   }
   check_reach(context, out->device(), "outputs");
+  out->operand().precede(context, stream);
   return out->views();
 }
 
-std::optional<TensorView> tensor_view_of(const Context& context, const Numbers* out) {
+std::optional<TensorView> tensor_view_of(const Context& context, const Numbers* out,
+                                         Stream stream) {
   if (out == nullptr) {
     return std::nullopt;
   }
   check_reach(context, out->device(), "outputs");
+  out->operand().precede(context, stream);
   return out->view();
+}
+
+void begin_reading(const Context& context, const Images& images, Stream stream) {
+  check_reach(context, images.device(), "images");
+  images.operand().precede(context, stream);
 }
 
 // As std::visit, which may throw, and so does not suit a destructor.
@@ -39,7 +48,7 @@ bool ask_pending(Variant* pending, const Ask& ask) {
 nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options,
                  const Images* out) {
   const Sources sources(items);
-  options.out = views_of(context, out, sources.all().size());
+  options.out = views_of(context, out, sources.all().size(), options.stream);
   const Batch batch = interruptibly(
       std::move(options), [&](const auto& all) { return context.decode(sources.all(), all); });
   return results_of(batch, sources.all(), out);
@@ -55,9 +64,9 @@ nb::tuple info(Context& context, const nb::list& items) {
 
 nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
                    const Images* out) {
-  check_reach(context, images.device(), "images");
+  begin_reading(context, images, stream);
   const Batch batch = interruptibly(
-      TransferOptions{.stream = stream, .out = views_of(context, out, images.size())},
+      TransferOptions{.stream = stream, .out = views_of(context, out, images.size(), stream)},
       [&](const auto& all) {
         return up ? context.upload(images.list(), all) : context.download(images.list(), all);
       });
@@ -66,7 +75,7 @@ nb::tuple transfer(Context& context, const Images& images, bool up, Stream strea
 
 nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out) {
   const Sources sources(items);
-  options.out = tensor_view_of(context, out);
+  options.out = tensor_view_of(context, out, options.stream);
   const Loaded loaded = interruptibly(
       std::move(options), [&](const auto& all) { return context.load(sources.all(), all); });
   return results_of(loaded, sources.all(), out);
@@ -77,12 +86,24 @@ nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, cons
   for (const Error& error : loaded.errors) {
     errors.append(exception_for(error, sources));
   }
-  return nb::make_tuple(HeldTensor{loaded.tensor, out != nullptr ? out->keeper() : nullptr},
-                        errors);
+  nb::list invalid_rows;
+  nb::dict warnings;
+  for (size_t row = 0; row < loaded.valid.size(); ++row) {
+    if (!loaded.valid[row]) {
+      invalid_rows.append(row);
+    }
+    if (!loaded.warnings[row].empty()) {
+      warnings[nb::int_(row)] = text_of(loaded.warnings[row]);
+    }
+  }
+  return nb::make_tuple(
+      HeldTensor{loaded.tensor,
+                 out != nullptr ? out->memory() : Memory::of_complete(loaded.tensor)},
+      errors, invalid_rows, warnings);
 }
 
 nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings) {
-  check_reach(context, images.device(), "images");
+  begin_reading(context, images, settings.options.stream);
   return results_of(interruptibly(settings.options, [&](const auto& all) {
     return context.encode(images.list(), settings.format, all);
   }));
@@ -91,7 +112,7 @@ nb::tuple encode(Context& context, const Images& images, const EncodeSettings& s
 Submitted::Submitted(Context& context, const nb::list& items, DecodeOptions options,
                      const Images* out)
     : sources_(items), images_(out != nullptr ? std::optional(*out) : std::nullopt) {
-  options.out = views_of(context, out, sources_.all().size());
+  options.out = views_of(context, out, sources_.all().size(), options.stream);
   options.poll = stop_if_dropped();
   const Unlocked unlocked;
   pending_ = std::make_unique<AnyPending>(context.submit_decode(sources_.all(), options));
@@ -99,7 +120,7 @@ Submitted::Submitted(Context& context, const nb::list& items, DecodeOptions opti
 
 Submitted::Submitted(Context& context, const Images& images, const EncodeSettings& settings)
     : sources_(nb::list()), images_(images), metadata_(settings.metadata) {
-  check_reach(context, images.device(), "images");
+  begin_reading(context, images, settings.options.stream);
   EncodeOptions options = settings.options;
   options.poll = stop_if_dropped();
   const Unlocked unlocked;
@@ -110,7 +131,7 @@ Submitted::Submitted(Context& context, const Images& images, const EncodeSetting
 Submitted::Submitted(Context& context, const nb::list& items, LoadOptions options,
                      const Numbers* out)
     : sources_(items), numbers_(out != nullptr ? std::optional(*out) : std::nullopt) {
-  options.out = tensor_view_of(context, out);
+  options.out = tensor_view_of(context, out, options.stream);
   options.poll = stop_if_dropped();
   const Unlocked unlocked;
   pending_ = std::make_unique<AnyPending>(context.submit_load(sources_.all(), options));

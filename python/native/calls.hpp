@@ -19,7 +19,8 @@ nb::tuple info(Context& context, const nb::list& items);
 nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
                    const Images* out);
 
-// These give a tensor, and a list of the errors.
+// These give a tensor, a list of the errors, a list of the rows that are not valid, and the
+// warnings by row.
 nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out);
 nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, const Numbers* out);
 

@@ -136,18 +136,32 @@ nb::object give(Array array, Managed managed) {
 
 }  // namespace
 
-Array import_dlpack(nb::handle object, Stream stream) {
-  const int device_type = nb::cast<int>(nb::int_(object.attr("__dlpack_device__")()[0]));
+Array import_dlpack(nb::handle object, Operand& operand) {
+  const nb::object device = object.attr("__dlpack_device__")();
+  const int device_type = nb::cast<int>(nb::int_(device[0]));
   const bool pinned = device_type == nb::device::cuda_host::value;
   if (!is_on_gpu(device_type) && !pinned && device_type != nb::device::cpu::value) {
     throw nb::buffer_error(concat("the array is on DLPack's device type ", device_type,
                                   ", and pixrush reads the host and CUDA")
                                .c_str());
   }
+  const int index = is_on_gpu(device_type) ? nb::cast<int>(nb::int_(device[1])) : -1;
+  const std::optional<Stream> current =
+      index >= 0 || pinned ? operand.library_stream_of(object, index) : std::nullopt;
   nb::dict arguments;
-  if (is_on_gpu(device_type)) {
+  if (index >= 0 && current) {
+    arguments["stream"] = -1;  // The producer need order nothing, since the operand does.
+    operand.add_producer(index, *current);
+    operand.prefer(*current);
+  } else if (index >= 0) {
+    Stream stream = operand.handshake_stream();
     arguments["stream"] = stream == nullptr ? 1 : std::bit_cast<std::uintptr_t>(stream);
+    operand.add_producer(index, stream);
+  } else if (current) {
+    operand.add_producer(gpu::driver::current_device(), *current);
   }
+  // PyTorch exports only what is on the current GPU.
+  const gpu::DeviceScope scope(current ? index : -1);
   const nb::object capsule = [&] {
     try {
       return object.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **arguments);

@@ -8,12 +8,7 @@
 
 namespace pixrush::python {
 
-// DLPack and the CUDA array interface write the legacy default stream as 1, and PyTorch as 0.
-inline Stream stream_numbered(std::uintptr_t number) {
-  return number == 1 ? nullptr : std::bit_cast<Stream>(number);
-}
-
-Array import_dlpack(nb::handle object, Stream stream);
+Array import_dlpack(nb::handle object, Operand& operand);
 
 // The capsule that `__dlpack__` returns. The consumer keeps the array's keeper.
 nb::object export_dlpack(Array array, bool versioned, bool copied);

@@ -1,7 +1,6 @@
 // Working without the interpreter's lock.
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
@@ -40,17 +39,8 @@ class Unlocked {
   }
 
  private:
-  // As the interpreter exits it ends its daemon threads here, by unwinding their stacks. Ours hold
-  // Python's objects, which cannot be let go without the lock, so they sleep instead.
-  void lock() noexcept {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (const abi::__forced_unwind&) {
-      while (true) {
-        pause();
-      }
-    }
-  }
+  // If the interpreter is exiting, this never returns: see exit_guard.cpp.
+  void lock() noexcept { PyEval_RestoreThread(state_); }
 
   static inline Turnstile turnstile;  // One, as the lock is.
   PyThreadState* state_ = PyEval_SaveThread();

@@ -51,8 +51,8 @@ Array array_of(const HeldImage& held) {
   array.shape = {view.height, view.width, view.channels};
   array.strides_bytes = {view.pitch_bytes, view.pixel_stride_bytes, view.channel_stride_bytes};
   array.device = held.image.device();
-  array.keeper = held.keeper;
-  array.ready = held.ready;
+  array.keeper = held.memory;
+  array.memory = held.memory;
   return array;
 }
 
@@ -71,12 +71,12 @@ std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images,
                                         : static_cast<std::ptrdiff_t>(view.packed_bytes());
 
   for (size_t i = 1; i < images.size(); ++i) {
-    if (!same_shape(images[i]->image.view(), view) || images[i]->keeper != first.keeper ||
+    if (!same_shape(images[i]->image.view(), view) || images[i]->memory != first.memory ||
         distance_bytes(images[i - 1], images[i]) != step_bytes || step_bytes <= 0) {
       return std::nullopt;
     }
   }
-  first.image.share_across_streams();
+  first.memory->share();
   Array array = array_of(first);
   if (stacked) {
     array.shape.insert(array.shape.begin(), std::ssize(images));
@@ -86,22 +86,24 @@ std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images,
   return array;
 }
 
-Images::Images(const nb::list& items, const Reading& reading) {
+Images::Images(const nb::list& items, const Reading& reading)
+    : operand_(reading.stream, reading.is_output) {
   for (const nb::handle item : items) {
     if (item.is_none()) {
       list_.add_missing();
       views_.emplace_back();
-      keepers_.emplace_back();
+      outputs_.resize(reading.is_output ? size() : 0);
     } else if (nb::isinstance<HeldImage>(item)) {
       add_image(nb::cast<const HeldImage&>(item), reading);
     } else {
-      add_array(borrow_array(item, "an image", reading.stream), false, reading);
+      add_array(borrow_array(item, "an image", operand_), false, reading);
     }
   }
 }
 
-Images::Images(nb::handle array, bool stacked, const Reading& reading) {
-  Array borrowed = borrow_array(array, "an image", reading.stream);
+Images::Images(nb::handle array, bool stacked, const Reading& reading)
+    : operand_(reading.stream, reading.is_output) {
+  Array borrowed = borrow_array(array, "an image", operand_);
   single_ = !stacked && borrowed.shape.size() != 4;
   add_array(std::move(borrowed), !single_, reading);
 }
@@ -109,20 +111,21 @@ Images::Images(nb::handle array, bool stacked, const Reading& reading) {
 void Images::add_image(const HeldImage& held, const Reading& reading) {
   any_misdescribed_ = any_misdescribed_ || reading.channels_first ||
                       reading.mode.value_or(held.image.mode()) != held.image.mode();
-  if (reading.is_output) {
-    held.image.share_across_streams();  // Exporting the result would not reach this memory's owner.
-  }
-  if (held.ready && held.ready != awaited_) {
-    awaited_ = held.ready;
-    awaited_->precede(reading.stream);
-  }
-  if (held.borrowed && held.image.device().is_cuda()) {
-    foreign_.push_back(held.keeper);
+  if (held.image.device().is_cuda()) {
+    operand_.add(held.memory);
+    // The library follows only the reads of its own images.
+    if (held.borrowed || reading.is_output) {
+      operand_.keep(held.memory);
+    }
   }
   note_device(held.image.device(), reading);
   list_.add(held.image);
   views_.push_back(held.image.view());
-  keepers_.push_back(held.keeper);
+  if (reading.is_output) {
+    outputs_.push_back(held.memory);
+  } else if (held.borrowed) {
+    keepers_.push_back(held.memory);
+  }
 }
 
 void Images::add_array(Array array, bool stacked, const Reading& reading) {
@@ -159,17 +162,22 @@ void Images::add_array(Array array, bool stacked, const Reading& reading) {
                                "and layout='chw' first");
   }
   note_device(array.device, reading);
+  const auto memory = reading.is_output ? std::make_shared<Memory>(array.keeper) : nullptr;
   if (array.device.is_cuda()) {
-    foreign_.push_back(array.keeper);
+    operand_.keep(array.keeper);
+    if (memory) {
+      operand_.add(memory);
+    }
   }
+  keepers_.push_back(array.keeper);
   any_bare_ = true;
   any_pinned_ = any_pinned_ || array.pinned;
   for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
     view.data = static_cast<u8*>(array.data) + i * array.strides_bytes[0];
     list_.add(view, reading.mode);
     views_.push_back(view);
-    keepers_.push_back(array.keeper);
   }
+  outputs_.resize(memory ? size() : 0, memory);
 }
 
 void Images::note_device(Device device, const Reading& reading) {

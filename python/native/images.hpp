@@ -13,9 +13,8 @@ namespace pixrush::python {
 // What a pixrush.Image holds.
 struct HeldImage {
   Image image;
-  Keeper keeper;  // Of its memory, be it ours or given as `out`. One allocation has one keeper.
-  bool borrowed = false;  // Whether it was given as `out`.
-  Ready ready{};
+  std::shared_ptr<Memory> memory;
+  bool borrowed = false;  // Whether that was given as `out`.
 };
 
 Array array_of(const HeldImage& held);
@@ -35,7 +34,7 @@ class Images {
     std::optional<Mode> mode;
     bool channels_first = false;
     bool is_output = false;
-    Stream stream = nullptr;
+    std::optional<Stream> stream;  // If the call names one.
   };
 
   // Each item is one image.
@@ -45,9 +44,11 @@ class Images {
 
   [[nodiscard]] const ImageList& list() const { return list_; }
   [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
-  [[nodiscard]] const Keeper& keeper(size_t index) const { return keepers_.at(index); }
-  // Of the memory on a GPU that is not ours, and so cannot be dropped while a stream uses it.
-  [[nodiscard]] const std::vector<Keeper>& foreign() const { return foreign_; }
+  // Of an output.
+  [[nodiscard]] const std::shared_ptr<Memory>& memory(size_t index) const {
+    return outputs_.at(index);
+  }
+  [[nodiscard]] const Operand& operand() const { return operand_; }
   [[nodiscard]] size_t size() const { return views_.size(); }
   [[nodiscard]] bool is_single() const { return single_; }
   [[nodiscard]] bool any_pinned() const { return any_pinned_; }
@@ -65,8 +66,8 @@ class Images {
   ImageList list_;
   std::vector<ImageView> views_;
   std::vector<Keeper> keepers_;
-  std::vector<Keeper> foreign_;
-  Ready awaited_;
+  std::vector<std::shared_ptr<Memory>> outputs_;
+  Operand operand_;
   Device device_ = Device::cpu();
   bool any_located_ = false;
   bool single_ = false;

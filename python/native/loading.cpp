@@ -26,24 +26,32 @@ class HeldLoader {
 
   [[nodiscard]] Loader& loader() const { return *loader_; }
 
+  // The parts of the batch, and the error if it is not to be given. None at an epoch's end.
   [[nodiscard]] nb::object next() const {
-    const std::optional<LoaderBatch> batch =
-        interruptibly(InfoOptions{}, [&](const auto& with) { return loader_->next(with.poll); });
-    if (!batch) {
-      return nb::none();
+    try {
+      const std::optional<LoaderBatch> batch =
+          interruptibly(InfoOptions{}, [&](const auto& with) { return loader_->next(with.poll); });
+      return batch ? parts_of(*batch, nullptr) : nb::none();
+    } catch (const LoaderError& error) {
+      return parts_of(error.batch(), &error);
     }
-    std::vector<Source> sources;
-    for (size_t row = 0; row < batch->indices.size() && !batch->errors.empty(); ++row) {
-      sources.push_back(sources_.all()[batch->indices[row]]);
-    }
-    static_assert(sizeof(Crop) == 4 * sizeof(std::int32_t) &&
-                  sizeof(size_t) == sizeof(std::int64_t));
-    return nb::make_tuple(results_of(*batch, sources, nullptr), raw(batch->indices),
-                          raw(batch->crops),
-                          raw(std::vector<u8>(batch->flips.begin(), batch->flips.end())));
   }
 
  private:
+  [[nodiscard]] nb::object parts_of(const LoaderBatch& batch, const Error* raised) const {
+    std::vector<Source> sources(batch.errors.empty() ? 0 : batch.indices.size(),
+                                Source::memory({}));
+    for (size_t i = 0; i < batch.errors.size(); ++i) {
+      sources[batch.errors[i].index().value_or(0)] = sources_.all()[batch.failed[i]];
+    }
+    static_assert(sizeof(Crop) == 4 * sizeof(std::int32_t) &&
+                  sizeof(size_t) == sizeof(std::int64_t));
+    return nb::make_tuple(results_of(batch, sources, nullptr), raw(batch.indices), raw(batch.crops),
+                          raw(std::vector<u8>(batch.flips.begin(), batch.flips.end())),
+                          raw(batch.failed),
+                          raised != nullptr ? exception_for(*raised, sources) : nb::none());
+  }
+
   template <class T>
   static nb::bytearray raw(const std::vector<T>& values) {
     return nb::bytearray(static_cast<const void*>(values.data()), values.size() * sizeof(T));
@@ -58,8 +66,8 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
                   std::vector<double> fill, const std::vector<std::array<int, 4>>& crops,
                   std::vector<bool> flips, std::string_view mode, bool channels_last,
                   std::string_view dtype, std::vector<float> mean, std::vector<float> std,
-                  bool orient, bool partial, bool exact, Name device, std::string_view engine,
-                  std::uintptr_t stream) {
+                  bool orient, bool partial, bool exact, std::optional<Color> background,
+                  Name device, std::string_view engine, std::uintptr_t stream) {
   LoadOptions options{
       .width = width,
       .height = height,
@@ -72,12 +80,14 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
       .flip = std::move(flips),
       .mode = choose("mode", mode, {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}),
       .layout = channels_last ? Layout::hwc : Layout::chw,
-      .dtype = choose("dtype", dtype, {DType::uint8, DType::float16, DType::float32}),
+      .dtype =
+          choose("dtype", dtype, {DType::uint8, DType::uint16, DType::float16, DType::float32}),
       .mean = std::move(mean),
       .std = std::move(std),
       .orient = orient,
       .partial = partial,
       .exact = exact,
+      .background = background,
       .device = device_named(device),
       .engine = engine_named(engine),
       .stream = stream_numbered(stream)};
@@ -87,9 +97,14 @@ void make_options(LoadOptions* self, int width, int height, std::string_view fit
 void make_loader(HeldLoader* self, Context& context, const nb::list& items, const LoadOptions& load,
                  size_t batch_size, bool shuffle, u64 seed,
                  std::optional<std::array<double, 4>> crop, double flip, int rank, int world_size,
-                 bool drop_last, int prefetch) {
-  LoaderOptions options{batch_size, load, {},         shuffle,   seed,    {},
-                        flip,       rank, world_size, drop_last, prefetch};
+                 bool drop_last, int prefetch, std::string_view on_error) {
+  LoaderOptions options{
+      batch_size, load,
+      {},         shuffle,
+      seed,       {},
+      flip,       rank,
+      world_size, drop_last,
+      prefetch,   choose("on_error", on_error, {OnError::raise, OnError::keep, OnError::replace})};
   if (crop) {
     options.random_crop = std::make_from_tuple<RandomCrop>(*crop);
   }

@@ -1,5 +1,7 @@
 #include "python/native/milestone.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <list>
 
 namespace pixrush::python {
@@ -10,21 +12,31 @@ struct Lingering {
   std::vector<Keeper> memory;
 };
 
-// Oldest first. It is never destroyed, since CUDA may be gone by then.
-std::list<Lingering>& lingering() {
-  static auto* const all = std::make_unique<std::list<Lingering>>().release();
+// A list for each stream, oldest first. It is never destroyed, since CUDA may be gone by then.
+std::list<std::list<Lingering>>& lingering() {
+  static auto* const all = std::make_unique<std::list<std::list<Lingering>>>().release();
   return *all;
 }
 
 }  // namespace
 
-Milestone::Milestone(int device, Stream stream) : device_(device) {
+Milestone::Milestone(int device, Stream stream)
+    : device_(device), stream_(stream), thread_(std::this_thread::get_id()) {
   const gpu::DeviceScope scope(device_);
   event_ = std::make_unique<gpu::Event>();
   event_->record(stream);
 }
 
+bool Milestone::is_on(Stream stream, std::thread::id thread) const {
+  constexpr std::uintptr_t kPerThreadStream = 2;  // This handle names another in each thread.
+  return stream == stream_ &&
+         (std::bit_cast<std::uintptr_t>(stream) != kPerThreadStream || thread == thread_);
+}
+
 void Milestone::precede(Stream stream) const {
+  if (is_on(stream, std::this_thread::get_id())) {
+    return;
+  }
   const gpu::DeviceScope scope(device_);
   if (!gpu::driver::is_capturing(stream)) {
     event_->hold_back(stream);
@@ -46,18 +58,25 @@ void keep_until(Ready used, std::vector<Keeper> memory) {
   // A host that outruns the GPU would otherwise fill it with inputs that were dropped.
   constexpr size_t kMostCalls = 64;
   if (!memory.empty()) {
-    lingering().push_back({std::move(used), std::move(memory)});
-  }
-  if (lingering().size() > kMostCalls) {
-    Ready(lingering().front().used)->wait();
+    auto own = std::ranges::find_if(lingering(), [&](const std::list<Lingering>& calls) {
+      return calls.front().used->shares_stream(*used);
+    });
+    std::list<Lingering>& calls = own != lingering().end() ? *own : lingering().emplace_back();
+    calls.push_back({std::move(used), std::move(memory)});
+    if (calls.size() > kMostCalls) {
+      Ready(calls.front().used)->wait();
+    }
   }
   let_go_of_used_memory();
 }
 
 void let_go_of_used_memory() {
   std::list<Lingering> used;  // Letting go runs Python's code, which may call us again.
-  while (!lingering().empty() && lingering().front().used->is_passed()) {
-    used.splice(used.end(), lingering(), lingering().begin());
+  for (auto calls = lingering().begin(); calls != lingering().end();) {
+    while (!calls->empty() && calls->front().used->is_passed()) {
+      used.splice(used.end(), *calls, calls->begin());
+    }
+    calls = calls->empty() ? lingering().erase(calls) : std::next(calls);
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "gpu/stream.hpp"
@@ -17,15 +18,22 @@ class Milestone {
 
   // Later work on `stream` comes after it. A graph cannot wait for it, so a capture is left alone.
   void precede(Stream stream) const;
+  // Whether both are on one stream, so that the later one implies the earlier.
+  [[nodiscard]] bool shares_stream(const Milestone& other) const {
+    return device_ == other.device_ && is_on(other.stream_, other.thread_);
+  }
   [[nodiscard]] bool is_passed() const;
   void wait() const;
 
  private:
+  [[nodiscard]] bool is_on(Stream stream, std::thread::id thread) const;
+
   int device_;
+  Stream stream_;
+  std::thread::id thread_;
   std::unique_ptr<gpu::Event> event_;
 };
 
-// Null for memory that is complete.
 using Ready = std::shared_ptr<const Milestone>;
 
 // Both need the interpreter's lock. The memory is let go in the first of these calls after `used`.

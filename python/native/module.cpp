@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "cli/run.hpp"
+#include "cli/values.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/views.hpp"
@@ -35,15 +36,15 @@ void bind_images(nb::module_& module) {
                    })
       .def_prop_ro("width", [](const HeldImage& held) { return held.image.width(); })
       .def_prop_ro("height", [](const HeldImage& held) { return held.image.height(); })
-      .def("planes",
-           [](const HeldImage& held) {
-             nb::list planes;
-             while (planes.size() < held.image.planes().size()) {
-               planes.append(HeldImage{held.image.plane(planes.size()), held.keeper, held.borrowed,
-                                       held.ready});
-             }
-             return planes;
-           })
+      .def(
+          "planes",
+          [](const HeldImage& held) {
+            nb::list planes;
+            while (planes.size() < held.image.planes().size()) {
+              planes.append(HeldImage{held.image.plane(planes.size()), held.memory, held.borrowed});
+            }
+            return planes;
+          })
       .def_prop_ro("dtype", [](const HeldImage& held) { return to_string(held.image.dtype()); })
       .def_prop_ro("mode", [](const HeldImage& held) { return to_string(held.image.mode()); })
       .def_prop_ro("bits", [](const HeldImage& held) { return held.image.bits(); })
@@ -51,13 +52,10 @@ void bind_images(nb::module_& module) {
       .def_prop_ro("engine", [](const HeldImage& held) { return to_string(held.image.engine()); })
       .def_prop_ro("warning", [](const HeldImage& held) { return text_of(held.image.warning()); })
       .def("copy", [](const HeldImage& held, Name device, std::uintptr_t stream) {
+        held.memory->precede(stream_numbered(stream), false);
         const Unlocked unlocked;
-        if (held.ready) {
-          held.ready->precede(stream_numbered(stream));
-        }
-        const auto copy =
-            std::make_shared<Image>(held.image.copy(device_named(device), stream_numbered(stream)));
-        return HeldImage{*copy, copy};
+        const Image copy = held.image.copy(device_named(device), stream_numbered(stream));
+        return HeldImage{copy, Memory::of_complete(copy)};
       });
 
   nb::class_<Array>(module, "Array")
@@ -67,11 +65,9 @@ void bind_images(nb::module_& module) {
       .def_ro("strides_bytes", &Array::strides_bytes)
       .def("precede",
            [](const Array& array, std::uintptr_t stream) {
-             if (array.ready) {
-               array.ready->precede(stream_numbered(stream));
-             }
-             return array.ready != nullptr;
+             array.memory->precede(stream_numbered(stream), true);
            })
+      .def("wait", [](const Array& array) { array.memory->wait(); })
       .def("to_dlpack", export_dlpack)
       .def("to_numpy", to_numpy);
   module.def("share_as_array", share_as_array);
@@ -86,7 +82,7 @@ void bind_images(nb::module_& module) {
 
   nb::class_<Images::Reading>(module, "Reading")
       .def("__init__", [](Images::Reading* self, Name mode, bool channels_first, bool is_output,
-                          std::uintptr_t stream) {
+                          std::optional<std::uintptr_t> stream) {
         std::construct_at(self, mode ? std::optional(mode_of_pixels(*mode)) : std::nullopt,
                           channels_first, is_output, stream_numbered(stream));
       });
@@ -99,6 +95,9 @@ void bind_images(nb::module_& module) {
           },
           nb::arg().none(), nb::arg(), nb::arg())
       .def_prop_ro("count", &Images::size)
+      .def_prop_ro(
+          "library_stream",
+          [](const Images& images) { return number_of(images.operand().library_stream()); })
       .def_prop_ro("single", &Images::is_single)
       .def_prop_ro("pinned", &Images::any_pinned)
       .def_prop_ro("bare", &Images::any_bare)
@@ -110,8 +109,8 @@ void bind_options(nb::module_& module) {
   nb::class_<DecodeOptions>(module, "DecodeOptions")
       .def("__init__", [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
                           const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
-                          bool partial, bool exact, Name device, std::string_view engine,
-                          std::uintptr_t stream) {
+                          bool partial, bool exact, std::optional<Color> background, Name device,
+                          std::string_view engine, std::uintptr_t stream) {
         using enum Mode;
         DecodeOptions options{
             .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
@@ -120,6 +119,7 @@ void bind_options(nb::module_& module) {
             .colorspace = colorspace_named(colorspace),
             .partial = partial,
             .exact = exact,
+            .background = background,
             .device = device_named(device),
             .engine = engine_named(engine),
             .stream = stream_numbered(stream)};
@@ -155,40 +155,41 @@ void bind_encoding(nb::module_& module) {
 
   using Metadata = std::vector<nb::bytes>;
   nb::class_<EncodeSettings>(module, "EncodeSettings")
-      .def("__init__",
-           [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
-              std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
-              bool progressive, int restart, bool lossless, std::optional<int> predictor,
-              std::optional<int> bits, Name effort, const Metadata& exif, const Metadata& icc,
-              std::string_view engine, std::uintptr_t stream) {
-             using enum Subsampling;
-             EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
-                                     {.quality = quality,
-                                      .tables = std::move(tables),
-                                      .optimize = optimize,
-                                      .progressive = progressive,
-                                      .restart = restart,
-                                      .lossless = lossless,
-                                      .predictor = predictor,
-                                      .bits = bits,
-                                      .engine = engine_named(engine),
-                                      .stream = stream_numbered(stream)},
-                                     {}};
-             if (subsampling) {
-               settings.options.subsampling =
-                   choose("subsampling", *subsampling, {s444, s422, s420, s440});
-             }
-             if (effort) {
-               settings.options.effort = choose("effort", *effort, {Effort::fast, Effort::small});
-             }
-             const auto hold = [&settings](const nb::bytes& bytes) {
-               settings.metadata.push_back(bytes);
-               return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
-             };
-             std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
-             std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
-             std::construct_at(self, std::move(settings));
-           });
+      .def("__init__", [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
+                          std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
+                          bool progressive, int restart, bool lossless,
+                          std::optional<int> predictor, std::optional<int> bits,
+                          std::optional<Color> background, Name effort, const Metadata& exif,
+                          const Metadata& icc, std::string_view engine, std::uintptr_t stream) {
+        using enum Subsampling;
+        EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
+                                {.quality = quality,
+                                 .tables = std::move(tables),
+                                 .optimize = optimize,
+                                 .progressive = progressive,
+                                 .restart = restart,
+                                 .lossless = lossless,
+                                 .predictor = predictor,
+                                 .bits = bits,
+                                 .background = background,
+                                 .engine = engine_named(engine),
+                                 .stream = stream_numbered(stream)},
+                                {}};
+        if (subsampling) {
+          settings.options.subsampling =
+              choose("subsampling", *subsampling, {s444, s422, s420, s440});
+        }
+        if (effort) {
+          settings.options.effort = choose("effort", *effort, {Effort::fast, Effort::small});
+        }
+        const auto hold = [&settings](const nb::bytes& bytes) {
+          settings.metadata.push_back(bytes);
+          return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
+        };
+        std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
+        std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
+        std::construct_at(self, std::move(settings));
+      });
 }
 
 void bind_context(nb::module_& module) {
@@ -283,6 +284,7 @@ void bind_functions(nb::module_& module) {
   module.def(
       "is_buffer", [](nb::handle object) { return PyObject_CheckBuffer(object.ptr()) != 0; },
       nb::arg().none());
+  module.def("parse_color", cli::parse_color);
   module.def("run_command", [](const std::vector<nb::bytes>& arguments) {
     std::vector<const char*> argv(arguments.size() + 1);
     std::ranges::transform(arguments, argv.begin(), &nb::bytes::c_str);

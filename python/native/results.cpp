@@ -33,10 +33,13 @@ nb::object exception_for(const Error& error, std::span<const Source> sources) {
 }
 
 nb::tuple results_of(const Batch& batch, std::span<const Source> sources, const Images* out) {
-  Keeper own;
+  std::shared_ptr<Memory> own;
   return values_and_errors(batch, sources, [&](const Image& image, size_t index) {
-    own = own ? own : std::make_shared<Image>(image);
-    return nb::cast(HeldImage{image, out != nullptr ? out->keeper(index) : own, out != nullptr});
+    if (out != nullptr) {
+      return nb::cast(HeldImage{image, out->memory(index), true});
+    }
+    own = own ? own : Memory::of_complete(image);
+    return nb::cast(HeldImage{image, own});
   });
 }
 

@@ -13,34 +13,44 @@ Run::Run(Context& context, RunOptions options, const Arguments& in, const Argume
     for (const Images* images : side->images) {
       check_reach(context, images->device(), side == &in ? "images" : "outputs");
       touches_gpu_ = touches_gpu_ || images->device().is_cuda();
-      foreign_.insert(foreign_.end(), images->foreign().begin(), images->foreign().end());
+      operands_.push_back(images->operand());
     }
     for (const Numbers* numbers : side->tensors) {
       check_reach(context, numbers->device(), side == &in ? "numbers" : "outputs");
-      if (numbers->device().is_cuda()) {
-        touches_gpu_ = true;
-        foreign_.push_back(numbers->keeper());
-      }
+      touches_gpu_ = touches_gpu_ || numbers->device().is_cuda();
+      operands_.push_back(numbers->operand());
     }
+  }
+  for (const Operand& operand : operands_) {
+    operand.precede(context, options_.stream);
   }
   for (const Images* images : out.images) {
     for (size_t i = 0; i < images->size(); ++i) {
       options_.out.push_back(images->views()[i]);
-      image_outputs_.push_back(images->keeper(i));
+      image_outputs_.push_back(images->memory(i));
     }
   }
   for (const Numbers* numbers : out.tensors) {
     options_.out_tensors.push_back(numbers->view());
-    tensor_outputs_.push_back(numbers->keeper());
+    tensor_outputs_.push_back(numbers->memory());
   }
 }
 
 void Run::mark_end() {
-  const int device = touches_gpu_ ? context_->device().index() : -1;
-  const gpu::DeviceScope scope(device);
-  if (device >= 0 && !gpu::driver::is_capturing(options_.stream)) {
-    ready_ = std::make_shared<Milestone>(device, options_.stream);
-    keep_until(ready_, std::move(foreign_));
+  if (!touches_gpu_ || !context_->device().is_cuda()) {
+    return;
+  }
+  const gpu::DeviceScope scope(context_->device().index());
+  if (!gpu::driver::is_capturing(options_.stream)) {
+    ready_ = std::make_shared<Milestone>(context_->device().index(), options_.stream);
+  }
+  std::vector<Keeper> kept;
+  for (const Operand& operand : operands_) {
+    operand.note(ready_);
+    kept.insert(kept.end(), operand.kept().begin(), operand.kept().end());
+  }
+  if (ready_) {
+    keep_until(ready_, std::move(kept));
   }
 }
 
@@ -55,14 +65,23 @@ HeldImage Run::give(const Image& image) { return hold(image, images_given_++); }
 
 HeldImage Run::hold(const Image& image, size_t index) {
   const bool borrowed = !image_outputs_.empty();
-  own_ = own_ || borrowed ? own_ : std::make_shared<Image>(image);
-  return {image, borrowed ? image_outputs_.at(index) : own_, borrowed,
-          image.device().is_cuda() ? ready_ : nullptr};
+  return {image, borrowed ? image_outputs_.at(index) : own_memory(image), borrowed};
 }
 
 HeldTensor Run::give(const Tensor& tensor) {
-  return {tensor, tensor_outputs_.empty() ? nullptr : tensor_outputs_.at(tensors_given_++),
-          tensor.device().is_cuda() ? ready_ : nullptr};
+  return {tensor,
+          tensor_outputs_.empty() ? own_memory(tensor) : tensor_outputs_.at(tensors_given_++)};
+}
+
+template <class Result>
+const std::shared_ptr<Memory>& Run::own_memory(const Result& result) {
+  if (!own_) {
+    own_ = std::make_shared<Memory>(result);
+    if (ready_ && result.device().is_cuda()) {
+      own_->note(ready_, true);
+    }
+  }
+  return own_;
 }
 
 void bind_run(nb::module_& module) {

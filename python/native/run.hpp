@@ -43,16 +43,18 @@ class Run {
  private:
   void mark_end();
   HeldImage hold(const Image& image, size_t index);
+  template <class Result>
+  const std::shared_ptr<Memory>& own_memory(const Result& result);
 
   Context* context_;
   RunOptions options_;
   bool touches_gpu_;  // Otherwise the call is complete on return.
-  std::vector<Keeper> image_outputs_;
-  std::vector<Keeper> tensor_outputs_;
+  std::vector<Operand> operands_;
+  std::vector<std::shared_ptr<Memory>> image_outputs_;
+  std::vector<std::shared_ptr<Memory>> tensor_outputs_;
   size_t images_given_ = 0;
   size_t tensors_given_ = 0;
-  std::vector<Keeper> foreign_;  // On the GPU.
-  Keeper own_;
+  std::shared_ptr<Memory> own_;  // All new results lie in one allocation.
   Ready ready_;
 };
 

@@ -22,8 +22,8 @@ Array array_of(const HeldTensor& held) {
   array.shape = held.tensor.shape();
   array.strides_bytes = packed_strides(array);
   array.device = held.tensor.device();
-  array.keeper = std::make_shared<HeldTensor>(held);
-  array.ready = held.ready;
+  array.keeper = held.memory;
+  array.memory = held.memory;
   return array;
 }
 
@@ -39,26 +39,25 @@ bool has_gaps(const Array& array) {
 
 }  // namespace
 
-Numbers::Numbers(nb::handle object, std::string_view role, bool is_output, Stream stream) {
+Numbers::Numbers(nb::handle object, std::string_view role, bool is_output,
+                 std::optional<Stream> stream)
+    : operand_(stream, is_output) {
   const Array array = nb::isinstance<HeldTensor>(object)
                           ? array_of(nb::cast<const HeldTensor&>(object))
-                          : borrow_array(object, role, stream);
+                          : borrow_array(object, role, operand_);
   if (has_gaps(array)) {
     fail(ErrorKind::invalid_argument, role, " must be contiguous");
   }
   if (is_output && array.read_only) {
     fail(ErrorKind::invalid_argument, role, " is read-only");
   }
-  if (is_output && nb::isinstance<HeldTensor>(object)) {
-    // Exporting the result would not reach this memory's owner.
-    nb::cast<const HeldTensor&>(object).tensor.share_across_streams();
-  }
-  if (array.ready) {
-    array.ready->precede(stream);
-  }
   view_ = {array.data, array.shape, array.dtype};
   device_ = array.device;
-  keeper_ = array.keeper;
+  memory_ = array.memory ? array.memory : std::make_shared<Memory>(array.keeper);
+  if (device_.is_cuda()) {
+    operand_.add(memory_);
+    operand_.keep(memory_);
+  }
 }
 
 void bind_tensors(nb::module_& module) {
@@ -69,7 +68,7 @@ void bind_tensors(nb::module_& module) {
       .def_prop_ro("engine", [](const HeldTensor& held) { return to_string(held.tensor.engine()); })
       .def("share",
            [](const HeldTensor& held) {
-             held.tensor.share_across_streams();
+             held.memory->share();
              return array_of(held);
            })
       .def("upload",
@@ -83,24 +82,27 @@ void bind_tensors(nb::module_& module) {
                              nullptr)
                      : context.upload(bytes, {.stream = stream_numbered(stream)})[0];
              view.data = rows.data();
-             return HeldTensor{{view, rows}};
+             const Tensor copy(view, rows);
+             return HeldTensor{copy, Memory::of_complete(copy)};
            })
       .def("copy", [](const HeldTensor& held, Name device, std::uintptr_t stream) {
+        held.memory->precede(stream_numbered(stream), false);
         const Unlocked unlocked;
-        if (held.ready) {
-          held.ready->precede(stream_numbered(stream));
-        }
-        return HeldTensor{held.tensor.copy(device_named(device), stream_numbered(stream))};
+        const Tensor copy = held.tensor.copy(device_named(device), stream_numbered(stream));
+        return HeldTensor{copy, Memory::of_complete(copy)};
       });
 
   nb::class_<Numbers>(module, "Numbers")
       .def(
           "__init__",
           [](Numbers* self, nb::handle object, std::string_view role, bool is_output,
-             std::uintptr_t stream) {
+             std::optional<std::uintptr_t> stream) {
             std::construct_at(self, object, role, is_output, stream_numbered(stream));
           },
-          nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_prop_ro(
+          "library_stream",
+          [](const Numbers& numbers) { return number_of(numbers.operand().library_stream()); })
       .def_prop_ro("device", [](const Numbers& numbers) { return to_string(numbers.device()); });
 }
 

@@ -53,6 +53,9 @@ from pixrush._mjpeg import MjpegSplitter
 from pixrush._pending import Pending
 from pixrush._run import Workspace
 from pixrush._tensor import Tensor
+from pixrush._torch_compile import stay_out_of_graphs as _stay_out_of_graphs
+
+_stay_out_of_graphs()
 
 __version__: str = VERSION
 

@@ -19,7 +19,7 @@ def _refuse_type(name: str, expected: str, value: object) -> TypeError:
 
 def refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
     """For `**options`, what Python does for a signature."""
-    if unknown := options.keys() - known:
+    if unknown := [name for name in options if name not in known]:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
 
 
@@ -91,6 +91,24 @@ def stream_handle(stream: Any) -> int:
     if 2 < (whole := count("stream", handle, 64)) < 4096:
         raise wrong_call(f"{whole} is no stream's handle")
     return whole
+
+
+def named_stream(stream: object) -> int | None:
+    """The handle of a stream that the caller has given."""
+    return None if stream is None else stream_handle(stream)
+
+
+def color(name: str, value: Any) -> list[int] | None:
+    """Red, green and blue, from those, from a grey level, or from text as the command takes it."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return _core.parse_color(text(name, value))
+    value = value.tolist() if hasattr(value, "tolist") else value
+    levels = as_list(value) or [value] * 3
+    if len(levels) != 3:
+        raise wrong_call(f"{name} is a grey level, or red, green and blue, and not {value!r}")
+    return [count(name, level, 8) for level in levels]
 
 
 def crop_boxes(crop: object, sources: int) -> list[list[int]]:

@@ -7,6 +7,7 @@ from pixrush import _arguments, _core
 from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
 from pixrush._info import ImageInfo, InfoList
+from pixrush._streams import stream_of_call
 
 
 def images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_core.Images, bool]:
@@ -29,7 +30,7 @@ def check_description(inputs: list[_core.Images]) -> None:
         )
 
 
-def outputs_of(out: object, single: bool, stream: int) -> _core.Images | None:
+def outputs_of(out: object, single: bool, stream: int | None) -> _core.Images | None:
     if out is None:
         return None
     return images_of(out, _core.Reading(None, False, True, stream), not single)[0]
@@ -73,16 +74,17 @@ class Pixels:
     """What `encode` and the transfers share."""
 
     def __init__(self, images: object, mode: object, layout: object, stream: object) -> None:
+        self.named_stream = _arguments.named_stream(stream)
         self.names_stream = stream is not None
-        self.stream = _arguments.stream_handle(stream)
         reading = _core.Reading(
             None if mode is None else _arguments.text("mode", mode),
             _arguments.is_channels_first(layout),
             False,
-            self.stream,
+            self.named_stream,
         )
         self.images, self.single = images_of(images, reading, False)
         check_description([self.images])
+        self.stream = stream_of_call(self.named_stream, self.images)
         self.errors = list(images.errors) if isinstance(images, Batch) else []
 
 
@@ -93,7 +95,8 @@ class Transfer(Pixels):
         self, images: object, mode: object, layout: object, stream: object, out: object
     ) -> None:
         super().__init__(images, mode, layout, stream)
-        self.out = outputs_of(out, self.single, self.stream)
+        self.out = outputs_of(out, self.single, self.named_stream)
+        self.stream = stream_of_call(self.named_stream, self.images, self.out)
 
     def run(self, context: _core.Context, up: bool) -> Batch:
         natives, errors = context.transfer(self.images, up, self.stream, self.out)

@@ -212,7 +212,10 @@ class Context(SharedCalls):
         return MemoryUse(*self._native.memory_use())
 
     def release_memory(self) -> None:
-        """Gives back what no call and no image is using. It waits for all work on the GPU."""
+        """Gives back what no call and no image is using.
+
+        It waits for all work on the GPU, which CUDA forbids during a stream capture.
+        """
         self._native.release_memory()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import final
 
-from pixrush._core import Context, Numbers, Submitted, Tensor
+from pixrush._core import Context, Numbers, Submitted
 from pixrush._errors import Error
+from pixrush._loading import LoadResults
 
 @final
 class LoadOptions:
@@ -27,6 +28,7 @@ class LoadOptions:
         orient: bool,
         partial: bool,
         exact: bool,
+        background: Sequence[int] | None,
         device: str | None,
         engine: str,
         stream: int,
@@ -49,17 +51,20 @@ class Loader:
         world_size: int,
         drop_last: bool,
         prefetch: int,
+        on_error: str,
         /,
     ) -> None: ...
     def size(self) -> int: ...
-    def next(self) -> tuple[tuple[Tensor, list[Error]], bytearray, bytearray, bytearray] | None: ...
+    def next(
+        self,
+    ) -> tuple[LoadResults, bytearray, bytearray, bytearray, bytearray, Error | None] | None: ...
     def set_epoch(self, epoch: int, /) -> None: ...
     def state(self) -> list[int]: ...
     def resume(self, state: Sequence[int], /) -> None: ...
 
 def load(
     context: Context, sources: list[object], options: LoadOptions, out: Numbers | None, /
-) -> tuple[Tensor, list[Error]]: ...
+) -> LoadResults: ...
 def submit_load(
     context: Context, sources: list[object], options: LoadOptions, out: Numbers | None, /
 ) -> Submitted: ...

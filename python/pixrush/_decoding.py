@@ -11,7 +11,9 @@ from pixrush._calls import Sources, first_error, outputs_of
 from pixrush._errors import Error
 from pixrush._images import Batch, Image
 from pixrush._pending import Pending
+from pixrush._streams import stream_of_call
 from pixrush._types import (
+    Color,
     ColorSpace,
     Crop,
     DecodeMode,
@@ -39,6 +41,7 @@ class Decode(Sources):
         colorspace: object,
         partial: object,
         exact: object,
+        background: object,
         on_error: object,
         device: object,
         engine: object,
@@ -48,8 +51,8 @@ class Decode(Sources):
         super().__init__(sources, on_error)
         self.engine = _arguments.text("engine", engine)
         self.names_stream = stream is not None
-        handle = _arguments.stream_handle(stream)
-        self.out = outputs_of(out, self.single, handle)
+        named = _arguments.named_stream(stream)
+        self.out = outputs_of(out, self.single, named)
         self.device = _arguments.device_name(device)
         if self.device is None and self.out is not None and self.items:
             self.device = self.out.device
@@ -61,9 +64,10 @@ class Decode(Sources):
             _arguments.text("colorspace", colorspace),
             bool(partial),
             bool(exact),
+            _arguments.color("background", background),
             self.device,
             self.engine,
-            handle,
+            stream_of_call(named, self.out),
         )
 
     def run(self, context: _core.Context) -> Any:
@@ -111,6 +115,7 @@ class Decoding:
         colorspace: ColorSpace = "auto",
         partial: bool = False,
         exact: bool = True,
+        background: Color | None = None,
         on_error: OnError = "raise",
         device: Device = None,
         engine: Engine = "auto",
@@ -127,8 +132,9 @@ class Decoding:
             mode: `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
                 `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr JPEG: see
                 `Image.planes`.
-            dtype: By default `uint8`, with the top 8 bits of deeper samples; for `native`,
-                whichever holds the file's samples. `uint16` keeps the file's depth.
+            dtype: `uint8` keeps the top 8 bits of deeper samples, and `uint16` the file's depth. By
+                default `native` gives whichever holds the samples, and other modes `uint8`. A
+                deeper file that would then be nearly black, as a CT slice or a mask, is an error.
             orient: Whether to turn the picture as its EXIF or XMP says.
             crop: (left, top, right, bottom) after orientation: one for all images, or one for each.
             colorspace: Overrides the guess at what a JPEG of three or four components holds, for
@@ -136,14 +142,17 @@ class Decoding:
             partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
             exact: If false, `auto` may use the `hardware` engine, whose pixels are its own, and
                 which may not notice damage.
+            background: What a picture with alpha is laid on, in mode `rgb`, `bgr` or `gray`: red,
+                green and blue from 0 to 255, a grey level, `white`, `black`, `gray` or `#RRGGBB`.
+                By default alpha is dropped, as Pillow's `convert` drops it.
             on_error: With `raise`, the first failure is raised, and its `batch` has the other
                 images. With `keep`, a failed entry is `None`, and `batch.errors` says why.
             device: Where the result lives: `cpu`, `cuda` or `cuda:N`. By default where `out` is, or
                 the current GPU if there is one. A context takes its own, the default, or `cpu`.
             engine: `auto` is whichever `expect` says is done first. `cpu`, `cuda` and `hardware` do
                 the work themselves or report that they cannot.
-            stream: No pixel is written before the work already on it has run. By default CUDA's
-                legacy default stream.
+            stream: No pixel of `out` is written before the work already on it has run. By default
+                the current one of PyTorch or CuPy for their arrays, else CUDA's legacy default one.
             out: Memory to decode into, with any strides: an array for each image, or one N x height
                 x width x channels array for all.
 
@@ -162,6 +171,7 @@ class Decoding:
             colorspace,
             partial,
             exact,
+            background,
             on_error,
             device,
             engine,
@@ -189,6 +199,7 @@ class Decoding:
         colorspace: ColorSpace = "auto",
         partial: bool = False,
         exact: bool = True,
+        background: Color | None = None,
         on_error: OnError = "raise",
         device: Device = None,
         engine: Engine = "auto",
@@ -209,6 +220,7 @@ class Decoding:
             colorspace,
             partial,
             exact,
+            background,
             on_error,
             device,
             engine,

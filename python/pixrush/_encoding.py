@@ -8,6 +8,7 @@ from pixrush._errors import Error
 from pixrush._files import EncodedBatch, EncodedFile
 from pixrush._pending import Pending
 from pixrush._types import (
+    Color,
     Effort,
     Engine,
     Format,
@@ -38,6 +39,7 @@ class Encode(Pixels):
         lossless: object,
         predictor: object,
         bits: object,
+        background: object,
         effort: object,
         exif: object,
         icc: object,
@@ -61,6 +63,7 @@ class Encode(Pixels):
             bool(lossless),
             None if predictor is None else _arguments.count("predictor", predictor, 31),
             None if bits is None else _arguments.count("bits", bits, 31),
+            _arguments.color("background", background),
             None if effort is None else _arguments.text("effort", effort),
             _arguments.metadata("exif", exif, self.images.count),
             _arguments.metadata("icc", icc, self.images.count),
@@ -115,6 +118,7 @@ class Encoding:
         lossless: bool = False,
         predictor: int | None = None,
         bits: int | None = None,
+        background: Color | None = "white",
         effort: Effort | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
@@ -128,8 +132,7 @@ class Encoding:
 
         Args:
             images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. Lossy
-                JPEG takes `uint8` and drops any alpha. PNG takes `uint8` and `uint16`, but no CMYK
-                or YCbCr.
+                JPEG takes `uint8`. PNG takes `uint8` and `uint16`, but no CMYK or YCbCr.
             format: `jpeg` or `png`. A setting of one is an error with the other.
             quality: JPEG's, from 1 to 100, and by default 75.
             tables: In place of that, one to four quantisation tables of 64 divisors from 1 to 255,
@@ -146,6 +149,8 @@ class Encoding:
             bits: The bits that the samples have. A sample that needs more is its image's error. For
                 lossless JPEG from 2 to 16, and by default each image's own. For PNG from 1 to the 8
                 or 16 of the type, to which the samples are then scaled up; by default they are not.
+            background: What lossy JPEG lays an image with alpha on, written as for `decode`. With
+                `None` alpha is dropped, and the pixels that it hid show. Other files keep alpha.
             effort: PNG's. `fast` is the default. `small` is libpng at its own defaults, on the CPU.
             exif: Bytes for all images, or a list with bytes or `None` for each. They start at the
                 TIFF header, or with the label "Exif" before that.
@@ -176,6 +181,7 @@ class Encoding:
             lossless,
             predictor,
             bits,
+            background,
             effort,
             exif,
             icc,
@@ -201,6 +207,7 @@ class Encoding:
         lossless: bool = False,
         predictor: int | None = None,
         bits: int | None = None,
+        background: Color | None = "white",
         effort: Effort | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
@@ -226,6 +233,7 @@ class Encoding:
             lossless,
             predictor,
             bits,
+            background,
             effort,
             exif,
             icc,

@@ -11,7 +11,6 @@ from pixrush._types import Device, Stream
 
 _DLPACK_CPU = 1
 _DLPACK_CUDA = 2
-_LEGACY_STREAM = 1
 
 
 def _fit_for_reader(array: _core.Array | None) -> _core.Array | None:
@@ -105,13 +104,14 @@ class Exported:
             raise AttributeError(error) from None
         if array is None:
             raise AttributeError("these pixels are not one array on a GPU")
+        array.wait()  # PyTorch ignores the interface's stream, and may read on any.
         return {
             "version": 3,
             "data": (array.address, False),
             "shape": tuple(array.shape),
             "strides": tuple(array.strides_bytes),
             "typestr": self.dtype.str,
-            "stream": _LEGACY_STREAM if array.precede(_LEGACY_STREAM) else None,
+            "stream": None,
         }
 
     def __copy__(self) -> Self:

@@ -1,17 +1,19 @@
 """Batches for training, read ahead."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
+from pixrush._calls import first_error
 from pixrush._context import Context
 from pixrush._default_contexts import functions
 from pixrush._errors import Error, wrong_call
-from pixrush._loading import Load, Loaded, LoadOptions, deliver
+from pixrush._loading import Load, Loaded, LoadOptions, RowOptions
 from pixrush._types import Source
 
 _STATE_FIELDS = (
@@ -41,6 +43,8 @@ class LoaderBatch:
     crops: NDArray[np.int32]
     """What was resized, as (left, top, right, bottom). Zeros in a row that is not valid."""
     flips: NDArray[np.bool_]
+    failed: NDArray[np.int64]
+    """For each of `errors`, and not for each row: the index of the source that failed."""
 
     @property
     def valid(self) -> NDArray[np.bool_]:
@@ -49,8 +53,13 @@ class LoaderBatch:
 
     @property
     def errors(self) -> list[Error]:
-        """Why rows failed. An error's `index` is its row."""
+        """Why sources failed. An error's `index` is the row that its source was to have."""
         return self.images.errors
+
+    @property
+    def warnings(self) -> list[str | None]:
+        """For each row, what was odd about its file, if anything."""
+        return self.images.warnings
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.images, self.labels))
@@ -79,8 +88,8 @@ class Loader:
         seed: All ranks need the same.
         random_crop: Whether to draw boxes as torchvision's `RandomResizedCrop` does. They are
             stretched to the size of a row.
-        scale: The least and the most of a picture's area that such a box has.
-        ratio: Likewise for its width over its height.
+        scale: The least and the most of a picture's area that such a box has. By default 0.08 to 1.
+        ratio: Likewise for its width over its height. By default 3/4 to 4/3.
         random_flip: The chance of one. `True` is a half.
         rank: Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that
             all ranks have equally many.
@@ -88,7 +97,12 @@ class Loader:
         drop_last: Leave out what does not fill a batch on every rank.
         prefetch: How many batches are under way beyond the last one given.
         context: Whose memory and threads it uses. By default the one that `load` would.
-        options: Those of `load`, but for `out`. Here `on_error` is by default `keep`.
+        on_error: With `raise`, a source that fails raises its error, and the loop may go on with
+            the next batch. With `replace`, another source fills its row, with its own index and
+            label; the choice depends only on the seed, the epoch and which sources fail. With
+            `keep`, the row is zeros and not `valid`. Those two warn once an epoch, list the failure
+            in the batch's `errors`, and raise if every row of a batch fails.
+        options: Those of `load`, but for `out`.
     """
 
     __module__ = "pixrush"
@@ -104,28 +118,34 @@ class Loader:
         shuffle: bool = False,
         seed: int = 0,
         random_crop: bool = False,
-        scale: tuple[float, float] = (0.08, 1.0),
-        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+        scale: tuple[float, float] | None = None,
+        ratio: tuple[float, float] | None = None,
         random_flip: bool | float = False,
         rank: int = 0,
         world_size: int = 1,
         drop_last: bool = False,
         prefetch: int = 3,
         context: Context | None = None,
-        **options: Unpack[LoadOptions],
+        on_error: Literal["raise", "keep", "replace"] = "raise",
+        **options: Unpack[RowOptions],
     ) -> None:
         _arguments.check_class("context", context, Context)
-        options.setdefault("on_error", "keep")
-        load = Load(sources, width, height, None, options)
+        load = Load(sources, width, height, None, LoadOptions(**options))
         self._labels = None if labels is None else np.asarray(labels)
         if self._labels is not None and self._labels.shape[:1] != (len(load.items),):
             raise wrong_call(
                 f"labels has the shape {self._labels.shape}, for {len(load.items)} sources"
             )
-        self._keep = load.keep
+        self._on_error = _arguments.text("on_error", on_error)
+        self._warned_epoch: int | None = None
         self._stream = options.get("stream")  # It must live as long as the loader.
         self._in_loop = False
-        ranges = _range("scale", scale) + _range("ratio", ratio)
+        if not random_crop and (scale is not None or ratio is not None):
+            raise wrong_call(f"{'ratio' if scale is None else 'scale'} needs random_crop=True")
+        ranges = [
+            *_range("scale", (0.08, 1.0) if scale is None else scale),
+            *_range("ratio", (3 / 4, 4 / 3) if ratio is None else ratio),
+        ]
         is_switch = isinstance(random_flip, bool | np.bool_)
         self._native = _core.Loader(
             (context or functions)._context_for(load.call),
@@ -140,6 +160,7 @@ class Loader:
             _arguments.count("world_size", world_size, 31),
             bool(drop_last),
             _arguments.count("prefetch", prefetch, 31),
+            self._on_error,
         )
 
     def __len__(self) -> int:
@@ -157,15 +178,33 @@ class Loader:
         self._in_loop = parts is not None
         if parts is None:
             return None
-        results, indices, crops, flips = parts
+        results, indices, crops, flips, failed, error = parts
+        images = Loaded(*results)
+        if error is not None:
+            raise first_error(images.errors if self._on_error == "raise" else [error], images)
+        if images.errors:
+            self._warn_of(images.errors[0])
         rows = np.frombuffer(indices, np.int64)
         return LoaderBatch(
-            deliver(results, self._keep),
+            images,
             None if self._labels is None else self._labels[rows],
             rows,
             np.frombuffer(crops, np.int32).reshape(-1, 4),
             np.frombuffer(flips, np.bool_),
+            np.frombuffer(failed, np.int64),
         )
+
+    def _warn_of(self, error: Error) -> None:
+        """Only an epoch's first failure gives a warning."""
+        if (epoch := self.epoch) != self._warned_epoch:
+            self._warned_epoch = epoch
+            fate = "are zeros" if self._on_error == "keep" else "are filled from other sources"
+            warnings.warn(
+                f"pixrush.Loader, epoch {epoch}: {error}. The rows of sources that fail {fate}, "
+                "and each batch's errors list them.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
 
     @property
     def epoch(self) -> int:

@@ -1,7 +1,7 @@
 """From files to a model's input."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,14 @@ from pixrush._pending import Pending
 from pixrush._resizing import Filter, Order, PerChannel, per_channel
 from pixrush._run import Call, Operators
 from pixrush._tensor import Tensor
-from pixrush._types import Crop, Device, DType, Engine, Layout, OnError, Source, Stream
+from pixrush._types import Color, Crop, Device, DType, Engine, Layout, OnError, Source, Stream
+
+# The tensor, the errors, the rows that are not valid, and the warnings by row.
+LoadResults: TypeAlias = tuple[_core.Tensor, list[Error], list[int], dict[int, str]]
 
 
-class LoadOptions(TypedDict, total=False):
-    """The keywords of `load`, `submit_load` and `Loader`."""
+class RowOptions(TypedDict, total=False):
+    """The keywords that `load`, `submit_load` and `Loader` share."""
 
     fit: Literal["cover", "stretch", "pad"]
     filter: Filter
@@ -34,34 +37,53 @@ class LoadOptions(TypedDict, total=False):
     orient: bool
     partial: bool
     exact: bool
-    on_error: OnError
+    background: Color | None
     device: Device
     engine: Engine
     stream: Stream
+
+
+class LoadOptions(RowOptions, total=False):
+    """The keywords of `load` and `submit_load`."""
+
+    on_error: OnError
 
 
 class Loaded(Tensor):
     """A tensor with a row for each source. A row that failed is zeros."""
 
     __module__ = "pixrush"
-    __slots__ = ("errors", "valid")
+    __slots__ = ("_warnings", "errors", "valid")
 
     errors: list[Error]
     """Why rows failed, by rising `index`."""
     valid: NDArray[np.bool_]
     """For each row, whether it has an image."""
 
-    def __init__(self, native: _core.Tensor, errors: list[Error]) -> None:
+    def __init__(
+        self,
+        native: _core.Tensor,
+        errors: list[Error],
+        invalid_rows: Iterable[int],
+        warnings: Mapping[int, str],
+    ) -> None:
         """For the library's own use. `load` and `Loader` make these."""
         super().__init__(native)
         self.errors = list(errors)
         self.valid = np.ones(len(self), bool)
-        for error in errors:
-            self.valid[error.index] = False
+        for row in invalid_rows:
+            self.valid[row] = False
+        self._warnings = warnings
+
+    @property
+    def warnings(self) -> list[str | None]:
+        """For each row, what was odd about its file, if anything. With `partial`, any damage."""
+        return [self._warnings.get(row) for row in range(len(self))]
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> "Loaded":
-        """As a tensor's, with the same `errors`."""
-        return Loaded(super().copy(device, stream=stream)._native, self.errors)
+        """As a tensor's, with the same `errors`, `valid` and `warnings`."""
+        native = super().copy(device, stream=stream)._native
+        return Loaded(native, self.errors, np.flatnonzero(~self.valid), self._warnings)
 
 
 def _flips(flip: object, sources: int) -> list[bool]:
@@ -96,7 +118,7 @@ class Load(Sources):
             _arguments.count("height", height, 31),
             _arguments.text("fit", options.get("fit", "cover")),
             _arguments.text("filter", options.get("filter", "bilinear")),
-            _arguments.text("order", options.get("order", "pillow12")),
+            _arguments.text("order", options.get("order", "pillow13")),
             None if side is None else _arguments.count("shorter_side", side, 31),
             per_channel("fill", options.get("fill")),
             _arguments.crop_boxes(options.get("crop"), len(self.items)),
@@ -109,13 +131,14 @@ class Load(Sources):
             bool(options.get("orient", True)),
             bool(options.get("partial", False)),
             bool(options.get("exact", True)),
+            _arguments.color("background", options.get("background")),
             call.device,
             call.engine,
-            call.stream,
+            call.stream(self.out),
         )
 
 
-def deliver(results: tuple[_core.Tensor, list[Error]], keep: bool) -> Loaded:
+def deliver(results: LoadResults, keep: bool) -> Loaded:
     """Returns or raises, as `on_error` says."""
     loaded = Loaded(*results)
     if loaded.errors and not keep:
@@ -150,20 +173,22 @@ class Loading(Operators):
             filter: As for `resize`, and by default `bilinear`.
             order: As for `resize`.
             shorter_side: With `cover`, what that side becomes. By default just enough.
-            fill: What lies around a picture that is smaller than the row, from 0 to 255.
+            fill: What lies around a picture that is smaller than the row, from 0 to 255, or for
+                `uint16` in the samples' own range.
             crop: (left, top, right, bottom) after orientation, and before the resize: one for all
                 images, or one for each. With `fit="stretch"` that is `resized_crop`.
             flip: Whether left and right change places: for all images, or for each.
             mode: `rgb`, the default, `bgr`, `gray` or `rgba`.
             layout: `chw`, the default, or `hwc`.
-            dtype: `uint8` gives the samples. `float16` and `float32`, the default, give
-                (sample / 255 - mean) / std.
-            mean: One for all channels, or one for each.
+            dtype: `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32`,
+                the default, keep a file's whole depth, and give (sample / largest - mean) / std,
+                where the largest sample of 8 bits is 255.
+            mean: One for all channels, or one for each, on the scale of 0 to 1.
             std: Likewise.
             on_error: With `raise`, the first failure is raised, and its `batch` is the tensor. With
                 `keep`, a failed row is zeros, and `valid` and `errors` say so.
-            options: `orient`, `partial`, `exact`, `device`, `engine` and `stream` are as for
-                `decode`.
+            options: `orient`, `partial`, `exact`, `background`, `device`, `engine` and `stream` are
+                as for `decode`. The result's `warnings` name the rows that `partial` let through.
         """
         load = Load(sources, width, height, out, options)
         context = self._context_for(load.call)

@@ -58,6 +58,7 @@ class Actor:
         self._engine = engine
         self._later_engine: Engine = "auto" if engine == "hardware" else engine
         self._calls = calls
+        self._has_warned = False
 
     def work(self, sources: list[Any]) -> tuple[Any, list[Error]]:
         """A value for each source, and why some failed. Of a source's errors the first counts."""
@@ -66,6 +67,10 @@ class Actor:
     def _column(self, values: Any) -> pa.Array:
         """Of the same type whatever has failed, since Ray joins the batches."""
         raise NotImplementedError
+
+    def _is_hopeless(self, failures: int, rows: int) -> bool:
+        """Whether so many failures in a batch fail the dataset, whatever `on_error` says."""
+        return False
 
     def __call__(self, table: pa.Table) -> pa.Table:
         rows = self._rows
@@ -82,13 +87,20 @@ class Actor:
             row = error.index or 0
             path = table[path_column][row].as_py() if path_column in table.column_names else None
             failures.setdefault(row, _named(error, path))
-        if failures and rows.on_error == "raise":
+        if failures and (rows.on_error == "raise" or self._is_hopeless(len(failures), len(table))):
             raise failures[min(failures)]
 
         if holds_bytes and not rows.keep_bytes:
             table = table.drop_columns(rows.input_column)
         table = _with_column(table, rows.output_column, self._column(values))
         if rows.on_error == "keep":
+            if failures and not self._has_warned:
+                self._has_warned = True
+                _log.warning(
+                    "pixrush kept a row that failed, and marks all such rows in the column %r: %s",
+                    rows.error_column,
+                    failures[min(failures)],
+                )
             return self._with_errors(table, failures)
         for error in failures.values():
             _log.warning("pixrush dropped a row: %s", error)
@@ -115,7 +127,7 @@ class Decode(Actor):
     def _column(self, values: Batch) -> pa.Array:
         options = self._calls["decode"]
         # Not all releases of Ray take a null among tensors.
-        nothing = np.empty((0, 0, _CHANNELS.get(options["mode"], 1)), options["dtype"])
+        nothing = np.empty((0, 0, _CHANNELS.get(options["mode"], 1)), options["dtype"] or "uint8")
         arrays = [nothing if image is None else image.numpy() for image in values]
         return ArrowVariableShapedTensorArray.from_numpy(arrays)
 
@@ -125,7 +137,14 @@ class Load(Actor):
         loaded = self._context.load(
             sources, on_error="keep", engine=self._engine, **self._calls["load"]
         )
+        for warning in filter(None, loaded.warnings if self._calls["load"]["partial"] else ()):
+            _log.warning("pixrush loaded a row with a warning: %s", warning)
         return loaded, loaded.errors
+
+    def _is_hopeless(self, failures: int, rows: int) -> bool:
+        # A model would train on the zeros. Ray may cut a batch of any size, so a small one that
+        # fails as a whole shows nothing.
+        return self._rows.on_error == "keep" and failures == rows >= 8
 
     def _column(self, values: Any) -> pa.Array:
         return ArrowTensorArray.from_numpy(values.numpy())

@@ -33,7 +33,7 @@ class Resizing(Operators):
         filter: Filter = "bicubic",
         enlarge: bool = True,
         fill: PerChannel = None,
-        order: Order = "pillow12",
+        order: Order = "pillow13",
         mode: PixelMode | None = None,
         **options: Unpack[RunOptions],
     ) -> Any:

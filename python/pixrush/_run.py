@@ -8,6 +8,7 @@ from pixrush import _arguments, _core
 from pixrush._calls import check_description, images_of, outputs_of
 from pixrush._errors import Error, wrong_call
 from pixrush._images import Batch, Image
+from pixrush._streams import stream_of_call
 from pixrush._tensor import Tensor
 from pixrush._types import GPU_ENGINES, Device, Engine, Layout, PixelMode, Stream
 
@@ -41,7 +42,8 @@ class RunOptions(TypedDict, total=False):
     engine: Engine
     """`auto` is the kernels if an input is on the GPU, and otherwise whichever is sooner."""
     stream: Stream
-    """The call puts its kernels there and returns. By default CUDA's legacy default stream."""
+    """The call puts its kernels there and returns. By default the current stream of PyTorch or CuPy
+    if it is given their arrays, and otherwise CUDA's legacy default stream."""
     out: Any
     """Memory for the results, in their form, and apart from all inputs."""
     workspace: Workspace | None
@@ -64,8 +66,8 @@ class Call:
         _arguments.refuse_unknown(options, RunOptions.__optional_keys__)
         self.device = _arguments.device_name(options.get("device"))
         self.engine = _arguments.text("engine", options.get("engine", "auto"))
-        self.names_stream = options.get("stream") is not None
-        self.stream = _arguments.stream_handle(options.get("stream"))
+        self._named_stream = _arguments.named_stream(options.get("stream"))
+        self.names_stream = self._named_stream is not None
         self.out = options.get("out")
         self._workspace = options.get("workspace")
         _arguments.check_class("workspace", self._workspace, Workspace)
@@ -83,7 +85,7 @@ class Call:
     def read(self, images: object, mode: PixelMode | None = None) -> _core.Images:
         """One argument of images. `mode` describes bare arrays."""
         name = None if mode is None else _arguments.text("mode", mode)
-        reading = _core.Reading(name, self._channels_first, False, self.stream)
+        reading = _core.Reading(name, self._channels_first, False, self._named_stream)
         native, single = images_of(images, reading, False)
         if not self._images:
             self.single = single
@@ -100,7 +102,7 @@ class Call:
 
     def write(self, out: object, count: int, single: bool) -> None:
         """The caller's memory, if any, for the next `count` images."""
-        if (native := outputs_of(out, single, self.stream)) is not None:
+        if (native := outputs_of(out, single, self._named_stream)) is not None:
             if native.count != count:
                 raise wrong_call(f"there are {native.count} outputs for {count} images")
             self._out_images.append(native)
@@ -116,7 +118,7 @@ class Call:
     def numbers(self, name: str, array: object, is_output: bool) -> _core.Numbers:
         """A `Tensor` or anyone's array, as native functions take it."""
         native = array._native if isinstance(array, Tensor) else array
-        return _core.Numbers(native, name, is_output, self.stream)
+        return _core.Numbers(native, name, is_output, self._named_stream)
 
     def gpu(self) -> str | None:
         """The one that its arguments ask for."""
@@ -124,6 +126,17 @@ class Call:
         devices = [*(each.device for each in memory), self.device or "cpu"]
         return next(
             (d for d in devices if d != "cpu"), "cuda" if self.engine in GPU_ENGINES else None
+        )
+
+    def stream(self, *others: _core.Numbers | None) -> int:
+        """The handle of the one that it runs on, once all of its arguments are read."""
+        return stream_of_call(
+            self._named_stream,
+            *self._images,
+            *self._tensors,
+            *self._out_images,
+            *self._out_tensors,
+            *others,
         )
 
     def any_pinned(self) -> bool:
@@ -139,7 +152,7 @@ class Call:
             self._context,
             self.device,
             self.engine,
-            self.stream,
+            self.stream(),
             workspace,
             self._images,
             self._tensors,

@@ -42,6 +42,7 @@ Tables: TypeAlias = Sequence[Any] | Mapping[int, Sequence[int]] | NDArray[Any]
 Metadata: TypeAlias = (
     bytes | bytearray | memoryview | Iterable[bytes | bytearray | memoryview | None]
 )
+Color: TypeAlias = str | int | Sequence[int]
 Crop: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
 
 # These take other libraries' objects, which have no type in common.
@@ -60,6 +61,7 @@ class DecodeOptions(TypedDict, total=False):
     colorspace: ColorSpace
     partial: bool
     exact: bool
+    background: Color | None
     on_error: OnError
     device: Device
     engine: Engine

@@ -18,6 +18,7 @@ from pixrush._errors import wrong_call
 from pixrush._resizing import Filter, Fit, Order, PerChannel
 from pixrush._types import (
     GPU_ENGINES,
+    Color,
     ColorSpace,
     DecodeMode,
     DType,
@@ -69,12 +70,13 @@ def decode(
     dataset: Dataset,
     *,
     mode: DecodeMode = "rgb",
-    dtype: DType = "uint8",
+    dtype: DType = None,
     orient: bool = True,
     crop: Sequence[int] | None = None,
     colorspace: ColorSpace = "auto",
     partial: bool = False,
     exact: bool = True,
+    background: Color | None = None,
     **options: Unpack[StageOptions],
 ) -> Dataset:
     """Decodes each row's file to a height x width x channels array, in the column `image`.
@@ -87,12 +89,13 @@ def decode(
     """
     decoding = {
         "mode": mode,
-        "dtype": _arguments.dtype_name(dtype) or "uint8",
+        "dtype": _arguments.dtype_name(dtype) or ("uint8" if mode == "native" else None),
         "orient": orient,
         "crop": crop,
         "colorspace": colorspace,
         "partial": partial,
         "exact": exact,
+        "background": background,
     }
     return _add_stage(dataset, _ray_actors.Decode, {"decode": decoding}, "image", options)
 
@@ -104,7 +107,7 @@ def load(
     height: int,
     fit: Literal["cover", "stretch", "pad"] = "cover",
     filter: Filter = "bilinear",
-    order: Order = "pillow12",
+    order: Order = "pillow13",
     shorter_side: int | None = None,
     fill: PerChannel = None,
     crop: Sequence[int] | None = None,
@@ -117,12 +120,13 @@ def load(
     orient: bool = True,
     partial: bool = False,
     exact: bool = True,
+    background: Color | None = None,
     **options: Unpack[StageOptions],
 ) -> Dataset:
     """Decodes, resizes and normalises each row's file for a model, in the column `image`.
 
     In a batch the column is one N x channels x height x width array. A row that failed and is kept
-    is zeros.
+    is zeros. If every row of a batch of 8 or more fails, the dataset does, even under `keep`.
 
     The keywords are those of `pixrush.load`, and `StageOptions`.
     """
@@ -144,6 +148,7 @@ def load(
         "orient": orient,
         "partial": partial,
         "exact": exact,
+        "background": background,
     }
     return _add_stage(dataset, _ray_actors.Load, {"load": loading}, "image", options)
 
@@ -159,13 +164,14 @@ def convert(
     colorspace: ColorSpace = "auto",
     partial: bool = False,
     exact: bool = True,
+    background: Color | None = "white",
     width: int | None = None,
     height: int | None = None,
     fit: Fit = "contain",
     filter: Filter = "bicubic",
     enlarge: bool = False,
     fill: PerChannel = None,
-    order: Order = "pillow12",
+    order: Order = "pillow13",
     quality: int | None = None,
     tables: Tables | None = None,
     subsampling: Subsampling | None = None,
@@ -185,9 +191,11 @@ def convert(
 
     The keywords are those of `pixrush.decode`, `resize` and `encode`, and `StageOptions`. Without
     `width` and `height` pictures keep their size. With them, by default, they shrink to fit inside.
+    Alpha that the mode or the format does not keep is laid on `background`, or with `None` dropped.
     """
     if (width is None) != (height is None):
         raise wrong_call("a resize needs both width and height")
+    drops_alpha_early = mode in ("rgb", "bgr", "gray")  # Otherwise only a lossy JPEG does.
     calls: dict[str, Any] = {
         "decode": {
             "mode": mode,
@@ -197,6 +205,7 @@ def convert(
             "colorspace": colorspace,
             "partial": partial,
             "exact": exact,
+            "background": background if drops_alpha_early else None,
         },
         "encode": {
             "format": format,
@@ -210,6 +219,7 @@ def convert(
             "predictor": predictor,
             "bits": bits,
             "effort": effort,
+            "background": None if drops_alpha_early else background,
         },
     }
     if width is not None:

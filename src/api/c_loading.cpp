@@ -7,10 +7,11 @@ struct pixrush_loaded {
   explicit pixrush_loaded(pixrush::Loaded loaded)
       : tensors{{std::move(loaded.tensor)}},
         errors(std::move(loaded.errors)),
+        warnings(std::move(loaded.warnings)),
         rows(loaded.valid.size()) {
     for (size_t i = 0; i < rows.size(); ++i) {
       rows[i].index = i;
-      rows[i].message = "";
+      rows[i].message = warnings[i].c_str();
     }
     for (const pixrush::Error& error : errors) {
       pixrush_loaded_row& row = rows.at(error.index().value_or(0));
@@ -27,11 +28,18 @@ struct pixrush_loaded {
       rows[i].crop = {left, top, right, bottom};
       rows[i].flipped = batch.flips[i] ? 1 : 0;
     }
+    for (size_t i = 0; i < errors.size(); ++i) {
+      if (const size_t row = errors[i].index().value_or(0); batch.valid[row]) {
+        rows[row].replaced_status = std::exchange(rows[row].status, PIXRUSH_OK);
+        rows[row].replaced_index = batch.failed[i];
+      }
+    }
   }
 
   pixrush_tensors tensors;
   std::vector<pixrush::Error> errors;
-  std::vector<pixrush_loaded_row> rows;  // They point into the errors.
+  std::vector<std::string> warnings;
+  std::vector<pixrush_loaded_row> rows;  // They point into those two.
 };
 struct pixrush_loader : pixrush::Loader {
   using Loader::Loader;
@@ -44,7 +52,7 @@ namespace {
 static_assert(kHaveNoPadding<pixrush_load_options, pixrush_loaded_row, pixrush_loader_state>);
 // That test cannot judge doubles.
 static_assert(sizeof(pixrush_loader_options) ==
-              offsetof(pixrush_loader_options, prefetch) + sizeof(int32_t));
+              offsetof(pixrush_loader_options, reserved) + sizeof(int32_t));
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
   const pixrush_load_options theirs = read_options(options);
@@ -64,6 +72,7 @@ LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_c
                    .orient = theirs.no_orient == 0,
                    .partial = theirs.partial != 0,
                    .exact = theirs.inexact == 0,
+                   .background = color_of(theirs.background),
                    .device = device_named(theirs.device),
                    .engine = engine_named(theirs.engine),
                    .stream = static_cast<Stream>(theirs.stream)};
@@ -87,7 +96,10 @@ LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t co
       .seed = theirs.seed,
       .random_flip = theirs.random_flip,
       .rank = theirs.rank,
-      .drop_last = theirs.drop_last != 0};
+      .drop_last = theirs.drop_last != 0,
+      .on_error = named_by(theirs.on_error,
+                           std::array{OnError::raise, OnError::keep, OnError::replace}, "on_error")
+                      .value_or(OnError::raise)};
   set_unless_zero(ours.world_size, theirs.world_size);
   set_unless_zero(ours.prefetch, theirs.prefetch);
   ours.prefetch = theirs.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : ours.prefetch;
@@ -97,6 +109,9 @@ LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t co
     set_unless_zero(crop.max_scale, theirs.max_scale);
     set_unless_zero(crop.min_ratio, theirs.min_ratio);
     set_unless_zero(crop.max_ratio, theirs.max_ratio);
+  } else if (theirs.min_scale != 0 || theirs.max_scale != 0 || theirs.min_ratio != 0 ||
+             theirs.max_ratio != 0) {
+    fail(ErrorKind::invalid_argument, "a scale and a ratio need random_crop");
   }
   return ours;
 }

@@ -16,7 +16,7 @@ inline std::optional<Resampling> resampling_named(pixrush_resampling filter) {
 
 inline PassOrder order_named(pixrush_pass_order order) {
   using enum PassOrder;
-  return named_by(order, std::array{pillow12, pillow13}, "order").value_or(pillow12);
+  return named_by(order, std::array{pillow12, pillow13}, "order").value_or(pillow13);
 }
 
 }  // namespace pixrush::c

@@ -97,6 +97,10 @@ std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count) {
   return ours;
 }
 
+std::optional<Color> color_of(const uint8_t* rgb) {
+  return rgb == nullptr ? std::nullopt : std::optional(Color{rgb[0], rgb[1], rgb[2]});
+}
+
 Engine engine_named(pixrush_engine engine) {
   return named_by(engine, kEngines, "engine").value_or(Engine::automatic);
 }
@@ -161,6 +165,11 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
+  std::vector<Mode> out_modes;
+  for (const pixrush_image& image :
+       read_array(options.out, options.out == nullptr ? 0 : count, "out")) {
+    out_modes.push_back(mode_named(image.mode).value_or(Mode::native));
+  }
   return {
       .mode = mode_named(options.mode).value_or(Mode::rgb),
       .dtype = dtype_named(options.dtype),
@@ -170,10 +179,12 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
           named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
       .partial = options.partial != 0,
       .exact = options.inexact == 0,
+      .background = color_of(options.background),
       .device = device_named(options.device),
       .engine = engine_named(options.engine),
       .stream = static_cast<Stream>(options.stream),
-      .out = outputs_of(options.out, count, served)};
+      .out = outputs_of(options.out, count, served),
+      .out_modes = std::move(out_modes)};
 }
 
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
@@ -192,6 +203,12 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
                      .icc = metadata_of(options.icc, options.icc_count, "icc"),
                      .engine = engine_named(options.engine),
                      .stream = static_cast<Stream>(options.stream)};
+  if (options.background != nullptr && options.no_background != 0) {
+    fail(ErrorKind::invalid_argument, "give a background or no_background, and not both");
+  }
+  if (options.background != nullptr || options.no_background != 0) {
+    ours.background = color_of(options.background);
+  }
   set_unless_zero(ours.quality, options.quality);
   set_unless_zero(ours.predictor, options.predictor);
   set_unless_zero(ours.bits, options.bits);

@@ -130,6 +130,7 @@ void set_unless_zero(To& field, From value) {
 }
 
 std::optional<Device> device_named(const char* name);
+std::optional<Color> color_of(const uint8_t* rgb);
 Engine engine_named(pixrush_engine engine);
 std::optional<Mode> mode_named(pixrush_mode mode);
 std::optional<DType> dtype_named(pixrush_dtype dtype);

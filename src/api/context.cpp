@@ -21,7 +21,7 @@ int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
   }
   const GpuCensus census = find_gpus();
   problem = census.problem;
-  return census.count > 0 ? gpu::driver::current_device() : -1;
+  return census.count > 0 ? gpu::require_gpu(Device::cuda()) : -1;
 }
 
 ContextOptions checked(const ContextOptions& options) {
@@ -173,6 +173,7 @@ void Context::release_memory() {
     resources->host_outputs.trim();
     if (resources->is_running()) {
       const gpu::DeviceScope scope(resources->device);
+      gpu::driver::synchronize_device();
       resources->device_outputs.trim();
       resources->workspace.trim();
       resources->pinned.trim();

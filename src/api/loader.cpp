@@ -1,33 +1,71 @@
 #include "pixrush/loader.hpp"
 
+#include <array>
 #include <cmath>
 #include <deque>
 #include <mutex>
 
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
-#include "pipeline/load.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/batch_reader.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace pixrush {
+
+std::string_view to_string(OnError on_error) {
+  return std::array{"raise", "keep", "replace"}.at(static_cast<size_t>(on_error));
+}
 
 class Loader::Feed {
  public:
   Feed(pipeline::Services services, std::vector<Source> sources, LoaderOptions options)
       : services_(std::move(services)),
-        sources_(std::move(sources)),
-        options_(checked(std::move(options))),
-        crops_(std::exchange(options_.load.crop, {})),
-        flips_(std::exchange(options_.load.flip, {})),
-        batches_(count_batches()),
-        threads_(options_.prefetch + 1) {}
+        reader_(checked_reader(std::move(sources), std::move(options))) {}
+  // The one that takes over from `parent` in a forked child, on the CPU. The parent's lock may be
+  // held by a thread that is gone, so its place is read without that.
+  explicit Feed(const Feed* parent)
+      : services_(-1, parent->services_.threads(),
+                  {.device = Device::cpu(),
+                   .workspace_bytes = parent->resources().workspace.most_bytes(),
+                   .limits = parent->services_.limits}),
+        reader_(parent->reader_),
+        place_(parent->place_),
+        just_resumed_(parent->just_resumed_) {}
   Feed(const Feed&) = delete;
   Feed& operator=(const Feed&) = delete;
   ~Feed() { *dropped_ = true; }
 
   [[nodiscard]] const gpu::Resources& resources() const { return *services_.resources; }
   [[nodiscard]] size_t size() const { return batches_; }
+
+  // Itself, or the one that has taken over in a forked child. Null if none has yet.
+  Feed* in_this_process() {
+    Feed* feed = this;
+    while (feed != nullptr && !feed->resources().process.is_this()) {
+      feed = feed->successor_;
+    }
+    return feed;
+  }
+
+  // For a forked child. Throws if the batches need the GPU.
+  void add_successor() {
+    const LoadOptions& load = options_.load;
+    if (load.engine > Engine::cpu ||
+        load.device.value_or(services_.has_gpu() ? Device::cuda() : Device::cpu()).is_cuda()) {
+      resources().refuse_forked_child();
+    }
+    Feed* last = this;
+    while (last->successor_ != nullptr) {
+      last = last->successor_;
+    }
+    if (last->resources().process.is_this()) {
+      return;  // Another thread has been faster, as it may also be below.
+    }
+    auto successor = std::make_unique<Feed>(last);
+    if (Feed* none = nullptr; last->successor_.compare_exchange_strong(none, successor.get())) {
+      std::ignore = successor.release();
+    }
+  }
 
   std::optional<LoaderBatch> next(const Poll& poll) {
     while (true) {
@@ -39,7 +77,9 @@ class Loader::Feed {
       read_ahead();
       const std::shared_future<LoaderBatch> oldest = ahead_.front();
       if (oldest.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-        return take(oldest);
+        LoaderBatch batch = take(oldest);
+        reader_->check(batch);
+        return batch;
       }
       lock.unlock();  // A signal's handler may ask for the state.
       if (oldest.wait_for(Interruption::kPeriod) != std::future_status::ready && poll) {
@@ -59,7 +99,7 @@ class Loader::Feed {
     const std::lock_guard lock(mutex_);
     return {.epoch = place_.epoch,
             .batch = place_.batch,
-            .sources = sources_.size(),
+            .sources = reader_->source_count(),
             .batch_size = options_.batch_size,
             .world_size = static_cast<u64>(options_.world_size),
             .seed = options_.seed,
@@ -107,7 +147,8 @@ class Loader::Feed {
     }
   }
 
-  [[nodiscard]] LoaderOptions checked(LoaderOptions options) const {
+  [[nodiscard]] std::shared_ptr<const pipeline::BatchReader> checked_reader(
+      std::vector<Source> sources, LoaderOptions options) const {
     const auto refuse_if = [](bool is_wrong, const auto&... words) {
       if (is_wrong) {
         fail(ErrorKind::invalid_argument, words...);
@@ -118,8 +159,10 @@ class Loader::Feed {
     check_range("the world size", options.world_size, 1, std::numeric_limits<int>::max());
     check_range("the rank", options.rank, 0, options.world_size - 1);
     check_range("prefetch", options.prefetch, 0, kMostPrefetch);
-    refuse_if(!options.labels.empty() && options.labels.size() != sources_.size(), "there are ",
-              options.labels.size(), " labels for ", sources_.size(), " sources");
+    check_range("on_error", static_cast<int>(options.on_error), 0,
+                static_cast<int>(OnError::replace));
+    refuse_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
+              options.labels.size(), " labels for ", sources.size(), " sources");
     refuse_if(load.out || load.poll, "a loader takes no `out`, and its poll is that of next()");
     refuse_if(std::isnan(options.random_flip) || options.random_flip < 0 || options.random_flip > 1,
               "the chance of a flip cannot be ", options.random_flip);
@@ -128,16 +171,19 @@ class Loader::Feed {
     if (const std::optional<RandomCrop>& crop = options.random_crop) {
       refuse_if(!load.crop.empty() || load.shorter_side,
                 "a random crop takes the place of crops and of a shorter side");
+      refuse_if(load.fit == Fit::pad || load.fit == Fit::contain,
+                "a random crop is stretched to the size of a row, so its fit cannot be ",
+                to_string(load.fit));
       check_between("scale", crop->min_scale, crop->max_scale);
       check_between("ratio", crop->min_ratio, crop->max_ratio);
       load.fit = Fit::stretch;
     }
-    pipeline::check_load(services_, sources_.size(), load);
-    return options;
+    pipeline::check_load(services_, sources.size(), load);
+    return std::make_shared<pipeline::BatchReader>(std::move(sources), std::move(options));
   }
 
   [[nodiscard]] size_t count_batches() const {
-    const size_t share = pipeline::share_size(sources_.size(), options_);
+    const size_t share = pipeline::share_size(reader_->source_count(), options_);
     return share == 0 ? 0 : (share - 1) / options_.batch_size + 1;
   }
 
@@ -182,7 +228,7 @@ class Loader::Feed {
 
   void submit(Place place) {
     if (share_epoch_ != place.epoch) {
-      share_ = pipeline::share_of_epoch(sources_.size(), options_, place.epoch);
+      share_ = pipeline::share_of_epoch(reader_->source_count(), options_, place.epoch);
       share_epoch_ = place.epoch;
     }
     const auto left = std::span(share_).subspan(place.batch * options_.batch_size);
@@ -196,53 +242,21 @@ class Loader::Feed {
     };
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
         [this, call = std::move(call), indices = std::vector(own.begin(), own.end()),
-         place]() mutable { return load(std::move(call), std::move(indices), place.epoch); });
+         place]() mutable {
+          // The call's turn passes when it is dropped, however the read ends.
+          const pipeline::LoadCall own_call = std::move(call);
+          return reader_->read(services_, own_call, std::move(indices), place.epoch);
+        });
     std::shared_future<LoaderBatch> result = task->get_future();
     threads_.post([task = std::move(task)] { (*task)(); });
     ahead_.push_back(std::move(result));
   }
 
-  [[nodiscard]] LoaderBatch load(pipeline::LoadCall call, std::vector<size_t> indices,
-                                 u64 epoch) const {
-    call.options.poll();
-    std::vector<Source> sources;
-    std::vector<std::int64_t> labels;
-    for (const size_t index : indices) {
-      const Source& source = sources_[index];
-      // A message would otherwise give its row.
-      const bool is_nameless = !source.is_file() && source.name().empty();
-      sources.push_back(
-          is_nameless ? Source::memory(source.bytes(), "source " + std::to_string(index)) : source);
-      call.options.flip.push_back(
-          flips_.empty() ? pipeline::Draw{options_.seed, epoch, index}.flip(options_.random_flip)
-                         : flips_[index % flips_.size()]);
-      if (!options_.labels.empty()) {
-        labels.push_back(options_.labels[index]);
-      }
-    }
-    std::vector<Crop> crops(indices.size());
-    call.choose_crop = [&](size_t row, Size size) {
-      if (options_.random_crop) {
-        return crops[row] = pipeline::Draw{options_.seed, epoch, indices[row]}.crop(
-                   *options_.random_crop, size);
-      }
-      return crops[row] = crops_.empty() ? Crop{0, 0, size.width, size.height}
-                                         : own_entry(crops_, indices[row]);
-    };
-    Loaded loaded = pipeline::load(services_, sources, call);
-    for (size_t row = 0; row < crops.size(); ++row) {
-      crops[row] = loaded.valid[row] ? crops[row] : Crop{};
-    }
-    return {std::move(loaded), std::move(indices), std::move(labels), std::move(crops),
-            std::move(call.options.flip)};
-  }
-
   pipeline::Services services_;
-  std::vector<Source> sources_;
-  LoaderOptions options_;
-  std::vector<Crop> crops_;
-  std::vector<bool> flips_;
-  size_t batches_;
+  std::shared_ptr<const pipeline::BatchReader> reader_;
+  const LoaderOptions& options_ = reader_->options();
+  size_t batches_ = count_batches();
+  std::atomic<Feed*> successor_ = nullptr;  // The Loader owns the one of its own process.
 
   std::mutex mutex_;
   Place place_;
@@ -253,7 +267,8 @@ class Loader::Feed {
   std::optional<u64> share_epoch_;
   std::vector<size_t> share_;
   pipeline::Turns turns_;
-  ThreadPool threads_;  // Last, so that its loads end while all else is there.
+  ThreadPool threads_{options_.prefetch +
+                      1};  // Last, so that its loads end while all else is there.
 };
 
 Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options)
@@ -270,15 +285,18 @@ Loader& Loader::operator=(Loader&& other) noexcept {
 
 Loader::~Loader() {
   if (feed_ && !feed_->resources().process.is_this()) {
+    const std::unique_ptr<Feed> own(feed_->in_this_process());
     abandon(std::move(feed_));
   }
 }
 
 Loader::Feed& Loader::feed() const {
-  if (!feed_->resources().process.is_this()) {
-    feed_->resources().refuse_forked_child();
+  Feed* own = feed_->in_this_process();
+  if (own == nullptr) {
+    feed_->add_successor();
+    own = feed_->in_this_process();
   }
-  return *feed_;
+  return *own;
 }
 
 std::size_t Loader::size() const { return feed_->size(); }

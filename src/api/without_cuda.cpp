@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/gather.hpp"
+#include "gpu/or_samples.hpp"
 #include "gpu/put.hpp"
 #include "gpu/rearrange.hpp"
 #include "jpeg/decode/job.hpp"
@@ -16,7 +17,6 @@
 #include "ops/pyramid/step.hpp"
 #include "ops/resize/job.hpp"
 #include "ops/resize/stacking.hpp"
-#include "pixel/flatten.hpp"
 #include "png/decode/job.hpp"
 #include "png/encode/job.hpp"
 
@@ -47,8 +47,7 @@ void gpu::gather(const GatherSlice* /*slices*/, u32 /*count*/, Workspace /*works
 
 void gpu::put(u8* /*to*/, const u8* /*from*/, size_t /*bytes*/, Stream /*stream*/) { absent(); }
 void gpu::rearrange(const PixelCopy* /*bands*/, u32 /*count*/, Stream /*stream*/) { absent(); }
-void pixel::flatten_on_gpu(const ImageView& /*rgba*/, const Flattening& /*flattening*/,
-                           Stream /*stream*/) {
+void gpu::or_samples(SampleBits* /*images*/, u32 /*count*/, u32 /*enough*/, Stream /*stream*/) {
   absent();
 }
 
@@ -141,13 +140,15 @@ void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
 void mark_fresh_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
 void mark_off_limits_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
 void deallocate(MemoryKind /*kind*/, void* /*memory*/) noexcept {}
-void leave_device(void* /*before*/) noexcept {}
+void deallocate_unused(void* /*memory*/) noexcept {}
+void leave_device(ThreadState /*before*/) noexcept {}
 void destroy_stream(Stream /*stream*/) noexcept {}
 void destroy_event(EventHandle /*event*/) noexcept {}
 
 DeviceFacts describe(int /*device*/) { absent(); }
 int current_device() { absent(); }
-void* enter_device(int /*device*/) { absent(); }
+std::string kernel_problem(int /*device*/) { absent(); }
+ThreadState enter_device(int /*device*/) { absent(); }
 void synchronize_device() { absent(); }
 void* allocate(MemoryKind /*kind*/, size_t /*bytes*/) { absent(); }
 Location locate(const void* /*memory*/) { absent(); }
@@ -157,6 +158,7 @@ void wait_for_event(Stream /*stream*/, EventHandle /*event*/) { absent(); }
 bool is_capturing(Stream /*stream*/) { absent(); }
 EventHandle create_event() { absent(); }
 void record_event(EventHandle /*event*/, Stream /*stream*/) { absent(); }
+void record_device_event(EventHandle /*event*/) { absent(); }
 bool event_done(EventHandle /*event*/) { absent(); }
 void synchronize_event(EventHandle /*event*/) { absent(); }
 void copy(std::span<const Copy> /*copies*/, Stream /*stream*/) { absent(); }

@@ -36,7 +36,14 @@ void ThreadPool::post(std::function<void()> job) {
   posted_.notify_one();
 }
 
+namespace {
+thread_local bool serves_a_pool = false;
+}  // namespace
+
+bool ThreadPool::is_pool_thread() { return serves_a_pool; }
+
 void ThreadPool::serve() {
+  serves_a_pool = true;
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_;

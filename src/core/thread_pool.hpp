@@ -28,6 +28,9 @@ class ThreadPool {
 
   [[nodiscard]] size_t most_threads() const { return most_threads_; }
 
+  // Whether the calling thread belongs to any pool, and so is not the user's.
+  static bool is_pool_thread();
+
  private:
   void serve();
 

@@ -11,6 +11,7 @@ namespace pixrush::gpu {
 bool machine_has_nvidia_gpu(const std::filesystem::path& root = "/");
 
 // The index of the GPU that `device` names. Throws `device` with the reason if it cannot be used.
+// Without an index that is the current GPU, or the first usable one if the current one is not.
 int require_gpu(Device device);
 
 }  // namespace pixrush::gpu

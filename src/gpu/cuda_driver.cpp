@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "core/shared_library.hpp"
+#include "gpu/architectures.hpp"
 #include "gpu/census.hpp"
 #include "gpu/cuda_check.hpp"
 #include "gpu/driver.hpp"
@@ -30,12 +31,25 @@ void check(cudaError_t status, const char* action) {
 namespace driver {
 namespace {
 
+// The driver refuses a version that is later than its own, as the toolkit's may be. CUDA 12.5 has
+// all of these functions, with the signatures that the headers declare.
+constexpr unsigned kEntryPointVersion = 12050;
+
 template <class Function>
 Function* find(const char* name) {
   void* function = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault),
+  check(cudaGetDriverEntryPointByVersion(name, &function, kEntryPointVersion, cudaEnableDefault),
         "find the driver's functions");
+  if (function == nullptr) {
+    fail(ErrorKind::device, "the driver has no ", name);
+  }
   return reinterpret_cast<Function*>(function);
+}
+
+void check_driver(CUresult status, const char* action) {
+  if (status != CUDA_SUCCESS) {
+    fail(ErrorKind::device, "cannot ", action, ": the driver's error ", static_cast<int>(status));
+  }
 }
 
 // Looked up rather than linked, so that the library loads where there is no driver.
@@ -44,6 +58,7 @@ struct Functions {
   decltype(&cuCtxSetCurrent) set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
   decltype(&cuPointerGetAttributes) get_attributes =
       find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  decltype(&cuCtxRecordEvent) record_event = find<decltype(cuCtxRecordEvent)>("cuCtxRecordEvent");
 };
 
 const Functions& functions() {
@@ -76,6 +91,19 @@ GpuCensus census() {
   }
   return {0, concat("the driver reports '", cudaGetErrorString(status),
                     "'; check nvidia-smi and CUDA_VISIBLE_DEVICES")};
+}
+
+std::string kernel_problem(int device) {
+  int major = 0;
+  int minor = 0;
+  int driver_version = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
+        "describe the GPU");
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device),
+        "describe the GPU");
+  check(cudaDriverGetVersion(&driver_version), "ask for the driver's version");
+  return architecture_problem(PIXRUSH_ARCHITECTURES, 10 * major + minor,
+                              driver_version >= CUDA_VERSION);
 }
 
 DeviceFacts describe(int device) {
@@ -126,15 +154,19 @@ int current_device() {
 }
 
 // Going back with cudaSetDevice would start a context on GPU 0 in every thread that had none.
-void* enter_device(int device) {
+ThreadState enter_device(int device) {
   CUcontext before = nullptr;
   functions().get_context(&before);
   check(cudaSetDevice(device), "select the GPU");
-  return before;
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode), "set the thread's capture mode");
+  return {before, mode};
 }
 
-void leave_device(void* before) noexcept {
-  functions().set_context(static_cast<CUcontext>(before));
+void leave_device(ThreadState before) noexcept {
+  auto mode = static_cast<cudaStreamCaptureMode>(before.capture_mode);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  functions().set_context(static_cast<CUcontext>(before.context));
 }
 
 void synchronize_device() { check(cudaDeviceSynchronize(), "wait for the GPU"); }
@@ -159,6 +191,21 @@ void deallocate(MemoryKind kind, void* memory) noexcept {
   }
 }
 
+// cudaFreeAsync takes cudaMalloc's memory too, and releases it when its stream is next waited for.
+void deallocate_unused(void* memory) noexcept {
+  cudaStream_t idle = nullptr;
+  if (cudaStreamCreateWithFlags(&idle, cudaStreamNonBlocking) == cudaSuccess &&
+      cudaFreeAsync(memory, idle) == cudaSuccess) {
+    cudaStreamSynchronize(idle);
+  } else {  // Some GPUs have no stream-ordered allocator.
+    cudaFree(memory);
+  }
+  if (idle != nullptr) {
+    cudaStreamDestroy(idle);
+  }
+  cudaGetLastError();
+}
+
 // The runtime's own call does not give the allocation's extent.
 Location locate(const void* memory) {
   unsigned type = 0;  // It stays so for memory that CUDA does not know.
@@ -169,12 +216,9 @@ Location locate(const void* memory) {
                       CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
   std::array<void*, names.size()> values = {&type, &location.device, &location.start,
                                             &location.bytes, static_cast<void*>(&for_kernels)};
-  const CUresult status = functions().get_attributes(names.size(), names.data(), values.data(),
-                                                     reinterpret_cast<CUdeviceptr>(memory));
-  if (status != CUDA_SUCCESS) {
-    fail(ErrorKind::device, "cannot ask where memory lies: the driver's error ",
-         static_cast<int>(status));
-  }
+  check_driver(functions().get_attributes(names.size(), names.data(), values.data(),
+                                          reinterpret_cast<CUdeviceptr>(memory)),
+               "ask where memory lies");
   // Some systems show registered memory to kernels at another address. It counts as pageable.
   if (type == 0 || (type == CU_MEMORYTYPE_HOST && for_kernels != memory)) {
     return {};
@@ -224,6 +268,12 @@ void destroy_event(EventHandle event) noexcept { cudaEventDestroy(event); }
 
 void record_event(EventHandle event, Stream stream) {
   check(cudaEventRecord(event, stream), "record an event on the stream");
+}
+
+void record_device_event(EventHandle event) {
+  CUcontext context = nullptr;
+  functions().get_context(&context);
+  check_driver(functions().record_event(context, event), "record an event for the whole GPU");
 }
 
 bool event_done(EventHandle event) {

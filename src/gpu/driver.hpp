@@ -33,6 +33,12 @@ struct Copy {
   size_t bytes;
 };
 
+// What enter_device() changes in the calling thread.
+struct ThreadState {
+  void* context = nullptr;
+  int capture_mode = 0;
+};
+
 struct DeviceFacts {
   std::string name;
   std::string pci_id;
@@ -50,20 +56,27 @@ using EventHandle = CUevent_st*;
 
 // `problem` says why the count is 0, whether or not the machine has a GPU.
 GpuCensus census();
+// Why this build's kernels cannot run on one of those GPUs, or empty if they can.
+std::string kernel_problem(int device);
 DeviceFacts describe(int device);
 // A bit for each GPU on which anything in this process has started CUDA. Asking starts nothing.
 u64 started_gpus();
 // Whether census() is likely to find one. Neither does this start anything.
 bool may_have_gpu();
 int current_device();
-// Makes a GPU current, and returns what leave_device() needs to undo that.
-void* enter_device(int device);
-void leave_device(void* before) noexcept;
+// Makes a GPU current, and puts the thread in CUDA's relaxed capture mode, in which allocating and
+// waiting for events invalidate no stream capture. It returns what leave_device() restores.
+ThreadState enter_device(int device);
+void leave_device(ThreadState before) noexcept;
+// This invalidates any stream capture on the GPU, in every capture mode.
 void synchronize_device();
 
 // Pinned or device memory, aligned to 256 bytes. Null if there is too little.
 void* allocate(MemoryKind kind, size_t bytes);
+// This waits for all work on the GPU, and other threads cannot launch meanwhile.
 void deallocate(MemoryKind kind, void* memory) noexcept;
+// Frees device memory that no work is using, without that wait.
+void deallocate_unused(void* memory) noexcept;
 Location locate(const void* memory);
 
 // Memory that is carved from a larger allocation, for a checker that follows it. Only the emulator
@@ -88,6 +101,9 @@ bool is_capturing(Stream stream);
 EventHandle create_event();
 void destroy_event(EventHandle event) noexcept;
 void record_event(EventHandle event, Stream stream);
+// Records the work of all streams, without waiting for it. Like synchronize_device(), this
+// invalidates any stream capture.
+void record_device_event(EventHandle event);
 bool event_done(EventHandle event);
 void synchronize_event(EventHandle event);
 

@@ -18,8 +18,8 @@ class Flight {
   Flight(const Flight&) = delete;
   Flight& operator=(const Flight&) = delete;
   ~Flight() {
-    if (lane_) {
-      std::ignore = failure_of([this] { lane_->wait(); });
+    // If the wait fails, the workspace keeps the block until a later one succeeds.
+    if (lane_ && !failure_of([this] { lane_->wait(); })) {
       resources_->workspace.release(*lane_);
     }
   }

@@ -2,137 +2,243 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "core/fail.hpp"
+#include "core/thread_pool.hpp"
 
 namespace pixrush::gpu {
 namespace {
 
-// This much may rest, or four of the blocks asked for, before waiting for the device beats growing.
-constexpr size_t kMostRestingBytes = 256 * kMiB;
-constexpr size_t kMostRestingBlocks = 4;
-// Each call looks at those of single streams, and a stream that is gone never wakes its own.
-constexpr size_t kLongestRestingList = 4096;
+// So much that any stream may read is worth an event for the whole GPU.
+constexpr size_t kSharedBytesPerFence = 32 * kMiB;
+// A stream that is gone never fences its blocks. Past either of these they get such an event too.
+constexpr size_t kMaxUnfencedBytes = 256 * kMiB;
+constexpr size_t kMaxQueues = 1024;
+// This many blocks of the size that is asked for may rest, whatever the other bounds.
+constexpr size_t kMinRestingBlocks = 4;
+
+size_t bytes_of(const Block& block) { return block.get_deleter().bytes; }
 
 }  // namespace
 
 Fence OutputPool::place_fence(Stream stream) {
   Fence fence{events_.borrow(), driver::stream_id(stream)};
   const std::lock_guard lock(mutex_);
-  admit_retired();  // The event vouches only for blocks retired before it.
-  fence.event->record(stream);
-  for (Resting& resting : resting_) {
-    if (!resting.safe_after && resting.stream_id == fence.stream_id) {
-      resting.safe_after = fence.event;
-    }
-  }
+  admit_retired();
+  fence_stream(stream, fence);
   return fence;
 }
 
-Block OutputPool::lease(size_t bytes) {
-  if (must_trim_.exchange(false)) {
-    trim();
+Fence OutputPool::note_stream(Stream stream) {
+  const u64 id = driver::stream_id(stream);
+  const std::lock_guard lock(mutex_);
+  admit_retired();
+  if (const auto own = queues_.find(id); own != queues_.end() && !own->second.unfenced.empty()) {
+    fence_stream(stream, {events_.borrow(), id});
   }
-  if (wake_safe_blocks().blocks <= kLongestRestingList) {
+  return {nullptr, id};
+}
+
+Block OutputPool::lease(size_t bytes) {
+  std::unique_lock lock(mutex_);
+  for (bool made_room = false;;) {
+    reclaim();
     if (Block block = pool_.reuse(bytes)) {
       return block;
     }
+    const Backlog resting = backlog();
+    const size_t few_blocks = kMinRestingBlocks * bytes;
+    const bool is_at_bound = resting.bytes > std::max(max_resting_bytes_, few_blocks);
+    if (resting.bytes_without_event > std::max(kMaxUnfencedBytes, few_blocks)) {
+      fence_device();
+    }
+    if (is_at_bound && wait_for_a_block(lock)) {
+      continue;
+    }
+    if (Block block = pool_.try_lease(bytes)) {
+      return block;
+    }
+    if (!std::exchange(made_room, true)) {
+      lock.unlock();
+      make_room_();
+      lock.lock();
+      continue;
+    }
+    fence_device();
+    if (!wait_for_a_block(lock)) {
+      fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+           " bytes of GPU memory for the result");
+    }
   }
-  const std::lock_guard lock(growth_mutex_);
-  const Rest rest = wake_safe_blocks();
-  Block block = rest.bytes > std::max(kMostRestingBytes, kMostRestingBlocks * bytes)
-                    ? pool_.reuse(bytes)
-                    : pool_.try_lease(bytes);
-  if (!block || rest.blocks > kLongestRestingList) {
-    wake_all_blocks();
-  }
-  if (!block) {
-    block = pool_.try_lease(bytes);
-  }
-  if (!block) {
-    make_room_();
-    block = pool_.try_lease(bytes);
-  }
-  if (!block) {
-    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
-         " bytes of GPU memory for the result");
-  }
-  return block;
 }
 
 Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
   {
     const std::lock_guard lock(mutex_);
     admit_retired();
-    const auto fitting = std::ranges::find_if(resting_, [&](const Resting& resting) {
-      const size_t room = resting.block.get_deleter().bytes;
-      return resting.stream_id == stream_id && room >= bytes &&
+    const auto fits = [&](const Resting& resting) {
+      const size_t room = bytes_of(resting.block);
+      return resting.readers.empty() && room >= bytes &&
              room <= round_up(bytes + bytes / 2, Pool::kAlignment);
-    });
-    if (fitting != resting_.end()) {
-      Block block = std::move(fitting->block);
-      resting_.erase(fitting);
-      driver::mark_fresh_on(stream, block.get(), bytes);
-      return block;
+    };
+    if (const auto own = queues_.find(stream_id); own != queues_.end()) {
+      for (std::deque<Resting>* list : {&own->second.fenced, &own->second.unfenced}) {
+        if (const auto fitting = std::ranges::find_if(*list, fits); fitting != list->end()) {
+          Block block = std::move(fitting->block);
+          list->erase(fitting);
+          driver::mark_fresh_on(stream, block.get(), bytes);
+          return block;
+        }
+      }
     }
   }
-  place_fence(stream);  // So that those of other sizes wake in time.
+  note_stream(stream);  // So that those of other sizes come back in time.
   return lease(bytes);
 }
 
-void OutputPool::retire(Block block, std::optional<u64> stream_id) {
+void OutputPool::retire(Block block, std::vector<Fence> readers) {
   const std::lock_guard lock(retired_mutex_);
-  if (stream_id) {
-    retired_.push_back({std::move(block), *stream_id, nullptr});
-  } else {
-    shared_bytes_ += block.get_deleter().bytes;
-    shared_.push_back(std::move(block));
-  }
+  retired_.push_back({std::move(block), std::move(readers)});
 }
 
 void OutputPool::trim() {
-  const std::lock_guard lock(growth_mutex_);
-  wake_all_blocks();
+  std::unique_lock lock(mutex_);
+  // A block passes through the queue of each of its readers, and other threads may go on retiring
+  // blocks. So this waits only for the events that there are at the start.
+  admit_retired();
+  fence_device();
+  std::vector<std::shared_ptr<Event>> events;
+  for (const auto& [id, queue] : queues_) {
+    for (const std::deque<Resting>* list : {&queue.fenced, &queue.unfenced}) {
+      for (const Resting& resting : *list) {
+        events.push_back(resting.event);
+        std::ranges::transform(resting.readers, std::back_inserter(events), &Fence::event);
+      }
+    }
+  }
+  lock.unlock();
+  for (const std::shared_ptr<Event>& event : events) {
+    if (event) {
+      event->wait();
+    }
+  }
+  lock.lock();
+  reclaim();
   pool_.trim();
 }
 
-void OutputPool::make_room() {
-  trim();
-  must_trim_ = true;
-}
-
-size_t OutputPool::admit_retired() {
-  const std::lock_guard lock(retired_mutex_);
-  std::ranges::move(retired_, std::back_inserter(resting_));
-  retired_.clear();
-  return shared_bytes_;
-}
-
-OutputPool::Rest OutputPool::wake_safe_blocks() {
-  const std::lock_guard lock(mutex_);
-  size_t resting_bytes = admit_retired();
-  for (Resting& resting : resting_) {
-    if (resting.safe_after && resting.safe_after->done()) {
-      resting.block.reset();
-    }
-    resting_bytes += resting.block ? resting.block.get_deleter().bytes : 0;
-  }
-  std::erase_if(resting_, [](const Resting& resting) { return !resting.block; });
-  return {resting_bytes, resting_.size()};
-}
-
-void OutputPool::wake_all_blocks() {
-  std::vector<Resting> waking;
-  std::vector<Block> shared;
+void OutputPool::admit_retired() {
   {
-    const std::lock_guard lock(mutex_);
-    admit_retired();
-    waking.swap(resting_);
-    const std::lock_guard retired_lock(retired_mutex_);
-    shared.swap(shared_);
-    shared_bytes_ = 0;
+    const std::lock_guard lock(retired_mutex_);
+    admitted_.swap(retired_);
   }
-  driver::synchronize_device();
+  for (Resting& resting : admitted_) {
+    queue_for_next_reader(std::move(resting));
+  }
+  admitted_.clear();
+  if (unfenced_shared_bytes_ >= kSharedBytesPerFence || queues_.size() > kMaxQueues) {
+    fence_device();
+  }
+}
+
+// If it has none, the block goes back to the pool.
+void OutputPool::queue_for_next_reader(Resting resting) {
+  if (resting.readers.empty()) {
+    return;
+  }
+  const Fence reader = std::move(resting.readers.back());
+  resting.readers.pop_back();
+  resting.event = reader.event;
+  unfenced_shared_bytes_ += reader.stream_id == kAnyStream ? bytes_of(resting.block) : 0;
+  Queue& queue = queues_[reader.stream_id];
+  (reader.event ? queue.fenced : queue.unfenced).push_back(std::move(resting));
+}
+
+// The event vouches only for blocks that were admitted before it is recorded.
+void OutputPool::fence_stream(Stream stream, const Fence& fence) {
+  fence.event->record(stream);
+  if (const auto own = queues_.find(fence.stream_id); own != queues_.end()) {
+    auto& [fenced, unfenced] = own->second;
+    for (Resting& resting : unfenced) {
+      resting.event = fence.event;
+      fenced.push_back(std::move(resting));
+    }
+    unfenced.clear();
+  }
+}
+
+void OutputPool::fence_device() {
+  const auto needs_event = [](const auto& entry) {
+    return !entry.second.unfenced.empty() && !entry.second.unfenced.back().event;
+  };
+  if (ThreadPool::is_pool_thread() || std::ranges::none_of(queues_, needs_event)) {
+    return;
+  }
+  const std::shared_ptr<Event> event = events_.borrow();
+  if (failure_of([&] { event->record_device(); })) {
+    return;  // Another thread is capturing a stream. The blocks rest until a later attempt.
+  }
+  for (auto& [id, queue] : queues_) {
+    for (auto last = queue.unfenced.rbegin(); last != queue.unfenced.rend() && !last->event;
+         ++last) {
+      last->event = event;
+    }
+  }
+  unfenced_shared_bytes_ = 0;
+}
+
+void OutputPool::reclaim() {
+  admit_retired();
+  std::shared_ptr<Event> passed;  // Neighbours often share an event.
+  const auto is_passed = [&](const std::shared_ptr<Event>& event) {
+    if (event && event != passed && event->done()) {
+      passed = event;
+    }
+    return event && event == passed;
+  };
+  for (auto& [id, queue] : queues_) {
+    for (std::deque<Resting>* list : {&queue.fenced, &queue.unfenced}) {
+      // If the driver fails in one of these queries, the block stays where it is.
+      while (!list->empty() && is_passed(list->front().event)) {
+        std::vector<Fence>& readers = list->front().readers;
+        while (!readers.empty() && is_passed(readers.back().event)) {
+          readers.pop_back();
+        }
+        Resting oldest = std::move(list->front());
+        list->pop_front();
+        queue_for_next_reader(std::move(oldest));
+      }
+    }
+  }
+  std::erase_if(queues_, [](const auto& entry) {
+    return entry.second.fenced.empty() && entry.second.unfenced.empty();
+  });
+}
+
+OutputPool::Backlog OutputPool::backlog() const {
+  Backlog all;
+  for (const auto& [id, queue] : queues_) {
+    for (const std::deque<Resting>* list : {&queue.fenced, &queue.unfenced}) {
+      for (const Resting& resting : *list) {
+        all.bytes += bytes_of(resting.block);
+        all.bytes_without_event += resting.event ? 0 : bytes_of(resting.block);
+        all.first_event = all.first_event ? all.first_event : resting.event;
+      }
+    }
+  }
+  return all;
+}
+
+bool OutputPool::wait_for_a_block(std::unique_lock<std::mutex>& lock) {
+  const std::shared_ptr<Event> event = backlog().first_event;
+  if (!event) {
+    return false;
+  }
+  lock.unlock();
+  event->wait();
+  lock.lock();
+  return true;
 }
 
 }  // namespace pixrush::gpu

@@ -13,6 +13,9 @@ namespace {
 // Slabs grow with the pool, so that a small job holds little and a large one allocates seldom.
 constexpr size_t kSmallestSlabBytes = 4 * kMiB;
 constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
+// The slab of a result is at most this many times its size, or else this small.
+constexpr size_t kMaxSlabRatio = 4;
+constexpr size_t kSmallSlabBytes = 32 * kMiB;
 
 }  // namespace
 
@@ -66,11 +69,15 @@ size_t Pool::held_bytes() const {
 
 size_t Pool::padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), kAlignment); }
 
+size_t Pool::largest_slab_for(size_t block_bytes) const {
+  constexpr size_t kAny = std::numeric_limits<size_t>::max();
+  return use_ == Use::scratch || block_bytes > kAny / kMaxSlabRatio
+             ? kAny
+             : std::max(kSmallSlabBytes, kMaxSlabRatio * block_bytes);
+}
+
 Pool::Slab& Pool::slab_of(const u8* memory) {
-  return *std::ranges::find_if(slabs_, [&](const Slab& slab) {
-    return !std::less()(memory, slab.memory.get()) &&
-           std::less()(memory, slab.memory.get() + slab.bytes);
-  });
+  return std::prev(slabs_.upper_bound(memory))->second;
 }
 
 void Pool::add_gap(Slab& slab, u8* start, size_t bytes) {
@@ -86,7 +93,10 @@ void Pool::remove_gap(Slab& slab, u8* start, size_t bytes) {
 // From the tightest gap, which keeps the large ones for large blocks.
 Block Pool::carve(size_t bytes) {
   const size_t size = padded(bytes);
-  const auto tightest = gaps_by_size_.lower_bound({size, nullptr});
+  const size_t largest_slab = largest_slab_for(size);
+  const auto tightest =
+      std::find_if(gaps_by_size_.lower_bound({size, nullptr}), gaps_by_size_.end(),
+                   [&](const auto& gap) { return slab_of(gap.second).bytes <= largest_slab; });
   if (tightest == gaps_by_size_.end()) {
     return {};
   }
@@ -107,37 +117,61 @@ Block Pool::try_lease(size_t bytes) {
   }
   const size_t size = padded(bytes);
   size_t used_bytes = 0;
-  for (const Slab& slab : slabs_) {
+  for (const auto& [start, slab] : slabs_) {
     used_bytes += slab.unused() ? 0 : slab.bytes;
   }
   if (size > most_bytes_ - used_bytes) {
     return {};
   }
-  // The unused slabs are all too small. One larger slab takes their place, with room for a batch
-  // that is a little larger again.
-  const size_t roomy = std::max(padded(size + size / 8), std::clamp(held_bytes_, kSmallestSlabBytes,
-                                                                    kLargestSharedSlabBytes));
-  drop_unused_slabs();
-  for (const size_t slab_bytes : {std::min(roomy, most_bytes_ - held_bytes_), size}) {
-    if (Allocation memory = try_allocate(kind_, slab_bytes)) {
-      u8* start = memory.get();
-      driver::mark_off_limits(start, slab_bytes);
-      add_gap(slabs_.emplace_back(Slab{std::move(memory), slab_bytes, {}}), start, slab_bytes);
-      held_bytes_ += slab_bytes;
-      return carve(bytes);
-    }
+  // The new slab has room for a batch that is a little larger again.
+  const size_t roomy =
+      std::min(std::max(padded(size + size / 8),
+                        std::clamp(held_bytes_, kSmallestSlabBytes, kLargestSharedSlabBytes)),
+               largest_slab_for(size));
+  // Pinned slabs are all kept, since freeing one would wait for the GPU.
+  const bool may_free = kind_ != MemoryKind::pinned;
+  if (may_free) {  // The new slab takes the place of the unused ones whose blocks it can lend.
+    drop_unused_slabs(largest_slab_for(0) < roomy ? roomy / 3 : 0, size);
   }
-  return {};
+  if (add_slab(std::max(size, std::min(roomy, most_bytes_ - held_bytes_)))) {
+    return carve(bytes);
+  }
+  if (may_free) {
+    drop_unused_slabs();
+  }
+  return add_slab(size) ? carve(bytes) : Block();
 }
 
-void Pool::drop_unused_slabs() {
-  slabs_.remove_if([this](const Slab& slab) {
-    if (slab.unused()) {
-      held_bytes_ -= slab.bytes;
-      gaps_by_size_.erase({slab.bytes, slab.memory.get()});
+bool Pool::add_slab(size_t bytes) {
+  if (bytes > most_bytes_ - held_bytes_) {
+    return false;
+  }
+  Allocation memory = try_allocate(kind_, bytes);
+  u8* start = memory.get();
+  if (start == nullptr) {
+    return false;
+  }
+  driver::mark_off_limits(start, bytes);
+  add_gap(slabs_.emplace(start, Slab{std::move(memory), bytes, {}}).first->second, start, bytes);
+  held_bytes_ += bytes;
+  return true;
+}
+
+void Pool::drop_unused_slabs(size_t min_bytes, size_t max_bytes) {
+  for (auto entry = slabs_.begin(); entry != slabs_.end();) {
+    Slab& slab = entry->second;
+    if (!slab.unused() || slab.bytes < min_bytes || slab.bytes > max_bytes) {
+      ++entry;
+      continue;
     }
-    return slab.unused();
-  });
+    held_bytes_ -= slab.bytes;
+    gaps_by_size_.erase({slab.bytes, slab.memory.get()});
+    if (kind_ == MemoryKind::device) {
+      release_on(slab.memory.get_deleter().device,
+                 [&] { driver::deallocate_unused(slab.memory.release()); });
+    }
+    entry = slabs_.erase(entry);
+  }
 }
 
 void Pool::take_back(u8* memory, size_t bytes) {

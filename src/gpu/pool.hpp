@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -39,15 +38,22 @@ class Pool {
  public:
   static constexpr size_t kAlignment = 256;
 
+  // A user may keep a result for any time, and its whole slab with it. So a pool of results lends
+  // no small block from a large slab.
+  enum class Use { scratch, results };
+
   explicit Pool(MemoryKind kind, size_t most_bytes = std::numeric_limits<size_t>::max())
-      : kind_(kind), most_bytes_(most_bytes / kAlignment * kAlignment) {}
+      : Pool(kind, Use::scratch, most_bytes) {}
+  Pool(MemoryKind kind, Use use, size_t most_bytes = std::numeric_limits<size_t>::max())
+      : kind_(kind), use_(use), most_bytes_(most_bytes / kAlignment * kAlignment) {}
 
   // Null unless a slab that the pool has already has room.
   Block reuse(size_t bytes);
-  // Null if the pool would pass its bound, or the system has too little.
+  // Null if the pool would pass its bound, or the system has too little. It never waits for the
+  // GPU.
   Block try_lease(size_t bytes);
 
-  // Gives the slabs that nobody uses back to the system.
+  // Gives the slabs that nobody uses back to the system. Freeing pinned ones waits for the GPU.
   void trim();
   [[nodiscard]] size_t held_bytes() const;
   [[nodiscard]] size_t most_bytes() const { return most_bytes_; }
@@ -62,17 +68,21 @@ class Pool {
   };
 
   static size_t padded(size_t bytes);
+  [[nodiscard]] size_t largest_slab_for(size_t block_bytes) const;
   Slab& slab_of(const u8* memory);
   void add_gap(Slab& slab, u8* start, size_t bytes);
   void remove_gap(Slab& slab, u8* start, size_t bytes);
   Block carve(size_t bytes);
-  void drop_unused_slabs();
+  bool add_slab(size_t bytes);
+  void drop_unused_slabs(size_t min_bytes = 0,
+                         size_t max_bytes = std::numeric_limits<size_t>::max());
   void take_back(u8* memory, size_t bytes);
 
   MemoryKind kind_;
+  Use use_;
   size_t most_bytes_;
   mutable std::mutex mutex_;
-  std::list<Slab> slabs_;
+  std::map<const u8*, Slab> slabs_;                // By their first byte.
   std::set<std::pair<size_t, u8*>> gaps_by_size_;  // Of all slabs.
   size_t held_bytes_ = 0;
 };

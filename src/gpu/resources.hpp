@@ -22,9 +22,10 @@ struct Resources {
         gpu_name(std::move(facts.name)),
         multiprocessors(facts.multiprocessors),
         helpers(most_helpers),
-        workspace(workspace_bytes, [this] { device_outputs.make_room(); }),
+        workspace(workspace_bytes, [this] { device_outputs.trim(); }),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
-        pinned_outputs(MemoryKind::pinned, pinned.most_bytes()) {}
+        pinned_outputs(MemoryKind::pinned, Pool::Use::results, pinned.most_bytes()),
+        device_outputs(workspace_bytes, [this] { workspace.trim(); }) {}
 
   [[noreturn]] void refuse_forked_child() const {
     if (device >= 0) {
@@ -49,7 +50,8 @@ struct Resources {
 
   Process process;
   mutable std::atomic<bool> was_running = false;
-  std::atomic<bool> has_failed = false;  // The driver has refused work that the CPU then did.
+  std::atomic<bool> has_failed =
+      false;  // The GPU has had a fault from which CUDA does not recover.
   int device;
   std::string gpu_name;
   int multiprocessors;
@@ -60,9 +62,9 @@ struct Resources {
   Pool never_pinned{MemoryKind::pinned, 0};
   // Apart, so that files which the user keeps take no memory from staging.
   Pool pinned_outputs;
-  OutputPool device_outputs{[this] { workspace.trim(); }};
+  OutputPool device_outputs;
   // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
-  Pool host_outputs{MemoryKind::pageable};
+  Pool host_outputs{MemoryKind::pageable, Pool::Use::results};
 };
 
 }  // namespace pixrush::gpu

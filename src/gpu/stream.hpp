@@ -11,11 +11,12 @@
 
 namespace pixrush::gpu {
 
-// Makes a GPU current for a scope. A negative index is no GPU, and touches no driver.
+// Makes a GPU current for a scope, within which this thread's allocations and waits disturb no
+// stream capture. A negative index is no GPU, and touches no driver.
 class DeviceScope {
  public:
   explicit DeviceScope(int device)
-      : entered_(device >= 0), before_(entered_ ? driver::enter_device(device) : nullptr) {}
+      : entered_(device >= 0), before_(entered_ ? driver::enter_device(device) : ThreadState{}) {}
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope() {
@@ -26,7 +27,7 @@ class DeviceScope {
 
  private:
   bool entered_;
-  void* before_;
+  ThreadState before_;
 };
 
 // For destructors. CUDA's runtime starts whichever GPU is current, also to free what is another's.
@@ -50,6 +51,7 @@ class Event {
 
   [[nodiscard]] int device() const { return device_; }
   void record(Stream stream) { driver::record_event(handle_, stream); }
+  void record_device() { driver::record_device_event(handle_); }
   void hold_back(Stream stream) const { driver::wait_for_event(stream, handle_); }
   [[nodiscard]] bool done() const { return driver::event_done(handle_); }
   void wait() const { driver::synchronize_event(handle_); }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/process.hpp"
 
 namespace pixrush::gpu {
 
@@ -29,16 +30,20 @@ void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
   if (!block) {
     block = lease(bytes, false);
   }
+  std::exception_ptr thrown;
   try {
     enqueue({block.get()});
-    done->record(stream);
   } catch (...) {
-    std::ignore = failure_of(driver::synchronize_device);
-    block.reset();
-    end_enqueueing({});
-    throw;
+    thrown = std::current_exception();  // A first part of the work may be on the stream.
+  }
+  if (const std::optional<Error> failure = failure_of([&] { done->record(stream); })) {
+    abandon(std::move(block));  // Nothing tells when the stream is done with it.
+    thrown = thrown ? thrown : std::make_exception_ptr(*failure);
   }
   end_enqueueing({std::move(block), nullptr, done, stream_id});
+  if (thrown) {
+    std::rethrow_exception(thrown);
+  }
 }
 
 void WorkspacePool::trim() {
@@ -65,16 +70,19 @@ Block WorkspacePool::lease(size_t bytes, bool has_hold) {
       ++enqueueing_;
       return block;
     }
-    if (!running_.empty() && running_.front().done) {
-      const std::shared_ptr<Event> oldest = running_.front().done;
-      lock.unlock();
-      oldest->wait();
-      lock.lock();
-    } else if (!running_.empty()) {
-      const std::shared_ptr<Lane> oldest = running_.front().lane;
+    // Our own streams come first, since a caller's may be held up by unrelated work.
+    const auto on_lane =
+        std::ranges::find_if(running_, [](const Running& running) { return !running.done; });
+    if (on_lane != running_.end()) {
+      const std::shared_ptr<Lane> oldest = on_lane->lane;
       lock.unlock();
       oldest->wait();
       release(*oldest);
+      lock.lock();
+    } else if (!running_.empty() && !has_hold) {
+      const std::shared_ptr<Event> oldest = running_.front().done;
+      lock.unlock();
+      oldest->wait();
       lock.lock();
     } else if (has_hold) {
       return {};

@@ -1,5 +1,5 @@
 // The bounded GPU memory in which calls work. A block comes back by event, so a call that is short
-// of memory waits for the oldest work on the GPU, whichever call that belongs to.
+// of memory waits for older work on the GPU, whichever call that belongs to.
 #pragma once
 
 #include <algorithm>

@@ -14,9 +14,9 @@ constexpr std::chrono::milliseconds kLongestWait{1};
 }  // namespace
 
 void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const Drive& drive) {
-  Rider self{items, &fence};
+  Rider self{items, &fence, fence.event == nullptr};
   std::unique_lock lock(mutex_);
-  if (drivers_ >= kMostDrivers) {
+  if (drivers_ >= kMostDrivers && !self.fence_passed) {
     lock.unlock();
     self.fence_passed = fence.event->done();
     lock.lock();
@@ -62,7 +62,8 @@ void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const 
 
 std::vector<Carpool::Rider*> Carpool::pick_up(Rider& driver) {
   const auto on_drivers_stream = [&](const Rider* rider) {
-    return rider->fence->stream_id == driver.fence->stream_id;
+    return rider->fence->event && driver.fence->event &&
+           rider->fence->stream_id == driver.fence->stream_id;
   };
   const bool by_stream = !driver.fence_passed || std::ranges::all_of(waiting_, on_drivers_stream);
   std::vector<Rider*> riders;

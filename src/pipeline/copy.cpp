@@ -1,5 +1,6 @@
 #include "pipeline/copy.hpp"
 
+#include <algorithm>
 #include "core/fail.hpp"
 #include "gpu/transfer.hpp"
 #include "pipeline/placing.hpp"
@@ -42,8 +43,15 @@ std::vector<std::optional<Image>> copy(const std::shared_ptr<gpu::Resources>& re
   }
   check_apart(inputs, options.out);
 
-  const gpu::Fence fence =
-      gpu < 0 ? gpu::Fence{} : resources->device_outputs.place_fence(options.stream);
+  // No stream's work concerns a copy from pageable memory into new memory.
+  const bool follows_stream =
+      !options.out.empty() ||
+      std::ranges::count(from, gpu::MemoryKind::pageable) < std::ssize(from);
+  gpu::Fence fence;
+  if (gpu >= 0) {
+    fence = follows_stream ? resources->device_outputs.place_fence(options.stream)
+                           : resources->device_outputs.note_stream(options.stream);
+  }
   const auto storage = place_together(resources, to_place, device, fence);
   gpu::Transfer transfer;
   std::vector<std::optional<Image>> results(images.size());

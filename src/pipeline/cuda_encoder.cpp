@@ -181,7 +181,9 @@ class Encoder {
         interruption_(&interruption),
         crew_(services.resources->helpers),
         most_bytes_(
-            std::min(services.resources->workspace.most_bytes(), FilePlan::kMostWorkspaceBytes)) {}
+            std::min(services.resources->workspace.most_bytes(), FilePlan::kMostWorkspaceBytes)),
+        part_bytes_(std::min(call.turn ? kSubmittedPartBytes : kBlockingPartBytes,
+                             most_bytes_ / (kMostPartsComputing + kMostPartsLeaving))) {}
 
   void run(std::span<Entry* const> entries) {
     for (Entry* entry : entries) {
@@ -200,11 +202,9 @@ class Encoder {
  private:
   // Takes a part from the front of those that wait, or decides on an image that is too large.
   void prepare() {
-    const size_t part_bytes = std::min(call_->turn ? kSubmittedPartBytes : kBlockingPartBytes,
-                                       most_bytes_ / (kMostPartsComputing + kMostPartsLeaving));
     size_t count = 1;
     for (size_t bytes = waiting_[0].bytes();
-         count < waiting_.size() && bytes + waiting_[count].bytes() <= part_bytes; ++count) {
+         count < waiting_.size() && bytes + waiting_[count].bytes() <= part_bytes_; ++count) {
       bytes += waiting_[count].bytes();
     }
     for (; count > 0; count /= 2) {
@@ -236,12 +236,34 @@ class Encoder {
     waiting_.pop_front();
   }
 
+  // On a GPU that is nearly full, the call goes on in smaller parts.
+  void take_back_prepared(const Error& failure) {
+    const std::span<const Attempt> attempts = prepared_->attempts();
+    if (failure.kind() != ErrorKind::out_of_memory) {
+      throw Error(failure);
+    }
+    if (attempts.size() == 1) {
+      attempts[0].entry->error = failure;
+    } else {
+      part_bytes_ = std::min(part_bytes_, prepared_->workspace_bytes()) / 2;
+      waiting_.insert(waiting_.begin(), attempts.begin(), attempts.end());
+    }
+    prepared_.reset();
+  }
+
+  // Returns false if the part must wait for an earlier one.
   bool try_to_start() {
     const bool has_hold = !computing_.empty() || !leaving_.empty();
     if (call_->turn) {
       call_->turn->wait(*interruption_);
     }
-    auto hold = services_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
+    std::unique_ptr<gpu::WorkspacePool::Hold> hold;
+    if (const std::optional<Error> failure = failure_of([&] {
+          hold = services_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
+        })) {
+      take_back_prepared(*failure);
+      return true;
+    }
     if (!hold) {
       return false;
     }
@@ -280,6 +302,7 @@ class Encoder {
   Interruption* interruption_;
   Crew crew_;
   size_t most_bytes_;
+  size_t part_bytes_;
   std::deque<Attempt> waiting_;
   std::unique_ptr<Part> prepared_;
   std::deque<std::unique_ptr<Part>> computing_;

@@ -65,6 +65,8 @@ class CudaEngine::Part {
     return std::visit([](const auto& plan) { return plan.workspace_bytes(); }, plan_);
   }
 
+  [[nodiscard]] std::span<Item* const> items() const { return items_; }
+
   void begin_staging() {
     gpu::Pool& pinned = engine_->resources_->pinned;
     staging_ = upload_.stage(pinned, engine_->crew_);
@@ -181,6 +183,7 @@ CudaEngine::CudaEngine(const Services& services, const Call& call,
       call_(&call),
       events_(events),
       interruption_(&interruption),
+      max_part_bytes_(resources_->workspace.most_bytes() / kLeastPartsInWorkspace),
       crew_(resources_->helpers) {}
 
 CudaEngine::~CudaEngine() = default;
@@ -233,7 +236,7 @@ void CudaEngine::prepare(std::span<Item* const> items) {
   auto part = std::make_unique<Part>(*this, items);
   const size_t bytes = part->workspace_bytes();
   const size_t most_bytes = resources_->workspace.most_bytes();
-  if (items.size() > 1 && bytes > most_bytes / kLeastPartsInWorkspace) {
+  if (items.size() > 1 && bytes > max_part_bytes_) {
     part.reset();
     prepare(items.first(items.size() / 2));
     prepare(items.subspan(items.size() / 2));
@@ -245,7 +248,7 @@ void CudaEngine::prepare(std::span<Item* const> items) {
     // Helpers stage it while this thread plans the next.
     part->begin_staging();
     prepared_.push_back(std::move(part));
-    while (prepared_.size() == kMostPartsPrepared ||
+    while (prepared_.size() >= kMostPartsPrepared ||
            (!prepared_.empty() && prepared_.front()->is_staged() && turn_has_come())) {
       start_oldest();
     }
@@ -260,9 +263,25 @@ void CudaEngine::start_oldest() {
   if (in_flight_.size() == kMostPartsInFlight) {
     finish_oldest();
   }
-  prepared_.front()->start();
-  in_flight_.push_back(std::move(prepared_.front()));
+  std::unique_ptr<Part> part = std::move(prepared_.front());
   prepared_.pop_front();
+  const std::optional<Error> failure = failure_of([&] { part->start(); });
+  if (!failure) {
+    in_flight_.push_back(std::move(part));
+    return;
+  }
+  const std::span<Item* const> items = part->items();
+  if (failure->kind() != ErrorKind::out_of_memory) {
+    throw Error(*failure);
+  }
+  if (items.size() == 1) {
+    items[0]->error = failure;
+    return;
+  }
+  // The GPU is nearly full, so the call goes on in smaller parts.
+  max_part_bytes_ = std::min(max_part_bytes_, part->workspace_bytes() / 2);
+  part.reset();
+  prepare(items);
 }
 
 void CudaEngine::finish_oldest() {

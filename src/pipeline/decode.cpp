@@ -6,11 +6,20 @@
 #include "core/limits.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/prepare.hpp"
+#include "pipeline/depth_check.hpp"
 #include "pipeline/placing.hpp"
 #include "pixel/plane_views.hpp"
 
 namespace pixrush::pipeline {
 namespace {
+
+void check_output_mode(const DecodeOptions& options, size_t index, Mode decoded) {
+  const Mode meant = options.out_modes.empty() ? Mode::native : options.out_modes[index];
+  if (meant != Mode::native && meant != decoded) {
+    fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(meant),
+         ", and mode ", to_string(decoded), " is decoded");
+  }
+}
 
 void check_options(size_t sources, const DecodeOptions& options) {
   if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk) {
@@ -18,6 +27,14 @@ void check_options(size_t sources, const DecodeOptions& options) {
          " comes only from mode native");
   }
   check_none_one_or_each("crops", options.crop.size(), sources);
+  pixel::check_background(options.background, options.mode);
+  if (!options.out_modes.empty() && options.out_modes.size() != options.out.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", options.out_modes.size(), " modes for ",
+         options.out.size(), " outputs");
+  }
+  for (size_t i = 0; options.mode != Mode::native && i < options.out_modes.size(); ++i) {
+    check_output_mode(options, i, options.mode);
+  }
   if (options.dtype > DType::uint16) {
     fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
          to_string(options.dtype.value_or(DType::uint8)));
@@ -94,7 +111,8 @@ void decode_on_gpu(const Services& services, std::span<Item* const> items, const
     return;
   }
   const gpu::Event* const event = call.fence.event.get();
-  CudaEngine cuda(services, call, std::span(&event, call.on_gpu ? 1 : 0), interruption);
+  CudaEngine cuda(services, call, std::span(&event, call.on_gpu && event != nullptr ? 1 : 0),
+                  interruption);
   cuda.enqueue(items);
   meanwhile();
   cuda.finish();
@@ -150,6 +168,7 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
     check_output_shape(item.target.view, options.out[index]);
+    check_output_mode(options, index, item.target.mode);
     pixel::check_plane_strides(options.out[index], options.mode);
     if (has_interleaved_rows(options.out[index])) {
       item.target.view.data = options.out[index].data;
@@ -229,8 +248,10 @@ Call begin_decode(const Services& services, size_t source_count, const DecodeOpt
   const int gpu = resources.device_for(call.on_gpu);
   const gpu::DeviceScope scope(gpu);
   call.out_kinds = locate_outputs(resources, options.out, source_count, call.on_gpu);
-  if (call.on_gpu || (gpu >= 0 && !options.out.empty())) {
+  if (gpu >= 0 && !options.out.empty()) {
     call.fence = resources.device_outputs.place_fence(options.stream);
+  } else if (call.on_gpu) {
+    call.fence = resources.device_outputs.note_stream(options.stream);
   }
   return call;
 }
@@ -260,6 +281,9 @@ Batch decode(const Services& services, std::span<const Source> sources,
     workers = assign_engines(services, items, {{}, {}, situation, options.exact}).services;
   }
   run_engines(*workers, items, options, call, interruption);
+  if (!options.dtype) {
+    check_depths(*workers, items, options, call, interruption);
+  }
   if (!options.out.empty()) {
     fill_outputs(resources, items, options.out, call, interruption);
     storage = std::make_shared<detail::Storage>(services.resources);

@@ -134,7 +134,14 @@ bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::functi
     if (!can_take_over || (kind != out_of_memory && kind != too_large && kind != device)) {
       throw;
     }
-    resources.has_failed = resources.has_failed || kind == device;
+    // After most failures the GPU works on. After the others it fails every call.
+    const auto probe = [&] {
+      const gpu::DeviceScope scope(resources.device);
+      resources.lanes.borrow()->drain();
+    };
+    if (kind == device && failure_of(probe)) {
+      resources.has_failed = true;
+    }
     return false;
   }
 }

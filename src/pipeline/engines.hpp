@@ -17,7 +17,7 @@ namespace pixrush::pipeline {
 struct Call {
   bool on_gpu = false;                     // Whether the pixels are to be there.
   std::vector<gpu::MemoryKind> out_kinds;  // Of the caller's memory, if it gave any.
-  gpu::Fence fence;                        // They are written after it.
+  gpu::Fence fence;            // They are written after its event. New memory needs none.
   std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
 };
 
@@ -64,6 +64,7 @@ class CudaEngine {
   Clock::time_point released_;  // By the events, if they were waited for.
   std::vector<Item*> jpegs_;
   std::vector<Item*> pngs_;
+  size_t max_part_bytes_;  // Of the workspace, for a part of several files.
   Crew crew_;
   std::deque<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;

@@ -1,7 +1,10 @@
 #include "pipeline/file_format.hpp"
 
+#include "gpu/pool.hpp"
 #include "jpeg/encode/cpu.hpp"
 #include "jpeg/encode/plan.hpp"
+#include "pixel/convert.hpp"
+#include "pixel/fill_target.hpp"
 #include "png/encode/cpu.hpp"
 #include "png/encode/plan.hpp"
 
@@ -16,14 +19,27 @@ class JpegFormat : public FileFormat {
                                            const Metadata& metadata) const override {
     const jpeg::Original original = original_of(image);
     jpeg::check_encodable(original, settings_, metadata);
+    if (original.bits < 8 && settings_.background_for(original).is_set) {
+      return Error(ErrorKind::unsupported,
+                   "the cuda engine lays only alpha of 8 bits on a background");
+    }
     return jpeg::encoder::cuda_refusal(original, settings_);
   }
 
   [[nodiscard]] std::vector<u8> encode_on_cpu(const Image& image, const ImageView& on_host,
                                               const Metadata& metadata,
                                               Interruption& interruption) const override {
-    return jpeg::encode_on_cpu(settings_.original(on_host, image), settings_, metadata,
-                               interruption);
+    const jpeg::Original original = settings_.original(on_host, image);
+    const pixel::Background background = settings_.background_for(original);
+    if (!background.is_set) {
+      return jpeg::encode_on_cpu(original, settings_, metadata, interruption);
+    }
+    const Mode mode = pixel::usual_mode(original.components);
+    ImageView flat{nullptr, on_host.width, on_host.height, original.components};
+    const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, flat.packed_bytes());
+    flat.data = memory.get();
+    pixel::lay_on_background(on_host, image.bits(), background, flat, interruption);
+    return jpeg::encode_on_cpu({flat, mode}, settings_, metadata, interruption);
   }
 
   [[nodiscard]] gpu::Room room(const Image& image, const Metadata& metadata,

@@ -53,7 +53,7 @@ class HardwareEngine {
       }
     }
     // The units would not wait for it on a stream.
-    if (call_->on_gpu) {
+    if (call_->on_gpu && call_->fence.event) {
       call_->fence.event->wait();
     }
     for (auto& [mode, alike] : by_mode) {

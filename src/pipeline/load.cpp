@@ -30,10 +30,12 @@ TensorView shape_for(size_t rows, const LoadOptions& options) {
              : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
 }
 
+// `most` is past what suits samples from 0 to 1, and well under what people use for 0 to 255.
 void check_per_channel(const char* name, const std::vector<float>& values, bool may_be_zero,
-                       const LoadOptions& options) {
-  if (!values.empty() && options.dtype == DType::uint8) {
-    fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not uint8");
+                       float most, const LoadOptions& options) {
+  if (!values.empty() && !is_floating(options.dtype)) {
+    fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not ",
+         to_string(options.dtype));
   }
   if (values.size() > 1 && std::ssize(values) != pixel::channels_of(options.mode)) {
     fail(ErrorKind::invalid_argument, "the ", name, " has ", values.size(),
@@ -42,6 +44,11 @@ void check_per_channel(const char* name, const std::vector<float>& values, bool 
   for (const float value : values) {
     if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
       fail(ErrorKind::invalid_argument, "the ", name, " cannot be ", value);
+    }
+    if (std::abs(value) > most) {
+      fail(ErrorKind::invalid_argument, "the ", name, " is ", value,
+           ", and samples are scaled to 0 to 1 first; divide the mean and the standard deviation "
+           "by 255");
     }
   }
 }
@@ -79,8 +86,10 @@ class Run {
                  .orient = options_->orient,
                  .partial = options_->partial,
                  .exact = options_->exact,
+                 .background = options_->background,
                  .engine = options_->engine};
     decode_.turn = call.turn;
+    warnings_.resize(sources.size());
   }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -107,13 +116,14 @@ class Run {
     }
     return {{result_, Image({bytes, Mode::gray, 8, call_->device, made_by_, {}}, storage_)},
             std::move(valid),
-            std::move(errors_)};
+            std::move(errors_),
+            std::move(warnings_)};
   }
 
  private:
   struct Row {
-    std::optional<Recipe> recipe;
-    Crop source;  // In what is decoded.
+    std::optional<Recipe> recipe;  // If the file is fit to be decoded.
+    Crop source;                   // In what is decoded.
   };
 
   [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
@@ -145,39 +155,58 @@ class Run {
     workers_ = assignment.services->has_gpu() ? assignment.services : workers_;
   }
 
-  // Loads as many items from `first` on as fill a round, and returns their number.
+  // Loads as many items from `first` on as fill a round, and returns their number. It is 0 if they
+  // are to be tried again: in a smaller round if the GPU is nearly full, or else on the CPU.
   size_t work_from(size_t first) {
     gpu::Resources& resources = *workers_->resources;
-    const size_t earlier_errors = errors_.size();
-    const u64 earlier_bytes = decoded_bytes_;
-    size_t count = 0;
+    const std::span<Item> left = std::span(items_).subspan(first);
+    const std::vector<size_t> offsets = plan_round(left);
+    const size_t count = offsets.size() - 1;
     const auto work = [&] {
       if (!lane_ && (decode_.on_gpu || call_->fence.event)) {
         lane_ = resources.lanes.borrow();
-        // The decoded pixels are the call's own, so they need not wait for the caller's stream.
-        decode_.fence = resources.device_outputs.place_fence(lane_->stream());
       }
-      count = place_pixels(first);
-      run_engines(*workers_, std::span(items_).subspan(first, count), decoding_, decode_,
-                  *interruption_);
+      place_pixels(left, offsets);
+      run_engines(*workers_, left.first(count), decoding_, decode_, *interruption_);
       stack_rows(first, count);
     };
     if (!decode_.on_gpu) {
       work();
-    } else if (!try_on_gpu(resources, is_automatic() && !call_->device.is_cuda(), work)) {
+      return count;
+    }
+    const size_t earlier_errors = errors_.size();
+    const auto start_over = [&] {
       let_lane_end();
+      pixels_.reset();
       errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
-      decoded_bytes_ = earlier_bytes;
-      decode_.on_gpu = false;
-      for (Item& item : std::span(items_).subspan(first)) {
-        // The kernels' word on a file is not the last.
-        if (std::exchange(item.engine, Engine::cpu) != Engine::cpu) {
-          item.error.reset();
+      for (size_t i = first; i < first + count; ++i) {
+        if (rows_[i].recipe) {  // The kernels' word on a file is not the last.
+          items_[i].error.reset();
         }
       }
-      return 0;
+    };
+    bool has_shrunk = false;
+    const bool ran = try_on_gpu(resources, is_automatic() && !call_->device.is_cuda(), [&] {
+      const std::optional<Error> failure = failure_of(work);
+      has_shrunk =
+          failure && failure->kind() == ErrorKind::out_of_memory && count > 1 && offsets.back() > 0;
+      if (failure && !has_shrunk) {
+        throw Error(*failure);
+      }
+    });
+    if (ran && !has_shrunk) {
+      return count;
     }
-    return count;
+    start_over();
+    if (has_shrunk) {
+      max_pixel_bytes_ = offsets.back() / 2;
+    } else {
+      decode_.on_gpu = false;
+      for (Item& item : left) {
+        item.engine = Engine::cpu;
+      }
+    }
+    return 0;
   }
 
   void let_lane_end() {
@@ -197,19 +226,24 @@ class Run {
 
   void plan_row(size_t index, Item& item, Row& row) const {
     const Crop crop = crop_of(index, item.stored());
+    // Samples of 8 bits are resized as Pillow does it. Others keep their depth, if the rows can.
+    const bool is_deep = options_->dtype != DType::uint8 && item.stored().bits != 8;
+    DecodeOptions decoding = decoding_;
+    decoding.dtype = is_deep ? DType::uint16 : DType::uint8;
     const Recipe recipe =
-        ops::resize::recipe_for({.view = pixel::plan_target(item.stored(), decoding_, crop).view,
+        ops::resize::recipe_for({.view = pixel::plan_target(item.stored(), decoding, crop).view,
                                  .mode = options_->mode,
+                                 .bits = is_deep ? item.stored().bits : 8,
                                  .warning = {}},
                                 *options_);
     const auto [left, top, right, bottom] = recipe.source();
-    row = {recipe, {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom}};
-    DecodeOptions decoding = decoding_;
+    row.source = {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom};
     // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
     if (may_use_gpu() && options_->engine != Engine::hardware && item.is_jpeg()) {
       decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
     }
     prepare(decoding, 0, item);
+    row.recipe = recipe;
   }
 
   // Opens the next sources, until their files fill a round.
@@ -235,34 +269,38 @@ class Run {
       file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
     });
     items_.resize(opened);
-  }
-
-  // Gives memory to as many items from `first` on as fill a round, and returns their number.
-  size_t place_pixels(size_t first) {
-    std::vector<size_t> offsets;
-    size_t bytes = 0;
-    for (const Item& item : std::span(items_).subspan(first)) {
-      const ImageView& view = item.target.view;
-      const size_t own_bytes =
-          item.error ? 0 : round_up(view.packed_bytes(), gpu::Pool::kAlignment);
-      if (bytes > 0 && bytes + own_bytes > round_bytes_) {
-        break;
-      }
-      offsets.push_back(std::exchange(bytes, bytes + own_bytes));
-      decoded_bytes_ += item.error ? 0 : view.packed_bytes();
+    for (const Item& item : items_) {
+      decoded_bytes_ += item.error ? 0 : item.target.view.packed_bytes();
     }
     if (const auto most = services_->limits.call_bytes; most && decoded_bytes_ > *most) {
       fail(ErrorKind::too_large, "the call would decode more than the limit of ", *most, " bytes");
     }
+  }
+
+  // Where each item that fits in the round has its pixels, and then where the last one ends.
+  [[nodiscard]] std::vector<size_t> plan_round(std::span<const Item> items) const {
+    std::vector<size_t> offsets{0};
+    for (const Item& item : items) {
+      const size_t end =
+          offsets.back() +
+          (item.error ? 0 : round_up(item.target.view.packed_bytes(), gpu::Pool::kAlignment));
+      if (offsets.size() > 1 && end > max_pixel_bytes_) {
+        break;
+      }
+      offsets.push_back(end);
+    }
+    return offsets;
+  }
+
+  void place_pixels(std::span<Item> items, std::span<const size_t> offsets) {
     pixels_.reset();
     pixels_ = decode_.on_gpu
-                  ? workers_->resources->device_outputs.lease(bytes)
+                  ? workers_->resources->device_outputs.lease(offsets.back())
                   : ops::Host(resources_->helpers, resources_->host_outputs, *interruption_)
-                        .scratch(bytes);
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      items_[first + i].target.view.data = pixels_.get() + offsets[i];
+                        .scratch(offsets.back());
+    for (size_t i = 0; i + 1 < offsets.size(); ++i) {
+      items[i].target.view.data = pixels_.get() + offsets[i];
     }
-    return offsets.size();
   }
 
   void stack_rows(size_t first, size_t count) {
@@ -272,11 +310,16 @@ class Run {
     for (size_t i = 0; i < count; ++i) {
       const size_t index = first_ + first + i;
       const Item& item = items_[first + i];
+      if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
+          rows_[first + i].recipe) {
+        throw Error(*item.error);  // It is no fault of the file, and a smaller round may fit.
+      }
       if (item.error) {
         errors_.emplace_back(*item.error, index, sources_[index].name());
         images.add_missing();
       } else {
         made_by_ = std::max({made_by_, engine(), item.engine});
+        warnings_[index] = item.warning;
         recipes[i] = rows_[first + i].recipe;
         flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
         images.add(ops::resize::cut(item.target.view, rows_[first + i].source), options_->mode);
@@ -299,6 +342,9 @@ class Run {
     operation.write(rows.shape, rows.dtype);
     operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips), {});
     if (uses_lane) {
+      // No later call may come to this stream, so the memory that this one dropped is fenced now.
+      (decode_.on_gpu ? workers_ : services_)
+          ->resources->device_outputs.note_stream(lane_->stream());
       lane_->seal();
       lane_->wait(!call_->turn);
     }
@@ -313,6 +359,7 @@ class Run {
   const LoadOptions* options_;
   Interruption* interruption_;
   size_t round_bytes_;
+  size_t max_pixel_bytes_ = round_bytes_;  // Less on a GPU that is nearly full.
   TensorView result_;
   DecodeOptions decoding_;
   Call decode_;
@@ -327,6 +374,7 @@ class Run {
   std::vector<Row> rows_;
   u64 decoded_bytes_ = 0;
   std::vector<Error> errors_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace
@@ -338,15 +386,19 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
     fail(ErrorKind::invalid_argument, "a load gives rgb, bgr, gray or rgba, and not ",
          to_string(options.mode));
   }
-  if (options.dtype != DType::uint8 && !is_floating(options.dtype)) {
-    fail(ErrorKind::invalid_argument, "a load gives uint8, float16 or float32, and not ",
+  if (options.dtype > DType::uint16 && !is_floating(options.dtype)) {
+    fail(ErrorKind::invalid_argument, "a load gives uint8, uint16, float16 or float32, and not ",
          to_string(options.dtype));
   }
-  ops::resize::check_fill(options.fill, {.view = {nullptr, 1, 1, pixel::channels_of(options.mode)},
+  const bool is_wide = options.dtype == DType::uint16;
+  ops::resize::check_fill(options.fill, {.view = {nullptr, 1, 1, pixel::channels_of(options.mode),
+                                                  is_wide ? DType::uint16 : DType::uint8},
                                          .mode = options.mode,
+                                         .bits = is_wide ? 16 : 8,
                                          .warning = {}});
-  loading::check_per_channel("mean", options.mean, true, options);
-  loading::check_per_channel("standard deviation", options.std, false, options);
+  loading::check_per_channel("mean", options.mean, true, 1, options);
+  loading::check_per_channel("standard deviation", options.std, false, 2, options);
+  pixel::check_background(options.background, options.mode);
   check_none_one_or_each("crops", options.crop.size(), source_count);
   check_none_one_or_each("flips", options.flip.size(), source_count);
   as_bytes(loading::shape_for(1, options), "a row");

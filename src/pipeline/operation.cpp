@@ -308,6 +308,8 @@ bool Operation::try_gpu(const ops::Operator& op, const Services& services,
     const std::shared_ptr<gpu::Lane> lane = services.resources->lanes.borrow();
     const StreamRunner apart(services.resources, lane->stream(), {});
     run_engine(op, services, &apart, Engine::cuda, interruption);
+    // No later call may come to this stream, so the memory that this one dropped is fenced now.
+    services.resources->device_outputs.note_stream(lane->stream());
   });
 }
 
@@ -350,13 +352,17 @@ void Operation::run_engine(const ops::Operator& op, const Services& services,
                             : place_together(services.resources, to_place, Device::cpu(), {});
   const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
 
-  in.copy(true, resources, runner, interruption);
   if (on_gpu) {
-    for (const Image* image : read_images_) {
-      runner->note_read(*image);
+    try {
+      in.copy(true, resources, runner, interruption);
+      runner->run(op, operands);
+    } catch (...) {
+      runner->note_reads(read_images_);  // A first part of the work may be on the stream.
+      throw;
     }
-    runner->run(op, operands);
+    runner->note_reads(read_images_);
   } else {
+    in.copy(true, resources, runner, interruption);
     if (std::ranges::count(in_.kinds, MemoryKind::pinned) +
             std::ranges::count(out_.kinds, MemoryKind::pinned) >
         0) {

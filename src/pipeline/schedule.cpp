@@ -10,7 +10,7 @@ namespace {
 // SplitMix64, since the standard's distributions differ between libraries.
 class Dice {
  public:
-  enum class Use : u64 { order, crop, flip };
+  enum class Use : u64 { order, crop, flip, replacement };
 
   Dice(Use use, const Draw& draw) {
     for (const u64 part : {static_cast<u64>(use), draw.seed, draw.epoch, u64{draw.index}}) {
@@ -85,5 +85,14 @@ Crop Draw::crop(const RandomCrop& ranges, Size picture) const {
 }
 
 bool Draw::flip(double chance) const { return Dice(Dice::Use::flip, *this).between(0, 1) < chance; }
+
+size_t Draw::replacement(size_t sources, int attempt) const {
+  Dice dice(Dice::Use::replacement, *this);
+  size_t distance = 0;
+  for (int i = 0; i <= attempt; ++i) {
+    distance = 1 + dice.below(sources - 1);
+  }
+  return (index + distance) % sources;
+}
 
 }  // namespace pixrush::pipeline

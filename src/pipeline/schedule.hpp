@@ -22,6 +22,9 @@ struct Draw {
 
   [[nodiscard]] Crop crop(const RandomCrop& ranges, Size picture) const;
   [[nodiscard]] bool flip(double chance) const;
+  // The source that takes its place if it fails, and that of each earlier attempt has too. There
+  // must be another.
+  [[nodiscard]] size_t replacement(size_t sources, int attempt) const;
 };
 
 }  // namespace pixrush::pipeline

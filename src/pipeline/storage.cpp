@@ -42,16 +42,59 @@ Storage::Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes)
 Storage::~Storage() {
   if (!resources_->process.is_this()) {
     abandon(std::move(block_));
+    abandon(std::move(other_readers_));
     abandon(std::move(resources_));
   } else if (on_gpu_) {
-    resources_->device_outputs.retire(std::move(block_),
-                                      on_any_stream_ ? std::nullopt : std::optional(stream_id_));
+    if (on_any_stream_) {
+      other_readers_.assign(1, {nullptr, gpu::OutputPool::kAnyStream});
+    } else if (on_own_stream_) {
+      other_readers_.push_back({nullptr, stream_id_});
+    }
+    resources_->device_outputs.retire(std::move(block_), std::move(other_readers_));
   }
 }
 
-void Storage::note_reader(const Image& image, u64 stream_id) {
-  if (image.storage_ && image.storage_->stream_id_ != stream_id) {
-    image.storage_->share_across_streams();
+void Storage::note_idle(const Image& image) {
+  if (image.storage_) {
+    image.storage_->note_idle();
+  }
+}
+
+void Storage::note_reads(std::span<const Image* const> images, Stream stream,
+                         u64 stream_id) noexcept {
+  const gpu::Resources* fenced_in = nullptr;  // An event must not outlive its pool.
+  gpu::Fence fence;
+  for (const Image* image : images) {
+    Storage* storage = image->storage_.get();
+    if (storage == nullptr || !storage->on_gpu_ || storage->on_any_stream_) {
+      continue;
+    }
+    if (storage->stream_id_ == stream_id) {
+      storage->on_own_stream_ = true;
+      continue;
+    }
+    const auto note = [&] {
+      if (fenced_in != storage->resources_.get()) {
+        fence = storage->resources_->device_outputs.place_fence(stream);
+        fenced_in = storage->resources_.get();
+      }
+      storage->add_reader(fence);
+    };
+    if (failure_of(note)) {
+      storage->share_across_streams();
+    }
+  }
+}
+
+void Storage::add_reader(const gpu::Fence& fence) {
+  // A long-lived image may be read on any number of streams. Past this many, any stream may be.
+  constexpr size_t kMaxReaders = 64;
+  const std::lock_guard lock(mutex_);
+  std::erase_if(other_readers_,
+                [&](const gpu::Fence& earlier) { return earlier.stream_id == fence.stream_id; });
+  other_readers_.push_back(fence);
+  if (other_readers_.size() > kMaxReaders) {
+    share_across_streams();
   }
 }
 

@@ -2,9 +2,13 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
 
 #include "gpu/resources.hpp"
 #include "pixrush/image.hpp"
+#include "pixrush/tensor.hpp"
 
 namespace pixrush::detail {
 
@@ -25,8 +29,14 @@ class Storage {
   ~Storage();
 
   void share_across_streams() { on_any_stream_ = true; }
-  // Lets the image be dropped while that stream still reads it.
-  static void note_reader(const Image& image, u64 stream_id);
+  // For a result that is complete, and whose holder reports every later use of it: through
+  // note_reads() or share_across_streams(). Its memory then need not wait for its call's stream.
+  void note_idle() { on_own_stream_ = false; }
+  static void note_idle(const Image& image);
+  static void note_idle(const Tensor& tensor) { note_idle(tensor.rows_); }
+  // Lets the images be dropped while the work that is on the stream so far still reads them.
+  static void note_reads(std::span<const Image* const> images, Stream stream,
+                         u64 stream_id) noexcept;
 
   static bool is_shared(const Image& a, const Image& b) { return a.storage_ == b.storage_; }
   // For a result that is put together in place.
@@ -39,11 +49,16 @@ class Storage {
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
 
  private:
+  void add_reader(const gpu::Fence& fence);
+
   std::shared_ptr<gpu::Resources> resources_;
   gpu::Block block_;
   bool on_gpu_ = false;
   u64 stream_id_ = 0;
+  std::atomic<bool> on_own_stream_ = true;
   std::atomic<bool> on_any_stream_ = false;
+  std::mutex mutex_;
+  std::vector<gpu::Fence> other_readers_;  // The last read on each other stream.
 };
 
 // Gives "cuda" its index. Throws if it is not the context's GPU.

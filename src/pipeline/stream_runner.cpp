@@ -1,5 +1,6 @@
 #include "pipeline/stream_runner.hpp"
 
+#include <algorithm>
 #include "gpu/rearrange.hpp"
 #include "pipeline/own_scratch.hpp"
 #include "pipeline/placing.hpp"
@@ -18,11 +19,11 @@ StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream str
   }
 }
 
-void StreamRunner::note_read(const Image& image) const {
+void StreamRunner::note_reads(std::span<const Image* const> images) const noexcept {
   if (capturing_) {
-    image.share_across_streams();
+    std::ranges::for_each(images, &Image::share_across_streams);
   } else {
-    detail::Storage::note_reader(image, stream_id_);
+    detail::Storage::note_reads(images, stream_, stream_id_);
   }
 }
 
@@ -64,8 +65,15 @@ void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) c
     gpu::Script script(resources_->multiprocessors);
     op.plan(operands, {first, first + count}, script);
     if (script.bytes() <= most_bytes || (count == 1 && workspace_)) {
-      run(script);
-      first += count;
+      // A GPU that is nearly full refuses the memory before any of the script's work is enqueued.
+      const std::optional<Error> failure = failure_of([&] { run(script); });
+      if (!failure) {
+        first += count;
+      } else if (failure->kind() == ErrorKind::out_of_memory && count > 1) {
+        count = divide_up(count, 2);
+      } else {
+        throw Error(*failure);
+      }
     } else if (count > 1) {
       count = divide_up(count, 2);
     } else {

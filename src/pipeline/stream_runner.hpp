@@ -19,8 +19,8 @@ class StreamRunner {
 
   [[nodiscard]] Stream stream() const { return stream_; }
   [[nodiscard]] bool is_capturing() const { return capturing_; }
-  // Lets the image be dropped while the stream still reads it.
-  void note_read(const Image& image) const;
+  // Lets the images be dropped while the work that is on the stream so far still reads them.
+  void note_reads(std::span<const Image* const> images) const noexcept;
   // Packs the views in a new allocation, which may be dropped while the stream still uses it.
   [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views) const;
   // The same for views that last only for this call. The result is null if they are in the

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base.hpp"
-#include "pixrush/image.hpp"
+#include "pixel/placement.hpp"
 
 namespace pixrush::pixel {
 
@@ -27,6 +27,10 @@ PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
     default:
       return 3;
   }
+}
+
+PIXRUSH_HOST_DEVICE constexpr bool has_alpha(Mode mode) {
+  return mode == Mode::gray_alpha || mode == Mode::rgba;
 }
 
 struct Pixel {
@@ -77,6 +81,25 @@ PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque) {
     default:
       return rgba;
   }
+}
+
+// One colour sample over a background of 0 to 255, rounded to the nearest.
+PIXRUSH_HOST_DEVICE u32 laid_on(u32 background, u32 sample, u32 alpha, u32 opaque) {
+  const u32 sum = sample * alpha + background * opaque / 255 * (opaque - alpha) + opaque / 2;
+  return opaque == 255 ? sum / 255 : sum / opaque;
+}
+
+// As convert(), but alpha is laid on the background if that is set.
+PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque,
+                                  const Background& background) {
+  if (!has_alpha(from) || has_alpha(to) || !background.is_set) {
+    return convert(pixel, from, to, opaque);
+  }
+  Pixel rgba = to_rgba(pixel, from, opaque);
+  for (int c = 0; c < 3; ++c) {
+    rgba.channel[c] = laid_on(background.rgb[c], rgba.channel[c], rgba.channel[3], opaque);
+  }
+  return convert(rgba, Mode::rgb, to, opaque);
 }
 
 }  // namespace pixrush::pixel

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/views.hpp"
 #include "gpu/pool.hpp"
 #include "pixel/convert.hpp"
 
@@ -17,6 +18,7 @@ struct Run {
   int count;
   int dropped_bits;
   u32 opaque;
+  Background background;
 };
 
 using RunConverter = void (*)(const Run&);
@@ -31,7 +33,7 @@ void convert_run(const Run& run) {
     for (int c = 0; c < channels_of(kFrom); ++c) {
       pixel.channel[c] = sizeof(In) > 1 ? in[c] >> local.dropped_bits : in[c];
     }
-    pixel = convert(pixel, kFrom, kTo, local.opaque);
+    pixel = convert(pixel, kFrom, kTo, local.opaque, local.background);
     Out* out = reinterpret_cast<Out*>(local.to) + std::ptrdiff_t{x} * channels_of(kTo);
     for (int c = 0; c < channels_of(kTo); ++c) {
       out[c] = static_cast<Out>(pixel.channel[c]);
@@ -116,7 +118,8 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
     converter({static_cast<const u8*>(band.data) + offset_of({source.x, source.y - top}),
                offset_of(placement.across),
                static_cast<u8*>(view.data) + y * view.pitch_bytes + left * view.pixel_bytes(),
-               right - left, stored.bits - target.bits, (1U << target.bits) - 1});
+               right - left, stored.bits - target.bits, (1U << target.bits) - 1,
+               target.background});
   }
 }
 
@@ -145,6 +148,19 @@ void fill_target(const Stored& stored, const Target& target, Interruption& inter
     }
     transform(stored, band, top, target, interruption);
   }
+}
+
+void lay_on_background(const ImageView& from, int bits, const Background& background,
+                       const ImageView& to, Interruption& interruption) {
+  const Stored stored{from.width, from.height, usual_mode(from.channels), bits};
+  const Target target{to, usual_mode(to.channels), bits, {{0, 0}, {1, 0}, {0, 1}}, {}, background};
+  ImageView rows = from;
+  const auto read = [&](const ImageView& band) {
+    rows.height = band.height;
+    copy_pixels({band, rows});
+    rows.data = static_cast<u8*>(rows.data) + band.height * from.pitch_bytes;
+  };
+  fill_target(stored, target, interruption, read, Rows::in_bands);
 }
 
 }  // namespace pixrush::pixel

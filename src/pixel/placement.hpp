@@ -24,12 +24,20 @@ struct Placement {
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_sideways() const { return across.x == 0; }
 };
 
+// What a picture with alpha is laid on, from 0 to 255.
+struct Background {
+  u8 rgb[3];
+  bool is_set;  // Otherwise alpha is dropped.
+};
+
 struct Target {
   ImageView view;         // Of interleaved rows, top down.
   Mode mode = Mode::rgb;  // Never `native`.
   int bits = 8;
+
   Placement placement{};
   PlaneGeometry geometry{};  // In a planar mode, where the view is the buffer.
+  Background background{};   // Set only if the file has alpha, and the mode has none.
 };
 
 }  // namespace pixrush::pixel

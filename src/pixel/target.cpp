@@ -80,9 +80,24 @@ Target plan_target(const Stored& stored, const DecodeOptions& options,
   const PlaneGeometry geometry =
       is_planar(mode) ? geometry_of(stored, mode, picture, sideways) : PlaneGeometry{};
   const Size size = is_planar(mode) ? buffer_size(mode, geometry) : picture;
-  return {packed_view(size.width, size.height, mode, dtype), mode,
+  const bool loses_alpha = has_alpha(stored.mode) && !has_alpha(mode);
+  return {packed_view(size.width, size.height, mode, dtype),
+          mode,
           dtype == DType::uint8 ? std::min(8, stored.bits) : stored.bits,
-          place(stored, options.orient ? stored.orientation : 1, box), geometry};
+          place(stored, options.orient ? stored.orientation : 1, box),
+          geometry,
+          background_of(loses_alpha ? options.background : std::nullopt)};
+}
+
+Background background_of(const std::optional<Color>& color) {
+  return color ? Background{{(*color)[0], (*color)[1], (*color)[2]}, true} : Background{};
+}
+
+void check_background(const std::optional<Color>& color, Mode mode) {
+  if (color && mode != Mode::rgb && mode != Mode::bgr && mode != Mode::gray) {
+    fail(ErrorKind::invalid_argument, "a background needs mode rgb, bgr or gray, and not ",
+         to_string(mode));
+  }
 }
 
 ImageInfo describe(const Stored& stored) {

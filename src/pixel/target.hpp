@@ -34,6 +34,10 @@ constexpr bool shows_planes(Mode mode) {
 Target plan_target(const Stored& stored, const DecodeOptions& options,
                    const std::optional<Crop>& crop);
 
+Background background_of(const std::optional<Color>& color);
+// Throws `invalid_argument` if a decode to this mode would ignore the colour.
+void check_background(const std::optional<Color>& color, Mode mode);
+
 // A view of the samples as the file holds them, with packed rows and no memory yet.
 ImageView native_view(const Stored& stored);
 

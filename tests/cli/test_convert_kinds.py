@@ -186,3 +186,17 @@ def test_colorspace_overrides_the_guess(pixrush, save):
     with Image.open("a.jpg") as image:
         image.draft("YCbCr", None)
         assert_array_equal(np.load("a.npy"), image)
+
+
+def test_a_deep_picture_goes_nearly_black_only_if_8_bits_are_asked_for(pixrush):
+    Image.fromarray(np.full((8, 8), 600, np.uint16)).save("ids.png")
+    assert "nearly black" in pixrush("convert", "ids.png", "-o", "a.jpg", status=1).err
+    assert (
+        "needs --lossless"
+        in pixrush("convert", "ids.png", "-o", "a.jpg", "--dtype", "uint16", status=2).err
+    )
+    for name in ("a.jpg", "a.png"):
+        assert (
+            pixrush("convert", "ids.png", "-o", name, "--dtype", "uint8").err.count("warning") == 0
+        )
+        assert_array_equal(Image.open(name), 2)

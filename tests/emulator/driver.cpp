@@ -3,6 +3,7 @@
 
 #include <sanitizer/asan_interface.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdio>
@@ -12,12 +13,14 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "emulator/emulator.hpp"
+#include "gpu/architectures.hpp"
 
 namespace pixrush {
 namespace {
@@ -30,6 +33,7 @@ int count_gpus() {
 
 std::atomic<bool> has_started = false;
 thread_local int current_gpu = 0;
+thread_local bool is_relaxed = false;  // The thread's capture mode.
 
 // As any call of CUDA's runtime does.
 void start_current_gpu() {
@@ -60,6 +64,7 @@ struct QueueMark {
   std::shared_ptr<Queue> queue;
   u64 enqueued = 0;
 
+  [[nodiscard]] bool is_reached() const { return !queue || queue->finished() >= enqueued; }
   void reach() const {
     if (queue) {
       queue->run_until(enqueued);
@@ -76,14 +81,24 @@ struct Machine {
   std::mutex mutex;
   std::map<const u8*, Allocated> allocations;
   size_t device_bytes = 0;
-  std::map<Stream, std::shared_ptr<Queue>> queues{{nullptr, std::make_shared<Queue>()}};
-  u64 streams_made = 0;
+  // The second stands for the per-thread default stream, but all threads share it.
+  std::map<Stream, std::shared_ptr<Queue>> queues{
+      {nullptr, std::make_shared<Queue>()},
+      {std::bit_cast<Stream>(std::uintptr_t{2}),
+       std::make_shared<Queue>(Queue{.work = {}, .id = 1})}};
+  u64 streams_made = 1;
   Stream captured_stream = nullptr;
   emulator::Graph* graph = nullptr;
 
-  // What CUDA forbids during a capture in its strictest mode, and what a graph would not replay.
-  void forbid_in_capture(const char* action) const {
-    if (graph != nullptr) {
+  std::thread::id capturing_thread;
+  bool is_capture_invalid = false;
+
+  // The capturing thread may do nothing that a graph would not replay. Another thread may do what
+  // CUDA allows it: nearly anything, but only in the relaxed capture mode.
+  void forbid_in_capture(const char* action, bool in_any_mode = false) {
+    if (graph != nullptr &&
+        (in_any_mode || !is_relaxed || std::this_thread::get_id() == capturing_thread)) {
+      is_capture_invalid = true;
       fail(ErrorKind::device, "cannot ", action, " while a stream is captured");
     }
   }
@@ -96,6 +111,12 @@ struct Machine {
     Queue& queue = *queues.at(stream);
     queue.work.push_back(std::move(work));
     ++queue.enqueued;
+  }
+  void free(void* memory) {
+    const auto entry = allocations.find(static_cast<u8*>(memory));
+    device_bytes -= entry->second.kind == gpu::MemoryKind::device ? entry->second.bytes : 0;
+    allocations.erase(entry);
+    std::free(memory);
   }
   void run_all() {
     for (const auto& [stream, queue] : queues) {
@@ -127,7 +148,7 @@ class Locked {
 
 struct CUstream_st {};
 struct CUevent_st {
-  pixrush::QueueMark position;
+  std::vector<pixrush::QueueMark> positions;
 };
 
 namespace pixrush {
@@ -136,10 +157,18 @@ void emulator::enqueue(Stream stream, std::function<void()> work) {
   Locked()->push(stream, std::move(work));
 }
 
-void emulator::capture(Stream stream, Graph* graph) {
+void emulator::begin_capture(Stream stream, Graph& graph) {
   const Locked machine;
   machine->captured_stream = stream;
-  machine->graph = graph;
+  machine->graph = &graph;
+  machine->capturing_thread = std::this_thread::get_id();
+  machine->is_capture_invalid = false;
+}
+
+bool emulator::end_capture() {
+  const Locked machine;
+  machine->graph = nullptr;
+  return !machine->is_capture_invalid;
 }
 
 namespace gpu::driver {
@@ -148,27 +177,31 @@ GpuCensus census() {
   static const Process first_user;
   return first_user.is_this() ? GpuCensus{count_gpus(), {}} : GpuCensus{0, kForkedFromCuda};
 }
+std::string kernel_problem(int /*device*/) {
+  return architecture_problem("80", emulator::settings().compute_capability, true);
+}
 DeviceFacts describe(int /*device*/) { return {"emulator", "", 1, 1e9}; }
 u64 started_gpus() { return has_started ? u64{1} << (count_gpus() - 1) : 0; }
 bool may_have_gpu() { return true; }
 int current_device() { return current_gpu; }
 
-void* enter_device(int device) {
+ThreadState enter_device(int device) {
   if (!emulator::settings().has_room_to_start) {
     fail(ErrorKind::out_of_memory, "cannot select the GPU: out of memory");
   }
   const std::intptr_t before = std::exchange(current_gpu, device);
   start_current_gpu();
-  return std::bit_cast<void*>(before);
+  return {std::bit_cast<void*>(before), std::exchange(is_relaxed, true) ? 1 : 0};
 }
 
-void leave_device(void* before) noexcept {
-  current_gpu = static_cast<int>(std::bit_cast<std::intptr_t>(before));
+void leave_device(ThreadState before) noexcept {
+  current_gpu = static_cast<int>(std::bit_cast<std::intptr_t>(before.context));
+  is_relaxed = before.capture_mode != 0;
 }
 
 void synchronize_device() {
   const Locked machine;
-  machine->forbid_in_capture("wait for the GPU");
+  machine->forbid_in_capture("wait for the GPU", true);
   machine->run_all();
 }
 
@@ -189,14 +222,13 @@ void* allocate(MemoryKind kind, size_t bytes) {
   return memory;
 }
 
-void deallocate(MemoryKind kind, void* memory) noexcept {
+void deallocate(MemoryKind /*kind*/, void* memory) noexcept {
   const Locked machine;
   machine->run_all();  // As cudaFree does.
-  const auto entry = machine->allocations.find(static_cast<u8*>(memory));
-  machine->device_bytes -= kind == MemoryKind::device ? entry->second.bytes : 0;
-  machine->allocations.erase(entry);
-  std::free(memory);
+  machine->free(memory);
 }
+
+void deallocate_unused(void* memory) noexcept { Locked()->free(memory); }
 
 Location locate(const void* memory) {
   const Locked machine(false);
@@ -241,7 +273,8 @@ Stream create_stream() {
 
 void destroy_stream(Stream stream) noexcept {
   const Locked machine;
-  machine->run_all();
+  const std::shared_ptr<Queue> queue = machine->queues.at(stream);
+  queue->run_until(queue->enqueued);
   machine->queues.erase(stream);
   delete stream;
 }
@@ -259,7 +292,9 @@ bool is_capturing(Stream stream) {
 
 void wait_for_event(Stream stream, EventHandle event) {
   const Locked machine;
-  machine->push(stream, [position = event->position] { position.reach(); });
+  machine->push(stream, [positions = event->positions] {
+    std::ranges::for_each(positions, &QueueMark::reach);
+  });
 }
 
 EventHandle create_event() {
@@ -274,19 +309,28 @@ void record_event(EventHandle event, Stream stream) {
   const Locked machine;
   machine->forbid_in_capture("record an event");
   const std::shared_ptr<Queue>& queue = machine->queues.at(stream);
-  event->position = {queue, queue->enqueued};
+  event->positions = {{queue, queue->enqueued}};
+}
+
+void record_device_event(EventHandle event) {
+  const Locked machine;
+  machine->forbid_in_capture("record an event for the whole GPU", true);
+  event->positions.clear();
+  for (const auto& [stream, queue] : machine->queues) {
+    event->positions.push_back({queue, queue->enqueued});
+  }
 }
 
 bool event_done(EventHandle event) {
   const Locked machine;
   machine->forbid_in_capture("ask about an event");
-  return !event->position.queue || event->position.queue->finished() >= event->position.enqueued;
+  return std::ranges::all_of(event->positions, &QueueMark::is_reached);
 }
 
 void synchronize_event(EventHandle event) {
   const Locked machine;
   machine->forbid_in_capture("wait for an event");
-  event->position.reach();
+  std::ranges::for_each(event->positions, &QueueMark::reach);
 }
 
 void copy(std::span<const Copy> copies, Stream stream) {

@@ -23,6 +23,7 @@ struct Settings {
   std::size_t allocations_left = ~std::size_t{0};
   bool has_jpeg_units = true;
   bool has_room_to_start = true;
+  int compute_capability = 90;  // The kernels count as built for 80.
 };
 
 // Change them only while no call is in flight.
@@ -41,8 +42,10 @@ Counters& counters();
 void enqueue(Stream stream, std::function<void()> work);
 
 using Graph = std::vector<std::function<void()>>;
-// From now on the stream's work goes into the graph. Null ends that.
-void capture(Stream stream, Graph* graph);
+// From now on the stream's work goes into the graph.
+void begin_capture(Stream stream, Graph& graph);
+// Returns false if any thread has done what invalidates a capture.
+bool end_capture();
 
 // ---- For kernels
 

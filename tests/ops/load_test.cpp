@@ -105,7 +105,7 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
   options_.mean_count = options_.flip_count = options_.crop_count = 1;
   options_.layout = PIXRUSH_LAYOUT_HWC;
   options_.fit = PIXRUSH_FIT_STRETCH;
-  options_.order = PIXRUSH_PASS_ORDER_PILLOW13;
+  options_.order = PIXRUSH_PASS_ORDER_PILLOW12;
   options_.width = 9;
   pixrush_pending* pending = nullptr;
   pixrush_loaded* loaded = nullptr;
@@ -117,7 +117,7 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
                             .load(sources_of(files_), {.width = 9,
                                                        .height = 6,
                                                        .fit = Fit::stretch,
-                                                       .order = PassOrder::pillow13,
+                                                       .order = PassOrder::pillow12,
                                                        .crop = {{2, 1, 9, 20}},
                                                        .flip = {true},
                                                        .layout = Layout::hwc,
@@ -131,6 +131,33 @@ TEST_F(LoadFromC, TakesTheSameOptions) {
   EXPECT_EQ(rows_of(loaded).at(3).status, PIXRUSH_ERROR_NOT_AN_IMAGE);
 }
 
+TEST_F(LoadFromC, ALoaderReturnsTheErrorOfABadSourceOrReplacesIt) {
+  const std::array<std::int64_t, 4> labels{10, 11, 12, 13};
+  auto settings = sized<pixrush_loader_options>();
+  settings.batch_size = 4;
+  settings.labels = labels.data();
+  pixrush_loaded* loaded = nullptr;
+  const auto first_batch = [&] {
+    pixrush_loader* loader = nullptr;
+    pixrush_status status =
+        pixrush_loader_create(context_, sources_.data(), 4, &options_, &settings, &loader, nullptr);
+    status = status == PIXRUSH_OK ? pixrush_loader_next(loader, &loaded, nullptr) : status;
+    pixrush_loader_free(loader);
+    return status;
+  };
+  EXPECT_EQ(first_batch(), PIXRUSH_ERROR_NOT_AN_IMAGE);
+  settings.on_error = PIXRUSH_ON_ERROR_REPLACE;
+  ASSERT_EQ(first_batch(), PIXRUSH_OK);
+  const pixrush_loaded_row row = rows_of(loaded).at(3);
+  EXPECT_EQ(std::tuple(row.status, row.replaced_status, row.replaced_index),
+            std::tuple(PIXRUSH_OK, PIXRUSH_ERROR_NOT_AN_IMAGE, 3));
+  EXPECT_LT(row.index, 3);
+  EXPECT_EQ(row.label, labels.at(row.index));
+
+  settings.min_scale = 0.5;  // Without a random crop it would be ignored.
+  EXPECT_EQ(first_batch(), PIXRUSH_ERROR_INVALID_ARGUMENT);
+}
+
 TEST_F(LoadFromC, ALoaderEndsItsEpochAndResumes) {
   const std::array<std::int64_t, 4> labels{10, 11, 12, 13};
   pixrush_loader_options settings{};
@@ -138,6 +165,7 @@ TEST_F(LoadFromC, ALoaderEndsItsEpochAndResumes) {
   settings.batch_size = 3;
   settings.labels = labels.data();
   settings.shuffle = settings.prefetch = 1;
+  settings.on_error = PIXRUSH_ON_ERROR_KEEP;
   pixrush_loader* loader = nullptr;
   ASSERT_EQ(
       pixrush_loader_create(context_, sources_.data(), 4, &options_, &settings, &loader, nullptr),

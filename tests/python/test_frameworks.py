@@ -332,6 +332,94 @@ def test_a_chain_of_operators_is_captured_in_a_graph(torch):
     assert_array_equal(scores.cpu(), px.compare(on_host, on_host[0]).numpy())
 
 
+def test_a_call_without_a_stream_runs_on_the_current_one(framework):
+    side, values = framework.stream(True), framework.zeros((8, 8, 3))
+
+    def scenario():
+        values[...] = 255
+        framework.to_numpy(values)
+        framework.stall()
+        with framework.current(side):
+            result = px.convert_color(values, "bgr")
+            values[...] = 0
+        assert_array_equal(result.numpy(), 255)
+
+    twice(scenario)
+
+
+def test_the_cuda_array_interface_is_right_on_any_stream(framework):
+    ours, theirs = framework.stream(True), framework.stream(True)
+    for level in (1, 2):
+        source = px.upload(np.full((8, 8, 3), level, np.uint8))
+        with framework.current(ours):
+            framework.stall()
+        with framework.current(theirs):
+            seen = framework.from_interface(px.convert_color(source, "bgr", stream=ours)) + 0
+        assert_array_equal(framework.to_numpy(seen), level)
+
+
+@pytest.mark.parametrize("mode", ["global", "thread_local", "relaxed"])
+def test_graphs_are_captured_beside_a_loader(torch, save, mode):
+    save("a.jpg", size=(1280, 720))
+    loader = px.Loader(["a.jpg"] * 2000, 100, width=224, height=224, context=px.Context())
+    values = torch.zeros(8, device="cuda")
+    for images, _ in loader:
+        total = torch.from_dlpack(images).sum()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), capture_error_mode=mode):
+            for _ in range(200):
+                values += 1
+        graph.replay()
+    assert values[0] == 200 * len(loader)
+    assert total > 0
+
+
+@pytest.mark.parametrize("exports", [False, True])
+@pytest.mark.parametrize("own", [False, True])
+def test_calls_do_not_wait_for_a_models_kernel(torch, save, own, exports):
+    save("a.jpg", size=(1280, 720))
+    model = torch.cuda.Stream() if own else torch.cuda.default_stream()
+    context, side, done = px.Context(), torch.cuda.Stream(), torch.cuda.Event()
+
+    def step(count):
+        blurred = context.gaussian_blur(context.decode(["a.jpg"] * count), 2.0, stream=side)
+        if exports:
+            with torch.cuda.stream(side):
+                torch.from_dlpack(blurred)
+        side.synchronize()
+
+    for count in (1, 9):
+        step(count)  # Loading a kernel waits for the GPU.
+    with torch.cuda.stream(model):
+        torch.cuda._sleep(10 * SLOW_CYCLES)
+        done.record()
+    for count in range(10, 22):
+        step(count)
+    assert not done.query()
+    done.synchronize()
+
+
+@pytest.mark.parametrize("first", ["import pixrush", "import torch._dynamo"])
+def test_torch_compile_breaks_its_graph_at_a_call(photo, first):
+    pytest.importorskip("torch")
+    script = f"""
+    {first}
+    import warnings
+    import torch
+    import pixrush as px
+
+    def step(pixels):
+        small = px.gaussian_blur(px.resize(pixels + 1, width=8, height=8), 1.5)
+        rows = px.load(["a.jpg"] * 2, width=8, height=8, flip=[True, False])
+        return torch.from_dlpack(small).sum() + torch.from_dlpack(rows).sum()
+
+    compiled = torch.compile(step, backend="eager")
+    warnings.simplefilter("error", UserWarning)
+    pixels = torch.randint(200, (20, 30, 3), dtype=torch.uint8, device=px.default_context().device)
+    print(bool(compiled(pixels) == step(pixels)))
+    """
+    assert python(script) == ["True"]
+
+
 def test_the_training_example_learns_to_tell_colours_apart(torch, tmp_path):
     for color in ("red", "blue"):
         (tmp_path / color).mkdir()

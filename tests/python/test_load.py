@@ -123,6 +123,9 @@ def test_out_is_filled_and_no_sources_give_no_rows(device):
         ({"fit": "contain"}, "use pad"),
         ({"fit": "pad", "shorter_side": 9}, "needs the fit cover"),
         ({"dtype": "uint8", "mean": 0.5}, "needs float16 or float32"),
+        ({"mean": (123.7, 116.3, 103.5)}, "the mean is 123.7.*divide .* by 255"),
+        ({"mean": 0.5, "std": 58.4}, "deviation is 58.4"),
+        ({"mode": "rgba", "background": "white"}, "needs mode rgb"),
         ({"std": (1, 0, 1)}, "deviation cannot be 0"),
         ({"mean": (1, 2)}, "2 values, which do not suit mode rgb"),
         ({"flip": [True] * 3}, "one for each of the 2 sources"),
@@ -160,15 +163,86 @@ def test_a_loaders_rows_are_what_it_says(device):
             assert_array_equal(row, expected[:, ::-1] if flip else expected)
 
 
-def test_a_loader_goes_on_past_a_bad_file_unless_told():
-    options = {"width": 4, "height": 4, "device": "cpu"}
-    sources = [FILES[0], FILES[1], b"junk", FILES[2]]
-    batches = list(px.Loader(sources, 2, **options))
-    assert [batch.valid.tolist() for batch in batches] == [[True, True], [False, True]]
-    assert "source 2" in str(batches[1].errors[0])
-    assert not batches[1].images.numpy()[0].any()
-    with pytest.raises(px.Error, match="not_an_image"):
-        list(px.Loader(sources, 2, on_error="raise", **options))
+def with_bad_files(bad, count=12, batch_size=4, **options):
+    sources = [f"absent {i}.jpg" if i in bad else FILES[i % 3] for i in range(count)]
+    options = {"width": 6, "height": 5, "device": "cpu", **BYTES, **options}
+    return px.Loader(sources, batch_size, labels=np.arange(count) + 100, **options)
+
+
+def test_a_loader_raises_for_a_bad_file_and_can_go_on():
+    batches = iter(with_bad_files({5}))
+    next(batches)
+    with pytest.raises(FileNotFoundError) as raised:
+        next(batches)
+    assert (raised.value.filename, raised.value.index) == ("absent 5.jpg", 1)
+    assert raised.value.batch.valid.tolist() == [True, False, True, True]
+    assert next(batches).indices.tolist() == [8, 9, 10, 11]
+
+
+def test_a_kept_row_is_zeros_with_one_warning_an_epoch():
+    loader = with_bad_files({2, 5, 6}, on_error="keep")
+    with pytest.warns(RuntimeWarning, match="absent 2.jpg") as caught:
+        batches = [*loader, *loader]
+    assert ["epoch 1" in str(each.message) for each in caught] == [False, True]
+    assert caught[0].filename == __file__
+    assert batches[1].valid.tolist() == [True, False, False, True]
+    assert batches[1].failed.tolist() == [5, 6]
+    assert not batches[1].images.numpy()[1:3].any()
+
+
+@pytest.mark.filterwarnings("ignore:pixrush.Loader")
+@pytest.mark.parametrize("bad", [{2, 5, 6}, set(range(1, 200))], ids=["few", "all but one"])
+def test_a_replaced_row_is_wholly_another_sources(device, bad):
+    count = max(12, len(bad) + 1)
+    options = {"on_error": "replace", "random_crop": True, "random_flip": True, "device": device}
+    batch = next(iter(with_bad_files(bad, count, 8, **options)))
+    failed = sorted(bad & set(range(8)))
+    assert batch.valid.all()
+    assert not bad & set(batch.indices.tolist())
+    assert batch.labels.tolist() == (batch.indices + 100).tolist()
+    assert batch.failed.tolist() == [error.index for error in batch.errors] == failed
+    assert [error.filename for error in batch.errors] == [f"absent {i}.jpg" for i in failed]
+    for row, i, crop, flip in zip(batch.images.numpy(), *draws([batch])[0], strict=True):
+        expected = by_pillow.resized_crop(PICTURES[i % 3], crop, (6, 5))
+        assert_array_equal(row, expected[:, ::-1] if flip else expected)
+
+
+def test_replacements_depend_only_on_the_seed_and_the_epoch():
+    def indices(epoch=0, **options):
+        loader = with_bad_files({2, 5, 9, 30}, 40, on_error="replace", **options)
+        loader.set_epoch(epoch)
+        with pytest.warns(RuntimeWarning, match="filled from other sources"):
+            return [int(i) for batch in loader for i in batch.indices]
+
+    assert indices() == indices(batch_size=7, prefetch=0)
+    assert indices()[1::2] == indices(rank=1, world_size=2)
+    assert indices(1) != indices() != indices(seed=1)
+
+
+@pytest.mark.parametrize("on_error", ["keep", "replace"])
+def test_a_batch_that_fails_as_a_whole_is_raised(on_error):
+    with pytest.raises(FileNotFoundError, match=r"absent 4\.jpg.*no row of the batch"):
+        list(with_bad_files({4, 5, 6, 7}, on_error=on_error))
+
+
+def test_partial_rows_have_their_warnings(device):
+    options = {"width": 8, "height": 8, "partial": True, "device": device}
+    sources = [FILES[0], FILES[0][:-200]]
+    [batch] = px.Loader(sources, 2, **options)
+    expected = [None, px.decode(sources[1], partial=True).warning]
+    assert expected[1]
+    assert px.load(sources, **options).copy("cpu").warnings == batch.warnings == expected
+
+
+def test_the_default_order_is_that_of_pillow_13(device):
+    file = file_of(30, 90)
+    size = {"width": 25, "height": 20, "device": device}
+    for resize in (
+        lambda **order: px.resize(by_pillow.decoded(file), **size, **order),
+        lambda **order: px.load(file, fit="stretch", **size, **order),
+    ):
+        assert_array_equal(resize().numpy(), resize(order="pillow13").numpy())
+        assert (resize().numpy() != resize(order="pillow12").numpy()).any()
 
 
 @pytest.mark.parametrize("drop_last", [False, True])
@@ -252,6 +326,10 @@ def test_random_crops_keep_to_their_ranges():
     [
         ({"rank": 2, "world_size": 2}, "the rank is 2"),
         ({"labels": [1, 2]}, "for 3 sources"),
+        ({"scale": (0.5, 1)}, "scale needs random_crop"),
+        ({"ratio": (1, 1)}, "ratio needs random_crop"),
+        ({"random_crop": True, "fit": "pad"}, "cannot be pad"),
+        ({"on_error": "skip"}, "raise, keep, replace"),
         ({"random_flip": 1.5}, "cannot be 1.5"),
         ({"random_crop": True, "scale": (0.5, 0.2)}, "from 0.5 to 0.2"),
         ({"random_crop": True, "shorter_side": 9}, "takes the place"),

@@ -41,6 +41,21 @@ def test_the_cpu_works_in_a_child_whatever_the_parent_has_done(photo):
     assert python(FORK + script) == [str(photo[1].sum())] * 3
 
 
+def test_a_loader_for_the_host_goes_on_in_a_child(photo):
+    script = """
+    def loader(**options):
+        return px.Loader([open("a.jpg", "rb")] + ["a.jpg"] * 5, 2, width=4, height=4, **options)
+    px.decode("a.jpg")
+    fresh, started = loader(context=px.Context("cpu")), loader(device="cpu")
+    batches = iter(started)
+    next(batches)
+    in_child(lambda: [batch.indices.tolist() for batch in fresh])
+    in_child(lambda: [batch.indices.tolist() for batch in batches])
+    print([batch.indices.tolist() for batch in batches])
+    """
+    assert python(FORK + script) == ["[[0, 1], [2, 3], [4, 5]]"] + ["[[2, 3], [4, 5]]"] * 2
+
+
 def test_a_child_can_read_the_files_that_its_parent_encoded(photo, gpu):
     script = """
     file = px.encode(px.decode("a.jpg"), "jpeg")
@@ -161,6 +176,39 @@ def test_the_interpreter_exits_cleanly_with_work_in_flight(photo):
     started.wait()
     kept = np.from_dlpack(px.decode("a.jpg", out=np.zeros((21, 37, 3), np.uint8)))
     pending = px.submit_decode(["a.jpg"] * 50)
+    print("done")
+    """
+    assert python(script) == ["done"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "px.decode([Slow()], device='cpu')",
+        "px.Loader([Slow()], 1, width=1, height=1, device='cpu')",
+        "px.encode(Slow(), 'png', engine='cpu')",
+    ],
+)
+def test_the_interpreter_exits_while_a_call_runs_python_code_in_a_daemon_thread(call):
+    script = f"""
+    import threading, time
+    import pixrush as px
+
+    class Slow:
+        def read(self):
+            inside.set()
+            while True:
+                time.sleep(0.001)
+        __dlpack__ = __dlpack_device__ = read
+
+    class LastToGo:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.1)  # The daemon thread asks for the lock meanwhile.
+
+    inside = threading.Event()
+    threading.Thread(target=lambda: {call}, daemon=True).start()
+    inside.wait()
+    px.last = LastToGo()
     print("done")
     """
     assert python(script) == ["done"]

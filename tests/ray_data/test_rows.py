@@ -166,3 +166,27 @@ def test_a_missing_column_is_named():
 def test_a_wrong_call_fails_before_the_dataset_is_touched(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call()
+
+
+def test_kept_rows_give_one_warning_and_a_load_of_nothing_but_zeros_fails(caplog):
+    rows = load(Rows(bytes=[GOOD] + [b"junk"] * 8), width=4, height=3, on_error="keep")
+    rows.actor(pa.table({"bytes": [GOOD, b"junk"]}))
+    assert ["kept a row" in message for message in caplog.messages] == [True]
+    with pytest.raises(px.Error, match="not_an_image"):
+        load(Rows(bytes=[b"junk"] * 8), width=4, height=3, on_error="keep")
+
+
+def test_a_deep_file_does_not_go_black_unless_that_is_asked_for():
+    file = png(np.full((3, 4), 300, np.uint16))
+    for stage in (decode, STAGES["convert"]):
+        with pytest.raises(px.Error, match="nearly black"):
+            stage(Rows(bytes=[file]))
+    assert decode(Rows(bytes=[file]), dtype="uint8")["image"][0].max() == 1
+
+
+@pytest.mark.parametrize(("format", "mode"), [("png", "rgb"), ("jpeg", "rgb"), ("jpeg", "native")])
+def test_a_conversion_lays_alpha_on_white_unless_told(format, mode):
+    file = png(np.zeros((8, 8, 4), np.uint8))
+    for options, level in (({}, 255), ({"background": 128}, 128), ({"background": None}, 0)):
+        [written] = convert(Rows(bytes=[file]), format, mode=mode, **options)["bytes"]
+        assert_array_equal(Image.open(io.BytesIO(written)), level)

@@ -88,11 +88,14 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) 
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
   mode_ = blue_first ? Mode::bgr : pixel::usual_mode(view_.channels);
   mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
-  lay_out({canvas.width,
-           canvas.height,
-           canvas.channels,
-           {canvas.samples.begin(), canvas.samples.end()}},
-          arrangement);
+  Pixels pixels{canvas.width, canvas.height, view_.channels, {}};
+  for (size_t i = 0; i < canvas.samples.size(); ++i) {
+    pixels.samples.push_back(canvas.samples[i]);
+    if (alpha && (i + 1) % canvas.channels == 0) {
+      pixels.samples.push_back(255);
+    }
+  }
+  lay_out(pixels, arrangement);
 }
 
 Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& arrangement)

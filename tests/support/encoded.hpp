@@ -18,7 +18,7 @@ testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, Er
 struct Arrangement {
   gpu::MemoryKind memory = gpu::MemoryKind::device;
   bool planar = false;
-  bool alpha = false;       // Not for CMYK.
+  bool alpha = false;       // It is opaque. Not for CMYK.
   bool blue_first = false;  // For colour without alpha.
   int first_byte = 0;       // On the GPU it counts samples, which must be aligned there.
   int row_gap_samples = 0;

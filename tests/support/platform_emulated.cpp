@@ -11,11 +11,14 @@ void stall(Stream /*stream*/) {}
 
 std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {
   emulator::Graph graph;
-  emulator::capture(stream, &graph);
+  emulator::begin_capture(stream, graph);
   const std::optional<Error> failure = failure_of(enqueue);
-  emulator::capture(nullptr, nullptr);
+  const bool is_valid = emulator::end_capture();
   if (failure) {
     throw Error(*failure);
+  }
+  if (!is_valid) {
+    fail(ErrorKind::device, "cannot end a capture that was invalidated");
   }
   return [graph, stream] {
     for (const std::function<void()>& work : graph) {

@@ -72,14 +72,18 @@ typedef struct pixrush_crop {
 typedef struct pixrush_decode_options {
   size_t size;
   const char* device; /* Where the result lives: "cpu" or the context's GPU, the default. */
-  /* A cudaStream_t, by default the legacy default stream. No pixel is written before the work that
-   * is already on it has run. */
+  /* A cudaStream_t, by default the legacy default stream. No pixel of `out` is written before the
+   * work that is already on it has run. */
   void* stream;
-  const pixrush_image* out; /* Null, or memory of just the shape and type of each image. */
+  /* Null, or memory of just the shape and type of each image. A mode that it names must be the one
+   * that is decoded. */
+  const pixrush_image* out;
   const pixrush_crop* crops;
   size_t crop_count; /* None, one for all images, or one for each. */
   pixrush_mode mode;
-  pixrush_dtype dtype; /* UINT8 keeps the top 8 bits of deeper samples, and UINT16 their depth. */
+  /* UINT8 keeps the top 8 bits of deeper samples, and UINT16 their depth. If neither is named, a
+   * deeper file that 8 bits would leave nearly black is an error. */
+  pixrush_dtype dtype;
   pixrush_engine engine;
   int32_t no_orient; /* Ignore the orientation in EXIF and XMP. */
   int32_t partial;   /* Give what the CPU library makes of damaged pixel data, with a warning. */
@@ -87,6 +91,9 @@ typedef struct pixrush_decode_options {
   pixrush_colorspace colorspace;
   int32_t inexact; /* AUTO may use the HARDWARE engine, whose pixels are not libjpeg-turbo's. */
   int32_t reserved;
+  /* Null, or red, green and blue: what a picture with alpha is laid on in mode RGB, BGR or GRAY. By
+   * default alpha is dropped. */
+  const uint8_t* background;
 } pixrush_decode_options;
 
 /* On return every status is final and every pixel is written. */
@@ -171,6 +178,10 @@ typedef struct pixrush_encode_options {
    * PNG: from 1 to the 8 or 16 of the type, to which the samples are then scaled up. */
   int32_t bits;
   pixrush_effort effort; /* PNG: by default FAST. */
+  /* Lossy JPEG: null for white, or red, green and blue. An image with alpha is laid on it. */
+  const uint8_t* background;
+  int32_t no_background; /* Lossy JPEG: alpha is dropped, and the pixels that it hid show. */
+  int32_t reserved;
 } pixrush_encode_options;
 
 /* A whole file in host memory, which lives as long as the handle that it came from. */
@@ -184,7 +195,7 @@ typedef struct pixrush_file {
 } pixrush_file;
 
 /* From images of any sizes and strides, on the GPU or the host. A JPEG has the very bytes that
- * libjpeg-turbo writes, and drops any alpha unless it is lossless. */
+ * libjpeg-turbo writes, once any alpha is laid on the background. */
 PIXRUSH_API pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images,
                                           size_t count, pixrush_format format,
                                           const pixrush_encode_options* options,

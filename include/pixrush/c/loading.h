@@ -27,12 +27,12 @@ typedef struct pixrush_load_options {
   size_t crop_count;
   const uint8_t* flips;
   size_t flip_count;
-  /* These two are none, one for all channels, or one for each. */
+  /* These two are none, one for all channels, or one for each, on the scale of 0 to 1. */
   const float* mean;
   size_t mean_count;
   const float* std;
   size_t std_count;
-  const double* fill; /* As for a resize, from 0 to 255. */
+  const double* fill; /* As for a resize, from 0 to 255, or for UINT16 unscaled. */
   size_t fill_count;
   int32_t width;
   int32_t height;
@@ -42,8 +42,8 @@ typedef struct pixrush_load_options {
   pixrush_resampling filter;
   int32_t shorter_side; /* With COVER: what that side becomes. By default just enough. */
   pixrush_mode mode;    /* RGB, BGR, GRAY or RGBA. */
-  /* UINT8 gives the samples. FLOAT16 and FLOAT32, the default, give
-   * (sample / 255 - mean) / std. */
+  /* UINT8 and UINT16 give the samples, as for a decode. FLOAT16 and FLOAT32, the default, keep a
+   * file's whole depth, and give (sample / largest - mean) / std. */
   pixrush_dtype dtype;
   pixrush_layout layout;
   pixrush_engine engine; /* These three are as for a decode. */
@@ -52,17 +52,23 @@ typedef struct pixrush_load_options {
   pixrush_pass_order order; /* As for a resize. */
   int32_t inexact;          /* As for a decode. */
   int32_t reserved;
+  const uint8_t* background; /* As for a decode. */
 } pixrush_load_options;
 
 /* What became of one source. */
 typedef struct pixrush_loaded_row {
   size_t size;
-  const char* message; /* Why it failed, or empty. */
+  const char* message; /* Why it or the source that it replaces failed, or a warning, or empty. */
   size_t index;        /* Among the sources of the call, or of the loader. */
   int64_t label;       /* This and the next two are from a loader only. */
   pixrush_crop crop;   /* What was resized. */
   int32_t flipped;
   pixrush_status status; /* If this is not OK, the row is zeros. */
+  /* If this is not OK, the loader's source at `replaced_index` failed so, and this row replaces it.
+   */
+  pixrush_status replaced_status;
+  int32_t reserved;
+  size_t replaced_index;
 } pixrush_loaded_row;
 
 /* Decodes files into one tensor, which is complete on return. */
@@ -92,6 +98,16 @@ PIXRUSH_API void pixrush_loaded_free(pixrush_loaded* loaded);
 
 /* ---- Batches for training, read ahead */
 
+/* What a loader does about a source that fails. If every row of a batch fails, pixrush_loader_next
+ * returns an error under all three. After either error the loader is at the next batch. */
+typedef int32_t pixrush_on_error;
+enum {
+  PIXRUSH_ON_ERROR_DEFAULT = 0, /* RAISE. */
+  PIXRUSH_ON_ERROR_RAISE = 1,   /* pixrush_loader_next returns the error. */
+  PIXRUSH_ON_ERROR_KEEP = 2,    /* The row is zeros. */
+  PIXRUSH_ON_ERROR_REPLACE = 3  /* Another source fills the row, with its own index and label. */
+};
+
 typedef struct pixrush_loader_options {
   size_t size;
   size_t batch_size;     /* On this rank. */
@@ -100,13 +116,13 @@ typedef struct pixrush_loader_options {
    * its index. All ranks need the same. */
   uint64_t seed;
   /* Of a random crop: its share of the picture's area, by default from 0.08 to 1, and the ratio of
-   * its width to its height, by default from 3/4 to 4/3. */
+   * its width to its height, by default from 3/4 to 4/3. They need `random_crop`. */
   double min_scale;
   double max_scale;
   double min_ratio;
   double max_ratio;
   double random_flip;  /* The chance of one. */
-  int32_t random_crop; /* As torchvision's `RandomResizedCrop`, whatever the fit. */
+  int32_t random_crop; /* As torchvision's `RandomResizedCrop`. The fit cannot be PAD. */
   int32_t shuffle;
   /* Ranks take the epoch's sources in turn. Its first ones fill up the last turn, so that all ranks
    * have equally many. By default there is one rank. */
@@ -114,6 +130,8 @@ typedef struct pixrush_loader_options {
   int32_t world_size;
   int32_t drop_last; /* Leaves out what does not fill a batch on every rank. */
   int32_t prefetch;  /* How many batches are under way beyond the last one given. By default 3. */
+  pixrush_on_error on_error;
+  int32_t reserved;
 } pixrush_loader_options;
 
 /* For `prefetch`, where 0 is the default. */

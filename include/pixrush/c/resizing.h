@@ -29,7 +29,7 @@ enum {
   PIXRUSH_RESAMPLING_LANCZOS = 5
 };
 
-/* Which axis is resized first: as in Pillow 12, the default, or as in Pillow 13. Bytes are rounded
+/* Which axis is resized first: as in Pillow 12, or as in Pillow 13, the default. Bytes are rounded
  * between the two, so this can move a result by a level or so. */
 typedef int32_t pixrush_pass_order;
 enum {

@@ -16,7 +16,8 @@ __device__ __forceinline__ pixel::Pixel pixel_from_planes(const Job& job, const 
   for (u32& channel : pixel.channel) {
     channel >>= kWide ? planes.bits - target.bits : 0;
   }
-  pixel = pixel::convert(pixel, planes.mode, target.mode, kWide ? (1U << target.bits) - 1 : 255);
+  pixel = pixel::convert(pixel, planes.mode, target.mode, kWide ? (1U << target.bits) - 1 : 255,
+                         target.background);
   for (u32& channel : pixel.channel) {  // A lossless sample may have more bits than its file says.
     channel &= kWide && target.view.dtype == DType::uint8 ? 0xFF : ~0U;
   }

@@ -6,6 +6,7 @@
 #include "gpu/offset.hpp"
 #include "jpeg/encode/codes.hpp"
 #include "jpeg/encode/tree.hpp"
+#include "pixel/placement.hpp"
 #include "pixrush/device.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -45,8 +46,11 @@ struct Samples {
   // Whole words may be read around eight pixels that start in this range, counted from `data`.
   std::ptrdiff_t safe_start;
   size_t safe_bytes;
+  std::ptrdiff_t alpha_offset_bytes;  // From a pixel's first sample, if there is a background.
   u32 width;
   u32 height;
+  pixel::Background background;  // In the order of the channels.
+
   bool is_wide;  // Whether a sample has two bytes.
   bool is_subsampled;
   bool converts;  // From RGB to YCbCr.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "pixel/convert.hpp"
 #include "pixel/plane_views.hpp"
 
 namespace pixrush::jpeg {
@@ -33,7 +34,10 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
       bits(image.bits()),
       mode(image.mode()),
       blue_first(mode == Mode::bgr) {
-  components -= !lossless && (mode == Mode::rgba || mode == Mode::gray_alpha) ? 1 : 0;
+  if (!lossless && pixel::has_alpha(mode)) {
+    --components;
+    alpha_offset_bytes = components * pixels.channel_stride_bytes;
+  }
   space = space_of(mode, components);
   if (image.is_planar() && !is_full_size(image.geometry())) {
     geometry = image.geometry();
@@ -47,6 +51,9 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
   // The lossy engines read fastest where channels follow each other forward.
   if (space == ColorSpace::rgb && (lossless ? blue_first : view.channel_stride_bytes < 0)) {
     view.data = static_cast<u8*>(view.data) + 2 * view.channel_stride_bytes;
+    if (alpha_offset_bytes) {
+      *alpha_offset_bytes -= 2 * view.channel_stride_bytes;
+    }
     view.channel_stride_bytes = -view.channel_stride_bytes;
     blue_first = !blue_first;
   }

@@ -116,6 +116,10 @@ Samples samples_of(const Original& original, const Settings& settings) {
   const size_t plane_stride = view.pixel_stride_bytes == 1 && view.channels > 1
                                   ? static_cast<size_t>(view.channel_stride_bytes)
                                   : 0;
+  pixel::Background background = settings.background_for(original);
+  if (original.blue_first) {
+    std::swap(background.rgb[0], background.rgb[2]);
+  }
   return {.data = data,
           .staged = {},
           .pitch_bytes = view.pitch_bytes,
@@ -124,13 +128,15 @@ Samples samples_of(const Original& original, const Settings& settings) {
           .safe_start = extent.first - data + kBytesReadBefore,
           .safe_bytes =
               extent.bytes - std::min<size_t>(extent.bytes, kBytesReadBefore + kBytesReadAfter),
+          .alpha_offset_bytes = original.alpha_offset_bytes.value_or(0),
           .width = static_cast<u32>(original.width),
           .height = static_cast<u32>(original.height),
+          .background = background,
           .is_wide = view.dtype == DType::uint16,
           .is_subsampled = original.is_subsampled(),
           .converts = converts,
           .blue_first = original.blue_first,
-          .is_plain = converts && has_interleaved_rows(view),
+          .is_plain = converts && has_interleaved_rows(view) && !background.is_set,
           .aligned = (reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) |
                       plane_stride) %
                          8 ==

@@ -3,6 +3,7 @@
 
 #include "gpu/kernel.cuh"
 #include "jpeg/encode/job.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::jpeg::encoder {
 
@@ -54,7 +55,7 @@ class Window {
     offsets_[1] = lower * samples.pitch_bytes + first * samples.pixel_stride_bytes;
   }
 
-  // `kCount` channels from `first` on, each apart.
+  // `kCount` channels from `first` on, each apart, and laid on any background.
   template <int kCount>
   __device__ __forceinline__ void read_channels(u32 first, Rows<2> (&channels)[kCount]) const {
     const std::ptrdiff_t stride = samples_->channel_stride_bytes;
@@ -70,16 +71,29 @@ class Window {
         channels[c] = read_bytes((first + c) * stride);
       }
     }
+    if (samples_->background.is_set) {
+      const Rows<2> alpha = read_bytes(samples_->alpha_offset_bytes);
+#pragma unroll
+      for (int c = 0; c < kCount; ++c) {
+        lay_channel(channels[c], alpha, samples_->background.rgb[kCount == 1 ? 0 : c]);
+      }
+    }
   }
 
   // Three channels, interleaved.
   [[nodiscard]] __device__ __forceinline__ Rows<6> read_colors() const {
     const bool is_interleaved = samples_->channel_stride_bytes == 1 && allows_words(0);
-    if (is_interleaved && samples_->pixel_stride_bytes == 3) {
+    const bool has_alpha = samples_->background.is_set;
+    if (is_interleaved && samples_->pixel_stride_bytes == 3 && !has_alpha) {
       return read_words<6>(0);
     }
-    if (is_interleaved && samples_->pixel_stride_bytes == 4) {
-      return without_fourth(read_words<8>(0));
+    if (is_interleaved && samples_->pixel_stride_bytes == 4 &&
+        (!has_alpha || samples_->alpha_offset_bytes == 3)) {
+      Rows<8> pixels = read_words<8>(0);
+      if (has_alpha) {
+        lay_pixels(pixels);
+      }
+      return without_fourth(pixels);
     }
     Rows<2> channels[3];
     read_channels(0, channels);
@@ -114,6 +128,50 @@ class Window {
 
   [[nodiscard]] __device__ __forceinline__ const u8* start(int row, std::ptrdiff_t offset) const {
     return samples_->data + (offsets_[row] + offset);
+  }
+
+  __device__ __forceinline__ static u32 byte_of(u32 word, int index) {
+    return word >> 8 * index & 0xFF;
+  }
+
+  // Each word is a pixel, with its alpha in the top byte.
+  __device__ __forceinline__ void lay_pixels(Rows<8>& pixels) const {
+    u32 common_bits = ~0U;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      common_bits &= pixels.words[i / 8][i % 8];
+    }
+    if (byte_of(common_bits, 3) == 0xFF) {  // Most windows are opaque.
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      u32& word = pixels.words[i / 8][i % 8];
+      u32 laid = 0;
+#pragma unroll
+      for (int c = 0; c < 3; ++c) {
+        laid |= lay(samples_->background.rgb[c], byte_of(word, c), byte_of(word, 3)) << 8 * c;
+      }
+      word = laid;
+    }
+  }
+
+  __device__ __forceinline__ void lay_channel(Rows<2>& channel, const Rows<2>& alpha,
+                                              u32 background) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      u32& word = channel.words[i / 2][i % 2];
+      u32 laid = 0;
+#pragma unroll
+      for (int x = 0; x < 4; ++x) {
+        laid |= lay(background, byte_of(word, x), byte_of(alpha.words[i / 2][i % 2], x)) << 8 * x;
+      }
+      word = laid;
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ static u32 lay(u32 background, u32 sample, u32 alpha) {
+    return pixel::laid_on(background, sample, alpha, 0xFF);
   }
 
   __device__ __forceinline__ static Rows<6> without_fourth(const Rows<8>& pixels) {

@@ -6,7 +6,9 @@
 
 #include "core/checks.hpp"
 #include "jpeg/libjpeg.hpp"
+#include "pixel/convert.hpp"
 #include "pixel/planes.hpp"
+#include "pixel/target.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -58,10 +60,12 @@ int predictor_for(const EncodeOptions& options) {
     }
     return 0;
   }
-  for (const auto& [name, is_set] : {std::pair("quality", options.quality.has_value()),
-                                     {"tables", !options.tables.empty()},
-                                     {"subsampling", options.subsampling.has_value()},
-                                     {"progressive", options.progressive}}) {
+  for (const auto& [name, is_set] :
+       {std::pair("quality", options.quality.has_value()),
+        {"tables", !options.tables.empty()},
+        {"subsampling", options.subsampling.has_value()},
+        {"progressive", options.progressive},
+        {"background", options.background.value_or(kWhite) != kWhite}}) {
     if (is_set) {
       fail(ErrorKind::invalid_argument, name, " is for lossy JPEG, and lossless is set");
     }
@@ -136,7 +140,8 @@ Settings::Settings(const EncodeOptions& options)
       progressive(options.progressive),
       restart_interval(options.restart),
       predictor(predictor_for(options)),
-      bits(options.bits) {
+      bits(options.bits),
+      background(options.background) {
   check_range("the restart interval", options.restart, 0, 0xFFFF);
   if (options.effort) {
     fail(ErrorKind::invalid_argument, "effort is for PNG, and the format is JPEG");
@@ -145,6 +150,15 @@ Settings::Settings(const EncodeOptions& options)
 
 ColorSpace Settings::space(const Original& original) const {
   return original.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : original.space;
+}
+
+pixel::Background Settings::background_for(const Original& original) const {
+  pixel::Background own =
+      pixel::background_of(original.alpha_offset_bytes ? background : std::nullopt);
+  if (original.components == 1) {
+    std::ranges::fill(own.rgb, static_cast<u8>(pixel::gray_of(own.rgb[0], own.rgb[1], own.rgb[2])));
+  }
+  return own;
 }
 
 int Settings::precision(const Original& original) const {

@@ -5,6 +5,7 @@
 
 #include "core/metadata.hpp"
 #include "jpeg/encode/original.hpp"
+#include "pixel/placement.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
@@ -29,6 +30,8 @@ struct Settings {
   [[nodiscard]] bool has_chroma_tables(const Original& original) const {
     return original.components == 3 && !is_lossless();
   }
+  // What its alpha is laid on, as red, green and blue. For a grey image they are equal.
+  [[nodiscard]] pixel::Background background_for(const Original& original) const;
   [[nodiscard]] int precision(const Original& original) const;
   [[nodiscard]] Sampling sampling(const Original& original, int component) const;
   [[nodiscard]] int quantizer_slot(int component, int components) const;
@@ -41,6 +44,7 @@ struct Settings {
   u32 restart_interval;
   int predictor;  // 0 for a lossy file.
   std::optional<int> bits;
+  std::optional<Color> background;
 };
 
 // Throws if no engine can write this as a JPEG.

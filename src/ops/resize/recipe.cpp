@@ -5,6 +5,7 @@
 
 #include "core/checks.hpp"
 #include "ops/full_sample.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -50,7 +51,7 @@ Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
   return axis;
 }
 
-bool has_alpha(Mode mode) { return mode == Mode::rgba || mode == Mode::gray_alpha; }
+using pixel::has_alpha;
 
 double largest_of(const Image::Facts& image) { return full_sample(image.view.dtype, image.bits); }
 
@@ -196,7 +197,12 @@ Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
 }
 
 Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
-  const ResizeOptions resizing = resizing_of(options);
+  ResizeOptions resizing = resizing_of(options);
+  if (is_floating(options.dtype)) {  // The fill is from 0 to 255 whatever the file's depth.
+    for (double& value : resizing.fill) {
+      value = value * largest_of(image) / 255;
+    }
+  }
   if (options.fit != Fit::cover) {
     return recipe_for(image, resizing);
   }

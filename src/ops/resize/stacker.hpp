@@ -27,8 +27,10 @@ class Stacker : public Operator {
   void stack_band(const Band& band, const Rows& picture, u8* row) const;
 
   RowFormat format_;
+  Normalization normalization_;
   std::vector<std::optional<Recipe>> recipes_;
   std::vector<RowState> states_;
+  std::vector<u16> largests_;  // 0 for a picture of bytes.
   std::vector<u32> values_;
 };
 

@@ -83,11 +83,11 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
   const pixel::Target target = picture.output.target;
   const Mode mode = picture.mode;
   const auto compose_from = [&](auto fetch) {
-    pixel::compose_strip(target, picture.output.memory(job.workspace), task.index,
-                         [&](pixel::Point at) {
-                           return pixel::convert(fetch(place_of(sources, shape, at)), mode,
-                                                 target.mode, (1U << target.bits) - 1);
-                         });
+    pixel::compose_strip(
+        target, picture.output.memory(job.workspace), task.index, [&](pixel::Point at) {
+          return pixel::convert(fetch(place_of(sources, shape, at)), mode, target.mode,
+                                (1U << target.bits) - 1, target.background);
+        });
   };
   if (picture.has_palette) {
     compose_from([&](Place place) { return from_palette(sources, shape.bits, place); });

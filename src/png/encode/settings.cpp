@@ -16,6 +16,7 @@ Settings::Settings(const EncodeOptions& options)
                                      {"progressive", options.progressive},
                                      {"restart", options.restart != 0},
                                      {"lossless", options.lossless},
+                                     {"background", options.background.value_or(kWhite) != kWhite},
                                      {"predictor", options.predictor.has_value()}}) {
     if (is_set) {
       fail(ErrorKind::invalid_argument, name, " is for JPEG, and the format is PNG");

@@ -1,0 +1,31 @@
+"""Which stream a call runs on."""
+
+import sys
+from typing import Protocol
+
+
+class _Argument(Protocol):
+    @property
+    def library_stream(self) -> int | None: ...
+
+
+def current_stream(array: object, gpu: int) -> int | None:
+    """The handle of PyTorch's or CuPy's current stream on a GPU, if the array is that library's.
+
+    The native module asks this. For an array on the host, `gpu` is -1 and means the current one.
+    """
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        return int(torch.cuda.current_stream(gpu if gpu >= 0 else None).cuda_stream)
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return int(cupy.cuda.get_current_stream(gpu).ptr)
+    return None
+
+
+def stream_of_call(named: int | None, *arguments: _Argument | None) -> int:
+    """The one that is named, or that of the first array that has one, or the legacy default one."""
+    if named is not None:
+        return named
+    for argument in arguments:
+        if argument is not None and (stream := argument.library_stream) is not None:
+            return stream
+    return 0

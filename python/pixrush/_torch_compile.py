@@ -1,0 +1,49 @@
+"""Makes `torch.compile` break its graph at a call of pixrush, and run that call as it is.
+
+TorchDynamo would otherwise trace this package's Python, and replace its NumPy with PyTorch's
+imitation. `torch.compiler.disable` would need PyTorch to be imported first, and would cost every
+call a microsecond. So the package joins the list of those that TorchDynamo skips, whenever that is
+imported.
+"""
+
+import contextlib
+import importlib.machinery
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+_DYNAMO = "torch._dynamo"
+
+
+def _join_skipped_packages(dynamo: ModuleType) -> None:
+    # The list is not public, and a PyTorch that has moved it must still be imported.
+    with contextlib.suppress(AttributeError):
+        dynamo.trace_rules.add("pixrush")
+
+
+class _DynamoLoader(importlib.machinery.SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _join_skipped_packages(module)
+
+
+class _DynamoFinder:
+    """An entry of `sys.meta_path` that leaves all other modules to the later entries."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == _DYNAMO else None
+        if spec is None or not isinstance(spec.loader, importlib.machinery.SourceFileLoader):
+            return None
+        spec.loader = _DynamoLoader(spec.loader.name, spec.loader.path)
+        return spec
+
+
+def stay_out_of_graphs() -> None:
+    """The package calls this once, as it is imported."""
+    if dynamo := sys.modules.get(_DYNAMO):
+        _join_skipped_packages(dynamo)
+    else:
+        sys.meta_path.insert(0, _DynamoFinder)
