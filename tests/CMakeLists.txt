@@ -50,6 +50,7 @@ add_library(pixrush_suite OBJECT
             background_test.cpp
             beside_model_test.cpp
             c_interface_test.cpp
+            changed_source_test.cpp
             context_test.cpp
             corpus_test.cpp
             crafted_test.cpp

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/metadata.hpp"
+#include "core/snapshot.hpp"
 
 namespace pixrush {
 namespace {
@@ -60,9 +61,10 @@ class Tiff {
     if (!field || field->at + field->bytes > bytes_.size()) {
       return std::nullopt;
     }
+    const std::array copy = snapshot<sizeof(u32)>(bytes_.subspan(field->at));
     u32 value = 0;
     for (size_t byte = 0; byte < field->bytes; ++byte) {
-      value |= u32{bytes_[place_of(*field, byte)]} << 8 * byte;
+      value |= u32{copy.at(place_of({0, field->bytes}, byte))} << 8 * byte;
     }
     return value;
   }
@@ -94,7 +96,7 @@ std::optional<u32> xmp_orientation(std::string_view xmp) {
        {"tiff:Orientation=\"", "tiff:Orientation='", "<tiff:Orientation>"}) {
     const size_t at = xmp.find(key);
     if (at != std::string_view::npos && at + key.size() < xmp.size()) {
-      return xmp[at + key.size()] - '0';
+      return snapshot<1>(as_bytes(xmp).subspan(at + key.size()))[0] - '0';
     }
   }
   return std::nullopt;

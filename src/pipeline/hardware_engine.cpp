@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/snapshot.hpp"
 #include "gpu/transfer.hpp"
 #include "pipeline/engines.hpp"
 #include "pipeline/host_staging.hpp"
@@ -35,14 +36,19 @@ class HardwareEngine {
  public:
   HardwareEngine(const Services& services, const Call& call, Interruption& interruption)
       : resources_(services.resources.get()),
+        limits_(services.limits),
         call_(&call),
         interruption_(&interruption),
         session_(services.units->borrow()),
         lane_(resources_->lanes.borrow()) {}
 
   void run(std::span<Item* const> items) {
+    copy_and_check(items);
     std::map<Mode, std::vector<Item*>> by_mode;
     for (Item* item : items) {
+      if (item->error) {
+        continue;
+      }
       const Mode mode = item->target.mode;
       if (session_->takes(item->bytes)) {
         by_mode[mode == Mode::gray ? Mode::luma : mode].push_back(item);
@@ -66,6 +72,32 @@ class HardwareEngine {
   }
 
  private:
+  // The caller may overwrite a source in memory while nvJPEG reads it, so nvJPEG gets a copy.
+  void copy_and_check(std::span<Item* const> items) {
+    size_t bytes = 0;
+    for (Item* item : items) {
+      bytes += item->bytes.size();
+      if (item->file.data() == nullptr) {
+        item->error = failure_of(
+            [&] { item->file = gpu::HostBuffer(resources_->pinned, item->bytes.size()); });
+      }
+    }
+    const size_t threads = 1 + gpu::copy_helpers(bytes);
+    for_each_index(resources_->helpers, items.size(), threads, *interruption_, [&](size_t i) {
+      Item& item = *items[i];
+      if (item.error) {
+        return;
+      }
+      if (item.bytes.data() != item.file.data()) {
+        item.bytes = snapshot(item.bytes, {item.file.data(), item.bytes.size()});
+      }
+      item.error = failure_of([&] {
+        item.bytes = hardware::checked_for_units(item.bytes, std::get<jpeg::Header>(item.header),
+                                                 item.target, limits_);
+      });
+    });
+  }
+
   [[nodiscard]] size_t scratch_bytes(const Item& item) const {
     const bool is_direct = call_->on_gpu && pixel::keeps_shape(item.stored(), item.target);
     return is_direct ? 0
@@ -113,6 +145,7 @@ class HardwareEngine {
   }
 
   gpu::Resources* resources_;
+  Limits limits_;
   const Call* call_;
   Interruption* interruption_;
   std::shared_ptr<hardware::Session> session_;

@@ -17,7 +17,7 @@
 namespace pixrush::pipeline {
 
 struct Item {
-  gpu::HostBuffer file;  // If the source is a path.
+  gpu::HostBuffer file;  // If the source is a path, or the hardware engine has copied it.
   Bytes bytes;
   std::variant<jpeg::Header, png::Header> header;
 

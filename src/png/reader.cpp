@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
+#include "core/snapshot.hpp"
 #include "pixel/convert.hpp"
 #include "png/parse/chunks.hpp"
 
@@ -114,16 +115,18 @@ std::vector<u32> Reader::palette() const {
 }
 
 void Reader::start_rows(const pixel::Stored& expected, Interruption& interruption) {
+  // This comes first, since the library is about to allocate rows of the width that it has read.
+  const pixel::Stored found = stored();
+  check_unchanged(found.width == expected.width && found.height == expected.height &&
+                  found.mode == expected.mode && found.bits == expected.bits);
   png_set_expand(png_.library);
   if (std::endian::native == std::endian::little) {
     png_set_swap(png_.library);
   }
   passes_ = png_set_interlace_handling(png_.library);
   png_read_update_info(png_.library, png_.info);
-  if (png_get_rowbytes(png_.library, png_.info) != pixel::native_view(expected).row_bytes() ||
-      stored().height != expected.height) {
-    fail(ErrorKind::malformed, "the file changed while it was being read");
-  }
+  check_unchanged(png_get_rowbytes(png_.library, png_.info) ==
+                  pixel::native_view(expected).row_bytes());
   interruption_ = &interruption;
 }
 

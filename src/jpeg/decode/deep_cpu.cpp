@@ -9,9 +9,8 @@
 namespace pixrush::jpeg {
 namespace {
 
-void transform(const HostBlocks& blocks, const FrameComponent& component, const HostPlanes& planes,
-               int index, Interruption& interruption) {
-  const std::array zigzag = quantizer_of(component);
+void transform(const Header& header, int index, const HostBlocks& blocks, const HostPlanes& planes, Interruption& interruption) {
+  const std::array zigzag = quantizer_of(header, index);
   std::array<int, kBlockSamples> quantizer{};
   for (int i = 0; i < kBlockSamples; ++i) {
     quantizer.at(natural_index(i)) = static_cast<int>(zigzag.at(i));
@@ -49,7 +48,7 @@ void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
                       "libjpeg-turbo would guess; partial gives it without the guess"));
   }
   for (int c = 0; c < header.component_count; ++c) {
-    transform(components[c], header.components.at(c), planes, c, interruption);
+    transform(header, c, components[c], planes, interruption);
   }
 }
 

@@ -45,14 +45,15 @@ McuGrid::McuGrid(const Header& header, const ScanHeader& scan) {
   per_segment = scan.restart_interval > 0 ? scan.restart_interval : count;
 }
 
-std::array<u32, kBlockSamples> quantizer_of(const FrameComponent& component) {
+std::array<u32, kBlockSamples> quantizer_of(const Header& header, int component) {
+  const Bytes table = header.tables[header.components.at(component).quantizer];
   std::array<u32, kBlockSamples> divisors{};
-  if (component.quantizer.size() <= kBlockSamples) {
-    std::ranges::copy(component.quantizer, divisors.begin());
+  if (table.size() <= kBlockSamples) {
+    std::ranges::copy(table, divisors.begin());
     return divisors;
   }
   for (size_t i = 0; i < kBlockSamples; ++i) {
-    divisors.at(i) = big_endian_16(component.quantizer, 2 * i);
+    divisors.at(i) = big_endian_16(table, 2 * i);
   }
   return divisors;
 }

@@ -26,6 +26,6 @@ struct McuGrid {
 };
 
 // Divisors in zig-zag order.
-std::array<u32, kBlockSamples> quantizer_of(const FrameComponent& component);
+std::array<u32, kBlockSamples> quantizer_of(const Header& header, int component);
 
 }  // namespace pixrush::jpeg

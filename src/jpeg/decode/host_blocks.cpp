@@ -63,8 +63,8 @@ class PartReader {
         band_(scan.band),
         share_(share_of_mcu(header, scan, part)),
         blocks_(&blocks),
-        dc_table_(part.dc_table, Alphabet::differences),
-        ac_table_(part.ac_table,
+        dc_table_(header.tables[part.dc_table], Alphabet::differences),
+        ac_table_(header.tables[part.ac_table],
                   coding_ == Coding::sequential ? Alphabet::deep_ac : Alphabet::band) {}
 
   void restart() {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "core/snapshot.hpp"
 #include "jpeg/decode/host_blocks.hpp"
 #include "jpeg/decode/host_planes.hpp"
 #include "jpeg/libjpeg.hpp"
@@ -45,11 +46,7 @@ class Decoder {
     };
     jpeg_mem_src(library_.get(), file.data(), file.size());
     jpeg_read_header(library_.get(), TRUE);
-    if (library_->image_width != static_cast<u32>(header.stored.width) ||
-        library_->image_height != static_cast<u32>(header.stored.height) ||
-        library_->num_components != header.component_count) {
-      fail(ErrorKind::malformed, "the file changed while it was being read");
-    }
+    check_unchanged(has_parsed_frame());
     library_->jpeg_color_space = library_space(header.color_space);
   }
 
@@ -93,6 +90,21 @@ class Decoder {
   [[nodiscard]] std::string warning() const { return damage_ ? damage_->what() : warning_; }
 
  private:
+  // Whether the library has read the frame header for which the memory was set aside.
+  bool has_parsed_frame() {
+    const pixel::Stored& stored = header_->stored;
+    const auto has_sampling = [](const FrameComponent& ours, const jpeg_component_info& theirs) {
+      return ours.sampling == Sampling{theirs.h_samp_factor, theirs.v_samp_factor};
+    };
+    return library_->image_width == static_cast<u32>(stored.width) &&
+           library_->image_height == static_cast<u32>(stored.height) &&
+           library_->data_precision == stored.bits &&
+           (library_->arith_code != FALSE) == (header_->kind == FileKind::jpeg_arithmetic) &&
+           std::ranges::equal(header_->parts(),
+                              std::span(library_->comp_info, library_->num_components),
+                              has_sampling);
+  }
+
   void start() {
     library_->buffered_image = reads_scans_ ? TRUE : FALSE;
     jpeg_start_decompress(library_.get());
@@ -117,7 +129,7 @@ class Decoder {
         blocks.rows[y] = *library_->mem->access_virt_barray(common, arrays[c], y, 1, TRUE);
       }
       JQUANT_TBL* table = library_->comp_info[c].quant_table = jpeg_alloc_quant_table(common);
-      const std::array divisors = quantizer_of(header_->components.at(c));
+      const std::array divisors = quantizer_of(*header_, c);
       for (int i = 0; i < kBlockSamples; ++i) {
         table->quantval[natural_index(i)] = divisors.at(i);
       }

@@ -50,7 +50,7 @@ void read_scan(const Header& header, const ScanHeader& scan, const HostPlanes& p
                Remarks& remarks, Interruption& interruption) {
   std::vector<HostTable> tables;
   for (const ScanComponent& part : scan.parts()) {
-    tables.emplace_back(part.dc_table, Alphabet::differences);
+    tables.emplace_back(header.tables[part.dc_table], Alphabet::differences);
   }
   const size_t step = tables.size();
   std::vector<u16> differences(header.stored.width * step);

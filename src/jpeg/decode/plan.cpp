@@ -74,7 +74,7 @@ bool needs_no_composing(const Picture& picture) {
 HuffmanSpec spec_of(const Header& header, const ScanHeader& scan, const ScanComponent& part,
                     bool is_first) {
   const bool is_dc = is_first ? !part.dc_table.empty() : part.ac_table.empty();
-  const Bytes table = is_dc ? part.dc_table : part.ac_table;
+  const Bytes table = header.tables[is_dc ? part.dc_table : part.ac_table];
   HuffmanSpec spec{};
   std::memcpy(&spec, table.data(), table.size());
   if (is_dc) {
@@ -244,12 +244,15 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
 void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& scan) {
   scan.first_pair = specs_.size() / 2;
   std::array<const ScanComponent*, kMaxComponents> owners{};
+  const auto differ = [&](TableRef a, TableRef b) {
+    return as_text(header.tables[a]) != as_text(header.tables[b]);
+  };
   u32 slot = 0;
   for (const ScanComponent& component : source.parts()) {
     u32 pair = 0;
     while (pair < scan.pairs &&
-           (as_text(owners.at(pair)->dc_table) != as_text(component.dc_table) ||
-            as_text(owners.at(pair)->ac_table) != as_text(component.ac_table))) {
+           (differ(owners.at(pair)->dc_table, component.dc_table) ||
+            differ(owners.at(pair)->ac_table, component.ac_table))) {
       ++pair;
     }
     if (pair == scan.pairs && scan.coding != Coding::dc_refinement) {
@@ -308,7 +311,7 @@ void CudaPlan::add_component(const Header& header, int index, Share share) {
   const Plane& plane = pictures_.back().planes.of[index];
   Component& component = components_.emplace_back();
   const u32 largest = header.stored.bits == 8 ? Component::kLargestQuantizer : 0xFFFF;
-  std::ranges::transform(quantizer_of(header.components.at(index)), component.quantizer,
+  std::ranges::transform(quantizer_of(header, index), component.quantizer,
                          [&](u32 divisor) { return std::min(divisor, largest); });
   component.scan = share.scan;
   component.picture = scan.picture;

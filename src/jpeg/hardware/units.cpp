@@ -3,6 +3,8 @@
 #include <string_view>
 
 #include "core/fail.hpp"
+#include "core/snapshot.hpp"
+#include "jpeg/parse/segments.hpp"
 
 namespace pixrush::jpeg::hardware {
 
@@ -35,6 +37,21 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
                  "the end marker is missing, and the hardware engine cannot tell what else is");
   }
   return std::nullopt;
+}
+
+Bytes checked_for_units(Bytes file, const Header& header, const pixel::Target& target,
+                        const Limits& limits) {
+  const Header found = parse(file, limits);
+  check_unchanged(found.stored.width == header.stored.width &&
+                  found.stored.height == header.stored.height &&
+                  found.component_count == header.component_count && !refusal(found, target));
+  const size_t first_data_byte = found.scans[0].data.data() - file.data();
+  const Bytes data = SegmentReader(file, first_data_byte).scan_data();
+  if (!as_text(data).ends_with("\xFF\xD9")) {
+    fail(ErrorKind::unsupported,
+         "the hardware engine takes no marker between the pixel data and the end marker");
+  }
+  return file.first(first_data_byte + data.size());
 }
 
 const std::optional<Error>& Units::absence() {

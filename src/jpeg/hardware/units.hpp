@@ -13,6 +13,12 @@ namespace pixrush::jpeg::hardware {
 // Why the units do not make that of the file, as far as its headers tell.
 std::optional<Error> refusal(const Header& header, const pixel::Target& target);
 
+// The part of a file that nvJPEG may be given. nvJPEG parses it again and writes a picture of the
+// size that it finds, so `file` must be memory that cannot change. Throws unless the file has just
+// one frame header, which is still that of `header`.
+Bytes checked_for_units(Bytes file, const Header& header, const pixel::Target& target,
+                        const Limits& limits);
+
 // Thread-safe. Both calls need the context's GPU to be current.
 class Units {
  public:

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/metadata.hpp"
+#include "core/snapshot.hpp"
 #include "jpeg/parse/scans.hpp"
 #include "jpeg/parse/segments.hpp"
 #include "jpeg/parse/tables.hpp"
@@ -130,7 +131,7 @@ class Parser {
     if (segment.size() != 2) {
       fail(ErrorKind::malformed, "the restart interval has ", segment.size(), " bytes");
     }
-    restart_interval_ = big_endian_16(segment, 0);
+    restart_interval_ = big_endian_16(snapshot<2>(segment), 0);
   }
 
   // A later segment with a header of its own is a duplicate.
@@ -158,20 +159,23 @@ class Parser {
     } else if (application == 1 && text.starts_with(kXmp)) {
       header_.xmp = text.substr(kXmp.size());
     } else if (application == 2 && text.size() >= kIcc.size() + 2 && text.starts_with(kIcc)) {
-      header_.icc_chunks.push_back(segment.subspan(kIcc.size()));
+      const Bytes chunk = segment.subspan(kIcc.size());
+      header_.icc_chunks.push_back({chunk[0], chunk[1], chunk.subspan(2)});
     } else if (application == 14 && text.size() >= 12 && text.starts_with("Adobe")) {
       adobe_transform_ = segment[11];
     }
   }
 
   // A second one changes nothing, since the scans before it may still be decoded.
-  void read_frame(FileKind kind, Bytes segment) {
+  void read_frame(FileKind kind, Bytes source) {
     if (header_.component_count > 0) {
       fail(ErrorKind::malformed, "there is a second frame header");
     }
     header_.kind = kind;
-    if (segment.size() < 6 || segment[5] == 0 || segment.size() != 6 + 3 * size_t{segment[5]}) {
-      fail(ErrorKind::malformed, "the frame header's ", segment.size(),
+    const std::array copy = snapshot<6 + 3 * kMaxComponents>(source);
+    const Bytes segment = copy;
+    if (segment[5] == 0 || source.size() != 6 + 3 * size_t{segment[5]}) {
+      fail(ErrorKind::malformed, "the frame header's ", source.size(),
            " bytes do not fit its components");
     }
     if (segment[5] > kMaxComponents) {
@@ -289,14 +293,14 @@ class Parser {
 };
 
 // Empty unless every chunk is there.
-std::vector<u8> join_icc_chunks(std::vector<Bytes> chunks) {
-  std::ranges::sort(chunks, {}, [](Bytes chunk) { return chunk[0]; });
+std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
+  std::ranges::sort(chunks, {}, &IccChunk::number);
   std::vector<u8> profile;
-  for (const Bytes chunk : chunks) {
-    if (chunk[1] != chunks.size()) {
+  for (const IccChunk& chunk : chunks) {
+    if (chunk.count != chunks.size()) {
       return {};
     }
-    profile.insert(profile.end(), chunk.begin() + 2, chunk.end());
+    profile.insert(profile.end(), chunk.content.begin(), chunk.content.end());
   }
   return profile;
 }

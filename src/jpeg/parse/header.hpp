@@ -1,4 +1,5 @@
-// What the host reads of a JPEG file. Everything points into the file's bytes.
+// What the host reads of a JPEG file. The scans' data and the metadata point into the file, whose
+// bytes may change at any time. All else is a copy.
 #pragma once
 
 #include <array>
@@ -10,6 +11,7 @@
 
 #include "core/bytes.hpp"
 #include "jpeg/format.hpp"
+#include "jpeg/parse/table_store.hpp"
 #include "pixel/target.hpp"
 #include "pixrush/info.hpp"
 
@@ -21,14 +23,14 @@ struct FrameComponent {
   int quantizer_slot = 0;
   bool scanned = false;
   // As it stood at the component's first scan: 64 values of one or two bytes, in zig-zag order.
-  Bytes quantizer;
+  TableRef quantizer;
 };
 
 struct ScanComponent {
   int index = 0;  // Among the frame's components.
   // Sixteen counts, and then the symbols. Empty if the scan has no use for it.
-  Bytes dc_table;
-  Bytes ac_table;
+  TableRef dc_table;
+  TableRef ac_table;
 };
 
 struct ScanHeader {
@@ -45,6 +47,12 @@ struct ScanHeader {
   [[nodiscard]] std::span<const ScanComponent> parts() const {
     return std::span(components).first(component_count);
   }
+};
+
+struct IccChunk {
+  u8 number = 0;
+  u8 count = 0;  // Of the profile's chunks.
+  Bytes content;
 };
 
 struct Header {
@@ -64,12 +72,14 @@ struct Header {
   Bytes exif;
   std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
   std::string_view xmp;
-  std::vector<Bytes> icc_chunks;  // Each starts with its number and the count.
+  std::vector<IccChunk> icc_chunks;
 
   std::string warning;
   // Why the scans cannot be taken as described. The picture's size is known all the same, and
   // libjpeg-turbo may still make something of the file.
   std::optional<Error> flaw;
+
+  TableStore tables;
 
   // Each scan passes over its component's blocks, and may take a few bytes for all of them.
   // Encoders write about ten, and at most eighteen unless they are told to.

@@ -4,22 +4,23 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/snapshot.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
 using namespace std::string_view_literals;
 
-void choose_tables(const Tables& tables, Coding coding, int slots, ScanComponent& part) {
+void choose_tables(const Tables& tables, Coding coding, int slots, TableStore& store, ScanComponent& part) {
   if (coding == Coding::lossless) {
-    part.dc_table = tables.lossless(slots >> 4);
+    part.dc_table = store.add(tables.lossless(slots >> 4));
   }
   if (coding == Coding::sequential || coding == Coding::dc_first) {
-    part.dc_table = tables.dc(slots >> 4);
+    part.dc_table = store.add(tables.dc(slots >> 4));
   }
   if (coding == Coding::sequential || coding == Coding::ac_first ||
       coding == Coding::ac_refinement) {
-    part.ac_table = tables.ac(slots & 15);
+    part.ac_table = store.add(tables.ac(slots & 15));
   }
 }
 
@@ -31,10 +32,12 @@ ScanParser::ScanParser(Header& header) : header_(&header) {
   }
 }
 
-ScanHeader ScanParser::read(Bytes segment, const Tables& tables, u32 restart_interval) {
+ScanHeader ScanParser::read(Bytes source, const Tables& tables, u32 restart_interval) {
+  std::array<u8, 4 + 2 * kMaxComponents> copy{};
+  const Bytes segment = snapshot(source, copy);
   if (segment.empty() || segment[0] == 0 || segment[0] > kMaxComponents ||
-      segment.size() != 4 + 2 * size_t{segment[0]}) {
-    fail(ErrorKind::malformed, "a scan header's ", segment.size(),
+      source.size() != 4 + 2 * size_t{segment[0]}) {
+    fail(ErrorKind::malformed, "a scan header's ", source.size(),
          " bytes do not fit its components");
   }
   ScanHeader scan;
@@ -48,7 +51,7 @@ ScanHeader ScanParser::read(Bytes segment, const Tables& tables, u32 restart_int
     if (std::exchange(component.scanned, true)) {
       rescanned_ = true;
     } else if (header_->kind != FileKind::jpeg_lossless) {
-      component.quantizer = tables.quantizer(component.quantizer_slot);
+      component.quantizer = header_->tables.add(tables.quantizer(component.quantizer_slot));
     }
   }
   if (scan.component_count > 1 && blocks_per_mcu > kMaxBlocksPerMcu) {
@@ -62,7 +65,7 @@ ScanHeader ScanParser::read(Bytes segment, const Tables& tables, u32 restart_int
     warn(header_->warning, "a sequential scan has the parameters of a progressive one");
   }
   for (int i = 0; i < scan.component_count; ++i) {
-    choose_tables(tables, scan.coding, segment[2 + 2 * i], scan.components.at(i));
+    choose_tables(tables, scan.coding, segment[2 + 2 * i], header_->tables, scan.components.at(i));
   }
   return scan;
 }

@@ -15,7 +15,7 @@ class ScanParser {
   explicit ScanParser(Header& header);
 
   // Without its data.
-  ScanHeader read(Bytes segment, const Tables& tables, u32 restart_interval);
+  ScanHeader read(Bytes source, const Tables& tables, u32 restart_interval);
   // After the last scan, which the end of the file or else the end marker followed.
   void finish(bool file_ended);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/snapshot.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -45,28 +46,32 @@ int SegmentReader::next_marker() {
   }
   junk_bytes_ += junk_end - at_;
   at_ = std::min(found + 2, file_.size());
-  return found == file_.size() ? marker::kEndOfFile : file_[found + 1];
+  return found == file_.size() ? marker::kEndOfFile : snapshot<1>(file_.subspan(found + 1))[0];
 }
 
 size_t SegmentReader::length_field() const {
-  if (rest().size() < 2 || rest().size() < big_endian_16(file_, at_)) {
+  const size_t length = big_endian_16(snapshot<2>(rest()), 0);
+  if (rest().size() < std::max<size_t>(length, 2)) {
     fail(ErrorKind::truncated, "the file ends inside the segment that starts at byte ", at_ - 2);
   }
-  return big_endian_16(file_, at_);
+  return length;
+}
+
+Bytes SegmentReader::take_payload(size_t length) {
+  const Bytes payload = file_.subspan(at_ + 2, length - 2);
+  at_ += length;
+  return payload;
 }
 
 Bytes SegmentReader::payload() {
-  if (length_field() < 2) {
-    fail(ErrorKind::malformed, "the segment at byte ", at_ - 2, " has length ", length_field());
+  const size_t length = length_field();
+  if (length < 2) {
+    fail(ErrorKind::malformed, "the segment at byte ", at_ - 2, " has length ", length);
   }
-  return lenient_payload();
+  return take_payload(length);
 }
 
-Bytes SegmentReader::lenient_payload() {
-  const Bytes payload = file_.subspan(at_ + 2, std::max<size_t>(length_field(), 2) - 2);
-  at_ += 2 + payload.size();
-  return payload;
-}
+Bytes SegmentReader::lenient_payload() { return take_payload(std::max<size_t>(length_field(), 2)); }
 
 Bytes SegmentReader::scan_data() {
   const size_t start = at_;

@@ -8,8 +8,8 @@ namespace pixrush::jpeg {
 
 class SegmentReader {
  public:
-  // Starts after the file's first marker.
-  explicit SegmentReader(Bytes file) : file_(file) {}
+  // By default it starts after the file's first marker.
+  explicit SegmentReader(Bytes file, size_t first_byte = 2) : file_(file), at_(first_byte) {}
 
   // The next marker's code, past any fill bytes and junk.
   int next_marker();
@@ -27,9 +27,10 @@ class SegmentReader {
   // The place of the next 0xFF that a marker's code follows, or the file's size.
   [[nodiscard]] size_t find_marker(size_t from) const;
   [[nodiscard]] size_t length_field() const;
+  Bytes take_payload(size_t length);
 
   Bytes file_;
-  size_t at_ = 2;
+  size_t at_;
   size_t junk_bytes_ = 0;
 };
 

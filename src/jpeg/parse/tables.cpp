@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "jpeg/format.hpp"
+#include "core/snapshot.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -77,28 +77,31 @@ Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int la
 Tables::Tables() : dc_{kLumaDc, kChromaDc}, ac_{kLumaAc, kChromaAc} {}
 
 void Tables::forget_standard() {
-  const Tables standard;
   for (int slot = 0; slot < kSlots; ++slot) {
-    dc_.at(slot) = dc_.at(slot).data() == standard.dc_.at(slot).data() ? Bytes() : dc_.at(slot);
-    ac_.at(slot) = ac_.at(slot).data() == standard.ac_.at(slot).data() ? Bytes() : ac_.at(slot);
+    dc_.at(slot) = dc_.at(slot).data() == dc_copies_.at(slot).data() ? dc_.at(slot) : Bytes();
+    ac_.at(slot) = ac_.at(slot).data() == ac_copies_.at(slot).data() ? ac_.at(slot) : Bytes();
   }
 }
 
 void Tables::define_huffman(Bytes segment) {
-  constexpr size_t kMostSymbols = 256;
   constexpr int kAcClass = 0x10;
   while (segment.size() > kMaxCodeBits) {
-    const int id = segment[0];
-    const Bytes counts = segment.subspan(1, kMaxCodeBits);
+    const std::array head = snapshot<1 + kMaxCodeBits>(segment);
+    const int id = head[0];
+    const Bytes counts = Bytes(head).subspan(1);
     const size_t symbols = std::accumulate(counts.begin(), counts.end(), size_t{0});
-    if (symbols > kMostSymbols || 1 + kMaxCodeBits + symbols > segment.size()) {
+    if (symbols > kMaxSymbols || head.size() + symbols > segment.size()) {
       fail(ErrorKind::malformed, "a Huffman table claims ", symbols, " symbols");
     }
     if ((id & ~kAcClass) >= kSlots) {
       fail(ErrorKind::malformed, "a Huffman table has class ", id >> 4, " and number ", id & 15);
     }
-    ((id & kAcClass) != 0 ? ac_ : dc_).at(id & 15) = segment.subspan(1, kMaxCodeBits + symbols);
-    segment = segment.subspan(1 + kMaxCodeBits + symbols);
+    const bool is_ac = (id & kAcClass) != 0;
+    const std::span<u8> copy = (is_ac ? ac_copies_ : dc_copies_).at(id & 15);
+    std::ranges::copy(counts, copy.begin());
+    snapshot(segment.subspan(head.size(), symbols), copy.subspan(kMaxCodeBits));
+    (is_ac ? ac_ : dc_).at(id & 15) = copy.first(kMaxCodeBits + symbols);
+    segment = segment.subspan(head.size() + symbols);
   }
   if (!segment.empty()) {
     fail(ErrorKind::malformed, "a segment of Huffman tables has ", segment.size(), " bytes over");
@@ -107,15 +110,16 @@ void Tables::define_huffman(Bytes segment) {
 
 void Tables::define_quantizers(Bytes segment) {
   while (!segment.empty()) {
-    const int slot = segment[0] & 15;
-    const size_t size = segment[0] >> 4 != 0 ? 2 * kBlockSamples : kBlockSamples;
+    const int id = snapshot<1>(segment)[0];
+    const int slot = id & 15;
+    const size_t size = id >> 4 != 0 ? 2 * kBlockSamples : kBlockSamples;
     if (slot >= kSlots) {
       fail(ErrorKind::malformed, "a quantisation table has number ", slot);
     }
     if (1 + size > segment.size()) {
       fail(ErrorKind::malformed, "quantisation table ", slot, " is longer than its segment");
     }
-    quantizers_.at(slot) = segment.subspan(1, size);
+    quantizers_.at(slot) = snapshot(segment.subspan(1, size), quantizer_copies_.at(slot));
     segment = segment.subspan(1 + size);
   }
 }

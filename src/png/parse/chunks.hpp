@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "core/bytes.hpp"
+#include "core/snapshot.hpp"
 #include "png/format.hpp"
 
 namespace pixrush::png {
@@ -13,11 +14,11 @@ inline Bytes first_chunk(Bytes rest) {
   if (rest.size() < kChunkFrameBytes) {
     return {};
   }
-  const size_t length = big_endian_32(rest, 0);
+  const size_t length = big_endian_32(snapshot<4>(rest), 0);
   return length > rest.size() - kChunkFrameBytes ? Bytes() : rest.first(length + kChunkFrameBytes);
 }
 
-inline std::string_view type_of(Bytes chunk) { return as_text(chunk.subspan(4, 4)); }
+inline std::array<u8, 4> type_of(Bytes chunk) { return snapshot<4>(chunk.subspan(4)); }
 
 inline Bytes content_of(Bytes chunk) {
   return chunk.subspan(kChunkHeadBytes, chunk.size() - kChunkFrameBytes);

@@ -111,8 +111,7 @@ class MetadataReader {
 };
 
 // What libpng has against a chunk after the pixels, if anything. That is only a warning.
-std::string oddity_of_trailing(Bytes chunk) {
-  const std::string_view type = type_of(chunk);
+std::string oddity_of_trailing(std::string_view type, Bytes chunk) {
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
   if (!std::ranges::all_of(type, is_letter)) {
     return "after the pixel data: a chunk has an invalid type";
@@ -132,7 +131,8 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
   Bytes& pixels = header.pixel_chunks;
   for (Bytes rest = file.subspan(kPngSignature.size()), chunk; !(chunk = first_chunk(rest)).empty();
        rest = rest.subspan(chunk.size())) {
-    const std::string_view type = type_of(chunk);
+    const std::array type_bytes = type_of(chunk);
+    const std::string_view type = as_text(type_bytes);
     if (type == "IDAT" && (pixels.empty() || pixels.data() + pixels.size() == chunk.data())) {
       __builtin_prefetch(&rest[std::min(kChunksAhead * chunk.size(), rest.size() - 1)]);
       pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
@@ -140,7 +140,7 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
     } else {
       reader.read(type, as_text(content_of(chunk)));
       if (!pixels.empty() && header.warning.empty()) {
-        header.warning = oddity_of_trailing(chunk);
+        header.warning = oddity_of_trailing(type, chunk);
       }
     }
     if (type == "IEND") {

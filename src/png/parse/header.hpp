@@ -1,4 +1,5 @@
-// What the host reads of a PNG file before it decodes.
+// What the host reads of a PNG file before it decodes. The pixel chunks and the ICC profile point
+// into the file, whose bytes may change at any time. All else is a copy.
 #pragma once
 
 #include <string>

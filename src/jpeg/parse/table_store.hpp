@@ -1,0 +1,50 @@
+// A header's own copies of the Huffman and quantisation tables that its scans use.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/bytes.hpp"
+
+namespace pixrush::jpeg {
+
+// A table's place in a TableStore. It stays valid when the store is moved.
+struct TableRef {
+  u32 first_byte = 0;
+  u32 size = 0;
+
+  [[nodiscard]] bool empty() const { return size == 0; }
+};
+
+class TableStore {
+ public:
+  TableRef add(Bytes table) {
+    const auto size = static_cast<u32>(table.size());
+    if (size <= kInlineBytes - inline_used_) {
+      std::ranges::copy(table, inline_.begin() + inline_used_);
+      inline_used_ += size;
+      return {inline_used_ - size, size};
+    }
+    const auto first_byte = static_cast<u32>(kInlineBytes + overflow_.size());
+    overflow_.insert(overflow_.end(), table.begin(), table.end());
+    return {first_byte, size};
+  }
+
+  [[nodiscard]] Bytes operator[](TableRef table) const {
+    return table.first_byte < kInlineBytes
+               ? Bytes(inline_).subspan(table.first_byte, table.size)
+               : Bytes(overflow_).subspan(table.first_byte - kInlineBytes, table.size);
+  }
+
+ private:
+  // Three components with the standard tables take 810 bytes, and libjpeg's progressive files
+  // about as many. So usual files need no allocation.
+  static constexpr u32 kInlineBytes = 1024;
+
+  u32 inline_used_ = 0;
+  std::vector<u8> overflow_;
+  std::array<u8, kInlineBytes> inline_{};
+};
+
+}  // namespace pixrush::jpeg
