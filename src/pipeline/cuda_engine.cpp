@@ -76,7 +76,6 @@ class CudaEngine::Part {
   void finish_staging() { staging_.finish(*engine_->interruption_); }
 
   void start() {
-    started_ = Clock::now();
     flight_.start(workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
       upload_.enqueue(workspace, stream);
       for (const gpu::Event* event : engine_->events_) {
@@ -96,13 +95,6 @@ class CudaEngine::Part {
 
   void finish() {
     using enum gpu::MemoryKind;
-    // The wait for the caller's stream is not the files' doing.
-    for (const gpu::Event* event : engine_->events_) {
-      if (!event->done()) {
-        event->wait();
-        engine_->released_ = Clock::now();
-      }
-    }
     flight_.land(!engine_->call_->turn);
     gpu::Transfer to_targets;
     u8* staged = results_.data();
@@ -112,10 +104,6 @@ class CudaEngine::Part {
         item.warning = item.is_jpeg() ? judge_as<jpeg::Header, jpeg::Report>(i)
                                       : judge_as<png::Header, png::Report>(i);
       });
-      if (item.error) {
-        const Clock::duration time = Clock::now() - std::max(started_, engine_->released_);
-        item.gpu_seconds = std::chrono::duration<double>(time).count();
-      }
       const ImageView& view = item.target.view;
       if (!on_gpu() && !item.error) {
         to_targets.add({view, packed_at(staged, view)}, pageable, pageable);
@@ -170,7 +158,6 @@ class CudaEngine::Part {
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the reports.
   Crew::Chore staging_;
   gpu::Flight flight_;
-  Clock::time_point started_;
 };
 
 std::optional<Error> cuda_refusal(const Item& item) {

@@ -2,7 +2,6 @@
 // each item its warning or its error.
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <memory>
 #include <span>
@@ -49,7 +48,6 @@ class CudaEngine {
 
  private:
   class Part;
-  using Clock = std::chrono::steady_clock;
 
   void prepare_in_parts(std::span<Item* const> items);
   void prepare(std::span<Item* const> items);
@@ -61,7 +59,6 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   Interruption* interruption_;
-  Clock::time_point released_;  // By the events, if they were waited for.
   std::vector<Item*> jpegs_;
   std::vector<Item*> pngs_;
   size_t max_part_bytes_;  // Of the workspace, for a part of several files.
