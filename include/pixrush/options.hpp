@@ -23,11 +23,10 @@ struct Limits {
   std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< Of one file.
   /// The decoded bytes of one call. A call past it fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
-  /// The CPU engine's time for a file whose size does not bound its work: arithmetic JPEG, JPEG of
-  /// more than 32 scans or with damaged ones, PNG of extreme shape or of very many deflate blocks,
-  /// and any that the kernels have given up on. A file of more than 16 megapixels or 10 MiB gets
-  /// more in proportion. It may be infinite.
-  double cpu_seconds = 0.75;
+  /// The CPU engine's time for a file whose size does not bound its work: an arithmetic JPEG, or a
+  /// JPEG whose scan headers are damaged. A file of more than 16 megapixels or 10 MiB gets more in
+  /// proportion. It may be infinite.
+  double cpu_seconds = 9;
 };
 
 struct ContextOptions {

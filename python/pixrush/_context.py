@@ -54,10 +54,9 @@ class Limits:
     call_bytes: int | None = _USUAL.call_bytes
     """The decoded bytes of one call. A call past it fails as a whole."""
     cpu_seconds: float = _USUAL.cpu_seconds
-    """The CPU engine's time for a file whose size does not bound its work: arithmetic JPEG, JPEG of
-    more than 32 scans or with damaged ones, PNG of extreme shape or of very many deflate blocks,
-    and any that the kernels have given up on. A file of more than 16 megapixels or 10 MiB gets more
-    in proportion. It may be infinite."""
+    """The CPU engine's time for a file whose size does not bound its work: an arithmetic JPEG, or a
+    JPEG whose scan headers are damaged. A file of more than 16 megapixels or 10 MiB gets more in
+    proportion. It may be infinite."""
 
     def _native(self) -> _core.Limits:
         native = _core.Limits()

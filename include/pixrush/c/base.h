@@ -92,7 +92,7 @@ typedef struct pixrush_context_options {
   uint64_t max_file_bytes;     /* By default 1 GiB. */
   uint64_t max_metadata_bytes; /* Of one file. By default 64 MiB. */
   uint64_t max_call_bytes;     /* Decoded in one call. By default there is no limit. */
-  /* For one file whose size does not bound its work, as docs/formats.md says. By default 0.75. */
+  /* For one file whose size does not bound its work, as docs/formats.md says. By default 9. */
   double max_cpu_seconds;
   int32_t max_scans; /* Of one JPEG. By default 500. */
   int32_t threads;   /* By default one for each core. */
