@@ -16,6 +16,7 @@ class Source {
  public:
   static Source file(const std::filesystem::path& path) { return {true, {}, path.string()}; }
   /// The bytes are not copied, and must stay as they are until the call's result is in hand.
+  /// Overwriting them sooner may give that image an error or wrong pixels, and harms nothing else.
   /// `name` is for messages, which otherwise give the source's index.
   static Source memory(std::span<const std::uint8_t> bytes, std::string name = {}) {
     return {false, bytes, std::move(name)};
