@@ -53,7 +53,6 @@ set(host_sources
     jpeg/parse/segments.cpp
     jpeg/parse/tables.cpp
     png/decode/cpu.cpp
-    png/decode/effort.cpp
     png/decode/plan.cpp
     png/decode/verdict.cpp
     png/encode/cpu.cpp

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/fail.hpp"
+#include "support/agreement.hpp"
 #include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"
@@ -194,7 +195,7 @@ TEST(ChangedSource, TheParsersSurviveAWriterThatRacesThem) {
   Context context({.device = Device::cpu()});
   for (const File& file : {jpeg, png}) {
     File buffer = file;
-    const std::jthread writer([&](const std::stop_token& stop) {
+    std::jthread writer([&](const std::stop_token& stop) {
       for (Random random(1); !stop.stop_requested();) {
         const int at = random.between(0, static_cast<int>(file.size()) - 1);
         volatile u8& byte = buffer[at];
@@ -205,12 +206,12 @@ TEST(ChangedSource, TheParsersSurviveAWriterThatRacesThem) {
       }
     });
     const std::vector sources(100, Source::memory(buffer));
-    size_t decoded = 0;
     for (int round = 0; round < 10; ++round) {
       EXPECT_EQ(context.info(sources).size(), sources.size());
-      decoded += sources.size() - context.decode(sources).errors().size();
+      EXPECT_EQ(context.decode(sources).size(), sources.size());
     }
-    EXPECT_GT(decoded, 0);
+    writer = {};
+    EXPECT_TRUE(shows(decode_one(context, buffer), 0, pixels_of(decode_one(context, file)[0])));
   }
 }
 #endif

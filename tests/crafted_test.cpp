@@ -98,23 +98,21 @@ File after_empty_blocks(int count, int chunk_bytes) {
 }
 
 TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
-  const std::vector files = {
-      make_jpeg({.arithmetic = true}),        with_many_scans({}, 3),
-      make_png({.width = 1, .height = 1001}), make_png({.width = 2001, .height = 2}),
-      after_empty_blocks(32'768, 0),          after_empty_blocks(32'768, 100),
-      after_empty_blocks(32'767, 100),        make_png({.width = 2000, .height = 2}),
-      make_jpeg({.progressive = true}),       make_png(PngRecipe{})};
+  const std::vector files = {make_jpeg({.arithmetic = true}),
+                             make_jpeg({.progressive = true, .arithmetic = true}),
+                             with_many_scans({}, 3),
+                             make_specimen(Kind::deep_progressive, {}).file,
+                             make_png({.width = 1, .height = 1001}),
+                             make_png({.width = 2001, .height = 2}),
+                             after_empty_blocks(40'000, 100)};
   Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
   for (const bool partial : {false, true}) {
     const Batch batch = hasty.decode(sources_of(files), {.partial = partial});
-    EXPECT_TRUE(
-        failed_with(batch, 0, ErrorKind::too_large, "arithmetic JPEG takes more than the 1e-09 s"));
-    EXPECT_TRUE(failed_with(batch, 1, ErrorKind::too_large, "so many scans"));
-    EXPECT_TRUE(failed_with(batch, 2, ErrorKind::too_large, "so extreme a shape"));
-    EXPECT_TRUE(failed_with(batch, 3, ErrorKind::too_large, "so extreme a shape"));
-    EXPECT_TRUE(failed_with(batch, 4, ErrorKind::too_large, "so many deflate blocks"));
-    EXPECT_TRUE(failed_with(batch, 5, ErrorKind::too_large, "so many deflate blocks"));
-    EXPECT_EQ(batch.errors().size(), 6);
+    for (size_t i = 0; i < 2; ++i) {
+      EXPECT_TRUE(failed_with(batch, i, ErrorKind::too_large,
+                              "arithmetic JPEG takes more than the 1e-09 s"));
+    }
+    EXPECT_EQ(batch.errors().size(), 2);
   }
   Context patient({.device = Device::cpu(), .limits = {.cpu_seconds = INFINITY}});
   EXPECT_TRUE(patient.decode(sources_of(files)).errors().empty());
@@ -122,6 +120,31 @@ TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
     EXPECT_THAT(thrown_by([&] { const Context context({.limits = {.cpu_seconds = seconds}}); }),
                 testing::StartsWith("invalid_argument"));
   }
+}
+
+// Noise at quality 100 is the most that an encoder writes for a pixel.
+TEST(Crafted, TheDefaultLimitOfTimeTakesALargeArithmeticJpeg) {
+  const File file = make_jpeg({.width = 1900,
+                               .height = 1900,
+                               .sampling = {{1, 1}},
+                               .quality = 100,
+                               .content = Content::noise,
+                               .arithmetic = true});
+  EXPECT_GT(file.size(), 10'000'000);
+  Context context({.device = Device::cpu()});
+  EXPECT_TRUE(decode_one(context, file).ok(0));
+}
+
+TEST(Crafted, TheLimitOfTimeGrowsWithTheFile) {
+  File file = make_jpeg({.arithmetic = true});
+  file.resize(20 * kMiB);
+  Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
+  EXPECT_TRUE(failed_with(decode_one(hasty, file), 0, ErrorKind::too_large, "the 2e-09 s"));
+  File large = make_jpeg({.arithmetic = true});
+  constexpr std::array<u8, 4> kSize = {0x20, 0x00, 0x18, 0x00};  // 8,192 x 6,144
+  std::ranges::copy(kSize, &large[find_marker(large, 0xC9) + 5]);
+  EXPECT_TRUE(failed_with(decode_one(hasty, large, {.mode = Mode::luma}), 0, ErrorKind::too_large,
+                          "the 3e-09 s"));
 }
 
 // The parser stops counting scans at the marker, and libjpeg-turbo skips it.
@@ -133,14 +156,12 @@ TEST(Crafted, AStrayMarkerDoesNotLiftTheLimitOfTime) {
                           "damaged JPEG"));
 }
 
-TEST(Crafted, WhatTheKernelsGiveUpOnHasALimitOfTimeToo) {
+TEST(Crafted, WhatTheKernelsGiveUpOnHasNoLimitOfTime) {
   File cut = make_jpeg({});
   cut.resize(cut.size() - 100);
   Context hasty({.limits = {.cpu_seconds = 1e-9}});
-  EXPECT_TRUE(
-      failed_with(decode_one(hasty, cut), 0, ErrorKind::too_large, "the kernels gave up on"));
-  EXPECT_TRUE(
-      failed_with(decode_one(hasty, cut, {.engine = Engine::cpu}), 0, ErrorKind::truncated));
+  EXPECT_TRUE(failed_with(decode_one(hasty, cut), 0, ErrorKind::truncated));
+  EXPECT_EQ(decode_one(hasty, cut, {.partial = true})[0].engine(), Engine::cpu);
 }
 
 // libpng would read on to the stream's end, and miss it.

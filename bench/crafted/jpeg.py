@@ -186,6 +186,22 @@ def arithmetic(budget: Budget) -> bytes:
     return start + b"".join(scans) + END
 
 
+def hidden_scans(budget: Budget) -> bytes:
+    """The parser stops counting scans at the stray marker, which libjpeg-turbo skips."""
+    first = scan([0], 1, 63) + data(runs_over(1)) + b"\xff\x02"
+    again = scan([0], 1, 63, 0x10) + data(runs_over(budget.blocks))
+    start = progressive_head(budget, 1) + table(AC, 0xE0) + restarts(1) + first + b"\xff\xd0"
+    return start + restarts(0) + budget.filled_with(again) + END
+
+
+def empty_segments(budget: Budget) -> bytes:
+    """Each restart segment of a 12-bit file lacks its data, so `partial` meets damage in each."""
+    markers = b"".join(bytes([0xFF, 0xD0 + number % 8]) for number in range(budget.blocks - 1))
+    scans = list(progression(1, 35))[: max(budget.file_bytes // (len(markers) + 100) - 1, 1)]
+    start = progressive_head(budget, 1, 12) + table(AC, 0x00) + restarts(1)
+    return start + b"".join(scan([0], *rest) + markers for _, *rest in scans) + END
+
+
 def spare_blocks(budget: Budget) -> bytes:
     """Each bit after the scan's last block seems to be another."""
     start = progressive_head(budget, 1) + table(AC, 0x00)
@@ -221,6 +237,8 @@ MAKERS: dict[str, Maker] = {
     "cut-dense-refinements": partial(cut, dense_refinements),
     "cut-lossless": partial(cut, lossless_flat),
     "repeated-scan": repeated_scan,
+    "damaged-hidden-scans": hidden_scans,
+    "damaged-segments": empty_segments,
     "arithmetic": arithmetic,
     "fill-bytes": partial(padded_with, b"\xff"),
     "comments": partial(padded_with, segment(0xFE)),

@@ -7,7 +7,6 @@
 #include <thread>
 #include <utility>
 
-#include "core/time_limit.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush {
@@ -18,8 +17,6 @@ class Interruption {
 
   // One that never comes.
   Interruption() = default;
-  // For the work on one image: it comes with the call's, and check() also holds it to a limit.
-  Interruption(Interruption& call, TimeLimit& limit) : call_(&call), limit_(&limit) {}
 
   // Calls work(interruption), and throws what `poll` threw if that stopped it.
   template <class Work>
@@ -35,11 +32,8 @@ class Interruption {
   // For any thread, and cheap enough for each row of pixels. What it throws for the poll is no
   // image's failure.
   void check() {
-    if ((call_ != nullptr ? call_ : this)->has_come()) {
+    if (has_come()) {
       throw Stop();
-    }
-    if (limit_ != nullptr) {
-      limit_->check();
     }
   }
 
@@ -63,8 +57,6 @@ class Interruption {
 
   explicit Interruption(const Poll& poll) : poll_(poll ? &poll : nullptr) {}
 
-  Interruption* call_ = nullptr;
-  TimeLimit* limit_ = nullptr;
   const Poll* poll_ = nullptr;
   std::thread::id leader_ = std::this_thread::get_id();
   Clock::time_point next_poll_ = Clock::now() + kPeriod;

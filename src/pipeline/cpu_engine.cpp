@@ -6,54 +6,18 @@
 #include "pipeline/engines.hpp"
 #include "pipeline/host_staging.hpp"
 #include "png/decode/cpu.hpp"
-#include "png/decode/effort.hpp"
 
 namespace pixrush::pipeline {
 namespace {
 
-// The kind of file, if its size does not bound its work, or it has had time already. Otherwise
-// null.
-const char* unbounded_kind(const Item& item, Interruption& interruption) {
-  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    if (header->kind == FileKind::jpeg_arithmetic) {
-      return "arithmetic JPEG";
-    }
-    if (header->has_many_scans()) {
-      return "JPEG of so many scans";
-    }
-    if (header->flaw) {  // libjpeg-turbo may find scans past it that were not counted.
-      return "damaged JPEG";
-    }
-  }
-  if (item.gpu_seconds) {
-    return "file, which the kernels gave up on,";
-  }
-  if (const auto* header = std::get_if<png::Header>(&item.header)) {
-    if (png::has_extreme_shape(header->shape)) {
-      return "PNG of so extreme a shape";
-    }
-    if (png::has_many_blocks(*header, interruption)) {
-      return "PNG of so many deflate blocks";
-    }
-  }
-  return nullptr;
-}
-
 // Returns the warning.
 std::string decode_item(const Item& item, const pixel::Target& target, bool partial,
                         const Limits& limits, Interruption& interruption) {
-  const auto* png = std::get_if<png::Header>(&item.header);
-  const double other_seconds =
-      item.gpu_seconds.value_or(0) + (png == nullptr ? 0 : png::unstoppable_seconds(png->shape));
-  TimeLimit limit(limits, static_cast<u64>(item.stored().width) * item.stored().height,
-                  item.bytes.size(), other_seconds,
-                  [&] { return unbounded_kind(item, interruption); });
-  Interruption limited(interruption, limit);
-  return std::visit(
-      [&](const auto& header) {
-        return decode_on_cpu(item.bytes, header, target, partial, limited);
-      },
-      item.header);
+  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    return jpeg::decode_on_cpu(item.bytes, *header, target, partial, limits, interruption);
+  }
+  return png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial,
+                            interruption);
 }
 
 // Into `views`, which are on the host.

@@ -25,7 +25,6 @@ struct Item {
   Engine engine = Engine::cpu;
   std::string warning;
   std::optional<Error> error;
-  std::optional<double> gpu_seconds;  // If the kernels have failed at it: how long their part took.
 
   [[nodiscard]] const pixel::Stored& stored() const {
     return std::visit([](const auto& parsed) -> const pixel::Stored& { return parsed.stored; },

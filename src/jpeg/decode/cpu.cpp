@@ -7,10 +7,10 @@
 namespace pixrush::jpeg {
 
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial, Interruption& interruption) {
+                          bool partial, const Limits& limits, Interruption& interruption) {
   const bool lossless = header.kind == FileKind::jpeg_lossless;
   if (!lossless && header.stored.bits == 8) {
-    return decode_with_libjpeg(file, header, target, partial, interruption);
+    return decode_with_libjpeg(file, header, target, partial, limits, interruption);
   }
   if (header.flaw && (!partial || header.scans.empty())) {
     throw Error(*header.flaw);

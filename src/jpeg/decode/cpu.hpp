@@ -11,6 +11,6 @@ namespace pixrush::jpeg {
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
 // throws, or with `partial` is the warning.
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
-                          bool partial, Interruption& interruption);
+                          bool partial, const Limits& limits, Interruption& interruption);
 
 }  // namespace pixrush::jpeg

@@ -1,7 +1,6 @@
 #include "jpeg/decode/deep_cpu.hpp"
 
 #include <algorithm>
-#include <memory>
 
 #include "jpeg/decode/host_blocks.hpp"
 #include "jpeg/decode/idct.hpp"
@@ -9,7 +8,8 @@
 namespace pixrush::jpeg {
 namespace {
 
-void transform(const Header& header, int index, const HostBlocks& blocks, const HostPlanes& planes, Interruption& interruption) {
+void transform(const Header& header, int index, const HostBlocks& blocks, const HostPlanes& planes,
+               Interruption& interruption) {
   const std::array zigzag = quantizer_of(header, index);
   std::array<int, kBlockSamples> quantizer{};
   for (int i = 0; i < kBlockSamples; ++i) {
@@ -33,15 +33,7 @@ void transform(const Header& header, int index, const HostBlocks& blocks, const 
 
 void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
                Interruption& interruption) {
-  std::vector<HostBlocks> components;
-  std::vector<std::unique_ptr<HostBlocks::Block[]>> memory;
-  for (int c = 0; c < header.component_count; ++c) {
-    HostBlocks& blocks = components.emplace_back(header, c);
-    for (HostBlocks::Block*& row : blocks.rows) {
-      row = memory.emplace_back(std::make_unique<HostBlocks::Block[]>(blocks.across)).get();
-    }
-  }
-  read_blocks(header, components, remarks, interruption);
+  const std::vector<HostBlocks> components = read_blocks(header, remarks, interruption);
   if (header.is_coarse && !header.flaw) {
     remarks.add(Error(ErrorKind::unsupported,
                       "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "

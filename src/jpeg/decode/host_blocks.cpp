@@ -27,33 +27,6 @@ struct NaturalValues {
   void grow(u32 index, int amount) const { BlockValues<1>{values, 0}.grow(kPlaces[index], amount); }
 };
 
-// Reads the symbols that end blocks before they have begun. These tend to repeat, and to compare
-// with the last is three times as fast as to wait for a table.
-class EndReader {
- public:
-  // Returns how many blocks it ends. If the next symbol is of another kind, it stays, and this is
-  // 0.
-  u32 take(HostBits& bits) {
-    const u32 window = bits.window();
-    if (u64{window} >> (32 - length_) != last_) {
-      const Symbol symbol = bits.symbol(window);
-      if (!symbol.ends_block() || symbol.is_invalid()) {
-        return 0;
-      }
-      length_ = symbol.length();
-      last_ = window >> (32 - length_);
-      blocks_ = symbol.blocks_ended(window);
-    }
-    bits.skip(length_);
-    return blocks_;
-  }
-
- private:
-  u32 last_ = 1;  // With no length, no bits equal this.
-  u32 length_ = 0;
-  u32 blocks_ = 0;
-};
-
 // One component's part in one scan.
 class PartReader {
  public:
@@ -76,7 +49,7 @@ class PartReader {
   bool read_mcu(HostBits& bits, size_t x, size_t y) {
     bits.table = &ac_table_;
     for (int down = 0; down < share_.down; ++down) {
-      HostBlocks::Block* row = blocks_->rows[y * share_.down + down] + x * share_.across;
+      HostBlocks::Block* row = &blocks_->rows[y * share_.down + down][x * share_.across];
       for (i16* block : std::span(row, share_.across)) {
         NaturalValues values{block, 0};
         if (!read_dc(bits, block[0]) ||
@@ -88,32 +61,24 @@ class PartReader {
     return true;
   }
 
-  bool read_ac_row(HostBits& shared_bits, u32 x, u32 end, size_t y) {
-    // Copies, which stay in registers.
-    HostBits bits = shared_bits;
+  bool read_ac_row(HostBits& bits, u32 x, u32 end, size_t y) {
     bits.table = &ac_table_;
-    u32 run_left = run_left_;
-    EndReader ends;
-    const u64 corrected = coding_ == Coding::ac_refinement ? band_.mask() : 0;
-    u64* masks = &blocks_->masks[y * blocks_->across];
-    bool valid = true;
-    for (; x < end && valid; ++x, --run_left) {
-      const bool has_corrections = (masks[x] & corrected) != 0;
-      if (!has_corrections && run_left == 0) {
-        run_left = ends.take(bits);
-      }
-      if (!has_corrections && run_left > 0) {
+    const bool refines = coding_ == Coding::ac_refinement;
+    for (; x < end; ++x, --run_left_) {
+      u64& mask = blocks_->masks[y * blocks_->across + x];
+      if (run_left_ > 0 && (!refines || (mask & band_.mask()) == 0)) {
         continue;
       }
-      shared_bits = bits;
-      const u32 ended = read_ac(shared_bits, blocks_->rows[y][x], masks[x], run_left == 0);
-      bits = shared_bits;
-      run_left = run_left > 0 ? run_left : ended;
-      valid = ended > 0 && !bits.ran_out();
+      NaturalValues values{blocks_->rows[y][x], mask};
+      const u32 ended = refines ? refine_band(bits, band_, run_left_ == 0, values)
+                                : read_band(bits, band_, values);
+      mask = values.nonzero;
+      if (ended == 0 || bits.ran_out()) {
+        return false;
+      }
+      run_left_ = run_left_ > 0 ? run_left_ : ended;
     }
-    shared_bits = bits;
-    run_left_ = run_left;
-    return valid;
+    return true;
   }
 
  private:
@@ -129,15 +94,6 @@ class PartReader {
     dc_ += symbol.value(window);
     value = static_cast<i16>(dc_ << band_.shift);
     return !symbol.is_invalid();
-  }
-
-  u32 read_ac(HostBits& bits, i16* block, u64& mask, bool has_symbols) const {
-    NaturalValues values{block, mask};
-    const u32 ended = coding_ == Coding::ac_refinement
-                          ? refine_band(bits, band_, has_symbols, values)
-                          : read_band(bits, band_, values);
-    mask = values.nonzero;
-    return ended;
   }
 
   Coding coding_;
@@ -183,14 +139,23 @@ HostBlocks::HostBlocks(const Header& header, int component) {
   const Sampling largest = header.largest_sampling;
   across = divide_up(header.stored.width, kBlockSide * largest.across) * own.across;
   rows.resize(divide_up(header.stored.height, kBlockSide * largest.down) * own.down);
+  for (auto& row : rows) {
+    row = std::make_unique<Block[]>(across);
+  }
   masks.resize(header.kind == FileKind::jpeg_progressive ? across * rows.size() : 0);
 }
 
-void read_blocks(const Header& header, std::span<HostBlocks> components, Remarks& remarks,
-                 Interruption& interruption) {
+std::vector<HostBlocks> read_blocks(const Header& header, Remarks& remarks,
+                                    Interruption& interruption) {
+  std::vector<HostBlocks> components;
+  components.reserve(header.component_count);
+  for (int c = 0; c < header.component_count; ++c) {
+    components.emplace_back(header, c);
+  }
   for (const ScanHeader& scan : header.scans) {
     read_scan(header, scan, components, remarks, interruption);
   }
+  return components;
 }
 
 }  // namespace pixrush::jpeg

@@ -1,8 +1,7 @@
-// A Huffman-coded file's coefficients, read serially on the host.
+// A 12-bit file's coefficients, read serially on the host.
 #pragma once
 
-#include <array>
-#include <span>
+#include <memory>
 #include <vector>
 
 #include "jpeg/decode/scan_reader.hpp"
@@ -11,19 +10,19 @@ namespace pixrush::jpeg {
 
 // One component's, padded to whole MCUs.
 struct HostBlocks {
-  using Block = i16[kBlockSamples];  // In natural order, as libjpeg's are.
+  using Block = i16[kBlockSamples];  // In natural order.
 
   HostBlocks(const Header& header, int component);
 
   size_t across;
-  // For the caller to point at zeros.
-  std::vector<Block*> rows;
+  std::vector<std::unique_ptr<Block[]>> rows;
   // Each block's coefficients that are not zero, in zig-zag order. A scan passes most blocks
   // without touching more than this.
   std::vector<u64> masks;
 };
 
-void read_blocks(const Header& header, std::span<HostBlocks> components, Remarks& remarks,
-                 Interruption& interruption);
+// Returns the blocks of each component.
+std::vector<HostBlocks> read_blocks(const Header& header, Remarks& remarks,
+                                    Interruption& interruption);
 
 }  // namespace pixrush::jpeg

@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/snapshot.hpp"
-#include "jpeg/decode/host_blocks.hpp"
+#include "core/time_limit.hpp"
 #include "jpeg/decode/host_planes.hpp"
 #include "jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
@@ -20,16 +20,17 @@ namespace {
 
 class Decoder {
  public:
-  Decoder(Bytes file, const Header& header, bool partial, bool reads_scans,
+  Decoder(Bytes file, const Header& header, bool partial, const Limits& limits,
           Interruption& interruption)
       : header_(&header),
         interruption_(&interruption),
-        reads_scans_(reads_scans),
+        time_limit_(limits, static_cast<u64>(header.stored.width) * header.stored.height,
+                    file.size()),
         partial_(partial),
         warning_(header.warning) {
     library_->client_data = this;
     progress_.progress_monitor = [](j_common_ptr library) {
-      static_cast<Decoder*>(library->client_data)->interruption_->check();
+      static_cast<Decoder*>(library->client_data)->on_progress();
     };
     library_->progress = &progress_;
     library_->err->emit_message = [](j_common_ptr library, int level) {
@@ -106,48 +107,23 @@ class Decoder {
   }
 
   void start() {
-    library_->buffered_image = reads_scans_ ? TRUE : FALSE;
     jpeg_start_decompress(library_.get());
-    if (reads_scans_) {
-      read_scans();
-    } else {
-      check_all_scans_came();
-    }
-  }
-
-  // The library reads the first scan alone. It is then given all coefficients, and asked for the
-  // picture as of that scan.
-  void read_scans() {
-    while (jpeg_consume_input(library_.get()) != JPEG_SCAN_COMPLETED) {
-    }
-    const jvirt_barray_ptr* arrays = jpeg_read_coefficients(library_.get());
-    auto* const common = reinterpret_cast<j_common_ptr>(library_.get());
-    std::vector<HostBlocks> components;
-    for (int c = 0; c < header_->component_count; ++c) {
-      HostBlocks& blocks = components.emplace_back(*header_, c);
-      for (u32 y = 0; y < blocks.rows.size(); ++y) {
-        blocks.rows[y] = *library_->mem->access_virt_barray(common, arrays[c], y, 1, TRUE);
-      }
-      JQUANT_TBL* table = library_->comp_info[c].quant_table = jpeg_alloc_quant_table(common);
-      const std::array divisors = quantizer_of(*header_, c);
-      for (int i = 0; i < kBlockSamples; ++i) {
-        table->quantval[natural_index(i)] = divisors.at(i);
-      }
-    }
-    Remarks remarks{false, warning_};
-    read_blocks(*header_, components, remarks, *interruption_);
-    warning_ = remarks.warning;
-    library_->do_block_smoothing = FALSE;
-    jpeg_start_output(library_.get(), 1);
+    check_all_scans_came();
   }
 
   // Every pixel is out, so nothing after them can be worse than odd.
   void finish() {
-    if (reads_scans_) {
-      return;
-    }
     if (const auto error = failure_of([this] { jpeg_finish_decompress(library_.get()); })) {
       warn(warning_, concat("after the pixel data: ", error->cause()));
+    }
+  }
+
+  // The Huffman-coded scans that the parser has accepted bound their own work. In any other scan, a
+  // few bytes can stand for any amount of it.
+  void on_progress() {
+    interruption_->check();
+    if (library_->input_scan_number > std::ssize(header_->scans)) {
+      time_limit_.check(library_->arith_code != FALSE ? "arithmetic JPEG" : "damaged JPEG");
     }
   }
 
@@ -218,8 +194,8 @@ class Decoder {
 
   const Header* header_;
   Interruption* interruption_;
+  TimeLimit time_limit_;
   jpeg_progress_mgr progress_{};
-  bool reads_scans_;  // In the library's place.
   bool partial_;
   bool file_ended_ = false;
   std::string warning_;
@@ -245,9 +221,11 @@ std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Tar
   }
 }
 
-// Returns the warning.
-std::string decode_to(const pixel::Target& target, const Header& header, Decoder&& decoder,
-                      Interruption& interruption) {
+}  // namespace
+
+std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
+                                bool partial, const Limits& limits, Interruption& interruption) {
+  Decoder decoder(file, header, partial, limits, interruption);
   if (pixel::is_planar(target.mode)) {
     const HostPlanes planes(header, target.mode);
     decoder.read(planes);
@@ -265,28 +243,6 @@ std::string decode_to(const pixel::Target& target, const Header& header, Decoder
                        [&](const ImageView& view) { decoder.read(view); });
   }
   return decoder.warning();
-}
-
-}  // namespace
-
-std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
-                                bool partial, Interruption& interruption) {
-  // The library touches every block in every scan, and so takes seconds for hundreds of empty ones.
-  // But it alone guesses missing bits, and has the last word on data that is there.
-  if (header.has_many_scans() && header.kind == FileKind::jpeg_progressive && !header.flaw &&
-      !header.is_coarse) {
-    try {
-      return decode_to(target, header, Decoder(file, header, false, true, interruption),
-                       interruption);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::truncated && !partial) {
-        throw;
-      }
-      interruption.check();
-    }
-  }
-  return decode_to(target, header, Decoder(file, header, partial, false, interruption),
-                   interruption);
 }
 
 }  // namespace pixrush::jpeg

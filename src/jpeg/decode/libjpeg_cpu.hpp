@@ -10,6 +10,6 @@ namespace pixrush::jpeg {
 
 // As decode_on_cpu().
 std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
-                                bool partial, Interruption& interruption);
+                                bool partial, const Limits& limits, Interruption& interruption);
 
 }  // namespace pixrush::jpeg

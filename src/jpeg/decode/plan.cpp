@@ -250,9 +250,8 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
   u32 slot = 0;
   for (const ScanComponent& component : source.parts()) {
     u32 pair = 0;
-    while (pair < scan.pairs &&
-           (differ(owners.at(pair)->dc_table, component.dc_table) ||
-            differ(owners.at(pair)->ac_table, component.ac_table))) {
+    while (pair < scan.pairs && (differ(owners.at(pair)->dc_table, component.dc_table) ||
+                                 differ(owners.at(pair)->ac_table, component.ac_table))) {
       ++pair;
     }
     if (pair == scan.pairs && scan.coding != Coding::dc_refinement) {

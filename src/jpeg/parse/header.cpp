@@ -58,9 +58,10 @@ void check_conditioning(Bytes segment) {
 
 class Parser {
  public:
-  Parser(Bytes file, const Limits& limits) : reader_(file), limits_(limits) {}
+  Parser(Bytes file, const Limits& limits, Header& header)
+      : reader_(file), limits_(limits), header_(header) {}
 
-  Header run() {
+  void run() {
     if (const int code = read_to_scan(); code != marker::kSos) {
       if (code == marker::kEoi) {
         fail(ErrorKind::malformed, "the end marker comes before any pixel data");
@@ -81,7 +82,6 @@ class Parser {
     if (reader_.junk_bytes() > 0) {
       warn(header_.warning, concat(reader_.junk_bytes(), " bytes of junk lie between segments"));
     }
-    return std::move(header_);
   }
 
  private:
@@ -255,8 +255,7 @@ class Parser {
     }
     header_.scans.reserve(progressive ? kUsualProgressiveScans : 1);
     int code = marker::kSos;
-    while (code == marker::kSos) {
-      const int count = ++header_.scan_count;
+    for (int count = 1; code == marker::kSos; ++count) {
       if (count > limits_.scans) {
         fail(ErrorKind::too_large, "the file is past the limit of ", limits_.scans, " scans");
       }
@@ -285,7 +284,7 @@ class Parser {
   SegmentReader reader_;
   Limits limits_;
   Tables tables_;
-  Header header_;
+  Header& header_;
   u32 restart_interval_ = 0;
   u64 metadata_bytes_ = 0;
   bool has_jfif_ = false;
@@ -307,7 +306,11 @@ std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
 
 }  // namespace
 
-Header parse(Bytes file, const Limits& limits) { return Parser(file, limits).run(); }
+Header parse(Bytes file, const Limits& limits) {
+  Header header;
+  Parser(file, limits, header).run();
+  return header;
+}
 
 ImageInfo describe(const Header& header) {
   ImageInfo info = pixel::describe(header.stored);

@@ -64,7 +64,6 @@ struct Header {
   int component_count = 0;
   Sampling largest_sampling;
   std::vector<ScanHeader> scans;  // Of Huffman-coded files only.
-  int scan_count = 0;             // With those after a flaw.
   // Whether a progressive file ends without all bits of its first nine AC coefficients.
   // libjpeg-turbo then guesses them from the neighbouring blocks.
   bool is_coarse = false;
@@ -81,9 +80,6 @@ struct Header {
 
   TableStore tables;
 
-  // Each scan passes over its component's blocks, and may take a few bytes for all of them.
-  // Encoders write about ten, and at most eighteen unless they are told to.
-  [[nodiscard]] bool has_many_scans() const { return scan_count > 32; }
   [[nodiscard]] std::span<const FrameComponent> parts() const {
     return std::span(components).first(component_count);
   }

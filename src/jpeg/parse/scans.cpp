@@ -11,7 +11,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-void choose_tables(const Tables& tables, Coding coding, int slots, TableStore& store, ScanComponent& part) {
+void choose_tables(const Tables& tables, Coding coding, int slots, TableStore& store,
+                   ScanComponent& part) {
   if (coding == Coding::lossless) {
     part.dc_table = store.add(tables.lossless(slots >> 4));
   }

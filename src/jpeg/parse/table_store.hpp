@@ -11,8 +11,8 @@ namespace pixrush::jpeg {
 
 // A table's place in a TableStore. It stays valid when the store is moved.
 struct TableRef {
-  u32 first_byte = 0;
-  u32 size = 0;
+  size_t first_byte = 0;
+  size_t size = 0;
 
   [[nodiscard]] bool empty() const { return size == 0; }
 };
@@ -20,13 +20,13 @@ struct TableRef {
 class TableStore {
  public:
   TableRef add(Bytes table) {
-    const auto size = static_cast<u32>(table.size());
+    const size_t size = table.size();
     if (size <= kInlineBytes - inline_used_) {
       std::ranges::copy(table, inline_.begin() + inline_used_);
       inline_used_ += size;
       return {inline_used_ - size, size};
     }
-    const auto first_byte = static_cast<u32>(kInlineBytes + overflow_.size());
+    const size_t first_byte = kInlineBytes + overflow_.size();
     overflow_.insert(overflow_.end(), table.begin(), table.end());
     return {first_byte, size};
   }
@@ -38,11 +38,10 @@ class TableStore {
   }
 
  private:
-  // Three components with the standard tables take 810 bytes, and libjpeg's progressive files
-  // about as many. So usual files need no allocation.
-  static constexpr u32 kInlineBytes = 1024;
+  // Three components with the standard tables take 810 bytes, so usual files need no allocation.
+  static constexpr size_t kInlineBytes = 1024;
 
-  u32 inline_used_ = 0;
+  size_t inline_used_ = 0;
   std::vector<u8> overflow_;
   std::array<u8, kInlineBytes> inline_{};
 };

@@ -36,9 +36,10 @@ class Tables {
   static constexpr size_t kMaxSymbols = 256;
   using HuffmanCopies = std::array<std::array<u8, kMaxCodeBits + kMaxSymbols>, kSlots>;
 
-  HuffmanCopies dc_copies_{};
-  HuffmanCopies ac_copies_{};
-  std::array<std::array<u8, 2 * kBlockSamples>, kSlots> quantizer_copies_{};
+  // Uninitialised, since clearing them would make a small file's parse a tenth slower.
+  HuffmanCopies dc_copies_;
+  HuffmanCopies ac_copies_;
+  std::array<std::array<u8, 2 * kBlockSamples>, kSlots> quantizer_copies_;
   // Each of these is empty, a standard table or one of the copies.
   std::array<Bytes, kSlots> dc_;
   std::array<Bytes, kSlots> ac_;
