@@ -64,7 +64,9 @@ set(host_sources
     ops/host.cpp
     ops/blend/blender.cpp
     ops/blend/cpu.cpp
+    ops/blend/fringe_cpu.cpp
     ops/blend/plan.cpp
+    ops/blend/runs.cpp
     ops/color/converter.cpp
     ops/color/cpu.cpp
     ops/features/corners_cpu.cpp
@@ -186,6 +188,7 @@ set(kernel_sources
     png/encode/find_matches.cu
     png/encode/pack_samples.cu
     png/encode/write_tiles.cu
+    ops/blend/find_fringes.cu
     ops/blend/merge_layers.cu
     ops/blend/reduce_layers.cu
     ops/color/convert.cu

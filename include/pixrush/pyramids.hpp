@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "pixrush/image_list.hpp"
@@ -37,11 +38,14 @@ struct Position {
 /// Which of an image's pixels under a mask of 0 are picture. Those have no weight, but they show
 /// how the image goes on past a seam. Over the others, its colours are extended.
 enum class Coverage {
-  /// All but the black ones. Black is picture too where another image has weight and is black.
+  /// All but the black around a warped tile, and the fringe that interpolation or JPEG leaves
+  /// beside it. Where such a fringe has weight, it yields to the other images.
   automatic,
   mask,  ///< None, so what lies there has no effect.
   full,  ///< All.
 };
+
+PIXRUSH_API std::string_view to_string(Coverage coverage);
 
 struct BlendOptions {
   /// None, or for each image one channel of its size: its weight, relative to the others'. An entry
@@ -49,8 +53,8 @@ struct BlendOptions {
   ImageList masks{};
   /// None, or one for each image. What falls outside the canvas is left out.
   std::vector<Position> offsets{};
-  /// By default it reaches from (0, 0) to the images' furthest edges. Where no image has weight, it
-  /// is 0.
+  /// It starts at (0, 0). By default it reaches to the images' furthest edges, and if any offset is
+  /// negative it is the box around all images. Where no image has weight, it is 0.
   std::optional<Size> canvas{};
   /// How often the canvas is halved, at most 16. 0 is a plain weighted mean.
   int bands = 5;

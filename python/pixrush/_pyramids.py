@@ -190,13 +190,14 @@ class Pyramids(Operators):
                 `None` is full, which is 255 for `uint8` and 1 for floats.
             offsets: For each image, the (x, y) of its top left pixel. What falls outside the canvas
                 is left out.
-            canvas: (width, height). By default it reaches from (0, 0) to the images' furthest
-                edges. Where no image has weight, it is 0.
+            canvas: (width, height), from (0, 0). By default it reaches to the images' furthest
+                edges, and if any offset is negative it is the box around all images. Where no
+                image has weight, it is 0.
             bands: How often the canvas is halved, at most 16. 0 is a plain weighted mean.
             coverage: Which pixels under a mask of 0 are picture, and show how an image goes on
                 past a seam. Over the others its colours are extended. `auto` is all but the black
-                ones, which suits both whole pictures and warped tiles. `mask` is none, and `full`
-                is all.
+                around a warped tile and the fringe beside it, which yields to other images where
+                it has weight. `mask` is none, and `full` is all.
             mode: What bare arrays hold.
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
         """

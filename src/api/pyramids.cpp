@@ -1,3 +1,5 @@
+#include <array>
+
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "ops/blend/blender.hpp"
@@ -43,6 +45,11 @@ Pyramid build(const pipeline::Services& services, const ImageList& images, Task 
 
 }  // namespace
 }  // namespace ops::pyramid
+
+std::string_view to_string(Coverage coverage) {
+  constexpr std::array<std::string_view, 3> kNames = {"auto", "mask", "full"};
+  return kNames.at(static_cast<size_t>(coverage));
+}
 
 Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
   using namespace ops::pyramid;

@@ -80,6 +80,10 @@ void ops::pyramid::take_steps(const Walks& /*all*/, const Variant& /*variant*/,
                               gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();
 }
+void ops::blend::find_fringes(const Pass& /*pass*/, const gpu::Items<u32>& /*layers*/,
+                              gpu::Workspace /*workspace*/, Stream /*stream*/) {
+  absent();
+}
 void ops::blend::reduce_layers(const Pass& /*pass*/, const Strips& /*strips*/,
                                gpu::Workspace /*workspace*/, Stream /*stream*/) {
   absent();

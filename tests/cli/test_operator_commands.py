@@ -108,6 +108,7 @@ def test_a_kernel_leaves_alpha_as_it_is(pixrush, save, engine):
         ("blend --at=1", "'1' is not as in 640,0"),
         ("blend --canvas=9x", "lacks a side"),
         ("blend --bands=99", "bands"),
+        ("blend --coverage=some", "coverage"),
         ("track --window=1", "window"),
     ],
 )
@@ -167,6 +168,20 @@ def test_pictures_are_placed_on_a_canvas_and_keep_their_depth(pixrush):
     expected[:9, :15], expected[1:, 30:] = pixels[:, 5:], pixels[:, :15]
     assert_array_equal(Image.open("b.png"), expected)
     assert "top 8 bits" in pixrush("blend", "a.png", "-o", "b.jpg").err
+
+
+def test_warped_tiles_leave_no_seam_unless_their_black_is_called_picture(pixrush):
+    tile = Image.new("L", (60, 40), 200).rotate(10, Image.BILINEAR, expand=True)
+    tile = cv2.blur(np.array(tile), (2, 2))
+    Image.fromarray(tile).save("tile.png")
+    Image.fromarray(tile == 200).save("mask.png")
+    call = ["blend", "tile.png", "tile.png", "--mask=mask.png", "--mask=mask.png", "--force"]
+    call += ["--at", "-30,-4", "--at", "0,0", "-o", "b.png"]
+    for coverage in [], ["--coverage=auto"], ["--coverage=mask"], ["--coverage=full"]:
+        pixrush(*call, *coverage)
+        result = np.array(Image.open("b.png"))
+        assert result.shape == (tile.shape[0] + 4, tile.shape[1] + 30)
+        assert (np.unique(result).tolist() == [0, 200]) == (coverage != ["--coverage=full"])
 
 
 @pytest.mark.usefixtures("halves")

@@ -207,6 +207,28 @@ TEST_F(Pyramids, BlendsAreTheSameOnBothEngines) {
   }
 }
 
+// Most squares of these masks hide nothing, and the others a few pixels at any place.
+TEST_F(Pyramids, SparseHolesInMasksAreFoundAlikeOnBothEngines) {
+  for (int round = 0; round < 4 * thoroughness(); ++round) {
+    BlendOptions options{.bands = 1};
+    ImageList images;
+    for (int i = 0; i < 2; ++i) {
+      Samples image = noise(random_, round == 0 ? 560 : 72, 40, 3, DType::uint8);
+      Samples mask(image.width, image.height, 1, DType::uint8);
+      std::ranges::generate(mask.bytes, [&] { return random_.between(1, 255); });
+      for (int hole = 0; hole < image.width / 10; ++hole) {
+        const int pixel = random_.between(0, image.width * image.height - 1);
+        mask.bytes[pixel] = 0;
+        std::fill_n(&image.bytes[3 * pixel], random_.one_in(2) ? 3 : 0, 0);
+      }
+      images.add(on_gpu(image));
+      options.masks.add(on_gpu(mask));
+      options.offsets.push_back({i * random_.between(-9, 9), i * random_.between(-9, 9)});
+    }
+    EXPECT_TRUE(within(Samples(context_.blend(images, options)), blend_on_cpu(images, options)));
+  }
+}
+
 TEST_F(Pyramids, AnImageBlendsWithItselfToItself) {
   for (int round = 0; round < 6 * thoroughness(); ++round) {
     Samples image = noise(random_, random_.between(1, 70), random_.between(1, 30),
@@ -344,6 +366,9 @@ TEST_F(PyramidsInC, Blend) {
     EXPECT_TRUE(within(bytes_of(made_by(pixrush_blend, images, 2, &theirs).at(0)),
                        blend_on_cpu(std::vector(2, image_.view()), options)));
   }
+  const pixrush_blend_options boxed{sizeof boxed, nullptr, offsets, 0, 0, 0, 0};
+  const pixrush_image box = made_by(pixrush_blend, images, 2, &boxed).at(0);
+  EXPECT_EQ(std::pair(box.width, box.height), std::pair(32, 13));
   masks[1].status = PIXRUSH_ERROR_MALFORMED;
   const pixrush_blend_options failed{sizeof failed, masks, nullptr, 0, 0, 0, 0};
   pixrush_batch* batch = nullptr;

@@ -95,9 +95,39 @@ def ratio(above, below):
     return above / np.where(below > 0, below, 1)
 
 
+def grown(flags, pixels):
+    return cv2.dilate(flags.astype("uint8"), np.ones((2 * pixels + 1,) * 2))[..., None] > 0
+
+
+def near(flags):
+    """Whether a flag is set in a pixel's square of 8 x 8, or in one that touches it."""
+    squares = flags.reshape(len(flags) // 8, 8, -1, 8).any((1, 3))
+    return grown(squares, 1).repeat(8, 0).repeat(8, 1)
+
+
+def brightness(colors):
+    """Of the colours, and of any alpha."""
+    parts = np.split(abs(colors), [-1] if colors.shape[2] % 2 == 0 else [], 2)
+    return np.dstack([part.max(2) for part in parts])
+
+
+def find_picture(layers):
+    """For each layer, which pixels are picture, and how much each of its pixels counts."""
+    for colors, weight, inside in layers:
+        hidden = inside & (weight == 0)
+        ground, is_shown = hidden.copy(), np.zeros_like(hidden)
+        for other, other_weight, _ in layers:
+            is_darker = (8 * brightness(colors) < brightness(other)).any(2, keepdims=True)
+            ground &= (other_weight == 0) | is_darker
+            is_shown |= (other_weight > 0) & (colors == other).all(2, keepdims=True)
+        is_sure = ~near(ground) & near(hidden & ~grown(~inside, 4))
+        grade = sum(grown(ground, pixels) for pixels in range(7))
+        yield inside & (is_shown | is_sure), 16.0**-grade
+
+
 def model(images, masks, offsets, canvas, bands, coverage="auto"):
     """Burt and Adelson's blend in double precision, with each image on the whole canvas."""
-    step = 2**bands
+    step = max(2**bands, 8)
     margin = 5 * step
     width, height = (2 * margin + -(-side // step) * step for side in canvas)
     window = np.s_[margin : margin + canvas[1], margin : margin + canvas[0]]
@@ -115,15 +145,15 @@ def model(images, masks, offsets, canvas, bands, coverage="auto"):
         scale = 1 if mask is None or mask.dtype.kind == "f" else np.iinfo(mask.dtype).max
         weight = full if mask is None else np.atleast_3d(mask).astype(float) / scale
         layers.append((placed(image, *at), placed(weight, *at), placed(full, *at) > 0))
-    is_lit = [colors.any(2, keepdims=True) for colors, _, _ in layers]
-    shows_black = np.any([(w > 0) & ~lit for (_, w, _), lit in zip(layers, is_lit, strict=True)], 0)
+    pictures = [(weight > 0 if coverage == "mask" else inside, 1) for _, weight, inside in layers]
+    if coverage == "auto" and bands > 0:
+        pictures = find_picture(layers)
 
     sums = [0] * (bands + 1)
     totals = [0] * (bands + 1)
-    for (colors, weight, inside), lit in zip(layers, is_lit, strict=True):
-        hidden = {"auto": lit | shows_black, "mask": False, "full": True}[coverage]
-        covered = 1.0 * (inside & ((weight > 0) | hidden))
-        colors = colors * covered
+    for (colors, weight, _), (is_picture, factor) in zip(layers, pictures, strict=True):
+        covered = 1.0 * is_picture * factor
+        colors, weight = colors * covered, weight * factor
         for level in range(bands + 1):
             band = ratio(colors, covered)
             if level < bands:
@@ -205,8 +235,112 @@ def test_what_a_mask_hides_can_be_ignored(device):
     arguments = {"offsets": [(0, 0), (45, 0)], "device": device}
     assert_array_equal(
         px.blend(*slanted_tiles(100, 200, outside=255), coverage="mask", **arguments).numpy(),
-        px.blend(*slanted_tiles(100, 200), **arguments).numpy(),
+        px.blend(*slanted_tiles(100, 200), coverage="mask", **arguments).numpy(),
     )
+
+
+def warped_tile(color, dtype, interpolation, masking, degrees=8):
+    """A flat picture that is turned on black, and its mask."""
+    matrix = cv2.getRotationMatrix2D((40, 25), degrees, 1) + np.array([[0, 0, 10.3], [0, 0, 12]])
+
+    def warp(image, flags):
+        return np.atleast_3d(cv2.warpAffine(image, matrix, (100, 74), flags=flags))
+
+    wide = "float32" if dtype == "float16" else dtype
+    tile = warp(np.full((50, 80, len(color)), color, wide), interpolation).astype(dtype)
+    full = np.full((50, 80), 255, "uint8")
+    soft = warp(full, interpolation)
+    masks = {
+        "whole pixels": cv2.erode(soft, np.ones((7, 7)))[..., None] == 255,
+        "nearest": warp(full, cv2.INTER_NEAREST),
+        "interpolated": soft,
+        "any part": soft > 0,
+    }
+    return tile, masks[masking]
+
+
+def errors_of_two(tile, mask, color, device, **options):
+    """How far a blend of the tile with itself is from flat: under the masks, and away from the
+    canvas's black, where each tile's own rim is all that there is to show."""
+    result = px.blend([tile] * 2, [mask] * 2, offsets=[(0, 0), (45, 3)], device=device, **options)
+    shown = np.pad(mask[..., 0], ((0, 3), (0, 45))) > 0
+    shown |= np.pad(mask[..., 0], ((3, 0), (45, 0))) > 0
+    errors = abs(result.numpy().astype(float) - color).max(2) / max(color)
+    return errors[shown].max(), errors[~grown(~shown, 6)[..., 0]].max()
+
+
+@pytest.mark.parametrize("masking", ["whole pixels", "nearest", "interpolated", "any part"])
+@pytest.mark.parametrize(
+    ("color", "dtype", "interpolation"),
+    [
+        ((120, 170, 230), "uint8", cv2.INTER_LINEAR),
+        ((0, 0, 20, 200), "uint8", cv2.INTER_CUBIC),
+        ((3000,), "uint16", cv2.INTER_LANCZOS4),
+        ((-900, 1000), "int16", cv2.INTER_CUBIC),
+        ((0.5,), "float16", cv2.INTER_LINEAR),
+        ((0.002, 0.001, 0.003), "float32", cv2.INTER_LANCZOS4),
+    ],
+)
+def test_a_warps_fringe_leaves_no_seam(device, color, dtype, interpolation, masking):
+    tile, mask = warped_tile(color, dtype, interpolation, masking)
+    everywhere, inside = errors_of_two(tile, mask, color, device)
+    assert (everywhere if masking == "whole pixels" else inside) < 2e-3
+    assert errors_of_two(tile, mask, color, device, coverage="full")[1] > 0.04
+
+
+@pytest.mark.parametrize("black", [0, 16])
+def test_jpeg_adds_no_seam_to_a_tiles_own_errors(device, black):
+    color = (120, 170, 230)
+    tile, mask = warped_tile(color, "uint8", cv2.INTER_LINEAR, "whole pixels")
+    tile = cv2.imdecode(cv2.imencode(".jpg", np.maximum(tile, black))[1], cv2.IMREAD_COLOR)
+    own = abs(tile.astype(int) - color)[mask[..., 0]].max()
+    assert errors_of_two(tile, mask, color, device)[0] <= (own + 1) / 230
+
+
+def test_black_may_be_opaque_or_too_narrow_to_show(device):
+    color = (90, 90, 200, 255)
+    tile, mask = warped_tile(color, "uint8", cv2.INTER_LINEAR, "whole pixels")
+    tile[..., 3] = 255
+    assert errors_of_two(tile, mask, color, device)[0] == 0
+    shifted = np.pad(np.full((38, 70, 1), 200, "uint8"), ((1, 1), (1, 1), (0, 0)), "constant")
+    mask = shifted > 0
+    shifted[~mask] = 100  # As after a shift by half a pixel.
+    assert errors_of_two(shifted, mask, (200,), device)[0] == 0
+
+
+def test_the_picture_past_a_seam_is_used(device):
+    scene = noise(50, 120, 3) // 2 + 20
+    scene[20:30, 50:70] = 0
+    rows, columns = np.mgrid[:50, :120]
+    left = columns < 55 + rows // 4
+    arguments = {
+        "images": [scene[:, :90], scene[:, 30:] // 3 * 2],
+        "masks": [left[:, :90], ~left[:, 30:]],
+        "offsets": [(0, 0), (30, 0)],
+        "device": device,
+    }
+    result = px.blend(**arguments).numpy()
+    assert_array_equal(result, px.blend(**arguments, coverage="full").numpy())
+    assert (result != px.blend(**arguments, coverage="mask").numpy()).any()
+
+
+def test_a_warped_tile_is_cut_and_joined_unchanged(device):
+    tile, mask = warped_tile((200,), "uint8", cv2.INTER_LINEAR, "nearest")
+    tile = (tile * noise(74, 100, 1, dtype="float32")).astype("uint8")
+    left = np.arange(100)[:, None] < 43
+    result = px.blend([tile] * 2, [mask * left, mask * ~left], device=device)
+    assert_array_equal(result.numpy(), tile * (mask > 0))
+
+
+def test_negative_offsets_give_the_box_around_all_images(device):
+    a, b = noise(4, 5, 3), noise(3, 2, 3)
+    expected = np.zeros((9, 12, 3), "uint8")
+    expected[5:, :5], expected[:3, 10:] = a, b
+    for x, y in (-7, -9), (-3, 20), (20, -1), (1 - 2**31, 2**31 - 6):
+        offsets = [(x, y + 5), (-99, -99), (x + 10, y)]
+        result = px.blend([a, None, b], offsets=offsets, bands=0, device=device)
+        assert_array_equal(result.numpy(), expected)
+    assert px.blend([None, a], offsets=[(-1, -1), (2, 1)], device=device).shape == (5, 7, 3)
 
 
 def test_what_is_no_number_stays_where_it_is(device):
@@ -248,7 +382,8 @@ BAND = RGB.astype("int16")
         (lambda: px.blend([RGB], [RGB]), "mask 0 is 6 x 4 x 3"),
         (lambda: px.blend([RGB], px.decode([b"?"], on_error="keep")), "mask 0 had failed"),
         (lambda: px.blend(RGB, offsets=(1, 2, 3)), "offsets must be an"),
-        (lambda: px.blend(RGB, offsets=(-6, 0)), "0 x 4 has no pixels"),
+        (lambda: px.blend(RGB, canvas=(0, 4)), "0 x 4 has no pixels"),
+        (lambda: px.blend([RGB] * 2, offsets=[(1 - 2**31, 0), (9, 0)]), "a side can have at most"),
         (lambda: px.blend(RGB, offsets=(2**31 - 1, 0)), "a side can have at most"),
         (lambda: px.blend(RGB, canvas=(10**5, 10**5)), "past the limit"),
         (lambda: px.blend(RGB, bands=17), "0 to 16 bands, and not 17"),

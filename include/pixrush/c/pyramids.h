@@ -67,7 +67,8 @@ PIXRUSH_API pixrush_status pixrush_collapse(pixrush_context* context, const pixr
  * the image goes on past a seam. Over the others, its colours are extended. */
 typedef int32_t pixrush_coverage;
 enum {
-  /* All but the black ones. Black is picture too where another image has weight and is black. */
+  /* All but the black around a warped tile, and the fringe that interpolation or JPEG leaves beside
+   * it. Where such a fringe has weight, it yields to the other images. */
   PIXRUSH_COVERAGE_AUTO = 0,
   PIXRUSH_COVERAGE_MASK = 1, /* None, so what lies there has no effect. */
   PIXRUSH_COVERAGE_FULL = 2  /* All. */
@@ -83,8 +84,8 @@ typedef struct pixrush_blend_options {
   /* Null, or for each image the x and y of its top left pixel. What falls outside the canvas is
    * left out. */
   const int32_t* offsets;
-  /* By default the canvas reaches from (0, 0) to the images' furthest edges. Where no image has
-   * weight, it is 0. */
+  /* The canvas starts at (0, 0). By default it reaches to the images' furthest edges, and if any
+   * offset is negative it is the box around all images. Where no image has weight, it is 0. */
   int32_t canvas_width;
   int32_t canvas_height;
   int32_t bands; /* How often the canvas is halved, at most 16. By default 5. */

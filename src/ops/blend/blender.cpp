@@ -1,11 +1,13 @@
 #include "ops/blend/blender.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "ops/blend/cpu.hpp"
+#include "ops/blend/fringe.hpp"
 #include "ops/full_sample.hpp"
 
 namespace pixrush::ops::blend {
@@ -84,14 +86,26 @@ Image::Facts common_facts(const ImageList& images) {
   return *facts;
 }
 
-Size canvas_of(const ImageList& images, const BlendOptions& options) {
+// The offset that lies at the canvas's top left pixel.
+Position origin_of(const ImageList& images, const BlendOptions& options) {
+  Position least{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (images.ok(i)) {
+      const Position at = offset_of(options, i);
+      least = {std::min(least.x, at.x), std::min(least.y, at.y)};
+    }
+  }
+  return !options.canvas && (least.x < 0 || least.y < 0) ? least : Position{};
+}
+
+Size canvas_of(const ImageList& images, const BlendOptions& options, Position origin) {
   std::int64_t width = options.canvas ? options.canvas->width : 0;
   std::int64_t height = options.canvas ? options.canvas->height : 0;
   for (size_t i = 0; i < images.size() && !options.canvas; ++i) {
     if (images.ok(i)) {
       const Position at = offset_of(options, i);
-      width = std::max(width, std::int64_t{at.x} + images.at(i).width());
-      height = std::max(height, std::int64_t{at.y} + images.at(i).height());
+      width = std::max(width, std::int64_t{at.x} - origin.x + images.at(i).width());
+      height = std::max(height, std::int64_t{at.y} - origin.y + images.at(i).height());
     }
   }
   if (width < 1 || height < 1) {
@@ -113,7 +127,7 @@ Rows part_of(const ImageView& view, Position at, const Box& box) {
 
 Hidden hidden_for(Coverage coverage) {
   if (coverage == Coverage::automatic) {
-    return Hidden::unless_black;
+    return Hidden::unless_fringe;
   }
   return coverage == Coverage::mask ? Hidden::none : Hidden::all;
 }
@@ -145,7 +159,8 @@ Blender::Blender(const ImageList& images, const BlendOptions& options)
     : images_(&images), options_(&options), result_(common_facts(images)) {
   check_counts(images, options);
   check_masks(images, options.masks);
-  const Size canvas = canvas_of(images, options);
+  origin_ = origin_of(images, options);
+  const Size canvas = canvas_of(images, options, origin_);
   result_.view = {nullptr, canvas.width, canvas.height, result_.view.channels, result_.view.dtype};
 }
 
@@ -162,8 +177,12 @@ std::vector<Layer> Blender::layers_of(const Operands& operands) const {
   const ImageList& masks = options_->masks;
   std::vector<Layer> layers;
   for (size_t i = 0; i < images_->size(); ++i) {
+    if (!images_->ok(i)) {
+      continue;
+    }
     const ImageView& image = operands.in[i];
-    const Position at = offset_of(*options_, i);
+    const Position offset = offset_of(*options_, i);
+    const Position at{offset.x - origin_.x, offset.y - origin_.y};
     const Box box{clip(at.x, width), clip(at.y, height),
                   clip(std::int64_t{at.x} + image.width, width),
                   clip(std::int64_t{at.y} + image.height, height)};
@@ -208,6 +227,13 @@ void Blender::add_steps(Plan made, gpu::Script& script, float* elsewhere) {
     return plan->pass(level, workspace[tables],
                       elsewhere != nullptr ? elsewhere : workspace[memory]);
   };
+  if (!plan->marked_layers().empty()) {
+    const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
+    script.then([pass_of, layers = script.items(plan->marked_layers(), blocks_of)](
+                    gpu::Workspace workspace, Stream stream) {
+      find_fringes(pass_of(0, workspace), layers, workspace, stream);
+    });
+  }
   for (int level = 0; level < plan->bands(); ++level) {
     script.then([pass_of, level, strips = strips_of(plan->boxes(level + 1), script)](
                     gpu::Workspace workspace, Stream stream) {

@@ -31,6 +31,7 @@ class Blender : public Operator {
   const ImageList* images_;
   const BlendOptions* options_;
   Image::Facts result_;
+  Position origin_;
 };
 
 }  // namespace pixrush::ops::blend

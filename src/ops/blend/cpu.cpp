@@ -3,171 +3,58 @@
 #include "ops/blend/cpu.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "ops/blend/fringe.hpp"
+#include "ops/blend/fringe_cpu.hpp"
+#include "ops/blend/runs.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
 
-constexpr int kRunPixels = 512;
-constexpr int kLeadPixels = 4;  // Going down, a tile reads three fine pixels before its own.
-constexpr int kDownRows = 32;   // It reads three fine rows more than its own, too.
+constexpr int kDownRows = 32;  // Going down, a tile reads three fine rows more than its own.
 constexpr int kUpRows = 8;
-constexpr int kMostPlanes = kMostChannels + kExtraPlanes;
 
-using Run = std::array<float, kRunPixels + 2 * kLeadPixels>;
-using Runs = std::array<Run, kMostPlanes>;
-// Into runs: the channels, and then the weight and the coverage.
-using Pointers = std::array<float*, kMostPlanes>;
-
-Pointers pointers_to(Runs& runs, int first) {
-  Pointers pointers{};
-  std::ranges::transform(runs, pointers.begin(), [&](Run& run) { return run.data() + first; });
-  return pointers;
-}
-
-// ---- The images
-
-template <class Sample>
-PIXRUSH_VECTORIZED void to_floats(const Sample* __restrict in, float* __restrict out, int count) {
+PIXRUSH_VECTORIZED void apply_grades(const u8* __restrict marks, int count,
+                                     float* __restrict values) {
   for (int i = 0; i < count; ++i) {
-    out[i] = to_float(in[i]);
+    values[i] *= factor_of(marks[i]);
   }
-}
-
-template <class Sample>
-PIXRUSH_VECTORIZED void to_samples(const float* __restrict in, Sample* __restrict out, int count,
-                                   float largest) {
-  for (int i = 0; i < count; ++i) {
-    out[i] = result_of<Sample>(in[i], largest);
-  }
-}
-
-template <size_t kChannels>
-PIXRUSH_VECTORIZED void split(const float* __restrict in, Pointers planes, size_t count) {
-  PIXRUSH_INDEPENDENT_TURNS
-  for (size_t i = 0; i < count; ++i) {
-    for (size_t c = 0; c < kChannels; ++c) {
-      planes[c][i] = in[i * kChannels + c];
-    }
-  }
-}
-
-template <size_t kChannels>
-PIXRUSH_VECTORIZED void join(Pointers planes, float* __restrict out, size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    for (size_t c = 0; c < kChannels; ++c) {
-      out[i * kChannels + c] = planes[c][i];
-    }
-  }
-}
-
-using Interleaved = std::array<float, kMostChannels * std::tuple_size_v<Run>>;
-
-void read_samples(const Rows& rows, DType dtype, int first, int y, int count, float* out) {
-  with_sample_type(dtype, [&]<class Sample>(Sample /*sample*/) {
-    to_floats(rows.row<const Sample>(y) + first, out, count);
-  });
-}
-
-// `row` is one row of a box, within the layer's.
-void read_colors(const Pass& pass, const Layer& layer, const Box& row, const Pointers& planes) {
-  constexpr std::array kSplit{split<1>, split<2>, split<3>, split<4>};
-  Interleaved values;
-  read_samples(layer.pixels, pass.dtype, (row.left - layer.box.left) * pass.channels,
-               row.top - layer.box.top, row.width() * pass.channels, values.data());
-  kSplit.at(pass.channels - 1)(values.data(), planes, row.width());
-}
-
-PIXRUSH_VECTORIZED void to_weights(float* masks, int count, float scale) {
-  for (int i = 0; i < count; ++i) {
-    masks[i] = weight_of(masks[i], scale);
-  }
-}
-
-void read_weights(const Layer& layer, const Box& row, float* weights) {
-  if (layer.mask.data == nullptr) {
-    std::fill_n(weights, row.width(), 1.0F);
-    return;
-  }
-  read_samples(layer.mask, layer.mask_dtype, row.left - layer.box.left, row.top - layer.box.top,
-               row.width(), weights);
-  to_weights(weights, row.width(), layer.mask_scale);
-}
-
-void write_colors(const Pass& pass, const Box& row, const Pointers& planes) {
-  constexpr std::array kJoin{join<1>, join<2>, join<3>, join<4>};
-  Interleaved values;
-  kJoin.at(pass.channels - 1)(planes, values.data(), row.width());
-  with_sample_type(pass.dtype, [&]<class Sample>(Sample /*sample*/) {
-    to_samples(values.data(), pass.out.row<Sample>(row.top) + row.left * pass.channels,
-               row.width() * pass.channels, pass.largest);
-  });
-}
-
-// In their order. Some may only come near the box.
-std::vector<u32> layers_at(const Cells& cells, const Box& box) {
-  std::vector<u32> layers;
-  cells.for_each(box, [&](int cell) {
-    layers.insert(layers.end(), cells.layers + cells.starts[cell],
-                  cells.layers + cells.starts[cell + 1]);
-  });
-  std::ranges::sort(layers);
-  layers.erase(std::ranges::unique(layers).begin(), layers.end());
-  return layers;
 }
 
 // ---- The way down
 
-// For each pixel, the largest of its samples' bits without their signs. That is 0 if it is black,
-// and no finite float if one of them is none.
-using Peaks = std::array<u32, std::tuple_size_v<Run>>;
+PIXRUSH_VECTORIZED void cover_shown(const float* weights, int count, float* __restrict coverage) {
+  for (int i = 0; i < count; ++i) {
+    coverage[i] = zero_unless(weights[i] > 0, 1);
+  }
+}
 
-PIXRUSH_VECTORIZED void find_peaks(Pointers planes, int channels, int count,
-                                   u32* __restrict peaks) {
-  std::fill_n(peaks, count, 0);
+// Returns whether it left out any pixel besides ground, which is never the same as another layer.
+PIXRUSH_VECTORIZED bool cover_undoubted(const u8* __restrict marks, int count,
+                                        float* __restrict coverage) {
+  u32 any = 0;
+  for (int i = 0; i < count; ++i) {
+    coverage[i] = zero_unless(marks[i] < kDoubtful, 1);
+    any |= u32{marks[i] >= kDoubtful} & u32{marks[i] != kDoubtful + kGround};
+  }
+  return any != 0;
+}
+
+// Covers the pixels from `first` on at which the other layer has weight and the same samples.
+PIXRUSH_VECTORIZED void cover_same(Pointers own, int first, Pointers other, int channels,
+                                   int count) {
+  float* matches = other[channels + 1];
+  cover_shown(other[channels], count, matches);
   for (int c = 0; c < channels; ++c) {
+    PIXRUSH_INDEPENDENT_TURNS
     for (int i = 0; i < count; ++i) {
-      peaks[i] = std::max(peaks[i], bits_as<u32>(planes[c][i]) & 0x7FFFFFFF);
+      matches[i] = zero_unless(own[c][first + i] == other[c][i], matches[i]);
     }
   }
-}
-
-// Returns whether it left any pixel out.
-PIXRUSH_VECTORIZED bool find_coverage(const float* weights, const u32* peaks, Hidden hidden,
-                                      int count, float* __restrict coverage) {
-  const u32 unseen = hidden == Hidden::none ? ~0U : 0;  // The largest peak that is left out.
-  const u32 always = hidden == Hidden::all ? 1 : 0;
-  u32 all = 1;
+  float* coverage = own[channels + 1] + first;
+  PIXRUSH_INDEPENDENT_TURNS
   for (int i = 0; i < count; ++i) {
-    const u32 is_picture = u32{weights[i] > 0} | u32{peaks[i] > unseen} | always;
-    coverage[i] = static_cast<float>(static_cast<int>(is_picture));
-    all &= is_picture;
-  }
-  return all == 0;
-}
-
-PIXRUSH_VECTORIZED void cover_black(const float* weights, const u32* peaks, int count,
-                                    float* __restrict coverage) {
-  for (int i = 0; i < count; ++i) {
-    const float old = coverage[i];
-    coverage[i] = (u32{weights[i] > 0} & u32{peaks[i] == 0}) != 0 ? 1 : old;
-  }
-}
-
-// Covers the pixels at which another layer has weight and is black.
-void cover_black_elsewhere(const Pass& pass, u32 own, const Box& row, float* coverage) {
-  Runs runs;
-  Peaks peaks;
-  const Pointers planes = pointers_to(runs, 0);
-  for (const u32 index : layers_at(pass.cells, row)) {
-    const Layer& other = pass.layers[index];
-    if (const Box part = row.within(other.box); index != own && !part.is_empty()) {
-      read_colors(pass, other, part, planes);
-      read_weights(other, part, planes[pass.channels]);
-      find_peaks(planes, pass.channels, part.width(), peaks.data());
-      cover_black(planes[pass.channels], peaks.data(), part.width(),
-                  coverage + (part.left - row.left));
-    }
+    coverage[i] = std::max(coverage[i], matches[i]);
   }
 }
 
@@ -184,17 +71,31 @@ PIXRUSH_VECTORIZED void keep_picture(Pointers planes, int channels, const u32* p
 }
 
 void read_picture(const Pass& pass, u32 index, const Box& row, const Pointers& planes) {
+  const Layer& layer = pass.layers[index];
+  const int count = row.width();
   float* weights = planes[pass.channels];
   float* coverage = planes[pass.channels + 1];
-  read_colors(pass, pass.layers[index], row, planes);
-  read_weights(pass.layers[index], row, weights);
-  Peaks peaks;
-  find_peaks(planes, pass.channels, row.width(), peaks.data());
-  if (find_coverage(weights, peaks.data(), pass.hidden, row.width(), coverage) &&
-      pass.hidden == Hidden::unless_black) {
-    cover_black_elsewhere(pass, index, row, coverage);
+  read_colors(pass, layer, row, planes);
+  read_weights(layer, row, weights);
+  RunOf<u8> marks;
+  const bool is_marked = read_marks(pass, layer, row, marks.data());
+  if (pass.hidden == Hidden::none) {
+    cover_shown(weights, count, coverage);
+  } else if (!is_marked) {
+    std::fill_n(coverage, count, 1.0F);
+  } else if (cover_undoubted(marks.data(), count, coverage)) {
+    for_each_other(pass, index, row, [&](const Box& part, const Pointers& other) {
+      cover_same(planes, part.left - row.left, other, pass.channels, part.width());
+    });
   }
-  keep_picture(planes, pass.channels, peaks.data(), row.width());
+  if (is_marked || pass.hidden == Hidden::none || is_floating(pass.dtype)) {
+    RunOf<u32> peaks;  // They are no finite floats where a sample is none.
+    find_peaks(planes, 0, pass.channels, count, peaks.data());
+    keep_picture(planes, pass.channels, peaks.data(), count);
+  }
+  for (int plane = 0; is_marked && plane < pass.channels + kExtraPlanes; ++plane) {
+    apply_grades(marks.data(), count, planes[plane]);
+  }
 }
 
 PIXRUSH_VECTORIZED void multiply(const float* a, const float* b, float* __restrict out, int count) {
@@ -346,6 +247,9 @@ void add_layer(const Pass& pass, u32 index, const Box& row, const Pointers& sums
   float* shares = planes[channels];
   if (pass.has_images()) {
     read_weights(pass.layers[index], row, shares);
+    if (RunOf<u8> marks; read_marks(pass, pass.layers[index], row, marks.data())) {
+      apply_grades(marks.data(), row.width(), shares);
+    }
   } else {
     const Planes& fine = pass.fine.layers[index];
     for (int plane = 0; plane <= channels; ++plane) {
@@ -410,19 +314,6 @@ void merge_tile(const Pass& pass, const Box& tile) {
   }
 }
 
-struct Tile {
-  u32 layer;
-  Box box;
-};
-
-void add_tiles(u32 layer, const Box& box, int width, int height, std::vector<Tile>& tiles) {
-  for (int y = box.top; y < box.bottom; y += height) {
-    for (int x = box.left; x < box.right; x += width) {
-      tiles.push_back({layer, box.within({x, y, x + width, y + height})});
-    }
-  }
-}
-
 }  // namespace
 
 void blend_on_cpu(const Plan& plan, const Host& host) {
@@ -431,6 +322,7 @@ void blend_on_cpu(const Plan& plan, const Host& host) {
   const auto pass_of = [&](int level) {
     return plan.pass(level, plan.tables().data(), reinterpret_cast<float*>(memory.get()));
   };
+  find_fringes_on_cpu(pass_of(0), plan.marked_layers(), host);
   for (int level = 0; level < plan.bands(); ++level) {
     const Pass pass = pass_of(level);
     const std::vector<Box>& boxes = plan.boxes(level + 1);

@@ -66,7 +66,12 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
   if (!source.box().meets({x, y, x + kPatchWidth, y + kPatchHeight})) {
     return;
   }
+  const u32 marks[kPatchHeight] = {source.marks(pass, x, y), source.marks(pass, x, y + 1)};
   Patch<1> shares{{source.weights(pass, x, y), source.weights(pass, x, y + 1)}};
+  if ((marks[0] | marks[1]) != 0) {
+    apply_grades(shares.rows[0].of[0], marks[0]);
+    apply_grades(shares.rows[1].of[0], marks[1]);
+  }
   if (!take_shares(shares, totals)) {
     return;
   }

@@ -42,6 +42,7 @@ struct Layer {
   Rows mask;  // Without data if it is full.
   DType mask_dtype;
   float mask_scale;
+  size_t first_square = 0;  // If it has a mask, and the blend looks for fringes.
 };
 
 // Floats in working memory. Each row has its planes one after the other: one for each channel, and
@@ -83,7 +84,11 @@ struct Level {
 };
 
 // Which pixels without weight are picture.
-enum class Hidden { none, unless_black, all };
+enum class Hidden { none, unless_fringe, all };
+
+// These are in fringe.hpp.
+struct Square;
+struct Marks;
 
 // Going down it makes the layers' coarse level, and going up the fine level of the canvas.
 struct Pass {
@@ -93,6 +98,9 @@ struct Pass {
   Level coarse;
   Cells cells;  // Of the fine level.
   Box area;     // What it makes of the canvas.
+  // These two are null unless the fine level is the images, and `hidden` is `unless_fringe`.
+  Square* squares;
+  Marks* marks;
   Rows out;
   DType dtype;
   int channels;
@@ -119,8 +127,8 @@ struct Pass {
 };
 
 // A level's weights are scaled by a 16th and not by a 256th, and a mask's are bounded. So over 16
-// levels neither the faintest corner nor the fullest middle leaves the range of a float, and where
-// a pixel has weight, all that it is enlarged from has some too.
+// levels neither the faintest corner of a fringe nor the fullest middle leaves the range of a
+// float, and where a pixel has weight, all that it is enlarged from has some too.
 constexpr int kMostBands = 16;
 constexpr float kLevelScale = 1.0F / 16;
 
@@ -198,6 +206,9 @@ struct Strips {
 constexpr int kTileWidth = 32 * kPatchWidth;
 constexpr int kTileHeight = kThreads / 32 * kPatchHeight;
 
+// For the layers that have masks, each with the blocks that square_blocks() gives.
+void find_fringes(const Pass& pass, const gpu::Items<u32>& layers, gpu::Workspace workspace,
+                  Stream stream);
 void reduce_layers(const Pass& pass, const Strips& strips, gpu::Workspace workspace, Stream stream);
 void merge_layers(const Pass& pass, Stream stream);
 

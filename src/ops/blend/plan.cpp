@@ -6,9 +6,15 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "ops/blend/fringe.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
+
+constexpr size_t kSectorFloats = 8;
+constexpr size_t kSquareFloats = (sizeof(Marks) + sizeof(Square)) / sizeof(float);
+
+size_t area_of(const Box& box) { return static_cast<size_t>(box.width()) * box.height(); }
 
 Box in_patches(const Box& box) {
   return {box.left / kPatchWidth * kPatchWidth, box.top / kPatchHeight * kPatchHeight,
@@ -60,7 +66,8 @@ Cells cells_for(const Box& canvas, const std::vector<Box>& boxes) {
 Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, int top, int bottom)
     : settings_(settings), area_{0, top, settings.out.width, bottom} {
   // Going down, and again going up, a pixel reaches less than twice the coarsest step.
-  const int reach = 4 << bands;
+  const bool finds_fringes = settings.hidden == Hidden::unless_fringe && bands > 0;
+  const int reach = (4 << bands) + (finds_fringes ? kFringeReach : 0);
   const Box needed{0, std::max(top - reach, 0), area_.right,
                    std::min(bottom + reach, settings.out.height)};
   levels_.reserve(bands + 1);
@@ -72,7 +79,11 @@ Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, in
       const int skipped = box.top - layer.box.top;
       parts.push_back({box, from_row(layer.pixels, skipped, box.height()),
                        from_row(layer.mask, skipped, box.height()), layer.mask_dtype,
-                       layer.mask_scale});
+                       layer.mask_scale, squares_});
+      if (finds_fringes && layer.mask.data != nullptr) {
+        marked_layers_.push_back(finest.boxes.size());
+        squares_ += area_of(squares_of(box));
+      }
       finest.boxes.push_back(box);
     }
   }
@@ -93,15 +104,17 @@ size_t Plan::add_table(const std::vector<T>& entries) {
 }
 
 Planes Plan::reserve(const Box& box, int planes) {
-  constexpr size_t kSectorFloats = 8;
   const Planes reserved{box, floats_};
-  floats_ += round_up(static_cast<size_t>(box.width()) * box.height() * planes, kSectorFloats);
+  floats_ += round_up(area_of(box) * planes, kSectorFloats);
   return reserved;
 }
 
 void Plan::add_coarser_level() {
   const LevelPlan& fine = levels_.back();
   LevelPlan level{.canvas = reserve(coarser(fine.canvas.box), settings_.channels)};
+  if (levels_.size() == 1) {
+    floats_ += round_up(squares_ * kSquareFloats, kSectorFloats);
+  }
   std::vector<Planes> planes;
   planes.reserve(fine.boxes.size());
   level.boxes.reserve(fine.boxes.size());
@@ -139,14 +152,13 @@ void Plan::list_layers(LevelPlan& level) {
 }
 
 void Plan::for_each_buffer(const std::function<void(size_t&, size_t)>& visit) {
-  const auto visit_planes = [&](Planes& planes, size_t count) {
-    visit(planes.first, count * planes.box.width() * planes.box.height());
-  };
   for (LevelPlan& level : std::span(levels_).subspan(1)) {
-    visit_planes(level.canvas, settings_.channels);
+    const size_t squares = &level == &levels_[1] ? squares_ : 0;
+    visit(level.canvas.first,
+          area_of(level.canvas.box) * settings_.channels + squares * kSquareFloats);
     auto* layers = reinterpret_cast<Planes*>(tables_.data() + level.planes_at);
     for (Planes& planes : std::span(layers, level.boxes.size())) {
-      visit_planes(planes, settings_.channels + kExtraPlanes);
+      visit(planes.first, area_of(planes.box) * (settings_.channels + kExtraPlanes));
     }
   }
 }
@@ -169,6 +181,12 @@ Pass Plan::pass(int level, const u8* tables, float* memory) const {
   made.cells.starts = reinterpret_cast<const u32*>(tables + fine.starts_at);
   made.cells.layers = reinterpret_cast<const u32*>(tables + fine.entries_at);
   made.area = level == 0 ? area_ : fine.canvas.box;
+  if (level == 0 && squares_ > 0) {
+    const Planes& canvas = made.coarse.canvas;  // Of whole patches, and so of whole sectors.
+    made.marks =
+        reinterpret_cast<Marks*>(memory + canvas.first + area_of(canvas.box) * made.channels);
+    made.squares = reinterpret_cast<Square*>(made.marks + squares_);
+  }
   return made;
 }
 

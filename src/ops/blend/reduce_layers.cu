@@ -11,56 +11,43 @@ struct Covered {
   Quad<1> coverage;
 };
 
-template <int kMost>
-__device__ __forceinline__ bool is_black(const Quad<kMost>& colors, int pixel) {
-  u32 bits = 0;
-#pragma unroll
-  for (int c = 0; c < kMost; ++c) {
-    bits |= __float_as_uint(colors.of[c][pixel]);
-  }
-  return bits << 1 == 0;
-}
-
-// A bit for each of the four pixels at which some other layer has weight and is black.
+// A bit for each of the four pixels at which some other layer has weight and the same samples.
 template <class Source>
-__device__ __forceinline__ u32 black_elsewhere(const Pass& pass, u32 own, int x, int y) {
-  const int cell = pass.cells.at(x, y);
-  u32 bits = 0;
-#pragma unroll 1
-  for (u32 entry = pass.cells.starts[cell]; entry < pass.cells.starts[cell + 1]; ++entry) {
-    const u32 index = pass.cells.layers[entry];
-    if (index == own || !pass.layers[index].box.meets({x, y, x + kPatchWidth, y + 1})) {
-      continue;
-    }
-    const Source other(pass, index);
-    const Quad<1> weights = other.weights(pass, x, y);
-    const auto colors = other.colors(pass, x, y);
+__device__ __forceinline__ u32 same_elsewhere(const Pass& pass, u32 index, int x, int y,
+                                              const Quad<Source::kMost>& own) {
+  return shown_elsewhere<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
+    bool is_same = true;
 #pragma unroll
-    for (int i = 0; i < kPatchWidth; ++i) {
-      bits |= weights.of[0][i] > 0 && is_black(colors, i) ? 1U << i : 0;
+    for (int c = 0; c < Source::kMost; ++c) {
+      is_same = is_same && own.of[c][pixel] == other.of[c][pixel];
     }
-  }
-  return bits;
+    return is_same;
+  });
 }
 
 // A bit for each of the four pixels that is picture.
 template <class Source>
 __device__ __forceinline__ u32 picture_bits(const Pass& pass, const Source& source, u32 index,
-                                            int x, int y, const Covered<Source::kMost>& row) {
-  u32 shown = 0;
-  u32 black = 0;
-#pragma unroll
-  for (int i = 0; i < kPatchWidth; ++i) {
-    shown |= row.weights.of[0][i] > 0 ? 1U << i : 0;
-    black |= is_black(row.colors, i) ? 1U << i : 0;
-  }
+                                            int x, int y, const Covered<Source::kMost>& row,
+                                            u32 marks) {
   if (pass.hidden == Hidden::none) {
-    return shown;
+    return shown_bits(row.weights);
   }
   const int before = clamp_to(source.box().left - x, kPatchWidth);
   const u32 inside = (1U << min(source.box().right - x, kPatchWidth)) - (1U << before);
-  const u32 doubtful = pass.hidden == Hidden::all ? 0 : inside & black & ~shown;
-  return doubtful == 0 ? inside : inside & (~doubtful | black_elsewhere<Source>(pass, index, x, y));
+  if (marks == 0) {
+    return inside;
+  }
+  u32 doubtful = 0;
+  u32 ground = 0;
+#pragma unroll
+  for (int i = 0; i < kPatchWidth; ++i) {
+    doubtful |= (marks >> 4 * i & kDoubtful) != 0 ? 1U << i : 0;
+    ground |= (marks >> 4 * i & kGround) == kGround ? 1U << i : 0;
+  }
+  // Ground is never the same as another layer, so that needs no look.
+  const u32 same = doubtful == ground ? 0 : same_elsewhere<Source>(pass, index, x, y, row.colors);
+  return inside & (~doubtful | same);
 }
 
 template <class Source>
@@ -91,10 +78,19 @@ __device__ __forceinline__ Covered<Source::kMost> read_covered(const Pass& pass,
   if (!source.box().meets({x, y, x + kPatchWidth, y + 1})) {
     return row;
   }
+  const u32 marks = source.marks(pass, x, y);
   row.weights = source.weights(pass, x, y);
   row.colors = source.colors(pass, x, y);
   if constexpr (Source::kAreImages) {
-    keep_picture<Source>(row, picture_bits(pass, source, index, x, y, row));
+    keep_picture<Source>(row, picture_bits(pass, source, index, x, y, row, marks));
+    if (marks != 0) {
+      apply_grades(row.weights.of[0], marks);
+      apply_grades(row.coverage.of[0], marks);
+#pragma unroll
+      for (auto& plane : row.colors.of) {
+        apply_grades(plane, marks);
+      }
+    }
   } else {
     row.coverage = source.coverage(pass, x, y);
 #pragma unroll

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/intrinsics.cuh"
-#include "ops/blend/pass.hpp"
+#include "ops/blend/fringe.hpp"
 #include "ops/words.cuh"
 
 namespace pixrush::ops::blend {
@@ -129,6 +129,16 @@ struct Images {
     return quad;
   }
 
+  // Of four pixels within the box's squares. Half a word is loaded, and not shifted, so that the
+  // thread does not wait for it before it loads the weights.
+  [[nodiscard]] __device__ __forceinline__ u32 marks(const Pass& pass, u32 x, u32 y) const {
+    if (!has_marks(pass, layer)) {
+      return 0;
+    }
+    const Marks& square = pass.marks[square_index(layer, x / kSquareSide, y / kSquareSide)];
+    return __ldg(reinterpret_cast<const u16*>(&square.rows[y % kSquareSide]) + x / kPatchWidth % 2);
+  }
+
   // The branches above keep a thread from having more than one load under way.
   __device__ __forceinline__ void prefetch(const Pass& pass, int x, int y) const {
     x -= layer.box.left;
@@ -205,6 +215,9 @@ struct Floats {
     return load<kMost>(pass.in_layer(planes, x, y), pass.channels);
   }
 
+  [[nodiscard]] __device__ static u32 marks(const Pass& /*pass*/, u32 /*x*/, u32 /*y*/) {
+    return 0;
+  }
   __device__ void prefetch(const Pass& /*pass*/, int /*x*/, int /*y*/) const {}
 
   __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
@@ -237,12 +250,51 @@ struct Floats {
   }
 };
 
-// Returns visit(type_identity) for the source of the pass's fine level.
-template <class Visit>
-auto with_source(const Pass& pass, const Visit& visit) {
-  if (!pass.has_images()) {
-    return visit(std::type_identity<Floats>{});
+// A bit for each of four pixels that has weight.
+__device__ __forceinline__ u32 shown_bits(const Quad<1>& weights) {
+  u32 bits = 0;
+#pragma unroll
+  for (int i = 0; i < kPatchWidth; ++i) {
+    bits |= weights.of[0][i] > 0 ? 1U << i : 0;
   }
+  return bits;
+}
+
+// A bit for each of four pixels at which some other layer has weight, and matches(colors, pixel)
+// holds for that layer's colours.
+template <class Source, class Matches>
+__device__ __forceinline__ u32 shown_elsewhere(const Pass& pass, u32 own, int x, int y,
+                                               const Matches& matches) {
+  const int cell = pass.cells.at(x, y);
+  u32 bits = 0;
+#pragma unroll 1
+  for (u32 entry = pass.cells.starts[cell]; entry < pass.cells.starts[cell + 1]; ++entry) {
+    const u32 index = pass.cells.layers[entry];
+    if (index == own || !pass.layers[index].box.meets({x, y, x + kPatchWidth, y + 1})) {
+      continue;
+    }
+    const Source other(pass, index);
+    const Quad<1> weights = other.weights(pass, x, y);
+    const auto colors = other.colors(pass, x, y);
+#pragma unroll
+    for (int i = 0; i < kPatchWidth; ++i) {
+      bits |= weights.of[0][i] > 0 && matches(colors, i) ? 1U << i : 0;
+    }
+  }
+  return bits;
+}
+
+// Multiplies four values by the factors of their pixels' marks.
+__device__ __forceinline__ void apply_grades(float (&values)[kPatchWidth], u32 marks) {
+#pragma unroll
+  for (int i = 0; i < kPatchWidth; ++i) {
+    values[i] *= factor_of(marks >> 4 * i);
+  }
+}
+
+// Returns visit(type_identity) for the source of the pass's images.
+template <class Visit>
+auto with_images(const Pass& pass, const Visit& visit) {
   switch (pass.dtype == DType::uint8 ? pass.channels : 0) {
     case 1:
       return visit(std::type_identity<Images<1>>{});
@@ -253,6 +305,12 @@ auto with_source(const Pass& pass, const Visit& visit) {
     default:
       return visit(std::type_identity<Images<0>>{});
   }
+}
+
+// Likewise for the source of its fine level.
+template <class Visit>
+auto with_source(const Pass& pass, const Visit& visit) {
+  return pass.has_images() ? with_images(pass, visit) : visit(std::type_identity<Floats>{});
 }
 
 }  // namespace pixrush::ops::blend
