@@ -39,6 +39,18 @@ struct VectorDestination : jpeg_destination_mgr {
   }
 };
 
+// The passes of a progressive or optimised file run within one call of the library, which reports
+// its progress for each row of MCUs there, and for each call that gives it rows.
+struct InterruptingProgress : jpeg_progress_mgr {
+  Interruption* interruption;
+
+  explicit InterruptingProgress(Interruption& call) : jpeg_progress_mgr{}, interruption(&call) {
+    progress_monitor = [](j_common_ptr library) {
+      static_cast<InterruptingProgress*>(library->progress)->interruption->check();
+    };
+  }
+};
+
 void apply(const Settings& settings, const Original& original, jpeg_compress_struct& library) {
   constexpr int kUnscaledPercent = 100;
   jpeg_set_defaults(&library);
@@ -72,10 +84,9 @@ void write_metadata(const Metadata& metadata, jpeg_compress_struct& library) {
   }
 }
 
-void write_rows(const ImageView& view, jpeg_compress_struct& library, Interruption& interruption) {
+void write_rows(const ImageView& view, jpeg_compress_struct& library) {
   RowReader rows(view);
   for (int y = 0; y < view.height; ++y) {
-    interruption.check();
     JSAMPROW row = rows.interleaved(y);
     jpeg_write_scanlines(&library, &row, 1);
   }
@@ -109,15 +120,13 @@ class Strip {
   std::vector<u8> samples_;
 };
 
-void write_planes(const Original& original, jpeg_compress_struct& library,
-                  Interruption& interruption) {
+void write_planes(const Original& original, jpeg_compress_struct& library) {
   std::vector<Strip> strips;
   strips.reserve(original.components);
   for (int c = 0; c < original.components; ++c) {
     strips.emplace_back(original.plane(c), library.comp_info[c]);
   }
   for (int row = 0; library.next_scanline < library.image_height; ++row) {
-    interruption.check();
     std::array<JSAMPARRAY, kMaxComponents> planes{};
     std::ranges::transform(strips, planes.begin(), [row](Strip& strip) { return strip.fill(row); });
     jpeg_write_raw_data(&library, planes.data(), library.max_v_samp_factor * kBlockSide);
@@ -132,8 +141,10 @@ std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings
     return encoder::encode_lossless(original, settings, metadata, interruption);
   }
   VectorDestination destination;
+  InterruptingProgress progress(interruption);
   Compressor library;
   library->dest = &destination;
+  library->progress = &progress;
   library->image_width = original.width;
   library->image_height = original.height;
   library->input_components = original.components;
@@ -142,9 +153,9 @@ std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings
   jpeg_start_compress(library.get(), TRUE);
   write_metadata(metadata, *library.get());
   if (original.is_subsampled()) {
-    write_planes(original, *library.get(), interruption);
+    write_planes(original, *library.get());
   } else {
-    write_rows(original.view, *library.get(), interruption);
+    write_rows(original.view, *library.get());
   }
   jpeg_finish_compress(library.get());
   return std::move(destination.bytes);

@@ -29,6 +29,18 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&library, &info); }
 };
 
+// The library writes a few kilobytes at a time, also within one long row.
+struct Destination {
+  std::vector<u8> file;
+  Interruption* interruption;
+
+  static void append(png_structp library, png_bytep bytes, size_t size) {
+    auto& to = *static_cast<Destination*>(png_get_io_ptr(library));
+    to.interruption->check();
+    to.file.insert(to.file.end(), bytes, bytes + size);
+  }
+};
+
 // Returns the samples, ORed.
 template <class Sample>
 u32 scale_row(const u8* row, Scaler scaler, std::vector<u8>& scaled) {
@@ -71,12 +83,9 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& 
   if (writer.info == nullptr) {
     throw std::bad_alloc();
   }
-  std::vector<u8> file;
-  const auto append = [](png_structp library, png_bytep bytes, size_t size) {
-    auto& to = *static_cast<std::vector<u8>*>(png_get_io_ptr(library));
-    to.insert(to.end(), bytes, bytes + size);
-  };
-  png_set_write_fn(writer.library, &file, append, [](png_structp /*library*/) {});
+  Destination destination{{}, &interruption};
+  png_set_write_fn(writer.library, &destination, Destination::append,
+                   [](png_structp /*library*/) {});
   png_set_user_limits(writer.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_IHDR(writer.library, writer.info, view.width, view.height, Settings::depth(view.dtype),
                color_type_of(view.channels), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
@@ -89,7 +98,7 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& 
   // Ours starts as libpng's does, and goes on with the other chunks.
   HeadWriter head(settings);
   head.add(view, metadata);
-  file = head.text();
+  destination.file = head.text();
   if (std::endian::native == std::endian::little) {
     png_set_swap(writer.library);
   }
@@ -98,7 +107,7 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& 
   }
   write_rows(view, settings, writer.library, interruption);
   png_write_end(writer.library, nullptr);
-  return file;
+  return std::move(destination.file);
 }
 
 }  // namespace pixrush::png
