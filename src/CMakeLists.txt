@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 
 # Host code is the same in every build. What differs is what stands behind gpu/driver.hpp.
 set(host_sources
+    core/cpu_quota.cpp
     core/crew.cpp
     core/error.cpp
     core/file.cpp

@@ -4,14 +4,16 @@
 
 #include <algorithm>
 
+#include "core/cpu_quota.hpp"
+
 namespace pixrush {
 
 int available_cores() {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    return CPU_COUNT(&allowed);
-  }
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  return std::min(cores, cpu_quota().value_or(cores));
 }
 
 ThreadPool::~ThreadPool() {

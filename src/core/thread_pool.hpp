@@ -11,7 +11,7 @@
 
 namespace pixrush {
 
-// The cores that this process may run on.
+// The cores that this process may run on, and no more than its CPU quota keeps busy.
 int available_cores();
 
 // Threads start when there is first work for them, and sleep while there is none.
