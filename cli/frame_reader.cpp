@@ -7,6 +7,16 @@
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
+namespace {
+
+Descriptor open_stream(const std::string& name, const Poll& poll) {
+  return Interruption::watch(poll, [&](Interruption& interruption) {
+    return name == "-" ? Descriptor(dup(STDIN_FILENO))
+                       : open_to_read(name, Descriptor::Use::lasting, interruption);
+  });
+}
+
+}  // namespace
 
 // It reads only when no task is ready, so it holds little more than one piece and one frame.
 std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
@@ -24,7 +34,7 @@ std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
     }
     poll();
     bool is_flowing = true;
-    if (const auto error = failure_of([&] { is_flowing = read_piece(); })) {
+    if (const auto error = failure_of([&] { is_flowing = read_piece(poll); })) {
       end_with(*error);
     }
     if (!is_flowing && !tasks.empty()) {
@@ -34,9 +44,9 @@ std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
   return tasks;
 }
 
-bool FrameReader::read_piece() {
+bool FrameReader::read_piece(const Poll& poll) {
   if (!file_) {
-    file_.emplace(stream_->input == "-" ? dup(STDIN_FILENO) : open_to_read(stream_->input));
+    file_.emplace(open_stream(stream_->input, poll));
   }
   std::vector<u8> piece(64 << 10);
   const std::optional<size_t> bytes = read_some(*file_, piece);

@@ -22,7 +22,7 @@ class FrameReader {
 
  private:
   // Returns whether there was anything to read yet.
-  bool read_piece();
+  bool read_piece(const Poll& poll);
   void add(std::vector<MjpegFrame> frames);
   Task& add_task(MjpegFrame frame);
   void add_cut_frames(u64 end_index);

@@ -84,6 +84,7 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
   while (!folders.empty()) {
     const fs::path folder = std::move(folders.back());
     folders.pop_back();
+    std::vector<fs::path> files;
     std::error_code error;
     std::error_code ignored;
     for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
@@ -92,8 +93,14 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
         if (!entry->is_symlink(ignored) && !fs::equivalent(entry->path(), output_folder, ignored)) {
           folders.push_back(entry->path());
         }
-      } else if (!entry->is_other(ignored) && looks_like_image(entry->path())) {
-        inputs.push_back({entry->path().string(), {}, {}});
+      } else if (!entry->is_other(ignored)) {
+        files.push_back(entry->path());
+      }
+    }
+    // The folder is closed by now, so one free descriptor is enough.
+    for (const fs::path& file : files) {
+      if (looks_like_image(file)) {
+        inputs.push_back({file.string(), {}, {}});
       }
     }
     if (error) {

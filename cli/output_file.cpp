@@ -21,12 +21,13 @@ fs::path hidden_beside(const fs::path& path) {
 }
 
 // A new file, and if need be the folders above it.
-int create(const fs::path& path) {
-  const auto open_new = [&path] {
-    constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
-    return open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kEveryoneMayReadAndWrite);
+Descriptor create(const fs::path& path, Descriptor::Use use) {
+  const auto open_new = [&] {
+    Interruption
+        none;  // Whatever stops the command also makes the other threads close their files.
+    return Descriptor::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, use, none);
   };
-  if (const int file = open_new(); file >= 0 || !path.has_parent_path()) {
+  if (Descriptor file = open_new(); file.get() >= 0 || !path.has_parent_path()) {
     return file;
   }
   if (std::error_code error; !fs::create_directories(path.parent_path(), error) && error) {
@@ -57,8 +58,8 @@ void protect_input(const fs::path& input, const fs::path& output) {
   }
 }
 
-Draft::Draft(fs::path path, bool replaces)
-    : path_(std::move(path)), hidden_(hidden_beside(path_)), file_(create(hidden_)) {
+Draft::Draft(fs::path path, bool replaces, Descriptor::Use use)
+    : path_(std::move(path)), hidden_(hidden_beside(path_)), file_(create(hidden_, use)) {
   if (file_.get() < 0) {
     fail_with_errno("cannot write " + path_.string());
   }
@@ -100,7 +101,7 @@ void OutputWriter::check(const fs::path& path) const {
 
 // Threads that write to one folder queue for each look at it, so there are few.
 void OutputWriter::write(const fs::path& path, std::initializer_list<Bytes> parts) {
-  Draft draft(path, overwrite_);
+  Draft draft(path, overwrite_, Descriptor::Use::brief);
   for (const Bytes part : parts) {
     draft.append(part);
   }
@@ -110,7 +111,7 @@ void OutputWriter::write(const fs::path& path, std::initializer_list<Bytes> part
 void OutputWriter::publish(Draft& draft) {
   const fs::path& path = draft.path_;
   // A network file system may report a full disk only when a descriptor is closed.
-  if (close(dup(draft.file_.get())) != 0) {
+  if (!draft.file_.close()) {
     fail_with_errno("cannot write " + path.string());
   }
   size_t hash = 0;

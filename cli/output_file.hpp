@@ -23,7 +23,7 @@ void protect_input(const std::filesystem::path& input, const std::filesystem::pa
 class Draft {
  public:
   // Makes the folders above it. If it `replaces` a file, it takes that one's permissions.
-  Draft(std::filesystem::path path, bool replaces);
+  Draft(std::filesystem::path path, bool replaces, Descriptor::Use use = Descriptor::Use::lasting);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();

@@ -9,6 +9,7 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
+#include "core/limits.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush::cli {
@@ -51,15 +52,8 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
 
 void Worker::read(Item& item) {
   workshop_->writer.check(item.task->output);
-  if (const MjpegFrame* frame = item.task->frame.get()) {
-    u8* room = make_room(frame->bytes.size());
-    item.file = {room, std::ranges::copy(frame->bytes, room).out};
-  } else {
-    item.file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
-      return read_file(item.task->input, {}, interruption,
-                       [this](size_t bytes) { return make_room(bytes); });
-    });
-  }
+  const MjpegFrame* frame = item.task->frame.get();
+  item.file = frame != nullptr ? copy_in(frame->bytes) : read_in(item.task->input);
   const Source source = Source::memory(item.file);
   const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
@@ -74,8 +68,33 @@ void Worker::read(Item& item) {
                      item.recipe.icc.capacity();
 }
 
+// Making room may write files or wait for others to, so it must not happen while the input is open.
+Bytes Worker::read_in(const std::string& path) {
+  std::error_code unknown;
+  const size_t size = std::filesystem::file_size(path, unknown);
+  u8* room = nullptr;
+  if (!unknown) {
+    check_file_bytes(size, {});
+    room = make_room(size);
+  }
+  std::vector<u8> unforeseen;  // For a pipe, or a file that has grown.
+  const Bytes file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
+    return read_file(path, {}, interruption, [&](size_t bytes) {
+      unforeseen.resize(room != nullptr && bytes <= size ? 0 : bytes);
+      return unforeseen.empty() ? room : unforeseen.data();
+    });
+  });
+  return unforeseen.empty() ? file : copy_in(file);
+}
+
+Bytes Worker::copy_in(Bytes file) {
+  u8* room = make_room(file.size());
+  return {room, std::ranges::copy(file, room).out};
+}
+
 u8* Worker::make_room(size_t bytes) {
   if (bytes > tray_.size()) {
+    large_share_.reset();
     large_share_ = workshop_->large_files.take(bytes);
     large_file_.resize(bytes);
     return large_file_.data();

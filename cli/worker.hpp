@@ -48,6 +48,8 @@ class Worker {
   };
 
   void read(Item& item);
+  Bytes read_in(const std::string& path);
+  Bytes copy_in(Bytes file);
   u8* make_room(size_t bytes);
   void convert_items();
   // These take items whose recipes differ only in metadata.

@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 set(host_sources
     core/cpu_quota.cpp
     core/crew.cpp
+    core/descriptor.cpp
     core/error.cpp
     core/file.cpp
     core/format.cpp

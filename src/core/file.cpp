@@ -44,26 +44,20 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) {
-    close(number_);
-  }
-}
-
 void fail_with_errno(std::string_view action) {
   const int number = errno;
   throw Error(ErrorKind::io, concat(action, ": ", std::generic_category().message(number)), number);
 }
 
-int open_to_read(const std::string& path) {
+Descriptor open_to_read(const std::string& path, Descriptor::Use use, Interruption& interruption) {
   if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
     fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
   }
-  const int number = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (number < 0) {
+  Descriptor file = Descriptor::open(path.c_str(), O_RDONLY | O_NONBLOCK, use, interruption);
+  if (file.get() < 0) {
     fail_with_errno("cannot open the file");
   }
-  return number;
+  return file;
 }
 
 std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
@@ -80,7 +74,7 @@ std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
 
 Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
                 const std::function<u8*(size_t)>& allocate) {
-  const Descriptor file(open_to_read(path));
+  const Descriptor file = open_to_read(path, Descriptor::Use::brief, interruption);
   struct stat status{};
   if (fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");

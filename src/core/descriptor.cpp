@@ -1,0 +1,78 @@
+#include "core/descriptor.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <thread>
+
+#include "core/base.hpp"
+
+namespace pixrush {
+namespace {
+
+// The descriptors that will soon be free again. It has no lock, so threads that find a descriptor
+// never wait for each other, and a fork can leave nothing locked.
+struct BriefDescriptors {
+  // With the calls of open(2) that are under way, each of which takes one from its start.
+  std::atomic<int> held = 0;
+  std::atomic<u64> closed = 0;
+
+  static BriefDescriptors& of_process() {
+    static constinit BriefDescriptors all;
+    return all;
+  }
+
+  void count_as_closed() {
+    ++closed;  // This comes first, so that whoever finds none held also finds that one was closed.
+    --held;
+  }
+};
+
+// A forked child has none of the threads that would close them.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { BriefDescriptors::of_process().held = 0; });
+
+}  // namespace
+
+Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& interruption) {
+  constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
+  // Meanwhile the threads that close a file open their next one, so the wait costs little speed.
+  constexpr std::chrono::milliseconds kRetryPeriod{1};
+  BriefDescriptors& brief = BriefDescriptors::of_process();
+  while (true) {
+    const u64 closed_before = brief.closed;
+    ++brief.held;
+    Descriptor file(::open(path, flags | O_CLOEXEC, kEveryoneMayReadAndWrite));
+    if (file.number_ >= 0 && use == Use::brief) {
+      file.use_ = use;
+      return file;
+    }
+    if (file.number_ >= 0 || (errno != EMFILE && errno != ENFILE)) {
+      brief.count_as_closed();
+      return file;
+    }
+    if (--brief.held > 0) {
+      std::this_thread::sleep_for(kRetryPeriod);
+    } else if (brief.closed == closed_before) {
+      return file;
+    }
+    interruption.check();
+  }
+}
+
+bool Descriptor::close() {
+  if (number_ < 0) {
+    return true;
+  }
+  const bool went_well = ::close(std::exchange(number_, -1)) == 0;
+  if (use_ == Use::brief) {
+    BriefDescriptors::of_process().count_as_closed();
+  }
+  return went_well;
+}
+
+}  // namespace pixrush
