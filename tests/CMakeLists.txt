@@ -74,6 +74,7 @@ add_library(pixrush_suite OBJECT
             png_encode_test.cpp
             png_test.cpp
             primitives_test.cpp
+            process_test.cpp
             stream_test.cpp
             threads_test.cpp
             transfer_test.cpp
