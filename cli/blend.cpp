@@ -71,14 +71,14 @@ DecodeOptions Collage::options_for(std::span<const Source> sources) {
     }
   }
   const bool is_deep = !depths.empty() && *depths.rbegin() > 8;
-  const bool stays_deep = is_deep && depths.size() == 1 && !wishes_->is_lossy();
-  if (is_deep && !stays_deep) {
+  const bool stays_deep = is_deep && depths.size() == 1 && wishes_->keeps_depth();
+  if (is_deep && !stays_deep && wishes_->dtype != DType::uint8) {
     warning = wishes_->is_lossy() ? "JPEG keeps the top 8 bits, unless it is --lossless"
                                   : "the depths differ, so the top 8 bits of each are blended";
   }
   const Mode plain = colors_ == 1 ? Mode::gray : Mode::rgb;
   return {.mode = any_alpha && arguments_->masks.empty() ? Mode::rgba : plain,
-          .dtype = stays_deep ? DType::uint16 : DType::uint8};
+          .dtype = wishes_->dtype_to_name(stays_deep ? DType::uint16 : DType::uint8)};
 }
 
 Batch Collage::decode(std::span<const Source> sources, DecodeOptions options) {
@@ -98,7 +98,8 @@ bool Collage::read(const std::vector<std::string>& paths) {
   const std::vector<Source> sources = read_files(paths);
   const DecodeOptions options = options_for(sources);
   const Batch batch = decode(sources, options);
-  const Batch masks = decode(read_files(arguments_->masks), {.mode = Mode::gray});
+  const Batch masks =
+      decode(read_files(arguments_->masks), {.mode = Mode::gray, .dtype = wishes_->dtype});
   if (!errors.empty()) {
     return false;
   }

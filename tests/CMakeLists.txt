@@ -51,6 +51,7 @@ add_library(pixrush_suite OBJECT
             beside_model_test.cpp
             c_interface_test.cpp
             changed_source_test.cpp
+            concurrency_test.cpp
             context_test.cpp
             corpus_test.cpp
             crafted_test.cpp
@@ -101,6 +102,34 @@ target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_support pixru
                                              pixrush_emulated GTest::gtest_main)
 gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                      NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+# The tests that have threads, under ThreadSanitizer, which cannot be combined with the others. The
+# kernels run on one thread at a time, as fibers that it cannot follow, so they are not instrumented.
+add_library(pixrush_plain_kernels OBJECT ${emulated_kernels})
+target_include_directories(pixrush_plain_kernels PRIVATE .)
+target_link_libraries(pixrush_plain_kernels PRIVATE pixrush_internal)
+get_target_property(support_sources pixrush_support SOURCES)
+add_executable(thread_tests
+               ${PIXRUSH_HOST_SOURCES}
+               ${support_sources}
+               emulator/driver.cpp
+               emulator/jpeg_units.cpp
+               support/platform_emulated.cpp
+               beside_model_test.cpp
+               concurrency_test.cpp
+               context_test.cpp
+               process_test.cpp
+               stream_test.cpp
+               threads_test.cpp
+               ops/load_test.cpp)
+set_target_properties(thread_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_compile_options(thread_tests PRIVATE -fsanitize=thread -O1 -g1)
+target_link_options(thread_tests PRIVATE -fsanitize=thread)
+target_include_directories(thread_tests PRIVATE .)
+target_link_libraries(thread_tests PRIVATE pixrush_plain_kernels pixrush_scheduler pixrush_internal
+                                           pixrush_pictures Boost::context GTest::gmock
+                                           GTest::gtest_main OpenSSL::Crypto)
+add_test(NAME threads COMMAND thread_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 if(PIXRUSH_HAS_CUDA)
   add_executable(gpu_tests support/gpu_main.cpp support/kernels.cu support/platform_gpu.cu)

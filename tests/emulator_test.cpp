@@ -192,7 +192,7 @@ TEST(OutOfMemory, WhatOnePoolKeepsDoesNotStarveTheOther) {
   const File small = make_jpeg({});
   const File large = make_jpeg({.width = 600, .height = 400, .content = Content::flat});
   const auto decode = [](Context& context, const File& file) {
-    return thrown_by([&] { decode_one(context, file, {.engine = Engine::cuda}); });
+    return thrown_by([&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); });
   };
   Context context;
   // The large result fits, and its workspace does not.

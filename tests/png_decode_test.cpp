@@ -90,7 +90,9 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
   for (int round = 0; round < 8 * thoroughness(); ++round) {
     DecodeOptions options;
     options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
-    options.dtype = random_.one_in(3) ? std::optional(DType::uint16) : std::nullopt;
+    // Some of the deep pictures are dark, so 8 bits must be asked for.
+    const auto usual = options.mode == Mode::native ? std::nullopt : std::optional(DType::uint8);
+    options.dtype = random_.one_in(3) ? std::optional(DType::uint16) : usual;
     options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
     std::vector<File> files(12);
     for (File& file : files) {

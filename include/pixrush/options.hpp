@@ -32,7 +32,8 @@ struct Limits {
 struct ContextOptions {
   /// The GPU to serve, or `cpu` for none. By default the thread's current GPU, if there is one.
   std::optional<Device> device{};
-  /// Threads for reading, staging and the CPU engine. 0 is one for each core available.
+  /// Threads for reading, staging and the CPU engine. 0 is one for each core that the process may
+  /// use, and no more than its cgroup's CPU quota, rounded up.
   int threads = 0;
   /// The most GPU memory held beyond the outputs, and likewise the most pinned memory. A batch
   /// that needs more is worked through in parts.

@@ -101,7 +101,8 @@ class Context(SharedCalls):
 
     Args:
         device: `cpu`, `cuda` or `cuda:N`. By default the thread's current GPU, if there is one.
-        threads: For reading, staging and the CPU engine. By default one for each core.
+        threads: For reading, staging and the CPU engine. By default one for each core that the
+            process may use, and no more than its cgroup's CPU quota, rounded up.
         workspace_bytes: The most GPU memory held beyond the outputs, and likewise the most pinned
             memory. A batch that needs more is worked through in parts.
         limits: How large a file or an image may be.

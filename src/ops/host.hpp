@@ -11,7 +11,7 @@
 // Marks a function that holds a hot loop. On x86-64 it is compiled for AVX2 too, and the loader
 // picks. What it calls is inlined, since it would otherwise stay as it is.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
-    defined(__OPTIMIZE__)
+    !defined(__SANITIZE_THREAD__) && defined(__OPTIMIZE__)
 #define PIXRUSH_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
 #else
 #define PIXRUSH_VECTORIZED

@@ -95,7 +95,7 @@ typedef struct pixrush_context_options {
   /* For one file whose size does not bound its work, as docs/formats.md says. By default 9. */
   double max_cpu_seconds;
   int32_t max_scans; /* Of one JPEG. By default 500. */
-  int32_t threads;   /* By default one for each core. */
+  int32_t threads;   /* By default one for each core, within the cgroup's CPU quota. */
   /* For the device "cpu": lets AUTO use a GPU for work that is done sooner there. */
   int32_t borrow_gpu;
   int32_t reserved;
