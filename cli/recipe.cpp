@@ -66,6 +66,14 @@ std::string depth_warning(int bits, const Wishes& wishes) {
   return {};
 }
 
+// Only mode native gives grey with alpha and CMYK, and it never drops bits.
+Mode mode_with_fewer_bits(Mode mode, FileFormat format) {
+  if (mode == Mode::gray_alpha && format != FileFormat::jpeg) {
+    return Mode::rgba;
+  }
+  return mode == Mode::gray_alpha || mode == Mode::cmyk ? Mode::rgb : mode;
+}
+
 // A lossless file's components may be anything, so they are converted only if that is asked for.
 bool stays_native(const ImageInfo& info, const Wishes& wishes, const Recipe& recipe) {
   const bool keeps_components = info.kind == FileKind::jpeg_lossless &&
@@ -116,11 +124,8 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   if (format == FileFormat::png && recipe.depth % 8 != 0) {
     recipe.bits = recipe.depth;
   }
-  // Only mode native gives these two, and it never drops bits.
-  if (recipe.depth < info.bits &&
-      (recipe.written == Mode::gray_alpha || recipe.written == Mode::cmyk)) {
-    recipe.written =
-        has_alpha(recipe.written) && format != FileFormat::jpeg ? Mode::rgba : Mode::rgb;
+  if (recipe.depth < info.bits) {
+    recipe.written = mode_with_fewer_bits(recipe.written, format);
   }
   recipe.flatten =
       has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);

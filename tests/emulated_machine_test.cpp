@@ -33,7 +33,7 @@ class Setting {
 class BusyModel : public testing::Test {
  protected:
   // Freeing the context would run the work that is left, after its memory is off limits.
-  ~BusyModel() override { gpu::driver::synchronize_device(); }
+  void TearDown() override { gpu::driver::synchronize_device(); }
 
   void start_model(Stream stream) {
     emulator::enqueue(stream, [ran = ran_] { *ran = true; });
@@ -105,10 +105,10 @@ TEST_F(BusyModel, AnImageIsNotReusedWhileAnOperatorOnAnotherStreamReadsIt) {
 }
 
 TEST(NearlyFullGpu, CallsGoInSmallerPartsAndRounds) {
-  std::vector<File> files;
-  for (unsigned i = 0; i < 24; ++i) {
-    files.push_back(i % 4 == 0 ? make_png({.width = 64, .height = 48, .seed = i})
-                               : make_jpeg({.seed = i}));
+  std::vector<File> files(24);
+  for (unsigned i = 0; i < files.size(); ++i) {
+    files[i] =
+        i % 4 == 0 ? make_png({.width = 64, .height = 48, .seed = i}) : make_jpeg({.seed = i});
   }
   const auto work = [&](Context& context) {
     const auto rows =

@@ -113,9 +113,9 @@ void Images::add_image(const HeldImage& held, const Reading& reading) {
                       reading.mode.value_or(held.image.mode()) != held.image.mode();
   if (held.image.device().is_cuda()) {
     operand_.add(held.memory);
-    // The library follows only the reads of its own images.
+
     if (held.borrowed || reading.is_output) {
-      operand_.keep(held.memory);
+      operand_.add_unfollowed(held.memory);
     }
   }
   note_device(held.image.device(), reading);

@@ -14,6 +14,14 @@ void Memory::share() const {
   }
 }
 
+bool Memory::note_use(Stream stream) const {
+  const Image* image = std::get_if<Image>(&owner_);
+  if (image != nullptr) {
+    detail::Storage::note_reads({&image, 1}, stream, gpu::driver::stream_id(stream));
+  }
+  return image != nullptr;
+}
+
 void Memory::note(const Ready& end, bool writes) {
   // An image may be read on any number of streams in its life.
   constexpr size_t kAccessesBeforePruning = 8;
@@ -64,9 +72,20 @@ void Operand::add(const std::shared_ptr<Memory>& memory) {
   }
 }
 
-void Operand::keep(const Keeper& keeper) {
-  if (kept_.empty() || kept_.back() != keeper) {
-    kept_.push_back(keeper);
+void Operand::add_unfollowed(const std::shared_ptr<Memory>& memory) {
+  if (unfollowed_.empty() || unfollowed_.back() != memory) {
+    unfollowed_.push_back(memory);
+  }
+}
+
+void Operand::keep(const Keeper& keeper) { kept_.push_back(keeper); }
+
+void Operand::protect(Stream stream, std::vector<Keeper>& kept) const {
+  kept.insert(kept.end(), kept_.begin(), kept_.end());
+  for (const std::shared_ptr<Memory>& memory : unfollowed_) {
+    if (!memory->note_use(stream)) {
+      kept.push_back(memory);
+    }
   }
 }
 

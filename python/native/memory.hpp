@@ -29,6 +29,9 @@ class Memory {
 
   // Lets other libraries read it on any stream, and drop it meanwhile.
   void share() const;
+  // Lets it be dropped while the stream's work so far uses it. Returns false if it is not an image
+  // of ours, and must be kept instead.
+  [[nodiscard]] bool note_use(Stream stream) const;
   // Records an operator that was ordered after precede(), and that ends at `end`.
   void note(const Ready& end, bool writes);
   // Orders later work on `stream` after all writes, and if that work `writes` after all reads too.
@@ -63,15 +66,18 @@ class Operand {
 
   // Another library's array is ready on that stream.
   void add_producer(int gpu, Stream stream);
-  // These two are for memory on a GPU. The second is kept until an operator is done with it.
+  // These are for memory on a GPU. The library itself follows only the reads of its own images. Any
+  // other memory must also be given to one of the last two.
   void add(const std::shared_ptr<Memory>& memory);
+  void add_unfollowed(const std::shared_ptr<Memory>& memory);
   void keep(const Keeper& keeper);
-  [[nodiscard]] const std::vector<Keeper>& kept() const { return kept_; }
 
   // Orders later work on a context's stream after all that is under way on the argument.
   void precede(const Context& context, Stream stream) const;
   // Records an operator that ends at `end`. Null is one in a graph, which may run at any time.
   void note(const Ready& end) const;
+  // Adds to `kept` what must live until the work that is now on the stream is done.
+  void protect(Stream stream, std::vector<Keeper>& kept) const;
 
  private:
   struct Producer {
@@ -91,6 +97,7 @@ class Operand {
   LastAnswer last_answer_;
   std::vector<Producer> producers_;
   std::vector<std::shared_ptr<Memory>> memory_;
+  std::vector<std::shared_ptr<Memory>> unfollowed_;
   std::vector<Keeper> kept_;
 };
 

@@ -47,7 +47,9 @@ void Run::mark_end() {
   std::vector<Keeper> kept;
   for (const Operand& operand : operands_) {
     operand.note(ready_);
-    kept.insert(kept.end(), operand.kept().begin(), operand.kept().end());
+    if (ready_) {
+      operand.protect(options_.stream, kept);
+    }
   }
   if (ready_) {
     keep_until(ready_, std::move(kept));

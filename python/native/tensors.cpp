@@ -56,7 +56,7 @@ Numbers::Numbers(nb::handle object, std::string_view role, bool is_output,
   memory_ = array.memory ? array.memory : std::make_shared<Memory>(array.keeper);
   if (device_.is_cuda()) {
     operand_.add(memory_);
-    operand_.keep(memory_);
+    operand_.add_unfollowed(memory_);
   }
 }
 

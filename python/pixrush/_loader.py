@@ -130,7 +130,7 @@ class Loader:
         **options: Unpack[RowOptions],
     ) -> None:
         _arguments.check_class("context", context, Context)
-        load = Load(sources, width, height, None, LoadOptions(**options))
+        load = Load(sources, width, height, None, LoadOptions(**options, on_error="raise"))
         self._labels = None if labels is None else np.asarray(labels)
         if self._labels is not None and self._labels.shape[:1] != (len(load.items),):
             raise wrong_call(

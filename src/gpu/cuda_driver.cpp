@@ -2,8 +2,10 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -13,6 +15,7 @@
 #include "gpu/census.hpp"
 #include "gpu/cuda_check.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/modules.hpp"
 
 namespace pixrush::gpu {
 
@@ -28,8 +31,29 @@ void check(cudaError_t status, const char* action) {
        "cannot ", action, ": ", cudaGetErrorString(status), advice);
 }
 
+namespace {
+
+// The units fill it in any order as the library is loaded, so it must need no constructor.
+struct Anchors {
+  std::array<const void*, 64> kernels;
+  size_t count;
+};
+constinit Anchors anchors{};
+
+}  // namespace
+
+bool register_module(const void* kernel) noexcept {
+  if (anchors.count == anchors.kernels.size()) {
+    return false;  // That module is loaded lazily.
+  }
+  anchors.kernels[anchors.count++] = kernel;
+  return true;
+}
+
 namespace driver {
 namespace {
+
+constexpr int kMaxGpus = 64;
 
 // The driver refuses a version that is later than its own, as the toolkit's may be. CUDA 12.5 has
 // all of these functions, with the signatures that the headers declare.
@@ -64,6 +88,28 @@ struct Functions {
 const Functions& functions() {
   static const Functions found;
   return found;
+}
+
+// On the current GPU. A kernel that cannot be loaded reports that when it is launched.
+void load_all_kernels() {
+  auto* get_module = find<decltype(cuFuncGetModule)>("cuFuncGetModule");
+  auto* get_count = find<decltype(cuModuleGetFunctionCount)>("cuModuleGetFunctionCount");
+  auto* enumerate = find<decltype(cuModuleEnumerateFunctions)>("cuModuleEnumerateFunctions");
+  auto* load = find<decltype(cuFuncLoad)>("cuFuncLoad");
+  for (const void* kernel : std::span(anchors.kernels).first(anchors.count)) {
+    CUfunction anchor = nullptr;
+    CUmodule module = nullptr;
+    unsigned count = 0;
+    if (cudaGetFuncBySymbol(&anchor, kernel) != cudaSuccess ||
+        get_module(&module, anchor) != CUDA_SUCCESS || get_count(&count, module) != CUDA_SUCCESS) {
+      cudaGetLastError();
+      continue;
+    }
+    std::vector<CUfunction> all(count);
+    if (enumerate(all.data(), count, module) == CUDA_SUCCESS) {
+      std::ranges::for_each(all, load);
+    }
+  }
 }
 
 }  // namespace
@@ -128,7 +174,7 @@ u64 started_gpus() {
   u64 started = 0;
   auto* get_state = find_function<decltype(cuDevicePrimaryCtxGetState)>(
       library.get(), "cuDevicePrimaryCtxGetState");
-  for (CUdevice device = 0; device < std::min(count, 64); ++device) {
+  for (CUdevice device = 0; device < std::min(count, kMaxGpus); ++device) {
     unsigned flags = 0;
     int active = 0;
     get_state(device, &flags, &active);
@@ -160,6 +206,8 @@ ThreadState enter_device(int device) {
   check(cudaSetDevice(device), "select the GPU");
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   check(cudaThreadExchangeStreamCaptureMode(&mode), "set the thread's capture mode");
+  static std::array<std::once_flag, kMaxGpus> loaded;
+  std::call_once(loaded.at(device), load_all_kernels);
   return {before, mode};
 }
 

@@ -65,7 +65,8 @@ u64 started_gpus();
 bool may_have_gpu();
 int current_device();
 // Makes a GPU current, and puts the thread in CUDA's relaxed capture mode, in which allocating and
-// waiting for events invalidate no stream capture. It returns what leave_device() restores.
+// waiting for events invalidate no stream capture. The first time, it also loads all kernels. It
+// returns what leave_device() restores.
 ThreadState enter_device(int device);
 void leave_device(ThreadState before) noexcept;
 // This invalidates any stream capture on the GPU, in every capture mode.

@@ -45,8 +45,14 @@ constexpr Grid callers_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes
 #ifdef __CUDACC__
 
 #include "gpu/cuda_check.hpp"
+#include "gpu/modules.hpp"
 
 namespace pixrush::gpu {
+
+// The library finds this unit's module through this kernel.
+static __global__ void module_anchor() {}
+[[maybe_unused]] static const bool kIsModuleRegistered =
+    register_module(reinterpret_cast<const void*>(module_anchor));
 
 // The block's one shared variable of type T.
 template <class T>

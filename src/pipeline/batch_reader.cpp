@@ -129,6 +129,7 @@ void BatchReader::replace_failed_rows(const Services& services, LoadCall call, u
   call.turn = nullptr;
   for (int attempt = 0; attempt < kAttempts && !empty_rows.empty(); ++attempt) {
     std::vector<size_t> indices;
+    indices.reserve(empty_rows.size());
     for (const size_t row : empty_rows) {
       indices.push_back(
           Draw{options_.seed, epoch, batch.indices[row]}.replacement(sources_.size(), attempt));
@@ -145,6 +146,7 @@ void BatchReader::replace_failed_rows(const Services& services, LoadCall call, u
     std::erase_if(empty_rows, [&](size_t row) { return batch.valid[row]; });
   }
   std::vector<RowCopy> copies;
+  copies.reserve(empty_rows.size());
   for (const size_t row : empty_rows) {
     copies.push_back({row, sound_rows[copies.size() % sound_rows.size()]});
   }

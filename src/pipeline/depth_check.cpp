@@ -53,7 +53,8 @@ void check_whole_files(const Services& services, std::span<Item* const> items,
   std::vector<Item*> decoded;
   std::vector<ImageView> views;
   for (size_t i = 0; i < items.size(); ++i) {
-    if (!(items[i]->error = copies[i].error)) {
+    items[i]->error = copies[i].error;
+    if (!items[i]->error) {
       decoded.push_back(items[i]);
       views.push_back(brightness_of(copies[i].target));
     }

@@ -1,10 +1,7 @@
 #include "pipeline/file_format.hpp"
 
-#include "gpu/pool.hpp"
 #include "jpeg/encode/cpu.hpp"
 #include "jpeg/encode/plan.hpp"
-#include "pixel/convert.hpp"
-#include "pixel/fill_target.hpp"
 #include "png/encode/cpu.hpp"
 #include "png/encode/plan.hpp"
 
@@ -29,17 +26,8 @@ class JpegFormat : public FileFormat {
   [[nodiscard]] std::vector<u8> encode_on_cpu(const Image& image, const ImageView& on_host,
                                               const Metadata& metadata,
                                               Interruption& interruption) const override {
-    const jpeg::Original original = settings_.original(on_host, image);
-    const pixel::Background background = settings_.background_for(original);
-    if (!background.is_set) {
-      return jpeg::encode_on_cpu(original, settings_, metadata, interruption);
-    }
-    const Mode mode = pixel::usual_mode(original.components);
-    ImageView flat{nullptr, on_host.width, on_host.height, original.components};
-    const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, flat.packed_bytes());
-    flat.data = memory.get();
-    pixel::lay_on_background(on_host, image.bits(), background, flat, interruption);
-    return jpeg::encode_on_cpu({flat, mode}, settings_, metadata, interruption);
+    return jpeg::encode_on_cpu(settings_.original(on_host, image), settings_, metadata,
+                               interruption);
   }
 
   [[nodiscard]] gpu::Room room(const Image& image, const Metadata& metadata,

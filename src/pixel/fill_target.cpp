@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/views.hpp"
 #include "gpu/pool.hpp"
 #include "pixel/convert.hpp"
 
@@ -148,19 +147,6 @@ void fill_target(const Stored& stored, const Target& target, Interruption& inter
     }
     transform(stored, band, top, target, interruption);
   }
-}
-
-void lay_on_background(const ImageView& from, int bits, const Background& background,
-                       const ImageView& to, Interruption& interruption) {
-  const Stored stored{from.width, from.height, usual_mode(from.channels), bits};
-  const Target target{to, usual_mode(to.channels), bits, {{0, 0}, {1, 0}, {0, 1}}, {}, background};
-  ImageView rows = from;
-  const auto read = [&](const ImageView& band) {
-    rows.height = band.height;
-    copy_pixels({band, rows});
-    rows.data = static_cast<u8*>(rows.data) + band.height * from.pitch_bytes;
-  };
-  fill_target(stored, target, interruption, read, Rows::in_bands);
 }
 
 }  // namespace pixrush::pixel

@@ -17,8 +17,4 @@ void fill_target(const Stored& stored, const Target& target, Interruption& inter
                  const std::function<void(const ImageView&)>& decode,
                  Rows rows = Rows::all_at_once);
 
-// From RGBA to RGB, or from grey with alpha to grey, with any strides. `to` has interleaved rows.
-void lay_on_background(const ImageView& from, int bits, const Background& background,
-                       const ImageView& to, Interruption& interruption);
-
 }  // namespace pixrush::pixel

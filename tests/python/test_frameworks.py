@@ -387,8 +387,8 @@ def test_calls_do_not_wait_for_a_models_kernel(torch, save, own, exports):
                 torch.from_dlpack(blurred)
         side.synchronize()
 
-    for count in (1, 9):
-        step(count)  # Loading a kernel waits for the GPU.
+    context.upload(np.zeros((1, 1), np.uint8))  # The first call loads the kernels, and waits.
+    torch.cuda._sleep(1)
     with torch.cuda.stream(model):
         torch.cuda._sleep(10 * SLOW_CYCLES)
         done.record()
@@ -396,6 +396,23 @@ def test_calls_do_not_wait_for_a_models_kernel(torch, save, own, exports):
         step(count)
     assert not done.query()
     done.synchronize()
+
+
+def test_the_first_use_of_a_kernel_does_not_wait_for_a_models(torch, save):
+    save("a.jpg"), save("b.png")
+    script = f"""
+    import numpy as np, torch
+    import pixrush as px
+
+    px.upload(np.zeros((1, 1), np.uint8))
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep({10 * SLOW_CYCLES})
+        done = torch.cuda.current_stream().record_event()
+    batch = px.gaussian_blur(px.decode(["a.jpg", "b.png"], engine="cuda"), 2.0)
+    px.encode(batch, "png"), px.encode(batch, "jpeg"), px.load("a.jpg", width=8, height=8)
+    print(done.query())
+    """
+    assert python(script) == ["False"]
 
 
 @pytest.mark.parametrize("first", ["import pixrush", "import torch._dynamo"])

@@ -80,18 +80,21 @@ __device__ __forceinline__ void store_pieces(const Job& job, const Frame& frame,
   }
 }
 
-// A warp takes a run of MCUs, and a thread a block at a time.
+// A warp takes a run of MCUs, and a thread a block at a time. The code for alpha would cost other
+// images 4%, so they have a kernel without it.
+template <bool kHasAlpha>
 __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) code_runs(Job job) {
   auto& memory = gpu::shared<TaskMemory>();
   const gpu::Task task = load_task(job, memory);
   gpu::block_copy(&memory.tables, job.workspace[memory.frame.codes]);
   __syncthreads();
-  for_each_pass(job, task, memory, [&](const Block& block) {
+  for_each_pass<kHasAlpha>(job, task, memory, [&](const Block& block) {
     store_pieces(job, memory.frame, block, block.is_coded ? write_codes(block) : BitString{});
   });
 }
 
 // The same threads. Making the coefficients twice costs less than storing them.
+template <bool kHasAlpha>
 __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) count_runs(Job job) {
   auto& memory = gpu::shared<TaskMemory>();
   const gpu::Task task = load_task(job, memory);
@@ -99,7 +102,7 @@ __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) count_runs(
     memory.tables.of[i / kSymbols][i % kSymbols] = 0;
   }
   __syncthreads();
-  for_each_pass(job, task, memory, [&](const Block& block) {
+  for_each_pass<kHasAlpha>(job, task, memory, [&](const Block& block) {
     if (block.is_coded) {
       block.for_each_symbol([](u32 entry, u32 /*value*/) { gpu::count_shared(entry); });
     }
@@ -116,11 +119,13 @@ __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) count_runs(
 }  // namespace
 
 void count_symbols(const Job& job, Stream stream) {
-  gpu::launch(count_runs, {job.tasks.count, kThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(job.has_alpha ? count_runs<true> : count_runs<false>,
+              {job.tasks.count, kThreads, 0, gpu::Priority::low}, stream, job);
 }
 
 void code_blocks(const Job& job, Stream stream) {
-  gpu::launch(code_runs, {job.tasks.count, kThreads, 0, gpu::Priority::low}, stream, job);
+  gpu::launch(job.has_alpha ? code_runs<true> : code_runs<false>,
+              {job.tasks.count, kThreads, 0, gpu::Priority::low}, stream, job);
 }
 
 }  // namespace pixrush::jpeg::encoder

@@ -6,6 +6,7 @@
 #include "core/views.hpp"
 #include "jpeg/encode/lossless_cpu.hpp"
 #include "jpeg/libjpeg.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -92,6 +93,33 @@ void write_rows(const ImageView& view, jpeg_compress_struct& library) {
   }
 }
 
+template <int kColors>
+void lay_row(const u8* from, int width, pixel::Background background, u32 opaque, u8* to) {
+  for (const u8* end = from + std::ptrdiff_t{width} * (kColors + 1); from < end;
+       from += kColors + 1, to += kColors) {
+    const u32 alpha = from[kColors];
+    for (int c = 0; c < kColors; ++c) {
+      to[c] = alpha == opaque
+                  ? from[c]
+                  : static_cast<u8>(pixel::laid_on(background.rgb[c], from[c], alpha, opaque));
+    }
+  }
+}
+
+// For an image with alpha. Its channels are read in their own order, whatever their strides.
+void write_rows_on(const pixel::Background& background, const Original& original,
+                   jpeg_compress_struct& library) {
+  RowReader rows(original.with_alpha);
+  std::vector<u8> laid(original.view.row_bytes());
+  for (int y = 0; y < original.height; ++y) {
+    JSAMPROW row = laid.data();
+    (original.components == 1 ? lay_row<1> : lay_row<3>)(rows.interleaved(y), original.width,
+                                                         background, (1U << original.bits) - 1,
+                                                         row);
+    jpeg_write_scanlines(&library, &row, 1);
+  }
+}
+
 // One component's share of a row of MCUs, in whole blocks. The plane's edges repeat.
 class Strip {
  public:
@@ -148,12 +176,16 @@ std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings
   library->image_width = original.width;
   library->image_height = original.height;
   library->input_components = original.components;
-  library->in_color_space = original.blue_first ? JCS_EXT_BGR : library_space(original.space);
+  const pixel::Background background = settings.background_for(original);
+  library->in_color_space =
+      original.blue_first && !background.is_set ? JCS_EXT_BGR : library_space(original.space);
   apply(settings, original, *library.get());
   jpeg_start_compress(library.get(), TRUE);
   write_metadata(metadata, *library.get());
   if (original.is_subsampled()) {
     write_planes(original, *library.get());
+  } else if (background.is_set) {
+    write_rows_on(background, original, *library.get());
   } else {
     write_rows(original.view, *library.get());
   }

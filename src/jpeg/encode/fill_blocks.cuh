@@ -153,6 +153,7 @@ __device__ __forceinline__ McuPlace place_of(const Frame& frame, u32 mcu) {
 }
 
 // A lane's share of filling a pass's blocks: a column of eight pixels, and some of its row pairs.
+template <bool kHasAlpha>
 class Filler {
  public:
   __device__ __forceinline__ Filler(const Frame& frame, u32 lane) {
@@ -215,7 +216,8 @@ class Filler {
 #pragma unroll 1
     for (; spot.row_pair < kBlockSide / 2 * spot.down; spot.row_pair += step_) {
       const u32 y = top + 2 * spot.row_pair;
-      const Window window(samples, left, min(y, last_upper), min(y + 1, samples.height - 1));
+      const Window<kHasAlpha> window(samples, left, min(y, last_upper),
+                                     min(y + 1, samples.height - 1));
       if (samples.converts) {
         spot.store_colors(window.read_colors(), samples.blue_first, y >= samples.height);
       } else {
@@ -224,8 +226,9 @@ class Filler {
     }
   }
 
-  __device__ __forceinline__ static void fill_unconverted(const Window& window, u32 components,
-                                                          const Spot& spot, bool repeats) {
+  __device__ __forceinline__ static void fill_unconverted(const Window<kHasAlpha>& window,
+                                                          u32 components, const Spot& spot,
+                                                          bool repeats) {
 #pragma unroll 1
     for (u32 component = 0; component < components; ++component) {
       Rows<2> channel[1];

@@ -138,6 +138,7 @@ struct Job {
   Offset<Reciprocals> reciprocals;
   u32 restart_interval;
   int predictor;          // 0 for lossy files.
+  bool has_alpha;         // Whether any frame is laid on a background.
   Offset<u32> used_bits;  // For each lossless frame. They start at zero.
 
   Offset<Claims> claims;

@@ -36,7 +36,7 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
       blue_first(mode == Mode::bgr) {
   if (!lossless && pixel::has_alpha(mode)) {
     --components;
-    alpha_offset_bytes = components * pixels.channel_stride_bytes;
+    with_alpha = pixels;
   }
   space = space_of(mode, components);
   if (image.is_planar() && !is_full_size(image.geometry())) {
@@ -51,9 +51,7 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
   // The lossy engines read fastest where channels follow each other forward.
   if (space == ColorSpace::rgb && (lossless ? blue_first : view.channel_stride_bytes < 0)) {
     view.data = static_cast<u8*>(view.data) + 2 * view.channel_stride_bytes;
-    if (alpha_offset_bytes) {
-      *alpha_offset_bytes -= 2 * view.channel_stride_bytes;
-    }
+
     view.channel_stride_bytes = -view.channel_stride_bytes;
     blue_first = !blue_first;
   }

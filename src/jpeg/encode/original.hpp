@@ -1,7 +1,6 @@
 // An image as both engines see it: the samples that its file keeps.
 #pragma once
 
-#include <optional>
 #include "jpeg/format.hpp"
 #include "pixrush/image.hpp"
 
@@ -29,8 +28,8 @@ struct Original {
   ColorSpace space;  // Of the samples. A lossy file turns RGB into YCbCr.
   bool blue_first;   // Never for a lossless file.
   PlaneGeometry geometry{};
-  // From a pixel's first sample to the alpha that the file does not keep, if there is any.
-  std::optional<std::ptrdiff_t> alpha_offset_bytes;
+  // If it has alpha that the file does not keep, its pixels as they were given. Otherwise empty.
+  ImageView with_alpha{};
 };
 
 }  // namespace pixrush::jpeg

@@ -119,7 +119,7 @@ __device__ __forceinline__ gpu::Task load_task(const Job& job, TaskMemory& memor
 }
 
 // The whole warp calls visit(block) once in each pass.
-template <class Visit>
+template <bool kHasAlpha, class Visit>
 __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, TaskMemory& memory,
                                               const Visit& visit) {
   const Frame& frame = memory.frame;
@@ -135,7 +135,7 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
   const u32 in_mcu = lane % frame.blocks_per_mcu;
   const BlockRole role = frame.roles[in_mcu];
   const u32 component = role.component;
-  const Filler filler(frame, lane);
+  const Filler<kHasAlpha> filler(frame, lane);
   DcPredictor predictor(component);
 
   for (u32 pass = 0; pass < frame.passes_per_run; ++pass) {

@@ -108,6 +108,13 @@ Component component_of(const Original& original, const Tiling& tiling, int compo
   return described;
 }
 
+// From the first sample of a pixel in the original's view, which may be its blue one.
+std::ptrdiff_t alpha_offset_bytes(const Original& original) {
+  const ImageView& whole = original.with_alpha;
+  return static_cast<u8*>(whole.data) - static_cast<u8*>(original.view.data) +
+         original.components * whole.channel_stride_bytes;
+}
+
 Samples samples_of(const Original& original, const Settings& settings) {
   const bool converts = settings.space(original) != original.space;
   const ImageView& view = original.view;
@@ -128,7 +135,7 @@ Samples samples_of(const Original& original, const Settings& settings) {
           .safe_start = extent.first - data + kBytesReadBefore,
           .safe_bytes =
               extent.bytes - std::min<size_t>(extent.bytes, kBytesReadBefore + kBytesReadAfter),
-          .alpha_offset_bytes = original.alpha_offset_bytes.value_or(0),
+          .alpha_offset_bytes = background.is_set ? alpha_offset_bytes(original) : 0,
           .width = static_cast<u32>(original.width),
           .height = static_cast<u32>(original.height),
           .background = background,
@@ -260,6 +267,7 @@ void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 most_
   const Tiling tiling(original, settings);
   Frame& frame = frames_.emplace_back();
   frame.samples = samples_of(original, settings);
+  job_.has_alpha = job_.has_alpha || frame.samples.background.is_set;
   frame.components = original.components;
   frame.across = tiling.largest.across;
   frame.down = tiling.largest.down;

@@ -44,7 +44,9 @@ __device__ __forceinline__ Rows<kWords> read_rows(const u8* const (&starts)[2], 
   return rows;
 }
 
-// Eight columns of two rows. Past the image's right edge its last pixel repeats.
+// Eight columns of two rows. Past the image's right edge its last pixel repeats. Only with
+// `kHasAlpha` may the image have a background.
+template <bool kHasAlpha>
 class Window {
  public:
   __device__ __forceinline__ Window(const Samples& samples, u32 left, u32 upper, u32 lower)
@@ -71,7 +73,7 @@ class Window {
         channels[c] = read_bytes((first + c) * stride);
       }
     }
-    if (samples_->background.is_set) {
+    if (kHasAlpha && samples_->background.is_set) {
       const Rows<2> alpha = read_bytes(samples_->alpha_offset_bytes);
 #pragma unroll
       for (int c = 0; c < kCount; ++c) {
@@ -83,7 +85,7 @@ class Window {
   // Three channels, interleaved.
   [[nodiscard]] __device__ __forceinline__ Rows<6> read_colors() const {
     const bool is_interleaved = samples_->channel_stride_bytes == 1 && allows_words(0);
-    const bool has_alpha = samples_->background.is_set;
+    const bool has_alpha = kHasAlpha && samples_->background.is_set;
     if (is_interleaved && samples_->pixel_stride_bytes == 3 && !has_alpha) {
       return read_words<6>(0);
     }
@@ -156,8 +158,8 @@ class Window {
     }
   }
 
-  __device__ __forceinline__ void lay_channel(Rows<2>& channel, const Rows<2>& alpha,
-                                              u32 background) const {
+  __device__ __forceinline__ static void lay_channel(Rows<2>& channel, const Rows<2>& alpha,
+                                                     u32 background) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       u32& word = channel.words[i / 2][i % 2];

@@ -154,7 +154,7 @@ ColorSpace Settings::space(const Original& original) const {
 
 pixel::Background Settings::background_for(const Original& original) const {
   pixel::Background own =
-      pixel::background_of(original.alpha_offset_bytes ? background : std::nullopt);
+      pixel::background_of(original.with_alpha.channels > 0 ? background : std::nullopt);
   if (original.components == 1) {
     std::ranges::fill(own.rgb, static_cast<u8>(pixel::gray_of(own.rgb[0], own.rgb[1], own.rgb[2])));
   }

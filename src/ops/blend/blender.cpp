@@ -227,17 +227,16 @@ void Blender::add_steps(Plan made, gpu::Script& script, float* elsewhere) {
     return plan->pass(level, workspace[tables],
                       elsewhere != nullptr ? elsewhere : workspace[memory]);
   };
-  if (!plan->marked_layers().empty()) {
-    const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
-    script.then([pass_of, layers = script.items(plan->marked_layers(), blocks_of)](
-                    gpu::Workspace workspace, Stream stream) {
-      find_fringes(pass_of(0, workspace), layers, workspace, stream);
-    });
-  }
+  const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
+  const gpu::Items<u32> marked = script.items(plan->marked_layers(), blocks_of);
   for (int level = 0; level < plan->bands(); ++level) {
-    script.then([pass_of, level, strips = strips_of(plan->boxes(level + 1), script)](
+    script.then([pass_of, level, marked, strips = strips_of(plan->boxes(level + 1), script)](
                     gpu::Workspace workspace, Stream stream) {
-      reduce_layers(pass_of(level, workspace), strips, workspace, stream);
+      const Pass pass = pass_of(level, workspace);
+      if (level == 0) {
+        find_fringes(pass, marked, workspace, stream);
+      }
+      reduce_layers(pass, strips, workspace, stream);
     });
   }
   for (int level = plan->bands(); level >= 0; --level) {

@@ -103,10 +103,15 @@ __global__ void __launch_bounds__(kThreads)
   const SquareRef at = this_square(pass, layers, workspace);
   const Source source(pass, at.layer);
   if (at.column < squares_of(source.box()).right) {
-    pass.squares[square_index(source.layer, at.column, at.row)] =
+    const Square square =
         surely_hides_nothing(source.layer, at.column * kSquareSide, at.row * kSquareSide)
             ? Square{}
             : read_square(pass, source, at);
+    pass.squares[square_index(source.layer, at.column, at.row)] = square;
+    if (square.hidden != 0 && !source.layer.hides_pixels) {
+      const_cast<Layer*>(pass.layers)[at.layer].hides_pixels =
+          true;  // The table is the call's own.
+    }
   }
 }
 
@@ -115,7 +120,7 @@ __global__ void __launch_bounds__(kThreads)
                  gpu::Workspace workspace) {
   const SquareRef at = this_square(pass, layers, workspace);
   const Layer layer = pass.layers[at.layer];
-  if (at.column < squares_of(layer.box).right) {
+  if (layer.hides_pixels && at.column < squares_of(layer.box).right) {
     mark_square(pass, layer, at.column, at.row);
   }
 }

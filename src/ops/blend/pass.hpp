@@ -43,6 +43,8 @@ struct Layer {
   DType mask_dtype;
   float mask_scale;
   size_t first_square = 0;  // If it has a mask, and the blend looks for fringes.
+  // The kernels set this if its mask has a 0. Otherwise they neither write nor read its marks.
+  bool hides_pixels = false;
 };
 
 // Floats in working memory. Each row has its planes one after the other: one for each channel, and

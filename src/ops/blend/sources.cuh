@@ -132,7 +132,7 @@ struct Images {
   // Of four pixels within the box's squares. Half a word is loaded, and not shifted, so that the
   // thread does not wait for it before it loads the weights.
   [[nodiscard]] __device__ __forceinline__ u32 marks(const Pass& pass, u32 x, u32 y) const {
-    if (!has_marks(pass, layer)) {
+    if (!layer.hides_pixels) {
       return 0;
     }
     const Marks& square = pass.marks[square_index(layer, x / kSquareSide, y / kSquareSide)];

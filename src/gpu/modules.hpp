@@ -1,0 +1,10 @@
+// CUDA loads a kernel when it is first launched, and waits for all work on the GPU to do so. That
+// would stall a model at any later time, so all kernels are loaded when a GPU is first used.
+#pragma once
+
+namespace pixrush::gpu {
+
+// Each unit that nvcc compiles is a module, and registers one of its kernels as it is initialised.
+bool register_module(const void* kernel) noexcept;
+
+}  // namespace pixrush::gpu
