@@ -115,6 +115,7 @@ add_executable(thread_tests
                emulator/driver.cpp
                emulator/jpeg_units.cpp
                support/platform_emulated.cpp
+               support/thread_sanitizer.cpp
                beside_model_test.cpp
                concurrency_test.cpp
                context_test.cpp

@@ -1,4 +1,5 @@
 #include "pipeline/carpool.hpp"
+#include "pixrush/error.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -30,6 +31,7 @@ void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const 
     const std::vector<Rider*> riders = pick_up(self);
     ++drivers_;
     lock.unlock();
+    std::optional<Error> failure;
     std::exception_ptr thrown;
     try {
       std::vector<Item*> all_items;
@@ -41,6 +43,8 @@ void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const 
         }
       }
       drive(all_items, events);
+    } catch (const Error& error) {
+      failure = error;  // Each thread throws a copy of its own.
     } catch (...) {
       thrown = std::current_exception();
     }
@@ -51,7 +55,7 @@ void Carpool::ride(std::span<Item* const> items, const gpu::Fence& fence, const 
     }
     for (Rider* rider : riders) {
       rider->arrived = true;
-      rider->thrown = thrown;
+      rider->thrown = failure ? std::make_exception_ptr(*failure) : thrown;
       rider->woken.notify_one();
     }
   }
