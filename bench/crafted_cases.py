@@ -21,6 +21,8 @@ def measure(name: str, file: bytes, companions: list[bytes], seconds: float) -> 
     options: dict[str, Any] = {"on_error": "keep", "partial": True}
     if "lossless" in name:
         options["mode"] = "native"
+    else:
+        options["dtype"] = "uint8"
     pictures = []
     for device, engine in (("cuda", "auto"), ("cpu", "cpu")):
         options["engine"] = engine

@@ -55,7 +55,10 @@ class Pixrush : public Contender {
       : workload_(&workload),
         in_flight_(in_flight),
         context_(options_for(engine, in_flight)),
-        options_{.mode = workload.mode(), .orient = false, .engine = engine} {
+        options_{.mode = workload.mode(),
+                 .dtype = dtype_for(workload.mode()),
+                 .orient = false,
+                 .engine = engine} {
     const Batch batch = context_.decode(workload.batch(0), options_);
     workspace_bytes_ = context_.memory_use().workspace_bytes;
     for (size_t i = 0; i < batch.size(); ++i) {

@@ -11,7 +11,8 @@ FileSet::FileSet(Files files, Mode mode) : files_(std::move(files)), mode_(mode)
   for (const std::vector<u8>& file : files_) {
     sources.push_back(Source::memory(file));
   }
-  references_ = Context({.device = Device::cpu()}).decode(sources, {.mode = mode, .orient = false});
+  references_ = Context({.device = Device::cpu()})
+                    .decode(sources, {.mode = mode, .dtype = dtype_for(mode), .orient = false});
   if (!references_.errors().empty()) {
     throw Error(references_.errors().front());
   }
@@ -46,8 +47,8 @@ EncodeWorkload::EncodeWorkload(const FileSet& set, size_t batch_size, size_t bat
   const Workload files(set, batch_size, batches, nullptr);
   Context context({.device = Device::cuda()});
   for (size_t number = 0; number < batches; ++number) {
-    lists_.emplace_back(
-        batches_.emplace_back(context.decode(files.batch(number), {.orient = false})));
+    lists_.emplace_back(batches_.emplace_back(
+        context.decode(files.batch(number), {.dtype = DType::uint8, .orient = false})));
   }
   if (format == Format::png) {
     return;

@@ -10,6 +10,11 @@
 
 namespace pixrush::bench {
 
+// The type is named, so that a deep file is timed however dark it is.
+constexpr std::optional<DType> dtype_for(Mode mode) {
+  return mode == Mode::native ? std::nullopt : std::optional(DType::uint8);
+}
+
 using Files = std::vector<std::vector<u8>>;
 
 // A set of files, and the pixels that the CPU engine makes of them, without orientation.

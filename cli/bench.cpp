@@ -31,7 +31,8 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
   size_t pixel_bytes = 0;
   const size_t failed = sample_inputs(inputs, settings.batch_size, [&](const std::string& path) {
     std::vector<u8> file = read_file(path);
-    pixel_bytes += context.decode(Source::memory(file)).view().packed_bytes();
+    pixel_bytes +=
+        context.decode(Source::memory(file), {.dtype = DType::uint8}).view().packed_bytes();
     files.push_back(std::move(file));
     return pixel_bytes < kMostBatchBytes;
   });

@@ -32,6 +32,7 @@ class Collage {
   std::vector<Source> read_files(const std::vector<std::string>& paths);
   [[nodiscard]] DecodeOptions options_for(std::span<const Source> sources);
   Batch decode(std::span<const Source> sources, DecodeOptions options);
+  Batch decode_masks();
   void split_alpha(const Batch& batch);
   void take_masks(const Batch& masks);
 
@@ -72,6 +73,11 @@ DecodeOptions Collage::options_for(std::span<const Source> sources) {
   }
   const bool is_deep = !depths.empty() && *depths.rbegin() > 8;
   const bool stays_deep = is_deep && depths.size() == 1 && wishes_->keeps_depth();
+  if (is_deep && !stays_deep && wishes_->dtype == DType::uint16) {
+    fail(ErrorKind::invalid_argument,
+         "the pictures differ in depth, so only their top 8 bits can be blended; give --dtype "
+         "uint8");
+  }
   if (is_deep && !stays_deep && wishes_->dtype != DType::uint8) {
     warning = wishes_->is_lossy() ? "JPEG keeps the top 8 bits, unless it is --lossless"
                                   : "the depths differ, so the top 8 bits of each are blended";
@@ -94,12 +100,22 @@ Batch Collage::decode(std::span<const Source> sources, DecodeOptions options) {
   return batch;
 }
 
+// Weights keep their whole depth, whatever the pictures do.
+Batch Collage::decode_masks() {
+  const std::vector<Source> sources = read_files(arguments_->masks);
+  const Results<ImageInfo> infos = context_->info(sources);
+  bool any_deep = false;
+  for (size_t i = 0; i < infos.size(); ++i) {
+    any_deep = any_deep || (infos.ok(i) && infos[i].bits > 8);
+  }
+  return decode(sources, {.mode = Mode::gray, .dtype = any_deep ? DType::uint16 : DType::uint8});
+}
+
 bool Collage::read(const std::vector<std::string>& paths) {
   const std::vector<Source> sources = read_files(paths);
   const DecodeOptions options = options_for(sources);
   const Batch batch = decode(sources, options);
-  const Batch masks =
-      decode(read_files(arguments_->masks), {.mode = Mode::gray, .dtype = wishes_->dtype});
+  const Batch masks = decode_masks();
   if (!errors.empty()) {
     return false;
   }
@@ -126,7 +142,8 @@ void Collage::split_alpha(const Batch& batch) {
 void Collage::take_masks(const Batch& masks) {
   masks_ = masks;
   if (masks.size() == 1 && images_.size() == 2) {
-    masks_.add(context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = 255},
+    const auto full = static_cast<float>((1 << masks[0].bits()) - 1);
+    masks_.add(context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = full},
                                   {.engine = after_decoding(wishes_->engine)})[0]);
   }
   for (size_t i = 0; i < masks_.size(); ++i) {

@@ -91,6 +91,7 @@ def write_units(build: Path, only: str) -> list[str]:
         unit = folder / name
         unit.write_text((kernel_includes if name == KERNELS else includes)(sorted(commands)))
         flags = dict.fromkeys(flag for command in commands.values() for flag in command)
+        flags.pop("-fsanitize=thread", None)  # It cannot be combined with the other sanitizers.
         arguments = [*flags, "-Wno-shadow", "-c", name]
         units.append({"directory": str(folder), "file": str(unit), "arguments": arguments})
     (folder / "compile_commands.json").write_text(json.dumps(units))

@@ -91,16 +91,29 @@ TEST_F(CInterface, AnOutputOfAnotherModeThanIsDecodedIsRefused) {
   auto options = sized<pixrush_decode_options>();
   options.device = "cpu";
   options.out = &out;
-  EXPECT_THAT(decode(sources, &options), HasSubstr("is of mode bgr, and mode rgb is decoded"));
+  EXPECT_THAT(decode(sources, &options), HasSubstr("is of mode bgr, and its image of mode rgb"));
   options.mode = PIXRUSH_MODE_BGR;
   EXPECT_EQ(decode(sources, &options), "ok, ");
+
+  const Samples others(40, 30, 3, DType::uint8);
+  const pixrush_image rgb = described(others);
+  auto transfer = sized<pixrush_transfer_options>();
+  transfer.out = &out;
+  EXPECT_THAT(outcome(pixrush_download(context_, &rgb, 1, &transfer, new_batch(), &error_)),
+              HasSubstr("is of mode bgr"));
+  auto run = sized<pixrush_run_options>();
+  run.out = &out;
+  run.out_count = 1;
+  EXPECT_THAT(outcome(pixrush_convert_color(context_, &rgb, 1, PIXRUSH_MODE_YCBCR, &run,
+                                            new_batch(), &error_)),
+              HasSubstr("is of mode bgr"));
 
   // Only the file says what mode NATIVE gives.
   out = described(inks);
   out.mode = PIXRUSH_MODE_CMYK;
   options.mode = PIXRUSH_MODE_NATIVE;
   EXPECT_EQ(decode(sources, &options), "ok, ");
-  EXPECT_THAT(last_images()[0].message, HasSubstr("is of mode cmyk, and mode rgba is decoded"));
+  EXPECT_THAT(last_images()[0].message, HasSubstr("is of mode cmyk, and its image of mode rgba"));
 }
 
 TEST_F(CInterface, ABatchHasAStatusForEachImageAndADownloadKeepsThem) {

@@ -134,6 +134,20 @@ TEST(NearlyFullGpu, CallsGoInSmallerPartsAndRounds) {
   EXPECT_EQ(work(context), expected);
 }
 
+TEST(NearlyFullGpu, ALoaderReclaimsTheBatchesThatWereExported) {
+  const std::vector files(24, make_jpeg({.width = 8, .height = 8}));
+  // A batch takes 96 KiB.
+  const Setting full(&emulator::Settings::device_bytes, 400 << 10);
+  Context context;
+  Loader loader(context, sources_of(files),
+                {.batch_size = 2, .load = {.width = 64, .height = 64}, .prefetch = 0});
+  size_t batches = 0;
+  for (; const std::optional<LoaderBatch> batch = loader.next(); ++batches) {
+    batch->tensor.share_across_streams();
+  }
+  EXPECT_EQ(batches, 12);
+}
+
 TEST(OldGpu, IsPassedOverUnlessItIsNamed) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
   const Setting old(&emulator::Settings::compute_capability, 75);

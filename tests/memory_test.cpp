@@ -135,6 +135,14 @@ TEST(Memory, ASmallResultDoesNotKeepTheSlabOfALargeOne) {
   }
 }
 
+TEST(Memory, AnIdleSlabDoesNotMakeTheNextOneLarger) {
+  gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
+  ASSERT_NE(pool.try_lease(200 * kMiB), nullptr);
+  const size_t before = pool.held_bytes();
+  ASSERT_NE(pool.try_lease(40 * kMiB), nullptr);
+  EXPECT_EQ(pool.held_bytes() - before, 45 * kMiB);
+}
+
 TEST(Memory, LargeAndSmallResultsInTurnSettleOnTheirSlabs) {
   gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
   const std::array sizes = {size_t{100}, 6 * kMiB, 20 * kMiB, 70 * kMiB};

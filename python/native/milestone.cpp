@@ -1,7 +1,6 @@
 #include "python/native/milestone.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <list>
 
 namespace pixrush::python {
@@ -20,25 +19,16 @@ std::list<std::list<Lingering>>& lingering() {
 
 }  // namespace
 
-Milestone::Milestone(int device, Stream stream)
-    : device_(device), stream_(stream), thread_(std::this_thread::get_id()) {
+Milestone::Milestone(int device, Stream stream) : device_(device) {
   const gpu::DeviceScope scope(device_);
   event_ = std::make_unique<gpu::Event>();
   event_->record(stream);
-}
-
-bool Milestone::is_on(Stream stream, std::thread::id thread) const {
-  constexpr std::uintptr_t kPerThreadStream = 2;  // This handle names another in each thread.
-  return stream == stream_ &&
-         (std::bit_cast<std::uintptr_t>(stream) != kPerThreadStream || thread == thread_);
+  stream_id_ = gpu::driver::stream_id(stream);
 }
 
 void Milestone::precede(Stream stream) const {
-  if (is_on(stream, std::this_thread::get_id())) {
-    return;
-  }
   const gpu::DeviceScope scope(device_);
-  if (!gpu::driver::is_capturing(stream)) {
+  if (!gpu::driver::is_capturing(stream) && gpu::driver::stream_id(stream) != stream_id_) {
     event_->hold_back(stream);
   }
 }

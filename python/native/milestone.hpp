@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <thread>
 #include <vector>
 
 #include "gpu/stream.hpp"
@@ -20,17 +19,14 @@ class Milestone {
   void precede(Stream stream) const;
   // Whether both are on one stream, so that the later one implies the earlier.
   [[nodiscard]] bool shares_stream(const Milestone& other) const {
-    return device_ == other.device_ && is_on(other.stream_, other.thread_);
+    return device_ == other.device_ && stream_id_ == other.stream_id_;
   }
   [[nodiscard]] bool is_passed() const;
   void wait() const;
 
  private:
-  [[nodiscard]] bool is_on(Stream stream, std::thread::id thread) const;
-
   int device_;
-  Stream stream_;
-  std::thread::id thread_;
+  u64 stream_id_;  // Unlike a handle, it is never used again.
   std::unique_ptr<gpu::Event> event_;
 };
 

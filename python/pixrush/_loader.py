@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -140,6 +140,8 @@ class Loader:
         self._warned_epoch: int | None = None
         self._stream = options.get("stream")  # It must live as long as the loader.
         self._in_loop = False
+        if not isinstance(random_crop, Hashable) or random_crop not in (None, False, True):
+            raise wrong_call(f"random_crop is True or False, and not {random_crop!r}; see scale")
         if not random_crop and (scale is not None or ratio is not None):
             raise wrong_call(f"{'ratio' if scale is None else 'scale'} needs random_crop=True")
         ranges = [

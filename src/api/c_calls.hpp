@@ -160,8 +160,11 @@ pixrush_status map_images(pixrush_context* context, const pixrush_image* images,
                           pixrush_error** error, const Call& call) noexcept {
   return hand_out(batch, error, [&] {
     const Inputs inputs(context, images, count);
-    return pixrush_batch(call(inputs.list, run_options_of(run, context->device())),
-                         inputs.failures);
+    const pixrush_run_options theirs = read_options(run);
+    return pixrush_batch(
+        with_modes_checked(call(inputs.list, run_options_of(run, context->device())), theirs.out,
+                           theirs.out_count),
+        inputs.failures);
   });
 }
 

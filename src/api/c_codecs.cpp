@@ -25,8 +25,10 @@ pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferO
                         pixrush_error** error) noexcept {
   return hand_out(batch, error, [&] {
     const Inputs inputs(context, images, count);
+    const pixrush_transfer_options theirs = read_options(options);
     return pixrush_batch(
-        (context->*call)(inputs.list, from_c(read_options(options), count, context->device())),
+        with_modes_checked((context->*call)(inputs.list, from_c(theirs, count, context->device())),
+                           theirs.out, count),
         inputs.failures);
   });
 }

@@ -89,6 +89,24 @@ std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device
   return views;
 }
 
+std::vector<Mode> modes_of(const pixrush_image* out, size_t count) {
+  std::vector<Mode> modes;
+  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
+    modes.push_back(mode_named(image.mode).value_or(Mode::native));
+  }
+  return modes;
+}
+
+Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count) {
+  const std::vector<Mode> modes = modes_of(out, count);
+  for (size_t i = 0; i < std::min(modes.size(), results.size()); ++i) {
+    if (results.ok(i)) {
+      check_output_mode(i, modes[i], results[i].mode());
+    }
+  }
+  return results;
+}
+
 std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count) {
   std::vector<Crop> ours;
   for (const pixrush_crop& crop : span_of(crops, count, "crops")) {
@@ -165,11 +183,6 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
-  std::vector<Mode> out_modes;
-  for (const pixrush_image& image :
-       read_array(options.out, options.out == nullptr ? 0 : count, "out")) {
-    out_modes.push_back(mode_named(image.mode).value_or(Mode::native));
-  }
   return {
       .mode = mode_named(options.mode).value_or(Mode::rgb),
       .dtype = dtype_named(options.dtype),
@@ -184,7 +197,7 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
       .engine = engine_named(options.engine),
       .stream = static_cast<Stream>(options.stream),
       .out = outputs_of(options.out, count, served),
-      .out_modes = std::move(out_modes)};
+      .out_modes = modes_of(options.out, count)};
 }
 
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {

@@ -150,6 +150,10 @@ Format format_named(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
 ImageList from_c(std::span<const pixrush_image> images, Device served);
 TensorView from_c(const pixrush_tensor& tensor, Device served);
+// `native` where an output names none.
+std::vector<Mode> modes_of(const pixrush_image* out, size_t count);
+// Returns the results, or throws if an output names another mode than its result has.
+Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count);
 std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count);
 std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served);
 

@@ -68,7 +68,7 @@ class Loader::Feed {
   }
 
   std::optional<LoaderBatch> next(const Poll& poll) {
-    while (true) {
+    for (bool may_retry = true;;) {
       std::unique_lock lock(mutex_);
       if (place_.batch == batches_) {
         go_to({place_.epoch + 1, 0}, false);
@@ -77,9 +77,20 @@ class Loader::Feed {
       read_ahead();
       const std::shared_future<LoaderBatch> oldest = ahead_.front();
       if (oldest.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-        LoaderBatch batch = take(oldest);
-        reader_->check(batch);
-        return batch;
+        try {
+          LoaderBatch batch = take(oldest);
+          reader_->check(batch);
+          return batch;
+        } catch (const LoaderError&) {
+          throw;
+        } catch (const Error& error) {
+          // Only this thread can reclaim the batches that were exported and dropped, which it does
+          // as it submits the batch again.
+          if (error.kind() != ErrorKind::out_of_memory || !std::exchange(may_retry, false)) {
+            throw;
+          }
+          continue;
+        }
       }
       lock.unlock();  // A signal's handler may ask for the state.
       if (oldest.wait_for(Interruption::kPeriod) != std::future_status::ready && poll) {
@@ -175,6 +186,9 @@ class Loader::Feed {
                 "a random crop is stretched to the size of a row, so its fit cannot be ",
                 to_string(load.fit));
       check_between("scale", crop->min_scale, crop->max_scale);
+      refuse_if(crop->min_scale > 1,
+                "the scale of a random crop is a share of the area, and cannot start at ",
+                crop->min_scale);
       check_between("ratio", crop->min_ratio, crop->max_ratio);
       load.fit = Fit::stretch;
     }

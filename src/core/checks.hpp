@@ -7,6 +7,7 @@
 
 #include "core/base.hpp"
 #include "core/fail.hpp"
+#include "pixrush/image.hpp"
 
 namespace pixrush {
 
@@ -40,6 +41,15 @@ inline void check_none_one_or_each(std::string_view what, size_t count, size_t i
 template <class T>
 const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
   return one_or_each[one_or_each.size() == 1 ? 0 : index];
+}
+
+// `meant` is what the owner of an output takes it to hold, where `native` is anything.
+inline void check_output_mode(size_t index, Mode meant, Mode made) {
+  const auto plain = [](Mode mode) { return mode == Mode::luma ? Mode::gray : mode; };
+  if (meant != Mode::native && plain(meant) != plain(made)) {
+    fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(meant),
+         ", and its image of mode ", to_string(made));
+  }
 }
 
 // `used_bits` is an image's samples, ORed.

@@ -44,6 +44,9 @@ Block OutputPool::lease(size_t bytes) {
   std::unique_lock lock(mutex_);
   for (bool made_room = false;;) {
     reclaim();
+    if (std::exchange(must_trim_, false)) {
+      pool_.trim();
+    }
     if (Block block = pool_.reuse(bytes)) {
       return block;
     }
@@ -56,7 +59,9 @@ Block OutputPool::lease(size_t bytes) {
     if (is_at_bound && wait_for_a_block(lock)) {
       continue;
     }
-    if (Block block = pool_.try_lease(bytes)) {
+    Block block = pool_.try_lease(bytes);
+    is_gpu_full_ = !block;
+    if (block) {
       return block;
     }
     if (!std::exchange(made_room, true)) {
@@ -106,6 +111,7 @@ void OutputPool::trim() {
   std::unique_lock lock(mutex_);
   // A block passes through the queue of each of its readers, and other threads may go on retiring
   // blocks. So this waits only for the events that there are at the start.
+
   admit_retired();
   fence_device();
   std::vector<std::shared_ptr<Event>> events;
@@ -128,6 +134,12 @@ void OutputPool::trim() {
   pool_.trim();
 }
 
+void OutputPool::make_room() {
+  trim();
+  const std::lock_guard lock(mutex_);
+  is_gpu_full_ = must_trim_ = true;
+}
+
 void OutputPool::admit_retired() {
   {
     const std::lock_guard lock(retired_mutex_);
@@ -137,7 +149,8 @@ void OutputPool::admit_retired() {
     queue_for_next_reader(std::move(resting));
   }
   admitted_.clear();
-  if (unfenced_shared_bytes_ >= kSharedBytesPerFence || queues_.size() > kMaxQueues) {
+  if (unfenced_shared_bytes_ >= (is_gpu_full_ ? 1 : kSharedBytesPerFence) ||
+      queues_.size() > kMaxQueues) {
     fence_device();
   }
 }

@@ -51,6 +51,9 @@ class OutputPool {
 
   // Waits for the readers of the blocks that rest, and frees all that is then not in use.
   void trim();
+  // The same for a GPU that is full, and again before the next lease: by then a call that failed
+  // has let its result go, and a small block there would keep all of that from others.
+  void make_room();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
 
  private:
@@ -89,6 +92,9 @@ class OutputPool {
   std::vector<Resting> admitted_;     // Empty between calls, and kept for its capacity.
   std::map<u64, Queue> queues_;       // By stream id.
   size_t unfenced_shared_bytes_ = 0;  // Of blocks that any stream may read.
+  // Our own threads then need every block, and cannot fence them. So each call of the user's does.
+  bool is_gpu_full_ = false;
+  bool must_trim_ = false;
 
   // Retiring has a lock of its own, which is never held across a call of the driver. Python drops
   // its images under the interpreter's lock, so a wait there would stop all of its threads.

@@ -123,11 +123,12 @@ Block Pool::try_lease(size_t bytes) {
   if (size > most_bytes_ - used_bytes) {
     return {};
   }
-  // The new slab has room for a batch that is a little larger again.
-  const size_t roomy =
-      std::min(std::max(padded(size + size / 8),
-                        std::clamp(held_bytes_, kSmallestSlabBytes, kLargestSharedSlabBytes)),
-               largest_slab_for(size));
+  // The new slab has room for a batch that is a little larger again. Idle slabs of results may be
+  // too large to serve, and so are no reason to grow faster.
+  const size_t roomy = std::min(
+      std::max(padded(size + size / 8), std::clamp(use_ == Use::results ? used_bytes : held_bytes_,
+                                                   kSmallestSlabBytes, kLargestSharedSlabBytes)),
+      largest_slab_for(size));
   // Pinned slabs are all kept, since freeing one would wait for the GPU.
   const bool may_free = kind_ != MemoryKind::pinned;
   if (may_free) {  // The new slab takes the place of the unused ones whose blocks it can lend.

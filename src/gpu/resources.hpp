@@ -22,7 +22,7 @@ struct Resources {
         gpu_name(std::move(facts.name)),
         multiprocessors(facts.multiprocessors),
         helpers(most_helpers),
-        workspace(workspace_bytes, [this] { device_outputs.trim(); }),
+        workspace(workspace_bytes, [this] { device_outputs.make_room(); }),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
         pinned_outputs(MemoryKind::pinned, Pool::Use::results, pinned.most_bytes()),
         device_outputs(workspace_bytes, [this] { workspace.trim(); }) {}

@@ -56,8 +56,10 @@ LoaderBatch BatchReader::read(const Services& services, const LoadCall& call,
   for (const Error& error : batch.errors) {
     batch.failed.push_back(batch.indices[error.index().value_or(0)]);
   }
+  // That the only row of a batch has failed says nothing about the other sources.
+  const size_t rows = batch.indices.size();
   if (options_.on_error == OnError::replace && !batch.errors.empty() &&
-      batch.errors.size() < batch.indices.size()) {
+      (batch.errors.size() < rows || (rows == 1 && sources_.size() > 1))) {
     replace_failed_rows(services, call, epoch, batch);
   }
   for (size_t row = 0; row < batch.indices.size() && !options_.labels.empty(); ++row) {
@@ -74,7 +76,7 @@ void BatchReader::check(const LoaderBatch& batch) const {
   if (options_.on_error == OnError::raise) {
     throw LoaderError(first, batch);
   }
-  if (batch.errors.size() == batch.indices.size()) {
+  if (std::ranges::count(batch.valid, true) == 0) {
     const Error cause(first.kind(), concat(first.cause(), "; no row of the batch could be loaded"),
                       first.error_number());
     throw LoaderError(Error(cause, 0, named_source(batch.failed.front()).name()), batch);
@@ -144,6 +146,9 @@ void BatchReader::replace_failed_rows(const Services& services, LoadCall call, u
     }
     copy_rows(*services.resources, batch, others, copies);
     std::erase_if(empty_rows, [&](size_t row) { return batch.valid[row]; });
+  }
+  if (sound_rows.empty()) {
+    return;
   }
   std::vector<RowCopy> copies;
   copies.reserve(empty_rows.size());

@@ -13,14 +13,6 @@
 namespace pixrush::pipeline {
 namespace {
 
-void check_output_mode(const DecodeOptions& options, size_t index, Mode decoded) {
-  const Mode meant = options.out_modes.empty() ? Mode::native : options.out_modes[index];
-  if (meant != Mode::native && meant != decoded) {
-    fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(meant),
-         ", and mode ", to_string(decoded), " is decoded");
-  }
-}
-
 void check_options(size_t sources, const DecodeOptions& options) {
   if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk) {
     fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
@@ -33,7 +25,7 @@ void check_options(size_t sources, const DecodeOptions& options) {
          options.out.size(), " outputs");
   }
   for (size_t i = 0; options.mode != Mode::native && i < options.out_modes.size(); ++i) {
-    check_output_mode(options, i, options.mode);
+    check_output_mode(i, options.out_modes[i], options.mode);
   }
   if (options.dtype > DType::uint16) {
     fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
@@ -168,7 +160,9 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
     check_output_shape(item.target.view, options.out[index]);
-    check_output_mode(options, index, item.target.mode);
+    if (!options.out_modes.empty()) {
+      check_output_mode(index, options.out_modes[index], item.target.mode);
+    }
     pixel::check_plane_strides(options.out[index], options.mode);
     if (has_interleaved_rows(options.out[index])) {
       item.target.view.data = options.out[index].data;

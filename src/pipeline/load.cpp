@@ -396,6 +396,12 @@ Device check_load(const Services& services, size_t source_count, const LoadOptio
                                          .mode = options.mode,
                                          .bits = is_wide ? 16 : 8,
                                          .warning = {}});
+  for (const double level : options.fill) {
+    if (level > 0 && level < 1) {
+      fail(ErrorKind::invalid_argument, "the fill is ", level,
+           ", and is from 0 to 255, unlike the mean; multiply it by 255");
+    }
+  }
   loading::check_per_channel("mean", options.mean, true, 1, options);
   loading::check_per_channel("standard deviation", options.std, false, 2, options);
   pixel::check_background(options.background, options.mode);

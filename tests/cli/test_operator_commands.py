@@ -283,3 +283,19 @@ def test_the_examples_in_the_docs_give_their_pictures(build):
             np.array(Image.open(at / name), int) for at in (Path("made"), ROOT / "docs/pictures")
         )
         assert np.abs(made - shown).mean() < 2
+
+
+def test_a_blend_keeps_the_depth_of_its_masks_and_refuses_to_darken_a_picture(pixrush):
+    for name, level, dtype in (
+        ("a", 40, "u1"),
+        ("b", 200, "u1"),
+        ("m", 100, "u2"),
+        ("n", 300, "u2"),
+    ):
+        Image.fromarray(np.full((8, 8), level, dtype)).save(f"{name}.png")
+    masks = ("--mask", "m.png", "--mask", "n.png")
+    pixrush("blend", "a.png", "b.png", *masks, "--dtype", "uint8", "-o", "c.png")
+    assert_array_equal(Image.open("c.png"), 160)
+    assert "nearly black" in pixrush("blend", "a.png", "m.png", "-o", "d.png", status=1).err
+    refused = pixrush("blend", "a.png", "m.png", "-o", "d.png", "--dtype", "uint16", status=2)
+    assert "differ in depth" in refused.err

@@ -124,6 +124,7 @@ def test_out_is_filled_and_no_sources_give_no_rows(device):
         ({"fit": "pad", "shorter_side": 9}, "needs the fit cover"),
         ({"dtype": "uint8", "mean": 0.5}, "needs float16 or float32"),
         ({"mean": (123.7, 116.3, 103.5)}, "the mean is 123.7.*divide .* by 255"),
+        ({"fit": "pad", "fill": MEAN}, "multiply it by 255"),
         ({"mean": 0.5, "std": 58.4}, "deviation is 58.4"),
         ({"mode": "rgba", "background": "white"}, "needs mode rgb"),
         ({"std": (1, 0, 1)}, "deviation cannot be 0"),
@@ -223,6 +224,15 @@ def test_replacements_depend_only_on_the_seed_and_the_epoch():
 def test_a_batch_that_fails_as_a_whole_is_raised(on_error):
     with pytest.raises(FileNotFoundError, match=r"absent 4\.jpg.*no row of the batch"):
         list(with_bad_files({4, 5, 6, 7}, on_error=on_error))
+
+
+@pytest.mark.filterwarnings("ignore:pixrush.Loader")
+def test_a_row_that_is_alone_in_its_batch_is_replaced_if_any_source_can():
+    *_, last = with_bad_files({8}, 9, on_error="replace")
+    assert (last.valid.tolist(), last.failed.tolist()) == ([True], [8])
+    for count in (1, 5):
+        with pytest.raises(FileNotFoundError, match="no row of the batch"):
+            list(with_bad_files(range(count), count, 1, on_error="replace"))
 
 
 def test_partial_rows_have_their_warnings(device):
@@ -326,6 +336,8 @@ def test_random_crops_keep_to_their_ranges():
     [
         ({"rank": 2, "world_size": 2}, "the rank is 2"),
         ({"labels": [1, 2]}, "for 3 sources"),
+        ({"random_crop": (0.5, 1)}, "True or False"),
+        ({"random_crop": True, "scale": (8, 100)}, "cannot start at 8"),
         ({"scale": (0.5, 1)}, "scale needs random_crop"),
         ({"ratio": (1, 1)}, "ratio needs random_crop"),
         ({"random_crop": True, "fit": "pad"}, "cannot be pad"),
