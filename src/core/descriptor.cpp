@@ -14,16 +14,29 @@
 namespace pixrush {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // The descriptors that will soon be free again. It has no lock, so threads that find a descriptor
 // never wait for each other, and a fork can leave nothing locked.
 struct BriefDescriptors {
   // With the calls of open(2) that are under way, each of which takes one from its start.
   std::atomic<int> held = 0;
   std::atomic<u64> closed = 0;
+  // Since when no open(2) has found a descriptor, or the clock's start if the last one did.
+  std::atomic<Clock::time_point> exhausted_since{};
 
   static BriefDescriptors& of_process() {
     static constinit BriefDescriptors all;
     return all;
+  }
+
+  // Other code holds descriptors for moments too, even malloc. All threads share the time that they
+  // allow for that, so a long list of files does not take it once for each.
+  bool has_been_exhausted_for_long() {
+    constexpr std::chrono::milliseconds kGracePeriod{250};
+    Clock::time_point since{};
+    return !exhausted_since.compare_exchange_strong(since, Clock::now()) &&
+           Clock::now() - since > kGracePeriod;
   }
 
   void count_as_closed() {
@@ -47,6 +60,9 @@ Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& 
     const u64 closed_before = brief.closed;
     ++brief.held;
     Descriptor file(::open(path, flags | O_CLOEXEC, kEveryoneMayReadAndWrite));
+    if (file.number_ >= 0) {
+      brief.exhausted_since = Clock::time_point();
+    }
     if (file.number_ >= 0 && use == Use::brief) {
       file.use_ = use;
       return file;
@@ -55,11 +71,10 @@ Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& 
       brief.count_as_closed();
       return file;
     }
-    if (--brief.held > 0) {
-      std::this_thread::sleep_for(kRetryPeriod);
-    } else if (brief.closed == closed_before) {
+    if (--brief.held == 0 && brief.closed == closed_before && brief.has_been_exhausted_for_long()) {
       return file;
     }
+    std::this_thread::sleep_for(kRetryPeriod);
     interruption.check();
   }
 }

@@ -15,7 +15,8 @@ class Descriptor {
   enum class Use { brief, lasting };
 
   // As open(2): after a failure get() is negative, and errno says why. While the process or the
-  // system has no descriptor free, it waits for brief ones, and fails only if none is open.
+  // system has no descriptor free, it waits for brief ones, and fails only if none is open and no
+  // descriptor has been free for a quarter of a second.
   static Descriptor open(const char* path, int flags, Use use, Interruption& interruption);
 
   // A lasting one.

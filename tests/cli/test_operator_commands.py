@@ -297,5 +297,5 @@ def test_a_blend_keeps_the_depth_of_its_masks_and_refuses_to_darken_a_picture(pi
     pixrush("blend", "a.png", "b.png", *masks, "--dtype", "uint8", "-o", "c.png")
     assert_array_equal(Image.open("c.png"), 160)
     assert "nearly black" in pixrush("blend", "a.png", "m.png", "-o", "d.png", status=1).err
-    refused = pixrush("blend", "a.png", "m.png", "-o", "d.png", "--dtype", "uint16", status=2)
+    refused = pixrush("blend", "a.png", "m.png", "-o", "d.png", "--dtype", "uint16", status=1)
     assert "differ in depth" in refused.err

@@ -81,9 +81,10 @@ def test_every_mode_and_layout_is_understood(engine):
     def encode(pixels, **options):
         return px.encode(pixels, "jpeg", engine=engine, **options)
 
-    assert encode(four) == encode(rgb) == encode(planes, layout="chw") == pillows(rgb)
+    assert encode(four, background=None) == pillows(rgb)
+    assert encode(rgb) == encode(planes, layout="chw") == pillows(rgb)
     assert encode(rgb[..., ::-1].copy(), mode="bgr") == pillows(rgb)
-    assert encode(four[..., :2]) == encode(gray) == pillows(gray)
+    assert encode(four[..., :2], background=None) == encode(gray) == pillows(gray)
     assert encode(rgb[::-1, ::2]) == pillows(rgb[::-1, ::2])
     assert encode(255 - four, mode="cmyk") == pillows(four, "CMYK")  # Pillow's is the inverse.
 

@@ -66,7 +66,7 @@ def test_halving_is_pillows(device, channels, size, box):
         ("pillow12", (30, 61), (20, 40), False),
         ("pillow12", (3, 300), (7, 40), False),
         ("pillow12", (3, 301), (7, 40), True),
-        (None, (30, 61), (20, 40), False),
+        (None, (30, 61), (20, 40), True),
     ],
 )
 def test_the_order_of_either_pillow_can_be_asked_for(device, order, size, box, down_first):

@@ -4,6 +4,7 @@ Stream 2, the thread's own, serves as the side stream. An emulated stream runs o
 waits for it, so a missing wait gives old pixels.
 """
 
+import os
 import sys
 import types
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from arrays import CudaArray
 from numpy.testing import assert_array_equal
+from programs import python
 
 import pixrush as px
 
@@ -89,3 +91,25 @@ def test_a_call_runs_on_the_current_stream_of_its_arrays_library(gpu):
 
     copy(flat(5), out=tensor)
     assert_array_equal(px.download(tensor, stream=SIDE), 5)
+
+
+@pytest.mark.skipif("emulated" not in px.__file__, reason="it needs the emulator's second GPU")
+def test_a_tensor_is_exported_with_its_own_gpu_current():
+    script = """
+    import sys, types
+    import numpy as np
+    import pixrush as px
+
+    class Tensor:
+        image = px.upload(np.full((2, 2, 3), 7, np.uint8), device="cuda:1")
+        __dlpack_device__ = image.__dlpack_device__
+        def __dlpack__(self, **options):
+            print(px.default_context().device)  # PyTorch refuses unless this is the tensor's.
+            return self.image.__dlpack__(**options)
+
+    cuda = types.SimpleNamespace(current_stream=lambda _: types.SimpleNamespace(cuda_stream=0))
+    sys.modules["torch"] = types.SimpleNamespace(Tensor=Tensor, cuda=cuda)
+    print(px.convert_color(Tensor(), "gray").numpy().max(), px.default_context().device)
+    """
+    two_gpus = os.environ | {"PIXRUSH_EMULATED_GPUS": "2"}
+    assert python(script, env=two_gpus) == ["cuda:1", "7 cuda:0"]

@@ -78,6 +78,7 @@ def test_errors_name_the_file_however_it_came(stage, caplog):
         stage(Rows(file=["absent.png"]), input_column="file")
     rows = stage(Rows(bytes=[GOOD, b""]), on_error="keep", error_column="why")
     assert list(rows["why"]) == [None, "not_an_image: the file is empty"]
+    caplog.clear()
     stage(Rows(bytes=[b""], path=["c.png"]), on_error="drop")
     assert caplog.messages == ["pixrush dropped a row: c.png: not_an_image: the file is empty"]
 
