@@ -87,12 +87,18 @@ class OneFreeDescriptor {
 
 TEST(Descriptors, AreWaitedForOnlyIfABriefOneIsOpen) {
   using enum Descriptor::Use;
-  // The errno of a second open, during which the poll closes the first, or 0.
+  // The errno of a second open, or 0. The poll closes the first descriptor after twice the time
+  // that is allowed for the descriptors of other code.
   const auto second_error = [](Descriptor::Use use) {
     const OneFreeDescriptor limit;
     Interruption none;
     Descriptor first = Descriptor::open("/dev/null", O_RDONLY, use, none);
-    const Poll poll = [&] { first.close(); };
+    int polls = 0;
+    const Poll poll = [&] {
+      if (++polls == 10) {
+        first.close();
+      }
+    };
     return Interruption::watch(poll, [](Interruption& interruption) {
       return Descriptor::open("/dev/null", O_RDONLY, brief, interruption).get() < 0 ? errno : 0;
     });
