@@ -15,6 +15,8 @@ constexpr size_t kSmallestSlabBytes = 4 * kMiB;
 constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
 // The slab of a result is at most this many times its size, or else this small.
 constexpr size_t kMaxSlabRatio = 4;
+// Pinned memory is bounded and slow to allocate, so the unused ends of small slabs cost more there.
+constexpr size_t kMaxPinnedSlabRatio = 16;
 constexpr size_t kSmallSlabBytes = 32 * kMiB;
 
 }  // namespace
@@ -71,9 +73,10 @@ size_t Pool::padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), 
 
 size_t Pool::largest_slab_for(size_t block_bytes) const {
   constexpr size_t kAny = std::numeric_limits<size_t>::max();
-  return use_ == Use::scratch || block_bytes > kAny / kMaxSlabRatio
+  const size_t ratio = kind_ == MemoryKind::pinned ? kMaxPinnedSlabRatio : kMaxSlabRatio;
+  return use_ == Use::scratch || block_bytes > kAny / ratio
              ? kAny
-             : std::max(kSmallSlabBytes, kMaxSlabRatio * block_bytes);
+             : std::max(kSmallSlabBytes, ratio * block_bytes);
 }
 
 Pool::Slab& Pool::slab_of(const u8* memory) {

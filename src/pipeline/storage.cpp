@@ -87,13 +87,13 @@ void Storage::note_reads(std::span<const Image* const> images, Stream stream,
 }
 
 void Storage::add_reader(const gpu::Fence& fence) {
-  // A long-lived image may be read on any number of streams. Past this many, any stream may be.
-  constexpr size_t kMaxReaders = 64;
+  // An event takes about 2 us of its stream's time, and a long-lived image may be read without end.
+  constexpr int kMaxFencedReads = 32;
   const std::lock_guard lock(mutex_);
   std::erase_if(other_readers_,
                 [&](const gpu::Fence& earlier) { return earlier.stream_id == fence.stream_id; });
   other_readers_.push_back(fence);
-  if (other_readers_.size() > kMaxReaders) {
+  if (++fenced_reads_ > kMaxFencedReads) {
     share_across_streams();
   }
 }

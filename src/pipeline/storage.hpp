@@ -59,6 +59,7 @@ class Storage {
   std::atomic<bool> on_any_stream_ = false;
   std::mutex mutex_;
   std::vector<gpu::Fence> other_readers_;  // The last read on each other stream.
+  int fenced_reads_ = 0;
 };
 
 // Gives "cuda" its index. Throws if it is not the context's GPU.
