@@ -23,8 +23,8 @@ fs::path hidden_beside(const fs::path& path) {
 // A new file, and if need be the folders above it.
 Descriptor create(const fs::path& path, Descriptor::Use use) {
   const auto open_new = [&] {
-    Interruption
-        none;  // Whatever stops the command also makes the other threads close their files.
+    // Whatever stops the command also makes the other threads close their files.
+    Interruption none;
     return Descriptor::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, use, none);
   };
   if (Descriptor file = open_new(); file.get() >= 0 || !path.has_parent_path()) {

@@ -113,7 +113,6 @@ void Images::add_image(const HeldImage& held, const Reading& reading) {
                       reading.mode.value_or(held.image.mode()) != held.image.mode();
   if (held.image.device().is_cuda()) {
     operand_.add(held.memory);
-
     if (held.borrowed || reading.is_output) {
       operand_.add_unfollowed(held.memory);
     }

@@ -55,7 +55,6 @@ class Operand {
   // `named` is the stream that the caller gave, if any.
   Operand(std::optional<Stream> named, bool is_output) : named_(named), is_output_(is_output) {}
 
-  [[nodiscard]] bool is_output() const { return is_output_; }
   // The stream to give to a producer that orders its own work.
   [[nodiscard]] Stream handshake_stream() const { return named_.value_or(nullptr); }
   // The current stream on this GPU of the library that an array is from, if that has such a thing.

@@ -77,12 +77,9 @@ class Loader::Feed {
       read_ahead();
       const std::shared_future<LoaderBatch> oldest = ahead_.front();
       if (oldest.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+        std::optional<LoaderBatch> batch;
         try {
-          LoaderBatch batch = take(oldest);
-          reader_->check(batch);
-          return batch;
-        } catch (const LoaderError&) {
-          throw;
+          batch = take(oldest);
         } catch (const Error& error) {
           // Only this thread can reclaim the batches that were exported and dropped, which it does
           // as it submits the batch again.
@@ -91,6 +88,8 @@ class Loader::Feed {
           }
           continue;
         }
+        reader_->check(*batch);
+        return batch;
       }
       lock.unlock();  // A signal's handler may ask for the state.
       if (oldest.wait_for(Interruption::kPeriod) != std::future_status::ready && poll) {
@@ -281,8 +280,8 @@ class Loader::Feed {
   std::optional<u64> share_epoch_;
   std::vector<size_t> share_;
   pipeline::Turns turns_;
-  ThreadPool threads_{options_.prefetch +
-                      1};  // Last, so that its loads end while all else is there.
+  // It comes last, so that its loads end while all else is there.
+  ThreadPool threads_{options_.prefetch + 1};
 };
 
 Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options)

@@ -111,7 +111,6 @@ void OutputPool::trim() {
   std::unique_lock lock(mutex_);
   // A block passes through the queue of each of its readers, and other threads may go on retiring
   // blocks. So this waits only for the events that there are at the start.
-
   admit_retired();
   fence_device();
   std::vector<std::shared_ptr<Event>> events;

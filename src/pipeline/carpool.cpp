@@ -1,8 +1,9 @@
 #include "pipeline/carpool.hpp"
-#include "pixrush/error.hpp"
 
 #include <algorithm>
 #include <chrono>
+
+#include "pixrush/error.hpp"
 
 namespace pixrush::pipeline {
 namespace {

@@ -1,6 +1,7 @@
 #include "pipeline/copy.hpp"
 
 #include <algorithm>
+
 #include "core/fail.hpp"
 #include "gpu/transfer.hpp"
 #include "pipeline/placing.hpp"

@@ -1,6 +1,7 @@
 #include "pipeline/stream_runner.hpp"
 
 #include <algorithm>
+
 #include "gpu/rearrange.hpp"
 #include "pipeline/own_scratch.hpp"
 #include "pipeline/placing.hpp"

@@ -51,7 +51,6 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
   // The lossy engines read fastest where channels follow each other forward.
   if (space == ColorSpace::rgb && (lossless ? blue_first : view.channel_stride_bytes < 0)) {
     view.data = static_cast<u8*>(view.data) + 2 * view.channel_stride_bytes;
-
     view.channel_stride_bytes = -view.channel_stride_bytes;
     blue_first = !blue_first;
   }

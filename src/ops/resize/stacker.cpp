@@ -1,6 +1,7 @@
 #include "ops/resize/stacker.hpp"
 
 #include <algorithm>
+
 #include "ops/resize/cpu.hpp"
 #include "ops/resize/plan.hpp"
 #include "pixel/convert.hpp"

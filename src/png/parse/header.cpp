@@ -16,11 +16,10 @@ namespace {
 // Empty if the stream is damaged: broken metadata harms no pixel. `used_bytes` counts toward the
 // limit.
 std::string inflated(std::string_view deflated, u64& used_bytes, const Limits& limits) {
-  Inflater inflater;
-  inflater.give(as_bytes(deflated));
+  Inflater inflater(as_bytes(deflated));
   std::string text;
   while (inflater.may_have_more()) {
-    const Bytes got = inflater.take(Z_NO_FLUSH);
+    const Bytes got = inflater.take();
     used_bytes += got.size();
     check_metadata_bytes(used_bytes, limits);
     text += as_text(got);

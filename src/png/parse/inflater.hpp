@@ -9,37 +9,32 @@
 
 namespace pixrush::png {
 
-// zlib on a stream that comes and goes in pieces.
+// zlib on a whole stream, whose content comes out in pieces.
 class Inflater {
  public:
-  Inflater() {
+  // The stream is no longer than a chunk can be.
+  explicit Inflater(Bytes deflated) {
     if (inflateInit(&stream_) != Z_OK) {
       throw std::bad_alloc();
     }
+    stream_.next_in = deflated.data();
+    stream_.avail_in = static_cast<uInt>(deflated.size());
   }
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater() { inflateEnd(&stream_); }
 
-  // No more than a chunk can hold.
-  void give(Bytes deflated) {
-    stream_.next_in = deflated.data();
-    stream_.avail_in = static_cast<uInt>(deflated.size());
-    status_ = status_ == Z_BUF_ERROR ? Z_OK : status_;
-  }
-  // The next bytes, which last until the next call. `flush` is zlib's.
-  Bytes take(int flush) {
+  // The next bytes, which last until the next call.
+  Bytes take() {
     stream_.next_out = piece_.data();
     stream_.avail_out = piece_.size();
-    status_ = inflate(&stream_, flush);
+    status_ = inflate(&stream_, Z_NO_FLUSH);
     return Bytes(piece_).first(piece_.size() - stream_.avail_out);
   }
 
   // Not after the end, damage, or all that was given.
   [[nodiscard]] bool may_have_more() const { return status_ == Z_OK; }
   [[nodiscard]] bool has_ended() const { return status_ == Z_STREAM_END; }
-  // After take(Z_BLOCK).
-  [[nodiscard]] bool is_before_block() const { return (stream_.data_type & 128) != 0; }
 
  private:
   z_stream stream_{};
