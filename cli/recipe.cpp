@@ -7,6 +7,7 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "jpeg/encode/settings.hpp"
+#include "jpeg/metadata_segments.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::cli {
@@ -33,7 +34,7 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
     set_size(info.exif, info.width, info.height);
   }
   if (is_turned || is_recolored || recipe.flatten || wishes.edits.any() ||
-      (is_jpeg && info.exif.size() > jpeg::kMostExifBytes)) {
+      (is_jpeg && info.exif.size() > jpeg::kMaxExifBytes)) {
     drop_thumbnail(info.exif);
   }
   const auto keep = [&](const char* name, std::vector<u8>& bytes, size_t most_bytes) {
@@ -49,9 +50,9 @@ void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
     recipe.warning = both(recipe.warning, "the EXIF is broken, and is dropped");
     info.exif.clear();
   }
-  recipe.exif = keep("EXIF", info.exif, jpeg::kMostExifBytes);
+  recipe.exif = keep("EXIF", info.exif, jpeg::kMaxExifBytes);
   if ((is_jpeg && !is_recolored) || profile_fits(info.icc, recipe.written)) {
-    recipe.icc = keep("the ICC profile", info.icc, jpeg::kMostIccBytes);
+    recipe.icc = keep("the ICC profile", info.icc, jpeg::kMaxIccBytes);
   }
 }
 

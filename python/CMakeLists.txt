@@ -28,7 +28,7 @@ if(SKBUILD)
   install(TARGETS pixrush_core DESTINATION pixrush)
   # The licences of the libraries that are built in, or that `make wheel` bundles.
   foreach(package libjpeg62-turbo libjpeg-turbo8 libpng16-16 libpng16-16t64 libfmt-dev libcli11-dev
-                  nlohmann-json3-dev)
+                  nlohmann-json3-dev libpugixml-dev libmd-dev liblcms2-dev)
     if(EXISTS /usr/share/doc/${package}/copyright)
       file(REAL_PATH /usr/share/doc/${package}/copyright notice)
       install(FILES ${notice} DESTINATION pixrush/notices RENAME ${package}.txt)

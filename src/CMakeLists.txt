@@ -1,6 +1,8 @@
 require_package(JPEG)
 require_package(PNG 1.6)
 require_package(ZLIB)
+require_package(pugixml 1.11)
+require_library(md md5.h)
 find_package(Threads REQUIRED)
 
 # Host code is the same in every build. What differs is what stands behind gpu/driver.hpp.
@@ -16,6 +18,7 @@ set(host_sources
     core/thread_pool.cpp
     core/time_limit.cpp
     core/views.cpp
+    core/xmp.cpp
     gpu/architectures.cpp
     gpu/census.cpp
     gpu/energy_counters.cpp
@@ -47,8 +50,10 @@ set(host_sources
     jpeg/encode/original.cpp
     jpeg/encode/plan.cpp
     jpeg/encode/settings.cpp
+    jpeg/extended_xmp.cpp
     jpeg/hardware/units.cpp
     jpeg/libjpeg.cpp
+    jpeg/metadata_segments.cpp
     jpeg/parse/frame_finder.cpp
     jpeg/parse/header.cpp
     jpeg/parse/scans.cpp
@@ -63,6 +68,7 @@ set(host_sources
     png/encode/settings.cpp
     png/parse/header.cpp
     png/reader.cpp
+    png/text_chunk.cpp
     ops/host.cpp
     ops/blend/blender.cpp
     ops/blend/cpu.cpp
@@ -224,7 +230,7 @@ target_include_directories(pixrush_internal INTERFACE ${PROJECT_SOURCE_DIR}/incl
                                                       ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_VERSION="${PROJECT_VERSION}" ZLIB_CONST)
 target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads
-                                                 ${CMAKE_DL_LIBS})
+                                                 pugixml::pugixml pixrush_md ${CMAKE_DL_LIBS})
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)

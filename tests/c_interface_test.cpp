@@ -274,8 +274,8 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
   QuantizationTable table{};
   table.fill(7);
   auto options = sized<pixrush_encode_options>();
-  options.icc = &profile;
-  options.icc_count = options.table_count = 1;
+  options.icc = options.xmp = &profile;
+  options.icc_count = options.xmp_count = options.table_count = 1;
   options.tables = table.data();
   options.subsampling = PIXRUSH_SUBSAMPLING_440;
   options.optimize = options.restart = 1;
@@ -283,7 +283,8 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
                                                 .subsampling = Subsampling::s440,
                                                 .optimize = true,
                                                 .restart = 1,
-                                                .icc = {icc}});
+                                                .icc = {icc},
+                                                .xmp = {icc}});
 
   std::array<pixrush_files*, 2> results{};
   pixrush_pending* pending = nullptr;

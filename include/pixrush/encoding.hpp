@@ -69,6 +69,8 @@ struct EncodeOptions {
   /// starts at its TIFF header, or with the label "Exif" before that.
   std::vector<std::span<const std::uint8_t>> exif{};
   std::vector<std::span<const std::uint8_t>> icc{};
+  /// An XMP packet in UTF-8. In a JPEG, what one segment cannot hold becomes extended XMP.
+  std::vector<std::span<const std::uint8_t>> xmp{};
 
   Engine engine = Engine::automatic;
   /// No pixel on the GPU or in pinned memory is read before the work already on this stream has

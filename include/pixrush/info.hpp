@@ -35,7 +35,7 @@ struct ImageInfo {
   int orientation = 1;             ///< EXIF's, from 1 to 8.
   std::vector<std::uint8_t> exif;  ///< From its TIFF header on.
   std::vector<std::uint8_t> icc;
-  std::string xmp;
+  std::string xmp;  ///< One packet, which includes a JPEG's extended XMP.
 };
 
 }  // namespace pixrush

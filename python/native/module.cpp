@@ -155,41 +155,43 @@ void bind_encoding(nb::module_& module) {
 
   using Metadata = std::vector<nb::bytes>;
   nb::class_<EncodeSettings>(module, "EncodeSettings")
-      .def("__init__", [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
-                          std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
-                          bool progressive, int restart, bool lossless,
-                          std::optional<int> predictor, std::optional<int> bits,
-                          std::optional<Color> background, Name effort, const Metadata& exif,
-                          const Metadata& icc, std::string_view engine, std::uintptr_t stream) {
-        using enum Subsampling;
-        EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
-                                {.quality = quality,
-                                 .tables = std::move(tables),
-                                 .optimize = optimize,
-                                 .progressive = progressive,
-                                 .restart = restart,
-                                 .lossless = lossless,
-                                 .predictor = predictor,
-                                 .bits = bits,
-                                 .background = background,
-                                 .engine = engine_named(engine),
-                                 .stream = stream_numbered(stream)},
-                                {}};
-        if (subsampling) {
-          settings.options.subsampling =
-              choose("subsampling", *subsampling, {s444, s422, s420, s440});
-        }
-        if (effort) {
-          settings.options.effort = choose("effort", *effort, {Effort::fast, Effort::small});
-        }
-        const auto hold = [&settings](const nb::bytes& bytes) {
-          settings.metadata.push_back(bytes);
-          return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
-        };
-        std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
-        std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
-        std::construct_at(self, std::move(settings));
-      });
+      .def("__init__",
+           [](EncodeSettings* self, std::string_view format, std::optional<int> quality,
+              std::vector<QuantizationTable> tables, Name subsampling, bool optimize,
+              bool progressive, int restart, bool lossless, std::optional<int> predictor,
+              std::optional<int> bits, std::optional<Color> background, Name effort,
+              const Metadata& exif, const Metadata& icc, const Metadata& xmp,
+              std::string_view engine, std::uintptr_t stream) {
+             using enum Subsampling;
+             EncodeSettings settings{choose("format", format, {Format::jpeg, Format::png}),
+                                     {.quality = quality,
+                                      .tables = std::move(tables),
+                                      .optimize = optimize,
+                                      .progressive = progressive,
+                                      .restart = restart,
+                                      .lossless = lossless,
+                                      .predictor = predictor,
+                                      .bits = bits,
+                                      .background = background,
+                                      .engine = engine_named(engine),
+                                      .stream = stream_numbered(stream)},
+                                     {}};
+             if (subsampling) {
+               settings.options.subsampling =
+                   choose("subsampling", *subsampling, {s444, s422, s420, s440});
+             }
+             if (effort) {
+               settings.options.effort = choose("effort", *effort, {Effort::fast, Effort::small});
+             }
+             const auto hold = [&settings](const nb::bytes& bytes) {
+               settings.metadata.push_back(bytes);
+               return Bytes(static_cast<const u8*>(bytes.data()), bytes.size());
+             };
+             std::ranges::transform(exif, std::back_inserter(settings.options.exif), hold);
+             std::ranges::transform(icc, std::back_inserter(settings.options.icc), hold);
+             std::ranges::transform(xmp, std::back_inserter(settings.options.xmp), hold);
+             std::construct_at(self, std::move(settings));
+           });
 }
 
 void bind_context(nb::module_& module) {

@@ -169,6 +169,7 @@ class EncodeSettings:
         effort: str | None,
         exif: Sequence[bytes],
         icc: Sequence[bytes],
+        xmp: Sequence[bytes],
         engine: str,
         stream: int,
         /,

@@ -43,6 +43,7 @@ class Encode(Pixels):
         effort: object,
         exif: object,
         icc: object,
+        xmp: object,
         mode: object,
         layout: object,
         on_error: object,
@@ -67,6 +68,7 @@ class Encode(Pixels):
             None if effort is None else _arguments.text("effort", effort),
             _arguments.metadata("exif", exif, self.images.count),
             _arguments.metadata("icc", icc, self.images.count),
+            _arguments.metadata("xmp", xmp, self.images.count),
             self.engine,
             self.stream,
         )
@@ -122,6 +124,7 @@ class Encoding:
         effort: Effort | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
+        xmp: Metadata | None = None,
         mode: PixelMode | None = None,
         layout: Layout = "hwc",
         on_error: OnError = "raise",
@@ -155,6 +158,8 @@ class Encoding:
             exif: Bytes for all images, or a list with bytes or `None` for each. They start at the
                 TIFF header, or with the label "Exif" before that.
             icc: A profile, likewise.
+            xmp: A packet in UTF-8, likewise. In a JPEG, what one segment cannot hold becomes
+                extended XMP.
             mode: What an array's channels are, as for `upload`. In `cmyk`, 255 is no ink.
             layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
             on_error: With `raise`, the first failure is raised, and its `batch` has the other
@@ -185,6 +190,7 @@ class Encoding:
             effort,
             exif,
             icc,
+            xmp,
             mode,
             layout,
             on_error,
@@ -211,6 +217,7 @@ class Encoding:
         effort: Effort | None = None,
         exif: Metadata | None = None,
         icc: Metadata | None = None,
+        xmp: Metadata | None = None,
         mode: PixelMode | None = None,
         layout: Layout = "hwc",
         on_error: OnError = "raise",
@@ -237,6 +244,7 @@ class Encoding:
             effort,
             exif,
             icc,
+            xmp,
             mode,
             layout,
             on_error,

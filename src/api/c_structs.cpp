@@ -214,6 +214,7 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
                      .effort = effort_named(options.effort),
                      .exif = metadata_of(options.exif, options.exif_count, "exif"),
                      .icc = metadata_of(options.icc, options.icc_count, "icc"),
+                     .xmp = metadata_of(options.xmp, options.xmp_count, "xmp"),
                      .engine = engine_named(options.engine),
                      .stream = static_cast<Stream>(options.stream)};
   if (options.background != nullptr && options.no_background != 0) {

@@ -18,7 +18,8 @@ Bytes own_share(const std::vector<Bytes>& all, size_t index) {
 // Whether the kernels take the entry. Throws if no engine does, or not the one that was named.
 bool suits_kernels(const Services& services, const Encoding& call, const Entry& entry) {
   check_pixels(entry.image.width(), entry.image.height(), services.limits);
-  check_metadata_bytes(entry.metadata.exif.size() + entry.metadata.icc.size(), services.limits);
+  const auto& [exif, icc, xmp] = entry.metadata;
+  check_metadata_bytes(exif.size() + icc.size() + xmp.size(), services.limits);
   const std::optional<Error> refusal = call.format->check(entry.image, entry.metadata);
   if (refusal && call.engine == Engine::cuda) {
     throw Error(*refusal);
@@ -100,6 +101,7 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
   call.format = FileFormat::make(format, options);
   check_none_one_or_each("entries of exif", options.exif.size(), images.size());
   check_none_one_or_each("entries of icc", options.icc.size(), images.size());
+  check_none_one_or_each("entries of xmp", options.xmp.size(), images.size());
   require_engine(services, options.engine, false);
   call.encoder = plan::Encoder(format, options);
   call.engine = options.engine;
@@ -111,11 +113,11 @@ Encoding begin_encode(const Services& services, std::span<const std::optional<Im
   call.entries.reserve(images.size());
   for (size_t i = 0; i < images.size(); ++i) {
     if (const std::optional<Image>& image = images[i]) {
-      call.entries.push_back(
-          {i,
-           *image,
-           locate(*image, i),
-           {without_exif_label(own_share(options.exif, i)), own_share(options.icc, i)}});
+      call.entries.push_back({i,
+                              *image,
+                              locate(*image, i),
+                              {without_exif_label(own_share(options.exif, i)),
+                               own_share(options.icc, i), own_share(options.xmp, i)}});
     }
   }
   // Pageable pixels are the host's to order, so they do not wait behind the stream's work.

@@ -182,6 +182,9 @@ typedef struct pixrush_encode_options {
   const uint8_t* background;
   int32_t no_background; /* Lossy JPEG: alpha is dropped, and the pixels that it hid show. */
   int32_t reserved;
+  /* XMP packets in UTF-8, counted as `exif` is. A JPEG may hold one as extended XMP. */
+  const pixrush_bytes* xmp;
+  size_t xmp_count;
 } pixrush_encode_options;
 
 /* A whole file in host memory, which lives as long as the handle that it came from. */

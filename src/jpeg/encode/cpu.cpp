@@ -6,6 +6,7 @@
 #include "core/views.hpp"
 #include "jpeg/encode/lossless_cpu.hpp"
 #include "jpeg/libjpeg.hpp"
+#include "jpeg/metadata_segments.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush::jpeg {
@@ -75,14 +76,10 @@ void apply(const Settings& settings, const Original& original, jpeg_compress_str
 }
 
 void write_metadata(const Metadata& metadata, jpeg_compress_struct& library) {
-  if (!metadata.exif.empty()) {
-    std::vector<u8> payload(kExifLabel.begin(), kExifLabel.end());
-    payload.insert(payload.end(), metadata.exif.begin(), metadata.exif.end());
-    jpeg_write_marker(&library, JPEG_APP0 + 1, payload.data(), payload.size());
-  }
-  if (!metadata.icc.empty()) {
-    jpeg_write_icc_profile(&library, metadata.icc.data(), metadata.icc.size());
-  }
+  for_each_segment(metadata, [&](int code, std::string_view label, Bytes content) {
+    const std::string payload = std::string(label).append(as_text(content));
+    jpeg_write_marker(&library, code, as_bytes(payload).data(), payload.size());
+  });
 }
 
 void write_rows(const ImageView& view, jpeg_compress_struct& library) {

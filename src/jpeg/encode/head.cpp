@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "jpeg/metadata_segments.hpp"
 #include "jpeg/parse/tables.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -71,21 +72,11 @@ void HeadWriter::write_kind(ColorSpace space) {
 }
 
 void HeadWriter::write_metadata(const Metadata& metadata) {
-  constexpr std::string_view kIccLabel = "ICC_PROFILE\0"sv;
-  if (!metadata.exif.empty()) {
-    begin_segment(marker::kApp0 + 1, kExifLabel.size() + metadata.exif.size());
-    write(as_bytes(kExifLabel));
-    write(metadata.exif);
-  }
-  const size_t chunks = divide_up(metadata.icc.size(), kIccChunkBytes);
-  for (size_t i = 0; i < chunks; ++i) {
-    const Bytes rest = metadata.icc.subspan(i * kIccChunkBytes);
-    const Bytes chunk = rest.first(std::min(rest.size(), kIccChunkBytes));
-    begin_segment(marker::kApp0 + 2, kIccLabel.size() + 2 + chunk.size());
-    write(as_bytes(kIccLabel));
-    write({i + 1, chunks});
-    write(chunk);
-  }
+  for_each_segment(metadata, [this](int code, std::string_view label, Bytes content) {
+    begin_segment(code, label.size() + content.size());
+    write(as_bytes(label));
+    write(content);
+  });
 }
 
 void HeadWriter::write_quantizers(int components) {

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
+#include "jpeg/metadata_segments.hpp"
 #include "jpeg/parse/tables.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -50,8 +51,7 @@ struct Tiling {
 u64 bytes_beside_codes(const Tiling& tiling, const Metadata& metadata) {
   constexpr u64 kMostFixedBytes = 1024;
   constexpr u64 kMostBytesPerMarker = 4;  // With the padding before it, stuffed.
-  return kMostFixedBytes + metadata.exif.size() + metadata.icc.size() + metadata.icc.size() / 2048 +
-         kMostBytesPerMarker * tiling.intervals;
+  return kMostFixedBytes + segment_bytes(metadata) + kMostBytesPerMarker * tiling.intervals;
 }
 
 // Longer runs waste less on their first MCU and on loading tables, and shorter ones fill the GPU.

@@ -6,6 +6,7 @@
 
 #include "core/checks.hpp"
 #include "jpeg/libjpeg.hpp"
+#include "jpeg/metadata_segments.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/planes.hpp"
 #include "pixel/target.hpp"
@@ -198,14 +199,7 @@ void check_encodable(const Original& original, const Settings& settings, const M
     fail(ErrorKind::too_large, "the image has ", original.width, " x ", original.height,
          " pixels, and a JPEG at most ", JPEG_MAX_DIMENSION, " a side");
   }
-  const auto check_size = [](const char* name, Bytes bytes, size_t most_bytes) {
-    if (bytes.size() > most_bytes) {
-      fail(ErrorKind::too_large, "the ", name, " has ", bytes.size(),
-           " bytes, and a JPEG holds at most ", most_bytes);
-    }
-  };
-  check_size("EXIF", metadata.exif, kMostExifBytes);
-  check_size("ICC profile", metadata.icc, kMostIccBytes);
+  segment_bytes(metadata);
 }
 
 }  // namespace pixrush::jpeg

@@ -11,11 +11,6 @@
 
 namespace pixrush::jpeg {
 
-// The most that one segment holds after its label, and for ICC its number and the count.
-constexpr size_t kMostExifBytes = 65533 - 6;
-constexpr size_t kIccChunkBytes = 65533 - 14;
-constexpr size_t kMostIccBytes = 255 * kIccChunkBytes;
-
 struct Settings {
   // Throws `invalid_argument`.
   explicit Settings(const EncodeOptions& options);

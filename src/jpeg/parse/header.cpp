@@ -10,6 +10,8 @@
 #include "core/limits.hpp"
 #include "core/metadata.hpp"
 #include "core/snapshot.hpp"
+#include "jpeg/extended_xmp.hpp"
+#include "jpeg/metadata_segments.hpp"
 #include "jpeg/parse/scans.hpp"
 #include "jpeg/parse/segments.hpp"
 #include "jpeg/parse/tables.hpp"
@@ -144,8 +146,6 @@ class Parser {
   }
 
   void read_metadata(int application, Bytes segment) {
-    constexpr std::string_view kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
-    constexpr std::string_view kIcc = "ICC_PROFILE\0"sv;
     metadata_bytes_ += segment.size();
     check_metadata_bytes(metadata_bytes_, limits_);
     const std::string_view text = as_text(segment);
@@ -156,10 +156,13 @@ class Parser {
       }
     } else if (application == 1 && text.starts_with(kExifLabel)) {
       read_exif(without_exif_label(segment));
-    } else if (application == 1 && text.starts_with(kXmp)) {
-      header_.xmp = text.substr(kXmp.size());
-    } else if (application == 2 && text.size() >= kIcc.size() + 2 && text.starts_with(kIcc)) {
-      const Bytes chunk = segment.subspan(kIcc.size());
+    } else if (application == 1 && text.starts_with(kXmpLabel)) {
+      header_.xmp = text.substr(kXmpLabel.size());
+    } else if (application == 1 && text.starts_with(kXmpExtensionLabel)) {
+      header_.xmp_extension.push_back(segment.subspan(kXmpExtensionLabel.size()));
+    } else if (application == 2 && text.size() >= kIccLabel.size() + 2 &&
+               text.starts_with(kIccLabel)) {
+      const Bytes chunk = segment.subspan(kIccLabel.size());
       header_.icc_chunks.push_back({chunk[0], chunk[1], chunk.subspan(2)});
     } else if (application == 14 && text.size() >= 12 && text.starts_with("Adobe")) {
       adobe_transform_ = segment[11];
@@ -323,7 +326,7 @@ ImageInfo describe(const Header& header) {
     info.exif.insert(info.exif.end(), sequel.begin(), sequel.end());
   }
   info.icc = join_icc_chunks(header.icc_chunks);
-  info.xmp = header.xmp;
+  info.xmp = join_xmp(header.xmp, header.xmp_extension);
   return info;
 }
 

@@ -71,6 +71,7 @@ struct Header {
   Bytes exif;
   std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
   std::string_view xmp;
+  std::vector<Bytes> xmp_extension;
   std::vector<IccChunk> icc_chunks;
 
   std::string warning;

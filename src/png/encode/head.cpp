@@ -7,17 +7,18 @@
 #include <array>
 
 #include "core/format.hpp"
+#include "png/text_chunk.hpp"
 
 namespace pixrush::png {
-namespace {
 
-std::array<u8, 4> big_endian_bytes(u32 value) {
-  std::array<u8, 4> bytes{};
-  png_save_uint_32(bytes.data(), value);
-  return bytes;
+void append_chunk(std::vector<u8>& file, std::string_view type, Bytes content) {
+  const auto append = [&file](Bytes bytes) { file.insert(file.end(), bytes.begin(), bytes.end()); };
+  append(big_endian_bytes(content.size()));
+  const size_t start = file.size();
+  append(as_bytes(type));
+  append(content);
+  append(big_endian_bytes(crc32_z(0, &file[start], file.size() - start)));
 }
-
-}  // namespace
 
 int color_type_of(int channels) {
   constexpr std::array kTypes = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
@@ -26,8 +27,9 @@ int color_type_of(int channels) {
 }
 
 size_t most_head_bytes(const Metadata& metadata) {
-  constexpr size_t kMostFixedBytes = 128;
-  return kMostFixedBytes + metadata.exif.size() + compressBound(metadata.icc.size());
+  constexpr size_t kMostFixedBytes = 192;
+  return kMostFixedBytes + metadata.exif.size() + metadata.xmp.size() +
+         compressBound(metadata.icc.size());
 }
 
 void HeadWriter::add(const ImageView& shape, const Metadata& metadata) {
@@ -37,24 +39,19 @@ void HeadWriter::add(const ImageView& shape, const Metadata& metadata) {
   png_save_uint_32(&header[4], shape.height);
   header[8] = Settings::depth(shape.dtype);
   header[9] = color_type_of(shape.channels);
-  write_chunk("IHDR", header);
+  append_chunk(text_, "IHDR", header);
   if (settings_->scales(shape.dtype)) {
-    write_chunk("sBIT", std::vector<u8>(shape.channels, settings_->precision(shape.dtype)));
+    append_chunk(text_, "sBIT", std::vector<u8>(shape.channels, settings_->precision(shape.dtype)));
   }
   if (!metadata.icc.empty()) {
-    write_chunk("iCCP", profile_chunk(metadata.icc));
+    append_chunk(text_, "iCCP", profile_chunk(metadata.icc));
   }
   if (!metadata.exif.empty()) {
-    write_chunk("eXIf", metadata.exif);
+    append_chunk(text_, "eXIf", metadata.exif);
   }
-}
-
-void HeadWriter::write_chunk(std::string_view type, Bytes content) {
-  write(big_endian_bytes(content.size()));
-  const size_t start = text_.size();
-  write(as_bytes(type));
-  write(content);
-  write(big_endian_bytes(crc32_z(0, &text_[start], text_.size() - start)));
+  if (!metadata.xmp.empty()) {
+    append_chunk(text_, "iTXt", as_bytes(international_text(kXmpKeyword, as_text(metadata.xmp))));
+  }
 }
 
 // Not through libpng, which would refuse profiles that other programs accept.

@@ -8,6 +8,9 @@
 
 namespace pixrush::png {
 
+// Adds the length and the CRC.
+void append_chunk(std::vector<u8>& file, std::string_view type, Bytes content);
+
 int color_type_of(int channels);
 
 size_t most_head_bytes(const Metadata& metadata);
@@ -22,7 +25,6 @@ class HeadWriter {
 
  private:
   void write(Bytes bytes) { text_.insert(text_.end(), bytes.begin(), bytes.end()); }
-  void write_chunk(std::string_view type, Bytes content);
   Bytes profile_chunk(Bytes icc);
 
   const Settings* settings_;

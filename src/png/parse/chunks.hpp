@@ -20,6 +20,8 @@ inline Bytes first_chunk(Bytes rest) {
 
 inline std::array<u8, 4> type_of(Bytes chunk) { return snapshot<4>(chunk.subspan(4)); }
 
+inline bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
+
 inline Bytes content_of(Bytes chunk) {
   return chunk.subspan(kChunkHeadBytes, chunk.size() - kChunkFrameBytes);
 }

@@ -1,86 +1,40 @@
 #include "png/parse/header.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/exif.hpp"
 #include "core/format.hpp"
 #include "core/limits.hpp"
 #include "png/parse/chunks.hpp"
-#include "png/parse/inflater.hpp"
 #include "png/reader.hpp"
+#include "png/text_chunk.hpp"
 
 namespace pixrush::png {
 namespace {
 
-// Empty if the stream is damaged: broken metadata harms no pixel. `used_bytes` counts toward the
-// limit.
-std::string inflated(std::string_view deflated, u64& used_bytes, const Limits& limits) {
-  Inflater inflater(as_bytes(deflated));
-  std::string text;
-  while (inflater.may_have_more()) {
-    const Bytes got = inflater.take();
-    used_bytes += got.size();
-    check_metadata_bytes(used_bytes, limits);
-    text += as_text(got);
-  }
-  return inflater.has_ended() ? text : "";
-}
-
-// Takes a field that a zero byte ends off the front of `text`.
-std::string_view take_field(std::string_view& text) {
-  const std::string_view field = text.substr(0, text.find('\0'));
-  text.remove_prefix(std::min(field.size() + 1, text.size()));
-  return field;
-}
-
-std::string_view after(std::string_view text, size_t count) {
-  return text.substr(std::min(count, text.size()));
-}
-
-// ImageMagick's form: a name, a length, and lines of hexadecimal digits.
-std::vector<u8> from_raw_profile(std::string text) {
-  constexpr std::string_view kSpace = " \t\n\v\f\r";
-  size_t start = 0;
-  for (int word = 0; word < 2; ++word) {
-    start = text.find_first_of(kSpace, text.find_first_not_of(kSpace, start));
-  }
-  text.erase(0, start);
-  std::erase_if(text, [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
-  std::vector<u8> bytes(text.size() / 2);
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (std::from_chars(&text[2 * i], &text[2 * i + 2], bytes[i], 16).ec != std::errc()) {
-      return {};
-    }
-  }
-  return bytes;
-}
-
 constexpr std::string_view kAnimationPixels = "fdAT";
-
-bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
 
 class MetadataReader {
  public:
-  MetadataReader(Header& header, const Limits& limits) : header_(&header), limits_(limits) {}
+  MetadataReader(Header& header, const Limits& limits) : header_(&header), inflater_(limits) {}
 
   void read(std::string_view type, std::string_view content) {
     if (!is_ancillary(type) || type == kAnimationPixels) {
       return;
     }
-    used_bytes_ += content.size();
-    check_metadata_bytes(used_bytes_, limits_);
+    inflater_.count(content.size());
     if (type == "eXIf") {
       set_exif(as_bytes(content));
     } else if (type == "iCCP") {
-      take_field(content);
-      header_->deflated_icc = as_bytes(after(content, 1));
-    } else if (type == "tEXt" || type == "zTXt" || type == "iTXt") {
-      const std::string_view keyword = take_field(content);
-      if (keyword == "XML:com.adobe.xmp") {
-        header_->xmp = text_of(type, content);
+      // The name ends in a zero byte, and the method of compression follows it.
+      header_->deflated_icc =
+          as_bytes(content.substr(std::min(keyword_of(content).size() + 2, content.size())));
+    } else if (is_text_chunk(type)) {
+      const std::string_view keyword = keyword_of(content);
+      if (keyword == kXmpKeyword) {
+        header_->xmp = inflater_.text_of(type, content);
       } else if (keyword == "Raw profile type exif" && header_->exif.empty()) {
-        set_exif(from_raw_profile(text_of(type, content)));
+        set_exif(from_raw_profile(inflater_.text_of(type, content)));
       }
     }
   }
@@ -91,22 +45,8 @@ class MetadataReader {
     header_->exif.assign(exif.begin(), exif.end());
   }
 
-  std::string text_of(std::string_view type, std::string_view content) {
-    bool deflated = type == "zTXt";
-    if (deflated) {
-      content = after(content, 1);
-    } else if (type == "iTXt") {
-      deflated = content.starts_with('\1');
-      content = after(content, 2);
-      take_field(content);  // The language.
-      take_field(content);  // The translated keyword.
-    }
-    return deflated ? inflated(content, used_bytes_, limits_) : std::string(content);
-  }
-
   Header* header_;
-  Limits limits_;
-  u64 used_bytes_ = 0;
+  MetadataInflater inflater_;
 };
 
 // What libpng has against a chunk after the pixels, if anything. That is only a warning.
@@ -169,8 +109,7 @@ ImageInfo describe(const Header& header, const Limits& limits) {
   info.kind = FileKind::png;
   info.exif = header.exif;
   info.xmp = header.xmp;
-  u64 used_bytes = 0;
-  const std::string icc = inflated(as_text(header.deflated_icc), used_bytes, limits);
+  const std::string icc = MetadataInflater(limits).inflate(as_text(header.deflated_icc));
   info.icc.assign(icc.begin(), icc.end());
   return info;
 }

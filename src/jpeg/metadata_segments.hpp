@@ -1,0 +1,29 @@
+// The application segments that hold EXIF, XMP and ICC profiles.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "core/metadata.hpp"
+
+namespace pixrush::jpeg {
+
+constexpr std::string_view kXmpLabel{"http://ns.adobe.com/xap/1.0/\0", 29};
+constexpr std::string_view kXmpExtensionLabel{"http://ns.adobe.com/xmp/extension/\0", 35};
+constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
+
+constexpr size_t kMaxPayloadBytes = 65533;
+constexpr size_t kMaxExifBytes = kMaxPayloadBytes - kExifLabel.size();
+// Each chunk of a profile also has its number and the count.
+constexpr size_t kIccChunkBytes = kMaxPayloadBytes - kIccLabel.size() - 2;
+constexpr size_t kMaxIccBytes = 255 * kIccChunkBytes;
+
+// Calls write(code, label, content) for each segment, in the order in which Pillow writes them.
+// Throws `too_large`, before the first call, if JPEG cannot hold the metadata.
+void for_each_segment(const Metadata& metadata,
+                      const std::function<void(int, std::string_view, Bytes)>& write);
+
+// The size of those segments, with their markers. It throws likewise.
+size_t segment_bytes(const Metadata& metadata);
+
+}  // namespace pixrush::jpeg

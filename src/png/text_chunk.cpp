@@ -1,0 +1,74 @@
+#include "png/text_chunk.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/limits.hpp"
+#include "png/parse/inflater.hpp"
+
+namespace pixrush::png {
+namespace {
+
+std::string_view without_first(std::string_view text, size_t count) {
+  return text.substr(std::min(count, text.size()));
+}
+
+// What follows the first zero byte.
+std::string_view after_field(std::string_view text) {
+  return without_first(text, keyword_of(text).size() + 1);
+}
+
+}  // namespace
+
+void MetadataInflater::count(size_t bytes) {
+  used_bytes_ += bytes;
+  check_metadata_bytes(used_bytes_, limits_);
+}
+
+std::string MetadataInflater::inflate(std::string_view deflated) {
+  Inflater inflater(as_bytes(deflated));
+  std::string text;
+  while (inflater.may_have_more()) {
+    const Bytes got = inflater.take();
+    count(got.size());
+    text += as_text(got);
+  }
+  return inflater.has_ended() ? text : "";
+}
+
+std::string MetadataInflater::text_of(std::string_view type, std::string_view content) {
+  content = after_field(content);
+  bool deflated = type == "zTXt";
+  if (deflated) {
+    content = without_first(content, 1);
+  } else if (type == "iTXt") {
+    deflated = content.starts_with('\1');
+    // The flag and the method are followed by the language and the translated keyword.
+    content = after_field(after_field(without_first(content, 2)));
+  }
+  return deflated ? inflate(content) : std::string(content);
+}
+
+std::string international_text(std::string_view keyword, std::string_view text) {
+  constexpr size_t kEmptyFieldBytes = 5;
+  return std::string(keyword).append(kEmptyFieldBytes, '\0').append(text);
+}
+
+std::vector<u8> from_raw_profile(std::string text) {
+  constexpr std::string_view kSpace = " \t\n\v\f\r";
+  size_t start = 0;
+  for (int word = 0; word < 2; ++word) {
+    start = text.find_first_of(kSpace, text.find_first_not_of(kSpace, start));
+  }
+  text.erase(0, start);
+  std::erase_if(text, [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
+  std::vector<u8> bytes(text.size() / 2);
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (std::from_chars(&text[2 * i], &text[2 * i + 2], bytes[i], 16).ec != std::errc()) {
+      return {};
+    }
+  }
+  return bytes;
+}
+
+}  // namespace pixrush::png

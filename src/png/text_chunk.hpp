@@ -1,0 +1,49 @@
+// The tEXt, zTXt and iTXt chunks (PNG, 11.3.3).
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/bytes.hpp"
+#include "pixrush/options.hpp"
+
+namespace pixrush::png {
+
+constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
+// ImageMagick keeps binary metadata under this keyword, followed by its kind, such as "exif".
+constexpr std::string_view kRawProfileKeyword = "Raw profile type ";
+
+inline bool is_text_chunk(std::string_view type) {
+  return type == "tEXt" || type == "zTXt" || type == "iTXt";
+}
+
+// Of the content of a text chunk or of iCCP.
+inline std::string_view keyword_of(std::string_view content) {
+  return content.substr(0, content.find('\0'));
+}
+
+// Inflates the metadata of one file, and throws `too_large` once all of it is past the limit.
+// Broken metadata harms no pixel, so a damaged stream gives an empty text.
+class MetadataInflater {
+ public:
+  explicit MetadataInflater(const Limits& limits) : limits_(limits) {}
+
+  // Counts bytes that are stored plainly.
+  void count(size_t bytes);
+  std::string inflate(std::string_view deflated);
+  // Returns the text of a text chunk, which is UTF-8 in iTXt and Latin-1 in the others.
+  std::string text_of(std::string_view type, std::string_view content);
+
+ private:
+  Limits limits_;
+  u64 used_bytes_ = 0;
+};
+
+// The content of an iTXt chunk that is not compressed and names no language.
+std::string international_text(std::string_view keyword, std::string_view text);
+
+// Reads the text of a raw profile: a name, a length, and lines of hexadecimal digits.
+std::vector<u8> from_raw_profile(std::string text);
+
+}  // namespace pixrush::png
