@@ -11,6 +11,7 @@
 #include "cli/bench_convert.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/frame_reader.hpp"
 #include "cli/output_file.hpp"
 #include "core/checks.hpp"
 #include "core/fail.hpp"
@@ -29,12 +30,17 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
   Context context({.device = Device::cpu()});
   bench::Files files;
   size_t pixel_bytes = 0;
+  const auto wants_more = [&] {
+    return pixel_bytes < kMostBatchBytes && files.size() < settings.batch_size;
+  };
   const size_t failed = sample_inputs(inputs, settings.batch_size, [&](const std::string& path) {
-    std::vector<u8> file = read_file(path);
-    pixel_bytes +=
-        context.decode(Source::memory(file), {.dtype = DType::uint8}).view().packed_bytes();
-    files.push_back(std::move(file));
-    return pixel_bytes < kMostBatchBytes;
+    for_each_picture(path, [&](std::vector<u8> file) {
+      pixel_bytes +=
+          context.decode(Source::memory(file), {.dtype = DType::uint8}).view().packed_bytes();
+      files.push_back(std::move(file));
+      return wants_more();
+    });
+    return wants_more();
   });
   if (failed > 0) {
     status = kSomeFailed;
@@ -81,22 +87,22 @@ void check_outputs(const BenchArguments& arguments, const OutputWriter& writer) 
     writer.check(path);
   }
   for (const std::filesystem::path& path : paths) {
-    const Draft trial(path, false);
+    const Draft trial({path}, false);
   }
 }
 
 void draw(const bench::report::Record& record, const BenchArguments& arguments,
           OutputWriter& writer) {
   if (!arguments.report.empty()) {
-    writer.write(arguments.report, {as_bytes(bench::report::to_html(record))});
+    writer.write({arguments.report}, as_bytes(bench::report::to_html(record)));
   }
   if (arguments.charts.empty()) {
     return;
   }
   const std::vector<bench::report::Figure> figures = bench::report::figures_of(record);
   for (const bench::report::Figure& figure : figures) {
-    writer.write(chart_path(arguments, figure.name),
-                 {as_bytes(bench::report::to_svg_file(figure.title, figure.panels, record.gpu))});
+    writer.write({chart_path(arguments, figure.name)},
+                 as_bytes(bench::report::to_svg_file(figure.title, figure.panels, record.gpu)));
   }
   if (figures.empty()) {
     complain("the results have no rival, experiment or placement, so there is no chart");
@@ -109,7 +115,7 @@ void draw_from_file(const BenchArguments& arguments, OutputWriter& writer) {
   }
   bench::report::Record record;
   if (const auto failure =
-          failure_of([&] { record = bench::report::parse_record(read_file(arguments.from)); })) {
+          failure_of([&] { record = bench::report::parse_record(read_input(arguments.from)); })) {
     fail(failure->kind(), arguments.from, ": ", message_of(*failure));
   }
   check_outputs(arguments, writer);
@@ -141,8 +147,10 @@ int benchmark(const BenchArguments& arguments) {
   }
   check_outputs(arguments, writer);
 
+  const bool needs_standard_output =
+      arguments.json || arguments.out == kStandardStream || arguments.report == kStandardStream;
   const auto say = [&](const std::string& line) {
-    (arguments.json ? std::cerr : std::cout) << line << '\n' << std::flush;
+    (needs_standard_output ? std::cerr : std::cout) << line << '\n' << std::flush;
   };
   bench::Results results = bench::run(cases, settings, say);
   if (runs(bench::kPlacementCase)) {
@@ -160,7 +168,7 @@ int benchmark(const BenchArguments& arguments) {
     std::cout << json;
   }
   if (!arguments.out.empty()) {
-    writer.write(arguments.out, {as_bytes(json)});
+    writer.write({arguments.out}, as_bytes(json));
   }
   if (!arguments.report.empty() || !arguments.charts.empty()) {
     draw(bench::report::parse_record(as_bytes(json)), arguments, writer);

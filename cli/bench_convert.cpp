@@ -30,7 +30,7 @@ class Site {
           context.encode(set.reference(i), Format::jpeg, {.quality = kConversionQuality})[0]);
     }
     OutputWriter writer(false);
-    for_each_file([&](size_t i) { writer.write(input(i), {files[i % files.size()]}); });
+    for_each_file([&](size_t i) { writer.write({input(i)}, files[i % files.size()]); });
   }
 
   [[nodiscard]] fs::path input(size_t i) const { return root_.path / "in" / name(i); }
@@ -39,6 +39,7 @@ class Site {
     ConvertArguments arguments;
     arguments.inputs.paths = {root_.path / "in"};
     arguments.output.path = root_.path / "out";
+    arguments.output.to = FileFormat::jpeg;
     return arguments;
   }
 
@@ -85,8 +86,8 @@ class Site {
 // All that the command does, from listing the folder on.
 void convert_with_pixrush(const Site& site) {
   const ConvertArguments arguments = site.arguments();
-  const std::vector<Task> tasks = plan_tasks(arguments, FileFormat::jpeg);
-  Converter(tasks, arguments.output.wishes, false)
+  const ConversionPlan plan(arguments);
+  Converter(plan, std::nullopt)
       .run(
           [](const Task& /*task*/, const Outcome& outcome) {
             if (outcome.error) {

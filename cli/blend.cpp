@@ -7,10 +7,11 @@
 #include "cli/alpha.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/input_file.hpp"
+#include "cli/metadata/colors.hpp"
 #include "cli/signals.hpp"
 #include "cli/start_up.hpp"
 #include "core/fail.hpp"
-#include "core/file.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -27,10 +28,12 @@ class Collage {
 
   std::string warning;
   std::vector<std::string> errors;
+  ColorDescription colors;  // Those that all pictures have.
 
  private:
   std::vector<Source> read_files(const std::vector<std::string>& paths);
   [[nodiscard]] DecodeOptions options_for(std::span<const Source> sources);
+  void inspect_files(std::span<const Source> sources);
   Batch decode(std::span<const Source> sources, DecodeOptions options);
   Batch decode_masks();
   void split_alpha(const Batch& batch);
@@ -51,7 +54,7 @@ std::vector<Source> Collage::read_files(const std::vector<std::string>& paths) {
   std::vector<Source> sources;
   for (const std::string& path : paths) {
     if (const auto failure = failure_of([&] {
-          sources.push_back(Source::memory(files_.emplace_back(read_file(path)), path));
+          sources.push_back(Source::memory(files_.emplace_back(read_input(path)), path));
         })) {
       errors.push_back(path + ": " + message_of(*failure));
     }
@@ -87,6 +90,34 @@ DecodeOptions Collage::options_for(std::span<const Source> sources) {
           .dtype = wishes_->dtype_to_name(stays_deep ? DType::uint16 : DType::uint8)};
 }
 
+// The pictures are the first files that were read. One that is bad is reported by its decode.
+void Collage::inspect_files(std::span<const Source> sources) {
+  const Results<ImageInfo> infos = context_->info(sources);
+  const Source* first = nullptr;
+  for (size_t i = 0; i < infos.size(); ++i) {
+    if (!infos.ok(i)) {
+      continue;
+    }
+    ImageInfo info = infos[i];
+    Remarks remarks;
+    FileMetadata metadata =
+        read_metadata(files_[i], first_jpeg_of(files_[i]), info, wishes_->limits, false, remarks);
+    revise_metadata(metadata, Keep::icc, {}, remarks);
+    if (!remarks.warning.empty()) {
+      warning = both(warning, sources[i].name() + ": " + remarks.warning);
+    }
+    if (first != nullptr && !have_same_colors(colors, metadata.colors)) {
+      errors.push_back(concat(sources[i].name(),
+                              ": invalid_argument: its colour profile differs from that of ",
+                              first->name(), ", and blending applies no profile"));
+    } else if (first == nullptr ||
+               (colors.icc.empty() && profile_fits(metadata.colors.icc, colors_))) {
+      colors = std::move(metadata.colors);
+    }
+    first = first == nullptr ? &sources[i] : first;
+  }
+}
+
 Batch Collage::decode(std::span<const Source> sources, DecodeOptions options) {
   options.engine = wishes_->engine;
   const Batch& batch = memory_.emplace_back(context_->decode(sources, options));
@@ -114,6 +145,7 @@ Batch Collage::decode_masks() {
 bool Collage::read(const std::vector<std::string>& paths) {
   const std::vector<Source> sources = read_files(paths);
   const DecodeOptions options = options_for(sources);
+  inspect_files(sources);
   const Batch batch = decode(sources, options);
   const Batch masks = decode_masks();
   if (!errors.empty()) {
@@ -194,9 +226,11 @@ int report_blend(const BlendArguments& arguments, const std::vector<std::string>
     if (!collage.warning.empty()) {
       complain("warning: " + collage.warning);
     }
-    print(fmt::format("{} {} blended on {} x {} pixels by the {} engine", inputs.size(),
-                      inputs.size() == 1 ? "picture" : "pictures", result->width(),
-                      result->height(), to_string(result->engine())));
+    if (arguments.output.path != kStandardStream) {
+      print(fmt::format("{} {} blended on {} x {} pixels by the {} engine", inputs.size(),
+                        inputs.size() == 1 ? "picture" : "pictures", result->width(),
+                        result->height(), to_string(result->engine())));
+    }
   } else {
     std::ranges::for_each(collage.errors, complain);
   }
@@ -207,16 +241,21 @@ int report_blend(const BlendArguments& arguments, const std::vector<std::string>
 
 int blend(const BlendArguments& arguments) {
   const OutputArguments& output = arguments.output;
+  refuse_json_beside_picture(arguments.json, output.path);
   Wishes wishes = settle_wishes(output, true);
+  Destination destination{output.path};
   std::vector<std::string> inputs;
   for (const Input& input : find_sequence(arguments.inputs)) {
     protect_input(inputs.emplace_back(input.path), output.path);
+    destination.readers.limit_to(input.path);
   }
   check_counts(arguments, inputs.size());
   for (const std::string& mask : arguments.masks) {
     protect_input(mask, output.path);
+    destination.readers.limit_to(mask);
   }
-  spare_start_up(wishes, inputs.size(), [&](size_t i) { return inputs[i]; }, OperationKind::blend);
+  spare_start_up(wishes, sample_of(inputs.size(), [&](size_t i) { return inputs[i]; }),
+                 inputs.size(), OperationKind::blend);
   Context context({.device = wishes.device(), .limits = wishes.limits});
   complain_of_gpu(context.gpu_problem());
   OutputWriter writer(output.force);
@@ -226,7 +265,10 @@ int blend(const BlendArguments& arguments) {
     writer.check(output.path);
     if (collage.read(inputs)) {
       const Image image = collage.blend();
-      defer_signals([&] { write_picture(image, output.path, wishes, context, writer); });
+      defer_signals([&] {
+        collage.warning = both(collage.warning, write_picture(image, destination, wishes, context,
+                                                              writer, collage.colors));
+      });
       result = image;
     }
   });

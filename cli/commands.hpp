@@ -19,7 +19,9 @@ constexpr int kWrongCall = 2;
 struct ConvertArguments {
   InputArguments inputs;
   OutputArguments output;
+  std::string root;
   bool skip_existing = false;
+  bool dry_run = false;
   bool json = false;
 };
 int convert(const ConvertArguments& arguments);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -31,14 +32,14 @@ Json json_of(const Task& task, const Outcome& outcome, bool failed, const std::s
 // Tells the user of each task, and of all at the end.
 class Reporter {
  public:
-  explicit Reporter(bool json) : json_(json) {}
+  explicit Reporter(const ConvertArguments& arguments) : arguments_(&arguments) {}
 
   void report(const Task& task, const Outcome& outcome) {
     const std::optional<Error> error = task.refusal ? *task.refusal : outcome.error;
     failed_ += error ? 1 : 0;
     skipped_ += task.skipped ? 1 : 0;
+    written_ += outcome.succeeded ? 1 : 0;
     if (outcome.decoder) {
-      ++written_;
       ++decoded_by_[*outcome.decoder];
     }
     if (outcome.encoder) {
@@ -47,12 +48,18 @@ class Reporter {
     const bool warns = !outcome.warning.empty();
     std::string message = task.skipped ? "skipped, since the output exists" : outcome.warning;
     message = error ? message_of(*error) : message;
-    if (json_) {
+    if (arguments_->json) {
       if (prints_to_terminal_) {
         progress_.hide();
       }
       print_json(json_of(task, outcome, error.has_value(), message));
-    } else if (error || warns) {
+      return;
+    }
+    if (arguments_->dry_run && outcome.succeeded) {
+      progress_.hide();
+      print(task.input + " -> " + task.output);
+    }
+    if (error || warns) {
       progress_.hide();
       const std::string frame = task.frame ? fmt::format("frame {}: ", task.frame->index) : "";
       complain(fmt::format("{}: {}{}{}", task.input, frame, warns ? "warning: " : "", message));
@@ -66,9 +73,11 @@ class Reporter {
 
   int conclude() {
     progress_.hide();
-    if (!json_) {
-      print(fmt::format("{} {} converted in {:.2f} s{}{}{}{}", written_,
-                        written_ == 1 ? "file" : "files", progress_.seconds(),
+    if (!arguments_->json && (arguments_->output.path != kStandardStream || arguments_->dry_run)) {
+      print(fmt::format("{} {} {}{}{}{}{}", written_, written_ == 1 ? "file" : "files",
+                        arguments_->dry_run
+                            ? "would be converted"
+                            : fmt::format("converted in {:.2f} s", progress_.seconds()),
                         shares("decoded", decoded_by_), shares("encoded", encoded_by_),
                         skipped_ > 0 ? fmt::format("; {} skipped", skipped_) : "",
                         failed_ > 0 ? fmt::format("; {} failed", failed_) : ""));
@@ -85,7 +94,7 @@ class Reporter {
     return text;
   }
 
-  bool json_;
+  const ConvertArguments* arguments_;
   bool prints_to_terminal_ = isatty(STDOUT_FILENO) != 0;
   Progress progress_;
   size_t written_ = 0;
@@ -95,16 +104,30 @@ class Reporter {
   std::map<Engine, size_t> encoded_by_;
 };
 
+// A dry run decodes nothing, and little work is done before CUDA would have started.
+std::optional<Device> device_for(const ConversionPlan& plan) {
+  if (plan.arguments().dry_run) {
+    return Device::cpu();
+  }
+  Wishes wishes = plan.wishes();
+  const std::span<const Task> tasks = plan.tasks();
+  if (const Reading* piped = tasks[0].reading.get(); piped != nullptr && !piped->is_stream) {
+    spare_start_up(wishes, {Source::memory(piped->bytes)}, 1);
+  } else if (!wishes.device() && std::ranges::none_of(tasks, &Task::is_stream)) {
+    spare_start_up(wishes, sample_of(tasks.size(), [&](size_t i) { return tasks[i].input; }),
+                   tasks.size());
+  }
+  return wishes.device();
+}
+
 }  // namespace
 
 int convert(const ConvertArguments& arguments) {
-  require_inputs(arguments.inputs);
-  Wishes wishes = settle_wishes(arguments.output, writes_one_file(arguments));
-  const std::vector<Task> tasks = plan_tasks(arguments, wishes.format);
-  spare_start_up(wishes, tasks.size(), [&](size_t i) { return tasks[i].input; });
-  Converter converter(tasks, wishes, arguments.output.force, arguments.skip_existing);
+  refuse_json_beside_picture(arguments.json && !arguments.dry_run, arguments.output.path);
+  const ConversionPlan plan(arguments);
+  Converter converter(plan, device_for(plan));
   complain_of_gpu(converter.gpu_problem());
-  Reporter reporter(arguments.json);
+  Reporter reporter(arguments);
   int status = kSomeFailed;
   defer_signals([&] {
     converter.run([&](const Task& task, const Outcome& outcome) { reporter.report(task, outcome); },

@@ -10,36 +10,51 @@
 namespace pixrush::cli {
 namespace {
 
-constexpr size_t kMostTasksAtOnce = 32;
 // How far the others may run ahead of one slow file, since their outcomes wait for it.
 constexpr size_t kMostUnreported = 16384;
 
 bool has_frames(const Task& task) { return task.is_stream && task.is_open(); }
 
-size_t workers_for(std::span<const Task> tasks) {
+// Frames reach standard output in order only if one worker writes them.
+size_t workers_for(const ConversionPlan& plan) {
   const size_t cores = available_cores();
-  return std::ranges::any_of(tasks, has_frames)
+  if (plan.arguments().output.path == kStandardStream) {
+    return 1;
+  }
+  return std::ranges::any_of(plan.tasks(), has_frames)
              ? cores
-             : std::clamp<size_t>(std::ranges::count_if(tasks, &Task::is_open), 1, cores);
+             : std::clamp<size_t>(std::ranges::count_if(plan.tasks(), &Task::is_open), 1, cores);
+}
+
+// It leaves out the tasks that a signal has kept from being done.
+void report_all(std::span<const Task> tasks, std::span<const Outcome> outcomes,
+                const Converter::Report& report) {
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    if (!tasks[i].is_open() || outcomes[i].error || outcomes[i].succeeded) {
+      report(tasks[i], outcomes[i]);
+    }
+    for (const FrameOutcomes& frames : outcomes[i].frames) {
+      report_all(frames.tasks, frames.outcomes, report);
+    }
+  }
 }
 
 }  // namespace
 
-Converter::Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
-                     bool skip_existing)
-    : workers_(workers_for(tasks)),
-      workshop_{Context({.device = wishes.device(),
+Converter::Converter(const ConversionPlan& plan, std::optional<Device> device)
+    : workers_(workers_for(plan)),
+      workshop_{&plan,
+                Context({.device = device,
                          .threads = available_cores() / static_cast<int>(workers_),
-                         .limits = wishes.limits}),
-                wishes, OutputWriter(overwrite),
+                         .limits = plan.wishes().limits}),
+                OutputWriter(plan.arguments().output.force),
                 [this] {
                   if (stopped_ || stop_was_asked()) {
                     throw Stopped();
                   }
                 }},
-      left_(tasks),
-      skip_existing_(skip_existing),
-      known_(tasks.size()) {}
+      left_(plan.tasks()),
+      known_(left_.size()) {}
 
 void Converter::run(const Report& report, const ShowProgress& show_progress) {
   std::vector<std::jthread> threads;
@@ -71,11 +86,8 @@ void Converter::report_in_order(const Report& report, const ShowProgress& show_p
     reported_ += tasks.size();
     reported_more_.notify_all();
     lock.unlock();
-    for (size_t i = 0; i < tasks.size(); ++i) {
-      const Outcome& outcome = next.mapped().outcomes[i];
-      if (const Task& task = tasks[i]; !task.is_open() || outcome.error || outcome.decoder) {
-        report(task, outcome);
-      }
+    if (next) {
+      report_all(tasks, next.mapped().outcomes, report);
     }
     show_progress(done, known);
     lock.lock();
@@ -119,7 +131,7 @@ Converter::Lot Converter::take_lot() {
 Converter::Lot Converter::cut_lot() {
   while (stream_ || (!left_.empty() && has_frames(left_.front()))) {
     if (!stream_) {
-      stream_.emplace(left_.front(), skip_existing_);
+      stream_.emplace(left_.front(), workshop_.plan->arguments().skip_existing);
       left_ = left_.subspan(1);
     }
     if (auto frames = stream_->take(kMostTasksAtOnce, workshop_.poll); !frames.empty()) {
@@ -135,11 +147,7 @@ Converter::Lot Converter::cut_lot() {
 }
 
 void Converter::hand_in(Lot& lot) {
-  for (const Task& task : lot.frames) {
-    if (task.frame) {
-      task.frame->bytes = std::vector<u8>();  // The report may have to wait.
-    }
-  }
+  release_frames(lot.frames);
   const std::lock_guard lock(mutex_);
   if (!lot.tasks().empty()) {
     done_ += lot.tasks().size();

@@ -15,8 +15,8 @@ namespace pixrush::cli {
 
 class Converter {
  public:
-  Converter(std::span<const Task> tasks, const Wishes& wishes, bool overwrite,
-            bool skip_existing = false);
+  // `device` takes the place of the one that the plan wishes for.
+  Converter(const ConversionPlan& plan, std::optional<Device> device);
 
   [[nodiscard]] const std::string& gpu_problem() const { return workshop_.context.gpu_problem(); }
 
@@ -57,7 +57,6 @@ class Converter {
   std::mutex supply_mutex_;  // It is held while a stream is read, and taken before the other.
   std::span<const Task> left_;
   std::optional<FrameReader> stream_;
-  bool skip_existing_;
 
   std::mutex mutex_;
   std::condition_variable finished_more_;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/frame_reader.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
@@ -55,23 +57,77 @@ void print_lines(const std::string& text) {
   }
 }
 
-// Gives the job some files that stand for all. Those that do not decode are reported and left out.
-int add_files(const InputArguments& arguments, Job& job) {
-  constexpr size_t kMostSampled = 512;
-  const std::vector<Input> inputs = find_inputs(arguments);
+// An even sample of a sequence of pictures whose length is not known beforehand.
+class PictureSample {
+ public:
+  static constexpr size_t kMaxPictures = 512;
+
+  struct Picture {
+    std::string name;
+    size_t bytes;
+    std::vector<u8> file;  // It is empty if the named file is this picture, and can be read again.
+
+    [[nodiscard]] Source source() const {
+      return file.empty() ? Source::file(name) : Source::memory(file, name);
+    }
+  };
+
+  void add(Picture picture) {
+    if (count_++ % stride_ == 0) {
+      pictures.push_back(std::move(picture));
+    }
+    if (pictures.size() > kMaxPictures) {
+      for (size_t i = 2; i < pictures.size(); i += 2) {
+        pictures[i / 2] = std::move(pictures[i]);
+      }
+      pictures.resize(divide_up(pictures.size(), 2));
+      stride_ *= 2;
+    }
+  }
+  [[nodiscard]] size_t count() const { return count_; }
+
+  std::vector<Picture> pictures;
+
+ private:
+  size_t count_ = 0;
+  size_t stride_ = 1;
+};
+
+// Gives the job some pictures that stand for all, among which each frame of a stream counts as one.
+// Those that do not decode are reported and left out.
+int add_files(const ExpectArguments& arguments, PictureSample& sample, Job& job) {
+  const std::vector<Input> inputs = find_inputs(arguments.inputs);
+  const size_t tried = std::min(inputs.size(), PictureSample::kMaxPictures);
   Context on_cpu({.device = Device::cpu()});
-  const size_t failed = sample_inputs(inputs, kMostSampled, [&](const std::string& path) {
-    const Source source = Source::file(path);
-    on_cpu.expect({.files = {source}});
-    job.files.push_back(source);
+  const size_t failed = sample_inputs(inputs, tried, [&](const std::string& path) {
+    const std::optional<struct stat> status = is_read_once(path) ? std::nullopt : status_of(path);
+    const size_t count_before = sample.count();
+    std::optional<Error> problem;
+    for_each_picture(path, [&](std::vector<u8> file) {
+      problem = failure_of([&] { on_cpu.expect({.files = {Source::memory(file, path)}}); });
+      const size_t bytes = file.size();
+      const bool is_whole_file = status && std::cmp_equal(status->st_size, bytes);
+      if (!problem) {
+        sample.add({path, bytes, is_whole_file ? std::vector<u8>() : std::move(file)});
+      }
+      return true;
+    });
+    if (sample.count() == count_before) {
+      throw problem.value_or(Error(ErrorKind::truncated, "the stream holds no whole frame"));
+    }
     return true;
   });
-  job.count = job.count.value_or(inputs.size() * job.files.size() / (job.files.size() + failed));
+  if (arguments.frames_per_second) {  // Every frame must fit, so the largest count.
+    std::ranges::sort(sample.pictures, std::greater(), &PictureSample::Picture::bytes);
+  }
+  std::ranges::transform(sample.pictures, std::back_inserter(job.files),
+                         &PictureSample::Picture::source);
+  job.count = job.count.value_or(inputs.size() * sample.count() / tried);
   return failed > 0 ? kSomeFailed : kAllWentWell;
 }
 
 // The first step has the images, and the last says where the result goes.
-std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
+std::vector<Job> jobs_of(const ExpectArguments& arguments, PictureSample& sample, int& status) {
   std::vector<Job> jobs = arguments.steps.empty() ? std::vector<Job>(1) : arguments.steps;
   if (jobs.size() > 1 && !arguments.frames_per_second) {
     fail(ErrorKind::invalid_argument, "a chain of steps needs --fps");
@@ -92,13 +148,7 @@ std::vector<Job> jobs_of(const ExpectArguments& arguments, int& status) {
   first.memory = wishes.memory;
   first.count = arguments.frames_per_second ? wishes.count.value_or(1) : wishes.count;
   if (!arguments.inputs.empty()) {
-    status = add_files(arguments.inputs, first);
-    if (arguments.frames_per_second) {  // Every frame must fit, so the largest count.
-      std::ranges::sort(first.files, std::greater(), [](const Source& file) {
-        std::error_code ignored;
-        return std::filesystem::file_size(file.name(), ignored);
-      });
-    }
+    status = add_files(arguments, sample, first);
   } else if (first.size == Size{}) {
     fail(ErrorKind::invalid_argument, "name some files, or give --size");
   }
@@ -146,8 +196,9 @@ int expect(const ExpectArguments& arguments) {
   const bool only_calibrates = arguments.calibrate && arguments.inputs.empty() &&
                                arguments.steps.empty() && arguments.job.size == Size{} &&
                                !arguments.measured_seconds && !arguments.frames_per_second;
+  expecting::PictureSample sample;
   const std::vector<Job> jobs =
-      only_calibrates ? std::vector<Job>() : expecting::jobs_of(arguments, status);
+      only_calibrates ? std::vector<Job>() : expecting::jobs_of(arguments, sample, status);
   Context context({.device = arguments.device == Device::cpu() ? std::nullopt : arguments.device});
   complain_of_gpu(context.gpu_problem());
   expecting::Json json = expecting::Json::object();

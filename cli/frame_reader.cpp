@@ -1,22 +1,38 @@
 #include "cli/frame_reader.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
+#include <utility>
 
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
-namespace {
 
-Descriptor open_stream(const std::string& name, const Poll& poll) {
-  return Interruption::watch(poll, [&](Interruption& interruption) {
-    return name == "-" ? Descriptor(dup(STDIN_FILENO))
-                       : open_to_read(name, Descriptor::Use::lasting, interruption);
-  });
+void for_each_picture(const std::string& input, const std::function<bool(std::vector<u8>)>& take) {
+  Task stream{
+      input, {}, nullptr, nullptr, std::make_unique<Reading>(read_picture_or_stream(input, {}))};
+  if (!stream.reading->is_stream) {
+    take(std::move(stream.reading->bytes));
+    return;
+  }
+  FrameReader reader(stream, false);
+  for (std::vector<Task> tasks; !(tasks = reader.take(1, [] {})).empty();) {
+    const Task& task = tasks.front();
+    if (!task.frame) {
+      throw Error(*task.refusal);
+    }
+    if (!task.refusal && !take(std::move(task.frame->bytes))) {
+      return;
+    }
+  }
 }
 
-}  // namespace
+void release_frames(std::span<const Task> tasks) {
+  for (const Task& task : tasks) {
+    if (task.frame) {
+      task.frame->bytes = std::vector<u8>();
+    }
+  }
+}
 
 // It reads only when no task is ready, so it holds little more than one piece and one frame.
 std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
@@ -45,8 +61,13 @@ std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
 }
 
 bool FrameReader::read_piece(const Poll& poll) {
+  if (Reading* start = stream_->reading.get(); !file_ && start != nullptr && start->rest) {
+    file_.emplace(std::move(*start->rest));
+    add(splitter_.feed(std::exchange(start->bytes, {})));
+    return true;
+  }
   if (!file_) {
-    file_.emplace(open_stream(stream_->input, poll));
+    file_.emplace(open_input(stream_->input, Descriptor::Use::lasting, poll));
   }
   std::vector<u8> piece(64 << 10);
   const std::optional<size_t> bytes = read_some(*file_, piece);
@@ -66,7 +87,8 @@ void FrameReader::add(std::vector<MjpegFrame> frames) {
     add_cut_frames(frame.index);
     Task& task = add_task(std::move(frame));
     std::error_code absent;
-    task.skipped = skip_existing_ && std::filesystem::is_regular_file(task.output, absent);
+    task.skipped = skip_existing_ && task.output != kStandardStream &&
+                   std::filesystem::is_regular_file(task.output, absent);
     ++whole_frames_;
   }
   add_cut_frames(whole_frames_ + splitter_.dropped());
@@ -74,7 +96,7 @@ void FrameReader::add(std::vector<MjpegFrame> frames) {
 
 Task& FrameReader::add_task(MjpegFrame frame) {
   ++next_index_;
-  std::string output = stream_->output.empty() ? "" : frame_output(*stream_, frame.index);
+  std::string output = frame_output(stream_->output, frame.index);
   return ready_.emplace_back(stream_->input, std::move(output), nullptr,
                              std::make_unique<MjpegFrame>(std::move(frame)));
 }

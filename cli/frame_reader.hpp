@@ -1,18 +1,26 @@
-// From a Motion JPEG file or pipe to a task for each frame, a few at a time. The name "-"
-// is standard input.
+// From a Motion JPEG file or pipe to a task for each frame, a few at a time.
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "cli/tasks.hpp"
+#include "cli/task.hpp"
 #include "core/file.hpp"
 
 namespace pixrush::cli {
 
+// Calls take(file) for a picture, or for each whole frame of a stream while it returns true. Throws
+// if the input cannot be read, or has no frame.
+void for_each_picture(const std::string& input, const std::function<bool(std::vector<u8>)>& take);
+
+// Frees the bytes of frames that are done, since their report may have to wait.
+void release_frames(std::span<const Task> tasks);
+
 class FrameReader {
  public:
+  // It takes over what the task has read of a pipe.
   FrameReader(const Task& stream, bool skip_existing)
       : stream_(&stream), skip_existing_(skip_existing) {}
 

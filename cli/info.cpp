@@ -6,6 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/file_names.hpp"
+#include "cli/input_file.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -78,6 +80,9 @@ int info(const InfoArguments& arguments) {
   constexpr size_t kFilesAtOnce = 256;
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
   Context context({.device = Device::cpu()});
+  const bool reads_standard_input = std::ranges::count(inputs, kStandardStream, &Input::path) > 0;
+  const std::vector<u8> piped =
+      reads_standard_input ? read_input(std::string(kStandardStream)) : std::vector<u8>();
   Progress progress;
   int status = kAllWentWell;
   for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
@@ -85,7 +90,8 @@ int info(const InfoArguments& arguments) {
         std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
     std::vector<Source> sources;
     for (const Input& input : window) {
-      sources.push_back(Source::file(input.path));
+      sources.push_back(input.path == kStandardStream ? Source::memory(piped, input.path)
+                                                      : Source::file(input.path));
     }
     progress.show(first, inputs.size());
     const Results<ImageInfo> infos = context.info(sources);

@@ -1,14 +1,17 @@
 #include "cli/inputs.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstring>
 #include <fstream>
-#include <iostream>
 #include <unordered_map>
 
 #include "cli/console.hpp"
+#include "cli/file_names.hpp"
+#include "cli/input_file.hpp"
+#include "cli/text.hpp"
 #include "core/fail.hpp"
 #include "core/format.hpp"
 
@@ -17,70 +20,79 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Those that pixrush cannot decode are here too, so that they are reported and not passed over.
-constexpr std::array kImageExtensions = {".jpg",  ".jpeg", ".jpe",  ".jfif", ".png", ".webp",
-                                         ".heic", ".heif", ".avif", ".jp2",  ".j2k", ".jls",
-                                         ".jxl",  ".tif",  ".tiff", ".dcm",  ".gif", ".bmp"};
-
+// A camera's stream that was saved as it came starts with the headers of its first part.
 bool looks_like_image(const fs::path& path) {
-  if (is_stream(path) || std::ranges::count(kImageExtensions, lower_case_extension(path)) > 0) {
+  if (has_image_extension(path)) {
     return true;
   }
-  std::array<char, kSignatureBytes> start{};
+  std::array<char, 4 * kSignatureBytes> bytes{};
   std::ifstream file(path, std::ios::binary);
-  file.read(start.data(), start.size());
-  const auto failure =
-      failure_of([&] { format_of(as_bytes({start.data(), static_cast<size_t>(file.gcount())})); });
-  return !failure || failure->kind() != ErrorKind::not_an_image;
+  file.read(bytes.data(), bytes.size());
+  const std::string_view start(bytes.data(), file.gcount());
+  const auto failure = failure_of([&] { format_of(as_bytes(start)); });
+  return !failure || failure->kind() != ErrorKind::not_an_image ||
+         start.find("\n\xFF\xD8\xFF") != std::string_view::npos;
 }
 
+// A pattern may match from the start of any part of the path to the end of any part.
+bool matches_pattern(std::string_view pattern, const std::string& path) {
+  while (pattern.starts_with("./") || pattern.starts_with("**/")) {
+    pattern.remove_prefix(pattern.find('/') + 1);
+  }
+  const std::string glob(pattern.substr(0, pattern.find_last_not_of('/') + 1));
+  const int flags =
+      FNM_CASEFOLD | FNM_LEADING_DIR | (glob.find("**") == std::string::npos ? FNM_PATHNAME : 0);
+  size_t start = 0;
+  do {
+    if (fnmatch(glob.c_str(), &path[start], flags) == 0) {
+      return true;
+    }
+    start = path.find('/', start) + 1;
+  } while (start > 0);
+  return false;
+}
+
+// The first `folder_size` bytes of the path name the folder that was searched. Only a pattern with
+// a slash inside it sees those, so that the folder's own name selects nothing by accident.
+bool is_selected(const InputArguments& arguments, const std::string& path, size_t folder_size) {
+  const auto matches = [&](const std::string& pattern) {
+    const bool is_path = pattern.find('/') < pattern.find_last_not_of('/');
+    return matches_pattern(pattern, is_path ? path : path.substr(folder_size));
+  };
+  return (arguments.include.empty() || std::ranges::any_of(arguments.include, matches)) &&
+         std::ranges::none_of(arguments.exclude, matches);
+}
+
+// Zero bytes separate the paths if there are any, and otherwise the ends of lines do.
 std::vector<std::string> read_list(const std::string& name) {
-  std::ifstream file;
-  if (name != "-") {
-    file.open(name);
+  std::string text;
+  if (const auto failure = failure_of([&] {
+        text = without_byte_order_mark(as_text(read_input(name, {.file_bytes = ~u64{0}})));
+      })) {
+    fail(ErrorKind::invalid_argument, "cannot read the list ", name, ": ", failure->cause());
   }
-  std::istream& lines = name == "-" ? std::cin : file;
+  if (!failure_of([&] { format_of(as_bytes(text)); })) {
+    fail(ErrorKind::invalid_argument, "the list ", name, " is a picture, and not a list of paths");
+  }
+  const std::string_view separators =
+      text.find('\0') != std::string::npos ? std::string_view("\0", 1) : "\r\n";
   std::vector<std::string> paths;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.ends_with('\r')) {
-      line.pop_back();
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of(separators, start), text.size());
+    const std::string path = text.substr(start, end - start);
+    if (path.find_first_not_of(" \t\r\n") != std::string::npos && !is_auxiliary_file(path)) {
+      paths.push_back(path == kStandardStream ? "./-" : path);
     }
-    if (line.find('\0') != std::string::npos) {
-      fail(ErrorKind::invalid_argument, "the list ", name,
-           " is not text with one path on each line");
-    }
-    if (!line.empty()) {
-      paths.push_back(line);
-    }
-  }
-  if (!lines.eof()) {
-    fail(ErrorKind::invalid_argument, "cannot read the list ", name);
   }
   return paths;
 }
 
-std::vector<std::string> all_named(const InputArguments& arguments) {
-  require_inputs(arguments);
-  std::vector<std::string> named = arguments.paths;
-  if (!arguments.list.empty()) {
-    std::ranges::move(read_list(arguments.list), std::back_inserter(named));
-  }
-  if (std::ranges::count(named, "") > 0) {
-    fail(ErrorKind::invalid_argument, "an input's name is empty");
-  }
-  return named;
-}
-
-void require_images(const std::vector<Input>& inputs) {
-  if (inputs.empty()) {
-    fail(ErrorKind::invalid_argument, "there are no images among the inputs");
-  }
-}
-
 // Links to folders are not followed, since they may form a loop.
-void search(const fs::path& root, const fs::path& output_folder, std::vector<Input>& inputs) {
+void search(const fs::path& root, const fs::path& output_folder, const InputArguments& arguments,
+            std::vector<Input>& inputs) {
+  const size_t root_size = (root / "").native().size();
   std::vector<fs::path> folders = {root};
-  const auto first = static_cast<std::ptrdiff_t>(inputs.size());
+  const size_t first = inputs.size();
   while (!folders.empty()) {
     const fs::path folder = std::move(folders.back());
     folders.pop_back();
@@ -99,34 +111,63 @@ void search(const fs::path& root, const fs::path& output_folder, std::vector<Inp
     }
     // The folder is closed by now, so one free descriptor is enough.
     for (const fs::path& file : files) {
-      if (looks_like_image(file)) {
+      if (!is_auxiliary_file(file) && is_selected(arguments, file.native(), root_size) &&
+          looks_like_image(file)) {
         inputs.push_back({file.string(), {}, {}});
       }
     }
-    if (error) {
+    if (error && is_selected({{}, {}, {}, arguments.exclude}, (folder / "").native(), root_size)) {
       inputs.push_back(
           {folder.string(),
            {},
            std::make_unique<Error>(ErrorKind::io, "cannot read the folder: " + error.message())});
     }
   }
-  std::ranges::sort(inputs.begin() + first, inputs.end(), {}, &Input::path);
+  const std::string prefix = (absolute_normal(root) / "").string();
+  for (Input& input : std::span(inputs).subspan(first)) {
+    input.absolute = prefix + input.path.substr(std::min(root_size, input.path.size()));
+  }
 }
 
-fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
-
-fs::path common_start(const fs::path& a, const fs::path& b) {
-  fs::path common;
-  const auto end = std::ranges::mismatch(a, b).in1;
-  std::for_each(a.begin(), end, [&](const fs::path& part) { common /= part; });
-  return common;
+std::vector<Input> find_all(const InputArguments& arguments, const fs::path& output_folder,
+                            int (*compare)(const char*, const char*)) {
+  require_inputs(arguments);
+  std::vector<Input> inputs;
+  const auto add = [&](std::string name, bool is_from_list) {
+    const auto first = std::ssize(inputs);
+    if (std::error_code absent; name != kStandardStream && fs::is_directory(name, absent)) {
+      search(name, output_folder, arguments, inputs);
+      std::sort(inputs.begin() + first, inputs.end(), [&](const Input& a, const Input& b) {
+        return compare(a.path.c_str(), b.path.c_str()) < 0;
+      });
+    } else if (name == kStandardStream || is_selected(arguments, name, 0)) {
+      std::string absolute = absolute_normal(name).string();
+      inputs.push_back({std::move(name), std::move(absolute), {}});
+    }
+    std::for_each(inputs.begin() + first, inputs.end(),
+                  [&](Input& input) { input.is_from_list = is_from_list; });
+  };
+  for (const std::string& name : arguments.paths) {
+    add(name, false);
+  }
+  if (!arguments.list.empty()) {
+    for (std::string& name : read_list(arguments.list)) {
+      add(std::move(name), true);
+    }
+  }
+  if (inputs.empty()) {
+    const bool has_patterns = !arguments.include.empty() || !arguments.exclude.empty();
+    fail(ErrorKind::invalid_argument, "there are no images among the inputs",
+         has_patterns ? " that --include and --exclude leave" : "");
+  }
+  return inputs;
 }
 
 // Through a link and "..", another file may seem to be in the same place. That one stays.
 void drop_repeats(std::vector<Input>& inputs) {
   std::unordered_map<std::string_view, const Input*> seen(inputs.size());
   for (Input& input : inputs) {
-    const auto [first, is_new] = seen.emplace(input.in_tree, &input);
+    const auto [first, is_new] = seen.emplace(input.absolute, &input);
     std::error_code absent;
     if (!is_new && fs::weakly_canonical(first->second->path, absent) ==
                        fs::weakly_canonical(input.path, absent)) {
@@ -138,70 +179,32 @@ void drop_repeats(std::vector<Input>& inputs) {
 
 }  // namespace
 
-std::string lower_case_extension(const fs::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return extension;
-}
-
-bool is_stream(const fs::path& path) {
-  const std::string extension = lower_case_extension(path);
-  return extension == ".mjpeg" || extension == ".mjpg";
-}
+fs::path absolute_normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 void require_inputs(const InputArguments& arguments) {
   if (arguments.empty()) {
     fail(ErrorKind::invalid_argument, "name at least one input");
   }
+  if (std::ranges::count(arguments.paths, "") > 0) {
+    fail(ErrorKind::invalid_argument, "an input's name is empty");
+  }
+  const auto named = std::ranges::count(arguments.paths, kStandardStream);
+  if (named > 0 && arguments.list == kStandardStream) {
+    fail(ErrorKind::invalid_argument, "standard input cannot be both the list and an input");
+  }
+  if (named > 1) {
+    fail(ErrorKind::invalid_argument, "standard input can be only one of the inputs");
+  }
 }
 
 std::vector<Input> find_inputs(const InputArguments& arguments, const fs::path& output_folder) {
-  std::vector<std::string> named = all_named(arguments);
-  std::vector<bool> is_folder;
-  fs::path tree;
-  for (const std::string& name : named) {
-    std::error_code ignored;
-    is_folder.push_back(fs::is_directory(name, ignored));
-    const fs::path folder = is_folder.back() ? normal(name) : normal(name).parent_path();
-    tree = tree.empty() ? folder : common_start(tree, folder);
-  }
-
-  std::vector<Input> inputs;
-  for (size_t i = 0; i < named.size(); ++i) {
-    const fs::path in_tree = normal(named[i]).lexically_relative(tree);
-    if (!is_folder[i]) {
-      inputs.push_back({std::move(named[i]), in_tree.string(), {}});
-      continue;
-    }
-    const size_t first = inputs.size();
-    search(named[i], output_folder, inputs);
-    const std::string prefix = in_tree == "." ? "" : (in_tree / "").string();
-    const size_t root_size = (fs::path(named[i]) / "").native().size();
-    for (Input& input : std::span(inputs).subspan(first)) {
-      input.in_tree = prefix + input.path.substr(std::min(root_size, input.path.size()));
-    }
-  }
+  std::vector<Input> inputs = find_all(arguments, output_folder, std::strcmp);
   drop_repeats(inputs);
-  require_images(inputs);
   return inputs;
 }
 
 std::vector<Input> find_sequence(const InputArguments& arguments, const fs::path& output_folder) {
-  std::vector<Input> inputs;
-  for (std::string& name : all_named(arguments)) {
-    if (std::error_code ignored; name == "-" || !fs::is_directory(name, ignored)) {
-      inputs.push_back({std::move(name), {}, {}});
-      continue;
-    }
-    const auto first = std::ssize(inputs);
-    search(name, output_folder, inputs);
-    std::sort(inputs.begin() + first, inputs.end(), [](const Input& a, const Input& b) {
-      return strverscmp(a.path.c_str(), b.path.c_str()) < 0;
-    });
-  }
-  require_images(inputs);
-  return inputs;
+  return find_all(arguments, output_folder, strverscmp);
 }
 
 size_t sample_inputs(std::span<const Input> inputs, size_t most,

@@ -15,6 +15,8 @@ namespace pixrush::cli {
 struct InputArguments {
   std::vector<std::string> paths;
   std::string list;
+  std::vector<std::string> include;  // These are shell patterns.
+  std::vector<std::string> exclude;
 
   [[nodiscard]] bool empty() const { return paths.empty() && list.empty(); }
 };
@@ -22,11 +24,15 @@ struct InputArguments {
 // It is small, since there may be millions.
 struct Input {
   std::string path;
-  std::string in_tree;                 // From the deepest folder that holds all that was named.
+  std::string absolute;                // It has no "." and no "..", but links stay.
   std::unique_ptr<const Error> error;  // For a folder that cannot be read.
+  bool is_from_list = false;
 };
 
-// Throws `invalid_argument` if nothing is named.
+// As in Input::absolute.
+std::filesystem::path absolute_normal(const std::filesystem::path& path);
+
+// Throws `invalid_argument` if nothing is named, or standard input is named twice.
 void require_inputs(const InputArguments& arguments);
 
 // Files in the order named, and a folder's images by name, each once. Searches do not enter
@@ -43,11 +49,5 @@ std::vector<Input> find_sequence(const InputArguments& arguments,
 // it does for all.
 std::size_t sample_inputs(std::span<const Input> inputs, std::size_t most,
                           const std::function<bool(const std::string&)>& take);
-
-// Whether it is Motion JPEG. Only the name can tell, since it may start as any JPEG does.
-bool is_stream(const std::filesystem::path& path);
-
-// With its dot.
-std::string lower_case_extension(const std::filesystem::path& path);
 
 }  // namespace pixrush::cli

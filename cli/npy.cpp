@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 
 #include "core/fail.hpp"
@@ -10,7 +11,7 @@
 namespace pixrush::cli {
 
 // Version 1.0 begins with a dictionary, padded to 64 bytes.
-void write_array(const ImageView& view, const std::string& path, OutputWriter& writer) {
+void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer) {
   constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
   const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
   std::string header = fmt::format(
@@ -19,8 +20,9 @@ void write_array(const ImageView& view, const std::string& path, OutputWriter& w
   const size_t prefix = kMagic.size() + 2;
   header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
   header.back() = '\n';
-  writer.write(path, {as_bytes(concat(kMagic, static_cast<char>(header.size()), '\0', header)),
-                      Bytes(static_cast<const u8*>(view.data), view.packed_bytes())});
+  header = concat(kMagic, static_cast<char>(header.size()), '\0', header);
+  writer.write(destination, std::array{as_bytes(header), Bytes(static_cast<const u8*>(view.data),
+                                                               view.packed_bytes())});
 }
 
 std::string planes_beyond_shape(const Image& image) {

@@ -9,7 +9,7 @@
 namespace pixrush::cli {
 
 // Packed samples on the host.
-void write_array(const ImageView& view, const std::string& path, OutputWriter& writer);
+void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer);
 
 // A warning with the image's geometry, if an array of its shape would be taken for another.
 std::string planes_beyond_shape(const Image& image);

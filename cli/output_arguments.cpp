@@ -1,8 +1,6 @@
 #include "cli/output_arguments.hpp"
 
-#include <map>
-
-#include "cli/inputs.hpp"
+#include "cli/alpha.hpp"
 #include "cli/npy.hpp"
 #include "core/fail.hpp"
 #include "pixel/planes.hpp"
@@ -11,20 +9,18 @@ namespace pixrush::cli {
 namespace {
 
 FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
-  const std::map<std::string, FileFormat> by_extension = {{".jpg", FileFormat::jpeg},
-                                                          {".jpeg", FileFormat::jpeg},
-                                                          {".png", FileFormat::png},
-                                                          {".npy", FileFormat::npy}};
-  const auto named = by_extension.find(lower_case_extension(output.path));
-  const bool by_name = is_one_file && named != by_extension.end();
-  if (!output.to && !by_name) {
-    fail(ErrorKind::invalid_argument, "give the format with --to jpeg, png or npy");
+  const std::optional<FileFormat> named = is_one_file ? format_named_by(output.path) : std::nullopt;
+  if (!output.to) {
+    if (!named) {
+      fail(ErrorKind::invalid_argument, "give the format with --to, as in --to png");
+    }
+    return *named;
   }
-  if (output.to && by_name && *output.to != named->second) {
+  if (named && output.to != named && output.to != FileFormat::same) {
     fail(ErrorKind::invalid_argument, "--to ", to_string(*output.to), " contradicts the name ",
          output.path);
   }
-  return output.to ? *output.to : named->second;
+  return *output.to;
 }
 
 }  // namespace
@@ -32,7 +28,10 @@ FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
 Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
   Wishes wishes = output.wishes;
   wishes.format = choose_format(output, is_one_file);
-  if (wishes.format != FileFormat::jpeg && !output.jpeg_option.empty()) {
+  const auto may_write = [&](FileFormat format) {
+    return wishes.format == format || wishes.format == FileFormat::same;
+  };
+  if (!may_write(FileFormat::jpeg) && !output.jpeg_option.empty()) {
     fail(ErrorKind::invalid_argument, output.jpeg_option, " is for JPEG, and the format is ",
          to_string(wishes.format));
   }
@@ -50,7 +49,7 @@ Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
   if (wishes.jpeg.progressive && wishes.engine == Engine::cuda) {
     fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
   }
-  if (wishes.effort && wishes.format != FileFormat::png) {
+  if (wishes.effort && !may_write(FileFormat::png)) {
     fail(ErrorKind::invalid_argument, "--effort is for PNG, and the format is ",
          to_string(wishes.format));
   }
@@ -67,20 +66,34 @@ Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
   if (wishes.edits.any()) {
     check(wishes.edits);
   }
+  refuse_terminal(output.path);
   return wishes;
 }
 
-void write_picture(const Image& image, const std::string& path, const Wishes& wishes,
-                   Context& context, OutputWriter& writer) {
+void refuse_json_beside_picture(bool prints_json, const std::string& output) {
+  if (prints_json && output == kStandardStream) {
+    fail(ErrorKind::invalid_argument, "standard output cannot take both the picture and --json");
+  }
+}
+
+std::string write_picture(const Image& image, const Destination& destination, const Wishes& wishes,
+                          Context& context, OutputWriter& writer, const ColorDescription& colors) {
   if (wishes.format == FileFormat::npy) {
-    write_array(image.copy(Device::cpu()).view(), path, writer);
-    return;
+    write_array(image.copy(Device::cpu()).view(), destination, writer);
+    return {};
   }
   const std::optional<int> bits =
       image.bits() % 8 != 0 ? std::optional(image.bits()) : std::nullopt;
   EncodeOptions options = encode_options(wishes, image.mode(), bits);
   options.engine = after_decoding(wishes.engine);
-  writer.write(path, {context.encode(image, wishes.codec(), options)[0].bytes()});
+  FileMetadata metadata{colors};
+  Remarks remarks;
+  fit_metadata(metadata, {wishes.codec(), wishes.jpeg.lossless, colors_of(image.mode()), true},
+               remarks);
+  add_to_options(metadata, options);
+  const EncodedBatch files = context.encode(image, wishes.codec(), options);
+  writer.write(destination, SplicedFile(files[0].bytes(), wishes.codec(), metadata).parts());
+  return remarks.warning;
 }
 
 }  // namespace pixrush::cli

@@ -21,8 +21,13 @@ struct OutputArguments {
 // contradict each other.
 Wishes settle_wishes(const OutputArguments& output, bool is_one_file);
 
-// For a picture that a command has made, and so has no metadata. Throws.
-void write_picture(const Image& image, const std::string& path, const Wishes& wishes,
-                   Context& context, OutputWriter& writer);
+// Throws `invalid_argument` if both would go to standard output.
+void refuse_json_beside_picture(bool prints_json, const std::string& output);
+
+// For a picture that a command has made, and whose only metadata is its colours. It returns a
+// warning if the format cannot hold those. Throws.
+std::string write_picture(const Image& image, const Destination& destination, const Wishes& wishes,
+                          Context& context, OutputWriter& writer,
+                          const ColorDescription& colors = {});
 
 }  // namespace pixrush::cli

@@ -4,11 +4,12 @@
 
 #include <array>
 #include <filesystem>
-#include <initializer_list>
 #include <mutex>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "cli/file_access.hpp"
 #include "core/file.hpp"
 
 namespace pixrush::cli {
@@ -16,14 +17,31 @@ namespace pixrush::cli {
 // Whether anything has this name, even a link that leads nowhere.
 bool is_taken(const std::filesystem::path& path);
 
+// Whether writing the output replaces the input, which has that status. Another hard link to it
+// does not.
+bool replaces_input(const std::string& input, const struct stat& status, const std::string& output);
+
 // Throws `invalid_argument` if the two are one file.
 void protect_input(const std::filesystem::path& input, const std::filesystem::path& output);
+
+// Where an output goes.
+struct Destination {
+  std::filesystem::path path;
+  Readers readers{};
+  // In a conversion in place, this is the input's status from before it was read.
+  std::optional<struct stat> original{};
+  bool may_lose_attributes = false;
+};
+
+// Throws `invalid_argument` if the output is standard output, and that is a terminal.
+void refuse_terminal(const std::string& output);
 
 // A file that is being written under a hidden name. It is removed unless it is published.
 class Draft {
  public:
-  // Makes the folders above it. If it `replaces` a file, it takes that one's permissions.
-  Draft(std::filesystem::path path, bool replaces, Descriptor::Use use = Descriptor::Use::lasting);
+  // Makes the folders above it. If it `replaces` a file, it takes that one's permissions, as far
+  // as the destination's readers allow.
+  Draft(Destination destination, bool replaces, Descriptor::Use use = Descriptor::Use::lasting);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
@@ -33,7 +51,10 @@ class Draft {
  private:
   friend class OutputWriter;
 
-  std::filesystem::path path_;
+  // Closes the file, after making it ready to replace its original, if it has one.
+  void finish();
+
+  Destination destination_;
   std::filesystem::path hidden_;  // Empty once it is published.
   Descriptor file_;
 };
@@ -45,8 +66,10 @@ class OutputWriter {
 
   // Throws `io` if the path is taken, unless by a file that may be overwritten.
   void check(const std::filesystem::path& path) const;
-  // The file appears with all its parts, or not at all. Makes the folders above it.
-  void write(const std::filesystem::path& path, std::initializer_list<Bytes> parts);
+  // The file appears with all its parts, or not at all. Makes the folders above it. Standard
+  // output gets the parts as they are.
+  void write(const Destination& destination, std::span<const Bytes> parts);
+  void write(const Destination& destination, Bytes bytes) { write(destination, {&bytes, 1}); }
   // For a file that came bit by bit.
   void publish(Draft& draft);
 

@@ -1,60 +1,13 @@
 #include "cli/recipe.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "cli/alpha.hpp"
-#include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "jpeg/encode/settings.hpp"
-#include "jpeg/metadata_segments.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::cli {
 namespace {
-
-// By the colour space in its header (ICC.1, 7.2.6).
-bool profile_fits(Bytes icc, Mode mode) {
-  constexpr size_t kSpaceAt = 16;
-  constexpr std::array kSpaces = {"GRAY", "", "RGB ", "CMYK"};
-  return icc.size() > kSpaceAt &&
-         as_text(icc.subspan(kSpaceAt)).starts_with(kSpaces.at(colors_of(mode) - 1));
-}
-
-void keep_metadata(ImageInfo& info, const Wishes& wishes, Recipe& recipe) {
-  const bool is_turned = info.orientation != 1 && !wishes.no_orient;
-  const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
-  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
-  const bool is_jpeg = wishes.format == FileFormat::jpeg;
-  if (wishes.no_orient && find_orientation(info.exif, "") != info.orientation) {
-    recipe.warning = both(recipe.warning, "the orientation is in XMP, which is not kept");
-  }
-  if (is_turned) {
-    reset_orientation(info.exif);
-    set_size(info.exif, info.width, info.height);
-  }
-  if (is_turned || is_recolored || recipe.flatten || wishes.edits.any() ||
-      (is_jpeg && info.exif.size() > jpeg::kMaxExifBytes)) {
-    drop_thumbnail(info.exif);
-  }
-  const auto keep = [&](const char* name, std::vector<u8>& bytes, size_t most_bytes) {
-    if (is_jpeg && bytes.size() > most_bytes) {
-      recipe.warning = both(recipe.warning, concat("JPEG has no room for the ", bytes.size(),
-                                                   " bytes of ", name, ", which is dropped"));
-      bytes.clear();
-    }
-    return std::move(bytes);
-  };
-  // JPEG's readers put up with broken and mismatched metadata, and PNG forbids both.
-  if (!is_jpeg && !info.exif.empty() && !has_tiff_header(info.exif)) {
-    recipe.warning = both(recipe.warning, "the EXIF is broken, and is dropped");
-    info.exif.clear();
-  }
-  recipe.exif = keep("EXIF", info.exif, jpeg::kMaxExifBytes);
-  if ((is_jpeg && !is_recolored) || profile_fits(info.icc, recipe.written)) {
-    recipe.icc = keep("the ICC profile", info.icc, jpeg::kMaxIccBytes);
-  }
-}
 
 std::string depth_warning(int bits, const Wishes& wishes) {
   if (wishes.is_lossy() && bits > 8 && !wishes.dtype) {
@@ -84,30 +37,24 @@ bool stays_native(const ImageInfo& info, const Wishes& wishes, const Recipe& rec
   return keeps_components || recipe.written == Mode::cmyk || recipe.written == Mode::gray_alpha;
 }
 
-}  // namespace
-
-std::string_view to_string(FileFormat format) {
-  constexpr std::array kNames = {"jpeg", "png", "npy"};
-  return kNames.at(static_cast<size_t>(format));
+// A lossless file that becomes lossy is remarked on, unless the user has evidently chosen that: by
+// naming a quality, or JPEG for a PNG. In place it always is.
+bool loses_exactness_unasked(FileKind kind, const Wishes& wishes, bool is_in_place) {
+  const bool is_exact = kind == FileKind::jpeg_lossless || kind == FileKind::png;
+  return is_exact && wishes.is_lossy() &&
+         (is_in_place || (kind == FileKind::jpeg_lossless && !wishes.names_quality));
 }
 
-std::string_view extension_of(FileFormat format) {
-  return format == FileFormat::jpeg ? "jpg" : to_string(format);
-}
-
-std::string both(const std::string& first, const std::string& second) {
-  return first + (first.empty() || second.empty() ? "" : "; ") + second;
-}
-
-Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
+Recipe recipe_for_pixels(const ImageInfo& info, const Wishes& wishes) {
   const FileFormat format = wishes.format;
   Recipe recipe;
   recipe.written = wishes.mode == Mode::native ? info.mode : wishes.mode;
   if (recipe.written == Mode::cmyk &&
       (format == FileFormat::png || (wishes.is_lossy() && info.bits > 8))) {
     recipe.written = Mode::rgb;
-    recipe.warning = concat(wishes.is_lossy() ? "baseline JPEG has no deep" : "PNG has no",
-                            " CMYK, so the picture is converted to RGB");
+    recipe.remarks.warn_of_loss(
+        concat(wishes.is_lossy() ? "baseline JPEG has no deep" : "PNG has no",
+               " CMYK, so the picture is converted to RGB"));
   }
   // The two components of a lossless file are no grey and alpha, and may stay as they are.
   const bool keeps_two = wishes.jpeg.lossless && info.kind == FileKind::jpeg_lossless &&
@@ -117,9 +64,9 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
     recipe.written = recipe.written == Mode::gray_alpha && red == green && green == blue
                          ? Mode::gray
                          : Mode::rgb;
-    recipe.warning = "JPEG has no alpha, so the picture is laid on the background";
+    recipe.remarks.warn_of_loss("JPEG has no alpha, so the picture is laid on the background");
   }
-  recipe.warning = both(recipe.warning, depth_warning(info.bits, wishes));
+  recipe.remarks.warn_of_loss(depth_warning(info.bits, wishes));
   recipe.dtype = info.bits > 8 && wishes.keeps_depth() ? DType::uint16 : DType::uint8;
   recipe.depth = recipe.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
   if (format == FileFormat::png && recipe.depth % 8 != 0) {
@@ -133,8 +80,66 @@ Recipe choose_recipe(ImageInfo info, const Wishes& wishes) {
   if (!stays_native(info, wishes, recipe)) {
     recipe.decoded = recipe.written;
   }
-  if (!wishes.strip && format != FileFormat::npy) {
-    keep_metadata(info, wishes, recipe);
+  return recipe;
+}
+
+void carry_metadata(const ImageInfo& info, const Wishes& wishes, Keep keep, Recipe& recipe) {
+  const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
+  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
+  const PixelChanges changes{
+      .applied_orientation = wishes.no_orient ? 1 : info.orientation,
+      .changes_samples = recipe.written != info.mode || recipe.depth != info.bits,
+      .changes_content = is_recolored || recipe.flatten || wishes.edits.any()};
+  revise_metadata(recipe.metadata, keep, changes, recipe.remarks);
+  if (changes.applied_orientation != 1) {
+    set_size(recipe.metadata, info.width, info.height);
+  }
+  fit_metadata(recipe.metadata,
+               {.format = wishes.codec(),
+                .is_lossless_jpeg = wishes.jpeg.lossless,
+                .channels = stays_gray ? 1 : colors_of(recipe.written),
+                .changes_channels = is_recolored},
+               recipe.remarks);
+}
+
+}  // namespace
+
+Wishes wishes_for(FileKind kind, Wishes wishes) {
+  if (wishes.format != FileFormat::same) {
+    return wishes;
+  }
+  wishes.format = kind == FileKind::png ? FileFormat::png : FileFormat::jpeg;
+  if (kind == FileKind::png) {
+    wishes.jpeg = {};
+    return wishes;
+  }
+  wishes.effort.reset();
+  if (kind == FileKind::jpeg_lossless && !wishes.jpeg.lossless) {
+    wishes.jpeg = {.lossless = true};
+  }
+  if (wishes.is_lossy() && wishes.dtype == DType::uint16) {
+    wishes.dtype.reset();
+  }
+  return wishes;
+}
+
+Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,
+                     bool is_in_place) {
+  Recipe recipe = recipe_for_pixels(info, wishes);
+  if (loses_exactness_unasked(info.kind, wishes, is_in_place)) {
+    recipe.remarks.warn_of_loss(
+        "the exact samples are lost, since the input is lossless and the output is lossy unless it "
+        "is --lossless");
+  }
+  // An edited copy is mostly made to be passed on, while the file in place stays its owner's.
+  const Keep keep =
+      wishes.keep.value_or(wishes.edits.any() && !is_in_place ? Keep::all_but_private : Keep::all);
+  const bool is_array = wishes.format == FileFormat::npy;
+  FileMetadata metadata = read_metadata(file, outline, info, wishes.limits,
+                                        keeps_tags(keep) && !is_array, recipe.remarks);
+  if (!is_array) {
+    recipe.metadata = std::move(metadata);
+    carry_metadata(info, wishes, keep, recipe);
   }
   return recipe;
 }

@@ -2,21 +2,15 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "cli/edits.hpp"
+#include "cli/file_names.hpp"
+#include "cli/metadata/carry.hpp"
 #include "cli/values.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
 namespace pixrush::cli {
-
-enum class FileFormat { jpeg, png, npy };
-
-std::string_view to_string(FileFormat format);
-// Without its dot.
-std::string_view extension_of(FileFormat format);
 
 // Higher than the library's own, since most inputs have been compressed once already.
 constexpr int kConversionQuality = 90;
@@ -34,7 +28,9 @@ struct Wishes {
   std::optional<DType> dtype;
   bool no_orient = false;
   bool partial = false;
-  bool strip = false;
+  std::optional<Keep> keep;
+  bool allow_loss = false;
+  bool names_quality = false;
   Engine engine = Engine::automatic;
   std::optional<Device> named_device;
   Limits limits;
@@ -69,17 +65,18 @@ struct Recipe {
   bool flatten = false;     // Whether it is laid on the background.
   std::optional<int> bits;  // If the samples are to be scaled up.
   int depth = 8;            // Of the decoded samples.
-  std::vector<u8> exif;
-  std::vector<u8> icc;
-  std::string warning;  // What is lost without the user having asked for it.
+  FileMetadata metadata;
+  Remarks remarks;  // What is lost without the user having asked for it.
 };
 
-Recipe choose_recipe(ImageInfo info, const Wishes& wishes);
+// With `--to same`, this gives the wishes for one kind of file. Otherwise it changes nothing.
+Wishes wishes_for(FileKind kind, Wishes wishes);
+
+// `outline` is that of the file's first JPEG. Throws `too_large` for metadata past the limit.
+Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,
+                     bool is_in_place);
 
 // `bits` is the recipe's.
 EncodeOptions encode_options(const Wishes& wishes, Mode written, std::optional<int> bits);
-
-// Joins two messages, of which either may be empty.
-std::string both(const std::string& first, const std::string& second);
 
 }  // namespace pixrush::cli

@@ -6,6 +6,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/input_file.hpp"
+#include "cli/kernel_text.hpp"
+#include "cli/text.hpp"
+#include "core/fail.hpp"
 #include "ops/blend/pass.hpp"
 
 namespace pixrush::cli {
@@ -27,9 +31,20 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value
 }
 
 void add_inputs(CLI::App& command, InputArguments& inputs) {
-  command.add_option("INPUT", inputs.paths, "Files, and folders to search");
-  command.add_option("--files-from", inputs.list,
-                     "A file that names an input on each line, or - for standard input");
+  command.add_option("INPUT", inputs.paths, "Files, folders to search, and - for standard input");
+  command.add_option(
+      "--files-from", inputs.list,
+      "A file that names an input on each line or before each zero byte, or - for standard input");
+  command
+      .add_option("--include", inputs.include,
+                  "Take only inputs that match this pattern, as in '*.jpg'")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+  command
+      .add_option("--exclude", inputs.exclude,
+                  "Leave out files and folders that match this pattern")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
 }
 
 // An option whose text parse() reads.
@@ -48,7 +63,8 @@ void add_jpeg_options(CLI::App& command, OutputArguments& output) {
   CLI::App* group = command.add_option_group("JPEG");
   group->add_option("--quality", jpeg.quality, "The quality")
       ->check(CLI::Range(1, 100))
-      ->default_str(std::to_string(kConversionQuality));
+      ->default_str(std::to_string(kConversionQuality))
+      ->each([&output](const std::string& /*text*/) { output.wishes.names_quality = true; });
   add_choice(*group, "--subsampling", jpeg.subsampling, {s444, s422, s420, s440},
              "How colour is sampled, by default 4:2:0");
   group->add_flag("--optimize", jpeg.optimize, "Make Huffman tables for each file, to shrink it");
@@ -70,9 +86,10 @@ void add_jpeg_options(CLI::App& command, OutputArguments& output) {
 }
 
 // What each command that writes pictures has.
-void add_output_options(CLI::App& command, OutputArguments& output, const std::string& usual) {
-  add_choice(command, "--to", output.to, {FileFormat::jpeg, FileFormat::png, FileFormat::npy},
-             "The format, by default " + usual);
+void add_output_options(CLI::App& command, OutputArguments& output, const std::string& usual,
+                        std::initializer_list<FileFormat> formats = {
+                            FileFormat::jpeg, FileFormat::png, FileFormat::npy}) {
+  add_choice(command, "--to", output.to, formats, "The format, by default " + usual);
   add_jpeg_options(command, output);
   add_choice(command, "--effort", output.wishes.effort, {Effort::fast, Effort::small},
              "How hard PNG is compressed: fast (the default), or small, on the CPU");
@@ -113,9 +130,18 @@ CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::stri
   CLI::App& command = *app.add_subcommand(name, help);
   Wishes& wishes = arguments.output.wishes;
   add_inputs(command, arguments.inputs);
-  command.add_option("-o,--out", arguments.output.path, "A file for one input file, else a folder")
+  command
+      .add_option("-o,--out", arguments.output.path,
+                  "A file or - (standard output) for one input file, else a folder")
       ->required();
-  add_output_options(command, arguments.output, "from the output file's extension");
+  command
+      .add_option("--root", arguments.root,
+                  "The folder from which the inputs' tree is mirrored. For a list it is by default "
+                  "the working directory")
+      ->type_name("FOLDER");
+  add_output_options(command, arguments.output,
+                     "from the output file's extension. same keeps each input's",
+                     {FileFormat::jpeg, FileFormat::png, FileFormat::npy, FileFormat::same});
   add_choice(command, "--mode", wishes.mode,
              {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma, Mode::ycbcr,
               Mode::nv12},
@@ -128,15 +154,38 @@ CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::stri
   add_parsed(command, "--background", wishes.background, parse_color, "COLOR",
              "What shows through alpha that must go, and what pads: white (the default), black, "
              "gray, #RRGGBB or R,G,B");
-  command.add_flag("--strip", wishes.strip, "Leave out EXIF and the ICC profile");
+  CLI::Option* keep = add_choice(command, "--keep", wishes.keep, {Keep::all, Keep::icc, Keep::none},
+                                 "Which metadata stays. By default all does, but a resized or "
+                                 "filtered copy loses positions, serial numbers and maker notes");
+  command
+      .add_flag_callback(
+          "--strip", [&wishes] { wishes.keep = Keep::icc_unless_srgb; },
+          "Leave out all metadata except a colour profile that is not sRGB")
+      ->excludes(keep);
+  command.add_flag(
+      "--allow-loss", wishes.allow_loss,
+      "Convert a file in place even if that loses frames, a video, exact samples or other data");
   command.add_flag("--no-orient", wishes.no_orient, "Ignore the orientation in EXIF and XMP");
   command.add_flag("--partial", wishes.partial,
                    "Convert what can be read of a damaged file, with a warning");
   command
       .add_flag("--skip-existing", arguments.skip_existing, "Pass over inputs whose output exists")
       ->excludes("--force");
+  command.add_flag("--dry-run", arguments.dry_run,
+                   "Tell what would be written, refused and lost, and write nothing");
   command.add_flag("--json", arguments.json, "Print a line of JSON for each input");
   return &command;
+}
+
+Kernel read_kernel_file(const std::string& path) {
+  Kernel kernel;
+  if (const auto failure = failure_of([&] {
+        kernel = parse_kernel_file(
+            without_byte_order_mark(as_text(read_input(path, {.file_bytes = 64 * kMiB}))));
+      })) {
+    fail(ErrorKind::invalid_argument, path, ": ", failure->cause());
+  }
+  return kernel;
 }
 
 CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
@@ -148,7 +197,7 @@ CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
   filter.add_option("--gaussian", edits.sigma, "Blur with this sigma, in pixels");
   add_parsed(filter, "--kernel", edits.kernel, parse_kernel, "ROWS",
              "Its weights, as in '0 -1 0; -1 5 -1; 0 -1 0'");
-  add_parsed(filter, "--kernel-file", edits.kernel, read_kernel, "FILE",
+  add_parsed(filter, "--kernel-file", edits.kernel, read_kernel_file, "FILE",
              "A text file of them, with a line for each row");
   add_choice(command, "--border", edits.filter.border,
              {reflect101, replicate, reflect, wrap, constant},
@@ -166,7 +215,9 @@ CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
   CLI::App& command = *app.add_subcommand("blend", "Blend pictures on one canvas, band by band");
   BlendOptions& options = arguments.options;
   add_inputs(command, arguments.inputs);
-  command.add_option("-o,--out", arguments.output.path, "The file to write")->required();
+  command
+      .add_option("-o,--out", arguments.output.path, "The file to write, or - for standard output")
+      ->required();
   command
       .add_option(
           "--mask", arguments.masks,

@@ -2,30 +2,10 @@
 
 #include <cmath>
 
-#include "cli/inputs.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
 namespace {
-
-// The files that stand for all, or none if looking at them would itself cost much, or use them up.
-std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at) {
-  constexpr size_t kMostSampled = 32;
-  constexpr size_t kMostSampledBytes = 32 * kMiB;
-  const size_t sampled = std::min(count, kMostSampled);
-  std::vector<Source> sample;
-  size_t bytes = 0;
-  for (size_t i = 0; i < sampled; ++i) {
-    const std::string path = path_at(i * count / sampled);
-    std::error_code is_no_file;
-    bytes += std::filesystem::file_size(path, is_no_file);
-    if (is_no_file || is_stream(path) || bytes > kMostSampledBytes) {
-      return {};
-    }
-    sample.push_back(Source::file(path));
-  }
-  return sample;
-}
 
 std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> work) {
   using enum OperationKind;
@@ -59,11 +39,27 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
 
 }  // namespace
 
-void spare_start_up(Wishes& wishes, size_t count, const std::function<std::string(size_t)>& path_at,
+std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at) {
+  constexpr size_t kMostSampled = 32;
+  constexpr size_t kMostSampledBytes = 32 * kMiB;
+  const size_t sampled = std::min(count, kMostSampled);
+  std::vector<Source> sample;
+  size_t bytes = 0;
+  for (size_t i = 0; i < sampled; ++i) {
+    const std::string path = path_at(i * count / sampled);
+    std::error_code is_no_file;
+    bytes += std::filesystem::file_size(path, is_no_file);
+    if (is_no_file || path == kStandardStream || bytes > kMostSampledBytes) {
+      return {};
+    }
+    sample.push_back(Source::file(path));
+  }
+  return sample;
+}
+
+void spare_start_up(Wishes& wishes, const std::vector<Source>& sample, size_t count,
                     std::optional<OperationKind> work) {
-  const std::vector<Source> sample =
-      wishes.device() ? std::vector<Source>() : sample_of(count, path_at);
-  if (sample.empty()) {
+  if (sample.empty() || wishes.device()) {
     return;
   }
   // A bad file is reported when its turn comes.

@@ -15,11 +15,9 @@ namespace {
 // They are decoded together, which is faster, and followed one by one.
 constexpr size_t kFramesAtOnce = 8;
 
-bool is_video(const std::string& input) { return input == "-" || is_stream(input); }
-
 std::string drawing_path(const TrackArguments& arguments, FileFormat format, u64 frame) {
   return std::filesystem::path(arguments.drawing.path) /
-         fmt::format("{:06}.{}", frame, extension_of(format));
+         fmt::format("{:06}{}", frame, extension_of(format));
 }
 
 class Follower {
@@ -52,6 +50,7 @@ class Follower {
   Tracker tracker_;
   OutputWriter writer_;
   std::optional<Draft> csv_;
+  Readers readers_;
   Trails trails_;
   Progress progress_;
   Poll poll_ = [] {
@@ -66,9 +65,12 @@ class Follower {
 };
 
 int Follower::run(std::vector<Input> inputs) {
-  if (!arguments_->csv.empty()) {
+  for (const Input& input : inputs) {
+    readers_.limit_to(input.path);
+  }
+  if (!arguments_->csv.empty() && arguments_->csv != kStandardStream) {
     writer_.check(arguments_->csv);
-    csv_.emplace(arguments_->csv, arguments_->drawing.force);
+    csv_.emplace(Destination{arguments_->csv, readers_}, arguments_->drawing.force);
   }
   if (draws()) {
     writer_.check(drawing_path(*arguments_, wishes_->format, 0));
@@ -92,7 +94,16 @@ void Follower::read(std::vector<Input> inputs) {
   std::vector<Task> files;
   for (Input& input : inputs) {
     Task task{std::move(input.path), {}, std::move(input.error)};
-    const bool has_frames = task.is_open() && is_video(task.input);
+    const std::optional<Error> unreadable = !task.is_open() ? std::nullopt : failure_of([&] {
+      // Standard input is not examined first, so that a camera's first frame is followed at once.
+      task.reading = std::make_unique<Reading>(task.input == kStandardStream
+                                                   ? Reading{true, {}, std::nullopt}
+                                                   : read_picture_or_stream(task.input, poll_));
+    });
+    if (unreadable) {
+      task.refuse(*unreadable);
+    }
+    const bool has_frames = task.is_open() && task.reading->is_stream;
     if (has_frames || files.size() == kFramesAtOnce) {
       follow(std::exchange(files, {}));
     }
@@ -112,8 +123,7 @@ void Follower::follow(std::span<const Task> frames) {
   std::vector<Source> sources;
   for (const Task& frame : frames) {
     if (frame.is_open()) {
-      sources.push_back(frame.frame ? Source::memory(frame.frame->bytes)
-                                    : Source::file(frame.input));
+      sources.push_back(Source::memory(frame.frame ? frame.frame->bytes : frame.reading->bytes));
     }
   }
   const Batch batch = context_.decode(sources, {.mode = draws() ? Mode::rgb : Mode::gray,
@@ -153,8 +163,8 @@ void Follower::draw(const Image& frame, std::span<const TrackedPoint> points) {
   const Image picture = frame.copy(Device::cpu());
   trails_.advance(points);
   trails_.draw(picture.view());
-  write_picture(picture, drawing_path(*arguments_, wishes_->format, frame_), *wishes_, context_,
-                writer_);
+  write_picture(picture, {drawing_path(*arguments_, wishes_->format, frame_), readers_}, *wishes_,
+                context_, writer_);
 }
 
 void Follower::emit(const std::string& lines) {
@@ -178,8 +188,8 @@ int track(const TrackArguments& arguments) {
   OutputArguments drawing = arguments.drawing;
   drawing.to = drawing.to.value_or(FileFormat::jpeg);
   const Wishes wishes = settle_wishes(drawing, false);
-  if (arguments.inputs.list == "-" && std::ranges::count(arguments.inputs.paths, "-") > 0) {
-    fail(ErrorKind::invalid_argument, "standard input cannot be both the list and a stream");
+  if (drawing.path == kStandardStream) {
+    fail(ErrorKind::invalid_argument, "the drawings need a folder, and not standard output");
   }
   std::vector<Input> inputs = find_sequence(arguments.inputs, drawing.path);
   for (const Input& input : inputs) {
@@ -187,7 +197,7 @@ int track(const TrackArguments& arguments) {
     std::error_code absent;
     if (std::filesystem::equivalent(std::filesystem::canonical(input.path, absent).parent_path(),
                                     drawing.path, absent) &&
-        !is_video(input.path)) {
+        input.path != kStandardStream && !is_stream(input.path)) {
       fail(ErrorKind::invalid_argument, "the drawings need a folder apart from ", input.path);
     }
   }

@@ -2,28 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <map>
 #include <regex>
 
 #include "core/enums.hpp"
 #include "core/fail.hpp"
-#include "core/file.hpp"
 
 namespace pixrush::cli {
 namespace {
-
-float parse_weight(std::string_view word) {
-  const std::string_view digits =
-      word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0);
-  float weight = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), weight);
-  if (error != std::errc() || end != digits.end() || !std::isfinite(weight)) {
-    fail(ErrorKind::invalid_argument, "the kernel holds '", word.substr(0, 40),
-         "', which is no number");
-  }
-  return weight;
-}
 
 // What follows a step's colon.
 void add_detail(const std::string& detail, Job& job) {
@@ -95,39 +81,6 @@ Position parse_position(const std::string& text) {
     fail(ErrorKind::invalid_argument, "the position '", text, "' is not as in 640,0");
   }
   return {std::stoi(parts[1]), std::stoi(parts[2])};
-}
-
-Kernel parse_kernel(const std::string& text) {
-  std::string spaced = text;
-  std::ranges::replace(spaced, ',', ' ');
-  std::ranges::replace(spaced, ';', '\n');
-  std::istringstream rows(spaced);
-  Kernel kernel;
-  for (std::string row; std::getline(rows, row);) {
-    std::istringstream words(row);
-    int count = 0;
-    for (std::string word; words >> word; ++count) {
-      kernel.weights.push_back(parse_weight(word));
-    }
-    if (count > 0 && kernel.height++ == 0) {
-      kernel.width = count;
-    } else if (count > 0 && count != kernel.width) {
-      fail(ErrorKind::invalid_argument, "row ", kernel.height, " of the kernel has ", count,
-           " numbers, and the first has ", kernel.width);
-    }
-  }
-  if (kernel.weights.empty()) {
-    fail(ErrorKind::invalid_argument, "the kernel holds no numbers");
-  }
-  return kernel;
-}
-
-Kernel read_kernel(const std::string& path) {
-  std::vector<u8> text;
-  if (const auto failure = failure_of([&] { text = read_file(path, {.file_bytes = 64 * kMiB}); })) {
-    fail(ErrorKind::invalid_argument, path, ": ", failure->cause());
-  }
-  return parse_kernel(std::string(as_text(text)));
 }
 
 double parse_seconds(const std::string& text) {

@@ -18,9 +18,6 @@ Size parse_size(const std::string& text);
 Size parse_whole_size(const std::string& text);
 // As in -20,300.
 Position parse_position(const std::string& text);
-// Rows end at a semicolon or a line's end, and commas or spaces part their numbers.
-Kernel parse_kernel(const std::string& text);
-Kernel read_kernel(const std::string& path);
 // As in 26ms. The unit is needed, since milliseconds are so often taken for seconds.
 double parse_seconds(const std::string& text);
 // As in decode,resize:640x360,gaussian_blur:5,encode:png.

@@ -1,12 +1,11 @@
 #include "cli/worker.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
+#include <utility>
 
 #include "cli/alpha.hpp"
+#include "cli/frame_reader.hpp"
 #include "cli/npy.hpp"
-#include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "core/limits.hpp"
@@ -38,10 +37,13 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
       continue;
     }
     Item item{&tasks[i], &outcomes[i]};
-    outcomes[i].error = failure_of([&] { read(item); });
-    if (!outcomes[i].error) {
-      pixel_bytes_ += item.pixel_bytes;
-      items_.push_back(std::move(item));
+    std::unique_ptr<Reading> stream;
+    outcomes[i].error = failure_of([&] { stream = read(item); });
+    if (stream) {
+      convert_items();
+      convert_stream(tasks[i], std::move(stream), outcomes[i]);
+    } else if (!outcomes[i].error) {
+      queue(std::move(item));
     }
     if (large_share_ || pixel_bytes_ >= kAmplePixelBytes) {
       convert_items();
@@ -50,37 +52,106 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
   convert_items();
 }
 
-void Worker::read(Item& item) {
-  workshop_->writer.check(item.task->output);
-  const MjpegFrame* frame = item.task->frame.get();
-  item.file = frame != nullptr ? copy_in(frame->bytes) : read_in(item.task->input);
+std::unique_ptr<Reading> Worker::read(Item& item) {
+  const Task& task = *item.task;
+  workshop_->writer.check(task.output);
+  const std::optional<struct stat> status = status_of(task.input);
+  const ConvertArguments& arguments = workshop_->plan->arguments();
+  item.destination = {.path = task.output,
+                      .may_lose_attributes = arguments.output.wishes.allow_loss};
+  item.destination.readers.limit_to(task.input, status);
+  if (status && arguments.output.force && replaces_input(task.input, *status, task.output)) {
+    item.destination.original = status;
+  }
+
+  if (task.frame || task.reading) {
+    item.file = copy_in(task.frame ? task.frame->bytes : task.reading->bytes);
+  } else if (task.input == kStandardStream || !status || !S_ISREG(status->st_mode)) {
+    auto reading = std::make_unique<Reading>(read_picture_or_stream(task.input, workshop_->poll));
+    if (reading->is_stream) {
+      return reading;
+    }
+    item.file = copy_in(reading->bytes);
+  } else if (std::cmp_greater(status->st_size, kDecidingBytes) && is_stream(task.input)) {
+    return std::make_unique<Reading>();
+  } else {
+    item.file = read_in(task.input, status->st_size);
+  }
+  const JpegOutline outline = first_jpeg_of(item.file);
+  if (!task.frame && task.output != arguments.output.path && has_next_frame(outline)) {
+    return std::make_unique<Reading>();
+  }
+  inspect(item, outline);
+  return nullptr;
+}
+
+void Worker::inspect(Item& item, const JpegOutline& outline) {
   const Source source = Source::memory(item.file);
   const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
-  item.recipe = choose_recipe(info, workshop_->wishes);
+  if (!wishes_by_kind_.contains(info.kind)) {
+    wishes_by_kind_.emplace(info.kind, wishes_for(info.kind, workshop_->plan->wishes()));
+  }
+  const Wishes& wishes = wishes_by_kind_.at(info.kind);
+  const std::string& output = item.task->output;
+  const bool is_in_place = item.destination.original.has_value();
+  if (output == workshop_->plan->arguments().output.path && !is_in_place &&
+      format_named_by(output).value_or(wishes.format) != wishes.format) {
+    fail(ErrorKind::invalid_argument, "its format is ", to_string(wishes.format),
+         ", so --to same contradicts the name ", output);
+  }
+  item.wishes = &wishes;
+  item.recipe = choose_recipe(item.file, outline, info, wishes, is_in_place);
+  if (is_in_place && !item.recipe.remarks.loss.empty() && !wishes.allow_loss) {
+    fail(ErrorKind::invalid_argument,
+         "the file is left as it is, since converting it in place loses data: ",
+         item.recipe.remarks.loss, "; write to another file, or give --allow-loss");
+  }
   const Mode written = item.recipe.written;
   const int channels = std::max(pixel::channels_of(written), colors_of(written));
-  const Edits& edits = workshop_->wishes.edits;
+  const Edits& edits = wishes.edits;
   // A picture that is both resized and filtered is there three times.
   const size_t pixels = static_cast<size_t>(info.width) * info.height +
                         (edits.any() ? 2 * edits.most_pixels(info.width, info.height) : 0);
-  item.pixel_bytes = pixels * channels * size_of(item.recipe.dtype) + item.recipe.exif.capacity() +
-                     item.recipe.icc.capacity();
+  item.pixel_bytes = pixels * channels * size_of(item.recipe.dtype) + item.recipe.metadata.bytes();
+}
+
+void Worker::queue(Item item) {
+  if (workshop_->plan->arguments().dry_run) {
+    item.outcome->succeeded = true;
+    item.outcome->warning = item.recipe.remarks.warning;
+    return;
+  }
+  pixel_bytes_ += item.pixel_bytes;
+  items_.push_back(std::move(item));
+}
+
+// This worker converts all the frames, so that they keep their input's place in the report.
+void Worker::convert_stream(const Task& task, std::unique_ptr<Reading> reading, Outcome& outcome) {
+  Task stream;
+  outcome.error = failure_of([&] { stream = workshop_->plan->as_stream(task); });
+  if (outcome.error) {
+    return;
+  }
+  stream.reading = std::move(reading);
+  FrameReader reader(stream, workshop_->plan->arguments().skip_existing);
+  for (std::vector<Task> frames;
+       !(frames = reader.take(kMostTasksAtOnce, workshop_->poll)).empty();) {
+    FrameOutcomes& done = outcome.frames.emplace_back(std::exchange(frames, {}));
+    done.outcomes.resize(done.tasks.size());
+    convert(done.tasks, done.outcomes);
+    release_frames(done.tasks);
+  }
 }
 
 // Making room may write files or wait for others to, so it must not happen while the input is open.
-Bytes Worker::read_in(const std::string& path) {
-  std::error_code unknown;
-  const size_t size = std::filesystem::file_size(path, unknown);
-  u8* room = nullptr;
-  if (!unknown) {
-    check_file_bytes(size, {});
-    room = make_room(size);
-  }
-  std::vector<u8> unforeseen;  // For a pipe, or a file that has grown.
+Bytes Worker::read_in(const std::string& path, size_t size) {
+  check_file_bytes(size, {});
+  u8* room = make_room(size);
+  std::vector<u8> unforeseen;  // For a file that has grown.
   const Bytes file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
     return read_file(path, {}, interruption, [&](size_t bytes) {
-      unforeseen.resize(room != nullptr && bytes <= size ? 0 : bytes);
+      unforeseen.resize(bytes <= size ? 0 : bytes);
       return unforeseen.empty() ? room : unforeseen.data();
     });
   });
@@ -105,19 +176,24 @@ u8* Worker::make_room(size_t bytes) {
   return tray_.data() + std::exchange(used_bytes_, used_bytes_ + bytes);
 }
 
-// A call has one mode and type, so the items are grouped by those.
+// A call has one mode and type, so the items are grouped by those. Frames that go to standard
+// output must keep their order, so there only neighbours are.
 void Worker::convert_items() {
-  std::map<std::tuple<Mode, DType, Mode, bool, int>, std::vector<Item*>> groups;
+  std::vector<Item*> ordered;
+  ordered.reserve(items_.size());
   for (Item& item : items_) {
-    const Recipe& recipe = item.recipe;
-    groups[{recipe.decoded, recipe.dtype, recipe.written, recipe.flatten, recipe.depth}].push_back(
-        &item);
+    ordered.push_back(&item);
   }
-  if (!groups.empty()) {
-    const Budget::Share share = workshop_->pixels.take(pixel_bytes_);
-    for (const auto& [key, alike] : groups) {
-      convert_alike(alike, workshop_->wishes.engine);
-    }
+  if (workshop_->plan->arguments().output.path != kStandardStream) {
+    std::ranges::stable_sort(ordered, {}, &Item::batch_key);
+  }
+  const Budget::Share share =
+      ordered.empty() ? Budget::Share() : workshop_->pixels.take(pixel_bytes_);
+  for (auto first = ordered.begin(), end = first; first != ordered.end(); first = end) {
+    end = std::find_if(first, ordered.end(), [&](const Item* item) {
+      return item->batch_key() != (*first)->batch_key();
+    });
+    convert_alike({first, end}, workshop_->plan->wishes().engine);
   }
   items_.clear();
   used_bytes_ = pixel_bytes_ = 0;
@@ -126,7 +202,7 @@ void Worker::convert_items() {
 }
 
 void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
-  const Wishes& wishes = workshop_->wishes;
+  const Wishes& wishes = *items[0]->wishes;
   const Recipe& recipe = items[0]->recipe;
   const bool may_use_gpu = engine != Engine::cpu && workshop_->context.device().is_cuda();
   const bool on_gpu = may_use_gpu && wishes.suits_kernels();
@@ -165,7 +241,7 @@ void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
 }
 
 void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engine) {
-  const Wishes& wishes = workshop_->wishes;
+  const Wishes& wishes = *items[0]->wishes;
   const Recipe& recipe = items[0]->recipe;
 
   ImageList images;
@@ -182,18 +258,21 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
   const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
   for (size_t i = 0; i < items.size(); ++i) {
     workshop_->poll();
-    const std::string& output = items[i]->task->output;
-    Outcome& outcome = *items[i]->outcome;
+    const Item& item = *items[i];
+    Outcome& outcome = *item.outcome;
     outcome.error = failure_of([&] {
       const Image& image = batch[i];
       if (is_array) {
-        write_array(images.at(i).view(), output, workshop_->writer);
+        write_array(images.at(i).view(), item.destination, workshop_->writer);
       } else {
-        workshop_->writer.write(output, {files[i].bytes()});
+        workshop_->writer.write(
+            item.destination,
+            SplicedFile(files[i].bytes(), wishes.codec(), item.recipe.metadata).parts());
         outcome.encoder = files[i].engine();
       }
+      outcome.succeeded = true;
       outcome.decoder = image.engine();
-      outcome.warning = both(image.warning(), items[i]->recipe.warning);
+      outcome.warning = both(image.warning(), item.recipe.remarks.warning);
       if (is_array) {
         outcome.warning = both(outcome.warning, planes_beyond_shape(image));
       }
@@ -203,17 +282,16 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
 
 EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images,
                             Engine engine) const {
-  const Wishes& wishes = workshop_->wishes;
+  const Wishes& wishes = *items[0]->wishes;
   EncodeOptions options = encode_options(wishes, items[0]->recipe.written, items[0]->recipe.bits);
   options.engine = engine;
   options.poll = workshop_->poll;
   for (size_t i = 0; i < items.size(); ++i) {
-    Recipe& recipe = items[i]->recipe;
+    FileMetadata& metadata = items[i]->recipe.metadata;
     if (wishes.edits.box && images.ok(i)) {
-      set_size(recipe.exif, images.at(i).width(), images.at(i).height());
+      set_size(metadata, images.at(i).width(), images.at(i).height());
     }
-    options.exif.emplace_back(recipe.exif);
-    options.icc.emplace_back(recipe.icc);
+    add_to_options(metadata, options);
   }
   return workshop_->context.encode(images, wishes.codec(), options);
 }

@@ -1,35 +1,48 @@
 // One thread of a conversion, which takes a few files at a time from disk to disk.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "cli/budget.hpp"
+#include "cli/conversion_plan.hpp"
 #include "cli/output_file.hpp"
-#include "cli/tasks.hpp"
 #include "pixrush/context.hpp"
 
 namespace pixrush::cli {
 
+struct FrameOutcomes;
+
 // What became of a task that was open.
 struct Outcome {
   std::optional<Error> error;
+  bool succeeded = false;         // The output is written, or in a dry run would be.
   std::optional<Engine> decoder;  // Once the output is written.
   std::optional<Engine> encoder;  // Likewise, unless it is an array.
   std::string warning;
+  std::vector<FrameOutcomes> frames;  // If the input proved to be a stream.
+};
+
+struct FrameOutcomes {
+  std::vector<Task> tasks;
+  std::vector<Outcome> outcomes;
 };
 
 // What the workers of a conversion share. The budgets bound its memory, for any number of files.
 struct Workshop {
+  const ConversionPlan* plan;
   Context context;
-  Wishes wishes;
   OutputWriter writer;
   Poll poll;  // What it throws ends a worker's call.
   Budget large_files{512 * kMiB};
   Budget pixels{1024 * kMiB};
 };
+
+constexpr size_t kMostTasksAtOnce = 32;
 
 class Worker {
  public:
@@ -42,13 +55,25 @@ class Worker {
   struct Item {
     const Task* task;
     Outcome* outcome;
+    const Wishes* wishes = nullptr;
+    Destination destination{};
     Bytes file{};
     Recipe recipe{};
     size_t pixel_bytes = 0;  // With its metadata, which may be larger.
+
+    // Items that are equal in this can share the library's calls.
+    [[nodiscard]] auto batch_key() const {
+      return std::tuple(wishes->format, wishes->jpeg.lossless, recipe.decoded, recipe.dtype,
+                        recipe.written, recipe.flatten, recipe.depth);
+    }
   };
 
-  void read(Item& item);
-  Bytes read_in(const std::string& path);
+  // This returns what is known of a stream if the input proves to be one, and otherwise null.
+  std::unique_ptr<Reading> read(Item& item);
+  void inspect(Item& item, const JpegOutline& outline);
+  void queue(Item item);
+  void convert_stream(const Task& task, std::unique_ptr<Reading> reading, Outcome& outcome);
+  Bytes read_in(const std::string& path, size_t size);
   Bytes copy_in(Bytes file);
   u8* make_room(size_t bytes);
   void convert_items();
@@ -59,6 +84,7 @@ class Worker {
                                     Engine engine) const;
 
   Workshop* workshop_;
+  std::map<FileKind, Wishes> wishes_by_kind_;
   // Files are read into this, from where they go to the GPU without a copy.
   std::optional<PinnedBuffer> pinned_;
   std::vector<u8> pageable_;

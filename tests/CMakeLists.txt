@@ -148,7 +148,7 @@ endif()
 
 # `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
-                    ${PROJECT_SOURCE_DIR}/cli/values.cpp)
+                    ${PROJECT_SOURCE_DIR}/cli/kernel_text.cpp ${PROJECT_SOURCE_DIR}/cli/values.cpp)
 target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

@@ -51,15 +51,15 @@ struct BriefDescriptors {
 
 }  // namespace
 
-Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& interruption) {
-  constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // Less the umask.
+Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& interruption,
+                            mode_t mode) {
   // Meanwhile the threads that close a file open their next one, so the wait costs little speed.
   constexpr std::chrono::milliseconds kRetryPeriod{1};
   BriefDescriptors& brief = BriefDescriptors::of_process();
   while (true) {
     const u64 closed_before = brief.closed;
     ++brief.held;
-    Descriptor file(::open(path, flags | O_CLOEXEC, kEveryoneMayReadAndWrite));
+    Descriptor file(::open(path, flags | O_CLOEXEC, mode));
     if (file.number_ >= 0) {
       brief.exhausted_since = Clock::time_point();
     }

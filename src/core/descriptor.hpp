@@ -1,6 +1,8 @@
 // File descriptors, of which a process may have fewer to spare than it has threads.
 #pragma once
 
+#include <sys/types.h>
+
 #include <utility>
 
 #include "core/interruption.hpp"
@@ -14,10 +16,13 @@ class Descriptor {
   // meanwhile, and wait for no thread that does.
   enum class Use { brief, lasting };
 
+  static constexpr mode_t kEveryoneMayReadAndWrite = 0666;  // The umask is taken off.
+
   // As open(2): after a failure get() is negative, and errno says why. While the process or the
   // system has no descriptor free, it waits for brief ones, and fails only if none is open and no
   // descriptor has been free for a quarter of a second.
-  static Descriptor open(const char* path, int flags, Use use, Interruption& interruption);
+  static Descriptor open(const char* path, int flags, Use use, Interruption& interruption,
+                         mode_t mode = kEveryoneMayReadAndWrite);
 
   // A lasting one.
   explicit Descriptor(int number) : number_(number) {}

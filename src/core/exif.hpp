@@ -1,19 +1,27 @@
-// Reading and correcting EXIF, which starts at its TIFF header. Broken metadata is common and harms
-// no pixel, so what cannot be followed counts as absent.
+// Reading EXIF, which starts at its TIFF header. Broken metadata is common and harms no pixel, so
+// what cannot be followed counts as absent.
 #pragma once
 
-#include <span>
+#include <optional>
 #include <string_view>
-#include <vector>
 
 #include "core/bytes.hpp"
 
 namespace pixrush {
 
+namespace exif_tag {
+constexpr u32 kOrientation = 0x0112;
+constexpr u32 kThumbnailStart = 0x0201;
+constexpr u32 kThumbnailBytes = 0x0202;
+}  // namespace exif_tag
+
 bool has_tiff_header(Bytes exif);
 
 // From 1 to 8: EXIF's tag, failing that XMP's, and failing that 1.
 int find_orientation(Bytes exif, std::string_view xmp);
+
+// Where an XMP packet has the digit of its orientation.
+std::optional<size_t> find_orientation_digit(std::string_view xmp);
 
 // Drops the "Exif" label that JPEG requires, and that some writers repeat or put in PNG.
 Bytes without_exif_label(Bytes exif);
@@ -24,12 +32,5 @@ struct ThumbnailClaim {
   size_t bytes;
 };
 ThumbnailClaim claimed_thumbnail(Bytes exif);
-
-// These move nothing, since makers' notes hold offsets that only their makers know.
-
-// For a picture that has been turned upright.
-void reset_orientation(std::span<u8> exif);
-void set_size(std::span<u8> exif, u32 width, u32 height);
-void drop_thumbnail(std::vector<u8>& exif);
 
 }  // namespace pixrush

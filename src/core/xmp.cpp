@@ -64,9 +64,13 @@ std::vector<XmpProperty> XmpProperty::parts() const {
 }
 
 size_t XmpProperty::serialized_bytes() const {
-  constexpr std::string_view kPunctuation = " =\"\"";
-  return attribute_.empty() ? text_of_node(element_).size()
-                            : name().size() + value().size() + kPunctuation.size();
+  if (attribute_.empty()) {
+    return text_of_node(element_).size();
+  }
+  // Only an element can be printed, and printing tells how long the escaped value is.
+  pugi::xml_document scratch;
+  scratch.append_child("a").append_copy(attribute_);
+  return text_of_node(scratch).size() - std::string_view("<a/>").size();
 }
 
 void XmpProperty::set_value(const std::string& value) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iomanip>
 
 #include "core/limits.hpp"
 #include "png/parse/inflater.hpp"
@@ -56,11 +57,9 @@ std::string international_text(std::string_view keyword, std::string_view text) 
 
 std::vector<u8> from_raw_profile(std::string text) {
   constexpr std::string_view kSpace = " \t\n\v\f\r";
-  size_t start = 0;
-  for (int word = 0; word < 2; ++word) {
-    start = text.find_first_of(kSpace, text.find_first_not_of(kSpace, start));
-  }
-  text.erase(0, start);
+  // The name fills its line, and may have several words.
+  const size_t name_end = text.find('\n', text.find_first_not_of(kSpace));
+  text.erase(0, text.find_first_of(kSpace, text.find_first_not_of(kSpace, name_end)));
   std::erase_if(text, [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
   std::vector<u8> bytes(text.size() / 2);
   for (size_t i = 0; i < bytes.size(); ++i) {
@@ -69,6 +68,17 @@ std::vector<u8> from_raw_profile(std::string text) {
     }
   }
   return bytes;
+}
+
+std::string to_raw_profile(std::string_view name, Bytes bytes) {
+  constexpr size_t kBytesPerLine = 36;
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text = concat('\n', name, '\n', std::setw(8), bytes.size());
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    text += i % kBytesPerLine == 0 ? "\n" : "";
+    text += {kDigits[bytes[i] >> 4], kDigits[bytes[i] & 15]};
+  }
+  return text + '\n';
 }
 
 }  // namespace pixrush::png

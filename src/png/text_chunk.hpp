@@ -45,5 +45,6 @@ std::string international_text(std::string_view keyword, std::string_view text);
 
 // Reads the text of a raw profile: a name, a length, and lines of hexadecimal digits.
 std::vector<u8> from_raw_profile(std::string text);
+std::string to_raw_profile(std::string_view name, Bytes bytes);
 
 }  // namespace pixrush::png

@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 
 import pytest
 from programs import BUILD, Command
@@ -23,3 +25,21 @@ def without_cuda():
 @pytest.fixture
 def demo():
     return Command(BUILD / "examples/demo")
+
+
+class ExifTool(Command):
+    def write(self, path, *assignments):
+        self("-q", "-m", "-overwrite_original", *assignments, path)
+
+    def tags(self, path):
+        """Returns the tags by group and name, except for those of the file system."""
+        (tags,) = json.loads(self("-json", "-a", "-b", "-n", "-G1", "--System:all", path).out)
+        return tags
+
+
+@pytest.fixture
+def exiftool():
+    if not shutil.which("exiftool"):
+        assert "CI" not in os.environ, "CI needs exiftool"
+        pytest.skip("exiftool is not installed")
+    return ExifTool("exiftool")

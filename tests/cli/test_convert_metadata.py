@@ -1,11 +1,11 @@
-"""What `convert` keeps of EXIF and ICC."""
+"""What `convert` keeps of EXIF and ICC profiles."""
 
 import io
 import struct
 from pathlib import Path
 
 import pytest
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image
 
 ORIENTATION, PIXELS_ACROSS, PIXELS_DOWN = 0x0112, 0xA002, 0xA003
 
@@ -133,12 +133,3 @@ def test_broken_exif_stays_out_of_a_png(pixrush, save):
     save("a.jpg", exif=b"Exif\0\0no TIFF header")
     assert "EXIF is broken" in pixrush("convert", "a.jpg", "-o", "b.png").err
     assert metadata("b.png")[0] is None
-
-
-def test_an_orientation_that_would_be_lost_is_warned_of(pixrush, save):
-    text = PngImagePlugin.PngInfo()
-    text.add_itxt("XML:com.adobe.xmp", '<x tiff:Orientation="6"/>')
-    save("a.png", pnginfo=text)
-    assert "XMP" in pixrush("convert", "a.png", "-o", "b.jpg", "--no-orient").err
-    assert pixrush("convert", "a.png", "-o", "c.jpg").err == ""
-    assert Path("b.jpg").read_bytes() != Path("c.jpg").read_bytes()

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "cli/kernel_text.hpp"
 #include "cli/values.hpp"
 #include "core/fail.hpp"
 #include "plan/profile.hpp"
@@ -192,7 +193,8 @@ void check_text(Bytes input) {
   const std::string text(as_text(input));
   const auto parse_with = [&](auto... parsers) { (failure_of([&] { parsers(text); }), ...); };
   parse_with(cli::parse_color, cli::parse_size, cli::parse_whole_size, cli::parse_position,
-             cli::parse_kernel, cli::parse_seconds, cli::parse_steps, plan::profile_from);
+             cli::parse_kernel, cli::parse_kernel_file, cli::parse_seconds, cli::parse_steps,
+             plan::profile_from);
 }
 
 }  // namespace

@@ -27,6 +27,10 @@ class Command:
         return [json.loads(x) for x in self(*arguments, "--json", **options).stdout.splitlines()]
 
 
+def files_in(folder):
+    return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if p.is_file())
+
+
 def python(script, *arguments, program=sys.executable, **options):
     """Runs a script in a new interpreter, and returns the lines that it prints."""
     code = textwrap.dedent(script)

@@ -1,0 +1,71 @@
+#include "cli/metadata/embedded_pictures.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "cli/metadata/jpeg_outline.hpp"
+#include "core/format.hpp"
+#include "png/parse/chunks.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+Bytes find_png(Bytes data) {
+  const size_t start = as_text(data).find(kPngSignature);
+  if (start == std::string_view::npos) {
+    return {};
+  }
+  Bytes rest = data.subspan(start + kPngSignature.size());
+  for (bool ended = false; !ended && !rest.empty();) {
+    const Bytes chunk = png::first_chunk(rest);
+    ended = chunk.empty() || as_text(png::type_of(chunk)) == "IEND";
+    rest = rest.subspan(chunk.empty() ? rest.size() : chunk.size());
+  }
+  return data.subspan(start, data.size() - start - rest.size());
+}
+
+// Encoded data is broken into lines, but unlike prose it has no spaces within them.
+bool has_encoded_data(std::string_view text) {
+  constexpr size_t kMinLineLength = 32;
+  constexpr size_t kMinDataLength = 512;
+  size_t line_length = 0;
+  size_t data_length = 0;
+  for (const unsigned char letter : text) {
+    if (std::isalnum(letter) != 0 || letter == '+' || letter == '/') {
+      ++line_length;
+      if (++data_length >= kMinDataLength) {
+        return true;
+      }
+    } else {
+      const bool goes_on =
+          std::isspace(letter) != 0 && (line_length == 0 || line_length >= kMinLineLength);
+      data_length = goes_on ? data_length : 0;
+      line_length = 0;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void blank_pictures(std::span<u8> data) {
+  const auto blank_each = [data](const auto& find) {
+    std::span<u8> rest = data;
+    for (Bytes picture; !(picture = find(rest)).empty();) {
+      rest = rest.subspan(picture.data() - rest.data());
+      std::ranges::fill(rest.first(picture.size()), 0);
+      rest = rest.subspan(picture.size());
+    }
+  };
+  blank_each([](Bytes rest) { return find_jpeg(rest).picture; });
+  blank_each(find_png);
+}
+
+bool may_hold_picture(std::string_view text) {
+  // These are the signatures of JPEG and PNG in Base64.
+  return text.find("/9j/") != std::string_view::npos ||
+         text.find("iVBORw0KGg") != std::string_view::npos || has_encoded_data(text) ||
+         !find_jpeg(as_bytes(text)).picture.empty() || !find_png(as_bytes(text)).empty();
+}
+
+}  // namespace pixrush::cli

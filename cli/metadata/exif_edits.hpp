@@ -1,0 +1,29 @@
+// Correcting and erasing parts of EXIF. Nothing that stays is moved, since maker notes hold offsets
+// that only their makers know.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cli/metadata/file_metadata.hpp"
+
+namespace pixrush::cli::exif {
+
+// For a picture that has been turned upright, which may have exchanged its axes.
+void reset_orientation(std::span<u8> exif, bool is_transposed);
+void set_size(std::span<u8> exif, u32 width, u32 height);
+
+// Unlinks and erases the thumbnail, and leaves all other bytes.
+void drop_thumbnail(std::vector<u8>& exif);
+
+// Erases every embedded picture, and every byte that no remaining tag refers to. Unless
+// `keeps_private`, the same happens to the GPS directory, the serial numbers and the maker note.
+void erase_pictures(std::vector<u8>& exif, bool keeps_private);
+
+std::optional<Resolution> resolution_of(Bytes exif);
+
+// Cameras mark Adobe RGB in EXIF, and embed no profile for it (DCF 2.0, the optional file).
+bool says_adobe_rgb(Bytes exif);
+
+}  // namespace pixrush::cli::exif

@@ -1,0 +1,85 @@
+#include "cli/metadata/photoshop.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cli/metadata/embedded_pictures.hpp"
+#include "core/fail.hpp"
+
+namespace pixrush::cli::photoshop {
+namespace {
+
+constexpr u32 kIptcResource = 0x0404;
+// These are the thumbnails of Photoshop 4 and 5, two copies of EXIF, and one of XMP.
+constexpr std::array<u32, 5> kPictureResources = {0x0409, 0x040C, 0x0422, 0x0423, 0x0424};
+constexpr char kIptcTagMarker = 0x1C;
+
+// A resource is a signature, an identifier, a Pascal string, a size and the data. The string and
+// the data are each padded to an even length.
+constexpr size_t kIdentifierAt = 4;
+constexpr size_t kNameAt = 6;
+
+std::string resource_of(std::string_view head, std::string_view data) {
+  return concat(head, as_text(big_endian_bytes(data.size())), data,
+                std::string(data.size() % 2, '\0'));
+}
+
+// A dataset is the tag marker, a record, a number, a length and the data (IPTC IIM 4.2, 1.5).
+std::string iptc_without_pictures(std::string_view iptc) {
+  constexpr size_t kHeadBytes = 5;
+  constexpr u32 kExtendedLength = 0x8000;
+  constexpr std::array<u32, 3> kPreviewDatasets = {0x02C8, 0x02C9, 0x02CA};  // 2:200 to 2:202
+  constexpr u32 kFirstObjectDataset = 0x0700;
+  std::string kept;
+  while (iptc.size() >= kHeadBytes && iptc[0] == kIptcTagMarker) {
+    const u32 dataset = big_endian_16(as_bytes(iptc), 1);
+    size_t bytes = big_endian_16(as_bytes(iptc), 3);
+    if (bytes >= kExtendedLength) {  // The rest of the field is the size of the true length.
+      const std::string_view length = iptc.substr(kHeadBytes, bytes - kExtendedLength);
+      bytes = 0;
+      for (const u8 byte : as_bytes(length)) {
+        bytes = std::min(bytes << 8 | byte, iptc.size());
+      }
+      bytes += length.size();
+    }
+    const std::string_view whole = iptc.substr(0, kHeadBytes + bytes);
+    if (std::ranges::count(kPreviewDatasets, dataset) == 0 && dataset < kFirstObjectDataset &&
+        !may_hold_picture(whole)) {
+      kept += whole;
+    }
+    iptc.remove_prefix(whole.size());
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::string as_resources(std::string_view resources_or_iptc) {
+  constexpr std::string_view kIptcHead{"8BIM\x04\x04\0\0", 8};
+  return resources_or_iptc.starts_with(kIptcTagMarker) ? resource_of(kIptcHead, resources_or_iptc)
+                                                       : std::string(resources_or_iptc);
+}
+
+std::string without_pictures(std::string_view resources) {
+  std::string kept;
+  while (resources.size() > kNameAt) {
+    const Bytes bytes = as_bytes(resources);
+    const size_t size_at = kNameAt + round_up(size_t{1} + bytes[kNameAt], 2);
+    const size_t data_at = size_at + sizeof(u32);
+    if (data_at > bytes.size() || big_endian_32(bytes, size_at) > bytes.size() - data_at) {
+      break;
+    }
+    const std::string_view data = resources.substr(data_at, big_endian_32(bytes, size_at));
+    const u32 identifier = big_endian_16(bytes, kIdentifierAt);
+    if (identifier == kIptcResource) {
+      kept += resource_of(resources.substr(0, size_at), iptc_without_pictures(data));
+    } else if (identifier != 0 && std::ranges::count(kPictureResources, identifier) == 0 &&
+               !may_hold_picture(data)) {
+      kept += resource_of(resources.substr(0, size_at), data);
+    }
+    resources.remove_prefix(std::min(data_at + round_up(data.size(), 2), resources.size()));
+  }
+  return kept;
+}
+
+}  // namespace pixrush::cli::photoshop

@@ -1,0 +1,118 @@
+#include "cli/metadata/trailer.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "cli/metadata/xmp_edits.hpp"
+#include "core/fail.hpp"
+#include "core/tiff.hpp"
+#include "jpeg/format.hpp"
+#include "jpeg/metadata_segments.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+// Less than this after the picture is taken for junk, such as the rest of a disk's block.
+constexpr size_t kMinUnknownBytes = 16 << 10;
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(
+      words, [text](std::string_view word) { return text.find(word) != std::string_view::npos; });
+}
+
+// Samsung's phones append records, each with a type, the length of its name, and that name.
+bool starts_with_samsung_record(Bytes trailer) {
+  constexpr size_t kNameAt = 8;
+  constexpr size_t kMinNameBytes = 4;
+  if (trailer.size() < kNameAt || big_endian_16(trailer, 0) != 0 ||
+      (big_endian_32(trailer, 4) & 0xFFFFFF) != 0) {
+    return false;
+  }
+  const std::string_view name = as_text(trailer).substr(kNameAt, trailer[4]);
+  return name.size() >= kMinNameBytes && std::ranges::all_of(name, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || letter == '_';
+         });
+}
+
+// An MPF index has an entry for each picture, with its type (CIPA DC-007, 5.2.3.3).
+size_t count_previews(Bytes mpf) {
+  constexpr u32 kEntriesTag = 0xB002;
+  constexpr size_t kMpEntryBytes = 16;
+  constexpr u32 kLargeThumbnailClass = 0x01;
+  const Tiff tiff(mpf);
+  const Tiff::Range entries = tiff.values_of(tiff.first_directory(), kEntriesTag);
+  size_t previews = 0;
+  for (size_t at = entries.at; at + kMpEntryBytes <= entries.end(); at += kMpEntryBytes) {
+    const u32 attributes = tiff.read(Tiff::Range{at, 4}).value_or(0);
+    previews += (attributes >> 16 & 0xFF) == kLargeThumbnailClass ? 1 : 0;
+  }
+  return previews;
+}
+
+struct TrailerContents {
+  size_t pictures = 0;
+  size_t other_bytes = 0;  // Padding does not count.
+  bool has_gain_map = false;
+  bool has_mp4 = false;
+};
+
+TrailerContents contents_of(Bytes trailer) {
+  TrailerContents contents;
+  while (!trailer.empty()) {
+    const JpegOutline next = find_jpeg(trailer);
+    const Bytes other =
+        next.has_scan ? trailer.first(next.picture.data() - trailer.data()) : trailer;
+    contents.other_bytes += std::ranges::count_if(other, [](u8 b) { return b != 0 && b != 0xFF; });
+    contents.has_mp4 = contents.has_mp4 || mentions(as_text(other), {"ftyp"});
+    contents.pictures += next.has_scan ? 1 : 0;
+    for (const JpegOutline::Segment& segment : next.metadata) {
+      contents.has_gain_map =
+          contents.has_gain_map ||
+          mentions(as_text(segment.payload), {"hdrgm:", "HDRGainMap", "iso:ts:21496"});
+    }
+    trailer = next.trailer;
+  }
+  return contents;
+}
+
+}  // namespace
+
+bool owns_trailer(const JpegOutline& outline) {
+  return !outline.find(jpeg::marker::kApp0 + 2, kMpfLabel).empty() ||
+         xmp::describes_trailer(as_text(outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpLabel))) ||
+         starts_with_samsung_record(outline.trailer);
+}
+
+void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_metadata,
+                    Remarks& remarks) {
+  if (trailer.empty()) {
+    return;
+  }
+  const TrailerContents contents = contents_of(trailer);
+  const size_t previews = std::min(count_previews(mpf), contents.pictures);
+  size_t further = contents.pictures - previews;
+  if ((contents.has_gain_map || mentions(xmp, {"hdrgm:"})) &&
+      (further > 0 || contents.other_bytes > 0)) {
+    remarks.warn_of_loss("the Ultra HDR gain map is dropped");
+    further -= std::min<size_t>(further, 1);
+  }
+  if (further > 0) {
+    remarks.warn_of_loss(concat(further, further == 1 ? " further picture" : " further pictures",
+                                mpf.empty() ? " after the first" : " of the MPO",
+                                further == 1 ? " is dropped" : " are dropped"));
+  }
+  if (contents.has_mp4 ||
+      (contents.other_bytes > 0 && mentions(xmp, {":MotionPhoto", ":MicroVideo"}))) {
+    remarks.warn_of_loss("the motion photo's video is dropped");
+  } else if (contents.other_bytes >= kMinUnknownBytes) {
+    remarks.warn_of_loss(
+        concat("at least ", contents.other_bytes, " bytes of data after the picture are dropped"));
+  } else if (keeps_metadata && starts_with_samsung_record(trailer)) {
+    remarks.warn_of("Samsung's records after the picture are dropped");
+  }
+  if (keeps_metadata && previews > 0) {
+    remarks.warn_of("the preview after the picture is dropped");
+  }
+}
+
+}  // namespace pixrush::cli
