@@ -25,8 +25,8 @@ inline std::string list_of(const std::set<std::string>& names) {
 }
 
 struct Remarks {
-  std::string warning;  // It has every remark.
-  std::string loss;     // It has those for which a conversion in place is refused.
+  std::string warning;
+  std::string loss;  // The reasons for which a conversion in place is refused.
 
   void warn_of(const std::string& remark) { warning = both(warning, remark); }
   void warn_of_loss(const std::string& remark) {

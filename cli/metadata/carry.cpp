@@ -12,6 +12,7 @@
 #include "cli/metadata/png_metadata.hpp"
 #include "cli/metadata/trailer.hpp"
 #include "cli/metadata/xmp_edits.hpp"
+#include "cli/text.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "jpeg/format.hpp"
@@ -85,6 +86,10 @@ void report_png_extras(const PngExtras& extras, Remarks& remarks) {
   if (extras.is_animated) {
     remarks.warn_of_loss("the animation's frames are dropped, and only its default image is kept");
   }
+  // The colours stay exact, but the indices of a mask are its labels.
+  if (extras.has_palette) {
+    remarks.loss = both(remarks.loss, "the palette's indices become colours");
+  }
   if (extras.has_gain_map) {
     remarks.warn_of_loss("the HDR gain map is dropped");
   }
@@ -100,6 +105,11 @@ std::string_view to_string(Keep keep) {
 FileMetadata read_metadata(Bytes file, const JpegOutline& outline, ImageInfo& info,
                            const Limits& limits, bool keeps_metadata, Remarks& remarks) {
   FileMetadata metadata{{std::move(info.icc), {}}, std::move(info.exif), std::move(info.xmp)};
+  // Both formats demand UTF-8, but some early programs wrote UTF-16.
+  if (const size_t zero_at = metadata.xmp.find('\0'); zero_at <= 1) {
+    metadata.xmp =
+        to_utf8(metadata.xmp, zero_at == 0 ? "UTF-16BE" : "UTF-16LE").value_or(metadata.xmp);
+  }
   if (info.kind == FileKind::png) {
     const PngExtras extras = read_png_metadata(file, limits, metadata);
     report_png_extras(extras, remarks);

@@ -46,20 +46,32 @@ bool has_encoded_data(std::string_view text) {
   return false;
 }
 
+Bytes find_any_jpeg(Bytes data) { return find_jpeg(data).picture; }
+
+Bytes find_whole_jpeg(Bytes data) {
+  JpegOutline found = find_jpeg(data);
+  while (found.has_scan && !as_text(found.picture).ends_with("\xFF\xD9")) {
+    found = find_jpeg(found.trailer);
+  }
+  return found.picture;
+}
+
+void blank_each(std::span<u8> data, Bytes (*find)(Bytes)) {
+  for (Bytes picture; !(picture = find(data)).empty();) {
+    data = data.subspan(picture.data() - data.data());
+    std::ranges::fill(data.first(picture.size()), 0);
+    data = data.subspan(picture.size());
+  }
+}
+
 }  // namespace
 
 void blank_pictures(std::span<u8> data) {
-  const auto blank_each = [data](const auto& find) {
-    std::span<u8> rest = data;
-    for (Bytes picture; !(picture = find(rest)).empty();) {
-      rest = rest.subspan(picture.data() - rest.data());
-      std::ranges::fill(rest.first(picture.size()), 0);
-      rest = rest.subspan(picture.size());
-    }
-  };
-  blank_each([](Bytes rest) { return find_jpeg(rest).picture; });
-  blank_each(find_png);
+  blank_each(data, find_any_jpeg);
+  blank_each(data, find_png);
 }
+
+void blank_whole_jpegs(std::span<u8> data) { blank_each(data, find_whole_jpeg); }
 
 bool may_hold_picture(std::string_view text) {
   // These are the signatures of JPEG and PNG in Base64.

@@ -131,11 +131,19 @@ class Editor {
     return numbers;
   }
 
-  // The link to the next directory is cut, since all that follow describe other pictures.
+  // A stale offset may point at anything, which then rarely starts with an entry of a known type.
+  [[nodiscard]] bool is_directory(size_t directory) const {
+    const auto entries = tiff_.entries_of(directory);
+    return directory >= Tiff::kHeaderBytes &&
+           (entries.empty() || directory == tiff_.first_directory() ||
+            tiff_.value_bytes_of(entries.front()) > 0);
+  }
+
   void visit(size_t directory) {
-    if (directory < Tiff::kHeaderBytes) {
+    if (!is_directory(directory)) {
       return;
     }
+    const size_t old_end = tiff_.link_after(directory).at;
     size_t end = directory + 2;
     for (const size_t entry : tiff_.entries_of(directory)) {
       if (std::ranges::count(unwanted_tags_, tiff_.tag_of(entry)) == 0) {
@@ -144,7 +152,11 @@ class Editor {
       }
     }
     tiff_.write(*exif_, Range{directory, 2}, (end - directory) / Tiff::kEntryBytes);
-    tiff_.write(*exif_, Range{end, 4}, 0);
+    // The directories that follow the first describe other pictures. Some writers leave the link
+    // out of inner directories, and put values in its place.
+    if (end != old_end || directory == tiff_.first_directory()) {
+      tiff_.write(*exif_, Range{end, 4}, 0);
+    }
     needed_.push_back(tiff_.clip({directory, end + 4 - directory}));
     // Each kind of directory is followed once, so a loop among them ends.
     for (u32& unvisited : unvisited_tags_) {
@@ -237,6 +249,8 @@ void erase_pictures(std::vector<u8>& exif, bool keeps_private) {
   if (!keeps_private) {
     unwanted.insert(unwanted.end(), kPrivateTags.begin(), kPrivateTags.end());
   }
+  // This comes first, since a wrong offset can make a picture seem to be part of a directory.
+  blank_whole_jpegs(exif);
   Editor editor(exif, std::move(unwanted));
   editor.zero_located_pictures(false);
   editor.zero_all_unneeded();

@@ -146,9 +146,11 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
     }
     extras.is_animated = extras.is_animated || type == "fdAT";
     extras.has_gain_map = extras.has_gain_map || type == "gdAT";
-    is_expanded = is_expanded || type == "tRNS" ||
-                  (type == "IHDR" && content.size() == kIhdrBytes &&
-                   (content[kDepthAt] < 8 || content[kDepthAt + 1] == kPaletteColorType));
+    if (type == "IHDR" && content.size() == kIhdrBytes) {
+      extras.has_palette = content[kDepthAt + 1] == kPaletteColorType;
+      is_expanded = extras.has_palette || content[kDepthAt] < 8;
+    }
+    is_expanded = is_expanded || type == "tRNS";
     if (png::is_ancillary(type) && !is_among(type, kHandledChunks) && png::has_true_crc(chunk)) {
       read_ancillary({type, std::string(as_text(content))}, inflater, metadata);
     }
@@ -170,6 +172,8 @@ void fit_for_png(FileMetadata& metadata, Remarks& remarks) {
   if (!metadata.colors.icc.empty()) {  // PNG allows only one of the two.
     std::erase_if(metadata.colors.chunks, [](const Chunk& chunk) { return chunk.type == "sRGB"; });
   }
+  // Some programs end XMP with a zero byte, which a text chunk may not hold.
+  metadata.xmp.resize(metadata.xmp.find_last_not_of('\0') + 1);
   fit_comments(metadata.texts, remarks);
   if (!metadata.other_segments.empty()) {
     remarks.warn_of_loss("PNG cannot hold these segments, which are dropped: " +

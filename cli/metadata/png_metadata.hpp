@@ -13,6 +13,7 @@ namespace pixrush::cli {
 struct PngExtras {
   bool is_animated = false;
   bool has_gain_map = false;
+  bool has_palette = false;
   Bytes trailer;
 };
 

@@ -1,6 +1,7 @@
 #include "cli/metadata/trailer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "cli/metadata/xmp_edits.hpp"
@@ -49,6 +50,24 @@ size_t count_previews(Bytes mpf) {
   return previews;
 }
 
+// Some programs keep captions, ratings or edits after the picture. Each has a signature near the
+// end.
+std::string_view metadata_writer_of(Bytes trailer) {
+  constexpr size_t kFooterBytes = 64;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kSignatures = {
+      {{"AXS!", "AFCP"},
+       {"AXS*", "AFCP"},
+       {"\xA1\xB2\xC3\xD4", "FotoStation"},
+       {"cbipcbbl", "Photo Mechanic"},
+       {"CANON OPTIONAL DATA", "Canon's DPP"},
+       {"zmie", "MIE"},
+       {"/NIKON APP", "Nikon's NX Studio"}}};
+  const std::string_view footer = as_text(trailer.last(std::min(trailer.size(), kFooterBytes)));
+  const auto* const found = std::ranges::find_if(
+      kSignatures, [footer](const auto& known) { return mentions(footer, {known.first}); });
+  return found == kSignatures.end() ? "" : found->second;
+}
+
 struct TrailerContents {
   size_t pictures = 0;
   size_t other_bytes = 0;  // Padding does not count.
@@ -93,7 +112,7 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
   size_t further = contents.pictures - previews;
   if ((contents.has_gain_map || mentions(xmp, {"hdrgm:"})) &&
       (further > 0 || contents.other_bytes > 0)) {
-    remarks.warn_of_loss("the Ultra HDR gain map is dropped");
+    remarks.warn_of_loss("the HDR gain map is dropped");
     further -= std::min<size_t>(further, 1);
   }
   if (further > 0) {
@@ -109,6 +128,10 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
         concat("at least ", contents.other_bytes, " bytes of data after the picture are dropped"));
   } else if (keeps_metadata && starts_with_samsung_record(trailer)) {
     remarks.warn_of("Samsung's records after the picture are dropped");
+  }
+  if (const std::string_view writer = metadata_writer_of(trailer);
+      keeps_metadata && !writer.empty()) {
+    remarks.warn_of_loss(concat("the metadata of ", writer, " after the picture is dropped"));
   }
   if (keeps_metadata && previews > 0) {
     remarks.warn_of("the preview after the picture is dropped");

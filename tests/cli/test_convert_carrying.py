@@ -163,6 +163,14 @@ def test_imagemagicks_raw_profiles_reach_a_jpeg(pixrush, exiftool):
     assert (found["IPTC:Keywords"], found["XMP-xmp:Rating"]) == ("cat", 2)
 
 
+def test_xmp_becomes_text_that_png_allows(pixrush):
+    packet = xmp_packet('xmp:Rating="2"')
+    for stored in packet + b"\0", packet.decode().encode("utf-16-be"):
+        write("a.jpg", xmp=stored)
+        assert convert(pixrush, "a.jpg", "-o", "b.png") == ""
+        assert Image.open("b.png").info["xmp"] == packet
+
+
 def test_an_incomplete_extension_is_warned_of(pixrush):
     write("a.jpg", *extension_segments("", f'xmp:Label="{"x " * 50_000}"')[:-1])
     assert "extended XMP" in convert(pixrush, "a.jpg", "-o", "b.jpg")

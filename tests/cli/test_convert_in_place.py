@@ -35,6 +35,7 @@ LOSSES = {
     "unannounced.jpg": (picture() + VIDEO, "video"),
     "samsung.jpg": (picture() + b"\0\0\1\x08\x0a\0\0\0DualShot_1" + picture(), "further picture"),
     "archive.png": (picture("png") + b"PK" * 10_000, "bytes of data after the picture"),
+    "captioned.jpg": (picture() + b"a caption cbipcbbl", "Photo Mechanic"),
     "exact.jpg": (lossless_jpeg(), "exact samples"),
 }
 
@@ -45,7 +46,7 @@ def test_content_that_cannot_be_carried_is_a_warning_or_in_place_a_refusal(pixru
     Path(name).write_bytes(original)
     (line,) = pixrush.lines("convert", name, "-o", "new-" + name)
     assert (line["status"], words in line["message"]) == ("warning", True)
-    for options in [], ["--dry-run"], ["--strip"]:
+    for options in [], ["--dry-run"], ["--resize=9x9"]:
         (line,) = pixrush.lines("convert", name, "-o", name, "--force", *options, status=1)
         assert words in line["message"]
         assert "--allow-loss" in line["message"]
@@ -71,6 +72,11 @@ def test_junk_and_previews_after_the_picture_are_no_loss(pixrush):
 def test_a_png_under_a_jpegs_name_does_not_become_lossy_in_place(pixrush):
     write("ph/a.jpg").write_bytes(picture("png"))
     assert "exact samples" in pixrush(*IN_PLACE, "--to=jpeg", "--quality=80", status=1).err
+
+
+def test_a_mask_does_not_lose_its_indices_in_place(pixrush):
+    write("ph/a.png", mode="P")
+    assert "indices" in pixrush(*IN_PLACE, "--to=same", status=1).err
 
 
 def test_a_file_keeps_its_name(pixrush):

@@ -39,6 +39,8 @@ HIDING_PLACES = {
     "unlinked": exif({0x010F: b"Maker\0"}, after=RAW_PIXELS + PREVIEW),
     "maker note": exif(maker_note(PREVIEW)),
     "damaged start marker": exif(maker_note(b"\2" + PREVIEW[1:])),
+    "stale directory": exif({0x8769: [PREVIEW[150:]], 0xC000: b"x" * 9}),
+    "directory within a thumbnail": exif({0x8769: 200}, {0x201: [PREVIEW], 0x202: len(PREVIEW)}),
     "unknown tag": exif({0xC000: PREVIEW}),
     "broken EXIF": [(0xE1, b"Exif\0\0broken" + PREVIEW)],
     "JFIF": [(0xE0, b"JFIF\0\1\2\0\0\1\0\1\x08\6" + RAW_PIXELS), (0xE0, b"JFXX\0\x10" + PREVIEW)],
