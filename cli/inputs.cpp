@@ -63,6 +63,14 @@ bool is_selected(const InputArguments& arguments, const std::string& path, size_
          std::ranges::none_of(arguments.exclude, matches);
 }
 
+// Editors and spreadsheets put blanks or quotes around a line. They count if such a file exists.
+std::string trimmed_unless_found(const std::string& path) {
+  constexpr std::string_view kAround = " \t\r\n\"";
+  const size_t first = std::min(path.find_first_not_of(kAround), path.size());
+  const std::string trimmed = path.substr(first, path.find_last_not_of(kAround) + 1 - first);
+  return trimmed == path || !status_of(path) ? trimmed : path;
+}
+
 // Zero bytes separate the paths if there are any, and otherwise the ends of lines do.
 std::vector<std::string> read_list(const std::string& name) {
   std::string text;
@@ -79,8 +87,8 @@ std::vector<std::string> read_list(const std::string& name) {
   std::vector<std::string> paths;
   for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     end = std::min(text.find_first_of(separators, start), text.size());
-    const std::string path = text.substr(start, end - start);
-    if (path.find_first_not_of(" \t\r\n") != std::string::npos && !is_auxiliary_file(path)) {
+    const std::string path = trimmed_unless_found(text.substr(start, end - start));
+    if (!path.empty() && !is_auxiliary_file(path)) {
       paths.push_back(path == kStandardStream ? "./-" : path);
     }
   }

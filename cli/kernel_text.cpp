@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "core/fail.hpp"
@@ -117,6 +118,37 @@ Kernel parse_rows(const Words& rows, bool is_typed) {
   return kernel_of(numbers);
 }
 
+// A comma within quotes separates nothing, so it is a decimal comma.
+std::string without_quotes(std::string_view text) {
+  std::string plain;
+  bool is_quoted = false;
+  for (const char letter : text) {
+    is_quoted = letter == '"' ? !is_quoted : is_quoted && letter != '\n';
+    if (letter != '"') {
+      plain += is_quoted && letter == ',' ? '.' : letter;
+    }
+  }
+  return plain;
+}
+
+// Leaving an empty cell out would move the numbers after it. Empty margins of a sheet move none.
+void refuse_empty_cells(const Words& lines) {
+  std::optional<size_t> margin;
+  for (const std::string_view line : lines) {
+    const size_t first = line.find_first_not_of(",;");
+    if (first == std::string_view::npos) {
+      continue;
+    }
+    const std::string_view cells = line.substr(first, line.find_last_not_of(",;") + 1 - first);
+    if (first != margin.value_or(first) || cells.find(",,") != std::string_view::npos ||
+        cells.find(";;") != std::string_view::npos) {
+      fail(ErrorKind::invalid_argument, "the kernel has an empty cell in or above the line '",
+           line.substr(0, 40), "'; write 0 for no weight");
+    }
+    margin = first;
+  }
+}
+
 }  // namespace
 
 Kernel parse_kernel(const std::string& text) {
@@ -124,9 +156,12 @@ Kernel parse_kernel(const std::string& text) {
 }
 
 Kernel parse_kernel_file(const std::string& text) {
-  const Words rows = split_words(text, ";\r\n");
+  const std::string plain = without_quotes(text);
+  const Words lines = split_words(plain, "\r\n");
+  refuse_empty_cells(lines);
+  const Words rows = split_words(plain, ";\r\n");
   std::vector<Words> cells;
-  for (const std::string_view line : split_words(text, "\r\n")) {
+  for (const std::string_view line : lines) {
     if (Words in_line = split_words(line, ";"); !in_line.empty()) {
       cells.push_back(std::move(in_line));
     }

@@ -12,7 +12,8 @@ namespace pixrush::cli {
 // spaces alone separate them, a comma within a number is a decimal comma.
 Kernel parse_kernel(const std::string& text);
 
-// The same, except that semicolons may also separate the numbers of each line.
+// The same, except that semicolons may also separate the numbers of each line, and that numbers
+// may be quoted.
 Kernel parse_kernel_file(const std::string& text);
 
 }  // namespace pixrush::cli

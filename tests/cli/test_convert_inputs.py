@@ -53,7 +53,7 @@ def test_a_list_may_be_saved_in_any_usual_way(pixrush, encoding, separator):
     names = ["é 1.jpg", "x/b\n.jpg" if separator == "\0" else "x/b.jpg"]
     for name in names:
         write(name)
-    listed = separator.join([*names, "./" + names[0], "x/._b.jpg", ""])
+    listed = separator.join([*names, f'"./{names[0]}" ', "x/._b.jpg", ""])
     Path("list").write_bytes(listed.encode(encoding))
     lines = pixrush.lines("convert", "--files-from=list", *TO_OUT)
     assert outputs(lines) == ["out/" + name.replace("jpg", "png") for name in names]

@@ -20,6 +20,8 @@ def test_every_usual_form_gives_the_same_picture(pixrush, save):
         (saved(","), "utf-8-sig"),
         (saved(", ", line_end=";\n"), "utf-8"),
         (saved(";"), "utf-8"),
+        ('"' + saved('","', ",", '"\n"')[:-1], "utf-8"),
+        (",,,\n," + saved(",", line_end="\n,"), "utf-8"),
         (saved(";", ",", ";;\r\n") + ";;;\r\n", "utf-8-sig"),
         (saved("; ", ","), "utf-8"),
         (saved("\t", ",", "\r\n"), "utf-16"),
@@ -46,6 +48,13 @@ def test_an_ambiguous_file_is_refused(pixrush, save, text):
     Path("k.csv").write_text(text)
     message = pixrush(*COMMAND, "b.png", "--kernel-file=k.csv", status=2).err
     assert "k.csv: the kernel is ambiguous" in message
+
+
+@pytest.mark.parametrize("text", [",,1\n,1,\n1,,", "1;;1\n1;;1"])
+def test_an_empty_cell_is_refused(pixrush, save, text):
+    save("a.png")
+    result = pixrush(*COMMAND, "b.png", "--kernel-file=-", input=text.encode(), status=2)
+    assert "empty cell" in result.err
 
 
 def test_a_typed_kernel_ends_its_rows_at_semicolons(pixrush, save):
