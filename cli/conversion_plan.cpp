@@ -115,6 +115,9 @@ ConversionPlan::ConversionPlan(const ConvertArguments& arguments) : arguments_(&
 
 void ConversionPlan::plan_folder(bool is_one_stream) {
   const InputTree tree(arguments_->inputs, arguments_->root, wishes_);
+  if (arguments_->output.force) {
+    tree.protect_from_shifted_outputs(arguments_->output.path);
+  }
   const std::string folder = (fs::path(arguments_->output.path) / "").string();
   std::vector<Input> inputs = find_inputs(arguments_->inputs, arguments_->output.path);
   tasks_.reserve(inputs.size());

@@ -37,7 +37,7 @@ class Reporter {
   void report(const Task& task, const Outcome& outcome) {
     const std::optional<Error> error = task.refusal ? *task.refusal : outcome.error;
     failed_ += error ? 1 : 0;
-    skipped_ += task.skipped ? 1 : 0;
+    skipped_ += task.skipped || outcome.is_left ? 1 : 0;
     written_ += outcome.succeeded ? 1 : 0;
     if (outcome.decoder) {
       ++decoded_by_[*outcome.decoder];
@@ -47,6 +47,7 @@ class Reporter {
     }
     const bool warns = !outcome.warning.empty();
     std::string message = task.skipped ? "skipped, since the output exists" : outcome.warning;
+    message = outcome.is_left ? "skipped, since the picture fits already" : message;
     message = error ? message_of(*error) : message;
     if (arguments_->json) {
       if (prints_to_terminal_) {
@@ -57,7 +58,7 @@ class Reporter {
     }
     if (arguments_->dry_run && outcome.succeeded) {
       progress_.hide();
-      print(task.input + " -> " + task.output);
+      print(task.input + " -> " + task.output + (outcome.overwrites ? " (overwritten)" : ""));
     }
     if (error || warns) {
       progress_.hide();

@@ -30,7 +30,7 @@ size_t workers_for(const ConversionPlan& plan) {
 void report_all(std::span<const Task> tasks, std::span<const Outcome> outcomes,
                 const Converter::Report& report) {
   for (size_t i = 0; i < tasks.size(); ++i) {
-    if (!tasks[i].is_open() || outcomes[i].error || outcomes[i].succeeded) {
+    if (!tasks[i].is_open() || outcomes[i].error || outcomes[i].succeeded || outcomes[i].is_left) {
       report(tasks[i], outcomes[i]);
     }
     for (const FrameOutcomes& frames : outcomes[i].frames) {

@@ -66,6 +66,13 @@ ResizeOptions resize_options(const Edits& edits, Size box) {
 
 }  // namespace
 
+bool Edits::change(int width, int height) const {
+  const auto exceeds = [](int side, int limit) { return limit > 0 && side > limit; };
+  return sigma || kernel ||
+         (box && (fit ? *box != Size{width, height}
+                      : exceeds(width, box->width) || exceeds(height, box->height)));
+}
+
 size_t Edits::most_pixels(int width, int height) const {
   const size_t own = static_cast<size_t>(width) * height;
   return box && fit ? static_cast<size_t>(box->width) * box->height : own;

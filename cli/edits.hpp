@@ -19,6 +19,8 @@ struct Edits {
   FilterOptions filter;
 
   [[nodiscard]] bool any() const { return box || sigma || kernel; }
+  // Whether a picture of this size gets other pixels.
+  [[nodiscard]] bool change(int width, int height) const;
   // No less than the pixels that a picture has afterwards.
   [[nodiscard]] size_t most_pixels(int width, int height) const;
 };

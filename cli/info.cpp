@@ -7,7 +7,8 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/file_names.hpp"
-#include "cli/input_file.hpp"
+#include "cli/frame_reader.hpp"
+#include "core/fail.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -44,26 +45,32 @@ std::string to_text(const ImageInfo& info) {
   return text;
 }
 
-void show(const std::string& name, const ImageInfo& info, bool json) {
+// A stream is described by its first frame. `frames` is 0 for a picture.
+void show(const std::string& name, const ImageInfo& info, size_t frames, bool json) {
   if (!json) {
-    print(name + ": " + to_text(info));
+    print(name + ": " + to_text(info) +
+          (frames > 0 ? fmt::format(", Motion JPEG of {} frames", frames) : ""));
     return;
   }
-  print_json({{"input", name},
-              {"status", "ok"},
-              {"message", ""},
-              {"format", info.kind == FileKind::png ? "png" : "jpeg"},
-              {"kind", to_string(info.kind)},
-              {"width", info.width},
-              {"height", info.height},
-              {"mode", to_string(info.mode)},
-              {"channels", info.channels},
-              {"bits", info.bits},
-              {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
-              {"orientation", info.orientation},
-              {"exif_bytes", info.exif.size()},
-              {"icc_bytes", info.icc.size()},
-              {"xmp_bytes", info.xmp.size()}});
+  Json line({{"input", name},
+             {"status", "ok"},
+             {"message", ""},
+             {"format", info.kind == FileKind::png ? "png" : "jpeg"},
+             {"kind", to_string(info.kind)},
+             {"width", info.width},
+             {"height", info.height},
+             {"mode", to_string(info.mode)},
+             {"channels", info.channels},
+             {"bits", info.bits},
+             {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
+             {"orientation", info.orientation},
+             {"exif_bytes", info.exif.size()},
+             {"icc_bytes", info.icc.size()},
+             {"xmp_bytes", info.xmp.size()}});
+  if (frames > 0) {
+    line["frames"] = frames;
+  }
+  print_json(line);
 }
 
 void show(const std::string& name, const Error& error, bool json) {
@@ -74,34 +81,59 @@ void show(const std::string& name, const Error& error, bool json) {
   }
 }
 
+// What is known of an input before its header is parsed.
+struct Examined {
+  std::vector<u8> first_picture;  // It is empty if the library is to read the file itself.
+  size_t frames = 0;
+  std::optional<Error> error;
+};
+
+// Looking for frames takes longer than a header, so a file with a picture's name is spared that.
+Examined examine(const Input& input) {
+  Examined examined{{}, 0, input.error ? std::optional(*input.error) : std::nullopt};
+  const bool may_have_frames = has_stream_extension(input.path) || !has_image_extension(input.path);
+  if (!examined.error && may_have_frames) {
+    size_t pictures = 0;
+    examined.error = failure_of([&] {
+      for_each_picture(input.path, [&](std::vector<u8> picture) {
+        if (pictures++ == 0) {
+          examined.first_picture = std::move(picture);
+        }
+        return true;
+      });
+    });
+    examined.frames = pictures > 1 ? pictures : 0;
+  }
+  return examined;
+}
+
 }  // namespace
 
 int info(const InfoArguments& arguments) {
-  constexpr size_t kFilesAtOnce = 256;
+  constexpr size_t kFilesAtOnce = 64;
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
   Context context({.device = Device::cpu()});
-  const bool reads_standard_input = std::ranges::count(inputs, kStandardStream, &Input::path) > 0;
-  const std::vector<u8> piped =
-      reads_standard_input ? read_input(std::string(kStandardStream)) : std::vector<u8>();
   Progress progress;
   int status = kAllWentWell;
   for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
     const auto window =
         std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
+    std::vector<Examined> examined;
     std::vector<Source> sources;
     for (const Input& input : window) {
-      sources.push_back(input.path == kStandardStream ? Source::memory(piped, input.path)
-                                                      : Source::file(input.path));
+      const std::vector<u8>& picture = examined.emplace_back(examine(input)).first_picture;
+      sources.push_back(picture.empty() && input.path != kStandardStream
+                            ? Source::file(input.path)
+                            : Source::memory(picture, input.path));
     }
     progress.show(first, inputs.size());
     const Results<ImageInfo> infos = context.info(sources);
     progress.hide();
     for (size_t i = 0; i < window.size(); ++i) {
-      if (infos.ok(i)) {
-        show(sources[i].name(), infos[i], arguments.json);
+      if (const std::optional<Error>& error = examined[i].error; infos.ok(i) && !error) {
+        show(sources[i].name(), infos[i], examined[i].frames, arguments.json);
       } else {
-        show(sources[i].name(), window[i].error ? *window[i].error : infos.error(i),
-             arguments.json);
+        show(sources[i].name(), error ? *error : infos.error(i), arguments.json);
         status = kSomeFailed;
       }
     }

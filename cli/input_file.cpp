@@ -106,7 +106,11 @@ Format format_of_file(const std::string& path) {
 JpegOutline first_jpeg_of(Bytes file) {
   Format format = Format::jpeg;
   if (const std::optional<Error> unknown = failure_of([&] { format = format_of(file); })) {
-    return unknown->kind() == ErrorKind::not_an_image ? find_jpeg(file) : JpegOutline();
+    // Documents and archives may hold JPEGs too, which are no frames.
+    const bool is_container =
+        as_text(file).starts_with("%PDF") || as_text(file).starts_with("PK\3\4");
+    return unknown->kind() == ErrorKind::not_an_image && !is_container ? find_jpeg(file)
+                                                                       : JpegOutline();
   }
   return format == Format::jpeg ? outline_of(file) : JpegOutline();
 }

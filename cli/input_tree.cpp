@@ -18,7 +18,9 @@ std::optional<Error> problem_of(const std::string& input, const Wishes& wishes) 
 }
 
 // Only a file that would move the root is tried, so few are, however many are named.
-std::string common_root(const std::vector<std::string>& named, const Wishes& wishes) {
+// `left_out` receives a file that would have moved it, if it could be converted.
+std::string common_root(const std::vector<std::string>& named, const Wishes& wishes,
+                        std::string& left_out) {
   std::vector<std::pair<std::string, const std::string*>> folders;  // With the file, if it is one.
   for (const std::string& name : named) {
     if (std::error_code absent; name != kStandardStream && fs::is_directory(name, absent)) {
@@ -40,6 +42,9 @@ std::string common_root(const std::vector<std::string>& named, const Wishes& wis
       root.resize(root.rfind('/') + 1);
     }
   }
+  const auto outside = std::ranges::find_if(
+      folders, [&](const auto& folder) { return !folder.first.starts_with(root); });
+  left_out = outside == folders.end() ? "" : *outside->second;
   return root.empty() ? "/" : root;
 }
 
@@ -48,10 +53,23 @@ std::string common_root(const std::vector<std::string>& named, const Wishes& wis
 InputTree::InputTree(const InputArguments& arguments, const std::string& root, const Wishes& wishes)
     : wishes_(&wishes),
       list_root_(with_slash(absolute_normal(root.empty() ? "." : root))),
-      named_root_(root.empty() ? common_root(arguments.paths, wishes) : list_root_),
+      named_root_(root.empty() ? common_root(arguments.paths, wishes, left_out_) : list_root_),
       has_root_(!root.empty()) {
   if (std::error_code absent; has_root_ && !fs::is_directory(root, absent)) {
     fail(ErrorKind::invalid_argument, "the root '", root, "' is not a folder");
+  }
+}
+
+void InputTree::protect_from_shifted_outputs(const fs::path& output_folder) const {
+  std::error_code absent;
+  const std::string output = with_slash(fs::weakly_canonical(fs::absolute(output_folder), absent));
+  const std::string root = with_slash(fs::weakly_canonical(named_root_, absent));
+  if (!left_out_.empty() && root != output && root.starts_with(output)) {
+    fail(ErrorKind::invalid_argument, left_out_,
+         " cannot be converted, and without it the inputs are "
+         "mirrored from ",
+         named_root_, ", which may overwrite other files in ", output_folder.string(),
+         "; name the folder to mirror from with --root");
   }
 }
 

@@ -17,11 +17,15 @@ class InputTree {
   // Throws `invalid_argument` if `root` is no folder.
   InputTree(const InputArguments& arguments, const std::string& root, const Wishes& wishes);
 
+  // A call that seems to convert in place does not if a bad input is left out and the root is then
+  // further down. This throws `invalid_argument` for such a call.
+  void protect_from_shifted_outputs(const std::filesystem::path& output_folder) const;
   // Throws for an input that lies outside the tree.
   [[nodiscard]] std::string place_of(const Input& input) const;
 
  private:
   const Wishes* wishes_;
+  std::string left_out_;
   // Both end in a slash.
   std::string list_root_;
   std::string named_root_;

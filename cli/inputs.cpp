@@ -31,7 +31,8 @@ bool looks_like_image(const fs::path& path) {
   const std::string_view start(bytes.data(), file.gcount());
   const auto failure = failure_of([&] { format_of(as_bytes(start)); });
   return !failure || failure->kind() != ErrorKind::not_an_image ||
-         start.find("\n\xFF\xD8\xFF") != std::string_view::npos;
+         (start.find("\n\xFF\xD8\xFF") != std::string_view::npos &&
+          lower_case(std::string(start)).find("image/jpeg") != std::string::npos);
 }
 
 // A pattern may match from the start of any part of the path to the end of any part.

@@ -103,14 +103,23 @@ Kernel kernel_of(const std::vector<Words>& rows) {
   return kernel;
 }
 
-// Rows such as "0,25" are two numbers each, or one with a decimal comma. Nobody starts every row of
-// a kernel with zero. Otherwise a typed kernel, or a square one, is taken for pairs.
+// As in "0,25,-0,5": every other number is a zero, which may be what precedes a decimal comma.
+bool has_only_fractions(std::string_view row) {
+  const Words parts = split_words(row, ",");
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+    if ((parts[i] != "0" && parts[i] != "-0") || !is_digit_at(parts[i + 1], 0)) {
+      return false;
+    }
+  }
+  return parts.size() % 2 == 0 && row.find_first_of(". \t") == std::string_view::npos;
+}
+
+// Rows such as "1,25" are two numbers each, or one with a decimal comma. A typed kernel, or a
+// square one, is taken for pairs.
 Kernel parse_rows(const Words& rows, bool is_typed) {
-  const auto starts_with_zero = [](std::string_view row) {
-    return row.starts_with("0,") || row.starts_with("-0,");
-  };
-  if (!rows.empty() && std::ranges::all_of(rows, may_have_decimal_comma) &&
-      (std::ranges::all_of(rows, starts_with_zero) || (!is_typed && rows.size() != 2))) {
+  if (!rows.empty() &&
+      (std::ranges::all_of(rows, has_only_fractions) ||
+       (std::ranges::all_of(rows, may_have_decimal_comma) && !is_typed && rows.size() != 2))) {
     fail_for_comma(rows.front());
   }
   std::vector<Words> numbers;

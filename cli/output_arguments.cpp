@@ -28,6 +28,7 @@ FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
 Wishes settle_wishes(const OutputArguments& output, bool is_one_file) {
   Wishes wishes = output.wishes;
   wishes.format = choose_format(output, is_one_file);
+  wishes.names_encoding = !output.jpeg_option.empty();
   const auto may_write = [&](FileFormat format) {
     return wishes.format == format || wishes.format == FileFormat::same;
   };

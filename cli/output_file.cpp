@@ -150,7 +150,7 @@ void Draft::finish() {
   const fs::path& path = destination_.path;
   if (const std::optional<struct stat>& original = destination_.original) {
     const std::string lost = copy_attributes(path, *original, file_.get());
-    if (!lost.empty() && !destination_.may_lose_attributes) {
+    if (!lost.empty() && !destination_.allows_loss) {
       fail(ErrorKind::io, "the file is left as it is, since its replacement cannot be given its ",
            lost, "; --allow-loss replaces it all the same");
     }

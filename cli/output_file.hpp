@@ -30,7 +30,7 @@ struct Destination {
   Readers readers{};
   // In a conversion in place, this is the input's status from before it was read.
   std::optional<struct stat> original{};
-  bool may_lose_attributes = false;
+  bool allows_loss = false;
 };
 
 // Throws `invalid_argument` if the output is standard output, and that is a terminal.

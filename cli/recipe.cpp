@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/alpha.hpp"
+#include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "pixel/target.hpp"
 
@@ -83,13 +84,24 @@ Recipe recipe_for_pixels(const ImageInfo& info, const Wishes& wishes) {
   return recipe;
 }
 
+bool is_edited(const ImageInfo& info, const Wishes& wishes) {
+  const bool stays_transposed =
+      wishes.no_orient && info.orientation >= kFirstTransposingOrientation;
+  return stays_transposed ? wishes.edits.change(info.height, info.width)
+                          : wishes.edits.change(info.width, info.height);
+}
+
 void carry_metadata(const ImageInfo& info, const Wishes& wishes, Keep keep, Recipe& recipe) {
   const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
   const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
   const PixelChanges changes{
       .applied_orientation = wishes.no_orient ? 1 : info.orientation,
       .changes_samples = recipe.written != info.mode || recipe.depth != info.bits,
-      .changes_content = is_recolored || recipe.flatten || wishes.edits.any()};
+      .changes_content = is_recolored || recipe.flatten || is_edited(info, wishes) ||
+                         keep == Keep::all_but_private};
+  if (wishes.no_orient && info.orientation != 1 && !keeps_tags(keep)) {
+    recipe.remarks.warn_of("the orientation is neither applied nor kept");
+  }
   revise_metadata(recipe.metadata, keep, changes, recipe.remarks);
   if (changes.applied_orientation != 1) {
     set_size(recipe.metadata, info.width, info.height);
@@ -121,6 +133,13 @@ Wishes wishes_for(FileKind kind, Wishes wishes) {
     wishes.dtype.reset();
   }
   return wishes;
+}
+
+bool has_nothing_to_change(const ImageInfo& info, const Wishes& wishes) {
+  return wishes.edits.any() && !is_edited(info, wishes) && !wishes.names_encoding && !wishes.keep &&
+         !wishes.effort && !wishes.dtype && wishes.mode == Mode::native &&
+         wishes.colorspace == ColorSpace::automatic &&
+         wishes.format == (info.kind == FileKind::png ? FileFormat::png : FileFormat::jpeg);
 }
 
 Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,

@@ -31,6 +31,7 @@ struct Wishes {
   std::optional<Keep> keep;
   bool allow_loss = false;
   bool names_quality = false;
+  bool names_encoding = false;  // Whether any option of JPEG was given.
   Engine engine = Engine::automatic;
   std::optional<Device> named_device;
   Limits limits;
@@ -71,6 +72,9 @@ struct Recipe {
 
 // With `--to same`, this gives the wishes for one kind of file. Otherwise it changes nothing.
 Wishes wishes_for(FileKind kind, Wishes wishes);
+
+// Whether all that is asked is a resize, for which the picture is small enough already.
+bool has_nothing_to_change(const ImageInfo& info, const Wishes& wishes);
 
 // `outline` is that of the file's first JPEG. Throws `too_large` for metadata past the limit.
 Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,

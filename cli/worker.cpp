@@ -18,6 +18,14 @@ namespace {
 constexpr size_t kTrayBytes = 4 * kMiB;
 constexpr size_t kAmplePixelBytes = 48 * kMiB;
 
+void refuse_loss(const Destination& destination, const std::string& loss) {
+  if (destination.original && !destination.allows_loss && !loss.empty()) {
+    fail(ErrorKind::invalid_argument,
+         "the file is left as it is, since converting it in place loses data: ", loss,
+         "; write to another file, or give --allow-loss");
+  }
+}
+
 }  // namespace
 
 Worker::Worker(Workshop& workshop) : workshop_(&workshop) {
@@ -42,7 +50,7 @@ void Worker::convert(std::span<const Task> tasks, std::span<Outcome> outcomes) {
     if (stream) {
       convert_items();
       convert_stream(tasks[i], std::move(stream), outcomes[i]);
-    } else if (!outcomes[i].error) {
+    } else if (!outcomes[i].error && !outcomes[i].is_left) {
       queue(std::move(item));
     }
     if (large_share_ || pixel_bytes_ >= kAmplePixelBytes) {
@@ -57,8 +65,7 @@ std::unique_ptr<Reading> Worker::read(Item& item) {
   workshop_->writer.check(task.output);
   const std::optional<struct stat> status = status_of(task.input);
   const ConvertArguments& arguments = workshop_->plan->arguments();
-  item.destination = {.path = task.output,
-                      .may_lose_attributes = arguments.output.wishes.allow_loss};
+  item.destination = {.path = task.output, .allows_loss = arguments.output.wishes.allow_loss};
   item.destination.readers.limit_to(task.input, status);
   if (status && arguments.output.force && replaces_input(task.input, *status, task.output)) {
     item.destination.original = status;
@@ -100,13 +107,13 @@ void Worker::inspect(Item& item, const JpegOutline& outline) {
     fail(ErrorKind::invalid_argument, "its format is ", to_string(wishes.format),
          ", so --to same contradicts the name ", output);
   }
+  if (is_in_place && has_nothing_to_change(info, wishes)) {
+    item.outcome->is_left = true;
+    return;
+  }
   item.wishes = &wishes;
   item.recipe = choose_recipe(item.file, outline, info, wishes, is_in_place);
-  if (is_in_place && !item.recipe.remarks.loss.empty() && !wishes.allow_loss) {
-    fail(ErrorKind::invalid_argument,
-         "the file is left as it is, since converting it in place loses data: ",
-         item.recipe.remarks.loss, "; write to another file, or give --allow-loss");
-  }
+  refuse_loss(item.destination, item.recipe.remarks.loss);
   const Mode written = item.recipe.written;
   const int channels = std::max(pixel::channels_of(written), colors_of(written));
   const Edits& edits = wishes.edits;
@@ -119,6 +126,7 @@ void Worker::inspect(Item& item, const JpegOutline& outline) {
 void Worker::queue(Item item) {
   if (workshop_->plan->arguments().dry_run) {
     item.outcome->succeeded = true;
+    item.outcome->overwrites = item.task->output != kStandardStream && is_taken(item.task->output);
     item.outcome->warning = item.recipe.remarks.warning;
     return;
   }
@@ -262,6 +270,10 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
     Outcome& outcome = *item.outcome;
     outcome.error = failure_of([&] {
       const Image& image = batch[i];
+      if (wishes.partial && !image.warning().empty()) {
+        refuse_loss(item.destination,
+                    "the damaged data might still be repaired (" + image.warning() + ")");
+      }
       if (is_array) {
         write_array(images.at(i).view(), item.destination, workshop_->writer);
       } else {

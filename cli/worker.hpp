@@ -21,6 +21,8 @@ struct FrameOutcomes;
 struct Outcome {
   std::optional<Error> error;
   bool succeeded = false;         // The output is written, or in a dry run would be.
+  bool overwrites = false;        // Only a dry run tells this.
+  bool is_left = false;           // The input is its own output, and needs no change.
   std::optional<Engine> decoder;  // Once the output is written.
   std::optional<Engine> encoder;  // Likewise, unless it is an array.
   std::string warning;

@@ -10,6 +10,7 @@
 #include "cli/metadata/jpeg_metadata.hpp"
 #include "cli/metadata/photoshop.hpp"
 #include "cli/metadata/png_metadata.hpp"
+#include "cli/metadata/private_data.hpp"
 #include "cli/metadata/trailer.hpp"
 #include "cli/metadata/xmp_edits.hpp"
 #include "cli/text.hpp"
@@ -35,12 +36,12 @@ void keep_only_colors(FileMetadata& metadata, Keep keep, Remarks& remarks) {
 }
 
 void apply_orientation(FileMetadata& metadata, int orientation) {
-  constexpr int kFirstTransposing = 5;
-  const bool is_transposed = orientation >= kFirstTransposing;
+  const bool is_transposed = orientation >= kFirstTransposingOrientation;
   exif::reset_orientation(metadata.exif, is_transposed);
   exif::drop_thumbnail(metadata.exif);
   xmp::reset_orientation(metadata.xmp);
-  metadata.photoshop = photoshop::without_pictures(metadata.photoshop);
+  xmp::turn_regions(metadata.xmp, orientation);
+  metadata.photoshop = photoshop::without_pictures(metadata.photoshop, true);
   // ImageMagick repeats EXIF's tags as text.
   std::erase_if(metadata.texts,
                 [](const Text& text) { return text.keyword == "exif:Orientation"; });
@@ -49,37 +50,93 @@ void apply_orientation(FileMetadata& metadata, int orientation) {
   }
 }
 
-// What cannot be searched for pictures is dropped whole.
-void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks) {
-  std::set<std::string> dropped = names_of(std::exchange(metadata.other_segments, {}));
+bool is_known_to_hold_no_picture(const AppSegment& segment) {
+  return segment.payload.starts_with("Ducky") || segment.payload.starts_with("Adobe_CM");
+}
+
+// A comment may have been made of a PNG's text, and then starts with its keyword.
+bool is_private_text(const Text& text) {
+  constexpr size_t kMaxKeywordBytes = 79;
+  const size_t keyword_end = text.text.substr(0, kMaxKeywordBytes + 2).find(": ");
+  return is_private_name(text.keyword) ||
+         (keyword_end != std::string::npos && is_private_name(text.text.substr(0, keyword_end)));
+}
+
+// What cannot be searched for pictures is dropped whole. This returns the names of what was.
+std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
+  std::vector<AppSegment>& segments = metadata.other_segments;
   std::vector<Chunk>& chunks = metadata.other_chunks;
-  const auto unknown = std::ranges::stable_partition(chunks, is_standard_chunk);
-  dropped.merge(names_of(std::vector(unknown.begin(), unknown.end())));
-  chunks.erase(unknown.begin(), unknown.end());
+  const auto unknown_segments =
+      std::ranges::stable_partition(segments, is_known_to_hold_no_picture);
+  const auto unknown_chunks = std::ranges::stable_partition(chunks, is_standard_chunk);
+  std::set<std::string> dropped =
+      names_of(std::vector(unknown_segments.begin(), unknown_segments.end()));
+  dropped.merge(names_of(std::vector(unknown_chunks.begin(), unknown_chunks.end())));
+  segments.erase(unknown_segments.begin(), unknown_segments.end());
+  chunks.erase(unknown_chunks.begin(), unknown_chunks.end());
   std::erase_if(metadata.texts, [&](const Text& text) {
-    if (!keeps_private && xmp::is_private_name(text.keyword)) {
-      return true;
-    }
     const bool is_suspect = may_hold_picture(text.text);
     if (is_suspect) {
       dropped.insert("the text " + text.keyword);
     }
     return is_suspect;
   });
-  if (!dropped.empty()) {
-    remarks.warn_of("this metadata might hold the picture as it was, and is dropped: " +
-                    list_of(dropped));
+  return dropped;
+}
+
+// Thumbnails only repeat the picture, and so go without a remark.
+void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks) {
+  if (!keeps_private) {
+    std::erase_if(metadata.texts, is_private_text);
   }
+  // Cameras use FlashPix's segments for a preview.
+  std::erase_if(metadata.other_segments,
+                [](const AppSegment& segment) { return segment.payload.starts_with("FPXR"); });
+  std::set<std::string> dropped = drop_unsearchable(metadata);
   if (has_tiff_header(metadata.exif)) {
+    if (exif::holds_other_metadata(metadata.exif)) {
+      dropped.insert("the XMP or IPTC within EXIF");
+    }
     exif::erase_pictures(metadata.exif, keeps_private);
   } else if (!std::exchange(metadata.exif, {}).empty()) {
     remarks.warn_of_loss("the EXIF is broken, and is dropped");
   }
-  if (!metadata.xmp.empty() && !xmp::erase_pictures(metadata.xmp, keeps_private)) {
+  if (!metadata.xmp.empty() && !xmp::erase_pictures(metadata.xmp, keeps_private, dropped)) {
     metadata.xmp.clear();
     remarks.warn_of_loss("the XMP is broken, and is dropped");
   }
-  metadata.photoshop = photoshop::without_pictures(metadata.photoshop);
+  metadata.photoshop = photoshop::without_pictures(metadata.photoshop, keeps_private);
+  if (!dropped.empty()) {
+    remarks.warn_of_loss("this metadata might hold the picture as it was, and is dropped: " +
+                         list_of(dropped));
+  }
+}
+
+// `info` gives one EXIF and one XMP, and a file may have further ones that say something else.
+void report_unread_segments(const JpegOutline& outline, const FileMetadata& metadata,
+                            Remarks& remarks) {
+  std::set<std::string_view> packets;
+  bool has_other_exif = false;
+  for (const auto& [code, payload] : outline.metadata) {
+    const std::string_view text = code == jpeg::marker::kApp0 + 1 ? as_text(payload) : "";
+    if (text.starts_with(jpeg::kXmpLabel)) {
+      packets.insert(text.substr(jpeg::kXmpLabel.size()));
+    } else if (const Bytes exif = without_exif_label(payload);
+               text.starts_with(kExifLabel) && has_tiff_header(exif)) {
+      has_other_exif = has_other_exif || !as_text(metadata.exif).starts_with(as_text(exif));
+    }
+  }
+  if (has_other_exif) {
+    remarks.warn_of_loss("the file has several EXIF segments, of which only the first is kept");
+  }
+  if (packets.size() > 1) {
+    remarks.warn_of_loss("the file has several XMP segments, of which only the last is kept");
+  }
+  // Joining the extension changes the packet, so one that is unchanged could not be joined.
+  if (!outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpExtensionLabel).empty() &&
+      (packets.empty() || packets.contains(metadata.xmp))) {
+    remarks.warn_of_loss("the extended XMP is broken or belongs to no packet, and is dropped");
+  }
 }
 
 void report_png_extras(const PngExtras& extras, Remarks& remarks) {
@@ -118,11 +175,8 @@ FileMetadata read_metadata(Bytes file, const JpegOutline& outline, ImageInfo& in
     read_jpeg_metadata(outline, metadata);
     report_trailer(outline.trailer, outline.find(jpeg::marker::kApp0 + 2, kMpfLabel), metadata.xmp,
                    keeps_metadata, remarks);
-    // Joining the extension changes the packet, so one that is unchanged could not be joined.
-    if (keeps_metadata &&
-        !outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpExtensionLabel).empty() &&
-        as_text(outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpLabel)) == metadata.xmp) {
-      remarks.warn_of_loss("the extended XMP is broken or belongs to no packet, and is dropped");
+    if (keeps_metadata) {
+      report_unread_segments(outline, metadata, remarks);
     }
   }
   return metadata;

@@ -257,6 +257,13 @@ void erase_pictures(std::vector<u8>& exif, bool keeps_private) {
   editor.finish();
 }
 
+bool holds_other_metadata(Bytes exif) {
+  const Tiff tiff(exif);
+  return std::ranges::any_of(std::array{tag::kXmp, tag::kIptc, tag::kPhotoshop}, [&](u32 wanted) {
+    return tiff.find_entry(tiff.first_directory(), wanted).has_value();
+  });
+}
+
 std::optional<Resolution> resolution_of(Bytes exif) {
   constexpr u32 kNoUnit = 1;
   constexpr u32 kCentimetre = 3;

@@ -21,6 +21,9 @@ void drop_thumbnail(std::vector<u8>& exif);
 // `keeps_private`, the same happens to the GPS directory, the serial numbers and the maker note.
 void erase_pictures(std::vector<u8>& exif, bool keeps_private);
 
+// Whether it has XMP or IPTC in it, as a TIFF may. erase_pictures() removes those.
+bool holds_other_metadata(Bytes exif);
+
 std::optional<Resolution> resolution_of(Bytes exif);
 
 // Cameras mark Adobe RGB in EXIF, and embed no profile for it (DCF 2.0, the optional file).

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cli/metadata/embedded_pictures.hpp"
+#include "cli/metadata/private_data.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::cli::photoshop {
@@ -25,7 +26,7 @@ std::string resource_of(std::string_view head, std::string_view data) {
 }
 
 // A dataset is the tag marker, a record, a number, a length and the data (IPTC IIM 4.2, 1.5).
-std::string iptc_without_pictures(std::string_view iptc) {
+std::string iptc_without_pictures(std::string_view iptc, bool keeps_private) {
   constexpr size_t kHeadBytes = 5;
   constexpr u32 kExtendedLength = 0x8000;
   constexpr std::array<u32, 3> kPreviewDatasets = {0x02C8, 0x02C9, 0x02CA};  // 2:200 to 2:202
@@ -44,7 +45,7 @@ std::string iptc_without_pictures(std::string_view iptc) {
     }
     const std::string_view whole = iptc.substr(0, kHeadBytes + bytes);
     if (std::ranges::count(kPreviewDatasets, dataset) == 0 && dataset < kFirstObjectDataset &&
-        !may_hold_picture(whole)) {
+        !may_hold_picture(whole) && (keeps_private || !is_geotag(whole.substr(kHeadBytes)))) {
       kept += whole;
     }
     iptc.remove_prefix(whole.size());
@@ -60,7 +61,7 @@ std::string as_resources(std::string_view resources_or_iptc) {
                                                        : std::string(resources_or_iptc);
 }
 
-std::string without_pictures(std::string_view resources) {
+std::string without_pictures(std::string_view resources, bool keeps_private) {
   std::string kept;
   while (resources.size() > kNameAt) {
     const Bytes bytes = as_bytes(resources);
@@ -72,7 +73,7 @@ std::string without_pictures(std::string_view resources) {
     const std::string_view data = resources.substr(data_at, big_endian_32(bytes, size_at));
     const u32 identifier = big_endian_16(bytes, kIdentifierAt);
     if (identifier == kIptcResource) {
-      kept += resource_of(resources.substr(0, size_at), iptc_without_pictures(data));
+      kept += resource_of(resources.substr(0, size_at), iptc_without_pictures(data, keeps_private));
     } else if (identifier != 0 && std::ranges::count(kPictureResources, identifier) == 0 &&
                !may_hold_picture(data)) {
       kept += resource_of(resources.substr(0, size_at), data);

@@ -13,7 +13,7 @@ constexpr std::string_view kLabel{"Photoshop 3.0\0", 14};
 std::string as_resources(std::string_view resources_or_iptc);
 
 // Leaves out thumbnails, IPTC's previews, and the copies of EXIF and XMP, which would be stale.
-// What cannot be parsed is left out too.
-std::string without_pictures(std::string_view resources);
+// What cannot be parsed is left out too, and so are geotags unless `keeps_private`.
+std::string without_pictures(std::string_view resources, bool keeps_private);
 
 }  // namespace pixrush::cli::photoshop

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <functional>
 
 #include "cli/metadata/embedded_pictures.hpp"
-#include "cli/text.hpp"
+#include "cli/metadata/private_data.hpp"
 #include "core/exif.hpp"
+#include "core/fail.hpp"
 #include "core/xmp.hpp"
 
 namespace pixrush::cli::xmp {
@@ -15,11 +17,6 @@ namespace {
 // These are parts of names, and Google's Container lists what follows the picture.
 constexpr std::array kTrailerNames = {"hdrgm:", "Container:Directory", "Camera:MotionPhoto",
                                       "Camera:MicroVideo"};
-// Makers invent names of their own, such as DJI's "GpsLongtitude" and "AbsoluteAltitude".
-constexpr std::array kPrivateWords = {"gps",      "latitude", "longitude", "longtitude",
-                                      "altitude", "serial",   "makernote"};
-// These describe a picture, which may be in another property.
-constexpr std::array kPictureNames = {"Thumbnail", "GImage:", "GDepth:", "xmpGImg:"};
 
 template <size_t kCount>
 bool contains_any(std::string_view text, const std::array<const char*, kCount>& parts) {
@@ -45,7 +42,8 @@ bool edit_packet(std::string& packet, const std::function<bool(XmpProperty&)>& c
 }
 
 // Removes the property, or those of its parts at any depth, for which is_unwanted() holds.
-bool remove_parts_if(XmpProperty& property, bool (*is_unwanted)(const XmpProperty&)) {
+bool remove_parts_if(XmpProperty& property,
+                     const std::function<bool(const XmpProperty&)>& is_unwanted) {
   if (is_unwanted(property)) {
     property.remove();
     return true;
@@ -57,15 +55,88 @@ bool remove_parts_if(XmpProperty& property, bool (*is_unwanted)(const XmpPropert
   return changed;
 }
 
-bool is_picture_property(const XmpProperty& property) {
-  return contains_any(property.name(), kPictureNames) || may_hold_picture(property.value());
+// The centre and the size of a region, as shares of the picture's sides.
+struct Region {
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+};
+
+Region turned(Region region, int orientation) {
+  if (orientation >= kFirstTransposingOrientation) {
+    region = {region.y, region.x, region.height, region.width};
+  }
+  const bool mirrors_x =
+      orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
+  const bool mirrors_y =
+      orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
+  return {mirrors_x ? 1 - region.x : region.x, mirrors_y ? 1 - region.y : region.y, region.width,
+          region.height};
 }
 
-bool is_picture_or_private(const XmpProperty& property) {
-  return is_private_name(property.name()) || is_picture_property(property);
+// Takes the number off the front of the text, with the separators before it.
+double take_number(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(", "), text.size()));
+  double number = 0;
+  text = {std::from_chars(text.data(), text.data() + text.size(), number).ptr,
+          text.data() + text.size()};
+  return number;
+}
+
+// The Metadata Working Group's area has its centre and size as fields, and the dimensions that it
+// refers to have only the latter.
+void turn_fields(std::vector<XmpProperty> fields, int orientation) {
+  Region region;
+  const auto member_for = [&region](const XmpProperty& field) -> double* {
+    const std::array members = {&region.x, &region.y, &region.width, &region.height};
+    const size_t index = std::string_view("xywh").find(field.local_name());
+    return field.local_name().size() == 1 && index < members.size() ? members.at(index) : nullptr;
+  };
+  std::erase_if(fields, [&](const XmpProperty& field) { return member_for(field) == nullptr; });
+  for (const XmpProperty& field : fields) {
+    std::string_view value = field.value();
+    *member_for(field) = take_number(value);
+  }
+  region = turned(region, orientation);
+  for (XmpProperty& field : fields) {
+    field.set_value(concat(*member_for(field)));
+  }
+}
+
+// Microsoft's rectangle is one text, with the top left corner and the size.
+void turn_rectangle(XmpProperty& rectangle, int orientation) {
+  std::string_view text = rectangle.value();
+  const Region corner{take_number(text), take_number(text), take_number(text), take_number(text)};
+  const auto [x, y, width, height] = turned(
+      {corner.x + corner.width / 2, corner.y + corner.height / 2, corner.width, corner.height},
+      orientation);
+  rectangle.set_value(concat(x - width / 2, ", ", y - height / 2, ", ", width, ", ", height));
+}
+
+void turn_regions_in(XmpProperty& property, int orientation) {
+  if (property.local_name() == "Rectangle") {
+    turn_rectangle(property, orientation);
+    return;
+  }
+  turn_fields(property.parts(), orientation);
+  for (XmpProperty& part : property.parts()) {
+    turn_regions_in(part, orientation);
+  }
 }
 
 }  // namespace
+
+void turn_regions(std::string& packet, int orientation) {
+  edit_packet(packet, [orientation](XmpProperty& property) {
+    const bool has_regions =
+        property.name() == "mwg-rs:Regions" || property.name() == "MP:RegionInfo";
+    if (has_regions) {
+      turn_regions_in(property, orientation);
+    }
+    return has_regions;
+  });
+}
 
 // This needs no parser, so it also works in a broken packet whose orientation has been applied.
 void reset_orientation(std::string& packet) {
@@ -98,17 +169,23 @@ void drop_trailer_description(std::string& packet) {
   }
 }
 
-bool is_private_name(std::string_view name) {
-  return contains_any(lower_case(std::string(name)), kPrivateWords);
-}
-
-bool erase_pictures(std::string& packet, bool keeps_private) {
+bool erase_pictures(std::string& packet, bool keeps_private, std::set<std::string>& dropped) {
+  const auto is_unwanted = [&](const XmpProperty& property) {
+    if (contains_any(property.name(), std::array{"Thumbnail", "xmpGImg:"}) ||
+        (!keeps_private && (is_private_name(property.name()) || is_geotag(property.value())))) {
+      return true;
+    }
+    // The other properties of Google's second picture and depth map only describe those.
+    const bool holds_data = may_hold_picture(property.value());
+    if (holds_data) {
+      dropped.emplace(property.name());
+    }
+    return holds_data || contains_any(property.name(), std::array{"GImage:", "GDepth:"});
+  };
   // The parser ends at a zero byte, and so would not see what follows one.
   std::string checked = packet.substr(0, packet.find('\0'));
-  if (!edit_packet(checked, [&](XmpProperty& property) {
-        return remove_parts_if(property,
-                               keeps_private ? is_picture_property : is_picture_or_private);
-      })) {
+  if (!edit_packet(checked,
+                   [&](XmpProperty& property) { return remove_parts_if(property, is_unwanted); })) {
     return false;
   }
   packet = std::move(checked);

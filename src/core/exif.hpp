@@ -15,6 +15,9 @@ constexpr u32 kThumbnailStart = 0x0201;
 constexpr u32 kThumbnailBytes = 0x0202;
 }  // namespace exif_tag
 
+// Orientations from this one to 8 exchange width and height.
+constexpr int kFirstTransposingOrientation = 5;
+
 bool has_tiff_header(Bytes exif);
 
 // From 1 to 8: EXIF's tag, failing that XMP's, and failing that 1.

@@ -109,6 +109,11 @@ def test_strip_keeps_only_a_profile_that_is_not_srgb(pixrush, output):
         assert icc_of(output) is None
 
 
+def test_an_orientation_that_is_neither_applied_nor_kept_is_warned_of(pixrush):
+    write("a.jpg", exif=tiff({0x112: 6}))
+    assert "orientation" in convert(pixrush, "a.jpg", "-o", "b.jpg", "--strip", "--no-orient")
+
+
 def test_strip_keeps_colours_that_no_profile_describes(pixrush):
     for chunks, kept in [([GAMMA_ONE, HDR], [GAMMA_ONE, HDR]), (SRGB_CHUNKS, [])]:
         write("a.png", *chunks, (b"tEXt", b"Title\0x"))
@@ -139,6 +144,29 @@ def test_xmp_and_the_resolution_follow_a_turn_and_a_resize(pixrush, exiftool):
         assert convert(pixrush, "a.jpg", "-o", "b.jpg", option) == ""
         found = exiftool.tags("b.jpg")
         assert [found[name] for name in names.split()] == expected
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_face_regions_follow_a_turn(pixrush, exiftool, orientation):
+    stored = Image.new("L", (40, 20))
+    stored.paste(255, (4, 2, 12, 8))
+    stored.save("a.png")
+    area = "Area={X=0.2,Y=0.25,W=0.2,H=0.3,Unit=normalized}"
+    exiftool.write(
+        "a.png",
+        f"-IFD0:Orientation#={orientation}",
+        "-RegionInfo={AppliedToDimensions={W=40,H=20,Unit=pixel},RegionList=[{" + area + "}]}",
+        "-RegionRectangle=0.1, 0.1, 0.2, 0.3",
+    )
+    assert convert(pixrush, "a.png", "-o", "b.png") == ""
+    found, image = exiftool.tags("b.png"), Image.open("b.png")
+    left, top, right, bottom = np.divide(image.getbbox(), image.size * 2)
+    size = [right - left, bottom - top]
+    centre = [(left + right) / 2, (top + bottom) / 2]
+    assert [found["XMP-mwg-rs:RegionArea" + c] for c in "XYWH"] == pytest.approx(centre + size)
+    assert tuple(found["XMP-mwg-rs:RegionAppliedToDimensions" + c] for c in "WH") == image.size
+    rectangle = [float(number) for number in found["XMP-MP:RegionRectangle"].split(",")]
+    assert rectangle == pytest.approx([left, top, *size])
 
 
 def test_the_resolution_never_changes_the_colours(pixrush):

@@ -35,6 +35,11 @@ LOSSES = {
     "unannounced.jpg": (picture() + VIDEO, "video"),
     "samsung.jpg": (picture() + b"\0\0\1\x08\x0a\0\0\0DualShot_1" + picture(), "further picture"),
     "archive.png": (picture("png") + b"PK" * 10_000, "bytes of data after the picture"),
+    "two-exifs.jpg": (
+        with_segments(picture(exif=tiff({1: 1})), (0xE1, tiff({1: 2}))),
+        "several EXIF",
+    ),
+    "two-xmps.jpg": (with_segments(with_xmp(""), (0xE1, XMP_LABEL + b"<x/>")), "several XMP"),
     "captioned.jpg": (picture() + b"a caption cbipcbbl", "Photo Mechanic"),
     "exact.jpg": (lossless_jpeg(), "exact samples"),
 }
@@ -46,7 +51,7 @@ def test_content_that_cannot_be_carried_is_a_warning_or_in_place_a_refusal(pixru
     Path(name).write_bytes(original)
     (line,) = pixrush.lines("convert", name, "-o", "new-" + name)
     assert (line["status"], words in line["message"]) == ("warning", True)
-    for options in [], ["--dry-run"], ["--resize=9x9"]:
+    for options in [], ["--dry-run"], ["--resize=9x9", "--fit=pad"]:
         (line,) = pixrush.lines("convert", name, "-o", name, "--force", *options, status=1)
         assert words in line["message"]
         assert "--allow-loss" in line["message"]
@@ -77,6 +82,41 @@ def test_a_png_under_a_jpegs_name_does_not_become_lossy_in_place(pixrush):
 def test_a_mask_does_not_lose_its_indices_in_place(pixrush):
     write("ph/a.png", mode="P")
     assert "indices" in pixrush(*IN_PLACE, "--to=same", status=1).err
+
+
+def test_a_picture_that_fits_already_is_left_in_place(pixrush):
+    original = write("ph/a.jpg", trailer=VIDEO).read_bytes()
+    write("ph/b.jpg", size=(50, 24))
+    assert "1 file converted" in pixrush(*IN_PLACE, "--to=same", "--resize=40x").out
+    assert "2 skipped" in pixrush(*IN_PLACE, "--to=same", "--resize=40x").out
+    assert (Path("ph/a.jpg").read_bytes(), Image.open("ph/b.jpg").width) == (original, 40)
+
+
+def test_an_edit_in_place_does_not_erase_data_unasked(pixrush):
+    sound = "QUJD" * 200
+    write("ph/a.jpg", (0xE1, b"FLIR\0 temperatures"))
+    write("ph/b.jpg", xmp=xmp_packet(f'GCamera:Audio="{sound}"'))
+    lines = pixrush.lines(*IN_PLACE, "--to=same", "--resize=9x9", status=1)
+    assert "APP1 (FLIR)" in lines[0]["message"]
+    assert "GCamera:Audio" in lines[1]["message"]
+    pixrush(*IN_PLACE, "--to=same", "--resize=99x99", "--quality=80")
+    assert b"temperatures" in Path("ph/a.jpg").read_bytes()
+    assert sound.encode() in Path("ph/b.jpg").read_bytes()
+
+
+def test_a_damaged_file_is_not_replaced_by_its_readable_part(pixrush):
+    write("ph/a.jpg").write_bytes(picture()[:-300])
+    assert "--allow-loss" in pixrush(*IN_PLACE, "--to=same", "--partial", status=1).err
+    assert Path("ph/a.jpg").read_bytes() == picture()[:-300]
+
+
+def test_a_bad_input_does_not_turn_a_run_in_place_into_overwriting(pixrush):
+    precious = write("ph/IMG_1.jpg", seed=1).read_bytes()
+    write("ph/2024/IMG_1.jpg")
+    command = ["convert", "ph/2024", "ph/2052/a.jpg", "-o", "ph", "--to=same", "--force"]
+    assert "--root" in pixrush(*command, status=2).err
+    pixrush(*command, "--root=ph", status=1)
+    assert Path("ph/IMG_1.jpg").read_bytes() == precious
 
 
 def test_a_file_keeps_its_name(pixrush):

@@ -77,9 +77,11 @@ def test_an_input_that_cannot_be_converted_claims_no_name_and_moves_no_output(pi
     assert lines[0]["message"].startswith(("unsupported", "truncated", "io"))
 
 
-def test_drafts_and_macos_files_are_not_inputs(pixrush):
+def test_drafts_documents_and_macos_files_are_not_inputs(pixrush):
     for name in "a.jpg", "._a.jpg", ".pixrush-1-2", ".hidden.jpg":
         write(f"in/{name}")
+    Path("in/scan.pdf").write_bytes(b"%PDF-1.4 stream\n" + b"\n".join(FRAMES))
+    assert "not_an_image" in pixrush("convert", "in/scan.pdf", "-o", "a.png", status=1).err
     assert outputs(pixrush.lines("convert", "in", *TO_OUT)) == ["out/.hidden.png", "out/a.png"]
 
 
@@ -120,6 +122,7 @@ def test_a_dry_run_tells_what_a_run_does_and_writes_nothing(pixrush):
     assert text.endswith("3 files would be converted; 1 failed\n")
     assert os.listdir() == ["in"]
     assert told == [line | {"engine": None} for line in pixrush.lines(*command, status=1)]
+    assert "out/a.jpg (overwritten)" in pixrush(*command, "--dry-run", "--force", status=1).out
 
 
 def test_a_dash_is_standard_input_and_output(pixrush):
@@ -190,6 +193,7 @@ def test_motion_jpeg_is_told_by_its_content(pixrush, name):
     assert tracks[0].splitlines()[-1].startswith("29,")
     for stream in f"in/{name}", "named.mjpeg", "-":
         assert "One decode of 30 images" in pixrush("expect", stream, input=STREAMS[name]).out
+    assert pixrush.lines("info", "-", input=STREAMS[name])[0]["frames"] == 30
 
 
 def test_a_stream_goes_through_a_pipe_in_order(pixrush):

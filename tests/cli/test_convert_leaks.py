@@ -81,7 +81,7 @@ def test_the_rest_of_the_metadata_outlives_its_pictures(pixrush, exiftool):
     write(
         "a.jpg",
         *exif(maker_note(PREVIEW)),
-        *xmp(f'xmp:Rating="3" GImage:Data="{ENCODED}"'),
+        *xmp(f'xmp:Rating="3" xmpGImg:image="{ENCODED}"'),
         *photoshop(resource(0x040C, PREVIEW), iptc),
         comment="a comment",
     )
@@ -133,6 +133,15 @@ def test_a_position_in_png_text_goes_too(pixrush):
     write("a.png", title, (b"zTXt", b"exif:GPSLatitude\0\0" + zlib.compress(b"48/1")))
     pixrush("filter", "a.png", "-o", "b.png", "--gaussian=1")
     assert [c for c in chunks_of(Path("b.png").read_bytes()) if c[0].endswith(b"Xt")] == [title]
+
+
+def test_a_position_in_comments_and_keywords_goes_too(pixrush):
+    keywords = "<dc:subject><rdf:Bag><rdf:li>geo:lat=48.1</rdf:li><rdf:li>cat</rdf:li></rdf:Bag></dc:subject>"
+    iptc = resource(0x0404, dataset(25, b"geo:lon=48.1") + dataset(25, b"dog"))
+    write("a.jpg", *xmp("", keywords), *photoshop(iptc), comment="exif:GPSLatitude: 48.1")
+    pixrush("filter", "a.jpg", "-o", "b.jpg", "--gaussian=1")
+    file = Path("b.jpg").read_bytes()
+    assert [word in file for word in (b"48.1", b"cat", b"dog")] == [False, True, True]
 
 
 def test_real_cameras_files_keep_their_tags_and_lose_their_pictures(pixrush, exiftool, corpus):

@@ -39,6 +39,7 @@ def test_every_usual_form_gives_the_same_picture(pixrush, save):
         saved(", ", ","),
         "0,25;0,5;0,25",
         "1;2;1",
+        "0,25,0,5,0,25",
         "0,25\n0,5\n0,25",
         "1,5\n2,5\n1,5",
     ],
