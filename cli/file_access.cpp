@@ -37,8 +37,7 @@ std::vector<std::string> attribute_names(const std::filesystem::path& path) {
   for (size_t at = 0; at < list.size(); at += names.back().size() + 1) {
     names.emplace_back(&list[at]);
   }
-  std::ranges::stable_partition(names,
-                                [](const std::string& name) { return name != kAclAttribute; });
+  std::ranges::partition(names, [](const std::string& name) { return name != kAclAttribute; });
   return names;
 }
 

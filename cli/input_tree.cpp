@@ -31,8 +31,7 @@ std::string common_root(const std::vector<std::string>& named, const Wishes& wis
   }
   const bool are_all_in_one = std::ranges::all_of(
       folders, [&](const auto& folder) { return folder.first == folders.front().first; });
-  std::ranges::stable_partition(folders,
-                                [](const auto& folder) { return folder.second == nullptr; });
+  std::ranges::partition(folders, [](const auto& folder) { return folder.second == nullptr; });
   std::string root;
   for (const auto& [folder, file] : folders) {
     const bool moves_root = root.empty() || !folder.starts_with(root);

@@ -78,8 +78,8 @@ Words numbers_in_row(std::string_view row) {
   Words numbers = split_words(row, ", \t\v\f");
   // No whole number starts with a zero, but the digits after a decimal comma may.
   for (const std::string_view number : numbers) {
-    if (number.data() > row.data() && number.data()[-1] == ',' && number.starts_with('0') &&
-        is_digit_at(number, 1)) {
+    if (number.data() > row.data() && row[number.data() - row.data() - 1] == ',' &&
+        number.starts_with('0') && is_digit_at(number, 1)) {
       fail_for_comma(row);
     }
   }

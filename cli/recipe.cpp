@@ -91,14 +91,14 @@ bool is_edited(const ImageInfo& info, const Wishes& wishes) {
                           : wishes.edits.change(info.width, info.height);
 }
 
-void carry_metadata(const ImageInfo& info, const Wishes& wishes, Keep keep, Recipe& recipe) {
+void carry_metadata(const ImageInfo& info, const Wishes& wishes, Keep keep, bool counts_as_edited,
+                    Recipe& recipe) {
   const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
   const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
   const PixelChanges changes{
       .applied_orientation = wishes.no_orient ? 1 : info.orientation,
       .changes_samples = recipe.written != info.mode || recipe.depth != info.bits,
-      .changes_content = is_recolored || recipe.flatten || is_edited(info, wishes) ||
-                         keep == Keep::all_but_private};
+      .changes_content = is_recolored || recipe.flatten || counts_as_edited};
   if (wishes.no_orient && info.orientation != 1 && !keeps_tags(keep)) {
     recipe.remarks.warn_of("the orientation is neither applied nor kept");
   }
@@ -150,15 +150,16 @@ Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, con
         "the exact samples are lost, since the input is lossless and the output is lossy unless it "
         "is --lossless");
   }
-  // An edited copy is mostly made to be passed on, while the file in place stays its owner's.
-  const Keep keep =
-      wishes.keep.value_or(wishes.edits.any() && !is_in_place ? Keep::all_but_private : Keep::all);
+  // An edited copy is mostly made to be passed on, even if the picture was small enough already.
+  // The file in place stays its owner's.
+  const bool is_edited_copy = wishes.edits.any() && !is_in_place;
+  const Keep keep = wishes.keep.value_or(is_edited_copy ? Keep::all_but_private : Keep::all);
   const bool is_array = wishes.format == FileFormat::npy;
   FileMetadata metadata = read_metadata(file, outline, info, wishes.limits,
                                         keeps_tags(keep) && !is_array, recipe.remarks);
   if (!is_array) {
     recipe.metadata = std::move(metadata);
-    carry_metadata(info, wishes, keep, recipe);
+    carry_metadata(info, wishes, keep, is_edited_copy || is_edited(info, wishes), recipe);
   }
   return recipe;
 }

@@ -193,7 +193,8 @@ void Worker::convert_items() {
     ordered.push_back(&item);
   }
   if (workshop_->plan->arguments().output.path != kStandardStream) {
-    std::ranges::stable_sort(ordered, {}, &Item::batch_key);
+    std::ranges::sort(ordered, {},
+                      [](const Item* item) { return std::pair(item->batch_key(), item); });
   }
   const Budget::Share share =
       ordered.empty() ? Budget::Share() : workshop_->pixels.take(pixel_bytes_);

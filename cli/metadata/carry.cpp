@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "cli/extract_if.hpp"
 #include "cli/metadata/colors.hpp"
 #include "cli/metadata/embedded_pictures.hpp"
 #include "cli/metadata/exif_edits.hpp"
@@ -64,23 +65,13 @@ bool is_private_text(const Text& text) {
 
 // What cannot be searched for pictures is dropped whole. This returns the names of what was.
 std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
-  std::vector<AppSegment>& segments = metadata.other_segments;
-  std::vector<Chunk>& chunks = metadata.other_chunks;
-  const auto unknown_segments =
-      std::ranges::stable_partition(segments, is_known_to_hold_no_picture);
-  const auto unknown_chunks = std::ranges::stable_partition(chunks, is_standard_chunk);
   std::set<std::string> dropped =
-      names_of(std::vector(unknown_segments.begin(), unknown_segments.end()));
-  dropped.merge(names_of(std::vector(unknown_chunks.begin(), unknown_chunks.end())));
-  segments.erase(unknown_segments.begin(), unknown_segments.end());
-  chunks.erase(unknown_chunks.begin(), unknown_chunks.end());
-  std::erase_if(metadata.texts, [&](const Text& text) {
-    const bool is_suspect = may_hold_picture(text.text);
-    if (is_suspect) {
-      dropped.insert("the text " + text.keyword);
-    }
-    return is_suspect;
-  });
+      names_of(extract_if(metadata.other_segments, std::not_fn(is_known_to_hold_no_picture)));
+  dropped.merge(names_of(extract_if(metadata.other_chunks, std::not_fn(is_standard_chunk))));
+  for (const Text& text :
+       extract_if(metadata.texts, [](const Text& each) { return may_hold_picture(each.text); })) {
+    dropped.insert("the text " + text.keyword);
+  }
   return dropped;
 }
 

@@ -280,9 +280,9 @@ std::optional<Resolution> resolution_of(Bytes exif) {
 
 bool says_adobe_rgb(Bytes exif) {
   const Tiff tiff(exif);
-  const size_t inner = tiff.number(tiff.first_directory(), tag::kExifDirectory);
+  const size_t directory = tiff.number(tiff.first_directory(), tag::kExifDirectory);
   const Range index =
-      tiff.values_of(tiff.number(inner, tag::kInteropDirectory), tag::kInteropIndex);
+      tiff.values_of(tiff.number(directory, tag::kInteropDirectory), tag::kInteropIndex);
   return as_text(exif.subspan(index.at, index.bytes)).starts_with("R03");
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "cli/extract_if.hpp"
 #include "cli/metadata/colors.hpp"
 #include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
@@ -105,13 +106,14 @@ void fit_color_chunks(ColorDescription& colors, int channels, Remarks& remarks) 
 
 // Most programs show only the last comment, so the true comments go last.
 void fit_texts(std::vector<Text>& texts, Remarks& remarks) {
-  const auto comments = std::ranges::stable_partition(
-      texts, [](const Text& text) { return text.keyword != kCommentKeyword; });
+  std::vector<Text> comments =
+      extract_if(texts, [](const Text& text) { return text.keyword == kCommentKeyword; });
   std::set<std::string> keywords;
-  for (Text& text : std::span(texts.begin(), comments.begin())) {
+  for (Text& text : texts) {
     keywords.insert(text.keyword);
     text.text = text.keyword + ": " + text.text;
   }
+  std::ranges::move(comments, std::back_inserter(texts));
   if (!keywords.empty()) {
     remarks.warn_of("JPEG has no text chunks, so these become comments: " + list_of(keywords));
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "cli/extract_if.hpp"
 #include "cli/metadata/photoshop.hpp"
 #include "cli/text.hpp"
 #include "core/exif.hpp"
@@ -179,12 +180,11 @@ void fit_for_png(FileMetadata& metadata, Remarks& remarks) {
     remarks.warn_of_loss("PNG cannot hold these segments, which are dropped: " +
                          list_of(names_of(metadata.other_segments)));
   }
-  std::vector<Chunk>& chunks = metadata.other_chunks;
-  const auto bound = std::ranges::stable_partition(chunks, may_be_copied);
-  if (!bound.empty()) {
+  if (const std::vector<Chunk> bound =
+          extract_if(metadata.other_chunks, std::not_fn(may_be_copied));
+      !bound.empty()) {
     remarks.warn_of_loss("these chunks hold only for the old file, and are dropped: " +
-                         list_of(names_of(std::vector(bound.begin(), bound.end()))));
-    chunks.erase(bound.begin(), bound.end());
+                         list_of(names_of(bound)));
   }
 }
 

@@ -136,7 +136,7 @@ def test_a_position_in_png_text_goes_too(pixrush):
 
 
 def test_a_position_in_comments_and_keywords_goes_too(pixrush):
-    keywords = "<dc:subject><rdf:Bag><rdf:li>geo:lat=48.1</rdf:li><rdf:li>cat</rdf:li></rdf:Bag></dc:subject>"
+    keywords = "<dc:subject><rdf:li>geo:lat=48.1</rdf:li><rdf:li>cat</rdf:li></dc:subject>"
     iptc = resource(0x0404, dataset(25, b"geo:lon=48.1") + dataset(25, b"dog"))
     write("a.jpg", *xmp("", keywords), *photoshop(iptc), comment="exif:GPSLatitude: 48.1")
     pixrush("filter", "a.jpg", "-o", "b.jpg", "--gaussian=1")
