@@ -33,12 +33,14 @@ set(host_sources
     pixel/fill_target.cpp
     pixel/plane_views.cpp
     pixel/target.cpp
+    jpeg/decode/check_scans.cpp
     jpeg/decode/cpu.cpp
     jpeg/decode/deep_cpu.cpp
     jpeg/decode/geometry.cpp
     jpeg/decode/host_blocks.cpp
     jpeg/decode/host_planes.cpp
     jpeg/decode/libjpeg_cpu.cpp
+    jpeg/decode/libjpeg_source.cpp
     jpeg/decode/lossless_cpu.cpp
     jpeg/decode/plan.cpp
     jpeg/decode/prepare.cpp
@@ -56,11 +58,14 @@ set(host_sources
     jpeg/metadata_segments.cpp
     jpeg/parse/frame_finder.cpp
     jpeg/parse/header.cpp
+    jpeg/parse/height.cpp
     jpeg/parse/scans.cpp
     jpeg/parse/segments.cpp
+    jpeg/parse/shared_tables.cpp
     jpeg/parse/tables.cpp
     png/decode/cpu.cpp
     png/decode/plan.cpp
+    png/decode/repacker.cpp
     png/decode/verdict.cpp
     png/encode/cpu.cpp
     png/encode/head.cpp

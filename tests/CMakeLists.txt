@@ -65,6 +65,8 @@ add_library(pixrush_suite OBJECT
             jpeg_layout_test.cpp
             jpeg_planes_test.cpp
             jpeg_property_test.cpp
+            jpeg_recovery_test.cpp
+            jpeg_streams_test.cpp
             lossless_encode_test.cpp
             memory_test.cpp
             metadata_test.cpp
@@ -73,6 +75,7 @@ add_library(pixrush_suite OBJECT
             planar_encode_test.cpp
             png_decode_test.cpp
             png_encode_test.cpp
+            png_recovery_test.cpp
             png_test.cpp
             primitives_test.cpp
             process_test.cpp

@@ -25,6 +25,7 @@ static_assert(sizeof(void*) != 8 ||
                offsetof(pixrush_encode_options, restart) == 84 &&
                offsetof(pixrush_encode_options, bits) == 96 &&
                offsetof(pixrush_decode_options, colorspace) == 68 &&
+               offsetof(pixrush_decode_options, tables_bytes) == 96 &&
                offsetof(pixrush_image, plane_scales) == 96 &&
                offsetof(pixrush_file, engine) == 36));
 
@@ -393,7 +394,7 @@ TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
   ASSERT_EQ(outcome(pixrush_mjpeg_splitter_create(0, &splitter, &error_)), "ok, ");
   std::array<pixrush_frames*, 3> frames{};
   pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes, frames.data(), nullptr);
-  pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes - 1, &frames[1], nullptr);
+  pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes - 2, &frames[1], nullptr);
   pixrush_mjpeg_splitter_finish(splitter, &frames[2], nullptr);
   EXPECT_EQ(pixrush_frames_size(frames[1]) + pixrush_frames_size(frames[2]), 0);
   EXPECT_EQ(pixrush_mjpeg_splitter_dropped(splitter), 1);
@@ -410,6 +411,25 @@ TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
   EXPECT_EQ(back.bits, 12);
   EXPECT_TRUE(std::ranges::equal(std::span(static_cast<const u16*>(back.data), 6), samples));
   std::ranges::for_each(frames, pixrush_frames_free);
+}
+
+TEST_F(CInterface, ASubmittedCallCopiesItsSharedTables) {
+  const File whole = make_jpeg({.tables = HuffmanTables::optimized});
+  auto [tables, tile] = abbreviated(whole);
+  auto source = sized<pixrush_source>();
+  source.data = tile.data();
+  source.data_bytes = tile.size();
+  auto options = sized<pixrush_decode_options>();
+  options.tables_bytes = tables.size();
+  EXPECT_THAT(decode({&source, 1}, &options), testing::HasSubstr("tables"));
+  options.tables = tables.data();
+  pixrush_pending* pending = nullptr;
+  ASSERT_EQ(outcome(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
+            "ok, ");
+  tables = File();
+  EXPECT_EQ(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
+  pixrush_pending_free(pending);
+  EXPECT_TRUE(same(pixels_in(downloaded(last_images()).at(0)), libjpeg_pixels(whole)));
 }
 
 TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {

@@ -16,6 +16,11 @@ bool is_for_kernels(const Listing& row) {
   return row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
 }
 
+bool has_readable_dnl(const Listing& row) {
+  return row.path.filename() == "32x32x8_dnl.jpg" &&
+         row.path.parent_path().filename() != "lossless_arithmetic";
+}
+
 class Corpus : public SharedData {
  protected:
   template <class Predicate>
@@ -113,10 +118,26 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
   }
 }
 
+// The reference refuses them, and the suite has each picture without the marker too.
+TEST_F(Corpus, FilesWithADnlMarkerEqualTheirTwins) {
+  const Rows rows = select("corpus", has_readable_dnl);
+  ASSERT_EQ(rows.size(), 6);
+  const Batch batch = decode(rows, Engine::automatic);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Rows twin = select("corpus", [&](const Listing& row) {
+      return row.path == rows[i].path.parent_path() / "32x32x8_grayscale.jpg";
+    });
+    ASSERT_TRUE(meets(batch, i, twin.at(0)));
+    EXPECT_EQ(batch[i].warning(), "");
+    EXPECT_EQ(batch[i].engine(), is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
+  }
+}
+
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
-  const Rows rows = select(
-      "corpus", [](const Listing& row) { return row.sha256.empty() || row.verdict == "optional"; });
-  ASSERT_EQ(rows.size(), 696 - 604 - 10);
+  const Rows rows = select("corpus", [](const Listing& row) {
+    return (row.sha256.empty() || row.verdict == "optional") && !has_readable_dnl(row);
+  });
+  ASSERT_EQ(rows.size(), 696 - 604 - 10 - 6);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
     ASSERT_FALSE(batch.ok(i)) << rows[i].path;

@@ -58,7 +58,9 @@ TEST_P(Damage, CutAtEveryLength) {
   }
   const Outcomes outcomes = check(files);
   EXPECT_EQ(outcomes.on_kernels, 2);  // Those that lack only the end marker.
-  EXPECT_EQ(outcomes.left_to_cpu, 0);
+  // Those that are cut within the last MCU.
+  EXPECT_GT(outcomes.left_to_cpu, 0);
+  EXPECT_LT(outcomes.left_to_cpu, (whole.size() - first_data_byte(whole)) / 3);
 }
 
 TEST_P(Damage, EveryByteChanged) {
@@ -111,7 +113,7 @@ TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
   for (const JpegRecipe& recipe :
        {JpegRecipe{}, JpegRecipe{.progressive = true}, JpegRecipe{.arithmetic = true}}) {
     File file = make_jpeg(recipe);
-    file.resize(file.size() - 100);
+    file.resize(file.size() - 200);
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::truncated));
     EXPECT_FALSE(decode_one(context, file, {.partial = true, .engine = Engine::cuda}).ok(0));
     const Batch batch = decode_one(context, file, {.partial = true});

@@ -140,10 +140,11 @@ TEST_P(Kinds, ModeOrientationAndCropMatchThePlainModel) {
   }
 }
 
-TEST_P(Kinds, AFileCutAnywhereIsTruncated) {
+TEST_P(Kinds, AFileCutBeforeItsLastMcuIsTruncated) {
   const File whole = small_file(1);
   std::vector<File> files;
-  for (auto end = whole.begin() + 2; end < whole.end() - 2; ++end) {
+  // The last restart segment is a row of a lossless file, and otherwise an MCU.
+  for (auto end = whole.begin() + 2; end < whole.begin() + last_restart_marker(whole); ++end) {
     files.emplace_back(whole.begin(), end);
   }
   for (const Engine engine : kEngines) {

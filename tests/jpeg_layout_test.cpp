@@ -146,9 +146,9 @@ TEST_P(JpegLayout, ACutFileSaysWhereItEnds) {
   EXPECT_TRUE(failed_with(decode(two_scans), 0, ErrorKind::truncated, "component 3"));
 }
 
-TEST_P(JpegLayout, AWrongRestartMarkerIsAnError) {
+TEST_P(JpegLayout, ARestartMarkerThatSkipsASegmentIsAnError) {
   File file = restarts_;
-  file[find_marker(file, 0xD4) + 1] = 0xD1;
+  file[find_marker(file, 0xD4) + 1] = 0xD5;
   EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::malformed, "out of order in row 32 of 70"));
 }
 

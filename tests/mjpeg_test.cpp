@@ -1,7 +1,7 @@
 // Splitting Motion JPEG, whatever the pieces, the junk and the cuts.
 #include <algorithm>
 
-#include "support/jpeg_files.hpp"
+#include "support/jpeg_kinds.hpp"
 #include "support/platform.hpp"
 
 namespace pixrush::test {
@@ -93,7 +93,7 @@ TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
   for (const File& victim : {plain, frame(2, true), with_thumbnail(plain, 0),
                              with_thumbnail(plain, 1500), with_long_comment}) {
     for (const File& next : {frame(3), with_thumbnail(frame(4, true), 0)}) {
-      for (size_t cut = 2; cut < victim.size(); ++cut) {
+      for (size_t cut = 2; cut + 1 < victim.size(); ++cut) {
         for (const Bytes junk : {Bytes(), as_bytes(part_header_)}) {
           MjpegSplitter splitter;
           std::vector<MjpegFrame> frames = split(
@@ -101,8 +101,8 @@ TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
           std::ranges::move(splitter.finish(), std::back_inserter(frames));
           ASSERT_TRUE(files_of(frames) == (std::vector<File>{plain, next, plain}))
               << frames.size() << " frames after a cut at " << cut << " of " << victim.size();
-          // A start marker alone may be any two bytes.
-          ASSERT_EQ(splitter.dropped(), cut == 2 && !junk.empty() ? 0 : 1) << cut;
+          // A start marker alone may be any two bytes, or the first of a doubled one.
+          ASSERT_EQ(splitter.dropped(), cut == 2 ? 0 : 1) << cut;
           ASSERT_EQ(frames[1].index, 1 + splitter.dropped());
         }
       }
@@ -112,7 +112,7 @@ TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
 
 TEST_F(Mjpeg, OnlyACutInMetadataDelaysTheNextFrame) {
   const File plain = frame(1);
-  for (size_t cut = 0; cut < plain.size(); ++cut) {
+  for (size_t cut = 0; cut + 1 < plain.size(); ++cut) {
     ASSERT_TRUE(files_of(MjpegSplitter().feed(joined({Bytes(plain).first(cut), plain}))) ==
                 std::vector<File>{plain})
         << cut;
@@ -122,6 +122,52 @@ TEST_F(Mjpeg, OnlyACutInMetadataDelaysTheNextFrame) {
   EXPECT_TRUE(splitter.feed(joined({Bytes(commented).first(50), plain})).empty());
   EXPECT_EQ(files_of(splitter.finish()), std::vector<File>{plain});
   EXPECT_EQ(splitter.feed(plain).at(0).index, 2);
+}
+
+TEST_F(Mjpeg, AFrameThatLacksItsLastByteIsKept) {
+  std::vector<File> whole = {with_thumbnail(frame(1), 0), make_specimen(Kind::lossless, {}).file};
+  for (unsigned seed = 2; seed < 14; ++seed) {
+    whole.push_back(frame(seed, seed % 2 == 0));
+  }
+  for (const std::string& between : {""s, part_header_, "--frame\n"s, std::string(30, '\0')}) {
+    File stream;
+    for (const File& file : whole) {
+      stream = joined({stream, Bytes(file).first(file.size() - 1), as_bytes(between)});
+    }
+    for (const size_t piece_bytes : {1, 61, 100'000}) {
+      MjpegSplitter splitter;
+      std::vector<MjpegFrame> frames = split(splitter, stream, piece_bytes);
+      std::ranges::move(splitter.finish(), std::back_inserter(frames));
+      ASSERT_EQ(frames.size(), whole.size());
+      EXPECT_EQ(splitter.dropped(), 0);
+      for (size_t i = 0; i < whole.size(); ++i) {
+        EXPECT_EQ(joined({frames[i].bytes, File{0xD9}}), whole[i]) << i;
+      }
+    }
+  }
+}
+
+TEST_F(Mjpeg, ATablesOnlyStreamGoesBeforeTheFramesThatNeedIt) {
+  const File full = frame(3);
+  const auto [tables, first] = abbreviated(frame(1));
+  const File second = abbreviated(frame(2)).picture;
+  const File second_short(second.begin(), second.end() - 1);
+  const File coarse = make_jpeg({.quality = 20, .tables = HuffmanTables::optimized});
+  const auto [other_tables, last] = abbreviated(coarse);
+  const Bytes header = as_bytes(part_header_);
+  const File stream =
+      joined({tables, first, header, second_short, header, full, other_tables, header, last});
+  for (const size_t piece_bytes : {1, 100'000}) {
+    MjpegSplitter splitter;
+    const std::vector<MjpegFrame> frames = split(splitter, stream, piece_bytes);
+    ASSERT_EQ(files_of(frames),
+              (std::vector{joined({tables, first}), joined({tables, second_short}), full,
+                           joined({other_tables, last})}));
+    EXPECT_EQ(frames.back().index, 3);
+    EXPECT_TRUE(splitter.finish().empty());
+    EXPECT_EQ(splitter.dropped(), 0);
+    EXPECT_EQ(files_of(splitter.feed(first)), std::vector<File>{first});
+  }
 }
 
 TEST_F(Mjpeg, AFrameThatIsTooLongOrUnfinishedIsDropped) {

@@ -39,6 +39,16 @@ class PngKernels : public testing::Test {
     return reference ? failed_with(decode({&file, 1}, Engine::cuda), 0, kind, cause) : reference;
   }
 
+  // The kernels name the cause, and the CPU engine gives every row with a warning.
+  testing::AssertionResult is_left_to_cpu(const File& file, ErrorKind kind,
+                                          std::string_view cause) {
+    const Batch reference = decode({&file, 1}, Engine::cpu);
+    if (!reference.ok(0) || reference[0].warning().empty()) {
+      return testing::AssertionFailure() << "the CPU engine does not warn of it";
+    }
+    return failed_with(decode({&file, 1}, Engine::cuda), 0, kind, cause);
+  }
+
   void expect_random_files(int batches, int batch_size, int largest_side) {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(round);
@@ -130,7 +140,7 @@ TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked
   File stream = zlib_stream(flat, filtered_rows(flat));
   EXPECT_TRUE(decodes(png_around(flat, stream)));
   stream.back() ^= 1;
-  EXPECT_TRUE(fails(png_around(flat, stream), ErrorKind::malformed, "data check"));
+  EXPECT_TRUE(is_left_to_cpu(png_around(flat, stream), ErrorKind::malformed, "data check"));
 }
 
 TEST_F(PngKernels, LongRunsOfFixedAndOfStoredBlocksAreExact) {
@@ -250,17 +260,17 @@ TEST_F(PngKernels, DamageInSpareDataOnlyWarns) {
   DeflateWriter writer = short_row();
   writer.symbol(286);
   EXPECT_TRUE(decodes(writer.png(-1), "Too much image data"));
-  EXPECT_TRUE(fails(writer.png(), ErrorKind::malformed, "invalid code"));
+  EXPECT_TRUE(is_left_to_cpu(writer.png(), ErrorKind::malformed, "invalid code"));
 }
 
-TEST_F(PngKernels, ASpareHeaderThatIsBothInvalidAndCutIsAnError) {
+TEST_F(PngKernels, ASpareHeaderThatIsBothInvalidAndCutIsLeftToTheCpu) {
   DeflateWriter writer = short_row(false);
   writer.end_block();
   writer.begin_dynamic(std::vector<u8>(286, 1), {1});
   File stream = writer.stream();
   stream.resize(stream.size() - 50);
   const File file = png_around({2, 1, 0}, stream);
-  EXPECT_FALSE(decode({&file, 1}, Engine::cpu).ok(0));
+  EXPECT_NE(decode({&file, 1}, Engine::cpu)[0].warning(), "");
   EXPECT_FALSE(decode({&file, 1}, Engine::cuda).ok(0));
 }
 
@@ -280,15 +290,15 @@ TEST_F(PngKernels, EachKindOfDamageIsNamed) {
     return bytes;
   };
   using enum ErrorKind;
-  EXPECT_TRUE(
-      fails(png_around(recipe, changed(stream, stream.size() - 1, 1)), malformed, "data check"));
+  EXPECT_TRUE(is_left_to_cpu(png_around(recipe, changed(stream, stream.size() - 1, 1)), malformed,
+                             "data check"));
   EXPECT_TRUE(fails(png_around(recipe, changed(stream, 1, 1)), malformed, "zlib header"));
   EXPECT_TRUE(
       fails(png_around(recipe, changed(stream, 2, 2)), malformed, "block header in row 0 of 100"));
   EXPECT_TRUE(fails(png_around(recipe, zlib_stream(recipe, changed(rows, 271 * 70, 8))), malformed,
                     "filter"));
-  EXPECT_TRUE(
-      fails(png_around(recipe, {stream.begin(), stream.end() - 1}), truncated, "the data ends"));
+  EXPECT_TRUE(is_left_to_cpu(png_around(recipe, {stream.begin(), stream.end() - 1}), truncated,
+                             "the data ends"));
   EXPECT_TRUE(fails(png_around(recipe, {stream.begin(), stream.end() - 500}), truncated,
                     "ends in row 96 of 100"));
   const File file = png_around(recipe, stream);

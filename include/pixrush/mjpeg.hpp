@@ -18,6 +18,8 @@ struct MjpegFrame {
 
 /// Finds the frames of one stream, for one thread at a time. It skips whatever lies between them,
 /// such as HTTP's multipart headers. A frame that is cut short is dropped, and costs no other.
+/// One that lacks only the last byte of its end marker is kept. A tables-only stream is no frame:
+/// it is put before each later frame that needs it.
 class PIXRUSH_API MjpegSplitter {
  public:
   static constexpr std::size_t kDefaultMaxFrameBytes = std::size_t{64} << 20;

@@ -24,8 +24,8 @@ struct Limits {
   /// The decoded bytes of one call. A call past it fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
   /// The CPU engine's time for a file whose size does not bound its work: an arithmetic JPEG, or a
-  /// JPEG whose scan headers are damaged. A file of more than 16 megapixels or 10 MiB gets more in
-  /// proportion. It may be infinite.
+  /// JPEG whose scans are damaged or out of order. A file of more than 16 megapixels or 10 MiB gets
+  /// more in proportion. It may be infinite.
   double cpu_seconds = 9;
 };
 
@@ -82,6 +82,9 @@ struct DecodeOptions {
   /// PNG and files of one component ignore it. If it does not fit a file's three or four
   /// components, that is the image's error.
   ColorSpace colorspace = ColorSpace::automatic;
+  /// The tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
+  /// JPEGTables. A file's own tables take the place of these, and PNG ignores them.
+  std::vector<std::uint8_t> tables{};
   /// For missing or damaged pixel data, give what the CPU library makes of it, with a warning.
   bool partial = false;
   /// If false, `automatic` may use the `hardware` engine, whose pixels are not libjpeg-turbo's.

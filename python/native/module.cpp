@@ -107,27 +107,30 @@ void bind_images(nb::module_& module) {
 
 void bind_options(nb::module_& module) {
   nb::class_<DecodeOptions>(module, "DecodeOptions")
-      .def("__init__", [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
-                          const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
-                          bool partial, bool exact, std::optional<Color> background, Name device,
-                          std::string_view engine, std::uintptr_t stream) {
-        using enum Mode;
-        DecodeOptions options{
-            .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
-            .orient = orient,
-            .crop = from_fields<Crop>(crops),
-            .colorspace = colorspace_named(colorspace),
-            .partial = partial,
-            .exact = exact,
-            .background = background,
-            .device = device_named(device),
-            .engine = engine_named(engine),
-            .stream = stream_numbered(stream)};
-        if (dtype) {
-          options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
-        }
-        std::construct_at(self, std::move(options));
-      });
+      .def("__init__",
+           [](DecodeOptions* self, std::string_view mode, Name dtype, bool orient,
+              const std::vector<std::array<int, 4>>& crops, std::string_view colorspace,
+              const nb::bytes& tables, bool partial, bool exact, std::optional<Color> background,
+              Name device, std::string_view engine, std::uintptr_t stream) {
+             using enum Mode;
+             const Bytes table_bytes = as_bytes({tables.c_str(), tables.size()});
+             DecodeOptions options{
+                 .mode = choose("mode", mode, {rgb, bgr, gray, rgba, native, luma, ycbcr, nv12}),
+                 .orient = orient,
+                 .crop = from_fields<Crop>(crops),
+                 .colorspace = colorspace_named(colorspace),
+                 .tables = {table_bytes.begin(), table_bytes.end()},
+                 .partial = partial,
+                 .exact = exact,
+                 .background = background,
+                 .device = device_named(device),
+                 .engine = engine_named(engine),
+                 .stream = stream_numbered(stream)};
+             if (dtype) {
+               options.dtype = choose("dtype", *dtype, {DType::uint8, DType::uint16});
+             }
+             std::construct_at(self, std::move(options));
+           });
 
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())

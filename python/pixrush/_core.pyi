@@ -136,6 +136,7 @@ class DecodeOptions:
         orient: bool,
         crops: Sequence[Sequence[int]],
         colorspace: str,
+        tables: bytes,
         partial: bool,
         exact: bool,
         background: Sequence[int] | None,

@@ -13,6 +13,7 @@ from pixrush._images import Batch, Image
 from pixrush._pending import Pending
 from pixrush._streams import stream_of_call
 from pixrush._types import (
+    Buffer,
     Color,
     ColorSpace,
     Crop,
@@ -39,6 +40,7 @@ class Decode(Sources):
         orient: object,
         crop: object,
         colorspace: object,
+        tables: object,
         partial: object,
         exact: object,
         background: object,
@@ -62,6 +64,7 @@ class Decode(Sources):
             bool(orient),
             _arguments.crop_boxes(crop, len(self.items)),
             _arguments.text("colorspace", colorspace),
+            b"" if tables is None else bytes(_arguments.byte_view("tables", tables)),
             bool(partial),
             bool(exact),
             _arguments.color("background", background),
@@ -113,6 +116,7 @@ class Decoding:
         orient: bool = True,
         crop: Crop | None = None,
         colorspace: ColorSpace = "auto",
+        tables: Buffer | None = None,
         partial: bool = False,
         exact: bool = True,
         background: Color | None = None,
@@ -139,6 +143,8 @@ class Decoding:
             crop: (left, top, right, bottom) after orientation: one for all images, or one for each.
             colorspace: Overrides the guess at what a JPEG of three or four components holds, for
                 containers such as DICOM that say it themselves.
+            tables: The tables that abbreviated JPEG files share, as the bytes of a tables-only
+                stream such as TIFF's JPEGTables. A file's own tables take the place of these.
             partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
             exact: If false, `auto` may use the `hardware` engine, whose pixels are its own, and
                 which may not notice damage.
@@ -169,6 +175,7 @@ class Decoding:
             orient,
             crop,
             colorspace,
+            tables,
             partial,
             exact,
             background,
@@ -197,6 +204,7 @@ class Decoding:
         orient: bool = True,
         crop: Crop | None = None,
         colorspace: ColorSpace = "auto",
+        tables: Buffer | None = None,
         partial: bool = False,
         exact: bool = True,
         background: Color | None = None,
@@ -218,6 +226,7 @@ class Decoding:
             orient,
             crop,
             colorspace,
+            tables,
             partial,
             exact,
             background,

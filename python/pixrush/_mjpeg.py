@@ -11,7 +11,8 @@ class MjpegSplitter:
     """Finds the frames of one stream.
 
     It skips whatever lies between them, such as HTTP's multipart headers. A frame that is cut short
-    is dropped, and costs no other.
+    is dropped, and costs no other. One that lacks only the last byte of its end marker is kept. A
+    tables-only stream is no frame: it is put before each later frame that needs it.
 
     Args:
         max_frame_bytes: A longer frame is dropped, which bounds the memory held.

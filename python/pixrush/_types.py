@@ -20,9 +20,8 @@ class SupportsCudaArrayInterface(Protocol):
     def __cuda_array_interface__(self) -> Any: ...
 
 
-Source: TypeAlias = (
-    str | os.PathLike[Any] | bytes | bytearray | memoryview | SupportsDLPack | IO[bytes]
-)
+Buffer: TypeAlias = bytes | bytearray | memoryview
+Source: TypeAlias = str | os.PathLike[Any] | Buffer | SupportsDLPack | IO[bytes]
 Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface | memoryview
 Images: TypeAlias = Array | Iterable[Array | None]
 
@@ -59,6 +58,7 @@ class DecodeOptions(TypedDict, total=False):
     orient: bool
     crop: Crop | None
     colorspace: ColorSpace
+    tables: Buffer | None
     partial: bool
     exact: bool
     background: Color | None

@@ -183,6 +183,8 @@ ContextOptions from_c(const pixrush_context_options& options) {
 }
 
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
+  const std::span tables =
+      span_of(static_cast<const uint8_t*>(options.tables), options.tables_bytes, "tables");
   return {
       .mode = mode_named(options.mode).value_or(Mode::rgb),
       .dtype = dtype_named(options.dtype),
@@ -190,6 +192,7 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
       .crop = crops_of(options.crops, options.crop_count),
       .colorspace =
           named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
+      .tables = {tables.begin(), tables.end()},
       .partial = options.partial != 0,
       .exact = options.inexact == 0,
       .background = color_of(options.background),

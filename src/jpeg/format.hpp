@@ -14,6 +14,8 @@ constexpr int kBlockSide = 8;
 constexpr int kBlockSamples = kBlockSide * kBlockSide;
 constexpr int kMaxCodeBits = 16;
 constexpr int kDeepBits = 12;  // The one depth besides 8 that a DCT may have.
+// A Huffman-coded block takes a bit, and no sampling has under half a sample for each pixel.
+constexpr u64 kMaxPixelsPerByte = u64{kBlockSamples} * 8 * 2;
 
 // What a Huffman-coded scan holds. The four in the middle make up progressive files.
 enum class Coding : u8 { sequential, dc_first, dc_refinement, ac_first, ac_refinement, lossless };
@@ -54,6 +56,9 @@ constexpr int kJpegLsParameters = 0xF8;
 constexpr int kCom = 0xFE;
 
 constexpr bool is_restart(int code) { return code >= kRst0 && code <= kRst7; }
+constexpr bool is_metadata(int code) { return (code >= kApp0 && code <= kApp15) || code == kCom; }
+// T.81 table B.1 reserves these codes, or leaves them to private use. No file has them.
+constexpr bool is_reserved(int code) { return code >= kTem && code < kSof0; }
 }  // namespace marker
 
 // Where the nth coefficient of the zig-zag order lies in a block's rows (T.81 figure A.6).

@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "gpu/transfer.hpp"
 #include "jpeg/decode/prepare.hpp"
+#include "jpeg/parse/shared_tables.hpp"
 #include "pipeline/depth_check.hpp"
 #include "pipeline/placing.hpp"
 #include "pixel/plane_views.hpp"
@@ -36,8 +37,6 @@ void check_options(size_t sources, const DecodeOptions& options) {
 // With no bound for arithmetic coding, which can spend any fraction of a bit on a block.
 void check_size_against_file(const Item& item) {
   constexpr u64 kBestDeflateRatio = 1032;
-  // A block takes a bit, and no sampling has under half a sample for each pixel.
-  constexpr u64 kMostJpegPixelsPerByte = u64{64} * 8 * 2;
   const auto check = [&](u64 most_pixels_per_byte) {
     check_plausible(item.stored().width, item.stored().height, item.bytes.size(),
                     most_pixels_per_byte);
@@ -45,7 +44,7 @@ void check_size_against_file(const Item& item) {
   if (const auto* png = std::get_if<png::Header>(&item.header)) {
     check(divide_up(8 * kBestDeflateRatio, png->shape.bits * png->shape.channels));
   } else if (std::get<jpeg::Header>(item.header).kind != FileKind::jpeg_arithmetic) {
-    check(kMostJpegPixelsPerByte);
+    check(jpeg::kMaxPixelsPerByte);
   }
 }
 
@@ -237,6 +236,7 @@ Call begin_decode(const Services& services, size_t source_count, const DecodeOpt
   gpu::Resources& resources = *services.resources;
   require_engine(services, options.engine, true);
   Call call;
+  call.shared_tables = jpeg::parse_shared_tables(options.tables);
   call.on_gpu =
       options.device ? detail::resolve(*options.device, resources).is_cuda() : services.has_gpu();
   const int gpu = resources.device_for(call.on_gpu);
@@ -259,7 +259,8 @@ Batch decode(const Services& services, std::span<const Source> sources,
   for_each_source(sources, resources.helpers, interruption, [&](size_t i) {
     const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);  // For pinned memory.
     items[i].error = failure_of([&] {
-      open(sources[i], services.limits, resources.pinned_on(gpu), interruption, items[i]);
+      open(sources[i], services.limits, resources.pinned_on(gpu), interruption, items[i],
+           call.shared_tables);
       prepare(options, i, items[i]);
     });
   });

@@ -18,6 +18,7 @@ struct Call {
   std::vector<gpu::MemoryKind> out_kinds;  // Of the caller's memory, if it gave any.
   gpu::Fence fence;            // They are written after its event. New memory needs none.
   std::shared_ptr<Turn> turn;  // If the call was submitted. Otherwise its caller is waiting.
+  std::shared_ptr<const jpeg::Tables> shared_tables{};  // The option `tables`, parsed.
 };
 
 // These two return when the pixels are in place.

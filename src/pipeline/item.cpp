@@ -10,7 +10,7 @@
 namespace pixrush::pipeline {
 
 void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interruption& interruption,
-          Item& item) {
+          Item& item, const std::shared_ptr<const jpeg::Tables>& shared_tables) {
   if (source.is_file()) {
     item.bytes = read_file(source.name(), limits, interruption, [&](size_t size) {
       item.file = gpu::HostBuffer(pinned, size);
@@ -21,7 +21,7 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interru
     check_file_bytes(item.bytes.size(), limits);
   }
   if (format_of(item.bytes) == Format::jpeg) {
-    item.header = jpeg::parse(item.bytes, limits);
+    item.header = jpeg::parse(item.bytes, limits, shared_tables);
   } else {
     item.header = png::parse(item.bytes, limits);
   }

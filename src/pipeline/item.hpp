@@ -43,7 +43,7 @@ struct Item {
 
 // Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
 void open(const Source& source, const Limits& limits, gpu::Pool& pinned, Interruption& interruption,
-          Item& item);
+          Item& item, const std::shared_ptr<const jpeg::Tables>& shared_tables = nullptr);
 
 // Calls body(i) for each source, on as many threads as opening them is worth.
 void for_each_source(std::span<const Source> sources, ThreadPool& threads,

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/format.hpp"
 #include "core/snapshot.hpp"
 #include "pixel/convert.hpp"
+#include "png/parse/cgbi.hpp"
 #include "png/parse/chunks.hpp"
 
 namespace pixrush::png {
@@ -19,7 +21,10 @@ struct TooMuchSpare {};
 
 }  // namespace
 
-Reader::Reader(Bytes file) : file_(file), unread_(file) {
+Reader::Reader(Bytes file, std::function<Bytes()> next_chunk)
+    : file_(file),
+      unread_(file.subspan(kPngSignature.size() + cgbi_chunk_of(file).size())),
+      next_chunk_(std::move(next_chunk)) {
   // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
   const auto on_error = [](png_structp /*library*/, const char* message) {
     const std::string_view text = message;
@@ -39,6 +44,7 @@ Reader::Reader(Bytes file) : file_(file), unread_(file) {
   png_set_read_fn(png_.library, this, [](png_structp library, png_bytep into, size_t size) {
     static_cast<Reader*>(png_get_io_ptr(library))->give(into, size);
   });
+  png_set_sig_bytes(png_.library, kPngSignature.size());
   // The context's limits apply instead of the library's.
   png_set_user_limits(png_.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_chunk_malloc_max(png_.library, 0);
@@ -175,6 +181,9 @@ void Reader::check_current_chunk() const {
 }
 
 void Reader::give(u8* into, size_t size) {
+  if (next_chunk_ && unread_.empty()) {
+    unread_ = next_chunk_();
+  }
   if (size > unread_.size()) {
     if (row_ >= 0) {
       fail(ErrorKind::truncated, "the data ends in row ", row_, " of ", stored().height);

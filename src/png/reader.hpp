@@ -2,6 +2,7 @@
 
 #include <png.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,8 +17,9 @@ namespace pixrush::png {
 // libpng on a file in memory, with its expand transform. Its failures throw Error.
 class Reader {
  public:
-  // Reads up to the pixel data, and allocates nothing that depends on the picture's size.
-  explicit Reader(Bytes file);
+  // Reads up to the pixel data, and allocates nothing that depends on the picture's size. It skips
+  // a CgBI chunk. If `next_chunk` is given, its chunks follow `file`.
+  explicit Reader(Bytes file, std::function<Bytes()> next_chunk = {});
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader() = default;
@@ -56,6 +58,7 @@ class Reader {
 
   Bytes file_;
   Bytes unread_;
+  std::function<Bytes()> next_chunk_;
   size_t spare_bytes_ = 0;  // Of the stream, after the last row.
   std::string warning_;
   int passes_ = 0;

@@ -7,6 +7,7 @@
 
 #include "cli/values.hpp"
 #include "core/fail.hpp"
+#include "jpeg/parse/header.hpp"
 #include "plan/profile.hpp"
 #include "support/agreement.hpp"
 #include "support/assortment.hpp"
@@ -130,7 +131,15 @@ void check_host(Bytes input) {
   if (is_ours && trial.options.mode == Mode::native &&
       trial.options.colorspace == pixrush::ColorSpace::automatic) {
     const turbo3::Reading reading = turbo3::read(trial.file);
-    if (reading.error.empty()) {
+    // libjpeg-turbo ignores a DNL marker and the Cornell encoder's extra bits. Where a lossless
+    // file has vertical subsampling, it applies a restart at the wrong row.
+    const jpeg::Header header = jpeg::parse(trial.file, {});
+    const bool is_read_otherwise =
+        header.provisional_height_byte ||
+        strict[0].warning().find("Cornell") != std::string::npos ||
+        (header.kind == FileKind::jpeg_lossless && header.largest_sampling.down > 1 &&
+         std::ranges::any_of(header.scans, &jpeg::ScanHeader::restart_interval));
+    if (reading.error.empty() && !is_read_otherwise) {
       require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));
     }
   }
@@ -143,12 +152,28 @@ File seed_stream(Random& random) {
     if (random.one_in(3)) {
       frame = with_segment(frame, 0xE1, as_text(any_jpeg(random, Kind::sequential, 8)));
     }
-    frame.resize(random.one_in(4) ? random.bits() % frame.size() : frame.size());
+    if (random.one_in(4)) {
+      const Abbreviated parts = abbreviated(frame);
+      frame = inserted(parts.picture, 0, parts.tables);
+    }
+    frame.resize(random.one_in(4) ? random.bits() % frame.size()
+                                  : frame.size() - random.between(0, 1));
     const Bytes between = as_bytes(random.one_in(2) ? "\r\n--frame\r\n\r\n" : "");
     stream.insert(stream.end(), frame.begin(), frame.end());
     stream.insert(stream.end(), between.begin(), between.end());
   }
   return stream;
+}
+
+bool is_made_of(std::string_view stream, std::string_view frame) {
+  constexpr std::string_view kSeam = "\xFF\xD9\xFF\xD8";
+  for (size_t seam = 0; (seam = frame.find(kSeam)) != std::string_view::npos;
+       frame.remove_prefix(seam + 2)) {
+    if (stream.find(frame.substr(0, seam + 2)) == std::string_view::npos) {
+      return false;
+    }
+  }
+  return stream.find(frame) != std::string_view::npos;
 }
 
 // The frames with their indexes, and then the count of dropped ones.
@@ -158,8 +183,8 @@ std::vector<std::pair<u64, File>> split(Bytes stream, size_t most_frame_bytes, s
   const auto keep = [&](std::vector<MjpegFrame> found) {
     for (MjpegFrame& frame : found) {
       require(frame.bytes.size() <= most_frame_bytes, "a frame is within the limit");
-      require(as_text(stream).find(as_text(frame.bytes)) != std::string_view::npos,
-              "a frame is part of the stream");
+      require(is_made_of(as_text(stream), as_text(frame.bytes)),
+              "a frame, and each stream of tables before it, is part of the stream");
       frames.emplace_back(frame.index, std::move(frame.bytes));
     }
   };

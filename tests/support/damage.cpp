@@ -1,6 +1,21 @@
 #include "support/damage.hpp"
 
+#include "jpeg/parse/header.hpp"
+
 namespace pixrush::test {
+namespace {
+
+// A changed byte can double the start marker or spoil the end marker, which libjpeg-turbo refuses.
+File for_libjpeg(File file) {
+  const jpeg::Header header = jpeg::parse(file, {});
+  file.resize(std::min(file.size(), header.end_byte));
+  if (header.first_byte > 0) {
+    file.at(header.first_byte + 1) = 0xFF;
+  }
+  return file;
+}
+
+}  // namespace
 
 void add_altered(std::vector<File>& files, const File& whole, Random& random) {
   const auto place = [&] {
@@ -42,7 +57,7 @@ Outcomes DamageCheck::operator()(std::vector<File> files) const {
                   failed_with(automatic, i, cpu.error(i).kind(), cpu.error(i).cause()));
       continue;
     }
-    const Pixels expected = reference(files[i], cpu[i].bits());
+    const Pixels expected = reference(for_libjpeg(files[i]), cpu[i].bits());
     EXPECT_TRUE(shows(cpu, i, expected));
     if (tries_auto) {
       EXPECT_TRUE(shows(automatic, i, expected));

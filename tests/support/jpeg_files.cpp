@@ -253,6 +253,26 @@ size_t first_data_byte(const File& file) {
   return length_field + big_endian_16(file, length_field);
 }
 
+std::ptrdiff_t last_restart_marker(const File& file) {
+  std::ptrdiff_t at = std::ssize(file) - 2;
+  while (file.at(at) != 0xFF || !jpeg::marker::is_restart(file[at + 1])) {
+    --at;
+  }
+  return at;
+}
+
+Abbreviated abbreviated(const File& file) {
+  Abbreviated parts{{0xFF, 0xD8}, {0xFF, 0xD8}};
+  auto at = file.begin() + 2;
+  for (; at[1] != 0xDA; at += 2 + (at[2] << 8 | at[3])) {
+    File& part = at[1] == 0xDB || at[1] == 0xC4 ? parts.tables : parts.picture;
+    part.insert(part.end(), at, at + 2 + (at[2] << 8 | at[3]));
+  }
+  parts.tables.insert(parts.tables.end(), {0xFF, 0xD9});
+  parts.picture.insert(parts.picture.end(), at, file.end());
+  return parts;
+}
+
 File inserted(File file, size_t at, const File& bytes) {
   file.insert(file.begin() + static_cast<std::ptrdiff_t>(at), bytes.begin(), bytes.end());
   return file;

@@ -63,6 +63,17 @@ size_t find_marker(const File& file, int code, int nth = 0);
 // The first byte of entropy-coded data.
 size_t first_data_byte(const File& file);
 
+// The place of the file's last restart marker.
+std::ptrdiff_t last_restart_marker(const File& file);
+
+// A file's tables as a tables-only stream, and the file without them. Tables after the first scan
+// header stay in the picture.
+struct Abbreviated {
+  File tables;
+  File picture;
+};
+Abbreviated abbreviated(const File& file);
+
 File inserted(File file, size_t at, const File& bytes);
 File without_segments(File file, int code);
 // Right after the start marker.

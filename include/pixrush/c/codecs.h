@@ -94,6 +94,10 @@ typedef struct pixrush_decode_options {
   /* Null, or red, green and blue: what a picture with alpha is laid on in mode RGB, BGR or GRAY. By
    * default alpha is dropped. */
   const uint8_t* background;
+  /* Null, or the tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
+   * JPEGTables. A submitted call copies them. */
+  const void* tables;
+  size_t tables_bytes;
 } pixrush_decode_options;
 
 /* On return every status is final and every pixel is written. */

@@ -29,10 +29,16 @@ struct PixelReader {
     return symbol.difference(window);
   }
 
+  // Whether the segment ends within this byte, and with anything but one-bits (T.81 F.1.2.3).
+  [[nodiscard]] __device__ __forceinline__ bool has_odd_padding(const u32* words) const {
+    return bit < segment.end && segment.end - bit < 8 &&
+           ~window_at(words, bit) >> (32 - (segment.end - bit)) != 0;
+  }
+
   Segment segment;
   u32 place;  // Within the segment.
   u32 bit;
-  u32 highest = 0;  // Of its symbols. An invalid one is above all others.
+  u32 highest = 0;  // Of its symbols. An invalid one is above all others, and category 16 is next.
 };
 
 // One block for each scan, and one thread for a row at a time.
@@ -62,6 +68,23 @@ __global__ void __launch_bounds__(kColumnThreads) sum_first_columns(Job job) {
   }
 }
 
+// Few runs have that category, so those are read again to keep this out of the loop for all.
+__device__ u32 findings_of_category_16(const Job& job, const Scan& scan, u32 mcu, u32 pixels) {
+  u32 findings = Report::kCategory16;
+  u32 bit = PixelReader(job, scan, mcu).bit;
+#pragma unroll 1
+  for (u32 i = 0; i < pixels * scan.blocks_per_mcu; ++i) {
+    const u32 window = window_at(job[scan.words], bit);
+    const Symbol symbol =
+        read_symbol(job[job.symbol_tables][scan.plain_table(i % scan.blocks_per_mcu)], window);
+    if (symbol.is_category_16() && symbol.cornell_difference(window) == 0x8000) {
+      findings |= Report::kExtra32768;
+    }
+    bit += symbol.length();
+  }
+  return findings;
+}
+
 template <u32 kComponents>
 __device__ __forceinline__ void read_run(const Job& job, const Scan& scan, u32 x, u32 y,
                                          u32 (&values)[kComponents][kRunPixels]) {
@@ -82,9 +105,13 @@ __device__ __forceinline__ void read_run(const Job& job, const Scan& scan, u32 x
     read_pixel(i);
   }
   u32 findings = Symbol{reader.highest}.is_invalid() ? Report::kInvalidCode : 0;
+  if (Symbol{reader.highest}.is_category_16()) {
+    findings |= findings_of_category_16(job, scan, mcu, pixels);
+  }
   if (reader.bit > reader.segment.end || reader.place + pixels == scan.mcus_per_segment ||
       mcu + pixels == scan.mcus) {
     findings |= reader.segment.findings_at_end(reader.bit);
+    findings |= reader.has_odd_padding(job[scan.words]) ? Report::kOddPadding : 0;
   }
   report_at(job, scan, findings, mcu);
 }

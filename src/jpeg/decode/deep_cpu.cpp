@@ -33,7 +33,10 @@ void transform(const Header& header, int index, const HostBlocks& blocks, const 
 
 void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
                Interruption& interruption) {
-  const std::vector<HostBlocks> components = read_blocks(header, remarks, interruption);
+  std::vector<HostBlocks> components = blocks_of(header, HostBlocks::Keep::coefficients);
+  for (const ScanHeader& scan : header.scans) {
+    read_blocks(header, scan, components, remarks, interruption);
+  }
   if (header.is_coarse && !header.flaw) {
     remarks.add(Error(ErrorKind::unsupported,
                       "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "

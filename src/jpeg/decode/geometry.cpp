@@ -25,7 +25,9 @@ Planes planes_of(const Header& header, Mode mode) {
     plane.last_y = divide_up(header.stored.height, scale_y) - 1;
     plane.scale_x = scale_x;
     plane.scale_y = scale_y;
-    plane.smooth = scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2;
+    // libjpeg-turbo repeats the samples of a lossless file, whatever its ratios.
+    plane.smooth =
+        !lossless && (scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2);
   }
   for (const ScanHeader& scan : header.scans) {
     for (const ScanComponent& part : scan.parts()) {
@@ -45,8 +47,7 @@ McuGrid::McuGrid(const Header& header, const ScanHeader& scan) {
   per_segment = scan.restart_interval > 0 ? scan.restart_interval : count;
 }
 
-std::array<u32, kBlockSamples> quantizer_of(const Header& header, int component) {
-  const Bytes table = header.tables[header.components.at(component).quantizer];
+std::array<u32, kBlockSamples> divisors_of(Bytes table) {
   std::array<u32, kBlockSamples> divisors{};
   if (table.size() <= kBlockSamples) {
     std::ranges::copy(table, divisors.begin());

@@ -15,7 +15,7 @@ inline Sampling share_of_mcu(const Header& header, const ScanHeader& scan,
   return scan.component_count == 1 ? Sampling{} : header.components.at(part.index).sampling;
 }
 
-// In a lossless scan an MCU is a pixel.
+// In a lossless scan each sample counts as a block.
 struct McuGrid {
   McuGrid(const Header& header, const ScanHeader& scan);
 
@@ -26,6 +26,9 @@ struct McuGrid {
 };
 
 // Divisors in zig-zag order.
-std::array<u32, kBlockSamples> quantizer_of(const Header& header, int component);
+std::array<u32, kBlockSamples> divisors_of(Bytes table);
+inline std::array<u32, kBlockSamples> quantizer_of(const Header& header, int component) {
+  return divisors_of(header.tables[header.components.at(component).quantizer]);
+}
 
 }  // namespace pixrush::jpeg

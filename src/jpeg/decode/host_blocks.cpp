@@ -24,7 +24,12 @@ struct NaturalValues {
     nonzero |= u64{1} << index;
     values[kPlaces[index]] = static_cast<i16>(value);
   }
-  void grow(u32 index, int amount) const { BlockValues<1>{values, 0}.grow(kPlaces[index], amount); }
+  // Scans that are out of order may send a bit twice, and libjpeg-turbo then adds it once.
+  void grow(u32 index, int amount) const {
+    if ((values[kPlaces[index]] & amount) == 0) {
+      BlockValues<1>{values, 0}.grow(kPlaces[index], amount);
+    }
+  }
 };
 
 // One component's part in one scan.
@@ -49,7 +54,7 @@ class PartReader {
   bool read_mcu(HostBits& bits, size_t x, size_t y) {
     bits.table = &ac_table_;
     for (int down = 0; down < share_.down; ++down) {
-      HostBlocks::Block* row = &blocks_->rows[y * share_.down + down][x * share_.across];
+      HostBlocks::Block* row = &blocks_->row(y * share_.down + down)[x * share_.across];
       for (i16* block : std::span(row, share_.across)) {
         NaturalValues values{block, 0};
         if (!read_dc(bits, block[0]) ||
@@ -69,12 +74,12 @@ class PartReader {
       if (run_left_ > 0 && (!refines || (mask & band_.mask()) == 0)) {
         continue;
       }
-      NaturalValues values{blocks_->rows[y][x], mask};
+      NaturalValues values{blocks_->row(y)[x], mask};
       const u32 ended = refines ? refine_band(bits, band_, run_left_ == 0, values)
                                 : read_band(bits, band_, values);
       mask = values.nonzero;
       if (ended == 0 || bits.ran_out()) {
-        return false;
+        return ended > 0;
       }
       run_left_ = run_left_ > 0 ? run_left_ : ended;
     }
@@ -106,8 +111,10 @@ class PartReader {
   u32 run_left_ = 0;  // The blocks to come that a symbol has ended.
 };
 
-void read_scan(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
-               Remarks& remarks, Interruption& interruption) {
+}  // namespace
+
+void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
+                 Remarks& remarks, Interruption& interruption) {
   std::vector<PartReader> parts;
   for (const ScanComponent& part : scan.parts()) {
     parts.emplace_back(header, scan, part, components[part.index]);
@@ -132,28 +139,23 @@ void read_scan(const Header& header, const ScanHeader& scan, std::span<HostBlock
   });
 }
 
-}  // namespace
-
-HostBlocks::HostBlocks(const Header& header, int component) {
+HostBlocks::HostBlocks(const Header& header, int component, Keep keep) {
   const Sampling own = header.components.at(component).sampling;
   const Sampling largest = header.largest_sampling;
   across = divide_up(header.stored.width, kBlockSide * largest.across) * own.across;
-  rows.resize(divide_up(header.stored.height, kBlockSide * largest.down) * own.down);
-  for (auto& row : rows) {
-    row = std::make_unique<Block[]>(across);
+  const size_t down = divide_up(header.stored.height, kBlockSide * largest.down) * own.down;
+  rows.resize(keep == Keep::coefficients ? down : 1);
+  for (auto& blocks : rows) {
+    blocks = std::make_unique<Block[]>(across);
   }
-  masks.resize(header.kind == FileKind::jpeg_progressive ? across * rows.size() : 0);
+  masks.resize(header.kind == FileKind::jpeg_progressive ? across * down : 0);
 }
 
-std::vector<HostBlocks> read_blocks(const Header& header, Remarks& remarks,
-                                    Interruption& interruption) {
+std::vector<HostBlocks> blocks_of(const Header& header, HostBlocks::Keep keep) {
   std::vector<HostBlocks> components;
   components.reserve(header.component_count);
   for (int c = 0; c < header.component_count; ++c) {
-    components.emplace_back(header, c);
-  }
-  for (const ScanHeader& scan : header.scans) {
-    read_scan(header, scan, components, remarks, interruption);
+    components.emplace_back(header, c, keep);
   }
   return components;
 }

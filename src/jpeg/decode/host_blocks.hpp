@@ -1,7 +1,9 @@
-// A 12-bit file's coefficients, read serially on the host.
+// A Huffman-coded file's coefficients, read serially on the host.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "jpeg/decode/scan_reader.hpp"
@@ -12,7 +14,12 @@ namespace pixrush::jpeg {
 struct HostBlocks {
   using Block = i16[kBlockSamples];  // In natural order.
 
-  HostBlocks(const Header& header, int component);
+  // A check of the scans needs only the masks. All rows of blocks then share one row's memory.
+  enum class Keep { coefficients, masks };
+
+  HostBlocks(const Header& header, int component, Keep keep);
+
+  [[nodiscard]] Block* row(size_t y) const { return rows[std::min(y, rows.size() - 1)].get(); }
 
   size_t across;
   std::vector<std::unique_ptr<Block[]>> rows;
@@ -21,8 +28,11 @@ struct HostBlocks {
   std::vector<u64> masks;
 };
 
-// Returns the blocks of each component.
-std::vector<HostBlocks> read_blocks(const Header& header, Remarks& remarks,
-                                    Interruption& interruption);
+// Empty blocks for each component.
+std::vector<HostBlocks> blocks_of(const Header& header, HostBlocks::Keep keep);
+
+// Adds what one scan has.
+void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
+                 Remarks& remarks, Interruption& interruption);
 
 }  // namespace pixrush::jpeg

@@ -5,6 +5,7 @@
 #include "gpu/pool.hpp"
 #include "jpeg/decode/planes.hpp"
 #include "jpeg/parse/header.hpp"
+#include "pixrush/operators.hpp"
 
 namespace pixrush::jpeg {
 
@@ -18,6 +19,10 @@ class HostPlanes {
     return planes_.of[component].row<Sample>({memory_.get()}, y);
   }
   [[nodiscard]] int shift_of(int component) const { return planes_.of[component].shift; }
+  // Without the padding.
+  [[nodiscard]] Size size_of(int component) const {
+    return {planes_.of[component].last_x + 1, planes_.of[component].last_y + 1};
+  }
 
   void fill(const pixel::Target& target, Interruption& interruption) const;
 

@@ -276,13 +276,17 @@ struct Report {
   static constexpr u32 kNoEndMarker = 1 << 0;
   static constexpr u32 kSpareBytes = 1 << 1;
   static constexpr u32 kOtherMarker = 1 << 2;
+  // Signs of the Cornell encoder in a lossless scan. judge() weighs them.
+  static constexpr u32 kOddPadding = 1 << 3;
+  static constexpr u32 kCategory16 = 1 << 4;
+  static constexpr u32 kExtra32768 = 1 << 5;  // The 16 bits after that category stand for 32,768.
   // What leaves the image to the CPU engine, which has libjpeg-turbo's rules for recovery.
-  static constexpr u32 kDataEnds = 1 << 3;
-  static constexpr u32 kInvalidCode = 1 << 4;
-  static constexpr u32 kWrongMarker = 1 << 5;
-  static constexpr u32 kOutOfRange = 1 << 6;
-  static constexpr u32 kTooSlow = 1 << 7;
-  static constexpr u32 kBlocksMissing = 1 << 8;  // As they are after an invalid code too.
+  static constexpr u32 kDataEnds = 1 << 6;
+  static constexpr u32 kInvalidCode = 1 << 7;
+  static constexpr u32 kWrongMarker = 1 << 8;
+  static constexpr u32 kOutOfRange = 1 << 9;
+  static constexpr u32 kTooSlow = 1 << 10;
+  static constexpr u32 kBlocksMissing = 1 << 11;  // As they are after an invalid code too.
 
   u32 findings;
   u32 first_bad_row;

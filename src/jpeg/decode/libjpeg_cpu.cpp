@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/snapshot.hpp"
 #include "core/time_limit.hpp"
+#include "jpeg/decode/check_scans.hpp"
 #include "jpeg/decode/host_planes.hpp"
+#include "jpeg/decode/libjpeg_source.hpp"
 #include "jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
 #include "pixel/planes.hpp"
@@ -27,7 +30,8 @@ class Decoder {
         time_limit_(limits, static_cast<u64>(header.stored.width) * header.stored.height,
                     file.size()),
         partial_(partial),
-        warning_(header.warning) {
+        warning_(header.warning),
+        source_(file, header, resync, library_.get()) {
     library_->client_data = this;
     progress_.progress_monitor = [](j_common_ptr library) {
       static_cast<Decoder*>(library->client_data)->on_progress();
@@ -39,13 +43,8 @@ class Decoder {
       }
     };
     library_->err->error_exit = [](j_common_ptr library) {
-      // Past the file's end the library reads end markers, and would blame them.
-      if (static_cast<Decoder*>(library->client_data)->file_ended_) {
-        fail(ErrorKind::truncated, "the file ends inside a segment");
-      }
-      throw_last_error(library);
+      static_cast<Decoder*>(library->client_data)->on_error(library);
     };
-    jpeg_mem_src(library_.get(), file.data(), file.size());
     jpeg_read_header(library_.get(), TRUE);
     check_unchanged(has_parsed_frame());
     library_->jpeg_color_space = library_space(header.color_space);
@@ -111,20 +110,52 @@ class Decoder {
     check_all_scans_came();
   }
 
-  // Every pixel is out, so nothing after them can be worse than odd.
   void finish() {
+    if (damage_in_last_row_) {
+      if (!has_whole_scans(*header_, Tolerance::damaged_last_mcu, time_limit_, *interruption_)) {
+        throw Error(*damage_in_last_row_);
+      }
+      warning_ = kLastMcuWarning;
+    }
+    // Every pixel is out, so nothing after them can be worse than odd.
     if (const auto error = failure_of([this] { jpeg_finish_decompress(library_.get()); })) {
       warn(warning_, concat("after the pixel data: ", error->cause()));
     }
   }
 
-  // The Huffman-coded scans that the parser has accepted bound their own work. In any other scan, a
-  // few bytes can stand for any amount of it.
+  // The Huffman-coded scans that the parser has accepted bound their own work, as long as they are
+  // in order. In any other scan, a few bytes can stand for any amount of it.
   void on_progress() {
     interruption_->check();
-    if (library_->input_scan_number > std::ssize(header_->scans)) {
+    if (std::cmp_greater(library_->input_scan_number,
+                         header_->first_scan_out_of_order.value_or(header_->scans.size()))) {
       time_limit_.check(library_->arith_code != FALSE ? "arithmetic JPEG" : "damaged JPEG");
     }
+  }
+
+  [[noreturn]] void on_error(j_common_ptr library) const {
+    // Past the file's end the library reads end markers, and would blame them.
+    if (file_ended_) {
+      fail(ErrorKind::truncated, "the file ends inside a segment");
+    }
+    const int code = library->err->msg_code;
+    if (code == JERR_NO_QUANT_TABLE || code == JERR_NO_HUFF_TABLE) {
+      throw undefined_table(code == JERR_NO_QUANT_TABLE ? "quantisation" : "Huffman",
+                            library->err->msg_parm.i[0]);
+    }
+    throw_last_error(library);
+  }
+
+  // A wrong number alone costs no pixel. If the library leaves the marker unread, it is about to
+  // fill in a whole restart segment. Segments that it skips make it do so later in the scan.
+  static boolean resync(j_decompress_ptr library, int expected) {
+    const boolean result = jpeg_resync_to_restart(library, expected);
+    if (auto& self = *static_cast<Decoder*>(library->client_data); library->unread_marker != 0) {
+      self.on_damage(
+          self.file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
+          self.file_ended_ ? "the data ends" : "a restart marker is missing or out of order");
+    }
+    return result;
   }
 
   void on_warning(j_common_ptr library) {
@@ -141,15 +172,18 @@ class Decoder {
         on_damage(ErrorKind::truncated, "the data ends");
         break;
       case JWRN_MUST_RESYNC:
-        on_damage(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
-                  file_ended_ ? "the data ends" : "a restart marker is missing or out of order");
+        warn(warning_, kRestartWarning);
         break;
       case JWRN_HUFF_BAD_CODE:
       case JWRN_ARITH_BAD_CODE:
         on_damage(ErrorKind::malformed, "there is an invalid code");
         break;
       case JWRN_BOGUS_PROGRESSION:
-        on_damage(Error(ErrorKind::malformed, last_message(library)));
+        // The library warns before it notes the scan's bits.
+        if (library_->coef_bits[library->err->msg_parm.i[0]][0] < 0 && library_->Ss == 0) {
+          on_damage(Error(ErrorKind::malformed, last_message(library)));
+        }
+        warn(warning_, last_message(library));
         break;
       default:
         warn(warning_, last_message(library));
@@ -165,13 +199,20 @@ class Decoder {
         static_cast<int>(library_->input_iMCU_row) * library_->max_v_samp_factor * kBlockSide;
     const std::string scan =
         library_->input_scan_number > 1 ? concat(" of scan ", library_->input_scan_number) : "";
-    on_damage(
-        Error(kind, concat(what, " in row ", std::min(row, height - 1), " of ", height, scan)));
+    const Error error(kind,
+                      concat(what, " in row ", std::min(row, height - 1), " of ", height, scan));
+    // The library tells only the row of MCUs, so finish() finds out whether it is the last MCU.
+    if (!partial_ && library_->arith_code == FALSE &&
+        library_->input_iMCU_row + 1 == library_->total_iMCU_rows) {
+      damage_in_last_row_ = damage_in_last_row_.value_or(error);
+    } else {
+      on_damage(error);
+    }
   }
 
   void on_damage(const Error& error) {
     if (!partial_) {
-      throw Error(error);
+      throw damage_in_last_row_.value_or(error);
     }
     damage_ = damage_.value_or(error);
   }
@@ -179,7 +220,8 @@ class Decoder {
   // A file that is cut between two scans draws no complaint but for its end marker.
   void check_all_scans_came() {
     for (int c = 0; c < library_->num_components; ++c) {
-      const bool unscanned = library_->comp_info[c].quant_table == nullptr;
+      const bool unscanned = library_->comp_info[c].quant_table == nullptr ||
+                             (library_->coef_bits != nullptr && library_->coef_bits[c][0] < 0);
       const bool unrefined =
           library_->coef_bits != nullptr &&
           std::ranges::any_of(library_->coef_bits[c], [](int bit) { return bit != 0; });
@@ -200,7 +242,9 @@ class Decoder {
   bool file_ended_ = false;
   std::string warning_;
   std::optional<Error> damage_;
+  std::optional<Error> damage_in_last_row_;  // The first, in any scan.
   Decompressor library_;
+  LibjpegSource source_;
 };
 
 // The modes that the library itself can write as Pillow would. Its grey is the Y plane, so not

@@ -6,8 +6,13 @@
 
 namespace pixrush::jpeg {
 
-// Rows that damage keeps it from are mid-grey, as libjpeg-turbo has them.
+// Rows that damage keeps it from are mid-grey, as libjpeg-turbo has them. A file that does not fit
+// the standard, and does fit the Cornell encoder's way of writing category 16, is read that way.
 void read_lossless(const Header& header, const HostPlanes& planes, Remarks& remarks,
                    Interruption& interruption);
+
+// Reads one scan only for its remarks.
+void check_differences(const Header& header, const ScanHeader& scan, Remarks& remarks,
+                       Interruption& interruption);
 
 }  // namespace pixrush::jpeg

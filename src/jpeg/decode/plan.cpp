@@ -205,7 +205,7 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   Scan& scan = scans_.emplace_back();
   scan.picture = pictures_.size() - 1;
   scan.raw_bytes = source.data.size();
-  scan.ends_file = header.scans.size() == 1;
+  scan.ends_file = source.runs_to_file_end;
   scan.coding = source.coding;
   scan.band = source.band;
   scan.band.first = scan.coding == Coding::sequential ? 1 : scan.band.first;

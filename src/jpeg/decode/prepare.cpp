@@ -19,23 +19,44 @@ void override_color_space(Header& header, pixrush::ColorSpace given) {
   header.is_overridden = std::exchange(header.color_space, space) != space;
 }
 
-void check_lossless_sampling(const Header& header) {
-  // A lone component's factors mean nothing, but libjpeg-turbo lets them move its restarts.
-  const bool restarts = !header.scans.empty() && header.scans[0].restart_interval > 0;
-  if (header.largest_sampling != Sampling{} && (header.component_count > 1 || restarts)) {
-    fail(ErrorKind::unsupported, "the file is lossless JPEG with sampling factors other than 1");
+// A lone component's factors mean nothing, but libjpeg-turbo lets them move its restarts. Where it
+// does, nothing tells whether the encoder did the same.
+void check_lone_component(const Header& header) {
+  const u32 interval = header.scans.empty() ? 0 : header.scans[0].restart_interval;
+  if (header.component_count == 1 &&
+      interval % (header.stored.width * header.largest_sampling.down) != 0) {
+    fail(ErrorKind::unsupported,
+         "the file is lossless JPEG with one component, whose sampling "
+         "factors do not divide its restart interval");
+  }
+}
+
+// Writers put a JFIF segment before lossless RGB as well as before YCbCr, and nothing else in their
+// headers differs. RGB is the usual content, and a mode that shows planes asks for YCbCr.
+void reconsider_jfif(Header& header, Mode mode) {
+  if (header.is_ycbcr_by_jfif_alone && !header.is_subsampled() && mode != Mode::native &&
+      !pixel::shows_planes(mode)) {
+    header.color_space = ColorSpace::rgb;
+    header.warning =
+        "the lossless file has a JFIF segment, and is taken for RGB; if it holds YCbCr, give "
+        "colorspace ycbcr";
   }
 }
 
 // Raw photographs claim colour spaces that they do not have, so a guess converts nothing.
+// Subsampled components bear out a claim of YCbCr.
 void check_lossless_guess(Header& header, Mode mode) {
   const ColorSpace space = header.color_space;
   if (mode == Mode::native) {
     if (space == ColorSpace::ycbcr || space == ColorSpace::ycck) {
       header.warning = "the file says that its components are YCbCr, and they are not converted";
     }
-  } else if (!pixel::shows_planes(mode) && space != ColorSpace::gray && space != ColorSpace::rgb &&
-             (space != ColorSpace::cmyk || header.stored.bits != 8)) {
+    return;
+  }
+  const bool is_certain = space == ColorSpace::gray || space == ColorSpace::rgb ||
+                          (space == ColorSpace::cmyk && header.stored.bits == 8) ||
+                          (space == ColorSpace::ycbcr && header.is_subsampled());
+  if (!is_certain && !pixel::shows_planes(mode)) {
     fail(ErrorKind::unsupported,
          "the file is lossless JPEG that is not grey, RGB or 8-bit CMYK; mode native gives its "
          "components, and colorspace says what they are");
@@ -50,6 +71,9 @@ void check_lossy(const Header& header) {
   if (header.color_space == ColorSpace::unknown) {
     fail(ErrorKind::unsupported, "the frame has ", header.component_count, " components");
   }
+}
+
+void check_sampling(const Header& header) {
   const Sampling largest = header.largest_sampling;
   for (const FrameComponent& component : header.parts()) {
     const Sampling own = component.sampling;
@@ -71,12 +95,14 @@ void prepare_decode(Header& header, const DecodeOptions& options) {
   if (header.kind != FileKind::jpeg_lossless) {
     check_lossy(header);
   } else {
-    check_lossless_sampling(header);
+    check_lone_component(header);
     if (!is_given) {
+      reconsider_jfif(header, options.mode);
       check_lossless_guess(header, options.mode);
     }
     header.color_space = options.mode == Mode::native ? ColorSpace::unknown : header.color_space;
   }
+  check_sampling(header);
   if (pixel::shows_planes(options.mode) &&
       (header.color_space == ColorSpace::gray || header.color_space == ColorSpace::ycbcr)) {
     header.stored.plane_count = header.component_count;

@@ -55,14 +55,36 @@ struct HostBits {
   [[nodiscard]] bool ran_out() const { return bit > 8 * size; }
 };
 
+// The damage that a reading of the scans goes on after. Any other throws. Each value includes those
+// before it. A scan's only MCU does not count as its last.
+enum class Tolerance : u8 {
+  none,
+  short_last_mcu,    // Zeros stand in for its missing bits, as in libjpeg-turbo.
+  damaged_last_mcu,  // Its samples are then not libjpeg-turbo's, so this suits only a check.
+  any_damage,        // It costs the rest of its restart segment.
+};
+
+// What lies between the last MCU of a restart segment and the marker, from best to worst.
+enum class Padding : u8 {
+  standard,  // One-bits up to the end of the byte (T.81 F.1.2.3).
+  plain,     // Other bits, or zero bytes after a padding of all ones or all zeros.
+  other,     // This includes data that ends too early.
+};
+
+// The first of these warnings takes the place of any other, since it tells of lost pixels.
+constexpr std::string_view kLastMcuWarning = "the last MCU is cut short or damaged";
+constexpr std::string_view kRestartWarning = "a restart marker is out of order";
+
 // What a file's scans have shown so far.
 struct Remarks {
-  bool partial;  // Whether damage costs only the rest of its restart segment. Otherwise it throws.
-  std::string warning;
-  std::optional<Error> damage{};  // The first.
+  Tolerance tolerance;
+  std::string warning{};
+  std::optional<Error> damage{};        // The first.
+  Padding padding = Padding::standard;  // The worst.
 
+  [[nodiscard]] bool is_partial() const { return tolerance == Tolerance::any_damage; }
   void add(const Error& error) {
-    if (!partial) {
+    if (!is_partial()) {
       throw Error(error);
     }
     damage = damage.value_or(error);
@@ -75,17 +97,23 @@ class ScanReader {
   ScanReader(const Header& header, const ScanHeader& scan, Remarks& remarks);
 
   [[nodiscard]] const McuGrid& grid() const { return grid_; }
+  [[nodiscard]] bool is_last_of_several(u32 mcu) const { return mcu > 0 && mcu + 1 == grid_.count; }
 
   // Calls read(bits, first, count, restarts) for runs of MCUs, each within a row and a segment. It
-  // returns whether they were valid.
+  // returns whether they were valid. The scan's last MCU is a run of its own.
   template <class Read>
   void for_each_run(Interruption& interruption, const Read& read) {
-    for (u32 first = 0, end = 0; first < grid_.count && begin_segment(first); first = end) {
-      HostBits bits{segment_.data(), segment_.size() - sizeof(u64)};
+    for (u32 first = 0, end = 0; first < grid_.count; first = end) {
       end = first + std::min(grid_.per_segment, grid_.count - first);
+      if (!begin_segment(first)) {
+        end = marker::is_restart(marker_) ? end : grid_.count;
+        continue;
+      }
+      HostBits bits{segment_.data(), segment_.size() - sizeof(u64)};
       for (u32 mcu = first, count = 0; mcu < end; mcu += count) {
         interruption.check();
         count = std::min(end - mcu, grid_.across - mcu % grid_.across);
+        count -= count > 1 && mcu + count == grid_.count ? 1 : 0;
         if (!check(read(bits, mcu, count, mcu == first), bits, mcu)) {
           break;
         }
@@ -95,9 +123,12 @@ class ScanReader {
   }
 
  private:
-  // These two return whether to go on.
+  // These three return whether to go on with the segment.
   bool begin_segment(u32 mcu);
+  bool pass_restart_marker(u32 mcu);
   [[nodiscard]] bool check(bool valid, const HostBits& bits, u32 mcu) const;
+  // Takes the data up to the next marker.
+  void unstuff_segment(u32 mcu);
   void end_segment(const HostBits& bits, bool is_last) const;
   void add_damage(ErrorKind kind, std::string_view what, u32 mcu) const;
 

@@ -49,6 +49,8 @@ struct Symbol {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 run() const { return bits >> 10; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool ends_block() const { return bits >= kRunToEnd << 10; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_invalid() const { return bits == invalid().bits; }
+  // For a symbol of a lossless scan.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_category_16() const { return run() == 1; }
 
   // In all that follow, `window` holds the symbol's bits, first bit highest.
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 extra_bits(u32 window) const {
@@ -63,6 +65,11 @@ struct Symbol {
   // Modulo 65,536. Category 16 reads as a run of 1, and has the one value (T.81 H.1.2.2).
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 difference(u32 window) const {
     return (value(window) + (run() << 15)) & 0xFFFF;
+  }
+  // For category 16 as the Cornell encoder writes it, with 16 extra bits that length() leaves out.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 cornell_difference(u32 window) const {
+    const u32 extra = window << length() >> 16;
+    return extra < 0x8000 ? extra + 1 : extra;
   }
   // For a symbol that ends a block: how many it ends, or 0 if it is invalid.
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 blocks_ended(u32 window) const {

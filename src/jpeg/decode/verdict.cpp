@@ -11,6 +11,14 @@ std::optional<Error> cuda_refusal(const Header& header) {
   if (header.flaw) {
     return header.flaw;
   }
+  if (header.first_scan_out_of_order) {
+    return Error(ErrorKind::unsupported,
+                 "the cuda engine does not take progressive JPEG whose scans are out of order");
+  }
+  if (header.kind == FileKind::jpeg_lossless && header.is_subsampled()) {
+    return Error(ErrorKind::unsupported,
+                 "the cuda engine does not take lossless JPEG with subsampling");
+  }
   if (header.is_coarse) {
     return Error(ErrorKind::unsupported,
                  "the cuda engine does not take progressive JPEG that lacks bits of its lowest "
@@ -57,6 +65,13 @@ std::string judge(const Header& header, const Report& report) {
   }
   if (found(Report::kOutOfRange)) {
     fail(ErrorKind::malformed, "coefficients are out of range", where());
+  }
+  // These are all the files that read_lossless() may take for the Cornell encoder's.
+  if ((found(Report::kCategory16) && found(Report::kSpareBytes)) ||
+      (found(Report::kExtra32768) && found(Report::kOddPadding))) {
+    fail(ErrorKind::unsupported,
+         "the cuda engine does not take lossless JPEG that may have extra bits after category 16, "
+         "as the Cornell encoder writes them");
   }
   std::string warning = header.warning;
   if (found(Report::kSpareBytes)) {

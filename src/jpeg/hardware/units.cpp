@@ -22,6 +22,9 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
       (header.color_space != ColorSpace::gray && header.color_space != ColorSpace::ycbcr)) {
     return refuse("takes only grey and YCbCr of 8 bits, in one scan");
   }
+  if (header.inherited_tables || header.provisional_height_byte) {
+    return refuse("takes no DNL marker, second start marker or tables from outside the picture");
+  }
   if (header.is_overridden) {
     return refuse("takes no colorspace other than the file's own");
   }

@@ -15,10 +15,13 @@ namespace {
 constexpr size_t kMostCandidates = 64;
 constexpr size_t kMarkerBytes = 2;
 constexpr size_t kLengthBytes = 2;
+// All 12 tables that a file can have take under 3 KB. Many frames may each get a copy.
+constexpr size_t kMaxTablesBytes = 8 << 10;
+// Testing a frame takes about half as long as decoding it on the CPU. A stream with this many short
+// frames in a row comes from a camera that writes them so, and its further ones are not tested.
+constexpr int kShortFramesToTest = 8;
 
-bool is_metadata(int code) {
-  return (code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom;
-}
+using marker::is_metadata;
 
 bool starts_frame_header(int code) {
   return (code >= marker::kSof0 && code <= marker::kSof15 && code != marker::kDht &&
@@ -56,6 +59,7 @@ std::vector<MjpegFrame> FrameFinder::feed(Bytes bytes) {
 }
 
 std::vector<MjpegFrame> FrameFinder::finish() {
+  end_before_padding(base_ + buffer_.size());
   for (Candidate& candidate : candidates_) {
     candidate.state = candidate.is_open() ? Candidate::State::cut : candidate.state;
   }
@@ -63,6 +67,8 @@ std::vector<MjpegFrame> FrameFinder::finish() {
   buffer_ = std::vector<u8>();
   base_ = cursor_ = 0;
   last_size_.reset();
+  tables_.clear();
+  short_frames_in_row_ = 0;
   return std::exchange(found_, {});
 }
 
@@ -72,6 +78,9 @@ void FrameFinder::search() {
   size_t at = cursor_ - base_;
   for (; (at = std::min(text.find('\xFF', at), text.size())) + 1 < text.size(); ++at) {
     const int code = buffer_[at + 1];
+    if (marker::is_reserved(code)) {
+      end_if_last_byte_is_missing(base_ + at);
+    }
     if (code != marker::kSoi && code != marker::kEoi && !starts_segment(code)) {
       continue;
     }
@@ -80,11 +89,14 @@ void FrameFinder::search() {
       break;
     }
     const u64 place = base_ + at;
+    if (code == marker::kSoi) {
+      end_before_padding(place);
+    }
     cut_too_long(place + kMarkerBytes);
     if (code == marker::kSoi) {
       begin(place);
     } else if (code == marker::kEoi) {
-      end(place);
+      end(place, kMarkerBytes);
     } else {
       follow(place, code);
     }
@@ -101,6 +113,8 @@ void FrameFinder::begin(u64 place) {
     fresh.counts = fresh.counts && !older.is_in_metadata(place);
     if (older.is_open() && place >= older.next) {
       older.state = Candidate::State::cut;
+      // A start marker that another follows at once is doubled, and no frame of its own.
+      older.counts = older.counts && (older.code != 0 || place > older.next);
     }
   }
   if (number_at(after, 1) != 0xFF) {
@@ -156,12 +170,54 @@ void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
   candidate.payload = place + kMarkerBytes + kLengthBytes;
   candidate.next = place + kMarkerBytes + length;
   candidate.has_scan = candidate.has_scan || code == marker::kSos;
+  candidate.has_quantizers = candidate.has_quantizers || code == marker::kDqt;
+  candidate.has_huffman_tables = candidate.has_huffman_tables || code == marker::kDht;
   if (is_header) {
     candidate.size = candidate.payload + kSizeAt;
   }
 }
 
-void FrameFinder::end(u64 place) {
+// `place` has 0xFF, and what follows is no part of a frame. A frame that was cut just after a data
+// byte of 0xFF looks the same, so only the pixel data can tell.
+void FrameFinder::end_if_last_byte_is_missing(u64 place) {
+  cut_too_long(place + 1);
+  auto youngest_first = candidates_ | std::views::reverse;
+  const auto frame = std::ranges::find_if(youngest_first, &Candidate::is_open);
+  if (frame == youngest_first.end() || frame->code != marker::kSos || place < frame->next ||
+      std::exchange(frame->was_tested, true)) {
+    return;
+  }
+  if (short_frames_in_row_ >= kShortFramesToTest || is_whole_(file_of(*frame, place + 1))) {
+    end(place, 1);
+    settle();
+  }
+}
+
+// Another frame or the stream's end is at `place`. Zeros may pad the frame before it, and the first
+// of them makes the 0xFF of its end marker look like data.
+void FrameFinder::end_before_padding(u64 place) {
+  cut_too_long(place);
+  const auto first_open = std::ranges::find_if(candidates_, &Candidate::is_open);
+  if (first_open != candidates_.end()) {
+    const std::string_view text = as_text(between(first_open->start, place));
+    if (const size_t last = text.find_last_not_of('\0'); text[last] == '\xFF') {
+      end_if_last_byte_is_missing(first_open->start + last);
+    }
+  }
+}
+
+// A stream of tables alone (T.81 B.5) belongs to the frames after it.
+void FrameFinder::end_tables_only(Candidate& candidate, u64 place) {
+  const u64 after = place + kMarkerBytes;
+  if (!candidate.size && (candidate.has_quantizers || candidate.has_huffman_tables) &&
+      candidate.counts && !candidate.met_junk && !is_junk(candidate.next, place) &&
+      after - candidate.start <= kMaxTablesBytes) {
+    candidate.state = Candidate::State::tables_only;
+    candidate.next = after;
+  }
+}
+
+void FrameFinder::end(u64 place, u64 marker_bytes) {
   // Of those that end here the youngest is the frame, and the others were cut and fell into step
   // with it. That is unless it looks more like two stray bytes in the other's segment.
   Candidate* frame = nullptr;
@@ -174,19 +230,22 @@ void FrameFinder::end(u64 place) {
         frame = &candidate;
       }
       candidate.state = Candidate::State::cut;
+      end_tables_only(candidate, place);
     }
   }
   if (frame == nullptr) {
     return;
   }
   frame->state = Candidate::State::whole;
-  frame->next = place + kMarkerBytes;
+  frame->next = place + marker_bytes;
+  short_frames_in_row_ =
+      marker_bytes < kMarkerBytes ? std::min(short_frames_in_row_ + 1, kShortFramesToTest) : 0;
   bool is_part = false;
   for (Candidate& older : std::span(candidates_.data(), frame)) {
     // Nothing but metadata holds a file.
     if (older.is_in_metadata(frame->next - 1) &&
         (frame->start >= older.payload || frame->met_junk)) {
-      is_part = is_part || is_thumbnail(*frame, older);
+      is_part = is_part || is_thumbnail(*frame, place + kMarkerBytes, older);
     } else if (older.is_open()) {
       older.state = Candidate::State::cut;
     }
@@ -195,17 +254,18 @@ void FrameFinder::end(u64 place) {
 }
 
 // Whether it is one for certain, even if the outer file is cut after it. Otherwise it waits for the
-// marker after the segment.
-bool FrameFinder::is_thumbnail(const Candidate& inner, const Candidate& outer) const {
+// marker after the segment. `inner_end` counts both bytes of its end marker.
+bool FrameFinder::is_thumbnail(const Candidate& inner, u64 inner_end,
+                               const Candidate& outer) const {
   if (inner.start < outer.payload) {
     return false;
   }
   const Bytes exif = without_exif_label(between(outer.payload, inner.start));
   if (const ThumbnailClaim claim = claimed_thumbnail(exif);
-      claim.start == exif.size() && claim.bytes == inner.next - inner.start) {
+      claim.start == exif.size() && claim.bytes == inner_end - inner.start) {
     return true;
   }
-  return inner.next == outer.next && !inner.follows_cut &&
+  return inner_end == outer.next && !inner.follows_cut &&
          number_at(inner.size.value_or(inner.start), sizeof(u32)) != last_size_;
 }
 
@@ -230,16 +290,42 @@ void FrameFinder::settle() {
   });
   const auto first_open = std::ranges::find_if(candidates_, &Candidate::is_open);
   for (const Candidate& candidate : std::span(candidates_.begin(), first_open)) {
+    if (candidate.state == Candidate::State::tables_only) {
+      keep_tables(between(candidate.start, candidate.next));
+      continue;
+    }
+    std::vector<u8> file;
     if (candidate.state == Candidate::State::whole) {
-      const Bytes file = between(candidate.start, candidate.next);
-      found_.push_back({{file.begin(), file.end()}, next_index_});
+      file = file_of(candidate, candidate.next);
       last_size_ = number_at(candidate.size.value_or(candidate.start), sizeof(u32));
+    }
+    if (!file.empty() && file.size() <= most_frame_bytes_) {
+      found_.push_back({std::move(file), next_index_});
     } else {
       ++dropped_;
     }
     ++next_index_;
+    tables_are_new_ = false;
   }
   candidates_.erase(candidates_.begin(), first_open);
+}
+
+void FrameFinder::keep_tables(Bytes stream) {
+  if (!std::exchange(tables_are_new_, true) || tables_.size() + stream.size() > kMaxTablesBytes) {
+    tables_.clear();
+  }
+  tables_.insert(tables_.end(), stream.begin(), stream.end());
+}
+
+std::vector<u8> FrameFinder::file_of(const Candidate& candidate, u64 end) const {
+  const bool is_abbreviated = !candidate.has_quantizers || !candidate.has_huffman_tables;
+  const Bytes tables = tables_are_new_ || is_abbreviated ? tables_ : Bytes();
+  const Bytes own = between(candidate.start, end);
+  std::vector<u8> file;
+  file.reserve(tables.size() + own.size());
+  file.insert(file.end(), tables.begin(), tables.end());
+  file.insert(file.end(), own.begin(), own.end());
+  return file;
 }
 
 u32 FrameFinder::number_at(u64 place, size_t bytes) const {

@@ -12,9 +12,9 @@
 #include "core/snapshot.hpp"
 #include "jpeg/extended_xmp.hpp"
 #include "jpeg/metadata_segments.hpp"
+#include "jpeg/parse/height.hpp"
 #include "jpeg/parse/scans.hpp"
 #include "jpeg/parse/segments.hpp"
-#include "jpeg/parse/tables.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -60,16 +60,16 @@ void check_conditioning(Bytes segment) {
 
 class Parser {
  public:
-  Parser(Bytes file, const Limits& limits, Header& header)
-      : reader_(file), limits_(limits), header_(header) {}
+  // The shared tables, if there are any, must outlive it.
+  Parser(Bytes file, const Limits& limits, const Tables* shared_tables, Header& header)
+      : file_(file), reader_(file), limits_(limits), header_(header) {
+    if (shared_tables != nullptr) {
+      tables_.borrow(*shared_tables);
+    }
+  }
 
   void run() {
-    if (const int code = read_to_scan(); code != marker::kSos) {
-      if (code == marker::kEoi) {
-        fail(ErrorKind::malformed, "the end marker comes before any pixel data");
-      }
-      fail(ErrorKind::truncated, "the file ends before its pixel data");
-    }
+    read_to_first_scan();
     if (header_.component_count == 0) {
       fail(ErrorKind::malformed, "a scan comes before the frame header");
     }
@@ -81,6 +81,7 @@ class Parser {
       }
       header_.flaw = header_.flaw.value_or(*flaw);
     }
+    check_size();
     if (reader_.junk_bytes() > 0) {
       warn(header_.warning, concat(reader_.junk_bytes(), " bytes of junk lie between segments"));
     }
@@ -92,6 +93,41 @@ class Parser {
   }
 
   [[nodiscard]] bool is_lossless() const { return header_.kind == FileKind::jpeg_lossless; }
+
+  [[nodiscard]] size_t place_of(Bytes part) const { return part.data() - file_.data(); }
+
+  // Junk may be the inside of a segment whose length is wrong, and a start marker after it may be a
+  // thumbnail's.
+  [[nodiscard]] bool may_start_anew() const {
+    return header_.component_count == 0 && reader_.junk_bytes() == 0;
+  }
+
+  // A start marker resets all but the tables (T.81 B.2.4.4 and B.5).
+  void start_anew() {
+    header_.first_byte = place_of(reader_.rest()) - 2;
+    restart_interval_ = 0;
+    has_jfif_ = false;
+    adobe_transform_ = -1;
+  }
+
+  void read_to_first_scan() {
+    for (int code = 0; (code = read_to_scan()) != marker::kSos; start_anew()) {
+      if (code == marker::kEndOfFile) {
+        fail(ErrorKind::truncated, "the file ends before its pixel data");
+      }
+      if (!may_start_anew()) {
+        fail(ErrorKind::malformed, "the end marker comes before any pixel data");
+      }
+      if (reader_.next_marker() != marker::kSoi) {
+        fail(ErrorKind::malformed,
+             "the end marker comes before any pixel data; a tables-only stream "
+             "is no picture, and belongs in the option tables");
+      }
+    }
+    if (header_.first_byte > 0) {
+      header_.inherited_tables = tables_.clone();
+    }
+  }
 
   // Returns the marker that stopped it: a scan's, the end marker, or the end of the file.
   int read_to_scan() {
@@ -116,8 +152,10 @@ class Parser {
     } else if (code >= marker::kSof0 && code <= marker::kSof15) {
       const FileKind kind = kind_of_frame(code);
       read_frame(kind, reader_.payload());
-    } else if ((code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom ||
-               code == marker::kDnl) {
+    } else if (code == marker::kSoi && may_start_anew()) {
+      warn(header_.warning, "the start marker is doubled");
+      start_anew();
+    } else if (marker::is_metadata(code) || code == marker::kDnl) {
       read_metadata(code - marker::kApp0, reader_.lenient_payload());
     } else if (code == marker::kSofJpegLs || code == marker::kJpegLsParameters) {
       fail(ErrorKind::unsupported, "the file is JPEG-LS; pixrush reads JPEG and PNG");
@@ -185,6 +223,7 @@ class Parser {
       fail(ErrorKind::unsupported, "the frame has ", int{segment[5]}, " components");
     }
     read_frame_size(segment);
+    height_byte_ = place_of(source) + 1;
     header_.component_count = segment[5];
     header_.stored.mode = native_mode(header_.component_count);
     size_t at = 6;
@@ -215,8 +254,15 @@ class Parser {
     if (stored.width == 0) {
       fail(ErrorKind::malformed, "the frame's width is 0");
     }
+  }
+
+  // This waits for the first scan, after which a DNL marker may give another height.
+  void check_size() const {
+    const pixel::Stored& stored = header_.stored;
     if (stored.height == 0) {
-      fail(ErrorKind::unsupported, "the frame leaves its height to a DNL marker");
+      const bool file_ended = !as_text(file_).ends_with("\xFF\xD9");
+      fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
+           "the frame leaves its height to a DNL marker, and none follows the first scan");
     }
     check_pixels(stored.width, stored.height, limits_);
     if (std::max(stored.width, stored.height) > kLargestSide) {
@@ -225,7 +271,8 @@ class Parser {
     }
   }
 
-  // libjpeg-turbo's guess, made from what precedes the first scan.
+  // libjpeg-turbo's guess, made from what precedes the first scan. In a lossless file, any sign of
+  // RGB outweighs a JFIF segment.
   void choose_color_space() {
     const auto adobe_says = [this](int expected) {
       if (adobe_transform_ > 0 && adobe_transform_ != expected) {
@@ -233,6 +280,8 @@ class Parser {
       }
       return adobe_transform_ > 0;
     };
+    const auto& parts = header_.components;
+    const bool named_rgb = parts[0].id == 'R' && parts[1].id == 'G' && parts[2].id == 'B';
     ColorSpace& space = header_.color_space;
     if (header_.component_count == 1) {
       space = ColorSpace::gray;
@@ -240,11 +289,15 @@ class Parser {
       space = adobe_says(2) ? ColorSpace::ycck : ColorSpace::cmyk;
     } else if (header_.component_count == 3 && has_jfif_) {
       space = ColorSpace::ycbcr;
+      if (is_lossless() && (named_rgb || adobe_transform_ == 0)) {
+        space = ColorSpace::rgb;
+        warn(header_.warning, "the lossless file is RGB, and has a JFIF segment");
+      }
+      header_.is_ycbcr_by_jfif_alone =
+          is_lossless() && space == ColorSpace::ycbcr && adobe_transform_ < 0;
     } else if (header_.component_count == 3 && adobe_transform_ >= 0) {
       space = adobe_says(1) ? ColorSpace::ycbcr : ColorSpace::rgb;
     } else if (header_.component_count == 3) {
-      const auto& parts = header_.components;
-      const bool named_rgb = parts[0].id == 'R' && parts[1].id == 'G' && parts[2].id == 'B';
       space = named_rgb || is_lossless() ? ColorSpace::rgb : ColorSpace::ycbcr;
     }
   }
@@ -268,26 +321,67 @@ class Parser {
         header_.flaw = failure_of(
             [&] { header_.scans.push_back(scans.read(segment, tables_, restart_interval_)); });
       }
-      if (!is_huffman || header_.flaw) {
-        reader_.scan_data();
-      } else if (ScanHeader& scan = header_.scans.back();
-                 count == 1 && !progressive && scan.component_count == header_.component_count) {
-        scan.data = reader_.rest();
+      ScanHeader* scan = is_huffman && !header_.flaw ? &header_.scans.back() : nullptr;
+      if (scan != nullptr && count == 1 && !progressive &&
+          scan->component_count == header_.component_count) {
+        read_only_scan(*scan);
         return;
-      } else {
-        scan.data = reader_.scan_data();
       }
-      code = read_to_scan();
+      const Bytes data = count == 1 ? read_first_scan_data() : reader_.scan_data();
+      if (scan != nullptr) {
+        scan->data = data;
+      }
+      code = scan != nullptr && take_half_end_marker() ? marker::kEndOfFile : read_to_scan();
     }
     if (is_huffman && !header_.flaw) {
       scans.finish(code == marker::kEndOfFile);
     }
   }
 
+  // With the DNL segment after it, if there is one.
+  Bytes read_first_scan_data() {
+    const Bytes data = reader_.scan_data();
+    if (const std::optional<int> lines = read_dnl(reader_)) {
+      header_.stored.height = *lines;
+      header_.provisional_height_byte = height_byte_;
+    }
+    return data;
+  }
+
+  // Its end is left for the engines to find, unless there is a sign of a DNL marker.
+  void read_only_scan(ScanHeader& scan) {
+    const Bytes rest = reader_.rest();
+    const int height = header_.stored.height;
+    if (height == 0 || height > kLargestSide ||
+        static_cast<u64>(header_.stored.width) * height > limits_.pixels || ends_like_dnl(rest)) {
+      scan.data = read_first_scan_data();
+    }
+    if (!header_.provisional_height_byte) {
+      scan.data = rest;
+      scan.runs_to_file_end = true;
+    } else if (const int code = reader_.next_marker(); code != marker::kEoi) {
+      warn(header_.warning, code == marker::kEndOfFile
+                                ? "the end marker is missing"
+                                : "a marker other than the end marker follows the pixel data");
+    }
+  }
+
+  // In a Motion JPEG frame that lacks its last byte, what follows the frame seems a marker's code.
+  bool take_half_end_marker() {
+    SegmentReader ahead = reader_;
+    if (!marker::is_reserved(ahead.next_marker()) || ahead.next_marker() != marker::kEndOfFile) {
+      return false;
+    }
+    header_.end_byte = place_of(reader_.rest());
+    return true;
+  }
+
+  Bytes file_;
   SegmentReader reader_;
   Limits limits_;
   Tables tables_;
   Header& header_;
+  size_t height_byte_ = 0;
   u32 restart_interval_ = 0;
   u64 metadata_bytes_ = 0;
   bool has_jfif_ = false;
@@ -309,9 +403,10 @@ std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
 
 }  // namespace
 
-Header parse(Bytes file, const Limits& limits) {
+Header parse(Bytes file, const Limits& limits, const std::shared_ptr<const Tables>& shared_tables) {
   Header header;
-  Parser(file, limits, header).run();
+  header.inherited_tables = shared_tables;
+  Parser(file, limits, shared_tables.get(), header).run();
   return header;
 }
 

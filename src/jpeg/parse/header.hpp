@@ -3,6 +3,8 @@
 #pragma once
 
 #include <array>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +14,7 @@
 #include "core/bytes.hpp"
 #include "jpeg/format.hpp"
 #include "jpeg/parse/table_store.hpp"
+#include "jpeg/parse/tables.hpp"
 #include "pixel/target.hpp"
 #include "pixrush/info.hpp"
 
@@ -43,6 +46,7 @@ struct ScanHeader {
   // The entropy-coded bytes and the marker after them. A file of one scan is not searched for that
   // marker, so there the data runs on to the file's end.
   Bytes data;
+  bool runs_to_file_end = false;
 
   [[nodiscard]] std::span<const ScanComponent> parts() const {
     return std::span(components).first(component_count);
@@ -59,7 +63,8 @@ struct Header {
   FileKind kind = FileKind::jpeg_sequential;
   pixel::Stored stored;
   ColorSpace color_space = ColorSpace::unknown;
-  bool is_overridden = false;  // Whether the caller has put another in place of the guess.
+  bool is_overridden = false;           // Whether the caller has put another in place of the guess.
+  bool is_ycbcr_by_jfif_alone = false;  // Of a lossless file, for which that is weak evidence.
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
   Sampling largest_sampling;
@@ -67,6 +72,17 @@ struct Header {
   // Whether a progressive file ends without all bits of its first nine AC coefficients.
   // libjpeg-turbo then guesses them from the neighbouring blocks.
   bool is_coarse = false;
+  // The index of the first progressive scan that does not follow from those before it.
+  std::optional<size_t> first_scan_out_of_order;
+
+  // The picture's own stream starts at the last start marker before the frame header. It ends
+  // before the file does only if stray bytes stand in place of the end marker's second byte.
+  size_t first_byte = 0;
+  size_t end_byte = std::numeric_limits<size_t>::max();
+  // Where the frame header has its height, if a DNL marker gives the true one.
+  std::optional<size_t> provisional_height_byte;
+  // Null unless tables may have been defined outside the picture's own stream.
+  std::shared_ptr<const Tables> inherited_tables;
 
   Bytes exif;
   std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
@@ -84,15 +100,20 @@ struct Header {
   [[nodiscard]] std::span<const FrameComponent> parts() const {
     return std::span(components).first(component_count);
   }
+  // The factors of a lone component mean nothing (T.81 A.2.2).
+  [[nodiscard]] bool is_subsampled() const {
+    return component_count > 1 && largest_sampling != Sampling{};
+  }
   [[nodiscard]] PlaneScale scale_of(int component) const {
     const Sampling own = components.at(component).sampling;
     return {largest_sampling.across / own.across, largest_sampling.down / own.down};
   }
 };
 
-// Refuses at least what libjpeg-turbo refuses, by throwing or in `flaw`, so that the kernels never
-// decode a file that the CPU engine would not.
-Header parse(Bytes file, const Limits& limits);
+// Refuses at least what the CPU engine refuses, by throwing or in `flaw`, so that the kernels never
+// decode a file that it would not. The file starts with `shared_tables` defined, if there are any.
+Header parse(Bytes file, const Limits& limits,
+             const std::shared_ptr<const Tables>& shared_tables = nullptr);
 
 ImageInfo describe(const Header& header);
 

@@ -95,9 +95,15 @@ void ScanParser::read_prediction(Bytes parameters, ScanHeader& scan) const {
     fail(ErrorKind::malformed, "a lossless scan has the parameters ", scan.predictor, ", ",
          int{parameters[1]}, " and ", int{scan.band.shift});
   }
-  if (scan.restart_interval % header_->stored.width != 0) {
+  // The MCU of a scan with one component is one of its samples (T.81 A.2.2).
+  const int mcus_per_largest =
+      scan.component_count == 1 ? header_->components.at(scan.components[0].index).sampling.across
+                                : 1;
+  const u32 mcus_across =
+      divide_up(header_->stored.width * mcus_per_largest, header_->largest_sampling.across);
+  if (scan.restart_interval % mcus_across != 0) {
     fail(ErrorKind::malformed, "a lossless scan restarts every ", scan.restart_interval,
-         " pixels, which is within a row");
+         " MCUs, which is within a row");
   }
 }
 
@@ -124,13 +130,22 @@ void ScanParser::read_progression(Bytes parameters, ScanHeader& scan) {
   }
 }
 
+// libjpeg-turbo warns of a scan that is out of order, and decodes it all the same. Only a component
+// whose DC coefficients are never sent has no picture.
 void ScanParser::check_progression(int component, Band band, int refined_shift) {
   auto& lowest = lowest_bits_.at(component);
   const auto sent = std::span(lowest).subspan(band.first, band.count());
   if ((band.first > 0 && lowest[0] == kUnsent) ||
       std::ranges::count(sent, static_cast<i16>(refined_shift)) != std::ssize(sent)) {
-    fail(ErrorKind::malformed, "scan ", header_->scans.size() + 1,
-         " is out of order for component ", header_->components.at(component).id);
+    const std::string oddity =
+        concat("scan ", header_->scans.size() + 1, " is out of order for component ",
+               header_->components.at(component).id);
+    if (band.first == 0 && lowest[0] == kUnsent) {
+      fail(ErrorKind::malformed, oddity);
+    }
+    warn(header_->warning, oddity);
+    header_->first_scan_out_of_order =
+        header_->first_scan_out_of_order.value_or(header_->scans.size());
   }
   std::ranges::fill(sent, band.shift);
 }
@@ -146,6 +161,10 @@ void ScanParser::finish(bool file_ended) {
     if (!component.scanned) {
       fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
            "the file ends without a scan of component ", component.id);
+    }
+    if (progressive && lowest_bits_.at(c)[0] == kUnsent) {
+      fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
+           "the file ends without a DC scan of component ", component.id);
     }
     if (progressive && file_ended && !is_whole(lowest_bits_.at(c))) {
       fail(ErrorKind::truncated, "the file ends after scan ", header_->scans.size(),

@@ -45,9 +45,14 @@ constexpr std::array<u8, 178> kChromaAc = {
 
 Bytes defined(const std::array<Bytes, Tables::kSlots>& tables, int slot, const char* what) {
   if (slot >= Tables::kSlots || tables.at(slot).empty()) {
-    fail(ErrorKind::malformed, what, " table ", slot, " is used but not defined");
+    throw undefined_table(what, slot);
   }
   return tables.at(slot);
+}
+
+Bytes unless_standard(Bytes table) {
+  const std::array standard = {kLumaDc.data(), kChromaDc.data(), kLumaAc.data(), kChromaAc.data()};
+  return std::ranges::find(standard, table.data()) == standard.end() ? table : Bytes();
 }
 
 // Each length's codes must leave room for the next, and none may be all ones (T.81 C).
@@ -76,11 +81,29 @@ Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int la
 
 Tables::Tables() : dc_{kLumaDc, kChromaDc}, ac_{kLumaAc, kChromaAc} {}
 
-void Tables::forget_standard() {
+void Tables::borrow(const Tables& other) {
+  dc_ = other.dc_;
+  ac_ = other.ac_;
+  quantizers_ = other.quantizers_;
+}
+
+std::shared_ptr<const Tables> Tables::clone() const {
+  auto copy = std::make_shared<Tables>();
+  const auto keep = [](Bytes table, std::span<u8> room, Bytes& place) {
+    place = table.empty() ? place : snapshot(table, room);
+  };
   for (int slot = 0; slot < kSlots; ++slot) {
-    dc_.at(slot) = dc_.at(slot).data() == dc_copies_.at(slot).data() ? dc_.at(slot) : Bytes();
-    ac_.at(slot) = ac_.at(slot).data() == ac_copies_.at(slot).data() ? ac_.at(slot) : Bytes();
+    const Slot own = defined_in(slot);
+    keep(own.dc, copy->dc_copies_.at(slot), copy->dc_.at(slot));
+    keep(own.ac, copy->ac_copies_.at(slot), copy->ac_.at(slot));
+    keep(own.quantizer, copy->quantizer_copies_.at(slot), copy->quantizers_.at(slot));
   }
+  return copy;
+}
+
+void Tables::forget_standard() {
+  std::ranges::transform(dc_, dc_.begin(), unless_standard);
+  std::ranges::transform(ac_, ac_.begin(), unless_standard);
 }
 
 void Tables::define_huffman(Bytes segment) {
@@ -131,5 +154,16 @@ Bytes Tables::lossless(int slot) const { return dc_table(dc_, slot, 16); }
 Bytes Tables::ac(int slot) const { return with_valid_codes(defined(ac_, slot, "AC Huffman")); }
 
 Bytes Tables::quantizer(int slot) const { return defined(quantizers_, slot, "quantisation"); }
+
+Tables::Slot Tables::defined_in(int slot) const {
+  return {unless_standard(dc_.at(slot)), unless_standard(ac_.at(slot)), quantizers_.at(slot)};
+}
+
+Error undefined_table(std::string_view kind, int slot) {
+  return {ErrorKind::malformed,
+          concat(kind, " table ", slot,
+                 " is used but not defined; if the file is an abbreviated JPEG, such as a TIFF "
+                 "tile, decode it with the option tables")};
+}
 
 }  // namespace pixrush::jpeg

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <string_view>
 
 #include "core/bytes.hpp"
 #include "jpeg/format.hpp"
+#include "pixrush/error.hpp"
 
 namespace pixrush::jpeg {
 
@@ -14,11 +17,23 @@ class Tables {
  public:
   static constexpr int kSlots = 4;
 
+  // What segments have defined in one slot. Each table is empty if none has.
+  struct Slot {
+    Bytes dc;
+    Bytes ac;
+    Bytes quantizer;
+  };
+
   // Starts with the standard Huffman tables.
   Tables();
   Tables(const Tables&) = delete;
   Tables& operator=(const Tables&) = delete;
   ~Tables() = default;
+
+  // Takes the other's tables without copying them, so the other must outlive this.
+  void borrow(const Tables& other);
+  // Makes a copy that depends on nothing else.
+  [[nodiscard]] std::shared_ptr<const Tables> clone() const;
 
   // libjpeg-turbo assumes them only in sequential files.
   void forget_standard();
@@ -31,6 +46,8 @@ class Tables {
   [[nodiscard]] Bytes lossless(int slot) const;
   [[nodiscard]] Bytes ac(int slot) const;
   [[nodiscard]] Bytes quantizer(int slot) const;
+  // Unchecked, and without the standard tables.
+  [[nodiscard]] Slot defined_in(int slot) const;
 
  private:
   static constexpr size_t kMaxSymbols = 256;
@@ -40,10 +57,13 @@ class Tables {
   HuffmanCopies dc_copies_;
   HuffmanCopies ac_copies_;
   std::array<std::array<u8, 2 * kBlockSamples>, kSlots> quantizer_copies_;
-  // Each of these is empty, a standard table or one of the copies.
+  // Each of these is empty, a standard table, a borrowed one or one of the copies.
   std::array<Bytes, kSlots> dc_;
   std::array<Bytes, kSlots> ac_;
   std::array<Bytes, kSlots> quantizers_;
 };
+
+// The error for a table that a scan uses and no segment defines.
+Error undefined_table(std::string_view kind, int slot);
 
 }  // namespace pixrush::jpeg

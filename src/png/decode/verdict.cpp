@@ -10,6 +10,9 @@ std::optional<Error> cuda_refusal(const Header& header) {
   // Positions of bits and of inflated bytes must fit in 32 bits, with room to spare.
   constexpr size_t kLongestStream = 511 * kMiB;
   constexpr size_t kMostInflatedBytes = 2047 * kMiB;
+  if (header.is_cgbi) {
+    return Error(ErrorKind::unsupported, "the cuda engine does not take Apple's CgBI PNG");
+  }
   if (header.stream_bytes() <= kZlibHeadBytes) {
     return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
   }

@@ -5,6 +5,7 @@
 #include "core/exif.hpp"
 #include "core/format.hpp"
 #include "core/limits.hpp"
+#include "png/parse/cgbi.hpp"
 #include "png/parse/chunks.hpp"
 #include "png/reader.hpp"
 #include "png/text_chunk.hpp"
@@ -93,6 +94,10 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
 
 Header parse(Bytes file, const Limits& limits) {
   Header header;
+  header.is_cgbi = !cgbi_chunk_of(file).empty();
+  if (header.is_cgbi) {
+    header.warning = "the file is Apple's CgBI variant of PNG";
+  }
   read_chunks(file, header, limits);
   const Reader reader(file);
   header.stored = reader.stored();

@@ -16,6 +16,7 @@ namespace pixrush::png {
 struct Header {
   pixel::Stored stored;
   Shape shape;
+  bool is_cgbi = false;      // See cgbi.hpp.
   std::vector<u32> palette;  // As Reader gives it.
   // The first run of whole IDAT chunks, with their frames, and the size of each one's content.
   Bytes pixel_chunks;

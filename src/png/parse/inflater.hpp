@@ -2,44 +2,66 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <new>
+#include <string_view>
 
 #include "core/bytes.hpp"
 
 namespace pixrush::png {
 
-// zlib on a whole stream, whose content comes out in pieces.
+// zlib on one stream, whose content comes out in pieces.
 class Inflater {
  public:
-  // The stream is no longer than a chunk can be.
-  explicit Inflater(Bytes deflated) {
-    if (inflateInit(&stream_) != Z_OK) {
+  static constexpr size_t kMaxPieceBytes = 16 << 10;
+
+  // A zlib stream has a header and an Adler-32 around its deflate blocks. A raw one has neither.
+  enum class Wrapper { zlib, raw };
+
+  // The stream, or its first part, is no longer than a chunk can be.
+  explicit Inflater(Bytes deflated, Wrapper wrapper = Wrapper::zlib) {
+    if (inflateInit2(&stream_, wrapper == Wrapper::zlib ? MAX_WBITS : -MAX_WBITS) != Z_OK) {
       throw std::bad_alloc();
     }
-    stream_.next_in = deflated.data();
-    stream_.avail_in = static_cast<uInt>(deflated.size());
+    give(deflated);
   }
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater() { inflateEnd(&stream_); }
 
+  // Adds the stream's next part, once needs_input() is true.
+  void give(Bytes deflated) {
+    stream_.next_in = deflated.data();
+    stream_.avail_in = static_cast<uInt>(deflated.size());
+    status_ = Z_OK;
+  }
+
   // The next bytes, which last until the next call.
-  Bytes take() {
+  Bytes take(size_t max_bytes = kMaxPieceBytes) {
+    const size_t room = std::min(max_bytes, piece_.size());
     stream_.next_out = piece_.data();
-    stream_.avail_out = piece_.size();
+    stream_.avail_out = room;
     status_ = inflate(&stream_, Z_NO_FLUSH);
-    return Bytes(piece_).first(piece_.size() - stream_.avail_out);
+    if (status_ == Z_MEM_ERROR) {
+      throw std::bad_alloc();
+    }
+    return Bytes(piece_).first(room - stream_.avail_out);
   }
 
   // Not after the end, damage, or all that was given.
   [[nodiscard]] bool may_have_more() const { return status_ == Z_OK; }
+  [[nodiscard]] bool needs_input() const { return status_ == Z_BUF_ERROR; }
   [[nodiscard]] bool has_ended() const { return status_ == Z_STREAM_END; }
+  // What zlib says of the damage, if none of those three is true.
+  [[nodiscard]] std::string_view damage() const {
+    return stream_.msg != nullptr ? stream_.msg : zError(status_);
+  }
 
  private:
   z_stream stream_{};
   int status_ = Z_OK;
-  std::array<u8, 16 << 10> piece_{};
+  std::array<u8, kMaxPieceBytes> piece_{};
 };
 
 }  // namespace pixrush::png

@@ -1,0 +1,108 @@
+"""Files as careless writers leave them. The C++ tests make each kind in many forms."""
+
+import csv
+import hashlib
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+import pixrush as px
+
+# For each file: whether the kernels take it, and a word of its warning.
+EXAMPLES = {
+    "last_mcu_short.jpg": (False, "last MCU"),
+    "restart_misnumbered.jpg": (False, "restart marker"),
+    "refinement_without_first_scan.jpg": (False, "out of order"),
+    "dnl_height_0.jpg": (True, None),
+    "two_soi.jpg": (True, "doubled"),
+    "tables_then_tile.jpg": (True, None),
+    "lossless_cornell.jpg": (False, "Cornell"),
+    "lossless_422.jpg": (False, None),
+    "lossless_rgb_jfif.jpg": (True, "JFIF"),
+    "adler_wrong.png": (False, "Adler-32 is wrong"),
+    "block_left_open.png": (False, "IDAT"),
+    "cgbi.png": (False, "CgBI"),
+}
+
+
+@pytest.fixture
+def examples(corpus):
+    """The folder, and each file's row of expected.tsv."""
+    folder = corpus.parent / "faults/files"
+    with (folder / "expected.tsv").open() as table:
+        return folder, {row["name"]: row for row in csv.DictReader(table, delimiter="\t")}
+
+
+def assert_meets(samples, row):
+    shape = "x".join(map(str, samples.shape))
+    found = shape, str(samples.dtype), hashlib.sha256(samples).hexdigest()
+    assert found == (row["shape"], row["dtype"], row["sha256"])
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_gives_its_samples(examples, device, name):
+    folder, rows = examples
+    is_for_kernels, warning = EXAMPLES[name]
+    mode = "native" if rows[name]["dtype"] == "uint16" else "rgb"
+    image = px.decode(folder / name, mode=mode, device=device)
+    assert_meets(image.numpy(), rows[name])
+    assert warning in image.warning if warning else image.warning is None
+    info = px.info(folder / name)
+    assert (info.height, info.width) == image.shape[:2]
+
+    size = {"width": info.width, "height": info.height}
+    loaded = px.load([folder / name], **size, dtype="uint8", layout="hwc", device=device)
+    assert_array_equal(loaded.numpy()[0], px.decode(folder / name, dtype="uint8").numpy())
+    if device != "cpu":
+        on_kernels = px.decode(folder / name, mode=mode, engine="cuda", on_error="keep")
+        assert (on_kernels is not None) == is_for_kernels
+        if on_kernels is not None:
+            assert_meets(on_kernels.numpy(), rows[name])
+
+
+def test_the_example_stream_gives_all_its_frames(examples, device):
+    folder, rows = examples
+    splitter = px.MjpegSplitter()
+    frames = splitter.feed((folder / "frames_half_eoi.mjpeg").read_bytes()) + splitter.finish()
+    batch = px.decode(frames, device=device)
+    assert_meets(batch.numpy(), rows["frames_half_eoi.mjpeg"])
+    assert [image.warning for image in batch] == [None, *["the end marker is missing"] * 2, None]
+
+
+def tiles_of(quality):
+    """Pillow's tables-only stream, three abbreviated tiles, and their pixels."""
+
+    def saved(picture, streamtype):
+        file = io.BytesIO()
+        picture.save(file, "jpeg", quality=quality, streamtype=streamtype)
+        return file.getvalue()
+
+    noise = np.random.default_rng(quality).integers(0, 256, (3, 16, 32, 3), np.uint8)
+    pictures = [Image.fromarray(pixels) for pixels in noise]
+    pixels = [np.array(Image.open(io.BytesIO(saved(picture, 0)))) for picture in pictures]
+    return saved(pictures[0], 1), [saved(picture, 2) for picture in pictures], pixels
+
+
+def test_abbreviated_tiles_decode_with_their_tables(device):
+    calls = []
+    for quality, kind in ((30, bytes), (60, bytearray), (95, lambda b: np.frombuffer(b, np.uint8))):
+        tables, tiles, pixels = tiles_of(quality)
+        batch = px.decode(tiles, tables=kind(tables), device=device)
+        assert_array_equal(batch.numpy(), pixels)
+        assert {image.warning for image in batch} == {None}
+        calls.append((px.submit_decode(tiles, tables=kind(tables), device=device), pixels))
+    for call, pixels in calls:
+        assert_array_equal(call.get().numpy(), pixels)
+
+
+def test_missing_or_wrong_tables_are_named(photo):
+    tiles = tiles_of(50)[1]
+    with pytest.raises(px.Error, match=r"table 0 is used but not defined.*option tables"):
+        px.decode(tiles)
+    with pytest.raises(ValueError, match="not a tables-only JPEG stream"):
+        px.decode(tiles, tables=photo[0])
+    with pytest.raises(TypeError, match="tables must be bytes"):
+        px.decode(tiles, tables="tables.jpg")
