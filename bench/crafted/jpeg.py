@@ -131,7 +131,7 @@ def coarse_scans(budget: Budget) -> bytes:
 
 
 def repeated_scan(budget: Budget) -> bytes:
-    """It is out of order, so only `partial` reads on."""
+    """Its scans are out of order, so the CPU takes it, under the limit of time."""
     again = scan([0], 1, 63, 0x10) + data(runs_over(budget.blocks))
     return progressive_head(budget, 1) + table(AC, 0xE0) + again * (MOST_SCANS - 1) + END
 

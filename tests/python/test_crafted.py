@@ -15,7 +15,8 @@ MAKERS = {
     for module in (jpeg, png)
     for name, make in module.MAKERS.items()
 }
-DAMAGED = ("/cut-", "/damaged-", "/repeated-")
+DAMAGED = ("/cut-", "/damaged-")
+ODD = {"cut-dense-refinements": "last MCU", "repeated-scan": "out of order"}
 FOR_THE_CPU = ("arithmetic", "coarse-scans", "spare-blocks", "short-runs", "long-steps")
 
 
@@ -27,6 +28,9 @@ def case(name):
 @pytest.mark.parametrize("name", [case(name) for name in MAKERS])
 def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
     file = MAKERS[name](SMALL)
+    if warning := ODD.get(name.partition("/")[2]):
+        assert warning in px.decode(file, device=device).warning
+        return
     if any(word in name for word in DAMAGED):
         assert px.decode([file], mode="native", device=device, on_error="keep").errors[0].kind in (
             "malformed",

@@ -17,7 +17,7 @@ constexpr size_t kMarkerBytes = 2;
 constexpr size_t kLengthBytes = 2;
 // All 12 tables that a file can have take under 3 KB. Many frames may each get a copy.
 constexpr size_t kMaxTablesBytes = 8 << 10;
-// Testing a frame takes about half as long as decoding it on the CPU. A stream with this many short
+// Testing a frame takes nearly as long as decoding it on the CPU. A stream with this many short
 // frames in a row comes from a camera that writes them so, and its further ones are not tested.
 constexpr int kShortFramesToTest = 8;
 

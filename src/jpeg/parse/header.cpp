@@ -69,6 +69,7 @@ class Parser {
   }
 
   void run() {
+    prefetch_end(file_);
     read_to_first_scan();
     if (header_.component_count == 0) {
       fail(ErrorKind::malformed, "a scan comes before the frame header");
@@ -120,8 +121,8 @@ class Parser {
       }
       if (reader_.next_marker() != marker::kSoi) {
         fail(ErrorKind::malformed,
-             "the end marker comes before any pixel data; a tables-only stream "
-             "is no picture, and belongs in the option tables");
+             "the end marker comes before any pixel data; a tables-only stream is no picture, "
+             "and belongs in the option tables");
       }
     }
     if (header_.first_byte > 0) {

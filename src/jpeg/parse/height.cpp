@@ -14,9 +14,7 @@ constexpr std::string_view kDnlHead = "\xFF\xDC\0\4"sv;  // The marker and its l
 }  // namespace
 
 bool ends_like_dnl(Bytes file) {
-  // Most files end with their end marker, and then this touches one or two cache lines. Others have
-  // padding or a trailer after it.
-  constexpr size_t kBytesBeforeEndMarker = 64;
+  // Padding or a trailer may follow the end marker.
   constexpr size_t kBytesWithTrailer = 4096;
   const size_t searched =
       as_text(file).ends_with("\xFF\xD9") ? kBytesBeforeEndMarker : kBytesWithTrailer;
