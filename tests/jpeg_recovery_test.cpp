@@ -70,15 +70,15 @@ TEST_P(JpegRecovery, ACutFileDecodesOnlyIfAllButItsLastMcuIsRight) {
     for (int nth = 0; find_marker(whole, 0xDA, nth) < whole.size(); ++nth) {
       last_scan = find_marker(whole, 0xDA, nth);
     }
-    for (size_t end = std::max(last_scan + 10, whole.size() - std::min<size_t>(whole.size(), 200));
-         end < whole.size() - 2; ++end) {
-      for (const size_t resume :
-           {whole.size() - 2, whole.size()}) {  // With the end marker, or not.
-        const File file = erased(whole, end, resume);
+    for (size_t cut = std::max(last_scan + 10, whole.size() - std::min<size_t>(whole.size(), 200));
+         cut < whole.size() - 2; ++cut) {
+      // The end marker is kept, or not.
+      for (const size_t gap_end : {whole.size() - 2, whole.size()}) {
+        const File file = erased(whole, cut, gap_end);
         const Batch batch = decode(file, Engine::cpu);
         if (batch.ok(0)) {
-          ASSERT_TRUE(shows(batch, 0, reference(file))) << seed << ", " << end;
-          ASSERT_TRUE(same(without_last_mcu(pixels_of(batch[0])), expected)) << seed << ", " << end;
+          ASSERT_TRUE(shows(batch, 0, reference(file))) << seed << ", " << cut;
+          ASSERT_TRUE(same(without_last_mcu(pixels_of(batch[0])), expected)) << seed << ", " << cut;
           EXPECT_THAT(batch[0].warning(), HasSubstr("last MCU"));
           ++recovered;
         }
