@@ -170,6 +170,15 @@ TEST_F(Mjpeg, ATablesOnlyStreamGoesBeforeTheFramesThatNeedIt) {
   }
 }
 
+TEST_F(Mjpeg, ADamagedTablesOnlyStreamSpoilsNoFrame) {
+  const File plain = frame(1);
+  File tables = abbreviated(plain).tables;
+  tables[6] = 9;  // The number of the first quantisation table.
+  MjpegSplitter splitter;
+  EXPECT_EQ(files_of(splitter.feed(joined({tables, plain}))), std::vector<File>{plain});
+  EXPECT_EQ(splitter.dropped(), 1);
+}
+
 TEST_F(Mjpeg, AFrameThatIsTooLongOrUnfinishedIsDropped) {
   const File fits = frame(1);
   const File longer = inserted(fits, 2, {0xFF});

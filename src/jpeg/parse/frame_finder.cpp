@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "core/exif.hpp"
+#include "core/fail.hpp"
 #include "jpeg/format.hpp"
+#include "jpeg/parse/shared_tables.hpp"
 
 namespace pixrush::jpeg {
 namespace {
@@ -170,8 +172,8 @@ void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
   candidate.payload = place + kMarkerBytes + kLengthBytes;
   candidate.next = place + kMarkerBytes + length;
   candidate.has_scan = candidate.has_scan || code == marker::kSos;
-  candidate.has_quantizers = candidate.has_quantizers || code == marker::kDqt;
-  candidate.has_huffman_tables = candidate.has_huffman_tables || code == marker::kDht;
+  candidate.has_quantizers |= code == marker::kDqt && length > kLengthBytes;
+  candidate.has_huffman_tables |= code == marker::kDht && length > kLengthBytes;
   if (is_header) {
     candidate.size = candidate.payload + kSizeAt;
   }
@@ -206,12 +208,14 @@ void FrameFinder::end_before_padding(u64 place) {
   }
 }
 
-// A stream of tables alone (T.81 B.5) belongs to the frames after it.
+// A stream of tables alone (T.81 B.5) belongs to the frames after it. A damaged one would spoil
+// them, so it counts as a frame that was cut.
 void FrameFinder::end_tables_only(Candidate& candidate, u64 place) {
   const u64 after = place + kMarkerBytes;
   if (!candidate.size && (candidate.has_quantizers || candidate.has_huffman_tables) &&
       candidate.counts && !candidate.met_junk && !is_junk(candidate.next, place) &&
-      after - candidate.start <= kMaxTablesBytes) {
+      after - candidate.start <= kMaxTablesBytes &&
+      !failure_of([&] { parse_shared_tables(between(candidate.start, after)); })) {
     candidate.state = Candidate::State::tables_only;
     candidate.next = after;
   }
