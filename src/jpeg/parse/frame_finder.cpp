@@ -183,6 +183,7 @@ void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
 // byte of 0xFF looks the same, so only the pixel data can tell.
 void FrameFinder::end_if_last_byte_is_missing(u64 place) {
   cut_too_long(place + 1);
+  settle();  // The test needs any tables that a candidate has held back until now.
   auto youngest_first = candidates_ | std::views::reverse;
   const auto frame = std::ranges::find_if(youngest_first, &Candidate::is_open);
   if (frame == youngest_first.end() || frame->code != marker::kSos || place < frame->next ||
