@@ -38,6 +38,7 @@ File reference_lossless(const LosslessCase& each, const EncodeOptions& options) 
     ++file[find_marker(file, 0xC3) + 10 + 3 * c];
     ++file[find_marker(file, 0xDA) + 5 + 2 * c];
   }
+  file = with_segment(file, 0xEE, {"Adobe\0\x64\0\0\0\0\1", 12});
   return with_segment(file, 0xE0, {"JFIF\0\1\1\0\0\1\0\1\0\0", 14});
 }
 

@@ -10,20 +10,11 @@ namespace {
 
 namespace marker = jpeg::marker;
 
-bool is_metadata_marker(int code) {
-  return (code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom;
-}
-
-bool is_frame_marker(int code) {
-  return code >= marker::kSof0 && code <= marker::kSof15 && code != marker::kDht &&
-         code != marker::kDac;
-}
-
 void add_segment(int code, Bytes payload, JpegOutline& outline) {
   constexpr size_t kSizeEnd = 5;
-  if (is_metadata_marker(code)) {
+  if (marker::is_metadata(code)) {
     outline.metadata.push_back({code, payload});
-  } else if (is_frame_marker(code) && payload.size() > kSizeEnd && outline.width == 0) {
+  } else if (marker::starts_frame_header(code) && payload.size() > kSizeEnd && outline.width == 0) {
     outline.height = big_endian_16(payload, 1);
     outline.width = big_endian_16(payload, 3);
   }

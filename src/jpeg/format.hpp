@@ -57,6 +57,9 @@ constexpr int kCom = 0xFE;
 
 constexpr bool is_restart(int code) { return code >= kRst0 && code <= kRst7; }
 constexpr bool is_metadata(int code) { return (code >= kApp0 && code <= kApp15) || code == kCom; }
+constexpr bool starts_frame_header(int code) {
+  return (code >= kSof0 && code <= kSof15 && code != kDht && code != kDac) || code == kSofJpegLs;
+}
 // T.81 table B.1 reserves these codes, or leaves them to private use. No file has them.
 constexpr bool is_reserved(int code) { return code >= kTem && code < kSof0; }
 }  // namespace marker

@@ -42,6 +42,11 @@ File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options) {
       const std::string payload = std::string("Exif\0\0", 6).append(as_text(options.exif[0]));
       jpeg_write_marker(&library, JPEG_APP0 + 1, as_bytes(payload).data(), payload.size());
     }
+    if (!options.xmp.empty()) {
+      const std::string payload =
+          std::string("http://ns.adobe.com/xap/1.0/\0", 29).append(as_text(options.xmp[0]));
+      jpeg_write_marker(&library, JPEG_APP0 + 1, as_bytes(payload).data(), payload.size());
+    }
     if (!options.icc.empty() && !options.icc[0].empty()) {
       jpeg_write_icc_profile(&library, options.icc[0].data(), options.icc[0].size());
     }

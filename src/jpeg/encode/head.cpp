@@ -69,6 +69,12 @@ void HeadWriter::write_kind(ColorSpace space) {
     begin_segment(marker::kApp0 + (is_jfif ? 0 : 14), kind.size());
     write(as_bytes(kind));
   }
+  // Lossless RGB often has a JFIF segment too, so only Adobe's transform 1 tells YCbCr from it.
+  if (space == ColorSpace::ycbcr && settings_->is_lossless()) {
+    begin_segment(marker::kApp0 + 14, kAdobe.size());
+    write(as_bytes(kAdobe.substr(0, kAdobe.size() - 1)));
+    write({1});
+  }
 }
 
 void HeadWriter::write_metadata(const Metadata& metadata) {

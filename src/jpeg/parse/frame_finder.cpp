@@ -25,12 +25,6 @@ constexpr int kShortFramesToTest = 8;
 
 using marker::is_metadata;
 
-bool starts_frame_header(int code) {
-  return (code >= marker::kSof0 && code <= marker::kSof15 && code != marker::kDht &&
-          code != marker::kDac) ||
-         code == marker::kSofJpegLs;
-}
-
 // Of the others, only the start and the end matter here.
 bool starts_segment(int code) {
   return code >= marker::kSof0 && code != 0xFF && (code < marker::kRst0 || code > marker::kEoi);
@@ -161,7 +155,7 @@ void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
   constexpr size_t kSizeAt = 1;
   constexpr size_t kLeastFrameHeaderBytes = kLengthBytes + 6;
   const size_t length = number_at(place + kMarkerBytes, kLengthBytes);
-  const bool is_header = starts_frame_header(code);
+  const bool is_header = marker::starts_frame_header(code);
   if (length < (is_header ? kLeastFrameHeaderBytes : kLengthBytes) ||
       (is_header && candidate.size) || (code == marker::kSos && !candidate.size)) {
     candidate.state = Candidate::State::cut;
