@@ -1,6 +1,20 @@
 require_package(CLI11 2)
 require_library(lcms2 lcms2.h)
 
+set(metadata_sources
+    metadata/carry.cpp
+    metadata/colors.cpp
+    metadata/embedded_pictures.cpp
+    metadata/exif_edits.cpp
+    metadata/file_metadata.cpp
+    metadata/jpeg_metadata.cpp
+    metadata/jpeg_outline.cpp
+    metadata/photoshop.cpp
+    metadata/png_metadata.cpp
+    metadata/trailer.cpp
+    metadata/xmp_edits.cpp)
+set(PIXRUSH_METADATA_SOURCES ${metadata_sources} PARENT_SCOPE)
+
 add_library(pixrush_cli OBJECT
             bench.cpp
             bench_convert.cpp
@@ -34,17 +48,7 @@ add_library(pixrush_cli OBJECT
             trails.cpp
             values.cpp
             worker.cpp
-            metadata/carry.cpp
-            metadata/colors.cpp
-            metadata/embedded_pictures.cpp
-            metadata/exif_edits.cpp
-            metadata/file_metadata.cpp
-            metadata/jpeg_metadata.cpp
-            metadata/jpeg_outline.cpp
-            metadata/photoshop.cpp
-            metadata/png_metadata.cpp
-            metadata/trailer.cpp
-            metadata/xmp_edits.cpp)
+            ${metadata_sources})
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench pixrush_lcms2 PRIVATE CLI11::CLI11)
 set_target_properties(pixrush_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
 # Parsing arguments takes no time, and optimising the parser takes long. Not -O0, since the linker

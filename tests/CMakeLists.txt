@@ -150,9 +150,12 @@ if(PIXRUSH_HAS_CUDA)
 endif()
 
 # `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.
+set(fuzzed_cli_sources file_names.cpp input_file.cpp kernel_text.cpp text.cpp values.cpp
+                       ${PIXRUSH_METADATA_SOURCES})
+list(TRANSFORM fuzzed_cli_sources PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
-                    ${PROJECT_SOURCE_DIR}/cli/kernel_text.cpp ${PROJECT_SOURCE_DIR}/cli/values.cpp)
-target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated)
+                    ${fuzzed_cli_sources})
+target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated pixrush_lcms2)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   target_compile_options(fuzz PRIVATE ${sanitizers} -fsanitize=fuzzer-no-link -O1 -g1)

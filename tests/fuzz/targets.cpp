@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "cli/input_file.hpp"
 #include "cli/kernel_text.hpp"
+#include "cli/metadata/carry.hpp"
 #include "cli/values.hpp"
 #include "core/fail.hpp"
 #include "jpeg/parse/header.hpp"
@@ -222,11 +224,47 @@ void check_text(Bytes input) {
              plan::profile_from);
 }
 
+// Whatever the converter makes of a file's metadata, the file that it writes must be sound.
+void check_carried_metadata(Bytes input) {
+  using cli::Keep;
+  Random random(input.size());
+  const File file = Trial(input).file;
+  const Results<ImageInfo> infos = small_context().info(sources_of({&file, 1}));
+  const cli::JpegOutline outline = cli::first_jpeg_of(file);
+  cli::has_next_frame(outline);
+  cli::Remarks remarks;
+  cli::FileMetadata metadata;
+  if (!infos.ok(0) || failure_of([&] {
+        ImageInfo info = infos[0];
+        metadata = cli::read_metadata(file, outline, info, {.metadata_bytes = kMiB}, true, remarks);
+      })) {
+    return;
+  }
+  const Format format = random.among({Format::jpeg, Format::png});
+  cli::revise_metadata(metadata,
+                       random.among({Keep::all, Keep::all_but_private, Keep::icc_unless_srgb}),
+                       {random.between(1, 8), false, !random.one_in(3)}, remarks);
+  cli::set_size(metadata, 3, 2);
+  cli::fit_metadata(metadata, {.format = format}, remarks);
+  EncodeOptions options{.engine = Engine::cpu};
+  cli::add_to_options(metadata, options);
+  static const Batch picture = decode_one(small_context(), make_jpeg({.width = 3, .height = 2}),
+                                          {.device = Device::cpu(), .engine = Engine::cpu});
+  const EncodedBatch encoded = small_context().encode(picture, format, options);
+  const cli::SplicedFile spliced(encoded[0].bytes(), format, metadata);
+  File written;
+  for (const Bytes part : spliced.parts()) {
+    written.insert(written.end(), part.begin(), part.end());
+  }
+  const Batch decoded = decode_one(small_context(), written, {.engine = Engine::cpu});
+  require(decoded.ok(0), "the file with the carried metadata decodes");
+}
+
 }  // namespace
 
 std::span<const Target> targets() {
   using enum Kind;
-  static constexpr std::array<Target, 6> kTargets = {{
+  static constexpr std::array<Target, 7> kTargets = {{
       {"jpeg",
        [](Random& random) {
          return with_choices(any_jpeg(random, sequential, any_side(random)), random);
@@ -243,6 +281,7 @@ std::span<const Target> targets() {
        [](Random& random) { return with_choices(any_png(random, any_side(random)), random); },
        check_kernels},
       {"host", seed_with_metadata, check_host},
+      {"metadata", seed_with_metadata, check_carried_metadata},
       {"mjpeg", seed_stream, check_stream},
       {"text", seed_text, check_text},
   }};
