@@ -103,6 +103,9 @@ Examined examine(const Input& input) {
       });
     });
     examined.frames = pictures > 1 ? pictures : 0;
+    if (pictures == 1 && !has_stream_extension(input.path) && !is_read_once(input.path)) {
+      examined.first_picture = std::vector<u8>();  // Many large files would fill the memory.
+    }
   }
   return examined;
 }
@@ -110,7 +113,7 @@ Examined examine(const Input& input) {
 }  // namespace
 
 int info(const InfoArguments& arguments) {
-  constexpr size_t kFilesAtOnce = 64;
+  constexpr size_t kFilesAtOnce = 256;
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
   Context context({.device = Device::cpu()});
   Progress progress;
