@@ -31,9 +31,10 @@ bool is_among(std::string_view type, const std::array<const char*, kCount>& type
   return std::ranges::count(types, type) > 0;
 }
 
-// Another chunk depends on the pixel data, unless the last letter of its type is small (PNG, 5.4).
+// Another chunk depends on the pixel data, unless the last letter of its type is small. A small
+// third letter is reserved, and some readers refuse it (PNG, 5.4).
 bool may_be_copied(const Chunk& chunk) {
-  return is_standard_chunk(chunk) || (chunk.type[3] & 0x20) != 0;
+  return is_standard_chunk(chunk) || ((chunk.type[3] & 0x20) != 0 && (chunk.type[2] & 0x20) == 0);
 }
 
 std::optional<Resolution> resolution_in_phys(Bytes content) {
@@ -152,7 +153,8 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
       is_expanded = extras.has_palette || content[kDepthAt] < 8;
     }
     is_expanded = is_expanded || type == "tRNS";
-    if (png::is_ancillary(type) && !is_among(type, kHandledChunks) && png::has_true_crc(chunk)) {
+    if (png::is_valid_type(type) && png::is_ancillary(type) && !is_among(type, kHandledChunks) &&
+        png::has_true_crc(chunk)) {
       read_ancillary({type, std::string(as_text(content))}, inflater, metadata);
     }
   }

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from photos import SRGB, picture, prophoto, tiff, write
 from PIL import Image, ImageCms
-from segments import XMP_LABEL, chunks_of, extension_segments, segments_of, xmp_packet
+from segments import XMP_LABEL, chunks_of, extension_segments, segments_of, with_chunks, xmp_packet
 
 GAMMA_ONE = b"gAMA", struct.pack(">I", 100_000)
 SRGB_CHUNKS = [(b"sRGB", b"\0"), (b"gAMA", struct.pack(">I", 45455))]
@@ -73,6 +73,14 @@ def test_a_png_keeps_its_chunks(pixrush):
         assert name in message
     comments = [data for code, data in segments_of(Path("b.jpg").read_bytes()) if code == 0xFE]
     assert comments == ["Title: café".encode(), b"parameters: a prompt", "Author: Jörg".encode()]
+
+
+def test_a_chunk_of_an_invalid_type_does_not_spoil_the_output(pixrush):
+    file = picture("png")
+    junk = with_chunks(bytes(33), (b"a1 b", b"junk"))[33:]
+    Path("a.png").write_bytes(file[:-12] + junk + file[-12:])
+    assert "invalid type" in convert(pixrush, "a.png", "-o", "b.png")
+    assert convert(pixrush, "b.png", "-o", "c.png") == ""
 
 
 def test_a_jpeg_keeps_segments_that_png_cannot_hold(pixrush):

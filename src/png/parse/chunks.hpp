@@ -2,6 +2,7 @@
 #pragma once
 
 #include <zlib.h>
+#include <algorithm>
 
 #include "core/bytes.hpp"
 #include "core/snapshot.hpp"
@@ -19,6 +20,10 @@ inline Bytes first_chunk(Bytes rest) {
 }
 
 inline std::array<u8, 4> type_of(Bytes chunk) { return snapshot<4>(chunk.subspan(4)); }
+
+inline bool is_valid_type(std::string_view type) {
+  return std::ranges::all_of(type, [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; });
+}
 
 inline bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
 

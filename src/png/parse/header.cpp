@@ -52,8 +52,7 @@ class MetadataReader {
 
 // What libpng has against a chunk after the pixels, if anything. That is only a warning.
 std::string oddity_of_trailing(std::string_view type, Bytes chunk) {
-  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-  if (!std::ranges::all_of(type, is_letter)) {
+  if (!is_valid_type(type)) {
     return "after the pixel data: a chunk has an invalid type";
   }
   if (!is_ancillary(type) && type != "IEND") {
