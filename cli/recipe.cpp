@@ -29,12 +29,19 @@ Mode mode_with_fewer_bits(Mode mode, FileFormat format) {
   return mode == Mode::gray_alpha || mode == Mode::cmyk ? Mode::rgb : mode;
 }
 
+// Only YCbCr is subsampled, and a picture's viewers would take its components for RGB.
+bool needs_rgb(const ImageInfo& info, const Wishes& wishes) {
+  return info.kind == FileKind::jpeg_lossless && info.mode == Mode::rgb &&
+         wishes.format != FileFormat::npy &&
+         std::ranges::count(info.sampling, info.sampling.front()) != std::ssize(info.sampling);
+}
+
 // A lossless file's components may be anything, so they are converted only if that is asked for.
 bool stays_native(const ImageInfo& info, const Wishes& wishes, const Recipe& recipe) {
-  const bool keeps_components = info.kind == FileKind::jpeg_lossless &&
-                                wishes.mode == Mode::native && recipe.written == info.mode &&
-                                wishes.colorspace == ColorSpace::automatic &&
-                                (info.bits <= 8 || recipe.dtype == DType::uint16);
+  const bool keeps_components =
+      info.kind == FileKind::jpeg_lossless && wishes.mode == Mode::native &&
+      recipe.written == info.mode && wishes.colorspace == ColorSpace::automatic &&
+      !needs_rgb(info, wishes) && (info.bits <= 8 || recipe.dtype == DType::uint16);
   return keeps_components || recipe.written == Mode::cmyk || recipe.written == Mode::gray_alpha;
 }
 
@@ -78,6 +85,11 @@ Recipe recipe_for_pixels(const ImageInfo& info, const Wishes& wishes) {
   }
   recipe.flatten =
       has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);
+  if (needs_rgb(info, wishes) && wishes.mode == Mode::native && !wishes.is_lossy()) {
+    recipe.remarks.warn_of_loss(
+        "the exact samples are lost, since subsampled components become RGB");
+  }
+  recipe.is_spoilt_by_warning = wishes.partial || info.kind == FileKind::jpeg_lossless;
   if (!stays_native(info, wishes, recipe)) {
     recipe.decoded = recipe.written;
   }

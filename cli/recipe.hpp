@@ -66,6 +66,9 @@ struct Recipe {
   bool flatten = false;     // Whether it is laid on the background.
   std::optional<int> bits;  // If the samples are to be scaled up.
   int depth = 8;            // Of the decoded samples.
+  // Whether a warning of the decoder means that the output lacks something: damaged data, or what
+  // a lossless file's components hold.
+  bool is_spoilt_by_warning = false;
   FileMetadata metadata;
   Remarks remarks;  // What is lost without the user having asked for it.
 };

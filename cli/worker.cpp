@@ -271,9 +271,8 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
     Outcome& outcome = *item.outcome;
     outcome.error = failure_of([&] {
       const Image& image = batch[i];
-      if (wishes.partial && !image.warning().empty()) {
-        refuse_loss(item.destination,
-                    "the damaged data might still be repaired (" + image.warning() + ")");
+      if (item.recipe.is_spoilt_by_warning) {
+        refuse_loss(item.destination, image.warning());
       }
       if (is_array) {
         write_array(images.at(i).view(), item.destination, workshop_->writer);

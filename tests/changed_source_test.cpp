@@ -34,6 +34,7 @@ Batch decode_changed(Context& context, std::span<const Change> changes, const Fi
     const size_t size = std::max(before.size(), after.size());
     buffers.push_back(pinned ? pinned_files.emplace_back(context.allocate_pinned(size)).bytes()
                              : std::span(files.emplace_back(size)));
+    std::ranges::fill(buffers.back(), 'x');  // Zeros at the end would never be read.
     std::ranges::copy(before, buffers.back().begin());
     sources.push_back(Source::memory(buffers.back()));
   }

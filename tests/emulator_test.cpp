@@ -104,7 +104,7 @@ TEST(Counts, TheSteadyStateAllocatesNothing) {
 }
 
 TEST(Counts, PinnedSourcesAreNotStaged) {
-  const File file = inserted(make_jpeg({}), make_jpeg({}).size(), File(6 * kMiB));
+  const File file = inserted(make_jpeg({}), make_jpeg({}).size(), File(6 * kMiB, 'x'));
   Context context;
   const PinnedBuffer pinned = context.allocate_pinned(file.size());
   std::ranges::copy(file, pinned.bytes().begin());

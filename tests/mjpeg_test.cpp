@@ -129,7 +129,8 @@ TEST_F(Mjpeg, AFrameThatLacksItsLastByteIsKept) {
   for (unsigned seed = 2; seed < 14; ++seed) {
     whole.push_back(frame(seed, seed % 2 == 0));
   }
-  for (const std::string& between : {""s, part_header_, "--frame\n"s, std::string(30, '\0')}) {
+  for (const std::string& between :
+       {""s, part_header_, "--frame\n"s, std::string(30, '\0'), "\0"s + "00dc\x12\x34\0\0"s}) {
     File stream;
     for (const File& file : whole) {
       stream = joined({stream, Bytes(file).first(file.size() - 1), as_bytes(between)});

@@ -99,6 +99,17 @@ def one_lossless_pixel(bits, components, head=""):
     return bytes.fromhex(f"ffd8 {head} {frame} {table} {scan} 010000 {255 >> components:02x} ffd9")
 
 
+def test_subsampled_lossless_ycbcr_becomes_rgb(pixrush):
+    """Two pixels whose samples are all half of the range, but for a Cr that is 1 higher."""
+    frame = "ffc30011 08 0001 0002 03 012100 021100 031100"
+    table = "ffc40015 00 0101" + "00" * 14 + "0001"
+    scan = "ffda000c 03 0100 0200 0300 010000 17"
+    jfif = "ffe00010 4a46494600 0101 00 0001 0001 0000"
+    Path("a.jpg").write_bytes(bytes.fromhex(f"ffd8 {jfif} {frame} {table} {scan} ffd9"))
+    assert "exact samples" in pixrush("convert", "a.jpg", "-o", "b.png").err
+    assert Image.open("b.png").getpixel((1, 0)) == (129, 127, 128)
+
+
 def test_a_depth_that_jpeg_lacks_is_a_warning(pixrush):
     Path("a.jpg").write_bytes(one_lossless_pixel(4, 1))
     (line,) = pixrush.lines("convert", "a.jpg", "-o", "b.jpg")

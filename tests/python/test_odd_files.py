@@ -106,3 +106,52 @@ def test_missing_or_wrong_tables_are_named(photo):
         px.decode(tiles, tables=photo[0])
     with pytest.raises(TypeError, match="tables must be bytes"):
         px.decode(tiles, tables="tables.jpg")
+
+
+def noisy_jpeg(**options):
+    file = io.BytesIO()
+    noise = np.random.default_rng(1).integers(0, 256, (48, 64, 3), np.uint8)
+    Image.fromarray(noise).save(file, "jpeg", quality=95, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_zeros_in_place_of_a_files_end_are_missing_data(device, progressive):
+    whole = noisy_jpeg(progressive=progressive)
+    for kept in (0.3, 0.6, 0.9):
+        with pytest.raises(px.Error, match="truncated"):
+            px.decode(whole[: int(kept * len(whole))].ljust(9 * len(whole), b"\0"), device=device)
+    for padded in whole, whole[:-1], whole[:-2]:
+        image = px.decode(padded + bytes(5000), device=device)
+        assert_array_equal(image.numpy(), Image.open(io.BytesIO(whole)))
+
+
+def test_refinements_after_a_missing_or_repeated_scan_are_read_as_pillow_reads_them(device):
+    whole = noisy_jpeg(progressive=True)
+    # Each AC scan comes with a Huffman table of its own.
+    head, *scans = (b"\xff\xc4" + part for part in whole[:-2].split(b"\xff\xc4"))
+    first_ac = 2
+    for changed in (
+        scans[:first_ac] + scans[first_ac + 1 :],
+        scans[: first_ac + 3] + scans[first_ac + 4 :],
+        scans + scans[-1:],
+    ):
+        file = head[2:] + b"".join(changed) + b"\xff\xd9"
+        image = px.decode(file, device=device)
+        assert "out of order" in image.warning
+        assert_array_equal(image.numpy(), Image.open(io.BytesIO(file)))
+
+
+def test_a_short_last_mcu_is_an_error_if_the_later_scans_are_missing_too(device):
+    whole = noisy_jpeg(progressive=True)
+    first_scan_end = whole.index(b"\xff\xc4", whole.index(b"\xff\xda"))
+    with pytest.raises(px.Error, match="truncated"):
+        px.decode(whole[: first_scan_end - 1] + b"\xff\xd9", device=device)
+
+
+def test_a_dnl_marker_that_a_trailer_hides_is_warned_of(device):
+    whole = noisy_jpeg()
+    height_at = whole.index(b"\xff\xc0") + 5
+    file = whole[:height_at] + b"\0\x28" + whole[height_at + 2 : -2] + b"\xff\xdc\0\4\0\x30\xff\xd9"
+    assert px.decode(file + bytes(5000), device=device).shape == (48, 64, 3)
+    assert px.decode(file + whole, device=device).warning

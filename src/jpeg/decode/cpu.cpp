@@ -15,7 +15,8 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
   if (header.flaw && (!partial || header.scans.empty())) {
     throw Error(*header.flaw);
   }
-  Remarks remarks{partial ? Tolerance::any_damage : Tolerance::short_last_mcu, header.warning};
+  const Tolerance usual = header.lacks_scans ? Tolerance::none : Tolerance::short_last_mcu;
+  Remarks remarks{partial ? Tolerance::any_damage : usual, header.warning};
   const HostPlanes planes(header, target.mode);
   (lossless ? read_lossless : read_deep)(header, planes, remarks, interruption);
   planes.fill(target, interruption);

@@ -40,6 +40,8 @@ class Decoder {
     library_->err->emit_message = [](j_common_ptr library, int level) {
       if (level < 0) {
         static_cast<Decoder*>(library->client_data)->on_warning(library);
+      } else {
+        static_cast<Decoder*>(library->client_data)->on_trace(library);
       }
     };
     library_->err->error_exit = [](j_common_ptr library) {
@@ -158,6 +160,14 @@ class Decoder {
     return result;
   }
 
+  // The parser looks for a DNL marker only near the file's end, where a trailer may hide it.
+  void on_trace(j_common_ptr library) {
+    if (library->err->msg_code == JTRC_MISC_MARKER && library->err->msg_parm.i[0] == marker::kDnl &&
+        library_->input_scan_number > 0 && !header_->provisional_height_byte) {
+      warning_ = "a DNL marker follows the pixel data, and the height is still the frame header's";
+    }
+  }
+
   void on_warning(j_common_ptr library) {
     switch (library->err->msg_code) {
       case JWRN_JPEG_EOF:
@@ -190,8 +200,16 @@ class Decoder {
     }
   }
 
+  // A refinement is read by the coefficients that earlier scans have left. After a scan that is
+  // missing or repeated it falls out of step, although none of its own data is missing.
+  bool refines_wrong_coefficients() {
+    return header_->first_scan_out_of_order && !header_->flaw && !file_ended_ &&
+           std::cmp_greater(library_->input_scan_number, *header_->first_scan_out_of_order) &&
+           library_->Ss > 0 && library_->Ah > 0;
+  }
+
   void on_damage(ErrorKind kind, std::string_view what) {
-    if (damage_) {
+    if (damage_ || refines_wrong_coefficients()) {
       return;
     }
     const int height = header_->stored.height;
@@ -202,7 +220,7 @@ class Decoder {
     const Error error(kind,
                       concat(what, " in row ", std::min(row, height - 1), " of ", height, scan));
     // The library tells only the row of MCUs, so finish() finds out whether it is the last MCU.
-    if (!partial_ && library_->arith_code == FALSE &&
+    if (!partial_ && library_->arith_code == FALSE && !header_->lacks_scans &&
         library_->input_iMCU_row + 1 == library_->total_iMCU_rows) {
       damage_in_last_row_ = damage_in_last_row_.value_or(error);
     } else {

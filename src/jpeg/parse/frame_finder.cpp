@@ -75,7 +75,7 @@ void FrameFinder::search() {
   for (; (at = std::min(text.find('\xFF', at), text.size())) + 1 < text.size(); ++at) {
     const int code = buffer_[at + 1];
     if (marker::is_reserved(code)) {
-      end_if_last_byte_is_missing(base_ + at);
+      end_if_last_byte_is_missing(base_ + at, true);
     }
     if (code != marker::kSoi && code != marker::kEoi && !starts_segment(code)) {
       continue;
@@ -175,30 +175,32 @@ void FrameFinder::read_segment(Candidate& candidate, u64 place, int code) {
 
 // `place` has 0xFF, and what follows is no part of a frame. A frame that was cut just after a data
 // byte of 0xFF looks the same, so only the pixel data can tell.
-void FrameFinder::end_if_last_byte_is_missing(u64 place) {
+void FrameFinder::end_if_last_byte_is_missing(u64 place, bool is_likely) {
   cut_too_long(place + 1);
   settle();  // The test needs any tables that a candidate has held back until now.
   auto youngest_first = candidates_ | std::views::reverse;
   const auto frame = std::ranges::find_if(youngest_first, &Candidate::is_open);
-  if (frame == youngest_first.end() || frame->code != marker::kSos || place < frame->next ||
+  if (frame == youngest_first.end() ||
+      (frame->code != marker::kSos && frame->code != marker::kDnl) || place < frame->next ||
       std::exchange(frame->was_tested, true)) {
     return;
   }
-  if (short_frames_in_row_ >= kShortFramesToTest || is_whole_(file_of(*frame, place + 1))) {
+  if ((is_likely && short_frames_in_row_ >= kShortFramesToTest) ||
+      is_whole_(file_of(*frame, place + 1))) {
     end(place, 1);
     settle();
   }
 }
 
 // Another frame or the stream's end is at `place`. Zeros may pad the frame before it, and the first
-// of them makes the 0xFF of its end marker look like data.
+// of them makes the 0xFF of its end marker look like data. Headers may follow the zeros.
 void FrameFinder::end_before_padding(u64 place) {
   cut_too_long(place);
   const auto first_open = std::ranges::find_if(candidates_, &Candidate::is_open);
   if (first_open != candidates_.end()) {
     const std::string_view text = as_text(between(first_open->start, place));
-    if (const size_t last = text.find_last_not_of('\0'); text[last] == '\xFF') {
-      end_if_last_byte_is_missing(first_open->start + last);
+    if (const size_t last = text.rfind('\xFF'); last != std::string_view::npos) {
+      end_if_last_byte_is_missing(first_open->start + last, last == text.find_last_not_of('\0'));
     }
   }
 }

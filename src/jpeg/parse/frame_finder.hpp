@@ -57,7 +57,8 @@ class FrameFinder {
   void read_segment(Candidate& candidate, u64 place, int code);
   void end(u64 place, u64 marker_bytes);
   void end_tables_only(Candidate& candidate, u64 place);
-  void end_if_last_byte_is_missing(u64 place);
+  // Unless it `is_likely` the end, the frame is tested even if those before it were all short.
+  void end_if_last_byte_is_missing(u64 place, bool is_likely);
   void end_before_padding(u64 place);
   [[nodiscard]] bool is_thumbnail(const Candidate& inner, u64 inner_end,
                                   const Candidate& outer) const;

@@ -402,12 +402,22 @@ std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
   return profile;
 }
 
+// An interrupted copy or download leaves zeros in place of the rest of a file, and those may pass
+// for pixel data. One zero stays, since it may be the one that is stuffed after 0xFF.
+Bytes without_zero_fill(Bytes file) {
+  constexpr size_t kMinFillBytes = 16;
+  const size_t end = as_text(file).find_last_not_of('\0') + 1;
+  return file.size() - end < kMinFillBytes ? file : file.first(end + 1);
+}
+
 }  // namespace
 
 Header parse(Bytes file, const Limits& limits, const std::shared_ptr<const Tables>& shared_tables) {
   Header header;
   header.inherited_tables = shared_tables;
-  Parser(file, limits, shared_tables.get(), header).run();
+  const Bytes stream = without_zero_fill(file);
+  header.end_byte = stream.size();
+  Parser(stream, limits, shared_tables.get(), header).run();
   return header;
 }
 

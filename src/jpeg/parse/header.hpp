@@ -72,11 +72,15 @@ struct Header {
   // Whether a progressive file ends without all bits of its first nine AC coefficients.
   // libjpeg-turbo then guesses them from the neighbouring blocks.
   bool is_coarse = false;
+  // Whether a progressive file ends without all bits of all coefficients. Damage in a last MCU then
+  // shows that the file was cut, and so is not tolerated.
+  bool lacks_scans = false;
   // The index of the first progressive scan that does not follow from those before it.
   std::optional<size_t> first_scan_out_of_order;
 
   // The picture's own stream starts at the last start marker before the frame header. It ends
-  // before the file does only if stray bytes stand in place of the end marker's second byte.
+  // before the file does only if zeros fill its end, or stray bytes stand in place of the end
+  // marker's second byte.
   size_t first_byte = 0;
   size_t end_byte = std::numeric_limits<size_t>::max();
   // Where the frame header has its height, if a DNL marker gives the true one.

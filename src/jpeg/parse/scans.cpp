@@ -170,6 +170,7 @@ void ScanParser::finish(bool file_ended) {
       fail(ErrorKind::truncated, "the file ends after scan ", header_->scans.size(),
            ", before component ", component.id, " is whole");
     }
+    header_->lacks_scans |= progressive && !is_whole(lowest_bits_.at(c));
     header_->is_coarse |=
         progressive && !is_whole(std::span(lowest_bits_.at(c)).subspan(1, kSmoothedCoefficients));
   }
