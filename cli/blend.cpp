@@ -32,8 +32,8 @@ class Collage {
 
  private:
   std::vector<Source> read_files(const std::vector<std::string>& paths);
-  [[nodiscard]] DecodeOptions options_for(std::span<const Source> sources);
-  void inspect_files(std::span<const Source> sources);
+  [[nodiscard]] DecodeOptions options_for(const Results<ImageInfo>& infos);
+  void inspect_files(std::span<const Source> sources, const Results<ImageInfo>& infos);
   Batch decode(std::span<const Source> sources, DecodeOptions options);
   Batch decode_masks();
   void split_alpha(const Batch& batch);
@@ -63,8 +63,7 @@ std::vector<Source> Collage::read_files(const std::vector<std::string>& paths) {
 }
 
 // One mode and depth that suit all.
-DecodeOptions Collage::options_for(std::span<const Source> sources) {
-  const Results<ImageInfo> infos = context_->info(sources);
+DecodeOptions Collage::options_for(const Results<ImageInfo>& infos) {
   bool any_alpha = false;
   std::set<int> depths;
   for (size_t i = 0; i < infos.size(); ++i) {
@@ -91,8 +90,7 @@ DecodeOptions Collage::options_for(std::span<const Source> sources) {
 }
 
 // The pictures are the first files that were read. One that is bad is reported by its decode.
-void Collage::inspect_files(std::span<const Source> sources) {
-  const Results<ImageInfo> infos = context_->info(sources);
+void Collage::inspect_files(std::span<const Source> sources, const Results<ImageInfo>& infos) {
   const Source* first = nullptr;
   for (size_t i = 0; i < infos.size(); ++i) {
     if (!infos.ok(i)) {
@@ -144,8 +142,9 @@ Batch Collage::decode_masks() {
 
 bool Collage::read(const std::vector<std::string>& paths) {
   const std::vector<Source> sources = read_files(paths);
-  const DecodeOptions options = options_for(sources);
-  inspect_files(sources);
+  const Results<ImageInfo> infos = context_->info(sources);
+  const DecodeOptions options = options_for(infos);
+  inspect_files(sources, infos);
   const Batch batch = decode(sources, options);
   const Batch masks = decode_masks();
   if (!errors.empty()) {

@@ -43,11 +43,7 @@ std::unique_ptr<Reading> examine_sole_input(const InputArguments& inputs) {
                                        : Reading{is_stream(input), {}, std::nullopt});
 }
 
-// Without an image's extension, the content tells which format a file has.
-bool has_format(const std::string& input, FileFormat format) {
-  if (has_image_extension(input)) {
-    return format_named_by(input) == format;
-  }
+bool has_content_in(const std::string& input, FileFormat format) {
   bool is_same = false;
   std::ignore = failure_of([&] {
     is_same = !is_read_once(input) && format != FileFormat::npy &&
@@ -63,14 +59,17 @@ std::string output_for(const std::string& input, const std::string& mirrored, Fi
     return mirrored;
   }
   std::string output = without_extension(mirrored).append(extension_of(format));
-  const auto folder_of = [](const fs::path& path) { return path.parent_path() / "."; };
-  std::error_code absent;
-  const bool may_keep_name =
-      output != mirrored && (!has_image_extension(input) || format_named_by(input) == format);
-  return may_keep_name && fs::equivalent(folder_of(input), folder_of(mirrored), absent) &&
-                 has_format(input, format)
-             ? mirrored
-             : output;
+  const auto is_in_place = [&] {
+    std::error_code absent;
+    return fs::equivalent(fs::path(input).parent_path() / ".",
+                          fs::path(mirrored).parent_path() / ".", absent);
+  };
+  // Without an image's extension, the content tells which format a file has.
+  const bool keeps_name =
+      output != mirrored &&
+      (has_image_extension(input) ? format_named_by(input) == format && is_in_place()
+                                  : is_in_place() && has_content_in(input, format));
+  return keeps_name ? mirrored : output;
 }
 
 }  // namespace

@@ -14,8 +14,6 @@
 namespace pixrush::cli {
 namespace {
 
-constexpr size_t kPipeBytes = 64 << 10;
-
 // Appends what the file has ready. It returns how many bytes came, as read_some() does.
 std::optional<size_t> read_more(const Descriptor& file, std::vector<u8>& bytes,
                                 size_t piece_bytes) {
@@ -29,6 +27,7 @@ std::optional<size_t> read_more(const Descriptor& file, std::vector<u8>& bytes,
 // Reads until the bytes prove to be a stream, or to the end, or until there are `max_bytes`.
 Reading read_deciding(const std::string& input, size_t max_bytes, const Poll& poll) {
   constexpr size_t kPieceBytes = 4 * kMiB;
+  constexpr size_t kPipeBytes = 64 << 10;
   const bool reads_once = is_read_once(input);
   const std::optional<struct stat> status = reads_once ? std::nullopt : status_of(input);
   const size_t file_bytes = status ? status->st_size : 0;
@@ -89,12 +88,8 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
   if (input != kStandardStream) {
     return read_file(input, limits);
   }
-  const Descriptor file = open_input(input, Descriptor::Use::lasting, {});
-  std::vector<u8> bytes;
-  while (read_more(file, bytes, kPipeBytes) != 0) {
-    check_file_bytes(bytes.size(), limits);
-  }
-  return bytes;
+  Interruption none;
+  return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, none);
 }
 
 Format format_of_file(const std::string& path) {

@@ -65,9 +65,8 @@ void InputTree::protect_from_shifted_outputs(const fs::path& output_folder) cons
   const std::string root = with_slash(fs::weakly_canonical(named_root_, absent));
   if (!left_out_.empty() && root != output && root.starts_with(output)) {
     fail(ErrorKind::invalid_argument, left_out_,
-         " cannot be converted, and without it the inputs are "
-         "mirrored from ",
-         named_root_, ", which may overwrite other files in ", output_folder.string(),
+         " cannot be converted, and without it the inputs are mirrored from ", named_root_,
+         ", which may overwrite other files in ", output_folder.string(),
          "; name the folder to mirror from with --root");
   }
 }

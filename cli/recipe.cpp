@@ -10,6 +10,10 @@
 namespace pixrush::cli {
 namespace {
 
+FileFormat file_format_of(FileKind kind) {
+  return kind == FileKind::png ? FileFormat::png : FileFormat::jpeg;
+}
+
 std::string depth_warning(int bits, const Wishes& wishes) {
   if (wishes.is_lossy() && bits > 8 && !wishes.dtype) {
     return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
@@ -97,8 +101,7 @@ Recipe recipe_for_pixels(const ImageInfo& info, const Wishes& wishes) {
 }
 
 bool is_edited(const ImageInfo& info, const Wishes& wishes) {
-  const bool stays_transposed =
-      wishes.no_orient && info.orientation >= kFirstTransposingOrientation;
+  const bool stays_transposed = wishes.no_orient && transposes(info.orientation);
   return stays_transposed ? wishes.edits.change(info.height, info.width)
                           : wishes.edits.change(info.width, info.height);
 }
@@ -132,7 +135,7 @@ Wishes wishes_for(FileKind kind, Wishes wishes) {
   if (wishes.format != FileFormat::same) {
     return wishes;
   }
-  wishes.format = kind == FileKind::png ? FileFormat::png : FileFormat::jpeg;
+  wishes.format = file_format_of(kind);
   if (kind == FileKind::png) {
     wishes.jpeg = {};
     return wishes;
@@ -150,8 +153,7 @@ Wishes wishes_for(FileKind kind, Wishes wishes) {
 bool has_nothing_to_change(const ImageInfo& info, const Wishes& wishes) {
   return wishes.edits.any() && !is_edited(info, wishes) && !wishes.names_encoding && !wishes.keep &&
          !wishes.effort && !wishes.dtype && wishes.mode == Mode::native &&
-         wishes.colorspace == ColorSpace::automatic &&
-         wishes.format == (info.kind == FileKind::png ? FileFormat::png : FileFormat::jpeg);
+         wishes.colorspace == ColorSpace::automatic && wishes.format == file_format_of(info.kind);
 }
 
 Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,

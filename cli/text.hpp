@@ -1,6 +1,7 @@
 // Text as files have it.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,8 @@ namespace pixrush::cli {
 
 // Only ASCII's letters change.
 std::string lower_case(std::string text);
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
 // `encoding` is iconv's name for it. Returns nothing if the text is not valid in that encoding.
 std::optional<std::string> to_utf8(std::string_view text, const char* encoding);

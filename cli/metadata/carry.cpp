@@ -37,7 +37,7 @@ void keep_only_colors(FileMetadata& metadata, Keep keep, Remarks& remarks) {
 }
 
 void apply_orientation(FileMetadata& metadata, int orientation) {
-  const bool is_transposed = orientation >= kFirstTransposingOrientation;
+  const bool is_transposed = transposes(orientation);
   exif::reset_orientation(metadata.exif, is_transposed);
   exif::drop_thumbnail(metadata.exif);
   xmp::reset_orientation(metadata.xmp);
@@ -75,6 +75,13 @@ std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
   return dropped;
 }
 
+void drop_broken_exif(FileMetadata& metadata, Remarks& remarks) {
+  if (!metadata.exif.empty() && !has_tiff_header(metadata.exif)) {
+    remarks.warn_of_loss("the EXIF is broken, and is dropped");
+    metadata.exif.clear();
+  }
+}
+
 // Thumbnails only repeat the picture, and so go without a remark.
 void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks) {
   if (!keeps_private) {
@@ -84,13 +91,12 @@ void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks
   std::erase_if(metadata.other_segments,
                 [](const AppSegment& segment) { return segment.payload.starts_with("FPXR"); });
   std::set<std::string> dropped = drop_unsearchable(metadata);
-  if (has_tiff_header(metadata.exif)) {
+  drop_broken_exif(metadata, remarks);
+  if (!metadata.exif.empty()) {
     if (exif::holds_other_metadata(metadata.exif)) {
       dropped.insert("the XMP or IPTC within EXIF");
     }
     exif::erase_pictures(metadata.exif, keeps_private);
-  } else if (!std::exchange(metadata.exif, {}).empty()) {
-    remarks.warn_of_loss("the EXIF is broken, and is dropped");
   }
   if (!metadata.xmp.empty() && !xmp::erase_pictures(metadata.xmp, keeps_private, dropped)) {
     metadata.xmp.clear();
@@ -213,6 +219,7 @@ void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Remarks&
   if (!metadata.resolution) {  // Cameras state it in EXIF alone, where PNG's readers do not look.
     metadata.resolution = exif::resolution_of(metadata.exif);
   }
+  drop_broken_exif(metadata, remarks);  // JPEG's readers put up with it, and PNG forbids it.
   fit_for_png(metadata, remarks);
 }
 
@@ -223,8 +230,14 @@ void add_to_options(const FileMetadata& metadata, EncodeOptions& options) {
 }
 
 SplicedFile::SplicedFile(Bytes encoded, Format format, const FileMetadata& metadata)
-    : inserted_(format == Format::png ? png_chunks_for(metadata) : jpeg_segments_for(metadata)),
-      parts_(format == Format::png ? splice_png(encoded, inserted_)
-                                   : splice_jpeg(encoded, inserted_, metadata.resolution, head_)) {}
+    : inserted_(format == Format::png ? png_chunks_for(metadata) : jpeg_segments_for(metadata)) {
+  if (inserted_.empty() && !metadata.resolution) {  // Each part costs a system call.
+    parts_ = {encoded};
+  } else if (format == Format::png) {
+    parts_ = splice_png(encoded, inserted_);
+  } else {
+    parts_ = splice_jpeg(encoded, inserted_, metadata.resolution, head_);
+  }
+}
 
 }  // namespace pixrush::cli

@@ -14,8 +14,6 @@ namespace pixrush::cli {
 struct Chunk {
   std::string type;
   std::string content;
-
-  bool operator==(const Chunk&) const = default;
 };
 
 // One of JPEG's application segments.

@@ -42,7 +42,8 @@ JpegOutline read_outline(Bytes file, bool is_within_other_data) {
       }
     }
   });
-  // A picture that is cut within a segment has no trailer.
+  // After damage before the first scan, the rest may hold another picture. After later damage, the
+  // rest belongs to this one.
   unread_bytes = damage && !outline.has_scan ? reader.rest().size() : unread_bytes;
   outline.picture = file.first(file.size() - unread_bytes);
   outline.trailer = file.last(unread_bytes);

@@ -167,11 +167,6 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
 bool is_standard_chunk(const Chunk& chunk) { return is_among(chunk.type, kStandardChunks); }
 
 void fit_for_png(FileMetadata& metadata, Remarks& remarks) {
-  // JPEG's readers put up with broken EXIF, and PNG forbids it.
-  if (!metadata.exif.empty() && !has_tiff_header(metadata.exif)) {
-    remarks.warn_of_loss("the EXIF is broken, and is dropped");
-    metadata.exif.clear();
-  }
   if (!metadata.colors.icc.empty()) {  // PNG allows only one of the two.
     std::erase_if(metadata.colors.chunks, [](const Chunk& chunk) { return chunk.type == "sRGB"; });
   }

@@ -1,8 +1,6 @@
 // Telling positions, serial numbers and maker notes by their names, wherever metadata has names.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 
@@ -12,11 +10,9 @@ namespace pixrush::cli {
 
 // Makers invent names of their own, such as DJI's "GpsLongtitude" and "AbsoluteAltitude".
 inline bool is_private_name(std::string_view name) {
-  constexpr std::array kWords = {"gps",      "latitude",    "longitude", "longtitude",
-                                 "altitude", "coordinates", "serial",    "makernote"};
-  return std::ranges::any_of(kWords, [lower = lower_case(std::string(name))](const char* word) {
-    return lower.find(word) != std::string::npos;
-  });
+  return contains_any(lower_case(std::string(name)),
+                      {"gps", "latitude", "longitude", "longtitude", "altitude", "coordinates",
+                       "serial", "makernote"});
 }
 
 // Geotagging programs also write keywords such as "geo:lat=48.137".

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "cli/metadata/xmp_edits.hpp"
+#include "cli/text.hpp"
 #include "core/fail.hpp"
 #include "core/tiff.hpp"
 #include "jpeg/format.hpp"
@@ -15,11 +16,6 @@ namespace {
 
 // Less than this after the picture is taken for junk, such as the rest of a disk's block.
 constexpr size_t kMinUnknownBytes = 16 << 10;
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [text](std::string_view word) { return text.find(word) != std::string_view::npos; });
-}
 
 // Samsung's phones append records, each with a type, the length of its name, and that name.
 bool starts_with_samsung_record(Bytes trailer) {
@@ -64,7 +60,7 @@ std::string_view metadata_writer_of(Bytes trailer) {
        {"/NIKON APP", "Nikon's NX Studio"}}};
   const std::string_view footer = as_text(trailer.last(std::min(trailer.size(), kFooterBytes)));
   const auto* const found = std::ranges::find_if(
-      kSignatures, [footer](const auto& known) { return mentions(footer, {known.first}); });
+      kSignatures, [footer](const auto& known) { return contains_any(footer, {known.first}); });
   return found == kSignatures.end() ? "" : found->second;
 }
 
@@ -82,12 +78,12 @@ TrailerContents contents_of(Bytes trailer) {
     const Bytes other =
         next.has_scan ? trailer.first(next.picture.data() - trailer.data()) : trailer;
     contents.other_bytes += std::ranges::count_if(other, [](u8 b) { return b != 0 && b != 0xFF; });
-    contents.has_mp4 = contents.has_mp4 || mentions(as_text(other), {"ftyp"});
+    contents.has_mp4 = contents.has_mp4 || contains_any(as_text(other), {"ftyp"});
     contents.pictures += next.has_scan ? 1 : 0;
     for (const JpegOutline::Segment& segment : next.metadata) {
       contents.has_gain_map =
           contents.has_gain_map ||
-          mentions(as_text(segment.payload), {"hdrgm:", "HDRGainMap", "iso:ts:21496"});
+          contains_any(as_text(segment.payload), {"hdrgm:", "HDRGainMap", "iso:ts:21496"});
     }
     trailer = next.trailer;
   }
@@ -110,7 +106,7 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
   const TrailerContents contents = contents_of(trailer);
   const size_t previews = std::min(count_previews(mpf), contents.pictures);
   size_t further = contents.pictures - previews;
-  if ((contents.has_gain_map || mentions(xmp, {"hdrgm:"})) &&
+  if ((contents.has_gain_map || contains_any(xmp, {"hdrgm:"})) &&
       (further > 0 || contents.other_bytes > 0)) {
     remarks.warn_of_loss("the HDR gain map is dropped");
     further -= std::min<size_t>(further, 1);
@@ -121,7 +117,7 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
                                 further == 1 ? " is dropped" : " are dropped"));
   }
   if (contents.has_mp4 ||
-      (contents.other_bytes > 0 && mentions(xmp, {":MotionPhoto", ":MicroVideo"}))) {
+      (contents.other_bytes > 0 && contains_any(xmp, {":MotionPhoto", ":MicroVideo"}))) {
     remarks.warn_of_loss("the motion photo's video is dropped");
   } else if (contents.other_bytes >= kMinUnknownBytes) {
     remarks.warn_of_loss(

@@ -7,22 +7,13 @@
 
 #include "cli/metadata/embedded_pictures.hpp"
 #include "cli/metadata/private_data.hpp"
+#include "cli/text.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/xmp.hpp"
 
 namespace pixrush::cli::xmp {
 namespace {
-
-// These are parts of names, and Google's Container lists what follows the picture.
-constexpr std::array kTrailerNames = {"hdrgm:", "Container:Directory", "Camera:MotionPhoto",
-                                      "Camera:MicroVideo"};
-
-template <size_t kCount>
-bool contains_any(std::string_view text, const std::array<const char*, kCount>& parts) {
-  return std::ranges::any_of(
-      parts, [text](const char* part) { return text.find(part) != std::string_view::npos; });
-}
 
 // change(property) returns whether it has changed that top-level property. This returns whether
 // the packet could be parsed.
@@ -64,7 +55,7 @@ struct Region {
 };
 
 Region turned(Region region, int orientation) {
-  if (orientation >= kFirstTransposingOrientation) {
+  if (transposes(orientation)) {
     region = {region.y, region.x, region.height, region.width};
   }
   const bool mirrors_x =
@@ -158,7 +149,11 @@ void set_size(std::string& packet, u32 width, u32 height) {
   });
 }
 
-bool describes_trailer(std::string_view packet) { return contains_any(packet, kTrailerNames); }
+// These are parts of names, and Google's Container lists what follows the picture.
+bool describes_trailer(std::string_view packet) {
+  return contains_any(packet,
+                      {"hdrgm:", "Container:Directory", "Camera:MotionPhoto", "Camera:MicroVideo"});
+}
 
 void drop_trailer_description(std::string& packet) {
   if (describes_trailer(packet)) {
@@ -171,7 +166,7 @@ void drop_trailer_description(std::string& packet) {
 
 bool erase_pictures(std::string& packet, bool keeps_private, std::set<std::string>& dropped) {
   const auto is_unwanted = [&](const XmpProperty& property) {
-    if (contains_any(property.name(), std::array{"Thumbnail", "xmpGImg:"}) ||
+    if (contains_any(property.name(), {"Thumbnail", "xmpGImg:"}) ||
         (!keeps_private && (is_private_name(property.name()) || is_geotag(property.value())))) {
       return true;
     }
@@ -180,7 +175,7 @@ bool erase_pictures(std::string& packet, bool keeps_private, std::set<std::strin
     if (holds_data) {
       dropped.emplace(property.name());
     }
-    return holds_data || contains_any(property.name(), std::array{"GImage:", "GDepth:"});
+    return holds_data || contains_any(property.name(), {"GImage:", "GDepth:"});
   };
   // The parser ends at a zero byte, and so would not see what follows one.
   std::string checked = packet.substr(0, packet.find('\0'));

@@ -15,8 +15,8 @@ constexpr u32 kThumbnailStart = 0x0201;
 constexpr u32 kThumbnailBytes = 0x0202;
 }  // namespace exif_tag
 
-// Orientations from this one to 8 exchange width and height.
-constexpr int kFirstTransposingOrientation = 5;
+// Orientations 5 to 8 exchange width and height.
+constexpr bool transposes(int orientation) { return orientation > 4; }
 
 bool has_tiff_header(Bytes exif);
 

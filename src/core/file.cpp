@@ -30,18 +30,6 @@ size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
   return done;
 }
 
-std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
-                          Interruption& interruption) {
-  std::vector<u8> bytes;
-  std::vector<u8> piece(64 << 10);
-  for (std::optional<size_t> got; got != 0; interruption.check()) {
-    got = read_some(file, piece);
-    bytes.insert(bytes.end(), piece.data(), piece.data() + got.value_or(0));
-    check_file_bytes(bytes.size(), limits);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 void fail_with_errno(std::string_view action) {
@@ -70,6 +58,18 @@ std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
     fail_with_errno("cannot read the file");
   }
   return got < 0 ? std::nullopt : std::optional<size_t>(got);
+}
+
+std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
+                          Interruption& interruption) {
+  std::vector<u8> bytes;
+  std::vector<u8> piece(64 << 10);
+  for (std::optional<size_t> got; got != 0; interruption.check()) {
+    got = read_some(file, piece);
+    bytes.insert(bytes.end(), piece.data(), piece.data() + got.value_or(0));
+    check_file_bytes(bytes.size(), limits);
+  }
+  return bytes;
 }
 
 Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,

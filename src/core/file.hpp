@@ -27,5 +27,7 @@ std::vector<u8> read_file(const std::string& path, const Limits& limits = {});
 Descriptor open_to_read(const std::string& path, Descriptor::Use use, Interruption& interruption);
 // From such a one. It gives 0 at the end, and nothing if no byte comes within a poll's period.
 std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into);
+// Reads such a one to its end. Throws `io` and `too_large`.
+std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, Interruption& interruption);
 
 }  // namespace pixrush

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/base.hpp"
+#include "core/exif.hpp"
 #include "pixel/placement.hpp"
 #include "pixrush/info.hpp"
 #include "pixrush/options.hpp"
@@ -22,7 +23,7 @@ struct Stored {
   int plane_count = 0;
   std::array<PlaneScale, 3> plane_scales{};
 
-  [[nodiscard]] bool is_sideways() const { return orientation > 4; }
+  [[nodiscard]] bool is_sideways() const { return transposes(orientation); }
 };
 
 constexpr bool shows_planes(Mode mode) {

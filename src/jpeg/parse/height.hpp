@@ -18,7 +18,6 @@ bool ends_like_dnl(Bytes file);
 
 // Starts to load the bytes that ends_like_dnl() reads, so that parsing the headers hides the wait.
 inline void prefetch_end(Bytes file) {
-  __builtin_prefetch(file.last(std::min<size_t>(file.size(), 1)).data());
   __builtin_prefetch(file.last(std::min(file.size(), kBytesBeforeEndMarker)).data());
 }
 

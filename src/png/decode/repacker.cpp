@@ -1,7 +1,6 @@
 #include "png/decode/repacker.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include "core/fail.hpp"
@@ -23,11 +22,6 @@ Bytes from_next_idat(Bytes rest) {
     rest = rest.subspan(chunk.size());
   }
   return rest;
-}
-
-std::array<u8, 4> big_endian_bytes(u32 word) {
-  return {static_cast<u8>(word >> 24), static_cast<u8>(word >> 16), static_cast<u8>(word >> 8),
-          static_cast<u8>(word)};
 }
 
 }  // namespace
