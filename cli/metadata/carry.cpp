@@ -42,7 +42,7 @@ void apply_orientation(FileMetadata& metadata, int orientation) {
   exif::drop_thumbnail(metadata.exif);
   xmp::reset_orientation(metadata.xmp);
   xmp::turn_regions(metadata.xmp, orientation);
-  metadata.photoshop = photoshop::without_pictures(metadata.photoshop, true);
+  metadata.photoshop = photoshop::without_thumbnails_and_copies(metadata.photoshop);
   // ImageMagick repeats EXIF's tags as text.
   std::erase_if(metadata.texts,
                 [](const Text& text) { return text.keyword == "exif:Orientation"; });

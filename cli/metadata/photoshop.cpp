@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "cli/metadata/embedded_pictures.hpp"
 #include "cli/metadata/private_data.hpp"
@@ -19,6 +20,33 @@ constexpr char kIptcTagMarker = 0x1C;
 // the data are each padded to an even length.
 constexpr size_t kIdentifierAt = 4;
 constexpr size_t kNameAt = 6;
+
+struct Resource {
+  u32 identifier = 0;
+  std::string_view head;  // All that comes before the size.
+  std::string_view data;
+};
+
+// Takes the first resource off the front, unless it is cut short.
+std::optional<Resource> take_resource(std::string_view& resources) {
+  const Bytes bytes = as_bytes(resources);
+  if (bytes.size() <= kNameAt) {
+    return std::nullopt;
+  }
+  const size_t size_at = kNameAt + round_up(size_t{1} + bytes[kNameAt], 2);
+  const size_t data_at = size_at + sizeof(u32);
+  if (data_at > bytes.size() || big_endian_32(bytes, size_at) > bytes.size() - data_at) {
+    return std::nullopt;
+  }
+  const Resource resource{big_endian_16(bytes, kIdentifierAt), resources.substr(0, size_at),
+                          resources.substr(data_at, big_endian_32(bytes, size_at))};
+  resources.remove_prefix(std::min(data_at + round_up(resource.data.size(), 2), resources.size()));
+  return resource;
+}
+
+bool is_thumbnail_or_copy(u32 identifier) {
+  return std::ranges::count(kPictureResources, identifier) > 0;
+}
 
 std::string resource_of(std::string_view head, std::string_view data) {
   return concat(head, as_text(big_endian_bytes(data.size())), data,
@@ -61,24 +89,25 @@ std::string as_resources(std::string_view resources_or_iptc) {
                                                        : std::string(resources_or_iptc);
 }
 
+std::string without_thumbnails_and_copies(std::string_view resources) {
+  std::string kept;
+  while (const std::optional<Resource> resource = take_resource(resources)) {
+    if (!is_thumbnail_or_copy(resource->identifier)) {
+      kept += resource_of(resource->head, resource->data);
+    }
+  }
+  return kept.append(resources);
+}
+
 std::string without_pictures(std::string_view resources, bool keeps_private) {
   std::string kept;
-  while (resources.size() > kNameAt) {
-    const Bytes bytes = as_bytes(resources);
-    const size_t size_at = kNameAt + round_up(size_t{1} + bytes[kNameAt], 2);
-    const size_t data_at = size_at + sizeof(u32);
-    if (data_at > bytes.size() || big_endian_32(bytes, size_at) > bytes.size() - data_at) {
-      break;
-    }
-    const std::string_view data = resources.substr(data_at, big_endian_32(bytes, size_at));
-    const u32 identifier = big_endian_16(bytes, kIdentifierAt);
+  while (const std::optional<Resource> resource = take_resource(resources)) {
+    const auto [identifier, head, data] = *resource;
     if (identifier == kIptcResource) {
-      kept += resource_of(resources.substr(0, size_at), iptc_without_pictures(data, keeps_private));
-    } else if (identifier != 0 && std::ranges::count(kPictureResources, identifier) == 0 &&
-               !may_hold_picture(data)) {
-      kept += resource_of(resources.substr(0, size_at), data);
+      kept += resource_of(head, iptc_without_pictures(data, keeps_private));
+    } else if (identifier != 0 && !is_thumbnail_or_copy(identifier) && !may_hold_picture(data)) {
+      kept += resource_of(head, data);
     }
-    resources.remove_prefix(std::min(data_at + round_up(data.size(), 2), resources.size()));
   }
   return kept;
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from photos import SRGB, picture, prophoto, tiff, write
+from photos import SRGB, dataset, picture, prophoto, resource, tiff, write
 from PIL import Image, ImageCms
 from segments import XMP_LABEL, chunks_of, extension_segments, segments_of, with_chunks, xmp_packet
 
@@ -152,6 +152,16 @@ def test_xmp_and_the_resolution_follow_a_turn_and_a_resize(pixrush, exiftool):
         assert convert(pixrush, "a.jpg", "-o", "b.jpg", option) == ""
         found = exiftool.tags("b.jpg")
         assert [found[name] for name in names.split()] == expected
+
+
+def test_a_turn_takes_only_thumbnails_and_copies_from_photoshops_resources(pixrush):
+    label, encoded = b"Photoshop 3.0\0", b"0123abcd" * 500
+    stale = resource(0x040C, picture()) + resource(0x0424, xmp_packet('tiff:Orientation="6"'))
+    kept = resource(0x0404, dataset(40, encoded)) + resource(0x0FA0, encoded) + b"8BIM cut short"
+    write("a.jpg", (0xED, label + stale + kept), xmp=xmp_packet('tiff:Orientation="6"'))
+    assert convert(pixrush, "a.jpg", "-o", "b.jpg") == ""
+    assert Image.open("b.jpg").size == (24, 40)
+    assert (0xED, label + kept) in segments_of(Path("b.jpg").read_bytes())
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))
