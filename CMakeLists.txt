@@ -21,8 +21,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 include(GNUInstallDirs)
 include(cmake/FindUsableNvcc.cmake)
 include(cmake/FindNvidiaHeaders.cmake)
-include(cmake/GroupKernels.cmake)
 include(cmake/RequirePackage.cmake)
+include(cmake/Sources.cmake)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
 # Both engines must round alike, so a product and a sum are fused only where the source says so.

@@ -8,7 +8,7 @@
 
 #include "bench/sets.hpp"
 #include "core/fail.hpp"
-#include "gpu/driver.hpp"
+#include "gpu/driver/driver.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -122,7 +122,7 @@ class Runner : Contest {
                  1 / std::max(memory_seconds, arithmetic_seconds)});
   }
 
-  void run_nvjpeg(const Workload& workload, int most_threads) {
+  void run_nvjpeg(const Workload& workload, int max_threads) {
     const auto run_batched = [&](const std::string& impl, NvjpegBackEnd back_end) {
       // Threads do not make up for being so far behind the last back end, and trying takes minutes.
       constexpr double kHopelessShare = 1.0 / 12;
@@ -131,12 +131,12 @@ class Runner : Contest {
           last.impl == "pixrush" ? 0 : kHopelessShare * last.measurement.per_second;
       run_rival(impl, [&] {
         return on_best_threads(
-            most_threads, Search::doubling,
+            max_threads, Search::doubling,
             [&](int threads) { return make_nvjpeg(workload, back_end, threads); }, hopeless_rate);
       });
     };
     if (case_->files == FileKind::jpeg_progressive) {
-      run_rival("nvjpeg-decoupled", [&] { return make_nvjpeg_decoupled(workload, most_threads); });
+      run_rival("nvjpeg-decoupled", [&] { return make_nvjpeg_decoupled(workload, max_threads); });
     } else if (case_->files == FileKind::jpeg_lossless) {
       run_batched("nvjpeg-lossless", NvjpegBackEnd::lossless);
     } else {
@@ -184,13 +184,13 @@ class Runner : Contest {
   // The threads double for as long as that helps, or go through 1, 2, 3, 4, 6, 8, 12 and so on.
   enum class Search { doubling, all };
 
-  [[nodiscard]] std::unique_ptr<Contender> on_best_threads(int most_threads, Search search,
+  [[nodiscard]] std::unique_ptr<Contender> on_best_threads(int max_threads, Search search,
                                                            const MakeOnThreads& make,
                                                            double hopeless_rate = 0) const {
-    const double least_gain = search == Search::doubling ? 1.02 : 1;
+    const double min_gain = search == Search::doubling ? 1.02 : 1;
     std::unique_ptr<Contender> best = make(1);
-    double best_rate = most_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
-    for (int threads = 2; threads <= most_threads && best_rate >= hopeless_rate;
+    double best_rate = max_threads > 1 ? measure(*best, settings_.seconds / 3).per_second : 0;
+    for (int threads = 2; threads <= max_threads && best_rate >= hopeless_rate;
          threads += search == Search::doubling ? threads : std::bit_floor<u32>(threads) / 2) {
       std::unique_ptr<Contender> next;
       double rate = 0;
@@ -198,7 +198,7 @@ class Runner : Contest {
         next = make(threads);
         rate = measure(*next, settings_.seconds / 3).per_second;
       });
-      if (!failure && rate >= least_gain * best_rate) {
+      if (!failure && rate >= min_gain * best_rate) {
         best = std::move(next);
         best_rate = rate;
       } else if (failure ||

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -24,18 +24,18 @@ class Repeater : public Contender {
       gpu::Event& done = rounds.at(round % rounds.size());
       done.wait();
       for (size_t call = 0; call < kCallsInARound; ++call) {
-        enqueue_(turn_++, lane_.stream());
+        enqueue_(turn_++, owned_stream_.get());
       }
-      done.record(lane_.stream());
+      done.record(owned_stream_.get());
     }
-    lane_.drain();
+    owned_stream_.drain();
     return turn_ - first;
   }
   [[nodiscard]] std::string setup() const override { return setup_; }
 
  private:
   std::string setup_;
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
   Enqueue enqueue_;
   size_t turn_ = 0;
 };

@@ -6,7 +6,7 @@
 #include "bench/filter_work.hpp"
 #include "core/fail.hpp"
 #include "core/samples.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
 #include "pixrush/pixrush.h"
 
 namespace pixrush::bench::filters {
@@ -198,11 +198,11 @@ void run_search(Contest& contest) {
 }  // namespace
 
 double largest_error(const Work& work, const Enqueue& enqueue, int margin) {
-  gpu::Lane lane;
+  gpu::OwnedStream owned_stream;
   const ImageView& shape = work.expected.view();
-  gpu::driver::clear(work.out_at(0).data, shape.packed_bytes(), lane.stream());
-  enqueue(0, lane.stream());
-  const Image made = work.out[0].copy(Device::cpu(), lane.stream());
+  gpu::driver::clear(work.out_at(0).data, shape.packed_bytes(), owned_stream.get());
+  enqueue(0, owned_stream.get());
+  const Image made = work.out[0].copy(Device::cpu(), owned_stream.get());
   return with_sample_type(shape.dtype, [&]<class Sample>(Sample) {
     const auto* actual = static_cast<const Sample*>(made.data());
     const auto* expected = static_cast<const Sample*>(shape.data);

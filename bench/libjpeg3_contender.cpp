@@ -4,7 +4,7 @@
 
 #include "bench/contender.hpp"
 #include "core/shared_library.hpp"
-#include "jpeg/libjpeg.hpp"
+#include "formats/jpeg/libjpeg.hpp"
 
 namespace pixrush::bench {
 namespace {

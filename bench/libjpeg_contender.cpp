@@ -5,7 +5,7 @@
 
 #include "bench/contender.hpp"
 #include "core/fail.hpp"
-#include "jpeg/libjpeg.hpp"
+#include "formats/jpeg/libjpeg.hpp"
 
 namespace pixrush::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "bench/contender.hpp"
-#include "gpu/energy_counters.hpp"
+#include "gpu/driver/energy_counters.hpp"
 
 namespace pixrush::bench {
 

@@ -9,8 +9,8 @@
 #include "bench/meter.hpp"
 #include "core/shared_library.hpp"
 #include "core/views.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 // The function of that name, and the name.
 #define PIXRUSH_NPP(name) named<decltype(name)>(#name)
@@ -34,9 +34,9 @@ template <class T>
 gpu::Allocation upload(const std::vector<T>& numbers) {
   gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::device, numbers.size() * sizeof(T));
   const gpu::Copy copy{memory.get(), numbers.data(), numbers.size() * sizeof(T)};
-  gpu::Lane lane;
-  gpu::driver::copy({&copy, 1}, lane.stream());
-  lane.drain();
+  gpu::OwnedStream owned_stream;
+  gpu::driver::copy({&copy, 1}, owned_stream.get());
+  owned_stream.drain();
   return memory;
 }
 

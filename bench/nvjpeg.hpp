@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "bench/workload.hpp"
-#include "gpu/stream.hpp"
-#include "jpeg/hardware/nvjpeg.hpp"
+#include "formats/jpeg/hardware/nvjpeg.hpp"
+#include "gpu/driver/stream.hpp"
 
 namespace pixrush::bench {
 
@@ -18,22 +18,22 @@ using jpeg::hardware::start_nvjpeg;
 
 // nvJPEG's pixels are its own, so this asks only that they show the right picture.
 inline void check_close(Bytes actual, Bytes expected) {
-  constexpr size_t kMostMeanDifference = 8;
+  constexpr size_t kMaxMeanDifference = 8;
   size_t difference = 0;
   for (size_t at = 0; at < std::min(actual.size(), expected.size()); ++at) {
     difference += std::abs(actual[at] - expected[at]);
   }
-  if (actual.size() != expected.size() || difference > kMostMeanDifference * actual.size()) {
+  if (actual.size() != expected.size() || difference > kMaxMeanDifference * actual.size()) {
     fail(ErrorKind::unsupported, "nvJPEG's result is not the picture");
   }
 }
 
 // The same for pixels on the GPU, once the lane's work is done.
-inline void check_close(const u8* on_gpu, gpu::Lane& lane, const Image& expected) {
+inline void check_close(const u8* on_gpu, gpu::OwnedStream& owned_stream, const Image& expected) {
   std::vector<u8> actual(expected.view().packed_bytes());
   const gpu::Copy download{actual.data(), on_gpu, actual.size()};
-  gpu::driver::copy({&download, 1}, lane.stream());
-  lane.drain();
+  gpu::driver::copy({&download, 1}, owned_stream.get());
+  owned_stream.drain();
   check_close(actual, samples_of(expected));
 }
 

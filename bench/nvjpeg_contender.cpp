@@ -3,8 +3,8 @@
 
 #include "bench/contender.hpp"
 #include "bench/nvjpeg.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -29,7 +29,7 @@ class Worker {
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker() { lane_.drain_quietly(); }
+  ~Worker() { owned_stream_.drain_quietly(); }
 
   // Sleeps until the batch is done, as pixrush does.
   size_t decode(size_t number) {
@@ -43,22 +43,22 @@ class Worker {
       images[i].pitch[0] = workload_->reference(number, i).view().row_bytes();
     }
     check(PIXRUSH_NVJPEG(nvjpegDecodeBatched)(handle_.get(), state_.get(), files.data(),
-                                              sizes.data(), images.data(), lane_.stream()),
+                                              sizes.data(), images.data(), owned_stream_.get()),
           "decode these files");
-    lane_.drain();
+    owned_stream_.drain();
     return images.size();
   }
 
   // At the ends of the batch.
   void check_pixels(size_t number) {
     for (const size_t i : {size_t{0}, outputs_.size() - 1}) {
-      check_close(outputs_[i].get(), lane_, workload_->reference(number, i));
+      check_close(outputs_[i].get(), owned_stream_, workload_->reference(number, i));
     }
   }
 
  private:
   const Workload* workload_;
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
   std::vector<gpu::Allocation> outputs_;
   NvjpegOwner<nvjpegHandle> handle_;
   NvjpegOwner<nvjpegJpegState> state_;

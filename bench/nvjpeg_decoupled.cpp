@@ -5,8 +5,8 @@
 
 #include "bench/contender.hpp"
 #include "bench/nvjpeg.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -55,11 +55,11 @@ class FileDecoder {
           "give RGB");
     check(PIXRUSH_NVJPEG(nvjpegStateAttachDeviceBuffer)(state_.get(), device_buffer_.get()),
           "attach a buffer");
-    lane_.seal();
+    owned_stream_.record_done();
   }
   FileDecoder(const FileDecoder&) = delete;
   FileDecoder& operator=(const FileDecoder&) = delete;
-  ~FileDecoder() { lane_.drain_quietly(); }
+  ~FileDecoder() { owned_stream_.drain_quietly(); }
 
   // Returns the output, which is whole after finish().
   const u8* decode(Bytes file, size_t row_bytes) {
@@ -74,22 +74,22 @@ class FileDecoder {
           "decode this file");
     finish();
     check(PIXRUSH_NVJPEG(nvjpegDecodeJpegTransferToDevice)(handle_, decoder_.get(), state_.get(),
-                                                           slot.parsed.get(), lane_.stream()),
+                                                           slot.parsed.get(), owned_stream_.get()),
           "upload this file");
     nvjpegImage_t image{{slot.output.get()}, {row_bytes}};
     check(PIXRUSH_NVJPEG(nvjpegDecodeJpegDevice)(handle_, decoder_.get(), state_.get(), &image,
-                                                 lane_.stream()),
+                                                 owned_stream_.get()),
           "finish this file");
-    lane_.seal();
+    owned_stream_.record_done();
     return slot.output.get();
   }
 
-  void finish() const { lane_.wait(); }
-  gpu::Lane& lane() { return lane_; }
+  void finish() const { owned_stream_.wait(); }
+  gpu::OwnedStream& owned_stream() { return owned_stream_; }
 
  private:
   nvjpegHandle_t handle_;
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
   std::array<Slot, 2> slots_;
   size_t turn_ = 0;
   NvjpegOwner<nvjpegBufferDevice> device_buffer_;
@@ -114,7 +114,7 @@ class Decoupled : public Contender {
       for (size_t i = 0; i < 2 * workload.distinct(); ++i) {
         decode(thread, i / 2);
       }
-      check_close(decode(thread, 0), decoders_[thread].lane(), workload.reference(0, 0));
+      check_close(decode(thread, 0), decoders_[thread].owned_stream(), workload.reference(0, 0));
       return size_t{0};
     });
   }

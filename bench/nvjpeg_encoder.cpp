@@ -3,8 +3,8 @@
 
 #include "bench/contender.hpp"
 #include "bench/nvjpeg.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -16,28 +16,28 @@ class EncodingWorker {
         state_(own(PIXRUSH_NVJPEG(nvjpegEncoderStateDestroy), "create a state",
                    [this](nvjpegEncoderState_t* state) {
                      return PIXRUSH_NVJPEG(nvjpegEncoderStateCreate)(handle_.get(), state,
-                                                                     lane_.stream());
+                                                                     owned_stream_.get());
                    })),
         settings_(own(PIXRUSH_NVJPEG(nvjpegEncoderParamsDestroy), "create settings",
                       [this](nvjpegEncoderParams_t* settings) {
                         return PIXRUSH_NVJPEG(nvjpegEncoderParamsCreate)(handle_.get(), settings,
-                                                                         lane_.stream());
+                                                                         owned_stream_.get());
                       })),
         file_(gpu::allocate(gpu::MemoryKind::pinned, file_bytes)),
         file_bytes_(file_bytes) {
     check(PIXRUSH_NVJPEG(nvjpegEncoderParamsSetQuality)(settings_.get(), EncodeWorkload::kQuality,
-                                                        lane_.stream()),
+                                                        owned_stream_.get()),
           "set the quality");
     check(PIXRUSH_NVJPEG(nvjpegEncoderParamsSetSamplingFactors)(settings_.get(), NVJPEG_CSS_420,
-                                                                lane_.stream()),
+                                                                owned_stream_.get()),
           "set the sampling");
     check(PIXRUSH_NVJPEG(nvjpegEncoderParamsSetOptimizedHuffman)(
-              settings_.get(), workload.options().optimize ? 1 : 0, lane_.stream()),
+              settings_.get(), workload.options().optimize ? 1 : 0, owned_stream_.get()),
           "choose the tables");
   }
   EncodingWorker(const EncodingWorker&) = delete;
   EncodingWorker& operator=(const EncodingWorker&) = delete;
-  ~EncodingWorker() { lane_.drain_quietly(); }
+  ~EncodingWorker() { owned_stream_.drain_quietly(); }
 
   // The file lasts until the next call.
   Bytes encode(const Image& image) {
@@ -46,21 +46,21 @@ class EncodingWorker {
     source.pitch[0] = image.view().pitch_bytes;
     check(PIXRUSH_NVJPEG(nvjpegEncodeImage)(handle_.get(), state_.get(), settings_.get(), &source,
                                             NVJPEG_INPUT_RGBI, image.width(), image.height(),
-                                            lane_.stream()),
+                                            owned_stream_.get()),
           "encode this image");
     size_t bytes = file_bytes_;
     check(PIXRUSH_NVJPEG(nvjpegEncodeRetrieveBitstream)(handle_.get(), state_.get(), file_.get(),
-                                                        &bytes, lane_.stream()),
+                                                        &bytes, owned_stream_.get()),
           "hand over the file");
     // Spinning is faster than sleeping, since an image takes less time than waking does.
-    lane_.seal();
-    while (!lane_.is_done()) {
+    owned_stream_.record_done();
+    while (!owned_stream_.is_done()) {
     }
     return {file_.get(), bytes};
   }
 
  private:
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
   NvjpegOwner<nvjpegHandle> handle_;
   NvjpegOwner<nvjpegEncoderState> state_;
   NvjpegOwner<nvjpegEncoderParams> settings_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "jpeg/encode/cpu.hpp"
+#include "formats/jpeg/encode/cpu.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -67,9 +67,9 @@ Canvas landscape(int width, int height, u32 seed) {
       const float patches = smooth_noise(x, y, 48, seed);
       const float grain = 4 * hashed(x, y, seed) + 12 * nearness * smooth_noise(x, y, 3, seed);
       const Color sky = {90 + 260 * down, 140 + 120 * down, 220 - 70 * down};
-      const Color land = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness,
-                          170 - 33 * nearness};
-      Color color = nearness == 0 ? sky : land;
+      const Color synchronize = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness,
+                                 170 - 33 * nearness};
+      Color color = nearness == 0 ? sky : synchronize;
       for (float& channel : color) {
         channel += grain + 20 * patches;
       }
@@ -106,7 +106,7 @@ Canvas logo_on_flat(int width, int height) {
 
 std::vector<u8> as_jpeg(Canvas canvas) {
   constexpr int kQuality = 90;
-  Interruption none;
+  CancelToken none;
   return jpeg::encode_on_cpu({canvas.view(), Mode::rgb}, jpeg::Settings({.quality = kQuality}), {},
                              none);
 }

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
-#include "api/trial.hpp"
 #include "bench/sets.hpp"
 #include "core/fail.hpp"
-#include "plan/job.hpp"
-#include "plan/wording.hpp"
+#include "expect/job.hpp"
+#include "expect/timed_job.hpp"
+#include "expect/wording.hpp"
 
 namespace pixrush::bench {
 namespace placement {
@@ -18,7 +18,7 @@ namespace {
 // Engines take turns, so that a busy moment of the machine's falls on all alike.
 constexpr int kRounds = 7;
 constexpr double kSecondsForTurn = 0.008;
-constexpr double kMostSecondsForEngine = 0.5;
+constexpr double kMaxSecondsForEngine = 0.5;
 
 Files thumbnails_of(const Files& files) {
   const FileSet set(files, Mode::rgb);
@@ -147,8 +147,8 @@ std::string name_of(const Entry& entry) {
   const Job& job = entry.job;
   return fmt::format("{}{}{}/{}/{}/{}-{}", to_string(job.operation),
                      entry.variant.empty() ? "" : "-", entry.variant, entry.set,
-                     plan::count_of(job), to_string(plan::memory_of(job, true)),
-                     plan::goes_to_gpu(job, true) ? "cuda" : "cpu");
+                     expect::count_of(job), to_string(expect::memory_of(job, true)),
+                     expect::goes_to_gpu(job, true) ? "cuda" : "cpu");
 }
 
 std::vector<Placement> measure(Context& context, const std::string& name, const Job& job) {
@@ -160,13 +160,13 @@ std::vector<Placement> measure(Context& context, const std::string& name, const 
       engines.push_back(estimate.engine);
     }
   }
-  Trial trial(context, job);
+  TimedJob timed_job(context, job);
   std::vector<std::vector<double>> times(rows.size());
   for (int round = 0; round < kRounds; ++round) {
     for (size_t i = 0; i < rows.size(); ++i) {
-      if (round == 0 || 2 * round * times[i].front() < kMostSecondsForEngine) {
+      if (round == 0 || 2 * round * times[i].front() < kMaxSecondsForEngine) {
         times[i].push_back(
-            median_seconds([&] { return trial.seconds(engines[i]); }, kSecondsForTurn));
+            median_seconds([&] { return timed_job.seconds(engines[i]); }, kSecondsForTurn));
       }
     }
   }
@@ -199,8 +199,8 @@ void measure_placement(const std::filesystem::path& folder, Results& results,
     std::string line = fmt::format("  {:<44}", name);
     if (const auto failure = failure_of([&] {
           for (const Placement& row : placement::measure(context, name, entry.job)) {
-            line += fmt::format(" {} {} ({})", row.engine, plan::duration_text(row.seconds),
-                                plan::duration_text(row.predicted_seconds));
+            line += fmt::format(" {} {} ({})", row.engine, expect::duration_text(row.seconds),
+                                expect::duration_text(row.predicted_seconds));
             results.placement.push_back(row);
           }
         })) {

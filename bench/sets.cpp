@@ -6,8 +6,8 @@
 #include "bench/pictures.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
-#include "jpeg/libjpeg.hpp"
-#include "jpeg/parse/header.hpp"
+#include "formats/jpeg/libjpeg.hpp"
+#include "formats/jpeg/parse/header.hpp"
 
 namespace pixrush::bench {
 

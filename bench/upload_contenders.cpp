@@ -4,8 +4,8 @@
 
 #include "bench/contender.hpp"
 #include "core/fail.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 
 namespace pixrush::bench {
 namespace {
@@ -35,10 +35,10 @@ class SmallImages {
   // Throws unless the GPU has the first list there, packed.
   void check(const void* on_gpu) const {
     std::vector<u8> arrived(kSmallImages * kSmallBytes);
-    gpu::Lane lane;
+    gpu::OwnedStream owned_stream;
     const gpu::Copy copy{arrived.data(), on_gpu, arrived.size()};
-    gpu::driver::copy({&copy, 1}, lane.stream());
-    lane.drain();
+    gpu::driver::copy({&copy, 1}, owned_stream.get());
+    owned_stream.drain();
     for (size_t i = 0; i < kSmallImages; ++i) {
       if (std::memcmp(&arrived[i * kSmallBytes], buffers_[i].data(), kSmallBytes) != 0) {
         fail(ErrorKind::device, "image ", i, " differs from what was uploaded");
@@ -93,16 +93,16 @@ class OneByOne : public Contender {
     u8* to = memory_.get();
     for (const ImageView& view : images_.list(number)) {
       const gpu::Copy copy{to, view.data, kSmallBytes};
-      gpu::driver::copy({&copy, 1}, lane_.stream());
+      gpu::driver::copy({&copy, 1}, owned_stream_.get());
       to += kSmallBytes;
     }
-    lane_.seal();
-    lane_.wait_attentively();
+    owned_stream_.record_done();
+    owned_stream_.wait_polling();
   }
 
   SmallImages images_;
   gpu::Allocation memory_ = gpu::allocate(gpu::MemoryKind::device, kSmallImages* kSmallBytes);
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
 };
 
 }  // namespace

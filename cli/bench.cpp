@@ -21,7 +21,7 @@ namespace pixrush::cli {
 namespace {
 
 // Four batches of this size are in flight, and each rival thread has one.
-constexpr size_t kMostBatchBytes = 3072 * kMiB;
+constexpr size_t kMaxBatchBytes = 3072 * kMiB;
 
 // A batch's worth of the user's files, spread evenly over them. Those that do not decode are
 // reported and left out, and the batch shrinks if its pixels would not fit.
@@ -31,7 +31,7 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
   bench::Files files;
   size_t pixel_bytes = 0;
   const auto wants_more = [&] {
-    return pixel_bytes < kMostBatchBytes && files.size() < settings.batch_size;
+    return pixel_bytes < kMaxBatchBytes && files.size() < settings.batch_size;
   };
   const size_t failed = sample_inputs(inputs, settings.batch_size, [&](const std::string& path) {
     for_each_picture(path, [&](std::vector<u8> file) {
@@ -46,7 +46,7 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
     status = kSomeFailed;
   }
   settings.batch_size =
-      std::clamp<size_t>(kMostBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);
+      std::clamp<size_t>(kMaxBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);
   return files;
 }
 

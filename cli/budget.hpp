@@ -21,20 +21,19 @@ class Budget {
  public:
   using Share = std::unique_ptr<Budget, GiveBack>;
 
-  explicit Budget(std::size_t bytes) : most_bytes_(bytes) {}
+  explicit Budget(std::size_t bytes) : max_bytes_(bytes) {}
 
   // Waits until there is room, or for more than there ever is, until it would be the only share. So
   // a thread must not have one already.
   [[nodiscard]] Share take(std::size_t bytes) {
     std::unique_lock lock(mutex_);
-    given_back_.wait(lock,
-                     [&] { return taken_bytes_ == 0 || taken_bytes_ + bytes <= most_bytes_; });
+    given_back_.wait(lock, [&] { return taken_bytes_ == 0 || taken_bytes_ + bytes <= max_bytes_; });
     taken_bytes_ += bytes;
     return {this, GiveBack{bytes}};
   }
 
  private:
-  std::size_t most_bytes_;
+  std::size_t max_bytes_;
   std::size_t taken_bytes_ = 0;
   std::mutex mutex_;
   std::condition_variable given_back_;

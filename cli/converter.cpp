@@ -11,7 +11,7 @@ namespace pixrush::cli {
 namespace {
 
 // How far the others may run ahead of one slow file, since their outcomes wait for it.
-constexpr size_t kMostUnreported = 16384;
+constexpr size_t kMaxUnreported = 16384;
 
 bool has_frames(const Task& task) { return task.is_stream && task.is_open(); }
 
@@ -118,7 +118,7 @@ void Converter::work() {
 Converter::Lot Converter::take_lot() {
   const std::lock_guard supply(supply_mutex_);
   std::unique_lock lock(mutex_);
-  reported_more_.wait(lock, [this] { return stopped_ || taken_ - reported_ < kMostUnreported; });
+  reported_more_.wait(lock, [this] { return stopped_ || taken_ - reported_ < kMaxUnreported; });
   lock.unlock();
   Lot lot = stopped_ ? Lot() : cut_lot();
   lot.outcomes.resize(lot.tasks().size());
@@ -134,13 +134,13 @@ Converter::Lot Converter::cut_lot() {
       stream_.emplace(left_.front(), workshop_.plan->arguments().skip_existing);
       left_ = left_.subspan(1);
     }
-    if (auto frames = stream_->take(kMostTasksAtOnce, workshop_.poll); !frames.empty()) {
+    if (auto frames = stream_->take(kMaxTasksAtOnce, workshop_.poll); !frames.empty()) {
       return {.frames = std::move(frames)};
     }
     stream_.reset();
   }
   // Toward the end the shares shrink, so that the workers end together.
-  const auto share = left_.first(std::min(divide_up(left_.size(), 2 * workers_), kMostTasksAtOnce));
+  const auto share = left_.first(std::min(divide_up(left_.size(), 2 * workers_), kMaxTasksAtOnce));
   const std::span planned(share.begin(), std::ranges::find_if(share, has_frames));
   left_ = left_.subspan(planned.size());
   return {.planned = planned};

@@ -73,7 +73,7 @@ bool Edits::change(int width, int height) const {
                       : exceeds(width, box->width) || exceeds(height, box->height)));
 }
 
-size_t Edits::most_pixels(int width, int height) const {
+size_t Edits::max_pixels(int width, int height) const {
   const size_t own = static_cast<size_t>(width) * height;
   return box && fit ? static_cast<size_t>(box->width) * box->height : own;
 }
@@ -98,10 +98,10 @@ void check(const Edits& edits) {
   if (edits.sigma && *edits.sigma <= 0) {
     fail(ErrorKind::invalid_argument, "--gaussian needs a sigma above 0");
   }
-  if (edits.most_pixels(1, 1) == 0) {
+  if (edits.max_pixels(1, 1) == 0) {
     fail(ErrorKind::invalid_argument, "--fit needs both sides of the box");
   }
-  if (edits.most_pixels(1, 1) > Limits().pixels) {
+  if (edits.max_pixels(1, 1) > Limits().pixels) {
     fail(ErrorKind::invalid_argument, "a picture of that size has more than ", Limits().pixels,
          " pixels");
   }

@@ -22,7 +22,7 @@ struct Edits {
   // Whether a picture of this size gets other pixels.
   [[nodiscard]] bool change(int width, int height) const;
   // No less than the pixels that a picture has afterwards.
-  [[nodiscard]] size_t most_pixels(int width, int height) const;
+  [[nodiscard]] size_t max_pixels(int width, int height) const;
 };
 
 // All images have `mode` and `bits`, and the results are where they are.

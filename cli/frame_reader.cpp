@@ -35,10 +35,10 @@ void release_frames(std::span<const Task> tasks) {
 }
 
 // It reads only when no task is ready, so it holds little more than one piece and one frame.
-std::vector<Task> FrameReader::take(size_t most_tasks, const Poll& poll) {
+std::vector<Task> FrameReader::take(size_t max_tasks, const Poll& poll) {
   constexpr size_t kAmpleBytes = 4 * kMiB;
   std::vector<Task> tasks;
-  for (size_t bytes = 0; tasks.size() < most_tasks && bytes < kAmpleBytes;) {
+  for (size_t bytes = 0; tasks.size() < max_tasks && bytes < kAmpleBytes;) {
     if (!ready_.empty()) {
       bytes += ready_.front().frame ? ready_.front().frame->bytes.size() : 0;
       tasks.push_back(std::move(ready_.front()));

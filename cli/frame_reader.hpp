@@ -26,7 +26,7 @@ class FrameReader {
 
   // Empty at the end. A frame that is cut, or a stream that cannot be read, is a task with a
   // refusal. What `poll` throws ends the call.
-  std::vector<Task> take(size_t most_tasks, const Poll& poll);
+  std::vector<Task> take(size_t max_tasks, const Poll& poll);
 
  private:
   // Returns whether there was anything to read yet.

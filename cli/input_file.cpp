@@ -74,8 +74,8 @@ bool is_read_once(const std::string& input) {
 
 Descriptor open_input(const std::string& input, Descriptor::Use use, const Poll& poll) {
   if (input != kStandardStream) {
-    return Interruption::watch(
-        poll, [&](Interruption& interruption) { return open_to_read(input, use, interruption); });
+    return CancelToken::watch(
+        poll, [&](CancelToken& cancel) { return open_to_read(input, use, cancel); });
   }
   Descriptor file(dup(STDIN_FILENO));
   if (file.get() < 0) {
@@ -88,7 +88,7 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
   if (input != kStandardStream) {
     return read_file(input, limits);
   }
-  Interruption none;
+  CancelToken none;
   return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, none);
 }
 

@@ -26,7 +26,7 @@ fs::path hidden_beside(const fs::path& path) {
 Descriptor create(const fs::path& path, Descriptor::Use use, mode_t mode) {
   const auto open_new = [&] {
     // Whatever stops the command also makes the other threads close their files.
-    Interruption none;
+    CancelToken none;
     return Descriptor::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, use, none, mode);
   };
   if (Descriptor file = open_new(); file.get() >= 0 || !path.has_parent_path()) {

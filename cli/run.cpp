@@ -235,7 +235,7 @@ CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
   add_parsed(command, "--canvas", options.canvas, parse_whole_size, "WxH",
              "The result's size, by default enough for all pictures");
   command.add_option("--bands", options.bands, "How often the canvas is halved")
-      ->check(CLI::Range(0, ops::blend::kMostBands))
+      ->check(CLI::Range(0, ops::blend::kMaxBands))
       ->capture_default_str();
   add_choice(command, "--coverage", options.coverage,
              {Coverage::automatic, Coverage::mask, Coverage::full},

@@ -40,16 +40,16 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
 }  // namespace
 
 std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at) {
-  constexpr size_t kMostSampled = 32;
-  constexpr size_t kMostSampledBytes = 32 * kMiB;
-  const size_t sampled = std::min(count, kMostSampled);
+  constexpr size_t kMaxSampled = 32;
+  constexpr size_t kMaxSampledBytes = 32 * kMiB;
+  const size_t sampled = std::min(count, kMaxSampled);
   std::vector<Source> sample;
   size_t bytes = 0;
   for (size_t i = 0; i < sampled; ++i) {
     const std::string path = path_at(i * count / sampled);
     std::error_code is_no_file;
     bytes += std::filesystem::file_size(path, is_no_file);
-    if (is_no_file || path == kStandardStream || bytes > kMostSampledBytes) {
+    if (is_no_file || path == kStandardStream || bytes > kMaxSampledBytes) {
       return {};
     }
     sample.push_back(Source::file(path));

@@ -119,7 +119,7 @@ void Worker::inspect(Item& item, const JpegOutline& outline) {
   const Edits& edits = wishes.edits;
   // A picture that is both resized and filtered is there three times.
   const size_t pixels = static_cast<size_t>(info.width) * info.height +
-                        (edits.any() ? 2 * edits.most_pixels(info.width, info.height) : 0);
+                        (edits.any() ? 2 * edits.max_pixels(info.width, info.height) : 0);
   item.pixel_bytes = pixels * channels * size_of(item.recipe.dtype) + item.recipe.metadata.bytes();
 }
 
@@ -144,7 +144,7 @@ void Worker::convert_stream(const Task& task, std::unique_ptr<Reading> reading, 
   stream.reading = std::move(reading);
   FrameReader reader(stream, workshop_->plan->arguments().skip_existing);
   for (std::vector<Task> frames;
-       !(frames = reader.take(kMostTasksAtOnce, workshop_->poll)).empty();) {
+       !(frames = reader.take(kMaxTasksAtOnce, workshop_->poll)).empty();) {
     FrameOutcomes& done = outcome.frames.emplace_back(std::exchange(frames, {}));
     done.outcomes.resize(done.tasks.size());
     convert(done.tasks, done.outcomes);
@@ -157,8 +157,8 @@ Bytes Worker::read_in(const std::string& path, size_t size) {
   check_file_bytes(size, {});
   u8* room = make_room(size);
   std::vector<u8> unforeseen;  // For a file that has grown.
-  const Bytes file = Interruption::watch(workshop_->poll, [&](Interruption& interruption) {
-    return read_file(path, {}, interruption, [&](size_t bytes) {
+  const Bytes file = CancelToken::watch(workshop_->poll, [&](CancelToken& cancel) {
+    return read_file(path, {}, cancel, [&](size_t bytes) {
       unforeseen.resize(bytes <= size ? 0 : bytes);
       return unforeseen.empty() ? room : unforeseen.data();
     });

@@ -44,7 +44,7 @@ struct Workshop {
   Budget pixels{1024 * kMiB};
 };
 
-constexpr size_t kMostTasksAtOnce = 32;
+constexpr size_t kMaxTasksAtOnce = 32;
 
 class Worker {
  public:

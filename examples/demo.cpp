@@ -14,8 +14,8 @@ namespace px = pixrush;
 
 namespace {
 
-constexpr std::size_t kMostImages = 128;
-constexpr std::size_t kMostPixelBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxImages = 128;
+constexpr std::size_t kMaxPixelBytes = std::size_t{1} << 30;
 
 using File = std::vector<std::uint8_t>;
 
@@ -24,7 +24,7 @@ std::vector<File> read_images(px::Context& context, const std::filesystem::path&
                               std::size_t& pixel_bytes) {
   std::vector<File> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (files.size() == kMostImages || pixel_bytes > kMostPixelBytes) {
+    if (files.size() == kMaxImages || pixel_bytes > kMaxPixelBytes) {
       break;
     }
     if (!entry.is_regular_file()) {
@@ -51,13 +51,13 @@ std::vector<File> read_images(px::Context& context, const std::filesystem::path&
 double images_per_second(px::Context& context, const std::vector<px::Source>& sources,
                          std::chrono::milliseconds time) {
   // One batch uploads while others are in the kernels.
-  const std::size_t most_in_flight = context.device().is_cuda() ? 4 : 1;
+  const std::size_t max_in_flight = context.device().is_cuda() ? 4 : 1;
   std::deque<px::Pending<px::Batch>> in_flight;
   std::size_t images = 0;
   const auto start = std::chrono::steady_clock::now();
   while (std::chrono::steady_clock::now() - start < time) {
     in_flight.push_back(context.submit_decode(sources));
-    if (in_flight.size() == most_in_flight) {
+    if (in_flight.size() == max_in_flight) {
       images += in_flight.front().get().size();
       in_flight.pop_front();
     }
@@ -87,7 +87,7 @@ int main(int argc, char** argv) try {
   std::size_t pixel_bytes = 0;
   const std::vector<File> files = read_images(context, argv[1], pixel_bytes);
   const std::size_t count =
-      std::clamp(kMostPixelBytes * files.size() / pixel_bytes, files.size(), kMostImages);
+      std::clamp(kMaxPixelBytes * files.size() / pixel_bytes, files.size(), kMaxImages);
   std::vector<px::Source> sources;
   sources.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {

@@ -25,8 +25,9 @@ UNITS = {
     "python": "module.cpp",
     "tests": "tests.cpp",
 }
-# Three define what others do too. The last has CLI11, which takes longer in a larger unit.
-APART = ("cuda_driver.cpp", "without_cuda.cpp", "make_samples.cpp", "run.cpp")
+# The first four define functions that others define too. The last includes CLI11, which takes
+# longer in a larger unit.
+APART = ("cuda_driver.cpp", "without_cuda.cpp", "without_nvjpeg.cpp", "make_samples.cpp", "run.cpp")
 KERNELS = "kernels.cpp"
 
 
@@ -40,26 +41,11 @@ def includes(files: Iterable[Path]) -> str:
     return "".join(f'#include "{file}" // NOLINT\n' for file in files)
 
 
-def kernel_includes(files: list[Path]) -> str:
-    """Kernels all name their constants alike, so a macro moves each into a namespace of its own."""
-    texts = [file.read_text() for file in files]
-    headers = {line for text in texts for line in re.findall(r"^#include \S+", text, re.MULTILINE)}
-    unit = "".join(f"{line}\n" for line in sorted(headers))
-    for number, (file, text) in enumerate(zip(files, texts, strict=True)):
-        space = re.findall(r"^namespace (\S+) \{", text, re.MULTILINE)[0]
-        last = space.rpartition("::")[2]
-        unit += f"namespace {space}::kernel_{number} {{ using namespace {space}; }} // NOLINT\n"
-        unit += (
-            f"#define {last} {last}::kernel_{number} // NOLINT\n{includes([file])}#undef {last}\n"
-        )
-    return unit
-
-
 def compiled_files(build: Path) -> Iterable[tuple[Path, str]]:
     """Each source that the host compiler reads, with its command."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
-        if file.suffix == ".cu" or "site-packages" in file.parts:
+        if file.suffix == ".cu" or file.name == "stubs.cpp" or "site-packages" in file.parts:
             continue
         if file.is_relative_to(build.resolve()):  # A unit of several sources.
             for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
@@ -89,7 +75,7 @@ def write_units(build: Path, only: str) -> list[str]:
     units = []
     for name, commands in groups.items():
         unit = folder / name
-        unit.write_text((kernel_includes if name == KERNELS else includes)(sorted(commands)))
+        unit.write_text(includes(sorted(commands)))
         flags = dict.fromkeys(flag for command in commands.values() for flag in command)
         flags.pop("-fsanitize=thread", None)  # It cannot be combined with the other sanitizers.
         arguments = [*flags, "-Wno-shadow", "-c", name]
@@ -100,8 +86,6 @@ def write_units(build: Path, only: str) -> list[str]:
 
 def tidy(build: Path, file: str) -> bool:
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-    if Path(file).name == KERNELS:  # This check cannot read namespaces that come from a macro.
-        command.append("--checks=-modernize-concat-nested-namespaces")
     result = subprocess.run(
         [*command, "-p", build / "lint", file], capture_output=True, text=True, check=False
     )

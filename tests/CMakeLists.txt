@@ -5,14 +5,14 @@ include(GoogleTest)
 
 # The whole library, with its kernels compiled as C++ for the emulator, under the sanitizers.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-group_kernels(emulated_kernels cpp ${PIXRUSH_KERNEL_SOURCES}
-              ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
+write_kernel_units(emulated_kernels cpp ${PIXRUSH_KERNEL_SOURCES}
+                   ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu)
 add_library(pixrush_emulated STATIC ${emulated_kernels} ${PIXRUSH_HOST_SOURCES} emulator/driver.cpp
                                     emulator/jpeg_units.cpp)
 set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
                             "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
-# Kernels have flags, and so stay apart.
-set_target_properties(pixrush_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+# The kernels have flags of their own, so the unity build leaves them apart.
+compile_by_folder(pixrush_emulated)
 set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
 target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
@@ -40,55 +40,16 @@ add_library(pixrush_support OBJECT
             support/shared_data.cpp
             support/turbo3.cpp)
 target_include_directories(pixrush_support PUBLIC .)
-set_target_properties(pixrush_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+compile_by_folder(pixrush_support)
 target_compile_options(pixrush_support PRIVATE -O1)
 target_link_libraries(pixrush_support PUBLIC pixrush_internal pixrush_pictures GTest::gtest
                                              GTest::gmock OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 # The same suite runs on the emulator and on a real GPU.
-add_library(pixrush_suite OBJECT
-            background_test.cpp
-            beside_model_test.cpp
-            c_interface_test.cpp
-            changed_source_test.cpp
-            concurrency_test.cpp
-            context_test.cpp
-            corpus_test.cpp
-            crafted_test.cpp
-            damage_test.cpp
-            encode_test.cpp
-            energy_test.cpp
-            expect_test.cpp
-            hardware_test.cpp
-            jpeg_encode_test.cpp
-            jpeg_kinds_test.cpp
-            jpeg_layout_test.cpp
-            jpeg_planes_test.cpp
-            jpeg_property_test.cpp
-            jpeg_recovery_test.cpp
-            jpeg_streams_test.cpp
-            lossless_encode_test.cpp
-            memory_test.cpp
-            metadata_test.cpp
-            mjpeg_test.cpp
-            plan_test.cpp
-            planar_encode_test.cpp
-            png_decode_test.cpp
-            png_encode_test.cpp
-            png_recovery_test.cpp
-            png_test.cpp
-            primitives_test.cpp
-            process_test.cpp
-            stream_test.cpp
-            threads_test.cpp
-            transfer_test.cpp
-            ops/features_test.cpp
-            ops/filter_test.cpp
-            ops/load_test.cpp
-            ops/operation_test.cpp
-            ops/pyramid_test.cpp
-            ops/resize_test.cpp)
-set_target_properties(pixrush_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+find_sources(suite_sources *_test.cpp)
+list(FILTER suite_sources EXCLUDE REGEX "/tests/(emulator|stress)/[^/]+$")
+add_library(pixrush_suite OBJECT ${suite_sources})
+compile_by_folder(pixrush_suite)
 target_compile_options(pixrush_suite PRIVATE -O1)
 target_link_libraries(pixrush_suite PUBLIC pixrush_support)
 
@@ -98,7 +59,7 @@ file(GLOB libjpeg3 ${Python_SITEARCH}/pillow.libs/libjpeg-*.so.62*)
 set_source_files_properties(support/turbo3.cpp PROPERTIES COMPILE_DEFINITIONS
                             PIXRUSH_LIBJPEG3="${libjpeg3}")
 
-add_executable(emulated_tests emulated_machine_test.cpp emulator_test.cpp
+add_executable(emulated_tests emulator/emulated_machine_test.cpp emulator/emulator_test.cpp
                               support/platform_emulated.cpp)
 target_compile_options(emulated_tests PRIVATE ${sanitizers} -O0)
 target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_support pixrush_pictures
@@ -119,14 +80,14 @@ add_executable(thread_tests
                emulator/jpeg_units.cpp
                support/platform_emulated.cpp
                support/thread_sanitizer.cpp
-               beside_model_test.cpp
-               concurrency_test.cpp
-               context_test.cpp
-               process_test.cpp
-               stream_test.cpp
-               threads_test.cpp
-               ops/load_test.cpp)
-set_target_properties(thread_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+               api/context_test.cpp
+               api/process_test.cpp
+               core/threads_test.cpp
+               pipeline/load_test.cpp
+               runtime/beside_model_test.cpp
+               runtime/concurrency_test.cpp
+               runtime/stream_test.cpp)
+compile_by_folder(thread_tests)
 target_compile_options(thread_tests PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(thread_tests PRIVATE -fsanitize=thread)
 target_include_directories(thread_tests PRIVATE .)
@@ -169,5 +130,5 @@ endif()
 set(main ${PROJECT_SOURCE_DIR}/cli/main.cpp)
 add_executable(pixrush-emulated ${main})
 target_link_libraries(pixrush-emulated PRIVATE pixrush_commands pixrush_emulated)
-add_executable(pixrush-without-cuda ${main} ${PROJECT_SOURCE_DIR}/src/api/without_cuda.cpp)
-target_link_libraries(pixrush-without-cuda PRIVATE pixrush_commands pixrush_host)
+add_executable(pixrush-without-cuda ${main})
+target_link_libraries(pixrush-without-cuda PRIVATE pixrush_commands pixrush_host pixrush_without_cuda)

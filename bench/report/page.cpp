@@ -40,7 +40,7 @@ article .panels svg { max-width: 373px }
 )";
 
 // A longer list of cases starts folded.
-constexpr size_t kMostOpenCases = 20;
+constexpr size_t kMaxOpenCases = 20;
 
 enum class Section { batches, single, encoding, pipelines, operators, teams, cpu };
 constexpr std::array kSectionTitles = {
@@ -151,7 +151,7 @@ std::string section_html(const Record& record, Section section) {
   }
   std::string html =
       fmt::format("<details{}>\n<summary><b>{}</b> <small>{} case{}{}</small></summary>\n",
-                  tests.size() <= kMostOpenCases ? " open=''" : "",
+                  tests.size() <= kMaxOpenCases ? " open=''" : "",
                   kSectionTitles.at(static_cast<size_t>(section)), tests.size(),
                   tests.size() == 1 ? "" : "s", shows_energy ? "" : ", energy unavailable");
   for (const Comparison* test : tests) {

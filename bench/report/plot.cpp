@@ -12,13 +12,13 @@ namespace {
 
 constexpr double kPlotLeft = 50;
 constexpr double kPlotHeight = 230;
-constexpr double kMostSteps = 6;  // More ticks would run into each other.
+constexpr double kMaxSteps = 6;  // More ticks would run into each other.
 
 std::vector<double> linear_ticks(double most) {
-  const double power = std::pow(10, std::floor(std::log10(most / kMostSteps)));
+  const double power = std::pow(10, std::floor(std::log10(most / kMaxSteps)));
   double step = 10 * power;
   for (const double factor : {5, 2, 1}) {
-    step = factor * power * kMostSteps >= most ? factor * power : step;
+    step = factor * power * kMaxSteps >= most ? factor * power : step;
   }
   std::vector<double> ticks{0};
   while (ticks.back() < most) {
@@ -30,7 +30,7 @@ std::vector<double> linear_ticks(double most) {
 // At 1, 2 and 5 over a short range, and else at powers of ten.
 std::vector<double> logarithmic_ticks(double least, double most) {
   const double decades = std::log10(most / least);
-  const int stride = std::max(1, static_cast<int>(std::ceil(decades / kMostSteps)));
+  const int stride = std::max(1, static_cast<int>(std::ceil(decades / kMaxSteps)));
   const std::vector<double> factors = decades < 2 ? std::vector{1.0, 2.0, 5.0} : std::vector{1.0};
   std::vector<double> ticks;
   for (auto exponent = static_cast<int>(std::floor(std::log10(least)));; exponent += stride) {
@@ -82,14 +82,14 @@ class Labeller {
                                {.8, -.8}, {-.8, -.8}, {.8, .8}, {-.8, .8}};
     const double half_width = width_of(label) / 2;
     Area best{};
-    double least_cost = HUGE_VAL;
+    double min_cost = HUGE_VAL;
     for (const Spot side : kSides) {
       const Area area{{spot.x + side.x * (half_width + 7), spot.y + side.y * (kHalfHeight + 6)},
                       half_width,
                       kHalfHeight};
-      if (const double cost = cost_of(area); cost < least_cost) {
+      if (const double cost = cost_of(area); cost < min_cost) {
         best = area;
-        least_cost = cost;
+        min_cost = cost;
       }
     }
     taken_.push_back(best);

@@ -10,8 +10,8 @@ namespace pixrush::bench::report {
 namespace {
 
 // Beyond these a number measures nothing, and an axis could not hold it.
-constexpr double kLeastNumber = 1e-15;
-constexpr double kMostNumber = 1e15;
+constexpr double kMinNumber = 1e-15;
+constexpr double kMaxNumber = 1e15;
 
 // An object of the file. A field that is null counts as absent.
 class Fields {
@@ -40,10 +40,10 @@ class Fields {
     return found;
   }
 
-  [[nodiscard]] double number(const char* key, double least = kLeastNumber) const {
+  [[nodiscard]] double number(const char* key, double least = kMinNumber) const {
     const nlohmann::json* value = find(key);
     const double found = value != nullptr && value->is_number() ? value->get<double>() : -1;
-    if (found < least || found > kMostNumber) {
+    if (found < least || found > kMaxNumber) {
       refuse(key, least > 0 ? "a number from 1e-15 to 1e15" : "a number from 0 to 1e15");
     }
     return found;
@@ -52,7 +52,7 @@ class Fields {
   // A meter that reads 0 does not count.
   [[nodiscard]] std::optional<double> reading(const char* key) const {
     const double found = has(key) ? number(key, 0) : 0;
-    return found >= kLeastNumber ? std::optional(found) : std::nullopt;
+    return found >= kMinNumber ? std::optional(found) : std::nullopt;
   }
 
   [[nodiscard]] std::vector<Fields> list(const char* key) const {

@@ -79,7 +79,7 @@ std::string to_svg_file(std::string_view title, const std::vector<Drawing>& pane
                         std::string_view footnote) {
   constexpr double kMargin = 16;
   constexpr double kTop = kMargin + 1.5 * kLineHeight;
-  constexpr double kLeastShownWidth = 520;  // A lone panel is enlarged.
+  constexpr double kMinShownWidth = 520;  // A lone panel is enlarged.
   std::string placed;
   double width = kMargin;
   double height = kTop;
@@ -93,7 +93,7 @@ std::string to_svg_file(std::string_view title, const std::vector<Drawing>& pane
   frame.box({0, 0}, width, height, "paper");
   frame.text({kMargin, kMargin + 4}, title, "title");
   frame.text({kMargin, height - kMargin}, shortened(footnote, width - 2 * kMargin), "faint");
-  const double scale = std::max(1.0, kLeastShownWidth / width);
+  const double scale = std::max(1.0, kMinShownWidth / width);
   return fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{:.0f}' height='{:.0f}' "
       "viewBox='0 0 {:.0f} {:.0f}'>\n<style>{}</style>\n{}{}</svg>\n",

@@ -17,8 +17,8 @@
 #include "cli/text.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "jpeg/format.hpp"
-#include "jpeg/metadata_segments.hpp"
+#include "formats/jpeg/format.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
 
 namespace pixrush::cli {
 namespace {

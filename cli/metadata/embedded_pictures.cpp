@@ -4,18 +4,17 @@
 #include <cctype>
 
 #include "cli/metadata/jpeg_outline.hpp"
-#include "core/format.hpp"
-#include "png/parse/chunks.hpp"
+#include "formats/png/parse/chunks.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 Bytes find_png(Bytes data) {
-  const size_t start = as_text(data).find(kPngSignature);
+  const size_t start = as_text(data).find(png::kSignature);
   if (start == std::string_view::npos) {
     return {};
   }
-  Bytes rest = data.subspan(start + kPngSignature.size());
+  Bytes rest = data.subspan(start + png::kSignature.size());
   for (bool ended = false; !ended && !rest.empty();) {
     const Bytes chunk = png::first_chunk(rest);
     ended = chunk.empty() || as_text(png::type_of(chunk)) == "IEND";

@@ -9,8 +9,8 @@
 #include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
 #include "core/fail.hpp"
-#include "jpeg/format.hpp"
-#include "jpeg/metadata_segments.hpp"
+#include "formats/jpeg/format.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
 
 namespace pixrush::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "jpeg/parse/segments.hpp"
+#include "formats/jpeg/parse/segments.hpp"
 
 namespace pixrush::cli {
 namespace {

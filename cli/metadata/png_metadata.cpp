@@ -9,11 +9,10 @@
 #include "cli/text.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "core/format.hpp"
-#include "jpeg/metadata_segments.hpp"
-#include "png/encode/head.hpp"
-#include "png/parse/chunks.hpp"
-#include "png/text_chunk.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
+#include "formats/png/encode/head.hpp"
+#include "formats/png/parse/chunks.hpp"
+#include "formats/png/text_chunk.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -137,7 +136,7 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
   png::MetadataInflater inflater(limits);
   PngExtras extras;
   bool is_expanded = false;
-  Bytes rest = file.subspan(kPngSignature.size());
+  Bytes rest = file.subspan(png::kSignature.size());
   for (Bytes chunk; !(chunk = png::first_chunk(rest)).empty();) {
     rest = rest.subspan(chunk.size());
     const std::string type(as_text(png::type_of(chunk)));
@@ -209,7 +208,7 @@ std::vector<u8> png_chunks_for(const FileMetadata& metadata) {
 }
 
 std::vector<Bytes> splice_png(Bytes encoded, Bytes chunks) {
-  const size_t header_end = kPngSignature.size() + png::kChunkFrameBytes + kIhdrBytes;
+  const size_t header_end = png::kSignature.size() + png::kChunkFrameBytes + kIhdrBytes;
   return {encoded.first(header_end), chunks, encoded.subspan(header_end)};
 }
 

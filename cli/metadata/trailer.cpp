@@ -8,8 +8,8 @@
 #include "cli/text.hpp"
 #include "core/fail.hpp"
 #include "core/tiff.hpp"
-#include "jpeg/format.hpp"
-#include "jpeg/metadata_segments.hpp"
+#include "formats/jpeg/format.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
 
 namespace pixrush::cli {
 namespace {

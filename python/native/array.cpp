@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "core/fail.hpp"
-#include "gpu/census.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/devices.hpp"
+#include "gpu/driver/stream.hpp"
 #include "python/native/dlpack.hpp"
 
 namespace pixrush::python {

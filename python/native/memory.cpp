@@ -104,7 +104,7 @@ void Operand::precede(const Context& context, Stream stream) const {
     } else if (gpu::driver::is_capturing(producer.stream) || !gpu::driver::is_capturing(stream)) {
       gpu::Event produced;
       produced.record(producer.stream);
-      produced.hold_back(stream);
+      produced.stream_wait(stream);
     }
   }
 }

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "pipeline/storage.hpp"
 #include "pixrush/context.hpp"
 #include "python/native/milestone.hpp"
+#include "runtime/storage.hpp"
 
 namespace pixrush::python {
 

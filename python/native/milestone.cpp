@@ -29,7 +29,7 @@ Milestone::Milestone(int device, Stream stream) : device_(device) {
 void Milestone::precede(Stream stream) const {
   const gpu::DeviceScope scope(device_);
   if (!gpu::driver::is_capturing(stream) && gpu::driver::stream_id(stream) != stream_id_) {
-    event_->hold_back(stream);
+    event_->stream_wait(stream);
   }
 }
 
@@ -46,14 +46,14 @@ void Milestone::wait() const {
 
 void keep_until(Ready used, std::vector<Keeper> memory) {
   // A host that outruns the GPU would otherwise fill it with inputs that were dropped.
-  constexpr size_t kMostCalls = 64;
+  constexpr size_t kMaxCalls = 64;
   if (!memory.empty()) {
     auto own = std::ranges::find_if(lingering(), [&](const std::list<Lingering>& calls) {
       return calls.front().used->shares_stream(*used);
     });
     std::list<Lingering>& calls = own != lingering().end() ? *own : lingering().emplace_back();
     calls.push_back({std::move(used), std::move(memory)});
-    if (calls.size() > kMostCalls) {
+    if (calls.size() > kMaxCalls) {
       Ready(calls.front().used)->wait();
     }
   }

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
 #include "python/native/gil.hpp"
 
 namespace pixrush::python {

@@ -14,7 +14,7 @@
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/views.hpp"
-#include "gpu/census.hpp"
+#include "gpu/driver/devices.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/run.hpp"

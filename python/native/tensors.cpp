@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "pipeline/tensors.hpp"
 #include "pixrush/context.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/names.hpp"
+#include "runtime/tensors.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -75,7 +75,7 @@ void bind_tensors(nb::module_& module) {
            [](const HeldTensor& held, Context& context, std::uintptr_t stream) {
              const Unlocked unlocked;
              TensorView view = held.tensor.view();
-             const ImageView bytes = pipeline::as_bytes(view, "the tensor");
+             const ImageView bytes = as_bytes(view, "the tensor");
              const Image rows =
                  view.bytes() == 0
                      ? Image({bytes, Mode::gray, 8, context.device(), held.tensor.engine(), {}},

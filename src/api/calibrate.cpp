@@ -4,17 +4,17 @@
 
 #include "api/context_state.hpp"
 #include "api/outlook.hpp"
-#include "api/specimens.hpp"
-#include "api/trial.hpp"
-#include "gpu/energy_counters.hpp"
-#include "pipeline/dispatcher.hpp"
-#include "pipeline/profile_cache.hpp"
+#include "expect/synthetic_images.hpp"
+#include "expect/timed_job.hpp"
+#include "gpu/driver/energy_counters.hpp"
 #include "plan/fit.hpp"
+#include "runtime/dispatcher.hpp"
+#include "runtime/profile_cache.hpp"
 
 namespace pixrush {
 namespace {
 
-using Look = Specimens::Look;
+using Look = SyntheticImages::Look;
 
 constexpr double kSecondsForEach = 0.004;
 
@@ -24,12 +24,12 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 
 class Calibrator {
  public:
-  Calibrator(Context& context, const pipeline::Services& services, const Poll& poll)
-      : context_(&context), services_(&services), poll_(&poll), specimens_(context) {}
+  Calibrator(Context& context, const Runtime& runtime, const Poll& poll)
+      : context_(&context), runtime_(&runtime), poll_(&poll), images_(context) {}
 
   // `finding_seconds` is what making the context took.
   void measure_start_up(double finding_seconds) {
-    const std::vector<Source> files = specimens_.files(Look::thumbnail, FileKind::jpeg_sequential);
+    const std::vector<Source> files = images_.files(Look::thumbnail, FileKind::jpeg_sequential);
     const auto start = std::chrono::steady_clock::now();
     context_->decode(files[0], {.engine = Engine::cuda});
     profile.start_up = finding_seconds + seconds_since(start);
@@ -38,17 +38,17 @@ class Calibrator {
   void measure_copies() {
     constexpr size_t kHostBytes = 32 * kMiB;
     constexpr size_t kGpuBytes = 128 * kMiB;  // Past any GPU's cache.
-    const gpu::DeviceScope scope(services_->resources->device);
+    const gpu::DeviceScope scope(runtime_->resources->device);
     const gpu::Allocation host = gpu::allocate(MemoryKind::pinned, kHostBytes);
     const gpu::Allocation device = gpu::allocate(MemoryKind::device, 2 * kGpuBytes);
-    gpu::Lane lane;
+    gpu::OwnedStream owned_stream;
     const auto seconds_for_byte = [&](const gpu::Copy& copy, int times) {
       const auto timed = [&] {
         const auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < times; ++i) {
-          gpu::driver::copy({&copy, 1}, lane.stream());
+          gpu::driver::copy({&copy, 1}, owned_stream.get());
         }
-        lane.drain();
+        owned_stream.drain();
         return seconds_since(start);
       };
       return median_seconds(timed, 4 * kSecondsForEach) / times / copy.bytes;
@@ -60,14 +60,14 @@ class Calibrator {
   }
 
   void measure_power() {
-    const gpu::EnergyCounter board = gpu::open_board_counter(services_->resources->device);
+    const gpu::EnergyCounter board = gpu::open_board_counter(runtime_->resources->device);
     if (!board) {
       return;
     }
     profile.idle_watts = gpu::watts_over(board, 0.1).value_or(profile.idle_watts);
-    Trial load(*context_, {.files = specimens_.files(Look::frame, FileKind::jpeg_sequential),
-                           .count = 32,
-                           .overlapped = true});
+    TimedJob load(*context_, {.files = images_.files(Look::frame, FileKind::jpeg_sequential),
+                              .count = 32,
+                              .overlapped = true});
     std::future<std::optional<double>> watts = std::async(std::launch::async, [&] {
       std::this_thread::sleep_for(gpu::kSettlingTime);
       return gpu::watts_over(board, 0.1);
@@ -158,7 +158,7 @@ class Calibrator {
   std::vector<plan::Timing> timings;
 
  private:
-  [[nodiscard]] size_t threads() const { return services_->threads(); }
+  [[nodiscard]] size_t threads() const { return runtime_->threads(); }
 
   // `fewest` images are the least that the job makes sense for.
   void time_on_pixels(Job job, size_t fewest, Look large) {
@@ -183,39 +183,39 @@ class Calibrator {
     if (*poll_) {
       (*poll_)();
     }
-    job.files = specimens_.files(look, kind);
-    const plan::Outlook outlook = outlook_of(*services_, job, "");
-    if (plan::forecast(outlook, profile).on(engine).refusal.empty()) {
-      Trial trial(*context_, job);
-      timings.push_back({plan::errand_of(job, outlook.subjects, outlook.threads, outlook.has_gpu),
-                         engine,
-                         median_seconds([&] { return trial.seconds(engine); }, kSecondsForEach)});
+    job.files = images_.files(look, kind);
+    const expect::ForecastInput input = forecast_input_of(*runtime_, job, "");
+    if (expect::forecast(input, profile).on(engine).refusal.empty()) {
+      TimedJob timed_job(*context_, job);
+      timings.push_back(
+          {expect::request_of(job, input.subjects, input.threads, input.has_gpu), engine,
+           median_seconds([&] { return timed_job.seconds(engine); }, kSecondsForEach)});
     }
   }
 
   Context* context_;
-  const pipeline::Services* services_;
+  const Runtime* runtime_;
   const Poll* poll_;
-  Specimens specimens_;
+  SyntheticImages images_;
 };
 
 }  // namespace
 
 Calibration Context::calibrate(const CalibrateOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  const pipeline::Services& services = state().services;
-  const std::string& gpu = services.resources->gpu_name;
-  const std::string path = pipeline::profile_path(gpu);
+  const Runtime& runtime = state().runtime;
+  const std::string& gpu = runtime.resources->gpu_name;
+  const std::string path = profile_path(gpu);
   // In a context of its own, which leaves no memory behind and borrows no GPU.
   Context own({.device = device(),
                .threads = threads(),
-               .workspace_bytes = services.resources->workspace.most_bytes()});
-  Calibrator calibrator(own, own.state().services, options.poll);
+               .workspace_bytes = runtime.resources->workspace.max_bytes()});
+  Calibrator calibrator(own, own.state().runtime, options.poll);
   plan::Profile& profile = calibrator.profile;
-  const plan::Profile earlier = pipeline::cached_profile(gpu);
+  const plan::Profile earlier = cached_profile(gpu);
   profile.start_up = earlier.start_up;
-  if (services.has_gpu()) {
-    if (!services.resources->is_running()) {
+  if (runtime.has_gpu()) {
+    if (!runtime.resources->is_running()) {
       calibrator.measure_start_up(state().making_time.count());
     }
     calibrator.measure_power();
@@ -224,7 +224,7 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
     profile = earlier;  // What is known of a GPU stays.
   }
   // The CPU's times vary more, with whatever shares its cores, so it is timed twice.
-  for (const bool with_gpu : {services.has_gpu(), false}) {
+  for (const bool with_gpu : {runtime.has_gpu(), false}) {
     calibrator.times_gpu = with_gpu;
     calibrator.time_decodes();
     calibrator.time_encodes();
@@ -232,10 +232,10 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
   }
   const double median_error = plan::fit(profile, calibrator.timings);
   profile.is_calibrated = true;
-  services.dispatcher->adopt(profile);
-  pipeline::store_profile(profile, gpu);
-  if (services.has_gpu()) {
-    pipeline::store_profile(profile, "");  // For deciding whether to start CUDA.
+  runtime.dispatcher->adopt(profile);
+  store_profile(profile, gpu);
+  if (runtime.has_gpu()) {
+    store_profile(profile, "");  // For deciding whether to start CUDA.
   }
   return {path, seconds_since(start), median_error};
 }

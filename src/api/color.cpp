@@ -1,6 +1,6 @@
 #include "api/context_state.hpp"
 #include "ops/color/converter.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush {
@@ -8,7 +8,7 @@ namespace pixrush {
 Batch Context::convert_color(const ImageList& images, Mode to, const RunOptions& run) {
   const ops::color::Converter converter(images, to);
   return pipeline::map_images(
-      state().services, images, run,
+      state().runtime, images, run,
       [&](const Image& image, size_t index) { return converter.result_for(image, index); },
       converter,
       [to](const ImageView& image, size_t /*index*/) {

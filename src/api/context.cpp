@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "api/context_state.hpp"
-#include "gpu/census.hpp"
-#include "pipeline/copy.hpp"
-#include "pipeline/decode.hpp"
-#include "pipeline/encode.hpp"
-#include "pipeline/info.hpp"
-#include "pipeline/storage.hpp"
+#include "gpu/driver/devices.hpp"
+#include "pipeline/decode/decode.hpp"
+#include "pipeline/decode/info.hpp"
+#include "pipeline/encode/encode.hpp"
+#include "runtime/copy.hpp"
+#include "runtime/storage.hpp"
 
 namespace pixrush {
 namespace {
@@ -40,18 +40,18 @@ int choose_threads(int asked) {
 }
 
 // With those of any GPU that it has borrowed.
-std::vector<gpu::Resources*> resources_of(const pipeline::Services& services) {
-  std::vector<gpu::Resources*> all{services.resources.get()};
-  if (const pipeline::Services* borrowed = services.dispatcher->borrowed()) {
+std::vector<gpu::Resources*> resources_of(const Runtime& runtime) {
+  std::vector<gpu::Resources*> all{runtime.resources.get()};
+  if (const Runtime* borrowed = runtime.dispatcher->borrowed()) {
     all.push_back(borrowed->resources.get());
   }
   return all;
 }
 
-Batch decode_interruptibly(const pipeline::Services& services, std::span<const Source> sources,
+Batch decode_interruptibly(const Runtime& runtime, std::span<const Source> sources,
                            const DecodeOptions& options, const pipeline::Call& call) {
-  return Interruption::watch(options.poll, [&](Interruption& interruption) {
-    return pipeline::decode(services, sources, options, call, interruption);
+  return CancelToken::watch(options.poll, [&](CancelToken& cancel) {
+    return pipeline::decode(runtime, sources, options, call, cancel);
   });
 }
 
@@ -61,7 +61,7 @@ std::string_view version() { return PIXRUSH_VERSION; }
 
 Context::State::State(const ContextOptions& options)
     : threads(choose_threads(options.threads)),
-      services(choose_gpu(options.device, gpu_problem), threads, checked(options)) {
+      runtime(choose_gpu(options.device, gpu_problem), threads, checked(options)) {
   making_time = std::chrono::steady_clock::now() - made_at;
 }
 
@@ -75,22 +75,22 @@ Context& Context::operator=(Context&& other) noexcept {
 }
 
 Context::~Context() {
-  if (state_ && !state_->services.resources->process.is_this()) {
+  if (state_ && !state_->runtime.resources->process.is_this()) {
     abandon(std::move(state_));
   }
 }
 
 Context::State& Context::state() const {
-  if (!state_->services.resources->process.is_this()) {
-    state_->services.resources->refuse_forked_child();
+  if (!state_->runtime.resources->process.is_this()) {
+    state_->runtime.resources->refuse_forked_child();
   }
   return *state_;
 }
 
 Batch Context::decode(std::span<const Source> sources, const DecodeOptions& options) {
-  const pipeline::Services& services = state().services;
-  return decode_interruptibly(services, sources, options,
-                              pipeline::begin_decode(services, sources.size(), options));
+  const Runtime& runtime = state().runtime;
+  return decode_interruptibly(runtime, sources, options,
+                              pipeline::begin_decode(runtime, sources.size(), options));
 }
 
 Image Context::decode(const Source& source, const DecodeOptions& options) {
@@ -100,56 +100,55 @@ Image Context::decode(const Source& source, const DecodeOptions& options) {
 Pending<Batch> Context::submit_decode(std::span<const Source> sources,
                                       const DecodeOptions& options) {
   State* self = &state();
-  pipeline::Call call = pipeline::begin_decode(self->services, sources.size(), options);
-  call.turn = self->turns.take();
+  pipeline::Call call = pipeline::begin_decode(self->runtime, sources.size(), options);
+  call.order = self->submit_orders.take();
   return self->submit([self, options, sources = std::vector(sources.begin(), sources.end()),
                        call = std::move(call)] {
-    return decode_interruptibly(self->services, sources, options, call);
+    return decode_interruptibly(self->runtime, sources, options, call);
   });
 }
 
 EncodedBatch Context::encode(const ImageList& images, Format format, const EncodeOptions& options) {
-  const pipeline::Services& services = state().services;
+  const Runtime& runtime = state().runtime;
   return pipeline::encode(
-      services, pipeline::begin_encode(services, images.images_, images.errors_, format, options));
+      runtime, pipeline::begin_encode(runtime, images.images_, images.errors_, format, options));
 }
 
 Pending<EncodedBatch> Context::submit_encode(const ImageList& images, Format format,
                                              const EncodeOptions& options) {
   State* self = &state();
   pipeline::Encoding call =
-      pipeline::begin_encode(self->services, images.images_, images.errors_, format, options);
-  call.turn = self->turns.take();
+      pipeline::begin_encode(self->runtime, images.images_, images.errors_, format, options);
+  call.order = self->submit_orders.take();
   return self->submit([self, call = std::move(call)]() mutable {
-    return pipeline::encode(self->services, std::move(call));
+    return pipeline::encode(self->runtime, std::move(call));
   });
 }
 
 Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {
-  return Interruption::watch(options.poll, [&](Interruption& interruption) {
-    return pipeline::info(state().services, sources, interruption);
+  return CancelToken::watch(options.poll, [&](CancelToken& cancel) {
+    return pipeline::info(state().runtime, sources, cancel);
   });
 }
 
 Batch Context::upload(const ImageList& images, const TransferOptions& options) {
-  return {pipeline::copy(state().services.resources, images.images_, device(), options),
+  return {copy_images(state().runtime.resources, images.images_, device(), options),
           images.errors_};
 }
 
 Batch Context::download(const ImageList& images, const TransferOptions& options) {
-  return {pipeline::copy(state().services.resources, images.images_, Device::cpu(), options),
+  return {copy_images(state().runtime.resources, images.images_, Device::cpu(), options),
           images.errors_};
 }
 
 PinnedBuffer Context::allocate_pinned(std::size_t bytes) {
-  const gpu::DeviceScope scope(
-      detail::resolve(Device::cuda(), *state().services.resources).index());
+  const gpu::DeviceScope scope(detail::resolve(Device::cuda(), *state().runtime.resources).index());
   return {gpu::allocate(gpu::MemoryKind::pinned, bytes), bytes};
 }
 
 Device Context::device() const {
-  return state_->services.has_gpu() ? Device::cuda(state_->services.resources->device)
-                                    : Device::cpu();
+  return state_->runtime.has_gpu() ? Device::cuda(state_->runtime.resources->device)
+                                   : Device::cpu();
 }
 
 const std::string& Context::gpu_problem() const { return state_->gpu_problem; }
@@ -158,7 +157,7 @@ int Context::threads() const { return state_->threads; }
 
 MemoryUse Context::memory_use() const {
   MemoryUse use;
-  for (const gpu::Resources* resources : resources_of(state().services)) {
+  for (const gpu::Resources* resources : resources_of(state().runtime)) {
     use.workspace_bytes += resources->workspace.held_bytes();
     use.pinned_bytes += resources->pinned.held_bytes();
     use.output_bytes += resources->device_outputs.held_bytes() +
@@ -169,7 +168,7 @@ MemoryUse Context::memory_use() const {
 }
 
 void Context::release_memory() {
-  for (gpu::Resources* resources : resources_of(state().services)) {
+  for (gpu::Resources* resources : resources_of(state().runtime)) {
     resources->host_outputs.trim();
     if (resources->is_running()) {
       const gpu::DeviceScope scope(resources->device);

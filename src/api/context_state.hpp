@@ -1,16 +1,16 @@
 // What a Context holds, for the files that define its calls.
 #pragma once
 
-#include "pipeline/services.hpp"
-#include "pipeline/turn.hpp"
 #include "pixrush/context.hpp"
+#include "runtime/runtime.hpp"
+#include "runtime/submit_order.hpp"
 
 namespace pixrush {
 
 // A member of an exported class would be exported with it.
 struct [[gnu::visibility("hidden")]] Context::State {
   // Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
-  static constexpr int kMostCallsInFlight = 8;
+  static constexpr int kMaxCallsInFlight = 8;
 
   explicit State(const ContextOptions& options);
 
@@ -38,9 +38,9 @@ struct [[gnu::visibility("hidden")]] Context::State {
   std::chrono::duration<double> making_time{};  // Finding the GPU is part of CUDA's start-up.
   std::string gpu_problem;
   int threads;
-  pipeline::Services services;
-  pipeline::Turns turns;
-  ThreadPool calls{kMostCallsInFlight};  // Last, so that its calls end while all else is there.
+  Runtime runtime;
+  SubmitOrders submit_orders;
+  ThreadPool calls{kMaxCallsInFlight};  // Last, so that its calls end while all else is there.
 };
 
 }  // namespace pixrush

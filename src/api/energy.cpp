@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/process.hpp"
-#include "gpu/census.hpp"
-#include "gpu/energy_counters.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/devices.hpp"
+#include "gpu/driver/energy_counters.hpp"
+#include "gpu/driver/stream.hpp"
 
 namespace pixrush {
 

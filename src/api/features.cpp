@@ -1,34 +1,34 @@
 #include <mutex>
 
 #include "api/context_state.hpp"
-#include "ops/features/finder.hpp"
-#include "ops/features/follower.hpp"
+#include "ops/features/corner_detector.hpp"
+#include "ops/features/optical_flow.hpp"
 #include "ops/features/update.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/operate/operation.hpp"
 #include "pixrush/tracker.hpp"
 
 namespace pixrush {
 
 Corners Context::corners(const ImageList& images, const CornerOptions& options,
                          const RunOptions& run) {
-  const ops::features::Finder finder(images, options);
+  const ops::features::CornerDetector detector(images, options);
   const auto count = static_cast<std::int64_t>(images.size());
-  pipeline::Operation operation(state().services, run);
+  pipeline::Operation operation(state().runtime, run);
   operation.read(images, "image", pipeline::Operation::Planes::allowed);
   operation.write({count, options.max_corners, 2}, DType::float32);
   operation.write({count}, DType::int32);
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
     return plan::finding_corners(image, options.max_corners);
   };
-  std::vector<Tensor> made = operation.run(finder, describe).tensors;
+  std::vector<Tensor> made = operation.run(detector, describe).tensors;
   return {std::move(made[0]), std::move(made[1])};
 }
 
 Flow Context::track(const ImageList& before, const ImageList& after, const TensorView& points,
                     const TrackOptions& options, const RunOptions& run) {
-  const ops::features::Follower follower(before, after, points, options);
+  const ops::features::OpticalFlow optical_flow(before, after, points, options);
   const std::vector<std::int64_t> leading(points.shape.begin(), points.shape.end() - 1);
-  pipeline::Operation operation(state().services, run);
+  pipeline::Operation operation(state().runtime, run);
   operation.read(before, "first image", pipeline::Operation::Planes::allowed);
   operation.read(after, "second image", pipeline::Operation::Planes::allowed);
   operation.read(points, "points");
@@ -38,7 +38,7 @@ Flow Context::track(const ImageList& before, const ImageList& after, const Tenso
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
     return plan::tracking(image, leading.back(), options.window, options.levels);
   };
-  std::vector<Tensor> made = operation.run(follower, describe).tensors;
+  std::vector<Tensor> made = operation.run(optical_flow, describe).tensors;
   return {std::move(made[0]), std::move(made[1]), std::move(made[2])};
 }
 
@@ -54,17 +54,17 @@ std::vector<TrackedPoint> Tracks::to_vector(Stream stream) const {
 
 class Tracker::State {
  public:
-  State(pipeline::Services services, const TrackerOptions& options)
-      : services_(std::move(services)),
+  State(Runtime runtime, const TrackerOptions& options)
+      : runtime_(std::move(runtime)),
         settings_(options.corners, options.flow, options.max_residual) {
-    services_.may_borrow_gpu = false;  // What it keeps is in the context's own memory.
+    runtime_.may_borrow_gpu = false;  // What it keeps is in the context's own memory.
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (!services_.resources->process.is_this()) {
+    if (!runtime_.resources->process.is_this()) {
       abandon(std::move(updated_));
-      abandon(std::move(services_));
+      abandon(std::move(runtime_));
     }
   }
 
@@ -78,8 +78,8 @@ class Tracker::State {
           return is_captured ? lend_to_graph(shape) : bring(shape, to_gpu, run.stream);
         });
     const auto most = static_cast<std::int64_t>(settings_.corners.most);
-    const gpu::DeviceScope scope(services_.resources->device);  // Many frames will pay for a start.
-    pipeline::Operation operation(services_, run);
+    const gpu::DeviceScope scope(runtime_.resources->device);  // Many frames will pay for a start.
+    pipeline::Operation operation(runtime_, run);
     operation.keep_to_stream();
     operation.read(frame, "frame", pipeline::Operation::Planes::allowed);
     operation.write({most}, DType::int64);
@@ -105,8 +105,8 @@ class Tracker::State {
  private:
   // Waiting for the other thread could deadlock, if that one polls under a lock of the caller's.
   std::unique_lock<std::mutex> claim() {
-    if (!services_.resources->process.is_this()) {
-      services_.resources->refuse_forked_child();
+    if (!runtime_.resources->process.is_this()) {
+      runtime_.resources->refuse_forked_child();
     }
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
@@ -119,7 +119,7 @@ class Tracker::State {
   [[nodiscard]] Image allocate(size_t bytes, Device device) const {
     constexpr int kRowBytes = 1024;
     ImageView view{nullptr, kRowBytes, static_cast<int>(divide_up(bytes, kRowBytes)), 1};
-    const auto storage = std::make_shared<detail::Storage>(services_.resources, device,
+    const auto storage = std::make_shared<detail::Storage>(runtime_.resources, device,
                                                            view.packed_bytes(), gpu::Fence{});
     storage->share_across_streams();
     view.data = storage->data();
@@ -131,28 +131,28 @@ class Tracker::State {
   }
 
   [[nodiscard]] ops::features::Kept kept() const {
-    return {ops::features::Roster::in(roster_->data(), settings_.corners.most),
+    return {ops::features::TrackSet::in(track_set_->data(), settings_.corners.most),
             static_cast<u8*>(pyramid_->data()), has_frame_};
   }
 
   ops::features::Kept bring(const ops::features::PyramidShape& shape, bool to_gpu, Stream stream) {
-    const Device device = to_gpu ? Device::cuda(services_.resources->device) : Device::cpu();
+    const Device device = to_gpu ? Device::cuda(runtime_.resources->device) : Device::cpu();
     if (updated_) {
-      updated_->hold_back(stream);
+      updated_->stream_wait(stream);
     } else if (to_gpu) {
       updated_ = std::make_unique<gpu::Event>();
     }
-    if (!roster_) {
-      const size_t bytes = ops::features::Roster::bytes_for(settings_.corners.most);
-      roster_ = std::make_unique<Image>(allocate(bytes, device));
-      clear(*roster_, stream);
+    if (!track_set_) {
+      const size_t bytes = ops::features::TrackSet::bytes_for(settings_.corners.most);
+      track_set_ = std::make_unique<Image>(allocate(bytes, device));
+      clear(*track_set_, stream);
     }
     if (const Size size{shape.width, shape.height}; size != size_) {
       pyramid_ = std::make_unique<Image>(allocate(shape.bytes(), device));
       size_ = size;
       has_frame_ = false;
     }
-    for (Image* part : {roster_.get(), pyramid_.get()}) {
+    for (Image* part : {track_set_.get(), pyramid_.get()}) {
       if (part->device() != device) {
         *part = part->copy(device, stream);
         part->share_across_streams();
@@ -171,19 +171,19 @@ class Tracker::State {
   }
 
   ops::features::Kept lend_to_graph(const ops::features::PyramidShape& shape) {
-    if (!continues(shape) || !roster_->device().is_cuda() || !pyramid_->device().is_cuda()) {
+    if (!continues(shape) || !track_set_->device().is_cuda() || !pyramid_->device().is_cuda()) {
       fail(ErrorKind::invalid_argument,
            "an update that is captured in a graph must follow one on the GPU with a frame of its "
            "size");
     }
-    lent_.insert(lent_.end(), {*roster_, *pyramid_});
+    lent_.insert(lent_.end(), {*track_set_, *pyramid_});
     return kept();
   }
 
-  pipeline::Services services_;
+  Runtime runtime_;
   ops::features::TrackerSettings settings_;
   std::mutex mutex_;
-  std::unique_ptr<Image> roster_;
+  std::unique_ptr<Image> track_set_;
   std::unique_ptr<Image> pyramid_;
   Size size_;
   bool has_frame_ = false;
@@ -192,7 +192,7 @@ class Tracker::State {
 };
 
 Tracker::Tracker(Context& context, const TrackerOptions& options)
-    : state_(std::make_unique<State>(context.state().services, options)) {}
+    : state_(std::make_unique<State>(context.state().runtime, options)) {}
 Tracker::Tracker(Tracker&& other) noexcept = default;
 Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
 Tracker::~Tracker() = default;

@@ -4,7 +4,7 @@
 #include "core/checks.hpp"
 #include "ops/filters/comparer.hpp"
 #include "ops/filters/filter.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/operate/operation.hpp"
 
 namespace pixrush::ops::filters {
 namespace {
@@ -24,10 +24,10 @@ Image::Facts result_for(const Image& image, const Recipe& recipe) {
   return facts;
 }
 
-Batch run_filter(const pipeline::Services& services, const ImageList& images, const Filter& filter,
+Batch run_filter(const Runtime& runtime, const ImageList& images, const Filter& filter,
                  const RunOptions& run) {
   return pipeline::map_images(
-      services, images, run,
+      runtime, images, run,
       [&](const Image& image, size_t index) { return result_for(image, filter.recipe_of(index)); },
       filter,
       [&](const ImageView& image, size_t index) {
@@ -68,19 +68,19 @@ std::string_view to_string(Metric metric) {
 
 Batch Context::filter2d(const ImageList& images, const std::vector<Kernel>& kernels,
                         const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().services, images,
+  return ops::filters::run_filter(state().runtime, images,
                                   ops::filters::filter_for(images, kernels, options), run);
 }
 
 Batch Context::separable(const ImageList& images, const std::vector<SeparableKernel>& kernels,
                          const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().services, images,
+  return ops::filters::run_filter(state().runtime, images,
                                   ops::filters::filter_for(images, kernels, options), run);
 }
 
 Batch Context::gaussian_blur(const ImageList& images, const std::vector<Gaussian>& kernels,
                              const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().services, images,
+  return ops::filters::run_filter(state().runtime, images,
                                   ops::filters::filter_for(images, kernels, options), run);
 }
 
@@ -88,7 +88,7 @@ Tensor Context::compare(const ImageList& images, const ImageList& targets,
                         const CompareOptions& options, const RunOptions& run) {
   check_one_or_each("targets", targets.size(), images.size());
   const ops::filters::Comparer comparer(images, targets, options.metric);
-  pipeline::Operation operation(state().services, run);
+  pipeline::Operation operation(state().runtime, run);
   operation.read(images);
   operation.read(targets, "target");
   operation.write({static_cast<std::int64_t>(images.size())}, DType::float64);

@@ -1,12 +1,12 @@
 #include "pixrush/image.hpp"
 
 #include "core/fail.hpp"
-#include "pipeline/copy.hpp"
-#include "pipeline/storage.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/plane_views.hpp"
 #include "pixrush/image_list.hpp"
 #include "pixrush/tensor.hpp"
+#include "runtime/copy.hpp"
+#include "runtime/storage.hpp"
 
 namespace pixrush {
 
@@ -53,9 +53,9 @@ Image Image::copy(std::optional<Device> device, Stream stream) const {
     resources = std::make_shared<gpu::Resources>(-1, 0, 0);
   }
   const std::optional<Image> only = *this;
-  const Batch copies(pipeline::copy(resources, {&only, 1}, detail::resolve(wanted, *resources),
-                                    {.stream = stream}),
-                     {});
+  const Batch copies(
+      copy_images(resources, {&only, 1}, detail::resolve(wanted, *resources), {.stream = stream}),
+      {});
   return copies[0];
 }
 

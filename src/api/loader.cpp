@@ -7,8 +7,8 @@
 
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
-#include "pipeline/batch_reader.hpp"
-#include "pipeline/schedule.hpp"
+#include "pipeline/load/batch_reader.hpp"
+#include "pipeline/load/schedule.hpp"
 
 namespace pixrush {
 
@@ -18,16 +18,16 @@ std::string_view to_string(OnError on_error) {
 
 class Loader::Feed {
  public:
-  Feed(pipeline::Services services, std::vector<Source> sources, LoaderOptions options)
-      : services_(std::move(services)),
+  Feed(Runtime runtime, std::vector<Source> sources, LoaderOptions options)
+      : runtime_(std::move(runtime)),
         reader_(checked_reader(std::move(sources), std::move(options))) {}
   // The one that takes over from `parent` in a forked child, on the CPU. The parent's lock may be
   // held by a thread that is gone, so its place is read without that.
   explicit Feed(const Feed* parent)
-      : services_(-1, parent->services_.threads(),
-                  {.device = Device::cpu(),
-                   .workspace_bytes = parent->resources().workspace.most_bytes(),
-                   .limits = parent->services_.limits}),
+      : runtime_(-1, parent->runtime_.threads(),
+                 {.device = Device::cpu(),
+                  .workspace_bytes = parent->resources().workspace.max_bytes(),
+                  .limits = parent->runtime_.limits}),
         reader_(parent->reader_),
         place_(parent->place_),
         just_resumed_(parent->just_resumed_) {}
@@ -35,7 +35,7 @@ class Loader::Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed() { *dropped_ = true; }
 
-  [[nodiscard]] const gpu::Resources& resources() const { return *services_.resources; }
+  [[nodiscard]] const gpu::Resources& resources() const { return *runtime_.resources; }
   [[nodiscard]] size_t size() const { return batches_; }
 
   // Itself, or the one that has taken over in a forked child. Null if none has yet.
@@ -51,7 +51,7 @@ class Loader::Feed {
   void add_successor() {
     const LoadOptions& load = options_.load;
     if (load.engine > Engine::cpu ||
-        load.device.value_or(services_.has_gpu() ? Device::cuda() : Device::cpu()).is_cuda()) {
+        load.device.value_or(runtime_.has_gpu() ? Device::cuda() : Device::cpu()).is_cuda()) {
       resources().refuse_forked_child();
     }
     Feed* last = this;
@@ -92,7 +92,7 @@ class Loader::Feed {
         return batch;
       }
       lock.unlock();  // A signal's handler may ask for the state.
-      if (oldest.wait_for(Interruption::kPeriod) != std::future_status::ready && poll) {
+      if (oldest.wait_for(CancelToken::kPeriod) != std::future_status::ready && poll) {
         poll();
       }
     }
@@ -142,7 +142,7 @@ class Loader::Feed {
 
  private:
   // Each has a thread and a tensor.
-  static constexpr int kMostPrefetch = 64;
+  static constexpr int kMaxPrefetch = 64;
 
   struct Place {
     u64 epoch = 0;
@@ -168,7 +168,7 @@ class Loader::Feed {
     refuse_if(options.batch_size == 0, "the batch size cannot be 0");
     check_range("the world size", options.world_size, 1, std::numeric_limits<int>::max());
     check_range("the rank", options.rank, 0, options.world_size - 1);
-    check_range("prefetch", options.prefetch, 0, kMostPrefetch);
+    check_range("prefetch", options.prefetch, 0, kMaxPrefetch);
     check_range("on_error", static_cast<int>(options.on_error), 0,
                 static_cast<int>(OnError::replace));
     refuse_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
@@ -191,7 +191,7 @@ class Loader::Feed {
       check_between("ratio", crop->min_ratio, crop->max_ratio);
       load.fit = Fit::stretch;
     }
-    pipeline::check_load(services_, sources.size(), load);
+    pipeline::check_load(runtime_, sources.size(), load);
     return std::make_shared<pipeline::BatchReader>(std::move(sources), std::move(options));
   }
 
@@ -246,8 +246,8 @@ class Loader::Feed {
     }
     const auto left = std::span(share_).subspan(place.batch * options_.batch_size);
     const auto own = left.first(std::min(left.size(), options_.batch_size));
-    pipeline::LoadCall call = pipeline::begin_load(services_, own.size(), options_.load);
-    call.turn = turns_.take();
+    pipeline::LoadCall call = pipeline::begin_load(runtime_, own.size(), options_.load);
+    call.order = turns_.take();
     call.options.poll = [dropped = dropped_] {
       if (*dropped) {
         fail(ErrorKind::invalid_argument, "the batch was dropped");
@@ -258,14 +258,14 @@ class Loader::Feed {
          place]() mutable {
           // The call's turn passes when it is dropped, however the read ends.
           const pipeline::LoadCall own_call = std::move(call);
-          return reader_->read(services_, own_call, std::move(indices), place.epoch);
+          return reader_->read(runtime_, own_call, std::move(indices), place.epoch);
         });
     std::shared_future<LoaderBatch> result = task->get_future();
     threads_.post([task = std::move(task)] { (*task)(); });
     ahead_.push_back(std::move(result));
   }
 
-  pipeline::Services services_;
+  Runtime runtime_;
   std::shared_ptr<const pipeline::BatchReader> reader_;
   const LoaderOptions& options_ = reader_->options();
   size_t batches_ = count_batches();
@@ -279,13 +279,13 @@ class Loader::Feed {
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
   std::optional<u64> share_epoch_;
   std::vector<size_t> share_;
-  pipeline::Turns turns_;
+  SubmitOrders turns_;
   // It comes last, so that its loads end while all else is there.
   ThreadPool threads_{options_.prefetch + 1};
 };
 
 Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options)
-    : feed_(std::make_unique<Feed>(context.state().services, std::move(sources),
+    : feed_(std::make_unique<Feed>(context.state().runtime, std::move(sources),
                                    std::move(options))) {}
 
 Loader::Loader(Loader&& other) noexcept = default;

@@ -1,20 +1,20 @@
 #include "api/context_state.hpp"
-#include "pipeline/load.hpp"
+#include "pipeline/load/load.hpp"
 
 namespace pixrush {
 
 Loaded Context::load(std::span<const Source> sources, const LoadOptions& options) {
-  const pipeline::Services& services = state().services;
-  return pipeline::load(services, sources, pipeline::begin_load(services, sources.size(), options));
+  const Runtime& runtime = state().runtime;
+  return pipeline::load(runtime, sources, pipeline::begin_load(runtime, sources.size(), options));
 }
 
 Pending<Loaded> Context::submit_load(std::span<const Source> sources, const LoadOptions& options) {
   State* self = &state();
-  pipeline::LoadCall call = pipeline::begin_load(self->services, sources.size(), options);
-  call.turn = self->turns.take();
+  pipeline::LoadCall call = pipeline::begin_load(self->runtime, sources.size(), options);
+  call.order = self->submit_orders.take();
   return self->submit(
       [self, sources = std::vector(sources.begin(), sources.end()), call = std::move(call)] {
-        return pipeline::load(self->services, sources, call);
+        return pipeline::load(self->runtime, sources, call);
       });
 }
 

@@ -1,8 +1,8 @@
 #include "pixrush/mjpeg.hpp"
 
 #include "core/fail.hpp"
-#include "jpeg/decode/check_scans.hpp"
-#include "jpeg/parse/frame_finder.hpp"
+#include "formats/jpeg/decode/check_scans.hpp"
+#include "formats/jpeg/parse/frame_finder.hpp"
 
 namespace pixrush {
 namespace {
@@ -15,7 +15,7 @@ bool is_whole_frame(Bytes frame) {
   failure_of([&] {
     const jpeg::Header header = jpeg::parse(frame, kLimits);
     const u64 pixels = static_cast<u64>(header.stored.width) * header.stored.height;
-    Interruption none;
+    CancelToken none;
     is_whole = pixels <= frame.size() * jpeg::kMaxPixelsPerByte &&
                jpeg::has_whole_scans(header, jpeg::Tolerance::none,
                                      TimeLimit(kLimits, pixels, frame.size()), none);

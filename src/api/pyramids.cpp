@@ -5,7 +5,7 @@
 #include "ops/blend/blender.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "ops/pyramid/step.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/operate/operation.hpp"
 
 namespace pixrush {
 namespace ops::pyramid {
@@ -19,10 +19,10 @@ Image::Facts level_facts(const Image& image, size_t index, int level, Task task)
   return facts;
 }
 
-Pyramid build(const pipeline::Services& services, const ImageList& images, Task task,
+Pyramid build(const Runtime& runtime, const ImageList& images, Task task,
               const PyramidOptions& options, const RunOptions& run) {
   const int levels = count_levels(images, options.levels);
-  pipeline::Operation operation(services, run);
+  pipeline::Operation operation(runtime, run);
   operation.read(images);
   for (int level = 0; level < levels; ++level) {
     for (size_t i = 0; i < images.size(); ++i) {
@@ -54,7 +54,7 @@ std::string_view to_string(Coverage coverage) {
 Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
   using namespace ops::pyramid;
   return pipeline::map_images(
-      state().services, images, run,
+      state().runtime, images, run,
       [](const Image& image, size_t index) { return level_facts(image, index, 1, Task::down); },
       Pyramids(Task::down, images.size()),
       [](const ImageView& image, size_t /*index*/) { return plan::stepping(image, false); });
@@ -67,7 +67,7 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
     check_one_or_each("sizes", sizes.size(), images.size());
   }
   return pipeline::map_images(
-      state().services, images, run,
+      state().runtime, images, run,
       [&](const Image& image, size_t index) {
         const Size size = enlarged_size(
             image, index, sizes.empty() ? std::nullopt : std::optional(own_entry(sizes, index)));
@@ -79,19 +79,19 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
                                   const RunOptions& run) {
-  return ops::pyramid::build(state().services, images, ops::pyramid::Task::gaussian, options, run);
+  return ops::pyramid::build(state().runtime, images, ops::pyramid::Task::gaussian, options, run);
 }
 
 Pyramid Context::laplacian_pyramid(const ImageList& images, const PyramidOptions& options,
                                    const RunOptions& run) {
-  return ops::pyramid::build(state().services, images, ops::pyramid::Task::laplacian, options, run);
+  return ops::pyramid::build(state().runtime, images, ops::pyramid::Task::laplacian, options, run);
 }
 
 Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOptions& options,
                         const RunOptions& run) {
   using namespace ops::pyramid;
   check_level_counts(levels);
-  pipeline::Operation operation(state().services, run);
+  pipeline::Operation operation(state().runtime, run);
   for (size_t level = 0; level < levels.size(); ++level) {
     operation.read(levels[level], "level " + std::to_string(level) + " of image");
   }
@@ -109,7 +109,7 @@ Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOpti
 
 Image Context::blend(const ImageList& images, const BlendOptions& options, const RunOptions& run) {
   const ops::blend::Blender blender(images, options);
-  pipeline::Operation operation(state().services, run);
+  pipeline::Operation operation(state().runtime, run);
   operation.read(images);
   operation.read(options.masks, "mask");
   operation.write(blender.result());

@@ -2,7 +2,7 @@
 
 #include "api/context_state.hpp"
 #include "ops/resize/resizer.hpp"
-#include "pipeline/operation.hpp"
+#include "pipeline/operate/operation.hpp"
 
 namespace pixrush {
 
@@ -23,7 +23,7 @@ Batch Context::resize(const ImageList& images, const ResizeOptions& options,
                       const RunOptions& run) {
   const ops::resize::Resizer resizer(images, options);
   return pipeline::map_images(
-      state().services, images, run,
+      state().runtime, images, run,
       [&](const Image& image, size_t index) {
         const Size size = resizer.size_of_result(index);
         return pipeline::resized(image, size.width, size.height);

@@ -51,7 +51,7 @@ struct BriefDescriptors {
 
 }  // namespace
 
-Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& interruption,
+Descriptor Descriptor::open(const char* path, int flags, Use use, CancelToken& cancel,
                             mode_t mode) {
   // Meanwhile the threads that close a file open their next one, so the wait costs little speed.
   constexpr std::chrono::milliseconds kRetryPeriod{1};
@@ -75,7 +75,7 @@ Descriptor Descriptor::open(const char* path, int flags, Use use, Interruption& 
       return file;
     }
     std::this_thread::sleep_for(kRetryPeriod);
-    interruption.check();
+    cancel.check();
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "core/interruption.hpp"
+#include "core/cancel_token.hpp"
 
 namespace pixrush {
 
@@ -21,7 +21,7 @@ class Descriptor {
   // As open(2): after a failure get() is negative, and errno says why. While the process or the
   // system has no descriptor free, it waits for brief ones, and fails only if none is open and no
   // descriptor has been free for a quarter of a second.
-  static Descriptor open(const char* path, int flags, Use use, Interruption& interruption,
+  static Descriptor open(const char* path, int flags, Use use, CancelToken& cancel,
                          mode_t mode = kEveryoneMayReadAndWrite);
 
   // A lasting one.

@@ -37,11 +37,11 @@ void fail_with_errno(std::string_view action) {
   throw Error(ErrorKind::io, concat(action, ": ", std::generic_category().message(number)), number);
 }
 
-Descriptor open_to_read(const std::string& path, Descriptor::Use use, Interruption& interruption) {
+Descriptor open_to_read(const std::string& path, Descriptor::Use use, CancelToken& cancel) {
   if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
     fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
   }
-  Descriptor file = Descriptor::open(path.c_str(), O_RDONLY | O_NONBLOCK, use, interruption);
+  Descriptor file = Descriptor::open(path.c_str(), O_RDONLY | O_NONBLOCK, use, cancel);
   if (file.get() < 0) {
     fail_with_errno("cannot open the file");
   }
@@ -50,7 +50,7 @@ Descriptor open_to_read(const std::string& path, Descriptor::Use use, Interrupti
 
 std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
   pollfd readable{file.get(), POLLIN, 0};
-  if (poll(&readable, 1, Interruption::kPeriod.count()) <= 0) {
+  if (poll(&readable, 1, CancelToken::kPeriod.count()) <= 0) {
     return std::nullopt;
   }
   const ssize_t got = read(file.get(), into.data(), into.size());
@@ -60,11 +60,10 @@ std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
   return got < 0 ? std::nullopt : std::optional<size_t>(got);
 }
 
-std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
-                          Interruption& interruption) {
+std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelToken& cancel) {
   std::vector<u8> bytes;
   std::vector<u8> piece(64 << 10);
-  for (std::optional<size_t> got; got != 0; interruption.check()) {
+  for (std::optional<size_t> got; got != 0; cancel.check()) {
     got = read_some(file, piece);
     bytes.insert(bytes.end(), piece.data(), piece.data() + got.value_or(0));
     check_file_bytes(bytes.size(), limits);
@@ -72,15 +71,15 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits,
   return bytes;
 }
 
-Bytes read_file(const std::string& path, const Limits& limits, Interruption& interruption,
+Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
                 const std::function<u8*(size_t)>& allocate) {
-  const Descriptor file = open_to_read(path, Descriptor::Use::brief, interruption);
+  const Descriptor file = open_to_read(path, Descriptor::Use::brief, cancel);
   struct stat status{};
   if (fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");
   }
   if (!S_ISREG(status.st_mode)) {
-    const std::vector<u8> bytes = read_pipe(file, limits, interruption);
+    const std::vector<u8> bytes = read_pipe(file, limits, cancel);
     u8* into = allocate(bytes.size());
     std::ranges::copy(bytes, into);
     return {into, bytes.size()};
@@ -92,7 +91,7 @@ Bytes read_file(const std::string& path, const Limits& limits, Interruption& int
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits) {
   std::vector<u8> bytes;
-  Interruption none;
+  CancelToken none;
   const Bytes read = read_file(path, limits, none, [&](size_t size) {
     bytes.resize(size);
     return bytes.data();

@@ -8,8 +8,6 @@
 
 namespace pixrush {
 
-constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1A\n";
-
 // How much of a file's start decides its format.
 constexpr size_t kSignatureBytes = 132;
 

@@ -65,13 +65,13 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
 }
 
 template <class Sample>
-constexpr int kLeastSample = std::is_signed_v<Sample> ? -(1 << (8 * sizeof(Sample) - 1)) : 0;
+constexpr int kMinSample = std::is_signed_v<Sample> ? -(1 << (8 * sizeof(Sample) - 1)) : 0;
 template <class Sample>
-constexpr int kLargestSample = kLeastSample<Sample> + (1 << 8 * sizeof(Sample)) - 1;
+constexpr int kLargestSample = kMinSample<Sample> + (1 << 8 * sizeof(Sample)) - 1;
 
 template <class Sample>
 PIXRUSH_HOST_DEVICE Sample saturate(int value) {
-  const int raised = value > kLeastSample<Sample> ? value : kLeastSample<Sample>;
+  const int raised = value > kMinSample<Sample> ? value : kMinSample<Sample>;
   return static_cast<Sample>(raised < kLargestSample<Sample> ? raised : kLargestSample<Sample>);
 }
 
@@ -83,10 +83,10 @@ PIXRUSH_HOST_DEVICE Sample from_float(float value) {
   } else if constexpr (std::is_same_v<Sample, float>) {
     return value;
   } else {
-    constexpr auto kLeast = static_cast<float>(kLeastSample<Sample>);
+    constexpr auto kMin = static_cast<float>(kMinSample<Sample>);
     constexpr auto kLargest = static_cast<float>(kLargestSample<Sample>);
     constexpr float kRounder = 0x1.8p23F;  // Its last place is 1.
-    const float raised = value > kLeast ? value : kLeast;
+    const float raised = value > kMin ? value : kMin;
     return static_cast<Sample>(bits_as<u32>((raised < kLargest ? raised : kLargest) + kRounder));
   }
 }

@@ -30,7 +30,7 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::post(std::function<void()> job) {
   {
     const std::lock_guard lock(mutex_);
-    if (idle_ <= jobs_.size() && threads_.size() < most_threads_) {
+    if (idle_ <= jobs_.size() && threads_.size() < max_threads_) {
       threads_.emplace_back([this] { serve(); });
     }
     jobs_.push_back(std::move(job));

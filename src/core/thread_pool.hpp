@@ -17,7 +17,7 @@ int available_cores();
 // Threads start when there is first work for them, and sleep while there is none.
 class ThreadPool {
  public:
-  explicit ThreadPool(int most_threads) : most_threads_(most_threads) {}
+  explicit ThreadPool(int max_threads) : max_threads_(max_threads) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   // Runs what is still queued.
@@ -26,7 +26,7 @@ class ThreadPool {
   // `job` must not throw.
   void post(std::function<void()> job);
 
-  [[nodiscard]] size_t most_threads() const { return most_threads_; }
+  [[nodiscard]] size_t max_threads() const { return max_threads_; }
 
   // Whether the calling thread belongs to any pool, and so is not the user's.
   static bool is_pool_thread();
@@ -34,7 +34,7 @@ class ThreadPool {
  private:
   void serve();
 
-  size_t most_threads_;
+  size_t max_threads_;
   std::mutex mutex_;
   std::condition_variable posted_;
   std::deque<std::function<void()>> jobs_;

@@ -8,20 +8,20 @@
 namespace pixrush::ops {
 
 void Host::for_each(size_t count, const std::function<void(size_t)>& body) const {
-  for_each_index(*helpers_, count, count, *interruption_, body);
+  for_each_index(*helpers_, count, count, *cancel_, body);
 }
 
-void Host::for_each_band(std::span<const ImageView> images, int least_rows,
+void Host::for_each_band(std::span<const ImageView> images, int min_rows,
                          const std::function<void(const Band&)>& body) const {
   constexpr size_t kBandsPerThread = 4;  // So that a slow thread holds up little.
-  constexpr size_t kMostBandBytes = 4 * kMiB;
+  constexpr size_t kMaxBandBytes = 4 * kMiB;
   size_t bytes = 0;
   for (const ImageView& image : images) {
     bytes += image.packed_bytes();
   }
   const size_t band_bytes =
-      std::clamp(bytes / (kBandsPerThread * threads()), kLeastBandBytes, kMostBandBytes);
-  const size_t shortest = std::max(least_rows, 1);
+      std::clamp(bytes / (kBandsPerThread * threads()), kMinBandBytes, kMaxBandBytes);
+  const size_t shortest = std::max(min_rows, 1);
   std::vector<Band> bands;
   for (size_t i = 0; i < images.size(); ++i) {
     const size_t height = images[i].height;

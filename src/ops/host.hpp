@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "core/crew.hpp"
-#include "gpu/pool.hpp"
+#include "core/task_group.hpp"
+#include "gpu/memory/pool.hpp"
 #include "pixrush/image.hpp"
 
 // Marks a function that holds a hot loop. On x86-64 it is compiled for AVX2 too, and the loader
@@ -27,7 +27,7 @@
 namespace pixrush::ops {
 
 // Waking a thread would outweigh the work on fewer.
-constexpr size_t kLeastBandBytes = 32 << 10;
+constexpr size_t kMinBandBytes = 32 << 10;
 
 // Some rows of one image.
 struct Band {
@@ -38,25 +38,25 @@ struct Band {
 
 class Host {
  public:
-  Host(ThreadPool& helpers, gpu::Pool& memory, Interruption& interruption)
-      : helpers_(&helpers), memory_(&memory), interruption_(&interruption) {}
+  Host(ThreadPool& helpers, gpu::Pool& memory, CancelToken& cancel)
+      : helpers_(&helpers), memory_(&memory), cancel_(&cancel) {}
 
-  [[nodiscard]] size_t threads() const { return helpers_->most_threads() + 1; }
+  [[nodiscard]] size_t threads() const { return helpers_->max_threads() + 1; }
   // On all threads. An interruption comes between two calls.
   void for_each(size_t count, const std::function<void(size_t)>& body) const;
   // Cuts the rows of all images that are not empty into enough bands to keep the threads busy, but
-  // none so short that waking a thread, or `least_rows` of overlap, would outweigh it.
-  void for_each_band(std::span<const ImageView> images, int least_rows,
+  // none so short that waking a thread, or `min_rows` of overlap, would outweigh it.
+  void for_each_band(std::span<const ImageView> images, int min_rows,
                      const std::function<void(const Band&)>& body) const;
   // For a band that may take long.
-  void check_interruption() const { interruption_->check(); }
+  void check_interruption() const { cancel_->check(); }
   // Uninitialised, and from a pool, since fresh pages cost more than most operators.
   [[nodiscard]] gpu::Block scratch(size_t bytes) const;
 
  private:
   ThreadPool* helpers_;
   gpu::Pool* memory_;
-  Interruption* interruption_;
+  CancelToken* cancel_;
 };
 
 }  // namespace pixrush::ops

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "gpu/script.hpp"
+#include "gpu/transfer/launch_plan.hpp"
 #include "ops/host.hpp"
 
 namespace pixrush::ops {
@@ -33,7 +33,7 @@ class Operator {
   virtual void run_on_cpu(const Operands& operands, const Host& host) const = 0;
   // If the script needs more than the workspace has, it is dropped, and each half of the part is
   // planned in its place.
-  virtual void plan(const Operands& operands, Part part, gpu::Script& script) const = 0;
+  virtual void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const = 0;
   [[nodiscard]] virtual size_t pieces(const Operands& operands) const { return operands.in.size(); }
 };
 

@@ -1,7 +1,7 @@
 // Runs of bytes that start at any address, moved as whole words.
 #pragma once
 
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 
 namespace pixrush::ops {
 

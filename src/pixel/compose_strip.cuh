@@ -1,7 +1,7 @@
 // Fills a strip of an output from any source of pixels, with its orientation and crop.
 #pragma once
 
-#include "gpu/store_row.cuh"
+#include "gpu/device/store_row.cuh"
 #include "pixel/convert.hpp"
 #include "pixel/output.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gpu/pool.hpp"
+#include "gpu/memory/pool.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush::pixel {
@@ -90,7 +90,7 @@ std::pair<int, int> outputs_showing(int top, int count, int origin, int step, in
 
 // `band` holds the stored rows from `top` on.
 void transform(const Stored& stored, const ImageView& band, int top, const Target& target,
-               Interruption& interruption) {
+               CancelToken& cancel) {
   const RunConverter converter = band.dtype == DType::uint8
                                      ? converter_from<u8>(stored.mode, target)
                                      : converter_from<u16>(stored.mode, target);
@@ -111,7 +111,7 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
   constexpr int kRowsPerCheck = 64;  // A turned band makes a row for each stored column.
   for (int y = first_y; left < right && y < end_y; ++y) {
     if ((y - first_y) % kRowsPerCheck == 0) {
-      interruption.check();
+      cancel.check();
     }
     const Point source = placement.source_of(left, y);
     converter({static_cast<const u8*>(band.data) + offset_of({source.x, source.y - top}),
@@ -124,7 +124,7 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
 
 }  // namespace
 
-void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
+void fill_target(const Stored& stored, const Target& target, CancelToken& cancel,
                  const std::function<void(const ImageView&)>& decode, Rows rows) {
   if (keeps_shape(stored, target) && (target.mode == stored.mode || target.mode == Mode::luma)) {
     decode(target.view);
@@ -145,7 +145,7 @@ void fill_target(const Stored& stored, const Target& target, Interruption& inter
     } else {
       band.data = memory.get() + top * band.pitch_bytes;
     }
-    transform(stored, band, top, target, interruption);
+    transform(stored, band, top, target, cancel);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/interruption.hpp"
+#include "core/cancel_token.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::pixel {
@@ -13,7 +13,7 @@ enum class Rows { all_at_once, in_bands };
 // Fills a target in host memory. `decode` writes the next stored rows into the view that it is
 // given: the whole target where that is all there is to do, and otherwise a buffer, from which they
 // are converted, turned and cropped.
-void fill_target(const Stored& stored, const Target& target, Interruption& interruption,
+void fill_target(const Stored& stored, const Target& target, CancelToken& cancel,
                  const std::function<void(const ImageView&)>& decode,
                  Rows rows = Rows::all_at_once);
 

@@ -1,7 +1,7 @@
 // Where a decoder's kernels put an image. For host and device.
 #pragma once
 
-#include "gpu/offset.hpp"
+#include "gpu/device/offset.hpp"
 #include "pixel/placement.hpp"
 
 namespace pixrush::pixel {

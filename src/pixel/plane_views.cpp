@@ -25,9 +25,9 @@ void check_geometry(PlaneGeometry& geometry, Mode mode) {
   }
   std::fill(geometry.scales + geometry.components, std::end(geometry.scales), PlaneScale{});
   for (const auto [across, down] : geometry.scales) {
-    if (std::min(across, down) < 1 || std::max(across, down) > kMostPlaneScale) {
+    if (std::min(across, down) < 1 || std::max(across, down) > kMaxPlaneScale) {
       fail(ErrorKind::invalid_argument, "a plane's scale is ", across, " x ", down,
-           ", and not from 1 to ", kMostPlaneScale, " each way");
+           ", and not from 1 to ", kMaxPlaneScale, " each way");
     }
   }
   if (mode == Mode::nv12 && geometry != geometry_of_420(geometry.width, geometry.height)) {

@@ -6,7 +6,7 @@
 
 namespace pixrush::pixel {
 
-constexpr int kMostPlaneScale = 4;
+constexpr int kMaxPlaneScale = 4;
 // Then no buffer's height overflows.
 constexpr int kLongestPlaneSide = 1 << 29;
 

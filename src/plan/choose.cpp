@@ -12,26 +12,26 @@ constexpr double kSplitShare = 0.75;
 
 class Planner {
  public:
-  Planner(const Errand& errand, bool ends_on_gpu, const Profile& profile)
-      : errand_(&errand),
-        lots_(errand.lots.all()),
+  Planner(const PlanRequest& request, bool ends_on_gpu, const Profile& profile)
+      : request_(&request),
+        buckets_(request.buckets.all()),
         ends_on_gpu_(ends_on_gpu),
-        situation_(errand.situation),
+        situation_(request.situation),
         profile_(&profile) {
-    if (const Lots& next = errand.afterwards; !next.all().empty()) {
-      const Errand after{
+    if (const Buckets& next = request.afterwards; !next.all().empty()) {
+      const PlanRequest after{
           next.in(ends_on_gpu ? MemoryKind::device : MemoryKind::pageable), {}, situation_};
       afterwards_ = choose_named(after, ends_on_gpu ? Engine::cuda : Engine::cpu, profile).cost;
       situation_.to_gpu = ends_on_gpu;
     }
-    some_.reserve(lots_.size());
+    some_.reserve(buckets_.size());
   }
 
   Choice mostly_on(Engine engine) {
     std::vector<Engine> engines;
-    engines.reserve(lots_.size());
-    for (const Lot& lot : lots_) {
-      engines.push_back(lot.largest.takers.has(engine) ? engine : Engine::cpu);
+    engines.reserve(buckets_.size());
+    for (const Bucket& bucket : buckets_) {
+      engines.push_back(bucket.largest.supported_engines.has(engine) ? engine : Engine::cpu);
     }
     const Cost cost = cost_of(engines);
     return {std::move(engines), ends_on_gpu_, cost};
@@ -47,7 +47,7 @@ class Planner {
         }
       }
     }
-    if (lots_.size() < 2 || !is_codec(lots_.front().total.task)) {
+    if (buckets_.size() < 2 || !is_codec(buckets_.front().total.task)) {
       return whole;
     }
     Choice split = whole;
@@ -58,18 +58,20 @@ class Planner {
 
  private:
   [[nodiscard]] bool may_use(const EngineModel& model, EngineSet present) const {
-    const auto is_taken = [&](const Lot& lot) { return lot.largest.takers.has(model.engine); };
-    const auto stays_on_gpu = [](const Lot& lot) {
-      return !is_codec(lot.total.task) && lot.largest.from == MemoryKind::device;
+    const auto is_taken = [&](const Bucket& bucket) {
+      return bucket.largest.supported_engines.has(model.engine);
     };
-    if (!std::ranges::any_of(lots_, is_taken)) {
+    const auto stays_on_gpu = [](const Bucket& bucket) {
+      return !is_codec(bucket.total.task) && bucket.largest.from == MemoryKind::device;
+    };
+    if (!std::ranges::any_of(buckets_, is_taken)) {
       return false;
     }
     if (!model.needs_gpu) {
-      return std::ranges::none_of(lots_, stays_on_gpu);
+      return std::ranges::none_of(buckets_, stays_on_gpu);
     }
-    const bool ends_on_host = !errand_->afterwards.all().empty() && !ends_on_gpu_;
-    return present.has(model.engine) && (model.is_exact || !errand_->exact) && !ends_on_host;
+    const bool ends_on_host = !request_->afterwards.all().empty() && !ends_on_gpu_;
+    return present.has(model.engine) && (model.is_exact || !request_->exact) && !ends_on_host;
   }
 
   // Makes the one move that gains most, if any gains.
@@ -77,8 +79,8 @@ class Planner {
     std::vector<Engine> tried = choice.engines;
     bool moved = false;
     for (const EngineModel& model : engine_models()) {
-      for (size_t i = 0; i < lots_.size() && may_use(model, present); ++i) {
-        if (tried[i] == model.engine || !lots_[i].largest.takers.has(model.engine)) {
+      for (size_t i = 0; i < buckets_.size() && may_use(model, present); ++i) {
+        if (tried[i] == model.engine || !buckets_[i].largest.supported_engines.has(model.engine)) {
           continue;
         }
         const Engine before = std::exchange(tried[i], model.engine);
@@ -96,9 +98,9 @@ class Planner {
     Cost all;
     for (const EngineModel& model : engine_models()) {
       some_.clear();
-      for (size_t i = 0; i < lots_.size(); ++i) {
+      for (size_t i = 0; i < buckets_.size(); ++i) {
         if (engines[i] == model.engine) {
-          some_.push_back(&lots_[i]);
+          some_.push_back(&buckets_[i]);
         }
       }
       if (!some_.empty()) {
@@ -110,13 +112,13 @@ class Planner {
     return all += afterwards_;
   }
 
-  const Errand* errand_;
-  std::span<const Lot> lots_;
+  const PlanRequest* request_;
+  std::span<const Bucket> buckets_;
   bool ends_on_gpu_;
   Situation situation_;
   const Profile* profile_;
   Cost afterwards_;
-  std::vector<const Lot*> some_;
+  std::vector<const Bucket*> some_;
 };
 
 }  // namespace
@@ -128,10 +130,10 @@ bool Choice::uses_gpu() const {
          std::ranges::any_of(engines, [](Engine engine) { return model_of(engine).needs_gpu; });
 }
 
-Choice choose(const Errand& errand, EngineSet present, const Profile& profile) {
-  Choice choice = Planner(errand, false, profile).best(present);
-  if (!errand.afterwards.all().empty() && present.has(Engine::cuda)) {
-    if (Choice other = Planner(errand, true, profile).best(present);
+Choice choose(const PlanRequest& request, EngineSet present, const Profile& profile) {
+  Choice choice = Planner(request, false, profile).best(present);
+  if (!request.afterwards.all().empty() && present.has(Engine::cuda)) {
+    if (Choice other = Planner(request, true, profile).best(present);
         other.cost.seconds < choice.cost.seconds) {
       return other;
     }
@@ -139,14 +141,14 @@ Choice choose(const Errand& errand, EngineSet present, const Profile& profile) {
   return choice;
 }
 
-Choice choose_before_start(const Errand& errand, EngineSet present, const Profile& profile,
+Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
                            double start_seconds, double& forgone_seconds) {
-  Choice choice = choose(errand, present, profile);
+  Choice choice = choose(request, present, profile);
   forgone_seconds = 0;
   if (!choice.uses_gpu()) {
     return choice;
   }
-  Choice on_cpu = choose_named(errand, Engine::cpu, profile);
+  Choice on_cpu = choose_named(request, Engine::cpu, profile);
   if (on_cpu.cost.seconds >= choice.cost.seconds + start_seconds) {
     return choice;
   }
@@ -154,9 +156,9 @@ Choice choose_before_start(const Errand& errand, EngineSet present, const Profil
   return on_cpu;
 }
 
-Choice choose_named(const Errand& errand, Engine engine, const Profile& profile) {
-  const bool ends_on_gpu = !errand.afterwards.all().empty() && model_of(engine).needs_gpu;
-  return Planner(errand, ends_on_gpu, profile).mostly_on(engine);
+Choice choose_named(const PlanRequest& request, Engine engine, const Profile& profile) {
+  const bool ends_on_gpu = !request.afterwards.all().empty() && model_of(engine).needs_gpu;
+  return Planner(request, ends_on_gpu, profile).mostly_on(engine);
 }
 
 }  // namespace pixrush::plan

@@ -8,10 +8,10 @@
 namespace pixrush::plan {
 
 // All that the choice for one call depends on, but for the machine.
-struct Errand {
-  Lots lots;
+struct PlanRequest {
+  Buckets buckets;
   // For a load: what is done with the pixels, on the side where they were decoded.
-  Lots afterwards{};
+  Buckets afterwards{};
   Situation situation{};
   bool exact = true;
 };
@@ -28,14 +28,14 @@ struct Choice {
 
 // The soonest way with the engines that are present, of which the CPU is always one. Pixels on the
 // GPU stay there for an operator.
-Choice choose(const Errand& errand, EngineSet present, const Profile& profile);
+Choice choose(const PlanRequest& request, EngineSet present, const Profile& profile);
 
 // The same where the GPU's first use takes `start_seconds` more. `forgone_seconds` gets what
 // keeping to the CPU then costs, and is 0 unless start-up is the reason for it.
-Choice choose_before_start(const Errand& errand, EngineSet present, const Profile& profile,
+Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
                            double start_seconds, double& forgone_seconds);
 
 // All that one engine takes, and the rest on the CPU.
-Choice choose_named(const Errand& errand, Engine engine, const Profile& profile);
+Choice choose_named(const PlanRequest& request, Engine engine, const Profile& profile);
 
 }  // namespace pixrush::plan

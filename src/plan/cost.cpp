@@ -33,9 +33,9 @@ void Cost::scale(double factor) {
   }
 }
 
-void Cost::ramp_up(double most_seconds) {
+void Cost::ramp_up(double max_seconds) {
   constexpr double kHalfRampSeconds = 200e-6;
-  scale(1 + most_seconds / (seconds + kHalfRampSeconds));
+  scale(1 + max_seconds / (seconds + kHalfRampSeconds));
 }
 
 Cost& Cost::operator+=(const Cost& next) {
@@ -52,13 +52,13 @@ Bound Cost::bound() const {
   return static_cast<Bound>(std::ranges::max_element(shares) - shares.begin());
 }
 
-Traffic::Traffic(SomeLots lots) {
-  for (const Lot* lot : lots) {
-    const Work& one = lot->largest;
+Traffic::Traffic(BucketList buckets) {
+  for (const Bucket* bucket : buckets) {
+    const Work& one = bucket->largest;
     // A path is read straight into pinned memory.
-    pageable += one.from == MemoryKind::pageable && !one.is_read ? lot->total.in_bytes : 0;
-    (one.from == MemoryKind::device ? on_gpu : on_host) += lot->total.in_bytes;
-    out += lot->total.out_bytes;
+    pageable += one.from == MemoryKind::pageable && !one.is_read ? bucket->total.in_bytes : 0;
+    (one.from == MemoryKind::device ? on_gpu : on_host) += bucket->total.in_bytes;
+    out += bucket->total.out_bytes;
   }
 }
 
@@ -84,16 +84,16 @@ Cost crossing(double bytes, double pageable, bool up, const Situation& situation
   return cost;
 }
 
-Cost opening(SomeLots lots, const Situation& situation, const Profile& profile) {
+Cost opening(BucketList buckets, const Situation& situation, const Profile& profile) {
   Cost cost;
   double paths = 0;
   double reading = 0;
-  for (const Lot* lot : lots) {
-    if (lot->largest.is_read) {
-      paths += lot->count;
-      reading += lot->count * profile.read + lot->total.in_bytes * profile.thread_copy;
+  for (const Bucket* bucket : buckets) {
+    if (bucket->largest.is_read) {
+      paths += bucket->count;
+      reading += bucket->count * profile.read + bucket->total.in_bytes * profile.thread_copy;
     }
-    cost.add(Bound::host, lot->count * profile.open);
+    cost.add(Bound::host, bucket->count * profile.open);
   }
   cost.cpu_seconds = cost.seconds + reading;
   cost.add(Bound::copies, reading / std::clamp<double>(paths, 1, situation.threads));

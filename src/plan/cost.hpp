@@ -15,7 +15,7 @@ struct Situation {
   bool overlapped = false;  // As in a Job.
 };
 
-using SomeLots = std::span<const Lot* const>;
+using BucketList = std::span<const Bucket* const>;
 
 struct Cost {
   static constexpr size_t kBounds = static_cast<size_t>(Bound::units) + 1;
@@ -40,7 +40,7 @@ struct Cost {
   void limit_by(Bound bound, double time);
   void scale(double factor);
   // Stages overlap only once the first has done its first part. Long work pays all of that time.
-  void ramp_up(double most_seconds);
+  void ramp_up(double max_seconds);
   // Another cost that follows this one.
   Cost& operator+=(const Cost& next);
 
@@ -49,7 +49,7 @@ struct Cost {
 
 // The bytes that some lots read, by where they are, and those that they make.
 struct Traffic {
-  explicit Traffic(SomeLots lots);
+  explicit Traffic(BucketList buckets);
 
   double pageable = 0;
   double on_host = 0;
@@ -63,6 +63,6 @@ double copy_seconds(double bytes, const Situation& situation, const Profile& pro
 Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
               const Profile& profile);
 // Reading any files that are paths, and parsing all headers.
-Cost opening(SomeLots lots, const Situation& situation, const Profile& profile);
+Cost opening(BucketList buckets, const Situation& situation, const Profile& profile);
 
 }  // namespace pixrush::plan

@@ -8,7 +8,7 @@ namespace {
 
 using TaskRates = std::pair<Task, Rates>;
 
-Task task_of(SomeLots lots) { return lots.front()->total.task; }
+Task task_of(BucketList buckets) { return buckets.front()->total.task; }
 
 // Calls that overlap share their fixed costs, until `busy_seconds` bound them.
 void overlap(Cost& cost, double busy_seconds) {
@@ -25,17 +25,17 @@ double crowded(double threads, const Profile& profile) {
 }
 
 // One thread has a whole image.
-Cost coding_on_cpu(SomeLots lots, const Situation& situation, const Profile& profile) {
+Cost coding_on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
   double images = 0;
   double total = 0;
   double longest = 0;
   double shortest = HUGE_VAL;
-  for (const Lot* lot : lots) {
-    const Rates& rates = profile.of(Engine::cpu, lot->total.task);
-    images += lot->count;
-    total += lot->count * rates.image + rates.of_amounts(lot->total);
-    longest = std::max(longest, rates.image + rates.of_amounts(lot->largest));
-    shortest = std::min(shortest, rates.image + rates.of_amounts(lot->smallest));
+  for (const Bucket* bucket : buckets) {
+    const Rates& rates = profile.of(Engine::cpu, bucket->total.task);
+    images += bucket->count;
+    total += bucket->count * rates.image + rates.of_amounts(bucket->total);
+    longest = std::max(longest, rates.image + rates.of_amounts(bucket->largest));
+    shortest = std::min(shortest, rates.image + rates.of_amounts(bucket->smallest));
   }
   const double threads = situation.threads;
   const double busy = std::min(images, threads);
@@ -51,19 +51,19 @@ Cost coding_on_cpu(SomeLots lots, const Situation& situation, const Profile& pro
 }
 
 // All threads share each image.
-Cost operating_on_cpu(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Rates& rates = profile.of(Engine::cpu, task_of(lots));
+Cost operating_on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Rates& rates = profile.of(Engine::cpu, task_of(buckets));
   double pieces = 0;
   double steps = 0;
   double total = 0;
   double serial = 0;
   Cost cost;
-  for (const Lot* lot : lots) {
-    pieces += lot->total.pieces;
-    steps = std::max(steps, lot->total.steps);
-    serial = std::max(serial, rates.serial * lot->total.serial);
-    total += rates.of_amounts(lot->total);
-    cost.add(Bound::host, lot->count * lot->total.steps * rates.image);
+  for (const Bucket* bucket : buckets) {
+    pieces += bucket->total.pieces;
+    steps = std::max(steps, bucket->total.steps);
+    serial = std::max(serial, rates.serial * bucket->total.serial);
+    total += rates.of_amounts(bucket->total);
+    cost.add(Bound::host, bucket->count * bucket->total.steps * rates.image);
   }
   const double busy = std::min<double>(pieces, situation.threads);
   const double slowness = crowded(busy, profile);
@@ -75,17 +75,17 @@ Cost operating_on_cpu(SomeLots lots, const Situation& situation, const Profile& 
   return cost;
 }
 
-Cost on_cpu(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Task task = task_of(lots);
-  const Traffic traffic(lots);
+Cost on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Task task = task_of(buckets);
+  const Traffic traffic(buckets);
   const double pageable_share = is_codec(task) ? 0 : 1;  // The codecs work in pinned memory.
   Cost cost = crossing(traffic.on_gpu, pageable_share * traffic.on_gpu, false, situation, profile);
-  cost += (is_codec(task) ? coding_on_cpu : operating_on_cpu)(lots, situation, profile);
+  cost += (is_codec(task) ? coding_on_cpu : operating_on_cpu)(buckets, situation, profile);
   if (situation.to_gpu) {
     cost += crossing(traffic.out, pageable_share * traffic.out, true, situation, profile);
   }
   if (decodes(task)) {
-    cost += opening(lots, situation, profile);
+    cost += opening(buckets, situation, profile);
   }
   if (situation.overlapped && is_codec(task)) {
     overlap(cost, cost.cpu_seconds / situation.threads);
@@ -122,13 +122,13 @@ constexpr TaskRates kCpuRates[] = {
 
 // What some lots ask of an engine on the GPU.
 struct Demand {
-  Demand(Engine engine, SomeLots lots, const Profile& profile) : traffic(lots) {
-    for (const Lot* lot : lots) {
-      const Rates& rates = profile.of(engine, lot->total.task);
-      launches = std::max(launches, rates.call * lot->total.steps);
-      serial = std::max(serial, rates.serial * lot->total.serial);
-      host += lot->count * lot->total.steps * rates.image;
-      arithmetic += rates.of_amounts(lot->total);
+  Demand(Engine engine, BucketList buckets, const Profile& profile) : traffic(buckets) {
+    for (const Bucket* bucket : buckets) {
+      const Rates& rates = profile.of(engine, bucket->total.task);
+      launches = std::max(launches, rates.call * bucket->total.steps);
+      serial = std::max(serial, rates.serial * bucket->total.serial);
+      host += bucket->count * bucket->total.steps * rates.image;
+      arithmetic += rates.of_amounts(bucket->total);
     }
     memory = (traffic.on_host + traffic.on_gpu + traffic.out) * profile.gpu_memory;
   }
@@ -166,8 +166,8 @@ struct Demand {
   double memory = 0;
 };
 
-Cost decoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, lots, profile);
+Cost decoding_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Demand demand(Engine::cuda, buckets, profile);
   Cost cost = demand.flow(demand.traffic.on_host * profile.up, situation, profile);
   const double fetched = situation.to_gpu ? 0 : demand.traffic.out;
   cost.add(Bound::link, fetched * profile.down);
@@ -178,7 +178,7 @@ Cost decoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& 
   cost.ramp_up(profile.decode_ramp);
   cost.add(Bound::launches, profile.wait + demand.launches);
   cost.add(Bound::serial, demand.serial);
-  cost += opening(lots, situation, profile);
+  cost += opening(buckets, situation, profile);
   if (situation.overlapped) {
     cost.kernel_seconds *= profile.overlap;
     overlap(cost, profile.overlap * flowing);
@@ -187,8 +187,8 @@ Cost decoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& 
 }
 
 // The host waits once for the files' sizes, and once for their bytes.
-Cost encoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, lots, profile);
+Cost encoding_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Demand demand(Engine::cuda, buckets, profile);
   const Traffic& traffic = demand.traffic;
   Cost cost = demand.flow(std::max(traffic.on_host * profile.up, traffic.out * profile.down),
                           situation, profile);
@@ -201,8 +201,8 @@ Cost encoding_on_cuda(SomeLots lots, const Situation& situation, const Profile& 
   return cost;
 }
 
-Cost operating_on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, lots, profile);
+Cost operating_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Demand demand(Engine::cuda, buckets, profile);
   const Traffic& traffic = demand.traffic;
   Cost cost = demand.start_cost(profile);
   const double running = cost.add_together(
@@ -217,10 +217,10 @@ Cost operating_on_cuda(SomeLots lots, const Situation& situation, const Profile&
   return cost;
 }
 
-Cost on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) {
-  const Task task = task_of(lots);
+Cost on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
+  const Task task = task_of(buckets);
   if (task == Task::transfer) {
-    const Demand demand(Engine::cuda, lots, profile);
+    const Demand demand(Engine::cuda, buckets, profile);
     const double bytes = demand.traffic.out;
     Cost cost = crossing(bytes, situation.to_gpu ? demand.traffic.pageable : bytes,
                          situation.to_gpu, situation, profile);
@@ -228,9 +228,9 @@ Cost on_cuda(SomeLots lots, const Situation& situation, const Profile& profile) 
     return cost;
   }
   if (decodes(task)) {
-    return decoding_on_cuda(lots, situation, profile);
+    return decoding_on_cuda(buckets, situation, profile);
   }
-  return (is_codec(task) ? encoding_on_cuda : operating_on_cuda)(lots, situation, profile);
+  return (is_codec(task) ? encoding_on_cuda : operating_on_cuda)(buckets, situation, profile);
 }
 
 constexpr TaskRates kCudaRates[] = {
@@ -258,12 +258,12 @@ constexpr TaskRates kCudaRates[] = {
 // ---- hardware
 
 // A unit has a whole image, and nvJPEG stages the files itself.
-Cost on_hardware(SomeLots lots, const Situation& situation, const Profile& profile) {
+Cost on_hardware(BucketList buckets, const Situation& situation, const Profile& profile) {
   constexpr double kUnitsPower = 0.06;  // Above idle, as a share of the kernels'.
-  const Demand demand(Engine::hardware, lots, profile);
+  const Demand demand(Engine::hardware, buckets, profile);
   double largest = 0;
-  for (const Lot* lot : lots) {
-    largest = std::max(largest, lot->largest.samples);
+  for (const Bucket* bucket : buckets) {
+    largest = std::max(largest, bucket->largest.samples);
   }
   Cost cost = demand.start_cost(profile);
   cost.kernel_seconds *= kUnitsPower;
@@ -277,7 +277,7 @@ Cost on_hardware(SomeLots lots, const Situation& situation, const Profile& profi
   if (!situation.to_gpu) {
     cost += crossing(demand.traffic.out, demand.traffic.out, false, situation, profile);
   }
-  cost += opening(lots, situation, profile);
+  cost += opening(buckets, situation, profile);
   if (situation.overlapped) {
     overlap(cost, demand.kernels().seconds);
   }

@@ -13,7 +13,7 @@ struct EngineModel {
   bool is_exact;
   bool needs_gpu;
   // For lots that it takes, which are all decodes, all encodes, or all of one operator.
-  Cost (*cost)(SomeLots lots, const Situation& situation, const Profile& profile);
+  Cost (*cost)(BucketList buckets, const Situation& situation, const Profile& profile);
   std::span<const std::pair<Task, Rates>> usual_rates;
 };
 

@@ -35,7 +35,7 @@ std::vector<double> errors_of(std::span<const Timing* const> timings, const Prof
   std::vector<double> errors;
   errors.reserve(timings.size());
   for (const Timing* timing : timings) {
-    const double predicted = choose_named(timing->errand, timing->engine, profile).cost.seconds;
+    const double predicted = choose_named(timing->request, timing->engine, profile).cost.seconds;
     errors.push_back(std::log(predicted / timing->seconds));
   }
   return errors;

@@ -8,7 +8,7 @@
 namespace pixrush::plan {
 
 struct Timing {
-  Errand errand;
+  PlanRequest request;
   Engine engine;
   double seconds;
 };

@@ -47,8 +47,8 @@ Work decoding_of(FileKind kind, double samples, double file_bytes, double longes
 }
 
 // How many the CPU engine can make of an image.
-double bands_of(double bytes, double rows, double least_rows) {
-  return std::max(1.0, std::min(bytes / ops::kLeastBandBytes, std::ceil(rows / least_rows)));
+double bands_of(double bytes, double rows, double min_rows) {
+  return std::max(1.0, std::min(bytes / ops::kMinBandBytes, std::ceil(rows / min_rows)));
 }
 
 Work mapping(Task task, const ImageView& image, double growth, double extra) {
@@ -121,9 +121,10 @@ Work decoding(FileKind kind, int quality, const ImageView& pixels) {
   const double samples = coded_samples(pixels, 0.25);
   const double bytes = samples * jpeg_bytes_per_sample(quality);
   Work work = decoding_of(kind, samples, bytes, kLongestScanShare * bytes, pixels);
-  work.takers.set(Engine::cuda, kind != FileKind::jpeg_arithmetic);
-  work.takers.set(Engine::hardware, kind == FileKind::jpeg_sequential &&
-                                        pixels.dtype == DType::uint8 && pixels.channels % 2 == 1);
+  work.supported_engines.set(Engine::cuda, kind != FileKind::jpeg_arithmetic);
+  work.supported_engines.set(Engine::hardware, kind == FileKind::jpeg_sequential &&
+                                                   pixels.dtype == DType::uint8 &&
+                                                   pixels.channels % 2 == 1);
   return work;
 }
 
@@ -149,8 +150,8 @@ Work Encoder::work_for(const ImageView& image) const {
   const double samples = is_lossy ? coded_samples(image, chroma_share_) : whole;
   const double file_bytes = (is_lossy ? samples : bytes_in(image)) * bytes_per_sample_;
   Work work{task_, samples, file_bytes, 0, bytes_in(image), file_bytes};
-  work.takers.set(Engine::cuda,
-                  task_ != Task::encode_progressive && task_ != Task::encode_small_png);
+  work.supported_engines.set(Engine::cuda,
+                             task_ != Task::encode_progressive && task_ != Task::encode_small_png);
   return work;
 }
 
@@ -213,7 +214,7 @@ Work resizing(const ImageView& image, Size result, Resampling filter) {
           .in_bytes = bytes_in(image),
           .out_bytes = bytes_in(made),
           .pieces = bands_of(std::max(bytes_in(image), bytes_in(made)), result.height,
-                             ops::resize::least_band_rows(widens, result.height > image.height)),
+                             ops::resize::min_band_rows(widens, result.height > image.height)),
           .steps = 2};
 }
 
@@ -252,42 +253,43 @@ Work tracking(const ImageView& image, double points, int window, int levels) {
 
 Work transferring(const ImageView& image) {
   Work work = mapping(Task::transfer, image, 1, 0);
-  work.takers = {Engine::cuda};
+  work.supported_engines = {Engine::cuda};
   return work;
 }
 
-size_t Lots::add(const Work& work, double count) {
+size_t Buckets::add(const Work& work, double count) {
   // Images within a factor of four share a lot, so that a call has few.
   const int size_class = std::ilogb(work.weight() + 1) / 2;
-  const auto found = std::ranges::find_if(lots_, [&](const Lot& lot) {
-    const Work& other = lot.largest;
-    return lot.size_class == size_class && other.task == work.task && other.takers == work.takers &&
-           other.from == work.from && other.is_read == work.is_read;
+  const auto found = std::ranges::find_if(buckets_, [&](const Bucket& bucket) {
+    const Work& other = bucket.largest;
+    return bucket.size_class == size_class && other.task == work.task &&
+           other.supported_engines == work.supported_engines && other.from == work.from &&
+           other.is_read == work.is_read;
   });
-  const size_t index = found - lots_.begin();
-  if (index == lots_.size()) {
-    lots_.push_back({0, {.task = work.task, .pieces = 0}, work, work, size_class});
+  const size_t index = found - buckets_.begin();
+  if (index == buckets_.size()) {
+    buckets_.push_back({0, {.task = work.task, .pieces = 0}, work, work, size_class});
   }
-  Lot& lot = lots_[index];
-  lot.count += count;
+  Bucket& bucket = buckets_[index];
+  bucket.count += count;
   for (double Work::* part :
        {&Work::samples, &Work::extra, &Work::in_bytes, &Work::out_bytes, &Work::pieces}) {
-    lot.total.*part += count * work.*part;
+    bucket.total.*part += count * work.*part;
   }
-  lot.total.serial = std::max(lot.total.serial, work.serial);
-  lot.total.steps = std::max(lot.total.steps, work.steps);
-  if (work.weight() > lot.largest.weight()) {
-    lot.largest = work;
-  } else if (work.weight() < lot.smallest.weight()) {
-    lot.smallest = work;
+  bucket.total.serial = std::max(bucket.total.serial, work.serial);
+  bucket.total.steps = std::max(bucket.total.steps, work.steps);
+  if (work.weight() > bucket.largest.weight()) {
+    bucket.largest = work;
+  } else if (work.weight() < bucket.smallest.weight()) {
+    bucket.smallest = work;
   }
   return index;
 }
 
-Lots Lots::in(MemoryKind memory) const {
-  Lots moved = *this;
-  for (Lot& lot : moved.lots_) {
-    lot.largest.from = memory;
+Buckets Buckets::in(MemoryKind memory) const {
+  Buckets moved = *this;
+  for (Bucket& bucket : moved.buckets_) {
+    bucket.largest.from = memory;
   }
   return moved;
 }

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/base.hpp"
-#include "jpeg/parse/header.hpp"
+#include "formats/jpeg/parse/header.hpp"
+#include "formats/png/parse/header.hpp"
 #include "pixrush/expecting.hpp"
-#include "png/parse/header.hpp"
 
 namespace pixrush::plan {
 
@@ -71,7 +71,7 @@ struct Work {
   double steps = 1;   // That follow each other, as a pyramid's levels do.
   MemoryKind from = MemoryKind::pageable;
   bool is_read = false;  // From a path.
-  EngineSet takers{Engine::cpu, Engine::cuda};
+  EngineSet supported_engines{Engine::cpu, Engine::cuda};
 
   // Near enough the order of the images of one task by their times.
   [[nodiscard]] double weight() const { return samples + 8 * extra; }
@@ -113,7 +113,7 @@ Work tracking(const ImageView& image, double points, int window, int levels);
 Work transferring(const ImageView& image);
 
 // Images that cost alike, and so go to one engine.
-struct Lot {
+struct Bucket {
   double count = 0;
   Work total;    // Its `serial` and `steps` are the largest.
   Work largest;  // It speaks for all in what is no number.
@@ -122,17 +122,17 @@ struct Lot {
 };
 
 // The images of one call.
-class Lots {
+class Buckets {
  public:
   // Returns the index of their lot.
   size_t add(const Work& work, double count = 1);
   // The same images, were they in that memory.
-  [[nodiscard]] Lots in(MemoryKind memory) const;
+  [[nodiscard]] Buckets in(MemoryKind memory) const;
 
-  [[nodiscard]] const std::vector<Lot>& all() const { return lots_; }
+  [[nodiscard]] const std::vector<Bucket>& all() const { return buckets_; }
 
  private:
-  std::vector<Lot> lots_;
+  std::vector<Bucket> buckets_;
 };
 
 }  // namespace pixrush::plan

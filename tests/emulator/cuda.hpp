@@ -1,5 +1,5 @@
-// The part of CUDA C++ that pixrush's kernels use, for the host compiler. gpu/kernel.cuh includes
-// it.
+// The part of CUDA C++ that pixrush's kernels use, for the host compiler. gpu/device/kernel.cuh
+// includes it.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,6 @@
-// gpu/driver.hpp for emulated GPUs, whose memory is the heap and whose streams are lazy queues.
-#include "gpu/driver.hpp"
+// gpu/driver/driver.hpp for emulated GPUs, whose memory is the heap and whose streams are lazy
+// queues.
+#include "gpu/driver/driver.hpp"
 
 #include <sanitizer/asan_interface.h>
 
@@ -20,7 +21,7 @@
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "emulator/emulator.hpp"
-#include "gpu/architectures.hpp"
+#include "gpu/driver/architectures.hpp"
 
 namespace pixrush {
 namespace {
@@ -173,7 +174,7 @@ bool emulator::end_capture() {
 
 namespace gpu::driver {
 
-GpuCensus census() {
+GpuCensus query_devices() {
   static const Process first_user;
   return first_user.is_this() ? GpuCensus{count_gpus(), {}} : GpuCensus{0, kForkedFromCuda};
 }

@@ -3,8 +3,8 @@
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "emulator/emulator.hpp"
-#include "jpeg/hardware/session.hpp"
-#include "jpeg/parse/header.hpp"
+#include "formats/jpeg/hardware/session.hpp"
+#include "formats/jpeg/parse/header.hpp"
 #include "pixrush/context.hpp"
 
 namespace pixrush::jpeg::hardware {

@@ -20,8 +20,8 @@ Place place;
 namespace {
 
 constexpr unsigned kLanes = 32;
-constexpr unsigned kMostThreads = 1024;
-constexpr std::size_t kMostSharedBytes = 48 << 10;
+constexpr unsigned kMaxThreads = 1024;
+constexpr std::size_t kMaxSharedBytes = 48 << 10;
 
 constexpr std::uint32_t kAddressesPerSlot = 1 << 20;
 
@@ -43,8 +43,8 @@ class Scheduler {
  public:
   void run_grid(unsigned blocks, unsigned threads, std::size_t shared_bytes,
                 const std::function<void()>& kernel) {
-    if (threads == 0 || threads > kMostThreads || threads % kLanes != 0 ||
-        shared_bytes > kMostSharedBytes) {
+    if (threads == 0 || threads > kMaxThreads || threads % kLanes != 0 ||
+        shared_bytes > kMaxSharedBytes) {
       std::cerr << "emulator: cannot launch " << threads << " threads with " << shared_bytes
                 << " shared bytes\n";
       std::abort();
@@ -98,7 +98,7 @@ class Scheduler {
 
   void count_shared(std::size_t bytes) {
     shared_bytes_ += bytes;
-    if (shared_bytes_ > kMostSharedBytes) {
+    if (shared_bytes_ > kMaxSharedBytes) {
       std::cerr << "emulator: a block uses " << shared_bytes_ << " shared bytes\n";
       std::abort();
     }
@@ -135,7 +135,7 @@ class Scheduler {
     do {
       counters().longest_block = std::max(counters().longest_block, barriers++);
       last_votes_ = std::exchange(votes_, false);
-      std::array<unsigned, kMostThreads / kLanes> order{};
+      std::array<unsigned, kMaxThreads / kLanes> order{};
       for (const unsigned warp : arrange(std::span(order).first(size / kLanes))) {
         run_warp(warp * kLanes);
       }
@@ -177,7 +177,7 @@ class Scheduler {
     }
   }
 
-  std::array<Thread, kMostThreads> threads_;
+  std::array<Thread, kMaxThreads> threads_;
   std::array<std::uint32_t, kLanes> exchanged_{};
   bool votes_ = false;
   bool last_votes_ = false;

@@ -10,7 +10,7 @@
 #include "cli/metadata/carry.hpp"
 #include "cli/values.hpp"
 #include "core/fail.hpp"
-#include "jpeg/parse/header.hpp"
+#include "formats/jpeg/parse/header.hpp"
 #include "plan/profile.hpp"
 #include "support/agreement.hpp"
 #include "support/assortment.hpp"
@@ -180,12 +180,12 @@ bool is_made_of(std::string_view stream, std::string_view frame) {
 }
 
 // The frames with their indexes, and then the count of dropped ones.
-std::vector<std::pair<u64, File>> split(Bytes stream, size_t most_frame_bytes, size_t step) {
-  MjpegSplitter splitter(most_frame_bytes);
+std::vector<std::pair<u64, File>> split(Bytes stream, size_t max_frame_bytes, size_t step) {
+  MjpegSplitter splitter(max_frame_bytes);
   std::vector<std::pair<u64, File>> frames;
   const auto keep = [&](std::vector<MjpegFrame> found) {
     for (MjpegFrame& frame : found) {
-      require(frame.bytes.size() <= most_frame_bytes, "a frame is within the limit");
+      require(frame.bytes.size() <= max_frame_bytes, "a frame is within the limit");
       require(is_made_of(as_text(stream), as_text(frame.bytes)),
               "a frame, and each stream of tables before it, is part of the stream");
       frames.emplace_back(frame.index, std::move(frame.bytes));
@@ -202,8 +202,8 @@ std::vector<std::pair<u64, File>> split(Bytes stream, size_t most_frame_bytes, s
 
 void check_stream(Bytes input) {
   Random random(input.size());
-  const auto most_bytes = random.among<size_t>({100, 700, 1 << 20, 1 << 20});
-  require(split(input, most_bytes, input.size()) == split(input, most_bytes, random.between(1, 40)),
+  const auto max_bytes = random.among<size_t>({100, 700, 1 << 20, 1 << 20});
+  require(split(input, max_bytes, input.size()) == split(input, max_bytes, random.between(1, 40)),
           "the frames are the same however the stream arrives");
 }
 

@@ -175,15 +175,15 @@ class Features : public testing::Test {
       const Buffer residuals(gpu::MemoryKind::device, expected[2].size(), 7);
       const std::array<TensorView, 3> out{{{moved.data()}, {found.data()}, {residuals.data()}}};
       forced_.run(first.view(), second.view(), {from.data(), view_of(points).shape}, options, team,
-                  out, lane_.stream());
-      lane_.drain();
+                  out, owned_stream_.get());
+      owned_stream_.drain();
       EXPECT_EQ((std::vector{moved.content(), found.content(), residuals.content()}), expected)
           << static_cast<int>(team);
     }
   }
 
   Random random_{1};
-  gpu::Lane lane_;
+  gpu::OwnedStream owned_stream_;
   Context context_;
   ops::features::ForcedFollowing forced_;
 };
@@ -332,20 +332,20 @@ TEST_F(Features, AGraphReplaysCornersAndFlow) {
   const OnGpu before(scene(70, 50));
   const OnGpu after(scene(70, 50, 1, 1));
   const CornerOptions options{.max_corners = 12};
-  RunOptions finding{.stream = lane_.stream(), .workspace = Workspace()};
+  RunOptions finding{.stream = owned_stream_.get(), .workspace = Workspace()};
   RunOptions following = finding;
   const Corners found = context_.corners(before.view(), options, finding);
   const Flow flow = context_.track(before.view(), after.view(), found.points, {}, following);
   finding.out_tensors = {found.points, found.counts};
   following.out_tensors = {flow.points, flow.found, flow.residuals};
-  const auto replay = capture(lane_.stream(), [&] {
+  const auto replay = capture(owned_stream_.get(), [&] {
     context_.corners(before.view(), options, finding);
     context_.track(before.view(), after.view(), found.points, {}, following);
   });
   const Samples next = scene(70, 50, 3, 2);
-  context_.upload(next.view(), {.stream = lane_.stream(), .out = {before.view()}});
+  context_.upload(next.view(), {.stream = owned_stream_.get(), .out = {before.view()}});
   replay();
-  EXPECT_EQ(bits_of(flow, lane_.stream()),
+  EXPECT_EQ(bits_of(flow, owned_stream_.get()),
             bits_of(context_.track(next.view(), after.view(),
                                    context_.corners(next.view(), options).points, {}, on_cpu)));
 }
@@ -422,12 +422,12 @@ TEST_F(Trackers, StartAfreshWithNewIdsAfterAResetOrAtAnotherSize) {
 }
 
 TEST_F(Trackers, MayChangeEngineAndStream) {
-  const gpu::Lane other;
+  const gpu::OwnedStream other;
   const std::vector<RunOptions> runs{on_cpu,
-                                     {.stream = lane_.stream()},
-                                     {.stream = other.stream()},
-                                     {.stream = lane_.stream()},
-                                     {.stream = other.stream()},
+                                     {.stream = owned_stream_.get()},
+                                     {.stream = other.get()},
+                                     {.stream = owned_stream_.get()},
+                                     {.stream = other.get()},
                                      on_cpu};
   std::vector<OnGpu> frames;
   frames.reserve(runs.size());
@@ -437,7 +437,7 @@ TEST_F(Trackers, MayChangeEngineAndStream) {
   }
   for (size_t i = 0; i < runs.size(); ++i) {
     if (i == 3) {
-      stall(lane_.stream());
+      stall(owned_stream_.get());
     }
     all.push_back(tracker_.update(frames[i].view(), runs[i]));
   }
@@ -449,39 +449,39 @@ TEST_F(Trackers, MayChangeEngineAndStream) {
 
 TEST_F(Trackers, NeitherWaitNorAllocate) {
   const OnGpu image(frame(0));
-  const auto update = [&] { tracker_.update(image.view(), {.stream = lane_.stream()}); };
+  const auto update = [&] { tracker_.update(image.view(), {.stream = owned_stream_.get()}); };
   update();
   update();
-  lane_.drain();
-  stall(lane_.stream());
+  owned_stream_.drain();
+  stall(owned_stream_.get());
   update();
   gpu::Event stalled;
-  stalled.record(lane_.stream());
+  stalled.record(owned_stream_.get());
   const MemoryUse before = context_.memory_use();
   update();
   update();
   EXPECT_FALSE(stalled.done());
   EXPECT_EQ(context_.memory_use().workspace_bytes, before.workspace_bytes);
   EXPECT_EQ(context_.memory_use().output_bytes, before.output_bytes);
-  lane_.drain();
+  owned_stream_.drain();
 }
 
 TEST_F(Trackers, EachReplayOfAGraphIsAnUpdate) {
   const OnGpu image(frame(0));
-  RunOptions run{.stream = lane_.stream(), .workspace = Workspace()};
+  RunOptions run{.stream = owned_stream_.get(), .workspace = Workspace()};
   const Tracks tracks = tracker_.update(image.view(), run);
   reference_.update(frame(0).view());
   run.out_tensors = {tracks.ids, tracks.points, tracks.living};
-  const auto replay = capture(lane_.stream(), [&] { tracker_.update(image.view(), run); });
+  const auto replay = capture(owned_stream_.get(), [&] { tracker_.update(image.view(), run); });
   for (int number = 1; number < 4; ++number) {
-    context_.upload(frame(number).view(), {.stream = lane_.stream(), .out = {image.view()}});
+    context_.upload(frame(number).view(), {.stream = owned_stream_.get(), .out = {image.view()}});
     replay();
-    EXPECT_EQ(tracks.to_vector(lane_.stream()),
+    EXPECT_EQ(tracks.to_vector(owned_stream_.get()),
               reference_.update(frame(number).view()).to_vector());
   }
   tracker_.reset();
   std::string refusal;
-  capture(lane_.stream(),
+  capture(owned_stream_.get(),
           [&] { refusal = thrown_by([&] { tracker_.update(image.view(), run); }); });
   EXPECT_THAT(refusal, HasSubstr("must follow one on the GPU"));
 }

@@ -376,7 +376,7 @@ TEST_F(Filters, WorkInPartsIfTheWorkspaceIsSmall) {
 }
 
 TEST_F(Filters, AGraphReplaysAFilterAndItsScores) {
-  const gpu::Lane lane;
+  const gpu::OwnedStream owned_stream;
   const Samples blank(20, 9, 3, uint16);
   const OnGpu in(blank);
   const OnGpu out(blank);
@@ -385,18 +385,19 @@ TEST_F(Filters, AGraphReplaysAFilterAndItsScores) {
   const Workspace workspace;
   const std::vector<Gaussian> wide{{5}};  // It takes two passes.
   const auto enqueue = [&] {
-    context_.gaussian_blur(in.view(), wide, {},
-                           {.stream = lane.stream(), .out = {out.view()}, .workspace = workspace});
+    context_.gaussian_blur(
+        in.view(), wide, {},
+        {.stream = owned_stream.get(), .out = {out.view()}, .workspace = workspace});
     context_.compare(out.view(), target.view(), {},
-                     {.stream = lane.stream(),
+                     {.stream = owned_stream.get(),
                       .out_tensors = {{score.data(), {1}, float64}},
                       .workspace = workspace});
   };
   enqueue();
-  const std::function<void()> replay = capture(lane.stream(), enqueue);
+  const std::function<void()> replay = capture(owned_stream.get(), enqueue);
   for (int round = 0; round < 2; ++round) {
     const Samples image = noise(random_, blank.width, blank.height, blank.channels, blank.dtype);
-    context_.upload(image.view(), {.stream = lane.stream(), .out = {in.view()}});
+    context_.upload(image.view(), {.stream = owned_stream.get(), .out = {in.view()}});
     replay();
     const Samples expected(context_.gaussian_blur(image.view(), wide)[0]);
     EXPECT_TRUE(within(out.content(), expected));

@@ -261,16 +261,16 @@ TEST_F(Pyramids, TheBenchmarksNaiveBlendsGiveTheSame) {
   const ImageList images = on_gpu(std::vector{picture(3), picture(3)});
   const BlendOptions options{.masks = on_gpu(std::vector{picture(1), picture(1)}), .bands = 2};
   const Samples expected = blend_on_cpu(images, options);
-  const gpu::Lane lane;
+  const gpu::OwnedStream owned_stream;
   for (const Buffers buffers : {Buffers::kept, Buffers::allocated}) {
     const OnGpu out(picture(3));
-    ops::blend::ForcedBlending(buffers).run(images, options, out.view(), lane.stream());
+    ops::blend::ForcedBlending(buffers).run(images, options, out.view(), owned_stream.get());
     EXPECT_TRUE(within(out.content(), expected));
   }
 }
 
 TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
-  const gpu::Lane lane;
+  const gpu::OwnedStream owned_stream;
   const auto picture = [&] { return noise(random_, 45, 19, 3, DType::uint8); };
   const OnGpu in(picture());
   const OnGpu collapsed(picture());
@@ -281,7 +281,8 @@ TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
   gpu::driver::synchronize_device();
   const auto enqueue = [&, workspace = Workspace()] {
     const auto into = [&](std::vector<ImageView> out) {
-      return RunOptions{.stream = lane.stream(), .out = std::move(out), .workspace = workspace};
+      return RunOptions{
+          .stream = owned_stream.get(), .out = std::move(out), .workspace = workspace};
     };
     context_.laplacian_pyramid(
         in.view(), {3}, into({levels[0][0].view(), levels[1][0].view(), levels[2][0].view()}));
@@ -289,9 +290,9 @@ TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
     context_.blend(images, options, into({blended.view()}));
   };
   enqueue();
-  const std::function<void()> replay = capture(lane.stream(), enqueue);
+  const std::function<void()> replay = capture(owned_stream.get(), enqueue);
   const Samples image = picture();
-  context_.upload(image.view(), {.stream = lane.stream(), .out = {in.view()}});
+  context_.upload(image.view(), {.stream = owned_stream.get(), .out = {in.view()}});
   replay();
   EXPECT_TRUE(within(collapsed.content(), image));
   EXPECT_TRUE(within(blended.content(), blend_on_cpu(images, options)));

@@ -181,21 +181,21 @@ TEST(Resize, LeapingGivesTheSumOfEveryStep) {
 TEST(Resize, AGraphReplaysItOnNewPixels) {
   Random random(4);
   Context context;
-  gpu::Lane lane;
+  gpu::OwnedStream owned_stream;
   const ResizeOptions options{.width = 20, .height = 20, .fit = Fit::pad};
   const OnGpu in(noise(random, 45, 31, 3, DType::uint8));
   std::vector<OnGpu> outs;
-  RunOptions run{.stream = lane.stream(), .workspace = Workspace()};
+  RunOptions run{.stream = owned_stream.get(), .workspace = Workspace()};
   const std::vector<ImageView> images(6, in.view());
   for (size_t i = 0; i < images.size(); ++i) {
     run.out.push_back(outs.emplace_back(Samples(20, 20, 3, DType::uint8)).view());
   }
   context.resize(images, options, run);
-  const auto replay = capture(lane.stream(), [&] { context.resize(images, options, run); });
+  const auto replay = capture(owned_stream.get(), [&] { context.resize(images, options, run); });
   const Samples next = noise(random, 45, 31, 3, DType::uint8);
-  context.upload(next.view(), {.stream = lane.stream(), .out = {in.view()}});
+  context.upload(next.view(), {.stream = owned_stream.get(), .out = {in.view()}});
   replay();
-  lane.drain();
+  owned_stream.drain();
   EXPECT_TRUE(within(outs[5].content(), Samples(context.resize(next.view(), options)[0])));
 }
 

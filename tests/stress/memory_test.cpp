@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "core/fail.hpp"
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 #include "support/agreement.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/png_kinds.hpp"
@@ -83,12 +83,12 @@ TEST(Stress, EightThreadsDecodeAMillionImagesInFlatMemory) {
   std::atomic<size_t> done = 0;
   const auto work_until = [&](size_t end, unsigned seed) {
     Random own(seed);
-    const gpu::Lane lane;
+    const gpu::OwnedStream owned_stream;
     while (done < end) {
       const size_t count = own.among({1, own.between(1, 20), own.between(1, 128)});
       const size_t first = own.bits() % (sources.size() - count);
       const auto some = std::span(sources).subspan(first, count);
-      const DecodeOptions options{.stream = own.one_in(2) ? lane.stream() : nullptr};
+      const DecodeOptions options{.stream = own.one_in(2) ? owned_stream.get() : nullptr};
       const Batch batch = own.one_in(2) ? context.decode(some, options)
                                         : context.submit_decode(some, options).get();
       ASSERT_TRUE(batch.errors().empty());

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstring>
 
-#include "core/format.hpp"
-#include "png/format.hpp"
+#include "formats/png/format.hpp"
+#include "formats/png/parse/chunks.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 // Each from its type to the end of its CRC.
 std::vector<std::span<u8>> typed_chunks_of(File& file) {
   std::vector<std::span<u8>> chunks;
-  for (size_t at = kPngSignature.size(); at + png::kChunkFrameBytes <= file.size();) {
+  for (size_t at = png::kSignature.size(); at + png::kChunkFrameBytes <= file.size();) {
     const size_t bytes = big_endian_32(file, at) + size_t{png::kChunkFrameBytes};
     if (bytes > file.size() - at) {
       break;
@@ -76,7 +76,7 @@ testing::AssertionResult agrees(const Batch& kernels, const Batch& cpu, size_t i
 }
 
 File with_true_checksums(File file) {
-  if (!as_text(file).starts_with(kPngSignature)) {
+  if (!as_text(file).starts_with(png::kSignature)) {
     return file;
   }
   const std::vector<std::span<u8>> chunks = typed_chunks_of(file);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gpu/pool.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
 #include "support/pixels.hpp"
 
 namespace pixrush::test {
@@ -26,9 +26,9 @@ class Buffer {
 
  private:
   static void copy(const gpu::Copy& what) {
-    gpu::Lane lane;
-    gpu::driver::copy({&what, 1}, lane.stream());
-    lane.drain();
+    gpu::OwnedStream owned_stream;
+    gpu::driver::copy({&what, 1}, owned_stream.get());
+    owned_stream.drain();
   }
 
   gpu::Allocation memory_;

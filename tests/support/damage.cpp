@@ -1,6 +1,6 @@
 #include "support/damage.hpp"
 
-#include "jpeg/parse/header.hpp"
+#include "formats/jpeg/parse/header.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -38,7 +38,7 @@ Outcomes DamageCheck::operator()(std::vector<File> files) const {
   for (size_t at = 0; at <= files.size(); at += kSoundEvery) {
     files.insert(files.begin() + static_cast<std::ptrdiff_t>(at), sound);
   }
-  Context context({.limits = {.pixels = most_pixels}});
+  Context context({.limits = {.pixels = max_pixels}});
   const auto decode = [&](Engine engine) {
     return context.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
   };

@@ -19,7 +19,7 @@ struct Outcomes {
 struct DamageCheck {
   File sound;
   std::function<Pixels(const File& file, int bits)> reference;
-  u64 most_pixels;  // An altered size must not cost the emulator minutes.
+  u64 max_pixels;  // An altered size must not cost the emulator minutes.
   bool tries_auto;
 
   // Whatever an engine accepts has the reference's samples, and sound neighbours are unharmed. Each

@@ -137,13 +137,13 @@ File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
 }
 
 std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
-  std::vector<jpeg_scan_info> script;
+  std::vector<jpeg_scan_info> launches;
   int next = 0;
   for (const int count : recipe.scans) {
-    script.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
+    launches.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
     next += count;
   }
-  return script;
+  return launches;
 }
 
 void set_sampling(const JpegRecipe& recipe, jpeg_compress_struct& library) {
@@ -155,7 +155,7 @@ void set_sampling(const JpegRecipe& recipe, jpeg_compress_struct& library) {
 
 File make_jpeg(const JpegRecipe& recipe) {
   Random random(recipe.seed);
-  const std::vector<jpeg_scan_info> script = scan_script(recipe);
+  const std::vector<jpeg_scan_info> launches = scan_script(recipe);
   return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
     jpeg_set_colorspace(&library, jpeg::library_space(recipe.space));
     jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
@@ -165,9 +165,9 @@ File make_jpeg(const JpegRecipe& recipe) {
     choose_tables(recipe, random, library);
     if (recipe.progressive) {
       jpeg_simple_progression(&library);
-    } else if (!script.empty()) {
-      library.scan_info = script.data();
-      library.num_scans = static_cast<int>(script.size());
+    } else if (!launches.empty()) {
+      library.scan_info = launches.data();
+      library.num_scans = static_cast<int>(launches.size());
     }
   });
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bench/pictures.hpp"
-#include "jpeg/format.hpp"
-#include "jpeg/libjpeg.hpp"
+#include "formats/jpeg/format.hpp"
+#include "formats/jpeg/libjpeg.hpp"
 #include "support/pixels.hpp"
 #include "support/random.hpp"
 

@@ -9,7 +9,7 @@
 namespace pixrush::test {
 namespace {
 
-using Script = std::vector<jpeg_scan_info>;
+using LaunchPlan = std::vector<jpeg_scan_info>;
 
 // With the low bits filled by noise, where the picture is not flat.
 Pixels painted(const JpegRecipe& recipe, int bits, Random& random) {
@@ -37,7 +37,7 @@ class ScriptWriter {
     }
   }
 
-  Script write() {
+  LaunchPlan write() {
     const size_t split_scans = random_->among({4, 8, 8, 50});
     for (int c = 0; c < std::ssize(lowest_); c = is_done(c) ? c + 1 : c) {
       const int component = random_->between(c, static_cast<int>(lowest_.size()) - 1);
@@ -45,9 +45,9 @@ class ScriptWriter {
       if (lowest_[component][0] == kUnsent || index < 4) {
         add_dc(component);
       }
-      add_ac(component, std::max(index, 1), script_.size() < split_scans);
+      add_ac(component, std::max(index, 1), launches_.size() < split_scans);
     }
-    return script_;
+    return launches_;
   }
 
  private:
@@ -61,7 +61,7 @@ class ScriptWriter {
     const int before = lowest_[component][first];
     const int shift = before == kUnsent ? random_->between(0, largest_shift_) : before - 1;
     std::fill(&lowest_[component][first], &lowest_[component][last] + 1, shift);
-    return script_.emplace_back(
+    return launches_.emplace_back(
         jpeg_scan_info{1, {component}, first, last, std::max(before, 0), shift});
   }
 
@@ -101,7 +101,7 @@ class ScriptWriter {
   int longest_band_;
   int last_wanted_;
   std::vector<std::array<int, 64>> lowest_;
-  Script script_;
+  LaunchPlan launches_;
 };
 
 Specimen lossless_specimen(const JpegRecipe& recipe, Random& random) {
@@ -117,8 +117,8 @@ Specimen lossless_specimen(const JpegRecipe& recipe, Random& random) {
                             random.one_in(3) ? random.between(0, bits - 1) : 0};
   };
   const turbo3::Lossless first = prediction();
-  Script script = scan_script(recipe);
-  for (jpeg_scan_info& scan : script) {
+  LaunchPlan launches = scan_script(recipe);
+  for (jpeg_scan_info& scan : launches) {
     const auto [predictor, point_transform] = prediction();
     scan.Ss = predictor;
     scan.Se = 0;
@@ -128,8 +128,8 @@ Specimen lossless_specimen(const JpegRecipe& recipe, Random& random) {
   const int restart_rows = std::min(recipe.restart_interval, 65535 / recipe.width);
   const auto adjust = [&](jpeg_compress_struct& library) {
     library.restart_in_rows = restart_rows;
-    library.scan_info = script.empty() ? nullptr : script.data();
-    library.num_scans = static_cast<int>(script.size());
+    library.scan_info = launches.empty() ? nullptr : launches.data();
+    library.num_scans = static_cast<int>(launches.size());
     for (int c = 0; own_tables && c < library.num_components; ++c) {
       library.comp_info[c].dc_tbl_no = c;
     }
@@ -158,9 +158,9 @@ Specimen make_specimen(Kind kind, const JpegRecipe& recipe) {
   const Pixels pixels = painted(recipe, bits, random);
   const bool usual_script =
       kind != Kind::deep_sequential && (recipe.progressive || random.one_in(4));
-  const Script script = kind == Kind::deep_sequential
-                            ? scan_script(recipe)
-                            : ScriptWriter(random, pixels.channels).write();
+  const LaunchPlan launches = kind == Kind::deep_sequential
+                                  ? scan_script(recipe)
+                                  : ScriptWriter(random, pixels.channels).write();
   // Counted in rows, the interval differs from scan to scan.
   const bool restart_in_rows = random.one_in(4);
   const auto adjust = [&](jpeg_compress_struct& library) {
@@ -171,14 +171,14 @@ Specimen make_specimen(Kind kind, const JpegRecipe& recipe) {
     library.restart_in_rows = restart_in_rows ? recipe.restart_interval : 0;
     if (usual_script) {
       turbo3::simple_progression(library);
-    } else if (!script.empty()) {
-      library.scan_info = script.data();
-      library.num_scans = static_cast<int>(script.size());
+    } else if (!launches.empty()) {
+      library.scan_info = launches.data();
+      library.num_scans = static_cast<int>(launches.size());
     }
   };
   return {turbo3::write(pixels, {.bits = bits, .before_start = adjust}), bits,
           concat(describe(recipe), ", ", bits, " bits, a script of ",
-                 usual_script ? 0 : script.size())};
+                 usual_script ? 0 : launches.size())};
 }
 
 Pixels reference_pixels(const File& file) {

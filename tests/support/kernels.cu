@@ -1,10 +1,10 @@
-#include "gpu/async_copy.cuh"
-#include "gpu/block.cuh"
-#include "gpu/intrinsics.cuh"
-#include "gpu/rounding.cuh"
-#include "gpu/store_row.cuh"
-#include "gpu/tensor_cores.cuh"
-#include "gpu/warp_total.cuh"
+#include "gpu/device/async_copy.cuh"
+#include "gpu/device/block.cuh"
+#include "gpu/device/intrinsics.cuh"
+#include "gpu/device/rounding.cuh"
+#include "gpu/device/store_row.cuh"
+#include "gpu/device/tensor_cores.cuh"
+#include "gpu/device/warp_total.cuh"
 #include "support/kernels.hpp"
 
 namespace pixrush::test {

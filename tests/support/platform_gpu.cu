@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "support/platform.hpp"
 
 namespace pixrush::test {

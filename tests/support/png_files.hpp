@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "png/encode/cpu.hpp"
+#include "formats/png/encode/cpu.hpp"
 #include "support/jpeg_files.hpp"
 
 namespace pixrush::test {
@@ -15,7 +15,7 @@ inline File make_png(const Pixels& pixels, Mode mode, DType dtype = DType::uint8
   File narrow(wide.begin(), wide.end());
   ImageView view{dtype == DType::uint8 ? static_cast<void*>(narrow.data()) : wide.data(),
                  pixels.width, pixels.height, pixels.channels, dtype};
-  Interruption none;
+  CancelToken none;
   return png::encode_on_cpu(view, mode, {}, none, png::Settings({.effort = Effort::small}));
 }
 

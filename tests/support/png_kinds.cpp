@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "png/format.hpp"
+#include "formats/png/format.hpp"
 #include "support/png_files.hpp"
 
 namespace pixrush::test {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "jpeg/libjpeg.hpp"
+#include "formats/jpeg/libjpeg.hpp"
 #include "support/pixels.hpp"
 
 namespace pixrush::test::turbo3 {

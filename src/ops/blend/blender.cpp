@@ -29,8 +29,8 @@ void check_counts(const ImageList& images, const BlendOptions& options) {
            " images; give none, or one for each");
     }
   }
-  if (options.bands < 0 || options.bands > kMostBands) {
-    fail(ErrorKind::invalid_argument, "a blend has 0 to ", kMostBands, " bands, and not ",
+  if (options.bands < 0 || options.bands > kMaxBands) {
+    fail(ErrorKind::invalid_argument, "a blend has 0 to ", kMaxBands, " bands, and not ",
          options.bands);
   }
 }
@@ -132,9 +132,9 @@ Hidden hidden_for(Coverage coverage) {
   return coverage == Coverage::mask ? Hidden::none : Hidden::all;
 }
 
-Strips strips_of(const std::vector<Box>& boxes, gpu::Script& script) {
+Strips strips_of(const std::vector<Box>& boxes, gpu::LaunchPlan& launches) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
-  constexpr size_t kMostRows = 16;
+  constexpr size_t kMaxRows = 16;
   constexpr size_t kWarpsPerMultiprocessor = 48;
   const auto count = [](const Box& box, size_t rows) {
     return divide_up<size_t>(box.width(), kStripWidth) * divide_up<size_t>(box.height(), rows);
@@ -146,10 +146,10 @@ Strips strips_of(const std::vector<Box>& boxes, gpu::Script& script) {
     single_rows += count(box, 1);
   }
   const size_t rows = std::clamp<size_t>(
-      divide_up(single_rows, kWarpsPerMultiprocessor * script.multiprocessors()), 1, kMostRows);
+      divide_up(single_rows, kWarpsPerMultiprocessor * launches.multiprocessors()), 1, kMaxRows);
   return {
-      script.items(layers,
-                   [&](u32 layer) { return divide_up(count(boxes[layer], rows), kBlockStrips); }),
+      launches.batch_params(
+          layers, [&](u32 layer) { return divide_up(count(boxes[layer], rows), kBlockStrips); }),
       static_cast<int>(rows)};
 }
 
@@ -215,23 +215,23 @@ void Blender::run_on_cpu(const Operands& operands, const Host& host) const {
   blend_on_cpu(plan_of(operands, {0, pieces(operands)}), host);
 }
 
-void Blender::plan(const Operands& operands, Part part, gpu::Script& script) const {
-  add_steps(plan_of(operands, part), script);
+void Blender::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+  add_steps(plan_of(operands, part), launches);
 }
 
-void Blender::add_steps(Plan made, gpu::Script& script, float* elsewhere) {
+void Blender::add_steps(Plan made, gpu::LaunchPlan& launches, float* elsewhere) {
   const auto plan = std::make_shared<const Plan>(std::move(made));
-  const auto memory = script.reserve<float>(elsewhere != nullptr ? 0 : plan->floats());
-  const auto pass_of = [plan, tables = script.table(plan->tables()), memory, elsewhere](
+  const auto memory = launches.reserve<float>(elsewhere != nullptr ? 0 : plan->floats());
+  const auto pass_of = [plan, tables = launches.table(plan->tables()), memory, elsewhere](
                            int level, gpu::Workspace workspace) {
     return plan->pass(level, workspace[tables],
                       elsewhere != nullptr ? elsewhere : workspace[memory]);
   };
   const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
-  const gpu::Items<u32> marked = script.items(plan->marked_layers(), blocks_of);
+  const gpu::BatchParams<u32> marked = launches.batch_params(plan->marked_layers(), blocks_of);
   for (int level = 0; level < plan->bands(); ++level) {
-    script.then([pass_of, level, marked, strips = strips_of(plan->boxes(level + 1), script)](
-                    gpu::Workspace workspace, Stream stream) {
+    launches.then([pass_of, level, marked, strips = strips_of(plan->boxes(level + 1), launches)](
+                      gpu::Workspace workspace, Stream stream) {
       const Pass pass = pass_of(level, workspace);
       if (level == 0) {
         find_fringes(pass, marked, workspace, stream);
@@ -240,7 +240,7 @@ void Blender::add_steps(Plan made, gpu::Script& script, float* elsewhere) {
     });
   }
   for (int level = plan->bands(); level >= 0; --level) {
-    script.then([pass_of, level](gpu::Workspace workspace, Stream stream) {
+    launches.then([pass_of, level](gpu::Workspace workspace, Stream stream) {
       merge_layers(pass_of(level, workspace), stream);
     });
   }

@@ -17,7 +17,7 @@ class Blender : public Operator {
   [[nodiscard]] const Image::Facts& result() const { return result_; }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
   [[nodiscard]] size_t pieces(const Operands& operands) const override;
 
  private:
@@ -26,7 +26,7 @@ class Blender : public Operator {
   [[nodiscard]] std::vector<Layer> layers_of(const Operands& operands) const;
   [[nodiscard]] Plan plan_of(const Operands& operands, Part part) const;
   // The plan's floats are in the workspace, unless they are `elsewhere`.
-  static void add_steps(Plan made, gpu::Script& script, float* elsewhere = nullptr);
+  static void add_steps(Plan made, gpu::LaunchPlan& launches, float* elsewhere = nullptr);
 
   const ImageList* images_;
   const BlendOptions* options_;

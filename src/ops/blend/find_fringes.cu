@@ -2,7 +2,7 @@
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
-namespace {
+namespace find_fringes_kernel {
 
 struct SquareRef {
   u32 layer;
@@ -10,7 +10,8 @@ struct SquareRef {
   int row;
 };
 
-__device__ __forceinline__ SquareRef this_square(const Pass& pass, const gpu::Items<u32>& layers,
+__device__ __forceinline__ SquareRef this_square(const Pass& pass,
+                                                 const gpu::BatchParams<u32>& layers,
                                                  gpu::Workspace workspace) {
   const auto [index, block] = layers.share(workspace, blockIdx.x);
   const Box squares = squares_of(pass.layers[index].box);
@@ -47,11 +48,11 @@ struct Peaks {
   u32 alpha = 0;
 };
 
-template <int kMost>
-__device__ __forceinline__ Peaks peaks_of(const Quad<kMost>& quad, int pixel, int colors) {
+template <int kMax>
+__device__ __forceinline__ Peaks peaks_of(const Quad<kMax>& quad, int pixel, int colors) {
   Peaks peaks;
 #pragma unroll
-  for (int c = 0; c < kMost; ++c) {
+  for (int c = 0; c < kMax; ++c) {
     const u32 bits = magnitude_bits(quad.of[c][pixel]);
     peaks.color = max(peaks.color, c < colors ? bits : 0);
     peaks.alpha = max(peaks.alpha, c < colors ? 0 : bits);
@@ -98,8 +99,8 @@ __device__ __forceinline__ Square read_square(const Pass& pass, const Source& so
 
 template <class Source>
 __global__ void __launch_bounds__(kThreads)
-    read_squares(const __grid_constant__ Pass pass, const __grid_constant__ gpu::Items<u32> layers,
-                 gpu::Workspace workspace) {
+    read_squares(const __grid_constant__ Pass pass,
+                 const __grid_constant__ gpu::BatchParams<u32> layers, gpu::Workspace workspace) {
   const SquareRef at = this_square(pass, layers, workspace);
   const Source source(pass, at.layer);
   if (at.column < squares_of(source.box()).right) {
@@ -116,8 +117,8 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 __global__ void __launch_bounds__(kThreads)
-    mark_squares(const __grid_constant__ Pass pass, const __grid_constant__ gpu::Items<u32> layers,
-                 gpu::Workspace workspace) {
+    mark_squares(const __grid_constant__ Pass pass,
+                 const __grid_constant__ gpu::BatchParams<u32> layers, gpu::Workspace workspace) {
   const SquareRef at = this_square(pass, layers, workspace);
   const Layer layer = pass.layers[at.layer];
   if (layer.hides_pixels && at.column < squares_of(layer.box).right) {
@@ -125,10 +126,11 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace find_fringes_kernel
 
-void find_fringes(const Pass& pass, const gpu::Items<u32>& layers, gpu::Workspace workspace,
+void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers, gpu::Workspace workspace,
                   Stream stream) {
+  using namespace find_fringes_kernel;
   const auto grid = gpu::callers_grid(layers.blocks, kThreads);
   with_images(pass, [&](auto source) {
     gpu::launch(read_squares<typename decltype(source)::type>, grid, stream, pass, layers,

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "gpu/pool.hpp"
+#include "gpu/memory/pool.hpp"
 #include "ops/blend/blender.hpp"
 
 namespace pixrush::ops::blend {
@@ -29,18 +29,18 @@ class ForcedBlending {
     Plan plan = blender.plan_of(operands, {0, blender.pieces(operands)});
     std::vector<gpu::Allocation> allocations;
     float* lowest = buffers_ == Buffers::allocated ? allocate_each(plan, allocations) : nullptr;
-    gpu::Script script(multiprocessors_);
-    Blender::add_steps(std::move(plan), script, lowest);
-    script.after_each_step(gpu::driver::synchronize_device);
+    gpu::LaunchPlan launches(multiprocessors_);
+    Blender::add_steps(std::move(plan), launches, lowest);
+    launches.after_each_step(gpu::driver::synchronize_device);
     if (buffers_ == Buffers::allocated) {
-      script.run(gpu::allocate(gpu::MemoryKind::device, script.bytes()).get(), stream);
+      launches.run(gpu::allocate(gpu::MemoryKind::device, launches.bytes()).get(), stream);
       return;
     }
-    if (script.bytes() > kept_bytes_) {
-      kept_ = gpu::allocate(gpu::MemoryKind::device, script.bytes());
-      kept_bytes_ = script.bytes();
+    if (launches.bytes() > kept_bytes_) {
+      kept_ = gpu::allocate(gpu::MemoryKind::device, launches.bytes());
+      kept_bytes_ = launches.bytes();
     }
-    script.run(kept_.get(), stream);
+    launches.run(kept_.get(), stream);
   }
 
  private:

@@ -3,14 +3,14 @@
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
-namespace {
+namespace merge_layers_kernel {
 
 // What a patch is enlarged from.
 constexpr int kCoarseRows = 3;
 
-template <int kMost>
+template <int kMax>
 struct Patch {
-  Quad<kMost> rows[kPatchHeight];
+  Quad<kMax> rows[kPatchHeight];
 };
 
 // Adds the enlarged difference between two coarse planes.
@@ -61,7 +61,7 @@ __device__ __forceinline__ bool take_shares(Patch<1>& weights, Patch<1>& totals)
 
 template <class Source>
 __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, int y,
-                                          Patch<Source::kMost>& mean, Patch<1>& totals) {
+                                          Patch<Source::kMax>& mean, Patch<1>& totals) {
   const Source source(pass, index);
   if (!source.box().meets({x, y, x + kPatchWidth, y + kPatchHeight})) {
     return;
@@ -75,7 +75,7 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
   if (!take_shares(shares, totals)) {
     return;
   }
-  Patch<Source::kMost> colors{{source.colors(pass, x, y), source.colors(pass, x, y + 1)}};
+  Patch<Source::kMax> colors{{source.colors(pass, x, y), source.colors(pass, x, y + 1)}};
   const int channels = Source::channels(pass);
   if (!pass.is_coarsest()) {
     const Planes coarse = pass.coarse.layers[index];
@@ -84,7 +84,7 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
     const int canvas_width = pass.coarse.canvas.box.width();
     const int layer_width = coarse.box.width();
 #pragma unroll
-    for (int c = 0; c < Source::kMost; ++c) {
+    for (int c = 0; c < Source::kMax; ++c) {
       if (c < channels) {
         correct(canvas + c * canvas_width, channels * canvas_width, layer + c * layer_width,
                 (channels + kExtraPlanes) * layer_width, colors.rows[0].of[c],
@@ -97,7 +97,7 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
     const int row = i / kPatchWidth;
     const int pixel = i % kPatchWidth;
 #pragma unroll
-    for (int c = 0; c < Source::kMost; ++c) {
+    for (int c = 0; c < Source::kMax; ++c) {
       float& value = mean.rows[row].of[c][pixel];
       value = mean_with(value, colors.rows[row].of[c][pixel], shares.rows[row].of[0][pixel]);
     }
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(kThreads)
   if (first == end && !Source::kAreImages) {
     return;  // No layer reads it.
   }
-  Patch<Source::kMost> mean{};
+  Patch<Source::kMax> mean{};
   Patch<1> totals{};
 #pragma unroll 1
   for (u32 entry = first; entry < end; ++entry) {
@@ -132,9 +132,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace merge_layers_kernel
 
 void merge_layers(const Pass& pass, Stream stream) {
+  using namespace merge_layers_kernel;
   const u32 across = divide_up(pass.area.width(), kTileWidth);
   const u32 blocks = across * divide_up(pass.area.height(), kTileHeight);
   with_source(pass, [&](auto source) {

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::blend {
@@ -33,7 +34,7 @@ struct Box {
 // Planes are made of whole patches, so that a patch needs no check of its pixels.
 constexpr int kPatchWidth = 4;
 constexpr int kPatchHeight = 2;
-constexpr int kMostChannels = 4;
+constexpr int kMaxChannels = 4;
 
 // The part of an image that is on the canvas. Its rows start at the box's corner.
 struct Layer {
@@ -131,7 +132,7 @@ struct Pass {
 // A level's weights are scaled by a 16th and not by a 256th, and a mask's are bounded. So over 16
 // levels neither the faintest corner of a fringe nor the fullest middle leaves the range of a
 // float, and where a pixel has weight, all that it is enlarged from has some too.
-constexpr int kMostBands = 16;
+constexpr int kMaxBands = 16;
 constexpr float kLevelScale = 1.0F / 16;
 
 PIXRUSH_HOST_DEVICE float weight_of(float mask, float scale) {
@@ -200,7 +201,7 @@ constexpr u32 kBlockStrips = kThreads / 32;
 constexpr int kStripWidth = 2 * 31;
 
 struct Strips {
-  gpu::Items<u32> layers;
+  gpu::BatchParams<u32> layers;
   int rows;
 };
 
@@ -209,9 +210,10 @@ constexpr int kTileWidth = 32 * kPatchWidth;
 constexpr int kTileHeight = kThreads / 32 * kPatchHeight;
 
 // For the layers that have masks, each with the blocks that square_blocks() gives.
-void find_fringes(const Pass& pass, const gpu::Items<u32>& layers, gpu::Workspace workspace,
-                  Stream stream);
-void reduce_layers(const Pass& pass, const Strips& strips, gpu::Workspace workspace, Stream stream);
-void merge_layers(const Pass& pass, Stream stream);
+PIXRUSH_NEEDS_CUDA(void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers,
+                                     gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void reduce_layers(const Pass& pass, const Strips& strips,
+                                      gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void merge_layers(const Pass& pass, Stream stream));
 
 }  // namespace pixrush::ops::blend

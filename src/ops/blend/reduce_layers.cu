@@ -2,11 +2,11 @@
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
-namespace {
+namespace reduce_layers_kernel {
 
-template <int kMost>
+template <int kMax>
 struct Covered {
-  Quad<kMost> colors;  // Times the coverage.
+  Quad<kMax> colors;  // Times the coverage.
   Quad<1> weights;
   Quad<1> coverage;
 };
@@ -14,11 +14,11 @@ struct Covered {
 // A bit for each of the four pixels at which some other layer has weight and the same samples.
 template <class Source>
 __device__ __forceinline__ u32 same_elsewhere(const Pass& pass, u32 index, int x, int y,
-                                              const Quad<Source::kMost>& own) {
+                                              const Quad<Source::kMax>& own) {
   return shown_elsewhere<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
     bool is_same = true;
 #pragma unroll
-    for (int c = 0; c < Source::kMost; ++c) {
+    for (int c = 0; c < Source::kMax; ++c) {
       is_same = is_same && own.of[c][pixel] == other.of[c][pixel];
     }
     return is_same;
@@ -28,7 +28,7 @@ __device__ __forceinline__ u32 same_elsewhere(const Pass& pass, u32 index, int x
 // A bit for each of the four pixels that is picture.
 template <class Source>
 __device__ __forceinline__ u32 picture_bits(const Pass& pass, const Source& source, u32 index,
-                                            int x, int y, const Covered<Source::kMost>& row,
+                                            int x, int y, const Covered<Source::kMax>& row,
                                             u32 marks) {
   if (pass.hidden == Hidden::none) {
     return shown_bits(row.weights);
@@ -51,7 +51,7 @@ __device__ __forceinline__ u32 picture_bits(const Pass& pass, const Source& sour
 }
 
 template <class Source>
-__device__ __forceinline__ void keep_picture(Covered<Source::kMost>& row, u32 bits) {
+__device__ __forceinline__ void keep_picture(Covered<Source::kMax>& row, u32 bits) {
 #pragma unroll
   for (int i = 0; i < kPatchWidth; ++i) {
     bool is_picture = (bits >> i & 1) != 0;
@@ -71,10 +71,10 @@ __device__ __forceinline__ void keep_picture(Covered<Source::kMost>& row, u32 bi
 }
 
 template <class Source>
-__device__ __forceinline__ Covered<Source::kMost> read_covered(const Pass& pass,
-                                                               const Source& source, u32 index,
-                                                               int x, int y) {
-  Covered<Source::kMost> row{};
+__device__ __forceinline__ Covered<Source::kMax> read_covered(const Pass& pass,
+                                                              const Source& source, u32 index,
+                                                              int x, int y) {
+  Covered<Source::kMax> row{};
   if (!source.box().meets({x, y, x + kPatchWidth, y + 1})) {
     return row;
   }
@@ -94,7 +94,7 @@ __device__ __forceinline__ Covered<Source::kMost> read_covered(const Pass& pass,
   } else {
     row.coverage = source.coverage(pass, x, y);
 #pragma unroll
-    for (int i = 0; i < kPatchWidth * Source::kMost; ++i) {
+    for (int i = 0; i < kPatchWidth * Source::kMax; ++i) {
       row.colors.of[i / kPatchWidth][i % kPatchWidth] *= row.coverage.of[0][i % kPatchWidth];
     }
   }
@@ -130,15 +130,15 @@ struct Columns {
   }
 };
 
-template <int kMost>
+template <int kMax>
 struct Sums {
-  Columns colors[kMost];
+  Columns colors[kMax];
   Columns weights;
   Columns coverage;
 
-  __device__ __forceinline__ void add(const Covered<kMost>& row, int channels, bool is_odd) {
+  __device__ __forceinline__ void add(const Covered<kMax>& row, int channels, bool is_odd) {
 #pragma unroll
-    for (int c = 0; c < kMost; ++c) {
+    for (int c = 0; c < kMax; ++c) {
       if (c < channels) {
         colors[c].add(row.colors.of[c], is_odd);
       }
@@ -155,7 +155,7 @@ struct Sums {
     const float left_inverse = inverse_of(coverage.done[0]);
     const float right_inverse = inverse_of(coverage.done[1]);
 #pragma unroll
-    for (int c = 0; c < kMost; ++c) {
+    for (int c = 0; c < kMax; ++c) {
       if (c < channels) {
         put(c, colors[c], left_inverse, right_inverse);
       }
@@ -183,7 +183,7 @@ __global__ void __launch_bounds__(kThreads)
   const int x = coarse.box.left + static_cast<int>(strip % across) * kStripWidth + 2 * (lane - 1);
   const Source source(pass, index);
   const int channels = Source::channels(pass);
-  Sums<Source::kMost> sums{};
+  Sums<Source::kMax> sums{};
 #pragma unroll 1
   for (int y = 2 * top - 3 - kRowsAhead; y < 2 * bottom; ++y) {
     if (y + kRowsAhead < 2 * bottom) {
@@ -200,10 +200,11 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace reduce_layers_kernel
 
 void reduce_layers(const Pass& pass, const Strips& strips, gpu::Workspace workspace,
                    Stream stream) {
+  using namespace reduce_layers_kernel;
   with_source(pass, [&](auto source) {
     gpu::launch(reduce_strips<typename decltype(source)::type>,
                 gpu::callers_grid(strips.layers.blocks, kThreads), stream, pass, strips, workspace);

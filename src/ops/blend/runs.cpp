@@ -40,7 +40,7 @@ PIXRUSH_VECTORIZED void join(Pointers planes, float* __restrict out, size_t coun
   }
 }
 
-using Interleaved = std::array<float, kMostChannels * std::tuple_size_v<Run>>;
+using Interleaved = std::array<float, kMaxChannels * std::tuple_size_v<Run>>;
 
 void read_samples(const Rows& rows, DType dtype, int first, int y, int count, float* out) {
   with_sample_type(dtype, [&]<class Sample>(Sample /*sample*/) {

@@ -11,14 +11,14 @@ namespace pixrush::ops::blend {
 
 constexpr int kRunPixels = 512;
 constexpr int kLeadPixels = 4;  // Going down, a tile reads three fine pixels before its own.
-constexpr int kMostPlanes = kMostChannels + kExtraPlanes;
+constexpr int kMaxPlanes = kMaxChannels + kExtraPlanes;
 
 template <class T>
 using RunOf = std::array<T, kRunPixels + 2 * kLeadPixels>;
 using Run = RunOf<float>;
-using Runs = std::array<Run, kMostPlanes>;
+using Runs = std::array<Run, kMaxPlanes>;
 // Into runs: the channels, and then the weight and the coverage.
-using Pointers = std::array<float*, kMostPlanes>;
+using Pointers = std::array<float*, kMaxPlanes>;
 
 inline Pointers pointers_to(Runs& runs, int first) {
   Pointers pointers{};

@@ -1,7 +1,7 @@
 // How the kernels read and write a level: four pixels of a row at a time, from a multiple of four.
 #pragma once
 
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/blend/fringe.hpp"
 #include "ops/words.cuh"
 
@@ -32,14 +32,14 @@ __device__ __forceinline__ bool is_within(int index, int count) {
 }
 
 // What is outside the row stays as it is.
-template <class Sample, int kMost>
-__device__ __forceinline__ void load_samples(Quad<kMost>& quad, const Rows& rows, int channels,
+template <class Sample, int kMax>
+__device__ __forceinline__ void load_samples(Quad<kMax>& quad, const Rows& rows, int channels,
                                              int x, int y) {
   const auto* row = rows.row<const Sample>(y);
 #pragma unroll
-  for (int i = 0; i < kPatchWidth * kMost; ++i) {
-    if (i % kMost < channels && is_within(x + i / kMost, rows.width)) {
-      quad.of[i % kMost][i / kMost] = to_float(row[(x + i / kMost) * channels + i % kMost]);
+  for (int i = 0; i < kPatchWidth * kMax; ++i) {
+    if (i % kMax < channels && is_within(x + i / kMax, rows.width)) {
+      quad.of[i % kMax][i / kMax] = to_float(row[(x + i / kMax) * channels + i % kMax]);
     }
   }
 }
@@ -66,7 +66,7 @@ __device__ __forceinline__ void load_bytes(Quad<kChannels>& quad, const Rows& ro
 // Level 0. kByteChannels is 0 for images of any type and channels.
 template <int kByteChannels>
 struct Images {
-  static constexpr int kMost = kByteChannels > 0 ? kByteChannels : kMostChannels;
+  static constexpr int kMax = kByteChannels > 0 ? kByteChannels : kMaxChannels;
   static constexpr bool kAreImages = true;
   static constexpr bool kAreFinite = kByteChannels > 0;
 
@@ -109,9 +109,8 @@ struct Images {
     return quad;
   }
 
-  [[nodiscard]] __device__ __forceinline__ Quad<kMost> colors(const Pass& pass, int x,
-                                                              int y) const {
-    Quad<kMost> quad{};
+  [[nodiscard]] __device__ __forceinline__ Quad<kMax> colors(const Pass& pass, int x, int y) const {
+    Quad<kMax> quad{};
     x -= layer.box.left;
     y -= layer.box.top;
     if (!is_within(y, layer.pixels.height)) {
@@ -121,10 +120,10 @@ struct Images {
       with_samples(pass.dtype, [&](auto sample) {
         load_samples<decltype(sample)>(quad, layer.pixels, pass.channels, x, y);
       });
-    } else if (has_words<kMost>(layer.pixels, x, y)) {
+    } else if (has_words<kMax>(layer.pixels, x, y)) {
       load_bytes(quad, layer.pixels, x, y);
     } else {
-      load_samples<u8>(quad, layer.pixels, kMost, x, y);
+      load_samples<u8>(quad, layer.pixels, kMax, x, y);
     }
     return quad;
   }
@@ -153,21 +152,21 @@ struct Images {
   }
 
   __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
-                                               const Quad<kMost>& quad) {
+                                               const Quad<kMax>& quad) {
     if constexpr (kByteChannels == 0) {
       with_samples(pass.dtype,
                    [&](auto sample) { store_samples<decltype(sample)>(pass, x, y, quad); });
     } else if (x + kPatchWidth <= pass.out.width) {
-      Words<kMost> words;
+      Words<kMax> words;
 #pragma unroll
-      for (int i = 0; i < kMost; ++i) {
+      for (int i = 0; i < kMax; ++i) {
         const auto byte = [&](int at) -> u32 {
-          return result_of<u8>(quad.of[at % kMost][at / kMost], pass.largest);
+          return result_of<u8>(quad.of[at % kMax][at / kMax], pass.largest);
         };
         words.of[i] = __byte_perm(__byte_perm(byte(4 * i), byte(4 * i + 1), 0x40),
                                   __byte_perm(byte(4 * i + 2), byte(4 * i + 3), 0x40), 0x5410);
       }
-      store_words(pass.out.row(y) + x * kMost, words);
+      store_words(pass.out.row(y) + x * kMax, words);
     } else {
       store_samples<u8>(pass, x, y, quad);
     }
@@ -181,13 +180,13 @@ struct Images {
 
   template <class Sample>
   __device__ __forceinline__ static void store_samples(const Pass& pass, int x, int y,
-                                                       const Quad<kMost>& quad) {
+                                                       const Quad<kMax>& quad) {
     auto* row = pass.out.row<Sample>(y);
 #pragma unroll
-    for (int i = 0; i < kPatchWidth * kMost; ++i) {
-      if (i % kMost < channels(pass) && x + i / kMost < pass.out.width) {
-        row[(x + i / kMost) * channels(pass) + i % kMost] =
-            result_of<Sample>(quad.of[i % kMost][i / kMost], pass.largest);
+    for (int i = 0; i < kPatchWidth * kMax; ++i) {
+      if (i % kMax < channels(pass) && x + i / kMax < pass.out.width) {
+        row[(x + i / kMax) * channels(pass) + i % kMax] =
+            result_of<Sample>(quad.of[i % kMax][i / kMax], pass.largest);
       }
     }
   }
@@ -195,7 +194,7 @@ struct Images {
 
 // The other levels.
 struct Floats {
-  static constexpr int kMost = kMostChannels;
+  static constexpr int kMax = kMaxChannels;
   static constexpr bool kAreImages = false;
 
   Planes planes;
@@ -211,8 +210,8 @@ struct Floats {
   [[nodiscard]] __device__ Quad<1> coverage(const Pass& pass, int x, int y) const {
     return load<1>(pass.in_layer(planes, x, y) + (pass.channels + 1) * box().width(), 1);
   }
-  [[nodiscard]] __device__ Quad<kMost> colors(const Pass& pass, int x, int y) const {
-    return load<kMost>(pass.in_layer(planes, x, y), pass.channels);
+  [[nodiscard]] __device__ Quad<kMax> colors(const Pass& pass, int x, int y) const {
+    return load<kMax>(pass.in_layer(planes, x, y), pass.channels);
   }
 
   [[nodiscard]] __device__ static u32 marks(const Pass& /*pass*/, u32 /*x*/, u32 /*y*/) {
@@ -221,10 +220,10 @@ struct Floats {
   __device__ void prefetch(const Pass& /*pass*/, int /*x*/, int /*y*/) const {}
 
   __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
-                                               const Quad<kMost>& quad) {
+                                               const Quad<kMax>& quad) {
     float* at = pass.in_canvas(pass.fine, x, y);
 #pragma unroll
-    for (int c = 0; c < kMost; ++c) {
+    for (int c = 0; c < kMax; ++c) {
       if (c < pass.channels) {
         const float* four = quad.of[c];
         *reinterpret_cast<float4*>(at + c * pass.fine.canvas.box.width()) = {four[0], four[1],

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/planes.hpp"
@@ -168,7 +169,7 @@ struct Conversion {
   }
 };
 
-using Conversions = gpu::Items<Conversion>;
+using Conversions = gpu::BatchParams<Conversion>;
 
 // A thread takes four pixels in a row, and for `nv12` those below them too.
 constexpr u32 kThreads = 256;
@@ -179,6 +180,7 @@ PIXRUSH_HOST_DEVICE size_t threads_of(const Conversion& job) {
          divide_up<u32>(job.in.height, job.to_nv12 ? 2 : 1);
 }
 
-void convert(const Conversions& all, DType dtype, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void convert(const Conversions& all, DType dtype, gpu::Workspace workspace,
+                                Stream stream));
 
 }  // namespace pixrush::ops::color

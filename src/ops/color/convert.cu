@@ -1,8 +1,8 @@
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/color/conversion.hpp"
 
 namespace pixrush::ops::color {
-namespace {
+namespace convert_kernel {
 
 template <class Sample>
 struct Quad {
@@ -142,9 +142,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace convert_kernel
 
 void convert(const Conversions& all, DType dtype, gpu::Workspace workspace, Stream stream) {
+  using namespace convert_kernel;
   with_sample_type(dtype, [&](auto sample) {
     gpu::launch(convert_pixels<decltype(sample)>, gpu::callers_grid(all.blocks, kThreads), stream,
                 all, workspace);

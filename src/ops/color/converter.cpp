@@ -82,7 +82,7 @@ void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Converter::plan(const Operands& operands, Part part, gpu::Script& script) const {
+void Converter::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
   std::map<DType, std::vector<Conversion>> by_type;
   for (size_t i = part.first; i < part.end; ++i) {
     if (images_->ok(i)) {
@@ -90,9 +90,9 @@ void Converter::plan(const Operands& operands, Part part, gpu::Script& script) c
     }
   }
   for (const auto& [dtype, jobs] : by_type) {
-    const Conversions all = script.items(
+    const Conversions all = launches.batch_params(
         jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
-    script.then([all, dtype](gpu::Workspace workspace, Stream stream) {
+    launches.then([all, dtype](gpu::Workspace workspace, Stream stream) {
       convert(all, dtype, workspace, stream);
     });
   }

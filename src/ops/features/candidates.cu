@@ -1,9 +1,9 @@
 // From a frame to a sorted list of the pixels whose score is a peak.
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
-namespace {
+namespace candidates_kernel {
 
 // A thread scores so many pixels of one column.
 constexpr int kThreadRows = 8;
@@ -246,9 +246,10 @@ __global__ void __launch_bounds__(kSortThreads)
   }
 }
 
-}  // namespace
+}  // namespace candidates_kernel
 
 void find_candidates(const SearchLaunch& all, gpu::Workspace workspace, Stream stream) {
+  using namespace candidates_kernel;
   gpu::launch(score_tiles, gpu::callers_grid(all.tiles.blocks, kTileThreads), stream, all.tiles,
               all.settings.quality, workspace);
   const gpu::Grid grid = gpu::callers_grid(all.each.blocks * all.sorters, kSortThreads);

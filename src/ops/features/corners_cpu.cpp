@@ -2,7 +2,7 @@
 #include <array>
 #include <mutex>
 
-#include "ops/features/finder.hpp"
+#include "ops/features/corner_detector.hpp"
 
 namespace pixrush::ops::features {
 namespace {
@@ -198,17 +198,17 @@ u32 choose(Candidates& candidates, const Claims& claims, const CornerSettings& s
 
 void search_on_cpu(std::span<const Search> searches, const CornerSettings& settings,
                    const Host& host, u32 living, float radius) {
-  constexpr int kLeastRows = 32;  // A band scores two rows more than it has.
+  constexpr int kMinRows = 32;  // A band scores two rows more than it has.
   std::vector<ImageView> interiors(searches.size());
   for (size_t i = 0; i < searches.size(); ++i) {
     if (const Rows& rows = searches[i].frame.rows;
-        most_candidates(rows) > 0 && living < settings.most) {
+        max_candidates(rows) > 0 && living < settings.most) {
       interiors[i] = {nullptr, rows.width, rows.height - 2, 1};
     }
   }
   std::vector<Candidates> candidates(searches.size());
   std::mutex mutex;
-  host.for_each_band(interiors, kLeastRows, [&](const Band& band) {
+  host.for_each_band(interiors, kMinRows, [&](const Band& band) {
     BandScorer scorer(searches[band.image].frame, band.top + 1);
     Candidates own;
     for (int y = band.top + 1; y <= band.bottom; ++y) {

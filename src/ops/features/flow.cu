@@ -2,7 +2,7 @@
 #include "ops/features/strips.cuh"
 
 namespace pixrush::ops::features {
-namespace {
+namespace flow_kernel {
 
 using Wide = std::int64_t;
 
@@ -242,9 +242,10 @@ __global__ void __launch_bounds__(gpu::kWarpSize)
   }
 }
 
-}  // namespace
+}  // namespace flow_kernel
 
 void follow_points(const FlowLaunch& all, gpu::Workspace workspace, Stream stream) {
+  using namespace flow_kernel;
   const auto run = [&](auto kernel, u32 blocks) {
     gpu::launch(kernel, gpu::callers_grid(blocks, gpu::kWarpSize), stream, all, workspace);
   };
@@ -260,7 +261,7 @@ void follow_points(const FlowLaunch& all, gpu::Workspace workspace, Stream strea
   } else if (rows <= 6) {  // 24,
     run(follow_in_registers<6>, all.jobs.blocks);
   } else {  // and 32.
-    run(follow_in_registers<Strips::kMostRowsInRegisters>, all.jobs.blocks);
+    run(follow_in_registers<Strips::kMaxRowsInRegisters>, all.jobs.blocks);
   }
 }
 

@@ -1,6 +1,7 @@
 // The work of following points, as both engines take it.
 #pragma once
 
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/features/lucas_kanade.hpp"
 
 namespace pixrush::ops::features {
@@ -49,7 +50,7 @@ struct Strips {
   }
 
   // So many rows of gradients take 96 registers.
-  static constexpr int kMostRowsInRegisters = 16;
+  static constexpr int kMaxRowsInRegisters = 16;
   // What a block needs to keep its gradients in the workspace instead.
   [[nodiscard]] PIXRUSH_HOST_DEVICE size_t words_of_block() const {
     return static_cast<size_t>(rounds) * rows * kStripWidth * static_cast<int>(Team::warp);
@@ -58,7 +59,7 @@ struct Strips {
 
 // A block is one warp, which has one point or 32.
 struct FlowLaunch {
-  gpu::Items<FlowJob, 2> jobs;
+  gpu::BatchParams<FlowJob, 2> jobs;
   FlowSettings settings;
   Team team;
   // Unless this is 0 and the gradients are in registers, so many blocks take turns at the work.
@@ -66,6 +67,7 @@ struct FlowLaunch {
   gpu::Offset<u32> gradients;
 };
 
-void follow_points(const FlowLaunch& all, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void follow_points(const FlowLaunch& all, gpu::Workspace workspace,
+                                      Stream stream));
 
 }  // namespace pixrush::ops::features

@@ -1,7 +1,7 @@
 // A window is copied so that its rows follow each other. Each step is then one long loop.
 #include <algorithm>
 
-#include "ops/features/follower.hpp"
+#include "ops/features/optical_flow.hpp"
 
 namespace pixrush::ops::features {
 namespace {

@@ -1,8 +1,8 @@
 // `track` with a team of the caller's choice, for tests and the benchmark.
 #pragma once
 
-#include "gpu/pool.hpp"
-#include "ops/features/follower.hpp"
+#include "gpu/memory/pool.hpp"
+#include "ops/features/optical_flow.hpp"
 
 namespace pixrush::ops::features {
 
@@ -16,16 +16,16 @@ class ForcedFollowing {
     const ImageList second(after);
     const ImageView images[] = {before, after};
     const ImageView tensors[] = {{points.data}, {out[0].data}, {out[1].data}, {out[2].data}};
-    gpu::Script script(multiprocessors_);
-    Follower(first, second, points, options, team)
+    gpu::LaunchPlan launches(multiprocessors_);
+    OpticalFlow(first, second, points, options, team)
         .plan({images, {}, std::span(tensors).first(1), std::span(tensors).subspan(1)}, {0, 1},
-              script);
-    if (script.bytes() > bytes_) {
+              launches);
+    if (launches.bytes() > bytes_) {
       gpu::driver::synchronize_device();
-      bytes_ = script.bytes();
+      bytes_ = launches.bytes();
       memory_ = gpu::allocate(gpu::MemoryKind::device, bytes_);
     }
-    script.run(memory_.get(), stream);
+    launches.run(memory_.get(), stream);
   }
 
  private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
 #include "ops/rows.hpp"
 #include "pixel/convert.hpp"
 

@@ -55,7 +55,7 @@ void make_rows(const PyramidJob& job, int level, const Band& band) {
   }
 }
 
-int most_levels(std::span<const PyramidJob> jobs) {
+int max_levels(std::span<const PyramidJob> jobs) {
   int levels = 0;
   for (const PyramidJob& job : jobs) {
     levels = std::max(levels, job.shape.levels);
@@ -67,7 +67,7 @@ int most_levels(std::span<const PyramidJob> jobs) {
 
 void check_frames(const ImageList& images, std::string_view role) {
   constexpr int kLargestSide = 1 << 24;  // So that a float holds each coordinate.
-  constexpr u64 kMostPixels = 1 << 30;   // So that 32 bits count all that the sort may probe.
+  constexpr u64 kMaxPixels = 1 << 30;    // So that 32 bits count all that the sort may probe.
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
       continue;
@@ -82,7 +82,7 @@ void check_frames(const ImageList& images, std::string_view role) {
            " has a Y plane that is smaller than the picture; convert its colour");
     }
     if (std::max(image.width(), image.height()) > kLargestSide ||
-        static_cast<u64>(image.width()) * image.height() > kMostPixels) {
+        static_cast<u64>(image.width()) * image.height() > kMaxPixels) {
       fail(ErrorKind::too_large, role, " ", i, " is ", image.width(), " x ", image.height(),
            ", and corners and flow take 2^24 pixels a side and 2^30 in all");
     }
@@ -120,7 +120,7 @@ void read_gray_row(const Frame& frame, int y, u8* gray) {
 }
 
 void make_pyramids(std::span<const PyramidJob> jobs, const Host& host) {
-  for (int level = 0, levels = most_levels(jobs); level < levels; ++level) {
+  for (int level = 0, levels = max_levels(jobs); level < levels; ++level) {
     std::vector<ImageView> sizes(jobs.size());
     for (size_t i = 0; i < jobs.size(); ++i) {
       if (const PyramidShape& shape = jobs[i].shape; level < shape.levels) {
@@ -132,14 +132,15 @@ void make_pyramids(std::span<const PyramidJob> jobs, const Host& host) {
   }
 }
 
-void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::Script& script) {
-  for (int level = 0, levels = most_levels(jobs); level < levels; ++level) {
-    const gpu::Items<PyramidJob> all = script.items(jobs, [level](const PyramidJob& job) {
-      const size_t rows = level < job.shape.levels ? job.shape.rows_of(level) : 0;
-      return divide_up(divide_up(rows, kPyramidRows) * threads_across(job.shape, level),
-                       kPyramidThreads);
-    });
-    script.then([all, level](gpu::Workspace workspace, Stream stream) {
+void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::LaunchPlan& launches) {
+  for (int level = 0, levels = max_levels(jobs); level < levels; ++level) {
+    const gpu::BatchParams<PyramidJob> all =
+        launches.batch_params(jobs, [level](const PyramidJob& job) {
+          const size_t rows = level < job.shape.levels ? job.shape.rows_of(level) : 0;
+          return divide_up(divide_up(rows, kPyramidRows) * threads_across(job.shape, level),
+                           kPyramidThreads);
+        });
+    launches.then([all, level](gpu::Workspace workspace, Stream stream) {
       make_level(all, level, workspace, stream);
     });
   }

@@ -19,6 +19,6 @@ void read_gray_row(const Frame& frame, int y, u8* gray);
 
 // On the host each job has its own memory.
 void make_pyramids(std::span<const PyramidJob> jobs, const Host& host);
-void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::Script& script);
+void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::LaunchPlan& launches);
 
 }  // namespace pixrush::ops::features

@@ -19,7 +19,7 @@ constexpr int kSampleShift = kWeightBits - kSampleFractionBits;
 struct FlowSettings {
   int window;
   int iterations;
-  float least_squared_step;
+  float min_squared_step;
   float min_eigenvalue;
 };
 
@@ -81,7 +81,7 @@ template <class Window>
 PIXRUSH_HOST_DEVICE bool refine(Window& window, const Level& before, const Level& after,
                                 Point point, Point& guess, const FlowSettings& settings) {
   constexpr float kScale = 0x1p-20F;
-  constexpr float kLeastDeterminant = 0x1p-23F;
+  constexpr float kMinDeterminant = 0x1p-23F;
   constexpr float kWobble = 0.01F;
   const Point start = corner_of(point, settings.window);
   if (!is_in_reach(start, before, settings.window)) {
@@ -92,7 +92,7 @@ PIXRUSH_HOST_DEVICE bool refine(Window& window, const Level& before, const Level
   const float determinant = m.xx * m.yy - m.xy * m.xy;
   const float eigenvalue = (m.yy + m.xx - sqrtf((m.xx - m.yy) * (m.xx - m.yy) + 4 * m.xy * m.xy)) /
                            static_cast<float>(2 * settings.window * settings.window);
-  if (eigenvalue < settings.min_eigenvalue || determinant < kLeastDeterminant) {
+  if (eigenvalue < settings.min_eigenvalue || determinant < kMinDeterminant) {
     return false;
   }
   const float inverse = kScale / determinant;
@@ -107,7 +107,7 @@ PIXRUSH_HOST_DEVICE bool refine(Window& window, const Level& before, const Level
     const Point step{(m.xy * b.y - m.yy * b.x) * inverse, (m.xy * b.x - m.xx * b.y) * inverse};
     corner = {corner.x + step.x, corner.y + step.y};
     guess = {corner.x - half.x, corner.y - half.y};
-    if (step.x * step.x + step.y * step.y <= settings.least_squared_step) {
+    if (step.x * step.x + step.y * step.y <= settings.min_squared_step) {
       break;
     }
     if (turn > 0 && fabsf(step.x + last.x) <= kWobble && fabsf(step.y + last.y) <= kWobble) {

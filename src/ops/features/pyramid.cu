@@ -1,9 +1,9 @@
 // A pixel of the margin is worked out just as the one that it reflects, so a level is one launch.
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/features/pyramid.hpp"
 
 namespace pixrush::ops::features {
-namespace {
+namespace pyramid_kernel {
 
 // What a thread writes: rows from `y` on, while they are in the margin.
 struct Column {
@@ -21,7 +21,7 @@ __device__ __forceinline__ Column column_of(const PyramidShape& shape, int level
 }
 
 __global__ void __launch_bounds__(kPyramidThreads)
-    make_gray(const __grid_constant__ gpu::Items<PyramidJob> all, gpu::Workspace workspace) {
+    make_gray(const __grid_constant__ gpu::BatchParams<PyramidJob> all, gpu::Workspace workspace) {
   const auto [job, block] = all.share(workspace, blockIdx.x);
   const Column own = column_of(job.shape, 0, block);
   const Level to = job.shape.level_in(job.memory.in(workspace), 0);
@@ -58,7 +58,8 @@ __global__ void __launch_bounds__(kPyramidThreads)
 }
 
 __global__ void __launch_bounds__(kPyramidThreads)
-    halve(const __grid_constant__ gpu::Items<PyramidJob> all, int level, gpu::Workspace workspace) {
+    halve(const __grid_constant__ gpu::BatchParams<PyramidJob> all, int level,
+          gpu::Workspace workspace) {
   const auto [job, block] = all.share(workspace, blockIdx.x);
   const Column own = column_of(job.shape, level, block);
   const Level from = job.shape.level_in(job.memory.in(workspace), level - 1);
@@ -88,10 +89,11 @@ __global__ void __launch_bounds__(kPyramidThreads)
   }
 }
 
-}  // namespace
+}  // namespace pyramid_kernel
 
-void make_level(const gpu::Items<PyramidJob>& all, int level, gpu::Workspace workspace,
+void make_level(const gpu::BatchParams<PyramidJob>& all, int level, gpu::Workspace workspace,
                 Stream stream) {
+  using namespace pyramid_kernel;
   const gpu::Grid grid = gpu::callers_grid(all.blocks, kPyramidThreads);
   if (level == 0) {
     gpu::launch(make_gray, grid, stream, all, workspace);

@@ -2,6 +2,7 @@
 // so that no window needs a border.
 #pragma once
 
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/features/frame.hpp"
 
 namespace pixrush::ops::features {
@@ -54,11 +55,11 @@ struct PyramidShape {
 };
 
 // As in OpenCV, the levels end before one would be no larger than the window.
-inline PyramidShape pyramid_for(const Rows& frame, int window, int most_levels) {
+inline PyramidShape pyramid_for(const Rows& frame, int window, int max_levels) {
   // A window may lie wholly outside. Its gradients take one row more, and another lets whole words
   // be read past the end of that.
   PyramidShape shape{frame.width, frame.height, frame.width > 0 ? 1 : 0, round_up(window + 2, 4)};
-  while (shape.levels > 0 && shape.levels < most_levels && shape.width_of(shape.levels) > window &&
+  while (shape.levels > 0 && shape.levels < max_levels && shape.width_of(shape.levels) > window &&
          shape.height_of(shape.levels) > window) {
     ++shape.levels;
   }
@@ -79,7 +80,7 @@ PIXRUSH_HOST_DEVICE u32 threads_across(const PyramidShape& shape, int level) {
   return shape.pitch_of(level) / (level == 0 ? 4 : 1);
 }
 
-void make_level(const gpu::Items<PyramidJob>& all, int level, gpu::Workspace workspace,
-                Stream stream);
+PIXRUSH_NEEDS_CUDA(void make_level(const gpu::BatchParams<PyramidJob>& all, int level,
+                                   gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::features

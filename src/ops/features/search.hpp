@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/features/frame.hpp"
 
 namespace pixrush::ops::features {
@@ -31,15 +32,15 @@ PIXRUSH_HOST_DEVICE Pixel pixel_of(u64 key, u32 width) {
 
 // Which pixels are too close to each other.
 struct Spacing {
-  u64 least_squared;  // At least 1.
-  int reach;          // Along an axis.
+  u64 min_squared;  // At least 1.
+  int reach;        // Along an axis.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_close(std::int64_t dx, std::int64_t dy) const {
-    return static_cast<u64>(dx * dx + dy * dy) < least_squared;
+    return static_cast<u64>(dx * dx + dy * dy) < min_squared;
   }
   // The largest `dx` that is close, for a `dy` within reach.
   [[nodiscard]] PIXRUSH_HOST_DEVICE int reach_at(std::int64_t dy) const {
-    auto dx = static_cast<int>(sqrtf(static_cast<float>(least_squared - dy * dy)));
+    auto dx = static_cast<int>(sqrtf(static_cast<float>(min_squared - dy * dy)));
     while (is_close(dx + 1, dy)) {
       ++dx;
     }
@@ -100,7 +101,7 @@ struct CornerSettings {
 };
 
 // Scores count from the outermost ring on, but a corner lies within it.
-PIXRUSH_HOST_DEVICE size_t most_candidates(const Rows& frame) {
+PIXRUSH_HOST_DEVICE size_t max_candidates(const Rows& frame) {
   return frame.width < 3 || frame.height < 3
              ? 0
              : static_cast<size_t>(frame.width - 2) * (frame.height - 2);
@@ -119,19 +120,19 @@ struct Search {
   Frame frame;
   gpu::Offset<Tally> tally{};
   gpu::Offset<u32> claims{};
-  gpu::Offset<u64> keys{};  // Two lists of most_candidates(), between which the sort moves.
+  gpu::Offset<u64> keys{};  // Two lists of max_candidates(), between which the sort moves.
   Point* points;
   int* count;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u64* list(u32 merges, gpu::Workspace workspace) const {
-    return workspace[keys] + merges % 2 * most_candidates(frame.rows);
+    return workspace[keys] + merges % 2 * max_candidates(frame.rows);
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE Claims claims_in(gpu::Workspace workspace) const {
     return {workspace[claims], frame.rows.width, frame.rows.height};
   }
 };
 
-using Searches = gpu::Items<Search>;
+using Searches = gpu::BatchParams<Search>;
 
 // A block scores a tile, and finds the candidates within its outermost ring.
 constexpr int kTileWidth = 64;
@@ -141,7 +142,7 @@ PIXRUSH_HOST_DEVICE u32 tiles_across(const Rows& frame) {
   return divide_up(frame.width - 2, kTileWidth - 2);
 }
 inline size_t tiles_of(const Rows& frame) {
-  return most_candidates(frame) == 0
+  return max_candidates(frame) == 0
              ? 0
              : size_t{tiles_across(frame)} * divide_up(frame.height - 2, kTileHeight - 2);
 }
@@ -167,7 +168,9 @@ struct SearchLaunch {
   u32 merges;     // As many as any may need. Only the GPU knows how many it does need.
 };
 
-void find_candidates(const SearchLaunch& all, gpu::Workspace workspace, Stream stream);
-void select_corners(const SearchLaunch& all, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void find_candidates(const SearchLaunch& all, gpu::Workspace workspace,
+                                        Stream stream));
+PIXRUSH_NEEDS_CUDA(void select_corners(const SearchLaunch& all, gpu::Workspace workspace,
+                                       Stream stream));
 
 }  // namespace pixrush::ops::features

@@ -2,11 +2,11 @@
 // thousand at a time. Those near a corner of an earlier lot find their pixel claimed. Among the
 // rest, one is taken once all its stronger rivals are dropped, and dropped once one of them is
 // taken, which gives just what going through them one by one would.
-#include "gpu/warp_total.cuh"
+#include "gpu/device/warp_total.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
-namespace {
+namespace select_kernel {
 
 constexpr u32 kLot = 1024;
 constexpr u32 kLists = 4 * kLot;
@@ -213,9 +213,10 @@ __global__ void __launch_bounds__(kLot)
   }
 }
 
-}  // namespace
+}  // namespace select_kernel
 
 void select_corners(const SearchLaunch& all, gpu::Workspace workspace, Stream stream) {
+  using namespace select_kernel;
   gpu::launch(select_greedily, gpu::callers_grid(all.each.blocks, kLot), stream, all.each,
               all.settings, workspace);
 }

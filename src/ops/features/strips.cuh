@@ -1,8 +1,8 @@
 // Reading a strip of a window, from the top down: its bilinear samples and its gradients.
 #pragma once
 
-#include "gpu/intrinsics.cuh"
-#include "gpu/warp_total.cuh"
+#include "gpu/device/intrinsics.cuh"
+#include "gpu/device/warp_total.cuh"
 #include "ops/features/flow.hpp"
 
 namespace pixrush::ops::features {

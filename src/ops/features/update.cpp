@@ -4,20 +4,20 @@
 
 #include "core/checks.hpp"
 #include "core/fail.hpp"
-#include "ops/features/finder.hpp"
-#include "ops/features/follower.hpp"
+#include "ops/features/corner_detector.hpp"
+#include "ops/features/optical_flow.hpp"
 
 namespace pixrush::ops::features {
 
 TrackerSettings::TrackerSettings(const CornerOptions& corner_options,
-                                 const TrackOptions& flow_options, double most_residual)
+                                 const TrackOptions& flow_options, double residual_limit)
     : corners(settings_of(corner_options)),
       flow(settings_of(flow_options)),
       levels(flow_options.levels),
-      max_residual(static_cast<float>(most_residual)),
+      max_residual(static_cast<float>(residual_limit)),
       // At least a pixel, or a living point's own corner would be found again.
       radius(static_cast<float>(std::clamp(corner_options.min_distance, 1.0, 0x1p25))) {
-  check_number("max_residual", most_residual, 0, INFINITY);
+  check_number("max_residual", residual_limit, 0, INFINITY);
 }
 
 Update::Update(const ImageList& frame, const TrackerSettings& settings, Bring bring)
@@ -39,9 +39,9 @@ Renewal Update::renewal_of(const Operands& operands, bool on_gpu) const {
   flow.shape = shape;
   flow.shape.levels = kept.has_frame ? shape.levels : 0;
   flow.before = {kept.pyramid};
-  flow.points = kept.roster.points;
+  flow.points = kept.track_set.points;
   flow.count = settings_.corners.most;
-  return {.roster = kept.roster,
+  return {.track_set = kept.track_set,
           .shape = shape,
           .flow = flow,
           .most = settings_.corners.most,
@@ -72,7 +72,7 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   u32 living = 0;
   for (u32 i = 0; i < flow.count; ++i) {
     if (job.survives(i, {})) {
-      job.ids[living] = job.roster.ids[i];
+      job.ids[living] = job.track_set.ids[i];
       job.search.points[living++] = moved[i];
     }
   }
@@ -80,28 +80,28 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
 
   // Nothing that is kept changes before the last chance of an interruption.
   for (u32 i = living; i < job.most; ++i) {
-    job.ids[i] = std::cmp_less(i, *job.search.count) ? (*job.roster.next_id)++ : -1;
+    job.ids[i] = std::cmp_less(i, *job.search.count) ? (*job.track_set.next_id)++ : -1;
   }
-  std::copy_n(job.ids, job.most, job.roster.ids);
-  std::copy_n(job.search.points, job.most, job.roster.points);
+  std::copy_n(job.ids, job.most, job.track_set.ids);
+  std::copy_n(job.search.points, job.most, job.track_set.points);
   std::copy_n(pyramid.get(), job.shape.bytes(), job.kept_pyramid);
 }
 
-void Update::plan(const Operands& operands, Part /*part*/, gpu::Script& script) const {
+void Update::plan(const Operands& operands, Part /*part*/, gpu::LaunchPlan& launches) const {
   Renewal job = renewal_of(operands, true);
   FlowJob& flow = job.flow;
-  flow.after.offset = script.reserve<u8>(job.shape.bytes());
-  flow.moved.offset = script.reserve<Point>(flow.count);
-  flow.found.offset = script.reserve<u8>(flow.count);
-  flow.residuals.offset = script.reserve<float>(flow.count);
-  plan_regions({&job.search, 1}, script);
-  plan_pyramids({{job.search.frame, job.shape, flow.after}}, script);
-  plan_following({flow}, settings_.flow, {}, script);
-  script.then(
+  flow.after.offset = launches.reserve<u8>(job.shape.bytes());
+  flow.moved.offset = launches.reserve<Point>(flow.count);
+  flow.found.offset = launches.reserve<u8>(flow.count);
+  flow.residuals.offset = launches.reserve<float>(flow.count);
+  plan_regions({&job.search, 1}, launches);
+  plan_pyramids({{job.search.frame, job.shape, flow.after}}, launches);
+  plan_following({flow}, settings_.flow, {}, launches);
+  launches.then(
       [job](gpu::Workspace workspace, Stream stream) { sift_points(job, workspace, stream); });
-  plan_searches({job.search}, settings_.corners, script);
-  script.then(
-      [job, multiprocessors = script.multiprocessors()](gpu::Workspace workspace, Stream stream) {
+  plan_searches({job.search}, settings_.corners, launches);
+  launches.then(
+      [job, multiprocessors = launches.multiprocessors()](gpu::Workspace workspace, Stream stream) {
         keep_frame(job, multiprocessors, workspace, stream);
       });
 }

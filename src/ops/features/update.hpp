@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/features/frames.hpp"
-#include "ops/features/roster.hpp"
+#include "ops/features/track_set.hpp"
 #include "pixrush/features.hpp"
 
 namespace pixrush::ops::features {
@@ -10,7 +10,7 @@ namespace pixrush::ops::features {
 struct TrackerSettings {
   // Throws `invalid_argument` for an option that is out of range.
   TrackerSettings(const CornerOptions& corner_options, const TrackOptions& flow_options,
-                  double most_residual);
+                  double residual_limit);
 
   CornerSettings corners;
   FlowSettings flow;
@@ -21,7 +21,7 @@ struct TrackerSettings {
 
 // What a tracker keeps from one frame to the next.
 struct Kept {
-  Roster roster;
+  TrackSet track_set;
   u8* pyramid;
   bool has_frame;  // If not, only the roster's next id counts.
 };
@@ -35,7 +35,7 @@ class Update : public Operator {
   Update(const ImageList& frame, const TrackerSettings& settings, Bring bring);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
 
  private:
   // Without the memory that an engine works in.

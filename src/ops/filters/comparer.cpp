@@ -11,13 +11,13 @@ namespace {
 
 constexpr size_t kRunsInATask = 64;
 // So many squares of differences of 16 bits fit in a total of 64.
-constexpr size_t kMostSquaredSamples = size_t{1} << 32;
+constexpr size_t kMaxSquaredSamples = size_t{1} << 32;
 
 void check_squares(const ImageView& image, size_t index) {
   const bool is_deep = image.dtype == DType::uint16 || image.dtype == DType::int16;
-  if (is_deep && image.packed_bytes() / sizeof(u16) > kMostSquaredSamples) {
+  if (is_deep && image.packed_bytes() / sizeof(u16) > kMaxSquaredSamples) {
     fail(ErrorKind::too_large, "image ", index, " is ", shape_of(image),
-         ", and squares are summed over at most ", kMostSquaredSamples, " such samples");
+         ", and squares are summed over at most ", kMaxSquaredSamples, " such samples");
   }
 }
 
@@ -134,7 +134,7 @@ void Comparer::run_on_cpu(const Operands& operands, const Host& host) const {
   }
 }
 
-void Comparer::plan(const Operands& operands, Part part, gpu::Script& script) const {
+void Comparer::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
   std::array<std::vector<Comparison>, static_cast<size_t>(DType::float32) + 1> by_type;
   for (size_t i = part.first; i < part.end; ++i) {
     std::vector<Comparison>& some = by_type.at(static_cast<size_t>(operands.in[i].dtype));
@@ -142,16 +142,16 @@ void Comparer::plan(const Operands& operands, Part part, gpu::Script& script) co
     some.push_back(comparison_of(operands, i));
     some.back().index -= part.first;
   }
-  const gpu::Offset<u32> arrived = script.table(std::vector<u32>(part.end - part.first));
+  const gpu::Offset<u32> arrived = launches.table(std::vector<u32>(part.end - part.first));
   for (size_t type = 0; type < by_type.size(); ++type) {
     if (by_type.at(type).empty()) {
       continue;
     }
-    const auto items = script.items(by_type.at(type), blocks_of);
+    const auto items = launches.batch_params(by_type.at(type), blocks_of);
     const Comparisons all{items,   static_cast<DType>(type),
-                          metric_, script.reserve<u64>(items.blocks),
+                          metric_, launches.reserve<u64>(items.blocks),
                           arrived, static_cast<double*>(operands.out_tensors[0].data) + part.first};
-    script.then([all](gpu::Workspace workspace, Stream stream) {
+    launches.then([all](gpu::Workspace workspace, Stream stream) {
       measure_distances(all, workspace, stream);
     });
   }

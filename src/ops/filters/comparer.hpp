@@ -14,7 +14,7 @@ class Comparer : public Operator {
   Comparer(const ImageList& images, const ImageList& targets, Metric metric);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
   [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return count_; }
 
  private:

@@ -11,7 +11,7 @@ namespace {
 constexpr int kBlockSamples = 64;
 // A ring of this size stays in the first cache. A narrower strip would only add to the overheads.
 constexpr int kRingSamples = 7 << 10;
-constexpr int kLeastStripSamples = 8 * kBlockSamples;
+constexpr int kMinStripSamples = 8 * kBlockSamples;
 constexpr int kLineBytes = 64;
 
 template <class Value>
@@ -143,7 +143,7 @@ class Strips {
 
   [[nodiscard]] int strip_samples() const {
     const int samples = in_.width * setting_.channels;
-    const int most = std::max(kRingSamples / (setting_.height + 2), kLeastStripSamples);
+    const int most = std::max(kRingSamples / (setting_.height + 2), kMinStripSamples);
     return round_up(divide_up(samples, divide_up(samples, most)), kBlockSamples);
   }
 

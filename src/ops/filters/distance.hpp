@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "pixrush/filters.hpp"
 
 namespace pixrush::ops::filters {
@@ -70,7 +71,7 @@ PIXRUSH_HOST_DEVICE size_t blocks_of(const Comparison& comparison) {
 
 // All of one type.
 struct Comparisons {
-  gpu::Items<Comparison> items;
+  gpu::BatchParams<Comparison> items;
   DType dtype;
   Metric metric;
   gpu::Offset<u64> totals;   // One for each block.
@@ -78,6 +79,7 @@ struct Comparisons {
   double* scores;
 };
 
-void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void measure_distances(const Comparisons& all, gpu::Workspace workspace,
+                                          Stream stream));
 
 }  // namespace pixrush::ops::filters

@@ -39,19 +39,19 @@ Filter::Filter(const ImageList& images, bool has_one_kernel, const RecipeFor& re
 }
 
 void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
-  int least_rows = 1;
+  int min_rows = 1;
   for (const Recipe& recipe : recipes_) {
     // Only a separable kernel repeats much work in the rows that two bands share.
-    least_rows = std::max(least_rows, recipe.setting.is_separable ? 2 * recipe.setting.height : 8);
+    min_rows = std::max(min_rows, recipe.setting.is_separable ? 2 * recipe.setting.height : 8);
   }
-  host.for_each_band(operands.in, least_rows, [&](const Band& band) {
+  host.for_each_band(operands.in, min_rows, [&](const Band& band) {
     filter_band(recipe_of(band.image), rows_of(operands.in[band.image]),
                 rows_of(operands.out[band.image]), band, host);
   });
 }
 
-void Filter::plan(const Operands& operands, Part part, gpu::Script& script) const {
-  Planner planner(script);
+void Filter::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+  Planner planner(launches);
   std::vector<std::optional<Planner::Route>> routes(recipes_.size());
   for (size_t i = part.first; i < part.end; ++i) {
     if (operands.in[i].data == nullptr) {

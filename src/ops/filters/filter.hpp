@@ -19,7 +19,7 @@ class Filter : public Operator {
   [[nodiscard]] const Recipe& recipe_of(size_t index) const { return recipes_[numbers_[index]]; }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
 
  private:
   std::vector<Recipe> recipes_;

@@ -3,7 +3,8 @@
 
 #include <compare>
 
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/filters/setting.hpp"
 
 namespace pixrush::ops::filters {
@@ -26,18 +27,18 @@ constexpr u32 kSettingWords = sizeof(Setting) / sizeof(u32);
 
 // The settings and weights of a launch. A few travel in its arguments, which saves a launch.
 struct Table {
-  static constexpr u32 kMostNear = 640;  // Enough for 15 x 15 on any image.
+  static constexpr u32 kMaxInlined = 640;  // Enough for 15 x 15 on any image.
 
-  u32 near[kMostNear];
+  u32 near[kMaxInlined];
   gpu::Offset<u32> far;
-  bool is_near;
+  bool is_inlined;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 word(gpu::Workspace workspace, u32 index) const {
-    return is_near ? near[index] : workspace[far][index];
+    return is_inlined ? near[index] : workspace[far][index];
   }
   // Quicker where lanes read different words.
   [[nodiscard]] PIXRUSH_HOST_DEVICE const u32* words(gpu::Workspace workspace) const {
-    return is_near ? near : workspace[far];
+    return is_inlined ? near : workspace[far];
   }
 };
 
@@ -60,14 +61,14 @@ struct Variant {
 };
 
 struct Launch {
-  gpu::Items<Job> jobs;
+  gpu::BatchParams<Job> jobs;
   Table table;
   Variant variant;
   u32 shared_bytes;
   u32 multiprocessors;
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_all_near() const {
-    return table.is_near && jobs.is_near();
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_all_inlined() const {
+    return table.is_inlined && jobs.is_inlined();
   }
 };
 
@@ -76,11 +77,11 @@ constexpr int kTileSamples = 128;  // Of results across, in a tile or a strip.
 // ---- sum_tiles(). Its weights are row by row, or those across and then those down.
 
 constexpr int kTileRows = 32;
-constexpr size_t kMostSharedBytes = 45 << 10;  // For weights and samples.
+constexpr size_t kMaxSharedBytes = 45 << 10;  // For weights and samples.
 // How many more samples a row of the tile has. A wider kernel is worked through in pieces.
-constexpr int kMostReach = 64;
-constexpr int kTilePitch = kTileSamples + kMostReach;
-constexpr int kPieceWeights = (kMostReach + 1) * kSliceRows;
+constexpr int kMaxReach = 64;
+constexpr int kTilePitch = kTileSamples + kMaxReach;
+constexpr int kPieceWeights = (kMaxReach + 1) * kSliceRows;
 
 constexpr size_t tile_shared_bytes(const Setting& setting) {
   const bool is_whole = setting.is_separable || setting.height < kSliceRows;
@@ -90,9 +91,9 @@ constexpr size_t tile_shared_bytes(const Setting& setting) {
 
 // A separable kernel that does not takes two passes.
 constexpr bool fits_one_tile(const Setting& setting) {
-  return setting.reach() <= kMostReach && tile_shared_bytes(setting) <= kMostSharedBytes;
+  return setting.reach() <= kMaxReach && tile_shared_bytes(setting) <= kMaxSharedBytes;
 }
 
-void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::filters

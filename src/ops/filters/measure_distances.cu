@@ -1,12 +1,12 @@
 // A warp sums a run of samples, and an image's last block sums its blocks. The order is fixed, so a
 // score is the same every time.
-#include "gpu/block.cuh"
-#include "gpu/early_start.cuh"
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/block.cuh"
+#include "gpu/device/early_start.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/filters/distance.hpp"
 
 namespace pixrush::ops::filters {
-namespace {
+namespace measure_distances_kernel {
 
 using gpu::kWarpSize;
 
@@ -137,9 +137,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace measure_distances_kernel
 
 void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream) {
+  using namespace measure_distances_kernel;
   gpu::launch_early(is_floating(all.dtype) ? measure<double> : measure<u64>,
                     gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
 }

@@ -4,12 +4,12 @@
 // n of the right factor has the weights, moved on by 0, 1, 4, 5, 8, 9, 12 or 13. So the four
 // products of a lane are neighbours in the image. The order within a row or a column does not
 // matter, so a lane gives neighbouring words of both.
-#include "gpu/rounding.cuh"
-#include "gpu/tensor_cores.cuh"
+#include "gpu/device/rounding.cuh"
+#include "gpu/device/tensor_cores.cuh"
 #include "ops/filters/strip.cuh"
 
 namespace pixrush::ops::filters {
-namespace {
+namespace multiply_bands_kernel {
 
 using gpu::kWarpSize;
 
@@ -249,9 +249,10 @@ void multiply(const Launch& launch, bool is_separable, gpu::Workspace workspace,
   }
 }
 
-}  // namespace
+}  // namespace multiply_bands_kernel
 
 void multiply_bands(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace multiply_bands_kernel;
   if (const Method method = launch.variant.method; method < Method::halves) {
     multiply<u8>(launch, method == Method::separable_bytes, workspace, stream);
   } else {

@@ -39,7 +39,7 @@ float factor_for_halves(std::span<const float> weights) {
 template <int kSampleBytes>
 bool fits_ring(const Setting& setting, size_t other_shared_bytes) {
   constexpr size_t kBlockSharedBytes = 48 << 10;
-  return setting.reach() <= Ring<kSampleBytes>::kMostReach &&
+  return setting.reach() <= Ring<kSampleBytes>::kMaxReach &&
          kStripWarps * sizeof(Ring<kSampleBytes>) + other_shared_bytes <= kBlockSharedBytes;
 }
 
@@ -124,8 +124,7 @@ std::optional<Planner::Place> Planner::add_bands(const Recipe& recipe) {
                                   : next_height(WholeHeights{}, setting.height);
   const size_t shared_bytes = bands.factor_bytes() * (is_separable ? 1 : height);
   if (factor == 0 || !std::isfinite(setting.border_value) || height == 0 ||
-      bands.steps > kMostSteps ||
-      !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
+      bands.steps > kMaxSteps || !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
     return std::nullopt;
   }
   setting.scale /= factor;
@@ -179,7 +178,7 @@ void Planner::add(const ImageView& in, const ImageView& out, const Route& route)
   if (route.second) {
     Job& second = route.second->group->jobs.emplace_back(job);
     const size_t samples = static_cast<size_t>(in.width) * in.channels;
-    job.out = second.in = script_->reserve<u32>(samples * in.height).bytes;
+    job.out = second.in = launches_->reserve<u32>(samples * in.height).bytes;
     job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
     job.writes_workspace = second.reads_workspace = true;
     second.first_word = route.second->word;
@@ -198,10 +197,10 @@ void Planner::Group::cut_strips(size_t wave_blocks, int longest_rows) {
   for (const Job& job : jobs) {
     rows += static_cast<double>(tiles_across(job)) * job.height;
   }
-  const double least_blocks = std::max(rows / (kStripWarps * longest_rows),
-                                       kBlocksAnImage * static_cast<double>(jobs.size()));
+  const double min_blocks = std::max(rows / (kStripWarps * longest_rows),
+                                     kBlocksAnImage * static_cast<double>(jobs.size()));
   const auto wave = static_cast<double>(wave_blocks);
-  const double blocks = std::ceil(least_blocks / wave) * wave;
+  const double blocks = std::ceil(min_blocks / wave) * wave;
   for (Job& job : jobs) {
     const double across = tiles_across(job);
     const double warps = std::floor(across * job.height / rows * blocks) * kStripWarps;
@@ -217,23 +216,23 @@ void Planner::add_launch(Variant variant, Group& group) {
   Launch launch{};
   launch.variant = variant;
   launch.shared_bytes = group.shared_bytes;
-  launch.multiprocessors = script_->multiprocessors();
+  launch.multiprocessors = launches_->multiprocessors();
   const bool has_strips = variant.method >= Method::gray_squares;
   if (variant.method >= Method::squares) {
     group.cut_strips(size_t{launch.multiprocessors} * resident_blocks(variant),
                      longest_strip_rows(variant));
   }
-  launch.jobs = script_->items(group.jobs, [&](const Job& job) {
+  launch.jobs = launches_->batch_params(group.jobs, [&](const Job& job) {
     const size_t tiles = size_t{group.tiles_across(job)} * divide_up(job.height, job.tile_rows);
     return divide_up(tiles, has_strips ? kStripWarps : 1);
   });
-  launch.table.is_near = group.table.size() <= Table::kMostNear;
-  if (launch.table.is_near) {
+  launch.table.is_inlined = group.table.size() <= Table::kMaxInlined;
+  if (launch.table.is_inlined) {
     std::ranges::copy(group.table, launch.table.near);
   } else {
-    launch.table.far = script_->table(group.table);
+    launch.table.far = launches_->table(group.table);
   }
-  script_->then(std::bind_front(launcher_of(variant.method), launch));
+  launches_->then(std::bind_front(launcher_of(variant.method), launch));
 }
 
 void Planner::finish() {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "gpu/script.hpp"
+#include "gpu/transfer/launch_plan.hpp"
 #include "ops/filters/launch.hpp"
 #include "ops/filters/recipe.hpp"
 
@@ -38,7 +38,7 @@ class Planner {
     std::optional<Place> for_vectors{};  // In place of the first, if rows are whole aligned ones.
   };
 
-  explicit Planner(gpu::Script& script) : script_(&script) {}
+  explicit Planner(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
   Route route(const Recipe& recipe);
   void add(const ImageView& in, const ImageView& out, const Route& route);
@@ -52,7 +52,7 @@ class Planner {
   Route route_to_tiles(const Recipe& recipe);
   void add_launch(Variant variant, Group& group);
 
-  gpu::Script* script_;
+  gpu::LaunchPlan* launches_;
   Groups first_passes_;
   Groups second_passes_;
 };

@@ -11,7 +11,7 @@ namespace pixrush::ops::filters {
 namespace {
 
 constexpr size_t kLongestSide = 65535;
-constexpr size_t kMostWeights = size_t{2048} * 2048;
+constexpr size_t kMaxWeights = size_t{2048} * 2048;
 
 void check_size(size_t width, size_t height, size_t index) {
   if (width > kLongestSide || height > kLongestSide) {
@@ -65,11 +65,11 @@ void round_weights(std::span<float> weights, double unit) {
 // result, which is `gain` times a sum, by over half a level. Returns that unit, or 0.
 double make_whole(std::span<float> weights, double gain) {
   constexpr double kLargestSum = ((1 << 24) - 1) / 255.0;
-  constexpr int kMostBits = 40;
+  constexpr int kMaxBits = 40;
   const Extremes given = extremes_of(weights);
   const double room =
       std::min((kLargestWholeWeight - 1) / given.largest, kLargestSum / given.larger_side());
-  const double unit = std::ldexp(1, -std::clamp(std::ilogb(room), 0, kMostBits));
+  const double unit = std::ldexp(1, -std::clamp(std::ilogb(room), 0, kMaxBits));
   std::vector<float> whole(weights.begin(), weights.end());
   round_weights(whole, unit);
   Extremes errors;
@@ -199,9 +199,9 @@ void check(const Kernel& kernel, size_t index) {
          ", and has ", kernel.weights.size(), " weights");
   }
   check_size(kernel.width, kernel.height, index);
-  if (count > kMostWeights) {
+  if (count > kMaxWeights) {
     fail(ErrorKind::too_large, "kernel ", index, " has ", count, " weights, and the most is ",
-         kMostWeights);
+         kMaxWeights);
   }
   check_weights(kernel.weights, index);
 }

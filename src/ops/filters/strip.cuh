@@ -4,8 +4,8 @@
 
 #include <climits>
 
-#include "gpu/async_copy.cuh"
-#include "gpu/block.cuh"
+#include "gpu/device/async_copy.cuh"
+#include "gpu/device/block.cuh"
 #include "ops/filters/strips.hpp"
 #include "ops/filters/tile.cuh"
 
@@ -17,7 +17,7 @@ constexpr int kLaneSamples = kTileSamples / gpu::kWarpSize;
 // All strips of a block are of one image. Those past its end have no rows.
 __device__ __forceinline__ Tile find_strip(gpu::EarlyStart start, const Launch& launch,
                                            gpu::Workspace workspace) {
-  if (!launch.is_all_near()) {
+  if (!launch.is_all_inlined()) {
     start.wait();
   }
   const auto [job, block] = launch.jobs.share(workspace, blockIdx.x);

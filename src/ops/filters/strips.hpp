@@ -2,6 +2,7 @@
 // small convolutions, which are bound by memory.
 #pragma once
 
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/filters/launch.hpp"
 
 namespace pixrush::ops::filters {
@@ -16,11 +17,11 @@ struct Ring {
   static constexpr int kCopiedBytes = (kSampleBytes + 1) * kTileSamples;
   // A row starts anywhere in its first 16 bytes. With bytes, the last that are read are not used.
   static constexpr int kPitchBytes = kCopiedBytes + (kSampleBytes == 1 ? 16 : 0);
-  static constexpr int kMostReach = (kCopiedBytes - 15) / kSampleBytes - kTileSamples;
+  static constexpr int kMaxReach = (kCopiedBytes - 15) / kSampleBytes - kTileSamples;
 
   alignas(16) u8 rows[kStages * kGroupRows * kPitchBytes];
   alignas(16) u32 starts[kStages][kGroupRows];  // Where in `rows` each one's first sample is.
-  int sources[kMostReach + 16 / kSampleBytes];  // Of the samples that are not copied.
+  int sources[kMaxReach + 16 / kSampleBytes];   // Of the samples that are not copied.
 };
 
 // Each height has code of its own. A kernel takes the next, with zeros for the rest.
@@ -70,7 +71,7 @@ constexpr int longest_strip_rows(Variant variant) {
 // A row of the left factor gives results for so many neighbouring samples, from 32 bytes a step.
 constexpr int kBandSamples = 16;
 constexpr int kStepBytes = 32;
-constexpr int kMostSteps = 4;
+constexpr int kMaxSteps = 4;
 
 // A band is one row of weights, spread out to the samples that they meet, behind kLead zeros. A
 // column of the right factor is that, moved on. Bytes have two planes of bands: the weights' low
@@ -98,12 +99,14 @@ struct Bands {
   [[nodiscard]] constexpr size_t factor_bytes() const { return size_t{256} * steps * planes(); }
 };
 
-void multiply_bands(const Launch& launch, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void multiply_bands(const Launch& launch, gpu::Workspace workspace,
+                                       Stream stream));
 
 // ---- sum_squares(), for what is_small_square(). Its weights are row by row.
 
-void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream));
 // The same on one channel, where rows are whole aligned vectors. A strip is one group of rows.
-void sum_gray_squares(const Launch& launch, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void sum_gray_squares(const Launch& launch, gpu::Workspace workspace,
+                                         Stream stream));
 
 }  // namespace pixrush::ops::filters

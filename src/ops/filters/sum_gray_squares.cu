@@ -3,7 +3,7 @@
 #include "ops/filters/strip.cuh"
 
 namespace pixrush::ops::filters {
-namespace {
+namespace sum_gray_squares_kernel {
 
 template <int kCount>
 struct alignas(kCount * sizeof(float)) Floats {
@@ -107,9 +107,10 @@ __global__ void __launch_bounds__(kStripThreads)
   }
 }
 
-}  // namespace
+}  // namespace sum_gray_squares_kernel
 
 void sum_gray_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace sum_gray_squares_kernel;
   with_height(GraySquareHeights{}, launch.variant.height, [&](auto side) {
     gpu::launch_early(sum_gray_square<side.value>,
                       gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,

@@ -2,7 +2,7 @@
 #include "ops/filters/strip.cuh"
 
 namespace pixrush::ops::filters {
-namespace {
+namespace sum_squares_kernel {
 
 template <int kSide>
 __device__ __forceinline__ void add_row(Window<RowSums, kSide>& window, int row,
@@ -56,9 +56,10 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::square
   });
 }
 
-}  // namespace
+}  // namespace sum_squares_kernel
 
 void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace sum_squares_kernel;
   with_height(SquareHeights{}, launch.variant.height, [&](auto side) {
     gpu::launch_early(sum_square<side.value>, gpu::callers_grid(launch.jobs.blocks, kStripThreads),
                       stream, launch, workspace);

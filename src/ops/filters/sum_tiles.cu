@@ -1,10 +1,10 @@
 // Any convolution, of any types. A thread owns part of a column of samples, so each sample that it
 // reads from the tile serves a whole column of weights, and channels are only a stride.
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/filters/tile.cuh"
 
 namespace pixrush::ops::filters {
-namespace {
+namespace sum_tiles_kernel {
 
 using gpu::kWarpSize;
 
@@ -43,21 +43,21 @@ __device__ __forceinline__ void with_type(DType dtype, const Visit& visit) {
   }
 }
 
-// Calls visit(integral_constant) for a count from 1 up. A larger one than kMost is that.
-template <int kMost, int kLeast = 1, class Visit>
+// Calls visit(integral_constant) for a count from 1 up. A larger one than kMax is that.
+template <int kMax, int kMin = 1, class Visit>
 __device__ __forceinline__ void with_count(int count, const Visit& visit) {
-  constexpr int kMiddle = (kLeast + kMost) / 2;
-  if constexpr (kLeast == kMost) {
-    visit(std::integral_constant<int, kMost>{});
+  constexpr int kMiddle = (kMin + kMax) / 2;
+  if constexpr (kMin == kMax) {
+    visit(std::integral_constant<int, kMax>{});
   } else if (count <= kMiddle) {
-    with_count<kMiddle, kLeast>(count, visit);
+    with_count<kMiddle, kMin>(count, visit);
   } else {
-    with_count<kMost, kMiddle + 1>(count, visit);
+    with_count<kMax, kMiddle + 1>(count, visit);
   }
 }
 
-__device__ __forceinline__ int most_piece_width(int channels) {
-  return (channels == 3 ? kMostReach / 3 : kMostReach >> channels / 2) + 1;
+__device__ __forceinline__ int max_piece_width(int channels) {
+  return (channels == 3 ? kMaxReach / 3 : kMaxReach >> channels / 2) + 1;
 }
 
 // Where the rows and columns of a piece's samples come from: null and -1 stand for the constant.
@@ -257,12 +257,12 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Ti
   const int x = threadIdx.x % kTileSamples;
   const int y = threadIdx.x / kTileSamples * kOwnRows;
   const bool has_results = x < tile.samples && y < tile.rows;
-  const int most_width = most_piece_width(setting.channels);
+  const int max_width = max_piece_width(setting.channels);
   const bool is_whole =
-      setting.is_separable || (setting.height <= kSliceRows && setting.width <= most_width);
+      setting.is_separable || (setting.height <= kSliceRows && setting.width <= max_width);
   SumOf<Value> sums[kOwnRows] = {};
   for (Piece piece{}; piece.top < setting.height;) {
-    piece.width = min(most_width, setting.width - piece.left);
+    piece.width = min(max_width, setting.width - piece.left);
     piece.height =
         setting.is_separable ? setting.height : min(kSliceRows, setting.height - piece.top);
     load_piece(weights, values, tile, piece, is_new || !is_whole, table, workspace);
@@ -290,10 +290,10 @@ __device__ __forceinline__ void sum_tile(const Tile& tile, bool is_new, const Ti
 }
 
 // More leave multiprocessors idle at the end.
-constexpr u32 kMostOwnTiles = 3;
+constexpr u32 kMaxOwnTiles = 3;
 
 struct OwnTiles {
-  Tile all[kMostOwnTiles];
+  Tile all[kMaxOwnTiles];
 };
 
 // Finding a tile takes as long as filtering it, so a block finds all of its own at once.
@@ -303,7 +303,7 @@ __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResid
                   gpu::Workspace workspace) {
   auto& tiles = gpu::shared<OwnTiles>().all;
   const u32 count = divide_up(launch.jobs.blocks - blockIdx.x, gridDim.x);
-  if (!launch.is_all_near()) {
+  if (!launch.is_all_inlined()) {
     start.wait();
   }
   if (threadIdx.x < count) {
@@ -320,13 +320,14 @@ __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResid
   }
 }
 
-}  // namespace
+}  // namespace sum_tiles_kernel
 
 // The blocks have about equally many tiles, and come in whole waves.
 void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace sum_tiles_kernel;
   const u32 tiles = launch.jobs.blocks;
   const u32 wave = launch.multiprocessors * kResidentBlocks;
-  const u32 each = divide_up(tiles, wave * divide_up(tiles, wave * kMostOwnTiles));
+  const u32 each = divide_up(tiles, wave * divide_up(tiles, wave * kMaxOwnTiles));
   gpu::launch_early(
       launch.variant.method == Method::floats ? sum_own_tiles<float> : sum_own_tiles<u32>,
       gpu::callers_grid(divide_up(tiles, each), kThreads, launch.shared_bytes), stream, launch,

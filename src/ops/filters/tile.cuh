@@ -1,7 +1,7 @@
 // The part of an image that a block or a warp makes.
 #pragma once
 
-#include "gpu/early_start.cuh"
+#include "gpu/device/early_start.cuh"
 #include "ops/filters/launch.hpp"
 #include "ops/rows.hpp"
 

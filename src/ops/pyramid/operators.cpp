@@ -9,7 +9,7 @@
 namespace pixrush::ops::pyramid {
 namespace {
 
-constexpr int kMostLevels = 32;
+constexpr int kMaxLevels = 32;
 // So that a row's samples, and twice a side, fit in an int.
 constexpr int kLongestSide = (1 << 29) - 1;
 
@@ -36,7 +36,7 @@ void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Leve
   for (int i = 1; i < std::ssize(out); ++i) {
     schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
   }
-  schedule.enlarge(kMostLevels, {}, image, false, out[0]);
+  schedule.enlarge(kMaxLevels, {}, image, false, out[0]);
 }
 
 // All differences are taken in one last round.
@@ -47,7 +47,7 @@ void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>&
       next = reserve_like(schedule, gaussian, out[i + 1]);
       schedule.reduce(i, gaussian, next);
     }
-    schedule.enlarge(kMostLevels, next, gaussian, true, out[i]);
+    schedule.enlarge(kMaxLevels, next, gaussian, true, out[i]);
     gaussian = next;
   }
 }
@@ -97,8 +97,8 @@ void Pyramids::run_on_cpu(const Operands& operands, const Host& host) const {
   schedule_of(operands, {0, images_}).run_on_cpu(host);
 }
 
-void Pyramids::plan(const Operands& operands, Part part, gpu::Script& script) const {
-  schedule_of(operands, part).plan(script);
+void Pyramids::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+  schedule_of(operands, part).plan(launches);
 }
 
 Size reduced_size(const Image& image, size_t index, int times) {
@@ -119,8 +119,8 @@ Size enlarged_size(const Image& image, size_t index, std::optional<Size> wanted)
 }
 
 void check_levels(std::int64_t count) {
-  if (count < 1 || count > kMostLevels) {
-    fail(ErrorKind::invalid_argument, "a pyramid has 1 to ", kMostLevels, " levels, and not ",
+  if (count < 1 || count > kMaxLevels) {
+    fail(ErrorKind::invalid_argument, "a pyramid has 1 to ", kMaxLevels, " levels, and not ",
          count);
   }
 }

@@ -20,7 +20,7 @@ class Pyramids : public Operator {
   Pyramids(Task task, size_t images) : task_(task), images_(images) {}
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
   [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return images_; }
 
  private:

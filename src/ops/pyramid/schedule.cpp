@@ -26,7 +26,7 @@ size_t threads_of(const Walk& walk) { return size_t{walk.strips} * (walk.groups 
 std::vector<Walk> walks_of(const std::vector<Step>& steps, const Variant& variant,
                            size_t multiprocessors) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
-  constexpr size_t kMostStripRows = 8;
+  constexpr size_t kMaxStripRows = 8;
   constexpr size_t kThreadsPerMultiprocessor = 1024;
   std::vector<Walk> walks;
   walks.reserve(steps.size());
@@ -35,7 +35,7 @@ std::vector<Walk> walks_of(const std::vector<Step>& steps, const Variant& varian
     threads += threads_of(walks.emplace_back(walk_of(step, variant)));
   }
   const size_t rows = std::clamp<size_t>(
-      divide_up(threads, kThreadsPerMultiprocessor * multiprocessors), 1, kMostStripRows);
+      divide_up(threads, kThreadsPerMultiprocessor * multiprocessors), 1, kMaxStripRows);
   for (Walk& walk : walks) {
     walk.strip_rows = rows;
     walk.strips = divide_up(walk.strips, rows);
@@ -78,7 +78,7 @@ void Schedule::add(int round, const Variant& variant, const Step& step) {
 }
 
 void Schedule::run_on_cpu(const Host& host) const {
-  constexpr int kLeastBandRows = 16;  // Going up, a band widens two rows more than it has.
+  constexpr int kMinBandRows = 16;  // Going up, a band widens two rows more than it has.
   const gpu::Block memory = bytes_ > 0 ? host.scratch(bytes_) : nullptr;
   for (const auto& entry : groups_) {
     const Group& group = entry.second;
@@ -88,21 +88,21 @@ void Schedule::run_on_cpu(const Host& host) const {
       const Rows& out = step.out.rows;
       results.push_back({nullptr, out.width, out.height, step.channels, group.variant.to});
     }
-    host.for_each_band(results, kLeastBandRows, [&](const Band& band) {
+    host.for_each_band(results, kMinBandRows, [&](const Band& band) {
       take_step(group.steps[band.image], group.variant, memory.get(), band, host);
     });
   }
 }
 
-void Schedule::plan(gpu::Script& script) const {
+void Schedule::plan(gpu::LaunchPlan& launches) const {
   if (bytes_ > 0) {
-    script.reserve<u8>(bytes_);  // As the only region, it starts at the workspace's base.
+    launches.reserve<u8>(bytes_);  // As the only region, it starts at the workspace's base.
   }
   for (const auto& [key, group] : groups_) {
-    const Walks all =
-        script.items(walks_of(group.steps, group.variant, script.multiprocessors()),
-                     [](const Walk& walk) { return divide_up(threads_of(walk), kThreads); });
-    script.then([all, variant = group.variant](gpu::Workspace workspace, Stream stream) {
+    const Walks all = launches.batch_params(
+        walks_of(group.steps, group.variant, launches.multiprocessors()),
+        [](const Walk& walk) { return divide_up(threads_of(walk), kThreads); });
+    launches.then([all, variant = group.variant](gpu::Workspace workspace, Stream stream) {
       take_steps(all, variant, workspace, stream);
     });
   }

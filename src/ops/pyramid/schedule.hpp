@@ -30,7 +30,7 @@ class Schedule {
   void enlarge(int round, const Level& in, const Level& base, bool subtracts, const Level& out);
 
   void run_on_cpu(const Host& host) const;
-  void plan(gpu::Script& script) const;
+  void plan(gpu::LaunchPlan& launches) const;
 
  private:
   struct Group {

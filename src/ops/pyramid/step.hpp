@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::pyramid {
@@ -153,8 +154,9 @@ constexpr int kGroupPixels = 4;
 // Groups read whole words, and so keep this far from the smaller image's sides.
 constexpr int kMarginGroups = 2;
 
-using Walks = gpu::Items<Walk>;
+using Walks = gpu::BatchParams<Walk>;
 
-void take_steps(const Walks& all, const Variant& variant, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void take_steps(const Walks& all, const Variant& variant,
+                                   gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::pyramid

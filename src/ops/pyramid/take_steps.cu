@@ -1,9 +1,9 @@
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/pyramid/step.hpp"
 #include "ops/words.cuh"
 
 namespace pixrush::ops::pyramid {
-namespace {
+namespace take_steps_kernel {
 
 // What one thread does.
 struct Strip {
@@ -308,9 +308,10 @@ Kernel kernel_for(const Variant& variant) {
   return kernel;
 }
 
-}  // namespace
+}  // namespace take_steps_kernel
 
 void take_steps(const Walks& all, const Variant& variant, gpu::Workspace workspace, Stream stream) {
+  using namespace take_steps_kernel;
   gpu::launch(kernel_for(variant), gpu::callers_grid(all.blocks, kThreads), stream, all, workspace);
 }
 

@@ -79,7 +79,7 @@ struct Axis {
     return (support > 0 ? support : 0.5) * stretch;
   }
   // One more than in theory, since the two ends are rounded apart.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE int most_taps() const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE int max_taps() const {
     return filter == Resampling::nearest ? 1 : static_cast<int>(fmin(2 * radius() + 2, 1.0 * size));
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE double centre(int result) const {

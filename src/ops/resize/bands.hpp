@@ -5,7 +5,7 @@ namespace pixrush::ops::resize {
 
 // Neighbours both mix the rows between them across, and each ends in a strip that is not full.
 // There are no strips where it `widens`: mixes grey rows to longer ones.
-constexpr int least_band_rows(bool widens, bool gains_rows) {
+constexpr int min_band_rows(bool widens, bool gains_rows) {
   if (widens) {
     return 32;
   }

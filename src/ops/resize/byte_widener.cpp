@@ -41,9 +41,9 @@ ByteWidener::ByteWidener(std::span<const Taps> taps, const int* weights, size_t 
 #ifdef __x86_64__
 
 bool ByteWidener::takes(const Axis& axis) {
-  constexpr int kMostResults = 1 << 16;  // The steps of more would leave the cache.
+  constexpr int kMaxResults = 1 << 16;  // The steps of more would leave the cache.
   return __builtin_cpu_supports("avx2") && axis.count >= kBlockResults &&
-         axis.count <= kMostResults && axis.span() >= kWindowBytes;
+         axis.count <= kMaxResults && axis.span() >= kWindowBytes;
 }
 
 [[gnu::target("avx2")]] void ByteWidener::operator()(const u8* in, u8* out) const {

@@ -20,11 +20,11 @@ template <class Work>
 struct HostTable {
   std::vector<Taps> taps;
   std::vector<WeightFor<Work>> weights;
-  size_t most_taps = 0;
+  size_t max_taps = 0;
   std::optional<std::conditional_t<std::is_integral_v<Work>, ByteWidener, FloatWidener>> widener;
 
   [[nodiscard]] const WeightFor<Work>* weights_of(size_t result) const {
-    return &weights[result * most_taps];
+    return &weights[result * max_taps];
   }
 };
 
@@ -32,7 +32,7 @@ template <class Work>
 PIXRUSH_VECTORIZED void weigh_axis(Axis axis, int first, int end, HostTable<Work>& table,
                                    double* raw) {
   for (int result = first; result < end; ++result) {
-    WeightFor<Work>* weights = &table.weights[result * table.most_taps];
+    WeightFor<Work>* weights = &table.weights[result * table.max_taps];
     const Taps taps = table.taps[result] = axis.taps(result);
     double sum = 0;
     for (int tap = 0; tap < taps.count; ++tap) {
@@ -45,7 +45,7 @@ PIXRUSH_VECTORIZED void weigh_axis(Axis axis, int first, int end, HostTable<Work
 }
 
 bool widens(const Recipe& recipe) {
-  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.most_taps() > 1 &&
+  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.max_taps() > 1 &&
          (!recipe.is_bytes() || ByteWidener::takes(recipe.across));
 }
 
@@ -68,21 +68,21 @@ class HostTables {
     };
     std::vector<Piece> pieces;
     for (auto& [axis, table] : all_) {
-      table.most_taps = axis.most_taps();
+      table.max_taps = axis.max_taps();
       table.taps.resize(axis.count);
-      table.weights.resize(table.most_taps * axis.count);
+      table.weights.resize(table.max_taps * axis.count);
       for (int first = 0; first < axis.count; first += kPieceResults) {
         pieces.push_back({&axis, &table, first});
       }
     }
     host.for_each(pieces.size(), [&](size_t i) {
       const auto [axis, table, first] = pieces[i];
-      std::vector<double> raw(table->most_taps);
+      std::vector<double> raw(table->max_taps);
       weigh_axis(*axis, first, first + std::min(kPieceResults, axis->count - first), *table,
                  raw.data());
     });
     for (HostTable<Work>* table : widening_) {
-      table->widener.emplace(table->taps, table->weights.data(), table->most_taps);
+      table->widener.emplace(table->taps, table->weights.data(), table->max_taps);
     }
   }
   const HostTable<Work>& operator[](const Axis& axis) const { return all_.at(axis); }
@@ -139,7 +139,7 @@ PIXRUSH_VECTORIZED void mix_side(const HostTable<Work>& table, size_t first, siz
       const Taps taps = table.taps[result];
       const WeightFor<Work>* weights = table.weights_of(result);
       const Work* from = in + (taps.first - origin) * step;
-      if (table.most_taps == 1) {
+      if (table.max_taps == 1) {
         to = std::copy_n(from, step, to);
         continue;
       }
@@ -222,12 +222,12 @@ class Resampler {
         in_samples_(channels_ * source.width),
         out_samples_(channels_ * recipe.across.count),
         down_samples_(across_first_ ? out_samples_ : in_samples_),
-        ring_rows_(std::min<size_t>(down_->most_taps + kRows, source.height)),
+        ring_rows_(std::min<size_t>(down_->max_taps + kRows, source.height)),
         piece_results_(
             static_cast<size_t>(std::max(kPieceSamples / recipe.across.stretch / channels_, 8.0))),
-        taps_(down_->most_taps) {
+        taps_(down_->max_taps) {
     const size_t piece_pixels = std::min<size_t>(
-        static_cast<size_t>(piece_results_ * recipe.across.stretch) + across_->most_taps + 1,
+        static_cast<size_t>(piece_results_ * recipe.across.stretch) + across_->max_taps + 1,
         source.width);
     const size_t in_rows = std::min<size_t>(kRows, std::max(source.height, recipe.down.count));
     const std::array parts = {
@@ -365,7 +365,7 @@ class Resampler {
     for (int tap = 0; tap < taps.count; ++tap) {
       taps_[tap] = has_ring ? ring_row(taps.first + tap) : source_.row<Work>(taps.first + tap);
     }
-    if (down_->most_taps == 1) {
+    if (down_->max_taps == 1) {
       std::copy_n(taps_[0], down_samples_, out);
     } else {
       mix_rows(taps_.data(), down_->weights_of(y), taps.count, down_samples_, out);
@@ -444,12 +444,12 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   HostTables<u8> for_bytes;
   HostTables<float> for_floats;
   std::vector<ImageView> efforts(recipes.size());  // Canvases, as wide as what a row reads.
-  int least_rows = 1;
+  int min_rows = 1;
   for (size_t i = 0; i < recipes.size(); ++i) {
     if (const std::optional<Recipe>& recipe = recipes[i]) {
       if (!only_halves(*recipe)) {
         recipe->is_bytes() ? for_bytes.want(*recipe) : for_floats.want(*recipe);
-        least_rows = std::max(least_rows, least_band_rows(widens(*recipe), recipe->down.scale < 1));
+        min_rows = std::max(min_rows, min_band_rows(widens(*recipe), recipe->down.scale < 1));
       }
       const double width = recipe->canvas.width * recipe->across.stretch * recipe->down.stretch;
       efforts[i] = {nullptr, static_cast<int>(std::min(width, 1e9)), recipe->canvas.height,
@@ -458,7 +458,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
   }
   for_bytes.make(host);
   for_floats.make(host);
-  host.for_each_band(efforts, least_rows, [&](const Band& band) {
+  host.for_each_band(efforts, min_rows, [&](const Band& band) {
     const Recipe& recipe = recipes[band.image].value();
     visit(band, [&](const Rows& rows) {
       if (recipe.is_bytes()) {

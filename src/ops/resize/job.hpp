@@ -1,7 +1,8 @@
 // What the kernels are given. For host and device.
 #pragma once
 
-#include "gpu/items.hpp"
+#include "gpu/device/batch_params.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "ops/resize/axis.hpp"
 #include "ops/rows.hpp"
 
@@ -87,13 +88,15 @@ struct Padding {
   u8 fill[16];
 };
 
-using Weighings = gpu::Items<Weighing>;
-using Passes = gpu::Items<Pass>;
-using Paddings = gpu::Items<Padding>;
+using Weighings = gpu::BatchParams<Weighing>;
+using Passes = gpu::BatchParams<Pass>;
+using Paddings = gpu::BatchParams<Padding>;
 
-void weigh(const Weighings& all, gpu::Workspace workspace, Stream stream);
-void mix_bytes(const Passes& all, PassKind kind, gpu::Workspace workspace, Stream stream);
-void mix_floats(const Passes& all, PassKind kind, gpu::Workspace workspace, Stream stream);
-void pad(const Paddings& all, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void weigh(const Weighings& all, gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void mix_bytes(const Passes& all, PassKind kind, gpu::Workspace workspace,
+                                  Stream stream));
+PIXRUSH_NEEDS_CUDA(void mix_floats(const Passes& all, PassKind kind, gpu::Workspace workspace,
+                                   Stream stream));
+PIXRUSH_NEEDS_CUDA(void pad(const Paddings& all, gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::resize

@@ -1,13 +1,13 @@
 // The two passes on 8-bit samples. Each gathers four taps of one sample in a word, and multiplies
 // that with the three bytes of their weights in three dot products.
-#include "gpu/block.cuh"
-#include "gpu/intrinsics.cuh"
+#include "gpu/device/block.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
 #include "ops/words.cuh"
 
 namespace pixrush::ops::resize {
-namespace {
+namespace mix_bytes_kernel {
 
 // No member has an initialiser, since nvcc 13.0 applies those to only the first row of a table.
 struct Sum {
@@ -334,9 +334,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace mix_bytes_kernel
 
 void mix_bytes(const Passes& all, PassKind kind, gpu::Workspace workspace, Stream stream) {
+  using namespace mix_bytes_kernel;
   using Kernel = void (*)(Passes, gpu::Workspace);
   const Kernel across[] = {mix_bytes_across<1>, mix_bytes_across<2>, mix_bytes_across<3>,
                            mix_bytes_across<4>};

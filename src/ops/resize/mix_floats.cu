@@ -1,15 +1,15 @@
 // A pass on any other samples than full bytes. It adds the taps in the CPU engine's order.
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
 
 namespace pixrush::ops::resize {
-namespace {
+namespace mix_floats_kernel {
 
-constexpr int kMostChannels = 4;
+constexpr int kMaxChannels = 4;
 
 struct Pixel {
-  float of[kMostChannels];
+  float of[kMaxChannels];
 
   // Applies change(color, alpha), for two or four channels.
   template <class Change>
@@ -26,7 +26,7 @@ template <class Sample>
 __device__ __forceinline__ Pixel load(const u8* at, const Pass& pass) {
   Pixel pixel{};
 #pragma unroll
-  for (int c = 0; c < kMostChannels; ++c) {
+  for (int c = 0; c < kMaxChannels; ++c) {
     if (c < pass.channels) {
       pixel.of[c] = to_float(reinterpret_cast<const Sample*>(at)[c]);
     }
@@ -40,7 +40,7 @@ __device__ __forceinline__ Pixel load(const u8* at, const Pass& pass) {
 template <class Sample>
 __device__ __forceinline__ void store(const Pixel& pixel, u8* row, size_t x, const Pass& pass) {
 #pragma unroll
-  for (int c = 0; c < kMostChannels; ++c) {
+  for (int c = 0; c < kMaxChannels; ++c) {
     if (c < pass.channels) {
       reinterpret_cast<Sample*>(row)[x * pass.channels + c] =
           from_float<Sample>(pixel.of[c] > pass.largest ? pass.largest : pixel.of[c]);
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kThreads)
       if (tap < left) {
         const Pixel pixel = load<Sample>(at, pass);
 #pragma unroll
-        for (int c = 0; c < kMostChannels; ++c) {
+        for (int c = 0; c < kMaxChannels; ++c) {
           sum.of[c] += pixel.of[c] * __uint_as_float(weights.words[tap]);
         }
       }
@@ -103,9 +103,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace mix_floats_kernel
 
 void mix_floats(const Passes& all, PassKind kind, gpu::Workspace workspace, Stream stream) {
+  using namespace mix_floats_kernel;
   with_sample_type(kind.in_dtype, [&](auto sample) {
     gpu::launch(mix_pixels<decltype(sample)>, gpu::callers_grid(all.blocks, kThreads), stream, all,
                 kind.is_across, workspace);

@@ -1,8 +1,8 @@
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
 
 namespace pixrush::ops::resize {
-namespace {
+namespace pad_kernel {
 
 // One thread for each pixel of a canvas.
 __global__ void __launch_bounds__(kThreads)
@@ -26,9 +26,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace pad_kernel
 
 void pad(const Paddings& all, gpu::Workspace workspace, Stream stream) {
+  using namespace pad_kernel;
   gpu::launch(fill_margins, gpu::callers_grid(all.blocks, kThreads), stream, all, workspace);
 }
 

@@ -10,9 +10,9 @@ namespace pixrush::ops::resize {
 Table Plan::table_for(const Axis& axis, bool for_bytes) {
   const auto [entry, is_new] = (for_bytes ? byte_tables_ : float_tables_).try_emplace(axis);
   if (is_new) {
-    const size_t groups = divide_up(axis.most_taps(), kGroupTaps);
-    entry->second = {script_->reserve<Taps>(axis.count),
-                     script_->reserve<Weights>(groups * axis.count)};
+    const size_t groups = divide_up(axis.max_taps(), kGroupTaps);
+    entry->second = {launches_->reserve<Taps>(axis.count),
+                     launches_->reserve<Weights>(groups * axis.count)};
     weighings_.push_back({axis, entry->second, for_bytes});
   }
   return entry->second;
@@ -65,7 +65,7 @@ void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
   const size_t row_bytes = size_of(first.out_dtype) * recipe.channels * between.width;
   between.pitch_bytes = round_up(row_bytes, kDownBytes);
   first.padding_bytes = static_cast<u8>(between.pitch_bytes - row_bytes);
-  first.out.offset_bytes = script_->reserve<u8>(between.pitch_bytes * between.height).bytes;
+  first.out.offset_bytes = launches_->reserve<u8>(between.pitch_bytes * between.height).bytes;
   first.unmultiplies = false;
   last.premultiplies = false;
   last.in = first.out;
@@ -74,22 +74,22 @@ void Plan::add(const Recipe& recipe, const Sheet& source, const Sheet& canvas) {
 }
 
 void Plan::finish() {
-  const Weighings weighings = script_->items(
+  const Weighings weighings = launches_->batch_params(
       weighings_, [](const Weighing& job) { return blocks_for(job.axis.count, kThreads); });
-  const Paddings paddings = script_->items(paddings_, [](const Padding& job) {
+  const Paddings paddings = launches_->batch_params(paddings_, [](const Padding& job) {
     return blocks_for(static_cast<size_t>(job.canvas.rows.width) * job.canvas.rows.height,
                       kThreads);
   });
-  script_->then([weighings, paddings](gpu::Workspace workspace, Stream stream) {
+  launches_->then([weighings, paddings](gpu::Workspace workspace, Stream stream) {
     weigh(weighings, workspace, stream);
     pad(paddings, workspace, stream);
   });
   for (const auto& [launch, passes] : passes_) {
     const auto [stage, is_bytes, in_dtype, channels] = launch;
     const PassKind kind{stage == Stage::across, is_bytes, in_dtype, channels};
-    const Passes all = script_->items(
+    const Passes all = launches_->batch_params(
         passes, [&](const Pass& pass) { return blocks_for(threads_of(pass, kind), kThreads); });
-    script_->then([all, kind](gpu::Workspace workspace, Stream stream) {
+    launches_->then([all, kind](gpu::Workspace workspace, Stream stream) {
       (kind.is_bytes ? mix_bytes : mix_floats)(all, kind, workspace, stream);
     });
   }

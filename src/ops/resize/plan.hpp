@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "gpu/script.hpp"
+#include "gpu/transfer/launch_plan.hpp"
 #include "ops/resize/job.hpp"
 #include "ops/resize/recipe.hpp"
 
@@ -12,7 +12,7 @@ namespace pixrush::ops::resize {
 
 class Plan {
  public:
-  explicit Plan(gpu::Script& script) : script_(&script) {}
+  explicit Plan(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
   void add(const Recipe& recipe, const Sheet& source, const Sheet& canvas);
   // Puts the steps in the script.
@@ -26,7 +26,7 @@ class Plan {
   Table table_for(const Axis& axis, bool for_bytes);
   void add_pass(Stage stage, const Recipe& recipe, DType in_dtype, Pass pass);
 
-  gpu::Script* script_;
+  gpu::LaunchPlan* launches_;
   std::map<Axis, Table, AxisOrder> byte_tables_;
   std::map<Axis, Table, AxisOrder> float_tables_;
   std::vector<Weighing> weighings_;

@@ -11,7 +11,7 @@ namespace pixrush::ops::resize {
 namespace {
 
 // One thread sums a result's weights, which at this many takes the GPU up to a second.
-constexpr double kMostShrinking = 1 << 17;
+constexpr double kMaxShrinking = 1 << 17;
 
 // Along one axis: from `first` to `end` of the picture become `length` pixels, of which the first
 // lies at `offset` on a canvas that may cut them.
@@ -34,9 +34,9 @@ Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
   const auto start = static_cast<float>(std::max(mapping.first, 0.0));
   const double extent = static_cast<float>(mapping.end) - start;
   const double scale = mapping.is_copy() ? 1 : extent / mapping.length;
-  if (scale > kMostShrinking && filter != Resampling::nearest) {
+  if (scale > kMaxShrinking && filter != Resampling::nearest) {
     fail(ErrorKind::too_large, "cannot shrink ", mapping.size, " pixels to ", mapping.length,
-         ", which is more than ", kMostShrinking, " times");
+         ", which is more than ", kMaxShrinking, " times");
   }
   const bool only_cuts = scale == 1 && start == std::floor(start);
   Axis axis{.start = start,
@@ -170,7 +170,7 @@ void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
     fail(ErrorKind::invalid_argument, "the fill has ", fill.size(),
          " values, which do not suit mode ", to_string(image.mode));
   }
-  const double least = image.view.dtype == DType::int16 ? kLeastSample<i16> : 0;
+  const double least = image.view.dtype == DType::int16 ? kMinSample<i16> : 0;
   for (const double value : fill) {
     const bool is_within = value >= least && value <= largest_of(image);  // Not so a NaN.
     if (!is_floating(image.view.dtype) && !is_within) {

@@ -35,8 +35,8 @@ void Resizer::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Resizer::plan(const Operands& operands, Part part, gpu::Script& script) const {
-  Plan plan(script);
+void Resizer::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+  Plan plan(launches);
   for (size_t i = part.first; i < part.end; ++i) {
     if (const std::optional<Recipe>& recipe = recipes_[i]) {
       plan.add(*recipe, {rows_of(cut(operands.in[i], recipe->source()))},

@@ -21,7 +21,7 @@ class Resizer : public Operator {
   }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
 
  private:
   std::vector<std::optional<Recipe>> recipes_;

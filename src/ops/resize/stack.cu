@@ -1,9 +1,9 @@
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
 #include "ops/resize/stacking.hpp"
 
 namespace pixrush::ops::resize {
-namespace {
+namespace stack_kernel {
 
 // With fewer, too few loads are in flight.
 constexpr u32 kThreadPixels = 4;
@@ -56,9 +56,10 @@ auto kernel_for(const Stacking& job) {
   return job.has_deep_rows ? stack_rows<Bits, true> : stack_rows<Bits, false>;
 }
 
-}  // namespace
+}  // namespace stack_kernel
 
 void stack(const Stacking& job, gpu::Workspace workspace, Stream stream) {
+  using namespace stack_kernel;
   const u32 row_blocks = divide_up(job.format.pixels(), kBlockPixels);
   const auto wide = job.format.sample_bytes == 2 ? kernel_for<u16>(job) : kernel_for<u32>(job);
   gpu::launch(job.format.sample_bytes == 1 ? stack_rows<u8, false> : wide,

@@ -99,22 +99,22 @@ void Stacker::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Stacker::plan(const Operands& operands, Part part, gpu::Script& script) const {
+void Stacker::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
   const size_t count = part.end - part.first;
   const auto largests = std::span(largests_).subspan(part.first, count);
   const bool has_deep_rows = std::ranges::max(largests) > 0;
   const size_t picture_bytes = format_.samples() * (has_deep_rows ? sizeof(u16) : 1);
   const Stacking job{format_,
-                     script.reserve<u8>(count * picture_bytes),
+                     launches.reserve<u8>(count * picture_bytes),
                      picture_bytes,
-                     script.table(std::span(states_).subspan(part.first, count)),
-                     script.table(values_),
-                     has_deep_rows ? script.table(largests) : gpu::Offset<u16>{},
+                     launches.table(std::span(states_).subspan(part.first, count)),
+                     launches.table(values_),
+                     has_deep_rows ? launches.table(largests) : gpu::Offset<u16>{},
                      has_deep_rows,
                      normalization_,
                      rows_of(operands.out_tensors[0]).row(static_cast<int>(part.first)),
                      static_cast<u32>(count)};
-  Plan plan(script);
+  Plan plan(launches);
   for (size_t i = 0; i < count; ++i) {
     if (const std::optional<Recipe>& recipe = recipes_[part.first + i]) {
       const Rows shape{nullptr, format_.width * recipe->pixel_bytes(),
@@ -124,7 +124,7 @@ void Stacker::plan(const Operands& operands, Part part, gpu::Script& script) con
     }
   }
   plan.finish();
-  script.then([job](gpu::Workspace workspace, Stream stream) { stack(job, workspace, stream); });
+  launches.then([job](gpu::Workspace workspace, Stream stream) { stack(job, workspace, stream); });
 }
 
 }  // namespace pixrush::ops::resize

@@ -20,7 +20,7 @@ class Stacker : public Operator {
           const std::vector<bool>& flips);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::Script& script) const override;
+  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
 
  private:
   template <class Bits>

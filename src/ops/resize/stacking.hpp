@@ -3,7 +3,8 @@
 #pragma once
 
 #include "core/samples.hpp"
-#include "gpu/offset.hpp"
+#include "gpu/device/offset.hpp"
+#include "gpu/driver/needs_cuda.hpp"
 #include "pixrush/device.hpp"
 
 namespace pixrush::ops::resize {
@@ -53,6 +54,6 @@ struct Stacking {
   u32 count;
 };
 
-void stack(const Stacking& job, gpu::Workspace workspace, Stream stream);
+PIXRUSH_NEEDS_CUDA(void stack(const Stacking& job, gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::resize

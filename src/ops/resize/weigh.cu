@@ -1,10 +1,10 @@
 // The weights are made on the GPU, since a batch of mixed sizes has more of them than the host
 // could compute and send in the time of its decode.
-#include "gpu/kernel.cuh"
+#include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
 
 namespace pixrush::ops::resize {
-namespace {
+namespace weigh_kernel {
 
 // One thread for each result of an axis.
 __global__ void __launch_bounds__(kThreads)
@@ -42,9 +42,10 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace weigh_kernel
 
 void weigh(const Weighings& all, gpu::Workspace workspace, Stream stream) {
+  using namespace weigh_kernel;
   gpu::launch(weigh_taps, gpu::callers_grid(all.blocks, kThreads), stream, all, workspace);
 }
 

@@ -1,0 +1,46 @@
+# How sources are found and compiled. No source is listed by name, so a new file or folder needs no
+# change to the build. Most of a source's compile time goes into headers, so the sources of one
+# folder are compiled as one translation unit.
+
+# Lists in `result` the files that match the patterns, in this folder and below.
+function(find_sources result)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# The name of the translation unit for a source's folder, as in src_ops_resize.
+function(unit_of result source)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  string(MAKE_C_IDENTIFIER ${folder} unit)
+  set(${result} ${unit} PARENT_SCOPE)
+endfunction()
+
+# Makes a unity build of a target's C++ sources, with a unit for each folder.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    unit_of(unit ${source})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+  endforeach()
+endfunction()
+
+# Does the same for kernels, since CMake has unity builds for CUDA only from 3.31 on. The extension
+# selects the compiler: cu is for nvcc, and cpp for the emulator. `result` gets the units.
+function(write_kernel_units result extension)
+  set(units "")
+  foreach(source IN LISTS ARGN)
+    unit_of(unit ${source})
+    list(APPEND units ${unit})
+    string(APPEND text_${unit} "#include \"${source}\"\n")
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  set(files "")
+  foreach(unit IN LISTS units)
+    list(APPEND files ${CMAKE_CURRENT_BINARY_DIR}/kernels/${unit}.${extension})
+    file(CONFIGURE OUTPUT kernels/${unit}.${extension} CONTENT "${text_${unit}}")
+  endforeach()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()

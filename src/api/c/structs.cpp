@@ -1,0 +1,366 @@
+#include "api/c/structs.hpp"
+
+#include "core/checks.hpp"
+
+namespace pixrush::c {
+namespace {
+
+// Entry i is the constant i + 1, since 0 is the default. Those are fixed, so these only grow.
+constexpr std::array kKinds = {
+    ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
+    ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
+    ErrorKind::invalid_argument, ErrorKind::out_of_memory, ErrorKind::device};
+constexpr std::array kModes = {Mode::rgb,        Mode::bgr,  Mode::gray, Mode::rgba,  Mode::native,
+                               Mode::gray_alpha, Mode::cmyk, Mode::luma, Mode::ycbcr, Mode::nv12};
+constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
+                                     ColorSpace::cmyk, ColorSpace::ycck};
+constexpr std::array kDTypes = {DType::uint8,   DType::uint16, DType::int16, DType::float16,
+                                DType::float32, DType::int32,  DType::int64, DType::float64};
+constexpr std::array kEngines = {Engine::cpu, Engine::cuda, Engine::hardware};
+constexpr std::array kFormats = {Format::jpeg, Format::png};
+constexpr std::array kEfforts = {Effort::fast, Effort::small};
+constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
+                                      Subsampling::s440};
+constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_progressive,
+                                   FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
+                                   FileKind::png};
+
+static_assert(sizeof(pixrush_context_options) ==
+              offsetof(pixrush_context_options, reserved) + sizeof(int32_t));
+static_assert(kHaveNoPadding<pixrush_context_state, pixrush_image, pixrush_source,
+                             pixrush_decode_options, pixrush_image_info, pixrush_transfer_options,
+                             pixrush_encode_options, pixrush_file>);
+
+// Only a result has an engine. A context without a GPU cannot tell from its address where it is.
+void check_reach(const char* what, pixrush_engine engine, int32_t gpu, Device served) {
+  if (engine != PIXRUSH_ENGINE_AUTO && gpu >= 0 && gpu != served.index()) {
+    fail(ErrorKind::invalid_argument, what, " is on cuda:", gpu, ", and this context serves ",
+         to_string(served));
+  }
+}
+
+ImageView view_of(const pixrush_image& image, Device served) {
+  check_reserved(image.reserved);
+  check_reach("an image", image.engine, image.gpu, served);
+  ImageView view{image.data, image.width, image.height, image.channels,
+                 dtype_named(image.dtype).value_or(DType::uint8)};
+  set_unless_zero(view.pitch_bytes, image.pitch_bytes);
+  set_unless_zero(view.pixel_stride_bytes, image.pixel_stride_bytes);
+  set_unless_zero(view.channel_stride_bytes, image.channel_stride_bytes);
+  return view;
+}
+
+PlaneGeometry geometry_of(const pixrush_image& image) {
+  PlaneGeometry geometry{image.picture_width, image.picture_height};
+  for (int c = 0; c < std::ssize(geometry.scales); ++c) {
+    const auto [across, down] = image.plane_scales[c];
+    geometry.scales[c] = {across, down};
+    geometry.components = across != 0 || down != 0 ? c + 1 : geometry.components;
+  }
+  return geometry;
+}
+
+std::vector<std::span<const u8>> metadata_of(const pixrush_bytes* first, size_t count,
+                                             const char* name) {
+  std::vector<std::span<const u8>> all;
+  for (const pixrush_bytes& each : span_of(first, count, name)) {
+    all.push_back(span_of(static_cast<const u8*>(each.data), each.data_bytes, name));
+  }
+  return all;
+}
+
+}  // namespace
+
+void check_reserved(int32_t reserved) {
+  if (reserved != 0) {
+    fail(ErrorKind::invalid_argument, "a field that is reserved is not zero");
+  }
+}
+
+std::optional<Device> device_named(const char* name) {
+  return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
+}
+
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
+  std::vector<ImageView> views;
+  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
+    views.push_back(view_of(image, served));
+  }
+  return views;
+}
+
+std::vector<Mode> modes_of(const pixrush_image* out, size_t count) {
+  std::vector<Mode> modes;
+  for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
+    modes.push_back(mode_named(image.mode).value_or(Mode::native));
+  }
+  return modes;
+}
+
+Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count) {
+  const std::vector<Mode> modes = modes_of(out, count);
+  for (size_t i = 0; i < std::min(modes.size(), results.size()); ++i) {
+    if (results.ok(i)) {
+      check_output_mode(i, modes[i], results[i].mode());
+    }
+  }
+  return results;
+}
+
+std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count) {
+  std::vector<Crop> ours;
+  for (const pixrush_crop& crop : span_of(crops, count, "crops")) {
+    ours.push_back({crop.left, crop.top, crop.right, crop.bottom});
+  }
+  return ours;
+}
+
+std::optional<Color> color_of(const uint8_t* rgb) {
+  return rgb == nullptr ? std::nullopt : std::optional(Color{rgb[0], rgb[1], rgb[2]});
+}
+
+Engine engine_named(pixrush_engine engine) {
+  return named_by(engine, kEngines, "engine").value_or(Engine::automatic);
+}
+
+std::optional<Mode> mode_named(pixrush_mode mode) { return named_by(mode, kModes, "mode"); }
+
+std::optional<DType> dtype_named(pixrush_dtype dtype) { return named_by(dtype, kDTypes, "dtype"); }
+
+std::optional<Effort> effort_named(pixrush_effort effort) {
+  return named_by(effort, kEfforts, "effort");
+}
+
+std::optional<FileKind> file_kind_named(pixrush_file_kind kind) {
+  return named_by(kind, kFileKinds, "kind of file");
+}
+
+size_t declared_size(const void* first, const char* name) {
+  const size_t size = required(static_cast<const size_t*>(first), name);
+  if (size == 0 || size % sizeof(size_t) != 0 || size > kLargestStructBytes) {
+    fail(ErrorKind::invalid_argument, "the field size of ", name, " is ", size,
+         "; set it to the struct's sizeof");
+  }
+  return size;
+}
+
+void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
+                 const char* name) {
+  if (declared_size(theirs, name) != their_size) {
+    fail(ErrorKind::invalid_argument, "the entries of ", name, " differ in size");
+  }
+  const std::span bytes(static_cast<const u8*>(theirs), their_size);
+  const size_t known = std::min(their_size, our_size);
+  if (std::ranges::any_of(bytes.subspan(known), [](u8 byte) { return byte != 0; })) {
+    fail(ErrorKind::invalid_argument, "a field of ", name, " is set that pixrush ", version(),
+         " does not have");
+  }
+  std::memcpy(ours, theirs, known);
+}
+
+pixrush_status status_of(ErrorKind kind) { return constant_for(kind, kKinds); }
+
+ErrorKind kind_of(pixrush_status status) {
+  const std::optional<ErrorKind> kind = named_by(status, kKinds, "status");
+  if (!kind) {
+    fail(ErrorKind::invalid_argument, "the status is no error");
+  }
+  return *kind;
+}
+
+ContextOptions from_c(const pixrush_context_options& options) {
+  ContextOptions ours{.device = device_named(options.device),
+                      .threads = options.threads,
+                      .borrow_gpu = options.borrow_gpu != 0};
+  set_unless_zero(ours.workspace_bytes, options.workspace_bytes);
+  set_unless_zero(ours.limits.pixels, options.max_pixels);
+  set_unless_zero(ours.limits.file_bytes, options.max_file_bytes);
+  set_unless_zero(ours.limits.scans, options.max_scans);
+  set_unless_zero(ours.limits.metadata_bytes, options.max_metadata_bytes);
+  set_unless_zero(ours.limits.call_bytes, options.max_call_bytes);
+  set_unless_zero(ours.limits.cpu_seconds, options.max_cpu_seconds);
+  return ours;
+}
+
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
+  const std::span tables =
+      span_of(static_cast<const uint8_t*>(options.tables), options.tables_bytes, "tables");
+  return {
+      .mode = mode_named(options.mode).value_or(Mode::rgb),
+      .dtype = dtype_named(options.dtype),
+      .orient = options.no_orient == 0,
+      .crop = crops_of(options.crops, options.crop_count),
+      .colorspace =
+          named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
+      .tables = {tables.begin(), tables.end()},
+      .partial = options.partial != 0,
+      .exact = options.inexact == 0,
+      .background = color_of(options.background),
+      .device = device_named(options.device),
+      .engine = engine_named(options.engine),
+      .stream = static_cast<Stream>(options.stream),
+      .out = outputs_of(options.out, count, served),
+      .out_modes = modes_of(options.out, count)};
+}
+
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
+  return {.stream = static_cast<Stream>(options.stream),
+          .out = outputs_of(options.out, count, served)};
+}
+
+EncodeOptions from_c(const pixrush_encode_options& options) {
+  EncodeOptions ours{.subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
+                     .optimize = options.optimize != 0,
+                     .progressive = options.progressive != 0,
+                     .restart = options.restart,
+                     .lossless = options.lossless != 0,
+                     .effort = effort_named(options.effort),
+                     .exif = metadata_of(options.exif, options.exif_count, "exif"),
+                     .icc = metadata_of(options.icc, options.icc_count, "icc"),
+                     .xmp = metadata_of(options.xmp, options.xmp_count, "xmp"),
+                     .engine = engine_named(options.engine),
+                     .stream = static_cast<Stream>(options.stream)};
+  if (options.background != nullptr && options.no_background != 0) {
+    fail(ErrorKind::invalid_argument, "give a background or no_background, and not both");
+  }
+  if (options.background != nullptr || options.no_background != 0) {
+    ours.background = color_of(options.background);
+  }
+  set_unless_zero(ours.quality, options.quality);
+  set_unless_zero(ours.predictor, options.predictor);
+  set_unless_zero(ours.bits, options.bits);
+  ours.tables = vector_of(reinterpret_cast<const QuantizationTable*>(options.tables),
+                          options.table_count, "tables");
+  return ours;
+}
+
+Format format_named(pixrush_format format) {
+  const std::optional<Format> named = named_by(format, kFormats, "format");
+  if (!named) {
+    fail(ErrorKind::invalid_argument, "0 is no format");
+  }
+  return *named;
+}
+
+std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
+  std::vector<Source> ours;
+  for (const pixrush_source& source : read_array(sources, count, "sources")) {
+    if (source.data == nullptr ? source.data_bytes > 0 : source.path != nullptr) {
+      fail(ErrorKind::invalid_argument, "source ", ours.size(),
+           " must have either a path, or data and its length");
+    }
+    ours.push_back(source.path != nullptr
+                       ? Source::file(source.path)
+                       : Source::memory({static_cast<const u8*>(source.data), source.data_bytes},
+                                        source.name != nullptr ? source.name : ""));
+  }
+  return ours;
+}
+
+ImageList from_c(std::span<const pixrush_image> images, Device served) {
+  ImageList list;
+  list.reserve(images.size());
+  for (const pixrush_image& image : images) {
+    if (image.status == PIXRUSH_OK) {
+      const std::optional<Mode> mode = mode_named(image.mode);
+      const std::optional<int> bits = image.bits == 0 ? std::nullopt : std::optional(image.bits);
+      list.add(view_of(image, served), mode, bits, geometry_of(image));
+    } else {
+      list.add_missing();
+    }
+  }
+  return list;
+}
+
+TensorView from_c(const pixrush_tensor& tensor, Device served) {
+  check_reach("a tensor", tensor.engine, tensor.gpu, served);
+  check_range("a tensor's number of axes", tensor.axes, 1, std::ssize(tensor.shape));
+  return {tensor.data,
+          {tensor.shape, tensor.shape + tensor.axes},
+          dtype_named(tensor.dtype).value_or(DType::float32)};
+}
+
+pixrush_tensor to_c(const Tensor& tensor) {
+  pixrush_tensor theirs{};
+  theirs.data = tensor.data();
+  std::ranges::copy(tensor.shape(), theirs.shape);
+  theirs.axes = static_cast<int32_t>(tensor.shape().size());
+  theirs.dtype = constant_for(tensor.dtype(), kDTypes);
+  theirs.gpu = tensor.device().index();
+  theirs.engine = constant_for(tensor.engine(), kEngines);
+  return theirs;
+}
+
+pixrush_image to_c(const Image& image) {
+  const ImageView& view = image.view();
+  pixrush_image theirs{};
+  theirs.data = view.data;
+  theirs.pitch_bytes = view.pitch_bytes;
+  theirs.pixel_stride_bytes = view.pixel_stride_bytes;
+  theirs.channel_stride_bytes = view.channel_stride_bytes;
+  theirs.width = view.width;
+  theirs.height = view.height;
+  theirs.channels = view.channels;
+  theirs.dtype = constant_for(view.dtype, kDTypes);
+  theirs.mode = constant_for(image.mode(), kModes);
+  theirs.bits = image.bits();
+  theirs.gpu = image.device().index();
+  theirs.engine = constant_for(image.engine(), kEngines);
+  theirs.message = image.warning().c_str();
+  theirs.picture_width = image.width();
+  theirs.picture_height = image.height();
+  for (int c = 0; c < image.geometry().components; ++c) {
+    theirs.plane_scales[c][0] = image.geometry().scales[c].across;
+    theirs.plane_scales[c][1] = image.geometry().scales[c].down;
+  }
+  return theirs;
+}
+
+std::vector<pixrush_image> planes_of(const pixrush_image& image) {
+  if (image.status != PIXRUSH_OK || image.data == nullptr) {
+    fail(ErrorKind::invalid_argument, "the image has no pixels");
+  }
+  const ImageList list = from_c({&image, 1}, Device::cuda(image.gpu));
+  const Image& whole = list.at(0);
+  std::vector<pixrush_image> planes;
+  while (planes.size() < whole.planes().size()) {
+    pixrush_image& plane = planes.emplace_back(to_c(whole.plane(planes.size())));
+    plane.gpu = image.gpu;
+    plane.engine = image.engine;
+    plane.message = image.message;
+  }
+  return planes;
+}
+
+pixrush_image_info to_c(const ImageInfo& info) {
+  static_assert(sizeof(Sampling) == 2 * sizeof(int32_t));
+  pixrush_image_info theirs{};
+  theirs.kind = constant_for(info.kind, kFileKinds);
+  theirs.message = "";
+  theirs.width = info.width;
+  theirs.height = info.height;
+  theirs.mode = constant_for(info.mode, kModes);
+  theirs.channels = info.channels;
+  theirs.bits = info.bits;
+  theirs.orientation = info.orientation;
+  theirs.sampling = reinterpret_cast<const int32_t*>(info.sampling.data());
+  theirs.components = info.sampling.size();
+  theirs.exif = info.exif.data();
+  theirs.exif_bytes = info.exif.size();
+  theirs.icc = info.icc.data();
+  theirs.icc_bytes = info.icc.size();
+  theirs.xmp = info.xmp.c_str();
+  theirs.xmp_bytes = info.xmp.size();
+  return theirs;
+}
+
+pixrush_file to_c(const EncodedFile& file) {
+  return {.size = 0,
+          .data = file.bytes().data(),
+          .data_bytes = file.bytes().size(),
+          .message = "",
+          .status = PIXRUSH_OK,
+          .engine = constant_for(file.engine(), kEngines)};
+}
+
+}  // namespace pixrush::c

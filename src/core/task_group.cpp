@@ -1,0 +1,164 @@
+#include "core/task_group.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <system_error>
+
+namespace pixrush {
+
+// Shared with the helpers, since one may wake only after the loop is over.
+class TaskGroup::Loop {
+ public:
+  Loop(size_t count, std::function<void(size_t)> body) : count_(count), body_(std::move(body)) {}
+
+  [[nodiscard]] bool all_started() const { return next_ >= count_; }
+  [[nodiscard]] bool done() const { return ended_ == count_; }
+
+  // Makes one call, if one is left.
+  bool step() {
+    const size_t index = next_++;
+    if (index >= count_) {
+      return false;
+    }
+    try {
+      body_(index);
+    } catch (...) {
+      {
+        const std::lock_guard lock(mutex_);
+        thrown_ = thrown_ ? thrown_ : std::current_exception();
+      }
+      skip_the_rest();
+    }
+    count_as_ended(1);
+    return true;
+  }
+
+  void skip_the_rest() {
+    if (const size_t first = next_.exchange(count_); first < count_) {
+      count_as_ended(count_ - first);
+    }
+  }
+
+  // The helpers learn of an interruption only if this thread goes on polling.
+  std::exception_ptr wait(CancelToken& cancel) {
+    std::unique_lock lock(mutex_);
+    while (!over_.wait_for(lock, CancelToken::kPeriod, [this] { return done(); })) {
+      lock.unlock();
+      cancel.is_cancelled();
+      lock.lock();
+    }
+    return thrown_;
+  }
+
+ private:
+  void count_as_ended(size_t calls) {
+    if (ended_.fetch_add(calls) + calls == count_) {
+      const std::lock_guard lock(mutex_);
+      over_.notify_one();
+    }
+  }
+
+  size_t count_;
+  std::function<void(size_t)> body_;
+  std::atomic<size_t> next_ = 0;
+  std::atomic<size_t> ended_ = 0;
+  std::mutex mutex_;
+  std::condition_variable over_;
+  std::exception_ptr thrown_;
+};
+
+class TaskGroup::Queue {
+ public:
+  // Returns how many helpers must be woken to have `helpers`.
+  size_t add(std::shared_ptr<Loop> loop, size_t helpers) {
+    const std::lock_guard lock(mutex_);
+    loops_.push_back(std::move(loop));
+    const size_t missing = helpers - std::min(helpers, helpers_);
+    helpers_ += missing;
+    return missing;
+  }
+
+  void help() {
+    while (const std::shared_ptr<Loop> loop = first(true)) {
+      while (loop->step()) {
+      }
+    }
+  }
+
+  // The oldest loop with calls left. A helper who gets none has left.
+  std::shared_ptr<Loop> first(bool for_helper) {
+    const std::lock_guard lock(mutex_);
+    while (!loops_.empty() && loops_.front()->all_started()) {
+      loops_.pop_front();
+    }
+    helpers_ -= loops_.empty() && for_helper ? 1 : 0;
+    return loops_.empty() ? nullptr : loops_.front();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Loop>> loops_;
+  size_t helpers_ = 0;
+};
+
+TaskGroup::ParallelFor& TaskGroup::ParallelFor::operator=(ParallelFor&& other) noexcept {
+  std::swap(loop_, other.loop_);
+  std::swap(queue_, other.queue_);
+  return *this;
+}
+
+TaskGroup::ParallelFor::~ParallelFor() {
+  if (!done()) {
+    loop_->skip_the_rest();
+    CancelToken none;
+    loop_->wait(none);
+  }
+}
+
+bool TaskGroup::ParallelFor::done() const { return !loop_ || loop_->done(); }
+
+void TaskGroup::ParallelFor::finish(CancelToken& cancel) const {
+  // Working on a later loop beats sleeping through the last calls of this one.
+  while (!done()) {
+    cancel.check();
+    if (!loop_->step()) {
+      const std::shared_ptr<Loop> later = queue_->first(false);
+      if (!later) {
+        break;
+      }
+      later->step();
+    }
+  }
+  if (const std::exception_ptr thrown = loop_ ? loop_->wait(cancel) : nullptr) {
+    std::rethrow_exception(thrown);
+  }
+  cancel.check();
+}
+
+TaskGroup::TaskGroup(ThreadPool& threads) : threads_(&threads), queue_(std::make_shared<Queue>()) {}
+
+TaskGroup::ParallelFor TaskGroup::begin(size_t count, size_t helpers,
+                                        std::function<void(size_t)> body) {
+  ParallelFor loop;
+  loop.loop_ = std::make_shared<Loop>(count, std::move(body));
+  loop.queue_ = queue_;
+  try {
+    for (size_t missing =
+             queue_->add(loop.loop_, std::min({helpers, count, threads_->max_threads()}));
+         missing > 0; --missing) {
+      threads_->post([queue = queue_] { queue->help(); });
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // The system has no more threads. Whoever finishes the chore does what they would have.
+  }
+  return loop;
+}
+
+void for_each_index(ThreadPool& threads, size_t count, size_t width, CancelToken& cancel,
+                    const std::function<void(size_t)>& body) {
+  const size_t helpers = std::max<size_t>(std::min(count, width), 1) - 1;
+  TaskGroup(threads).begin(count, helpers, std::cref(body)).finish(cancel);
+}
+
+}  // namespace pixrush

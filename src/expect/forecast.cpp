@@ -1,0 +1,266 @@
+#include "expect/forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "expect/wording.hpp"
+
+namespace pixrush::expect {
+namespace {
+
+PlanRequest errand_in(const ForecastInput& input, std::vector<size_t>* buckets = nullptr) {
+  return request_of(input.job, input.subjects, input.threads, input.has_gpu, buckets);
+}
+
+bool touches_gpu(const PlanRequest& request) {
+  return request.situation.to_gpu ||
+         request.buckets.all().front().largest.from != MemoryKind::pageable;
+}
+
+Choice automatic_choice(const ForecastInput& input, const PlanRequest& request,
+                        const Profile& profile, double& forgone_seconds) {
+  EngineSet present;
+  for (const EngineModel& model : engine_models()) {
+    present.set(model.engine, !input.absent.contains(model.engine));
+  }
+  forgone_seconds = 0;
+  const bool must_start =
+      touches_gpu(request) || request.buckets.all().front().total.task == Task::transfer;
+  return must_start ? choose(request, present, profile)
+                    : choose_before_start(request, present, profile, input.start_seconds_left,
+                                          forgone_seconds);
+}
+
+std::string refusal_of(const ForecastInput& input, const PlanRequest& request, Engine engine) {
+  double images = 0;
+  double refused = 0;
+  for (const Bucket& bucket : request.buckets.all()) {
+    images += bucket.count;
+    refused += bucket.largest.supported_engines.has(engine) ? 0 : bucket.count;
+  }
+  const auto absence = input.absent.find(engine);
+  if (refused == images) {
+    return decodes(request.buckets.all().front().total.task) ? "it does not take such files"
+                                                             : "it does no such work";
+  }
+  if (absence != input.absent.end()) {
+    return absence->second;
+  }
+  return refused > 0 ? concat("it does not take ", static_cast<u64>(refused), " of the ",
+                              static_cast<u64>(images), " files")
+                     : "";
+}
+
+Estimate estimate_of(Engine engine, const Choice& choice, const Profile& profile) {
+  const Cost& cost = choice.cost;
+  Estimate estimate{engine,
+                    "",
+                    cost.seconds,
+                    cost.bound(),
+                    std::min(cost.limit_seconds, cost.seconds),
+                    cost.limit,
+                    cost.cpu_seconds,
+                    {}};
+  if (choice.uses_gpu()) {
+    estimate.board_joules =
+        profile.idle_watts * cost.seconds + std::max(profile.busy_watts - profile.idle_watts, 0.0) *
+                                                std::min(cost.kernel_seconds, cost.seconds);
+  }
+  return estimate;
+}
+
+std::string reason_for(const Expectation& expectation, const PlanRequest& request,
+                       double forgone_seconds) {
+  const Estimate& chosen = expectation.on(Engine::automatic);
+  std::string shares;
+  std::vector<const Estimate*> used;
+  const Estimate* next_best = nullptr;
+  for (const Estimate& named : std::span(expectation.estimates).subspan(1)) {
+    if (named.chosen_images > 0) {
+      used.push_back(&named);
+      shares += concat(shares.empty() ? "" : " and ", named.chosen_images, " to ",
+                       to_string(named.engine));
+    } else if (named.refusal.empty() && (model_of(named.engine).is_exact || !request.exact) &&
+               (next_best == nullptr || named.seconds < next_best->seconds)) {
+      next_best = &named;
+    }
+  }
+  const std::string time = duration_text(chosen.seconds);
+  if (used.size() > 1) {
+    const auto limited =
+        std::ranges::find_if(used, [](const Estimate* each) { return !each->refusal.empty(); });
+    return concat("the images are split, ", shares, ", and take ", time, " side by side; ",
+                  limited == used.end() ? "either engine alone would take longer"
+                                        : concat("as for ", to_string((*limited)->engine), ", ",
+                                                 (*limited)->refusal));
+  }
+  const std::string opening = concat(to_string(used.front()->engine), " takes ", time);
+  if (forgone_seconds > 0) {
+    return concat(opening, "; the GPU would save ", duration_text(forgone_seconds),
+                  ", but CUDA takes ", duration_text(expectation.start_up_seconds), " to start");
+  }
+  if (next_best == nullptr) {
+    const Estimate& other =
+        expectation.on(used.front()->engine == Engine::cpu ? Engine::cuda : Engine::cpu);
+    return concat(opening, "; as for ", to_string(other.engine), ", ", other.refusal);
+  }
+  if (next_best->seconds < chosen.seconds) {
+    return concat(opening, ", and pixels on the GPU stay there for an operator");
+  }
+  return concat(opening, ", where ", to_string(next_best->engine), " would take ",
+                duration_text(next_best->seconds));
+}
+
+double seconds_of(const ForecastInput& input, const Profile& profile, Engine engine) {
+  return forecast(input, profile).on(engine).seconds;
+}
+
+// A way in which a job may have been run, and what it would then take.
+struct Suspect {
+  Cause cause;
+  double seconds;
+  const char* advice;
+};
+
+std::vector<Suspect> suspects(const ForecastInput& input, const Profile& profile, Engine engine,
+                              const Expectation& expectation) {
+  const Estimate& expected = expectation.on(engine);
+  const PlanRequest request = errand_in(input);
+  const auto images = static_cast<double>(count_of(input.job));
+  std::vector<Suspect> all;
+  if (images > 1) {
+    // A few of the images stand for all.
+    constexpr size_t kMaxSampled = 32;
+    const size_t sampled = std::min({input.subjects.size(), count_of(input.job), kMaxSampled});
+    ForecastInput single = input;
+    single.job.count = 1;
+    single.job.overlapped = false;
+    double sum = 0;
+    for (size_t i = 0; i < sampled; ++i) {
+      single.subjects = {input.subjects[i]};
+      sum += seconds_of(single, profile, engine);
+    }
+    all.push_back({Cause::small_batch, sum / sampled * images,
+                   "the images went one to a call; give them all to one call"});
+  }
+  if (!expected.board_joules && !touches_gpu(request)) {
+    return all;
+  }
+  all.push_back({Cause::start_up, expected.seconds + profile.start_up,
+                 "CUDA's start-up was timed too; time a second call"});
+  double crossing_bytes = 0;  // What does cross the link, or else the pixels.
+  double in_bytes = 0;
+  for (const Bucket& bucket : request.buckets.all()) {
+    in_bytes += bucket.total.in_bytes;
+    crossing_bytes += (bucket.largest.from == MemoryKind::device ? 0 : bucket.total.in_bytes) +
+                      (request.situation.to_gpu ? 0 : bucket.total.out_bytes);
+  }
+  const double plain_copy = (crossing_bytes > 0 ? crossing_bytes : in_bytes) * profile.thread_copy;
+  all.push_back({Cause::pageable_memory, expected.seconds + plain_copy,
+                 "pageable memory crossed the link by a plain copy; let pixrush move it, or use "
+                 "pinned memory"});
+  if (images > 1) {
+    all.push_back(
+        {Cause::small_transfers, expected.seconds + plain_copy + images * profile.wait / 2,
+         "each image crossed the link on its own; move them all in one upload or download"});
+  }
+  if (const Estimate& on_cpu = expectation.on(Engine::cpu);
+      engine == Engine::automatic && on_cpu.refusal.empty() && on_cpu.chosen_images == 0) {
+    all.push_back(
+        {Cause::cpu_engine, on_cpu.seconds,
+         "the CPU did the work; look at the results' engine, and at any warning about the GPU"});
+  }
+  return all;
+}
+
+}  // namespace
+
+Expectation forecast(const ForecastInput& input, const Profile& profile) {
+  std::vector<size_t> buckets;
+  const PlanRequest request = errand_in(input, &buckets);
+  double forgone_seconds = 0;
+  const Choice choice = automatic_choice(input, request, profile, forgone_seconds);
+  Expectation expectation{{estimate_of(Engine::automatic, choice, profile)},
+                          "",
+                          {},
+                          input.start_seconds,
+                          profile.is_calibrated};
+  expectation.estimates[0].chosen_images = count_of(input.job);
+  for (const EngineModel& model : engine_models()) {
+    Estimate estimate;
+    estimate.engine = model.engine;
+    estimate.refusal = refusal_of(input, request, model.engine);
+    if (estimate.refusal.empty()) {
+      estimate = estimate_of(model.engine, choose_named(request, model.engine, profile), profile);
+    }
+    for (size_t i = 0; i < choice.engines.size(); ++i) {
+      estimate.chosen_images += choice.engines[i] == model.engine
+                                    ? static_cast<size_t>(request.buckets.all()[i].count)
+                                    : 0;
+    }
+    expectation.estimates.push_back(std::move(estimate));
+  }
+  for (size_t i = 0; i < std::min(buckets.size(), input.job.files.size()); ++i) {
+    expectation.choices.push_back(choice.engines[buckets[i]]);
+  }
+  expectation.reason = reason_for(expectation, request, forgone_seconds);
+  return expectation;
+}
+
+Verdict judge(const ForecastInput& input, const Profile& profile, double seconds, Engine engine) {
+  // The model is seldom further off than this, and clocks than that.
+  constexpr double kGoodRatio = 1.35;
+  constexpr double kClockSeconds = 20e-6;
+  constexpr double kLikelyFactor = 2;
+  if (!(seconds > 0) || !std::isfinite(seconds)) {
+    fail(ErrorKind::invalid_argument, "a measured time cannot be ", seconds, " s");
+  }
+  const Expectation expectation = forecast(input, profile);
+  const Estimate& expected = expectation.on(engine);
+  if (!expected.refusal.empty()) {
+    fail(ErrorKind::invalid_argument, "the ", to_string(engine),
+         " engine cannot have done the job: ", expected.refusal);
+  }
+  Verdict verdict{
+      false, seconds / expected.seconds, Cause::unknown,
+      concat(duration_text(seconds), " against the expected ", duration_text(expected.seconds))};
+  // The CPU's limit is no law of nature, and built-in figures may be a slower machine's.
+  if (seconds < expected.limit_seconds / (expected.limit_bound == Bound::cores ? 20 : 2)) {
+    verdict.cause = Cause::no_wait;
+    verdict.advice += concat(" is past the limit of ", duration_text(expected.limit_seconds),
+                             "; wait for the GPU before stopping the clock, and check the unit");
+    return verdict;
+  }
+  if (seconds <= kGoodRatio * expected.seconds + kClockSeconds) {
+    constexpr size_t kLarger = 64;
+    ForecastInput larger = input;
+    larger.job.count = std::min(count_of(input.job), SIZE_MAX / kLarger) * kLarger;
+    larger.start_seconds_left = 0;
+    const double gain = kLarger * expected.seconds / seconds_of(larger, profile, engine);
+    verdict.good = true;
+    verdict.cause = gain > kLikelyFactor ? Cause::small_batch : Cause::none;
+    verdict.advice += " is good";
+    if (verdict.cause == Cause::small_batch) {
+      verdict.advice +=
+          concat(" for so small a batch; in one ", kLarger,
+                 " times as large, each image would take 1/", std::lround(gain), " of the time");
+    }
+    return verdict;
+  }
+  std::string advice = "no usual cause fits; something else may be using the machine";
+  double nearest = kLikelyFactor;
+  for (const Suspect& suspect : suspects(input, profile, engine, expectation)) {
+    if (const double distance = std::max(suspect.seconds / seconds, seconds / suspect.seconds);
+        distance < nearest && suspect.seconds > kGoodRatio * expected.seconds) {
+      nearest = distance;
+      verdict.cause = suspect.cause;
+      advice = concat("likely ", suspect.advice);
+    }
+  }
+  verdict.advice += concat(" is slow: ", advice,
+                           profile.is_calibrated ? "" : " (this machine is not calibrated)");
+  return verdict;
+}
+
+}  // namespace pixrush::expect

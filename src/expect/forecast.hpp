@@ -1,0 +1,28 @@
+// The planner's findings, as users are told them.
+#pragma once
+
+#include <map>
+
+#include "expect/job.hpp"
+
+namespace pixrush::expect {
+
+using namespace plan;
+
+// All that a forecast knows of a job and its machine.
+struct ForecastInput {
+  Job job;
+  std::vector<Subject> subjects;
+  int threads = 1;
+  bool has_gpu = false;
+  std::map<Engine, std::string> absent{};  // Why a named engine is not there.
+  double start_seconds = 0;                // Of CUDA, if it has yet to start.
+  double start_seconds_left = 0;           // What is still counted of that against the GPU.
+};
+
+Expectation forecast(const ForecastInput& input, const Profile& profile);
+
+// Throws `invalid_argument` if the engine cannot do the job.
+Verdict judge(const ForecastInput& input, const Profile& profile, double seconds, Engine engine);
+
+}  // namespace pixrush::expect

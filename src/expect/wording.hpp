@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace pixrush::expect {
+
+// To three digits, in the unit that suits it.
+std::string duration_text(double seconds);
+
+}  // namespace pixrush::expect

@@ -1,0 +1,27 @@
+#include "formats/jpeg/decode/cpu.hpp"
+
+#include "formats/jpeg/decode/deep_cpu.hpp"
+#include "formats/jpeg/decode/libjpeg_cpu.hpp"
+#include "formats/jpeg/decode/lossless_cpu.hpp"
+
+namespace pixrush::jpeg {
+
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
+                          bool partial, const Limits& limits, CancelToken& cancel) {
+  const bool lossless = header.kind == FileKind::jpeg_lossless;
+  if (!lossless && header.stored.bits == 8) {
+    return decode_with_libjpeg(file, header, target, partial, limits, cancel);
+  }
+  if (header.flaw && (!partial || header.scans.empty())) {
+    throw Error(*header.flaw);
+  }
+  const Tolerance usual = header.lacks_scans ? Tolerance::none : Tolerance::short_last_mcu;
+  Remarks remarks{partial ? Tolerance::any_damage : usual, header.warning};
+  const HostPlanes planes(header, target.mode);
+  (lossless ? read_lossless : read_deep)(header, planes, remarks, cancel);
+  planes.fill(target, cancel);
+  const std::optional<Error>& worst = remarks.damage ? remarks.damage : header.flaw;
+  return worst ? worst->what() : remarks.warning;
+}
+
+}  // namespace pixrush::jpeg

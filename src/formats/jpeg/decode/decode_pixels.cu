@@ -1,0 +1,211 @@
+// For the common layouts: decodes luma, and while it is at hand upsamples chroma, converts
+// and writes the output. That saves a third of the memory traffic, and two thirds of the planes.
+#include "formats/jpeg/decode/replay.cuh"
+#include "formats/jpeg/decode/upsample.cuh"
+#include "gpu/device/store_row.cuh"
+#include "pixel/convert.hpp"
+
+namespace pixrush::jpeg {
+namespace decode_pixels_kernel {
+
+// At six a few registers spill, and it is still 3% faster than five.
+constexpr int kBlocksPerMultiprocessor = 6;
+constexpr int kTileWidth = kTileBlocksAcross * kBlockSide;
+static_assert(kTileBlocksAcross == 2 * gpu::kRowLanes);
+
+// The lanes of each row of blocks pass two rows of pixels at a time through here, to store them
+// aligned.
+struct alignas(16) TilePixels {
+  u8 rows[kTileBlocksDown][2][kTileWidth * 4 + gpu::kRowSlackBytes];
+};
+
+struct Scratch {
+  union Warp {
+    TileCoefficients coefficients;
+    TilePixels pixels;
+  } of[kTileWarps];
+};
+
+struct PixelRow {
+  pixel::Primaries of[kBlockSide];
+};
+
+// `first` is Cb for BGR, and otherwise Cr.
+__device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, const int* third,
+                                                bool bgr) {
+  const pixel::ChromaWeights first_weights = bgr ? pixel::cb_weights() : pixel::cr_weights();
+  const pixel::ChromaWeights third_weights = bgr ? pixel::cr_weights() : pixel::cb_weights();
+  PixelRow row;
+#pragma unroll
+  for (int i = 0; i < kBlockSide; ++i) {
+    const auto base = static_cast<int>(
+        __byte_perm(i < 4 ? luma.x : luma.y, pixel::kColorHalf, 0x7054 | i % 4 << 8));
+    row.of[i] = pixel::to_primaries(base, first[i], first_weights, third[i], third_weights);
+  }
+  return row;
+}
+
+// Packs a block's row of pixels into its place in a staged row.
+__device__ __forceinline__ void stage(const PixelRow& converted, int channels, u32 column,
+                                      u8* row) {
+  const pixel::Primaries* pixels = converted.of;
+  if (channels == 3) {
+    int bytes[3 * kBlockSide];
+#pragma unroll
+    for (int i = 0; i < kBlockSide; ++i) {
+      bytes[3 * i] = pixels[i].first;
+      bytes[3 * i + 1] = pixels[i].green;
+      bytes[3 * i + 2] = pixels[i].third;
+    }
+#pragma unroll
+    for (int i = 0; i < 3; ++i) {
+      const int* from = bytes + 8 * i;
+      reinterpret_cast<uint2*>(row)[3 * column + i] = {
+          gpu::pack_saturated(from[0], from[1], from[2], from[3]),
+          gpu::pack_saturated(from[4], from[5], from[6], from[7])};
+    }
+    return;
+  }
+  u32 rgba[kBlockSide];
+#pragma unroll
+  for (int i = 0; i < kBlockSide; ++i) {
+    rgba[i] = gpu::pack_saturated(pixels[i].first, pixels[i].green, pixels[i].third, 255);
+  }
+  if (channels == 4) {
+    reinterpret_cast<uint4*>(row)[2 * column] = {rgba[0], rgba[1], rgba[2], rgba[3]};
+    reinterpret_cast<uint4*>(row)[2 * column + 1] = {rgba[4], rgba[5], rgba[6], rgba[7]};
+    return;
+  }
+  u32 gray[2] = {};
+#pragma unroll
+  for (int i = 0; i < kBlockSide; ++i) {
+    gray[i / 4] |= pixel::gray_of(rgba[i] & 255, rgba[i] >> 8 & 255, rgba[i] >> 16 & 255)
+                   << 8 * (i % 4);
+  }
+  reinterpret_cast<uint2*>(row)[column] = {gray[0], gray[1]};
+}
+
+// From the luma of the block at pixel (x, y) to the output. The whole warp calls this. Three
+// channels, the usual case, get code of their own.
+template <Chroma kChroma, bool kThreeChannels>
+__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+                                             TilePixels& scratch, BlockSamples luma, int x, int y) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32 column = lane % kTileBlocksAcross;
+  const ImageView view = picture.upright.target.view;
+  const int other_channels = view.channels == 1 ? 1 : 4;
+  const int channels = kThreeChannels ? 3 : other_channels;
+  const pixel::Point origin = picture.upright.target.placement.origin;
+  const int tile_x = x & -kTileWidth;
+  const int left = max(tile_x, origin.x);
+  const int right = min(tile_x + kTileWidth, origin.x + view.width);
+  if (left >= right) {
+    return;
+  }
+  auto& staged = scratch.rows[lane / kTileBlocksAcross];
+  const u32 stored_row = column / gpu::kRowLanes;  // Of each pair.
+  u32 out_y = y + stored_row - origin.y;
+  u8* out_column =
+      picture.upright.memory(job.workspace) + static_cast<u32>((left - origin.x) * channels);
+
+  const bool bgr = picture.upright.target.mode == Mode::bgr;
+  const Plane& shape = picture.planes.of[1];  // The two chroma planes have the same.
+  Upsampler<kChroma> first(job[picture.planes.of[bgr ? 1 : 2].samples], shape, x, y);
+  Upsampler<kChroma> third(job[picture.planes.of[bgr ? 2 : 1].samples], shape, x, y);
+
+  // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
+#pragma unroll 1
+  for (int pair = 0; pair < kBlockSide / 2; ++pair, out_y += 2) {
+    const ChromaRows firsts = first.next();
+    const ChromaRows thirds = third.next();
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+      if (kChroma == Chroma::none && channels == 1) {
+        reinterpret_cast<uint2*>(staged[row])[column] = luma.rows[row];
+      } else {
+        stage(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), channels, column,
+              staged[row]);
+      }
+    }
+#pragma unroll
+    for (int row = 2; row < kBlockSide; ++row) {
+      luma.rows[row - 2] = luma.rows[row];
+    }
+    __syncwarp();
+    if (out_y < static_cast<u32>(view.height)) {
+      gpu::store_row<kTileWidth*(kThreeChannels ? 3 : 4)>(
+          out_column + out_y * view.pitch_bytes, staged[stored_row], (left - tile_x) * channels,
+          (right - left) * channels, column % gpu::kRowLanes);
+    }
+    __syncwarp();
+  }
+}
+
+template <Chroma kChroma>
+__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+                                             TilePixels& scratch, const BlockSamples& luma, int x,
+                                             int y) {
+  if (picture.upright.target.view.channels == 3) {
+    write_pixels<kChroma, true>(job, picture, scratch, luma, x, y);
+  } else {
+    write_pixels<kChroma, false>(job, picture, scratch, luma, x, y);
+  }
+}
+
+// Each lane asks for one row of each plane, so that the tile's chroma arrives while luma is
+// decoded.
+__device__ __forceinline__ void prefetch_chroma(const Job& job, const Picture& picture, int x,
+                                                int y) {
+  const Plane& shape = picture.planes.of[1];
+  const int shift_x = picture.chroma == Chroma::full ? 0 : 1;
+  const int shift_y = picture.chroma == Chroma::half_both ? 1 : 0;
+  const int row = min(max((y >> shift_y) - shift_y + x / kBlockSide % kBlockSide, 0), shape.last_y);
+  const size_t at =
+      size_t{shape.pitch_bytes} * static_cast<u32>(row) + min(x >> shift_x, shape.last_x);
+  gpu::prefetch(job[picture.planes.of[1].samples] + at);
+  gpu::prefetch(job[picture.planes.of[2].samples] + at);
+}
+
+// One thread for each luma block.
+template <class Tables>
+__global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
+    decode_pixel_tiles(Job job, Offset<gpu::Task> tasks) {
+  const gpu::Task task = job[tasks][blockIdx.x];
+  auto& picture = gpu::shared<Picture>();
+  gpu::block_copy(&picture, job[job.pictures] + job[job.components][task.item].picture);
+  const Tables& tables = Tables::load(job, task.item);
+  Scratch::Warp& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
+
+  for_each_tile(job, tables.component, task.index, [&](u32 block_x, u32 block_y) {
+    const int x = static_cast<int>(block_x) * kBlockSide;
+    const int y = static_cast<int>(block_y) * kBlockSide;
+    if (picture.chroma != Chroma::none) {
+      prefetch_chroma(job, picture, x, y);
+    }
+    const BlockSamples samples = decode_block(job, tables, scratch.coefficients, block_x, block_y);
+    switch (picture.chroma) {
+      case Chroma::none:
+        write_pixels<Chroma::none>(job, picture, scratch.pixels, samples, x, y);
+        break;
+      case Chroma::full:
+        write_pixels<Chroma::full>(job, picture, scratch.pixels, samples, x, y);
+        break;
+      case Chroma::half_across:
+        write_pixels<Chroma::half_across>(job, picture, scratch.pixels, samples, x, y);
+        break;
+      case Chroma::half_both:
+        write_pixels<Chroma::half_both>(job, picture, scratch.pixels, samples, x, y);
+        break;
+    }
+  });
+}
+
+}  // namespace decode_pixels_kernel
+
+void decode_pixels(const Job& job, Stream stream) {
+  using namespace decode_pixels_kernel;
+  launch_tiles(decode_pixel_tiles<TileTables>, job, job.pixel_tiles, stream);
+  launch_tiles(decode_pixel_tiles<ReplayTables>, job, job.replayed_pixel_tiles, stream);
+}
+
+}  // namespace pixrush::jpeg

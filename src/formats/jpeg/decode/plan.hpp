@@ -1,0 +1,55 @@
+// The host's half of the CUDA engine for JPEG: describes a list of images to the kernels.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "formats/jpeg/decode/job.hpp"
+#include "formats/jpeg/parse/header.hpp"
+#include "gpu/memory/layout.hpp"
+#include "gpu/transfer/staging.hpp"
+
+namespace pixrush::jpeg {
+
+class CudaPlan {
+ public:
+  using Image = pixel::Order<Header>;
+  using Report = jpeg::Report;
+
+  // Goes on from `layout`. Adds to `upload` the files' data and the plan itself, which must live
+  // until that is staged.
+  CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors,
+           gpu::Upload& upload);
+
+  [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
+  // After the upload.
+  void launch(gpu::Workspace workspace, Stream stream);
+
+  // One for each image.
+  [[nodiscard]] Offset<Report> reports() const { return job_.reports; }
+
+ private:
+  void add_picture(const Image& image);
+  void add_scan(const Header& header, const ScanHeader& source);
+  void add_tables(const ScanHeader& source, const Header& header, Scan& scan);
+  void reserve_arrays(Scan& scan);
+  void add_output_tasks(Picture& picture);
+  void add_lossless_plane(int index);
+  void add_component(const Header& header, int index, Share share);
+  void add_steps(const Header& header, int index, Component& component);
+  void add_refinements(Component& component);
+  void add_tiles(const Header& header, int index, Component& component);
+  void place_inputs(std::span<const Image> images, gpu::Upload& upload);
+
+  gpu::Layout layout_;
+  Job job_{};
+  std::vector<HuffmanSpec> specs_;
+  std::vector<Scan> scans_;
+  std::vector<Share> shares_;
+  std::vector<Component> components_;
+  std::vector<Picture> pictures_;
+  std::vector<Report> reports_;
+  TaskLists<std::vector<gpu::Task>> tasks_;
+};
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,89 @@
+#include "formats/jpeg/decode/status.hpp"
+
+#include "core/fail.hpp"
+
+namespace pixrush::jpeg {
+
+std::optional<Error> cuda_unsupported_reason(const Header& header) {
+  if (header.kind == FileKind::jpeg_arithmetic) {
+    return Error(ErrorKind::unsupported, "the cuda engine does not take arithmetic JPEG");
+  }
+  if (header.flaw) {
+    return header.flaw;
+  }
+  if (header.first_scan_out_of_order) {
+    return Error(ErrorKind::unsupported,
+                 "the cuda engine does not take progressive JPEG whose scans are out of order");
+  }
+  if (header.kind == FileKind::jpeg_lossless && header.is_subsampled()) {
+    return Error(ErrorKind::unsupported,
+                 "the cuda engine does not take lossless JPEG with subsampling");
+  }
+  if (header.is_coarse) {
+    return Error(ErrorKind::unsupported,
+                 "the cuda engine does not take progressive JPEG that lacks bits of its lowest "
+                 "frequencies");
+  }
+  // Bit positions must fit in 32 bits, with room for a block's worth of padding, and in a
+  // progressive scan with two bits to spare. So must a lossless sample's number.
+  const size_t longest = (header.kind == FileKind::jpeg_progressive ? 127 : 511) * kMiB;
+  for (const ScanHeader& scan : header.scans) {
+    if (scan.data.size() > longest) {
+      return Error(ErrorKind::too_large,
+                   concat("the cuda engine takes scans of up to ", longest, " bytes"));
+    }
+  }
+  if (header.kind == FileKind::jpeg_lossless &&
+      pixel::native_view(header.stored).packed_bytes() > 8 * longest) {
+    return Error(ErrorKind::too_large,
+                 concat("the cuda engine takes lossless images of up to ", 8 * longest, " bytes"));
+  }
+  return std::nullopt;
+}
+
+std::string check_status(const Header& header, const Report& report) {
+  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
+  const auto where = [&] {
+    const u32 height = header.stored.height;
+    return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
+                                         : "";
+  };
+  if (found(Report::kTooSlow)) {
+    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
+  }
+  if (found(Report::kWrongMarker)) {
+    fail(ErrorKind::malformed, "a marker is out of order", where());
+  }
+  if (found(Report::kDataEnds)) {
+    fail(ErrorKind::truncated, "the data ends", where());
+  }
+  if (found(Report::kInvalidCode)) {
+    fail(ErrorKind::malformed, "there is an invalid code", where());
+  }
+  if (found(Report::kBlocksMissing)) {
+    fail(ErrorKind::truncated, "the data ends", where());
+  }
+  if (found(Report::kOutOfRange)) {
+    fail(ErrorKind::malformed, "coefficients are out of range", where());
+  }
+  // These are all the files that read_lossless() may take for the Cornell encoder's.
+  if ((found(Report::kCategory16) && found(Report::kSpareBytes)) ||
+      (found(Report::kExtra32768) && found(Report::kOddPadding))) {
+    fail(ErrorKind::unsupported,
+         "the cuda engine does not take lossless JPEG that may have extra bits after category 16, "
+         "as the Cornell encoder writes them");
+  }
+  std::string warning = header.warning;
+  if (found(Report::kSpareBytes)) {
+    warn(warning, "spare bytes follow the pixel data");
+  }
+  if (found(Report::kOtherMarker)) {
+    warn(warning, "a marker other than the end marker follows the pixel data");
+  }
+  if (found(Report::kNoEndMarker)) {
+    warn(warning, "the end marker is missing");
+  }
+  return warning;
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,341 @@
+#include "formats/jpeg/encode/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
+#include "formats/jpeg/parse/tables.hpp"
+
+namespace pixrush::jpeg::encoder {
+namespace {
+
+constexpr u32 kLanes = 32;
+
+// A lossless file's blocks are single samples.
+int block_side(const Settings& settings) { return settings.is_lossless() ? 1 : kBlockSide; }
+u32 blocks_per_pass(const Settings& settings) {
+  return kLanes * (settings.is_lossless() ? kSamplesPerLane : 1);
+}
+
+// How an image is cut into MCUs. That of one component is one block, whatever its factors.
+struct Tiling {
+  Tiling(const Original& original, const Settings& settings) {
+    for (int c = 0; c < original.components; ++c) {
+      const Sampling own = original.components == 1 ? Sampling{} : settings.sampling(original, c);
+      factors.at(c) = own;
+      largest = {std::max(largest.across, own.across), std::max(largest.down, own.down)};
+      blocks_per_mcu += own.across * own.down;
+    }
+    mcus_across = divide_up(original.width, block_side(settings) * largest.across);
+    mcus = mcus_across * divide_up(original.height, block_side(settings) * largest.down);
+    mcus_per_pass = blocks_per_pass(settings) / blocks_per_mcu;
+    mcus_per_interval = settings.restart_interval > 0 ? settings.restart_interval : mcus;
+    intervals = divide_up<u64>(mcus, mcus_per_interval);
+  }
+
+  [[nodiscard]] u64 blocks() const { return u64{mcus} * blocks_per_mcu; }
+
+  std::array<Sampling, kMaxComponents> factors;
+  Sampling largest;
+  u32 blocks_per_mcu = 0;
+  u32 mcus_across;
+  u32 mcus;
+  u32 mcus_per_pass;
+  u32 mcus_per_interval;
+  u32 intervals;
+};
+
+u64 bytes_beside_codes(const Tiling& tiling, const Metadata& metadata) {
+  constexpr u64 kMaxFixedBytes = 1024;
+  constexpr u64 kMaxBytesPerMarker = 4;  // With the padding before it, stuffed.
+  return kMaxFixedBytes + segment_bytes(metadata) + kMaxBytesPerMarker * tiling.intervals;
+}
+
+// Longer runs waste less on their first MCU and on loading tables, and shorter ones fill the GPU.
+u32 choose_passes_per_run(u64 passes, int multiprocessors) {
+  constexpr u64 kRunsPerMultiprocessor = 40;
+  constexpr u64 kMaxPassesPerRun = 16;
+  return std::clamp<u64>(passes / multiprocessors / kRunsPerMultiprocessor, 1, kMaxPassesPerRun);
+}
+
+// These two cut a frame into runs and pieces, and return its number of tasks. Here each run
+// advances by one MCU less than it holds. They are made as even as whole passes allow.
+u32 cut_lossy(const Tiling& tiling, u32 max_passes_per_run, Frame& frame) {
+  const u32 advance = std::max(tiling.mcus - 1, 1U);
+  const u32 even_runs =
+      round_up(divide_up(advance, max_passes_per_run * frame.mcus_per_pass - 1), kRunsPerTask);
+  frame.passes_per_run = divide_up(divide_up(advance, even_runs) + 1, frame.mcus_per_pass);
+  const u32 runs = divide_up(advance, frame.passes_per_run * frame.mcus_per_pass - 1);
+  frame.piece_count = divide_up(tiling.mcus + runs - 1, frame.mcus_per_pass) + tiling.intervals - 1;
+  return divide_up(runs, kRunsPerTask);
+}
+
+u32 cut_lossless(const Tiling& tiling, u32 max_passes_per_run, Frame& frame) {
+  const u32 whole_intervals = tiling.mcus / tiling.mcus_per_interval;
+  frame.piece_count = whole_intervals * divide_up(tiling.mcus_per_interval, frame.mcus_per_pass) +
+                      divide_up(tiling.mcus % tiling.mcus_per_interval, frame.mcus_per_pass);
+  return divide_up(frame.piece_count, max_passes_per_run * kRunsPerTask);
+}
+
+Component::Access access_to(const Original& original, int component) {
+  using enum Component::Access;
+  const bool is_paired = original.mode == Mode::nv12 && component > 0;
+  const ImageView plane = original.plane(is_paired ? 1 : component);
+  if ((reinterpret_cast<size_t>(plane.data) | static_cast<size_t>(plane.pitch_bytes)) % 8 != 0 ||
+      plane.pixel_stride_bytes != (is_paired ? 2 : 1)) {
+    return bytes;
+  }
+  return is_paired ? pairs : words;
+}
+
+Component component_of(const Original& original, const Tiling& tiling, int component) {
+  const auto [across, down] = tiling.factors.at(component);
+  Component described{};
+  described.width = divide_up(original.width * across, tiling.largest.across);
+  described.height = divide_up(original.height * down, tiling.largest.down);
+  described.across = across;
+  described.down = down;
+  if (original.is_subsampled()) {
+    const ImageView plane = original.plane(component);
+    described.access = access_to(original, component);
+    described.offset_bytes = static_cast<u8*>(plane.data) - static_cast<u8*>(original.view.data);
+    described.pitch_bytes = plane.pitch_bytes;
+    described.step_bytes = plane.pixel_stride_bytes;
+  }
+  return described;
+}
+
+// From the first sample of a pixel in the original's view, which may be its blue one.
+std::ptrdiff_t alpha_offset_bytes(const Original& original) {
+  const ImageView& whole = original.with_alpha;
+  return static_cast<u8*>(whole.data) - static_cast<u8*>(original.view.data) +
+         original.components * whole.channel_stride_bytes;
+}
+
+Samples samples_of(const Original& original, const Settings& settings) {
+  const bool converts = settings.space(original) != original.space;
+  const ImageView& view = original.view;
+  const auto* data = static_cast<const u8*>(view.data);
+  const Extent extent = extent_of(view);
+  const size_t plane_stride = view.pixel_stride_bytes == 1 && view.channels > 1
+                                  ? static_cast<size_t>(view.channel_stride_bytes)
+                                  : 0;
+  pixel::Background background = settings.background_for(original);
+  if (original.blue_first) {
+    std::swap(background.rgb[0], background.rgb[2]);
+  }
+  return {.data = data,
+          .staged = {},
+          .pitch_bytes = view.pitch_bytes,
+          .pixel_stride_bytes = view.pixel_stride_bytes,
+          .channel_stride_bytes = view.channel_stride_bytes,
+          .safe_start = extent.first - data + kBytesReadBefore,
+          .safe_bytes =
+              extent.bytes - std::min<size_t>(extent.bytes, kBytesReadBefore + kBytesReadAfter),
+          .alpha_offset_bytes = background.is_set ? alpha_offset_bytes(original) : 0,
+          .width = static_cast<u32>(original.width),
+          .height = static_cast<u32>(original.height),
+          .background = background,
+          .is_wide = view.dtype == DType::uint16,
+          .is_subsampled = original.is_subsampled(),
+          .converts = converts,
+          .blue_first = original.blue_first,
+          .is_plain = converts && has_interleaved_rows(view) && !background.is_set,
+          .aligned = (reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) |
+                      plane_stride) %
+                         8 ==
+                     0};
+}
+
+Reciprocals reciprocals_of(const Settings& settings) {
+  Reciprocals reciprocals{};
+  for (size_t slot = 0; slot < settings.quantizers.size(); ++slot) {
+    for (int i = 0; i < kBlockSamples; ++i) {
+      // The transform leaves its results eight times too large.
+      const auto divisor = static_cast<float>(8 * settings.quantizers[slot].at(i));
+      reciprocals.of[slot][i % kBlockSide * kBlockSide + i / kBlockSide] =
+          std::nextafter(1 / divisor, 1.0F);
+    }
+  }
+  return reciprocals;
+}
+
+const SymbolTables& standard_codes() {
+  static const SymbolTables codes = [] {
+    SymbolTables derived{};
+    for (int pair = 0; pair < 2; ++pair) {
+      derive_codes(Tables().ac(pair).data(), derived.of[pair]);
+      derive_codes(Tables().dc(pair).data(), derived.of[pair] + kFirstDcSymbol);
+    }
+    return derived;
+  }();
+  return codes;
+}
+
+}  // namespace
+
+std::optional<Error> cuda_unsupported_reason(const Original& original, const Settings& settings) {
+  // libjpeg-turbo builds sound tables only from counts up to this.
+  constexpr u64 kMaxCountedSamples = 1'000'000'000;
+  if (settings.progressive) {
+    return Error(ErrorKind::unsupported, "the cuda engine does not write progressive JPEG");
+  }
+  const int side = block_side(settings);
+  if (settings.optimize &&
+      Tiling(original, settings).blocks() * side * side >= kMaxCountedSamples) {
+    return Error(ErrorKind::too_large, concat("the cuda engine optimises tables for fewer than ",
+                                              kMaxCountedSamples, " samples"));
+  }
+  return std::nullopt;
+}
+
+// A coefficient takes bits as the logarithm of its size over its divisor.
+CapacityEstimator::CapacityEstimator(const Settings& settings) : settings_(&settings) {
+  constexpr float kAmpleSize = 16;
+  constexpr float kBitsPerDoubling = 1.25;
+  constexpr float kBitsPerBlock = 48;
+  for (const QuantizationTable& table : settings.quantizers) {
+    float bits = kBitsPerBlock;
+    for (const float divisor : table) {
+      bits += kBitsPerDoubling * std::log2(1 + kAmpleSize / divisor);
+    }
+    bytes_per_block_ = std::max(bytes_per_block_, static_cast<u64>(bits / 8));
+  }
+}
+
+// Lossless coding saves a quarter even of a noisy scan.
+u64 CapacityEstimator::bits_per_block(const Original& original) const {
+  return settings_->is_lossless() ? settings_->precision(original) * 3 / 4 + 1
+                                  : 8 * bytes_per_block_;
+}
+
+OutputCapacity CapacityEstimator::first(const Original& original, const Metadata& metadata) const {
+  const Tiling tiling(original, *settings_);
+  const u64 bytes = tiling.blocks() * bits_per_block(original) / 8;
+  return {bytes / sizeof(u32) + tiling.intervals, bytes + bytes_beside_codes(tiling, metadata),
+          true};
+}
+
+// The runs may be cut elsewhere the next time, which pads other words.
+OutputCapacity CapacityEstimator::after(const Report& report, const Original& original,
+                                        const Metadata& metadata) const {
+  constexpr u64 kBytesPerStuffedByte = 32;
+  const Tiling tiling(original, *settings_);
+  const u64 max_pieces = 2 * divide_up(tiling.mcus, tiling.mcus_per_pass) + tiling.intervals;
+  const u64 bytes = report.arena_words * sizeof(u32);
+  return {report.arena_words + max_pieces,
+          report.file_bytes > 0
+              ? report.file_bytes
+              : bytes + bytes / kBytesPerStuffedByte + bytes_beside_codes(tiling, metadata)};
+}
+
+CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
+                   gpu::Upload& upload)
+    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), heads_(settings) {
+  u64 blocks = 0;
+  OutputCapacity capacity;
+  for (const Input& image : images) {
+    blocks += Tiling(settings.original(image.view, *image.image), settings).blocks();
+    capacity.arena_words += image.capacity.arena_words;
+    capacity.file_bytes += image.capacity.file_bytes;
+  }
+  frames_.reserve(images.size());
+  for (const Input& image : images) {
+    add_frame(image, settings,
+              choose_passes_per_run(blocks / blocks_per_pass(settings), multiprocessors));
+  }
+  tables_.assign(settings.optimize ? images.size() : 1,
+                 settings.optimize ? SymbolTables{} : standard_codes());
+  job_.frame_count = frames_.size();
+  job_.restart_interval = settings.restart_interval;
+  job_.predictor = settings.predictor;
+  used_bits_.resize(settings.is_lossless() ? images.size() : 0);
+  job_.arena = layout_.reserve<u32>(capacity.arena_words);
+  job_.arena_words = capacity.arena_words;
+  job_.files = layout_.reserve<u8>(capacity.file_bytes);
+  job_.file_bytes = capacity.file_bytes;
+  job_.scan_starts = layout_.reserve<u32>(images.size());
+  reports_ = layout_.reserve<Report>(images.size());
+  place_inputs(images, upload);
+}
+
+void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 max_passes_per_run) {
+  const Original original = settings.original(image.view, *image.image);
+  const Tiling tiling(original, settings);
+  Frame& frame = frames_.emplace_back();
+  frame.samples = samples_of(original, settings);
+  job_.has_alpha = job_.has_alpha || frame.samples.background.is_set;
+  frame.components = original.components;
+  frame.across = tiling.largest.across;
+  frame.down = tiling.largest.down;
+  frame.precision = settings.precision(original);
+  frame.table_pairs = settings.has_chroma_tables(original) ? 2 : 1;
+  BlockRole* role = frame.roles;
+  for (int c = 0; c < original.components; ++c) {
+    frame.quantizer_slots[c] = settings.quantizer_slot(c, original.components);
+    const Component& plane = frame.planes[c] = component_of(original, tiling, c);
+    for (u8 row = 0; row < plane.down; ++row) {
+      for (u8 column = 0; column < plane.across; ++column) {
+        *role++ = {static_cast<u8>(c), column, row};
+      }
+    }
+  }
+  frame.blocks_per_mcu = tiling.blocks_per_mcu;
+  frame.mcus_across = tiling.mcus_across;
+  frame.over_mcus_across = 0xFFFFFFFF / tiling.mcus_across;
+  frame.mcus = tiling.mcus;
+  frame.mcus_per_pass = tiling.mcus_per_pass;
+
+  const u32 tasks = settings.is_lossless() ? cut_lossless(tiling, max_passes_per_run, frame)
+                                           : cut_lossy(tiling, max_passes_per_run, frame);
+  frame.pieces_per_task = divide_up(frame.piece_count, tasks);
+  frame.pieces = layout_.reserve<Piece>(frame.piece_count);
+  if (settings.optimize) {
+    frame.fitted_tables = settings.is_lossless() ? 1 : 2 * frame.table_pairs;
+    frame.table_segments = layout_.reserve<TableSegment>(frame.fitted_tables);
+  }
+  gpu::add_tasks(tasks_, frames_.size() - 1, tasks);
+
+  const HeadWriter::Place head = heads_.add(original, image.metadata);
+  frame.head = {head.start};
+  frame.head_bytes = head.bytes;
+  frame.tables_at = head.tables_at;
+}
+
+// All that is uploaded lies together, so that what is staged goes in one copy.
+void CudaPlan::place_inputs(std::span<const Input> images, gpu::Upload& upload) {
+  size_t end = layout_.bytes();
+  job_.claims = upload.append(end, &claims_, 1);
+  job_.reciprocals = upload.append(end, &reciprocals_, 1);
+  job_.frames = upload.append(end, frames_);
+  job_.tasks = upload.append_tasks(end, tasks_);
+  const Offset<SymbolTables> tables = upload.append(end, tables_);
+  job_.used_bits = upload.append(end, used_bits_);
+  const Offset<u8> heads = upload.append(end, heads_.text());
+  for (size_t i = 0; i < images.size(); ++i) {
+    Frame& frame = frames_[i];
+    frame.codes = {tables.bytes + (optimize_ ? i * sizeof(SymbolTables) : 0)};
+    frame.head.bytes += heads.bytes;
+    if (!images[i].to_upload.empty()) {
+      frame.samples.staged =
+          append_samples(upload, end, images[i], std::exchange(frame.samples.data, nullptr));
+    }
+  }
+  layout_.reserve<u8>(end - layout_.bytes());
+}
+
+void CudaPlan::run_kernels(gpu::Workspace workspace, Report* reports, Stream stream) {
+  job_.workspace = workspace;
+  job_.reports = reports;
+  if (optimize_) {
+    (job_.is_lossless() ? count_differences : count_symbols)(job_, stream);
+    optimize_tables(job_, stream);
+  }
+  (job_.is_lossless() ? code_differences : code_blocks)(job_, stream);
+  assemble_files(job_, stream);
+}
+
+}  // namespace pixrush::jpeg::encoder

@@ -1,0 +1,58 @@
+// The host's half of the CUDA engine's JPEG encoder: describes a list of images to the kernels.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codec/file_plan.hpp"
+#include "formats/jpeg/encode/head.hpp"
+#include "formats/jpeg/encode/job.hpp"
+
+namespace pixrush::jpeg::encoder {
+
+// Why the kernels do not take an image that check_encodable() has passed, if they do not.
+std::optional<Error> cuda_unsupported_reason(const Original& original, const Settings& settings);
+
+using gpu::OutputCapacity;
+
+// Enough for nearly any photograph, and about a quarter of the worst case at quality 100.
+class CapacityEstimator {
+ public:
+  explicit CapacityEstimator(const Settings& settings);
+
+  [[nodiscard]] OutputCapacity first(const Original& original, const Metadata& metadata) const;
+  [[nodiscard]] OutputCapacity after(const Report& report, const Original& original,
+                                     const Metadata& metadata) const;
+
+ private:
+  [[nodiscard]] u64 bits_per_block(const Original& original) const;
+
+  const Settings* settings_;
+  u64 bytes_per_block_ = 0;
+};
+
+class CudaPlan : public gpu::FilePlan {
+ public:
+  CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
+           gpu::Upload& upload);
+
+  [[nodiscard]] Offset<u8> files() const override { return job_.files; }
+
+ private:
+  void run_kernels(gpu::Workspace workspace, Report* reports, Stream stream) override;
+  void add_frame(const Input& image, const Settings& settings, u32 max_passes_per_run);
+  void place_inputs(std::span<const Input> images, gpu::Upload& upload);
+
+  bool optimize_;
+  Job job_{};
+  Claims claims_{};
+  Reciprocals reciprocals_{};
+  HeadWriter heads_;
+  std::vector<Frame> frames_;
+  std::vector<gpu::Task> tasks_;
+  std::vector<u32> used_bits_;
+  std::vector<SymbolTables> tables_;  // The standard codes, or zeros for each image.
+};
+
+}  // namespace pixrush::jpeg::encoder

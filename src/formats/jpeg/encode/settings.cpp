@@ -1,0 +1,205 @@
+#include "formats/jpeg/encode/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "formats/jpeg/libjpeg.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
+#include "pixel/convert.hpp"
+#include "pixel/planes.hpp"
+#include "pixel/target.hpp"
+
+namespace pixrush::jpeg {
+namespace {
+
+constexpr int kMinLosslessBits = 2;
+
+// For luma and for chroma, as the library scales them.
+std::vector<QuantizationTable> standard_quantizers(int quality) {
+  if (quality < 1 || quality > 100) {
+    fail(ErrorKind::invalid_argument, "the quality is ", quality, ", and not from 1 to 100");
+  }
+  Compressor library;
+  library->in_color_space = JCS_RGB;
+  library->input_components = 3;
+  jpeg_set_quality(library.get(), quality, TRUE);
+  std::vector<QuantizationTable> tables(2);
+  for (size_t slot = 0; slot < tables.size(); ++slot) {
+    std::ranges::copy(library->quant_tbl_ptrs[slot]->quantval, tables[slot].begin());
+  }
+  return tables;
+}
+
+std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
+  constexpr int kUsualQuality = 75;  // That of libjpeg-turbo and Pillow.
+  if (options.tables.empty()) {
+    return standard_quantizers(options.quality.value_or(kUsualQuality));
+  }
+  if (options.quality) {
+    fail(ErrorKind::invalid_argument, "give a quality or tables, and not both");
+  }
+  if (options.tables.size() > kMaxComponents) {
+    fail(ErrorKind::invalid_argument, "there are ", options.tables.size(),
+         " quantisation tables, and a JPEG has at most ", kMaxComponents);
+  }
+  for (const QuantizationTable& table : options.tables) {
+    if (std::ranges::count(table, 0) > 0) {
+      fail(ErrorKind::invalid_argument, "a quantisation table holds 0, and not 1 to 255");
+    }
+  }
+  return options.tables;
+}
+
+// 0 for a lossy file.
+int predictor_for(const EncodeOptions& options) {
+  if (!options.lossless) {
+    if (options.predictor || options.bits) {
+      fail(ErrorKind::invalid_argument, options.predictor ? "predictor" : "bits",
+           " is for lossless JPEG, and lossless is not set");
+    }
+    return 0;
+  }
+  for (const auto& [name, is_set] :
+       {std::pair("quality", options.quality.has_value()),
+        {"tables", !options.tables.empty()},
+        {"subsampling", options.subsampling.has_value()},
+        {"progressive", options.progressive},
+        {"background", options.background.value_or(kWhite) != kWhite}}) {
+    if (is_set) {
+      fail(ErrorKind::invalid_argument, name, " is for lossy JPEG, and lossless is set");
+    }
+  }
+  check_range("bits", options.bits.value_or(kMinLosslessBits), kMinLosslessBits, 16);
+  check_range("the predictor", options.predictor.value_or(1), 1, 7);
+  return options.predictor.value_or(1);
+}
+
+// The factors of a component of scale 1.
+Sampling largest_factors(const PlaneGeometry& geometry) {
+  Sampling largest;
+  for (const auto [across, down] : std::span(geometry.scales, geometry.components)) {
+    largest = {std::lcm(largest.across, across), std::lcm(largest.down, down)};
+  }
+  return largest;
+}
+
+Sampling factors_of(Subsampling subsampling) {
+  constexpr std::array<Sampling, 4> kFactors = {{{1, 1}, {2, 1}, {2, 2}, {1, 2}}};
+  return kFactors.at(static_cast<size_t>(subsampling));
+}
+
+// A file has no scales but those that follow from its factors (T.81 A.1.1).
+void check_planes(const Original& original, const Settings& settings) {
+  const Sampling largest = largest_factors(original.geometry);
+  Sampling reached;
+  int blocks = 0;
+  bool is_as_asked = true;
+  std::string scales;
+  for (int c = 0; c < original.components; ++c) {
+    const Sampling own = settings.sampling(original, c);
+    reached = {std::max(reached.across, own.across), std::max(reached.down, own.down)};
+    blocks += own.across * own.down;
+    if (settings.subsampling) {
+      is_as_asked = is_as_asked && own == (c == 0 ? factors_of(*settings.subsampling) : Sampling{});
+    }
+    const PlaneScale scale = original.geometry.scales[c];
+    scales += concat(c > 0 ? ", " : "", scale.across, " x ", scale.down);
+  }
+  if (settings.is_lossless()) {
+    fail(ErrorKind::unsupported, "lossless JPEG takes planes of full size, and their scales are ",
+         scales);
+  }
+  if (reached != largest || std::max(largest.across, largest.down) > pixel::kMaxPlaneScale ||
+      blocks > kMaxBlocksPerMcu) {
+    fail(ErrorKind::unsupported, "one scan of a JPEG cannot hold planes of the scales ", scales);
+  }
+  if (!is_as_asked) {
+    fail(ErrorKind::unsupported, "planes of the scales ", scales,
+         " are not resampled; leave out the subsampling");
+  }
+}
+
+void check_type(DType dtype, bool lossless) {
+  if (dtype == DType::uint8 || (lossless && dtype == DType::uint16)) {
+    return;
+  }
+  fail(ErrorKind::unsupported,
+       lossless ? "lossless JPEG holds uint8 or uint16" : "baseline JPEG holds uint8",
+       ", and the image is of ", to_string(dtype),
+       dtype == DType::uint16 ? "; lossless JPEG would hold it" : "");
+}
+
+}  // namespace
+
+Settings::Settings(const EncodeOptions& options)
+    : quantizers(quantizers_for(options)),
+      own_quantizers(!options.tables.empty()),
+      subsampling(options.subsampling),
+      optimize(options.optimize || options.lossless),
+      progressive(options.progressive),
+      restart_interval(options.restart),
+      predictor(predictor_for(options)),
+      bits(options.bits),
+      background(options.background) {
+  check_range("the restart interval", options.restart, 0, 0xFFFF);
+  if (options.effort) {
+    fail(ErrorKind::invalid_argument, "effort is for PNG, and the format is JPEG");
+  }
+}
+
+ColorSpace Settings::space(const Original& original) const {
+  return original.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : original.space;
+}
+
+pixel::Background Settings::background_for(const Original& original) const {
+  pixel::Background own =
+      pixel::background_of(original.with_alpha.channels > 0 ? background : std::nullopt);
+  if (original.components == 1) {
+    std::ranges::fill(own.rgb, static_cast<u8>(pixel::gray_of(own.rgb[0], own.rgb[1], own.rgb[2])));
+  }
+  return own;
+}
+
+int Settings::precision(const Original& original) const {
+  return is_lossless() ? bits.value_or(std::max(original.bits, kMinLosslessBits)) : 8;
+}
+
+Sampling Settings::sampling(const Original& original, int component) const {
+  if (original.is_subsampled()) {
+    const Sampling largest = largest_factors(original.geometry);
+    const PlaneScale scale = original.geometry.scales[component];
+    return {largest.across / scale.across, largest.down / scale.down};
+  }
+  if (component > 0 || is_lossless()) {
+    return {};
+  }
+  return factors_of(subsampling.value_or(original.space == ColorSpace::rgb ? Subsampling::s420
+                                                                           : Subsampling::s444));
+}
+
+int Settings::quantizer_slot(int component, int components) const {
+  const bool has_no_chroma = !own_quantizers && components != 3;
+  return has_no_chroma || is_lossless()
+             ? 0
+             : std::min(component, static_cast<int>(quantizers.size()) - 1);
+}
+
+void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata) {
+  check_type(original.view.dtype, settings.is_lossless());
+  if (original.is_subsampled()) {
+    check_planes(original, settings);
+  }
+  if (settings.is_lossless() && settings.restart_interval % original.width != 0) {
+    fail(ErrorKind::invalid_argument, "lossless JPEG restarts after whole rows, and the interval ",
+         settings.restart_interval, " is no multiple of the width ", original.width);
+  }
+  if (std::max(original.width, original.height) > JPEG_MAX_DIMENSION) {
+    fail(ErrorKind::too_large, "the image has ", original.width, " x ", original.height,
+         " pixels, and a JPEG at most ", JPEG_MAX_DIMENSION, " a side");
+  }
+  segment_bytes(metadata);
+}
+
+}  // namespace pixrush::jpeg

@@ -1,0 +1,10 @@
+#include "core/fail.hpp"
+#include "formats/jpeg/hardware/session.hpp"
+
+namespace pixrush::jpeg::hardware {
+
+std::unique_ptr<Session> open_session() {
+  fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
+}
+
+}  // namespace pixrush::jpeg::hardware

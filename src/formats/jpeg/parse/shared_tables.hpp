@@ -1,0 +1,14 @@
+// The tables that abbreviated files share, such as TIFF's JPEGTables (T.81 B.4 and B.5).
+#pragma once
+
+#include <memory>
+
+#include "formats/jpeg/parse/tables.hpp"
+
+namespace pixrush::jpeg {
+
+// Parses a tables-only stream, or several in a row. Gives null if there are no bytes. Throws
+// `invalid_argument` for anything else, since the tables are an option of a whole call.
+std::shared_ptr<const Tables> parse_shared_tables(Bytes stream);
+
+}  // namespace pixrush::jpeg

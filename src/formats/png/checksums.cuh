@@ -1,0 +1,63 @@
+// CRC-32 and Adler-32, in forms that threads compute in pieces and combine.
+#pragma once
+
+#include "gpu/device/kernel.cuh"
+
+namespace pixrush::png {
+
+// A remainder is a polynomial modulo the CRC's, with x^0 in its highest bit. Four bytes of a
+// message, read as a little-endian word, are one. A message's CRC is the complement of the sum
+// (xor) of its words, each times crc_shift() of the bytes from its own start to the end, if the
+// first word is complemented.
+constexpr u32 kCrcOne = 0x80000000;
+
+PIXRUSH_HOST_DEVICE constexpr u32 crc_multiply(u32 a, u32 b) {
+  constexpr u32 kPolynomial = 0xEDB88320;
+  u32 product = 0;
+  for (u32 bit = kCrcOne; bit != 0; bit /= 2) {
+    product ^= (a & bit) != 0 ? b : 0;
+    b = b / 2 ^ (b % 2 != 0 ? kPolynomial : 0);
+  }
+  return product;
+}
+
+// The factor that moves a remainder `bytes` further from the end. It is slow: for tables.
+PIXRUSH_HOST_DEVICE constexpr u32 crc_shift(u64 bytes) {
+  u32 factor = kCrcOne;
+  for (u32 square = kCrcOne >> 8; bytes != 0; bytes /= 2) {
+    factor = bytes % 2 != 0 ? crc_multiply(factor, square) : factor;
+    square = crc_multiply(square, square);
+  }
+  return factor;
+}
+
+// Multiplies by one factor, a byte at a time. Kernels copy a constant one to shared memory.
+struct alignas(16) CrcTable {
+  u32 products[4][256];
+
+  [[nodiscard]] __device__ __forceinline__ u32 times(u32 remainder) const {
+    return products[0][remainder & 255] ^ products[1][remainder >> 8 & 255] ^
+           products[2][remainder >> 16 & 255] ^ products[3][remainder >> 24];
+  }
+};
+
+constexpr CrcTable crc_table_of(u32 factor) {
+  CrcTable table{};
+  for (u32 i = 0; i < 4 * 256; ++i) {
+    table.products[i / 256][i % 256] = crc_multiply(i % 256 << i / 256 * 8, factor);
+  }
+  return table;
+}
+
+constexpr u32 kAdlerModulus = 65521;
+
+// From the sum of all `count` bytes, and the sum of each times its index. Either may have been
+// reduced by the modulus along the way.
+PIXRUSH_HOST_DEVICE constexpr u32 adler_of(u64 count, u64 sum, u64 weighted_sum) {
+  const u64 low = (sum + 1) % kAdlerModulus;
+  const u64 high =
+      (count % kAdlerModulus * low + kAdlerModulus - weighted_sum % kAdlerModulus) % kAdlerModulus;
+  return static_cast<u32>(high << 16 | low);
+}
+
+}  // namespace pixrush::png

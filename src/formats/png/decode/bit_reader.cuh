@@ -1,0 +1,48 @@
+#pragma once
+
+#include "gpu/device/intrinsics.cuh"
+
+namespace pixrush::png {
+
+// One thread's place in a deflate stream, whose bits count from the lowest.
+class BitReader {
+ public:
+  __device__ __forceinline__ BitReader(const u32* stream, u32 bit)
+      : origin_bit_(bit / 32 * 32), offset_(bit % 32), ahead_(stream + bit / 32 + 2) {
+#pragma unroll
+    for (u32 i = 0; i < 3; ++i) {
+      words_[i] = __ldg(stream + bit / 32 + i);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ u32 bit() const { return origin_bit_ + offset_; }
+  // Offsets count from the word in which it began, so they are small.
+  [[nodiscard]] __device__ __forceinline__ u32 offset() const { return offset_; }
+  [[nodiscard]] __device__ __forceinline__ int offset_of(u32 bit) const {
+    return static_cast<int>(bit - origin_bit_);
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 peek() const {
+    return __funnelshift_r(words_[0], words_[1], offset_);
+  }
+
+  // By at most 32 bits.
+  __device__ __forceinline__ void move_to(u32 offset) {
+    gpu::slide_if((offset ^ offset_) & 32, words_, ahead_, offset / 32);
+    offset_ = offset;
+  }
+
+  // Fewer than 32.
+  __device__ __forceinline__ u32 take(u32 count) {
+    const u32 bits = gpu::low_bits(peek(), count);
+    move_to(offset_ + count);
+    return bits;
+  }
+
+ private:
+  u32 origin_bit_;
+  u32 offset_;
+  const u32* ahead_;
+  u32 words_[3];  // The last is loaded early, so that no step waits for it.
+};
+
+}  // namespace pixrush::png

@@ -1,0 +1,144 @@
+// Reading the header of a deflate block, by one thread. It refuses just what zlib refuses.
+#pragma once
+
+#include "formats/png/decode/bit_reader.cuh"
+#include "formats/png/decode/job.hpp"
+
+namespace pixrush::png {
+
+// The code in which a dynamic header gives its lengths, by the next seven bits. A thread has one to
+// itself, in shared memory. Each entry has a symbol, and under it three bits for its code's length.
+struct CodeLengthTable {
+  u8 entries[1 << kLongestCodeLengthCode];
+  u32 apart;  // Puts the tables of neighbouring threads in other banks.
+};
+
+// Takes `count` lengths. False unless they make a complete code.
+__device__ __forceinline__ bool read_code_length_code(BitReader& reader, u32 count,
+                                                      CodeLengthTable& table) {
+  constexpr u32 kWhole = sizeof table.entries;
+  u32 lengths[kCodeLengthSymbols];
+  u32 space = 0;
+  u64 spaces = 0;  // A byte for each length.
+#pragma unroll
+  for (u32 place = 0; place < kCodeLengthSymbols; ++place) {
+    const u32 length = reader.take(place < count ? 3 : 0);
+    lengths[code_length_symbol_at(place)] = length;
+    space += (kWhole >> length) % kWhole;
+    spaces += u64{(kWhole >> length) % kWhole} << 8 * length;
+  }
+  if (space != kWhole) {
+    return false;
+  }
+  // Each code's first entry is set, and the others then copy it.
+  memset(table.entries, 0, kWhole);
+  u64 next = spaces * 0x0101010101010100;  // Each byte is the sum of those below it.
+#pragma unroll
+  for (u32 symbol = 0; symbol < kCodeLengthSymbols; ++symbol) {
+    if (const u32 length = lengths[symbol]; length != 0) {
+      table.entries[(next >> 8 * length) % kWhole] = symbol * 8 + length;
+      next += u64{kWhole >> length} << 8 * length;
+    }
+  }
+  u8 last = 0;
+#pragma unroll 16
+  for (u8& entry : table.entries) {
+    last = entry != 0 ? entry : last;
+    entry = last;
+  }
+  return true;
+}
+
+// How much of a code's space its lengths take, and under that how many they are.
+class CodeSpace {
+ public:
+  __device__ __forceinline__ void add(u32 length, u32 count) {
+    used_ += length == 0 ? 0 : count * ((kWhole >> length) + 1);
+  }
+  [[nodiscard]] __device__ __forceinline__ bool overflows() const {
+    return used_ >= kWhole + kUnit;
+  }
+  // Complete, empty, or one code of one bit.
+  [[nodiscard]] __device__ __forceinline__ bool is_allowed() const {
+    return used_ / kUnit == kWhole / kUnit || used_ == 0 || used_ == kWhole / 2 + 1;
+  }
+
+ private:
+  static constexpr u32 kUnit = 512;
+  static constexpr u32 kWhole = kUnit << kLongestCode;
+
+  u32 used_ = 0;
+};
+
+__device__ __forceinline__ u32 read_repeat_count(BitReader& reader, u32 symbol) {
+  const bool is_long = symbol == kManyZeros;
+  return (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatLast + 2);
+}
+
+// The header's lengths are zeros so far.
+__device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit,
+                                                  CodeLengthTable& table, BlockHeader& header) {
+  const u32 literals = kFirstLengthSymbol + reader.take(5);
+  const u32 total = literals + 1 + reader.take(5);
+  header.literal_count = literals;
+  if (!read_code_length_code(reader, 4 + reader.take(4), table) || literals > kLiteralSymbols ||
+      total - literals > kDistanceSymbols) {
+    return false;
+  }
+  CodeSpace literal_space;
+  CodeSpace distance_space;
+  u32 length = 0;
+  for (u32 index = 0; index < total;) {
+    const u32 entry = table.entries[__brev(reader.peek()) >> (32 - kLongestCodeLengthCode)];
+    const u32 symbol = entry / 8;
+    reader.move_to(reader.offset() + entry % 8);
+    u32 count = 1;
+    if (symbol < kRepeatLast) {
+      length = symbol;
+      header.lengths[index] = length;
+    } else {
+      count = read_repeat_count(reader, symbol);
+      if ((symbol == kRepeatLast && index == 0) || index + count > total) {
+        return false;
+      }
+      length = symbol == kRepeatLast ? length : 0;
+#pragma unroll
+      for (u32 i = 0; i < 6; ++i) {
+        header.lengths[index + min(i, count - 1)] = length;
+      }
+    }
+    const u32 of_literals = min(index + count, literals) - min(index, literals);
+    literal_space.add(length, of_literals);
+    distance_space.add(length, count - of_literals);
+    index += count;
+    if (reader.bit() > end_bit || literal_space.overflows()) {
+      return false;
+    }
+  }
+  return header.lengths[kEndOfBlock] != 0 && literal_space.is_allowed() &&
+         distance_space.is_allowed();
+}
+
+__device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u32 end_bit,
+                                                  CodeLengthTable& table, BlockHeader& header) {
+  BitReader reader(stream, bit);
+  header.is_final = reader.take(1) != 0;
+  header.type = static_cast<BlockType>(reader.take(2));
+  header.stored_bytes = 0;
+  header.is_valid = header.type == BlockType::fixed;
+  if (header.type == BlockType::stored) {
+    reader.take((0 - reader.bit()) % 8);
+    header.stored_bytes = reader.take(16);
+    header.is_valid = (header.stored_bytes ^ reader.take(16)) == kLongestStoredBlock;
+  } else if (header.type == BlockType::dynamic) {
+#pragma unroll
+    for (u32 i = 0; i < kCodeLengths / sizeof(uint4); ++i) {
+      reinterpret_cast<uint4*>(header.lengths)[i] = {};
+    }
+    header.is_valid = read_code_lengths(reader, end_bit, table, header);
+  }
+  header.data_bit = reader.bit();
+  header.is_valid = header.is_valid && header.data_bit <= end_bit;
+}
+
+}  // namespace pixrush::png

@@ -1,0 +1,280 @@
+// The look-up tables of one deflate block, in shared memory: building them, and reading tokens.
+#pragma once
+
+#include "formats/png/decode/bit_reader.cuh"
+#include "formats/png/decode/job.hpp"
+#include "gpu/device/block.cuh"
+
+namespace pixrush::png {
+
+// A thread for each symbol.
+constexpr u32 kChainThreads = kCodeLengths;
+
+// What a code means. Its bytes are the bits of code and extra together, those of the code alone,
+// and two for the least value: a byte, a match's length, or its distance less one.
+class Entry {
+ public:
+  static constexpr u32 kEndsBlock = 1 << 13;
+  static constexpr u32 kIsInvalid = 1 << 14;
+  // The end of a fixed block and the header of another, which together change nothing.
+  static constexpr u32 kIsSeam = 1 << 15;
+  static constexpr u32 kIsLength = 1U << 31;
+  static constexpr u32 kIsNoToken = kEndsBlock | kIsInvalid | kIsSeam;
+  static constexpr u32 kIsInvalidDistance = kIsInvalid | kEndsBlock;
+
+  Entry() = default;
+  __device__ __forceinline__ explicit Entry(u32 bits) : bits_(bits) {}
+  __device__ __forceinline__ Entry(u32 code_bits, SymbolRange values, u32 flags = 0)
+      : bits_((code_bits + values.extra_bits) | code_bits << 8 | flags | values.least << 16) {}
+
+  [[nodiscard]] __device__ __forceinline__ bool is_length() const {
+    return static_cast<int>(bits_) < 0;
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 flags(u32 wanted) const { return bits_ & wanted; }
+  [[nodiscard]] __device__ __forceinline__ u32 byte() const { return bits_ >> 16; }
+  // These two take the bits that begin with its code.
+  [[nodiscard]] __device__ __forceinline__ u32 distance_less_one(u32 bits) const {
+    return (bits_ >> 16) + extra(bits);
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 length(u32 bits) const {
+    return distance_less_one(bits) - (kIsLength >> 16);
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 after(u32 bit) const {
+    return gpu::dot_bytes(bits_, 1, bit);
+  }
+
+ private:
+  // Dot products take bytes on the units that shifts and masks leave idle.
+  [[nodiscard]] __device__ __forceinline__ u32 extra(u32 bits) const {
+    return __funnelshift_r(gpu::low_bits(bits, bits_), 0, gpu::dot_bytes(bits_, 1 << 8, 0U));
+  }
+
+  u32 bits_;
+};
+
+// Short codes are found by their first bits. Longer ones come last in a Huffman code, so a tail
+// that is indexed by all 15 bits can follow directly, and the larger of the two indices is right.
+constexpr u32 kShortCodeBits = 10;
+constexpr u32 kDroppedBits = kLongestCode - kShortCodeBits;
+
+template <u32 kSymbols>
+struct CodeTable {
+  Entry entries[(1 << kShortCodeBits) + (kSymbols << (kDroppedBits - 1))];
+  int tail_bias;
+};
+
+struct CodeTables {
+  CodeTable<kLiteralSymbols> literals;
+  CodeTable<kDistanceSymbols> distances;
+};
+
+// A table as a reader holds it.
+struct Alphabet {
+  u32 address;
+  int tail_bias;
+
+  template <class Table>
+  static __device__ __forceinline__ Alphabet of(const Table& table) {
+    return {gpu::shared_address(table.entries), table.tail_bias};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Entry find(u32 bits) const {
+    const u32 code = __brev(bits);
+    const int index = max(static_cast<int>(code >> (32 - kShortCodeBits)),
+                          static_cast<int>(code >> (32 - kLongestCode)) + tail_bias);
+    return Entry(gpu::load_shared_32(address + index * sizeof(Entry)));
+  }
+};
+
+// One alphabet's symbols in the order of their codes. Codes are widened to 15 bits.
+struct CodeOrder {
+  u32 ends[kLongestCode + 1];    // The first code that is longer than each length.
+  u32 firsts[kLongestCode + 1];  // The place in `sorted` of each length's first code.
+};
+
+struct TableScratch {
+  // Each warp's symbols of each length, and then those of the warps before it.
+  u16 counts[kChainThreads / gpu::kWarpSize][kLongestCode + 1];
+  CodeOrder orders[2];
+  Entry sorted[kCodeLengths];
+};
+
+__device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 symbol) {
+  if (header.type == BlockType::dynamic) {
+    const u32 index = symbol < kDistancesAt ? symbol : symbol - kDistancesAt + header.literal_count;
+    return symbol < header.literal_count || symbol >= kDistancesAt ? header.lengths[index] : 0;
+  }
+  if (header.type == BlockType::stored) {
+    return symbol < kEndOfBlock ? 8 : 0;
+  }
+  if (symbol >= kDistancesAt) {  // RFC 1951, 3.2.6.
+    return 5;
+  }
+  if (symbol >= kEndOfBlock) {
+    return symbol < 280 ? 7 : 8;
+  }
+  return symbol < 144 ? 8 : 9;
+}
+
+__device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol, u32 length) {
+  if (symbol < kEndOfBlock) {
+    // A stored byte passes for a code of eight bits, but has them in the other order.
+    const u32 byte = header.type == BlockType::stored ? __brev(symbol) >> 24 : symbol;
+    return {length, {byte, 0}};
+  }
+  if (symbol == kEndOfBlock) {
+    return {length, {}, Entry::kEndsBlock};
+  }
+  if (symbol < kLiteralSymbols) {
+    return {length, lengths_of(symbol), Entry::kIsLength};
+  }
+  if (symbol - kDistancesAt < kDistanceSymbols) {
+    const SymbolRange distances = distances_of(symbol - kDistancesAt);
+    return {length, {distances.least - 1, distances.extra_bits}};
+  }
+  return {length, {}, symbol < kDistancesAt ? Entry::kIsInvalid : Entry::kIsInvalidDistance};
+}
+
+__device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScratch& scratch) {
+  constexpr u32 kLengths = kLongestCode + 1;
+  constexpr u32 kDistanceWarp = kDistancesAt / gpu::kWarpSize;
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32 warp = threadIdx.x / gpu::kWarpSize;
+  const u32 length = code_length_of(header, threadIdx.x);
+  u32 like_own = ~0U;   // The lanes with this thread's length,
+  u32 like_lane = ~0U;  // and those whose length is its lane's number.
+#pragma unroll
+  for (u32 bit = 1; bit < kLengths; bit *= 2) {
+    const u32 lanes = __ballot_sync(gpu::kAllLanes, (length & bit) != 0);
+    like_own &= (length & bit) != 0 ? lanes : ~lanes;
+    like_lane &= (lane & bit) != 0 ? lanes : ~lanes;
+  }
+  if (lane < kLengths) {
+    scratch.counts[warp][lane] = lane == 0 ? 0 : __popc(like_lane);
+  }
+  __syncthreads();
+  if (warp < 2) {  // One for each alphabet, with a lane for each length.
+    u32 count = 0;
+    for (u32 other = warp * kDistanceWarp; lane < kLengths && other < kDistanceWarp + warp;
+         ++other) {
+      const u32 more = scratch.counts[other][lane];
+      scratch.counts[other][lane] = count;
+      count += more;
+    }
+    const u32 space = count << (kLongestCode - lane % kLengths);
+    const u32 before = gpu::warp_sum(count | space << 16).before;
+    if (lane < kLengths) {
+      scratch.orders[warp].ends[lane] = (before >> 16) + space;
+      scratch.orders[warp].firsts[lane] = warp * kDistancesAt + before % (1 << 16);
+    }
+  }
+  __syncthreads();
+  if (length != 0) {
+    const u32 place = scratch.orders[warp / kDistanceWarp].firsts[length] +
+                      scratch.counts[warp][length] + __popc(like_own & ((1U << lane) - 1));
+    scratch.sorted[place] = entry_of(header, threadIdx.x, length);
+  }
+  __syncthreads();
+}
+
+template <class Table>
+__device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, u32 invalid,
+                                           Table& table) {
+  constexpr u32 kCodes = 1 << kLongestCode;
+  const u32 end = order.ends[kLongestCode];
+  const u32 first_long = end == kCodes ? order.ends[kShortCodeBits] : kCodes;
+  const u32 short_entries = first_long >> kDroppedBits;
+  for (u32 i = threadIdx.x; i < short_entries + kCodes - first_long; i += kChainThreads) {
+    const u32 code = i < short_entries ? i << kDroppedBits : i - short_entries + first_long;
+    u32 length = 0;
+#pragma unroll
+    for (u32 step = 8; step > 0; step /= 2) {
+      length += code >= order.ends[length + step - 1] ? step : 0;
+    }
+    table.entries[i] = code < end
+                           ? sorted[order.firsts[length] +
+                                    ((code - order.ends[length - 1]) >> (kLongestCode - length))]
+                           : Entry(1, {}, invalid);
+  }
+  if (threadIdx.x == 0) {
+    table.tail_bias = static_cast<int>(short_entries - first_long);
+  }
+}
+
+// Whether blocks like it may follow without a change of tables.
+__device__ __forceinline__ bool has_seams(const BlockHeader& header) {
+  return header.type == BlockType::fixed && !header.is_final;
+}
+
+// For the whole block, from a valid header. It has barriers before it writes the tables, and after.
+__device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTables& tables) {
+  auto& scratch = gpu::shared<TableScratch>();
+  sort_symbols(header, scratch);
+  fill_table(scratch.orders[0], scratch.sorted, Entry::kIsInvalid, tables.literals);
+  fill_table(scratch.orders[1], scratch.sorted, Entry::kIsInvalidDistance, tables.distances);
+  __syncthreads();
+  if (has_seams(header)) {
+    constexpr u32 kSeam = 0b0000000'0'10;  // The end, not final, and fixed.
+    static_assert(kShortCodeBits == 10);
+    if (threadIdx.x == 0) {
+      tables.literals.entries[kSeam] = {kShortCodeBits, {}, Entry::kIsSeam};
+    }
+    __syncthreads();
+  }
+}
+
+class SymbolReader {
+ public:
+  __device__ __forceinline__ SymbolReader(const CodeTables& tables, const u32* stream, u32 bit)
+      : literals_(Alphabet::of(tables.literals)),
+        distances_(Alphabet::of(tables.distances)),
+        bits_(stream, bit) {}
+
+  struct Symbol {
+    Entry entry;
+    u32 bits;
+  };
+
+  [[nodiscard]] __device__ __forceinline__ u32 bit() const { return bits_.bit(); }
+
+  __device__ __forceinline__ Symbol next(bool is_distance) {
+    const u32 bits = bits_.peek();
+    const Entry entry = Alphabet{is_distance ? distances_.address : literals_.address,
+                                 is_distance ? distances_.tail_bias : literals_.tail_bias}
+                            .find(bits);
+    bits_.move_to(entry.after(bits_.offset()));
+    return {entry, bits};
+  }
+
+  // Reads symbols of either alphabet, so that lanes need not wait for each other's matches, and
+  // calls visit(symbol) for each. It stops at the first token boundary from `end_bit` on, which
+  // must be near, or after an entry with one of `stops`. Returns the last entry.
+  template <class Visit>
+  __device__ __forceinline__ Entry read_until(u32 end_bit, u32 stops, const Visit& visit) {
+    const int end = bits_.offset_of(end_bit);
+    Entry entry(0);
+    do {
+      const Symbol symbol = next(entry.is_length());
+      entry = symbol.entry;
+      visit(symbol);
+      // One comparison: a length's flag makes it negative, and the others large.
+    } while (static_cast<int>(bits_.offset() | entry.flags(Entry::kIsLength | stops)) < end);
+    return entry;
+  }
+
+ private:
+  Alphabet literals_;
+  Alphabet distances_;
+  BitReader bits_;
+};
+
+// A guess at where a token starts, at `bit` or soon after: a reader that starts anywhere soon falls
+// into step with the true one.
+__device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* stream, u32 bit,
+                                      u32 distance_bits) {
+  SymbolReader reader(tables, stream, bit - distance_bits);
+  reader.read_until(bit, 0, [](SymbolReader::Symbol /*symbol*/) {});
+  return reader.bit();
+}
+
+}  // namespace pixrush::png

@@ -1,0 +1,115 @@
+// Makes the output where it is not just the unfiltered rows: gathers Adam7's passes, expands as
+// libpng does, and converts, turns and crops.
+#include "formats/png/decode/job.hpp"
+#include "gpu/device/block.cuh"
+#include "pixel/compose_strip.cuh"
+
+namespace pixrush::png {
+namespace compose_kernel {
+
+struct Rows {
+  const u8* first;
+  size_t pitch_bytes;
+};
+
+struct Sources {
+  Rows passes[kInterlacedPasses];
+  u32 palette[256];
+};
+
+struct Place {
+  const u8* row;
+  u32 column;
+};
+
+__device__ __forceinline__ Place place_in(const Rows& rows, u32 x, u32 y) {
+  return {rows.first + y * rows.pitch_bytes, x};
+}
+
+__device__ __forceinline__ Place place_of(const Sources& sources, const Shape& shape,
+                                          pixel::Point at) {
+  if (!shape.is_interlaced) {
+    return place_in(sources.passes[0], at.x, at.y);
+  }
+  const u32 pass = interlaced_pass_of(at.x, at.y);
+  const Lattice lattice = interlaced_lattice(pass);
+  return place_in(sources.passes[pass], at.x >> lattice.shift_x, at.y >> lattice.shift_y);
+}
+
+__device__ __forceinline__ pixel::Pixel from_palette(const Sources& sources, u32 bits,
+                                                     Place place) {
+  const u32 bit = place.column * bits;
+  const u32 color =
+      sources.palette[place.row[bit / 8] >> (8 - bits - bit % 8) & ((1U << bits) - 1)];
+  return {{color & 255, color >> 8 & 255, color >> 16 & 255, color >> 24}};
+}
+
+template <u32 kSampleBytes>
+__device__ __forceinline__ pixel::Pixel from_samples(const Shape& shape, Place place) {
+  const u8* bytes = place.row + place.column * shape.channels * kSampleBytes;
+  pixel::Pixel pixel{};
+#pragma unroll
+  for (u32 c = 0; c < 4; ++c) {
+    if (c < shape.channels) {
+      pixel.channel[c] = kSampleBytes == 1 ? bytes[c] : bytes[2 * c] << 8 | bytes[2 * c + 1];
+    }
+  }
+  if (shape.has_key) {
+    const u32* own = pixel.channel;
+    const bool is_key = own[0] == shape.key[0] && own[1] == shape.key[1] && own[2] == shape.key[2];
+    pixel.channel[3] = is_key ? 0 : (1U << 8 * kSampleBytes) - 1;
+    pixel.channel[1] = shape.channels == 1 ? own[3] : own[1];
+  }
+  return pixel;
+}
+
+// One block for each strip.
+__global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) {
+  const gpu::Task task = job[job.strips.tasks][blockIdx.x];
+  if (!job[job.reports][task.item].is_whole) {
+    return;
+  }
+  const Picture& picture = job[job.pictures][task.item];
+  const Shape shape = picture.shape;
+  auto& sources = gpu::shared<Sources>();
+  if (threadIdx.x < shape.passes()) {
+    const Pass& pass = job[job.passes][picture.first_pass + threadIdx.x];
+    sources.passes[threadIdx.x] = {job[pass.samples], pass.pitch_bytes};
+  }
+  if (picture.has_palette && threadIdx.x < 1U << shape.bits) {
+    sources.palette[threadIdx.x] = job[picture.palette][threadIdx.x];
+  }
+  __syncthreads();
+  const pixel::Target target = picture.output.target;
+  const Mode mode = picture.mode;
+  const auto compose_from = [&](auto fetch) {
+    pixel::compose_strip(
+        target, picture.output.memory(job.workspace), task.index, [&](pixel::Point at) {
+          return pixel::convert(fetch(place_of(sources, shape, at)), mode, target.mode,
+                                (1U << target.bits) - 1, target.background);
+        });
+  };
+  if (picture.has_palette) {
+    compose_from([&](Place place) { return from_palette(sources, shape.bits, place); });
+  } else if (shape.bits == 8) {
+    compose_from([&](Place place) { return from_samples<1>(shape, place); });
+  } else {
+    compose_from([&](Place place) {
+      pixel::Pixel pixel = from_samples<2>(shape, place);
+      for (u32& channel : pixel.channel) {
+        channel >>= 16 - target.bits;
+      }
+      return pixel;
+    });
+  }
+}
+
+}  // namespace compose_kernel
+
+void compose(const Job& job, Stream stream) {
+  using namespace compose_kernel;
+  gpu::launch(compose_strips, {job.strips.count, pixel::kStripThreads, 0, gpu::Priority::low},
+              stream, job);
+}
+
+}  // namespace pixrush::png

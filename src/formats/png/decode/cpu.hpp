@@ -1,0 +1,16 @@
+// The CPU engine's PNG decoder: libpng.
+#pragma once
+
+#include <string>
+
+#include "core/cancel_token.hpp"
+#include "formats/png/parse/header.hpp"
+
+namespace pixrush::png {
+
+// Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
+// throws, or with `partial` is the warning, and the pixels that were not reached are zero.
+std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
+                          bool partial, CancelToken& cancel);
+
+}  // namespace pixrush::png

@@ -1,0 +1,178 @@
+// The walk through a picture: tile by tile, cells become bytes by looking in the window of the
+// bytes before. It checks the Adler-32 on the way.
+//
+// A long walk is cut into segments. Probes first walk each with a window whose bytes are their own
+// places, which shows where each byte of its last window comes from. A relay hands the true window
+// on by those, and then all segments can start at once.
+#include "formats/png/checksums.cuh"
+#include "formats/png/decode/job.hpp"
+#include "gpu/device/block.cuh"
+#include "gpu/device/intrinsics.cuh"
+
+namespace pixrush::png {
+namespace fill_from_window_kernel {
+
+constexpr u32 kCellsEach = sizeof(uint4) / sizeof(Cell);
+constexpr u32 kThreads = kTileBytes / kCellsEach;
+// A step is longer than a load from the cache, but shorter than one from memory.
+constexpr u32 kTilesAhead = 8;
+
+__device__ __forceinline__ u32 look_up(const Ring& ring, u32 low, u32 high) {
+  return __byte_perm(__byte_perm(ring.bytes[low & 0xFFFF], ring.bytes[low >> 16], 0x40),
+                     __byte_perm(ring.bytes[high & 0xFFFF], ring.bytes[high >> 16], 0x40), 0x5410);
+}
+
+// One thread's part. No sum overflows for up to 2 GiB.
+class AdlerSums {
+ public:
+  __device__ __forceinline__ void add(uint2 bytes, u32 tile) {
+    const u32 sum = gpu::dot_bytes(bytes.x, 0x01010101, gpu::dot_bytes(bytes.y, 0x01010101, 0U));
+    plain_ += sum;
+    by_tile_ += u64{sum} * tile;
+    by_byte_ = gpu::dot_bytes(bytes.x, 0x03020100, gpu::dot_bytes(bytes.y, 0x07060504, by_byte_));
+  }
+
+  // For the whole block.
+  __device__ __forceinline__ void add_to(Report& report) const {
+    const u64 weighted = by_tile_ * kTileBytes + u64{plain_} * threadIdx.x * kCellsEach + by_byte_;
+    const u32 sum = gpu::block_sum<kThreads>(plain_ % kAdlerModulus).total;
+    const u32 weighted_sum = gpu::block_sum<kThreads>(weighted % kAdlerModulus).total;
+    if (threadIdx.x == 0) {
+      atomicAdd(&report.byte_sum, sum % kAdlerModulus);
+      atomicAdd(&report.weighted_sum, weighted_sum % kAdlerModulus);
+    }
+  }
+
+ private:
+  u32 plain_ = 0;
+  u64 by_tile_ = 0;
+  u32 by_byte_ = 0;
+};
+
+// Fills a ring from `first` on with the lower or the upper byte of each place.
+__device__ __forceinline__ void fill_with_places(Ring& ring, u32 first, bool upper) {
+  for (u32 place = first + 4 * threadIdx.x; place < sizeof ring; place += 4 * kThreads) {
+    *reinterpret_cast<u32*>(ring.bytes + place) =
+        upper ? place / 256 * 0x01010101 : place % 256 * 0x01010101 + 0x03020100;
+  }
+}
+
+// Calls visit(tile, bytes) once all threads have read that tile's cells.
+template <class Visit>
+__device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32 segment,
+                                     Ring& ring, const Visit& visit) {
+  const u32 first = segment * picture.segment_tiles;
+  const u32 end = min(first + picture.segment_tiles, picture.tile_count());
+  const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles] + first) + threadIdx.x;
+  uint4 next = __ldcg(cells);
+  u32 place = threadIdx.x * kCellsEach;
+  __syncthreads();
+#pragma unroll 2
+  for (u32 tile = first; tile < end; ++tile) {
+    const uint4 own = next;
+    cells += tile + 1 < end ? kThreads : 0;
+    next = __ldcg(cells);
+    if (tile + kTilesAhead < end && threadIdx.x % 2 == 0) {  // One for each sector.
+      gpu::prefetch_far(cells + (kTilesAhead - 1) * kThreads);
+    }
+    const uint2 bytes{look_up(ring, own.x, own.y), look_up(ring, own.z, own.w)};
+    *reinterpret_cast<uint2*>(ring.bytes + place) = bytes;
+    __syncthreads();
+    visit(tile, bytes);
+    place = min(place + kTileBytes, place + kTileBytes - kRingBytes);
+  }
+}
+
+// Two blocks for each segment but a picture's last.
+__global__ void __launch_bounds__(kThreads) probe_segments(Job job) {
+  const gpu::Task task = job[job.probes.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  if (!job[job.reports][task.item].is_whole) {
+    return;
+  }
+  const bool upper = task.index % 2 != 0;
+  auto& ring = gpu::shared<Ring>();
+  fill_with_places(ring, 0, upper);
+  walk(job, picture, task.index / 2, ring, [](u32 /*tile*/, uint2 /*bytes*/) {});
+  Handover& handover = job[picture.handovers][task.index / 2];
+  gpu::block_copy(upper ? &handover.high : &handover.low, &ring);
+}
+
+// One block for each picture that has segments.
+__global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
+  constexpr u32 kRingTiles = kRingBytes / kTileBytes;
+  const u32 item = job[job.relays.tasks][blockIdx.x].item;
+  const Picture& picture = job[job.pictures][item];
+  if (!job[job.reports][item].is_whole) {
+    return;
+  }
+  auto& ring = gpu::shared<Ring>();
+  fill_with_places(ring, 0, false);
+  const auto own_of = [](Ring& of, u32 tile) {
+    return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x;
+  };
+  Handover* handover = job[picture.handovers];
+  for (u32 left = picture.segment_count() - 1; left > 0; --left, ++handover) {
+    uint2 low[kRingTiles];
+    uint2 high[kRingTiles];
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      low[i] = *own_of(handover->low, i);
+      high[i] = *own_of(handover->high, i);
+    }
+    __syncthreads();
+    const auto look_up_four = [&](u32 lower, u32 upper) {
+      return look_up(ring, __byte_perm(lower, upper, 0x5140), __byte_perm(lower, upper, 0x7362));
+    };
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      low[i] = {look_up_four(low[i].x, high[i].x), look_up_four(low[i].y, high[i].y)};
+    }
+    __syncthreads();
+#pragma unroll
+    for (u32 i = 0; i < kRingTiles; ++i) {
+      *own_of(ring, i) = low[i];
+      *own_of(handover->low, i) = low[i];
+    }
+  }
+}
+
+// One block for each segment.
+__global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
+  const gpu::Task task = job[job.segments.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  Report& report = job[job.reports][task.item];
+  if (!report.is_whole) {
+    return;
+  }
+  auto& ring = gpu::shared<Ring>();
+  if (task.index == 0) {
+    fill_with_places(ring, kLiteral, false);
+  } else {
+    gpu::block_copy(&ring, &job[picture.handovers][task.index - 1].low);
+  }
+  uint2* inflated = reinterpret_cast<uint2*>(job[picture.inflated]) + threadIdx.x;
+  AdlerSums sums;
+  walk(job, picture, task.index, ring, [&](u32 tile, uint2 bytes) {
+    inflated[tile * kThreads] = bytes;
+    sums.add(bytes, tile);
+  });
+  sums.add_to(report);
+  if (gpu::is_last_to_arrive(&report.segments_done, picture.segment_count()) && threadIdx.x == 0 &&
+      report.inflated_bytes == picture.inflated_bytes &&
+      adler_of(picture.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) !=
+          report.adler) {
+    report.findings |= Report::kWrongAdler;
+  }
+}
+
+}  // namespace fill_from_window_kernel
+
+void fill_from_window(const Job& job, Stream stream) {
+  using namespace fill_from_window_kernel;
+  gpu::launch(probe_segments, {job.probes.count, kThreads}, stream, job);
+  gpu::launch(relay_windows, {job.relays.count, kThreads}, stream, job);
+  gpu::launch(fill_segments, {job.segments.count, kThreads}, stream, job);
+}
+
+}  // namespace pixrush::png

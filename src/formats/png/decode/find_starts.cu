@@ -1,0 +1,106 @@
+// Makes starts of the suspects that are sound headers, and adds some within long blocks.
+#include "formats/png/decode/block_header.cuh"
+#include "formats/png/decode/code_tables.cuh"
+
+namespace pixrush::png {
+namespace find_starts_kernel {
+
+constexpr u32 kCheckThreads = 64;
+
+struct CodeLengthTables {
+  CodeLengthTable of[kCheckThreads];
+};
+
+__device__ __forceinline__ void list_start(const Job& job, u32 item, u32 bucket) {
+  job[job.starts][atomicAdd(&job[job.counters]->starts, 1U)] = {item, bucket};
+}
+
+// Some bytes in every few megabytes pass for a stored header. As a start it would keep the rest of
+// a long block from being split, so it counts only if another follows.
+__device__ __forceinline__ bool is_believable(const BlockHeader& header, const u32* stream,
+                                              u32 end_bit) {
+  if (!header.is_valid || header.type != BlockType::stored) {
+    return header.is_valid;
+  }
+  const u32 next_bit = header.data_bit + 8 * header.stored_bytes;
+  if (next_bit >= end_bit) {
+    return false;
+  }
+  BitReader reader(stream, next_bit);
+  const u32 first_byte = reader.take(8);
+  const u32 bytes = reader.take(16);
+  return first_byte < 2 && (bytes ^ reader.take(16)) == kLongestStoredBlock;
+}
+
+// A thread for each suspect. The first to claim a bucket has it.
+__global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
+  const u32 count = job[job.counters]->suspects;
+  for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count;
+       i += gridDim.x * kCheckThreads) {
+    const auto [item, bit] = job[job.suspects][i];
+    const Picture& picture = job[job.pictures][item];
+    const u32 bucket = bit / kBucketBits;
+    BlockHeader header{};
+    read_block_header(job[picture.stream], bit, picture.end_bit,
+                      gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
+    Start& start = job[picture.starts][bucket];
+    if ((bit == kFirstBlockBit || is_believable(header, job[picture.stream], picture.end_bit)) &&
+        atomicCAS(&start.bit, 0U, bit) == 0) {
+      start.header_bit = bit;
+      job[picture.headers][bucket] = header;
+      list_start(job, item, bucket);
+    }
+  }
+}
+
+// The last bucket before `end` that has a header, for the whole warp. The first always has one.
+__device__ __forceinline__ u32 last_header_before(const Start* starts, u32 end) {
+  for (;; end -= gpu::kWarpSize) {
+    const u32 back = threadIdx.x % gpu::kWarpSize + 1;
+    const Start start = back <= end ? starts[end - back] : Start{};
+    const u32 headers =
+        __ballot_sync(gpu::kAllLanes, start.bit != 0 && start.bit == start.header_bit);
+    if (headers != 0) {
+      return end - 1 - lowest_bit(headers);
+    }
+  }
+}
+
+// One block for every few buckets. Where no header is near, it supposes that the last one's block
+// goes on, and guesses where a token starts.
+__global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
+  constexpr u32 kClearBucketsAhead = kSplitBuckets / 2;
+  constexpr u32 kRunUpBits = 1024;
+  const gpu::Task task = job[job.splits.tasks][blockIdx.x];
+  const Picture& picture = job[job.pictures][task.item];
+  const u32 bucket = (task.index + 1) * kSplitBuckets;
+  if (bucket + kClearBucketsAhead > picture.buckets) {
+    return;
+  }
+  Start* starts = job[picture.starts];
+  const u32 home = last_header_before(starts, bucket + kClearBucketsAhead);
+  const BlockHeader& header = job[picture.headers][home];
+  if (home + kSplitBuckets > bucket || !header.is_valid || header.type == BlockType::stored) {
+    return;
+  }
+  auto& tables = gpu::shared<CodeTables>();
+  build_tables(header, tables);
+  if (threadIdx.x == 0) {
+    starts[bucket] = {run_up(tables, job[picture.stream], bucket * kBucketBits, kRunUpBits),
+                      starts[home].bit};
+    list_start(job, task.item, bucket);
+  }
+}
+
+}  // namespace find_starts_kernel
+
+void find_starts(const Job& job, Stream stream) {
+  using namespace find_starts_kernel;
+  constexpr u32 kUsualSuspects = 24;  // Of a search.
+  gpu::launch(read_suspects,
+              {divide_up(kUsualSuspects * job.searches.count, kCheckThreads), kCheckThreads},
+              stream, job);
+  gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
+}
+
+}  // namespace pixrush::png

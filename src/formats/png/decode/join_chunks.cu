@@ -1,0 +1,151 @@
+// Copies the contents of IDAT chunks end to end, and works out their CRCs.
+#include "formats/png/checksums.cuh"
+#include "formats/png/decode/job.hpp"
+#include "gpu/device/block.cuh"
+#include "gpu/device/intrinsics.cuh"
+
+namespace pixrush::png {
+namespace join_chunks_kernel {
+
+constexpr u32 kThreads = 256;
+constexpr u32 kWarps = kThreads / gpu::kWarpSize;
+constexpr int kTurnBytes = gpu::kWarpSize * sizeof(u32);
+constexpr int kTypeBytes = 4;
+
+struct LaneFactors {
+  u32 to_end_of_turn[gpu::kWarpSize];
+  u32 of_power_of_two[gpu::kWarpSize];
+};
+
+constexpr LaneFactors make_lane_factors() {
+  LaneFactors factors{};
+  for (u32 lane = 0; lane < gpu::kWarpSize; ++lane) {
+    factors.to_end_of_turn[lane] = crc_shift(kTurnBytes - lane * sizeof(u32));
+    const u32 root = lane == 0 ? 0 : factors.of_power_of_two[lane - 1];
+    factors.of_power_of_two[lane] = lane == 0 ? crc_shift(1) : crc_multiply(root, root);
+  }
+  return factors;
+}
+
+__device__ constexpr LaneFactors kLaneFactors = make_lane_factors();
+__device__ constexpr CrcTable kTurnTable = crc_table_of(crc_shift(kTurnBytes));
+
+// Words at any byte. Those that it loads lie within the chunk's frame.
+class Words {
+ public:
+  __device__ __forceinline__ explicit Words(const u8* first)
+      : shift_(static_cast<u32>(reinterpret_cast<size_t>(first)) % sizeof(u32) * 8),
+        aligned_(reinterpret_cast<const u32*>(first - shift_ / 8)) {}
+
+  __device__ __forceinline__ u32 operator[](int index) const {
+    return __funnelshift_r(__ldg(aligned_ + index), __ldg(aligned_ + index + 1), shift_);
+  }
+
+ private:
+  u32 shift_;
+  const u32* aligned_;
+};
+
+// The remainder of `count` bytes. Turns are counted from the end, since zeros in front change
+// nothing.
+__device__ __forceinline__ u32 remainder_of(const u8* bytes, int count, bool begins_chunk,
+                                            const CrcTable& table) {
+  const int lane = static_cast<int>(threadIdx.x % gpu::kWarpSize);
+  const int turns = divide_up(count, kTurnBytes);
+  const int first = count - turns * kTurnBytes + 4 * lane;
+  const Words words(bytes + first);
+  u32 sum = 0;
+  constexpr int kEdgeTurns = 2;
+  for (int turn = 0; turn < min(turns, kEdgeTurns); ++turn) {
+    const int at = first + turn * kTurnBytes;
+    const u32 word = at > -4 ? words[turn * gpu::kWarpSize] : 0;
+    const u32 complemented = begins_chunk ? ~gpu::bytes_from(kTypeBytes - at) : 0;
+    sum = table.times(sum) ^ ((word ^ complemented) & gpu::bytes_from(-at));
+  }
+#pragma unroll 8
+  for (int turn = kEdgeTurns; turn < turns; ++turn) {
+    sum = table.times(sum) ^ words[turn * gpu::kWarpSize];
+  }
+  sum = crc_multiply(sum, kLaneFactors.to_end_of_turn[lane]);
+  return gpu::warp_scan(sum, 0U, [](u32 a, u32 b) { return a ^ b; }).total;
+}
+
+// crc_shift(), with a lane for each bit.
+__device__ __forceinline__ u32 shift_by(u32 bytes) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  u32 factor = (bytes >> lane) % 2 != 0 ? kLaneFactors.of_power_of_two[lane] : kCrcOne;
+#pragma unroll 1
+  for (u32 other = 1; other < gpu::kWarpSize; other *= 2) {
+    factor = crc_multiply(factor, gpu::shuffle(factor, lane ^ other));
+  }
+  return factor;
+}
+
+__device__ __forceinline__ void copy(u8* to, const u8* from, u32 count) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32 head = min(count, (0 - static_cast<u32>(reinterpret_cast<size_t>(to))) % 4);
+  const u32 word_count = (count - head) / 4;
+  const Words words(from + head);
+#pragma unroll 8
+  for (u32 i = lane; i < word_count; i += gpu::kWarpSize) {
+    reinterpret_cast<u32*>(to + head)[i] = words[static_cast<int>(i)];
+  }
+  const u32 at = lane < head ? lane : lane + 4 * word_count;
+  if (at < count) {
+    to[at] = from[at];
+  }
+}
+
+// One warp for each piece.
+__global__ void __launch_bounds__(kThreads) join_pieces(Job job) {
+  auto& table = gpu::shared<CrcTable>();
+  gpu::block_copy(&table, &kTurnTable);
+  __syncthreads();
+  const u32 index = blockIdx.x * kWarps + threadIdx.x / gpu::kWarpSize;
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  if (index >= job.piece_count) {
+    return;
+  }
+  Piece* piece = job[job.pieces] + index;
+  const u8* from = job[piece->from];
+  const u32 count = piece->bytes;
+  copy(job[piece->to], from, count);
+  for (u32 i = lane; piece->ends_stream && i < kStreamPaddingBytes; i += gpu::kWarpSize) {
+    job[piece->to][count + i] = 0;
+  }
+
+  const int lead = piece->pieces_before == 0 ? kTypeBytes : 0;
+  u32 residue = remainder_of(from - lead, lead + static_cast<int>(count), lead != 0, table);
+  if (piece->bytes_after != 0) {
+    residue = crc_multiply(residue, shift_by(piece->bytes_after));
+  } else {
+    residue ^= ~big_endian_word(from + count);
+  }
+  if (lane == 0) {
+    atomicXor(&(piece - piece->pieces_before)->residue, residue);
+  }
+}
+
+constexpr u32 kVectorsEach = 4;
+
+__global__ void __launch_bounds__(kThreads) clear(uint4* vectors, size_t count) {
+#pragma unroll
+  for (u32 i = 0; i < kVectorsEach; ++i) {
+    const size_t at = (size_t{blockIdx.x} * kVectorsEach + i) * kThreads + threadIdx.x;
+    if (at < count) {
+      vectors[at] = {};
+    }
+  }
+}
+
+}  // namespace join_chunks_kernel
+
+void join_chunks(const Job& job, Stream stream) {
+  using namespace join_chunks_kernel;
+  const size_t vectors = job.zeroed_bytes / sizeof(uint4);
+  gpu::launch(clear, {static_cast<u32>(divide_up(vectors, kThreads * kVectorsEach)), kThreads},
+              stream, reinterpret_cast<uint4*>(job[job.counters]), vectors);
+  gpu::launch(join_pieces, {divide_up(job.piece_count, kWarps), kThreads}, stream, job);
+}
+
+}  // namespace pixrush::png

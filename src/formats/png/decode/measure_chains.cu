@@ -1,0 +1,28 @@
+// Follows the chain from every start, true or false, to learn where it leads and what it holds.
+#include "formats/png/decode/chain.cuh"
+
+namespace pixrush::png {
+namespace measure_chains_kernel {
+
+// Five would have too few registers each.
+[[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = gpu::fitting_blocks(kChainThreads, 4);
+
+__global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
+    measure_each_chain(Job job) {
+  for_each_start(job, [&](gpu::Task task) {
+    const Chain chain = ChainWalker<false>(job, task, {}).follow([](const CodeTables&, Share) {});
+    if (threadIdx.x == 0) {
+      job[job[job.pictures][task.item].chains][task.index] = chain;
+    }
+  });
+}
+
+}  // namespace measure_chains_kernel
+
+void measure_chains(const Job& job, Stream stream) {
+  using namespace measure_chains_kernel;
+  gpu::launch(measure_each_chain, {job.chain_blocks, kChainThreads, 0, gpu::Priority::low}, stream,
+              job);
+}
+
+}  // namespace pixrush::png

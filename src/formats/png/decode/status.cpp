@@ -1,0 +1,84 @@
+#include "formats/png/decode/status.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace pixrush::png {
+
+std::optional<Error> cuda_unsupported_reason(const Header& header) {
+  // Positions of bits and of inflated bytes must fit in 32 bits, with room to spare.
+  constexpr size_t kLongestStream = 511 * kMiB;
+  constexpr size_t kMaxInflatedBytes = 2047 * kMiB;
+  if (header.is_cgbi) {
+    return Error(ErrorKind::unsupported, "the cuda engine does not take Apple's CgBI PNG");
+  }
+  if (header.stream_bytes() <= kZlibHeadBytes) {
+    return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
+  }
+  if (header.stream_bytes() > kLongestStream || header.shape.inflated_bytes() > kMaxInflatedBytes) {
+    return Error(ErrorKind::too_large,
+                 concat("the cuda engine takes PNG data of up to ", kLongestStream,
+                        " bytes, which inflate to at most ", kMaxInflatedBytes));
+  }
+  // Filters are undone in as many steps as the two sides have pixels.
+  constexpr u32 kLongestSide = 1'000'000;  // libpng's default limit.
+  if (std::max(header.shape.width, header.shape.height) > kLongestSide) {
+    return Error(ErrorKind::too_large,
+                 concat("the cuda engine takes PNG with sides of up to ", kLongestSide, " pixels"));
+  }
+  return std::nullopt;
+}
+
+std::string check_status(const Header& header, const Report& report) {
+  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
+  const auto where = [&] {
+    const u64 row = report.inflated_bytes / (header.shape.size_of(0).row_bytes + 1);
+    return header.shape.is_interlaced || row >= header.shape.height
+               ? ""
+               : concat(" in row ", row, " of ", header.shape.height);
+  };
+  if (found(Report::kWrongCrc)) {
+    fail(ErrorKind::malformed, "IDAT: CRC error");
+  }
+  if (found(Report::kInvalidZlibHead)) {
+    fail(ErrorKind::malformed, "IDAT: the zlib header is invalid");
+  }
+  if (found(Report::kTooSlow)) {
+    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
+  }
+  if (found(Report::kInvalidHeader)) {
+    fail(ErrorKind::malformed, "IDAT: there is an invalid block header", where());
+  }
+  if (found(Report::kInvalidCode)) {
+    fail(ErrorKind::malformed, "IDAT: there is an invalid code", where());
+  }
+  if (found(Report::kDataEnds)) {
+    fail(ErrorKind::truncated, "the data ends", where());
+  }
+  if (found(Report::kTooLittleData)) {
+    fail(ErrorKind::truncated, "the pixel data is shorter than the header says");
+  }
+  if (found(Report::kTooFarBack)) {
+    fail(ErrorKind::malformed, "IDAT: invalid distance too far back");
+  }
+  if (found(Report::kInvalidFilter)) {
+    fail(ErrorKind::malformed, "bad adaptive filter value");
+  }
+  if (found(Report::kWrongAdler)) {
+    fail(ErrorKind::malformed, "IDAT: incorrect data check");
+  }
+  std::string warning = header.warning;
+  if (found(Report::kTooMuchData)) {
+    warn(warning, "IDAT: Too much image data");
+  }
+  if (found(Report::kSpareBytes)) {
+    warn(warning, "IDAT: Extra compressed data");
+  }
+  if (found(Report::kWrongSpareCrc)) {
+    warn(warning, "after the pixel data: IDAT: CRC error");
+  }
+  return warning;
+}
+
+}  // namespace pixrush::png

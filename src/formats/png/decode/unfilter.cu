@@ -1,0 +1,234 @@
+// Undoes the filters as a wavefront: each row is one pixel behind the row above, so that a lane
+// has its neighbours from itself and the lane before. Bands of rows follow each other likewise.
+#include "formats/png/decode/row_stream.cuh"
+#include "formats/png/filters.cuh"
+#include "gpu/device/block.cuh"
+
+namespace pixrush::png {
+namespace unfilter_kernel {
+
+constexpr u32 kThreads = 64;
+
+struct Shelves {
+  Shelf of[kThreads];
+};
+
+// Any filter, without a branch: Paeth's choice or a weighted mean.
+class Predictor {
+ public:
+  __device__ __forceinline__ explicit Predictor(Filter filter)
+      : left_weight_(weight(filter == Filter::sub, filter)),
+        above_weight_(weight(filter == Filter::up || filter == Filter::paeth, filter)),
+        is_paeth_(filter == Filter::paeth ? ~0U : 0) {}
+
+  // Of pairs. The bits between them are left unclean.
+  __device__ __forceinline__ u32 operator()(u32 left, u32 above, u32 corner) const {
+    const u32 mean = (left * left_weight_ + above * above_weight_) / 2;
+    const PaethChoice choice = paeth_choice(left, above, corner);
+    return choose(choice.left & is_paeth_, left,
+                  choose(choice.above_over_corner | ~is_paeth_, mean, corner));
+  }
+
+ private:
+  static __device__ __forceinline__ u32 weight(bool is_whole, Filter filter) {
+    return (is_whole ? 2 : 0) + (filter == Filter::average ? 1 : 0);
+  }
+
+  u32 left_weight_;
+  u32 above_weight_;
+  u32 is_paeth_;
+};
+
+// One lane's progress along its row.
+template <u32 kPixelBytes>
+class Sweep {
+ public:
+  __device__ __forceinline__ Stride unfilter(const Stride& filtered, const Predictor& predict) {
+    u32 pairs[kPixels * kPairs];
+#pragma unroll
+    for (u32 i = 0; i < kPixels * kPairs; ++i) {
+      const u32 pair = i % kPairs;
+      const u32 above = gpu::shuffle(left_[pair], threadIdx.x - 1);
+      const u32 difference =
+          pair_at(filtered, i / kPairs * kPixelBytes + 2 * pair, 2 * pair + 1 < kPixelBytes);
+      left_[pair] = (difference + predict(left_[pair], above, corner_[pair])) & kPairMask;
+      corner_[pair] = above;
+      pairs[i] = left_[pair];
+    }
+    Stride stride{};
+#pragma unroll
+    for (u32 i = 0; i < kStrideWords; ++i) {
+      stride.words[i] = word_at(pairs, 4 * i);
+    }
+    return stride;
+  }
+
+ private:
+  static constexpr u32 kPixels = kStrideBytes / kPixelBytes;
+  static constexpr u32 kPairs = divide_up(kPixelBytes, 2);
+
+  static __device__ __forceinline__ u32 pair_at(const Stride& stride, u32 byte, bool has_second) {
+    const u32* words = stride.words + byte / 4;
+    if (has_second && byte % 4 == 3) {
+      return __byte_perm(words[0], words[1], 0x0403) & kPairMask;
+    }
+    return __byte_perm(words[0], 0, 0x4040 | byte % 4 | (has_second ? byte % 4 + 1 : 4) << 8);
+  }
+
+  static __device__ __forceinline__ u32 word_at(const u32* pairs, u32 first) {
+    const auto pair_of = [&](u32 byte) {
+      return pairs[byte / kPixelBytes * kPairs + byte % kPixelBytes / 2];
+    };
+    if (kPixelBytes % 2 == 0) {
+      return __byte_perm(pair_of(first), pair_of(first + 2), 0x6420);
+    }
+    const auto two_from = [&](u32 byte) {
+      const auto place = [](u32 of) { return of % kPixelBytes % 2 * 2; };
+      return __byte_perm(pair_of(byte), pair_of(byte + 1),
+                         place(byte) | (4 + place(byte + 1)) << 4);
+    };
+    return __byte_perm(two_from(first), two_from(first + 2), 0x5410);
+  }
+
+  u32 left_[kPairs] = {};
+  u32 corner_[kPairs] = {};
+};
+
+// The last row of the band above, which the first lane passes on as a row without a filter. A flag
+// beside each word saves the two warps a fence.
+class EdgeSource {
+ public:
+  __device__ __forceinline__ EdgeSource(const Edge* edges, u32 count) : next_(edges), left_(count) {
+    load();
+  }
+
+  __device__ __forceinline__ void give(Stride& stride) {
+    if (left_ == 0) {
+      return;
+    }
+    while (__ballot_sync(gpu::kAllLanes, word_ >> 32 == 0) != 0) {
+      __nanosleep(200);
+      load();
+    }
+#pragma unroll
+    for (u32 i = 0; i < kStrideWords; ++i) {
+      const u32 word = gpu::shuffle(static_cast<u32>(word_), i);
+      stride.words[i] = threadIdx.x % gpu::kWarpSize == 0 ? word : stride.words[i];
+    }
+    ++next_;
+    --left_;
+    load();
+  }
+
+ private:
+  __device__ __forceinline__ void load() {
+    if (left_ != 0) {
+      const volatile u64* words = next_->words;
+      word_ = words[min(threadIdx.x % gpu::kWarpSize, kStrideWords - 1)];
+    }
+  }
+
+  const Edge* next_;
+  u32 left_;
+  u64 word_ = 0;
+};
+
+__device__ __forceinline__ void publish(const Stride& stride, Edge& edge) {
+  volatile u64* words = edge.words;
+#pragma unroll
+  for (u32 i = 0; i < kStrideWords; ++i) {
+    words[i] = u64{1} << 32 | stride.words[i];
+  }
+}
+
+template <u32 kPixelBytes>
+__device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, u32 band) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32 row = band * kBandRows + lane - 1;
+  const bool has_row = lane != 0 && row < pass.rows;
+  const size_t own = has_row ? row : 0;
+  const u8* filtered = job[pass.filtered] + own * (pass.row_bytes + 1);
+  const Filter filter = has_row ? static_cast<Filter>(*filtered) : Filter::none;
+  if (filter > Filter::paeth) {
+    atomicOr(&job[job.reports][pass.picture].findings, Report::kInvalidFilter);
+  }
+  const bool has_filters = __ballot_sync(gpu::kAllLanes, filter != Filter::none) != 0;
+  const bool needs_edge =
+      band != 0 && __ballot_sync(gpu::kAllLanes, lane == 1 && filter > Filter::sub) != 0;
+
+  // All bands count their strides from the first row's start, so that edges need no shifting.
+  const auto first_stride = [](u32 of_band) {
+    return of_band * kBandRows * kPixelBytes / kStrideBytes;
+  };
+  const int first = static_cast<int>(first_stride(band) * kStrideBytes - (row + 1) * kPixelBytes);
+  const int row_bytes = has_row ? static_cast<int>(pass.row_bytes) : -kVectorBytes;
+  RowSource source(filtered + 1, row_bytes, first);
+  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes,
+               row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
+  const u32 strides = pass.strides;
+  Edge* below = job[pass.edges] + size_t{band} * strides;
+  const u32 skipped =
+      needs_edge ? min(first_stride(band) - first_stride(band - 1), strides) : strides;
+  EdgeSource above(below - strides + skipped, strides - skipped);
+  const bool publishes = lane == kBandRows && row + 1 < pass.rows;
+
+  const Predictor predictor(filter);
+  Sweep<kPixelBytes> sweep;
+#pragma unroll 1
+  for (u32 i = 0; i < strides; ++i) {
+    Stride stride = source.next();
+    above.give(stride);
+    if (has_filters) {
+      stride = sweep.unfilter(stride, predictor);
+    }
+    if (publishes) {
+      publish(stride, below[i]);
+    }
+    sink.put(stride, i % 2 != 0);
+  }
+}
+
+// One warp for each band. They take them in order as they begin, so that none can wait for one that
+// has no place on the GPU.
+__global__ void __launch_bounds__(kThreads) unfilter_bands(Job job) {
+  const bool is_first = threadIdx.x % gpu::kWarpSize == 0;
+  const u32 index = gpu::shuffle(is_first ? atomicAdd(&job[job.counters]->bands_begun, 1U) : 0, 0);
+  if (index >= job.bands.count) {
+    return;
+  }
+  const gpu::Task task = job[job.bands.tasks][index];
+  const Pass pass = job[job.passes][task.item];
+  if (!job[job.reports][pass.picture].is_whole) {
+    return;
+  }
+  switch (pass.pixel_bytes) {
+    case 1:
+      unfilter_band<1>(job, pass, task.index);
+      break;
+    case 2:
+      unfilter_band<2>(job, pass, task.index);
+      break;
+    case 3:
+      unfilter_band<3>(job, pass, task.index);
+      break;
+    case 4:
+      unfilter_band<4>(job, pass, task.index);
+      break;
+    case 6:
+      unfilter_band<6>(job, pass, task.index);
+      break;
+    default:
+      unfilter_band<8>(job, pass, task.index);
+      break;
+  }
+}
+
+}  // namespace unfilter_kernel
+
+void unfilter(const Job& job, Stream stream) {
+  using namespace unfilter_kernel;
+  gpu::launch(unfilter_bands, {divide_up(job.bands.count, kThreads / gpu::kWarpSize), kThreads},
+              stream, job);
+}
+
+}  // namespace pixrush::png

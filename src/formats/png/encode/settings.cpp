@@ -1,0 +1,44 @@
+#include "formats/png/encode/settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/checks.hpp"
+
+namespace pixrush::png {
+
+Settings::Settings(const EncodeOptions& options)
+    : effort(options.effort.value_or(Effort::fast)), bits(options.bits) {
+  for (const auto& [name, is_set] : {std::pair("quality", options.quality.has_value()),
+                                     {"tables", !options.tables.empty()},
+                                     {"subsampling", options.subsampling.has_value()},
+                                     {"optimize", options.optimize},
+                                     {"progressive", options.progressive},
+                                     {"restart", options.restart != 0},
+                                     {"lossless", options.lossless},
+                                     {"background", options.background.value_or(kWhite) != kWhite},
+                                     {"predictor", options.predictor.has_value()}}) {
+    if (is_set) {
+      fail(ErrorKind::invalid_argument, name, " is for JPEG, and the format is PNG");
+    }
+  }
+  check_range("bits", bits.value_or(1), 1, 16);
+}
+
+void check_encodable(const Image& image, const Settings& settings) {
+  using enum Mode;
+  if (std::ranges::count(std::array{gray, luma, gray_alpha, rgb, bgr, rgba}, image.mode()) == 0) {
+    fail(ErrorKind::unsupported, "PNG cannot hold mode ", to_string(image.mode()));
+  }
+  const DType dtype = image.dtype();
+  if (dtype > DType::uint16) {
+    fail(ErrorKind::unsupported, "PNG holds uint8 or uint16, and the image is of ",
+         to_string(dtype));
+  }
+  if (settings.precision(dtype) > Settings::depth(dtype)) {
+    fail(ErrorKind::invalid_argument, "bits is ", settings.precision(dtype),
+         ", and the image is of ", to_string(dtype));
+  }
+}
+
+}  // namespace pixrush::png

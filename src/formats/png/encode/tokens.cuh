@@ -1,0 +1,64 @@
+// A token for each byte of the stream, so that writing a segment is 32 look-ups and no branch.
+//
+// A literal is its byte. A match starts with four tokens: its length, its distance's symbol, and
+// that symbol's extra bits in two parts. Its other tokens are zero, which stands for no bits.
+#pragma once
+
+#include "formats/png/encode/job.hpp"
+#include "gpu/device/intrinsics.cuh"
+
+namespace pixrush::png::encoder {
+
+constexpr u32 kMatchTokens = 4;
+
+// A part is a symbol from here on. Below, it is up to six bits under a leading one.
+constexpr u32 kFirstSymbolPart = 128;
+constexpr u32 kMaxPartBits = 6;
+static_assert(kTileBytes <= 4U << 2 * kMaxPartBits);
+
+struct Symbol {
+  u32 index;
+  u32 extra;
+  u32 extra_bits;
+};
+
+// Values from 0 on have a symbol each at first, and then 2^`split_bits` for each doubling.
+__device__ __forceinline__ Symbol symbol_for(u32 value, int split_bits) {
+  const u32 extra_bits = max(gpu::top_bit(static_cast<int>(value)) - split_bits, 0);
+  return {(extra_bits << split_bits) + (value >> extra_bits), value & ~(~0U << extra_bits),
+          extra_bits};
+}
+
+__device__ __forceinline__ Symbol length_symbol(u32 length) {
+  Symbol symbol = symbol_for(length - kShortestMatch, 2);
+  symbol.index += kFirstLengthSymbol;
+  return length == kLongestMatch ? Symbol{kLiteralSymbols - 1, 0, 0} : symbol;
+}
+
+__device__ __forceinline__ Symbol distance_symbol(u32 distance) {
+  return symbol_for(distance - 1, 1);
+}
+
+// Into tokens that are zero.
+__device__ __forceinline__ void write_match(u8* tokens, u32 length, Symbol distance) {
+  tokens[0] = length - kShortestMatch;
+  tokens[1] = kFirstSymbolPart + distance.index;
+  if (distance.extra_bits > 0) {
+    const u32 low_bits = min(distance.extra_bits, kMaxPartBits);
+    tokens[2] = 1U << low_bits | distance.extra % (1U << kMaxPartBits);
+    tokens[3] = (1U << distance.extra_bits | distance.extra) >> low_bits;
+  }
+}
+
+// For a part that is no symbol.
+__device__ __forceinline__ Code code_of_part(u32 part) {
+  const u32 count = max(gpu::top_bit(static_cast<int>(part)), 0);
+  return Code::of(part & ~(~0U << count), count);
+}
+
+// Four marks from `first` on, each in the lowest bit of a byte.
+__device__ __forceinline__ u32 marks_as_bytes(u32 marks, u32 first) {
+  return (marks >> first & 15) * 0x00204081 & 0x01010101;
+}
+
+}  // namespace pixrush::png::encoder

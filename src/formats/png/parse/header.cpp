@@ -1,0 +1,120 @@
+#include "formats/png/parse/header.hpp"
+
+#include <algorithm>
+
+#include "core/exif.hpp"
+#include "core/limits.hpp"
+#include "formats/png/parse/cgbi.hpp"
+#include "formats/png/parse/chunks.hpp"
+#include "formats/png/reader.hpp"
+#include "formats/png/text_chunk.hpp"
+
+namespace pixrush::png {
+namespace {
+
+constexpr std::string_view kAnimationPixels = "fdAT";
+
+class MetadataReader {
+ public:
+  MetadataReader(Header& header, const Limits& limits) : header_(&header), inflater_(limits) {}
+
+  void read(std::string_view type, std::string_view content) {
+    if (!is_ancillary(type) || type == kAnimationPixels) {
+      return;
+    }
+    inflater_.count(content.size());
+    if (type == "eXIf") {
+      set_exif(as_bytes(content));
+    } else if (type == "iCCP") {
+      // The name ends in a zero byte, and the method of compression follows it.
+      header_->deflated_icc =
+          as_bytes(content.substr(std::min(keyword_of(content).size() + 2, content.size())));
+    } else if (is_text_chunk(type)) {
+      const std::string_view keyword = keyword_of(content);
+      if (keyword == kXmpKeyword) {
+        header_->xmp = inflater_.text_of(type, content);
+      } else if (keyword == "Raw profile type exif" && header_->exif.empty()) {
+        set_exif(from_raw_profile(inflater_.text_of(type, content)));
+      }
+    }
+  }
+
+ private:
+  void set_exif(Bytes labelled) {
+    const Bytes exif = without_exif_label(labelled);
+    header_->exif.assign(exif.begin(), exif.end());
+  }
+
+  Header* header_;
+  MetadataInflater inflater_;
+};
+
+// What libpng has against a chunk after the pixels, if anything. That is only a warning.
+std::string oddity_of_trailing(std::string_view type, Bytes chunk) {
+  if (!is_valid_type(type)) {
+    return "after the pixel data: a chunk has an invalid type";
+  }
+  if (!is_ancillary(type) && type != "IEND") {
+    return concat("after the pixel data: ", type, " is out of place");
+  }
+  const bool is_sound = type == kAnimationPixels || has_true_crc(chunk);
+  return is_sound ? "" : concat("after the pixel data: ", type, ": CRC error");
+}
+
+// Hops over all chunks, since EXIF may follow the pixels. libpng judges those before the pixels.
+void read_chunks(Bytes file, Header& header, const Limits& limits) {
+  // Each hop would wait for memory, but IDAT chunks tend to be of one size.
+  constexpr size_t kChunksAhead = 12;
+  MetadataReader reader(header, limits);
+  Bytes& pixels = header.pixel_chunks;
+  for (Bytes rest = file.subspan(kSignature.size()), chunk; !(chunk = first_chunk(rest)).empty();
+       rest = rest.subspan(chunk.size())) {
+    const std::array type_bytes = type_of(chunk);
+    const std::string_view type = as_text(type_bytes);
+    if (type == "IDAT" && (pixels.empty() || pixels.data() + pixels.size() == chunk.data())) {
+      __builtin_prefetch(&rest[std::min(kChunksAhead * chunk.size(), rest.size() - 1)]);
+      pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
+      header.chunk_sizes.push_back(content_of(chunk).size());
+    } else {
+      reader.read(type, as_text(content_of(chunk)));
+      if (!pixels.empty() && header.warning.empty()) {
+        header.warning = oddity_of_trailing(type, chunk);
+      }
+    }
+    if (type == "IEND") {
+      return;
+    }
+  }
+  warn(header.warning, "after the pixel data: the file ends before its end chunk");
+}
+
+}  // namespace
+
+Header parse(Bytes file, const Limits& limits) {
+  Header header;
+  header.is_cgbi = !cgbi_chunk_of(file).empty();
+  if (header.is_cgbi) {
+    header.warning = "the file is Apple's CgBI variant of PNG";
+  }
+  read_chunks(file, header, limits);
+  const Reader reader(file);
+  header.stored = reader.stored();
+  check_pixels(header.stored.width, header.stored.height, limits);
+  header.stored.orientation = find_orientation(header.exif, header.xmp);
+  header.shape = reader.shape();
+  header.palette = reader.palette();
+  warn(header.warning, reader.warning());
+  return header;
+}
+
+ImageInfo describe(const Header& header, const Limits& limits) {
+  ImageInfo info = pixel::describe(header.stored);
+  info.kind = FileKind::png;
+  info.exif = header.exif;
+  info.xmp = header.xmp;
+  const std::string icc = MetadataInflater(limits).inflate(as_text(header.deflated_icc));
+  info.icc.assign(icc.begin(), icc.end());
+  return info;
+}
+
+}  // namespace pixrush::png

@@ -1,0 +1,52 @@
+// The images of one launch, and the thread blocks that each has.
+#pragma once
+
+#include "gpu/device/offset.hpp"
+
+namespace pixrush::gpu {
+
+template <class T>
+struct Share {
+  T item;
+  u32 index;  // Of the block, among the item's.
+};
+
+// A few items travel in the kernel's arguments, which must then be `const __grid_constant__`. More
+// are in the workspace, at the price of a launch that puts them there. LaunchPlan::items() makes
+// these.
+template <class T, u32 kMaxInlined = 4>
+struct BatchParams {
+  struct Entry {
+    T item;
+    u32 first_block;
+  };
+
+  Entry inlined[kMaxInlined];
+  Offset<Entry> table;
+  u32 count;
+  u32 blocks;       // Of all items.
+  u32 blocks_each;  // 0 unless all have equally many.
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_inlined() const { return count <= kMaxInlined; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {
+    return is_inlined() ? find(inlined, block) : find(workspace[table], block);
+  }
+
+ private:
+  PIXRUSH_HOST_DEVICE Share<T> find(const Entry* entries, u32 block) const {
+    u32 first = 0;
+    if (blocks_each == 0) {
+      for (u32 end = count; end - first > 1;) {
+        const u32 middle = (first + end) / 2;
+        const bool is_later = entries[middle].first_block > block;
+        end = is_later ? middle : end;
+        first = is_later ? first : middle;
+      }
+    } else if (count > 1) {
+      first = block / blocks_each;
+    }
+    return {entries[first].item, block - entries[first].first_block};
+  }
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,135 @@
+// What the threads of a warp or block do together. All of them must call these.
+#pragma once
+
+#include "gpu/device/kernel.cuh"
+
+namespace pixrush::gpu {
+
+// The value of lane `source`.
+template <class T>
+__device__ __forceinline__ T shuffle(T value, u32 source) {
+  constexpr size_t kBytes = sizeof(T);
+  static_assert(kBytes % sizeof(u32) == 0);
+  u32 words[kBytes / sizeof(u32)];
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (u32& word : words) {
+    word = __shfl_sync(kAllLanes, word, static_cast<int>(source));
+  }
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+// The warp's number in its block, in a way that shows the compiler that all lanes agree.
+__device__ __forceinline__ u32 own_warp() { return shuffle(threadIdx.x / kWarpSize, 0); }
+
+template <class T>
+struct Scanned {
+  T before;  // The values of all earlier threads, combined.
+  T total;
+};
+
+// `combine(earlier, later)` must be associative, and need not commute.
+template <class T, class Combine>
+__device__ __forceinline__ Scanned<T> warp_scan(T value, T identity, Combine combine) {
+  const u32 lane = threadIdx.x % kWarpSize;
+#pragma unroll
+  for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
+    const T earlier = shuffle(value, lane - distance);
+    if (lane >= distance) {
+      value = combine(earlier, value);
+    }
+  }
+  const T before = shuffle(value, lane - 1);
+  return {lane == 0 ? identity : before, shuffle(value, kWarpSize - 1)};
+}
+
+__device__ __forceinline__ Scanned<u32> warp_sum(u32 value) {
+  return warp_scan(value, 0U, [](u32 a, u32 b) { return a + b; });
+}
+
+template <class T, u32 kWarps>
+struct WarpTotals {
+  T of[kWarps];
+};
+
+template <u32 kThreads, class T, class Combine>
+__device__ __forceinline__ Scanned<T> block_scan(T value, T identity, Combine combine) {
+  constexpr u32 kWarps = kThreads / kWarpSize;
+  auto& totals = shared<WarpTotals<T, kWarps>>();
+  const u32 warp = threadIdx.x / kWarpSize;
+  const Scanned<T> own = warp_scan(value, identity, combine);
+  if (threadIdx.x % kWarpSize == 0) {
+    totals.of[warp] = own.total;
+  }
+  __syncthreads();
+  T before = identity;
+  T total = totals.of[0];
+#pragma unroll
+  for (u32 other = 1; other < kWarps; ++other) {
+    before = other == warp ? total : before;
+    total = combine(total, totals.of[other]);
+  }
+  __syncthreads();  // The next scan writes the same totals.
+  return {combine(before, own.before), total};
+}
+
+template <u32 kThreads>
+__device__ __forceinline__ Scanned<u32> block_sum(u32 value) {
+  return block_scan<kThreads>(value, 0U, [](u32 a, u32 b) { return a + b; });
+}
+
+// One warp turns each of `count` values, which other blocks wrote, into those before it combined.
+template <class T, class Combine>
+__device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity, Combine combine) {
+  T total = identity;
+  for (u32 i = threadIdx.x % kWarpSize; i < round_up(count, kWarpSize); i += kWarpSize) {
+    u64 words[sizeof(T) / sizeof(u64)];
+    T value = identity;
+    if (i < count) {
+#pragma unroll
+      for (u32 k = 0; k < sizeof(T) / sizeof(u64); ++k) {
+        words[k] =
+            __ldcg(reinterpret_cast<const u64*>(values + i) + k);  // Not from a stale line of L1.
+      }
+      memcpy(&value, words, sizeof(T));
+    }
+    const Scanned<T> scanned = warp_scan(value, identity, combine);
+    if (i < count) {
+      values[i] = combine(total, scanned.before);
+    }
+    total = combine(total, scanned.total);
+  }
+  return total;
+}
+
+// Copies whole objects in 16-byte pieces. The caller places the barrier.
+template <class T>
+__device__ __forceinline__ void block_copy(T* to, const T* from, u32 count = 1) {
+  static_assert(alignof(T) >= sizeof(uint4));
+  constexpr u32 kPieces = sizeof(T) / sizeof(uint4);
+  for (u32 i = threadIdx.x; i < count * kPieces; i += blockDim.x) {
+    reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
+  }
+}
+
+// True in the first warp of whichever of `blocks` blocks comes last, which then sees what thread 0
+// of each wrote before. `arrived` starts at zero. The other warps do not wait.
+__device__ __forceinline__ bool is_last_to_arrive(u32* arrived, u32 blocks) {
+  if (threadIdx.x >= kWarpSize) {
+    return false;
+  }
+  u32 earlier = 0;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    earlier = atomicAdd(arrived, 1U);
+  }
+  if (shuffle(earlier, 0) != blocks - 1) {
+    return false;
+  }
+  __threadfence();
+  __syncwarp();
+  return true;
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,363 @@
+// Single instructions that CUDA C++ has no name for. Each has a plain twin, which the emulator runs
+// and which a test holds equal to it on a GPU.
+#pragma once
+
+#include "gpu/device/kernel.cuh"
+
+namespace pixrush::gpu {
+namespace plain {
+
+// Four values, each clamped to 0..255, with the first in the lowest byte.
+PIXRUSH_HOST_DEVICE u32 pack_saturated(int a, int b, int c, int d) {
+  const auto clamp = [](int value) -> u32 { return clamp_to(value, 255); };
+  return clamp(a) | clamp(b) << 8 | clamp(c) << 16 | clamp(d) << 24;
+}
+
+// `sum`, plus the products of the four unsigned bytes of `a` with those of `b`.
+template <class Sum>
+PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
+  u32 total = sum;
+  for (int shift = 0; shift < 32; shift += 8) {
+    total += (a >> shift & 255) * (b >> shift & 255);
+  }
+  return static_cast<Sum>(total);
+}
+
+// The same, where those of `b` are signed.
+template <class Sum>
+PIXRUSH_HOST_DEVICE Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
+  u32 total = sum;
+  for (int shift = 0; shift < 32; shift += 8) {
+    total += (a >> shift & 255) * static_cast<u32>(static_cast<std::int8_t>(b >> shift));
+  }
+  return static_cast<Sum>(total);
+}
+
+// `sum`, plus the products of the two half words of `weights` with the unsigned bytes in the lower
+// or the upper half of `bytes`.
+template <class Weight, int kHalf>
+PIXRUSH_HOST_DEVICE u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
+  const u32 half = bytes >> 16 * kHalf;
+  return sum + static_cast<Weight>(weights) * (half & 255) +
+         static_cast<Weight>(weights >> 16) * (half >> 8 & 255);
+}
+
+// The index of the highest bit that differs from the sign, or -1.
+PIXRUSH_HOST_DEVICE int top_bit(int value) {
+  int index = -1;
+  for (u32 left = value < 0 ? ~value : value; left != 0; left /= 2) {
+    ++index;
+  }
+  return index;
+}
+
+// The byte of `bytes` that the lowest three bits of `index` name. The fourth must be 0.
+PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
+  return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
+}
+
+// Of `count`, only the lowest five bits are read.
+PIXRUSH_HOST_DEVICE u32 low_bits(u32 value, u32 count) { return value & ((1U << count % 32) - 1); }
+
+// A half-precision number under 2048 times the least is a sign and an integer. So its arithmetic
+// serves for two small integers at once, on units that integer code leaves idle.
+constexpr u32 kHalfSigns = 0x80008000;
+
+PIXRUSH_HOST_DEVICE u32 add_halves(u32 a, u32 b) {
+  const auto value = [](u32 half) {
+    const auto size = static_cast<int>(half & 0x7FFF);
+    return (half & 0x8000) != 0 ? -size : size;
+  };
+  const auto add = [&](u32 x, u32 y) {
+    const int sum = value(x) + value(y);
+    return (sum < 0 ? 0x8000 - sum : sum) | (x & y & 0x8000);  // Two negative zeros give one.
+  };
+  return add(a, b) | add(a >> 16, b >> 16) << 16;
+}
+
+// A mask of the half words in which `a` is no further from zero than `b`.
+PIXRUSH_HOST_DEVICE u32 is_no_larger(u32 a, u32 b) {
+  const auto in = [&](u32 half) {
+    return (a & half & ~kHalfSigns) <= (b & half & ~kHalfSigns) ? half : 0;
+  };
+  return in(0xFFFF) | in(0xFFFF0000);
+}
+
+}  // namespace plain
+
+PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
+  return (static_cast<u32>(low) & 0xFFFF) | static_cast<u32>(high) << 16;
+}
+
+// A mask of a word's bytes from `first` on.
+__device__ __forceinline__ u32 bytes_from(int first) {
+  return __funnelshift_lc(0, ~0U, 8 * max(first, 0));
+}
+
+__device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
+#ifdef __CUDA_ARCH__
+  u32 upper = 0;
+  u32 packed = 0;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(upper) : "r"(d), "r"(c));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(packed) : "r"(b), "r"(a), "r"(upper));
+  return packed;
+#else
+  return plain::pack_saturated(a, b, c, d);
+#endif
+}
+
+template <class Sum>
+__device__ __forceinline__ Sum dot_bytes(u32 a, u32 b, Sum sum) {
+#ifdef __CUDA_ARCH__
+  return static_cast<Sum>(__dp4a(a, b, static_cast<u32>(sum)));
+#else
+  return plain::dot_bytes(a, b, sum);
+#endif
+}
+
+template <class Sum>
+__device__ __forceinline__ Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
+#ifdef __CUDA_ARCH__
+  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return plain::dot_signed_bytes(a, b, sum);
+#endif
+}
+
+template <class Weight, int kHalf>
+__device__ __forceinline__ u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
+#ifdef __CUDA_ARCH__
+  u32 result = 0;
+  if constexpr (Weight(-1) > 0) {
+    result = kHalf == 0 ? __dp2a_lo(weights, bytes, sum) : __dp2a_hi(weights, bytes, sum);
+  } else if constexpr (kHalf == 0) {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(weights), "r"(bytes), "r"(sum));
+  } else {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(weights), "r"(bytes), "r"(sum));
+  }
+  return result;
+#else
+  return plain::dot_pair<Weight, kHalf>(weights, bytes, sum);
+#endif
+}
+
+__device__ __forceinline__ int top_bit(int value) {
+#ifdef __CUDA_ARCH__
+  int index = 0;
+  asm("bfind.s32 %0, %1;" : "=r"(index) : "r"(value));
+  return index;
+#else
+  return plain::top_bit(value);
+#endif
+}
+
+// Only the lowest byte of the result counts. __byte_perm() would spend an instruction on a mask.
+__device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
+#ifdef __CUDA_ARCH__
+  u32 picked = 0;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(bytes.x), "r"(bytes.y), "r"(index));
+  return picked;
+#else
+  return plain::pick_byte(bytes, index) | ~255U;
+#endif
+}
+
+__device__ __forceinline__ u32 low_bits(u32 value, u32 count) {
+#ifdef __CUDA_ARCH__
+  u32 bits = 0;
+  asm("szext.wrap.u32 %0, %1, %2;" : "=r"(bits) : "r"(value), "r"(count));
+  return bits;
+#else
+  return plain::low_bits(value, count);
+#endif
+}
+
+__device__ __forceinline__ u32 add_halves(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 sum = 0;
+  asm("add.f16x2 %0, %1, %2;" : "=r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return plain::add_halves(a, b);
+#endif
+}
+
+__device__ __forceinline__ u32 subtract_halves(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 difference = 0;
+  asm("sub.f16x2 %0, %1, %2;" : "=r"(difference) : "r"(a), "r"(b));
+  return difference;
+#else
+  return plain::add_halves(a, b ^ plain::kHalfSigns);
+#endif
+}
+
+__device__ __forceinline__ u32 is_no_larger(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  u32 mask = 0;
+  asm("{ .reg .b32 x, y; abs.f16x2 x, %1; abs.f16x2 y, %2; set.le.u32.f16x2 %0, x, y; }"
+      : "=r"(mask)
+      : "r"(a), "r"(b));
+  return mask;
+#else
+  return plain::is_no_larger(a, b);
+#endif
+}
+
+// Shared memory by its 32-bit addresses, for inner loops that advance an address with dot_bytes().
+__device__ __forceinline__ u32 shared_address(const void* memory) {
+#ifdef __CUDACC__
+  return static_cast<u32>(__cvta_generic_to_shared(memory));
+#else
+  return emulator::shared_address(const_cast<void*>(memory));
+#endif
+}
+
+__device__ __forceinline__ u32 load_shared_32(u32 address) {
+#ifdef __CUDACC__
+  u32 value = 0;
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
+  return value;
+#else
+  return *static_cast<const u32*>(emulator::shared_pointer(address));
+#endif
+}
+
+// `if (condition) value = ...`, with no branch and no copy.
+__device__ __forceinline__ void load_shared_16_if(bool condition, u32& value, u32 address) {
+#ifdef __CUDACC__
+  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.shared.u16 %0, [%1]; }"
+               : "+r"(value)
+               : "r"(address), "r"(u32{condition})
+               : "memory");
+#else
+  value = condition ? *static_cast<const u16*>(emulator::shared_pointer(address)) : value;
+#endif
+}
+
+__device__ __forceinline__ u32 load_shared_16(u32 address) {
+  u32 value = 0;
+  load_shared_16_if(true, value, address);
+  return value;
+}
+
+// One, two or four words, loaded just here: ptxas would move a plain load behind the branch that it
+// is meant to overlap.
+template <class T>
+__device__ __forceinline__ T load_shared_now(u32 address) {
+#ifdef __CUDACC__
+  T value{};
+  if constexpr (sizeof(T) == sizeof(u32)) {
+    asm volatile("ld.volatile.shared.u32 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
+  } else if constexpr (sizeof(T) == sizeof(uint2)) {
+    asm volatile("ld.volatile.shared.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(value.x), "=r"(value.y)
+                 : "r"(address)
+                 : "memory");
+  } else {
+    asm volatile("ld.volatile.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+                 : "r"(address)
+                 : "memory");
+  }
+  return value;
+#else
+  return *static_cast<const T*>(emulator::shared_pointer(address));
+#endif
+}
+
+__device__ __forceinline__ void store_shared_32(u32 address, u32 value) {
+#ifdef __CUDACC__
+  asm volatile("st.shared.u32 [%0], %1;" : : "r"(address), "r"(value) : "memory");
+#else
+  *static_cast<u32*>(emulator::shared_pointer(address)) = value;
+#endif
+}
+
+// Adds one, atomically.
+__device__ __forceinline__ void count_shared(u32 address) {
+#ifdef __CUDACC__
+  asm volatile("red.shared.add.u32 [%0], 1;" : : "r"(address) : "memory");
+#else
+  ++*static_cast<u32*>(emulator::shared_pointer(address));
+#endif
+}
+
+__device__ __forceinline__ void store_shared_16(u32 address, int value) {
+#ifdef __CUDACC__
+  asm volatile("st.shared.u16 [%0], %1;" : : "r"(address), "r"(value) : "memory");
+#else
+  *static_cast<i16*>(emulator::shared_pointer(address)) = static_cast<i16>(value);
+#endif
+}
+
+// The value, hidden from ptxas, which would otherwise work it out afresh in each turn of a loop to
+// save a register. The whole warp calls this with the same value.
+__device__ __forceinline__ u32 keep_in_register(u32 value) {
+#ifdef __CUDA_ARCH__
+  return __shfl_xor_sync(kAllLanes, value, 1);
+#else
+  return value;
+#endif
+}
+
+// `if (condition) value = *from`, without the copy that would wait for the load at once.
+__device__ __forceinline__ void load_if(bool condition, u32& value, const u32* from) {
+#ifdef __CUDA_ARCH__
+  asm volatile(
+      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.nc.u32 %0, [%1]; }"
+      : "+r"(value)
+      : "l"(__cvta_generic_to_global(from)), "r"(u32{condition}));
+#else
+  value = condition ? *from : value;
+#endif
+}
+
+// If `wanted` is not 0, moves three words down by one, and takes the last from `from[index]`. The
+// compiler would make the condition twice, and the address in four instructions.
+__device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32* from, u32 index) {
+#ifdef __CUDA_ARCH__
+  asm volatile(
+      "{ .reg .pred on; .reg .u64 at; setp.ne.u32 on, %5, 0; mad.wide.u32 at, %4, 4, %3;"
+      "@on mov.u32 %0, %1; @on mov.u32 %1, %2; @on ld.global.nc.u32 %2, [at]; }"
+      : "+r"(words[0]), "+r"(words[1]), "+r"(words[2])
+      : "l"(__cvta_generic_to_global(from)), "r"(index), "r"(wanted));
+#else
+  if (wanted != 0) {
+    words[0] = words[1];
+    words[1] = words[2];
+    words[2] = from[index];
+  }
+#endif
+}
+
+// A load of constant memory that brings its whole line into the shared cache, with no request of
+// its own for that.
+__device__ __forceinline__ uint4 load_with_line(const uint4* from) {
+#ifdef __CUDA_ARCH__
+  uint4 value{};
+  asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "l"(__cvta_generic_to_global(from)));
+  return value;
+#else
+  return *from;
+#endif
+}
+
+// Starts fetching global memory that is needed soon. It changes no result.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const void* memory) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(memory)));
+#endif
+}
+
+// The same for what is needed later, only as far as the cache that all multiprocessors share.
+__device__ __forceinline__ void prefetch_far([[maybe_unused]] const void* memory) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(memory)));
+#endif
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,94 @@
+// What a kernel source needs from its compiler. nvcc builds the product; the tests compile the same
+// sources with the host compiler, and the emulator supplies the same names.
+#pragma once
+
+#include "core/base.hpp"
+#include "pixrush/device.hpp"
+
+namespace pixrush::gpu {
+
+constexpr int kWarpSize = 32;
+constexpr u32 kAllLanes = 0xFFFFFFFF;
+
+// For __launch_bounds__(), which refuses more threads or blocks than a multiprocessor holds.
+constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
+#ifdef __CUDA_ARCH__
+  constexpr int kArch = __CUDA_ARCH__;
+#else
+  constexpr int kArch = 900;
+#endif
+  constexpr u32 kMaxThreads = kArch < 800 ? 1024 : 1536;
+  constexpr u32 kBlocksOfSmallGpus = kArch < 890 ? 16 : 24;
+  constexpr u32 kMaxBlocks = kArch % 100 == 0 && kArch < 1100 ? 32 : kBlocksOfSmallGpus;
+  const u32 most = kMaxThreads / threads < kMaxBlocks ? kMaxThreads / threads : kMaxBlocks;
+  return wanted < most ? wanted : most;
+}
+
+// Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two
+// kinds share the GPU. That decodes 5% more. On a caller's stream, the stream decides.
+enum class Priority { high, low, of_stream };
+
+// One-dimensional, since task lists take the place of further dimensions.
+struct Grid {
+  u32 blocks;
+  u32 threads;
+  size_t dynamic_shared_bytes = 0;
+  Priority priority = Priority::high;
+};
+
+constexpr Grid callers_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
+  return {blocks, threads, dynamic_shared_bytes, Priority::of_stream};
+}
+
+}  // namespace pixrush::gpu
+
+#ifdef __CUDACC__
+
+#include "gpu/driver/cuda_check.hpp"
+#include "gpu/driver/modules.hpp"
+
+namespace pixrush::gpu {
+
+// The library finds this unit's module through this kernel.
+static __global__ void module_anchor() {}
+[[maybe_unused]] static const bool kIsModuleRegistered =
+    register_module(reinterpret_cast<const void*>(module_anchor));
+
+// The block's one shared variable of type T.
+template <class T>
+__device__ __forceinline__ T& shared() {
+  __shared__ T variable;
+  return variable;
+}
+
+template <class T>
+__device__ __forceinline__ T* dynamic_shared() {
+  extern __shared__ uint4 dynamic_memory[];
+  return reinterpret_cast<T*>(dynamic_memory);
+}
+
+// Returns the value before. CUDA's own takes another type of the same width.
+__device__ __forceinline__ u64 add_atomically(u64* at, u64 value) {
+  return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
+}
+
+// A grid of no blocks does nothing.
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
+  if (grid.blocks == 0) {
+    return;
+  }
+  cudaLaunchAttribute priority{};
+  priority.id = cudaLaunchAttributePriority;
+  priority.val.priority = grid.priority == Priority::high ? -1 : 0;
+  const u32 attributes = grid.priority == Priority::of_stream ? 0 : 1;
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
+                                  stream,      &priority,    attributes};
+  check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
+}
+
+}  // namespace pixrush::gpu
+
+#else
+#include "emulator/cuda.hpp"
+#endif

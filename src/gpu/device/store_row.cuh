@@ -1,0 +1,58 @@
+// Packed rows start at any byte, and the memory system is fast only for whole aligned sectors.
+#pragma once
+
+#include "gpu/device/kernel.cuh"
+
+namespace pixrush::gpu {
+
+// The lanes that store one row.
+constexpr u32 kRowLanes = 8;
+// store_row() may read this far past the bytes that it is given.
+constexpr u32 kRowSlackBytes = 16;
+
+// Copies `count` bytes, at most kMaxBytes, from `first` on in the shared row `from`, which is
+// aligned to 16 bytes. All but the two ends go in aligned 16-byte stores, marked as not to be read
+// soon.
+template <u32 kMaxBytes>
+__device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32 count, u32 lane) {
+  constexpr u32 kVector = sizeof(uint4);
+  constexpr u32 kStep = kRowLanes * kVector;
+  const u32 address = static_cast<u32>(reinterpret_cast<size_t>(to));
+  const u32 own = lane * kVector;
+  if ((address | first | count) % kVector == 0) {
+#pragma unroll
+    for (u32 at = 0; at < kMaxBytes; at += kStep) {
+      if (own + at < count) {
+        __stcs(reinterpret_cast<uint4*>(to + own + at),
+               *reinterpret_cast<const uint4*>(from + first + own + at));
+      }
+    }
+    return;
+  }
+  const u32 head = min(count, (0 - address) % kVector);
+  const u32 tail = count - (count - head) % kVector;
+#pragma unroll
+  for (u32 at = 0; at < kVector; at += kRowLanes) {
+    if (lane + at < head) {
+      (to + lane)[at] = (from + first + lane)[at];
+    }
+    if (tail + lane + at < count) {
+      (to + (tail + lane))[at] = (from + first + tail + lane)[at];
+    }
+  }
+  const u32 shift = (first + head) * 8;
+  const u32* own_words = reinterpret_cast<const u32*>(from) + (first + head + own) / sizeof(u32);
+#pragma unroll
+  for (u32 at = 0; at < kMaxBytes; at += kStep) {
+    if (head + own + at < tail) {
+      const u32* words = own_words + at / sizeof(u32);
+      __stcs(reinterpret_cast<uint4*>(to + (head + own) + at),
+             uint4{__funnelshift_r(words[0], words[1], shift),
+                   __funnelshift_r(words[1], words[2], shift),
+                   __funnelshift_r(words[2], words[3], shift),
+                   __funnelshift_r(words[3], words[4], shift)});
+    }
+  }
+}
+
+}  // namespace pixrush::gpu

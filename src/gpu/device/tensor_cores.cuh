@@ -1,0 +1,102 @@
+// Products of small matrices, which a whole warp makes together. The emulator runs a plain twin.
+#pragma once
+
+#include "core/samples.hpp"
+#include "gpu/device/kernel.cuh"
+
+namespace pixrush::gpu {
+
+// Each row of the left factor, and each column of the right, is eight words of numbers. Lane
+// 4 g + t holds these of them, and of the product columns 2 t and 2 t + 1 of row g and of row g
+// + 8.
+struct LeftFactor {
+  u32 words[4];  // Word t of rows g and g + 8, and then word t + 4 of the same.
+};
+struct RightFactor {
+  u32 words[2];  // Words t and t + 4 of column g.
+};
+
+#ifndef __CUDACC__
+namespace plain {
+
+// Only one warp runs at a time, and its lanes are at most one product apart.
+template <class Left, class Right, class Sum>
+__attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(Sum (&sums)[4],
+                                                                                LeftFactor left,
+                                                                                RightFactor right) {
+  constexpr u32 kEach = sizeof(u32) / sizeof(Left);
+  struct Factors {
+    float rows[16][8 * kEach];
+    float columns[8][8 * kEach];
+  };
+  static Factors turns[2];
+  static u32 products[kWarpSize];
+  const u32 lane = threadIdx.x % kWarpSize;
+  const u32 g = lane / 4;
+  const u32 t = lane % 4;
+  Factors& factors = turns[products[lane]++ % 2];
+  Left lefts[4][kEach];
+  Right rights[2][kEach];
+  memcpy(lefts, &left, sizeof left);
+  memcpy(rights, &right, sizeof right);
+  for (u32 i = 0; i < 4 * kEach; ++i) {
+    const u32 word = i / kEach;
+    const u32 k = (t + word / 2 * 4) * kEach + i % kEach;
+    factors.rows[g + word % 2 * 8][k] = to_float(lefts[word][i % kEach]);
+    factors.columns[g][k] = to_float(rights[word / 2][i % kEach]);
+  }
+  __syncwarp();
+  for (u32 i = 0; i < 4; ++i) {
+    float sum = 0;  // It is exact for bytes.
+    for (u32 k = 0; k < 8 * kEach; ++k) {
+      sum += factors.rows[g + i / 2 * 8][k] * factors.columns[2 * t + i % 2][k];
+    }
+    sums[i] += static_cast<Sum>(sum);
+  }
+}
+
+}  // namespace plain
+#endif
+
+// Unsigned bytes on the left, and signed ones on the right. It is exact.
+__device__ __forceinline__ void add_product(int (&sums)[4], LeftFactor left, RightFactor right) {
+#ifndef __CUDACC__
+  plain::add_product<u8, std::int8_t>(sums, left, right);
+#elif __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32"
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+      : "r"(left.words[0]), "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]),
+        "r"(right.words[0]), "r"(right.words[1]));
+#else
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    asm("mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+r"(sums[i % 2 * 2]), "+r"(sums[i % 2 * 2 + 1])
+        : "r"(left.words[i]), "r"(right.words[i / 2]));
+  }
+#endif
+}
+
+// Halves on both sides. The order of the sum, and how it rounds, are the GPU's own.
+__device__ __forceinline__ void add_product(float (&sums)[4], LeftFactor left, RightFactor right) {
+#ifndef __CUDACC__
+  plain::add_product<Half, Half>(sums, left, right);
+#elif __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(left.words[0]), "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]),
+        "r"(right.words[0]), "r"(right.words[1]));
+#else
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
+        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left.words[2 * i]), "r"(left.words[2 * i + 1]), "r"(right.words[i]));
+  }
+#endif
+}
+
+}  // namespace pixrush::gpu

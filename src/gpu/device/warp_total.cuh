@@ -1,0 +1,21 @@
+// A single instruction for sums over a warp, with a twin for the emulator.
+#pragma once
+
+#include "gpu/device/block.cuh"
+
+namespace pixrush::gpu {
+
+// Of all lanes' values, in every lane.
+__device__ __forceinline__ int warp_total(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(kAllLanes, value);
+#else
+#pragma unroll
+  for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
+    value += shuffle(value, threadIdx.x ^ distance);
+  }
+  return value;
+#endif
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,28 @@
+#include "gpu/driver/stream.hpp"
+
+#include <chrono>
+#include <thread>
+#include <tuple>
+
+#include "core/fail.hpp"
+
+namespace pixrush::gpu {
+
+void OwnedStream::wait_polling() const {
+  using namespace std::chrono_literals;
+  constexpr int kMaxNaps = 16;  // The kernel's timer slack makes each about 70 microseconds.
+  for (int nap = 0; nap < kMaxNaps; ++nap) {
+    if (done_.done()) {
+      return;
+    }
+    std::this_thread::sleep_for(5us);
+  }
+  wait();
+}
+
+void OwnedStream::drain_quietly() noexcept {
+  // If even this fails the GPU is lost, and touches no more memory.
+  std::ignore = failure_of([this] { drain(); });
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,121 @@
+// Owners of CUDA's streams, events and current device.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <tuple>
+#include <vector>
+
+#include "core/fail.hpp"
+#include "gpu/driver/driver.hpp"
+
+namespace pixrush::gpu {
+
+// Makes a GPU current for a scope, within which this thread's allocations and waits disturb no
+// stream capture. A negative index is no GPU, and touches no driver.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device)
+      : entered_(device >= 0), before_(entered_ ? driver::enter_device(device) : ThreadState{}) {}
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (entered_) {
+      driver::leave_device(before_);
+    }
+  }
+
+ private:
+  bool entered_;
+  ThreadState before_;
+};
+
+// For destructors. CUDA's runtime starts whichever GPU is current, also to free what is another's.
+template <class Release>
+void release_on(int device, const Release& release) noexcept {
+  // If even this fails the process is ending, or the GPU is lost.
+  std::ignore = failure_of([&] {
+    const DeviceScope scope(device);
+    release();
+  });
+}
+
+class Event {
+ public:
+  Event() : handle_(driver::create_event()) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() {
+    release_on(device_, [this] { driver::destroy_event(handle_); });
+  }
+
+  [[nodiscard]] int device() const { return device_; }
+  void record(Stream stream) { driver::record_event(handle_, stream); }
+  void record_device() { driver::record_device_event(handle_); }
+  void stream_wait(Stream stream) const { driver::wait_for_event(stream, handle_); }
+  [[nodiscard]] bool done() const { return driver::event_done(handle_); }
+  void wait() const { driver::synchronize_event(handle_); }
+
+ private:
+  int device_ = driver::current_device();
+  driver::EventHandle handle_;
+};
+
+// A stream of our own, and the means to sleep until its work is done.
+class OwnedStream {
+ public:
+  OwnedStream() : stream_(driver::create_stream()) {}
+  OwnedStream(const OwnedStream&) = delete;
+  OwnedStream& operator=(const OwnedStream&) = delete;
+  ~OwnedStream() {
+    release_on(done_.device(), [this] { driver::destroy_stream(stream_); });
+  }
+
+  [[nodiscard]] Stream get() const { return stream_; }
+  // wait() waits for the work that was enqueued before seal().
+  void record_done() { done_.record(stream_); }
+  void wait() const { done_.wait(); }
+  [[nodiscard]] bool is_done() const { return done_.done(); }
+  // Waking by the driver takes up to 0.2 ms, as long as a small decode. So this sleeps in short
+  // naps at first, and looks after each.
+  void wait_polling() const;
+  void wait(bool polling) const { polling ? wait_polling() : wait(); }
+  void drain() {
+    record_done();
+    wait();
+  }
+  // For unwinding: memory may be let go only once the GPU is done with it.
+  void drain_quietly() noexcept;
+
+ private:
+  Event done_;
+  Stream stream_;
+};
+
+// Lends objects that are costly to make, and keeps them for the next borrower. It must outlive
+// them.
+template <class T>
+class Recycler {
+ public:
+  std::shared_ptr<T> borrow() {
+    std::unique_lock lock(mutex_);
+    if (spare_.empty()) {
+      spare_.reserve(all_.size() + 1);  // So that giving back cannot throw.
+      spare_.push_back(all_.emplace_back(std::make_unique<T>()).get());
+    }
+    T* object = spare_.back();
+    spare_.pop_back();
+    lock.unlock();  // A pointer that cannot be made gives the object back at once.
+    return {object, [this](T* returned) {
+              const std::lock_guard again(mutex_);
+              spare_.push_back(returned);
+            }};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<T>> all_;
+  std::vector<T*> spare_;
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,256 @@
+#include "gpu/memory/output_pool.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/thread_pool.hpp"
+
+namespace pixrush::gpu {
+namespace {
+
+// So much that any stream may read is worth an event for the whole GPU.
+constexpr size_t kSharedBytesPerFence = 32 * kMiB;
+// A stream that is gone never fences its blocks. Past either of these they get such an event too.
+constexpr size_t kMaxUnfencedBytes = 256 * kMiB;
+constexpr size_t kMaxQueues = 1024;
+// This many blocks of the size that is asked for may rest, whatever the other bounds.
+constexpr size_t kMinRestingBlocks = 4;
+
+size_t bytes_of(const Block& block) { return block.get_deleter().bytes; }
+
+}  // namespace
+
+Fence OutputPool::place_fence(Stream stream) {
+  Fence fence{events_.borrow(), driver::stream_id(stream)};
+  const std::lock_guard lock(mutex_);
+  admit_retired();
+  fence_stream(stream, fence);
+  return fence;
+}
+
+Fence OutputPool::note_stream(Stream stream) {
+  const u64 id = driver::stream_id(stream);
+  const std::lock_guard lock(mutex_);
+  admit_retired();
+  if (const auto own = queues_.find(id); own != queues_.end() && !own->second.unfenced.empty()) {
+    fence_stream(stream, {events_.borrow(), id});
+  }
+  return {nullptr, id};
+}
+
+Block OutputPool::lease(size_t bytes) {
+  std::unique_lock lock(mutex_);
+  for (bool made_room = false;;) {
+    reclaim();
+    if (std::exchange(must_trim_, false)) {
+      pool_.trim();
+    }
+    if (Block block = pool_.reuse(bytes)) {
+      return block;
+    }
+    const Backlog resting = backlog();
+    const size_t few_blocks = kMinRestingBlocks * bytes;
+    const bool is_at_bound = resting.bytes > std::max(max_resting_bytes_, few_blocks);
+    if (resting.bytes_without_event > std::max(kMaxUnfencedBytes, few_blocks)) {
+      fence_device();
+    }
+    if (is_at_bound && wait_for_a_block(lock)) {
+      continue;
+    }
+    Block block = pool_.try_lease(bytes);
+    is_gpu_full_ = !block;
+    if (block) {
+      return block;
+    }
+    if (!std::exchange(made_room, true)) {
+      lock.unlock();
+      make_room_();
+      lock.lock();
+      continue;
+    }
+    fence_device();
+    if (!wait_for_a_block(lock)) {
+      fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+           " bytes of GPU memory for the result");
+    }
+  }
+}
+
+Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
+  {
+    const std::lock_guard lock(mutex_);
+    admit_retired();
+    const auto fits = [&](const PendingFree& resting) {
+      const size_t room = bytes_of(resting.block);
+      return resting.readers.empty() && room >= bytes &&
+             room <= round_up(bytes + bytes / 2, Pool::kAlignment);
+    };
+    if (const auto own = queues_.find(stream_id); own != queues_.end()) {
+      for (std::deque<PendingFree>* list : {&own->second.fenced, &own->second.unfenced}) {
+        if (const auto fitting = std::ranges::find_if(*list, fits); fitting != list->end()) {
+          Block block = std::move(fitting->block);
+          list->erase(fitting);
+          driver::mark_fresh_on(stream, block.get(), bytes);
+          return block;
+        }
+      }
+    }
+  }
+  note_stream(stream);  // So that those of other sizes come back in time.
+  return lease(bytes);
+}
+
+void OutputPool::retire(Block block, std::vector<Fence> readers) {
+  const std::lock_guard lock(retired_mutex_);
+  retired_.push_back({std::move(block), std::move(readers)});
+}
+
+void OutputPool::trim() {
+  std::unique_lock lock(mutex_);
+  // A block passes through the queue of each of its readers, and other threads may go on retiring
+  // blocks. So this waits only for the events that there are at the start.
+  admit_retired();
+  fence_device();
+  std::vector<std::shared_ptr<Event>> events;
+  for (const auto& [id, queue] : queues_) {
+    for (const std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
+      for (const PendingFree& resting : *list) {
+        events.push_back(resting.event);
+        std::ranges::transform(resting.readers, std::back_inserter(events), &Fence::event);
+      }
+    }
+  }
+  lock.unlock();
+  for (const std::shared_ptr<Event>& event : events) {
+    if (event) {
+      event->wait();
+    }
+  }
+  lock.lock();
+  reclaim();
+  pool_.trim();
+}
+
+void OutputPool::make_room() {
+  trim();
+  const std::lock_guard lock(mutex_);
+  is_gpu_full_ = must_trim_ = true;
+}
+
+void OutputPool::admit_retired() {
+  {
+    const std::lock_guard lock(retired_mutex_);
+    admitted_.swap(retired_);
+  }
+  for (PendingFree& resting : admitted_) {
+    queue_for_next_reader(std::move(resting));
+  }
+  admitted_.clear();
+  if (unfenced_shared_bytes_ >= (is_gpu_full_ ? 1 : kSharedBytesPerFence) ||
+      queues_.size() > kMaxQueues) {
+    fence_device();
+  }
+}
+
+// If it has none, the block goes back to the pool.
+void OutputPool::queue_for_next_reader(PendingFree resting) {
+  if (resting.readers.empty()) {
+    return;
+  }
+  const Fence reader = std::move(resting.readers.back());
+  resting.readers.pop_back();
+  resting.event = reader.event;
+  unfenced_shared_bytes_ += reader.stream_id == kAnyStream ? bytes_of(resting.block) : 0;
+  Queue& queue = queues_[reader.stream_id];
+  (reader.event ? queue.fenced : queue.unfenced).push_back(std::move(resting));
+}
+
+// The event vouches only for blocks that were admitted before it is recorded.
+void OutputPool::fence_stream(Stream stream, const Fence& fence) {
+  fence.event->record(stream);
+  if (const auto own = queues_.find(fence.stream_id); own != queues_.end()) {
+    auto& [fenced, unfenced] = own->second;
+    for (PendingFree& resting : unfenced) {
+      resting.event = fence.event;
+      fenced.push_back(std::move(resting));
+    }
+    unfenced.clear();
+  }
+}
+
+void OutputPool::fence_device() {
+  const auto needs_event = [](const auto& entry) {
+    return !entry.second.unfenced.empty() && !entry.second.unfenced.back().event;
+  };
+  if (ThreadPool::is_pool_thread() || std::ranges::none_of(queues_, needs_event)) {
+    return;
+  }
+  const std::shared_ptr<Event> event = events_.borrow();
+  if (failure_of([&] { event->record_device(); })) {
+    return;  // Another thread is capturing a stream. The blocks rest until a later attempt.
+  }
+  for (auto& [id, queue] : queues_) {
+    for (auto last = queue.unfenced.rbegin(); last != queue.unfenced.rend() && !last->event;
+         ++last) {
+      last->event = event;
+    }
+  }
+  unfenced_shared_bytes_ = 0;
+}
+
+void OutputPool::reclaim() {
+  admit_retired();
+  std::shared_ptr<Event> passed;  // Neighbours often share an event.
+  const auto is_passed = [&](const std::shared_ptr<Event>& event) {
+    if (event && event != passed && event->done()) {
+      passed = event;
+    }
+    return event && event == passed;
+  };
+  for (auto& [id, queue] : queues_) {
+    for (std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
+      // If the driver fails in one of these queries, the block stays where it is.
+      while (!list->empty() && is_passed(list->front().event)) {
+        std::vector<Fence>& readers = list->front().readers;
+        while (!readers.empty() && is_passed(readers.back().event)) {
+          readers.pop_back();
+        }
+        PendingFree oldest = std::move(list->front());
+        list->pop_front();
+        queue_for_next_reader(std::move(oldest));
+      }
+    }
+  }
+  std::erase_if(queues_, [](const auto& entry) {
+    return entry.second.fenced.empty() && entry.second.unfenced.empty();
+  });
+}
+
+OutputPool::Backlog OutputPool::backlog() const {
+  Backlog all;
+  for (const auto& [id, queue] : queues_) {
+    for (const std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
+      for (const PendingFree& resting : *list) {
+        all.bytes += bytes_of(resting.block);
+        all.bytes_without_event += resting.event ? 0 : bytes_of(resting.block);
+        all.first_event = all.first_event ? all.first_event : resting.event;
+      }
+    }
+  }
+  return all;
+}
+
+bool OutputPool::wait_for_a_block(std::unique_lock<std::mutex>& lock) {
+  const std::shared_ptr<Event> event = backlog().first_event;
+  if (!event) {
+    return false;
+  }
+  lock.unlock();
+  event->wait();
+  lock.lock();
+  return true;
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,199 @@
+#include "gpu/memory/pool.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "core/fail.hpp"
+#include "gpu/driver/stream.hpp"
+
+namespace pixrush::gpu {
+namespace {
+
+// Slabs grow with the pool, so that a small job holds little and a large one allocates seldom.
+constexpr size_t kSmallestSlabBytes = 4 * kMiB;
+constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
+// The slab of a result is at most this many times its size, or else this small.
+constexpr size_t kMaxSlabRatio = 4;
+// Pinned memory is bounded and slow to allocate, so the unused ends of small slabs cost more there.
+constexpr size_t kMaxPinnedSlabRatio = 16;
+constexpr size_t kSmallSlabBytes = 32 * kMiB;
+
+}  // namespace
+
+void Deallocate::operator()(u8* memory) const noexcept {
+  if (kind == MemoryKind::pageable) {
+    std::free(memory);
+  } else {
+    release_on(device, [&] { driver::deallocate(kind, memory); });
+  }
+}
+
+Allocation try_allocate(MemoryKind kind, size_t bytes) {
+  constexpr size_t kAlignment = 256;
+  bytes = std::max<size_t>(bytes, 1);
+  void* memory = nullptr;
+  if (kind != MemoryKind::pageable) {
+    memory = driver::allocate(kind, bytes);
+  } else if (posix_memalign(&memory, kAlignment, bytes) != 0) {
+    memory = nullptr;
+  }
+  return {static_cast<u8*>(memory),
+          Deallocate{kind, kind == MemoryKind::pageable ? -1 : driver::current_device()}};
+}
+
+Allocation allocate(MemoryKind kind, size_t bytes) {
+  Allocation memory = try_allocate(kind, bytes);
+  if (!memory) {
+    constexpr std::array kKinds = {"host", "pinned", "GPU"};
+    fail(ErrorKind::out_of_memory, "cannot allocate ", bytes, " bytes of ",
+         kKinds.at(static_cast<size_t>(kind)), " memory");
+  }
+  return memory;
+}
+
+void GiveBack::operator()(u8* memory) const noexcept { pool->take_back(memory, bytes); }
+
+Block Pool::reuse(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return carve(bytes);
+}
+
+void Pool::trim() {
+  const std::lock_guard lock(mutex_);
+  drop_unused_slabs();
+}
+
+size_t Pool::held_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return held_bytes_;
+}
+
+size_t Pool::padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), kAlignment); }
+
+size_t Pool::largest_slab_for(size_t block_bytes) const {
+  constexpr size_t kAny = std::numeric_limits<size_t>::max();
+  const size_t ratio = kind_ == MemoryKind::pinned ? kMaxPinnedSlabRatio : kMaxSlabRatio;
+  return use_ == Use::scratch || block_bytes > kAny / ratio
+             ? kAny
+             : std::max(kSmallSlabBytes, ratio * block_bytes);
+}
+
+Pool::Slab& Pool::slab_of(const u8* memory) {
+  return std::prev(slabs_.upper_bound(memory))->second;
+}
+
+void Pool::add_gap(Slab& slab, u8* start, size_t bytes) {
+  slab.gaps.emplace(start, bytes);
+  gaps_by_size_.emplace(bytes, start);
+}
+
+void Pool::remove_gap(Slab& slab, u8* start, size_t bytes) {
+  slab.gaps.erase(start);
+  gaps_by_size_.erase({bytes, start});
+}
+
+// From the tightest gap, which keeps the large ones for large blocks.
+Block Pool::carve(size_t bytes) {
+  const size_t size = padded(bytes);
+  const size_t largest_slab = largest_slab_for(size);
+  const auto tightest =
+      std::find_if(gaps_by_size_.lower_bound({size, nullptr}), gaps_by_size_.end(),
+                   [&](const auto& gap) { return slab_of(gap.second).bytes <= largest_slab; });
+  if (tightest == gaps_by_size_.end()) {
+    return {};
+  }
+  const auto [room, memory] = *tightest;
+  Slab& home = slab_of(memory);
+  if (room > size) {
+    add_gap(home, memory + size, room - size);
+  }
+  remove_gap(home, memory, room);
+  driver::mark_fresh(memory, bytes);
+  return {memory, GiveBack{this, size}};
+}
+
+Block Pool::try_lease(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (Block block = carve(bytes)) {
+    return block;
+  }
+  const size_t size = padded(bytes);
+  size_t used_bytes = 0;
+  for (const auto& [start, slab] : slabs_) {
+    used_bytes += slab.unused() ? 0 : slab.bytes;
+  }
+  if (size > max_bytes_ - used_bytes) {
+    return {};
+  }
+  // The new slab has room for a batch that is a little larger again. Idle slabs of results may be
+  // too large to serve, and so are no reason to grow faster.
+  const size_t roomy = std::min(
+      std::max(padded(size + size / 8), std::clamp(use_ == Use::results ? used_bytes : held_bytes_,
+                                                   kSmallestSlabBytes, kLargestSharedSlabBytes)),
+      largest_slab_for(size));
+  // Pinned slabs are all kept, since freeing one would wait for the GPU.
+  const bool may_free = kind_ != MemoryKind::pinned;
+  if (may_free) {  // The new slab takes the place of the unused ones whose blocks it can lend.
+    drop_unused_slabs(largest_slab_for(0) < roomy ? roomy / 3 : 0, size);
+  }
+  if (add_slab(std::max(size, std::min(roomy, max_bytes_ - held_bytes_)))) {
+    return carve(bytes);
+  }
+  if (may_free) {
+    drop_unused_slabs();
+  }
+  return add_slab(size) ? carve(bytes) : Block();
+}
+
+bool Pool::add_slab(size_t bytes) {
+  if (bytes > max_bytes_ - held_bytes_) {
+    return false;
+  }
+  Allocation memory = try_allocate(kind_, bytes);
+  u8* start = memory.get();
+  if (start == nullptr) {
+    return false;
+  }
+  driver::mark_off_limits(start, bytes);
+  add_gap(slabs_.emplace(start, Slab{std::move(memory), bytes, {}}).first->second, start, bytes);
+  held_bytes_ += bytes;
+  return true;
+}
+
+void Pool::drop_unused_slabs(size_t min_bytes, size_t max_bytes) {
+  for (auto entry = slabs_.begin(); entry != slabs_.end();) {
+    Slab& slab = entry->second;
+    if (!slab.unused() || slab.bytes < min_bytes || slab.bytes > max_bytes) {
+      ++entry;
+      continue;
+    }
+    held_bytes_ -= slab.bytes;
+    gaps_by_size_.erase({slab.bytes, slab.memory.get()});
+    if (kind_ == MemoryKind::device) {
+      release_on(slab.memory.get_deleter().device,
+                 [&] { driver::deallocate_unused(slab.memory.release()); });
+    }
+    entry = slabs_.erase(entry);
+  }
+}
+
+void Pool::take_back(u8* memory, size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  driver::mark_off_limits(memory, bytes);
+  Slab& home = slab_of(memory);
+  if (const auto after = home.gaps.find(memory + bytes); after != home.gaps.end()) {
+    bytes += after->second;
+    remove_gap(home, after->first, after->second);
+  }
+  if (const auto next = home.gaps.upper_bound(memory); next != home.gaps.begin()) {
+    if (const auto [start, size] = *std::prev(next); start + size == memory) {
+      remove_gap(home, start, size);
+      memory = start;
+      bytes += size;
+    }
+  }
+  add_gap(home, memory, bytes);
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,90 @@
+// Memory that is taken from the system in slabs, and lent in blocks.
+#pragma once
+
+#include <limits>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "gpu/driver/driver.hpp"
+
+namespace pixrush::gpu {
+
+struct Deallocate {
+  MemoryKind kind;
+  int device = -1;
+  void operator()(u8* memory) const noexcept;
+};
+using Allocation = std::unique_ptr<u8, Deallocate>;
+
+// Uninitialised memory straight from the system. Null if there is too little.
+Allocation try_allocate(MemoryKind kind, size_t bytes);
+// Throws `out_of_memory` instead.
+Allocation allocate(MemoryKind kind, size_t bytes);
+
+class Pool;
+
+struct GiveBack {
+  Pool* pool = nullptr;
+  size_t bytes = 0;
+  void operator()(u8* memory) const noexcept;
+};
+// Aligned to 256 bytes. The GPU must be done with a block when it is dropped.
+using Block = std::unique_ptr<u8, GiveBack>;
+
+// Thread-safe. It must outlive its blocks.
+class Pool {
+ public:
+  static constexpr size_t kAlignment = 256;
+
+  // A user may keep a result for any time, and its whole slab with it. So a pool of results lends
+  // no small block from a large slab.
+  enum class Use { scratch, results };
+
+  explicit Pool(MemoryKind kind, size_t max_bytes = std::numeric_limits<size_t>::max())
+      : Pool(kind, Use::scratch, max_bytes) {}
+  Pool(MemoryKind kind, Use use, size_t max_bytes = std::numeric_limits<size_t>::max())
+      : kind_(kind), use_(use), max_bytes_(max_bytes / kAlignment * kAlignment) {}
+
+  // Null unless a slab that the pool has already has room.
+  Block reuse(size_t bytes);
+  // Null if the pool would pass its bound, or the system has too little. It never waits for the
+  // GPU.
+  Block try_lease(size_t bytes);
+
+  // Gives the slabs that nobody uses back to the system. Freeing pinned ones waits for the GPU.
+  void trim();
+  [[nodiscard]] size_t held_bytes() const;
+  [[nodiscard]] size_t max_bytes() const { return max_bytes_; }
+
+ private:
+  friend struct GiveBack;
+  struct Slab {
+    Allocation memory;
+    size_t bytes;
+    std::map<u8*, size_t> gaps;
+    [[nodiscard]] bool unused() const { return gaps.size() == 1 && gaps.begin()->second == bytes; }
+  };
+
+  static size_t padded(size_t bytes);
+  [[nodiscard]] size_t largest_slab_for(size_t block_bytes) const;
+  Slab& slab_of(const u8* memory);
+  void add_gap(Slab& slab, u8* start, size_t bytes);
+  void remove_gap(Slab& slab, u8* start, size_t bytes);
+  Block carve(size_t bytes);
+  bool add_slab(size_t bytes);
+  void drop_unused_slabs(size_t min_bytes = 0,
+                         size_t max_bytes = std::numeric_limits<size_t>::max());
+  void take_back(u8* memory, size_t bytes);
+
+  MemoryKind kind_;
+  Use use_;
+  size_t max_bytes_;
+  mutable std::mutex mutex_;
+  std::map<const u8*, Slab> slabs_;                // By their first byte.
+  std::set<std::pair<size_t, u8*>> gaps_by_size_;  // Of all slabs.
+  size_t held_bytes_ = 0;
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,70 @@
+// The pools, streams and helper threads of one context. Its results share them, and so may outlive
+// it.
+#pragma once
+
+#include "core/fail.hpp"
+#include "core/process.hpp"
+#include "core/thread_pool.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/output_pool.hpp"
+#include "gpu/memory/pool.hpp"
+#include "gpu/memory/workspace_pool.hpp"
+
+namespace pixrush::gpu {
+
+struct Resources {
+  // `gpu` is -1 for none.
+  Resources(int gpu, size_t workspace_bytes, int max_helpers)
+      : Resources(gpu, gpu < 0 ? DeviceFacts{} : driver::describe(gpu), workspace_bytes,
+                  max_helpers) {}
+  Resources(int gpu, DeviceFacts facts, size_t workspace_bytes, int max_helpers)
+      : device(gpu),
+        gpu_name(std::move(facts.name)),
+        multiprocessors(facts.multiprocessors),
+        helpers(max_helpers),
+        workspace(workspace_bytes, [this] { device_outputs.make_room(); }),
+        pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
+        pinned_outputs(MemoryKind::pinned, Pool::Use::results, pinned.max_bytes()),
+        device_outputs(workspace_bytes, [this] { workspace.trim(); }) {}
+
+  [[noreturn]] void refuse_forked_child() const {
+    if (device >= 0) {
+      fail(ErrorKind::device, kForkedFromCuda);
+    }
+    fail(ErrorKind::invalid_argument,
+         "this context was made before a fork, which its threads do not survive; make a new one");
+  }
+
+  // Whether anything in the process has started CUDA on its GPU. Until then no memory is there, and
+  // no stream of it has work, so a call on the host need not start it either.
+  [[nodiscard]] bool is_running() const {
+    return device >= 0 &&
+           (was_running || (was_running = (driver::started_gpus() >> device & 1) != 0));
+  }
+  // The GPU that a call makes current, or -1.
+  [[nodiscard]] int device_for(bool needs_gpu) const {
+    return needs_gpu || is_running() ? device : -1;
+  }
+  // For a call that has made that GPU current.
+  Pool& pinned_on(int gpu) { return gpu < 0 ? never_pinned : pinned; }
+
+  Process process;
+  mutable std::atomic<bool> was_running = false;
+  std::atomic<bool> has_failed =
+      false;  // The GPU has had a fault from which CUDA does not recover.
+  int device;
+  std::string gpu_name;
+  int multiprocessors;
+  ThreadPool helpers;
+  Recycler<OwnedStream> streams;
+  WorkspacePool workspace;
+  Pool pinned;
+  Pool never_pinned{MemoryKind::pinned, 0};
+  // Apart, so that files which the user keeps take no memory from staging.
+  Pool pinned_outputs;
+  OutputPool device_outputs;
+  // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
+  Pool host_outputs{MemoryKind::pageable, Pool::Use::results};
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,133 @@
+#include "gpu/memory/workspace_pool.hpp"
+
+#include <tuple>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/process.hpp"
+
+namespace pixrush::gpu {
+
+void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream,
+                        const std::function<void(Workspace)>& enqueue) {
+  Block block = lease(bytes, false);
+  try {
+    enqueue({block.get()});
+    owned_stream->record_done();
+  } catch (...) {
+    owned_stream->drain_quietly();
+    block.reset();
+    end_enqueueing({});
+    throw;
+  }
+  end_enqueueing({std::move(block), owned_stream});
+}
+
+void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
+                        const std::function<void(Workspace)>& enqueue) {
+  const std::shared_ptr<Event> done = events_.borrow();
+  Block block = take_over(bytes, stream_id);
+  if (!block) {
+    block = lease(bytes, false);
+  }
+  std::exception_ptr thrown;
+  try {
+    enqueue({block.get()});
+  } catch (...) {
+    thrown = std::current_exception();  // A first part of the work may be on the stream.
+  }
+  if (const std::optional<Error> failure = failure_of([&] { done->record(stream); })) {
+    abandon(std::move(block));  // Nothing tells when the stream is done with it.
+    thrown = thrown ? thrown : std::make_exception_ptr(*failure);
+  }
+  end_enqueueing({std::move(block), nullptr, done, stream_id});
+  if (thrown) {
+    std::rethrow_exception(thrown);
+  }
+}
+
+void WorkspacePool::trim() {
+  const std::lock_guard lock(mutex_);
+  drop_finished_streams();
+  pool_.trim();
+}
+
+void WorkspacePool::release(const OwnedStream& owned_stream) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(running_, [&](const Running& running) {
+    return running.owned_stream.get() == &owned_stream;
+  });
+}
+
+std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_hold) {
+  Block block = lease(bytes, has_hold);
+  return block ? std::make_unique<Hold>(*this, std::move(block)) : nullptr;
+}
+
+Block WorkspacePool::lease(size_t bytes, bool has_hold) {
+  std::unique_lock lock(mutex_);
+  for (bool made_room = bytes > max_bytes();;) {
+    drop_finished_streams();
+    if (Block block = pool_.try_lease(bytes)) {
+      ++enqueueing_;
+      return block;
+    }
+    // Our own streams come first, since a caller's may be held up by unrelated work.
+    const auto on_lane =
+        std::ranges::find_if(running_, [](const Running& running) { return !running.done; });
+    if (on_lane != running_.end()) {
+      const std::shared_ptr<OwnedStream> oldest = on_lane->owned_stream;
+      lock.unlock();
+      oldest->wait();
+      release(*oldest);
+      lock.lock();
+    } else if (!running_.empty() && !has_hold) {
+      const std::shared_ptr<Event> oldest = running_.front().done;
+      lock.unlock();
+      oldest->wait();
+      lock.lock();
+    } else if (has_hold) {
+      return {};
+    } else if (enqueueing_ > 0) {
+      enqueued_.wait(lock);
+    } else if (!std::exchange(made_room, true)) {
+      lock.unlock();
+      make_room_();
+      lock.lock();
+    } else {
+      fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
+           " bytes of GPU memory for the workspace");
+    }
+  }
+}
+
+Block WorkspacePool::take_over(size_t bytes, u64 stream_id) {
+  const std::lock_guard lock(mutex_);
+  const auto last = std::ranges::find_if(running_, [&](const Running& running) {
+    return running.done && running.stream_id == stream_id &&
+           running.block.get_deleter().bytes >= bytes;
+  });
+  if (last == running_.end()) {
+    return {};
+  }
+  Block block = std::move(last->block);
+  running_.erase(last);
+  ++enqueueing_;
+  return block;
+}
+
+void WorkspacePool::drop_finished_streams() {
+  std::erase_if(running_,
+                [](const Running& running) { return running.done && running.done->done(); });
+}
+
+void WorkspacePool::end_enqueueing(Running running) {
+  const std::lock_guard lock(mutex_);
+  --enqueueing_;
+  enqueued_.notify_all();
+  if (running.block) {
+    running_.push_back(std::move(running));
+  }
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,84 @@
+// Work for a caller's stream, planned before it has a workspace: the memory that it needs, the
+// tables that go there first, and its launches.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "gpu/device/batch_params.hpp"
+#include "gpu/memory/layout.hpp"
+
+namespace pixrush::gpu {
+
+class LaunchPlan {
+ public:
+  using Step = std::function<void(Workspace, Stream)>;
+
+  explicit LaunchPlan(int multiprocessors) : multiprocessors_(multiprocessors) {}
+
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+
+  // Uninitialised, and aligned to 128 bytes.
+  template <class T>
+  Offset<T> reserve(size_t count) {
+    return layout_.reserve<T>(count);
+  }
+  // A copy that is in the workspace before the first step, and that kernels may change. The tables
+  // of a script travel together, at a launch for each 32 KB.
+  template <class T>
+  Offset<T> table(std::span<const T> entries) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {add_table(entries.data(), entries.size_bytes())};
+  }
+  template <class T>
+  Offset<T> table(const std::vector<T>& entries) {
+    return table(std::span(entries));
+  }
+  // Item i gets blocks_of(all[i]) thread blocks.
+  template <u32 kMaxInlined = 4, class T, class BlocksOf>
+  BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& all, const BlocksOf& blocks_of) {
+    BatchParams<T, kMaxInlined> made{};
+    std::vector<typename BatchParams<T, kMaxInlined>::Entry> entries(all.size());
+    for (size_t i = 0; i < all.size(); ++i) {
+      const size_t blocks = blocks_of(all[i]);
+      made.blocks_each = i == 0 || blocks == made.blocks_each ? blocks : 0;
+      entries[i].item = all[i];
+      entries[i].first_block = made.blocks;
+      made.blocks = add_blocks(made.blocks, blocks);
+    }
+    made.count = entries.size();
+    if (made.is_inlined()) {
+      std::copy(entries.begin(), entries.end(), made.inlined);
+    } else {
+      made.table = table(entries);
+    }
+    return made;
+  }
+  // Steps run in order. They may launch and clear, and nothing else.
+  void then(Step step) { steps_.push_back(std::move(step)); }
+  // For the benchmark, which measures what waiting between them would cost.
+  void after_each_step(const std::function<void()>& action) {
+    for (Step& step : steps_) {
+      step = [action, first = std::move(step)](Workspace workspace, Stream stream) {
+        first(workspace, stream);
+        action();
+      };
+    }
+  }
+
+  [[nodiscard]] size_t bytes() const { return layout_.bytes() + tables_.size(); }
+  void run(u8* memory, Stream stream) const;
+
+ private:
+  static u32 add_blocks(u32 before, size_t blocks);
+  size_t add_table(const void* entries, size_t bytes);
+
+  int multiprocessors_;
+  Layout layout_;
+  // They end where the regions begin, at the workspace's base, so their offsets are negative.
+  std::vector<u8> tables_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,124 @@
+#include "gpu/transfer/staging.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/stream_copy.hpp"
+#include "gpu/transfer/gather.hpp"
+
+namespace pixrush::gpu {
+namespace {
+
+// A thread copies about 5 GB/s, and takes some 50 microseconds to wake: as long as this takes it.
+constexpr size_t kBytesPerThread = 256 << 10;
+// Eight threads fill the link. More only compete for memory.
+constexpr size_t kMaxCopyHelpers = 8;
+constexpr size_t kSliceBytes = 128 << 10;
+constexpr size_t kLargestGapBytes = 128;
+
+}  // namespace
+
+HostBuffer::HostBuffer(Pool& pinned, size_t bytes) {
+  if (bytes == 0) {
+    return;
+  }
+  pinned_ = pinned.try_lease(bytes);
+  if (!pinned_) {
+    pageable_ = allocate(MemoryKind::pageable, bytes);
+  }
+}
+
+bool PinnedTest::operator()(std::span<const u8> bytes) {
+  if (!last_.holds(bytes.data(), bytes.size())) {
+    last_ = driver::locate(bytes.data());
+  }
+  // A caller may have registered only part of a buffer.
+  return last_.kind == MemoryKind::pinned && last_.holds(bytes.data(), bytes.size());
+}
+
+size_t copy_helpers(size_t bytes) {
+  return std::clamp<size_t>(bytes / kBytesPerThread, 1, kMaxCopyHelpers + 1) - 1;
+}
+
+void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
+  if (!bytes.empty()) {
+    // A smaller one would pass for a gap between its staged neighbours.
+    (pinned && bytes.size() >= kLargestGapBytes ? direct_ : staged_).push_back({to, bytes});
+  }
+}
+
+// Takes the pinned buffers over, if they are many and small.
+void Upload::plan_gather(Pool& pinned) {
+  constexpr size_t kMinBuffers = 4;
+  // At 80 KB a file the kernel decodes 9% more, and at 400 KB the copy engine 10% more.
+  constexpr size_t kLargestMeanBytes = 192 << 10;
+  size_t total_bytes = 0;
+  for (const Piece& piece : direct_) {
+    total_bytes += piece.bytes.size();
+  }
+  if (direct_.size() < kMinBuffers || total_bytes > direct_.size() * kLargestMeanBytes) {
+    return;
+  }
+  slices_ = HostBuffer(
+      pinned, (total_bytes / kGatherSliceBytes + 2 * direct_.size()) * sizeof(GatherSlice));
+  if (!slices_.is_pinned()) {
+    return;
+  }
+  for (const Piece& piece : std::exchange(direct_, {})) {
+    for (size_t at = 0; at < piece.bytes.size();) {
+      const u8* from = &piece.bytes[at];
+      const size_t bytes =
+          std::min(piece.bytes.size() - at,
+                   kGatherSliceBytes - reinterpret_cast<size_t>(from) % kGatherSliceBytes);
+      reinterpret_cast<GatherSlice*>(slices_.data())[slice_count_++] = {
+          from, {piece.to.bytes + at}, static_cast<u32>(bytes)};
+      at += bytes;
+    }
+  }
+}
+
+// Each copy costs the host microseconds, so neighbours keep their distance and go as one.
+TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
+  plan_gather(pinned);
+  size_t max_bytes = 0;
+  for (const Piece& piece : staged_) {
+    max_bytes += piece.bytes.size() + kLargestGapBytes;
+  }
+  staging_ = HostBuffer(pinned, max_bytes);
+  std::vector<Copy>& copies = staging_copies_;
+
+  size_t used_bytes = 0;
+  for (const Piece& piece : staged_) {
+    const size_t gap =
+        copies.empty() ? kLargestGapBytes
+                       : piece.to.bytes - (direct_.back().to.bytes + direct_.back().bytes.size());
+    if (gap < kLargestGapBytes) {
+      used_bytes += gap;
+      std::span<const u8>& run = direct_.back().bytes;
+      run = {run.data(), run.size() + gap + piece.bytes.size()};
+    } else {
+      used_bytes = round_up(used_bytes, kLargestGapBytes);
+      direct_.push_back({piece.to, {staging_.data() + used_bytes, piece.bytes.size()}});
+    }
+    for (size_t at = 0; at < piece.bytes.size(); at += kSliceBytes) {
+      copies.push_back({staging_.data() + used_bytes + at, &piece.bytes[at],
+                        std::min(kSliceBytes, piece.bytes.size() - at)});
+    }
+    used_bytes += piece.bytes.size();
+  }
+  return task_group.begin(copies.size(), copy_helpers(used_bytes), [&copies](size_t i) {
+    stream_copy(copies[i].to, copies[i].from, copies[i].bytes);
+  });
+}
+
+void Upload::enqueue(Workspace workspace, Stream stream) const {
+  std::vector<Copy> copies;
+  copies.reserve(direct_.size());
+  for (const Piece& piece : direct_) {
+    copies.push_back({workspace[piece.to], piece.bytes.data(), piece.bytes.size()});
+  }
+  driver::copy(copies, stream);
+  gather(reinterpret_cast<const GatherSlice*>(slices_.data()), slice_count_, workspace, stream);
+}
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,84 @@
+// Moving host memory to the GPU at the link's speed.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/task_group.hpp"
+#include "gpu/device/offset.hpp"
+#include "gpu/driver/stream.hpp"
+#include "gpu/memory/pool.hpp"
+
+namespace pixrush::gpu {
+
+// Pinned memory if the pool can spare it, and otherwise ordinary memory, which is slower but as
+// right. So nobody ever waits for pinned memory.
+class HostBuffer {
+ public:
+  HostBuffer() = default;
+  // For no bytes it takes no memory.
+  HostBuffer(Pool& pinned, size_t bytes);
+
+  [[nodiscard]] u8* data() const { return pinned_ ? pinned_.get() : pageable_.get(); }
+  [[nodiscard]] bool is_pinned() const { return pinned_ != nullptr; }
+
+ private:
+  Block pinned_;
+  Allocation pageable_{nullptr, Deallocate{MemoryKind::pageable}};
+};
+
+// Tells whether buffers are pinned, and asks the driver once for those in one allocation.
+class PinnedTest {
+ public:
+  bool operator()(std::span<const u8> bytes);
+
+ private:
+  Location last_;
+};
+
+// How many helpers a copy on the host is worth.
+size_t copy_helpers(size_t bytes);
+
+// Gathers scattered host buffers into one transfer to a workspace. Pinned ones go as they are, and
+// the others through a staging buffer.
+class Upload {
+ public:
+  // Bytes that lie between two close staged buffers may be overwritten.
+  void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
+  // Adds objects in ordinary memory at `end` or soon after, and moves `end` past them.
+  template <class T>
+  Offset<T> append(size_t& end, const T* first, size_t count) {
+    const size_t start = round_up(end, alignof(T));
+    end = start + count * sizeof(T);
+    add({start}, {reinterpret_cast<const u8*>(first), end - start}, false);
+    return {start};
+  }
+  template <class T>
+  Offset<T> append(size_t& end, const std::vector<T>& list) {
+    return append(end, list.data(), list.size());
+  }
+  TaskList append_tasks(size_t& end, const std::vector<Task>& tasks) {
+    return {append(end, tasks), static_cast<u32>(tasks.size())};
+  }
+  // Begins to copy the buffers that are not pinned. The upload must outlive the chore.
+  [[nodiscard]] TaskGroup::ParallelFor stage(Pool& pinned, TaskGroup& task_group);
+  // Once that is finished. The upload must then live until the stream has done the transfer.
+  void enqueue(Workspace workspace, Stream stream) const;
+
+ private:
+  struct Piece {
+    Offset<u8> to;
+    std::span<const u8> bytes;
+  };
+
+  void plan_gather(Pool& pinned);
+
+  std::vector<Piece> direct_;
+  std::vector<Piece> staged_;
+  HostBuffer staging_;
+  std::vector<Copy> staging_copies_;
+  HostBuffer slices_;
+  u32 slice_count_ = 0;
+};
+
+}  // namespace pixrush::gpu

@@ -1,0 +1,293 @@
+#include "pipeline/decode/decode.hpp"
+
+#include <algorithm>
+
+#include "core/checks.hpp"
+#include "core/limits.hpp"
+#include "formats/jpeg/decode/prepare.hpp"
+#include "formats/jpeg/parse/shared_tables.hpp"
+#include "gpu/transfer/transfer.hpp"
+#include "pipeline/decode/depth_check.hpp"
+#include "pixel/plane_views.hpp"
+#include "runtime/placing.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+void check_options(size_t sources, const DecodeOptions& options) {
+  if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk) {
+    fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
+         " comes only from mode native");
+  }
+  check_none_one_or_each("crops", options.crop.size(), sources);
+  pixel::check_background(options.background, options.mode);
+  if (!options.out_modes.empty() && options.out_modes.size() != options.out.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", options.out_modes.size(), " modes for ",
+         options.out.size(), " outputs");
+  }
+  for (size_t i = 0; options.mode != Mode::native && i < options.out_modes.size(); ++i) {
+    check_output_mode(i, options.out_modes[i], options.mode);
+  }
+  if (options.dtype > DType::uint16) {
+    fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
+         to_string(options.dtype.value_or(DType::uint8)));
+  }
+}
+
+// With no bound for arithmetic coding, which can spend any fraction of a bit on a block.
+void check_size_against_file(const Item& item) {
+  constexpr u64 kBestDeflateRatio = 1032;
+  const auto check = [&](u64 max_pixels_per_byte) {
+    check_plausible(item.stored().width, item.stored().height, item.bytes.size(),
+                    max_pixels_per_byte);
+  };
+  if (const auto* png = std::get_if<png::Header>(&item.header)) {
+    check(divide_up(8 * kBestDeflateRatio, png->shape.bits * png->shape.channels));
+  } else if (std::get<jpeg::Header>(item.header).kind != FileKind::jpeg_arithmetic) {
+    check(jpeg::kMaxPixelsPerByte);
+  }
+}
+
+template <class Predicate>
+std::vector<Item*> select(std::span<Item> items, const Predicate& wanted) {
+  std::vector<Item*> selected;
+  for (Item& item : items) {
+    if (wanted(item)) {
+      selected.push_back(&item);
+    }
+  }
+  return selected;
+}
+
+// Gives each item that has no place in the caller's memory one in a single allocation.
+std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<Item>& items,
+                                          Device device, const gpu::Fence& fence) {
+  std::vector<ImageView*> to_place;
+  u64 decoded_bytes = 0;
+  for (Item* item : select(items, [](const Item& each) { return !each.error; })) {
+    decoded_bytes += item->target.view.packed_bytes();
+    if (item->target.view.data == nullptr) {
+      to_place.push_back(&item->target.view);
+    }
+  }
+  if (const auto most = runtime.limits.call_bytes; most && decoded_bytes > *most) {
+    fail(ErrorKind::too_large, "the call would decode ", decoded_bytes,
+         " bytes, past the limit of ", *most);
+  }
+  return place_together(runtime.resources, to_place, device, fence);
+}
+
+// Beyond this a call keeps the GPU about as busy as the driver, and gains nothing by sharing.
+bool is_small(std::span<Item* const> items) {
+  constexpr size_t kHeaviestSharedCall = kMiB;
+  size_t weight = 0;
+  for (const Item* item : items) {
+    weight += item->weight();
+  }
+  return !items.empty() && weight <= kHeaviestSharedCall;
+}
+
+// `meanwhile` runs once the kernels have their work, or for a small call afterwards.
+template <class Work>
+void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
+                   CancelToken& cancel, const Work& meanwhile) {
+  if (call.on_gpu && !call.order && is_small(items)) {
+    runtime.submit_queue->ride(items, call.fence, [&](auto all_items, auto events) {
+      CancelToken none;  // It would stop the other riders too.
+      CudaEngine cuda(runtime, call, events, none);
+      cuda.enqueue(all_items);
+      cuda.finish();
+    });
+    meanwhile();
+    return;
+  }
+  const gpu::Event* const event = call.fence.event.get();
+  CudaEngine cuda(runtime, call, std::span(&event, call.on_gpu && event != nullptr ? 1 : 0),
+                  cancel);
+  cuda.enqueue(items);
+  meanwhile();
+  cuda.finish();
+}
+
+// The engines write interleaved rows, so outputs with other strides are filled from those.
+void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
+                  std::span<const ImageView> out, const Call& call, CancelToken& cancel) {
+  using enum gpu::MemoryKind;
+  gpu::Transfer transfer;
+  for (size_t i = 0; i < items.size(); ++i) {
+    ImageView& view = items[i].target.view;
+    if (!items[i].error && view.data != out[i].data) {
+      transfer.add({out[i], view}, call.out_kinds[i], call.on_gpu ? device : pageable);
+    }
+    view = out[i];
+  }
+  transfer.run(resources, nullptr, cancel);
+}
+
+}  // namespace
+
+std::optional<Error> refusal_by(Engine engine, const Item& item) {
+  if (engine == Engine::hardware) {
+    return hardware_refusal(item);
+  }
+  return engine == Engine::cuda ? cuda_unsupported_reason(item) : std::nullopt;
+}
+
+plan::Work work_of(const Item& item, bool exact) {
+  plan::Work work = std::visit(
+      [&](const auto& header) {
+        return plan::decoding(header, item.bytes.size(), item.target.view);
+      },
+      item.header);
+  work.supported_engines.set(Engine::cuda, !cuda_unsupported_reason(item));
+  work.supported_engines.set(Engine::hardware, !exact && item.is_jpeg() && !hardware_refusal(item));
+  work.from = item.file.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
+  return work;
+}
+
+void prepare(const DecodeOptions& options, size_t index, Item& item) {
+  if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    jpeg::prepare_decode(*header, options);
+  }
+  if (!options.partial) {
+    check_size_against_file(item);
+  }
+  std::optional<Crop> crop;
+  if (!options.crop.empty()) {
+    crop = own_entry(options.crop, index);
+  }
+  item.target = pixel::plan_target(item.stored(), options, crop);
+  if (!options.out.empty()) {
+    check_output_shape(item.target.view, options.out[index]);
+    if (!options.out_modes.empty()) {
+      check_output_mode(index, options.out_modes[index], item.target.mode);
+    }
+    pixel::check_plane_strides(options.out[index], options.mode);
+    if (has_interleaved_rows(options.out[index])) {
+      item.target.view.data = options.out[index].data;
+      item.target.view.pitch_bytes = options.out[index].pitch_bytes;
+    }
+  }
+  if (const std::optional<Error> refusal = refusal_by(options.engine, item)) {
+    throw Error(*refusal);
+  }
+  item.engine = options.engine == Engine::automatic ? Engine::cpu : options.engine;
+}
+
+Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
+                          plan::PlanRequest request) {
+  const std::vector<Item*> sound = select(items, [](const Item& item) { return !item.error; });
+  if (sound.empty()) {
+    return {{}, &runtime};
+  }
+  std::vector<size_t> buckets;
+  buckets.reserve(sound.size());
+  for (const Item* item : sound) {
+    buckets.push_back(request.buckets.add(work_of(*item, request.exact)));
+  }
+  Assignment assignment = runtime.dispatcher->assign(runtime, request);
+  for (size_t i = 0; i < sound.size(); ++i) {
+    sound[i]->engine = assignment.choice.engines[buckets[i]];
+  }
+  return assignment;
+}
+
+void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
+                 const Call& call, CancelToken& cancel) {
+  const auto chosen = [&](Engine engine) {
+    return select(items, [&](const Item& item) { return !item.error && item.engine == engine; });
+  };
+  const std::vector<Item*> for_cpu = chosen(Engine::cpu);
+  const std::vector<Item*> for_cuda = chosen(Engine::cuda);
+  const std::vector<Item*> for_hardware = chosen(Engine::hardware);
+  const bool is_automatic = options.engine == Engine::automatic;
+  const auto on_cpu = [&] { decode_on_cpu(runtime, for_cpu, call, options.partial, cancel); };
+  if (for_cuda.empty() && for_hardware.empty()) {
+    if (call.order) {
+      call.order->pass();
+    }
+    on_cpu();
+    return;
+  }
+  std::vector<Item*> failed = for_cuda;
+  failed.insert(failed.end(), for_hardware.begin(), for_hardware.end());
+  const auto on_gpu = [&](const std::function<void()>& meanwhile) {
+    const bool ran = try_on_gpu(*runtime.resources, is_automatic && !call.on_gpu, [&] {
+      decode_on_gpu(runtime, for_cuda, call, cancel, [&] {
+        decode_on_hardware(runtime, for_hardware, call, cancel);
+        meanwhile();
+      });
+    });
+    std::erase_if(failed, [&](const Item* item) { return ran && !item->error; });
+  };
+  if (for_cpu.empty()) {
+    on_gpu([] {});
+  } else {
+    side_by_side(*runtime.resources, cancel, on_cpu, on_gpu);
+  }
+  if (is_automatic && !failed.empty()) {
+    decode_on_cpu(runtime, failed, call, options.partial, cancel);
+  }
+}
+
+Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptions& options) {
+  check_options(source_count, options);
+  gpu::Resources& resources = *runtime.resources;
+  require_engine(runtime, options.engine, true);
+  Call call;
+  call.shared_tables = jpeg::parse_shared_tables(options.tables);
+  call.on_gpu =
+      options.device ? detail::resolve(*options.device, resources).is_cuda() : runtime.has_gpu();
+  const int gpu = resources.device_for(call.on_gpu);
+  const gpu::DeviceScope scope(gpu);
+  call.out_kinds = locate_outputs(resources, options.out, source_count, call.on_gpu);
+  if (gpu >= 0 && !options.out.empty()) {
+    call.fence = resources.device_outputs.place_fence(options.stream);
+  } else if (call.on_gpu) {
+    call.fence = resources.device_outputs.note_stream(options.stream);
+  }
+  return call;
+}
+
+Batch decode(const Runtime& runtime, std::span<const Source> sources, const DecodeOptions& options,
+             const Call& call, CancelToken& cancel) {
+  gpu::Resources& resources = *runtime.resources;
+  const int gpu = resources.device_for(call.on_gpu);
+  const gpu::DeviceScope scope(gpu);
+  std::vector<Item> items(sources.size());
+  for_each_source(sources, resources.helpers, cancel, [&](size_t i) {
+    const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);  // For pinned memory.
+    items[i].error = failure_of([&] {
+      open(sources[i], runtime.limits, resources.pinned_on(gpu), cancel, items[i],
+           call.shared_tables);
+      prepare(options, i, items[i]);
+    });
+  });
+
+  const Device device = call.on_gpu ? Device::cuda(resources.device) : Device::cpu();
+  auto storage = allocate(runtime, items, device, call.fence);
+  if (!call.on_gpu && call.fence.event) {
+    call.fence.event->wait();  // The stream may still be copying from the caller's memory.
+  }
+  const Runtime* workers = &runtime;
+  if (options.engine == Engine::automatic && runtime.may_use_gpu()) {
+    const plan::Situation situation{runtime.threads(), call.on_gpu, call.order != nullptr};
+    workers = assign_engines(runtime, items, {{}, {}, situation, options.exact}).runtime;
+  }
+  run_engines(*workers, items, options, call, cancel);
+  if (!options.dtype) {
+    check_depths(*workers, items, options, call, cancel);
+  }
+  if (!options.out.empty()) {
+    fill_outputs(resources, items, options.out, call, cancel);
+    storage = std::make_shared<detail::Storage>(runtime.resources);
+  }
+  return collect<Image>(sources, items, [&](size_t i) {
+    Item& item = items[i];
+    return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine,
+                  std::move(item.warning), item.target.geometry},
+                 storage);
+  });
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,173 @@
+// The units write whole pictures as they are stored, on the GPU. Any other target is copied from
+// one.
+#include <algorithm>
+#include <map>
+
+#include "core/snapshot.hpp"
+#include "gpu/transfer/transfer.hpp"
+#include "pipeline/decode/engines.hpp"
+#include "runtime/host_staging.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+namespace hardware = jpeg::hardware;
+
+// nvJPEG's own buffers grow with a batch, and the units are as busy with this many.
+constexpr size_t kMaxInBatch = 256;
+
+ImageView stored_view(const Item& item, void* memory) {
+  return {memory, item.stored().width, item.stored().height, item.target.view.channels};
+}
+
+// The part of the stored picture that the target shows, the way up that it shows it.
+ImageView as_placed(const ImageView& stored, const pixel::Target& target) {
+  const auto bytes_to = [&](pixel::Point point) {
+    return point.y * stored.pitch_bytes + point.x * stored.pixel_stride_bytes;
+  };
+  ImageView view =
+      packed_at(static_cast<u8*>(stored.data) + bytes_to(target.placement.origin), target.view);
+  view.pitch_bytes = bytes_to(target.placement.down);
+  view.pixel_stride_bytes = bytes_to(target.placement.across);
+  return view;
+}
+
+class HardwareEngine {
+ public:
+  HardwareEngine(const Runtime& runtime, const Call& call, CancelToken& cancel)
+      : resources_(runtime.resources.get()),
+        limits_(runtime.limits),
+        call_(&call),
+        cancel_(&cancel),
+        session_(runtime.units->borrow()),
+        owned_stream_(resources_->streams.borrow()) {}
+
+  void run(std::span<Item* const> items) {
+    copy_and_check(items);
+    std::map<Mode, std::vector<Item*>> by_mode;
+    for (Item* item : items) {
+      if (item->error) {
+        continue;
+      }
+      const Mode mode = item->target.mode;
+      if (session_->takes(item->bytes)) {
+        by_mode[mode == Mode::gray ? Mode::luma : mode].push_back(item);
+      } else {
+        item->error =
+            Error(ErrorKind::unsupported,
+                  "the GPU's JPEG units do not take this file's size, sampling or tables");
+      }
+    }
+    // The units would not wait for it on a stream.
+    if (call_->on_gpu && call_->fence.event) {
+      call_->fence.event->wait();
+    }
+    for (auto& [mode, alike] : by_mode) {
+      mode_ = mode;
+      for_each_bufferful(
+          resources_->pinned, std::span(alike),
+          [this](const Item* item) { return scratch_bytes(*item); },
+          [this](std::span<Item* const> some, size_t bytes) { decode_and_place(some, bytes); });
+    }
+  }
+
+ private:
+  // The caller may overwrite a source in memory while nvJPEG reads it, so nvJPEG gets a copy.
+  void copy_and_check(std::span<Item* const> items) {
+    size_t bytes = 0;
+    for (Item* item : items) {
+      bytes += item->bytes.size();
+      if (item->file.data() == nullptr) {
+        item->error = failure_of(
+            [&] { item->file = gpu::HostBuffer(resources_->pinned, item->bytes.size()); });
+      }
+    }
+    const size_t threads = 1 + gpu::copy_helpers(bytes);
+    for_each_index(resources_->helpers, items.size(), threads, *cancel_, [&](size_t i) {
+      Item& item = *items[i];
+      if (item.error) {
+        return;
+      }
+      if (item.bytes.data() != item.file.data()) {
+        item.bytes = snapshot(item.bytes, {item.file.data(), item.bytes.size()});
+      }
+      item.error = failure_of([&] {
+        item.bytes = hardware::checked_for_units(item.bytes, std::get<jpeg::Header>(item.header),
+                                                 item.target, limits_);
+      });
+    });
+  }
+
+  [[nodiscard]] size_t scratch_bytes(const Item& item) const {
+    const bool is_direct = call_->on_gpu && pixel::keeps_shape(item.stored(), item.target);
+    return is_direct ? 0
+                     : round_up(stored_view(item, nullptr).packed_bytes(), gpu::Pool::kAlignment);
+  }
+
+  void decode_and_place(std::span<Item* const> items, size_t bytes) {
+    using enum gpu::MemoryKind;
+    const gpu::Block scratch = bytes > 0 ? resources_->device_outputs.lease(bytes) : nullptr;
+    std::vector<hardware::Order> orders;
+    for (size_t used = 0; const Item* item : items) {
+      const size_t own = scratch_bytes(*item);
+      orders.push_back(
+          {item->bytes, own == 0 ? item->target.view : stored_view(*item, scratch.get() + used)});
+      used += own;
+    }
+    for (size_t first = 0; first < items.size(); first += kMaxInBatch) {
+      const size_t count = std::min(kMaxInBatch, items.size() - first);
+      decode(items.subspan(first, count), std::span(orders).subspan(first, count));
+    }
+    gpu::Transfer transfer;
+    for (size_t i = 0; i < items.size(); ++i) {
+      Item& item = *items[i];
+      item.warning = std::get<jpeg::Header>(item.header).warning;
+      if (!item.error && scratch_bytes(item) > 0) {
+        transfer.add({item.target.view, as_placed(orders[i].pixels, item.target)},
+                     call_->on_gpu ? device : pageable, device);
+      }
+    }
+    transfer.run(*resources_, nullptr, *cancel_);
+  }
+
+  // A batch that fails is halved until the bad file is alone.
+  void decode(std::span<Item* const> items, std::span<const hardware::Order> orders) {
+    cancel_->check();
+    const auto failure =
+        failure_of([&] { session_->enqueue(orders, mode_, owned_stream_->get()); });
+    owned_stream_->record_done();
+    owned_stream_->wait(!call_->order);
+    if (const size_t half = items.size() / 2; failure && half > 0) {
+      decode(items.first(half), orders.first(half));
+      decode(items.subspan(half), orders.subspan(half));
+    } else if (failure) {
+      items[0]->error = failure;
+    }
+  }
+
+  gpu::Resources* resources_;
+  Limits limits_;
+  const Call* call_;
+  CancelToken* cancel_;
+  std::shared_ptr<hardware::Session> session_;
+  std::shared_ptr<gpu::OwnedStream> owned_stream_;
+  Mode mode_ = Mode::rgb;
+};
+
+}  // namespace
+
+std::optional<Error> hardware_refusal(const Item& item) {
+  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
+    return hardware::refusal(*header, item.target);
+  }
+  return Error(ErrorKind::unsupported, "the hardware engine does not take PNG");
+}
+
+void decode_on_hardware(const Runtime& runtime, std::span<Item* const> items, const Call& call,
+                        CancelToken& cancel) {
+  if (!items.empty()) {
+    HardwareEngine(runtime, call, cancel).run(items);
+  }
+}
+
+}  // namespace pixrush::pipeline

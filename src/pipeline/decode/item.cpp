@@ -1,0 +1,51 @@
+#include "pipeline/decode/item.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/file.hpp"
+#include "core/format.hpp"
+#include "core/limits.hpp"
+
+namespace pixrush::pipeline {
+
+void open(const Source& source, const Limits& limits, gpu::Pool& pinned, CancelToken& cancel,
+          Item& item, const std::shared_ptr<const jpeg::Tables>& shared_tables) {
+  if (source.is_file()) {
+    item.bytes = read_file(source.name(), limits, cancel, [&](size_t size) {
+      item.file = gpu::HostBuffer(pinned, size);
+      return item.file.data();
+    });
+  } else {
+    item.bytes = source.bytes();
+    check_file_bytes(item.bytes.size(), limits);
+  }
+  if (format_of(item.bytes) == Format::jpeg) {
+    item.header = jpeg::parse(item.bytes, limits, shared_tables);
+  } else {
+    item.header = png::parse(item.bytes, limits);
+  }
+}
+
+void for_each_source(std::span<const Source> sources, ThreadPool& threads, CancelToken& cancel,
+                     const std::function<void(size_t)>& body) {
+  // Waking a thread takes some fifty microseconds. A source in memory takes about one, or a hundred
+  // if it must be searched for its scans; so the first few show what the rest are worth.
+  constexpr std::chrono::microseconds kTimePerThread{1500};
+  constexpr size_t kSampled = 4;
+  size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
+  const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;
+  if (first > 0) {
+    body(0);  // The caches are cold for this one.
+    const auto start = std::chrono::steady_clock::now();
+    for (size_t i = 1; i < first; ++i) {
+      body(i);
+    }
+    threads_worth = (std::chrono::steady_clock::now() - start) * (sources.size() - first) /
+                    (first - 1) / kTimePerThread;
+  }
+  for_each_index(threads, sources.size() - first, threads_worth, cancel,
+                 [&](size_t i) { body(first + i); });
+}
+
+}  // namespace pixrush::pipeline

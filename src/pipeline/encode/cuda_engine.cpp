@@ -1,0 +1,319 @@
+// Works through an encode in parts, each on a stream of its own. A part's kernels run, the host
+// learns its files' sizes, and only then do the files cross the link, while later parts run.
+#include <algorithm>
+#include <deque>
+
+#include "core/checks.hpp"
+#include "core/views.hpp"
+#include "gpu/transfer/transfer.hpp"
+#include "pipeline/encode/engines.hpp"
+#include "runtime/storage.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+using gpu::FilePlan;
+using gpu::FileReport;
+
+// Of the workspace. At 96 MiB the link carries 2% less. A call that is waited for has only its own
+// parts to overlap, so they are smaller.
+constexpr size_t kSubmittedPartBytes = 128 * kMiB;
+constexpr size_t kBlockingPartBytes = 48 * kMiB;
+constexpr size_t kMaxPartsComputing = 3;
+// The link goes on with the second while the host wakes from the first.
+constexpr size_t kMaxPartsLeaving = 2;
+
+// An entry, and the room that its next attempt gets.
+struct Attempt {
+  Entry* entry;
+  gpu::OutputCapacity capacity;
+
+  [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
+  // Nearly all that it takes of the workspace.
+  [[nodiscard]] size_t bytes() const {
+    return capacity.arena_words * sizeof(u32) + capacity.file_bytes +
+           (is_on_host() ? entry->image.view().packed_bytes() : 0);
+  }
+};
+
+// Whether its samples fill their stretch of memory, in whatever order, and are aligned.
+bool goes_as_it_is(const ImageView& view) {
+  return extent_of(view).bytes == view.packed_bytes() && !may_overlap_itself(view) &&
+         reinterpret_cast<size_t>(view.data) % size_of(view.dtype) == 0;
+}
+
+// Gives the plan the images of a part, and packs those on the host that have gaps.
+class PackedImages {
+ public:
+  PackedImages(gpu::Resources& resources, std::span<const Attempt> attempts) {
+    const auto bytes_to_pack = [](const Attempt& attempt) {
+      const ImageView& view = attempt.entry->image.view();
+      return attempt.is_on_host() && !goes_as_it_is(view)
+                 ? round_up(view.packed_bytes(), sizeof(u16))
+                 : 0;
+    };
+    size_t all_bytes = 0;
+    for (const Attempt& attempt : attempts) {
+      all_bytes += bytes_to_pack(attempt);
+    }
+    memory_ = gpu::HostBuffer(resources.pinned, all_bytes);
+    u8* next = memory_.data();
+    images_.reserve(attempts.size());
+    for (const Attempt& attempt : attempts) {
+      const Entry& entry = *attempt.entry;
+      ImageView view = entry.image.view();
+      bool pinned = entry.memory == gpu::MemoryKind::pinned;
+      if (const size_t bytes = bytes_to_pack(attempt); bytes > 0) {
+        view = packed_at(std::exchange(next, next + bytes), view);
+        transfer_.add({view, entry.image.view()}, gpu::MemoryKind::pageable,
+                      gpu::MemoryKind::pageable);
+        pinned = memory_.is_pinned();
+      }
+      const Bytes to_upload =
+          attempt.is_on_host() ? Bytes(extent_of(view).first, view.packed_bytes()) : Bytes();
+      images_.push_back({&entry.image, view, to_upload, pinned, entry.metadata, attempt.capacity});
+    }
+  }
+
+  [[nodiscard]] std::span<const FilePlan::Input> images() const { return images_; }
+
+  void run(gpu::Resources& resources, CancelToken& cancel) const {
+    if (memory_.data() != nullptr) {
+      transfer_.run(resources, nullptr, cancel);
+    }
+  }
+
+ private:
+  gpu::HostBuffer memory_;
+  gpu::Transfer transfer_;
+  std::vector<FilePlan::Input> images_;
+};
+
+class Part {
+ public:
+  Part(gpu::Resources& resources, const FileFormat& format, std::vector<Attempt> attempts)
+      : resources_(&resources),
+        attempts_(std::move(attempts)),
+        packing_(resources, attempts_),
+        plan_(format.plan(packing_.images(), resources.multiprocessors, upload_)) {}
+  Part(const Part&) = delete;
+  Part& operator=(const Part&) = delete;
+  ~Part() {
+    if (owned_stream_) {
+      owned_stream_->drain_quietly();
+    }
+  }
+
+  [[nodiscard]] size_t workspace_bytes() const { return plan_->workspace_bytes(); }
+  [[nodiscard]] std::span<const Attempt> attempts() const { return attempts_; }
+
+  void stage(TaskGroup& task_group, CancelToken& cancel) {
+    packing_.run(*resources_, cancel);
+    upload_.stage(resources_->pinned, task_group).finish(cancel);
+    reports_ = gpu::HostBuffer(resources_->pinned, report_bytes());
+  }
+
+  void start(std::unique_ptr<gpu::WorkspacePool::Hold> hold, const gpu::Event* fence) {
+    hold_ = std::move(hold);
+    owned_stream_ = resources_->streams.borrow();
+    const gpu::Workspace workspace = hold_->workspace();
+    upload_.enqueue(workspace, owned_stream_->get());
+    if (fence != nullptr) {
+      fence->stream_wait(owned_stream_->get());
+    }
+    // A copy of the reports would queue behind the files of earlier parts.
+    plan_->launch(workspace, reports_.is_pinned() ? reports() : nullptr, owned_stream_->get());
+    if (!reports_.is_pinned()) {
+      copy({reports(), workspace[plan_->reports()], report_bytes()});
+    }
+    owned_stream_->record_done();
+  }
+
+  // Waits for the kernels, and sends for the files. Their entries have them once finish() returns.
+  std::span<const FileReport> fetch(const Runtime& runtime, bool polling) {
+    owned_stream_->wait(polling);
+    const std::span<const FileReport> all(reports(), attempts_.size());
+    size_t bytes = 0;
+    for (const FileReport& report : all) {
+      bytes = std::max(bytes, report.is_written != 0 ? report.first_byte + report.file_bytes : 0);
+    }
+    files_ = std::make_shared<detail::Storage>(runtime.resources, bytes);
+    copy({files_->data(), hold_->workspace()[plan_->files()], bytes});
+    owned_stream_->record_done();
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (all[i].is_written != 0) {
+        attempts_[i].entry->file.emplace(
+            Bytes(files_->data() + all[i].first_byte, all[i].file_bytes), Engine::cuda, files_);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_idle() const { return owned_stream_->is_done(); }
+  void finish(bool polling) {
+    owned_stream_->wait(polling);
+    owned_stream_.reset();
+  }
+
+ private:
+  [[nodiscard]] size_t report_bytes() const { return attempts_.size() * sizeof(FileReport); }
+  [[nodiscard]] FileReport* reports() const {
+    return reinterpret_cast<FileReport*>(reports_.data());
+  }
+  void copy(const gpu::Copy& what) const { gpu::driver::copy({&what, 1}, owned_stream_->get()); }
+
+  gpu::Resources* resources_;
+  std::vector<Attempt> attempts_;
+  PackedImages packing_;
+  gpu::Upload upload_;
+  std::unique_ptr<FilePlan> plan_;
+  gpu::HostBuffer reports_;
+  std::shared_ptr<detail::Storage> files_;
+  std::unique_ptr<gpu::WorkspacePool::Hold> hold_;
+  std::shared_ptr<gpu::OwnedStream> owned_stream_;  // While the GPU may be at work.
+};
+
+class Encoder {
+ public:
+  Encoder(const Runtime& runtime, const Encoding& call, CancelToken& cancel)
+      : runtime_(&runtime),
+        call_(&call),
+        cancel_(&cancel),
+        task_group_(runtime.resources->helpers),
+        max_bytes_(
+            std::min(runtime.resources->workspace.max_bytes(), FilePlan::kMaxWorkspaceBytes)),
+        part_bytes_(std::min(call.order ? kSubmittedPartBytes : kBlockingPartBytes,
+                             max_bytes_ / (kMaxPartsComputing + kMaxPartsLeaving))) {}
+
+  void run(std::span<Entry* const> entries) {
+    for (Entry* entry : entries) {
+      waiting_.push_back({entry, call_->format->capacity(entry->image, entry->metadata, nullptr)});
+    }
+    while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
+      cancel_->check();
+      if (!prepared_ && !waiting_.empty()) {
+        prepare();
+      } else if (!prepared_ || computing_.size() == kMaxPartsComputing || !try_to_start()) {
+        advance();
+      }
+    }
+  }
+
+ private:
+  // Takes a part from the front of those that wait, or decides on an image that is too large.
+  void prepare() {
+    size_t count = 1;
+    for (size_t bytes = waiting_[0].bytes();
+         count < waiting_.size() && bytes + waiting_[count].bytes() <= part_bytes_; ++count) {
+      bytes += waiting_[count].bytes();
+    }
+    for (; count > 0; count /= 2) {
+      const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
+      auto part = std::make_unique<Part>(*runtime_->resources, *call_->format,
+                                         std::vector(waiting_.begin(), end));
+      if (part->workspace_bytes() <= max_bytes_) {
+        waiting_.erase(waiting_.begin(), end);
+        prepared_ = std::move(part);
+        prepared_->stage(task_group_, *cancel_);
+        return;
+      }
+      if (count == 1) {
+        shrink_or_refuse(part->workspace_bytes());
+      }
+    }
+  }
+
+  // The image may need far less than the guess.
+  void shrink_or_refuse(size_t workspace_bytes) {
+    Attempt& attempt = waiting_.front();
+    if (attempt.capacity.is_guess && attempt.capacity.arena_words > 0) {
+      attempt.capacity = {attempt.capacity.arena_words / 2, attempt.capacity.file_bytes / 2, true};
+      return;
+    }
+    attempt.entry->error =
+        Error(ErrorKind::too_large, concat("the cuda engine needs a workspace of ", workspace_bytes,
+                                           " bytes for this image, and has ", max_bytes_));
+    waiting_.pop_front();
+  }
+
+  // On a GPU that is nearly full, the call goes on in smaller parts.
+  void take_back_prepared(const Error& failure) {
+    const std::span<const Attempt> attempts = prepared_->attempts();
+    if (failure.kind() != ErrorKind::out_of_memory) {
+      throw Error(failure);
+    }
+    if (attempts.size() == 1) {
+      attempts[0].entry->error = failure;
+    } else {
+      part_bytes_ = std::min(part_bytes_, prepared_->workspace_bytes()) / 2;
+      waiting_.insert(waiting_.begin(), attempts.begin(), attempts.end());
+    }
+    prepared_.reset();
+  }
+
+  // Returns false if the part must wait for an earlier one.
+  bool try_to_start() {
+    const bool has_hold = !computing_.empty() || !leaving_.empty();
+    if (call_->order) {
+      call_->order->wait(*cancel_);
+    }
+    std::unique_ptr<gpu::WorkspacePool::Hold> hold;
+    if (const std::optional<Error> failure = failure_of([&] {
+          hold = runtime_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
+        })) {
+      take_back_prepared(*failure);
+      return true;
+    }
+    if (!hold) {
+      return false;
+    }
+    computing_.emplace_back(std::move(prepared_))->start(std::move(hold), call_->fence.event.get());
+    if (call_->order && waiting_.empty()) {
+      call_->order->pass();
+    }
+    return true;
+  }
+
+  // Takes the oldest part one step further.
+  void advance() {
+    const bool polling = !call_->order;
+    if (!leaving_.empty() &&
+        (computing_.empty() || leaving_.size() > kMaxPartsLeaving || leaving_.front()->is_idle())) {
+      leaving_.front()->finish(polling);
+      leaving_.pop_front();
+      return;
+    }
+    Part& part = *leaving_.emplace_back(std::move(computing_.front()));
+    computing_.pop_front();
+    const std::span<const FileReport> reports = part.fetch(*runtime_, polling);
+    for (size_t i = 0; i < reports.size(); ++i) {
+      const FileFormat& format = *call_->format;
+      Entry& entry = *part.attempts()[i].entry;
+      entry.error =
+          failure_of([&] { check_samples(reports[i].used_bits, format.precision(entry.image)); });
+      if (!entry.error && reports[i].is_written == 0) {
+        waiting_.push_back({&entry, format.capacity(entry.image, entry.metadata, &reports[i])});
+      }
+    }
+  }
+
+  const Runtime* runtime_;
+  const Encoding* call_;
+  CancelToken* cancel_;
+  TaskGroup task_group_;
+  size_t max_bytes_;
+  size_t part_bytes_;
+  std::deque<Attempt> waiting_;
+  std::unique_ptr<Part> prepared_;
+  std::deque<std::unique_ptr<Part>> computing_;
+  std::deque<std::unique_ptr<Part>> leaving_;
+};
+
+}  // namespace
+
+void encode_with_cuda(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries,
+                      CancelToken& cancel) {
+  Encoder(runtime, call, cancel).run(entries);
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,145 @@
+#include "pipeline/encode/encode.hpp"
+
+#include <algorithm>
+
+#include "core/checks.hpp"
+#include "core/exif.hpp"
+#include "core/limits.hpp"
+#include "runtime/dispatcher.hpp"
+#include "runtime/placing.hpp"
+
+namespace pixrush::pipeline {
+namespace {
+
+Bytes own_share(const std::vector<Bytes>& all, size_t index) {
+  return all.empty() ? Bytes() : own_entry(all, index);
+}
+
+// Whether the kernels take the entry. Throws if no engine does, or not the one that was named.
+bool suits_kernels(const Runtime& runtime, const Encoding& call, const Entry& entry) {
+  check_pixels(entry.image.width(), entry.image.height(), runtime.limits);
+  const auto& [exif, icc, xmp] = entry.metadata;
+  check_metadata_bytes(exif.size() + icc.size() + xmp.size(), runtime.limits);
+  const std::optional<Error> refusal = call.format->check(entry.image, entry.metadata);
+  if (refusal && call.engine == Engine::cuda) {
+    throw Error(*refusal);
+  }
+  return !refusal;
+}
+
+struct Shares {
+  const Runtime* runtime;
+  std::vector<Entry*> for_cuda{};
+  std::vector<Entry*> for_cpu{};
+};
+
+Shares share_out(const Runtime& runtime, Encoding& call) {
+  const bool chooses = call.engine == Engine::automatic && runtime.may_use_gpu();
+  plan::PlanRequest request{{}, {}, {runtime.threads(), false, call.order != nullptr}};
+  std::vector<std::pair<Entry*, size_t>> buckets;
+  for (Entry& entry : call.entries) {
+    entry.error = failure_of([&] {
+      plan::Work work = call.encoder.work_for(entry.image.view());
+      work.supported_engines.set(Engine::cuda, suits_kernels(runtime, call, entry));
+      work.from = entry.memory;
+      buckets.emplace_back(&entry, chooses ? request.buckets.add(work) : 0);
+    });
+  }
+  const Assignment assignment = chooses && !buckets.empty()
+                                    ? runtime.dispatcher->assign(runtime, request)
+                                    : Assignment{{{call.engine}}, &runtime};
+  Shares shares{assignment.runtime};
+  for (const auto& [entry, bucket] : buckets) {
+    (assignment.choice.engines[bucket] == Engine::cuda ? shares.for_cuda : shares.for_cpu)
+        .push_back(entry);
+  }
+  return shares;
+}
+
+void run_engines(const Runtime& own, Encoding& call, CancelToken& cancel) {
+  Shares shares = share_out(own, call);
+  const Runtime& runtime = *shares.runtime;
+  gpu::Resources& resources = *runtime.resources;
+  if (std::ranges::count(call.entries, gpu::MemoryKind::pinned, &Entry::memory) > 0) {
+    call.fence.event->wait();  // The stream may still be copying into it.
+  }
+  const auto on_cpu = [&] { encode_on_cpu(runtime, call, shares.for_cpu, cancel); };
+  const auto pass_turn = [&] {
+    if (call.order) {
+      call.order->pass();
+    }
+  };
+  if (shares.for_cuda.empty()) {
+    pass_turn();
+    on_cpu();
+    return;
+  }
+  const auto on_cuda = [&](const std::function<void()>& /*meanwhile*/) {
+    const bool ran = try_on_gpu(resources, call.engine == Engine::automatic,
+                                [&] { encode_with_cuda(runtime, call, shares.for_cuda, cancel); });
+    // Otherwise a file may have its place, and not its bytes.
+    std::erase_if(shares.for_cuda, [&](const Entry* entry) { return ran && !entry->error; });
+    pass_turn();
+  };
+  if (shares.for_cpu.empty()) {
+    on_cuda({});
+  } else {
+    side_by_side(resources, cancel, on_cpu, on_cuda);
+  }
+  if (call.engine == Engine::automatic) {
+    encode_on_cpu(runtime, call, shares.for_cuda, cancel);
+  }
+}
+
+}  // namespace
+
+Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Image>> images,
+                      std::span<const Error> errors, Format format, const EncodeOptions& options) {
+  gpu::Resources& resources = *runtime.resources;
+  Encoding call;
+  call.format = FileFormat::make(format, options);
+  check_none_one_or_each("entries of exif", options.exif.size(), images.size());
+  check_none_one_or_each("entries of icc", options.icc.size(), images.size());
+  check_none_one_or_each("entries of xmp", options.xmp.size(), images.size());
+  require_engine(runtime, options.engine, false);
+  call.encoder = plan::Encoder(format, options);
+  call.engine = options.engine;
+  call.poll = options.poll;
+  call.errors.assign(errors.begin(), errors.end());
+
+  const gpu::DeviceScope scope(resources.device_for(false));
+  ViewLocator locate(resources);
+  call.entries.reserve(images.size());
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (const std::optional<Image>& image = images[i]) {
+      call.entries.push_back({i,
+                              *image,
+                              locate(*image, i),
+                              {without_exif_label(own_share(options.exif, i)),
+                               own_share(options.icc, i), own_share(options.xmp, i)}});
+    }
+  }
+  // Pageable pixels are the host's to order, so they do not wait behind the stream's work.
+  if (std::ranges::count(call.entries, gpu::MemoryKind::pageable, &Entry::memory) <
+      std::ssize(call.entries)) {
+    call.fence = resources.device_outputs.place_fence(options.stream);
+  }
+  return call;
+}
+
+EncodedBatch encode(const Runtime& runtime, Encoding call) {
+  const gpu::DeviceScope scope(runtime.resources->device_for(false));
+  CancelToken::watch(call.poll, [&](CancelToken& cancel) { run_engines(runtime, call, cancel); });
+  std::vector<std::optional<EncodedFile>> files(call.entries.size() + call.errors.size());
+  for (Entry& entry : call.entries) {
+    if (entry.error) {
+      call.errors.emplace_back(*entry.error, entry.index, concat("image ", entry.index));
+    } else {
+      files[entry.index] = std::move(entry.file);
+    }
+  }
+  std::ranges::sort(call.errors, {}, &Error::index);
+  return {std::move(files), std::move(call.errors)};
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,445 @@
+#include "pipeline/load/load.hpp"
+
+#include <atomic>
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/limits.hpp"
+#include "ops/resize/stacker.hpp"
+#include "pipeline/decode/decode.hpp"
+#include "pipeline/operate/operation.hpp"
+#include "pixel/convert.hpp"
+#include "runtime/tensors.hpp"
+
+namespace pixrush::pipeline {
+namespace loading {
+namespace {
+
+using ops::resize::Recipe;
+
+// A call holds about this share of the workspace's bound in files, and as much in decoded pixels.
+// So all that a context has in flight stay within that bound.
+constexpr size_t kRoundsInWorkspace = 8;
+constexpr size_t kMaxSourcesInRound = 1024;
+
+TensorView shape_for(size_t rows, const LoadOptions& options) {
+  const auto count = static_cast<std::int64_t>(rows);
+  const int channels = pixel::channels_of(options.mode);
+  return options.layout == Layout::chw
+             ? TensorView{nullptr, {count, channels, options.height, options.width}, options.dtype}
+             : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
+}
+
+// `most` is past what suits samples from 0 to 1, and well under what people use for 0 to 255.
+void check_per_channel(const char* name, const std::vector<float>& values, bool may_be_zero,
+                       float most, const LoadOptions& options) {
+  if (!values.empty() && !is_floating(options.dtype)) {
+    fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not ",
+         to_string(options.dtype));
+  }
+  if (values.size() > 1 && std::ssize(values) != pixel::channels_of(options.mode)) {
+    fail(ErrorKind::invalid_argument, "the ", name, " has ", values.size(),
+         " values, which do not suit mode ", to_string(options.mode));
+  }
+  for (const float value : values) {
+    if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
+      fail(ErrorKind::invalid_argument, "the ", name, " cannot be ", value);
+    }
+    if (std::abs(value) > most) {
+      fail(ErrorKind::invalid_argument, "the ", name, " is ", value,
+           ", and samples are scaled to 0 to 1 first; divide the mean and the standard deviation "
+           "by 255");
+    }
+  }
+}
+
+void check_geometry(const LoadOptions& options, const Limits& limits) {
+  ops::resize::check(ops::resize::resizing_of(options));
+  check_pixels(options.width, options.height, limits);
+  if (options.fit == Fit::contain) {
+    fail(ErrorKind::invalid_argument,
+         "the rows of a load have one size, so its fit cannot be contain; use pad");
+  }
+  if (options.shorter_side) {
+    check_range("the shorter side", *options.shorter_side, 1, std::numeric_limits<int>::max());
+    if (options.fit != Fit::cover) {
+      fail(ErrorKind::invalid_argument, "a shorter side needs the fit cover, and not ",
+           to_string(options.fit));
+    }
+  }
+}
+
+// One load, round by round.
+class Run {
+ public:
+  Run(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call,
+      CancelToken& cancel)
+      : runtime_(&runtime),
+        resources_(runtime.resources.get()),
+        sources_(sources),
+        call_(&call),
+        options_(&call.options),
+        cancel_(&cancel),
+        round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace),
+        result_(options_->out.value_or(shape_for(sources.size(), *options_))) {
+    decoding_ = {.mode = options_->mode,
+                 .orient = options_->orient,
+                 .partial = options_->partial,
+                 .exact = options_->exact,
+                 .background = options_->background,
+                 .engine = options_->engine};
+    decode_.order = call.order;
+    warnings_.resize(sources.size());
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() { let_lane_end(); }
+
+  Loaded operator()() {
+    ImageView bytes = as_bytes(result_, "the result");
+    std::vector<ImageView*> to_place;
+    if (!options_->out && !sources_.empty()) {
+      to_place.push_back(&bytes);
+    }
+    storage_ = place_together(runtime_->resources, to_place, call_->device, call_->fence);
+    result_.data = bytes.data;
+    for (; first_ < sources_.size(); first_ += items_.size()) {
+      open_round();
+      choose_side();
+      for (size_t done = 0; done < items_.size();) {
+        done += work_from(done);
+      }
+    }
+    std::vector<bool> valid(sources_.size(), true);
+    for (const Error& error : errors_) {
+      valid[error.index().value_or(0)] = false;
+    }
+    return {{result_, Image({bytes, Mode::gray, 8, call_->device, made_by_, {}}, storage_)},
+            std::move(valid),
+            std::move(errors_),
+            std::move(warnings_)};
+  }
+
+ private:
+  struct Row {
+    std::optional<Recipe> recipe;  // If the file is fit to be decoded.
+    Crop source;                   // In what is decoded.
+  };
+
+  [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
+  [[nodiscard]] bool is_automatic() const { return options_->engine == Engine::automatic; }
+  [[nodiscard]] bool may_use_gpu() const {
+    return options_->engine != Engine::cpu && runtime_->may_use_gpu();
+  }
+
+  // Whether the round's pixels are resized on the GPU, and under `automatic` who decodes them.
+  void choose_side() {
+    decode_.on_gpu = may_use_gpu();
+    if (!is_automatic() || !decode_.on_gpu) {
+      return;
+    }
+    plan::PlanRequest request{
+        {},
+        {},
+        {runtime_->threads(), call_->device.is_cuda(), call_->order != nullptr},
+        options_->exact};
+    const ImageView row{nullptr, options_->width, options_->height,
+                        pixel::channels_of(options_->mode), options_->dtype};
+    for (size_t i = 0; i < items_.size(); ++i) {
+      if (!items_[i].error) {
+        request.afterwards.add(plan::stacking(
+            ops::resize::cut(items_[i].target.view, rows_[i].source), row, options_->filter));
+      }
+    }
+    const Assignment assignment = assign_engines(*runtime_, items_, std::move(request));
+    decode_.on_gpu = assignment.choice.ends_on_gpu;
+    workers_ = assignment.runtime->has_gpu() ? assignment.runtime : workers_;
+  }
+
+  // Loads as many items from `first` on as fill a round, and returns their number. It is 0 if they
+  // are to be tried again: in a smaller round if the GPU is nearly full, or else on the CPU.
+  size_t work_from(size_t first) {
+    gpu::Resources& resources = *workers_->resources;
+    const std::span<Item> left = std::span(items_).subspan(first);
+    const std::vector<size_t> offsets = plan_round(left);
+    const size_t count = offsets.size() - 1;
+    const auto work = [&] {
+      if (!owned_stream_ && (decode_.on_gpu || call_->fence.event)) {
+        owned_stream_ = resources.streams.borrow();
+      }
+      place_pixels(left, offsets);
+      run_engines(*workers_, left.first(count), decoding_, decode_, *cancel_);
+      stack_rows(first, count);
+    };
+    if (!decode_.on_gpu) {
+      work();
+      return count;
+    }
+    const size_t earlier_errors = errors_.size();
+    const auto start_over = [&] {
+      let_lane_end();
+      pixels_.reset();
+      errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
+      for (size_t i = first; i < first + count; ++i) {
+        if (rows_[i].recipe) {  // The kernels' word on a file is not the last.
+          items_[i].error.reset();
+        }
+      }
+    };
+    bool has_shrunk = false;
+    const bool ran = try_on_gpu(resources, is_automatic() && !call_->device.is_cuda(), [&] {
+      const std::optional<Error> failure = failure_of(work);
+      has_shrunk =
+          failure && failure->kind() == ErrorKind::out_of_memory && count > 1 && offsets.back() > 0;
+      if (failure && !has_shrunk) {
+        throw Error(*failure);
+      }
+    });
+    if (ran && !has_shrunk) {
+      return count;
+    }
+    start_over();
+    if (has_shrunk) {
+      max_pixel_bytes_ = offsets.back() / 2;
+    } else {
+      decode_.on_gpu = false;
+      for (Item& item : left) {
+        item.engine = Engine::cpu;
+      }
+    }
+    return 0;
+  }
+
+  void let_lane_end() {
+    if (owned_stream_ && std::exchange(is_busy_, false)) {
+      gpu::release_on(workers_->resources->device, [this] { owned_stream_->drain(); });
+    }
+  }
+
+  [[nodiscard]] Crop crop_of(size_t index, const pixel::Stored& stored) const {
+    const ImageView whole = pixel::plan_target(stored, decoding_, {}).view;
+    if (call_->choose_crop) {
+      return call_->choose_crop(index, {whole.width, whole.height});
+    }
+    return options_->crop.empty() ? Crop{0, 0, whole.width, whole.height}
+                                  : own_entry(options_->crop, index);
+  }
+
+  void plan_row(size_t index, Item& item, Row& row) const {
+    const Crop crop = crop_of(index, item.stored());
+    // Samples of 8 bits are resized as Pillow does it. Others keep their depth, if the rows can.
+    const bool is_deep = options_->dtype != DType::uint8 && item.stored().bits != 8;
+    DecodeOptions decoding = decoding_;
+    decoding.dtype = is_deep ? DType::uint16 : DType::uint8;
+    const Recipe recipe =
+        ops::resize::recipe_for({.view = pixel::plan_target(item.stored(), decoding, crop).view,
+                                 .mode = options_->mode,
+                                 .bits = is_deep ? item.stored().bits : 8,
+                                 .warning = {}},
+                                *options_);
+    const auto [left, top, right, bottom] = recipe.source();
+    row.source = {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom};
+    // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
+    if (may_use_gpu() && options_->engine != Engine::hardware && item.is_jpeg()) {
+      decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
+    }
+    prepare(decoding, 0, item);
+    row.recipe = recipe;
+  }
+
+  // Opens the next sources, until their files fill a round.
+  void open_round() {
+    const std::span<const Source> some =
+        sources_.subspan(first_, std::min(sources_.size() - first_, kMaxSourcesInRound));
+    items_.clear();
+    items_.resize(some.size());
+    rows_.assign(some.size(), {});
+    const int gpu = resources_->device_for(false);
+    std::atomic<size_t> opened = 0;
+    std::atomic<size_t> file_bytes = 0;
+    for_each_source(some, resources_->helpers, *cancel_, [&](size_t /*turn*/) {
+      if (file_bytes > round_bytes_) {
+        return;
+      }
+      const size_t i = opened++;
+      const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);  // For pinned memory.
+      items_[i].error = failure_of([&] {
+        open(some[i], runtime_->limits, resources_->pinned_on(gpu), *cancel_, items_[i]);
+        plan_row(first_ + i, items_[i], rows_[i]);
+      });
+      file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
+    });
+    items_.resize(opened);
+    for (const Item& item : items_) {
+      decoded_bytes_ += item.error ? 0 : item.target.view.packed_bytes();
+    }
+    if (const auto most = runtime_->limits.call_bytes; most && decoded_bytes_ > *most) {
+      fail(ErrorKind::too_large, "the call would decode more than the limit of ", *most, " bytes");
+    }
+  }
+
+  // Where each item that fits in the round has its pixels, and then where the last one ends.
+  [[nodiscard]] std::vector<size_t> plan_round(std::span<const Item> items) const {
+    std::vector<size_t> offsets{0};
+    for (const Item& item : items) {
+      const size_t end =
+          offsets.back() +
+          (item.error ? 0 : round_up(item.target.view.packed_bytes(), gpu::Pool::kAlignment));
+      if (offsets.size() > 1 && end > max_pixel_bytes_) {
+        break;
+      }
+      offsets.push_back(end);
+    }
+    return offsets;
+  }
+
+  void place_pixels(std::span<Item> items, std::span<const size_t> offsets) {
+    pixels_.reset();
+    pixels_ = decode_.on_gpu ? workers_->resources->device_outputs.lease(offsets.back())
+                             : ops::Host(resources_->helpers, resources_->host_outputs, *cancel_)
+                                   .scratch(offsets.back());
+    for (size_t i = 0; i + 1 < offsets.size(); ++i) {
+      items[i].target.view.data = pixels_.get() + offsets[i];
+    }
+  }
+
+  void stack_rows(size_t first, size_t count) {
+    ImageList images;
+    std::vector<std::optional<Recipe>> recipes(count);
+    std::vector<bool> flips(count);
+    for (size_t i = 0; i < count; ++i) {
+      const size_t index = first_ + first + i;
+      const Item& item = items_[first + i];
+      if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
+          rows_[first + i].recipe) {
+        throw Error(*item.error);  // It is no fault of the file, and a smaller round may fit.
+      }
+      if (item.error) {
+        errors_.emplace_back(*item.error, index, sources_[index].name());
+        images.add_missing();
+      } else {
+        made_by_ = std::max({made_by_, engine(), item.engine});
+        warnings_[index] = item.warning;
+        recipes[i] = rows_[first + i].recipe;
+        flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
+        images.add(ops::resize::cut(item.target.view, rows_[first + i].source), options_->mode);
+      }
+    }
+    TensorView rows = shape_for(count, *options_);
+    rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
+    const bool uses_lane = decode_.on_gpu || call_->fence.event;
+    const RunOptions run{.device = call_->device,
+                         .engine = engine(),
+                         .stream = uses_lane ? owned_stream_->get() : nullptr,
+                         .out_tensors = {rows},
+                         .poll = [this] { cancel_->check(); }};
+    is_busy_ = true;
+    if (options_->out && call_->fence.event) {
+      call_->fence.event->stream_wait(owned_stream_->get());
+    }
+    Operation operation(decode_.on_gpu ? *workers_ : *runtime_, run);
+    operation.read(images);
+    operation.write(rows.shape, rows.dtype);
+    operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips), {});
+    if (uses_lane) {
+      // No later call may come to this stream, so the memory that this one dropped is fenced now.
+      (decode_.on_gpu ? workers_ : runtime_)
+          ->resources->device_outputs.note_stream(owned_stream_->get());
+      owned_stream_->record_done();
+      owned_stream_->wait(!call_->order);
+    }
+    is_busy_ = false;
+  }
+
+  const Runtime* runtime_;
+  const Runtime* workers_ = runtime_;  // Those of a borrowed GPU, once it is.
+  gpu::Resources* resources_;
+  std::span<const Source> sources_;
+  const LoadCall* call_;
+  const LoadOptions* options_;
+  CancelToken* cancel_;
+  size_t round_bytes_;
+  size_t max_pixel_bytes_ = round_bytes_;  // Less on a GPU that is nearly full.
+  TensorView result_;
+  DecodeOptions decoding_;
+  Call decode_;
+  std::shared_ptr<gpu::OwnedStream> owned_stream_;
+  bool is_busy_ = false;  // Whether the lane may be using the next two.
+  std::shared_ptr<detail::Storage> storage_;
+  gpu::Block pixels_;
+  // The last in the engines' order that has had a hand in any row, so that inexact ones show.
+  Engine made_by_ = std::max(options_->engine, Engine::cpu);
+  size_t first_ = 0;  // Of the round's sources.
+  std::vector<Item> items_;
+  std::vector<Row> rows_;
+  u64 decoded_bytes_ = 0;
+  std::vector<Error> errors_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+}  // namespace loading
+
+Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions& options) {
+  loading::check_geometry(options, runtime.limits);
+  if (options.mode > Mode::rgba) {
+    fail(ErrorKind::invalid_argument, "a load gives rgb, bgr, gray or rgba, and not ",
+         to_string(options.mode));
+  }
+  if (options.dtype > DType::uint16 && !is_floating(options.dtype)) {
+    fail(ErrorKind::invalid_argument, "a load gives uint8, uint16, float16 or float32, and not ",
+         to_string(options.dtype));
+  }
+  const bool is_wide = options.dtype == DType::uint16;
+  ops::resize::check_fill(options.fill, {.view = {nullptr, 1, 1, pixel::channels_of(options.mode),
+                                                  is_wide ? DType::uint16 : DType::uint8},
+                                         .mode = options.mode,
+                                         .bits = is_wide ? 16 : 8,
+                                         .warning = {}});
+  for (const double level : options.fill) {
+    if (level > 0 && level < 1) {
+      fail(ErrorKind::invalid_argument, "the fill is ", level,
+           ", and is from 0 to 255, unlike the mean; multiply it by 255");
+    }
+  }
+  loading::check_per_channel("mean", options.mean, true, 1, options);
+  loading::check_per_channel("standard deviation", options.std, false, 2, options);
+  pixel::check_background(options.background, options.mode);
+  check_none_one_or_each("crops", options.crop.size(), source_count);
+  check_none_one_or_each("flips", options.flip.size(), source_count);
+  as_bytes(loading::shape_for(1, options), "a row");
+  require_engine(runtime, options.engine, true);
+  return detail::resolve(
+      options.device.value_or(runtime.has_gpu() ? Device::cuda() : Device::cpu()),
+      *runtime.resources);
+}
+
+LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions options) {
+  gpu::Resources& resources = *runtime.resources;
+  const Device device = check_load(runtime, source_count, options);
+  const int gpu = resources.device_for(device.is_cuda());
+  const gpu::DeviceScope scope(gpu);
+  if (const std::optional<TensorView>& out = options.out) {
+    const TensorView wanted = loading::shape_for(source_count, options);
+    if (out->shape != wanted.shape || out->dtype != wanted.dtype) {
+      fail(ErrorKind::invalid_argument, "the result is ", shape_of(wanted), ", and its output ",
+           shape_of(*out));
+    }
+    const ImageView bytes = as_bytes(*out, "the output");
+    locate_outputs(resources, {&bytes, 1}, 1, device.is_cuda());
+  }
+  LoadCall call{std::move(options), device};
+  if (device.is_cuda() || (gpu >= 0 && call.options.out)) {
+    call.fence = resources.device_outputs.place_fence(call.options.stream);
+  }
+  return call;
+}
+
+Loaded load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call) {
+  const gpu::DeviceScope scope(runtime.resources->device_for(false));
+  return CancelToken::watch(call.options.poll, [&](CancelToken& cancel) {
+    return loading::Run(runtime, sources, call, cancel)();
+  });
+}
+
+}  // namespace pixrush::pipeline

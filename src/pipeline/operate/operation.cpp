@@ -1,0 +1,376 @@
+#include "pipeline/operate/operation.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "gpu/transfer/transfer.hpp"
+#include "pixel/plane_views.hpp"
+#include "runtime/tensors.hpp"
+
+namespace pixrush::pipeline {
+
+using gpu::MemoryKind;
+
+Image::Facts resized(const Image& image, int width, int height) {
+  Image::Facts facts;
+  facts.view = {nullptr, width, height, image.channels(), image.dtype()};
+  facts.mode = image.mode();
+  facts.bits = image.bits();
+  if (!image.warning().empty()) {
+    facts.warning = image.warning();
+  }
+  return facts;
+}
+
+Image::Facts retyped(const Image& image, DType dtype) {
+  if (dtype > DType::float32) {
+    fail(ErrorKind::invalid_argument, "only a tensor can be of ", to_string(dtype));
+  }
+  Image::Facts facts = resized(image, image.width(), image.height());
+  facts.view.dtype = dtype;
+  facts.bits = dtype == image.dtype() ? image.bits() : static_cast<int>(8 * size_of(dtype));
+  return facts;
+}
+
+// The views of one side as an engine takes them, and the copies that this needs.
+class Operation::StagedOperands {
+ public:
+  StagedOperands(const Side& side, bool on_gpu) : side_(&side), on_gpu_(on_gpu) {
+    for (size_t i = 0; const ImageView& view : side.views) {
+      const bool crosses = (side.kinds[i] == MemoryKind::device) != on_gpu;
+      if (view.data != nullptr && (crosses || !suits_engines(view))) {
+        moved_.push_back(i);
+        waits_ = waits_ || crosses || !on_gpu;
+      }
+      ++i;
+    }
+    if (!moved_.empty()) {
+      views_ = side.views;
+    }
+  }
+
+  [[nodiscard]] std::span<const ImageView> images() const { return views().first(side_->images); }
+  [[nodiscard]] std::span<const ImageView> tensors() const {
+    return views().subspan(side_->images);
+  }
+  // Whether the host takes part in the copies.
+  [[nodiscard]] bool waits() const { return waits_; }
+
+  void add_views_to(std::vector<ImageView*>& to_place) {
+    for (const size_t i : moved_) {
+      to_place.push_back(&views_[i]);
+    }
+  }
+
+  void copy(bool inward, gpu::Resources& resources, const StreamRunner* runner,
+            CancelToken& cancel) const {
+    const MemoryKind own = on_gpu_ ? MemoryKind::device : MemoryKind::pageable;
+    std::vector<PixelCopy> on_stream;
+    gpu::Transfer transfer;
+    for (const size_t i : moved_) {
+      const ImageView& theirs = side_->views[i];
+      const PixelCopy leg = inward ? PixelCopy{views_[i], theirs} : PixelCopy{theirs, views_[i]};
+      if (waits_) {
+        transfer.add(leg, inward ? own : side_->kinds[i], inward ? side_->kinds[i] : own);
+      } else {
+        on_stream.push_back(leg);
+      }
+    }
+    if (waits_) {
+      const gpu::Fence fence =
+          runner != nullptr ? resources.device_outputs.place_fence(runner->stream()) : gpu::Fence{};
+      transfer.run(resources, fence.event.get(), cancel);
+    } else if (!on_stream.empty()) {
+      runner->copy(on_stream);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::span<const ImageView> views() const {
+    return moved_.empty() ? side_->views : views_;
+  }
+  static bool suits_engines(const ImageView& view) {
+    return has_interleaved_rows(view) && is_aligned(view);
+  }
+
+  const Side* side_;
+  std::vector<ImageView> views_;  // Empty unless some are moved.
+  bool on_gpu_;
+  std::vector<size_t> moved_;
+  bool waits_ = false;
+};
+
+Operation::Operation(const Runtime& runtime, const RunOptions& options)
+    : runtime_(&runtime),
+      options_(&options),
+      gpu_(runtime.resources->device_for(options.engine == Engine::cuda ||
+                                         options.device.value_or(Device::cpu()).is_cuda())),
+      scope_(gpu_),
+      locate_(*runtime.resources) {
+  require_engine(runtime, options.engine, false);
+}
+
+void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
+  const size_t count = in_.views.size() + images.size();
+  in_.views.reserve(count);
+  in_.kinds.reserve(count);
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (!images.ok(i)) {
+      in_.views.emplace_back();
+      in_.kinds.push_back(MemoryKind::pageable);
+      continue;
+    }
+    const Image& image = images.at(i);
+    if (image.is_planar() && planes == Planes::refused) {
+      fail(ErrorKind::invalid_argument, role, " ", i, " is a buffer of planes in mode ",
+           to_string(image.mode()), "; give one of its planes, or convert its colour");
+    }
+    if (image.device().is_cuda()) {
+      detail::resolve(image.device(), *runtime_->resources);
+      // Images of one batch come one after another, and one stands for all.
+      if (read_images_.empty() || !detail::Storage::is_shared(*read_images_.back(), image)) {
+        read_images_.push_back(&image);
+      }
+    }
+    in_.kinds.push_back(locate_(image.view(), role, i));
+    in_.views.push_back(image.view());
+  }
+  first_images_ = in_.images == 0 ? in_.views.size() : first_images_;
+  in_.images = in_.views.size();
+}
+
+void Operation::read(const TensorView& tensor, std::string_view role) {
+  const ImageView view = as_bytes(tensor, role);
+  read_tensors_.emplace_back(view, tensor.bytes() == 0
+                                       ? MemoryKind::pageable
+                                       : locate_(view, "tensor", read_tensors_.size()));
+}
+
+void Operation::write(Image::Facts image) {
+  check_pixels(image.view.width, image.view.height, runtime_->limits);
+  write_no_image();
+  out_.views.back() = packed_at(nullptr, image.view);
+  made_images_.back().emplace(std::move(image), nullptr);
+}
+
+void Operation::write_no_image() {
+  if (made_images_.empty()) {  // Most operators make one of each.
+    out_.views.reserve(in_.images);
+    made_images_.reserve(in_.images);
+  }
+  out_.views.emplace_back();
+  out_.images = out_.views.size();
+  made_images_.emplace_back();
+}
+
+void Operation::write(std::vector<std::int64_t> shape, DType dtype) {
+  made_tensors_.push_back({nullptr, std::move(shape), dtype});
+}
+
+void Operation::gather_tensors() {
+  for (const auto& [view, kind] : read_tensors_) {
+    in_.views.push_back(view);
+    in_.kinds.push_back(kind);
+  }
+  for (const TensorView& tensor : made_tensors_) {
+    out_.views.push_back(as_bytes(tensor, "the result"));
+  }
+}
+
+void Operation::take_callers_outputs() {
+  const std::vector<ImageView>& images = options_->out;
+  const std::vector<TensorView>& tensors = options_->out_tensors;
+  if (!images.empty() && images.size() != made_images_.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", images.size(), " outputs for ",
+         made_images_.size(), " images");
+  }
+  if (!tensors.empty() && tensors.size() != made_tensors_.size()) {
+    fail(ErrorKind::invalid_argument, "there are ", tensors.size(), " outputs for ",
+         made_tensors_.size(), " tensors");
+  }
+  for (size_t i = 0; i < images.size(); ++i) {
+    const std::optional<Image>& made = made_images_[i];
+    if (!made) {
+      continue;
+    }
+    if (const auto misfit = failure_of([&] {
+          check_output_shape(made->view(), images[i]);
+          pixel::check_plane_strides(images[i], made->mode());
+        })) {
+      throw Error(*misfit, i, concat("output ", i));
+    }
+    out_.views[i] = images[i];
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].shape != made_tensors_[i].shape || tensors[i].dtype != made_tensors_[i].dtype) {
+      fail(ErrorKind::invalid_argument, "tensor ", i, " is ", shape_of(made_tensors_[i]),
+           ", and its output ", shape_of(tensors[i]));
+    }
+    out_.views[out_.images + i] = as_bytes(tensors[i], "an output");
+  }
+}
+
+Device Operation::choose_device() const {
+  const gpu::Resources& resources = *runtime_->resources;
+  if (options_->device) {
+    return detail::resolve(*options_->device, resources);
+  }
+  const auto given =
+      std::ranges::find_if(out_.views, [](const ImageView& view) { return view.data != nullptr; });
+  const bool on_gpu = given != out_.views.end()
+                          ? ViewLocator(resources)(*given, "output", given - out_.views.begin()) ==
+                                MemoryKind::device
+                          : std::ranges::count(in_.kinds, MemoryKind::device) > 0;
+  return on_gpu ? Device::cuda(resources.device) : Device::cpu();
+}
+
+Assignment Operation::choose_engine(bool to_gpu, const Describe& describe) const {
+  const bool reads_gpu = std::ranges::count(in_.kinds, MemoryKind::device) > 0;
+  if (options_->engine != Engine::automatic || reads_gpu || !runtime_->may_use_gpu()) {
+    const Engine unasked = reads_gpu ? Engine::cuda : Engine::cpu;
+    return {{{options_->engine == Engine::automatic ? unasked : options_->engine}}, runtime_};
+  }
+  plan::PlanRequest request{{}, {}, {runtime_->threads(), to_gpu, to_gpu}};
+  for (size_t i = 0; i < first_images_; ++i) {
+    if (in_.views[i].data != nullptr) {
+      plan::Work work = describe(in_.views[i], i);
+      work.from = in_.kinds[i];
+      request.buckets.add(work);
+    }
+  }
+  return request.buckets.all().empty() ? Assignment{{{Engine::cpu}}, runtime_}
+                                       : runtime_->dispatcher->assign(*runtime_, request);
+}
+
+std::shared_ptr<detail::Storage> Operation::place_results(Device device,
+                                                          const StreamRunner* runner) {
+  const std::shared_ptr<gpu::Resources>& resources = runtime_->resources;
+  std::vector<ImageView> given = out_.views;
+  std::vector<ImageView*> to_place;
+  to_place.reserve(given.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    const bool is_given =
+        !(i < out_.images ? options_->out.empty() : options_->out_tensors.empty());
+    if (!is_given && given[i].packed_bytes() > 0) {
+      given[i] = {};
+      to_place.push_back(&out_.views[i]);
+    }
+  }
+  out_.kinds = locate_outputs(*resources, given, given.size(), device.is_cuda());
+  if (to_place.size() < given.size()) {
+    check_apart(in_.views, given);
+  }
+
+  auto storage =
+      device.is_cuda() ? runner->place(to_place) : place_together(resources, to_place, device, {});
+  for (const ImageView* view : to_place) {
+    out_.kinds[view - out_.views.data()] =
+        device.is_cuda() ? MemoryKind::device : MemoryKind::pageable;
+  }
+  return storage;
+}
+
+Made Operation::run(const ops::Operator& op, const Describe& describe) {
+  gather_tensors();
+  take_callers_outputs();
+  const Device device = choose_device();
+  std::optional<StreamRunner> own_runner;
+  const StreamRunner* runner =
+      gpu_ < 0 ? nullptr
+               : &own_runner.emplace(runtime_->resources, options_->stream, options_->workspace);
+  const auto storage = place_results(device, runner);
+  const Assignment assignment = choose_engine(device.is_cuda(), describe);
+  Engine engine = assignment.choice.engines.front();
+  CancelToken::watch(options_->poll, [&](CancelToken& cancel) {
+    if (engine == Engine::cuda && options_->engine == Engine::automatic &&
+        std::ranges::count(in_.kinds, MemoryKind::device) == 0) {
+      if (try_gpu(op, *assignment.runtime, runner, cancel)) {
+        return;
+      }
+      engine = Engine::cpu;
+    }
+    run_engine(op, *runtime_, runner, engine, cancel);
+  });
+  return hand_over(device, engine, storage);
+}
+
+// Pageable memory is the host's to order, so work on it alone need not wait behind the stream's.
+bool Operation::try_gpu(const ops::Operator& op, const Runtime& runtime, const StreamRunner* runner,
+                        CancelToken& cancel) const {
+  const auto is_pageable = [](MemoryKind kind) { return kind == MemoryKind::pageable; };
+  return try_on_gpu(*runtime.resources, true, [&] {
+    if (runner != nullptr && (keeps_to_stream_ || runner->is_capturing() ||
+                              !std::ranges::all_of(in_.kinds, is_pageable) ||
+                              !std::ranges::all_of(out_.kinds, is_pageable))) {
+      run_engine(op, runtime, runner, Engine::cuda, cancel);
+      return;
+    }
+    const std::shared_ptr<gpu::OwnedStream> owned_stream = runtime.resources->streams.borrow();
+    const StreamRunner apart(runtime.resources, owned_stream->get(), {});
+    run_engine(op, runtime, &apart, Engine::cuda, cancel);
+    // No later call may come to this stream, so the memory that this one dropped is fenced now.
+    runtime.resources->device_outputs.note_stream(owned_stream->get());
+  });
+}
+
+Made Operation::hand_over(Device device, Engine engine,
+                          const std::shared_ptr<detail::Storage>& storage) {
+  Made made{std::move(made_images_), {}};
+  for (size_t i = 0; i < out_.images; ++i) {
+    if (std::optional<Image>& image = made.images[i]) {
+      Image::Facts& facts = detail::Storage::facts_of(*image);
+      facts.view = out_.views[i];
+      facts.device = device;
+      facts.engine = engine;
+      detail::Storage::give(*image, storage);
+    }
+  }
+  for (TensorView& tensor : made_tensors_) {
+    const ImageView& bytes = out_.views[out_.images + made.tensors.size()];
+    tensor.data = bytes.data;
+    made.tensors.emplace_back(std::move(tensor),
+                              Image({bytes, Mode::gray, 8, device, engine, {}}, storage));
+  }
+  return made;
+}
+
+void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
+                           const StreamRunner* runner, Engine engine, CancelToken& cancel) const {
+  gpu::Resources& resources = *runtime.resources;
+  const bool on_gpu = engine == Engine::cuda;
+  StagedOperands in(in_, on_gpu);
+  StagedOperands out(out_, on_gpu);
+  if (runner != nullptr && runner->is_capturing() && (!on_gpu || in.waits() || out.waits())) {
+    fail(ErrorKind::invalid_argument,
+         "an operator that is captured in a graph needs its inputs, results and engine on the GPU");
+  }
+  std::vector<ImageView*> to_place;
+  in.add_views_to(to_place);
+  out.add_views_to(to_place);
+  const auto brief = on_gpu ? runner->place_briefly(to_place)
+                            : place_together(runtime.resources, to_place, Device::cpu(), {});
+  const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
+
+  if (on_gpu) {
+    try {
+      in.copy(true, resources, runner, cancel);
+      runner->run(op, operands);
+    } catch (...) {
+      runner->note_reads(read_images_);  // A first part of the work may be on the stream.
+      throw;
+    }
+    runner->note_reads(read_images_);
+  } else {
+    in.copy(true, resources, runner, cancel);
+    if (std::ranges::count(in_.kinds, MemoryKind::pinned) +
+            std::ranges::count(out_.kinds, MemoryKind::pinned) >
+        0) {
+      // The stream may still be copying into that memory, or from it.
+      resources.device_outputs.place_fence(options_->stream).event->wait();
+    }
+    op.run_on_cpu(operands, ops::Host(resources.helpers, resources.host_outputs, cancel));
+  }
+  out.copy(false, resources, runner, cancel);
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,118 @@
+#include "pipeline/operate/stream_runner.hpp"
+
+#include <algorithm>
+
+#include "gpu/transfer/rearrange.hpp"
+#include "pipeline/operate/own_scratch.hpp"
+#include "runtime/placing.hpp"
+
+namespace pixrush::pipeline {
+
+StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
+                           std::optional<Workspace> workspace)
+    : resources_(std::move(resources)),
+      stream_(stream),
+      workspace_(std::move(workspace)),
+      capturing_(gpu::driver::is_capturing(stream)),
+      stream_id_(capturing_ ? 0 : gpu::driver::stream_id(stream)) {
+  if (capturing_ && !workspace_) {
+    fail(ErrorKind::invalid_argument, "an operator that is captured in a graph needs a workspace");
+  }
+}
+
+void StreamRunner::note_reads(std::span<const Image* const> images) const noexcept {
+  if (capturing_) {
+    std::ranges::for_each(images, &Image::share_across_streams);
+  } else {
+    detail::Storage::note_reads(images, stream_, stream_id_);
+  }
+}
+
+std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const> views) const {
+  if (views.empty()) {
+    return std::make_shared<detail::Storage>(resources_);
+  }
+  if (capturing_) {
+    fail(ErrorKind::invalid_argument,
+         "an operator that is captured in a graph needs `out` for all of its results");
+  }
+  const Packing packing(views);
+  auto storage =
+      std::make_shared<detail::Storage>(resources_, packing.bytes(), stream_, stream_id_);
+  packing.move_views_to(storage->data());
+  return storage;
+}
+
+std::shared_ptr<detail::Storage> StreamRunner::place_briefly(
+    std::span<ImageView* const> views) const {
+  if (views.empty()) {
+    return nullptr;
+  }
+  if (!workspace_) {
+    return place(views);
+  }
+  const Packing packing(views);
+  packing.move_views_to(workspace_->scratch().take(detail::OwnScratch::Use::images, packing.bytes(),
+                                                   resources_, capturing_));
+  return nullptr;
+}
+
+void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) const {
+  const size_t max_bytes = resources_->workspace.max_bytes();
+  const size_t pieces = op.pieces(operands);
+  size_t count = pieces;
+  for (size_t first = 0; first < pieces;) {
+    count = std::min(count, pieces - first);
+    gpu::LaunchPlan launches(resources_->multiprocessors);
+    op.plan(operands, {first, first + count}, launches);
+    if (launches.bytes() <= max_bytes || (count == 1 && workspace_)) {
+      // A GPU that is nearly full refuses the memory before any of the script's work is enqueued.
+      const std::optional<Error> failure = failure_of([&] { run(launches); });
+      if (!failure) {
+        first += count;
+      } else if (failure->kind() == ErrorKind::out_of_memory && count > 1) {
+        count = divide_up(count, 2);
+      } else {
+        throw Error(*failure);
+      }
+    } else if (count > 1) {
+      count = divide_up(count, 2);
+    } else {
+      fail(ErrorKind::too_large, "the operator needs ", launches.bytes(),
+           " bytes of workspace, and the context's is limited to ", max_bytes);
+    }
+  }
+}
+
+void StreamRunner::copy(std::span<const PixelCopy> copies) const {
+  std::vector<PixelCopy> bands;
+  for (const PixelCopy& each : copies) {
+    add_bands(each, bands);
+  }
+  const size_t max_bands =
+      std::max<size_t>(resources_->workspace.max_bytes() / 2 / sizeof(PixelCopy), 1);
+  for (std::span<const PixelCopy> left = bands; !left.empty();) {
+    const std::span<const PixelCopy> some = left.first(std::min(left.size(), max_bands));
+    gpu::LaunchPlan launches(resources_->multiprocessors);
+    launches.then([list = launches.table(some), some](gpu::Workspace workspace, Stream stream) {
+      gpu::rearrange(workspace[list], some.size(), stream);
+    });
+    run(launches);
+    left = left.subspan(some.size());
+  }
+}
+
+void StreamRunner::run(const gpu::LaunchPlan& launches) const {
+  if (launches.bytes() == 0) {
+    launches.run(nullptr, stream_);
+  } else if (workspace_) {
+    launches.run(workspace_->scratch().take(detail::OwnScratch::Use::launches, launches.bytes(),
+                                            resources_, capturing_),
+                 stream_);
+  } else {
+    resources_->workspace.run(launches.bytes(), stream_, stream_id_,
+                              [&](gpu::Workspace leased) { launches.run(leased.base, stream_); });
+  }
+}
+
+}  // namespace pixrush::pipeline

@@ -1,0 +1,44 @@
+// Runs operators' kernels on a caller's stream, with no wait for the host.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/views.hpp"
+#include "ops/operator.hpp"
+#include "pixrush/operators.hpp"
+#include "runtime/storage.hpp"
+
+namespace pixrush::pipeline {
+
+// The GPU must be current while it lives.
+class StreamRunner {
+ public:
+  StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
+               std::optional<Workspace> workspace);
+
+  [[nodiscard]] Stream stream() const { return stream_; }
+  [[nodiscard]] bool is_capturing() const { return capturing_; }
+  // Lets the images be dropped while the work that is on the stream so far still reads them.
+  void note_reads(std::span<const Image* const> images) const noexcept;
+  // Packs the views in a new allocation, which may be dropped while the stream still uses it.
+  [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views) const;
+  // The same for views that last only for this call. The result is null if they are in the
+  // caller's workspace.
+  [[nodiscard]] std::shared_ptr<detail::Storage> place_briefly(
+      std::span<ImageView* const> views) const;
+
+  void run(const ops::Operator& op, const ops::Operands& operands) const;
+  void copy(std::span<const PixelCopy> copies) const;
+
+ private:
+  void run(const gpu::LaunchPlan& launches) const;
+
+  std::shared_ptr<gpu::Resources> resources_;
+  Stream stream_;
+  std::optional<Workspace> workspace_;
+  bool capturing_;
+  u64 stream_id_;  // CUDA does not tell it during a capture.
+};
+
+}  // namespace pixrush::pipeline

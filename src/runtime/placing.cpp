@@ -1,0 +1,146 @@
+#include "runtime/placing.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/views.hpp"
+
+namespace pixrush {
+
+// A kernel that strayed into the wrong kind of memory would take the whole process's GPU with it.
+gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role,
+                                        size_t index) {
+  using enum gpu::MemoryKind;
+  const gpu::Resources& resources = *resources_;
+  if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
+  }
+  if (!is_running_ && (resources.device < 0 || gpu::driver::started_gpus() == 0)) {
+    return pageable;
+  }
+  const auto [first, bytes] = extent_of(view);
+  const gpu::Location& location =
+      location_.holds(first, bytes) ? location_ : location_ = gpu::driver::locate(first);
+  if (location.kind != device) {
+    // Only a part may be registered.
+    return is_running_ && location.holds(first, bytes) ? location.kind : pageable;
+  }
+  if (location.device != resources.device) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " is on cuda:", location.device,
+         ", and this context serves cuda:", resources.device);
+  }
+  // Some allocators map several allocations side by side.
+  if (!location.holds(first, bytes) && gpu::driver::locate(first + bytes - 1).kind != device) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " runs past the end of its GPU memory");
+  }
+  if (!is_aligned(view)) {
+    fail(ErrorKind::invalid_argument, role, " ", index, " has misaligned samples");
+  }
+  return device;
+}
+
+gpu::MemoryKind ViewLocator::operator()(const Image& image, size_t index) {
+  detail::resolve(image.device(), *resources_);
+  return (*this)(image.view(), "image", index);
+}
+
+std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
+                                            std::span<const ImageView> out, size_t count,
+                                            bool on_gpu) {
+  if (!out.empty() && out.size() != count) {
+    fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
+  }
+  std::vector<gpu::MemoryKind> kinds;
+  kinds.reserve(out.size());
+  std::vector<std::pair<const void*, size_t>> starts;
+  ViewLocator locate(resources);
+  for (const ImageView& view : out) {
+    const size_t index = kinds.size();
+    if (view.data == nullptr && view.width == 0) {  // For an image that will not come.
+      kinds.push_back(gpu::MemoryKind::pageable);
+      continue;
+    }
+    starts.emplace_back(view.data, index);
+    kinds.push_back(locate(view, "output", index));
+    if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
+      fail(ErrorKind::invalid_argument, "output ", index,
+           " is not in the memory of the device asked for");
+    }
+    if (!is_aligned(view) || may_overlap_itself(view)) {
+      fail(ErrorKind::invalid_argument, "output ", index, " has misaligned or overlapping samples");
+    }
+  }
+  std::ranges::sort(starts);
+  const auto twin = std::ranges::adjacent_find(starts, {}, &std::pair<const void*, size_t>::first);
+  if (twin != starts.end()) {
+    fail(ErrorKind::invalid_argument, "output ", twin[1].second,
+         " is in the place of an earlier one");
+  }
+  return kinds;
+}
+
+void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> out) {
+  struct Range {
+    std::uintptr_t start;
+    size_t bytes;
+    bool is_output;
+  };
+  std::vector<Range> ranges;
+  for (const bool is_output : {false, true}) {
+    for (const ImageView& view : is_output ? out : inputs) {
+      if (view.data != nullptr) {
+        const auto [first, bytes] = extent_of(view);
+        ranges.push_back({reinterpret_cast<std::uintptr_t>(first), bytes, is_output});
+      }
+    }
+  }
+  std::ranges::sort(ranges, {}, &Range::start);
+  std::uintptr_t inputs_end = 0;
+  std::uintptr_t outputs_end = 0;
+  for (const auto& [start, bytes, is_output] : ranges) {
+    if (start < (is_output ? inputs_end : outputs_end)) {
+      fail(ErrorKind::invalid_argument,
+           "an output lies within the same stretch of memory as an input");
+    }
+    std::uintptr_t& end = is_output ? outputs_end : inputs_end;
+    end = std::max(end, start + bytes);
+  }
+}
+
+void check_output_shape(const ImageView& image, const ImageView& out) {
+  if (!same_shape(image, out)) {
+    fail(ErrorKind::invalid_argument, "the image is ", shape_of(image), ", and its output ",
+         shape_of(out), " (width x height x channels)");
+  }
+}
+
+Packing::Packing(std::span<ImageView* const> views) : views_(views) {
+  constexpr size_t kAlignment = 256;
+  const bool is_tensor = std::ranges::all_of(
+      views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
+  offsets_.reserve(views.size());
+  for (const ImageView* view : views) {
+    offsets_.push_back(is_tensor ? bytes_ : round_up(bytes_, kAlignment));
+    bytes_ = offsets_.back() + view->packed_bytes();
+  }
+}
+
+void Packing::move_views_to(u8* memory) const {
+  for (size_t i = 0; i < views_.size(); ++i) {
+    *views_[i] = packed_at(memory + offsets_[i], *views_[i]);
+  }
+}
+
+std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
+                                                std::span<ImageView* const> views, Device device,
+                                                const gpu::Fence& fence) {
+  if (views.empty()) {
+    return std::make_shared<detail::Storage>(resources);
+  }
+  const Packing packing(views);
+  auto storage = std::make_shared<detail::Storage>(resources, device, packing.bytes(), fence);
+  packing.move_views_to(storage->data());
+  return storage;
+}
+
+}  // namespace pixrush

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/jpeg/hardware/units.hpp"
+#include "gpu/memory/resources.hpp"
+#include "pixrush/options.hpp"
+#include "runtime/submit_queue.hpp"
+
+namespace pixrush {
+
+class Dispatcher;
+
+// What a context lends to each of its calls. A copy may outlive the context.
+struct Runtime {
+  // `gpu` is -1 for none.
+  Runtime(int gpu, int threads, const ContextOptions& options);
+
+  [[nodiscard]] bool has_gpu() const { return resources->device >= 0; }
+  [[nodiscard]] int threads() const {
+    return static_cast<int>(resources->helpers.max_threads()) + 1;
+  }
+  // Whether `automatic` has anything to choose from.
+  [[nodiscard]] bool may_use_gpu() const { return has_gpu() || may_borrow_gpu; }
+
+  std::shared_ptr<gpu::Resources> resources;
+  std::shared_ptr<SubmitQueue> submit_queue = std::make_shared<SubmitQueue>();
+  std::shared_ptr<jpeg::hardware::Units> units = std::make_shared<jpeg::hardware::Units>();
+  std::shared_ptr<Dispatcher> dispatcher;
+  Limits limits;
+  bool may_borrow_gpu;
+};
+
+}  // namespace pixrush

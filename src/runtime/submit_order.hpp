@@ -1,0 +1,62 @@
+// The calls that one thread submits reach the GPU in that order.
+//
+// Left to race, they interleave and so finish together. Their caller, who waits for the oldest,
+// then submits the next ones all at once, and the GPU idles while the host prepares them.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "core/cancel_token.hpp"
+
+namespace pixrush {
+
+class SubmitOrder {
+ public:
+  explicit SubmitOrder(std::shared_future<void> earlier) : earlier_(std::move(earlier)) {}
+
+  [[nodiscard]] bool has_come() const { return is_over(earlier_); }
+  void wait(CancelToken& cancel) const {
+    while (earlier_.valid() &&
+           earlier_.wait_for(CancelToken::kPeriod) != std::future_status::ready) {
+      cancel.check();
+    }
+  }
+  // Lets the next call go. So does the destructor.
+  void pass() { over_ = {}; }
+
+ private:
+  friend class SubmitOrders;
+
+  static bool is_over(const std::shared_future<void>& turn) {
+    return !turn.valid() || turn.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  std::shared_future<void> earlier_;
+  std::promise<void> over_;  // Abandoning it makes its future ready.
+};
+
+class SubmitOrders {
+ public:
+  // After the last one that the calling thread took.
+  std::shared_ptr<SubmitOrder> take() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(last_, [](const auto& entry) { return SubmitOrder::is_over(entry.second); });
+    std::shared_future<void>& last = last_[std::this_thread::get_id()];
+    auto turn = std::make_shared<SubmitOrder>(last);
+    last = turn->over_.get_future();
+    return turn;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::thread::id, std::shared_future<void>> last_;
+};
+
+}  // namespace pixrush

@@ -1,0 +1,175 @@
+// Loops on several threads, calls that share launches, and stopping a call.
+#include <gmock/gmock.h>
+
+#include <latch>
+#include <thread>
+
+#include "core/fail.hpp"
+#include "core/task_group.hpp"
+#include "pipeline/decode/item.hpp"
+#include "runtime/submit_queue.hpp"
+#include "support/png_files.hpp"
+
+namespace pixrush::test {
+namespace {
+
+TEST(Threads, LoopsMayNestAndVisitEachIndexOnce) {
+  ThreadPool pool(3);
+  std::vector<std::atomic<int>> visits(1000);
+  for_each_index(pool, 10, [&](size_t outer) {
+    for_each_index(pool, 100, [&](size_t inner) { ++visits[100 * outer + inner]; });
+  });
+  EXPECT_TRUE(
+      std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 1; }));
+}
+
+TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
+  ThreadPool nobody(0);
+  size_t visits = 0;
+  const auto visit = [&](size_t i) {
+    ++visits;
+    if (i == 17) {
+      fail(ErrorKind::io, "seventeen");
+    }
+  };
+  EXPECT_EQ(thrown_by([&] { for_each_index(nobody, 1000, visit); }), "io: seventeen");
+  EXPECT_EQ(visits, 18);
+}
+
+TEST(Threads, ADroppedChoreHasNoCallRunning) {
+  ThreadPool pool(3);
+  TaskGroup task_group(pool);
+  std::atomic<int> started = 0;
+  std::atomic<int> ended = 0;
+  {
+    const TaskGroup::ParallelFor loop = task_group.begin(1'000'000, 3, [&](size_t /*index*/) {
+      ++started;
+      started.notify_all();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      ++ended;
+    });
+    started.wait(0);
+  }
+  EXPECT_EQ(ended, started);
+  EXPECT_LT(ended, 1'000'000);
+}
+
+TEST(Threads, ManyCallsOfOneImageEachGetTheirOwn) {
+  Context context;
+  const gpu::OwnedStream own_stream;
+  std::array<std::jthread, 12> threads;
+  for (unsigned seed = 0; seed < threads.size(); ++seed) {
+    threads.at(seed) = std::jthread([&, seed] {
+      Random random(seed);
+      for (int round = 0; round < 6; ++round) {
+        const File file = make_jpeg(random_recipe(random, 40));
+        const File cut(file.begin(), file.begin() + first_data_byte(file));
+        const DecodeOptions options{.mode = Mode::native,
+                                    .engine = Engine::cuda,
+                                    .stream = seed % 3 == 0 ? own_stream.get() : nullptr};
+        EXPECT_TRUE(shows(decode_one(context, file, options), 0, libjpeg_pixels(file)));
+        EXPECT_FALSE(decode_one(context, cut, options).ok(0));
+      }
+    });
+  }
+}
+
+// Each rider has one item and a fence. No drive ends before all items have been picked up.
+class Rides : public testing::Test {
+ protected:
+  static constexpr size_t kRiders = 12;
+
+  // Returns the number of drives.
+  size_t ride_all(const std::function<void()>& at_the_end_of_a_drive) {
+    gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
+    std::vector<std::jthread> threads(kRiders);
+    for (size_t i = 0; i < kRiders; ++i) {
+      threads[i] = std::jthread([&, i] {
+        pipeline::Item* const item = &items_.at(i);
+        thrown_.at(i) = thrown_by([&] {
+          carpool_.ride({&item, 1}, fence, [&](auto items, auto /*events*/) {
+            ++drives_;
+            for (pipeline::Item* each : items) {
+              each->warning += "driven";
+              all_picked_up_.count_down();
+            }
+            all_picked_up_.wait();
+            at_the_end_of_a_drive();
+          });
+        });
+      });
+    }
+    threads.clear();
+    return drives_;
+  }
+
+  SubmitQueue carpool_;
+  std::array<pipeline::Item, kRiders> items_;
+  std::array<std::string, kRiders> thrown_;
+  std::latch all_picked_up_{kRiders};
+  std::atomic<size_t> drives_ = 0;
+};
+
+TEST_F(Rides, DrivesThatAreHeldUpHoldUpNoOtherCall) {
+  EXPECT_GT(ride_all([] {}), 3);
+  for (const pipeline::Item& item : items_) {
+    EXPECT_EQ(item.warning, "driven");
+  }
+}
+
+TEST_F(Rides, AFailedDriveFailsAllItsRiders) {
+  ride_all([] { fail(ErrorKind::device, "lost"); });
+  EXPECT_THAT(thrown_, testing::Each("device: lost"));
+}
+
+TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {
+  const File file = make_jpeg({.width = 500, .height = 500});
+  const std::vector sources(5000, Source::memory(file));
+  Context context({.device = Device::cpu(), .threads = 1});
+  std::atomic<bool> running = false;
+  std::latch may_end(1);
+  const DecodeOptions endless{.crop = {{0, 0, 1, 1}}, .poll = [&] {
+                                running = true;
+                                running.notify_all();
+                                may_end.wait();
+                                fail(ErrorKind::io, "enough");
+                              }};
+  Pending<Batch> first = context.submit_decode(sources, endless);
+  running.wait(false);
+  std::array<std::optional<Pending<Batch>>, 7> others;  // With these, all its threads are taken.
+  std::ranges::generate(others, [&] { return context.submit_decode(sources, endless); });
+  File out(size_t{500} * 500 * 3);
+  Pending<Batch> queued =
+      context.submit_decode(std::span(sources).first(1), {.out = {{out.data(), 500, 500, 3}}});
+  EXPECT_TRUE(queued.withdraw());
+  EXPECT_FALSE(first.withdraw());
+  may_end.count_down();
+  EXPECT_EQ(thrown_by([&] { first.get(); }), "io: enough");
+  context = Context({.device = Device::cpu()});
+  EXPECT_EQ(out, File(out.size()));
+  EXPECT_THAT(thrown_by([&] { queued.get(); }), testing::HasSubstr("withdrawn"));
+}
+
+// The first poll comes after a twentieth of a second, which any machine takes for this much work.
+TEST(Polls, StopACallAndLeaveTheContextWorking) {
+  const File jpeg = make_jpeg({.width = 1000, .height = 1000, .arithmetic = true});
+  const File png = make_png(libjpeg_pixels(make_jpeg({.width = 1000, .height = 1000})), Mode::rgb);
+  Context context({.threads = 2});
+  for (const File* file : {&jpeg, &png}) {
+    const std::vector sources(2000, Source::memory(*file));
+    int polls = 0;
+    const DecodeOptions options{.crop = {{0, 0, 1, 1}}, .engine = Engine::cpu, .poll = [&polls] {
+                                  if (++polls == 2) {
+                                    fail(ErrorKind::io, "enough");
+                                  }
+                                }};
+    EXPECT_EQ(thrown_by([&] { context.decode(sources, options); }), "io: enough");
+    EXPECT_EQ(polls, 2);
+    polls = 0;
+    EXPECT_EQ(thrown_by([&] { context.submit_decode(sources, options).get(); }), "io: enough");
+  }
+  EXPECT_TRUE(shows(decode_one(context, jpeg), 0, libjpeg_pixels(jpeg)));
+}
+
+}  // namespace
+}  // namespace pixrush::test
