@@ -99,13 +99,13 @@ bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all
 	$(BUILD)/pixrush bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
-	python3 bench/python_cases.py bench/results.json
-	python3 bench/load_cases.py bench/results.json
-	python3 bench/opencv_cases.py bench/results.json
-	python3 bench/cpu_cases.py bench/results.json
-	python3 bench/hardware_cases.py bench/results.json
-	python3 bench/crafted_cases.py bench/results.json
-	python3 bench/scale_cases.py bench/results.json
+	python3 bench/python/python_cases.py bench/results.json
+	python3 bench/python/load_cases.py bench/results.json
+	python3 bench/python/opencv_cases.py bench/results.json
+	python3 bench/python/cpu_cases.py bench/results.json
+	python3 bench/python/hardware_cases.py bench/results.json
+	python3 bench/python/crafted_cases.py bench/results.json
+	python3 bench/python/scale_cases.py bench/results.json
 	python3 scripts/tables.py
 	$(BUILD)/pixrush bench --from bench/results.json --charts docs/charts --force
 

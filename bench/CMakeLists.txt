@@ -1,11 +1,11 @@
 require_package(fmt)
 require_package(nlohmann_json 3)
 
-add_library(pixrush_pictures OBJECT pictures.cpp)
+add_library(pixrush_pictures OBJECT images/synthetic.cpp)
 target_include_directories(pixrush_pictures PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(pixrush_pictures PUBLIC pixrush_internal)
 
-add_executable(make-samples make_samples.cpp)
+add_executable(make-samples images/make_samples.cpp)
 target_link_libraries(make-samples PRIVATE pixrush_pictures pixrush_static)
 
 add_library(pixrush_report OBJECT report/bars.cpp report/experiments.cpp report/figures.cpp

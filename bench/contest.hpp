@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "bench/contender.hpp"
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 
 namespace pixrush::bench {
 

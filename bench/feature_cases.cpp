@@ -5,8 +5,8 @@
 
 #include "bench/contest.hpp"
 #include "bench/sets.hpp"
+#include "bench/variants/forced_flow.hpp"
 #include "core/fail.hpp"
-#include "ops/features/forced.hpp"
 
 namespace pixrush::bench {
 namespace features {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "bench/contest.hpp"
-#include "bench/pictures.hpp"
-#include "ops/blend/forced.hpp"
+#include "bench/images/synthetic.hpp"
+#include "bench/variants/stepwise_blend.hpp"
 #include "pixrush/pixrush.hpp"
 
 namespace pixrush::bench {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "formats/jpeg/libjpeg.hpp"

@@ -1,7 +1,7 @@
 // That the emulator shows what it is meant to, and what only the emulator can count.
 #include <gmock/gmock.h>
 
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 #include "gpu/device/kernel.cuh"
 #include "support/buffer.hpp"
 #include "support/jpeg_files.hpp"

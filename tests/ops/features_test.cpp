@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "ops/features/forced.hpp"
+#include "bench/variants/forced_flow.hpp"
 #include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <deque>
 
+#include "bench/variants/stepwise_blend.hpp"
 #include "core/samples.hpp"
-#include "ops/blend/forced.hpp"
 #include "support/c_structs.hpp"
 #include "support/platform.hpp"
 #include "support/samples.hpp"

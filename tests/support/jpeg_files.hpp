@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 #include "formats/jpeg/format.hpp"
 #include "formats/jpeg/libjpeg.hpp"
 #include "support/pixels.hpp"

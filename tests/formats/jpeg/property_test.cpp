@@ -1,5 +1,5 @@
 // Random pictures through libjpeg-turbo's encoder must come back as its decoder gives them.
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
 

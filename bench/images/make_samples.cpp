@@ -4,7 +4,7 @@
 #include <iostream>
 #include <string>
 
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 #include "core/bytes.hpp"
 
 int main(int argc, char** argv) try {

@@ -1,4 +1,4 @@
-#include "bench/pictures.hpp"
+#include "bench/images/synthetic.hpp"
 
 #include <algorithm>
 #include <array>
