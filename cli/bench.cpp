@@ -8,11 +8,11 @@
 #include "bench/report/figures.hpp"
 #include "bench/report/page.hpp"
 #include "bench/sets.hpp"
+#include "cli/bench/bench.hpp"
 #include "cli/bench_convert.hpp"
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
-#include "cli/frame_reader.hpp"
-#include "cli/output_file.hpp"
+#include "cli/common/console.hpp"
+#include "cli/common/output_file.hpp"
+#include "cli/io/frame_reader.hpp"
 #include "core/checks.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
@@ -43,7 +43,7 @@ bench::Files sample_files(const InputArguments& arguments, bench::Settings& sett
     return wants_more();
   });
   if (failed > 0) {
-    status = kSomeFailed;
+    status = kExitFailure;
   }
   settings.batch_size =
       std::clamp<size_t>(kMaxBatchBytes * files.size() / pixel_bytes, 1, settings.batch_size);
@@ -87,7 +87,7 @@ void check_outputs(const BenchArguments& arguments, const OutputWriter& writer) 
     writer.check(path);
   }
   for (const std::filesystem::path& path : paths) {
-    const Draft trial({path}, false);
+    const TempFile trial({path}, false);
   }
 }
 
@@ -105,7 +105,7 @@ void draw(const bench::report::Record& record, const BenchArguments& arguments,
                  as_bytes(bench::report::to_svg_file(figure.title, figure.panels, record.gpu)));
   }
   if (figures.empty()) {
-    complain("the results have no rival, experiment or placement, so there is no chart");
+    print_error("the results have no rival, experiment or placement, so there is no chart");
   }
 }
 
@@ -128,9 +128,9 @@ int benchmark(const BenchArguments& arguments) {
   OutputWriter writer(arguments.force);
   if (!arguments.from.empty()) {
     draw_from_file(arguments, writer);
-    return kAllWentWell;
+    return kExitSuccess;
   }
-  int status = kAllWentWell;
+  int status = kExitSuccess;
   bench::Settings settings = arguments.settings;
   check_number("--seconds", settings.seconds, 0, INFINITY);
   std::vector<bench::Case> cases =
@@ -161,7 +161,7 @@ int benchmark(const BenchArguments& arguments) {
         measure_conversion(bench::read_folder(standard_sets() / "hd"), arguments, say),
         std::back_inserter(results.rows));
   }
-  complain_of_gpu(find_gpus().problem);
+  print_gpu_problem(find_gpus().problem);
   results.commit = arguments.commit;
   const std::string json = bench::to_json(results);
   if (arguments.json) {

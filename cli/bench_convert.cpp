@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cli/converter.hpp"
-#include "cli/output_file.hpp"
-#include "cli/signals.hpp"
+#include "cli/common/output_file.hpp"
+#include "cli/common/signals.hpp"
+#include "cli/convert/converter.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "core/thread_pool.hpp"
@@ -47,7 +47,7 @@ class Site {
   void for_each_file(const std::function<void(size_t)>& body) const {
     std::atomic<size_t> next = 0;
     bench::sum_over_threads(available_cores(), [&](size_t /*thread*/) {
-      for (size_t i = next++; i < count_ && !stop_was_asked(); i = next++) {
+      for (size_t i = next++; i < count_ && !stop_requested(); i = next++) {
         body(i);
       }
       return size_t{0};
@@ -89,7 +89,7 @@ void convert_with_pixrush(const Site& site) {
   const ConversionPlan plan(arguments);
   Converter(plan, std::nullopt)
       .run(
-          [](const Task& /*task*/, const Outcome& outcome) {
+          [](const Task& /*task*/, const TaskResult& outcome) {
             if (outcome.error) {
               throw Error(*outcome.error);
             }
@@ -111,7 +111,7 @@ std::vector<bench::Row> measure_conversion(const bench::Files& files,
                                            const std::function<void(const std::string&)>& say) {
   std::vector<bench::Row> rows;
   const auto record = [&](const char* impl, const std::string& setup, bench::Measurement measured) {
-    if (!stop_was_asked()) {
+    if (!stop_requested()) {
       rows.push_back({std::string(kConvertCase), impl, setup, measured, std::nullopt});
       say(to_text(rows.back()));
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands.hpp"
+#include "cli/bench/bench.hpp"
 
 namespace pixrush::cli {
 

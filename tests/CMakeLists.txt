@@ -111,9 +111,10 @@ if(PIXRUSH_HAS_CUDA)
 endif()
 
 # `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.
-set(fuzzed_cli_sources file_names.cpp input_file.cpp kernel_text.cpp text.cpp values.cpp
-                       ${PIXRUSH_METADATA_SOURCES})
-list(TRANSFORM fuzzed_cli_sources PREPEND ${PROJECT_SOURCE_DIR}/cli/)
+set(fuzzed_cli_patterns common/*.cpp metadata/*.cpp formats/*.cpp io/stream_detection.cpp
+                        convert/kernel_text.cpp)
+list(TRANSFORM fuzzed_cli_patterns PREPEND ${PROJECT_SOURCE_DIR}/cli/)
+find_sources(fuzzed_cli_sources ${fuzzed_cli_patterns})
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
                     ${fuzzed_cli_sources})
 target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated pixrush_lcms2)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "cli/metadata/jpeg_outline.hpp"
+#include "cli/formats/jpeg/layout.hpp"
 #include "formats/png/parse/chunks.hpp"
 
 namespace pixrush::cli {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "core/bytes.hpp"
 
 namespace pixrush::cli {
@@ -65,5 +66,17 @@ struct FileMetadata {
 std::set<std::string> names_of(const std::vector<Chunk>& chunks);
 // As in "APP12 (Ducky)".
 std::set<std::string> names_of(const std::vector<AppSegment>& segments);
+
+// Takes the items for which the predicate holds out of the list. Both lists keep their order.
+template <class Item, class Predicate>
+std::vector<Item> extract_if(std::vector<Item>& items, const Predicate& predicate) {
+  std::vector<Item> extracted;
+  std::vector<Item> rest;
+  for (Item& item : items) {
+    (std::invoke(predicate, item) ? extracted : rest).push_back(std::move(item));
+  }
+  items = std::move(rest);
+  return extracted;
+}
 
 }  // namespace pixrush::cli

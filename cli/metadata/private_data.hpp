@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/text.hpp"
+#include "cli/common/text.hpp"
 
 namespace pixrush::cli {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "cli/common/text.hpp"
 #include "cli/metadata/xmp_edits.hpp"
-#include "cli/text.hpp"
 #include "core/fail.hpp"
 #include "core/tiff.hpp"
 #include "formats/jpeg/format.hpp"

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
-#include "cli/metadata/jpeg_outline.hpp"
-#include "cli/remarks.hpp"
+#include "cli/common/warnings.hpp"
+#include "cli/formats/jpeg/layout.hpp"
 
 namespace pixrush::cli {
 

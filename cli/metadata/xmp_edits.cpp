@@ -5,9 +5,9 @@
 #include <charconv>
 #include <functional>
 
+#include "cli/common/text.hpp"
 #include "cli/metadata/embedded_pictures.hpp"
 #include "cli/metadata/private_data.hpp"
-#include "cli/text.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/xmp.hpp"

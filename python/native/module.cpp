@@ -9,8 +9,8 @@
 
 #include <algorithm>
 
+#include "cli/common/values.hpp"
 #include "cli/run.hpp"
-#include "cli/values.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/views.hpp"

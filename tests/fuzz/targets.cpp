@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/input_file.hpp"
-#include "cli/kernel_text.hpp"
-#include "cli/metadata/carry.hpp"
-#include "cli/values.hpp"
+#include "cli/common/values.hpp"
+#include "cli/convert/kernel_text.hpp"
+#include "cli/io/stream_detection.hpp"
+#include "cli/metadata/transfer.hpp"
 #include "core/fail.hpp"
 #include "formats/jpeg/parse/header.hpp"
 #include "plan/profile.hpp"

@@ -1,0 +1,51 @@
+#include "cli/common/input_file.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "cli/common/file_names.hpp"
+#include "core/fail.hpp"
+#include "core/format.hpp"
+
+namespace pixrush::cli {
+std::optional<struct stat> status_of(const std::string& input) {
+  struct stat status{};
+  const int result =
+      input == kStandardStream ? fstat(STDIN_FILENO, &status) : stat(input.c_str(), &status);
+  return result == 0 ? std::optional(status) : std::nullopt;
+}
+
+bool is_read_once(const std::string& input) {
+  const std::optional<struct stat> status = status_of(input);
+  return input == kStandardStream ||
+         (status && !S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode));
+}
+
+Descriptor open_input(const std::string& input, Descriptor::Use use, const Poll& poll) {
+  if (input != kStandardStream) {
+    return CancelToken::watch(
+        poll, [&](CancelToken& cancel) { return open_to_read(input, use, cancel); });
+  }
+  Descriptor file(dup(STDIN_FILENO));
+  if (file.get() < 0) {
+    fail_with_errno("cannot read standard input");
+  }
+  return file;
+}
+
+std::vector<u8> read_input(const std::string& input, const Limits& limits) {
+  if (input != kStandardStream) {
+    return read_file(input, limits);
+  }
+  CancelToken none;
+  return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, none);
+}
+
+Format format_of_file(const std::string& path) {
+  std::array<u8, kSignatureBytes> start{};
+  const size_t bytes = read_some(open_input(path, Descriptor::Use::brief, {}), start).value_or(0);
+  return format_of(Bytes(start).first(bytes));
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "cli/common/console.hpp"
+#include "cli/common/file_names.hpp"
+#include "cli/info/info.hpp"
+#include "cli/io/frame_reader.hpp"
+#include "core/fail.hpp"
+#include "pixrush/context.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// "4:2:0" where there is such a name, and otherwise each component's factors.
+std::string sampling_of(const ImageInfo& info) {
+  std::string factors;
+  for (const Sampling& component : info.sampling) {
+    factors += fmt::format("{}{}x{}", factors.empty() ? "" : ",", component.across, component.down);
+  }
+  const std::map<std::string, std::string> names = {
+      {"1x1,1x1,1x1", "4:4:4"}, {"2x1,1x1,1x1", "4:2:2"}, {"2x2,1x1,1x1", "4:2:0"},
+      {"1x2,1x1,1x1", "4:4:0"}, {"4x1,1x1,1x1", "4:1:1"}, {"4x2,1x1,1x1", "4:1:0"}};
+  return names.contains(factors) ? names.at(factors) : factors;
+}
+
+std::string to_text(const ImageInfo& info) {
+  std::string text =
+      fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
+                  info.kind == FileKind::png ? "PNG" : fmt::format("{} JPEG", to_string(info.kind)),
+                  to_string(info.mode), info.bits);
+  if (info.sampling.size() > 1) {
+    text += ", subsampling " + sampling_of(info);
+  }
+  if (info.orientation != 1) {
+    text += fmt::format(", orientation {}", info.orientation);
+  }
+  for (const auto& [name, bytes] :
+       {std::pair{"EXIF", info.exif.size()}, {"ICC", info.icc.size()}, {"XMP", info.xmp.size()}}) {
+    text += bytes > 0 ? fmt::format(", {} {} bytes", name, bytes) : "";
+  }
+  return text;
+}
+
+// A stream is described by its first frame. `frames` is 0 for a picture.
+void show(const std::string& name, const ImageInfo& info, size_t frames, bool json) {
+  if (!json) {
+    print(name + ": " + to_text(info) +
+          (frames > 0 ? fmt::format(", Motion JPEG of {} frames", frames) : ""));
+    return;
+  }
+  Json line({{"input", name},
+             {"status", "ok"},
+             {"message", ""},
+             {"format", info.kind == FileKind::png ? "png" : "jpeg"},
+             {"kind", to_string(info.kind)},
+             {"width", info.width},
+             {"height", info.height},
+             {"mode", to_string(info.mode)},
+             {"channels", info.channels},
+             {"bits", info.bits},
+             {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
+             {"orientation", info.orientation},
+             {"exif_bytes", info.exif.size()},
+             {"icc_bytes", info.icc.size()},
+             {"xmp_bytes", info.xmp.size()}});
+  if (frames > 0) {
+    line["frames"] = frames;
+  }
+  print_json(line);
+}
+
+void show(const std::string& name, const Error& error, bool json) {
+  if (json) {
+    print_json({{"input", name}, {"status", "error"}, {"message", message_of(error)}});
+  } else {
+    print_error(name + ": " + message_of(error));
+  }
+}
+
+// What is known of an input before its header is parsed.
+struct Examined {
+  std::vector<u8> first_picture;  // It is empty if the library is to read the file itself.
+  size_t frames = 0;
+  std::optional<Error> error;
+};
+
+// Looking for frames takes longer than a header, so a file with a picture's name is spared that.
+Examined examine(const Input& input) {
+  Examined examined{{}, 0, input.error ? std::optional(*input.error) : std::nullopt};
+  const bool may_have_frames = has_stream_extension(input.path) || !has_image_extension(input.path);
+  if (!examined.error && may_have_frames) {
+    size_t pictures = 0;
+    examined.error = failure_of([&] {
+      for_each_picture(input.path, [&](std::vector<u8> picture) {
+        if (pictures++ == 0) {
+          examined.first_picture = std::move(picture);
+        }
+        return true;
+      });
+    });
+    examined.frames = pictures > 1 ? pictures : 0;
+    if (pictures == 1 && !has_stream_extension(input.path) && !is_read_once(input.path)) {
+      examined.first_picture = std::vector<u8>();  // Many large files would fill the memory.
+    }
+  }
+  return examined;
+}
+
+}  // namespace
+
+int info(const InfoArguments& arguments) {
+  constexpr size_t kFilesAtOnce = 256;
+  const std::vector<Input> inputs = find_inputs(arguments.inputs);
+  Context context({.device = Device::cpu()});
+  Progress progress;
+  int status = kExitSuccess;
+  for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
+    const auto window =
+        std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
+    std::vector<Examined> examined;
+    std::vector<Source> sources;
+    for (const Input& input : window) {
+      const std::vector<u8>& picture = examined.emplace_back(examine(input)).first_picture;
+      sources.push_back(picture.empty() && input.path != kStandardStream
+                            ? Source::file(input.path)
+                            : Source::memory(picture, input.path));
+    }
+    progress.show(first, inputs.size());
+    const Results<ImageInfo> infos = context.info(sources);
+    progress.hide();
+    for (size_t i = 0; i < window.size(); ++i) {
+      if (const std::optional<Error>& error = examined[i].error; infos.ok(i) && !error) {
+        show(sources[i].name(), infos[i], examined[i].frames, arguments.json);
+      } else {
+        show(sources[i].name(), error ? *error : infos.error(i), arguments.json);
+        status = kExitFailure;
+      }
+    }
+  }
+  return status;
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,84 @@
+#include "cli/io/device_choice.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+
+namespace pixrush::cli {
+namespace {
+
+std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> work) {
+  using enum OperationKind;
+  const Edits& edits = wishes.edits;
+  std::vector<Job> steps{{decode}};
+  if (const std::optional<Size>& box = edits.box) {
+    const int side = std::max(box->width, box->height);
+    steps.push_back({.operation = resize, .result_size = {side, side}});
+  }
+  if (edits.kernel) {
+    steps.push_back(
+        {.operation = filter2d,
+         .kernel_size = static_cast<int>(std::ceil(std::sqrt(edits.kernel->weights.size())))});
+  } else if (edits.sigma) {
+    steps.push_back({.operation = gaussian_blur,
+                     .kernel_size = static_cast<int>(std::min(6 * *edits.sigma, 1e6)) + 1});
+  }
+  if (work) {
+    steps.push_back({*work});
+  }
+  if (wishes.suits_kernels()) {
+    const FileKind jpeg =
+        wishes.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
+    steps.push_back({.operation = encode,
+                     .kind = wishes.format == FileFormat::png ? FileKind::png : jpeg,
+                     .quality = wishes.jpeg.quality,
+                     .optimize = wishes.jpeg.optimize});
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at) {
+  constexpr size_t kMaxSampled = 32;
+  constexpr size_t kMaxSampledBytes = 32 * kMiB;
+  const size_t sampled = std::min(count, kMaxSampled);
+  std::vector<Source> sample;
+  size_t bytes = 0;
+  for (size_t i = 0; i < sampled; ++i) {
+    const std::string path = path_at(i * count / sampled);
+    std::error_code is_no_file;
+    bytes += std::filesystem::file_size(path, is_no_file);
+    if (is_no_file || path == kStandardStream || bytes > kMaxSampledBytes) {
+      return {};
+    }
+    sample.push_back(Source::file(path));
+  }
+  return sample;
+}
+
+void spare_start_up(Wishes& wishes, const std::vector<Source>& sample, size_t count,
+                    std::optional<OperationKind> work) {
+  if (sample.empty() || wishes.device()) {
+    return;
+  }
+  // A bad file is reported when its turn comes.
+  std::ignore = failure_of([&] {
+    Context context({.device = Device::cpu(), .borrow_gpu = true});
+    double gain = 0;
+    double start_up = 0;
+    for (Job step : steps_for(wishes, work)) {
+      step.files = sample;
+      step.count = count;
+      const Expectation expectation = context.expect(step);
+      const Estimate& on_gpu = expectation.on(Engine::cuda);
+      gain += on_gpu.refusal.empty() ? expectation.on(Engine::cpu).seconds - on_gpu.seconds : 0;
+      start_up = expectation.start_up_seconds;
+    }
+    if (start_up > 0 && gain < start_up) {
+      wishes.named_device = Device::cpu();
+    }
+  });
+}
+
+}  // namespace pixrush::cli

@@ -1,0 +1,44 @@
+#include "cli/io/npy.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+
+#include "core/fail.hpp"
+#include "pixel/plane_views.hpp"
+
+namespace pixrush::cli {
+
+// Version 1.0 begins with a dictionary, padded to 64 bytes.
+void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer) {
+  constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
+  const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
+  std::string header = fmt::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
+      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
+  const size_t prefix = kMagic.size() + 2;
+  header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
+  header.back() = '\n';
+  header = concat(kMagic, static_cast<char>(header.size()), '\0', header);
+  writer.write(destination, std::array{as_bytes(header), Bytes(static_cast<const u8*>(view.data),
+                                                               view.packed_bytes())});
+}
+
+std::string planes_beyond_shape(const Image& image) {
+  const PlaneGeometry& own = image.geometry();
+  PlaneGeometry guessed;
+  if (!image.is_planar() || (!failure_of([&] {
+        guessed = pixel::geometry_in(image.view(), image.mode(), {});
+      }) && guessed == own)) {
+    return {};
+  }
+  std::string sizes;
+  for (int c = 0; c < own.components; ++c) {
+    const pixel::Size size = pixel::plane_size(own, c);
+    sizes += concat(c > 0 ? ", " : "", size.width, " x ", size.height);
+  }
+  return "the array's shape does not tell its planes, which have " + sizes + " samples";
+}
+
+}  // namespace pixrush::cli
