@@ -13,9 +13,10 @@
 namespace pixrush::jpeg {
 namespace {
 
-// Each segment of an extension starts with its GUID, its whole length and the portion's offset.
+// Each extension segment starts with the GUID, the extension's full length and the portion's
+// offset.
 constexpr size_t kGuidBytes = 32;
-constexpr size_t kPortionAt = kGuidBytes + 2 * sizeof(u32);
+constexpr size_t kPortionOffset = kGuidBytes + 2 * sizeof(u32);
 constexpr size_t kPortionBytes = 65400;
 constexpr std::string_view kGuidProperty = "HasExtendedXMP";
 
@@ -39,22 +40,22 @@ std::string take_guid(XmpDocument& packet) {
   return guid;
 }
 
-std::string packet_naming(const std::string& guid) {
+std::string packet_with_guid(const std::string& guid) {
   return concat(R"(<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">)",
                 R"(<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/")",
                 " xmpNote:", kGuidProperty, "=\"", guid, "\"/></rdf:RDF>");
 }
 
-// The two start as copies of one packet, and each property stays in one of them. The smallest stay
-// in the standard packet, since many programs read no other.
-void share_out_properties(XmpDocument& standard, XmpDocument& extension) {
+// Both documents start as copies of one packet, and each property stays in one of them. The
+// smallest properties stay in the standard packet, since many programs read only that packet.
+void distribute_properties(XmpDocument& standard, XmpDocument& extension) {
   std::vector<XmpProperty> in_standard = standard.properties();
   std::vector<XmpProperty> in_extension = extension.properties();
   std::multimap<size_t, size_t, std::greater<>> by_size;
   for (size_t i = 0; i < in_standard.size(); ++i) {
     by_size.emplace(in_standard[i].serialized_bytes(), i);
   }
-  size_t bytes = standard.serialize().size() + packet_naming(guid_of("")).size();
+  size_t bytes = standard.serialize().size() + packet_with_guid(guid_of("")).size();
   for (const auto& [size, i] : by_size) {
     const bool moves = bytes > kMaxStandardXmpBytes;
     (moves ? in_standard : in_extension)[i].remove();
@@ -62,15 +63,15 @@ void share_out_properties(XmpDocument& standard, XmpDocument& extension) {
   }
 }
 
-// Returns an empty text unless the portions cover the whole length.
+// Returns an empty string unless the portions cover the whole length.
 std::string assemble_extension(std::string_view guid, std::span<const Bytes> segments) {
   std::map<size_t, std::string_view> portions;
   size_t length = 0;
   for (const Bytes segment : segments) {
-    if (segment.size() >= kPortionAt && as_text(segment.first(kGuidBytes)) == guid) {
+    if (segment.size() >= kPortionOffset && as_text(segment.first(kGuidBytes)) == guid) {
       length = big_endian_32(segment, kGuidBytes);
       portions.emplace(big_endian_32(segment, kGuidBytes + sizeof(u32)),
-                       as_text(segment.subspan(kPortionAt)));
+                       as_text(segment.subspan(kPortionOffset)));
     }
   }
   std::string extension;
@@ -89,7 +90,7 @@ XmpSegments split_xmp(std::string_view packet) {
   if (packet.size() <= kMaxStandardXmpBytes) {
     return {std::string(packet), {}};
   }
-  const auto refusal = [&] {
+  const auto too_large = [&] {
     return Error(ErrorKind::too_large,
                  concat("the XMP has ", packet.size(), " bytes, and a JPEG holds more than ",
                         kMaxStandardXmpBytes, " only if they are well-formed RDF"));
@@ -97,24 +98,24 @@ XmpSegments split_xmp(std::string_view packet) {
   std::optional<XmpDocument> standard = XmpDocument::parse(packet);
   std::optional<XmpDocument> extension = XmpDocument::parse(packet);
   if (!standard || !extension) {
-    throw refusal();
+    throw too_large();
   }
   if (std::string unpadded = standard->serialize(); unpadded.size() <= kMaxStandardXmpBytes) {
     return {std::move(unpadded), {}};
   }
   take_guid(*standard);
   take_guid(*extension);
-  share_out_properties(*standard, *extension);
+  distribute_properties(*standard, *extension);
   extension->remove_wrapper();
   const std::string text = extension->serialize();
   const std::string guid = guid_of(text);
-  const std::optional<XmpDocument> note = XmpDocument::parse(packet_naming(guid));
+  const std::optional<XmpDocument> note = XmpDocument::parse(packet_with_guid(guid));
   if (!note || !standard->add_properties_of(*note)) {
-    throw refusal();
+    throw too_large();
   }
   XmpSegments segments{standard->serialize(), {}};
   if (segments.standard.size() > kMaxStandardXmpBytes) {
-    throw refusal();
+    throw too_large();
   }
   for (size_t offset = 0; offset < text.size(); offset += kPortionBytes) {
     segments.extension.push_back(concat(guid, as_text(big_endian_bytes(text.size())),
@@ -125,15 +126,15 @@ XmpSegments split_xmp(std::string_view packet) {
 }
 
 std::string join_xmp(std::string_view standard, std::span<const Bytes> extension_segments) {
-  std::string own(standard);
+  std::string unchanged(standard);
   std::optional<XmpDocument> joined =
-      extension_segments.empty() ? std::nullopt : XmpDocument::parse(own);
+      extension_segments.empty() ? std::nullopt : XmpDocument::parse(unchanged);
   if (!joined) {
-    return own;
+    return unchanged;
   }
   const std::optional<XmpDocument> extension =
       XmpDocument::parse(assemble_extension(take_guid(*joined), extension_segments));
-  return extension && joined->add_properties_of(*extension) ? joined->serialize() : own;
+  return extension && joined->add_properties_of(*extension) ? joined->serialize() : unchanged;
 }
 
 }  // namespace pixrush::jpeg

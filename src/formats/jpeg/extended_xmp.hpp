@@ -13,18 +13,18 @@ namespace pixrush::jpeg {
 
 constexpr size_t kMaxStandardXmpBytes = 65502;
 
-// These are the contents of APP1 segments, after their labels.
+// The contents of the APP1 segments, without their labels.
 struct XmpSegments {
   std::string standard;
   std::vector<std::string> extension;
 };
 
-// A packet that fits one segment is not changed. Throws `too_large` for a longer one that is not
+// A packet that fits one segment is not changed. Throws `too_large` for a longer packet that is not
 // well-formed, since only whole properties can move.
 XmpSegments split_xmp(std::string_view packet);
 
-// Returns one packet with the properties of both. If the extension is incomplete, broken or meant
-// for another packet, it returns the standard one as it is.
+// Returns one packet with the properties of both. If the extension is incomplete, malformed or
+// meant for another packet, the standard packet is returned unchanged.
 std::string join_xmp(std::string_view standard, std::span<const Bytes> extension_segments);
 
 }  // namespace pixrush::jpeg

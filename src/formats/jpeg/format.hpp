@@ -1,11 +1,11 @@
-// Facts of the JPEG format (ITU-T T.81) that host code and kernels share.
+// Constants of the JPEG format (ITU-T T.81) that host code and kernels share.
 #pragma once
 
 #include "core/base.hpp"
 
 namespace pixrush::jpeg {
 
-// What a file's components hold.
+// The colour space of a file's components.
 enum class ColorSpace : u8 { gray, ycbcr, rgb, cmyk, ycck, unknown };
 
 constexpr int kMaxComponents = 4;
@@ -13,15 +13,17 @@ constexpr int kMaxBlocksPerMcu = 10;  // T.81 B.2.3
 constexpr int kBlockSide = 8;
 constexpr int kBlockSamples = kBlockSide * kBlockSide;
 constexpr int kMaxCodeBits = 16;
-constexpr int kDeepBits = 12;  // The one depth besides 8 that a DCT may have.
-// A Huffman-coded block takes a bit, and no sampling has under half a sample for each pixel.
+constexpr int kExtendedPrecision = 12;  // The only precision besides 8 that DCT frames allow.
+// A Huffman-coded block takes at least one bit, and every sampling has at least half a sample for
+// each pixel.
 constexpr u64 kMaxPixelsPerByte = u64{kBlockSamples} * 8 * 2;
 
-// What a Huffman-coded scan holds. The four in the middle make up progressive files.
+// The kinds of Huffman-coded scan. Progressive files use the `first` and `refinement` kinds.
 enum class Coding : u8 { sequential, dc_first, dc_refinement, ac_first, ac_refinement, lossless };
 
-// The coefficients that a scan has, in zig-zag order, and how many of their low bits it leaves out.
-// A lossless sample counts as a block of one coefficient.
+// A scan's spectral selection (Ss to Se, in zig-zag order) and its point transform (Al), which is
+// the number of low bits that it leaves out. A lossless sample counts as a block of one
+// coefficient.
 struct Band {
   u8 first = 0;
   u8 last = kBlockSamples - 1;
@@ -60,11 +62,11 @@ constexpr bool is_metadata(int code) { return (code >= kApp0 && code <= kApp15) 
 constexpr bool starts_frame_header(int code) {
   return (code >= kSof0 && code <= kSof15 && code != kDht && code != kDac) || code == kSofJpegLs;
 }
-// T.81 table B.1 reserves these codes, or leaves them to private use. No file has them.
+// T.81 table B.1 reserves these codes, or leaves them to private use. They do not occur in files.
 constexpr bool is_reserved(int code) { return code >= kTem && code < kSof0; }
 }  // namespace marker
 
-// Where the nth coefficient of the zig-zag order lies in a block's rows (T.81 figure A.6).
+// Converts an index in zig-zag order to an index in row-major order (T.81 figure A.6).
 PIXRUSH_HOST_DEVICE constexpr int natural_index(int zigzag) {
   if (zigzag >= 36) {  // The order is symmetric about the block's centre.
     return kBlockSamples - 1 - natural_index(kBlockSamples - 1 - zigzag);

@@ -35,21 +35,21 @@ J_COLOR_SPACE library_space(ColorSpace space) {
   return kSpaces.at(static_cast<size_t>(space));
 }
 
-std::string last_message(j_common_ptr library) {
+std::string last_message(j_common_ptr cinfo) {
   std::array<char, JMSG_LENGTH_MAX> text{};
-  library->err->format_message(library, text.data());
+  cinfo->err->format_message(cinfo, text.data());
   return text.data();
 }
 
-void throw_last_error(j_common_ptr library) {
-  fail(kind_of(library->err->msg_code), last_message(library));
+void throw_last_error(j_common_ptr cinfo) {
+  fail(kind_of(cinfo->err->msg_code), last_message(cinfo));
 }
 
 jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager) {
   jpeg_std_error(&manager);
-  // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
+  // libjpeg expects to be left by longjmp, so it holds nothing that unwinding would leak.
   manager.error_exit = throw_last_error;
-  manager.emit_message = [](j_common_ptr /*library*/, int /*level*/) {};
+  manager.emit_message = [](j_common_ptr /*cinfo*/, int /*level*/) {};
   return &manager;
 }
 

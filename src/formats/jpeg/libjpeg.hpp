@@ -1,4 +1,4 @@
-// libjpeg-turbo's objects with owners, and its failures as Error.
+// RAII wrappers for libjpeg-turbo's objects, which throw its failures as Error.
 #pragma once
 
 #include <cstdio>  // jpeglib.h needs FILE.
@@ -12,11 +12,11 @@ namespace pixrush::jpeg {
 
 J_COLOR_SPACE library_space(ColorSpace space);
 
-// The text of the error or warning that the library has just raised.
-std::string last_message(j_common_ptr library);
-[[noreturn]] void throw_last_error(j_common_ptr library);
+// Returns the text of the error or warning that libjpeg has just raised.
+std::string last_message(j_common_ptr cinfo);
+[[noreturn]] void throw_last_error(j_common_ptr cinfo);
 
-// Makes the library throw where it would exit, and print nothing.
+// Makes libjpeg throw instead of exiting, and print nothing.
 jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager);
 
 template <class Info>

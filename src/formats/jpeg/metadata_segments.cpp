@@ -31,10 +31,10 @@ void for_each_segment(const Metadata& metadata,
   }
   const size_t chunks = divide_up(metadata.icc.size(), kIccChunkBytes);
   for (size_t i = 0; i < chunks; ++i) {
-    const Bytes rest = metadata.icc.subspan(i * kIccChunkBytes);
+    const Bytes remaining = metadata.icc.subspan(i * kIccChunkBytes);
     write(marker::kApp0 + 2,
           std::string(kIccLabel) + static_cast<char>(i + 1) + static_cast<char>(chunks),
-          rest.first(std::min(rest.size(), kIccChunkBytes)));
+          remaining.first(std::min(remaining.size(), kIccChunkBytes)));
   }
 }
 

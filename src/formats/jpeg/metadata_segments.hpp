@@ -14,7 +14,7 @@ constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
 
 constexpr size_t kMaxPayloadBytes = 65533;
 constexpr size_t kMaxExifBytes = kMaxPayloadBytes - kExifLabel.size();
-// Each chunk of a profile also has its number and the count.
+// Each chunk of a profile also holds its sequence number and the number of chunks.
 constexpr size_t kIccChunkBytes = kMaxPayloadBytes - kIccLabel.size() - 2;
 constexpr size_t kMaxIccBytes = 255 * kIccChunkBytes;
 
@@ -23,7 +23,7 @@ constexpr size_t kMaxIccBytes = 255 * kIccChunkBytes;
 void for_each_segment(const Metadata& metadata,
                       const std::function<void(int, std::string_view, Bytes)>& write);
 
-// The size of those segments, with their markers. It throws likewise.
+// Returns the size of the segments with their markers. Throws as for_each_segment() does.
 size_t segment_bytes(const Metadata& metadata);
 
 }  // namespace pixrush::jpeg

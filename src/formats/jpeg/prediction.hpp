@@ -1,4 +1,4 @@
-// Lossless JPEG's guess at a sample, from those before it. For host and device.
+// The predictors of lossless JPEG, for host and device.
 #pragma once
 
 #include "core/base.hpp"
@@ -25,7 +25,7 @@ PIXRUSH_HOST_DEVICE int predict(int predictor, int left, int above, int above_le
   }
 }
 
-// For the first sample of a restart interval.
+// Returns the prediction for the first sample of a restart interval.
 PIXRUSH_HOST_DEVICE int first_prediction(int bits, int point_transform) {
   return 1 << (bits - point_transform - 1);
 }

@@ -1,24 +1,24 @@
-// What one scan adds to one block's AC coefficients (T.81 F.2.2.2, G.1.2.2 and G.1.2.3). For host
-// and device.
+// Decodes one scan's AC coefficients of one block (T.81 F.2.2.2, G.1.2.2 and G.1.2.3), on host and
+// device.
 //
 // `bits` has window(), symbol(window) and skip(count). `block` has set(index, value) and
-// grow(index, amount), which moves a coefficient away from zero. Both functions return how many
-// blocks they have ended, this one among them, or 0 for invalid data.
+// refine(index, amount), which moves a coefficient away from zero. read_band() and refine_band()
+// return the length of the EOB run including this block (1 without a run), or 0 for invalid data.
 #pragma once
 
 #include "formats/jpeg/decode/symbol.hpp"
 
 namespace pixrush::jpeg {
 
-// Keeps only which coefficients are not zero.
+// A block that records only which coefficients are nonzero.
 struct BlockMask {
   u64 nonzero;
 
   PIXRUSH_HOST_DEVICE void set(u32 index, int /*value*/) { nonzero |= u64{1} << index; }
-  static PIXRUSH_HOST_DEVICE void grow(u32 /*index*/, int /*amount*/) {}
+  static PIXRUSH_HOST_DEVICE void refine(u32 /*index*/, int /*amount*/) {}
 };
 
-// Keeps their values too, in zig-zag order and kStride apart.
+// A block that also stores the values, in zig-zag order and kStride apart.
 template <u32 kStride>
 struct BlockValues {
   i16* values;
@@ -28,7 +28,7 @@ struct BlockValues {
     nonzero |= u64{1} << index;
     values[index * kStride] = static_cast<i16>(value);
   }
-  PIXRUSH_HOST_DEVICE void grow(u32 index, int amount) const {
+  PIXRUSH_HOST_DEVICE void refine(u32 index, int amount) const {
     i16& value = values[index * kStride];
     value = static_cast<i16>(value < 0 ? value - amount : value + amount);
   }
@@ -45,7 +45,7 @@ PIXRUSH_HOST_DEVICE u32 read_band(Bits& bits, Band band, Block& block) {
     }
     index += symbol.run();
     if (symbol.size() > 0) {
-      if (index > band.last || symbol.size() + band.shift > Symbol::kLargestSize) {
+      if (index > band.last || symbol.size() + band.shift > Symbol::kMaxSize) {
         return 0;
       }
       block.set(index, symbol.value(window) * (1 << band.shift));
@@ -60,9 +60,9 @@ PIXRUSH_HOST_DEVICE int refined_value(Symbol symbol, u32 window, int unit) {
   return symbol.ends_block() || symbol.size() == 0 ? 0 : value;
 }
 
-// A symbol's run counts zeros only, and each other coefficient that it passes takes a bit. A turn
-// of the loop does at most one of each, so that the lanes of a warp stay together. A block within a
-// run of ended ones has no symbols.
+// A symbol's run counts only zeros, and each nonzero coefficient that it passes has a correction
+// bit. An iteration reads at most one symbol and one correction bit, so that the lanes of a warp
+// stay converged. A block within an EOB run has no symbols.
 template <class Bits, class Block>
 PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Block& block) {
   const int unit = 1 << band.shift;
@@ -91,7 +91,7 @@ PIXRUSH_HOST_DEVICE u32 refine_band(Bits& bits, Band band, bool has_symbols, Blo
     }
     if (next_passed <= target) {
       if (static_cast<int>(window << used) < 0) {
-        block.grow(next_passed, unit);
+        block.refine(next_passed, unit);
       }
       ++used;
       ++target;

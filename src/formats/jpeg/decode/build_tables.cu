@@ -1,6 +1,6 @@
-// Look-up tables from the Huffman tables' definitions. Small files each bring their own,
+// Builds look-up tables from the Huffman tables' definitions. Every small file has its own tables,
 // and building them would take the host longer than the GPU takes to decode the file.
-#include "formats/jpeg/decode/walk.cuh"
+#include "formats/jpeg/decode/sync_decoder.cuh"
 
 namespace pixrush::jpeg {
 namespace build_tables_kernel {
@@ -50,7 +50,7 @@ __device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, u32 bit
   const Symbol symbol =
       Symbol::of(spec.alphabet, length, spec.symbols[codes.first_symbols[length] + rank]);
   return Symbol::make(symbol.length() - symbol.size(), symbol.size(),
-                      min(symbol.run() + spec.lead, Symbol::kRunToEnd));
+                      min(symbol.run() + spec.run_bias, Symbol::kRunToEnd));
 }
 
 __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
@@ -85,22 +85,22 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
   }
 }
 
-// Takes symbols for as long as their codes lie within the looked-up bits. The last one's value need
-// not.
+// Accumulates symbols while their codes lie within the looked-up bits. The last symbol's value may
+// lie beyond them.
 __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32 lookup) {
   u32 length = 0;
   u32 advance = 0;
-  u32 flags = starts_in_ac ? 0 : walk::kInAc;
+  u32 flags = starts_in_ac ? 0 : sync_state::kInAc;
   for (bool in_ac = starts_in_ac; length < kLookupBits; in_ac = true) {
     const Symbol symbol{tables[in_ac ? 1 : 0].entries[(lookup << length) % kLookupEntries]};
     if (symbol.length() == 0 || length + symbol.length() - symbol.size() > kLookupBits) {
       break;
     }
-    // From a block's start the index is known, and so is whether the block is full.
+    // At the start of a block the index is known, and so is whether the block is full.
     const bool fills = advance + symbol.run() + 1 >= kBlockSamples;
     if (symbol.ends_block() || (fills && !starts_in_ac)) {
       length += symbol.length();
-      flags |= walk::kEnded;
+      flags |= sync_state::kEnded;
       break;
     }
     if (fills) {
@@ -109,10 +109,10 @@ __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32
     length += symbol.length();
     advance += symbol.run() + 1;
   }
-  return length == 0 ? walk::kFull : length | advance << walk::kIndexShift | flags;
+  return length == 0 ? sync_state::kFull : length | advance << sync_state::kIndexShift | flags;
 }
 
-// One block for each pair of tables.
+// One thread block for each pair of tables.
 __global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
   auto& builder = gpu::shared<Builder>();
   const u32 first = 2 * blockIdx.x;

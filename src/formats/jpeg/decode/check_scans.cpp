@@ -1,8 +1,8 @@
 #include "formats/jpeg/decode/check_scans.hpp"
 
 #include "core/fail.hpp"
+#include "formats/jpeg/decode/cpu_decoders.hpp"
 #include "formats/jpeg/decode/host_blocks.hpp"
-#include "formats/jpeg/decode/lossless_cpu.hpp"
 
 namespace pixrush::jpeg {
 
@@ -16,16 +16,16 @@ bool has_whole_scans(const Header& header, Tolerance tolerance, const TimeLimit&
   if (!lossless) {
     components = blocks_of(header, HostBlocks::Keep::masks);
   }
-  Remarks remarks{tolerance};
+  Diagnostics diagnostics{tolerance};
   for (const ScanHeader& scan : header.scans) {
     if (&scan != header.scans.data()) {
       time_limit.check("damaged JPEG");
     }
     const std::optional<Error> damage = failure_of([&] {
       if (lossless) {
-        check_differences(header, scan, remarks, cancel);
+        check_differences(header, scan, diagnostics, cancel);
       } else {
-        read_blocks(header, scan, components, remarks, cancel);
+        read_blocks(header, scan, components, diagnostics, cancel);
       }
     });
     if (damage) {

@@ -1,4 +1,4 @@
-// Tells whether a Huffman-coded file has all of its MCUs, without making any pixels.
+// Checks that a Huffman-coded file has all of its MCUs, without computing pixels.
 #pragma once
 
 #include "core/cancel_token.hpp"
@@ -7,8 +7,9 @@
 
 namespace pixrush::jpeg {
 
-// Whether the scans have no damage beyond the tolerance. It is false for an arithmetic file, whose
-// data does not show where it ends. Throws `too_large` if the time is up between two scans.
+// Returns whether the scans have no damage beyond the tolerance. Returns false for arithmetic
+// coding, whose data does not show where it ends. Throws `too_large` if time runs out between
+// scans.
 bool has_whole_scans(const Header& header, Tolerance tolerance, const TimeLimit& time_limit,
                      CancelToken& cancel);
 

@@ -1,5 +1,5 @@
-// Makes the output for what decode_pixels could not finish. It turns or widens that
-// kernel's pixels, or for other samplings and colour spaces makes them from the planes.
+// Writes the outputs that decode_pixels cannot finish. This kernel orients or widens that kernel's
+// pixels, or computes the pixels from the planes for other samplings and colour spaces.
 #include "formats/jpeg/decode/job.hpp"
 #include "gpu/device/block.cuh"
 #include "pixel/compose_strip.cuh"
@@ -18,7 +18,7 @@ __device__ __forceinline__ pixel::Pixel pixel_from_planes(const Job& job, const 
   }
   pixel = pixel::convert(pixel, planes.mode, target.mode, kWide ? (1U << target.bits) - 1 : 255,
                          target.background);
-  for (u32& channel : pixel.channel) {  // A lossless sample may have more bits than its file says.
+  for (u32& channel : pixel.channel) {  // A lossless sample may exceed the declared precision.
     channel &= kWide && target.view.dtype == DType::uint8 ? 0xFF : ~0U;
   }
   return pixel;
@@ -38,26 +38,26 @@ __device__ __forceinline__ pixel::Pixel pixel_from_upright(const u8* pixels,
   return pixel;
 }
 
-// One block for each strip.
+// One thread block for each strip.
 __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) {
   const gpu::Task task = job[job.strips.tasks][blockIdx.x];
-  auto& picture = gpu::shared<Picture>();
-  gpu::block_copy(&picture, job[job.pictures] + task.item);
+  auto& frame = gpu::shared<Frame>();
+  gpu::block_copy(&frame, job[job.frames] + task.item);
   __syncthreads();
-  const pixel::Target target = picture.output.target;
+  const pixel::Target target = frame.output.target;
   const auto compose_from = [&](auto fetch) {
-    pixel::compose_strip(target, picture.output.memory(job.workspace), task.index, fetch);
+    pixel::compose_strip(target, frame.output.memory(job.workspace), task.index, fetch);
   };
-  if (picture.fused) {
-    const u8* pixels = job[picture.upright.staged];
-    const pixel::Target upright = picture.upright.target;
+  if (frame.fused) {
+    const u8* pixels = job[frame.upright.staged];
+    const pixel::Target upright = frame.upright.target;
     compose_from([&](pixel::Point at) { return pixel_from_upright(pixels, upright, at); });
-  } else if (picture.planes.wide) {
+  } else if (frame.planes.wide) {
     compose_from(
-        [&](pixel::Point at) { return pixel_from_planes<u16>(job, picture.planes, target, at); });
+        [&](pixel::Point at) { return pixel_from_planes<u16>(job, frame.planes, target, at); });
   } else {
     compose_from(
-        [&](pixel::Point at) { return pixel_from_planes<u8>(job, picture.planes, target, at); });
+        [&](pixel::Point at) { return pixel_from_planes<u8>(job, frame.planes, target, at); });
   }
 }
 

@@ -1,8 +1,6 @@
 #include "formats/jpeg/decode/cpu.hpp"
 
-#include "formats/jpeg/decode/deep_cpu.hpp"
-#include "formats/jpeg/decode/libjpeg_cpu.hpp"
-#include "formats/jpeg/decode/lossless_cpu.hpp"
+#include "formats/jpeg/decode/cpu_decoders.hpp"
 
 namespace pixrush::jpeg {
 
@@ -16,12 +14,12 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
     throw Error(*header.flaw);
   }
   const Tolerance usual = header.lacks_scans ? Tolerance::none : Tolerance::short_last_mcu;
-  Remarks remarks{partial ? Tolerance::any_damage : usual, header.warning};
+  Diagnostics diagnostics{partial ? Tolerance::any_damage : usual, header.warning};
   const HostPlanes planes(header, target.mode);
-  (lossless ? read_lossless : read_deep)(header, planes, remarks, cancel);
+  (lossless ? read_lossless : read_12bit)(header, planes, diagnostics, cancel);
   planes.fill(target, cancel);
-  const std::optional<Error>& worst = remarks.damage ? remarks.damage : header.flaw;
-  return worst ? worst->what() : remarks.warning;
+  const std::optional<Error>& worst = diagnostics.damage ? diagnostics.damage : header.flaw;
+  return worst ? worst->what() : diagnostics.warning;
 }
 
 }  // namespace pixrush::jpeg

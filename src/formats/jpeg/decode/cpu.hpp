@@ -9,7 +9,7 @@
 namespace pixrush::jpeg {
 
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
-// throws, or with `partial` is the warning.
+// throws, unless `partial` makes it the warning.
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
                           bool partial, const Limits& limits, CancelToken& cancel);
 

@@ -1,4 +1,4 @@
-// Summing differences along a scan.
+// The operator for segmented prefix sums of differences.
 #pragma once
 
 #include "formats/jpeg/decode/job.hpp"
@@ -6,13 +6,13 @@
 
 namespace pixrush::jpeg {
 
-// Four sums that each wrap at 16 bits, as libjpeg-turbo's coefficients and lossless samples do.
+// Adds four 16-bit fields that each wrap, as libjpeg-turbo's coefficients and lossless samples do.
 __device__ __forceinline__ u64 add_packed(u64 a, u64 b) {
   constexpr u64 kTops = 0x8000'8000'8000'8000;
   return ((a & ~kTops) + (b & ~kTops)) ^ ((a ^ b) & kTops);
 }
 
-struct FollowedBy {
+struct SegmentedSum {
   __device__ __forceinline__ DcSums operator()(DcSums earlier, DcSums later) const {
     return later.restarted != 0
                ? later

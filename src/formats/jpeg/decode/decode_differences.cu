@@ -12,13 +12,14 @@ namespace decode_differences_kernel {
 
 constexpr u32 kColumnThreads = 512;
 
-// A lossless scan from some pixel on.
+// Reads a lossless scan from a given pixel on.
 struct PixelReader {
   __device__ PixelReader(const Job& job, const Scan& scan, u32 mcu) {
     const u32 index = scan.segments > 1 ? mcu / scan.mcus_per_segment : 0;
-    place = mcu - index * scan.mcus_per_segment;
+    mcu_in_segment = mcu - index * scan.mcus_per_segment;
     segment = Segment::of(job, scan, index);
-    bit = min(BlockStarts(job, scan, segment, place * scan.blocks_per_mcu).next(), segment.end);
+    bit = min(BlockStarts(job, scan, segment, mcu_in_segment * scan.blocks_per_mcu).next(),
+              segment.end);
   }
 
   __device__ __forceinline__ u32 next(const u32* words, const SymbolTable& table) {
@@ -29,48 +30,50 @@ struct PixelReader {
     return symbol.difference(window);
   }
 
-  // Whether the segment ends within this byte, and with anything but one-bits (T.81 F.1.2.3).
-  [[nodiscard]] __device__ __forceinline__ bool has_odd_padding(const u32* words) const {
+  // Returns whether the segment ends within this byte with padding other than ones (T.81 F.1.2.3).
+  [[nodiscard]] __device__ __forceinline__ bool has_nonstandard_padding(const u32* words) const {
     return bit < segment.end && segment.end - bit < 8 &&
            ~window_at(words, bit) >> (32 - (segment.end - bit)) != 0;
   }
 
   Segment segment;
-  u32 place;  // Within the segment.
+  u32 mcu_in_segment;  // The index of the first pixel within the segment.
   u32 bit;
-  u32 highest = 0;  // Of its symbols. An invalid one is above all others, and category 16 is next.
+  // The highest symbol so far. An invalid symbol compares highest, and category 16 next.
+  u32 highest = 0;
 };
 
-// One block for each scan, and one thread for a row at a time.
+// One thread block for each scan, and one thread for a row at a time.
 __global__ void __launch_bounds__(kColumnThreads) sum_first_columns(Job job) {
   const Scan scan = job[job.scans][job[job.first_columns.tasks][blockIdx.x].item];
   const u32 height = scan.mcus / scan.mcus_across;
-  const u64 middles =
-      u64{0x0001'0001'0001'0001} *
-      first_prediction(job[job.pictures][scan.picture].planes.bits, scan.band.shift);
-  DcSums carried{};
+  const u64 middles = u64{0x0001'0001'0001'0001} *
+                      first_prediction(job[job.frames][scan.frame].planes.bits, scan.band.shift);
+  DcSums carry{};
   for (u32 y = threadIdx.x; y < round_up(height, kColumnThreads); y += kColumnThreads) {
-    DcSums own{};
+    DcSums row_sums{};
     if (y < height) {
       PixelReader reader(job, scan, y * scan.mcus_across);
-      own.restarted = reader.place == 0 ? 1 : 0;
+      row_sums.restarted = reader.mcu_in_segment == 0 ? 1 : 0;
       for (u32 c = 0; c < scan.blocks_per_mcu; ++c) {
-        own.packed |= u64{reader.next(job[scan.words], job[job.symbol_tables][scan.plain_table(c)])}
-                      << 16 * c;
+        row_sums.packed |=
+            u64{reader.next(job[scan.words], job[job.symbol_tables][scan.plain_table(c)])}
+            << 16 * c;
       }
     }
-    const auto [before, total] = gpu::block_scan<kColumnThreads>(own, DcSums{}, FollowedBy{});
+    const auto [before, total] =
+        gpu::block_scan<kColumnThreads>(row_sums, DcSums{}, SegmentedSum{});
     if (y < height) {
-      const u64 above = own.restarted != 0 ? 0 : FollowedBy{}(carried, before).packed;
+      const u64 above = row_sums.restarted != 0 ? 0 : SegmentedSum{}(carry, before).packed;
       job[scan.carries][y].packed = add_packed(above, middles);
     }
-    carried = FollowedBy{}(carried, total);
+    carry = SegmentedSum{}(carry, total);
   }
 }
 
-// Few runs have that category, so those are read again to keep this out of the loop for all.
-__device__ u32 findings_of_category_16(const Job& job, const Scan& scan, u32 mcu, u32 pixels) {
-  u32 findings = Report::kCategory16;
+// Few runs have category 16, so those are read again, which keeps this check out of the main loop.
+__device__ u32 flags_of_category_16(const Job& job, const Scan& scan, u32 mcu, u32 pixels) {
+  u32 flags = Report::kCategory16;
   u32 bit = PixelReader(job, scan, mcu).bit;
 #pragma unroll 1
   for (u32 i = 0; i < pixels * scan.blocks_per_mcu; ++i) {
@@ -78,11 +81,11 @@ __device__ u32 findings_of_category_16(const Job& job, const Scan& scan, u32 mcu
     const Symbol symbol =
         read_symbol(job[job.symbol_tables][scan.plain_table(i % scan.blocks_per_mcu)], window);
     if (symbol.is_category_16() && symbol.cornell_difference(window) == 0x8000) {
-      findings |= Report::kExtra32768;
+      flags |= Report::kExtra32768;
     }
     bit += symbol.length();
   }
-  return findings;
+  return flags;
 }
 
 template <u32 kComponents>
@@ -104,20 +107,20 @@ __device__ __forceinline__ void read_run(const Job& job, const Scan& scan, u32 x
     }
     read_pixel(i);
   }
-  u32 findings = Symbol{reader.highest}.is_invalid() ? Report::kInvalidCode : 0;
+  u32 flags = Symbol{reader.highest}.is_invalid() ? Report::kInvalidCode : 0;
   if (Symbol{reader.highest}.is_category_16()) {
-    findings |= findings_of_category_16(job, scan, mcu, pixels);
+    flags |= flags_of_category_16(job, scan, mcu, pixels);
   }
-  if (reader.bit > reader.segment.end || reader.place + pixels == scan.mcus_per_segment ||
+  if (reader.bit > reader.segment.end || reader.mcu_in_segment + pixels == scan.mcus_per_segment ||
       mcu + pixels == scan.mcus) {
-    findings |= reader.segment.findings_at_end(reader.bit);
-    findings |= reader.has_odd_padding(job[scan.words]) ? Report::kOddPadding : 0;
+    flags |= reader.segment.flags_at_end(reader.bit);
+    flags |= reader.has_nonstandard_padding(job[scan.words]) ? Report::kNonstandardPadding : 0;
   }
-  report_at(job, scan, findings, mcu);
+  report_at(job, scan, flags, mcu);
 }
 
-// Of the runs of a whole warp, after `carried`, which moves on.
-__device__ __forceinline__ void sum_runs(u32 (&values)[kRunPixels], u32& carried) {
+// Computes the prefix sums of a whole warp's runs from `carry` on, and updates `carry`.
+__device__ __forceinline__ void sum_runs(u32 (&values)[kRunPixels], u32& carry) {
 #pragma unroll
   for (u32 i = 1; i < kRunPixels; ++i) {
     values[i] += values[i - 1];
@@ -125,37 +128,37 @@ __device__ __forceinline__ void sum_runs(u32 (&values)[kRunPixels], u32& carried
   const auto [before, total] = gpu::warp_sum(values[kRunPixels - 1]);
 #pragma unroll
   for (u32& value : values) {
-    value += carried + before;
+    value += carry + before;
   }
-  carried += total;
+  carry += total;
 }
 
 template <u32 kComponents>
 __device__ __forceinline__ void decode_row(const Job& job, const Scan& scan, u32 y) {
-  const Picture& picture = job[job.pictures][scan.picture];
+  const Frame& frame = job[job.frames][scan.frame];
   const bool sums = scan.predictor == 1;
-  u32 carried[kComponents];
+  u32 carry[kComponents];
   uint4* rows[kComponents];
 #pragma unroll
   for (u32 c = 0; c < kComponents; ++c) {
-    carried[c] = sums ? static_cast<u32>(job[scan.carries][y].packed >> 16 * c) : 0;
-    rows[c] = picture.planes.of[scan.component_of(c)].row<uint4>(job.planes_memory(picture),
-                                                                 static_cast<int>(y));
+    carry[c] = sums ? static_cast<u32>(job[scan.carries][y].packed >> 16 * c) : 0;
+    rows[c] = frame.planes.of[scan.component_of(c)].row<uint4>(job.planes_memory(frame),
+                                                               static_cast<int>(y));
   }
   for (u32 first = 0; first * kRunPixels < scan.mcus_across; first += gpu::kWarpSize) {
     const u32 run = first + threadIdx.x % gpu::kWarpSize;
-    const bool is_there = run * kRunPixels < scan.mcus_across;
+    const bool is_present = run * kRunPixels < scan.mcus_across;
     u32 values[kComponents][kRunPixels] = {};
-    if (is_there) {
+    if (is_present) {
       read_run(job, scan, run * kRunPixels, y, values);
     }
 #pragma unroll
     for (u32 c = 0; c < kComponents; ++c) {
       if (sums) {
-        sum_runs(values[c], carried[c]);
+        sum_runs(values[c], carry[c]);
       }
       const auto pair = [&](u32 i) { return __byte_perm(values[c][i], values[c][i + 1], 0x5410); };
-      if (is_there) {
+      if (is_present) {
         rows[c][run] = {pair(0), pair(2), pair(4), pair(6)};
       }
     }

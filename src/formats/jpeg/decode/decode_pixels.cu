@@ -1,6 +1,6 @@
-// For the common layouts: decodes luma, and while it is at hand upsamples chroma, converts
-// and writes the output. That saves a third of the memory traffic, and two thirds of the planes.
-#include "formats/jpeg/decode/replay.cuh"
+// The fused kernel for the common layouts. It decodes luma, upsamples chroma, converts and writes
+// the output. That saves a third of the memory traffic, and two thirds of the planes.
+#include "formats/jpeg/decode/multi_scan.cuh"
 #include "formats/jpeg/decode/upsample.cuh"
 #include "gpu/device/store_row.cuh"
 #include "pixel/convert.hpp"
@@ -8,13 +8,12 @@
 namespace pixrush::jpeg {
 namespace decode_pixels_kernel {
 
-// At six a few registers spill, and it is still 3% faster than five.
+// At six thread blocks a few registers spill, but the kernel is still 3% faster than at five.
 constexpr int kBlocksPerMultiprocessor = 6;
 constexpr int kTileWidth = kTileBlocksAcross * kBlockSide;
 static_assert(kTileBlocksAcross == 2 * gpu::kRowLanes);
 
-// The lanes of each row of blocks pass two rows of pixels at a time through here, to store them
-// aligned.
+// The lanes of each row of blocks stage two rows of pixels at a time here, for aligned stores.
 struct alignas(16) TilePixels {
   u8 rows[kTileBlocksDown][2][kTileWidth * 4 + gpu::kRowSlackBytes];
 };
@@ -85,17 +84,17 @@ __device__ __forceinline__ void stage(const PixelRow& converted, int channels, u
   reinterpret_cast<uint2*>(row)[column] = {gray[0], gray[1]};
 }
 
-// From the luma of the block at pixel (x, y) to the output. The whole warp calls this. Three
-// channels, the usual case, get code of their own.
+// Writes the output for the luma block at pixel (x, y). The whole warp calls this. The usual case
+// of three channels is specialised.
 template <Chroma kChroma, bool kThreeChannels>
-__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+__device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
                                              TilePixels& scratch, BlockSamples luma, int x, int y) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 column = lane % kTileBlocksAcross;
-  const ImageView view = picture.upright.target.view;
+  const ImageView view = frame.upright.target.view;
   const int other_channels = view.channels == 1 ? 1 : 4;
   const int channels = kThreeChannels ? 3 : other_channels;
-  const pixel::Point origin = picture.upright.target.placement.origin;
+  const pixel::Point origin = frame.upright.target.placement.origin;
   const int tile_x = x & -kTileWidth;
   const int left = max(tile_x, origin.x);
   const int right = min(tile_x + kTileWidth, origin.x + view.width);
@@ -103,15 +102,15 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
     return;
   }
   auto& staged = scratch.rows[lane / kTileBlocksAcross];
-  const u32 stored_row = column / gpu::kRowLanes;  // Of each pair.
+  const u32 stored_row = column / gpu::kRowLanes;  // The lane's row of each pair.
   u32 out_y = y + stored_row - origin.y;
   u8* out_column =
-      picture.upright.memory(job.workspace) + static_cast<u32>((left - origin.x) * channels);
+      frame.upright.memory(job.workspace) + static_cast<u32>((left - origin.x) * channels);
 
-  const bool bgr = picture.upright.target.mode == Mode::bgr;
-  const Plane& shape = picture.planes.of[1];  // The two chroma planes have the same.
-  Upsampler<kChroma> first(job[picture.planes.of[bgr ? 1 : 2].samples], shape, x, y);
-  Upsampler<kChroma> third(job[picture.planes.of[bgr ? 2 : 1].samples], shape, x, y);
+  const bool bgr = frame.upright.target.mode == Mode::bgr;
+  const Plane& shape = frame.planes.of[1];  // Both chroma planes have this shape.
+  Upsampler<kChroma> first(job[frame.planes.of[bgr ? 1 : 2].samples], shape, x, y);
+  Upsampler<kChroma> third(job[frame.planes.of[bgr ? 2 : 1].samples], shape, x, y);
 
   // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
 #pragma unroll 1
@@ -142,28 +141,27 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Picture& pict
 }
 
 template <Chroma kChroma>
-__device__ __forceinline__ void write_pixels(const Job& job, const Picture& picture,
+__device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
                                              TilePixels& scratch, const BlockSamples& luma, int x,
                                              int y) {
-  if (picture.upright.target.view.channels == 3) {
-    write_pixels<kChroma, true>(job, picture, scratch, luma, x, y);
+  if (frame.upright.target.view.channels == 3) {
+    write_pixels<kChroma, true>(job, frame, scratch, luma, x, y);
   } else {
-    write_pixels<kChroma, false>(job, picture, scratch, luma, x, y);
+    write_pixels<kChroma, false>(job, frame, scratch, luma, x, y);
   }
 }
 
-// Each lane asks for one row of each plane, so that the tile's chroma arrives while luma is
+// Each lane prefetches one row of each plane, so that the tile's chroma arrives while luma is
 // decoded.
-__device__ __forceinline__ void prefetch_chroma(const Job& job, const Picture& picture, int x,
-                                                int y) {
-  const Plane& shape = picture.planes.of[1];
-  const int shift_x = picture.chroma == Chroma::full ? 0 : 1;
-  const int shift_y = picture.chroma == Chroma::half_both ? 1 : 0;
+__device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& frame, int x, int y) {
+  const Plane& shape = frame.planes.of[1];
+  const int shift_x = frame.chroma == Chroma::full ? 0 : 1;
+  const int shift_y = frame.chroma == Chroma::half_both ? 1 : 0;
   const int row = min(max((y >> shift_y) - shift_y + x / kBlockSide % kBlockSide, 0), shape.last_y);
   const size_t at =
       size_t{shape.pitch_bytes} * static_cast<u32>(row) + min(x >> shift_x, shape.last_x);
-  gpu::prefetch(job[picture.planes.of[1].samples] + at);
-  gpu::prefetch(job[picture.planes.of[2].samples] + at);
+  gpu::prefetch(job[frame.planes.of[1].samples] + at);
+  gpu::prefetch(job[frame.planes.of[2].samples] + at);
 }
 
 // One thread for each luma block.
@@ -171,30 +169,30 @@ template <class Tables>
 __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
     decode_pixel_tiles(Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
-  auto& picture = gpu::shared<Picture>();
-  gpu::block_copy(&picture, job[job.pictures] + job[job.components][task.item].picture);
+  auto& frame = gpu::shared<Frame>();
+  gpu::block_copy(&frame, job[job.frames] + job[job.components][task.item].frame);
   const Tables& tables = Tables::load(job, task.item);
   Scratch::Warp& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
 
   for_each_tile(job, tables.component, task.index, [&](u32 block_x, u32 block_y) {
     const int x = static_cast<int>(block_x) * kBlockSide;
     const int y = static_cast<int>(block_y) * kBlockSide;
-    if (picture.chroma != Chroma::none) {
-      prefetch_chroma(job, picture, x, y);
+    if (frame.chroma != Chroma::none) {
+      prefetch_chroma(job, frame, x, y);
     }
     const BlockSamples samples = decode_block(job, tables, scratch.coefficients, block_x, block_y);
-    switch (picture.chroma) {
+    switch (frame.chroma) {
       case Chroma::none:
-        write_pixels<Chroma::none>(job, picture, scratch.pixels, samples, x, y);
+        write_pixels<Chroma::none>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::full:
-        write_pixels<Chroma::full>(job, picture, scratch.pixels, samples, x, y);
+        write_pixels<Chroma::full>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::half_across:
-        write_pixels<Chroma::half_across>(job, picture, scratch.pixels, samples, x, y);
+        write_pixels<Chroma::half_across>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::half_both:
-        write_pixels<Chroma::half_both>(job, picture, scratch.pixels, samples, x, y);
+        write_pixels<Chroma::half_both>(job, frame, scratch.pixels, samples, x, y);
         break;
     }
   });
@@ -205,7 +203,7 @@ __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
 void decode_pixels(const Job& job, Stream stream) {
   using namespace decode_pixels_kernel;
   launch_tiles(decode_pixel_tiles<TileTables>, job, job.pixel_tiles, stream);
-  launch_tiles(decode_pixel_tiles<ReplayTables>, job, job.replayed_pixel_tiles, stream);
+  launch_tiles(decode_pixel_tiles<MultiScanTables>, job, job.multi_scan_pixel_tiles, stream);
 }
 
 }  // namespace pixrush::jpeg

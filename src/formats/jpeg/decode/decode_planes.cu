@@ -1,5 +1,5 @@
 // Decodes into planes the components that a later stage upsamples or combines.
-#include "formats/jpeg/decode/replay.cuh"
+#include "formats/jpeg/decode/multi_scan.cuh"
 
 namespace pixrush::jpeg {
 namespace decode_planes_kernel {
@@ -27,17 +27,17 @@ __global__ void __launch_bounds__(kTileThreads)
   });
 }
 
-// The same at 12 bits.
+// One thread for each block of a 12-bit file.
 __global__ void __launch_bounds__(kTileThreads)
-    decode_deep_tiles(Job job, Offset<gpu::Task> tasks) {
+    decode_12bit_tiles(Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
-  const ReplayTables& tables = ReplayTables::load(job, task.item);
+  const MultiScanTables& tables = MultiScanTables::load(job, task.item);
   TileCoefficients& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
   for_each_tile(job, tables.component, task.index, [&](u32 x, u32 y) {
     int values[kBlockSamples];
-    replay::read_block(job, tables, tile::Indexed::of(job, tables.component, x, y), scratch, x, y,
-                       values);
-    idct::transform_deep(values);
+    multi_scan::read_block(job, tables, tile::IndexedBlock::of(job, tables.component, x, y),
+                           scratch, x, y, values);
+    idct::transform_12bit(values);
 #pragma unroll
     for (int row = 0; row < kBlockSide; ++row) {
       const int* from = values + row * kBlockSide;
@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(kTileThreads)
 void decode_planes(const Job& job, Stream stream) {
   using namespace decode_planes_kernel;
   launch_tiles(decode_plane_tiles<TileTables>, job, job.plane_tiles, stream);
-  launch_tiles(decode_plane_tiles<ReplayTables>, job, job.replayed_plane_tiles, stream);
-  launch_tiles(decode_deep_tiles, job, job.deep_tiles, stream);
+  launch_tiles(decode_plane_tiles<MultiScanTables>, job, job.multi_scan_plane_tiles, stream);
+  launch_tiles(decode_12bit_tiles, job, job.tiles_12bit, stream);
 }
 
 }  // namespace pixrush::jpeg

@@ -26,12 +26,12 @@ Planes planes_of(const Header& header, Mode mode) {
     plane.scale_x = scale_x;
     plane.scale_y = scale_y;
     // libjpeg-turbo repeats the samples of a lossless file, whatever its ratios.
-    plane.smooth =
+    plane.is_fancy =
         !lossless && (scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2);
   }
   for (const ScanHeader& scan : header.scans) {
-    for (const ScanComponent& part : scan.parts()) {
-      planes.of[part.index].shift = lossless ? scan.band.shift : 0;
+    for (const ScanComponent& scan_component : scan.parts()) {
+      planes.of[scan_component.index].shift = lossless ? scan.band.shift : 0;
     }
   }
   return planes;
@@ -40,10 +40,10 @@ Planes planes_of(const Header& header, Mode mode) {
 McuGrid::McuGrid(const Header& header, const ScanHeader& scan) {
   const int side = scan.coding == Coding::lossless ? 1 : kBlockSide;
   const PlaneScale scale = header.scale_of(scan.components[0].index);
-  const Sampling share = share_of_mcu(header, scan, scan.components[0]);
-  rows_each = side * scale.down * share.down;
-  across = divide_up(header.stored.width, side * scale.across * share.across);
-  count = across * divide_up(header.stored.height, rows_each);
+  const Sampling shape = mcu_shape(header, scan, scan.components[0]);
+  mcu_height = side * scale.down * shape.down;
+  across = divide_up(header.stored.width, side * scale.across * shape.across);
+  count = across * divide_up(header.stored.height, mcu_height);
   per_segment = scan.restart_interval > 0 ? scan.restart_interval : count;
 }
 

@@ -7,14 +7,14 @@
 namespace pixrush::jpeg {
 namespace {
 
-// What band.hpp asks for.
+// A block for band.hpp that stores its values in natural order.
 struct NaturalValues {
-  static constexpr auto kPlaces = [] {
-    std::array<u8, kBlockSamples> places{};
+  static constexpr auto kNaturalOrder = [] {
+    std::array<u8, kBlockSamples> order{};
     for (int i = 0; i < kBlockSamples; ++i) {
-      places.at(i) = natural_index(i);
+      order.at(i) = natural_index(i);
     }
-    return places;
+    return order;
   }();
 
   i16* values;
@@ -22,40 +22,41 @@ struct NaturalValues {
 
   void set(u32 index, int value) {
     nonzero |= u64{1} << index;
-    values[kPlaces[index]] = static_cast<i16>(value);
+    values[kNaturalOrder[index]] = static_cast<i16>(value);
   }
   // Scans that are out of order may send a bit twice, and libjpeg-turbo then adds it once.
-  void grow(u32 index, int amount) const {
-    if ((values[kPlaces[index]] & amount) == 0) {
-      BlockValues<1>{values, 0}.grow(kPlaces[index], amount);
+  void refine(u32 index, int amount) const {
+    if ((values[kNaturalOrder[index]] & amount) == 0) {
+      BlockValues<1>{values, 0}.refine(kNaturalOrder[index], amount);
     }
   }
 };
 
-// One component's part in one scan.
-class PartReader {
+// Decodes one component's blocks in one scan.
+class ComponentReader {
  public:
-  PartReader(const Header& header, const ScanHeader& scan, const ScanComponent& part,
-             HostBlocks& blocks)
+  ComponentReader(const Header& header, const ScanHeader& scan, const ScanComponent& scan_component,
+                  HostBlocks& blocks)
       : coding_(scan.coding),
         band_(scan.band),
-        share_(share_of_mcu(header, scan, part)),
+        shape_(mcu_shape(header, scan, scan_component)),
         blocks_(&blocks),
-        dc_table_(header.tables[part.dc_table], Alphabet::differences),
-        ac_table_(header.tables[part.ac_table],
-                  coding_ == Coding::sequential ? Alphabet::deep_ac : Alphabet::band) {}
+        dc_table_(header.tables[scan_component.dc_table], Alphabet::differences),
+        ac_table_(header.tables[scan_component.ac_table],
+                  coding_ == Coding::sequential ? Alphabet::ac_12bit : Alphabet::band) {}
 
   void restart() {
     dc_ = 0;
-    run_left_ = 0;
+    eob_run_ = 0;
   }
 
-  // These two return whether the data was valid. This one is for scans that have DC.
-  bool read_mcu(HostBits& bits, size_t x, size_t y) {
+  // Reads an MCU of a scan that has DC coefficients. This and read_ac_row() return whether the data
+  // was valid.
+  bool read_mcu(HostBitReader& bits, size_t x, size_t y) {
     bits.table = &ac_table_;
-    for (int down = 0; down < share_.down; ++down) {
-      HostBlocks::Block* row = &blocks_->row(y * share_.down + down)[x * share_.across];
-      for (i16* block : std::span(row, share_.across)) {
+    for (int down = 0; down < shape_.down; ++down) {
+      HostBlocks::Block* row = &blocks_->row(y * shape_.down + down)[x * shape_.across];
+      for (i16* block : std::span(row, shape_.across)) {
         NaturalValues values{block, 0};
         if (!read_dc(bits, block[0]) ||
             (band_.last > 0 && read_band(bits, {1, band_.last, 0}, values) == 0)) {
@@ -66,28 +67,28 @@ class PartReader {
     return true;
   }
 
-  bool read_ac_row(HostBits& bits, u32 x, u32 end, size_t y) {
+  bool read_ac_row(HostBitReader& bits, u32 x, u32 end, size_t y) {
     bits.table = &ac_table_;
     const bool refines = coding_ == Coding::ac_refinement;
-    for (; x < end; ++x, --run_left_) {
+    for (; x < end; ++x, --eob_run_) {
       u64& mask = blocks_->masks[y * blocks_->across + x];
-      if (run_left_ > 0 && (!refines || (mask & band_.mask()) == 0)) {
+      if (eob_run_ > 0 && (!refines || (mask & band_.mask()) == 0)) {
         continue;
       }
       NaturalValues values{blocks_->row(y)[x], mask};
-      const u32 ended = refines ? refine_band(bits, band_, run_left_ == 0, values)
+      const u32 ended = refines ? refine_band(bits, band_, eob_run_ == 0, values)
                                 : read_band(bits, band_, values);
       mask = values.nonzero;
-      if (ended == 0 || bits.ran_out()) {
+      if (ended == 0 || bits.overran()) {
         return ended > 0;
       }
-      run_left_ = run_left_ > 0 ? run_left_ : ended;
+      eob_run_ = eob_run_ > 0 ? eob_run_ : ended;
     }
     return true;
   }
 
  private:
-  bool read_dc(HostBits& bits, i16& value) {
+  bool read_dc(HostBitReader& bits, i16& value) {
     const u32 window = bits.window();
     if (coding_ == Coding::dc_refinement) {
       value = static_cast<i16>(value | window >> 31 << band_.shift);
@@ -103,35 +104,36 @@ class PartReader {
 
   Coding coding_;
   Band band_;
-  Sampling share_;
+  Sampling shape_;
   HostBlocks* blocks_;
-  HostTable dc_table_;
-  HostTable ac_table_;
+  HostHuffmanTable dc_table_;
+  HostHuffmanTable ac_table_;
   u32 dc_ = 0;
-  u32 run_left_ = 0;  // The blocks to come that a symbol has ended.
+  u32 eob_run_ = 0;  // The blocks that remain of the current EOB run.
 };
 
 }  // namespace
 
 void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
-                 Remarks& remarks, CancelToken& cancel) {
-  std::vector<PartReader> parts;
-  for (const ScanComponent& part : scan.parts()) {
-    parts.emplace_back(header, scan, part, components[part.index]);
+                 Diagnostics& diagnostics, CancelToken& cancel) {
+  std::vector<ComponentReader> readers;
+  for (const ScanComponent& scan_component : scan.parts()) {
+    readers.emplace_back(header, scan, scan_component, components[scan_component.index]);
   }
-  ScanReader reader(header, scan, remarks);
-  reader.for_each_run(cancel, [&](HostBits& bits, u32 first, u32 count, bool restarts) {
+  ScanReader reader(header, scan, diagnostics);
+  reader.for_each_run(cancel, [&](HostBitReader& bits, u32 first, u32 count, bool restarts) {
     if (restarts) {
-      std::ranges::for_each(parts, &PartReader::restart);
+      std::ranges::for_each(readers, &ComponentReader::restart);
     }
     const u32 y = first / reader.grid().across;
     const u32 left = first % reader.grid().across;
     if (scan.band.first > 0) {
-      return parts[0].read_ac_row(bits, left, left + count, y);
+      return readers[0].read_ac_row(bits, left, left + count, y);
     }
-    for (u32 x = left; x < left + count && !bits.ran_out(); ++x) {
-      if (!std::ranges::all_of(parts,
-                               [&](PartReader& part) { return part.read_mcu(bits, x, y); })) {
+    for (u32 x = left; x < left + count && !bits.overran(); ++x) {
+      if (!std::ranges::all_of(readers, [&](ComponentReader& scan_component) {
+            return scan_component.read_mcu(bits, x, y);
+          })) {
         return false;
       }
     }
@@ -140,10 +142,11 @@ void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlo
 }
 
 HostBlocks::HostBlocks(const Header& header, int component, Keep keep) {
-  const Sampling own = header.components.at(component).sampling;
-  const Sampling largest = header.largest_sampling;
-  across = divide_up(header.stored.width, kBlockSide * largest.across) * own.across;
-  const size_t down = divide_up(header.stored.height, kBlockSide * largest.down) * own.down;
+  const Sampling sampling = header.components.at(component).sampling;
+  const Sampling max_factors = header.largest_sampling;
+  across = divide_up(header.stored.width, kBlockSide * max_factors.across) * sampling.across;
+  const size_t down =
+      divide_up(header.stored.height, kBlockSide * max_factors.down) * sampling.down;
   rows.resize(keep == Keep::coefficients ? down : 1);
   for (auto& blocks : rows) {
     blocks = std::make_unique<Block[]>(across);

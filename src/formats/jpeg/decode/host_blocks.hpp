@@ -10,9 +10,9 @@
 
 namespace pixrush::jpeg {
 
-// One component's, padded to whole MCUs.
+// The blocks of one component, padded to whole MCUs.
 struct HostBlocks {
-  using Block = i16[kBlockSamples];  // In natural order.
+  using Block = i16[kBlockSamples];  // The coefficients are in natural order.
 
   // A check of the scans needs only the masks. All rows of blocks then share one row's memory.
   enum class Keep { coefficients, masks };
@@ -23,16 +23,16 @@ struct HostBlocks {
 
   size_t across;
   std::vector<std::unique_ptr<Block[]>> rows;
-  // Each block's coefficients that are not zero, in zig-zag order. A scan passes most blocks
-  // without touching more than this.
+  // The mask of each block's nonzero coefficients, in zig-zag order. A scan skips most blocks after
+  // reading only their mask.
   std::vector<u64> masks;
 };
 
-// Empty blocks for each component.
+// Returns zeroed blocks for each component.
 std::vector<HostBlocks> blocks_of(const Header& header, HostBlocks::Keep keep);
 
-// Adds what one scan has.
+// Decodes one scan into the blocks.
 void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
-                 Remarks& remarks, CancelToken& cancel);
+                 Diagnostics& diagnostics, CancelToken& cancel);
 
 }  // namespace pixrush::jpeg

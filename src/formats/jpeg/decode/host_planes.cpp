@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "formats/jpeg/decode/geometry.hpp"
-#include "formats/jpeg/decode/sheets.hpp"
+#include "formats/jpeg/decode/output_planes.hpp"
 #include "pixel/fill_target.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
-// Returns their bytes.
+// Sets the offsets and pitches of the planes, and returns their total size in bytes.
 size_t lay_out(const Header& header, Planes& planes) {
   size_t bytes = 0;
   for (int c = 0; c < header.component_count; ++c) {
@@ -34,21 +34,21 @@ HostPlanes::HostPlanes(const Header& header, Mode mode)
 
 template <class Out>
 void HostPlanes::make_pixels(const ImageView& view, CancelToken& cancel) const {
-  const Planes planes = planes_;  // Stores of bytes could alias the original.
+  const Planes planes = planes_;  // Stores of bytes could alias the member.
   const gpu::Workspace memory{memory_.get()};
-  const bool is_plain =
+  const bool is_direct_copy =
       planes.color_space != ColorSpace::ycbcr && planes.color_space != ColorSpace::ycck &&
       std::all_of(planes.of, planes.of + planes.count,
                   [](const Plane& plane) { return plane.scale_x * plane.scale_y == 1; });
   for (int y = 0; y < view.height; ++y) {
     cancel.check();
     auto* out = reinterpret_cast<Out*>(static_cast<u8*>(view.data) + y * view.pitch_bytes);
-    for (int c = 0, width = view.width; is_plain && c < planes.count; ++c) {
+    for (int c = 0, width = view.width; is_direct_copy && c < planes.count; ++c) {
       for (int x = 0; x < width; ++x) {
         out[x * planes.count + c] = static_cast<Out>(planes.sample<u16>(memory, c, x, y));
       }
     }
-    for (int x = 0; !is_plain && x < view.width; ++x) {
+    for (int x = 0; !is_direct_copy && x < view.width; ++x) {
       const pixel::Pixel pixel = planes.pixel_at<u16>(memory, {x, y});
       for (int c = 0; c < planes.count; ++c) {
         *out++ = static_cast<Out>(pixel.channel[c]);
@@ -57,7 +57,7 @@ void HostPlanes::make_pixels(const ImageView& view, CancelToken& cancel) const {
   }
 }
 
-// Planes of bytes are for the planar modes alone, since libjpeg-turbo makes the others.
+// Planes of bytes occur only in the planar modes, since libjpeg-turbo produces the other modes.
 void HostPlanes::fill(const pixel::Target& target, CancelToken& cancel) const {
   if (!pixel::is_planar(target.mode)) {
     pixel::fill_target(stored_, target, cancel, [&](const ImageView& view) {
@@ -65,13 +65,13 @@ void HostPlanes::fill(const pixel::Target& target, CancelToken& cancel) const {
     });
     return;
   }
-  for (int index = 0; index < Sheet::kMaxSheets; ++index) {
-    const Sheet sheet = Sheet::of(target, index);
-    const SheetFiller filler(planes_, {memory_.get()}, target, static_cast<u8*>(target.view.data),
-                             sheet);
-    for (int y = 0; y < sheet.place.size.height; ++y) {
+  for (int index = 0; index < OutputPlane::kMaxPlanes; ++index) {
+    const OutputPlane output = OutputPlane::of(target, index);
+    const OutputPlaneFiller filler(planes_, {memory_.get()}, target,
+                                   static_cast<u8*>(target.view.data), output);
+    for (int y = 0; y < output.layout.size.height; ++y) {
       cancel.check();
-      for (u32 run = 0; run < sheet.runs_across(); ++run) {
+      for (u32 run = 0; run < output.runs_across(); ++run) {
         filler.fill_run(static_cast<int>(run), y);
       }
     }

@@ -11,7 +11,7 @@ namespace pixrush::jpeg {
 
 class HostPlanes {
  public:
-  // Padded to whole MCUs.
+  // The planes are padded to whole MCUs.
   HostPlanes(const Header& header, Mode mode);
 
   template <class Sample>
@@ -19,7 +19,7 @@ class HostPlanes {
     return planes_.of[component].row<Sample>({memory_.get()}, y);
   }
   [[nodiscard]] int shift_of(int component) const { return planes_.of[component].shift; }
-  // Without the padding.
+  // Returns the size without the padding.
   [[nodiscard]] Size size_of(int component) const {
     return {planes_.of[component].last_x + 1, planes_.of[component].last_y + 1};
   }

@@ -1,7 +1,6 @@
-// For each block of a first AC scan, where its symbols start, and which coefficients they set.
+// Finds where each block of a first AC scan starts, and which coefficients its symbols set.
 //
-// What the walks have marked as a block there may end a run of them, so the blocks are numbered
-// again.
+// A start in the bitmap may stand for a whole EOB run, so the blocks are numbered again.
 #include "formats/jpeg/decode/band.hpp"
 #include "formats/jpeg/decode/block_starts.cuh"
 #include "formats/jpeg/decode/report.cuh"
@@ -13,20 +12,20 @@ namespace index_bands_kernel {
 
 constexpr u32 kThreads = 512;
 
-// A count of blocks; with the flag, from the scan's start.
-constexpr u32 kFromStart = 1U << 31;
+// This flag makes a number of blocks absolute: counted from the start of the scan.
+constexpr u32 kAbsolute = 1U << 31;
 constexpr u32 kMaxBlocks = 1U << 30;
 
 struct AddBlocks {
   __device__ __forceinline__ u32 operator()(u32 earlier, u32 later) const {
-    if ((later & kFromStart) != 0) {
+    if ((later & kAbsolute) != 0) {
       return later;
     }
-    return (earlier & kFromStart) | min((earlier & ~kFromStart) + later, kMaxBlocks);
+    return (earlier & kAbsolute) | min((earlier & ~kAbsolute) + later, kMaxBlocks);
   }
 };
 
-// The first that ends after `bit`, or `segments_found` if none does.
+// Returns the first segment that ends after `bit`, or `segments_found` if none does.
 __device__ __forceinline__ u32 segment_at(const Job& job, const Scan& scan, u32 bit) {
   u32 low = 0;
   for (u32 high = scan.segments_found; low < high;) {
@@ -40,18 +39,18 @@ __device__ __forceinline__ u32 segment_at(const Job& job, const Scan& scan, u32 
   return low;
 }
 
-// Reports it too. Padding passes for up to seven more blocks in a segment. Far more are spare
-// bytes, which the CPU skips.
-__device__ __forceinline__ bool has_much_to_spare(const Job& job, const Scan& scan) {
-  constexpr u32 kMaxSpareStarts = 1 << 14;
-  const bool is_much = scan.block_starts > scan.mcus + 7 * scan.segments + kMaxSpareStarts;
-  if (is_much && threadIdx.x == 0) {
+// Reports and returns whether the scan has far more starts than blocks. Padding adds up to seven
+// starts to a segment. Far more come from extraneous bytes, which the CPU engine skips.
+__device__ __forceinline__ bool has_excess_starts(const Job& job, const Scan& scan) {
+  constexpr u32 kMaxExcessStarts = 1 << 14;
+  const bool is_excessive = scan.block_starts > scan.mcus + 7 * scan.segments + kMaxExcessStarts;
+  if (is_excessive && threadIdx.x == 0) {
     report(job, scan, Report::kTooSlow);
   }
-  return is_much;
+  return is_excessive;
 }
 
-// One thread for each marked block. `masks` is null if no later scan needs them.
+// One thread for each start in the bitmap. `masks` is null if no later scan needs them.
 __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
   auto& table = gpu::shared<SymbolTable>();
   gpu::block_copy(&table, job[job.symbol_tables] + scan.plain_table());
@@ -61,29 +60,29 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
   }
   __syncthreads();
 
-  if (has_much_to_spare(job, scan)) {
+  if (has_excess_starts(job, scan)) {
     return;
   }
 
-  u32 carried = 0;
+  u32 carry = 0;
   u32 covered = 0;
   for (u32 first = 0; first < scan.block_starts; first += kThreads) {
     const u32 start = BlockStarts(job, scan, {0, scan.bits}, first + threadIdx.x).next();
     const u32 index = segment_at(job, scan, start);
     const Segment segment = Segment::of(job, scan, index);
-    const bool is_there = start < segment.end;
-    ScanBits bits{job[scan.words], &table, start};
+    const bool is_present = start < segment.end;
+    BitReader bits{job[scan.words], &table, start};
     BlockMask mask{};
-    const u32 blocks = is_there ? read_band(bits, scan.band, mask) : 0;
+    const u32 blocks = is_present ? read_band(bits, scan.band, mask) : 0;
 
     const u32 segment_block = index * scan.mcus_per_segment;
-    const bool restarts = is_there && start == segment.begin;
+    const bool restarts = is_present && start == segment.begin;
     const auto [before, total] = gpu::block_scan<kThreads>(
-        restarts ? kFromStart | (segment_block + blocks) : blocks, 0U, AddBlocks{});
-    const u32 block = restarts ? segment_block : AddBlocks{}(carried, before) & ~kFromStart;
-    carried = AddBlocks{}(carried, total);
+        restarts ? kAbsolute | (segment_block + blocks) : blocks, 0U, AddBlocks{});
+    const u32 block = restarts ? segment_block : AddBlocks{}(carry, before) & ~kAbsolute;
+    carry = AddBlocks{}(carry, total);
     const u32 end_block = min(segment_block + scan.mcus_per_segment, scan.mcus);
-    if (!is_there || block >= end_block) {  // Padding.
+    if (!is_present || block >= end_block) {  // This start lies in padding.
       continue;
     }
     if (blocks == 0) {
@@ -97,7 +96,7 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
     }
     covered += min(blocks, end_block - block);
     if (block + blocks >= end_block || bits.bit > segment.end) {
-      report_at(job, scan, segment.findings_at_end(bits.bit), block);
+      report_at(job, scan, segment.flags_at_end(bits.bit), block);
     }
   }
   covered = gpu::block_sum<kThreads>(covered).total;
@@ -112,12 +111,12 @@ __device__ void check_length(const Job& job, const Scan& scan) {
     const Segment segment = Segment::of(job, scan, index);
     const u32 first = index * scan.mcus_per_segment;
     const u32 mcus = min(scan.mcus - first, scan.mcus_per_segment);
-    report_at(job, scan, segment.findings_at_end(segment.begin + mcus * scan.blocks_per_mcu),
+    report_at(job, scan, segment.flags_at_end(segment.begin + mcus * scan.blocks_per_mcu),
               first + (segment.end - segment.begin) / scan.blocks_per_mcu);
   }
 }
 
-// One block for each component. Its scans take turns, since they share the masks.
+// One thread block for each component. Its scans run one after another, since they share the masks.
 __global__ void __launch_bounds__(kThreads) index_components(Job job) {
   const Component& component = job[job.components][job[job.bands.tasks][blockIdx.x].item];
   const Steps steps = component.steps;
@@ -127,7 +126,7 @@ __global__ void __launch_bounds__(kThreads) index_components(Job job) {
     masks[block] = 0;
   }
   for (u32 step = steps.begin; step < steps.first_refinement; ++step) {
-    const Scan scan = job[job.scans][job[job.shares][step].scan];
+    const Scan scan = job[job.scans][job[job.component_scans][step].scan];
     if (step < steps.first_ac) {
       check_length(job, scan);
     } else {

@@ -1,5 +1,3 @@
-#include "formats/jpeg/decode/libjpeg_cpu.hpp"
-
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -9,81 +7,82 @@
 #include "core/snapshot.hpp"
 #include "core/time_limit.hpp"
 #include "formats/jpeg/decode/check_scans.hpp"
+#include "formats/jpeg/decode/cpu_decoders.hpp"
 #include "formats/jpeg/decode/host_planes.hpp"
 #include "formats/jpeg/decode/libjpeg_source.hpp"
 #include "formats/jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
 #include "pixel/planes.hpp"
 
-// This one needs jpeglib.h first.
+// jerror.h needs jpeglib.h first.
 #include <jerror.h>
 
 namespace pixrush::jpeg {
 namespace {
 
-class Decoder {
+class LibjpegDecoder {
  public:
-  Decoder(Bytes file, const Header& header, bool partial, const Limits& limits, CancelToken& cancel)
+  LibjpegDecoder(Bytes file, const Header& header, bool partial, const Limits& limits,
+                 CancelToken& cancel)
       : header_(&header),
         cancel_(&cancel),
         time_limit_(limits, static_cast<u64>(header.stored.width) * header.stored.height,
                     file.size()),
         partial_(partial),
         warning_(header.warning),
-        source_(file, header, resync, library_.get()) {
-    library_->client_data = this;
-    progress_.progress_monitor = [](j_common_ptr library) {
-      static_cast<Decoder*>(library->client_data)->on_progress();
+        source_(file, header, resync, cinfo_.get()) {
+    cinfo_->client_data = this;
+    progress_.progress_monitor = [](j_common_ptr cinfo) {
+      static_cast<LibjpegDecoder*>(cinfo->client_data)->on_progress();
     };
-    library_->progress = &progress_;
-    library_->err->emit_message = [](j_common_ptr library, int level) {
+    cinfo_->progress = &progress_;
+    cinfo_->err->emit_message = [](j_common_ptr cinfo, int level) {
       if (level < 0) {
-        static_cast<Decoder*>(library->client_data)->on_warning(library);
+        static_cast<LibjpegDecoder*>(cinfo->client_data)->on_warning(cinfo);
       } else {
-        static_cast<Decoder*>(library->client_data)->on_trace(library);
+        static_cast<LibjpegDecoder*>(cinfo->client_data)->on_trace(cinfo);
       }
     };
-    library_->err->error_exit = [](j_common_ptr library) {
-      static_cast<Decoder*>(library->client_data)->on_error(library);
+    cinfo_->err->error_exit = [](j_common_ptr cinfo) {
+      static_cast<LibjpegDecoder*>(cinfo->client_data)->on_error(cinfo);
     };
-    jpeg_read_header(library_.get(), TRUE);
+    jpeg_read_header(cinfo_.get(), TRUE);
     check_unchanged(has_parsed_frame());
-    library_->jpeg_color_space = library_space(header.color_space);
+    cinfo_->jpeg_color_space = library_space(header.color_space);
   }
 
-  void convert_to(J_COLOR_SPACE space) { library_->out_color_space = space; }
+  void convert_to(J_COLOR_SPACE space) { cinfo_->out_color_space = space; }
 
   void read(const ImageView& view) {
     start();
     constexpr u32 kRowsPerCall = 16;
     std::array<JSAMPROW, kRowsPerCall> rows{};
-    while (library_->output_scanline < library_->output_height) {
-      const u32 first = library_->output_scanline;
-      const u32 count = std::min(kRowsPerCall, library_->output_height - first);
+    while (cinfo_->output_scanline < cinfo_->output_height) {
+      const u32 first = cinfo_->output_scanline;
+      const u32 count = std::min(kRowsPerCall, cinfo_->output_height - first);
       for (u32 i = 0; i < count; ++i) {
         rows.at(i) = static_cast<u8*>(view.data) + (first + i) * view.pitch_bytes;
       }
-      jpeg_read_scanlines(library_.get(), rows.data(), count);
+      jpeg_read_scanlines(cinfo_.get(), rows.data(), count);
     }
     finish();
   }
 
-  // A row of MCUs at a time.
+  // Reads the raw planes, a row of MCUs at a time.
   void read(const HostPlanes& planes) {
-    library_->raw_data_out = TRUE;
+    cinfo_->raw_data_out = TRUE;
     start();
     std::array<std::array<JSAMPROW, kBlockSide * MAX_SAMP_FACTOR>, kMaxComponents> rows{};
     std::array<JSAMPARRAY, kMaxComponents> components{};
-    for (int mcu_row = 0; library_->output_scanline < library_->output_height; ++mcu_row) {
-      for (int c = 0; c < library_->num_components; ++c) {
-        const int count = kBlockSide * library_->comp_info[c].v_samp_factor;
+    for (int mcu_row = 0; cinfo_->output_scanline < cinfo_->output_height; ++mcu_row) {
+      for (int c = 0; c < cinfo_->num_components; ++c) {
+        const int count = kBlockSide * cinfo_->comp_info[c].v_samp_factor;
         for (int i = 0; i < count; ++i) {
           rows.at(c).at(i) = planes.row<u8>(c, mcu_row * count + i);
         }
         components.at(c) = rows.at(c).data();
       }
-      jpeg_read_raw_data(library_.get(), components.data(),
-                         kBlockSide * library_->max_v_samp_factor);
+      jpeg_read_raw_data(cinfo_.get(), components.data(), kBlockSide * cinfo_->max_v_samp_factor);
     }
     finish();
   }
@@ -91,24 +90,23 @@ class Decoder {
   [[nodiscard]] std::string warning() const { return damage_ ? damage_->what() : warning_; }
 
  private:
-  // Whether the library has read the frame header for which the memory was set aside.
+  // Returns whether libjpeg has read the frame header for which the memory was allocated.
   bool has_parsed_frame() {
     const pixel::Stored& stored = header_->stored;
     const auto has_sampling = [](const FrameComponent& ours, const jpeg_component_info& theirs) {
       return ours.sampling == Sampling{theirs.h_samp_factor, theirs.v_samp_factor};
     };
-    return library_->image_width == static_cast<u32>(stored.width) &&
-           library_->image_height == static_cast<u32>(stored.height) &&
-           library_->data_precision == stored.bits &&
-           (library_->arith_code != FALSE) == (header_->kind == FileKind::jpeg_arithmetic) &&
+    return cinfo_->image_width == static_cast<u32>(stored.width) &&
+           cinfo_->image_height == static_cast<u32>(stored.height) &&
+           cinfo_->data_precision == stored.bits &&
+           (cinfo_->arith_code != FALSE) == (header_->kind == FileKind::jpeg_arithmetic) &&
            std::ranges::equal(header_->parts(),
-                              std::span(library_->comp_info, library_->num_components),
-                              has_sampling);
+                              std::span(cinfo_->comp_info, cinfo_->num_components), has_sampling);
   }
 
   void start() {
-    jpeg_start_decompress(library_.get());
-    check_all_scans_came();
+    jpeg_start_decompress(cinfo_.get());
+    check_scans_complete();
   }
 
   void finish() {
@@ -118,40 +116,40 @@ class Decoder {
       }
       warning_ = kLastMcuWarning;
     }
-    // Every pixel is out, so nothing after them can be worse than odd.
-    if (const auto error = failure_of([this] { jpeg_finish_decompress(library_.get()); })) {
+    // All pixels are written, so any later error is only a warning.
+    if (const auto error = failure_of([this] { jpeg_finish_decompress(cinfo_.get()); })) {
       warn(warning_, concat("after the pixel data: ", error->cause()));
     }
   }
 
-  // The Huffman-coded scans that the parser has accepted bound their own work, as long as they are
-  // in order. In any other scan, a few bytes can stand for any amount of it.
+  // The Huffman-coded scans that the parser has accepted take bounded work, as long as they are in
+  // order. In any other scan, a few bytes can cause any amount of work.
   void on_progress() {
     cancel_->check();
-    if (std::cmp_greater(library_->input_scan_number,
+    if (std::cmp_greater(cinfo_->input_scan_number,
                          header_->first_scan_out_of_order.value_or(header_->scans.size()))) {
-      time_limit_.check(library_->arith_code != FALSE ? "arithmetic JPEG" : "damaged JPEG");
+      time_limit_.check(cinfo_->arith_code != FALSE ? "arithmetic JPEG" : "damaged JPEG");
     }
   }
 
-  [[noreturn]] void on_error(j_common_ptr library) const {
-    // Past the file's end the library reads end markers, and would blame them.
+  [[noreturn]] void on_error(j_common_ptr cinfo) const {
+    // Past the end of the file libjpeg reads inserted EOI markers, and would blame those.
     if (file_ended_) {
       fail(ErrorKind::truncated, "the file ends inside a segment");
     }
-    const int code = library->err->msg_code;
+    const int code = cinfo->err->msg_code;
     if (code == JERR_NO_QUANT_TABLE || code == JERR_NO_HUFF_TABLE) {
       throw undefined_table(code == JERR_NO_QUANT_TABLE ? "quantisation" : "Huffman",
-                            library->err->msg_parm.i[0]);
+                            cinfo->err->msg_parm.i[0]);
     }
-    throw_last_error(library);
+    throw_last_error(cinfo);
   }
 
-  // A wrong number alone costs no pixel. If the library leaves the marker unread, it is about to
+  // A wrong marker number alone loses no pixel. If libjpeg leaves the marker unread, it is about to
   // fill in a whole restart segment. Segments that it skips make it do so later in the scan.
-  static boolean resync(j_decompress_ptr library, int expected) {
-    const boolean result = jpeg_resync_to_restart(library, expected);
-    if (auto& self = *static_cast<Decoder*>(library->client_data); library->unread_marker != 0) {
+  static boolean resync(j_decompress_ptr cinfo, int expected) {
+    const boolean result = jpeg_resync_to_restart(cinfo, expected);
+    if (auto& self = *static_cast<LibjpegDecoder*>(cinfo->client_data); cinfo->unread_marker != 0) {
       self.on_damage(
           self.file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
           self.file_ended_ ? "the data ends" : "a restart marker is missing or out of order");
@@ -160,20 +158,20 @@ class Decoder {
   }
 
   // The parser looks for a DNL marker only near the file's end, where a trailer may hide it.
-  void on_trace(j_common_ptr library) {
-    if (library->err->msg_code == JTRC_MISC_MARKER && library->err->msg_parm.i[0] == marker::kDnl &&
-        library_->input_scan_number > 0 && !header_->provisional_height_byte) {
+  void on_trace(j_common_ptr cinfo) {
+    if (cinfo->err->msg_code == JTRC_MISC_MARKER && cinfo->err->msg_parm.i[0] == marker::kDnl &&
+        cinfo_->input_scan_number > 0 && !header_->provisional_height_byte) {
       warning_ = "a DNL marker follows the pixel data, and the height is still the frame header's";
     }
   }
 
-  void on_warning(j_common_ptr library) {
-    switch (library->err->msg_code) {
+  void on_warning(j_common_ptr cinfo) {
+    switch (cinfo->err->msg_code) {
       case JWRN_JPEG_EOF:
         file_ended_ = true;
         warn(warning_, "the end marker is missing");
-        // An arithmetic decoder reads on past its data as a matter of course, and never complains.
-        if (library_->arith_code != FALSE) {
+        // An arithmetic decoder normally reads past its data, and so reports nothing.
+        if (cinfo_->arith_code != FALSE) {
           on_damage(ErrorKind::truncated, "the data ends");
         }
         break;
@@ -188,23 +186,23 @@ class Decoder {
         on_damage(ErrorKind::malformed, "there is an invalid code");
         break;
       case JWRN_BOGUS_PROGRESSION:
-        // The library warns before it notes the scan's bits.
-        if (library_->coef_bits[library->err->msg_parm.i[0]][0] < 0 && library_->Ss == 0) {
-          on_damage(Error(ErrorKind::malformed, last_message(library)));
+        // libjpeg warns before it records the scan's bits.
+        if (cinfo_->coef_bits[cinfo->err->msg_parm.i[0]][0] < 0 && cinfo_->Ss == 0) {
+          on_damage(Error(ErrorKind::malformed, last_message(cinfo)));
         }
-        warn(warning_, last_message(library));
+        warn(warning_, last_message(cinfo));
         break;
       default:
-        warn(warning_, last_message(library));
+        warn(warning_, last_message(cinfo));
     }
   }
 
-  // A refinement is read by the coefficients that earlier scans have left. After a scan that is
-  // missing or repeated it falls out of step, although none of its own data is missing.
+  // Decoding a refinement depends on the coefficients of earlier scans. After a missing or repeated
+  // scan the decoder loses synchronisation, although none of the refinement's data is missing.
   bool refines_wrong_coefficients() {
     return header_->first_scan_out_of_order && !header_->flaw && !file_ended_ &&
-           std::cmp_greater(library_->input_scan_number, *header_->first_scan_out_of_order) &&
-           library_->Ss > 0 && library_->Ah > 0;
+           std::cmp_greater(cinfo_->input_scan_number, *header_->first_scan_out_of_order) &&
+           cinfo_->Ss > 0 && cinfo_->Ah > 0;
   }
 
   void on_damage(ErrorKind kind, std::string_view what) {
@@ -213,14 +211,14 @@ class Decoder {
     }
     const int height = header_->stored.height;
     const int row =
-        static_cast<int>(library_->input_iMCU_row) * library_->max_v_samp_factor * kBlockSide;
+        static_cast<int>(cinfo_->input_iMCU_row) * cinfo_->max_v_samp_factor * kBlockSide;
     const std::string scan =
-        library_->input_scan_number > 1 ? concat(" of scan ", library_->input_scan_number) : "";
+        cinfo_->input_scan_number > 1 ? concat(" of scan ", cinfo_->input_scan_number) : "";
     const Error error(kind,
                       concat(what, " in row ", std::min(row, height - 1), " of ", height, scan));
-    // The library tells only the row of MCUs, so finish() finds out whether it is the last MCU.
-    if (!partial_ && library_->arith_code == FALSE && !header_->lacks_scans &&
-        library_->input_iMCU_row + 1 == library_->total_iMCU_rows) {
+    // libjpeg reports only the row of MCUs, so finish() finds out whether the last MCU is at fault.
+    if (!partial_ && cinfo_->arith_code == FALSE && !header_->lacks_scans &&
+        cinfo_->input_iMCU_row + 1 == cinfo_->total_iMCU_rows) {
       damage_in_last_row_ = damage_in_last_row_.value_or(error);
     } else {
       on_damage(error);
@@ -234,19 +232,19 @@ class Decoder {
     damage_ = damage_.value_or(error);
   }
 
-  // A file that is cut between two scans draws no complaint but for its end marker.
-  void check_all_scans_came() {
-    for (int c = 0; c < library_->num_components; ++c) {
-      const bool unscanned = library_->comp_info[c].quant_table == nullptr ||
-                             (library_->coef_bits != nullptr && library_->coef_bits[c][0] < 0);
+  // For a file that is truncated between two scans, libjpeg reports only the missing EOI marker.
+  void check_scans_complete() {
+    for (int c = 0; c < cinfo_->num_components; ++c) {
+      const bool unscanned = cinfo_->comp_info[c].quant_table == nullptr ||
+                             (cinfo_->coef_bits != nullptr && cinfo_->coef_bits[c][0] < 0);
       const bool unrefined =
-          library_->coef_bits != nullptr &&
-          std::ranges::any_of(library_->coef_bits[c], [](int bit) { return bit != 0; });
+          cinfo_->coef_bits != nullptr &&
+          std::ranges::any_of(cinfo_->coef_bits[c], [](int bit) { return bit != 0; });
       if (unscanned || (unrefined && file_ended_)) {
         on_damage(
             Error(file_ended_ ? ErrorKind::truncated : ErrorKind::malformed,
-                  concat("the file ends after scan ", library_->input_scan_number,
-                         ", before component ", library_->comp_info[c].component_id, " is whole")));
+                  concat("the file ends after scan ", cinfo_->input_scan_number,
+                         ", before component ", cinfo_->comp_info[c].component_id, " is whole")));
       }
     }
   }
@@ -259,13 +257,13 @@ class Decoder {
   bool file_ended_ = false;
   std::string warning_;
   std::optional<Error> damage_;
-  std::optional<Error> damage_in_last_row_;  // The first, in any scan.
-  Decompressor library_;
+  std::optional<Error> damage_in_last_row_;  // The first such error in any scan.
+  Decompressor cinfo_;
   LibjpegSource source_;
 };
 
-// The modes that the library itself can write as Pillow would. Its grey is the Y plane, so not
-// that.
+// Returns libjpeg's colour space for the modes that it writes as Pillow would. Grey is not among
+// them, since libjpeg's grey is the Y plane.
 std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Target& target) {
   if (!pixel::keeps_shape(header.stored, target) || header.stored.mode == Mode::cmyk) {
     return std::nullopt;
@@ -286,7 +284,7 @@ std::optional<J_COLOR_SPACE> direct_space(const Header& header, const pixel::Tar
 
 std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::Target& target,
                                 bool partial, const Limits& limits, CancelToken& cancel) {
-  Decoder decoder(file, header, partial, limits, cancel);
+  LibjpegDecoder decoder(file, header, partial, limits, cancel);
   if (pixel::is_planar(target.mode)) {
     const HostPlanes planes(header, target.mode);
     decoder.read(planes);

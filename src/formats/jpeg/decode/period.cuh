@@ -1,11 +1,11 @@
-// Finding the period of entropy-coded data that repeats itself.
+// Finds the period of entropy-coded data that repeats itself.
 #pragma once
 
 #include "formats/jpeg/decode/symbol.cuh"
 
 namespace pixrush::jpeg {
 
-// Whether `count` bits from `first`, which starts a word, come again `period` bits later.
+// Returns whether `count` bits from `first`, which starts a word, recur `period` bits later.
 __device__ __forceinline__ bool repeats(const Job& job, const Scan& scan, u32 first, u32 count,
                                         u32 period) {
   if (first + count + period > scan.bits) {
@@ -20,7 +20,7 @@ __device__ __forceinline__ bool repeats(const Job& job, const Scan& scan, u32 fi
   return true;
 }
 
-// The bits of a cycle of blocks that each have a DC difference of 0 and no other coefficient.
+// Returns the bits in a cycle of blocks that each have a DC difference of 0 and no AC coefficient.
 __device__ __forceinline__ u32 flat_period(const Job& job, const Scan& scan) {
   u32 period = 0;
   for (u32 i = 0; i < 2 * scan.cycle; i += scan.coding == Coding::sequential ? 1 : 2) {
@@ -39,22 +39,22 @@ __device__ __forceinline__ u32 flat_period(const Job& job, const Scan& scan) {
   return period;
 }
 
-// The length of the last few cycles of blocks before `bit`, if the data goes on repeating with it,
-// and otherwise 0. `bit` starts a word, and the marks before it are true.
+// Returns the length of the last few cycles of blocks before `bit`, if the data goes on repeating
+// with that period, and otherwise 0. `bit` starts a word, and the bitmap before it is correct.
 __device__ __forceinline__ u32 pattern_period(const Job& job, const Scan& scan, u32 bit) {
-  // Enough for the busiest MCU; shifting a state costs up to a period's walk for each piece.
-  constexpr u32 kLongestWords = 256;
+  // This covers the longest MCU. Shifting a state parses up to one period for each subsequence.
+  constexpr u32 kMaxPeriodWords = 256;
   u32 last_start = 0;
   u32 starts = 0;
-  for (u32 back = 1; back <= min(bit / 32, kLongestWords); ++back) {
-    for (u32 marks = job[scan.marks][bit / 32 - back]; marks != 0; ++starts) {
-      const u32 highest = 31 - __clz(static_cast<int>(marks));
-      marks ^= 1U << highest;
+  for (u32 back = 1; back <= min(bit / 32, kMaxPeriodWords); ++back) {
+    for (u32 bitmap = job[scan.start_bitmap][bit / 32 - back]; bitmap != 0; ++starts) {
+      const u32 highest = 31 - __clz(static_cast<int>(bitmap));
+      bitmap ^= 1U << highest;
       const u32 start = bit - 32 * back + highest;
       last_start = starts == 0 ? start : last_start;
       const u32 period = last_start - start;
       if (period > 0 && starts % scan.cycle == 0 &&
-          repeats(job, scan, bit, period + kPieceBits, period)) {
+          repeats(job, scan, bit, period + kSubsequenceBits, period)) {
         return period;
       }
     }

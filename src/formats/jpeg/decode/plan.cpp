@@ -7,21 +7,22 @@
 #include <utility>
 
 #include "formats/jpeg/decode/geometry.hpp"
-#include "formats/jpeg/decode/sheets.hpp"
+#include "formats/jpeg/decode/output_planes.hpp"
 #include "formats/jpeg/decode/tuning.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
-// The layout, if decode_pixels takes it.
-std::optional<Chroma> fused_layout(const Header& header, const Picture& picture) {
-  const Planes& planes = picture.planes;
+// Returns the layout if decode_pixels handles it.
+std::optional<Chroma> fused_layout(const Header& header, const Frame& frame) {
+  const Planes& planes = frame.planes;
   const auto scale = [&](int c) { return Sampling{planes.of[c].scale_x, planes.of[c].scale_y}; };
-  // It needs the planes padded alike, and each sequential scan pads to its own MCU.
-  const bool padded_alike = header.kind == FileKind::jpeg_progressive || header.scans.size() == 1 ||
-                            std::ssize(header.scans) == header.component_count;
-  if (!padded_alike || planes.wide || scale(0) != Sampling{} ||
-      pixel::is_planar(picture.output.target.mode)) {
+  // The kernel needs equally padded planes, and each sequential scan pads to its own MCU.
+  const bool equally_padded = header.kind == FileKind::jpeg_progressive ||
+                              header.scans.size() == 1 ||
+                              std::ssize(header.scans) == header.component_count;
+  if (!equally_padded || planes.wide || scale(0) != Sampling{} ||
+      pixel::is_planar(frame.output.target.mode)) {
     return std::nullopt;
   }
   if (planes.color_space == ColorSpace::gray) {
@@ -33,13 +34,13 @@ std::optional<Chroma> fused_layout(const Header& header, const Picture& picture)
   if (scale(1) == Sampling{}) {
     return Chroma::full;
   }
-  if (scale(1).across == 2 && planes.of[1].smooth) {
+  if (scale(1).across == 2 && planes.of[1].is_fancy) {
     return scale(1).down == 1 ? Chroma::half_across : Chroma::half_both;
   }
   return std::nullopt;
 }
 
-// The part of the stored picture that a target shows, upright, in 8 bits, and without memory.
+// Describes the region of the stored image that a target shows: upright, 8-bit and without memory.
 pixel::Target upright_source_of(const pixel::Target& target) {
   const pixel::Point first = target.placement.origin;
   const pixel::Point last =
@@ -50,60 +51,60 @@ pixel::Target upright_source_of(const pixel::Target& target) {
                         target.mode,
                         8,
                         {{std::min(first.x, last.x), std::min(first.y, last.y)}, {1, 0}, {0, 1}}};
-  upright.view.pitch_bytes = round_up(shape.row_bytes(), 32);  // Whole sectors.
+  upright.view.pitch_bytes = round_up(shape.row_bytes(), 32);  // Rows take whole sectors.
   return upright;
 }
 
 // The kernels store whole runs of 16-bit samples, and leave any point transform to compose.
-bool can_be_own_plane(const Header& header, const Picture& picture) {
+bool can_decode_in_output(const Header& header, const Frame& frame) {
   constexpr size_t kRunBytes = kRunPixels * sizeof(u16);
-  const ImageView& view = picture.output.target.view;
+  const ImageView& view = frame.output.target.view;
   const size_t ends = reinterpret_cast<size_t>(view.data) | view.pitch_bytes | view.row_bytes();
   return header.kind == FileKind::jpeg_lossless && header.stored.bits > 8 &&
-         picture.planes.of[0].shift == 0 && header.component_count == 1 && view.channels == 1 &&
-         !pixel::is_planar(picture.output.target.mode) && view.data != nullptr &&
-         pixel::keeps_shape(header.stored, picture.output.target) && ends % kRunBytes == 0 &&
+         frame.planes.of[0].shift == 0 && header.component_count == 1 && view.channels == 1 &&
+         !pixel::is_planar(frame.output.target.mode) && view.data != nullptr &&
+         pixel::keeps_shape(header.stored, frame.output.target) && ends % kRunBytes == 0 &&
          std::in_range<u32>(view.pitch_bytes);
 }
 
-bool needs_no_composing(const Picture& picture) {
-  const pixel::Target& target = picture.output.target;
-  return picture.fused && target.placement.is_upright() && target.view.dtype == DType::uint8;
+bool needs_no_composing(const Frame& frame) {
+  const pixel::Target& target = frame.output.target;
+  return frame.fused && target.placement.is_upright() && target.view.dtype == DType::uint8;
 }
 
-HuffmanSpec spec_of(const Header& header, const ScanHeader& scan, const ScanComponent& part,
-                    bool is_first) {
-  const bool is_dc = is_first ? !part.dc_table.empty() : part.ac_table.empty();
-  const Bytes table = header.tables[is_dc ? part.dc_table : part.ac_table];
+HuffmanSpec spec_of(const Header& header, const ScanHeader& scan,
+                    const ScanComponent& scan_component, bool is_first) {
+  const bool is_dc = is_first ? !scan_component.dc_table.empty() : scan_component.ac_table.empty();
+  const Bytes table = header.tables[is_dc ? scan_component.dc_table : scan_component.ac_table];
   HuffmanSpec spec{};
   std::memcpy(&spec, table.data(), table.size());
   if (is_dc) {
     spec.alphabet = Alphabet::differences;
   } else if (scan.coding == Coding::sequential) {
-    spec.alphabet = header.stored.bits == 8 ? Alphabet::ac : Alphabet::deep_ac;
+    spec.alphabet = header.stored.bits == 8 ? Alphabet::ac : Alphabet::ac_12bit;
   } else {
     spec.alphabet = Alphabet::band;
   }
-  spec.lead = is_first ? kBlockSamples - scan.band.count() : 0;
+  spec.run_bias = is_first ? kBlockSamples - scan.band.count() : 0;
   return spec;
 }
 
-// Null if the component is not in the scan.
-std::optional<Share> share_in(const Header& header, const ScanHeader& scan, u32 scan_index,
-                              int component) {
+// Returns nothing if the component is not in the scan.
+std::optional<ComponentScan> find_component_scan(const Header& header, const ScanHeader& scan,
+                                                 u32 scan_index, int component) {
   int first_block = 0;
-  for (const ScanComponent& part : scan.parts()) {
-    const auto [across, down] = share_of_mcu(header, scan, part);
-    if (part.index == component) {
-      return Share{scan_index, static_cast<u8>(first_block), static_cast<u8>(across),
-                   static_cast<u8>(down)};
+  for (const ScanComponent& scan_component : scan.parts()) {
+    const auto [across, down] = mcu_shape(header, scan, scan_component);
+    if (scan_component.index == component) {
+      return ComponentScan{scan_index, static_cast<u8>(first_block), static_cast<u8>(across),
+                           static_cast<u8>(down)};
     }
     first_block += across * down;
   }
   return std::nullopt;
 }
 
-// The fewest blocks after which an MCU's sequence of tables repeats.
+// Returns the smallest number of blocks after which an MCU's sequence of tables repeats.
 u32 shortest_cycle(const Scan& scan) {
   for (u32 cycle = 1;; ++cycle) {
     const u32 compared = (1U << 2 * (scan.blocks_per_mcu - cycle)) - 1;
@@ -124,7 +125,7 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   size_t scans = 0;
   for (const Image& image : images) {
     for (const ScanHeader& scan : image.header->scans) {
-      scan_bytes += is_walked(scan.coding) ? scan.data.size() : 0;
+      scan_bytes += self_synchronizes(scan.coding) ? scan.data.size() : 0;
     }
     scans += image.header->scans.size();
     pixels += static_cast<size_t>(image.header->stored.width) * image.header->stored.height;
@@ -134,13 +135,13 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   specs_.reserve(2 * (scans + images.size()));
   scans_.reserve(scans);
   components_.reserve(3 * images.size());
-  pictures_.reserve(images.size());
+  frames_.reserve(images.size());
   for (const Image& image : images) {
-    add_picture(image);
+    add_frame(image);
   }
-  // The longest walks start first, and so are spread over the multiprocessors.
+  // The longest refinements start first, and so are spread over the multiprocessors.
   std::ranges::sort(tasks_.refinements, std::greater(), [this](gpu::Task task) {
-    return scans_[shares_[components_[task.item].steps.end - 1].scan].raw_bytes;
+    return scans_[component_scans_[components_[task.item].steps.end - 1].scan].raw_bytes;
   });
   job_.scan_count = scans_.size();
   job_.pair_count = specs_.size() / 2;
@@ -151,51 +152,52 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   place_inputs(images, upload);
 }
 
-void CudaPlan::add_picture(const Image& image) {
+void CudaPlan::add_frame(const Image& image) {
   const Header& header = *image.header;
-  Picture& picture = pictures_.emplace_back();
-  picture.planes = planes_of(header, image.output.target.mode);
-  picture.output = image.output;
-  const std::optional<Chroma> fused = fused_layout(header, picture);
-  picture.fused = fused.has_value();
-  picture.chroma = fused.value_or(Chroma::none);
-  picture.is_own_plane = can_be_own_plane(header, picture);
-  add_output_tasks(picture);
+  Frame& frame = frames_.emplace_back();
+  frame.planes = planes_of(header, image.output.target.mode);
+  frame.output = image.output;
+  const std::optional<Chroma> fused = fused_layout(header, frame);
+  frame.fused = fused.has_value();
+  frame.chroma = fused.value_or(Chroma::none);
+  frame.output_is_plane = can_decode_in_output(header, frame);
+  add_output_tasks(frame);
 
   u32 scan_index = scans_.size();
   for (const ScanHeader& scan : header.scans) {
     add_scan(header, scan);
   }
   for (const ScanHeader& scan : header.scans) {
-    for (const ScanComponent& part : scan.parts()) {
+    for (const ScanComponent& scan_component : scan.parts()) {
       if (scan.coding == Coding::lossless) {
-        add_lossless_plane(part.index);
-      } else if (const auto share = share_in(header, scan, scan_index, part.index);
-                 share && scans_[scan_index].has_dc_differences()) {
-        add_component(header, part.index, *share);
+        add_lossless_plane(scan_component.index);
+      } else if (const auto component_scan =
+                     find_component_scan(header, scan, scan_index, scan_component.index);
+                 component_scan && scans_[scan_index].has_dc_differences()) {
+        add_component(header, scan_component.index, *component_scan);
       }
     }
     ++scan_index;
   }
 }
 
-void CudaPlan::add_output_tasks(Picture& picture) {
-  const pixel::Target& target = picture.output.target;
-  const u32 item = pictures_.size() - 1;
+void CudaPlan::add_output_tasks(Frame& frame) {
+  const pixel::Target& target = frame.output.target;
+  const u32 item = frames_.size() - 1;
   if (pixel::is_planar(target.mode)) {
-    for (u32 sheet = 0; sheet < Sheet::kMaxSheets; ++sheet) {
-      const u32 runs = Sheet::of(target, static_cast<int>(sheet)).runs();
-      for (u32 i = 0; i < divide_up(runs, kSheetRunsPerBlock); ++i) {
-        tasks_.sheets.push_back({item, i * Sheet::kMaxSheets + sheet});
+    for (u32 plane = 0; plane < OutputPlane::kMaxPlanes; ++plane) {
+      const u32 runs = OutputPlane::of(target, static_cast<int>(plane)).runs();
+      for (u32 i = 0; i < divide_up(runs, kOutputRunsPerBlock); ++i) {
+        tasks_.output_planes.push_back({item, i * OutputPlane::kMaxPlanes + plane});
       }
     }
-  } else if (needs_no_composing(picture)) {
-    picture.upright = picture.output;
-  } else if (!picture.is_own_plane) {
-    if (picture.fused) {
+  } else if (needs_no_composing(frame)) {
+    frame.upright = frame.output;
+  } else if (!frame.output_is_plane) {
+    if (frame.fused) {
       const pixel::Target upright = upright_source_of(target);
-      picture.upright = {upright,
-                         layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
+      frame.upright = {upright,
+                       layout_.reserve<u8>(upright.view.pitch_bytes * upright.view.height)};
     }
     gpu::add_tasks(tasks_.strips, item, pixel::strips_of(target));
   }
@@ -203,7 +205,7 @@ void CudaPlan::add_output_tasks(Picture& picture) {
 
 void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   Scan& scan = scans_.emplace_back();
-  scan.picture = pictures_.size() - 1;
+  scan.frame = frames_.size() - 1;
   scan.raw_bytes = source.data.size();
   scan.ends_file = source.runs_to_file_end;
   scan.coding = source.coding;
@@ -211,7 +213,7 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   scan.band.first = scan.coding == Coding::sequential ? 1 : scan.band.first;
   scan.predictor = source.predictor;
   const McuGrid grid(header, source);
-  scan.mcu_rows = grid.rows_each;
+  scan.mcu_rows = grid.mcu_height;
   scan.mcus_across = grid.across;
   scan.mcus = grid.count;
   scan.mcus_per_segment = grid.per_segment;
@@ -220,11 +222,11 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   reserve_arrays(scan);
 
   const size_t index = scans_.size() - 1;
-  gpu::add_tasks(tasks_.stretches, index, scan.stretch_count());
-  if (is_walked(scan.coding)) {
-    gpu::add_tasks(tasks_.walks, index,
-                   divide_up(scan.raw_pieces(),
-                             kWalkersPerBlock * kLinePieces * job_.tuning.lines_per_walker));
+  gpu::add_tasks(tasks_.chunks, index, scan.chunk_count());
+  if (self_synchronizes(scan.coding)) {
+    gpu::add_tasks(tasks_.speculations, index,
+                   divide_up(scan.raw_subsequences(), kSpeculativeThreads * kLineSubsequences *
+                                                          job_.tuning.lines_per_thread));
   }
   if (scan.has_dc_differences()) {
     gpu::add_tasks(tasks_.groups, index, scan.group_count());
@@ -240,7 +242,7 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   }
 }
 
-// Components whose tables are alike, whatever their numbers, share a pair.
+// Components with equal tables share a pair, whatever the tables' slots.
 void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& scan) {
   scan.first_pair = specs_.size() / 2;
   std::array<const ScanComponent*, kMaxComponents> owners{};
@@ -259,8 +261,8 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
       specs_.push_back(spec_of(header, source, component, true));
       specs_.push_back(spec_of(header, source, component, false));
     }
-    const Sampling share = share_of_mcu(header, source, component);
-    for (int i = 0; i < share.across * share.down; ++i, ++scan.blocks_per_mcu) {
+    const Sampling shape = mcu_shape(header, source, component);
+    for (int i = 0; i < shape.across * shape.down; ++i, ++scan.blocks_per_mcu) {
       scan.block_pairs |= pair << 2 * scan.blocks_per_mcu;
       scan.block_slots |= slot << 2 * scan.blocks_per_mcu;
     }
@@ -271,65 +273,65 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
 }
 
 void CudaPlan::reserve_arrays(Scan& scan) {
-  scan.stretches = layout_.reserve<u64>(scan.stretch_count());
+  scan.chunks = layout_.reserve<u64>(scan.chunk_count());
   scan.words = layout_.reserve<u32>((scan.raw_bytes + kPaddingBytes) / sizeof(u32));
-  scan.cuts = layout_.reserve<u32>(scan.segments > 1 ? scan.raw_pieces() : 0);
+  scan.restart_masks = layout_.reserve<u32>(scan.segments > 1 ? scan.raw_subsequences() : 0);
   scan.segment_ends = layout_.reserve<u32>(scan.segments);
   if (scan.coding == Coding::ac_first || scan.coding == Coding::ac_refinement) {
     scan.starts = layout_.reserve<u32>(scan.mcus);
   }
-  if (!is_walked(scan.coding)) {
+  if (!self_synchronizes(scan.coding)) {
     return;
   }
-  const size_t pieces = scan.raw_pieces();
+  const size_t subsequences = scan.raw_subsequences();
   const size_t records = scan.has_dc_differences() ? size_t{scan.mcus} * scan.blocks_per_mcu : 0;
-  // Records take the place of the chasers.
-  scan.records = layout_.reserve<BlockRecord>(std::max(records, 2 * pieces));
-  static_assert(sizeof(Chaser) == sizeof(BlockRecord));
-  scan.chasers = {scan.records.bytes};
-  scan.pieces = layout_.reserve<Piece>(pieces);
+  // The records reuse the memory of the resynchronisation queues.
+  scan.records = layout_.reserve<BlockRecord>(std::max(records, 2 * subsequences));
+  static_assert(sizeof(ResyncTask) == sizeof(BlockRecord));
+  scan.resync_queues = {scan.records.bytes};
+  scan.subsequences = layout_.reserve<Subsequence>(subsequences);
   const u32 shortest_block_bits = scan.coding == Coding::sequential ? 2 : 1;
-  scan.signposts =
-      layout_.reserve<u32>(pieces * kPieceBits / shortest_block_bits / kSignpostBlocks + 1);
+  scan.seek_index = layout_.reserve<u32>(
+      subsequences * kSubsequenceBits / shortest_block_bits / kSeekIndexBlocks + 1);
   scan.carries = layout_.reserve<DcSums>(records > 0 ? scan.group_count() : 0);
 }
 
 void CudaPlan::add_lossless_plane(int index) {
-  Picture& picture = pictures_.back();
-  Plane& plane = picture.planes.of[index];
-  if (picture.is_own_plane) {
-    plane.pitch_bytes = picture.output.target.view.pitch_bytes;
+  Frame& frame = frames_.back();
+  Plane& plane = frame.planes.of[index];
+  if (frame.output_is_plane) {
+    plane.pitch_bytes = frame.output.target.view.pitch_bytes;
     return;
   }
-  plane.pitch_bytes = round_up((plane.last_x + 1) * sizeof(u16), 32);  // Whole sectors.
+  plane.pitch_bytes = round_up((plane.last_x + 1) * sizeof(u16), 32);  // Rows take whole sectors.
   plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * (plane.last_y + 1));
 }
 
-void CudaPlan::add_component(const Header& header, int index, Share share) {
-  const Scan& scan = scans_[share.scan];
-  const Plane& plane = pictures_.back().planes.of[index];
+void CudaPlan::add_component(const Header& header, int index, ComponentScan component_scan) {
+  const Scan& scan = scans_[component_scan.scan];
+  const Plane& plane = frames_.back().planes.of[index];
   Component& component = components_.emplace_back();
-  const u32 largest = header.stored.bits == 8 ? Component::kLargestQuantizer : 0xFFFF;
+  const u32 max_divisor = header.stored.bits == 8 ? Component::kMaxQuantizer : 0xFFFF;
   std::ranges::transform(quantizer_of(header, index), component.quantizer,
-                         [&](u32 divisor) { return std::min(divisor, largest); });
-  component.scan = share.scan;
-  component.picture = scan.picture;
-  component.pair = scan.first_pair + scan.pair_of(share.first_block);
-  component.slot = scan.slot_of(share.first_block);
+                         [&](u32 divisor) { return std::min(divisor, max_divisor); });
+  component.scan = component_scan.scan;
+  component.frame = scan.frame;
+  component.pair = scan.first_pair + scan.pair_of(component_scan.first_block);
+  component.slot = scan.slot_of(component_scan.first_block);
   if (scan.coding == Coding::sequential) {
-    component.blocks_across = scan.mcus_across * share.across;
-    component.blocks_down = scan.mcus / scan.mcus_across * share.down;
+    component.blocks_across = scan.mcus_across * component_scan.across;
+    component.blocks_down = scan.mcus / scan.mcus_across * component_scan.down;
   } else {
     component.blocks_across = plane.last_x / kBlockSide + 1;
     component.blocks_down = plane.last_y / kBlockSide + 1;
   }
   component.mcus_across = scan.mcus_across;
   component.blocks_per_mcu = scan.blocks_per_mcu;
-  component.first_block = share.first_block;
-  component.across = share.across;
-  component.down = share.down;
-  component.over_across = divide_up(1U << 16, share.across);
-  component.over_down = divide_up(1U << 16, share.down);
+  component.first_block = component_scan.first_block;
+  component.across = component_scan.across;
+  component.down = component_scan.down;
+  component.reciprocal_across = divide_up(1U << 16, component_scan.across);
+  component.reciprocal_down = divide_up(1U << 16, component_scan.down);
   component.words = scan.words;
   component.records = scan.records;
   component.carries = scan.carries;
@@ -340,23 +342,24 @@ void CudaPlan::add_component(const Header& header, int index, Share share) {
   add_tiles(header, index, component);
 }
 
-// A band's first scan comes before its refinements, and nothing else about the order of these
-// kinds matters.
+// A band's first scan must precede its refinements. Otherwise the order of the kinds does not
+// matter.
 void CudaPlan::add_steps(const Header& header, int index, Component& component) {
   const u32 first_scan = scans_.size() - header.scans.size();
   const auto add = [&](Coding coding) {
     for (u32 i = 0; i < header.scans.size(); ++i) {
       const ScanHeader& scan = header.scans[i];
-      if (const auto share = scan.coding == coding ? share_in(header, scan, first_scan + i, index)
-                                                   : std::nullopt) {
-        shares_.push_back(*share);
+      if (const auto component_scan = scan.coding == coding
+                                          ? find_component_scan(header, scan, first_scan + i, index)
+                                          : std::nullopt) {
+        component_scans_.push_back(*component_scan);
       }
     }
-    return static_cast<u32>(shares_.size());
+    return static_cast<u32>(component_scans_.size());
   };
   const bool progressive = header.kind == FileKind::jpeg_progressive;
   Steps& steps = component.steps;
-  steps.begin = shares_.size();
+  steps.begin = component_scans_.size();
   steps.first_ac = add(Coding::dc_refinement);
   steps.first_refinement = add(progressive ? Coding::ac_first : Coding::sequential);
   steps.end = add(Coding::ac_refinement);
@@ -373,81 +376,83 @@ void CudaPlan::add_refinements(Component& component) {
   const u32 item = components_.size() - 1;
   const u32 blocks = component.blocks_across * component.blocks_down;
   component.masks = layout_.reserve<u64>(blocks);
-  const auto shares = std::span(shares_).subspan(steps.first_refinement);
-  bool are_alike = true;
-  for (const Share share : shares) {
-    // A shorter walk would spend its time on its tables.
-    constexpr u32 kMinBlocksPerWalk = 1024;
-    Scan& scan = scans_[share.scan];
+  const auto component_scans = std::span(component_scans_).subspan(steps.first_refinement);
+  bool have_same_interval = true;
+  for (const ComponentScan component_scan : component_scans) {
+    // A shorter task would spend most of its time building its tables.
+    constexpr u32 kMinBlocksPerTask = 1024;
+    Scan& scan = scans_[component_scan.scan];
     scan.component = item;
-    scan.blocks_per_walk = round_up(kMinBlocksPerWalk, scan.mcus_per_segment);
-    are_alike = are_alike && scan.mcus_per_segment == scans_[shares[0].scan].mcus_per_segment;
+    scan.blocks_per_task = round_up(kMinBlocksPerTask, scan.mcus_per_segment);
+    have_same_interval = have_same_interval &&
+                         scan.mcus_per_segment == scans_[component_scans[0].scan].mcus_per_segment;
   }
-  const auto walks_of = [&](Share share) {
-    return divide_up(blocks, scans_[share.scan].blocks_per_walk);
+  const auto tasks_of = [&](ComponentScan component_scan) {
+    return divide_up(blocks, scans_[component_scan.scan].blocks_per_task);
   };
-  // A symbol that the walks' tables do not hold takes about 0.2 microseconds. Photographs have
-  // about one in each block at most, and crafted files many. The scans that take turns share the
-  // allowance.
+  // A symbol that the predecode table does not cover takes about 0.2 microseconds. Photographs have
+  // at most about one in each block, and crafted files have many. Scans that run one after another
+  // share the budget.
   constexpr u32 kSlowSymbolsPerBlock = 4;
   constexpr u32 kMinBlocksCounted = 1 << 18;
   component.max_slow_symbols = kSlowSymbolsPerBlock * std::max(blocks, kMinBlocksCounted);
-  constexpr u32 kMaxTurns = kRefinedShifts;  // A turn for each shift takes any number of scans.
-  if (are_alike && shares.size() <= kMaxTurns) {
-    component.max_slow_symbols /= divide_up(shares.size(), 2);
-    gpu::add_tasks(tasks_.refinements, item, walks_of(shares[0]));
+  // One launch for each shift handles any number of scans.
+  constexpr u32 kMaxSerialScans = kRefinedShifts;
+  if (have_same_interval && component_scans.size() <= kMaxSerialScans) {
+    component.max_slow_symbols /= divide_up(component_scans.size(), 2);
+    gpu::add_tasks(tasks_.refinements, item, tasks_of(component_scans[0]));
     return;
   }
-  component.max_slow_symbols /= std::min<u32>(shares.size(), kMaxTurns);
+  component.max_slow_symbols /= std::min<u32>(component_scans.size(), kMaxSerialScans);
   for (u32 step = steps.first_refinement; step < steps.end; ++step) {
-    gpu::add_tasks(tasks_.refinement_steps[scans_[shares_[step].scan].band.shift], step,
-                   walks_of(shares_[step]));
+    gpu::add_tasks(tasks_.refinement_steps[scans_[component_scans_[step].scan].band.shift], step,
+                   tasks_of(component_scans_[step]));
   }
 }
 
 void CudaPlan::add_tiles(const Header& header, int index, Component& component) {
-  Picture& picture = pictures_.back();
+  Frame& frame = frames_.back();
   const bool progressive = header.kind == FileKind::jpeg_progressive;
   component.tiles_across = divide_up(component.blocks_across, kTileBlocksAcross);
-  component.over_tiles_across = divide_up(1U << 31, component.tiles_across);
+  component.reciprocal_tiles_across = divide_up(1U << 31, component.tiles_across);
   const u32 tiles_down = divide_up(component.blocks_down, kTileBlocksDown);
   component.tiles = component.tiles_across * tiles_down;
   const u32 count = divide_up(component.tiles, kTileWarps * job_.tuning.tiles_per_warp);
   const size_t item = components_.size() - 1;
-  if (picture.fused && index == 0) {
-    gpu::add_tasks(progressive ? tasks_.replayed_pixel_tiles : tasks_.pixel_tiles, item, count);
+  if (frame.fused && index == 0) {
+    gpu::add_tasks(progressive ? tasks_.multi_scan_pixel_tiles : tasks_.pixel_tiles, item, count);
     return;
   }
-  Plane& plane = picture.planes.of[index];
+  Plane& plane = frame.planes.of[index];
   plane.pitch_bytes =
-      component.tiles_across * kTileBlocksAcross * kBlockSide * (picture.planes.wide ? 2 : 1);
+      component.tiles_across * kTileBlocksAcross * kBlockSide * (frame.planes.wide ? 2 : 1);
   plane.samples =
       layout_.reserve<u8>(size_t{plane.pitch_bytes} * tiles_down * kTileBlocksDown * kBlockSide);
   component.plane = plane;
-  auto& tasks = progressive ? tasks_.replayed_plane_tiles : tasks_.plane_tiles;
-  gpu::add_tasks(picture.planes.wide ? tasks_.deep_tiles : tasks, item, count);
+  auto& tasks = progressive ? tasks_.multi_scan_plane_tiles : tasks_.plane_tiles;
+  gpu::add_tasks(frame.planes.wide ? tasks_.tiles_12bit : tasks, item, count);
 }
 
-// All that is uploaded lies together, so that what is staged goes in one copy.
+// All uploads are contiguous, so that the staged data goes in one copy.
 void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) {
   size_t end = layout_.bytes();
   auto scan = scans_.begin();
   for (const Image& image : images) {
     for (const ScanHeader& source : image.header->scans) {
       scan->raw = {end};
-      scan->marks = {end};  // They take the place of the raw bytes.
+      scan->start_bitmap = {end};  // The bitmap overwrites the raw bytes.
       upload.add(scan->raw, source.data, image.pinned);
-      end += size_t{scan++->raw_pieces()} * kPieceBytes;
+      end += size_t{scan++->raw_subsequences()} * kSubsequenceBytes;
     }
   }
   job_.specs = upload.append(end, specs_);
   job_.scans = upload.append(end, scans_);
-  job_.shares = upload.append(end, shares_);
+  job_.component_scans = upload.append(end, component_scans_);
   job_.components = upload.append(end, components_);
-  job_.pictures = upload.append(end, pictures_);
+  job_.frames = upload.append(end, frames_);
   job_.reports = upload.append(end, reports_);
-  job_.stretches = upload.append_tasks(end, tasks_.stretches);
-  job_.walks = upload.append_tasks(end, tasks_.walks);
+  job_.chunks = upload.append_tasks(end, tasks_.chunks);
+  job_.speculations = upload.append_tasks(end, tasks_.speculations);
   job_.groups = upload.append_tasks(end, tasks_.groups);
   job_.first_columns = upload.append_tasks(end, tasks_.first_columns);
   job_.differences = upload.append_tasks(end, tasks_.differences);
@@ -459,18 +464,30 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
   }
   job_.plane_tiles = upload.append_tasks(end, tasks_.plane_tiles);
   job_.pixel_tiles = upload.append_tasks(end, tasks_.pixel_tiles);
-  job_.replayed_plane_tiles = upload.append_tasks(end, tasks_.replayed_plane_tiles);
-  job_.replayed_pixel_tiles = upload.append_tasks(end, tasks_.replayed_pixel_tiles);
-  job_.deep_tiles = upload.append_tasks(end, tasks_.deep_tiles);
+  job_.multi_scan_plane_tiles = upload.append_tasks(end, tasks_.multi_scan_plane_tiles);
+  job_.multi_scan_pixel_tiles = upload.append_tasks(end, tasks_.multi_scan_pixel_tiles);
+  job_.tiles_12bit = upload.append_tasks(end, tasks_.tiles_12bit);
   job_.strips = upload.append_tasks(end, tasks_.strips);
-  job_.sheets = upload.append_tasks(end, tasks_.sheets);
+  job_.output_planes = upload.append_tasks(end, tasks_.output_planes);
   layout_.reserve<u8>(end - layout_.bytes());
 }
 
 void CudaPlan::launch(gpu::Workspace workspace, Stream stream) {
   job_.workspace = workspace;
   layout_.guard(workspace);
-  run_stages(job_, stream);
+  build_tables(job_, stream);
+  unstuff(job_, stream);
+  speculative_decode(job_, stream);
+  resynchronize(job_, stream);
+  index_blocks(job_, stream);
+  index_bands(job_, stream);
+  index_refinements(job_, stream);
+  decode_differences(job_, stream);
+  predict_samples(job_, stream);
+  decode_planes(job_, stream);
+  decode_pixels(job_, stream);
+  compose(job_, stream);
+  fill_output_planes(job_, stream);
 }
 
 }  // namespace pixrush::jpeg

@@ -1,4 +1,4 @@
-// The host's half of the CUDA engine for JPEG: describes a list of images to the kernels.
+// The host side of the CUDA JPEG decoder, which describes a batch of images to the kernels.
 #pragma once
 
 #include <span>
@@ -16,26 +16,26 @@ class CudaPlan {
   using Image = pixel::Order<Header>;
   using Report = jpeg::Report;
 
-  // Goes on from `layout`. Adds to `upload` the files' data and the plan itself, which must live
-  // until that is staged.
+  // Continues the allocations of `layout`. Adds the files' data and the plan's arrays to `upload`,
+  // so the plan must live until the upload is staged.
   CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors,
            gpu::Upload& upload);
 
   [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
-  // After the upload.
+  // Launches the kernels, which must follow the upload.
   void launch(gpu::Workspace workspace, Stream stream);
 
-  // One for each image.
+  // There is a report for each image.
   [[nodiscard]] Offset<Report> reports() const { return job_.reports; }
 
  private:
-  void add_picture(const Image& image);
+  void add_frame(const Image& image);
   void add_scan(const Header& header, const ScanHeader& source);
   void add_tables(const ScanHeader& source, const Header& header, Scan& scan);
   void reserve_arrays(Scan& scan);
-  void add_output_tasks(Picture& picture);
+  void add_output_tasks(Frame& frame);
   void add_lossless_plane(int index);
-  void add_component(const Header& header, int index, Share share);
+  void add_component(const Header& header, int index, ComponentScan component_scan);
   void add_steps(const Header& header, int index, Component& component);
   void add_refinements(Component& component);
   void add_tiles(const Header& header, int index, Component& component);
@@ -45,9 +45,9 @@ class CudaPlan {
   Job job_{};
   std::vector<HuffmanSpec> specs_;
   std::vector<Scan> scans_;
-  std::vector<Share> shares_;
+  std::vector<ComponentScan> component_scans_;
   std::vector<Component> components_;
-  std::vector<Picture> pictures_;
+  std::vector<Frame> frames_;
   std::vector<Report> reports_;
   TaskLists<std::vector<gpu::Task>> tasks_;
 };

@@ -1,5 +1,4 @@
-// A file's components as they are sampled, and the pixels that libjpeg-turbo makes of them. For
-// host and device.
+// A file's component planes, and their conversion to libjpeg-turbo's pixels, for host and device.
 #pragma once
 
 #include <type_traits>
@@ -15,13 +14,13 @@ namespace pixrush::jpeg {
 struct Plane {
   gpu::Offset<u8> samples;
   u32 pitch_bytes;
-  // The last real sample. Edges repeat it, and never the padding of its block.
+  // The position of the last real sample. Edges repeat that sample, and never the block's padding.
   int last_x;
   int last_y;
   u8 scale_x;
   u8 scale_y;
-  bool smooth;  // Interpolated, rather than replicated.
-  u8 shift;     // A lossless scan's point transform, which the samples have yet to undo.
+  bool is_fancy;  // Whether upsampling interpolates rather than replicates.
+  u8 shift;       // A lossless scan's point transform, which is undone on reading.
 
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE Sample* row(gpu::Workspace memory, int y) const {
@@ -31,44 +30,44 @@ struct Plane {
 
 struct Planes {
   Plane of[kMaxComponents];
-  int count;  // Of those that make the pixels.
-  Mode mode;  // Of those pixels.
+  int count;  // The number of planes that make the pixels.
+  Mode mode;  // The mode of those pixels.
   ColorSpace color_space;
   u8 bits;
   bool wide;  // Whether samples take 16 bits, as those of lossless and 12-bit files do.
 
-  // Without upsampling.
+  // Returns a sample without upsampling.
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 sample(gpu::Workspace memory, int c, int x, int y) const {
     const u32 value = of[c].row<Sample>(memory, y)[x];
     return sizeof(Sample) == 1 ? value : value << of[c].shift & (bits > 8 ? 0xFFFF : 0xFF);
   }
 
-  // With libjpeg-turbo's "fancy" upsampling. Its biases alternate so that rounding has no drift.
+  // Applies libjpeg-turbo's "fancy" upsampling. The biases alternate so that rounding has no drift.
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 upsampled(gpu::Workspace memory, int c,
                                                   pixel::Point at) const {
     const Plane& plane = of[c];
-    if (!plane.smooth) {
+    if (!plane.is_fancy) {
       return plane.scale_x * plane.scale_y == 1
                  ? sample<Sample>(memory, c, at.x, at.y)
                  : sample<Sample>(memory, c, at.x / plane.scale_x, at.y / plane.scale_y);
     }
-    // The sample that a pixel lies further from than from its own.
-    const auto other = [](int pixel, int last) {
+    // Returns the second nearest sample to a pixel.
+    const auto second_nearest = [](int pixel, int last) {
       return clamp_to(pixel / 2 + (pixel % 2 == 0 ? -1 : 1), last);
     };
     if (plane.scale_y == 1) {
       const Sample* row = plane.row<Sample>(memory, at.y);
-      return (3 * row[at.x / 2] + row[other(at.x, plane.last_x)] + 1 + at.x % 2) >> 2;
+      return (3 * row[at.x / 2] + row[second_nearest(at.x, plane.last_x)] + 1 + at.x % 2) >> 2;
     }
     const Sample* near = plane.row<Sample>(memory, at.y / 2);
-    const Sample* far = plane.row<Sample>(memory, other(at.y, plane.last_y));
+    const Sample* far = plane.row<Sample>(memory, second_nearest(at.y, plane.last_y));
     const auto column = [&](int x) { return 3 * near[x] + far[x]; };
     if (plane.scale_x == 1) {
       return (column(at.x) + 1 + at.y % 2) >> 2;
     }
-    return (3 * column(at.x / 2) + column(other(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
+    return (3 * column(at.x / 2) + column(second_nearest(at.x, plane.last_x)) + 8 - at.x % 2) >> 4;
   }
 
   template <class Sample>
@@ -81,16 +80,16 @@ struct Planes {
     }
     if (color_space == ColorSpace::ycbcr || color_space == ColorSpace::ycck) {
       using Sum = std::conditional_t<sizeof(Sample) == 1, int, std::int64_t>;
-      const int largest = sizeof(Sample) == 1 ? 255 : (1 << bits) - 1;
-      const Sum center = largest / 2 + 1;
+      const int max_sample = sizeof(Sample) == 1 ? 255 : (1 << bits) - 1;
+      const Sum center = max_sample / 2 + 1;
       const pixel::Primaries rgb =
           pixel::to_primaries<Sum>((static_cast<Sum>(channel[0]) << 16) + pixel::kColorHalf,
                                    static_cast<Sum>(channel[2]) - center, pixel::cr_weights(),
                                    static_cast<Sum>(channel[1]) - center, pixel::cb_weights());
-      const u32 inversion = color_space == ColorSpace::ycck ? largest : 0;
-      channel[0] = clamp_to(rgb.first, largest) ^ inversion;
-      channel[1] = clamp_to(rgb.green, largest) ^ inversion;
-      channel[2] = clamp_to(rgb.third, largest) ^ inversion;
+      const u32 inversion = color_space == ColorSpace::ycck ? max_sample : 0;
+      channel[0] = clamp_to(rgb.first, max_sample) ^ inversion;
+      channel[1] = clamp_to(rgb.green, max_sample) ^ inversion;
+      channel[2] = clamp_to(rgb.third, max_sample) ^ inversion;
     }
     return pixel;
   }

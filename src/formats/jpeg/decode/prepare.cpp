@@ -19,9 +19,9 @@ void override_color_space(Header& header, pixrush::ColorSpace given) {
   header.is_overridden = std::exchange(header.color_space, space) != space;
 }
 
-// A lone component's factors mean nothing, but libjpeg-turbo lets them move its restarts. Where it
-// does, nothing tells whether the encoder did the same.
-void check_lone_component(const Header& header) {
+// The sampling factors of a single component have no effect, but libjpeg-turbo lets them move the
+// restarts. In that case nothing tells whether the encoder did the same.
+void check_single_component(const Header& header) {
   const u32 interval = header.scans.empty() ? 0 : header.scans[0].restart_interval;
   if (header.component_count == 1 &&
       interval % (header.stored.width * header.largest_sampling.down) != 0) {
@@ -31,9 +31,9 @@ void check_lone_component(const Header& header) {
   }
 }
 
-// Writers put a JFIF segment before lossless RGB as well as before YCbCr, and nothing else in their
-// headers differs. RGB is the usual content, and a mode that shows planes asks for YCbCr.
-void reconsider_jfif(Header& header, Mode mode) {
+// Writers put a JFIF segment before lossless RGB as well as before YCbCr, and nothing else in the
+// headers differs. RGB is the usual content, but a mode that exposes planes asks for YCbCr.
+void resolve_lossless_jfif(Header& header, Mode mode) {
   if (header.is_ycbcr_by_jfif_alone && !header.is_subsampled() && mode != Mode::native &&
       !pixel::shows_planes(mode)) {
     header.color_space = ColorSpace::rgb;
@@ -43,8 +43,8 @@ void reconsider_jfif(Header& header, Mode mode) {
   }
 }
 
-// Raw photographs claim colour spaces that they do not have, so a guess converts nothing.
-// Subsampled components bear out a claim of YCbCr.
+// Raw photographs declare colour spaces that they do not have, so a mere guess is not converted.
+// Subsampled components confirm that a file is YCbCr.
 void check_lossless_guess(Header& header, Mode mode) {
   const ColorSpace space = header.color_space;
   if (mode == Mode::native) {
@@ -74,12 +74,12 @@ void check_lossy(const Header& header) {
 }
 
 void check_sampling(const Header& header) {
-  const Sampling largest = header.largest_sampling;
+  const Sampling max_factors = header.largest_sampling;
   for (const FrameComponent& component : header.parts()) {
-    const Sampling own = component.sampling;
-    if (largest.across % own.across != 0 || largest.down % own.down != 0) {
-      fail(ErrorKind::unsupported, "the sampling factors ", own.across, " x ", own.down,
-           " do not divide ", largest.across, " x ", largest.down);
+    const Sampling sampling = component.sampling;
+    if (max_factors.across % sampling.across != 0 || max_factors.down % sampling.down != 0) {
+      fail(ErrorKind::unsupported, "the sampling factors ", sampling.across, " x ", sampling.down,
+           " do not divide ", max_factors.across, " x ", max_factors.down);
     }
   }
 }
@@ -95,9 +95,9 @@ void prepare_decode(Header& header, const DecodeOptions& options) {
   if (header.kind != FileKind::jpeg_lossless) {
     check_lossy(header);
   } else {
-    check_lone_component(header);
+    check_single_component(header);
     if (!is_given) {
-      reconsider_jfif(header, options.mode);
+      resolve_lossless_jfif(header, options.mode);
       check_lossless_guess(header, options.mode);
     }
     header.color_space = options.mode == Mode::native ? ColorSpace::unknown : header.color_space;

@@ -4,8 +4,9 @@
 
 namespace pixrush::jpeg {
 
-// Settles what the file's components hold. Throws `unsupported` for a kind of JPEG that no engine
-// decodes to the mode, and `invalid_argument` for a colour space that does not fit it.
+// Decides the colour space of the file's components. Throws `unsupported` for a kind of JPEG that
+// no engine decodes to the mode, and `invalid_argument` for a colour space that does not fit the
+// file.
 void prepare_decode(Header& header, const DecodeOptions& options);
 
 }  // namespace pixrush::jpeg

@@ -5,18 +5,18 @@
 
 namespace pixrush::jpeg {
 
-__device__ __forceinline__ void report(const Job& job, const Scan& scan, u32 finding) {
-  atomicOr(&job[job.reports][scan.picture].findings, finding);
+__device__ __forceinline__ void report(const Job& job, const Scan& scan, u32 flag) {
+  atomicOr(&job[job.reports][scan.frame].flags, flag);
 }
 
-// For findings that may be none. If they are damage, it notes the row.
-__device__ __forceinline__ void report_at(const Job& job, const Scan& scan, u32 findings, u32 mcu) {
-  if (findings == 0) {
+// Records the flags, if there are any. If they include an error, also records the MCU's row.
+__device__ __forceinline__ void report_at(const Job& job, const Scan& scan, u32 flags, u32 mcu) {
+  if (flags == 0) {
     return;
   }
-  report(job, scan, findings);
-  if (findings >= Report::kDataEnds) {
-    atomicMin(&job[job.reports][scan.picture].first_bad_row, scan.row_of(mcu));
+  report(job, scan, flags);
+  if (flags >= Report::kDataEnds) {
+    atomicMin(&job[job.reports][scan.frame].first_bad_row, scan.row_of(mcu));
   }
 }
 

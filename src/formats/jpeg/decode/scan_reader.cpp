@@ -7,33 +7,33 @@
 namespace pixrush::jpeg {
 namespace {
 
-Padding padding_after(const HostBits& bits) {
-  if (bits.ran_out()) {
+Padding padding_after(const HostBitReader& bits) {
+  if (bits.overran()) {
     return Padding::other;
   }
-  const Bytes spare = Bytes(bits.bytes, bits.size).subspan(divide_up(bits.bit, 8));
+  const Bytes extraneous = Bytes(bits.bytes, bits.size).subspan(divide_up(bits.bit, 8));
   const u32 ones = (1U << (8 - bits.bit % 8) % 8) - 1;
   const u32 last_bits = bits.bytes[bits.bit / 8] & ones;
-  if (spare.empty()) {
+  if (extraneous.empty()) {
     return last_bits == ones ? Padding::standard : Padding::plain;
   }
   const bool is_plain = (last_bits == ones || last_bits == 0) &&
-                        std::ranges::all_of(spare, [](u8 byte) { return byte == 0; });
+                        std::ranges::all_of(extraneous, [](u8 byte) { return byte == 0; });
   return is_plain ? Padding::plain : Padding::other;
 }
 
 }  // namespace
 
-HostTable::HostTable(Bytes table, Alphabet alphabet) {
+HostHuffmanTable::HostHuffmanTable(Bytes table, Alphabet alphabet) {
   size_t next = kMaxCodeBits;
-  u32 first = 0;  // Codes are handed out in order, so each owns the next range of values.
+  u32 first = 0;  // Canonical codes are assigned in order, so each covers the next range of values.
   for (u32 bits = 1; bits <= kMaxCodeBits && !table.empty(); ++bits) {
     const u32 span = 1U << (kMaxCodeBits - bits);
     for (int i = 0; i < table[bits - 1]; ++i, first += span) {
       const Symbol symbol = Symbol::of(alphabet, bits, table[next++]);
-      if (bits <= kQuickBits) {
-        std::fill_n(&quick_.at(first >> (kMaxCodeBits - kQuickBits)), 1U << (kQuickBits - bits),
-                    symbol.bits);
+      if (bits <= kLookaheadBits) {
+        std::fill_n(&lookahead_.at(first >> (kMaxCodeBits - kLookaheadBits)),
+                    1U << (kLookaheadBits - bits), symbol.bits);
       } else {
         long_codes_.push_back({first + span, symbol});
       }
@@ -41,17 +41,17 @@ HostTable::HostTable(Bytes table, Alphabet alphabet) {
   }
 }
 
-Symbol HostTable::find_long(u32 window) const {
+Symbol HostHuffmanTable::find_long(u32 window) const {
   const auto found =
       std::ranges::upper_bound(long_codes_, window >> (32 - kMaxCodeBits), {}, &Range::end);
   return found == long_codes_.end() ? Symbol::invalid() : found->symbol;
 }
 
-ScanReader::ScanReader(const Header& header, const ScanHeader& scan, Remarks& remarks)
+ScanReader::ScanReader(const Header& header, const ScanHeader& scan, Diagnostics& diagnostics)
     : grid_(header, scan),
       height_(header.stored.height),
       ends_file_(scan.runs_to_file_end),
-      remarks_(&remarks),
+      diagnostics_(&diagnostics),
       data_(scan.data) {}
 
 bool ScanReader::begin_segment(u32 mcu) {
@@ -59,7 +59,7 @@ bool ScanReader::begin_segment(u32 mcu) {
     unstuff_segment(mcu);
     return true;
   }
-  if (is_last_of_several(mcu)) {  // check() judges it, once it has been read from no data.
+  if (is_last_of_several(mcu)) {  // The MCU is decoded from no data, and check() then decides.
     segment_.assign(sizeof(u64), 0);
     return true;
   }
@@ -71,9 +71,9 @@ bool ScanReader::begin_segment(u32 mcu) {
   return false;
 }
 
-// This follows libjpeg-turbo's jpeg_resync_to_restart(). One of the next two restart markers means
-// that the segment is lost, and so does a marker that ends the scan. One of the last two, or a
-// reserved marker, is skipped with its data. Any other is taken for the expected one.
+// This follows libjpeg-turbo's jpeg_resync_to_restart(). Either of the next two restart markers
+// means that the segment is lost, and so does a marker that ends the scan. Either of the previous
+// two, or a reserved marker, is skipped with its data. Any other is taken for the expected marker.
 bool ScanReader::pass_restart_marker(u32 mcu) {
   constexpr int kNumbers = 8;
   constexpr int kNear = 2;
@@ -82,7 +82,7 @@ bool ScanReader::pass_restart_marker(u32 mcu) {
     return true;
   }
   for (; marker::is_restart(marker_) || marker::is_reserved(marker_); unstuff_segment(mcu)) {
-    warn(remarks_->warning, kRestartWarning);
+    warn(diagnostics_->warning, kRestartWarning);
     const int ahead = (marker_ - expected + kNumbers) % kNumbers;
     if (marker::is_restart(marker_) && ahead < kNumbers - kNear) {
       return ahead == 0 || ahead > kNear;
@@ -112,14 +112,14 @@ void ScanReader::unstuff_segment(u32 mcu) {
   segment_.resize(segment_.size() + sizeof(u64));
 }
 
-bool ScanReader::check(bool valid, const HostBits& bits, u32 mcu) const {
-  if (valid && !bits.ran_out()) {
+bool ScanReader::check(bool valid, const HostBitReader& bits, u32 mcu) const {
+  if (valid && !bits.overran()) {
     return true;
   }
   const Tolerance needed = valid ? Tolerance::short_last_mcu : Tolerance::damaged_last_mcu;
-  if (is_last_of_several(mcu) && remarks_->tolerance >= needed && !remarks_->is_partial()) {
-    remarks_->warning = kLastMcuWarning;
-  } else if (bits.ran_out()) {
+  if (is_last_of_several(mcu) && diagnostics_->tolerance >= needed && !diagnostics_->is_partial()) {
+    diagnostics_->warning = kLastMcuWarning;
+  } else if (bits.overran()) {
     add_damage(ErrorKind::truncated, "the data ends", mcu);
   } else {
     add_damage(ErrorKind::malformed, "there is an invalid code", mcu);
@@ -127,22 +127,22 @@ bool ScanReader::check(bool valid, const HostBits& bits, u32 mcu) const {
   return false;
 }
 
-void ScanReader::end_segment(const HostBits& bits, bool is_last) const {
-  remarks_->padding = std::max(remarks_->padding, padding_after(bits));
+void ScanReader::end_segment(const HostBitReader& bits, bool is_last) const {
+  diagnostics_->padding = std::max(diagnostics_->padding, padding_after(bits));
   if (divide_up(bits.bit, 8) < bits.size) {
-    warn(remarks_->warning, "spare bytes follow the pixel data");
+    warn(diagnostics_->warning, "spare bytes follow the pixel data");
   }
   if (is_last && marker_ == marker::kEndOfFile) {
-    warn(remarks_->warning, "the end marker is missing");
+    warn(diagnostics_->warning, "the end marker is missing");
   } else if (is_last && ends_file_ && marker_ != marker::kEoi && !marker::is_restart(marker_)) {
-    warn(remarks_->warning, "a marker other than the end marker follows the pixel data");
+    warn(diagnostics_->warning, "a marker other than the end marker follows the pixel data");
   }
 }
 
 void ScanReader::add_damage(ErrorKind kind, std::string_view what, u32 mcu) const {
-  if (!remarks_->damage) {
-    remarks_->add(Error(
-        kind, concat(what, " in row ", mcu / grid_.across * grid_.rows_each, " of ", height_)));
+  if (!diagnostics_->damage) {
+    diagnostics_->add(Error(
+        kind, concat(what, " in row ", mcu / grid_.across * grid_.mcu_height, " of ", height_)));
   }
 }
 

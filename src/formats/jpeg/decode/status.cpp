@@ -19,30 +19,30 @@ std::optional<Error> cuda_unsupported_reason(const Header& header) {
     return Error(ErrorKind::unsupported,
                  "the cuda engine does not take lossless JPEG with subsampling");
   }
-  if (header.is_coarse) {
+  if (header.needs_block_smoothing) {
     return Error(ErrorKind::unsupported,
                  "the cuda engine does not take progressive JPEG that lacks bits of its lowest "
                  "frequencies");
   }
-  // Bit positions must fit in 32 bits, with room for a block's worth of padding, and in a
-  // progressive scan with two bits to spare. So must a lossless sample's number.
-  const size_t longest = (header.kind == FileKind::jpeg_progressive ? 127 : 511) * kMiB;
+  // Bit positions must fit in 32 bits, including a block's worth of padding, and in a progressive
+  // scan in 30 bits. The index of a lossless sample must also fit in 32 bits.
+  const size_t max_scan_bytes = (header.kind == FileKind::jpeg_progressive ? 127 : 511) * kMiB;
   for (const ScanHeader& scan : header.scans) {
-    if (scan.data.size() > longest) {
+    if (scan.data.size() > max_scan_bytes) {
       return Error(ErrorKind::too_large,
-                   concat("the cuda engine takes scans of up to ", longest, " bytes"));
+                   concat("the cuda engine takes scans of up to ", max_scan_bytes, " bytes"));
     }
   }
   if (header.kind == FileKind::jpeg_lossless &&
-      pixel::native_view(header.stored).packed_bytes() > 8 * longest) {
-    return Error(ErrorKind::too_large,
-                 concat("the cuda engine takes lossless images of up to ", 8 * longest, " bytes"));
+      pixel::native_view(header.stored).packed_bytes() > 8 * max_scan_bytes) {
+    return Error(ErrorKind::too_large, concat("the cuda engine takes lossless images of up to ",
+                                              8 * max_scan_bytes, " bytes"));
   }
   return std::nullopt;
 }
 
 std::string check_status(const Header& header, const Report& report) {
-  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
+  const auto found = [&](u32 flag) { return (report.flags & flag) != 0; };
   const auto where = [&] {
     const u32 height = header.stored.height;
     return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
@@ -66,15 +66,15 @@ std::string check_status(const Header& header, const Report& report) {
   if (found(Report::kOutOfRange)) {
     fail(ErrorKind::malformed, "coefficients are out of range", where());
   }
-  // These are all the files that read_lossless() may take for the Cornell encoder's.
-  if ((found(Report::kCategory16) && found(Report::kSpareBytes)) ||
-      (found(Report::kExtra32768) && found(Report::kOddPadding))) {
+  // These are all the files that read_lossless() may attribute to the Cornell encoder.
+  if ((found(Report::kCategory16) && found(Report::kExtraneousBytes)) ||
+      (found(Report::kExtra32768) && found(Report::kNonstandardPadding))) {
     fail(ErrorKind::unsupported,
          "the cuda engine does not take lossless JPEG that may have extra bits after category 16, "
          "as the Cornell encoder writes them");
   }
   std::string warning = header.warning;
-  if (found(Report::kSpareBytes)) {
+  if (found(Report::kExtraneousBytes)) {
     warn(warning, "spare bytes follow the pixel data");
   }
   if (found(Report::kOtherMarker)) {

@@ -1,4 +1,4 @@
-// Which files the kernels take, and what their reports mean.
+// Decides which files the kernels support, and interprets their reports.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,10 @@
 
 namespace pixrush::jpeg {
 
-// Why the kernels do not take a file that prepare_decode() has passed, if they do not.
+// Returns the reason, if any, that the kernels do not support a file that passed prepare_decode().
 std::optional<Error> cuda_unsupported_reason(const Header& header);
 
-// The warning for an image that the kernels finished. Throws if they could not vouch for its
-// pixels.
+// Returns the warning for an image that the kernels finished. Throws if its pixels may be wrong.
 std::string check_status(const Header& header, const Report& report);
 
 }  // namespace pixrush::jpeg

@@ -1,4 +1,4 @@
-// Reading one Huffman symbol and the value that follows it.
+// Reads one Huffman symbol and the value that follows it.
 #pragma once
 
 #include "formats/jpeg/decode/job.hpp"
@@ -7,7 +7,7 @@
 
 namespace pixrush::jpeg {
 
-// The signed value of the top `size` bits (T.81 F.2.2.1). Only five bits of `size` count.
+// Returns the signed value of the top `size` bits (T.81 F.2.2.1). Only five bits of `size` count.
 __device__ __forceinline__ int extend(u32 bits, u32 size) {
   const u32 negative = __funnelshift_l(bits, 0, 1) - 1;
   return static_cast<int>(__funnelshift_l(bits, negative, size) - negative);
@@ -27,8 +27,8 @@ struct LongCodeLink {
     return kMaxBits - (bits >> 5 & 7);
   }
   [[nodiscard]] __device__ __forceinline__ u32 entry_for(u32 window) const {
-    const u32 rest = window >> (32 - kMaxCodeBits) & ((1 << kMaxBits) - 1);
-    return kLookupEntries + 2 * (bits >> 8) + (rest >> (bits >> 5 & 7));
+    const u32 suffix = window >> (32 - kMaxCodeBits) & ((1 << kMaxBits) - 1);
+    return kLookupEntries + 2 * (bits >> 8) + (suffix >> (bits >> 5 & 7));
   }
 };
 
@@ -40,21 +40,21 @@ __device__ __forceinline__ Symbol read_symbol(const SymbolTable& table, u32 wind
   return symbol;
 }
 
-// An entry of a CoefficientTable. Its bytes are made for dot_bytes() to add to positions and
-// addresses.
+// An entry of a CoefficientTable. Its bytes are laid out so that dot_bytes() adds them to bit
+// positions and addresses.
 namespace coefficient_entry {
 
 constexpr u32 kCodeBits = 1;        // Byte 0.
 constexpr u32 kValueBits = 1 << 8;  // Byte 1.
-constexpr u32 kStep =
-    1 << 16;  // Byte 2: how far on the value is stored. The end of a block stores a zero.
-constexpr u32 kAdvance = 1 << 24;  // Byte 3: the same, or one of these two.
+// Byte 2 is the distance to where the value is stored. An EOB stores a zero.
+constexpr u32 kStep = 1 << 16;
+constexpr u32 kAdvance = 1 << 24;  // Byte 3 repeats that distance, or is kEndOfBlock or kInvalid.
 constexpr u32 kEndOfBlock = kBlockSamples;
 constexpr u32 kInvalid = kBlockSamples + 1;
-constexpr u32 kLongestStep = 16;
+constexpr u32 kMaxStep = 16;
 
-// A negative entry leads to the second level: its low byte is a shift for the window, and the rest,
-// with this bias, is added to the result.
+// A negative entry leads to the second level. Its low byte is a shift for the window, and its other
+// bytes, with this bias, are added to the result.
 constexpr int kLinkBias = 1 << 12;
 
 __device__ __forceinline__ u32 make(Symbol symbol, u32 index) {
@@ -73,13 +73,13 @@ __device__ __forceinline__ u32 make(Symbol symbol, u32 index) {
 
 }  // namespace coefficient_entry
 
-// The 32 bits from `bit` on.
+// Returns the 32 bits from `bit` on.
 __device__ __forceinline__ u32 window_at(const u32* words, u32 bit) {
   return __funnelshift_l(words[bit / 32 + 1], words[bit / 32], bit);
 }
 
-// The reader that band.hpp asks for.
-struct ScanBits {
+// The device's bit reader for band.hpp.
+struct BitReader {
   const u32* words;
   const SymbolTable* table;
   u32 bit;

@@ -1,4 +1,4 @@
-// From a block's bits to its samples. Coefficients never reach global memory.
+// Decodes a block's samples from its bits. Coefficients never reach global memory.
 #pragma once
 
 #include <utility>
@@ -13,7 +13,7 @@ namespace pixrush::jpeg {
 
 constexpr u32 kTileThreads = kTileWarps * gpu::kWarpSize;
 
-// What all the warps of a thread block work from, in shared memory.
+// The tables in shared memory that all warps of a thread block use.
 struct TileTables {
   Component component;
   CoefficientTable ac;
@@ -31,15 +31,16 @@ struct TileTables {
 // A warp's coefficients in zig-zag order. Registers cannot be indexed by a run's length.
 struct alignas(16) TileCoefficients {
   i16 of[kBlockSamples][gpu::kWarpSize];
-  i16 overrun[coefficient_entry::kLongestStep]
-             [gpu::kWarpSize];  // For the last run of a damaged block.
+  // The last run of a damaged block may land here.
+  i16 overrun[coefficient_entry::kMaxStep][gpu::kWarpSize];
 };
 
 struct BlockSamples {
   uint2 rows[kBlockSide];
 };
 
-// Calls visit(x, y) with the lane's block in each of its warp's tiles. The block may lie outside.
+// Calls visit(x, y) with the lane's block in each tile of its warp. The block may lie outside the
+// component.
 template <class Visit>
 __device__ __forceinline__ void for_each_tile(const Job& job, const Component& component, u32 task,
                                               Visit visit) {
@@ -48,7 +49,7 @@ __device__ __forceinline__ void for_each_tile(const Job& job, const Component& c
   const u32 end = min((task + 1) * per_task, component.tiles);
 #pragma unroll 1
   for (u32 tile = task * per_task + threadIdx.x / gpu::kWarpSize; tile < end; tile += kTileWarps) {
-    const u32 row = __umulhi(2 * tile, component.over_tiles_across);
+    const u32 row = __umulhi(2 * tile, component.reciprocal_tiles_across);
     visit((tile - row * component.tiles_across) * kTileBlocksAcross + lane % kTileBlocksAcross,
           row * kTileBlocksDown + lane / kTileBlocksAcross);
   }
@@ -62,32 +63,33 @@ inline void launch_tiles(void (*kernel)(Job, Offset<gpu::Task>), const Job& job,
 namespace tile {
 
 // libjpeg-turbo's C and SIMD paths agree while samples stay in -512..511 before the level shift. No
-// coefficient adds more than a quarter of its size to any sample, so the sum of their sizes settles
-// most blocks: up to the first bound they are surely inside. Past the second they are surely
-// outside (by Parseval's theorem), and short of it nothing overflows on the way to finding out.
+// coefficient adds more than a quarter of its magnitude to any sample, so the sum of magnitudes
+// decides most blocks. Up to the first bound the samples are surely in range. Past the second they
+// are surely out of range (by Parseval's theorem), and below it the IDCT cannot overflow.
 constexpr u32 kSurelyInRange = 4 * 508;
 constexpr u32 kSurelyOutOfRange = 32767;
 
 struct AcResult {
-  u32 findings;
-  u32 magnitude;  // The sum of the coefficients' sizes.
+  u32 flags;
+  u32 magnitude;  // The sum of the coefficients' magnitudes.
 };
 
-// For a sequential block whose AC coefficients end at `bit`.
-__device__ __forceinline__ u32 findings_of(BlockRecord record, u32 bit, bool valid) {
+// Returns the flags for a sequential block whose AC coefficients end at `bit`.
+__device__ __forceinline__ u32 flags_of(BlockRecord record, u32 bit, bool valid) {
   const u32 used = bit - record.first_ac_bit;
-  const u32 room = record.room_and_flags & BlockRecord::kRoomMask;
-  if (used > room) {
+  const u32 bits_left = record.bits_left_and_flags & BlockRecord::kBitsLeftMask;
+  if (used > bits_left) {
     return Report::kDataEnds;
   }
   if (!valid) {
     return Report::kInvalidCode;
   }
-  const bool spare = (record.room_and_flags & BlockRecord::kEndsSegment) != 0 && room - used >= 8;
-  return spare ? Report::kSpareBytes : 0;
+  const bool extraneous =
+      (record.bits_left_and_flags & BlockRecord::kEndsSegment) != 0 && bits_left - used >= 8;
+  return extraneous ? Report::kExtraneousBytes : 0;
 }
 
-// What the innermost loop needs at each turn.
+// The constants that the innermost loop keeps in registers.
 struct LoopConstants {
   u32 table = 0;
   u32 to_bits = gpu::keep_in_register(coefficient_entry::kCodeBits + coefficient_entry::kValueBits);
@@ -96,7 +98,7 @@ struct LoopConstants {
 };
 
 // The decoder's innermost loop. `stored_at` is the shared address of the lane's first coefficient.
-// Past a block's end it reads on from the quantiser into whatever follows, to no effect.
+// Past the end of a block the loop reads beyond the quantisation table, which is harmless.
 __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConstants constants,
                                             const u32* words, BlockRecord record, u32 stored_at) {
   namespace field = coefficient_entry;
@@ -136,8 +138,8 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
   } while (quantizer < last_quantizer);
 
   const bool valid = quantizer == last_quantizer || entry / field::kAdvance == field::kEndOfBlock;
-  const u32 findings = findings_of(record, 32 * (ahead_index - 2) + bit, valid);
-  return {findings, findings < Report::kDataEnds ? magnitude : 0};
+  const u32 flags = flags_of(record, 32 * (ahead_index - 2) + bit, valid);
+  return {flags, flags < Report::kDataEnds ? magnitude : 0};
 }
 
 template <class Visit, int... kZigzag>
@@ -152,8 +154,8 @@ __device__ __forceinline__ void for_each_coefficient(Visit visit) {
   for_each_coefficient(visit, std::make_integer_sequence<int, kBlockSamples>());
 }
 
-// From dequantised coefficients in their natural order, but for `dc`. Returns whether a sample is
-// out of range, given the sum of the other coefficients' sizes.
+// Transforms dequantised coefficients in natural order, with `dc` in place of the first. Returns
+// whether a sample is out of range. `ac_magnitude` is the sum of the AC magnitudes.
 __device__ __forceinline__ bool inverse_dct(int (&values)[kBlockSamples], int dc, u32 ac_magnitude,
                                             BlockSamples& samples) {
   constexpr int kLevelShift = 128;
@@ -183,16 +185,16 @@ __device__ __forceinline__ bool inverse_dct(int (&values)[kBlockSamples], int dc
   return spread >= 1024 || ac_magnitude + dc_magnitude > kSurelyOutOfRange;
 }
 
-// What index_blocks has left for a block.
-struct Indexed {
+// The result of index_blocks for one block.
+struct IndexedBlock {
   BlockRecord record;
   u32 carry;
   u32 mcu;
 
-  static __device__ __forceinline__ Indexed of(const Job& job, const Component& component, u32 x,
-                                               u32 y) {
-    const u32 mcu_x = x * component.over_across >> 16;
-    const u32 mcu_y = y * component.over_down >> 16;
+  static __device__ __forceinline__ IndexedBlock of(const Job& job, const Component& component,
+                                                    u32 x, u32 y) {
+    const u32 mcu_x = x * component.reciprocal_across >> 16;
+    const u32 mcu_y = y * component.reciprocal_down >> 16;
     const u32 mcu = mcu_y * component.mcus_across + mcu_x;
     if (x >= component.blocks_across || y >= component.blocks_down) {
       return {{0, 0, BlockRecord::kMissing}, 0, mcu};
@@ -205,16 +207,16 @@ struct Indexed {
         mcu};
   }
 
-  [[nodiscard]] __device__ __forceinline__ bool is_there() const {
-    return (record.room_and_flags & BlockRecord::kMissing) == 0;
+  [[nodiscard]] __device__ __forceinline__ bool is_present() const {
+    return (record.bits_left_and_flags & BlockRecord::kMissing) == 0;
   }
-  // In its low 16 bits.
+  // Returns the DC coefficient in the low 16 bits.
   [[nodiscard]] __device__ __forceinline__ u32 dc() const {
-    return record.dc + ((record.room_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
+    return record.dc + ((record.bits_left_and_flags & BlockRecord::kNeedsCarry) != 0 ? carry : 0);
   }
 };
 
-// The whole warp calls this. Returns the lane's first coefficient.
+// The whole warp calls this. Returns the address of the lane's first coefficient.
 __device__ __forceinline__ i16* clear(TileCoefficients& scratch) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
 #pragma unroll
@@ -227,18 +229,17 @@ __device__ __forceinline__ i16* clear(TileCoefficients& scratch) {
 
 }  // namespace tile
 
-// The whole warp calls this, each lane for its block. `scratch` must be free, and is again
-// afterwards. Blocks that only pad an MCU are decoded too, since damage in them must not pass
-// unseen.
+// The whole warp calls this, each lane for its block. `scratch` must be free, and is free again
+// afterwards. Blocks that only pad an MCU are decoded too, so that damage in them is detected.
 __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileTables& tables,
                                                      TileCoefficients& scratch, u32 x, u32 y) {
   const Component& component = tables.component;
-  const tile::Indexed block = tile::Indexed::of(job, component, x, y);
+  const tile::IndexedBlock block = tile::IndexedBlock::of(job, component, x, y);
   const i16* coefficients = tile::clear(scratch);
   tile::AcResult ac{};
   const tile::LoopConstants constants{
       gpu::keep_in_register(gpu::shared_address(tables.ac.entries))};
-  if (block.is_there()) {
+  if (block.is_present()) {
     ac = tile::read_ac(tables, constants, job[component.words], block.record,
                        gpu::shared_address(&scratch) + threadIdx.x % gpu::kWarpSize * sizeof(i16));
   }
@@ -249,8 +250,8 @@ __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileT
       [&](int zigzag, int natural) { values[natural] = coefficients[zigzag * gpu::kWarpSize]; });
   const int dc = static_cast<i16>(block.dc()) * static_cast<int>(component.quantizer[0]);
   BlockSamples samples;
-  ac.findings |= tile::inverse_dct(values, dc, ac.magnitude, samples) ? Report::kOutOfRange : 0;
-  report_at(job, job[job.scans][component.scan], ac.findings, block.mcu);
+  ac.flags |= tile::inverse_dct(values, dc, ac.magnitude, samples) ? Report::kOutOfRange : 0;
+  report_at(job, job[job.scans][component.scan], ac.flags, block.mcu);
   __syncwarp();
   return samples;
 }

@@ -1,4 +1,4 @@
-// How finely the work of one launch is divided. Measured on an H200.
+// Chooses how finely the work of one launch is divided. The numbers were measured on an H200.
 #pragma once
 
 #include <algorithm>
@@ -9,24 +9,25 @@
 namespace pixrush::jpeg {
 
 inline Tuning choose_tuning(size_t scan_bytes, size_t pixels, int multiprocessors) {
-  // Fewer walkers leave multiprocessors idle. Longer walks gain nothing more, since by then the
-  // run-up is a small share.
-  constexpr size_t kWalkersPerMultiprocessor = 256;
-  constexpr size_t kMaxLinesPerWalker = 4;
-  // A thread block loads its tables once for all its tiles; at eight a warp, its tail costs 2%.
+  // Fewer threads leave multiprocessors idle. More lines for each thread gain nothing, since by
+  // then the warm-up is a small share of the work.
+  constexpr size_t kThreadsPerMultiprocessor = 256;
+  constexpr size_t kMaxLinesPerThread = 4;
+  // A thread block loads its tables once for all its tiles. Eight tiles a warp lose 2% in the tail.
   constexpr size_t kTileWarpsPerMultiprocessor = 64;
   constexpr size_t kMaxTilesPerWarp = 4;
 
-  const size_t lines = scan_bytes / kPieceBytes / kLinePieces / multiprocessors;
+  const size_t lines = scan_bytes / kSubsequenceBytes / kLineSubsequences / multiprocessors;
   const size_t tiles =
       pixels / kBlockSamples / kTileBlocksAcross / kTileBlocksDown / multiprocessors;
   Tuning tuning{};
-  tuning.lines_per_walker =
-      std::clamp<size_t>(std::bit_floor(lines / kWalkersPerMultiprocessor), 1, kMaxLinesPerWalker);
+  tuning.lines_per_thread =
+      std::clamp<size_t>(std::bit_floor(lines / kThreadsPerMultiprocessor), 1, kMaxLinesPerThread);
   tuning.tiles_per_warp =
       std::clamp<size_t>(tiles / kTileWarpsPerMultiprocessor, 1, kMaxTilesPerWarp);
-  // On an idle GPU a longer run-up is free, and leaves less to repair, where one block works alone.
-  tuning.run_up_lines = tuning.lines_per_walker == 1 ? 3 : 1;
+  // On an idle GPU a longer warm-up is free. It leaves less to resynchronize(), in which one thread
+  // block works alone.
+  tuning.warm_up_lines = tuning.lines_per_thread == 1 ? 3 : 1;
   return tuning;
 }
 

@@ -9,10 +9,10 @@
 namespace pixrush::jpeg {
 
 struct ChromaRows {
-  int of[2][kBlockSide];  // Centred on zero.
+  int of[2][kBlockSide];  // The values are centred on zero.
 };
 
-// One chroma component under one luma block, two rows of pixels at a time.
+// Upsamples one chroma component for one luma block, two rows of pixels at a time.
 template <Chroma kChroma>
 class Upsampler;
 
@@ -49,14 +49,14 @@ class Upsampler<Chroma::full> {
   u32 pitch_;
 };
 
-// The four samples under a block's row with one more on each side, where edges repeat.
+// Reads the four samples under a block's row, and one more on each side. Edges are replicated.
 class HalfRowReader {
  public:
-  // Samples -1 to 2, and 1 to 4: all that four pixels need.
+  // The halves hold samples -1 to 2, and 1 to 4. Each half is all that four pixels need.
   struct Row {
     u32 halves[2];
 
-    // `weight` times (3 near + far) for a pixel, added to `sum`.
+    // Returns `sum` plus `weight` times (3 near + far) for a pixel.
     [[nodiscard]] __device__ __forceinline__ int blend(int pixel, u32 weight, int sum) const {
       const int near = 1 + pixel % 4 / 2;
       const int far = pixel % 2 == 0 ? near - 1 : near + 1;
@@ -72,8 +72,8 @@ class HalfRowReader {
     has_left_ = first > 0;
     has_right_ = last == 4;
     const u32 inner = min(1U, last) | min(2U, last) << 4;
-    picks_[0] = (has_left_ ? 4 : 0) | inner << 8;
-    picks_[1] = inner | min(3U, last) << 8 | last << 12;
+    selectors_[0] = (has_left_ ? 4 : 0) | inner << 8;
+    selectors_[1] = inner | min(3U, last) << 8 | last << 12;
   }
 
   [[nodiscard]] __device__ __forceinline__ Row read(int y) const {
@@ -81,14 +81,14 @@ class HalfRowReader {
     const u32 middle = *reinterpret_cast<const u32*>(row);
     const u32 left = has_left_ ? row[-1] : 0;
     const u32 right = has_right_ ? row[4] : 0;
-    return {{__byte_perm(middle, left, picks_[0]), __byte_perm(middle, right, picks_[1])}};
+    return {{__byte_perm(middle, left, selectors_[0]), __byte_perm(middle, right, selectors_[1])}};
   }
 
  private:
   const u8* column_;
   u32 pitch_;
   int last_y_;
-  u32 picks_[2];
+  u32 selectors_[2];
   bool has_left_;
   bool has_right_;
 };

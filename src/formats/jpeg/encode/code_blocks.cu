@@ -1,5 +1,4 @@
-// From pixels to Huffman codes, or to how often each symbol occurs.
-#include "formats/jpeg/encode/arena.cuh"
+// Turns pixels into Huffman codes, or counts how often each symbol occurs.
 #include "formats/jpeg/encode/bit_string.cuh"
 #include "formats/jpeg/encode/passes.cuh"
 
@@ -7,7 +6,7 @@ namespace pixrush::jpeg::encoder {
 namespace code_blocks_kernel {
 
 constexpr u32 kThreads = kRunsPerTask * gpu::kWarpSize;
-// As many as shared memory allows.
+// Shared memory allows no more thread blocks.
 constexpr u32 kTasksPerMultiprocessor = 5;
 
 // Writes a block's codes over its tokens, followed by ones.
@@ -17,7 +16,7 @@ __device__ __forceinline__ BitString write_codes(const Block& block) {
   u32 pending = 0;
   block.for_each_symbol([&](u32 entry, u32 value) {
     const u32 code = gpu::load_shared_32(entry);
-    const u32 earlier = __funnelshift_l(tail, 0, code);  // These shifts see only the length.
+    const u32 earlier = __funnelshift_l(tail, 0, code);  // These shifts use only the length field.
     tail = __funnelshift_l(0, tail, code) | code >> kLengthBits | value;
     pending += code % (1 << kLengthBits);
     if (pending >= 32) {
@@ -38,22 +37,22 @@ __device__ __forceinline__ u8 marker_after(const Frame& frame, const Block& bloc
   return block.mcu + 1 == frame.mcus ? marker::kEoi : marker::kRst0 + block.interval % 8;
 }
 
-// Joins the lanes' bits into pieces in the arena. A lane stores the words that end in its block.
-__device__ __forceinline__ void store_pieces(const Job& job, const Frame& frame, const Block& block,
-                                             BitString own) {
-  own.length |= block.starts_interval ? BitString::kCut : 0;
+// Joins the lanes' bits into fragments in the arena. A lane stores the words that end in its block.
+__device__ __forceinline__ void store_fragments(const Job& job, const Frame& frame,
+                                                const Block& block, BitString local) {
+  local.length |= block.starts_interval ? BitString::kRestart : 0;
   const BitString scanned =
-      gpu::warp_scan(own, BitString{}, [](BitString a, BitString b) { return a.then(b); }).before;
+      gpu::warp_scan(local, BitString{}, [](BitString a, BitString b) { return a.then(b); }).before;
   const BitString before = block.starts_interval ? BitString{} : scanned;
-  const BitString through = before.then(own);
-  const bool ends_piece = block.is_coded && (block.ends_pass || block.ends_interval);
-  const u32 words_through = (through.bits() + (ends_piece ? 31 : 0)) / 32;
+  const BitString through = before.then(local);
+  const bool ends_fragment = block.is_coded && (block.ends_pass || block.ends_interval);
+  const u32 words_through = (through.bits() + (ends_fragment ? 31 : 0)) / 32;
   const u32 words = words_through - before.bits() / 32;
   const gpu::Scanned<u32> counted = gpu::warp_sum(words);
-  const u32 claimed = claim_words(job, counted.total);
+  const u32 allocated = allocate_words(job, counted.total);
 
-  if (claimed != Piece::kNowhere) {
-    u32* to = job.workspace[job.arena] + claimed + counted.before;
+  if (allocated != Fragment::kUnallocated) {
+    u32* to = job.workspace[job.arena] + allocated + counted.before;
     u32 earlier = before.tail;
 #pragma unroll 1
     for (u32 i = 0; i < words; ++i) {
@@ -62,26 +61,28 @@ __device__ __forceinline__ void store_pieces(const Job& job, const Frame& frame,
       earlier = later;
     }
   }
-  if (ends_piece) {
-    // Each pass and each interval starts a piece. Where both do at once, one is empty.
-    Piece* piece = job.workspace[frame.pieces] + block.pass + block.interval;
-    const u32 first_word =
-        claimed == Piece::kNowhere ? claimed : claimed + counted.before + words - words_through;
-    *piece = {first_word,
-              static_cast<u16>(through.bits()),
-              static_cast<u8>(through.tail),
-              marker_after(frame, block),
-              0,
-              0,
-              0};
+  if (ends_fragment) {
+    // Each pass and each interval starts a fragment. Where both start at once, one fragment is
+    // empty.
+    Fragment* fragment = job.workspace[frame.fragments] + block.pass + block.interval;
+    const u32 first_word = allocated == Fragment::kUnallocated
+                               ? allocated
+                               : allocated + counted.before + words - words_through;
+    *fragment = {first_word,
+                 static_cast<u16>(through.bits()),
+                 static_cast<u8>(through.tail),
+                 marker_after(frame, block),
+                 0,
+                 0,
+                 0};
     if (block.ends_pass && block.ends_interval && block.mcu + 1 < frame.mcus) {
-      piece[1] = {};
+      fragment[1] = {};
     }
   }
 }
 
-// A warp takes a run of MCUs, and a thread a block at a time. The code for alpha would cost other
-// images 4%, so they have a kernel without it.
+// One warp for each run of MCUs, and one thread for a block at a time. The code for alpha would
+// cost other images 4%, so they have a kernel without it.
 template <bool kHasAlpha>
 __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) code_runs(Job job) {
   auto& memory = gpu::shared<TaskMemory>();
@@ -89,11 +90,11 @@ __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) code_runs(J
   gpu::block_copy(&memory.tables, job.workspace[memory.frame.codes]);
   __syncthreads();
   for_each_pass<kHasAlpha>(job, task, memory, [&](const Block& block) {
-    store_pieces(job, memory.frame, block, block.is_coded ? write_codes(block) : BitString{});
+    store_fragments(job, memory.frame, block, block.is_coded ? write_codes(block) : BitString{});
   });
 }
 
-// The same threads. Making the coefficients twice costs less than storing them.
+// The threads are as in code_runs(). Computing the coefficients twice costs less than storing them.
 template <bool kHasAlpha>
 __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) count_runs(Job job) {
   auto& memory = gpu::shared<TaskMemory>();

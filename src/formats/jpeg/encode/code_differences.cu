@@ -1,5 +1,4 @@
-// From pixels to the Huffman codes of a lossless file, or to how often each category occurs.
-#include "formats/jpeg/encode/arena.cuh"
+// Turns pixels into the Huffman codes of a lossless file, or counts how often each category occurs.
 #include "formats/jpeg/encode/bit_string.cuh"
 #include "formats/jpeg/encode/difference.hpp"
 
@@ -8,12 +7,12 @@ namespace code_differences_kernel {
 
 constexpr u32 kThreads = kRunsPerTask * gpu::kWarpSize;
 
-// At first counts, and then codes.
+// The table holds counts at first, and then codes.
 __device__ __forceinline__ u32* table_of(const Job& job, const Frame& frame) {
   return job.workspace[frame.codes]->of[0] + kFirstDcSymbol;
 }
 
-// The pixels of one piece, counted along the rows.
+// The pixels of one fragment, in raster order.
 struct Pass {
   u32 interval_start;
   u32 first;
@@ -21,10 +20,10 @@ struct Pass {
   u8 marker;
 };
 
-// What a warp knows of its image.
-class Picture {
+// Computes the differences of an image for one warp.
+class Differencer {
  public:
-  __device__ __forceinline__ Picture(const Job& job, const Frame& frame)
+  __device__ __forceinline__ Differencer(const Job& job, const Frame& frame)
       : data_(frame.samples.data != nullptr ? frame.samples.data
                                             : job.workspace[frame.samples.staged]),
         pitch_bytes_(frame.samples.pitch_bytes),
@@ -39,11 +38,11 @@ class Picture {
         middle_(first_prediction(frame.precision, 0)),
         is_wide_(frame.samples.is_wide) {}
 
-  [[nodiscard]] __device__ __forceinline__ Pass pass(u32 piece) const {
+  [[nodiscard]] __device__ __forceinline__ Pass pass(u32 fragment) const {
     const u32 per_interval = divide_up(interval_pixels_, pass_pixels_);
-    const u32 interval = piece / per_interval;
+    const u32 interval = fragment / per_interval;
     const u32 start = interval * interval_pixels_;
-    const u32 first = start + piece % per_interval * pass_pixels_;
+    const u32 first = start + fragment % per_interval * pass_pixels_;
     const u32 end = min(start + interval_pixels_, pixels_);
     if (first + pass_pixels_ < end) {
       return {start, first, first + pass_pixels_, 0};
@@ -52,20 +51,20 @@ class Picture {
             static_cast<u8>(end == pixels_ ? marker::kEoi : marker::kRst0 + interval % 8)};
   }
 
-  // Neighbouring lanes take neighbouring pixels. For each sample it calls visit(its place in the
-  // pass, the sample, its difference).
+  // Calls visit(index in the pass, sample, difference) for each sample. Neighbouring lanes take
+  // neighbouring pixels.
   template <class Visit>
   __device__ __forceinline__ void for_each_sample(const Pass& pass, const Visit& visit) const {
     if (is_wide_) {
-      walk<u16>(pass, visit);
+      visit_samples<u16>(pass, visit);
     } else {
-      walk<u8>(pass, visit);
+      visit_samples<u8>(pass, visit);
     }
   }
 
  private:
   template <class Sample, class Visit>
-  __device__ __forceinline__ void walk(const Pass& pass, const Visit& visit) const {
+  __device__ __forceinline__ void visit_samples(const Pass& pass, const Visit& visit) const {
     const u32 first = pass.first + threadIdx.x % gpu::kWarpSize;
     const u32 columns = gpu::kWarpSize % width_;
     const std::ptrdiff_t stride = gpu::kWarpSize / width_ * pitch_bytes_ + columns * pixel_bytes_;
@@ -92,7 +91,7 @@ class Picture {
     return __ldg(reinterpret_cast<const Sample*>(at));
   }
 
-  // An interval's first row looks left, and its first column up.
+  // An interval's first row is predicted from the left, and its first column from above.
   template <class Sample>
   __device__ __forceinline__ int prediction(const u8* at, bool has_left, bool has_above) const {
     if (predictor_ > 1 && has_left && has_above) {
@@ -117,41 +116,42 @@ class Picture {
   bool is_wide_;
 };
 
-// The whole warp calls visit(piece) for each of its share of the task's.
+// The whole warp calls visit(fragment) for each of its fragments of the task.
 template <class Visit>
-__device__ __forceinline__ void for_each_piece(const Frame& frame, gpu::Task task,
-                                               const Visit& visit) {
-  const u32 first = task.index * frame.pieces_per_task;
-  const u32 end = min(first + frame.pieces_per_task, frame.piece_count);
-  for (u32 piece = first + threadIdx.x / gpu::kWarpSize; piece < end; piece += kRunsPerTask) {
-    visit(piece);
+__device__ __forceinline__ void for_each_fragment(const Frame& frame, gpu::Task task,
+                                                  const Visit& visit) {
+  const u32 first = task.index * frame.fragments_per_task;
+  const u32 end = min(first + frame.fragments_per_task, frame.fragment_count);
+  for (u32 fragment = first + threadIdx.x / gpu::kWarpSize; fragment < end;
+       fragment += kRunsPerTask) {
+    visit(fragment);
   }
 }
 
 // A few categories take most samples, so each lane counts in a bank of its own.
-struct Tallies {
+struct Histogram {
   u32 of[kCategories][gpu::kWarpSize];
 };
 
-// A warp takes a pass at a time, and a thread a pixel at a time.
+// One warp for a pass at a time, and one thread for a pixel at a time.
 __global__ void __launch_bounds__(kThreads) count_passes(Job job) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const Frame& frame = job.workspace[job.frames][task.item];
-  const Picture picture(job, frame);
+  const Differencer differencer(job, frame);
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  auto& tallies = gpu::shared<Tallies>();
+  auto& histogram = gpu::shared<Histogram>();
   for (u32 category = threadIdx.x / gpu::kWarpSize; category < kCategories;
        category += kRunsPerTask) {
-    tallies.of[category][lane] = 0;
+    histogram.of[category][lane] = 0;
   }
   __syncthreads();
   u32 used_bits = 0;
-  for_each_piece(frame, task, [&](u32 piece) {
-    picture.for_each_sample(picture.pass(piece),
-                            [&](u32 /*place*/, u32 sample, Difference difference) {
-                              used_bits |= sample;
-                              atomicAdd(&tallies.of[difference.category][lane], 1U);
-                            });
+  for_each_fragment(frame, task, [&](u32 fragment) {
+    differencer.for_each_sample(differencer.pass(fragment),
+                                [&](u32 /*index*/, u32 sample, Difference difference) {
+                                  used_bits |= sample;
+                                  atomicAdd(&histogram.of[difference.category][lane], 1U);
+                                });
   });
   used_bits = gpu::warp_scan(used_bits, 0U, [](u32 a, u32 b) { return a | b; }).total;
   if (lane == 0) {
@@ -161,7 +161,7 @@ __global__ void __launch_bounds__(kThreads) count_passes(Job job) {
   if (const u32 category = threadIdx.x; category < kCategories) {
     u32 count = 0;
     for (u32 i = 0; i < gpu::kWarpSize; ++i) {
-      count += tallies.of[category][(i + category) % gpu::kWarpSize];
+      count += histogram.of[category][(i + category) % gpu::kWarpSize];
     }
     if (count > 0) {
       atomicAdd(table_of(job, frame) + category, count);
@@ -169,7 +169,7 @@ __global__ void __launch_bounds__(kThreads) count_passes(Job job) {
   }
 }
 
-// With the spare ones, lanes that each read their own codes meet in no bank.
+// The padding avoids bank conflicts when each lane reads its own codes.
 using PassCodes = u32[gpu::kWarpSize][kSamplesPerLane + 1];
 
 struct CodeMemory {
@@ -177,32 +177,33 @@ struct CodeMemory {
   PassCodes passes[kRunsPerTask];
 };
 
-// A one stands above its bits.
+// The code has a leading sentinel bit.
 __device__ __forceinline__ BitString string_of(u32 code) {
   const u32 length = width_in_bits(code) - 1;
   return {code ^ 1U << length, length};
 }
 
-// Joins each lane's `count` codes into a piece in the arena. A lane stores the words that end in
+// Joins each lane's `count` codes into a fragment in the arena. A lane stores the words that end in
 // its codes.
-__device__ __forceinline__ void store_piece(const Job& job, const u32* codes, u32 count, u8 marker,
-                                            Piece& piece) {
-  BitString own{};
+__device__ __forceinline__ void store_fragment(const Job& job, const u32* codes, u32 count,
+                                               u8 marker, Fragment& fragment) {
+  BitString local{};
 #pragma unroll 4
   for (u32 i = 0; i < count; ++i) {
-    own = own.then(string_of(codes[i]));
+    local = local.then(string_of(codes[i]));
   }
   const auto [before, total] =
-      gpu::warp_scan(own, BitString{}, [](BitString a, BitString b) { return a.then(b); });
-  const u32 claimed = claim_words(job, divide_up(total.length, 32));
+      gpu::warp_scan(local, BitString{}, [](BitString a, BitString b) { return a.then(b); });
+  const u32 allocated = allocate_words(job, divide_up(total.length, 32));
   const bool is_last = threadIdx.x % gpu::kWarpSize == gpu::kWarpSize - 1;
   if (is_last) {
-    piece = {claimed, static_cast<u16>(total.length), static_cast<u8>(total.tail), marker, 0, 0, 0};
+    fragment = {
+        allocated, static_cast<u16>(total.length), static_cast<u8>(total.tail), marker, 0, 0, 0};
   }
-  if (claimed == Piece::kNowhere) {
+  if (allocated == Fragment::kUnallocated) {
     return;
   }
-  u32* to = job.workspace[job.arena] + claimed + before.length / 32;
+  u32* to = job.workspace[job.arena] + allocated + before.length / 32;
   u32 tail = before.tail;
   u32 pending = before.length % 32;
 #pragma unroll 4
@@ -221,29 +222,29 @@ __device__ __forceinline__ void store_piece(const Job& job, const u32* codes, u3
   }
 }
 
-// The same threads find the codes, and then each joins a run of them.
+// The threads look up codes as in count_passes(), and then each thread joins a range of the codes.
 __global__ void __launch_bounds__(kThreads) code_passes(Job job) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const Frame& frame = job.workspace[job.frames][task.item];
-  const Picture picture(job, frame);
+  const Differencer differencer(job, frame);
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   auto& memory = gpu::shared<CodeMemory>();
   if (threadIdx.x < kCategories) {
-    // Only pixels that have changed since they were counted find no code.
+    // A category lacks a code only if the pixels have changed since they were counted.
     memory.table[threadIdx.x] = max(table_of(job, frame)[threadIdx.x], 1U);
   }
   __syncthreads();
   PassCodes& codes = memory.passes[threadIdx.x / gpu::kWarpSize];
-  for_each_piece(frame, task, [&](u32 piece) {
-    const Pass pass = picture.pass(piece);
-    picture.for_each_sample(pass, [&](u32 place, u32 /*sample*/, Difference difference) {
-      codes[place / kSamplesPerLane][place % kSamplesPerLane] =
+  for_each_fragment(frame, task, [&](u32 fragment) {
+    const Pass pass = differencer.pass(fragment);
+    differencer.for_each_sample(pass, [&](u32 index, u32 /*sample*/, Difference difference) {
+      codes[index / kSamplesPerLane][index % kSamplesPerLane] =
           memory.table[difference.category] | difference.value;
     });
     __syncwarp();
     const u32 samples = (pass.end - pass.first) * frame.components;
     const u32 count = min(samples - min(samples, lane * kSamplesPerLane), kSamplesPerLane);
-    store_piece(job, codes[lane], count, pass.marker, job.workspace[frame.pieces][piece]);
+    store_fragment(job, codes[lane], count, pass.marker, job.workspace[frame.fragments][fragment]);
     __syncwarp();
   });
 }

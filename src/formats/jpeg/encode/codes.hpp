@@ -1,4 +1,4 @@
-// Huffman codes in the form that the encoder's kernels look them up. For host and device.
+// Huffman codes in the form in which the encoder looks them up, for host and device.
 #pragma once
 
 #include "formats/jpeg/format.hpp"
@@ -7,18 +7,18 @@ namespace pixrush::jpeg::encoder {
 
 // An AC symbol is its own index: sixteen times a run of zeros, plus a size. DC sizes follow.
 constexpr u32 kEndOfBlock = 0x00;
-constexpr u32 kSixteenZeros = 0xF0;
+constexpr u32 kZrl = 0xF0;
 constexpr u32 kFirstDcSymbol = 256;
-constexpr u32 kCategories = 17;  // The sizes of a difference. Only lossless files have all.
+constexpr u32 kCategories = 17;  // The sizes of a difference. Only lossless files use all of them.
 constexpr u32 kSymbols = round_up(kFirstDcSymbol + kCategories, 4);
 
-// For luma and for chroma, a code or a count for each symbol.
+// A code or a count for each symbol, for luma and for chroma.
 struct alignas(16) SymbolTables {
   u32 of[2][kSymbols];
 };
 
-// A code has a length in its low bits, and above them the bits to write, which end in zeros for the
-// value that follows the symbol.
+// An entry has the length in its low bits. Above them are the bits to write, which end in zeros for
+// the value that follows the symbol.
 constexpr u32 kLengthBits = 5;
 
 // `table` is sixteen counts and then the symbols (T.81 C).
@@ -33,7 +33,7 @@ PIXRUSH_HOST_DEVICE void for_each_code(const u8* table, const Visit& visit) {
   }
 }
 
-// `codes` starts at the class's first.
+// `codes` points to the first entry of the table's class, DC or AC.
 PIXRUSH_HOST_DEVICE void derive_codes(const u8* table, u32* codes) {
   for_each_code(table, [codes](u32 symbol, u32 code, u32 length) {
     const u32 size = symbol % 16;
@@ -41,9 +41,9 @@ PIXRUSH_HOST_DEVICE void derive_codes(const u8* table, u32* codes) {
   });
 }
 
-// In a lossless file a code and its value take up to 31 bits, which leaves no room for a length. So
-// a one stands above them.
-PIXRUSH_HOST_DEVICE void derive_bare_codes(const u8* table, u32* codes) {
+// In a lossless file a code and its value take up to 31 bits, so no length fits. A leading sentinel
+// bit gives the length instead.
+PIXRUSH_HOST_DEVICE void derive_lossless_codes(const u8* table, u32* codes) {
   for_each_code(table, [codes](u32 symbol, u32 code, u32 length) {
     codes[symbol] = (1U << length | code) << symbol % 16;
   });

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/views.hpp"
-#include "formats/jpeg/encode/lossless_cpu.hpp"
 #include "formats/jpeg/libjpeg.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
 #include "pixel/convert.hpp"
@@ -12,24 +11,24 @@
 namespace pixrush::jpeg {
 namespace {
 
-// The library's own memory destination leaks if encoding fails.
+// libjpeg's jpeg_mem_dest() leaks if encoding fails.
 struct VectorDestination : jpeg_destination_mgr {
   std::vector<u8> bytes;
 
   VectorDestination() : jpeg_destination_mgr{} {
-    init_destination = [](j_compress_ptr library) { of(library).grow(); };
-    empty_output_buffer = [](j_compress_ptr library) -> boolean {
-      of(library).grow();
+    init_destination = [](j_compress_ptr cinfo) { of(cinfo).grow(); };
+    empty_output_buffer = [](j_compress_ptr cinfo) -> boolean {
+      of(cinfo).grow();
       return TRUE;
     };
-    term_destination = [](j_compress_ptr library) {
-      of(library).bytes.resize(of(library).bytes.size() - library->dest->free_in_buffer);
-      of(library).bytes.shrink_to_fit();  // The caller may keep many small files.
+    term_destination = [](j_compress_ptr cinfo) {
+      of(cinfo).bytes.resize(of(cinfo).bytes.size() - cinfo->dest->free_in_buffer);
+      of(cinfo).bytes.shrink_to_fit();  // The caller may keep many small files.
     };
   }
 
-  static VectorDestination& of(j_compress_ptr library) {
-    return *static_cast<VectorDestination*>(library->dest);
+  static VectorDestination& of(j_compress_ptr cinfo) {
+    return *static_cast<VectorDestination*>(cinfo->dest);
   }
 
   void grow() {
@@ -41,57 +40,57 @@ struct VectorDestination : jpeg_destination_mgr {
   }
 };
 
-// The passes of a progressive or optimised file run within one call of the library, which reports
-// its progress for each row of MCUs there, and for each call that gives it rows.
-struct InterruptingProgress : jpeg_progress_mgr {
+// The passes of a progressive or optimised file run within one libjpeg call. libjpeg reports
+// progress for each row of MCUs there, and for each call that gives it rows.
+struct CancelMonitor : jpeg_progress_mgr {
   CancelToken* cancel;
 
-  explicit InterruptingProgress(CancelToken& call) : jpeg_progress_mgr{}, cancel(&call) {
-    progress_monitor = [](j_common_ptr library) {
-      static_cast<InterruptingProgress*>(library->progress)->cancel->check();
+  explicit CancelMonitor(CancelToken& token) : jpeg_progress_mgr{}, cancel(&token) {
+    progress_monitor = [](j_common_ptr cinfo) {
+      static_cast<CancelMonitor*>(cinfo->progress)->cancel->check();
     };
   }
 };
 
-void apply(const Settings& settings, const Original& original, jpeg_compress_struct& library) {
+void apply(const Settings& settings, const Original& source, jpeg_compress_struct& cinfo) {
   constexpr int kUnscaledPercent = 100;
-  jpeg_set_defaults(&library);
+  jpeg_set_defaults(&cinfo);
   for (size_t slot = 0; slot < settings.quantizers.size(); ++slot) {
     std::array<unsigned, kBlockSamples> table{};
     std::ranges::copy(settings.quantizers[slot], table.begin());
-    jpeg_add_quant_table(&library, static_cast<int>(slot), table.data(), kUnscaledPercent, TRUE);
+    jpeg_add_quant_table(&cinfo, static_cast<int>(slot), table.data(), kUnscaledPercent, TRUE);
   }
-  for (int c = 0; c < library.num_components; ++c) {
-    library.comp_info[c].quant_tbl_no = settings.quantizer_slot(c, library.num_components);
-    const Sampling sampling = settings.sampling(original, c);
-    library.comp_info[c].h_samp_factor = sampling.across;
-    library.comp_info[c].v_samp_factor = sampling.down;
+  for (int c = 0; c < cinfo.num_components; ++c) {
+    cinfo.comp_info[c].quant_tbl_no = settings.quantizer_slot(c, cinfo.num_components);
+    const Sampling sampling = settings.sampling(source, c);
+    cinfo.comp_info[c].h_samp_factor = sampling.across;
+    cinfo.comp_info[c].v_samp_factor = sampling.down;
   }
-  library.raw_data_in = original.is_subsampled() ? TRUE : FALSE;
-  library.optimize_coding = settings.optimize ? TRUE : FALSE;
-  library.restart_interval = settings.restart_interval;
+  cinfo.raw_data_in = source.is_subsampled() ? TRUE : FALSE;
+  cinfo.optimize_coding = settings.optimize ? TRUE : FALSE;
+  cinfo.restart_interval = settings.restart_interval;
   if (settings.progressive) {
-    jpeg_simple_progression(&library);
+    jpeg_simple_progression(&cinfo);
   }
 }
 
-void write_metadata(const Metadata& metadata, jpeg_compress_struct& library) {
+void write_metadata(const Metadata& metadata, jpeg_compress_struct& cinfo) {
   for_each_segment(metadata, [&](int code, std::string_view label, Bytes content) {
     const std::string payload = std::string(label).append(as_text(content));
-    jpeg_write_marker(&library, code, as_bytes(payload).data(), payload.size());
+    jpeg_write_marker(&cinfo, code, as_bytes(payload).data(), payload.size());
   });
 }
 
-void write_rows(const ImageView& view, jpeg_compress_struct& library) {
+void write_rows(const ImageView& view, jpeg_compress_struct& cinfo) {
   RowReader rows(view);
   for (int y = 0; y < view.height; ++y) {
     JSAMPROW row = rows.interleaved(y);
-    jpeg_write_scanlines(&library, &row, 1);
+    jpeg_write_scanlines(&cinfo, &row, 1);
   }
 }
 
 template <int kColors>
-void lay_row(const u8* from, int width, pixel::Background background, u32 opaque, u8* to) {
+void composite_row(const u8* from, int width, pixel::Background background, u32 opaque, u8* to) {
   for (const u8* end = from + std::ptrdiff_t{width} * (kColors + 1); from < end;
        from += kColors + 1, to += kColors) {
     const u32 alpha = from[kColors];
@@ -103,21 +102,21 @@ void lay_row(const u8* from, int width, pixel::Background background, u32 opaque
   }
 }
 
-// For an image with alpha. Its channels are read in their own order, whatever their strides.
-void write_rows_on(const pixel::Background& background, const Original& original,
-                   jpeg_compress_struct& library) {
-  RowReader rows(original.with_alpha);
-  std::vector<u8> laid(original.view.row_bytes());
-  for (int y = 0; y < original.height; ++y) {
-    JSAMPROW row = laid.data();
-    (original.components == 1 ? lay_row<1> : lay_row<3>)(rows.interleaved(y), original.width,
-                                                         background, (1U << original.bits) - 1,
-                                                         row);
-    jpeg_write_scanlines(&library, &row, 1);
+// Writes an image with alpha. Its channels are read in their logical order, whatever their strides.
+void write_composited_rows(const pixel::Background& background, const Original& source,
+                           jpeg_compress_struct& cinfo) {
+  RowReader rows(source.with_alpha);
+  std::vector<u8> composited(source.view.row_bytes());
+  for (int y = 0; y < source.height; ++y) {
+    JSAMPROW row = composited.data();
+    (source.components == 1 ? composite_row<1> : composite_row<3>)(rows.interleaved(y),
+                                                                   source.width, background,
+                                                                   (1U << source.bits) - 1, row);
+    jpeg_write_scanlines(&cinfo, &row, 1);
   }
 }
 
-// One component's share of a row of MCUs, in whole blocks. The plane's edges repeat.
+// One component's part of a row of MCUs, in whole blocks. The plane's edges are replicated.
 class Strip {
  public:
   Strip(const ImageView& plane, const jpeg_component_info& component)
@@ -145,48 +144,48 @@ class Strip {
   std::vector<u8> samples_;
 };
 
-void write_planes(const Original& original, jpeg_compress_struct& library) {
+void write_planes(const Original& source, jpeg_compress_struct& cinfo) {
   std::vector<Strip> strips;
-  strips.reserve(original.components);
-  for (int c = 0; c < original.components; ++c) {
-    strips.emplace_back(original.plane(c), library.comp_info[c]);
+  strips.reserve(source.components);
+  for (int c = 0; c < source.components; ++c) {
+    strips.emplace_back(source.plane(c), cinfo.comp_info[c]);
   }
-  for (int row = 0; library.next_scanline < library.image_height; ++row) {
+  for (int row = 0; cinfo.next_scanline < cinfo.image_height; ++row) {
     std::array<JSAMPARRAY, kMaxComponents> planes{};
     std::ranges::transform(strips, planes.begin(), [row](Strip& strip) { return strip.fill(row); });
-    jpeg_write_raw_data(&library, planes.data(), library.max_v_samp_factor * kBlockSide);
+    jpeg_write_raw_data(&cinfo, planes.data(), cinfo.max_v_samp_factor * kBlockSide);
   }
 }
 
 }  // namespace
 
-std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings,
+std::vector<u8> encode_on_cpu(const Original& source, const Settings& settings,
                               const Metadata& metadata, CancelToken& cancel) {
   if (settings.is_lossless()) {
-    return encoder::encode_lossless(original, settings, metadata, cancel);
+    return encoder::encode_lossless(source, settings, metadata, cancel);
   }
   VectorDestination destination;
-  InterruptingProgress progress(cancel);
-  Compressor library;
-  library->dest = &destination;
-  library->progress = &progress;
-  library->image_width = original.width;
-  library->image_height = original.height;
-  library->input_components = original.components;
-  const pixel::Background background = settings.background_for(original);
-  library->in_color_space =
-      original.blue_first && !background.is_set ? JCS_EXT_BGR : library_space(original.space);
-  apply(settings, original, *library.get());
-  jpeg_start_compress(library.get(), TRUE);
-  write_metadata(metadata, *library.get());
-  if (original.is_subsampled()) {
-    write_planes(original, *library.get());
+  CancelMonitor progress(cancel);
+  Compressor cinfo;
+  cinfo->dest = &destination;
+  cinfo->progress = &progress;
+  cinfo->image_width = source.width;
+  cinfo->image_height = source.height;
+  cinfo->input_components = source.components;
+  const pixel::Background background = settings.background_for(source);
+  cinfo->in_color_space =
+      source.blue_first && !background.is_set ? JCS_EXT_BGR : library_space(source.space);
+  apply(settings, source, *cinfo.get());
+  jpeg_start_compress(cinfo.get(), TRUE);
+  write_metadata(metadata, *cinfo.get());
+  if (source.is_subsampled()) {
+    write_planes(source, *cinfo.get());
   } else if (background.is_set) {
-    write_rows_on(background, original, *library.get());
+    write_composited_rows(background, source, *cinfo.get());
   } else {
-    write_rows(original.view, *library.get());
+    write_rows(source.view, *cinfo.get());
   }
-  jpeg_finish_compress(library.get());
+  jpeg_finish_compress(cinfo.get());
   return std::move(destination.bytes);
 }
 

@@ -1,4 +1,4 @@
-// The CPU engine's JPEG encoder: libjpeg-turbo, but for lossless files.
+// The CPU engine's JPEG encoder, which uses libjpeg-turbo for all but lossless files.
 #pragma once
 
 #include <vector>
@@ -8,8 +8,14 @@
 
 namespace pixrush::jpeg {
 
-// From host memory of any strides, which check_encodable() has passed.
-std::vector<u8> encode_on_cpu(const Original& original, const Settings& settings,
+// Encodes an image that passed check_encodable(), from host memory with any strides.
+std::vector<u8> encode_on_cpu(const Original& source, const Settings& settings,
                               const Metadata& metadata, CancelToken& cancel);
+
+// libjpeg-turbo has a lossless encoder only from release 3 on.
+namespace encoder {
+std::vector<u8> encode_lossless(const Original& source, const Settings& settings,
+                                const Metadata& metadata, CancelToken& cancel);
+}  // namespace encoder
 
 }  // namespace pixrush::jpeg

@@ -1,4 +1,4 @@
-// What a lossless file holds for a sample (T.81 H.1.2). For host and device.
+// The coded difference of a lossless sample (T.81 H.1.2), for host and device.
 #pragma once
 
 #include "formats/jpeg/prediction.hpp"
@@ -14,7 +14,7 @@ PIXRUSH_HOST_DEVICE u32 width_in_bits(u32 value) {
 }
 
 struct Difference {
-  // It wraps at 65,536, whatever the depth.
+  // The difference wraps at 65,536 at any precision.
   PIXRUSH_HOST_DEVICE Difference(int sample, int prediction) {
     const int wrapped = static_cast<i16>(sample - prediction);
     category = width_in_bits(wrapped < 0 ? -wrapped : wrapped);
@@ -22,7 +22,8 @@ struct Difference {
   }
 
   u32 category;
-  u32 value;  // The bits that follow its code. Category 16 has one difference, and so none.
+  // The extra bits after the code. Category 16 has only one difference, and so no extra bits.
+  u32 value;
 };
 
 }  // namespace pixrush::jpeg::encoder

@@ -1,5 +1,5 @@
-// From pixels to the samples of a pass's blocks: libjpeg-turbo's colour conversion, downsampling
-// and edges, to the last bit.
+// Turns pixels into the samples of a pass's blocks. Colour conversion, downsampling and edge
+// padding are bit-exact with libjpeg-turbo.
 #pragma once
 
 #include "formats/jpeg/encode/read_pixels.cuh"
@@ -8,14 +8,14 @@
 
 namespace pixrush::jpeg::encoder {
 
-// Two words a row. With the spare ones, lanes that each read a block meet in no bank.
+// A row takes two words. The padding avoids bank conflicts when each lane reads one block.
 struct alignas(16) SampleBlock {
   u32 words[kBlockSamples / 4 + 4];
 };
 
-// Eight samples of each of two rows, in half words, so that they can be summed. For each row and
-// each four samples, the two at even places and the two at odd places.
-struct Spread {
+// Eight samples of each of two rows, in half words so that they can be summed. Each group of four
+// samples has a word for its even columns and a word for its odd columns.
+struct UnpackedRows {
   u32 even[2][2];
   u32 odd[2][2];
 
@@ -26,8 +26,8 @@ struct Spread {
 
 constexpr u32 kLowBytes = 0x00FF00FF;
 
-__device__ __forceinline__ Spread spread(const Rows<2>& rows) {
-  Spread samples;
+__device__ __forceinline__ UnpackedRows unpack(const Rows<2>& rows) {
+  UnpackedRows samples;
 #pragma unroll
   for (int quad = 0; quad < 4; ++quad) {
     samples.even[quad / 2][quad % 2] = rows.words[quad / 2][quad % 2] & kLowBytes;
@@ -36,9 +36,9 @@ __device__ __forceinline__ Spread spread(const Rows<2>& rows) {
   return samples;
 }
 
-// (kRed R + kGreen G + kBlue B + kOffset) >> 16, which must be from 0 to 255.
+// Computes (kRed R + kGreen G + kBlue B + kOffset) >> 16, which must be from 0 to 255.
 template <class Weight, int kRed, int kGreen, int kBlue, u32 kOffset>
-__device__ __forceinline__ Spread weigh(const Rows<6>& pixels, bool blue_first) {
+__device__ __forceinline__ UnpackedRows weighted_sum(const Rows<6>& pixels, bool blue_first) {
   const auto pair = [blue_first](int low, int high, int other_low, int other_high) {
     return blue_first ? gpu::half_words(other_low, other_high) : gpu::half_words(low, high);
   };
@@ -51,7 +51,7 @@ __device__ __forceinline__ Spread weigh(const Rows<6>& pixels, bool blue_first) 
   const auto high = [](u32 weights, u32 bytes, u32 sum) {
     return gpu::dot_pair<Weight, 1>(weights, bytes, sum);
   };
-  Spread samples;
+  UnpackedRows samples;
 #pragma unroll
   for (int quad = 0; quad < 4; ++quad) {
     const u32* in = &pixels.words[quad / 2][quad % 2 * 3];
@@ -65,18 +65,18 @@ __device__ __forceinline__ Spread weigh(const Rows<6>& pixels, bool blue_first) 
   return samples;
 }
 
-// BT.601's weights, in 16 bits.
-__device__ __forceinline__ Spread luma_of(const Rows<6>& pixels, bool blue_first) {
-  return weigh<u16, 19595, 38470, 7471, 1 << 15>(pixels, blue_first);
+// The weights are those of BT.601, in 16 bits.
+__device__ __forceinline__ UnpackedRows luma_of(const Rows<6>& pixels, bool blue_first) {
+  return weighted_sum<u16, 19595, 38470, 7471, 1 << 15>(pixels, blue_first);
 }
 
-// A weight of one half fits a signed half word only if it is negative. So this finds 255 less the
-// chroma, and subtracts that.
+// A weight of one half fits a signed half word only if it is negative. So this computes 255 minus
+// the chroma, and subtracts that from 255.
 template <pixel::PrimaryWeights kOf>
-__device__ __forceinline__ Spread chroma_of(const Rows<6>& pixels, bool blue_first) {
+__device__ __forceinline__ UnpackedRows chroma_of(const Rows<6>& pixels, bool blue_first) {
   constexpr u32 kOffset = (128 << 16) + (1 << 15) - 1;
-  Spread samples =
-      weigh<i16, -kOf.red, -kOf.green, -kOf.blue, 0xFFFFFF - kOffset>(pixels, blue_first);
+  UnpackedRows samples =
+      weighted_sum<i16, -kOf.red, -kOf.green, -kOf.blue, 0xFFFFFF - kOffset>(pixels, blue_first);
 #pragma unroll
   for (int quad = 0; quad < 4; ++quad) {
     samples.even[quad / 2][quad % 2] = kLowBytes - samples.even[quad / 2][quad % 2];
@@ -85,24 +85,24 @@ __device__ __forceinline__ Spread chroma_of(const Rows<6>& pixels, bool blue_fir
   return samples;
 }
 
-// Where eight columns of two rows go within their MCU.
-struct Spot {
+// Writes eight columns of two rows into their MCU.
+struct McuWriter {
   SampleBlock* blocks;
   u32 across;  // The MCU's size, in blocks.
   u32 down;
-  u32 column;  // In blocks.
+  u32 column;  // The column counts blocks.
   u32 row_pair;
 
-  // Below the image `repeats` the lower row.
-  __device__ __forceinline__ void store_first(const Spread& samples, bool repeats) const {
+  // `repeats` stores the lower row twice, for rows below the image.
+  __device__ __forceinline__ void store_first(const UnpackedRows& samples, bool repeats) const {
     const uint2 lower = {samples.packed(1, 0), samples.packed(1, 1)};
     const uint2 upper = repeats ? lower : uint2{samples.packed(0, 0), samples.packed(0, 1)};
     *reinterpret_cast<uint4*>(&blocks[row_pair / 4 * across + column].words[row_pair % 4 * 4]) = {
         upper.x, upper.y, lower.x, lower.y};
   }
 
-  // The rounding alternates from column to column, where two are averaged.
-  __device__ __forceinline__ void store_other(u32 component, const Spread& samples) const {
+  // Where two columns are averaged, the rounding bias alternates from column to column.
+  __device__ __forceinline__ void store_other(u32 component, const UnpackedRows& samples) const {
     u32* words = blocks[across * down + component - 1].words;
     const auto& [even, odd] = samples;
     if (across == 2 && down == 2) {
@@ -140,23 +140,23 @@ struct Spot {
   }
 };
 
-struct McuPlace {
+struct McuPosition {
   u32 column;
   u32 row;
 };
 
-__device__ __forceinline__ McuPlace place_of(const Frame& frame, u32 mcu) {
-  const u32 row = __umulhi(mcu, frame.over_mcus_across);  // This may be one too low.
+__device__ __forceinline__ McuPosition position_of(const Frame& frame, u32 mcu) {
+  const u32 row = __umulhi(mcu, frame.reciprocal_mcus_across);  // This may be one too low.
   const u32 column = mcu - row * frame.mcus_across;
-  return column < frame.mcus_across ? McuPlace{column, row}
-                                    : McuPlace{column - frame.mcus_across, row + 1};
+  return column < frame.mcus_across ? McuPosition{column, row}
+                                    : McuPosition{column - frame.mcus_across, row + 1};
 }
 
-// A lane's share of filling a pass's blocks: a column of eight pixels, and some of its row pairs.
+// A lane's part in filling a pass's blocks: some of the row pairs of a column eight pixels wide.
 template <bool kHasAlpha>
-class Filler {
+class BlockFiller {
  public:
-  __device__ __forceinline__ Filler(const Frame& frame, u32 lane) {
+  __device__ __forceinline__ BlockFiller(const Frame& frame, u32 lane) {
     const u32 columns = frame.mcus_per_pass * frame.across;
     column_ = lane % columns;
     step_ = gpu::kWarpSize / columns;
@@ -169,74 +169,74 @@ class Filler {
     const Samples& samples = frame.samples;
     const u32 slot = column_ >> (frame.across - 1);
     const u32 mcu = first_mcu + slot;
-    const Spot spot{blocks + slot * frame.blocks_per_mcu, frame.across, frame.down,
-                    column_ & (frame.across - 1), first_pair_};
-    const McuPlace place = place_of(frame, mcu);
-    const u32 left = (place.column * spot.across + spot.column) * kBlockSide;
-    const u32 top = place.row * spot.down * kBlockSide;
+    const McuWriter writer{blocks + slot * frame.blocks_per_mcu, frame.across, frame.down,
+                           column_ & (frame.across - 1), first_pair_};
+    const McuPosition position = position_of(frame, mcu);
+    const u32 left = (position.column * writer.across + writer.column) * kBlockSide;
+    const u32 top = position.row * writer.down * kBlockSide;
     // Whole words would reach out of the image from its first MCU, and from its last two.
-    const bool is_inside = samples.is_plain && mcu > 0 && mcu + 2 < frame.mcus &&
+    const bool is_inside = samples.is_packed_rgb && mcu > 0 && mcu + 2 < frame.mcus &&
                            left + kBlockSide <= samples.width &&
-                           top + spot.down * kBlockSide <= samples.height;
+                           top + writer.down * kBlockSide <= samples.height;
     if (__ballot_sync(gpu::kAllLanes, is_inside) != gpu::kAllLanes) {
       if (mcu < frame.mcus) {
-        fill_anywhere(frame, spot, left, top);
+        fill_anywhere(frame, writer, left, top);
       }
-    } else if (spot.across == 2 && spot.down == 2) {  // The usual sampling gets code of its own.
-      fill_inside(frame, {spot.blocks, 2, 2, spot.column, spot.row_pair}, left, top);
+    } else if (writer.across == 2 && writer.down == 2) {  // The usual sampling is specialised.
+      fill_inside(frame, {writer.blocks, 2, 2, writer.column, writer.row_pair}, left, top);
     } else {
-      fill_inside(frame, spot, left, top);
+      fill_inside(frame, writer, left, top);
     }
   }
 
  private:
-  // It takes a third fewer instructions than the general way.
-  __device__ __forceinline__ void fill_inside(const Frame& frame, Spot spot, u32 left,
+  // This path takes a third fewer instructions than fill_anywhere().
+  __device__ __forceinline__ void fill_inside(const Frame& frame, McuWriter writer, u32 left,
                                               u32 top) const {
     const std::ptrdiff_t pitch = frame.samples.pitch_bytes;
     const bool aligned = frame.samples.aligned;
     const bool blue_first = frame.samples.blue_first;
-    const u32 pass_bytes = frame.mcus_per_pass * spot.across * kBlockSide * 3;
-    const u8* upper = frame.samples.data + (top + 2 * spot.row_pair) * pitch + left * 3;
+    const u32 pass_bytes = frame.mcus_per_pass * writer.across * kBlockSide * 3;
+    const u8* upper = frame.samples.data + (top + 2 * writer.row_pair) * pitch + left * 3;
 #pragma unroll 1
-    for (; spot.row_pair < kBlockSide / 2 * spot.down; spot.row_pair += step_) {
+    for (; writer.row_pair < kBlockSide / 2 * writer.down; writer.row_pair += step_) {
       const Rows<6> pixels = read_rows<6>({upper, upper + pitch}, aligned);
-      gpu::prefetch_far(upper + pass_bytes);  // For the next pass, which gains 2.5%.
+      gpu::prefetch_far(upper + pass_bytes);  // Prefetching the next pass gains 2.5%.
       gpu::prefetch_far(upper + pitch + pass_bytes);
       upper += 2 * step_ * pitch;
-      spot.store_colors(pixels, blue_first, false);
+      writer.store_colors(pixels, blue_first, false);
     }
   }
 
-  __device__ __forceinline__ void fill_anywhere(const Frame& frame, Spot spot, u32 left,
+  __device__ __forceinline__ void fill_anywhere(const Frame& frame, McuWriter writer, u32 left,
                                                 u32 top) const {
     const Samples samples = frame.samples;
-    // Below the image it is the last row after downsampling that repeats.
-    const u32 last_upper = (samples.height - 1) & -spot.down;
+    // Below the image, the last row after downsampling is replicated.
+    const u32 last_upper = (samples.height - 1) & -writer.down;
 #pragma unroll 1
-    for (; spot.row_pair < kBlockSide / 2 * spot.down; spot.row_pair += step_) {
-      const u32 y = top + 2 * spot.row_pair;
+    for (; writer.row_pair < kBlockSide / 2 * writer.down; writer.row_pair += step_) {
+      const u32 y = top + 2 * writer.row_pair;
       const Window<kHasAlpha> window(samples, left, min(y, last_upper),
                                      min(y + 1, samples.height - 1));
       if (samples.converts) {
-        spot.store_colors(window.read_colors(), samples.blue_first, y >= samples.height);
+        writer.store_colors(window.read_colors(), samples.blue_first, y >= samples.height);
       } else {
-        fill_unconverted(window, frame.components, spot, y >= samples.height);
+        fill_unconverted(window, frame.components, writer, y >= samples.height);
       }
     }
   }
 
   __device__ __forceinline__ static void fill_unconverted(const Window<kHasAlpha>& window,
-                                                          u32 components, const Spot& spot,
+                                                          u32 components, const McuWriter& writer,
                                                           bool repeats) {
 #pragma unroll 1
     for (u32 component = 0; component < components; ++component) {
       Rows<2> channel[1];
       window.read_channels(component, channel);
       if (component == 0) {
-        spot.store_first(spread(channel[0]), repeats);
+        writer.store_first(unpack(channel[0]), repeats);
       } else {
-        spot.store_other(component, spread(channel[0]));
+        writer.store_other(component, unpack(channel[0]));
       }
     }
   }

@@ -1,5 +1,3 @@
-#include "formats/jpeg/encode/lossless_cpu.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -7,8 +5,9 @@
 #include "core/checks.hpp"
 #include "core/views.hpp"
 #include "formats/jpeg/encode/codes.hpp"
+#include "formats/jpeg/encode/cpu.hpp"
 #include "formats/jpeg/encode/difference.hpp"
-#include "formats/jpeg/encode/head.hpp"
+#include "formats/jpeg/encode/header_writer.hpp"
 #include "formats/jpeg/encode/tree.hpp"
 
 namespace pixrush::jpeg::encoder {
@@ -17,19 +16,19 @@ namespace {
 using Counts = std::array<u64, kCategories>;
 using Codes = std::array<u32, kCategories>;
 
-// The differences of an image, a row at a time from the top.
+// Computes the differences of an image, a row at a time from the top.
 class Differencer {
  public:
-  Differencer(const Original& original, const Settings& settings)
-      : reader_(original.view),
-        is_wide_(original.view.dtype == DType::uint16),
-        step_(original.components),
+  Differencer(const Original& source, const Settings& settings)
+      : reader_(source.view),
+        is_wide_(source.view.dtype == DType::uint16),
+        step_(source.components),
         interval_rows_(settings.restart_interval > 0
-                           ? static_cast<int>(settings.restart_interval) / original.width
-                           : original.height),
+                           ? static_cast<int>(settings.restart_interval) / source.width
+                           : source.height),
         predictor_(settings.predictor),
-        middle_(first_prediction(settings.precision(original), 0)),
-        row_(step_ * original.width),
+        middle_(first_prediction(settings.precision(source), 0)),
+        row_(step_ * source.width),
         above_(row_.size()) {}
 
   [[nodiscard]] int interval_rows() const { return interval_rows_; }
@@ -78,12 +77,12 @@ class Differencer {
   u32 used_bits_ = 0;
 };
 
-// Joins the two rarest subtrees until one is left. At equal counts the later symbol's is the rarer,
-// as in libjpeg-turbo.
-TableSegment fit_table(const Counts& counts) {
+// Merges the two least frequent subtrees until one is left. At equal counts the later symbol counts
+// as less frequent, as in libjpeg-turbo.
+TableSegment optimal_table(const Counts& counts) {
   struct Subtree {
     u64 count;
-    std::vector<u32> symbols;  // It is known by the first.
+    std::vector<u32> symbols;  // The first symbol identifies the subtree.
   };
   std::vector<Subtree> subtrees = {{1, {kReserved}}};
   for (u32 symbol = 0; symbol < kCategories; ++symbol) {
@@ -113,16 +112,16 @@ class ScanWriter {
  public:
   explicit ScanWriter(std::vector<u8>& file) : file_(&file), size_(file.size()) {}
 
-  // For that many codes and a marker.
-  void make_room(size_t codes) {
+  // Reserves space for that many codes and a marker.
+  void reserve(size_t codes) {
     const size_t needed = size_ + 2 * sizeof(u32) * (codes + 2);
     file_->resize(std::max(file_->size(), needed));
   }
 
-  // A one stands above the bits.
-  void put(u32 marked) {
-    const u32 length = width_in_bits(marked) - 1;
-    bits_ = bits_ << length | (marked ^ 1U << length);
+  // Writes the bits below the leading sentinel bit.
+  void put(u32 code) {
+    const u32 length = width_in_bits(code) - 1;
+    bits_ = bits_ << length | (code ^ 1U << length);
     pending_ += length;
     if (pending_ >= 32) {
       flush();
@@ -164,35 +163,35 @@ class ScanWriter {
 
 }  // namespace
 
-std::vector<u8> encode_lossless(const Original& original, const Settings& settings,
+std::vector<u8> encode_lossless(const Original& source, const Settings& settings,
                                 const Metadata& metadata, CancelToken& cancel) {
-  Differencer differencer(original, settings);
+  Differencer differencer(source, settings);
   Counts counts{};
-  for (int y = 0; y < original.height; ++y) {
+  for (int y = 0; y < source.height; ++y) {
     cancel.check();
     differencer.for_each_in_row(y, [&](Difference difference) { ++counts[difference.category]; });
   }
-  check_samples(differencer.used_bits(), settings.precision(original));
+  check_samples(differencer.used_bits(), settings.precision(source));
 
-  HeadWriter head(settings);
-  const size_t tables_at = head.add(original, metadata).tables_at;
-  const Bytes text = head.text();
-  std::vector<u8> file(text.begin(), text.begin() + tables_at);
-  const TableSegment segment = fit_table(counts);
+  HeaderWriter header(settings);
+  const size_t tables_offset = header.add(source, metadata).tables_offset;
+  const Bytes data = header.data();
+  std::vector<u8> file(data.begin(), data.begin() + tables_offset);
+  const TableSegment segment = optimal_table(counts);
   Codes codes{};
-  derive_bare_codes(segment.text + TableSegment::kCountsAt, codes.data());
-  file.insert(file.end(), segment.text, segment.text + segment.bytes);
-  file.insert(file.end(), text.begin() + tables_at, text.end());
+  derive_lossless_codes(segment.data + TableSegment::kCountsOffset, codes.data());
+  file.insert(file.end(), segment.data, segment.data + segment.bytes);
+  file.insert(file.end(), data.begin() + tables_offset, data.end());
 
   ScanWriter writer(file);
-  for (int y = 0; y < original.height; ++y) {
+  for (int y = 0; y < source.height; ++y) {
     cancel.check();
-    writer.make_room(static_cast<size_t>(original.width) * original.components);
+    writer.reserve(static_cast<size_t>(source.width) * source.components);
     differencer.for_each_in_row(y, [&](Difference difference) {
-      // Only pixels that have changed since they were counted find no code.
+      // A category lacks a code only if the pixels have changed since they were counted.
       writer.put(std::max(codes[difference.category], 1U) | difference.value);
     });
-    if (y + 1 == original.height) {
+    if (y + 1 == source.height) {
       writer.put_marker(marker::kEoi);
     } else if ((y + 1) % differencer.interval_rows() == 0) {
       writer.put_marker(marker::kRst0 + y / differencer.interval_rows() % 8);

@@ -1,5 +1,5 @@
-// A warp's way through its run of MCUs, from pixels to each block's symbols. Coefficients never
-// reach global memory.
+// A warp's loop over its run of MCUs, which turns pixels into each block's symbols. Coefficients
+// never reach global memory.
 #pragma once
 
 #include "formats/jpeg/encode/fdct.cuh"
@@ -11,13 +11,14 @@ namespace pixrush::jpeg::encoder {
 
 // A lane's words are a warp's width apart, each in the lane's own bank.
 constexpr u32 kSlotBytes = gpu::kWarpSize * sizeof(u32);
-// A block's bits are written over its tokens. A token is longer than its code, and these slots are
-// a head start for the DC code and the runs of sixteen zeros: 27 + 3 x 16 bits, less 6 a token.
+// A block's bits are written over its tokens. A token is longer than its code, and the leading
+// slots hold the excess of the DC code and the ZRL symbols: 27 + 3 x 16 bits, less 6 for each
+// token.
 constexpr u32 kFirstTokenSlot = 2;
-// It follows a block's tokens, and its place is far beyond theirs.
+// This sentinel follows a block's tokens. Its index is far beyond any real index.
 constexpr u32 kNoToken = 0x7F000000;
 
-// A pass uses it first for its blocks' samples, and then for their tokens.
+// A pass uses this memory first for its blocks' samples, and then for their tokens.
 union WarpMemory {
   SampleBlock blocks[gpu::kWarpSize];
   u32 slots[kFirstTokenSlot + kBlockSamples][gpu::kWarpSize];
@@ -30,11 +31,11 @@ struct TaskMemory {
   WarpMemory warps[kRunsPerTask];
 };
 
-// What one lane has in one pass.
+// The block of one lane in one pass.
 struct Block {
-  u32 pass;  // Of all in the image.
+  u32 pass;  // The index among all passes of the image.
   u32 mcu;
-  u32 interval;  // Between restart markers.
+  u32 interval;  // The index of the restart interval.
   bool is_coded;
   bool starts_interval;
   bool ends_interval;
@@ -44,8 +45,7 @@ struct Block {
   u32 table;
   u32 slots;
 
-  // Calls put(the address of its entry in the table, its value's bits) for each symbol in turn
-  // (T.81 F.1.2).
+  // Calls put(address of the table entry, extra bits) for each symbol in order (T.81 F.1.2).
   template <class Put>
   __device__ __forceinline__ void for_each_symbol(const Put& put) const {
     const auto entry = [this](u32 symbol) { return table + symbol * u32{sizeof(u32)}; };
@@ -55,15 +55,15 @@ struct Block {
       put(entry(first_symbol + top + 1), bits & ~(~0U << (top + 1)));
     };
     put_value(kFirstDcSymbol, dc_difference);
-    u32 previous = Token::zero_at(0).place();
+    u32 previous = Token::zero_at(0).index();
     u32 at = slots + kFirstTokenSlot * kSlotBytes;
     Token token{gpu::load_shared_32(at)};
-    // Long runs of zeros are rare, so one test finds both them and the end.
+    // Long runs of zeros are rare, so one test detects both a long run and the end.
     while (true) {
 #pragma unroll 1
-      for (u32 step = token.place() - previous; step <= 16; step = token.place() - previous) {
+      for (u32 step = token.index() - previous; step <= 16; step = token.index() - previous) {
         const int value = token.value();
-        previous = token.place();
+        previous = token.index();
         at += kSlotBytes;
         token = {gpu::load_shared_32(at)};
         put_value(16 * (step - 1), value);
@@ -71,16 +71,16 @@ struct Block {
       if (token.bits == kNoToken) {
         break;
       }
-      put(entry(kSixteenZeros), 0);
+      put(entry(kZrl), 0);
       previous += 16;
     }
-    if (previous != Token::zero_at(kBlockSamples - 1).place()) {
+    if (previous != Token::zero_at(kBlockSamples - 1).index()) {
       put(entry(kEndOfBlock), 0);
     }
   }
 };
 
-// Each DC value is coded against that of its component's block before.
+// Predicts each DC value from the previous block of the same component.
 class DcPredictor {
  public:
   __device__ __forceinline__ explicit DcPredictor(u32 component) {
@@ -90,14 +90,14 @@ class DcPredictor {
     }
   }
 
-  // A block that only pads its MCU has no samples, and repeats the value before it.
-  __device__ __forceinline__ int difference(int dc, bool has_samples, bool starts_afresh) {
+  // A dummy block, which only pads its MCU, has no samples and repeats the previous value.
+  __device__ __forceinline__ int difference(int dc, bool has_samples, bool restarts) {
     const u32 peers = peers_ & __ballot_sync(gpu::kAllLanes, has_samples);
     const u32 earlier = peers & ~(~0U << threadIdx.x % gpu::kWarpSize);
     const int nearest = gpu::shuffle(dc, 31 - __clz(earlier));
     const int before = earlier != 0 ? nearest : last_;
     last_ = gpu::shuffle(dc, 31 - __clz(peers));
-    return has_samples ? dc - (starts_afresh ? 0 : before) : 0;
+    return has_samples ? dc - (restarts ? 0 : before) : 0;
   }
 
  private:
@@ -105,7 +105,7 @@ class DcPredictor {
   int last_ = 0;
 };
 
-// The caller places the barrier.
+// The caller must synchronise the thread block afterwards.
 __device__ __forceinline__ gpu::Task load_task(const Job& job, TaskMemory& memory) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   gpu::block_copy(&memory.reciprocals, job.workspace[job.reciprocals]);
@@ -124,7 +124,7 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
                                               const Visit& visit) {
   const Frame& frame = memory.frame;
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  WarpMemory& own = memory.warps[threadIdx.x / gpu::kWarpSize];
+  WarpMemory& warp_memory = memory.warps[threadIdx.x / gpu::kWarpSize];
   const u32 run = task.index * kRunsPerTask + threadIdx.x / gpu::kWarpSize;
   const u32 run_start = run * (frame.passes_per_run * frame.mcus_per_pass - 1);
   const u32 first_coded = run == 0 ? 0 : run_start + 1;
@@ -133,9 +133,9 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
   }
   const u32 slot = lane / frame.blocks_per_mcu;
   const u32 in_mcu = lane % frame.blocks_per_mcu;
-  const BlockRole role = frame.roles[in_mcu];
-  const u32 component = role.component;
-  const Filler<kHasAlpha> filler(frame, lane);
+  const McuBlock mcu_block = frame.mcu_blocks[in_mcu];
+  const u32 component = mcu_block.component;
+  const BlockFiller<kHasAlpha> filler(frame, lane);
   DcPredictor predictor(component);
 
   for (u32 pass = 0; pass < frame.passes_per_run; ++pass) {
@@ -145,18 +145,18 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
     }
     const u32 mcu = first_mcu + slot;
     const bool exists = slot < frame.mcus_per_pass && mcu < frame.mcus;
-    const bool is_real = exists && has_samples(frame, mcu, role);
+    const bool is_in_plane = exists && has_samples(frame, mcu, mcu_block);
     if (!frame.samples.is_subsampled) {
-      filler.fill(frame, first_mcu, own.blocks);
-    } else if (is_real) {
-      read_block(frame, mcu, role, own.blocks[lane]);
+      filler.fill(frame, first_mcu, warp_memory.blocks);
+    } else if (is_in_plane) {
+      read_block(frame, mcu, mcu_block, warp_memory.blocks[lane]);
     }
     __syncwarp();
-    const SampleBlock samples = own.blocks[lane];
+    const SampleBlock samples = warp_memory.blocks[lane];
     __syncwarp();
 
     Block block{};
-    block.slots = gpu::shared_address(own.slots) + lane * sizeof(u32);
+    block.slots = gpu::shared_address(warp_memory.slots) + lane * sizeof(u32);
     const u32 first_token = block.slots + kFirstTokenSlot * kSlotBytes;
     u32 next_token = first_token;
     const int dc = transform_block(
@@ -180,9 +180,9 @@ __device__ __forceinline__ void for_each_pass(const Job& job, gpu::Task task, Ta
     block.ends_pass = ends_mcu && slot + 1 == frame.mcus_per_pass;
     block.table = gpu::shared_address(&memory.tables) +
                   min(component, frame.table_pairs - 1U) * sizeof(memory.tables.of[0]);
-    block.dc_difference =
-        predictor.difference(dc, is_real, in_interval == 0 && role.column == 0 && role.row == 0);
-    gpu::store_shared_32(is_real ? next_token : first_token, kNoToken);
+    block.dc_difference = predictor.difference(
+        dc, is_in_plane, in_interval == 0 && mcu_block.column == 0 && mcu_block.row == 0);
+    gpu::store_shared_32(is_in_plane ? next_token : first_token, kNoToken);
     visit(block);
     __syncwarp();
   }

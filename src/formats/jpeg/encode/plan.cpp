@@ -20,17 +20,18 @@ u32 blocks_per_pass(const Settings& settings) {
   return kLanes * (settings.is_lossless() ? kSamplesPerLane : 1);
 }
 
-// How an image is cut into MCUs. That of one component is one block, whatever its factors.
-struct Tiling {
-  Tiling(const Original& original, const Settings& settings) {
-    for (int c = 0; c < original.components; ++c) {
-      const Sampling own = original.components == 1 ? Sampling{} : settings.sampling(original, c);
-      factors.at(c) = own;
-      largest = {std::max(largest.across, own.across), std::max(largest.down, own.down)};
-      blocks_per_mcu += own.across * own.down;
+// How an image is divided into MCUs. With one component, an MCU is one block whatever the factors.
+struct McuLayout {
+  McuLayout(const Original& source, const Settings& settings) {
+    for (int c = 0; c < source.components; ++c) {
+      const Sampling sampling = source.components == 1 ? Sampling{} : settings.sampling(source, c);
+      factors.at(c) = sampling;
+      max_factors = {std::max(max_factors.across, sampling.across),
+                     std::max(max_factors.down, sampling.down)};
+      blocks_per_mcu += sampling.across * sampling.down;
     }
-    mcus_across = divide_up(original.width, block_side(settings) * largest.across);
-    mcus = mcus_across * divide_up(original.height, block_side(settings) * largest.down);
+    mcus_across = divide_up(source.width, block_side(settings) * max_factors.across);
+    mcus = mcus_across * divide_up(source.height, block_side(settings) * max_factors.down);
     mcus_per_pass = blocks_per_pass(settings) / blocks_per_mcu;
     mcus_per_interval = settings.restart_interval > 0 ? settings.restart_interval : mcus;
     intervals = divide_up<u64>(mcus, mcus_per_interval);
@@ -39,7 +40,7 @@ struct Tiling {
   [[nodiscard]] u64 blocks() const { return u64{mcus} * blocks_per_mcu; }
 
   std::array<Sampling, kMaxComponents> factors;
-  Sampling largest;
+  Sampling max_factors;
   u32 blocks_per_mcu = 0;
   u32 mcus_across;
   u32 mcus;
@@ -48,10 +49,10 @@ struct Tiling {
   u32 intervals;
 };
 
-u64 bytes_beside_codes(const Tiling& tiling, const Metadata& metadata) {
+u64 overhead_bytes(const McuLayout& mcu_layout, const Metadata& metadata) {
   constexpr u64 kMaxFixedBytes = 1024;
-  constexpr u64 kMaxBytesPerMarker = 4;  // With the padding before it, stuffed.
-  return kMaxFixedBytes + segment_bytes(metadata) + kMaxBytesPerMarker * tiling.intervals;
+  constexpr u64 kMaxBytesPerMarker = 4;  // This includes the stuffed padding before the marker.
+  return kMaxFixedBytes + segment_bytes(metadata) + kMaxBytesPerMarker * mcu_layout.intervals;
 }
 
 // Longer runs waste less on their first MCU and on loading tables, and shorter ones fill the GPU.
@@ -61,29 +62,32 @@ u32 choose_passes_per_run(u64 passes, int multiprocessors) {
   return std::clamp<u64>(passes / multiprocessors / kRunsPerMultiprocessor, 1, kMaxPassesPerRun);
 }
 
-// These two cut a frame into runs and pieces, and return its number of tasks. Here each run
-// advances by one MCU less than it holds. They are made as even as whole passes allow.
-u32 cut_lossy(const Tiling& tiling, u32 max_passes_per_run, Frame& frame) {
-  const u32 advance = std::max(tiling.mcus - 1, 1U);
+// This and partition_lossless() divide a frame into runs and fragments, and return its number of
+// tasks. Each lossy run advances by one MCU less than it holds. The runs are as even as whole
+// passes allow.
+u32 partition_lossy(const McuLayout& mcu_layout, u32 max_passes_per_run, Frame& frame) {
+  const u32 advance = std::max(mcu_layout.mcus - 1, 1U);
   const u32 even_runs =
       round_up(divide_up(advance, max_passes_per_run * frame.mcus_per_pass - 1), kRunsPerTask);
   frame.passes_per_run = divide_up(divide_up(advance, even_runs) + 1, frame.mcus_per_pass);
   const u32 runs = divide_up(advance, frame.passes_per_run * frame.mcus_per_pass - 1);
-  frame.piece_count = divide_up(tiling.mcus + runs - 1, frame.mcus_per_pass) + tiling.intervals - 1;
+  frame.fragment_count =
+      divide_up(mcu_layout.mcus + runs - 1, frame.mcus_per_pass) + mcu_layout.intervals - 1;
   return divide_up(runs, kRunsPerTask);
 }
 
-u32 cut_lossless(const Tiling& tiling, u32 max_passes_per_run, Frame& frame) {
-  const u32 whole_intervals = tiling.mcus / tiling.mcus_per_interval;
-  frame.piece_count = whole_intervals * divide_up(tiling.mcus_per_interval, frame.mcus_per_pass) +
-                      divide_up(tiling.mcus % tiling.mcus_per_interval, frame.mcus_per_pass);
-  return divide_up(frame.piece_count, max_passes_per_run * kRunsPerTask);
+u32 partition_lossless(const McuLayout& mcu_layout, u32 max_passes_per_run, Frame& frame) {
+  const u32 whole_intervals = mcu_layout.mcus / mcu_layout.mcus_per_interval;
+  frame.fragment_count =
+      whole_intervals * divide_up(mcu_layout.mcus_per_interval, frame.mcus_per_pass) +
+      divide_up(mcu_layout.mcus % mcu_layout.mcus_per_interval, frame.mcus_per_pass);
+  return divide_up(frame.fragment_count, max_passes_per_run * kRunsPerTask);
 }
 
-Component::Access access_to(const Original& original, int component) {
+Component::Access access_to(const Original& source, int component) {
   using enum Component::Access;
-  const bool is_paired = original.mode == Mode::nv12 && component > 0;
-  const ImageView plane = original.plane(is_paired ? 1 : component);
+  const bool is_paired = source.mode == Mode::nv12 && component > 0;
+  const ImageView plane = source.plane(is_paired ? 1 : component);
   if ((reinterpret_cast<size_t>(plane.data) | static_cast<size_t>(plane.pitch_bytes)) % 8 != 0 ||
       plane.pixel_stride_bytes != (is_paired ? 2 : 1)) {
     return bytes;
@@ -91,40 +95,41 @@ Component::Access access_to(const Original& original, int component) {
   return is_paired ? pairs : words;
 }
 
-Component component_of(const Original& original, const Tiling& tiling, int component) {
-  const auto [across, down] = tiling.factors.at(component);
+Component component_of(const Original& source, const McuLayout& mcu_layout, int component) {
+  const auto [across, down] = mcu_layout.factors.at(component);
   Component described{};
-  described.width = divide_up(original.width * across, tiling.largest.across);
-  described.height = divide_up(original.height * down, tiling.largest.down);
+  described.width = divide_up(source.width * across, mcu_layout.max_factors.across);
+  described.height = divide_up(source.height * down, mcu_layout.max_factors.down);
   described.across = across;
   described.down = down;
-  if (original.is_subsampled()) {
-    const ImageView plane = original.plane(component);
-    described.access = access_to(original, component);
-    described.offset_bytes = static_cast<u8*>(plane.data) - static_cast<u8*>(original.view.data);
+  if (source.is_subsampled()) {
+    const ImageView plane = source.plane(component);
+    described.access = access_to(source, component);
+    described.offset_bytes = static_cast<u8*>(plane.data) - static_cast<u8*>(source.view.data);
     described.pitch_bytes = plane.pitch_bytes;
     described.step_bytes = plane.pixel_stride_bytes;
   }
   return described;
 }
 
-// From the first sample of a pixel in the original's view, which may be its blue one.
-std::ptrdiff_t alpha_offset_bytes(const Original& original) {
-  const ImageView& whole = original.with_alpha;
-  return static_cast<u8*>(whole.data) - static_cast<u8*>(original.view.data) +
-         original.components * whole.channel_stride_bytes;
+// Returns the offset from a pixel's first sample in the source's view, which may be the blue
+// sample.
+std::ptrdiff_t alpha_offset_bytes(const Original& source) {
+  const ImageView& whole = source.with_alpha;
+  return static_cast<u8*>(whole.data) - static_cast<u8*>(source.view.data) +
+         source.components * whole.channel_stride_bytes;
 }
 
-Samples samples_of(const Original& original, const Settings& settings) {
-  const bool converts = settings.space(original) != original.space;
-  const ImageView& view = original.view;
+Samples samples_of(const Original& source, const Settings& settings) {
+  const bool converts = settings.space(source) != source.space;
+  const ImageView& view = source.view;
   const auto* data = static_cast<const u8*>(view.data);
   const Extent extent = extent_of(view);
   const size_t plane_stride = view.pixel_stride_bytes == 1 && view.channels > 1
                                   ? static_cast<size_t>(view.channel_stride_bytes)
                                   : 0;
-  pixel::Background background = settings.background_for(original);
-  if (original.blue_first) {
+  pixel::Background background = settings.background_for(source);
+  if (source.blue_first) {
     std::swap(background.rgb[0], background.rgb[2]);
   }
   return {.data = data,
@@ -135,15 +140,15 @@ Samples samples_of(const Original& original, const Settings& settings) {
           .safe_start = extent.first - data + kBytesReadBefore,
           .safe_bytes =
               extent.bytes - std::min<size_t>(extent.bytes, kBytesReadBefore + kBytesReadAfter),
-          .alpha_offset_bytes = background.is_set ? alpha_offset_bytes(original) : 0,
-          .width = static_cast<u32>(original.width),
-          .height = static_cast<u32>(original.height),
+          .alpha_offset_bytes = background.is_set ? alpha_offset_bytes(source) : 0,
+          .width = static_cast<u32>(source.width),
+          .height = static_cast<u32>(source.height),
           .background = background,
           .is_wide = view.dtype == DType::uint16,
-          .is_subsampled = original.is_subsampled(),
+          .is_subsampled = source.is_subsampled(),
           .converts = converts,
-          .blue_first = original.blue_first,
-          .is_plain = converts && has_interleaved_rows(view) && !background.is_set,
+          .blue_first = source.blue_first,
+          .is_packed_rgb = converts && has_interleaved_rows(view) && !background.is_set,
           .aligned = (reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) |
                       plane_stride) %
                          8 ==
@@ -177,68 +182,68 @@ const SymbolTables& standard_codes() {
 
 }  // namespace
 
-std::optional<Error> cuda_unsupported_reason(const Original& original, const Settings& settings) {
-  // libjpeg-turbo builds sound tables only from counts up to this.
+std::optional<Error> cuda_unsupported_reason(const Original& source, const Settings& settings) {
+  // libjpeg-turbo builds valid tables only from counts up to this limit.
   constexpr u64 kMaxCountedSamples = 1'000'000'000;
   if (settings.progressive) {
     return Error(ErrorKind::unsupported, "the cuda engine does not write progressive JPEG");
   }
   const int side = block_side(settings);
   if (settings.optimize &&
-      Tiling(original, settings).blocks() * side * side >= kMaxCountedSamples) {
+      McuLayout(source, settings).blocks() * side * side >= kMaxCountedSamples) {
     return Error(ErrorKind::too_large, concat("the cuda engine optimises tables for fewer than ",
                                               kMaxCountedSamples, " samples"));
   }
   return std::nullopt;
 }
 
-// A coefficient takes bits as the logarithm of its size over its divisor.
+// A coefficient's bits grow with the logarithm of its magnitude over its divisor.
 CapacityEstimator::CapacityEstimator(const Settings& settings) : settings_(&settings) {
-  constexpr float kAmpleSize = 16;
+  constexpr float kAssumedMagnitude = 16;
   constexpr float kBitsPerDoubling = 1.25;
   constexpr float kBitsPerBlock = 48;
   for (const QuantizationTable& table : settings.quantizers) {
     float bits = kBitsPerBlock;
     for (const float divisor : table) {
-      bits += kBitsPerDoubling * std::log2(1 + kAmpleSize / divisor);
+      bits += kBitsPerDoubling * std::log2(1 + kAssumedMagnitude / divisor);
     }
     bytes_per_block_ = std::max(bytes_per_block_, static_cast<u64>(bits / 8));
   }
 }
 
 // Lossless coding saves a quarter even of a noisy scan.
-u64 CapacityEstimator::bits_per_block(const Original& original) const {
-  return settings_->is_lossless() ? settings_->precision(original) * 3 / 4 + 1
-                                  : 8 * bytes_per_block_;
+u64 CapacityEstimator::bits_per_block(const Original& source) const {
+  return settings_->is_lossless() ? settings_->precision(source) * 3 / 4 + 1 : 8 * bytes_per_block_;
 }
 
-OutputCapacity CapacityEstimator::first(const Original& original, const Metadata& metadata) const {
-  const Tiling tiling(original, *settings_);
-  const u64 bytes = tiling.blocks() * bits_per_block(original) / 8;
-  return {bytes / sizeof(u32) + tiling.intervals, bytes + bytes_beside_codes(tiling, metadata),
+OutputCapacity CapacityEstimator::first(const Original& source, const Metadata& metadata) const {
+  const McuLayout mcu_layout(source, *settings_);
+  const u64 bytes = mcu_layout.blocks() * bits_per_block(source) / 8;
+  return {bytes / sizeof(u32) + mcu_layout.intervals, bytes + overhead_bytes(mcu_layout, metadata),
           true};
 }
 
-// The runs may be cut elsewhere the next time, which pads other words.
-OutputCapacity CapacityEstimator::after(const Report& report, const Original& original,
+// The retry may divide the runs differently, which pads different words.
+OutputCapacity CapacityEstimator::after(const Report& report, const Original& source,
                                         const Metadata& metadata) const {
   constexpr u64 kBytesPerStuffedByte = 32;
-  const Tiling tiling(original, *settings_);
-  const u64 max_pieces = 2 * divide_up(tiling.mcus, tiling.mcus_per_pass) + tiling.intervals;
+  const McuLayout mcu_layout(source, *settings_);
+  const u64 max_fragments =
+      2 * divide_up(mcu_layout.mcus, mcu_layout.mcus_per_pass) + mcu_layout.intervals;
   const u64 bytes = report.arena_words * sizeof(u32);
-  return {report.arena_words + max_pieces,
+  return {report.arena_words + max_fragments,
           report.file_bytes > 0
               ? report.file_bytes
-              : bytes + bytes / kBytesPerStuffedByte + bytes_beside_codes(tiling, metadata)};
+              : bytes + bytes / kBytesPerStuffedByte + overhead_bytes(mcu_layout, metadata)};
 }
 
 CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
                    gpu::Upload& upload)
-    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), heads_(settings) {
+    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), headers_(settings) {
   u64 blocks = 0;
   OutputCapacity capacity;
   for (const Input& image : images) {
-    blocks += Tiling(settings.original(image.view, *image.image), settings).blocks();
+    blocks += McuLayout(settings.original(image.view, *image.image), settings).blocks();
     capacity.arena_words += image.capacity.arena_words;
     capacity.file_bytes += image.capacity.file_bytes;
   }
@@ -263,62 +268,63 @@ CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int 
 }
 
 void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 max_passes_per_run) {
-  const Original original = settings.original(image.view, *image.image);
-  const Tiling tiling(original, settings);
+  const Original source = settings.original(image.view, *image.image);
+  const McuLayout mcu_layout(source, settings);
   Frame& frame = frames_.emplace_back();
-  frame.samples = samples_of(original, settings);
+  frame.samples = samples_of(source, settings);
   job_.has_alpha = job_.has_alpha || frame.samples.background.is_set;
-  frame.components = original.components;
-  frame.across = tiling.largest.across;
-  frame.down = tiling.largest.down;
-  frame.precision = settings.precision(original);
-  frame.table_pairs = settings.has_chroma_tables(original) ? 2 : 1;
-  BlockRole* role = frame.roles;
-  for (int c = 0; c < original.components; ++c) {
-    frame.quantizer_slots[c] = settings.quantizer_slot(c, original.components);
-    const Component& plane = frame.planes[c] = component_of(original, tiling, c);
+  frame.components = source.components;
+  frame.across = mcu_layout.max_factors.across;
+  frame.down = mcu_layout.max_factors.down;
+  frame.precision = settings.precision(source);
+  frame.table_pairs = settings.has_chroma_tables(source) ? 2 : 1;
+  McuBlock* mcu_block = frame.mcu_blocks;
+  for (int c = 0; c < source.components; ++c) {
+    frame.quantizer_slots[c] = settings.quantizer_slot(c, source.components);
+    const Component& plane = frame.planes[c] = component_of(source, mcu_layout, c);
     for (u8 row = 0; row < plane.down; ++row) {
       for (u8 column = 0; column < plane.across; ++column) {
-        *role++ = {static_cast<u8>(c), column, row};
+        *mcu_block++ = {static_cast<u8>(c), column, row};
       }
     }
   }
-  frame.blocks_per_mcu = tiling.blocks_per_mcu;
-  frame.mcus_across = tiling.mcus_across;
-  frame.over_mcus_across = 0xFFFFFFFF / tiling.mcus_across;
-  frame.mcus = tiling.mcus;
-  frame.mcus_per_pass = tiling.mcus_per_pass;
+  frame.blocks_per_mcu = mcu_layout.blocks_per_mcu;
+  frame.mcus_across = mcu_layout.mcus_across;
+  frame.reciprocal_mcus_across = 0xFFFFFFFF / mcu_layout.mcus_across;
+  frame.mcus = mcu_layout.mcus;
+  frame.mcus_per_pass = mcu_layout.mcus_per_pass;
 
-  const u32 tasks = settings.is_lossless() ? cut_lossless(tiling, max_passes_per_run, frame)
-                                           : cut_lossy(tiling, max_passes_per_run, frame);
-  frame.pieces_per_task = divide_up(frame.piece_count, tasks);
-  frame.pieces = layout_.reserve<Piece>(frame.piece_count);
+  const u32 tasks = settings.is_lossless()
+                        ? partition_lossless(mcu_layout, max_passes_per_run, frame)
+                        : partition_lossy(mcu_layout, max_passes_per_run, frame);
+  frame.fragments_per_task = divide_up(frame.fragment_count, tasks);
+  frame.fragments = layout_.reserve<Fragment>(frame.fragment_count);
   if (settings.optimize) {
-    frame.fitted_tables = settings.is_lossless() ? 1 : 2 * frame.table_pairs;
-    frame.table_segments = layout_.reserve<TableSegment>(frame.fitted_tables);
+    frame.optimized_tables = settings.is_lossless() ? 1 : 2 * frame.table_pairs;
+    frame.table_segments = layout_.reserve<TableSegment>(frame.optimized_tables);
   }
   gpu::add_tasks(tasks_, frames_.size() - 1, tasks);
 
-  const HeadWriter::Place head = heads_.add(original, image.metadata);
-  frame.head = {head.start};
-  frame.head_bytes = head.bytes;
-  frame.tables_at = head.tables_at;
+  const HeaderWriter::Location header = headers_.add(source, image.metadata);
+  frame.header = {header.start};
+  frame.header_bytes = header.bytes;
+  frame.tables_offset = header.tables_offset;
 }
 
-// All that is uploaded lies together, so that what is staged goes in one copy.
+// All uploads are contiguous, so that the staged data goes in one copy.
 void CudaPlan::place_inputs(std::span<const Input> images, gpu::Upload& upload) {
   size_t end = layout_.bytes();
-  job_.claims = upload.append(end, &claims_, 1);
+  job_.allocators = upload.append(end, &allocators_, 1);
   job_.reciprocals = upload.append(end, &reciprocals_, 1);
   job_.frames = upload.append(end, frames_);
   job_.tasks = upload.append_tasks(end, tasks_);
   const Offset<SymbolTables> tables = upload.append(end, tables_);
   job_.used_bits = upload.append(end, used_bits_);
-  const Offset<u8> heads = upload.append(end, heads_.text());
+  const Offset<u8> headers = upload.append(end, headers_.data());
   for (size_t i = 0; i < images.size(); ++i) {
     Frame& frame = frames_[i];
     frame.codes = {tables.bytes + (optimize_ ? i * sizeof(SymbolTables) : 0)};
-    frame.head.bytes += heads.bytes;
+    frame.header.bytes += headers.bytes;
     if (!images[i].to_upload.empty()) {
       frame.samples.staged =
           append_samples(upload, end, images[i], std::exchange(frame.samples.data, nullptr));

@@ -1,4 +1,4 @@
-// The host's half of the CUDA engine's JPEG encoder: describes a list of images to the kernels.
+// The host side of the CUDA JPEG encoder, which describes a batch of images to the kernels.
 #pragma once
 
 #include <optional>
@@ -6,27 +6,29 @@
 #include <vector>
 
 #include "codec/file_plan.hpp"
-#include "formats/jpeg/encode/head.hpp"
+#include "formats/jpeg/encode/header_writer.hpp"
 #include "formats/jpeg/encode/job.hpp"
 
 namespace pixrush::jpeg::encoder {
 
-// Why the kernels do not take an image that check_encodable() has passed, if they do not.
-std::optional<Error> cuda_unsupported_reason(const Original& original, const Settings& settings);
+// Returns the reason, if any, that the kernels do not support an image that passed
+// check_encodable().
+std::optional<Error> cuda_unsupported_reason(const Original& source, const Settings& settings);
 
 using gpu::OutputCapacity;
 
-// Enough for nearly any photograph, and about a quarter of the worst case at quality 100.
+// The first estimate fits nearly any photograph, and is about a quarter of the worst case at
+// quality 100.
 class CapacityEstimator {
  public:
   explicit CapacityEstimator(const Settings& settings);
 
-  [[nodiscard]] OutputCapacity first(const Original& original, const Metadata& metadata) const;
-  [[nodiscard]] OutputCapacity after(const Report& report, const Original& original,
+  [[nodiscard]] OutputCapacity first(const Original& source, const Metadata& metadata) const;
+  [[nodiscard]] OutputCapacity after(const Report& report, const Original& source,
                                      const Metadata& metadata) const;
 
  private:
-  [[nodiscard]] u64 bits_per_block(const Original& original) const;
+  [[nodiscard]] u64 bits_per_block(const Original& source) const;
 
   const Settings* settings_;
   u64 bytes_per_block_ = 0;
@@ -46,9 +48,9 @@ class CudaPlan : public gpu::FilePlan {
 
   bool optimize_;
   Job job_{};
-  Claims claims_{};
+  Allocators allocators_{};
   Reciprocals reciprocals_{};
-  HeadWriter heads_;
+  HeaderWriter headers_;
   std::vector<Frame> frames_;
   std::vector<gpu::Task> tasks_;
   std::vector<u32> used_bits_;

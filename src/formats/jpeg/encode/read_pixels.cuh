@@ -1,4 +1,4 @@
-// Reading eight pixels of each of two rows, whatever their strides.
+// Reads eight pixels of each of two rows, whatever their strides.
 #pragma once
 
 #include "formats/jpeg/encode/job.hpp"
@@ -13,7 +13,7 @@ struct Rows {
   u32 words[2][kWords];
 };
 
-// Unless they are `aligned` to 8 bytes, it reads up to a word beyond each end.
+// Unless the rows are `aligned` to 8 bytes, this reads up to a word beyond each end.
 template <int kWords>
 __device__ __forceinline__ Rows<kWords> read_rows(const u8* const (&starts)[2], bool aligned) {
   Rows<kWords> rows;
@@ -44,8 +44,8 @@ __device__ __forceinline__ Rows<kWords> read_rows(const u8* const (&starts)[2], 
   return rows;
 }
 
-// Eight columns of two rows. Past the image's right edge its last pixel repeats. Only with
-// `kHasAlpha` may the image have a background.
+// Eight columns of two rows. The last pixel is replicated past the image's right edge. The image
+// may have a background only with `kHasAlpha`.
 template <bool kHasAlpha>
 class Window {
  public:
@@ -57,7 +57,7 @@ class Window {
     offsets_[1] = lower * samples.pitch_bytes + first * samples.pixel_stride_bytes;
   }
 
-  // `kCount` channels from `first` on, each apart, and laid on any background.
+  // Reads `kCount` channels from `first` on separately, and composites them on any background.
   template <int kCount>
   __device__ __forceinline__ void read_channels(u32 first, Rows<2> (&channels)[kCount]) const {
     const std::ptrdiff_t stride = samples_->channel_stride_bytes;
@@ -77,12 +77,12 @@ class Window {
       const Rows<2> alpha = read_bytes(samples_->alpha_offset_bytes);
 #pragma unroll
       for (int c = 0; c < kCount; ++c) {
-        lay_channel(channels[c], alpha, samples_->background.rgb[kCount == 1 ? 0 : c]);
+        composite_channel(channels[c], alpha, samples_->background.rgb[kCount == 1 ? 0 : c]);
       }
     }
   }
 
-  // Three channels, interleaved.
+  // Reads three channels, interleaved.
   [[nodiscard]] __device__ __forceinline__ Rows<6> read_colors() const {
     const bool is_interleaved = samples_->channel_stride_bytes == 1 && allows_words(0);
     const bool has_alpha = kHasAlpha && samples_->background.is_set;
@@ -93,7 +93,7 @@ class Window {
         (!has_alpha || samples_->alpha_offset_bytes == 3)) {
       Rows<8> pixels = read_words<8>(0);
       if (has_alpha) {
-        lay_pixels(pixels);
+        composite_pixels(pixels);
       }
       return without_fourth(pixels);
     }
@@ -137,7 +137,7 @@ class Window {
   }
 
   // Each word is a pixel, with its alpha in the top byte.
-  __device__ __forceinline__ void lay_pixels(Rows<8>& pixels) const {
+  __device__ __forceinline__ void composite_pixels(Rows<8>& pixels) const {
     u32 common_bits = ~0U;
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
@@ -149,30 +149,33 @@ class Window {
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       u32& word = pixels.words[i / 8][i % 8];
-      u32 laid = 0;
+      u32 composited = 0;
 #pragma unroll
       for (int c = 0; c < 3; ++c) {
-        laid |= lay(samples_->background.rgb[c], byte_of(word, c), byte_of(word, 3)) << 8 * c;
+        composited |= composite(samples_->background.rgb[c], byte_of(word, c), byte_of(word, 3))
+                      << 8 * c;
       }
-      word = laid;
+      word = composited;
     }
   }
 
-  __device__ __forceinline__ static void lay_channel(Rows<2>& channel, const Rows<2>& alpha,
-                                                     u32 background) {
+  __device__ __forceinline__ static void composite_channel(Rows<2>& channel, const Rows<2>& alpha,
+                                                           u32 background) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       u32& word = channel.words[i / 2][i % 2];
-      u32 laid = 0;
+      u32 composited = 0;
 #pragma unroll
       for (int x = 0; x < 4; ++x) {
-        laid |= lay(background, byte_of(word, x), byte_of(alpha.words[i / 2][i % 2], x)) << 8 * x;
+        composited |= composite(background, byte_of(word, x), byte_of(alpha.words[i / 2][i % 2], x))
+                      << 8 * x;
       }
-      word = laid;
+      word = composited;
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ static u32 lay(u32 background, u32 sample, u32 alpha) {
+  [[nodiscard]] __device__ __forceinline__ static u32 composite(u32 background, u32 sample,
+                                                                u32 alpha) {
     return pixel::laid_on(background, sample, alpha, 0xFF);
   }
 

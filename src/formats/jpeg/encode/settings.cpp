@@ -16,26 +16,26 @@ namespace {
 
 constexpr int kMinLosslessBits = 2;
 
-// For luma and for chroma, as the library scales them.
+// Returns the luma and chroma tables, as libjpeg scales them.
 std::vector<QuantizationTable> standard_quantizers(int quality) {
   if (quality < 1 || quality > 100) {
     fail(ErrorKind::invalid_argument, "the quality is ", quality, ", and not from 1 to 100");
   }
-  Compressor library;
-  library->in_color_space = JCS_RGB;
-  library->input_components = 3;
-  jpeg_set_quality(library.get(), quality, TRUE);
+  Compressor cinfo;
+  cinfo->in_color_space = JCS_RGB;
+  cinfo->input_components = 3;
+  jpeg_set_quality(cinfo.get(), quality, TRUE);
   std::vector<QuantizationTable> tables(2);
   for (size_t slot = 0; slot < tables.size(); ++slot) {
-    std::ranges::copy(library->quant_tbl_ptrs[slot]->quantval, tables[slot].begin());
+    std::ranges::copy(cinfo->quant_tbl_ptrs[slot]->quantval, tables[slot].begin());
   }
   return tables;
 }
 
 std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
-  constexpr int kUsualQuality = 75;  // That of libjpeg-turbo and Pillow.
+  constexpr int kDefaultQuality = 75;  // The default of libjpeg-turbo and Pillow.
   if (options.tables.empty()) {
-    return standard_quantizers(options.quality.value_or(kUsualQuality));
+    return standard_quantizers(options.quality.value_or(kDefaultQuality));
   }
   if (options.quality) {
     fail(ErrorKind::invalid_argument, "give a quality or tables, and not both");
@@ -52,7 +52,7 @@ std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
   return options.tables;
 }
 
-// 0 for a lossy file.
+// Returns 0 for a lossy file.
 int predictor_for(const EncodeOptions& options) {
   if (!options.lossless) {
     if (options.predictor || options.bits) {
@@ -76,13 +76,13 @@ int predictor_for(const EncodeOptions& options) {
   return options.predictor.value_or(1);
 }
 
-// The factors of a component of scale 1.
-Sampling largest_factors(const PlaneGeometry& geometry) {
-  Sampling largest;
+// Returns the sampling factors of a component of scale 1.
+Sampling max_sampling_factors(const PlaneGeometry& geometry) {
+  Sampling max_factors;
   for (const auto [across, down] : std::span(geometry.scales, geometry.components)) {
-    largest = {std::lcm(largest.across, across), std::lcm(largest.down, down)};
+    max_factors = {std::lcm(max_factors.across, across), std::lcm(max_factors.down, down)};
   }
-  return largest;
+  return max_factors;
 }
 
 Sampling factors_of(Subsampling subsampling) {
@@ -90,28 +90,30 @@ Sampling factors_of(Subsampling subsampling) {
   return kFactors.at(static_cast<size_t>(subsampling));
 }
 
-// A file has no scales but those that follow from its factors (T.81 A.1.1).
-void check_planes(const Original& original, const Settings& settings) {
-  const Sampling largest = largest_factors(original.geometry);
+// A file can hold only the scales that follow from sampling factors (T.81 A.1.1).
+void check_planes(const Original& source, const Settings& settings) {
+  const Sampling max_factors = max_sampling_factors(source.geometry);
   Sampling reached;
   int blocks = 0;
   bool is_as_asked = true;
   std::string scales;
-  for (int c = 0; c < original.components; ++c) {
-    const Sampling own = settings.sampling(original, c);
-    reached = {std::max(reached.across, own.across), std::max(reached.down, own.down)};
-    blocks += own.across * own.down;
+  for (int c = 0; c < source.components; ++c) {
+    const Sampling sampling = settings.sampling(source, c);
+    reached = {std::max(reached.across, sampling.across), std::max(reached.down, sampling.down)};
+    blocks += sampling.across * sampling.down;
     if (settings.subsampling) {
-      is_as_asked = is_as_asked && own == (c == 0 ? factors_of(*settings.subsampling) : Sampling{});
+      is_as_asked =
+          is_as_asked && sampling == (c == 0 ? factors_of(*settings.subsampling) : Sampling{});
     }
-    const PlaneScale scale = original.geometry.scales[c];
+    const PlaneScale scale = source.geometry.scales[c];
     scales += concat(c > 0 ? ", " : "", scale.across, " x ", scale.down);
   }
   if (settings.is_lossless()) {
     fail(ErrorKind::unsupported, "lossless JPEG takes planes of full size, and their scales are ",
          scales);
   }
-  if (reached != largest || std::max(largest.across, largest.down) > pixel::kMaxPlaneScale ||
+  if (reached != max_factors ||
+      std::max(max_factors.across, max_factors.down) > pixel::kMaxPlaneScale ||
       blocks > kMaxBlocksPerMcu) {
     fail(ErrorKind::unsupported, "one scan of a JPEG cannot hold planes of the scales ", scales);
   }
@@ -149,34 +151,35 @@ Settings::Settings(const EncodeOptions& options)
   }
 }
 
-ColorSpace Settings::space(const Original& original) const {
-  return original.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : original.space;
+ColorSpace Settings::space(const Original& source) const {
+  return source.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : source.space;
 }
 
-pixel::Background Settings::background_for(const Original& original) const {
-  pixel::Background own =
-      pixel::background_of(original.with_alpha.channels > 0 ? background : std::nullopt);
-  if (original.components == 1) {
-    std::ranges::fill(own.rgb, static_cast<u8>(pixel::gray_of(own.rgb[0], own.rgb[1], own.rgb[2])));
+pixel::Background Settings::background_for(const Original& source) const {
+  pixel::Background color =
+      pixel::background_of(source.with_alpha.channels > 0 ? background : std::nullopt);
+  if (source.components == 1) {
+    std::ranges::fill(color.rgb,
+                      static_cast<u8>(pixel::gray_of(color.rgb[0], color.rgb[1], color.rgb[2])));
   }
-  return own;
+  return color;
 }
 
-int Settings::precision(const Original& original) const {
-  return is_lossless() ? bits.value_or(std::max(original.bits, kMinLosslessBits)) : 8;
+int Settings::precision(const Original& source) const {
+  return is_lossless() ? bits.value_or(std::max(source.bits, kMinLosslessBits)) : 8;
 }
 
-Sampling Settings::sampling(const Original& original, int component) const {
-  if (original.is_subsampled()) {
-    const Sampling largest = largest_factors(original.geometry);
-    const PlaneScale scale = original.geometry.scales[component];
-    return {largest.across / scale.across, largest.down / scale.down};
+Sampling Settings::sampling(const Original& source, int component) const {
+  if (source.is_subsampled()) {
+    const Sampling max_factors = max_sampling_factors(source.geometry);
+    const PlaneScale scale = source.geometry.scales[component];
+    return {max_factors.across / scale.across, max_factors.down / scale.down};
   }
   if (component > 0 || is_lossless()) {
     return {};
   }
-  return factors_of(subsampling.value_or(original.space == ColorSpace::rgb ? Subsampling::s420
-                                                                           : Subsampling::s444));
+  return factors_of(subsampling.value_or(source.space == ColorSpace::rgb ? Subsampling::s420
+                                                                         : Subsampling::s444));
 }
 
 int Settings::quantizer_slot(int component, int components) const {
@@ -186,17 +189,17 @@ int Settings::quantizer_slot(int component, int components) const {
              : std::min(component, static_cast<int>(quantizers.size()) - 1);
 }
 
-void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata) {
-  check_type(original.view.dtype, settings.is_lossless());
-  if (original.is_subsampled()) {
-    check_planes(original, settings);
+void check_encodable(const Original& source, const Settings& settings, const Metadata& metadata) {
+  check_type(source.view.dtype, settings.is_lossless());
+  if (source.is_subsampled()) {
+    check_planes(source, settings);
   }
-  if (settings.is_lossless() && settings.restart_interval % original.width != 0) {
+  if (settings.is_lossless() && settings.restart_interval % source.width != 0) {
     fail(ErrorKind::invalid_argument, "lossless JPEG restarts after whole rows, and the interval ",
-         settings.restart_interval, " is no multiple of the width ", original.width);
+         settings.restart_interval, " is no multiple of the width ", source.width);
   }
-  if (std::max(original.width, original.height) > JPEG_MAX_DIMENSION) {
-    fail(ErrorKind::too_large, "the image has ", original.width, " x ", original.height,
+  if (std::max(source.width, source.height) > JPEG_MAX_DIMENSION) {
+    fail(ErrorKind::too_large, "the image has ", source.width, " x ", source.height,
          " pixels, and a JPEG at most ", JPEG_MAX_DIMENSION, " a side");
   }
   segment_bytes(metadata);

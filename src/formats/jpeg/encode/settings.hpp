@@ -1,4 +1,4 @@
-// What an encode asks of JPEG, in the form that both engines follow.
+// The JPEG options of an encode, in the form that both engines use.
 #pragma once
 
 #include <vector>
@@ -19,16 +19,16 @@ struct Settings {
   [[nodiscard]] Original original(const ImageView& pixels, const Image& image) const {
     return {pixels, image, is_lossless()};
   }
-  // What a file's components hold.
-  [[nodiscard]] ColorSpace space(const Original& original) const;
-  // Otherwise all components share their Huffman tables.
-  [[nodiscard]] bool has_chroma_tables(const Original& original) const {
-    return original.components == 3 && !is_lossless();
+  // Returns the colour space of the file's components.
+  [[nodiscard]] ColorSpace space(const Original& source) const;
+  // Without chroma tables, all components share their Huffman tables.
+  [[nodiscard]] bool has_chroma_tables(const Original& source) const {
+    return source.components == 3 && !is_lossless();
   }
-  // What its alpha is laid on, as red, green and blue. For a grey image they are equal.
-  [[nodiscard]] pixel::Background background_for(const Original& original) const;
-  [[nodiscard]] int precision(const Original& original) const;
-  [[nodiscard]] Sampling sampling(const Original& original, int component) const;
+  // Returns the colour on which alpha is composited. For a grey image R, G and B are equal.
+  [[nodiscard]] pixel::Background background_for(const Original& source) const;
+  [[nodiscard]] int precision(const Original& source) const;
+  [[nodiscard]] Sampling sampling(const Original& source, int component) const;
   [[nodiscard]] int quantizer_slot(int component, int components) const;
 
   std::vector<QuantizationTable> quantizers;
@@ -37,12 +37,12 @@ struct Settings {
   bool optimize;
   bool progressive;
   u32 restart_interval;
-  int predictor;  // 0 for a lossy file.
+  int predictor;  // The predictor is 0 for a lossy file.
   std::optional<int> bits;
   std::optional<Color> background;
 };
 
-// Throws if no engine can write this as a JPEG.
-void check_encodable(const Original& original, const Settings& settings, const Metadata& metadata);
+// Throws if no engine can write the image as a JPEG.
+void check_encodable(const Original& source, const Settings& settings, const Metadata& metadata);
 
 }  // namespace pixrush::jpeg

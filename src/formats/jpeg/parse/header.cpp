@@ -12,7 +12,7 @@
 #include "core/snapshot.hpp"
 #include "formats/jpeg/extended_xmp.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
-#include "formats/jpeg/parse/height.hpp"
+#include "formats/jpeg/parse/dnl.hpp"
 #include "formats/jpeg/parse/scans.hpp"
 #include "formats/jpeg/parse/segments.hpp"
 
@@ -21,8 +21,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int kLargestSide = 65500;  // libjpeg-turbo's.
-constexpr int kLargestSampling = 4;
+constexpr int kMaxDimension = 65500;  // This is libjpeg-turbo's limit.
+constexpr int kMaxSamplingFactor = 4;
 constexpr size_t kUsualProgressiveScans = 10;
 
 FileKind kind_of_frame(int code) {
@@ -46,7 +46,7 @@ Mode native_mode(int components) {
   return kModes.at(components - 1);
 }
 
-// The conditioning values of arithmetic coding (T.81 B.2.4.3).
+// Checks the conditioning tables of arithmetic coding (T.81 B.2.4.3).
 void check_conditioning(Bytes segment) {
   bool valid = segment.size() % 2 == 0;
   for (size_t at = 0; valid && at < segment.size(); at += 2) {
@@ -60,7 +60,7 @@ void check_conditioning(Bytes segment) {
 
 class Parser {
  public:
-  // The shared tables, if there are any, must outlive it.
+  // The shared tables, if there are any, must outlive the parser.
   Parser(Bytes file, const Limits& limits, const Tables* shared_tables, Header& header)
       : file_(file), reader_(file), limits_(limits), header_(header) {
     if (shared_tables != nullptr) {
@@ -76,11 +76,11 @@ class Parser {
     }
     choose_color_space();
     header_.stored.orientation = find_orientation(header_.exif, header_.xmp);
-    if (const std::optional<Error> flaw = failure_of([this] { read_scans(); })) {
-      if (flaw->kind() == ErrorKind::too_large) {
-        throw Error(*flaw);
+    if (const std::optional<Error> error = failure_of([this] { read_scans(); })) {
+      if (error->kind() == ErrorKind::too_large) {
+        throw Error(*error);
       }
-      header_.flaw = header_.flaw.value_or(*flaw);
+      header_.flaw = header_.flaw.value_or(*error);
     }
     check_size();
     if (reader_.junk_bytes() > 0) {
@@ -95,28 +95,28 @@ class Parser {
 
   [[nodiscard]] bool is_lossless() const { return header_.kind == FileKind::jpeg_lossless; }
 
-  [[nodiscard]] size_t place_of(Bytes part) const { return part.data() - file_.data(); }
+  [[nodiscard]] size_t offset_of(Bytes part) const { return part.data() - file_.data(); }
 
-  // Junk may be the inside of a segment whose length is wrong, and a start marker after it may be a
-  // thumbnail's.
-  [[nodiscard]] bool may_start_anew() const {
+  // Junk may be the inside of a segment whose length is wrong, so an SOI marker after junk may
+  // belong to a thumbnail.
+  [[nodiscard]] bool may_restart_stream() const {
     return header_.component_count == 0 && reader_.junk_bytes() == 0;
   }
 
-  // A start marker resets all but the tables (T.81 B.2.4.4 and B.5).
-  void start_anew() {
-    header_.first_byte = place_of(reader_.rest()) - 2;
+  // An SOI marker resets everything but the tables (T.81 B.2.4.4 and B.5).
+  void restart_stream() {
+    header_.first_byte = offset_of(reader_.rest()) - 2;
     restart_interval_ = 0;
     has_jfif_ = false;
     adobe_transform_ = -1;
   }
 
   void read_to_first_scan() {
-    for (int code = 0; (code = read_to_scan()) != marker::kSos; start_anew()) {
+    for (int code = 0; (code = read_to_scan()) != marker::kSos; restart_stream()) {
       if (code == marker::kEndOfFile) {
         fail(ErrorKind::truncated, "the file ends before its pixel data");
       }
-      if (!may_start_anew()) {
+      if (!may_restart_stream()) {
         fail(ErrorKind::malformed, "the end marker comes before any pixel data");
       }
       if (reader_.next_marker() != marker::kSoi) {
@@ -130,7 +130,7 @@ class Parser {
     }
   }
 
-  // Returns the marker that stopped it: a scan's, the end marker, or the end of the file.
+  // Returns the marker at which it stopped: SOS, EOI or the end of the file.
   int read_to_scan() {
     while (true) {
       const int code = reader_.next_marker();
@@ -153,9 +153,9 @@ class Parser {
     } else if (code >= marker::kSof0 && code <= marker::kSof15) {
       const FileKind kind = kind_of_frame(code);
       read_frame(kind, reader_.payload());
-    } else if (code == marker::kSoi && may_start_anew()) {
+    } else if (code == marker::kSoi && may_restart_stream()) {
       warn(header_.warning, "the start marker is doubled");
-      start_anew();
+      restart_stream();
     } else if (marker::is_metadata(code) || code == marker::kDnl) {
       read_metadata(code - marker::kApp0, reader_.lenient_payload());
     } else if (code == marker::kSofJpegLs || code == marker::kJpegLsParameters) {
@@ -175,12 +175,12 @@ class Parser {
     restart_interval_ = big_endian_16(snapshot<2>(segment), 0);
   }
 
-  // A later segment with a header of its own is a duplicate.
+  // A later segment with its own TIFF header is a duplicate.
   void read_exif(Bytes exif) {
     if (header_.exif.empty()) {
       header_.exif = exif;
     } else if (!has_tiff_header(exif)) {
-      header_.exif_sequels.push_back(exif);
+      header_.exif_continuations.push_back(exif);
     }
   }
 
@@ -208,7 +208,7 @@ class Parser {
     }
   }
 
-  // A second one changes nothing, since the scans before it may still be decoded.
+  // A second frame header must change nothing, since the scans before it may still be decoded.
   void read_frame(FileKind kind, Bytes source) {
     if (header_.component_count > 0) {
       fail(ErrorKind::malformed, "there is a second frame header");
@@ -224,14 +224,14 @@ class Parser {
       fail(ErrorKind::unsupported, "the frame has ", int{segment[5]}, " components");
     }
     read_frame_size(segment);
-    height_byte_ = place_of(source) + 1;
+    height_byte_ = offset_of(source) + 1;
     header_.component_count = segment[5];
     header_.stored.mode = native_mode(header_.component_count);
     size_t at = 6;
     for (FrameComponent& component : components()) {
       const Sampling sampling{segment[at + 1] >> 4, segment[at + 1] & 15};
       if (std::min(sampling.across, sampling.down) < 1 ||
-          std::max(sampling.across, sampling.down) > kLargestSampling) {
+          std::max(sampling.across, sampling.down) > kMaxSamplingFactor) {
         fail(ErrorKind::malformed, "a component has sampling factors ", sampling.across, " x ",
              sampling.down);
       }
@@ -257,7 +257,7 @@ class Parser {
     }
   }
 
-  // This waits for the first scan, after which a DNL marker may give another height.
+  // This check runs after the first scan, since a DNL marker there may redefine the height.
   void check_size() const {
     const pixel::Stored& stored = header_.stored;
     if (stored.height == 0) {
@@ -266,28 +266,28 @@ class Parser {
            "the frame leaves its height to a DNL marker, and none follows the first scan");
     }
     check_pixels(stored.width, stored.height, limits_);
-    if (std::max(stored.width, stored.height) > kLargestSide) {
+    if (std::max(stored.width, stored.height) > kMaxDimension) {
       fail(ErrorKind::too_large, stored.width, " x ", stored.height,
-           " pixels are past JPEG's limit of ", kLargestSide, " a side");
+           " pixels are past JPEG's limit of ", kMaxDimension, " a side");
     }
   }
 
-  // libjpeg-turbo's guess, made from what precedes the first scan. In a lossless file, any sign of
-  // RGB outweighs a JFIF segment.
+  // Guesses as libjpeg-turbo does, from the segments before the first scan. In a lossless file, any
+  // sign of RGB outweighs a JFIF segment.
   void choose_color_space() {
-    const auto adobe_says = [this](int expected) {
+    const auto has_adobe_transform = [this](int expected) {
       if (adobe_transform_ > 0 && adobe_transform_ != expected) {
         warn(header_.warning, concat("Adobe's colour transform ", adobe_transform_, " is unknown"));
       }
       return adobe_transform_ > 0;
     };
-    const auto& parts = header_.components;
-    const bool named_rgb = parts[0].id == 'R' && parts[1].id == 'G' && parts[2].id == 'B';
+    const auto& all = header_.components;
+    const bool named_rgb = all[0].id == 'R' && all[1].id == 'G' && all[2].id == 'B';
     ColorSpace& space = header_.color_space;
     if (header_.component_count == 1) {
       space = ColorSpace::gray;
     } else if (header_.component_count == 4) {
-      space = adobe_says(2) ? ColorSpace::ycck : ColorSpace::cmyk;
+      space = has_adobe_transform(2) ? ColorSpace::ycck : ColorSpace::cmyk;
     } else if (header_.component_count == 3 && has_jfif_) {
       space = ColorSpace::ycbcr;
       if (is_lossless() && (named_rgb || adobe_transform_ == 0)) {
@@ -297,7 +297,7 @@ class Parser {
       header_.is_ycbcr_by_jfif_alone =
           is_lossless() && space == ColorSpace::ycbcr && adobe_transform_ < 0;
     } else if (header_.component_count == 3 && adobe_transform_ >= 0) {
-      space = adobe_says(1) ? ColorSpace::ycbcr : ColorSpace::rgb;
+      space = has_adobe_transform(1) ? ColorSpace::ycbcr : ColorSpace::rgb;
     } else if (header_.component_count == 3) {
       space = named_rgb || is_lossless() ? ColorSpace::rgb : ColorSpace::ycbcr;
     }
@@ -317,7 +317,7 @@ class Parser {
         fail(ErrorKind::too_large, "the file is past the limit of ", limits_.scans, " scans");
       }
       const Bytes segment = reader_.payload();
-      // libjpeg-turbo reads on after a flaw, so the scans are still counted.
+      // libjpeg-turbo reads on after an invalid scan header, so the scans are still counted.
       if (is_huffman && !header_.flaw) {
         header_.flaw = failure_of(
             [&] { header_.scans.push_back(scans.read(segment, tables_, restart_interval_)); });
@@ -325,21 +325,21 @@ class Parser {
       ScanHeader* scan = is_huffman && !header_.flaw ? &header_.scans.back() : nullptr;
       if (scan != nullptr && count == 1 && !progressive &&
           scan->component_count == header_.component_count) {
-        read_only_scan(*scan);
+        read_single_scan(*scan);
         return;
       }
       const Bytes data = count == 1 ? read_first_scan_data() : reader_.scan_data();
       if (scan != nullptr) {
         scan->data = data;
       }
-      code = scan != nullptr && take_half_end_marker() ? marker::kEndOfFile : read_to_scan();
+      code = scan != nullptr && accept_truncated_eoi() ? marker::kEndOfFile : read_to_scan();
     }
     if (is_huffman && !header_.flaw) {
       scans.finish(code == marker::kEndOfFile);
     }
   }
 
-  // With the DNL segment after it, if there is one.
+  // Also reads the DNL segment after the data, if there is one.
   Bytes read_first_scan_data() {
     const Bytes data = reader_.scan_data();
     if (const std::optional<int> lines = read_dnl(reader_)) {
@@ -349,16 +349,17 @@ class Parser {
     return data;
   }
 
-  // Its end is left for the engines to find, unless there is a sign of a DNL marker.
-  void read_only_scan(ScanHeader& scan) {
-    const Bytes rest = reader_.rest();
+  // The engines find the end of the scan, unless the file seems to have a DNL marker.
+  void read_single_scan(ScanHeader& scan) {
+    const Bytes remainder = reader_.rest();
     const int height = header_.stored.height;
-    if (height == 0 || height > kLargestSide ||
-        static_cast<u64>(header_.stored.width) * height > limits_.pixels || ends_like_dnl(rest)) {
+    if (height == 0 || height > kMaxDimension ||
+        static_cast<u64>(header_.stored.width) * height > limits_.pixels ||
+        has_dnl_near_end(remainder)) {
       scan.data = read_first_scan_data();
     }
     if (!header_.provisional_height_byte) {
-      scan.data = rest;
+      scan.data = remainder;
       scan.runs_to_file_end = true;
     } else if (const int code = reader_.next_marker(); code != marker::kEoi) {
       warn(header_.warning, code == marker::kEndOfFile
@@ -367,13 +368,13 @@ class Parser {
     }
   }
 
-  // In a Motion JPEG frame that lacks its last byte, what follows the frame seems a marker's code.
-  bool take_half_end_marker() {
+  // In a Motion JPEG frame that lacks its last byte, the next byte looks like a marker code.
+  bool accept_truncated_eoi() {
     SegmentReader ahead = reader_;
     if (!marker::is_reserved(ahead.next_marker()) || ahead.next_marker() != marker::kEndOfFile) {
       return false;
     }
-    header_.end_byte = place_of(reader_.rest());
+    header_.end_byte = offset_of(reader_.rest());
     return true;
   }
 
@@ -389,7 +390,7 @@ class Parser {
   int adobe_transform_ = -1;
 };
 
-// Empty unless every chunk is there.
+// Returns an empty profile unless every chunk is present.
 std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
   std::ranges::sort(chunks, {}, &IccChunk::number);
   std::vector<u8> profile;
@@ -402,8 +403,8 @@ std::vector<u8> join_icc_chunks(std::vector<IccChunk> chunks) {
   return profile;
 }
 
-// An interrupted copy or download leaves zeros in place of the rest of a file, and those may pass
-// for pixel data. One zero stays, since it may be the one that is stuffed after 0xFF.
+// An interrupted copy or download leaves zeros at the end of a file, and those may be mistaken for
+// entropy-coded data. One zero stays, since it may be the stuffed byte after a 0xFF.
 Bytes without_zero_fill(Bytes file) {
   constexpr size_t kMinFillBytes = 16;
   const size_t end = as_text(file).find_last_not_of('\0') + 1;
@@ -428,8 +429,8 @@ ImageInfo describe(const Header& header) {
     info.sampling.push_back(component.sampling);
   }
   info.exif.assign(header.exif.begin(), header.exif.end());
-  for (const Bytes sequel : header.exif_sequels) {
-    info.exif.insert(info.exif.end(), sequel.begin(), sequel.end());
+  for (const Bytes continuation : header.exif_continuations) {
+    info.exif.insert(info.exif.end(), continuation.begin(), continuation.end());
   }
   info.icc = join_icc_chunks(header.icc_chunks);
   info.xmp = join_xmp(header.xmp, header.xmp_extension);

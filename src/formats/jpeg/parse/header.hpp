@@ -1,5 +1,5 @@
-// What the host reads of a JPEG file. The scans' data and the metadata point into the file, whose
-// bytes may change at any time. All else is a copy.
+// The parsed headers of a JPEG file. The scans' data and the metadata point into the file, whose
+// bytes may change at any time. Everything else is copied.
 #pragma once
 
 #include <array>
@@ -25,13 +25,15 @@ struct FrameComponent {
   Sampling sampling;
   int quantizer_slot = 0;
   bool scanned = false;
-  // As it stood at the component's first scan: 64 values of one or two bytes, in zig-zag order.
+  // The table in force at the component's first scan: 64 values of one or two bytes, in zig-zag
+  // order.
   TableRef quantizer;
 };
 
 struct ScanComponent {
-  int index = 0;  // Among the frame's components.
-  // Sixteen counts, and then the symbols. Empty if the scan has no use for it.
+  int index = 0;  // The index among the frame's components.
+  // Each table has sixteen counts and then the symbols. A table that the scan does not use is
+  // empty.
   TableRef dc_table;
   TableRef ac_table;
 };
@@ -42,9 +44,9 @@ struct ScanHeader {
   u32 restart_interval = 0;
   Coding coding = Coding::sequential;
   Band band;
-  int predictor = 0;  // Of a lossless scan.
-  // The entropy-coded bytes and the marker after them. A file of one scan is not searched for that
-  // marker, so there the data runs on to the file's end.
+  int predictor = 0;  // Only lossless scans have a predictor.
+  // The entropy-coded bytes and the marker after them. A single-scan file is not searched for that
+  // marker, so its data runs to the end of the file.
   Bytes data;
   bool runs_to_file_end = false;
 
@@ -55,7 +57,7 @@ struct ScanHeader {
 
 struct IccChunk {
   u8 number = 0;
-  u8 count = 0;  // Of the profile's chunks.
+  u8 count = 0;  // The number of chunks in the profile.
   Bytes content;
 };
 
@@ -63,40 +65,41 @@ struct Header {
   FileKind kind = FileKind::jpeg_sequential;
   pixel::Stored stored;
   ColorSpace color_space = ColorSpace::unknown;
-  bool is_overridden = false;           // Whether the caller has put another in place of the guess.
-  bool is_ycbcr_by_jfif_alone = false;  // Of a lossless file, for which that is weak evidence.
+  bool is_overridden = false;  // Whether the caller has replaced the guessed colour space.
+  // Whether the file is lossless and only a JFIF segment, which is weak evidence, indicates YCbCr.
+  bool is_ycbcr_by_jfif_alone = false;
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
   Sampling largest_sampling;
-  std::vector<ScanHeader> scans;  // Of Huffman-coded files only.
+  std::vector<ScanHeader> scans;  // Empty for arithmetic coding.
   // Whether a progressive file ends without all bits of its first nine AC coefficients.
-  // libjpeg-turbo then guesses them from the neighbouring blocks.
-  bool is_coarse = false;
+  // libjpeg-turbo then estimates them from the neighbouring blocks.
+  bool needs_block_smoothing = false;
   // Whether a progressive file ends without all bits of all coefficients. Damage in a last MCU then
-  // shows that the file was cut, and so is not tolerated.
+  // shows that the file was truncated, and so is not tolerated.
   bool lacks_scans = false;
-  // The index of the first progressive scan that does not follow from those before it.
+  // The index of the first scan that violates the order of progression.
   std::optional<size_t> first_scan_out_of_order;
 
-  // The picture's own stream starts at the last start marker before the frame header. It ends
-  // before the file does only if zeros fill its end, or stray bytes stand in place of the end
-  // marker's second byte.
+  // The image's stream starts at the last SOI marker before the frame header. It ends before the
+  // file does only if zeros fill the end of the file, or stray bytes replace the second byte of
+  // EOI.
   size_t first_byte = 0;
   size_t end_byte = std::numeric_limits<size_t>::max();
-  // Where the frame header has its height, if a DNL marker gives the true one.
+  // The offset of the height in the frame header, if a DNL marker gives the true height.
   std::optional<size_t> provisional_height_byte;
-  // Null unless tables may have been defined outside the picture's own stream.
+  // The tables that may have been defined outside the image's stream, or null.
   std::shared_ptr<const Tables> inherited_tables;
 
   Bytes exif;
-  std::vector<Bytes> exif_sequels;  // Of EXIF that goes on in further segments.
+  std::vector<Bytes> exif_continuations;  // The further segments of a long EXIF.
   std::string_view xmp;
   std::vector<Bytes> xmp_extension;
   std::vector<IccChunk> icc_chunks;
 
   std::string warning;
-  // Why the scans cannot be taken as described. The picture's size is known all the same, and
-  // libjpeg-turbo may still make something of the file.
+  // The reason that the scans cannot be decoded as described. The image's size is still known, and
+  // libjpeg-turbo may still decode some of the file.
   std::optional<Error> flaw;
 
   TableStore tables;
@@ -104,18 +107,18 @@ struct Header {
   [[nodiscard]] std::span<const FrameComponent> parts() const {
     return std::span(components).first(component_count);
   }
-  // The factors of a lone component mean nothing (T.81 A.2.2).
+  // The sampling factors of a single component have no effect (T.81 A.2.2).
   [[nodiscard]] bool is_subsampled() const {
     return component_count > 1 && largest_sampling != Sampling{};
   }
   [[nodiscard]] PlaneScale scale_of(int component) const {
-    const Sampling own = components.at(component).sampling;
-    return {largest_sampling.across / own.across, largest_sampling.down / own.down};
+    const Sampling sampling = components.at(component).sampling;
+    return {largest_sampling.across / sampling.across, largest_sampling.down / sampling.down};
   }
 };
 
-// Refuses at least what the CPU engine refuses, by throwing or in `flaw`, so that the kernels never
-// decode a file that it would not. The file starts with `shared_tables` defined, if there are any.
+// Rejects at least what the CPU engine rejects, by throwing or through `scan_error`, so that the
+// kernels never decode such a file. Any `shared_tables` are defined at the start of the file.
 Header parse(Bytes file, const Limits& limits,
              const std::shared_ptr<const Tables>& shared_tables = nullptr);
 

@@ -12,16 +12,16 @@ namespace {
 using namespace std::string_view_literals;
 
 void choose_tables(const Tables& tables, Coding coding, int slots, TableStore& store,
-                   ScanComponent& part) {
+                   ScanComponent& scan_component) {
   if (coding == Coding::lossless) {
-    part.dc_table = store.add(tables.lossless(slots >> 4));
+    scan_component.dc_table = store.add(tables.lossless(slots >> 4));
   }
   if (coding == Coding::sequential || coding == Coding::dc_first) {
-    part.dc_table = store.add(tables.dc(slots >> 4));
+    scan_component.dc_table = store.add(tables.dc(slots >> 4));
   }
   if (coding == Coding::sequential || coding == Coding::ac_first ||
       coding == Coding::ac_refinement) {
-    part.ac_table = store.add(tables.ac(slots & 15));
+    scan_component.ac_table = store.add(tables.ac(slots & 15));
   }
 }
 
@@ -71,8 +71,8 @@ ScanHeader ScanParser::read(Bytes source, const Tables& tables, u32 restart_inte
   return scan;
 }
 
-// Like libjpeg-turbo, this seeks a scan's nth component from the frame's nth on. That is what
-// makes sense of files whose components all have one id.
+// Like libjpeg-turbo, this searches for a scan's nth component from the frame's nth component on.
+// That makes files whose components all have the same id decodable.
 int ScanParser::find_component(int id, const ScanHeader& scan) const {
   int index = scan.component_count;
   while (index < header_->component_count && header_->components.at(index).id != id) {
@@ -85,7 +85,7 @@ int ScanParser::find_component(int id, const ScanHeader& scan) const {
   return index;
 }
 
-// T.81 table B.3, and H.1.1 for the interval.
+// The parameters follow T.81 table B.3, and the restart interval follows H.1.1.
 void ScanParser::read_prediction(Bytes parameters, ScanHeader& scan) const {
   scan.coding = Coding::lossless;
   scan.predictor = parameters[0];
@@ -95,26 +95,26 @@ void ScanParser::read_prediction(Bytes parameters, ScanHeader& scan) const {
     fail(ErrorKind::malformed, "a lossless scan has the parameters ", scan.predictor, ", ",
          int{parameters[1]}, " and ", int{scan.band.shift});
   }
-  // The MCU of a scan with one component is one of its samples (T.81 A.2.2).
-  const int mcus_per_largest =
+  // The MCU of a scan with one component is a single sample (T.81 A.2.2).
+  const int mcus_per_max_factor =
       scan.component_count == 1 ? header_->components.at(scan.components[0].index).sampling.across
                                 : 1;
   const u32 mcus_across =
-      divide_up(header_->stored.width * mcus_per_largest, header_->largest_sampling.across);
+      divide_up(header_->stored.width * mcus_per_max_factor, header_->largest_sampling.across);
   if (scan.restart_interval % mcus_across != 0) {
     fail(ErrorKind::malformed, "a lossless scan restarts every ", scan.restart_interval,
          " MCUs, which is within a row");
   }
 }
 
-// T.81 table B.3 and G.1.1.1.
+// The parameters follow T.81 table B.3 and G.1.1.1.
 void ScanParser::read_progression(Bytes parameters, ScanHeader& scan) {
-  constexpr int kLargestShift = 13;
+  constexpr int kMaxShift = 13;
   const Band band{parameters[0], parameters[1], static_cast<u8>(parameters[2] & 15)};
   const int refined_shift = parameters[2] >> 4;
   const bool is_dc = band.first == 0;
   if (band.first > band.last || band.last >= (is_dc ? 1 : kBlockSamples) ||
-      (!is_dc && scan.component_count > 1) || band.shift > kLargestShift ||
+      (!is_dc && scan.component_count > 1) || band.shift > kMaxShift ||
       (refined_shift != 0 && refined_shift != band.shift + 1)) {
     fail(ErrorKind::malformed, "a progressive scan has the parameters ", int{band.first}, ", ",
          int{band.last}, ", ", refined_shift, " and ", int{band.shift});
@@ -125,25 +125,25 @@ void ScanParser::read_progression(Bytes parameters, ScanHeader& scan) {
   } else {
     scan.coding = is_dc ? Coding::dc_refinement : Coding::ac_refinement;
   }
-  for (const ScanComponent& part : scan.parts()) {
-    check_progression(part.index, band, refined_shift == 0 ? kUnsent : refined_shift);
+  for (const ScanComponent& scan_component : scan.parts()) {
+    check_progression(scan_component.index, band, refined_shift == 0 ? kUnsent : refined_shift);
   }
 }
 
-// libjpeg-turbo warns of a scan that is out of order, and decodes it all the same. Only a component
-// whose DC coefficients are never sent has no picture.
+// libjpeg-turbo warns of a scan that is out of order, but decodes it. Only a component that never
+// gets a first DC scan is an error.
 void ScanParser::check_progression(int component, Band band, int refined_shift) {
   auto& lowest = lowest_bits_.at(component);
   const auto sent = std::span(lowest).subspan(band.first, band.count());
   if ((band.first > 0 && lowest[0] == kUnsent) ||
       std::ranges::count(sent, static_cast<i16>(refined_shift)) != std::ssize(sent)) {
-    const std::string oddity =
+    const std::string message =
         concat("scan ", header_->scans.size() + 1, " is out of order for component ",
                header_->components.at(component).id);
     if (band.first == 0 && lowest[0] == kUnsent) {
-      fail(ErrorKind::malformed, oddity);
+      fail(ErrorKind::malformed, message);
     }
-    warn(header_->warning, oddity);
+    warn(header_->warning, message);
     header_->first_scan_out_of_order =
         header_->first_scan_out_of_order.value_or(header_->scans.size());
   }
@@ -152,7 +152,7 @@ void ScanParser::check_progression(int component, Band band, int refined_shift) 
 
 void ScanParser::finish(bool file_ended) {
   constexpr size_t kSmoothedCoefficients = 9;
-  const auto is_whole = [](std::span<const i16> bits) {
+  const auto is_complete = [](std::span<const i16> bits) {
     return std::ranges::count(bits, 0) == std::ssize(bits);
   };
   const bool progressive = header_->kind == FileKind::jpeg_progressive;
@@ -166,13 +166,14 @@ void ScanParser::finish(bool file_ended) {
       fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,
            "the file ends without a DC scan of component ", component.id);
     }
-    if (progressive && file_ended && !is_whole(lowest_bits_.at(c))) {
+    if (progressive && file_ended && !is_complete(lowest_bits_.at(c))) {
       fail(ErrorKind::truncated, "the file ends after scan ", header_->scans.size(),
            ", before component ", component.id, " is whole");
     }
-    header_->lacks_scans |= progressive && !is_whole(lowest_bits_.at(c));
-    header_->is_coarse |=
-        progressive && !is_whole(std::span(lowest_bits_.at(c)).subspan(1, kSmoothedCoefficients));
+    header_->lacks_scans |= progressive && !is_complete(lowest_bits_.at(c));
+    header_->needs_block_smoothing |=
+        progressive &&
+        !is_complete(std::span(lowest_bits_.at(c)).subspan(1, kSmoothedCoefficients));
   }
   if (rescanned_ && !progressive) {
     fail(ErrorKind::malformed, "a ", to_string(header_->kind),

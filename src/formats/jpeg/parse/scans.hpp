@@ -1,4 +1,4 @@
-// The headers of a file's scans, and whether together they make a picture.
+// Parses a file's scan headers, and checks that together they make an image.
 #pragma once
 
 #include <array>
@@ -8,15 +8,16 @@
 
 namespace pixrush::jpeg {
 
-// All of its functions throw `malformed` or `truncated`.
+// The member functions throw `malformed` or `truncated`.
 class ScanParser {
  public:
-  // Its frame is known.
+  // The frame header must have been parsed.
   explicit ScanParser(Header& header);
 
-  // Without its data.
+  // Returns the scan's header, without its data.
   ScanHeader read(Bytes source, const Tables& tables, u32 restart_interval);
-  // After the last scan, which the end of the file or else the end marker followed.
+  // Checks the whole sequence of scans. `file_ended` tells that no EOI marker followed the last
+  // scan.
   void finish(bool file_ended);
 
  private:
@@ -29,7 +30,7 @@ class ScanParser {
 
   Header* header_;
   bool rescanned_ = false;
-  // For each coefficient of a progressive file, the lowest of its bits that has come.
+  // The lowest bit that has been sent of each coefficient of a progressive file.
   std::array<std::array<i16, kBlockSamples>, kMaxComponents> lowest_bits_{};
 };
 

@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kStrideBytes = 128;
 
-// Whether any of the stride's bytes is 0xFF with no stuffed zero after it. Compilers make a few
-// vector instructions of this, and scans have too many 0xFF bytes to stop at each.
+// Returns whether the stride has a 0xFF without a stuffed zero after it. Compilers turn this into a
+// few vector instructions, and scans have too many 0xFF bytes to stop at each.
 bool may_hold_marker(const u8* stride) {
   u8 found = 0;
   for (size_t i = 0; i < kStrideBytes; ++i) {

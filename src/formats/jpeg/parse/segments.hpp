@@ -1,4 +1,4 @@
-// A JPEG file as a sequence of markers (T.81 B.1).
+// Reads a JPEG file as a sequence of marker segments (T.81 B.1).
 #pragma once
 
 #include "core/bytes.hpp"
@@ -8,23 +8,23 @@ namespace pixrush::jpeg {
 
 class SegmentReader {
  public:
-  // By default it starts after the file's first marker.
+  // By default the reader starts after the SOI marker.
   explicit SegmentReader(Bytes file, size_t first_byte = 2) : file_(file), at_(first_byte) {}
 
-  // The next marker's code, past any fill bytes and junk.
+  // Returns the next marker's code, skipping any fill bytes and junk.
   int next_marker();
-  // What follows the marker's length field. Throws `truncated` or `malformed`.
+  // Returns the bytes after the segment's length field. Throws `truncated` or `malformed`.
   Bytes payload();
-  // The same for segments that are only skipped, in which libjpeg-turbo takes any length.
+  // Like payload(), but accepts any length, as libjpeg-turbo does for segments that it skips.
   Bytes lenient_payload();
-  // Entropy-coded data with the marker that ends it, which next_marker() then gives.
+  // Returns the entropy-coded data with the marker that ends it. next_marker() returns that marker.
   Bytes scan_data();
 
   [[nodiscard]] Bytes rest() const { return file_.subspan(at_); }
   [[nodiscard]] size_t junk_bytes() const { return junk_bytes_; }
 
  private:
-  // The place of the next 0xFF that a marker's code follows, or the file's size.
+  // Returns the offset of the next 0xFF that precedes a marker code, or the size of the file.
   [[nodiscard]] size_t find_marker(size_t from) const;
   [[nodiscard]] size_t length_field() const;
   Bytes take_payload(size_t length);

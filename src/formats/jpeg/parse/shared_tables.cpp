@@ -17,7 +17,7 @@ void read_tables(Bytes stream, Tables& tables) {
     } else if (code == marker::kDqt) {
       tables.define_quantizers(reader.payload());
     } else if (code == marker::kDri || code == marker::kDac || marker::is_metadata(code)) {
-      reader.payload();  // A picture's start marker resets what these say.
+      reader.payload();  // An image's SOI marker resets what these segments define.
     } else if (code != marker::kSoi && code != marker::kEoi) {
       fail(ErrorKind::malformed, "they hold a picture, or another segment that is not a table");
     }

@@ -7,7 +7,7 @@
 
 namespace pixrush::jpeg {
 
-// Parses a tables-only stream, or several in a row. Gives null if there are no bytes. Throws
+// Parses one or more tables-only streams. Returns null if there are no bytes. Throws
 // `invalid_argument` for anything else, since the tables are an option of a whole call.
 std::shared_ptr<const Tables> parse_shared_tables(Bytes stream);
 

@@ -1,4 +1,4 @@
-// A header's own copies of the Huffman and quantisation tables that its scans use.
+// A header's copies of the Huffman and quantisation tables that its scans use.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace pixrush::jpeg {
 
-// A table's place in a TableStore. It stays valid when the store is moved.
+// The location of a table in a TableStore, which stays valid when the store is moved.
 struct TableRef {
   size_t first_byte = 0;
   size_t size = 0;

@@ -9,7 +9,7 @@
 namespace pixrush::jpeg {
 namespace {
 
-// T.81 K.3.3. Motion JPEG leaves them out.
+// The standard Huffman tables (T.81 K.3.3), which Motion JPEG frames omit.
 constexpr std::array<u8, 28> kLumaDc = {0x00, 0x01, 0x05, 0x01, 0x01, 0x01, 0x01, 0x01, 0x01, 0x00,
                                         0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x01, 0x02, 0x03,
                                         0x04, 0x05, 0x06, 0x07, 0x08, 0x09, 0x0A, 0x0B};
@@ -55,7 +55,7 @@ Bytes unless_standard(Bytes table) {
   return std::ranges::find(standard, table.data()) == standard.end() ? table : Bytes();
 }
 
-// Each length's codes must leave room for the next, and none may be all ones (T.81 C).
+// The codes must not overflow their length, and no code may be all ones (T.81 C).
 Bytes with_valid_codes(Bytes table) {
   u32 next_code = 0;
   for (int bits = 1; bits <= kMaxCodeBits; ++bits) {
@@ -67,10 +67,10 @@ Bytes with_valid_codes(Bytes table) {
   return table;
 }
 
-Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int largest_category) {
+Bytes dc_table(const std::array<Bytes, Tables::kSlots>& tables, int slot, int max_category) {
   const Bytes table = with_valid_codes(defined(tables, slot, "DC Huffman"));
   for (const int category : table.subspan(kMaxCodeBits)) {
-    if (category > largest_category) {
+    if (category > max_category) {
       fail(ErrorKind::malformed, "DC Huffman table ", slot, " has the symbol ", category);
     }
   }
@@ -89,14 +89,14 @@ void Tables::borrow(const Tables& other) {
 
 std::shared_ptr<const Tables> Tables::clone() const {
   auto copy = std::make_shared<Tables>();
-  const auto keep = [](Bytes table, std::span<u8> room, Bytes& place) {
-    place = table.empty() ? place : snapshot(table, room);
+  const auto keep = [](Bytes table, std::span<u8> storage, Bytes& view) {
+    view = table.empty() ? view : snapshot(table, storage);
   };
   for (int slot = 0; slot < kSlots; ++slot) {
-    const Slot own = defined_in(slot);
-    keep(own.dc, copy->dc_copies_.at(slot), copy->dc_.at(slot));
-    keep(own.ac, copy->ac_copies_.at(slot), copy->ac_.at(slot));
-    keep(own.quantizer, copy->quantizer_copies_.at(slot), copy->quantizers_.at(slot));
+    const Slot definitions = defined_in(slot);
+    keep(definitions.dc, copy->dc_copies_.at(slot), copy->dc_.at(slot));
+    keep(definitions.ac, copy->ac_copies_.at(slot), copy->ac_.at(slot));
+    keep(definitions.quantizer, copy->quantizer_copies_.at(slot), copy->quantizers_.at(slot));
   }
   return copy;
 }
@@ -109,11 +109,11 @@ void Tables::forget_standard() {
 void Tables::define_huffman(Bytes segment) {
   constexpr int kAcClass = 0x10;
   while (segment.size() > kMaxCodeBits) {
-    const std::array head = snapshot<1 + kMaxCodeBits>(segment);
-    const int id = head[0];
-    const Bytes counts = Bytes(head).subspan(1);
+    const std::array header = snapshot<1 + kMaxCodeBits>(segment);
+    const int id = header[0];
+    const Bytes counts = Bytes(header).subspan(1);
     const size_t symbols = std::accumulate(counts.begin(), counts.end(), size_t{0});
-    if (symbols > kMaxSymbols || head.size() + symbols > segment.size()) {
+    if (symbols > kMaxSymbols || header.size() + symbols > segment.size()) {
       fail(ErrorKind::malformed, "a Huffman table claims ", symbols, " symbols");
     }
     if ((id & ~kAcClass) >= kSlots) {
@@ -122,9 +122,9 @@ void Tables::define_huffman(Bytes segment) {
     const bool is_ac = (id & kAcClass) != 0;
     const std::span<u8> copy = (is_ac ? ac_copies_ : dc_copies_).at(id & 15);
     std::ranges::copy(counts, copy.begin());
-    snapshot(segment.subspan(head.size(), symbols), copy.subspan(kMaxCodeBits));
+    snapshot(segment.subspan(header.size(), symbols), copy.subspan(kMaxCodeBits));
     (is_ac ? ac_ : dc_).at(id & 15) = copy.first(kMaxCodeBits + symbols);
-    segment = segment.subspan(head.size() + symbols);
+    segment = segment.subspan(header.size() + symbols);
   }
   if (!segment.empty()) {
     fail(ErrorKind::malformed, "a segment of Huffman tables has ", segment.size(), " bytes over");

@@ -11,13 +11,13 @@
 namespace pixrush::jpeg {
 
 // The tables in force at some point of a file. As in libjpeg-turbo, a table's layout is checked
-// where it is defined, and its content only where it is used. Both throw `malformed`.
-// A definition is copied, and the copy lasts until its slot is defined again.
+// where it is defined, and its content only where it is used. Both checks throw `malformed`. A
+// definition is copied, and the copy lasts until its slot is defined again.
 class Tables {
  public:
   static constexpr int kSlots = 4;
 
-  // What segments have defined in one slot. Each table is empty if none has.
+  // The tables that segments have defined in one slot. An undefined table is empty.
   struct Slot {
     Bytes dc;
     Bytes ac;
@@ -30,40 +30,40 @@ class Tables {
   Tables& operator=(const Tables&) = delete;
   ~Tables() = default;
 
-  // Takes the other's tables without copying them, so the other must outlive this.
+  // Refers to the tables of `other` without copying them, so `other` must outlive this object.
   void borrow(const Tables& other);
-  // Makes a copy that depends on nothing else.
+  // Returns a deep copy.
   [[nodiscard]] std::shared_ptr<const Tables> clone() const;
 
-  // libjpeg-turbo assumes them only in sequential files.
+  // libjpeg-turbo assumes the standard tables only in sequential files.
   void forget_standard();
 
   void define_huffman(Bytes segment);
   void define_quantizers(Bytes segment);
 
   [[nodiscard]] Bytes dc(int slot) const;
-  // A DC table for a lossless scan, which has one category more.
+  // Returns a DC table for a lossless scan, which may also have category 16.
   [[nodiscard]] Bytes lossless(int slot) const;
   [[nodiscard]] Bytes ac(int slot) const;
   [[nodiscard]] Bytes quantizer(int slot) const;
-  // Unchecked, and without the standard tables.
+  // Returns the slot's tables unchecked, and without the standard tables.
   [[nodiscard]] Slot defined_in(int slot) const;
 
  private:
   static constexpr size_t kMaxSymbols = 256;
   using HuffmanCopies = std::array<std::array<u8, kMaxCodeBits + kMaxSymbols>, kSlots>;
 
-  // Uninitialised, since clearing them would make a small file's parse a tenth slower.
+  // The copies are uninitialised, since clearing them slows the parsing of a small file by a tenth.
   HuffmanCopies dc_copies_;
   HuffmanCopies ac_copies_;
   std::array<std::array<u8, 2 * kBlockSamples>, kSlots> quantizer_copies_;
-  // Each of these is empty, a standard table, a borrowed one or one of the copies.
+  // Each of these is empty, or refers to a standard table, a borrowed table or one of the copies.
   std::array<Bytes, kSlots> dc_;
   std::array<Bytes, kSlots> ac_;
   std::array<Bytes, kSlots> quantizers_;
 };
 
-// The error for a table that a scan uses and no segment defines.
+// Returns the error for a table that a scan uses and no segment defines.
 Error undefined_table(std::string_view kind, int slot);
 
 }  // namespace pixrush::jpeg

@@ -1,7 +1,6 @@
-#include "formats/jpeg/decode/deep_cpu.hpp"
-
 #include <algorithm>
 
+#include "formats/jpeg/decode/cpu_decoders.hpp"
 #include "formats/jpeg/decode/host_blocks.hpp"
 #include "formats/jpeg/decode/idct.hpp"
 
@@ -20,7 +19,7 @@ void transform(const Header& header, int index, const HostBlocks& blocks, const 
     for (size_t x = 0; x < blocks.across; ++x) {
       int values[kBlockSamples];
       std::ranges::transform(blocks.rows[y][x], quantizer, values, std::multiplies());
-      idct::transform_deep(values);
+      idct::transform_12bit(values);
       for (int row = 0; row < kBlockSide; ++row) {
         std::copy_n(values + row * kBlockSide, kBlockSide,
                     planes.row<u16>(index, y * kBlockSide + row) + x * kBlockSide);
@@ -31,16 +30,17 @@ void transform(const Header& header, int index, const HostBlocks& blocks, const 
 
 }  // namespace
 
-void read_deep(const Header& header, const HostPlanes& planes, Remarks& remarks,
-               CancelToken& cancel) {
+void read_12bit(const Header& header, const HostPlanes& planes, Diagnostics& diagnostics,
+                CancelToken& cancel) {
   std::vector<HostBlocks> components = blocks_of(header, HostBlocks::Keep::coefficients);
   for (const ScanHeader& scan : header.scans) {
-    read_blocks(header, scan, components, remarks, cancel);
+    read_blocks(header, scan, components, diagnostics, cancel);
   }
-  if (header.is_coarse && !header.flaw) {
-    remarks.add(Error(ErrorKind::unsupported,
-                      "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "
-                      "libjpeg-turbo would guess; partial gives it without the guess"));
+  if (header.needs_block_smoothing && !header.flaw) {
+    diagnostics.add(
+        Error(ErrorKind::unsupported,
+              "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "
+              "libjpeg-turbo would guess; partial gives it without the guess"));
   }
   for (int c = 0; c < header.component_count; ++c) {
     transform(header, c, components[c], planes, cancel);

@@ -1,4 +1,4 @@
-#include "formats/jpeg/encode/head.hpp"
+#include "formats/jpeg/encode/header_writer.hpp"
 
 #include <algorithm>
 #include <array>
@@ -34,33 +34,33 @@ size_t component_id(int component, ColorSpace space) {
 
 }  // namespace
 
-HeadWriter::Place HeadWriter::add(const Original& original, const Metadata& metadata) {
-  const size_t start = text_.size();
+HeaderWriter::Location HeaderWriter::add(const Original& source, const Metadata& metadata) {
+  const size_t start = data_.size();
   write({0xFF, marker::kSoi});
-  write_kind(settings_->space(original));
+  write_color_markers(settings_->space(source));
   write_metadata(metadata);
   if (!settings_->is_lossless()) {
-    write_quantizers(original.components);
+    write_quantizers(source.components);
   }
-  write_frame(original);
-  const size_t tables_at = text_.size() - start;
+  write_frame(source);
+  const size_t tables_offset = data_.size() - start;
   if (!settings_->optimize) {
-    write_standard_tables(original.components);
+    write_standard_tables(source.components);
   }
-  write_scan(original);
-  return {start, text_.size() - start, tables_at};
+  write_scan(source);
+  return {start, data_.size() - start, tables_offset};
 }
 
-void HeadWriter::write(std::initializer_list<size_t> bytes) {
-  text_.insert(text_.end(), bytes.begin(), bytes.end());
+void HeaderWriter::write(std::initializer_list<size_t> bytes) {
+  data_.insert(data_.end(), bytes.begin(), bytes.end());
 }
 
-void HeadWriter::begin_segment(int code, size_t payload_bytes) {
+void HeaderWriter::begin_segment(int code, size_t payload_bytes) {
   write({0xFF, static_cast<size_t>(code), (payload_bytes + 2) >> 8, payload_bytes + 2});
 }
 
-void HeadWriter::write_kind(ColorSpace space) {
-  // Version 1.01, square pixels and no thumbnail; version 100 and no colour transform.
+void HeaderWriter::write_color_markers(ColorSpace space) {
+  // JFIF has version 1.01, square pixels and no thumbnail. Adobe has version 100 and no transform.
   constexpr std::string_view kJfif = "JFIF\0\1\1\0\0\1\0\1\0\0"sv;
   constexpr std::string_view kAdobe = "Adobe\0\x64\0\0\0\0\0"sv;
   if (space != ColorSpace::unknown) {
@@ -77,7 +77,7 @@ void HeadWriter::write_kind(ColorSpace space) {
   }
 }
 
-void HeadWriter::write_metadata(const Metadata& metadata) {
+void HeaderWriter::write_metadata(const Metadata& metadata) {
   for_each_segment(metadata, [this](int code, std::string_view label, Bytes content) {
     begin_segment(code, label.size() + content.size());
     write(as_bytes(label));
@@ -85,7 +85,7 @@ void HeadWriter::write_metadata(const Metadata& metadata) {
   });
 }
 
-void HeadWriter::write_quantizers(int components) {
+void HeaderWriter::write_quantizers(int components) {
   const size_t last_slot = settings_->quantizer_slot(components - 1, components);
   for (size_t slot = 0; slot <= last_slot; ++slot) {
     std::array<u8, kBlockSamples> zigzag{};
@@ -97,22 +97,22 @@ void HeadWriter::write_quantizers(int components) {
   }
 }
 
-void HeadWriter::write_frame(const Original& original) {
-  const size_t width = original.width;
-  const size_t height = original.height;
-  const size_t components = original.components;
-  const size_t precision = settings_->precision(original);
+void HeaderWriter::write_frame(const Original& source) {
+  const size_t width = source.width;
+  const size_t height = source.height;
+  const size_t components = source.components;
+  const size_t precision = settings_->precision(source);
   begin_segment(marker::kSof0 + (settings_->is_lossless() ? 3 : 0), 6 + 3 * components);
   write({precision, height >> 8, height, width >> 8, width, components});
-  for (int c = 0; c < original.components; ++c) {
-    const Sampling sampling = settings_->sampling(original, c);
-    const size_t slot = settings_->quantizer_slot(c, original.components);
-    write({component_id(c, settings_->space(original)),
+  for (int c = 0; c < source.components; ++c) {
+    const Sampling sampling = settings_->sampling(source, c);
+    const size_t slot = settings_->quantizer_slot(c, source.components);
+    write({component_id(c, settings_->space(source)),
            static_cast<size_t>(sampling.across << 4 | sampling.down), slot});
   }
 }
 
-void HeadWriter::write_standard_tables(int components) {
+void HeaderWriter::write_standard_tables(int components) {
   static const std::array tables = {Tables().dc(0), Tables().ac(0), Tables().dc(1), Tables().ac(1)};
   for (size_t i = 0; i < (components == 3 ? 4 : 2); ++i) {
     begin_segment(marker::kDht, 1 + tables.at(i).size());
@@ -121,9 +121,9 @@ void HeadWriter::write_standard_tables(int components) {
   }
 }
 
-void HeadWriter::write_scan(const Original& original) {
-  const int components = original.components;
-  const ColorSpace space = settings_->space(original);
+void HeaderWriter::write_scan(const Original& source) {
+  const int components = source.components;
+  const ColorSpace space = settings_->space(source);
   if (const size_t interval = settings_->restart_interval; interval > 0) {
     begin_segment(marker::kDri, 2);
     write({interval >> 8, interval});
@@ -131,7 +131,7 @@ void HeadWriter::write_scan(const Original& original) {
   begin_segment(marker::kSos, 4 + 2 * components);
   write({static_cast<size_t>(components)});
   for (int c = 0; c < components; ++c) {
-    write({component_id(c, space), c > 0 && settings_->has_chroma_tables(original) ? 0x11U : 0U});
+    write({component_id(c, space), c > 0 && settings_->has_chroma_tables(source) ? 0x11U : 0U});
   }
   if (settings_->is_lossless()) {
     write({static_cast<size_t>(settings_->predictor), 0, 0});

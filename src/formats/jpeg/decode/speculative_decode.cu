@@ -1,0 +1,109 @@
+// Finds where blocks start, speculatively. A Huffman decoder that starts from a wrong state soon
+// synchronises with the true decoder (Weissenberger and Schmidt, arXiv 2111.09219). So each thread
+// warms up on the data before its subsequences, and most have the true state when they reach them.
+#include "formats/jpeg/decode/sync_decoder.cuh"
+
+namespace pixrush::jpeg {
+namespace speculative_decode_kernel {
+
+constexpr u32 kLineWords = kLineSubsequences * kSubsequenceWords;
+
+// A thread's current cache line. The size puts neighbouring lanes in different banks.
+struct alignas(16) Line {
+  // The next line's first word follows. The bitmap of block starts overwrites the words.
+  u32 words[kLineWords + 4];
+  Subsequence subsequences[kLineSubsequences];
+};
+
+struct Lines {
+  Line of[kSpeculativeThreads];
+};
+
+// The lines of a warp's threads lie far apart. If each thread copied its own line, 16 bytes at a
+// time, the requests would cost more than the parsing, so kLanes lanes copy each line together.
+// Calls move(owner, part) for each 16-byte part of each lane's line.
+template <u32 kLanes, class Move>
+__device__ __forceinline__ void for_each_part(Move move) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+#pragma unroll
+  for (u32 owner = 0; owner < gpu::kWarpSize; owner += gpu::kWarpSize / kLanes) {
+    move(owner + lane / kLanes, lane % kLanes);
+  }
+}
+
+template <class T>
+__device__ __forceinline__ uint4& part_of(T* memory, u32 part) {
+  return reinterpret_cast<uint4*>(memory)[part];
+}
+
+// One thread for each run of lines.
+__global__ void __launch_bounds__(kSpeculativeThreads) decode_speculatively(Job job) {
+  constexpr u32 kWordLanes = kLineWords * sizeof(u32) / sizeof(uint4);
+  constexpr u32 kSubsequenceLanes = kLineSubsequences * sizeof(Subsequence) / sizeof(uint4);
+  const gpu::Task task = job[job.speculations.tasks][blockIdx.x];
+  const Scan scan = job[job.scans][task.item];
+  const u32 length = job.tuning.lines_per_thread;
+  const u32 line_count = divide_up(scan.subsequence_count(), kLineSubsequences);
+  if (task.index * kSpeculativeThreads * length >= line_count) {
+    return;
+  }
+  const SyncTables tables = SyncTables::load<false>(job, scan);
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  Line* lines = gpu::shared<Lines>().of + (threadIdx.x - lane);
+  const u32 warp_start = (task.index * kSpeculativeThreads + threadIdx.x - lane) * length;
+
+  u32 state = tables.block_starts[0];
+  for (int step = -static_cast<int>(job.tuning.warm_up_lines); step < static_cast<int>(length);
+       ++step) {
+    // Before the start of the scan, the index wraps to a line that does not exist.
+    const auto line_of = [&](u32 owner) { return warp_start + owner * length + step; };
+    const u32 own_line = line_of(lane);
+    uint4 loaded[kWordLanes] = {};
+    uint4* next = loaded;
+    for_each_part<kWordLanes>([&](u32 owner, u32 part) {
+      *next++ = part_of(job[scan.words] + min(line_of(owner), line_count - 1) * kLineWords, part);
+    });
+    lines[lane].words[kLineWords] =
+        job[scan.words][(min(own_line, line_count - 1) + 1) * kLineWords];
+    next = loaded;
+    for_each_part<kWordLanes>(
+        [&](u32 owner, u32 part) { part_of(lines[owner].words, part) = *next++; });
+    __syncwarp();
+
+#pragma unroll 1
+    for (u32 i = 0; i < kLineSubsequences && own_line < line_count; ++i) {
+      u32* words = lines[lane].words + i * kSubsequenceWords;
+      const SyncInfo info = parse_subsequence(
+          tables, scan, SubsequenceData::load(job, scan, own_line * kLineSubsequences + i, words),
+          state);
+      info.store(words, lines[lane].subsequences[i]);
+      state = info.exit;
+    }
+    __syncwarp();
+
+    for_each_part<kWordLanes>([&](u32 owner, u32 part) {
+      if (step >= 0 && line_of(owner) < line_count) {
+        part_of(job[scan.start_bitmap] + line_of(owner) * kLineWords, part) =
+            part_of(lines[owner].words, part);
+      }
+    });
+    for_each_part<kSubsequenceLanes>([&](u32 owner, u32 part) {
+      if (step >= 0 && line_of(owner) < line_count) {
+        part_of(job[scan.subsequences] + line_of(owner) * kLineSubsequences, part) =
+            part_of(lines[owner].subsequences, part);
+      }
+    });
+  }
+}
+
+}  // namespace speculative_decode_kernel
+
+void speculative_decode(const Job& job, Stream stream) {
+  using namespace speculative_decode_kernel;
+  gpu::launch(
+      decode_speculatively,
+      {job.speculations.count, kSpeculativeThreads, SyncTables::shared_bytes(job.max_pairs, false)},
+      stream, job);
+}
+
+}  // namespace pixrush::jpeg
