@@ -6,7 +6,6 @@
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
-#include "ops/blend/cpu.hpp"
 #include "ops/blend/fringe.hpp"
 #include "ops/full_sample.hpp"
 
@@ -14,8 +13,9 @@ namespace pixrush::ops::blend {
 namespace {
 
 constexpr int kPieceRows = 64;
-// So that a row's samples, and a level's floats, can be counted in an int.
-constexpr std::int64_t kLongestSide = 1 << 28;
+// With this limit, an int can count the samples in a row of an image or the floats in a row of a
+// level.
+constexpr std::int64_t kMaxSide = 1 << 28;
 
 Position offset_of(const BlendOptions& options, size_t index) {
   return options.offsets.empty() ? Position{} : options.offsets[index];
@@ -36,7 +36,8 @@ void check_counts(const ImageList& images, const BlendOptions& options) {
 }
 
 void check_masks(const ImageList& images, const ImageList& masks) {
-  // A mask that could not be decoded must not pass for a full one.
+  // A mask that could not be decoded must not be mistaken for an absent one, which means full
+  // weight.
   for (const Error& error : masks.errors()) {
     const size_t index = error.index().value_or(0);
     if (error.kind() != ErrorKind::invalid_argument && images.ok(index)) {
@@ -56,10 +57,10 @@ void check_masks(const ImageList& images, const ImageList& masks) {
   }
 }
 
-// What all images are, without a size.
+// Returns the pixel format that all images share, with a size of 0 x 0.
 Image::Facts common_facts(const ImageList& images) {
   std::optional<Image::Facts> facts;
-  const auto kind = [](DType dtype, Mode mode) {
+  const auto describe = [](DType dtype, Mode mode) {
     return concat(to_string(mode), " of ", to_string(dtype));
   };
   for (size_t i = 0; i < images.size(); ++i) {
@@ -75,8 +76,8 @@ Image::Facts common_facts(const ImageList& images) {
     }
     if (image.dtype() != facts->view.dtype || image.channels() != facts->view.channels ||
         (image.mode() != facts->mode && image.channels() > 1)) {
-      fail(ErrorKind::invalid_argument, "image ", i, " is ", kind(image.dtype(), image.mode()),
-           ", and those before it are ", kind(facts->view.dtype, facts->mode));
+      fail(ErrorKind::invalid_argument, "image ", i, " is ", describe(image.dtype(), image.mode()),
+           ", and those before it are ", describe(facts->view.dtype, facts->mode));
     }
     facts->bits = std::max(facts->bits, image.bits());
   }
@@ -86,16 +87,16 @@ Image::Facts common_facts(const ImageList& images) {
   return *facts;
 }
 
-// The offset that lies at the canvas's top left pixel.
+// Returns the offset that maps to the top left pixel of the canvas.
 Position origin_of(const ImageList& images, const BlendOptions& options) {
-  Position least{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
+  Position min_offset{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
   for (size_t i = 0; i < images.size(); ++i) {
     if (images.ok(i)) {
-      const Position at = offset_of(options, i);
-      least = {std::min(least.x, at.x), std::min(least.y, at.y)};
+      const Position position = offset_of(options, i);
+      min_offset = {std::min(min_offset.x, position.x), std::min(min_offset.y, position.y)};
     }
   }
-  return !options.canvas && (least.x < 0 || least.y < 0) ? least : Position{};
+  return !options.canvas && (min_offset.x < 0 || min_offset.y < 0) ? min_offset : Position{};
 }
 
 Size canvas_of(const ImageList& images, const BlendOptions& options, Position origin) {
@@ -103,33 +104,33 @@ Size canvas_of(const ImageList& images, const BlendOptions& options, Position or
   std::int64_t height = options.canvas ? options.canvas->height : 0;
   for (size_t i = 0; i < images.size() && !options.canvas; ++i) {
     if (images.ok(i)) {
-      const Position at = offset_of(options, i);
-      width = std::max(width, std::int64_t{at.x} - origin.x + images.at(i).width());
-      height = std::max(height, std::int64_t{at.y} - origin.y + images.at(i).height());
+      const Position position = offset_of(options, i);
+      width = std::max(width, std::int64_t{position.x} - origin.x + images.at(i).width());
+      height = std::max(height, std::int64_t{position.y} - origin.y + images.at(i).height());
     }
   }
   if (width < 1 || height < 1) {
     fail(ErrorKind::invalid_argument, "a canvas of ", width, " x ", height, " has no pixels");
   }
-  if (std::max(width, height) > kLongestSide) {
+  if (std::max(width, height) > kMaxSide) {
     fail(ErrorKind::too_large, "the canvas is ", width, " x ", height,
-         ", and a side can have at most ", kLongestSide, " pixels");
+         ", and a side can have at most ", kMaxSide, " pixels");
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
-// Of an image at `at`.
-Rows part_of(const ImageView& view, Position at, const Box& box) {
+// Returns the part within `box` of an image that lies at `position` on the canvas.
+Rows crop(const ImageView& view, Position position, const Box& box) {
   const Rows rows = rows_of(view);
-  return {rows.row(box.top - at.y) + (box.left - at.x) * view.pixel_bytes(), rows.pitch_bytes,
-          box.width(), box.height()};
+  return {rows.row(box.top - position.y) + (box.left - position.x) * view.pixel_bytes(),
+          rows.pitch_bytes, box.width(), box.height()};
 }
 
-Hidden hidden_for(Coverage coverage) {
+MaskedPolicy masked_policy_for(Coverage coverage) {
   if (coverage == Coverage::automatic) {
-    return Hidden::unless_fringe;
+    return MaskedPolicy::unless_fringe;
   }
-  return coverage == Coverage::mask ? Hidden::none : Hidden::all;
+  return coverage == Coverage::mask ? MaskedPolicy::none : MaskedPolicy::all;
 }
 
 Strips strips_of(const std::vector<Box>& boxes, gpu::LaunchPlan& launches) {
@@ -149,7 +150,7 @@ Strips strips_of(const std::vector<Box>& boxes, gpu::LaunchPlan& launches) {
       divide_up(single_rows, kWarpsPerMultiprocessor * launches.multiprocessors()), 1, kMaxRows);
   return {
       launches.batch_params(
-          layers, [&](u32 layer) { return divide_up(count(boxes[layer], rows), kBlockStrips); }),
+          layers, [&](u32 layer) { return divide_up(count(boxes[layer], rows), kStripsPerBlock); }),
       static_cast<int>(rows)};
 }
 
@@ -169,8 +170,8 @@ size_t Blender::pieces(const Operands& /*operands*/) const {
 }
 
 std::vector<Layer> Blender::layers_of(const Operands& operands) const {
-  const auto clip = [](std::int64_t place, int size) {
-    return static_cast<int>(std::clamp<std::int64_t>(place, 0, size));
+  const auto clip = [](std::int64_t coordinate, int size) {
+    return static_cast<int>(std::clamp<std::int64_t>(coordinate, 0, size));
   };
   const int width = result_.view.width;
   const int height = result_.view.height;
@@ -182,16 +183,16 @@ std::vector<Layer> Blender::layers_of(const Operands& operands) const {
     }
     const ImageView& image = operands.in[i];
     const Position offset = offset_of(*options_, i);
-    const Position at{offset.x - origin_.x, offset.y - origin_.y};
-    const Box box{clip(at.x, width), clip(at.y, height),
-                  clip(std::int64_t{at.x} + image.width, width),
-                  clip(std::int64_t{at.y} + image.height, height)};
+    const Position position{offset.x - origin_.x, offset.y - origin_.y};
+    const Box box{clip(position.x, width), clip(position.y, height),
+                  clip(std::int64_t{position.x} + image.width, width),
+                  clip(std::int64_t{position.y} + image.height, height)};
     if (box.is_empty()) {
       continue;
     }
-    Layer& layer = layers.emplace_back(Layer{box, part_of(image, at, box), {}, DType::uint8, 1});
+    Layer& layer = layers.emplace_back(Layer{box, crop(image, position, box), {}, DType::uint8, 1});
     if (masks.size() > 0 && masks.ok(i)) {
-      layer.mask = part_of(operands.in[images_->size() + i], at, box);
+      layer.mask = crop(operands.in[images_->size() + i], position, box);
       layer.mask_dtype = masks.at(i).dtype();
       layer.mask_scale = 1 / static_cast<float>(full_sample(layer.mask_dtype, masks.at(i).bits()));
     }
@@ -205,8 +206,8 @@ Plan Blender::plan_of(const Operands& operands, Part part) const {
   settings.out = rows_of(out);
   settings.dtype = out.dtype;
   settings.channels = out.channels;
-  settings.largest = static_cast<float>(full_sample(out.dtype, result_.bits));
-  settings.hidden = hidden_for(options_->coverage);
+  settings.max_value = static_cast<float>(full_sample(out.dtype, result_.bits));
+  settings.masked_policy = masked_policy_for(options_->coverage);
   return {settings, layers_of(operands), options_->bands, static_cast<int>(part.first) * kPieceRows,
           std::min(static_cast<int>(part.end) * kPieceRows, out.height)};
 }
@@ -219,13 +220,13 @@ void Blender::plan(const Operands& operands, Part part, gpu::LaunchPlan& launche
   add_steps(plan_of(operands, part), launches);
 }
 
-void Blender::add_steps(Plan made, gpu::LaunchPlan& launches, float* elsewhere) {
-  const auto plan = std::make_shared<const Plan>(std::move(made));
-  const auto memory = launches.reserve<float>(elsewhere != nullptr ? 0 : plan->floats());
-  const auto pass_of = [plan, tables = launches.table(plan->tables()), memory, elsewhere](
+void Blender::add_steps(Plan blend_plan, gpu::LaunchPlan& launches, float* external_memory) {
+  const auto plan = std::make_shared<const Plan>(std::move(blend_plan));
+  const auto memory = launches.reserve<float>(external_memory != nullptr ? 0 : plan->floats());
+  const auto pass_of = [plan, tables = launches.table(plan->tables()), memory, external_memory](
                            int level, gpu::Workspace workspace) {
     return plan->pass(level, workspace[tables],
-                      elsewhere != nullptr ? elsewhere : workspace[memory]);
+                      external_memory != nullptr ? external_memory : workspace[memory]);
   };
   const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
   const gpu::BatchParams<u32> marked = launches.batch_params(plan->marked_layers(), blocks_of);

@@ -7,11 +7,13 @@
 
 namespace pixrush::ops::blend {
 
-// It reads the images and then any masks, and writes the canvas. Its pieces are bands of the
-// canvas's rows, so a canvas that is too large for the workspace is blended in parts.
+void blend_on_cpu(const Plan& plan, const Host& host);
+
+// The inputs are the images followed by any masks, and the output is the canvas. The pieces are
+// ranges of canvas rows, so a canvas that is too large for the workspace is blended in parts.
 class Blender : public Operator {
  public:
-  // Throws if the call is wrong.
+  // Throws if the arguments are invalid.
   Blender(const ImageList& images, const BlendOptions& options);
 
   [[nodiscard]] const Image::Facts& result() const { return result_; }
@@ -25,8 +27,9 @@ class Blender : public Operator {
 
   [[nodiscard]] std::vector<Layer> layers_of(const Operands& operands) const;
   [[nodiscard]] Plan plan_of(const Operands& operands, Part part) const;
-  // The plan's floats are in the workspace, unless they are `elsewhere`.
-  static void add_steps(Plan made, gpu::LaunchPlan& launches, float* elsewhere = nullptr);
+  // The levels are stored in `external_memory`, or in the workspace if that is null.
+  static void add_steps(Plan blend_plan, gpu::LaunchPlan& launches,
+                        float* external_memory = nullptr);
 
   const ImageList* images_;
   const BlendOptions* options_;

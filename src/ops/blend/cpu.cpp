@@ -1,76 +1,76 @@
-// A thread works on one tile at a time, in planes of floats that stay in its cache. It takes the
-// kernels' arithmetic in their order, and so gives their bits.
-#include "ops/blend/cpu.hpp"
-
+// Each thread works on one tile at a time, in planes of floats that stay in its cache. The
+// arithmetic is that of the kernels, in the same order, so the results are bit-identical.
 #include <algorithm>
 
+#include "ops/blend/blender.hpp"
 #include "ops/blend/fringe.hpp"
-#include "ops/blend/fringe_cpu.hpp"
 #include "ops/blend/runs.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
 
-constexpr int kDownRows = 32;  // Going down, a tile reads three fine rows more than its own.
-constexpr int kUpRows = 8;
+constexpr int kReduceRows = 32;  // A reduce pass reads three extra fine rows per tile.
+constexpr int kMergeRows = 8;
 
-PIXRUSH_VECTORIZED void apply_grades(const u8* __restrict marks, int count,
-                                     float* __restrict values) {
+PIXRUSH_VECTORIZED void attenuate(const u8* __restrict marks, int count, float* __restrict values) {
   for (int i = 0; i < count; ++i) {
-    values[i] *= factor_of(marks[i]);
+    values[i] *= attenuation_of(marks[i]);
   }
 }
 
-// ---- The way down
+// ---- The reduce passes
 
-PIXRUSH_VECTORIZED void cover_shown(const float* weights, int count, float* __restrict coverage) {
+PIXRUSH_VECTORIZED void cover_weighted(const float* weights, int count,
+                                       float* __restrict coverage) {
   for (int i = 0; i < count; ++i) {
     coverage[i] = zero_unless(weights[i] > 0, 1);
   }
 }
 
-// Returns whether it left out any pixel besides ground, which is never the same as another layer.
-PIXRUSH_VECTORIZED bool cover_undoubted(const u8* __restrict marks, int count,
-                                        float* __restrict coverage) {
+// Covers the pixels without kMaybeFringe. Returns whether any uncovered pixel is not background,
+// since background is never identical to another layer.
+PIXRUSH_VECTORIZED bool cover_non_fringe(const u8* __restrict marks, int count,
+                                         float* __restrict coverage) {
   u32 any = 0;
   for (int i = 0; i < count; ++i) {
-    coverage[i] = zero_unless(marks[i] < kDoubtful, 1);
-    any |= u32{marks[i] >= kDoubtful} & u32{marks[i] != kDoubtful + kGround};
+    coverage[i] = zero_unless(marks[i] < kMaybeFringe, 1);
+    any |= u32{marks[i] >= kMaybeFringe} & u32{marks[i] != kMaybeFringe + kMaxProximity};
   }
   return any != 0;
 }
 
-// Covers the pixels from `first` on at which the other layer has weight and the same samples.
-PIXRUSH_VECTORIZED void cover_same(Pointers own, int first, Pointers other, int channels,
-                                   int count) {
+// Covers each pixel, starting at `first`, where the other layer has weight and identical samples.
+PIXRUSH_VECTORIZED void cover_identical(PlanePointers current, int first, PlanePointers other,
+                                        int channels, int count) {
   float* matches = other[channels + 1];
-  cover_shown(other[channels], count, matches);
+  cover_weighted(other[channels], count, matches);
   for (int c = 0; c < channels; ++c) {
     PIXRUSH_INDEPENDENT_TURNS
     for (int i = 0; i < count; ++i) {
-      matches[i] = zero_unless(own[c][first + i] == other[c][i], matches[i]);
+      matches[i] = zero_unless(current[c][first + i] == other[c][i], matches[i]);
     }
   }
-  float* coverage = own[channels + 1] + first;
+  float* coverage = current[channels + 1] + first;
   PIXRUSH_INDEPENDENT_TURNS
   for (int i = 0; i < count; ++i) {
     coverage[i] = std::max(coverage[i], matches[i]);
   }
 }
 
-PIXRUSH_VECTORIZED void keep_picture(Pointers planes, int channels, const u32* peaks, int count) {
+PIXRUSH_VECTORIZED void zero_invalid(PlanePointers planes, int channels, const u32* magnitudes,
+                                     int count) {
   const float* coverage = planes[channels + 1];
   for (int plane = 0; plane < channels + kExtraPlanes; ++plane) {
     float* values = planes[plane];
     PIXRUSH_INDEPENDENT_TURNS
     for (int i = 0; i < count; ++i) {
-      values[i] =
-          zero_unless(is_finite(bits_as<float>(peaks[i])), zero_unless(coverage[i] > 0, values[i]));
+      values[i] = zero_unless(is_finite(bits_as<float>(magnitudes[i])),
+                              zero_unless(coverage[i] > 0, values[i]));
     }
   }
 }
 
-void read_picture(const Pass& pass, u32 index, const Box& row, const Pointers& planes) {
+void read_image_row(const Pass& pass, u32 index, const Box& row, const PlanePointers& planes) {
   const Layer& layer = pass.layers[index];
   const int count = row.width();
   float* weights = planes[pass.channels];
@@ -79,22 +79,23 @@ void read_picture(const Pass& pass, u32 index, const Box& row, const Pointers& p
   read_weights(layer, row, weights);
   RunOf<u8> marks;
   const bool is_marked = read_marks(pass, layer, row, marks.data());
-  if (pass.hidden == Hidden::none) {
-    cover_shown(weights, count, coverage);
+  if (pass.masked_policy == MaskedPolicy::none) {
+    cover_weighted(weights, count, coverage);
   } else if (!is_marked) {
     std::fill_n(coverage, count, 1.0F);
-  } else if (cover_undoubted(marks.data(), count, coverage)) {
-    for_each_other(pass, index, row, [&](const Box& part, const Pointers& other) {
-      cover_same(planes, part.left - row.left, other, pass.channels, part.width());
+  } else if (cover_non_fringe(marks.data(), count, coverage)) {
+    for_each_other_layer(pass, index, row, [&](const Box& part, const PlanePointers& other) {
+      cover_identical(planes, part.left - row.left, other, pass.channels, part.width());
     });
   }
-  if (is_marked || pass.hidden == Hidden::none || is_floating(pass.dtype)) {
-    RunOf<u32> peaks;  // They are no finite floats where a sample is none.
-    find_peaks(planes, 0, pass.channels, count, peaks.data());
-    keep_picture(planes, pass.channels, peaks.data(), count);
+  if (is_marked || pass.masked_policy == MaskedPolicy::none || is_floating(pass.dtype)) {
+    // Read as a float, a magnitude is finite only if all samples of its pixel are.
+    RunOf<u32> magnitudes;
+    find_max_magnitudes(planes, 0, pass.channels, count, magnitudes.data());
+    zero_invalid(planes, pass.channels, magnitudes.data(), count);
   }
   for (int plane = 0; is_marked && plane < pass.channels + kExtraPlanes; ++plane) {
-    apply_grades(marks.data(), count, planes[plane]);
+    attenuate(marks.data(), count, planes[plane]);
   }
 }
 
@@ -104,10 +105,10 @@ PIXRUSH_VECTORIZED void multiply(const float* a, const float* b, float* __restri
   }
 }
 
-// The colours times the coverage, the weight and the coverage, with zeros outside the layer.
-void read_covered(const Pass& pass, u32 index, const Box& row, Runs& runs) {
+// Reads the colours times the coverage, the weight and the coverage, with zeros outside the layer.
+void read_premultiplied(const Pass& pass, u32 index, const Box& row, PlaneRuns& runs) {
   const Box& box = pass.has_images() ? pass.layers[index].box : pass.fine.layers[index].box;
-  const Box part = row.within(box);
+  const Box part = row.intersection(box);
   for (int plane = 0; plane < pass.channels + kExtraPlanes; ++plane) {
     std::fill_n(runs[plane].begin(),
                 part.is_empty() || part.width() < row.width() ? row.width() : 0, 0.0F);
@@ -115,9 +116,9 @@ void read_covered(const Pass& pass, u32 index, const Box& row, Runs& runs) {
   if (part.is_empty()) {
     return;
   }
-  const Pointers planes = pointers_to(runs, part.left - row.left);
+  const PlanePointers planes = pointers_to(runs, part.left - row.left);
   if (pass.has_images()) {
-    read_picture(pass, index, part, planes);
+    read_image_row(pass, index, part, planes);
     return;
   }
   const float* from = pass.in_layer(pass.fine.layers[index], part.left, part.top);
@@ -129,35 +130,36 @@ void read_covered(const Pass& pass, u32 index, const Box& row, Runs& runs) {
   std::copy_n(coverage, part.width(), planes[pass.channels + 1]);
 }
 
-// Adds a fine row to the sums of the coarse rows that it belongs to. An odd one completes a row.
+// Adds a fine row to the sums of the coarse rows that it contributes to. An odd fine row completes
+// a coarse row.
 PIXRUSH_VECTORIZED void add_row(const float* fine, bool is_odd, size_t count,
-                                float* __restrict done, float* __restrict next,
-                                float* __restrict later) {
-  const auto across = [fine](size_t i) {
+                                float* __restrict complete, float* __restrict next,
+                                float* __restrict after_next) {
+  const auto filter_x = [fine](size_t i) {
     const float* at = fine + 2 * i + (kLeadPixels - 3);
     return last_taps(first_taps(at[0], at[1], at[2]), at[3], at[4]);
   };
   if (is_odd) {
     for (size_t i = 0; i < count; ++i) {
-      const float sum = across(i);
-      done[i] = next[i] + sum;
-      next[i] = later[i] + 6 * sum;
-      later[i] = sum;
+      const float sum = filter_x(i);
+      complete[i] = next[i] + sum;
+      next[i] = after_next[i] + 6 * sum;
+      after_next[i] = sum;
     }
   } else {
     for (size_t i = 0; i < count; ++i) {
-      const float sum = across(i);
+      const float sum = filter_x(i);
       next[i] = plus_four_times(next[i], sum);
-      later[i] = plus_four_times(later[i], sum);
+      after_next[i] = plus_four_times(after_next[i], sum);
     }
   }
 }
 
-PIXRUSH_VECTORIZED void write_level(const Runs& sums, int channels, int count,
+PIXRUSH_VECTORIZED void write_level(const PlaneRuns& sums, int channels, int count,
                                     float* __restrict out, size_t width) {
   Run inverses;
   for (int i = 0; i < count; ++i) {
-    inverses[i] = inverse_of(sums[channels + 1][i]);
+    inverses[i] = reciprocal_or_zero(sums[channels + 1][i]);
     out[channels * width + i] = sums[channels][i] * kLevelScale;
   }
   for (int i = 0; i < count; ++i) {
@@ -173,33 +175,33 @@ PIXRUSH_VECTORIZED void write_level(const Runs& sums, int channels, int count,
 void reduce_tile(const Pass& pass, u32 index, const Box& tile) {
   const Planes& coarse = pass.coarse.layers[index];
   const int planes = pass.channels + kExtraPlanes;
-  Runs fine;
-  Runs done;
-  Runs next;
-  Runs later;
+  PlaneRuns fine;
+  PlaneRuns complete;
+  PlaneRuns next;
+  PlaneRuns after_next;
   for (int plane = 0; plane < planes; ++plane) {
     std::fill_n(next[plane].begin(), tile.width(), 0.0F);
-    std::fill_n(later[plane].begin(), tile.width(), 0.0F);
+    std::fill_n(after_next[plane].begin(), tile.width(), 0.0F);
   }
   for (int y = 2 * tile.top - 3; y < 2 * tile.bottom; ++y) {
-    read_covered(pass, index, {2 * tile.left - kLeadPixels, y, 2 * tile.right, y + 1}, fine);
+    read_premultiplied(pass, index, {2 * tile.left - kLeadPixels, y, 2 * tile.right, y + 1}, fine);
     for (int plane = 0; plane < planes; ++plane) {
-      add_row(fine[plane].data(), y % 2 != 0, tile.width(), done[plane].data(), next[plane].data(),
-              later[plane].data());
+      add_row(fine[plane].data(), y % 2 != 0, tile.width(), complete[plane].data(),
+              next[plane].data(), after_next[plane].data());
     }
     if (y % 2 != 0 && y > 2 * tile.top) {
-      write_level(done, pass.channels, tile.width(), pass.in_layer(coarse, tile.left, y / 2),
+      write_level(complete, pass.channels, tile.width(), pass.in_layer(coarse, tile.left, y / 2),
                   coarse.box.width());
     }
   }
 }
 
-// ---- The way up
+// ---- The merge passes
 
-// Adds the weights to the totals, and turns them into their shares of those. Returns whether any
-// is more than 0.
-PIXRUSH_VECTORIZED bool take_shares(float* __restrict weights, float* __restrict totals,
-                                    int count) {
+// Adds each weight to its running total, and replaces it by its fraction of that total. Returns
+// whether any weight is positive.
+PIXRUSH_VECTORIZED bool normalize_weights(float* __restrict weights, float* __restrict totals,
+                                          int count) {
   u32 any = 0;
   for (int i = 0; i < count; ++i) {
     any |= bits_as<u32>(weights[i]);
@@ -209,55 +211,55 @@ PIXRUSH_VECTORIZED bool take_shares(float* __restrict weights, float* __restrict
   return any != 0;
 }
 
-// Enlarges the difference between two coarse planes to `2 * pairs` pixels of a fine row.
-PIXRUSH_VECTORIZED void enlarge_gap(const float* canvas, size_t canvas_pitch, const float* layer,
-                                    size_t layer_pitch, bool is_odd, size_t pairs,
-                                    float* __restrict out) {
-  const auto gap = [=](size_t row, size_t i) {
+// Expands the difference between two coarse planes to `2 * pairs` pixels of a fine row.
+PIXRUSH_VECTORIZED void expand_difference(const float* canvas, size_t canvas_pitch,
+                                          const float* layer, size_t layer_pitch, bool is_odd,
+                                          size_t pairs, float* __restrict out) {
+  const auto difference = [=](size_t row, size_t i) {
     return canvas[row * canvas_pitch + i] - layer[row * layer_pitch + i];
   };
-  Run gaps;
+  Run differences;
   if (is_odd) {
     for (size_t i = 0; i < pairs + 2; ++i) {
-      gaps[i] = enlarged_odd(gap(0, i), gap(1, i), gap(2, i));
+      differences[i] = expand_odd(difference(0, i), difference(1, i), difference(2, i));
     }
   } else {
     for (size_t i = 0; i < pairs + 2; ++i) {
-      gaps[i] = enlarged_even(gap(0, i), gap(1, i));
+      differences[i] = expand_even(difference(0, i), difference(1, i));
     }
   }
   for (size_t i = 0; i < pairs; ++i) {
-    out[2 * i] = enlarged_even(gaps[i], gaps[i + 1]);
-    out[2 * i + 1] = enlarged_odd(gaps[i], gaps[i + 1], gaps[i + 2]);
+    out[2 * i] = expand_even(differences[i], differences[i + 1]);
+    out[2 * i + 1] = expand_odd(differences[i], differences[i + 1], differences[i + 2]);
   }
 }
 
 PIXRUSH_VECTORIZED void add_to_mean(const float* colors, const float* corrections,
-                                    const float* shares, int count, float* __restrict mean) {
+                                    const float* fractions, int count, float* __restrict mean) {
   for (int i = 0; i < count; ++i) {
-    mean[i] = mean_with(mean[i], colors[i] + corrections[i], shares[i]);
+    mean[i] = update_mean(mean[i], colors[i] + corrections[i], fractions[i]);
   }
 }
 
-// `sums` are the means and the total weight, from the row's first pixel on.
-void add_layer(const Pass& pass, u32 index, const Box& row, const Pointers& sums) {
+// `sums` holds the running means and the total weight, starting at the row's first pixel.
+void add_layer(const Pass& pass, u32 index, const Box& row, const PlanePointers& sums) {
   const int channels = pass.channels;
-  Runs runs;
-  Pointers planes = pointers_to(runs, 0);
-  float* shares = planes[channels];
+  PlaneRuns runs;
+  PlanePointers planes = pointers_to(runs, 0);
+  float* fractions = planes[channels];
   if (pass.has_images()) {
-    read_weights(pass.layers[index], row, shares);
+    read_weights(pass.layers[index], row, fractions);
     if (RunOf<u8> marks; read_marks(pass, pass.layers[index], row, marks.data())) {
-      apply_grades(marks.data(), row.width(), shares);
+      attenuate(marks.data(), row.width(), fractions);
     }
   } else {
     const Planes& fine = pass.fine.layers[index];
     for (int plane = 0; plane <= channels; ++plane) {
       planes[plane] = pass.in_layer(fine, row.left, row.top) + plane * fine.box.width();
     }
-    std::copy_n(planes[channels], row.width(), shares);
+    std::copy_n(planes[channels], row.width(), fractions);
   }
-  if (!take_shares(shares, sums[channels], row.width())) {
+  if (!normalize_weights(fractions, sums[channels], row.width())) {
     return;
   }
   if (pass.has_images()) {
@@ -271,17 +273,17 @@ void add_layer(const Pass& pass, u32 index, const Box& row, const Pointers& sums
       const Planes& coarse = pass.coarse.layers[index];
       const size_t canvas_width = pass.coarse.canvas.box.width();
       const size_t layer_width = coarse.box.width();
-      enlarge_gap(pass.in_canvas(pass.coarse, row.left / 2, row.top / 2) + c * canvas_width,
-                  channels * canvas_width,
-                  pass.in_layer(coarse, row.left / 2, row.top / 2) + c * layer_width,
-                  (channels + kExtraPlanes) * layer_width, row.top % 2 != 0,
-                  divide_up(row.right, 2) - row.left / 2, corrections);
+      expand_difference(pass.in_canvas(pass.coarse, row.left / 2, row.top / 2) + c * canvas_width,
+                        channels * canvas_width,
+                        pass.in_layer(coarse, row.left / 2, row.top / 2) + c * layer_width,
+                        (channels + kExtraPlanes) * layer_width, row.top % 2 != 0,
+                        divide_up(row.right, 2) - row.left / 2, corrections);
     }
-    add_to_mean(planes[c], corrections + row.left % 2, shares, row.width(), sums[c]);
+    add_to_mean(planes[c], corrections + row.left % 2, fractions, row.width(), sums[c]);
   }
 }
 
-void write_canvas(const Pass& pass, const Box& row, const Pointers& means) {
+void write_canvas(const Pass& pass, const Box& row, const PlanePointers& means) {
   if (pass.has_images()) {
     write_colors(pass, row, means);
     return;
@@ -295,17 +297,17 @@ void write_canvas(const Pass& pass, const Box& row, const Pointers& means) {
 void merge_tile(const Pass& pass, const Box& tile) {
   const std::vector<u32> layers = layers_at(pass.cells, tile);
   if (layers.empty() && !pass.has_images()) {
-    return;  // No layer reads it.
+    return;  // No layer reads this part of the canvas.
   }
-  Runs sums;
+  PlaneRuns sums;
   for (int y = tile.top; y < tile.bottom; ++y) {
     const Box row{tile.left, y, tile.right, y + 1};
     for (int plane = 0; plane <= pass.channels; ++plane) {
       std::fill_n(sums[plane].begin(), row.width(), 0.0F);
     }
     for (const u32 index : layers) {
-      const Box part =
-          row.within(pass.has_images() ? pass.layers[index].box : pass.fine.layers[index].box);
+      const Box part = row.intersection(pass.has_images() ? pass.layers[index].box
+                                                          : pass.fine.layers[index].box);
       if (!part.is_empty()) {
         add_layer(pass, index, part, pointers_to(sums, part.left - row.left));
       }
@@ -328,14 +330,14 @@ void blend_on_cpu(const Plan& plan, const Host& host) {
     const std::vector<Box>& boxes = plan.boxes(level + 1);
     std::vector<Tile> tiles;
     for (size_t layer = 0; layer < boxes.size(); ++layer) {
-      add_tiles(layer, boxes[layer], kRunPixels / 2, kDownRows, tiles);
+      add_tiles(layer, boxes[layer], kRunPixels / 2, kReduceRows, tiles);
     }
     host.for_each(tiles.size(), [&](size_t i) { reduce_tile(pass, tiles[i].layer, tiles[i].box); });
   }
   for (int level = plan.bands(); level >= 0; --level) {
     const Pass pass = pass_of(level);
     std::vector<Tile> tiles;
-    add_tiles(0, pass.area, kRunPixels, kUpRows, tiles);
+    add_tiles(0, pass.area, kRunPixels, kMergeRows, tiles);
     host.for_each(tiles.size(), [&](size_t i) { merge_tile(pass, tiles[i].box); });
   }
 }

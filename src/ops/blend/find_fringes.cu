@@ -1,4 +1,5 @@
-// Before the way down: which hidden pixels of each layer are ground, and which pixels are near it.
+// The two passes of fringe.hpp, which run before the first reduce pass. They find the masked pixels
+// of each layer that are background, and mark the pixels near those.
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
@@ -6,7 +7,7 @@ namespace find_fringes_kernel {
 
 struct SquareRef {
   u32 layer;
-  int column;  // It is past the layer's last for a thread without a square.
+  int column;  // A thread without a square gets a column past the end of the layer.
   int row;
 };
 
@@ -15,15 +16,15 @@ __device__ __forceinline__ SquareRef this_square(const Pass& pass,
                                                  gpu::Workspace workspace) {
   const auto [index, block] = layers.share(workspace, blockIdx.x);
   const Box squares = squares_of(pass.layers[index].box);
-  const u32 line = block * (kThreads / kSquaresAcross) + threadIdx.x / kSquaresAcross;
-  const u32 column = line / squares.height() * kSquaresAcross + threadIdx.x % kSquaresAcross;
+  const u32 line = block * (kThreads / kSquaresPerLine) + threadIdx.x / kSquaresPerLine;
+  const u32 column = line / squares.height() * kSquaresPerLine + threadIdx.x % kSquaresPerLine;
   return {index, squares.left + static_cast<int>(column),
           squares.top + static_cast<int>(line % squares.height())};
 }
 
-// A quick test of the square at a pixel, with all its loads under way at once. It holds only for
-// masks of bytes, and squares within their layer.
-__device__ __forceinline__ bool surely_hides_nothing(const Layer& layer, int x, int y) {
+// A quick test of the square at pixel (x, y), with all loads in flight at once. The test can
+// succeed only for 8-bit masks, and for squares that lie wholly within their layer.
+__device__ __forceinline__ bool is_known_unmasked(const Layer& layer, int x, int y) {
   const Rows& mask = layer.mask;
   x -= layer.box.left;
   y -= layer.box.top;
@@ -43,55 +44,57 @@ __device__ __forceinline__ bool surely_hides_nothing(const Layer& layer, int x, 
   return (borrows & 0x80808080) == 0;
 }
 
-struct Peaks {
+struct Magnitudes {
   u32 color = 0;
   u32 alpha = 0;
 };
 
-template <int kMax>
-__device__ __forceinline__ Peaks peaks_of(const Quad<kMax>& quad, int pixel, int colors) {
-  Peaks peaks;
+template <int kColors>
+__device__ __forceinline__ Magnitudes max_magnitudes(const Quad<kColors>& quad, int pixel,
+                                                     int colors) {
+  Magnitudes result;
 #pragma unroll
-  for (int c = 0; c < kMax; ++c) {
+  for (int c = 0; c < kColors; ++c) {
     const u32 bits = magnitude_bits(quad.of[c][pixel]);
-    peaks.color = max(peaks.color, c < colors ? bits : 0);
-    peaks.alpha = max(peaks.alpha, c < colors ? 0 : bits);
+    result.color = max(result.color, c < colors ? bits : 0);
+    result.alpha = max(result.alpha, c < colors ? 0 : bits);
   }
-  return peaks;
+  return result;
 }
 
-// Which of four pixels are ground, if they are hidden.
+// Returns a bit for each of four pixels that is background if it is masked.
 template <class Source>
-__device__ __forceinline__ u32 ground_bits(const Pass& pass, const Source& source, u32 index, int x,
-                                           int y) {
-  const int colors = colors_among(Source::channels(pass));
-  const auto own = source.colors(pass, x, y);
-  return ~shown_elsewhere<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
-    const Peaks ours = peaks_of(own, pixel, colors);
-    const Peaks theirs = peaks_of(other, pixel, colors);
-    return !is_far_darker(ours.color, theirs.color) && !is_far_darker(ours.alpha, theirs.alpha);
+__device__ __forceinline__ u32 background_bits(const Pass& pass, const Source& source, u32 index,
+                                               int x, int y) {
+  const int colors = num_color_channels(Source::channels(pass));
+  const auto pixels = source.colors(pass, x, y);
+  return ~match_other_layers<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
+    const Magnitudes current = max_magnitudes(pixels, pixel, colors);
+    const Magnitudes others = max_magnitudes(other, pixel, colors);
+    return !is_far_darker(current.color, others.color) &&
+           !is_far_darker(current.alpha, others.alpha);
   });
 }
 
 template <class Source>
-__device__ __forceinline__ Square read_square(const Pass& pass, const Source& source,
-                                              const SquareRef& at) {
-  const int left = at.column * kSquareSide;
-  const int top = at.row * kSquareSide;
+__device__ __forceinline__ SquareBits read_square(const Pass& pass, const Source& source,
+                                                  const SquareRef& ref) {
+  const int left = ref.column * kSquareSide;
+  const int top = ref.row * kSquareSide;
 #pragma unroll 1
   for (int y = top; y < top + kSquareSide; ++y) {
     source.prefetch(pass, max(left, source.box().left), y);
   }
-  const u64 inside = pixels_within(source.box(), at.column, at.row);
-  Square square{};
+  const u64 inside = pixels_within(source.box(), ref.column, ref.row);
+  SquareBits square{};
 #pragma unroll 1
   for (int bit = 0; bit < kSquareSide * kSquareSide; bit += kPatchWidth) {
     const int x = left + bit % kSquareSide;
     const int y = top + bit / kSquareSide;
-    const u64 hidden = inside >> bit & 0xF & ~shown_bits(source.weights(pass, x, y));
-    if (hidden != 0) {
-      square.hidden |= hidden << bit;
-      square.ground |= (hidden & ground_bits(pass, source, at.layer, x, y)) << bit;
+    const u64 masked = inside >> bit & 0xF & ~weighted_bits(source.weights(pass, x, y));
+    if (masked != 0) {
+      square.masked |= masked << bit;
+      square.background |= (masked & background_bits(pass, source, ref.layer, x, y)) << bit;
     }
   }
   return square;
@@ -101,17 +104,17 @@ template <class Source>
 __global__ void __launch_bounds__(kThreads)
     read_squares(const __grid_constant__ Pass pass,
                  const __grid_constant__ gpu::BatchParams<u32> layers, gpu::Workspace workspace) {
-  const SquareRef at = this_square(pass, layers, workspace);
-  const Source source(pass, at.layer);
-  if (at.column < squares_of(source.box()).right) {
-    const Square square =
-        surely_hides_nothing(source.layer, at.column * kSquareSide, at.row * kSquareSide)
-            ? Square{}
-            : read_square(pass, source, at);
-    pass.squares[square_index(source.layer, at.column, at.row)] = square;
-    if (square.hidden != 0 && !source.layer.hides_pixels) {
-      const_cast<Layer*>(pass.layers)[at.layer].hides_pixels =
-          true;  // The table is the call's own.
+  const SquareRef ref = this_square(pass, layers, workspace);
+  const Source source(pass, ref.layer);
+  if (ref.column < squares_of(source.box()).right) {
+    const SquareBits square =
+        is_known_unmasked(source.layer, ref.column * kSquareSide, ref.row * kSquareSide)
+            ? SquareBits{}
+            : read_square(pass, source, ref);
+    pass.squares[square_index(source.layer, ref.column, ref.row)] = square;
+    if (square.masked != 0 && !source.layer.has_masked_pixels) {
+      // The layer table belongs to this call, so the kernel may write to it.
+      const_cast<Layer*>(pass.layers)[ref.layer].has_masked_pixels = true;
     }
   }
 }
@@ -119,10 +122,10 @@ __global__ void __launch_bounds__(kThreads)
 __global__ void __launch_bounds__(kThreads)
     mark_squares(const __grid_constant__ Pass pass,
                  const __grid_constant__ gpu::BatchParams<u32> layers, gpu::Workspace workspace) {
-  const SquareRef at = this_square(pass, layers, workspace);
-  const Layer layer = pass.layers[at.layer];
-  if (layer.hides_pixels && at.column < squares_of(layer.box).right) {
-    mark_square(pass, layer, at.column, at.row);
+  const SquareRef ref = this_square(pass, layers, workspace);
+  const Layer layer = pass.layers[ref.layer];
+  if (layer.has_masked_pixels && ref.column < squares_of(layer.box).right) {
+    mark_square(pass, layer, ref.column, ref.row);
   }
 }
 
@@ -132,7 +135,7 @@ void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers, gpu::Wo
                   Stream stream) {
   using namespace find_fringes_kernel;
   const auto grid = gpu::callers_grid(layers.blocks, kThreads);
-  with_images(pass, [&](auto source) {
+  with_image_source(pass, [&](auto source) {
     gpu::launch(read_squares<typename decltype(source)::type>, grid, stream, pass, layers,
                 workspace);
   });

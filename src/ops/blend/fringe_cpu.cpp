@@ -1,5 +1,4 @@
-#include "ops/blend/fringe_cpu.hpp"
-
+// The two passes of fringe.hpp on the CPU.
 #include <cstring>
 
 #include "ops/blend/fringe.hpp"
@@ -10,19 +9,19 @@ namespace {
 
 constexpr int kTileSquareRows = 8;
 
-// Of the colours and of the alpha of a run.
-struct RunPeaks {
-  RunPeaks(const Pointers& planes, int channels, int count) {
-    find_peaks(planes, 0, colors_among(channels), count, color.data());
-    find_peaks(planes, colors_among(channels), channels, count, alpha.data());
+// The largest magnitude_bits() of each pixel of a run, for the colours and for alpha.
+struct RunMagnitudes {
+  RunMagnitudes(const PlanePointers& planes, int channels, int count) {
+    find_max_magnitudes(planes, 0, num_color_channels(channels), count, color.data());
+    find_max_magnitudes(planes, num_color_channels(channels), channels, count, alpha.data());
   }
 
   RunOf<u32> color;
   RunOf<u32> alpha;
 };
 
-// Returns whether there are any.
-PIXRUSH_VECTORIZED bool flag_hidden(const float* weights, int count, u8* __restrict flags) {
+// Flags the masked pixels, and returns whether there are any.
+PIXRUSH_VECTORIZED bool flag_masked(const float* weights, int count, u8* __restrict flags) {
   u8 any = 0;
   for (int i = 0; i < count; ++i) {
     flags[i] = static_cast<u8>(weights[i] == 0);
@@ -31,13 +30,14 @@ PIXRUSH_VECTORIZED bool flag_hidden(const float* weights, int count, u8* __restr
   return any != 0;
 }
 
-// Clears the flags from `first` on at which the other layer has weight and is not far brighter.
-PIXRUSH_VECTORIZED void keep_ground(const RunPeaks& own, int first, const RunPeaks& other,
-                                    const float* weights, int count, u8* __restrict flags) {
+// Clears each flag, starting at `first`, where the other layer has weight and is not far brighter.
+PIXRUSH_VECTORIZED void clear_unless_background(const RunMagnitudes& current, int first,
+                                                const RunMagnitudes& other, const float* weights,
+                                                int count, u8* __restrict flags) {
   for (int i = 0; i < count; ++i) {
     flags[first + i] &= u32{weights[i] == 0} |
-                        u32{is_far_darker(own.color[first + i], other.color[i])} |
-                        u32{is_far_darker(own.alpha[first + i], other.alpha[i])};
+                        u32{is_far_darker(current.color[first + i], other.color[i])} |
+                        u32{is_far_darker(current.alpha[first + i], other.alpha[i])};
   }
 }
 
@@ -48,46 +48,48 @@ u64 pack_flags(const u8* flags) {
   return bytes * 0x0102040810204080 >> 56;
 }
 
-bool surely_hides_nothing(const Layer& layer, const Box& row) {
+bool is_known_unmasked(const Layer& layer, const Box& row) {
   const u8* mask = layer.mask.row(row.top - layer.box.top) + (row.left - layer.box.left);
   return layer.mask_dtype == DType::uint8 && std::memchr(mask, 0, row.width()) == nullptr;
 }
 
-// Adds a run's bits to the squares that it meets, which begin at `squares`.
-void add_run(const Pass& pass, u32 index, const Box& row, Square* squares) {
+// Adds a run's bits to the squares that the run intersects, the first of which is `squares[0]`.
+void add_run(const Pass& pass, u32 index, const Box& row, SquareBits* squares) {
   const Layer& layer = pass.layers[index];
-  Runs runs;
-  const Pointers planes = pointers_to(runs, 0);
+  PlaneRuns runs;
+  const PlanePointers planes = pointers_to(runs, 0);
   const int skipped = row.left % kSquareSide;
-  RunOf<u8> hidden{};
+  RunOf<u8> masked{};
   read_weights(layer, row, planes[pass.channels]);
-  if (!flag_hidden(planes[pass.channels], row.width(), &hidden[skipped])) {
+  if (!flag_masked(planes[pass.channels], row.width(), &masked[skipped])) {
     return;
   }
-  RunOf<u8> ground = hidden;
+  RunOf<u8> background = masked;
   read_colors(pass, layer, row, planes);
-  const RunPeaks own(planes, pass.channels, row.width());
-  for_each_other(pass, index, row, [&](const Box& part, const Pointers& other) {
-    keep_ground(own, part.left - row.left, RunPeaks(other, pass.channels, part.width()),
-                other[pass.channels], part.width(), &ground[skipped]);
+  const RunMagnitudes current(planes, pass.channels, row.width());
+  for_each_other_layer(pass, index, row, [&](const Box& part, const PlanePointers& other) {
+    clear_unless_background(current, part.left - row.left,
+                            RunMagnitudes(other, pass.channels, part.width()), other[pass.channels],
+                            part.width(), &background[skipped]);
   });
   const int shift = row.top % kSquareSide * 8;
   for (int x = 0; x < skipped + row.width(); x += kSquareSide, ++squares) {
-    squares->hidden |= pack_flags(&hidden[x]) << shift;
-    squares->ground |= pack_flags(&ground[x]) << shift;
+    squares->masked |= pack_flags(&masked[x]) << shift;
+    squares->background |= pack_flags(&background[x]) << shift;
   }
 }
 
-// The tile's box is in squares, here and below.
+// In this function and the next, the tile's box is in units of squares.
 void read_squares(const Pass& pass, const Tile& tile) {
   const Layer& layer = pass.layers[tile.layer];
   for (int row = tile.box.top; row < tile.box.bottom; ++row) {
-    Square* squares = pass.squares + square_index(layer, tile.box.left, row);
-    std::fill_n(squares, tile.box.width(), Square{});
-    const Box pixels = layer.box.within({tile.box.left * kSquareSide, row * kSquareSide,
-                                         tile.box.right * kSquareSide, (row + 1) * kSquareSide});
+    SquareBits* squares = pass.squares + square_index(layer, tile.box.left, row);
+    std::fill_n(squares, tile.box.width(), SquareBits{});
+    const Box pixels =
+        layer.box.intersection({tile.box.left * kSquareSide, row * kSquareSide,
+                                tile.box.right * kSquareSide, (row + 1) * kSquareSide});
     for (int y = pixels.top; y < pixels.bottom; ++y) {
-      if (const Box run{pixels.left, y, pixels.right, y + 1}; !surely_hides_nothing(layer, run)) {
+      if (const Box run{pixels.left, y, pixels.right, y + 1}; !is_known_unmasked(layer, run)) {
         add_run(pass, tile.layer, run, squares);
       }
     }
@@ -129,12 +131,13 @@ bool read_marks(const Pass& pass, const Layer& layer, const Box& row, u8* marks)
   const Box box = squares_of(row);
   const std::span squares(pass.marks + square_index(layer, box.left, box.top), box.width());
   const int y = row.top % kSquareSide;
-  if (std::ranges::all_of(squares, [y](const Marks& square) { return square.rows[y] == 0; })) {
+  if (std::ranges::all_of(squares,
+                          [y](const SquareMarks& square) { return square.rows[y] == 0; })) {
     return false;
   }
   std::array<u64, std::tuple_size_v<Run> / kSquareSide + 1> bytes;
   std::ranges::transform(squares, bytes.begin(),
-                         [y](const Marks& square) { return unpack_marks(square.rows[y]); });
+                         [y](const SquareMarks& square) { return unpack_marks(square.rows[y]); });
   std::memcpy(marks, reinterpret_cast<const u8*>(bytes.data()) + row.left % kSquareSide,
               row.width());
   return true;

@@ -1,50 +1,52 @@
-// The way up: a level of the canvas is the weighted mean of the layers' levels, each corrected by
-// how far the canvas is from that layer on the coarser level.
+// The merge pass. A level of the canvas is the weighted mean of the layers' levels, each corrected
+// by the expanded difference between the canvas and that layer on the next coarser level.
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
 namespace merge_layers_kernel {
 
-// What a patch is enlarged from.
+// The number of coarse rows that a patch is expanded from.
 constexpr int kCoarseRows = 3;
 
-template <int kMax>
+template <int kColors>
 struct Patch {
-  Quad<kMax> rows[kPatchHeight];
+  Quad<kColors> rows[kPatchHeight];
 };
 
-// Adds the enlarged difference between two coarse planes.
-__device__ __forceinline__ void correct(const float* canvas, size_t canvas_pitch,
-                                        const float* layer, size_t layer_pitch,
-                                        float (&upper)[kPatchWidth], float (&lower)[kPatchWidth]) {
-  float gaps[kCoarseRows][4];
+// Adds the expanded difference between two coarse planes.
+__device__ __forceinline__ void add_correction(const float* canvas, size_t canvas_pitch,
+                                               const float* layer, size_t layer_pitch,
+                                               float (&upper)[kPatchWidth],
+                                               float (&lower)[kPatchWidth]) {
+  float differences[kCoarseRows][4];
 #pragma unroll
   for (int i = 0; i < 2 * kCoarseRows; ++i) {
-    const float2 ours =
+    const float2 canvas_pair =
         __ldg(reinterpret_cast<const float2*>(canvas + i / 2 * canvas_pitch) + i % 2);
-    const float2 own = __ldg(reinterpret_cast<const float2*>(layer + i / 2 * layer_pitch) + i % 2);
-    gaps[i / 2][i % 2 * 2] = ours.x - own.x;
-    gaps[i / 2][i % 2 * 2 + 1] = ours.y - own.y;
+    const float2 layer_pair =
+        __ldg(reinterpret_cast<const float2*>(layer + i / 2 * layer_pitch) + i % 2);
+    differences[i / 2][i % 2 * 2] = canvas_pair.x - layer_pair.x;
+    differences[i / 2][i % 2 * 2 + 1] = canvas_pair.y - layer_pair.y;
   }
   float even[4];
   float odd[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    even[i] = enlarged_even(gaps[0][i], gaps[1][i]);
-    odd[i] = enlarged_odd(gaps[0][i], gaps[1][i], gaps[2][i]);
+    even[i] = expand_even(differences[0][i], differences[1][i]);
+    odd[i] = expand_odd(differences[0][i], differences[1][i], differences[2][i]);
   }
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
-    upper[2 * i] += enlarged_even(even[i], even[i + 1]);
-    lower[2 * i] += enlarged_even(odd[i], odd[i + 1]);
-    upper[2 * i + 1] += enlarged_odd(even[i], even[i + 1], even[i + 2]);
-    lower[2 * i + 1] += enlarged_odd(odd[i], odd[i + 1], odd[i + 2]);
+    upper[2 * i] += expand_even(even[i], even[i + 1]);
+    lower[2 * i] += expand_even(odd[i], odd[i + 1]);
+    upper[2 * i + 1] += expand_odd(even[i], even[i + 1], even[i + 2]);
+    lower[2 * i + 1] += expand_odd(odd[i], odd[i + 1], odd[i + 2]);
   }
 }
 
-// Adds the weights to the totals, and turns them into their shares of those. Returns whether any
-// is more than 0.
-__device__ __forceinline__ bool take_shares(Patch<1>& weights, Patch<1>& totals) {
+// Adds each weight to its running total, and replaces it by its fraction of that total. Returns
+// whether any weight is positive.
+__device__ __forceinline__ bool normalize_weights(Patch<1>& weights, Patch<1>& totals) {
   bool any = false;
 #pragma unroll
   for (int i = 0; i < kPatchHeight * kPatchWidth; ++i) {
@@ -61,21 +63,21 @@ __device__ __forceinline__ bool take_shares(Patch<1>& weights, Patch<1>& totals)
 
 template <class Source>
 __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, int y,
-                                          Patch<Source::kMax>& mean, Patch<1>& totals) {
+                                          Patch<Source::kColors>& mean, Patch<1>& totals) {
   const Source source(pass, index);
-  if (!source.box().meets({x, y, x + kPatchWidth, y + kPatchHeight})) {
+  if (!source.box().intersects({x, y, x + kPatchWidth, y + kPatchHeight})) {
     return;
   }
   const u32 marks[kPatchHeight] = {source.marks(pass, x, y), source.marks(pass, x, y + 1)};
-  Patch<1> shares{{source.weights(pass, x, y), source.weights(pass, x, y + 1)}};
+  Patch<1> fractions{{source.weights(pass, x, y), source.weights(pass, x, y + 1)}};
   if ((marks[0] | marks[1]) != 0) {
-    apply_grades(shares.rows[0].of[0], marks[0]);
-    apply_grades(shares.rows[1].of[0], marks[1]);
+    attenuate(fractions.rows[0].of[0], marks[0]);
+    attenuate(fractions.rows[1].of[0], marks[1]);
   }
-  if (!take_shares(shares, totals)) {
+  if (!normalize_weights(fractions, totals)) {
     return;
   }
-  Patch<Source::kMax> colors{{source.colors(pass, x, y), source.colors(pass, x, y + 1)}};
+  Patch<Source::kColors> colors{{source.colors(pass, x, y), source.colors(pass, x, y + 1)}};
   const int channels = Source::channels(pass);
   if (!pass.is_coarsest()) {
     const Planes coarse = pass.coarse.layers[index];
@@ -84,11 +86,11 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
     const int canvas_width = pass.coarse.canvas.box.width();
     const int layer_width = coarse.box.width();
 #pragma unroll
-    for (int c = 0; c < Source::kMax; ++c) {
+    for (int c = 0; c < Source::kColors; ++c) {
       if (c < channels) {
-        correct(canvas + c * canvas_width, channels * canvas_width, layer + c * layer_width,
-                (channels + kExtraPlanes) * layer_width, colors.rows[0].of[c],
-                colors.rows[1].of[c]);
+        add_correction(canvas + c * canvas_width, channels * canvas_width, layer + c * layer_width,
+                       (channels + kExtraPlanes) * layer_width, colors.rows[0].of[c],
+                       colors.rows[1].of[c]);
       }
     }
   }
@@ -97,19 +99,19 @@ __device__ __forceinline__ void add_layer(const Pass& pass, u32 index, int x, in
     const int row = i / kPatchWidth;
     const int pixel = i % kPatchWidth;
 #pragma unroll
-    for (int c = 0; c < Source::kMax; ++c) {
+    for (int c = 0; c < Source::kColors; ++c) {
       float& value = mean.rows[row].of[c][pixel];
-      value = mean_with(value, colors.rows[row].of[c][pixel], shares.rows[row].of[0][pixel]);
+      value = update_mean(value, colors.rows[row].of[c][pixel], fractions.rows[row].of[0][pixel]);
     }
   }
 }
 
 template <class Source>
 __global__ void __launch_bounds__(kThreads)
-    merge_patches(const __grid_constant__ Pass pass, u32 tiles_across) {
-  const auto x = static_cast<int>(blockIdx.x % tiles_across * kTileWidth +
+    merge_patches(const __grid_constant__ Pass pass, u32 tiles_x) {
+  const auto x = static_cast<int>(blockIdx.x % tiles_x * kTileWidth +
                                   threadIdx.x % gpu::kWarpSize * kPatchWidth);
-  const auto y = static_cast<int>(pass.area.top + blockIdx.x / tiles_across * kTileHeight +
+  const auto y = static_cast<int>(pass.area.top + blockIdx.x / tiles_x * kTileHeight +
                                   threadIdx.x / gpu::kWarpSize * kPatchHeight);
   if (x >= pass.area.right || y >= pass.area.bottom) {
     return;
@@ -118,9 +120,9 @@ __global__ void __launch_bounds__(kThreads)
   const u32 first = pass.cells.starts[cell];
   const u32 end = pass.cells.starts[cell + 1];
   if (first == end && !Source::kAreImages) {
-    return;  // No layer reads it.
+    return;  // No layer reads this part of the canvas.
   }
-  Patch<Source::kMax> mean{};
+  Patch<Source::kColors> mean{};
   Patch<1> totals{};
 #pragma unroll 1
   for (u32 entry = first; entry < end; ++entry) {
@@ -136,11 +138,11 @@ __global__ void __launch_bounds__(kThreads)
 
 void merge_layers(const Pass& pass, Stream stream) {
   using namespace merge_layers_kernel;
-  const u32 across = divide_up(pass.area.width(), kTileWidth);
-  const u32 blocks = across * divide_up(pass.area.height(), kTileHeight);
+  const u32 tiles_x = divide_up(pass.area.width(), kTileWidth);
+  const u32 blocks = tiles_x * divide_up(pass.area.height(), kTileHeight);
   with_source(pass, [&](auto source) {
     gpu::launch(merge_patches<typename decltype(source)::type>, gpu::callers_grid(blocks, kThreads),
-                stream, pass, across);
+                stream, pass, tiles_x);
   });
 }
 

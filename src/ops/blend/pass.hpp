@@ -1,8 +1,8 @@
-// One pass of a blend, from a level to its neighbour: its data and its arithmetic. For host and
-// device.
+// One pass of Burt and Adelson's multi-band blend, between two adjacent levels: its parameters and
+// its arithmetic. Host and device code share this file.
 //
-// Levels lie on a plane without borders, on which all that is outside an image is empty. Pixel i of
-// a level is centred on pixel 2i - 1 of the finer one, so that no coordinate is negative.
+// Levels lie on an unbounded plane, on which everything outside an image is empty. Pixel i of a
+// level is centred on pixel 2i - 1 of the next finer level, so that no coordinate is negative.
 #pragma once
 
 #include "core/samples.hpp"
@@ -21,59 +21,60 @@ struct Box {
   [[nodiscard]] PIXRUSH_HOST_DEVICE int width() const { return right - left; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE int height() const { return bottom - top; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_empty() const { return left >= right || top >= bottom; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE bool meets(const Box& other) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool intersects(const Box& other) const {
     return left < other.right && other.left < right && top < other.bottom && other.top < bottom;
   }
-  [[nodiscard]] Box within(const Box& other) const {
+  [[nodiscard]] Box intersection(const Box& other) const {
     return {left > other.left ? left : other.left, top > other.top ? top : other.top,
             right < other.right ? right : other.right,
             bottom < other.bottom ? bottom : other.bottom};
   }
 };
 
-// Planes are made of whole patches, so that a patch needs no check of its pixels.
+// Planes consist of whole patches, so the pixels of a patch need no bounds checks.
 constexpr int kPatchWidth = 4;
 constexpr int kPatchHeight = 2;
 constexpr int kMaxChannels = 4;
 
-// The part of an image that is on the canvas. Its rows start at the box's corner.
+// The part of an image that is on the canvas. `pixels` and `mask` start at the box's top left.
 struct Layer {
   Box box;
   Rows pixels;
-  Rows mask;  // Without data if it is full.
+  Rows mask;  // `data` is null if every pixel has full weight.
   DType mask_dtype;
   float mask_scale;
-  size_t first_square = 0;  // If it has a mask, and the blend looks for fringes.
-  // The kernels set this if its mask has a 0. Otherwise they neither write nor read its marks.
-  bool hides_pixels = false;
+  size_t first_square = 0;  // Used only if the layer has a mask and fringes are detected.
+  // The kernels set this flag if the mask contains a 0. Otherwise they neither write nor read the
+  // layer's marks.
+  bool has_masked_pixels = false;
 };
 
-// Floats in working memory. Each row has its planes one after the other: one for each channel, and
-// in a layer's level then its weight and its coverage.
+// One level of a layer or of the canvas, as floats in scratch memory. Each row holds its planes in
+// sequence: one for each channel and then, in a layer, the weight and the coverage.
 struct Planes {
   Box box;
   size_t first;
 };
 constexpr int kExtraPlanes = 2;
 
-// A grid over the canvas, which lists for each cell the layers that meet it, in their order.
-struct Cells {
-  const u32* starts;  // Of each cell's list, and of what follows the last.
+// A grid over the canvas. Each cell lists the layers that intersect it, in ascending order.
+struct CellGrid {
+  const u32* starts;  // The start of each cell's list in `layers`, and then the end of the last.
   const u32* layers;
   int top;
-  int across;
+  int cells_x;
   int width_bits;
   int height_bits;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE int at(int x, int y) const {
-    return ((y - top) >> height_bits) * across + (x >> width_bits);
+    return ((y - top) >> height_bits) * cells_x + (x >> width_bits);
   }
 
   template <class Visit>
   void for_each(const Box& box, const Visit& visit) const {
     const int first = at(box.left, box.top);
     const int columns = at(box.right - 1, box.top) - first + 1;
-    for (int row = first; row <= at(box.left, box.bottom - 1); row += across) {
+    for (int row = first; row <= at(box.left, box.bottom - 1); row += cells_x) {
       for (int cell = row; cell < row + columns; ++cell) {
         visit(cell);
       }
@@ -82,38 +83,39 @@ struct Cells {
 };
 
 struct Level {
-  const Planes* layers;  // Null on level 0, which is the images, and past the coarsest.
+  const Planes* layers;  // Null on level 0, which is the input images, and past the coarsest level.
   Planes canvas;
 };
 
-// Which pixels without weight are picture.
-enum class Hidden { none, unless_fringe, all };
+// Which masked pixels (those of weight 0) are valid image content.
+enum class MaskedPolicy { none, unless_fringe, all };
 
-// These are in fringe.hpp.
-struct Square;
-struct Marks;
+// These types are defined in fringe.hpp.
+struct SquareBits;
+struct SquareMarks;
 
-// Going down it makes the layers' coarse level, and going up the fine level of the canvas.
+// A reduce pass computes the coarse level of each layer. A merge pass computes the fine level of
+// the canvas.
 struct Pass {
   const Layer* layers;
   float* memory;
   Level fine;
   Level coarse;
-  Cells cells;  // Of the fine level.
-  Box area;     // What it makes of the canvas.
-  // These two are null unless the fine level is the images, and `hidden` is `unless_fringe`.
-  Square* squares;
-  Marks* marks;
+  CellGrid cells;  // The grid of the fine level.
+  Box area;        // The part of the canvas that a merge pass computes.
+  // `squares` and `marks` are null unless the fine level is level 0 and fringes are detected.
+  SquareBits* squares;
+  SquareMarks* marks;
   Rows out;
   DType dtype;
   int channels;
-  float largest;  // Of an integer result.
-  Hidden hidden;
+  float max_value;  // The upper limit of an integer result.
+  MaskedPolicy masked_policy;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool has_images() const { return fine.layers == nullptr; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_coarsest() const { return coarse.layers == nullptr; }
 
-  // In the first plane.
+  // These functions return the address of pixel (x, y) in the first plane.
   [[nodiscard]] PIXRUSH_HOST_DEVICE float* in_layer(const Planes& planes, int x, int y) const {
     return at(planes, channels + kExtraPlanes, x, y);
   }
@@ -129,9 +131,9 @@ struct Pass {
   }
 };
 
-// A level's weights are scaled by a 16th and not by a 256th, and a mask's are bounded. So over 16
-// levels neither the faintest corner of a fringe nor the fullest middle leaves the range of a
-// float, and where a pixel has weight, all that it is enlarged from has some too.
+// Each level's weights are scaled by 1/16 rather than 1/256, and a mask's weights are clamped. Over
+// 16 levels, neither the faintest corner of a fringe nor the heaviest interior then leaves the
+// range of a float, and a pixel with weight is expanded only from pixels that have weight too.
 constexpr int kMaxBands = 16;
 constexpr float kLevelScale = 1.0F / 16;
 
@@ -143,7 +145,7 @@ PIXRUSH_HOST_DEVICE float weight_of(float mask, float scale) {
 
 PIXRUSH_HOST_DEVICE bool is_finite(float value) { return (bits_as<u32>(value) << 1) < 0xFF000000; }
 
-// The product is exact, so both forms round alike.
+// The product is exact, so the fused and the unfused form round alike.
 PIXRUSH_HOST_DEVICE float plus_four_times(float sum, float value) {
 #ifdef __CUDA_ARCH__
   return __fmaf_rn(4, value, sum);
@@ -152,7 +154,7 @@ PIXRUSH_HOST_DEVICE float plus_four_times(float sum, float value) {
 #endif
 }
 
-// The taps 1 4 6, and then 4 1.
+// The binomial filter in two parts: the taps 1 4 6, and then the taps 4 1.
 PIXRUSH_HOST_DEVICE float first_taps(float a, float b, float c) {
   return plus_four_times(a, b) + 6 * c;
 }
@@ -169,35 +171,34 @@ PIXRUSH_HOST_DEVICE float zero_unless(bool condition, float value) {
 #endif
 }
 
-// Times this, a sum of covered colours is their mean. That extends them over what is not covered.
-PIXRUSH_HOST_DEVICE float inverse_of(float coverage) {
+// A sum of premultiplied colours times this factor is their mean. This normalised convolution
+// extrapolates the colours into the area that is not covered.
+PIXRUSH_HOST_DEVICE float reciprocal_or_zero(float coverage) {
   return zero_unless(coverage > 0, 1 / (coverage + zero_unless(coverage == 0, 1)));
 }
 
-// Fine pixels 2i and 2i + 1, from the coarse ones from i on.
-PIXRUSH_HOST_DEVICE float enlarged_even(float a, float b) { return (a + b) * 0.5F; }
-PIXRUSH_HOST_DEVICE float enlarged_odd(float a, float b, float c) {
-  return (a + c + 6 * b) * 0.125F;
-}
+// EXPAND: these functions compute fine pixels 2i and 2i + 1 from coarse pixels i, i + 1 and i + 2.
+PIXRUSH_HOST_DEVICE float expand_even(float a, float b) { return (a + b) * 0.5F; }
+PIXRUSH_HOST_DEVICE float expand_odd(float a, float b, float c) { return (a + c + 6 * b) * 0.125F; }
 
-// A running mean is exact while all of its values are the same, which a sum and a division are not.
-PIXRUSH_HOST_DEVICE float mean_with(float mean, float value, float share) {
-  return mean + zero_unless(share > 0, (value - mean) * share);
+// A running mean is exact while all its values are equal, whereas a sum and a division are not.
+PIXRUSH_HOST_DEVICE float update_mean(float mean, float value, float fraction) {
+  return mean + zero_unless(fraction > 0, (value - mean) * fraction);
 }
 
 template <class Sample>
-PIXRUSH_HOST_DEVICE Sample result_of(float value, float largest) {
+PIXRUSH_HOST_DEVICE Sample to_output_sample(float value, float max_value) {
   if constexpr (std::is_same_v<Sample, u8> || std::is_same_v<Sample, u16>) {
-    return from_float<Sample>(value < largest ? value : largest);
+    return from_float<Sample>(value < max_value ? value : max_value);
   } else {
     return from_float<Sample>(value);
   }
 }
 
-// Going down, a warp walks down a strip of one layer's coarse level. Its first lane only serves the
-// second, and each of the others makes two columns.
+// In a reduce pass, a warp moves down a strip of one layer's coarse level. Lane 0 only supplies
+// values to lane 1, and every other lane computes two columns.
 constexpr u32 kThreads = 128;
-constexpr u32 kBlockStrips = kThreads / 32;
+constexpr u32 kStripsPerBlock = kThreads / 32;
 constexpr int kStripWidth = 2 * 31;
 
 struct Strips {
@@ -205,11 +206,11 @@ struct Strips {
   int rows;
 };
 
-// Going up, a thread makes a patch of the canvas.
+// In a merge pass, each thread computes one patch of the canvas.
 constexpr int kTileWidth = 32 * kPatchWidth;
 constexpr int kTileHeight = kThreads / 32 * kPatchHeight;
 
-// For the layers that have masks, each with the blocks that square_blocks() gives.
+// `layers` lists the layers that have masks, each with square_blocks() thread blocks.
 PIXRUSH_NEEDS_CUDA(void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers,
                                      gpu::Workspace workspace, Stream stream));
 PIXRUSH_NEEDS_CUDA(void reduce_layers(const Pass& pass, const Strips& strips,

@@ -12,30 +12,31 @@ namespace pixrush::ops::blend {
 namespace {
 
 constexpr size_t kSectorFloats = 8;
-constexpr size_t kSquareFloats = (sizeof(Marks) + sizeof(Square)) / sizeof(float);
+constexpr size_t kSquareFloats = (sizeof(SquareMarks) + sizeof(SquareBits)) / sizeof(float);
 
 size_t area_of(const Box& box) { return static_cast<size_t>(box.width()) * box.height(); }
 
-Box in_patches(const Box& box) {
+Box round_to_patches(const Box& box) {
   return {box.left / kPatchWidth * kPatchWidth, box.top / kPatchHeight * kPatchHeight,
           round_up(box.right, kPatchWidth), round_up(box.bottom, kPatchHeight)};
 }
 
-// All that the box's patches add to, which is all that they are enlarged from.
-Box coarser(const Box& fine) {
-  const Box box = in_patches(fine);
-  return in_patches({box.left / 2, box.top / 2, box.right / 2 + 2, box.bottom / 2 + 2});
+// Returns the coarse pixels that the box's patches are reduced into, which are also those that the
+// patches are expanded from.
+Box coarser_box(const Box& fine) {
+  const Box box = round_to_patches(fine);
+  return round_to_patches({box.left / 2, box.top / 2, box.right / 2 + 2, box.bottom / 2 + 2});
 }
 
-Rows from_row(Rows rows, int top, int height) {
+Rows crop_rows(Rows rows, int top, int height) {
   rows.data = rows.data == nullptr ? nullptr : rows.row(top);
   rows.height = height;
   return rows;
 }
 
-// Cells are about as large as the mean layer, and at most a few for each. So neither the lists nor
-// the search in them grow with the product of layers and canvas.
-Cells cells_for(const Box& canvas, const std::vector<Box>& boxes) {
+// Cells are about as large as the average layer, and there are at most a few cells per layer. So
+// neither the lists nor the search in them grow with the product of layer count and canvas area.
+CellGrid cells_for(const Box& canvas, const std::vector<Box>& boxes) {
   constexpr size_t kCellsPerLayer = 16;
   size_t widths = 0;
   size_t heights = 0;
@@ -44,20 +45,21 @@ Cells cells_for(const Box& canvas, const std::vector<Box>& boxes) {
     heights += box.height();
   }
   const size_t layers = std::max<size_t>(boxes.size(), 1);
-  const auto bits = [&](size_t sum, size_t least) {
-    return static_cast<int>(std::bit_width(std::max(sum / layers, least))) - 1;
+  const auto bits = [&](size_t sum, size_t min_side) {
+    return static_cast<int>(std::bit_width(std::max(sum / layers, min_side))) - 1;
   };
   const auto count = [](int side, int side_bits) { return ((side - 1) >> side_bits) + 1; };
-  Cells cells{
+  CellGrid cells{
       nullptr, nullptr, canvas.top, 0, bits(widths, kPatchWidth), bits(heights, kPatchHeight)};
   while (true) {
-    cells.across = count(canvas.right, cells.width_bits);
-    const size_t down = count(canvas.height(), cells.height_bits);
-    if (down * cells.across <= kCellsPerLayer * layers) {
+    cells.cells_x = count(canvas.right, cells.width_bits);
+    const size_t cells_y = count(canvas.height(), cells.height_bits);
+    if (cells_y * cells.cells_x <= kCellsPerLayer * layers) {
       return cells;
     }
-    const bool widens = down == 1 || (cells.across > 1 && cells.width_bits <= cells.height_bits);
-    ++(widens ? cells.width_bits : cells.height_bits);
+    const bool grows_x =
+        cells_y == 1 || (cells.cells_x > 1 && cells.width_bits <= cells.height_bits);
+    ++(grows_x ? cells.width_bits : cells.height_bits);
   }
 }
 
@@ -65,20 +67,21 @@ Cells cells_for(const Box& canvas, const std::vector<Box>& boxes) {
 
 Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, int top, int bottom)
     : settings_(settings), area_{0, top, settings.out.width, bottom} {
-  // Going down, and again going up, a pixel reaches less than twice the coarsest step.
-  const bool finds_fringes = settings.hidden == Hidden::unless_fringe && bands > 0;
-  const int reach = (4 << bands) + (finds_fringes ? kFringeReach : 0);
-  const Box needed{0, std::max(top - reach, 0), area_.right,
-                   std::min(bottom + reach, settings.out.height)};
+  // REDUCE and EXPAND each spread a pixel by less than twice the pixel spacing of the coarsest
+  // level.
+  const bool finds_fringes = settings.masked_policy == MaskedPolicy::unless_fringe && bands > 0;
+  const int halo = (4 << bands) + (finds_fringes ? kFringeRadius : 0);
+  const Box needed{0, std::max(top - halo, 0), area_.right,
+                   std::min(bottom + halo, settings.out.height)};
   levels_.reserve(bands + 1);
   LevelPlan& finest = levels_.emplace_back();
   finest.canvas.box = needed;
   std::vector<Layer> parts;
   for (const Layer& layer : layers) {
-    if (const Box box = layer.box.within(needed); !box.is_empty()) {
+    if (const Box box = layer.box.intersection(needed); !box.is_empty()) {
       const int skipped = box.top - layer.box.top;
-      parts.push_back({box, from_row(layer.pixels, skipped, box.height()),
-                       from_row(layer.mask, skipped, box.height()), layer.mask_dtype,
+      parts.push_back({box, crop_rows(layer.pixels, skipped, box.height()),
+                       crop_rows(layer.mask, skipped, box.height()), layer.mask_dtype,
                        layer.mask_scale, squares_});
       if (finds_fringes && layer.mask.data != nullptr) {
         marked_layers_.push_back(finest.boxes.size());
@@ -111,7 +114,7 @@ Planes Plan::reserve(const Box& box, int planes) {
 
 void Plan::add_coarser_level() {
   const LevelPlan& fine = levels_.back();
-  LevelPlan level{.canvas = reserve(coarser(fine.canvas.box), settings_.channels)};
+  LevelPlan level{.canvas = reserve(coarser_box(fine.canvas.box), settings_.channels)};
   if (levels_.size() == 1) {
     floats_ += round_up(squares_ * kSquareFloats, kSectorFloats);
   }
@@ -119,10 +122,10 @@ void Plan::add_coarser_level() {
   planes.reserve(fine.boxes.size());
   level.boxes.reserve(fine.boxes.size());
   for (const Box& box : fine.boxes) {
-    planes.push_back(reserve(coarser(box), settings_.channels + kExtraPlanes));
+    planes.push_back(reserve(coarser_box(box), settings_.channels + kExtraPlanes));
     level.boxes.push_back(planes.back().box);
   }
-  level.planes_at = add_table(planes);
+  level.planes_offset = add_table(planes);
   list_layers(level);
   levels_.push_back(std::move(level));
 }
@@ -141,14 +144,14 @@ void Plan::list_layers(LevelPlan& level) {
   if (count > std::numeric_limits<u32>::max()) {
     fail(ErrorKind::too_large, level.boxes.size(), " images overlap too often for one blend");
   }
-  // Each list is filled from its end, which so becomes its start.
+  // Each list is filled backwards, which turns its end offset into its start offset.
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<u32> entries(count);
   for (size_t layer = level.boxes.size(); layer-- > 0;) {
     level.cells.for_each(level.boxes[layer], [&](int cell) { entries[--starts[cell]] = layer; });
   }
-  level.starts_at = add_table(starts);
-  level.entries_at = add_table(entries);
+  level.starts_offset = add_table(starts);
+  level.entries_offset = add_table(entries);
 }
 
 void Plan::for_each_buffer(const std::function<void(size_t&, size_t)>& visit) {
@@ -156,7 +159,7 @@ void Plan::for_each_buffer(const std::function<void(size_t&, size_t)>& visit) {
     const size_t squares = &level == &levels_[1] ? squares_ : 0;
     visit(level.canvas.first,
           area_of(level.canvas.box) * settings_.channels + squares * kSquareFloats);
-    auto* layers = reinterpret_cast<Planes*>(tables_.data() + level.planes_at);
+    auto* layers = reinterpret_cast<Planes*>(tables_.data() + level.planes_offset);
     for (Planes& planes : std::span(layers, level.boxes.size())) {
       visit(planes.first, area_of(planes.box) * (settings_.channels + kExtraPlanes));
     }
@@ -169,25 +172,26 @@ Pass Plan::pass(int level, const u8* tables, float* memory) const {
       return {};
     }
     const LevelPlan& plan = levels_[index];
-    return {reinterpret_cast<const Planes*>(tables + plan.planes_at), plan.canvas};
+    return {reinterpret_cast<const Planes*>(tables + plan.planes_offset), plan.canvas};
   };
   const LevelPlan& fine = levels_[level];
-  Pass made = settings_;
-  made.layers = reinterpret_cast<const Layer*>(tables);
-  made.memory = memory;
-  made.fine = level_at(level);
-  made.coarse = level_at(level + 1);
-  made.cells = fine.cells;
-  made.cells.starts = reinterpret_cast<const u32*>(tables + fine.starts_at);
-  made.cells.layers = reinterpret_cast<const u32*>(tables + fine.entries_at);
-  made.area = level == 0 ? area_ : fine.canvas.box;
+  Pass result = settings_;
+  result.layers = reinterpret_cast<const Layer*>(tables);
+  result.memory = memory;
+  result.fine = level_at(level);
+  result.coarse = level_at(level + 1);
+  result.cells = fine.cells;
+  result.cells.starts = reinterpret_cast<const u32*>(tables + fine.starts_offset);
+  result.cells.layers = reinterpret_cast<const u32*>(tables + fine.entries_offset);
+  result.area = level == 0 ? area_ : fine.canvas.box;
   if (level == 0 && squares_ > 0) {
-    const Planes& canvas = made.coarse.canvas;  // Of whole patches, and so of whole sectors.
-    made.marks =
-        reinterpret_cast<Marks*>(memory + canvas.first + area_of(canvas.box) * made.channels);
-    made.squares = reinterpret_cast<Square*>(made.marks + squares_);
+    // The canvas consists of whole patches, so it ends on a sector boundary.
+    const Planes& canvas = result.coarse.canvas;
+    result.marks = reinterpret_cast<SquareMarks*>(memory + canvas.first +
+                                                  area_of(canvas.box) * result.channels);
+    result.squares = reinterpret_cast<SquareBits*>(result.marks + squares_);
   }
-  return made;
+  return result;
 }
 
 }  // namespace pixrush::ops::blend

@@ -1,144 +1,148 @@
-// The way down: each layer's next level, from its covered colours, its weight and its coverage.
+// The reduce pass. Each layer's next level is computed from its premultiplied colours, its weight
+// and its coverage.
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
 namespace reduce_layers_kernel {
 
-template <int kMax>
-struct Covered {
-  Quad<kMax> colors;  // Times the coverage.
+template <int kColors>
+struct PremultipliedRow {
+  Quad<kColors> colors;  // The colours times the coverage.
   Quad<1> weights;
   Quad<1> coverage;
 };
 
-// A bit for each of the four pixels at which some other layer has weight and the same samples.
+// Returns a bit for each of four pixels where another layer has weight and identical samples.
 template <class Source>
-__device__ __forceinline__ u32 same_elsewhere(const Pass& pass, u32 index, int x, int y,
-                                              const Quad<Source::kMax>& own) {
-  return shown_elsewhere<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
+__device__ __forceinline__ u32 identical_in_other_layer(const Pass& pass, u32 index, int x, int y,
+                                                        const Quad<Source::kColors>& colors) {
+  return match_other_layers<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
     bool is_same = true;
 #pragma unroll
-    for (int c = 0; c < Source::kMax; ++c) {
-      is_same = is_same && own.of[c][pixel] == other.of[c][pixel];
+    for (int c = 0; c < Source::kColors; ++c) {
+      is_same = is_same && colors.of[c][pixel] == other.of[c][pixel];
     }
     return is_same;
   });
 }
 
-// A bit for each of the four pixels that is picture.
+// Returns a bit for each of four pixels that is valid image content.
 template <class Source>
-__device__ __forceinline__ u32 picture_bits(const Pass& pass, const Source& source, u32 index,
-                                            int x, int y, const Covered<Source::kMax>& row,
-                                            u32 marks) {
-  if (pass.hidden == Hidden::none) {
-    return shown_bits(row.weights);
+__device__ __forceinline__ u32 valid_bits(const Pass& pass, const Source& source, u32 index, int x,
+                                          int y, const PremultipliedRow<Source::kColors>& row,
+                                          u32 marks) {
+  if (pass.masked_policy == MaskedPolicy::none) {
+    return weighted_bits(row.weights);
   }
   const int before = clamp_to(source.box().left - x, kPatchWidth);
   const u32 inside = (1U << min(source.box().right - x, kPatchWidth)) - (1U << before);
   if (marks == 0) {
     return inside;
   }
-  u32 doubtful = 0;
-  u32 ground = 0;
+  u32 maybe_fringe = 0;
+  u32 background = 0;
 #pragma unroll
   for (int i = 0; i < kPatchWidth; ++i) {
-    doubtful |= (marks >> 4 * i & kDoubtful) != 0 ? 1U << i : 0;
-    ground |= (marks >> 4 * i & kGround) == kGround ? 1U << i : 0;
+    maybe_fringe |= (marks >> 4 * i & kMaybeFringe) != 0 ? 1U << i : 0;
+    background |= (marks >> 4 * i & kMaxProximity) == kMaxProximity ? 1U << i : 0;
   }
-  // Ground is never the same as another layer, so that needs no look.
-  const u32 same = doubtful == ground ? 0 : same_elsewhere<Source>(pass, index, x, y, row.colors);
-  return inside & (~doubtful | same);
+  // Background is never identical to another layer, so it needs no comparison.
+  const u32 same = maybe_fringe == background
+                       ? 0
+                       : identical_in_other_layer<Source>(pass, index, x, y, row.colors);
+  return inside & (~maybe_fringe | same);
 }
 
 template <class Source>
-__device__ __forceinline__ void keep_picture(Covered<Source::kMax>& row, u32 bits) {
+__device__ __forceinline__ void zero_invalid(PremultipliedRow<Source::kColors>& row, u32 bits) {
 #pragma unroll
   for (int i = 0; i < kPatchWidth; ++i) {
-    bool is_picture = (bits >> i & 1) != 0;
+    bool is_valid = (bits >> i & 1) != 0;
     if constexpr (!Source::kAreFinite) {
 #pragma unroll
       for (const auto& plane : row.colors.of) {
-        is_picture = is_picture && is_finite(plane[i]);
+        is_valid = is_valid && is_finite(plane[i]);
       }
-      row.weights.of[0][i] = is_picture ? row.weights.of[0][i] : 0;
+      row.weights.of[0][i] = is_valid ? row.weights.of[0][i] : 0;
     }
-    row.coverage.of[0][i] = is_picture ? 1 : 0;
+    row.coverage.of[0][i] = is_valid ? 1 : 0;
 #pragma unroll
     for (auto& plane : row.colors.of) {
-      plane[i] = is_picture ? plane[i] : 0;
+      plane[i] = is_valid ? plane[i] : 0;
     }
   }
 }
 
 template <class Source>
-__device__ __forceinline__ Covered<Source::kMax> read_covered(const Pass& pass,
-                                                              const Source& source, u32 index,
-                                                              int x, int y) {
-  Covered<Source::kMax> row{};
-  if (!source.box().meets({x, y, x + kPatchWidth, y + 1})) {
+__device__ __forceinline__ PremultipliedRow<Source::kColors> read_premultiplied(
+    const Pass& pass, const Source& source, u32 index, int x, int y) {
+  PremultipliedRow<Source::kColors> row{};
+  if (!source.box().intersects({x, y, x + kPatchWidth, y + 1})) {
     return row;
   }
   const u32 marks = source.marks(pass, x, y);
   row.weights = source.weights(pass, x, y);
   row.colors = source.colors(pass, x, y);
   if constexpr (Source::kAreImages) {
-    keep_picture<Source>(row, picture_bits(pass, source, index, x, y, row, marks));
+    zero_invalid<Source>(row, valid_bits(pass, source, index, x, y, row, marks));
     if (marks != 0) {
-      apply_grades(row.weights.of[0], marks);
-      apply_grades(row.coverage.of[0], marks);
+      attenuate(row.weights.of[0], marks);
+      attenuate(row.coverage.of[0], marks);
 #pragma unroll
       for (auto& plane : row.colors.of) {
-        apply_grades(plane, marks);
+        attenuate(plane, marks);
       }
     }
   } else {
     row.coverage = source.coverage(pass, x, y);
 #pragma unroll
-    for (int i = 0; i < kPatchWidth * Source::kMax; ++i) {
+    for (int i = 0; i < kPatchWidth * Source::kColors; ++i) {
       row.colors.of[i / kPatchWidth][i % kPatchWidth] *= row.coverage.of[0][i % kPatchWidth];
     }
   }
   return row;
 }
 
-__device__ __forceinline__ float from_left(float value) {
+__device__ __forceinline__ float from_left_lane(float value) {
   const auto left = static_cast<int>((threadIdx.x - 1) % gpu::kWarpSize);
   return __uint_as_float(__shfl_sync(gpu::kAllLanes, __float_as_uint(value), left));
 }
 
-// A lane's two coarse columns of one plane. The whole warp gives it one fine row after another.
-struct Columns {
-  float done[2];  // After an odd row y, of row y / 2.
+// The binomial filter for a lane's two coarse columns of one plane. All lanes of the warp must call
+// add() together, once for each fine row.
+struct PlaneFilter {
+  float complete[2];  // After an odd fine row y, the sums of coarse row y / 2.
   float next[2];
-  float later[2];
+  float after_next[2];
 
   __device__ __forceinline__ void add(const float (&fine)[kPatchWidth], bool is_odd) {
-    const float across[2] = {
-        last_taps(from_left(first_taps(fine[1], fine[2], fine[3])), fine[0], fine[1]),
-        last_taps(first_taps(from_left(fine[3]), fine[0], fine[1]), fine[2], fine[3])};
+    const float filtered_x[2] = {
+        last_taps(from_left_lane(first_taps(fine[1], fine[2], fine[3])), fine[0], fine[1]),
+        last_taps(first_taps(from_left_lane(fine[3]), fine[0], fine[1]), fine[2], fine[3])};
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       if (is_odd) {
-        done[i] = next[i] + across[i];
-        next[i] = later[i] + 6 * across[i];
-        later[i] = across[i];
+        complete[i] = next[i] + filtered_x[i];
+        next[i] = after_next[i] + 6 * filtered_x[i];
+        after_next[i] = filtered_x[i];
       } else {
-        next[i] = plus_four_times(next[i], across[i]);
-        later[i] = plus_four_times(later[i], across[i]);
+        next[i] = plus_four_times(next[i], filtered_x[i]);
+        after_next[i] = plus_four_times(after_next[i], filtered_x[i]);
       }
     }
   }
 };
 
-template <int kMax>
-struct Sums {
-  Columns colors[kMax];
-  Columns weights;
-  Columns coverage;
+template <int kColors>
+struct LayerFilter {
+  PlaneFilter colors[kColors];
+  PlaneFilter weights;
+  PlaneFilter coverage;
 
-  __device__ __forceinline__ void add(const Covered<kMax>& row, int channels, bool is_odd) {
+  __device__ __forceinline__ void add(const PremultipliedRow<kColors>& row, int channels,
+                                      bool is_odd) {
 #pragma unroll
-    for (int c = 0; c < kMax; ++c) {
+    for (int c = 0; c < kColors; ++c) {
       if (c < channels) {
         colors[c].add(row.colors.of[c], is_odd);
       }
@@ -148,20 +152,21 @@ struct Sums {
   }
 
   __device__ __forceinline__ void store(float* at, int width, int channels) const {
-    const auto put = [&](int plane, const Columns& sums, float left_scale, float right_scale) {
-      *reinterpret_cast<float2*>(at + plane * width) = {sums.done[0] * left_scale,
-                                                        sums.done[1] * right_scale};
+    const auto store_plane = [&](int plane, const PlaneFilter& sums, float left_scale,
+                                 float right_scale) {
+      *reinterpret_cast<float2*>(at + plane * width) = {sums.complete[0] * left_scale,
+                                                        sums.complete[1] * right_scale};
     };
-    const float left_inverse = inverse_of(coverage.done[0]);
-    const float right_inverse = inverse_of(coverage.done[1]);
+    const float left_inverse = reciprocal_or_zero(coverage.complete[0]);
+    const float right_inverse = reciprocal_or_zero(coverage.complete[1]);
 #pragma unroll
-    for (int c = 0; c < kMax; ++c) {
+    for (int c = 0; c < kColors; ++c) {
       if (c < channels) {
-        put(c, colors[c], left_inverse, right_inverse);
+        store_plane(c, colors[c], left_inverse, right_inverse);
       }
     }
-    put(channels, weights, kLevelScale, kLevelScale);
-    put(channels + 1, coverage, kLevelScale, kLevelScale);
+    store_plane(channels, weights, kLevelScale, kLevelScale);
+    store_plane(channels + 1, coverage, kLevelScale, kLevelScale);
   }
 };
 
@@ -172,18 +177,18 @@ __global__ void __launch_bounds__(kThreads)
   constexpr int kRowsAhead = 3;
   const auto [index, block] = strips.layers.share(workspace, blockIdx.x);
   const Planes coarse = pass.coarse.layers[index];
-  const u32 strip = block * kBlockStrips + threadIdx.x / gpu::kWarpSize;
-  const u32 across = divide_up(coarse.box.width(), kStripWidth);
-  const int top = coarse.box.top + static_cast<int>(strip / across) * strips.rows;
+  const u32 strip = block * kStripsPerBlock + threadIdx.x / gpu::kWarpSize;
+  const u32 strips_x = divide_up(coarse.box.width(), kStripWidth);
+  const int top = coarse.box.top + static_cast<int>(strip / strips_x) * strips.rows;
   const int bottom = min(top + strips.rows, coarse.box.bottom);
   if (top >= bottom) {
     return;
   }
   const auto lane = static_cast<int>(threadIdx.x % gpu::kWarpSize);
-  const int x = coarse.box.left + static_cast<int>(strip % across) * kStripWidth + 2 * (lane - 1);
+  const int x = coarse.box.left + static_cast<int>(strip % strips_x) * kStripWidth + 2 * (lane - 1);
   const Source source(pass, index);
   const int channels = Source::channels(pass);
-  Sums<Source::kMax> sums{};
+  LayerFilter<Source::kColors> sums{};
 #pragma unroll 1
   for (int y = 2 * top - 3 - kRowsAhead; y < 2 * bottom; ++y) {
     if (y + kRowsAhead < 2 * bottom) {
@@ -193,7 +198,7 @@ __global__ void __launch_bounds__(kThreads)
       continue;
     }
     const bool is_odd = (y & 1) != 0;
-    sums.add(read_covered(pass, source, index, 2 * x, y), channels, is_odd);
+    sums.add(read_premultiplied(pass, source, index, 2 * x, y), channels, is_odd);
     if (is_odd && y > 2 * top && lane > 0 && x < coarse.box.right) {
       sums.store(pass.in_layer(coarse, x, y / 2), coarse.box.width(), channels);
     }

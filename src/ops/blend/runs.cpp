@@ -1,7 +1,6 @@
 #include "ops/blend/runs.hpp"
 
 #include "ops/blend/fringe.hpp"
-#include "ops/host.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
@@ -15,14 +14,15 @@ PIXRUSH_VECTORIZED void to_floats(const Sample* __restrict in, float* __restrict
 
 template <class Sample>
 PIXRUSH_VECTORIZED void to_samples(const float* __restrict in, Sample* __restrict out, int count,
-                                   float largest) {
+                                   float max_value) {
   for (int i = 0; i < count; ++i) {
-    out[i] = result_of<Sample>(in[i], largest);
+    out[i] = to_output_sample<Sample>(in[i], max_value);
   }
 }
 
 template <size_t kChannels>
-PIXRUSH_VECTORIZED void split(const float* __restrict in, Pointers planes, size_t count) {
+PIXRUSH_VECTORIZED void deinterleave(const float* __restrict in, PlanePointers planes,
+                                     size_t count) {
   PIXRUSH_INDEPENDENT_TURNS
   for (size_t i = 0; i < count; ++i) {
     for (size_t c = 0; c < kChannels; ++c) {
@@ -32,7 +32,7 @@ PIXRUSH_VECTORIZED void split(const float* __restrict in, Pointers planes, size_
 }
 
 template <size_t kChannels>
-PIXRUSH_VECTORIZED void join(Pointers planes, float* __restrict out, size_t count) {
+PIXRUSH_VECTORIZED void interleave(PlanePointers planes, float* __restrict out, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     for (size_t c = 0; c < kChannels; ++c) {
       out[i * kChannels + c] = planes[c][i];
@@ -54,20 +54,22 @@ PIXRUSH_VECTORIZED void to_weights(float* masks, int count, float scale) {
   }
 }
 
-PIXRUSH_VECTORIZED void raise_peaks(const float* plane, int count, u32* __restrict peaks) {
+PIXRUSH_VECTORIZED void update_max(const float* plane, int count, u32* __restrict magnitudes) {
   for (int i = 0; i < count; ++i) {
-    peaks[i] = std::max(peaks[i], magnitude_bits(plane[i]));
+    magnitudes[i] = std::max(magnitudes[i], magnitude_bits(plane[i]));
   }
 }
 
 }  // namespace
 
-void read_colors(const Pass& pass, const Layer& layer, const Box& row, const Pointers& planes) {
-  constexpr std::array kSplit{split<1>, split<2>, split<3>, split<4>};
+void read_colors(const Pass& pass, const Layer& layer, const Box& row,
+                 const PlanePointers& planes) {
+  constexpr std::array kDeinterleave{deinterleave<1>, deinterleave<2>, deinterleave<3>,
+                                     deinterleave<4>};
   Interleaved values;
   read_samples(layer.pixels, pass.dtype, (row.left - layer.box.left) * pass.channels,
                row.top - layer.box.top, row.width() * pass.channels, values.data());
-  kSplit.at(pass.channels - 1)(values.data(), planes, row.width());
+  kDeinterleave.at(pass.channels - 1)(values.data(), planes, row.width());
 }
 
 void read_weights(const Layer& layer, const Box& row, float* weights) {
@@ -80,24 +82,25 @@ void read_weights(const Layer& layer, const Box& row, float* weights) {
   to_weights(weights, row.width(), layer.mask_scale);
 }
 
-void write_colors(const Pass& pass, const Box& row, const Pointers& planes) {
-  constexpr std::array kJoin{join<1>, join<2>, join<3>, join<4>};
+void write_colors(const Pass& pass, const Box& row, const PlanePointers& planes) {
+  constexpr std::array kInterleave{interleave<1>, interleave<2>, interleave<3>, interleave<4>};
   Interleaved values;
-  kJoin.at(pass.channels - 1)(planes, values.data(), row.width());
+  kInterleave.at(pass.channels - 1)(planes, values.data(), row.width());
   with_sample_type(pass.dtype, [&]<class Sample>(Sample /*sample*/) {
     to_samples(values.data(), pass.out.row<Sample>(row.top) + row.left * pass.channels,
-               row.width() * pass.channels, pass.largest);
+               row.width() * pass.channels, pass.max_value);
   });
 }
 
-void find_peaks(const Pointers& planes, int first_plane, int end_plane, int count, u32* peaks) {
-  std::fill_n(peaks, count, 0);
+void find_max_magnitudes(const PlanePointers& planes, int first_plane, int end_plane, int count,
+                         u32* magnitudes) {
+  std::fill_n(magnitudes, count, 0);
   for (int plane = first_plane; plane < end_plane; ++plane) {
-    raise_peaks(planes[plane], count, peaks);
+    update_max(planes[plane], count, magnitudes);
   }
 }
 
-std::vector<u32> layers_at(const Cells& cells, const Box& box) {
+std::vector<u32> layers_at(const CellGrid& cells, const Box& box) {
   std::vector<u32> layers;
   cells.for_each(box, [&](int cell) {
     layers.insert(layers.end(), cells.layers + cells.starts[cell],
@@ -111,7 +114,7 @@ std::vector<u32> layers_at(const Cells& cells, const Box& box) {
 void add_tiles(u32 layer, const Box& box, int width, int height, std::vector<Tile>& tiles) {
   for (int y = box.top; y < box.bottom; y += height) {
     for (int x = box.left; x < box.right; x += width) {
-      tiles.push_back({layer, box.within({x, y, x + width, y + height})});
+      tiles.push_back({layer, box.intersection({x, y, x + width, y + height})});
     }
   }
 }

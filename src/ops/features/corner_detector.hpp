@@ -10,17 +10,17 @@ namespace pixrush::ops::features {
 // Throws `invalid_argument` for an option that is out of range.
 CornerSettings settings_of(const CornerOptions& options);
 
-// On the host, of a Search only the frame and the results count. The first `living` points are
-// there already, and new ones keep `radius` from them.
+// Uses only `frame`, `points` and `count` of each Search. The first `num_tracked` points are
+// already in the result, and new corners stay at least `radius` away from them.
 void search_on_cpu(std::span<const Search> searches, const CornerSettings& settings,
-                   const Host& host, u32 living = 0, float radius = 0);
+                   const Host& host, u32 num_tracked = 0, float radius = 0);
 
-// Gives each search its regions, and clears those that need it.
-void plan_regions(std::span<Search> searches, gpu::LaunchPlan& launches);
+// Reserves each search's regions of the workspace, and clears the counters and the masks.
+void reserve_search_memory(std::span<Search> searches, gpu::LaunchPlan& launches);
 void plan_searches(const std::vector<Search>& searches, const CornerSettings& settings,
                    gpu::LaunchPlan& launches);
 
-// It reads the images, and writes the two tensors of Corners.
+// The inputs are the images, and the outputs are the two tensors of Corners.
 class CornerDetector : public Operator {
  public:
   CornerDetector(const ImageList& images, const CornerOptions& options);

@@ -1,36 +1,38 @@
-// Two ways to follow a point, a warp or one thread, and two places for its window's gradients.
+// The Lucas-Kanade kernels. A point is tracked by a warp or by one thread, with its window's
+// gradients in registers or in the workspace.
 #include "ops/features/strips.cuh"
 
 namespace pixrush::ops::features {
 namespace flow_kernel {
 
-using Wide = std::int64_t;
+using Int64 = std::int64_t;
 
-// A product is under 2^25, so an int holds 64 of them.
+// A product is under 2^25, so an int holds the sum of 64.
 template <class Sum>
 __device__ __forceinline__ Sum plus_products(Sum sum, const Triple& a, const Triple& b) {
   return sum + (a.of[0] * b.of[0] + a.of[1] * b.of[1] + a.of[2] * b.of[2]);
 }
 
-// The team's exact sum, rounded once.
-template <Team kTeam, class Sum>
-__device__ __forceinline__ float total(Sum own) {
-  if constexpr (kTeam == Team::thread) {
-    return static_cast<float>(own);
+// Returns the exact sum over the group's threads, rounded once.
+template <Team kGroup, class Sum>
+__device__ __forceinline__ float group_sum(Sum partial) {
+  if constexpr (kGroup == Team::thread) {
+    return static_cast<float>(partial);
   } else {
-    const int high = gpu::warp_total(static_cast<int>(own >> 16));
-    const int low = gpu::warp_total(static_cast<int>(own & 0xFFFF));
+    const int high = gpu::warp_total(static_cast<int>(partial >> 16));
+    const int low = gpu::warp_total(static_cast<int>(partial & 0xFFFF));
     return __fmaf_rn(static_cast<float>(high), 0x1p16F, static_cast<float>(low));
   }
 }
 
-// One thread's share of the sums over the first window.
+// One thread's partial sums over the template, which is the window in the first frame.
 template <class Sum>
-struct Sums {
+struct TemplateSums {
   Sum xx = 0;
   Sum xy = 0;
   Sum yy = 0;
-  // The samples times each gradient. With these a mismatch needs no samples of the first window.
+  // The sums of the samples times each gradient. With these, the mismatch vector can be computed
+  // without the template's samples.
   Sum sx = 0;
   Sum sy = 0;
 
@@ -41,34 +43,34 @@ struct Sums {
     sx = plus_products(sx, row.samples, row.x);
     sy = plus_products(sy, row.samples, row.y);
   }
-  template <Team kTeam>
-  [[nodiscard]] __device__ Moments moments() const {
-    return {total<kTeam>(xx), total<kTeam>(xy), total<kTeam>(yy)};
+  template <Team kGroup>
+  [[nodiscard]] __device__ GradientMatrix gradient_matrix() const {
+    return {group_sum<kGroup>(xx), group_sum<kGroup>(xy), group_sum<kGroup>(yy)};
   }
 };
 
-// Which strips of a window are one thread's.
-template <Team kTeam>
-class Cut {
+// The strips of a window that belong to one thread.
+template <Team kGroup>
+class WindowStrips {
  public:
-  __device__ explicit Cut(int window) : window_(window), strips_(window, kTeam) {}
+  __device__ explicit WindowStrips(int window) : window_(window), strips_(window, kGroup) {}
 
   template <class Visit>
   __device__ void for_each_strip(const Visit& visit) const {
     for (int round = 0; round < strips_.rounds; ++round) {
       const int index =
-          kTeam == Team::thread ? round : round * gpu::kWarpSize + static_cast<int>(threadIdx.x);
-      const int row = kTeam == Team::thread ? 0 : index / strips_.across;
+          kGroup == Team::thread ? round : round * gpu::kWarpSize + static_cast<int>(threadIdx.x);
+      const int row = kGroup == Team::thread ? 0 : index / strips_.strips_x;
       const int y = row * strips_.rows;
       if (y < window_) {
-        visit(
-            Strip{(index - row * strips_.across) * kStripWidth, y, min(strips_.rows, window_ - y)});
+        visit(Strip{(index - row * strips_.strips_x) * kStripWidth, y,
+                    min(strips_.rows, window_ - y)});
       }
     }
   }
 
-  [[nodiscard]] __device__ int distance(const Level& before, const Spot& from, const Level& after,
-                                        const Spot& to) const {
+  [[nodiscard]] __device__ int sum_abs_diff(const Level& before, const WindowPosition& from,
+                                            const Level& after, const WindowPosition& to) const {
     u32 sum = 0;
     for_each_strip([&](const Strip& strip) {
       SampleRows first(before, from, strip);
@@ -82,7 +84,7 @@ class Cut {
         }
       }
     });
-    return kTeam == Team::thread ? static_cast<int>(sum) : gpu::warp_total(static_cast<int>(sum));
+    return kGroup == Team::thread ? static_cast<int>(sum) : gpu::warp_total(static_cast<int>(sum));
   }
 
  protected:
@@ -90,20 +92,20 @@ class Cut {
   Strips strips_;
 };
 
-// Each lane of a warp has one strip of `kRows` in registers.
+// A window of which each lane of a warp holds one strip of `kRows` rows in registers.
 template <int kRows>
-class HeldWindow : public Cut<Team::warp> {
+class RegisterWindow : public WindowStrips<Team::warp> {
  public:
-  __device__ explicit HeldWindow(int window) : Cut(window) {
+  __device__ explicit RegisterWindow(int window) : WindowStrips(window) {
     const int lane = static_cast<int>(threadIdx.x);
-    const int y = lane / strips_.across * kRows;
-    // One that would pass the window's end is moved up, and its first rows do not count.
-    strip_ = {lane % strips_.across * kStripWidth, min(y, window - kRows), kRows};
+    const int y = lane / strips_.strips_x * kRows;
+    // A strip that would pass the window's bottom is moved up, and its first rows are ignored.
+    strip_ = {lane % strips_.strips_x * kStripWidth, min(y, window - kRows), kRows};
     first_row_ = y - strip_.y;
   }
 
-  __device__ Moments take(const Level& level, const Spot& spot) {
-    GradientRows rows(level, spot, strip_, window_);
+  __device__ GradientMatrix set_template(const Level& level, const WindowPosition& position) {
+    GradientRows rows(level, position, strip_, window_);
     sums_ = {};
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
@@ -112,21 +114,21 @@ class HeldWindow : public Cut<Team::warp> {
       x_[i] = row.x;
       y_[i] = row.y;
     }
-    loaded_ = {kNowhere, kNowhere};
-    return sums_.moments<Team::warp>();
+    loaded_ = {kNotLoaded, kNotLoaded};
+    return sums_.gradient_matrix<Team::warp>();
   }
 
-  __device__ Point mismatch(const Level& level, const Spot& spot) {
-    // Most steps stay within a pixel, and change only the weights.
-    if (spot.x != loaded_.x || spot.y != loaded_.y) {
-      loaded_ = {spot.x, spot.y};
-      WordRows words(level, spot.x + strip_.x, spot.y + strip_.y);
+  __device__ Point mismatch(const Level& level, const WindowPosition& position) {
+    // Steps usually stay within a pixel, and then change only the bilinear weights.
+    if (position.x != loaded_.x || position.y != loaded_.y) {
+      loaded_ = {position.x, position.y};
+      WordRows words(level, position.x + strip_.x, position.y + strip_.y);
 #pragma unroll
       for (u32& word : pixels_) {
-        word = words.take();
+        word = words.next();
       }
     }
-    const Bilinear bilinear(spot);
+    const Bilinear bilinear(position);
     int x = 0;
     int y = 0;
 #pragma unroll
@@ -135,36 +137,37 @@ class HeldWindow : public Cut<Team::warp> {
       x = plus_products(x, samples, x_[i]);
       y = plus_products(y, samples, y_[i]);
     }
-    return {total<Team::warp>(x - sums_.sx), total<Team::warp>(y - sums_.sy)};
+    return {group_sum<Team::warp>(x - sums_.sx), group_sum<Team::warp>(y - sums_.sy)};
   }
 
  private:
   static_assert(kRows * kStripWidth <= 64);
-  static constexpr int kNowhere = -2 * kLargestWindow;
+  static constexpr int kNotLoaded = -2 * kMaxWindow;
 
   Strip strip_;
   int first_row_;
   Triple x_[kRows];
   Triple y_[kRows];
-  Sums<int> sums_;
+  TemplateSums<int> sums_;
   int2 loaded_;
   u32 pixels_[kRows + 1];
 };
 
-// For any window. A pixel's two gradients are a word in memory, and the lanes' words interleave.
-template <Team kTeam>
-class StoredWindow : public Cut<kTeam> {
+// A window of any size. A pixel's two gradients are stored as one word in the workspace, and the
+// words of the lanes are interleaved.
+template <Team kGroup>
+class MemoryWindow : public WindowStrips<kGroup> {
  public:
   // NOLINTNEXTLINE(readability-non-const-parameter): the check misses dependent types.
-  __device__ StoredWindow(int window, u32* words)
-      : Cut<kTeam>(window),
-        words_(words + blockIdx.x * this->strips_.words_of_block() + threadIdx.x) {}
+  __device__ MemoryWindow(int window, u32* words)
+      : WindowStrips<kGroup>(window),
+        words_(words + blockIdx.x * this->strips_.words_per_block() + threadIdx.x) {}
 
-  __device__ Moments take(const Level& level, const Spot& spot) {
+  __device__ GradientMatrix set_template(const Level& level, const WindowPosition& position) {
     sums_ = {};
     u32* word = words_;
     this->for_each_strip([&](const Strip& strip) {
-      GradientRows rows(level, spot, strip, this->window_);
+      GradientRows rows(level, position, strip, this->window_);
       for (int y = 0; y < strip.rows; ++y) {
         const GradientRow row = rows.next(true);
         sums_.add(row);
@@ -174,15 +177,16 @@ class StoredWindow : public Cut<kTeam> {
         }
       }
     });
-    return sums_.moments<kTeam>();
+    return sums_.gradient_matrix<kGroup>();
   }
 
-  [[nodiscard]] __device__ Point mismatch(const Level& level, const Spot& spot) const {
-    Wide x = -sums_.sx;
-    Wide y = -sums_.sy;
+  [[nodiscard]] __device__ Point mismatch(const Level& level,
+                                          const WindowPosition& position) const {
+    Int64 x = -sums_.sx;
+    Int64 y = -sums_.sy;
     const u32* word = words_;
     this->for_each_strip([&](const Strip& strip) {
-      SampleRows rows(level, spot, strip);
+      SampleRows rows(level, position, strip);
 #pragma unroll 4
       for (int row = 0; row < strip.rows; ++row) {
         Triple gradient_x;
@@ -197,15 +201,16 @@ class StoredWindow : public Cut<kTeam> {
         y = plus_products(y, samples, gradient_y);
       }
     });
-    return {total<kTeam>(x), total<kTeam>(y)};
+    return {group_sum<kGroup>(x), group_sum<kGroup>(y)};
   }
 
  private:
   u32* words_;
-  Sums<Wide> sums_;
+  TemplateSums<Int64> sums_;
 };
 
-// As many as leave each enough registers for a window of so many rows.
+// Returns the largest number of resident blocks that leaves enough registers for strips of `rows`
+// rows.
 constexpr int resident_blocks(int rows) {
   if (rows > 6) {
     return 12;
@@ -213,29 +218,29 @@ constexpr int resident_blocks(int rows) {
   return rows > 3 ? 20 : 28;
 }
 
-// A block is one warp, so that a point that takes many steps holds up no other.
+// A block is one warp, so that a point that takes many iterations delays no other point.
 template <int kRows>
 __global__ void __launch_bounds__(gpu::kWarpSize,
                                   gpu::fitting_blocks(gpu::kWarpSize, resident_blocks(kRows)))
-    follow_in_registers(const __grid_constant__ FlowLaunch all, gpu::Workspace workspace) {
-  const auto [job, index] = all.jobs.share(workspace, blockIdx.x);
-  HeldWindow<kRows> window(all.settings.window);
-  const Followed result = job.follow_point(window, index, all.settings, workspace);
+    track_in_registers(const __grid_constant__ FlowLaunch params, gpu::Workspace workspace) {
+  const auto [job, index] = params.jobs.share(workspace, blockIdx.x);
+  RegisterWindow<kRows> window(params.settings.window);
+  const PointResult result = job.track(window, index, params.settings, workspace);
   if (threadIdx.x == 0) {
     job.store(index, result, workspace);
   }
 }
 
-template <Team kTeam>
+template <Team kGroup>
 __global__ void __launch_bounds__(gpu::kWarpSize)
-    follow_in_memory(const __grid_constant__ FlowLaunch all, gpu::Workspace workspace) {
-  StoredWindow<kTeam> window(all.settings.window, workspace[all.gradients]);
-  for (u32 turn = blockIdx.x; turn < all.jobs.blocks; turn += gridDim.x) {
-    const auto [job, block] = all.jobs.share(workspace, turn);
-    const u32 index = kTeam == Team::warp ? block : block * gpu::kWarpSize + threadIdx.x;
+    track_in_memory(const __grid_constant__ FlowLaunch params, gpu::Workspace workspace) {
+  MemoryWindow<kGroup> window(params.settings.window, workspace[params.gradients]);
+  for (u32 work_item = blockIdx.x; work_item < params.jobs.blocks; work_item += gridDim.x) {
+    const auto [job, block] = params.jobs.share(workspace, work_item);
+    const u32 index = kGroup == Team::warp ? block : block * gpu::kWarpSize + threadIdx.x;
     if (index < job.count) {
-      const Followed result = job.follow_point(window, index, all.settings, workspace);
-      if (kTeam == Team::thread || threadIdx.x == 0) {
+      const PointResult result = job.track(window, index, params.settings, workspace);
+      if (kGroup == Team::thread || threadIdx.x == 0) {
         job.store(index, result, workspace);
       }
     }
@@ -244,24 +249,24 @@ __global__ void __launch_bounds__(gpu::kWarpSize)
 
 }  // namespace flow_kernel
 
-void follow_points(const FlowLaunch& all, gpu::Workspace workspace, Stream stream) {
+void track_points(const FlowLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace flow_kernel;
   const auto run = [&](auto kernel, u32 blocks) {
-    gpu::launch(kernel, gpu::callers_grid(blocks, gpu::kWarpSize), stream, all, workspace);
+    gpu::launch(kernel, gpu::callers_grid(blocks, gpu::kWarpSize), stream, params, workspace);
   };
-  const int rows = Strips(all.settings.window, all.team).rows;
-  if (all.team == Team::thread) {
-    run(follow_in_memory<Team::thread>, all.storing_blocks);
-  } else if (all.storing_blocks > 0) {
-    run(follow_in_memory<Team::warp>, all.storing_blocks);
-  } else if (rows == 1) {  // Windows up to 9,
-    run(follow_in_registers<1>, all.jobs.blocks);
-  } else if (rows <= 3) {  // 15,
-    run(follow_in_registers<3>, all.jobs.blocks);
-  } else if (rows <= 6) {  // 24,
-    run(follow_in_registers<6>, all.jobs.blocks);
-  } else {  // and 32.
-    run(follow_in_registers<Strips::kMaxRowsInRegisters>, all.jobs.blocks);
+  const int rows = Strips(params.settings.window, params.group).rows;
+  if (params.group == Team::thread) {
+    run(track_in_memory<Team::thread>, params.persistent_blocks);
+  } else if (params.persistent_blocks > 0) {
+    run(track_in_memory<Team::warp>, params.persistent_blocks);
+  } else if (rows == 1) {  // Windows of up to 9 pixels.
+    run(track_in_registers<1>, params.jobs.blocks);
+  } else if (rows <= 3) {  // Windows of up to 15 pixels.
+    run(track_in_registers<3>, params.jobs.blocks);
+  } else if (rows <= 6) {  // Windows of up to 24 pixels.
+    run(track_in_registers<6>, params.jobs.blocks);
+  } else {  // Windows of up to 32 pixels.
+    run(track_in_registers<Strips::kMaxRowsInRegisters>, params.jobs.blocks);
   }
 }
 

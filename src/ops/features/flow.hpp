@@ -1,4 +1,4 @@
-// The work of following points, as both engines take it.
+// The parameters of point tracking, which both engines use.
 #pragma once
 
 #include "gpu/driver/needs_cuda.hpp"
@@ -6,7 +6,7 @@
 
 namespace pixrush::ops::features {
 
-// One pair of frames.
+// The points to track between one pair of frames.
 struct FlowJob {
   PyramidShape shape;
   Region<u8> before;
@@ -18,12 +18,12 @@ struct FlowJob {
   Region<float> residuals;
 
   template <class Window>
-  PIXRUSH_HOST_DEVICE Followed follow_point(Window& window, u32 index, const FlowSettings& settings,
-                                            gpu::Workspace workspace) const {
-    return follow(window, shape, before.in(workspace), after.in(workspace), points[index],
-                  settings);
+  PIXRUSH_HOST_DEVICE PointResult track(Window& window, u32 index, const FlowSettings& settings,
+                                        gpu::Workspace workspace) const {
+    return track_point(window, shape, before.in(workspace), after.in(workspace), points[index],
+                       settings);
   }
-  PIXRUSH_HOST_DEVICE void store(u32 index, const Followed& result,
+  PIXRUSH_HOST_DEVICE void store(u32 index, const PointResult& result,
                                  gpu::Workspace workspace) const {
     moved.in(workspace)[index] = result.point;
     found.in(workspace)[index] = result.found ? 1 : 0;
@@ -31,43 +31,44 @@ struct FlowJob {
   }
 };
 
-// How many threads follow one point. The two give the same bits.
+// The threads that track one point together. Both choices give bit-identical results.
 enum class Team { thread = 1, warp = 32 };
 
-// A thread works on strips of the window. Three pixels and the one right of them fill a word.
+// Each thread works on strips of the window. Three pixels and their right neighbour fill a word.
 constexpr int kStripWidth = 3;
 
-// How a team cuts a window into strips.
+// How a group of threads divides a window into strips.
 struct Strips {
-  int across;
-  int rows;    // Of each.
-  int rounds;  // The most that one thread has.
+  int strips_x;
+  int rows;    // The height of each strip.
+  int rounds;  // The largest number of strips per thread.
 
-  PIXRUSH_HOST_DEVICE Strips(int window, Team team) : across(divide_up(window, kStripWidth)) {
-    const int threads = static_cast<int>(team);
-    rows = divide_up(window, across < threads ? threads / across : 1);
-    rounds = divide_up(across, threads);
+  PIXRUSH_HOST_DEVICE Strips(int window, Team group) : strips_x(divide_up(window, kStripWidth)) {
+    const int threads = static_cast<int>(group);
+    rows = divide_up(window, strips_x < threads ? threads / strips_x : 1);
+    rounds = divide_up(strips_x, threads);
   }
 
-  // So many rows of gradients take 96 registers.
+  // The gradients of this many rows take 96 registers.
   static constexpr int kMaxRowsInRegisters = 16;
-  // What a block needs to keep its gradients in the workspace instead.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE size_t words_of_block() const {
+  // Returns the number of words that a block needs to hold its gradients in the workspace instead.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE size_t words_per_block() const {
     return static_cast<size_t>(rounds) * rows * kStripWidth * static_cast<int>(Team::warp);
   }
 };
 
-// A block is one warp, which has one point or 32.
+// A block is one warp, and tracks either one point or 32.
 struct FlowLaunch {
   gpu::BatchParams<FlowJob, 2> jobs;
   FlowSettings settings;
-  Team team;
-  // Unless this is 0 and the gradients are in registers, so many blocks take turns at the work.
-  u32 storing_blocks;
+  Team group;
+  // The number of blocks that loop over the work with their gradients in the workspace, or 0 if the
+  // gradients are in registers.
+  u32 persistent_blocks;
   gpu::Offset<u32> gradients;
 };
 
-PIXRUSH_NEEDS_CUDA(void follow_points(const FlowLaunch& all, gpu::Workspace workspace,
-                                      Stream stream));
+PIXRUSH_NEEDS_CUDA(void track_points(const FlowLaunch& params, gpu::Workspace workspace,
+                                     Stream stream));
 
 }  // namespace pixrush::ops::features

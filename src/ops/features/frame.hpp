@@ -1,4 +1,5 @@
-// A frame as its grey, and what else corners and flow share. For host and device.
+// Reading a frame as grey, and other parts that corner detection and optical flow share. Host and
+// device code share this file.
 #pragma once
 
 #include "core/samples.hpp"
@@ -13,30 +14,30 @@ struct Point {
   float y;
 };
 
-// The same bits on both engines, which arithmetic on a NaN does not give.
+// Returns NaNs with the same bits on both engines, which arithmetic on a NaN would not give.
 PIXRUSH_HOST_DEVICE Point no_point() {
   const auto nan = bits_as<float>(0x7FC00000U);
   return {nan, nan};
 }
 
-// Memory that is either someone's own, or else a region of the workspace.
+// Memory that is given either by a pointer or, if that is null, by an offset in the workspace.
 template <class T>
 struct Region {
-  T* own = nullptr;
+  T* pointer = nullptr;
   gpu::Offset<T> offset{};
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE T* in(gpu::Workspace workspace) const {
-    return own != nullptr ? own : workspace[offset];
+    return pointer != nullptr ? pointer : workspace[offset];
   }
 };
 
-// The border `reflect101`, at any distance.
-PIXRUSH_HOST_DEVICE int reflected(int place, int size) {
-  if (static_cast<u32>(place) < static_cast<u32>(size)) {
-    return place;
+// Applies the border rule `reflect101` to an index at any distance from the image.
+PIXRUSH_HOST_DEVICE int reflect101(int index, int size) {
+  if (static_cast<u32>(index) < static_cast<u32>(size)) {
+    return index;
   }
   const int period = size > 1 ? 2 * (size - 1) : 1;
-  const int folded = (place < 0 ? -place : place) % period;
+  const int folded = (index < 0 ? -index : index) % period;
   return folded < size ? folded : period - folded;
 }
 
@@ -55,11 +56,12 @@ PIXRUSH_HOST_DEVICE u32 gray_of(const u8* pixel, Mode mode) {
   }
 }
 
-// An entry without an image has no rows.
+// `rows` is empty for a batch entry without an image.
 struct Frame {
   Rows rows;
   int channels;
-  Mode mode;  // `rgb` or `bgr` with any alpha, `cmyk`, or else the first channel is the grey.
+  // The mode is `rgb` or `bgr` (alpha is ignored), `cmyk`, or `gray`, which uses the first channel.
+  Mode mode;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE const u8* pixel(int x, int y) const {
     return rows.row(y) + x * channels;

@@ -9,13 +9,14 @@ namespace pixrush::ops::features {
 namespace {
 
 template <Mode kMode, size_t kChannels>
-PIXRUSH_VECTORIZED void read_known(const u8* __restrict pixels, u8* __restrict gray, size_t count) {
+PIXRUSH_VECTORIZED void convert_to_gray(const u8* __restrict pixels, u8* __restrict gray,
+                                        size_t count) {
   for (size_t x = 0; x < count; ++x) {
     gray[x] = static_cast<u8>(gray_of(pixels + x * kChannels, kMode));
   }
 }
 
-PIXRUSH_VECTORIZED void halve_row(const Level& from, int y, u8* __restrict to, int width) {
+PIXRUSH_VECTORIZED void pyr_down_row(const Level& from, int y, u8* __restrict to, int width) {
   constexpr int kRunPixels = 1024;
   std::array<u16, 2 * kRunPixels + 4> columns;
   const std::ptrdiff_t pitch = from.pitch_bytes;
@@ -36,20 +37,20 @@ PIXRUSH_VECTORIZED void halve_row(const Level& from, int y, u8* __restrict to, i
 
 void make_rows(const PyramidJob& job, int level, const Band& band) {
   const int margin = job.shape.margin;
-  const Level to = job.shape.level_in(job.memory.own, level);
+  const Level to = job.shape.level_in(job.memory.pointer, level);
   for (int y = band.top; y < band.bottom; ++y) {
     u8* row = to.at(0, y);
     if (level == 0) {
       read_gray_row(job.frame, y, row);
     } else {
-      halve_row(job.shape.level_in(job.memory.own, level - 1), y, row, to.width);
+      pyr_down_row(job.shape.level_in(job.memory.pointer, level - 1), y, row, to.width);
     }
     for (int x = -margin; x < to.pitch_bytes - margin; x = x == -1 ? to.width : x + 1) {
-      row[x] = row[reflected(x, to.width)];
+      row[x] = row[reflect101(x, to.width)];
     }
   }
   for (int y = -margin; y < to.height + margin; y = y == -1 ? to.height : y + 1) {
-    if (const int source = reflected(y, to.height); source >= band.top && source < band.bottom) {
+    if (const int source = reflect101(y, to.height); source >= band.top && source < band.bottom) {
       std::copy_n(to.at(-margin, source), to.pitch_bytes, to.at(-margin, y));
     }
   }
@@ -66,8 +67,8 @@ int max_levels(std::span<const PyramidJob> jobs) {
 }  // namespace
 
 void check_frames(const ImageList& images, std::string_view role) {
-  constexpr int kLargestSide = 1 << 24;  // So that a float holds each coordinate.
-  constexpr u64 kMaxPixels = 1 << 30;    // So that 32 bits count all that the sort may probe.
+  constexpr int kMaxSide = 1 << 24;    // A float then holds every coordinate exactly.
+  constexpr u64 kMaxPixels = 1 << 30;  // Every index that the sort probes then fits in 32 bits.
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
       continue;
@@ -81,7 +82,7 @@ void check_frames(const ImageList& images, std::string_view role) {
       fail(ErrorKind::invalid_argument, role, " ", i,
            " has a Y plane that is smaller than the picture; convert its colour");
     }
-    if (std::max(image.width(), image.height()) > kLargestSide ||
+    if (std::max(image.width(), image.height()) > kMaxSide ||
         static_cast<u64>(image.width()) * image.height() > kMaxPixels) {
       fail(ErrorKind::too_large, role, " ", i, " is ", image.width(), " x ", image.height(),
            ", and corners and flow take 2^24 pixels a side and 2^30 in all");
@@ -97,7 +98,7 @@ Frame frame_of(const ImageList& images, size_t index, const ImageView& view) {
   const Mode mode = image.mode() == Mode::rgba ? Mode::rgb : image.mode();
   Frame frame{rows_of(view), view.channels,
               mode == Mode::rgb || mode == Mode::bgr || mode == Mode::cmyk ? mode : Mode::gray};
-  frame.rows.width = image.width();  // A buffer of planes begins with Y.
+  frame.rows.width = image.width();  // A planar buffer begins with the Y plane.
   frame.rows.height = image.height();
   return frame;
 }
@@ -108,10 +109,10 @@ void read_gray_row(const Frame& frame, int y, u8* gray) {
   if (frame.channels == 1) {
     std::copy_n(pixels, width, gray);
   } else if (frame.mode == Mode::rgb) {
-    (frame.channels == 3 ? read_known<Mode::rgb, 3> : read_known<Mode::rgb, 4>)(pixels, gray,
-                                                                                width);
+    (frame.channels == 3 ? convert_to_gray<Mode::rgb, 3>
+                         : convert_to_gray<Mode::rgb, 4>)(pixels, gray, width);
   } else if (frame.mode == Mode::bgr) {
-    read_known<Mode::bgr, 3>(pixels, gray, width);
+    convert_to_gray<Mode::bgr, 3>(pixels, gray, width);
   } else {
     for (size_t x = 0; x < width; ++x) {
       gray[x] = static_cast<u8>(gray_of(pixels + x * frame.channels, frame.mode));
@@ -134,14 +135,14 @@ void make_pyramids(std::span<const PyramidJob> jobs, const Host& host) {
 
 void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::LaunchPlan& launches) {
   for (int level = 0, levels = max_levels(jobs); level < levels; ++level) {
-    const gpu::BatchParams<PyramidJob> all =
+    const gpu::BatchParams<PyramidJob> batch =
         launches.batch_params(jobs, [level](const PyramidJob& job) {
           const size_t rows = level < job.shape.levels ? job.shape.rows_of(level) : 0;
-          return divide_up(divide_up(rows, kPyramidRows) * threads_across(job.shape, level),
+          return divide_up(divide_up(rows, kPyramidRows) * threads_per_row(job.shape, level),
                            kPyramidThreads);
         });
-    launches.then([all, level](gpu::Workspace workspace, Stream stream) {
-      make_level(all, level, workspace, stream);
+    launches.then([batch, level](gpu::Workspace workspace, Stream stream) {
+      make_level(batch, level, workspace, stream);
     });
   }
 }

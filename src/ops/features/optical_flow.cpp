@@ -7,18 +7,19 @@
 namespace pixrush::ops::features {
 namespace {
 
-// Measured by the track/hd/threads cases: only the smallest windows leave most of a warp idle.
-Team faster_team(int window, size_t points, int multiprocessors) {
+// The thresholds come from the benchmark's track/hd/threads cases. Only the smallest windows leave
+// a warp largely idle.
+Team faster_group(int window, size_t points, int multiprocessors) {
   const size_t min_points = (window <= 3 ? size_t{85} : size_t{200}) * multiprocessors;
   return window <= 5 && points >= min_points ? Team::thread : Team::warp;
 }
 
-// As many as fill the GPU, as far as their gradients stay within bounds.
-u32 storing_blocks(const Strips& strips, u32 turns, int multiprocessors) {
-  constexpr size_t kBlocksOfAMultiprocessor = 20;  // What its registers hold.
+// Returns enough blocks to fill the GPU, as far as their gradients fit in kMaxWords.
+u32 persistent_blocks(const Strips& strips, u32 work_items, int multiprocessors) {
+  constexpr size_t kBlocksPerMultiprocessor = 20;  // Registers limit the occupancy to this.
   constexpr size_t kMaxWords = 128 * kMiB / sizeof(u32);
-  return std::min({size_t{turns}, kBlocksOfAMultiprocessor * multiprocessors,
-                   kMaxWords / strips.words_of_block()});
+  return std::min({size_t{work_items}, kBlocksPerMultiprocessor * multiprocessors,
+                   kMaxWords / strips.words_per_block()});
 }
 
 void check_sizes(const ImageList& before, const ImageList& after) {
@@ -39,7 +40,7 @@ void check_sizes(const ImageList& before, const ImageList& after) {
   }
 }
 
-size_t points_of_each(const TensorView& points, size_t pairs) {
+size_t points_per_pair(const TensorView& points, size_t pairs) {
   const std::vector<std::int64_t>& shape = points.shape;
   const bool has_pairs = shape.size() == 3 ? shape[0] == static_cast<std::int64_t>(pairs)
                                            : shape.size() == 2 && pairs == 1;
@@ -57,7 +58,7 @@ size_t points_of_each(const TensorView& points, size_t pairs) {
 }  // namespace
 
 FlowSettings settings_of(const TrackOptions& options) {
-  check_range("window", options.window, 3, kLargestWindow);
+  check_range("window", options.window, 3, kMaxWindow);
   check_range("levels", options.levels, 1, 32);
   check_range("iterations", options.iterations, 1, 1000);
   check_number("epsilon", options.epsilon, 0, INFINITY);
@@ -66,35 +67,38 @@ FlowSettings settings_of(const TrackOptions& options) {
           static_cast<float>(options.min_eigenvalue)};
 }
 
-void plan_following(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
-                    std::optional<Team> team, gpu::LaunchPlan& launches) {
-  FlowLaunch all{};
-  all.settings = settings;
-  all.team = team.value_or(
-      faster_team(settings.window, jobs.size() * jobs.front().count, launches.multiprocessors()));
-  all.jobs = launches.batch_params<2>(jobs, [&](const FlowJob& job) {
-    return divide_up(size_t{job.count} * static_cast<int>(all.team), static_cast<int>(Team::warp));
+void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
+                   std::optional<Team> group, gpu::LaunchPlan& launches) {
+  FlowLaunch params{};
+  params.settings = settings;
+  params.group = group.value_or(
+      faster_group(settings.window, jobs.size() * jobs.front().count, launches.multiprocessors()));
+  params.jobs = launches.batch_params<2>(jobs, [&](const FlowJob& job) {
+    return divide_up(size_t{job.count} * static_cast<int>(params.group),
+                     static_cast<int>(Team::warp));
   });
-  const Strips strips(settings.window, all.team);
-  if (all.team == Team::thread || strips.rows > Strips::kMaxRowsInRegisters) {
-    all.storing_blocks = storing_blocks(strips, all.jobs.blocks, launches.multiprocessors());
-    all.gradients = launches.reserve<u32>(all.storing_blocks * strips.words_of_block());
+  const Strips strips(settings.window, params.group);
+  if (params.group == Team::thread || strips.rows > Strips::kMaxRowsInRegisters) {
+    params.persistent_blocks =
+        persistent_blocks(strips, params.jobs.blocks, launches.multiprocessors());
+    params.gradients = launches.reserve<u32>(params.persistent_blocks * strips.words_per_block());
   }
-  launches.then(
-      [all](gpu::Workspace workspace, Stream stream) { follow_points(all, workspace, stream); });
+  launches.then([params](gpu::Workspace workspace, Stream stream) {
+    track_points(params, workspace, stream);
+  });
 }
 
 OpticalFlow::OpticalFlow(const ImageList& before, const ImageList& after, const TensorView& points,
-                         const TrackOptions& options, std::optional<Team> team)
+                         const TrackOptions& options, std::optional<Team> group)
     : before_(&before),
       after_(&after),
       settings_(settings_of(options)),
       levels_(options.levels),
-      team_(team) {
+      group_(group) {
   check_frames(before, "first image");
   check_frames(after, "second image");
   check_sizes(before, after);
-  points_each_ = points_of_each(points, before.size());
+  points_per_pair_ = points_per_pair(points, before.size());
 }
 
 PyramidShape OpticalFlow::shape_of(const Operands& operands, size_t pair) const {
@@ -102,18 +106,18 @@ PyramidShape OpticalFlow::shape_of(const Operands& operands, size_t pair) const 
   return pyramid_for(frame.rows, settings_.window, levels_);
 }
 
-template <class Place>
+template <class Allocate>
 OpticalFlow::Jobs OpticalFlow::jobs_of(const Operands& operands, Part part,
-                                       const Place& place) const {
+                                       const Allocate& allocate) const {
   Jobs jobs;
   for (size_t i = part.first; i < part.end; ++i) {
     const PyramidShape shape = shape_of(operands, i);
-    const size_t first = i * points_each_;
+    const size_t first = i * points_per_pair_;
     const FlowJob job{.shape = shape,
-                      .before = place(shape.bytes()),
-                      .after = place(shape.bytes()),
+                      .before = allocate(shape.bytes()),
+                      .after = allocate(shape.bytes()),
                       .points = static_cast<const Point*>(operands.in_tensors[0].data) + first,
-                      .count = static_cast<u32>(points_each_),
+                      .count = static_cast<u32>(points_per_pair_),
                       .moved = {static_cast<Point*>(operands.out_tensors[0].data) + first},
                       .found = {static_cast<u8*>(operands.out_tensors[1].data) + first},
                       .residuals = {static_cast<float*>(operands.out_tensors[2].data) + first}};
@@ -126,11 +130,11 @@ OpticalFlow::Jobs OpticalFlow::jobs_of(const Operands& operands, Part part,
 }
 
 void OpticalFlow::run_on_cpu(const Operands& operands, const Host& host) const {
-  constexpr size_t kBytesAtATime = 16 * kMiB;  // Enough for all threads, and still in the cache.
+  constexpr size_t kChunkBytes = 16 * kMiB;  // A chunk occupies all threads, yet fits the cache.
   const size_t pairs = pieces(operands);
   for (Part part{}; part.end < pairs; part.first = part.end) {
     size_t bytes = 1;
-    for (; part.end < pairs && bytes < kBytesAtATime; ++part.end) {
+    for (; part.end < pairs && bytes < kChunkBytes; ++part.end) {
       bytes += 2 * shape_of(operands, part.end).bytes();
     }
     const gpu::Block memory = host.scratch(bytes);
@@ -138,7 +142,7 @@ void OpticalFlow::run_on_cpu(const Operands& operands, const Host& host) const {
     const Jobs jobs = jobs_of(
         operands, part, [&](size_t size) { return Region<u8>{std::exchange(next, next + size)}; });
     make_pyramids(jobs.pyramids, host);
-    follow_on_cpu(jobs.flows, settings_, host);
+    track_on_cpu(jobs.flows, settings_, host);
   }
 }
 
@@ -147,7 +151,7 @@ void OpticalFlow::plan(const Operands& operands, Part part, gpu::LaunchPlan& lau
     return Region<u8>{.offset = launches.reserve<u8>(size)};
   });
   plan_pyramids(jobs.pyramids, launches);
-  plan_following(jobs.flows, settings_, team_, launches);
+  plan_tracking(jobs.flows, settings_, group_, launches);
 }
 
 }  // namespace pixrush::ops::features

@@ -12,24 +12,25 @@ namespace pixrush::ops::features {
 // Throws `invalid_argument` for an option that is out of range.
 FlowSettings settings_of(const TrackOptions& options);
 
-// The pyramids must be there. On the host each job has its own memory.
-void follow_on_cpu(std::span<const FlowJob> jobs, const FlowSettings& settings, const Host& host);
-// By default the team is the faster one.
-void plan_following(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
-                    std::optional<Team> team, gpu::LaunchPlan& launches);
+// Tracks on the CPU. The pyramids must already be built, and all memory must be given as pointers.
+void track_on_cpu(std::span<const FlowJob> jobs, const FlowSettings& settings, const Host& host);
+// If `group` is empty, the faster choice is used.
+void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
+                   std::optional<Team> group, gpu::LaunchPlan& launches);
 
-// It reads all images before, all after, and the points, and writes the three tensors of a Flow.
+// The inputs are all first images, all second images, and the points. The outputs are the three
+// tensors of a Flow.
 class OpticalFlow : public Operator {
  public:
-  // Throws `invalid_argument` unless the arguments go together. Tests and the benchmark force a
-  // team.
+  // Throws `invalid_argument` unless the arguments are consistent. Only tests and the benchmark
+  // pass a `group`.
   OpticalFlow(const ImageList& before, const ImageList& after, const TensorView& points,
-              const TrackOptions& options, std::optional<Team> team = {});
+              const TrackOptions& options, std::optional<Team> group = {});
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
   [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override {
-    return points_each_ > 0 ? before_->size() : 0;
+    return points_per_pair_ > 0 ? before_->size() : 0;
   }
 
  private:
@@ -39,16 +40,16 @@ class OpticalFlow : public Operator {
   };
 
   [[nodiscard]] PyramidShape shape_of(const Operands& operands, size_t pair) const;
-  // place(bytes) gives the region for a pyramid.
-  template <class Place>
-  Jobs jobs_of(const Operands& operands, Part part, const Place& place) const;
+  // allocate(bytes) returns the region for a pyramid.
+  template <class Allocate>
+  Jobs jobs_of(const Operands& operands, Part part, const Allocate& allocate) const;
 
   const ImageList* before_;
   const ImageList* after_;
   FlowSettings settings_;
   int levels_;
-  size_t points_each_ = 0;
-  std::optional<Team> team_;
+  size_t points_per_pair_ = 0;
+  std::optional<Team> group_;
 };
 
 }  // namespace pixrush::ops::features

@@ -1,5 +1,5 @@
-// The grey pyramid that flow works on. Its levels are `pyrDown`'s, and each has a reflected margin,
-// so that no window needs a border.
+// The grey pyramid for optical flow. Its levels equal those of `pyrDown`, and each has a reflected
+// margin, so that reading a window needs no border handling.
 #pragma once
 
 #include "gpu/driver/needs_cuda.hpp"
@@ -8,7 +8,7 @@
 namespace pixrush::ops::features {
 
 struct Level {
-  u8* origin;  // Of pixel (0, 0), aligned to a word, as all rows are.
+  u8* origin;  // The address of pixel (0, 0). Every row is aligned to a word.
   int pitch_bytes;
   int width;
   int height;
@@ -21,7 +21,7 @@ struct Level {
 struct PyramidShape {
   int width;
   int height;
-  int levels;  // 0 for an entry without an image.
+  int levels;  // The count is 0 for a batch entry without an image.
   int margin;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE int width_of(int level) const {
@@ -30,7 +30,7 @@ struct PyramidShape {
   [[nodiscard]] PIXRUSH_HOST_DEVICE int height_of(int level) const {
     return ((height - 1) >> level) + 1;
   }
-  // These two include the margins.
+  // pitch_of() and rows_of() include the margins.
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pitch_of(int level) const {
     return round_up<u32>(width_of(level) + 2 * margin, 16);
   }
@@ -54,10 +54,10 @@ struct PyramidShape {
   }
 };
 
-// As in OpenCV, the levels end before one would be no larger than the window.
+// As in OpenCV, the pyramid ends before the first level that is no larger than the window.
 inline PyramidShape pyramid_for(const Rows& frame, int window, int max_levels) {
-  // A window may lie wholly outside. Its gradients take one row more, and another lets whole words
-  // be read past the end of that.
+  // A window may lie wholly outside the image. Its gradients need one more row, and a further row
+  // lets whole words be read past the end of that row.
   PyramidShape shape{frame.width, frame.height, frame.width > 0 ? 1 : 0, round_up(window + 2, 4)};
   while (shape.levels > 0 && shape.levels < max_levels && shape.width_of(shape.levels) > window &&
          shape.height_of(shape.levels) > window) {
@@ -72,15 +72,15 @@ struct PyramidJob {
   Region<u8> memory;
 };
 
-// A thread takes so many rows: of a word on level 0, and of one pixel on the others.
+// Each thread computes this many rows, of four pixels on level 0 and of one pixel on other levels.
 constexpr int kPyramidRows = 4;
 constexpr u32 kPyramidThreads = 256;
 
-PIXRUSH_HOST_DEVICE u32 threads_across(const PyramidShape& shape, int level) {
+PIXRUSH_HOST_DEVICE u32 threads_per_row(const PyramidShape& shape, int level) {
   return shape.pitch_of(level) / (level == 0 ? 4 : 1);
 }
 
-PIXRUSH_NEEDS_CUDA(void make_level(const gpu::BatchParams<PyramidJob>& all, int level,
+PIXRUSH_NEEDS_CUDA(void make_level(const gpu::BatchParams<PyramidJob>& batch, int level,
                                    gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::features

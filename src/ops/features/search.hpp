@@ -1,4 +1,5 @@
-// The search for one frame's corners, as both engines take it. For host and device.
+// Shi-Tomasi corner detection in one frame, as in OpenCV's `goodFeaturesToTrack`: the parts that
+// both engines use. Host and device code share this file.
 #pragma once
 
 #include <cmath>
@@ -8,13 +9,15 @@
 
 namespace pixrush::ops::features {
 
-// The arguments are sums of products of Sobel gradients: whole numbers under 2^24, and so exact in
-// any order. The score is their smaller eigenvalue, doubled. This is the square of what it lacks.
-PIXRUSH_HOST_DEVICE float squared_spread(float xx, float xy, float yy) {
+// The arguments form the structure tensor. They are sums of products of Sobel gradients, which are
+// integers under 2^24 and so exact in any order. A pixel's score is twice the smaller eigenvalue:
+// xx + yy - sqrt(discriminant).
+PIXRUSH_HOST_DEVICE float discriminant(float xx, float xy, float yy) {
   return (xx - yy) * (xx - yy) + 4 * xy * xy;
 }
 
-// Candidates are taken by falling key: by score, and of equal ones the later in the raster.
+// Candidates are selected in descending order of key: by score, and among equal scores by later
+// position in raster order.
 PIXRUSH_HOST_DEVICE u64 key_of(float score, int x, int y, int width) {
   return u64{bits_as<u32>(score)} << 32 | (static_cast<u32>(y) * width + x);
 }
@@ -30,16 +33,16 @@ PIXRUSH_HOST_DEVICE Pixel pixel_of(u64 key, u32 width) {
   return {static_cast<int>(index % width), static_cast<int>(index / width)};
 }
 
-// Which pixels are too close to each other.
-struct Spacing {
+// The minimum distance between corners.
+struct MinDistance {
   u64 min_squared;  // At least 1.
-  int reach;        // Along an axis.
+  int max_offset;   // The largest offset along one axis that is too close.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_close(std::int64_t dx, std::int64_t dy) const {
     return static_cast<u64>(dx * dx + dy * dy) < min_squared;
   }
-  // The largest `dx` that is close, for a `dy` within reach.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE int reach_at(std::int64_t dy) const {
+  // Returns the largest `dx` that is too close. The magnitude of `dy` must not exceed `max_offset`.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE int half_width_at(std::int64_t dy) const {
     auto dx = static_cast<int>(sqrtf(static_cast<float>(min_squared - dy * dy)));
     while (is_close(dx + 1, dy)) {
       ++dx;
@@ -51,9 +54,9 @@ struct Spacing {
   }
 };
 
-// A bit for each pixel that is too close to a point. A column of words lies in a row in memory, so
-// that a disc touches few lines.
-struct Claims {
+// A bitmap of the pixels that are too close to a selected point. The words are stored in
+// column-major order, so that a disc touches few cache lines.
+struct ExclusionMask {
   u32* words;
   int width;
   int height;
@@ -64,8 +67,8 @@ struct Claims {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32* word_of(int x, int y) const {
     return words + static_cast<size_t>(x / 32) * height + y;
   }
-  // Both ends included, as far as they are in the frame.
-  PIXRUSH_HOST_DEVICE void claim_row(int first, int last, int y) const {
+  // Sets the pixels from `first` to `last` inclusive, clipped to the frame.
+  PIXRUSH_HOST_DEVICE void set_row(int first, int last, int y) const {
     if (y < 0 || y >= height) {
       return;
     }
@@ -79,16 +82,17 @@ struct Claims {
 #endif
     }
   }
-  // Every `step`th row of the open disc around a point of the frame, from its `first` on.
-  PIXRUSH_HOST_DEVICE void claim_disc(Point center, float radius, int first, int step) const {
+  // Sets every `step`th row of the open disc around a point of the frame, starting at the disc's
+  // row `first`.
+  PIXRUSH_HOST_DEVICE void set_disc(Point center, float radius, int first, int step) const {
     const int top = clamp_to(static_cast<int>(center.y - radius), height - 1);
     const int bottom = clamp_to(static_cast<int>(center.y + radius), height - 1);
     for (int y = top + first; y <= bottom; y += step) {
       const float dy = static_cast<float>(y) - center.y;
-      if (const float left = radius * radius - dy * dy; left > 0) {
-        const float half = sqrtf(left);
-        claim_row(static_cast<int>(floorf(center.x - half)) + 1,
-                  static_cast<int>(ceilf(center.x + half)) - 1, y);
+      if (const float squared_half = radius * radius - dy * dy; squared_half > 0) {
+        const float half = sqrtf(squared_half);
+        set_row(static_cast<int>(floorf(center.x - half)) + 1,
+                static_cast<int>(ceilf(center.x + half)) - 1, y);
       }
     }
   }
@@ -97,10 +101,10 @@ struct Claims {
 struct CornerSettings {
   u32 most;
   float quality;
-  Spacing spacing;
+  MinDistance min_distance;
 };
 
-// Scores count from the outermost ring on, but a corner lies within it.
+// Pixels on the frame's edge have scores, but only interior pixels can be corners.
 PIXRUSH_HOST_DEVICE size_t max_candidates(const Rows& frame) {
   return frame.width < 3 || frame.height < 3
              ? 0
@@ -109,46 +113,47 @@ PIXRUSH_HOST_DEVICE size_t max_candidates(const Rows& frame) {
 
 // ---- On the GPU
 
-// It starts as zeros.
-struct Tally {
-  u32 best_score;  // A float's bits.
+// These counters are cleared before each search.
+struct SearchCounters {
+  u32 best_score;  // The bits of a float.
   u32 candidates;
-  u32 living;  // A tracker's points, which come first in the result.
+  u32 num_tracked;  // The number of a tracker's surviving points, which come first in the result.
 };
 
 struct Search {
   Frame frame;
-  gpu::Offset<Tally> tally{};
-  gpu::Offset<u32> claims{};
-  gpu::Offset<u64> keys{};  // Two lists of max_candidates(), between which the sort moves.
+  gpu::Offset<SearchCounters> counters{};
+  gpu::Offset<u32> mask{};
+  // Two buffers of max_candidates() keys. The merges of the sort alternate between them.
+  gpu::Offset<u64> keys{};
   Point* points;
   int* count;
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u64* list(u32 merges, gpu::Workspace workspace) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u64* key_buffer(u32 merges, gpu::Workspace workspace) const {
     return workspace[keys] + merges % 2 * max_candidates(frame.rows);
   }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Claims claims_in(gpu::Workspace workspace) const {
-    return {workspace[claims], frame.rows.width, frame.rows.height};
+  [[nodiscard]] PIXRUSH_HOST_DEVICE ExclusionMask mask_in(gpu::Workspace workspace) const {
+    return {workspace[mask], frame.rows.width, frame.rows.height};
   }
 };
 
 using Searches = gpu::BatchParams<Search>;
 
-// A block scores a tile, and finds the candidates within its outermost ring.
+// A block scores one tile, and finds the candidates in the tile's interior.
 constexpr int kTileWidth = 64;
 constexpr int kTileHeight = 32;
 
-PIXRUSH_HOST_DEVICE u32 tiles_across(const Rows& frame) {
+PIXRUSH_HOST_DEVICE u32 tiles_per_row(const Rows& frame) {
   return divide_up(frame.width - 2, kTileWidth - 2);
 }
 inline size_t tiles_of(const Rows& frame) {
   return max_candidates(frame) == 0
              ? 0
-             : size_t{tiles_across(frame)} * divide_up(frame.height - 2, kTileHeight - 2);
+             : size_t{tiles_per_row(frame)} * divide_up(frame.height - 2, kTileHeight - 2);
 }
 
-// Blocks sort runs of keys, and each merge joins several runs. More at once would cost more probes
-// than the launch that it saves.
+// Each block sorts a run of keys, and each merge joins kMergeWays runs. A wider merge would cost
+// more in probes than the launch that it saves.
 constexpr u32 kRunKeys = 1024;
 constexpr u32 kMergeWays = 8;
 
@@ -163,14 +168,14 @@ PIXRUSH_HOST_DEVICE u32 merges_for(size_t keys) {
 struct SearchLaunch {
   CornerSettings settings;
   Searches tiles;
-  Searches each;  // One block for each.
-  u32 sorters;    // Blocks for each.
-  u32 merges;     // As many as any may need. Only the GPU knows how many it does need.
+  Searches frames;  // The searches, with one block each.
+  u32 sort_blocks;  // The number of blocks that sort each frame's keys.
+  u32 merges;       // An upper bound for all frames. Only the GPU knows how many are needed.
 };
 
-PIXRUSH_NEEDS_CUDA(void find_candidates(const SearchLaunch& all, gpu::Workspace workspace,
+PIXRUSH_NEEDS_CUDA(void find_candidates(const SearchLaunch& params, gpu::Workspace workspace,
                                         Stream stream));
-PIXRUSH_NEEDS_CUDA(void select_corners(const SearchLaunch& all, gpu::Workspace workspace,
+PIXRUSH_NEEDS_CUDA(void select_corners(const SearchLaunch& params, gpu::Workspace workspace,
                                        Stream stream));
 
 }  // namespace pixrush::ops::features

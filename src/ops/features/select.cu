@@ -1,53 +1,55 @@
-// The greedy choice of corners, by one block for each frame. It takes the sorted candidates a
-// thousand at a time. Those near a corner of an earlier lot find their pixel claimed. Among the
-// rest, one is taken once all its stronger rivals are dropped, and dropped once one of them is
-// taken, which gives just what going through them one by one would.
+// The greedy selection of corners, with one block per frame. The sorted candidates are processed in
+// chunks of 1024. The exclusion mask rejects those that are near a corner of an earlier chunk. Any
+// other candidate is accepted once all its stronger neighbours are rejected, and rejected once one
+// of them is accepted. The result equals that of a sequential pass.
 #include "gpu/device/warp_total.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
 namespace select_kernel {
 
-constexpr u32 kLot = 1024;
-constexpr u32 kLists = 4 * kLot;
-constexpr u32 kNobody = kLot;
+constexpr u32 kChunkSize = 1024;
+constexpr u32 kBuckets = 4 * kChunkSize;
+constexpr u32 kEndOfList = kChunkSize;
 
-enum class Fate : u8 { open, taken, dropped };
+enum class Decision : u8 { undecided, accepted, rejected };
 
-// The candidates of a lot are in lists, by a hash of their cell.
-struct Lot {
-  Pixel pixels[kLot];
-  Pixel taken[kLot];
-  u32 heads[kLists];
-  u16 next[kLot];
-  Fate fates[kLot];
+// The candidates of a chunk, in linked lists that are indexed by a hash of their grid cell.
+struct Chunk {
+  Pixel pixels[kChunkSize];
+  Pixel accepted[kChunkSize];
+  u32 heads[kBuckets];
+  u16 next[kChunkSize];
+  Decision decisions[kChunkSize];
 };
 
-__device__ __forceinline__ int bits_of(int value) { return 32 - __clz(value); }
+__device__ __forceinline__ int bit_width(int value) { return 32 - __clz(value); }
 
-// A cell is so large that a candidate's rivals lie in two by two.
-class Cells {
+// The cells are large enough that a candidate's neighbours lie in 2 x 2 of them.
+class SpatialHash {
  public:
-  __device__ explicit Cells(const Spacing& spacing)
-      : spacing_(spacing), shift_(bits_of(2 * spacing.reach)) {}
+  __device__ explicit SpatialHash(const MinDistance& min_distance)
+      : min_distance_(min_distance), shift_(bit_width(2 * min_distance.max_offset)) {}
 
-  [[nodiscard]] __device__ u32 list_of(Pixel pixel) const {
+  [[nodiscard]] __device__ u32 bucket_of(Pixel pixel) const {
     return hash(pixel.x >> shift_, pixel.y >> shift_);
   }
 
-  // Calls visit(index) for each stronger candidate that is too close to this thread's.
+  // Calls visit(index) for each stronger candidate that is too close to this thread's candidate.
   template <class Visit>
-  __device__ void for_each_rival(const Lot& lot, Pixel own, const Visit& visit) const {
-    const int reach = spacing_.reach;
-    const Pixel first{(own.x - reach) >> shift_, (own.y - reach) >> shift_};
-    const Pixel last{(own.x + reach) >> shift_, (own.y + reach) >> shift_};
+  __device__ void for_each_stronger_neighbor(const Chunk& chunk, Pixel center,
+                                             const Visit& visit) const {
+    const int max_offset = min_distance_.max_offset;
+    const Pixel first{(center.x - max_offset) >> shift_, (center.y - max_offset) >> shift_};
+    const Pixel last{(center.x + max_offset) >> shift_, (center.y + max_offset) >> shift_};
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const Pixel cell{first.x + i % 2, first.y + i / 2};
-      u32 other = cell.x <= last.x && cell.y <= last.y ? lot.heads[hash(cell.x, cell.y)] : kNobody;
-      for (; other != kNobody; other = lot.next[other]) {
-        const Pixel pixel = lot.pixels[other];
-        if (other < threadIdx.x && spacing_.is_close(pixel.x - own.x, pixel.y - own.y)) {
+      u32 other =
+          cell.x <= last.x && cell.y <= last.y ? chunk.heads[hash(cell.x, cell.y)] : kEndOfList;
+      for (; other != kEndOfList; other = chunk.next[other]) {
+        const Pixel pixel = chunk.pixels[other];
+        if (other < threadIdx.x && min_distance_.is_close(pixel.x - center.x, pixel.y - center.y)) {
           visit(other);
         }
       }
@@ -55,20 +57,22 @@ class Cells {
   }
 
  private:
-  __device__ static u32 hash(u32 x, u32 y) { return (x + 157 * y) % kLists; }
+  __device__ static u32 hash(u32 x, u32 y) { return (x + 157 * y) % kBuckets; }
 
-  Spacing spacing_;
+  MinDistance min_distance_;
   int shift_;
 };
 
-// Most candidates have few rivals, which are then looked for only once.
-class Rivals {
+// The stronger candidates that are too close to a given candidate. Usually there are few, and their
+// indices are then cached, so that the lists are searched only once.
+class StrongerNeighbors {
  public:
-  __device__ Rivals(const Cells& cells, const Lot& lot, Pixel own, bool is_free)
-      : cells_(&cells), lot_(&lot), own_(own) {
-    if (is_free) {
-      cells.for_each_rival(lot, own, [&](u32 other) {
-        few_ = few_ * kLot + other;
+  __device__ StrongerNeighbors(const SpatialHash& grid, const Chunk& chunk, Pixel pixel,
+                               bool is_eligible)
+      : grid_(&grid), chunk_(&chunk), pixel_(pixel) {
+    if (is_eligible) {
+      grid.for_each_stronger_neighbor(chunk, pixel, [&](u32 other) {
+        cached_ = cached_ * kChunkSize + other;
         ++count_;
       });
     }
@@ -76,149 +80,155 @@ class Rivals {
 
   [[nodiscard]] __device__ bool any() const { return count_ > 0; }
 
-  [[nodiscard]] __device__ Fate verdict() const {
+  [[nodiscard]] __device__ Decision decide() const {
     u32 seen = 0;
-    const auto look = [&](u32 other) { seen |= bit_of(lot_->fates[other]); };
-    if (count_ <= kFew) {
-      u64 left = few_;
-      for (u32 i = 0; i < count_; ++i, left /= kLot) {
-        look(left % kLot);
+    const auto record = [&](u32 other) { seen |= bit_of(chunk_->decisions[other]); };
+    if (count_ <= kMaxCached) {
+      u64 remaining = cached_;
+      for (u32 i = 0; i < count_; ++i, remaining /= kChunkSize) {
+        record(remaining % kChunkSize);
       }
     } else {
-      cells_->for_each_rival(*lot_, own_, look);
+      grid_->for_each_stronger_neighbor(*chunk_, pixel_, record);
     }
-    if ((seen & bit_of(Fate::taken)) != 0) {
-      return Fate::dropped;
+    if ((seen & bit_of(Decision::accepted)) != 0) {
+      return Decision::rejected;
     }
-    return (seen & bit_of(Fate::open)) != 0 ? Fate::open : Fate::taken;
+    return (seen & bit_of(Decision::undecided)) != 0 ? Decision::undecided : Decision::accepted;
   }
 
  private:
-  static constexpr u32 kFew = 6;  // Of ten bits each.
-  __device__ static u32 bit_of(Fate fate) { return 1U << static_cast<u32>(fate); }
+  static constexpr u32 kMaxCached = 6;  // Each cached index takes ten bits.
+  __device__ static u32 bit_of(Decision decision) { return 1U << static_cast<u32>(decision); }
 
-  const Cells* cells_;
-  const Lot* lot_;
-  Pixel own_;
-  u64 few_ = 0;
+  const SpatialHash* grid_;
+  const Chunk* chunk_;
+  Pixel pixel_;
+  u64 cached_ = 0;
   u32 count_ = 0;
 };
 
-// Whether this thread's candidate is taken. It leaves the lists empty, as it finds them.
-__device__ __forceinline__ bool settle(Lot& lot, const Cells& cells, Pixel own, bool is_free) {
-  u32* head = &lot.heads[cells.list_of(own)];
-  if (is_free) {
-    lot.pixels[threadIdx.x] = own;
-    lot.next[threadIdx.x] = static_cast<u16>(atomicExch(head, threadIdx.x));
+// Returns whether this thread's candidate is accepted. The lists are empty before and after the
+// call.
+__device__ __forceinline__ bool suppress_in_chunk(Chunk& chunk, const SpatialHash& grid,
+                                                  Pixel pixel, bool is_eligible) {
+  u32* head = &chunk.heads[grid.bucket_of(pixel)];
+  if (is_eligible) {
+    chunk.pixels[threadIdx.x] = pixel;
+    chunk.next[threadIdx.x] = static_cast<u16>(atomicExch(head, threadIdx.x));
   }
   __syncthreads();
-  const Rivals rivals(cells, lot, own, is_free);
-  Fate fate = rivals.any() ? Fate::open : Fate::taken;
-  lot.fates[threadIdx.x] = fate;
-  while (__syncthreads_or(fate == Fate::open) != 0) {
-    fate = fate == Fate::open ? rivals.verdict() : fate;
+  const StrongerNeighbors neighbors(grid, chunk, pixel, is_eligible);
+  Decision decision = neighbors.any() ? Decision::undecided : Decision::accepted;
+  chunk.decisions[threadIdx.x] = decision;
+  while (__syncthreads_or(decision == Decision::undecided) != 0) {
+    decision = decision == Decision::undecided ? neighbors.decide() : decision;
     __syncthreads();
-    lot.fates[threadIdx.x] = fate;
+    chunk.decisions[threadIdx.x] = decision;
   }
-  if (is_free && lot.next[threadIdx.x] == kNobody) {
-    *head = kNobody;
+  if (is_eligible && chunk.next[threadIdx.x] == kEndOfList) {
+    *head = kEndOfList;
   }
-  return is_free && fate == Fate::taken;
+  return is_eligible && decision == Decision::accepted;
 }
 
-// Claims the discs around corners. A team of threads takes one at a time, each thread some rows.
-class Brush {
+// Sets the discs around corners in the exclusion mask. A group of threads handles one disc at a
+// time, and divides the disc's rows among its threads.
+class DiscRasterizer {
  public:
-  __device__ Brush(const Claims& claims, const Spacing& spacing)
-      : claims_(claims),
-        spacing_(spacing),
-        rows_reach_(min(spacing.reach, claims.height - 1)),
-        team_(min(2U * rows_reach_ + 1, kLot)),
-        teams_(kLot / team_),
-        own_team_(threadIdx.x / team_),
-        first_dy_(static_cast<int>(threadIdx.x % team_) - rows_reach_),
-        first_reach_(spacing.reach_at(first_dy_)) {}
+  __device__ DiscRasterizer(const ExclusionMask& mask, const MinDistance& min_distance)
+      : mask_(mask),
+        min_distance_(min_distance),
+        max_dy_(min(min_distance.max_offset, mask.height - 1)),
+        group_size_(min(2U * max_dy_ + 1, kChunkSize)),
+        num_groups_(kChunkSize / group_size_),
+        group_(threadIdx.x / group_size_),
+        first_dy_(static_cast<int>(threadIdx.x % group_size_) - max_dy_),
+        first_half_width_(min_distance.half_width_at(first_dy_)) {}
 
-  __device__ void claim_around(const Pixel* corners, u32 count) const {
-    for (int dy = first_dy_; dy <= rows_reach_ && own_team_ < teams_; dy += team_) {
-      const int reach = dy == first_dy_ ? first_reach_ : spacing_.reach_at(dy);
-      for (u32 i = own_team_; i < count; i += teams_) {
+  __device__ void set_discs(const Pixel* corners, u32 count) const {
+    for (int dy = first_dy_; dy <= max_dy_ && group_ < num_groups_; dy += group_size_) {
+      const int half_width = dy == first_dy_ ? first_half_width_ : min_distance_.half_width_at(dy);
+      for (u32 i = group_; i < count; i += num_groups_) {
         const Pixel corner = corners[i];
-        claims_.claim_row(corner.x - reach, corner.x + reach, corner.y + dy);
+        mask_.set_row(corner.x - half_width, corner.x + half_width, corner.y + dy);
       }
     }
   }
 
  private:
-  Claims claims_;
-  Spacing spacing_;
-  int rows_reach_;
-  u32 team_;
-  u32 teams_;
-  u32 own_team_;
+  ExclusionMask mask_;
+  MinDistance min_distance_;
+  int max_dy_;
+  u32 group_size_;
+  u32 num_groups_;
+  u32 group_;
   int first_dy_;
-  int first_reach_;
+  int first_half_width_;
 };
 
-// Adds corners to the living points, and returns how many there then are.
-__device__ __forceinline__ u32 choose(const Search& search, const Tally& tally,
-                                      const CornerSettings& settings, gpu::Workspace workspace) {
-  const u64* keys = search.list(merges_for(tally.candidates), workspace);
-  const auto key_at = [&](u32 i) { return i < tally.candidates ? __ldg(keys + i) : 0; };
-  const float least = __uint_as_float(tally.best_score) * settings.quality;
-  const Claims claims = search.claims_in(workspace);
-  const Cells cells(settings.spacing);
-  const Brush brush(claims, settings.spacing);
-  Lot& lot = gpu::shared<Lot>();
-  for (u32 i = threadIdx.x; i < kLists; i += kLot) {
-    lot.heads[i] = kNobody;
+// Appends corners to the tracked points, and returns the new number of points.
+__device__ __forceinline__ u32 select_from(const Search& search, const SearchCounters& counters,
+                                           const CornerSettings& settings,
+                                           gpu::Workspace workspace) {
+  const u64* keys = search.key_buffer(merges_for(counters.candidates), workspace);
+  const auto key_at = [&](u32 i) { return i < counters.candidates ? __ldg(keys + i) : 0; };
+  const float threshold = __uint_as_float(counters.best_score) * settings.quality;
+  const ExclusionMask mask = search.mask_in(workspace);
+  const SpatialHash grid(settings.min_distance);
+  const DiscRasterizer rasterizer(mask, settings.min_distance);
+  Chunk& chunk = gpu::shared<Chunk>();
+  for (u32 i = threadIdx.x; i < kBuckets; i += kChunkSize) {
+    chunk.heads[i] = kEndOfList;
   }
-  u32 found = tally.living;
+  u32 count = counters.num_tracked;
   u64 next = key_at(threadIdx.x);
-  for (u32 first = 0; found < settings.most && score_of(key_at(first)) > least; first += kLot) {
+  for (u32 first = 0; count < settings.most && score_of(key_at(first)) > threshold;
+       first += kChunkSize) {
     const u64 key = next;
-    next = key_at(first + kLot + threadIdx.x);
-    const Pixel own = pixel_of(key, claims.width);
-    const bool is_free =
-        score_of(key) > least && (__ldcg(claims.word_of(own.x, own.y)) >> own.x % 32 & 1) == 0;
-    if (__syncthreads_or(is_free) == 0) {
+    next = key_at(first + kChunkSize + threadIdx.x);
+    const Pixel pixel = pixel_of(key, mask.width);
+    const bool is_eligible = score_of(key) > threshold &&
+                             (__ldcg(mask.word_of(pixel.x, pixel.y)) >> pixel.x % 32 & 1) == 0;
+    if (__syncthreads_or(is_eligible) == 0) {
       continue;
     }
-    const bool is_taken = settle(lot, cells, own, is_free);
-    const gpu::Scanned<u32> taken = gpu::block_sum<kLot>(is_taken ? 1 : 0);
-    if (is_taken && found + taken.before < settings.most) {
-      search.points[found + taken.before] = {static_cast<float>(own.x), static_cast<float>(own.y)};
-      lot.taken[taken.before] = own;
+    const bool is_accepted = suppress_in_chunk(chunk, grid, pixel, is_eligible);
+    const gpu::Scanned<u32> accepted = gpu::block_sum<kChunkSize>(is_accepted ? 1 : 0);
+    if (is_accepted && count + accepted.before < settings.most) {
+      search.points[count + accepted.before] = {static_cast<float>(pixel.x),
+                                                static_cast<float>(pixel.y)};
+      chunk.accepted[accepted.before] = pixel;
     }
-    found = min(found + taken.total, settings.most);
+    count = min(count + accepted.total, settings.most);
     __syncthreads();
-    brush.claim_around(lot.taken, found < settings.most ? taken.total : 0);
+    rasterizer.set_discs(chunk.accepted, count < settings.most ? accepted.total : 0);
     __syncthreads();
   }
-  return found;
+  return count;
 }
 
-__global__ void __launch_bounds__(kLot)
-    select_greedily(const __grid_constant__ Searches each, CornerSettings settings,
+__global__ void __launch_bounds__(kChunkSize)
+    select_greedily(const __grid_constant__ Searches frames, CornerSettings settings,
                     gpu::Workspace workspace) {
-  const Search search = each.share(workspace, blockIdx.x).item;
-  const Tally tally = *workspace[search.tally];
-  const u32 found =
-      tally.candidates > 0 ? choose(search, tally, settings, workspace) : tally.living;
-  for (u32 i = found + threadIdx.x; i < settings.most; i += kLot) {
+  const Search search = frames.share(workspace, blockIdx.x).item;
+  const SearchCounters counters = *workspace[search.counters];
+  const u32 count = counters.candidates > 0 ? select_from(search, counters, settings, workspace)
+                                            : counters.num_tracked;
+  for (u32 i = count + threadIdx.x; i < settings.most; i += kChunkSize) {
     search.points[i] = no_point();
   }
   if (threadIdx.x == 0) {
-    *search.count = static_cast<int>(found);
+    *search.count = static_cast<int>(count);
   }
 }
 
 }  // namespace select_kernel
 
-void select_corners(const SearchLaunch& all, gpu::Workspace workspace, Stream stream) {
+void select_corners(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace select_kernel;
-  gpu::launch(select_greedily, gpu::callers_grid(all.each.blocks, kLot), stream, all.each,
-              all.settings, workspace);
+  gpu::launch(select_greedily, gpu::callers_grid(params.frames.blocks, kChunkSize), stream,
+              params.frames, params.settings, workspace);
 }
 
 }  // namespace pixrush::ops::features

@@ -1,4 +1,4 @@
-// Reading a strip of a window, from the top down: its bilinear samples and its gradients.
+// Readers for the bilinear samples and the gradients of a strip of a window, from the top down.
 #pragma once
 
 #include "gpu/device/intrinsics.cuh"
@@ -11,7 +11,7 @@ struct Triple {
   int of[kStripWidth];
 };
 
-// Pixels from any column on, as whole words.
+// Reads rows of pixels as words, starting at any column.
 class WordRows {
  public:
   __device__ WordRows(const Level& level, int x, int y)
@@ -19,14 +19,14 @@ class WordRows {
         pitch_words_(level.pitch_bytes / 4),
         shift_(8 * (x & 3)) {}
 
-  // The `index`th four pixels of this row.
+  // Returns the `index`th group of four pixels of the current row.
   [[nodiscard]] __device__ u32 word(int index) const {
     return __funnelshift_r(__ldg(words_ + index), __ldg(words_ + index + 1), shift_);
   }
-  __device__ void go_down() { words_ += pitch_words_; }
-  __device__ u32 take() {
+  __device__ void advance() { words_ += pitch_words_; }
+  __device__ u32 next() {
     const u32 first = word(0);
-    go_down();
+    advance();
     return first;
   }
 
@@ -38,9 +38,9 @@ class WordRows {
 
 class Bilinear {
  public:
-  __device__ explicit Bilinear(const Spot& spot)
-      : upper_(gpu::half_words(spot.weights[0], spot.weights[1])),
-        lower_(gpu::half_words(spot.weights[2], spot.weights[3])) {}
+  __device__ explicit Bilinear(const WindowPosition& position)
+      : upper_(gpu::half_words(position.weights[0], position.weights[1])),
+        lower_(gpu::half_words(position.weights[2], position.weights[3])) {}
 
   __device__ Triple operator()(u32 above, u32 below) const {
     return {{sample<0>(above, below), sample<0>(above >> 8, below >> 8), sample<1>(above, below)}};
@@ -58,7 +58,7 @@ class Bilinear {
   u32 lower_;
 };
 
-// Part of a window: `rows` from (x, y) on.
+// A part of a window: kStripWidth columns and `rows` rows, starting at (x, y).
 struct Strip {
   int x;
   int y;
@@ -67,11 +67,13 @@ struct Strip {
 
 class SampleRows {
  public:
-  __device__ SampleRows(const Level& level, const Spot& spot, const Strip& strip)
-      : words_(level, spot.x + strip.x, spot.y + strip.y), bilinear_(spot), above_(words_.take()) {}
+  __device__ SampleRows(const Level& level, const WindowPosition& position, const Strip& strip)
+      : words_(level, position.x + strip.x, position.y + strip.y),
+        bilinear_(position),
+        above_(words_.next()) {}
 
   __device__ Triple next() {
-    const u32 below = words_.take();
+    const u32 below = words_.next();
     const Triple samples = bilinear_(above_, below);
     above_ = below;
     return samples;
@@ -91,35 +93,36 @@ struct GradientRow {
   Triple y;
 };
 
-// Scharr's gradients are made as they are needed, since windows cover too little of a level for an
-// image of them to pay. They are zero outside the image, and right of the window.
+// Scharr gradients are computed on demand, since the windows cover too little of a level for a
+// gradient image to pay off. The gradients are zero outside the image and right of the window.
 class GradientRows {
  public:
-  __device__ GradientRows(const Level& level, const Spot& spot, const Strip& strip, int window)
-      : words_(level, spot.x + strip.x - 1, spot.y + strip.y - 1),
-        spot_(spot),
-        y_(spot.y + strip.y),
+  __device__ GradientRows(const Level& level, const WindowPosition& position, const Strip& strip,
+                          int window)
+      : words_(level, position.x + strip.x - 1, position.y + strip.y - 1),
+        position_(position),
+        y_(position.y + strip.y),
         height_(level.height) {
 #pragma unroll
     for (int i = 0; i < kColumns; ++i) {
       in_image_[i] =
-          mask_if(static_cast<u32>(spot.x + strip.x + i) < static_cast<u32>(level.width));
+          mask_if(static_cast<u32>(position.x + strip.x + i) < static_cast<u32>(level.width));
       in_window_[i] = mask_if(strip.x + i < window);
     }
     slide();
     slide();
-    upper_ = next_whole();
+    upper_ = next_gradients();
   }
 
-  // A row that does not count has no gradients.
-  __device__ GradientRow next(bool counts) {
-    const Whole lower = next_whole();
+  // Returns the next row, with gradients of zero unless `is_used`.
+  __device__ GradientRow next(bool is_used) {
+    const PixelGradients lower = next_gradients();
     const auto inner = [](const Pixels& row) { return __byte_perm(row.of[0], row.of[1], 0x6321); };
-    GradientRow row{Bilinear(spot_)(inner(rows_[0]), inner(rows_[1])), {}, {}};
+    GradientRow row{Bilinear(position_)(inner(rows_[0]), inner(rows_[1])), {}, {}};
 #pragma unroll
     for (int i = 0; i < kStripWidth; ++i) {
-      row.x.of[i] = between(upper_.x + i, lower.x + i) & in_window_[i] & mask_if(counts);
-      row.y.of[i] = between(upper_.y + i, lower.y + i) & in_window_[i] & mask_if(counts);
+      row.x.of[i] = interpolate(upper_.x + i, lower.x + i) & in_window_[i] & mask_if(is_used);
+      row.y.of[i] = interpolate(upper_.y + i, lower.y + i) & in_window_[i] & mask_if(is_used);
     }
     upper_ = lower;
     return row;
@@ -128,12 +131,13 @@ class GradientRows {
  private:
   static constexpr int kColumns = kStripWidth + 1;
 
-  // From the one left of the strip on, pixels 0 to 3 and 2 to 5. Each word serves two columns.
+  // Pixels 0 to 3 and 2 to 5, where pixel 0 is just left of the strip. Each word serves two
+  // columns.
   struct Pixels {
     u32 of[2];
   };
-  // The gradients at whole pixels.
-  struct Whole {
+  // The gradients at integer positions.
+  struct PixelGradients {
     int x[kColumns];
     int y[kColumns];
   };
@@ -148,40 +152,41 @@ class GradientRows {
     rows_[0] = rows_[1];
     rows_[1] = rows_[2];
     rows_[2] = {{first, __byte_perm(first, words_.word(1), 0x5432)}};
-    words_.go_down();
+    words_.advance();
   }
 
-  __device__ Whole next_whole() {
+  __device__ PixelGradients next_gradients() {
     slide();
     const int row_in_image = mask_if(static_cast<u32>(y_++) < static_cast<u32>(height_));
-    Whole whole;
+    PixelGradients gradients;
 #pragma unroll
     for (int i = 0; i < kColumns; ++i) {
-      const auto weigh = [&](int row, int left, int middle, int right, int sum) {
+      const auto convolve = [&](int row, int left, int middle, int right, int sum) {
         return gpu::dot_signed_bytes(rows_[row].of[i / 2], taps(left, middle, right, i), sum);
       };
-      const int x = weigh(0, -3, 0, 3, weigh(1, -10, 0, 10, weigh(2, -3, 0, 3, 0)));
-      const int y = weigh(2, 3, 10, 3, 0) - weigh(0, 3, 10, 3, 0);
-      whole.x[i] = x & in_image_[i] & row_in_image;
-      whole.y[i] = y & in_image_[i] & row_in_image;
+      const int x = convolve(0, -3, 0, 3, convolve(1, -10, 0, 10, convolve(2, -3, 0, 3, 0)));
+      const int y = convolve(2, 3, 10, 3, 0) - convolve(0, 3, 10, 3, 0);
+      gradients.x[i] = x & in_image_[i] & row_in_image;
+      gradients.y[i] = y & in_image_[i] & row_in_image;
     }
-    return whole;
+    return gradients;
   }
 
-  __device__ int between(const int* upper, const int* lower) const {
-    return ((1 << (kWeightBits - 1)) + upper[0] * spot_.weights[0] + upper[1] * spot_.weights[1] +
-            lower[0] * spot_.weights[2] + lower[1] * spot_.weights[3]) >>
+  __device__ int interpolate(const int* upper, const int* lower) const {
+    return ((1 << (kWeightBits - 1)) + upper[0] * position_.weights[0] +
+            upper[1] * position_.weights[1] + lower[0] * position_.weights[2] +
+            lower[1] * position_.weights[3]) >>
            kWeightBits;
   }
 
   WordRows words_;
-  Spot spot_;
+  WindowPosition position_;
   int y_;
   int height_;
   int in_image_[kColumns];
   int in_window_[kColumns];
   Pixels rows_[3] = {};
-  Whole upper_;
+  PixelGradients upper_;
 };
 
 }  // namespace pixrush::ops::features

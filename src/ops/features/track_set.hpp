@@ -1,4 +1,5 @@
-// A tracker's points from one frame to the next. For host and device.
+// The points that a tracker carries from one frame to the next. Host and device code share this
+// file.
 #pragma once
 
 #include "gpu/driver/needs_cuda.hpp"
@@ -9,33 +10,37 @@ namespace pixrush::ops::features {
 
 using Id = std::int64_t;
 
-// The living points come first, by rising id. The others are NaN, which flow passes over, so nobody
-// need know how many live.
+// The tracked points come first, in ascending order of id. The other slots hold NaN, which optical
+// flow skips, so the host need not know how many points are tracked.
 struct TrackSet {
   Id* next_id;
   Id* ids;
   Point* points;
 
-  static size_t bytes_for(size_t most) { return sizeof(Id) + most * (sizeof(Id) + sizeof(Point)); }
-  static TrackSet in(void* memory, size_t most) {
+  static size_t bytes_for(size_t max_points) {
+    return sizeof(Id) + max_points * (sizeof(Id) + sizeof(Point));
+  }
+  static TrackSet in(void* memory, size_t max_points) {
     auto* first = static_cast<Id*>(memory);
-    return {first, first + 1, reinterpret_cast<Point*>(first + 1 + most)};
+    return {first, first + 1, reinterpret_cast<Point*>(first + 1 + max_points)};
   }
 };
 
-struct Renewal {
+struct TrackerJob {
   TrackSet track_set;
   PyramidShape shape;
-  FlowJob flow;  // Of the roster's points. Without a frame before it has no levels, and finds none.
-  u32 most;
+  // The flow of the track set's points. Without a previous frame it has no levels, and finds no
+  // point.
+  FlowJob flow;
+  u32 max_points;
   float max_residual;
-  float radius;  // That a living point claims.
-  u8* kept_pyramid;
-  Id* ids;  // The result's, whose other parts the search has.
+  float radius;  // New corners stay this far from each tracked point.
+  u8* saved_pyramid;
+  Id* ids;  // The ids of the result. `search` has the result's points and count.
   Search search;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool survives(u32 index, gpu::Workspace workspace) const {
-    if (index >= most) {
+    if (index >= max_points) {
       return false;
     }
     const Point point = flow.moved.in(workspace)[index];
@@ -46,10 +51,13 @@ struct Renewal {
   }
 };
 
-// Before the search: moves the survivors to the front, and claims the pixels around them.
-PIXRUSH_NEEDS_CUDA(void sift_points(const Renewal& job, gpu::Workspace workspace, Stream stream));
-// After it: names the new points, and keeps them and the pyramid for the next frame.
-PIXRUSH_NEEDS_CUDA(void keep_frame(const Renewal& job, int multiprocessors,
+// Runs before the corner search. Moves the surviving points to the front, and sets the discs around
+// them in the exclusion mask.
+PIXRUSH_NEEDS_CUDA(void compact_tracks(const TrackerJob& job, gpu::Workspace workspace,
+                                       Stream stream));
+// Runs after the corner search. Writes the result's ids, and saves the points and the pyramid for
+// the next frame.
+PIXRUSH_NEEDS_CUDA(void save_state(const TrackerJob& job, int multiprocessors,
                                    gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::features

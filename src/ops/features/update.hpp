@@ -19,31 +19,32 @@ struct TrackerSettings {
   float radius;
 };
 
-// What a tracker keeps from one frame to the next.
+// The state that a tracker keeps from one frame to the next.
 struct Kept {
   TrackSet track_set;
   u8* pyramid;
-  bool has_frame;  // If not, only the roster's next id counts.
+  bool has_frame;  // If this is false, only the track set's next id is meaningful.
 };
 
-// It reads one image, and writes the three tensors of Tracks.
+// The input is one image, and the outputs are the three tensors of Tracks.
 class Update : public Operator {
  public:
-  // Called once the engine is known: brings what is kept to the GPU, or to the host.
-  using Bring = std::function<Kept(const PyramidShape& shape, bool to_gpu)>;
+  // The callback runs once the engine is chosen. It moves the state to the GPU or to the host, and
+  // returns it.
+  using AcquireState = std::function<Kept(const PyramidShape& shape, bool to_gpu)>;
 
-  Update(const ImageList& frame, const TrackerSettings& settings, Bring bring);
+  Update(const ImageList& frame, const TrackerSettings& settings, AcquireState acquire_state);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
 
  private:
-  // Without the memory that an engine works in.
-  [[nodiscard]] Renewal renewal_of(const Operands& operands, bool on_gpu) const;
+  // Returns the job without its scratch memory, which each engine adds.
+  [[nodiscard]] TrackerJob job_of(const Operands& operands, bool on_gpu) const;
 
   const ImageList* frame_;
   TrackerSettings settings_;
-  Bring bring_;
+  AcquireState acquire_state_;
 };
 
 }  // namespace pixrush::ops::features

@@ -10,33 +10,33 @@ namespace pixrush::ops::pyramid {
 namespace {
 
 constexpr int kMaxLevels = 32;
-// So that a row's samples, and twice a side, fit in an int.
-constexpr int kLongestSide = (1 << 29) - 1;
+// With this limit, the number of samples in a row and twice a side both fit in an int.
+constexpr int kMaxSide = (1 << 29) - 1;
 
 void check_sides(std::int64_t width, std::int64_t height, size_t index) {
-  if (std::max(width, height) > kLongestSide) {
+  if (std::max(width, height) > kMaxSide) {
     fail(ErrorKind::too_large, "image ", index, " has a level of ", width, " x ", height,
-         " pixels, and a side can have at most ", kLongestSide);
+         " pixels, and a side can have at most ", kMaxSide);
   }
 }
 
-std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t images) {
+std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t num_images) {
   std::vector<Level> levels;
-  for (size_t i = image; i < views.size(); i += images) {
+  for (size_t i = image; i < views.size(); i += num_images) {
     levels.push_back(level_of(views[i]));
   }
   return levels;
 }
 
 Level reserve_like(Schedule& schedule, const Level& type, const Level& shape) {
-  return schedule.reserve(type, shape.place.rows.width, shape.place.rows.height);
+  return schedule.reserve(type, shape.ref.rows.width, shape.ref.rows.height);
 }
 
 void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Level>& out) {
   for (int i = 1; i < std::ssize(out); ++i) {
     schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
   }
-  schedule.enlarge(kMaxLevels, {}, image, false, out[0]);
+  schedule.expand(kMaxLevels, {}, image, false, out[0]);
 }
 
 // All differences are taken in one last round.
@@ -47,7 +47,7 @@ void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>&
       next = reserve_like(schedule, gaussian, out[i + 1]);
       schedule.reduce(i, gaussian, next);
     }
-    schedule.enlarge(kMaxLevels, next, gaussian, true, out[i]);
+    schedule.expand(kMaxLevels, next, gaussian, true, out[i]);
     gaussian = next;
   }
 }
@@ -56,10 +56,10 @@ void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Le
   Level sum = levels.size() > 1 ? levels.back() : Level{};
   for (int i = static_cast<int>(levels.size()) - 2; i > 0; --i) {
     const Level finer = reserve_like(schedule, levels[i], levels[i]);
-    schedule.enlarge(-i, sum, levels[i], false, finer);
+    schedule.expand(-i, sum, levels[i], false, finer);
     sum = finer;
   }
-  schedule.enlarge(0, sum, levels[0], false, out);
+  schedule.expand(0, sum, levels[0], false, out);
 }
 
 }  // namespace
@@ -69,24 +69,24 @@ Schedule Pyramids::schedule_of(const Operands& operands, Part part) const {
   for (size_t i = part.first; i < part.end; ++i) {
     const Level in = level_of(operands.in[i]);
     const Level out = level_of(operands.out[i]);
-    if (!out.place.exists()) {
+    if (!out.ref.exists()) {
       continue;
     }
-    switch (task_) {
+    switch (op_) {
       case Task::down:
         schedule.reduce(0, in, out);
         break;
       case Task::up:
-        schedule.enlarge(0, in, {}, false, out);
+        schedule.expand(0, in, {}, false, out);
         break;
       case Task::gaussian:
-        add_gaussian(schedule, in, levels_of(operands.out, i, images_));
+        add_gaussian(schedule, in, levels_of(operands.out, i, num_images_));
         break;
       case Task::laplacian:
-        add_laplacian(schedule, in, levels_of(operands.out, i, images_));
+        add_laplacian(schedule, in, levels_of(operands.out, i, num_images_));
         break;
       case Task::collapse:
-        add_collapse(schedule, levels_of(operands.in, i, images_), out);
+        add_collapse(schedule, levels_of(operands.in, i, num_images_), out);
         break;
     }
   }
@@ -94,7 +94,7 @@ Schedule Pyramids::schedule_of(const Operands& operands, Part part) const {
 }
 
 void Pyramids::run_on_cpu(const Operands& operands, const Host& host) const {
-  schedule_of(operands, {0, images_}).run_on_cpu(host);
+  schedule_of(operands, {0, num_images_}).run_on_cpu(host);
 }
 
 void Pyramids::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
@@ -106,16 +106,17 @@ Size reduced_size(const Image& image, size_t index, int times) {
   return {((image.width() - 1) >> times) + 1, ((image.height() - 1) >> times) + 1};
 }
 
-Size enlarged_size(const Image& image, size_t index, std::optional<Size> wanted) {
+Size enlarged_size(const Image& image, size_t index, std::optional<Size> requested) {
   check_sides(std::int64_t{2} * image.width(), std::int64_t{2} * image.height(), index);
   const Size twice{2 * image.width(), 2 * image.height()};
-  const auto fits = [](int side, int most) { return side == most || side == most - 1; };
-  if (wanted && !(fits(wanted->width, twice.width) && fits(wanted->height, twice.height))) {
+  const auto fits = [](int side, int max_side) { return side == max_side || side == max_side - 1; };
+  if (requested &&
+      !(fits(requested->width, twice.width) && fits(requested->height, twice.height))) {
     fail(ErrorKind::invalid_argument, "image ", index, " is ", image.width(), " x ", image.height(),
-         ", and cannot become ", wanted->width, " x ", wanted->height,
+         ", and cannot become ", requested->width, " x ", requested->height,
          "; each side doubles, or is one less than that");
   }
-  return wanted.value_or(twice);
+  return requested.value_or(twice);
 }
 
 void check_levels(std::int64_t count) {
@@ -125,10 +126,10 @@ void check_levels(std::int64_t count) {
   }
 }
 
-int count_levels(const ImageList& images, std::optional<int> wanted) {
-  if (wanted) {
-    check_levels(*wanted);
-    return *wanted;
+int count_levels(const ImageList& images, std::optional<int> requested) {
+  if (requested) {
+    check_levels(*requested);
+    return *requested;
   }
   int side = 1;
   for (size_t i = 0; i < images.size(); ++i) {
@@ -148,7 +149,7 @@ void check_level_counts(const std::vector<ImageList>& levels) {
 }
 
 DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
-                     std::optional<DType> wanted) {
+                     std::optional<DType> requested) {
   const Image& first = levels[0].at(index);
   const DType from = first.dtype();
   if (!collapses_to(from, from)) {
@@ -164,7 +165,7 @@ DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
            shape_of(expected));
     }
   }
-  const DType to = wanted.value_or(from == DType::int16 ? DType::uint8 : from);
+  const DType to = requested.value_or(from == DType::int16 ? DType::uint8 : from);
   if (!collapses_to(from, to)) {
     fail(ErrorKind::invalid_argument, "levels of int16 collapse to integers, and not to ",
          to_string(to));

@@ -13,30 +13,30 @@ class Schedule;
 
 enum class Task { down, up, gaussian, laplacian, collapse };
 
-// Where operands have several levels, they are the images of the first, then those of the second,
+// Operands with several levels are ordered by level: all images of level 0, then all of level 1,
 // and so on.
 class Pyramids : public Operator {
  public:
-  Pyramids(Task task, size_t images) : task_(task), images_(images) {}
+  Pyramids(Task op, size_t num_images) : op_(op), num_images_(num_images) {}
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
-  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return images_; }
+  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return num_images_; }
 
  private:
   [[nodiscard]] Schedule schedule_of(const Operands& operands, Part part) const;
 
-  Task task_;
-  size_t images_;
+  Task op_;
+  size_t num_images_;
 };
 
-// These throw if the call is wrong. `index` is the image's.
+// These functions throw if the arguments are invalid. `index` is the image's index in the batch.
 Size reduced_size(const Image& image, size_t index, int times);
-Size enlarged_size(const Image& image, size_t index, std::optional<Size> wanted);
+Size enlarged_size(const Image& image, size_t index, std::optional<Size> requested);
 void check_levels(std::int64_t count);
-int count_levels(const ImageList& images, std::optional<int> wanted);
+int count_levels(const ImageList& images, std::optional<int> requested);
 void check_level_counts(const std::vector<ImageList>& levels);
 DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
-                     std::optional<DType> wanted);
+                     std::optional<DType> requested);
 
 }  // namespace pixrush::ops::pyramid

@@ -4,12 +4,11 @@
 #include <limits>
 
 #include "core/fail.hpp"
-#include "ops/pyramid/cpu.hpp"
 
 namespace pixrush::ops::pyramid {
 namespace {
 
-Walk walk_of(const Step& step, const Variant& variant) {
+StepTiling tiling_of(const Step& step, const Variant& variant) {
   const Rows& out = step.out.rows;
   const int scale = variant.is_up ? 2 : 1;
   const int inner_groups = out.width / scale / kGroupPixels - 2 * kMarginGroups;
@@ -21,30 +20,32 @@ Walk walk_of(const Step& step, const Variant& variant) {
           .columns = (out.width - groups * kGroupPixels * scale) * step.channels};
 }
 
-size_t threads_of(const Walk& walk) { return size_t{walk.strips} * (walk.groups + walk.columns); }
+size_t threads_of(const StepTiling& tiling) {
+  return size_t{tiling.strips} * (tiling.groups + tiling.columns);
+}
 
-std::vector<Walk> walks_of(const std::vector<Step>& steps, const Variant& variant,
-                           size_t multiprocessors) {
+std::vector<StepTiling> tilings_of(const std::vector<Step>& steps, const Variant& variant,
+                                   size_t multiprocessors) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
   constexpr size_t kMaxStripRows = 8;
   constexpr size_t kThreadsPerMultiprocessor = 1024;
-  std::vector<Walk> walks;
-  walks.reserve(steps.size());
+  std::vector<StepTiling> tilings;
+  tilings.reserve(steps.size());
   size_t threads = 0;
   for (const Step& step : steps) {
-    threads += threads_of(walks.emplace_back(walk_of(step, variant)));
+    threads += threads_of(tilings.emplace_back(tiling_of(step, variant)));
   }
   const size_t rows = std::clamp<size_t>(
       divide_up(threads, kThreadsPerMultiprocessor * multiprocessors), 1, kMaxStripRows);
-  for (Walk& walk : walks) {
-    walk.strip_rows = rows;
-    walk.strips = divide_up(walk.strips, rows);
-    if (threads_of(walk) > std::numeric_limits<int>::max()) {
-      fail(ErrorKind::too_large, walk.step.out.rows.width, " x ", walk.step.out.rows.height,
+  for (StepTiling& tiling : tilings) {
+    tiling.strip_rows = rows;
+    tiling.strips = divide_up(tiling.strips, rows);
+    if (threads_of(tiling) > std::numeric_limits<int>::max()) {
+      fail(ErrorKind::too_large, tiling.step.out.rows.width, " x ", tiling.step.out.rows.height,
            " pixels are too many for one launch");
     }
   }
-  return walks;
+  return tilings;
 }
 
 }  // namespace
@@ -53,22 +54,22 @@ Level level_of(const ImageView& view) { return {{rows_of(view), 0}, view.channel
 
 Level Schedule::reserve(const Level& like, int width, int height) {
   const size_t pitch_bytes = round_up(size_of(like.dtype) * like.channels * width, 16);
-  const Place place{{nullptr, pitch_bytes, width, height}, bytes_};
+  const ImageRef ref{{nullptr, pitch_bytes, width, height}, bytes_};
   bytes_ += pitch_bytes * height;
-  return {place, like.channels, like.dtype};
+  return {ref, like.channels, like.dtype};
 }
 
 void Schedule::reduce(int round, const Level& in, const Level& out) {
   add(round, {false, in.dtype, in.dtype, in.dtype == DType::uint8 ? in.channels : 0},
-      {in.place, {}, out.place, out.channels, false});
+      {in.ref, {}, out.ref, out.channels, false});
 }
 
-void Schedule::enlarge(int round, const Level& in, const Level& base, bool subtracts,
-                       const Level& out) {
-  const DType from = base.place.exists() ? base.dtype : in.dtype;
-  const bool takes_bytes = from == DType::uint8 && !base.place.exists();
-  add(round, {true, from, out.dtype, takes_bytes ? out.channels : 0},
-      {in.place, base.place, out.place, out.channels, subtracts});
+void Schedule::expand(int round, const Level& in, const Level& base, bool subtracts,
+                      const Level& out) {
+  const DType from = base.ref.exists() ? base.dtype : in.dtype;
+  const bool is_plain_bytes = from == DType::uint8 && !base.ref.exists();
+  add(round, {true, from, out.dtype, is_plain_bytes ? out.channels : 0},
+      {in.ref, base.ref, out.ref, out.channels, subtracts});
 }
 
 void Schedule::add(int round, const Variant& variant, const Step& step) {
@@ -78,7 +79,7 @@ void Schedule::add(int round, const Variant& variant, const Step& step) {
 }
 
 void Schedule::run_on_cpu(const Host& host) const {
-  constexpr int kMinBandRows = 16;  // Going up, a band widens two rows more than it has.
+  constexpr int kMinBandRows = 16;  // In EXPAND, each band filters two extra rows horizontally.
   const gpu::Block memory = bytes_ > 0 ? host.scratch(bytes_) : nullptr;
   for (const auto& entry : groups_) {
     const Group& group = entry.second;
@@ -89,21 +90,21 @@ void Schedule::run_on_cpu(const Host& host) const {
       results.push_back({nullptr, out.width, out.height, step.channels, group.variant.to});
     }
     host.for_each_band(results, kMinBandRows, [&](const Band& band) {
-      take_step(group.steps[band.image], group.variant, memory.get(), band, host);
+      run_step_on_cpu(group.steps[band.image], group.variant, memory.get(), band, host);
     });
   }
 }
 
 void Schedule::plan(gpu::LaunchPlan& launches) const {
   if (bytes_ > 0) {
-    launches.reserve<u8>(bytes_);  // As the only region, it starts at the workspace's base.
+    launches.reserve<u8>(bytes_);  // The only region starts at the workspace's base.
   }
   for (const auto& [key, group] : groups_) {
-    const Walks all = launches.batch_params(
-        walks_of(group.steps, group.variant, launches.multiprocessors()),
-        [](const Walk& walk) { return divide_up(threads_of(walk), kThreads); });
-    launches.then([all, variant = group.variant](gpu::Workspace workspace, Stream stream) {
-      take_steps(all, variant, workspace, stream);
+    const StepBatch batch = launches.batch_params(
+        tilings_of(group.steps, group.variant, launches.multiprocessors()),
+        [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); });
+    launches.then([batch, variant = group.variant](gpu::Workspace workspace, Stream stream) {
+      launch_steps(batch, variant, workspace, stream);
     });
   }
 }

@@ -10,24 +10,28 @@
 
 namespace pixrush::ops::pyramid {
 
-// A level, with all that a step needs to know of it.
+// A pyramid level with its pixel format.
 struct Level {
-  Place place{};
+  ImageRef ref{};
   int channels = 0;
   DType dtype = DType::uint8;
 };
 
 Level level_of(const ImageView& view);
 
+// Computes one band of rows of the step's result. `memory` is the scratch memory.
+void run_step_on_cpu(const Step& step, const Variant& variant, u8* memory, const Band& band,
+                     const Host& host);
+
 // A step may read what the steps of an earlier round wrote.
 class Schedule {
  public:
-  // In working memory, with the channels and the type of `like`.
+  // Reserves a level in scratch memory, with the channels and the type of `like`.
   Level reserve(const Level& like, int width, int height);
 
   void reduce(int round, const Level& in, const Level& out);
   // Either of `in` and `base` may be empty.
-  void enlarge(int round, const Level& in, const Level& base, bool subtracts, const Level& out);
+  void expand(int round, const Level& in, const Level& base, bool subtracts, const Level& out);
 
   void run_on_cpu(const Host& host) const;
   void plan(gpu::LaunchPlan& launches) const;

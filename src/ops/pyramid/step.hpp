@@ -1,4 +1,5 @@
-// From one level of a pyramid to the next: the work and its arithmetic. For host and device.
+// One step between the levels of a pyramid, which is Burt and Adelson's REDUCE (`pyrDown`) or
+// EXPAND (`pyrUp`): its parameters and its arithmetic. Host and device code share this file.
 #pragma once
 
 #include "core/samples.hpp"
@@ -8,24 +9,24 @@
 
 namespace pixrush::ops::pyramid {
 
-// An image of the caller's, or one in working memory that is not leased yet.
-struct Place {
-  Rows rows;  // Without data if it is in working memory, and without a width if there is none.
+// An image in the caller's memory, or at an offset in scratch memory that is not yet allocated.
+struct ImageRef {
+  Rows rows;  // `data` is null for scratch memory, and `width` is 0 if there is no image.
   size_t offset_bytes;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool exists() const { return rows.width > 0; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows at(u8* memory) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows resolve(u8* memory) const {
     return {rows.data != nullptr ? rows.data : memory + offset_bytes, rows.pitch_bytes, rows.width,
             rows.height};
   }
 };
 
-// Going down, `out` is `in`, reduced. Going up, it is `base` plus or minus `in`, enlarged, and
-// either of those may be absent.
+// A step down computes `out` = REDUCE(`in`). A step up computes `out` = `base` plus or minus
+// EXPAND(`in`), where either operand may be absent.
 struct Step {
-  Place in;
-  Place base;
-  Place out;
+  ImageRef in;
+  ImageRef base;
+  ImageRef out;
   int channels;
   bool subtracts;
 };
@@ -33,9 +34,9 @@ struct Step {
 // What the steps of one launch have in common.
 struct Variant {
   bool is_up;
-  DType from;  // Of `in` and `base`.
+  DType from;  // The type of `in` and `base`.
   DType to;
-  int byte_channels;  // 0 unless it only reduces or only enlarges samples of 8 bits.
+  int byte_channels;  // The channel count for a plain REDUCE or EXPAND of bytes, and otherwise 0.
 };
 
 template <class In, class Out = In>
@@ -50,43 +51,43 @@ PIXRUSH_HOST_DEVICE Value value_of(Sample sample) {
   }
 }
 
-// Going down, both borders are `reflect101`. `index` is at most two past an end.
-PIXRUSH_HOST_DEVICE int reflected(int index, int size) {
+// The border rule of REDUCE. `index` is at most two pixels outside the image.
+PIXRUSH_HOST_DEVICE int reflect101(int index, int size) {
   const int distance = index < 0 ? -index : index;
   return clamp_to(distance < size ? distance : 2 * (size - 1) - distance, size - 1);
 }
 
-// Going up, OpenCV reflects at the start and repeats at the end.
-PIXRUSH_HOST_DEVICE int lopsided(int index, int size) {
+// The border rule of EXPAND: OpenCV reflects at the start and replicates at the end.
+PIXRUSH_HOST_DEVICE int expand_border(int index, int size) {
   return clamp_to(index < 0 ? 1 : index, size - 1);
 }
 
 template <class Value>
-PIXRUSH_HOST_DEVICE Value weigh_five(Value a, Value b, Value c, Value d, Value e) {
+PIXRUSH_HOST_DEVICE Value binomial5(Value a, Value b, Value c, Value d, Value e) {
   return static_cast<Value>(a + e + 4 * (b + d) + 6 * c);
 }
 
-// The enlarged sample at `b`, and that between two.
+// The two phases of EXPAND. An even output lies on `b`, and an odd output between `a` and `b`.
 template <class Value>
-PIXRUSH_HOST_DEVICE Value weigh_three(Value a, Value b, Value c) {
+PIXRUSH_HOST_DEVICE Value expand_even(Value a, Value b, Value c) {
   return static_cast<Value>(a + c + 6 * b);
 }
 template <class Value>
-PIXRUSH_HOST_DEVICE Value weigh_two(Value a, Value b) {
+PIXRUSH_HOST_DEVICE Value expand_odd(Value a, Value b) {
   return static_cast<Value>(4 * (a + b));
 }
 
-// Integers round halves up.
+// Divides by 2^kBits. Integers are rounded half up.
 template <int kBits, class Value>
-PIXRUSH_HOST_DEVICE Value scaled_down(Value sum) {
+PIXRUSH_HOST_DEVICE Value descale(Value sum) {
   if constexpr (std::is_integral_v<Value>) {
     return static_cast<Value>(static_cast<Value>(sum + (1 << (kBits - 1))) >> kBits);
   } else {
     return sum * (1.0F / (1 << kBits));
   }
 }
-constexpr int kDownBits = 8;
-constexpr int kUpBits = 6;
+constexpr int kReduceShift = 8;
+constexpr int kExpandShift = 6;
 
 template <class Sample, class Value>
 PIXRUSH_HOST_DEVICE Sample sample_of(Value value) {
@@ -97,11 +98,11 @@ PIXRUSH_HOST_DEVICE Sample sample_of(Value value) {
   }
 }
 
-// A step up's result. What is absent is 0.
+// Returns the result of a step up. An absent operand is passed as 0.
 template <class Value>
-PIXRUSH_HOST_DEVICE Value combined(bool subtracts, Value base, Value enlarged_sum) {
-  const Value enlarged = scaled_down<kUpBits>(enlarged_sum);
-  return static_cast<Value>(subtracts ? base - enlarged : base + enlarged);
+PIXRUSH_HOST_DEVICE Value combine_with_base(bool subtracts, Value base, Value expanded_sum) {
+  const Value expanded = descale<kExpandShift>(expanded_sum);
+  return static_cast<Value>(subtracts ? base - expanded : base + expanded);
 }
 
 // The type of a Laplacian level. A float holds a 16-bit difference with its 6 bits of fraction.
@@ -109,23 +110,23 @@ constexpr DType signed_type(DType dtype) {
   return dtype == DType::uint8 ? DType::int16 : DType::float32;
 }
 
-// Of a pyramid that goes down to a single pixel.
+// Returns the number of levels of a pyramid that ends in a single pixel.
 constexpr int all_levels(int longer_side) {
   int levels = 1;
-  for (int rest = longer_side - 1; rest > 0; rest /= 2) {
+  for (int remaining = longer_side - 1; remaining > 0; remaining /= 2) {
     ++levels;
   }
   return levels;
 }
 
-// Whether levels of `from` collapse to `to`.
+// Returns whether levels of type `from` can be collapsed to an image of type `to`.
 constexpr bool collapses_to(DType from, DType to) {
   return from == DType::float32 || (from == DType::int16 && !is_floating(to));
 }
 
 // Calls visit(In{}, Out{}) for the types of a step up.
 template <class Visit>
-void with_types_up(const Variant& variant, const Visit& visit) {
+void with_expand_types(const Variant& variant, const Visit& visit) {
   with_sample_type(variant.from, [&]<class In>(In in) {
     with_sample_type(variant.to, [&]<class Out>(Out out) {
       using Signed = std::conditional_t<std::is_same_v<In, u8>, i16, float>;
@@ -138,10 +139,10 @@ void with_types_up(const Variant& variant, const Visit& visit) {
   });
 }
 
-// How the kernels share a step. A thread walks down a strip of the smaller image's rows. With bytes
-// it takes a group of four of that image's pixels, and otherwise, as near the sides, one column of
-// the result's samples.
-struct Walk {
+// How a step is divided among threads. Each thread moves down a strip of the smaller image's rows.
+// With 8-bit samples, a thread handles a group of four pixels of that image. With other types, and
+// near the left and right edges, it handles one column of output samples.
+struct StepTiling {
   Step step;
   u32 strip_rows;
   u32 strips;
@@ -151,12 +152,12 @@ struct Walk {
 
 constexpr u32 kThreads = 128;
 constexpr int kGroupPixels = 4;
-// Groups read whole words, and so keep this far from the smaller image's sides.
+// Groups read whole words, so they stay this many groups away from the left and right edges.
 constexpr int kMarginGroups = 2;
 
-using Walks = gpu::BatchParams<Walk>;
+using StepBatch = gpu::BatchParams<StepTiling>;
 
-PIXRUSH_NEEDS_CUDA(void take_steps(const Walks& all, const Variant& variant,
-                                   gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void launch_steps(const StepBatch& batch, const Variant& variant,
+                                     gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::pyramid
