@@ -1,4 +1,4 @@
-// The part of pixrush.h that both C# examples use. Each adds the calls that are its own.
+// The part of pixrush.h that both C# examples use. Each example declares its other calls itself.
 // C's size_t is UIntPtr, and ptrdiff_t is IntPtr. A struct may leave out its last fields.
 using System;
 using System.Linq;
@@ -94,7 +94,7 @@ static partial class Pixrush
         }
     }
 
-    // They point into the batch, so use them before it is disposed of.
+    // The images point into the batch, so use them before the batch is disposed of.
     public static Image[] ImagesOf(Batch batch)
     {
         UIntPtr count = pixrush_batch_size(batch);

@@ -47,7 +47,7 @@ static partial class Pixrush
     public static Batch Decode(Context context, string[] paths) =>
         Decode(context, paths.Select(path => new Source { Size = SizeOf<Source>(), Path = path }).ToArray());
 
-    // One result for each row of weights, which serves both directions.
+    // Makes one result for each row of weights. A row is used both horizontally and vertically.
     public static Batch Filter(Context context, Image image, float[][] weights) => WhilePinned(weights, addresses =>
     {
         SeparableKernel[] kernels = weights.Select((row, i) => new SeparableKernel
@@ -63,7 +63,7 @@ static partial class Pixrush
         return batch;
     });
 
-    // Each image's sum of squared differences. Only reading them waits for the GPU.
+    // Returns each image's sum of squared differences. Only reading the sums waits for the GPU.
     public static double[] Compare(Context context, Image[] images, Image target)
     {
         var options = new CompareOptions { Size = SizeOf<CompareOptions>(), Metric = SquaredMetric };
@@ -84,7 +84,7 @@ static class Program
     const int Candidates = 200;
     const int Rounds = 30;
 
-    // The same weights, each moved by up to `step`, and then scaled to sum to one.
+    // Returns the weights, each moved by up to `step`, and then scaled to sum to one.
     static float[] Vary(float[] weights, double step, Random random)
     {
         double[] moved = weights.Select(weight => weight + step * (2 * random.NextDouble() - 1)).ToArray();
@@ -113,7 +113,7 @@ static class Program
             float[] best = { 0, 0, 0, 1, 0, 0, 0 };
             for (int round = 0; round < Rounds; ++round)
             {
-                // The first is the best so far.
+                // The first candidate is the best one so far.
                 double step = 0.1 * Math.Pow(0.85, round);
                 float[][] candidates = Enumerable.Range(0, Candidates)
                     .Select(i => Vary(best, i == 0 ? 0 : step, random)).ToArray();

@@ -19,7 +19,7 @@ constexpr std::size_t kMaxPixelBytes = std::size_t{1} << 30;
 
 using File = std::vector<std::uint8_t>;
 
-// Up to a batch of the files that decode.
+// Reads up to one batch of the folder's files that decode.
 std::vector<File> read_images(px::Context& context, const std::filesystem::path& folder,
                               std::size_t& pixel_bytes) {
   std::vector<File> files;
@@ -104,8 +104,8 @@ int main(int argc, char** argv) try {
   for (const auto& [engine, images] : by_engine) {
     std::cout << "Engine: " << to_string(engine) << " (" << images << " images)\n";
   }
-  images_per_second(context, sources,
-                    std::chrono::milliseconds(200));  // The pools grow to their size.
+  // This first run lets the pools grow to their full size.
+  images_per_second(context, sources, std::chrono::milliseconds(200));
   std::cout << "Rate: "
             << static_cast<long>(images_per_second(context, sources, std::chrono::seconds(1)))
             << " images/s\n";

@@ -1,4 +1,4 @@
-// The calls.
+// The Context class, whose methods are the library's calls.
 #pragma once
 
 #include <atomic>
@@ -29,11 +29,11 @@
 
 namespace pixrush {
 
-/// As in "0.1.0".
+/// Returns the library's version, such as "0.1.0".
 PIXRUSH_API std::string_view version();
 
-/// A call in flight, for one thread at a time. Dropping it waits for the call, since the call still
-/// reads its sources.
+/// A submitted call, for one thread at a time. The destructor waits for the call, since the call
+/// may still be reading its sources.
 template <class T>
 class Pending {
  public:
@@ -57,7 +57,8 @@ class Pending {
   [[nodiscard]] bool wait_for(std::chrono::nanoseconds time) const {
     return !future_.valid() || future_.wait_for(time) == std::future_status::ready;
   }
-  /// Sleeps until the call is complete, and gives its result or throws its error. Call it once.
+  /// Sleeps until the call is complete, and returns its result or throws its error. Call this
+  /// function only once.
   T get() {
     if (!future_.valid()) {
       throw Error(ErrorKind::invalid_argument,
@@ -65,8 +66,8 @@ class Pending {
     }
     return future_.get();
   }
-  /// Takes the call back if it is still queued, and returns whether it did. It then touches
-  /// nothing.
+  /// Cancels the call if it is still queued, and returns whether it did. A cancelled call touches
+  /// no source and no output.
   bool withdraw() {
     if (!future_.valid() || claimed_->exchange(true)) {
       return false;
@@ -83,19 +84,20 @@ class Pending {
   }
 
   std::future<T> future_;
-  std::shared_ptr<std::atomic<bool>>
-      claimed_;  // By the thread that runs the call, or by withdraw().
+  // Set by the thread that runs the call or by withdraw(), whichever comes first.
+  std::shared_ptr<std::atomic<bool>> claimed_;
 };
 
 /// The memory that a context holds, in use or kept for the next call.
 struct MemoryUse {
-  std::size_t workspace_bytes = 0;  ///< On the GPU, beyond the outputs.
+  std::size_t workspace_bytes = 0;  ///< GPU scratch memory, not counting the outputs.
   std::size_t pinned_bytes = 0;
-  std::size_t output_bytes = 0;  ///< On the GPU and on the host.
+  std::size_t output_bytes = 0;  ///< The outputs on the GPU and on the host.
 };
 
-/// Serves one GPU or none, and owns its streams, pools and threads. Threads may share it, and their
-/// calls overlap. Its destructor completes the calls in flight. In a forked child its calls throw.
+/// A context serves one GPU or none, and owns its streams, memory pools and threads. Threads may
+/// share a context, and their calls overlap. The destructor completes the calls in flight. In a
+/// forked child, the context's calls throw.
 class PIXRUSH_API Context {
  public:
   /// Throws `device` if a GPU is named and cannot be used.
@@ -107,107 +109,116 @@ class PIXRUSH_API Context {
   ~Context();
 
   /// Decodes JPEG and PNG files of any sizes. On return every status is final and every pixel is
-  /// written. A bad file is an error in the batch, and costs no other image.
+  /// written. A bad file is an error in the batch, and does not affect the other images.
   Batch decode(std::span<const Source> sources, const DecodeOptions& options = {});
   /// Decodes one file, and throws its error.
   Image decode(const Source& source, const DecodeOptions& options = {});
-  /// The same as `decode`, but returns at once. The bytes of the sources, and any memory in `out`,
-  /// must live until `get()` returns, and the pixels are valid from then on.
+  /// Starts a `decode` and returns at once. The bytes of the sources, and any memory in `out`, must
+  /// live until `get()` returns. The pixels are valid from then on.
   Pending<Batch> submit_decode(std::span<const Source> sources, const DecodeOptions& options = {});
 
   /// Encodes images of any sizes and strides, on the GPU or the host, to files in host memory. A
-  /// JPEG has the very bytes that libjpeg-turbo writes, once any alpha is laid on the background.
-  /// An image that the format cannot hold is an error in the batch, and costs no other.
+  /// JPEG has exactly the bytes that libjpeg-turbo writes, after any alpha is composited over the
+  /// background. An image that the format cannot hold is an error in the batch, and does not affect
+  /// the other images.
   EncodedBatch encode(const ImageList& images, Format format, const EncodeOptions& options = {});
-  /// The same, but returns at once. Until `get()` returns the pixels and the metadata must stay as
-  /// they are, and those that are no `Image` must live.
+  /// Starts an `encode` and returns at once. Until `get()` returns, the pixels and the metadata
+  /// must not change, and any memory that no `Image` owns must stay allocated.
   Pending<EncodedBatch> submit_encode(const ImageList& images, Format format,
                                       const EncodeOptions& options = {});
 
   /// Reads headers, and decodes no pixels.
   Results<ImageInfo> info(std::span<const Source> sources, const InfoOptions& options = {});
 
-  /// Packs images of any sizes and strides into one batch on the context's device. They cross the
-  /// link together, and are there on return.
+  /// Packs images of any sizes and strides into one batch on the context's device. The images are
+  /// transferred together, and the copy is complete on return.
   Batch upload(const ImageList& images, const TransferOptions& options = {});
-  /// The same, to the host.
+  /// Packs images into one batch on the host, as `upload` does on the context's device.
   Batch download(const ImageList& images, const TransferOptions& options = {});
 
-  // The operators take images of any sizes and strides. An entry without an image stays so. An
-  // image that an operator cannot take is a wrong call.
+  // The operators take images of any sizes and strides. An entry without an image has none in the
+  // result either. An image that an operator cannot take makes the whole call fail.
 
   /// Correlates as OpenCV's `filter2D` does, with one kernel for all images or one for each.
   Batch filter2d(const ImageList& images, const std::vector<Kernel>& kernels,
                  const FilterOptions& options = {}, const RunOptions& run = {});
-  /// The same along the rows and then down the columns, as `sepFilter2D` does.
+  /// Filters along the rows and then down the columns, as OpenCV's `sepFilter2D` does.
   Batch separable(const ImageList& images, const std::vector<SeparableKernel>& kernels,
                   const FilterOptions& options = {}, const RunOptions& run = {});
-  /// Gives the very integers of OpenCV's `GaussianBlur`.
+  /// Blurs with a Gaussian. On `uint8` and `uint16` the results equal those of OpenCV's
+  /// `GaussianBlur`.
   Batch gaussian_blur(const ImageList& images, const std::vector<Gaussian>& kernels,
                       const FilterOptions& options = {}, const RunOptions& run = {});
-  /// Each image's distance from the one target, or from its own: N of `float64`.
+  /// Returns each image's distance from its target, as N values of `float64`. Give one target for
+  /// all images, or one for each.
   Tensor compare(const ImageList& images, const ImageList& targets,
                  const CompareOptions& options = {}, const RunOptions& run = {});
 
-  /// These two give the very integers of OpenCV's `pyrDown` and `pyrUp`.
+  /// Halves the images. Integer results equal those of OpenCV's `pyrDown`.
   Batch pyr_down(const ImageList& images, const RunOptions& run = {});
+  /// Doubles the images. Integer results equal those of OpenCV's `pyrUp`.
   Batch pyr_up(const ImageList& images, const PyrUpOptions& options = {},
                const RunOptions& run = {});
-  /// `out` has the images of the first level, then those of the second, and so on.
+  /// Builds each image's Gaussian pyramid. `run.out` lists the images of the first level, then
+  /// those of the second, and so on.
   Pyramid gaussian_pyramid(const ImageList& images, const PyramidOptions& options = {},
                            const RunOptions& run = {});
-  /// Each level is the Gaussian one less the next, enlarged. The last is the Gaussian one.
+  /// Builds each image's Laplacian pyramid. A level is the Gaussian level minus the next Gaussian
+  /// level, enlarged. The last level is the Gaussian level itself.
   Pyramid laplacian_pyramid(const ImageList& images, const PyramidOptions& options = {},
                             const RunOptions& run = {});
-  /// Undoes `laplacian_pyramid`.
+  /// Reconstructs the images from the levels that `laplacian_pyramid` made.
   Batch collapse(const std::vector<ImageList>& levels, const CollapseOptions& options = {},
                  const RunOptions& run = {});
-  /// Blends any number of images on one canvas, band by band.
+  /// Blends any number of images on one canvas, with multi-band blending.
   Image blend(const ImageList& images, const BlendOptions& options = {},
               const RunOptions& run = {});
 
-  /// Shi and Tomasi's corners, as OpenCV's `goodFeaturesToTrack` picks them.
+  /// Finds Shi-Tomasi corners, as OpenCV's `goodFeaturesToTrack` does.
   Corners corners(const ImageList& images, const CornerOptions& options = {},
                   const RunOptions& run = {});
-  /// Follows points from each image `before` to its partner `after`, as OpenCV's
+  /// Tracks points from each image of `before` to the matching image of `after`, as OpenCV's
   /// `calcOpticalFlowPyrLK` does. `points` is N x K x 2 of `float32`, or K x 2 for one pair.
   Flow track(const ImageList& before, const ImageList& after, const TensorView& points,
              const TrackOptions& options = {}, const RunOptions& run = {});
 
-  /// On 8 bits it gives the very pixels of Pillow's `resize`.
+  /// Resizes the images. On 8-bit samples the pixels equal those of Pillow's `resize`.
   Batch resize(const ImageList& images, const ResizeOptions& options, const RunOptions& run = {});
-  /// To another mode, as Pillow's `convert` does, and to and from YCbCr as libjpeg-turbo does.
-  /// `ycbcr` gives three channels of full size.
+  /// Converts the images to another mode as Pillow's `convert` does, and to and from YCbCr as
+  /// libjpeg-turbo does. `ycbcr` gives three channels of full size.
   Batch convert_color(const ImageList& images, Mode to, const RunOptions& run = {});
 
   /// Decodes, crops, flips, resizes and normalises files into one tensor, which is complete on
-  /// return. A bad file is an error in the result, and costs no other row.
+  /// return. A bad file is an error in the result, and does not affect the other rows.
   Loaded load(std::span<const Source> sources, const LoadOptions& options);
-  /// The same, but returns at once, as `submit_decode` does.
+  /// Starts a `load` and returns at once. Memory must live as long as for `submit_decode`.
   Pending<Loaded> submit_load(std::span<const Source> sources, const LoadOptions& options);
 
-  /// What a job should cost on each engine, and what `automatic` would do with it. It reads the
-  /// files' headers, throws the error of any that does not decode, and does not start CUDA.
+  /// Estimates a job's cost on each engine, and says what `automatic` would do with it. This call
+  /// reads the files' headers, throws the error of any file that does not decode, and does not
+  /// start CUDA.
   Expectation expect(const Job& job);
-  /// Each step's share of a frame's time, and whether the chain fits.
+  /// Estimates each step's share of a frame's time, and whether the chain of steps fits in it.
   FrameBudget frame_budget(std::span<const Job> steps, double frames_per_second);
-  /// Whether a time that you measured for a job is good, and the likeliest cause if not.
+  /// Says whether a time that you measured for a job is good, and gives the likeliest cause if it
+  /// is not.
   Verdict judge(const Job& job, double seconds, Engine engine = Engine::automatic);
-  /// Times this machine for a few seconds, best while it is idle. This context, and those that are
-  /// made later in any process, then plan by what it found.
+  /// Times this machine for a few seconds, which is best done while it is idle. This context, and
+  /// the contexts that any process makes later, then plan with the measured rates.
   Calibration calibrate(const CalibrateOptions& options = {});
 
-  /// Slow, so keep and reuse the buffer. Throws `device` in a context without a GPU.
+  /// Allocates page-locked host memory. That is slow, so keep and reuse the buffer. Throws `device`
+  /// in a context without a GPU.
   PinnedBuffer allocate_pinned(std::size_t bytes);
 
   [[nodiscard]] Device device() const;
-  /// If no device was named and the machine's GPU had to be passed over: why, and what to install.
-  /// Show it to the user. Otherwise empty.
+  /// If no device was named and the machine's GPU cannot be used, returns the reason and what to
+  /// install, which you should show to the user. Otherwise the string is empty.
   [[nodiscard]] const std::string& gpu_problem() const;
   [[nodiscard]] int threads() const;
   [[nodiscard]] MemoryUse memory_use() const;
-  /// Gives back what no call and no image is using. It waits for all work on the GPU, which CUDA
-  /// forbids during a stream capture.
+  /// Frees the memory that no call and no image is using. This call waits for all work on the GPU,
+  /// which CUDA forbids during a stream capture.
   void release_memory();
 
  private:

@@ -1,4 +1,4 @@
-// Where results live, who makes them, and in which order.
+// Devices, engines, kinds of memory and streams.
 #pragma once
 
 #include <string>
@@ -14,14 +14,14 @@ namespace pixrush {
 class PIXRUSH_API Device {
  public:
   static constexpr Device cpu() { return {false, kNoIndex}; }
-  /// The calling thread's current GPU, or in a call the context's.
+  /// Names the calling thread's current GPU or, in a call's options, the context's GPU.
   static constexpr Device cuda() { return {true, kNoIndex}; }
   static constexpr Device cuda(int index) { return {true, index}; }
   /// Reads "cpu", "cuda" or "cuda:N", and throws `invalid_argument` for anything else.
   static Device parse(std::string_view text);
 
   [[nodiscard]] constexpr bool is_cuda() const { return is_cuda_; }
-  /// CUDA's number for the GPU, or -1 if none is named.
+  /// Returns CUDA's index of the GPU, or -1 if no particular GPU is named.
   [[nodiscard]] constexpr int index() const { return index_; }
   constexpr bool operator==(const Device&) const = default;
 
@@ -33,12 +33,13 @@ class PIXRUSH_API Device {
   int index_;
 };
 
-/// Who does the work. A named engine does it or reports that it cannot.
+/// The implementation that does a call's work. A named engine does the work or reports that it
+/// cannot.
 enum class Engine {
-  automatic,  ///< Whichever is expected to be done first, or several side by side.
+  automatic,  ///< The engine that is expected to finish first, or several side by side.
   cpu,        ///< libjpeg-turbo and libpng, threaded over the batch.
   cuda,       ///< pixrush's kernels.
-  hardware,   ///< The GPU's JPEG units, through nvJPEG. It only decodes, and is not exact.
+  hardware,   ///< The GPU's JPEG units, through nvJPEG. They only decode, and are not exact.
 };
 
 enum class MemoryKind { pageable, pinned, device };
@@ -47,12 +48,13 @@ enum class MemoryKind { pageable, pinned, device };
 using Stream = CUstream_st*;
 
 struct GpuCensus {
-  int count = 0;  ///< GPUs that pixrush can use.
-  /// If the machine has a GPU that pixrush cannot use: what is wrong and what to install.
+  int count = 0;  ///< The number of GPUs that pixrush can use.
+  /// If the machine has a GPU that pixrush cannot use, this says what is wrong and what to install.
   std::string problem;
 };
 
-/// Asks the driver what there is, which starts CUDA. It does not throw where there is no driver.
+/// Asks the driver for the GPUs, which starts CUDA. This function does not throw if there is no
+/// driver.
 PIXRUSH_API GpuCensus find_gpus();
 
 PIXRUSH_API std::string to_string(Device device);

@@ -18,58 +18,66 @@ namespace pixrush {
 
 enum class Format { jpeg, png };
 
-/// How coarsely a JPEG samples its components after the first: as finely, half as finely across,
-/// half as finely both ways, and half as finely down.
+/// The resolution of a JPEG's components after the first. In order, the values are full resolution,
+/// half horizontally, half in both directions, and half vertically.
 enum class Subsampling { s444, s422, s420, s440 };
 
-/// How hard a PNG is compressed. Only the CPU engine does `small`, which is libpng at its defaults.
+/// How hard a PNG is compressed. Only the CPU engine supports `small`, which is libpng at its
+/// defaults.
 enum class Effort { fast, small };
 
 PIXRUSH_API std::string_view to_string(Format format);
 PIXRUSH_API std::string_view to_string(Effort effort);
-/// As in "4:2:0".
+/// Returns a name such as "4:2:0".
 PIXRUSH_API std::string_view to_string(Subsampling subsampling);
 
-/// Divisors from 1 to 255 for a block's frequencies, row by row.
+/// The divisors of a block's DCT coefficients, from 1 to 255, row by row.
 using QuantizationTable = std::array<std::uint8_t, 64>;
 
-/// A setting of one format is an error with the other.
+/// A setting for one format is an error with another format.
 struct EncodeOptions {
-  /// JPEG: from 1 to 100, and by default 75.
+  /// JPEG: the quality, from 1 to 100. The default is 75.
   std::optional<int> quality{};
-  /// JPEG: one to four, in place of `quality`. Each component takes the next, or else the last.
+  /// JPEG: one to four quantisation tables, in place of `quality`. Each component takes the next
+  /// table, or the last one if there are no more.
   std::vector<QuantizationTable> tables{};
-  /// JPEG: by default 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep their own,
-  /// and only planes of full size take another.
+  /// JPEG: the default is 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep their
+  /// own subsampling, and can take another only if their planes are of full size.
   std::optional<Subsampling> subsampling{};
-  /// JPEG: Huffman tables that are made for each image. The file is smaller, and decodes the same.
+  /// JPEG: whether to optimise the Huffman tables for each image. The file is then smaller, and
+  /// decodes to the same pixels.
   bool optimize = false;
-  /// JPEG: only the CPU engine writes it.
+  /// JPEG: whether to write a progressive file, which only the CPU engine does.
   bool progressive = false;
-  /// JPEG: the MCUs from one restart marker to the next, up to 65535. 0 is no markers. In a
-  /// lossless file an MCU is a pixel, and this must be a multiple of the image's width.
+  /// JPEG: the number of MCUs between restart markers, up to 65535, or 0 for no markers. In a
+  /// lossless file an MCU is a pixel, and the number must be a multiple of the image's width.
   int restart = 0;
-  /// JPEG: keeps every sample of one to four channels of `uint8` or `uint16`. Its Huffman tables
-  /// are always optimised. A quality, tables, subsampling and `progressive` are errors with it.
+  /// JPEG: whether to write a lossless file, of one to four channels of `uint8` or `uint16`. Its
+  /// Huffman tables are always optimised. Setting `quality`, `tables`, `subsampling` or
+  /// `progressive` as well is an error.
   bool lossless = false;
-  /// Lossless JPEG: from 1 to 7, and by default 1, which DICOM prefers.
+  /// Lossless JPEG: the predictor, from 1 to 7. The default is 1, which DICOM prefers.
   std::optional<int> predictor{};
-  /// The bits that the samples have. A sample that needs more is its image's error. Lossless JPEG:
-  /// from 2 to 16, and by default each image's own. PNG: from 1 to the 8 or 16 of the type, to
-  /// which the samples are scaled up; the file says so in an sBIT chunk. By default it holds them
-  /// unscaled.
+  /// The number of bits that the samples have. An image fails if one of its samples needs more. For
+  /// lossless JPEG this is from 2 to 16, and the default is each image's own. For PNG it is from 1
+  /// to the type's 8 or 16: the samples are scaled up to the type's range, and an sBIT chunk
+  /// records the number. By default a PNG holds the samples unscaled.
   std::optional<int> bits{};
-  /// Lossy JPEG: what an image with alpha is laid on. With none, alpha is dropped, and the pixels
-  /// that it hid show. Grey images stay grey. Other files keep alpha, and refuse another colour.
+  /// Lossy JPEG: the colour over which an image with alpha is composited. With no colour, alpha is
+  /// dropped, and the pixels that it hid show. Grey images stay grey. Other kinds of file keep
+  /// alpha, and refuse a colour other than the default.
   std::optional<Color> background = kWhite;
-  /// PNG: by default `fast`.
+  /// PNG: the compression effort. The default is `fast`.
   std::optional<Effort> effort{};
 
-  /// None, one for all images, or one for each, which may be empty. The bytes are not copied. EXIF
-  /// starts at its TIFF header, or with the label "Exif" before that.
+  /// EXIF data: none, one entry for all images, or one for each image. An entry may be empty, and
+  /// its bytes are not copied. It starts at its TIFF header, or at the "Exif" identifier before
+  /// that.
   std::vector<std::span<const std::uint8_t>> exif{};
+  /// ICC profiles, given in the same way as `exif`.
   std::vector<std::span<const std::uint8_t>> icc{};
-  /// An XMP packet in UTF-8. In a JPEG, what one segment cannot hold becomes extended XMP.
+  /// XMP packets in UTF-8, given in the same way as `exif`. In a JPEG, what one segment cannot hold
+  /// becomes extended XMP.
   std::vector<std::span<const std::uint8_t>> xmp{};
 
   Engine engine = Engine::automatic;
@@ -79,8 +87,8 @@ struct EncodeOptions {
   Poll poll{};
 };
 
-/// A whole file in host memory. Copies share its bytes. Each keeps the files that came from the GPU
-/// with it alive, even past the context.
+/// A whole file in host memory. Copies of an EncodedFile share its bytes, and may outlive the
+/// context. A file keeps alive the memory of all files that came from the GPU together with it.
 class EncodedFile {
  public:
   /// For the library's own use.
@@ -88,7 +96,7 @@ class EncodedFile {
       : bytes_(bytes), engine_(engine), owner_(std::move(owner)) {}
 
   [[nodiscard]] std::span<const std::uint8_t> bytes() const { return bytes_; }
-  /// The engine that made it. Never `automatic`.
+  /// Returns the engine that made the file, which is never `automatic`.
   [[nodiscard]] Engine engine() const { return engine_; }
 
  private:

@@ -1,4 +1,4 @@
-// Measuring what your own code uses.
+// Measuring the time and energy that your own code uses.
 #pragma once
 
 #include <memory>
@@ -8,25 +8,27 @@
 
 namespace pixrush {
 
-/// What is unavailable is empty, and never 0.
+/// A figure that is unavailable is empty, and never 0.
 struct EnergyReading {
   double seconds = 0;
-  double host_cores = 0;  ///< The process's CPU time over that time.
-  /// The GPU's whole board, whoever else uses it. It needs NVML, and a board that counts.
+  double host_cores = 0;  ///< The process's CPU time divided by `seconds`.
+  /// The energy of the GPU's whole board, including any other process's use. The board's figures
+  /// need NVML, and a board with an energy counter.
   std::optional<double> board_joules;
   std::optional<double> board_watts;
   std::optional<double> board_idle_watts;
   std::optional<double> board_joules_above_idle;
-  /// All of the machine's CPU packages, where RAPL is readable.
+  /// The energy of all of the machine's CPU packages, if RAPL is readable.
   std::optional<double> cpu_joules;
 };
 
-/// For one thread at a time. A board counts about ten times a second, so each of these calls waits
-/// for up to a few of those ticks, which are in no reading. Measure a second or more.
+/// A meter is for one thread at a time. A board's counter ticks about ten times a second, so each
+/// call waits for up to a few ticks, which no reading includes. Measure for a second or more.
 class PIXRUSH_API EnergyMeter {
  public:
-  /// Make it while the GPU rests, since it measures the idle power. `device` is by default the
-  /// thread's current GPU, if there is one; `cpu` leaves the board out. It starts CUDA.
+  /// Make the meter while the GPU is idle, since the constructor measures the idle power. The
+  /// default `device` is the thread's current GPU, if there is one, and `cpu` leaves the board out.
+  /// A meter for a GPU starts CUDA.
   explicit EnergyMeter(std::optional<Device> device = {});
   EnergyMeter(EnergyMeter&& other) noexcept;
   EnergyMeter& operator=(EnergyMeter&& other) noexcept;
@@ -34,9 +36,10 @@ class PIXRUSH_API EnergyMeter {
   EnergyMeter& operator=(const EnergyMeter&) = delete;
   ~EnergyMeter();
 
-  /// Both first wait for all work on the GPU. `stop` throws `invalid_argument` unless it follows a
-  /// `start`.
+  /// Waits for all work on the GPU, and starts a measurement.
   void start();
+  /// Waits for all work on the GPU, and ends the measurement. Throws `invalid_argument` if none was
+  /// started.
   EnergyReading stop();
 
  private:

@@ -1,4 +1,4 @@
-// What can go wrong. A call that fails as a whole throws an Error; a bad image is one in its batch.
+// Errors. A call that fails as a whole throws an Error, and a bad image is an Error in its batch.
 #pragma once
 
 #include <cstddef>
@@ -12,32 +12,32 @@
 namespace pixrush {
 
 enum class ErrorKind {
-  not_an_image,      ///< The content is no image format that pixrush knows.
+  not_an_image,      ///< The content is not in an image format that pixrush knows.
   malformed,         ///< The file breaks its format's rules, or its pixel data is damaged.
   truncated,         ///< The file ends too soon.
-  unsupported,       ///< A sound file that pixrush, or the engine asked for, does not decode.
-  too_large,         ///< Past one of the context's limits.
+  unsupported,       ///< The file is valid, but pixrush or the named engine does not decode it.
+  too_large,         ///< One of the context's limits is exceeded.
   io,                ///< The file cannot be read or written.
-  invalid_argument,  ///< The call is wrong.
+  invalid_argument,  ///< An argument of the call is wrong.
   out_of_memory,
   device,  ///< There is no usable GPU, or its driver reported a failure.
 };
 
 PIXRUSH_API std::string_view to_string(ErrorKind kind);
 
-/// `what()` reads "photos/17.jpg: truncated: the data ends in row 812 of 1080".
+/// `what()` is a message such as "photos/17.jpg: truncated: the data ends in row 812 of 1080".
 class PIXRUSH_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& cause, int error_number = 0);
-  /// The same failure, blamed on the source at `index` of a call.
+  /// Copies `error`, and attributes it to the source at `index` of a call.
   Error(const Error& error, std::size_t index, std::string_view source_name);
 
   [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
-  /// The source's position in the call, if one source is to blame.
+  /// Returns the source's position in the call, if one source caused the error.
   [[nodiscard]] std::optional<std::size_t> index() const noexcept { return index_; }
-  /// The message without the source's name and the kind.
+  /// Returns the message without the source's name and the kind.
   [[nodiscard]] std::string_view cause() const noexcept { return what() + cause_offset_; }
-  /// For `io`, the `errno` that the system gave. Otherwise 0.
+  /// Returns the system's `errno` for an `io` error, and otherwise 0.
   [[nodiscard]] int error_number() const noexcept { return error_number_; }
 
  private:

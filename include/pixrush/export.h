@@ -1,4 +1,4 @@
-/* What the shared library exports. All else in it is hidden. */
+/* Marks what the shared library exports. Everything else is hidden. */
 #ifndef PIXRUSH_EXPORT_H
 #define PIXRUSH_EXPORT_H
 

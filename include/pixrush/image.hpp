@@ -1,4 +1,4 @@
-// Pixels: views of anyone's memory, and the images and batches that calls return.
+// Views of pixels in any memory, and the images and batches that calls return.
 #pragma once
 
 #include <algorithm>
@@ -21,20 +21,21 @@ enum class Mode {
   bgr,
   gray,
   rgba,
-  native,      ///< In a request only: whatever the file holds, unconverted and unscaled.
-  gray_alpha,  ///< A decode gives it for `native` only.
-  cmyk,        ///< Likewise, and as libjpeg-turbo returns it: 255 is no ink.
-  luma,        ///< A JPEG's Y plane. This and the next two are JFIF's: BT.601, in full range.
-  /// A JPEG's one or three planes as they are sampled, each with packed rows, end to end. The
-  /// buffer is as wide as the picture and as high as it takes, and ends in zeros. So 4:2:0 of even
-  /// size is I420. Pixels of your own may also be three channels of full size.
+  native,  ///< Requests whatever the file holds, unconverted and unscaled. No image has this mode.
+  gray_alpha,  ///< A decode gives this mode only for `native`.
+  cmyk,        ///< A decode gives this mode only for `native`. As in libjpeg-turbo, 255 is no ink.
+  luma,        ///< A JPEG's Y plane. `luma`, `ycbcr` and `nv12` follow JFIF: BT.601, in full range.
+  /// A JPEG's one or three planes at their own resolutions, end to end, each with packed rows. The
+  /// buffer is as wide as the picture and as high as the planes need, and is padded with zeros. So
+  /// 4:2:0 of even size is I420. Your own pixels may also be three channels of full size.
   ycbcr,
-  /// The rows of Y, and then half as many of Cb and Cr in turn, rounding up. An odd width repeats
-  /// its last column of Y.
+  /// The rows of Y, followed by half as many rows (rounded up) of interleaved Cb and Cr. With an
+  /// odd width, the last column of Y is repeated.
   nv12,
 };
 
-/// The type of a sample. A decode gives the first two, and only a tensor has the last three.
+/// The type of a sample. A decode gives `uint8` or `uint16`. Only a tensor can be `int32`, `int64`
+/// or `float64`.
 enum class DType { uint8, uint16, int16, float16, float32, int32, int64, float64 };
 
 constexpr std::size_t size_of(DType dtype) {
@@ -46,16 +47,16 @@ constexpr std::size_t size_of(DType dtype) {
 PIXRUSH_API std::string_view to_string(Mode mode);
 PIXRUSH_API std::string_view to_string(DType dtype);
 
-/// Samples in memory that someone else owns. Give the fields in braces: strides that are left out
-/// then follow from the shape, so `{pixels, 640, 480, 3}` is RGB with packed rows.
+/// Samples in memory that the view does not own. Give the fields in braces: strides that are left
+/// out then follow from the shape, so `{pixels, 640, 480, 3}` is RGB with packed rows.
 struct ImageView {
   void* data = nullptr;  ///< The first sample of the top left pixel.
   int width = 0;
   int height = 0;
   int channels = 0;
   DType dtype = DType::uint8;
-  /// From a sample to the one below it, to the one right of it, and to that of the next channel.
-  /// Any may be negative, and in what is only read, zero.
+  /// The strides from a sample to the one below it, to the one right of it, and to that of the next
+  /// channel. Any stride may be negative, and in a view that is only read it may be zero.
   std::ptrdiff_t pitch_bytes = static_cast<std::ptrdiff_t>(row_bytes());
   std::ptrdiff_t pixel_stride_bytes = static_cast<std::ptrdiff_t>(pixel_bytes());
   std::ptrdiff_t channel_stride_bytes = static_cast<std::ptrdiff_t>(size_of(dtype));
@@ -66,26 +67,27 @@ struct ImageView {
   [[nodiscard]] constexpr std::size_t row_bytes() const {
     return static_cast<std::size_t>(width) * pixel_bytes();
   }
-  /// The size of the samples alone, without any gaps between rows.
+  /// Returns the size of the samples alone, without any gaps between rows.
   [[nodiscard]] constexpr std::size_t packed_bytes() const {
     return row_bytes() * static_cast<std::size_t>(height);
   }
 };
 
-/// How many of the picture's pixels one sample of a plane covers: from 1 to 4 each way.
+/// How many of the picture's pixels one sample of a plane covers, horizontally and vertically. Each
+/// is from 1 to 4.
 struct PlaneScale {
   int across = 1;
   int down = 1;
   constexpr bool operator==(const PlaneScale&) const = default;
 };
 
-/// What a buffer of one channel holds in mode `ycbcr` or `nv12`. A component has as many samples as
-/// cover the picture.
+/// The planes that a buffer of one channel holds in mode `ycbcr` or `nv12`. Each plane has just
+/// enough samples to cover the picture.
 struct PlaneGeometry {
-  int width = 0;  ///< Of the picture.
-  int height = 0;
-  int components = 0;      ///< 1 for Y alone, or 3. It is 0 in an image that is not planar.
-  PlaneScale scales[3]{};  ///< Of Y, Cb and Cr.
+  int width = 0;       ///< The picture's width.
+  int height = 0;      ///< The picture's height.
+  int components = 0;  ///< 1 for Y alone, 3 for Y, Cb and Cr, or 0 in an image that is not planar.
+  PlaneScale scales[3]{};  ///< The scales of Y, Cb and Cr.
   constexpr bool operator==(const PlaneGeometry&) const = default;
 };
 
@@ -95,9 +97,9 @@ struct Blank {};
 }  // namespace detail
 class ImageList;
 
-/// One picture, height x width x channels. Copies of an Image share its pixels, and each keeps the
-/// memory of its whole batch alive, even past the context. In the planar modes, `ycbcr` and `nv12`,
-/// its view is the buffer that holds all planes.
+/// One picture of height x width x channels. Copies of an Image share its pixels. Each copy keeps
+/// the memory of its whole batch alive, and may outlive the context. In the planar modes, `ycbcr`
+/// and `nv12`, the view is the buffer that holds all planes.
 class PIXRUSH_API Image {
  public:
   struct Facts {
@@ -109,7 +111,7 @@ class PIXRUSH_API Image {
     std::string warning;
     PlaneGeometry geometry{};
   };
-  /// These three are for the library's own use.
+  /// These constructors are for the library's own use.
   Image(Facts&& facts, std::shared_ptr<detail::Storage> storage)
       : facts_(std::move(facts)), storage_(std::move(storage)) {}
   Image(const Facts& facts, std::shared_ptr<detail::Storage> storage)
@@ -119,36 +121,39 @@ class PIXRUSH_API Image {
   [[nodiscard]] const Facts& facts() const { return facts_; }
   [[nodiscard]] const ImageView& view() const { return facts_.view; }
   [[nodiscard]] void* data() const { return facts_.view.data; }
-  /// The picture's, which only in a planar image differs from the view's.
+  /// `width()` and `height()` are the picture's, and differ from the view's only in a planar image.
   [[nodiscard]] int width() const { return is_planar() ? geometry().width : view().width; }
   [[nodiscard]] int height() const { return is_planar() ? geometry().height : view().height; }
   [[nodiscard]] int channels() const { return facts_.view.channels; }
   [[nodiscard]] DType dtype() const { return facts_.view.dtype; }
-  /// Never `native`.
+  /// Returns the mode, which is never `native`.
   [[nodiscard]] Mode mode() const { return facts_.mode; }
-  /// How many of a sample's low bits are in use.
+  /// Returns how many of a sample's low bits are in use.
   [[nodiscard]] int bits() const { return facts_.bits; }
   [[nodiscard]] Device device() const { return facts_.device; }
-  /// The engine that made it, which a copy keeps: `cpu` for pixels of your own. Never `automatic`.
+  /// Returns the engine that made the image, which is never `automatic`. A copy keeps the engine of
+  /// its original, and your own pixels have `cpu`.
   [[nodiscard]] Engine engine() const { return facts_.engine; }
-  /// What was odd about the file, or empty.
+  /// Returns the first irregularity that was found in the file, or an empty string.
   [[nodiscard]] const std::string& warning() const { return facts_.warning; }
 
   [[nodiscard]] bool is_planar() const { return facts_.geometry.components > 0; }
   [[nodiscard]] const PlaneGeometry& geometry() const { return facts_.geometry; }
-  /// For `ycbcr`, Y and any Cb and Cr. For `nv12`, Y, and Cb and Cr as two channels. For other
-  /// modes, the one view.
+  /// Returns the views of the planes. `ycbcr` has Y and any Cb and Cr. `nv12` has Y, and one view
+  /// with Cb and Cr as two channels. Other modes have only the image's own view.
   [[nodiscard]] std::vector<ImageView> planes() const;
-  /// One of those as an image that shares the memory. Y is `luma`, and chroma has the usual mode
-  /// for its channels. Throws `invalid_argument` if there is no such plane.
+  /// Returns one of `planes()` as an image that shares the memory. Y has mode `luma`, and chroma
+  /// has the default mode for its number of channels. Throws `invalid_argument` if there is no such
+  /// plane.
   [[nodiscard]] Image plane(std::size_t index) const;
 
-  /// The same pixels with packed rows in memory of their own, on `device` or where they are. It
-  /// runs after earlier work on `stream`, and is complete on return.
+  /// Copies the pixels to new memory with packed rows, on `device` or by default on the image's own
+  /// device. The copy runs after earlier work on `stream`, and is complete on return.
   [[nodiscard]] Image copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
 
-  /// Lets you drop the image while any stream still reads it, not only the stream of the call that
-  /// made it. Its batch's memory is then reused only once all streams have done their earlier work.
+  /// Lets you drop the image while any stream still reads it, and not only the stream of the call
+  /// that made it. The batch's memory is then reused only once all streams have done their earlier
+  /// work.
   void share_across_streams() const;
 
  private:
@@ -159,7 +164,7 @@ class PIXRUSH_API Image {
   std::shared_ptr<detail::Storage> storage_;
 };
 
-/// For each source of a call, in order: a value, or the error that took its place.
+/// The results of a call: a value or an error for each source, in order.
 template <class T>
 class Results {
  public:
@@ -178,7 +183,7 @@ class Results {
     }
     return *value;
   }
-  /// Why an entry failed. Throws `invalid_argument` if it did not.
+  /// Returns why an entry failed. Throws `invalid_argument` if it did not fail.
   [[nodiscard]] const Error& error(std::size_t index) const {
     const auto found = std::ranges::lower_bound(errors_, std::optional(index), {}, &Error::index);
     if (found == errors_.end() || found->index() != index) {
@@ -186,7 +191,7 @@ class Results {
     }
     return *found;
   }
-  /// All failures, by rising index.
+  /// Returns all errors, in order of index.
   [[nodiscard]] const std::vector<Error>& errors() const { return errors_; }
 
  private:
@@ -197,8 +202,8 @@ class Results {
 };
 
 /// Unless the caller gave the memory, the images of a batch lie in one allocation, in order, with
-/// packed rows. If all have one shape they follow each other without a gap, and otherwise each is
-/// aligned to 256 bytes.
+/// packed rows. If all have the same shape they follow each other without a gap, and otherwise each
+/// is aligned to 256 bytes.
 using Batch = Results<Image>;
 
 }  // namespace pixrush

@@ -13,10 +13,10 @@ namespace pixrush {
 /// The format, and for JPEG how it is coded.
 enum class FileKind { jpeg_sequential, jpeg_progressive, jpeg_arithmetic, jpeg_lossless, png };
 
-/// "sequential", "progressive", "arithmetic", "lossless" or "png".
+/// Returns "sequential", "progressive", "arithmetic", "lossless" or "png".
 PIXRUSH_API std::string_view to_string(FileKind kind);
 
-/// A JPEG component's sampling factors.
+/// A JPEG component's horizontal and vertical sampling factors.
 struct Sampling {
   int across = 1;
   int down = 1;
@@ -25,17 +25,17 @@ struct Sampling {
 
 struct ImageInfo {
   FileKind kind = FileKind::jpeg_sequential;
-  int width = 0;   ///< After orientation.
-  int height = 0;  ///< After orientation.
-  /// These three are as `Mode::native` gives them.
+  int width = 0;   ///< The width after orientation.
+  int height = 0;  ///< The height after orientation.
+  /// `mode`, `channels` and `bits` are those of a decode in `Mode::native`.
   Mode mode = Mode::rgb;
   int channels = 0;
   int bits = 0;
-  std::vector<Sampling> sampling;  ///< For each component of a JPEG. Empty for PNG.
-  int orientation = 1;             ///< EXIF's, from 1 to 8.
-  std::vector<std::uint8_t> exif;  ///< From its TIFF header on.
+  std::vector<Sampling> sampling;  ///< The factors of each component of a JPEG. A PNG has none.
+  int orientation = 1;             ///< The EXIF orientation, from 1 to 8.
+  std::vector<std::uint8_t> exif;  ///< The EXIF data, starting at its TIFF header.
   std::vector<std::uint8_t> icc;
-  std::string xmp;  ///< One packet, which includes a JPEG's extended XMP.
+  std::string xmp;  ///< One XMP packet, which includes a JPEG's extended XMP.
 };
 
 }  // namespace pixrush

@@ -1,4 +1,4 @@
-// From files to a model's input.
+// The settings and results of `load`, which turns files into a model's input.
 #pragma once
 
 #include <optional>
@@ -10,37 +10,42 @@
 
 namespace pixrush {
 
-/// The axes of a tensor of images, after the first.
+/// The order of a tensor's axes after the batch axis.
 enum class Layout { chw, hwc };
 
-/// The steps are torchvision's on Pillow's images, in this order: crop, resize, flip, normalise.
+/// The steps match torchvision's transforms on Pillow's images, in this order: crop, resize, flip,
+/// normalise.
 struct LoadOptions {
   int width = 0;
   int height = 0;
-  /// `cover` resizes to whole pixels and then cuts out the middle, as torchvision's `Resize` and
+  /// `cover` resizes to whole pixels and then crops the centre, as torchvision's `Resize` and
   /// `CenterCrop` do. `contain` is refused, since all rows have one size.
   Fit fit = Fit::cover;
   Resampling filter = Resampling::bilinear;
   PassOrder order = PassOrder::pillow13;
-  /// With `cover`: what the shorter side becomes, as 256 for a cut of 224. By default just enough.
+  /// With `cover`, the length to which the shorter side is resized, such as 256 for a crop of 224.
+  /// By default the image is resized to just cover the row.
   std::optional<int> shorter_side{};
-  /// As for `resize`: around a picture that is smaller than the row. It is from 0 to 255, and for
-  /// `uint16` in the samples' own range.
+  /// The colour around a picture that is smaller than the row, as in `ResizeOptions::fill`. Values
+  /// are from 0 to 255, except that for `uint16` they are in the samples' own range.
   std::vector<double> fill{};
-  /// None, one for all images, or one for each. Out of bounds is that image's error.
+  /// No crops, one for all images, or one for each. An image fails if its crop is out of bounds.
   std::vector<Crop> crop{};
-  /// Likewise: whether left and right change places.
+  /// Whether to mirror left and right: no values, one for all images, or one for each.
   std::vector<bool> flip{};
-  /// `rgb`, `bgr`, `gray` or `rgba`.
+  /// The mode is `rgb`, `bgr`, `gray` or `rgba`.
   Mode mode = Mode::rgb;
   Layout layout = Layout::chw;
-  /// `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32` keep a file's
-  /// whole depth, and give (sample / largest - mean) / std, where the largest of 8 bits is 255.
+  /// `uint8` and `uint16` give the samples, as in `DecodeOptions::dtype`. `float16` and `float32`
+  /// keep a file's whole depth, and give (sample / largest - mean) / std, where `largest` is 255
+  /// for 8 bits.
   DType dtype = DType::float32;
-  /// None, one for all channels, or one for each. They are on the scale of 0 to 1.
+  /// `mean` and `std` each have no values, one for all channels, or one for each, on a scale of 0
+  /// to 1.
   std::vector<float> mean{};
   std::vector<float> std{};
-  /// These six are as for `decode`.
+  /// `orient`, `partial`, `exact`, `background`, `device`, `engine` and `stream` mean the same as
+  /// in `DecodeOptions`.
   bool orient = true;
   bool partial = false;
   bool exact = true;
@@ -48,16 +53,17 @@ struct LoadOptions {
   std::optional<Device> device{};
   Engine engine = Engine::automatic;
   Stream stream = nullptr;
-  /// Memory on `device` of just the result's shape and type.
+  /// Memory for the result, on `device` and of exactly the result's shape and type.
   std::optional<TensorView> out{};
   Poll poll{};
 };
 
 struct Loaded {
-  Tensor tensor;              ///< With a row for each source.
-  std::vector<bool> valid;    ///< For each row. One that is not is zeros.
-  std::vector<Error> errors;  ///< Why, by rising index.
-  /// For each row, what was odd about its file, or empty. With `partial` that includes damage.
+  Tensor tensor;              ///< The tensor has one row for each source.
+  std::vector<bool> valid;    ///< Whether each row is valid. An invalid row is zeros.
+  std::vector<Error> errors;  ///< The errors of the sources that failed, in order of index.
+  /// The warning about each row's file, or an empty string. With `partial`, damage is a warning
+  /// too.
   std::vector<std::string> warnings;
 };
 

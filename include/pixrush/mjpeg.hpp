@@ -1,4 +1,4 @@
-// Motion JPEG: from a stream of bytes to the files that a decode takes.
+// Splitting a Motion JPEG stream into the files that a decode takes.
 #pragma once
 
 #include <cstddef>
@@ -13,18 +13,19 @@ namespace pixrush {
 
 struct MjpegFrame {
   std::vector<std::uint8_t> bytes;  ///< A whole JPEG file, for `Source::memory`.
-  std::uint64_t index = 0;          ///< Among the stream's frames, counting the dropped ones.
+  std::uint64_t index = 0;          ///< The index in the stream, counting dropped frames.
 };
 
-/// Finds the frames of one stream, for one thread at a time. It skips whatever lies between them,
-/// such as HTTP's multipart headers. A frame that is cut short is dropped, and costs no other.
-/// One that lacks only the last byte of its end marker is kept. A tables-only stream is no frame:
-/// it is put before each later frame that needs it.
+/// Finds the frames of one stream, for one thread at a time. The splitter skips whatever lies
+/// between frames, such as HTTP's multipart headers. A truncated frame is dropped without affecting
+/// the others, unless it lacks only the last byte of its end marker, in which case it is kept. A
+/// tables-only stream is not a frame: its tables are put before each later frame that needs them.
 class PIXRUSH_API MjpegSplitter {
  public:
   static constexpr std::size_t kDefaultMaxFrameBytes = std::size_t{64} << 20;
 
-  /// A longer frame is dropped, which bounds the memory held. Throws `invalid_argument` for 0.
+  /// A frame longer than `max_frame_bytes` is dropped, which bounds the memory held. Throws
+  /// `invalid_argument` for 0.
   explicit MjpegSplitter(std::size_t max_frame_bytes = kDefaultMaxFrameBytes);
   MjpegSplitter(MjpegSplitter&& other) noexcept;
   MjpegSplitter& operator=(MjpegSplitter&& other) noexcept;
@@ -32,13 +33,14 @@ class PIXRUSH_API MjpegSplitter {
   MjpegSplitter& operator=(const MjpegSplitter&) = delete;
   ~MjpegSplitter();
 
-  /// Takes the stream's next bytes, however few, and gives the frames that they complete.
+  /// Takes the stream's next bytes, however few, and returns the frames that they complete.
   std::vector<MjpegFrame> feed(std::span<const std::uint8_t> bytes);
-  /// Ends the stream, and drops a frame that is incomplete. It gives any whole frames that had
-  /// seemed part of that one's headers. Another stream may follow, and the counts go on.
+  /// Ends the stream, and drops an incomplete frame. Returns any whole frames that had seemed to be
+  /// part of the incomplete frame's headers. Another stream may follow, and the indices and
+  /// `dropped()` continue to count.
   std::vector<MjpegFrame> finish();
 
-  /// How many frames were cut short or too long.
+  /// Returns the number of frames that were truncated or too long.
   [[nodiscard]] std::uint64_t dropped() const;
 
  private:

@@ -16,9 +16,9 @@ namespace detail {
 class OwnScratch;
 }
 
-/// GPU memory of the caller's in which operators work, as capturing them in a CUDA graph needs. A
-/// call that is not captured makes it grow, so run each call once before capturing it. It never
-/// moves or shrinks, must outlive the graph, and serves one stream at a time.
+/// GPU scratch memory that the caller owns, which operators need to be captured in a CUDA graph.
+/// The workspace grows only in calls that are not captured, so run each call once before capturing
+/// it. It never moves or shrinks, must outlive the graph, and serves one stream at a time.
 class PIXRUSH_API Workspace {
  public:
   Workspace();
@@ -31,28 +31,30 @@ class PIXRUSH_API Workspace {
   std::shared_ptr<detail::OwnScratch> scratch_;
 };
 
-/// An operator whose inputs and results are all on the GPU puts its kernels on `stream` and
-/// returns. Anything on the host is read, or written, by the time it returns.
+/// An operator whose inputs and results are all on the GPU enqueues its kernels on `stream` and
+/// returns without waiting. All host memory has been read or written by the time an operator
+/// returns.
 struct RunOptions {
-  /// Where the results live: `cpu` or the context's GPU. By default where `out` is, or else the GPU
-  /// if any input is there.
+  /// Where the results live: `cpu` or the context's GPU. The default is where `out` is, or else the
+  /// GPU if any input is there.
   std::optional<Device> device{};
-  /// `automatic` is the kernels if an input is on the GPU, and otherwise whichever is sooner.
+  /// `automatic` uses the kernels if an input is on the GPU, and otherwise the engine that is
+  /// expected to finish first.
   Engine engine = Engine::automatic;
-  /// Use the results on this stream, or order another after it. Memory of your own must live until
-  /// the stream has done the work; an `Image` may be dropped at once.
+  /// Use the results on this stream, or make another stream wait for it. Your own memory must live
+  /// until the stream has done the work, but an `Image` may be dropped at once.
   Stream stream = nullptr;
-  /// None, or memory for each image that the call makes, of just its shape and type, and apart from
-  /// all inputs. For an entry without an image, an empty view will do.
+  /// Empty, or memory for each image that the call makes. Each view has exactly the result's shape
+  /// and type, and overlaps no input. The view may be empty for an entry without an image.
   std::vector<ImageView> out{};
-  /// Likewise for each tensor that it makes.
+  /// Empty, or memory for each tensor that the call makes, under the same rules as `out`.
   std::vector<TensorView> out_tensors{};
-  /// By default the call borrows from the context's.
+  /// The call's scratch memory. By default the call borrows from the context's workspace.
   std::optional<Workspace> workspace{};
   Poll poll{};
 };
 
-/// In pixels.
+/// A size in pixels.
 struct Size {
   int width = 0;
   int height = 0;

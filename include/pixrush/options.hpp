@@ -14,37 +14,37 @@
 
 namespace pixrush {
 
-/// Past any of these the answer is `too_large`, and but for `cpu_seconds` before memory is set
-/// aside for pixels.
+/// Exceeding any of these limits is a `too_large` error. All limits except `cpu_seconds` are
+/// checked before memory is allocated for pixels.
 struct Limits {
-  std::uint64_t pixels = 512'000'000;                      ///< Of one image.
-  std::uint64_t file_bytes = std::uint64_t{1} << 30;       ///< Of one file.
-  int scans = 500;                                         ///< Of one JPEG.
-  std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< Of one file.
-  /// The decoded bytes of one call. A call past it fails as a whole.
+  std::uint64_t pixels = 512'000'000;                      ///< The pixels of one image.
+  std::uint64_t file_bytes = std::uint64_t{1} << 30;       ///< The size of one file.
+  int scans = 500;                                         ///< The scans of one JPEG.
+  std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< The metadata of one file.
+  /// The decoded bytes of one call. A call that exceeds this limit fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
   /// The CPU engine's time for a file whose size does not bound its work: an arithmetic JPEG, or a
   /// JPEG whose scans are damaged or out of order. A file of more than 16 megapixels or 10 MiB gets
-  /// more in proportion. It may be infinite.
+  /// proportionally more time. The limit may be infinite.
   double cpu_seconds = 9;
 };
 
 struct ContextOptions {
-  /// The GPU to serve, or `cpu` for none. By default the thread's current GPU, if there is one.
+  /// The GPU to use, or `cpu` for none. The default is the thread's current GPU, if there is one.
   std::optional<Device> device{};
-  /// Threads for reading, staging and the CPU engine. 0 is one for each core that the process may
-  /// use, and no more than its cgroup's CPU quota, rounded up.
+  /// The number of threads for reading, staging and the CPU engine. 0 means one for each core that
+  /// the process may use, but no more than its cgroup's CPU quota, rounded up.
   int threads = 0;
-  /// The most GPU memory held beyond the outputs, and likewise the most pinned memory. A batch
-  /// that needs more is worked through in parts.
+  /// The limit on GPU memory beyond the outputs, and separately the limit on pinned memory. A batch
+  /// that needs more is processed in parts.
   std::size_t workspace_bytes = std::size_t{2} << 30;
   Limits limits{};
-  /// For the device `cpu`: lets `automatic` use a GPU for work that is done
-  /// sooner there, and start CUDA once that pays. Inputs and results stay on the host.
+  /// With the device `cpu`, this lets `automatic` use a GPU for work that finishes sooner there,
+  /// and start CUDA once that pays. Inputs and results stay on the host.
   bool borrow_gpu = false;
 };
 
-/// In pixels, after orientation. `right` and `bottom` are the first column and row left out.
+/// A rectangle in pixels, after orientation. `right` and `bottom` are exclusive.
 struct Crop {
   int left = 0;
   int top = 0;
@@ -56,8 +56,8 @@ struct Crop {
 using Color = std::array<std::uint8_t, 3>;
 inline constexpr Color kWhite = {255, 255, 255};
 
-/// A long call runs this about twenty times a second, on the thread that leads its work. If it
-/// throws, the call stops and throws the same.
+/// A long call runs this function about twenty times a second, on the thread that runs the call. If
+/// the function throws, the call stops and rethrows the exception.
 using Poll = std::function<void()>;
 
 /// What the components of a JPEG hold.
@@ -70,39 +70,41 @@ struct DecodeOptions {
   /// `ycbcr` and `nv12` give a JPEG's own planes, and are `unsupported` unless it is grey or YCbCr.
   Mode mode = Mode::rgb;
   /// `uint8` keeps the top 8 bits of deeper samples. `uint16` keeps the file's depth and never
-  /// scales. By default `native` gives whichever holds the file's samples, and other modes `uint8`.
-  /// A deeper file whose largest sample is above 0 and under an eighth of its range would then be
-  /// nearly black, so it is an error.
+  /// scales. By default `native` gives the type that holds the file's samples, and other modes give
+  /// `uint8`. With that default, a deeper file is an error if its largest sample is above 0 and
+  /// under an eighth of its range, since it would be nearly black.
   std::optional<DType> dtype{};
-  /// Whether to turn the picture as its EXIF or XMP says.
+  /// Whether to apply the orientation in the file's EXIF or XMP.
   bool orient = true;
-  /// None, one for all images, or one for each. Out of bounds is that image's error.
+  /// No crops, one for all images, or one for each. An image fails if its crop is out of bounds.
   std::vector<Crop> crop{};
-  /// Overrides the guess at what a JPEG holds, for containers such as DICOM that say it themselves.
-  /// PNG and files of one component ignore it. If it does not fit a file's three or four
-  /// components, that is the image's error.
+  /// Overrides the guess at a JPEG's colour space, for containers such as DICOM that state it
+  /// themselves. PNG files and files of one component ignore it. An image fails if the colour space
+  /// does not fit its three or four components.
   ColorSpace colorspace = ColorSpace::automatic;
   /// The tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
-  /// JPEGTables. A file's own tables take the place of these, and PNG ignores them.
+  /// JPEGTables. A file's own tables override these, and PNG files ignore them.
   std::vector<std::uint8_t> tables{};
-  /// For missing or damaged pixel data, give what the CPU library makes of it, with a warning.
+  /// Whether missing or damaged pixel data gives the pixels that libjpeg-turbo or libpng recovers,
+  /// with a warning, instead of an error.
   bool partial = false;
   /// If false, `automatic` may use the `hardware` engine, whose pixels are not libjpeg-turbo's.
   bool exact = true;
-  /// What a picture with alpha is laid on, in mode `rgb`, `bgr` or `gray`. By default alpha is
-  /// dropped, as Pillow's `convert` drops it.
+  /// The colour over which a picture with alpha is composited, in mode `rgb`, `bgr` or `gray`. By
+  /// default alpha is dropped, as in Pillow's `convert`.
   std::optional<Color> background{};
-  /// Where the result lives: `cpu` or the context's GPU. By default the context's device.
+  /// Where the result lives: `cpu` or the context's GPU. The default is the context's device.
   std::optional<Device> device{};
   Engine engine = Engine::automatic;
-  /// No pixel of `out` is written before the work already on this stream has run. Use the result
-  /// on this stream, or keep it until the work on any other has finished.
+  /// No pixel of `out` is written before the work already on this stream has run. Use the result on
+  /// this stream, or keep it alive until the work on any other stream has finished.
   Stream stream = nullptr;
-  /// None, or memory on `device` for each image, of just its shape and type. Any strides but those
-  /// of interleaved rows cost a copy. The memory of an image that fails may have been written.
+  /// Empty, or memory on `device` for each image, of exactly its shape and type. Any strides except
+  /// those of interleaved rows cost a copy. The memory of an image that fails may have been
+  /// written.
   std::vector<ImageView> out{};
-  /// None, or the mode that each of `out` is meant to hold, where `native` is any. Decoding another
-  /// mode into it is an error.
+  /// Empty, or the mode that each view of `out` is meant to hold, where `native` accepts any mode.
+  /// Decoding another mode into a view is an error.
   std::vector<Mode> out_modes{};
   Poll poll{};
 };
@@ -113,10 +115,11 @@ struct InfoOptions {
 
 struct TransferOptions {
   /// Nothing on the GPU or in pinned memory is touched before the work already on this stream has
-  /// run. Use the result on this stream, or keep it until the work on any other has finished.
+  /// run. Use the result on this stream, or keep it alive until the work on any other stream has
+  /// finished.
   Stream stream = nullptr;
-  /// None, or memory for each image, of just its shape and type, apart from all inputs. For an
-  /// entry without an image, an empty view will do.
+  /// Empty, or memory for each image. Each view has exactly the image's shape and type, and
+  /// overlaps no input. The view may be empty for an entry without an image.
   std::vector<ImageView> out{};
   Poll poll{};
 };

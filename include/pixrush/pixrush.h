@@ -3,12 +3,12 @@
  *
  * - A struct begins with its own size. Zero it, set `size` to its sizeof, and then set what you
  *   need: zero is every field's default. All structs of an array have one size.
- * - A function that can fail returns a status. If `error` is not null, it gets null or a message
- *   that you free. What the function would have made is then null.
+ * - A function that can fail returns a status. If `error` is not null, it receives null or an
+ *   error that you free. After a failure, the handle that the function would have made is null.
  * - One bad image does not fail a call. Its own status and message say what is wrong.
- * - Strings end with a zero. Those that you are given live as long as the handle they came from.
- * - Threads may share any handle but a pending call, a splitter, a meter, a tracker and a
- *   workspace. Any may outlive its context, and freeing null is harmless.
+ * - Strings end with a zero. A returned string lives as long as the handle that it came from.
+ * - Threads may share any handle except a pending call, a splitter, a meter, a tracker and a
+ *   workspace. Any handle may outlive its context, and freeing null is harmless.
  */
 #ifndef PIXRUSH_PIXRUSH_H
 #define PIXRUSH_PIXRUSH_H

@@ -10,53 +10,58 @@
 
 namespace pixrush {
 
-/// A batch for each level, from the full size down.
+/// One batch for each level, from the full size down.
 using Pyramid = std::vector<Batch>;
 
 struct PyrUpOptions {
-  /// None for twice the size, one for all images, or one for each. A side may be one pixel less.
+  /// The results' sizes: none for twice the input's size, one for all images, or one for each. A
+  /// side may be twice the input's, or one pixel less.
   std::vector<Size> size{};
 };
 
 struct PyramidOptions {
-  /// With the one of full size, and at most 32. By default as many as take the largest image down
-  /// to one pixel.
+  /// The number of levels including the full size, at most 32. By default there are enough to
+  /// reduce the largest image to one pixel.
   std::optional<int> levels{};
 };
 
 struct CollapseOptions {
-  /// By default `uint8` for levels of `int16`, and `float32` for levels of `float32`.
+  /// The result's type. The default is `uint8` for levels of `int16`, and `float32` for levels of
+  /// `float32`.
   std::optional<DType> dtype{};
 };
 
-/// Of an image's top left pixel on the canvas.
+/// The position of an image's top left pixel on the canvas.
 struct Position {
   int x = 0;
   int y = 0;
 };
 
-/// Which of an image's pixels under a mask of 0 are picture. Those have no weight, but they show
-/// how the image goes on past a seam. Over the others, its colours are extended.
+/// Which of an image's pixels under a mask of 0 count as picture. Such pixels have no weight, but
+/// they show how the image continues past a seam. The image's colours are extended over the other
+/// masked pixels.
 enum class Coverage {
-  /// All but the black around a warped tile, and the fringe that interpolation or JPEG leaves
-  /// beside it. Where such a fringe has weight, it yields to the other images.
+  /// All masked pixels, except the black around a warped tile and the fringe that interpolation or
+  /// JPEG leaves beside it. Where such a fringe has weight, the other images take precedence.
   automatic,
-  mask,  ///< None, so what lies there has no effect.
-  full,  ///< All.
+  mask,  ///< No masked pixels, so their values have no effect.
+  full,  ///< All masked pixels.
 };
 
 PIXRUSH_API std::string_view to_string(Coverage coverage);
 
 struct BlendOptions {
-  /// None, or for each image one channel of its size: its weight, relative to the others'. An entry
-  /// without a mask is full: 255 for `uint8`, and 1 for floats.
+  /// No masks, or one for each image. A mask is one channel of the image's size, and gives its
+  /// weight relative to the other images. An entry without a mask has full weight, which is 255 for
+  /// `uint8` and 1 for floats.
   ImageList masks{};
-  /// None, or one for each image. What falls outside the canvas is left out.
+  /// No offsets, or one for each image. What falls outside the canvas is left out.
   std::vector<Position> offsets{};
-  /// It starts at (0, 0). By default it reaches to the images' furthest edges, and if any offset is
-  /// negative it is the box around all images. Where no image has weight, it is 0.
+  /// The size of the canvas, which starts at (0, 0). By default the canvas reaches the images'
+  /// furthest edges, and if any offset is negative it is the bounding box of all images. Pixels
+  /// where no image has weight are 0.
   std::optional<Size> canvas{};
-  /// How often the canvas is halved, at most 16. 0 is a plain weighted mean.
+  /// How many times the canvas is halved, at most 16. 0 gives a plain weighted mean.
   int bands = 5;
   Coverage coverage = Coverage::automatic;
 };

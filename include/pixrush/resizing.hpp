@@ -8,23 +8,24 @@
 
 namespace pixrush {
 
-/// How a picture meets a box of another shape. The last three are `contain`, `fit` and `pad` of
-/// Pillow's ImageOps.
+/// How an image is fitted to a box of another aspect ratio. `contain`, `cover` and `pad` are
+/// `contain`, `fit` and `pad` of Pillow's ImageOps.
 enum class Fit {
-  stretch,  ///< It fills the box, and loses its proportions.
-  contain,  ///< The largest that fits within the box.
-  cover,    ///< It fills the box, and is cut about its centre.
-  pad,      ///< As `contain`, in the middle of the box.
+  stretch,  ///< The image fills the box, and loses its aspect ratio.
+  contain,  ///< The image gets the largest size that fits within the box.
+  cover,    ///< The image fills the box, and is cropped about its centre.
+  pad,      ///< The image is resized as for `contain`, and centred in the box.
 };
 
-/// Pillow's filters.
+/// Pillow's resampling filters.
 enum class Resampling { nearest, box, bilinear, bicubic, lanczos };
 
-/// Which axis is resized first. Bytes are rounded between the two, so this can move a result by a
-/// level or so, and Pillow's choice depends on its version.
+/// Which axis is resized first. 8-bit samples are rounded between the two passes, so the order can
+/// change a result by about one level. Pillow's choice depends on its version.
 enum class PassOrder {
-  pillow12,  ///< Across first, unless a picture over 100 times as tall as wide loses rows.
-  pillow13,  ///< Down first if that loses over twice as many rows as the other loses columns.
+  /// Horizontal first, unless the image is over 100 times as tall as wide and loses rows.
+  pillow12,
+  pillow13,  ///< Vertical first if the image loses over twice as many rows as columns.
 };
 
 PIXRUSH_API std::string_view to_string(Fit fit);
@@ -38,8 +39,9 @@ struct ResizeOptions {
   Resampling filter = Resampling::bicubic;
   /// If false, a picture that `contain` or `pad` would enlarge keeps its size.
   bool enlarge = true;
-  /// What `pad` puts around the picture, in the samples' own range: one value for all colours, or
-  /// one for each, and then any for alpha, which is otherwise opaque. By default transparent black.
+  /// The colour that `pad` puts around the picture, in the samples' own range. Give one value for
+  /// all colour channels or one for each, and optionally one more for alpha, which is otherwise
+  /// opaque. The default is transparent black.
   std::vector<double> fill{};
   PassOrder order = PassOrder::pillow13;
 };

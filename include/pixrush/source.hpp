@@ -11,11 +11,12 @@
 
 namespace pixrush {
 
-/// One image file, on disk or in host memory. Its content tells the format; its name never does.
+/// One image file, on disk or in host memory. The format is detected from the content, and never
+/// from the name.
 class Source {
  public:
   static Source file(const std::filesystem::path& path) { return {true, {}, path.string()}; }
-  /// The bytes are not copied, and must stay as they are until the call's result is in hand.
+  /// The bytes are not copied, and must not change until the call's result has been returned.
   /// Overwriting them sooner may give that image an error or wrong pixels, and harms nothing else.
   /// `name` is for messages, which otherwise give the source's index.
   static Source memory(std::span<const std::uint8_t> bytes, std::string name = {}) {
@@ -24,7 +25,7 @@ class Source {
 
   [[nodiscard]] bool is_file() const { return is_file_; }
   [[nodiscard]] std::span<const std::uint8_t> bytes() const { return bytes_; }
-  /// A file's path, or the name given to the bytes.
+  /// Returns a file's path, or the name given to the bytes.
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:

@@ -1,4 +1,4 @@
-// Arrays that are no images: scores, points, and a model's input.
+// Arrays that are not images: scores, points, and a model's input.
 #pragma once
 
 #include <cstddef>
@@ -12,8 +12,7 @@
 
 namespace pixrush {
 
-/// Numbers in memory that someone else owns, on the host or a GPU. They have no gaps, and the last
-/// axis runs fastest.
+/// A contiguous array in row-major order, on the host or a GPU. The view does not own the memory.
 struct TensorView {
   void* data = nullptr;
   std::vector<std::int64_t> shape{};  ///< One to four axes.
@@ -28,7 +27,7 @@ struct TensorView {
   }
 };
 
-/// Such an array as a call returns it. Copies of a Tensor share its memory, and keep it alive.
+/// An array that a call returns. Copies of a Tensor share its memory, and keep that memory alive.
 class PIXRUSH_API Tensor {
  public:
   /// For the library's own use. `rows` holds the same memory as bytes.
@@ -43,9 +42,10 @@ class PIXRUSH_API Tensor {
   [[nodiscard]] Device device() const { return rows_.device(); }
   [[nodiscard]] Engine engine() const { return rows_.engine(); }
 
-  /// As `Image::copy`.
+  /// Copies the tensor, as `Image::copy` copies an image.
   [[nodiscard]] Tensor copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
-  /// The numbers on the host, after earlier work on `stream`. `T` must be of the type's size.
+  /// Copies the numbers to the host, after earlier work on `stream`. `T` must have the size of
+  /// `dtype()`.
   template <class T>
   [[nodiscard]] std::vector<T> to_vector(Stream stream = nullptr) const {
     if (sizeof(T) != size_of(dtype())) {
@@ -58,7 +58,8 @@ class PIXRUSH_API Tensor {
     }
     return numbers;
   }
-  /// As `Image::share_across_streams`.
+  /// Lets you drop the tensor while any stream still reads it, as `Image::share_across_streams`
+  /// does.
   void share_across_streams() const { rows_.share_across_streams(); }
 
  private:

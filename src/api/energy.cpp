@@ -16,7 +16,7 @@ namespace pixrush {
 struct [[gnu::visibility("hidden")]] EnergyMeter::State {
   using Clock = std::chrono::steady_clock;
 
-  // What the host counts, at one moment.
+  // The host's counters at one moment.
   struct Mark {
     Clock::time_point time;
     std::clock_t cpu_time;
@@ -45,7 +45,7 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
     }
   }
 
-  // RAPL's counters wrap within minutes, so they are read in between too.
+  // RAPL's counters wrap within minutes, so a thread also reads them between start() and stop().
   void keep_reading_cpu(const std::stop_token& stop) {
     std::condition_variable_any stopped;
     for (std::unique_lock lock(cpu_mutex); !stop.stop_requested(); cpu()) {
@@ -106,7 +106,8 @@ EnergyReading EnergyMeter::stop() {
   if (state_->cpu) {
     reading.cpu_joules = last.cpu_joules - first->cpu_joules;
   }
-  // The counter lags behind the work, so the board gets time to rest, which counts as idle.
+  // The counter lags behind the work, so the reading waits for two more ticks, and counts that time
+  // as idle.
   const std::optional<gpu::Tick> before = state_->first_tick;
   const std::optional<gpu::Tick> after = before && state_->tick() ? state_->tick() : std::nullopt;
   if (const std::optional<double> idle = state_->idle_watts; before && after && idle) {

@@ -106,7 +106,7 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
   if (misfit) {
     throw Error(*misfit, size(), concat("image ", size()));
   }
-  // In place, since moving what was just written stalls the processor.
+  // The image is constructed in place, since moving what was just written stalls the processor.
   Image::Facts& facts = images_.emplace_back().emplace(detail::Blank()).facts_;
   facts.view = view;
   facts.mode = own_mode;

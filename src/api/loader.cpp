@@ -21,8 +21,8 @@ class Loader::Feed {
   Feed(Runtime runtime, std::vector<Source> sources, LoaderOptions options)
       : runtime_(std::move(runtime)),
         reader_(checked_reader(std::move(sources), std::move(options))) {}
-  // The one that takes over from `parent` in a forked child, on the CPU. The parent's lock may be
-  // held by a thread that is gone, so its place is read without that.
+  // Makes the feed that takes over from `parent` in a forked child, on the CPU. A thread that the
+  // child lacks may hold the parent's lock, so the parent's cursor is read without locking.
   explicit Feed(const Feed* parent)
       : runtime_(-1, parent->runtime_.threads(),
                  {.device = Device::cpu(),
@@ -38,7 +38,7 @@ class Loader::Feed {
   [[nodiscard]] const gpu::Resources& resources() const { return *runtime_.resources; }
   [[nodiscard]] size_t size() const { return batches_; }
 
-  // Itself, or the one that has taken over in a forked child. Null if none has yet.
+  // Returns this feed, or the feed that has taken over in a forked child, or null if none has yet.
   Feed* in_this_process() {
     Feed* feed = this;
     while (feed != nullptr && !feed->resources().process.is_this()) {
@@ -47,7 +47,7 @@ class Loader::Feed {
     return feed;
   }
 
-  // For a forked child. Throws if the batches need the GPU.
+  // Adds a feed for this process, which is a forked child. Throws if the batches need the GPU.
   void add_successor() {
     const LoadOptions& load = options_.load;
     if (load.engine > Engine::cpu ||
@@ -59,7 +59,7 @@ class Loader::Feed {
       last = last->successor_;
     }
     if (last->resources().process.is_this()) {
-      return;  // Another thread has been faster, as it may also be below.
+      return;  // Another thread has added the feed. The exchange below handles the same race.
     }
     auto successor = std::make_unique<Feed>(last);
     if (Feed* none = nullptr; last->successor_.compare_exchange_strong(none, successor.get())) {
@@ -91,7 +91,7 @@ class Loader::Feed {
         reader_->check(*batch);
         return batch;
       }
-      lock.unlock();  // A signal's handler may ask for the state.
+      lock.unlock();  // A signal handler may ask for the loader's state.
       if (oldest.wait_for(CancelToken::kPeriod) != std::future_status::ready && poll) {
         poll();
       }
@@ -141,7 +141,7 @@ class Loader::Feed {
   }
 
  private:
-  // Each has a thread and a tensor.
+  // Each prefetched batch has a thread and a tensor.
   static constexpr int kMaxPrefetch = 64;
 
   struct Place {
@@ -225,12 +225,12 @@ class Loader::Feed {
       just_resumed_ = false;
       return batch;
     } catch (...) {
-      drop_batches();  // So that the next call tries again.
+      drop_batches();  // The next call then tries again.
       throw;
     }
   }
 
-  // It reads on past an epoch's end, so that the next begins without a wait.
+  // Reading continues past the end of an epoch, so that the next epoch begins without a wait.
   void read_ahead() {
     unread_ = ahead_.empty() ? place_ : unread_;
     while (std::ssize(ahead_) <= options_.prefetch) {
@@ -256,7 +256,8 @@ class Loader::Feed {
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
         [this, call = std::move(call), indices = std::vector(own.begin(), own.end()),
          place]() mutable {
-          // The call's turn passes when it is dropped, however the read ends.
+          // Destroying the call lets the next one in the submit order proceed, however the read
+          // ends.
           const pipeline::LoadCall own_call = std::move(call);
           return reader_->read(runtime_, own_call, std::move(indices), place.epoch);
         });
@@ -269,18 +270,18 @@ class Loader::Feed {
   std::shared_ptr<const pipeline::BatchReader> reader_;
   const LoaderOptions& options_ = reader_->options();
   size_t batches_ = count_batches();
-  std::atomic<Feed*> successor_ = nullptr;  // The Loader owns the one of its own process.
+  std::atomic<Feed*> successor_ = nullptr;  // The Loader owns the feed of its own process.
 
   std::mutex mutex_;
   Place place_;
   bool just_resumed_ = false;
-  std::deque<std::shared_future<LoaderBatch>> ahead_;  // From `place_` on.
+  std::deque<std::shared_future<LoaderBatch>> ahead_;  // The batches from `cursor_` on.
   Place unread_;
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
   std::optional<u64> share_epoch_;
   std::vector<size_t> share_;
   SubmitOrders turns_;
-  // It comes last, so that its loads end while all else is there.
+  // The pool is the last member, so that its loads end before the other members are destroyed.
   ThreadPool threads_{options_.prefetch + 1};
 };
 

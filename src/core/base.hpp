@@ -1,4 +1,5 @@
-// The vocabulary that host code and kernels share. It stays light enough for nvcc.
+// The types and arithmetic that host code and kernels share. This header stays light enough for
+// nvcc.
 #pragma once
 
 #include <cstddef>
@@ -36,7 +37,7 @@ PIXRUSH_HOST_DEVICE constexpr int clamp_to(int value, int largest) {
   return positive > largest ? largest : positive;
 }
 
-// The index of the lowest set bit. If there is none, the largest value.
+// Returns the index of the lowest set bit, or the largest u32 if no bit is set.
 PIXRUSH_HOST_DEVICE u32 lowest_bit(u64 bits) {
 #ifdef __CUDA_ARCH__
   return __ffsll(static_cast<long long>(bits)) - 1;

@@ -1,4 +1,4 @@
-// Lets a caller's Poll stop a call, on all the threads that work for it.
+// Lets a caller's Poll stop a call on all the threads that work for that call.
 #pragma once
 
 #include <atomic>
@@ -15,10 +15,11 @@ class CancelToken {
  public:
   static constexpr std::chrono::milliseconds kPeriod{50};
 
-  // One that never comes.
+  // Makes a token that is never cancelled.
   CancelToken() = default;
 
-  // Calls work(interruption), and throws what `poll` threw if that stopped it.
+  // Calls work(token). If `poll` throws and so stops the work, this function rethrows that
+  // exception.
   template <class Work>
   static auto watch(const Poll& poll, const Work& work) {
     CancelToken cancel(poll);
@@ -29,8 +30,8 @@ class CancelToken {
     }
   }
 
-  // For any thread, and cheap enough for each row of pixels. What it throws for the poll is no
-  // image's failure.
+  // Throws if the call was cancelled. Any thread may call this, and it is cheap enough for each row
+  // of pixels. The exception is not an Error, so it never counts as one image's failure.
   void check() {
     if (is_cancelled()) {
       throw Stop();

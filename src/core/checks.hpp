@@ -1,4 +1,4 @@
-// Checks of settings and samples. They throw `invalid_argument`.
+// Checks of settings and samples, which throw `invalid_argument`.
 #pragma once
 
 #include <bit>
@@ -17,14 +17,14 @@ inline void check_range(const char* name, int value, int least, int most) {
   }
 }
 
-// No range has NaN.
+// NaN is outside every range.
 inline void check_number(const char* name, double value, double least, double most) {
   if (const bool is_in_range = value >= least && value <= most; !is_in_range) {
     fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
   }
 }
 
-// For a setting of which there is one for all images, or one for each.
+// Checks that a setting has one value for all images, or one value for each image.
 inline void check_one_or_each(std::string_view what, size_t count, size_t images) {
   if (count != 1 && count != images) {
     fail(ErrorKind::invalid_argument, "there are ", count, " ", what, " for ", images,
@@ -43,7 +43,7 @@ const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
   return one_or_each[one_or_each.size() == 1 ? 0 : index];
 }
 
-// `meant` is what the owner of an output takes it to hold, where `native` is anything.
+// `expected` is the mode that the caller declared for an output. `native` accepts any mode.
 inline void check_output_mode(size_t index, Mode meant, Mode made) {
   const auto plain = [](Mode mode) { return mode == Mode::luma ? Mode::gray : mode; };
   if (meant != Mode::native && plain(meant) != plain(made)) {
@@ -52,7 +52,7 @@ inline void check_output_mode(size_t index, Mode meant, Mode made) {
   }
 }
 
-// `used_bits` is an image's samples, ORed.
+// `used_bits` is the bitwise OR of all of an image's samples.
 inline void check_samples(u32 used_bits, int precision) {
   if (used_bits >> precision != 0) {
     fail(ErrorKind::invalid_argument, "the samples need ", std::bit_width(used_bits),

@@ -4,7 +4,7 @@
 
 namespace pixrush {
 
-// For the clocks of CPU time, which <chrono> lacks.
+// Reads a POSIX clock in seconds. <chrono> has no clocks of CPU time.
 inline double seconds_on(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);

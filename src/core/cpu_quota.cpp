@@ -66,7 +66,8 @@ std::int64_t cores_of_group(const fs::path& folder, bool is_version_2) {
   return quota > 0 && period > 0 ? (quota - 1) / period + 1 : kUnlimited;
 }
 
-// Of one line of /proc/self/mountinfo. A container's mount shows only a part of the hierarchy.
+// Returns the quota under the mount that one line of /proc/self/mountinfo describes. A container's
+// mount shows only a part of the hierarchy.
 std::int64_t cores_under_mount(const std::string& line, const Groups& groups,
                                const fs::path& root) {
   const size_t separator = line.find(" - cgroup");

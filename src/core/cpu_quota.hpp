@@ -6,8 +6,8 @@
 
 namespace pixrush {
 
-// In cores, rounded up: the least quota of the process's group and of those above it, in versions 1
-// and 2 of cgroups. `root` is where /proc and /sys are.
+// Returns the smallest quota of the process's group and its ancestors, in cores and rounded up. It
+// reads versions 1 and 2 of cgroups. `root` is the folder that contains /proc and /sys.
 std::optional<int> cpu_quota(const std::filesystem::path& root = "/");
 
 }  // namespace pixrush

@@ -16,13 +16,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The descriptors that will soon be free again. It has no lock, so threads that find a descriptor
-// never wait for each other, and a fork can leave nothing locked.
+// Counts the descriptors that will soon be free again. There is no lock, so threads that get a
+// descriptor never wait for each other, and a fork can leave nothing locked.
 struct BriefDescriptors {
-  // With the calls of open(2) that are under way, each of which takes one from its start.
+  // This count includes the calls of open(2) in progress, since each takes a descriptor as it
+  // starts.
   std::atomic<int> held = 0;
   std::atomic<u64> closed = 0;
-  // Since when no open(2) has found a descriptor, or the clock's start if the last one did.
+  // The time since which every open(2) has lacked a descriptor, or the epoch if the last call got
+  // one.
   std::atomic<Clock::time_point> exhausted_since{};
 
   static BriefDescriptors& of_process() {
@@ -30,8 +32,8 @@ struct BriefDescriptors {
     return all;
   }
 
-  // Other code holds descriptors for moments too, even malloc. All threads share the time that they
-  // allow for that, so a long list of files does not take it once for each.
+  // Other code, even malloc, also holds descriptors for moments. All threads share one grace period
+  // for that, so a long list of files does not wait once for each file.
   bool has_been_exhausted_for_long() {
     constexpr std::chrono::milliseconds kGracePeriod{250};
     Clock::time_point since{};
@@ -40,12 +42,14 @@ struct BriefDescriptors {
   }
 
   void count_as_closed() {
-    ++closed;  // This comes first, so that whoever finds none held also finds that one was closed.
+    // This comes first, so that a thread that sees `held` at 0 also sees that a descriptor was
+    // closed.
+    ++closed;
     --held;
   }
 };
 
-// A forked child has none of the threads that would close them.
+// A forked child has none of the threads that would close the parent's short-lived descriptors.
 [[maybe_unused]] const int fork_handler =
     pthread_atfork(nullptr, nullptr, [] { BriefDescriptors::of_process().held = 0; });
 

@@ -1,5 +1,5 @@
-// Reading EXIF, which starts at its TIFF header. Broken metadata is common and harms no pixel, so
-// what cannot be followed counts as absent.
+// Reading EXIF data, which starts at its TIFF header. Broken metadata is common and harms no pixel,
+// so anything that cannot be parsed counts as absent.
 #pragma once
 
 #include <optional>
@@ -20,16 +20,18 @@ constexpr bool transposes(int orientation) { return orientation > 4; }
 
 bool has_tiff_header(Bytes exif);
 
-// From 1 to 8: EXIF's tag, failing that XMP's, and failing that 1.
+// Returns the orientation from 1 to 8. EXIF's tag takes precedence over XMP's, and the default is
+// 1.
 int find_orientation(Bytes exif, std::string_view xmp);
 
-// Where an XMP packet has the digit of its orientation.
+// Returns the offset of the orientation's digit in an XMP packet.
 std::optional<size_t> find_orientation_digit(std::string_view xmp);
 
-// Drops the "Exif" label that JPEG requires, and that some writers repeat or put in PNG.
+// Drops the "Exif" identifier that JPEG requires, and that some writers repeat or put in PNG.
 Bytes without_exif_label(Bytes exif);
 
-// Where it says that its thumbnail is, which may be anywhere. Zeros for none.
+// The thumbnail's position as the EXIF data declares it, which may be out of bounds. Both fields
+// are 0 if there is no thumbnail.
 struct ThumbnailClaim {
   size_t start;
   size_t bytes;

@@ -24,7 +24,7 @@ template <class... Parts>
   throw Error(kind, concat(parts...));
 }
 
-// Runs the work of one image, whose failure must cost no other.
+// Runs the work for one image and returns its error, so that a failure affects no other image.
 template <class Work>
 std::optional<Error> failure_of(const Work& work) {
   try {
@@ -37,7 +37,7 @@ std::optional<Error> failure_of(const Work& work) {
   }
 }
 
-// An image carries the first oddity found, since later ones often follow from it.
+// Keeps only an image's first warning, since later problems often follow from the first.
 inline void warn(std::string& warning, std::string_view text) {
   if (warning.empty()) {
     warning = text;

@@ -38,7 +38,8 @@ void fail_with_errno(std::string_view action) {
 }
 
 Descriptor open_to_read(const std::string& path, Descriptor::Use use, CancelToken& cancel) {
-  if (path.find('\0') != std::string::npos) {  // The system would open what comes before it.
+  // The system would open the path up to the zero byte.
+  if (path.find('\0') != std::string::npos) {
     fail(ErrorKind::invalid_argument, "the path goes on after a zero byte");
   }
   Descriptor file = Descriptor::open(path.c_str(), O_RDONLY | O_NONBLOCK, use, cancel);

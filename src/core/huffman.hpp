@@ -1,4 +1,4 @@
-// What the Huffman codes of JPEG and deflate have in common. For host and device.
+// The code that JPEG's and deflate's Huffman coders share, on the host and the device.
 #pragma once
 
 #include "core/base.hpp"
@@ -6,7 +6,7 @@
 namespace pixrush {
 
 // Moves a tree's deepest leaves up in pairs, until none is deeper than `limit` (T.81 figure K.3).
-// `leaves` has their number at each of `depths` depths. The code stays complete.
+// `leaves` has the number of leaves at each of `depths` depths. The code stays complete.
 template <class Count>
 PIXRUSH_HOST_DEVICE void limit_depth(Count* leaves, u32 depths, u32 limit) {
   for (u32 depth = depths - 1; depth > limit; --depth) {

@@ -14,8 +14,8 @@ inline void check_pixels(u64 width, u64 height, const Limits& limits) {
   }
 }
 
-// A large size that the file cannot possibly hold must not claim the batch's memory. Small images
-// are left to their decoder, which can tell where the data ends.
+// Rejects a large size that the file cannot possibly hold, before the batch allocates memory for
+// it. Small images are left to their decoder, which can tell where the data ends.
 inline void check_plausible(u64 width, u64 height, u64 file_bytes, u64 max_pixels_per_byte) {
   constexpr u64 kSmallPixels = 4'000'000;
   if (width * height > kSmallPixels && width * height / max_pixels_per_byte > file_bytes) {

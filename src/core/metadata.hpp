@@ -6,12 +6,12 @@
 
 namespace pixrush {
 
-// JPEG has it before EXIF's TIFF header.
+// In a JPEG, this identifier precedes EXIF's TIFF header.
 constexpr std::string_view kExifLabel{"Exif\0\0", 6};
 
-// What a file is to carry beside its pixels. Any of it may be empty.
+// The metadata that an encoder writes beside the pixels. Any field may be empty.
 struct Metadata {
-  Bytes exif;  // From its TIFF header on.
+  Bytes exif;  // EXIF data, starting at its TIFF header.
   Bytes icc;
   Bytes xmp{};
 };

@@ -1,5 +1,5 @@
-// A forked child has its parent's objects, but none of their threads, and locks that nobody will
-// release. So it may neither use them nor destroy them.
+// A forked child inherits its parent's objects without their threads, and with locks that no thread
+// will release. So the child may neither use those objects nor destroy them.
 #pragma once
 
 #include <unistd.h>
@@ -11,7 +11,7 @@
 
 namespace pixrush {
 
-// The process in which it was made.
+// Remembers the process in which this object was made.
 class Process {
  public:
   [[nodiscard]] bool is_this() const { return id_ == getpid(); }
@@ -20,7 +20,7 @@ class Process {
   pid_t id_ = getpid();
 };
 
-// Takes an owner's place, and never lets go.
+// Takes ownership of an object and never runs its destructor.
 template <class Owner>
 void abandon(Owner owner) {
   alignas(Owner) std::array<std::byte, sizeof(Owner)> grave{};

@@ -1,5 +1,5 @@
-// The five types of sample, and the conversions that give the same bits on the host and the GPU.
-// On the host they have no branches, so that loops over them are vectorised.
+// The five sample types, and conversions that give the same bits on the host and the GPU. The
+// host's conversions have no branches, so that loops over them are vectorised.
 #pragma once
 
 #include <cstring>
@@ -45,7 +45,7 @@ PIXRUSH_HOST_DEVICE float to_float(Half half) {
 #endif
 }
 
-// To the nearest, and ties to even. A NaN becomes 0x7FFF, as on the GPU.
+// Rounds to nearest, with ties to even. A NaN becomes 0x7FFF, as on the GPU.
 PIXRUSH_HOST_DEVICE Half to_half(float value) {
 #ifdef __CUDA_ARCH__
   Half half{};
@@ -55,7 +55,8 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
   const auto all = bits_as<u32>(value);
   const u32 size = all & 0x7FFFFFFF;
   const u32 normal = (size - ((127 - 15) << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
-  // The last place of one half is that of the smallest binary16, so this sum rounds there.
+  // One ulp of 0.5F equals the smallest binary16 subnormal, so this sum rounds to a multiple of
+  // that.
   const u32 subnormal = bits_as<u32>(bits_as<float>(size) + 0.5F) - bits_as<u32>(0.5F);
   const u32 is_subnormal = size < bits_as<u32>(0x1p-14F) ? ~0U : 0;
   const u32 finite = (subnormal & is_subnormal) | (normal & ~is_subnormal);
@@ -75,7 +76,7 @@ PIXRUSH_HOST_DEVICE Sample saturate(int value) {
   return static_cast<Sample>(raised < kLargestSample<Sample> ? raised : kLargestSample<Sample>);
 }
 
-// Integers round ties to even and saturate, and a NaN becomes the least.
+// Integer results round ties to even and saturate, and a NaN becomes the type's minimum.
 template <class Sample>
 PIXRUSH_HOST_DEVICE Sample from_float(float value) {
   if constexpr (std::is_same_v<Sample, Half>) {
@@ -85,7 +86,7 @@ PIXRUSH_HOST_DEVICE Sample from_float(float value) {
   } else {
     constexpr auto kMin = static_cast<float>(kMinSample<Sample>);
     constexpr auto kLargest = static_cast<float>(kLargestSample<Sample>);
-    constexpr float kRounder = 0x1.8p23F;  // Its last place is 1.
+    constexpr float kRounder = 0x1.8p23F;  // One ulp of this number is 1.
     const float raised = value > kMin ? value : kMin;
     return static_cast<Sample>(bits_as<u32>((raised < kLargest ? raised : kLargest) + kRounder));
   }

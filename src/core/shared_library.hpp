@@ -6,10 +6,11 @@
 
 namespace pixrush {
 
-// Libraries that are opened at run time stay open. All of these throw `unsupported` for what is
-// absent.
+// Libraries that are opened at run time stay open. These functions throw `unsupported` if the
+// library or the symbol is absent.
 
-// In a namespace of its own, for a library that has the same names as one that is linked.
+// Opens a library in a new link-map namespace, so that its symbols do not clash with those of a
+// linked library.
 inline void* open_apart(const char* path) {
   void* library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
   if (library == nullptr) {

@@ -1,5 +1,6 @@
-// Reading a source that its owner may be overwriting. That may cost the image and nothing else, so
-// whatever decides a size or an index is copied first, and the copy is both checked and used.
+// Reading a source that its owner may be overwriting. Such a race may spoil that image but nothing
+// else, so whatever decides a size or an index is copied first, and only the copy is checked and
+// used.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,7 @@ inline Bytes snapshot(Bytes source, std::span<u8> room) {
   return room.first(size);
 }
 
-// The source's first bytes, followed by zeros if it has fewer.
+// Returns the source's first kSize bytes, padded with zeros if the source is shorter.
 template <size_t kSize>
 std::array<u8, kSize> snapshot(Bytes source) {
   std::array<u8, kSize> copy{};
@@ -28,7 +29,8 @@ std::array<u8, kSize> snapshot(Bytes source) {
   return copy;
 }
 
-// For a library that parses the source itself, and so may find another picture than was planned.
+// Checks the result of a library that parses the source itself, and so may find another image than
+// was planned.
 inline void check_unchanged(bool is_unchanged) {
   if (!is_unchanged) {
     fail(ErrorKind::malformed, "the file changed while it was being read");

@@ -11,16 +11,16 @@
 
 namespace pixrush {
 
-// memcpy for bytes that this processor will not read again. On x86 it writes past the caches, which
-// saves fetching the lines that it overwrites: with eight threads, 5.1 GB/s each against 3.0.
+// A memcpy for bytes that this processor will not read again. On x86 its non-temporal stores save
+// fetching the cache lines that it overwrites: with eight threads, 5.1 GB/s each against 3.0.
 inline void stream_copy(void* destination, const void* source, size_t bytes) {
   auto* to = static_cast<u8*>(destination);
   const auto* from = static_cast<const u8*>(source);
   size_t at = 0;
 #ifdef __SSE2__
   constexpr size_t kLineBytes = 64;
-  constexpr size_t kAheadBytes =
-      4096;  // The hardware's own prefetching stops at the end of a page.
+  // The hardware prefetcher stops at the end of a page.
+  constexpr size_t kAheadBytes = 4096;
   at = std::min(bytes, (0 - reinterpret_cast<size_t>(to)) % kLineBytes);
   std::memcpy(to, from, at);
   for (; at + kLineBytes <= bytes; at += kLineBytes) {

@@ -7,7 +7,8 @@
 
 namespace pixrush {
 
-// Shared with the helpers, since one may wake only after the loop is over.
+// The state of one loop. The helpers share its ownership, since a helper may wake only after the
+// loop is over.
 class TaskGroup::Loop {
  public:
   Loop(size_t count, std::function<void(size_t)> body) : count_(count), body_(std::move(body)) {}
@@ -15,7 +16,7 @@ class TaskGroup::Loop {
   [[nodiscard]] bool all_started() const { return next_ >= count_; }
   [[nodiscard]] bool done() const { return ended_ == count_; }
 
-  // Makes one call, if one is left.
+  // Runs the next iteration, and returns false if none is left.
   bool step() {
     const size_t index = next_++;
     if (index >= count_) {
@@ -40,7 +41,7 @@ class TaskGroup::Loop {
     }
   }
 
-  // The helpers learn of an interruption only if this thread goes on polling.
+  // The helpers learn of a cancellation only if this thread goes on polling.
   std::exception_ptr wait(CancelToken& cancel) {
     std::unique_lock lock(mutex_);
     while (!over_.wait_for(lock, CancelToken::kPeriod, [this] { return done(); })) {
@@ -86,7 +87,8 @@ class TaskGroup::Queue {
     }
   }
 
-  // The oldest loop with calls left. A helper who gets none has left.
+  // Returns the oldest loop that has iterations left. A helper that gets null no longer counts as
+  // active.
   std::shared_ptr<Loop> first(bool for_helper) {
     const std::lock_guard lock(mutex_);
     while (!loops_.empty() && loops_.front()->all_started()) {
@@ -119,7 +121,7 @@ TaskGroup::ParallelFor::~ParallelFor() {
 bool TaskGroup::ParallelFor::done() const { return !loop_ || loop_->done(); }
 
 void TaskGroup::ParallelFor::finish(CancelToken& cancel) const {
-  // Working on a later loop beats sleeping through the last calls of this one.
+  // Working on a later loop is better than sleeping through the last iterations of this loop.
   while (!done()) {
     cancel.check();
     if (!loop_->step()) {
@@ -150,7 +152,7 @@ TaskGroup::ParallelFor TaskGroup::begin(size_t count, size_t helpers,
       threads_->post([queue = queue_] { queue->help(); });
     }
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-    // The system has no more threads. Whoever finishes the chore does what they would have.
+    // The system has no more threads. The thread that calls finish() runs the remaining iterations.
   }
   return loop;
 }

@@ -1,4 +1,4 @@
-// Loops that a pool's threads share with the thread that began them.
+// Parallel loops that a pool's threads share with the thread that began them.
 #pragma once
 
 #include <functional>
@@ -9,15 +9,15 @@
 
 namespace pixrush {
 
-// Works through its loops in order while their owner goes on. Helpers stay for as long as there is
-// work, so a run of short loops wakes each of them once.
+// Runs loops in order while their owner does other work. Helper threads stay as long as there is
+// work, so a series of short loops wakes each helper once.
 class TaskGroup {
   class Loop;
   class Queue;
 
  public:
-  // A loop that was begun. Dropping it skips the calls that have not started, and waits for the
-  // others.
+  // A loop in progress. Its destructor skips the iterations that have not started, and waits for
+  // the others.
   class ParallelFor {
    public:
     ParallelFor() = default;
@@ -28,7 +28,7 @@ class TaskGroup {
     ~ParallelFor();
 
     [[nodiscard]] bool done() const;
-    // Works with the crew until this loop is done, and rethrows its first exception.
+    // Works beside the helpers until this loop is done, and rethrows its first exception.
     void finish(CancelToken& cancel) const;
 
    private:
@@ -39,8 +39,8 @@ class TaskGroup {
 
   explicit TaskGroup(ThreadPool& threads);
 
-  // Begins body(0) to body(count - 1), with up to `helpers` threads besides the one that finishes
-  // it. An exception skips the calls that have not started.
+  // Begins body(0) to body(count - 1), with up to `helpers` threads besides the one that calls
+  // finish(). An exception skips the iterations that have not started.
   [[nodiscard]] ParallelFor begin(size_t count, size_t helpers, std::function<void(size_t)> body);
 
  private:
@@ -48,7 +48,7 @@ class TaskGroup {
   std::shared_ptr<Queue> queue_;
 };
 
-// One loop from start to end, on at most `width` threads, the caller among them.
+// Runs one loop to its end on at most `width` threads, including the caller's.
 void for_each_index(ThreadPool& threads, size_t count, size_t width, CancelToken& cancel,
                     const std::function<void(size_t)>& body);
 

@@ -11,7 +11,7 @@
 
 namespace pixrush {
 
-// The cores that this process may run on, and no more than its CPU quota keeps busy.
+// Returns the number of cores that this process may run on, limited to its CPU quota.
 int available_cores();
 
 // Threads start when there is first work for them, and sleep while there is none.
@@ -20,7 +20,7 @@ class ThreadPool {
   explicit ThreadPool(int max_threads) : max_threads_(max_threads) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
-  // Runs what is still queued.
+  // Runs the jobs that are still queued.
   ~ThreadPool();
 
   // `job` must not throw.

@@ -1,5 +1,5 @@
-// TIFF's directories, of which EXIF and the index of an MPO consist (TIFF 6.0, 2). Nothing in them
-// is trusted, so what lies outside the bytes counts as absent.
+// TIFF's image file directories, of which EXIF and the index of an MPO consist (TIFF 6.0, section
+// 2). Nothing in them is trusted, so whatever lies outside the bytes counts as absent.
 #pragma once
 
 #include <algorithm>
@@ -60,15 +60,16 @@ class Tiff {
 
   [[nodiscard]] u32 tag_of(size_t entry) const { return read(Range{entry, 2}).value_or(0); }
 
-  // The size of one of the entry's values, or 0 for an unknown type.
+  // Returns the size of one of the entry's values, or 0 for an unknown type.
   [[nodiscard]] size_t value_bytes_of(size_t entry) const {
     constexpr std::array<u8, 14> kByType = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
-    constexpr u32 kTypeUtf8 = 129;  // It is new in EXIF 3.0.
+    constexpr u32 kTypeUtf8 = 129;  // This type is new in EXIF 3.0.
     const u32 type = read(Range{entry + 2, 2}).value_or(0);
     return type < kByType.size() ? kByType.at(type) : static_cast<size_t>(type == kTypeUtf8);
   }
 
-  // The entry's values, cut to what lies within the bytes. Up to 4 bytes stand in the entry itself.
+  // Returns the range of the entry's values, clipped to the bytes. Values of up to 4 bytes are
+  // stored in the entry itself.
   [[nodiscard]] Range values_of(size_t entry) const {
     const size_t bytes = value_bytes_of(entry) * read(Range{entry + 4, 4}).value_or(0);
     return clip({bytes <= 4 ? entry + 8 : read(Range{entry + 8, 4}).value_or(0), bytes});
@@ -79,7 +80,7 @@ class Tiff {
     return entry ? values_of(*entry) : Range();
   }
 
-  // Where a tag that holds one whole number, or the offset of a directory, has it.
+  // Returns the range of the value of a tag that holds one integer or the offset of a directory.
   [[nodiscard]] std::optional<Range> find_number(size_t directory, u32 tag) const {
     const std::optional<size_t> entry = find_entry(directory, tag);
     const size_t bytes = entry ? value_bytes_of(*entry) : 0;
@@ -97,7 +98,7 @@ class Tiff {
     return {at, std::min(range.bytes, bytes_.size() - at)};
   }
 
-  // Reads a whole number of up to 4 bytes.
+  // Reads an unsigned integer of up to 4 bytes.
   [[nodiscard]] std::optional<u32> read(std::optional<Range> field) const {
     if (!field || field->end() > bytes_.size()) {
       return std::nullopt;
@@ -118,7 +119,7 @@ class Tiff {
   }
 
  private:
-  // Bytes are counted from the least significant one.
+  // Returns the offset of a field's byte, where byte 0 is the least significant.
   [[nodiscard]] size_t place_of(Range field, size_t byte) const {
     return field.at + (little_endian_ ? byte : field.bytes - 1 - byte);
   }

@@ -9,7 +9,7 @@
 namespace pixrush {
 namespace {
 
-// For either of these, an arithmetic JPEG of noise takes 1 s, and the slowest sound one 1.8 s.
+// At either of these sizes, an arithmetic JPEG of noise takes 1 s, and the slowest valid one 1.8 s.
 constexpr double kPixelsPerAllowance = 16 << 20;
 constexpr double kFileBytesPerAllowance = 10 * kMiB;
 

@@ -1,4 +1,4 @@
-// The bound on a CPU decode whose work nothing in its headers bounds.
+// The time limit for a CPU decode whose work is not bounded by the file's headers.
 #pragma once
 
 #include <chrono>
@@ -9,7 +9,8 @@
 
 namespace pixrush {
 
-// It counts the CPU time of the thread that makes it, so that busy cores refuse no more files.
+// Counts the CPU time of the thread that constructs it, so that a busy machine refuses no more
+// files than an idle one.
 class TimeLimit {
  public:
   TimeLimit(const Limits& limits, u64 pixels, u64 file_bytes);
@@ -22,7 +23,8 @@ class TimeLimit {
 
   double seconds_;
   double start_seconds_;
-  // The thread's own clock takes a system call, and runs no faster than this one.
+  // check() reads this clock first. The thread's CPU clock takes a system call, and never runs
+  // faster.
   Clock::time_point start_ = Clock::now();
 };
 

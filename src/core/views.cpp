@@ -35,7 +35,7 @@ ImageView window(ImageView view, int left, int top, int width, int height) {
   return view;
 }
 
-// By value, since stores of bytes could alias the originals.
+// The views are passed by value, since stores of bytes could alias references.
 template <size_t kSampleBytes>
 void copy_samples(const ImageView to, const ImageView from) {
   for (int y = 0; y < from.height; ++y) {

@@ -1,4 +1,4 @@
-// Arithmetic on views, and copying between any two on the host.
+// Arithmetic on views, and copying between any two views on the host.
 #pragma once
 
 #include <string>
@@ -10,26 +10,26 @@
 
 namespace pixrush {
 
-// A view of the same shape, with packed rows at `memory`.
+// Returns a view of the same shape with packed rows at `memory`.
 inline ImageView packed_at(void* memory, const ImageView& shape) {
   return {memory, shape.width, shape.height, shape.channels, shape.dtype};
 }
 
 bool same_shape(const ImageView& a, const ImageView& b);
-// As in "640 x 480 x 3 of uint8".
+// Returns a description such as "640 x 480 x 3 of uint8".
 std::string shape_of(const ImageView& view);
 
-// Whether the samples of each row follow each other without a gap. The stride of an axis of one
-// entry means nothing.
+// Whether the samples of each row follow each other without a gap. The stride of an axis of length
+// 1 is ignored.
 inline bool has_dense_rows(const ImageView& view) {
   return (view.width == 1 || std::cmp_equal(view.pixel_stride_bytes, view.pixel_bytes())) &&
          (view.channels == 1 || std::cmp_equal(view.channel_stride_bytes, size_of(view.dtype)));
 }
-// Whether the rows also go forward.
+// Whether the rows are dense, and also lie at rising addresses without overlap.
 inline bool has_interleaved_rows(const ImageView& view) {
   return has_dense_rows(view) && std::cmp_greater_equal(view.pitch_bytes, view.row_bytes());
 }
-// Whether all of the samples follow each other.
+// Whether all samples follow each other without a gap.
 bool is_packed(const ImageView& view);
 // Whether each sample lies at a multiple of its size.
 inline bool is_aligned(const ImageView& view) {
@@ -38,14 +38,14 @@ inline bool is_aligned(const ImageView& view) {
       static_cast<size_t>(view.pitch_bytes | view.pixel_stride_bytes | view.channel_stride_bytes);
   return (all_bits & (size_of(view.dtype) - 1)) == 0;
 }
-// Whether two samples might share a byte. Some contrived strides that do not are said to.
+// Whether two samples might share a byte. Some contrived strides give a false positive.
 bool may_overlap_itself(const ImageView& view);
 
 struct Extent {
   const u8* first;
   size_t bytes;
 };
-// From the lowest byte of any sample to the highest.
+// Returns the memory from the lowest byte of any sample to the highest.
 inline Extent extent_of(const ImageView& view) {
   Extent extent{static_cast<const u8*>(view.data), size_of(view.dtype)};
   const auto add = [&](std::ptrdiff_t reach_bytes) {
@@ -58,7 +58,7 @@ inline Extent extent_of(const ImageView& view) {
   return extent;
 }
 
-// Between views of one shape.
+// A copy between two views of the same shape.
 struct PixelCopy {
   ImageView to;
   ImageView from;
@@ -71,12 +71,12 @@ void add_bands(const PixelCopy& copy, std::vector<PixelCopy>& bands);
 
 void copy_pixels(const PixelCopy& copy);
 
-// Gives the rows of a view on the host as the CPU's libraries take them.
+// Gives the rows of a host view with interleaved samples, as libjpeg and libpng take them.
 class RowReader {
  public:
   explicit RowReader(const ImageView& view) : view_(view) {}
 
-  // It lasts until the next call.
+  // The row is valid until the next call.
   u8* interleaved(int y);
 
  private:

@@ -7,8 +7,9 @@
 namespace pixrush {
 namespace {
 
-// These bound the memory, the depth of recursion, and pugixml's linear search for an attribute.
-// Lightroom writes a few hundred attributes, and Photoshop up to 100,000 items of history.
+// These limits bound the memory, the depth of recursion, and pugixml's linear search for an
+// attribute. Lightroom writes a few hundred attributes, and Photoshop up to 100,000 items of
+// history.
 constexpr std::ptrdiff_t kMaxXmpNodes = 1'000'000;
 constexpr int kMaxXmpDepth = 64;
 constexpr std::ptrdiff_t kMaxXmpAttributes = 4096;
@@ -127,7 +128,7 @@ bool XmpDocument::add_properties_of(const XmpDocument& other) {
   if (ours.empty() || theirs.empty()) {
     return false;
   }
-  // The prefixes that are declared around the other's descriptions must stay declared.
+  // The prefixes that are declared around the descriptions of `other` must stay declared.
   for (pugi::xml_node outer = theirs; !outer.empty(); outer = outer.parent()) {
     for (const pugi::xml_attribute attribute : outer.attributes()) {
       if (declares_namespace(attribute) && ours.attribute(attribute.name()).empty()) {

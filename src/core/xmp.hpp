@@ -9,19 +9,19 @@
 
 namespace pixrush {
 
-// A property of a packet, or a field or an item of one. RDF writes it as an element or as an
-// attribute.
+// A property of a packet, or a field or array item of a property. RDF writes it as an element or as
+// an attribute.
 class XmpProperty {
  public:
   explicit XmpProperty(pugi::xml_node element, pugi::xml_attribute attribute = {})
       : element_(element), attribute_(attribute) {}
 
-  // With its prefix, as in "tiff:Orientation".
+  // Returns the name with its prefix, as in "tiff:Orientation".
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] std::string_view local_name() const;
   // A structure or an array has no value of its own.
   [[nodiscard]] std::string_view value() const;
-  // The fields and items directly within it.
+  // Returns the fields and items directly within this property.
   [[nodiscard]] std::vector<XmpProperty> parts() const;
   [[nodiscard]] size_t serialized_bytes() const;
 
@@ -39,7 +39,7 @@ class XmpDocument {
   // Returns nothing for text that is not well-formed, or has more nodes than any real packet.
   static std::optional<XmpDocument> parse(std::string_view packet);
 
-  // The top-level properties.
+  // Returns the top-level properties.
   [[nodiscard]] std::vector<XmpProperty> properties() const;
   // Returns whether both documents have an rdf:RDF element, without which nothing is added.
   bool add_properties_of(const XmpDocument& other);

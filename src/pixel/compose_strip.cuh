@@ -8,7 +8,7 @@
 namespace pixrush::pixel {
 
 constexpr u32 kStripThreads = 256;
-constexpr int kSquareSide = kStripHeight;  // A strip is done in squares.
+constexpr int kSquareSide = kStripHeight;  // A strip is filled in square tiles.
 static_assert(kSquareSide == gpu::kWarpSize && kStripWidth % kSquareSide == 0);
 
 constexpr int kPixelsEach = kSquareSide * kSquareSide / kStripThreads;
@@ -19,7 +19,7 @@ struct alignas(16) Square {
   u8 rows[kSquareSide][kLongestSquareRow + gpu::kRowSlackBytes];
 };
 
-// Four pixels of 8 bits make whole words. Storing those takes a quarter of the turns that bytes
+// Four pixels of 8-bit samples make whole words, which take a quarter as many stores as bytes
 // would.
 template <int kChannels>
 __device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kPixelsEach], u8* to) {
@@ -55,8 +55,8 @@ __device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach], const 
   }
 }
 
-// Fills the square whose first output pixel is `corner`. Each thread has four pixels of an output
-// row, and neighbouring lanes read along the stored picture's rows.
+// Fills the tile whose first output pixel is `corner`. Each thread has four pixels of an output
+// row, and neighbouring lanes read along the stored image's rows.
 template <class Fetch>
 __device__ __forceinline__ void fill(Square& square, const Target& target, Point corner,
                                      Fetch fetch) {
@@ -69,14 +69,15 @@ __device__ __forceinline__ void fill(Square& square, const Target& target, Point
       static_cast<int>(sideways ? threadIdx.x % kSquareSide : threadIdx.x / kThreadsAcross);
   Pixel pixels[kPixelsEach];
 #pragma unroll
-  for (int i = 0; i < kPixelsEach; ++i) {  // Past the edge it repeats pixels, which are not stored.
+  for (int i = 0; i < kPixelsEach; ++i) {  // Pixels past the edge are repeats, and are not stored.
     pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
                                                  min(corner.y + y, target.view.height - 1)));
   }
   stage(pixels, target.view, x, square.rows[y]);
 }
 
-// For the whole block. `fetch(Point)` gives a stored pixel in the target's mode and depth.
+// All threads of the block call this function. `fetch(Point)` returns a stored pixel in the
+// target's mode and depth.
 template <class Fetch>
 __device__ __forceinline__ void compose_strip(const Target& target, u8* memory, u32 strip,
                                               Fetch fetch) {

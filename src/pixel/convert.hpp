@@ -1,4 +1,5 @@
-// From a file's own samples to the mode asked for, with Pillow's arithmetic. For host and device.
+// Converts a file's samples to the requested mode with Pillow's arithmetic, on the host and the
+// device.
 #pragma once
 
 #include "core/base.hpp"
@@ -6,7 +7,7 @@
 
 namespace pixrush::pixel {
 
-// What from 1 to 4 channels hold, where nothing says otherwise.
+// Returns the mode that an image of 1 to 4 channels has unless another is stated.
 constexpr Mode usual_mode(int channels) {
   constexpr Mode kModes[] = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   return kModes[channels - 1];
@@ -16,7 +17,7 @@ PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
   switch (mode) {
     case Mode::gray:
     case Mode::luma:
-    case Mode::ycbcr:  // That of the buffer.
+    case Mode::ycbcr:  // The buffer of a planar image has one channel.
     case Mode::nv12:
       return 1;
     case Mode::gray_alpha:
@@ -42,7 +43,7 @@ PIXRUSH_HOST_DEVICE u32 gray_of(u32 red, u32 green, u32 blue) {
   return (19595 * red + 38470 * green + 7471 * blue + 32768) >> 16;
 }
 
-// One of R, G and B from its ink and the black ink, each with `largest` for none.
+// Returns R, G or B from its complementary ink and the black ink. An ink of `largest` is no ink.
 PIXRUSH_HOST_DEVICE u32 light_of(u32 ink, u32 black, u32 largest) {
   const u32 product = (largest - ink) * black + largest / 2;
   return black - (largest == 255 ? product / 255 : product / largest);
@@ -65,8 +66,8 @@ PIXRUSH_HOST_DEVICE Pixel to_rgba(Pixel pixel, Mode from, u32 opaque) {
   }
 }
 
-// `from` is a mode that files have, and `to` is the same or one that can be asked for. Alpha is
-// dropped without compositing.
+// `from` is a mode that files have, and `to` is either that mode or one that a decode can request.
+// Alpha is dropped without compositing.
 PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque) {
   if (from == to) {
     return pixel;
@@ -83,13 +84,13 @@ PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque) {
   }
 }
 
-// One colour sample over a background of 0 to 255, rounded to the nearest.
+// Composites one colour sample over a background of 0 to 255, and rounds to nearest.
 PIXRUSH_HOST_DEVICE u32 laid_on(u32 background, u32 sample, u32 alpha, u32 opaque) {
   const u32 sum = sample * alpha + background * opaque / 255 * (opaque - alpha) + opaque / 2;
   return opaque == 255 ? sum / 255 : sum / opaque;
 }
 
-// As convert(), but alpha is laid on the background if that is set.
+// Converts a pixel, and composites it over the background if that is set and `to` has no alpha.
 PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque,
                                   const Background& background) {
   if (!has_alpha(from) || has_alpha(to) || !background.is_set) {

@@ -9,7 +9,7 @@
 namespace pixrush::pixel {
 namespace {
 
-// A stretch of one output row.
+// A run of consecutive pixels of one output row.
 struct Run {
   const u8* from;
   std::ptrdiff_t step_bytes;
@@ -25,7 +25,7 @@ using RunConverter = void (*)(const Run&);
 // With the modes known at compile time, convert() folds to a few instructions.
 template <class In, class Out, Mode kFrom, Mode kTo>
 void convert_run(const Run& run) {
-  const Run local = run;  // Stores of bytes could alias the original.
+  const Run local = run;  // The run is copied, since stores of bytes could alias the reference.
   for (int x = 0; x < local.count; ++x) {
     const auto* in = reinterpret_cast<const In*>(local.from + x * local.step_bytes);
     Pixel pixel{};
@@ -78,11 +78,12 @@ RunConverter converter_from(Mode from, const Target& target) {
                                            : converter_between<In, u16>(from, target.mode);
 }
 
-// A turned picture is read down its columns, so a band's rows must stay in the cache.
+// A transposed image is read down its columns, so a band's rows must stay in the cache.
 constexpr int kBandRows = 64;
 
-// Those of `size` outputs that show the `count` stored rows from `top` on, if the first shows the
-// row `origin` and each next is `step` further, which is 1 or -1.
+// Returns the range of the `size` output rows or columns that show the `count` stored rows from
+// `top` on. Output 0 shows the stored row `origin`, and each further output moves by `step`, which
+// is 1 or -1.
 std::pair<int, int> outputs_showing(int top, int count, int origin, int step, int size) {
   const int first = step > 0 ? top - origin : origin - (top + count - 1);
   return {std::clamp(first, 0, size), std::clamp(first + count, 0, size)};
@@ -108,7 +109,7 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
       placement.is_sideways()
           ? std::pair(0, view.height)
           : outputs_showing(top, band.height, origin, placement.down.y, view.height);
-  constexpr int kRowsPerCheck = 64;  // A turned band makes a row for each stored column.
+  constexpr int kRowsPerCheck = 64;  // A transposed band makes a row for each stored column.
   for (int y = first_y; left < right && y < end_y; ++y) {
     if ((y - first_y) % kRowsPerCheck == 0) {
       cancel.check();

@@ -11,8 +11,8 @@ namespace pixrush::pixel {
 enum class Rows { all_at_once, in_bands };
 
 // Fills a target in host memory. `decode` writes the next stored rows into the view that it is
-// given: the whole target where that is all there is to do, and otherwise a buffer, from which they
-// are converted, turned and cropped.
+// given. That view is the whole target if no conversion is needed, and otherwise a buffer from
+// which the rows are converted, oriented and cropped.
 void fill_target(const Stored& stored, const Target& target, CancelToken& cancel,
                  const std::function<void(const ImageView&)>& decode,
                  Rows rows = Rows::all_at_once);

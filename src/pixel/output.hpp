@@ -1,4 +1,4 @@
-// Where a decoder's kernels put an image. For host and device.
+// Where a decoder's kernels put an image. The host and the device share this header.
 #pragma once
 
 #include "gpu/device/offset.hpp"
@@ -8,7 +8,7 @@ namespace pixrush::pixel {
 
 struct Output {
   Target target;
-  gpu::Offset<u8> staged;  // Takes the place of the target's memory if that is null.
+  gpu::Offset<u8> staged;  // This region is used if the target's `data` is null.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory(gpu::Workspace workspace) const {
     void* data = target.view.data;
@@ -24,12 +24,12 @@ inline u32 strips_of(const Target& target) {
   return divide_up(target.view.width, kStripWidth) * divide_up(target.view.height, kStripHeight);
 }
 
-// A file as a decoder's plan is given it.
+// One file as a decoder's GPU plan receives it.
 template <class Header>
 struct Order {
   const Header* header;
   Output output;
-  bool pinned;  // Whether the file's bytes are.
+  bool pinned;  // Whether the file's bytes are in pinned memory.
 };
 
 }  // namespace pixrush::pixel

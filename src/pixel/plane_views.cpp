@@ -9,7 +9,7 @@
 namespace pixrush::pixel {
 namespace {
 
-// The buffer grows with every row of the picture, so at most one height fits.
+// The buffer grows with every row of the image, so at most one height fits.
 PlaneGeometry guess_420(const ImageView& buffer, Mode mode) {
   const auto heights = std::views::iota(1, buffer.height);
   const int height = *std::ranges::partition_point(heights, [&](int each) {

@@ -5,14 +5,16 @@
 
 namespace pixrush::pixel {
 
-// What the buffer holds: `stated`, or 4:2:0 if that has no components. Throws `invalid_argument`
-// unless the buffer has just the size for it, and passes check_plane_strides().
+// Returns the buffer's geometry: `stated`, or 4:2:0 if `stated` has no components. Throws
+// `invalid_argument` unless the buffer has exactly the size for that geometry, and passes
+// check_plane_strides().
 PlaneGeometry geometry_in(const ImageView& buffer, Mode mode, const PlaneGeometry& stated);
 
-// Throws `invalid_argument` if it is a buffer of mode `ycbcr` whose rows are not packed.
+// Throws `invalid_argument` for a planar buffer of mode `ycbcr` whose rows are not packed.
 void check_plane_strides(const ImageView& buffer, Mode mode);
 
-// One channel. Three channels of `ycbcr` have no geometry, and work too.
+// Returns one component as a view of one channel. The buffer may also be three interleaved channels
+// of `ycbcr`, whose geometry has no components.
 ImageView component_view(const ImageView& buffer, Mode mode, const PlaneGeometry& geometry,
                          int component);
 

@@ -1,4 +1,5 @@
-// Where Y, Cb and Cr lie in the buffer of a planar image. For host and device.
+// Where Y, Cb and Cr lie in the buffer of a planar image. The host and the device share this
+// header.
 #pragma once
 
 #include "core/base.hpp"
@@ -7,14 +8,14 @@
 namespace pixrush::pixel {
 
 constexpr int kMaxPlaneScale = 4;
-// Then no buffer's height overflows.
+// This limit keeps every buffer's height from overflowing.
 constexpr int kLongestPlaneSide = 1 << 29;
 
 PIXRUSH_HOST_DEVICE constexpr bool is_planar(Mode mode) {
   return mode == Mode::ycbcr || mode == Mode::nv12;
 }
 
-// The only one that `nv12` has.
+// 4:2:0 is the only geometry that `nv12` has.
 PIXRUSH_HOST_DEVICE constexpr PlaneGeometry geometry_of_420(int width, int height) {
   return {width, height, 3, {{1, 1}, {2, 2}, {2, 2}}};
 }
@@ -33,7 +34,8 @@ PIXRUSH_HOST_DEVICE constexpr Size plane_size(const PlaneGeometry& geometry, int
   return {divide_up(geometry.width, scale.across), divide_up(geometry.height, scale.down)};
 }
 
-// In mode `ycbcr`. Before `geometry.components` come all samples, and then the zeros.
+// Returns the number of samples before a component's plane in mode `ycbcr`. For
+// `geometry.components` that is the number of all samples, after which the buffer has zeros.
 PIXRUSH_HOST_DEVICE constexpr size_t samples_before(const PlaneGeometry& geometry, int component) {
   size_t samples = 0;
   for (int c = 0; c < component; ++c) {
@@ -42,7 +44,7 @@ PIXRUSH_HOST_DEVICE constexpr size_t samples_before(const PlaneGeometry& geometr
   return samples;
 }
 
-// In samples of one channel.
+// Returns the size of the buffer, as an image of one channel.
 PIXRUSH_HOST_DEVICE constexpr Size buffer_size(Mode mode, const PlaneGeometry& geometry) {
   if (mode == Mode::nv12) {
     return {round_up(geometry.width, 2), geometry.height + divide_up(geometry.height, 2)};
@@ -51,15 +53,16 @@ PIXRUSH_HOST_DEVICE constexpr Size buffer_size(Mode mode, const PlaneGeometry& g
                                                      geometry.width))};
 }
 
-// The samples of one component. In `nv12` those of Cb and Cr lie between each other.
+// The samples of one component. In `nv12` the samples of Cb and Cr are interleaved.
 struct Plane {
-  std::ptrdiff_t offset_bytes;  // From the buffer's first sample.
+  std::ptrdiff_t offset_bytes;  // The offset from the buffer's first sample.
   Size size;
   std::ptrdiff_t pitch_bytes;
-  std::ptrdiff_t step_bytes;  // From a sample to the one right of it.
+  std::ptrdiff_t step_bytes;  // The stride from a sample to its right neighbour.
 };
 
-// The last two are the buffer's strides. Mode `ycbcr` has packed rows, so it ignores the pitch.
+// `pitch_bytes` and `sample_bytes` are the buffer's strides. Mode `ycbcr` has packed rows, so it
+// ignores the pitch.
 PIXRUSH_HOST_DEVICE constexpr Plane plane_of(Mode mode, const PlaneGeometry& geometry,
                                              int component, std::ptrdiff_t pitch_bytes,
                                              std::ptrdiff_t sample_bytes) {

@@ -10,7 +10,7 @@
 namespace pixrush::pixel {
 namespace {
 
-// The steps across and down for EXIF's orientations 1 to 8.
+// Placement's steps for EXIF's orientations 1 to 8.
 constexpr std::array<std::array<Point, 2>, 8> kSteps = {{
     {{{1, 0}, {0, 1}}},
     {{{-1, 0}, {0, 1}}},

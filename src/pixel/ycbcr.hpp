@@ -1,25 +1,25 @@
-// libjpeg-turbo's conversions of YCbCr, with JFIF's factors in 16 bits. For host and device.
+// libjpeg-turbo's conversions of YCbCr, with JFIF's factors in 16 bits, on the host and the device.
 #pragma once
 
 #include "core/base.hpp"
 
 namespace pixrush::pixel {
 
-constexpr int kChromaCenter = 128;  // At 8 bits.
+constexpr int kChromaCenter = 128;  // The centre of 8-bit samples.
 constexpr int kColorHalf = 1 << 15;
 
-// What a chroma component adds to its own primary, red or blue, and to green.
+// What a chroma component adds to its primary, which is red or blue, and to green.
 struct ChromaWeights {
   int own;
   int green;
 };
 
-// 1.402 and -0.71414.
+// The weights are 1.402 and -0.71414.
 PIXRUSH_HOST_DEVICE constexpr ChromaWeights cr_weights() { return {91881, -46802}; }
-// 1.772 and -0.34414.
+// The weights are 1.772 and -0.34414.
 PIXRUSH_HOST_DEVICE constexpr ChromaWeights cb_weights() { return {116130, -22554}; }
 
-// Not yet clamped. Giving Cr first makes RGB, and Cb first BGR.
+// The primaries before clamping. They are RGB if Cr is given first, and BGR if Cb is.
 struct Primaries {
   int first;
   int green;

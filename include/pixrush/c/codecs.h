@@ -31,13 +31,15 @@ enum {
 typedef int32_t pixrush_format;
 enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
 
-/* How hard a PNG is compressed. Only the CPU engine does SMALL, which is libpng at its defaults. */
+/* How hard a PNG is compressed. Only the CPU engine supports SMALL, which is libpng at its
+ * defaults. */
 typedef int32_t pixrush_effort;
 enum { PIXRUSH_EFFORT_DEFAULT = 0, PIXRUSH_EFFORT_FAST = 1, PIXRUSH_EFFORT_SMALL = 2 };
 
 typedef int32_t pixrush_subsampling;
 enum {
-  /* 4:2:0 for colour, 4:4:4 for grey and CMYK, and for planes their own. */
+  /* The default is 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep their own
+   * subsampling. */
   PIXRUSH_SUBSAMPLING_DEFAULT = 0,
   PIXRUSH_SUBSAMPLING_444 = 1,
   PIXRUSH_SUBSAMPLING_422 = 2,
@@ -58,10 +60,10 @@ typedef struct pixrush_source {
   const char* path;
   const void* data;
   size_t data_bytes;
-  const char* name; /* What messages call the bytes. By default their index. */
+  const char* name; /* The name of the bytes in messages, by default the source's index. */
 } pixrush_source;
 
-/* After orientation. `right` and `bottom` are the first column and row left out. */
+/* A rectangle in pixels, after orientation. `right` and `bottom` are exclusive. */
 typedef struct pixrush_crop {
   int32_t left;
   int32_t top;
@@ -71,28 +73,29 @@ typedef struct pixrush_crop {
 
 typedef struct pixrush_decode_options {
   size_t size;
-  const char* device; /* Where the result lives: "cpu" or the context's GPU, the default. */
+  const char* device; /* Where the result lives: "cpu", or by default the context's device. */
   /* A cudaStream_t, by default the legacy default stream. No pixel of `out` is written before the
    * work that is already on it has run. */
   void* stream;
-  /* Null, or memory of just the shape and type of each image. A mode that it names must be the one
-   * that is decoded. */
+  /* Null, or memory of exactly the shape and type of each image. If an entry names a mode, that
+   * must be the mode that is decoded. */
   const pixrush_image* out;
   const pixrush_crop* crops;
-  size_t crop_count; /* None, one for all images, or one for each. */
+  size_t crop_count; /* There are no crops, one for all images, or one for each. */
   pixrush_mode mode;
-  /* UINT8 keeps the top 8 bits of deeper samples, and UINT16 their depth. If neither is named, a
-   * deeper file that 8 bits would leave nearly black is an error. */
+  /* UINT8 keeps the top 8 bits of deeper samples, and UINT16 keeps their depth. If neither is
+   * named, a deeper file that 8 bits would leave nearly black is an error. */
   pixrush_dtype dtype;
   pixrush_engine engine;
-  int32_t no_orient; /* Ignore the orientation in EXIF and XMP. */
-  int32_t partial;   /* Give what the CPU library makes of damaged pixel data, with a warning. */
-  /* Overrides the guess at what a JPEG of three or four components holds. */
+  int32_t no_orient; /* Ignores the orientation in EXIF and XMP. */
+  /* Damaged pixel data gives the pixels that libjpeg-turbo or libpng recovers, with a warning. */
+  int32_t partial;
+  /* Overrides the guess at the colour space of a JPEG of three or four components. */
   pixrush_colorspace colorspace;
   int32_t inexact; /* AUTO may use the HARDWARE engine, whose pixels are not libjpeg-turbo's. */
   int32_t reserved;
-  /* Null, or red, green and blue: what a picture with alpha is laid on in mode RGB, BGR or GRAY. By
-   * default alpha is dropped. */
+  /* Null, or the red, green and blue over which a picture with alpha is composited in mode RGB, BGR
+   * or GRAY. By default alpha is dropped. */
   const uint8_t* background;
   /* Null, or the tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
    * JPEGTables. A submitted call copies them. */
@@ -100,29 +103,30 @@ typedef struct pixrush_decode_options {
   size_t tables_bytes;
 } pixrush_decode_options;
 
-/* On return every status is final and every pixel is written. */
+/* Decodes JPEG and PNG files. On return every status is final and every pixel is written. */
 PIXRUSH_API pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources,
                                           size_t count, const pixrush_decode_options* options,
                                           pixrush_batch** batch, pixrush_error** error);
 
-/* The same, but it returns at once. The sources' bytes and any memory in `out` must live until the
- * call is complete; the structs and strings need not. */
+/* Starts a decode and returns at once. The sources' bytes and any memory in `out` must live until
+ * the call is complete, but the structs and strings need not. */
 PIXRUSH_API pixrush_status pixrush_submit_decode(pixrush_context* context,
                                                  const pixrush_source* sources, size_t count,
                                                  const pixrush_decode_options* options,
                                                  pixrush_pending** pending, pixrush_error** error);
-/* 1 if the call is complete, and otherwise 0. */
+/* Returns 1 if the call is complete, and otherwise 0. */
 PIXRUSH_API int32_t pixrush_pending_ready(const pixrush_pending* pending);
-/* Sleeps until a decode is complete, and gives its result, once. */
+/* Sleeps until a decode is complete, and gives its result. The result can be taken only once. */
 PIXRUSH_API pixrush_status pixrush_pending_get_batch(pixrush_pending* pending,
                                                      pixrush_batch** batch, pixrush_error** error);
-/* Waits for the call. */
+/* Waits for the call, and frees the handle. */
 PIXRUSH_API void pixrush_pending_free(pixrush_pending* pending);
 
 /* ---- Motion JPEG */
 
-/* Finds the frames of one stream, and skips whatever lies between them. A frame that is cut short,
- * or longer than `max_frame_bytes`, is dropped. 0 is the default, of 64 MiB. */
+/* Makes a splitter, which finds the frames of one stream and skips whatever lies between them. A
+ * frame that is truncated, or longer than `max_frame_bytes`, is dropped. 0 selects the default of
+ * 64 MiB. */
 PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
                                                          pixrush_mjpeg_splitter** splitter,
                                                          pixrush_error** error);
@@ -131,17 +135,18 @@ PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* s
                                                        const void* data, size_t data_bytes,
                                                        pixrush_frames** frames,
                                                        pixrush_error** error);
-/* Ends the stream, and drops a frame that is incomplete. It gives any whole frames that had seemed
- * part of that one's headers. Another stream may follow. */
+/* Ends the stream, and drops an incomplete frame. It gives any whole frames that had seemed to be
+ * part of the incomplete frame's headers. Another stream may follow. */
 PIXRUSH_API pixrush_status pixrush_mjpeg_splitter_finish(pixrush_mjpeg_splitter* splitter,
                                                          pixrush_frames** frames,
                                                          pixrush_error** error);
-/* How many frames it has dropped. */
+/* Returns the number of frames that the splitter has dropped. */
 PIXRUSH_API uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter* splitter);
 PIXRUSH_API void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter);
 
 PIXRUSH_API size_t pixrush_frames_size(const pixrush_frames* frames);
-/* Fills in a source for each of the `count` frames, for a decode. Set the `size` of the first. */
+/* Fills in a source for each of the `count` frames, for a decode. Set the `size` of the first
+ * source. */
 PIXRUSH_API pixrush_status pixrush_frames_sources(const pixrush_frames* frames,
                                                   pixrush_source* sources, size_t count,
                                                   pixrush_error** error);
@@ -154,39 +159,44 @@ typedef struct pixrush_bytes {
   size_t data_bytes;
 } pixrush_bytes;
 
-/* A setting of one format is an error with the other. */
+/* A setting for one format is an error with another format. */
 typedef struct pixrush_encode_options {
   size_t size;
-  /* No pixel on the GPU or in pinned memory is read before the work already on it has run. */
+  /* No pixel on the GPU or in pinned memory is read before the work already on this stream has
+   * run. */
   void* stream;
-  /* None, one for all images, or one for each, which may be empty. EXIF starts at its TIFF header,
-   * or with the label "Exif" before that. */
+  /* `exif` and `icc` each have no entries, one for all images, or one for each image. An entry may
+   * be empty. EXIF starts at its TIFF header, or at the "Exif" identifier before that. */
   const pixrush_bytes* exif;
   size_t exif_count;
   const pixrush_bytes* icc;
   size_t icc_count;
-  /* JPEG: up to four tables in place of a quality, each of 64 divisors, row by row. Each component
-   * takes the next, or else the last. */
+  /* JPEG: up to four quantisation tables in place of a quality, each of 64 divisors, row by row.
+   * Each component takes the next table, or the last one if there are no more. */
   const uint8_t* tables;
   size_t table_count;
   pixrush_engine engine;
   int32_t quality;                 /* JPEG: from 1 to 100, and by default 75. */
-  pixrush_subsampling subsampling; /* JPEG. */
-  int32_t optimize;                /* JPEG: Huffman tables that are made for each image. */
-  int32_t progressive;             /* JPEG: only the CPU engine writes it. */
+  pixrush_subsampling subsampling; /* JPEG only. */
+  int32_t optimize;                /* JPEG: optimises the Huffman tables for each image. */
+  int32_t progressive;             /* JPEG: only the CPU engine writes progressive files. */
   int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
-  /* JPEG: keeps every sample of UINT8 or UINT16. `restart` must then be a multiple of the width. */
+  /* JPEG: writes a lossless file of UINT8 or UINT16. `restart` must then be a multiple of the
+   * width. */
   int32_t lossless;
   int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
-  /* The bits that the samples have. Lossless JPEG: from 2 to 16, and by default each image's own.
-   * PNG: from 1 to the 8 or 16 of the type, to which the samples are then scaled up. */
+  /* The number of bits that the samples have. For lossless JPEG this is from 2 to 16, and the
+   * default is each image's own. For PNG it is from 1 to the type's 8 or 16, and the samples are
+   * scaled up to the type's range. */
   int32_t bits;
-  pixrush_effort effort; /* PNG: by default FAST. */
-  /* Lossy JPEG: null for white, or red, green and blue. An image with alpha is laid on it. */
+  pixrush_effort effort; /* PNG: the default is FAST. */
+  /* Lossy JPEG: the red, green and blue over which an image with alpha is composited, or null for
+   * white. */
   const uint8_t* background;
   int32_t no_background; /* Lossy JPEG: alpha is dropped, and the pixels that it hid show. */
   int32_t reserved;
-  /* XMP packets in UTF-8, counted as `exif` is. A JPEG may hold one as extended XMP. */
+  /* XMP packets in UTF-8, given in the same way as `exif`. A JPEG may hold a packet as extended
+   * XMP. */
   const pixrush_bytes* xmp;
   size_t xmp_count;
 } pixrush_encode_options;
@@ -196,28 +206,28 @@ typedef struct pixrush_file {
   size_t size;
   const uint8_t* data;
   size_t data_bytes;
-  const char* message; /* Why it failed, or empty. */
+  const char* message; /* The error's message, or empty. */
   pixrush_status status;
-  pixrush_engine engine; /* The one that made it. */
+  pixrush_engine engine; /* The engine that made the file. */
 } pixrush_file;
 
-/* From images of any sizes and strides, on the GPU or the host. A JPEG has the very bytes that
- * libjpeg-turbo writes, once any alpha is laid on the background. */
+/* Encodes images of any sizes and strides, on the GPU or the host. A JPEG has exactly the bytes
+ * that libjpeg-turbo writes, after any alpha is composited over the background. */
 PIXRUSH_API pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images,
                                           size_t count, pixrush_format format,
                                           const pixrush_encode_options* options,
                                           pixrush_files** files, pixrush_error** error);
-/* The same, but it returns at once. The pixels and the metadata's bytes must live, unchanged, until
- * the call is complete. */
+/* Starts an encode and returns at once. The pixels and the metadata's bytes must live, unchanged,
+ * until the call is complete. */
 PIXRUSH_API pixrush_status pixrush_submit_encode(pixrush_context* context,
                                                  const pixrush_image* images, size_t count,
                                                  pixrush_format format,
                                                  const pixrush_encode_options* options,
                                                  pixrush_pending** pending, pixrush_error** error);
-/* Sleeps until an encode is complete, and gives its result, once. */
+/* Sleeps until an encode is complete, and gives its result. The result can be taken only once. */
 PIXRUSH_API pixrush_status pixrush_pending_get_files(pixrush_pending* pending,
                                                      pixrush_files** files, pixrush_error** error);
-/* Fills in an entry for each of the `count` images. Set the `size` of the first. */
+/* Fills in an entry for each of the `count` images. Set the `size` of the first entry. */
 PIXRUSH_API pixrush_status pixrush_files_entries(const pixrush_files* files, pixrush_file* entries,
                                                  size_t count, pixrush_error** error);
 PIXRUSH_API void pixrush_files_free(pixrush_files* files);
@@ -228,16 +238,16 @@ typedef struct pixrush_image_info {
   size_t size;
   pixrush_status status;
   pixrush_file_kind kind;
-  const char* message; /* Why it failed, or empty. */
-  int32_t width;       /* After orientation. */
+  const char* message; /* The error's message, or empty. */
+  int32_t width;       /* The width and height are those after orientation. */
   int32_t height;
-  pixrush_mode mode; /* These three are as mode NATIVE gives them. */
+  pixrush_mode mode; /* `mode`, `channels` and `bits` are those of a decode in mode NATIVE. */
   int32_t channels;
   int32_t bits;
-  int32_t orientation;     /* EXIF's, from 1 to 8. */
-  const int32_t* sampling; /* Across and down, for each component of a JPEG. */
-  size_t components;       /* 0 for PNG. */
-  const uint8_t* exif;     /* From its TIFF header on. */
+  int32_t orientation;     /* The EXIF orientation, from 1 to 8. */
+  const int32_t* sampling; /* The horizontal and vertical factor of each component of a JPEG. */
+  size_t components;       /* The number of pairs in `sampling`, which is 0 for a PNG. */
+  const uint8_t* exif;     /* The EXIF data, starting at its TIFF header. */
   size_t exif_bytes;
   const uint8_t* icc;
   size_t icc_bytes;
@@ -248,7 +258,7 @@ typedef struct pixrush_image_info {
 /* Reads headers, and decodes no pixels. */
 PIXRUSH_API pixrush_status pixrush_info(pixrush_context* context, const pixrush_source* sources,
                                         size_t count, pixrush_infos** infos, pixrush_error** error);
-/* Fills in an entry for each of the `count` sources. Set the `size` of the first. */
+/* Fills in an entry for each of the `count` sources. Set the `size` of the first entry. */
 PIXRUSH_API pixrush_status pixrush_infos_entries(const pixrush_infos* infos,
                                                  pixrush_image_info* entries, size_t count,
                                                  pixrush_error** error);

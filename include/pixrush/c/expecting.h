@@ -1,4 +1,4 @@
-/* What a piece of work should cost, and measuring what it did. Include <pixrush/pixrush.h>. */
+/* Estimating what a job costs, and measuring energy. Include <pixrush/pixrush.h>. */
 #ifndef PIXRUSH_C_EXPECTING_H
 #define PIXRUSH_C_EXPECTING_H
 
@@ -34,7 +34,8 @@ enum {
 
 typedef int32_t pixrush_memory_kind;
 enum {
-  /* Pageable for files and uploads, and the context's device for other pixels. */
+  /* The default is pageable memory for files and uploads, and the context's device for other
+   * pixels. */
   PIXRUSH_MEMORY_DEFAULT = 0,
   PIXRUSH_MEMORY_PAGEABLE = 1,
   PIXRUSH_MEMORY_PINNED = 2,
@@ -44,21 +45,21 @@ enum {
 typedef int32_t pixrush_cuda_state;
 enum { PIXRUSH_CUDA_AS_IT_IS = 0, PIXRUSH_CUDA_STARTED = 1, PIXRUSH_CUDA_NOT_STARTED = 2 };
 
-/* What time goes to. */
+/* The resource that bounds a job's time. */
 typedef int32_t pixrush_bound;
 enum {
   PIXRUSH_BOUND_LAUNCHES = 0, /* The fixed cost of launches, transfers and waits. */
   PIXRUSH_BOUND_HOST = 1,     /* The calling thread's work for each image. */
   PIXRUSH_BOUND_CORES = 2,
-  PIXRUSH_BOUND_COPIES = 3, /* Between pageable and pinned memory, and reading files. */
+  PIXRUSH_BOUND_COPIES = 3, /* Copies between pageable and pinned memory, and reading files. */
   PIXRUSH_BOUND_LINK = 4,
-  PIXRUSH_BOUND_MEMORY = 5, /* The GPU's. */
+  PIXRUSH_BOUND_MEMORY = 5, /* The bandwidth of the GPU's memory. */
   PIXRUSH_BOUND_KERNELS = 6,
-  PIXRUSH_BOUND_SERIAL = 7, /* What cannot be shared out of the largest image's work. */
+  PIXRUSH_BOUND_SERIAL = 7, /* The part of the largest image's work that is serial. */
   PIXRUSH_BOUND_UNITS = 8   /* The GPU's JPEG units. */
 };
 
-/* Why a measured time is not the expected one. */
+/* Why a measured time differs from the expected time. */
 typedef int32_t pixrush_cause;
 enum {
   PIXRUSH_CAUSE_NONE = 0,
@@ -67,7 +68,7 @@ enum {
   PIXRUSH_CAUSE_SMALL_TRANSFERS = 3,
   PIXRUSH_CAUSE_PAGEABLE_MEMORY = 4,
   PIXRUSH_CAUSE_CPU_ENGINE = 5,
-  PIXRUSH_CAUSE_NO_WAIT = 6, /* The clock stopped before the work did. */
+  PIXRUSH_CAUSE_NO_WAIT = 6, /* The clock stopped before the work ended. */
   PIXRUSH_CAUSE_UNKNOWN = 7
 };
 
@@ -76,53 +77,57 @@ typedef struct pixrush_energy_meter pixrush_energy_meter;
 
 /* ---- Expecting */
 
-/* One call, on files of yours or on images of a size. In a chain, a step with neither takes the
- * results of the step before. */
+/* The description of one call, either on your files or on images of a given size. In a chain, a
+ * step with neither takes the results of the previous step. */
 typedef struct pixrush_job {
   size_t size;
   const pixrush_source* files;
   size_t file_count;
-  size_t count;       /* The images in the call. By default one, or one for each file. */
-  const char* device; /* Where the result must go. By default as for the call. */
+  size_t count;       /* The number of images, by default one, or one for each file. */
+  const char* device; /* Where the result must go. The default is that of the call. */
   pixrush_operation operation;
   int32_t width;
   int32_t height;
-  int32_t channels;       /* By default 3. */
-  pixrush_dtype dtype;    /* By default UINT8. For a load the tensor's, by default FLOAT32. */
-  pixrush_file_kind kind; /* Of the files that it writes, or reads if none are given. */
-  int32_t quality;        /* By default 75 for an encode, and otherwise 90. */
+  int32_t channels; /* The default is 3. */
+  /* The images' type, by default UINT8. For a load it is the tensor's type, by default FLOAT32. */
+  pixrush_dtype dtype;
+  /* The kind of the files that the call writes, or that it reads if none are given. */
+  pixrush_file_kind kind;
+  int32_t quality; /* The default is 75 for an encode, and otherwise 90. */
   int32_t optimize;
   pixrush_effort effort;
-  int32_t result_width; /* For a resize or a load. */
+  int32_t result_width; /* The size that a resize or a load makes. */
   int32_t result_height;
   pixrush_resampling filter;
-  int32_t kernel_size;        /* Its side, by default 7. */
-  int32_t points;             /* In each image, by default 1000. */
+  int32_t kernel_size;        /* The side of a filter's kernel, by default 7. */
+  int32_t points;             /* The number of points in each image, by default 1000. */
   pixrush_memory_kind memory; /* Where the input is. */
-  int32_t inexact;            /* As for a decode. */
-  /* Whether such calls overlap, as four submitted ones or a stream's operators do. */
+  int32_t inexact;            /* The value of `inexact` in pixrush_decode_options. */
+  /* Whether such calls overlap, as four submitted calls or the operators on a stream do. */
   int32_t overlapped;
   pixrush_cuda_state cuda_started;
 } pixrush_job;
 
-/* It reads the files' headers, and does not make CUDA start. */
+/* Estimates a job's cost on each engine. This call reads the files' headers, and does not start
+ * CUDA. */
 PIXRUSH_API pixrush_status pixrush_expect(pixrush_context* context, const pixrush_job* job,
                                           pixrush_expectation** expectation, pixrush_error** error);
 
 /* One engine's cost, without start-up. */
 typedef struct pixrush_estimate {
   size_t size;
-  const char* refusal; /* Why the engine cannot do the job, or empty. */
+  const char* refusal; /* Why the engine cannot do the job, or empty if it can. */
   double seconds;
-  double limit_seconds; /* If only the link, the GPU's memory or the CPU's cores counted. */
+  /* The time if only the link, the GPU's memory or the CPU's cores counted. */
+  double limit_seconds;
   double cpu_seconds;
-  double board_joules;  /* NaN for work on the CPU. */
-  size_t chosen_images; /* How many AUTO gives this engine. */
-  pixrush_bound bound;  /* What takes most of the time. */
+  double board_joules;  /* The energy of the GPU's board, or NaN for work on the CPU. */
+  size_t chosen_images; /* The number of images that AUTO gives to this engine. */
+  pixrush_bound bound;  /* The resource that takes most of the time. */
   pixrush_bound limit_bound;
 } pixrush_estimate;
 
-/* `engine` may be AUTO. */
+/* Fills in one engine's estimate. `engine` may be AUTO. */
 PIXRUSH_API pixrush_status pixrush_expectation_estimate(const pixrush_expectation* expectation,
                                                         pixrush_engine engine,
                                                         pixrush_estimate* estimate,
@@ -132,10 +137,11 @@ typedef struct pixrush_decision {
   size_t size;
   const char* reason;            /* What AUTO does with the job, and why. */
   const char* text;              /* The whole expectation, as a table for people. */
-  const pixrush_engine* choices; /* For each of the job's files. */
+  const pixrush_engine* choices; /* The engine that AUTO picks for each of the job's files. */
   size_t choice_count;
-  double start_up_seconds; /* What the GPU's first use adds, or 0. */
-  int32_t calibrated;      /* Otherwise the figures are built-in ones. */
+  double start_up_seconds; /* The time that the GPU's first use adds, or 0. */
+  /* Whether the figures come from a calibration rather than from built-in rates. */
+  int32_t calibrated;
   int32_t reserved;
 } pixrush_decision;
 
@@ -146,14 +152,14 @@ PIXRUSH_API void pixrush_expectation_free(pixrush_expectation* expectation);
 
 typedef struct pixrush_verdict {
   size_t size;
-  double ratio; /* The measured time over the expected one. */
+  double ratio; /* The measured time divided by the expected time. */
   int32_t good;
   pixrush_cause cause;
   char advice[512];
 } pixrush_verdict;
 
-/* Whether a time that you measured for a job on an engine is good, and the likeliest cause if not.
- */
+/* Says whether a time that you measured for a job on an engine is good, and gives the likeliest
+ * cause if it is not. */
 PIXRUSH_API pixrush_status pixrush_judge(pixrush_context* context, const pixrush_job* job,
                                          double seconds, pixrush_engine engine,
                                          pixrush_verdict* verdict, pixrush_error** error);
@@ -161,12 +167,14 @@ PIXRUSH_API pixrush_status pixrush_judge(pixrush_context* context, const pixrush
 typedef struct pixrush_budget_step {
   size_t size;
   double seconds;
-  double share;          /* Of a frame's time. The chain fits if these sum to at most 1. */
-  pixrush_engine engine; /* AUTO if the images are split. */
+  /* The step's share of a frame's time. The chain fits if the shares sum to at most 1. */
+  double share;
+  pixrush_engine engine; /* The engine that AUTO picks, or AUTO if it splits the images. */
   pixrush_bound bound;
 } pixrush_budget_step;
 
-/* For `count` steps that run once for each frame. Set the `size` of the first entry. */
+/* Estimates a chain of `count` steps that runs once for each frame. Set the `size` of the first
+ * entry. */
 PIXRUSH_API pixrush_status pixrush_frame_budget(pixrush_context* context, const pixrush_job* steps,
                                                 size_t count, double frames_per_second,
                                                 pixrush_budget_step* entries,
@@ -174,13 +182,13 @@ PIXRUSH_API pixrush_status pixrush_frame_budget(pixrush_context* context, const 
 
 typedef struct pixrush_calibration {
   size_t size;
-  double seconds; /* How long it took. */
-  /* How far the model then is from the calls that were timed, as a share of their times. */
+  double seconds; /* How long the calibration took. */
+  /* The median error of the fitted model over the timed calls, relative to their times. */
   double median_error;
-  char path[4096]; /* Of the file that keeps it. */
+  char path[4096]; /* The file in which the calibration is stored. */
 } pixrush_calibration;
 
-/* Times this machine for a few seconds, and keeps what it found for every later context.
+/* Times this machine for a few seconds, and stores the measured rates for every later context.
  * `calibration` may be null. */
 PIXRUSH_API pixrush_status pixrush_calibrate(pixrush_context* context,
                                              pixrush_calibration* calibration,
@@ -188,25 +196,25 @@ PIXRUSH_API pixrush_status pixrush_calibrate(pixrush_context* context,
 
 /* ---- Energy */
 
-/* What is unavailable is NaN. */
+/* A figure that is unavailable is NaN. */
 typedef struct pixrush_energy_reading {
   size_t size;
   double seconds;
-  double host_cores;   /* The process's CPU time over that time. */
-  double board_joules; /* The GPU's whole board, whoever else uses it. */
+  double host_cores;   /* The process's CPU time divided by `seconds`. */
+  double board_joules; /* The GPU's whole board, including any other process's use. */
   double board_watts;
   double board_idle_watts;
   double board_joules_above_idle;
-  double cpu_joules; /* All of the machine's packages, where RAPL is readable. */
+  double cpu_joules; /* All of the machine's CPU packages, if RAPL is readable. */
 } pixrush_energy_reading;
 
-/* Make it while the GPU rests. `device` is by default the thread's current GPU, if there is one. A
- * meter is for one thread at a time. */
+/* Make the meter while the GPU is idle. The default `device` is the thread's current GPU, if there
+ * is one. A meter is for one thread at a time. */
 PIXRUSH_API pixrush_status pixrush_energy_meter_create(const char* device,
                                                        pixrush_energy_meter** meter,
                                                        pixrush_error** error);
-/* Both first wait for all work on the GPU, and for the board's counter. Measure a second or more.
- */
+/* Starting and stopping both first wait for all work on the GPU, and for the board's counter to
+ * tick. Measure for a second or more. */
 PIXRUSH_API pixrush_status pixrush_energy_meter_start(pixrush_energy_meter* meter,
                                                       pixrush_error** error);
 PIXRUSH_API pixrush_status pixrush_energy_meter_stop(pixrush_energy_meter* meter,

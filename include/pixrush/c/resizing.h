@@ -8,20 +8,20 @@
 extern "C" {
 #endif
 
-/* How a picture meets a box of another shape. */
+/* How an image is fitted to a box of another aspect ratio. */
 typedef int32_t pixrush_fit;
 enum {
-  PIXRUSH_FIT_DEFAULT = 0, /* STRETCH for a resize, and COVER for a load. */
-  PIXRUSH_FIT_STRETCH = 1, /* It fills the box, and loses its proportions. */
-  PIXRUSH_FIT_CONTAIN = 2, /* The largest that fits within the box. */
-  PIXRUSH_FIT_COVER = 3,   /* It fills the box, and is cut about its centre. */
-  PIXRUSH_FIT_PAD = 4      /* As CONTAIN, in the middle of the box. */
+  PIXRUSH_FIT_DEFAULT = 0, /* The default is STRETCH for a resize, and COVER for a load. */
+  PIXRUSH_FIT_STRETCH = 1, /* The image fills the box, and loses its aspect ratio. */
+  PIXRUSH_FIT_CONTAIN = 2, /* The image gets the largest size that fits within the box. */
+  PIXRUSH_FIT_COVER = 3,   /* The image fills the box, and is cropped about its centre. */
+  PIXRUSH_FIT_PAD = 4      /* The image is resized as for CONTAIN, and centred in the box. */
 };
 
-/* Pillow's filters. */
+/* Pillow's resampling filters. */
 typedef int32_t pixrush_resampling;
 enum {
-  PIXRUSH_RESAMPLING_DEFAULT = 0, /* BICUBIC for a resize, and BILINEAR for a load. */
+  PIXRUSH_RESAMPLING_DEFAULT = 0, /* The default is BICUBIC to resize, and BILINEAR to load. */
   PIXRUSH_RESAMPLING_NEAREST = 1,
   PIXRUSH_RESAMPLING_BOX = 2,
   PIXRUSH_RESAMPLING_BILINEAR = 3,
@@ -29,8 +29,8 @@ enum {
   PIXRUSH_RESAMPLING_LANCZOS = 5
 };
 
-/* Which axis is resized first: as in Pillow 12, or as in Pillow 13, the default. Bytes are rounded
- * between the two, so this can move a result by a level or so. */
+/* Which axis is resized first: as in Pillow 12, or by default as in Pillow 13. 8-bit samples are
+ * rounded between the two passes, so the order can change a result by about one level. */
 typedef int32_t pixrush_pass_order;
 enum {
   PIXRUSH_PASS_ORDER_DEFAULT = 0,
@@ -40,8 +40,9 @@ enum {
 
 typedef struct pixrush_resize_options {
   size_t size;
-  /* What PAD puts around the picture, in the samples' own range: one value for all colours, or one
-   * for each, and then any for alpha, which is otherwise opaque. By default transparent black. */
+  /* The colour that PAD puts around the picture, in the samples' own range. Give one value for all
+   * colour channels or one for each, and optionally one more for alpha, which is otherwise opaque.
+   * The default is transparent black. */
   const double* fill;
   size_t fill_count;
   int32_t width;
@@ -52,7 +53,7 @@ typedef struct pixrush_resize_options {
   pixrush_pass_order order;
 } pixrush_resize_options;
 
-/* On 8 bits it gives the very pixels of Pillow's `resize`. */
+/* Resizes the images. On 8-bit samples the pixels equal those of Pillow's `resize`. */
 PIXRUSH_API pixrush_status pixrush_resize(pixrush_context* context, const pixrush_image* images,
                                           size_t count, const pixrush_resize_options* options,
                                           const pixrush_run_options* run, pixrush_batch** batch,

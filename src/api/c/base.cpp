@@ -1,7 +1,7 @@
 // The C interface's errors, contexts and batches.
 #include "api/c/calls.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): C's name.
+// NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
 struct pixrush_pinned {
   pixrush::PinnedBuffer buffer;
 };

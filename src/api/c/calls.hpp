@@ -17,10 +17,10 @@ struct Failure {
 
 using Failures = std::map<size_t, Failure>;
 
-// A call's results, with their errors by index and as C gives them.
+// A call's results, and their errors by index in the form that C returns.
 template <class T>
 struct Outcome {
-  // Entries that had failed before the call keep their own words.
+  // Entries that had failed before the call keep their original status and message.
   explicit Outcome(Results<T> all, Failures passed_on = {})
       : results(std::move(all)), failures(std::move(passed_on)) {
     for (const Error& error : results.errors()) {
@@ -153,7 +153,7 @@ struct Inputs {
 
 RunOptions run_options_of(const pixrush_run_options* run, Device served);
 
-// For an operator that makes one image of each: call(images, run) is the C++ one.
+// Runs an operator that makes one image from each input. call(images, run) calls the C++ operator.
 template <class Call>
 pixrush_status map_images(pixrush_context* context, const pixrush_image* images, size_t count,
                           const pixrush_run_options* run, pixrush_batch** batch,

@@ -19,7 +19,7 @@ namespace pixrush::c {
 namespace {
 
 static_assert(kHaveNoPadding<pixrush_job>);
-// These constants are the enumerations' own values, which only grow.
+// These C constants equal the values of the C++ enumerations, which may only be appended to.
 static_assert(static_cast<int>(OperationKind::track) == PIXRUSH_OPERATION_TRACK &&
               static_cast<int>(Bound::units) == PIXRUSH_BOUND_UNITS &&
               static_cast<int>(Cause::unknown) == PIXRUSH_CAUSE_UNKNOWN &&
@@ -148,7 +148,7 @@ pixrush_status pixrush_energy_meter_start(pixrush_energy_meter* meter, pixrush_e
 pixrush_status pixrush_energy_meter_stop(pixrush_energy_meter* meter,
                                          pixrush_energy_reading* reading, pixrush_error** error) {
   return guarded(error, [&] {
-    declared_size(reading, "reading");  // Before the measurement is spent.
+    declared_size(reading, "reading");  // Check the struct before the measurement is used up.
     const EnergyReading ours = required(meter, "meter").stop();
     write_one(reading, "reading",
               {0, ours.seconds, ours.host_cores, ours.board_joules.value_or(NAN),

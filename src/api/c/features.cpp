@@ -5,13 +5,13 @@ struct pixrush_tracker : pixrush::Tracker {
   pixrush_tracker(pixrush_context& owner, const pixrush::TrackerOptions& options)
       : Tracker(owner, options), served(owner.device()) {}
 
-  pixrush::Device served;  // It may outlive its context.
+  pixrush::Device served;  // This is a copy, since a tracker may outlive its context.
 };
 
 namespace pixrush::c::features {
 namespace {
 
-// A struct with a double never counts as without padding, so their sizes are checked.
+// kHaveNoPadding is false for any struct with a double, so these sizes are checked instead.
 static_assert(sizeof(pixrush_corner_options) == sizeof(size_t) + 24);
 static_assert(sizeof(pixrush_track_options) == sizeof(size_t) + 32);
 

@@ -3,7 +3,7 @@
 namespace pixrush::c::filters {
 namespace {
 
-// The others hold floats, which that test does not take.
+// kHaveNoPadding is false for any struct with a float, so the sizes of those are checked instead.
 static_assert(kHaveNoPadding<pixrush_kernel, pixrush_separable_kernel, pixrush_compare_options>);
 static_assert(sizeof(pixrush_gaussian) == sizeof(size_t) + 24);
 static_assert(sizeof(pixrush_filter_options) == sizeof(size_t) + 24);

@@ -39,7 +39,7 @@ struct pixrush_loaded {
   pixrush_tensors tensors;
   std::vector<pixrush::Error> errors;
   std::vector<std::string> warnings;
-  std::vector<pixrush_loaded_row> rows;  // They point into those two.
+  std::vector<pixrush_loaded_row> rows;  // The rows point into `errors` and `warnings`.
 };
 struct pixrush_loader : pixrush::Loader {
   using Loader::Loader;
@@ -50,7 +50,7 @@ namespace pixrush::c {
 namespace {
 
 static_assert(kHaveNoPadding<pixrush_load_options, pixrush_loaded_row, pixrush_loader_state>);
-// That test cannot judge doubles.
+// kHaveNoPadding is false for any struct with a double, so this size is checked instead.
 static_assert(sizeof(pixrush_loader_options) ==
               offsetof(pixrush_loader_options, reserved) + sizeof(int32_t));
 

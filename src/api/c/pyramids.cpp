@@ -17,7 +17,7 @@ std::vector<Pair> pairs_of(const int32_t* numbers, size_t count, const char* nam
   return pairs;
 }
 
-// The levels one after the other. An entry that had failed does so on each.
+// Concatenates the levels into one batch. An entry that had failed fails on each level.
 pixrush_batch flattened(const Pyramid& pyramid, const Failures& passed_on) {
   std::vector<std::optional<Image>> images;
   Failures failures;

@@ -5,7 +5,8 @@
 namespace pixrush::c {
 namespace {
 
-// Entry i is the constant i + 1, since 0 is the default. Those are fixed, so these only grow.
+// Entry i is the C constant i + 1, since 0 is the default. The constants are fixed, so these tables
+// may only be appended to.
 constexpr std::array kKinds = {
     ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
     ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
@@ -31,7 +32,8 @@ static_assert(kHaveNoPadding<pixrush_context_state, pixrush_image, pixrush_sourc
                              pixrush_decode_options, pixrush_image_info, pixrush_transfer_options,
                              pixrush_encode_options, pixrush_file>);
 
-// Only a result has an engine. A context without a GPU cannot tell from its address where it is.
+// Checks that a result, which is recognised by its engine, is on the context's GPU. A context
+// without a GPU cannot tell that from the address.
 void check_reach(const char* what, pixrush_engine engine, int32_t gpu, Device served) {
   if (engine != PIXRUSH_ENGINE_AUTO && gpu >= 0 && gpu != served.index()) {
     fail(ErrorKind::invalid_argument, what, " is on cuda:", gpu, ", and this context serves ",

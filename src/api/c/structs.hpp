@@ -1,5 +1,5 @@
-// Between the C interface's structs and the C++ types. A caller's struct may be from an older or a
-// newer header than ours.
+// Conversions between the C interface's structs and the C++ types. A caller's struct may be from an
+// older or a newer header than the library's.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,7 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
-// An array of the caller's that may be null if it is empty.
+// Returns a caller's array as a span. The pointer may be null if the array is empty.
 template <class T>
 std::span<const T> span_of(const T* first, size_t count, const char* name) {
   return count == 0 ? std::span<const T>() : std::span(&required(first, name), count);
@@ -36,9 +36,10 @@ std::vector<T> vector_of(const T* first, size_t count, const char* name) {
 
 constexpr size_t kLargestStructBytes = 8192;
 
-// The size that a struct of the caller's declares. Throws if no struct has such a size.
+// Returns the size that a caller's struct declares. Throws if no struct can have that size.
 size_t declared_size(const void* first, const char* name);
-// Into zeroed memory. Throws if the struct sets fields that we do not know.
+// Copies a caller's struct into zeroed memory. Throws if the struct sets fields that this version
+// does not have.
 void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
                  const char* name);
 
@@ -70,7 +71,7 @@ T read_one(const T* theirs, const char* name) {
   return read_array(theirs, 1, name).front();
 }
 
-// Null is all the defaults.
+// A null pointer gives the default options.
 template <class T>
 T read_options(const T* theirs) {
   const T options = theirs == nullptr ? T{} : read_one(theirs, "options");
@@ -103,7 +104,7 @@ void write_one(T* theirs, const char* name, const T& ours) {
   write_array(theirs, 1, name, [&](size_t /*index*/) { return ours; });
 }
 
-// Padding at a struct's end would hide a later field from the test for unknown ones.
+// Padding at a struct's end would hide a later version's field from the check for unknown fields.
 template <class... Structs>
 constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Structs> && ...);
 
@@ -138,11 +139,11 @@ std::optional<Effort> effort_named(pixrush_effort effort);
 std::optional<FileKind> file_kind_named(pixrush_file_kind kind);
 
 pixrush_status status_of(ErrorKind kind);
-// Throws `invalid_argument` for OK and for what is no status.
+// Throws `invalid_argument` for PIXRUSH_OK and for a value that is not a status.
 ErrorKind kind_of(pixrush_status status);
 
 ContextOptions from_c(const pixrush_context_options& options);
-// `served` is the device of the context that is called.
+// `context_device` is the device of the context that is called.
 DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served);
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served);
 EncodeOptions from_c(const pixrush_encode_options& options);
@@ -150,14 +151,14 @@ Format format_named(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
 ImageList from_c(std::span<const pixrush_image> images, Device served);
 TensorView from_c(const pixrush_tensor& tensor, Device served);
-// `native` where an output names none.
+// Returns each output's mode, which is `native` if the output names none.
 std::vector<Mode> modes_of(const pixrush_image* out, size_t count);
 // Returns the results, or throws if an output names another mode than its result has.
 Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count);
 std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count);
 std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served);
 
-// They point into their arguments.
+// The results point into the arguments.
 pixrush_image to_c(const Image& image);
 pixrush_tensor to_c(const Tensor& tensor);
 std::vector<pixrush_image> planes_of(const pixrush_image& image);

@@ -1,5 +1,5 @@
-// Copies to shared memory that go on while a thread computes. Turing and the emulator make them at
-// once.
+// Asynchronous copies to shared memory (cp.async). On Turing and in the emulator they are
+// synchronous.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
@@ -8,9 +8,9 @@ namespace pixrush::gpu {
 
 constexpr int kChunkBytes = 16;
 
-// Fills an aligned chunk with the first `bytes` of the one at `address`, and then with zeros. It
-// goes through the first cache, or else two copies that share a sector would each fetch it. To
-// compute-sanitizer, and so to the emulator, any bytes at all are a read of the whole chunk.
+// Fills an aligned chunk with the first `bytes` of the chunk at `address`, followed by zeros. The
+// copy goes through L1, since otherwise two copies that share a sector would each fetch it.
+// compute-sanitizer, and so the emulator, counts a copy of any bytes as a read of the whole chunk.
 __device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
@@ -26,14 +26,14 @@ __device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
 #endif
 }
 
-// The thread's copies since the last call are one lot, even if there are none.
+// Commits the thread's copies since the last call as one group, which may be empty.
 __device__ __forceinline__ void close_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif
 }
 
-// For all of its lots but the last few.
+// Waits until at most the thread's kMaxPending latest groups are incomplete.
 template <int kLeft>
 __device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800

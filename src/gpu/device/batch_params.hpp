@@ -1,4 +1,4 @@
-// The images of one launch, and the thread blocks that each has.
+// The items (usually images) of one launch, and the thread blocks that each item has.
 #pragma once
 
 #include "gpu/device/offset.hpp"
@@ -8,12 +8,12 @@ namespace pixrush::gpu {
 template <class T>
 struct Share {
   T item;
-  u32 index;  // Of the block, among the item's.
+  u32 index;  // The index of the block among those of the item.
 };
 
-// A few items travel in the kernel's arguments, which must then be `const __grid_constant__`. More
-// are in the workspace, at the price of a launch that puts them there. LaunchPlan::items() makes
-// these.
+// Up to kMaxInlined items are passed in the kernel's parameters, which must then be `const
+// __grid_constant__`. More items go in a table in the workspace, which costs one more launch to
+// upload. LaunchPlan::batch_params() fills in this struct.
 template <class T, u32 kMaxInlined = 4>
 struct BatchParams {
   struct Entry {
@@ -24,8 +24,8 @@ struct BatchParams {
   Entry inlined[kMaxInlined];
   Offset<Entry> table;
   u32 count;
-  u32 blocks;       // Of all items.
-  u32 blocks_each;  // 0 unless all have equally many.
+  u32 blocks;       // The number of blocks of all items together.
+  u32 blocks_each;  // The number of blocks per item, or 0 if the items differ in that.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_inlined() const { return count <= kMaxInlined; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {

@@ -1,11 +1,11 @@
-// What the threads of a warp or block do together. All of them must call these.
+// Collective operations of a warp or a block. All threads of the warp or block must call them.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
 
 namespace pixrush::gpu {
 
-// The value of lane `source`.
+// Returns the value of lane `source`.
 template <class T>
 __device__ __forceinline__ T shuffle(T value, u32 source) {
   constexpr size_t kBytes = sizeof(T);
@@ -20,7 +20,7 @@ __device__ __forceinline__ T shuffle(T value, u32 source) {
   return value;
 }
 
-// The warp's number in its block, in a way that shows the compiler that all lanes agree.
+// Returns the warp's index in its block. The shuffle shows the compiler that all lanes agree.
 __device__ __forceinline__ u32 own_warp() { return shuffle(threadIdx.x / kWarpSize, 0); }
 
 template <class T>
@@ -79,7 +79,8 @@ __device__ __forceinline__ Scanned<u32> block_sum(u32 value) {
   return block_scan<kThreads>(value, 0U, [](u32 a, u32 b) { return a + b; });
 }
 
-// One warp turns each of `count` values, which other blocks wrote, into those before it combined.
+// Replaces `count` values that other blocks wrote by their exclusive scan, and returns the total.
+// One warp calls this function.
 template <class T, class Combine>
 __device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity, Combine combine) {
   T total = identity;
@@ -89,8 +90,8 @@ __device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity
     if (i < count) {
 #pragma unroll
       for (u32 k = 0; k < sizeof(T) / sizeof(u64); ++k) {
-        words[k] =
-            __ldcg(reinterpret_cast<const u64*>(values + i) + k);  // Not from a stale line of L1.
+        // __ldcg() bypasses L1, whose line may be stale.
+        words[k] = __ldcg(reinterpret_cast<const u64*>(values + i) + k);
       }
       memcpy(&value, words, sizeof(T));
     }
@@ -113,8 +114,8 @@ __device__ __forceinline__ void block_copy(T* to, const T* from, u32 count = 1) 
   }
 }
 
-// True in the first warp of whichever of `blocks` blocks comes last, which then sees what thread 0
-// of each wrote before. `arrived` starts at zero. The other warps do not wait.
+// Returns true in the first warp of the last of `blocks` blocks to arrive. That warp then sees what
+// thread 0 of each block wrote before. `arrived` must start at zero. The other warps do not wait.
 __device__ __forceinline__ bool is_last_to_arrive(u32* arrived, u32 blocks) {
   if (threadIdx.x >= kWarpSize) {
     return false;

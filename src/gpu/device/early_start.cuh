@@ -1,15 +1,16 @@
-// From Hopper on, a kernel can begin while the one before it on the stream still runs. That hides
-// its launch, which is about 2 microseconds.
+// Programmatic dependent launch. From Hopper on, a kernel can begin while its predecessor on the
+// stream still runs, which hides the launch latency of about 2 microseconds.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
 
 namespace pixrush::gpu {
 
-// The first parameter of such a kernel.
+// The first parameter of a kernel that launch_dependent() launches.
 struct EarlyStart {
-  // Each thread calls this before it touches global memory. Loads that are marked as read-only,
-  // such as __ldg(), might be moved ahead of it. From here on the next kernel may begin.
+  // Waits for the preceding kernel, and lets the next kernel begin. Each thread calls this before
+  // it touches global memory. The compiler might move read-only loads, such as __ldg(), ahead of
+  // the call.
   __device__ __forceinline__ void wait() const {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
@@ -19,7 +20,7 @@ struct EarlyStart {
 
 #ifdef __CUDACC__
 
-// A GPU may run code that was compiled for an older one, and that does not wait.
+// A GPU may run code that was compiled for an older architecture, in which wait() does nothing.
 template <class Kernel>
 bool can_wait(Kernel* kernel) {
   thread_local int asked_device = -1;
@@ -35,7 +36,7 @@ bool can_wait(Kernel* kernel) {
   return answer;
 }
 
-// On a caller's stream.
+// Launches a kernel with the priority of the stream, which is the caller's.
 template <class... Params, class... Args>
 void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
                   const Args&... args) {

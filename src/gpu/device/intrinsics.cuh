@@ -1,5 +1,5 @@
-// Single instructions that CUDA C++ has no name for. Each has a plain twin, which the emulator runs
-// and which a test holds equal to it on a GPU.
+// Single instructions that CUDA C++ has no name for. Each has a version in plain C++, which the
+// emulator runs and which a test compares with the instruction on a GPU.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
@@ -7,13 +7,13 @@
 namespace pixrush::gpu {
 namespace plain {
 
-// Four values, each clamped to 0..255, with the first in the lowest byte.
+// Packs four values, each clamped to 0..255, with the first in the lowest byte.
 PIXRUSH_HOST_DEVICE u32 pack_saturated(int a, int b, int c, int d) {
   const auto clamp = [](int value) -> u32 { return clamp_to(value, 255); };
   return clamp(a) | clamp(b) << 8 | clamp(c) << 16 | clamp(d) << 24;
 }
 
-// `sum`, plus the products of the four unsigned bytes of `a` with those of `b`.
+// Returns `sum` plus the dot product of the four unsigned bytes of `a` with those of `b`.
 template <class Sum>
 PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
   u32 total = sum;
@@ -23,7 +23,7 @@ PIXRUSH_HOST_DEVICE Sum dot_bytes(u32 a, u32 b, Sum sum) {
   return static_cast<Sum>(total);
 }
 
-// The same, where those of `b` are signed.
+// Returns `sum` plus the dot product of the unsigned bytes of `a` with the signed bytes of `b`.
 template <class Sum>
 PIXRUSH_HOST_DEVICE Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
   u32 total = sum;
@@ -33,8 +33,8 @@ PIXRUSH_HOST_DEVICE Sum dot_signed_bytes(u32 a, u32 b, Sum sum) {
   return static_cast<Sum>(total);
 }
 
-// `sum`, plus the products of the two half words of `weights` with the unsigned bytes in the lower
-// or the upper half of `bytes`.
+// Returns `sum` plus the dot product of the two half words of `weights` with the unsigned bytes in
+// the lower or the upper half of `bytes`.
 template <class Weight, int kHalf>
 PIXRUSH_HOST_DEVICE u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
   const u32 half = bytes >> 16 * kHalf;
@@ -42,7 +42,7 @@ PIXRUSH_HOST_DEVICE u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
          static_cast<Weight>(weights >> 16) * (half >> 8 & 255);
 }
 
-// The index of the highest bit that differs from the sign, or -1.
+// Returns the index of the highest bit that differs from the sign, or -1 if there is none.
 PIXRUSH_HOST_DEVICE int top_bit(int value) {
   int index = -1;
   for (u32 left = value < 0 ? ~value : value; left != 0; left /= 2) {
@@ -51,16 +51,18 @@ PIXRUSH_HOST_DEVICE int top_bit(int value) {
   return index;
 }
 
-// The byte of `bytes` that the lowest three bits of `index` name. The fourth must be 0.
+// Returns the byte of `bytes` that the lowest three bits of `index` select. The fourth bit must be
+// 0.
 PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
   return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
 }
 
-// Of `count`, only the lowest five bits are read.
+// Returns the lowest `count` % 32 bits of `value`.
 PIXRUSH_HOST_DEVICE u32 low_bits(u32 value, u32 count) { return value & ((1U << count % 32) - 1); }
 
-// A half-precision number under 2048 times the least is a sign and an integer. So its arithmetic
-// serves for two small integers at once, on units that integer code leaves idle.
+// A half-precision number below 2048 times the smallest subnormal is a sign and an integer
+// magnitude. So f16x2 arithmetic handles two small integers at once, on units that integer code
+// leaves idle.
 constexpr u32 kHalfSigns = 0x80008000;
 
 PIXRUSH_HOST_DEVICE u32 add_halves(u32 a, u32 b) {
@@ -70,12 +72,13 @@ PIXRUSH_HOST_DEVICE u32 add_halves(u32 a, u32 b) {
   };
   const auto add = [&](u32 x, u32 y) {
     const int sum = value(x) + value(y);
-    return (sum < 0 ? 0x8000 - sum : sum) | (x & y & 0x8000);  // Two negative zeros give one.
+    // The sum of two negative zeros is -0.
+    return (sum < 0 ? 0x8000 - sum : sum) | (x & y & 0x8000);
   };
   return add(a, b) | add(a >> 16, b >> 16) << 16;
 }
 
-// A mask of the half words in which `a` is no further from zero than `b`.
+// Returns a mask of the half words in which |a| <= |b|.
 PIXRUSH_HOST_DEVICE u32 is_no_larger(u32 a, u32 b) {
   const auto in = [&](u32 half) {
     return (a & half & ~kHalfSigns) <= (b & half & ~kHalfSigns) ? half : 0;
@@ -89,7 +92,7 @@ PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
   return (static_cast<u32>(low) & 0xFFFF) | static_cast<u32>(high) << 16;
 }
 
-// A mask of a word's bytes from `first` on.
+// Returns a mask of a word's bytes from byte `first` on.
 __device__ __forceinline__ u32 bytes_from(int first) {
   return __funnelshift_lc(0, ~0U, 8 * max(first, 0));
 }
@@ -152,7 +155,8 @@ __device__ __forceinline__ int top_bit(int value) {
 #endif
 }
 
-// Only the lowest byte of the result counts. __byte_perm() would spend an instruction on a mask.
+// Only the lowest byte of the result is defined. __byte_perm() would spend an instruction on a
+// mask.
 __device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
 #ifdef __CUDA_ARCH__
   u32 picked = 0;
@@ -205,7 +209,8 @@ __device__ __forceinline__ u32 is_no_larger(u32 a, u32 b) {
 #endif
 }
 
-// Shared memory by its 32-bit addresses, for inner loops that advance an address with dot_bytes().
+// These functions access shared memory by 32-bit addresses, for inner loops that advance an address
+// with dot_bytes().
 __device__ __forceinline__ u32 shared_address(const void* memory) {
 #ifdef __CUDACC__
   return static_cast<u32>(__cvta_generic_to_shared(memory));
@@ -224,7 +229,7 @@ __device__ __forceinline__ u32 load_shared_32(u32 address) {
 #endif
 }
 
-// `if (condition) value = ...`, with no branch and no copy.
+// Loads `value` if `condition` is true, with no branch and no register copy.
 __device__ __forceinline__ void load_shared_16_if(bool condition, u32& value, u32 address) {
 #ifdef __CUDACC__
   asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.shared.u16 %0, [%1]; }"
@@ -242,8 +247,8 @@ __device__ __forceinline__ u32 load_shared_16(u32 address) {
   return value;
 }
 
-// One, two or four words, loaded just here: ptxas would move a plain load behind the branch that it
-// is meant to overlap.
+// Loads one, two or four words at this point in the code. ptxas would move a plain load behind the
+// branch that the load is meant to overlap.
 template <class T>
 __device__ __forceinline__ T load_shared_now(u32 address) {
 #ifdef __CUDACC__
@@ -275,7 +280,7 @@ __device__ __forceinline__ void store_shared_32(u32 address, u32 value) {
 #endif
 }
 
-// Adds one, atomically.
+// Adds one to a shared word atomically.
 __device__ __forceinline__ void count_shared(u32 address) {
 #ifdef __CUDACC__
   asm volatile("red.shared.add.u32 [%0], 1;" : : "r"(address) : "memory");
@@ -292,8 +297,8 @@ __device__ __forceinline__ void store_shared_16(u32 address, int value) {
 #endif
 }
 
-// The value, hidden from ptxas, which would otherwise work it out afresh in each turn of a loop to
-// save a register. The whole warp calls this with the same value.
+// Returns the value but hides it from ptxas, which would otherwise recompute it in each iteration
+// of a loop to save a register. The whole warp calls this function with the same value.
 __device__ __forceinline__ u32 keep_in_register(u32 value) {
 #ifdef __CUDA_ARCH__
   return __shfl_xor_sync(kAllLanes, value, 1);
@@ -302,7 +307,8 @@ __device__ __forceinline__ u32 keep_in_register(u32 value) {
 #endif
 }
 
-// `if (condition) value = *from`, without the copy that would wait for the load at once.
+// Does `if (condition) value = *from` without a register copy, which would wait for the load at
+// once.
 __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* from) {
 #ifdef __CUDA_ARCH__
   asm volatile(
@@ -314,8 +320,8 @@ __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* f
 #endif
 }
 
-// If `wanted` is not 0, moves three words down by one, and takes the last from `from[index]`. The
-// compiler would make the condition twice, and the address in four instructions.
+// If `wanted` is not 0, moves three words down by one, and loads the last from `from[index]`. The
+// compiler would evaluate the condition twice, and spend four instructions on the address.
 __device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32* from, u32 index) {
 #ifdef __CUDA_ARCH__
   asm volatile(
@@ -332,8 +338,7 @@ __device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32*
 #endif
 }
 
-// A load of constant memory that brings its whole line into the shared cache, with no request of
-// its own for that.
+// Loads read-only memory and prefetches its whole 128-byte line into L2, in one request.
 __device__ __forceinline__ uint4 load_with_line(const uint4* from) {
 #ifdef __CUDA_ARCH__
   uint4 value{};
@@ -346,14 +351,14 @@ __device__ __forceinline__ uint4 load_with_line(const uint4* from) {
 #endif
 }
 
-// Starts fetching global memory that is needed soon. It changes no result.
+// Prefetches global memory that is needed soon into L1.
 __device__ __forceinline__ void prefetch([[maybe_unused]] const void* memory) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(memory)));
 #endif
 }
 
-// The same for what is needed later, only as far as the cache that all multiprocessors share.
+// Prefetches global memory that is needed later into L2.
 __device__ __forceinline__ void prefetch_far([[maybe_unused]] const void* memory) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(memory)));

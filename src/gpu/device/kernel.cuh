@@ -10,7 +10,8 @@ namespace pixrush::gpu {
 constexpr int kWarpSize = 32;
 constexpr u32 kAllLanes = 0xFFFFFFFF;
 
-// For __launch_bounds__(), which refuses more threads or blocks than a multiprocessor holds.
+// Limits the blocks per multiprocessor for __launch_bounds__(), which refuses more threads or
+// blocks than can be resident.
 constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
 #ifdef __CUDA_ARCH__
   constexpr int kArch = __CUDA_ARCH__;
@@ -24,11 +25,12 @@ constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
   return wanted < most ? wanted : most;
 }
 
-// Kernels that mostly wait go ahead of other streams' kernels that mostly compute, so that the two
-// kinds share the GPU. That decodes 5% more. On a caller's stream, the stream decides.
+// Latency-bound kernels go ahead of other streams' compute-bound kernels, so that the two kinds
+// share the GPU. That decodes 5% more. A kernel on a caller's stream inherits that stream's
+// priority.
 enum class Priority { high, low, of_stream };
 
-// One-dimensional, since task lists take the place of further dimensions.
+// Grids are one-dimensional, since task lists take the place of further dimensions.
 struct Grid {
   u32 blocks;
   u32 threads;
@@ -54,7 +56,7 @@ static __global__ void module_anchor() {}
 [[maybe_unused]] static const bool kIsModuleRegistered =
     register_module(reinterpret_cast<const void*>(module_anchor));
 
-// The block's one shared variable of type T.
+// Returns the block's one shared variable of type T.
 template <class T>
 __device__ __forceinline__ T& shared() {
   __shared__ T variable;
@@ -67,7 +69,8 @@ __device__ __forceinline__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_memory);
 }
 
-// Returns the value before. CUDA's own takes another type of the same width.
+// Returns the old value. CUDA's atomicAdd() takes `unsigned long long`, which is not the type of
+// u64.
 __device__ __forceinline__ u64 add_atomically(u64* at, u64 value) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }

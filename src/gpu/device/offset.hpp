@@ -1,4 +1,4 @@
-// Places in a workspace, which are planned before the workspace is leased.
+// Offsets into a workspace, which are planned before the workspace is leased.
 #pragma once
 
 #include "core/base.hpp"
@@ -19,8 +19,8 @@ struct Workspace {
   }
 };
 
-// What one thread block does: the `index`th share of the `item`th scan, component or image. With a
-// list of these, one launch serves images of any sizes.
+// The work of one thread block: part `index` of the scan, component or image number `item`. With a
+// list of tasks, one launch serves images of any sizes.
 struct alignas(8) Task {
   u32 item;
   u32 index;

@@ -1,4 +1,5 @@
-// What from_float() makes of neighbouring samples, in one word with the first at its low end.
+// These functions round neighbouring samples as from_float() does, and pack them into one word with
+// the first at the low end.
 #pragma once
 
 #include "core/samples.hpp"

@@ -5,14 +5,14 @@
 
 namespace pixrush::gpu {
 
-// The lanes that store one row.
+// The number of lanes that store one row.
 constexpr u32 kRowLanes = 8;
 // store_row() may read this far past the bytes that it is given.
 constexpr u32 kRowSlackBytes = 16;
 
-// Copies `count` bytes, at most kMaxBytes, from `first` on in the shared row `from`, which is
-// aligned to 16 bytes. All but the two ends go in aligned 16-byte stores, marked as not to be read
-// soon.
+// Copies `count` bytes, at most kMaxBytes, from offset `first` of the row `from`, which is in
+// shared memory and aligned to 16 bytes. All bytes but the two ends go in aligned 16-byte streaming
+// stores.
 template <u32 kMaxBytes>
 __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32 count, u32 lane) {
   constexpr u32 kVector = sizeof(uint4);

@@ -1,4 +1,4 @@
-// Products of small matrices, which a whole warp makes together. The emulator runs a plain twin.
+// Warp-wide products of small matrices (mma.sync). The emulator runs a version in plain C++.
 #pragma once
 
 #include "core/samples.hpp"
@@ -6,11 +6,10 @@
 
 namespace pixrush::gpu {
 
-// Each row of the left factor, and each column of the right, is eight words of numbers. Lane
-// 4 g + t holds these of them, and of the product columns 2 t and 2 t + 1 of row g and of row g
-// + 8.
+// Each row of A, and each column of B, is eight words of numbers. Lane 4g + t holds the words
+// listed below. Of the product it holds columns 2t and 2t + 1 of rows g and g + 8.
 struct LeftFactor {
-  u32 words[4];  // Word t of rows g and g + 8, and then word t + 4 of the same.
+  u32 words[4];  // Word t of rows g and g + 8, and then word t + 4 of those rows.
 };
 struct RightFactor {
   u32 words[2];  // Words t and t + 4 of column g.
@@ -47,7 +46,7 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(
   }
   __syncwarp();
   for (u32 i = 0; i < 4; ++i) {
-    float sum = 0;  // It is exact for bytes.
+    float sum = 0;  // This sum is exact for bytes.
     for (u32 k = 0; k < 8 * kEach; ++k) {
       sum += factors.rows[g + i / 2 * 8][k] * factors.columns[2 * t + i % 2][k];
     }
@@ -58,7 +57,7 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(
 }  // namespace plain
 #endif
 
-// Unsigned bytes on the left, and signed ones on the right. It is exact.
+// Adds A B to `sums` exactly, where A has unsigned bytes and B has signed bytes.
 __device__ __forceinline__ void add_product(int (&sums)[4], LeftFactor left, RightFactor right) {
 #ifndef __CUDACC__
   plain::add_product<u8, std::int8_t>(sums, left, right);
@@ -78,7 +77,8 @@ __device__ __forceinline__ void add_product(int (&sums)[4], LeftFactor left, Rig
 #endif
 }
 
-// Halves on both sides. The order of the sum, and how it rounds, are the GPU's own.
+// Adds A B to `sums`, where both have binary16 numbers. The GPU defines the order and the rounding
+// of the sum.
 __device__ __forceinline__ void add_product(float (&sums)[4], LeftFactor left, RightFactor right) {
 #ifndef __CUDACC__
   plain::add_product<Half, Half>(sums, left, right);

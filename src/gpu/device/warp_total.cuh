@@ -1,11 +1,11 @@
-// A single instruction for sums over a warp, with a twin for the emulator.
+// A sum over a warp, which is one instruction from Ampere on.
 #pragma once
 
 #include "gpu/device/block.cuh"
 
 namespace pixrush::gpu {
 
-// Of all lanes' values, in every lane.
+// Returns the sum of all lanes' values in every lane.
 __device__ __forceinline__ int warp_total(int value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_add_sync(kAllLanes, value);

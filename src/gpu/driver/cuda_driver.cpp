@@ -1,4 +1,4 @@
-// gpu/driver/driver.hpp on CUDA's runtime.
+// The implementation of gpu/driver/driver.hpp on CUDA's runtime.
 #include <cuda.h>
 #include <dlfcn.h>
 
@@ -23,7 +23,7 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) {
     return;
   }
-  cudaGetLastError();  // Or the next launch would report this failure as its own.
+  cudaGetLastError();  // Otherwise the next launch would report this failure as its own.
   const char* advice = status == cudaErrorNoKernelImageForDevice
                            ? "; rebuild pixrush with this GPU in CMAKE_CUDA_ARCHITECTURES"
                            : "";
@@ -33,7 +33,8 @@ void check(cudaError_t status, const char* action) {
 
 namespace {
 
-// The units fill it in any order as the library is loaded, so it must need no constructor.
+// Translation units register here in any order as the library is loaded, so this struct must need
+// no constructor.
 struct Anchors {
   std::array<const void*, 64> kernels;
   size_t count;
@@ -44,7 +45,7 @@ constinit Anchors anchors{};
 
 bool register_module(const void* kernel) noexcept {
   if (anchors.count == anchors.kernels.size()) {
-    return false;  // That module is loaded lazily.
+    return false;  // The module is then loaded lazily.
   }
   anchors.kernels[anchors.count++] = kernel;
   return true;
@@ -76,7 +77,8 @@ void check_driver(CUresult status, const char* action) {
   }
 }
 
-// Looked up rather than linked, so that the library loads where there is no driver.
+// The driver's functions are looked up rather than linked, so that the library loads where there is
+// no driver.
 struct Functions {
   decltype(&cuCtxGetCurrent) get_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
   decltype(&cuCtxSetCurrent) set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
@@ -90,7 +92,8 @@ const Functions& functions() {
   return found;
 }
 
-// On the current GPU. A kernel that cannot be loaded reports that when it is launched.
+// Loads all kernels on the current GPU. A kernel that cannot be loaded reports that when it is
+// launched.
 void load_all_kernels() {
   auto* get_module = find<decltype(cuFuncGetModule)>("cuFuncGetModule");
   auto* get_count = find<decltype(cuModuleGetFunctionCount)>("cuModuleGetFunctionCount");
@@ -122,7 +125,8 @@ GpuCensus query_devices() {
     return first_user.is_this() ? GpuCensus{count, {}} : GpuCensus{0, kForkedFromCuda};
   }
   cudaGetLastError();
-  if (status == cudaErrorInitializationError) {  // As it is if another library started CUDA.
+  // A forked child gets this status if another library started CUDA in the parent.
+  if (status == cudaErrorInitializationError) {
     return {0, concat("CUDA does not start. The usual cause is that ", kForkedFromCuda)};
   }
   int version = 0;
@@ -162,7 +166,8 @@ DeviceFacts describe(int device) {
   return {properties.name, pci_id.data(), properties.multiProcessorCount, 1e3 * kilohertz};
 }
 
-// The runtime would load the driver and start it, so this asks the driver if it is there already.
+// The runtime would load and initialise the driver, so this function asks the driver directly, and
+// only if it is already loaded.
 u64 started_gpus() {
   const std::unique_ptr<void, int (*)(void*)> library(
       dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), dlclose);
@@ -233,7 +238,7 @@ void* allocate(MemoryKind kind, size_t bytes) {
 }
 
 void deallocate(MemoryKind kind, void* memory) noexcept {
-  // This fails only as the process ends, or once the GPU is lost.
+  // Freeing fails only as the process ends, or once the GPU is lost.
   if ((kind == MemoryKind::device ? cudaFree(memory) : cudaFreeHost(memory)) != cudaSuccess) {
     cudaGetLastError();
   }
@@ -254,9 +259,9 @@ void deallocate_unused(void* memory) noexcept {
   cudaGetLastError();
 }
 
-// The runtime's own call does not give the allocation's extent.
+// cudaPointerGetAttributes does not give the allocation's extent, so this function asks the driver.
 Location locate(const void* memory) {
-  unsigned type = 0;  // It stays so for memory that CUDA does not know.
+  unsigned type = 0;  // The type stays 0 for memory that CUDA does not know.
   Location location;
   const void* for_kernels = nullptr;
   std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
@@ -267,7 +272,8 @@ Location locate(const void* memory) {
   check_driver(functions().get_attributes(names.size(), names.data(), values.data(),
                                           reinterpret_cast<CUdeviceptr>(memory)),
                "ask where memory lies");
-  // Some systems show registered memory to kernels at another address. It counts as pageable.
+  // Some systems map registered memory at another address for kernels. Such memory counts as
+  // pageable.
   if (type == 0 || (type == CU_MEMORYTYPE_HOST && for_kernels != memory)) {
     return {};
   }

@@ -18,7 +18,7 @@ std::string first_word(const std::filesystem::path& file) {
   return word;
 }
 
-// The GPUs that the kernels run on, and why another or all are of no use.
+// The GPUs that the kernels run on, and the reason why some or all GPUs are unusable.
 struct UsableGpus {
   int total = 0;
   std::vector<int> indices;

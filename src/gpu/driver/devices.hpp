@@ -7,11 +7,12 @@
 
 namespace pixrush::gpu {
 
-// Looks at the PCI bus, so it needs no driver. `root` is where /sys and /dev are.
+// Looks at the PCI bus, and so needs no driver. `root` is the folder that contains /sys and /dev.
 bool machine_has_nvidia_gpu(const std::filesystem::path& root = "/");
 
-// The index of the GPU that `device` names. Throws `device` with the reason if it cannot be used.
-// Without an index that is the current GPU, or the first usable one if the current one is not.
+// Returns the index of the GPU that `device` names, or throws `device` with the reason why it
+// cannot be used. A device without an index means the current GPU, or the first usable GPU if the
+// current one is unusable.
 int require_gpu(Device device);
 
 }  // namespace pixrush::gpu

@@ -18,14 +18,14 @@ std::optional<Value> value_in(const std::filesystem::path& file) {
 
 }  // namespace
 
-// NVML's three functions are declared here, so that every build can measure. They give 0 for
+// NVML's three functions are declared here, so that a build needs no NVML header. They return 0 for
 // success.
 EnergyCounter open_board_counter(int device) {
   constexpr const char* kLibrary = "libnvidia-ml.so.1";
   EnergyCounter counter;
   std::ignore = failure_of([&] {
     auto* start = find_function<int()>(kLibrary, "nvmlInit_v2");
-    // By PCI id, since NVML's indices ignore CUDA_VISIBLE_DEVICES.
+    // The board is found by its PCI id, since NVML's indices ignore CUDA_VISIBLE_DEVICES.
     auto* find =
         find_function<int(const char*, void**)>(kLibrary, "nvmlDeviceGetHandleByPciBusId_v2");
     auto* read = find_function<int(void*, unsigned long long*)>(
@@ -34,7 +34,7 @@ EnergyCounter open_board_counter(int device) {
     unsigned long long millijoules = 0;
     if (start() == 0 && find(driver::describe(device).pci_id.c_str(), &board) == 0 &&
         read(board, &millijoules) == 0) {
-      // A failed reading repeats the last, and so is no tick.
+      // A failed reading repeats the previous value, and so does not count as a tick.
       counter = [read, board, millijoules]() mutable {
         read(board, &millijoules);
         return 1e-3 * static_cast<double>(millijoules);
@@ -54,7 +54,7 @@ EnergyCounter open_cpu_counter(const std::filesystem::path& root) {
   std::error_code ignored;
   for (const auto& entry :
        std::filesystem::directory_iterator(root / "sys/class/powercap", ignored)) {
-    // The other zones are parts of a package, or the same again by another way.
+    // The other zones are parts of a package, or duplicate a package through another interface.
     const std::filesystem::path& zone = entry.path();
     if (!zone.filename().string().starts_with("intel-rapl:") ||
         !value_in<std::string>(zone / "name").value_or("").starts_with("package")) {

@@ -10,7 +10,7 @@ namespace pixrush::gpu {
 
 void OwnedStream::wait_polling() const {
   using namespace std::chrono_literals;
-  constexpr int kMaxNaps = 16;  // The kernel's timer slack makes each about 70 microseconds.
+  constexpr int kMaxNaps = 16;  // Linux's timer slack makes each sleep about 70 microseconds.
   for (int nap = 0; nap < kMaxNaps; ++nap) {
     if (done_.done()) {
       return;
@@ -21,7 +21,7 @@ void OwnedStream::wait_polling() const {
 }
 
 void OwnedStream::drain_quietly() noexcept {
-  // If even this fails the GPU is lost, and touches no more memory.
+  // If even this wait fails, the GPU is lost and touches no more memory.
   std::ignore = failure_of([this] { drain(); });
 }
 

@@ -30,10 +30,11 @@ class DeviceScope {
   ThreadState before_;
 };
 
-// For destructors. CUDA's runtime starts whichever GPU is current, also to free what is another's.
+// Calls release() with `device` current, and never throws. CUDA's runtime starts a context on the
+// current GPU even to free another GPU's resources.
 template <class Release>
 void release_on(int device, const Release& release) noexcept {
-  // If even this fails the process is ending, or the GPU is lost.
+  // A failure here means that the process is ending, or that the GPU is lost.
   std::ignore = failure_of([&] {
     const DeviceScope scope(device);
     release();
@@ -61,7 +62,7 @@ class Event {
   driver::EventHandle handle_;
 };
 
-// A stream of our own, and the means to sleep until its work is done.
+// A stream that the library owns, with an event on which the host can sleep until the work is done.
 class OwnedStream {
  public:
   OwnedStream() : stream_(driver::create_stream()) {}
@@ -72,19 +73,20 @@ class OwnedStream {
   }
 
   [[nodiscard]] Stream get() const { return stream_; }
-  // wait() waits for the work that was enqueued before seal().
+  // wait() waits for the work that was enqueued before record_done().
   void record_done() { done_.record(stream_); }
   void wait() const { done_.wait(); }
   [[nodiscard]] bool is_done() const { return done_.done(); }
-  // Waking by the driver takes up to 0.2 ms, as long as a small decode. So this sleeps in short
-  // naps at first, and looks after each.
+  // The driver takes up to 0.2 ms to wake a thread, which is as long as a small decode. So this
+  // function first polls the event between short sleeps.
   void wait_polling() const;
   void wait(bool polling) const { polling ? wait_polling() : wait(); }
   void drain() {
     record_done();
     wait();
   }
-  // For unwinding: memory may be let go only once the GPU is done with it.
+  // Drains the stream during unwinding, since memory may be freed only once the GPU is done with
+  // it.
   void drain_quietly() noexcept;
 
  private:
@@ -92,20 +94,20 @@ class OwnedStream {
   Stream stream_;
 };
 
-// Lends objects that are costly to make, and keeps them for the next borrower. It must outlive
-// them.
+// Lends objects that are costly to make, and keeps them for the next borrower. The pool must
+// outlive the borrowed pointers.
 template <class T>
 class Recycler {
  public:
   std::shared_ptr<T> borrow() {
     std::unique_lock lock(mutex_);
     if (spare_.empty()) {
-      spare_.reserve(all_.size() + 1);  // So that giving back cannot throw.
+      spare_.reserve(all_.size() + 1);  // Returning an object then cannot throw.
       spare_.push_back(all_.emplace_back(std::make_unique<T>()).get());
     }
     T* object = spare_.back();
     spare_.pop_back();
-    lock.unlock();  // A pointer that cannot be made gives the object back at once.
+    lock.unlock();  // If shared_ptr's constructor throws, it calls the deleter, which locks.
     return {object, [this](T* returned) {
               const std::lock_guard again(mutex_);
               spare_.push_back(returned);

@@ -1,4 +1,5 @@
-// The driver of a build without nvcc, which finds no GPU. needs_cuda.hpp generates the rest of it.
+// The driver of a build without nvcc, which finds no GPU. needs_cuda.hpp generates the other
+// functions.
 #include "core/fail.hpp"
 #include "gpu/driver/driver.hpp"
 

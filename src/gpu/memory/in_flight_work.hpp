@@ -1,4 +1,4 @@
-// Work on a lane of its own, in a block of the workspace.
+// GPU work on a stream of the library's, with a block of the workspace.
 #pragma once
 
 #include <functional>
@@ -11,20 +11,21 @@
 
 namespace pixrush::gpu {
 
-// Declare it after the memory that its work uses, since its destructor waits for that work.
+// Declare this object after the memory that its work uses, since its destructor waits for that
+// work.
 class InFlightWork {
  public:
   explicit InFlightWork(Resources& resources) : resources_(&resources) {}
   InFlightWork(const InFlightWork&) = delete;
   InFlightWork& operator=(const InFlightWork&) = delete;
   ~InFlightWork() {
-    // If the wait fails, the workspace keeps the block until a later one succeeds.
+    // If the wait fails, the workspace pool keeps the block until a later wait succeeds.
     if (owned_stream_ && !failure_of([this] { owned_stream_->wait(); })) {
       resources_->workspace.release(*owned_stream_);
     }
   }
 
-  // Waits only as far as the workspace is short.
+  // Enqueues the work. This function waits only if the workspace pool is short of memory.
   void start(size_t workspace_bytes, const std::function<void(Workspace, Stream)>& enqueue) {
     const std::shared_ptr<OwnedStream> owned_stream = resources_->streams.borrow();
     resources_->workspace.run(workspace_bytes, owned_stream, [&](Workspace workspace) {
@@ -33,7 +34,7 @@ class InFlightWork {
     owned_stream_ = owned_stream;
   }
 
-  // `attentively` is for when a caller is waiting, and nothing else would keep the GPU busy.
+  // Use `polling` when a caller is waiting, and nothing else would keep the GPU busy.
   void synchronize(bool polling) {
     owned_stream_->wait(polling);
     resources_->workspace.release(*std::exchange(owned_stream_, nullptr));
@@ -41,7 +42,7 @@ class InFlightWork {
 
  private:
   Resources* resources_;
-  std::shared_ptr<OwnedStream> owned_stream_;  // While the GPU may be at work.
+  std::shared_ptr<OwnedStream> owned_stream_;  // Not null while the GPU may be at work.
 };
 
 }  // namespace pixrush::gpu

@@ -14,10 +14,10 @@ inline void add_tasks(std::vector<Task>& tasks, size_t item, u32 count) {
   }
 }
 
-// Hands out the regions of a workspace, one after the other.
+// Assigns consecutive regions of a workspace.
 class Layout {
  public:
-  static constexpr size_t kAlignment = 128;  // A line of the GPU's caches.
+  static constexpr size_t kAlignment = 128;  // The size of a line of the GPU's caches.
 
   template <class T>
   Offset<T> reserve(size_t count) {
@@ -39,7 +39,8 @@ class Layout {
     }
   }
 
-  // The same in a stream's order, for a workspace that its earlier work has laid out otherwise.
+  // Guards the regions in stream order, since the stream's earlier work may use another layout of
+  // the workspace.
   void guard(Workspace workspace, Stream stream) const {
     driver::mark_fresh_on(stream, workspace.base, bytes_);
     for (const auto& [start, size] : gaps_) {

@@ -10,12 +10,13 @@
 namespace pixrush::gpu {
 namespace {
 
-// So much that any stream may read is worth an event for the whole GPU.
+// This many pending bytes that any stream may read justify a device-wide event.
 constexpr size_t kSharedBytesPerFence = 32 * kMiB;
-// A stream that is gone never fences its blocks. Past either of these they get such an event too.
+// A destroyed stream never fences its blocks. Past either of these limits, such blocks get a
+// device-wide event too.
 constexpr size_t kMaxUnfencedBytes = 256 * kMiB;
 constexpr size_t kMaxQueues = 1024;
-// This many blocks of the size that is asked for may rest, whatever the other bounds.
+// This many blocks of the requested size may be pending, whatever the other limits.
 constexpr size_t kMinRestingBlocks = 4;
 
 size_t bytes_of(const Block& block) { return block.get_deleter().bytes; }
@@ -98,7 +99,7 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
       }
     }
   }
-  note_stream(stream);  // So that those of other sizes come back in time.
+  note_stream(stream);  // This lets the stream's pending blocks of other sizes be reclaimed.
   return lease(bytes);
 }
 
@@ -110,7 +111,7 @@ void OutputPool::retire(Block block, std::vector<Fence> readers) {
 void OutputPool::trim() {
   std::unique_lock lock(mutex_);
   // A block passes through the queue of each of its readers, and other threads may go on retiring
-  // blocks. So this waits only for the events that there are at the start.
+  // blocks. So this function waits only for the events that exist when it starts.
   admit_retired();
   fence_device();
   std::vector<std::shared_ptr<Event>> events;
@@ -154,7 +155,7 @@ void OutputPool::admit_retired() {
   }
 }
 
-// If it has none, the block goes back to the pool.
+// A block that has no reader left returns to the pool.
 void OutputPool::queue_for_next_reader(PendingFree resting) {
   if (resting.readers.empty()) {
     return;
@@ -167,7 +168,7 @@ void OutputPool::queue_for_next_reader(PendingFree resting) {
   (reader.event ? queue.fenced : queue.unfenced).push_back(std::move(resting));
 }
 
-// The event vouches only for blocks that were admitted before it is recorded.
+// The event covers only the blocks that were admitted before it is recorded.
 void OutputPool::fence_stream(Stream stream, const Fence& fence) {
   fence.event->record(stream);
   if (const auto own = queues_.find(fence.stream_id); own != queues_.end()) {
@@ -189,7 +190,7 @@ void OutputPool::fence_device() {
   }
   const std::shared_ptr<Event> event = events_.borrow();
   if (failure_of([&] { event->record_device(); })) {
-    return;  // Another thread is capturing a stream. The blocks rest until a later attempt.
+    return;  // Another thread is capturing a stream. The blocks stay pending until a later attempt.
   }
   for (auto& [id, queue] : queues_) {
     for (auto last = queue.unfenced.rbegin(); last != queue.unfenced.rend() && !last->event;
@@ -202,7 +203,7 @@ void OutputPool::fence_device() {
 
 void OutputPool::reclaim() {
   admit_retired();
-  std::shared_ptr<Event> passed;  // Neighbours often share an event.
+  std::shared_ptr<Event> passed;  // Neighbouring blocks often share an event.
   const auto is_passed = [&](const std::shared_ptr<Event>& event) {
     if (event && event != passed && event->done()) {
       passed = event;

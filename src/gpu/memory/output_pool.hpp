@@ -1,10 +1,11 @@
 // GPU memory for results.
 //
-// When a result is dropped, kernels may still be reading it. Their stream may be gone by then too,
-// so it is never touched. Instead the block rests until an event shows that its readers are done,
-// and the pool grows meanwhile. The next call on a stream records the event for that stream.
+// When a result is dropped, kernels may still be reading it. Their stream may have been destroyed
+// by then, so the pool does not touch that stream. Instead the block stays pending until an event
+// shows that its readers are done, and the pool grows meanwhile. The next call on a stream records
+// the event for that stream.
 //
-// A block that any stream may read needs an event for the whole GPU. Recording one invalidates
+// A block that any stream may read needs a device-wide event. Recording such an event invalidates
 // every stream capture, so only a user's own thread does it, and only for many blocks at once.
 #pragma once
 
@@ -22,50 +23,52 @@ namespace pixrush::gpu {
 
 // A point on a caller's stream.
 struct Fence {
-  std::shared_ptr<Event> event;  // Null if the point is not marked.
+  std::shared_ptr<Event> event;  // Null if no event was recorded at the point.
   u64 stream_id = 0;
 };
 
 class OutputPool {
  public:
-  // In place of a stream's id.
+  // The stream id of a reader that may be on any stream.
   static constexpr u64 kAnyStream = ~u64{0};
 
-  // Once `max_resting_bytes` rest, a call waits for some of them. `make_room` frees what else the
-  // context keeps on a GPU that is full.
+  // Once `max_pending_bytes` are pending, a lease waits for some of them. `trim_others` frees the
+  // context's other GPU memory when the GPU is full.
   OutputPool(size_t max_resting_bytes, std::function<void()> make_room)
       : max_resting_bytes_(max_resting_bytes), make_room_(std::move(make_room)) {}
 
   // Marks the end of the work that is on the stream so far.
   Fence place_fence(Stream stream);
-  // For a call that need not wait for that work. The result has no event.
+  // Fences the stream's pending blocks, for a call that need not wait for the stream's work. The
+  // result has no event.
   Fence note_stream(Stream stream);
 
   // Throws `out_of_memory`.
   Block lease(size_t bytes);
-  // For work on that very stream, which may therefore have a block that the stream still uses.
+  // Leases a block for work on `stream`. Stream order makes it safe to reuse a pending block that
+  // only this stream reads.
   Block lease(size_t bytes, Stream stream, u64 stream_id);
-  // Each reader's work ends at its event. For one without, it ends where its stream is now.
-  // Only the last may be without.
+  // Frees the block once its readers are done. Each reader's work ends at its event. Only the last
+  // reader may lack an event, and its work then ends at the current end of its stream.
   void retire(Block block, std::vector<Fence> readers);
 
-  // Waits for the readers of the blocks that rest, and frees all that is then not in use.
+  // Waits for the readers of the pending blocks, and frees all memory that is then unused.
   void trim();
-  // The same for a GPU that is full, and again before the next lease: by then a call that failed
-  // has let its result go, and a small block there would keep all of that from others.
+  // Trims the pool now, and again before the next lease. By then a call that failed has dropped its
+  // result, and a small block in that slab would keep the whole slab from other pools.
   void make_room();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
 
  private:
   struct PendingFree {
     Block block;
-    std::vector<Fence> readers;      // All but the one in whose queue it is.
-    std::shared_ptr<Event> event{};  // The end of that one's work.
+    std::vector<Fence> readers;      // All readers except the one in whose queue the block is.
+    std::shared_ptr<Event> event{};  // The end of the work of the queue's reader.
   };
   // The blocks that one stream may still be reading, oldest first.
   struct Queue {
     std::deque<PendingFree> fenced;
-    std::deque<PendingFree> unfenced;  // The first of these may have an event for the whole GPU.
+    std::deque<PendingFree> unfenced;  // The oldest of these may have a device-wide event.
   };
   struct Backlog {
     size_t bytes = 0;
@@ -73,7 +76,7 @@ class OutputPool {
     std::shared_ptr<Event> first_event;
   };
 
-  // These all need the lock.
+  // The caller of these functions must have locked `mutex_`.
   void admit_retired();
   void queue_for_next_reader(PendingFree resting);
   void fence_stream(Stream stream, const Fence& fence);
@@ -89,15 +92,16 @@ class OutputPool {
   Pool pool_{MemoryKind::device, Pool::Use::results};
 
   std::mutex mutex_;
-  std::vector<PendingFree> admitted_;  // Empty between calls, and kept for its capacity.
-  std::map<u64, Queue> queues_;        // By stream id.
-  size_t unfenced_shared_bytes_ = 0;   // Of blocks that any stream may read.
-  // Our own threads then need every block, and cannot fence them. So each call of the user's does.
+  std::vector<PendingFree> admitted_;  // This is empty between calls, and kept for its capacity.
+  std::map<u64, Queue> queues_;        // The key is the stream's id.
+  size_t unfenced_shared_bytes_ = 0;   // The unfenced bytes that any stream may read.
+  // On a full GPU the library's threads need every block, but may not record a device-wide event.
+  // So each call of the user's records one.
   bool is_gpu_full_ = false;
   bool must_trim_ = false;
 
-  // Retiring has a lock of its own, which is never held across a call of the driver. Python drops
-  // its images under the interpreter's lock, so a wait there would stop all of its threads.
+  // Retiring has a separate lock, which is never held across a call of the driver. Python drops its
+  // images under the GIL, so a wait there would stop all of its threads.
   std::mutex retired_mutex_;
   std::vector<PendingFree> retired_;
 };

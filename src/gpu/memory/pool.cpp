@@ -13,7 +13,7 @@ namespace {
 // Slabs grow with the pool, so that a small job holds little and a large one allocates seldom.
 constexpr size_t kSmallestSlabBytes = 4 * kMiB;
 constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
-// The slab of a result is at most this many times its size, or else this small.
+// The slab of a result is at most this many times the result's size, or at most kSmallSlabBytes.
 constexpr size_t kMaxSlabRatio = 4;
 // Pinned memory is bounded and slow to allocate, so the unused ends of small slabs cost more there.
 constexpr size_t kMaxPinnedSlabRatio = 16;
@@ -93,7 +93,7 @@ void Pool::remove_gap(Slab& slab, u8* start, size_t bytes) {
   gaps_by_size_.erase({bytes, start});
 }
 
-// From the tightest gap, which keeps the large ones for large blocks.
+// Takes the best-fitting gap, which keeps the large gaps for large blocks.
 Block Pool::carve(size_t bytes) {
   const size_t size = padded(bytes);
   const size_t largest_slab = largest_slab_for(size);
@@ -126,15 +126,15 @@ Block Pool::try_lease(size_t bytes) {
   if (size > max_bytes_ - used_bytes) {
     return {};
   }
-  // The new slab has room for a batch that is a little larger again. Idle slabs of results may be
-  // too large to serve, and so are no reason to grow faster.
+  // The new slab has space for a slightly larger batch. Idle slabs of results may be too large to
+  // reuse, so they do not count towards the pool's growth.
   const size_t roomy = std::min(
       std::max(padded(size + size / 8), std::clamp(use_ == Use::results ? used_bytes : held_bytes_,
                                                    kSmallestSlabBytes, kLargestSharedSlabBytes)),
       largest_slab_for(size));
   // Pinned slabs are all kept, since freeing one would wait for the GPU.
   const bool may_free = kind_ != MemoryKind::pinned;
-  if (may_free) {  // The new slab takes the place of the unused ones whose blocks it can lend.
+  if (may_free) {  // The new slab replaces the unused slabs whose blocks it can serve.
     drop_unused_slabs(largest_slab_for(0) < roomy ? roomy / 3 : 0, size);
   }
   if (add_slab(std::max(size, std::min(roomy, max_bytes_ - held_bytes_)))) {

@@ -1,4 +1,4 @@
-// Memory that is taken from the system in slabs, and lent in blocks.
+// Memory that is allocated from the system in slabs, and leased in blocks.
 #pragma once
 
 #include <limits>
@@ -18,9 +18,9 @@ struct Deallocate {
 };
 using Allocation = std::unique_ptr<u8, Deallocate>;
 
-// Uninitialised memory straight from the system. Null if there is too little.
+// Allocates uninitialised memory directly from the system. Returns null if there is too little.
 Allocation try_allocate(MemoryKind kind, size_t bytes);
-// Throws `out_of_memory` instead.
+// Allocates like try_allocate(), but throws `out_of_memory` if there is too little.
 Allocation allocate(MemoryKind kind, size_t bytes);
 
 class Pool;
@@ -30,15 +30,15 @@ struct GiveBack {
   size_t bytes = 0;
   void operator()(u8* memory) const noexcept;
 };
-// Aligned to 256 bytes. The GPU must be done with a block when it is dropped.
+// A leased block, aligned to 256 bytes. The GPU must be done with a block when it is dropped.
 using Block = std::unique_ptr<u8, GiveBack>;
 
-// Thread-safe. It must outlive its blocks.
+// A pool is thread-safe, and must outlive its blocks.
 class Pool {
  public:
   static constexpr size_t kAlignment = 256;
 
-  // A user may keep a result for any time, and its whole slab with it. So a pool of results lends
+  // A user may keep a result for any time, and its whole slab with it. So a pool of results leases
   // no small block from a large slab.
   enum class Use { scratch, results };
 
@@ -47,13 +47,13 @@ class Pool {
   Pool(MemoryKind kind, Use use, size_t max_bytes = std::numeric_limits<size_t>::max())
       : kind_(kind), use_(use), max_bytes_(max_bytes / kAlignment * kAlignment) {}
 
-  // Null unless a slab that the pool has already has room.
+  // Leases a block from an existing slab. Returns null if no slab has space.
   Block reuse(size_t bytes);
-  // Null if the pool would pass its bound, or the system has too little. It never waits for the
-  // GPU.
+  // Returns null if the pool would exceed its limit, or the system has too little memory. This
+  // function never waits for the GPU.
   Block try_lease(size_t bytes);
 
-  // Gives the slabs that nobody uses back to the system. Freeing pinned ones waits for the GPU.
+  // Returns the unused slabs to the system. Freeing pinned slabs waits for the GPU.
   void trim();
   [[nodiscard]] size_t held_bytes() const;
   [[nodiscard]] size_t max_bytes() const { return max_bytes_; }
@@ -82,8 +82,8 @@ class Pool {
   Use use_;
   size_t max_bytes_;
   mutable std::mutex mutex_;
-  std::map<const u8*, Slab> slabs_;                // By their first byte.
-  std::set<std::pair<size_t, u8*>> gaps_by_size_;  // Of all slabs.
+  std::map<const u8*, Slab> slabs_;                // The key is the slab's first byte.
+  std::set<std::pair<size_t, u8*>> gaps_by_size_;  // The gaps of all slabs.
   size_t held_bytes_ = 0;
 };
 

@@ -1,5 +1,5 @@
-// The pools, streams and helper threads of one context. Its results share them, and so may outlive
-// it.
+// The pools, streams and helper threads of one context. Results share their ownership, and so may
+// outlive the context.
 #pragma once
 
 #include "core/fail.hpp"
@@ -13,7 +13,7 @@
 namespace pixrush::gpu {
 
 struct Resources {
-  // `gpu` is -1 for none.
+  // `gpu` is -1 for a context without a GPU.
   Resources(int gpu, size_t workspace_bytes, int max_helpers)
       : Resources(gpu, gpu < 0 ? DeviceFacts{} : driver::describe(gpu), workspace_bytes,
                   max_helpers) {}
@@ -35,23 +35,23 @@ struct Resources {
          "this context was made before a fork, which its threads do not survive; make a new one");
   }
 
-  // Whether anything in the process has started CUDA on its GPU. Until then no memory is there, and
-  // no stream of it has work, so a call on the host need not start it either.
+  // Whether anything in the process has started CUDA on this GPU. Until then the GPU has no
+  // allocations and no stream has work, so a call on the host need not start CUDA either.
   [[nodiscard]] bool is_running() const {
     return device >= 0 &&
            (was_running || (was_running = (driver::started_gpus() >> device & 1) != 0));
   }
-  // The GPU that a call makes current, or -1.
+  // Returns the GPU that a call makes current, or -1.
   [[nodiscard]] int device_for(bool needs_gpu) const {
     return needs_gpu || is_running() ? device : -1;
   }
-  // For a call that has made that GPU current.
+  // Returns the pinned pool for a call, where `gpu` is the result of device_for().
   Pool& pinned_on(int gpu) { return gpu < 0 ? never_pinned : pinned; }
 
   Process process;
   mutable std::atomic<bool> was_running = false;
-  std::atomic<bool> has_failed =
-      false;  // The GPU has had a fault from which CUDA does not recover.
+  // Whether the GPU has had a fault from which CUDA does not recover.
+  std::atomic<bool> has_failed = false;
   int device;
   std::string gpu_name;
   int multiprocessors;
@@ -60,10 +60,11 @@ struct Resources {
   WorkspacePool workspace;
   Pool pinned;
   Pool never_pinned{MemoryKind::pinned, 0};
-  // Apart, so that files which the user keeps take no memory from staging.
+  // This pool is separate, so that files which the user keeps take no memory from staging.
   Pool pinned_outputs;
   OutputPool device_outputs;
-  // Pooled too, since faulting fresh pages in costs a quarter as much as decoding into them.
+  // Host results are pooled too, since faulting in fresh pages costs a quarter as much as decoding
+  // into them.
   Pool host_outputs{MemoryKind::pageable, Pool::Use::results};
 };
 

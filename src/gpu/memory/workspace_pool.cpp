@@ -37,7 +37,7 @@ void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
     thrown = std::current_exception();  // A first part of the work may be on the stream.
   }
   if (const std::optional<Error> failure = failure_of([&] { done->record(stream); })) {
-    abandon(std::move(block));  // Nothing tells when the stream is done with it.
+    abandon(std::move(block));  // No event tells when the stream is done with the block.
     thrown = thrown ? thrown : std::make_exception_ptr(*failure);
   }
   end_enqueueing({std::move(block), nullptr, done, stream_id});
@@ -72,7 +72,7 @@ Block WorkspacePool::lease(size_t bytes, bool has_hold) {
       ++enqueueing_;
       return block;
     }
-    // Our own streams come first, since a caller's may be held up by unrelated work.
+    // The library's streams are waited for first, since unrelated work may delay a caller's stream.
     const auto on_lane =
         std::ranges::find_if(running_, [](const Running& running) { return !running.done; });
     if (on_lane != running_.end()) {

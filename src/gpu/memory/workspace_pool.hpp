@@ -1,5 +1,5 @@
-// The bounded GPU memory in which calls work. A block comes back by event, so a call that is short
-// of memory waits for older work on the GPU, whichever call that belongs to.
+// The bounded GPU scratch memory of calls. A block is freed when its event completes, so a call
+// that is short of memory waits for older work on the GPU, whichever call that work belongs to.
 #pragma once
 
 #include <algorithm>
@@ -17,23 +17,26 @@ namespace pixrush::gpu {
 
 class WorkspacePool {
  public:
-  // Even work that needs no memory takes the smallest block. `make_room` frees what else the
-  // context keeps on a GPU that is full.
+  // Even work that needs no memory takes the smallest block. `trim_others` frees the context's
+  // other GPU memory when the GPU is full.
   WorkspacePool(size_t max_bytes, std::function<void()> make_room)
       : make_room_(std::move(make_room)),
         pool_(MemoryKind::device, std::max(max_bytes, Pool::kAlignment)) {}
 
-  // Waits for room, lets `enqueue` put work on the lane, and seals the lane. The workspace is free
-  // again when that work is done. Throws `out_of_memory` if no waiting can make room.
+  // Waits for memory, lets `enqueue` put work on the stream, and records the stream's event. The
+  // block is free again when that work is done. Throws `out_of_memory` if waiting cannot free
+  // enough.
   void run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream,
            const std::function<void(Workspace)>& enqueue);
-  // The same on a caller's stream, whose last block serves again at once if it is large enough.
+  // Runs work on a caller's stream. That stream's previous block is reused at once if it is large
+  // enough.
   void run(size_t bytes, Stream stream, u64 stream_id,
            const std::function<void(Workspace)>& enqueue);
-  // For a caller who has waited for the lane.
+  // Frees the blocks of a stream that the caller has waited for.
   void release(const OwnedStream& owned_stream);
 
-  // A block that comes back when it is dropped, for work in which the host takes a step.
+  // A block that is freed by the destructor, for work that has a step on the host between its
+  // launches.
   class Hold {
    public:
     Hold(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}
@@ -50,8 +53,8 @@ class WorkspacePool {
     WorkspacePool* pool_;
     Block block_;
   };
-  // Waits for room as run() does. But two holders could wait for each other, so one who has a hold
-  // gets null instead, and must let its own go.
+  // Waits for memory as run() does. But two threads with reservations could wait for each other, so
+  // a caller that already has a reservation gets null instead, and must release it first.
   std::unique_ptr<Hold> hold(size_t bytes, bool has_hold);
 
   void trim();
@@ -59,7 +62,7 @@ class WorkspacePool {
   [[nodiscard]] size_t max_bytes() const { return pool_.max_bytes(); }
 
  private:
-  // On a lane, or else on a caller's stream.
+  // Work on an owned stream, or else on the caller's stream that `done` and `stream_id` describe.
   struct Running {
     Block block;
     std::shared_ptr<OwnedStream> owned_stream;
@@ -78,7 +81,7 @@ class WorkspacePool {
   std::mutex mutex_;
   std::condition_variable enqueued_;
   std::deque<Running> running_;
-  int enqueueing_ = 0;  // Blocks that are held, or lent and not yet running.
+  int enqueueing_ = 0;  // The number of blocks that are reserved, or leased and not yet running.
 };
 
 }  // namespace pixrush::gpu

@@ -5,7 +5,8 @@ namespace pixrush::gpu {
 namespace gather_kernel {
 
 constexpr u32 kThreads = 256;
-// Sixteen blocks fill the link. More would only take room from other streams' kernels.
+// Sixteen blocks saturate PCIe. Many more would only take multiprocessors from other streams'
+// kernels.
 constexpr u32 kMaxBlocks = 32;
 constexpr u32 kVector = sizeof(uint4);
 constexpr u32 kVectorsEach = kGatherSliceBytes / kVector / kThreads;
@@ -16,7 +17,7 @@ struct alignas(16) Buffer {
   alignas(16) u8 bytes[kGatherSliceBytes + kRowSlackBytes];
 };
 
-// A block takes one slice at a time. It reads aligned to the source, and writes aligned to the
+// A block copies one slice at a time. Its reads are aligned to the source, and its writes to the
 // workspace.
 __global__ void __launch_bounds__(kThreads)
     gather_slices(const GatherSlice* slices, u32 count, Workspace workspace) {
@@ -31,7 +32,7 @@ __global__ void __launch_bounds__(kThreads)
     const u32 end = begin + slice.bytes;
     const auto source = [&](u32 at) { return slice.from + (at - begin); };
 
-    // Not a byte outside the buffer is read, so its ends go byte by byte.
+    // No byte outside the source may be read, so its unaligned ends are read byte by byte.
     uint4 vectors[kVectorsEach] = {};
 #pragma unroll
     for (u32 i = 0; i < kVectorsEach; ++i) {

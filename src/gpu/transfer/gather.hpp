@@ -1,6 +1,6 @@
-// Fetching many small pinned buffers with a kernel. The copy engine fills the link with them too,
-// but the driver spends some 3 microseconds on each, more than the link takes for a small
-// photograph.
+// A kernel that uploads many small pinned buffers. The copy engine can saturate PCIe with them too,
+// but the driver spends some 3 microseconds on each, which is longer than a small photograph's
+// transfer.
 #pragma once
 
 #include "gpu/device/offset.hpp"
@@ -11,14 +11,14 @@ namespace pixrush::gpu {
 
 constexpr size_t kGatherSliceBytes = 16 << 10;
 
-// Its source crosses no multiple of kGatherSliceBytes.
+// A part of a buffer that crosses no address that is a multiple of kGatherSliceBytes.
 struct GatherSlice {
   const u8* from;
   Offset<u8> to;
   u32 bytes;
 };
 
-// The slices are in pinned memory.
+// The list of slices is in pinned memory.
 PIXRUSH_NEEDS_CUDA(void gather(const GatherSlice* slices, u32 count, Workspace workspace,
                                Stream stream));
 

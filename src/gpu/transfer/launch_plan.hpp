@@ -1,5 +1,5 @@
 // Work for a caller's stream, planned before it has a workspace: the memory that it needs, the
-// tables that go there first, and its launches.
+// tables that are uploaded first, and its launches.
 #pragma once
 
 #include <functional>
@@ -19,13 +19,13 @@ class LaunchPlan {
 
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
 
-  // Uninitialised, and aligned to 128 bytes.
+  // Reserves an uninitialised region that is aligned to 128 bytes.
   template <class T>
   Offset<T> reserve(size_t count) {
     return layout_.reserve<T>(count);
   }
-  // A copy that is in the workspace before the first step, and that kernels may change. The tables
-  // of a script travel together, at a launch for each 32 KB.
+  // Adds a table that is copied to the workspace before the first step, and that kernels may
+  // change. A plan's tables are uploaded together, with one launch for each 32 KB.
   template <class T>
   Offset<T> table(std::span<const T> entries) {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -55,9 +55,9 @@ class LaunchPlan {
     }
     return made;
   }
-  // Steps run in order. They may launch and clear, and nothing else.
+  // Adds a step. Steps run in order, and may only launch kernels and clear memory.
   void then(Step step) { steps_.push_back(std::move(step)); }
-  // For the benchmark, which measures what waiting between them would cost.
+  // Lets the benchmark measure what waiting between the steps would cost.
   void after_each_step(const std::function<void()>& action) {
     for (Step& step : steps_) {
       step = [action, first = std::move(step)](Workspace workspace, Stream stream) {
@@ -76,7 +76,7 @@ class LaunchPlan {
 
   int multiprocessors_;
   Layout layout_;
-  // They end where the regions begin, at the workspace's base, so their offsets are negative.
+  // The tables end at the workspace's base, where the regions begin, so their offsets are negative.
   std::vector<u8> tables_;
   std::vector<Step> steps_;
 };

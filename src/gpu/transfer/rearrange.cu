@@ -22,7 +22,7 @@ __device__ void copy_band(const ImageView& to, const ImageView& from) {
   }
 }
 
-// A block takes a band, and a thread a pixel at a time.
+// A block copies one band, and each thread copies one pixel at a time.
 __global__ void __launch_bounds__(kThreads) copy_bands(const PixelCopy* bands) {
   const PixelCopy band = bands[blockIdx.x];
   if (band.from.dtype == DType::uint8) {

@@ -9,9 +9,10 @@
 namespace pixrush::gpu {
 namespace {
 
-// A thread copies about 5 GB/s, and takes some 50 microseconds to wake: as long as this takes it.
+// A thread copies about 5 GB/s and takes some 50 microseconds to wake, in which it could copy this
+// much.
 constexpr size_t kBytesPerThread = 256 << 10;
-// Eight threads fill the link. More only compete for memory.
+// Eight threads saturate PCIe. More threads only compete for memory bandwidth.
 constexpr size_t kMaxCopyHelpers = 8;
 constexpr size_t kSliceBytes = 128 << 10;
 constexpr size_t kLargestGapBytes = 128;
@@ -42,12 +43,12 @@ size_t copy_helpers(size_t bytes) {
 
 void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
   if (!bytes.empty()) {
-    // A smaller one would pass for a gap between its staged neighbours.
+    // A smaller buffer would be mistaken for a gap between its staged neighbours, and overwritten.
     (pinned && bytes.size() >= kLargestGapBytes ? direct_ : staged_).push_back({to, bytes});
   }
 }
 
-// Takes the pinned buffers over, if they are many and small.
+// Moves the pinned buffers from the copy engine to the gather kernel, if they are many and small.
 void Upload::plan_gather(Pool& pinned) {
   constexpr size_t kMinBuffers = 4;
   // At 80 KB a file the kernel decodes 9% more, and at 400 KB the copy engine 10% more.
@@ -77,7 +78,8 @@ void Upload::plan_gather(Pool& pinned) {
   }
 }
 
-// Each copy costs the host microseconds, so neighbours keep their distance and go as one.
+// Each copy costs the host microseconds, so close neighbours are staged with the gaps between them
+// and go in one copy.
 TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
   plan_gather(pinned);
   size_t max_bytes = 0;

@@ -1,4 +1,4 @@
-// Moving host memory to the GPU at the link's speed.
+// Uploading host memory to the GPU at the full speed of PCIe.
 #pragma once
 
 #include <span>
@@ -11,12 +11,12 @@
 
 namespace pixrush::gpu {
 
-// Pinned memory if the pool can spare it, and otherwise ordinary memory, which is slower but as
-// right. So nobody ever waits for pinned memory.
+// Pinned memory if the pool can spare it, and otherwise pageable memory, which is slower but
+// equally correct. So no thread ever waits for pinned memory.
 class HostBuffer {
  public:
   HostBuffer() = default;
-  // For no bytes it takes no memory.
+  // A buffer of 0 bytes takes no memory.
   HostBuffer(Pool& pinned, size_t bytes);
 
   [[nodiscard]] u8* data() const { return pinned_ ? pinned_.get() : pageable_.get(); }
@@ -27,7 +27,8 @@ class HostBuffer {
   Allocation pageable_{nullptr, Deallocate{MemoryKind::pageable}};
 };
 
-// Tells whether buffers are pinned, and asks the driver once for those in one allocation.
+// Tells whether buffers are pinned. It asks the driver only once for consecutive buffers in one
+// allocation.
 class PinnedTest {
  public:
   bool operator()(std::span<const u8> bytes);
@@ -36,16 +37,17 @@ class PinnedTest {
   Location last_;
 };
 
-// How many helpers a copy on the host is worth.
+// Returns how many helper threads are worth waking for a host copy of this size.
 size_t copy_helpers(size_t bytes);
 
-// Gathers scattered host buffers into one transfer to a workspace. Pinned ones go as they are, and
-// the others through a staging buffer.
+// Gathers scattered host buffers into one transfer to a workspace. Pinned buffers are copied
+// directly, and the others through a staging buffer.
 class Upload {
  public:
   // Bytes that lie between two close staged buffers may be overwritten.
   void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
-  // Adds objects in ordinary memory at `end` or soon after, and moves `end` past them.
+  // Adds objects in pageable memory at the first aligned offset from `end`, and moves `end` past
+  // them.
   template <class T>
   Offset<T> append(size_t& end, const T* first, size_t count) {
     const size_t start = round_up(end, alignof(T));
@@ -60,9 +62,11 @@ class Upload {
   TaskList append_tasks(size_t& end, const std::vector<Task>& tasks) {
     return {append(end, tasks), static_cast<u32>(tasks.size())};
   }
-  // Begins to copy the buffers that are not pinned. The upload must outlive the chore.
+  // Begins to copy the buffers that are not pinned to the staging buffer. The upload must outlive
+  // the returned loop.
   [[nodiscard]] TaskGroup::ParallelFor stage(Pool& pinned, TaskGroup& task_group);
-  // Once that is finished. The upload must then live until the stream has done the transfer.
+  // Enqueues the transfer, once the loop from stage() has finished. The upload must live until the
+  // stream has done the transfer.
   void enqueue(Workspace workspace, Stream stream) const;
 
  private:

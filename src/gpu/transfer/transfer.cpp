@@ -11,10 +11,10 @@
 namespace pixrush::gpu {
 namespace {
 
-// The link carries one load while the host packs the next. Smaller loads lose more to the driver's
+// PCIe carries one chunk while the host packs the next. Smaller chunks lose more to the driver's
 // calls than they gain by starting sooner.
 constexpr size_t kLoadBytes = 4 * kMiB;
-// Of each of the two steps.
+// The maximum number of chunks in each of the two stages.
 constexpr size_t kLoadsAhead = 4;
 
 enum class Way { up, down };
@@ -40,8 +40,9 @@ size_t bytes_in(std::span<const PixelCopy> bands) {
   return bytes;
 }
 
-// Bands that cross the link in one copy, packed in pinned memory. Unless they lie just so on the
-// GPU too, the workspace mirrors that memory, and a kernel is between it and the images.
+// Bands that cross PCIe in one copy, packed in pinned memory. Unless they have the same layout on
+// the GPU, the workspace mirrors that memory, and a kernel copies between the workspace and the
+// images.
 class Load {
  public:
   // Takes its bands from the front of `waiting`.
@@ -65,7 +66,8 @@ class Load {
     staging_ = HostBuffer(route.resources->pinned, all_bytes());
   }
 
-  // A load goes up or down in two steps, of which the host does one and the GPU the other.
+  // A chunk is transferred in two stages, one on the host and one on the GPU. advance() ends the
+  // first stage and starts the second.
   void begin() { way_ == Way::up ? start_host() : start_gpu(); }
   void turn() {
     if (way_ == Way::up) {
@@ -90,7 +92,7 @@ class Load {
   [[nodiscard]] size_t list_bytes() const { return offsets_.size() * sizeof(PixelCopy); }
   [[nodiscard]] size_t all_bytes() const { return list_offset() + list_bytes(); }
 
-  // A band's copy into or out of the packed pixels at `memory`.
+  // Returns the copy of a band into or out of the packed pixels at `memory`.
   [[nodiscard]] PixelCopy leg(size_t index, u8* memory, bool into) const {
     const PixelCopy& band = bands_[index];
     const ImageView packed = packed_at(memory + offsets_[index], band.from);
@@ -116,7 +118,7 @@ class Load {
           std::construct_at(reinterpret_cast<PixelCopy*>(host + list_offset()) + i,
                             leg(i, gpu, way_ == Way::down));
         }
-        if (has_gaps_ && way_ == Way::down) {  // They are copied too.
+        if (has_gaps_ && way_ == Way::down) {  // The gaps are downloaded too.
           driver::clear(gpu, pixel_bytes_, stream);
         }
         const size_t first = way_ == Way::up ? 0 : list_offset();
@@ -136,7 +138,7 @@ class Load {
   std::span<const PixelCopy> bands_;
   std::vector<size_t> offsets_;
   size_t pixel_bytes_ = 0;
-  bool has_gaps_ = false;  // Which align the wider samples.
+  bool has_gaps_ = false;  // Gaps between bands align the wider samples.
   bool needs_kernel_ = false;
   HostBuffer staging_;
   TaskGroup::ParallelFor chore_;

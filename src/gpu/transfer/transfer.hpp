@@ -9,18 +9,18 @@
 
 namespace pixrush::gpu {
 
-// The copies must not depend on each other. The driver's calls grow with their bytes, and not with
-// their number.
+// A batch of copies, which must not depend on each other. The number of driver calls grows with the
+// bytes, and not with the number of copies.
 class Transfer {
  public:
   void add(const PixelCopy& copy, MemoryKind to, MemoryKind from);
-  // Touches nothing on the GPU or in pinned memory before `fence`, if there is one. Returns when
-  // all is copied.
+  // Makes all copies, and returns when they are complete. If there is a fence, nothing on the GPU
+  // or in pinned memory is touched before the fence completes.
   void run(Resources& resources, const Event* fence, CancelToken& cancel) const;
 
  private:
-  std::vector<Copy> direct_;  // The copy engine takes these as they are.
-  // All others are in bands.
+  std::vector<Copy> direct_;  // The copy engine takes these copies as they are.
+  // All other copies are cut into bands.
   std::vector<PixelCopy> on_host_;
   std::vector<PixelCopy> up_;
   std::vector<PixelCopy> down_;

@@ -6,10 +6,10 @@
 namespace pixrush::gpu {
 namespace upload_by_params_kernel {
 
-// Lanes read different arguments in turn, so many small blocks are the quickest.
+// A warp's reads of different parameters are serialised, so many small blocks are the fastest.
 constexpr u32 kThreads = kWarpSize;
-// A launch takes longer with more arguments, whether or not they are used. The most is 32,764
-// bytes.
+// A launch takes longer with more bytes of parameters, whether or not they are used. CUDA's limit
+// is 32,764 bytes.
 constexpr size_t kSmallBytes = 2048;
 constexpr size_t kMediumBytes = 12288;
 constexpr size_t kLargeBytes = 32512;
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-// Returns how many bytes it took.
+// Uploads up to kBytes, and returns the number of bytes uploaded.
 template <size_t kBytes>
 size_t send(u8* to, const u8* from, size_t bytes, Stream stream) {
   bytes = bytes < kBytes ? bytes : kBytes;

@@ -1,5 +1,5 @@
-// Small tables on their way to the GPU as the arguments of a kernel. The host's copy may go at
-// once, nothing waits for pinned memory, and a CUDA graph keeps the bytes itself.
+// Uploading small tables as the parameters of a kernel. The host's copy may be freed at once,
+// nothing waits for pinned memory, and a CUDA graph keeps the bytes itself.
 #pragma once
 
 #include "core/base.hpp"
@@ -8,7 +8,7 @@
 
 namespace pixrush::gpu {
 
-// `to` is aligned to 8 bytes, and `bytes` is a multiple of that.
+// `to` must be aligned to 8 bytes, and `bytes` must be a multiple of 8.
 PIXRUSH_NEEDS_CUDA(void upload_by_params(u8* to, const u8* from, size_t bytes, Stream stream));
 
 }  // namespace pixrush::gpu

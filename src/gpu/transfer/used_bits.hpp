@@ -10,8 +10,9 @@
 
 namespace pixrush::gpu {
 
-// The OR of each view's samples, or any value from `enough` on if that is as large. The views are
-// complete, of `uint8` or `uint16`, and all on the GPU or all on the host.
+// Returns the bitwise OR of each view's samples. If that is `enough` or more, the result may be any
+// value from `enough` on. All views have pixels, of `uint8` or `uint16`, and are all on the GPU or
+// all on the host.
 std::vector<u32> used_bits(Resources& resources, std::span<const ImageView> views, bool on_gpu,
                            u32 enough, CancelToken& cancel);
 
