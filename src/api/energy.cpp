@@ -17,7 +17,7 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
   using Clock = std::chrono::steady_clock;
 
   // The host's counters at one moment.
-  struct Mark {
+  struct HostSample {
     Clock::time_point time;
     std::clock_t cpu_time;
     double cpu_joules;
@@ -59,7 +59,7 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
       gpu::driver::synchronize_device();
     }
   }
-  Mark mark() {
+  HostSample sample_host() {
     const std::lock_guard lock(cpu_mutex);
     return {Clock::now(), std::clock(), cpu ? cpu() : 0};
   }
@@ -72,7 +72,7 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
   gpu::EnergyCounter cpu = gpu::open_cpu_counter();
   std::optional<double> idle_watts;
   std::optional<gpu::Tick> first_tick;
-  std::optional<Mark> started;
+  std::optional<HostSample> started;
   Process process;
   std::mutex cpu_mutex;
   std::jthread reader;
@@ -90,16 +90,16 @@ EnergyMeter::~EnergyMeter() = default;
 void EnergyMeter::start() {
   state_->wait_for_gpu();
   state_->first_tick = state_->tick();
-  state_->started = state_->mark();
+  state_->started = state_->sample_host();
 }
 
 EnergyReading EnergyMeter::stop() {
-  const std::optional<State::Mark> first = std::exchange(state_->started, std::nullopt);
+  const std::optional<State::HostSample> first = std::exchange(state_->started, std::nullopt);
   if (!first) {
     fail(ErrorKind::invalid_argument, "the meter was not started");
   }
   state_->wait_for_gpu();
-  const State::Mark last = state_->mark();
+  const State::HostSample last = state_->sample_host();
   EnergyReading reading;
   reading.seconds = std::chrono::duration<double>(last.time - first->time).count();
   reading.host_cores = 1.0 * (last.cpu_time - first->cpu_time) / CLOCKS_PER_SEC / reading.seconds;

@@ -93,23 +93,23 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
     fail(ErrorKind::invalid_argument, "image ", size(), " is of ", to_string(view.dtype),
          ", which cannot have ", *bits, " bits");
   }
-  const Mode own_mode = mode.value_or(pixel::usual_mode(view.channels));
-  const bool is_planar = pixel::is_planar(own_mode) && !is_interleaved_ycbcr;
+  const Mode resolved_mode = mode.value_or(pixel::usual_mode(view.channels));
+  const bool is_planar = pixel::is_planar(resolved_mode) && !is_interleaved_ycbcr;
   PlaneGeometry planes;
-  const std::optional<Error> misfit = failure_of([&] {
+  const std::optional<Error> error = failure_of([&] {
     if (is_planar) {
-      planes = pixel::geometry_in(view, own_mode, geometry);
+      planes = pixel::geometry_in(view, resolved_mode, geometry);
     } else if (geometry.components != 0) {
       fail(ErrorKind::invalid_argument, "only a buffer of mode ycbcr or nv12 has planes");
     }
   });
-  if (misfit) {
-    throw Error(*misfit, size(), concat("image ", size()));
+  if (error) {
+    throw Error(*error, size(), concat("image ", size()));
   }
   // The image is constructed in place, since moving what was just written stalls the processor.
   Image::Facts& facts = images_.emplace_back().emplace(detail::Blank()).facts_;
   facts.view = view;
-  facts.mode = own_mode;
+  facts.mode = resolved_mode;
   facts.bits = bits.value_or(all_bits);
   if (is_planar) {
     facts.geometry = planes;

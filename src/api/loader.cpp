@@ -29,7 +29,7 @@ class Loader::Feed {
                   .workspace_bytes = parent->resources().workspace.max_bytes(),
                   .limits = parent->runtime_.limits}),
         reader_(parent->reader_),
-        place_(parent->place_),
+        cursor_(parent->cursor_),
         just_resumed_(parent->just_resumed_) {}
   Feed(const Feed&) = delete;
   Feed& operator=(const Feed&) = delete;
@@ -70,12 +70,12 @@ class Loader::Feed {
   std::optional<LoaderBatch> next(const Poll& poll) {
     for (bool may_retry = true;;) {
       std::unique_lock lock(mutex_);
-      if (place_.batch == batches_) {
-        go_to({place_.epoch + 1, 0}, false);
+      if (cursor_.batch == batches_) {
+        seek({cursor_.epoch + 1, 0}, false);
         return std::nullopt;
       }
-      read_ahead();
-      const std::shared_future<LoaderBatch> oldest = ahead_.front();
+      prefetch();
+      const std::shared_future<LoaderBatch> oldest = prefetched_.front();
       if (oldest.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         std::optional<LoaderBatch> batch;
         try {
@@ -100,15 +100,15 @@ class Loader::Feed {
 
   void set_epoch(u64 epoch) {
     const std::lock_guard lock(mutex_);
-    if (!just_resumed_ || epoch != place_.epoch) {
-      go_to({epoch, 0}, false);
+    if (!just_resumed_ || epoch != cursor_.epoch) {
+      seek({epoch, 0}, false);
     }
   }
 
   [[nodiscard]] LoaderState state() {
     const std::lock_guard lock(mutex_);
-    return {.epoch = place_.epoch,
-            .batch = place_.batch,
+    return {.epoch = cursor_.epoch,
+            .batch = cursor_.batch,
             .sources = reader_->source_count(),
             .batch_size = options_.batch_size,
             .world_size = static_cast<u64>(options_.world_size),
@@ -117,12 +117,12 @@ class Loader::Feed {
             .drop_last = options_.drop_last};
   }
 
-  void resume(const LoaderState& theirs) {
-    const LoaderState ours = state();
+  void resume(const LoaderState& saved) {
+    const LoaderState current = state();
     const auto compare = [&](const char* name, auto field) {
-      if (theirs.*field != ours.*field) {
+      if (saved.*field != current.*field) {
         fail(ErrorKind::invalid_argument, std::boolalpha, "the state's ", name, " is ",
-             theirs.*field, ", and this loader's is ", ours.*field);
+             saved.*field, ", and this loader's is ", current.*field);
       }
     };
     compare("version", &LoaderState::version);
@@ -132,62 +132,62 @@ class Loader::Feed {
     compare("seed", &LoaderState::seed);
     compare("shuffle", &LoaderState::shuffle);
     compare("drop_last", &LoaderState::drop_last);
-    if (theirs.batch > batches_) {
-      fail(ErrorKind::invalid_argument, "the state is after batch ", theirs.batch,
+    if (saved.batch > batches_) {
+      fail(ErrorKind::invalid_argument, "the state is after batch ", saved.batch,
            ", and an epoch has ", batches_);
     }
     const std::lock_guard lock(mutex_);
-    go_to({theirs.epoch, theirs.batch}, true);
+    seek({saved.epoch, saved.batch}, true);
   }
 
  private:
   // Each prefetched batch has a thread and a tensor.
   static constexpr int kMaxPrefetch = 64;
 
-  struct Place {
+  struct Cursor {
     u64 epoch = 0;
     u64 batch = 0;
-    bool operator==(const Place&) const = default;
+    bool operator==(const Cursor&) const = default;
   };
 
-  static void check_between(const char* name, double least, double most) {
-    if (!std::isfinite(least) || !std::isfinite(most) || least <= 0 || least > most) {
-      fail(ErrorKind::invalid_argument, "the ", name, " of a random crop cannot be from ", least,
-           " to ", most);
+  static void check_between(const char* name, double minimum, double maximum) {
+    if (!std::isfinite(minimum) || !std::isfinite(maximum) || minimum <= 0 || minimum > maximum) {
+      fail(ErrorKind::invalid_argument, "the ", name, " of a random crop cannot be from ", minimum,
+           " to ", maximum);
     }
   }
 
   [[nodiscard]] std::shared_ptr<const pipeline::BatchReader> checked_reader(
       std::vector<Source> sources, LoaderOptions options) const {
-    const auto refuse_if = [](bool is_wrong, const auto&... words) {
+    const auto fail_if = [](bool is_wrong, const auto&... message) {
       if (is_wrong) {
-        fail(ErrorKind::invalid_argument, words...);
+        fail(ErrorKind::invalid_argument, message...);
       }
     };
     LoadOptions& load = options.load;
-    refuse_if(options.batch_size == 0, "the batch size cannot be 0");
+    fail_if(options.batch_size == 0, "the batch size cannot be 0");
     check_range("the world size", options.world_size, 1, std::numeric_limits<int>::max());
     check_range("the rank", options.rank, 0, options.world_size - 1);
     check_range("prefetch", options.prefetch, 0, kMaxPrefetch);
     check_range("on_error", static_cast<int>(options.on_error), 0,
                 static_cast<int>(OnError::replace));
-    refuse_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
-              options.labels.size(), " labels for ", sources.size(), " sources");
-    refuse_if(load.out || load.poll, "a loader takes no `out`, and its poll is that of next()");
-    refuse_if(std::isnan(options.random_flip) || options.random_flip < 0 || options.random_flip > 1,
-              "the chance of a flip cannot be ", options.random_flip);
-    refuse_if(options.random_flip > 0 && !load.flip.empty(),
-              "give flips or their chance, and not both");
+    fail_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
+            options.labels.size(), " labels for ", sources.size(), " sources");
+    fail_if(load.out || load.poll, "a loader takes no `out`, and its poll is that of next()");
+    fail_if(std::isnan(options.random_flip) || options.random_flip < 0 || options.random_flip > 1,
+            "the chance of a flip cannot be ", options.random_flip);
+    fail_if(options.random_flip > 0 && !load.flip.empty(),
+            "give flips or their chance, and not both");
     if (const std::optional<RandomCrop>& crop = options.random_crop) {
-      refuse_if(!load.crop.empty() || load.shorter_side,
-                "a random crop takes the place of crops and of a shorter side");
-      refuse_if(load.fit == Fit::pad || load.fit == Fit::contain,
-                "a random crop is stretched to the size of a row, so its fit cannot be ",
-                to_string(load.fit));
+      fail_if(!load.crop.empty() || load.shorter_side,
+              "a random crop takes the place of crops and of a shorter side");
+      fail_if(load.fit == Fit::pad || load.fit == Fit::contain,
+              "a random crop is stretched to the size of a row, so its fit cannot be ",
+              to_string(load.fit));
       check_between("scale", crop->min_scale, crop->max_scale);
-      refuse_if(crop->min_scale > 1,
-                "the scale of a random crop is a share of the area, and cannot start at ",
-                crop->min_scale);
+      fail_if(crop->min_scale > 1,
+              "the scale of a random crop is a share of the area, and cannot start at ",
+              crop->min_scale);
       check_between("ratio", crop->min_ratio, crop->max_ratio);
       load.fit = Fit::stretch;
     }
@@ -196,32 +196,32 @@ class Loader::Feed {
   }
 
   [[nodiscard]] size_t count_batches() const {
-    const size_t share = pipeline::share_size(reader_->source_count(), options_);
-    return share == 0 ? 0 : (share - 1) / options_.batch_size + 1;
+    const size_t shard_size = pipeline::share_size(reader_->source_count(), options_);
+    return shard_size == 0 ? 0 : (shard_size - 1) / options_.batch_size + 1;
   }
 
-  [[nodiscard]] Place first_batch_from(Place place) const {
-    return place.batch == batches_ ? Place{place.epoch + 1, 0} : place;
+  [[nodiscard]] Cursor first_batch_from(Cursor cursor) const {
+    return cursor.batch == batches_ ? Cursor{cursor.epoch + 1, 0} : cursor;
   }
 
-  void go_to(Place place, bool resumes) {
-    if (first_batch_from(place) != first_batch_from(place_)) {
+  void seek(Cursor cursor, bool resumes) {
+    if (first_batch_from(cursor) != first_batch_from(cursor_)) {
       drop_batches();
     }
-    place_ = place;
+    cursor_ = cursor;
     just_resumed_ = resumes;
   }
 
   void drop_batches() {
     *std::exchange(dropped_, std::make_shared<std::atomic<bool>>(false)) = true;
-    ahead_.clear();
+    prefetched_.clear();
   }
 
   LoaderBatch take(const std::shared_future<LoaderBatch>& oldest) {
     try {
       LoaderBatch batch = oldest.get();
-      ahead_.pop_front();
-      ++place_.batch;
+      prefetched_.pop_front();
+      ++cursor_.batch;
       just_resumed_ = false;
       return batch;
     } catch (...) {
@@ -231,39 +231,39 @@ class Loader::Feed {
   }
 
   // Reading continues past the end of an epoch, so that the next epoch begins without a wait.
-  void read_ahead() {
-    unread_ = ahead_.empty() ? place_ : unread_;
-    while (std::ssize(ahead_) <= options_.prefetch) {
+  void prefetch() {
+    unread_ = prefetched_.empty() ? cursor_ : unread_;
+    while (std::ssize(prefetched_) <= options_.prefetch) {
       submit(unread_);
       unread_ = first_batch_from({unread_.epoch, unread_.batch + 1});
     }
   }
 
-  void submit(Place place) {
-    if (share_epoch_ != place.epoch) {
-      share_ = pipeline::share_of_epoch(reader_->source_count(), options_, place.epoch);
-      share_epoch_ = place.epoch;
+  void submit(Cursor cursor) {
+    if (shard_epoch_ != cursor.epoch) {
+      shard_ = pipeline::share_of_epoch(reader_->source_count(), options_, cursor.epoch);
+      shard_epoch_ = cursor.epoch;
     }
-    const auto left = std::span(share_).subspan(place.batch * options_.batch_size);
-    const auto own = left.first(std::min(left.size(), options_.batch_size));
-    pipeline::LoadCall call = pipeline::begin_load(runtime_, own.size(), options_.load);
-    call.order = turns_.take();
+    const auto remaining = std::span(shard_).subspan(cursor.batch * options_.batch_size);
+    const auto batch = remaining.first(std::min(remaining.size(), options_.batch_size));
+    pipeline::LoadCall call = pipeline::begin_load(runtime_, batch.size(), options_.load);
+    call.order = submit_orders_.take();
     call.options.poll = [dropped = dropped_] {
       if (*dropped) {
         fail(ErrorKind::invalid_argument, "the batch was dropped");
       }
     };
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
-        [this, call = std::move(call), indices = std::vector(own.begin(), own.end()),
-         place]() mutable {
+        [this, call = std::move(call), indices = std::vector(batch.begin(), batch.end()),
+         cursor]() mutable {
           // Destroying the call lets the next one in the submit order proceed, however the read
           // ends.
           const pipeline::LoadCall own_call = std::move(call);
-          return reader_->read(runtime_, own_call, std::move(indices), place.epoch);
+          return reader_->read(runtime_, own_call, std::move(indices), cursor.epoch);
         });
     std::shared_future<LoaderBatch> result = task->get_future();
     threads_.post([task = std::move(task)] { (*task)(); });
-    ahead_.push_back(std::move(result));
+    prefetched_.push_back(std::move(result));
   }
 
   Runtime runtime_;
@@ -273,14 +273,14 @@ class Loader::Feed {
   std::atomic<Feed*> successor_ = nullptr;  // The Loader owns the feed of its own process.
 
   std::mutex mutex_;
-  Place place_;
+  Cursor cursor_;
   bool just_resumed_ = false;
-  std::deque<std::shared_future<LoaderBatch>> ahead_;  // The batches from `cursor_` on.
-  Place unread_;
+  std::deque<std::shared_future<LoaderBatch>> prefetched_;  // The batches from `cursor_` on.
+  Cursor unread_;
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
-  std::optional<u64> share_epoch_;
-  std::vector<size_t> share_;
-  SubmitOrders turns_;
+  std::optional<u64> shard_epoch_;
+  std::vector<size_t> shard_;
+  SubmitOrders submit_orders_;
   // The pool is the last member, so that its loads end before the other members are destroyed.
   ThreadPool threads_{options_.prefetch + 1};
 };

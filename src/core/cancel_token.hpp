@@ -25,7 +25,7 @@ class CancelToken {
     CancelToken cancel(poll);
     try {
       return work(cancel);
-    } catch (const Stop&) {
+    } catch (const Cancelled&) {
       std::rethrow_exception(cancel.cause_);
     }
   }
@@ -34,35 +34,35 @@ class CancelToken {
   // of pixels. The exception is not an Error, so it never counts as one image's failure.
   void check() {
     if (is_cancelled()) {
-      throw Stop();
+      throw Cancelled();
     }
   }
 
   bool is_cancelled() noexcept {
-    if (poll_ != nullptr && std::this_thread::get_id() == leader_ && !cause_ &&
+    if (poll_ != nullptr && std::this_thread::get_id() == polling_thread_ && !cause_ &&
         Clock::now() >= next_poll_) {
       try {
         (*poll_)();
       } catch (...) {
         cause_ = std::current_exception();
-        stopped_ = true;
+        cancelled_ = true;
       }
       next_poll_ = Clock::now() + kPeriod;
     }
-    return stopped_;
+    return cancelled_;
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Stop {};
+  struct Cancelled {};
 
   explicit CancelToken(const Poll& poll) : poll_(poll ? &poll : nullptr) {}
 
   const Poll* poll_ = nullptr;
-  std::thread::id leader_ = std::this_thread::get_id();
+  std::thread::id polling_thread_ = std::this_thread::get_id();
   Clock::time_point next_poll_ = Clock::now() + kPeriod;
   std::exception_ptr cause_;
-  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> cancelled_ = false;
 };
 
 }  // namespace pixrush

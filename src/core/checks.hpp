@@ -11,16 +11,18 @@
 
 namespace pixrush {
 
-inline void check_range(const char* name, int value, int least, int most) {
-  if (value < least || value > most) {
-    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
+inline void check_range(const char* name, int value, int minimum, int maximum) {
+  if (value < minimum || value > maximum) {
+    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", minimum, " to ",
+         maximum);
   }
 }
 
 // NaN is outside every range.
-inline void check_number(const char* name, double value, double least, double most) {
-  if (const bool is_in_range = value >= least && value <= most; !is_in_range) {
-    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", least, " to ", most);
+inline void check_number(const char* name, double value, double minimum, double maximum) {
+  if (const bool is_in_range = value >= minimum && value <= maximum; !is_in_range) {
+    fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", minimum, " to ",
+         maximum);
   }
 }
 
@@ -44,11 +46,11 @@ const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
 }
 
 // `expected` is the mode that the caller declared for an output. `native` accepts any mode.
-inline void check_output_mode(size_t index, Mode meant, Mode made) {
+inline void check_output_mode(size_t index, Mode expected, Mode actual) {
   const auto plain = [](Mode mode) { return mode == Mode::luma ? Mode::gray : mode; };
-  if (meant != Mode::native && plain(meant) != plain(made)) {
-    fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(meant),
-         ", and its image of mode ", to_string(made));
+  if (expected != Mode::native && plain(expected) != plain(actual)) {
+    fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(expected),
+         ", and its image of mode ", to_string(actual));
   }
 }
 

@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 // Counts the descriptors that will soon be free again. There is no lock, so threads that get a
 // descriptor never wait for each other, and a fork can leave nothing locked.
-struct BriefDescriptors {
+struct ShortLivedDescriptors {
   // This count includes the calls of open(2) in progress, since each takes a descriptor as it
   // starts.
   std::atomic<int> held = 0;
@@ -27,8 +27,8 @@ struct BriefDescriptors {
   // one.
   std::atomic<Clock::time_point> exhausted_since{};
 
-  static BriefDescriptors& of_process() {
-    static constinit BriefDescriptors all;
+  static ShortLivedDescriptors& of_process() {
+    static constinit ShortLivedDescriptors all;
     return all;
   }
 
@@ -51,7 +51,7 @@ struct BriefDescriptors {
 
 // A forked child has none of the threads that would close the parent's short-lived descriptors.
 [[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { BriefDescriptors::of_process().held = 0; });
+    pthread_atfork(nullptr, nullptr, [] { ShortLivedDescriptors::of_process().held = 0; });
 
 }  // namespace
 
@@ -59,23 +59,24 @@ Descriptor Descriptor::open(const char* path, int flags, Use use, CancelToken& c
                             mode_t mode) {
   // Meanwhile the threads that close a file open their next one, so the wait costs little speed.
   constexpr std::chrono::milliseconds kRetryPeriod{1};
-  BriefDescriptors& brief = BriefDescriptors::of_process();
+  ShortLivedDescriptors& counts = ShortLivedDescriptors::of_process();
   while (true) {
-    const u64 closed_before = brief.closed;
-    ++brief.held;
+    const u64 closed_before = counts.closed;
+    ++counts.held;
     Descriptor file(::open(path, flags | O_CLOEXEC, mode));
     if (file.number_ >= 0) {
-      brief.exhausted_since = Clock::time_point();
+      counts.exhausted_since = Clock::time_point();
     }
     if (file.number_ >= 0 && use == Use::brief) {
       file.use_ = use;
       return file;
     }
     if (file.number_ >= 0 || (errno != EMFILE && errno != ENFILE)) {
-      brief.count_as_closed();
+      counts.count_as_closed();
       return file;
     }
-    if (--brief.held == 0 && brief.closed == closed_before && brief.has_been_exhausted_for_long()) {
+    if (--counts.held == 0 && counts.closed == closed_before &&
+        counts.has_been_exhausted_for_long()) {
       return file;
     }
     std::this_thread::sleep_for(kRetryPeriod);
@@ -87,11 +88,11 @@ bool Descriptor::close() {
   if (number_ < 0) {
     return true;
   }
-  const bool went_well = ::close(std::exchange(number_, -1)) == 0;
+  const bool succeeded = ::close(std::exchange(number_, -1)) == 0;
   if (use_ == Use::brief) {
-    BriefDescriptors::of_process().count_as_closed();
+    ShortLivedDescriptors::of_process().count_as_closed();
   }
-  return went_well;
+  return succeeded;
 }
 
 }  // namespace pixrush

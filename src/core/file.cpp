@@ -63,10 +63,10 @@ std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
 
 std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelToken& cancel) {
   std::vector<u8> bytes;
-  std::vector<u8> piece(64 << 10);
+  std::vector<u8> buffer(64 << 10);
   for (std::optional<size_t> got; got != 0; cancel.check()) {
-    got = read_some(file, piece);
-    bytes.insert(bytes.end(), piece.data(), piece.data() + got.value_or(0));
+    got = read_some(file, buffer);
+    bytes.insert(bytes.end(), buffer.data(), buffer.data() + got.value_or(0));
     check_file_bytes(bytes.size(), limits);
   }
   return bytes;

@@ -23,8 +23,8 @@ class Process {
 // Takes ownership of an object and never runs its destructor.
 template <class Owner>
 void abandon(Owner owner) {
-  alignas(Owner) std::array<std::byte, sizeof(Owner)> grave{};
-  std::construct_at(reinterpret_cast<Owner*>(grave.data()), std::move(owner));
+  alignas(Owner) std::array<std::byte, sizeof(Owner)> storage{};
+  std::construct_at(reinterpret_cast<Owner*>(storage.data()), std::move(owner));
 }
 
 }  // namespace pixrush

@@ -36,10 +36,10 @@ PIXRUSH_HOST_DEVICE float to_float(Half half) {
 #else
   // Integer arithmetic moves the exponent, since a product with a subnormal is slow.
   constexpr u32 kRebias = (127 - 15) << 23;
-  const u32 size = (half.bits & 0x7FFFU) << 13;
-  const u32 normal = size + (size >= 0x1FU << 23 ? 2 * kRebias : kRebias);
+  const u32 magnitude = (half.bits & 0x7FFFU) << 13;
+  const u32 normal = magnitude + (magnitude >= 0x1FU << 23 ? 2 * kRebias : kRebias);
   const auto subnormal = bits_as<u32>(static_cast<float>(half.bits & 0x3FF) * 0x1p-24F);
-  const u32 is_subnormal = size < 1U << 23 ? ~0U : 0;
+  const u32 is_subnormal = magnitude < 1U << 23 ? ~0U : 0;
   return bits_as<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
                         (half.bits & 0x8000U) << 16);
 #endif
@@ -53,15 +53,15 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
   return half;
 #else
   const auto all = bits_as<u32>(value);
-  const u32 size = all & 0x7FFFFFFF;
-  const u32 normal = (size - ((127 - 15) << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
+  const u32 magnitude = all & 0x7FFFFFFF;
+  const u32 normal = (magnitude - ((127 - 15) << 23) + 0xFFF + (magnitude >> 13 & 1)) >> 13;
   // One ulp of 0.5F equals the smallest binary16 subnormal, so this sum rounds to a multiple of
   // that.
-  const u32 subnormal = bits_as<u32>(bits_as<float>(size) + 0.5F) - bits_as<u32>(0.5F);
-  const u32 is_subnormal = size < bits_as<u32>(0x1p-14F) ? ~0U : 0;
+  const u32 subnormal = bits_as<u32>(bits_as<float>(magnitude) + 0.5F) - bits_as<u32>(0.5F);
+  const u32 is_subnormal = magnitude < bits_as<u32>(0x1p-14F) ? ~0U : 0;
   const u32 finite = (subnormal & is_subnormal) | (normal & ~is_subnormal);
   const u32 number = (finite < 0x7C00 ? finite : 0x7C00) | (all >> 16 & 0x8000);
-  return {static_cast<u16>(size > 0x7F800000 ? 0x7FFF : number)};
+  return {static_cast<u16>(magnitude > 0x7F800000 ? 0x7FFF : number)};
 #endif
 }
 
@@ -85,10 +85,10 @@ PIXRUSH_HOST_DEVICE Sample from_float(float value) {
     return value;
   } else {
     constexpr auto kMin = static_cast<float>(kMinSample<Sample>);
-    constexpr auto kLargest = static_cast<float>(kLargestSample<Sample>);
+    constexpr auto kMax = static_cast<float>(kLargestSample<Sample>);
     constexpr float kRounder = 0x1.8p23F;  // One ulp of this number is 1.
     const float raised = value > kMin ? value : kMin;
-    return static_cast<Sample>(bits_as<u32>((raised < kLargest ? raised : kLargest) + kRounder));
+    return static_cast<Sample>(bits_as<u32>((raised < kMax ? raised : kMax) + kRounder));
   }
 }
 

@@ -13,12 +13,12 @@
 namespace pixrush {
 
 // Copies as much of the source as fits, and returns the copy.
-inline Bytes snapshot(Bytes source, std::span<u8> room) {
-  const size_t size = std::min(source.size(), room.size());
-  std::copy_n(source.begin(), size, room.begin());
+inline Bytes snapshot(Bytes source, std::span<u8> buffer) {
+  const size_t size = std::min(source.size(), buffer.size());
+  std::copy_n(source.begin(), size, buffer.begin());
   // Without the fence, the compiler may read the source again in place of the copy.
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  return room.first(size);
+  return buffer.first(size);
 }
 
 // Returns the source's first kSize bytes, padded with zeros if the source is shorter.

@@ -27,15 +27,15 @@ class TaskGroup::Loop {
     } catch (...) {
       {
         const std::lock_guard lock(mutex_);
-        thrown_ = thrown_ ? thrown_ : std::current_exception();
+        exception_ = exception_ ? exception_ : std::current_exception();
       }
-      skip_the_rest();
+      skip_remaining();
     }
     count_as_ended(1);
     return true;
   }
 
-  void skip_the_rest() {
+  void skip_remaining() {
     if (const size_t first = next_.exchange(count_); first < count_) {
       count_as_ended(count_ - first);
     }
@@ -44,19 +44,19 @@ class TaskGroup::Loop {
   // The helpers learn of a cancellation only if this thread goes on polling.
   std::exception_ptr wait(CancelToken& cancel) {
     std::unique_lock lock(mutex_);
-    while (!over_.wait_for(lock, CancelToken::kPeriod, [this] { return done(); })) {
+    while (!finished_.wait_for(lock, CancelToken::kPeriod, [this] { return done(); })) {
       lock.unlock();
       cancel.is_cancelled();
       lock.lock();
     }
-    return thrown_;
+    return exception_;
   }
 
  private:
-  void count_as_ended(size_t calls) {
-    if (ended_.fetch_add(calls) + calls == count_) {
+  void count_as_ended(size_t iterations) {
+    if (ended_.fetch_add(iterations) + iterations == count_) {
       const std::lock_guard lock(mutex_);
-      over_.notify_one();
+      finished_.notify_one();
     }
   }
 
@@ -65,8 +65,8 @@ class TaskGroup::Loop {
   std::atomic<size_t> next_ = 0;
   std::atomic<size_t> ended_ = 0;
   std::mutex mutex_;
-  std::condition_variable over_;
-  std::exception_ptr thrown_;
+  std::condition_variable finished_;
+  std::exception_ptr exception_;
 };
 
 class TaskGroup::Queue {
@@ -112,7 +112,7 @@ TaskGroup::ParallelFor& TaskGroup::ParallelFor::operator=(ParallelFor&& other) n
 
 TaskGroup::ParallelFor::~ParallelFor() {
   if (!done()) {
-    loop_->skip_the_rest();
+    loop_->skip_remaining();
     CancelToken none;
     loop_->wait(none);
   }
@@ -132,8 +132,8 @@ void TaskGroup::ParallelFor::finish(CancelToken& cancel) const {
       later->step();
     }
   }
-  if (const std::exception_ptr thrown = loop_ ? loop_->wait(cancel) : nullptr) {
-    std::rethrow_exception(thrown);
+  if (const std::exception_ptr exception = loop_ ? loop_->wait(cancel) : nullptr) {
+    std::rethrow_exception(exception);
   }
   cancel.check();
 }

@@ -19,7 +19,7 @@ int available_cores() {
 ThreadPool::~ThreadPool() {
   {
     const std::lock_guard lock(mutex_);
-    ending_ = true;
+    stopping_ = true;
   }
   posted_.notify_all();
   for (std::thread& thread : threads_) {
@@ -31,7 +31,7 @@ void ThreadPool::post(std::function<void()> job) {
   {
     const std::lock_guard lock(mutex_);
     if (idle_ <= jobs_.size() && threads_.size() < max_threads_) {
-      threads_.emplace_back([this] { serve(); });
+      threads_.emplace_back([this] { run_worker(); });
     }
     jobs_.push_back(std::move(job));
   }
@@ -39,17 +39,17 @@ void ThreadPool::post(std::function<void()> job) {
 }
 
 namespace {
-thread_local bool serves_a_pool = false;
+thread_local bool is_worker_thread = false;
 }  // namespace
 
-bool ThreadPool::is_pool_thread() { return serves_a_pool; }
+bool ThreadPool::is_pool_thread() { return is_worker_thread; }
 
-void ThreadPool::serve() {
-  serves_a_pool = true;
+void ThreadPool::run_worker() {
+  is_worker_thread = true;
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_;
-    posted_.wait(lock, [this] { return ending_ || !jobs_.empty(); });
+    posted_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
     --idle_;
     if (jobs_.empty()) {
       return;

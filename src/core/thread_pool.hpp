@@ -32,7 +32,7 @@ class ThreadPool {
   static bool is_pool_thread();
 
  private:
-  void serve();
+  void run_worker();
 
   size_t max_threads_;
   std::mutex mutex_;
@@ -40,7 +40,7 @@ class ThreadPool {
   std::deque<std::function<void()>> jobs_;
   std::vector<std::thread> threads_;
   size_t idle_ = 0;
-  bool ending_ = false;
+  bool stopping_ = false;
 };
 
 }  // namespace pixrush

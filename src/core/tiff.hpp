@@ -106,7 +106,7 @@ class Tiff {
     const std::array copy = snapshot<sizeof(u32)>(bytes_.subspan(field->at));
     u32 value = 0;
     for (size_t byte = 0; byte < field->bytes; ++byte) {
-      value |= u32{copy.at(place_of({0, field->bytes}, byte))} << 8 * byte;
+      value |= u32{copy.at(offset_of({0, field->bytes}, byte))} << 8 * byte;
     }
     return value;
   }
@@ -114,13 +114,13 @@ class Tiff {
   // `bytes` must be the ones that this object reads.
   void write(std::span<u8> bytes, std::optional<Range> field, u32 value) const {
     for (size_t byte = 0; field && field->end() <= bytes.size() && byte < field->bytes; ++byte) {
-      bytes[place_of(*field, byte)] = static_cast<u8>(value >> 8 * byte);
+      bytes[offset_of(*field, byte)] = static_cast<u8>(value >> 8 * byte);
     }
   }
 
  private:
   // Returns the offset of a field's byte, where byte 0 is the least significant.
-  [[nodiscard]] size_t place_of(Range field, size_t byte) const {
+  [[nodiscard]] size_t offset_of(Range field, size_t byte) const {
     return field.at + (little_endian_ ? byte : field.bytes - 1 - byte);
   }
 

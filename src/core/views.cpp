@@ -15,7 +15,7 @@ struct Axis {
   std::ptrdiff_t stride_bytes;
   int count;
 
-  [[nodiscard]] std::ptrdiff_t reach_bytes() const { return stride_bytes * (count - 1); }
+  [[nodiscard]] std::ptrdiff_t span_bytes() const { return stride_bytes * (count - 1); }
 };
 
 std::array<Axis, 3> axes_of(const ImageView& view) {
@@ -75,7 +75,7 @@ bool may_overlap_itself(const ImageView& view) {
     if (axis.count > 1 && std::abs(axis.stride_bytes) < covered_bytes) {
       return true;
     }
-    covered_bytes += std::abs(axis.reach_bytes());
+    covered_bytes += std::abs(axis.span_bytes());
   }
   return false;
 }

@@ -48,9 +48,9 @@ struct Extent {
 // Returns the memory from the lowest byte of any sample to the highest.
 inline Extent extent_of(const ImageView& view) {
   Extent extent{static_cast<const u8*>(view.data), size_of(view.dtype)};
-  const auto add = [&](std::ptrdiff_t reach_bytes) {
-    extent.first += reach_bytes < 0 ? reach_bytes : 0;
-    extent.bytes += reach_bytes < 0 ? -reach_bytes : reach_bytes;
+  const auto add = [&](std::ptrdiff_t span_bytes) {
+    extent.first += span_bytes < 0 ? span_bytes : 0;
+    extent.bytes += span_bytes < 0 ? -span_bytes : span_bytes;
   };
   add(view.pitch_bytes * (view.height - 1));
   add(view.pixel_stride_bytes * (view.width - 1));

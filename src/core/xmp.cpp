@@ -91,7 +91,7 @@ void XmpProperty::remove() {
 }
 
 std::optional<XmpDocument> XmpDocument::parse(std::string_view packet) {
-  constexpr unsigned kKeepingValues =
+  constexpr unsigned kParseOptions =
       pugi::parse_cdata | pugi::parse_escapes | pugi::parse_pi | pugi::parse_ws_pcdata_single;
   if (std::ranges::count(packet, '<') + std::ranges::count(packet, '=') > kMaxXmpNodes) {
     return std::nullopt;
@@ -99,7 +99,7 @@ std::optional<XmpDocument> XmpDocument::parse(std::string_view packet) {
   XmpDocument document;
   SizeCheck check;
   const pugi::xml_parse_result result =
-      document.xml_.load_buffer(packet.data(), packet.size(), kKeepingValues, pugi::encoding_utf8);
+      document.xml_.load_buffer(packet.data(), packet.size(), kParseOptions, pugi::encoding_utf8);
   if (result.status != pugi::status_ok || !document.xml_.traverse(check)) {
     return std::nullopt;
   }
@@ -123,22 +123,22 @@ std::vector<XmpProperty> XmpDocument::properties() const {
 }
 
 bool XmpDocument::add_properties_of(const XmpDocument& other) {
-  pugi::xml_node ours = rdf();
-  const pugi::xml_node theirs = other.rdf();
-  if (ours.empty() || theirs.empty()) {
+  pugi::xml_node own_rdf = rdf();
+  const pugi::xml_node other_rdf = other.rdf();
+  if (own_rdf.empty() || other_rdf.empty()) {
     return false;
   }
   // The prefixes that are declared around the descriptions of `other` must stay declared.
-  for (pugi::xml_node outer = theirs; !outer.empty(); outer = outer.parent()) {
+  for (pugi::xml_node outer = other_rdf; !outer.empty(); outer = outer.parent()) {
     for (const pugi::xml_attribute attribute : outer.attributes()) {
-      if (declares_namespace(attribute) && ours.attribute(attribute.name()).empty()) {
-        ours.append_copy(attribute);
+      if (declares_namespace(attribute) && own_rdf.attribute(attribute.name()).empty()) {
+        own_rdf.append_copy(attribute);
       }
     }
   }
-  for (const pugi::xml_node description : theirs.children()) {
+  for (const pugi::xml_node description : other_rdf.children()) {
     if (!XmpProperty(description).parts().empty()) {
-      ours.append_copy(description);
+      own_rdf.append_copy(description);
     }
   }
   return true;

@@ -8,24 +8,24 @@
 namespace pixrush::pixel {
 
 constexpr u32 kStripThreads = 256;
-constexpr int kSquareSide = kStripHeight;  // A strip is filled in square tiles.
-static_assert(kSquareSide == gpu::kWarpSize && kStripWidth % kSquareSide == 0);
+constexpr int kStagingTileSide = kStripHeight;  // A strip is filled in square tiles.
+static_assert(kStagingTileSide == gpu::kWarpSize && kStripWidth % kStagingTileSide == 0);
 
-constexpr int kPixelsEach = kSquareSide * kSquareSide / kStripThreads;
-static_assert(kPixelsEach == 4);
-constexpr u32 kLongestSquareRow = kSquareSide * 4 * sizeof(u16);
+constexpr int kStagedPixelsPerThread = kStagingTileSide * kStagingTileSide / kStripThreads;
+static_assert(kStagedPixelsPerThread == 4);
+constexpr u32 kMaxStagingRowBytes = kStagingTileSide * 4 * sizeof(u16);
 
-struct alignas(16) Square {
-  u8 rows[kSquareSide][kLongestSquareRow + gpu::kRowSlackBytes];
+struct alignas(16) StagingTile {
+  u8 rows[kStagingTileSide][kMaxStagingRowBytes + gpu::kRowSlackBytes];
 };
 
 // Four pixels of 8-bit samples make whole words, which take a quarter as many stores as bytes
 // would.
 template <int kChannels>
-__device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kPixelsEach], u8* to) {
+__device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kStagedPixelsPerThread], u8* to) {
   u32 words[kChannels] = {};
 #pragma unroll
-  for (int i = 0; i < kPixelsEach * kChannels; ++i) {
+  for (int i = 0; i < kStagedPixelsPerThread * kChannels; ++i) {
     words[i / 4] |= pixels[i / kChannels].channel[i % kChannels] << 8 * (i % 4);
   }
 #pragma unroll
@@ -34,11 +34,11 @@ __device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kPixelsEach], 
   }
 }
 
-__device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach], const ImageView& view,
-                                      int x, u8* row) {
+__device__ __forceinline__ void stage(const Pixel (&pixels)[kStagedPixelsPerThread],
+                                      const ImageView& view, int x, u8* row) {
   if (view.dtype == DType::uint16) {
 #pragma unroll
-    for (int i = 0; i < kPixelsEach * 4; ++i) {
+    for (int i = 0; i < kStagedPixelsPerThread * 4; ++i) {
       if (i % 4 < view.channels) {
         reinterpret_cast<u16*>(row)[(x + i / 4) * view.channels + i % 4] =
             static_cast<u16>(pixels[i / 4].channel[i % 4]);
@@ -58,22 +58,23 @@ __device__ __forceinline__ void stage(const Pixel (&pixels)[kPixelsEach], const 
 // Fills the tile whose first output pixel is `corner`. Each thread has four pixels of an output
 // row, and neighbouring lanes read along the stored image's rows.
 template <class Fetch>
-__device__ __forceinline__ void fill(Square& square, const Target& target, Point corner,
+__device__ __forceinline__ void fill(StagingTile& tile, const Target& target, Point corner,
                                      Fetch fetch) {
-  constexpr u32 kThreadsAcross = kSquareSide / kPixelsEach;
-  const bool sideways = target.placement.is_sideways();
+  constexpr u32 kThreadsPerRow = kStagingTileSide / kStagedPixelsPerThread;
+  const bool transposed = target.placement.is_transposed();
   const auto x =
-      static_cast<int>(sideways ? threadIdx.x / kSquareSide : threadIdx.x % kThreadsAcross) *
-      kPixelsEach;
+      static_cast<int>(transposed ? threadIdx.x / kStagingTileSide : threadIdx.x % kThreadsPerRow) *
+      kStagedPixelsPerThread;
   const auto y =
-      static_cast<int>(sideways ? threadIdx.x % kSquareSide : threadIdx.x / kThreadsAcross);
-  Pixel pixels[kPixelsEach];
+      static_cast<int>(transposed ? threadIdx.x % kStagingTileSide : threadIdx.x / kThreadsPerRow);
+  Pixel pixels[kStagedPixelsPerThread];
 #pragma unroll
-  for (int i = 0; i < kPixelsEach; ++i) {  // Pixels past the edge are repeats, and are not stored.
+  for (int i = 0; i < kStagedPixelsPerThread;
+       ++i) {  // Pixels past the edge are repeats, and are not stored.
     pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
                                                  min(corner.y + y, target.view.height - 1)));
   }
-  stage(pixels, target.view, x, square.rows[y]);
+  stage(pixels, target.view, x, tile.rows[y]);
 }
 
 // All threads of the block call this function. `fetch(Point)` returns a stored pixel in the
@@ -83,22 +84,22 @@ __device__ __forceinline__ void compose_strip(const Target& target, u8* memory, 
                                               Fetch fetch) {
   const ImageView& view = target.view;
   const u32 pixel_bytes = view.channels * (view.dtype == DType::uint8 ? 1 : 2);
-  const u32 strips_across = divide_up(view.width, kStripWidth);
-  const int strip_left = static_cast<int>(strip % strips_across) * kStripWidth;
-  const int top = static_cast<int>(strip / strips_across) * kStripHeight;
-  const int height = min(view.height - top, kSquareSide);
+  const u32 strips_per_row = divide_up(view.width, kStripWidth);
+  const int strip_left = static_cast<int>(strip % strips_per_row) * kStripWidth;
+  const int top = static_cast<int>(strip / strips_per_row) * kStripHeight;
+  const int height = min(view.height - top, kStagingTileSide);
 
-  auto& square = gpu::shared<Square>();
+  auto& tile = gpu::shared<StagingTile>();
   for (int left = strip_left; left < min(strip_left + kStripWidth, view.width);
-       left += kSquareSide) {
-    const int width = min(view.width - left, kSquareSide);
-    fill(square, target, {left, top}, fetch);
+       left += kStagingTileSide) {
+    const int width = min(view.width - left, kStagingTileSide);
+    fill(tile, target, {left, top}, fetch);
     __syncthreads();
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
          y += kStripThreads / gpu::kRowLanes) {
       u8* out = memory + (top + y) * view.pitch_bytes + left * pixel_bytes;
-      gpu::store_row<kLongestSquareRow>(out, square.rows[y], 0, width * pixel_bytes,
-                                        threadIdx.x % gpu::kRowLanes);
+      gpu::store_row<kMaxStagingRowBytes>(out, tile.rows[y], 0, width * pixel_bytes,
+                                          threadIdx.x % gpu::kRowLanes);
     }
     __syncthreads();
   }

@@ -102,11 +102,11 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
   const Placement& placement = target.placement;
   const int origin = placement.origin.y;
   const auto [left, right] =
-      placement.is_sideways()
+      placement.is_transposed()
           ? outputs_showing(top, band.height, origin, placement.across.y, view.width)
           : std::pair(0, view.width);
   const auto [first_y, end_y] =
-      placement.is_sideways()
+      placement.is_transposed()
           ? std::pair(0, view.height)
           : outputs_showing(top, band.height, origin, placement.down.y, view.height);
   constexpr int kRowsPerCheck = 64;  // A transposed band makes a row for each stored column.

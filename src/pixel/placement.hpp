@@ -21,7 +21,7 @@ struct Placement {
     return {origin.x + x * across.x + y * down.x, origin.y + x * across.y + y * down.y};
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_upright() const { return across.x == 1 && down.y == 1; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_sideways() const { return across.x == 0; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_transposed() const { return across.x == 0; }
 };
 
 // The colour over which an image with alpha is composited, from 0 to 255.

@@ -34,14 +34,14 @@ ImageView packed_view(int width, int height, Mode mode, DType dtype) {
   return {nullptr, width, height, channels_of(mode), dtype};
 }
 
-PlaneGeometry geometry_of(const Stored& stored, Mode mode, Size picture, bool sideways) {
+PlaneGeometry geometry_of(const Stored& stored, Mode mode, Size picture, bool transposed) {
   if (mode == Mode::nv12) {
     return geometry_of_420(picture.width, picture.height);
   }
   PlaneGeometry geometry{picture.width, picture.height, stored.plane_count};
   for (int c = 0; c < stored.plane_count; ++c) {
     const PlaneScale scale = stored.plane_scales.at(c);
-    geometry.scales[c] = sideways ? PlaneScale{scale.down, scale.across} : scale;
+    geometry.scales[c] = transposed ? PlaneScale{scale.down, scale.across} : scale;
   }
   return geometry;
 }
@@ -55,9 +55,9 @@ ImageView native_view(const Stored& stored) {
 
 Target plan_target(const Stored& stored, const DecodeOptions& options,
                    const std::optional<Crop>& crop) {
-  const bool sideways = options.orient && stored.is_sideways();
-  const int width = sideways ? stored.height : stored.width;
-  const int height = sideways ? stored.width : stored.height;
+  const bool transposed = options.orient && stored.is_transposed();
+  const int width = transposed ? stored.height : stored.width;
+  const int height = transposed ? stored.width : stored.height;
   const Crop box = crop.value_or(Crop{0, 0, width, height});
   if (box.left < 0 || box.top < 0 || box.right > width || box.bottom > height ||
       box.left >= box.right || box.top >= box.bottom) {
@@ -78,7 +78,7 @@ Target plan_target(const Stored& stored, const DecodeOptions& options,
   }
   const Size picture{box.right - box.left, box.bottom - box.top};
   const PlaneGeometry geometry =
-      is_planar(mode) ? geometry_of(stored, mode, picture, sideways) : PlaneGeometry{};
+      is_planar(mode) ? geometry_of(stored, mode, picture, transposed) : PlaneGeometry{};
   const Size size = is_planar(mode) ? buffer_size(mode, geometry) : picture;
   const bool loses_alpha = has_alpha(stored.mode) && !has_alpha(mode);
   return {packed_view(size.width, size.height, mode, dtype),
@@ -102,8 +102,8 @@ void check_background(const std::optional<Color>& color, Mode mode) {
 
 ImageInfo describe(const Stored& stored) {
   ImageInfo info;
-  info.width = stored.is_sideways() ? stored.height : stored.width;
-  info.height = stored.is_sideways() ? stored.width : stored.height;
+  info.width = stored.is_transposed() ? stored.height : stored.width;
+  info.height = stored.is_transposed() ? stored.width : stored.height;
   info.mode = stored.mode;
   info.channels = channels_of(stored.mode);
   info.bits = stored.bits;

@@ -23,7 +23,7 @@ struct Stored {
   int plane_count = 0;
   std::array<PlaneScale, 3> plane_scales{};
 
-  [[nodiscard]] bool is_sideways() const { return transposes(orientation); }
+  [[nodiscard]] bool is_transposed() const { return transposes(orientation); }
 };
 
 constexpr bool shows_planes(Mode mode) {

@@ -21,14 +21,14 @@ const char* pixrush_error_message(const pixrush_error* error) {
   return error != nullptr ? error->c_str() : "";
 }
 
-void pixrush_error_free(pixrush_error* error) { take_back(error); }
+void pixrush_error_free(pixrush_error* error) { destroy_handle(error); }
 
 pixrush_status pixrush_context_create(const pixrush_context_options* options,
                                       pixrush_context** context, pixrush_error** error) {
-  return hand_out(context, error, [&] { return from_c(read_options(options)); });
+  return create_handle(context, error, [&] { return from_c(read_options(options)); });
 }
 
-void pixrush_context_free(pixrush_context* context) { take_back(context); }
+void pixrush_context_free(pixrush_context* context) { destroy_handle(context); }
 
 pixrush_status pixrush_context_describe(const pixrush_context* context,
                                         pixrush_context_state* state, pixrush_error** error) {
@@ -51,7 +51,7 @@ pixrush_status pixrush_context_release_memory(pixrush_context* context, pixrush_
 
 pixrush_status pixrush_pinned_create(pixrush_context* context, size_t bytes,
                                      pixrush_pinned** pinned, pixrush_error** error) {
-  return hand_out(pinned, error, [&] {
+  return create_handle(pinned, error, [&] {
     return pixrush_pinned{required(context, "context").allocate_pinned(bytes)};
   });
 }
@@ -60,7 +60,7 @@ void* pixrush_pinned_data(const pixrush_pinned* pinned) {
   return pinned != nullptr ? pinned->buffer.bytes().data() : nullptr;
 }
 
-void pixrush_pinned_free(pixrush_pinned* pinned) { take_back(pinned); }
+void pixrush_pinned_free(pixrush_pinned* pinned) { destroy_handle(pinned); }
 
 pixrush_status pixrush_image_planes(const pixrush_image* image, pixrush_image* planes,
                                     size_t* count, pixrush_error** error) {
@@ -81,4 +81,4 @@ pixrush_status pixrush_batch_images(const pixrush_batch* batch, pixrush_image* i
   return guarded(error, [&] { write_entries(required(batch, "batch"), images, count); });
 }
 
-void pixrush_batch_free(pixrush_batch* batch) { take_back(batch); }
+void pixrush_batch_free(pixrush_batch* batch) { destroy_handle(batch); }

@@ -19,10 +19,10 @@ using Failures = std::map<size_t, Failure>;
 
 // A call's results, and their errors by index in the form that C returns.
 template <class T>
-struct Outcome {
+struct CallResults {
   // Entries that had failed before the call keep their original status and message.
-  explicit Outcome(Results<T> all, Failures passed_on = {})
-      : results(std::move(all)), failures(std::move(passed_on)) {
+  explicit CallResults(Results<T> all, Failures input_failures = {})
+      : results(std::move(all)), failures(std::move(input_failures)) {
     for (const Error& error : results.errors()) {
       failures.emplace(error.index().value_or(0), Failure{status_of(error.kind()), error.what()});
     }
@@ -41,14 +41,14 @@ struct pixrush_error : std::string {
 struct pixrush_context : pixrush::Context {
   using Context::Context;
 };
-struct pixrush_batch : pixrush::c::Outcome<pixrush::Image> {
-  using Outcome::Outcome;
+struct pixrush_batch : pixrush::c::CallResults<pixrush::Image> {
+  using CallResults::CallResults;
 };
 struct pixrush_pending {
   std::variant<pixrush::Pending<pixrush::Batch>, pixrush::Pending<pixrush::EncodedBatch>,
                pixrush::Pending<pixrush::Loaded>>
       call;
-  pixrush::c::Failures passed_on{};
+  pixrush::c::Failures input_failures{};
 };
 struct pixrush_tensors {
   std::vector<pixrush::Tensor> all;
@@ -87,7 +87,7 @@ pixrush_status guarded(pixrush_error** error, const Work& work) noexcept {
 
 // Gives the caller a handle to what make() returns.
 template <class Handle, class Make>
-pixrush_status hand_out(Handle** handle, pixrush_error** error, const Make& make) noexcept {
+pixrush_status create_handle(Handle** handle, pixrush_error** error, const Make& make) noexcept {
   return guarded(error, [&] {
     required(handle, "the place for the result") = nullptr;
     *handle = std::make_unique<Handle>(make()).release();
@@ -95,7 +95,7 @@ pixrush_status hand_out(Handle** handle, pixrush_error** error, const Make& make
 }
 
 template <class Handle>
-void take_back(Handle* handle) noexcept {
+void destroy_handle(Handle* handle) noexcept {
   const std::unique_ptr<Handle> owner(handle);
 }
 
@@ -117,15 +117,15 @@ inline void check_entry_count(size_t entries, size_t count) {
 }
 
 template <class T, class Entry>
-void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
-  check_entry_count(outcome.results.size(), count);
+void write_entries(const CallResults<T>& call_results, Entry* entries, size_t count) {
+  check_entry_count(call_results.results.size(), count);
   write_array(entries, count, "the entries", [&](size_t i) {
-    if (outcome.results.ok(i)) {
-      return to_c(outcome.results[i]);
+    if (call_results.results.ok(i)) {
+      return to_c(call_results.results[i]);
     }
     Entry entry{};
-    entry.status = outcome.failures.at(i).status;
-    entry.message = outcome.failures.at(i).message.c_str();
+    entry.status = call_results.failures.at(i).status;
+    entry.message = call_results.failures.at(i).message.c_str();
     return entry;
   });
 }
@@ -134,11 +134,12 @@ void write_entries(const Outcome<T>& outcome, Entry* entries, size_t count) {
 struct Inputs {
   Inputs(const pixrush_context* context, const pixrush_image* images, size_t count)
       : Inputs(required(context, "context").device(), images, count) {}
-  Inputs(Device served, const pixrush_image* images, size_t count) {
-    const bool is_ours = have_our_size(images, count, "images");
-    const std::vector<pixrush_image> copies = read_array(images, is_ours ? 0 : count, "images");
-    const std::span<const pixrush_image> all(is_ours ? images : copies.data(), count);
-    list = from_c(all, served);
+  Inputs(Device context_device, const pixrush_image* images, size_t count) {
+    const bool is_current_size = have_current_size(images, count, "images");
+    const std::vector<pixrush_image> copies =
+        read_array(images, is_current_size ? 0 : count, "images");
+    const std::span<const pixrush_image> all(is_current_size ? images : copies.data(), count);
+    list = from_c(all, context_device);
     for (size_t i = 0; i < count; ++i) {
       if (const pixrush_image& image = all[i]; image.status != PIXRUSH_OK) {
         failures[i] = {status_of(kind_of(image.status)),
@@ -151,19 +152,19 @@ struct Inputs {
   Failures failures;
 };
 
-RunOptions run_options_of(const pixrush_run_options* run, Device served);
+RunOptions run_options_of(const pixrush_run_options* run, Device context_device);
 
 // Runs an operator that makes one image from each input. call(images, run) calls the C++ operator.
 template <class Call>
 pixrush_status map_images(pixrush_context* context, const pixrush_image* images, size_t count,
                           const pixrush_run_options* run, pixrush_batch** batch,
                           pixrush_error** error, const Call& call) noexcept {
-  return hand_out(batch, error, [&] {
+  return create_handle(batch, error, [&] {
     const Inputs inputs(context, images, count);
-    const pixrush_run_options theirs = read_options(run);
+    const pixrush_run_options c_struct = read_options(run);
     return pixrush_batch(
-        with_modes_checked(call(inputs.list, run_options_of(run, context->device())), theirs.out,
-                           theirs.out_count),
+        with_modes_checked(call(inputs.list, run_options_of(run, context->device())), c_struct.out,
+                           c_struct.out_count),
         inputs.failures);
   });
 }

@@ -2,11 +2,11 @@
 #include "api/c/calls.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
-struct pixrush_infos : pixrush::c::Outcome<pixrush::ImageInfo> {
-  using Outcome::Outcome;
+struct pixrush_infos : pixrush::c::CallResults<pixrush::ImageInfo> {
+  using CallResults::CallResults;
 };
-struct pixrush_files : pixrush::c::Outcome<pixrush::EncodedFile> {
-  using Outcome::Outcome;
+struct pixrush_files : pixrush::c::CallResults<pixrush::EncodedFile> {
+  using CallResults::CallResults;
 };
 struct pixrush_mjpeg_splitter : pixrush::MjpegSplitter {
   using MjpegSplitter::MjpegSplitter;
@@ -23,12 +23,13 @@ pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferO
                         pixrush_context* context, const pixrush_image* images, size_t count,
                         const pixrush_transfer_options* options, pixrush_batch** batch,
                         pixrush_error** error) noexcept {
-  return hand_out(batch, error, [&] {
+  return create_handle(batch, error, [&] {
     const Inputs inputs(context, images, count);
-    const pixrush_transfer_options theirs = read_options(options);
+    const pixrush_transfer_options c_struct = read_options(options);
     return pixrush_batch(
-        with_modes_checked((context->*call)(inputs.list, from_c(theirs, count, context->device())),
-                           theirs.out, count),
+        with_modes_checked(
+            (context->*call)(inputs.list, from_c(c_struct, count, context->device())), c_struct.out,
+            count),
         inputs.failures);
   });
 }
@@ -36,9 +37,9 @@ pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferO
 template <class Handle>
 pixrush_status take_result(pixrush_pending* pending, Handle** handle,
                            pixrush_error** error) noexcept {
-  return hand_out(handle, error, [&] {
+  return create_handle(handle, error, [&] {
     auto results = result_of<decltype(Handle::results)>(pending);
-    return Handle(std::move(results), pending->passed_on);
+    return Handle(std::move(results), pending->input_failures);
   });
 }
 
@@ -50,7 +51,7 @@ using namespace pixrush::c;
 pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources, size_t count,
                               const pixrush_decode_options* options, pixrush_batch** batch,
                               pixrush_error** error) {
-  return hand_out(batch, error, [&] {
+  return create_handle(batch, error, [&] {
     return required(context, "context")
         .decode(from_c(sources, count), from_c(read_options(options), count, context->device()));
   });
@@ -59,7 +60,7 @@ pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* so
 pixrush_status pixrush_submit_decode(pixrush_context* context, const pixrush_source* sources,
                                      size_t count, const pixrush_decode_options* options,
                                      pixrush_pending** pending, pixrush_error** error) {
-  return hand_out(pending, error, [&] {
+  return create_handle(pending, error, [&] {
     return pixrush_pending{
         required(context, "context")
             .submit_decode(from_c(sources, count),
@@ -77,12 +78,12 @@ pixrush_status pixrush_pending_get_batch(pixrush_pending* pending, pixrush_batch
   return take_result(pending, batch, error);
 }
 
-void pixrush_pending_free(pixrush_pending* pending) { take_back(pending); }
+void pixrush_pending_free(pixrush_pending* pending) { destroy_handle(pending); }
 
 pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
                                              pixrush_mjpeg_splitter** splitter,
                                              pixrush_error** error) {
-  return hand_out(splitter, error, [&] {
+  return create_handle(splitter, error, [&] {
     return max_frame_bytes > 0 ? max_frame_bytes : pixrush::MjpegSplitter::kDefaultMaxFrameBytes;
   });
 }
@@ -90,7 +91,7 @@ pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
 pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* splitter, const void* data,
                                            size_t data_bytes, pixrush_frames** frames,
                                            pixrush_error** error) {
-  return hand_out(frames, error, [&] {
+  return create_handle(frames, error, [&] {
     return pixrush_frames{
         required(splitter, "splitter")
             .feed(span_of(static_cast<const uint8_t*>(data), data_bytes, "data"))};
@@ -99,15 +100,15 @@ pixrush_status pixrush_mjpeg_splitter_feed(pixrush_mjpeg_splitter* splitter, con
 
 pixrush_status pixrush_mjpeg_splitter_finish(pixrush_mjpeg_splitter* splitter,
                                              pixrush_frames** frames, pixrush_error** error) {
-  return hand_out(frames, error,
-                  [&] { return pixrush_frames{required(splitter, "splitter").finish()}; });
+  return create_handle(frames, error,
+                       [&] { return pixrush_frames{required(splitter, "splitter").finish()}; });
 }
 
 uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter* splitter) {
   return splitter != nullptr ? splitter->dropped() : 0;
 }
 
-void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter) { take_back(splitter); }
+void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter) { destroy_handle(splitter); }
 
 size_t pixrush_frames_size(const pixrush_frames* frames) {
   return frames != nullptr ? frames->all.size() : 0;
@@ -126,15 +127,15 @@ pixrush_status pixrush_frames_sources(const pixrush_frames* frames, pixrush_sour
   });
 }
 
-void pixrush_frames_free(pixrush_frames* frames) { take_back(frames); }
+void pixrush_frames_free(pixrush_frames* frames) { destroy_handle(frames); }
 
 pixrush_status pixrush_encode(pixrush_context* context, const pixrush_image* images, size_t count,
                               pixrush_format format, const pixrush_encode_options* options,
                               pixrush_files** files, pixrush_error** error) {
-  return hand_out(files, error, [&] {
+  return create_handle(files, error, [&] {
     const Inputs inputs(context, images, count);
     return pixrush_files(
-        context->encode(inputs.list, format_named(format), from_c(read_options(options))),
+        context->encode(inputs.list, format_from_c(format), from_c(read_options(options))),
         inputs.failures);
   });
 }
@@ -143,10 +144,10 @@ pixrush_status pixrush_submit_encode(pixrush_context* context, const pixrush_ima
                                      size_t count, pixrush_format format,
                                      const pixrush_encode_options* options,
                                      pixrush_pending** pending, pixrush_error** error) {
-  return hand_out(pending, error, [&] {
+  return create_handle(pending, error, [&] {
     const Inputs inputs(context, images, count);
     return pixrush_pending{
-        context->submit_encode(inputs.list, format_named(format), from_c(read_options(options))),
+        context->submit_encode(inputs.list, format_from_c(format), from_c(read_options(options))),
         inputs.failures};
   });
 }
@@ -161,12 +162,12 @@ pixrush_status pixrush_files_entries(const pixrush_files* files, pixrush_file* e
   return guarded(error, [&] { write_entries(required(files, "files"), entries, count); });
 }
 
-void pixrush_files_free(pixrush_files* files) { take_back(files); }
+void pixrush_files_free(pixrush_files* files) { destroy_handle(files); }
 
 pixrush_status pixrush_info(pixrush_context* context, const pixrush_source* sources, size_t count,
                             pixrush_infos** infos, pixrush_error** error) {
-  return hand_out(infos, error,
-                  [&] { return required(context, "context").info(from_c(sources, count)); });
+  return create_handle(infos, error,
+                       [&] { return required(context, "context").info(from_c(sources, count)); });
 }
 
 pixrush_status pixrush_infos_entries(const pixrush_infos* infos, pixrush_image_info* entries,
@@ -174,7 +175,7 @@ pixrush_status pixrush_infos_entries(const pixrush_infos* infos, pixrush_image_i
   return guarded(error, [&] { write_entries(required(infos, "infos"), entries, count); });
 }
 
-void pixrush_infos_free(pixrush_infos* infos) { take_back(infos); }
+void pixrush_infos_free(pixrush_infos* infos) { destroy_handle(infos); }
 
 pixrush_status pixrush_upload(pixrush_context* context, const pixrush_image* images, size_t count,
                               const pixrush_transfer_options* options, pixrush_batch** batch,

@@ -6,7 +6,7 @@ pixrush_status pixrush_convert_color(pixrush_context* context, const pixrush_ima
   using namespace pixrush;
   return c::map_images(context, images, count, run, batch, error,
                        [&](const ImageList& list, const RunOptions& options) {
-                         return context->convert_color(list, c::mode_named(to).value_or(Mode::rgb),
+                         return context->convert_color(list, c::mode_from_c(to).value_or(Mode::rgb),
                                                        options);
                        });
 }

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "api/c/calls.hpp"
-#include "api/c/resizing.hpp"
 #include "core/checks.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
@@ -28,28 +27,29 @@ static_assert(static_cast<int>(OperationKind::track) == PIXRUSH_OPERATION_TRACK 
 std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
   using enum MemoryKind;
   std::vector<Job> all;
-  for (const pixrush_job& theirs : read_array(jobs, count, "job")) {
-    check_range("the operation", theirs.operation, 0, PIXRUSH_OPERATION_TRACK);
-    Job& job = all.emplace_back(Job{
-        .operation = static_cast<OperationKind>(theirs.operation),
-        .files = from_c(theirs.files, theirs.file_count),
-        .size = {theirs.width, theirs.height},
-        .dtype = dtype_named(theirs.dtype),
-        .kind = file_kind_named(theirs.kind).value_or(FileKind::jpeg_sequential),
-        .optimize = theirs.optimize != 0,
-        .effort = effort_named(theirs.effort).value_or(Effort::fast),
-        .result_size = {theirs.result_width, theirs.result_height},
-        .filter = resampling_named(theirs.filter),
-        .memory = named_by(theirs.memory, std::array{pageable, pinned, device}, "memory"),
-        .device = device_named(theirs.device),
-        .exact = theirs.inexact == 0,
-        .overlapped = theirs.overlapped != 0,
-        .cuda_started = named_by(theirs.cuda_started, std::array{true, false}, "state of CUDA")});
-    set_unless_zero(job.count, theirs.count);
-    set_unless_zero(job.channels, theirs.channels);
-    set_unless_zero(job.quality, theirs.quality);
-    set_unless_zero(job.kernel_size, theirs.kernel_size);
-    set_unless_zero(job.points, theirs.points);
+  for (const pixrush_job& c_struct : read_array(jobs, count, "job")) {
+    check_range("the operation", c_struct.operation, 0, PIXRUSH_OPERATION_TRACK);
+    Job& job = all.emplace_back(
+        Job{.operation = static_cast<OperationKind>(c_struct.operation),
+            .files = from_c(c_struct.files, c_struct.file_count),
+            .size = {c_struct.width, c_struct.height},
+            .dtype = dtype_from_c(c_struct.dtype),
+            .kind = file_kind_from_c(c_struct.kind).value_or(FileKind::jpeg_sequential),
+            .optimize = c_struct.optimize != 0,
+            .effort = effort_from_c(c_struct.effort).value_or(Effort::fast),
+            .result_size = {c_struct.result_width, c_struct.result_height},
+            .filter = resampling_from_c(c_struct.filter),
+            .memory = enum_from_c(c_struct.memory, std::array{pageable, pinned, device}, "memory"),
+            .device = device_from_c(c_struct.device),
+            .exact = c_struct.inexact == 0,
+            .overlapped = c_struct.overlapped != 0,
+            .cuda_started =
+                enum_from_c(c_struct.cuda_started, std::array{true, false}, "state of CUDA")});
+    set_unless_zero(job.count, c_struct.count);
+    set_unless_zero(job.channels, c_struct.channels);
+    set_unless_zero(job.quality, c_struct.quality);
+    set_unless_zero(job.kernel_size, c_struct.kernel_size);
+    set_unless_zero(job.points, c_struct.points);
   }
   return all;
 }
@@ -62,12 +62,12 @@ using namespace pixrush::c;
 
 pixrush_status pixrush_expect(pixrush_context* context, const pixrush_job* job,
                               pixrush_expectation** expectation, pixrush_error** error) {
-  return hand_out(expectation, error, [&] {
-    pixrush_expectation made{required(context, "context").expect(jobs_of(job, 1)[0])};
-    for (const Engine engine : made.whole.choices) {
-      made.choices.push_back(static_cast<pixrush_engine>(engine));
+  return create_handle(expectation, error, [&] {
+    pixrush_expectation result{required(context, "context").expect(jobs_of(job, 1)[0])};
+    for (const Engine engine : result.whole.choices) {
+      result.choices.push_back(static_cast<pixrush_engine>(engine));
     }
-    return made;
+    return result;
   });
 }
 
@@ -75,12 +75,12 @@ pixrush_status pixrush_expectation_estimate(const pixrush_expectation* expectati
                                             pixrush_engine engine, pixrush_estimate* estimate,
                                             pixrush_error** error) {
   return guarded(error, [&] {
-    const Estimate& ours = required(expectation, "expectation").whole.on(engine_named(engine));
+    const Estimate& result = required(expectation, "expectation").whole.on(engine_from_c(engine));
     write_one(
         estimate, "estimate",
-        {0, ours.refusal.c_str(), ours.seconds, ours.limit_seconds, ours.cpu_seconds,
-         ours.board_joules.value_or(NAN), ours.chosen_images,
-         static_cast<pixrush_bound>(ours.bound), static_cast<pixrush_bound>(ours.limit_bound)});
+        {0, result.refusal.c_str(), result.seconds, result.limit_seconds, result.cpu_seconds,
+         result.board_joules.value_or(NAN), result.chosen_images,
+         static_cast<pixrush_bound>(result.bound), static_cast<pixrush_bound>(result.limit_bound)});
   });
 }
 
@@ -94,18 +94,18 @@ pixrush_status pixrush_expectation_decision(const pixrush_expectation* expectati
   });
 }
 
-void pixrush_expectation_free(pixrush_expectation* expectation) { take_back(expectation); }
+void pixrush_expectation_free(pixrush_expectation* expectation) { destroy_handle(expectation); }
 
 pixrush_status pixrush_judge(pixrush_context* context, const pixrush_job* job, double seconds,
                              pixrush_engine engine, pixrush_verdict* verdict,
                              pixrush_error** error) {
   return guarded(error, [&] {
-    const Verdict ours =
-        required(context, "context").judge(jobs_of(job, 1)[0], seconds, engine_named(engine));
-    pixrush_verdict theirs{
-        0, ours.ratio, ours.good ? 1 : 0, static_cast<pixrush_cause>(ours.cause), {}};
-    ours.advice.copy(theirs.advice, sizeof theirs.advice - 1);
-    write_one(verdict, "verdict", theirs);
+    const Verdict result =
+        required(context, "context").judge(jobs_of(job, 1)[0], seconds, engine_from_c(engine));
+    pixrush_verdict c_struct{
+        0, result.ratio, result.good ? 1 : 0, static_cast<pixrush_cause>(result.cause), {}};
+    result.advice.copy(c_struct.advice, sizeof c_struct.advice - 1);
+    write_one(verdict, "verdict", c_struct);
   });
 }
 
@@ -127,18 +127,18 @@ pixrush_status pixrush_frame_budget(pixrush_context* context, const pixrush_job*
 pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_calibration* calibration,
                                  pixrush_error** error) {
   return guarded(error, [&] {
-    const pixrush::Calibration made = required(context, "context").calibrate();
+    const pixrush::Calibration result = required(context, "context").calibrate();
     if (calibration != nullptr) {
-      pixrush_calibration theirs{0, made.seconds, made.median_error, {}};
-      made.path.copy(theirs.path, sizeof theirs.path - 1);
-      write_one(calibration, "calibration", theirs);
+      pixrush_calibration c_struct{0, result.seconds, result.median_error, {}};
+      result.path.copy(c_struct.path, sizeof c_struct.path - 1);
+      write_one(calibration, "calibration", c_struct);
     }
   });
 }
 
 pixrush_status pixrush_energy_meter_create(const char* device, pixrush_energy_meter** meter,
                                            pixrush_error** error) {
-  return hand_out(meter, error, [&] { return pixrush_energy_meter(device_named(device)); });
+  return create_handle(meter, error, [&] { return pixrush_energy_meter(device_from_c(device)); });
 }
 
 pixrush_status pixrush_energy_meter_start(pixrush_energy_meter* meter, pixrush_error** error) {
@@ -149,12 +149,12 @@ pixrush_status pixrush_energy_meter_stop(pixrush_energy_meter* meter,
                                          pixrush_energy_reading* reading, pixrush_error** error) {
   return guarded(error, [&] {
     declared_size(reading, "reading");  // Check the struct before the measurement is used up.
-    const EnergyReading ours = required(meter, "meter").stop();
+    const EnergyReading result = required(meter, "meter").stop();
     write_one(reading, "reading",
-              {0, ours.seconds, ours.host_cores, ours.board_joules.value_or(NAN),
-               ours.board_watts.value_or(NAN), ours.board_idle_watts.value_or(NAN),
-               ours.board_joules_above_idle.value_or(NAN), ours.cpu_joules.value_or(NAN)});
+              {0, result.seconds, result.host_cores, result.board_joules.value_or(NAN),
+               result.board_watts.value_or(NAN), result.board_idle_watts.value_or(NAN),
+               result.board_joules_above_idle.value_or(NAN), result.cpu_joules.value_or(NAN)});
   });
 }
 
-void pixrush_energy_meter_free(pixrush_energy_meter* meter) { take_back(meter); }
+void pixrush_energy_meter_free(pixrush_energy_meter* meter) { destroy_handle(meter); }

@@ -3,9 +3,9 @@
 // NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
 struct pixrush_tracker : pixrush::Tracker {
   pixrush_tracker(pixrush_context& owner, const pixrush::TrackerOptions& options)
-      : Tracker(owner, options), served(owner.device()) {}
+      : Tracker(owner, options), context_device(owner.device()) {}
 
-  pixrush::Device served;  // This is a copy, since a tracker may outlive its context.
+  pixrush::Device context_device;  // This is a copy, since a tracker may outlive its context.
 };
 
 namespace pixrush::c::features {
@@ -21,30 +21,30 @@ void set_threshold(double& field, double value) {
 }
 
 CornerOptions options_of(const pixrush_corner_options* options) {
-  const pixrush_corner_options theirs = read_options(options);
-  CornerOptions ours;
-  set_unless_zero(ours.max_corners, theirs.max_corners);
-  set_threshold(ours.quality, theirs.quality);
-  set_threshold(ours.min_distance, theirs.min_distance);
-  return ours;
+  const pixrush_corner_options c_struct = read_options(options);
+  CornerOptions result;
+  set_unless_zero(result.max_corners, c_struct.max_corners);
+  set_threshold(result.quality, c_struct.quality);
+  set_threshold(result.min_distance, c_struct.min_distance);
+  return result;
 }
 
 TrackOptions options_of(const pixrush_track_options* options) {
-  const pixrush_track_options theirs = read_options(options);
-  TrackOptions ours;
-  set_unless_zero(ours.window, theirs.window);
-  set_unless_zero(ours.levels, theirs.levels);
-  set_unless_zero(ours.iterations, theirs.iterations);
-  set_threshold(ours.epsilon, theirs.epsilon);
-  set_threshold(ours.min_eigenvalue, theirs.min_eigenvalue);
-  return ours;
+  const pixrush_track_options c_struct = read_options(options);
+  TrackOptions result;
+  set_unless_zero(result.window, c_struct.window);
+  set_unless_zero(result.levels, c_struct.levels);
+  set_unless_zero(result.iterations, c_struct.iterations);
+  set_threshold(result.epsilon, c_struct.epsilon);
+  set_threshold(result.min_eigenvalue, c_struct.min_eigenvalue);
+  return result;
 }
 
 TrackerOptions options_of(const pixrush_tracker_options* options) {
-  const pixrush_tracker_options theirs = read_options(options);
-  TrackerOptions ours{options_of(theirs.corners), options_of(theirs.flow)};
-  set_threshold(ours.max_residual, theirs.max_residual);
-  return ours;
+  const pixrush_tracker_options c_struct = read_options(options);
+  TrackerOptions result{options_of(c_struct.corners), options_of(c_struct.flow)};
+  set_threshold(result.max_residual, c_struct.max_residual);
+  return result;
 }
 
 }  // namespace
@@ -55,11 +55,11 @@ pixrush_status pixrush_corners(pixrush_context* context, const pixrush_image* im
                                const pixrush_run_options* run, pixrush_tensors** corners,
                                pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(corners, error, [&] {
+  return c::create_handle(corners, error, [&] {
     const c::Inputs inputs(context, images, count);
-    const Corners made = context->corners(inputs.list, c::features::options_of(options),
-                                          c::run_options_of(run, context->device()));
-    return pixrush_tensors{{made.points, made.counts}};
+    const Corners result = context->corners(inputs.list, c::features::options_of(options),
+                                            c::run_options_of(run, context->device()));
+    return pixrush_tensors{{result.points, result.counts}};
   });
 }
 
@@ -68,14 +68,14 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
                              const pixrush_track_options* options, const pixrush_run_options* run,
                              pixrush_tensors** flow, pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(flow, error, [&] {
+  return c::create_handle(flow, error, [&] {
     const c::Inputs first(context, before, count);
     const c::Inputs second(context, after, count);
     const TensorView from = c::from_c(c::read_one(points, "points"), context->device());
-    const Flow made =
+    const Flow result =
         context->track(first.list, second.list, from, c::features::options_of(options),
                        c::run_options_of(run, context->device()));
-    return pixrush_tensors{{made.points, made.found, made.residuals}};
+    return pixrush_tensors{{result.points, result.found, result.residuals}};
   });
 }
 
@@ -83,7 +83,7 @@ pixrush_status pixrush_tracker_create(pixrush_context* context,
                                       const pixrush_tracker_options* options,
                                       pixrush_tracker** tracker, pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(tracker, error, [&] {
+  return c::create_handle(tracker, error, [&] {
     return pixrush_tracker(c::required(context, "context"), c::features::options_of(options));
   });
 }
@@ -92,15 +92,15 @@ pixrush_status pixrush_tracker_update(pixrush_tracker* tracker, const pixrush_im
                                       const pixrush_run_options* run, pixrush_tensors** tracks,
                                       pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(tracks, error, [&] {
-    const Device served = c::required(tracker, "tracker").served;
-    const c::Inputs inputs(served, frame, 1);
+  return c::create_handle(tracks, error, [&] {
+    const Device context_device = c::required(tracker, "tracker").context_device;
+    const c::Inputs inputs(context_device, frame, 1);
     if (!inputs.failures.empty()) {
       const c::Failure& failure = inputs.failures.begin()->second;
       fail(c::kind_of(failure.status), "the frame had failed: ", failure.message);
     }
-    const Tracks made = tracker->update(inputs.list, c::run_options_of(run, served));
-    return pixrush_tensors{{made.ids, made.points, made.living}};
+    const Tracks result = tracker->update(inputs.list, c::run_options_of(run, context_device));
+    return pixrush_tensors{{result.ids, result.points, result.living}};
   });
 }
 
@@ -109,4 +109,4 @@ pixrush_status pixrush_tracker_reset(pixrush_tracker* tracker, pixrush_error** e
   return c::guarded(error, [&] { c::required(tracker, "tracker").reset(); });
 }
 
-void pixrush_tracker_free(pixrush_tracker* tracker) { pixrush::c::take_back(tracker); }
+void pixrush_tracker_free(pixrush_tracker* tracker) { pixrush::c::destroy_handle(tracker); }

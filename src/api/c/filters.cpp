@@ -14,14 +14,15 @@ constexpr std::array kPrecisions = {Precision::accurate, Precision::fast};
 constexpr std::array kMetrics = {Metric::absolute, Metric::squared, Metric::largest};
 
 FilterOptions options_of(const pixrush_filter_options* options) {
-  const pixrush_filter_options theirs = read_options(options);
-  return {.border = named_by(theirs.border, kBorders, "border").value_or(Border::reflect101),
-          .border_value = theirs.border_value,
-          .dtype = dtype_named(theirs.dtype),
-          .scale = theirs.scale == 0 ? 1 : theirs.scale,
-          .offset = theirs.offset,
-          .precision =
-              named_by(theirs.precision, kPrecisions, "precision").value_or(Precision::accurate)};
+  const pixrush_filter_options c_struct = read_options(options);
+  return {
+      .border = enum_from_c(c_struct.border, kBorders, "border").value_or(Border::reflect101),
+      .border_value = c_struct.border_value,
+      .dtype = dtype_from_c(c_struct.dtype),
+      .scale = c_struct.scale == 0 ? 1 : c_struct.scale,
+      .offset = c_struct.offset,
+      .precision =
+          enum_from_c(c_struct.precision, kPrecisions, "precision").value_or(Precision::accurate)};
 }
 
 std::vector<float> weights_of(const float* first, int32_t width, int32_t height) {
@@ -42,23 +43,23 @@ SeparableKernel kernel_of(const pixrush_separable_kernel& kernel) {
 }
 
 Gaussian kernel_of(const pixrush_gaussian& kernel) {
-  Gaussian ours{kernel.sigma, kernel.kernel_size, kernel.sigma_down};
-  set_unless_zero(ours.size_down, kernel.kernel_size_down);
-  return ours;
+  Gaussian result{kernel.sigma, kernel.kernel_size, kernel.sigma_down};
+  set_unless_zero(result.size_down, kernel.kernel_size_down);
+  return result;
 }
 
-template <class Theirs>
-auto kernels_of(const Theirs* first, size_t count) {
+template <class CKernel>
+auto kernels_of(const CKernel* first, size_t count) {
   std::vector<decltype(kernel_of(*first))> kernels;
-  for (const Theirs& kernel : read_array(first, count, "kernels")) {
+  for (const CKernel& kernel : read_array(first, count, "kernels")) {
     kernels.push_back(kernel_of(kernel));
   }
   return kernels;
 }
 
 CompareOptions options_of(const pixrush_compare_options* options) {
-  const pixrush_compare_options theirs = read_options(options);
-  return {named_by(theirs.metric, kMetrics, "metric").value_or(Metric::absolute)};
+  const pixrush_compare_options c_struct = read_options(options);
+  return {enum_from_c(c_struct.metric, kMetrics, "metric").value_or(Metric::absolute)};
 }
 
 }  // namespace
@@ -70,10 +71,11 @@ pixrush_status pixrush_filter2d(pixrush_context* context, const pixrush_image* i
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
   using namespace pixrush::c::filters;
-  return pixrush::c::map_images(
-      context, images, count, run, batch, error, [&](const auto& list, const auto& how) {
-        return context->filter2d(list, kernels_of(kernels, kernel_count), options_of(options), how);
-      });
+  return pixrush::c::map_images(context, images, count, run, batch, error,
+                                [&](const auto& list, const auto& run_options) {
+                                  return context->filter2d(list, kernels_of(kernels, kernel_count),
+                                                           options_of(options), run_options);
+                                });
 }
 
 pixrush_status pixrush_separable(pixrush_context* context, const pixrush_image* images,
@@ -83,9 +85,9 @@ pixrush_status pixrush_separable(pixrush_context* context, const pixrush_image* 
                                  pixrush_error** error) {
   using namespace pixrush::c::filters;
   return pixrush::c::map_images(context, images, count, run, batch, error,
-                                [&](const auto& list, const auto& how) {
+                                [&](const auto& list, const auto& run_options) {
                                   return context->separable(list, kernels_of(kernels, kernel_count),
-                                                            options_of(options), how);
+                                                            options_of(options), run_options);
                                 });
 }
 
@@ -96,9 +98,9 @@ pixrush_status pixrush_gaussian_blur(pixrush_context* context, const pixrush_ima
                                      pixrush_error** error) {
   using namespace pixrush::c::filters;
   return pixrush::c::map_images(
-      context, images, count, run, batch, error, [&](const auto& list, const auto& how) {
+      context, images, count, run, batch, error, [&](const auto& list, const auto& run_options) {
         return context->gaussian_blur(list, kernels_of(kernels, kernel_count), options_of(options),
-                                      how);
+                                      run_options);
       });
 }
 
@@ -108,10 +110,11 @@ pixrush_status pixrush_compare(pixrush_context* context, const pixrush_image* im
                                const pixrush_run_options* run, pixrush_tensors** scores,
                                pixrush_error** error) {
   using namespace pixrush::c;
-  return hand_out(scores, error, [&] {
-    const Inputs ours(context, images, count);
-    const Inputs wanted(context, targets, target_count);
-    return pixrush_tensors{{context->compare(ours.list, wanted.list, filters::options_of(options),
-                                             run_options_of(run, context->device()))}};
+  return create_handle(scores, error, [&] {
+    const Inputs inputs(context, images, count);
+    const Inputs target_inputs(context, targets, target_count);
+    return pixrush_tensors{
+        {context->compare(inputs.list, target_inputs.list, filters::options_of(options),
+                          run_options_of(run, context->device()))}};
   });
 }

@@ -1,6 +1,5 @@
 // The C interface's load and loader.
 #include "api/c/calls.hpp"
-#include "api/c/resizing.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 struct pixrush_loaded {
@@ -55,65 +54,67 @@ static_assert(sizeof(pixrush_loader_options) ==
               offsetof(pixrush_loader_options, reserved) + sizeof(int32_t));
 
 LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
-  const pixrush_load_options theirs = read_options(options);
-  LoadOptions ours{.width = theirs.width,
-                   .height = theirs.height,
-                   .fit = fit_named(theirs.fit).value_or(Fit::cover),
-                   .filter = resampling_named(theirs.filter).value_or(Resampling::bilinear),
-                   .order = order_named(theirs.order),
-                   .fill = vector_of(theirs.fill, theirs.fill_count, "fill"),
-                   .crop = crops_of(theirs.crops, theirs.crop_count),
-                   .mode = mode_named(theirs.mode).value_or(Mode::rgb),
-                   .layout = named_by(theirs.layout, std::array{Layout::chw, Layout::hwc}, "layout")
-                                 .value_or(Layout::chw),
-                   .dtype = dtype_named(theirs.dtype).value_or(DType::float32),
-                   .mean = vector_of(theirs.mean, theirs.mean_count, "mean"),
-                   .std = vector_of(theirs.std, theirs.std_count, "std"),
-                   .orient = theirs.no_orient == 0,
-                   .partial = theirs.partial != 0,
-                   .exact = theirs.inexact == 0,
-                   .background = color_of(theirs.background),
-                   .device = device_named(theirs.device),
-                   .engine = engine_named(theirs.engine),
-                   .stream = static_cast<Stream>(theirs.stream)};
-  set_unless_zero(ours.shorter_side, theirs.shorter_side);
-  const auto flips = span_of(theirs.flips, theirs.flip_count, "flips");
-  ours.flip.assign(flips.begin(), flips.end());
-  if (theirs.out != nullptr) {
-    ours.out = from_c(read_one(theirs.out, "out"), required(context, "context").device());
+  const pixrush_load_options c_struct = read_options(options);
+  LoadOptions result{
+      .width = c_struct.width,
+      .height = c_struct.height,
+      .fit = fit_from_c(c_struct.fit).value_or(Fit::cover),
+      .filter = resampling_from_c(c_struct.filter).value_or(Resampling::bilinear),
+      .order = order_from_c(c_struct.order),
+      .fill = vector_of(c_struct.fill, c_struct.fill_count, "fill"),
+      .crop = crops_of(c_struct.crops, c_struct.crop_count),
+      .mode = mode_from_c(c_struct.mode).value_or(Mode::rgb),
+      .layout = enum_from_c(c_struct.layout, std::array{Layout::chw, Layout::hwc}, "layout")
+                    .value_or(Layout::chw),
+      .dtype = dtype_from_c(c_struct.dtype).value_or(DType::float32),
+      .mean = vector_of(c_struct.mean, c_struct.mean_count, "mean"),
+      .std = vector_of(c_struct.std, c_struct.std_count, "std"),
+      .orient = c_struct.no_orient == 0,
+      .partial = c_struct.partial != 0,
+      .exact = c_struct.inexact == 0,
+      .background = color_of(c_struct.background),
+      .device = device_from_c(c_struct.device),
+      .engine = engine_from_c(c_struct.engine),
+      .stream = static_cast<Stream>(c_struct.stream)};
+  set_unless_zero(result.shorter_side, c_struct.shorter_side);
+  const auto flips = span_of(c_struct.flips, c_struct.flip_count, "flips");
+  result.flip.assign(flips.begin(), flips.end());
+  if (c_struct.out != nullptr) {
+    result.out = from_c(read_one(c_struct.out, "out"), required(context, "context").device());
   }
-  return ours;
+  return result;
 }
 
 LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t count,
                                 LoadOptions load) {
-  const pixrush_loader_options theirs = read_options(options);
-  LoaderOptions ours{
-      .batch_size = theirs.batch_size,
+  const pixrush_loader_options c_struct = read_options(options);
+  LoaderOptions result{
+      .batch_size = c_struct.batch_size,
       .load = std::move(load),
-      .labels = vector_of(theirs.labels, theirs.labels != nullptr ? count : 0, "labels"),
-      .shuffle = theirs.shuffle != 0,
-      .seed = theirs.seed,
-      .random_flip = theirs.random_flip,
-      .rank = theirs.rank,
-      .drop_last = theirs.drop_last != 0,
-      .on_error = named_by(theirs.on_error,
-                           std::array{OnError::raise, OnError::keep, OnError::replace}, "on_error")
-                      .value_or(OnError::raise)};
-  set_unless_zero(ours.world_size, theirs.world_size);
-  set_unless_zero(ours.prefetch, theirs.prefetch);
-  ours.prefetch = theirs.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : ours.prefetch;
-  if (theirs.random_crop != 0) {
-    RandomCrop& crop = ours.random_crop.emplace();
-    set_unless_zero(crop.min_scale, theirs.min_scale);
-    set_unless_zero(crop.max_scale, theirs.max_scale);
-    set_unless_zero(crop.min_ratio, theirs.min_ratio);
-    set_unless_zero(crop.max_ratio, theirs.max_ratio);
-  } else if (theirs.min_scale != 0 || theirs.max_scale != 0 || theirs.min_ratio != 0 ||
-             theirs.max_ratio != 0) {
+      .labels = vector_of(c_struct.labels, c_struct.labels != nullptr ? count : 0, "labels"),
+      .shuffle = c_struct.shuffle != 0,
+      .seed = c_struct.seed,
+      .random_flip = c_struct.random_flip,
+      .rank = c_struct.rank,
+      .drop_last = c_struct.drop_last != 0,
+      .on_error =
+          enum_from_c(c_struct.on_error,
+                      std::array{OnError::raise, OnError::keep, OnError::replace}, "on_error")
+              .value_or(OnError::raise)};
+  set_unless_zero(result.world_size, c_struct.world_size);
+  set_unless_zero(result.prefetch, c_struct.prefetch);
+  result.prefetch = c_struct.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : result.prefetch;
+  if (c_struct.random_crop != 0) {
+    RandomCrop& crop = result.random_crop.emplace();
+    set_unless_zero(crop.min_scale, c_struct.min_scale);
+    set_unless_zero(crop.max_scale, c_struct.max_scale);
+    set_unless_zero(crop.min_ratio, c_struct.min_ratio);
+    set_unless_zero(crop.max_ratio, c_struct.max_ratio);
+  } else if (c_struct.min_scale != 0 || c_struct.max_scale != 0 || c_struct.min_ratio != 0 ||
+             c_struct.max_ratio != 0) {
     fail(ErrorKind::invalid_argument, "a scale and a ratio need random_crop");
   }
-  return ours;
+  return result;
 }
 
 }  // namespace
@@ -124,7 +125,7 @@ namespace c = pixrush::c;
 pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sources, size_t count,
                             const pixrush_load_options* options, pixrush_loaded** loaded,
                             pixrush_error** error) {
-  return c::hand_out(loaded, error, [&] {
+  return c::create_handle(loaded, error, [&] {
     return c::required(context, "context")
         .load(c::from_c(sources, count), c::load_options_of(options, context));
   });
@@ -133,7 +134,7 @@ pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sour
 pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_source* sources,
                                    size_t count, const pixrush_load_options* options,
                                    pixrush_pending** pending, pixrush_error** error) {
-  return c::hand_out(pending, error, [&] {
+  return c::create_handle(pending, error, [&] {
     return pixrush_pending{
         c::required(context, "context")
             .submit_load(c::from_c(sources, count), c::load_options_of(options, context))};
@@ -142,7 +143,7 @@ pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_sourc
 
 pixrush_status pixrush_pending_get_loaded(pixrush_pending* pending, pixrush_loaded** loaded,
                                           pixrush_error** error) {
-  return c::hand_out(loaded, error, [&] { return c::result_of<pixrush::Loaded>(pending); });
+  return c::create_handle(loaded, error, [&] { return c::result_of<pixrush::Loaded>(pending); });
 }
 
 size_t pixrush_loaded_size(const pixrush_loaded* loaded) {
@@ -161,13 +162,13 @@ pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded, pixrush_loaded_
   });
 }
 
-void pixrush_loaded_free(pixrush_loaded* loaded) { c::take_back(loaded); }
+void pixrush_loaded_free(pixrush_loaded* loaded) { c::destroy_handle(loaded); }
 
 pixrush_status pixrush_loader_create(pixrush_context* context, const pixrush_source* sources,
                                      size_t count, const pixrush_load_options* load,
                                      const pixrush_loader_options* options, pixrush_loader** loader,
                                      pixrush_error** error) {
-  return c::hand_out(loader, error, [&] {
+  return c::create_handle(loader, error, [&] {
     return pixrush_loader(c::required(context, "context"), c::from_c(sources, count),
                           c::loader_options_of(options, count, c::load_options_of(load, context)));
   });
@@ -195,21 +196,23 @@ pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint64_t epoch,
 pixrush_status pixrush_loader_describe(const pixrush_loader* loader, pixrush_loader_state* state,
                                        pixrush_error** error) {
   return c::guarded(error, [&] {
-    const pixrush::LoaderState ours = c::required(loader, "loader").state();
-    c::write_one(state, "state",
-                 {0, ours.version, ours.epoch, ours.batch, ours.sources, ours.batch_size,
-                  ours.world_size, ours.seed, ours.shuffle ? 1 : 0, ours.drop_last ? 1 : 0});
+    const pixrush::LoaderState result = c::required(loader, "loader").state();
+    c::write_one(
+        state, "state",
+        {0, result.version, result.epoch, result.batch, result.sources, result.batch_size,
+         result.world_size, result.seed, result.shuffle ? 1 : 0, result.drop_last ? 1 : 0});
   });
 }
 
 pixrush_status pixrush_loader_resume(pixrush_loader* loader, const pixrush_loader_state* state,
                                      pixrush_error** error) {
   return c::guarded(error, [&] {
-    const pixrush_loader_state theirs = c::read_one(state, "state");
+    const pixrush_loader_state c_struct = c::read_one(state, "state");
     c::required(loader, "loader")
-        .resume({theirs.version, theirs.epoch, theirs.batch, theirs.sources, theirs.batch_size,
-                 theirs.world_size, theirs.seed, theirs.shuffle != 0, theirs.drop_last != 0});
+        .resume({c_struct.version, c_struct.epoch, c_struct.batch, c_struct.sources,
+                 c_struct.batch_size, c_struct.world_size, c_struct.seed, c_struct.shuffle != 0,
+                 c_struct.drop_last != 0});
   });
 }
 
-void pixrush_loader_free(pixrush_loader* loader) { c::take_back(loader); }
+void pixrush_loader_free(pixrush_loader* loader) { c::destroy_handle(loader); }

@@ -5,20 +5,20 @@ namespace pixrush::c {
 
 static_assert(kHaveNoPadding<pixrush_tensor, pixrush_run_options>);
 
-RunOptions run_options_of(const pixrush_run_options* run, Device served) {
-  const pixrush_run_options theirs = read_options(run);
-  RunOptions ours{.device = device_named(theirs.device),
-                  .engine = engine_named(theirs.engine),
-                  .stream = static_cast<Stream>(theirs.stream),
-                  .out = outputs_of(theirs.out, theirs.out_count, served)};
+RunOptions run_options_of(const pixrush_run_options* run, Device context_device) {
+  const pixrush_run_options c_struct = read_options(run);
+  RunOptions result{.device = device_from_c(c_struct.device),
+                    .engine = engine_from_c(c_struct.engine),
+                    .stream = static_cast<Stream>(c_struct.stream),
+                    .out = outputs_of(c_struct.out, c_struct.out_count, context_device)};
   for (const auto& tensor :
-       read_array(theirs.out_tensors, theirs.out_tensor_count, "out_tensors")) {
-    ours.out_tensors.push_back(from_c(tensor, served));
+       read_array(c_struct.out_tensors, c_struct.out_tensor_count, "out_tensors")) {
+    result.out_tensors.push_back(from_c(tensor, context_device));
   }
-  if (theirs.workspace != nullptr) {
-    ours.workspace = *theirs.workspace;
+  if (c_struct.workspace != nullptr) {
+    result.workspace = *c_struct.workspace;
   }
-  return ours;
+  return result;
 }
 
 }  // namespace pixrush::c
@@ -56,14 +56,14 @@ pixrush_status pixrush_tensors_read(const pixrush_tensors* tensors, size_t index
   });
 }
 
-void pixrush_tensors_free(pixrush_tensors* tensors) { take_back(tensors); }
+void pixrush_tensors_free(pixrush_tensors* tensors) { destroy_handle(tensors); }
 
 pixrush_status pixrush_workspace_create(pixrush_workspace** workspace, pixrush_error** error) {
-  return hand_out(workspace, error, [] { return pixrush_workspace{}; });
+  return create_handle(workspace, error, [] { return pixrush_workspace{}; });
 }
 
 size_t pixrush_workspace_bytes(const pixrush_workspace* workspace) {
   return workspace != nullptr ? workspace->bytes() : 0;
 }
 
-void pixrush_workspace_free(pixrush_workspace* workspace) { take_back(workspace); }
+void pixrush_workspace_free(pixrush_workspace* workspace) { destroy_handle(workspace); }

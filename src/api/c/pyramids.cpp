@@ -18,11 +18,11 @@ std::vector<Pair> pairs_of(const int32_t* numbers, size_t count, const char* nam
 }
 
 // Concatenates the levels into one batch. An entry that had failed fails on each level.
-pixrush_batch flattened(const Pyramid& pyramid, const Failures& passed_on) {
+pixrush_batch flattened(const Pyramid& pyramid, const Failures& input_failures) {
   std::vector<std::optional<Image>> images;
   Failures failures;
   for (const Batch& level : pyramid) {
-    for (const auto& [index, failure] : passed_on) {
+    for (const auto& [index, failure] : input_failures) {
       failures.emplace(images.size() + index, failure);
     }
     for (size_t i = 0; i < level.size(); ++i) {
@@ -36,17 +36,17 @@ pixrush_status build(decltype(&Context::gaussian_pyramid) call, pixrush_context*
                      const pixrush_image* images, size_t count,
                      const pixrush_pyramid_options* options, const pixrush_run_options* run,
                      pixrush_batch** batch, pixrush_error** error) {
-  return hand_out(batch, error, [&] {
+  return create_handle(batch, error, [&] {
     const Inputs inputs(context, images, count);
-    const pixrush_pyramid_options theirs = read_options(options);
-    PyramidOptions ours;
-    set_unless_zero(ours.levels, theirs.levels);
-    return flattened((context->*call)(inputs.list, ours, run_options_of(run, context->device())),
+    const pixrush_pyramid_options c_struct = read_options(options);
+    PyramidOptions result;
+    set_unless_zero(result.levels, c_struct.levels);
+    return flattened((context->*call)(inputs.list, result, run_options_of(run, context->device())),
                      inputs.failures);
   });
 }
 
-ImageList masks_of(const pixrush_image* masks, const Inputs& inputs, Device served) {
+ImageList masks_of(const pixrush_image* masks, const Inputs& inputs, Device context_device) {
   std::vector<pixrush_image> all =
       read_array(masks, masks == nullptr ? 0 : inputs.list.size(), "masks");
   for (size_t i = 0; i < all.size(); ++i) {
@@ -57,23 +57,24 @@ ImageList masks_of(const pixrush_image* masks, const Inputs& inputs, Device serv
       all[i].status = PIXRUSH_ERROR_INVALID_ARGUMENT;  // This makes an entry without an image.
     }
   }
-  return from_c(all, served);
+  return from_c(all, context_device);
 }
 
-BlendOptions blend_options_of(const pixrush_blend_options& theirs, const Inputs& inputs,
-                              Device served) {
-  const size_t offsets = theirs.offsets == nullptr ? 0 : inputs.list.size();
-  BlendOptions ours{
-      .masks = masks_of(theirs.masks, inputs, served),
-      .offsets = pairs_of<Position>(theirs.offsets, offsets, "offsets"),
-      .coverage = named_by(theirs.coverage, std::array{Coverage::mask, Coverage::full}, "coverage")
-                      .value_or(Coverage::automatic)};
-  if (theirs.canvas_width != 0 || theirs.canvas_height != 0) {
-    ours.canvas = {theirs.canvas_width, theirs.canvas_height};
+BlendOptions blend_options_of(const pixrush_blend_options& c_struct, const Inputs& inputs,
+                              Device context_device) {
+  const size_t offsets = c_struct.offsets == nullptr ? 0 : inputs.list.size();
+  BlendOptions result{
+      .masks = masks_of(c_struct.masks, inputs, context_device),
+      .offsets = pairs_of<Position>(c_struct.offsets, offsets, "offsets"),
+      .coverage =
+          enum_from_c(c_struct.coverage, std::array{Coverage::mask, Coverage::full}, "coverage")
+              .value_or(Coverage::automatic)};
+  if (c_struct.canvas_width != 0 || c_struct.canvas_height != 0) {
+    result.canvas = {c_struct.canvas_width, c_struct.canvas_height};
   }
-  set_unless_zero(ours.bands, theirs.bands);
-  ours.bands = ours.bands == PIXRUSH_BANDS_NONE ? 0 : ours.bands;
-  return ours;
+  set_unless_zero(result.bands, c_struct.bands);
+  result.bands = result.bands == PIXRUSH_BANDS_NONE ? 0 : result.bands;
+  return result;
 }
 
 }  // namespace
@@ -83,9 +84,10 @@ pixrush_status pixrush_pyr_down(pixrush_context* context, const pixrush_image* i
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
   using namespace pixrush;
-  return c::map_images(
-      context, images, count, run, batch, error,
-      [&](const ImageList& list, const RunOptions& how) { return context->pyr_down(list, how); });
+  return c::map_images(context, images, count, run, batch, error,
+                       [&](const ImageList& list, const RunOptions& run_options) {
+                         return context->pyr_down(list, run_options);
+                       });
 }
 
 pixrush_status pixrush_pyr_up(pixrush_context* context, const pixrush_image* images, size_t count,
@@ -93,10 +95,12 @@ pixrush_status pixrush_pyr_up(pixrush_context* context, const pixrush_image* ima
                               pixrush_batch** batch, pixrush_error** error) {
   using namespace pixrush;
   return c::map_images(
-      context, images, count, run, batch, error, [&](const ImageList& list, const RunOptions& how) {
-        const pixrush_pyr_up_options theirs = c::read_options(options);
+      context, images, count, run, batch, error,
+      [&](const ImageList& list, const RunOptions& run_options) {
+        const pixrush_pyr_up_options c_struct = c::read_options(options);
         return context->pyr_up(
-            list, {c::pyramids::pairs_of<Size>(theirs.sizes, theirs.size_count, "sizes")}, how);
+            list, {c::pyramids::pairs_of<Size>(c_struct.sizes, c_struct.size_count, "sizes")},
+            run_options);
       });
 }
 
@@ -121,16 +125,16 @@ pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* i
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(batch, error, [&] {
+  return c::create_handle(batch, error, [&] {
     ops::pyramid::check_levels(levels);
     const c::Inputs first(context, images, count);
-    const pixrush_collapse_options theirs = c::read_options(options);
+    const pixrush_collapse_options c_struct = c::read_options(options);
     const std::vector<pixrush_image> all = c::read_array(images, count * levels, "images");
     std::vector<ImageList> lists{first.list};
     for (size_t level = 1; level < levels; ++level) {
       lists.push_back(c::from_c(std::span(all).subspan(level * count, count), context->device()));
     }
-    return pixrush_batch(context->collapse(lists, {c::dtype_named(theirs.dtype)},
+    return pixrush_batch(context->collapse(lists, {c::dtype_from_c(c_struct.dtype)},
                                            c::run_options_of(run, context->device())),
                          first.failures);
   });
@@ -140,11 +144,11 @@ pixrush_status pixrush_blend(pixrush_context* context, const pixrush_image* imag
                              const pixrush_blend_options* options, const pixrush_run_options* run,
                              pixrush_batch** batch, pixrush_error** error) {
   using namespace pixrush;
-  return c::hand_out(batch, error, [&] {
+  return c::create_handle(batch, error, [&] {
     const c::Inputs inputs(context, images, count);
-    const BlendOptions ours =
+    const BlendOptions result =
         c::pyramids::blend_options_of(c::read_options(options), inputs, context->device());
-    return pixrush_batch(
-        Batch({context->blend(inputs.list, ours, c::run_options_of(run, context->device()))}, {}));
+    return pixrush_batch(Batch(
+        {context->blend(inputs.list, result, c::run_options_of(run, context->device()))}, {}));
   });
 }

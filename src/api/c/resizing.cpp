@@ -1,5 +1,3 @@
-#include "api/c/resizing.hpp"
-
 #include "api/c/calls.hpp"
 
 static_assert(pixrush::c::kHaveNoPadding<pixrush_resize_options>);
@@ -9,17 +7,18 @@ pixrush_status pixrush_resize(pixrush_context* context, const pixrush_image* ima
                               pixrush_batch** batch, pixrush_error** error) {
   using namespace pixrush;
   return c::map_images(
-      context, images, count, run, batch, error, [&](const ImageList& list, const RunOptions& how) {
-        const pixrush_resize_options theirs = c::read_options(options);
+      context, images, count, run, batch, error,
+      [&](const ImageList& list, const RunOptions& run_options) {
+        const pixrush_resize_options c_struct = c::read_options(options);
         return context->resize(
             list,
-            {.width = theirs.width,
-             .height = theirs.height,
-             .fit = c::fit_named(theirs.fit).value_or(Fit::stretch),
-             .filter = c::resampling_named(theirs.filter).value_or(Resampling::bicubic),
-             .enlarge = theirs.no_enlarge == 0,
-             .fill = c::vector_of(theirs.fill, theirs.fill_count, "fill"),
-             .order = c::order_named(theirs.order)},
-            how);
+            {.width = c_struct.width,
+             .height = c_struct.height,
+             .fit = c::fit_from_c(c_struct.fit).value_or(Fit::stretch),
+             .filter = c::resampling_from_c(c_struct.filter).value_or(Resampling::bicubic),
+             .enlarge = c_struct.no_enlarge == 0,
+             .fill = c::vector_of(c_struct.fill, c_struct.fill_count, "fill"),
+             .order = c::order_from_c(c_struct.order)},
+            run_options);
       });
 }

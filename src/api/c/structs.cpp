@@ -34,18 +34,18 @@ static_assert(kHaveNoPadding<pixrush_context_state, pixrush_image, pixrush_sourc
 
 // Checks that a result, which is recognised by its engine, is on the context's GPU. A context
 // without a GPU cannot tell that from the address.
-void check_reach(const char* what, pixrush_engine engine, int32_t gpu, Device served) {
-  if (engine != PIXRUSH_ENGINE_AUTO && gpu >= 0 && gpu != served.index()) {
+void check_same_gpu(const char* what, pixrush_engine engine, int32_t gpu, Device context_device) {
+  if (engine != PIXRUSH_ENGINE_AUTO && gpu >= 0 && gpu != context_device.index()) {
     fail(ErrorKind::invalid_argument, what, " is on cuda:", gpu, ", and this context serves ",
-         to_string(served));
+         to_string(context_device));
   }
 }
 
-ImageView view_of(const pixrush_image& image, Device served) {
+ImageView view_of(const pixrush_image& image, Device context_device) {
   check_reserved(image.reserved);
-  check_reach("an image", image.engine, image.gpu, served);
+  check_same_gpu("an image", image.engine, image.gpu, context_device);
   ImageView view{image.data, image.width, image.height, image.channels,
-                 dtype_named(image.dtype).value_or(DType::uint8)};
+                 dtype_from_c(image.dtype).value_or(DType::uint8)};
   set_unless_zero(view.pitch_bytes, image.pitch_bytes);
   set_unless_zero(view.pixel_stride_bytes, image.pixel_stride_bytes);
   set_unless_zero(view.channel_stride_bytes, image.channel_stride_bytes);
@@ -79,14 +79,14 @@ void check_reserved(int32_t reserved) {
   }
 }
 
-std::optional<Device> device_named(const char* name) {
+std::optional<Device> device_from_c(const char* name) {
   return name == nullptr ? std::nullopt : std::optional(Device::parse(name));
 }
 
-std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served) {
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device context_device) {
   std::vector<ImageView> views;
   for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
-    views.push_back(view_of(image, served));
+    views.push_back(view_of(image, context_device));
   }
   return views;
 }
@@ -94,7 +94,7 @@ std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device
 std::vector<Mode> modes_of(const pixrush_image* out, size_t count) {
   std::vector<Mode> modes;
   for (const pixrush_image& image : read_array(out, out == nullptr ? 0 : count, "out")) {
-    modes.push_back(mode_named(image.mode).value_or(Mode::native));
+    modes.push_back(mode_from_c(image.mode).value_or(Mode::native));
   }
   return modes;
 }
@@ -110,60 +110,62 @@ Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count) 
 }
 
 std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count) {
-  std::vector<Crop> ours;
+  std::vector<Crop> result;
   for (const pixrush_crop& crop : span_of(crops, count, "crops")) {
-    ours.push_back({crop.left, crop.top, crop.right, crop.bottom});
+    result.push_back({crop.left, crop.top, crop.right, crop.bottom});
   }
-  return ours;
+  return result;
 }
 
 std::optional<Color> color_of(const uint8_t* rgb) {
   return rgb == nullptr ? std::nullopt : std::optional(Color{rgb[0], rgb[1], rgb[2]});
 }
 
-Engine engine_named(pixrush_engine engine) {
-  return named_by(engine, kEngines, "engine").value_or(Engine::automatic);
+Engine engine_from_c(pixrush_engine engine) {
+  return enum_from_c(engine, kEngines, "engine").value_or(Engine::automatic);
 }
 
-std::optional<Mode> mode_named(pixrush_mode mode) { return named_by(mode, kModes, "mode"); }
+std::optional<Mode> mode_from_c(pixrush_mode mode) { return enum_from_c(mode, kModes, "mode"); }
 
-std::optional<DType> dtype_named(pixrush_dtype dtype) { return named_by(dtype, kDTypes, "dtype"); }
-
-std::optional<Effort> effort_named(pixrush_effort effort) {
-  return named_by(effort, kEfforts, "effort");
+std::optional<DType> dtype_from_c(pixrush_dtype dtype) {
+  return enum_from_c(dtype, kDTypes, "dtype");
 }
 
-std::optional<FileKind> file_kind_named(pixrush_file_kind kind) {
-  return named_by(kind, kFileKinds, "kind of file");
+std::optional<Effort> effort_from_c(pixrush_effort effort) {
+  return enum_from_c(effort, kEfforts, "effort");
+}
+
+std::optional<FileKind> file_kind_from_c(pixrush_file_kind kind) {
+  return enum_from_c(kind, kFileKinds, "kind of file");
 }
 
 size_t declared_size(const void* first, const char* name) {
   const size_t size = required(static_cast<const size_t*>(first), name);
-  if (size == 0 || size % sizeof(size_t) != 0 || size > kLargestStructBytes) {
+  if (size == 0 || size % sizeof(size_t) != 0 || size > kMaxStructBytes) {
     fail(ErrorKind::invalid_argument, "the field size of ", name, " is ", size,
          "; set it to the struct's sizeof");
   }
   return size;
 }
 
-void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
+void read_struct(const void* c_struct, size_t caller_size, void* copy, size_t library_size,
                  const char* name) {
-  if (declared_size(theirs, name) != their_size) {
+  if (declared_size(c_struct, name) != caller_size) {
     fail(ErrorKind::invalid_argument, "the entries of ", name, " differ in size");
   }
-  const std::span bytes(static_cast<const u8*>(theirs), their_size);
-  const size_t known = std::min(their_size, our_size);
+  const std::span bytes(static_cast<const u8*>(c_struct), caller_size);
+  const size_t known = std::min(caller_size, library_size);
   if (std::ranges::any_of(bytes.subspan(known), [](u8 byte) { return byte != 0; })) {
     fail(ErrorKind::invalid_argument, "a field of ", name, " is set that pixrush ", version(),
          " does not have");
   }
-  std::memcpy(ours, theirs, known);
+  std::memcpy(copy, c_struct, known);
 }
 
-pixrush_status status_of(ErrorKind kind) { return constant_for(kind, kKinds); }
+pixrush_status status_of(ErrorKind kind) { return enum_to_c(kind, kKinds); }
 
 ErrorKind kind_of(pixrush_status status) {
-  const std::optional<ErrorKind> kind = named_by(status, kKinds, "status");
+  const std::optional<ErrorKind> kind = enum_from_c(status, kKinds, "status");
   if (!kind) {
     fail(ErrorKind::invalid_argument, "the status is no error");
   }
@@ -171,73 +173,74 @@ ErrorKind kind_of(pixrush_status status) {
 }
 
 ContextOptions from_c(const pixrush_context_options& options) {
-  ContextOptions ours{.device = device_named(options.device),
-                      .threads = options.threads,
-                      .borrow_gpu = options.borrow_gpu != 0};
-  set_unless_zero(ours.workspace_bytes, options.workspace_bytes);
-  set_unless_zero(ours.limits.pixels, options.max_pixels);
-  set_unless_zero(ours.limits.file_bytes, options.max_file_bytes);
-  set_unless_zero(ours.limits.scans, options.max_scans);
-  set_unless_zero(ours.limits.metadata_bytes, options.max_metadata_bytes);
-  set_unless_zero(ours.limits.call_bytes, options.max_call_bytes);
-  set_unless_zero(ours.limits.cpu_seconds, options.max_cpu_seconds);
-  return ours;
+  ContextOptions result{.device = device_from_c(options.device),
+                        .threads = options.threads,
+                        .borrow_gpu = options.borrow_gpu != 0};
+  set_unless_zero(result.workspace_bytes, options.workspace_bytes);
+  set_unless_zero(result.limits.pixels, options.max_pixels);
+  set_unless_zero(result.limits.file_bytes, options.max_file_bytes);
+  set_unless_zero(result.limits.scans, options.max_scans);
+  set_unless_zero(result.limits.metadata_bytes, options.max_metadata_bytes);
+  set_unless_zero(result.limits.call_bytes, options.max_call_bytes);
+  set_unless_zero(result.limits.cpu_seconds, options.max_cpu_seconds);
+  return result;
 }
 
-DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served) {
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device context_device) {
   const std::span tables =
       span_of(static_cast<const uint8_t*>(options.tables), options.tables_bytes, "tables");
-  return {
-      .mode = mode_named(options.mode).value_or(Mode::rgb),
-      .dtype = dtype_named(options.dtype),
-      .orient = options.no_orient == 0,
-      .crop = crops_of(options.crops, options.crop_count),
-      .colorspace =
-          named_by(options.colorspace, kColorSpaces, "colorspace").value_or(ColorSpace::automatic),
-      .tables = {tables.begin(), tables.end()},
-      .partial = options.partial != 0,
-      .exact = options.inexact == 0,
-      .background = color_of(options.background),
-      .device = device_named(options.device),
-      .engine = engine_named(options.engine),
-      .stream = static_cast<Stream>(options.stream),
-      .out = outputs_of(options.out, count, served),
-      .out_modes = modes_of(options.out, count)};
+  return {.mode = mode_from_c(options.mode).value_or(Mode::rgb),
+          .dtype = dtype_from_c(options.dtype),
+          .orient = options.no_orient == 0,
+          .crop = crops_of(options.crops, options.crop_count),
+          .colorspace = enum_from_c(options.colorspace, kColorSpaces, "colorspace")
+                            .value_or(ColorSpace::automatic),
+          .tables = {tables.begin(), tables.end()},
+          .partial = options.partial != 0,
+          .exact = options.inexact == 0,
+          .background = color_of(options.background),
+          .device = device_from_c(options.device),
+          .engine = engine_from_c(options.engine),
+          .stream = static_cast<Stream>(options.stream),
+          .out = outputs_of(options.out, count, context_device),
+          .out_modes = modes_of(options.out, count)};
 }
 
-TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served) {
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count,
+                       Device context_device) {
   return {.stream = static_cast<Stream>(options.stream),
-          .out = outputs_of(options.out, count, served)};
+          .out = outputs_of(options.out, count, context_device)};
 }
 
 EncodeOptions from_c(const pixrush_encode_options& options) {
-  EncodeOptions ours{.subsampling = named_by(options.subsampling, kSubsamplings, "subsampling"),
-                     .optimize = options.optimize != 0,
-                     .progressive = options.progressive != 0,
-                     .restart = options.restart,
-                     .lossless = options.lossless != 0,
-                     .effort = effort_named(options.effort),
-                     .exif = metadata_of(options.exif, options.exif_count, "exif"),
-                     .icc = metadata_of(options.icc, options.icc_count, "icc"),
-                     .xmp = metadata_of(options.xmp, options.xmp_count, "xmp"),
-                     .engine = engine_named(options.engine),
-                     .stream = static_cast<Stream>(options.stream)};
+  EncodeOptions result{
+      .subsampling = enum_from_c(options.subsampling, kSubsamplings, "subsampling"),
+      .optimize = options.optimize != 0,
+      .progressive = options.progressive != 0,
+      .restart = options.restart,
+      .lossless = options.lossless != 0,
+      .effort = effort_from_c(options.effort),
+      .exif = metadata_of(options.exif, options.exif_count, "exif"),
+      .icc = metadata_of(options.icc, options.icc_count, "icc"),
+      .xmp = metadata_of(options.xmp, options.xmp_count, "xmp"),
+      .engine = engine_from_c(options.engine),
+      .stream = static_cast<Stream>(options.stream)};
   if (options.background != nullptr && options.no_background != 0) {
     fail(ErrorKind::invalid_argument, "give a background or no_background, and not both");
   }
   if (options.background != nullptr || options.no_background != 0) {
-    ours.background = color_of(options.background);
+    result.background = color_of(options.background);
   }
-  set_unless_zero(ours.quality, options.quality);
-  set_unless_zero(ours.predictor, options.predictor);
-  set_unless_zero(ours.bits, options.bits);
-  ours.tables = vector_of(reinterpret_cast<const QuantizationTable*>(options.tables),
-                          options.table_count, "tables");
-  return ours;
+  set_unless_zero(result.quality, options.quality);
+  set_unless_zero(result.predictor, options.predictor);
+  set_unless_zero(result.bits, options.bits);
+  result.tables = vector_of(reinterpret_cast<const QuantizationTable*>(options.tables),
+                            options.table_count, "tables");
+  return result;
 }
 
-Format format_named(pixrush_format format) {
-  const std::optional<Format> named = named_by(format, kFormats, "format");
+Format format_from_c(pixrush_format format) {
+  const std::optional<Format> named = enum_from_c(format, kFormats, "format");
   if (!named) {
     fail(ErrorKind::invalid_argument, "0 is no format");
   }
@@ -245,28 +248,28 @@ Format format_named(pixrush_format format) {
 }
 
 std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
-  std::vector<Source> ours;
+  std::vector<Source> result;
   for (const pixrush_source& source : read_array(sources, count, "sources")) {
     if (source.data == nullptr ? source.data_bytes > 0 : source.path != nullptr) {
-      fail(ErrorKind::invalid_argument, "source ", ours.size(),
+      fail(ErrorKind::invalid_argument, "source ", result.size(),
            " must have either a path, or data and its length");
     }
-    ours.push_back(source.path != nullptr
-                       ? Source::file(source.path)
-                       : Source::memory({static_cast<const u8*>(source.data), source.data_bytes},
-                                        source.name != nullptr ? source.name : ""));
+    result.push_back(source.path != nullptr
+                         ? Source::file(source.path)
+                         : Source::memory({static_cast<const u8*>(source.data), source.data_bytes},
+                                          source.name != nullptr ? source.name : ""));
   }
-  return ours;
+  return result;
 }
 
-ImageList from_c(std::span<const pixrush_image> images, Device served) {
+ImageList from_c(std::span<const pixrush_image> images, Device context_device) {
   ImageList list;
   list.reserve(images.size());
   for (const pixrush_image& image : images) {
     if (image.status == PIXRUSH_OK) {
-      const std::optional<Mode> mode = mode_named(image.mode);
+      const std::optional<Mode> mode = mode_from_c(image.mode);
       const std::optional<int> bits = image.bits == 0 ? std::nullopt : std::optional(image.bits);
-      list.add(view_of(image, served), mode, bits, geometry_of(image));
+      list.add(view_of(image, context_device), mode, bits, geometry_of(image));
     } else {
       list.add_missing();
     }
@@ -274,48 +277,48 @@ ImageList from_c(std::span<const pixrush_image> images, Device served) {
   return list;
 }
 
-TensorView from_c(const pixrush_tensor& tensor, Device served) {
-  check_reach("a tensor", tensor.engine, tensor.gpu, served);
+TensorView from_c(const pixrush_tensor& tensor, Device context_device) {
+  check_same_gpu("a tensor", tensor.engine, tensor.gpu, context_device);
   check_range("a tensor's number of axes", tensor.axes, 1, std::ssize(tensor.shape));
   return {tensor.data,
           {tensor.shape, tensor.shape + tensor.axes},
-          dtype_named(tensor.dtype).value_or(DType::float32)};
+          dtype_from_c(tensor.dtype).value_or(DType::float32)};
 }
 
 pixrush_tensor to_c(const Tensor& tensor) {
-  pixrush_tensor theirs{};
-  theirs.data = tensor.data();
-  std::ranges::copy(tensor.shape(), theirs.shape);
-  theirs.axes = static_cast<int32_t>(tensor.shape().size());
-  theirs.dtype = constant_for(tensor.dtype(), kDTypes);
-  theirs.gpu = tensor.device().index();
-  theirs.engine = constant_for(tensor.engine(), kEngines);
-  return theirs;
+  pixrush_tensor c_struct{};
+  c_struct.data = tensor.data();
+  std::ranges::copy(tensor.shape(), c_struct.shape);
+  c_struct.axes = static_cast<int32_t>(tensor.shape().size());
+  c_struct.dtype = enum_to_c(tensor.dtype(), kDTypes);
+  c_struct.gpu = tensor.device().index();
+  c_struct.engine = enum_to_c(tensor.engine(), kEngines);
+  return c_struct;
 }
 
 pixrush_image to_c(const Image& image) {
   const ImageView& view = image.view();
-  pixrush_image theirs{};
-  theirs.data = view.data;
-  theirs.pitch_bytes = view.pitch_bytes;
-  theirs.pixel_stride_bytes = view.pixel_stride_bytes;
-  theirs.channel_stride_bytes = view.channel_stride_bytes;
-  theirs.width = view.width;
-  theirs.height = view.height;
-  theirs.channels = view.channels;
-  theirs.dtype = constant_for(view.dtype, kDTypes);
-  theirs.mode = constant_for(image.mode(), kModes);
-  theirs.bits = image.bits();
-  theirs.gpu = image.device().index();
-  theirs.engine = constant_for(image.engine(), kEngines);
-  theirs.message = image.warning().c_str();
-  theirs.picture_width = image.width();
-  theirs.picture_height = image.height();
+  pixrush_image c_struct{};
+  c_struct.data = view.data;
+  c_struct.pitch_bytes = view.pitch_bytes;
+  c_struct.pixel_stride_bytes = view.pixel_stride_bytes;
+  c_struct.channel_stride_bytes = view.channel_stride_bytes;
+  c_struct.width = view.width;
+  c_struct.height = view.height;
+  c_struct.channels = view.channels;
+  c_struct.dtype = enum_to_c(view.dtype, kDTypes);
+  c_struct.mode = enum_to_c(image.mode(), kModes);
+  c_struct.bits = image.bits();
+  c_struct.gpu = image.device().index();
+  c_struct.engine = enum_to_c(image.engine(), kEngines);
+  c_struct.message = image.warning().c_str();
+  c_struct.picture_width = image.width();
+  c_struct.picture_height = image.height();
   for (int c = 0; c < image.geometry().components; ++c) {
-    theirs.plane_scales[c][0] = image.geometry().scales[c].across;
-    theirs.plane_scales[c][1] = image.geometry().scales[c].down;
+    c_struct.plane_scales[c][0] = image.geometry().scales[c].across;
+    c_struct.plane_scales[c][1] = image.geometry().scales[c].down;
   }
-  return theirs;
+  return c_struct;
 }
 
 std::vector<pixrush_image> planes_of(const pixrush_image& image) {
@@ -336,24 +339,24 @@ std::vector<pixrush_image> planes_of(const pixrush_image& image) {
 
 pixrush_image_info to_c(const ImageInfo& info) {
   static_assert(sizeof(Sampling) == 2 * sizeof(int32_t));
-  pixrush_image_info theirs{};
-  theirs.kind = constant_for(info.kind, kFileKinds);
-  theirs.message = "";
-  theirs.width = info.width;
-  theirs.height = info.height;
-  theirs.mode = constant_for(info.mode, kModes);
-  theirs.channels = info.channels;
-  theirs.bits = info.bits;
-  theirs.orientation = info.orientation;
-  theirs.sampling = reinterpret_cast<const int32_t*>(info.sampling.data());
-  theirs.components = info.sampling.size();
-  theirs.exif = info.exif.data();
-  theirs.exif_bytes = info.exif.size();
-  theirs.icc = info.icc.data();
-  theirs.icc_bytes = info.icc.size();
-  theirs.xmp = info.xmp.c_str();
-  theirs.xmp_bytes = info.xmp.size();
-  return theirs;
+  pixrush_image_info c_struct{};
+  c_struct.kind = enum_to_c(info.kind, kFileKinds);
+  c_struct.message = "";
+  c_struct.width = info.width;
+  c_struct.height = info.height;
+  c_struct.mode = enum_to_c(info.mode, kModes);
+  c_struct.channels = info.channels;
+  c_struct.bits = info.bits;
+  c_struct.orientation = info.orientation;
+  c_struct.sampling = reinterpret_cast<const int32_t*>(info.sampling.data());
+  c_struct.components = info.sampling.size();
+  c_struct.exif = info.exif.data();
+  c_struct.exif_bytes = info.exif.size();
+  c_struct.icc = info.icc.data();
+  c_struct.icc_bytes = info.icc.size();
+  c_struct.xmp = info.xmp.c_str();
+  c_struct.xmp_bytes = info.xmp.size();
+  return c_struct;
 }
 
 pixrush_file to_c(const EncodedFile& file) {
@@ -362,7 +365,7 @@ pixrush_file to_c(const EncodedFile& file) {
           .data_bytes = file.bytes().size(),
           .message = "",
           .status = PIXRUSH_OK,
-          .engine = constant_for(file.engine(), kEngines)};
+          .engine = enum_to_c(file.engine(), kEngines)};
 }
 
 }  // namespace pixrush::c

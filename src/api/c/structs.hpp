@@ -34,47 +34,48 @@ std::vector<T> vector_of(const T* first, size_t count, const char* name) {
   return {all.begin(), all.end()};
 }
 
-constexpr size_t kLargestStructBytes = 8192;
+constexpr size_t kMaxStructBytes = 8192;
 
 // Returns the size that a caller's struct declares. Throws if no struct can have that size.
 size_t declared_size(const void* first, const char* name);
 // Copies a caller's struct into zeroed memory. Throws if the struct sets fields that this version
 // does not have.
-void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_size,
+void read_struct(const void* c_struct, size_t caller_size, void* copy, size_t library_size,
                  const char* name);
 
 void check_reserved(int32_t reserved);
 
 template <class T>
-bool have_our_size(const T* theirs, size_t count, const char* name) {
-  static_assert(sizeof(T) <= kLargestStructBytes);
-  return count == 0 || (declared_size(theirs, name) == sizeof(T) &&
-                        std::all_of(theirs, theirs + count,
+bool have_current_size(const T* c_struct, size_t count, const char* name) {
+  static_assert(sizeof(T) <= kMaxStructBytes);
+  return count == 0 || (declared_size(c_struct, name) == sizeof(T) &&
+                        std::all_of(c_struct, c_struct + count,
                                     [](const T& each) { return each.size == sizeof(T); }));
 }
 
 template <class T>
-std::vector<T> read_array(const T* theirs, size_t count, const char* name) {
-  if (have_our_size(theirs, count, name)) {
-    return {theirs, theirs + count};
+std::vector<T> read_array(const T* c_struct, size_t count, const char* name) {
+  if (have_current_size(c_struct, count, name)) {
+    return {c_struct, c_struct + count};
   }
-  const size_t size = declared_size(theirs, name);
-  std::vector<T> ours(count);
+  const size_t size = declared_size(c_struct, name);
+  std::vector<T> copy(count);
   for (size_t i = 0; i < count; ++i) {
-    read_struct(reinterpret_cast<const char*>(theirs) + i * size, size, &ours[i], sizeof(T), name);
+    read_struct(reinterpret_cast<const char*>(c_struct) + i * size, size, &copy[i], sizeof(T),
+                name);
   }
-  return ours;
+  return copy;
 }
 
 template <class T>
-T read_one(const T* theirs, const char* name) {
-  return read_array(theirs, 1, name).front();
+T read_one(const T* c_struct, const char* name) {
+  return read_array(c_struct, 1, name).front();
 }
 
 // A null pointer gives the default options.
 template <class T>
-T read_options(const T* theirs) {
-  const T options = theirs == nullptr ? T{} : read_one(theirs, "options");
+T read_options(const T* c_struct) {
+  const T options = c_struct == nullptr ? T{} : read_one(c_struct, "options");
   if constexpr (requires { options.reserved; }) {
     check_reserved(options.reserved);
   }
@@ -83,25 +84,25 @@ T read_options(const T* theirs) {
 
 // Sets entry i to make(i).
 template <class T, class Make>
-void write_array(T* theirs, size_t count, const char* name, const Make& make) {
-  static_assert(sizeof(T) <= kLargestStructBytes);
-  const size_t size = count == 0 ? 0 : declared_size(theirs, name);
+void write_array(T* c_struct, size_t count, const char* name, const Make& make) {
+  static_assert(sizeof(T) <= kMaxStructBytes);
+  const size_t size = count == 0 ? 0 : declared_size(c_struct, name);
   for (size_t i = 0; i < count; ++i) {
-    T ours = make(i);
-    ours.size = size;
-    char* entry = reinterpret_cast<char*>(theirs) + i * size;
-    if (size >= sizeof ours) {
-      std::memcpy(entry, &ours, sizeof ours);
-      std::fill(entry + sizeof ours, entry + size, 0);
+    T copy = make(i);
+    copy.size = size;
+    char* entry = reinterpret_cast<char*>(c_struct) + i * size;
+    if (size >= sizeof copy) {
+      std::memcpy(entry, &copy, sizeof copy);
+      std::fill(entry + sizeof copy, entry + size, 0);
     } else {
-      std::memcpy(entry, &ours, size);
+      std::memcpy(entry, &copy, size);
     }
   }
 }
 
 template <class T>
-void write_one(T* theirs, const char* name, const T& ours) {
-  write_array(theirs, 1, name, [&](size_t /*index*/) { return ours; });
+void write_one(T* c_struct, const char* name, const T& copy) {
+  write_array(c_struct, 1, name, [&](size_t /*index*/) { return copy; });
 }
 
 // Padding at a struct's end would hide a later version's field from the check for unknown fields.
@@ -110,8 +111,8 @@ constexpr bool kHaveNoPadding = (std::has_unique_object_representations_v<Struct
 
 // Entry i of `all` is the constant i + 1, since 0 is the default.
 template <class Enum, size_t kCount>
-std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& all,
-                             const char* what) {
+std::optional<Enum> enum_from_c(int32_t constant, const std::array<Enum, kCount>& all,
+                                const char* what) {
   if (constant < 0 || constant > std::ssize(all)) {
     fail(ErrorKind::invalid_argument, constant, " is no ", what);
   }
@@ -119,7 +120,7 @@ std::optional<Enum> named_by(int32_t constant, const std::array<Enum, kCount>& a
 }
 
 template <class Enum, size_t kCount>
-int32_t constant_for(Enum value, const std::array<Enum, kCount>& all) {
+int32_t enum_to_c(Enum value, const std::array<Enum, kCount>& all) {
   return static_cast<int32_t>(std::ranges::find(all, value) - all.begin()) + 1;
 }
 
@@ -130,13 +131,27 @@ void set_unless_zero(To& field, From value) {
   }
 }
 
-std::optional<Device> device_named(const char* name);
+std::optional<Device> device_from_c(const char* name);
 std::optional<Color> color_of(const uint8_t* rgb);
-Engine engine_named(pixrush_engine engine);
-std::optional<Mode> mode_named(pixrush_mode mode);
-std::optional<DType> dtype_named(pixrush_dtype dtype);
-std::optional<Effort> effort_named(pixrush_effort effort);
-std::optional<FileKind> file_kind_named(pixrush_file_kind kind);
+Engine engine_from_c(pixrush_engine engine);
+std::optional<Mode> mode_from_c(pixrush_mode mode);
+std::optional<DType> dtype_from_c(pixrush_dtype dtype);
+std::optional<Effort> effort_from_c(pixrush_effort effort);
+std::optional<FileKind> file_kind_from_c(pixrush_file_kind kind);
+
+inline std::optional<Fit> fit_from_c(pixrush_fit fit) {
+  return enum_from_c(fit, std::array{Fit::stretch, Fit::contain, Fit::cover, Fit::pad}, "fit");
+}
+
+inline std::optional<Resampling> resampling_from_c(pixrush_resampling filter) {
+  using enum Resampling;
+  return enum_from_c(filter, std::array{nearest, box, bilinear, bicubic, lanczos}, "filter");
+}
+
+inline PassOrder order_from_c(pixrush_pass_order order) {
+  using enum PassOrder;
+  return enum_from_c(order, std::array{pillow12, pillow13}, "order").value_or(pillow13);
+}
 
 pixrush_status status_of(ErrorKind kind);
 // Throws `invalid_argument` for PIXRUSH_OK and for a value that is not a status.
@@ -144,19 +159,20 @@ ErrorKind kind_of(pixrush_status status);
 
 ContextOptions from_c(const pixrush_context_options& options);
 // `context_device` is the device of the context that is called.
-DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device served);
-TransferOptions from_c(const pixrush_transfer_options& options, size_t count, Device served);
+DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device context_device);
+TransferOptions from_c(const pixrush_transfer_options& options, size_t count,
+                       Device context_device);
 EncodeOptions from_c(const pixrush_encode_options& options);
-Format format_named(pixrush_format format);
+Format format_from_c(pixrush_format format);
 std::vector<Source> from_c(const pixrush_source* sources, size_t count);
-ImageList from_c(std::span<const pixrush_image> images, Device served);
-TensorView from_c(const pixrush_tensor& tensor, Device served);
+ImageList from_c(std::span<const pixrush_image> images, Device context_device);
+TensorView from_c(const pixrush_tensor& tensor, Device context_device);
 // Returns each output's mode, which is `native` if the output names none.
 std::vector<Mode> modes_of(const pixrush_image* out, size_t count);
 // Returns the results, or throws if an output names another mode than its result has.
 Batch with_modes_checked(Batch results, const pixrush_image* out, size_t count);
 std::vector<Crop> crops_of(const pixrush_crop* crops, size_t count);
-std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device served);
+std::vector<ImageView> outputs_of(const pixrush_image* out, size_t count, Device context_device);
 
 // The results point into the arguments.
 pixrush_image to_c(const Image& image);

@@ -34,10 +34,10 @@ __device__ __forceinline__ void close_copies() {
 }
 
 // Waits until at most the thread's kMaxPending latest groups are incomplete.
-template <int kLeft>
+template <int kMaxPending>
 __device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_group %0;" : : "n"(kLeft) : "memory");
+  asm volatile("cp.async.wait_group %0;" : : "n"(kMaxPending) : "memory");
 #endif
 }
 

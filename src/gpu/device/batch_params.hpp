@@ -6,7 +6,7 @@
 namespace pixrush::gpu {
 
 template <class T>
-struct Share {
+struct ItemBlock {
   T item;
   u32 index;  // The index of the block among those of the item.
 };
@@ -28,12 +28,12 @@ struct BatchParams {
   u32 blocks_each;  // The number of blocks per item, or 0 if the items differ in that.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_inlined() const { return count <= kMaxInlined; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Share<T> share(Workspace workspace, u32 block) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE ItemBlock<T> share(Workspace workspace, u32 block) const {
     return is_inlined() ? find(inlined, block) : find(workspace[table], block);
   }
 
  private:
-  PIXRUSH_HOST_DEVICE Share<T> find(const Entry* entries, u32 block) const {
+  PIXRUSH_HOST_DEVICE ItemBlock<T> find(const Entry* entries, u32 block) const {
     u32 first = 0;
     if (blocks_each == 0) {
       for (u32 end = count; end - first > 1;) {

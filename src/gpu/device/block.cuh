@@ -58,9 +58,9 @@ __device__ __forceinline__ Scanned<T> block_scan(T value, T identity, Combine co
   constexpr u32 kWarps = kThreads / kWarpSize;
   auto& totals = shared<WarpTotals<T, kWarps>>();
   const u32 warp = threadIdx.x / kWarpSize;
-  const Scanned<T> own = warp_scan(value, identity, combine);
+  const Scanned<T> in_warp = warp_scan(value, identity, combine);
   if (threadIdx.x % kWarpSize == 0) {
-    totals.of[warp] = own.total;
+    totals.of[warp] = in_warp.total;
   }
   __syncthreads();
   T before = identity;
@@ -71,7 +71,7 @@ __device__ __forceinline__ Scanned<T> block_scan(T value, T identity, Combine co
     total = combine(total, totals.of[other]);
   }
   __syncthreads();  // The next scan writes the same totals.
-  return {combine(before, own.before), total};
+  return {combine(before, in_warp.before), total};
 }
 
 template <u32 kThreads>
@@ -108,8 +108,8 @@ __device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity
 template <class T>
 __device__ __forceinline__ void block_copy(T* to, const T* from, u32 count = 1) {
   static_assert(alignof(T) >= sizeof(uint4));
-  constexpr u32 kPieces = sizeof(T) / sizeof(uint4);
-  for (u32 i = threadIdx.x; i < count * kPieces; i += blockDim.x) {
+  constexpr u32 kVectors = sizeof(T) / sizeof(uint4);
+  for (u32 i = threadIdx.x; i < count * kVectors; i += blockDim.x) {
     reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
   }
 }

@@ -22,29 +22,30 @@ struct EarlyStart {
 
 // A GPU may run code that was compiled for an older architecture, in which wait() does nothing.
 template <class Kernel>
-bool can_wait(Kernel* kernel) {
-  thread_local int asked_device = -1;
-  thread_local bool answer = false;
+bool supports_dependent_launch(Kernel* kernel) {
+  thread_local int cached_device = -1;
+  thread_local bool is_supported = false;
   int device = 0;
   check(cudaGetDevice(&device), "launch a kernel");
-  if (device != asked_device) {
+  if (device != cached_device) {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel), "launch a kernel");
-    answer = attributes.ptxVersion >= 90;
-    asked_device = device;
+    is_supported = attributes.ptxVersion >= 90;
+    cached_device = device;
   }
-  return answer;
+  return is_supported;
 }
 
 // Launches a kernel with the priority of the stream, which is the caller's.
 template <class... Params, class... Args>
 void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
                   const Args&... args) {
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
-                                  stream,      &early,       can_wait(kernel) ? 1U : 0U};
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      grid.blocks, grid.threads, grid.dynamic_shared_bytes,
+      stream,      &attribute,   supports_dependent_launch(kernel) ? 1U : 0U};
   if (grid.blocks > 0) {
     check(cudaLaunchKernelEx(&config, kernel, EarlyStart{}, args...), "launch a kernel");
   }

@@ -21,14 +21,14 @@ constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
   constexpr u32 kMaxThreads = kArch < 800 ? 1024 : 1536;
   constexpr u32 kBlocksOfSmallGpus = kArch < 890 ? 16 : 24;
   constexpr u32 kMaxBlocks = kArch % 100 == 0 && kArch < 1100 ? 32 : kBlocksOfSmallGpus;
-  const u32 most = kMaxThreads / threads < kMaxBlocks ? kMaxThreads / threads : kMaxBlocks;
-  return wanted < most ? wanted : most;
+  const u32 limit = kMaxThreads / threads < kMaxBlocks ? kMaxThreads / threads : kMaxBlocks;
+  return wanted < limit ? wanted : limit;
 }
 
 // Latency-bound kernels go ahead of other streams' compute-bound kernels, so that the two kinds
 // share the GPU. That decodes 5% more. A kernel on a caller's stream inherits that stream's
 // priority.
-enum class Priority { high, low, of_stream };
+enum class Priority { high, low, inherited };
 
 // Grids are one-dimensional, since task lists take the place of further dimensions.
 struct Grid {
@@ -39,15 +39,14 @@ struct Grid {
 };
 
 constexpr Grid callers_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
-  return {blocks, threads, dynamic_shared_bytes, Priority::of_stream};
+  return {blocks, threads, dynamic_shared_bytes, Priority::inherited};
 }
 
 }  // namespace pixrush::gpu
 
 #ifdef __CUDACC__
 
-#include "gpu/driver/cuda_check.hpp"
-#include "gpu/driver/modules.hpp"
+#include "gpu/driver/kernel_support.hpp"
 
 namespace pixrush::gpu {
 
@@ -84,7 +83,7 @@ void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... 
   cudaLaunchAttribute priority{};
   priority.id = cudaLaunchAttributePriority;
   priority.val.priority = grid.priority == Priority::high ? -1 : 0;
-  const u32 attributes = grid.priority == Priority::of_stream ? 0 : 1;
+  const u32 attributes = grid.priority == Priority::inherited ? 0 : 1;
   const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
                                   stream,      &priority,    attributes};
   check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");

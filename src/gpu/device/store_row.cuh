@@ -18,13 +18,13 @@ __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32
   constexpr u32 kVector = sizeof(uint4);
   constexpr u32 kStep = kRowLanes * kVector;
   const u32 address = static_cast<u32>(reinterpret_cast<size_t>(to));
-  const u32 own = lane * kVector;
+  const u32 lane_offset = lane * kVector;
   if ((address | first | count) % kVector == 0) {
 #pragma unroll
     for (u32 at = 0; at < kMaxBytes; at += kStep) {
-      if (own + at < count) {
-        __stcs(reinterpret_cast<uint4*>(to + own + at),
-               *reinterpret_cast<const uint4*>(from + first + own + at));
+      if (lane_offset + at < count) {
+        __stcs(reinterpret_cast<uint4*>(to + lane_offset + at),
+               *reinterpret_cast<const uint4*>(from + first + lane_offset + at));
       }
     }
     return;
@@ -41,12 +41,13 @@ __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32
     }
   }
   const u32 shift = (first + head) * 8;
-  const u32* own_words = reinterpret_cast<const u32*>(from) + (first + head + own) / sizeof(u32);
+  const u32* lane_words =
+      reinterpret_cast<const u32*>(from) + (first + head + lane_offset) / sizeof(u32);
 #pragma unroll
   for (u32 at = 0; at < kMaxBytes; at += kStep) {
-    if (head + own + at < tail) {
-      const u32* words = own_words + at / sizeof(u32);
-      __stcs(reinterpret_cast<uint4*>(to + (head + own) + at),
+    if (head + lane_offset + at < tail) {
+      const u32* words = lane_words + at / sizeof(u32);
+      __stcs(reinterpret_cast<uint4*>(to + (head + lane_offset) + at),
              uint4{__funnelshift_r(words[0], words[1], shift),
                    __funnelshift_r(words[1], words[2], shift),
                    __funnelshift_r(words[2], words[3], shift),

@@ -23,31 +23,31 @@ template <class Left, class Right, class Sum>
 __attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(Sum (&sums)[4],
                                                                                 LeftFactor left,
                                                                                 RightFactor right) {
-  constexpr u32 kEach = sizeof(u32) / sizeof(Left);
+  constexpr u32 kPerWord = sizeof(u32) / sizeof(Left);
   struct Factors {
-    float rows[16][8 * kEach];
-    float columns[8][8 * kEach];
+    float rows[16][8 * kPerWord];
+    float columns[8][8 * kPerWord];
   };
-  static Factors turns[2];
+  static Factors buffers[2];
   static u32 products[kWarpSize];
   const u32 lane = threadIdx.x % kWarpSize;
   const u32 g = lane / 4;
   const u32 t = lane % 4;
-  Factors& factors = turns[products[lane]++ % 2];
-  Left lefts[4][kEach];
-  Right rights[2][kEach];
+  Factors& factors = buffers[products[lane]++ % 2];
+  Left lefts[4][kPerWord];
+  Right rights[2][kPerWord];
   memcpy(lefts, &left, sizeof left);
   memcpy(rights, &right, sizeof right);
-  for (u32 i = 0; i < 4 * kEach; ++i) {
-    const u32 word = i / kEach;
-    const u32 k = (t + word / 2 * 4) * kEach + i % kEach;
-    factors.rows[g + word % 2 * 8][k] = to_float(lefts[word][i % kEach]);
-    factors.columns[g][k] = to_float(rights[word / 2][i % kEach]);
+  for (u32 i = 0; i < 4 * kPerWord; ++i) {
+    const u32 word = i / kPerWord;
+    const u32 k = (t + word / 2 * 4) * kPerWord + i % kPerWord;
+    factors.rows[g + word % 2 * 8][k] = to_float(lefts[word][i % kPerWord]);
+    factors.columns[g][k] = to_float(rights[word / 2][i % kPerWord]);
   }
   __syncwarp();
   for (u32 i = 0; i < 4; ++i) {
     float sum = 0;  // This sum is exact for bytes.
-    for (u32 k = 0; k < 8 * kEach; ++k) {
+    for (u32 k = 0; k < 8 * kPerWord; ++k) {
       sum += factors.rows[g + i / 2 * 8][k] * factors.columns[2 * t + i % 2][k];
     }
     sums[i] += static_cast<Sum>(sum);

@@ -12,10 +12,9 @@
 #include "core/process.hpp"
 #include "core/shared_library.hpp"
 #include "gpu/driver/architectures.hpp"
-#include "gpu/driver/cuda_check.hpp"
 #include "gpu/driver/devices.hpp"
 #include "gpu/driver/driver.hpp"
-#include "gpu/driver/modules.hpp"
+#include "gpu/driver/kernel_support.hpp"
 
 namespace pixrush::gpu {
 

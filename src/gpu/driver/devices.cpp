@@ -26,9 +26,9 @@ struct UsableGpus {
 };
 
 UsableGpus usable_gpus() {
-  GpuCensus census = driver::query_devices();
-  UsableGpus usable{census.count, {}, std::move(census.problem)};
-  for (int index = 0; index < census.count; ++index) {
+  GpuCensus devices = driver::query_devices();
+  UsableGpus usable{devices.count, {}, std::move(devices.problem)};
+  for (int index = 0; index < devices.count; ++index) {
     if (std::string problem = driver::kernel_problem(index); problem.empty()) {
       usable.indices.push_back(index);
     } else {

@@ -10,8 +10,8 @@ namespace pixrush::gpu {
 
 void OwnedStream::wait_polling() const {
   using namespace std::chrono_literals;
-  constexpr int kMaxNaps = 16;  // Linux's timer slack makes each sleep about 70 microseconds.
-  for (int nap = 0; nap < kMaxNaps; ++nap) {
+  constexpr int kMaxPolls = 16;  // Linux's timer slack makes each sleep about 70 microseconds.
+  for (int attempt = 0; attempt < kMaxPolls; ++attempt) {
     if (done_.done()) {
       return;
     }

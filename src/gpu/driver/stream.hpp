@@ -101,23 +101,23 @@ class Recycler {
  public:
   std::shared_ptr<T> borrow() {
     std::unique_lock lock(mutex_);
-    if (spare_.empty()) {
-      spare_.reserve(all_.size() + 1);  // Returning an object then cannot throw.
-      spare_.push_back(all_.emplace_back(std::make_unique<T>()).get());
+    if (idle_.empty()) {
+      idle_.reserve(all_.size() + 1);  // Returning an object then cannot throw.
+      idle_.push_back(all_.emplace_back(std::make_unique<T>()).get());
     }
-    T* object = spare_.back();
-    spare_.pop_back();
+    T* object = idle_.back();
+    idle_.pop_back();
     lock.unlock();  // If shared_ptr's constructor throws, it calls the deleter, which locks.
     return {object, [this](T* returned) {
-              const std::lock_guard again(mutex_);
-              spare_.push_back(returned);
+              const std::lock_guard return_lock(mutex_);
+              idle_.push_back(returned);
             }};
   }
 
  private:
   std::mutex mutex_;
   std::vector<std::unique_ptr<T>> all_;
-  std::vector<T*> spare_;
+  std::vector<T*> idle_;
 };
 
 }  // namespace pixrush::gpu

@@ -17,7 +17,7 @@ constexpr size_t kSharedBytesPerFence = 32 * kMiB;
 constexpr size_t kMaxUnfencedBytes = 256 * kMiB;
 constexpr size_t kMaxQueues = 1024;
 // This many blocks of the requested size may be pending, whatever the other limits.
-constexpr size_t kMinRestingBlocks = 4;
+constexpr size_t kMinPendingBlocks = 4;
 
 size_t bytes_of(const Block& block) { return block.get_deleter().bytes; }
 
@@ -43,7 +43,7 @@ Fence OutputPool::note_stream(Stream stream) {
 
 Block OutputPool::lease(size_t bytes) {
   std::unique_lock lock(mutex_);
-  for (bool made_room = false;;) {
+  for (bool trimmed_others = false;;) {
     reclaim();
     if (std::exchange(must_trim_, false)) {
       pool_.trim();
@@ -51,13 +51,13 @@ Block OutputPool::lease(size_t bytes) {
     if (Block block = pool_.reuse(bytes)) {
       return block;
     }
-    const Backlog resting = backlog();
-    const size_t few_blocks = kMinRestingBlocks * bytes;
-    const bool is_at_bound = resting.bytes > std::max(max_resting_bytes_, few_blocks);
-    if (resting.bytes_without_event > std::max(kMaxUnfencedBytes, few_blocks)) {
+    const Backlog pending = backlog();
+    const size_t min_pending_bytes = kMinPendingBlocks * bytes;
+    const bool is_at_limit = pending.bytes > std::max(max_pending_bytes_, min_pending_bytes);
+    if (pending.bytes_without_event > std::max(kMaxUnfencedBytes, min_pending_bytes)) {
       fence_device();
     }
-    if (is_at_bound && wait_for_a_block(lock)) {
+    if (is_at_limit && wait_for_a_block(lock)) {
       continue;
     }
     Block block = pool_.try_lease(bytes);
@@ -65,9 +65,9 @@ Block OutputPool::lease(size_t bytes) {
     if (block) {
       return block;
     }
-    if (!std::exchange(made_room, true)) {
+    if (!std::exchange(trimmed_others, true)) {
       lock.unlock();
-      make_room_();
+      trim_others_();
       lock.lock();
       continue;
     }
@@ -83,10 +83,10 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
   {
     const std::lock_guard lock(mutex_);
     admit_retired();
-    const auto fits = [&](const PendingFree& resting) {
-      const size_t room = bytes_of(resting.block);
-      return resting.readers.empty() && room >= bytes &&
-             room <= round_up(bytes + bytes / 2, Pool::kAlignment);
+    const auto fits = [&](const PendingFree& pending) {
+      const size_t capacity = bytes_of(pending.block);
+      return pending.readers.empty() && capacity >= bytes &&
+             capacity <= round_up(bytes + bytes / 2, Pool::kAlignment);
     };
     if (const auto own = queues_.find(stream_id); own != queues_.end()) {
       for (std::deque<PendingFree>* list : {&own->second.fenced, &own->second.unfenced}) {
@@ -117,9 +117,9 @@ void OutputPool::trim() {
   std::vector<std::shared_ptr<Event>> events;
   for (const auto& [id, queue] : queues_) {
     for (const std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
-      for (const PendingFree& resting : *list) {
-        events.push_back(resting.event);
-        std::ranges::transform(resting.readers, std::back_inserter(events), &Fence::event);
+      for (const PendingFree& pending : *list) {
+        events.push_back(pending.event);
+        std::ranges::transform(pending.readers, std::back_inserter(events), &Fence::event);
       }
     }
   }
@@ -134,7 +134,7 @@ void OutputPool::trim() {
   pool_.trim();
 }
 
-void OutputPool::make_room() {
+void OutputPool::trim_for_full_gpu() {
   trim();
   const std::lock_guard lock(mutex_);
   is_gpu_full_ = must_trim_ = true;
@@ -145,8 +145,8 @@ void OutputPool::admit_retired() {
     const std::lock_guard lock(retired_mutex_);
     admitted_.swap(retired_);
   }
-  for (PendingFree& resting : admitted_) {
-    queue_for_next_reader(std::move(resting));
+  for (PendingFree& pending : admitted_) {
+    queue_for_next_reader(std::move(pending));
   }
   admitted_.clear();
   if (unfenced_shared_bytes_ >= (is_gpu_full_ ? 1 : kSharedBytesPerFence) ||
@@ -156,16 +156,16 @@ void OutputPool::admit_retired() {
 }
 
 // A block that has no reader left returns to the pool.
-void OutputPool::queue_for_next_reader(PendingFree resting) {
-  if (resting.readers.empty()) {
+void OutputPool::queue_for_next_reader(PendingFree pending) {
+  if (pending.readers.empty()) {
     return;
   }
-  const Fence reader = std::move(resting.readers.back());
-  resting.readers.pop_back();
-  resting.event = reader.event;
-  unfenced_shared_bytes_ += reader.stream_id == kAnyStream ? bytes_of(resting.block) : 0;
+  const Fence reader = std::move(pending.readers.back());
+  pending.readers.pop_back();
+  pending.event = reader.event;
+  unfenced_shared_bytes_ += reader.stream_id == kAnyStream ? bytes_of(pending.block) : 0;
   Queue& queue = queues_[reader.stream_id];
-  (reader.event ? queue.fenced : queue.unfenced).push_back(std::move(resting));
+  (reader.event ? queue.fenced : queue.unfenced).push_back(std::move(pending));
 }
 
 // The event covers only the blocks that were admitted before it is recorded.
@@ -173,9 +173,9 @@ void OutputPool::fence_stream(Stream stream, const Fence& fence) {
   fence.event->record(stream);
   if (const auto own = queues_.find(fence.stream_id); own != queues_.end()) {
     auto& [fenced, unfenced] = own->second;
-    for (PendingFree& resting : unfenced) {
-      resting.event = fence.event;
-      fenced.push_back(std::move(resting));
+    for (PendingFree& pending : unfenced) {
+      pending.event = fence.event;
+      fenced.push_back(std::move(pending));
     }
     unfenced.clear();
   }
@@ -203,19 +203,19 @@ void OutputPool::fence_device() {
 
 void OutputPool::reclaim() {
   admit_retired();
-  std::shared_ptr<Event> passed;  // Neighbouring blocks often share an event.
-  const auto is_passed = [&](const std::shared_ptr<Event>& event) {
-    if (event && event != passed && event->done()) {
-      passed = event;
+  std::shared_ptr<Event> completed;  // Neighbouring blocks often share an event.
+  const auto is_complete = [&](const std::shared_ptr<Event>& event) {
+    if (event && event != completed && event->done()) {
+      completed = event;
     }
-    return event && event == passed;
+    return event && event == completed;
   };
   for (auto& [id, queue] : queues_) {
     for (std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
       // If the driver fails in one of these queries, the block stays where it is.
-      while (!list->empty() && is_passed(list->front().event)) {
+      while (!list->empty() && is_complete(list->front().event)) {
         std::vector<Fence>& readers = list->front().readers;
-        while (!readers.empty() && is_passed(readers.back().event)) {
+        while (!readers.empty() && is_complete(readers.back().event)) {
           readers.pop_back();
         }
         PendingFree oldest = std::move(list->front());
@@ -233,10 +233,10 @@ OutputPool::Backlog OutputPool::backlog() const {
   Backlog all;
   for (const auto& [id, queue] : queues_) {
     for (const std::deque<PendingFree>* list : {&queue.fenced, &queue.unfenced}) {
-      for (const PendingFree& resting : *list) {
-        all.bytes += bytes_of(resting.block);
-        all.bytes_without_event += resting.event ? 0 : bytes_of(resting.block);
-        all.first_event = all.first_event ? all.first_event : resting.event;
+      for (const PendingFree& pending : *list) {
+        all.bytes += bytes_of(pending.block);
+        all.bytes_without_event += pending.event ? 0 : bytes_of(pending.block);
+        all.first_event = all.first_event ? all.first_event : pending.event;
       }
     }
   }

@@ -34,8 +34,8 @@ class OutputPool {
 
   // Once `max_pending_bytes` are pending, a lease waits for some of them. `trim_others` frees the
   // context's other GPU memory when the GPU is full.
-  OutputPool(size_t max_resting_bytes, std::function<void()> make_room)
-      : max_resting_bytes_(max_resting_bytes), make_room_(std::move(make_room)) {}
+  OutputPool(size_t max_pending_bytes, std::function<void()> trim_others)
+      : max_pending_bytes_(max_pending_bytes), trim_others_(std::move(trim_others)) {}
 
   // Marks the end of the work that is on the stream so far.
   Fence place_fence(Stream stream);
@@ -56,7 +56,7 @@ class OutputPool {
   void trim();
   // Trims the pool now, and again before the next lease. By then a call that failed has dropped its
   // result, and a small block in that slab would keep the whole slab from other pools.
-  void make_room();
+  void trim_for_full_gpu();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
 
  private:
@@ -78,7 +78,7 @@ class OutputPool {
 
   // The caller of these functions must have locked `mutex_`.
   void admit_retired();
-  void queue_for_next_reader(PendingFree resting);
+  void queue_for_next_reader(PendingFree pending);
   void fence_stream(Stream stream, const Fence& fence);
   void fence_device();
   void reclaim();
@@ -86,8 +86,8 @@ class OutputPool {
   // Returns false if no block waits for an event.
   bool wait_for_a_block(std::unique_lock<std::mutex>& lock);
 
-  size_t max_resting_bytes_;
-  std::function<void()> make_room_;
+  size_t max_pending_bytes_;
+  std::function<void()> trim_others_;
   Recycler<Event> events_;
   Pool pool_{MemoryKind::device, Pool::Use::results};
 

@@ -11,8 +11,8 @@ namespace pixrush::gpu {
 namespace {
 
 // Slabs grow with the pool, so that a small job holds little and a large one allocates seldom.
-constexpr size_t kSmallestSlabBytes = 4 * kMiB;
-constexpr size_t kLargestSharedSlabBytes = 256 * kMiB;
+constexpr size_t kMinSlabBytes = 4 * kMiB;
+constexpr size_t kMaxSharedSlabBytes = 256 * kMiB;
 // The slab of a result is at most this many times the result's size, or at most kSmallSlabBytes.
 constexpr size_t kMaxSlabRatio = 4;
 // Pinned memory is bounded and slow to allocate, so the unused ends of small slabs cost more there.
@@ -52,11 +52,11 @@ Allocation allocate(MemoryKind kind, size_t bytes) {
   return memory;
 }
 
-void GiveBack::operator()(u8* memory) const noexcept { pool->take_back(memory, bytes); }
+void ReturnToPool::operator()(u8* memory) const noexcept { pool->free_block(memory, bytes); }
 
 Block Pool::reuse(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  return carve(bytes);
+  return suballocate(bytes);
 }
 
 void Pool::trim() {
@@ -71,7 +71,7 @@ size_t Pool::held_bytes() const {
 
 size_t Pool::padded(size_t bytes) { return round_up(std::max<size_t>(bytes, 1), kAlignment); }
 
-size_t Pool::largest_slab_for(size_t block_bytes) const {
+size_t Pool::max_slab_bytes_for(size_t block_bytes) const {
   constexpr size_t kAny = std::numeric_limits<size_t>::max();
   const size_t ratio = kind_ == MemoryKind::pinned ? kMaxPinnedSlabRatio : kMaxSlabRatio;
   return use_ == Use::scratch || block_bytes > kAny / ratio
@@ -94,28 +94,28 @@ void Pool::remove_gap(Slab& slab, u8* start, size_t bytes) {
 }
 
 // Takes the best-fitting gap, which keeps the large gaps for large blocks.
-Block Pool::carve(size_t bytes) {
+Block Pool::suballocate(size_t bytes) {
   const size_t size = padded(bytes);
-  const size_t largest_slab = largest_slab_for(size);
-  const auto tightest =
+  const size_t max_slab_bytes = max_slab_bytes_for(size);
+  const auto best_fit =
       std::find_if(gaps_by_size_.lower_bound({size, nullptr}), gaps_by_size_.end(),
-                   [&](const auto& gap) { return slab_of(gap.second).bytes <= largest_slab; });
-  if (tightest == gaps_by_size_.end()) {
+                   [&](const auto& gap) { return slab_of(gap.second).bytes <= max_slab_bytes; });
+  if (best_fit == gaps_by_size_.end()) {
     return {};
   }
-  const auto [room, memory] = *tightest;
-  Slab& home = slab_of(memory);
-  if (room > size) {
-    add_gap(home, memory + size, room - size);
+  const auto [gap_bytes, memory] = *best_fit;
+  Slab& slab = slab_of(memory);
+  if (gap_bytes > size) {
+    add_gap(slab, memory + size, gap_bytes - size);
   }
-  remove_gap(home, memory, room);
+  remove_gap(slab, memory, gap_bytes);
   driver::mark_fresh(memory, bytes);
-  return {memory, GiveBack{this, size}};
+  return {memory, ReturnToPool{this, size}};
 }
 
 Block Pool::try_lease(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (Block block = carve(bytes)) {
+  if (Block block = suballocate(bytes)) {
     return block;
   }
   const size_t size = padded(bytes);
@@ -128,22 +128,22 @@ Block Pool::try_lease(size_t bytes) {
   }
   // The new slab has space for a slightly larger batch. Idle slabs of results may be too large to
   // reuse, so they do not count towards the pool's growth.
-  const size_t roomy = std::min(
+  const size_t slab_bytes = std::min(
       std::max(padded(size + size / 8), std::clamp(use_ == Use::results ? used_bytes : held_bytes_,
-                                                   kSmallestSlabBytes, kLargestSharedSlabBytes)),
-      largest_slab_for(size));
+                                                   kMinSlabBytes, kMaxSharedSlabBytes)),
+      max_slab_bytes_for(size));
   // Pinned slabs are all kept, since freeing one would wait for the GPU.
   const bool may_free = kind_ != MemoryKind::pinned;
   if (may_free) {  // The new slab replaces the unused slabs whose blocks it can serve.
-    drop_unused_slabs(largest_slab_for(0) < roomy ? roomy / 3 : 0, size);
+    drop_unused_slabs(max_slab_bytes_for(0) < slab_bytes ? slab_bytes / 3 : 0, size);
   }
-  if (add_slab(std::max(size, std::min(roomy, max_bytes_ - held_bytes_)))) {
-    return carve(bytes);
+  if (add_slab(std::max(size, std::min(slab_bytes, max_bytes_ - held_bytes_)))) {
+    return suballocate(bytes);
   }
   if (may_free) {
     drop_unused_slabs();
   }
-  return add_slab(size) ? carve(bytes) : Block();
+  return add_slab(size) ? suballocate(bytes) : Block();
 }
 
 bool Pool::add_slab(size_t bytes) {
@@ -178,22 +178,22 @@ void Pool::drop_unused_slabs(size_t min_bytes, size_t max_bytes) {
   }
 }
 
-void Pool::take_back(u8* memory, size_t bytes) {
+void Pool::free_block(u8* memory, size_t bytes) {
   const std::lock_guard lock(mutex_);
   driver::mark_off_limits(memory, bytes);
-  Slab& home = slab_of(memory);
-  if (const auto after = home.gaps.find(memory + bytes); after != home.gaps.end()) {
+  Slab& slab = slab_of(memory);
+  if (const auto after = slab.gaps.find(memory + bytes); after != slab.gaps.end()) {
     bytes += after->second;
-    remove_gap(home, after->first, after->second);
+    remove_gap(slab, after->first, after->second);
   }
-  if (const auto next = home.gaps.upper_bound(memory); next != home.gaps.begin()) {
+  if (const auto next = slab.gaps.upper_bound(memory); next != slab.gaps.begin()) {
     if (const auto [start, size] = *std::prev(next); start + size == memory) {
-      remove_gap(home, start, size);
+      remove_gap(slab, start, size);
       memory = start;
       bytes += size;
     }
   }
-  add_gap(home, memory, bytes);
+  add_gap(slab, memory, bytes);
 }
 
 }  // namespace pixrush::gpu

@@ -25,13 +25,13 @@ Allocation allocate(MemoryKind kind, size_t bytes);
 
 class Pool;
 
-struct GiveBack {
+struct ReturnToPool {
   Pool* pool = nullptr;
   size_t bytes = 0;
   void operator()(u8* memory) const noexcept;
 };
 // A leased block, aligned to 256 bytes. The GPU must be done with a block when it is dropped.
-using Block = std::unique_ptr<u8, GiveBack>;
+using Block = std::unique_ptr<u8, ReturnToPool>;
 
 // A pool is thread-safe, and must outlive its blocks.
 class Pool {
@@ -59,7 +59,7 @@ class Pool {
   [[nodiscard]] size_t max_bytes() const { return max_bytes_; }
 
  private:
-  friend struct GiveBack;
+  friend struct ReturnToPool;
   struct Slab {
     Allocation memory;
     size_t bytes;
@@ -68,15 +68,15 @@ class Pool {
   };
 
   static size_t padded(size_t bytes);
-  [[nodiscard]] size_t largest_slab_for(size_t block_bytes) const;
+  [[nodiscard]] size_t max_slab_bytes_for(size_t block_bytes) const;
   Slab& slab_of(const u8* memory);
   void add_gap(Slab& slab, u8* start, size_t bytes);
   void remove_gap(Slab& slab, u8* start, size_t bytes);
-  Block carve(size_t bytes);
+  Block suballocate(size_t bytes);
   bool add_slab(size_t bytes);
   void drop_unused_slabs(size_t min_bytes = 0,
                          size_t max_bytes = std::numeric_limits<size_t>::max());
-  void take_back(u8* memory, size_t bytes);
+  void free_block(u8* memory, size_t bytes);
 
   MemoryKind kind_;
   Use use_;

@@ -17,12 +17,12 @@ struct Resources {
   Resources(int gpu, size_t workspace_bytes, int max_helpers)
       : Resources(gpu, gpu < 0 ? DeviceFacts{} : driver::describe(gpu), workspace_bytes,
                   max_helpers) {}
-  Resources(int gpu, DeviceFacts facts, size_t workspace_bytes, int max_helpers)
+  Resources(int gpu, DeviceFacts properties, size_t workspace_bytes, int max_helpers)
       : device(gpu),
-        gpu_name(std::move(facts.name)),
-        multiprocessors(facts.multiprocessors),
+        gpu_name(std::move(properties.name)),
+        multiprocessors(properties.multiprocessors),
         helpers(max_helpers),
-        workspace(workspace_bytes, [this] { device_outputs.make_room(); }),
+        workspace(workspace_bytes, [this] { device_outputs.trim_for_full_gpu(); }),
         pinned(MemoryKind::pinned, gpu < 0 ? 0 : workspace_bytes),
         pinned_outputs(MemoryKind::pinned, Pool::Use::results, pinned.max_bytes()),
         device_outputs(workspace_bytes, [this] { workspace.trim(); }) {}
@@ -39,7 +39,7 @@ struct Resources {
   // allocations and no stream has work, so a call on the host need not start CUDA either.
   [[nodiscard]] bool is_running() const {
     return device >= 0 &&
-           (was_running || (was_running = (driver::started_gpus() >> device & 1) != 0));
+           (was_cuda_started || (was_cuda_started = (driver::started_gpus() >> device & 1) != 0));
   }
   // Returns the GPU that a call makes current, or -1.
   [[nodiscard]] int device_for(bool needs_gpu) const {
@@ -49,7 +49,7 @@ struct Resources {
   Pool& pinned_on(int gpu) { return gpu < 0 ? never_pinned : pinned; }
 
   Process process;
-  mutable std::atomic<bool> was_running = false;
+  mutable std::atomic<bool> was_cuda_started = false;
   // Whether the GPU has had a fault from which CUDA does not recover.
   std::atomic<bool> has_failed = false;
   int device;

@@ -26,23 +26,23 @@ void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_
 void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
                         const std::function<void(Workspace)>& enqueue) {
   const std::shared_ptr<Event> done = events_.borrow();
-  Block block = take_over(bytes, stream_id);
+  Block block = reuse_stream_block(bytes, stream_id);
   if (!block) {
     block = lease(bytes, false);
   }
-  std::exception_ptr thrown;
+  std::exception_ptr exception;
   try {
     enqueue({block.get()});
   } catch (...) {
-    thrown = std::current_exception();  // A first part of the work may be on the stream.
+    exception = std::current_exception();  // A first part of the work may be on the stream.
   }
   if (const std::optional<Error> failure = failure_of([&] { done->record(stream); })) {
     abandon(std::move(block));  // No event tells when the stream is done with the block.
-    thrown = thrown ? thrown : std::make_exception_ptr(*failure);
+    exception = exception ? exception : std::make_exception_ptr(*failure);
   }
   end_enqueueing({std::move(block), nullptr, done, stream_id});
-  if (thrown) {
-    std::rethrow_exception(thrown);
+  if (exception) {
+    std::rethrow_exception(exception);
   }
 }
 
@@ -59,40 +59,40 @@ void WorkspacePool::release(const OwnedStream& owned_stream) {
   });
 }
 
-std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_hold) {
-  Block block = lease(bytes, has_hold);
+std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_reservation) {
+  Block block = lease(bytes, has_reservation);
   return block ? std::make_unique<Hold>(*this, std::move(block)) : nullptr;
 }
 
-Block WorkspacePool::lease(size_t bytes, bool has_hold) {
+Block WorkspacePool::lease(size_t bytes, bool has_reservation) {
   std::unique_lock lock(mutex_);
-  for (bool made_room = bytes > max_bytes();;) {
+  for (bool trimmed_others = bytes > max_bytes();;) {
     drop_finished_streams();
     if (Block block = pool_.try_lease(bytes)) {
       ++enqueueing_;
       return block;
     }
     // The library's streams are waited for first, since unrelated work may delay a caller's stream.
-    const auto on_lane =
+    const auto on_owned_stream =
         std::ranges::find_if(running_, [](const Running& running) { return !running.done; });
-    if (on_lane != running_.end()) {
-      const std::shared_ptr<OwnedStream> oldest = on_lane->owned_stream;
+    if (on_owned_stream != running_.end()) {
+      const std::shared_ptr<OwnedStream> oldest = on_owned_stream->owned_stream;
       lock.unlock();
       oldest->wait();
       release(*oldest);
       lock.lock();
-    } else if (!running_.empty() && !has_hold) {
+    } else if (!running_.empty() && !has_reservation) {
       const std::shared_ptr<Event> oldest = running_.front().done;
       lock.unlock();
       oldest->wait();
       lock.lock();
-    } else if (has_hold) {
+    } else if (has_reservation) {
       return {};
     } else if (enqueueing_ > 0) {
       enqueued_.wait(lock);
-    } else if (!std::exchange(made_room, true)) {
+    } else if (!std::exchange(trimmed_others, true)) {
       lock.unlock();
-      make_room_();
+      trim_others_();
       lock.lock();
     } else {
       fail(ErrorKind::out_of_memory, "cannot allocate ", bytes,
@@ -101,7 +101,7 @@ Block WorkspacePool::lease(size_t bytes, bool has_hold) {
   }
 }
 
-Block WorkspacePool::take_over(size_t bytes, u64 stream_id) {
+Block WorkspacePool::reuse_stream_block(size_t bytes, u64 stream_id) {
   const std::lock_guard lock(mutex_);
   const auto last = std::ranges::find_if(running_, [&](const Running& running) {
     return running.done && running.stream_id == stream_id &&

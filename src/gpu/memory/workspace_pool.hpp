@@ -19,8 +19,8 @@ class WorkspacePool {
  public:
   // Even work that needs no memory takes the smallest block. `trim_others` frees the context's
   // other GPU memory when the GPU is full.
-  WorkspacePool(size_t max_bytes, std::function<void()> make_room)
-      : make_room_(std::move(make_room)),
+  WorkspacePool(size_t max_bytes, std::function<void()> trim_others)
+      : trim_others_(std::move(trim_others)),
         pool_(MemoryKind::device, std::max(max_bytes, Pool::kAlignment)) {}
 
   // Waits for memory, lets `enqueue` put work on the stream, and records the stream's event. The
@@ -55,7 +55,7 @@ class WorkspacePool {
   };
   // Waits for memory as run() does. But two threads with reservations could wait for each other, so
   // a caller that already has a reservation gets null instead, and must release it first.
-  std::unique_ptr<Hold> hold(size_t bytes, bool has_hold);
+  std::unique_ptr<Hold> hold(size_t bytes, bool has_reservation);
 
   void trim();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
@@ -70,12 +70,12 @@ class WorkspacePool {
     u64 stream_id = 0;
   };
 
-  Block lease(size_t bytes, bool has_hold);
-  Block take_over(size_t bytes, u64 stream_id);
+  Block lease(size_t bytes, bool has_reservation);
+  Block reuse_stream_block(size_t bytes, u64 stream_id);
   void drop_finished_streams();
   void end_enqueueing(Running running);
 
-  std::function<void()> make_room_;
+  std::function<void()> trim_others_;
   Recycler<Event> events_;
   Pool pool_;
   std::mutex mutex_;

@@ -9,7 +9,7 @@ constexpr u32 kThreads = 256;
 // kernels.
 constexpr u32 kMaxBlocks = 32;
 constexpr u32 kVector = sizeof(uint4);
-constexpr u32 kVectorsEach = kGatherSliceBytes / kVector / kThreads;
+constexpr u32 kVectorsPerThread = kGatherSliceBytes / kVector / kThreads;
 constexpr u32 kRowBytes = kGatherSliceBytes / (kThreads / kRowLanes);
 
 struct alignas(16) Buffer {
@@ -33,9 +33,9 @@ __global__ void __launch_bounds__(kThreads)
     const auto source = [&](u32 at) { return slice.from + (at - begin); };
 
     // No byte outside the source may be read, so its unaligned ends are read byte by byte.
-    uint4 vectors[kVectorsEach] = {};
+    uint4 vectors[kVectorsPerThread] = {};
 #pragma unroll
-    for (u32 i = 0; i < kVectorsEach; ++i) {
+    for (u32 i = 0; i < kVectorsPerThread; ++i) {
       const u32 at = (i * kThreads + threadIdx.x) * kVector;
       if (at >= begin && at + kVector <= end) {
         vectors[i] = *reinterpret_cast<const uint4*>(source(at));
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(kThreads)
         (threadIdx.x < kVector ? begin % kVector != 0 : end / kVector * kVector >= begin);
     const u8 edge_byte = has_edge ? *source(edge) : 0;
 #pragma unroll
-    for (u32 i = 0; i < kVectorsEach; ++i) {
+    for (u32 i = 0; i < kVectorsPerThread; ++i) {
       reinterpret_cast<uint4*>(buffer.bytes)[i * kThreads + threadIdx.x] = vectors[i];
     }
     __syncthreads();

@@ -37,23 +37,23 @@ class LaunchPlan {
   }
   // Item i gets blocks_of(all[i]) thread blocks.
   template <u32 kMaxInlined = 4, class T, class BlocksOf>
-  BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& all, const BlocksOf& blocks_of) {
-    BatchParams<T, kMaxInlined> made{};
-    std::vector<typename BatchParams<T, kMaxInlined>::Entry> entries(all.size());
-    for (size_t i = 0; i < all.size(); ++i) {
-      const size_t blocks = blocks_of(all[i]);
-      made.blocks_each = i == 0 || blocks == made.blocks_each ? blocks : 0;
-      entries[i].item = all[i];
-      entries[i].first_block = made.blocks;
-      made.blocks = add_blocks(made.blocks, blocks);
+  BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& items, const BlocksOf& blocks_of) {
+    BatchParams<T, kMaxInlined> params{};
+    std::vector<typename BatchParams<T, kMaxInlined>::Entry> entries(items.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      const size_t blocks = blocks_of(items[i]);
+      params.blocks_each = i == 0 || blocks == params.blocks_each ? blocks : 0;
+      entries[i].item = items[i];
+      entries[i].first_block = params.blocks;
+      params.blocks = add_blocks(params.blocks, blocks);
     }
-    made.count = entries.size();
-    if (made.is_inlined()) {
-      std::copy(entries.begin(), entries.end(), made.inlined);
+    params.count = entries.size();
+    if (params.is_inlined()) {
+      std::copy(entries.begin(), entries.end(), params.inlined);
     } else {
-      made.table = table(entries);
+      params.table = table(entries);
     }
-    return made;
+    return params;
   }
   // Adds a step. Steps run in order, and may only launch kernels and clear memory.
   void then(Step step) { steps_.push_back(std::move(step)); }

@@ -15,7 +15,7 @@ constexpr size_t kBytesPerThread = 256 << 10;
 // Eight threads saturate PCIe. More threads only compete for memory bandwidth.
 constexpr size_t kMaxCopyHelpers = 8;
 constexpr size_t kSliceBytes = 128 << 10;
-constexpr size_t kLargestGapBytes = 128;
+constexpr size_t kMaxGapBytes = 128;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ size_t copy_helpers(size_t bytes) {
 void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
   if (!bytes.empty()) {
     // A smaller buffer would be mistaken for a gap between its staged neighbours, and overwritten.
-    (pinned && bytes.size() >= kLargestGapBytes ? direct_ : staged_).push_back({to, bytes});
+    (pinned && bytes.size() >= kMaxGapBytes ? direct_ : staged_).push_back({to, bytes});
   }
 }
 
@@ -52,12 +52,12 @@ void Upload::add(Offset<u8> to, std::span<const u8> bytes, bool pinned) {
 void Upload::plan_gather(Pool& pinned) {
   constexpr size_t kMinBuffers = 4;
   // At 80 KB a file the kernel decodes 9% more, and at 400 KB the copy engine 10% more.
-  constexpr size_t kLargestMeanBytes = 192 << 10;
+  constexpr size_t kMaxMeanBytes = 192 << 10;
   size_t total_bytes = 0;
-  for (const Piece& piece : direct_) {
-    total_bytes += piece.bytes.size();
+  for (const Segment& segment : direct_) {
+    total_bytes += segment.bytes.size();
   }
-  if (direct_.size() < kMinBuffers || total_bytes > direct_.size() * kLargestMeanBytes) {
+  if (direct_.size() < kMinBuffers || total_bytes > direct_.size() * kMaxMeanBytes) {
     return;
   }
   slices_ = HostBuffer(
@@ -65,14 +65,14 @@ void Upload::plan_gather(Pool& pinned) {
   if (!slices_.is_pinned()) {
     return;
   }
-  for (const Piece& piece : std::exchange(direct_, {})) {
-    for (size_t at = 0; at < piece.bytes.size();) {
-      const u8* from = &piece.bytes[at];
+  for (const Segment& segment : std::exchange(direct_, {})) {
+    for (size_t at = 0; at < segment.bytes.size();) {
+      const u8* from = &segment.bytes[at];
       const size_t bytes =
-          std::min(piece.bytes.size() - at,
+          std::min(segment.bytes.size() - at,
                    kGatherSliceBytes - reinterpret_cast<size_t>(from) % kGatherSliceBytes);
       reinterpret_cast<GatherSlice*>(slices_.data())[slice_count_++] = {
-          from, {piece.to.bytes + at}, static_cast<u32>(bytes)};
+          from, {segment.to.bytes + at}, static_cast<u32>(bytes)};
       at += bytes;
     }
   }
@@ -83,30 +83,30 @@ void Upload::plan_gather(Pool& pinned) {
 TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
   plan_gather(pinned);
   size_t max_bytes = 0;
-  for (const Piece& piece : staged_) {
-    max_bytes += piece.bytes.size() + kLargestGapBytes;
+  for (const Segment& segment : staged_) {
+    max_bytes += segment.bytes.size() + kMaxGapBytes;
   }
   staging_ = HostBuffer(pinned, max_bytes);
   std::vector<Copy>& copies = staging_copies_;
 
   size_t used_bytes = 0;
-  for (const Piece& piece : staged_) {
+  for (const Segment& segment : staged_) {
     const size_t gap =
-        copies.empty() ? kLargestGapBytes
-                       : piece.to.bytes - (direct_.back().to.bytes + direct_.back().bytes.size());
-    if (gap < kLargestGapBytes) {
+        copies.empty() ? kMaxGapBytes
+                       : segment.to.bytes - (direct_.back().to.bytes + direct_.back().bytes.size());
+    if (gap < kMaxGapBytes) {
       used_bytes += gap;
       std::span<const u8>& run = direct_.back().bytes;
-      run = {run.data(), run.size() + gap + piece.bytes.size()};
+      run = {run.data(), run.size() + gap + segment.bytes.size()};
     } else {
-      used_bytes = round_up(used_bytes, kLargestGapBytes);
-      direct_.push_back({piece.to, {staging_.data() + used_bytes, piece.bytes.size()}});
+      used_bytes = round_up(used_bytes, kMaxGapBytes);
+      direct_.push_back({segment.to, {staging_.data() + used_bytes, segment.bytes.size()}});
     }
-    for (size_t at = 0; at < piece.bytes.size(); at += kSliceBytes) {
-      copies.push_back({staging_.data() + used_bytes + at, &piece.bytes[at],
-                        std::min(kSliceBytes, piece.bytes.size() - at)});
+    for (size_t at = 0; at < segment.bytes.size(); at += kSliceBytes) {
+      copies.push_back({staging_.data() + used_bytes + at, &segment.bytes[at],
+                        std::min(kSliceBytes, segment.bytes.size() - at)});
     }
-    used_bytes += piece.bytes.size();
+    used_bytes += segment.bytes.size();
   }
   return task_group.begin(copies.size(), copy_helpers(used_bytes), [&copies](size_t i) {
     stream_copy(copies[i].to, copies[i].from, copies[i].bytes);
@@ -116,8 +116,8 @@ TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
 void Upload::enqueue(Workspace workspace, Stream stream) const {
   std::vector<Copy> copies;
   copies.reserve(direct_.size());
-  for (const Piece& piece : direct_) {
-    copies.push_back({workspace[piece.to], piece.bytes.data(), piece.bytes.size()});
+  for (const Segment& segment : direct_) {
+    copies.push_back({workspace[segment.to], segment.bytes.data(), segment.bytes.size()});
   }
   driver::copy(copies, stream);
   gather(reinterpret_cast<const GatherSlice*>(slices_.data()), slice_count_, workspace, stream);

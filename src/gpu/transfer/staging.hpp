@@ -70,15 +70,15 @@ class Upload {
   void enqueue(Workspace workspace, Stream stream) const;
 
  private:
-  struct Piece {
+  struct Segment {
     Offset<u8> to;
     std::span<const u8> bytes;
   };
 
   void plan_gather(Pool& pinned);
 
-  std::vector<Piece> direct_;
-  std::vector<Piece> staged_;
+  std::vector<Segment> direct_;
+  std::vector<Segment> staged_;
   HostBuffer staging_;
   std::vector<Copy> staging_copies_;
   HostBuffer slices_;

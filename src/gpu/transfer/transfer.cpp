@@ -13,19 +13,19 @@ namespace {
 
 // PCIe carries one chunk while the host packs the next. Smaller chunks lose more to the driver's
 // calls than they gain by starting sooner.
-constexpr size_t kLoadBytes = 4 * kMiB;
+constexpr size_t kBytesPerChunk = 4 * kMiB;
 // The maximum number of chunks in each of the two stages.
-constexpr size_t kLoadsAhead = 4;
+constexpr size_t kChunksAhead = 4;
 
-enum class Way { up, down };
+enum class Direction { up, down };
 
-struct Route {
+struct TransferContext {
   Resources* resources;
   const Event* fence;
   CancelToken* cancel;
   TaskGroup task_group{resources->helpers};
 
-  void follow_fence(Stream stream) const {
+  void wait_for_fence(Stream stream) const {
     if (fence != nullptr) {
       fence->stream_wait(stream);
     }
@@ -43,13 +43,13 @@ size_t bytes_in(std::span<const PixelCopy> bands) {
 // Bands that cross PCIe in one copy, packed in pinned memory. Unless they have the same layout on
 // the GPU, the workspace mirrors that memory, and a kernel copies between the workspace and the
 // images.
-class Load {
+class Chunk {
  public:
   // Takes its bands from the front of `waiting`.
-  Load(Route& route, Way way, std::span<const PixelCopy>& waiting)
-      : route_(&route), way_(way), in_flight_work_(*route.resources) {
+  Chunk(TransferContext& context, Direction direction, std::span<const PixelCopy>& waiting)
+      : context_(&context), direction_(direction), in_flight_work_(*context.resources) {
     const size_t max_bytes =
-        std::min(kLoadBytes, route.resources->workspace.max_bytes() / (2 * kLoadsAhead));
+        std::min(kBytesPerChunk, context.resources->workspace.max_bytes() / (2 * kChunksAhead));
     do {
       const ImageView& view = gpu_side(waiting[offsets_.size()]);
       offsets_.push_back(round_up(pixel_bytes_, size_of(view.dtype)));
@@ -63,14 +63,14 @@ class Load {
     needs_kernel_ = needs_kernel_ || !driver::locate(first).holds(first, pixel_bytes_);
     bands_ = waiting.first(offsets_.size());
     waiting = waiting.subspan(offsets_.size());
-    staging_ = HostBuffer(route.resources->pinned, all_bytes());
+    staging_ = HostBuffer(context.resources->pinned, all_bytes());
   }
 
   // A chunk is transferred in two stages, one on the host and one on the GPU. advance() ends the
   // first stage and starts the second.
-  void begin() { way_ == Way::up ? start_host() : start_gpu(); }
-  void turn() {
-    if (way_ == Way::up) {
+  void begin() { direction_ == Direction::up ? start_host() : start_gpu(); }
+  void advance() {
+    if (direction_ == Direction::up) {
       finish_host();
       start_gpu();
     } else {
@@ -78,14 +78,14 @@ class Load {
       start_host();
     }
   }
-  void end() { way_ == Way::up ? in_flight_work_.synchronize(true) : finish_host(); }
+  void end() { direction_ == Direction::up ? in_flight_work_.synchronize(true) : finish_host(); }
 
  private:
   static std::uintptr_t address_of(const ImageView& view) {
     return reinterpret_cast<std::uintptr_t>(view.data);
   }
   [[nodiscard]] const ImageView& gpu_side(const PixelCopy& band) const {
-    return way_ == Way::up ? band.to : band.from;
+    return direction_ == Direction::up ? band.to : band.from;
   }
   // The kernel's list follows the pixels.
   [[nodiscard]] size_t list_offset() const { return round_up(pixel_bytes_, alignof(PixelCopy)); }
@@ -93,89 +93,91 @@ class Load {
   [[nodiscard]] size_t all_bytes() const { return list_offset() + list_bytes(); }
 
   // Returns the copy of a band into or out of the packed pixels at `memory`.
-  [[nodiscard]] PixelCopy leg(size_t index, u8* memory, bool into) const {
+  [[nodiscard]] PixelCopy packed_copy(size_t index, u8* memory, bool into) const {
     const PixelCopy& band = bands_[index];
     const ImageView packed = packed_at(memory + offsets_[index], band.from);
     return into ? PixelCopy{packed, band.from} : PixelCopy{band.to, packed};
   }
 
   void start_host() {
-    chore_ = route_->task_group.begin(
-        bands_.size(), copy_helpers(pixel_bytes_),
-        [this](size_t index) { copy_pixels(leg(index, staging_.data(), way_ == Way::up)); });
+    host_copy_ =
+        context_->task_group.begin(bands_.size(), copy_helpers(pixel_bytes_), [this](size_t index) {
+          copy_pixels(packed_copy(index, staging_.data(), direction_ == Direction::up));
+        });
   }
-  void finish_host() { chore_.finish(*route_->cancel); }
+  void finish_host() { host_copy_.finish(*context_->cancel); }
 
   void start_gpu() {
     in_flight_work_.start(needs_kernel_ ? all_bytes() : 0, [this](Workspace workspace,
                                                                   Stream stream) {
-      route_->follow_fence(stream);
+      context_->wait_for_fence(stream);
       u8* host = staging_.data();
       u8* gpu = needs_kernel_ ? workspace.base : static_cast<u8*>(gpu_side(bands_[0]).data);
       const auto copy = [stream](const Copy& what) { driver::copy({&what, 1}, stream); };
       if (needs_kernel_) {
         for (size_t i = 0; i < bands_.size(); ++i) {
           std::construct_at(reinterpret_cast<PixelCopy*>(host + list_offset()) + i,
-                            leg(i, gpu, way_ == Way::down));
+                            packed_copy(i, gpu, direction_ == Direction::down));
         }
-        if (has_gaps_ && way_ == Way::down) {  // The gaps are downloaded too.
+        if (has_gaps_ && direction_ == Direction::down) {  // The gaps are downloaded too.
           driver::clear(gpu, pixel_bytes_, stream);
         }
-        const size_t first = way_ == Way::up ? 0 : list_offset();
+        const size_t first = direction_ == Direction::up ? 0 : list_offset();
         copy({gpu + first, host + first, all_bytes() - first});
         rearrange(reinterpret_cast<const PixelCopy*>(gpu + list_offset()), bands_.size(), stream);
-      } else if (way_ == Way::up) {
+      } else if (direction_ == Direction::up) {
         copy({gpu, host, pixel_bytes_});
       }
-      if (way_ == Way::down) {
+      if (direction_ == Direction::down) {
         copy({host, gpu, pixel_bytes_});
       }
     });
   }
 
-  Route* route_;
-  Way way_;
+  TransferContext* context_;
+  Direction direction_;
   std::span<const PixelCopy> bands_;
   std::vector<size_t> offsets_;
   size_t pixel_bytes_ = 0;
   bool has_gaps_ = false;  // Gaps between bands align the wider samples.
   bool needs_kernel_ = false;
   HostBuffer staging_;
-  TaskGroup::ParallelFor chore_;
+  TaskGroup::ParallelFor host_copy_;
   InFlightWork in_flight_work_;
 };
 
-void cross_link(Route& route, Way way, std::span<const PixelCopy> bands) {
-  std::deque<Load> loads;
-  size_t turned = 0;
-  while (!bands.empty() || !loads.empty()) {
-    route.cancel->check();
-    if (!bands.empty() && loads.size() - turned < kLoadsAhead) {
-      loads.emplace_back(route, way, bands).begin();
-    } else if (turned < std::min(loads.size(), kLoadsAhead)) {
-      loads[turned++].turn();
+void transfer_in_chunks(TransferContext& context, Direction direction,
+                        std::span<const PixelCopy> bands) {
+  std::deque<Chunk> chunks;
+  size_t advanced = 0;
+  while (!bands.empty() || !chunks.empty()) {
+    context.cancel->check();
+    if (!bands.empty() && chunks.size() - advanced < kChunksAhead) {
+      chunks.emplace_back(context, direction, bands).begin();
+    } else if (advanced < std::min(chunks.size(), kChunksAhead)) {
+      chunks[advanced++].advance();
     } else {
-      loads.front().end();
-      loads.pop_front();
-      --turned;
+      chunks.front().end();
+      chunks.pop_front();
+      --advanced;
     }
   }
 }
 
-void copy_within_gpu(Route& route, std::span<const PixelCopy> bands) {
+void copy_within_gpu(TransferContext& context, std::span<const PixelCopy> bands) {
   const size_t max_bands =
-      std::max<size_t>(route.resources->workspace.max_bytes() / 2 / sizeof(PixelCopy), 1);
+      std::max<size_t>(context.resources->workspace.max_bytes() / 2 / sizeof(PixelCopy), 1);
   while (!bands.empty()) {
-    const std::span<const PixelCopy> some = bands.first(std::min(bands.size(), max_bands));
-    InFlightWork in_flight(*route.resources);
-    in_flight.start(some.size_bytes(), [&](Workspace workspace, Stream stream) {
-      const Copy list{workspace.base, some.data(), some.size_bytes()};
+    const std::span<const PixelCopy> batch = bands.first(std::min(bands.size(), max_bands));
+    InFlightWork in_flight(*context.resources);
+    in_flight.start(batch.size_bytes(), [&](Workspace workspace, Stream stream) {
+      const Copy list{workspace.base, batch.data(), batch.size_bytes()};
       driver::copy({&list, 1}, stream);
-      route.follow_fence(stream);
-      rearrange(reinterpret_cast<const PixelCopy*>(workspace.base), some.size(), stream);
+      context.wait_for_fence(stream);
+      rearrange(reinterpret_cast<const PixelCopy*>(workspace.base), batch.size(), stream);
     });
     in_flight.synchronize(true);
-    bands = bands.subspan(some.size());
+    bands = bands.subspan(batch.size());
   }
 }
 
@@ -200,21 +202,21 @@ void Transfer::add(const PixelCopy& copy, MemoryKind to, MemoryKind from) {
 }
 
 void Transfer::run(Resources& resources, const Event* fence, CancelToken& cancel) const {
-  Route route{&resources, fence, &cancel};
+  TransferContext context{&resources, fence, &cancel};
   InFlightWork direct(resources);
   if (!direct_.empty()) {
     direct.start(0, [&](Workspace /*workspace*/, Stream stream) {
-      route.follow_fence(stream);
+      context.wait_for_fence(stream);
       driver::copy(direct_, stream);
     });
   }
   if (host_touches_pinned_ && fence != nullptr) {
     fence->wait();
   }
-  cross_link(route, Way::up, up_);
-  cross_link(route, Way::down, down_);
-  copy_within_gpu(route, on_gpu_);
-  route.task_group
+  transfer_in_chunks(context, Direction::up, up_);
+  transfer_in_chunks(context, Direction::down, down_);
+  copy_within_gpu(context, on_gpu_);
+  context.task_group
       .begin(on_host_.size(), copy_helpers(bytes_in(on_host_)),
              [this](size_t index) { copy_pixels(on_host_[index]); })
       .finish(cancel);
