@@ -4,7 +4,7 @@
 
 namespace pixrush::ops {
 
-// The sample that stands for white, for opaque, and for a mask's full weight.
+// Returns the full-scale sample value, which means white, opaque, or a mask's full weight.
 inline int full_sample(DType dtype, int bits) {
   if (is_floating(dtype)) {
     return 1;

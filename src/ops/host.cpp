@@ -13,7 +13,8 @@ void Host::for_each(size_t count, const std::function<void(size_t)>& body) const
 
 void Host::for_each_band(std::span<const ImageView> images, int min_rows,
                          const std::function<void(const Band&)>& body) const {
-  constexpr size_t kBandsPerThread = 4;  // So that a slow thread holds up little.
+  // With several bands each, a slow thread delays the others less.
+  constexpr size_t kBandsPerThread = 4;
   constexpr size_t kMaxBandBytes = 4 * kMiB;
   size_t bytes = 0;
   for (const ImageView& image : images) {
@@ -21,16 +22,17 @@ void Host::for_each_band(std::span<const ImageView> images, int min_rows,
   }
   const size_t band_bytes =
       std::clamp(bytes / (kBandsPerThread * threads()), kMinBandBytes, kMaxBandBytes);
-  const size_t shortest = std::max(min_rows, 1);
+  const size_t min_height = std::max(min_rows, 1);
   std::vector<Band> bands;
   for (size_t i = 0; i < images.size(); ++i) {
     const size_t height = images[i].height;
     if (images[i].packed_bytes() == 0) {
       continue;
     }
-    const size_t rows = std::max(band_bytes / images[i].row_bytes(), shortest);
+    const size_t rows = std::max(band_bytes / images[i].row_bytes(), min_height);
     size_t count = divide_up(height, rows);
-    count -= count > threads() ? count % threads() : 0;  // Or most would idle in the last round.
+    // Otherwise most threads would be idle during the last round of bands.
+    count -= count > threads() ? count % threads() : 0;
     for (size_t band = 0; band < count; ++band) {
       bands.push_back({i, static_cast<int>(height * band / count),
                        static_cast<int>(height * (band + 1) / count)});

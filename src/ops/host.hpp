@@ -1,4 +1,4 @@
-// What the CPU engine of an operator works with.
+// The threads, scratch memory and cancellation that an operator's CPU engine uses.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,8 @@
 #include "gpu/memory/pool.hpp"
 #include "pixrush/image.hpp"
 
-// Marks a function that holds a hot loop. On x86-64 it is compiled for AVX2 too, and the loader
-// picks. What it calls is inlined, since it would otherwise stay as it is.
+// Marks a function with a hot loop. On x86-64 an AVX2 clone is compiled too, and the dynamic loader
+// picks between them. Callees are inlined, since they would otherwise not get AVX2.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \
     !defined(__SANITIZE_THREAD__) && defined(__OPTIMIZE__)
 #define PIXRUSH_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
@@ -17,7 +17,7 @@
 #define PIXRUSH_VECTORIZED
 #endif
 
-// Before a loop in which no turn reads what another writes.
+// Marks a loop in which no iteration reads what another writes.
 #ifdef __clang__
 #define PIXRUSH_INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -26,10 +26,10 @@
 
 namespace pixrush::ops {
 
-// Waking a thread would outweigh the work on fewer.
+// For a smaller band, waking a thread costs more than the work.
 constexpr size_t kMinBandBytes = 32 << 10;
 
-// Some rows of one image.
+// Rows [top, bottom) of one image.
 struct Band {
   size_t image;
   int top;
@@ -42,15 +42,16 @@ class Host {
       : helpers_(&helpers), memory_(&memory), cancel_(&cancel) {}
 
   [[nodiscard]] size_t threads() const { return helpers_->max_threads() + 1; }
-  // On all threads. An interruption comes between two calls.
+  // Calls body(i) for each i below `count`, on all threads. Cancellation is checked between calls.
   void for_each(size_t count, const std::function<void(size_t)>& body) const;
-  // Cuts the rows of all images that are not empty into enough bands to keep the threads busy, but
-  // none so short that waking a thread, or `min_rows` of overlap, would outweigh it.
+  // Splits the non-empty images into enough bands to keep the threads busy, and calls body(band)
+  // for each. Bands are long enough to repay waking a thread. `min_rows` sets a further minimum,
+  // for operators whose neighbouring bands repeat work.
   void for_each_band(std::span<const ImageView> images, int min_rows,
                      const std::function<void(const Band&)>& body) const;
-  // For a band that may take long.
+  // Throws if the call was cancelled. A band that may take long should call this.
   void check_interruption() const { cancel_->check(); }
-  // Uninitialised, and from a pool, since fresh pages cost more than most operators.
+  // Returns uninitialised memory from a pool, since page faults cost more than most operators.
   [[nodiscard]] gpu::Block scratch(size_t bytes) const;
 
  private:

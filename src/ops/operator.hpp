@@ -1,15 +1,18 @@
-// What each operator gives the pipeline, which sees to devices, strides, memory and streams.
+// An operator's interface to the pipeline, which handles devices, strides, memory and streams.
 #pragma once
 
+#include <limits>
 #include <span>
 
+#include "core/fail.hpp"
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/host.hpp"
 
 namespace pixrush::ops {
 
-// All in the memory of the engine that runs. Images have interleaved rows, and an entry without one
-// is an empty view. A tensor is an image of bytes, with a row for each entry of its first axis.
+// The inputs and outputs, in the memory of the engine that runs. Images are interleaved, and a
+// missing image is an empty view. A tensor is an image of bytes, with one row for each index of its
+// first axis.
 struct Operands {
   std::span<const ImageView> in;
   std::span<const ImageView> out;
@@ -17,7 +20,7 @@ struct Operands {
   std::span<const ImageView> out_tensors;
 };
 
-// Of the pieces of a call that do not depend on each other, as a rule its images.
+// The range [first, end) of a call's independent work items, which are usually its images.
 struct Part {
   size_t first;
   size_t end;
@@ -31,10 +34,20 @@ class Operator {
   virtual ~Operator() = default;
 
   virtual void run_on_cpu(const Operands& operands, const Host& host) const = 0;
-  // If the script needs more than the workspace has, it is dropped, and each half of the part is
-  // planned in its place.
-  virtual void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const = 0;
+  // Appends the GPU work for a range of items. If the launch plan needs more memory than the
+  // workspace has, it is discarded, and each half of the range is planned instead.
+  virtual void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const = 0;
   [[nodiscard]] virtual size_t pieces(const Operands& operands) const { return operands.in.size(); }
 };
+
+// Returns the number of thread blocks for one image. Throws `too_large` if the image's threads
+// cannot be counted in 32 bits, as the kernels count them.
+inline size_t blocks_for(size_t threads, u32 block_threads) {
+  if (threads > std::numeric_limits<u32>::max() - block_threads) {
+    fail(ErrorKind::too_large, "an image is too large for the cuda engine: it takes ", threads,
+         " threads, which are counted in 32 bits");
+  }
+  return divide_up(threads, block_threads);
+}
 
 }  // namespace pixrush::ops

@@ -1,4 +1,4 @@
-// An image as both engines of an operator take it.
+// The image view that an operator's CPU and CUDA engines share.
 #pragma once
 
 #include "core/base.hpp"
@@ -6,7 +6,7 @@
 
 namespace pixrush::ops {
 
-// Of interleaved samples. They are aligned to their size, and no further.
+// Rows of interleaved samples. They are aligned only to the size of a sample.
 struct Rows {
   u8* data;
   size_t pitch_bytes;

@@ -1,4 +1,4 @@
-// Runs of bytes that start at any address, moved as whole words.
+// Loads and stores of unaligned bytes, made with aligned 32-bit words.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
@@ -14,20 +14,20 @@ __device__ __forceinline__ u32 bytes_past_word(const void* at) {
   return static_cast<u32>(reinterpret_cast<size_t>(at)) % 4;
 }
 
-// Reads the aligned words that hold them, and so up to three bytes more at either end.
+// Reads the aligned words that cover the bytes, and so up to three extra bytes at either end.
 template <int kCount>
 __device__ __forceinline__ Words<kCount> load_words(const u8* at) {
   const u32 shift = bytes_past_word(at);
   const auto* aligned = reinterpret_cast<const u32*>(at - shift);
-  Words<kCount + 1> held;
+  Words<kCount + 1> loaded;
 #pragma unroll
   for (int i = 0; i <= kCount; ++i) {
-    held.of[i] = i < kCount || shift != 0 ? __ldg(aligned + i) : 0;
+    loaded.of[i] = i < kCount || shift != 0 ? __ldg(aligned + i) : 0;
   }
   Words<kCount> words;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    words.of[i] = __funnelshift_r(held.of[i], held.of[i + 1], 8 * shift);
+    words.of[i] = __funnelshift_r(loaded.of[i], loaded.of[i + 1], 8 * shift);
   }
   return words;
 }

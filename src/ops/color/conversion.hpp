@@ -1,4 +1,4 @@
-// From one mode to another, pixel by pixel. For host and device.
+// The conversion of a pixel from one mode to another. The host and the device share this.
 #pragma once
 
 #include "core/samples.hpp"
@@ -11,7 +11,7 @@
 
 namespace pixrush::ops::color {
 
-// Unsigned samples are converted exactly, and the others as floats.
+// Unsigned samples are converted with exact integers, and all other samples as floats.
 template <class Sample>
 using Value = std::conditional_t<std::is_unsigned_v<Sample>, u32, float>;
 
@@ -38,11 +38,11 @@ PIXRUSH_HOST_DEVICE Sample sample_of(Value<Sample> value) {
   }
 }
 
-// Between interleaved pixels, so `ycbcr` has three channels. Neither is `luma` or `nv12`.
+// The modes of interleaved pixels, so `ycbcr` has three channels. Neither is `luma` or `nv12`.
 struct Modes {
   Mode from;
   Mode to;
-  u32 opaque;  // Also the largest sample, where they are unsigned.
+  u32 opaque;  // For unsigned samples, this is also the maximum value.
 };
 
 PIXRUSH_HOST_DEVICE constexpr int channels_in(Mode mode) {
@@ -54,27 +54,27 @@ PIXRUSH_HOST_DEVICE float gray_of(const float* rgb) {
   return 0.299F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2];
 }
 
-// 16-bit samples overflow an int on the way.
+// With 16-bit samples, the intermediate sums overflow an int.
 template <class Sample>
 using Sum = std::conditional_t<sizeof(Sample) == 1, int, std::int64_t>;
 
 template <class Sample>
 PIXRUSH_HOST_DEVICE Color<Sample> from_ycbcr(const u32* in, u32 opaque) {
-  const auto largest = static_cast<int>(opaque);
-  const Sum<Sample> center = (largest + 1) / 2;
+  const auto max_value = static_cast<int>(opaque);
+  const Sum<Sample> center = (max_value + 1) / 2;
   const pixel::Primaries rgb = pixel::to_primaries<Sum<Sample>>(
       (static_cast<Sum<Sample>>(in[0]) << 16) + pixel::kColorHalf,
       static_cast<Sum<Sample>>(in[2]) - center, pixel::cr_weights(),
       static_cast<Sum<Sample>>(in[1]) - center, pixel::cb_weights());
-  return {{static_cast<u32>(clamp_to(rgb.first, largest)),
-           static_cast<u32>(clamp_to(rgb.green, largest)),
-           static_cast<u32>(clamp_to(rgb.third, largest)), opaque}};
+  return {{static_cast<u32>(clamp_to(rgb.first, max_value)),
+           static_cast<u32>(clamp_to(rgb.green, max_value)),
+           static_cast<u32>(clamp_to(rgb.third, max_value)), opaque}};
 }
 
 template <class Sample>
 PIXRUSH_HOST_DEVICE u32 chroma_of(const u32* rgb, pixel::PrimaryWeights weights, u32 opaque) {
   using Wide = Sum<Sample>;
-  // Just under a half, so that the largest sample is not passed.
+  // The rounding term is just under a half, so that the result cannot exceed the maximum sample.
   const Wide base = (static_cast<Wide>((opaque + 1) / 2) << 16) + pixel::kColorHalf - 1;
   return static_cast<u32>((base + static_cast<Wide>(rgb[0]) * weights.red +
                            static_cast<Wide>(rgb[1]) * weights.green +
@@ -138,25 +138,25 @@ PIXRUSH_HOST_DEVICE Color<Sample> converted(const Color<Sample>& color, const Mo
   }
 }
 
-// One image's work.
+// The conversion of one image.
 struct Conversion {
-  Rows in;  // Both have the picture's size.
+  Rows in;  // Both `in` and `out` have the image's size in pixels, not the size of a planar buffer.
   Rows out;
   Modes modes;
   bool to_nv12;
-  int components;  // 0 unless the input is a buffer of planes.
+  int components;  // The number of input planes, or 0 if the input is interleaved.
   pixel::Plane planes[3];
   PlaneScale scales[3];
 
-  // Each sample serves all the pixels that it covers.
+  // Returns the sample that covers pixel (x, y), so chroma is upsampled by replication.
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE const Sample* in_plane(int component, int x, int y) const {
     const pixel::Plane& plane = planes[component];
-    return reinterpret_cast<const Sample*>(in.data + plane.offset_bytes +
-                                           shrunk(y, scales[component].down) * plane.pitch_bytes +
-                                           shrunk(x, scales[component].across) * plane.step_bytes);
+    return reinterpret_cast<const Sample*>(
+        in.data + plane.offset_bytes + subsampled(y, scales[component].down) * plane.pitch_bytes +
+        subsampled(x, scales[component].across) * plane.step_bytes);
   }
-  // Chroma that is absent is neutral.
+  // A missing chroma plane reads as neutral.
   template <class Sample>
   [[nodiscard]] PIXRUSH_HOST_DEVICE Sample plane_sample(int component, int x, int y) const {
     return component < components ? *in_plane<Sample>(component, x, y)
@@ -164,14 +164,17 @@ struct Conversion {
   }
 
  private:
-  PIXRUSH_HOST_DEVICE static int shrunk(int place, int scale) {
-    return scale == 3 ? place / 3 : place >> scale / 2;
+  PIXRUSH_HOST_DEVICE static int subsampled(int position, int scale) {
+    return scale == 3 ? position / 3 : position >> scale / 2;
   }
 };
 
-using Conversions = gpu::BatchParams<Conversion>;
+// Converts rows [top, bottom) on the CPU. For `nv12`, it converts the row pairs that begin there.
+void convert_rows(const Conversion& job, DType dtype, int top, int bottom);
 
-// A thread takes four pixels in a row, and for `nv12` those below them too.
+using ConversionBatch = gpu::BatchParams<Conversion>;
+
+// A thread converts four pixels of a row, and for `nv12` also the four below them.
 constexpr u32 kThreads = 256;
 constexpr int kThreadPixels = 4;
 
@@ -180,7 +183,7 @@ PIXRUSH_HOST_DEVICE size_t threads_of(const Conversion& job) {
          divide_up<u32>(job.in.height, job.to_nv12 ? 2 : 1);
 }
 
-PIXRUSH_NEEDS_CUDA(void convert(const Conversions& all, DType dtype, gpu::Workspace workspace,
+PIXRUSH_NEEDS_CUDA(void convert(const ConversionBatch& batch, DType dtype, gpu::Workspace workspace,
                                 Stream stream));
 
 }  // namespace pixrush::ops::color

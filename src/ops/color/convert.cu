@@ -9,17 +9,17 @@ struct Quad {
   Color<Sample> of[kThreadPixels];
 };
 
-// Four pixels are whole words, which move as such where they are aligned.
+// Four pixels fill whole words, so they are loaded and stored as words where they are aligned.
 template <class Sample, int kChannels>
 struct alignas(4 * sizeof(Sample)) Packed {
   Sample of[kThreadPixels * kChannels];
 
-  __device__ static bool fits(const Sample* at, int count) {
+  __device__ static bool is_aligned_and_full(const Sample* at, int count) {
     return count == kThreadPixels && reinterpret_cast<size_t>(at) % alignof(Packed) == 0;
   }
 };
 
-// Calls visit(integral_constant) for 1 to 4.
+// Calls visit(integral_constant) with the number of channels, from 1 to 4.
 template <class Visit>
 __device__ __forceinline__ void with_channels(int channels, const Visit& visit) {
   if (channels == 1) {
@@ -38,7 +38,7 @@ template <class Sample, int kChannels>
 __device__ __forceinline__ void load(Quad<Sample>& quad, const Sample* at, int count) {
   using Four = Packed<Sample, kChannels>;
   Four four;
-  if (Four::fits(at, count)) {
+  if (Four::is_aligned_and_full(at, count)) {
     four = *reinterpret_cast<const Four*>(at);
   } else {
 #pragma unroll
@@ -60,7 +60,7 @@ __device__ __forceinline__ void store(const Quad<Sample>& quad, Sample* at, int 
   for (int i = 0; i < kThreadPixels * kChannels; ++i) {
     four.of[i] = sample_of<Sample>(quad.of[i / kChannels].channel[i % kChannels]);
   }
-  if (Four::fits(at, count)) {
+  if (Four::is_aligned_and_full(at, count)) {
     *reinterpret_cast<Four*>(at) = four;
     return;
   }
@@ -132,23 +132,23 @@ __device__ __forceinline__ void convert_quad(const Conversion& job, int x, int y
 
 template <class Sample>
 __global__ void __launch_bounds__(kThreads)
-    convert_pixels(const __grid_constant__ Conversions all, gpu::Workspace workspace) {
-  const auto [job, block] = all.share(workspace, blockIdx.x);
+    convert_pixels(const __grid_constant__ ConversionBatch batch, gpu::Workspace workspace) {
+  const auto [job, block] = batch.share(workspace, blockIdx.x);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread < threads_of(job)) {
-    const u32 across = divide_up<u32>(job.in.width, kThreadPixels);
-    convert_quad<Sample>(job, static_cast<int>(thread % across * kThreadPixels),
-                         static_cast<int>(thread / across));
+    const u32 threads_per_row = divide_up<u32>(job.in.width, kThreadPixels);
+    convert_quad<Sample>(job, static_cast<int>(thread % threads_per_row * kThreadPixels),
+                         static_cast<int>(thread / threads_per_row));
   }
 }
 
 }  // namespace convert_kernel
 
-void convert(const Conversions& all, DType dtype, gpu::Workspace workspace, Stream stream) {
+void convert(const ConversionBatch& batch, DType dtype, gpu::Workspace workspace, Stream stream) {
   using namespace convert_kernel;
   with_sample_type(dtype, [&](auto sample) {
-    gpu::launch(convert_pixels<decltype(sample)>, gpu::callers_grid(all.blocks, kThreads), stream,
-                all, workspace);
+    gpu::launch(convert_pixels<decltype(sample)>, gpu::callers_grid(batch.blocks, kThreads), stream,
+                batch, workspace);
   });
 }
 

@@ -4,8 +4,6 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "ops/blocks.hpp"
-#include "ops/color/cpu.hpp"
 #include "ops/full_sample.hpp"
 
 namespace pixrush::ops::color {
@@ -72,28 +70,28 @@ Conversion Converter::conversion_of(const Operands& operands, size_t index) cons
 }
 
 void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
-  std::vector<ImageView> pictures(operands.out.begin(), operands.out.end());
-  for (size_t i = 0; i < pictures.size(); ++i) {
-    pictures[i].height = images_->ok(i) ? images_->at(i).height() : 0;
+  std::vector<ImageView> images(operands.out.begin(), operands.out.end());
+  for (size_t i = 0; i < images.size(); ++i) {
+    images[i].height = images_->ok(i) ? images_->at(i).height() : 0;
   }
-  host.for_each_band(pictures, 1, [&](const Band& band) {
+  host.for_each_band(images, 1, [&](const Band& band) {
     convert_rows(conversion_of(operands, band.image), operands.in[band.image].dtype, band.top,
                  band.bottom);
   });
 }
 
-void Converter::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+void Converter::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
   std::map<DType, std::vector<Conversion>> by_type;
-  for (size_t i = part.first; i < part.end; ++i) {
+  for (size_t i = range.first; i < range.end; ++i) {
     if (images_->ok(i)) {
       by_type[operands.in[i].dtype].push_back(conversion_of(operands, i));
     }
   }
   for (const auto& [dtype, jobs] : by_type) {
-    const Conversions all = launches.batch_params(
+    const ConversionBatch batch = launches.batch_params(
         jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
-    launches.then([all, dtype](gpu::Workspace workspace, Stream stream) {
-      convert(all, dtype, workspace, stream);
+    launches.then([batch, dtype](gpu::Workspace workspace, Stream stream) {
+      convert(batch, dtype, workspace, stream);
     });
   }
 }

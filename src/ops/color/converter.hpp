@@ -11,11 +11,11 @@ class Converter : public Operator {
  public:
   Converter(const ImageList& images, Mode mode);
 
-  // Throws `invalid_argument` if the image cannot have that mode.
+  // Describes the output. Throws `invalid_argument` if the image cannot be converted to the mode.
   [[nodiscard]] Image::Facts result_for(const Image& image, size_t index) const;
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
 
  private:
   [[nodiscard]] Conversion conversion_of(const Operands& operands, size_t index) const;

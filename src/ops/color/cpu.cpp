@@ -1,9 +1,8 @@
-#include "ops/color/cpu.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "ops/color/conversion.hpp"
 #include "ops/host.hpp"
 #ifdef __x86_64__
 #include "ops/color/avx2.hpp"
@@ -12,15 +11,15 @@
 namespace pixrush::ops::color {
 namespace {
 
-// Planes pass through a buffer of so many interleaved pixels. It is even.
+// Planar pixels are interleaved in a buffer of this many pixels. The number must be even.
 constexpr int kRunPixels = 1024;
 
 template <class Sample>
 using Run = std::array<Sample, size_t{3} * kRunPixels>;
 
 template <class Sample>
-void convert_any(const Sample* __restrict in, Sample* __restrict out, size_t count,
-                 const Modes& modes) {
+void convert_generic(const Sample* __restrict in, Sample* __restrict out, size_t count,
+                     const Modes& modes) {
   const size_t from = channels_in(modes.from);
   const size_t to = channels_in(modes.to);
   for (size_t x = 0; x < count; ++x) {
@@ -35,30 +34,30 @@ void convert_any(const Sample* __restrict in, Sample* __restrict out, size_t cou
   }
 }
 
-// The same as pixel::gray_of(), by the weights' upper and lower bytes, so that all fits 16 bits.
-u8 narrow_gray_of(u8 red, u8 green, u8 blue) {
+// Equals pixel::gray_of(), but splits the weights into bytes, so that all sums fit in 16 bits.
+u8 gray_in_16_bits(u8 red, u8 green, u8 blue) {
   const u16 upper = 76 * red + 150 * green + 29 * blue;
   const u16 lower = 139 * red + 70 * green + 47 * blue;
   return static_cast<u16>(upper + (lower >> 8) + 128) >> 8;
 }
 
-constexpr bool swaps(Mode from, Mode to) {
+constexpr bool swaps_red_blue(Mode from, Mode to) {
   return (from == Mode::rgb && to == Mode::bgr) || (from == Mode::bgr && to == Mode::rgb);
 }
 
-// With the modes known, the loop is vectorised.
+// With constant modes, the compiler vectorises the loop.
 template <Mode kFrom, Mode kTo>
-PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict out, size_t count) {
+PIXRUSH_VECTORIZED void convert_fixed(const u8* __restrict in, u8* __restrict out, size_t count) {
   if constexpr (kTo == Mode::gray) {
     for (size_t x = 0; x < count; ++x) {
       const u8* pixel = in + x * channels_in(kFrom);
-      out[x] = narrow_gray_of(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1],
-                              pixel[kFrom == Mode::bgr ? 0 : 2]);
+      out[x] = gray_in_16_bits(pixel[kFrom == Mode::bgr ? 2 : 0], pixel[1],
+                               pixel[kFrom == Mode::bgr ? 0 : 2]);
     }
-  } else if constexpr (swaps(kFrom, kTo)) {
+  } else if constexpr (swaps_red_blue(kFrom, kTo)) {
     using Bytes = u8 __attribute__((vector_size(16)));
     size_t x = 0;
-    for (; x + 6 <= count; x += 5) {  // The sixteenth byte is written again.
+    for (; x + 6 <= count; x += 5) {  // The next iteration overwrites the sixteenth byte.
       Bytes from;
       std::memcpy(&from, in + 3 * x, sizeof from);
       const Bytes to = {from[2],  from[1],  from[0],  from[5],  from[4],  from[3],
@@ -66,27 +65,27 @@ PIXRUSH_VECTORIZED void convert_known(const u8* __restrict in, u8* __restrict ou
                         from[14], from[13], from[12], from[15]};
       std::memcpy(out + 3 * x, &to, sizeof to);
     }
-    convert_any(in + 3 * x, out + 3 * x, count - x, {kFrom, kTo, 255});
+    convert_generic(in + 3 * x, out + 3 * x, count - x, {kFrom, kTo, 255});
   } else {
-    convert_any(in, out, count, {kFrom, kTo, 255});
+    convert_generic(in, out, count, {kFrom, kTo, 255});
   }
 }
 
-struct Shortcut {
+struct FastPath {
   Mode from;
   Mode to;
   void (*run)(const u8*, u8*, size_t);
 };
 
 template <Mode kFrom, Mode kTo>
-constexpr Shortcut kShortcut{kFrom, kTo, convert_known<kFrom, kTo>};
+constexpr FastPath kFastPath{kFrom, kTo, convert_fixed<kFrom, kTo>};
 
 using enum Mode;
-constexpr std::array kShortcuts{kShortcut<rgb, gray>,  kShortcut<bgr, gray>,  kShortcut<rgba, gray>,
-                                kShortcut<gray, rgb>,  kShortcut<rgb, bgr>,   kShortcut<bgr, rgb>,
-                                kShortcut<rgb, rgba>,  kShortcut<rgba, rgb>,  kShortcut<rgba, bgr>,
-                                kShortcut<ycbcr, rgb>, kShortcut<ycbcr, bgr>, kShortcut<rgb, ycbcr>,
-                                kShortcut<bgr, ycbcr>};
+constexpr std::array kFastPaths{kFastPath<rgb, gray>,  kFastPath<bgr, gray>,  kFastPath<rgba, gray>,
+                                kFastPath<gray, rgb>,  kFastPath<rgb, bgr>,   kFastPath<bgr, rgb>,
+                                kFastPath<rgb, rgba>,  kFastPath<rgba, rgb>,  kFastPath<rgba, bgr>,
+                                kFastPath<ycbcr, rgb>, kFastPath<ycbcr, bgr>, kFastPath<rgb, ycbcr>,
+                                kFastPath<bgr, ycbcr>};
 
 template <class Sample>
 void convert_run(const Sample* in, Sample* out, size_t count, const Modes& modes) {
@@ -95,45 +94,46 @@ void convert_run(const Sample* in, Sample* out, size_t count, const Modes& modes
     return;
   }
   if constexpr (std::is_same_v<Sample, u8>) {
-    for (const Shortcut& shortcut : kShortcuts) {
-      if (shortcut.from == modes.from && shortcut.to == modes.to && modes.opaque == 255) {
-        shortcut.run(in, out, count);
+    for (const FastPath& path : kFastPaths) {
+      if (path.from == modes.from && path.to == modes.to && modes.opaque == 255) {
+        path.run(in, out, count);
         return;
       }
     }
   }
-  convert_any(in, out, count, modes);
+  convert_generic(in, out, count, modes);
 }
 
-// Video's usual planes, in which two pixels share their chroma, whose samples are kStep apart.
+// Converts the usual planes of video, in which two neighbouring pixels share their chroma. The
+// chroma samples are kStep bytes apart.
 template <size_t kStep>
-PIXRUSH_VECTORIZED void convert_pairs(const u8* __restrict luma, const u8* __restrict cb,
-                                      const u8* __restrict cr, u8* __restrict out, size_t pairs,
-                                      bool blue_first) {
-  // In two loops, since GCC vectorises neither when they are one.
-  std::array<std::array<i16, kRunPixels>, 3> added;
+PIXRUSH_VECTORIZED void convert_subsampled(const u8* __restrict luma, const u8* __restrict cb,
+                                           const u8* __restrict cr, u8* __restrict out,
+                                           size_t pairs, bool blue_first) {
+  // The two loops are separate, since GCC does not vectorise them when they are fused.
+  std::array<std::array<i16, kRunPixels>, 3> terms;
   for (size_t x = 0; x < pairs; ++x) {
     const pixel::Primaries shared = pixel::to_primaries(
         pixel::kColorHalf, cr[kStep * x] - pixel::kChromaCenter, pixel::cr_weights(),
         cb[kStep * x] - pixel::kChromaCenter, pixel::cb_weights());
-    added[0][2 * x] = added[0][2 * x + 1] = static_cast<i16>(shared.first);
-    added[1][2 * x] = added[1][2 * x + 1] = static_cast<i16>(shared.green);
-    added[2][2 * x] = added[2][2 * x + 1] = static_cast<i16>(shared.third);
+    terms[0][2 * x] = terms[0][2 * x + 1] = static_cast<i16>(shared.first);
+    terms[1][2 * x] = terms[1][2 * x + 1] = static_cast<i16>(shared.green);
+    terms[2][2 * x] = terms[2][2 * x + 1] = static_cast<i16>(shared.third);
   }
   const auto byte_of = [](int sum) {
     return static_cast<u8>(std::min<i16>(std::max<i16>(static_cast<i16>(sum), 0), 255));
   };
-  const i16* first = added[blue_first ? 2 : 0].data();
-  const i16* third = added[blue_first ? 0 : 2].data();
+  const i16* first = terms[blue_first ? 2 : 0].data();
+  const i16* third = terms[blue_first ? 0 : 2].data();
   for (size_t x = 0; x < 2 * pairs; ++x) {
     out[3 * x] = byte_of(luma[x] + first[x]);
-    out[3 * x + 1] = byte_of(luma[x] + added[1][x]);
+    out[3 * x + 1] = byte_of(luma[x] + terms[1][x]);
     out[3 * x + 2] = byte_of(luma[x] + third[x]);
   }
 }
 
-// Returns how many pixels that shortcut took.
-int read_pairs(const Conversion& job, int x, int y, int count, u8* out) {
+// Tries the fast path for horizontally subsampled chroma. Returns the number of pixels converted.
+int read_subsampled(const Conversion& job, int x, int y, int count, u8* out) {
   const Mode to = job.modes.to;
   if (job.components < 3 || job.modes.opaque != 255 || (to != rgb && to != bgr) ||
       job.scales[0].across != 1 || job.scales[1].across != 2 || job.scales[2].across != 2) {
@@ -148,14 +148,14 @@ int read_pairs(const Conversion& job, int x, int y, int count, u8* out) {
   }
 #endif
   x += done;
-  (is_nv12 ? convert_pairs<2> : convert_pairs<1>)(job.in_plane<u8>(0, x, y),
-                                                  job.in_plane<u8>(1, x, y),
-                                                  job.in_plane<u8>(2, x, y), out + size_t{3} * done,
-                                                  (count - done) / 2, to == bgr);
+  (is_nv12 ? convert_subsampled<2>
+           : convert_subsampled<1>)(job.in_plane<u8>(0, x, y), job.in_plane<u8>(1, x, y),
+                                    job.in_plane<u8>(2, x, y), out + size_t{3} * done,
+                                    (count - done) / 2, to == bgr);
   return count / 2 * 2;
 }
 
-// `count` pixels from (x, y) on, in the mode that is wanted.
+// Reads `count` pixels from (x, y) on, and converts them to the output mode.
 template <class Sample>
 void read_run(const Conversion& job, int x, int y, int count, Sample* out) {
   if (job.components == 0) {
@@ -163,7 +163,7 @@ void read_run(const Conversion& job, int x, int y, int count, Sample* out) {
     convert_run(job.in.row<const Sample>(y) + channels * x, out, count, job.modes);
   } else if constexpr (std::is_unsigned_v<Sample>) {
     if constexpr (std::is_same_v<Sample, u8>) {
-      const int done = read_pairs(job, x, y, count, out);
+      const int done = read_subsampled(job, x, y, count, out);
       x += done;
       count -= done;
       out += size_t{3} * done;
@@ -177,14 +177,14 @@ void read_run(const Conversion& job, int x, int y, int count, Sample* out) {
 }
 
 template <class Sample>
-PIXRUSH_VECTORIZED void split_nv12(const Sample* __restrict own, const Sample* __restrict other,
+PIXRUSH_VECTORIZED void split_nv12(const Sample* __restrict row, const Sample* __restrict other_row,
                                    Sample* __restrict luma, Sample* __restrict chroma,
                                    size_t count) {
   for (size_t x = 0; x < count; x += 2) {
     for (size_t i = 0; i < 2; ++i) {
       const size_t at = 3 * x + 1 + i;
-      luma[x + i] = own[3 * (x + i)];
-      chroma[x + i] = (own[at] + own[at + 3] + other[at] + other[at + 3] + 2) / 4;
+      luma[x + i] = row[3 * (x + i)];
+      chroma[x + i] = (row[at] + row[at + 3] + other_row[at] + other_row[at + 3] + 2) / 4;
     }
   }
 }

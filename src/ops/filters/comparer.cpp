@@ -9,39 +9,39 @@
 namespace pixrush::ops::filters {
 namespace {
 
-constexpr size_t kRunsInATask = 64;
-// So many squares of differences of 16 bits fit in a total of 64.
+constexpr size_t kRunsPerTask = 64;
+// This many squared 16-bit differences fit in a 64-bit sum.
 constexpr size_t kMaxSquaredSamples = size_t{1} << 32;
 
 void check_squares(const ImageView& image, size_t index) {
-  const bool is_deep = image.dtype == DType::uint16 || image.dtype == DType::int16;
-  if (is_deep && image.packed_bytes() / sizeof(u16) > kMaxSquaredSamples) {
+  const bool is_16_bit = image.dtype == DType::uint16 || image.dtype == DType::int16;
+  if (is_16_bit && image.packed_bytes() / sizeof(u16) > kMaxSquaredSamples) {
     fail(ErrorKind::too_large, "image ", index, " is ", shape_of(image),
          ", and squares are summed over at most ", kMaxSquaredSamples, " such samples");
   }
 }
 
-// Floats are summed in lanes of their own, since the compiler may not reorder a sum.
+// Floats go into several partial sums, since the compiler may not reorder a sum to vectorise it.
 template <Metric kMetric, class Sample>
 TotalOf<Sample> sum_run(const Comparison::Run& run) {
   using Total = std::conditional_t<sizeof(Sample) == 1, u32, TotalOf<Sample>>;
-  constexpr size_t kLanes = 32;
+  constexpr size_t kPartials = 32;
   const auto* image = reinterpret_cast<const Sample*>(run.image);
   const auto* target = reinterpret_cast<const Sample*>(run.target);
   const size_t count = run.bytes / sizeof(Sample);
   Total total = 0;
   size_t i = 0;
   if constexpr (!std::is_integral_v<Sample>) {
-    Total lanes[kLanes] = {};
-    for (; i + kLanes <= count; i += kLanes) {
+    Total partials[kPartials] = {};
+    for (; i + kPartials <= count; i += kPartials) {
 #pragma GCC unroll 4
-      for (size_t k = 0; k < kLanes; ++k) {
-        lanes[k] =
-            combined(kMetric, lanes[k], distance_between<kMetric>(image[i + k], target[i + k]));
+      for (size_t k = 0; k < kPartials; ++k) {
+        partials[k] =
+            combined(kMetric, partials[k], distance_between<kMetric>(image[i + k], target[i + k]));
       }
     }
-    for (const Total lane : lanes) {
-      total = combined(kMetric, total, lane);
+    for (const Total partial : partials) {
+      total = combined(kMetric, total, partial);
     }
   }
   for (; i < count; ++i) {
@@ -59,14 +59,14 @@ PIXRUSH_VECTORIZED TotalOf<Sample> sum_run(const Comparison::Run& run, Metric me
                                    : sum_run<Metric::largest, Sample>(run);
 }
 
-// Some runs of one image. Only the total for its type is not zero.
+// Up to kRunsPerTask runs of one image. The total that does not match the sample type stays 0.
 struct Task {
   size_t image;
   size_t first_run;
-  u64 whole = 0;
+  u64 integer = 0;
   double floating = 0;
 
-  void add(Metric metric, u64 total) { whole = combined(metric, whole, total); }
+  void add(Metric metric, u64 total) { integer = combined(metric, integer, total); }
   void add(Metric metric, double total) { floating = combined(metric, floating, total); }
 };
 
@@ -75,11 +75,12 @@ struct Task {
 Comparer::Comparer(const ImageList& images, const ImageList& targets, Metric metric)
     : count_(images.size()), metric_(metric) {
   for (size_t i = 0; i < count_; ++i) {
-    const size_t own = targets.size() == 1 ? 0 : i;
-    if (images.ok(i) && targets.ok(own) &&
-        !same_shape(images.at(i).view(), targets.at(own).view())) {
+    const size_t target = targets.size() == 1 ? 0 : i;
+    if (images.ok(i) && targets.ok(target) &&
+        !same_shape(images.at(i).view(), targets.at(target).view())) {
       fail(ErrorKind::invalid_argument, "image ", i, " is ", shape_of(images.at(i).view()),
-           ", and its target ", shape_of(targets.at(own).view()), " (width x height x channels)");
+           ", and its target ", shape_of(targets.at(target).view()),
+           " (width x height x channels)");
     }
     if (images.ok(i) && metric == Metric::squared) {
       check_squares(images.at(i).view(), i);
@@ -109,50 +110,51 @@ void Comparer::run_on_cpu(const Operands& operands, const Host& host) const {
   auto* const scores = static_cast<double*>(operands.out_tensors[0].data);
   for (size_t i = 0; i < count_; ++i) {
     const size_t runs = comparison_of(operands, i).runs();
-    for (size_t first = 0; first < runs; first += kRunsInATask) {
+    for (size_t first = 0; first < runs; first += kRunsPerTask) {
       tasks.push_back({i, first});
     }
     scores[i] = std::numeric_limits<double>::quiet_NaN();
   }
-  host.for_each(tasks.size(), [&](size_t number) {
-    Task task = tasks[number];
+  host.for_each(tasks.size(), [&](size_t index) {
+    Task task = tasks[index];
     const Comparison comparison = comparison_of(operands, task.image);
-    const size_t end = std::min(task.first_run + kRunsInATask, comparison.runs());
+    const size_t end = std::min(task.first_run + kRunsPerTask, comparison.runs());
     with_sample_type(operands.in[task.image].dtype, [&]<class Sample>(Sample) {
       for (size_t run = task.first_run; run < end; ++run) {
         task.add(metric_, sum_run<Sample>(comparison.run(run), metric_));
       }
     });
-    tasks[number] = task;
+    tasks[index] = task;
   });
-  Task all{};
+  Task total{};
   for (const Task& task : tasks) {
-    all = task.first_run == 0 ? Task{} : all;
-    all.add(metric_, task.whole);
-    all.add(metric_, task.floating);
-    scores[task.image] = static_cast<double>(all.whole) + all.floating;
+    total = task.first_run == 0 ? Task{} : total;
+    total.add(metric_, task.integer);
+    total.add(metric_, task.floating);
+    scores[task.image] = static_cast<double>(total.integer) + total.floating;
   }
 }
 
-void Comparer::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+void Comparer::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
   std::array<std::vector<Comparison>, static_cast<size_t>(DType::float32) + 1> by_type;
-  for (size_t i = part.first; i < part.end; ++i) {
-    std::vector<Comparison>& some = by_type.at(static_cast<size_t>(operands.in[i].dtype));
-    some.reserve(part.end - part.first);
-    some.push_back(comparison_of(operands, i));
-    some.back().index -= part.first;
+  for (size_t i = range.first; i < range.end; ++i) {
+    std::vector<Comparison>& comparisons = by_type.at(static_cast<size_t>(operands.in[i].dtype));
+    comparisons.reserve(range.end - range.first);
+    comparisons.push_back(comparison_of(operands, i));
+    comparisons.back().index -= range.first;
   }
-  const gpu::Offset<u32> arrived = launches.table(std::vector<u32>(part.end - part.first));
+  const gpu::Offset<u32> arrived = launches.table(std::vector<u32>(range.end - range.first));
   for (size_t type = 0; type < by_type.size(); ++type) {
     if (by_type.at(type).empty()) {
       continue;
     }
     const auto items = launches.batch_params(by_type.at(type), blocks_of);
-    const Comparisons all{items,   static_cast<DType>(type),
-                          metric_, launches.reserve<u64>(items.blocks),
-                          arrived, static_cast<double*>(operands.out_tensors[0].data) + part.first};
-    launches.then([all](gpu::Workspace workspace, Stream stream) {
-      measure_distances(all, workspace, stream);
+    const ComparisonBatch batch{
+        items,   static_cast<DType>(type),
+        metric_, launches.reserve<u64>(items.blocks),
+        arrived, static_cast<double*>(operands.out_tensors[0].data) + range.first};
+    launches.then([batch](gpu::Workspace workspace, Stream stream) {
+      measure_distances(batch, workspace, stream);
     });
   }
 }

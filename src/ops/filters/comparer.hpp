@@ -9,12 +9,12 @@ namespace pixrush::ops::filters {
 
 class Comparer : public Operator {
  public:
-  // There is one target, or one for each. Throws `invalid_argument` if one has another shape, and
-  // `too_large` if a sum might overflow.
+  // There is one target for all images, or one for each. Throws `invalid_argument` if an image and
+  // its target differ in shape, and `too_large` if a sum might overflow.
   Comparer(const ImageList& images, const ImageList& targets, Metric metric);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
   [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return count_; }
 
  private:

@@ -1,4 +1,4 @@
-// The distance between two images, as both engines work it out.
+// The distance between two images, as both engines compute it.
 #pragma once
 
 #include "core/samples.hpp"
@@ -16,15 +16,15 @@ template <Metric kMetric, class Sample>
 PIXRUSH_HOST_DEVICE auto distance_between(Sample a, Sample b) {
   if constexpr (std::is_integral_v<Sample>) {
     const int difference = a - b;
-    const auto size = static_cast<u32>(difference < 0 ? -difference : difference);
-    return kMetric == Metric::squared ? size * size : size;
+    const auto magnitude = static_cast<u32>(difference < 0 ? -difference : difference);
+    return kMetric == Metric::squared ? magnitude * magnitude : magnitude;
   } else {
-    const double size = __builtin_fabs(double{to_float(a)} - double{to_float(b)});
-    return kMetric == Metric::squared ? size * size : size;
+    const double magnitude = __builtin_fabs(double{to_float(a)} - double{to_float(b)});
+    return kMetric == Metric::squared ? magnitude * magnitude : magnitude;
   }
 }
 
-// A NaN stays.
+// Combines two partial results. A NaN propagates.
 template <class Total>
 PIXRUSH_HOST_DEVICE Total combined(Metric metric, Total a, Total b) {
   if (metric != Metric::largest) {
@@ -33,7 +33,7 @@ PIXRUSH_HOST_DEVICE Total combined(Metric metric, Total a, Total b) {
   return b > a || b != b ? b : a;  // NOLINT(misc-redundant-expression)
 }
 
-// Two images, which are one long row if both are packed. No rows stand for a missing image.
+// An image and its target, as one long row if both are packed. `rows` is 0 if either is missing.
 struct Comparison {
   const u8* image;
   const u8* target;
@@ -41,9 +41,9 @@ struct Comparison {
   size_t target_pitch_bytes;
   size_t row_bytes;
   u32 rows;
-  u32 index;  // Of its score.
+  u32 index;  // The index of the score.
 
-  // What a warp takes, and on the CPU a loop whose sum of squared bytes fits a word.
+  // A run is the work of one warp, or of one CPU loop. Its sum of squared bytes fits in 32 bits.
   static constexpr size_t kRunBytes = 4096;
 
   struct Run {
@@ -55,31 +55,31 @@ struct Comparison {
     return rows * divide_up(row_bytes, kRunBytes);
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE Run run(size_t number) const {
-    const size_t across = divide_up(row_bytes, kRunBytes);
-    const size_t y = rows == 1 ? 0 : number / across;
-    const size_t first = (number - y * across) * kRunBytes;
+    const size_t runs_per_row = divide_up(row_bytes, kRunBytes);
+    const size_t y = rows == 1 ? 0 : number / runs_per_row;
+    const size_t first = (number - y * runs_per_row) * kRunBytes;
     return {image + y * image_pitch_bytes + first, target + y * target_pitch_bytes + first,
             static_cast<u32>(row_bytes - first < kRunBytes ? row_bytes - first : kRunBytes)};
   }
 };
 
-constexpr u32 kRunsInABlock = 8;
+constexpr u32 kRunsPerBlock = 8;
 
 PIXRUSH_HOST_DEVICE size_t blocks_of(const Comparison& comparison) {
-  return comparison.rows == 0 ? 1 : divide_up(comparison.runs(), kRunsInABlock);
+  return comparison.rows == 0 ? 1 : divide_up(comparison.runs(), kRunsPerBlock);
 }
 
-// All of one type.
-struct Comparisons {
+// The comparisons of one launch, which have the same sample type.
+struct ComparisonBatch {
   gpu::BatchParams<Comparison> items;
   DType dtype;
   Metric metric;
-  gpu::Offset<u64> totals;   // One for each block.
-  gpu::Offset<u32> arrived;  // A zero for each score.
+  gpu::Offset<u64> totals;   // One partial result for each block.
+  gpu::Offset<u32> arrived;  // For each score, a count of finished blocks that starts at 0.
   double* scores;
 };
 
-PIXRUSH_NEEDS_CUDA(void measure_distances(const Comparisons& all, gpu::Workspace workspace,
+PIXRUSH_NEEDS_CUDA(void measure_distances(const ComparisonBatch& batch, gpu::Workspace workspace,
                                           Stream stream));
 
 }  // namespace pixrush::ops::filters

@@ -4,45 +4,44 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "ops/filters/cpu.hpp"
 #include "ops/filters/planner.hpp"
 
 namespace pixrush::ops::filters {
 namespace {
 
-// So that twice a side, with a kernel's, is an int.
-constexpr size_t kLongestImageSide = 1'000'000'000;
+// This limit keeps twice an image's side plus a kernel's side within an int.
+constexpr size_t kMaxImageSide = 1'000'000'000;
 
 }  // namespace
 
-Filter::Filter(const ImageList& images, bool has_one_kernel, const RecipeFor& recipe_for)
-    : numbers_(images.size()) {
+Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& recipe_for)
+    : spec_indices_(images.size()) {
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
       continue;
     }
     const ImageView& image = images.at(i).view();
     if (image.width > 0 && image.height > 0 &&
-        std::max<size_t>(image.row_bytes(), image.height) > kLongestImageSide) {
+        std::max<size_t>(image.row_bytes(), image.height) > kMaxImageSide) {
       fail(ErrorKind::too_large, "image ", i, " has ", image.height, " rows of ", image.row_bytes(),
-           " bytes, and a filter takes at most ", kLongestImageSide, " of either");
+           " bytes, and a filter takes at most ", kMaxImageSide, " of either");
     }
-    const auto suits = [&](const Recipe& recipe) {
-      return recipe.setting.from == image.dtype && recipe.setting.channels == image.channels;
+    const auto matches = [&](const Recipe& spec) {
+      return spec.setting.from == image.dtype && spec.setting.channels == image.channels;
     };
-    numbers_[i] =
-        has_one_kernel ? std::ranges::find_if(recipes_, suits) - recipes_.begin() : recipes_.size();
-    if (numbers_[i] == recipes_.size()) {
-      recipes_.push_back(recipe_for(i, image));
+    spec_indices_[i] =
+        has_one_kernel ? std::ranges::find_if(specs_, matches) - specs_.begin() : specs_.size();
+    if (spec_indices_[i] == specs_.size()) {
+      specs_.push_back(recipe_for(i, image));
     }
   }
 }
 
 void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
   int min_rows = 1;
-  for (const Recipe& recipe : recipes_) {
+  for (const Recipe& spec : specs_) {
     // Only a separable kernel repeats much work in the rows that two bands share.
-    min_rows = std::max(min_rows, recipe.setting.is_separable ? 2 * recipe.setting.height : 8);
+    min_rows = std::max(min_rows, spec.setting.is_separable ? 2 * spec.setting.height : 8);
   }
   host.for_each_band(operands.in, min_rows, [&](const Band& band) {
     filter_band(recipe_of(band.image), rows_of(operands.in[band.image]),
@@ -50,18 +49,18 @@ void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Filter::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+void Filter::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
   Planner planner(launches);
-  std::vector<std::optional<Planner::Route>> routes(recipes_.size());
-  for (size_t i = part.first; i < part.end; ++i) {
+  std::vector<std::optional<Planner::Dispatch>> dispatches(specs_.size());
+  for (size_t i = range.first; i < range.end; ++i) {
     if (operands.in[i].data == nullptr) {
       continue;
     }
-    std::optional<Planner::Route>& route = routes[numbers_[i]];
-    if (!route) {
-      route = planner.route(recipe_of(i));
+    std::optional<Planner::Dispatch>& dispatch = dispatches[spec_indices_[i]];
+    if (!dispatch) {
+      dispatch = planner.dispatch_for(recipe_of(i));
     }
-    planner.add(operands.in[i], operands.out[i], *route);
+    planner.add(operands.in[i], operands.out[i], *dispatch);
   }
   planner.finish();
 }

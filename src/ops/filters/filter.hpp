@@ -1,29 +1,34 @@
-// The operators `filter2d`, `separable` and `gaussian_blur`, which differ only in their recipes.
+// The operators `filter2d`, `separable` and `gaussian_blur`, which differ only in their specs.
 #pragma once
 
 #include <functional>
 
 #include "ops/filters/recipe.hpp"
 #include "ops/operator.hpp"
+#include "ops/rows.hpp"
 #include "pixrush/image_list.hpp"
 
 namespace pixrush::ops::filters {
 
 class Filter : public Operator {
  public:
-  using RecipeFor = std::function<Recipe(size_t index, const ImageView& image)>;
+  using SpecFor = std::function<Recipe(size_t index, const ImageView& image)>;
 
-  // With one kernel for all, images of one type and as many channels share their recipe.
-  Filter(const ImageList& images, bool has_one_kernel, const RecipeFor& recipe_for);
+  // If there is one kernel for all images, those of equal type and channel count share a spec.
+  Filter(const ImageList& images, bool has_one_kernel, const SpecFor& recipe_for);
 
-  [[nodiscard]] const Recipe& recipe_of(size_t index) const { return recipes_[numbers_[index]]; }
+  [[nodiscard]] const Recipe& recipe_of(size_t index) const { return specs_[spec_indices_[index]]; }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
 
  private:
-  std::vector<Recipe> recipes_;
-  std::vector<u32> numbers_;  // Of each image's recipe.
+  std::vector<Recipe> specs_;
+  std::vector<u32> spec_indices_;  // The index of each image's spec.
 };
+
+// Filters one band on the CPU.
+void filter_band(const Recipe& spec, const Rows& in, const Rows& out, const Band& band,
+                 const Host& host);
 
 }  // namespace pixrush::ops::filters

@@ -1,4 +1,4 @@
-// What the host tells the convolution kernels, and the shapes of their work.
+// The parameters of the CUDA convolution kernels, and the sizes of their tiles.
 #pragma once
 
 #include <compare>
@@ -9,7 +9,7 @@
 
 namespace pixrush::ops::filters {
 
-// One image. It is small, since a large batch's jobs travel in a launch's arguments.
+// One image's convolution. It is small, since jobs are uploaded through kernel parameters.
 struct Job {
   size_t in;  // An address, or an offset in the workspace.
   size_t out;
@@ -17,36 +17,39 @@ struct Job {
   size_t out_pitch_bytes;
   int width;
   int height;
-  u32 first_word;  // Of its setting in the table. The weights follow that.
+  u32 first_word;  // The table index of the job's FilterParams, which its weights follow.
   u16 tile_rows;
   bool reads_workspace;
   bool writes_workspace;
 };
 
-constexpr u32 kSettingWords = sizeof(Setting) / sizeof(u32);
+constexpr u32 kParamWords = sizeof(Setting) / sizeof(u32);
 
-// The settings and weights of a launch. A few travel in its arguments, which saves a launch.
-struct Table {
-  static constexpr u32 kMaxInlined = 640;  // Enough for 15 x 15 on any image.
+// The FilterParams and weights of a launch. A small table is inlined in the kernel parameters,
+// which saves the launch that would upload it.
+struct ParamTable {
+  static constexpr u32 kMaxInlined = 640;  // This holds a 15 x 15 kernel for any image.
 
-  u32 near[kMaxInlined];
-  gpu::Offset<u32> far;
+  u32 inlined[kMaxInlined];
+  gpu::Offset<u32> in_workspace;
   bool is_inlined;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 word(gpu::Workspace workspace, u32 index) const {
-    return is_inlined ? near[index] : workspace[far][index];
+    return is_inlined ? inlined[index] : workspace[in_workspace][index];
   }
-  // Quicker where lanes read different words.
+  // This is faster than word() where the lanes of a warp read different words.
   [[nodiscard]] PIXRUSH_HOST_DEVICE const u32* words(gpu::Workspace workspace) const {
-    return is_inlined ? near : workspace[far];
+    return is_inlined ? inlined : workspace[in_workspace];
   }
 };
 
 enum class Method {
-  floats,  // These two are sum_tiles(), and take any kernel.
+  // convolve_tiles() runs the first two methods, which take any filter kernel.
+  floats,
   wide_integers,
-  gray_squares,  // In this and the rest, a warp has a strip.
-  squares,
+  // In the remaining methods, each warp filters one strip.
+  small_gray_square,
+  small_square,
   bytes,
   separable_bytes,
   halves,
@@ -55,14 +58,14 @@ enum class Method {
 
 struct Variant {
   Method method;
-  int height;  // Of the weights that a strip's code is for.
+  int height;  // The kernel height for which a strip method is instantiated.
 
   auto operator<=>(const Variant&) const = default;
 };
 
 struct Launch {
   gpu::BatchParams<Job> jobs;
-  Table table;
+  ParamTable table;
   Variant variant;
   u32 shared_bytes;
   u32 multiprocessors;
@@ -72,28 +75,29 @@ struct Launch {
   }
 };
 
-constexpr int kTileSamples = 128;  // Of results across, in a tile or a strip.
+constexpr int kTileSamples = 128;  // The output width of a tile or a strip.
 
-// ---- sum_tiles(). Its weights are row by row, or those across and then those down.
+// ---- convolve_tiles(). The weights are row by row, or horizontal and then vertical if separable.
 
 constexpr int kTileRows = 32;
-constexpr size_t kMaxSharedBytes = 45 << 10;  // For weights and samples.
-// How many more samples a row of the tile has. A wider kernel is worked through in pieces.
-constexpr int kMaxReach = 64;
-constexpr int kTilePitch = kTileSamples + kMaxReach;
-constexpr int kPieceWeights = (kMaxReach + 1) * kSliceRows;
+constexpr size_t kMaxSharedBytes = 45 << 10;  // This holds the weights and the samples.
+// The extra samples in each row of a tile. A wider filter kernel is split into subkernels.
+constexpr int kMaxHalo = 64;
+constexpr int kTilePitch = kTileSamples + kMaxHalo;
+constexpr int kSubkernelWeights = (kMaxHalo + 1) * kSliceRows;
 
 constexpr size_t tile_shared_bytes(const Setting& setting) {
-  const bool is_whole = setting.is_separable || setting.height < kSliceRows;
-  const size_t rows = kTileRows + (is_whole ? setting.height : kSliceRows) - 1;
-  return (kPieceWeights + rows * kTilePitch) * sizeof(float);
+  const bool is_unsplit = setting.is_separable || setting.height < kSliceRows;
+  const size_t rows = kTileRows + (is_unsplit ? setting.height : kSliceRows) - 1;
+  return (kSubkernelWeights + rows * kTilePitch) * sizeof(float);
 }
 
-// A separable kernel that does not takes two passes.
+// A separable kernel that does not fit takes two passes.
 constexpr bool fits_one_tile(const Setting& setting) {
-  return setting.reach() <= kMaxReach && tile_shared_bytes(setting) <= kMaxSharedBytes;
+  return setting.halo() <= kMaxHalo && tile_shared_bytes(setting) <= kMaxSharedBytes;
 }
 
-PIXRUSH_NEEDS_CUDA(void sum_tiles(const Launch& launch, gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void convolve_tiles(const Launch& launch, gpu::Workspace workspace,
+                                       Stream stream));
 
 }  // namespace pixrush::ops::filters

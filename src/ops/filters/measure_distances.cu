@@ -1,5 +1,5 @@
-// A warp sums a run of samples, and an image's last block sums its blocks. The order is fixed, so a
-// score is the same every time.
+// Each warp reduces one run of samples, and the last block of an image to finish reduces the totals
+// of its blocks. The order is fixed, so scores are deterministic.
 #include "gpu/device/block.cuh"
 #include "gpu/device/early_start.cuh"
 #include "gpu/device/intrinsics.cuh"
@@ -10,9 +10,9 @@ namespace measure_distances_kernel {
 
 using gpu::kWarpSize;
 
-constexpr u32 kThreads = kRunsInABlock * kWarpSize;
+constexpr u32 kThreads = kRunsPerBlock * kWarpSize;
 
-// Of those samples that are this lane's.
+// Reduces this lane's samples of the run.
 template <Metric kMetric, class Sample>
 __device__ __forceinline__ TotalOf<Sample> sum_samples(const Comparison::Run& run, u32 count) {
   TotalOf<Sample> total = 0;
@@ -41,8 +41,8 @@ __device__ __forceinline__ u32 add_word(u32 total, u32 a, u32 b) {
   }
 }
 
-// By the image's aligned vectors. The target's are put together from five aligned words, so at
-// least a word at each end of the run goes by bytes.
+// Reduces a run of bytes with aligned 16-byte loads of the image. The target's vectors are
+// assembled from five aligned words, so at least a word at each end of the run is read bytewise.
 template <Metric kMetric>
 __device__ __forceinline__ u64 sum_bytes(const Comparison::Run& run) {
   constexpr u32 kVector = sizeof(uint4);
@@ -56,25 +56,27 @@ __device__ __forceinline__ u64 sum_bytes(const Comparison::Run& run) {
   const auto* target = reinterpret_cast<const u32*>(run.target + head - misalignment);
   u32 total = 0;
   for (u32 first = lane; first < vectors; first += kInFlight * kWarpSize) {
-    uint4 own[kInFlight] = {};
-    u32 wanted[kInFlight][5] = {};
+    uint4 image_vectors[kInFlight] = {};
+    u32 target_words[kInFlight][5] = {};
 #pragma unroll
     for (u32 i = 0; i < kInFlight; ++i) {
       if (const u32 at = first + i * kWarpSize; at < vectors) {
-        own[i] = image[at];
+        image_vectors[i] = image[at];
 #pragma unroll
         for (u32 k = 0; k < 5; ++k) {
-          wanted[i][k] = (target + 4 * at)[k];
+          target_words[i][k] = (target + 4 * at)[k];
         }
       }
     }
 #pragma unroll
     for (u32 i = 0; i < kInFlight; ++i) {
-      const u32 words[] = {own[i].x, own[i].y, own[i].z, own[i].w};
+      const u32 words[] = {image_vectors[i].x, image_vectors[i].y, image_vectors[i].z,
+                           image_vectors[i].w};
 #pragma unroll
       for (u32 k = 0; k < 4; ++k) {
         total = add_word<kMetric>(
-            total, words[k], __funnelshift_r(wanted[i][k], wanted[i][k + 1], 8 * misalignment));
+            total, words[k],
+            __funnelshift_r(target_words[i][k], target_words[i][k + 1], 8 * misalignment));
       }
     }
   }
@@ -100,31 +102,31 @@ __device__ __forceinline__ Total sum_run(const Comparison::Run& run, DType dtype
 
 template <class Total>
 __global__ void __launch_bounds__(kThreads)
-    measure(gpu::EarlyStart start, const __grid_constant__ Comparisons all,
+    measure(gpu::EarlyStart start, const __grid_constant__ ComparisonBatch batch,
             gpu::Workspace workspace) {
   start.wait();
-  const auto [job, block] = all.items.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.items.share(workspace, blockIdx.x);
   Total total = 0;
-  if (const size_t number = size_t{block} * kRunsInABlock + threadIdx.x / kWarpSize;
+  if (const size_t number = size_t{block} * kRunsPerBlock + threadIdx.x / kWarpSize;
       number < job.runs()) {
     const Comparison::Run run = job.run(number);
-    if (all.metric == Metric::absolute) {
-      total = sum_run<Metric::absolute, Total>(run, all.dtype);
-    } else if (all.metric == Metric::squared) {
-      total = sum_run<Metric::squared, Total>(run, all.dtype);
+    if (batch.metric == Metric::absolute) {
+      total = sum_run<Metric::absolute, Total>(run, batch.dtype);
+    } else if (batch.metric == Metric::squared) {
+      total = sum_run<Metric::squared, Total>(run, batch.dtype);
     } else {
-      total = sum_run<Metric::largest, Total>(run, all.dtype);
+      total = sum_run<Metric::largest, Total>(run, batch.dtype);
     }
   }
-  const auto combine = [&](Total a, Total b) { return combined(all.metric, a, b); };
+  const auto combine = [&](Total a, Total b) { return combined(batch.metric, a, b); };
   total = gpu::block_scan<kThreads>(total, Total{0}, combine).total;
 
-  u64* const totals = workspace[all.totals] + (blockIdx.x - block);
+  u64* const totals = workspace[batch.totals] + (blockIdx.x - block);
   if (threadIdx.x == 0) {
     totals[block] = bits_as<u64>(total);
   }
   const auto blocks = static_cast<u32>(blocks_of(job));
-  if (!gpu::is_last_to_arrive(workspace[all.arrived] + job.index, blocks)) {
+  if (!gpu::is_last_to_arrive(workspace[batch.arrived] + job.index, blocks)) {
     return;
   }
   total = 0;
@@ -133,16 +135,16 @@ __global__ void __launch_bounds__(kThreads)
   }
   total = gpu::warp_scan(total, Total{0}, combine).total;
   if (threadIdx.x == 0) {
-    all.scores[job.index] = job.rows == 0 ? __builtin_nan("") : static_cast<double>(total);
+    batch.scores[job.index] = job.rows == 0 ? __builtin_nan("") : static_cast<double>(total);
   }
 }
 
 }  // namespace measure_distances_kernel
 
-void measure_distances(const Comparisons& all, gpu::Workspace workspace, Stream stream) {
+void measure_distances(const ComparisonBatch& batch, gpu::Workspace workspace, Stream stream) {
   using namespace measure_distances_kernel;
-  gpu::launch_early(is_floating(all.dtype) ? measure<double> : measure<u64>,
-                    gpu::callers_grid(all.items.blocks, kThreads), stream, all, workspace);
+  gpu::launch_early(is_floating(batch.dtype) ? measure<double> : measure<u64>,
+                    gpu::callers_grid(batch.items.blocks, kThreads), stream, batch, workspace);
 }
 
 }  // namespace pixrush::ops::filters

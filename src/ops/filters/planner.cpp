@@ -9,37 +9,39 @@
 namespace pixrush::ops::filters {
 namespace {
 
-// Into the zeroed bands of one row of weights.
-void spread_row(u32* words, std::span<const float> weights, float factor, const Setting& setting) {
-  const Bands bands = Bands::of(setting);
+// Writes one row of weights into its bands, which must be zeroed.
+void write_band(u32* words, std::span<const float> weights, float factor, const Setting& setting) {
+  const BandLayout bands = BandLayout::of(setting);
   auto* band = reinterpret_cast<u8*>(words);
   for (int tap = 0; tap < setting.width; ++tap) {
-    const int place = Bands::kLead + tap * setting.channels;
+    const int position = BandLayout::kLead + tap * setting.channels;
     if (bands.sample_bytes == 1) {
       const auto weight = static_cast<int>(weights[tap]);
-      band[place] = static_cast<u8>(weight);
-      band[place + bands.words_each() * sizeof(u32)] = static_cast<u8>((weight + 128) >> 8);
+      band[position] = static_cast<u8>(weight);
+      band[position + bands.band_words() * sizeof(u32)] = static_cast<u8>((weight + 128) >> 8);
     } else {
       const Half weight = to_half(weights[tap] * factor);
-      std::memcpy(band + place * sizeof weight, &weight, sizeof weight);
+      std::memcpy(band + position * sizeof weight, &weight, sizeof weight);
     }
   }
 }
 
-// The power of two that brings the largest weight to about 1000, where small ones keep their digits
-// as halves. It is 0 if sums might then leave the range of floats.
+// Returns the power of two that brings the largest weight to about 1000, so that small weights keep
+// their precision as halves. Returns 0 if sums might then leave the range of floats.
 float factor_for_halves(std::span<const float> weights) {
-  float largest = 0;
+  float max_magnitude = 0;
   for (const float weight : weights) {
-    largest = std::max(largest, std::abs(weight));
+    max_magnitude = std::max(max_magnitude, std::abs(weight));
   }
-  return largest > 0x1p-40F && largest < 0x1p40F ? std::ldexp(1024.0F, -std::ilogb(largest)) : 0;
+  return max_magnitude > 0x1p-40F && max_magnitude < 0x1p40F
+             ? std::ldexp(1024.0F, -std::ilogb(max_magnitude))
+             : 0;
 }
 
 template <int kSampleBytes>
 bool fits_ring(const Setting& setting, size_t other_shared_bytes) {
   constexpr size_t kBlockSharedBytes = 48 << 10;
-  return setting.reach() <= Ring<kSampleBytes>::kMaxReach &&
+  return setting.halo() <= Ring<kSampleBytes>::kMaxHalo &&
          kStripWarps * sizeof(Ring<kSampleBytes>) + other_shared_bytes <= kBlockSharedBytes;
 }
 
@@ -47,38 +49,38 @@ auto launcher_of(Method method) {
   switch (method) {
     case Method::floats:
     case Method::wide_integers:
-      return sum_tiles;
-    case Method::gray_squares:
-      return sum_gray_squares;
-    case Method::squares:
-      return sum_squares;
+      return convolve_tiles;
+    case Method::small_gray_square:
+      return convolve_small_gray;
+    case Method::small_square:
+      return convolve_small;
     default:
-      return multiply_bands;
+      return convolve_banded;
   }
 }
 
 }  // namespace
 
-u32 Planner::Group::add(const Setting& setting, size_t needed_shared_bytes) {
+u32 Planner::LaunchGroup::add(const Setting& setting, size_t needed_shared_bytes) {
   shared_bytes = std::max(shared_bytes, needed_shared_bytes);
   const size_t first = table.size();
   if (first > u32{1} << 31) {
     fail(ErrorKind::too_large, "the kernels have too many weights; give fewer images");
   }
-  table.resize(first + kSettingWords);
+  table.resize(first + kParamWords);
   std::memcpy(&table[first], &setting, sizeof setting);
   return first;
 }
 
-Setting Planner::Group::setting_of(const Job& job) const {
+Setting Planner::LaunchGroup::params_of(const Job& job) const {
   Setting setting{};
   std::memcpy(&setting, &table[job.first_word], sizeof setting);
   return setting;
 }
 
-Planner::Place Planner::add_plain(Groups& groups, Variant variant, const Setting& setting,
-                                  std::span<const float> weights) {
-  Group& group = groups[variant];
+Planner::TableEntry Planner::add_plain(LaunchGroups& groups, Variant variant,
+                                       const Setting& setting, std::span<const float> weights) {
+  LaunchGroup& group = groups[variant];
   const u32 first = group.add(setting, tile_shared_bytes(setting));
   for (const float weight : weights) {
     group.table.push_back(variant.method == Method::wide_integers ? static_cast<u32>(weight)
@@ -87,156 +89,157 @@ Planner::Place Planner::add_plain(Groups& groups, Variant variant, const Setting
   return {&group, first};
 }
 
-Planner::Route Planner::route_to_tiles(const Recipe& recipe) {
-  const bool is_wide = recipe.arithmetic == Arithmetic::wide_integers;
+Planner::Dispatch Planner::dispatch_to_tiles(const Recipe& spec) {
+  const bool is_wide = spec.arithmetic == Arithmetic::wide_integers;
   const Variant variant{is_wide ? Method::wide_integers : Method::floats, 0};
-  if (!recipe.setting.is_separable || fits_one_tile(recipe.setting)) {
-    return {add_plain(first_passes_, variant, recipe.setting, recipe.weights)};
+  if (!spec.setting.is_separable || fits_one_tile(spec.setting)) {
+    return {add_plain(first_passes_, variant, spec.setting, spec.weights)};
   }
-  Setting across = recipe.setting;
-  Setting down = recipe.setting;
-  across.is_separable = down.is_separable = across.truncates = false;
-  across.height = down.width = 1;
-  across.to = down.from = is_wide ? DType::int32 : DType::float32;
-  down.sample_bytes = sizeof(u32);
-  across.scale = 1;
-  across.offset = 0;
-  float outside = 0;  // What the first pass would make of a row of the constant.
-  for (const float weight : recipe.across()) {
-    outside = multiply_add(weight, across.border_value, outside);
+  Setting horizontal = spec.setting;
+  Setting vertical = spec.setting;
+  horizontal.is_separable = vertical.is_separable = horizontal.truncates = false;
+  horizontal.height = vertical.width = 1;
+  horizontal.to = vertical.from = is_wide ? DType::int32 : DType::float32;
+  vertical.sample_bytes = sizeof(u32);
+  horizontal.scale = 1;
+  horizontal.offset = 0;
+  float border_sum = 0;  // The first pass's result for a row of the border constant.
+  for (const float weight : spec.horizontal()) {
+    border_sum = multiply_add(weight, horizontal.border_value, border_sum);
   }
-  down.border_value = is_wide ? across.border_value * 0x1p16F : outside;
-  return {add_plain(first_passes_, variant, across, recipe.across()),
-          add_plain(second_passes_, variant, down, recipe.down())};
+  vertical.border_value = is_wide ? horizontal.border_value * 0x1p16F : border_sum;
+  return {add_plain(first_passes_, variant, horizontal, spec.horizontal()),
+          add_plain(second_passes_, variant, vertical, spec.vertical())};
 }
 
-std::optional<Planner::Place> Planner::add_bands(const Recipe& recipe) {
-  const bool is_bytes = recipe.arithmetic == Arithmetic::whole_weights;
-  if (!is_bytes && recipe.arithmetic != Arithmetic::any_order) {
+std::optional<Planner::TableEntry> Planner::add_bands(const Recipe& spec) {
+  const bool is_bytes = spec.arithmetic == Arithmetic::integer_weights;
+  if (!is_bytes && spec.arithmetic != Arithmetic::fast_halves) {
     return std::nullopt;
   }
-  Setting setting = recipe.setting;
+  Setting setting = spec.setting;
   const bool is_separable = setting.is_separable;
-  const std::span<const float> weights = is_separable ? recipe.across() : recipe.weights;
+  const std::span<const float> weights = is_separable ? spec.horizontal() : spec.weights;
   const float factor = is_bytes ? 1 : factor_for_halves(weights);
-  const Bands bands = Bands::of(setting);
+  const BandLayout bands = BandLayout::of(setting);
   const int height = is_separable ? next_height(SeparableHeights{}, setting.height)
-                                  : next_height(WholeHeights{}, setting.height);
-  const size_t shared_bytes = bands.factor_bytes() * (is_separable ? 1 : height);
+                                  : next_height(DenseHeights{}, setting.height);
+  const size_t shared_bytes = bands.fragment_bytes() * (is_separable ? 1 : height);
   if (factor == 0 || !std::isfinite(setting.border_value) || height == 0 ||
       bands.steps > kMaxSteps || !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
     return std::nullopt;
   }
   setting.scale /= factor;
-  const Method whole = is_bytes ? Method::bytes : Method::halves;
+  const Method dense = is_bytes ? Method::bytes : Method::halves;
   const Method separable = is_bytes ? Method::separable_bytes : Method::separable_halves;
-  Group& group = first_passes_[{is_separable ? separable : whole, height}];
+  LaunchGroup& group = first_passes_[{is_separable ? separable : dense, height}];
   const u32 first = group.add(setting, shared_bytes);
   for (size_t at = 0; at < weights.size(); at += setting.width) {
     const size_t row = group.table.size();
     group.table.resize(row + bands.row_words());
-    spread_row(&group.table[row], weights.subspan(at), factor, setting);
+    write_band(&group.table[row], weights.subspan(at), factor, setting);
   }
-  for (const float weight : std::span(recipe.weights).subspan(weights.size())) {
+  for (const float weight : std::span(spec.weights).subspan(weights.size())) {
     group.table.push_back(bits_as<u32>(weight));
   }
-  return Place{&group, first};
+  return TableEntry{&group, first};
 }
 
-Planner::Route Planner::route(const Recipe& recipe) {
-  if (const Setting& setting = recipe.setting; is_small_square(setting)) {
-    const auto place_for = [&](Method method) {
-      return add_plain(first_passes_, {method, setting.height}, setting, recipe.weights);
+Planner::Dispatch Planner::dispatch_for(const Recipe& spec) {
+  if (const Setting& setting = spec.setting; is_small_square(setting)) {
+    const auto entry_for = [&](Method method) {
+      return add_plain(first_passes_, {method, setting.height}, setting, spec.weights);
     };
-    Route squares{place_for(Method::squares)};
+    Dispatch small_square{entry_for(Method::small_square)};
     if (setting.channels == 1 && next_height(GraySquareHeights{}, setting.height) != 0) {
-      squares.for_vectors = place_for(Method::gray_squares);
+      small_square.vectorized = entry_for(Method::small_gray_square);
     }
-    return squares;
+    return small_square;
   }
-  const std::optional<Place> place = add_bands(recipe);
-  return place ? Route{*place} : route_to_tiles(recipe);
+  const std::optional<TableEntry> entry = add_bands(spec);
+  return entry ? Dispatch{*entry} : dispatch_to_tiles(spec);
 }
 
-void Planner::add(const ImageView& in, const ImageView& out, const Route& route) {
+void Planner::add(const ImageView& in, const ImageView& out, const Dispatch& dispatch) {
   const auto in_address = reinterpret_cast<size_t>(in.data);
   const auto out_address = reinterpret_cast<size_t>(out.data);
-  const size_t sizes = in_address | out_address | in.pitch_bytes | out.pitch_bytes | in.row_bytes();
-  const bool has_vectors = route.for_vectors && sizes % (4 * sizeof(float)) == 0;
-  const Place& place = has_vectors ? *route.for_vectors : route.first;
-  Job& job = place.group->jobs.emplace_back();
+  const size_t address_bits =
+      in_address | out_address | in.pitch_bytes | out.pitch_bytes | in.row_bytes();
+  const bool has_vectors = dispatch.vectorized && address_bits % (4 * sizeof(float)) == 0;
+  const TableEntry& entry = has_vectors ? *dispatch.vectorized : dispatch.first;
+  Job& job = entry.group->jobs.emplace_back();
   job = {.in = in_address,
          .out = out_address,
          .in_pitch_bytes = static_cast<size_t>(in.pitch_bytes),
          .out_pitch_bytes = static_cast<size_t>(out.pitch_bytes),
          .width = in.width,
          .height = in.height,
-         .first_word = place.word,
+         .first_word = entry.word,
          .tile_rows = static_cast<u16>(has_vectors ? kGroupRows : kTileRows),
          .reads_workspace = false,
          .writes_workspace = false};
-  if (route.second) {
-    Job& second = route.second->group->jobs.emplace_back(job);
+  if (dispatch.second) {
+    Job& second = dispatch.second->group->jobs.emplace_back(job);
     const size_t samples = static_cast<size_t>(in.width) * in.channels;
     job.out = second.in = launches_->reserve<u32>(samples * in.height).bytes;
     job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
     job.writes_workspace = second.reads_workspace = true;
-    second.first_word = route.second->word;
+    second.first_word = dispatch.second->word;
   }
 }
 
-u32 Planner::Group::tiles_across(const Job& job) const {
-  return divide_up(job.width * setting_of(job).channels, kTileSamples);
+u32 Planner::LaunchGroup::tiles_per_row(const Job& job) const {
+  return divide_up(job.width * params_of(job).channels, kTileSamples);
 }
 
-// So that the strips are about equally long, and their blocks just fill whole waves.
-void Planner::Group::cut_strips(size_t wave_blocks, int longest_rows) {
-  constexpr int kShortestRows = 6;
-  constexpr double kBlocksAnImage = 4;  // With fewer, too many warps of its last one idle.
+// Chooses strip heights so that strips are about equally long, and blocks just fill whole waves.
+void Planner::LaunchGroup::choose_strip_rows(size_t wave_blocks, int max_rows) {
+  constexpr int kMinRows = 6;
+  // With fewer blocks, too many warps of an image's last block are idle.
+  constexpr double kMinBlocksPerImage = 4;
   double rows = 0;
   for (const Job& job : jobs) {
-    rows += static_cast<double>(tiles_across(job)) * job.height;
+    rows += static_cast<double>(tiles_per_row(job)) * job.height;
   }
-  const double min_blocks = std::max(rows / (kStripWarps * longest_rows),
-                                     kBlocksAnImage * static_cast<double>(jobs.size()));
+  const double min_blocks = std::max(rows / (kStripWarps * max_rows),
+                                     kMinBlocksPerImage * static_cast<double>(jobs.size()));
   const auto wave = static_cast<double>(wave_blocks);
   const double blocks = std::ceil(min_blocks / wave) * wave;
   for (Job& job : jobs) {
-    const double across = tiles_across(job);
-    const double warps = std::floor(across * job.height / rows * blocks) * kStripWarps;
-    const auto strips = static_cast<int>(std::clamp<double>(warps / across, 1, job.height));
-    const int shared = setting_of(job).height - 1;
+    const double columns = tiles_per_row(job);
+    const double warps = std::floor(columns * job.height / rows * blocks) * kStripWarps;
+    const auto strips = static_cast<int>(std::clamp<double>(warps / columns, 1, job.height));
+    const int overlap = params_of(job).height - 1;
     job.tile_rows =
-        round_up(std::max(divide_up(job.height, strips), kShortestRows) + shared, kGroupRows) -
-        shared;
+        round_up(std::max(divide_up(job.height, strips), kMinRows) + overlap, kGroupRows) - overlap;
   }
 }
 
-void Planner::add_launch(Variant variant, Group& group) {
+void Planner::add_launch(Variant variant, LaunchGroup& group) {
   Launch launch{};
   launch.variant = variant;
   launch.shared_bytes = group.shared_bytes;
   launch.multiprocessors = launches_->multiprocessors();
-  const bool has_strips = variant.method >= Method::gray_squares;
-  if (variant.method >= Method::squares) {
-    group.cut_strips(size_t{launch.multiprocessors} * resident_blocks(variant),
-                     longest_strip_rows(variant));
+  const bool has_strips = variant.method >= Method::small_gray_square;
+  if (variant.method >= Method::small_square) {
+    group.choose_strip_rows(size_t{launch.multiprocessors} * resident_blocks(variant),
+                            max_strip_rows(variant));
   }
   launch.jobs = launches_->batch_params(group.jobs, [&](const Job& job) {
-    const size_t tiles = size_t{group.tiles_across(job)} * divide_up(job.height, job.tile_rows);
+    const size_t tiles = size_t{group.tiles_per_row(job)} * divide_up(job.height, job.tile_rows);
     return divide_up(tiles, has_strips ? kStripWarps : 1);
   });
-  launch.table.is_inlined = group.table.size() <= Table::kMaxInlined;
+  launch.table.is_inlined = group.table.size() <= ParamTable::kMaxInlined;
   if (launch.table.is_inlined) {
-    std::ranges::copy(group.table, launch.table.near);
+    std::ranges::copy(group.table, launch.table.inlined);
   } else {
-    launch.table.far = launches_->table(group.table);
+    launch.table.in_workspace = launches_->table(group.table);
   }
   launches_->then(std::bind_front(launcher_of(variant.method), launch));
 }
 
 void Planner::finish() {
-  for (Groups* groups : {&first_passes_, &second_passes_}) {
+  for (LaunchGroups* groups : {&first_passes_, &second_passes_}) {
     for (auto& [variant, group] : *groups) {
       if (!group.jobs.empty()) {
         add_launch(variant, group);

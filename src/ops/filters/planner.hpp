@@ -1,4 +1,4 @@
-// Sorts a batch's convolutions into launches, each with the quickest code that takes them.
+// Groups a batch's convolutions into launches, and picks the fastest method that supports each.
 #pragma once
 
 #include <map>
@@ -12,49 +12,50 @@ namespace pixrush::ops::filters {
 
 class Planner {
   // The jobs of one launch.
-  struct Group {
+  struct LaunchGroup {
     std::vector<Job> jobs;
     std::vector<u32> table;
     size_t shared_bytes = 0;
 
-    // Returns its place in the table. The weights follow.
+    // Appends the parameters to the table, and returns their index. The caller appends the weights.
     u32 add(const Setting& setting, size_t needed_shared_bytes);
-    [[nodiscard]] Setting setting_of(const Job& job) const;
-    [[nodiscard]] u32 tiles_across(const Job& job) const;
-    void cut_strips(size_t wave_blocks, int longest_rows);
+    [[nodiscard]] Setting params_of(const Job& job) const;
+    [[nodiscard]] u32 tiles_per_row(const Job& job) const;
+    void choose_strip_rows(size_t wave_blocks, int max_rows);
   };
-  using Groups = std::map<Variant, Group>;
+  using LaunchGroups = std::map<Variant, LaunchGroup>;
 
-  // Of a setting and its weights.
-  struct Place {
-    Group* group;
+  // The location of a FilterParams and its weights.
+  struct TableEntry {
+    LaunchGroup* group;
     u32 word;
   };
 
  public:
-  struct Route {
-    Place first;
-    std::optional<Place> second{};       // A large separable kernel takes two passes.
-    std::optional<Place> for_vectors{};  // In place of the first, if rows are whole aligned ones.
+  struct Dispatch {
+    TableEntry first;
+    std::optional<TableEntry> second{};  // A large separable kernel takes two passes.
+    // This replaces `first` if the rows consist of whole aligned 16-byte vectors.
+    std::optional<TableEntry> vectorized{};
   };
 
   explicit Planner(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
-  Route route(const Recipe& recipe);
-  void add(const ImageView& in, const ImageView& out, const Route& route);
-  // Adds the launches to the script.
+  Dispatch dispatch_for(const Recipe& spec);
+  void add(const ImageView& in, const ImageView& out, const Dispatch& dispatch);
+  // Appends the launches to the launch plan.
   void finish();
 
  private:
-  static Place add_plain(Groups& groups, Variant variant, const Setting& setting,
-                         std::span<const float> weights);
-  std::optional<Place> add_bands(const Recipe& recipe);
-  Route route_to_tiles(const Recipe& recipe);
-  void add_launch(Variant variant, Group& group);
+  static TableEntry add_plain(LaunchGroups& groups, Variant variant, const Setting& setting,
+                              std::span<const float> weights);
+  std::optional<TableEntry> add_bands(const Recipe& spec);
+  Dispatch dispatch_to_tiles(const Recipe& spec);
+  void add_launch(Variant variant, LaunchGroup& group);
 
   gpu::LaunchPlan* launches_;
-  Groups first_passes_;
-  Groups second_passes_;
+  LaunchGroups first_passes_;
+  LaunchGroups second_passes_;
 };
 
 }  // namespace pixrush::ops::filters

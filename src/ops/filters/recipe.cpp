@@ -10,13 +10,13 @@
 namespace pixrush::ops::filters {
 namespace {
 
-constexpr size_t kLongestSide = 65535;
+constexpr size_t kMaxSide = 65535;
 constexpr size_t kMaxWeights = size_t{2048} * 2048;
 
 void check_size(size_t width, size_t height, size_t index) {
-  if (width > kLongestSide || height > kLongestSide) {
+  if (width > kMaxSide || height > kMaxSide) {
     fail(ErrorKind::too_large, "kernel ", index, " is ", width, " x ", height,
-         ", and a side has at most ", kLongestSide, " weights");
+         ", and a side has at most ", kMaxSide, " weights");
   }
 }
 
@@ -31,62 +31,63 @@ void check_weights(const std::vector<float>& weights, size_t index) {
   }
 }
 
-struct Extremes {
-  double largest = 0;   // In size.
-  double positive = 0;  // The sum of those.
-  double negative = 0;  // Likewise, without its sign.
+struct WeightStats {
+  double max_magnitude = 0;
+  double positive = 0;  // The sum of the positive values.
+  double negative = 0;  // The magnitude of the sum of the negative values.
 
   void add(double value) {
-    largest = std::max(largest, std::abs(value));
+    max_magnitude = std::max(max_magnitude, std::abs(value));
     (value < 0 ? negative : positive) += std::abs(value);
   }
-  [[nodiscard]] double larger_side() const { return std::max(positive, negative); }
+  [[nodiscard]] double max_sum() const { return std::max(positive, negative); }
 };
 
-Extremes extremes_of(std::span<const float> weights) {
-  Extremes extremes;
+WeightStats stats_of(std::span<const float> weights) {
+  WeightStats stats;
   for (const float weight : weights) {
-    extremes.add(weight);
+    stats.add(weight);
   }
-  return extremes;
+  return stats;
 }
 
-// Each carries its error to the next, so that their sum is kept.
+// Rounds the weights to whole units. Error diffusion to the next weight preserves their sum.
 void round_weights(std::span<float> weights, double unit) {
-  double carried = 0;
+  double error = 0;
   for (float& weight : weights) {
-    const double wanted = weight / unit + carried;
-    weight = static_cast<float>(std::rint(wanted));
-    carried = wanted - weight;
+    const double exact = weight / unit + error;
+    weight = static_cast<float>(std::rint(exact));
+    error = exact - weight;
   }
 }
 
-// Rounds them to the finest power of two that keeps sums of bytes exact, unless that might move a
-// result, which is `gain` times a sum, by over half a level. Returns that unit, or 0.
-double make_whole(std::span<float> weights, double gain) {
-  constexpr double kLargestSum = ((1 << 24) - 1) / 255.0;
+// Quantises the weights to the smallest power-of-two unit that keeps sums of bytes exact, and
+// returns that unit. Returns 0 and changes nothing if a result, which is `gain` times a sum, might
+// move by over half a level.
+double quantize(std::span<float> weights, double gain) {
+  constexpr double kMaxSum = ((1 << 24) - 1) / 255.0;
   constexpr int kMaxBits = 40;
-  const Extremes given = extremes_of(weights);
-  const double room =
-      std::min((kLargestWholeWeight - 1) / given.largest, kLargestSum / given.larger_side());
-  const double unit = std::ldexp(1, -std::clamp(std::ilogb(room), 0, kMaxBits));
-  std::vector<float> whole(weights.begin(), weights.end());
-  round_weights(whole, unit);
-  Extremes errors;
+  const WeightStats given = stats_of(weights);
+  const double max_scale =
+      std::min((kMaxIntegerWeight - 1) / given.max_magnitude, kMaxSum / given.max_sum());
+  const double unit = std::ldexp(1, -std::clamp(std::ilogb(max_scale), 0, kMaxBits));
+  std::vector<float> quantized(weights.begin(), weights.end());
+  round_weights(quantized, unit);
+  WeightStats errors;
   for (size_t i = 0; i < weights.size(); ++i) {
-    errors.add(whole[i] * unit - weights[i]);
+    errors.add(quantized[i] * unit - weights[i]);
   }
-  const Extremes made = extremes_of(whole);
-  if (made.largest > kLargestWholeWeight || made.larger_side() > kLargestSum ||
-      255 * errors.larger_side() * gain > 0.5) {
+  const WeightStats rounded = stats_of(quantized);
+  if (rounded.max_magnitude > kMaxIntegerWeight || rounded.max_sum() > kMaxSum ||
+      255 * errors.max_sum() * gain > 0.5) {
     return 0;
   }
-  std::ranges::copy(whole, weights.begin());
+  std::ranges::copy(quantized, weights.begin());
   return unit;
 }
 
-Setting setting_for(size_t width, size_t height, bool is_separable, const FilterOptions& options,
-                    const ImageView& image) {
+Setting params_for(size_t width, size_t height, bool is_separable, const FilterOptions& options,
+                   const ImageView& image) {
   const float border_value = with_sample_type(image.dtype, [&]<class Sample>(Sample) {
     return to_float(from_float<Sample>(options.border_value));
   });
@@ -105,57 +106,58 @@ Setting setting_for(size_t width, size_t height, bool is_separable, const Filter
 }
 
 Recipe choose_arithmetic(const Setting& given, std::vector<float> weights, Precision precision) {
-  Recipe recipe{given, Arithmetic::floats, std::move(weights), false};
-  Setting& setting = recipe.setting;
+  Recipe spec{given, Arithmetic::floats, std::move(weights), false};
+  Setting& setting = spec.setting;
   const std::span first =
-      std::span(recipe.weights).first(setting.is_separable ? setting.width : recipe.weights.size());
-  const Extremes across = extremes_of(first);
-  const Extremes down = setting.is_separable ? extremes_of(recipe.down()) : Extremes{1, 1, 0};
-  const double gain = std::abs(setting.scale) * (down.positive + down.negative);
-  constexpr double kOne = 1 + 1e-6;  // The sum of weights that were normalised as floats.
-  recipe.is_average =
-      across.negative + down.negative == 0 && across.positive * gain <= kOne && setting.offset <= 0;
+      std::span(spec.weights).first(setting.is_separable ? setting.width : spec.weights.size());
+  const WeightStats horizontal = stats_of(first);
+  const WeightStats vertical =
+      setting.is_separable ? stats_of(spec.vertical()) : WeightStats{1, 1, 0};
+  const double gain = std::abs(setting.scale) * (vertical.positive + vertical.negative);
+  constexpr double kOne = 1 + 1e-6;  // This allows for weights that were normalised as floats.
+  spec.is_average = horizontal.negative + vertical.negative == 0 &&
+                    horizontal.positive * gain <= kOne && setting.offset <= 0;
   if (setting.from == DType::uint8 && setting.to == DType::uint8) {
-    if (const double unit = make_whole(first, gain); unit != 0) {
-      recipe.arithmetic = Arithmetic::whole_weights;
+    if (const double unit = quantize(first, gain); unit != 0) {
+      spec.arithmetic = Arithmetic::integer_weights;
       setting.scale = static_cast<float>(setting.scale * unit);
     }
   } else if (setting.from == DType::float16 && setting.to == DType::float16 &&
              precision == Precision::fast) {
-    recipe.arithmetic = Arithmetic::any_order;
+    spec.arithmetic = Arithmetic::fast_halves;
   }
-  return recipe;
+  return spec;
 }
 
-// One direction of a Gaussian.
-struct Bell {
+// A Gaussian kernel along one axis.
+struct GaussianAxis {
   double sigma;
   int size;
 
-  // OpenCV cuts it off at three sigmas on bytes, and otherwise at four.
-  [[nodiscard]] double size_on(DType dtype) const {
+  // OpenCV truncates the Gaussian at three sigmas for bytes, and otherwise at four.
+  [[nodiscard]] double size_for(DType dtype) const {
     const double rounded = std::rint(sigma * (dtype == DType::uint8 ? 6 : 8) + 1);
     return size > 0 ? size : 2 * std::floor(rounded / 2) + 1;
   }
 };
 
-std::array<Bell, 2> bells_of(const Gaussian& kernel) {
+std::array<GaussianAxis, 2> axes_of(const Gaussian& kernel) {
   const double sigma_down = kernel.sigma_down.value_or(0);
   return {{{kernel.sigma, kernel.size},
            {sigma_down == 0 ? kernel.sigma : sigma_down, kernel.size_down.value_or(kernel.size)}}};
 }
 
-// From the outermost weight to the centre.
-std::vector<double> left_half(const Bell& bell, DType dtype) {
-  const auto size = static_cast<int>(bell.size_on(dtype));
+// Returns the normalised weights from the outermost to the centre.
+std::vector<double> left_half(const GaussianAxis& axis, DType dtype) {
+  const auto size = static_cast<int>(axis.size_for(dtype));
   const int centre = size / 2;
-  constexpr std::array<std::array<double, 5>, 5> kTables{
+  constexpr std::array<std::array<double, 5>, 5> kSmallGaussians{
       {{1}, {1, 2}, {1, 4, 6}, {2, 7, 14, 18}, {4, 13, 30, 51, 60}}};
-  const double sigma = bell.sigma > 0 ? bell.sigma : 0.15 * size + 0.35;
+  const double sigma = axis.sigma > 0 ? axis.sigma : 0.15 * size + 0.35;
   std::vector<double> weights(centre + 1, 1);
   for (int i = 0; i <= centre; ++i) {
-    if (bell.sigma == 0 && centre < std::ssize(kTables)) {
-      weights[i] = kTables.at(centre).at(i);
+    if (axis.sigma == 0 && centre < std::ssize(kSmallGaussians)) {
+      weights[i] = kSmallGaussians.at(centre).at(i);
     } else if (i < centre) {
       weights[i] = std::exp(-0.5 / (sigma * sigma) * (centre - i) * (centre - i));
     }
@@ -167,15 +169,16 @@ std::vector<double> left_half(const Bell& bell, DType dtype) {
   return weights;
 }
 
-// With `bits`, as OpenCV rounds them: inward, and the centre takes what is left.
+// Appends the symmetric kernel. If `bits` is positive, the weights are rounded to fixed point as in
+// OpenCV: from the outside inward, with the remainder going to the centre.
 void add_weights(std::vector<float>& weights, std::vector<double> half, int bits) {
   if (bits > 0) {
-    double carried = 0;
+    double error = 0;
     half.back() = 1 << bits;
     for (double& weight : std::span(half).first(half.size() - 1)) {
-      const double wanted = std::ldexp(weight, bits) + carried;
-      weight = std::rint(wanted);
-      carried = wanted - weight;
+      const double exact = std::ldexp(weight, bits) + error;
+      weight = std::rint(exact);
+      error = exact - weight;
       half.back() -= 2 * weight;
     }
   }
@@ -213,26 +216,26 @@ void check(const SeparableKernel& kernel, size_t index) {
 }
 
 void check(const Gaussian& kernel, size_t index) {
-  for (const Bell& bell : bells_of(kernel)) {
-    if (!std::isfinite(bell.sigma) || bell.sigma < 0) {
-      fail(ErrorKind::invalid_argument, "kernel ", index, " has the sigma ", bell.sigma);
+  for (const GaussianAxis& axis : axes_of(kernel)) {
+    if (!std::isfinite(axis.sigma) || axis.sigma < 0) {
+      fail(ErrorKind::invalid_argument, "kernel ", index, " has the sigma ", axis.sigma);
     }
-    if (bell.size < 0 || (bell.size > 0 && bell.size % 2 == 0)) {
-      fail(ErrorKind::invalid_argument, "kernel ", index, " has the size ", bell.size,
+    if (axis.size < 0 || (axis.size > 0 && axis.size % 2 == 0)) {
+      fail(ErrorKind::invalid_argument, "kernel ", index, " has the size ", axis.size,
            ", which must be odd and positive");
     }
-    if (bell.size == 0 && bell.sigma == 0) {
+    if (axis.size == 0 && axis.sigma == 0) {
       fail(ErrorKind::invalid_argument, "kernel ", index, " needs a sigma or a size");
     }
-    if (const double size = bell.size_on(DType::float32); size > kLongestSide) {
+    if (const double size = axis.size_for(DType::float32); size > kMaxSide) {
       fail(ErrorKind::too_large, "kernel ", index, " has the size ", size,
-           bell.size == 0 ? " by its sigma" : "", ", and the most is ", kLongestSide);
+           axis.size == 0 ? " by its sigma" : "", ", and the most is ", kMaxSide);
     }
   }
 }
 
 Recipe recipe_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image) {
-  return choose_arithmetic(setting_for(kernel.width, kernel.height, false, options, image),
+  return choose_arithmetic(params_for(kernel.width, kernel.height, false, options, image),
                            kernel.weights, options.precision);
 }
 
@@ -241,7 +244,7 @@ Recipe recipe_for(const SeparableKernel& kernel, const FilterOptions& options,
   std::vector<float> weights = kernel.across;
   weights.insert(weights.end(), kernel.down.begin(), kernel.down.end());
   return choose_arithmetic(
-      setting_for(kernel.across.size(), kernel.down.size(), true, options, image),
+      params_for(kernel.across.size(), kernel.down.size(), true, options, image),
       std::move(weights), options.precision);
 }
 
@@ -250,12 +253,12 @@ Recipe recipe_for(const Gaussian& kernel, const FilterOptions& options, const Im
   const bool is_exact = dtype <= DType::uint16 && options.dtype.value_or(dtype) == dtype &&
                         options.scale == 1 && options.offset == 0;
   const int bits = is_exact ? static_cast<int>(8 * size_of(dtype)) : 0;
-  const auto [across, down] = bells_of(kernel);
+  const auto [horizontal, vertical] = axes_of(kernel);
   std::vector<float> weights;
-  add_weights(weights, left_half(across, dtype), bits);
+  add_weights(weights, left_half(horizontal, dtype), bits);
   const size_t width = weights.size();
-  add_weights(weights, left_half(down, dtype), bits);
-  Setting setting = setting_for(width, weights.size() - width, true, options, image);
+  add_weights(weights, left_half(vertical, dtype), bits);
+  Setting setting = params_for(width, weights.size() - width, true, options, image);
   if (!is_exact) {
     return choose_arithmetic(setting, std::move(weights), options.precision);
   }
@@ -266,7 +269,7 @@ Recipe recipe_for(const Gaussian& kernel, const FilterOptions& options, const Im
   setting.scale = 0x1p-16F;
   setting.offset = 0.5F;
   setting.truncates = true;
-  return {setting, Arithmetic::whole_weights, std::move(weights), true};
+  return {setting, Arithmetic::integer_weights, std::move(weights), true};
 }
 
 }  // namespace pixrush::ops::filters

@@ -1,4 +1,4 @@
-// From a caller's kernel and options to the numbers that both engines work with.
+// Converts a caller's kernel and options to the parameters and weights that both engines use.
 #pragma once
 
 #include <span>
@@ -10,37 +10,38 @@ namespace pixrush::ops::filters {
 
 enum class Arithmetic {
   floats,
-  // On bytes, with whole weights (across, in a separable kernel) whose sums are exact as floats. So
-  // integers, summed in any order, give the same.
-  whole_weights,
+  // The samples are bytes, and the weights (the horizontal ones, if separable) are integers whose
+  // sums are exact as floats. Integer arithmetic in any order therefore gives the same result.
+  integer_weights,
   wide_integers,
-  any_order,  // On halves, to which the weights may be rounded.
+  // The samples are halves. The weights may be rounded to halves, and summed in any order.
+  fast_halves,
 };
 
-// The most that two signed bytes hold, as a low and a high digit.
-constexpr int kLargestWholeWeight = 127 * 256 + 127;
+// The largest weight that two signed bytes hold, as the low and the high digit in base 256.
+constexpr int kMaxIntegerWeight = 127 * 256 + 127;
 
 struct Recipe {
   Setting setting;
   Arithmetic arithmetic;
-  std::vector<float> weights;  // Row by row, or those across and then those down.
-  bool is_average;             // No result is larger than all samples.
+  std::vector<float> weights;  // Row by row, or horizontal and then vertical if separable.
+  bool is_average;             // Whether no result can exceed the largest input sample.
 
-  [[nodiscard]] std::span<const float> across() const {
+  [[nodiscard]] std::span<const float> horizontal() const {
     return std::span(weights).first(setting.width);
   }
-  [[nodiscard]] std::span<const float> down() const {
+  [[nodiscard]] std::span<const float> vertical() const {
     return std::span(weights).subspan(setting.width);
   }
 };
 
-// These throw `invalid_argument` or `too_large`, and call a kernel by its index.
+// These throw `invalid_argument` or `too_large`. The message names a kernel by `index`.
 void check(const FilterOptions& options);
 void check(const Kernel& kernel, size_t index);
 void check(const SeparableKernel& kernel, size_t index);
 void check(const Gaussian& kernel, size_t index);
 
-// Of the image, only the channels and the type count.
+// Only the image's channel count and sample type matter.
 Recipe recipe_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image);
 Recipe recipe_for(const SeparableKernel& kernel, const FilterOptions& options,
                   const ImageView& image);

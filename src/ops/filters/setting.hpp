@@ -1,4 +1,4 @@
-// What both engines need to know of a convolution, beside its weights.
+// The parameters of a convolution other than its weights. Both engines use them.
 #pragma once
 
 #include "core/samples.hpp"
@@ -6,28 +6,28 @@
 
 namespace pixrush::ops::filters {
 
-// The engines agree to the bit since they sum alike, with fused multiply-adds from zero: through
-// the kernel in slices of so many rows, through a slice from the left, and down each of its
-// columns. A separable kernel goes along the rows from the left, and then down. In a small square,
-// a slice is one row.
+// The engines agree to the bit since they sum in the same order, with fused multiply-adds from
+// zero. The order goes through the kernel in slices of this many rows, through each slice from the
+// left, and down each column of the slice. A separable kernel is summed horizontally from the left,
+// and then vertically. If is_small_square(), a slice is one row.
 constexpr int kSliceRows = 16;
 
 struct Setting {
-  int width;  // Of the kernel.
+  int width;  // The size of the kernel.
   int height;
   int channels;
-  DType from;  // Between the two passes of wide integers, `int32` stands for unsigned words.
+  DType from;  // Between the two passes of `wide_integers`, `int32` stands for u32.
   DType to;
   Border border;
-  float border_value;  // One that `from` can hold.
+  float border_value;  // The border constant, rounded to a value of type `from`.
   float scale;
   float offset;
-  u8 sample_bytes;  // Of `from`.
+  u8 sample_bytes;  // The size of an input sample.
   bool is_separable;
-  bool truncates;  // The result, which is not negative, loses its fraction.
+  bool truncates;  // Whether the result, which is then not negative, is truncated, not rounded.
 
-  // How many more samples of a row are read than made.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int reach() const { return (width - 1) * channels; }
+  // Returns how many more samples of a row are read than written, on both sides together.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int halo() const { return (width - 1) * channels; }
 };
 
 constexpr bool is_small_square(const Setting& setting) {
@@ -36,8 +36,9 @@ constexpr bool is_small_square(const Setting& setting) {
          (setting.width == 3 || setting.width == 5 || setting.width == 7);
 }
 
-// Which of `count` rows or pixels stands at `index`, or -1 for the constant.
-PIXRUSH_HOST_DEVICE int source_of(int index, int count, Border border) {
+// Maps an index to one of `count` rows or pixels, as OpenCV's borderInterpolate does. Returns -1
+// for the border constant.
+PIXRUSH_HOST_DEVICE int border_index(int index, int count, Border border) {
   if (static_cast<u32>(index) < static_cast<u32>(count)) {
     return index;
   }
@@ -49,24 +50,24 @@ PIXRUSH_HOST_DEVICE int source_of(int index, int count, Border border) {
   }
   const int mirror = 2 * count - (border == Border::reflect ? 1 : 2);
   const int period = border == Border::wrap ? count : mirror + mirror % 2;
-  const int rest = index % period;
-  const int phase = rest < 0 ? rest + period : rest;
+  const int remainder = index % period;
+  const int phase = remainder < 0 ? remainder + period : remainder;
   return phase < count ? phase : mirror - phase;
 }
 
-// The same for the samples of a row of `width` pixels.
-PIXRUSH_HOST_DEVICE int source_sample(int sample, int width, const Setting& setting) {
+// Maps the index of a sample in a row of `width` pixels, as border_index() maps a pixel's.
+PIXRUSH_HOST_DEVICE int border_sample_index(int sample, int width, const Setting& setting) {
   const int channels = setting.channels;
   if (static_cast<u32>(sample) < static_cast<u32>(width * channels)) {
     return sample;
   }
   const int pixel = (sample < 0 ? sample - channels + 1 : sample) / channels;
-  const int source = source_of(pixel, width, setting.border);
+  const int source = border_index(pixel, width, setting.border);
   return source < 0 ? -1 : (source - pixel) * channels + sample;
 }
 
-// `Value` is what samples, weights and a row's sums are held in: `float`, or `u32` for the wide
-// integers of a Gaussian on 16 bits, whose weights sum to 2^16 each way.
+// `Value` is the type of samples, weights and horizontal sums. It is `float`, or `u32` for the
+// `wide_integers` of a Gaussian on 16 bits, whose weights sum to 2^16 along each axis.
 template <class Value>
 using SumOf = std::conditional_t<std::is_same_v<Value, float>, float, u64>;
 

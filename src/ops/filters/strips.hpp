@@ -1,5 +1,5 @@
-// The shapes of the kernels in which a warp walks down a strip of an image. They serve the common
-// small convolutions, which are bound by memory.
+// The sizes and launchers of the CUDA kernels in which each warp filters a vertical strip of an
+// image. They serve the common small convolutions, which are memory-bound.
 #pragma once
 
 #include "gpu/driver/needs_cuda.hpp"
@@ -7,30 +7,31 @@
 
 namespace pixrush::ops::filters {
 
-constexpr int kStripWarps = 4;  // Of a block. They share its weights.
-constexpr int kGroupRows = 4;   // So many are loaded, and made, at a time.
+constexpr int kStripWarps = 4;  // The warps of a block, which share its weights.
+constexpr int kGroupRows = 4;   // The rows that are loaded and computed at a time.
 
-// A warp's shared memory: the groups of rows that it works on and that are on their way.
+// A warp's ring buffer in shared memory, for the current group of rows and the groups in flight.
 template <int kSampleBytes>
 struct Ring {
   static constexpr int kStages = kSampleBytes == 4 ? 3 : 4;
   static constexpr int kCopiedBytes = (kSampleBytes + 1) * kTileSamples;
-  // A row starts anywhere in its first 16 bytes. With bytes, the last that are read are not used.
+  // A row starts anywhere in its first 16 bytes. With 8-bit samples, the last bytes that are read
+  // are not used.
   static constexpr int kPitchBytes = kCopiedBytes + (kSampleBytes == 1 ? 16 : 0);
-  static constexpr int kMaxReach = (kCopiedBytes - 15) / kSampleBytes - kTileSamples;
+  static constexpr int kMaxHalo = (kCopiedBytes - 15) / kSampleBytes - kTileSamples;
 
   alignas(16) u8 rows[kStages * kGroupRows * kPitchBytes];
-  alignas(16) u32 starts[kStages][kGroupRows];  // Where in `rows` each one's first sample is.
-  int sources[kMaxReach + 16 / kSampleBytes];   // Of the samples that are not copied.
+  alignas(16) u32 starts[kStages][kGroupRows];  // The offset in `rows` of each row's first sample.
+  int sources[kMaxHalo + 16 / kSampleBytes];    // The source of each sample that is not copied.
 };
 
-// Each height has code of its own. A kernel takes the next, with zeros for the rest.
-using WholeHeights = std::integer_sequence<int, 3, 5, 7, 11, 15>;
+// The heights that are instantiated. A filter kernel is padded with zeros to the next height.
+using DenseHeights = std::integer_sequence<int, 3, 5, 7, 11, 15>;
 using SeparableHeights = std::integer_sequence<int, 3, 7, 15, 31>;
 using GraySquareHeights = std::integer_sequence<int, 3, 5>;
 using SquareHeights = std::integer_sequence<int, 3, 5, 7>;
 
-// It is 0 if there is none.
+// Returns the smallest listed height that is at least `height`, or 0 if there is none.
 template <int... kHeights>
 constexpr int next_height(std::integer_sequence<int, kHeights...> /*heights*/, int height) {
   for (const int next : {kHeights...}) {
@@ -47,66 +48,67 @@ void with_height(std::integer_sequence<int, kHeights...> /*heights*/, int height
   ((height == kHeights ? visit(std::integral_constant<int, kHeights>{}) : void()), ...);
 }
 
-// As many blocks of a multiprocessor as leave a thread the registers for its sums and weights.
+// Returns how many blocks fit a multiprocessor, given the registers for their sums and weights.
 constexpr int resident_blocks(Variant variant) {
   constexpr int kOtherRegisters = 64;
   const auto [method, height] = variant;
   const int sums = (height + kGroupRows - 1) * (method == Method::bytes ? 8 : 4);
-  const int weights = method == Method::squares ? height * height : 0;
+  const int weights = method == Method::small_square ? height * height : 0;
   const int fitting = 512 / (kOtherRegisters + sums + weights);
   return fitting < 4 ? fitting : 4;
 }
 
-// A longer strip saves little of the rows that two share, and holds up the launch's end. Where
-// memory is the bound, it also matters that the warps sweep it in order: 3 x 3 floats gain 15%.
-constexpr int longest_strip_rows(Variant variant) {
-  if (variant.method != Method::squares || variant.height > 5) {
+// A longer strip saves little of the overlap between strips, and lengthens the launch's tail.
+// Memory-bound filters also gain when the warps sweep memory in order: 3 x 3 floats gain 15%.
+constexpr int max_strip_rows(Variant variant) {
+  if (variant.method != Method::small_square || variant.height > 5) {
     return 160;
   }
   return variant.height == 3 ? 6 : 16;
 }
 
-// ---- multiply_bands(), on tensor cores
+// ---- convolve_banded(), on tensor cores
 
-// A row of the left factor gives results for so many neighbouring samples, from 32 bytes a step.
+// A row of the left matrix yields kBandSamples adjacent outputs, and reads kStepBytes per step.
 constexpr int kBandSamples = 16;
 constexpr int kStepBytes = 32;
 constexpr int kMaxSteps = 4;
 
-// A band is one row of weights, spread out to the samples that they meet, behind kLead zeros. A
-// column of the right factor is that, moved on. Bytes have two planes of bands: the weights' low
-// bytes, and their high ones. The table has them by row and by plane, and then for a separable
-// kernel the weights down, as floats.
-struct Bands {
+// A band is one row of weights, spaced by the channel count, after kLead zeros. Each column of the
+// right matrix is the band with a shift. Bytes have two planes of bands, for the weights' low and
+// high bytes. The table holds the bands by row and by plane, followed for a separable kernel by the
+// vertical weights as floats.
+struct BandLayout {
   static constexpr int kLead = kBandSamples - 1;
 
   int sample_bytes;
   int steps;
 
-  // The last column is moved on by 13 samples.
-  PIXRUSH_HOST_DEVICE static constexpr Bands of(const Setting& setting) {
+  // The last column is shifted by 13 samples.
+  PIXRUSH_HOST_DEVICE static constexpr BandLayout of(const Setting& setting) {
     return {setting.sample_bytes,
-            divide_up((kBandSamples - 2 + setting.reach()) * setting.sample_bytes, kStepBytes)};
+            divide_up((kBandSamples - 2 + setting.halo()) * setting.sample_bytes, kStepBytes)};
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int planes() const { return 2 / sample_bytes; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int words_each() const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int band_words() const {
     return (kBandSamples * sample_bytes + steps * kStepBytes) / 4;
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int row_words() const {
-    return planes() * words_each();
+    return planes() * band_words();
   }
-  // Of the right factors for one row of weights, in shared memory.
-  [[nodiscard]] constexpr size_t factor_bytes() const { return size_t{256} * steps * planes(); }
+  // Returns the shared memory that the right matrices of one row of weights take.
+  [[nodiscard]] constexpr size_t fragment_bytes() const { return size_t{256} * steps * planes(); }
 };
 
-PIXRUSH_NEEDS_CUDA(void multiply_bands(const Launch& launch, gpu::Workspace workspace,
+PIXRUSH_NEEDS_CUDA(void convolve_banded(const Launch& launch, gpu::Workspace workspace,
+                                        Stream stream));
+
+// ---- convolve_small(), for filters that satisfy is_small_square(). The weights are row by row.
+
+PIXRUSH_NEEDS_CUDA(void convolve_small(const Launch& launch, gpu::Workspace workspace,
                                        Stream stream));
-
-// ---- sum_squares(), for what is_small_square(). Its weights are row by row.
-
-PIXRUSH_NEEDS_CUDA(void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream));
-// The same on one channel, where rows are whole aligned vectors. A strip is one group of rows.
-PIXRUSH_NEEDS_CUDA(void sum_gray_squares(const Launch& launch, gpu::Workspace workspace,
-                                         Stream stream));
+// The version for one channel and rows of whole aligned vectors. A strip is one group of rows.
+PIXRUSH_NEEDS_CUDA(void convolve_small_gray(const Launch& launch, gpu::Workspace workspace,
+                                            Stream stream));
 
 }  // namespace pixrush::ops::filters

@@ -1,4 +1,4 @@
-// The part of an image that a block or a warp makes.
+// The region of the output that one block or one warp computes.
 #pragma once
 
 #include "gpu/device/early_start.cuh"
@@ -11,21 +11,23 @@ struct Tile {
   Rows in;
   Rows out;
   Setting setting;
-  u32 first_weight;  // In the table.
-  int left;          // In samples.
+  u32 first_weight;  // The index of the first weight in the table.
+  int left;          // The first column, in samples.
   int top;
-  int samples;  // Fewer at the image's right edge, as the rows are at its bottom.
+  int samples;  // The size of the tile, which is smaller at the image's right and bottom edges.
   int rows;
 };
 
-__device__ __forceinline__ u8* place_of(size_t where, bool in_workspace, gpu::Workspace workspace) {
+__device__ __forceinline__ u8* address_of(size_t location, bool in_workspace,
+                                          gpu::Workspace workspace) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return in_workspace ? workspace.base + where : reinterpret_cast<u8*>(where);
+  return in_workspace ? workspace.base + location : reinterpret_cast<u8*>(location);
 }
 
-// A pointer that has been in shared memory could point anywhere, which makes its use slower.
+// Tells the compiler that a pointer is global. A pointer that was stored in shared memory is
+// otherwise generic, which makes its loads and stores slower.
 template <class T>
-__device__ __forceinline__ T* in_global(T* pointer) {
+__device__ __forceinline__ T* assume_global(T* pointer) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(pointer));
 #endif
@@ -42,48 +44,47 @@ __device__ __forceinline__ T* global_at(size_t address) {
 }
 
 // An image's tiles are numbered row by row.
-__device__ __forceinline__ Tile tile_of(const Job& job, u32 number, const Table& table,
+__device__ __forceinline__ Tile tile_of(const Job& job, u32 index, const ParamTable& table,
                                         gpu::Workspace workspace) {
-  u32 words[kSettingWords];
+  u32 words[kParamWords];
 #pragma unroll
-  for (u32 i = 0; i < kSettingWords; ++i) {
+  for (u32 i = 0; i < kParamWords; ++i) {
     words[i] = table.word(workspace, job.first_word + i);
   }
   Setting setting;
   memcpy(&setting, words, sizeof setting);
   const int row_samples = job.width * setting.channels;
-  const u32 across = divide_up<u32>(row_samples, kTileSamples);
-  const auto left = static_cast<int>(number % across * kTileSamples);
-  const auto top = static_cast<int>(number / across * job.tile_rows);
-  return {
-      {place_of(job.in, job.reads_workspace, workspace), job.in_pitch_bytes, job.width, job.height},
-      {place_of(job.out, job.writes_workspace, workspace), job.out_pitch_bytes, job.width,
-       job.height},
-      setting,
-      job.first_word + kSettingWords,
-      left,
-      top,
-      min(kTileSamples, row_samples - left),
-      clamp_to(job.height - top, int{job.tile_rows})};
+  const u32 tiles_per_row = divide_up<u32>(row_samples, kTileSamples);
+  const auto left = static_cast<int>(index % tiles_per_row * kTileSamples);
+  const auto top = static_cast<int>(index / tiles_per_row * job.tile_rows);
+  return {{address_of(job.in, job.reads_workspace, workspace), job.in_pitch_bytes, job.width,
+           job.height},
+          {address_of(job.out, job.writes_workspace, workspace), job.out_pitch_bytes, job.width,
+           job.height},
+          setting,
+          job.first_word + kParamWords,
+          left,
+          top,
+          min(kTileSamples, row_samples - left),
+          clamp_to(job.height - top, int{job.tile_rows})};
 }
 
-// Inlined, its preparations would stand in every turn of a caller's loop.
-__device__ __attribute__((noinline)) inline const u8* row_outside(Rows image, int y,
-                                                                  Border border) {
-  const int source = source_of(y, image.height, border);
+// If this were inlined, its setup would run in every iteration of the caller's loop.
+__device__ __attribute__((noinline)) inline const u8* border_row(Rows image, int y, Border border) {
+  const int source = border_index(y, image.height, border);
   return source < 0 ? nullptr : image.row(source);
 }
 
-// Null for a row of the constant.
+// Returns a row of the tile's input, or null for a row of the border constant.
 __device__ __forceinline__ const u8* source_row(const Tile& tile, int row) {
   const int y = tile.top - tile.setting.height / 2 + row;
   return static_cast<u32>(y) < static_cast<u32>(tile.in.height)
              ? tile.in.row(y)
-             : row_outside(tile.in, y, tile.setting.border);
+             : border_row(tile.in, y, tile.setting.border);
 }
 
 template <class Sample>
-__device__ __forceinline__ Sample border_sample(float value) {
+__device__ __forceinline__ Sample border_constant(float value) {
   if constexpr (std::is_same_v<Sample, Half>) {
     return to_half(value);
   } else {
@@ -91,7 +92,7 @@ __device__ __forceinline__ Sample border_sample(float value) {
   }
 }
 
-// From sums to the results, before they are rounded.
+// Converts sums to results that are not yet rounded.
 template <int kCount>
 __device__ __forceinline__ void finish(float (&sums)[kCount], const Setting& setting) {
   const float scale = setting.scale;

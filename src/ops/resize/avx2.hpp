@@ -1,4 +1,4 @@
-// Sums of bytes by x86's products of pairs, which portable vectors cannot name.
+// Weighted sums of bytes with AVX2's vpmaddwd, which portable vectors cannot express.
 #pragma once
 
 #include <immintrin.h>
@@ -9,14 +9,15 @@
 
 namespace pixrush::ops::resize {
 
-// The sum of each pair of samples. A weight is split into its lowest byte and the two above.
+// Returns the weighted sum of each pair of samples. Each weight is split into its lowest byte and
+// its upper two bytes.
 [[gnu::target("avx2")]] inline __m256i weighted_pairs(__m256i pairs, __m256i low_weights,
                                                       __m256i high_weights) {
   return _mm256_add_epi32(_mm256_madd_epi16(pairs, low_weights),
                           _mm256_slli_epi32(_mm256_madd_epi16(pairs, high_weights), 8));
 }
 
-// Each half of the result has the bytes for that half of all four.
+// Packs the sums into bytes. Each 128-bit half of the result comes from that half of each vector.
 [[gnu::target("avx2")]] inline __m256i to_bytes(const __m256i (&sums)[4]) {
   return _mm256_packus_epi16(_mm256_packs_epi32(_mm256_srai_epi32(sums[0], kWeightBits),
                                                 _mm256_srai_epi32(sums[1], kWeightBits)),
@@ -24,8 +25,8 @@ namespace pixrush::ops::resize {
                                                 _mm256_srai_epi32(sums[3], kWeightBits)));
 }
 
-// As mix_vector().
-struct MixPairs {
+// The AVX2 version of resample_vector() for bytes.
+struct ResampleVectorAvx2 {
   template <class RowAt>
   [[gnu::target("avx2")]] void operator()(const RowAt& row_at, const int* weights, int taps,
                                           u8* out) const {
@@ -57,8 +58,8 @@ struct MixPairs {
 };
 
 template <class Loop>
-[[gnu::target("avx2"), gnu::flatten]] void run_with_pairs(Loop loop) {
-  loop(MixPairs());
+[[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(Loop loop) {
+  loop(ResampleVectorAvx2());
 }
 
 }  // namespace pixrush::ops::resize

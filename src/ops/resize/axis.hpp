@@ -1,6 +1,7 @@
-// Which samples make each result along one axis, and with which weights. For host and device.
+// The taps and weights of each output pixel along one axis. The host and the device share this.
 //
-// The doubles are Pillow's, operation for operation, since another order would round otherwise.
+// The double arithmetic follows Pillow's operation for operation, since another order would round
+// differently.
 #pragma once
 
 #include <numbers>
@@ -11,7 +12,7 @@
 
 namespace pixrush::ops::resize {
 
-// The weights for 8-bit samples have so many fractional bits. They lie between -1 and 2.
+// The fractional bits of the fixed-point weights for 8-bit samples. Weights lie between -1 and 2.
 constexpr int kWeightBits = 22;
 constexpr int kHalfWeight = 1 << (kWeightBits - 1);
 
@@ -26,26 +27,27 @@ PIXRUSH_HOST_DEVICE double sinc(double x) {
 }
 
 PIXRUSH_HOST_DEVICE double filter_at(Resampling filter, double x) {
-  const double far = fabs(x);
+  const double distance = fabs(x);
   switch (filter) {
     case Resampling::nearest:
       return 1;
     case Resampling::box:
       return x > -0.5 && x <= 0.5 ? 1 : 0;
     case Resampling::bilinear:
-      return far < 1 ? 1 - far : 0;
+      return distance < 1 ? 1 - distance : 0;
     case Resampling::bicubic:
-      if (far < 1) {
-        return (1.5 * far - 2.5) * far * far + 1;
+      if (distance < 1) {
+        return (1.5 * distance - 2.5) * distance * distance + 1;
       }
-      return far < 2 ? (((far - 5) * far + 8) * far - 4) * -0.5 : 0;
+      return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * -0.5 : 0;
     default:
-      return x >= -3 && x < 3 ? sinc(far) * sinc(far / 3) : 0;
+      return x >= -3 && x < 3 ? sinc(distance) * sinc(distance / 3) : 0;
   }
 }
 
-// What adding `step` to `sum` so many times gives, with each addition rounded. Between two powers
-// of two all additions but the first add the same, so it leaps from one power to the next.
+// Returns the result of adding `step` to `sum` `times` times, with each addition rounded. Between
+// two powers of two, every addition after the first has the same increment, so the loop jumps from
+// one power to the next.
 PIXRUSH_HOST_DEVICE double add_repeatedly(double sum, double step, double times) {
   constexpr u64 kExponent = u64{0x7FF} << 52;
   while (times >= 3) {
@@ -54,10 +56,11 @@ PIXRUSH_HOST_DEVICE double add_repeatedly(double sum, double step, double times)
     sum = second + step;
     times -= 3;
     if (sum < power) {
-      const double stride = sum - second;
-      const double leap = stride > 0 ? fmin(floor((power - sum) / stride) - 1, times) : times;
-      sum += fmax(leap, 0.0) * stride;
-      times -= fmax(leap, 0.0);
+      const double increment = sum - second;
+      const double jumps =
+          increment > 0 ? fmin(floor((power - sum) / increment) - 1, times) : times;
+      sum += fmax(jumps, 0.0) * increment;
+      times -= fmax(jumps, 0.0);
     }
   }
   sum = times >= 1 ? sum + step : sum;
@@ -65,56 +68,57 @@ PIXRUSH_HOST_DEVICE double add_repeatedly(double sum, double step, double times)
 }
 
 struct Axis {
-  double start;    // Of the first result, in samples.
-  double scale;    // Samples for each result.
-  double stretch;  // Of the filter: the scale, or 1 if that is more.
-  double skipped;  // Results that come before those which are wanted.
-  int size;        // Of the picture.
-  int count;       // Of the results that are wanted.
-  int origin;      // The first sample that they read. Taps count from there.
+  double start;         // The source coordinate at which the first output pixel begins.
+  double scale;         // Source pixels per output pixel.
+  double filter_scale;  // max(scale, 1), by which the filter is widened.
+  double skipped;       // The number of output pixels that are cropped off before the first.
+  int size;             // The number of source pixels.
+  int count;            // The number of output pixels to compute.
+  int origin;           // The first source pixel that is read. Taps are relative to it.
   Resampling filter;
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE double radius() const {
-    const int support = static_cast<int>(filter) - static_cast<int>(Resampling::box);
-    return (support > 0 ? support : 0.5) * stretch;
+  [[nodiscard]] PIXRUSH_HOST_DEVICE double support() const {
+    const int unscaled = static_cast<int>(filter) - static_cast<int>(Resampling::box);
+    return (unscaled > 0 ? unscaled : 0.5) * filter_scale;
   }
-  // One more than in theory, since the two ends are rounded apart.
+  // The bound is one more than in theory, since the two ends are rounded separately.
   [[nodiscard]] PIXRUSH_HOST_DEVICE int max_taps() const {
-    return filter == Resampling::nearest ? 1 : static_cast<int>(fmin(2 * radius() + 2, 1.0 * size));
+    return filter == Resampling::nearest ? 1
+                                         : static_cast<int>(fmin(2 * support() + 2, 1.0 * size));
   }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE double centre(int result) const {
-    return start + (skipped + result + 0.5) * scale;
+  [[nodiscard]] PIXRUSH_HOST_DEVICE double centre(int output) const {
+    return start + (skipped + output + 0.5) * scale;
   }
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Taps taps(int result) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Taps taps(int output) const {
     if (filter == Resampling::nearest) {
-      const double place = add_repeatedly(start + scale * 0.5, scale, skipped + result);
-      return {static_cast<int>(fmin(place, size - 1.0)) - origin, 1};
+      const double position = add_repeatedly(start + scale * 0.5, scale, skipped + output);
+      return {static_cast<int>(fmin(position, size - 1.0)) - origin, 1};
     }
     const auto first =
-        static_cast<int>(fmin(fmax(centre(result) - radius() + 0.5, 0.0), size - 1.0));
-    const auto end = static_cast<int>(fmin(centre(result) + radius() + 0.5, 1.0 * size));
+        static_cast<int>(fmin(fmax(centre(output) - support() + 0.5, 0.0), size - 1.0));
+    const auto end = static_cast<int>(fmin(centre(output) + support() + 0.5, 1.0 * size));
     return {first - origin, end > first ? end - first : 1};
   }
-  // From the origin to the end of the last result's taps.
+  // Returns the number of source pixels from `origin` to the last tap of the last output pixel.
   [[nodiscard]] PIXRUSH_HOST_DEVICE int span() const {
     const Taps last = taps(count - 1);
     return last.first + last.count;
   }
-  // Before it is divided by the sum of the result's.
-  [[nodiscard]] PIXRUSH_HOST_DEVICE double raw_weight(int result, int sample) const {
-    return filter_at(filter, (origin + sample - centre(result) + 0.5) * (1 / stretch));
+  // Returns a tap's weight before normalisation.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE double raw_weight(int output, int sample) const {
+    return filter_at(filter, (origin + sample - centre(output) + 0.5) * (1 / filter_scale));
   }
 };
 
-// An int for 8-bit samples, or a float.
+// Returns raw / sum, as a fixed-point int for 8-bit samples and otherwise as a float.
 template <class Weight>
-PIXRUSH_HOST_DEVICE Weight weight_of(double raw, double sum) {
-  const double share = sum != 0 ? raw / sum : raw;
+PIXRUSH_HOST_DEVICE Weight normalized_weight(double raw, double sum) {
+  const double weight = sum != 0 ? raw / sum : raw;
   if constexpr (std::is_integral_v<Weight>) {
-    return static_cast<Weight>((share < 0 ? -0.5 : 0.5) + share * (1 << kWeightBits));
+    return static_cast<Weight>((weight < 0 ? -0.5 : 0.5) + weight * (1 << kWeightBits));
   } else {
-    return static_cast<Weight>(share);
+    return static_cast<Weight>(weight);
   }
 }
 

@@ -1,15 +1,15 @@
-// How finely the CPU engine cuts a resize among its threads, which the planner must know too.
+// How finely the CPU engine splits a resize among its threads. The cost model uses this too.
 #pragma once
 
 namespace pixrush::ops::resize {
 
-// Neighbours both mix the rows between them across, and each ends in a strip that is not full.
-// There are no strips where it `widens`: mixes grey rows to longer ones.
-constexpr int min_band_rows(bool widens, bool gains_rows) {
-  if (widens) {
+// Short bands waste work: neighbouring bands both run the horizontal pass on the rows that they
+// share, and each band ends in a partial strip. Horizontal upscaling of grey rows uses no strips.
+constexpr int min_band_rows(bool upscales_gray, bool upscales_vertically) {
+  if (upscales_gray) {
     return 32;
   }
-  return gains_rows ? 128 : 64;
+  return upscales_vertically ? 128 : 64;
 }
 
 }  // namespace pixrush::ops::resize

@@ -1,5 +1,6 @@
-// A pass down is a sum of whole rows. A pass across becomes one too, on a strip of rows that is
-// turned on its side. Rows stream through both, so that what lies between stays in the cache.
+// The vertical pass is a weighted sum of whole rows. The horizontal pass becomes such a sum too, on
+// a transposed strip of rows. Rows stream through both passes, so that the intermediate image stays
+// in the cache.
 #include "ops/resize/cpu.hpp"
 
 #include <algorithm>
@@ -8,180 +9,180 @@
 
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/bands.hpp"
-#include "ops/resize/byte_widener.hpp"
-#include "ops/resize/float_widener.hpp"
-#include "ops/resize/halve.hpp"
+#include "ops/resize/byte_upscaler.hpp"
+#include "ops/resize/float_upscaler.hpp"
 #include "ops/resize/vectors.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
 
-template <class Work>
-struct HostTable {
+template <class T>
+struct HostCoeffs {
   std::vector<Taps> taps;
-  std::vector<WeightFor<Work>> weights;
+  std::vector<WeightFor<T>> weights;
   size_t max_taps = 0;
-  std::optional<std::conditional_t<std::is_integral_v<Work>, ByteWidener, FloatWidener>> widener;
+  std::optional<std::conditional_t<std::is_integral_v<T>, ByteUpscaler, FloatUpscaler>> upscaler;
 
-  [[nodiscard]] const WeightFor<Work>* weights_of(size_t result) const {
-    return &weights[result * max_taps];
+  [[nodiscard]] const WeightFor<T>* weights_of(size_t output) const {
+    return &weights[output * max_taps];
   }
 };
 
-template <class Work>
-PIXRUSH_VECTORIZED void weigh_axis(Axis axis, int first, int end, HostTable<Work>& table,
-                                   double* raw) {
-  for (int result = first; result < end; ++result) {
-    WeightFor<Work>* weights = &table.weights[result * table.max_taps];
-    const Taps taps = table.taps[result] = axis.taps(result);
+template <class T>
+PIXRUSH_VECTORIZED void compute_axis_coeffs(Axis axis, int first, int end, HostCoeffs<T>& table,
+                                            double* raw) {
+  for (int output = first; output < end; ++output) {
+    WeightFor<T>* weights = &table.weights[output * table.max_taps];
+    const Taps taps = table.taps[output] = axis.taps(output);
     double sum = 0;
     for (int tap = 0; tap < taps.count; ++tap) {
-      sum += raw[tap] = axis.raw_weight(result, taps.first + tap);
+      sum += raw[tap] = axis.raw_weight(output, taps.first + tap);
     }
     for (int tap = 0; tap < taps.count; ++tap) {
-      weights[tap] = weight_of<WeightFor<Work>>(raw[tap], sum);
+      weights[tap] = normalized_weight<WeightFor<T>>(raw[tap], sum);
     }
   }
 }
 
-bool widens(const Recipe& recipe) {
-  return recipe.channels == 1 && recipe.across.scale < 1 && recipe.across.max_taps() > 1 &&
-         (!recipe.is_bytes() || ByteWidener::takes(recipe.across));
+bool upscales_gray(const Recipe& spec) {
+  return spec.channels == 1 && spec.horizontal.scale < 1 && spec.horizontal.max_taps() > 1 &&
+         (!spec.is_bytes() || ByteUpscaler::supports(spec.horizontal));
 }
 
-template <class Work>
-class HostTables {
+template <class T>
+class HostCoeffsCache {
  public:
-  void want(const Recipe& recipe) {
-    all_.try_emplace(recipe.down);
-    HostTable<Work>& across = all_[recipe.across];
-    if (widens(recipe)) {
-      widening_.insert(&across);
+  void add(const Recipe& spec) {
+    tables_.try_emplace(spec.vertical);
+    HostCoeffs<T>& horizontal = tables_[spec.horizontal];
+    if (upscales_gray(spec)) {
+      upscaled_.insert(&horizontal);
     }
   }
-  void make(const Host& host) {
-    constexpr int kPieceResults = 256;
-    struct Piece {
+  void compute(const Host& host) {
+    constexpr int kChunkOutputs = 256;
+    struct Chunk {
       const Axis* axis;
-      HostTable<Work>* table;
+      HostCoeffs<T>* table;
       int first;
     };
-    std::vector<Piece> pieces;
-    for (auto& [axis, table] : all_) {
+    std::vector<Chunk> chunks;
+    for (auto& [axis, table] : tables_) {
       table.max_taps = axis.max_taps();
       table.taps.resize(axis.count);
       table.weights.resize(table.max_taps * axis.count);
-      for (int first = 0; first < axis.count; first += kPieceResults) {
-        pieces.push_back({&axis, &table, first});
+      for (int first = 0; first < axis.count; first += kChunkOutputs) {
+        chunks.push_back({&axis, &table, first});
       }
     }
-    host.for_each(pieces.size(), [&](size_t i) {
-      const auto [axis, table, first] = pieces[i];
+    host.for_each(chunks.size(), [&](size_t i) {
+      const auto [axis, table, first] = chunks[i];
       std::vector<double> raw(table->max_taps);
-      weigh_axis(*axis, first, first + std::min(kPieceResults, axis->count - first), *table,
-                 raw.data());
+      compute_axis_coeffs(*axis, first, first + std::min(kChunkOutputs, axis->count - first),
+                          *table, raw.data());
     });
-    for (HostTable<Work>* table : widening_) {
-      table->widener.emplace(table->taps, table->weights.data(), table->max_taps);
+    for (HostCoeffs<T>* table : upscaled_) {
+      table->upscaler.emplace(table->taps, table->weights.data(), table->max_taps);
     }
   }
-  const HostTable<Work>& operator[](const Axis& axis) const { return all_.at(axis); }
+  const HostCoeffs<T>& operator[](const Axis& axis) const { return tables_.at(axis); }
 
  private:
-  std::map<Axis, HostTable<Work>, AxisOrder> all_;
-  std::set<HostTable<Work>*> widening_;
+  std::map<Axis, HostCoeffs<T>, AxisOrder> tables_;
+  std::set<HostCoeffs<T>*> upscaled_;
 };
 
-// A strip has a row for each lane. Where an image has too few, its last is repeated.
-template <class Work>
-using Strip = std::array<Work*, kLanes<Work>>;
+// A strip has one row for each element of a vector. If too few rows remain, the last is repeated.
+template <class T>
+using Strip = std::array<T*, kVectorLength<T>>;
 
-// `side` gets a vector for each of so many samples of the rows, from `first` on.
-template <class Work>
-PIXRUSH_VECTORIZED void turn_in(Strip<Work> rows, size_t first, size_t count, Work* side) {
-  constexpr size_t kSide = kBlockSide<Work>;
-  for (size_t i = 0; count < kSide && i < count * kLanes<Work>; ++i) {
-    side[i] = rows[i % kLanes<Work>][first + i / kLanes<Work>];
+// Transposes samples [first, first + count) of the rows, into one vector for each column.
+template <class T>
+PIXRUSH_VECTORIZED void transpose_in(Strip<T> rows, size_t first, size_t count, T* transposed) {
+  constexpr size_t kSide = kBlockSide<T>;
+  for (size_t i = 0; count < kSide && i < count * kVectorLength<T>; ++i) {
+    transposed[i] = rows[i % kVectorLength<T>][first + i / kVectorLength<T>];
   }
-  for (size_t top = 0; count >= kSide && top < kLanes<Work>; top += kSide) {
+  for (size_t top = 0; count >= kSide && top < kVectorLength<T>; top += kSide) {
     for (size_t next = 0; next < count; next += kSide) {
       const size_t x = std::min(next, count - kSide);
-      transpose_block<Work>([&](size_t i) { return rows[top + i] + first + x; },
-                            [&](size_t i) { return side + (x + i) * kLanes<Work> + top; });
+      transpose_block<T>([&](size_t i) { return rows[top + i] + first + x; },
+                         [&](size_t i) { return transposed + (x + i) * kVectorLength<T> + top; });
     }
   }
 }
 
-template <class Work>
-PIXRUSH_VECTORIZED void turn_out(const Work* side, Strip<Work> rows, size_t first, size_t count) {
-  constexpr size_t kSide = kBlockSide<Work>;
-  for (size_t i = 0; count < kSide && i < count * kLanes<Work>; ++i) {
-    rows[i % kLanes<Work>][first + i / kLanes<Work>] = side[i];
+template <class T>
+PIXRUSH_VECTORIZED void transpose_out(const T* transposed, Strip<T> rows, size_t first,
+                                      size_t count) {
+  constexpr size_t kSide = kBlockSide<T>;
+  for (size_t i = 0; count < kSide && i < count * kVectorLength<T>; ++i) {
+    rows[i % kVectorLength<T>][first + i / kVectorLength<T>] = transposed[i];
   }
-  for (size_t top = 0; count >= kSide && top < kLanes<Work>; top += kSide) {
+  for (size_t top = 0; count >= kSide && top < kVectorLength<T>; top += kSide) {
     for (size_t next = 0; next < count; next += kSide) {
       const size_t x = std::min(next, count - kSide);
-      transpose_block<Work>([&](size_t i) { return side + (x + i) * kLanes<Work> + top; },
-                            [&](size_t i) { return rows[top + i] + first + x; });
+      transpose_block<T>([&](size_t i) { return transposed + (x + i) * kVectorLength<T> + top; },
+                         [&](size_t i) { return rows[top + i] + first + x; });
     }
   }
 }
 
-// Results `first` to `end`, from a side that begins with the first one's taps.
-template <class Work>
-PIXRUSH_VECTORIZED void mix_side(const HostTable<Work>& table, size_t first, size_t end,
-                                 size_t channels, const Work* in, Work* out) {
-  const size_t step = channels * kLanes<Work>;
+// Computes output pixels [first, end) of a transposed strip. `in` starts at their first tap.
+template <class T>
+PIXRUSH_VECTORIZED void resample_transposed(const HostCoeffs<T>& table, size_t first, size_t end,
+                                            size_t channels, const T* in, T* out) {
+  const size_t step = channels * kVectorLength<T>;
   const int origin = table.taps[first].first;
-  with_mixer<Work>([=, &table](const auto& mix) {
-    Work* to = out;
-    for (size_t result = first; result < end; ++result) {
-      const Taps taps = table.taps[result];
-      const WeightFor<Work>* weights = table.weights_of(result);
-      const Work* from = in + (taps.first - origin) * step;
+  with_resampler<T>([=, &table](const auto& resample) {
+    T* to = out;
+    for (size_t output = first; output < end; ++output) {
+      const Taps taps = table.taps[output];
+      const WeightFor<T>* weights = table.weights_of(output);
+      const T* from = in + (taps.first - origin) * step;
       if (table.max_taps == 1) {
         to = std::copy_n(from, step, to);
         continue;
       }
-      with_known_taps(weights, taps.count, [&](const WeightFor<Work>* own, auto own_taps) {
-        for (size_t c = 0; c < channels; ++c, from += kLanes<Work>, to += kLanes<Work>) {
-          mix([&](int tap) { return from + tap * step; }, own, own_taps, to);
+      with_constant_taps(weights, taps.count, [&](const WeightFor<T>* tap_weights, auto tap_count) {
+        for (size_t c = 0; c < channels; ++c, from += kVectorLength<T>, to += kVectorLength<T>) {
+          resample([&](int tap) { return from + tap * step; }, tap_weights, tap_count, to);
         }
       });
     }
   });
 }
 
-template <class Work>
-PIXRUSH_VECTORIZED void mix_rows(const Work* const* rows, const WeightFor<Work>* weights, int taps,
-                                 size_t count, Work* out) {
-  if (count < kLanes<Work>) {
-    std::array<Work, kLanes<Work>> narrow{};
+template <class T>
+PIXRUSH_VECTORIZED void resample_rows(const T* const* rows, const WeightFor<T>* weights, int taps,
+                                      size_t count, T* out) {
+  if (count < kVectorLength<T>) {
+    std::array<T, kVectorLength<T>> padded{};
     const auto row_at = [&](int tap) {
-      return std::copy_n(rows[tap], count, narrow.data()) - count;
+      return std::copy_n(rows[tap], count, padded.data()) - count;
     };
-    mix_vector(row_at, weights, taps, narrow.data());
-    std::copy_n(narrow.data(), count, out);
+    resample_vector(row_at, weights, taps, padded.data());
+    std::copy_n(padded.data(), count, out);
     return;
   }
-  with_mixer<Work>([=](const auto& mix) {
-    with_known_taps(weights, taps, [&](const WeightFor<Work>* own, auto own_taps) {
-      for (size_t next = 0; next < count; next += kLanes<Work>) {
-        const size_t x = std::min(next, count - kLanes<Work>);
-        mix([&](int tap) { return rows[tap] + x; }, own, own_taps, out + x);
+  with_resampler<T>([=](const auto& resample) {
+    with_constant_taps(weights, taps, [&](const WeightFor<T>* tap_weights, auto tap_count) {
+      for (size_t next = 0; next < count; next += kVectorLength<T>) {
+        const size_t x = std::min(next, count - kVectorLength<T>);
+        resample([&](int tap) { return rows[tap] + x; }, tap_weights, tap_count, out + x);
       }
     });
   });
 }
 
-template <class Work, size_t kChannels, bool kUndo>
-PIXRUSH_VECTORIZED void weigh_colors(Work* pixels, size_t count) {
-  using Value = std::conditional_t<std::is_integral_v<Work>, u32, float>;
+template <class T, size_t kChannels, bool kUnpremultiply>
+PIXRUSH_VECTORIZED void apply_alpha(T* pixels, size_t count) {
+  using Value = std::conditional_t<std::is_integral_v<T>, u32, float>;
   for (size_t x = 0; x < count; ++x, pixels += kChannels) {
     const Value alpha = pixels[kChannels - 1];
     for (size_t c = 0; c < kChannels - 1; ++c) {
       const Value color = pixels[c];
-      pixels[c] = kUndo ? unmultiplied(color, alpha) : premultiplied(color, alpha);
+      pixels[c] = kUnpremultiply ? unpremultiplied(color, alpha) : premultiplied(color, alpha);
     }
     pixels[kChannels - 1] = alpha;  // Stores with gaps are not vectorised.
   }
@@ -197,274 +198,280 @@ PIXRUSH_VECTORIZED void to_floats(const Sample* __restrict in, float* __restrict
 
 template <class Sample>
 PIXRUSH_VECTORIZED void from_floats(const float* __restrict in, Sample* __restrict out,
-                                    size_t count, float largest) {
+                                    size_t count, float max_value) {
   for (size_t i = 0; i < count; ++i) {
-    out[i] = from_float<Sample>(in[i] > largest ? largest : in[i]);
+    out[i] = from_float<Sample>(in[i] > max_value ? max_value : in[i]);
   }
 }
 
-// Makes some rows of one picture.
-template <class Work>
+// Resamples a band of one image.
+template <class T>
 class Resampler {
  public:
-  Resampler(const Recipe& recipe, const HostTables<Work>& tables, const Rows& source,
+  Resampler(const Recipe& spec, const HostCoeffsCache<T>& tables, const Rows& source,
             const Host& host)
-      : recipe_(&recipe),
-        across_(&tables[recipe.across]),
-        down_(&tables[recipe.down]),
+      : spec_(&spec),
+        horizontal_(&tables[spec.horizontal]),
+        vertical_(&tables[spec.vertical]),
         source_(source),
         host_(&host),
-        channels_(recipe.channels),
-        across_first_(!is_unchanged(recipe.across) && !recipe.down_first),
-        across_last_(!is_unchanged(recipe.across) && recipe.down_first),
-        converts_(size_of(recipe.dtype) != sizeof(Work)),
-        prepares_(converts_ || recipe.premultiplies),
+        channels_(spec.channels),
+        horizontal_first_(!is_identity(spec.horizontal) && !spec.vertical_first),
+        horizontal_last_(!is_identity(spec.horizontal) && spec.vertical_first),
+        converts_(size_of(spec.dtype) != sizeof(T)),
+        preprocesses_(converts_ || spec.premultiplies),
         in_samples_(channels_ * source.width),
-        out_samples_(channels_ * recipe.across.count),
-        down_samples_(across_first_ ? out_samples_ : in_samples_),
-        ring_rows_(std::min<size_t>(down_->max_taps + kRows, source.height)),
-        piece_results_(
-            static_cast<size_t>(std::max(kPieceSamples / recipe.across.stretch / channels_, 8.0))),
-        taps_(down_->max_taps) {
-    const size_t piece_pixels = std::min<size_t>(
-        static_cast<size_t>(piece_results_ * recipe.across.stretch) + across_->max_taps + 1,
-        source.width);
-    const size_t in_rows = std::min<size_t>(kRows, std::max(source.height, recipe.down.count));
-    const std::array parts = {
-        std::pair(&ring_, across_first_ || prepares_ ? ring_rows_ * down_samples_ : 0),
-        std::pair(&before_across_, across_last_ || prepares_ ? in_rows * in_samples_ : 0),
+        out_samples_(channels_ * spec.horizontal.count),
+        vertical_samples_(horizontal_first_ ? out_samples_ : in_samples_),
+        ring_rows_(std::min<size_t>(vertical_->max_taps + kRows, source.height)),
+        chunk_outputs_(static_cast<size_t>(
+            std::max(kChunkSamples / spec.horizontal.filter_scale / channels_, 8.0))),
+        tap_rows_(vertical_->max_taps) {
+    const size_t chunk_pixels =
+        std::min<size_t>(static_cast<size_t>(chunk_outputs_ * spec.horizontal.filter_scale) +
+                             horizontal_->max_taps + 1,
+                         source.width);
+    const size_t in_rows = std::min<size_t>(kRows, std::max(source.height, spec.vertical.count));
+    const std::array buffers = {
+        std::pair(&ring_, horizontal_first_ || preprocesses_ ? ring_rows_ * vertical_samples_ : 0),
+        std::pair(&horizontal_in_, horizontal_last_ || preprocesses_ ? in_rows * in_samples_ : 0),
         std::pair(&unconverted_,
-                  converts_ ? std::min<size_t>(kRows, recipe.down.count) * out_samples_ : 0),
-        std::pair(&side_in_, piece_pixels * channels_ * kRows),
-        std::pair(&side_out_, piece_results_ * channels_ * kRows)};
+                  converts_ ? std::min<size_t>(kRows, spec.vertical.count) * out_samples_ : 0),
+        std::pair(&transposed_in_, chunk_pixels * channels_ * kRows),
+        std::pair(&transposed_out_, chunk_outputs_ * channels_ * kRows)};
     size_t samples = 0;
-    for (const auto& [part, count] : parts) {
+    for (const auto& [buffer, count] : buffers) {
       samples += round_up(count, kRows);
     }
-    memory_ = host.scratch(samples * sizeof(Work));
-    auto* next = reinterpret_cast<Work*>(memory_.get());
-    for (const auto& [part, count] : parts) {
-      *part = std::exchange(next, next + round_up(count, kRows));
+    memory_ = host.scratch(samples * sizeof(T));
+    auto* next = reinterpret_cast<T*>(memory_.get());
+    for (const auto& [buffer, count] : buffers) {
+      *buffer = std::exchange(next, next + round_up(count, kRows));
     }
   }
 
-  // `out` has the picture's rows from `top` on.
+  // Fills `out` with the rows of the resized image from `top` on.
   void run(int top, const Rows& out) {
-    const Taps last = down_->taps[top + out.height - 1];
+    const Taps last = vertical_->taps[top + out.height - 1];
     end_row_ = last.first + last.count;
     for (int done = 0, rows = 0; done < out.height; done += rows) {
       host_->check_interruption();
       rows = std::min<int>(kRows, out.height - done);
-      const Strip<Work> results = strip_of(rows, [&](int i) {
-        return converts_ ? unconverted_ + i * out_samples_ : out.row<Work>(done + i);
+      const Strip<T> results = strip_of(rows, [&](int i) {
+        return converts_ ? unconverted_ + i * out_samples_ : out.row<T>(done + i);
       });
-      const Strip<Work> mixed = across_last_ ? strip_before_across(rows) : results;
+      const Strip<T> vertical_out = horizontal_last_ ? horizontal_in_strip(rows) : results;
       for (int i = 0; i < rows; ++i) {
-        mix_down(top + done + i, mixed[i]);
+        resample_vertical(top + done + i, vertical_out[i]);
       }
-      if (across_last_) {
-        mix_across(mixed, results);
+      if (horizontal_last_) {
+        resample_horizontal(vertical_out, results);
       }
       for (int i = 0; i < rows; ++i) {
-        finish(results[i], out.row(done + i));
+        finish_row(results[i], out.row(done + i));
       }
     }
   }
 
  private:
-  static constexpr size_t kRows = kLanes<Work>;
-  // A strip is turned in pieces of so many samples, which stay in the nearest caches.
-  static constexpr double kPieceSamples = 768;
+  static constexpr size_t kRows = kVectorLength<T>;
+  // A strip is transposed in chunks of this many samples, which stay in the L1 and L2 caches.
+  static constexpr double kChunkSamples = 768;
 
   template <class RowAt>
-  static Strip<Work> strip_of(int rows, const RowAt& row_at) {
-    Strip<Work> strip;
+  static Strip<T> strip_of(int rows, const RowAt& row_at) {
+    Strip<T> strip;
     for (size_t i = 0; i < kRows; ++i) {
       strip[i] = row_at(std::min(static_cast<int>(i), rows - 1));
     }
     return strip;
   }
-  [[nodiscard]] Strip<Work> strip_before_across(int rows) const {
-    return strip_of(rows, [&](int i) { return before_across_ + i * in_samples_; });
+  [[nodiscard]] Strip<T> horizontal_in_strip(int rows) const {
+    return strip_of(rows, [&](int i) { return horizontal_in_ + i * in_samples_; });
   }
-  [[nodiscard]] Work* ring_row(size_t y) const { return ring_ + y % ring_rows_ * down_samples_; }
+  [[nodiscard]] T* ring_row(size_t y) const { return ring_ + y % ring_rows_ * vertical_samples_; }
 
-  template <bool kUndo>
-  void weigh_row(Work* row, size_t pixels) const {
-    if (recipe_->premultiplies) {
-      (channels_ == 2 ? weigh_colors<Work, 2, kUndo> : weigh_colors<Work, 4, kUndo>)(row, pixels);
+  template <bool kUnpremultiply>
+  void apply_alpha_to_row(T* row, size_t pixels) const {
+    if (spec_->premultiplies) {
+      (channels_ == 2 ? apply_alpha<T, 2, kUnpremultiply>
+                      : apply_alpha<T, 4, kUnpremultiply>)(row, pixels);
     }
   }
 
-  void prepare(int y, Work* row) const {
-    if constexpr (std::is_integral_v<Work>) {
+  void load_row(int y, T* row) const {
+    if constexpr (std::is_integral_v<T>) {
       std::copy_n(source_.row(y), in_samples_, row);
     } else {
-      with_sample_type(recipe_->dtype, [&](auto sample) {
+      with_sample_type(spec_->dtype, [&](auto sample) {
         to_floats(source_.row<const decltype(sample)>(y), row, in_samples_);
       });
     }
-    weigh_row<false>(row, source_.width);
+    apply_alpha_to_row<false>(row, source_.width);
   }
 
-  void finish(Work* row, [[maybe_unused]] u8* out) const {
-    weigh_row<true>(row, recipe_->across.count);
-    if constexpr (!std::is_integral_v<Work>) {
-      with_sample_type(recipe_->dtype, [&](auto sample) {
+  void finish_row(T* row, [[maybe_unused]] u8* out) const {
+    apply_alpha_to_row<true>(row, spec_->horizontal.count);
+    if constexpr (!std::is_integral_v<T>) {
+      with_sample_type(spec_->dtype, [&](auto sample) {
         if (converts_) {
           from_floats(row, reinterpret_cast<decltype(sample)*>(out), out_samples_,
-                      recipe_->largest());
+                      spec_->max_value());
         }
       });
     }
   }
 
-  void mix_across(const Strip<Work>& in, const Strip<Work>& out) const {
-    if (const auto& widen = across_->widener; widen && channels_ == 1) {
+  void resample_horizontal(const Strip<T>& in, const Strip<T>& out) const {
+    if (const auto& upscale = horizontal_->upscaler; upscale && channels_ == 1) {
       for (size_t i = 0; i < kRows && (i == 0 || out[i] != out[i - 1]); ++i) {
-        (*widen)(in[i], out[i]);
+        (*upscale)(in[i], out[i]);
       }
       return;
     }
-    const std::vector<Taps>& taps = across_->taps;
-    for (size_t first = 0; first < taps.size(); first += piece_results_) {
-      const size_t end = std::min(first + piece_results_, taps.size());
+    const std::vector<Taps>& taps = horizontal_->taps;
+    for (size_t first = 0; first < taps.size(); first += chunk_outputs_) {
+      const size_t end = std::min(first + chunk_outputs_, taps.size());
       const size_t pixels = taps[end - 1].first + taps[end - 1].count - taps[first].first;
-      turn_in<Work>(in, taps[first].first * channels_, pixels * channels_, side_in_);
-      mix_side(*across_, first, end, channels_, side_in_, side_out_);
-      turn_out<Work>(side_out_, out, first * channels_, (end - first) * channels_);
+      transpose_in<T>(in, taps[first].first * channels_, pixels * channels_, transposed_in_);
+      resample_transposed(*horizontal_, first, end, channels_, transposed_in_, transposed_out_);
+      transpose_out<T>(transposed_out_, out, first * channels_, (end - first) * channels_);
     }
   }
 
-  // Adds one row to the ring, or one strip.
+  // Appends one row to the ring buffer, or one strip if the horizontal pass comes first.
   void fill_ring() {
-    if (!across_first_) {
-      prepare(next_row_, ring_row(next_row_));
+    if (!horizontal_first_) {
+      load_row(next_row_, ring_row(next_row_));
       ++next_row_;
       return;
     }
     host_->check_interruption();
     const int rows = std::min<int>(kRows, end_row_ - next_row_);
-    const Strip<Work> in =
-        prepares_ ? strip_before_across(rows)
-                  : strip_of(rows, [&](int i) { return source_.row<Work>(next_row_ + i); });
-    for (int i = 0; prepares_ && i < rows; ++i) {
-      prepare(next_row_ + i, in[i]);
+    const Strip<T> in = preprocesses_
+                            ? horizontal_in_strip(rows)
+                            : strip_of(rows, [&](int i) { return source_.row<T>(next_row_ + i); });
+    for (int i = 0; preprocesses_ && i < rows; ++i) {
+      load_row(next_row_ + i, in[i]);
     }
-    mix_across(in, strip_of(rows, [&](int i) { return ring_row(next_row_ + i); }));
+    resample_horizontal(in, strip_of(rows, [&](int i) { return ring_row(next_row_ + i); }));
     next_row_ += rows;
   }
 
-  void mix_down(int y, Work* out) {
-    const Taps taps = down_->taps[y];
-    const bool has_ring = across_first_ || prepares_;
+  void resample_vertical(int y, T* out) {
+    const Taps taps = vertical_->taps[y];
+    const bool has_ring = horizontal_first_ || preprocesses_;
     next_row_ = std::max(next_row_, taps.first);
     while (has_ring && next_row_ < taps.first + taps.count) {
       fill_ring();
     }
     for (int tap = 0; tap < taps.count; ++tap) {
-      taps_[tap] = has_ring ? ring_row(taps.first + tap) : source_.row<Work>(taps.first + tap);
+      tap_rows_[tap] = has_ring ? ring_row(taps.first + tap) : source_.row<T>(taps.first + tap);
     }
-    if (down_->max_taps == 1) {
-      std::copy_n(taps_[0], down_samples_, out);
+    if (vertical_->max_taps == 1) {
+      std::copy_n(tap_rows_[0], vertical_samples_, out);
     } else {
-      mix_rows(taps_.data(), down_->weights_of(y), taps.count, down_samples_, out);
+      resample_rows(tap_rows_.data(), vertical_->weights_of(y), taps.count, vertical_samples_, out);
     }
   }
 
-  const Recipe* recipe_;
-  const HostTable<Work>* across_;
-  const HostTable<Work>* down_;
+  const Recipe* spec_;
+  const HostCoeffs<T>* horizontal_;
+  const HostCoeffs<T>* vertical_;
   Rows source_;
   const Host* host_;
   size_t channels_;
-  bool across_first_;
-  bool across_last_;
+  bool horizontal_first_;
+  bool horizontal_last_;
   bool converts_;
-  bool prepares_;
+  bool preprocesses_;
   size_t in_samples_;
   size_t out_samples_;
-  size_t down_samples_;
+  size_t vertical_samples_;
   size_t ring_rows_;
-  size_t piece_results_;
-  std::vector<const Work*> taps_;
+  size_t chunk_outputs_;
+  std::vector<const T*> tap_rows_;
   gpu::Block memory_;
-  Work* ring_ = nullptr;  // What the pass down reads, unless that is the source itself.
-  Work* before_across_ = nullptr;
-  Work* unconverted_ = nullptr;
-  Work* side_in_ = nullptr;
-  Work* side_out_ = nullptr;
-  int next_row_ = 0;  // Of the source: the first that is not in the ring.
+  // The input of the vertical pass, unless that pass reads the source directly.
+  T* ring_ = nullptr;
+  T* horizontal_in_ = nullptr;
+  T* unconverted_ = nullptr;
+  T* transposed_in_ = nullptr;
+  T* transposed_out_ = nullptr;
+  int next_row_ = 0;  // The first source row that is not yet in the ring buffer.
   int end_row_ = 0;
 };
 
-void fill_margins(const Recipe& recipe, const Band& band, const Rows& rows) {
-  const size_t pixel_bytes = recipe.pixel_bytes();
+void fill_margins(const Recipe& spec, const Band& band, const Rows& rows) {
+  const size_t pixel_bytes = spec.pixel_bytes();
   const auto fill = [&](u8* row, size_t first, size_t end) {
     u8* start = row + first * pixel_bytes;
     const size_t bytes = (end - first) * pixel_bytes;
-    std::copy_n(recipe.fill.begin(), std::min(pixel_bytes, bytes), start);
+    std::copy_n(spec.fill.begin(), std::min(pixel_bytes, bytes), start);
     for (size_t done = pixel_bytes; done < bytes; done *= 2) {
       std::copy_n(start, std::min(done, bytes - done), start + done);
     }
   };
   for (int y = band.top; y < band.bottom; ++y) {
-    const bool has_picture = y >= recipe.top && y < recipe.top + recipe.down.count;
-    fill(rows.row(y - band.top), 0, recipe.left);
-    fill(rows.row(y - band.top), recipe.left + (has_picture ? recipe.across.count : 0),
-         recipe.canvas.width);
+    const bool has_image = y >= spec.top && y < spec.top + spec.vertical.count;
+    fill(rows.row(y - band.top), 0, spec.left);
+    fill(rows.row(y - band.top), spec.left + (has_image ? spec.horizontal.count : 0),
+         spec.canvas.width);
   }
 }
 
-template <class Work>
-void paint(const Recipe& recipe, const HostTables<Work>& tables, const ImageView& source,
-           const Band& band, const Rows& rows, const Host& host) {
-  if (recipe.pads()) {
-    fill_margins(recipe, band, rows);
+template <class T>
+void render_band(const Recipe& spec, const HostCoeffsCache<T>& tables, const ImageView& source,
+                 const Band& band, const Rows& rows, const Host& host) {
+  if (spec.pads()) {
+    fill_margins(spec, band, rows);
   }
-  const int top = std::max(band.top, recipe.top);
-  const int bottom = std::min(band.bottom, recipe.top + recipe.down.count);
+  const int top = std::max(band.top, spec.top);
+  const int bottom = std::min(band.bottom, spec.top + spec.vertical.count);
   if (top >= bottom) {
     return;
   }
-  const Rows out{rows.row(top - band.top) + recipe.left * recipe.pixel_bytes(), rows.pitch_bytes,
-                 recipe.across.count, bottom - top};
-  if (only_halves(recipe)) {
-    halve(recipe, rows_of(source), top - recipe.top, out);
+  const Rows out{rows.row(top - band.top) + spec.left * spec.pixel_bytes(), rows.pitch_bytes,
+                 spec.horizontal.count, bottom - top};
+  if (can_halve(spec)) {
+    halve(spec, rows_of(source), top - spec.top, out);
   } else {
-    Resampler<Work>(recipe, tables, rows_of(source), host).run(top - recipe.top, out);
+    Resampler<T>(spec, tables, rows_of(source), host).run(top - spec.top, out);
   }
 }
 
 }  // namespace
 
-void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
-                   std::span<const ImageView> sources, const Host& host,
-                   const std::function<void(const Band&, const Paint&)>& visit) {
-  HostTables<u8> for_bytes;
-  HostTables<float> for_floats;
-  std::vector<ImageView> efforts(recipes.size());  // Canvases, as wide as what a row reads.
+void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const ImageView> sources,
+                   const Host& host,
+                   const std::function<void(const Band&, const RenderBand&)>& visit) {
+  HostCoeffsCache<u8> for_bytes;
+  HostCoeffsCache<float> for_floats;
+  // Each canvas is widened by the source pixels that a row reads, so that bands reflect the cost.
+  std::vector<ImageView> costs(specs.size());
   int min_rows = 1;
-  for (size_t i = 0; i < recipes.size(); ++i) {
-    if (const std::optional<Recipe>& recipe = recipes[i]) {
-      if (!only_halves(*recipe)) {
-        recipe->is_bytes() ? for_bytes.want(*recipe) : for_floats.want(*recipe);
-        min_rows = std::max(min_rows, min_band_rows(widens(*recipe), recipe->down.scale < 1));
+  for (size_t i = 0; i < specs.size(); ++i) {
+    if (const std::optional<Recipe>& spec = specs[i]) {
+      if (!can_halve(*spec)) {
+        spec->is_bytes() ? for_bytes.add(*spec) : for_floats.add(*spec);
+        min_rows =
+            std::max(min_rows, min_band_rows(upscales_gray(*spec), spec->vertical.scale < 1));
       }
-      const double width = recipe->canvas.width * recipe->across.stretch * recipe->down.stretch;
-      efforts[i] = {nullptr, static_cast<int>(std::min(width, 1e9)), recipe->canvas.height,
-                    recipe->channels, recipe->dtype};
+      const double width =
+          spec->canvas.width * spec->horizontal.filter_scale * spec->vertical.filter_scale;
+      costs[i] = {nullptr, static_cast<int>(std::min(width, 1e9)), spec->canvas.height,
+                  spec->channels, spec->dtype};
     }
   }
-  for_bytes.make(host);
-  for_floats.make(host);
-  host.for_each_band(efforts, min_rows, [&](const Band& band) {
-    const Recipe& recipe = recipes[band.image].value();
+  for_bytes.compute(host);
+  for_floats.compute(host);
+  host.for_each_band(costs, min_rows, [&](const Band& band) {
+    const Recipe& spec = specs[band.image].value();
     visit(band, [&](const Rows& rows) {
-      if (recipe.is_bytes()) {
-        paint(recipe, for_bytes, sources[band.image], band, rows, host);
+      if (spec.is_bytes()) {
+        render_band(spec, for_bytes, sources[band.image], band, rows, host);
       } else {
-        paint(recipe, for_floats, sources[band.image], band, rows, host);
+        render_band(spec, for_floats, sources[band.image], band, rows, host);
       }
     });
   });

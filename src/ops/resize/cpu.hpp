@@ -1,4 +1,4 @@
-// The CPU engine.
+// The CPU engine of resizing.
 #pragma once
 
 #include <functional>
@@ -12,13 +12,17 @@
 
 namespace pixrush::ops::resize {
 
-// Makes the rows of a band, of which the first is the first of `rows`.
-using Paint = std::function<void(const Rows& rows)>;
+// Computes a band, and writes its top row to row 0 of `rows`.
+using RenderBand = std::function<void(const Rows& rows)>;
 
-// Calls visit(band, paint) on all threads, for bands that cover the canvas of each image that has a
-// recipe.
-void resize_on_cpu(std::span<const std::optional<Recipe>> recipes,
-                   std::span<const ImageView> sources, const Host& host,
-                   const std::function<void(const Band&, const Paint&)>& visit);
+// Calls visit(band, render) on all threads, for bands that cover each spec's canvas.
+void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const ImageView> sources,
+                   const Host& host,
+                   const std::function<void(const Band&, const RenderBand&)>& visit);
+
+// Returns whether the fast path halve() applies.
+bool can_halve(const Recipe& spec);
+// Fills `out` with the rows of the half-size image from `top` on.
+void halve(const Recipe& spec, const Rows& source, int top, const Rows& out);
 
 }  // namespace pixrush::ops::resize

@@ -1,24 +1,23 @@
-#include "ops/resize/halve.hpp"
-
+// The CPU fast path for the box filter at exactly half the size.
 #include <cstring>
 
-#include "ops/host.hpp"
+#include "ops/resize/cpu.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
 
-// What two weights of a half give.
+// These equal resampling with two weights of 0.5.
 u8 mean_of(u8 a, u8 b) { return (a + b + 1) >> 1; }
 float mean_of(float a, float b) { return a * 0.5F + b * 0.5F; }
 
-// Parting the channels costs more than taking the mean at every pixel, and dropping every other.
-// Returns how many pixels it made.
+// Takes the mean at every source pixel and drops every other result, which costs less than
+// deinterleaving the channels. Returns the number of pixels written.
 size_t halve_rgb_runs(const u8* __restrict upper, const u8* __restrict lower, u8* __restrict out,
                       size_t width) {
   using Bytes = u8 __attribute__((vector_size(16)));
   constexpr size_t kRunPixels = 48;
   size_t x = 0;
-  // A run's last store reaches three pixels further.
+  // The last store of a run reaches three pixels past the run.
   for (; x + kRunPixels + 3 <= width; x += kRunPixels) {
     u8 means[6 * kRunPixels];
     for (size_t i = 0, at = 6 * x; i < sizeof means; ++i, ++at) {
@@ -62,16 +61,16 @@ void halve_rows(int channels, const Rows& source, int top, const Rows& out) {
 
 }  // namespace
 
-bool only_halves(const Recipe& recipe) {
+bool can_halve(const Recipe& spec) {
   const auto halves = [](const Axis& axis) {
     return axis.filter == Resampling::box && axis.scale == 2 && axis.span() == 2 * axis.count;
   };
-  return halves(recipe.across) && halves(recipe.down) && !recipe.down_first &&
-         recipe.channels % 2 == 1 && (recipe.is_bytes() || recipe.dtype == DType::float32);
+  return halves(spec.horizontal) && halves(spec.vertical) && !spec.vertical_first &&
+         spec.channels % 2 == 1 && (spec.is_bytes() || spec.dtype == DType::float32);
 }
 
-void halve(const Recipe& recipe, const Rows& source, int top, const Rows& out) {
-  (recipe.is_bytes() ? halve_rows<u8> : halve_rows<float>)(recipe.channels, source, top, out);
+void halve(const Recipe& spec, const Rows& source, int top, const Rows& out) {
+  (spec.is_bytes() ? halve_rows<u8> : halve_rows<float>)(spec.channels, source, top, out);
 }
 
 }  // namespace pixrush::ops::resize

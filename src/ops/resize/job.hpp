@@ -1,4 +1,4 @@
-// What the kernels are given. For host and device.
+// The parameters and launchers of the resize kernels.
 #pragma once
 
 #include "gpu/device/batch_params.hpp"
@@ -10,61 +10,64 @@ namespace pixrush::ops::resize {
 
 constexpr u32 kThreads = 128;
 
-// Rows in anyone's memory, or, without `data`, in the workspace.
-struct Sheet {
+// Rows at any device address, or in the workspace if `rows.data` is null.
+struct RowsRef {
   Rows rows;
-  size_t offset_bytes = 0;  // From the one or the other.
+  size_t offset_bytes = 0;  // The offset from `rows.data` or from the workspace's base.
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows in(gpu::Workspace workspace) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows resolve(gpu::Workspace workspace) const {
     return {(rows.data != nullptr ? rows.data : workspace.base) + offset_bytes, rows.pitch_bytes,
             rows.width, rows.height};
   }
 };
 
-// The weights of four taps, which are 0 past a result's last. Either floats, or the low, middle and
-// high bytes of integers, each with a word to themselves.
-struct alignas(16) Weights {
+// The weights of four taps, padded with zeros past a pixel's last tap. The words are either four
+// floats, or the low, middle and high bytes of four fixed-point weights.
+struct alignas(16) WeightGroup {
   u32 words[4];
 };
 constexpr int kGroupTaps = 4;
 
-struct Table {
+struct CoeffsTable {
   gpu::Offset<Taps> taps;
-  gpu::Offset<Weights> weights;  // The first group of all results, then the second, and so on.
+  // The first group of every output pixel, then the second group of every pixel, and so on.
+  gpu::Offset<WeightGroup> weights;
 };
 
-struct Weighing {
+struct CoeffsJob {
   Axis axis;
-  Table table;
+  CoeffsTable table;
   bool for_bytes;
 };
 
-// One axis of one image. The other has the same size on both sides.
+// The resampling of one image along one axis. The size along the other axis does not change.
 struct Pass {
-  Sheet in;
-  Sheet out;
-  Table table;
-  float largest;  // For floats: what the results are held to.
+  RowsRef in;
+  RowsRef out;
+  CoeffsTable table;
+  float max_value;  // The upper limit of the results, in a pass on floats.
   DType out_dtype;
   u8 channels;
-  bool premultiplies;  // What it reads.
-  bool unmultiplies;   // What it writes.
-  u8 padding_bytes;    // After each row of bytes, to be written since the next pass loads them too.
+  bool premultiplies;    // Whether the input is premultiplied as it is read.
+  bool unpremultiplies;  // Whether the output is unpremultiplied as it is written.
+  // The padding after each row of bytes. It must be written, since the next pass loads it too.
+  u8 padding_bytes;
 };
 
 // What the passes of one launch have in common.
 struct PassKind {
-  bool is_across;
+  bool is_horizontal;
   bool is_bytes;
   DType in_dtype;
-  int channels;  // 0 if the kernel takes any.
+  int channels;  // 0 if the kernel takes any number of channels.
 };
 
-// On bytes, a warp of a pass across makes so many rows of 32 pixels, and a thread of a pass down so
-// many rows of so many bytes. With fewer, finding its place is much of a thread's work.
-constexpr int kAcrossRows = 8;
-constexpr int kDownRows = 4;
-constexpr int kDownBytes = 8;
+// On bytes, a warp of the horizontal pass computes kHorizontalRows rows of 32 pixels, and a thread
+// of the vertical pass computes kVerticalRows rows of kVerticalBytes bytes. With fewer rows, index
+// arithmetic is much of a thread's work.
+constexpr int kHorizontalRows = 8;
+constexpr int kVerticalRows = 4;
+constexpr int kVerticalBytes = 8;
 
 PIXRUSH_HOST_DEVICE size_t threads_of(const Pass& pass, PassKind kind) {
   const size_t width = pass.out.rows.width;
@@ -72,14 +75,14 @@ PIXRUSH_HOST_DEVICE size_t threads_of(const Pass& pass, PassKind kind) {
   if (!kind.is_bytes) {
     return width * height;
   }
-  return kind.is_across
-             ? round_up(width, 32) * divide_up(height, kAcrossRows)
-             : divide_up(width * pass.channels, kDownBytes) * divide_up(height, kDownRows);
+  return kind.is_horizontal
+             ? round_up(width, 32) * divide_up(height, kHorizontalRows)
+             : divide_up(width * pass.channels, kVerticalBytes) * divide_up(height, kVerticalRows);
 }
 
-// Fills a canvas, except where its picture lies.
-struct Padding {
-  Sheet canvas;
+// Fills a canvas outside the rectangle that the resized image covers.
+struct PadJob {
+  RowsRef canvas;
   int left;
   int top;
   int right;
@@ -88,15 +91,16 @@ struct Padding {
   u8 fill[16];
 };
 
-using Weighings = gpu::BatchParams<Weighing>;
-using Passes = gpu::BatchParams<Pass>;
-using Paddings = gpu::BatchParams<Padding>;
+using CoeffsBatch = gpu::BatchParams<CoeffsJob>;
+using PassBatch = gpu::BatchParams<Pass>;
+using PadBatch = gpu::BatchParams<PadJob>;
 
-PIXRUSH_NEEDS_CUDA(void weigh(const Weighings& all, gpu::Workspace workspace, Stream stream));
-PIXRUSH_NEEDS_CUDA(void mix_bytes(const Passes& all, PassKind kind, gpu::Workspace workspace,
-                                  Stream stream));
-PIXRUSH_NEEDS_CUDA(void mix_floats(const Passes& all, PassKind kind, gpu::Workspace workspace,
-                                   Stream stream));
-PIXRUSH_NEEDS_CUDA(void pad(const Paddings& all, gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void compute_coeffs(const CoeffsBatch& batch, gpu::Workspace workspace,
+                                       Stream stream));
+PIXRUSH_NEEDS_CUDA(void resample_bytes(const PassBatch& batch, PassKind kind,
+                                       gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void resample_floats(const PassBatch& batch, PassKind kind,
+                                        gpu::Workspace workspace, Stream stream));
+PIXRUSH_NEEDS_CUDA(void pad(const PadBatch& batch, gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::resize

@@ -4,11 +4,11 @@
 namespace pixrush::ops::resize {
 namespace pad_kernel {
 
-// One thread for each pixel of a canvas.
+// One thread handles one pixel of a canvas.
 __global__ void __launch_bounds__(kThreads)
-    fill_margins(const __grid_constant__ Paddings all, gpu::Workspace workspace) {
-  const auto [job, block] = all.share(workspace, blockIdx.x);
-  const Rows canvas = job.canvas.in(workspace);
+    fill_margins(const __grid_constant__ PadBatch batch, gpu::Workspace workspace) {
+  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const Rows canvas = job.canvas.resolve(workspace);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread / canvas.width >= static_cast<u32>(canvas.height)) {
     return;
@@ -28,9 +28,9 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace pad_kernel
 
-void pad(const Paddings& all, gpu::Workspace workspace, Stream stream) {
+void pad(const PadBatch& batch, gpu::Workspace workspace, Stream stream) {
   using namespace pad_kernel;
-  gpu::launch(fill_margins, gpu::callers_grid(all.blocks, kThreads), stream, all, workspace);
+  gpu::launch(fill_margins, gpu::callers_grid(batch.blocks, kThreads), stream, batch, workspace);
 }
 
 }  // namespace pixrush::ops::resize

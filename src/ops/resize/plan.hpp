@@ -1,4 +1,4 @@
-// The launches that resize any number of images.
+// Plans the launches that resize any number of images.
 #pragma once
 
 #include <map>
@@ -14,24 +14,24 @@ class Plan {
  public:
   explicit Plan(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
-  void add(const Recipe& recipe, const Sheet& source, const Sheet& canvas);
-  // Puts the steps in the script.
+  void add(const Recipe& spec, const RowsRef& source, const RowsRef& canvas);
+  // Appends the launches to the launch plan.
   void finish();
 
  private:
-  // In the order of their launches, so that the images of both orders share the pass across.
-  enum class Stage { down_first, across, down_last };
-  using Launch = std::tuple<Stage, bool, DType, int>;
+  // The stages are in launch order, so that images of both pass orders share the horizontal launch.
+  enum class Stage { vertical_first, horizontal, vertical_last };
+  using LaunchKey = std::tuple<Stage, bool, DType, int>;
 
-  Table table_for(const Axis& axis, bool for_bytes);
-  void add_pass(Stage stage, const Recipe& recipe, DType in_dtype, Pass pass);
+  CoeffsTable table_for(const Axis& axis, bool for_bytes);
+  void add_pass(Stage stage, const Recipe& spec, DType in_dtype, Pass pass);
 
   gpu::LaunchPlan* launches_;
-  std::map<Axis, Table, AxisOrder> byte_tables_;
-  std::map<Axis, Table, AxisOrder> float_tables_;
-  std::vector<Weighing> weighings_;
-  std::map<Launch, std::vector<Pass>> passes_;
-  std::vector<Padding> paddings_;
+  std::map<Axis, CoeffsTable, AxisOrder> byte_tables_;
+  std::map<Axis, CoeffsTable, AxisOrder> float_tables_;
+  std::vector<CoeffsJob> coeffs_jobs_;
+  std::map<LaunchKey, std::vector<Pass>> passes_;
+  std::vector<PadJob> pad_jobs_;
 };
 
 }  // namespace pixrush::ops::resize

@@ -10,11 +10,11 @@
 namespace pixrush::ops::resize {
 namespace {
 
-// One thread sums a result's weights, which at this many takes the GPU up to a second.
-constexpr double kMaxShrinking = 1 << 17;
+// One thread sums an output pixel's weights, which takes the GPU up to a second at this factor.
+constexpr double kMaxDownscale = 1 << 17;
 
-// Along one axis: from `first` to `end` of the picture become `length` pixels, of which the first
-// lies at `offset` on a canvas that may cut them.
+// Along one axis, the source interval [first, end) becomes `length` pixels. They start at `offset`
+// on a canvas, which may crop them.
 struct Mapping {
   int size;
   double first;
@@ -26,7 +26,7 @@ struct Mapping {
   [[nodiscard]] bool is_copy() const { return first == 0 && end == size && length == size; }
 };
 
-// As Python's round().
+// Rounds as Python's round() does.
 double round_to_even(double value) { return std::nearbyint(value); }
 
 Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
@@ -34,72 +34,74 @@ Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
   const auto start = static_cast<float>(std::max(mapping.first, 0.0));
   const double extent = static_cast<float>(mapping.end) - start;
   const double scale = mapping.is_copy() ? 1 : extent / mapping.length;
-  if (scale > kMaxShrinking && filter != Resampling::nearest) {
+  if (scale > kMaxDownscale && filter != Resampling::nearest) {
     fail(ErrorKind::too_large, "cannot shrink ", mapping.size, " pixels to ", mapping.length,
-         ", which is more than ", kMaxShrinking, " times");
+         ", which is more than ", kMaxDownscale, " times");
   }
-  const bool only_cuts = scale == 1 && start == std::floor(start);
+  const bool only_crops = scale == 1 && start == std::floor(start);
   Axis axis{.start = start,
             .scale = scale,
-            .stretch = std::max(scale, 1.0),
+            .filter_scale = std::max(scale, 1.0),
             .skipped = std::max(-mapping.offset, 0.0),
             .size = mapping.size,
             .count = static_cast<int>(std::min<double>(mapping.length, canvas)),
             .origin = 0,
-            .filter = only_cuts ? Resampling::nearest : filter};
+            .filter = only_crops ? Resampling::nearest : filter};
   axis.origin = axis.taps(0).first;
   return axis;
 }
 
 using pixel::has_alpha;
 
-double largest_of(const Image::Facts& image) { return full_sample(image.view.dtype, image.bits); }
+double max_value_of(const Image::Facts& image) { return full_sample(image.view.dtype, image.bits); }
 
 double fill_sample(const std::vector<double>& fill, const Image::Facts& image, int channel) {
   if (fill.empty()) {
-    return image.mode == Mode::ycbcr && channel > 0 ? (largest_of(image) + 1) / 2 : 0;
+    return image.mode == Mode::ycbcr && channel > 0 ? (max_value_of(image) + 1) / 2 : 0;
   }
   if (channel < std::ssize(fill)) {
     return fill[channel];
   }
-  return has_alpha(image.mode) && channel == image.view.channels - 1 ? largest_of(image) : fill[0];
+  return has_alpha(image.mode) && channel == image.view.channels - 1 ? max_value_of(image)
+                                                                     : fill[0];
 }
 
-bool goes_down_first(const Mapping& x, const Mapping& y, const ResizeOptions& options) {
-  const double fewer_rows = y.size - y.length;
-  if (fewer_rows <= 0 || options.filter == Resampling::nearest) {
-    return fewer_rows > 0;  // Without mixing, only the time differs.
+bool is_vertical_first(const Mapping& x, const Mapping& y, const ResizeOptions& options) {
+  const double removed_rows = y.size - y.length;
+  if (removed_rows <= 0 || options.filter == Resampling::nearest) {
+    return removed_rows > 0;  // With `nearest`, the order affects only the speed.
   }
   return options.order == PassOrder::pillow12 ? y.size > 100.0 * x.size
-                                              : fewer_rows > 2 * (x.size - x.length);
+                                              : removed_rows > 2 * (x.size - x.length);
 }
 
-Recipe recipe_from(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
-                   const ResizeOptions& options) {
+Recipe make_spec(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
+                 const ResizeOptions& options) {
   const Resampling filter = options.filter;
-  const bool mixes = filter != Resampling::nearest;
-  Recipe recipe{.across = axis_for(x, canvas.width, filter),
-                .down = axis_for(y, canvas.height, filter),
-                .down_first = goes_down_first(x, y, options),
-                .premultiplies = has_alpha(image.mode) && mixes && !(x.is_copy() && y.is_copy()),
-                .canvas = canvas,
-                .left = static_cast<int>(std::max(x.offset, 0.0)),
-                .top = static_cast<int>(std::max(y.offset, 0.0)),
-                .channels = image.view.channels,
-                .dtype = image.view.dtype,
-                .bits = image.bits};
-  with_sample_type(recipe.dtype, [&](auto sample) {
-    for (int c = 0; c < recipe.channels && recipe.pads(); ++c) {
+  const bool interpolates = filter != Resampling::nearest;
+  Recipe spec{
+      .horizontal = axis_for(x, canvas.width, filter),
+      .vertical = axis_for(y, canvas.height, filter),
+      .vertical_first = is_vertical_first(x, y, options),
+      .premultiplies = has_alpha(image.mode) && interpolates && !(x.is_copy() && y.is_copy()),
+      .canvas = canvas,
+      .left = static_cast<int>(std::max(x.offset, 0.0)),
+      .top = static_cast<int>(std::max(y.offset, 0.0)),
+      .channels = image.view.channels,
+      .dtype = image.view.dtype,
+      .bits = image.bits};
+  with_sample_type(spec.dtype, [&](auto sample) {
+    for (int c = 0; c < spec.channels && spec.pads(); ++c) {
       sample =
           from_float<decltype(sample)>(static_cast<float>(fill_sample(options.fill, image, c)));
-      std::memcpy(&recipe.fill.at(c * sizeof sample), &sample, sizeof sample);
+      std::memcpy(&spec.fill.at(c * sizeof sample), &sample, sizeof sample);
     }
   });
-  return recipe;
+  return spec;
 }
 
-// ImageOps.contain's size, but never 0.
-Size contained(const ImageView& image, Size box, bool enlarge) {
+// Returns the size that ImageOps.contain gives, but no side is 0.
+Size contained_size(const ImageView& image, Size box, bool enlarge) {
   if (!enlarge && image.width <= box.width && image.height <= box.height) {
     return {image.width, image.height};
   }
@@ -112,30 +114,30 @@ Size contained(const ImageView& image, Size box, bool enlarge) {
           ratio > box_ratio ? scaled(image.height, image.width, box.width) : box.height};
 }
 
-// ImageOps.fit's cut.
-void cut_to_ratio(Mapping& x, Mapping& y) {
-  const auto narrow = [](Mapping& mapping, double extent) {
+// Crops the source to the output's aspect ratio, as ImageOps.fit does.
+void crop_to_ratio(Mapping& x, Mapping& y) {
+  const auto crop = [](Mapping& mapping, double extent) {
     mapping.first = (mapping.size - extent) * 0.5;
     mapping.end = mapping.first + extent;
   };
   const double ratio = 1.0 * x.size / y.size;
   const double box_ratio = x.length / y.length;
   if (ratio > box_ratio) {
-    narrow(x, box_ratio * y.size);
+    crop(x, box_ratio * y.size);
   } else if (ratio < box_ratio) {
-    narrow(y, x.size / box_ratio);
+    crop(y, x.size / box_ratio);
   }
 }
 
-// Where torchvision's CenterCrop, which pads too, puts the first pixel.
-double centred(double length, int canvas) {
+// Returns the offset at which torchvision's CenterCrop, which also pads, puts the first pixel.
+double center_crop_offset(double length, int canvas) {
   return length < canvas ? std::floor((canvas - length) / 2)
                          : -round_to_even((length - canvas) / 2);
 }
 
 }  // namespace
 
-float Recipe::largest() const {
+float Recipe::max_value() const {
   const bool has_bits = dtype == DType::uint8 || dtype == DType::uint16;
   return has_bits ? static_cast<float>((1 << bits) - 1) : std::numeric_limits<float>::infinity();
 }
@@ -170,12 +172,12 @@ void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
     fail(ErrorKind::invalid_argument, "the fill has ", fill.size(),
          " values, which do not suit mode ", to_string(image.mode));
   }
-  const double least = image.view.dtype == DType::int16 ? kMinSample<i16> : 0;
+  const double minimum = image.view.dtype == DType::int16 ? kMinSample<i16> : 0;
   for (const double value : fill) {
-    const bool is_within = value >= least && value <= largest_of(image);  // Not so a NaN.
-    if (!is_floating(image.view.dtype) && !is_within) {
-      fail(ErrorKind::invalid_argument, "the fill is ", value, ", and not from ", least, " to ",
-           largest_of(image));
+    const bool is_in_range = value >= minimum && value <= max_value_of(image);  // A NaN is not.
+    if (!is_floating(image.view.dtype) && !is_in_range) {
+      fail(ErrorKind::invalid_argument, "the fill is ", value, ", and not from ", minimum, " to ",
+           max_value_of(image));
     }
   }
 }
@@ -183,42 +185,42 @@ void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
 Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
   const Size box{options.width, options.height};
   const bool fits_within = options.fit == Fit::contain || options.fit == Fit::pad;
-  const Size picture = fits_within ? contained(image.view, box, options.enlarge) : box;
-  Mapping x = Mapping::whole(image.view.width, picture.width);
-  Mapping y = Mapping::whole(image.view.height, picture.height);
+  const Size resized = fits_within ? contained_size(image.view, box, options.enlarge) : box;
+  Mapping x = Mapping::whole(image.view.width, resized.width);
+  Mapping y = Mapping::whole(image.view.height, resized.height);
   if (options.fit == Fit::cover) {
-    cut_to_ratio(x, y);
+    crop_to_ratio(x, y);
   } else if (options.fit == Fit::pad) {
     check_fill(options.fill, image);
-    x.offset = round_to_even((box.width - picture.width) * 0.5);
-    y.offset = round_to_even((box.height - picture.height) * 0.5);
+    x.offset = round_to_even((box.width - resized.width) * 0.5);
+    y.offset = round_to_even((box.height - resized.height) * 0.5);
   }
-  return recipe_from(image, x, y, options.fit == Fit::contain ? picture : box, options);
+  return make_spec(image, x, y, options.fit == Fit::contain ? resized : box, options);
 }
 
 Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
-  ResizeOptions resizing = resizing_of(options);
+  ResizeOptions resize_options = resizing_of(options);
   if (is_floating(options.dtype)) {  // The fill is from 0 to 255 whatever the file's depth.
-    for (double& value : resizing.fill) {
-      value = value * largest_of(image) / 255;
+    for (double& value : resize_options.fill) {
+      value = value * max_value_of(image) / 255;
     }
   }
   if (options.fit != Fit::cover) {
-    return recipe_for(image, resizing);
+    return recipe_for(image, resize_options);
   }
   const std::int64_t width = image.view.width;
   const std::int64_t height = image.view.height;
-  const Size least{options.shorter_side.value_or(options.width),
-                   options.shorter_side.value_or(options.height)};
-  // As torchvision's Resize, it rounds the longer side down.
-  const bool is_wider = width * least.height > height * least.width;
-  const std::int64_t new_width = is_wider ? least.height * width / height : least.width;
-  const std::int64_t new_height = is_wider ? least.height : least.width * height / width;
+  const Size minimum{options.shorter_side.value_or(options.width),
+                     options.shorter_side.value_or(options.height)};
+  // The longer side is rounded down, as in torchvision's Resize.
+  const bool is_wider = width * minimum.height > height * minimum.width;
+  const std::int64_t new_width = is_wider ? minimum.height * width / height : minimum.width;
+  const std::int64_t new_height = is_wider ? minimum.height : minimum.width * height / width;
   Mapping x = Mapping::whole(image.view.width, static_cast<double>(new_width));
   Mapping y = Mapping::whole(image.view.height, static_cast<double>(new_height));
-  x.offset = centred(x.length, options.width);
-  y.offset = centred(y.length, options.height);
-  return recipe_from(image, x, y, {options.width, options.height}, resizing);
+  x.offset = center_crop_offset(x.length, options.width);
+  y.offset = center_crop_offset(y.length, options.height);
+  return make_spec(image, x, y, {options.width, options.height}, resize_options);
 }
 
 }  // namespace pixrush::ops::resize

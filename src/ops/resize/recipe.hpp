@@ -1,4 +1,5 @@
-// What is done to one image: where its picture goes, and by which passes.
+// How one image is resized: its passes, and its position on the canvas, which is the output image
+// with any padding.
 #pragma once
 
 #include <array>
@@ -10,35 +11,36 @@
 namespace pixrush::ops::resize {
 
 struct Recipe {
-  Axis across;
-  Axis down;
-  bool down_first = false;
+  Axis horizontal;
+  Axis vertical;
+  bool vertical_first = false;
   bool premultiplies = false;
   Size canvas{};
-  int left = 0;  // Of the picture, on the canvas.
+  int left = 0;  // The position of the resized image on the canvas.
   int top = 0;
-  std::array<u8, 16> fill{};  // One pixel.
+  std::array<u8, 16> fill{};  // One pixel of the padding.
   int channels = 0;
   DType dtype = DType::uint8;
   int bits = 8;
 
-  // Other samples are mixed as floats.
+  // All other samples are resampled as floats.
   [[nodiscard]] bool is_bytes() const { return dtype == DType::uint8 && bits == 8; }
-  [[nodiscard]] bool pads() const { return canvas != Size{across.count, down.count}; }
+  [[nodiscard]] bool pads() const { return canvas != Size{horizontal.count, vertical.count}; }
   [[nodiscard]] size_t pixel_bytes() const { return channels * size_of(dtype); }
-  // What a mixed sample is held to.
-  [[nodiscard]] float largest() const;
-  // The part of the image that is read: its source.
+  // Returns the upper limit of a resampled value.
+  [[nodiscard]] float max_value() const;
+  // Returns the region of the image that is read.
   [[nodiscard]] Crop source() const {
-    return {across.origin, down.origin, across.origin + across.span(), down.origin + down.span()};
+    return {horizontal.origin, vertical.origin, horizontal.origin + horizontal.span(),
+            vertical.origin + vertical.span()};
   }
 };
 
-// Of an image with interleaved rows.
+// Returns a view of a region of an interleaved image.
 ImageView cut(ImageView image, const Crop& box);
 
-// Whether it only copies samples.
-inline bool is_unchanged(const Axis& axis) {
+// Returns whether the axis only copies samples.
+inline bool is_identity(const Axis& axis) {
   return axis.filter == Resampling::nearest && axis.scale == 1;
 }
 
@@ -52,11 +54,11 @@ struct AxisOrder {
 
 ResizeOptions resizing_of(const LoadOptions& options);
 
-// These throw `invalid_argument`, and a recipe `too_large` for a picture that shrinks too much.
+// These throw `invalid_argument`. spec_for() also throws `too_large` if the image shrinks too much.
 void check(const ResizeOptions& options);
 void check_fill(const std::vector<double>& fill, const Image::Facts& image);
 Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options);
-// The image is the crop, if there is one.
+// If the load has a crop, `image` describes the cropped image.
 Recipe recipe_for(const Image::Facts& image, const LoadOptions& options);
 
 }  // namespace pixrush::ops::resize

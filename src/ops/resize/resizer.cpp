@@ -6,7 +6,7 @@
 
 namespace pixrush::ops::resize {
 
-Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : recipes_(images.size()) {
+Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_(images.size()) {
   check(options);
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
@@ -16,31 +16,30 @@ Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : recipe
     if (image.view().width < 1 || image.view().height < 1) {
       fail(ErrorKind::invalid_argument, "image ", i, " is empty");
     }
-    if (const auto misfit = failure_of([&] { recipes_[i] = recipe_for(image.facts(), options); })) {
+    if (const auto misfit = failure_of([&] { specs_[i] = recipe_for(image.facts(), options); })) {
       throw Error(*misfit, i, concat("image ", i));
     }
   }
 }
 
 void Resizer::run_on_cpu(const Operands& operands, const Host& host) const {
-  std::vector<ImageView> sources(recipes_.size());
+  std::vector<ImageView> sources(specs_.size());
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (const std::optional<Recipe>& recipe = recipes_[i]) {
-      sources[i] = cut(operands.in[i], recipe->source());
+    if (const std::optional<Recipe>& spec = specs_[i]) {
+      sources[i] = cut(operands.in[i], spec->source());
     }
   }
-  resize_on_cpu(recipes_, sources, host, [&](const Band& band, const Paint& paint) {
+  resize_on_cpu(specs_, sources, host, [&](const Band& band, const RenderBand& render) {
     const Rows out = rows_of(operands.out[band.image]);
-    paint({out.row(band.top), out.pitch_bytes, out.width, band.bottom - band.top});
+    render({out.row(band.top), out.pitch_bytes, out.width, band.bottom - band.top});
   });
 }
 
-void Resizer::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
+void Resizer::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
   Plan plan(launches);
-  for (size_t i = part.first; i < part.end; ++i) {
-    if (const std::optional<Recipe>& recipe = recipes_[i]) {
-      plan.add(*recipe, {rows_of(cut(operands.in[i], recipe->source()))},
-               {rows_of(operands.out[i])});
+  for (size_t i = range.first; i < range.end; ++i) {
+    if (const std::optional<Recipe>& spec = specs_[i]) {
+      plan.add(*spec, {rows_of(cut(operands.in[i], spec->source()))}, {rows_of(operands.out[i])});
     }
   }
   plan.finish();

@@ -16,15 +16,15 @@ class Resizer : public Operator {
   Resizer(const ImageList& images, const ResizeOptions& options);
 
   [[nodiscard]] Size size_of_result(size_t index) const {
-    const std::optional<Recipe>& recipe = recipes_[index];
-    return recipe ? recipe->canvas : Size{};
+    const std::optional<Recipe>& spec = specs_[index];
+    return spec ? spec->canvas : Size{};
   }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
 
  private:
-  std::vector<std::optional<Recipe>> recipes_;
+  std::vector<std::optional<Recipe>> specs_;
 };
 
 }  // namespace pixrush::ops::resize

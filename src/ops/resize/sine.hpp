@@ -1,7 +1,7 @@
 // A sine that gives the same bits on the host and the GPU, whose libraries differ.
 //
-// Like the C library's, which Pillow calls, it is nearly always the nearest double. Where the two
-// differ in the last place, one weight in some 2^30 would round otherwise.
+// Like the C library's sine, which Pillow calls, it nearly always returns the nearest double. Where
+// the two differ in the last place, about one weight in 2^30 would round differently.
 #pragma once
 
 #include <cmath>
@@ -10,16 +10,16 @@
 
 namespace pixrush::ops::resize {
 
-// Taylor's series, with the two leading terms in twice the precision. `rest` is a small part of the
-// angle, which is at most pi / 4.
-PIXRUSH_HOST_DEVICE double small_sine(double angle, double rest) {
+// Evaluates the Taylor series at angle + tail, with the two leading terms in double-double
+// precision. The angle is at most pi / 4, and `tail` is a small correction to it.
+PIXRUSH_HOST_DEVICE double sine_series(double angle, double tail) {
   constexpr double kSixth = 1.0 / 6;
-  constexpr double kSixthRest = kSixth * 0x1p-54;
+  constexpr double kSixthTail = kSixth * 0x1p-54;
   const double square = angle * angle;
   const double cube = square * angle;
-  const double cube_rest = fma(square, angle, -cube) + fma(angle, angle, -square) * angle;
+  const double cube_tail = fma(square, angle, -cube) + fma(angle, angle, -square) * angle;
   const double second = cube * kSixth;
-  const double second_rest = fma(cube, kSixth, -second) + (cube_rest * kSixth + cube * kSixthRest);
+  const double second_tail = fma(cube, kSixth, -second) + (cube_tail * kSixth + cube * kSixthTail);
   double series = -1 / 121645100408832000.0;  // 19!
   series = fma(series, square, 1 / 355687428096000.0);
   series = fma(series, square, -1 / 1307674368000.0);
@@ -30,12 +30,12 @@ PIXRUSH_HOST_DEVICE double small_sine(double angle, double rest) {
   series = fma(series, square, 1 / 120.0);
   const double lead = angle - second;
   const double slope = 1 - square * (0.5 - square * (1.0 / 24));
-  return lead + ((angle - lead - second - second_rest) + rest * slope + series * square * cube);
+  return lead + ((angle - lead - second - second_tail) + tail * slope + series * square * cube);
 }
 
-PIXRUSH_HOST_DEVICE double small_cosine(double angle, double rest) {
+PIXRUSH_HOST_DEVICE double cosine_series(double angle, double tail) {
   const double square = angle * angle;
-  const double square_rest = fma(angle, angle, -square) + 2 * angle * rest;
+  const double square_tail = fma(angle, angle, -square) + 2 * angle * tail;
   double series = -1 / 6402373705728000.0;  // 18!
   series = fma(series, square, 1 / 20922789888000.0);
   series = fma(series, square, -1 / 87178291200.0);
@@ -46,19 +46,20 @@ PIXRUSH_HOST_DEVICE double small_cosine(double angle, double rest) {
   series = fma(series, square, 1 / 24.0);
   const double lead = 1 - square * 0.5;
   const double slope = 0.5 - square * (1.0 / 12);
-  return lead + ((1 - lead - square * 0.5) - square_rest * slope + series * square * square);
+  return lead + ((1 - lead - square * 0.5) - square_tail * slope + series * square * square);
 }
 
-// For angles from 0 to 3 pi.
+// The angle must lie between 0 and 3 pi.
 PIXRUSH_HOST_DEVICE double sine(double angle) {
-  constexpr double kQuarterTurn = 0x1.921FB54442D18p0;
-  constexpr double kQuarterTurnRest = 0x1.1A62633145C07p-54;
-  const auto quarters = static_cast<int>(floor(angle * (1 / kQuarterTurn) + 0.5));
-  const double turned = -quarters;
-  const double small = fma(turned, kQuarterTurn, angle);  // It is exact.
-  const double rest = turned * kQuarterTurnRest;
-  const double value = quarters % 2 == 0 ? small_sine(small, rest) : small_cosine(small, rest);
-  return (quarters & 2) == 0 ? value : -value;
+  constexpr double kHalfPi = 0x1.921FB54442D18p0;
+  constexpr double kHalfPiTail = 0x1.1A62633145C07p-54;
+  const auto quadrant = static_cast<int>(floor(angle * (1 / kHalfPi) + 0.5));
+  const double multiple = -quadrant;
+  const double reduced = fma(multiple, kHalfPi, angle);  // This is exact.
+  const double tail = multiple * kHalfPiTail;
+  const double value =
+      quadrant % 2 == 0 ? sine_series(reduced, tail) : cosine_series(reduced, tail);
+  return (quadrant & 2) == 0 ? value : -value;
 }
 
 }  // namespace pixrush::ops::resize

@@ -1,4 +1,4 @@
-// The operator of a load: it resizes, flips and normalises images into the rows of one tensor.
+// The operator behind `load`. It resizes, flips and normalises images into one batch tensor.
 #pragma once
 
 #include <optional>
@@ -7,31 +7,31 @@
 
 #include "ops/operator.hpp"
 #include "ops/resize/recipe.hpp"
-#include "ops/resize/stacking.hpp"
+#include "ops/resize/to_tensor.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {
 
-// Each image is the source of its recipe. One that has none gives a row of zeros.
+// Each input is already cropped to its spec's source(). An image without a spec gives zeros.
 class Stacker : public Operator {
  public:
-  // The options must be sound.
-  Stacker(const LoadOptions& options, std::vector<std::optional<Recipe>> recipes,
+  // The options must be valid.
+  Stacker(const LoadOptions& options, std::vector<std::optional<Recipe>> specs,
           const std::vector<bool>& flips);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
 
  private:
   template <class Bits>
-  void stack_band(const Band& band, const Rows& picture, u8* row) const;
+  void convert_band(const Band& band, const Rows& resized, u8* image_out) const;
 
-  RowFormat format_;
+  TensorFormat format_;
   Normalization normalization_;
-  std::vector<std::optional<Recipe>> recipes_;
-  std::vector<RowState> states_;
-  std::vector<u16> largests_;  // 0 for a picture of bytes.
-  std::vector<u32> values_;
+  std::vector<std::optional<Recipe>> specs_;
+  std::vector<ImageState> states_;
+  std::vector<u16> max_values_;  // 0 for an 8-bit image.
+  std::vector<u32> lut_;
 };
 
 }  // namespace pixrush::ops::resize

@@ -13,18 +13,18 @@
 
 namespace pixrush::ops::resize {
 
-// Work is u8 or float: what samples are between the passes.
-template <class Work>
-using WeightFor = std::conditional_t<std::is_integral_v<Work>, int, float>;
+// Here and in cpu.cpp, T is the type of the samples between the passes: u8 or float.
+template <class T>
+using WeightFor = std::conditional_t<std::is_integral_v<T>, int, float>;
 
 constexpr size_t kVectorBytes = 32;
-template <class Work>
-constexpr size_t kLanes = kVectorBytes / sizeof(Work);
+template <class T>
+constexpr size_t kVectorLength = kVectorBytes / sizeof(T);
 
-// One vector of results from as many samples of each of rows[0] to rows[taps - 1]. Each byte of a
-// word has sums of its own, so that nothing moves between lanes.
+// Computes one vector of outputs as the weighted sum of row_at(0) to row_at(taps - 1). Each of a
+// word's four bytes has its own accumulator, so that no shuffles are needed.
 template <class RowAt>
-void mix_vector(const RowAt& row_at, const int* weights, int taps, u8* out) {
+void resample_vector(const RowAt& row_at, const int* weights, int taps, u8* out) {
   using Ints = int __attribute__((vector_size(kVectorBytes)));
   using Words = u32 __attribute__((vector_size(kVectorBytes)));
   const Words half = Words{} + kHalfWeight;
@@ -42,14 +42,14 @@ void mix_vector(const RowAt& row_at, const int* weights, int taps, u8* out) {
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
     const Ints values = __builtin_convertvector(sums[i], Ints) >> kWeightBits;
-    const Ints raised = values > 0 ? values : 0;
-    packed |= __builtin_convertvector(raised < 255 ? raised : 255, Words) << 8 * i;
+    const Ints non_negative = values > 0 ? values : 0;
+    packed |= __builtin_convertvector(non_negative < 255 ? non_negative : 255, Words) << 8 * i;
   }
   std::memcpy(out, &packed, sizeof packed);
 }
 
 template <class RowAt>
-void mix_vector(const RowAt& row_at, const float* weights, int taps, float* out) {
+void resample_vector(const RowAt& row_at, const float* weights, int taps, float* out) {
   using Floats = float __attribute__((vector_size(kVectorBytes)));
   Floats sums;
   std::memcpy(&sums, row_at(0), sizeof sums);
@@ -62,24 +62,24 @@ void mix_vector(const RowAt& row_at, const float* weights, int taps, float* out)
   std::memcpy(out, &sums, sizeof sums);
 }
 
-// Calls loop(mix), with the quickest function that does what mix_vector() does.
-template <class Work, class Loop>
-void with_mixer(const Loop& loop) {
+// Calls loop(resample) with the fastest implementation of resample_vector() for this CPU.
+template <class T, class Loop>
+void with_resampler(const Loop& loop) {
 #ifdef __x86_64__
-  if constexpr (std::is_integral_v<Work>) {
+  if constexpr (std::is_integral_v<T>) {
     if (__builtin_cpu_supports("avx2")) {
-      run_with_pairs(loop);
+      run_with_avx2(loop);
       return;
     }
   }
 #endif
-  loop([](const auto&... all) { mix_vector(all...); });
+  loop([](const auto&... args) { resample_vector(args...); });
 }
 
-// Calls visit(weights, taps). The few taps of an enlargement are then unrolled, and their weights
-// stay in registers.
+// Calls visit(weights, taps), with a constant count for the two or four taps of upscaling. The loop
+// over the taps is then unrolled, and the weights stay in registers.
 template <class Weight, class Visit>
-void with_known_taps(const Weight* weights, int taps, const Visit& visit) {
+void with_constant_taps(const Weight* weights, int taps, const Visit& visit) {
   if (taps == 2) {
     visit(std::array{weights[0], weights[1]}.data(), std::integral_constant<int, 2>());
   } else if (taps == 4) {
@@ -90,30 +90,30 @@ void with_known_taps(const Weight* weights, int taps, const Visit& visit) {
   }
 }
 
-// Shuffles are quick only within so many bytes.
+// Shuffles are fast only within this many bytes.
 constexpr size_t kBlockBytes = 16;
-template <class Work>
-constexpr size_t kBlockSide = kBlockBytes / sizeof(Work);
+template <class T>
+constexpr size_t kBlockSide = kBlockBytes / sizeof(T);
 
-// Lanes of the two in turn, from `kFirst` on.
-template <size_t kFirst, class Vector, size_t... kLane>
-Vector interleave(Vector a, Vector b, std::index_sequence<kLane...> /*lanes*/) {
+// Interleaves the elements of `a` and `b`, from element `kFirst` on.
+template <size_t kFirst, class Vector, size_t... kIndex>
+Vector interleave(Vector a, Vector b, std::index_sequence<kIndex...> /*indices*/) {
 #ifdef __clang__
-  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
+  return __builtin_shufflevector(a, b, (kFirst + kIndex / 2 + kIndex % 2 * sizeof...(kIndex))...);
 #else
-  return __builtin_shuffle(a, b,
-                           decltype(a < b){(kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...});
+  return __builtin_shuffle(
+      a, b, decltype(a < b){(kFirst + kIndex / 2 + kIndex % 2 * sizeof...(kIndex))...});
 #endif
 }
 
-// A square of samples: to_at(i)[j] becomes from_at(j)[i].
-template <class Work, class FromAt, class ToAt>
+// Transposes a square of samples: to_at(i)[j] becomes from_at(j)[i].
+template <class T, class FromAt, class ToAt>
 void transpose_block(const FromAt& from_at, const ToAt& to_at) {
   using Bytes = u8 __attribute__((vector_size(kBlockBytes)));
   using Floats = float __attribute__((vector_size(kBlockBytes)));
-  constexpr size_t kSide = kBlockSide<Work>;
+  constexpr size_t kSide = kBlockSide<T>;
   struct Line {
-    std::conditional_t<std::is_integral_v<Work>, Bytes, Floats> of;
+    std::conditional_t<std::is_integral_v<T>, Bytes, Floats> of;
   };
   std::array<Line, kSide> lines;
 #pragma GCC unroll 16

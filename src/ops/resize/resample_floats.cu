@@ -1,17 +1,17 @@
-// A pass on any other samples than full bytes. It adds the taps in the CPU engine's order.
+// A resampling pass on all samples but 8-bit ones. It adds the taps in the CPU engine's order.
 #include "gpu/device/kernel.cuh"
 #include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
 
 namespace pixrush::ops::resize {
-namespace mix_floats_kernel {
+namespace resample_floats_kernel {
 
 constexpr int kMaxChannels = 4;
 
 struct Pixel {
   float of[kMaxChannels];
 
-  // Applies change(color, alpha), for two or four channels.
+  // Applies change(color, alpha) to a pixel of two or four channels.
   template <class Change>
   __device__ __forceinline__ void with_alpha(int channels, const Change& change) {
     of[0] = change(of[0], channels == 2 ? of[1] : of[3]);
@@ -43,18 +43,19 @@ __device__ __forceinline__ void store(const Pixel& pixel, u8* row, size_t x, con
   for (int c = 0; c < kMaxChannels; ++c) {
     if (c < pass.channels) {
       reinterpret_cast<Sample*>(row)[x * pass.channels + c] =
-          from_float<Sample>(pixel.of[c] > pass.largest ? pass.largest : pixel.of[c]);
+          from_float<Sample>(pixel.of[c] > pass.max_value ? pass.max_value : pixel.of[c]);
     }
   }
 }
 
-// One thread for each pixel of the result.
+// One thread computes one output pixel.
 template <class Sample>
 __global__ void __launch_bounds__(kThreads)
-    mix_pixels(const __grid_constant__ Passes all, bool is_across, gpu::Workspace workspace) {
-  const auto [pass, block] = all.share(workspace, blockIdx.x);
-  const Rows in = pass.in.in(workspace);
-  const Rows out = pass.out.in(workspace);
+    resample_pixels(const __grid_constant__ PassBatch batch, bool is_horizontal,
+                    gpu::Workspace workspace) {
+  const auto [pass, block] = batch.share(workspace, blockIdx.x);
+  const Rows in = pass.in.resolve(workspace);
+  const Rows out = pass.out.resolve(workspace);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread / out.width >= static_cast<u32>(out.height)) {
     return;
@@ -62,17 +63,17 @@ __global__ void __launch_bounds__(kThreads)
   const auto x = static_cast<int>(thread % out.width);
   const auto y = static_cast<int>(thread / out.width);
   const size_t pixel_bytes = pass.channels * sizeof(Sample);
-  const size_t step_bytes = is_across ? pixel_bytes : in.pitch_bytes;
-  const Taps taps = workspace[pass.table.taps][is_across ? x : y];
-  const Weights* group = workspace[pass.table.weights] + (is_across ? x : y);
-  const u8* at = (is_across ? in.row(y) : in.data + x * pixel_bytes) + taps.first * step_bytes;
-  Pixel sum{{-0.0F, -0.0F, -0.0F, -0.0F}};  // It keeps the sign of a zero.
-  for (int left = taps.count; left > 0; left -= kGroupTaps) {
-    const Weights weights = *group;
-    group += is_across ? out.width : out.height;
+  const size_t step_bytes = is_horizontal ? pixel_bytes : in.pitch_bytes;
+  const Taps taps = workspace[pass.table.taps][is_horizontal ? x : y];
+  const WeightGroup* group = workspace[pass.table.weights] + (is_horizontal ? x : y);
+  const u8* at = (is_horizontal ? in.row(y) : in.data + x * pixel_bytes) + taps.first * step_bytes;
+  Pixel sum{{-0.0F, -0.0F, -0.0F, -0.0F}};  // Starting from -0 keeps the sign of a zero.
+  for (int remaining = taps.count; remaining > 0; remaining -= kGroupTaps) {
+    const WeightGroup weights = *group;
+    group += is_horizontal ? out.width : out.height;
 #pragma unroll
     for (int tap = 0; tap < kGroupTaps; ++tap, at += step_bytes) {
-      if (tap < left) {
+      if (tap < remaining) {
         const Pixel pixel = load<Sample>(at, pass);
 #pragma unroll
         for (int c = 0; c < kMaxChannels; ++c) {
@@ -81,8 +82,8 @@ __global__ void __launch_bounds__(kThreads)
       }
     }
   }
-  if (pass.unmultiplies) {
-    sum.with_alpha(pass.channels, [](float a, float b) { return unmultiplied(a, b); });
+  if (pass.unpremultiplies) {
+    sum.with_alpha(pass.channels, [](float a, float b) { return unpremultiplied(a, b); });
   }
   switch (pass.out_dtype) {
     case DType::uint8:
@@ -103,13 +104,14 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace mix_floats_kernel
+}  // namespace resample_floats_kernel
 
-void mix_floats(const Passes& all, PassKind kind, gpu::Workspace workspace, Stream stream) {
-  using namespace mix_floats_kernel;
+void resample_floats(const PassBatch& batch, PassKind kind, gpu::Workspace workspace,
+                     Stream stream) {
+  using namespace resample_floats_kernel;
   with_sample_type(kind.in_dtype, [&](auto sample) {
-    gpu::launch(mix_pixels<decltype(sample)>, gpu::callers_grid(all.blocks, kThreads), stream, all,
-                kind.is_across, workspace);
+    gpu::launch(resample_pixels<decltype(sample)>, gpu::callers_grid(batch.blocks, kThreads),
+                stream, batch, kind.is_horizontal, workspace);
   });
 }
 

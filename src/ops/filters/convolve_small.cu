@@ -1,11 +1,11 @@
-// Small square kernels on floats. A lane has every 32nd sample of a strip, and all the weights.
+// Small square kernels on floats. A lane holds all weights, and computes every 32nd sample.
 #include "ops/filters/strip.cuh"
 
 namespace pixrush::ops::filters {
-namespace sum_squares_kernel {
+namespace convolve_small_kernel {
 
 template <int kSide>
-__device__ __forceinline__ void add_row(Window<RowSums, kSide>& window, int row,
+__device__ __forceinline__ void add_row(SlidingWindow<RowSums, kSide>& window, int row,
                                         const float* samples, const float (&weights)[kSide][kSide],
                                         int channels) {
 #pragma unroll
@@ -23,11 +23,11 @@ __device__ __forceinline__ void add_row(Window<RowSums, kSide>& window, int row,
 }
 
 template <int kSide>
-__global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::squares, kSide}))
-    sum_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
-               gpu::Workspace workspace) {
+__global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::small_square, kSide}))
+    convolve_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+                    gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
-  Walker<float> walker(tile);
+  StripLoader<float> loader(tile);
   float weights[kSide][kSide];
 #pragma unroll
   for (int i = 0; i < kSide * kSide; ++i) {
@@ -35,8 +35,8 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::square
         __uint_as_float(launch.table.word(workspace, tile.first_weight + i));
   }
   const int lane = threadIdx.x % gpu::kWarpSize;
-  Window<RowSums, kSide> window = {};
-  walker.walk([&](const RowGroup& group, int y) {
+  SlidingWindow<RowSums, kSide> window = {};
+  loader.for_each_group([&](const RowGroup& group, int y) {
 #pragma unroll
     for (int row = 0; row < kGroupRows; ++row) {
       add_row(window, row, reinterpret_cast<const float*>(group.ring + group.starts[row]) + lane,
@@ -56,13 +56,14 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::square
   });
 }
 
-}  // namespace sum_squares_kernel
+}  // namespace convolve_small_kernel
 
-void sum_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
-  using namespace sum_squares_kernel;
+void convolve_small(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace convolve_small_kernel;
   with_height(SquareHeights{}, launch.variant.height, [&](auto side) {
-    gpu::launch_early(sum_square<side.value>, gpu::callers_grid(launch.jobs.blocks, kStripThreads),
-                      stream, launch, workspace);
+    gpu::launch_early(convolve_square<side.value>,
+                      gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,
+                      workspace);
   });
 }
 

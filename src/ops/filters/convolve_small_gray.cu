@@ -1,32 +1,33 @@
-// The smallest squares on one channel of floats, whose rows are whole aligned vectors. A lane loads
-// all that it needs for a vector of each of a few rows, so the warps sweep the image in order.
+// 3 x 3 and 5 x 5 kernels on one channel of floats, whose rows are whole aligned vectors. A lane
+// loads all inputs for one vector in each of a few rows, so the warps sweep the image in order.
 #include "ops/filters/strip.cuh"
 
 namespace pixrush::ops::filters {
-namespace sum_gray_squares_kernel {
+namespace convolve_small_gray_kernel {
 
 template <int kCount>
 struct alignas(kCount * sizeof(float)) Floats {
   float of[kCount];
 };
 
-template <int kReach>
+template <int kRadius>
 struct Line {
-  Floats<kReach> before;
-  Floats<kLaneSamples> own;
-  Floats<kReach> after;
+  Floats<kRadius> before;
+  Floats<kLaneSamples> center;
+  Floats<kRadius> after;
 
   __device__ __forceinline__ float& operator[](int x) {
     if (x < 0) {
-      return before.of[x + kReach];
+      return before.of[x + kRadius];
     }
-    return x < kLaneSamples ? own.of[x] : after.of[x - kLaneSamples];
+    return x < kLaneSamples ? center.of[x] : after.of[x - kLaneSamples];
   }
 
-  // Beyond the sample at `edge`, in the direction of `step`. It was loaded as for `wrap`.
+  // Fills the border beyond the sample at `edge`, in the direction of `step`. The loaded values are
+  // already right for `wrap`.
   __device__ __forceinline__ void add_border(int edge, int step, const Setting& setting) {
 #pragma unroll
-    for (int i = 1; i <= kReach; ++i) {
+    for (int i = 1; i <= kRadius; ++i) {
       float& sample = (*this)[edge + i * step];
       sample = setting.border == Border::constant ? setting.border_value : sample;
       sample = setting.border == Border::replicate ? (*this)[edge] : sample;
@@ -37,30 +38,31 @@ struct Line {
 
   __device__ __forceinline__ void fill_if(bool condition, float value) {
 #pragma unroll
-    for (int x = -kReach; x < kLaneSamples + kReach; ++x) {
+    for (int x = -kRadius; x < kLaneSamples + kRadius; ++x) {
       (*this)[x] = condition ? value : (*this)[x];
     }
   }
 };
 
-// With the border.
-template <int kReach, int kRows>
-__device__ __forceinline__ void load_lines(Line<kReach> (&lines)[kRows], const Tile& tile, int x) {
+// Loads the lane's samples of each row, including the border.
+template <int kRadius, int kRows>
+__device__ __forceinline__ void load_lines(Line<kRadius> (&lines)[kRows], const Tile& tile, int x) {
   const Setting& setting = tile.setting;
   const int width = tile.in.width;
   const bool is_last = x + kLaneSamples == width;
-  const int own_y = source_of(tile.top - kReach + static_cast<int>(threadIdx.x % gpu::kWarpSize),
-                              tile.in.height, setting.border);
+  const int lane_y =
+      border_index(tile.top - kRadius + static_cast<int>(threadIdx.x % gpu::kWarpSize),
+                   tile.in.height, setting.border);
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
     const auto* from = global_at<const float>(
-        reinterpret_cast<size_t>(tile.in.row(gpu::shuffle(max(own_y, 0), row))));
+        reinterpret_cast<size_t>(tile.in.row(gpu::shuffle(max(lane_y, 0), row))));
     lines[row] = {
-        *reinterpret_cast<const Floats<kReach>*>(from + ((x == 0 ? width : x) - kReach)),
+        *reinterpret_cast<const Floats<kRadius>*>(from + ((x == 0 ? width : x) - kRadius)),
         *reinterpret_cast<const Floats<kLaneSamples>*>(from + x),
-        *reinterpret_cast<const Floats<kReach>*>(from + (is_last ? 0 : x + kLaneSamples))};
+        *reinterpret_cast<const Floats<kRadius>*>(from + (is_last ? 0 : x + kLaneSamples))};
   }
-  const u32 constant_rows = __ballot_sync(gpu::kAllLanes, own_y < 0) % (1U << kRows);
+  const u32 constant_rows = __ballot_sync(gpu::kAllLanes, lane_y < 0) % (1U << kRows);
   if (x == 0 || is_last || constant_rows != 0) {
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
@@ -77,12 +79,12 @@ __device__ __forceinline__ void load_lines(Line<kReach> (&lines)[kRows], const T
 
 template <int kSide>
 __global__ void __launch_bounds__(kStripThreads)
-    sum_gray_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
-                    gpu::Workspace workspace) {
-  constexpr int kReach = kSide / 2;
+    convolve_gray_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+                         gpu::Workspace workspace) {
+  constexpr int kRadius = kSide / 2;
   const Tile tile = find_strip(start, launch, workspace);
   const int lane = threadIdx.x % gpu::kWarpSize;
-  Line<kReach> lines[kGroupRows + kSide - 1];
+  Line<kRadius> lines[kGroupRows + kSide - 1];
   load_lines(lines, tile, tile.left + min(lane * kLaneSamples, tile.samples - kLaneSamples));
   GroupSums sums = {};
 #pragma unroll
@@ -90,8 +92,8 @@ __global__ void __launch_bounds__(kStripThreads)
     const float weight = __uint_as_float(launch.table.word(workspace, tile.first_weight + tap));
 #pragma unroll
     for (int i = 0; i < kGroupRows * kLaneSamples; ++i) {
-      Line<kReach>& line = lines[i / kLaneSamples + tap / kSide];
-      sums[i] = __fmaf_rn(weight, line[i % kLaneSamples + tap % kSide - kReach], sums[i]);
+      Line<kRadius>& line = lines[i / kLaneSamples + tap / kSide];
+      sums[i] = __fmaf_rn(weight, line[i % kLaneSamples + tap % kSide - kRadius], sums[i]);
     }
   }
   if (lane * kLaneSamples < tile.samples) {
@@ -107,12 +109,12 @@ __global__ void __launch_bounds__(kStripThreads)
   }
 }
 
-}  // namespace sum_gray_squares_kernel
+}  // namespace convolve_small_gray_kernel
 
-void sum_gray_squares(const Launch& launch, gpu::Workspace workspace, Stream stream) {
-  using namespace sum_gray_squares_kernel;
+void convolve_small_gray(const Launch& launch, gpu::Workspace workspace, Stream stream) {
+  using namespace convolve_small_gray_kernel;
   with_height(GraySquareHeights{}, launch.variant.height, [&](auto side) {
-    gpu::launch_early(sum_gray_square<side.value>,
+    gpu::launch_early(convolve_gray_square<side.value>,
                       gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,
                       workspace);
   });
