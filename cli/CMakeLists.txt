@@ -6,11 +6,11 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(pixrush_cli OBJECT ${sources})
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench pixrush_lcms2 PRIVATE CLI11::CLI11)
 compile_by_folder(pixrush_cli)
-# Parsing arguments takes no time, and optimising the parser takes long. Not -O0, since the linker
-# would give the library this file's copies of their common templates.
+# Parsing arguments takes no time, but optimising CLI11 does. -O0 is not used, since the linker
+# would give the library this file's unoptimised copies of the templates that both use.
 set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-# The command, but for main() and the library behind it.
+# The command without main() and without the library, so that each build of the library can link it.
 add_library(pixrush_commands STATIC)
 target_link_libraries(pixrush_commands PUBLIC pixrush_cli pixrush_bench pixrush_pictures pixrush_report)
 

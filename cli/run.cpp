@@ -1,4 +1,4 @@
-// The command line's grammar.
+// Parses the command line and runs the chosen command. No other unit includes CLI11.
 #include "cli/run.hpp"
 
 #include <CLI/CLI.hpp>

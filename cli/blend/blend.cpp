@@ -16,13 +16,13 @@
 namespace pixrush::cli {
 namespace {
 
-// Reads the pictures and their masks, and collects what is wrong with them.
-class Collage {
+// Reads the pictures and their masks, collects their errors, and blends them.
+class Blender {
  public:
-  Collage(const BlendArguments& arguments, const Wishes& wishes, Context& context)
-      : arguments_(&arguments), wishes_(&wishes), context_(&context) {}
+  Blender(const BlendArguments& arguments, const OutputSettings& settings, Context& context)
+      : arguments_(&arguments), settings_(&settings), context_(&context) {}
 
-  // Returns whether all could be read.
+  // Returns whether all files could be read.
   bool read(const std::vector<std::string>& paths);
   [[nodiscard]] Image blend() const;
 
@@ -40,17 +40,17 @@ class Collage {
   void take_masks(const Batch& masks);
 
   const BlendArguments* arguments_;
-  const Wishes* wishes_;
+  const OutputSettings* settings_;
   Context* context_;
   std::vector<std::vector<u8>> files_;
   std::vector<Batch> memory_;
   ImageList images_;
   ImageList masks_;
-  int colors_ = 1;
+  int color_channels_ = 1;
 };
 
-// Each only once, since it may be a pipe.
-std::vector<Source> Collage::read_files(const std::vector<std::string>& paths) {
+// Reads each file only once, since it may be a pipe.
+std::vector<Source> Blender::read_files(const std::vector<std::string>& paths) {
   std::vector<Source> sources;
   for (const std::string& path : paths) {
     if (const auto failure = failure_of([&] {
@@ -62,75 +62,75 @@ std::vector<Source> Collage::read_files(const std::vector<std::string>& paths) {
   return sources;
 }
 
-// One mode and depth that suit all.
-DecodeOptions Collage::options_for(const Results<ImageInfo>& infos) {
+// Chooses one mode and depth that suit all the pictures.
+DecodeOptions Blender::options_for(const Results<ImageInfo>& infos) {
   bool any_alpha = false;
   std::set<int> depths;
   for (size_t i = 0; i < infos.size(); ++i) {
     if (infos.ok(i)) {
       any_alpha = any_alpha || has_alpha(infos[i].mode);
-      colors_ = colors_of(infos[i].mode) > 1 ? 3 : colors_;
+      color_channels_ = color_channels_of(infos[i].mode) > 1 ? 3 : color_channels_;
       depths.insert(std::max(infos[i].bits, 8));
     }
   }
   const bool is_deep = !depths.empty() && *depths.rbegin() > 8;
-  const bool stays_deep = is_deep && depths.size() == 1 && wishes_->keeps_depth();
-  if (is_deep && !stays_deep && wishes_->dtype == DType::uint16) {
+  const bool stays_deep = is_deep && depths.size() == 1 && settings_->keeps_depth();
+  if (is_deep && !stays_deep && settings_->dtype == DType::uint16) {
     fail(ErrorKind::invalid_argument,
          "the pictures differ in depth, so only their top 8 bits can be blended; give --dtype "
          "uint8");
   }
-  if (is_deep && !stays_deep && wishes_->dtype != DType::uint8) {
-    warning = wishes_->is_lossy() ? "JPEG keeps the top 8 bits, unless it is --lossless"
-                                  : "the depths differ, so the top 8 bits of each are blended";
+  if (is_deep && !stays_deep && settings_->dtype != DType::uint8) {
+    warning = settings_->is_lossy() ? "JPEG keeps the top 8 bits, unless it is --lossless"
+                                    : "the depths differ, so the top 8 bits of each are blended";
   }
-  const Mode plain = colors_ == 1 ? Mode::gray : Mode::rgb;
+  const Mode plain = color_channels_ == 1 ? Mode::gray : Mode::rgb;
   return {.mode = any_alpha && arguments_->masks.empty() ? Mode::rgba : plain,
-          .dtype = wishes_->dtype_to_name(stays_deep ? DType::uint16 : DType::uint8)};
+          .dtype = settings_->decode_dtype(stays_deep ? DType::uint16 : DType::uint8)};
 }
 
-// The pictures are the first files that were read. One that is bad is reported by its decode.
-void Collage::inspect_files(std::span<const Source> sources, const Results<ImageInfo>& infos) {
+// The pictures are the first entries of files_. A bad picture is reported when it is decoded.
+void Blender::inspect_files(std::span<const Source> sources, const Results<ImageInfo>& infos) {
   const Source* first = nullptr;
   for (size_t i = 0; i < infos.size(); ++i) {
     if (!infos.ok(i)) {
       continue;
     }
     ImageInfo info = infos[i];
-    Remarks remarks;
-    FileMetadata metadata =
-        read_metadata(files_[i], first_jpeg_of(files_[i]), info, wishes_->limits, false, remarks);
-    revise_metadata(metadata, Keep::icc, {}, remarks);
-    if (!remarks.warning.empty()) {
-      warning = both(warning, sources[i].name() + ": " + remarks.warning);
+    Warnings warnings;
+    FileMetadata metadata = read_metadata(files_[i], first_jpeg_of(files_[i]), info,
+                                          settings_->limits, false, warnings);
+    revise_metadata(metadata, Keep::icc, {}, warnings);
+    if (!warnings.text.empty()) {
+      warning = join_messages(warning, sources[i].name() + ": " + warnings.text);
     }
     if (first != nullptr && !have_same_colors(colors, metadata.colors)) {
       errors.push_back(concat(sources[i].name(),
                               ": invalid_argument: its colour profile differs from that of ",
                               first->name(), ", and blending applies no profile"));
     } else if (first == nullptr ||
-               (colors.icc.empty() && profile_fits(metadata.colors.icc, colors_))) {
+               (colors.icc.empty() && profile_fits(metadata.colors.icc, color_channels_))) {
       colors = std::move(metadata.colors);
     }
     first = first == nullptr ? &sources[i] : first;
   }
 }
 
-Batch Collage::decode(std::span<const Source> sources, DecodeOptions options) {
-  options.engine = wishes_->engine;
+Batch Blender::decode(std::span<const Source> sources, DecodeOptions options) {
+  options.engine = settings_->engine;
   const Batch& batch = memory_.emplace_back(context_->decode(sources, options));
   for (size_t i = 0; i < batch.size(); ++i) {
     if (!batch.ok(i)) {
       errors.push_back(sources[i].name() + ": " + message_of(batch.error(i)));
     } else if (!batch[i].warning().empty()) {
-      warning = both(warning, sources[i].name() + ": " + batch[i].warning());
+      warning = join_messages(warning, sources[i].name() + ": " + batch[i].warning());
     }
   }
   return batch;
 }
 
-// Weights keep their whole depth, whatever the pictures do.
-Batch Collage::decode_masks() {
+// Masks keep their full depth, even if the pictures do not.
+Batch Blender::decode_masks() {
   const std::vector<Source> sources = read_files(arguments_->masks);
   const Results<ImageInfo> infos = context_->info(sources);
   bool any_deep = false;
@@ -140,7 +140,7 @@ Batch Collage::decode_masks() {
   return decode(sources, {.mode = Mode::gray, .dtype = any_deep ? DType::uint16 : DType::uint8});
 }
 
-bool Collage::read(const std::vector<std::string>& paths) {
+bool Blender::read(const std::vector<std::string>& paths) {
   const std::vector<Source> sources = read_files(paths);
   const Results<ImageInfo> infos = context_->info(sources);
   const DecodeOptions options = options_for(infos);
@@ -159,10 +159,10 @@ bool Collage::read(const std::vector<std::string>& paths) {
   return errors.empty();
 }
 
-void Collage::split_alpha(const Batch& batch) {
+void Blender::split_alpha(const Batch& batch) {
   for (size_t i = 0; i < batch.size(); ++i) {
     ImageView view = batch[i].view();
-    view.channels = colors_;
+    view.channels = color_channels_;
     images_.add(view, std::nullopt, batch[i].bits());
     view.channels = 1;
     view.data = static_cast<u8*>(view.data) + 3 * view.channel_stride_bytes;
@@ -170,12 +170,12 @@ void Collage::split_alpha(const Batch& batch) {
   }
 }
 
-void Collage::take_masks(const Batch& masks) {
+void Blender::take_masks(const Batch& masks) {
   masks_ = masks;
   if (masks.size() == 1 && images_.size() == 2) {
     const auto full = static_cast<float>((1 << masks[0].bits()) - 1);
     masks_.add(context_->filter2d(masks, {{1, 1, {-1}}}, {.offset = full},
-                                  {.engine = after_decoding(wishes_->engine)})[0]);
+                                  {.engine = engine_after_decode(settings_->engine)})[0]);
   }
   for (size_t i = 0; i < masks_.size(); ++i) {
     const Image& mask = masks_.at(i);
@@ -188,10 +188,10 @@ void Collage::take_masks(const Batch& masks) {
   }
 }
 
-Image Collage::blend() const {
+Image Blender::blend() const {
   BlendOptions options = arguments_->options;
   options.masks = masks_;
-  return context_->blend(images_, options, {.engine = after_decoding(wishes_->engine)});
+  return context_->blend(images_, options, {.engine = engine_after_decode(settings_->engine)});
 }
 
 void check_counts(const BlendArguments& arguments, size_t pictures) {
@@ -200,30 +200,31 @@ void check_counts(const BlendArguments& arguments, size_t pictures) {
     fail(ErrorKind::invalid_argument, "there are ", masks, " masks for ", pictures,
          " pictures; give --mask for each, or once for two");
   }
-  if (const size_t places = arguments.options.offsets.size(); places > 0 && places != pictures) {
-    fail(ErrorKind::invalid_argument, "there are ", places, " positions for ", pictures,
+  if (const size_t positions = arguments.options.offsets.size();
+      positions > 0 && positions != pictures) {
+    fail(ErrorKind::invalid_argument, "there are ", positions, " positions for ", pictures,
          " pictures; give --at for each");
   }
 }
 
 int report_blend(const BlendArguments& arguments, const std::vector<std::string>& inputs,
-                 const Collage& collage, const std::optional<Image>& result) {
+                 const Blender& blender, const std::optional<Image>& result) {
   if (arguments.json) {
     nlohmann::ordered_json line = {{"input", inputs},
                                    {"output", nullptr},
                                    {"engine", nullptr},
                                    {"status", "error"},
-                                   {"message", fmt::to_string(fmt::join(collage.errors, "; "))}};
+                                   {"message", fmt::to_string(fmt::join(blender.errors, "; "))}};
     if (result) {
       line.update({{"output", arguments.output.path},
                    {"engine", to_string(result->engine())},
-                   {"status", collage.warning.empty() ? "ok" : "warning"},
-                   {"message", collage.warning}});
+                   {"status", blender.warning.empty() ? "ok" : "warning"},
+                   {"message", blender.warning}});
     }
     print_json(line);
   } else if (result) {
-    if (!collage.warning.empty()) {
-      print_error("warning: " + collage.warning);
+    if (!blender.warning.empty()) {
+      print_error("warning: " + blender.warning);
     }
     if (arguments.output.path != kStandardStream) {
       print(fmt::format("{} {} blended on {} x {} pixels by the {} engine", inputs.size(),
@@ -231,7 +232,7 @@ int report_blend(const BlendArguments& arguments, const std::vector<std::string>
                         result->height(), to_string(result->engine())));
     }
   } else {
-    std::ranges::for_each(collage.errors, print_error);
+    std::ranges::for_each(blender.errors, print_error);
   }
   return result ? kExitSuccess : kExitFailure;
 }
@@ -240,41 +241,42 @@ int report_blend(const BlendArguments& arguments, const std::vector<std::string>
 
 int blend(const BlendArguments& arguments) {
   const OutputArguments& output = arguments.output;
-  refuse_json_beside_picture(arguments.json, output.path);
-  Wishes wishes = settle_wishes(output, true);
+  check_json_output(arguments.json, output.path);
+  OutputSettings settings = resolve_settings(output, true);
   Destination destination{output.path};
   std::vector<std::string> inputs;
   for (const Input& input : find_sequence(arguments.inputs)) {
     protect_input(inputs.emplace_back(input.path), output.path);
-    destination.readers.limit_to(input.path);
+    destination.read_access.restrict_to(input.path);
   }
   check_counts(arguments, inputs.size());
   for (const std::string& mask : arguments.masks) {
     protect_input(mask, output.path);
-    destination.readers.limit_to(mask);
+    destination.read_access.restrict_to(mask);
   }
-  spare_start_up(wishes, sample_of(inputs.size(), [&](size_t i) { return inputs[i]; }),
-                 inputs.size(), OperationKind::blend);
-  Context context({.device = wishes.device(), .limits = wishes.limits});
+  avoid_cuda_start_up(settings, sample_sources(inputs.size(), [&](size_t i) { return inputs[i]; }),
+                      inputs.size(), OperationKind::blend);
+  Context context({.device = settings.device(), .limits = settings.limits});
   print_gpu_problem(context.gpu_problem());
   OutputWriter writer(output.force);
-  Collage collage(arguments, wishes, context);
+  Blender blender(arguments, settings, context);
   std::optional<Image> result;
   const std::optional<Error> failure = failure_of([&] {
     writer.check(output.path);
-    if (collage.read(inputs)) {
-      const Image image = collage.blend();
+    if (blender.read(inputs)) {
+      const Image image = blender.blend();
       defer_signals([&] {
-        collage.warning = both(collage.warning, write_picture(image, destination, wishes, context,
-                                                              writer, collage.colors));
+        blender.warning = join_messages(
+            blender.warning,
+            write_picture(image, destination, settings, context, writer, blender.colors));
       });
       result = image;
     }
   });
   if (failure) {
-    collage.errors.push_back(message_of(*failure));
+    blender.errors.push_back(message_of(*failure));
   }
-  return report_blend(arguments, inputs, collage, result);
+  return report_blend(arguments, inputs, blender, result);
 }
 
 }  // namespace pixrush::cli

@@ -28,7 +28,7 @@ inline CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
           "Where a picture's top left pixel lies. Give it for each")
       ->type_name("X,Y")
       ->allow_extra_args(false);
-  add_parsed(command, "--canvas", options.canvas, parse_whole_size, "WxH",
+  add_parsed(command, "--canvas", options.canvas, parse_full_size, "WxH",
              "The result's size, by default enough for all pictures");
   command.add_option("--bands", options.bands, "How often the canvas is halved")
       ->check(CLI::Range(0, ops::blend::kMaxBands))

@@ -1,4 +1,4 @@
-// Which channels of a mode are alpha.
+// Tells a mode's colour channels from its alpha.
 #pragma once
 
 #include "pixel/convert.hpp"
@@ -8,8 +8,8 @@ namespace pixrush::cli {
 
 using pixel::has_alpha;
 
-// How many of a mode's channels are not alpha.
-inline int colors_of(Mode mode) {
+// Returns the number of a mode's channels that are not alpha.
+inline int color_channels_of(Mode mode) {
   return pixel::is_planar(mode) ? 3 : pixel::channels_of(mode) - (has_alpha(mode) ? 1 : 0);
 }
 

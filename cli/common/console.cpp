@@ -11,8 +11,8 @@
 namespace pixrush::cli {
 namespace {
 
-// Writes out the control characters: ASCII's, and those that UTF-8 encodes as C2 80 to C2 9F.
-std::string harmless(std::string_view text) {
+// Escapes the control characters: ASCII's, and those that UTF-8 encodes as C2 80 to C2 9F.
+std::string escape_controls(std::string_view text) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
@@ -31,7 +31,7 @@ std::string harmless(std::string_view text) {
 
 }  // namespace
 
-void print(std::string_view line) { std::cout << harmless(line) << '\n'; }
+void print(std::string_view line) { std::cout << escape_controls(line) << '\n'; }
 
 void print_json(const nlohmann::ordered_json& object) {
   std::cout << object.dump(-1, ' ', true, nlohmann::ordered_json::error_handler_t::replace) << '\n';
@@ -43,7 +43,7 @@ void flush_output() {
   }
 }
 
-void print_error(std::string_view line) { std::cerr << "pixrush: " + harmless(line) + '\n'; }
+void print_error(std::string_view line) { std::cerr << "pixrush: " + escape_controls(line) + '\n'; }
 
 void print_gpu_problem(const std::string& problem) {
   if (!problem.empty()) {

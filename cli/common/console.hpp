@@ -1,4 +1,4 @@
-// What the commands print. File names are anybody's text, and must not act on a terminal.
+// Console output. File names are untrusted, so control characters are escaped.
 #pragma once
 
 #include <chrono>
@@ -16,25 +16,25 @@ constexpr int kExitSuccess = 0;
 constexpr int kExitFailure = 1;  // At least one input failed.
 constexpr int kExitUsage = 2;
 
-// One line on standard output.
+// Prints a line on standard output.
 void print(std::string_view line);
 void print_json(const nlohmann::ordered_json& object);
-// Throws `io` if standard output could not take it all.
+// Throws `io` if a write to standard output has failed.
 void flush_output();
 
-// One line on standard error, after the program's name.
+// Prints a line on standard error, after the program's name.
 void print_error(std::string_view line);
-// If a GPU had to be passed over.
+// Prints why the machine's GPU is not used, unless `problem` is empty.
 void print_gpu_problem(const std::string& problem);
 
-// "kind: cause", without the source's name.
+// Returns "kind: cause", without the source's name.
 std::string message_of(const Error& error);
 
-// A line on standard error that counts files, if that is a terminal and the work is long.
+// A progress line on standard error, shown only on a terminal and after half a second.
 class Progress {
  public:
   void show(std::size_t done, std::size_t total);
-  // Before anything else is printed.
+  // Erases the line. Call this before printing anything else.
   void hide();
   [[nodiscard]] double seconds() const;
 

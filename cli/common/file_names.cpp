@@ -56,7 +56,7 @@ bool has_image_extension(const std::filesystem::path& path) {
 std::string without_extension(std::string path) {
   const std::filesystem::path name = path.substr(path.rfind('/') + 1);
   const std::string extension = name.extension().string();
-  const auto is_letter = [](unsigned char letter) { return std::isalpha(letter) != 0; };
+  const auto is_letter = [](unsigned char character) { return std::isalpha(character) != 0; };
   if ((extension.size() == 4 && std::ranges::count_if(extension, is_letter) == 3) ||
       has_image_extension(name)) {
     path.resize(path.size() - extension.size());
@@ -66,7 +66,7 @@ std::string without_extension(std::string path) {
 
 bool is_auxiliary_file(const std::filesystem::path& path) {
   const std::string name = path.filename().string();
-  return name.starts_with(kDraftPrefix) || name.starts_with("._");
+  return name.starts_with(kTempPrefix) || name.starts_with("._");
 }
 
 }  // namespace pixrush::cli

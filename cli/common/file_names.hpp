@@ -12,7 +12,7 @@ namespace pixrush::cli {
 constexpr std::string_view kStandardStream = "-";
 
 // A file has this at the start of its name until it is whole.
-constexpr std::string_view kDraftPrefix = ".pixrush-";
+constexpr std::string_view kTempPrefix = ".pixrush-";
 
 // `same` stands for each input's own format.
 enum class FileFormat { jpeg, png, npy, same };

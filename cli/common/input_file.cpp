@@ -38,8 +38,8 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
   if (input != kStandardStream) {
     return read_file(input, limits);
   }
-  CancelToken none;
-  return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, none);
+  CancelToken never_cancelled;
+  return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, never_cancelled);
 }
 
 Format format_of_file(const std::string& path) {

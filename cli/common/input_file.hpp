@@ -1,4 +1,4 @@
-// Reading an input, which may be a pipe or standard input, and telling a picture from Motion JPEG.
+// Reads an input, which may be a file, a pipe or standard input.
 #pragma once
 
 #include <sys/stat.h>
@@ -12,17 +12,18 @@
 
 namespace pixrush::cli {
 
-// It follows links, and returns nothing if the input cannot be looked at.
+// Returns the result of stat(), which follows links, or nothing if that call fails.
 std::optional<struct stat> status_of(const std::string& input);
 
-// Whether it can be read only once, as a pipe or standard input can.
+// Whether the input can be read only once, like a pipe or standard input.
 bool is_read_once(const std::string& input);
 
-// These throw `io`, and `too_large` past the limit. What `poll` throws ends the call.
+// Both functions throw `io`, and read_input() throws `too_large` past the limit. An exception from
+// `poll` cancels the call.
 Descriptor open_input(const std::string& input, Descriptor::Use use, const Poll& poll);
 std::vector<u8> read_input(const std::string& input, const Limits& limits = {});
 
-// By the signature of a file that can be read again. Throws as format_of() does, and `io`.
+// Identifies a regular file by its signature. Throws `io`, or why the signature is not recognised.
 Format format_of_file(const std::string& path);
 
 }  // namespace pixrush::cli

@@ -17,17 +17,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path hidden_beside(const fs::path& path) {
+fs::path temp_path_for(const fs::path& path) {
   thread_local std::mt19937_64 random(std::random_device{}());
-  return path.parent_path() / concat(kDraftPrefix, getpid(), "-", random());
+  return path.parent_path() / concat(kTempPrefix, getpid(), "-", random());
 }
 
-// A new file, and if need be the folders above it.
+// Creates a file, and its parent folders if they are missing.
 Descriptor create(const fs::path& path, Descriptor::Use use, mode_t mode) {
   const auto open_new = [&] {
-    // Whatever stops the command also makes the other threads close their files.
-    CancelToken none;
-    return Descriptor::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, use, none, mode);
+    // No cancellation is needed: when the command stops, the other threads close their files, which
+    // ends a wait for a descriptor.
+    CancelToken never_cancelled;
+    return Descriptor::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, use, never_cancelled, mode);
   };
   if (Descriptor file = open_new(); file.get() >= 0 || !path.has_parent_path()) {
     return file;
@@ -39,37 +40,39 @@ Descriptor create(const fs::path& path, Descriptor::Use use, mode_t mode) {
   return open_new();
 }
 
-// A draft is never more readable than the output will be, since whoever opens it keeps that right.
-Descriptor create_draft(const fs::path& draft, const Destination& destination, bool replaces,
-                        Descriptor::Use use) {
+// A temporary file is never more readable than the output will be, since a process that has opened
+// it keeps its access.
+Descriptor create_temp_file(const fs::path& temp, const Destination& destination, bool replaces,
+                            Descriptor::Use use) {
   if (destination.original) {
-    return create(draft, use, S_IRUSR | S_IWUSR);
+    return create(temp, use, S_IRUSR | S_IWUSR);
   }
   struct stat old{};
   const bool has_old =
       replaces && stat(destination.path.c_str(), &old) == 0 && S_ISREG(old.st_mode);
   const auto create_for = [&](std::optional<gid_t> group) {
     const mode_t mode = (has_old ? old.st_mode : Descriptor::kEveryoneMayReadAndWrite) &
-                        destination.readers.allowed_mode(group);
-    Descriptor file = create(draft, use, mode);
+                        destination.read_access.allowed_mode(group);
+    Descriptor file = create(temp, use, mode);
     if (has_old && file.get() >= 0) {
       fchmod(file.get(), mode);  // This undoes the umask. Not every file system has permissions.
     }
     return file;
   };
   Descriptor file = create_for(std::nullopt);
-  // Only a file that exists shows which group the folder gives it.
+  // The group that the folder assigns is known only once the file exists.
   struct stat made{};
-  if (file.get() < 0 || !destination.readers.depends_on_group() || fstat(file.get(), &made) != 0 ||
-      destination.readers.allowed_mode(made.st_gid) == destination.readers.allowed_mode()) {
+  if (file.get() < 0 || !destination.read_access.depends_on_group() ||
+      fstat(file.get(), &made) != 0 ||
+      destination.read_access.allowed_mode(made.st_gid) == destination.read_access.allowed_mode()) {
     return file;
   }
   file.close();
-  unlink(draft.c_str());
+  unlink(temp.c_str());
   return create_for(made.st_gid);
 }
 
-struct stat look_at(const fs::path& path) {
+struct stat lstat_or_throw(const fs::path& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0) {
     fail_with_errno("cannot look at " + path.string());
@@ -99,7 +102,7 @@ void write_all(int file, Bytes bytes, const fs::path& name) {
 
 }  // namespace
 
-bool is_taken(const fs::path& path) {
+bool name_exists(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));
 }
@@ -107,11 +110,11 @@ bool is_taken(const fs::path& path) {
 bool replaces_input(const std::string& input, const struct stat& status,
                     const std::string& output) {
   struct stat existing{};
-  std::error_code absent;
+  std::error_code ignored;
   return output != kStandardStream && lstat(output.c_str(), &existing) == 0 &&
          identity_of(existing) == identity_of(status) &&
          (status.st_nlink == 1 || input == kStandardStream ||
-          fs::canonical(input, absent) == fs::canonical(output, absent));
+          fs::canonical(input, ignored) == fs::canonical(output, ignored));
 }
 
 void protect_input(const fs::path& input, const fs::path& output) {
@@ -123,7 +126,7 @@ void protect_input(const fs::path& input, const fs::path& output) {
   }
 }
 
-void refuse_terminal(const std::string& output) {
+void reject_terminal(const std::string& output) {
   if (output == kStandardStream && isatty(STDOUT_FILENO) != 0) {
     fail(ErrorKind::invalid_argument, "standard output is a terminal, which cannot take a picture");
   }
@@ -131,16 +134,16 @@ void refuse_terminal(const std::string& output) {
 
 TempFile::TempFile(Destination destination, bool replaces, Descriptor::Use use)
     : destination_(std::move(destination)),
-      hidden_(hidden_beside(destination_.path)),
-      file_(create_draft(hidden_, destination_, replaces, use)) {
+      temp_path_(temp_path_for(destination_.path)),
+      file_(create_temp_file(temp_path_, destination_, replaces, use)) {
   if (file_.get() < 0) {
     fail_with_errno("cannot write " + destination_.path.string());
   }
 }
 
 TempFile::~TempFile() {
-  if (!hidden_.empty()) {
-    unlink(hidden_.c_str());
+  if (!temp_path_.empty()) {
+    unlink(temp_path_.c_str());
   }
 }
 
@@ -166,7 +169,7 @@ void TempFile::finish() {
 }
 
 void OutputWriter::check(const fs::path& path) const {
-  if (path == kStandardStream || !is_taken(path)) {
+  if (path == kStandardStream || !name_exists(path)) {
     return;
   }
   std::error_code ignored;
@@ -178,7 +181,8 @@ void OutputWriter::check(const fs::path& path) const {
   }
 }
 
-// Threads that write to one folder queue for each look at it, so there are few.
+// Threads that write to one folder contend for each lookup in it, so this function makes few
+// lookups.
 void OutputWriter::write(const Destination& destination, std::span<const Bytes> parts) {
   if (destination.path == kStandardStream) {
     for (const Bytes part : parts) {
@@ -186,36 +190,37 @@ void OutputWriter::write(const Destination& destination, std::span<const Bytes> 
     }
     return;
   }
-  TempFile draft(destination, overwrite_, Descriptor::Use::brief);
+  TempFile temp(destination, overwrite_, Descriptor::Use::brief);
   for (const Bytes part : parts) {
-    draft.append(part);
+    temp.append(part);
   }
-  publish(draft);
+  commit(temp);
 }
 
-void OutputWriter::publish(TempFile& draft) {
-  const fs::path& path = draft.destination_.path;
-  draft.finish();
+void OutputWriter::commit(TempFile& temp) {
+  const fs::path& path = temp.destination_.path;
+  temp.finish();
   size_t hash = 0;
-  for (const unsigned char letter : path.filename().string()) {
-    hash = letter < 0x80 ? 31 * hash + std::tolower(letter) : hash;
+  for (const unsigned char character : path.filename().string()) {
+    hash = character < 0x80 ? 31 * hash + std::tolower(character) : hash;
   }
-  Ledger& ledger = ledgers_.at(hash % ledgers_.size());
-  const std::lock_guard lock(ledger.mutex);
+  Shard& shard = shards_.at(hash % shards_.size());
+  const std::lock_guard lock(shard.mutex);
   check(path);
-  if (overwrite_ && is_taken(path) && ledger.written.contains(identity_of(look_at(path)))) {
+  if (overwrite_ && name_exists(path) &&
+      shard.written.contains(identity_of(lstat_or_throw(path)))) {
     fail(ErrorKind::invalid_argument, path.string(), " is the output of another input");
   }
-  if (const std::optional<struct stat>& original = draft.destination_.original;
-      original && !is_unchanged(*original, look_at(path))) {
+  if (const std::optional<struct stat>& original = temp.destination_.original;
+      original && !is_unchanged(*original, lstat_or_throw(path))) {
     fail(ErrorKind::io, "the file changed while it was being converted, and is left as it is");
   }
-  if (rename(draft.hidden_.c_str(), path.c_str()) != 0) {
+  if (rename(temp.temp_path_.c_str(), path.c_str()) != 0) {
     fail_with_errno("cannot write " + path.string());
   }
-  draft.hidden_.clear();
+  temp.temp_path_.clear();
   if (overwrite_) {
-    ledger.written.insert(identity_of(look_at(path)));
+    shard.written.insert(identity_of(lstat_or_throw(path)));
   }
 }
 

@@ -14,33 +14,34 @@
 
 namespace pixrush::cli {
 
-// Whether anything has this name, even a link that leads nowhere.
-bool is_taken(const std::filesystem::path& path);
+// Whether anything has this name, even a dangling link.
+bool name_exists(const std::filesystem::path& path);
 
-// Whether writing the output replaces the input, which has that status. Another hard link to it
-// does not.
+// Whether writing the output replaces the input, whose stat() result is `status`. Writing to
+// another hard link of the input does not.
 bool replaces_input(const std::string& input, const struct stat& status, const std::string& output);
 
-// Throws `invalid_argument` if the two are one file.
+// Throws `invalid_argument` if both paths name the same file.
 void protect_input(const std::filesystem::path& input, const std::filesystem::path& output);
 
-// Where an output goes.
+// The path of an output, and the rules for writing it.
 struct Destination {
   std::filesystem::path path;
-  Readers readers{};
-  // In a conversion in place, this is the input's status from before it was read.
+  ReadAccess read_access{};
+  // The input's status from before it was read, if the conversion is in place.
   std::optional<struct stat> original{};
   bool allows_loss = false;
 };
 
-// Throws `invalid_argument` if the output is standard output, and that is a terminal.
-void refuse_terminal(const std::string& output);
+// Throws `invalid_argument` if the output is standard output and that is a terminal.
+void reject_terminal(const std::string& output);
 
-// A file that is being written under a hidden name. It is removed unless it is published.
+// A file that is being written under a hidden name. The destructor removes it unless it has been
+// committed.
 class TempFile {
  public:
-  // Makes the folders above it. If it `replaces` a file, it takes that one's permissions, as far
-  // as the destination's readers allow.
+  // Creates the parent folders. A file that `replaces` another takes the old file's permissions, as
+  // far as the destination's read access allows.
   TempFile(Destination destination, bool replaces, Descriptor::Use use = Descriptor::Use::lasting);
   TempFile(const TempFile&) = delete;
   TempFile& operator=(const TempFile&) = delete;
@@ -51,38 +52,38 @@ class TempFile {
  private:
   friend class OutputWriter;
 
-  // Closes the file, after making it ready to replace its original, if it has one.
+  // Closes the file. In a conversion in place, first copies the original's attributes and syncs.
   void finish();
 
   Destination destination_;
-  std::filesystem::path hidden_;  // Empty once it is published.
+  std::filesystem::path temp_path_;  // Empty once the file is committed.
   Descriptor file_;
 };
 
-// Writes the files of one command, from any threads.
+// Writes the output files of a command. All methods are thread-safe.
 class OutputWriter {
  public:
   explicit OutputWriter(bool overwrite) : overwrite_(overwrite) {}
 
-  // Throws `io` if the path is taken, unless by a file that may be overwritten.
+  // Throws `io` if the path exists, unless it is a file that may be overwritten.
   void check(const std::filesystem::path& path) const;
-  // The file appears with all its parts, or not at all. Makes the folders above it. Standard
-  // output gets the parts as they are.
+  // Writes the parts as one file, atomically, and creates the parent folders. Standard output gets
+  // the parts directly.
   void write(const Destination& destination, std::span<const Bytes> parts);
   void write(const Destination& destination, Bytes bytes) { write(destination, {&bytes, 1}); }
-  // For a file that came bit by bit.
-  void publish(TempFile& draft);
+  // Renames a temporary file to its destination.
+  void commit(TempFile& temp);
 
  private:
-  // Links, or a file system that ignores case, can lead two paths to one file. Such paths share one
-  // of these, so that the second finds what the first wrote.
-  struct Ledger {
+  // Links, or a case-insensitive file system, can make two paths name one file. Such paths hash to
+  // the same shard, so that the second write detects the first.
+  struct Shard {
     std::mutex mutex;
-    std::set<std::pair<dev_t, ino_t>> written;  // Only where files may be overwritten.
+    std::set<std::pair<dev_t, ino_t>> written;  // Filled only when overwriting.
   };
 
   bool overwrite_;
-  std::array<Ledger, 64> ledgers_;
+  std::array<Shard, 64> shards_;
 };
 
 }  // namespace pixrush::cli

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kAclAttribute = "system.posix_acl_access";
 
-// For the calls that tell the size that they need if they are given none.
+// Wraps a system call that returns the buffer size it needs when it is given no buffer.
 std::optional<std::string> read_sized(const std::function<ssize_t(char*, size_t)>& get) {
   std::string value(std::max<ssize_t>(get(nullptr, 0), 0), '\0');
   const ssize_t size = get(value.data(), value.size());
@@ -28,7 +28,7 @@ std::optional<std::string> read_sized(const std::function<ssize_t(char*, size_t)
   return value;
 }
 
-// The ACL comes last, since it may take away the right to write the others.
+// The ACL comes last, since setting it may remove the right to write the other attributes.
 std::vector<std::string> attribute_names(const std::filesystem::path& path) {
   const std::string list = read_sized([&](char* into, size_t size) {
                              return listxattr(path.c_str(), into, size);
@@ -53,7 +53,7 @@ bool copy_attribute(const std::filesystem::path& path, const std::string& name, 
 
 }  // namespace
 
-void Readers::limit_to(const std::string& input, const std::optional<struct stat>& status) {
+void ReadAccess::restrict_to(const std::string& input, const std::optional<struct stat>& status) {
   constexpr mode_t kAllMayRead = S_IRGRP | S_IROTH;
   if (!status || !S_ISREG(status->st_mode) || (status->st_mode & kAllMayRead) == kAllMayRead) {
     return;
@@ -66,9 +66,9 @@ void Readers::limit_to(const std::string& input, const std::optional<struct stat
   is_public_ = false;
 }
 
-void Readers::limit_to(const std::string& input) { limit_to(input, status_of(input)); }
+void ReadAccess::restrict_to(const std::string& input) { restrict_to(input, status_of(input)); }
 
-mode_t Readers::allowed_mode(std::optional<gid_t> group) const {
+mode_t ReadAccess::allowed_mode(std::optional<gid_t> group) const {
   if (is_public_) {
     return S_IRWXU | S_IRWXG | S_IRWXO;
   }
@@ -80,31 +80,32 @@ mode_t Readers::allowed_mode(std::optional<gid_t> group) const {
 std::string copy_attributes(const std::filesystem::path& path, const struct stat& status,
                             int file) {
   std::set<std::string> lost;
-  struct stat own{};
-  fstat(file, &own);
-  if (own.st_uid != status.st_uid && fchown(file, status.st_uid, -1) != 0) {
+  struct stat current{};
+  fstat(file, &current);
+  if (current.st_uid != status.st_uid && fchown(file, status.st_uid, -1) != 0) {
     lost.insert("owner");
   }
-  const bool has_group = own.st_gid == status.st_gid || fchown(file, -1, status.st_gid) == 0;
+  const bool has_group = current.st_gid == status.st_gid || fchown(file, -1, status.st_gid) == 0;
   if (!has_group) {
     lost.insert("group");
   }
-  fremovexattr(file, kAclAttribute);  // A new file inherits the folder's.
+  fremovexattr(file, kAclAttribute);  // A new file inherits its folder's ACL.
   for (const std::string& name : attribute_names(path)) {
     if (!copy_attribute(path, name, file)) {
       lost.insert("attribute " + name);
     }
   }
-  // Another group gets no more rights than all others have.
+  // If the group could not be kept, the new group gets only the rights of other users.
   const mode_t mode =
       status.st_mode & (has_group ? ALLPERMS : S_IRWXU | S_IRWXO | (status.st_mode & S_IRWXO) << 3);
-  if (fstat(file, &own) != 0 || ((own.st_mode & ALLPERMS) != mode && fchmod(file, mode) != 0)) {
+  if (fstat(file, &current) != 0 ||
+      ((current.st_mode & ALLPERMS) != mode && fchmod(file, mode) != 0)) {
     lost.insert("mode");
   }
   if (futimens(file, std::array{status.st_atim, status.st_mtim}.data()) != 0) {
     lost.insert("modification time");
   }
-  return list_of(lost);
+  return join_names(lost);
 }
 
 }  // namespace pixrush::cli

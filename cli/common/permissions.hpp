@@ -1,4 +1,4 @@
-// Who may read an output, and what a file keeps when it is replaced.
+// The permissions of outputs, and the attributes that a replaced file keeps.
 #pragma once
 
 #include <sys/stat.h>
@@ -9,25 +9,26 @@
 
 namespace pixrush::cli {
 
-// Those who, beside its owner, may read what is made of some inputs.
-class Readers {
+// The users, beside the owner, who may read an output: those who may read all of its inputs.
+class ReadAccess {
  public:
-  // Leaves only those who may also read this input. A pipe excludes nobody.
-  void limit_to(const std::string& input, const std::optional<struct stat>& status);
-  void limit_to(const std::string& input);
+  // Removes the users who may not read this input. A pipe removes nobody.
+  void restrict_to(const std::string& input, const std::optional<struct stat>& status);
+  void restrict_to(const std::string& input);
 
-  // The permissions that an output may have, if it belongs to that group. With none given, it
+  // Returns the permissions that an output may have if it belongs to `group`. Without a group,
   // returns the most that any group allows.
   [[nodiscard]] mode_t allowed_mode(std::optional<gid_t> group = std::nullopt) const;
   [[nodiscard]] bool depends_on_group() const { return !is_public_ && group_; }
 
  private:
   bool is_public_ = true;
-  std::optional<gid_t> group_;  // If it is not public, this is the one group that may read.
+  // The only group that may read an output that is not public.
+  std::optional<gid_t> group_;
 };
 
-// Gives an open file the owner, the extended attributes, the mode and the times of the file at
-// `path`. It sets all that it can, and returns what it could not, or an empty text.
+// Gives an open file the owner, extended attributes, mode and times of the file at `path`. Sets all
+// that can be set, and returns the names of the others, or an empty string.
 std::string copy_attributes(const std::filesystem::path& path, const struct stat& status, int file);
 
 }  // namespace pixrush::cli

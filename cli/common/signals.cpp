@@ -20,14 +20,17 @@ void defer_signals(const std::function<void()>& work) {
   std::array<struct sigaction, kStopSignals.size()> before{};
   struct sigaction deferring{};
   deferring.sa_handler = [](int number) { stop_signal = number; };
-  deferring.sa_flags = SA_RESTART;  // Or the lines that wait for a slow reader would be lost.
+  // Without SA_RESTART, output that is blocked on a slow reader would be lost.
+  deferring.sa_flags = SA_RESTART;
   for (size_t i = 0; i < before.size(); ++i) {
     sigaction(kStopSignals.at(i), nullptr, &before.at(i));
-    if (before.at(i).sa_handler != SIG_IGN) {  // As nohup leaves it.
+    // An ignored signal stays ignored, as nohup requires.
+    if (before.at(i).sa_handler != SIG_IGN) {
       sigaction(kStopSignals.at(i), &deferring, nullptr);
     }
   }
-  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A file past the limit fails as on a full disk.
+  // A write past the file size limit then fails like a write to a full disk.
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
   std::exception_ptr failure;
   try {
     work();

@@ -1,15 +1,15 @@
-// Ending on a signal without leaving half of anything behind.
+// Lets a command stop on a signal without leaving partial files behind.
 #pragma once
 
 #include <functional>
 
 namespace pixrush::cli {
 
-// Runs work(). Meanwhile Ctrl-C and its like, however often they come, only ask it to stop. Once it
-// has, the process ends by that signal.
+// Runs work(). Meanwhile SIGINT, SIGTERM, SIGHUP and SIGPIPE only request a stop, however often
+// they arrive. When work() returns, the signal is raised again and ends the process.
 void defer_signals(const std::function<void()>& work);
 
-// For any thread.
+// Whether a deferred signal has arrived. Any thread may call this.
 bool stop_requested();
 
 }  // namespace pixrush::cli

@@ -13,7 +13,7 @@ namespace pixrush::cli {
 
 std::string lower_case(std::string text) {
   std::ranges::transform(text, text.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+                         [](unsigned char character) { return std::tolower(character); });
   return text;
 }
 
@@ -43,11 +43,11 @@ std::optional<std::string> to_utf8(std::string_view text, const char* encoding) 
 
 std::string latin1_to_utf8(std::string_view text) {
   std::string result;
-  for (const unsigned char letter : text) {
-    if (letter >= 0x80) {
-      result += static_cast<char>(0xC0 | letter >> 6);
+  for (const unsigned char character : text) {
+    if (character >= 0x80) {
+      result += static_cast<char>(0xC0 | character >> 6);
     }
-    result += static_cast<char>(letter >= 0x80 ? letter & 0xBF : letter);
+    result += static_cast<char>(character >= 0x80 ? character & 0xBF : character);
   }
   return result;
 }

@@ -11,13 +11,13 @@
 namespace pixrush::cli {
 namespace {
 
-// What follows a step's colon.
+// Parses the text after a step's colon.
 void add_detail(const std::string& detail, Job& job) {
   using enum OperationKind;
   const OperationKind operation = job.operation;
   const bool has_kernel = operation >= filter2d && operation <= gaussian_blur;
   if (operation == resize || operation == load) {
-    job.result_size = parse_whole_size(detail);
+    job.result_size = parse_full_size(detail);
   } else if (operation == encode && detail == "optimize") {
     job.optimize = true;
   } else if (operation == decode || operation == encode) {
@@ -67,7 +67,7 @@ Size parse_size(const std::string& text) {
   return {side(1), side(2)};
 }
 
-Size parse_whole_size(const std::string& text) {
+Size parse_full_size(const std::string& text) {
   const Size size = parse_size(text);
   if (size.width == 0 || size.height == 0) {
     fail(ErrorKind::invalid_argument, "the size '", text, "' lacks a side");

@@ -1,4 +1,4 @@
-// The values of options that are more than one number. Each throws `invalid_argument`.
+// Parsers for the flags whose values are more than a number. Each throws `invalid_argument`.
 #pragma once
 
 #include <array>
@@ -13,14 +13,15 @@
 namespace pixrush::cli {
 
 Color parse_color(const std::string& text);
-// As in 640x480. A side that is left out is 0.
+// Parses a size such as 640x480. A side that is left out is 0, which parse_full_size() rejects.
 Size parse_size(const std::string& text);
-Size parse_whole_size(const std::string& text);
-// As in -20,300.
+Size parse_full_size(const std::string& text);
+// Parses a position such as -20,300.
 Position parse_position(const std::string& text);
-// As in 26ms. The unit is needed, since milliseconds are so often taken for seconds.
+// Parses a time such as 26ms. The unit is required, since milliseconds are often mistaken for
+// seconds.
 double parse_seconds(const std::string& text);
-// As in decode,resize:640x360,gaussian_blur:5,encode:png.
+// Parses a chain such as decode,resize:640x360,gaussian_blur:5,encode:png.
 std::vector<Job> parse_steps(const std::string& text);
 
 }  // namespace pixrush::cli

@@ -1,4 +1,4 @@
-// What the user is told about one picture.
+// The warnings about one picture.
 #pragma once
 
 #include <set>
@@ -7,12 +7,12 @@
 namespace pixrush::cli {
 
 // Joins two messages, of which either may be empty.
-inline std::string both(const std::string& first, const std::string& second) {
+inline std::string join_messages(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : "; ") + second;
 }
 
 // Joins names with commas. A file may have any number of them, so only the first few are given.
-inline std::string list_of(const std::set<std::string>& names) {
+inline std::string join_names(const std::set<std::string>& names) {
   constexpr int kMaxNames = 12;
   std::string list;
   for (int count = 0; const std::string& name : names) {
@@ -24,14 +24,15 @@ inline std::string list_of(const std::set<std::string>& names) {
   return list;
 }
 
-struct Remarks {
-  std::string warning;
-  std::string loss;  // The reasons for which a conversion in place is refused.
+struct Warnings {
+  std::string text;
+  // The data that the output lacks. Any loss stops a conversion in place.
+  std::string loss;
 
-  void warn_of(const std::string& remark) { warning = both(warning, remark); }
-  void warn_of_loss(const std::string& remark) {
-    warn_of(remark);
-    loss = both(loss, remark);
+  void add(const std::string& message) { text = join_messages(text, message); }
+  void add_loss(const std::string& message) {
+    add(message);
+    loss = join_messages(loss, message);
   }
 };
 

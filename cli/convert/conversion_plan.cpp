@@ -12,12 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Such a path leads nowhere yet, so nothing could tell which files it will overwrite.
-void refuse_way_back_from_new_folder(const fs::path& out) {
-  fs::path so_far;
+// A path such as "new/.." cannot be resolved yet, so the files that it would overwrite are unknown.
+void reject_parent_of_missing_folder(const fs::path& out) {
+  fs::path prefix;
   for (const fs::path& step : out) {
-    so_far /= step;
-    if (std::error_code absent; step == ".." && !fs::exists(so_far, absent)) {
+    prefix /= step;
+    if (std::error_code ignored; step == ".." && !fs::exists(prefix, ignored)) {
       fail(ErrorKind::invalid_argument, "the output '", out.string(),
            "' goes up from a folder that does not exist");
     }
@@ -25,22 +25,23 @@ void refuse_way_back_from_new_folder(const fs::path& out) {
 }
 
 bool names_folder(const std::string& path) {
-  std::error_code absent;
+  std::error_code ignored;
   return path != kStandardStream &&
-         (path.ends_with('/') || path.ends_with("/.") || fs::is_directory(path, absent));
+         (path.ends_with('/') || path.ends_with("/.") || fs::is_directory(path, ignored));
 }
 
-// Returns what a sole input is, since that decides whether the output is a file or a folder.
-std::unique_ptr<Reading> examine_sole_input(const InputArguments& inputs) {
-  std::error_code absent;
+// Classifies the input if there is exactly one, since that decides whether the output is a file or
+// a folder. Otherwise returns null.
+std::unique_ptr<InputData> probe_single_input(const InputArguments& inputs) {
+  std::error_code ignored;
   if (inputs.paths.size() != 1 || !inputs.list.empty() ||
-      (inputs.paths[0] != kStandardStream && fs::is_directory(inputs.paths[0], absent))) {
+      (inputs.paths[0] != kStandardStream && fs::is_directory(inputs.paths[0], ignored))) {
     return nullptr;
   }
   const std::string& input = inputs.paths[0];
-  return std::make_unique<Reading>(is_read_once(input)
-                                       ? read_picture_or_stream(input, {})
-                                       : Reading{is_stream(input), {}, std::nullopt});
+  return std::make_unique<InputData>(is_read_once(input)
+                                         ? read_picture_or_stream(input, {})
+                                         : InputData{is_stream(input), {}, std::nullopt});
 }
 
 bool has_content_in(const std::string& input, FileFormat format) {
@@ -53,18 +54,18 @@ bool has_content_in(const std::string& input, FileFormat format) {
   return is_same;
 }
 
-// A file that is converted in place keeps its name, however that spells the format.
+// A file that is converted in place keeps its name, whichever of the format's extensions it has.
 std::string output_for(const std::string& input, const std::string& mirrored, FileFormat format) {
   if (format == FileFormat::same) {
     return mirrored;
   }
   std::string output = without_extension(mirrored).append(extension_of(format));
   const auto is_in_place = [&] {
-    std::error_code absent;
+    std::error_code ignored;
     return fs::equivalent(fs::path(input).parent_path() / ".",
-                          fs::path(mirrored).parent_path() / ".", absent);
+                          fs::path(mirrored).parent_path() / ".", ignored);
   };
-  // Without an image's extension, the content tells which format a file has.
+  // Without an image extension, the file's content gives its format.
   const bool keeps_name =
       output != mirrored &&
       (has_image_extension(input) ? format_named_by(input) == format && is_in_place()
@@ -77,35 +78,35 @@ std::string output_for(const std::string& input, const std::string& mirrored, Fi
 ConversionPlan::ConversionPlan(const ConvertArguments& arguments) : arguments_(&arguments) {
   require_inputs(arguments.inputs);
   const std::string& out = arguments.output.path;
-  // A wrong call is refused before a pipe is waited for.
+  // Usage errors are reported before waiting for a pipe.
   if (arguments.output.to || format_named_by(out)) {
-    wishes_ = settle_wishes(arguments.output, !arguments.output.to);
+    settings_ = resolve_settings(arguments.output, !arguments.output.to);
   }
-  std::unique_ptr<Reading> sole = examine_sole_input(arguments.inputs);
-  const bool is_one_stream = sole && sole->is_stream;
+  std::unique_ptr<InputData> single = probe_single_input(arguments.inputs);
+  const bool is_one_stream = single && single->is_stream;
   if (is_one_stream && !arguments.output.to) {
     fail(ErrorKind::invalid_argument, arguments.inputs.paths[0],
          " is Motion JPEG, so the output is a folder, and --to must give the frames' format");
   }
-  if (out == kStandardStream && !sole) {
+  if (out == kStandardStream && !single) {
     fail(ErrorKind::invalid_argument, "standard output takes the pictures of only one input file");
   }
   const bool writes_one_file =
-      out == kStandardStream || (sole && !is_one_stream && !names_folder(out));
-  wishes_ = settle_wishes(arguments.output, writes_one_file);
-  if (std::error_code absent;
-      out.empty() || (!writes_one_file && is_taken(out) && !fs::is_directory(out, absent))) {
+      out == kStandardStream || (single && !is_one_stream && !names_folder(out));
+  settings_ = resolve_settings(arguments.output, writes_one_file);
+  if (std::error_code ignored;
+      out.empty() || (!writes_one_file && name_exists(out) && !fs::is_directory(out, ignored))) {
     fail(ErrorKind::invalid_argument, "the output '", out, "' must be a folder");
   }
-  refuse_way_back_from_new_folder(out);
+  reject_parent_of_missing_folder(out);
   if (writes_one_file) {
     tasks_.push_back({std::move(find_inputs(arguments.inputs).front().path), out, nullptr});
     tasks_[0].is_stream = is_one_stream;
   } else {
     plan_folder(is_one_stream);
   }
-  if (sole && is_read_once(tasks_[0].input)) {
-    tasks_[0].reading = std::move(sole);
+  if (single && is_read_once(tasks_[0].input)) {
+    tasks_[0].data = std::move(single);
   }
   if (out != kStandardStream) {
     resolve_names();
@@ -113,7 +114,7 @@ ConversionPlan::ConversionPlan(const ConvertArguments& arguments) : arguments_(&
 }
 
 void ConversionPlan::plan_folder(bool is_one_stream) {
-  const InputTree tree(arguments_->inputs, arguments_->root, wishes_);
+  const InputTree tree(arguments_->inputs, arguments_->root, settings_);
   if (arguments_->output.force) {
     tree.protect_from_shifted_outputs(arguments_->output.path);
   }
@@ -122,45 +123,45 @@ void ConversionPlan::plan_folder(bool is_one_stream) {
   tasks_.reserve(inputs.size());
   for (Input& input : inputs) {
     Task& task = tasks_.emplace_back(std::string(), std::string(), std::move(input.error));
-    const std::optional<Error> outside = task.refusal ? std::nullopt : failure_of([&] {
-      task.output = output_for(input.path, folder + tree.place_of(input), wishes_.format);
+    const std::optional<Error> outside = task.error ? std::nullopt : failure_of([&] {
+      task.output = output_for(input.path, folder + tree.relative_path_of(input), settings_.format);
     });
     task.input = std::exchange(input, {}).path;
     if (outside) {
-      task.refuse(*outside);
-    } else if (task.is_open() && (is_one_stream || is_stream_by_name(task.input))) {
+      task.set_error(*outside);
+    } else if (task.is_pending() && (is_one_stream || is_stream_by_name(task.input))) {
       task.is_stream = true;
-      task.output = frame_pattern(task.output, wishes_.format);
+      task.output = frame_pattern(task.output, settings_.format);
     }
   }
 }
 
 void ConversionPlan::resolve_names() {
   for (Task& task : tasks_) {
-    std::error_code absent;
-    task.skipped = arguments_->skip_existing && !task.is_stream && task.is_open() &&
-                   fs::is_regular_file(task.output, absent);
+    std::error_code ignored;
+    task.skipped = arguments_->skip_existing && !task.is_stream && task.is_pending() &&
+                   fs::is_regular_file(task.output, ignored);
   }
-  refuse_shared_outputs(tasks_, wishes_);
-  refuse_skipping_in_place(tasks_);
-  refuse_clashing_frames();
+  reject_colliding_outputs(tasks_, settings_);
+  reject_skipping_in_place(tasks_);
+  reject_colliding_frames();
   if (arguments_->output.force) {
     protect_inputs(tasks_);
   }
 }
 
-void ConversionPlan::refuse_clashing_frames() {
+void ConversionPlan::reject_colliding_frames() {
   for (Task& stream : tasks_) {
-    const std::optional<Error> clash =
-        stream.is_stream && stream.is_open()
+    const std::optional<Error> collision =
+        stream.is_stream && stream.is_pending()
             ? failure_of([&] { frame_names().check(stream.output, stream); })
             : std::nullopt;
-    if (clash) {
-      for (const size_t rival : frame_names().rivals_of(stream.output)) {
-        tasks_[rival].refuse({ErrorKind::invalid_argument,
-                              "a frame of " + stream.input + " might get the same output name"});
+    if (collision) {
+      for (const size_t other : frame_names().collisions_with(stream.output)) {
+        tasks_[other].set_error({ErrorKind::invalid_argument,
+                                 "a frame of " + stream.input + " might get the same output name"});
       }
-      stream.refuse(*clash);
+      stream.set_error(*collision);
     }
   }
 }
@@ -173,7 +174,7 @@ const FrameNames& ConversionPlan::frame_names() const {
 }
 
 Task ConversionPlan::as_stream(const Task& task) const {
-  Task stream{task.input, frame_pattern(task.output, wishes_.format), nullptr};
+  Task stream{task.input, frame_pattern(task.output, settings_.format), nullptr};
   stream.is_stream = true;
   frame_names().check(stream.output, task);
   return stream;

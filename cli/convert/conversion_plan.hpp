@@ -1,4 +1,4 @@
-// Which file a conversion makes of which.
+// Assigns an output file to each input of a conversion.
 #pragma once
 
 #include <mutex>
@@ -14,25 +14,26 @@ namespace pixrush::cli {
 
 class ConversionPlan {
  public:
-  // Throws `invalid_argument` for a wrong call.
+  // Throws `invalid_argument` for a usage error.
   explicit ConversionPlan(const ConvertArguments& arguments);
 
   [[nodiscard]] const ConvertArguments& arguments() const { return *arguments_; }
-  [[nodiscard]] const Wishes& wishes() const { return wishes_; }
+  [[nodiscard]] const OutputSettings& settings() const { return settings_; }
   [[nodiscard]] std::span<const Task> tasks() const { return tasks_; }
 
-  // Planning does not read every input, so a worker may find that one is a stream. This returns
-  // the task for that stream, or throws if its frames cannot have their names. It is thread-safe.
+  // Planning does not read every input, so a worker may find that its input is a stream. Returns
+  // the task for that stream, or throws if the names of its frames collide. This method is
+  // thread-safe.
   [[nodiscard]] Task as_stream(const Task& task) const;
 
  private:
   void plan_folder(bool is_one_stream);
   void resolve_names();
-  void refuse_clashing_frames();
+  void reject_colliding_frames();
   [[nodiscard]] const FrameNames& frame_names() const;
 
   const ConvertArguments* arguments_;
-  Wishes wishes_;
+  OutputSettings settings_;
   std::vector<Task> tasks_;
   mutable std::once_flag has_frame_names_;
   mutable std::unique_ptr<FrameNames> frame_names_;

@@ -6,7 +6,7 @@
 
 namespace pixrush::cli {
 
-// `filter` is a conversion too.
+// The arguments of `convert`, and of `filter`, which is a conversion with a filter.
 struct ConvertArguments {
   InputArguments inputs;
   OutputArguments output;

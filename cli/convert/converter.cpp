@@ -10,31 +10,33 @@
 namespace pixrush::cli {
 namespace {
 
-// How far the others may run ahead of one slow file, since their outcomes wait for it.
+// The most tasks by which workers may run ahead of a slow file, since results are reported in
+// order.
 constexpr size_t kMaxUnreported = 16384;
 
-bool has_frames(const Task& task) { return task.is_stream && task.is_open(); }
+bool has_frames(const Task& task) { return task.is_stream && task.is_pending(); }
 
 // Frames reach standard output in order only if one worker writes them.
-size_t workers_for(const ConversionPlan& plan) {
+size_t num_workers_for(const ConversionPlan& plan) {
   const size_t cores = available_cores();
   if (plan.arguments().output.path == kStandardStream) {
     return 1;
   }
   return std::ranges::any_of(plan.tasks(), has_frames)
              ? cores
-             : std::clamp<size_t>(std::ranges::count_if(plan.tasks(), &Task::is_open), 1, cores);
+             : std::clamp<size_t>(std::ranges::count_if(plan.tasks(), &Task::is_pending), 1, cores);
 }
 
-// It leaves out the tasks that a signal has kept from being done.
-void report_all(std::span<const Task> tasks, std::span<const TaskResult> outcomes,
+// Skips the tasks that were not done because of a signal.
+void report_all(std::span<const Task> tasks, std::span<const TaskResult> results,
                 const Converter::Report& report) {
   for (size_t i = 0; i < tasks.size(); ++i) {
-    if (!tasks[i].is_open() || outcomes[i].error || outcomes[i].succeeded || outcomes[i].is_left) {
-      report(tasks[i], outcomes[i]);
+    if (!tasks[i].is_pending() || results[i].error || results[i].succeeded ||
+        results[i].needs_no_change) {
+      report(tasks[i], results[i]);
     }
-    for (const FrameOutcomes& frames : outcomes[i].frames) {
-      report_all(frames.tasks, frames.outcomes, report);
+    for (const FrameResults& frames : results[i].frames) {
+      report_all(frames.tasks, frames.results, report);
     }
   }
 }
@@ -42,25 +44,25 @@ void report_all(std::span<const Task> tasks, std::span<const TaskResult> outcome
 }  // namespace
 
 Converter::Converter(const ConversionPlan& plan, std::optional<Device> device)
-    : workers_(workers_for(plan)),
-      workshop_{&plan,
-                Context({.device = device,
-                         .threads = available_cores() / static_cast<int>(workers_),
-                         .limits = plan.wishes().limits}),
-                OutputWriter(plan.arguments().output.force),
-                [this] {
-                  if (stopped_ || stop_requested()) {
-                    throw Stopped();
-                  }
-                }},
-      left_(plan.tasks()),
-      known_(left_.size()) {}
+    : num_workers_(num_workers_for(plan)),
+      shared_{&plan,
+              Context({.device = device,
+                       .threads = available_cores() / static_cast<int>(num_workers_),
+                       .limits = plan.settings().limits}),
+              OutputWriter(plan.arguments().output.force),
+              [this] {
+                if (stopped_ || stop_requested()) {
+                  throw Stopped();
+                }
+              }},
+      pending_(plan.tasks()),
+      num_known_(pending_.size()) {}
 
 void Converter::run(const Report& report, const ShowProgress& show_progress) {
   std::vector<std::jthread> threads;
-  working_ = workers_;
+  num_running_ = num_workers_;
   try {
-    while (threads.size() < workers_) {
+    while (threads.size() < num_workers_) {
       threads.emplace_back([this] { work(); });
     }
     report_in_order(report, show_progress);
@@ -76,18 +78,19 @@ void Converter::run(const Report& report, const ShowProgress& show_progress) {
 void Converter::report_in_order(const Report& report, const ShowProgress& show_progress) {
   using namespace std::chrono_literals;
   std::unique_lock lock(mutex_);
-  while (working_ > 0 || !finished_.empty()) {
-    const auto has_next = [this] { return finished_.contains(reported_); };
-    finished_more_.wait_for(lock, 100ms, [&] { return has_next() || working_ == 0; });
-    const auto next = has_next() ? finished_.extract(reported_) : decltype(finished_)::node_type();
-    const size_t done = done_;
-    const size_t known = known_;
+  while (num_running_ > 0 || !finished_.empty()) {
+    const auto has_next = [this] { return finished_.contains(num_reported_); };
+    batch_finished_.wait_for(lock, 100ms, [&] { return has_next() || num_running_ == 0; });
+    const auto next =
+        has_next() ? finished_.extract(num_reported_) : decltype(finished_)::node_type();
+    const size_t done = num_done_;
+    const size_t known = num_known_;
     const std::span<const Task> tasks = next ? next.mapped().tasks() : std::span<const Task>();
-    reported_ += tasks.size();
-    reported_more_.notify_all();
+    num_reported_ += tasks.size();
+    batch_reported_.notify_all();
     lock.unlock();
     if (next) {
-      report_all(tasks, next.mapped().outcomes, report);
+      report_all(tasks, next.mapped().results, report);
     }
     show_progress(done, known);
     lock.lock();
@@ -95,12 +98,12 @@ void Converter::report_in_order(const Report& report, const ShowProgress& show_p
 }
 
 void Converter::work() {
-  Lot lot;
+  TaskBatch batch;
   try {
-    Worker worker(workshop_);
-    for (lot = take_lot(); !lot.tasks().empty(); lot = take_lot()) {
-      worker.convert(lot.tasks(), lot.outcomes);
-      hand_in(lot);
+    Worker worker(shared_);
+    for (batch = next_batch(); !batch.tasks().empty(); batch = next_batch()) {
+      worker.convert(batch.tasks(), batch.results);
+      finish_batch(batch);
     }
   } catch (const Stopped&) {
     stop();
@@ -109,58 +112,60 @@ void Converter::work() {
     const std::lock_guard lock(mutex_);
     failure_ = std::current_exception();
   }
-  hand_in(lot);
+  finish_batch(batch);
   const std::lock_guard lock(mutex_);
-  --working_;
-  finished_more_.notify_one();
+  --num_running_;
+  batch_finished_.notify_one();
 }
 
-Converter::Lot Converter::take_lot() {
-  const std::lock_guard supply(supply_mutex_);
+Converter::TaskBatch Converter::next_batch() {
+  const std::lock_guard input_lock(input_mutex_);
   std::unique_lock lock(mutex_);
-  reported_more_.wait(lock, [this] { return stopped_ || taken_ - reported_ < kMaxUnreported; });
+  batch_reported_.wait(lock,
+                       [this] { return stopped_ || num_taken_ - num_reported_ < kMaxUnreported; });
   lock.unlock();
-  Lot lot = stopped_ ? Lot() : cut_lot();
-  lot.outcomes.resize(lot.tasks().size());
+  TaskBatch batch = stopped_ ? TaskBatch() : split_off_batch();
+  batch.results.resize(batch.tasks().size());
   lock.lock();
-  lot.place = std::exchange(taken_, taken_ + lot.tasks().size());
-  known_ = taken_ + left_.size();
-  return lot;
+  batch.first_index = std::exchange(num_taken_, num_taken_ + batch.tasks().size());
+  num_known_ = num_taken_ + pending_.size();
+  return batch;
 }
 
-Converter::Lot Converter::cut_lot() {
-  while (stream_ || (!left_.empty() && has_frames(left_.front()))) {
+Converter::TaskBatch Converter::split_off_batch() {
+  while (stream_ || (!pending_.empty() && has_frames(pending_.front()))) {
     if (!stream_) {
-      stream_.emplace(left_.front(), workshop_.plan->arguments().skip_existing);
-      left_ = left_.subspan(1);
+      stream_.emplace(pending_.front(), shared_.plan->arguments().skip_existing);
+      pending_ = pending_.subspan(1);
     }
-    if (auto frames = stream_->take(kMaxTasksAtOnce, workshop_.poll); !frames.empty()) {
+    if (auto frames = stream_->take(kMaxBatchTasks, shared_.poll); !frames.empty()) {
       return {.frames = std::move(frames)};
     }
     stream_.reset();
   }
-  // Toward the end the shares shrink, so that the workers end together.
-  const auto share = left_.first(std::min(divide_up(left_.size(), 2 * workers_), kMaxTasksAtOnce));
-  const std::span planned(share.begin(), std::ranges::find_if(share, has_frames));
-  left_ = left_.subspan(planned.size());
+  // Batches shrink toward the end, so that the workers finish together.
+  const auto slice =
+      pending_.first(std::min(divide_up(pending_.size(), 2 * num_workers_), kMaxBatchTasks));
+  const std::span planned(slice.begin(), std::ranges::find_if(slice, has_frames));
+  pending_ = pending_.subspan(planned.size());
   return {.planned = planned};
 }
 
-void Converter::hand_in(Lot& lot) {
-  release_frames(lot.frames);
+void Converter::finish_batch(TaskBatch& batch) {
+  release_frames(batch.frames);
   const std::lock_guard lock(mutex_);
-  if (!lot.tasks().empty()) {
-    done_ += lot.tasks().size();
-    const size_t place = lot.place;
-    finished_.emplace(place, std::exchange(lot, {}));
-    finished_more_.notify_one();
+  if (!batch.tasks().empty()) {
+    num_done_ += batch.tasks().size();
+    const size_t first_index = batch.first_index;
+    finished_.emplace(first_index, std::exchange(batch, {}));
+    batch_finished_.notify_one();
   }
 }
 
 void Converter::stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = true;
-  reported_more_.notify_all();
+  batch_reported_.notify_all();
 }
 
 }  // namespace pixrush::cli

@@ -1,4 +1,5 @@
-// Runs a conversion on a thread for each core. While some read or write, the GPU works for others.
+// Runs a conversion with one thread for each core. While some threads read or write files, the GPU
+// works for the others.
 #pragma once
 
 #include <atomic>
@@ -15,58 +16,61 @@ namespace pixrush::cli {
 
 class Converter {
  public:
-  // `device` takes the place of the one that the plan wishes for.
+  // `device` overrides the device in the plan's settings.
   Converter(const ConversionPlan& plan, std::optional<Device> device);
 
-  [[nodiscard]] const std::string& gpu_problem() const { return workshop_.context.gpu_problem(); }
+  [[nodiscard]] const std::string& gpu_problem() const { return shared_.context.gpu_problem(); }
 
   using Report = std::function<void(const Task&, const TaskResult&)>;
-  // How many tasks are done, and how many are known, which grows with a stream's frames.
+  // Receives the number of finished tasks and the number of known tasks, which grows as streams are
+  // read.
   using ShowProgress = std::function<void(size_t, size_t)>;
 
-  // On the calling thread it reports each task in order, and now and then the progress. After a
-  // signal it returns soon, and leaves out the tasks that it did not get to.
+  // Reports each task in order, and the progress at intervals, on the calling thread. After a
+  // signal the call returns early, without reporting the tasks that were not done.
   void run(const Report& report, const ShowProgress& show_progress);
 
  private:
   struct Stopped {};
 
-  // What a worker takes at once: some of the planned tasks, or some frames of a stream.
-  struct Lot {
-    size_t place = 0;  // Among all tasks and frames.
+  // The tasks that a worker takes at once: either planned tasks, or frames of a stream.
+  struct TaskBatch {
+    size_t first_index = 0;  // The index of the first task among all tasks and frames.
     std::span<const Task> planned{};
     std::vector<Task> frames{};
-    std::vector<TaskResult> outcomes{};
+    std::vector<TaskResult> results{};
 
     [[nodiscard]] std::span<const Task> tasks() const { return frames.empty() ? planned : frames; }
   };
 
   void work();
-  // Without tasks when there is no more to do.
-  Lot take_lot();
-  // The caller holds the supply's lock.
-  Lot cut_lot();
-  void hand_in(Lot& lot);
+  // Returns an empty batch when no work is left.
+  TaskBatch next_batch();
+  // The caller must hold input_mutex_.
+  TaskBatch split_off_batch();
+  void finish_batch(TaskBatch& batch);
   void report_in_order(const Report& report, const ShowProgress& show_progress);
   void stop();
 
-  size_t workers_;
+  size_t num_workers_;
   std::atomic<bool> stopped_ = false;
-  Workshop workshop_;
+  SharedState shared_;
 
-  std::mutex supply_mutex_;  // It is held while a stream is read, and taken before the other.
-  std::span<const Task> left_;
+  // This mutex is held while a stream is read, and is locked before mutex_.
+  std::mutex input_mutex_;
+  std::span<const Task> pending_;
   std::optional<FrameReader> stream_;
 
   std::mutex mutex_;
-  std::condition_variable finished_more_;
-  std::condition_variable reported_more_;
-  std::map<size_t, Lot> finished_;  // By their place, until they are reported.
-  size_t known_;
-  size_t taken_ = 0;
-  size_t done_ = 0;
-  size_t reported_ = 0;
-  size_t working_ = 0;
+  std::condition_variable batch_finished_;
+  std::condition_variable batch_reported_;
+  // The batches that wait to be reported, by their first index.
+  std::map<size_t, TaskBatch> finished_;
+  size_t num_known_;
+  size_t num_taken_ = 0;
+  size_t num_done_ = 0;
+  size_t num_reported_ = 0;
+  size_t num_running_ = 0;
   std::exception_ptr failure_;
 };
 

@@ -27,7 +27,7 @@ inline void add_resize_options(CLI::App& command, Edits& edits) {
 inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::string& help,
                                 ConvertArguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, help);
-  Wishes& wishes = arguments.output.wishes;
+  OutputSettings& settings = arguments.output.settings;
   add_inputs(command, arguments.inputs);
   command
       .add_option("-o,--out", arguments.output.path,
@@ -41,31 +41,32 @@ inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const st
   add_output_options(command, arguments.output,
                      "from the output file's extension. same keeps each input's",
                      {FileFormat::jpeg, FileFormat::png, FileFormat::npy, FileFormat::same});
-  add_choice(command, "--mode", wishes.mode,
+  add_choice(command, "--mode", settings.mode,
              {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma, Mode::ycbcr,
               Mode::nv12},
              "The channels or planes, by default the file's own channels");
-  add_choice(command, "--colorspace", wishes.colorspace,
+  add_choice(command, "--colorspace", settings.colorspace,
              {ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
               ColorSpace::cmyk, ColorSpace::ycck},
              "What the components of a JPEG hold, in place of the guess");
-  add_resize_options(command, wishes.edits);
-  add_parsed(command, "--background", wishes.background, parse_color, "COLOR",
+  add_resize_options(command, settings.edits);
+  add_parsed(command, "--background", settings.background, parse_color, "COLOR",
              "What shows through alpha that must go, and what pads: white (the default), black, "
              "gray, #RRGGBB or R,G,B");
-  CLI::Option* keep = add_choice(command, "--keep", wishes.keep, {Keep::all, Keep::icc, Keep::none},
-                                 "Which metadata stays. By default all does, but a resized or "
-                                 "filtered copy loses positions, serial numbers and maker notes");
+  CLI::Option* keep =
+      add_choice(command, "--keep", settings.keep, {Keep::all, Keep::icc, Keep::none},
+                 "Which metadata stays. By default all does, but a resized or "
+                 "filtered copy loses positions, serial numbers and maker notes");
   command
       .add_flag_callback(
-          "--strip", [&wishes] { wishes.keep = Keep::icc_unless_srgb; },
+          "--strip", [&settings] { settings.keep = Keep::icc_unless_srgb; },
           "Leave out all metadata except a colour profile that is not sRGB")
       ->excludes(keep);
   command.add_flag(
-      "--allow-loss", wishes.allow_loss,
+      "--allow-loss", settings.allow_loss,
       "Convert a file in place even if that loses frames, a video, exact samples or other data");
-  command.add_flag("--no-orient", wishes.no_orient, "Ignore the orientation in EXIF and XMP");
-  command.add_flag("--partial", wishes.partial,
+  command.add_flag("--no-orient", settings.no_orient, "Ignore the orientation in EXIF and XMP");
+  command.add_flag("--partial", settings.partial,
                    "Convert what can be read of a damaged file, with a warning");
   command
       .add_flag("--skip-existing", arguments.skip_existing, "Pass over inputs whose output exists")
@@ -91,7 +92,7 @@ inline CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
   using enum Border;
   CLI::App& command =
       *add_conversion(app, "filter", "Blur pictures, or correlate them with a kernel", arguments);
-  Edits& edits = arguments.output.wishes.edits;
+  Edits& edits = arguments.output.settings.edits;
   CLI::App& filter = *command.add_option_group("Filter")->require_option(1);
   filter.add_option("--gaussian", edits.sigma, "Blur with this sigma, in pixels");
   add_parsed(filter, "--kernel", edits.kernel, parse_kernel, "ROWS",

@@ -14,11 +14,11 @@ FileFormat file_format_of(FileKind kind) {
   return kind == FileKind::png ? FileFormat::png : FileFormat::jpeg;
 }
 
-std::string depth_warning(int bits, const Wishes& wishes) {
-  if (wishes.is_lossy() && bits > 8 && !wishes.dtype) {
+std::string depth_warning(int bits, const OutputSettings& settings) {
+  if (settings.is_lossy() && bits > 8 && !settings.dtype) {
     return concat("JPEG keeps the top 8 of ", bits, " bits, unless it is --lossless");
   }
-  if (wishes.is_lossy() && bits < 8) {
+  if (settings.is_lossy() && bits < 8) {
     return concat("the samples of ", bits,
                   " bits are stored unscaled in 8, so the picture looks dark");
   }
@@ -34,148 +34,147 @@ Mode mode_with_fewer_bits(Mode mode, FileFormat format) {
 }
 
 // Only YCbCr is subsampled, and a picture's viewers would take its components for RGB.
-bool needs_rgb(const ImageInfo& info, const Wishes& wishes) {
+bool needs_rgb(const ImageInfo& info, const OutputSettings& settings) {
   return info.kind == FileKind::jpeg_lossless && info.mode == Mode::rgb &&
-         wishes.format != FileFormat::npy &&
+         settings.format != FileFormat::npy &&
          std::ranges::count(info.sampling, info.sampling.front()) != std::ssize(info.sampling);
 }
 
 // A lossless file's components may be anything, so they are converted only if that is asked for.
-bool stays_native(const ImageInfo& info, const Wishes& wishes, const Recipe& recipe) {
+bool stays_native(const ImageInfo& info, const OutputSettings& settings, const ImagePlan& plan) {
   const bool keeps_components =
-      info.kind == FileKind::jpeg_lossless && wishes.mode == Mode::native &&
-      recipe.written == info.mode && wishes.colorspace == ColorSpace::automatic &&
-      !needs_rgb(info, wishes) && (info.bits <= 8 || recipe.dtype == DType::uint16);
-  return keeps_components || recipe.written == Mode::cmyk || recipe.written == Mode::gray_alpha;
+      info.kind == FileKind::jpeg_lossless && settings.mode == Mode::native &&
+      plan.written == info.mode && settings.colorspace == ColorSpace::automatic &&
+      !needs_rgb(info, settings) && (info.bits <= 8 || plan.dtype == DType::uint16);
+  return keeps_components || plan.written == Mode::cmyk || plan.written == Mode::gray_alpha;
 }
 
 // A lossless file that becomes lossy is remarked on, unless the user has evidently chosen that: by
 // naming a quality, or JPEG for a PNG. In place it always is.
-bool loses_exactness_unasked(FileKind kind, const Wishes& wishes, bool is_in_place) {
+bool warns_of_lossy_output(FileKind kind, const OutputSettings& settings, bool is_in_place) {
   const bool is_exact = kind == FileKind::jpeg_lossless || kind == FileKind::png;
-  return is_exact && wishes.is_lossy() &&
-         (is_in_place || (kind == FileKind::jpeg_lossless && !wishes.names_quality));
+  return is_exact && settings.is_lossy() &&
+         (is_in_place || (kind == FileKind::jpeg_lossless && !settings.names_quality));
 }
 
-Recipe recipe_for_pixels(const ImageInfo& info, const Wishes& wishes) {
-  const FileFormat format = wishes.format;
-  Recipe recipe;
-  recipe.written = wishes.mode == Mode::native ? info.mode : wishes.mode;
-  if (recipe.written == Mode::cmyk &&
-      (format == FileFormat::png || (wishes.is_lossy() && info.bits > 8))) {
-    recipe.written = Mode::rgb;
-    recipe.remarks.warn_of_loss(
-        concat(wishes.is_lossy() ? "baseline JPEG has no deep" : "PNG has no",
-               " CMYK, so the picture is converted to RGB"));
+ImagePlan plan_pixels(const ImageInfo& info, const OutputSettings& settings) {
+  const FileFormat format = settings.format;
+  ImagePlan plan;
+  plan.written = settings.mode == Mode::native ? info.mode : settings.mode;
+  if (plan.written == Mode::cmyk &&
+      (format == FileFormat::png || (settings.is_lossy() && info.bits > 8))) {
+    plan.written = Mode::rgb;
+    plan.warnings.add_loss(concat(settings.is_lossy() ? "baseline JPEG has no deep" : "PNG has no",
+                                  " CMYK, so the picture is converted to RGB"));
   }
   // The two components of a lossless file are no grey and alpha, and may stay as they are.
-  const bool keeps_two = wishes.jpeg.lossless && info.kind == FileKind::jpeg_lossless &&
-                         recipe.written == Mode::gray_alpha;
-  if (format == FileFormat::jpeg && has_alpha(recipe.written) && !keeps_two) {
-    const auto [red, green, blue] = wishes.background;
-    recipe.written = recipe.written == Mode::gray_alpha && red == green && green == blue
-                         ? Mode::gray
-                         : Mode::rgb;
-    recipe.remarks.warn_of_loss("JPEG has no alpha, so the picture is laid on the background");
+  const bool keeps_two = settings.jpeg.lossless && info.kind == FileKind::jpeg_lossless &&
+                         plan.written == Mode::gray_alpha;
+  if (format == FileFormat::jpeg && has_alpha(plan.written) && !keeps_two) {
+    const auto [red, green, blue] = settings.background;
+    plan.written =
+        plan.written == Mode::gray_alpha && red == green && green == blue ? Mode::gray : Mode::rgb;
+    plan.warnings.add_loss("JPEG has no alpha, so the picture is laid on the background");
   }
-  recipe.remarks.warn_of_loss(depth_warning(info.bits, wishes));
-  recipe.dtype = info.bits > 8 && wishes.keeps_depth() ? DType::uint16 : DType::uint8;
-  recipe.depth = recipe.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
-  if (format == FileFormat::png && recipe.depth % 8 != 0) {
-    recipe.bits = recipe.depth;
+  plan.warnings.add_loss(depth_warning(info.bits, settings));
+  plan.dtype = info.bits > 8 && settings.keeps_depth() ? DType::uint16 : DType::uint8;
+  plan.depth = plan.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
+  if (format == FileFormat::png && plan.depth % 8 != 0) {
+    plan.bits = plan.depth;
   }
-  if (recipe.depth < info.bits) {
-    recipe.written = mode_with_fewer_bits(recipe.written, format);
+  if (plan.depth < info.bits) {
+    plan.written = mode_with_fewer_bits(plan.written, format);
   }
-  recipe.flatten =
-      has_alpha(info.mode) && !has_alpha(recipe.written) && !pixel::shows_planes(recipe.written);
-  if (needs_rgb(info, wishes) && wishes.mode == Mode::native && !wishes.is_lossy()) {
-    recipe.remarks.warn_of_loss(
-        "the exact samples are lost, since subsampled components become RGB");
+  plan.flatten =
+      has_alpha(info.mode) && !has_alpha(plan.written) && !pixel::shows_planes(plan.written);
+  if (needs_rgb(info, settings) && settings.mode == Mode::native && !settings.is_lossy()) {
+    plan.warnings.add_loss("the exact samples are lost, since subsampled components become RGB");
   }
-  recipe.is_spoilt_by_warning = wishes.partial || info.kind == FileKind::jpeg_lossless;
-  if (!stays_native(info, wishes, recipe)) {
-    recipe.decoded = recipe.written;
+  plan.warning_means_loss = settings.partial || info.kind == FileKind::jpeg_lossless;
+  if (!stays_native(info, settings, plan)) {
+    plan.decoded = plan.written;
   }
-  return recipe;
+  return plan;
 }
 
-bool is_edited(const ImageInfo& info, const Wishes& wishes) {
-  const bool stays_transposed = wishes.no_orient && transposes(info.orientation);
-  return stays_transposed ? wishes.edits.change(info.height, info.width)
-                          : wishes.edits.change(info.width, info.height);
+bool is_edited(const ImageInfo& info, const OutputSettings& settings) {
+  const bool stays_transposed = settings.no_orient && transposes(info.orientation);
+  return stays_transposed ? settings.edits.change(info.height, info.width)
+                          : settings.edits.change(info.width, info.height);
 }
 
-void carry_metadata(const ImageInfo& info, const Wishes& wishes, Keep keep, bool counts_as_edited,
-                    Recipe& recipe) {
-  const bool stays_gray = info.mode == Mode::gray && recipe.written == Mode::ycbcr;
-  const bool is_recolored = colors_of(info.mode) != colors_of(recipe.written) && !stays_gray;
+void plan_metadata(const ImageInfo& info, const OutputSettings& settings, Keep keep,
+                   bool counts_as_edited, ImagePlan& plan) {
+  const bool stays_gray = info.mode == Mode::gray && plan.written == Mode::ycbcr;
+  const bool is_recolored =
+      color_channels_of(info.mode) != color_channels_of(plan.written) && !stays_gray;
   const PixelChanges changes{
-      .applied_orientation = wishes.no_orient ? 1 : info.orientation,
-      .changes_samples = recipe.written != info.mode || recipe.depth != info.bits,
-      .changes_content = is_recolored || recipe.flatten || counts_as_edited};
-  if (wishes.no_orient && info.orientation != 1 && !keeps_tags(keep)) {
-    recipe.remarks.warn_of("the orientation is neither applied nor kept");
+      .applied_orientation = settings.no_orient ? 1 : info.orientation,
+      .changes_samples = plan.written != info.mode || plan.depth != info.bits,
+      .changes_content = is_recolored || plan.flatten || counts_as_edited};
+  if (settings.no_orient && info.orientation != 1 && !keeps_tags(keep)) {
+    plan.warnings.add("the orientation is neither applied nor kept");
   }
-  revise_metadata(recipe.metadata, keep, changes, recipe.remarks);
+  revise_metadata(plan.metadata, keep, changes, plan.warnings);
   if (changes.applied_orientation != 1) {
-    set_size(recipe.metadata, info.width, info.height);
+    set_size(plan.metadata, info.width, info.height);
   }
-  fit_metadata(recipe.metadata,
-               {.format = wishes.codec(),
-                .is_lossless_jpeg = wishes.jpeg.lossless,
-                .channels = stays_gray ? 1 : colors_of(recipe.written),
+  fit_metadata(plan.metadata,
+               {.format = settings.codec(),
+                .is_lossless_jpeg = settings.jpeg.lossless,
+                .channels = stays_gray ? 1 : color_channels_of(plan.written),
                 .changes_channels = is_recolored},
-               recipe.remarks);
+               plan.warnings);
 }
 
 }  // namespace
 
-Wishes wishes_for(FileKind kind, Wishes wishes) {
-  if (wishes.format != FileFormat::same) {
-    return wishes;
+OutputSettings settings_for_kind(FileKind kind, OutputSettings settings) {
+  if (settings.format != FileFormat::same) {
+    return settings;
   }
-  wishes.format = file_format_of(kind);
+  settings.format = file_format_of(kind);
   if (kind == FileKind::png) {
-    wishes.jpeg = {};
-    return wishes;
+    settings.jpeg = {};
+    return settings;
   }
-  wishes.effort.reset();
-  if (kind == FileKind::jpeg_lossless && !wishes.jpeg.lossless) {
-    wishes.jpeg = {.lossless = true};
+  settings.effort.reset();
+  if (kind == FileKind::jpeg_lossless && !settings.jpeg.lossless) {
+    settings.jpeg = {.lossless = true};
   }
-  if (wishes.is_lossy() && wishes.dtype == DType::uint16) {
-    wishes.dtype.reset();
+  if (settings.is_lossy() && settings.dtype == DType::uint16) {
+    settings.dtype.reset();
   }
-  return wishes;
+  return settings;
 }
 
-bool has_nothing_to_change(const ImageInfo& info, const Wishes& wishes) {
-  return wishes.edits.any() && !is_edited(info, wishes) && !wishes.names_encoding && !wishes.keep &&
-         !wishes.effort && !wishes.dtype && wishes.mode == Mode::native &&
-         wishes.colorspace == ColorSpace::automatic && wishes.format == file_format_of(info.kind);
+bool has_nothing_to_change(const ImageInfo& info, const OutputSettings& settings) {
+  return settings.edits.any() && !is_edited(info, settings) && !settings.names_encoding &&
+         !settings.keep && !settings.effort && !settings.dtype && settings.mode == Mode::native &&
+         settings.colorspace == ColorSpace::automatic &&
+         settings.format == file_format_of(info.kind);
 }
 
-Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,
-                     bool is_in_place) {
-  Recipe recipe = recipe_for_pixels(info, wishes);
-  if (loses_exactness_unasked(info.kind, wishes, is_in_place)) {
-    recipe.remarks.warn_of_loss(
+ImagePlan plan_image(Bytes file, const JpegOutline& outline, ImageInfo info,
+                     const OutputSettings& settings, bool is_in_place) {
+  ImagePlan plan = plan_pixels(info, settings);
+  if (warns_of_lossy_output(info.kind, settings, is_in_place)) {
+    plan.warnings.add_loss(
         "the exact samples are lost, since the input is lossless and the output is lossy unless it "
         "is --lossless");
   }
   // An edited copy is mostly made to be passed on, even if the picture was small enough already.
   // The file in place stays its owner's.
-  const bool is_edited_copy = wishes.edits.any() && !is_in_place;
-  const Keep keep = wishes.keep.value_or(is_edited_copy ? Keep::all_but_private : Keep::all);
-  const bool is_array = wishes.format == FileFormat::npy;
-  FileMetadata metadata = read_metadata(file, outline, info, wishes.limits,
-                                        keeps_tags(keep) && !is_array, recipe.remarks);
+  const bool is_edited_copy = settings.edits.any() && !is_in_place;
+  const Keep keep = settings.keep.value_or(is_edited_copy ? Keep::all_but_private : Keep::all);
+  const bool is_array = settings.format == FileFormat::npy;
+  FileMetadata metadata = read_metadata(file, outline, info, settings.limits,
+                                        keeps_tags(keep) && !is_array, plan.warnings);
   if (!is_array) {
-    recipe.metadata = std::move(metadata);
-    carry_metadata(info, wishes, keep, is_edited_copy || is_edited(info, wishes), recipe);
+    plan.metadata = std::move(metadata);
+    plan_metadata(info, settings, keep, is_edited_copy || is_edited(info, settings), plan);
   }
-  return recipe;
+  return plan;
 }
 
 }  // namespace pixrush::cli

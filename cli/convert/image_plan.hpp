@@ -8,7 +8,7 @@
 
 namespace pixrush::cli {
 
-struct Recipe {
+struct ImagePlan {
   Mode decoded = Mode::native;
   DType dtype = DType::uint8;
   Mode written = Mode::rgb;
@@ -17,19 +17,19 @@ struct Recipe {
   int depth = 8;            // Of the decoded samples.
   // Whether a warning of the decoder means that the output lacks something: damaged data, or what
   // a lossless file's components hold.
-  bool is_spoilt_by_warning = false;
+  bool warning_means_loss = false;
   FileMetadata metadata;
-  Remarks remarks;  // What is lost without the user having asked for it.
+  Warnings warnings;  // What is lost without the user having asked for it.
 };
 
 // With `--to same`, this gives the wishes for one kind of file. Otherwise it changes nothing.
-Wishes wishes_for(FileKind kind, Wishes wishes);
+OutputSettings settings_for_kind(FileKind kind, OutputSettings settings);
 
 // Whether all that is asked is a resize, for which the picture is small enough already.
-bool has_nothing_to_change(const ImageInfo& info, const Wishes& wishes);
+bool has_nothing_to_change(const ImageInfo& info, const OutputSettings& settings);
 
 // `outline` is that of the file's first JPEG. Throws `too_large` for metadata past the limit.
-Recipe choose_recipe(Bytes file, const JpegOutline& outline, ImageInfo info, const Wishes& wishes,
-                     bool is_in_place);
+ImagePlan plan_image(Bytes file, const JpegOutline& outline, ImageInfo info,
+                     const OutputSettings& settings, bool is_in_place);
 
 }  // namespace pixrush::cli

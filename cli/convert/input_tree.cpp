@@ -12,18 +12,19 @@ namespace fs = std::filesystem;
 
 std::string with_slash(const fs::path& folder) { return (folder / "").string(); }
 
-std::optional<Error> problem_of(const std::string& input, const Wishes& wishes) {
-  const std::optional<Error> problem = problem_of_signature(input);
-  return problem ? problem : problems_of_decoding({&input, 1}, wishes).front();
+std::optional<Error> input_error(const std::string& input, const OutputSettings& settings) {
+  const std::optional<Error> error = signature_error(input);
+  return error ? error : decode_errors({&input, 1}, settings).front();
 }
 
-// Only a file that would move the root is tried, so few are, however many are named.
-// `left_out` receives a file that would have moved it, if it could be converted.
-std::string common_root(const std::vector<std::string>& named, const Wishes& wishes,
-                        std::string& left_out) {
-  std::vector<std::pair<std::string, const std::string*>> folders;  // With the file, if it is one.
+// Only files that would move the root are test-decoded, so few are, however many are named.
+// `excluded` receives a file that would have moved the root if it were convertible.
+std::string common_root(const std::vector<std::string>& named, const OutputSettings& settings,
+                        std::string& excluded) {
+  // Each entry is a folder, and the named file in it, or null if the folder itself was named.
+  std::vector<std::pair<std::string, const std::string*>> folders;
   for (const std::string& name : named) {
-    if (std::error_code absent; name != kStandardStream && fs::is_directory(name, absent)) {
+    if (std::error_code ignored; name != kStandardStream && fs::is_directory(name, ignored)) {
       folders.emplace_back(with_slash(absolute_normal(name)), nullptr);
     } else if (name != kStandardStream) {
       folders.emplace_back(with_slash(absolute_normal(name).parent_path()), &name);
@@ -35,7 +36,7 @@ std::string common_root(const std::vector<std::string>& named, const Wishes& wis
   std::string root;
   for (const auto& [folder, file] : folders) {
     const bool moves_root = root.empty() || !folder.starts_with(root);
-    if (moves_root && (are_all_in_one || file == nullptr || !problem_of(*file, wishes))) {
+    if (moves_root && (are_all_in_one || file == nullptr || !input_error(*file, settings))) {
       root = root.empty() ? folder
                           : std::string(root.begin(), std::ranges::mismatch(root, folder).in1);
       root.resize(root.rfind('/') + 1);
@@ -43,35 +44,36 @@ std::string common_root(const std::vector<std::string>& named, const Wishes& wis
   }
   const auto outside = std::ranges::find_if(
       folders, [&](const auto& folder) { return !folder.first.starts_with(root); });
-  left_out = outside == folders.end() ? "" : *outside->second;
+  excluded = outside == folders.end() ? "" : *outside->second;
   return root.empty() ? "/" : root;
 }
 
 }  // namespace
 
-InputTree::InputTree(const InputArguments& arguments, const std::string& root, const Wishes& wishes)
-    : wishes_(&wishes),
+InputTree::InputTree(const InputArguments& arguments, const std::string& root,
+                     const OutputSettings& settings)
+    : settings_(&settings),
       list_root_(with_slash(absolute_normal(root.empty() ? "." : root))),
-      named_root_(root.empty() ? common_root(arguments.paths, wishes, left_out_) : list_root_),
+      named_root_(root.empty() ? common_root(arguments.paths, settings, excluded_) : list_root_),
       has_root_(!root.empty()) {
-  if (std::error_code absent; has_root_ && !fs::is_directory(root, absent)) {
+  if (std::error_code ignored; has_root_ && !fs::is_directory(root, ignored)) {
     fail(ErrorKind::invalid_argument, "the root '", root, "' is not a folder");
   }
 }
 
 void InputTree::protect_from_shifted_outputs(const fs::path& output_folder) const {
-  std::error_code absent;
-  const std::string output = with_slash(fs::weakly_canonical(fs::absolute(output_folder), absent));
-  const std::string root = with_slash(fs::weakly_canonical(named_root_, absent));
-  if (!left_out_.empty() && root != output && root.starts_with(output)) {
-    fail(ErrorKind::invalid_argument, left_out_,
+  std::error_code ignored;
+  const std::string output = with_slash(fs::weakly_canonical(fs::absolute(output_folder), ignored));
+  const std::string root = with_slash(fs::weakly_canonical(named_root_, ignored));
+  if (!excluded_.empty() && root != output && root.starts_with(output)) {
+    fail(ErrorKind::invalid_argument, excluded_,
          " cannot be converted, and without it the inputs are mirrored from ", named_root_,
          ", which may overwrite other files in ", output_folder.string(),
          "; name the folder to mirror from with --root");
   }
 }
 
-std::string InputTree::place_of(const Input& input) const {
+std::string InputTree::relative_path_of(const Input& input) const {
   if (input.path == kStandardStream) {
     return "stdin";
   }
@@ -80,15 +82,16 @@ std::string InputTree::place_of(const Input& input) const {
     return input.absolute.substr(root.size());
   }
   if (!input.is_from_list && !has_root_) {
-    throw problem_of(input.path, *wishes_).value_or(Error(ErrorKind::io, "the file has changed"));
+    throw input_error(input.path, *settings_)
+        .value_or(Error(ErrorKind::io, "the file has changed"));
   }
   // The root and the path may reach one folder through different links.
-  std::error_code absent;
+  std::error_code ignored;
   const fs::path path = input.absolute;
-  const std::string real_path = fs::weakly_canonical(path.parent_path(), absent) / path.filename();
-  const std::string real_root = with_slash(fs::weakly_canonical(root, absent));
+  const std::string real_path = fs::weakly_canonical(path.parent_path(), ignored) / path.filename();
+  const std::string real_root = with_slash(fs::weakly_canonical(root, ignored));
   if (!real_path.starts_with(real_root)) {
-    throw problem_of_signature(input.path)
+    throw signature_error(input.path)
         .value_or(
             Error(ErrorKind::invalid_argument,
                   concat("it lies outside ", root,

@@ -1,4 +1,4 @@
-// Where each input lies in the tree that the output folder mirrors.
+// Finds the path of each input within the tree that the output folder mirrors.
 #pragma once
 
 #include <filesystem>
@@ -10,23 +10,24 @@
 
 namespace pixrush::cli {
 
-// The tree starts at `root`. If that is empty, it starts at the working directory for the paths of
-// a list, and for the others at the deepest folder that holds all those that can be converted.
+// The tree starts at `root`. If `root` is empty, the tree starts at the working directory for the
+// paths of a list, and for other paths at the deepest folder that holds all convertible inputs.
 class InputTree {
  public:
-  // Throws `invalid_argument` if `root` is no folder.
-  InputTree(const InputArguments& arguments, const std::string& root, const Wishes& wishes);
+  // Throws `invalid_argument` if `root` is not a folder.
+  InputTree(const InputArguments& arguments, const std::string& root,
+            const OutputSettings& settings);
 
-  // A call that seems to convert in place does not if a bad input is left out and the root is then
-  // further down. This throws `invalid_argument` for such a call.
+  // Excluding a bad input can move the root deeper, so that a call that seems to convert in place
+  // would overwrite other files. Throws `invalid_argument` for such a call.
   void protect_from_shifted_outputs(const std::filesystem::path& output_folder) const;
   // Throws for an input that lies outside the tree.
-  [[nodiscard]] std::string place_of(const Input& input) const;
+  [[nodiscard]] std::string relative_path_of(const Input& input) const;
 
  private:
-  const Wishes* wishes_;
-  std::string left_out_;
-  // Both end in a slash.
+  const OutputSettings* settings_;
+  std::string excluded_;
+  // Both roots end in a slash.
   std::string list_root_;
   std::string named_root_;
   bool has_root_;

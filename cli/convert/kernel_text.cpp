@@ -33,7 +33,7 @@ bool is_digit_at(std::string_view word, size_t at) {
   return at < word.size() && std::isdigit(static_cast<unsigned char>(word[at])) != 0;
 }
 
-// As in "-0,25" or "6,25E-02".
+// Matches words such as "-0,25" and "6,25E-02".
 bool may_have_decimal_comma(std::string_view word) {
   const size_t comma = word.find(',');
   return comma != std::string_view::npos && comma == word.rfind(',') &&
@@ -76,7 +76,7 @@ Words numbers_in_row(std::string_view row) {
     }
   }
   Words numbers = split_words(row, ", \t\v\f");
-  // No whole number starts with a zero, but the digits after a decimal comma may.
+  // An integer has no leading zero, but the digits after a decimal comma may have one.
   for (const std::string_view number : numbers) {
     if (number.data() > row.data() && row[number.data() - row.data() - 1] == ',' &&
         number.starts_with('0') && is_digit_at(number, 1)) {
@@ -103,7 +103,8 @@ Kernel kernel_of(const std::vector<Words>& rows) {
   return kernel;
 }
 
-// As in "0,25,-0,5": every other number is a zero, which may be what precedes a decimal comma.
+// Matches rows such as "0,25,-0,5", where every other number is a zero that may precede a decimal
+// comma.
 bool has_only_fractions(std::string_view row) {
   const Words parts = split_words(row, ",");
   for (size_t i = 0; i + 1 < parts.size(); i += 2) {
@@ -114,8 +115,8 @@ bool has_only_fractions(std::string_view row) {
   return parts.size() % 2 == 0 && row.find_first_of(". \t") == std::string_view::npos;
 }
 
-// Rows such as "1,25" are two numbers each, or one with a decimal comma. A typed kernel, or a
-// square one, is taken for pairs.
+// Rows such as "1,25" hold either two numbers or one number with a decimal comma. They are read as
+// pairs if the kernel was typed on the command line or would be square.
 Kernel parse_rows(const Words& rows, bool is_typed) {
   if (!rows.empty() &&
       (std::ranges::all_of(rows, has_only_fractions) ||
@@ -131,17 +132,18 @@ Kernel parse_rows(const Words& rows, bool is_typed) {
 std::string without_quotes(std::string_view text) {
   std::string plain;
   bool is_quoted = false;
-  for (const char letter : text) {
-    is_quoted = letter == '"' ? !is_quoted : is_quoted && letter != '\n';
-    if (letter != '"') {
-      plain += is_quoted && letter == ',' ? '.' : letter;
+  for (const char character : text) {
+    is_quoted = character == '"' ? !is_quoted : is_quoted && character != '\n';
+    if (character != '"') {
+      plain += is_quoted && character == ',' ? '.' : character;
     }
   }
   return plain;
 }
 
-// Leaving an empty cell out would move the numbers after it. Empty margins of a sheet move none.
-void refuse_empty_cells(const Words& lines) {
+// Skipping an empty cell would shift the numbers after it. Empty margins of a spreadsheet shift
+// nothing, and are allowed.
+void reject_empty_cells(const Words& lines) {
   std::optional<size_t> margin;
   for (const std::string_view line : lines) {
     const size_t first = line.find_first_not_of(",;");
@@ -167,7 +169,7 @@ Kernel parse_kernel(const std::string& text) {
 Kernel parse_kernel_file(const std::string& text) {
   const std::string plain = without_quotes(text);
   const Words lines = split_words(plain, "\r\n");
-  refuse_empty_cells(lines);
+  reject_empty_cells(lines);
   const Words rows = split_words(plain, ";\r\n");
   std::vector<Words> cells;
   for (const std::string_view line : lines) {

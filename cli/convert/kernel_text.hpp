@@ -1,5 +1,5 @@
-// A filter's kernel, as people type it and as spreadsheets save it. Both throw `invalid_argument`,
-// also for text that can be read in two ways.
+// Parses a filter kernel as people type it and as spreadsheets save it. Both functions throw
+// `invalid_argument` for invalid or ambiguous text.
 #pragma once
 
 #include <string>
@@ -12,8 +12,8 @@ namespace pixrush::cli {
 // spaces alone separate them, a comma within a number is a decimal comma.
 Kernel parse_kernel(const std::string& text);
 
-// The same, except that semicolons may also separate the numbers of each line, and that numbers
-// may be quoted.
+// Parses like parse_kernel(), except that semicolons may also separate the numbers of each line,
+// and that numbers may be quoted.
 Kernel parse_kernel_file(const std::string& text);
 
 }  // namespace pixrush::cli

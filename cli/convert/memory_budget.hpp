@@ -7,36 +7,37 @@
 
 namespace pixrush::cli {
 
-// Bytes of memory that threads share.
-class Budget {
-  struct GiveBack {
+// A counting semaphore for the bytes of memory that threads share.
+class MemoryBudget {
+  struct Release {
     std::size_t bytes;
-    void operator()(Budget* budget) const {
+    void operator()(MemoryBudget* budget) const {
       const std::lock_guard lock(budget->mutex_);
-      budget->taken_bytes_ -= bytes;
-      budget->given_back_.notify_all();
+      budget->reserved_bytes_ -= bytes;
+      budget->released_.notify_all();
     }
   };
 
  public:
-  using Share = std::unique_ptr<Budget, GiveBack>;
+  using Reservation = std::unique_ptr<MemoryBudget, Release>;
 
-  explicit Budget(std::size_t bytes) : max_bytes_(bytes) {}
+  explicit MemoryBudget(std::size_t bytes) : max_bytes_(bytes) {}
 
-  // Waits until there is room, or for more than there ever is, until it would be the only share. So
-  // a thread must not have one already.
-  [[nodiscard]] Share take(std::size_t bytes) {
+  // Blocks until the bytes are available. A request that exceeds the whole budget waits until
+  // nothing else is reserved, so the calling thread must not hold a reservation.
+  [[nodiscard]] Reservation reserve(std::size_t bytes) {
     std::unique_lock lock(mutex_);
-    given_back_.wait(lock, [&] { return taken_bytes_ == 0 || taken_bytes_ + bytes <= max_bytes_; });
-    taken_bytes_ += bytes;
-    return {this, GiveBack{bytes}};
+    released_.wait(lock,
+                   [&] { return reserved_bytes_ == 0 || reserved_bytes_ + bytes <= max_bytes_; });
+    reserved_bytes_ += bytes;
+    return {this, Release{bytes}};
   }
 
  private:
   std::size_t max_bytes_;
-  std::size_t taken_bytes_ = 0;
+  std::size_t reserved_bytes_ = 0;
   std::mutex mutex_;
-  std::condition_variable given_back_;
+  std::condition_variable released_;
 };
 
 }  // namespace pixrush::cli

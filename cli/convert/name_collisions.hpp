@@ -1,4 +1,4 @@
-// Keeping outputs from taking each other's names, and from overwriting inputs.
+// Prevents outputs from having the same name, and from overwriting inputs.
 #pragma once
 
 #include <span>
@@ -11,31 +11,32 @@
 
 namespace pixrush::cli {
 
-// Of the tasks that have one output, it first refuses those that cannot be converted. If several
-// are left, it refuses them all.
-void refuse_shared_outputs(std::span<Task> tasks, const Wishes& wishes);
+// Among the tasks with the same output, first rejects those that cannot be converted. If several
+// tasks remain, rejects them all.
+void reject_colliding_outputs(std::span<Task> tasks, const OutputSettings& settings);
 
-// A file may be converted in place, but not overwritten with another's picture.
+// Rejects the tasks whose output is another task's input. Converting in place is allowed.
 void protect_inputs(std::span<Task> tasks);
 
-// Nothing shows whether a file has been converted in place, so skipping it would hide that it has
-// not. Throws `invalid_argument` for such a file, unless it is also another input's output.
-void refuse_skipping_in_place(std::span<const Task> tasks);
+// Throws `invalid_argument` if a file would be skipped because it is its own output, since nothing
+// shows whether it has been converted. A file that is also another input's output may be skipped.
+void reject_skipping_in_place(std::span<const Task> tasks);
 
-// A stream's frames are not known beforehand, so any name that one could have counts as taken.
+// A stream's frames are not known in advance, so every name that a frame could have is reserved.
 class FrameNames {
  public:
   FrameNames(std::span<const Task> tasks, bool overwrites);
 
-  // The tasks whose outputs a frame might take.
-  [[nodiscard]] std::vector<size_t> rivals_of(const std::string& pattern) const;
+  // Returns the indices of the tasks whose outputs match the pattern.
+  [[nodiscard]] std::vector<size_t> collisions_with(const std::string& pattern) const;
   // Throws `invalid_argument` if a frame might take an output's name, or overwrite an input.
   void check(const std::string& pattern, const Task& stream) const;
 
  private:
   std::span<const Task> tasks_;
   std::unordered_multimap<std::string, size_t> outputs_;
-  std::unordered_map<std::string, size_t> inputs_;  // Their links are resolved.
+  // The keys are the patterns of the inputs' canonical paths.
+  std::unordered_map<std::string, size_t> inputs_;
 };
 
 }  // namespace pixrush::cli

@@ -1,4 +1,5 @@
-// Finding out early that an input cannot be converted, where it would otherwise affect others.
+// Detects early that an input cannot be converted, where it would otherwise affect other inputs.
+// Pipes are not read and the frames of streams are not decoded, so both always pass.
 #pragma once
 
 #include <optional>
@@ -10,13 +11,12 @@
 
 namespace pixrush::cli {
 
-// A pipe is not read, and a stream's frames are not decoded, so both pass these.
+// Returns the error for a file that is missing or has an unsupported format. Reads only the file's
+// start.
+std::optional<Error> signature_error(const std::string& input);
 
-// It reads only the start of a file that is missing or has another format.
-std::optional<Error> problem_of_signature(const std::string& input);
-
-// It decodes the files on the CPU, and keeps none of their pixels.
-std::vector<std::optional<Error>> problems_of_decoding(std::span<const std::string> inputs,
-                                                       const Wishes& wishes);
+// Decodes the files on the CPU, discards the pixels, and returns each file's error.
+std::vector<std::optional<Error>> decode_errors(std::span<const std::string> inputs,
+                                                const OutputSettings& settings);
 
 }  // namespace pixrush::cli

@@ -14,11 +14,11 @@
 namespace pixrush::cli {
 namespace {
 
-// Pinning memory is slow, and with this much the GPU's fixed costs are small already.
-constexpr size_t kTrayBytes = 4 * kMiB;
-constexpr size_t kAmplePixelBytes = 48 * kMiB;
+// Pinning memory is slow, and a batch of this size already amortises the GPU's fixed costs.
+constexpr size_t kInputBufferBytes = 4 * kMiB;
+constexpr size_t kBatchPixelBytes = 48 * kMiB;
 
-void refuse_loss(const Destination& destination, const std::string& loss) {
+void check_in_place_loss(const Destination& destination, const std::string& loss) {
   if (destination.original && !destination.allows_loss && !loss.empty()) {
     fail(ErrorKind::invalid_argument,
          "the file is left as it is, since converting it in place loses data: ", loss,
@@ -28,65 +28,65 @@ void refuse_loss(const Destination& destination, const std::string& loss) {
 
 }  // namespace
 
-Worker::Worker(Workshop& workshop) : workshop_(&workshop) {
+Worker::Worker(SharedState& shared) : shared_(&shared) {
   const auto pin = [&] {
-    tray_ = pinned_.emplace(workshop.context.allocate_pinned(kTrayBytes)).bytes();
+    input_buffer_ = pinned_.emplace(shared.context.allocate_pinned(kInputBufferBytes)).bytes();
   };
-  if (!workshop.context.device().is_cuda() || failure_of(pin)) {
-    pageable_.resize(kTrayBytes);
-    tray_ = pageable_;
+  if (!shared.context.device().is_cuda() || failure_of(pin)) {
+    pageable_.resize(kInputBufferBytes);
+    input_buffer_ = pageable_;
   }
 }
 
-void Worker::convert(std::span<const Task> tasks, std::span<TaskResult> outcomes) {
+void Worker::convert(std::span<const Task> tasks, std::span<TaskResult> results) {
   for (size_t i = 0; i < tasks.size(); ++i) {
-    workshop_->poll();
-    if (!tasks[i].is_open()) {
+    shared_->poll();
+    if (!tasks[i].is_pending()) {
       continue;
     }
-    Item item{&tasks[i], &outcomes[i]};
-    std::unique_ptr<Reading> stream;
-    outcomes[i].error = failure_of([&] { stream = read(item); });
+    Item item{&tasks[i], &results[i]};
+    std::unique_ptr<InputData> stream;
+    results[i].error = failure_of([&] { stream = read(item); });
     if (stream) {
-      convert_items();
-      convert_stream(tasks[i], std::move(stream), outcomes[i]);
-    } else if (!outcomes[i].error && !outcomes[i].is_left) {
+      flush();
+      convert_stream(tasks[i], std::move(stream), results[i]);
+    } else if (!results[i].error && !results[i].needs_no_change) {
       queue(std::move(item));
     }
-    if (large_share_ || pixel_bytes_ >= kAmplePixelBytes) {
-      convert_items();
+    if (large_reservation_ || pixel_bytes_ >= kBatchPixelBytes) {
+      flush();
     }
   }
-  convert_items();
+  flush();
 }
 
-std::unique_ptr<Reading> Worker::read(Item& item) {
+std::unique_ptr<InputData> Worker::read(Item& item) {
   const Task& task = *item.task;
-  workshop_->writer.check(task.output);
+  shared_->writer.check(task.output);
   const std::optional<struct stat> status = status_of(task.input);
-  const ConvertArguments& arguments = workshop_->plan->arguments();
-  item.destination = {.path = task.output, .allows_loss = arguments.output.wishes.allow_loss};
-  item.destination.readers.limit_to(task.input, status);
+  const ConvertArguments& arguments = shared_->plan->arguments();
+  item.destination = {.path = task.output, .allows_loss = arguments.output.settings.allow_loss};
+  item.destination.read_access.restrict_to(task.input, status);
   if (status && arguments.output.force && replaces_input(task.input, *status, task.output)) {
     item.destination.original = status;
   }
 
-  if (task.frame || task.reading) {
-    item.file = copy_in(task.frame ? task.frame->bytes : task.reading->bytes);
+  if (task.frame || task.data) {
+    item.file = copy_to_buffer(task.frame ? task.frame->bytes : task.data->bytes);
   } else if (task.input == kStandardStream || !status || !S_ISREG(status->st_mode)) {
-    auto reading = std::make_unique<Reading>(read_picture_or_stream(task.input, workshop_->poll));
-    if (reading->is_stream) {
-      return reading;
+    auto data = std::make_unique<InputData>(read_picture_or_stream(task.input, shared_->poll));
+    if (data->is_stream) {
+      return data;
     }
-    item.file = copy_in(reading->bytes);
-  } else if (std::cmp_greater(status->st_size, kDecidingBytes) && is_stream(task.input)) {
-    return std::make_unique<Reading>();
+    item.file = copy_to_buffer(data->bytes);
+  } else if (std::cmp_greater(status->st_size, kMaxProbeBytes) && is_stream(task.input)) {
+    return std::make_unique<InputData>();
   } else {
-    item.file = read_in(task.input, status->st_size);
+    item.file = read_to_buffer(task.input, status->st_size);
   }
   const JpegOutline outline = first_jpeg_of(item.file);
   if (!task.frame && task.output != arguments.output.path && has_next_frame(outline)) {
-    return std::make_unique<Reading>();
+    return std::make_unique<InputData>();
   }
   inspect(item, outline);
   return nullptr;
@@ -94,200 +94,199 @@ std::unique_ptr<Reading> Worker::read(Item& item) {
 
 void Worker::inspect(Item& item, const JpegOutline& outline) {
   const Source source = Source::memory(item.file);
-  const Results<ImageInfo> infos = workshop_->context.info({&source, 1});
+  const Results<ImageInfo> infos = shared_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
-  if (!wishes_by_kind_.contains(info.kind)) {
-    wishes_by_kind_.emplace(info.kind, wishes_for(info.kind, workshop_->plan->wishes()));
+  if (!settings_by_kind_.contains(info.kind)) {
+    settings_by_kind_.emplace(info.kind, settings_for_kind(info.kind, shared_->plan->settings()));
   }
-  const Wishes& wishes = wishes_by_kind_.at(info.kind);
+  const OutputSettings& settings = settings_by_kind_.at(info.kind);
   const std::string& output = item.task->output;
   const bool is_in_place = item.destination.original.has_value();
-  if (output == workshop_->plan->arguments().output.path && !is_in_place &&
-      format_named_by(output).value_or(wishes.format) != wishes.format) {
-    fail(ErrorKind::invalid_argument, "its format is ", to_string(wishes.format),
+  if (output == shared_->plan->arguments().output.path && !is_in_place &&
+      format_named_by(output).value_or(settings.format) != settings.format) {
+    fail(ErrorKind::invalid_argument, "its format is ", to_string(settings.format),
          ", so --to same contradicts the name ", output);
   }
-  if (is_in_place && has_nothing_to_change(info, wishes)) {
-    item.outcome->is_left = true;
+  if (is_in_place && has_nothing_to_change(info, settings)) {
+    item.result->needs_no_change = true;
     return;
   }
-  item.wishes = &wishes;
-  item.recipe = choose_recipe(item.file, outline, info, wishes, is_in_place);
-  refuse_loss(item.destination, item.recipe.remarks.loss);
-  const Mode written = item.recipe.written;
-  const int channels = std::max(pixel::channels_of(written), colors_of(written));
-  const Edits& edits = wishes.edits;
-  // A picture that is both resized and filtered is there three times.
+  item.settings = &settings;
+  item.plan = plan_image(item.file, outline, info, settings, is_in_place);
+  check_in_place_loss(item.destination, item.plan.warnings.loss);
+  const Mode written = item.plan.written;
+  const int channels = std::max(pixel::channels_of(written), color_channels_of(written));
+  const Edits& edits = settings.edits;
+  // A picture that is both resized and filtered is in memory three times.
   const size_t pixels = static_cast<size_t>(info.width) * info.height +
                         (edits.any() ? 2 * edits.max_pixels(info.width, info.height) : 0);
-  item.pixel_bytes = pixels * channels * size_of(item.recipe.dtype) + item.recipe.metadata.bytes();
+  item.pixel_bytes = pixels * channels * size_of(item.plan.dtype) + item.plan.metadata.bytes();
 }
 
 void Worker::queue(Item item) {
-  if (workshop_->plan->arguments().dry_run) {
-    item.outcome->succeeded = true;
-    item.outcome->overwrites = item.task->output != kStandardStream && is_taken(item.task->output);
-    item.outcome->warning = item.recipe.remarks.warning;
+  if (shared_->plan->arguments().dry_run) {
+    item.result->succeeded = true;
+    item.result->overwrites =
+        item.task->output != kStandardStream && name_exists(item.task->output);
+    item.result->warning = item.plan.warnings.text;
     return;
   }
   pixel_bytes_ += item.pixel_bytes;
   items_.push_back(std::move(item));
 }
 
-// This worker converts all the frames, so that they keep their input's place in the report.
-void Worker::convert_stream(const Task& task, std::unique_ptr<Reading> reading,
-                            TaskResult& outcome) {
+// This worker converts all the frames, so that they are reported at their input's position.
+void Worker::convert_stream(const Task& task, std::unique_ptr<InputData> data, TaskResult& result) {
   Task stream;
-  outcome.error = failure_of([&] { stream = workshop_->plan->as_stream(task); });
-  if (outcome.error) {
+  result.error = failure_of([&] { stream = shared_->plan->as_stream(task); });
+  if (result.error) {
     return;
   }
-  stream.reading = std::move(reading);
-  FrameReader reader(stream, workshop_->plan->arguments().skip_existing);
-  for (std::vector<Task> frames;
-       !(frames = reader.take(kMaxTasksAtOnce, workshop_->poll)).empty();) {
-    FrameOutcomes& done = outcome.frames.emplace_back(std::exchange(frames, {}));
-    done.outcomes.resize(done.tasks.size());
-    convert(done.tasks, done.outcomes);
+  stream.data = std::move(data);
+  FrameReader reader(stream, shared_->plan->arguments().skip_existing);
+  for (std::vector<Task> frames; !(frames = reader.take(kMaxBatchTasks, shared_->poll)).empty();) {
+    FrameResults& done = result.frames.emplace_back(std::exchange(frames, {}));
+    done.results.resize(done.tasks.size());
+    convert(done.tasks, done.results);
     release_frames(done.tasks);
   }
 }
 
-// Making room may write files or wait for others to, so it must not happen while the input is open.
-Bytes Worker::read_in(const std::string& path, size_t size) {
+// allocate() may write files or wait for other threads, so it must not run while the input is open.
+Bytes Worker::read_to_buffer(const std::string& path, size_t size) {
   check_file_bytes(size, {});
-  u8* room = make_room(size);
-  std::vector<u8> unforeseen;  // For a file that has grown.
-  const Bytes file = CancelToken::watch(workshop_->poll, [&](CancelToken& cancel) {
+  u8* buffer = allocate(size);
+  std::vector<u8> overflow;  // Used if the file has grown since stat().
+  const Bytes file = CancelToken::watch(shared_->poll, [&](CancelToken& cancel) {
     return read_file(path, {}, cancel, [&](size_t bytes) {
-      unforeseen.resize(bytes <= size ? 0 : bytes);
-      return unforeseen.empty() ? room : unforeseen.data();
+      overflow.resize(bytes <= size ? 0 : bytes);
+      return overflow.empty() ? buffer : overflow.data();
     });
   });
-  return unforeseen.empty() ? file : copy_in(file);
+  return overflow.empty() ? file : copy_to_buffer(file);
 }
 
-Bytes Worker::copy_in(Bytes file) {
-  u8* room = make_room(file.size());
-  return {room, std::ranges::copy(file, room).out};
+Bytes Worker::copy_to_buffer(Bytes file) {
+  u8* buffer = allocate(file.size());
+  return {buffer, std::ranges::copy(file, buffer).out};
 }
 
-u8* Worker::make_room(size_t bytes) {
-  if (bytes > tray_.size()) {
-    large_share_.reset();
-    large_share_ = workshop_->large_files.take(bytes);
+u8* Worker::allocate(size_t bytes) {
+  if (bytes > input_buffer_.size()) {
+    large_reservation_.reset();
+    large_reservation_ = shared_->large_files.reserve(bytes);
     large_file_.resize(bytes);
     return large_file_.data();
   }
-  if (bytes > tray_.size() - used_bytes_) {
-    convert_items();
+  if (bytes > input_buffer_.size() - used_bytes_) {
+    flush();
   }
-  return tray_.data() + std::exchange(used_bytes_, used_bytes_ + bytes);
+  return input_buffer_.data() + std::exchange(used_bytes_, used_bytes_ + bytes);
 }
 
-// A call has one mode and type, so the items are grouped by those. Frames that go to standard
-// output must keep their order, so there only neighbours are.
-void Worker::convert_items() {
+// A library call has one mode and type, so the items are grouped by those. Frames that go to
+// standard output must keep their order, so only adjacent frames are grouped.
+void Worker::flush() {
   std::vector<Item*> ordered;
   ordered.reserve(items_.size());
   for (Item& item : items_) {
     ordered.push_back(&item);
   }
-  if (workshop_->plan->arguments().output.path != kStandardStream) {
+  if (shared_->plan->arguments().output.path != kStandardStream) {
     std::ranges::sort(ordered, {},
                       [](const Item* item) { return std::pair(item->batch_key(), item); });
   }
-  const Budget::Share share =
-      ordered.empty() ? Budget::Share() : workshop_->pixels.take(pixel_bytes_);
+  const MemoryBudget::Reservation reservation =
+      ordered.empty() ? MemoryBudget::Reservation() : shared_->pixels.reserve(pixel_bytes_);
   for (auto first = ordered.begin(), end = first; first != ordered.end(); first = end) {
     end = std::find_if(first, ordered.end(), [&](const Item* item) {
       return item->batch_key() != (*first)->batch_key();
     });
-    convert_alike({first, end}, workshop_->plan->wishes().engine);
+    convert_batch({first, end}, shared_->plan->settings().engine);
   }
   items_.clear();
   used_bytes_ = pixel_bytes_ = 0;
   large_file_ = std::vector<u8>();
-  large_share_.reset();
+  large_reservation_.reset();
 }
 
-void Worker::convert_alike(std::span<Item* const> items, Engine engine) {
-  const Wishes& wishes = *items[0]->wishes;
-  const Recipe& recipe = items[0]->recipe;
-  const bool may_use_gpu = engine != Engine::cpu && workshop_->context.device().is_cuda();
-  const bool on_gpu = may_use_gpu && wishes.suits_kernels();
+void Worker::convert_batch(std::span<Item* const> items, Engine engine) {
+  const OutputSettings& settings = *items[0]->settings;
+  const ImagePlan& plan = items[0]->plan;
+  const bool may_use_gpu = engine != Engine::cpu && shared_->context.device().is_cuda();
+  const bool on_gpu = may_use_gpu && settings.gpu_can_encode();
   std::vector<Source> sources;
   for (const Item* item : items) {
     sources.push_back(Source::memory(item->file));
   }
   const std::optional<Error> failure = failure_of([&] {
     write(items,
-          workshop_->context.decode(
+          shared_->context.decode(
               sources,
-              {.mode = recipe.decoded,
-               .dtype = wishes.dtype_to_name(recipe.dtype),
-               .orient = !wishes.no_orient,
-               .colorspace = wishes.colorspace,
-               .partial = wishes.partial,
-               .background = recipe.flatten ? std::optional(wishes.background) : std::nullopt,
+              {.mode = plan.decoded,
+               .dtype = settings.decode_dtype(plan.dtype),
+               .orient = !settings.no_orient,
+               .colorspace = settings.colorspace,
+               .partial = settings.partial,
+               .background = plan.flatten ? std::optional(settings.background) : std::nullopt,
                .device = on_gpu ? Device::cuda() : Device::cpu(),
                .engine = engine,
-               .poll = workshop_->poll}),
-          after_decoding(engine));
+               .poll = shared_->poll}),
+          engine_after_decode(engine));
   });
-  // Such a failure comes before any file is written.
-  const bool lacks_room = failure && (failure->kind() == ErrorKind::out_of_memory ||
-                                      failure->kind() == ErrorKind::too_large);
-  if (lacks_room && items.size() > 1) {
-    convert_alike(items.first(items.size() / 2), engine);
-    convert_alike(items.subspan(items.size() / 2), engine);
-  } else if (lacks_room && may_use_gpu && engine == Engine::automatic) {
-    convert_alike(items, Engine::cpu);
+  // These errors occur before any file is written, so the batch can be retried.
+  const bool is_out_of_memory = failure && (failure->kind() == ErrorKind::out_of_memory ||
+                                            failure->kind() == ErrorKind::too_large);
+  if (is_out_of_memory && items.size() > 1) {
+    convert_batch(items.first(items.size() / 2), engine);
+    convert_batch(items.subspan(items.size() / 2), engine);
+  } else if (is_out_of_memory && may_use_gpu && engine == Engine::automatic) {
+    convert_batch(items, Engine::cpu);
   } else if (failure) {
     for (const Item* item : items) {
-      item->outcome->error = failure;
+      item->result->error = failure;
     }
   }
 }
 
 void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engine) {
-  const Wishes& wishes = *items[0]->wishes;
-  const Recipe& recipe = items[0]->recipe;
+  const OutputSettings& settings = *items[0]->settings;
+  const ImagePlan& plan = items[0]->plan;
 
   ImageList images;
   for (size_t i = 0; i < items.size(); ++i) {
     if (batch.ok(i)) {
-      images.add(batch[i].view(), recipe.written, batch[i].bits(), batch[i].geometry());
+      images.add(batch[i].view(), plan.written, batch[i].bits(), batch[i].geometry());
     } else {
       images.add_missing();
     }
   }
-  images = apply(wishes.edits, wishes.background, std::move(images), recipe.written, recipe.depth,
-                 workshop_->context, {.engine = engine, .poll = workshop_->poll});
-  const bool is_array = wishes.format == FileFormat::npy;
+  images = apply(settings.edits, settings.background, std::move(images), plan.written, plan.depth,
+                 shared_->context, {.engine = engine, .poll = shared_->poll});
+  const bool is_array = settings.format == FileFormat::npy;
   const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
   for (size_t i = 0; i < items.size(); ++i) {
-    workshop_->poll();
+    shared_->poll();
     const Item& item = *items[i];
-    TaskResult& outcome = *item.outcome;
-    outcome.error = failure_of([&] {
+    TaskResult& result = *item.result;
+    result.error = failure_of([&] {
       const Image& image = batch[i];
-      if (item.recipe.is_spoilt_by_warning) {
-        refuse_loss(item.destination, image.warning());
+      if (item.plan.warning_means_loss) {
+        check_in_place_loss(item.destination, image.warning());
       }
       if (is_array) {
-        write_array(images.at(i).view(), item.destination, workshop_->writer);
+        write_array(images.at(i).view(), item.destination, shared_->writer);
       } else {
-        workshop_->writer.write(
+        shared_->writer.write(
             item.destination,
-            SplicedFile(files[i].bytes(), wishes.codec(), item.recipe.metadata).parts());
-        outcome.encoder = files[i].engine();
+            SplicedFile(files[i].bytes(), settings.codec(), item.plan.metadata).parts());
+        result.encoder = files[i].engine();
       }
-      outcome.succeeded = true;
-      outcome.decoder = image.engine();
-      outcome.warning = both(image.warning(), item.recipe.remarks.warning);
+      result.succeeded = true;
+      result.decoder = image.engine();
+      result.warning = join_messages(image.warning(), item.plan.warnings.text);
       if (is_array) {
-        outcome.warning = both(outcome.warning, planes_beyond_shape(image));
+        result.warning = join_messages(result.warning, plane_shape_warning(image));
       }
     });
   }
@@ -295,18 +294,18 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
 
 EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images,
                             Engine engine) const {
-  const Wishes& wishes = *items[0]->wishes;
-  EncodeOptions options = encode_options(wishes, items[0]->recipe.written, items[0]->recipe.bits);
+  const OutputSettings& settings = *items[0]->settings;
+  EncodeOptions options = encode_options(settings, items[0]->plan.written, items[0]->plan.bits);
   options.engine = engine;
-  options.poll = workshop_->poll;
+  options.poll = shared_->poll;
   for (size_t i = 0; i < items.size(); ++i) {
-    FileMetadata& metadata = items[i]->recipe.metadata;
-    if (wishes.edits.box && images.ok(i)) {
+    FileMetadata& metadata = items[i]->plan.metadata;
+    if (settings.edits.box && images.ok(i)) {
       set_size(metadata, images.at(i).width(), images.at(i).height());
     }
     add_to_options(metadata, options);
   }
-  return workshop_->context.encode(images, wishes.codec(), options);
+  return shared_->context.encode(images, settings.codec(), options);
 }
 
 }  // namespace pixrush::cli

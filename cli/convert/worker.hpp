@@ -1,4 +1,4 @@
-// One thread of a conversion, which takes a few files at a time from disk to disk.
+// One thread of a conversion, which reads, converts and writes a few files at a time.
 #pragma once
 
 #include <map>
@@ -16,85 +16,89 @@
 
 namespace pixrush::cli {
 
-struct FrameOutcomes;
+struct FrameResults;
 
-// What became of a task that was open.
+// The result of a pending task.
 struct TaskResult {
   std::optional<Error> error;
-  bool succeeded = false;         // The output is written, or in a dry run would be.
-  bool overwrites = false;        // Only a dry run tells this.
-  bool is_left = false;           // The input is its own output, and needs no change.
-  std::optional<Engine> decoder;  // Once the output is written.
-  std::optional<Engine> encoder;  // Likewise, unless it is an array.
+  bool succeeded = false;   // The output was written, or would be without --dry-run.
+  bool overwrites = false;  // Set only in a dry run.
+  // The input is its own output, and is left untouched.
+  bool needs_no_change = false;
+  std::optional<Engine> decoder;  // Set once the output is written.
+  std::optional<Engine> encoder;  // Set once an encoded output is written.
   std::string warning;
-  std::vector<FrameOutcomes> frames;  // If the input proved to be a stream.
+  // The results of the frames, if the input was found to be a stream.
+  std::vector<FrameResults> frames;
 };
 
-struct FrameOutcomes {
+struct FrameResults {
   std::vector<Task> tasks;
-  std::vector<TaskResult> outcomes;
+  std::vector<TaskResult> results;
 };
 
-// What the workers of a conversion share. The budgets bound its memory, for any number of files.
-struct Workshop {
+// The state that the workers of a conversion share. The budgets bound the memory use for any number
+// of files.
+struct SharedState {
   const ConversionPlan* plan;
   Context context;
   OutputWriter writer;
-  Poll poll;  // What it throws ends a worker's call.
-  Budget large_files{512 * kMiB};
-  Budget pixels{1024 * kMiB};
+  Poll poll;  // An exception from this function cancels a worker's call.
+  MemoryBudget large_files{512 * kMiB};
+  MemoryBudget pixels{1024 * kMiB};
 };
 
-constexpr size_t kMaxTasksAtOnce = 32;
+constexpr size_t kMaxBatchTasks = 32;
 
 class Worker {
  public:
-  explicit Worker(Workshop& workshop);
+  explicit Worker(SharedState& shared);
 
-  void convert(std::span<const Task> tasks, std::span<TaskResult> outcomes);
+  void convert(std::span<const Task> tasks, std::span<TaskResult> results);
 
  private:
   // A file that has been read.
   struct Item {
     const Task* task;
-    TaskResult* outcome;
-    const Wishes* wishes = nullptr;
+    TaskResult* result;
+    const OutputSettings* settings = nullptr;
     Destination destination{};
     Bytes file{};
-    Recipe recipe{};
-    size_t pixel_bytes = 0;  // With its metadata, which may be larger.
+    ImagePlan plan{};
+    size_t pixel_bytes = 0;  // Includes the metadata, which may be larger than the pixels.
 
-    // Items that are equal in this can share the library's calls.
+    // Items with equal keys can share the library's calls.
     [[nodiscard]] auto batch_key() const {
-      return std::tuple(wishes->format, wishes->jpeg.lossless, recipe.decoded, recipe.dtype,
-                        recipe.written, recipe.flatten, recipe.depth);
+      return std::tuple(settings->format, settings->jpeg.lossless, plan.decoded, plan.dtype,
+                        plan.written, plan.flatten, plan.depth);
     }
   };
 
-  // This returns what is known of a stream if the input proves to be one, and otherwise null.
-  std::unique_ptr<Reading> read(Item& item);
+  // Returns the data read so far if the input is found to be a stream, and otherwise null.
+  std::unique_ptr<InputData> read(Item& item);
   void inspect(Item& item, const JpegOutline& outline);
   void queue(Item item);
-  void convert_stream(const Task& task, std::unique_ptr<Reading> reading, TaskResult& outcome);
-  Bytes read_in(const std::string& path, size_t size);
-  Bytes copy_in(Bytes file);
-  u8* make_room(size_t bytes);
-  void convert_items();
-  // These take items whose recipes differ only in metadata.
-  void convert_alike(std::span<Item* const> items, Engine engine);
+  void convert_stream(const Task& task, std::unique_ptr<InputData> data, TaskResult& result);
+  Bytes read_to_buffer(const std::string& path, size_t size);
+  Bytes copy_to_buffer(Bytes file);
+  u8* allocate(size_t bytes);
+  void flush();
+  // The next three methods take items whose plans differ only in metadata.
+  void convert_batch(std::span<Item* const> items, Engine engine);
   void write(std::span<Item* const> items, const Batch& batch, Engine engine);
   [[nodiscard]] EncodedBatch encode(std::span<Item* const> items, const ImageList& images,
                                     Engine engine) const;
 
-  Workshop* workshop_;
-  std::map<FileKind, Wishes> wishes_by_kind_;
-  // Files are read into this, from where they go to the GPU without a copy.
+  SharedState* shared_;
+  std::map<FileKind, OutputSettings> settings_by_kind_;
+  // Files are read into input_buffer_, which is pinned if a GPU is used, so that they are uploaded
+  // without a staging copy.
   std::optional<PinnedBuffer> pinned_;
   std::vector<u8> pageable_;
-  std::span<u8> tray_;
+  std::span<u8> input_buffer_;
   size_t used_bytes_ = 0;
-  Budget::Share large_share_;
-  std::vector<u8> large_file_;  // One that is too large for the tray.
+  MemoryBudget::Reservation large_reservation_;
+  std::vector<u8> large_file_;  // Holds a file that does not fit in input_buffer_.
   std::vector<Item> items_;
   size_t pixel_bytes_ = 0;
 };

@@ -57,7 +57,7 @@ void print_lines(const std::string& text) {
   }
 }
 
-// An even sample of a sequence of pictures whose length is not known beforehand.
+// An evenly spaced sample of a sequence of pictures whose length is not known in advance.
 class PictureSample {
  public:
   static constexpr size_t kMaxPictures = 512;
@@ -65,7 +65,8 @@ class PictureSample {
   struct Picture {
     std::string name;
     size_t bytes;
-    std::vector<u8> file;  // It is empty if the named file is this picture, and can be read again.
+    // Empty if the picture is the whole named file, which can be read again.
+    std::vector<u8> file;
 
     [[nodiscard]] Source source() const {
       return file.empty() ? Source::file(name) : Source::memory(file, name);
@@ -93,60 +94,60 @@ class PictureSample {
   size_t stride_ = 1;
 };
 
-// Gives the job some pictures that stand for all, among which each frame of a stream counts as one.
-// Those that do not decode are reported and left out.
+// Gives the job a sample of the pictures, where each frame of a stream counts as a picture. Inputs
+// that do not decode are reported and left out.
 int add_files(const ExpectArguments& arguments, PictureSample& sample, Job& job) {
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
-  const size_t tried = std::min(inputs.size(), PictureSample::kMaxPictures);
+  const size_t num_sampled = std::min(inputs.size(), PictureSample::kMaxPictures);
   Context on_cpu({.device = Device::cpu()});
-  const size_t failed = sample_inputs(inputs, tried, [&](const std::string& path) {
+  const size_t failed = sample_inputs(inputs, num_sampled, [&](const std::string& path) {
     const std::optional<struct stat> status = is_read_once(path) ? std::nullopt : status_of(path);
     const size_t count_before = sample.count();
-    std::optional<Error> problem;
+    std::optional<Error> error;
     for_each_picture(path, [&](std::vector<u8> file) {
-      problem = failure_of([&] { on_cpu.expect({.files = {Source::memory(file, path)}}); });
+      error = failure_of([&] { on_cpu.expect({.files = {Source::memory(file, path)}}); });
       const size_t bytes = file.size();
       const bool is_whole_file = status && std::cmp_equal(status->st_size, bytes);
-      if (!problem) {
+      if (!error) {
         sample.add({path, bytes, is_whole_file ? std::vector<u8>() : std::move(file)});
       }
       return true;
     });
     if (sample.count() == count_before) {
-      throw problem.value_or(Error(ErrorKind::truncated, "the stream holds no whole frame"));
+      throw error.value_or(Error(ErrorKind::truncated, "the stream holds no whole frame"));
     }
     return true;
   });
-  if (arguments.frames_per_second) {  // Every frame must fit, so the largest count.
+  if (arguments.frames_per_second) {  // Every frame must fit, so the largest come first.
     std::ranges::sort(sample.pictures, std::greater(), &PictureSample::Picture::bytes);
   }
   std::ranges::transform(sample.pictures, std::back_inserter(job.files),
                          &PictureSample::Picture::source);
-  job.count = job.count.value_or(inputs.size() * sample.count() / tried);
+  job.count = job.count.value_or(inputs.size() * sample.count() / num_sampled);
   return failed > 0 ? kExitFailure : kExitSuccess;
 }
 
-// The first step has the images, and the last says where the result goes.
+// Returns a job for each step. The first job has the images, and the last has the result's device.
 std::vector<Job> jobs_of(const ExpectArguments& arguments, PictureSample& sample, int& status) {
   std::vector<Job> jobs = arguments.steps.empty() ? std::vector<Job>(1) : arguments.steps;
   if (jobs.size() > 1 && !arguments.frames_per_second) {
     fail(ErrorKind::invalid_argument, "a chain of steps needs --fps");
   }
-  const Job& wishes = arguments.job;
+  const Job& given = arguments.job;
   for (Job& job : jobs) {
-    job.quality = wishes.quality;
-    job.exact = wishes.exact;
-    job.overlapped = wishes.overlapped;
+    job.quality = given.quality;
+    job.exact = given.exact;
+    job.overlapped = given.overlapped;
     job.cuda_started = true;
     job.dtype = arguments.dtype;
     job.device =
         &job == &jobs.back() || arguments.device != Device::cpu() ? arguments.device : std::nullopt;
   }
   Job& first = jobs.front();
-  first.size = wishes.size;
-  first.channels = wishes.channels;
-  first.memory = wishes.memory;
-  first.count = arguments.frames_per_second ? wishes.count.value_or(1) : wishes.count;
+  first.size = given.size;
+  first.channels = given.channels;
+  first.memory = given.memory;
+  first.count = arguments.frames_per_second ? given.count.value_or(1) : given.count;
   if (!arguments.inputs.empty()) {
     status = add_files(arguments, sample, first);
   } else if (first.size == Size{}) {
@@ -155,7 +156,7 @@ std::vector<Job> jobs_of(const ExpectArguments& arguments, PictureSample& sample
   return jobs;
 }
 
-void tell_of(const Job& job, const ExpectArguments& arguments, Context& context, Json& json) {
+void report_job(const Job& job, const ExpectArguments& arguments, Context& context, Json& json) {
   Job first_call = job;
   first_call.cuda_started = false;
   const Expectation cold = context.expect(first_call);
@@ -212,7 +213,7 @@ int expect(const ExpectArguments& arguments) {
     }
   }
   if (context.device().is_cuda()) {
-    // Only once CUDA has started does the GPU say which engines it has.
+    // The GPU's engines are known only after CUDA has started.
     context.allocate_pinned(1);
   }
   if (arguments.frames_per_second) {
@@ -222,7 +223,7 @@ int expect(const ExpectArguments& arguments) {
       expecting::print_lines(to_string(budget));
     }
   } else if (!jobs.empty()) {
-    expecting::tell_of(jobs.front(), arguments, context, json);
+    expecting::report_job(jobs.front(), arguments, context, json);
   }
   if (arguments.json) {
     print_json(json);

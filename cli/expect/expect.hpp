@@ -11,7 +11,7 @@ namespace pixrush::cli {
 struct ExpectArguments {
   InputArguments inputs;
   std::vector<Job> steps;
-  Job job;  // What the options say of the images.
+  Job job;  // The properties of the images that the flags give.
   std::optional<DType> dtype;
   std::optional<Device> device;
   std::optional<double> measured_seconds;

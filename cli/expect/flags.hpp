@@ -15,7 +15,7 @@ inline CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
   add_parsed(command, "--operation", arguments.steps, parse_steps, "STEPS",
              "A call's name, by default decode, or a chain such as "
              "decode:progressive,resize:640x360,gaussian_blur:5,track:1000,encode:png");
-  CLI::Option* size = add_parsed(command, "--size", job.size, parse_whole_size, "WxH",
+  CLI::Option* size = add_parsed(command, "--size", job.size, parse_full_size, "WxH",
                                  "Of each image, in place of files")
                           ->excludes("INPUT", "--files-from");
   command.add_option("--channels", job.channels, "Of such an image")

@@ -16,7 +16,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// "4:2:0" where there is such a name, and otherwise each component's factors.
+// Returns a name such as "4:2:0" if there is one, and otherwise each component's sampling factors.
 std::string sampling_of(const ImageInfo& info) {
   std::string factors;
   for (const Sampling& component : info.sampling) {
@@ -83,49 +83,50 @@ void show(const std::string& name, const Error& error, bool json) {
 }
 
 // What is known of an input before its header is parsed.
-struct Examined {
-  std::vector<u8> first_picture;  // It is empty if the library is to read the file itself.
+struct Probe {
+  std::vector<u8> first_picture;  // Empty if the library reads the file itself.
   size_t frames = 0;
   std::optional<Error> error;
 };
 
-// Looking for frames takes longer than a header, so a file with a picture's name is spared that.
-Examined examine(const Input& input) {
-  Examined examined{{}, 0, input.error ? std::optional(*input.error) : std::nullopt};
+// Searching for frames takes longer than parsing a header, so files with a picture's extension are
+// not searched.
+Probe probe(const Input& input) {
+  Probe probed{{}, 0, input.error ? std::optional(*input.error) : std::nullopt};
   const bool may_have_frames = has_stream_extension(input.path) || !has_image_extension(input.path);
-  if (!examined.error && may_have_frames) {
+  if (!probed.error && may_have_frames) {
     size_t pictures = 0;
-    examined.error = failure_of([&] {
+    probed.error = failure_of([&] {
       for_each_picture(input.path, [&](std::vector<u8> picture) {
         if (pictures++ == 0) {
-          examined.first_picture = std::move(picture);
+          probed.first_picture = std::move(picture);
         }
         return true;
       });
     });
-    examined.frames = pictures > 1 ? pictures : 0;
+    probed.frames = pictures > 1 ? pictures : 0;
     if (pictures == 1 && !has_stream_extension(input.path) && !is_read_once(input.path)) {
-      examined.first_picture = std::vector<u8>();  // Many large files would fill the memory.
+      probed.first_picture = std::vector<u8>();  // Many large files would fill the memory.
     }
   }
-  return examined;
+  return probed;
 }
 
 }  // namespace
 
 int info(const InfoArguments& arguments) {
-  constexpr size_t kFilesAtOnce = 256;
+  constexpr size_t kBatchFiles = 256;
   const std::vector<Input> inputs = find_inputs(arguments.inputs);
   Context context({.device = Device::cpu()});
   Progress progress;
   int status = kExitSuccess;
-  for (size_t first = 0; first < inputs.size(); first += kFilesAtOnce) {
+  for (size_t first = 0; first < inputs.size(); first += kBatchFiles) {
     const auto window =
-        std::span(inputs).subspan(first, std::min(kFilesAtOnce, inputs.size() - first));
-    std::vector<Examined> examined;
+        std::span(inputs).subspan(first, std::min(kBatchFiles, inputs.size() - first));
+    std::vector<Probe> probed;
     std::vector<Source> sources;
     for (const Input& input : window) {
-      const std::vector<u8>& picture = examined.emplace_back(examine(input)).first_picture;
+      const std::vector<u8>& picture = probed.emplace_back(probe(input)).first_picture;
       sources.push_back(picture.empty() && input.path != kStandardStream
                             ? Source::file(input.path)
                             : Source::memory(picture, input.path));
@@ -134,8 +135,8 @@ int info(const InfoArguments& arguments) {
     const Results<ImageInfo> infos = context.info(sources);
     progress.hide();
     for (size_t i = 0; i < window.size(); ++i) {
-      if (const std::optional<Error>& error = examined[i].error; infos.ok(i) && !error) {
-        show(sources[i].name(), infos[i], examined[i].frames, arguments.json);
+      if (const std::optional<Error>& error = probed[i].error; infos.ok(i) && !error) {
+        show(sources[i].name(), infos[i], probed[i].frames, arguments.json);
       } else {
         show(sources[i].name(), error ? *error : infos.error(i), arguments.json);
         status = kExitFailure;

@@ -7,9 +7,9 @@
 namespace pixrush::cli {
 namespace {
 
-std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> work) {
+std::vector<Job> steps_for(const OutputSettings& settings, std::optional<OperationKind> work) {
   using enum OperationKind;
-  const Edits& edits = wishes.edits;
+  const Edits& edits = settings.edits;
   std::vector<Job> steps{{decode}};
   if (const std::optional<Size>& box = edits.box) {
     const int side = std::max(box->width, box->height);
@@ -26,20 +26,21 @@ std::vector<Job> steps_for(const Wishes& wishes, std::optional<OperationKind> wo
   if (work) {
     steps.push_back({*work});
   }
-  if (wishes.suits_kernels()) {
+  if (settings.gpu_can_encode()) {
     const FileKind jpeg =
-        wishes.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
+        settings.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
     steps.push_back({.operation = encode,
-                     .kind = wishes.format == FileFormat::png ? FileKind::png : jpeg,
-                     .quality = wishes.jpeg.quality,
-                     .optimize = wishes.jpeg.optimize});
+                     .kind = settings.format == FileFormat::png ? FileKind::png : jpeg,
+                     .quality = settings.jpeg.quality,
+                     .optimize = settings.jpeg.optimize});
   }
   return steps;
 }
 
 }  // namespace
 
-std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at) {
+std::vector<Source> sample_sources(size_t count,
+                                   const std::function<std::string(size_t)>& path_at) {
   constexpr size_t kMaxSampled = 32;
   constexpr size_t kMaxSampledBytes = 32 * kMiB;
   const size_t sampled = std::min(count, kMaxSampled);
@@ -47,9 +48,9 @@ std::vector<Source> sample_of(size_t count, const std::function<std::string(size
   size_t bytes = 0;
   for (size_t i = 0; i < sampled; ++i) {
     const std::string path = path_at(i * count / sampled);
-    std::error_code is_no_file;
-    bytes += std::filesystem::file_size(path, is_no_file);
-    if (is_no_file || path == kStandardStream || bytes > kMaxSampledBytes) {
+    std::error_code size_error;
+    bytes += std::filesystem::file_size(path, size_error);
+    if (size_error || path == kStandardStream || bytes > kMaxSampledBytes) {
       return {};
     }
     sample.push_back(Source::file(path));
@@ -57,17 +58,17 @@ std::vector<Source> sample_of(size_t count, const std::function<std::string(size
   return sample;
 }
 
-void spare_start_up(Wishes& wishes, const std::vector<Source>& sample, size_t count,
-                    std::optional<OperationKind> work) {
-  if (sample.empty() || wishes.device()) {
+void avoid_cuda_start_up(OutputSettings& settings, const std::vector<Source>& sample, size_t count,
+                         std::optional<OperationKind> work) {
+  if (sample.empty() || settings.device()) {
     return;
   }
-  // A bad file is reported when its turn comes.
+  // Errors are ignored here, since a bad file is reported when it is processed.
   std::ignore = failure_of([&] {
     Context context({.device = Device::cpu(), .borrow_gpu = true});
     double gain = 0;
     double start_up = 0;
-    for (Job step : steps_for(wishes, work)) {
+    for (Job step : steps_for(settings, work)) {
       step.files = sample;
       step.count = count;
       const Expectation expectation = context.expect(step);
@@ -76,7 +77,7 @@ void spare_start_up(Wishes& wishes, const std::vector<Source>& sample, size_t co
       start_up = expectation.start_up_seconds;
     }
     if (start_up > 0 && gain < start_up) {
-      wishes.named_device = Device::cpu();
+      settings.requested_device = Device::cpu();
     }
   });
 }

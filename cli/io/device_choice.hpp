@@ -9,13 +9,13 @@
 
 namespace pixrush::cli {
 
-// Returns files that stand for all `count` inputs, or none if looking at them would itself cost
-// much, or use them up.
-std::vector<Source> sample_of(size_t count, const std::function<std::string(size_t)>& path_at);
+// Returns a sample of the `count` inputs. Returns no files if reading the sample would be slow or
+// would consume a pipe.
+std::vector<Source> sample_sources(size_t count, const std::function<std::string(size_t)>& path_at);
 
-// Keeps a command on the CPU if it is done there before CUDA would have started and helped. `work`
-// is what is done to the inputs beyond the wishes.
-void spare_start_up(Wishes& wishes, const std::vector<Source>& sample, size_t count,
-                    std::optional<OperationKind> work = {});
+// Selects the CPU if the GPU would save less time than CUDA takes to start. `work` is an operation
+// that the command runs in addition to those in the settings.
+void avoid_cuda_start_up(OutputSettings& settings, const std::vector<Source>& sample, size_t count,
+                         std::optional<OperationKind> work = {});
 
 }  // namespace pixrush::cli

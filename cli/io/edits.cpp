@@ -10,7 +10,7 @@
 namespace pixrush::cli {
 namespace {
 
-// Leaves alpha as it is, since a kernel that finds edges would make a picture transparent.
+// Leaves alpha unfiltered, since an edge detection kernel would make the picture transparent.
 ImageList filter_colors(const Kernel& kernel, const FilterOptions& options, const ImageList& images,
                         Mode mode, Context& context, RunOptions run) {
   if (!has_alpha(mode)) {
@@ -21,7 +21,7 @@ ImageList filter_colors(const Kernel& kernel, const FilterOptions& options, cons
   for (size_t i = 0; i < images.size(); ++i) {
     if (images.ok(i)) {
       ImageView view = images.at(i).view();
-      view.channels = colors_of(mode);
+      view.channels = color_channels_of(mode);
       colors.add(view, std::nullopt, images.at(i).bits());
       run.out.emplace_back(results[i].view()).channels = view.channels;
     }
@@ -43,12 +43,12 @@ FilterOptions filter_options(const Edits& edits) {
   return options;
 }
 
-// The background in samples of a mode and a depth.
+// Returns the background colour as samples of the given mode and depth.
 std::vector<double> fill_for(const Color& background, Mode mode, int bits) {
   const auto [red, green, blue] = background;
   const pixel::Pixel color = pixel::convert({{red, green, blue}}, Mode::rgb,
-                                            colors_of(mode) == 1 ? Mode::gray : mode, 255);
-  std::vector<double> fill(colors_of(mode));
+                                            color_channels_of(mode) == 1 ? Mode::gray : mode, 255);
+  std::vector<double> fill(color_channels_of(mode));
   for (size_t c = 0; c < fill.size(); ++c) {
     fill[c] = color.channel[c] * ((1 << bits) - 1) / 255.0;
   }
@@ -74,8 +74,8 @@ bool Edits::change(int width, int height) const {
 }
 
 size_t Edits::max_pixels(int width, int height) const {
-  const size_t own = static_cast<size_t>(width) * height;
-  return box && fit ? static_cast<size_t>(box->width) * box->height : own;
+  const size_t input_pixels = static_cast<size_t>(width) * height;
+  return box && fit ? static_cast<size_t>(box->width) * box->height : input_pixels;
 }
 
 ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, int bits,

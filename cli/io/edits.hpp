@@ -1,4 +1,4 @@
-// What a conversion does to the pixels between decoding and encoding.
+// The operators that a conversion applies between decoding and encoding.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,10 @@
 
 namespace pixrush::cli {
 
-// Resizing comes first.
+// Resizing is applied before filtering.
 struct Edits {
   std::optional<Size> box;  // A side of 0 sets no limit.
-  std::optional<Fit> fit;   // Without it, pictures are only shrunk.
+  std::optional<Fit> fit;   // Without a fit, pictures are only shrunk.
   Resampling resampling = Resampling::bicubic;
   std::optional<double> sigma;
   std::optional<Kernel> kernel;
@@ -19,17 +19,17 @@ struct Edits {
   FilterOptions filter;
 
   [[nodiscard]] bool any() const { return box || sigma || kernel; }
-  // Whether a picture of this size gets other pixels.
+  // Whether the edits change a picture of this size.
   [[nodiscard]] bool change(int width, int height) const;
-  // No less than the pixels that a picture has afterwards.
+  // Returns an upper bound for the pixel count of the edited picture.
   [[nodiscard]] size_t max_pixels(int width, int height) const;
 };
 
-// All images have `mode` and `bits`, and the results are where they are.
+// All images must have `mode` and `bits`. The results are on the same device as the inputs.
 ImageList apply(const Edits& edits, const Color& background, ImageList images, Mode mode, int bits,
                 Context& context, const RunOptions& run);
 
-// Throws `invalid_argument` for settings that no picture could pass.
+// Throws `invalid_argument` for settings that would fail for every picture.
 void check(const Edits& edits);
 
 }  // namespace pixrush::cli

@@ -9,7 +9,7 @@
 
 namespace pixrush::cli {
 
-// An option whose values are the names that to_string() gives.
+// Adds an option whose values are the names that to_string() gives.
 template <class Enum, class Value>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
                         std::initializer_list<Enum> choices, const std::string& help) {
@@ -41,7 +41,7 @@ inline void add_inputs(CLI::App& command, InputArguments& inputs) {
       ->allow_extra_args(false);
 }
 
-// An option whose text parse() reads.
+// Adds an option whose text is converted by parse().
 template <class Value, class Parse>
 CLI::Option* add_parsed(CLI::App& command, const std::string& name, Value& value, Parse parse,
                         const std::string& form, const std::string& help) {
@@ -53,12 +53,12 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Value& value
 
 inline void add_jpeg_options(CLI::App& command, OutputArguments& output) {
   using enum Subsampling;
-  EncodeOptions& jpeg = output.wishes.jpeg;
+  EncodeOptions& jpeg = output.settings.jpeg;
   CLI::App* group = command.add_option_group("JPEG");
   group->add_option("--quality", jpeg.quality, "The quality")
       ->check(CLI::Range(1, 100))
       ->default_str(std::to_string(kConversionQuality))
-      ->each([&output](const std::string& /*text*/) { output.wishes.names_quality = true; });
+      ->each([&output](const std::string& /*text*/) { output.settings.names_quality = true; });
   add_choice(*group, "--subsampling", jpeg.subsampling, {s444, s422, s420, s440},
              "How colour is sampled, by default 4:2:0");
   group->add_flag("--optimize", jpeg.optimize, "Make Huffman tables for each file, to shrink it");
@@ -79,27 +79,28 @@ inline void add_jpeg_options(CLI::App& command, OutputArguments& output) {
   });
 }
 
-// What each command that writes pictures has.
-inline void add_output_options(CLI::App& command, OutputArguments& output, const std::string& usual,
+// Adds the flags of every command that writes pictures.
+inline void add_output_options(CLI::App& command, OutputArguments& output,
+                               const std::string& default_help,
                                std::initializer_list<FileFormat> formats = {
                                    FileFormat::jpeg, FileFormat::png, FileFormat::npy}) {
-  add_choice(command, "--to", output.to, formats, "The format, by default " + usual);
+  add_choice(command, "--to", output.to, formats, "The format, by default " + default_help);
   add_jpeg_options(command, output);
-  add_choice(command, "--effort", output.wishes.effort, {Effort::fast, Effort::small},
+  add_choice(command, "--effort", output.settings.effort, {Effort::fast, Effort::small},
              "How hard PNG is compressed: fast (the default), or small, on the CPU");
-  add_choice(command, "--dtype", output.wishes.dtype, {DType::uint8, DType::uint16},
+  add_choice(command, "--dtype", output.settings.dtype, {DType::uint8, DType::uint16},
              "For files of more than 8 bits: uint8 keeps the top 8, and uint16 all. By default all "
              "that the format holds");
-  add_choice(command, "--engine", output.wishes.engine,
+  add_choice(command, "--engine", output.settings.engine,
              {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
              "Who does the work. hardware only decodes, and is not exact");
-  add_parsed(command, "--device", output.wishes.named_device, Device::parse, "DEVICE",
+  add_parsed(command, "--device", output.settings.requested_device, Device::parse, "DEVICE",
              "cpu, cuda or cuda:N. By default the first GPU, if there is one and it pays");
-  command.add_option("--max-pixels", output.wishes.limits.pixels, "Refuse a larger picture")
+  command.add_option("--max-pixels", output.settings.limits.pixels, "Refuse a larger picture")
       ->check(CLI::Range(1.0, 1e12))
       ->capture_default_str();
   command
-      .add_option("--max-cpu-seconds", output.wishes.limits.cpu_seconds,
+      .add_option("--max-cpu-seconds", output.settings.limits.cpu_seconds,
                   "For one arithmetic JPEG, or another file whose size does not bound its work")
       ->capture_default_str();
   command.add_flag("--force", output.force, "Overwrite outputs that exist");

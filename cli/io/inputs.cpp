@@ -54,7 +54,8 @@ bool matches_pattern(std::string_view pattern, const std::string& path) {
 }
 
 // The first `folder_size` bytes of the path name the folder that was searched. Only a pattern with
-// a slash inside it sees those, so that the folder's own name selects nothing by accident.
+// a slash inside it is matched against them, so that the folder's own name selects nothing by
+// accident.
 bool is_selected(const InputArguments& arguments, const std::string& path, size_t folder_size) {
   const auto matches = [&](const std::string& pattern) {
     const bool is_path = pattern.find('/') < pattern.find_last_not_of('/');
@@ -64,15 +65,16 @@ bool is_selected(const InputArguments& arguments, const std::string& path, size_
          std::ranges::none_of(arguments.exclude, matches);
 }
 
-// Editors and spreadsheets put blanks or quotes around a line. They count if such a file exists.
+// Editors and spreadsheets put blanks or quotes around a line. These characters are trimmed, unless
+// a file with the untrimmed name exists.
 std::string trimmed_unless_found(const std::string& path) {
-  constexpr std::string_view kAround = " \t\r\n\"";
-  const size_t first = std::min(path.find_first_not_of(kAround), path.size());
-  const std::string trimmed = path.substr(first, path.find_last_not_of(kAround) + 1 - first);
+  constexpr std::string_view kTrimmed = " \t\r\n\"";
+  const size_t first = std::min(path.find_first_not_of(kTrimmed), path.size());
+  const std::string trimmed = path.substr(first, path.find_last_not_of(kTrimmed) + 1 - first);
   return trimmed == path || !status_of(path) ? trimmed : path;
 }
 
-// Zero bytes separate the paths if there are any, and otherwise the ends of lines do.
+// The paths are separated by zero bytes if the list has any, and otherwise by line ends.
 std::vector<std::string> read_list(const std::string& name) {
   std::string text;
   if (const auto failure = failure_of([&] {
@@ -144,7 +146,7 @@ std::vector<Input> find_all(const InputArguments& arguments, const fs::path& out
   std::vector<Input> inputs;
   const auto add = [&](std::string name, bool is_from_list) {
     const auto first = std::ssize(inputs);
-    if (std::error_code absent; name != kStandardStream && fs::is_directory(name, absent)) {
+    if (std::error_code ignored; name != kStandardStream && fs::is_directory(name, ignored)) {
       search(name, output_folder, arguments, inputs);
       std::sort(inputs.begin() + first, inputs.end(), [&](const Input& a, const Input& b) {
         return compare(a.path.c_str(), b.path.c_str()) < 0;
@@ -172,14 +174,14 @@ std::vector<Input> find_all(const InputArguments& arguments, const fs::path& out
   return inputs;
 }
 
-// Through a link and "..", another file may seem to be in the same place. That one stays.
+// With a link and "..", two different files can have the same normalised path. Both are kept.
 void drop_repeats(std::vector<Input>& inputs) {
   std::unordered_map<std::string_view, const Input*> seen(inputs.size());
   for (Input& input : inputs) {
     const auto [first, is_new] = seen.emplace(input.absolute, &input);
-    std::error_code absent;
-    if (!is_new && fs::weakly_canonical(first->second->path, absent) ==
-                       fs::weakly_canonical(input.path, absent)) {
+    std::error_code ignored;
+    if (!is_new && fs::weakly_canonical(first->second->path, ignored) ==
+                       fs::weakly_canonical(input.path, ignored)) {
       input.path.clear();
     }
   }
@@ -216,9 +218,9 @@ std::vector<Input> find_sequence(const InputArguments& arguments, const fs::path
   return find_all(arguments, output_folder, strverscmp);
 }
 
-size_t sample_inputs(std::span<const Input> inputs, size_t most,
+size_t sample_inputs(std::span<const Input> inputs, size_t max_count,
                      const std::function<bool(const std::string&)>& take) {
-  const size_t count = std::min(inputs.size(), most);
+  const size_t count = std::min(inputs.size(), max_count);
   size_t failed = 0;
   bool wants_more = true;
   for (size_t i = 0; i < count && wants_more; ++i) {

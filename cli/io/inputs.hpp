@@ -1,4 +1,4 @@
-// From what the user names to a list of files.
+// Expands the paths, folders and lists on the command line to a list of files.
 #pragma once
 
 #include <filesystem>
@@ -15,39 +15,40 @@ namespace pixrush::cli {
 struct InputArguments {
   std::vector<std::string> paths;
   std::string list;
-  std::vector<std::string> include;  // These are shell patterns.
+  std::vector<std::string> include;  // Shell patterns, like `exclude`.
   std::vector<std::string> exclude;
 
   [[nodiscard]] bool empty() const { return paths.empty() && list.empty(); }
 };
 
-// It is small, since there may be millions.
+// This struct is kept small, since there may be millions of inputs.
 struct Input {
   std::string path;
-  std::string absolute;                // It has no "." and no "..", but links stay.
-  std::unique_ptr<const Error> error;  // For a folder that cannot be read.
+  // The absolute path without "." and "..". Links are not resolved.
+  std::string absolute;
+  std::unique_ptr<const Error> error;  // Set for a folder that cannot be read.
   bool is_from_list = false;
 };
 
-// As in Input::absolute.
+// Returns the path in the form of Input::absolute.
 std::filesystem::path absolute_normal(const std::filesystem::path& path);
 
 // Throws `invalid_argument` if nothing is named, or standard input is named twice.
 void require_inputs(const InputArguments& arguments);
 
-// Files in the order named, and a folder's images by name, each once. Searches do not enter
-// `output_folder`. Throws `invalid_argument` if there are none.
+// Returns the files in the order given, with each folder's images sorted by name, and without
+// duplicates. Searches skip `output_folder`. Throws `invalid_argument` if there are no files.
 std::vector<Input> find_inputs(const InputArguments& arguments,
                                const std::filesystem::path& output_folder = {});
 
-// The same where the order counts: repeats stay, and a folder's frame9 comes before its frame10.
+// Finds inputs like find_inputs(), but keeps duplicates, and sorts frame9 before frame10.
 std::vector<Input> find_sequence(const InputArguments& arguments,
                                  const std::filesystem::path& output_folder = {});
 
-// Tries up to `most` of the inputs, spread evenly over them, for as long as take(path) returns
-// true. Complains of each for which it throws, and returns their number. Throws `not_an_image` if
-// it does for all.
-std::size_t sample_inputs(std::span<const Input> inputs, std::size_t most,
+// Calls take(path) for up to `max_count` evenly spaced inputs, until it returns false. Prints each
+// error that it throws, and returns the number of errors. Throws `not_an_image` if every call
+// fails.
+std::size_t sample_inputs(std::span<const Input> inputs, std::size_t max_count,
                           const std::function<bool(const std::string&)>& take);
 
 }  // namespace pixrush::cli

@@ -10,7 +10,7 @@
 
 namespace pixrush::cli {
 
-// Version 1.0 begins with a dictionary, padded to 64 bytes.
+// Version 1.0 of the format begins with a dictionary, padded to a multiple of 64 bytes.
 void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer) {
   constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
   const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
@@ -25,17 +25,17 @@ void write_array(const ImageView& view, const Destination& destination, OutputWr
                                                                view.packed_bytes())});
 }
 
-std::string planes_beyond_shape(const Image& image) {
-  const PlaneGeometry& own = image.geometry();
+std::string plane_shape_warning(const Image& image) {
+  const PlaneGeometry& actual = image.geometry();
   PlaneGeometry guessed;
   if (!image.is_planar() || (!failure_of([&] {
         guessed = pixel::geometry_in(image.view(), image.mode(), {});
-      }) && guessed == own)) {
+      }) && guessed == actual)) {
     return {};
   }
   std::string sizes;
-  for (int c = 0; c < own.components; ++c) {
-    const pixel::Size size = pixel::plane_size(own, c);
+  for (int c = 0; c < actual.components; ++c) {
+    const pixel::Size size = pixel::plane_size(actual, c);
     sizes += concat(c > 0 ? ", " : "", size.width, " x ", size.height);
   }
   return "the array's shape does not tell its planes, which have " + sizes + " samples";

@@ -1,4 +1,4 @@
-// Pictures as NumPy's array files.
+// Writes pictures as NumPy .npy files.
 #pragma once
 
 #include <string>
@@ -8,10 +8,11 @@
 
 namespace pixrush::cli {
 
-// Packed samples on the host.
+// The view must be packed and in host memory.
 void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer);
 
-// A warning with the image's geometry, if an array of its shape would be taken for another.
-std::string planes_beyond_shape(const Image& image);
+// Returns a warning with the plane sizes if the array's shape implies other planes, and otherwise
+// an empty string.
+std::string plane_shape_warning(const Image& image);
 
 }  // namespace pixrush::cli

@@ -11,45 +11,45 @@ namespace {
 
 // Appends what the file has ready. It returns how many bytes came, as read_some() does.
 std::optional<size_t> read_more(const Descriptor& file, std::vector<u8>& bytes,
-                                size_t piece_bytes) {
+                                size_t block_bytes) {
   const size_t old_size = bytes.size();
-  bytes.resize(old_size + piece_bytes);
-  const std::optional<size_t> got = read_some(file, std::span(bytes).subspan(old_size));
-  bytes.resize(old_size + got.value_or(0));
-  return got;
+  bytes.resize(old_size + block_bytes);
+  const std::optional<size_t> bytes_read = read_some(file, std::span(bytes).subspan(old_size));
+  bytes.resize(old_size + bytes_read.value_or(0));
+  return bytes_read;
 }
 
 // Reads until the bytes prove to be a stream, or to the end, or until there are `max_bytes`.
-Reading read_deciding(const std::string& input, size_t max_bytes, const Poll& poll) {
-  constexpr size_t kPieceBytes = 4 * kMiB;
+InputData read_and_classify(const std::string& input, size_t max_bytes, const Poll& poll) {
+  constexpr size_t kBlockBytes = 4 * kMiB;
   constexpr size_t kPipeBytes = 64 << 10;
   const bool reads_once = is_read_once(input);
   const std::optional<struct stat> status = reads_once ? std::nullopt : status_of(input);
   const size_t file_bytes = status ? status->st_size : 0;
   Descriptor file =
       open_input(input, reads_once ? Descriptor::Use::lasting : Descriptor::Use::brief, poll);
-  Reading reading;
+  InputData data;
   size_t checked_bytes = 0;
-  for (bool ended = false; !ended && !reading.is_stream;) {
+  for (bool ended = false; !ended && !data.is_stream;) {
     if (poll) {
       poll();
     }
-    const std::optional<size_t> got = read_more(
-        file, reading.bytes,
-        file_bytes > reading.bytes.size() ? std::min(file_bytes - reading.bytes.size(), kPieceBytes)
-                                          : kPipeBytes);
-    const size_t size = reading.bytes.size();
-    ended = got == 0 || size >= max_bytes || (size > 0 && size == file_bytes);
+    const std::optional<size_t> bytes_read = read_more(
+        file, data.bytes,
+        file_bytes > data.bytes.size() ? std::min(file_bytes - data.bytes.size(), kBlockBytes)
+                                       : kPipeBytes);
+    const size_t size = data.bytes.size();
+    ended = bytes_read == 0 || size >= max_bytes || (size > 0 && size == file_bytes);
     // Checking at each doubling keeps the time linear. A live camera is checked when it pauses.
-    if (size > checked_bytes && (ended || !got || size >= 2 * checked_bytes)) {
-      reading.is_stream = has_next_frame(first_jpeg_of(reading.bytes));
+    if (size > checked_bytes && (ended || !bytes_read || size >= 2 * checked_bytes)) {
+      data.is_stream = has_next_frame(first_jpeg_of(data.bytes));
       checked_bytes = size;
     }
   }
-  if (reading.is_stream && reads_once) {
-    reading.rest.emplace(std::move(file));
+  if (data.is_stream && reads_once) {
+    data.pipe.emplace(std::move(file));
   }
-  return reading;
+  return data;
 }
 
 }  // namespace
@@ -83,15 +83,15 @@ bool has_next_frame(const JpegOutline& first) {
          std::max(first_pixels, second_pixels) <= 2 * std::min(first_pixels, second_pixels);
 }
 
-Reading read_picture_or_stream(const std::string& input, const Poll& poll) {
+InputData read_picture_or_stream(const std::string& input, const Poll& poll) {
   if (is_stream_by_name(input)) {
     return {true, {}, std::nullopt};
   }
-  Reading reading = read_deciding(input, Limits().file_bytes + 1, poll);
-  if (!reading.is_stream) {
-    check_file_bytes(reading.bytes.size(), {});
+  InputData data = read_and_classify(input, Limits().file_bytes + 1, poll);
+  if (!data.is_stream) {
+    check_file_bytes(data.bytes.size(), {});
   }
-  return reading;
+  return data;
 }
 
 bool is_stream_by_name(const std::string& input) {
@@ -109,7 +109,7 @@ bool is_stream(const std::string& input) {
   if (!has_frames && !is_read_once(input)) {
     // An input that cannot be read is reported when its turn comes.
     std::ignore =
-        failure_of([&] { has_frames = read_deciding(input, kDecidingBytes, {}).is_stream; });
+        failure_of([&] { has_frames = read_and_classify(input, kMaxProbeBytes, {}).is_stream; });
   }
   return has_frames;
 }

@@ -15,13 +15,13 @@ JpegOutline first_jpeg_of(Bytes file);
 bool has_next_frame(const JpegOutline& first);
 
 // An input that has been read until it was clear what it is.
-struct Reading {
+struct InputData {
   bool is_stream = false;
   std::vector<u8> bytes;  // All of a picture.
   // For a stream that can be read only once, `bytes` are its start and this gives the rest.
-  std::optional<Descriptor> rest;
+  std::optional<Descriptor> pipe;
 };
-Reading read_picture_or_stream(const std::string& input, const Poll& poll);
+InputData read_picture_or_stream(const std::string& input, const Poll& poll);
 
 // The name counts where the content cannot tell: for a pipe, and for a stream of one frame. This
 // reads at most the start of a file and nothing of a pipe, and throws nothing.
@@ -29,6 +29,6 @@ bool is_stream_by_name(const std::string& input);
 bool is_stream(const std::string& input);
 
 // No frame of a stream is longer, so this much of a file decides what it is.
-constexpr size_t kDecidingBytes = 65 * kMiB;
+constexpr size_t kMaxProbeBytes = 65 * kMiB;
 
 }  // namespace pixrush::cli

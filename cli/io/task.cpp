@@ -7,7 +7,7 @@
 namespace pixrush::cli {
 namespace {
 
-constexpr std::string_view kNumber = "######";
+constexpr std::string_view kNumberPlaceholder = "######";
 
 }  // namespace
 
@@ -15,16 +15,16 @@ std::string frame_pattern(const std::string& picture_output, FileFormat format) 
   if (picture_output == kStandardStream) {
     return picture_output;
   }
-  return concat(without_extension(picture_output), "-", kNumber,
+  return concat(without_extension(picture_output), "-", kNumberPlaceholder,
                 extension_of(format == FileFormat::same ? FileFormat::jpeg : format));
 }
 
 std::string frame_output(const std::string& pattern, u64 index) {
-  const size_t at = pattern.rfind(kNumber);
-  return at == std::string::npos
-             ? pattern
-             : std::string(pattern).replace(at, kNumber.size(),
-                                            fmt::format("{:0{}}", index, kNumber.size()));
+  const size_t at = pattern.rfind(kNumberPlaceholder);
+  return at == std::string::npos ? pattern
+                                 : std::string(pattern).replace(
+                                       at, kNumberPlaceholder.size(),
+                                       fmt::format("{:0{}}", index, kNumberPlaceholder.size()));
 }
 
 std::string frame_pattern_matching(const std::string& name) {
@@ -32,10 +32,10 @@ std::string frame_pattern_matching(const std::string& name) {
   if (dot == std::string::npos || dot == 0) {
     return {};
   }
-  const size_t digits_at = name.find_last_not_of("0123456789", dot - 1) + 1;
-  return dot - digits_at < kNumber.size()
+  const size_t first_digit = name.find_last_not_of("0123456789", dot - 1) + 1;
+  return dot - first_digit < kNumberPlaceholder.size()
              ? ""
-             : std::string(name).replace(digits_at, dot - digits_at, kNumber);
+             : std::string(name).replace(first_digit, dot - first_digit, kNumberPlaceholder);
 }
 
 }  // namespace pixrush::cli

@@ -1,4 +1,4 @@
-// One input of a conversion, or one frame of it, and the file that is made of it.
+// One input of a conversion, or one frame of it, and its output file.
 #pragma once
 
 #include <memory>
@@ -10,27 +10,28 @@
 
 namespace pixrush::cli {
 
-// It is small, since there may be millions.
+// This struct is kept small, since there may be millions of tasks.
 struct Task {
   std::string input;
   std::string output;
-  std::unique_ptr<const Error> refusal;
-  std::unique_ptr<MjpegFrame> frame{};  // If it is for one frame of the input.
-  std::unique_ptr<Reading> reading{};   // If a pipe had to be read to tell what it holds.
+  std::unique_ptr<const Error> error;
+  std::unique_ptr<MjpegFrame> frame{};  // Set if the task is one frame of the input.
+  std::unique_ptr<InputData> data{};    // Set if a pipe was read to classify it.
   bool skipped = false;
-  bool is_stream = false;  // Each frame gets a task, with its number in the output's name.
+  // Each frame of a stream gets its own task, with the frame number in the output's name.
+  bool is_stream = false;
 
-  [[nodiscard]] bool is_open() const { return !refusal && !skipped; }
-  void refuse(const Error& error) {
+  [[nodiscard]] bool is_pending() const { return !error && !skipped; }
+  void set_error(const Error& failure) {
     skipped = false;
-    refusal = std::make_unique<Error>(error);
+    error = std::make_unique<Error>(failure);
   }
 };
 
-// A stream's output is a pattern, with a place for the frame's number.
+// The output of a stream is a pattern with a placeholder for the frame number.
 std::string frame_pattern(const std::string& picture_output, FileFormat format);
 std::string frame_output(const std::string& pattern, u64 index);
-// The pattern of a stream that would have a frame of this name, or empty.
+// Returns the pattern that could give a frame this name, or an empty string.
 std::string frame_pattern_matching(const std::string& name);
 
 }  // namespace pixrush::cli

@@ -15,9 +15,9 @@ using IccTransform = std::unique_ptr<void, decltype(&cmsDeleteTransform)>;
 using ToneCurve = std::unique_ptr<cmsToneCurve, decltype(&cmsFreeToneCurve)>;
 
 // These fields are in a profile's header (ICC.1, 7.2).
-constexpr size_t kColorSpaceAt = 16;
-constexpr size_t kCreationDateAt = 24;
-constexpr size_t kFileSignatureAt = 36;
+constexpr size_t kColorSpaceOffset = 16;
+constexpr size_t kCreationDateOffset = 24;
+constexpr size_t kFileSignatureOffset = 36;
 constexpr size_t kProfileHeaderBytes = 128;
 
 // The x and y of white, red, green and blue, in the order of the cHRM chunk.
@@ -28,7 +28,7 @@ constexpr double kAdobeGamma = 563.0 / 256;
 
 bool is_profile(Bytes icc) {
   return icc.size() >= kProfileHeaderBytes &&
-         as_text(icc.subspan(kFileSignatureAt)).starts_with("acsp");
+         as_text(icc.subspan(kFileSignatureOffset)).starts_with("acsp");
 }
 
 IccProfile open_profile(Bytes icc) {
@@ -111,7 +111,7 @@ std::vector<u8> make_profile(const char* name, const Chromaticities& xy,
   cmsSaveProfileToMem(profile.get(), icc.data(), &bytes);
   // A fixed date, 1 January 2000, makes the same input give the same file.
   constexpr std::array<u8, 12> kCreationDate = {0x07, 0xD0, 0, 1, 0, 1};
-  std::ranges::copy(kCreationDate, &icc.at(kCreationDateAt));
+  std::ranges::copy(kCreationDate, &icc.at(kCreationDateOffset));
   return icc;
 }
 
@@ -145,8 +145,8 @@ bool have_same_colors(const ColorDescription& first, const ColorDescription& sec
 
 bool profile_fits(Bytes icc, int channels) {
   constexpr std::array kSpaces = {"GRAY", "", "RGB ", "CMYK"};
-  return icc.size() > kColorSpaceAt &&
-         as_text(icc.subspan(kColorSpaceAt)).starts_with(kSpaces.at(channels - 1));
+  return icc.size() > kColorSpaceOffset &&
+         as_text(icc.subspan(kColorSpaceOffset)).starts_with(kSpaces.at(channels - 1));
 }
 
 std::vector<u8> profile_from_chunks(const std::vector<Chunk>& chunks, bool is_gray) {

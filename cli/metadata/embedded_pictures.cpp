@@ -14,13 +14,13 @@ Bytes find_png(Bytes data) {
   if (start == std::string_view::npos) {
     return {};
   }
-  Bytes rest = data.subspan(start + png::kSignature.size());
-  for (bool ended = false; !ended && !rest.empty();) {
-    const Bytes chunk = png::first_chunk(rest);
+  Bytes remaining = data.subspan(start + png::kSignature.size());
+  for (bool ended = false; !ended && !remaining.empty();) {
+    const Bytes chunk = png::first_chunk(remaining);
     ended = chunk.empty() || as_text(png::type_of(chunk)) == "IEND";
-    rest = rest.subspan(chunk.empty() ? rest.size() : chunk.size());
+    remaining = remaining.subspan(chunk.empty() ? remaining.size() : chunk.size());
   }
-  return data.subspan(start, data.size() - start - rest.size());
+  return data.subspan(start, data.size() - start - remaining.size());
 }
 
 // Encoded data is broken into lines, but unlike prose it has no spaces within them.
@@ -29,16 +29,16 @@ bool has_encoded_data(std::string_view text) {
   constexpr size_t kMinDataLength = 512;
   size_t line_length = 0;
   size_t data_length = 0;
-  for (const unsigned char letter : text) {
-    if (std::isalnum(letter) != 0 || letter == '+' || letter == '/') {
+  for (const unsigned char character : text) {
+    if (std::isalnum(character) != 0 || character == '+' || character == '/') {
       ++line_length;
       if (++data_length >= kMinDataLength) {
         return true;
       }
     } else {
-      const bool goes_on =
-          std::isspace(letter) != 0 && (line_length == 0 || line_length >= kMinLineLength);
-      data_length = goes_on ? data_length : 0;
+      const bool continues =
+          std::isspace(character) != 0 && (line_length == 0 || line_length >= kMinLineLength);
+      data_length = continues ? data_length : 0;
       line_length = 0;
     }
   }

@@ -17,27 +17,27 @@ using Range = Tiff::Range;
 namespace tag {
 using namespace exif_tag;
 constexpr u32 kInteropIndex = 0x0001;
-constexpr u32 kWidth = 0x0100;
-constexpr u32 kHeight = 0x0101;
+constexpr u32 kImageWidth = 0x0100;
+constexpr u32 kImageLength = 0x0101;
 constexpr u32 kStripOffsets = 0x0111;
-constexpr u32 kStripBytes = 0x0117;
-constexpr u32 kResolutionAcross = 0x011A;
-constexpr u32 kResolutionDown = 0x011B;
+constexpr u32 kStripByteCounts = 0x0117;
+constexpr u32 kXResolution = 0x011A;
+constexpr u32 kYResolution = 0x011B;
 constexpr u32 kResolutionUnit = 0x0128;
 constexpr u32 kTileOffsets = 0x0144;
-constexpr u32 kTileBytes = 0x0145;
-constexpr u32 kSubDirectories = 0x014A;
+constexpr u32 kTileByteCounts = 0x0145;
+constexpr u32 kSubIfds = 0x014A;
 constexpr u32 kXmp = 0x02BC;
 constexpr u32 kThumbnailData = 0x501B;
 constexpr u32 kIptc = 0x83BB;
 constexpr u32 kPhotoshop = 0x8649;
-constexpr u32 kExifDirectory = 0x8769;
-constexpr u32 kGpsDirectory = 0x8825;
+constexpr u32 kExifIfd = 0x8769;
+constexpr u32 kGpsIfd = 0x8825;
 constexpr u32 kMakerNote = 0x927C;
 constexpr u32 kPhotoshopLayers = 0x935C;
-constexpr u32 kPixelsAcross = 0xA002;
-constexpr u32 kPixelsDown = 0xA003;
-constexpr u32 kInteropDirectory = 0xA005;
+constexpr u32 kPixelXDimension = 0xA002;
+constexpr u32 kPixelYDimension = 0xA003;
+constexpr u32 kInteropIfd = 0xA005;
 constexpr u32 kBodySerialNumber = 0xA431;
 constexpr u32 kLensSerialNumber = 0xA435;
 constexpr u32 kDngSerialNumber = 0xC62F;
@@ -48,19 +48,18 @@ constexpr u32 kCameraRawSerialNumber = 0xFDE9;
 
 // These pairs give the offsets and the sizes of a picture's parts.
 constexpr std::array kPictureLocations = {std::pair{tag::kThumbnailStart, tag::kThumbnailBytes},
-                                          std::pair{tag::kStripOffsets, tag::kStripBytes},
-                                          std::pair{tag::kTileOffsets, tag::kTileBytes}};
-// These locate a picture, hold one, or hold other metadata that may.
+                                          std::pair{tag::kStripOffsets, tag::kStripByteCounts},
+                                          std::pair{tag::kTileOffsets, tag::kTileByteCounts}};
+// These tags locate a picture, hold a picture, or hold other metadata that may contain one.
 constexpr std::array kPictureTags = {
-    tag::kThumbnailStart, tag::kThumbnailBytes, tag::kStripOffsets,   tag::kStripBytes,
-    tag::kTileOffsets,    tag::kTileBytes,      tag::kSubDirectories, tag::kXmp,
-    tag::kThumbnailData,  tag::kIptc,           tag::kPhotoshop,      tag::kPhotoshopLayers,
+    tag::kThumbnailStart, tag::kThumbnailBytes, tag::kStripOffsets, tag::kStripByteCounts,
+    tag::kTileOffsets,    tag::kTileByteCounts, tag::kSubIfds,      tag::kXmp,
+    tag::kThumbnailData,  tag::kIptc,           tag::kPhotoshop,    tag::kPhotoshopLayers,
     tag::kDngPrivateData, tag::kDngOriginalFile};
-constexpr std::array kPrivateTags = {tag::kGpsDirectory,     tag::kMakerNote,
+constexpr std::array kPrivateTags = {tag::kGpsIfd,           tag::kMakerNote,
                                      tag::kBodySerialNumber, tag::kLensSerialNumber,
                                      tag::kDngSerialNumber,  tag::kCameraRawSerialNumber};
-constexpr std::array kDirectoryTags = {tag::kExifDirectory, tag::kGpsDirectory,
-                                       tag::kInteropDirectory};
+constexpr std::array kIfdTags = {tag::kExifIfd, tag::kGpsIfd, tag::kInteropIfd};
 
 // Sorts the ranges, and joins those that overlap.
 std::vector<Range> merged(std::vector<Range> ranges) {
@@ -76,8 +75,8 @@ std::vector<Range> merged(std::vector<Range> ranges) {
   return result;
 }
 
-// Walks the directories of the main picture, removes entries from them, and records which bytes
-// the others need.
+// Walks the IFDs of the main picture, removes entries from them, and records which bytes the
+// remaining entries need.
 class Editor {
  public:
   Editor(std::vector<u8>& exif, std::vector<u32> unwanted_tags)
@@ -89,11 +88,9 @@ class Editor {
     visit(first);
   }
 
-  // A wrong offset or size of a picture costs no tag. But a maker note may claim more bytes than
-  // are its own, and so protects them only if that is asked for.
-  void zero_located_pictures(bool spares_maker_note) {
-    zero_unneeded(pictures_, spares_maker_note);
-  }
+  // A picture's wrong offset or size never erases a tag. A maker note may declare a size that
+  // covers other data, so its range is protected only if `keeps_maker_note`.
+  void zero_located_pictures(bool keeps_maker_note) { zero_unneeded(pictures_, keeps_maker_note); }
 
   void zero_all_unneeded() {
     zero_unneeded({{0, exif_->size()}}, true);
@@ -102,7 +99,7 @@ class Editor {
     }
   }
 
-  // Cuts off the end, if that was zeroed.
+  // Truncates the EXIF if its end was zeroed.
   void finish() {
     const std::vector<Range> zeroed = merged(zeroed_);
     if (!zeroed.empty() && zeroed.back().end() == exif_->size()) {
@@ -173,17 +170,17 @@ class Editor {
     values_.push_back(values);
   }
 
-  void zero_unneeded(const std::vector<Range>& ranges, bool spares_maker_note) {
-    std::vector<Range> spared = needed_;
-    if (spares_maker_note) {
-      spared.insert(spared.end(), maker_notes_.begin(), maker_notes_.end());
+  void zero_unneeded(const std::vector<Range>& ranges, bool keeps_maker_note) {
+    std::vector<Range> kept = needed_;
+    if (keeps_maker_note) {
+      kept.insert(kept.end(), maker_notes_.begin(), maker_notes_.end());
     }
-    spared = merged(std::move(spared));
-    spared.push_back({exif_->size(), 1});
-    auto next = spared.begin();
+    kept = merged(std::move(kept));
+    kept.push_back({exif_->size(), 1});
+    auto next = kept.begin();
     for (const Range range : merged(ranges)) {
       for (size_t at = range.at; at < range.end(); at = next->end()) {
-        next = std::find_if(next, spared.end(), [at](Range other) { return other.end() > at; });
+        next = std::find_if(next, kept.end(), [at](Range other) { return other.end() > at; });
         if (const size_t end = std::min(range.end(), next->at); at < end) {
           std::ranges::fill(std::span(*exif_).subspan(at, end - at), 0);
           zeroed_.push_back({at, end - at});
@@ -195,7 +192,7 @@ class Editor {
   std::vector<u8>* exif_;
   Tiff tiff_;
   std::vector<u32> unwanted_tags_;
-  std::array<u32, kDirectoryTags.size()> unvisited_tags_ = kDirectoryTags;
+  std::array<u32, kIfdTags.size()> unvisited_tags_ = kIfdTags;
   std::vector<Range> pictures_;
   std::vector<Range> needed_;  // The directories and their values, except for maker notes.
   std::vector<Range> maker_notes_;
@@ -216,23 +213,21 @@ void reset_orientation(std::span<u8> exif, bool is_transposed) {
   const Tiff tiff(exif);
   const size_t directory = tiff.first_directory();
   tiff.write(exif, tiff.find_number(directory, tag::kOrientation), 1);
-  const Range across = tiff.values_of(directory, tag::kResolutionAcross);
-  const Range down = tiff.values_of(directory, tag::kResolutionDown);
-  if (is_transposed && across.bytes == down.bytes &&
-      (across.end() <= down.at || down.end() <= across.at)) {
-    std::ranges::swap_ranges(exif.subspan(across.at, across.bytes),
-                             exif.subspan(down.at, down.bytes));
+  const Range x = tiff.values_of(directory, tag::kXResolution);
+  const Range y = tiff.values_of(directory, tag::kYResolution);
+  if (is_transposed && x.bytes == y.bytes && (x.end() <= y.at || y.end() <= x.at)) {
+    std::ranges::swap_ranges(exif.subspan(x.at, x.bytes), exif.subspan(y.at, y.bytes));
   }
 }
 
 void set_size(std::span<u8> exif, u32 width, u32 height) {
   const Tiff tiff(exif);
   const size_t directory = tiff.first_directory();
-  const size_t inner = tiff.number(directory, tag::kExifDirectory);
-  tiff.write(exif, tiff.find_number(directory, tag::kWidth), width);
-  tiff.write(exif, tiff.find_number(directory, tag::kHeight), height);
-  tiff.write(exif, tiff.find_number(inner, tag::kPixelsAcross), width);
-  tiff.write(exif, tiff.find_number(inner, tag::kPixelsDown), height);
+  const size_t inner = tiff.number(directory, tag::kExifIfd);
+  tiff.write(exif, tiff.find_number(directory, tag::kImageWidth), width);
+  tiff.write(exif, tiff.find_number(directory, tag::kImageLength), height);
+  tiff.write(exif, tiff.find_number(inner, tag::kPixelXDimension), width);
+  tiff.write(exif, tiff.find_number(inner, tag::kPixelYDimension), height);
 }
 
 void drop_thumbnail(std::vector<u8>& exif) {
@@ -249,7 +244,7 @@ void erase_pictures(std::vector<u8>& exif, bool keeps_private) {
   if (!keeps_private) {
     unwanted.insert(unwanted.end(), kPrivateTags.begin(), kPrivateTags.end());
   }
-  // This comes first, since a wrong offset can make a picture seem to be part of a directory.
+  // This step comes first, since a wrong offset can make a picture look like part of an IFD.
   blank_whole_jpegs(exif);
   Editor editor(exif, std::move(unwanted));
   editor.zero_located_pictures(false);
@@ -272,17 +267,16 @@ std::optional<Resolution> resolution_of(Bytes exif) {
   const u32 unit = tiff.number(directory, tag::kResolutionUnit);
   const Resolution resolution{
       unit == kCentimetre ? Resolution::Unit::centimetre : Resolution::Unit::inch,
-      rational_at(tiff, tiff.values_of(directory, tag::kResolutionAcross)),
-      rational_at(tiff, tiff.values_of(directory, tag::kResolutionDown))};
-  return unit != kNoUnit && resolution.across > 0 && resolution.down > 0 ? std::optional(resolution)
-                                                                         : std::nullopt;
+      rational_at(tiff, tiff.values_of(directory, tag::kXResolution)),
+      rational_at(tiff, tiff.values_of(directory, tag::kYResolution))};
+  return unit != kNoUnit && resolution.x > 0 && resolution.y > 0 ? std::optional(resolution)
+                                                                 : std::nullopt;
 }
 
-bool says_adobe_rgb(Bytes exif) {
+bool specifies_adobe_rgb(Bytes exif) {
   const Tiff tiff(exif);
-  const size_t directory = tiff.number(tiff.first_directory(), tag::kExifDirectory);
-  const Range index =
-      tiff.values_of(tiff.number(directory, tag::kInteropDirectory), tag::kInteropIndex);
+  const size_t directory = tiff.number(tiff.first_directory(), tag::kExifIfd);
+  const Range index = tiff.values_of(tiff.number(directory, tag::kInteropIfd), tag::kInteropIndex);
   return as_text(exif.subspan(index.at, index.bytes)).starts_with("R03");
 }
 

@@ -1,5 +1,5 @@
-// Correcting and erasing parts of EXIF. Nothing that stays is moved, since maker notes hold offsets
-// that only their makers know.
+// Corrects and erases parts of EXIF. No value is moved, since maker notes hold offsets that only
+// their makers know.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace pixrush::cli::exif {
 
-// For a picture that has been turned upright, which may have exchanged its axes.
+// Sets the orientation to 1, and swaps the two resolutions if the picture was transposed.
 void reset_orientation(std::span<u8> exif, bool is_transposed);
 void set_size(std::span<u8> exif, u32 width, u32 height);
 
@@ -18,15 +18,15 @@ void set_size(std::span<u8> exif, u32 width, u32 height);
 void drop_thumbnail(std::vector<u8>& exif);
 
 // Erases every embedded picture, and every byte that no remaining tag refers to. Unless
-// `keeps_private`, the same happens to the GPS directory, the serial numbers and the maker note.
+// `keeps_private`, also erases the GPS IFD, the serial numbers and the maker note.
 void erase_pictures(std::vector<u8>& exif, bool keeps_private);
 
-// Whether it has XMP or IPTC in it, as a TIFF may. erase_pictures() removes those.
+// Whether the EXIF contains XMP or IPTC, as a TIFF file may. erase_pictures() removes both.
 bool holds_other_metadata(Bytes exif);
 
 std::optional<Resolution> resolution_of(Bytes exif);
 
 // Cameras mark Adobe RGB in EXIF, and embed no profile for it (DCF 2.0, the optional file).
-bool says_adobe_rgb(Bytes exif);
+bool specifies_adobe_rgb(Bytes exif);
 
 }  // namespace pixrush::cli::exif

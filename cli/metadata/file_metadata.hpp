@@ -34,8 +34,8 @@ struct Resolution {
   enum class Unit { none, inch, centimetre, metre };
 
   Unit unit = Unit::none;
-  double across = 1;
-  double down = 1;
+  double x = 1;
+  double y = 1;
 };
 
 constexpr std::string_view kCommentKeyword = "Comment";
@@ -71,11 +71,11 @@ std::set<std::string> names_of(const std::vector<AppSegment>& segments);
 template <class Item, class Predicate>
 std::vector<Item> extract_if(std::vector<Item>& items, const Predicate& predicate) {
   std::vector<Item> extracted;
-  std::vector<Item> rest;
+  std::vector<Item> kept;
   for (Item& item : items) {
-    (std::invoke(predicate, item) ? extracted : rest).push_back(std::move(item));
+    (std::invoke(predicate, item) ? extracted : kept).push_back(std::move(item));
   }
-  items = std::move(rest);
+  items = std::move(kept);
   return extracted;
 }
 

@@ -1,4 +1,4 @@
-// Telling positions, serial numbers and maker notes by their names, wherever metadata has names.
+// Recognises positions, serial numbers and maker notes by their names.
 #pragma once
 
 #include <string>

@@ -19,15 +19,15 @@ constexpr size_t kMinUnknownBytes = 16 << 10;
 
 // Samsung's phones append records, each with a type, the length of its name, and that name.
 bool starts_with_samsung_record(Bytes trailer) {
-  constexpr size_t kNameAt = 8;
+  constexpr size_t kNameOffset = 8;
   constexpr size_t kMinNameBytes = 4;
-  if (trailer.size() < kNameAt || big_endian_16(trailer, 0) != 0 ||
+  if (trailer.size() < kNameOffset || big_endian_16(trailer, 0) != 0 ||
       (big_endian_32(trailer, 4) & 0xFFFFFF) != 0) {
     return false;
   }
-  const std::string_view name = as_text(trailer).substr(kNameAt, trailer[4]);
-  return name.size() >= kMinNameBytes && std::ranges::all_of(name, [](unsigned char letter) {
-           return std::isalnum(letter) != 0 || letter == '_';
+  const std::string_view name = as_text(trailer).substr(kNameOffset, trailer[4]);
+  return name.size() >= kMinNameBytes && std::ranges::all_of(name, [](unsigned char character) {
+           return std::isalnum(character) != 0 || character == '_';
          });
 }
 
@@ -99,7 +99,7 @@ bool owns_trailer(const JpegOutline& outline) {
 }
 
 void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_metadata,
-                    Remarks& remarks) {
+                    Warnings& warnings) {
   if (trailer.empty()) {
     return;
   }
@@ -108,29 +108,29 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
   size_t further = contents.pictures - previews;
   if ((contents.has_gain_map || contains_any(xmp, {"hdrgm:"})) &&
       (further > 0 || contents.other_bytes > 0)) {
-    remarks.warn_of_loss("the HDR gain map is dropped");
+    warnings.add_loss("the HDR gain map is dropped");
     further -= std::min<size_t>(further, 1);
   }
   if (further > 0) {
-    remarks.warn_of_loss(concat(further, further == 1 ? " further picture" : " further pictures",
-                                mpf.empty() ? " after the first" : " of the MPO",
-                                further == 1 ? " is dropped" : " are dropped"));
+    warnings.add_loss(concat(further, further == 1 ? " further picture" : " further pictures",
+                             mpf.empty() ? " after the first" : " of the MPO",
+                             further == 1 ? " is dropped" : " are dropped"));
   }
   if (contents.has_mp4 ||
       (contents.other_bytes > 0 && contains_any(xmp, {":MotionPhoto", ":MicroVideo"}))) {
-    remarks.warn_of_loss("the motion photo's video is dropped");
+    warnings.add_loss("the motion photo's video is dropped");
   } else if (contents.other_bytes >= kMinUnknownBytes) {
-    remarks.warn_of_loss(
+    warnings.add_loss(
         concat("at least ", contents.other_bytes, " bytes of data after the picture are dropped"));
   } else if (keeps_metadata && starts_with_samsung_record(trailer)) {
-    remarks.warn_of("Samsung's records after the picture are dropped");
+    warnings.add("Samsung's records after the picture are dropped");
   }
   if (const std::string_view writer = metadata_writer_of(trailer);
       keeps_metadata && !writer.empty()) {
-    remarks.warn_of_loss(concat("the metadata of ", writer, " after the picture is dropped"));
+    warnings.add_loss(concat("the metadata of ", writer, " after the picture is dropped"));
   }
   if (keeps_metadata && previews > 0) {
-    remarks.warn_of("the preview after the picture is dropped");
+    warnings.add("the preview after the picture is dropped");
   }
 }
 

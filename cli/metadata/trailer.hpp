@@ -14,6 +14,6 @@ bool owns_trailer(const JpegOutline& outline);
 // Names each thing that would be lost. `mpf` is the payload of the MPF segment, if there is one.
 // Previews only repeat the picture, so they count as metadata, and are named if that is kept.
 void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_metadata,
-                    Remarks& remarks);
+                    Warnings& warnings);
 
 }  // namespace pixrush::cli

@@ -22,13 +22,13 @@
 namespace pixrush::cli {
 namespace {
 
-void keep_only_colors(FileMetadata& metadata, Keep keep, Remarks& remarks) {
+void keep_only_colors(FileMetadata& metadata, Keep keep, Warnings& warnings) {
   ColorDescription colors = std::move(metadata.colors);
-  if (colors.icc.empty() && colors.chunks.empty() && exif::says_adobe_rgb(metadata.exif)) {
+  if (colors.icc.empty() && colors.chunks.empty() && exif::specifies_adobe_rgb(metadata.exif)) {
     colors.icc = adobe_rgb_profile();
   }
   if (keep == Keep::none && !is_srgb(colors)) {
-    remarks.warn_of("the colour profile is not sRGB, so the colours look different without it");
+    warnings.add("the colour profile is not sRGB, so the colours look different without it");
   }
   const bool keeps_colors =
       keep == Keep::icc || (keep == Keep::icc_unless_srgb && !is_srgb(colors));
@@ -40,13 +40,13 @@ void apply_orientation(FileMetadata& metadata, int orientation) {
   exif::reset_orientation(metadata.exif, is_transposed);
   exif::drop_thumbnail(metadata.exif);
   xmp::reset_orientation(metadata.xmp);
-  xmp::turn_regions(metadata.xmp, orientation);
+  xmp::orient_regions(metadata.xmp, orientation);
   metadata.photoshop = photoshop::without_thumbnails_and_copies(metadata.photoshop);
   // ImageMagick repeats EXIF's tags as text.
   std::erase_if(metadata.texts,
                 [](const Text& text) { return text.keyword == "exif:Orientation"; });
   if (metadata.resolution && is_transposed) {
-    std::swap(metadata.resolution->across, metadata.resolution->down);
+    std::swap(metadata.resolution->x, metadata.resolution->y);
   }
 }
 
@@ -74,15 +74,15 @@ std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
   return dropped;
 }
 
-void drop_broken_exif(FileMetadata& metadata, Remarks& remarks) {
+void drop_broken_exif(FileMetadata& metadata, Warnings& warnings) {
   if (!metadata.exif.empty() && !has_tiff_header(metadata.exif)) {
-    remarks.warn_of_loss("the EXIF is broken, and is dropped");
+    warnings.add_loss("the EXIF is broken, and is dropped");
     metadata.exif.clear();
   }
 }
 
 // Thumbnails only repeat the picture, and so go without a remark.
-void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks) {
+void erase_embedded(FileMetadata& metadata, bool keeps_private, Warnings& warnings) {
   if (!keeps_private) {
     std::erase_if(metadata.texts, is_private_text);
   }
@@ -90,7 +90,7 @@ void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks
   std::erase_if(metadata.other_segments,
                 [](const AppSegment& segment) { return segment.payload.starts_with("FPXR"); });
   std::set<std::string> dropped = drop_unsearchable(metadata);
-  drop_broken_exif(metadata, remarks);
+  drop_broken_exif(metadata, warnings);
   if (!metadata.exif.empty()) {
     if (exif::holds_other_metadata(metadata.exif)) {
       dropped.insert("the XMP or IPTC within EXIF");
@@ -99,18 +99,18 @@ void erase_embedded(FileMetadata& metadata, bool keeps_private, Remarks& remarks
   }
   if (!metadata.xmp.empty() && !xmp::erase_pictures(metadata.xmp, keeps_private, dropped)) {
     metadata.xmp.clear();
-    remarks.warn_of_loss("the XMP is broken, and is dropped");
+    warnings.add_loss("the XMP is broken, and is dropped");
   }
   metadata.photoshop = photoshop::without_pictures(metadata.photoshop, keeps_private);
   if (!dropped.empty()) {
-    remarks.warn_of_loss("this metadata might hold the picture as it was, and is dropped: " +
-                         list_of(dropped));
+    warnings.add_loss("this metadata might hold the picture as it was, and is dropped: " +
+                      join_names(dropped));
   }
 }
 
 // `info` gives one EXIF and one XMP, and a file may have further ones that say something else.
 void report_unread_segments(const JpegOutline& outline, const FileMetadata& metadata,
-                            Remarks& remarks) {
+                            Warnings& warnings) {
   std::set<std::string_view> packets;
   bool has_other_exif = false;
   for (const auto& [code, payload] : outline.metadata) {
@@ -123,28 +123,28 @@ void report_unread_segments(const JpegOutline& outline, const FileMetadata& meta
     }
   }
   if (has_other_exif) {
-    remarks.warn_of_loss("the file has several EXIF segments, of which only the first is kept");
+    warnings.add_loss("the file has several EXIF segments, of which only the first is kept");
   }
   if (packets.size() > 1) {
-    remarks.warn_of_loss("the file has several XMP segments, of which only the last is kept");
+    warnings.add_loss("the file has several XMP segments, of which only the last is kept");
   }
   // Joining the extension changes the packet, so one that is unchanged could not be joined.
   if (!outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpExtensionLabel).empty() &&
       (packets.empty() || packets.contains(metadata.xmp))) {
-    remarks.warn_of_loss("the extended XMP is broken or belongs to no packet, and is dropped");
+    warnings.add_loss("the extended XMP is broken or belongs to no packet, and is dropped");
   }
 }
 
-void report_png_extras(const PngExtras& extras, Remarks& remarks) {
+void report_png_extras(const PngExtras& extras, Warnings& warnings) {
   if (extras.is_animated) {
-    remarks.warn_of_loss("the animation's frames are dropped, and only its default image is kept");
+    warnings.add_loss("the animation's frames are dropped, and only its default image is kept");
   }
   // The colours stay exact, but the indices of a mask are its labels.
   if (extras.has_palette) {
-    remarks.loss = both(remarks.loss, "the palette's indices become colours");
+    warnings.loss = join_messages(warnings.loss, "the palette's indices become colours");
   }
   if (extras.has_gain_map) {
-    remarks.warn_of_loss("the HDR gain map is dropped");
+    warnings.add_loss("the HDR gain map is dropped");
   }
 }
 
@@ -156,32 +156,32 @@ std::string_view to_string(Keep keep) {
 }
 
 FileMetadata read_metadata(Bytes file, const JpegOutline& outline, ImageInfo& info,
-                           const Limits& limits, bool keeps_metadata, Remarks& remarks) {
+                           const Limits& limits, bool keeps_metadata, Warnings& warnings) {
   FileMetadata metadata{{std::move(info.icc), {}}, std::move(info.exif), std::move(info.xmp)};
   // Both formats demand UTF-8, but some early programs wrote UTF-16.
-  if (const size_t zero_at = metadata.xmp.find('\0'); zero_at <= 1) {
+  if (const size_t first_zero = metadata.xmp.find('\0'); first_zero <= 1) {
     metadata.xmp =
-        to_utf8(metadata.xmp, zero_at == 0 ? "UTF-16BE" : "UTF-16LE").value_or(metadata.xmp);
+        to_utf8(metadata.xmp, first_zero == 0 ? "UTF-16BE" : "UTF-16LE").value_or(metadata.xmp);
   }
   if (info.kind == FileKind::png) {
     const PngExtras extras = read_png_metadata(file, limits, metadata);
-    report_png_extras(extras, remarks);
-    report_trailer(extras.trailer, {}, metadata.xmp, keeps_metadata, remarks);
+    report_png_extras(extras, warnings);
+    report_trailer(extras.trailer, {}, metadata.xmp, keeps_metadata, warnings);
   } else {
     read_jpeg_metadata(outline, metadata);
     report_trailer(outline.trailer, outline.find(jpeg::marker::kApp0 + 2, kMpfLabel), metadata.xmp,
-                   keeps_metadata, remarks);
+                   keeps_metadata, warnings);
     if (keeps_metadata) {
-      report_unread_segments(outline, metadata, remarks);
+      report_unread_segments(outline, metadata, warnings);
     }
   }
   return metadata;
 }
 
 void revise_metadata(FileMetadata& metadata, Keep keep, const PixelChanges& changes,
-                     Remarks& remarks) {
+                     Warnings& warnings) {
   if (!keeps_tags(keep)) {
-    keep_only_colors(metadata, keep, remarks);
+    keep_only_colors(metadata, keep, warnings);
     return;
   }
   xmp::drop_trailer_description(metadata.xmp);
@@ -189,7 +189,7 @@ void revise_metadata(FileMetadata& metadata, Keep keep, const PixelChanges& chan
     metadata.sample_chunks.clear();
   }
   if (changes.changes_content) {
-    erase_embedded(metadata, keep == Keep::all, remarks);
+    erase_embedded(metadata, keep == Keep::all, warnings);
   }
   if (changes.applied_orientation != 1) {
     apply_orientation(metadata, changes.applied_orientation);
@@ -201,25 +201,25 @@ void set_size(FileMetadata& metadata, int width, int height) {
   xmp::set_size(metadata.xmp, width, height);
 }
 
-void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Remarks& remarks) {
+void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
   std::vector<u8>& icc = metadata.colors.icc;
   // JPEG's readers put up with a profile for other channels, and PNG forbids it.
   if ((target.format == Format::png || target.changes_channels) && !icc.empty() &&
       !profile_fits(icc, target.channels)) {
     if (!is_srgb({icc, {}})) {
-      remarks.warn_of("the ICC profile is for other channels, so it is dropped and not applied");
+      warnings.add("the ICC profile is for other channels, so it is dropped and not applied");
     }
     icc.clear();
   }
   if (target.format == Format::jpeg) {
-    fit_for_jpeg(metadata, target.channels, target.is_lossless_jpeg, remarks);
+    fit_for_jpeg(metadata, target.channels, target.is_lossless_jpeg, warnings);
     return;
   }
   if (!metadata.resolution) {  // Cameras state it in EXIF alone, where PNG's readers do not look.
     metadata.resolution = exif::resolution_of(metadata.exif);
   }
-  drop_broken_exif(metadata, remarks);  // JPEG's readers put up with it, and PNG forbids it.
-  fit_for_png(metadata, remarks);
+  drop_broken_exif(metadata, warnings);  // JPEG's readers put up with it, and PNG forbids it.
+  fit_for_png(metadata, warnings);
 }
 
 void add_to_options(const FileMetadata& metadata, EncodeOptions& options) {
@@ -235,7 +235,7 @@ SplicedFile::SplicedFile(Bytes encoded, Format format, const FileMetadata& metad
   } else if (format == Format::png) {
     parts_ = splice_png(encoded, inserted_);
   } else {
-    parts_ = splice_jpeg(encoded, inserted_, metadata.resolution, head_);
+    parts_ = splice_jpeg(encoded, inserted_, metadata.resolution, header_);
   }
 }
 

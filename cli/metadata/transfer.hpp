@@ -28,7 +28,7 @@ inline bool keeps_tags(Keep keep) { return keep == Keep::all || keep == Keep::al
 // Also remarks on the content that no output holds, such as further frames. It takes the metadata
 // out of `info`, and looks at `outline` only for a JPEG. Throws `too_large`.
 FileMetadata read_metadata(Bytes file, const JpegOutline& outline, ImageInfo& info,
-                           const Limits& limits, bool keeps_metadata, Remarks& remarks);
+                           const Limits& limits, bool keeps_metadata, Warnings& warnings);
 
 // What has happened to the pixels that the metadata describes.
 struct PixelChanges {
@@ -39,7 +39,7 @@ struct PixelChanges {
 
 // Drops what is not to be kept, and corrects or erases what no longer holds.
 void revise_metadata(FileMetadata& metadata, Keep keep, const PixelChanges& changes,
-                     Remarks& remarks);
+                     Warnings& warnings);
 
 void set_size(FileMetadata& metadata, int width, int height);
 
@@ -50,7 +50,7 @@ struct MetadataTarget {
   int channels = 3;
   bool changes_channels = false;
 };
-void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Remarks& remarks);
+void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
 
 // Adds an image's entries of `exif`, `icc` and `xmp`, which point into the metadata.
 void add_to_options(const FileMetadata& metadata, EncodeOptions& options);
@@ -66,7 +66,7 @@ class SplicedFile {
   [[nodiscard]] std::span<const Bytes> parts() const { return parts_; }
 
  private:
-  std::vector<u8> head_;
+  std::vector<u8> header_;
   std::vector<u8> inserted_;
   std::vector<Bytes> parts_;
 };

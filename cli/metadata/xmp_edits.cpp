@@ -15,8 +15,8 @@
 namespace pixrush::cli::xmp {
 namespace {
 
-// change(property) returns whether it has changed that top-level property. This returns whether
-// the packet could be parsed.
+// Calls change() for each top-level property, which returns whether it changed the property.
+// Returns whether the packet could be parsed.
 bool edit_packet(std::string& packet, const std::function<bool(XmpProperty&)>& change) {
   const std::optional<XmpDocument> document = XmpDocument::parse(packet);
   if (!document) {
@@ -46,7 +46,7 @@ bool remove_parts_if(XmpProperty& property,
   return changed;
 }
 
-// The centre and the size of a region, as shares of the picture's sides.
+// The centre and the size of a region, as fractions of the picture's sides.
 struct Region {
   double x = 0;
   double y = 0;
@@ -54,7 +54,7 @@ struct Region {
   double height = 0;
 };
 
-Region turned(Region region, int orientation) {
+Region oriented(Region region, int orientation) {
   if (transposes(orientation)) {
     region = {region.y, region.x, region.height, region.width};
   }
@@ -66,7 +66,7 @@ Region turned(Region region, int orientation) {
           region.height};
 }
 
-// Takes the number off the front of the text, with the separators before it.
+// Consumes a number, and the separators before it, from the front of the text.
 double take_number(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(", "), text.size()));
   double number = 0;
@@ -75,9 +75,9 @@ double take_number(std::string_view& text) {
   return number;
 }
 
-// The Metadata Working Group's area has its centre and size as fields, and the dimensions that it
-// refers to have only the latter.
-void turn_fields(std::vector<XmpProperty> fields, int orientation) {
+// The Metadata Working Group's Area has fields for its centre and size. Its AppliedToDimensions has
+// only the size fields.
+void orient_fields(std::vector<XmpProperty> fields, int orientation) {
   Region region;
   const auto member_for = [&region](const XmpProperty& field) -> double* {
     const std::array members = {&region.x, &region.y, &region.width, &region.height};
@@ -89,47 +89,48 @@ void turn_fields(std::vector<XmpProperty> fields, int orientation) {
     std::string_view value = field.value();
     *member_for(field) = take_number(value);
   }
-  region = turned(region, orientation);
+  region = oriented(region, orientation);
   for (XmpProperty& field : fields) {
     field.set_value(concat(*member_for(field)));
   }
 }
 
-// Microsoft's rectangle is one text, with the top left corner and the size.
-void turn_rectangle(XmpProperty& rectangle, int orientation) {
+// Microsoft's Rectangle is a single string with the top left corner and the size.
+void orient_rectangle(XmpProperty& rectangle, int orientation) {
   std::string_view text = rectangle.value();
   const Region corner{take_number(text), take_number(text), take_number(text), take_number(text)};
-  const auto [x, y, width, height] = turned(
+  const auto [x, y, width, height] = oriented(
       {corner.x + corner.width / 2, corner.y + corner.height / 2, corner.width, corner.height},
       orientation);
   rectangle.set_value(concat(x - width / 2, ", ", y - height / 2, ", ", width, ", ", height));
 }
 
-void turn_regions_in(XmpProperty& property, int orientation) {
+void orient_regions_in(XmpProperty& property, int orientation) {
   if (property.local_name() == "Rectangle") {
-    turn_rectangle(property, orientation);
+    orient_rectangle(property, orientation);
     return;
   }
-  turn_fields(property.parts(), orientation);
+  orient_fields(property.parts(), orientation);
   for (XmpProperty& part : property.parts()) {
-    turn_regions_in(part, orientation);
+    orient_regions_in(part, orientation);
   }
 }
 
 }  // namespace
 
-void turn_regions(std::string& packet, int orientation) {
+void orient_regions(std::string& packet, int orientation) {
   edit_packet(packet, [orientation](XmpProperty& property) {
     const bool has_regions =
         property.name() == "mwg-rs:Regions" || property.name() == "MP:RegionInfo";
     if (has_regions) {
-      turn_regions_in(property, orientation);
+      orient_regions_in(property, orientation);
     }
     return has_regions;
   });
 }
 
-// This needs no parser, so it also works in a broken packet whose orientation has been applied.
+// This function needs no parser, so it also works on a broken packet whose orientation has been
+// applied.
 void reset_orientation(std::string& packet) {
   if (const std::optional<size_t> at = find_orientation_digit(packet);
       at && packet[*at] >= '2' && packet[*at] <= '8') {
@@ -149,7 +150,7 @@ void set_size(std::string& packet, u32 width, u32 height) {
   });
 }
 
-// These are parts of names, and Google's Container lists what follows the picture.
+// The strings are parts of property names. Google's Container lists what follows the picture.
 bool describes_trailer(std::string_view packet) {
   return contains_any(packet,
                       {"hdrgm:", "Container:Directory", "Camera:MotionPhoto", "Camera:MicroVideo"});
@@ -177,7 +178,7 @@ bool erase_pictures(std::string& packet, bool keeps_private, std::set<std::strin
     }
     return holds_data || contains_any(property.name(), {"GImage:", "GDepth:"});
   };
-  // The parser ends at a zero byte, and so would not see what follows one.
+  // The parser stops at a zero byte, so anything after that byte is unchecked and is dropped.
   std::string checked = packet.substr(0, packet.find('\0'));
   if (!edit_packet(checked,
                    [&](XmpProperty& property) { return remove_parts_if(property, is_unwanted); })) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::array<Color, 6> kTrailColors = {
     {{255, 40, 40}, {40, 255, 40}, {255, 255, 0}, {0, 255, 255}, {255, 60, 255}, {255, 150, 0}}};
 
-void put_square(const ImageView& picture, float x, float y, int radius, const Color& color) {
+void draw_square(const ImageView& picture, float x, float y, int radius, const Color& color) {
   const auto column = static_cast<int>(std::lround(x));
   const auto row = static_cast<int>(std::lround(y));
   for (int v = std::max(row - radius, 0); v <= std::min(row + radius, picture.height - 1); ++v) {
@@ -24,12 +24,13 @@ void put_square(const ImageView& picture, float x, float y, int radius, const Co
   }
 }
 
-void put_line(const ImageView& picture, const TrackedPoint& from, const TrackedPoint& to,
-              const Color& color) {
+void draw_line(const ImageView& picture, const TrackedPoint& from, const TrackedPoint& to,
+               const Color& color) {
   const float length = std::ceil(std::max(std::abs(to.x - from.x), std::abs(to.y - from.y)));
   for (int step = 0; step < static_cast<int>(length); ++step) {
-    const float share = static_cast<float>(step) / length;
-    put_square(picture, std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share), 0, color);
+    const float fraction = static_cast<float>(step) / length;
+    draw_square(picture, std::lerp(from.x, to.x, fraction), std::lerp(from.y, to.y, fraction), 0,
+                color);
   }
 }
 
@@ -50,9 +51,9 @@ void Trails::draw(const ImageView& picture) const {
   for (const auto& [id, trail] : trails_) {
     const Color& color = kTrailColors.at(id % kTrailColors.size());
     for (size_t i = 1; i < trail.size(); ++i) {
-      put_line(picture, trail[i - 1], trail[i], color);
+      draw_line(picture, trail[i - 1], trail[i], color);
     }
-    put_square(picture, trail.back().x, trail.back().y, 1, color);
+    draw_square(picture, trail.back().x, trail.back().y, 1, color);
   }
 }
 

@@ -1,4 +1,4 @@
-// Draws where points have been.
+// Draws the recent paths of tracked points.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,12 @@ namespace pixrush::cli {
 
 class Trails {
  public:
-  // A trail has so many steps at most.
+  // A trail has at most `steps` segments.
   explicit Trails(size_t steps) : steps_(steps) {}
 
-  // The points of the next frame. The trails of all others end.
+  // Adds the points of the next frame, and removes the trails of all other points.
   void advance(std::span<const TrackedPoint> points);
-  // On 8-bit RGB on the host. A point keeps its colour.
+  // Draws on an 8-bit RGB picture in host memory. A point has the same colour in every frame.
   void draw(const ImageView& picture) const;
 
  private:

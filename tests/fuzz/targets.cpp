@@ -219,7 +219,7 @@ File seed_text(Random& random) {
 void check_text(Bytes input) {
   const std::string text(as_text(input));
   const auto parse_with = [&](auto... parsers) { (failure_of([&] { parsers(text); }), ...); };
-  parse_with(cli::parse_color, cli::parse_size, cli::parse_whole_size, cli::parse_position,
+  parse_with(cli::parse_color, cli::parse_size, cli::parse_full_size, cli::parse_position,
              cli::parse_kernel, cli::parse_kernel_file, cli::parse_seconds, cli::parse_steps,
              plan::profile_from);
 }
@@ -232,20 +232,21 @@ void check_carried_metadata(Bytes input) {
   const Results<ImageInfo> infos = small_context().info(sources_of({&file, 1}));
   const cli::JpegOutline outline = cli::first_jpeg_of(file);
   cli::has_next_frame(outline);
-  cli::Remarks remarks;
+  cli::Warnings warnings;
   cli::FileMetadata metadata;
   if (!infos.ok(0) || failure_of([&] {
         ImageInfo info = infos[0];
-        metadata = cli::read_metadata(file, outline, info, {.metadata_bytes = kMiB}, true, remarks);
+        metadata =
+            cli::read_metadata(file, outline, info, {.metadata_bytes = kMiB}, true, warnings);
       })) {
     return;
   }
   const Format format = random.among({Format::jpeg, Format::png});
   cli::revise_metadata(metadata,
                        random.among({Keep::all, Keep::all_but_private, Keep::icc_unless_srgb}),
-                       {random.between(1, 8), false, !random.one_in(3)}, remarks);
+                       {random.between(1, 8), false, !random.one_in(3)}, warnings);
   cli::set_size(metadata, 3, 2);
-  cli::fit_metadata(metadata, {.format = format}, remarks);
+  cli::fit_metadata(metadata, {.format = format}, warnings);
   EncodeOptions options{.engine = Engine::cpu};
   cli::add_to_options(metadata, options);
   static const Batch picture = decode_one(small_context(), make_jpeg({.width = 3, .height = 2}),

@@ -17,9 +17,9 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kJfifLabel = "JFIF\0"sv;
-constexpr size_t kJfifUnitAt = 7;
+constexpr size_t kJfifUnitOffset = 7;
 constexpr size_t kJfifPayloadBytes = 14;
-constexpr size_t kSegmentHeadBytes = 4;
+constexpr size_t kSegmentHeaderBytes = 4;
 constexpr int kPhotoshopSegment = 13;
 // It holds content credentials and JPEG XT's layers, which are both bound to the old file's bytes.
 constexpr int kBoxSegment = 11;
@@ -39,47 +39,46 @@ constexpr std::array kHandledSegments = {std::pair{0, kJfifLabel},
 
 // JFIF's units have the numbers of Resolution::Unit.
 std::optional<Resolution> resolution_in_jfif(Bytes payload) {
-  if (payload.size() < kJfifPayloadBytes || payload[kJfifUnitAt] > 2) {
+  if (payload.size() < kJfifPayloadBytes || payload[kJfifUnitOffset] > 2) {
     return std::nullopt;
   }
-  const Resolution resolution{static_cast<Resolution::Unit>(payload[kJfifUnitAt]),
-                              static_cast<double>(big_endian_16(payload, kJfifUnitAt + 1)),
-                              static_cast<double>(big_endian_16(payload, kJfifUnitAt + 3))};
-  const bool says_nothing =
-      resolution.across * resolution.down == 0 ||
-      (resolution.unit == Resolution::Unit::none && resolution.across == resolution.down);
-  return says_nothing ? std::nullopt : std::optional(resolution);
+  const Resolution resolution{static_cast<Resolution::Unit>(payload[kJfifUnitOffset]),
+                              static_cast<double>(big_endian_16(payload, kJfifUnitOffset + 1)),
+                              static_cast<double>(big_endian_16(payload, kJfifUnitOffset + 3))};
+  const bool is_unspecified =
+      resolution.x * resolution.y == 0 ||
+      (resolution.unit == Resolution::Unit::none && resolution.x == resolution.y);
+  return is_unspecified ? std::nullopt : std::optional(resolution);
 }
 
 // JFIF has whole numbers of 16 bits, for an inch or a centimetre.
 std::optional<Resolution> in_jfif_units(Resolution resolution) {
   using enum Resolution::Unit;
   if (resolution.unit == metre) {
-    const bool is_metric =
-        std::fmod(resolution.across, 100) == 0 && std::fmod(resolution.down, 100) == 0;
+    const bool is_metric = std::fmod(resolution.x, 100) == 0 && std::fmod(resolution.y, 100) == 0;
     const double metres = is_metric ? 0.01 : 0.0254;
-    resolution = {is_metric ? centimetre : inch, std::round(resolution.across * metres),
-                  std::round(resolution.down * metres)};
+    resolution = {is_metric ? centimetre : inch, std::round(resolution.x * metres),
+                  std::round(resolution.y * metres)};
   }
-  const auto [low, high] = std::minmax(resolution.across, resolution.down);
+  const auto [low, high] = std::minmax(resolution.x, resolution.y);
   return low >= 1 && high <= 0xFFFF ? std::optional(resolution) : std::nullopt;
 }
 
-void fit_resolution(FileMetadata& metadata, bool is_lossless_rgb, Remarks& remarks) {
+void fit_resolution(FileMetadata& metadata, bool is_lossless_rgb, Warnings& warnings) {
   if (!metadata.resolution) {
     return;
   }
   // A JFIF segment would make readers take RGB for YCbCr.
   metadata.resolution = is_lossless_rgb ? std::nullopt : in_jfif_units(*metadata.resolution);
   if (!metadata.resolution && !exif::resolution_of(metadata.exif)) {
-    remarks.warn_of_loss(concat(is_lossless_rgb ? "lossless RGB JPEG" : "JPEG",
-                                " cannot hold the resolution, which is dropped"));
+    warnings.add_loss(concat(is_lossless_rgb ? "lossless RGB JPEG" : "JPEG",
+                             " cannot hold the resolution, which is dropped"));
   }
 }
 
-void fit_color_chunks(ColorDescription& colors, int channels, Remarks& remarks) {
+void fit_color_chunks(ColorDescription& colors, int channels, Warnings& warnings) {
   // Beside a profile or an sRGB chunk, gAMA and cHRM only repeat that for old viewers.
-  const bool are_repeats =
+  const bool are_redundant =
       !colors.icc.empty() || std::ranges::count(colors.chunks, "sRGB", &Chunk::type) > 0;
   std::set<std::string> translated;
   std::set<std::string> dropped;
@@ -90,21 +89,21 @@ void fit_color_chunks(ColorDescription& colors, int channels, Remarks& remarks) 
       dropped.insert(chunk.type);
     }
   }
-  if (!are_repeats && !translated.empty()) {
+  if (!are_redundant && !translated.empty()) {
     colors.icc = profile_from_chunks(colors.chunks, channels == 1);
-    remarks.warn_of(
-        concat("JPEG has no gamma or colour chunks (", list_of(translated), "), so ",
+    warnings.add(
+        concat("JPEG has no gamma or colour chunks (", join_names(translated), "), so ",
                colors.icc.empty() ? "the picture counts as sRGB" : "they become an ICC profile"));
   }
   if (!dropped.empty()) {
-    remarks.warn_of_loss("JPEG cannot hold the colour chunks, which are dropped: " +
-                         list_of(dropped));
+    warnings.add_loss("JPEG cannot hold the colour chunks, which are dropped: " +
+                      join_names(dropped));
   }
   colors.chunks.clear();
 }
 
 // Most programs show only the last comment, so the true comments go last.
-void fit_texts(std::vector<Text>& texts, Remarks& remarks) {
+void fit_texts(std::vector<Text>& texts, Warnings& warnings) {
   std::vector<Text> comments =
       extract_if(texts, [](const Text& text) { return text.keyword == kCommentKeyword; });
   std::set<std::string> keywords;
@@ -114,19 +113,19 @@ void fit_texts(std::vector<Text>& texts, Remarks& remarks) {
   }
   std::ranges::move(comments, std::back_inserter(texts));
   if (!keywords.empty()) {
-    remarks.warn_of("JPEG has no text chunks, so these become comments: " + list_of(keywords));
+    warnings.add("JPEG has no text chunks, so these become comments: " + join_names(keywords));
   }
 }
 
 // The encoder is asked about each part alone, so that only what has no room is dropped.
-void drop_oversized(FileMetadata& metadata, Remarks& remarks) {
+void drop_oversized(FileMetadata& metadata, Warnings& warnings) {
   if (metadata.exif.size() > jpeg::kMaxExifBytes) {
     exif::drop_thumbnail(metadata.exif);
   }
   const auto drop_unless_it_fits = [&](const char* name, auto& bytes, const Metadata& alone) {
     if (failure_of([&] { jpeg::segment_bytes(alone); })) {
-      remarks.warn_of_loss(concat("JPEG has no room for the ", bytes.size(), " bytes of ", name,
-                                  ", which is dropped"));
+      warnings.add_loss(concat("JPEG has no room for the ", bytes.size(), " bytes of ", name,
+                               ", which is dropped"));
       bytes.clear();
     }
   };
@@ -140,9 +139,9 @@ void append_segments(std::vector<u8>& file, int code, std::string_view label,
                      std::string_view content) {
   while (!content.empty()) {
     const std::string_view part = content.substr(0, jpeg::kMaxPayloadBytes - label.size());
-    const std::array head =
+    const std::array header =
         big_endian_bytes(0xFF000000 | code << 16 | (2 + label.size() + part.size()));
-    for (const Bytes bytes : {Bytes(head), as_bytes(label), as_bytes(part)}) {
+    for (const Bytes bytes : {Bytes(header), as_bytes(label), as_bytes(part)}) {
       file.insert(file.end(), bytes.begin(), bytes.end());
     }
     content.remove_prefix(part.size());
@@ -171,20 +170,20 @@ void read_jpeg_metadata(const JpegOutline& outline, FileMetadata& metadata) {
   }
 }
 
-void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Remarks& remarks) {
-  fit_color_chunks(metadata.colors, channels, remarks);
-  fit_texts(metadata.texts, remarks);
-  drop_oversized(metadata, remarks);
-  fit_resolution(metadata, is_lossless && channels == 3, remarks);
+void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Warnings& warnings) {
+  fit_color_chunks(metadata.colors, channels, warnings);
+  fit_texts(metadata.texts, warnings);
+  drop_oversized(metadata, warnings);
+  fit_resolution(metadata, is_lossless && channels == 3, warnings);
   if (std::erase_if(metadata.other_segments,
                     [](const AppSegment& segment) { return segment.number == kBoxSegment; }) > 0) {
-    remarks.warn_of_loss(
+    warnings.add_loss(
         "the content credentials or other boxes in APP11 hold only for the old file, and are "
         "dropped");
   }
   if (!metadata.other_chunks.empty()) {
-    remarks.warn_of_loss("JPEG cannot hold these chunks, which are dropped: " +
-                         list_of(names_of(metadata.other_chunks)));
+    warnings.add_loss("JPEG cannot hold these chunks, which are dropped: " +
+                      join_names(names_of(metadata.other_chunks)));
   }
 }
 
@@ -202,20 +201,20 @@ std::vector<u8> jpeg_segments_for(const FileMetadata& metadata) {
 }
 
 std::vector<Bytes> splice_jpeg(Bytes encoded, Bytes segments,
-                               const std::optional<Resolution>& resolution, std::vector<u8>& head) {
+                               const std::optional<Resolution>& resolution,
+                               std::vector<u8>& header) {
   const auto after_segment = [encoded](size_t at) {
     return at + 2 + big_endian_16(encoded, at + 2);
   };
   size_t start = 0;
   if (resolution) {
-    const u32 densities =
-        static_cast<u32>(resolution->across) << 16 | static_cast<u32>(resolution->down);
-    head = {0xFF, jpeg::marker::kSoi};
+    const u32 densities = static_cast<u32>(resolution->x) << 16 | static_cast<u32>(resolution->y);
+    header = {0xFF, jpeg::marker::kSoi};
     // The version is 1.01, and there is no thumbnail.
-    append_segments(head, jpeg::marker::kApp0, kJfifLabel,
+    append_segments(header, jpeg::marker::kApp0, kJfifLabel,
                     concat("\1\1", static_cast<char>(resolution->unit),
                            as_text(big_endian_bytes(densities)), "\0\0"sv));
-    start = as_text(encoded).substr(2 + kSegmentHeadBytes).starts_with(kJfifLabel)
+    start = as_text(encoded).substr(2 + kSegmentHeaderBytes).starts_with(kJfifLabel)
                 ? after_segment(2)
                 : 2;
   }
@@ -223,7 +222,7 @@ std::vector<Bytes> splice_jpeg(Bytes encoded, Bytes segments,
   while (encoded[end + 1] >= jpeg::marker::kApp0 && encoded[end + 1] <= jpeg::marker::kApp15) {
     end = after_segment(end);
   }
-  return {head, encoded.subspan(start, end - start), segments, encoded.subspan(end)};
+  return {header, encoded.subspan(start, end - start), segments, encoded.subspan(end)};
 }
 
 }  // namespace pixrush::cli

@@ -14,7 +14,7 @@ namespace pixrush::cli {
 void read_jpeg_metadata(const JpegOutline& outline, FileMetadata& metadata);
 
 // Translates or drops what a JPEG cannot hold, with a remark. `channels` does not count alpha.
-void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Remarks& remarks);
+void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Warnings& warnings);
 
 // Returns the segments that follow the encoder's own.
 std::vector<u8> jpeg_segments_for(const FileMetadata& metadata);
@@ -22,6 +22,7 @@ std::vector<u8> jpeg_segments_for(const FileMetadata& metadata);
 // Returns the parts of the file that has those segments and the resolution. `head` receives the
 // bytes of the first part.
 std::vector<Bytes> splice_jpeg(Bytes encoded, Bytes segments,
-                               const std::optional<Resolution>& resolution, std::vector<u8>& head);
+                               const std::optional<Resolution>& resolution,
+                               std::vector<u8>& header);
 
 }  // namespace pixrush::cli

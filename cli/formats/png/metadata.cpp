@@ -51,7 +51,7 @@ std::string phys_for(const Resolution& resolution) {
     const double per_metre = density * kUnitsPerMetre.at(static_cast<size_t>(resolution.unit));
     return big_endian_bytes(static_cast<u32>(std::clamp(std::round(per_metre), 1.0, 2147483647.0)));
   };
-  return concat(as_text(field(resolution.across)), as_text(field(resolution.down)),
+  return concat(as_text(field(resolution.x)), as_text(field(resolution.y)),
                 resolution.unit == Resolution::Unit::none ? '\0' : '\1');
 }
 
@@ -110,7 +110,7 @@ void read_ancillary(Chunk chunk, png::MetadataInflater& inflater, FileMetadata& 
 }
 
 // A comment has no stated encoding. What is not UTF-8 is written as Latin-1, which keeps its bytes.
-void fit_comments(std::vector<Text>& texts, Remarks& remarks) {
+void fit_comments(std::vector<Text>& texts, Warnings& warnings) {
   for (Text& text : texts) {
     const std::string_view comment =
         std::string_view(text.text).substr(0, text.text.find_last_not_of('\0') + 1);
@@ -123,32 +123,32 @@ void fit_comments(std::vector<Text>& texts, Remarks& remarks) {
                      : Chunk{"tEXt", concat(text.keyword, '\0', comment)};
   }
   if (std::erase_if(texts, [](const Text& text) { return !text.chunk; }) > 0) {
-    remarks.warn_of_loss("PNG cannot hold a comment that is not text, which is dropped");
+    warnings.add_loss("PNG cannot hold a comment that is not text, which is dropped");
   }
 }
 
 }  // namespace
 
 PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& metadata) {
-  constexpr size_t kDepthAt = 8;
+  constexpr size_t kBitDepthOffset = 8;
   constexpr u8 kPaletteColorType = 3;
   png::MetadataInflater inflater(limits);
   PngExtras extras;
   bool is_expanded = false;
-  Bytes rest = file.subspan(png::kSignature.size());
-  for (Bytes chunk; !(chunk = png::first_chunk(rest)).empty();) {
-    rest = rest.subspan(chunk.size());
+  Bytes remaining = file.subspan(png::kSignature.size());
+  for (Bytes chunk; !(chunk = png::first_chunk(remaining)).empty();) {
+    remaining = remaining.subspan(chunk.size());
     const std::string type(as_text(png::type_of(chunk)));
     const Bytes content = png::content_of(chunk);
     if (type == "IEND") {
-      extras.trailer = rest;
+      extras.trailer = remaining;
       break;
     }
     extras.is_animated = extras.is_animated || type == "fdAT";
     extras.has_gain_map = extras.has_gain_map || type == "gdAT";
     if (type == "IHDR" && content.size() == kIhdrBytes) {
-      extras.has_palette = content[kDepthAt + 1] == kPaletteColorType;
-      is_expanded = extras.has_palette || content[kDepthAt] < 8;
+      extras.has_palette = content[kBitDepthOffset + 1] == kPaletteColorType;
+      is_expanded = extras.has_palette || content[kBitDepthOffset] < 8;
     }
     is_expanded = is_expanded || type == "tRNS";
     if (png::is_valid_type(type) && png::is_ancillary(type) && !is_among(type, kHandledChunks) &&
@@ -164,22 +164,22 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
 
 bool is_standard_chunk(const Chunk& chunk) { return is_among(chunk.type, kStandardChunks); }
 
-void fit_for_png(FileMetadata& metadata, Remarks& remarks) {
+void fit_for_png(FileMetadata& metadata, Warnings& warnings) {
   if (!metadata.colors.icc.empty()) {  // PNG allows only one of the two.
     std::erase_if(metadata.colors.chunks, [](const Chunk& chunk) { return chunk.type == "sRGB"; });
   }
   // Some programs end XMP with a zero byte, which a text chunk may not hold.
   metadata.xmp.resize(metadata.xmp.find_last_not_of('\0') + 1);
-  fit_comments(metadata.texts, remarks);
+  fit_comments(metadata.texts, warnings);
   if (!metadata.other_segments.empty()) {
-    remarks.warn_of_loss("PNG cannot hold these segments, which are dropped: " +
-                         list_of(names_of(metadata.other_segments)));
+    warnings.add_loss("PNG cannot hold these segments, which are dropped: " +
+                      join_names(names_of(metadata.other_segments)));
   }
   if (const std::vector<Chunk> bound =
           extract_if(metadata.other_chunks, std::not_fn(may_be_copied));
       !bound.empty()) {
-    remarks.warn_of_loss("these chunks hold only for the old file, and are dropped: " +
-                         list_of(names_of(bound)));
+    warnings.add_loss("these chunks hold only for the old file, and are dropped: " +
+                      join_names(names_of(bound)));
   }
 }
 

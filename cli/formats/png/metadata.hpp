@@ -24,7 +24,7 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
 bool is_standard_chunk(const Chunk& chunk);
 
 // Translates or drops what a PNG cannot hold, with a remark.
-void fit_for_png(FileMetadata& metadata, Remarks& remarks);
+void fit_for_png(FileMetadata& metadata, Warnings& warnings);
 
 // Returns the chunks that follow the header.
 std::vector<u8> png_chunks_for(const FileMetadata& metadata);
