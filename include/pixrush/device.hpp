@@ -33,8 +33,7 @@ class PIXRUSH_API Device {
   int index_;
 };
 
-/// The implementation that does a call's work. A named engine does the work or reports that it
-/// cannot.
+/// The implementation that runs a call. A named engine does the work or reports that it cannot.
 enum class Engine {
   automatic,  ///< The engine that is expected to finish first, or several side by side.
   cpu,        ///< libjpeg-turbo and libpng, threaded over the batch.
@@ -53,8 +52,7 @@ struct GpuCensus {
   std::string problem;
 };
 
-/// Asks the driver for the GPUs, which starts CUDA. This function does not throw if there is no
-/// driver.
+/// Asks the driver for the GPUs, which starts CUDA. A missing driver throws nothing.
 PIXRUSH_API GpuCensus find_gpus();
 
 PIXRUSH_API std::string to_string(Device device);

@@ -22,8 +22,7 @@ enum class Format { jpeg, png };
 /// half horizontally, half in both directions, and half vertically.
 enum class Subsampling { s444, s422, s420, s440 };
 
-/// How hard a PNG is compressed. Only the CPU engine supports `small`, which is libpng at its
-/// defaults.
+/// How hard a PNG is compressed. `small` is libpng at its defaults, on the CPU engine only.
 enum class Effort { fast, small };
 
 PIXRUSH_API std::string_view to_string(Format format);
@@ -71,8 +70,7 @@ struct EncodeOptions {
   std::optional<Effort> effort{};
 
   /// EXIF data: none, one entry for all images, or one for each image. An entry may be empty, and
-  /// its bytes are not copied. It starts at its TIFF header, or at the "Exif" identifier before
-  /// that.
+  /// its bytes are not copied. It starts at its TIFF header, or at a preceding "Exif" identifier.
   std::vector<std::span<const std::uint8_t>> exif{};
   /// ICC profiles, given in the same way as `exif`.
   std::vector<std::span<const std::uint8_t>> icc{};
@@ -81,8 +79,7 @@ struct EncodeOptions {
   std::vector<std::span<const std::uint8_t>> xmp{};
 
   Engine engine = Engine::automatic;
-  /// No pixel on the GPU or in pinned memory is read before the work already on this stream has
-  /// run.
+  /// No pixel on the GPU or in pinned memory is read before earlier work on this stream has run.
   Stream stream = nullptr;
   Poll poll{};
 };

@@ -38,8 +38,8 @@ class PIXRUSH_API EnergyMeter {
 
   /// Waits for all work on the GPU, and starts a measurement.
   void start();
-  /// Waits for all work on the GPU, and ends the measurement. Throws `invalid_argument` if none was
-  /// started.
+  /// Waits for all work on the GPU, and ends the measurement. Throws `invalid_argument` if none
+  /// began.
   EnergyReading stop();
 
  private:

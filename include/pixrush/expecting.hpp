@@ -100,13 +100,11 @@ enum class Bound {
 /// One engine's cost for a job, without start-up.
 struct Estimate {
   Engine engine = Engine::automatic;
-  /// Why the engine cannot do the job, in which case the figures are 0. It is empty if the engine
-  /// can.
+  /// Why the engine cannot do the job, or empty if it can. If it cannot, the figures are 0.
   std::string refusal;
   double seconds = 0;
   Bound bound = Bound::launches;  ///< The resource that takes most of `seconds`.
-  /// The time that the job would take if only the link, the GPU's memory or the CPU's cores
-  /// counted.
+  /// The job's time if only the link, the GPU's memory or the CPU's cores counted.
   double limit_seconds = 0;
   Bound limit_bound = Bound::link;  ///< The resource that sets `limit_seconds`.
   double cpu_seconds = 0;           ///< The CPU time of all threads together.

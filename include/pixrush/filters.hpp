@@ -52,8 +52,7 @@ struct Gaussian {
 struct FilterOptions {
   Border border = Border::reflect101;
   float border_value = 0;
-  /// The result's sample type. The default is the image's. Integers round ties to even, and
-  /// saturate.
+  /// The result's sample type, by default the image's. Integers round ties to even, and saturate.
   std::optional<DType> dtype{};
   /// The result is `scale` times the sum, plus `offset`.
   float scale = 1;

@@ -143,8 +143,7 @@ class PIXRUSH_API Image {
   /// with Cb and Cr as two channels. Other modes have only the image's own view.
   [[nodiscard]] std::vector<ImageView> planes() const;
   /// Returns one of `planes()` as an image that shares the memory. Y has mode `luma`, and chroma
-  /// has the default mode for its number of channels. Throws `invalid_argument` if there is no such
-  /// plane.
+  /// has the default mode for its number of channels. Throws `invalid_argument` for a wrong index.
   [[nodiscard]] Image plane(std::size_t index) const;
 
   /// Copies the pixels to new memory with packed rows, on `device` or by default on the image's own

@@ -46,7 +46,7 @@ struct LoaderOptions {
   /// end as needed, so that all ranks have equally many.
   int rank = 0;
   int world_size = 1;
-  /// Whether to leave out the sources that do not fill a batch on every rank. No source is then
+  /// Whether to drop the sources that do not fill a batch on every rank. No source is then
   /// repeated.
   bool drop_last = false;
   int prefetch = 3;  ///< The number of batches being loaded beyond the last one returned.

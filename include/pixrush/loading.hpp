@@ -62,8 +62,7 @@ struct Loaded {
   Tensor tensor;              ///< The tensor has one row for each source.
   std::vector<bool> valid;    ///< Whether each row is valid. An invalid row is zeros.
   std::vector<Error> errors;  ///< The errors of the sources that failed, in order of index.
-  /// The warning about each row's file, or an empty string. With `partial`, damage is a warning
-  /// too.
+  /// The warning about each row's file, or empty. With `partial`, damage is a warning too.
   std::vector<std::string> warnings;
 };
 

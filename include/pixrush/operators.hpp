@@ -32,8 +32,7 @@ class PIXRUSH_API Workspace {
 };
 
 /// An operator whose inputs and results are all on the GPU enqueues its kernels on `stream` and
-/// returns without waiting. All host memory has been read or written by the time an operator
-/// returns.
+/// returns without waiting. All host memory has been read or written when an operator returns.
 struct RunOptions {
   /// Where the results live: `cpu` or the context's GPU. The default is where `out` is, or else the
   /// GPU if any input is there.

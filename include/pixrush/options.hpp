@@ -115,8 +115,8 @@ struct InfoOptions {
 
 struct TransferOptions {
   /// Nothing on the GPU or in pinned memory is touched before the work already on this stream has
-  /// run. Use the result on this stream, or keep it alive until the work on any other stream has
-  /// finished.
+  /// run. Use the result on this stream, or keep it alive until the work on other streams has
+  /// ended.
   Stream stream = nullptr;
   /// Empty, or memory for each image. Each view has exactly the image's shape and type, and
   /// overlaps no input. The view may be empty for an entry without an image.

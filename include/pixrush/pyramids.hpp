@@ -26,8 +26,7 @@ struct PyramidOptions {
 };
 
 struct CollapseOptions {
-  /// The result's type. The default is `uint8` for levels of `int16`, and `float32` for levels of
-  /// `float32`.
+  /// The default type is `uint8` for levels of `int16`, and `float32` for levels of `float32`.
   std::optional<DType> dtype{};
 };
 

@@ -44,8 +44,7 @@ class PIXRUSH_API Tensor {
 
   /// Copies the tensor, as `Image::copy` copies an image.
   [[nodiscard]] Tensor copy(std::optional<Device> device = {}, Stream stream = nullptr) const;
-  /// Copies the numbers to the host, after earlier work on `stream`. `T` must have the size of
-  /// `dtype()`.
+  /// Copies the numbers to the host, after earlier work on `stream`. `T` has the size of `dtype()`.
   template <class T>
   [[nodiscard]] std::vector<T> to_vector(Stream stream = nullptr) const {
     if (sizeof(T) != size_of(dtype())) {
@@ -58,8 +57,7 @@ class PIXRUSH_API Tensor {
     }
     return numbers;
   }
-  /// Lets you drop the tensor while any stream still reads it, as `Image::share_across_streams`
-  /// does.
+  /// Lets you drop the tensor while any stream reads it, as `Image::share_across_streams` does.
   void share_across_streams() const { rows_.share_across_streams(); }
 
  private:

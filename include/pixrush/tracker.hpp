@@ -41,8 +41,7 @@ struct PIXRUSH_API Tracks {
 /// for the host.
 class PIXRUSH_API Tracker {
  public:
-  /// Throws `invalid_argument` for an option that is out of range. A tracker may outlive its
-  /// context.
+  /// Throws `invalid_argument` for an option out of range. A tracker may outlive its context.
   explicit Tracker(Context& context, const TrackerOptions& options = {});
   Tracker(Tracker&& other) noexcept;
   Tracker& operator=(Tracker&& other) noexcept;

@@ -256,8 +256,7 @@ class Loader::Feed {
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
         [this, call = std::move(call), indices = std::vector(batch.begin(), batch.end()),
          cursor]() mutable {
-          // Destroying the call lets the next one in the submit order proceed, however the read
-          // ends.
+          // Destroying the call lets the next one in order proceed, however the read ends.
           const pipeline::LoadCall own_call = std::move(call);
           return reader_->read(runtime_, own_call, std::move(indices), cursor.epoch);
         });

@@ -1,5 +1,4 @@
-// The types and arithmetic that host code and kernels share. This header stays light enough for
-// nvcc.
+// The types and arithmetic that host code and kernels share. nvcc compiles this header too.
 #pragma once
 
 #include <cstddef>

@@ -18,8 +18,7 @@ class CancelToken {
   // Makes a token that is never cancelled.
   CancelToken() = default;
 
-  // Calls work(token). If `poll` throws and so stops the work, this function rethrows that
-  // exception.
+  // Calls work(token). If `poll` throws and so stops the work, the exception is rethrown.
   template <class Work>
   static auto watch(const Poll& poll, const Work& work) {
     CancelToken cancel(poll);

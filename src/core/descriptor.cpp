@@ -19,12 +19,10 @@ using Clock = std::chrono::steady_clock;
 // Counts the descriptors that will soon be free again. There is no lock, so threads that get a
 // descriptor never wait for each other, and a fork can leave nothing locked.
 struct ShortLivedDescriptors {
-  // This count includes the calls of open(2) in progress, since each takes a descriptor as it
-  // starts.
+  // This count includes the calls of open(2) in progress, which take a descriptor as they start.
   std::atomic<int> held = 0;
   std::atomic<u64> closed = 0;
-  // The time since which every open(2) has lacked a descriptor, or the epoch if the last call got
-  // one.
+  // The time since which every open(2) has lacked a descriptor, or the epoch if the last got one.
   std::atomic<Clock::time_point> exhausted_since{};
 
   static ShortLivedDescriptors& of_process() {
@@ -42,8 +40,7 @@ struct ShortLivedDescriptors {
   }
 
   void count_as_closed() {
-    // This comes first, so that a thread that sees `held` at 0 also sees that a descriptor was
-    // closed.
+    // This comes first, so a thread that sees `held` at 0 also sees that a descriptor was closed.
     ++closed;
     --held;
   }

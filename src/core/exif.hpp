@@ -20,8 +20,7 @@ constexpr bool transposes(int orientation) { return orientation > 4; }
 
 bool has_tiff_header(Bytes exif);
 
-// Returns the orientation from 1 to 8. EXIF's tag takes precedence over XMP's, and the default is
-// 1.
+// Returns the orientation from 1 to 8. EXIF's tag overrides XMP's, and the default is 1.
 int find_orientation(Bytes exif, std::string_view xmp);
 
 // Returns the offset of the orientation's digit in an XMP packet.

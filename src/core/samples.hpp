@@ -55,8 +55,7 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
   const auto all = bits_as<u32>(value);
   const u32 magnitude = all & 0x7FFFFFFF;
   const u32 normal = (magnitude - ((127 - 15) << 23) + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-  // One ulp of 0.5F equals the smallest binary16 subnormal, so this sum rounds to a multiple of
-  // that.
+  // One ulp of 0.5F is the smallest binary16 subnormal, so this sum rounds to a multiple of it.
   const u32 subnormal = bits_as<u32>(bits_as<float>(magnitude) + 0.5F) - bits_as<u32>(0.5F);
   const u32 is_subnormal = magnitude < bits_as<u32>(0x1p-14F) ? ~0U : 0;
   const u32 finite = (subnormal & is_subnormal) | (normal & ~is_subnormal);

@@ -87,8 +87,7 @@ class TaskGroup::Queue {
     }
   }
 
-  // Returns the oldest loop that has iterations left. A helper that gets null no longer counts as
-  // active.
+  // Returns the oldest loop that has iterations left. A helper that gets null counts as gone.
   std::shared_ptr<Loop> first(bool for_helper) {
     const std::lock_guard lock(mutex_);
     while (!loops_.empty() && loops_.front()->all_started()) {

@@ -19,8 +19,7 @@ struct alignas(16) StagingTile {
   u8 rows[kStagingTileSide][kMaxStagingRowBytes + gpu::kRowSlackBytes];
 };
 
-// Four pixels of 8-bit samples make whole words, which take a quarter as many stores as bytes
-// would.
+// Four pixels of 8-bit samples make whole words, which need a quarter of the stores of bytes.
 template <int kChannels>
 __device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kStagedPixelsPerThread], u8* to) {
   u32 words[kChannels] = {};

@@ -1,5 +1,4 @@
-// Converts a file's samples to the requested mode with Pillow's arithmetic, on the host and the
-// device.
+// Converts a file's samples to the requested mode with Pillow's arithmetic, on host and device.
 #pragma once
 
 #include "core/base.hpp"

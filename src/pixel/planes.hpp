@@ -1,5 +1,4 @@
-// Where Y, Cb and Cr lie in the buffer of a planar image. The host and the device share this
-// header.
+// Where Y, Cb and Cr lie in the buffer of a planar image, for the host and the device.
 #pragma once
 
 #include "core/base.hpp"

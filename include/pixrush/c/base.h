@@ -188,7 +188,7 @@ PIXRUSH_API void pixrush_batch_free(pixrush_batch* batch);
 
 typedef struct pixrush_transfer_options {
   size_t size;
-  /* Nothing on the GPU or in pinned memory is touched before the work already on this stream has
+  /* Nothing on the GPU or in pinned memory is touched before earlier work on this stream has
    * run. */
   void* stream;
   const pixrush_image* out; /* Null, or memory of exactly the shape and type of each image. */

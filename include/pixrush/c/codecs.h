@@ -31,15 +31,13 @@ enum {
 typedef int32_t pixrush_format;
 enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
 
-/* How hard a PNG is compressed. Only the CPU engine supports SMALL, which is libpng at its
- * defaults. */
+/* How hard a PNG is compressed. SMALL is libpng at its defaults, on the CPU engine only. */
 typedef int32_t pixrush_effort;
 enum { PIXRUSH_EFFORT_DEFAULT = 0, PIXRUSH_EFFORT_FAST = 1, PIXRUSH_EFFORT_SMALL = 2 };
 
 typedef int32_t pixrush_subsampling;
 enum {
-  /* The default is 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep their own
-   * subsampling. */
+  /* The default is 4:2:0 for colour, and 4:4:4 for grey and CMYK. Planar images keep theirs. */
   PIXRUSH_SUBSAMPLING_DEFAULT = 0,
   PIXRUSH_SUBSAMPLING_444 = 1,
   PIXRUSH_SUBSAMPLING_422 = 2,
@@ -145,8 +143,7 @@ PIXRUSH_API uint64_t pixrush_mjpeg_splitter_dropped(const pixrush_mjpeg_splitter
 PIXRUSH_API void pixrush_mjpeg_splitter_free(pixrush_mjpeg_splitter* splitter);
 
 PIXRUSH_API size_t pixrush_frames_size(const pixrush_frames* frames);
-/* Fills in a source for each of the `count` frames, for a decode. Set the `size` of the first
- * source. */
+/* Fills in a source for each of the `count` frames. Set the `size` of the first source. */
 PIXRUSH_API pixrush_status pixrush_frames_sources(const pixrush_frames* frames,
                                                   pixrush_source* sources, size_t count,
                                                   pixrush_error** error);
@@ -162,8 +159,7 @@ typedef struct pixrush_bytes {
 /* A setting for one format is an error with another format. */
 typedef struct pixrush_encode_options {
   size_t size;
-  /* No pixel on the GPU or in pinned memory is read before the work already on this stream has
-   * run. */
+  /* No pixel on the GPU or in pinned memory is read before earlier work on this stream has run. */
   void* stream;
   /* `exif` and `icc` each have no entries, one for all images, or one for each image. An entry may
    * be empty. EXIF starts at its TIFF header, or at the "Exif" identifier before that. */
@@ -181,8 +177,7 @@ typedef struct pixrush_encode_options {
   int32_t optimize;                /* JPEG: optimises the Huffman tables for each image. */
   int32_t progressive;             /* JPEG: only the CPU engine writes progressive files. */
   int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
-  /* JPEG: writes a lossless file of UINT8 or UINT16. `restart` must then be a multiple of the
-   * width. */
+  /* JPEG: writes a lossless file of UINT8 or UINT16. `restart` must be a multiple of the width. */
   int32_t lossless;
   int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
   /* The number of bits that the samples have. For lossless JPEG this is from 2 to 16, and the
@@ -190,13 +185,11 @@ typedef struct pixrush_encode_options {
    * scaled up to the type's range. */
   int32_t bits;
   pixrush_effort effort; /* PNG: the default is FAST. */
-  /* Lossy JPEG: the red, green and blue over which an image with alpha is composited, or null for
-   * white. */
+  /* Lossy JPEG: the red, green and blue over which an image is composited, or null for white. */
   const uint8_t* background;
   int32_t no_background; /* Lossy JPEG: alpha is dropped, and the pixels that it hid show. */
   int32_t reserved;
-  /* XMP packets in UTF-8, given in the same way as `exif`. A JPEG may hold a packet as extended
-   * XMP. */
+  /* XMP packets in UTF-8, given like `exif`. A JPEG may hold a packet as extended XMP. */
   const pixrush_bytes* xmp;
   size_t xmp_count;
 } pixrush_encode_options;

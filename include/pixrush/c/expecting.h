@@ -34,8 +34,7 @@ enum {
 
 typedef int32_t pixrush_memory_kind;
 enum {
-  /* The default is pageable memory for files and uploads, and the context's device for other
-   * pixels. */
+  /* The default is PAGEABLE for files and uploads, and the context's device for other pixels. */
   PIXRUSH_MEMORY_DEFAULT = 0,
   PIXRUSH_MEMORY_PAGEABLE = 1,
   PIXRUSH_MEMORY_PINNED = 2,
@@ -108,8 +107,7 @@ typedef struct pixrush_job {
   pixrush_cuda_state cuda_started;
 } pixrush_job;
 
-/* Estimates a job's cost on each engine. This call reads the files' headers, and does not start
- * CUDA. */
+/* Estimates a job's cost on each engine. This call reads headers, and does not start CUDA. */
 PIXRUSH_API pixrush_status pixrush_expect(pixrush_context* context, const pixrush_job* job,
                                           pixrush_expectation** expectation, pixrush_error** error);
 
@@ -173,7 +171,7 @@ typedef struct pixrush_budget_step {
   pixrush_bound bound;
 } pixrush_budget_step;
 
-/* Estimates a chain of `count` steps that runs once for each frame. Set the `size` of the first
+/* Estimates a chain of `count` steps that runs once per frame. Set the `size` of the first
  * entry. */
 PIXRUSH_API pixrush_status pixrush_frame_budget(pixrush_context* context, const pixrush_job* steps,
                                                 size_t count, double frames_per_second,

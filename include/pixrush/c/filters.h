@@ -54,8 +54,7 @@ typedef struct pixrush_separable_kernel {
   int32_t down_count;
 } pixrush_separable_kernel;
 
-/* A kernel size of 0 is derived from the sigma, and a sigma of 0 from the kernel size, as in
- * OpenCV. */
+/* A kernel size of 0 is derived from the sigma, and a sigma of 0 from that size, as in OpenCV. */
 typedef struct pixrush_gaussian {
   size_t size;
   double sigma;
@@ -68,8 +67,7 @@ typedef struct pixrush_filter_options {
   size_t size;
   pixrush_border border;
   float border_value;
-  /* The result's sample type. The default is the image's. Integers round ties to even, and
-   * saturate. */
+  /* The result's sample type, by default the image's. Integers round ties to even, and saturate. */
   pixrush_dtype dtype;
   float scale; /* The result is `scale` times the sum, plus `offset`. The default scale is 1. */
   float offset;

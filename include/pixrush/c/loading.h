@@ -74,7 +74,7 @@ typedef struct pixrush_loaded_row {
   pixrush_crop crop; /* The region that was resized. */
   int32_t flipped;
   pixrush_status status; /* If this is not OK, the row is zeros. */
-  /* If this is not OK, it is the error of the loader's source at `replaced_index`, which this row
+  /* If this is not OK, it is the error of the source at `replaced_index`, which this row
    * replaces. */
   pixrush_status replaced_status;
   int32_t reserved;
@@ -110,8 +110,7 @@ PIXRUSH_API void pixrush_loaded_free(pixrush_loaded* loaded);
 /* ---- The data loader, which prefetches batches for training */
 
 /* What a loader does about a source that fails. If every row of a batch fails, pixrush_loader_next
- * returns an error under all three policies. After either kind of error the loader is at the next
- * batch. */
+ * returns an error under all three policies. After either error the loader is at the next batch. */
 typedef int32_t pixrush_on_error;
 enum {
   PIXRUSH_ON_ERROR_DEFAULT = 0, /* The default is RAISE. */
@@ -184,8 +183,7 @@ PIXRUSH_API pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint
 PIXRUSH_API pixrush_status pixrush_loader_describe(const pixrush_loader* loader,
                                                    pixrush_loader_state* state,
                                                    pixrush_error** error);
-/* Continues from a saved state. It fails if the state is of another version, or does not match this
- * loader. */
+/* Continues from a saved state. The state must be of this version, and match this loader. */
 PIXRUSH_API pixrush_status pixrush_loader_resume(pixrush_loader* loader,
                                                  const pixrush_loader_state* state,
                                                  pixrush_error** error);

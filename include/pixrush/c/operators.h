@@ -44,8 +44,7 @@ PIXRUSH_API size_t pixrush_workspace_bytes(const pixrush_workspace* workspace);
 PIXRUSH_API void pixrush_workspace_free(pixrush_workspace* workspace);
 
 /* An operator whose inputs and results are all on the GPU enqueues its kernels on `stream` and
- * returns without waiting. All host memory has been read or written by the time an operator
- * returns. */
+ * returns without waiting. All host memory has been read or written when an operator returns. */
 typedef struct pixrush_run_options {
   size_t size;
   /* Where the results live: "cpu" or the context's GPU. The default is where `out` is, or else the

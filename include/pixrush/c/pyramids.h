@@ -89,8 +89,7 @@ typedef struct pixrush_blend_options {
    * left out. */
   const int32_t* offsets;
   /* The canvas starts at (0, 0). By default it reaches the images' furthest edges, and if any
-   * offset is negative it is the bounding box of all images. Pixels where no image has weight are
-   * 0. */
+   * offset is negative it is the bounding box of all images. Pixels without any weight are 0. */
   int32_t canvas_width;
   int32_t canvas_height;
   int32_t bands; /* How many times the canvas is halved, at most 16. The default is 5. */

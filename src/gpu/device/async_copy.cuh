@@ -1,5 +1,4 @@
-// Asynchronous copies to shared memory (cp.async). On Turing and in the emulator they are
-// synchronous.
+// Asynchronous copies to shared memory (cp.async). Turing and the emulator copy synchronously.
 #pragma once
 
 #include "gpu/device/kernel.cuh"

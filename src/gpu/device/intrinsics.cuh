@@ -51,8 +51,7 @@ PIXRUSH_HOST_DEVICE int top_bit(int value) {
   return index;
 }
 
-// Returns the byte of `bytes` that the lowest three bits of `index` select. The fourth bit must be
-// 0.
+// Returns the byte of `bytes` that bits 0 to 2 of `index` select. Bit 3 must be 0.
 PIXRUSH_HOST_DEVICE u32 pick_byte(uint2 bytes, u32 index) {
   return ((index & 4) == 0 ? bytes.x : bytes.y) >> 8 * (index & 3) & 255;
 }
@@ -155,8 +154,7 @@ __device__ __forceinline__ int top_bit(int value) {
 #endif
 }
 
-// Only the lowest byte of the result is defined. __byte_perm() would spend an instruction on a
-// mask.
+// Only the result's lowest byte is defined. __byte_perm() would spend an instruction on a mask.
 __device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
 #ifdef __CUDA_ARCH__
   u32 picked = 0;
@@ -307,8 +305,7 @@ __device__ __forceinline__ u32 keep_in_register(u32 value) {
 #endif
 }
 
-// Does `if (condition) value = *from` without a register copy, which would wait for the load at
-// once.
+// Does `if (condition) value = *from` with no register copy, which would wait for the load at once.
 __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* from) {
 #ifdef __CUDA_ARCH__
   asm volatile(

@@ -26,8 +26,7 @@ constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
 }
 
 // Latency-bound kernels go ahead of other streams' compute-bound kernels, so that the two kinds
-// share the GPU. That decodes 5% more. A kernel on a caller's stream inherits that stream's
-// priority.
+// share the GPU. That decodes 5% more. A kernel on a caller's stream inherits its priority.
 enum class Priority { high, low, inherited };
 
 // Grids are one-dimensional, since task lists take the place of further dimensions.
@@ -68,8 +67,7 @@ __device__ __forceinline__ T* dynamic_shared() {
   return reinterpret_cast<T*>(dynamic_memory);
 }
 
-// Returns the old value. CUDA's atomicAdd() takes `unsigned long long`, which is not the type of
-// u64.
+// Returns the old value. CUDA's atomicAdd() takes `unsigned long long` and not u64.
 __device__ __forceinline__ u64 add_atomically(u64* at, u64 value) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }

@@ -91,8 +91,7 @@ const Functions& functions() {
   return found;
 }
 
-// Loads all kernels on the current GPU. A kernel that cannot be loaded reports that when it is
-// launched.
+// Loads all kernels on the current GPU. A kernel that cannot be loaded reports that at its launch.
 void load_all_kernels() {
   auto* get_module = find<decltype(cuFuncGetModule)>("cuFuncGetModule");
   auto* get_count = find<decltype(cuModuleGetFunctionCount)>("cuModuleGetFunctionCount");

@@ -18,8 +18,7 @@ std::optional<Value> value_in(const std::filesystem::path& file) {
 
 }  // namespace
 
-// NVML's three functions are declared here, so that a build needs no NVML header. They return 0 for
-// success.
+// NVML's three functions are declared here, so no NVML header is needed. They return 0 for success.
 EnergyCounter open_board_counter(int device) {
   constexpr const char* kLibrary = "libnvidia-ml.so.1";
   EnergyCounter counter;

@@ -8,8 +8,7 @@
 
 namespace pixrush::gpu {
 
-// Returns the joules used since some time in the past. The function is empty if there is no
-// counter.
+// Returns the joules used since some time in the past. It is empty if there is no counter.
 using EnergyCounter = std::function<double()>;
 
 // A board takes a moment to reach its power under a load.

@@ -85,8 +85,7 @@ class OwnedStream {
     record_done();
     wait();
   }
-  // Drains the stream during unwinding, since memory may be freed only once the GPU is done with
-  // it.
+  // Drains the stream during unwinding, since memory may be freed only once the GPU is done.
   void drain_quietly() noexcept;
 
  private:

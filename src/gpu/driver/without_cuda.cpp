@@ -1,5 +1,4 @@
-// The driver of a build without nvcc, which finds no GPU. needs_cuda.hpp generates the other
-// functions.
+// The driver of a build without nvcc, which finds no GPU. needs_cuda.hpp generates the rest.
 #include "core/fail.hpp"
 #include "gpu/driver/driver.hpp"
 

@@ -28,15 +28,13 @@ class WorkspacePool {
   // enough.
   void run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream,
            const std::function<void(Workspace)>& enqueue);
-  // Runs work on a caller's stream. That stream's previous block is reused at once if it is large
-  // enough.
+  // Runs work on a caller's stream. That stream's previous block is reused at once if it fits.
   void run(size_t bytes, Stream stream, u64 stream_id,
            const std::function<void(Workspace)>& enqueue);
   // Frees the blocks of a stream that the caller has waited for.
   void release(const OwnedStream& owned_stream);
 
-  // A block that is freed by the destructor, for work that has a step on the host between its
-  // launches.
+  // A block that the destructor frees, for work that has a step on the host between its launches.
   class Hold {
    public:
     Hold(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}

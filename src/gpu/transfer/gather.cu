@@ -5,8 +5,7 @@ namespace pixrush::gpu {
 namespace gather_kernel {
 
 constexpr u32 kThreads = 256;
-// Sixteen blocks saturate PCIe. Many more would only take multiprocessors from other streams'
-// kernels.
+// Sixteen blocks saturate PCIe. Many more would only take SMs from other streams' kernels.
 constexpr u32 kMaxBlocks = 32;
 constexpr u32 kVector = sizeof(uint4);
 constexpr u32 kVectorsPerThread = kGatherSliceBytes / kVector / kThreads;
@@ -17,8 +16,7 @@ struct alignas(16) Buffer {
   alignas(16) u8 bytes[kGatherSliceBytes + kRowSlackBytes];
 };
 
-// A block copies one slice at a time. Its reads are aligned to the source, and its writes to the
-// workspace.
+// A block copies one slice at a time. Reads are aligned to the source, and writes to the workspace.
 __global__ void __launch_bounds__(kThreads)
     gather_slices(const GatherSlice* slices, u32 count, Workspace workspace) {
   auto& buffer = shared<Buffer>();

@@ -9,8 +9,7 @@
 namespace pixrush::gpu {
 namespace {
 
-// A thread copies about 5 GB/s and takes some 50 microseconds to wake, in which it could copy this
-// much.
+// A thread copies about 5 GB/s, so this much takes it as long as waking does: 50 microseconds.
 constexpr size_t kBytesPerThread = 256 << 10;
 // Eight threads saturate PCIe. More threads only compete for memory bandwidth.
 constexpr size_t kMaxCopyHelpers = 8;

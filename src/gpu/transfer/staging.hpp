@@ -27,8 +27,7 @@ class HostBuffer {
   Allocation pageable_{nullptr, Deallocate{MemoryKind::pageable}};
 };
 
-// Tells whether buffers are pinned. It asks the driver only once for consecutive buffers in one
-// allocation.
+// Tells whether buffers are pinned. One driver query serves consecutive buffers in one allocation.
 class PinnedTest {
  public:
   bool operator()(std::span<const u8> bytes);
@@ -46,8 +45,7 @@ class Upload {
  public:
   // Bytes that lie between two close staged buffers may be overwritten.
   void add(Offset<u8> to, std::span<const u8> bytes, bool pinned);
-  // Adds objects in pageable memory at the first aligned offset from `end`, and moves `end` past
-  // them.
+  // Adds objects in pageable memory at `end`, suitably aligned, and moves `end` past them.
   template <class T>
   Offset<T> append(size_t& end, const T* first, size_t count) {
     const size_t start = round_up(end, alignof(T));
