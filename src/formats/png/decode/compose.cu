@@ -66,30 +66,30 @@ __device__ __forceinline__ pixel::Pixel from_samples(const Shape& shape, Place p
 // One block for each strip.
 __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) {
   const gpu::Task task = job[job.strips.tasks][blockIdx.x];
-  if (!job[job.reports][task.item].is_whole) {
+  if (!job[job.reports][task.item].has_output) {
     return;
   }
-  const Picture& picture = job[job.pictures][task.item];
-  const Shape shape = picture.shape;
+  const Frame& frame = job[job.frames][task.item];
+  const Shape shape = frame.shape;
   auto& sources = gpu::shared<Sources>();
   if (threadIdx.x < shape.passes()) {
-    const Pass& pass = job[job.passes][picture.first_pass + threadIdx.x];
+    const Pass& pass = job[job.passes][frame.first_pass + threadIdx.x];
     sources.passes[threadIdx.x] = {job[pass.samples], pass.pitch_bytes};
   }
-  if (picture.has_palette && threadIdx.x < 1U << shape.bits) {
-    sources.palette[threadIdx.x] = job[picture.palette][threadIdx.x];
+  if (frame.has_palette && threadIdx.x < 1U << shape.bits) {
+    sources.palette[threadIdx.x] = job[frame.palette][threadIdx.x];
   }
   __syncthreads();
-  const pixel::Target target = picture.output.target;
-  const Mode mode = picture.mode;
+  const pixel::Target target = frame.output.target;
+  const Mode mode = frame.mode;
   const auto compose_from = [&](auto fetch) {
     pixel::compose_strip(
-        target, picture.output.memory(job.workspace), task.index, [&](pixel::Point at) {
+        target, frame.output.memory(job.workspace), task.index, [&](pixel::Point at) {
           return pixel::convert(fetch(place_of(sources, shape, at)), mode, target.mode,
                                 (1U << target.bits) - 1, target.background);
         });
   };
-  if (picture.has_palette) {
+  if (frame.has_palette) {
     compose_from([&](Place place) { return from_palette(sources, shape.bits, place); });
   } else if (shape.bits == 8) {
     compose_from([&](Place place) { return from_samples<1>(shape, place); });

@@ -1,5 +1,5 @@
 // Copies the contents of IDAT chunks end to end, and works out their CRCs.
-#include "formats/png/checksums.cuh"
+#include "formats/png/crc32.cuh"
 #include "formats/png/decode/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
@@ -97,55 +97,43 @@ __device__ __forceinline__ void copy(u8* to, const u8* from, u32 count) {
 }
 
 // One warp for each piece.
-__global__ void __launch_bounds__(kThreads) join_pieces(Job job) {
+__global__ void __launch_bounds__(kThreads) join_slices(Job job) {
   auto& table = gpu::shared<CrcTable>();
   gpu::block_copy(&table, &kTurnTable);
   __syncthreads();
   const u32 index = blockIdx.x * kWarps + threadIdx.x / gpu::kWarpSize;
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  if (index >= job.piece_count) {
+  if (index >= job.slice_count) {
     return;
   }
-  Piece* piece = job[job.pieces] + index;
-  const u8* from = job[piece->from];
-  const u32 count = piece->bytes;
-  copy(job[piece->to], from, count);
-  for (u32 i = lane; piece->ends_stream && i < kStreamPaddingBytes; i += gpu::kWarpSize) {
-    job[piece->to][count + i] = 0;
+  Slice* slice = job[job.slices] + index;
+  const u8* from = job[slice->from];
+  const u32 count = slice->bytes;
+  copy(job[slice->to], from, count);
+  for (u32 i = lane; slice->ends_stream && i < flate::kStreamPaddingBytes; i += gpu::kWarpSize) {
+    job[slice->to][count + i] = 0;
   }
 
-  const int lead = piece->pieces_before == 0 ? kTypeBytes : 0;
+  const int lead = slice->slices_before == 0 ? kTypeBytes : 0;
   u32 residue = remainder_of(from - lead, lead + static_cast<int>(count), lead != 0, table);
-  if (piece->bytes_after != 0) {
-    residue = crc_multiply(residue, shift_by(piece->bytes_after));
+  if (slice->bytes_after != 0) {
+    residue = crc_multiply(residue, shift_by(slice->bytes_after));
   } else {
-    residue ^= ~big_endian_word(from + count);
+    residue ^= ~flate::big_endian_word(from + count);
   }
   if (lane == 0) {
-    atomicXor(&(piece - piece->pieces_before)->residue, residue);
+    atomicXor(&(slice - slice->slices_before)->residue, residue);
   }
 }
 
-constexpr u32 kVectorsEach = 4;
 
-__global__ void __launch_bounds__(kThreads) clear(uint4* vectors, size_t count) {
-#pragma unroll
-  for (u32 i = 0; i < kVectorsEach; ++i) {
-    const size_t at = (size_t{blockIdx.x} * kVectorsEach + i) * kThreads + threadIdx.x;
-    if (at < count) {
-      vectors[at] = {};
-    }
-  }
-}
 
 }  // namespace join_chunks_kernel
 
 void join_chunks(const Job& job, Stream stream) {
   using namespace join_chunks_kernel;
-  const size_t vectors = job.zeroed_bytes / sizeof(uint4);
-  gpu::launch(clear, {static_cast<u32>(divide_up(vectors, kThreads * kVectorsEach)), kThreads},
-              stream, reinterpret_cast<uint4*>(job[job.counters]), vectors);
-  gpu::launch(join_pieces, {divide_up(job.piece_count, kWarps), kThreads}, stream, job);
+  
+  gpu::launch(join_slices, {divide_up(job.slice_count, kWarps), kThreads}, stream, job);
 }
 
 }  // namespace pixrush::png

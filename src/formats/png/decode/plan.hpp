@@ -1,13 +1,12 @@
-// The host's half of the CUDA engine for PNG: describes a list of images to the kernels.
+// The host side of the CUDA engine's PNG decoder, which describes a list of images to the kernels.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "deflate/plan.hpp"
 #include "formats/png/decode/job.hpp"
 #include "formats/png/parse/header.hpp"
-#include "gpu/memory/layout.hpp"
-#include "gpu/transfer/staging.hpp"
 
 namespace pixrush::png {
 
@@ -16,32 +15,32 @@ class CudaPlan {
   using Image = pixel::Order<Header>;
   using Report = png::Report;
 
-  // Goes on from `layout`. Adds to `upload` the files' data and the plan itself, which must live
-  // until that is staged.
+  // Reserves its memory after what `layout` already holds. Adds the files' data and the plan's
+  // tables to `upload`, so the plan must live until the upload is staged.
   CudaPlan(std::span<const Image> images, gpu::Layout layout, int multiprocessors,
            gpu::Upload& upload);
 
   [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
-  // After the upload.
+  // Launches the kernels. The upload must already be enqueued on the stream.
   void launch(gpu::Workspace workspace, Stream stream);
 
-  // One for each image.
-  [[nodiscard]] Offset<Report> reports() const { return job_.reports; }
+  // Returns the array that has a report for each image.
+  [[nodiscard]] Offset<Report> reports() const { return {job_.reports.bytes}; }
 
  private:
-  void add_picture(const Image& image, size_t all_inflated_bytes);
-  void add_segments(Picture& picture, size_t all_inflated_bytes);
-  void add_passes(const Header& header, Picture& picture);
+  void add_frame(const Image& image);
   void reserve_zeroed();
-  void add_pieces(const Header& header, Offset<u8> chunks, Picture& picture);
+  void add_slices(const Header& header, Offset<u8> chunks, size_t item);
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 
   gpu::Layout layout_;
+  flate::InflatePlan inflate_;
   Job job_{};
-  std::vector<Piece> pieces_;
-  std::vector<Picture> pictures_;
+  std::vector<Slice> slices_;
+  std::vector<Frame> frames_;
   std::vector<Pass> passes_;
-  TaskLists<std::vector<gpu::Task>> tasks_;
+  std::vector<gpu::Task> bands_;
+  std::vector<gpu::Task> strips_;
 };
 
 }  // namespace pixrush::png

@@ -11,7 +11,7 @@ namespace {
 
 // The last chunk of a file may be cut, so this needs only its length and type.
 bool starts_with_chunk(Bytes rest, std::string_view type) {
-  return rest.size() >= kChunkHeadBytes && as_text(type_of(rest)) == type;
+  return rest.size() >= kChunkHeaderBytes && as_text(type_of(rest)) == type;
 }
 
 // Passes over whole chunks, up to the next IDAT chunk or the last chunk.
@@ -45,7 +45,7 @@ Bytes Repacker::next_chunk() {
   } else {
     append_stored_block(inflate_piece());
   }
-  std::ranges::copy(big_endian_bytes(chunk_.size() - kChunkHeadBytes), chunk_.begin());
+  std::ranges::copy(big_endian_bytes(chunk_.size() - kChunkHeaderBytes), chunk_.begin());
   std::ranges::copy(big_endian_bytes(crc32_z(0, &chunk_[4], chunk_.size() - 4)),
                     std::back_inserter(chunk_));
   return chunk_;
@@ -53,7 +53,7 @@ Bytes Repacker::next_chunk() {
 
 // RFC 1951, 3.2.4. The Adler-32 follows the last block.
 void Repacker::append_stored_block(Bytes piece) {
-  static_assert(Inflater::kMaxPieceBytes <= kLongestStoredBlock);
+  static_assert(Inflater::kMaxPieceBytes <= flate::kMaxStoredBytes);
   const u32 size = piece.size();
   const bool is_last = given_bytes_ + size == total_bytes_;
   for (const u32 field : {is_last ? 1U : 0U, size, size >> 8, ~size, ~size >> 8}) {
@@ -109,7 +109,7 @@ bool Repacker::open_next_idat() {
   }
   const Bytes chunk = first_chunk(rest);
   if (chunk.empty()) {
-    const Bytes cut = rest.subspan(kChunkHeadBytes);
+    const Bytes cut = rest.subspan(kChunkHeaderBytes);
     unread_content_ = cut.first(std::min<size_t>(cut.size(), big_endian_32(snapshot<4>(rest), 0)));
     unread_chunks_ = {};
     // This is reported last. If the rows run out as well, that error says more.

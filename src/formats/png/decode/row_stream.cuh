@@ -7,9 +7,9 @@
 
 namespace pixrush::png {
 
-constexpr u32 kStrideWords = kStrideBytes / sizeof(u32);
+constexpr u32 kStrideWords = kFragmentBytes / sizeof(u32);
 constexpr int kVectorBytes = sizeof(uint4);
-constexpr int kStrideVectors = kStrideBytes / kVectorBytes;
+constexpr int kStrideVectors = kFragmentBytes / kVectorBytes;
 
 struct Stride {
   u32 words[kStrideWords];
@@ -70,7 +70,7 @@ class RowSource {
     }
     const Stride stride = shifted(lead_, ahead_, shift_);
     lead_ = vector_of(ahead_, kStrideVectors - 1);
-    at_ += kStrideBytes;
+    at_ += kFragmentBytes;
     load_ahead();
     return stride;
   }

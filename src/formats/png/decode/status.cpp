@@ -7,31 +7,29 @@
 namespace pixrush::png {
 
 std::optional<Error> cuda_unsupported_reason(const Header& header) {
-  // Positions of bits and of inflated bytes must fit in 32 bits, with room to spare.
-  constexpr size_t kLongestStream = 511 * kMiB;
-  constexpr size_t kMaxInflatedBytes = 2047 * kMiB;
+  
   if (header.is_cgbi) {
     return Error(ErrorKind::unsupported, "the cuda engine does not take Apple's CgBI PNG");
   }
   if (header.stream_bytes() <= kZlibHeadBytes) {
     return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
   }
-  if (header.stream_bytes() > kLongestStream || header.shape.inflated_bytes() > kMaxInflatedBytes) {
+  if (header.stream_bytes() > flate::kMaxStreamBytes || header.shape.inflated_bytes() > flate::kMaxInflatedBytes) {
     return Error(ErrorKind::too_large,
-                 concat("the cuda engine takes PNG data of up to ", kLongestStream,
-                        " bytes, which inflate to at most ", kMaxInflatedBytes));
+                 concat("the cuda engine takes PNG data of up to ", flate::kMaxStreamBytes,
+                        " bytes, which inflate to at most ", flate::kMaxInflatedBytes));
   }
   // Filters are undone in as many steps as the two sides have pixels.
-  constexpr u32 kLongestSide = 1'000'000;  // libpng's default limit.
-  if (std::max(header.shape.width, header.shape.height) > kLongestSide) {
+  constexpr u32 kMaxSide = 1'000'000;  // libpng's default limit.
+  if (std::max(header.shape.width, header.shape.height) > kMaxSide) {
     return Error(ErrorKind::too_large,
-                 concat("the cuda engine takes PNG with sides of up to ", kLongestSide, " pixels"));
+                 concat("the cuda engine takes PNG with sides of up to ", kMaxSide, " pixels"));
   }
   return std::nullopt;
 }
 
 std::string check_status(const Header& header, const Report& report) {
-  const auto found = [&](u32 finding) { return (report.findings & finding) != 0; };
+  const auto found = [&](u32 flag) { return (report.flags & flag) != 0; };
   const auto where = [&] {
     const u64 row = report.inflated_bytes / (header.shape.size_of(0).row_bytes + 1);
     return header.shape.is_interlaced || row >= header.shape.height
@@ -41,7 +39,7 @@ std::string check_status(const Header& header, const Report& report) {
   if (found(Report::kWrongCrc)) {
     fail(ErrorKind::malformed, "IDAT: CRC error");
   }
-  if (found(Report::kInvalidZlibHead)) {
+  if (found(Report::kInvalidZlibHeader)) {
     fail(ErrorKind::malformed, "IDAT: the zlib header is invalid");
   }
   if (found(Report::kTooSlow)) {
@@ -72,10 +70,10 @@ std::string check_status(const Header& header, const Report& report) {
   if (found(Report::kTooMuchData)) {
     warn(warning, "IDAT: Too much image data");
   }
-  if (found(Report::kSpareBytes)) {
+  if (found(Report::kExtraBytes)) {
     warn(warning, "IDAT: Extra compressed data");
   }
-  if (found(Report::kWrongSpareCrc)) {
+  if (found(Report::kWrongExtraCrc)) {
     warn(warning, "after the pixel data: IDAT: CRC error");
   }
   return warning;

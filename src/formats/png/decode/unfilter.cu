@@ -64,7 +64,7 @@ class Sweep {
   }
 
  private:
-  static constexpr u32 kPixels = kStrideBytes / kPixelBytes;
+  static constexpr u32 kPixels = kFragmentBytes / kPixelBytes;
   static constexpr u32 kPairs = divide_up(kPixelBytes, 2);
 
   static __device__ __forceinline__ u32 pair_at(const Stride& stride, u32 byte, bool has_second) {
@@ -98,7 +98,7 @@ class Sweep {
 // beside each word saves the two warps a fence.
 class EdgeSource {
  public:
-  __device__ __forceinline__ EdgeSource(const Edge* edges, u32 count) : next_(edges), left_(count) {
+  __device__ __forceinline__ EdgeSource(const Boundary* boundaries, u32 count) : next_(boundaries), left_(count) {
     load();
   }
 
@@ -128,12 +128,12 @@ class EdgeSource {
     }
   }
 
-  const Edge* next_;
+  const Boundary* next_;
   u32 left_;
   u64 word_ = 0;
 };
 
-__device__ __forceinline__ void publish(const Stride& stride, Edge& edge) {
+__device__ __forceinline__ void publish(const Stride& stride, Boundary& edge) {
   volatile u64* words = edge.words;
 #pragma unroll
   for (u32 i = 0; i < kStrideWords; ++i) {
@@ -150,7 +150,7 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
   const u8* filtered = job[pass.filtered] + own * (pass.row_bytes + 1);
   const Filter filter = has_row ? static_cast<Filter>(*filtered) : Filter::none;
   if (filter > Filter::paeth) {
-    atomicOr(&job[job.reports][pass.picture].findings, Report::kInvalidFilter);
+    atomicOr(&job[job.reports][pass.frame].flags, Report::kInvalidFilter);
   }
   const bool has_filters = __ballot_sync(gpu::kAllLanes, filter != Filter::none) != 0;
   const bool needs_edge =
@@ -158,24 +158,24 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
 
   // All bands count their strides from the first row's start, so that edges need no shifting.
   const auto first_stride = [](u32 of_band) {
-    return of_band * kBandRows * kPixelBytes / kStrideBytes;
+    return of_band * kBandRows * kPixelBytes / kFragmentBytes;
   };
-  const int first = static_cast<int>(first_stride(band) * kStrideBytes - (row + 1) * kPixelBytes);
+  const int first = static_cast<int>(first_stride(band) * kFragmentBytes - (row + 1) * kPixelBytes);
   const int row_bytes = has_row ? static_cast<int>(pass.row_bytes) : -kVectorBytes;
   RowSource source(filtered + 1, row_bytes, first);
   RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes,
                row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
-  const u32 strides = pass.strides;
-  Edge* below = job[pass.edges] + size_t{band} * strides;
+  const u32 fragments = pass.fragments;
+  Boundary* below = job[pass.boundaries] + size_t{band} * fragments;
   const u32 skipped =
-      needs_edge ? min(first_stride(band) - first_stride(band - 1), strides) : strides;
-  EdgeSource above(below - strides + skipped, strides - skipped);
+      needs_edge ? min(first_stride(band) - first_stride(band - 1), fragments) : fragments;
+  EdgeSource above(below - fragments + skipped, fragments - skipped);
   const bool publishes = lane == kBandRows && row + 1 < pass.rows;
 
   const Predictor predictor(filter);
   Sweep<kPixelBytes> sweep;
 #pragma unroll 1
-  for (u32 i = 0; i < strides; ++i) {
+  for (u32 i = 0; i < fragments; ++i) {
     Stride stride = source.next();
     above.give(stride);
     if (has_filters) {
@@ -188,17 +188,46 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
   }
 }
 
+// Checks the IDAT chunks, now that the end of the zlib stream is known. libpng requires correct CRCs
+// in the chunks that hold the stream, and warns of extra bytes in the last of those chunks. One warp
+// does this for each image, which saves a launch.
+__device__ __forceinline__ void check_chunks(const Job& job, const Frame& frame, flate::Report& report) {
+  const Slice* slices = job[job.slices] + frame.first_slice;
+  const size_t stream_start = slices->to.bytes;
+  const u32 end_byte = report.end_byte;
+  u32 flags = 0;
+#pragma unroll 4
+  for (u32 i = threadIdx.x % gpu::kWarpSize; i < frame.slice_count; i += gpu::kWarpSize) {
+    const Slice slice = slices[i];
+    const auto first = static_cast<u32>(slice.to.bytes - stream_start);
+    if (slice.residue != 0) {
+      flags |= first < end_byte ? Report::kWrongCrc : Report::kWrongExtraCrc;
+    }
+    if (first < end_byte && end_byte < first + slice.bytes + slice.bytes_after) {
+      flags |= Report::kExtraBytes;
+    }
+  }
+  if (flags != 0) {
+    atomicOr(&report.flags, flags);
+  }
+  __syncwarp();
+}
+
 // One warp for each band. They take them in order as they begin, so that none can wait for one that
 // has no place on the GPU.
 __global__ void __launch_bounds__(kThreads) unfilter_bands(Job job) {
   const bool is_first = threadIdx.x % gpu::kWarpSize == 0;
-  const u32 index = gpu::shuffle(is_first ? atomicAdd(&job[job.counters]->bands_begun, 1U) : 0, 0);
+  const u32 index = gpu::shuffle(is_first ? atomicAdd(job[job.bands_started], 1U) : 0, 0);
   if (index >= job.bands.count) {
     return;
   }
   const gpu::Task task = job[job.bands.tasks][index];
   const Pass pass = job[job.passes][task.item];
-  if (!job[job.reports][pass.picture].is_whole) {
+  flate::Report& report = job[job.reports][pass.frame];
+  if (pass.is_first && task.index == 0) {
+    check_chunks(job, job[job.frames][pass.frame], report);
+  }
+  if (!report.has_output) {
     return;
   }
   switch (pass.pixel_bytes) {

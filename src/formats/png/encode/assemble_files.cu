@@ -1,5 +1,5 @@
 // All of a file but its tiles: where they go, and the zlib stream and the chunks around them.
-#include "formats/png/checksums.cuh"
+#include "formats/png/crc32.cuh"
 #include "formats/png/encode/bits.cuh"
 #include "gpu/device/block.cuh"
 
@@ -38,7 +38,7 @@ __device__ __forceinline__ Stretch stretch_of(const TileSummary& tile) {
 // Finds room for a file, such that the data of its chunks is aligned.
 __device__ __forceinline__ void claim_room(const Job& job, const Frame& frame, u32 data_bytes) {
   static_assert(kDataAlignment == sizeof(uint4));
-  const u32 bytes_before = frame.head_bytes + kChunkHeadBytes;
+  const u32 bytes_before = frame.head_bytes + kChunkHeaderBytes;
   const u32 bytes_after = place_in_chunks(data_bytes - 1) + 1 + kTailBytes;
   const u32 room_before = round_up(bytes_before, kDataAlignment);
   FilePlace& place = job.workspace[job.places][blockIdx.x];
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(kThreads) place_tiles(Job job) {
   const u64 end_bit = total.end_from(kZlibHeadBits);
   const u32 adler_at = divide_up(end_bit, 8);
   if (threadIdx.x == 0) {
-    claim_room(job, frame, adler_at + kAdlerBytes);
+    claim_room(job, frame, adler_at + flate::kAdlerBytes);
   }
   __syncthreads();
 
@@ -91,14 +91,14 @@ __global__ void __launch_bounds__(kThreads) place_tiles(Job job) {
       clear_word_of(bit);
     }
   }
-  u8* head = data - kChunkHeadBytes - frame.head_bytes;
+  u8* head = data - kChunkHeaderBytes - frame.head_bytes;
   for (u32 i = threadIdx.x; i < frame.head_bytes; i += kThreads) {
     head[i] = job.workspace[frame.head][i];
   }
   __syncthreads();
-  if (threadIdx.x < kAdlerBytes) {
+  if (threadIdx.x < flate::kAdlerBytes) {
     data[place_in_chunks(adler_at + threadIdx.x)] =
-        adler_of(frame.stream_bytes, total.sum, total.weighted_sum) >> (24 - 8 * threadIdx.x);
+        flate::adler_of(frame.stream_bytes, total.sum, total.weighted_sum) >> (24 - 8 * threadIdx.x);
   }
 }
 

@@ -10,18 +10,18 @@ namespace build_codes_kernel {
 constexpr u32 kThreads = kSymbolSlots;
 constexpr u32 kWarps = kThreads / gpu::kWarpSize;
 
-__device__ __forceinline__ Alphabet literals() { return {0, kFirstDistanceSlot, kLongestCode}; }
+__device__ __forceinline__ Alphabet literals() { return {0, kFirstDistanceSlot, flate::kMaxCodeBits}; }
 __device__ __forceinline__ Alphabet distances() {
-  return {kFirstDistanceSlot, kSymbolSlots - kFirstDistanceSlot, kLongestCode};
+  return {kFirstDistanceSlot, kSymbolSlots - kFirstDistanceSlot, flate::kMaxCodeBits};
 }
 __device__ __forceinline__ Alphabet code_lengths() {
-  return {0, round_up(kCodeLengthSymbols, 4), kLongestCodeLengthCode};
+  return {0, round_up(flate::kCodeLengthSymbols, 4), flate::kMaxCodeLengthBits};
 }
 
 struct Drafts {
   u8 lengths[kSymbolSlots];
   u32 run_starts[kWarps];  // A bit for each length that starts a run of equal ones.
-  u32 run_counts[kCodeLengthSymbols];
+  u32 run_counts[flate::kCodeLengthSymbols];
   // How many lengths of each alphabet the header has.
   u32 literal_count;
   u32 distance_count;
@@ -35,7 +35,7 @@ struct Drafts {
     if (i <= kMaxHeaderWords) {
       header[i] = 0;
     }
-    if (i < kCodeLengthSymbols) {
+    if (i < flate::kCodeLengthSymbols) {
       run_counts[i] = 0;
     }
     if (i < kBlockTiles) {
@@ -47,25 +47,16 @@ struct Drafts {
   }
 };
 
-// RFC 1951, 3.2.6.
-__device__ __forceinline__ u32 fixed_length(u32 slot) {
-  if (slot >= kFirstDistanceSlot) {
-    return 5;
-  }
-  if (slot >= kEndOfBlock) {
-    return slot < 280 ? 7 : 8;
-  }
-  return slot < 144 ? 8 : 9;
-}
+
 
 __device__ __forceinline__ u32 extra_bits_of(u32 slot) {
   if (slot >= kFirstDistanceSlot) {
     return distances_of(slot - kFirstDistanceSlot).extra_bits;
   }
-  return slot >= kFirstLengthSymbol ? lengths_of(slot).extra_bits : 0;
+  return slot >= flate::kFirstLengthSymbol ? lengths_of(slot).extra_bits : 0;
 }
 
-constexpr u32 kNoSymbol = kCodeLengthSymbols;
+constexpr u32 kNoSymbol = flate::kCodeLengthSymbols;
 
 // What the header says for the length that is `place` into a run of `size` equal ones.
 __device__ __forceinline__ Symbol symbol_in_run(u32 length, u32 place, u32 size) {
@@ -82,10 +73,10 @@ __device__ __forceinline__ Symbol symbol_in_run(u32 length, u32 place, u32 size)
     return {kNoSymbol, 0, 0};
   }
   if (length > 0) {
-    return {kRepeatLast, repeats - kMinRepeats, 2};
+    return {flate::kRepeatPrevious, repeats - kMinRepeats, 2};
   }
-  return repeats < kMinOfManyZeros ? Symbol{kFewZeros, repeats - kMinRepeats, 3}
-                                   : Symbol{kManyZeros, repeats - kMinOfManyZeros, 7};
+  return repeats < kMinOfManyZeros ? Symbol{flate::kRepeatZeroShort, repeats - kMinRepeats, 3}
+                                   : Symbol{flate::kRepeatZeroLong, repeats - kMinOfManyZeros, 7};
 }
 
 // What the header says for the thread's length. As with zlib, no run goes on into the distances.
@@ -124,11 +115,11 @@ __device__ __forceinline__ u32 draft_header(u32 length, bool is_last, Drafts& dr
   }
   __syncthreads();
   const u32 own_length =
-      fit_length(code_lengths(), i < kCodeLengthSymbols ? drafts.run_counts[i] : 0);
+      fit_length(code_lengths(), i < flate::kCodeLengthSymbols ? drafts.run_counts[i] : 0);
   drafts.codes[i] = assign_code(code_lengths(), own_length);
   __syncthreads();
-  if (i < kCodeLengthSymbols) {
-    if (const u32 listed = drafts.codes[code_length_symbol_at(i)].count(); listed > 0) {
+  if (i < flate::kCodeLengthSymbols) {
+    if (const u32 listed = drafts.codes[flate::code_length_symbol_at(i)].count(); listed > 0) {
       put_bits(drafts.header, kCountsBits + 3 * i, listed);
       atomicMax(&drafts.code_length_count, i + 1);
     }
@@ -142,7 +133,7 @@ __device__ __forceinline__ u32 draft_header(u32 length, bool is_last, Drafts& dr
   if (i == 0) {
     put_bits(drafts.header, 0,
              block_type_bits(BlockType::dynamic, is_last) |
-                 (drafts.literal_count - kFirstLengthSymbol) << 3 |
+                 (drafts.literal_count - flate::kFirstLengthSymbol) << 3 |
                  (drafts.distance_count - 1) << 8 |
                  (drafts.code_length_count - kMinCodeLengths) << 13);
   }
@@ -155,7 +146,7 @@ __device__ __forceinline__ BlockType cheapest_type(u32 count, u32 length, u32 he
   constexpr u32 kStoredHeaderBits = 40;
   const u32 dynamic_bits = header_bits + gpu::block_sum<kThreads>(count * length).total;
   const u32 fixed_bits =
-      kBlockTypeBits + gpu::block_sum<kThreads>(count * fixed_length(threadIdx.x)).total;
+      kBlockTypeBits + gpu::block_sum<kThreads>(count * flate::fixed_code_length(threadIdx.x)).total;
   const u32 stored_bits =
       8 * bytes + kStoredHeaderBits * divide_up(bytes, kStoredTiles * kTileBytes);
   const bool has_matches = __syncthreads_or(distances().has_own() && count > 0) != 0;
@@ -168,9 +159,9 @@ __device__ __forceinline__ BlockType cheapest_type(u32 count, u32 length, u32 he
 // The code of the thread's symbol. A stored byte is its own.
 __device__ __forceinline__ Code own_code(BlockType type, u32 dynamic_length) {
   if (type == BlockType::stored) {
-    return threadIdx.x < kEndOfBlock ? Code::of(threadIdx.x, 8) : Code{};
+    return threadIdx.x < flate::kEndOfBlock ? Code::of(threadIdx.x, 8) : Code{};
   }
-  const u32 length = type == BlockType::fixed ? fixed_length(threadIdx.x) : dynamic_length;
+  const u32 length = type == BlockType::fixed ? flate::fixed_code_length(threadIdx.x) : dynamic_length;
   const Code literal = assign_code(literals(), length);
   return {literal.packed | assign_code(distances(), length).packed};
 }
@@ -188,7 +179,7 @@ __device__ __forceinline__ void write_token_codes(const Code* codes, TokenCodes&
       token < kFirstSymbolPart
           ? code_of_part(token)
           : codes[min(kFirstDistanceSlot + token - kFirstSymbolPart, kSymbolSlots - 1)];
-  const Symbol length = length_symbol(kShortestMatch + token);
+  const Symbol length = length_symbol(flate::kMinMatch + token);
   entry(TokenKind::length) = join(codes[length.index], length.extra, length.extra_bits);
 }
 
@@ -204,7 +195,7 @@ __global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
   drafts.clear();
   const Tile* tiles = job.workspace[frame.tiles] + first_tile;
   const auto count_in = [&](u32 tile) -> u32 {
-    const u32 ends = slot == kEndOfBlock && tile + 1 == tile_count ? 1 : 0;
+    const u32 ends = slot == flate::kEndOfBlock && tile + 1 == tile_count ? 1 : 0;
     return tile < tile_count ? tiles[tile].counts[slot] + ends : 0;
   };
   u32 count = 0;
@@ -234,7 +225,7 @@ __global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
     const u32 plain = slot == 0 && header_bits > 0 ? block_type_bits(type, is_last) : 0;
     block.header[slot] = is_dynamic ? drafts.header[slot] : plain;
   }
-  if (slot == kEndOfBlock) {
+  if (slot == flate::kEndOfBlock) {
     block.end = code;
     block.header_bits = header_bits;
   }

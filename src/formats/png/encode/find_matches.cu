@@ -1,5 +1,4 @@
 // From rows of pixels to tiles of tokens, with their counts and their share of Adler-32.
-#include "formats/png/checksums.cuh"
 #include "formats/png/encode/filter_tile.cuh"
 #include "formats/png/encode/parse.cuh"
 
@@ -114,7 +113,7 @@ __device__ __forceinline__ void add_to_sums(const Segment& own, Desk& desk) {
     weighted_sum = gpu::dot_bytes(own.words[i], 0x03020100 + i * 0x04040404, weighted_sum);
   }
   atomicAdd(&desk.sum, sum);
-  atomicAdd(&desk.weighted_sum, (weighted_sum + own_start() * sum) % kAdlerModulus);
+  atomicAdd(&desk.weighted_sum, (weighted_sum + own_start() * sum) % flate::kAdlerModulus);
 }
 
 // Runs need no table, and their keys would queue for one entry.
@@ -226,17 +225,17 @@ __device__ __forceinline__ void keep_literals(Segment own, u32 matched, Desk& de
 // A long match is written as several, and each of those by the piece in which it starts. Returns
 // the length of the one that this piece writes, or 0.
 __device__ __forceinline__ u32 own_length(u32 piece_start, u32 piece_end, u32 start, u32 end) {
-  const u32 first = start + round_up(piece_start - start, kLongestMatch);
+  const u32 first = start + round_up(piece_start - start, flate::kMaxMatch);
   if (first >= piece_end) {
     return 0;
   }
   // Where the last would be too short, it takes this much from the one before.
-  constexpr u32 kLoan = kShortestMatch - 1;
+  constexpr u32 kLoan = flate::kMinMatch - 1;
   const u32 left = end - first;
-  if (left > kLongestMatch) {
-    return left - kLongestMatch < kShortestMatch ? kLongestMatch - kLoan : kLongestMatch;
+  if (left > flate::kMaxMatch) {
+    return left - flate::kMaxMatch < flate::kMinMatch ? flate::kMaxMatch - kLoan : flate::kMaxMatch;
   }
-  return left < kShortestMatch ? left + kLoan : left;
+  return left < flate::kMinMatch ? left + kLoan : left;
 }
 
 // Returns where it has written tokens.
@@ -296,7 +295,7 @@ __global__ void __launch_bounds__(kThreads, kTilesPerMultiprocessor) match_tiles
   if (threadIdx.x == 0) {
     TileSummary& summary = job.workspace[frame.summaries][task.index];
     summary.sum = desk.sum;
-    summary.weighted_sum = (desk.weighted_sum + u64{first_byte} * desk.sum) % kAdlerModulus;
+    summary.weighted_sum = (desk.weighted_sum + u64{first_byte} * desk.sum) % flate::kAdlerModulus;
   }
 }
 

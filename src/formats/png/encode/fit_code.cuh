@@ -112,8 +112,8 @@ inline __device__ u32 fit_length(Alphabet alphabet, u32 count) {
 }
 
 struct LengthSets {
-  u32 sizes[kLongestCode + 1];
-  u32 members[kLongestCode + 1][kSymbolSlots / gpu::kWarpSize];
+  u32 sizes[flate::kMaxCodeBits + 1];
+  u32 members[flate::kMaxCodeBits + 1][kSymbolSlots / gpu::kWarpSize];
 };
 
 // The canonical code of the thread's symbol (RFC 1951, 3.2.2), in the stream's order.

@@ -14,6 +14,8 @@
 
 namespace pixrush::png::encoder {
 
+using flate::kFirstDistanceSlot;
+using flate::kSymbolSlots;
 using gpu::Offset;
 
 // A word has a bit for each.
@@ -25,16 +27,14 @@ constexpr u32 kTileBytes = kTileSegments * kSegmentBytes;
 constexpr u32 kBlockTiles = 8;
 // A block that is stored becomes several, since each is limited.
 constexpr u32 kStoredTiles = 4;
-static_assert(kStoredTiles * kTileBytes <= kLongestStoredBlock);
+static_assert(kStoredTiles * kTileBytes <= flate::kMaxStoredBytes);
 
 // From the start of one IDAT chunk to the next. A thread block computes the CRC of one.
 constexpr u32 kChunkPitchBytes = 64 << 10;
 constexpr u32 kChunkDataBytes = kChunkPitchBytes - kChunkFrameBytes;
 constexpr u32 kDataAlignment = 16;
 
-// Both alphabets of a block, each in whole warps.
-constexpr u32 kFirstDistanceSlot = 288;
-constexpr u32 kSymbolSlots = kFirstDistanceSlot + 32;
+
 
 struct alignas(16) FourWords {
   u32 of[4];
@@ -57,7 +57,7 @@ struct Tile {
 };
 
 struct TileSummary {
-  u32 sum;  // These two are for adler_of().
+  u32 sum;  // These two are for flate::adler_of().
   u32 weighted_sum;
   u32 bits;            // With its block's header or end, if it has them, but for what follows.
   bool starts_stored;  // Then three bits and the padding to a byte come first.
@@ -80,7 +80,7 @@ struct alignas(16) TokenCodes {
 };
 
 constexpr u32 kMaxHeaderWords =
-    divide_up(17 + 3 * kCodeLengthSymbols + kLongestCodeLengthCode * kSymbolSlots, 32);
+    divide_up(17 + 3 * flate::kCodeLengthSymbols + flate::kMaxCodeLengthBits * kSymbolSlots, 32);
 
 struct BlockCodes {
   TokenCodes tokens;

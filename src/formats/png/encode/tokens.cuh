@@ -30,9 +30,9 @@ __device__ __forceinline__ Symbol symbol_for(u32 value, int split_bits) {
 }
 
 __device__ __forceinline__ Symbol length_symbol(u32 length) {
-  Symbol symbol = symbol_for(length - kShortestMatch, 2);
-  symbol.index += kFirstLengthSymbol;
-  return length == kLongestMatch ? Symbol{kLiteralSymbols - 1, 0, 0} : symbol;
+  Symbol symbol = symbol_for(length - flate::kMinMatch, 2);
+  symbol.index += flate::kFirstLengthSymbol;
+  return length == flate::kMaxMatch ? Symbol{flate::kLiteralSymbols - 1, 0, 0} : symbol;
 }
 
 __device__ __forceinline__ Symbol distance_symbol(u32 distance) {
@@ -41,7 +41,7 @@ __device__ __forceinline__ Symbol distance_symbol(u32 distance) {
 
 // Into tokens that are zero.
 __device__ __forceinline__ void write_match(u8* tokens, u32 length, Symbol distance) {
-  tokens[0] = length - kShortestMatch;
+  tokens[0] = length - flate::kMinMatch;
   tokens[1] = kFirstSymbolPart + distance.index;
   if (distance.extra_bits > 0) {
     const u32 low_bits = min(distance.extra_bits, kMaxPartBits);

@@ -12,7 +12,7 @@ constexpr u32 kThreads = kTileSegments;
 struct Output {
   static constexpr u32 kSpareWords = 4;
 
-  u32 words[kMaxHeaderWords + kTileBytes * kLongestCode / 32 + kSpareWords];
+  u32 words[kMaxHeaderWords + kTileBytes * flate::kMaxCodeBits / 32 + kSpareWords];
 };
 
 struct SegmentCodes {

@@ -31,7 +31,7 @@ inline bool is_valid_type(std::string_view type) {
 inline bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
 
 inline Bytes content_of(Bytes chunk) {
-  return chunk.subspan(kChunkHeadBytes, chunk.size() - kChunkFrameBytes);
+  return chunk.subspan(kChunkHeaderBytes, chunk.size() - kChunkFrameBytes);
 }
 
 inline bool has_true_crc(Bytes chunk) {

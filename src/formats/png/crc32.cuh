@@ -49,15 +49,6 @@ constexpr CrcTable crc_table_of(u32 factor) {
   return table;
 }
 
-constexpr u32 kAdlerModulus = 65521;
 
-// From the sum of all `count` bytes, and the sum of each times its index. Either may have been
-// reduced by the modulus along the way.
-PIXRUSH_HOST_DEVICE constexpr u32 adler_of(u64 count, u64 sum, u64 weighted_sum) {
-  const u64 low = (sum + 1) % kAdlerModulus;
-  const u64 high =
-      (count % kAdlerModulus * low + kAdlerModulus - weighted_sum % kAdlerModulus) % kAdlerModulus;
-  return static_cast<u32>(high << 16 | low);
-}
 
 }  // namespace pixrush::png

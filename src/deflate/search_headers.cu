@@ -1,10 +1,10 @@
 // Tests every bit of a stream for the start of a block header, as far as that is cheap. About one
 // in 8,000 passes. A false suspect costs only time, and so does a header that is missed.
-#include "formats/png/decode/job.hpp"
+#include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace search_headers_kernel {
 
 constexpr u32 kThreads = 256;
@@ -37,11 +37,11 @@ struct Queues {
 };
 
 struct Suspects {
-  u32 bits[kMaxSuspects];
+  u32 bits[kMaxCandidates];
   u32 count;
 
   __device__ __forceinline__ void add(u32 bit) {
-    if (const u32 place = atomicAdd(&count, 1U); place < kMaxSuspects) {
+    if (const u32 place = atomicAdd(&count, 1U); place < kMaxCandidates) {
       bits[place] = bit;
     }
   }
@@ -72,7 +72,7 @@ __device__ __forceinline__ bool is_complete_code(u32 low, u32 high, const SpaceT
 // Looks for a stored block's length and its complement, after each byte of `first`, which is at
 // `bit`. An empty block is how zlib flushes, and any block may follow that. Another counts only if
 // it may follow a stored one, which leaves it a whole byte for its first three bits.
-__device__ __forceinline__ void suspect_stored(u32 first, u32 second, u32 bit, Suspects& suspects) {
+__device__ __forceinline__ void suspect_stored(u32 first, u32 second, u32 bit, Suspects& candidates) {
   const u32 alike = ~(first ^ __funnelshift_r(first, second, 16));
   const u32 alike_later = ~(second ^ second >> 16);
   const u32 flaws =
@@ -84,9 +84,9 @@ __device__ __forceinline__ void suspect_stored(u32 first, u32 second, u32 bit, S
   const u32 place = lowest_bit(flawless) - 7;
   const u32 head = __funnelshift_r(first, second, place);
   if ((head & 0xFFFF00) == 0) {
-    suspects.add(bit + place + 40);
+    candidates.add(bit + place + 40);
   } else if (head % 256 < 2) {
-    suspects.add(bit + place);
+    candidates.add(bit + place);
   }
 }
 
@@ -119,7 +119,7 @@ __device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words,
                                             u16* queue) {
   // Half of all plausible places claim to be final, and only one near the end can be.
   constexpr u32 kLongestFinalBlockWords = 48 * 1024 / 4;
-  auto& suspects = gpu::shared<Suspects>();
+  auto& candidates = gpu::shared<Suspects>();
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32* turn = stream + first;
   u32 places[kWordsEach] = {};
@@ -130,7 +130,7 @@ __device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words,
     for (u32 i = 0; i < kWordsEach; ++i) {
       places[i] =
           plausible_places(words[i], words[i + 1], first + kLongestFinalBlockWords > stream_words);
-      suspect_stored(words[i], words[i + 1], 32 * (first + own + i), suspects);
+      suspect_stored(words[i], words[i + 1], 32 * (first + own + i), candidates);
     }
   }
   const u32 queued = queue_places(places, queue);
@@ -141,7 +141,7 @@ __device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words,
     const u32 words[] = {__ldg(at), __ldg(at + 1), __ldg(at + 2)};
     if (is_complete_code(__funnelshift_r(words[0], words[1], bit),
                          __funnelshift_r(words[1], words[2], bit), gpu::shared<SpaceTable>())) {
-      suspects.add(32 * first + bit - kCountBit);
+      candidates.add(32 * first + bit - kCountBit);
     }
   }
   __syncwarp();
@@ -151,28 +151,28 @@ __device__ __forceinline__ void search_turn(const u32* stream, u32 stream_words,
 __global__ void __launch_bounds__(kThreads) search(Job job) {
   gpu::block_copy(&gpu::shared<SpaceTable>(), &kSpaceTable);
   const gpu::Task task = job[job.searches.tasks][blockIdx.x];
-  const Picture& picture = job[job.pictures][task.item];
-  auto& suspects = gpu::shared<Suspects>();
+  const StreamInfo& info = job[job.streams][task.item];
+  auto& candidates = gpu::shared<Suspects>();
   if (threadIdx.x == 0) {
-    suspects.count = task.index == 0 ? 1 : 0;
-    suspects.bits[0] = kFirstBlockBit;
+    candidates.count = task.index == 0 ? 1 : 0;
+    candidates.bits[0] = kFirstBlockBit;
   }
   __syncthreads();
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 warp = gpu::own_warp();
-  const u32 stream_words = picture.end_bit / 32;
+  const u32 stream_words = info.end_bit / 32;
   const u32 end = min((task.index + 1) * (kSearchBits / 32), stream_words);
   for (u32 first = max(task.index * kSearchBits, kBucketBits) / 32 + warp * kTurnWords; first < end;
        first += kWarps * kTurnWords) {
-    search_turn(job[picture.stream], stream_words, first, gpu::shared<Queues>().places[warp]);
+    search_turn(job[info.data], stream_words, first, gpu::shared<Queues>().places[warp]);
   }
   __syncthreads();
   if (warp == 0) {
-    const u32 count = min(suspects.count, kMaxSuspects);
+    const u32 count = min(candidates.count, kMaxCandidates);
     const u32 first =
-        gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->suspects, count) : 0, 0);
+        gpu::shuffle(lane == 0 ? atomicAdd(&job[job.counters]->candidates, count) : 0, 0);
     for (u32 i = lane; i < count; i += gpu::kWarpSize) {
-      job[job.suspects][first + i] = {task.item, suspects.bits[i]};
+      job[job.candidates][first + i] = {task.item, candidates.bits[i]};
     }
   }
 }
@@ -184,4 +184,4 @@ void search_headers(const Job& job, Stream stream) {
   gpu::launch(search, {job.searches.count, kThreads, 0, gpu::Priority::low}, stream, job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

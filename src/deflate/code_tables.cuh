@@ -1,14 +1,14 @@
 // The look-up tables of one deflate block, in shared memory: building them, and reading tokens.
 #pragma once
 
-#include "formats/png/decode/bit_reader.cuh"
-#include "formats/png/decode/job.hpp"
+#include "deflate/bit_reader.cuh"
+#include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 
 // A thread for each symbol.
-constexpr u32 kChainThreads = kCodeLengths;
+constexpr u32 kChainThreads = kSymbolSlots;
 
 // What a code means. Its bytes are the bits of code and extra together, those of the code alone,
 // and two for the least value: a byte, a match's length, or its distance less one.
@@ -55,7 +55,7 @@ class Entry {
 // Short codes are found by their first bits. Longer ones come last in a Huffman code, so a tail
 // that is indexed by all 15 bits can follow directly, and the larger of the two indices is right.
 constexpr u32 kShortCodeBits = 10;
-constexpr u32 kDroppedBits = kLongestCode - kShortCodeBits;
+constexpr u32 kDroppedBits = kMaxCodeBits - kShortCodeBits;
 
 template <u32 kSymbols>
 struct CodeTable {
@@ -81,39 +81,33 @@ struct Alphabet {
   [[nodiscard]] __device__ __forceinline__ Entry find(u32 bits) const {
     const u32 code = __brev(bits);
     const int index = max(static_cast<int>(code >> (32 - kShortCodeBits)),
-                          static_cast<int>(code >> (32 - kLongestCode)) + tail_bias);
+                          static_cast<int>(code >> (32 - kMaxCodeBits)) + tail_bias);
     return Entry(gpu::load_shared_32(address + index * sizeof(Entry)));
   }
 };
 
 // One alphabet's symbols in the order of their codes. Codes are widened to 15 bits.
 struct CodeOrder {
-  u32 ends[kLongestCode + 1];    // The first code that is longer than each length.
-  u32 firsts[kLongestCode + 1];  // The place in `sorted` of each length's first code.
+  u32 ends[kMaxCodeBits + 1];    // The first code that is longer than each length.
+  u32 firsts[kMaxCodeBits + 1];  // The place in `sorted` of each length's first code.
 };
 
 struct TableScratch {
   // Each warp's symbols of each length, and then those of the warps before it.
-  u16 counts[kChainThreads / gpu::kWarpSize][kLongestCode + 1];
+  u16 counts[kChainThreads / gpu::kWarpSize][kMaxCodeBits + 1];
   CodeOrder orders[2];
-  Entry sorted[kCodeLengths];
+  Entry sorted[kSymbolSlots];
 };
 
 __device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 symbol) {
   if (header.type == BlockType::dynamic) {
-    const u32 index = symbol < kDistancesAt ? symbol : symbol - kDistancesAt + header.literal_count;
-    return symbol < header.literal_count || symbol >= kDistancesAt ? header.lengths[index] : 0;
+    const u32 index = symbol < kFirstDistanceSlot ? symbol : symbol - kFirstDistanceSlot + header.literal_count;
+    return symbol < header.literal_count || symbol >= kFirstDistanceSlot ? header.lengths[index] : 0;
   }
   if (header.type == BlockType::stored) {
     return symbol < kEndOfBlock ? 8 : 0;
   }
-  if (symbol >= kDistancesAt) {  // RFC 1951, 3.2.6.
-    return 5;
-  }
-  if (symbol >= kEndOfBlock) {
-    return symbol < 280 ? 7 : 8;
-  }
-  return symbol < 144 ? 8 : 9;
+  return fixed_code_length(symbol);
 }
 
 __device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol, u32 length) {
@@ -128,16 +122,16 @@ __device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol,
   if (symbol < kLiteralSymbols) {
     return {length, lengths_of(symbol), Entry::kIsLength};
   }
-  if (symbol - kDistancesAt < kDistanceSymbols) {
-    const SymbolRange distances = distances_of(symbol - kDistancesAt);
+  if (symbol - kFirstDistanceSlot < kDistanceSymbols) {
+    const SymbolRange distances = distances_of(symbol - kFirstDistanceSlot);
     return {length, {distances.least - 1, distances.extra_bits}};
   }
-  return {length, {}, symbol < kDistancesAt ? Entry::kIsInvalid : Entry::kIsInvalidDistance};
+  return {length, {}, symbol < kFirstDistanceSlot ? Entry::kIsInvalid : Entry::kIsInvalidDistance};
 }
 
 __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScratch& scratch) {
-  constexpr u32 kLengths = kLongestCode + 1;
-  constexpr u32 kDistanceWarp = kDistancesAt / gpu::kWarpSize;
+  constexpr u32 kLengths = kMaxCodeBits + 1;
+  constexpr u32 kDistanceWarp = kFirstDistanceSlot / gpu::kWarpSize;
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 warp = threadIdx.x / gpu::kWarpSize;
   const u32 length = code_length_of(header, threadIdx.x);
@@ -161,11 +155,11 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
       scratch.counts[other][lane] = count;
       count += more;
     }
-    const u32 space = count << (kLongestCode - lane % kLengths);
+    const u32 space = count << (kMaxCodeBits - lane % kLengths);
     const u32 before = gpu::warp_sum(count | space << 16).before;
     if (lane < kLengths) {
       scratch.orders[warp].ends[lane] = (before >> 16) + space;
-      scratch.orders[warp].firsts[lane] = warp * kDistancesAt + before % (1 << 16);
+      scratch.orders[warp].firsts[lane] = warp * kFirstDistanceSlot + before % (1 << 16);
     }
   }
   __syncthreads();
@@ -180,8 +174,8 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
 template <class Table>
 __device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* sorted, u32 invalid,
                                            Table& table) {
-  constexpr u32 kCodes = 1 << kLongestCode;
-  const u32 end = order.ends[kLongestCode];
+  constexpr u32 kCodes = 1 << kMaxCodeBits;
+  const u32 end = order.ends[kMaxCodeBits];
   const u32 first_long = end == kCodes ? order.ends[kShortCodeBits] : kCodes;
   const u32 short_entries = first_long >> kDroppedBits;
   for (u32 i = threadIdx.x; i < short_entries + kCodes - first_long; i += kChainThreads) {
@@ -193,7 +187,7 @@ __device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* 
     }
     table.entries[i] = code < end
                            ? sorted[order.firsts[length] +
-                                    ((code - order.ends[length - 1]) >> (kLongestCode - length))]
+                                    ((code - order.ends[length - 1]) >> (kMaxCodeBits - length))]
                            : Entry(1, {}, invalid);
   }
   if (threadIdx.x == 0) {
@@ -277,4 +271,4 @@ __device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* strea
   return reader.bit();
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

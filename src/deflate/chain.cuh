@@ -3,10 +3,10 @@
 // write their tokens. The first time leaves a log, which saves the second its search.
 #pragma once
 
-#include "formats/png/decode/block_header.cuh"
-#include "formats/png/decode/round.cuh"
+#include "deflate/block_header.cuh"
+#include "deflate/round.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 
 // What a thread has of a round, with the counts of all before it.
 struct Share {
@@ -23,19 +23,19 @@ class ChainWalker {
  public:
   // `before` has the counts to go on from.
   __device__ __forceinline__ ChainWalker(const Job& job, gpu::Task task, Chain before)
-      : picture_(job[job.pictures] + task.item),
-        stream_(job[picture_->stream]),
-        starts_(job[picture_->starts]),
-        log_(job[picture_->log]),
-        stray_microseconds_(&job[job.reports][task.item].stray_microseconds),
+      : info_(job[job.streams] + task.item),
+        stream_(job[info_->data]),
+        starts_(job[info_->starts]),
+        log_(job[info_->log]),
+        stray_microseconds_(&job[job.reports][task.item].overrun_microseconds),
         chain_{kGoesOn, starts_[task.index].bit, before.tokens, before.bytes},
         header_bit_(starts_[task.index].header_bit),
-        log_at_(log_place_of(chain_.end_bit)) {
+        log_at_(log_index_of(chain_.end_bit)) {
     aim_past(chain_.end_bit);
-    log_end_ = log_place_of(goal_.bit);
+    log_end_ = log_index_of(goal_.bit);
     __syncthreads();  // Others may still be in the block's last chain.
     gpu::block_copy(&gpu::shared<BlockHeader>(),
-                    job[picture_->headers] + header_bit_ / kBucketBits);
+                    job[info_->headers] + header_bit_ / kBucketBits);
     __syncthreads();
   }
 
@@ -54,7 +54,7 @@ class ChainWalker {
       }
       __syncthreads();
       if (threadIdx.x == 0) {
-        read_block_header(stream_, header_bit_, picture_->end_bit, gpu::shared<CodeLengthTable>(),
+        read_block_header(stream_, header_bit_, info_->end_bit, gpu::shared<CodeLengthTable>(),
                           header);
       }
       __syncthreads();
@@ -71,10 +71,10 @@ class ChainWalker {
 
   // Takes the first start after `bit` for the goal, or else the stream's end.
   __device__ __forceinline__ void aim_past(u32 bit) {
-    goal_ = {picture_->end_bit, 0};
-    for (u32 first = bit / kBucketBits; first < picture_->buckets; first += gpu::kWarpSize) {
+    goal_ = {info_->end_bit, 0};
+    for (u32 first = bit / kBucketBits; first < info_->buckets; first += gpu::kWarpSize) {
       const u32 bucket = first + threadIdx.x % gpu::kWarpSize;
-      const Start start = bucket < picture_->buckets ? starts_[bucket] : Start{};
+      const Start start = bucket < info_->buckets ? starts_[bucket] : Start{};
       if (const u32 later = __ballot_sync(gpu::kAllLanes, start.bit > bit); later != 0) {
         goal_ = gpu::shuffle(start, lowest_bit(later));
         return;
@@ -108,7 +108,7 @@ class ChainWalker {
     if (kWrites) {
       return false;
     }
-    const u32 stream_bytes = picture_->end_bit / 8;
+    const u32 stream_bytes = info_->end_bit / 8;
     microseconds_ += microseconds;
     bool too_slow = microseconds_ > 100'000 + stream_bytes / 64;
     if (has_strayed_) {
@@ -123,13 +123,13 @@ class ChainWalker {
 
   __device__ __forceinline__ void count(u32 tokens, u32 bytes) {
     chain_.tokens += tokens;
-    chain_.bytes = min(chain_.bytes + bytes, picture_->inflated_bytes + 1);
+    chain_.bytes = min(chain_.bytes + bytes, info_->inflated_bytes + 1);
   }
 
   // To the block's end, or the chain's.
   template <class Write>
   __device__ __forceinline__ void follow_block(const BlockHeader& header, const Write& write) {
-    const u32 end_bit = picture_->end_bit;
+    const u32 end_bit = info_->end_bit;
     chain_.end_bit = max(chain_.end_bit, header.data_bit);
     if (!header.is_valid) {
       chain_.next = header.data_bit > end_bit ? Chain::kDataEnds : Chain::kInvalidHeader;
@@ -145,7 +145,7 @@ class ChainWalker {
 
   template <class Write>
   __device__ __forceinline__ void take_rounds(const BlockHeader& header, const Write& write) {
-    const u32 end_bit = picture_->end_bit;
+    const u32 end_bit = info_->end_bit;
     const bool is_stored = header.type == BlockType::stored;
     const u32 stored_end_bit = header.data_bit + 8 * header.stored_bytes;
     auto& tables = gpu::shared<CodeTables>();
@@ -155,9 +155,9 @@ class ChainWalker {
         aim_past(chain_.end_bit);
         has_strayed_ = true;
       }
-      const Stretch last = take_round(
+      const Subsequence last = take_round(
           tables, Round(chain_.end_bit, is_stored ? stored_end_bit : goal_.bit), is_stored, write);
-      if (kWrites && chain_.bytes >= picture_->inflated_bytes) {
+      if (kWrites && chain_.bytes >= info_->inflated_bytes) {
         chain_.next = Chain::kStreamEnds;  // The rest is spare.
       }
       if (chain_.next != kGoesOn) {
@@ -167,7 +167,7 @@ class ChainWalker {
         break;
       }
       if (last.stops() || (is_stored && chain_.end_bit == stored_end_bit)) {
-        chain_.next = last.counts >= Stretch::kIsInvalid ? Chain::kInvalidCode : kGoesOn;
+        chain_.next = last.counts >= Subsequence::kIsInvalid ? Chain::kInvalidCode : kGoesOn;
         return;
       }
       if (!is_stored && has_landed(has_seams(header))) {
@@ -182,7 +182,7 @@ class ChainWalker {
   __device__ __forceinline__ u32 find_stretches(const CodeTables& tables, const Round& round,
                                                 RoundState& state) {
     const bool is_logged = log_at_ + 1 + round.stretches() <= log_end_;
-    Stretch* log = log_ + log_at_;
+    Subsequence* log = log_ + log_at_;
     u32 stretches = 0;
     if (kWrites && is_logged) {
       stretches = log->counts;
@@ -207,7 +207,7 @@ class ChainWalker {
 
   // Returns its last stretch.
   template <class Write>
-  __device__ __forceinline__ Stretch take_round(const CodeTables& tables, const Round& round,
+  __device__ __forceinline__ Subsequence take_round(const CodeTables& tables, const Round& round,
                                                 bool is_stored, const Write& write) {
     const u32 own = threadIdx.x;
     for (u32 bit = round.begin_of(own); bit < round.end_of(own); bit += 256) {  // A sector.
@@ -217,13 +217,13 @@ class ChainWalker {
     u32 stretches = round.stretches();
     if (kWrites && is_stored) {
       const u32 bytes = (round.end_of(own) - round.begin_of(own)) / 8;
-      state.stretches[own] = {round.end_of(own), bytes * (Stretch::kToken + 1)};
+      state.stretches[own] = {round.end_of(own), bytes * (Subsequence::kToken + 1)};
       __syncthreads();
     } else {
       stretches = find_stretches(tables, round, state);
     }
-    const Stretch stretch = own < stretches ? state.stretches[own] : Stretch{};
-    const Stretch last = state.stretches[stretches - 1];
+    const Subsequence stretch = own < stretches ? state.stretches[own] : Subsequence{};
+    const Subsequence last = state.stretches[stretches - 1];
     const u32 entry_bit =
         own == 0 || own >= stretches ? chain_.end_bit : state.stretches[own - 1].exit_bit;
     const auto [before, total] = gpu::block_scan<kChainThreads>(
@@ -236,10 +236,10 @@ class ChainWalker {
     return last;
   }
 
-  const Picture* picture_;
+  const StreamInfo* info_;
   const u32* stream_;
   const Start* starts_;
-  Stretch* log_;
+  Subsequence* log_;
   u64* stray_microseconds_;
   Chain chain_;     // So far.
   u32 header_bit_;  // Of the block that it is in, or at.
@@ -259,4 +259,4 @@ __device__ __forceinline__ void for_each_start(const Job& job, const Visit& visi
   }
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

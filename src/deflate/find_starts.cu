@@ -1,8 +1,8 @@
 // Makes starts of the suspects that are sound headers, and adds some within long blocks.
-#include "formats/png/decode/block_header.cuh"
-#include "formats/png/decode/code_tables.cuh"
+#include "deflate/block_header.cuh"
+#include "deflate/code_tables.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace find_starts_kernel {
 
 constexpr u32 kCheckThreads = 64;
@@ -29,25 +29,25 @@ __device__ __forceinline__ bool is_believable(const BlockHeader& header, const u
   BitReader reader(stream, next_bit);
   const u32 first_byte = reader.take(8);
   const u32 bytes = reader.take(16);
-  return first_byte < 2 && (bytes ^ reader.take(16)) == kLongestStoredBlock;
+  return first_byte < 2 && (bytes ^ reader.take(16)) == kMaxStoredBytes;
 }
 
 // A thread for each suspect. The first to claim a bucket has it.
 __global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
-  const u32 count = job[job.counters]->suspects;
+  const u32 count = job[job.counters]->candidates;
   for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count;
        i += gridDim.x * kCheckThreads) {
-    const auto [item, bit] = job[job.suspects][i];
-    const Picture& picture = job[job.pictures][item];
+    const auto [item, bit] = job[job.candidates][i];
+    const StreamInfo& info = job[job.streams][item];
     const u32 bucket = bit / kBucketBits;
     BlockHeader header{};
-    read_block_header(job[picture.stream], bit, picture.end_bit,
+    read_block_header(job[info.data], bit, info.end_bit,
                       gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
-    Start& start = job[picture.starts][bucket];
-    if ((bit == kFirstBlockBit || is_believable(header, job[picture.stream], picture.end_bit)) &&
+    Start& start = job[info.starts][bucket];
+    if ((bit == kFirstBlockBit || is_believable(header, job[info.data], info.end_bit)) &&
         atomicCAS(&start.bit, 0U, bit) == 0) {
       start.header_bit = bit;
-      job[picture.headers][bucket] = header;
+      job[info.headers][bucket] = header;
       list_start(job, item, bucket);
     }
   }
@@ -72,21 +72,21 @@ __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
   constexpr u32 kClearBucketsAhead = kSplitBuckets / 2;
   constexpr u32 kRunUpBits = 1024;
   const gpu::Task task = job[job.splits.tasks][blockIdx.x];
-  const Picture& picture = job[job.pictures][task.item];
+  const StreamInfo& info = job[job.streams][task.item];
   const u32 bucket = (task.index + 1) * kSplitBuckets;
-  if (bucket + kClearBucketsAhead > picture.buckets) {
+  if (bucket + kClearBucketsAhead > info.buckets) {
     return;
   }
-  Start* starts = job[picture.starts];
+  Start* starts = job[info.starts];
   const u32 home = last_header_before(starts, bucket + kClearBucketsAhead);
-  const BlockHeader& header = job[picture.headers][home];
+  const BlockHeader& header = job[info.headers][home];
   if (home + kSplitBuckets > bucket || !header.is_valid || header.type == BlockType::stored) {
     return;
   }
   auto& tables = gpu::shared<CodeTables>();
   build_tables(header, tables);
   if (threadIdx.x == 0) {
-    starts[bucket] = {run_up(tables, job[picture.stream], bucket * kBucketBits, kRunUpBits),
+    starts[bucket] = {run_up(tables, job[info.data], bucket * kBucketBits, kRunUpBits),
                       starts[home].bit};
     list_start(job, task.item, bucket);
   }
@@ -103,4 +103,4 @@ void find_starts(const Job& job, Stream stream) {
   gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

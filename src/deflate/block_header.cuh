@@ -1,15 +1,15 @@
 // Reading the header of a deflate block, by one thread. It refuses just what zlib refuses.
 #pragma once
 
-#include "formats/png/decode/bit_reader.cuh"
-#include "formats/png/decode/job.hpp"
+#include "deflate/bit_reader.cuh"
+#include "deflate/job.hpp"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 
 // The code in which a dynamic header gives its lengths, by the next seven bits. A thread has one to
 // itself, in shared memory. Each entry has a symbol, and under it three bits for its code's length.
 struct CodeLengthTable {
-  u8 entries[1 << kLongestCodeLengthCode];
+  u8 entries[1 << kMaxCodeLengthBits];
   u32 apart;  // Puts the tables of neighbouring threads in other banks.
 };
 
@@ -65,14 +65,14 @@ class CodeSpace {
 
  private:
   static constexpr u32 kUnit = 512;
-  static constexpr u32 kWhole = kUnit << kLongestCode;
+  static constexpr u32 kWhole = kUnit << kMaxCodeBits;
 
   u32 used_ = 0;
 };
 
 __device__ __forceinline__ u32 read_repeat_count(BitReader& reader, u32 symbol) {
-  const bool is_long = symbol == kManyZeros;
-  return (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatLast + 2);
+  const bool is_long = symbol == kRepeatZeroLong;
+  return (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatPrevious + 2);
 }
 
 // The header's lengths are zeros so far.
@@ -89,19 +89,19 @@ __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit
   CodeSpace distance_space;
   u32 length = 0;
   for (u32 index = 0; index < total;) {
-    const u32 entry = table.entries[__brev(reader.peek()) >> (32 - kLongestCodeLengthCode)];
+    const u32 entry = table.entries[__brev(reader.peek()) >> (32 - kMaxCodeLengthBits)];
     const u32 symbol = entry / 8;
     reader.move_to(reader.offset() + entry % 8);
     u32 count = 1;
-    if (symbol < kRepeatLast) {
+    if (symbol < kRepeatPrevious) {
       length = symbol;
       header.lengths[index] = length;
     } else {
       count = read_repeat_count(reader, symbol);
-      if ((symbol == kRepeatLast && index == 0) || index + count > total) {
+      if ((symbol == kRepeatPrevious && index == 0) || index + count > total) {
         return false;
       }
-      length = symbol == kRepeatLast ? length : 0;
+      length = symbol == kRepeatPrevious ? length : 0;
 #pragma unroll
       for (u32 i = 0; i < 6; ++i) {
         header.lengths[index + min(i, count - 1)] = length;
@@ -129,10 +129,10 @@ __device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u3
   if (header.type == BlockType::stored) {
     reader.take((0 - reader.bit()) % 8);
     header.stored_bytes = reader.take(16);
-    header.is_valid = (header.stored_bytes ^ reader.take(16)) == kLongestStoredBlock;
+    header.is_valid = (header.stored_bytes ^ reader.take(16)) == kMaxStoredBytes;
   } else if (header.type == BlockType::dynamic) {
 #pragma unroll
-    for (u32 i = 0; i < kCodeLengths / sizeof(uint4); ++i) {
+    for (u32 i = 0; i < kSymbolSlots / sizeof(uint4); ++i) {
       reinterpret_cast<uint4*>(header.lengths)[i] = {};
     }
     header.is_valid = read_code_lengths(reader, end_bit, table, header);
@@ -141,4 +141,4 @@ __device__ __forceinline__ void read_block_header(const u32* stream, u32 bit, u3
   header.is_valid = header.is_valid && header.data_bit <= end_bit;
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

@@ -2,7 +2,7 @@
 
 #include "gpu/device/intrinsics.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 
 // One thread's place in a deflate stream, whose bits count from the lowest.
 class BitReader {
@@ -45,4 +45,4 @@ class BitReader {
   u32 words_[3];  // The last is loaded early, so that no step waits for it.
 };
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

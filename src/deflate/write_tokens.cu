@@ -1,7 +1,7 @@
 // Decodes the true chains, now that the place of every token is known.
-#include "formats/png/decode/chain.cuh"
+#include "deflate/chain.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace write_tokens_kernel {
 
 // Lanes write far apart, and the cache takes few stores a second however little they hold. So
@@ -23,12 +23,12 @@ struct Trays {
 // One thread's way through its stretch.
 class TokenWriter {
  public:
-  __device__ __forceinline__ TokenWriter(const Job& job, const Picture& picture,
+  __device__ __forceinline__ TokenWriter(const Job& job, const StreamInfo& info,
                                          const CodeTables& tables, Share share)
-      : reader_(tables, job[picture.stream], share.entry_bit),
-        slots_(reinterpret_cast<Token*>(job[picture.tiles])),
-        heads_(job[picture.tile_heads]),
-        marks_(job[picture.marks]),
+      : reader_(tables, job[info.data], share.entry_bit),
+        slots_(reinterpret_cast<Token*>(job[info.tiles])),
+        heads_(job[info.tile_headers]),
+        marks_(job[info.start_masks]),
         index_(share.first_token),
         byte_(share.first_byte) {}
 
@@ -109,7 +109,7 @@ class TokenWriter {
 
   SymbolReader reader_;
   Token* slots_;
-  TileHead* heads_;
+  TileHeader* heads_;
   u32* marks_;
   u32 index_;  // Of the next token,
   u32 byte_;   // and where that starts.
@@ -123,16 +123,16 @@ class TokenWriter {
 __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
     write_each_chain(Job job) {
   for_each_start(job, [&](gpu::Task task) {
-    const Picture& picture = job[job.pictures][task.item];
+    const StreamInfo& info = job[job.streams][task.item];
     Report& report = job[job.reports][task.item];
-    const Chain before = job[picture.chains][task.index];
-    if (!report.is_whole || before.next != Chain::kIsTrue ||
-        before.bytes >= picture.inflated_bytes) {
+    const Chain before = job[info.chains][task.index];
+    if (!report.has_output || before.next != Chain::kIsLinked ||
+        before.bytes >= info.inflated_bytes) {
       return;
     }
     ChainWalker<true>(job, task, before).follow([&](const CodeTables& tables, Share share) {
-      if (!TokenWriter(job, picture, tables, share).write(share, picture.inflated_bytes)) {
-        atomicOr(&report.findings, Report::kTooFarBack);
+      if (!TokenWriter(job, info, tables, share).write(share, info.inflated_bytes)) {
+        atomicOr(&report.flags, Report::kTooFarBack);
       }
     });
   });
@@ -146,4 +146,4 @@ void write_tokens(const Job& job, Stream stream) {
               job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

@@ -1,9 +1,9 @@
 // A round: the threads of a block each take a stretch of one deflate block, and find its tokens.
 #pragma once
 
-#include "formats/png/decode/code_tables.cuh"
+#include "deflate/code_tables.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 
 class Round {
  public:
@@ -15,7 +15,7 @@ class Round {
     const u32 bits = to_bit - from_bit;
     const u32 rounds = divide_up(bits, kChainThreads * kLongestStretchBits);
     // In whole bytes, for stored blocks.
-    stretch_bits_ = max(round_up(divide_up(bits, rounds * kChainThreads), 8), kShortestStretchBits);
+    stretch_bits_ = max(round_up(divide_up(bits, rounds * kChainThreads), 8), kMinSubsequenceBits);
     to_bit_ = from_bit + min(bits, kChainThreads * stretch_bits_);
     stretches_ = divide_up(to_bit_ - from_bit, stretch_bits_);
   }
@@ -36,7 +36,7 @@ class Round {
 };
 
 struct RoundState {
-  Stretch stretches[kChainThreads];
+  Subsequence stretches[kChainThreads];
   u32 entry_bits[kChainThreads];
   u16 wrong[kChainThreads];  // Packed, so that few warps repeat their work.
   u32 wrong_count;
@@ -45,9 +45,9 @@ struct RoundState {
 };
 
 // The tokens that start from `bit` until `end_bit`.
-__device__ __forceinline__ Stretch measure_stretch(const CodeTables& tables, const u32* stream,
+__device__ __forceinline__ Subsequence measure_stretch(const CodeTables& tables, const u32* stream,
                                                    u32 bit, u32 end_bit) {
-  constexpr u32 kLiteralCounts = Stretch::kToken + 1;
+  constexpr u32 kLiteralCounts = Subsequence::kToken + 1;
   SymbolReader reader(tables, stream, bit);
   u32 counts = 0;
   u32 stop = Entry::kIsSeam;
@@ -63,10 +63,10 @@ __device__ __forceinline__ Stretch measure_stretch(const CodeTables& tables, con
     counts -= stop != 0 ? kLiteralCounts : 0;
   }
   if (stop == Entry::kIsInvalidDistance) {
-    return {reader.bit(), Stretch::kIsInvalid};  // The counts hold half a match.
+    return {reader.bit(), Subsequence::kIsInvalid};  // The counts hold half a match.
   }
-  return {reader.bit(), counts + (stop == Entry::kEndsBlock ? Stretch::kEndsBlock : 0) +
-                            (stop == Entry::kIsInvalid ? Stretch::kIsInvalid : 0)};
+  return {reader.bit(), counts + (stop == Entry::kEndsBlock ? Subsequence::kEndsBlock : 0) +
+                            (stop == Entry::kIsInvalid ? Subsequence::kIsInvalid : 0)};
 }
 
 struct Measured {
@@ -81,7 +81,7 @@ __device__ __forceinline__ Measured measure_round(const CodeTables& tables, cons
                                                   const Round& round, RoundState& state) {
   // From 112 to 256 it makes little difference: what a run-up saves in repairs, it costs itself.
   constexpr u32 kRunUpBits = 160;
-  static_assert(kRunUpBits <= kShortestStretchBits);
+  static_assert(kRunUpBits <= kMinSubsequenceBits);
   const u32 own = threadIdx.x;
   const bool is_in_round = own < round.stretches();
   bool has_work = is_in_round;
@@ -122,4 +122,4 @@ __device__ __forceinline__ Measured measure_round(const CodeTables& tables, cons
   }
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

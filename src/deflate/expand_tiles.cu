@@ -1,10 +1,10 @@
 // Turns each tile's tokens into cells. Matches within the tile are resolved, so that every cell is
 // a literal or points before the tile.
-#include "formats/png/decode/job.hpp"
+#include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace expand_tiles_kernel {
 
 constexpr u32 kThreads = kTilesPerBlock * gpu::kWarpSize;
@@ -25,7 +25,7 @@ struct Benches {
 };
 
 // Returns the slot of the token that is carried in from the tile before.
-__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 count,
+__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHeader head, u32 count,
                                            Bench& bench) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 first = head.first_token % kTileBytes;
@@ -53,7 +53,7 @@ __device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHead head, u32 
     bench.slots[first_slot + i] = tile.cells[(first + i) % kTileBytes];
   }
   if (lane == 0) {
-    bench.slots[first_slot - 1] = head.carried;
+    bench.slots[first_slot - 1] = head.previous_token;
   }
   __syncwarp();
   return first_slot - 1;
@@ -134,17 +134,17 @@ class Expander {
 // One warp for each tile.
 __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   const gpu::Task task = job[job.tiles.tasks][blockIdx.x];
-  const Picture& picture = job[job.pictures][task.item];
+  const StreamInfo& info = job[job.streams][task.item];
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 warp = gpu::own_warp();
   const u32 index = task.index * kTilesPerBlock + warp;
-  if (index >= picture.tile_count() || !job[job.reports][task.item].is_whole) {
+  if (index >= info.tile_count() || !job[job.reports][task.item].has_output) {
     return;
   }
-  Tile& tile = job[picture.tiles][index];
+  Tile& tile = job[info.tiles][index];
   Bench& bench = gpu::shared<Benches>().of[warp];
   const uint4 own =
-      reinterpret_cast<const uint4*>(job[picture.marks])[index * gpu::kWarpSize + lane];
+      reinterpret_cast<const uint4*>(job[info.start_masks])[index * gpu::kWarpSize + lane];
   const u32 own_marks[kGroupSteps] = {own.x, own.y, own.z, own.w};
   // In each byte, the tokens that start in the group up to the end of that step.
   const u32 own_counts =
@@ -154,9 +154,9 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   Expander expander(bench, index);
   // Of the last token so far.
   u32 address =
-      expander.address_of(load_tokens(tile, job[picture.tile_heads][index], count, bench));
+      expander.address_of(load_tokens(tile, job[info.tile_headers][index], count, bench));
 
-  const u32 bytes = min(picture.inflated_bytes - index * kTileBytes, kTileBytes);
+  const u32 bytes = min(info.inflated_bytes - index * kTileBytes, kTileBytes);
   const u32 up_to_lane = ~0U >> (31 - lane);
   // Groups that may be runs, as most of a screenshot's are.
   const u32 sparse_groups = __ballot_sync(gpu::kAllLanes, own_counts >> 24 < 2);
@@ -212,4 +212,4 @@ void expand_tiles(const Job& job, Stream stream) {
   gpu::launch(expand_each_tile, {job.tiles.count, kThreads, 0, gpu::Priority::low}, stream, job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

@@ -1,7 +1,7 @@
 // Follows the chain from every start, true or false, to learn where it leads and what it holds.
-#include "formats/png/decode/chain.cuh"
+#include "deflate/chain.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace measure_chains_kernel {
 
 // Five would have too few registers each.
@@ -12,7 +12,7 @@ __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
   for_each_start(job, [&](gpu::Task task) {
     const Chain chain = ChainWalker<false>(job, task, {}).follow([](const CodeTables&, Share) {});
     if (threadIdx.x == 0) {
-      job[job[job.pictures][task.item].chains][task.index] = chain;
+      job[job[job.streams][task.item].chains][task.index] = chain;
     }
   });
 }
@@ -25,4 +25,4 @@ void measure_chains(const Job& job, Stream stream) {
               job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate

@@ -4,12 +4,11 @@
 // A long walk is cut into segments. Probes first walk each with a window whose bytes are their own
 // places, which shows where each byte of its last window comes from. A relay hands the true window
 // on by those, and then all segments can start at once.
-#include "formats/png/checksums.cuh"
-#include "formats/png/decode/job.hpp"
+#include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
 
-namespace pixrush::png {
+namespace pixrush::flate {
 namespace fill_from_window_kernel {
 
 constexpr u32 kCellsEach = sizeof(uint4) / sizeof(Cell);
@@ -59,11 +58,11 @@ __device__ __forceinline__ void fill_with_places(Ring& ring, u32 first, bool upp
 
 // Calls visit(tile, bytes) once all threads have read that tile's cells.
 template <class Visit>
-__device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32 segment,
+__device__ __forceinline__ void walk(const Job& job, const StreamInfo& info, u32 segment,
                                      Ring& ring, const Visit& visit) {
-  const u32 first = segment * picture.segment_tiles;
-  const u32 end = min(first + picture.segment_tiles, picture.tile_count());
-  const uint4* cells = reinterpret_cast<const uint4*>(job[picture.tiles] + first) + threadIdx.x;
+  const u32 first = segment * info.segment_tiles;
+  const u32 end = min(first + info.segment_tiles, info.tile_count());
+  const uint4* cells = reinterpret_cast<const uint4*>(job[info.tiles] + first) + threadIdx.x;
   uint4 next = __ldcg(cells);
   u32 place = threadIdx.x * kCellsEach;
   __syncthreads();
@@ -84,26 +83,26 @@ __device__ __forceinline__ void walk(const Job& job, const Picture& picture, u32
 }
 
 // Two blocks for each segment but a picture's last.
-__global__ void __launch_bounds__(kThreads) probe_segments(Job job) {
-  const gpu::Task task = job[job.probes.tasks][blockIdx.x];
-  const Picture& picture = job[job.pictures][task.item];
-  if (!job[job.reports][task.item].is_whole) {
+__global__ void __launch_bounds__(kThreads) map_segments(Job job) {
+  const gpu::Task task = job[job.mappings.tasks][blockIdx.x];
+  const StreamInfo& info = job[job.streams][task.item];
+  if (!job[job.reports][task.item].has_output) {
     return;
   }
   const bool upper = task.index % 2 != 0;
   auto& ring = gpu::shared<Ring>();
   fill_with_places(ring, 0, upper);
-  walk(job, picture, task.index / 2, ring, [](u32 /*tile*/, uint2 /*bytes*/) {});
-  Handover& handover = job[picture.handovers][task.index / 2];
+  walk(job, info, task.index / 2, ring, [](u32 /*tile*/, uint2 /*bytes*/) {});
+  SegmentWindow& handover = job[info.windows][task.index / 2];
   gpu::block_copy(upper ? &handover.high : &handover.low, &ring);
 }
 
 // One block for each picture that has segments.
-__global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
+__global__ void __launch_bounds__(kThreads) propagate_windows(Job job) {
   constexpr u32 kRingTiles = kRingBytes / kTileBytes;
-  const u32 item = job[job.relays.tasks][blockIdx.x].item;
-  const Picture& picture = job[job.pictures][item];
-  if (!job[job.reports][item].is_whole) {
+  const u32 item = job[job.propagations.tasks][blockIdx.x].item;
+  const StreamInfo& info = job[job.streams][item];
+  if (!job[job.reports][item].has_output) {
     return;
   }
   auto& ring = gpu::shared<Ring>();
@@ -111,8 +110,8 @@ __global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
   const auto own_of = [](Ring& of, u32 tile) {
     return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x;
   };
-  Handover* handover = job[picture.handovers];
-  for (u32 left = picture.segment_count() - 1; left > 0; --left, ++handover) {
+  SegmentWindow* handover = job[info.windows];
+  for (u32 left = info.segment_count() - 1; left > 0; --left, ++handover) {
     uint2 low[kRingTiles];
     uint2 high[kRingTiles];
 #pragma unroll
@@ -140,29 +139,29 @@ __global__ void __launch_bounds__(kThreads) relay_windows(Job job) {
 // One block for each segment.
 __global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
   const gpu::Task task = job[job.segments.tasks][blockIdx.x];
-  const Picture& picture = job[job.pictures][task.item];
+  const StreamInfo& info = job[job.streams][task.item];
   Report& report = job[job.reports][task.item];
-  if (!report.is_whole) {
+  if (!report.has_output) {
     return;
   }
   auto& ring = gpu::shared<Ring>();
   if (task.index == 0) {
     fill_with_places(ring, kLiteral, false);
   } else {
-    gpu::block_copy(&ring, &job[picture.handovers][task.index - 1].low);
+    gpu::block_copy(&ring, &job[info.windows][task.index - 1].low);
   }
-  uint2* inflated = reinterpret_cast<uint2*>(job[picture.inflated]) + threadIdx.x;
+  uint2* inflated = reinterpret_cast<uint2*>(job[info.inflated]) + threadIdx.x;
   AdlerSums sums;
-  walk(job, picture, task.index, ring, [&](u32 tile, uint2 bytes) {
+  walk(job, info, task.index, ring, [&](u32 tile, uint2 bytes) {
     inflated[tile * kThreads] = bytes;
     sums.add(bytes, tile);
   });
   sums.add_to(report);
-  if (gpu::is_last_to_arrive(&report.segments_done, picture.segment_count()) && threadIdx.x == 0 &&
-      report.inflated_bytes == picture.inflated_bytes &&
-      adler_of(picture.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) !=
+  if (gpu::is_last_to_arrive(&report.segments_done, info.segment_count()) && threadIdx.x == 0 &&
+      report.inflated_bytes == info.inflated_bytes &&
+      adler_of(info.inflated_bytes, __ldcg(&report.byte_sum), __ldcg(&report.weighted_sum)) !=
           report.adler) {
-    report.findings |= Report::kWrongAdler;
+    report.flags |= Report::kWrongAdler;
   }
 }
 
@@ -170,9 +169,9 @@ __global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
 
 void fill_from_window(const Job& job, Stream stream) {
   using namespace fill_from_window_kernel;
-  gpu::launch(probe_segments, {job.probes.count, kThreads}, stream, job);
-  gpu::launch(relay_windows, {job.relays.count, kThreads}, stream, job);
+  gpu::launch(map_segments, {job.mappings.count, kThreads}, stream, job);
+  gpu::launch(propagate_windows, {job.propagations.count, kThreads}, stream, job);
   gpu::launch(fill_segments, {job.segments.count, kThreads}, stream, job);
 }
 
-}  // namespace pixrush::png
+}  // namespace pixrush::flate
