@@ -160,13 +160,13 @@ std::vector<Placement> measure(Context& context, const std::string& name, const 
       engines.push_back(estimate.engine);
     }
   }
-  TimedJob timed_job(context, job);
+  expect::TimedJob timed_job(context, job);
   std::vector<std::vector<double>> times(rows.size());
   for (int round = 0; round < kRounds; ++round) {
     for (size_t i = 0; i < rows.size(); ++i) {
       if (round == 0 || 2 * round * times[i].front() < kMaxSecondsForEngine) {
         times[i].push_back(
-            median_seconds([&] { return timed_job.seconds(engines[i]); }, kSecondsForTurn));
+            expect::median_seconds([&] { return timed_job.seconds(engines[i]); }, kSecondsForTurn));
       }
     }
   }

@@ -6,7 +6,7 @@
 
 #include "cli/common/file_names.hpp"
 #include "core/fail.hpp"
-#include "core/format.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 std::optional<struct stat> status_of(const std::string& input) {
@@ -43,9 +43,9 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
 }
 
 Format format_of_file(const std::string& path) {
-  std::array<u8, kSignatureBytes> start{};
+  std::array<u8, formats::kSignatureBytes> start{};
   const size_t bytes = read_some(open_input(path, Descriptor::Use::brief, {}), start).value_or(0);
-  return format_of(Bytes(start).first(bytes));
+  return formats::format_of(Bytes(start).first(bytes));
 }
 
 }  // namespace pixrush::cli

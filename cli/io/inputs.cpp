@@ -13,7 +13,7 @@
 #include "cli/common/input_file.hpp"
 #include "cli/common/text.hpp"
 #include "core/fail.hpp"
-#include "core/format.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -25,11 +25,11 @@ bool looks_like_image(const fs::path& path) {
   if (has_image_extension(path)) {
     return true;
   }
-  std::array<char, 4 * kSignatureBytes> bytes{};
+  std::array<char, 4 * formats::kSignatureBytes> bytes{};
   std::ifstream file(path, std::ios::binary);
   file.read(bytes.data(), bytes.size());
   const std::string_view start(bytes.data(), file.gcount());
-  const auto failure = failure_of([&] { format_of(as_bytes(start)); });
+  const auto failure = failure_of([&] { formats::format_of(as_bytes(start)); });
   return !failure || failure->kind() != ErrorKind::not_an_image ||
          (start.find("\n\xFF\xD8\xFF") != std::string_view::npos &&
           lower_case(std::string(start)).find("image/jpeg") != std::string::npos);
@@ -82,7 +82,7 @@ std::vector<std::string> read_list(const std::string& name) {
       })) {
     fail(ErrorKind::invalid_argument, "cannot read the list ", name, ": ", failure->cause());
   }
-  if (!failure_of([&] { format_of(as_bytes(text)); })) {
+  if (!failure_of([&] { formats::format_of(as_bytes(text)); })) {
     fail(ErrorKind::invalid_argument, "the list ", name, " is a picture, and not a list of paths");
   }
   const std::string_view separators =

@@ -3,8 +3,8 @@
 #include "cli/common/file_names.hpp"
 #include "cli/metadata/trailer.hpp"
 #include "core/fail.hpp"
-#include "core/format.hpp"
 #include "core/limits.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -56,7 +56,7 @@ InputData read_and_classify(const std::string& input, size_t max_bytes, const Po
 
 JpegOutline first_jpeg_of(Bytes file) {
   Format format = Format::jpeg;
-  if (const std::optional<Error> unknown = failure_of([&] { format = format_of(file); })) {
+  if (const std::optional<Error> unknown = failure_of([&] { format = formats::format_of(file); })) {
     // Documents and archives may hold JPEGs too, which are no frames.
     const bool is_container =
         as_text(file).starts_with("%PDF") || as_text(file).starts_with("PK\3\4");

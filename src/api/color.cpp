@@ -1,5 +1,6 @@
 #include "api/context_state.hpp"
 #include "ops/color/converter.hpp"
+#include "ops/color/descriptor.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
 
@@ -12,7 +13,7 @@ Batch Context::convert_color(const ImageList& images, Mode to, const RunOptions&
       [&](const Image& image, size_t index) { return converter.result_for(image, index); },
       converter,
       [to](const ImageView& image, size_t /*index*/) {
-        return plan::converting(image, to == Mode::ycbcr ? 3 : pixel::channels_of(to));
+        return ops::color::conversion_work(image, to == Mode::ycbcr ? 3 : pixel::channels_of(to));
       },
       pipeline::Operation::Planes::allowed);
 }

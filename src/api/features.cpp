@@ -2,6 +2,7 @@
 
 #include "api/context_state.hpp"
 #include "ops/features/corner_detector.hpp"
+#include "ops/features/descriptor.hpp"
 #include "ops/features/optical_flow.hpp"
 #include "ops/features/update.hpp"
 #include "pipeline/operate/operation.hpp"
@@ -18,7 +19,7 @@ Corners Context::corners(const ImageList& images, const CornerOptions& options,
   operation.write({count, options.max_corners, 2}, DType::float32);
   operation.write({count}, DType::int32);
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return plan::finding_corners(image, options.max_corners);
+    return ops::features::corners_work(image, options.max_corners);
   };
   std::vector<Tensor> made = operation.run(detector, describe).tensors;
   return {std::move(made[0]), std::move(made[1])};
@@ -36,7 +37,7 @@ Flow Context::track(const ImageList& before, const ImageList& after, const Tenso
   operation.write(leading, DType::uint8);
   operation.write(leading, DType::float32);
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return plan::tracking(image, leading.back(), options.window, options.levels);
+    return ops::features::track_work(image, leading.back(), options);
   };
   std::vector<Tensor> made = operation.run(optical_flow, describe).tensors;
   return {std::move(made[0]), std::move(made[1]), std::move(made[2])};
@@ -87,7 +88,7 @@ class Tracker::State {
     operation.write({1}, DType::int32);
     // Finding new points takes either engine longer than following the old.
     const auto describe = [&](const ImageView& image, size_t /*index*/) {
-      return plan::finding_corners(image, static_cast<int>(most));
+      return ops::features::corners_work(image, static_cast<int>(most));
     };
     std::vector<Tensor> made = operation.run(update, describe).tensors;
     has_frame_ = true;

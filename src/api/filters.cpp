@@ -3,6 +3,7 @@
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "ops/filters/comparer.hpp"
+#include "ops/filters/descriptor.hpp"
 #include "ops/filters/filter.hpp"
 #include "pipeline/operate/operation.hpp"
 
@@ -32,7 +33,7 @@ Batch run_filter(const Runtime& runtime, const ImageList& images, const Filter& 
       filter,
       [&](const ImageView& image, size_t index) {
         const Setting& setting = filter.recipe_of(index).setting;
-        return plan::filtering(image, {setting.width, setting.height}, setting.is_separable);
+        return filter_work(image, {setting.width, setting.height}, setting.is_separable);
       });
 }
 
@@ -93,8 +94,8 @@ Tensor Context::compare(const ImageList& images, const ImageList& targets,
   operation.read(targets, "target");
   operation.write({static_cast<std::int64_t>(images.size())}, DType::float64);
   return operation
-      .run(comparer,
-           [](const ImageView& image, size_t /*index*/) { return plan::comparing(image); })
+      .run(comparer, [](const ImageView& image,
+                        size_t /*index*/) { return ops::filters::compare_work(image); })
       .tensors.front();
 }
 

@@ -3,6 +3,8 @@
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "ops/blend/blender.hpp"
+#include "ops/blend/descriptor.hpp"
+#include "ops/pyramid/descriptor.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "ops/pyramid/step.hpp"
 #include "pipeline/operate/operation.hpp"
@@ -31,7 +33,7 @@ Pyramid build(const Runtime& runtime, const ImageList& images, Task task,
     }
   }
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return plan::building_pyramid(image, levels, task == Task::laplacian);
+    return build_work(image, levels, task == Task::laplacian);
   };
   std::vector<std::optional<Image>> made =
       operation.run(Pyramids(task, images.size()), describe).images;
@@ -57,7 +59,7 @@ Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
       state().runtime, images, run,
       [](const Image& image, size_t index) { return level_facts(image, index, 1, Task::down); },
       Pyramids(Task::down, images.size()),
-      [](const ImageView& image, size_t /*index*/) { return plan::stepping(image, false); });
+      [](const ImageView& image, size_t /*index*/) { return step_work(image, false); });
 }
 
 Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, const RunOptions& run) {
@@ -74,7 +76,7 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
         return pipeline::resized(image, size.width, size.height);
       },
       Pyramids(Task::up, images.size()),
-      [](const ImageView& image, size_t /*index*/) { return plan::stepping(image, true); });
+      [](const ImageView& image, size_t /*index*/) { return step_work(image, true); });
 }
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
@@ -102,7 +104,7 @@ Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOpti
         : operation.write_no_image();
   }
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return plan::collapsing(image, static_cast<int>(levels.size()));
+    return collapse_work(image, static_cast<int>(levels.size()));
   };
   return {operation.run(Pyramids(Task::collapse, first.size()), describe).images, first.errors()};
 }
@@ -114,8 +116,8 @@ Image Context::blend(const ImageList& images, const BlendOptions& options, const
   operation.read(options.masks, "mask");
   operation.write(blender.result());
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return plan::blending(image, options.bands,
-                          1.0 * blender.result().view.packed_bytes() / images.size());
+    return ops::blend::blend_work(image, options.bands,
+                                  1.0 * blender.result().view.packed_bytes() / images.size());
   };
   return Batch(operation.run(blender, describe).images, {})[0];
 }

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "api/context_state.hpp"
+#include "ops/resize/descriptor.hpp"
 #include "ops/resize/resizer.hpp"
 #include "pipeline/operate/operation.hpp"
 
@@ -30,7 +31,7 @@ Batch Context::resize(const ImageList& images, const ResizeOptions& options,
       },
       resizer,
       [&](const ImageView& image, size_t index) {
-        return plan::resizing(image, resizer.size_of_result(index), options.filter);
+        return ops::resize::resize_work(image, resizer.size_of_result(index), options.filter);
       });
 }
 

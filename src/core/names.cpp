@@ -7,7 +7,6 @@
 #include "pixrush/encoding.hpp"
 #include "pixrush/expecting.hpp"
 #include "pixrush/image.hpp"
-#include "pixrush/info.hpp"
 
 namespace pixrush {
 namespace {
@@ -33,13 +32,6 @@ std::string_view to_string(MemoryKind memory) {
   return pick(memory, "pageable", "pinned", "device");
 }
 
-std::string_view to_string(OperationKind operation) {
-  return pick(operation, "decode", "load", "encode", "upload", "download", "resize",
-              "convert_color", "filter2d", "separable", "gaussian_blur", "compare", "pyr_down",
-              "pyr_up", "gaussian_pyramid", "laplacian_pyramid", "collapse", "blend", "corners",
-              "track");
-}
-
 std::string_view to_string(Bound bound) {
   return pick(bound, "launches", "host", "cores", "copies", "link", "memory", "kernels", "serial",
               "units");
@@ -62,12 +54,6 @@ std::string_view to_string(ColorSpace colorspace) {
 std::string_view to_string(DType dtype) {
   return pick(dtype, "uint8", "uint16", "int16", "float16", "float32", "int32", "int64", "float64");
 }
-
-std::string_view to_string(FileKind kind) {
-  return pick(kind, "sequential", "progressive", "arithmetic", "lossless", "png");
-}
-
-std::string_view to_string(Format format) { return pick(format, "jpeg", "png"); }
 
 std::string_view to_string(Effort effort) { return pick(effort, "fast", "small"); }
 

@@ -9,40 +9,41 @@
 namespace pixrush::expect {
 namespace {
 
-PlanRequest errand_in(const ForecastInput& input, std::vector<size_t>* buckets = nullptr) {
-  return request_of(input.job, input.subjects, input.threads, input.has_gpu, buckets);
+plan::PlanRequest request_in(const ForecastInput& input, std::vector<size_t>* buckets = nullptr) {
+  return request_of(input.job, input.images, input.threads, input.has_gpu, buckets);
 }
 
-bool touches_gpu(const PlanRequest& request) {
-  return request.situation.to_gpu ||
-         request.buckets.all().front().largest.from != MemoryKind::pageable;
+bool touches_gpu(const plan::PlanRequest& request) {
+  return request.conditions.to_gpu ||
+         request.buckets.all().front().largest.memory != MemoryKind::pageable;
 }
 
-Choice automatic_choice(const ForecastInput& input, const PlanRequest& request,
-                        const Profile& profile, double& forgone_seconds) {
+plan::Choice automatic_choice(const ForecastInput& input, const plan::PlanRequest& request,
+                              const plan::Profile& profile, double& forgone_seconds) {
   EngineSet present;
-  for (const EngineModel& model : engine_models()) {
+  for (const plan::EngineModel& model : plan::engine_models()) {
     present.set(model.engine, !input.absent.contains(model.engine));
   }
   forgone_seconds = 0;
   const bool must_start =
-      touches_gpu(request) || request.buckets.all().front().total.task == Task::transfer;
+      touches_gpu(request) || request.buckets.all().front().total.task->kind == TaskKind::transfer;
   return must_start ? choose(request, present, profile)
                     : choose_before_start(request, present, profile, input.start_seconds_left,
                                           forgone_seconds);
 }
 
-std::string refusal_of(const ForecastInput& input, const PlanRequest& request, Engine engine) {
+std::string unsupported_reason(const ForecastInput& input, const plan::PlanRequest& request,
+                               Engine engine) {
   double images = 0;
   double refused = 0;
-  for (const Bucket& bucket : request.buckets.all()) {
+  for (const plan::Bucket& bucket : request.buckets.all()) {
     images += bucket.count;
     refused += bucket.largest.supported_engines.has(engine) ? 0 : bucket.count;
   }
   const auto absence = input.absent.find(engine);
   if (refused == images) {
-    return decodes(request.buckets.all().front().total.task) ? "it does not take such files"
-                                                             : "it does no such work";
+    return request.buckets.all().front().total.task->decodes() ? "it does not take such files"
+                                                               : "it does no such work";
   }
   if (absence != input.absent.end()) {
     return absence->second;
@@ -52,8 +53,8 @@ std::string refusal_of(const ForecastInput& input, const PlanRequest& request, E
                      : "";
 }
 
-Estimate estimate_of(Engine engine, const Choice& choice, const Profile& profile) {
-  const Cost& cost = choice.cost;
+Estimate estimate_of(Engine engine, const plan::Choice& choice, const plan::Profile& profile) {
+  const plan::Cost& cost = choice.cost;
   Estimate estimate{engine,
                     "",
                     cost.seconds,
@@ -70,7 +71,7 @@ Estimate estimate_of(Engine engine, const Choice& choice, const Profile& profile
   return estimate;
 }
 
-std::string reason_for(const Expectation& expectation, const PlanRequest& request,
+std::string reason_for(const Expectation& expectation, const plan::PlanRequest& request,
                        double forgone_seconds) {
   const Estimate& chosen = expectation.on(Engine::automatic);
   std::string shares;
@@ -81,19 +82,16 @@ std::string reason_for(const Expectation& expectation, const PlanRequest& reques
       used.push_back(&named);
       shares += concat(shares.empty() ? "" : " and ", named.chosen_images, " to ",
                        to_string(named.engine));
-    } else if (named.refusal.empty() && (model_of(named.engine).is_exact || !request.exact) &&
+    } else if (named.refusal.empty() && (plan::model_of(named.engine).is_exact || !request.exact) &&
                (next_best == nullptr || named.seconds < next_best->seconds)) {
       next_best = &named;
     }
   }
   const std::string time = duration_text(chosen.seconds);
   if (used.size() > 1) {
-    const auto limited =
-        std::ranges::find_if(used, [](const Estimate* each) { return !each->refusal.empty(); });
+    // A batch is split only where the GPU engine leaves some files to the CPU.
     return concat("the images are split, ", shares, ", and take ", time, " side by side; ",
-                  limited == used.end() ? "either engine alone would take longer"
-                                        : concat("as for ", to_string((*limited)->engine), ", ",
-                                                 (*limited)->refusal));
+                  "as for ", to_string(used.back()->engine), ", ", used.back()->refusal);
   }
   const std::string opening = concat(to_string(used.front()->engine), " takes ", time);
   if (forgone_seconds > 0) {
@@ -112,36 +110,36 @@ std::string reason_for(const Expectation& expectation, const PlanRequest& reques
                 duration_text(next_best->seconds));
 }
 
-double seconds_of(const ForecastInput& input, const Profile& profile, Engine engine) {
+double seconds_of(const ForecastInput& input, const plan::Profile& profile, Engine engine) {
   return forecast(input, profile).on(engine).seconds;
 }
 
 // A way in which a job may have been run, and what it would then take.
-struct Suspect {
+struct Hypothesis {
   Cause cause;
   double seconds;
   const char* advice;
 };
 
-std::vector<Suspect> suspects(const ForecastInput& input, const Profile& profile, Engine engine,
-                              const Expectation& expectation) {
+std::vector<Hypothesis> hypotheses(const ForecastInput& input, const plan::Profile& profile,
+                                   Engine engine, const Expectation& expectation) {
   const Estimate& expected = expectation.on(engine);
-  const PlanRequest request = errand_in(input);
-  const auto images = static_cast<double>(count_of(input.job));
-  std::vector<Suspect> all;
-  if (images > 1) {
+  const plan::PlanRequest request = request_in(input);
+  const auto count = static_cast<double>(count_of(input.job));
+  std::vector<Hypothesis> all;
+  if (count > 1) {
     // A few of the images stand for all.
     constexpr size_t kMaxSampled = 32;
-    const size_t sampled = std::min({input.subjects.size(), count_of(input.job), kMaxSampled});
+    const size_t sampled = std::min({input.images.size(), count_of(input.job), kMaxSampled});
     ForecastInput single = input;
     single.job.count = 1;
     single.job.overlapped = false;
     double sum = 0;
     for (size_t i = 0; i < sampled; ++i) {
-      single.subjects = {input.subjects[i]};
+      single.images = {input.images[i]};
       sum += seconds_of(single, profile, engine);
     }
-    all.push_back({Cause::small_batch, sum / sampled * images,
+    all.push_back({Cause::small_batch, sum / sampled * count,
                    "the images went one to a call; give them all to one call"});
   }
   if (!expected.board_joules && !touches_gpu(request)) {
@@ -151,18 +149,18 @@ std::vector<Suspect> suspects(const ForecastInput& input, const Profile& profile
                  "CUDA's start-up was timed too; time a second call"});
   double crossing_bytes = 0;  // What does cross the link, or else the pixels.
   double in_bytes = 0;
-  for (const Bucket& bucket : request.buckets.all()) {
+  for (const plan::Bucket& bucket : request.buckets.all()) {
     in_bytes += bucket.total.in_bytes;
-    crossing_bytes += (bucket.largest.from == MemoryKind::device ? 0 : bucket.total.in_bytes) +
-                      (request.situation.to_gpu ? 0 : bucket.total.out_bytes);
+    crossing_bytes += (bucket.largest.memory == MemoryKind::device ? 0 : bucket.total.in_bytes) +
+                      (request.conditions.to_gpu ? 0 : bucket.total.out_bytes);
   }
   const double plain_copy = (crossing_bytes > 0 ? crossing_bytes : in_bytes) * profile.thread_copy;
   all.push_back({Cause::pageable_memory, expected.seconds + plain_copy,
                  "pageable memory crossed the link by a plain copy; let pixrush move it, or use "
                  "pinned memory"});
-  if (images > 1) {
+  if (count > 1) {
     all.push_back(
-        {Cause::small_transfers, expected.seconds + plain_copy + images * profile.wait / 2,
+        {Cause::small_transfers, expected.seconds + plain_copy + count * profile.wait / 2,
          "each image crossed the link on its own; move them all in one upload or download"});
   }
   if (const Estimate& on_cpu = expectation.on(Engine::cpu);
@@ -176,21 +174,21 @@ std::vector<Suspect> suspects(const ForecastInput& input, const Profile& profile
 
 }  // namespace
 
-Expectation forecast(const ForecastInput& input, const Profile& profile) {
+Expectation forecast(const ForecastInput& input, const plan::Profile& profile) {
   std::vector<size_t> buckets;
-  const PlanRequest request = errand_in(input, &buckets);
+  const plan::PlanRequest request = request_in(input, &buckets);
   double forgone_seconds = 0;
-  const Choice choice = automatic_choice(input, request, profile, forgone_seconds);
+  const plan::Choice choice = automatic_choice(input, request, profile, forgone_seconds);
   Expectation expectation{{estimate_of(Engine::automatic, choice, profile)},
                           "",
                           {},
                           input.start_seconds,
                           profile.is_calibrated};
   expectation.estimates[0].chosen_images = count_of(input.job);
-  for (const EngineModel& model : engine_models()) {
+  for (const plan::EngineModel& model : plan::engine_models()) {
     Estimate estimate;
     estimate.engine = model.engine;
-    estimate.refusal = refusal_of(input, request, model.engine);
+    estimate.refusal = unsupported_reason(input, request, model.engine);
     if (estimate.refusal.empty()) {
       estimate = estimate_of(model.engine, choose_named(request, model.engine, profile), profile);
     }
@@ -208,7 +206,8 @@ Expectation forecast(const ForecastInput& input, const Profile& profile) {
   return expectation;
 }
 
-Verdict judge(const ForecastInput& input, const Profile& profile, double seconds, Engine engine) {
+Verdict judge(const ForecastInput& input, const plan::Profile& profile, double seconds,
+              Engine engine) {
   // The model is seldom further off than this, and clocks than that.
   constexpr double kGoodRatio = 1.35;
   constexpr double kClockSeconds = 20e-6;
@@ -250,12 +249,13 @@ Verdict judge(const ForecastInput& input, const Profile& profile, double seconds
   }
   std::string advice = "no usual cause fits; something else may be using the machine";
   double nearest = kLikelyFactor;
-  for (const Suspect& suspect : suspects(input, profile, engine, expectation)) {
-    if (const double distance = std::max(suspect.seconds / seconds, seconds / suspect.seconds);
-        distance < nearest && suspect.seconds > kGoodRatio * expected.seconds) {
+  for (const Hypothesis& hypothesis : hypotheses(input, profile, engine, expectation)) {
+    if (const double distance =
+            std::max(hypothesis.seconds / seconds, seconds / hypothesis.seconds);
+        distance < nearest && hypothesis.seconds > kGoodRatio * expected.seconds) {
       nearest = distance;
-      verdict.cause = suspect.cause;
-      advice = concat("likely ", suspect.advice);
+      verdict.cause = hypothesis.cause;
+      advice = concat("likely ", hypothesis.advice);
     }
   }
   verdict.advice += concat(" is slow: ", advice,

@@ -4,15 +4,14 @@
 #include <map>
 
 #include "expect/job.hpp"
+#include "runtime/runtime.hpp"
 
 namespace pixrush::expect {
-
-using namespace plan;
 
 // All that a forecast knows of a job and its machine.
 struct ForecastInput {
   Job job;
-  std::vector<Subject> subjects;
+  std::vector<JobImage> images;
   int threads = 1;
   bool has_gpu = false;
   std::map<Engine, std::string> absent{};  // Why a named engine is not there.
@@ -20,9 +19,15 @@ struct ForecastInput {
   double start_seconds_left = 0;           // What is still counted of that against the GPU.
 };
 
-Expectation forecast(const ForecastInput& input, const Profile& profile);
+// Checks the job, reads its files' headers, and finds which engines are present. This does not
+// start CUDA.
+ForecastInput forecast_input_of(const Runtime& runtime, const Job& job,
+                                const std::string& gpu_problem);
+
+Expectation forecast(const ForecastInput& input, const plan::Profile& profile);
 
 // Throws `invalid_argument` if the engine cannot do the job.
-Verdict judge(const ForecastInput& input, const Profile& profile, double seconds, Engine engine);
+Verdict judge(const ForecastInput& input, const plan::Profile& profile, double seconds,
+              Engine engine);
 
 }  // namespace pixrush::expect

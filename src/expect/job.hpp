@@ -1,38 +1,42 @@
-// From a job as a user describes it to what the planner works with.
+// Translates a job, as a user describes it, into a request to the planner.
 #pragma once
 
 #include <span>
+#include <vector>
 
+#include "codec/encoder.hpp"
+#include "ops/registry.hpp"
 #include "plan/choose.hpp"
 
 namespace pixrush::expect {
 
-using namespace plan;
-
 // One of a job's distinct images.
-struct Subject {
-  ImageView pixels;  // Without memory.
+struct JobImage {
+  ImageView pixels;  // It has a shape, but no memory.
   Work decoding;
 };
 
-// Throws `invalid_argument` for a figure that no call could have, or that is missing.
+// Throws `invalid_argument` for a value that is missing, or that no call could have.
 void check(const Job& job);
 
-// The one subject of a job without files.
-Subject described(const Job& job);
+// Returns the one image of a job without files.
+JobImage described(const Job& job);
 
-size_t count_of(const Job& job);
-// Where its input is, and whether its result goes to the GPU, once the defaults are filled in.
+inline bool reads_files(const Job& job) { return job.operation <= OperationKind::load; }
+inline bool is_operator(const Job& job) { return ops::descriptor_of(job.operation) != nullptr; }
+
+// These give the settings of a job's call, with the defaults filled in.
+using ops::count_of;
 MemoryKind memory_of(const Job& job, bool has_gpu);
 bool goes_to_gpu(const Job& job, bool has_gpu);
 Format format_of(const Job& job);
 EncodeOptions encode_options_of(const Job& job);
-Resampling filter_of(const Job& job);
-// The pixels that it makes of those, or the same if it makes none.
+LoadOptions load_options_of(const Job& job);
+// Returns the shape that the job makes of an image, or the same shape if it makes no image.
 ImageView result_of(const Job& job, const ImageView& pixels);
 
-// `lots` gets each subject's lot.
-PlanRequest request_of(const Job& job, std::span<const Subject> subjects, int threads, bool has_gpu,
-                       std::vector<size_t>* buckets = nullptr);
+// `buckets` gets the index of each image's bucket. Throws if an image cannot be encoded.
+plan::PlanRequest request_of(const Job& job, std::span<const JobImage> images, int threads,
+                             bool has_gpu, std::vector<size_t>* buckets = nullptr);
 
 }  // namespace pixrush::expect

@@ -4,13 +4,14 @@
 #include <random>
 
 #include "core/base.hpp"
+#include "formats/registry.hpp"
 
-namespace pixrush {
+namespace pixrush::expect {
 namespace {
 
 // Noise at three scales and a sensor's, of which the coarsest decides how rough the others are.
-std::vector<u8> made_up_photograph(Context& context, Size size, int grain,
-                                   std::minstd_rand& random) {
+std::vector<u8> synthetic_photograph(Context& context, Size size, int grain,
+                                     std::minstd_rand& random) {
   const auto field = [&](int scale) {
     const int across = size.width / scale + 2;
     const int down = size.height / scale + 2;
@@ -39,43 +40,30 @@ std::vector<u8> made_up_photograph(Context& context, Size size, int grain,
 
 }  // namespace
 
-const Batch& SyntheticImages::pictures(Look look) {
-  if (!pictures_.contains(look)) {
+const Batch& SyntheticImages::pictures(codec::Sample sample) {
+  if (!pictures_.contains(sample)) {
     const Size size =
-        std::array{Size{64, 64}, Size{512, 384}, Size{1920, 1080}}.at(static_cast<size_t>(look));
+        std::array{Size{64, 64}, Size{512, 384}, Size{1920, 1080}}.at(static_cast<size_t>(sample));
     std::minstd_rand random(size.width);
-    std::vector<std::vector<u8>> all(look == Look::thumbnail ? 16 : 1);
+    std::vector<std::vector<u8>> all(sample == codec::Sample::thumbnail ? 16 : 1);
     std::vector<ImageView> views;
     for (std::vector<u8>& pixels : all) {
-      pixels = made_up_photograph(*context_, size, look == Look::frame ? 6 : 12, random);
+      pixels =
+          synthetic_photograph(*context_, size, sample == codec::Sample::frame ? 6 : 12, random);
       views.push_back({pixels.data(), size.width, size.height, 3});
     }
-    pictures_[look] = context_->download(views);
+    pictures_[sample] = context_->download(views);
   }
-  return pictures_.at(look);
+  return pictures_.at(sample);
 }
 
-std::vector<Source> SyntheticImages::files(Look look, FileKind kind) {
-  if (!files_.contains({look, kind})) {
-    ImageList images = pictures(look == Look::plain ? Look::frame : look);
-    EncodeOptions options;
-    if (kind == FileKind::jpeg_lossless) {
-      images = context_->convert_color(images, Mode::gray);
-      options.lossless = true;
-    } else if (kind != FileKind::png) {
-      options = {.quality = std::array{75, 96, 90, 30}.at(static_cast<size_t>(look)),
-                 .subsampling = look == Look::web ? Subsampling::s444 : Subsampling::s420,
-                 .progressive = kind == FileKind::jpeg_progressive};
-    } else if (look == Look::plain) {
-      const Batch coarse = context_->filter2d(images, {{1, 1, {1.F / 48}}});
-      images = context_->filter2d(coarse, {{1, 1, {48}}});
-    } else if (look != Look::frame) {
-      options.effort = Effort::small;  // As users' files are. For the largest it takes too long.
-    }
-    files_[{look, kind}] =
-        context_->encode(images, kind == FileKind::png ? Format::png : Format::jpeg, options);
+std::vector<Source> SyntheticImages::files(codec::Sample sample, FileKind kind) {
+  const codec::Encoding* encoding = formats::codec_of(kind).encoding;
+  if (encoding != nullptr && !files_.contains({sample, kind})) {
+    const Batch& images = pictures(sample == codec::Sample::plain ? codec::Sample::frame : sample);
+    files_[{sample, kind}] = encoding->encode_samples(*context_, images, kind, sample);
   }
-  const EncodedBatch& encoded = files_.at({look, kind});
+  const EncodedBatch& encoded = files_[{sample, kind}];
   std::vector<Source> sources;
   sources.reserve(encoded.size());
   for (size_t i = 0; i < encoded.size(); ++i) {
@@ -84,4 +72,4 @@ std::vector<Source> SyntheticImages::files(Look look, FileKind kind) {
   return sources;
 }
 
-}  // namespace pixrush
+}  // namespace pixrush::expect

@@ -1,34 +1,26 @@
-// The files that a calibration times. They are made up, with a photograph's statistics.
+// The files that a calibration times. They are generated, with the statistics of photographs.
 #pragma once
 
 #include <map>
-#include <utility>
 #include <vector>
 
-#include "pixrush/context.hpp"
+#include "codec/codec.hpp"
 
-namespace pixrush {
+namespace pixrush::expect {
 
 class SyntheticImages {
  public:
-  enum class Look {
-    thumbnail,  // 64 x 64, and several, since a processor learns one small file's branches.
-    web,        // 512 x 384 and grainy. As JPEG, 4:4:4 at quality 96.
-    frame,      // 1920 x 1080. As JPEG, 4:2:0 at quality 90.
-    plain,      // That with fewer bits: as JPEG at quality 30, and as PNG in few colours.
-  };
-
   explicit SyntheticImages(Context& context) : context_(&context) {}
 
-  // They live as long as this does. Lossless JPEG is grey.
-  std::vector<Source> files(Look look, FileKind kind);
+  // The files live as long as this object. There are none if pixrush cannot write that sample.
+  std::vector<Source> files(codec::Sample sample, FileKind kind = Job{}.kind);
 
  private:
-  const Batch& pictures(Look look);
+  const Batch& pictures(codec::Sample sample);
 
   Context* context_;
-  std::map<Look, Batch> pictures_;
-  std::map<std::pair<Look, FileKind>, EncodedBatch> files_;
+  std::map<codec::Sample, Batch> pictures_;
+  std::map<std::pair<codec::Sample, FileKind>, EncodedBatch> files_;
 };
 
-}  // namespace pixrush
+}  // namespace pixrush::expect

@@ -1,125 +1,71 @@
 #include "plan/choose.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pixrush::plan {
 namespace {
 
-// Two engines at once share the host's threads, so the shorter part adds this share of its time.
+// Two engines at once share the host's threads, so the faster one adds this share of its time.
 constexpr double kInterference = 0.3;
-// A split keeps more processors busy, and is less sure, so it must save a quarter.
-constexpr double kSplitShare = 0.75;
 
-class Planner {
- public:
-  Planner(const PlanRequest& request, bool ends_on_gpu, const Profile& profile)
-      : request_(&request),
-        buckets_(request.buckets.all()),
-        ends_on_gpu_(ends_on_gpu),
-        situation_(request.situation),
-        profile_(&profile) {
-    if (const Buckets& next = request.afterwards; !next.all().empty()) {
-      const PlanRequest after{
-          next.in(ends_on_gpu ? MemoryKind::device : MemoryKind::pageable), {}, situation_};
-      afterwards_ = choose_named(after, ends_on_gpu ? Engine::cuda : Engine::cpu, profile).cost;
-      situation_.to_gpu = ends_on_gpu;
-    }
-    some_.reserve(buckets_.size());
-  }
-
-  Choice mostly_on(Engine engine) {
-    std::vector<Engine> engines;
-    engines.reserve(buckets_.size());
-    for (const Bucket& bucket : buckets_) {
-      engines.push_back(bucket.largest.supported_engines.has(engine) ? engine : Engine::cpu);
-    }
-    const Cost cost = cost_of(engines);
-    return {std::move(engines), ends_on_gpu_, cost};
-  }
-
-  Choice best(EngineSet present) {
-    Choice whole;
-    for (const EngineModel& model : engine_models()) {
-      if (may_use(model, present)) {
-        Choice choice = mostly_on(model.engine);
-        if (whole.engines.empty() || choice.cost.seconds < whole.cost.seconds) {
-          whole = std::move(choice);
-        }
+Cost cost_of(const std::vector<Bucket>& buckets, const std::vector<Engine>& engines,
+             const CallConditions& conditions, const Profile& profile) {
+  Cost all;
+  std::vector<const Bucket*> assigned;
+  for (const EngineModel& model : engine_models()) {
+    assigned.clear();
+    for (size_t i = 0; i < buckets.size(); ++i) {
+      if (engines[i] == model.engine) {
+        assigned.push_back(&buckets[i]);
       }
     }
-    if (buckets_.size() < 2 || !is_codec(buckets_.front().total.task)) {
-      return whole;
+    if (!assigned.empty()) {
+      Cost cost = model.cost(assigned, conditions, profile);
+      (cost.seconds < all.seconds ? cost : all).scale(kInterference);
+      all += cost;
     }
-    Choice split = whole;
-    while (move_a_lot(split, present)) {
-    }
-    return split.cost.seconds < kSplitShare * whole.cost.seconds ? split : whole;
   }
+  return all;
+}
 
- private:
-  [[nodiscard]] bool may_use(const EngineModel& model, EngineSet present) const {
-    const auto is_taken = [&](const Bucket& bucket) {
-      return bucket.largest.supported_engines.has(model.engine);
-    };
-    const auto stays_on_gpu = [](const Bucket& bucket) {
-      return !is_codec(bucket.total.task) && bucket.largest.from == MemoryKind::device;
-    };
-    if (!std::ranges::any_of(buckets_, is_taken)) {
-      return false;
-    }
-    if (!model.needs_gpu) {
-      return std::ranges::none_of(buckets_, stays_on_gpu);
-    }
-    const bool ends_on_host = !request_->afterwards.all().empty() && !ends_on_gpu_;
-    return present.has(model.engine) && (model.is_exact || !request_->exact) && !ends_on_host;
+// Gives the engine all buckets that it supports, and the CPU the others.
+Choice prefer(const PlanRequest& request, Engine engine, bool ends_on_gpu, const Profile& profile) {
+  Choice choice{{}, ends_on_gpu};
+  for (const Bucket& bucket : request.buckets.all()) {
+    choice.engines.push_back(bucket.largest.supported_engines.has(engine) ? engine : Engine::cpu);
   }
-
-  // Makes the one move that gains most, if any gains.
-  bool move_a_lot(Choice& choice, EngineSet present) {
-    std::vector<Engine> tried = choice.engines;
-    bool moved = false;
-    for (const EngineModel& model : engine_models()) {
-      for (size_t i = 0; i < buckets_.size() && may_use(model, present); ++i) {
-        if (tried[i] == model.engine || !buckets_[i].largest.supported_engines.has(model.engine)) {
-          continue;
-        }
-        const Engine before = std::exchange(tried[i], model.engine);
-        if (const Cost cost = cost_of(tried); cost.seconds < choice.cost.seconds) {
-          choice = {tried, ends_on_gpu_, cost};
-          moved = true;
-        }
-        tried[i] = before;
-      }
-    }
-    return moved;
+  const bool has_post_decode = !request.post_decode.all().empty();
+  CallConditions conditions = request.conditions;
+  conditions.to_gpu = has_post_decode ? ends_on_gpu : conditions.to_gpu;
+  choice.cost = cost_of(request.buckets.all(), choice.engines, conditions, profile);
+  if (has_post_decode) {
+    const PlanRequest next{
+        request.post_decode.in(ends_on_gpu ? MemoryKind::device : MemoryKind::pageable),
+        {},
+        request.conditions};
+    choice.cost += choose_named(next, ends_on_gpu ? Engine::cuda : Engine::cpu, profile).cost;
   }
+  return choice;
+}
 
-  Cost cost_of(const std::vector<Engine>& engines) {
-    Cost all;
-    for (const EngineModel& model : engine_models()) {
-      some_.clear();
-      for (size_t i = 0; i < buckets_.size(); ++i) {
-        if (engines[i] == model.engine) {
-          some_.push_back(&buckets_[i]);
-        }
-      }
-      if (!some_.empty()) {
-        Cost part = model.cost(some_, situation_, *profile_);
-        (part.seconds < all.seconds ? part : all).scale(kInterference);
-        all += part;
-      }
-    }
-    return all += afterwards_;
+bool may_use(const PlanRequest& request, const EngineModel& model, EngineSet present,
+             bool ends_on_gpu) {
+  const auto is_supported = [&](const Bucket& bucket) {
+    return bucket.largest.supported_engines.has(model.engine);
+  };
+  const auto stays_on_gpu = [](const Bucket& bucket) {
+    return !bucket.total.task->is_codec() && bucket.largest.memory == MemoryKind::device;
+  };
+  if (!std::ranges::any_of(request.buckets.all(), is_supported)) {
+    return false;
   }
-
-  const PlanRequest* request_;
-  std::span<const Bucket> buckets_;
-  bool ends_on_gpu_;
-  Situation situation_;
-  const Profile* profile_;
-  Cost afterwards_;
-  std::vector<const Bucket*> some_;
-};
+  if (!model.needs_gpu) {
+    return std::ranges::none_of(request.buckets.all(), stays_on_gpu);
+  }
+  const bool ends_on_host = !request.post_decode.all().empty() && !ends_on_gpu;
+  return present.has(model.engine) && (model.is_exact || !request.exact) && !ends_on_host;
+}
 
 }  // namespace
 
@@ -131,14 +77,19 @@ bool Choice::uses_gpu() const {
 }
 
 Choice choose(const PlanRequest& request, EngineSet present, const Profile& profile) {
-  Choice choice = Planner(request, false, profile).best(present);
-  if (!request.afterwards.all().empty() && present.has(Engine::cuda)) {
-    if (Choice other = Planner(request, true, profile).best(present);
-        other.cost.seconds < choice.cost.seconds) {
-      return other;
+  const bool may_end_on_gpu = !request.post_decode.all().empty() && present.has(Engine::cuda);
+  Choice best;
+  for (const bool ends_on_gpu : {false, true}) {
+    for (const EngineModel& model : engine_models()) {
+      if ((may_end_on_gpu || !ends_on_gpu) && may_use(request, model, present, ends_on_gpu)) {
+        Choice choice = prefer(request, model.engine, ends_on_gpu, profile);
+        if (best.engines.empty() || choice.cost.seconds < best.cost.seconds) {
+          best = std::move(choice);
+        }
+      }
     }
   }
-  return choice;
+  return best;
 }
 
 Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
@@ -157,8 +108,8 @@ Choice choose_before_start(const PlanRequest& request, EngineSet present, const 
 }
 
 Choice choose_named(const PlanRequest& request, Engine engine, const Profile& profile) {
-  const bool ends_on_gpu = !request.afterwards.all().empty() && model_of(engine).needs_gpu;
-  return Planner(request, ends_on_gpu, profile).mostly_on(engine);
+  const bool ends_on_gpu = !request.post_decode.all().empty() && model_of(engine).needs_gpu;
+  return prefer(request, engine, ends_on_gpu, profile);
 }
 
 }  // namespace pixrush::plan

@@ -11,8 +11,8 @@ namespace pixrush::plan {
 struct PlanRequest {
   Buckets buckets;
   // For a load: what is done with the pixels, on the side where they were decoded.
-  Buckets afterwards{};
-  Situation situation{};
+  Buckets post_decode{};
+  CallConditions conditions{};
   bool exact = true;
 };
 

@@ -56,27 +56,27 @@ Traffic::Traffic(BucketList buckets) {
   for (const Bucket* bucket : buckets) {
     const Work& one = bucket->largest;
     // A path is read straight into pinned memory.
-    pageable += one.from == MemoryKind::pageable && !one.is_read ? bucket->total.in_bytes : 0;
-    (one.from == MemoryKind::device ? on_gpu : on_host) += bucket->total.in_bytes;
+    pageable += one.memory == MemoryKind::pageable && !one.is_path ? bucket->total.in_bytes : 0;
+    (one.memory == MemoryKind::device ? on_gpu : on_host) += bucket->total.in_bytes;
     out += bucket->total.out_bytes;
   }
 }
 
-double copy_seconds(double bytes, const Situation& situation, const Profile& profile) {
+double copy_seconds(double bytes, const CallConditions& conditions, const Profile& profile) {
   constexpr double kBytesPerHelper = 512e3;
-  const double threads = std::min<double>(situation.threads, 1 + bytes / kBytesPerHelper);
+  const double threads = std::min<double>(conditions.threads, 1 + bytes / kBytesPerHelper);
   return bytes * std::max(profile.thread_copy / threads, profile.copy);
 }
 
-Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
-              const Profile& profile) {
+Cost transfer_cost(double bytes, double pageable, bool up, const CallConditions& conditions,
+                   const Profile& profile) {
   Cost cost;
   if (bytes == 0) {
     return cost;
   }
   const double link = bytes * (up ? profile.up : profile.down);
   cost.add_together(
-      {{Bound::link, link}, {Bound::copies, copy_seconds(pageable, situation, profile)}});
+      {{Bound::link, link}, {Bound::copies, copy_seconds(pageable, conditions, profile)}});
   cost.ramp_up(profile.transfer_ramp);
   cost.add(Bound::launches, profile.wait);
   cost.limit_by(Bound::link, link);
@@ -84,19 +84,19 @@ Cost crossing(double bytes, double pageable, bool up, const Situation& situation
   return cost;
 }
 
-Cost opening(BucketList buckets, const Situation& situation, const Profile& profile) {
+Cost open_cost(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   Cost cost;
   double paths = 0;
   double reading = 0;
   for (const Bucket* bucket : buckets) {
-    if (bucket->largest.is_read) {
+    if (bucket->largest.is_path) {
       paths += bucket->count;
       reading += bucket->count * profile.read + bucket->total.in_bytes * profile.thread_copy;
     }
     cost.add(Bound::host, bucket->count * profile.open);
   }
   cost.cpu_seconds = cost.seconds + reading;
-  cost.add(Bound::copies, reading / std::clamp<double>(paths, 1, situation.threads));
+  cost.add(Bound::copies, reading / std::clamp<double>(paths, 1, conditions.threads));
   return cost;
 }
 

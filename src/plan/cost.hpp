@@ -4,12 +4,13 @@
 #include <array>
 #include <span>
 
+#include "pixrush/expecting.hpp"
 #include "plan/profile.hpp"
 
 namespace pixrush::plan {
 
 // What a call's images have in common.
-struct Situation {
+struct CallConditions {
   int threads = 1;
   bool to_gpu = false;      // Whether the results are to be there.
   bool overlapped = false;  // As in a Job.
@@ -58,11 +59,11 @@ struct Traffic {
 };
 
 // For a copy on the host between pageable and pinned memory.
-double copy_seconds(double bytes, const Situation& situation, const Profile& profile);
+double copy_seconds(double bytes, const CallConditions& conditions, const Profile& profile);
 // A blocking transfer of `bytes`, of which `pageable` are copied on the host too.
-Cost crossing(double bytes, double pageable, bool up, const Situation& situation,
-              const Profile& profile);
+Cost transfer_cost(double bytes, double pageable, bool up, const CallConditions& conditions,
+                   const Profile& profile);
 // Reading any files that are paths, and parsing all headers.
-Cost opening(BucketList buckets, const Situation& situation, const Profile& profile);
+Cost open_cost(BucketList buckets, const CallConditions& conditions, const Profile& profile);
 
 }  // namespace pixrush::plan

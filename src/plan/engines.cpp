@@ -6,9 +6,7 @@
 namespace pixrush::plan {
 namespace {
 
-using TaskRates = std::pair<Task, Rates>;
-
-Task task_of(BucketList buckets) { return buckets.front()->total.task; }
+const TaskSpec* task_of(BucketList buckets) { return buckets.front()->total.task; }
 
 // Calls that overlap share their fixed costs, until `busy_seconds` bound them.
 void overlap(Cost& cost, double busy_seconds) {
@@ -20,12 +18,16 @@ void overlap(Cost& cost, double busy_seconds) {
 
 // ---- cpu
 
-double crowded(double threads, const Profile& profile) {
-  return 1 + profile.crowding * std::log2(threads);
+double seconds_for(const Work& work, const Rates& rates) {
+  return rates.sample * work.samples + rates.extra * work.extra;
+}
+
+double slowdown(double threads, const Profile& profile) {
+  return 1 + profile.contention * std::log2(threads);
 }
 
 // One thread has a whole image.
-Cost coding_on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
+Cost codec_on_cpu(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   double images = 0;
   double total = 0;
   double longest = 0;
@@ -33,17 +35,17 @@ Cost coding_on_cpu(BucketList buckets, const Situation& situation, const Profile
   for (const Bucket* bucket : buckets) {
     const Rates& rates = profile.of(Engine::cpu, bucket->total.task);
     images += bucket->count;
-    total += bucket->count * rates.image + rates.of_amounts(bucket->total);
-    longest = std::max(longest, rates.image + rates.of_amounts(bucket->largest));
-    shortest = std::min(shortest, rates.image + rates.of_amounts(bucket->smallest));
+    total += bucket->count * rates.image + seconds_for(bucket->total, rates);
+    longest = std::max(longest, rates.image + seconds_for(bucket->largest, rates));
+    shortest = std::min(shortest, rates.image + seconds_for(bucket->smallest, rates));
   }
-  const double threads = situation.threads;
+  const double threads = conditions.threads;
   const double busy = std::min(images, threads);
-  const double slowness = crowded(busy, profile);
+  const double slowness = slowdown(busy, profile);
   const double idle_share = std::ceil(images / threads) - images / threads;  // Of the last round.
   Cost cost;
   cost.add(Bound::cores, slowness * std::max(longest, total / threads + shortest * idle_share));
-  cost.add(Bound::cores, profile.straggling * std::log2(busy) * total / images);
+  cost.add(Bound::cores, profile.imbalance * std::log2(busy) * total / images);
   cost.add(Bound::launches, busy > 1 ? profile.wake : 0);
   cost.limit_by(Bound::cores, total / threads);
   cost.cpu_seconds = slowness * total;
@@ -51,84 +53,60 @@ Cost coding_on_cpu(BucketList buckets, const Situation& situation, const Profile
 }
 
 // All threads share each image.
-Cost operating_on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
+Cost operator_on_cpu(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   const Rates& rates = profile.of(Engine::cpu, task_of(buckets));
-  double pieces = 0;
+  double parallelism = 0;
   double steps = 0;
   double total = 0;
   double serial = 0;
   Cost cost;
   for (const Bucket* bucket : buckets) {
-    pieces += bucket->total.pieces;
+    parallelism += bucket->total.parallelism;
     steps = std::max(steps, bucket->total.steps);
     serial = std::max(serial, rates.serial * bucket->total.serial);
-    total += rates.of_amounts(bucket->total);
+    total += seconds_for(bucket->total, rates);
     cost.add(Bound::host, bucket->count * bucket->total.steps * rates.image);
   }
-  const double busy = std::min<double>(pieces, situation.threads);
-  const double slowness = crowded(busy, profile);
+  const double busy = std::min<double>(parallelism, conditions.threads);
+  const double slowness = slowdown(busy, profile);
   cost.add(Bound::serial, serial);
   cost.cpu_seconds = cost.seconds + slowness * total;
   cost.add(Bound::launches, steps * (rates.call + profile.wake * (1 - 1 / busy)));
   cost.add(Bound::cores, slowness * total / busy);
-  cost.limit_by(Bound::cores, total / situation.threads);
+  cost.limit_by(Bound::cores, total / conditions.threads);
   return cost;
 }
 
-Cost on_cpu(BucketList buckets, const Situation& situation, const Profile& profile) {
-  const Task task = task_of(buckets);
+Cost on_cpu(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
+  const TaskSpec* task = task_of(buckets);
   const Traffic traffic(buckets);
-  const double pageable_share = is_codec(task) ? 0 : 1;  // The codecs work in pinned memory.
-  Cost cost = crossing(traffic.on_gpu, pageable_share * traffic.on_gpu, false, situation, profile);
-  cost += (is_codec(task) ? coding_on_cpu : operating_on_cpu)(buckets, situation, profile);
-  if (situation.to_gpu) {
-    cost += crossing(traffic.out, pageable_share * traffic.out, true, situation, profile);
+  const double pageable_share = task->is_codec() ? 0 : 1;  // The codecs work in pinned memory.
+  Cost cost =
+      transfer_cost(traffic.on_gpu, pageable_share * traffic.on_gpu, false, conditions, profile);
+  cost += (task->is_codec() ? codec_on_cpu : operator_on_cpu)(buckets, conditions, profile);
+  if (conditions.to_gpu) {
+    cost += transfer_cost(traffic.out, pageable_share * traffic.out, true, conditions, profile);
   }
-  if (decodes(task)) {
-    cost += opening(buckets, situation, profile);
+  if (task->decodes()) {
+    cost += open_cost(buckets, conditions, profile);
   }
-  if (situation.overlapped && is_codec(task)) {
-    overlap(cost, cost.cpu_seconds / situation.threads);
+  if (conditions.overlapped && task->is_codec()) {
+    overlap(cost, cost.cpu_seconds / conditions.threads);
   }
   return cost;
 }
-
-// call, image, sample, extra, serial
-constexpr TaskRates kCpuRates[] = {
-    {Task::decode_sequential, {0, 14e-6, 1.5e-9, 1.2e-8}},
-    {Task::decode_progressive, {0, 8e-6, 4.3e-9, 3.1e-8}},
-    {Task::decode_arithmetic, {0, 14e-6, 1.5e-9, 1.5e-7}},
-    {Task::decode_lossless, {0, 4e-6, 6.3e-9, 2.5e-9}},
-    {Task::decode_png, {0, 25e-6, 1.6e-9, 1.5e-8}},
-    {Task::encode_sequential, {0, 14e-6, 1.7e-9, 6.1e-9}},
-    {Task::encode_optimized, {0, 60e-6, 3.2e-9, 2.4e-8}},
-    {Task::encode_progressive, {0, 160e-6, 7.5e-9, 5.8e-8}},
-    {Task::encode_lossless, {0, 5e-6, 1.1e-8}},
-    {Task::encode_png, {0, 10e-6, 1.4e-8}},
-    {Task::encode_small_png, {0, 30e-6, 1.5e-7}},
-    {Task::filter2d, {2.3e-6, 1.6e-6, 5.2e-10, 4.7e-11}},
-    {Task::separable, {4.6e-6, 2.0e-6, 2.4e-10, 7.3e-11}},
-    {Task::compare, {1.5e-6, 0.39e-6, 3.5e-11}},
-    {Task::pyramid_step, {1.5e-6, 2.0e-6, 9.2e-11, 3.1e-10}},
-    {Task::pyramid, {0.26e-6, 3.6e-6, 4.4e-10, 4.4e-10}},
-    {Task::color, {0.93e-6, 0.31e-6, 1.4e-10}},
-    {Task::resize, {4.9e-6, 0.34e-6, 2.9e-11, 1.3e-10, 1e-9}},
-    {Task::corners, {11e-6, 4.2e-6, 4.3e-9, 0, 3.2e-10}},
-    {Task::blend, {0.67e-6, 0.35e-6, 3.5e-9}},
-    {Task::track, {39e-6, 0.54e-6, 1.0e-9, 2.8e-9}},
-};
 
 // ---- cuda
 
 // What some lots ask of an engine on the GPU.
-struct Demand {
-  Demand(Engine engine, BucketList buckets, const Profile& profile) : traffic(buckets) {
+struct GpuLoad {
+  GpuLoad(Engine engine, BucketList buckets, const Profile& profile) : traffic(buckets) {
     for (const Bucket* bucket : buckets) {
       const Rates& rates = profile.of(engine, bucket->total.task);
       launches = std::max(launches, rates.call * bucket->total.steps);
       serial = std::max(serial, rates.serial * bucket->total.serial);
       host += bucket->count * bucket->total.steps * rates.image;
-      arithmetic += rates.of_amounts(bucket->total);
+      arithmetic += seconds_for(bucket->total, rates);
     }
     memory = (traffic.on_host + traffic.on_gpu + traffic.out) * profile.gpu_memory;
   }
@@ -137,7 +115,7 @@ struct Demand {
     return {memory > arithmetic ? Bound::memory : Bound::kernels, std::max(memory, arithmetic)};
   }
   // With its limit and the processors' shares, and no time yet.
-  [[nodiscard]] Cost start_cost(const Profile& profile) const {
+  [[nodiscard]] Cost base_cost(const Profile& profile) const {
     Cost cost;
     cost.limit_by(Bound::memory, memory);
     cost.limit_by(Bound::link, traffic.on_host * profile.up);
@@ -146,13 +124,13 @@ struct Demand {
     return cost;
   }
   // A codec's parts overlap their staging, their transfers and their kernels.
-  [[nodiscard]] Cost flow(double link_seconds, const Situation& situation,
-                          const Profile& profile) const {
-    Cost cost = start_cost(profile);
+  [[nodiscard]] Cost pipelined(double link_seconds, const CallConditions& conditions,
+                               const Profile& profile) const {
+    Cost cost = base_cost(profile);
     cost.add(Bound::host, host);
     cost.add_together({kernels(),
                        {Bound::link, link_seconds},
-                       {Bound::copies, copy_seconds(traffic.pageable, situation, profile)}});
+                       {Bound::copies, copy_seconds(traffic.pageable, conditions, profile)}});
     cost.limit_by(Bound::link, link_seconds);
     cost.cpu_seconds += traffic.pageable * profile.thread_copy;
     return cost;
@@ -166,132 +144,107 @@ struct Demand {
   double memory = 0;
 };
 
-Cost decoding_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, buckets, profile);
-  Cost cost = demand.flow(demand.traffic.on_host * profile.up, situation, profile);
-  const double fetched = situation.to_gpu ? 0 : demand.traffic.out;
+Cost decode_on_cuda(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
+  const GpuLoad load(Engine::cuda, buckets, profile);
+  Cost cost = load.pipelined(load.traffic.on_host * profile.up, conditions, profile);
+  const double fetched = conditions.to_gpu ? 0 : load.traffic.out;
   cost.add(Bound::link, fetched * profile.down);
-  cost.add(Bound::copies, copy_seconds(fetched, situation, profile));
+  cost.add(Bound::copies, copy_seconds(fetched, conditions, profile));
   cost.limit_by(Bound::link, fetched * profile.down);
   cost.cpu_seconds += fetched * profile.thread_copy;
-  const double flowing = cost.seconds;
+  const double pipelined_seconds = cost.seconds;
   cost.ramp_up(profile.decode_ramp);
-  cost.add(Bound::launches, profile.wait + demand.launches);
-  cost.add(Bound::serial, demand.serial);
-  cost += opening(buckets, situation, profile);
-  if (situation.overlapped) {
+  cost.add(Bound::launches, profile.wait + load.launches);
+  cost.add(Bound::serial, load.serial);
+  cost += open_cost(buckets, conditions, profile);
+  if (conditions.overlapped) {
     cost.kernel_seconds *= profile.overlap;
-    overlap(cost, profile.overlap * flowing);
+    overlap(cost, profile.overlap * pipelined_seconds);
   }
   return cost;
 }
 
 // The host waits once for the files' sizes, and once for their bytes.
-Cost encoding_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, buckets, profile);
-  const Traffic& traffic = demand.traffic;
-  Cost cost = demand.flow(std::max(traffic.on_host * profile.up, traffic.out * profile.down),
-                          situation, profile);
-  const double flowing = cost.seconds;
+Cost encode_on_cuda(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
+  const GpuLoad load(Engine::cuda, buckets, profile);
+  const Traffic& traffic = load.traffic;
+  Cost cost = load.pipelined(std::max(traffic.on_host * profile.up, traffic.out * profile.down),
+                             conditions, profile);
+  const double pipelined_seconds = cost.seconds;
   cost.ramp_up(profile.transfer_ramp);
-  cost.add(Bound::launches, 2 * profile.wait + demand.launches);
-  if (situation.overlapped) {
-    overlap(cost, flowing);
+  cost.add(Bound::launches, 2 * profile.wait + load.launches);
+  if (conditions.overlapped) {
+    overlap(cost, pipelined_seconds);
   }
   return cost;
 }
 
-Cost operating_on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
-  const Demand demand(Engine::cuda, buckets, profile);
-  const Traffic& traffic = demand.traffic;
-  Cost cost = demand.start_cost(profile);
+Cost operator_on_cuda(BucketList buckets, const CallConditions& conditions,
+                      const Profile& profile) {
+  const GpuLoad load(Engine::cuda, buckets, profile);
+  const Traffic& traffic = load.traffic;
+  Cost cost = load.base_cost(profile);
   const double running = cost.add_together(
-      {{demand.host > demand.launches ? Bound::host : Bound::launches, cost.cpu_seconds},
-       {demand.kernels().bound, demand.kernels().seconds + demand.serial}});
-  cost += crossing(traffic.on_host, traffic.pageable, true, situation, profile);
-  if (!situation.to_gpu) {
-    cost += crossing(traffic.out, traffic.out, false, situation, profile);
-  } else if (!situation.overlapped) {  // The host is asleep for part of the run.
+      {{load.host > load.launches ? Bound::host : Bound::launches, cost.cpu_seconds},
+       {load.kernels().bound, load.kernels().seconds + load.serial}});
+  cost += transfer_cost(traffic.on_host, traffic.pageable, true, conditions, profile);
+  if (!conditions.to_gpu) {
+    cost += transfer_cost(traffic.out, traffic.out, false, conditions, profile);
+  } else if (!conditions.overlapped) {  // The host is asleep for part of the run.
     cost.add(Bound::launches, profile.wait - std::min(running, profile.wait) / 2);
   }
   return cost;
 }
 
-Cost on_cuda(BucketList buckets, const Situation& situation, const Profile& profile) {
-  const Task task = task_of(buckets);
-  if (task == Task::transfer) {
-    const Demand demand(Engine::cuda, buckets, profile);
-    const double bytes = demand.traffic.out;
-    Cost cost = crossing(bytes, situation.to_gpu ? demand.traffic.pageable : bytes,
-                         situation.to_gpu, situation, profile);
-    cost.add(Bound::host, demand.host);
+Cost on_cuda(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
+  const TaskSpec* task = task_of(buckets);
+  if (task->kind == TaskKind::transfer) {
+    const GpuLoad load(Engine::cuda, buckets, profile);
+    const double bytes = load.traffic.out;
+    Cost cost = transfer_cost(bytes, conditions.to_gpu ? load.traffic.pageable : bytes,
+                              conditions.to_gpu, conditions, profile);
+    cost.add(Bound::host, load.host);
     return cost;
   }
-  if (decodes(task)) {
-    return decoding_on_cuda(buckets, situation, profile);
+  if (task->decodes()) {
+    return decode_on_cuda(buckets, conditions, profile);
   }
-  return (is_codec(task) ? encoding_on_cuda : operating_on_cuda)(buckets, situation, profile);
+  return (task->is_codec() ? encode_on_cuda : operator_on_cuda)(buckets, conditions, profile);
 }
-
-constexpr TaskRates kCudaRates[] = {
-    {Task::decode_sequential, {110e-6, 1.1e-6, 2.2e-12, 1.8e-11, 3e-10}},
-    {Task::decode_progressive, {230e-6, 8.1e-6, 1.4e-12, 1.7e-10, 4.0e-8}},
-    {Task::decode_lossless, {110e-6, 0.4e-6, 1.6e-12, 1.8e-11, 1.4e-10}},
-    {Task::decode_png, {140e-6, 0.6e-6, 5.3e-12, 1.8e-11, 9.5e-11}},
-    {Task::encode_sequential, {29e-6, 0.45e-6, 1.4e-12, 3.7e-12}},
-    {Task::encode_optimized, {58e-6, 0.64e-6, 3.3e-12, 8e-12}},
-    {Task::encode_lossless, {41e-6, 0.53e-6, 1.6e-12}},
-    {Task::encode_png, {29e-6, 0.35e-6, 8.9e-13}},
-    {Task::filter2d, {18e-6, 0.55e-6, 8.4e-13, 1.7e-14}},
-    {Task::separable, {17e-6, 0.52e-6, 6.3e-13, 4.7e-14}},
-    {Task::compare, {18e-6, 0.23e-6, 3.7e-13}},
-    {Task::pyramid_step, {14e-6, 0.48e-6, 3.5e-13, 3.6e-13}},
-    {Task::pyramid, {8.8e-6, 0.41e-6, 2.9e-12, 2.0e-12}},
-    {Task::color, {14e-6, 0.6e-6, 1.6e-12}},
-    {Task::resize, {18e-6, 0.31e-6, 6.8e-14, 4.1e-13}},
-    {Task::corners, {80e-6, 0.3e-6, 1.9e-11, 0, 1e-11}},
-    {Task::blend, {6.7e-6, 0.99e-6, 7.4e-12}},
-    {Task::track, {7.6e-6, 0.3e-6, 6.1e-12, 5.5e-12}},
-    {Task::transfer, {0, 0.3e-6}},
-};
 
 // ---- hardware
 
 // A unit has a whole image, and nvJPEG stages the files itself.
-Cost on_hardware(BucketList buckets, const Situation& situation, const Profile& profile) {
+Cost on_hardware(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   constexpr double kUnitsPower = 0.06;  // Above idle, as a share of the kernels'.
-  const Demand demand(Engine::hardware, buckets, profile);
-  double largest = 0;
+  const GpuLoad load(Engine::hardware, buckets, profile);
+  double longest_seconds = 0;
   for (const Bucket* bucket : buckets) {
-    largest = std::max(largest, bucket->largest.samples);
+    const Rates& rates = profile.of(Engine::hardware, bucket->total.task);
+    longest_seconds = std::max(longest_seconds, rates.serial * bucket->largest.samples);
   }
-  Cost cost = demand.start_cost(profile);
+  Cost cost = load.base_cost(profile);
   cost.kernel_seconds *= kUnitsPower;
-  cost.add_together(
-      {{Bound::units, demand.kernels().seconds},
-       {Bound::serial, profile.of(Engine::hardware, Task::decode_sequential).serial * largest},
-       {Bound::link, demand.traffic.on_host * profile.up}});
+  cost.add_together({{Bound::units, load.kernels().seconds},
+                     {Bound::serial, longest_seconds},
+                     {Bound::link, load.traffic.on_host * profile.up}});
   cost.cpu_seconds += cost.seconds;  // nvJPEG's thread does not sleep.
-  cost.add(Bound::host, demand.host);
-  cost.add(Bound::launches, profile.wait + demand.launches);
-  if (!situation.to_gpu) {
-    cost += crossing(demand.traffic.out, demand.traffic.out, false, situation, profile);
+  cost.add(Bound::host, load.host);
+  cost.add(Bound::launches, profile.wait + load.launches);
+  if (!conditions.to_gpu) {
+    cost += transfer_cost(load.traffic.out, load.traffic.out, false, conditions, profile);
   }
-  cost += opening(buckets, situation, profile);
-  if (situation.overlapped) {
-    overlap(cost, demand.kernels().seconds);
+  cost += open_cost(buckets, conditions, profile);
+  if (conditions.overlapped) {
+    overlap(cost, load.kernels().seconds);
   }
   return cost;
 }
 
-constexpr TaskRates kHardwareRates[] = {
-    {Task::decode_sequential, {150e-6, 5e-6, 5.0e-11, 5e-11, 4.0e-10}},
-};
-
 constexpr EngineModel kModels[] = {
-    {Engine::cpu, true, false, on_cpu, kCpuRates},
-    {Engine::cuda, true, true, on_cuda, kCudaRates},
-    {Engine::hardware, false, true, on_hardware, kHardwareRates},
+    {Engine::cpu, true, false, on_cpu, &TaskSpec::cpu},
+    {Engine::cuda, true, true, on_cuda, &TaskSpec::cuda},
+    {Engine::hardware, false, true, on_hardware, &TaskSpec::hardware},
 };
 
 }  // namespace

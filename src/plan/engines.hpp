@@ -12,9 +12,9 @@ struct EngineModel {
   Engine engine;
   bool is_exact;
   bool needs_gpu;
-  // For lots that it takes, which are all decodes, all encodes, or all of one operator.
-  Cost (*cost)(BucketList buckets, const Situation& situation, const Profile& profile);
-  std::span<const std::pair<Task, Rates>> usual_rates;
+  // The engine supports the buckets, which are all decodes, all encodes, or all of one operator.
+  Cost (*cost)(BucketList buckets, const CallConditions& conditions, const Profile& profile);
+  Rates TaskSpec::* rates;
 };
 
 // In the order of the named engines.

@@ -1,26 +1,30 @@
 #include "plan/profile.hpp"
 
 #include <fnmatch.h>
+#include <algorithm>
 
 #include "core/fail.hpp"
 #include "plan/engines.hpp"
 
 namespace pixrush::plan {
 
-Profile::Profile() : rates(engine_models().size()) {
-  for (const EngineModel& model : engine_models()) {
-    for (const auto& [task, usual] : model.usual_rates) {
-      of(model.engine, task) = usual;
-    }
+Profile::Profile(std::span<const TaskSpec* const> all_tasks) {
+  for (const TaskSpec* task : all_tasks) {
+    tasks.emplace_back(task, *task);
   }
+}
+
+const Rates& Profile::of(Engine engine, const TaskSpec* task) const {
+  const auto found = std::ranges::find(tasks, task, &decltype(tasks)::value_type::first);
+  return tasks.at(found - tasks.begin()).second.*model_of(engine).rates;
 }
 
 std::vector<Parameter> parameters_of(Profile& profile) {
   std::vector<Parameter> all = {{"open", &profile.open},
                                 {"read", &profile.read},
                                 {"wake", &profile.wake},
-                                {"crowding", &profile.crowding},
-                                {"straggling", &profile.straggling},
+                                {"contention", &profile.contention},
+                                {"imbalance", &profile.imbalance},
                                 {"thread_copy", &profile.thread_copy},
                                 {"copy", &profile.copy},
                                 {"wait", &profile.wait},
@@ -38,12 +42,11 @@ std::vector<Parameter> parameters_of(Profile& profile) {
                                  std::pair("extra", &Rates::extra),
                                  std::pair("serial", &Rates::serial)};
   for (const EngineModel& model : engine_models()) {
-    for (const auto& [task, usual] : model.usual_rates) {
-      const std::string prefix = concat(name_of(task), ".", to_string(model.engine), ".");
+    for (auto& [built_in, task] : profile.tasks) {
+      const std::string prefix = concat(task.name, ".", to_string(model.engine), ".");
       for (const auto& [name, rate] : kRates) {
-        if (usual.*rate > 0) {
-          all.push_back(
-              {prefix + name, &(profile.of(model.engine, task).*rate), true, model.engine});
+        if (built_in->*model.rates.*rate > 0) {
+          all.push_back({prefix + name, &(task.*model.rates.*rate), true, model.engine});
         }
       }
     }
@@ -59,8 +62,7 @@ std::string to_text(Profile profile) {
   return text;
 }
 
-Profile profile_from(std::string_view text) {
-  Profile profile;
+Profile with_changes(Profile profile, std::string_view text) {
   const std::vector<Parameter> parameters = parameters_of(profile);
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
@@ -72,9 +74,9 @@ Profile profile_from(std::string_view text) {
     }
     double value = 0;
     bool matches = false;
-    const bool is_sound = words >> value && (words >> std::ws).eof() && value > 0;
+    const bool is_valid = words >> value && (words >> std::ws).eof() && value > 0;
     for (const Parameter& parameter : parameters) {
-      if (is_sound && fnmatch(pattern.c_str(), parameter.name.c_str(), 0) == 0) {
+      if (is_valid && fnmatch(pattern.c_str(), parameter.name.c_str(), 0) == 0) {
         *parameter.value = value;
         matches = true;
       }

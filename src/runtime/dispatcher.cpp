@@ -29,7 +29,7 @@ Runtime::Runtime(int gpu, int threads, const ContextOptions& options)
 Assignment Dispatcher::assign(const Runtime& own, const plan::PlanRequest& request) {
   const std::shared_ptr<const plan::Profile> rates = profile(own);
   const bool has_gpu = borrowing_problem().empty();
-  plan::EngineSet present;
+  EngineSet present;
   for (const plan::EngineModel& model : plan::engine_models()) {
     present.set(model.engine, has_gpu);
   }
@@ -50,7 +50,7 @@ Assignment Dispatcher::assign(const Runtime& own, const plan::PlanRequest& reque
   }
   if (choice.uses(Engine::hardware)) {
     const gpu::DeviceScope scope(runtime->resources->device);
-    present.set(Engine::hardware, !runtime->units->absence());
+    present.set(Engine::hardware, !runtime->hardware->absence());
     choice = plan::choose(request, present, *rates);
   }
   return {std::move(choice), runtime};
@@ -116,7 +116,8 @@ void require_engine(const Runtime& runtime, Engine engine, bool decodes) {
   const int gpu = detail::resolve(Device::cuda(), *runtime.resources).index();
   if (engine == Engine::hardware || !runtime.resources->is_running()) {
     const gpu::DeviceScope scope(gpu);  // This starts CUDA.
-    if (const auto absence = engine == Engine::hardware ? runtime.units->absence() : std::nullopt) {
+    if (const auto absence =
+            engine == Engine::hardware ? runtime.hardware->absence() : std::nullopt) {
       fail(absence->kind(), "the hardware engine is absent: ", absence->cause());
     }
   }
@@ -145,8 +146,9 @@ bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::functi
   }
 }
 
-void side_by_side(gpu::Resources& resources, CancelToken& cancel, const std::function<void()>& side,
-                  const std::function<void(const std::function<void()>&)>& main) {
+void run_concurrently(gpu::Resources& resources, CancelToken& cancel,
+                      const std::function<void()>& side,
+                      const std::function<void(const std::function<void()>&)>& main) {
   const TaskGroup::ParallelFor loop =
       TaskGroup(resources.helpers).begin(1, 1, [&](size_t /*index*/) {
         const gpu::DeviceScope scope(resources.device_for(false));

@@ -61,8 +61,9 @@ void require_engine(const Runtime& runtime, Engine engine, bool decodes);
 
 // Runs `side` on a helper while this thread runs `main`. That is given a function to call once its
 // work is on the GPU, where `side` runs if there is no helper.
-void side_by_side(gpu::Resources& resources, CancelToken& cancel, const std::function<void()>& side,
-                  const std::function<void(const std::function<void()>&)>& main);
+void run_concurrently(gpu::Resources& resources, CancelToken& cancel,
+                      const std::function<void()>& side,
+                      const std::function<void(const std::function<void()>&)>& main);
 
 // Runs work() with the GPU current, and returns whether it did. If the CPU `can_take_over`, a GPU
 // that has no room or does not work is no error.

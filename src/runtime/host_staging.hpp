@@ -16,8 +16,8 @@ inline size_t staged_bytes(const ImageView& view) {
 
 // Calls work(some, their bytes) for each run of things that one buffer holds, by bytes_of(thing).
 template <class T, class BytesOf, class Work>
-void for_each_bufferful(const gpu::Pool& pinned, std::span<T> things, const BytesOf& bytes_of,
-                        const Work& work) {
+void for_each_chunk(const gpu::Pool& pinned, std::span<T> things, const BytesOf& bytes_of,
+                    const Work& work) {
   // Enough for every core to have several images between two transfers.
   constexpr size_t kMaxStagedBytes = 512 * kMiB;
   const size_t max_bytes = std::min(kMaxStagedBytes, pinned.max_bytes() / 2);

@@ -3,12 +3,15 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <thread>
 
 #include "core/fail.hpp"
 #include "core/file.hpp"
+#include "formats/registry.hpp"
+#include "ops/registry.hpp"
 
 namespace pixrush {
 namespace {
@@ -29,9 +32,10 @@ std::string machine_with(const std::string& gpu) {
 }
 
 // Any release may change the engines' speeds, and the built-in figures change with the model.
-std::string sealed(const std::string& gpu, std::string_view figures) {
-  const std::string head = concat("# pixrush ", PIXRUSH_VERSION, ", model ",
-                                  checksum(plan::to_text({})), "\n# ", machine_with(gpu), "\n");
+std::string with_header(const std::string& gpu, std::string_view figures) {
+  const std::string head =
+      concat("# pixrush ", PIXRUSH_VERSION, ", model ", checksum(plan::to_text(built_in_profile())),
+             "\n# ", machine_with(gpu), "\n");
   return concat(head, "# checksum ", checksum(figures), "\n\n", figures);
 }
 
@@ -41,6 +45,22 @@ std::string read_text(const std::string& path) {
 }
 
 }  // namespace
+
+plan::Profile built_in_profile() {
+  std::vector<const TaskSpec*> tasks{&kTransferTask};
+  for (const codec::Codec* codec : formats::codecs()) {
+    std::ranges::transform(codec->kinds, std::back_inserter(tasks), &codec::Kind::decode_task);
+    if (codec->encoding != nullptr) {
+      std::ranges::copy(codec->encoding->tasks, std::back_inserter(tasks));
+    }
+  }
+  for (const ops::OperatorDescriptor* descriptor : ops::operators()) {
+    if (std::ranges::count(tasks, descriptor->task) == 0) {
+      tasks.push_back(descriptor->task);
+    }
+  }
+  return plan::Profile(tasks);
+}
 
 std::filesystem::path profile_path(const std::string& gpu) {
   const char* cache = secure_getenv("XDG_CACHE_HOME");
@@ -54,12 +74,12 @@ std::filesystem::path profile_path(const std::string& gpu) {
 }
 
 plan::Profile cached_profile(const std::string& gpu) {
-  plan::Profile profile;
+  plan::Profile profile = built_in_profile();
   std::ignore = failure_of([&] {
     const std::string text = read_text(profile_path(gpu));
     if (const size_t gap = text.find("\n\n");
-        gap != std::string::npos && text == sealed(gpu, text.substr(gap + 2))) {
-      profile = plan::profile_from(text);
+        gap != std::string::npos && text == with_header(gpu, text.substr(gap + 2))) {
+      profile = plan::with_changes(profile, text);
       profile.is_calibrated = true;
     }
   });
@@ -69,8 +89,9 @@ plan::Profile cached_profile(const std::string& gpu) {
 plan::Profile load_profile(const std::string& gpu) {
   const char* path = secure_getenv("PIXRUSH_PROFILE");
   try {
-    return path == nullptr || path[0] == 0 ? cached_profile(gpu)
-                                           : plan::profile_from(read_text(path));
+    return path == nullptr || path[0] == 0
+               ? cached_profile(gpu)
+               : plan::with_changes(built_in_profile(), read_text(path));
   } catch (const Error& error) {
     fail(ErrorKind::invalid_argument, "PIXRUSH_PROFILE: ", path, ": ", error.cause());
   }
@@ -81,7 +102,7 @@ void store_profile(const plan::Profile& profile, const std::string& gpu) {
   const std::string draft = concat(path.string(), ".", gettid());
   std::error_code ignored;  // Writing then fails, and says why.
   std::filesystem::create_directories(path.parent_path(), ignored);
-  if (!(std::ofstream(draft) << sealed(gpu, plan::to_text(profile)) << std::flush) ||
+  if (!(std::ofstream(draft) << with_header(gpu, plan::to_text(profile)) << std::flush) ||
       rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     unlink(draft.c_str());

@@ -8,6 +8,9 @@
 
 namespace pixrush {
 
+// Returns the default profile, with the tasks of all formats and operators.
+plan::Profile built_in_profile();
+
 // `gpu` is its model's name. Without one, these give the host's last calibration with any GPU.
 std::filesystem::path profile_path(const std::string& gpu);
 

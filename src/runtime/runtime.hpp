@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "formats/jpeg/hardware/units.hpp"
 #include "gpu/memory/resources.hpp"
 #include "pixrush/options.hpp"
+#include "runtime/hardware_sessions.hpp"
 #include "runtime/submit_queue.hpp"
 
 namespace pixrush {
@@ -25,7 +25,7 @@ struct Runtime {
 
   std::shared_ptr<gpu::Resources> resources;
   std::shared_ptr<SubmitQueue> submit_queue = std::make_shared<SubmitQueue>();
-  std::shared_ptr<jpeg::hardware::Units> units = std::make_shared<jpeg::hardware::Units>();
+  std::shared_ptr<HardwareSessions> hardware = std::make_shared<HardwareSessions>();
   std::shared_ptr<Dispatcher> dispatcher;
   Limits limits;
   bool may_borrow_gpu;

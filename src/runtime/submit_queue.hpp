@@ -1,7 +1,7 @@
-// Small calls that threads make at the same time share one set of launches.
+// Merges the small calls that threads make at the same time into one set of launches.
 //
-// A server's threads each decode one image. The driver takes their dozen calls one at a time, and
-// that, not the GPU, would bound the rate.
+// A server's threads each decode one image. The driver serialises their calls, and that, not the
+// GPU, would bound the rate.
 #pragma once
 
 #include <condition_variable>
@@ -14,38 +14,38 @@
 #include "gpu/memory/output_pool.hpp"
 
 namespace pixrush {
-
 namespace pipeline {
 struct Item;
 }
-using pipeline::Item;
 
 class SubmitQueue {
  public:
-  // Decodes items once the events have passed.
-  using Drive = std::function<void(std::span<Item* const>, std::span<const gpu::Event* const>)>;
+  using Items = std::span<pipeline::Item* const>;
+  // Decodes the items once the events have passed.
+  using Execute = std::function<void(Items, std::span<const gpu::Event* const>)>;
 
-  // Returns when `drive` has done the items, on this thread or with another's. If it throws, so do
-  // all whose items it had. Up to a few calls at a time go alone, and at once.
-  void ride(std::span<Item* const> items, const gpu::Fence& fence, const Drive& drive);
+  // Returns when the items are decoded, either by `execute` on this thread or as part of another
+  // thread's batch. If a batch throws, all its callers throw. A few calls at a time run at once.
+  void submit(Items items, const gpu::Fence& fence, const Execute& execute);
 
  private:
-  struct Rider {
-    std::span<Item* const> items;
+  struct Request {
+    Items items;
     const gpu::Fence* fence;
     bool fence_passed = false;
-    bool picked_up = false;
-    bool arrived = false;
+    bool is_batched = false;
+    bool is_done = false;
     std::exception_ptr thrown{};
     std::condition_variable woken{};
   };
 
-  // The driver, and those who can go with it without waiting for a stream other than their own.
-  std::vector<Rider*> pick_up(Rider& driver);
+  // Takes from the queue the leader's request, and all that can join it without waiting for a
+  // stream other than their own.
+  std::vector<Request*> take_batch(Request& leader);
 
   std::mutex mutex_;
-  std::vector<Rider*> waiting_;
-  int drivers_ = 0;
+  std::vector<Request*> waiting_;
+  int leaders_ = 0;  // The threads that are executing a batch.
 };
 
 }  // namespace pixrush

@@ -36,7 +36,7 @@ TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
   EXPECT_EQ(visits, 18);
 }
 
-TEST(Threads, ADroppedChoreHasNoCallRunning) {
+TEST(Threads, ADroppedLoopHasNoCallRunning) {
   ThreadPool pool(3);
   TaskGroup task_group(pool);
   std::atomic<int> started = 0;
@@ -74,51 +74,51 @@ TEST(Threads, ManyCallsOfOneImageEachGetTheirOwn) {
   }
 }
 
-// Each rider has one item and a fence. No drive ends before all items have been picked up.
-class Rides : public testing::Test {
+// Each request has one item and a fence. No batch ends before all items are in a batch.
+class SubmitQueueTest : public testing::Test {
  protected:
-  static constexpr size_t kRiders = 12;
+  static constexpr size_t kRequests = 12;
 
-  // Returns the number of drives.
-  size_t ride_all(const std::function<void()>& at_the_end_of_a_drive) {
+  // Returns the number of batches.
+  size_t submit_all(const std::function<void()>& after_batch) {
     gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
-    std::vector<std::jthread> threads(kRiders);
-    for (size_t i = 0; i < kRiders; ++i) {
+    std::vector<std::jthread> threads(kRequests);
+    for (size_t i = 0; i < kRequests; ++i) {
       threads[i] = std::jthread([&, i] {
         pipeline::Item* const item = &items_.at(i);
         thrown_.at(i) = thrown_by([&] {
-          carpool_.ride({&item, 1}, fence, [&](auto items, auto /*events*/) {
-            ++drives_;
+          queue_.submit({&item, 1}, fence, [&](auto items, auto /*events*/) {
+            ++batches_;
             for (pipeline::Item* each : items) {
-              each->warning += "driven";
-              all_picked_up_.count_down();
+              each->warning += "executed";
+              all_batched_.count_down();
             }
-            all_picked_up_.wait();
-            at_the_end_of_a_drive();
+            all_batched_.wait();
+            after_batch();
           });
         });
       });
     }
     threads.clear();
-    return drives_;
+    return batches_;
   }
 
-  SubmitQueue carpool_;
-  std::array<pipeline::Item, kRiders> items_;
-  std::array<std::string, kRiders> thrown_;
-  std::latch all_picked_up_{kRiders};
-  std::atomic<size_t> drives_ = 0;
+  SubmitQueue queue_;
+  std::array<pipeline::Item, kRequests> items_;
+  std::array<std::string, kRequests> thrown_;
+  std::latch all_batched_{kRequests};
+  std::atomic<size_t> batches_ = 0;
 };
 
-TEST_F(Rides, DrivesThatAreHeldUpHoldUpNoOtherCall) {
-  EXPECT_GT(ride_all([] {}), 3);
+TEST_F(SubmitQueueTest, BlockedBatchesBlockNoOtherCall) {
+  EXPECT_GT(submit_all([] {}), 3);
   for (const pipeline::Item& item : items_) {
-    EXPECT_EQ(item.warning, "driven");
+    EXPECT_EQ(item.warning, "executed");
   }
 }
 
-TEST_F(Rides, AFailedDriveFailsAllItsRiders) {
-  ride_all([] { fail(ErrorKind::device, "lost"); });
+TEST_F(SubmitQueueTest, AFailedBatchFailsAllItsRequests) {
+  submit_all([] { fail(ErrorKind::device, "lost"); });
   EXPECT_THAT(thrown_, testing::Each("device: lost"));
 }
 

@@ -18,8 +18,9 @@ class EmulatedSession : public Session {
     return std::max(stored.width, stored.height) <= kLongestSide;
   }
 
-  void enqueue(std::span<const Order> orders, Mode mode, Stream /*stream*/) override {
-    for (const auto& [file, pixels] : orders) {
+  void enqueue(std::span<const codec::HardwareInput> inputs, Mode mode,
+               Stream /*stream*/) override {
+    for (const auto& [file, pixels] : inputs) {
       copy_pixels(
           {pixels, cpu_.decode(Source::memory(file), {.mode = mode, .orient = false}).view()});
     }
@@ -31,7 +32,7 @@ class EmulatedSession : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session() {
+std::unique_ptr<codec::HardwareSession> open_session() {
   if (!emulator::settings().has_jpeg_units) {
     fail(ErrorKind::unsupported, "this GPU has no JPEG units");
   }

@@ -5,6 +5,7 @@
 
 #include "core/file.hpp"
 #include "expect/timed_job.hpp"
+#include "ops/registry.hpp"
 #include "runtime/profile_cache.hpp"
 #include "support/c_structs.hpp"
 #include "support/encoded.hpp"
@@ -20,13 +21,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using enum OperationKind;
 
-// Each engine is slow at what the other is not.
-constexpr const char* kLopsided =
-    "start_up 1e-9\ndecode_progressive.cuda.serial 1\ndecode_sequential.cpu.image 1\n"
-    "encode_sequential.cpu.sample 1e-4\nencode_sequential.cuda.image 0.1";
-
 TEST(Auto, ASplitDecodeHasTheEnginesThatWereExpected) {
-  const Machine machine(kLopsided);
+  const Machine machine("start_up 1e-9\ndecode_sequential.cpu.image 1");
   std::vector<File> files{make_jpeg({}), make_jpeg({.progressive = true}),
                           make_jpeg({.arithmetic = true}), make_jpeg({.width = 33})};
   for (const int threads : {1, 3}) {
@@ -35,8 +31,8 @@ TEST(Auto, ASplitDecodeHasTheEnginesThatWereExpected) {
       const Expectation expectation =
           context.expect({.files = sources_of(files), .device = device});
       EXPECT_THAT(expectation.choices,
-                  ElementsAre(Engine::cuda, Engine::cpu, Engine::cpu, Engine::cuda));
-      EXPECT_THAT(expectation.reason, HasSubstr("split, 2 to cpu and 2 to cuda"));
+                  ElementsAre(Engine::cuda, Engine::cuda, Engine::cpu, Engine::cuda));
+      EXPECT_THAT(expectation.reason, HasSubstr("split, 1 to cpu and 3 to cuda"));
       EXPECT_EQ(expectation.on(Engine::cuda).refusal, "it does not take 1 of the 4 files");
       const Batch batch = context.decode(sources_of(files), {.device = device});
       for (size_t i = 0; i < files.size(); ++i) {
@@ -140,7 +136,7 @@ TEST(Expect, EveryOperationCanBeExpectedAndTried) {
   const Machine machine("");
   const File file = make_jpeg({.width = 40, .height = 24});
   Context context;
-  for (int number = 0; number <= static_cast<int>(track); ++number) {
+  for (int number = 0; number <= static_cast<int>(ops::last_operation()); ++number) {
     const Job job{.operation = static_cast<OperationKind>(number),
                   .files = {Source::memory(file)},
                   .count = 2,
@@ -151,7 +147,7 @@ TEST(Expect, EveryOperationCanBeExpectedAndTried) {
     EXPECT_EQ(expectation.on(Engine::cuda).refusal, "");
     EXPECT_GT(expectation.on(Engine::cuda).board_joules, 0);
     EXPECT_EQ(expectation.on(Engine::cpu).board_joules, std::nullopt);
-    EXPECT_GT(TimedJob(context, job).seconds(Engine::cuda), 0) << to_string(job.operation);
+    EXPECT_GT(expect::TimedJob(context, job).seconds(Engine::cuda), 0) << to_string(job.operation);
   }
 }
 
@@ -196,7 +192,7 @@ TEST(Expect, SaysWhatIsWrongWithAJob) {
 
 TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
   const Machine machine;
-  plan::Profile profile;
+  plan::Profile profile = built_in_profile();
   profile.wait = 0.125;
   EXPECT_FALSE(load_profile("a GPU").is_calibrated);
   store_profile(profile, "a GPU");
@@ -216,7 +212,7 @@ TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
     std::ofstream(path) << text;
     const plan::Profile loaded = load_profile("a GPU");
     EXPECT_FALSE(loaded.is_calibrated);
-    EXPECT_EQ(loaded.wait, plan::Profile().wait);
+    EXPECT_EQ(loaded.wait, built_in_profile().wait);
   }
 }
 

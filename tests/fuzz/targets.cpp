@@ -12,6 +12,7 @@
 #include "core/fail.hpp"
 #include "formats/jpeg/parse/header.hpp"
 #include "plan/profile.hpp"
+#include "runtime/profile_cache.hpp"
 #include "support/agreement.hpp"
 #include "support/assortment.hpp"
 #include "support/platform.hpp"
@@ -221,7 +222,7 @@ void check_text(Bytes input) {
   const auto parse_with = [&](auto... parsers) { (failure_of([&] { parsers(text); }), ...); };
   parse_with(cli::parse_color, cli::parse_size, cli::parse_full_size, cli::parse_position,
              cli::parse_kernel, cli::parse_kernel_file, cli::parse_seconds, cli::parse_steps,
-             plan::profile_from);
+             [](std::string_view lines) { return plan::with_changes(built_in_profile(), lines); });
 }
 
 // Whatever the converter makes of a file's metadata, the file that it writes must be sound.

@@ -5,7 +5,9 @@
 
 #include "expect/forecast.hpp"
 #include "expect/wording.hpp"
+#include "ops/blend/descriptor.hpp"
 #include "plan/fit.hpp"
+#include "runtime/profile_cache.hpp"
 #include "support/pixels.hpp"
 #include "support/random.hpp"
 
@@ -25,12 +27,12 @@ constexpr const char* kLaptop =
     "*.cuda.serial 4e-7\ndecode_sequential.cuda.serial 2e-9\nup 1.6e-10\ndown 1.6e-10\n"
     "decode_progressive.cpu.sample 2e-9\ndecode_progressive.cpu.extra 1.5e-8";
 
-expect::ForecastInput outlook_for(const Job& job, int threads = 16) {
+expect::ForecastInput input_for(const Job& job, int threads = 16) {
   return {job, {expect::described(job)}, threads, true};
 }
 
 Expectation expected(const Job& job, const std::string& machine = "") {
-  return expect::forecast(outlook_for(job), plan::profile_from(machine));
+  return expect::forecast(input_for(job), plan::with_changes(built_in_profile(), machine));
 }
 
 // `automatic` if it splits the job.
@@ -101,9 +103,9 @@ TEST(Planner, PixelsOnTheGpuAreNotBroughtBackForAnOperator) {
 
 TEST(Planner, StartUpCountsUnlessTheResultNeedsTheGpuAnyway) {
   const auto before_start = [](const Job& job) {
-    expect::ForecastInput input = outlook_for(job);
+    expect::ForecastInput input = input_for(job);
     input.start_seconds = input.start_seconds_left = 0.25;
-    return expect::forecast(input, {});
+    return expect::forecast(input, built_in_profile());
   };
   const Expectation one = before_start({.size = kLarge, .device = Device::cpu()});
   EXPECT_EQ(chosen(one), Engine::cpu);
@@ -120,26 +122,22 @@ TEST(Planner, HardwareIsChosenOnlyIfInexactPresentAndSooner) {
   job.exact = false;
   EXPECT_EQ(chosen(expected(job, weak_kernels)), Engine::hardware);
   EXPECT_EQ(chosen(expected(job)), Engine::cuda);
-  expect::ForecastInput input = outlook_for(job);
+  expect::ForecastInput input = input_for(job);
   input.absent[Engine::hardware] = "there are no units";
-  const Expectation without = expect::forecast(input, plan::profile_from(weak_kernels));
+  const Expectation without =
+      expect::forecast(input, plan::with_changes(built_in_profile(), weak_kernels));
   EXPECT_NE(chosen(without), Engine::hardware);
   EXPECT_EQ(without.on(Engine::hardware).refusal, "there are no units");
 }
 
-TEST(Planner, SplitsAMixedBatchOnlyForAClearGain) {
+TEST(Planner, LeavesTheCpuOnlyWhatTheKernelsDoNotSupport) {
   plan::PlanRequest request{{}, {}, {16, true}};
   request.buckets.add(expect::described({.size = kFrame}).decoding, 200);
-  request.buckets.add(
-      expect::described({.size = kLarge, .kind = FileKind::jpeg_progressive}).decoding);
-  const plan::EngineSet both{Engine::cpu, Engine::cuda};
-  EXPECT_THAT(plan::choose(request, both, {}).engines, ElementsAre(Engine::cuda, Engine::cuda));
-  const plan::Profile laptop = plan::profile_from(kLaptop);
-  const plan::Choice split = plan::choose(request, both, laptop);
-  EXPECT_THAT(split.engines, ElementsAre(Engine::cuda, Engine::cpu));
-  for (const Engine engine : kEngines) {
-    EXPECT_LT(split.cost.seconds, 0.75 * plan::choose_named(request, engine, laptop).cost.seconds);
+  for (const FileKind kind : {FileKind::jpeg_progressive, FileKind::jpeg_arithmetic}) {
+    request.buckets.add(expect::described({.size = kThumbnail, .kind = kind}).decoding);
   }
+  EXPECT_THAT(plan::choose(request, {Engine::cpu, Engine::cuda}, built_in_profile()).engines,
+              ElementsAre(Engine::cuda, Engine::cuda, Engine::cpu));
 }
 
 TEST(Planner, ALoadIsResizedWhereItIsDecoded) {
@@ -159,7 +157,8 @@ TEST(Planner, ALoadIsResizedWhereItIsDecoded) {
 
 Job random_job(Random& random) {
   const auto side = [&] { return 1 << random.between(0, 13); };
-  Job job{.operation = static_cast<OperationKind>(random.between(0, static_cast<int>(track))),
+  Job job{.operation = static_cast<OperationKind>(
+              random.between(0, static_cast<int>(ops::last_operation()))),
           .size = {side(), side()},
           .channels = random.between(1, 4),
           .count = side(),
@@ -175,7 +174,7 @@ Job random_job(Random& random) {
 }
 
 plan::Profile random_machine(Random& random, double spread) {
-  plan::Profile profile;
+  plan::Profile profile = built_in_profile();
   for (const plan::Parameter& parameter : plan::parameters_of(profile)) {
     *parameter.value *= parameter.engine ? std::pow(spread, random.between(-100, 100) / 100.0) : 1;
   }
@@ -187,7 +186,7 @@ TEST(Planner, OnAnyMachineAutoIsNoSlowerThanAnEngineThatItMayUse) {
     Random random(seed);
     const Job job = random_job(random);
     const Expectation expectation =
-        expect::forecast(outlook_for(job, random.between(1, 64)), random_machine(random, 30));
+        expect::forecast(input_for(job, random.between(1, 64)), random_machine(random, 30));
     SCOPED_TRACE(to_string(expectation));
     const double seconds = expectation.on(Engine::automatic).seconds;
     EXPECT_TRUE(seconds > 0 && std::isfinite(seconds));
@@ -232,8 +231,7 @@ TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
       Job job = random_job(random);
       job.operation = random.among({decode, encode, resize});
       job.kind = FileKind::jpeg_sequential;
-      const plan::PlanRequest request =
-          expect::request_of(job, outlook_for(job).subjects, 16, true);
+      const plan::PlanRequest request = expect::request_of(job, input_for(job).images, 16, true);
       const Engine engine = random.among({Engine::cpu, Engine::cuda});
       const double noise = 1 + random.between(-noise_percent, noise_percent) / 100.0;
       all.push_back(
@@ -241,7 +239,7 @@ TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
     }
     return all;
   };
-  plan::Profile profile;
+  plan::Profile profile = built_in_profile();
   EXPECT_LT(plan::fit(profile, timings(60, 10)), 0.08);
   int close = 0;
   for (const auto& [request, engine, seconds] : timings(100, 0)) {
@@ -251,20 +249,20 @@ TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
   }
   EXPECT_GE(close, 90);
   // What was not timed has moved with its engine.
-  EXPECT_NEAR(profile.of(Engine::cuda, plan::Task::blend).sample /
-                  plan::Profile().of(Engine::cuda, plan::Task::blend).sample,
+  EXPECT_NEAR(profile.of(Engine::cuda, ops::blend::kBlend.task).sample /
+                  built_in_profile().of(Engine::cuda, ops::blend::kBlend.task).sample,
               6, 2);
 }
 
 TEST(Judge, NamesTheLikeliestCause) {
-  const plan::Profile profile;
+  const plan::Profile profile = built_in_profile();
   const auto cause = [&](const Job& job, double seconds) {
-    return expect::judge(outlook_for(job), profile, seconds, Engine::automatic).cause;
+    return expect::judge(input_for(job), profile, seconds, Engine::automatic).cause;
   };
   const Job frames{.size = kFrame, .count = 128};
   const Expectation expectation = expected(frames);
   const double usual = expectation.on(Engine::automatic).seconds;
-  EXPECT_TRUE(expect::judge(outlook_for(frames), profile, 1.2 * usual, Engine::automatic).good);
+  EXPECT_TRUE(expect::judge(input_for(frames), profile, 1.2 * usual, Engine::automatic).good);
   EXPECT_EQ(cause(frames, usual), Cause::none);
   EXPECT_EQ(cause(frames, usual + 0.3), Cause::start_up);
   EXPECT_EQ(cause(frames, 128 * expected({.size = kFrame}).on(Engine::cuda).seconds),
@@ -279,8 +277,7 @@ TEST(Judge, NamesTheLikeliestCause) {
       Cause::small_transfers);
   EXPECT_EQ(cause({.operation = upload, .size = kLarge}, 25e6 / 6e9), Cause::pageable_memory);
 
-  const Verdict single =
-      expect::judge(outlook_for({.size = kFrame}), profile, 350e-6, Engine::cuda);
+  const Verdict single = expect::judge(input_for({.size = kFrame}), profile, 350e-6, Engine::cuda);
   EXPECT_TRUE(single.good);
   EXPECT_EQ(single.cause, Cause::small_batch);
   EXPECT_THAT(thrown_by([&] { cause(frames, 0); }), HasSubstr("a measured time cannot be 0"));
@@ -289,11 +286,13 @@ TEST(Judge, NamesTheLikeliestCause) {
 TEST(ProfileText, ComesBackAndRefusesWhatIsNoParameter) {
   Random random(1);
   const std::string text = plan::to_text(random_machine(random, 10));
-  EXPECT_NE(text, plan::to_text({}));
-  EXPECT_EQ(plan::to_text(plan::profile_from(text)), text);
+  EXPECT_NE(text, plan::to_text(built_in_profile()));
+  EXPECT_EQ(plan::to_text(plan::with_changes(built_in_profile(), text)), text);
   for (const char* line :
        {"wait", "wait 0", "wait -1", "wait nan", "wait 1e999", "wait 1 2", "weight 1"}) {
-    EXPECT_THAT(thrown_by([&] { plan::profile_from(line); }), HasSubstr("is no parameter")) << line;
+    EXPECT_THAT(thrown_by([&] { plan::with_changes(built_in_profile(), line); }),
+                HasSubstr("is no parameter"))
+        << line;
   }
 }
 

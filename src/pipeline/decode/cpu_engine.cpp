@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "formats/jpeg/decode/cpu.hpp"
-#include "formats/png/decode/cpu.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/engines.hpp"
 #include "runtime/host_staging.hpp"
@@ -10,37 +8,29 @@
 namespace pixrush::pipeline {
 namespace {
 
-// Returns the warning.
-std::string decode_item(const Item& item, const pixel::Target& target, bool partial,
-                        const Limits& limits, CancelToken& cancel) {
-  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    return jpeg::decode_on_cpu(item.bytes, *header, target, partial, limits, cancel);
-  }
-  return png::decode_on_cpu(item.bytes, std::get<png::Header>(item.header), target, partial,
-                            cancel);
-}
-
 // Into `views`, which are on the host.
 void decode_into(const Runtime& runtime, std::span<Item* const> items,
-                 std::span<const ImageView> views, bool partial, CancelToken& cancel) {
+                 std::span<const ImageView> views, const DecodeOptions& options,
+                 CancelToken& cancel) {
   ThreadPool& threads = runtime.resources->helpers;
   // The heaviest go first, so that the threads end together.
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight(); });
-  for_each_index(threads, items.size(), items.size(), cancel, [&](size_t turn) {
-    const size_t i = order[turn];
+  for_each_index(threads, items.size(), items.size(), cancel, [&](size_t rank) {
+    const size_t i = order[rank];
     Item& item = *items[i];
     pixel::Target target = item.target;
     target.view = views[i];
     item.engine = Engine::cpu;
-    item.error = failure_of(
-        [&] { item.warning = decode_item(item, target, partial, runtime.limits, cancel); });
+    item.error = failure_of([&] {
+      item.warning = item.image->decode_on_cpu(item.bytes, target, options, runtime.limits, cancel);
+    });
   });
 }
 
 void decode_and_upload(const Runtime& runtime, std::span<Item* const> items, size_t bytes,
-                       const gpu::Fence& fence, bool partial, CancelToken& cancel) {
+                       const gpu::Fence& fence, const DecodeOptions& options, CancelToken& cancel) {
   const gpu::HostBuffer staging(runtime.resources->pinned, bytes);
   std::vector<ImageView> views;
   u8* next = staging.data();
@@ -48,7 +38,7 @@ void decode_and_upload(const Runtime& runtime, std::span<Item* const> items, siz
     views.push_back(packed_at(next, item->target.view));
     next += staged_bytes(item->target.view);
   }
-  decode_into(runtime, items, views, partial, cancel);
+  decode_into(runtime, items, views, options, cancel);
 
   using enum gpu::MemoryKind;
   gpu::Transfer transfer;
@@ -64,20 +54,20 @@ void decode_and_upload(const Runtime& runtime, std::span<Item* const> items, siz
 }  // namespace
 
 void decode_on_cpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
-                   bool partial, CancelToken& cancel) {
+                   const DecodeOptions& options, CancelToken& cancel) {
   if (!call.on_gpu) {
     std::vector<ImageView> views;
     for (const Item* item : items) {
       views.push_back(item->target.view);
     }
-    decode_into(runtime, items, views, partial, cancel);
+    decode_into(runtime, items, views, options, cancel);
     return;
   }
-  for_each_bufferful(
+  for_each_chunk(
       runtime.resources->pinned, items,
       [](const Item* item) { return staged_bytes(item->target.view); },
       [&](std::span<Item* const> some, size_t bytes) {
-        decode_and_upload(runtime, some, bytes, call.fence, partial, cancel);
+        decode_and_upload(runtime, some, bytes, call.fence, options, cancel);
       });
 }
 

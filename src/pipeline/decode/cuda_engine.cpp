@@ -3,10 +3,6 @@
 #include <iterator>
 #include <variant>
 
-#include "formats/jpeg/decode/plan.hpp"
-#include "formats/jpeg/decode/status.hpp"
-#include "formats/png/decode/plan.hpp"
-#include "formats/png/decode/status.hpp"
 #include "gpu/memory/in_flight_work.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/engines.hpp"
@@ -33,20 +29,15 @@ size_t next_part_weight(size_t weight_done, size_t weight_left, size_t scale) {
   return weight_left / divide_up(weight_left, std::min(most, kSubmittedPartWeight));
 }
 
-constexpr size_t kPngPartScale = 5;
 constexpr size_t kLargestPartScale = kSubmittedPartWeight / kMinBlockingPartWeight;
 
-// A part lasts as long as the serial walks through its files, however small it is. Those of PNG are
-// long, and those of progressive JPEG far longer.
-size_t part_scale_for(const Item* item) {
-  const auto* header = std::get_if<jpeg::Header>(&item->header);
-  if (header == nullptr) {
-    return kPngPartScale;
+size_t max_scale_of(std::span<Item* const> items) {
+  size_t scale = 1;
+  for (const Item* item : items) {
+    scale = std::max(scale, item->image->kind().sub_batch_scale);
   }
-  return header->kind == FileKind::jpeg_progressive ? kLargestPartScale : 1;
+  return scale;
 }
-
-using DecodePlan = std::variant<jpeg::CudaPlan, png::CudaPlan>;
 
 }  // namespace
 
@@ -55,22 +46,16 @@ using DecodePlan = std::variant<jpeg::CudaPlan, png::CudaPlan>;
 class CudaEngine::Part {
  public:
   Part(CudaEngine& engine, std::span<Item* const> items)
-      : engine_(&engine),
-        items_(items),
-        plan_(items[0]->is_jpeg() ? plan<jpeg::CudaPlan, jpeg::Header>()
-                                  : plan<png::CudaPlan, png::Header>()),
-        in_flight_work_(*engine.resources_) {}
+      : engine_(&engine), items_(items), batch_(plan()), in_flight_work_(*engine.resources_) {}
 
-  [[nodiscard]] size_t workspace_bytes() const {
-    return std::visit([](const auto& plan) { return plan.workspace_bytes(); }, plan_);
-  }
+  [[nodiscard]] size_t workspace_bytes() const { return batch_->workspace_bytes(); }
 
   [[nodiscard]] std::span<Item* const> items() const { return items_; }
 
   void begin_staging() {
     gpu::Pool& pinned = engine_->resources_->pinned;
     staging_ = upload_.stage(pinned, engine_->task_group_);
-    results_ = gpu::HostBuffer(pinned, reports_offset() + report_bytes_);
+    results_ = gpu::HostBuffer(pinned, statuses_offset() + batch_->status_bytes());
   }
   [[nodiscard]] bool is_staged() const { return staging_.done(); }
   void finish_staging() { staging_.finish(*engine_->cancel_); }
@@ -81,13 +66,8 @@ class CudaEngine::Part {
       for (const gpu::Event* event : engine_->events_) {
         event->stream_wait(stream);
       }
-      const void* device_reports = std::visit(
-          [&](auto& plan) -> const void* {
-            plan.launch(workspace, stream);
-            return workspace[plan.reports()];
-          },
-          plan_);
-      const std::array downloads = {gpu::Copy{reports(), device_reports, report_bytes_},
+      const void* device_statuses = batch_->launch(workspace, stream);
+      const std::array downloads = {gpu::Copy{statuses(), device_statuses, batch_->status_bytes()},
                                     gpu::Copy{results_.data(), workspace.base, staged_bytes_}};
       gpu::driver::copy(std::span(downloads).first(on_gpu() ? 1 : 2), stream);
     });
@@ -100,10 +80,7 @@ class CudaEngine::Part {
     u8* staged = results_.data();
     for (size_t i = 0; i < items_.size(); ++i) {
       Item& item = *items_[i];
-      item.error = failure_of([&] {
-        item.warning = item.is_jpeg() ? judge_as<jpeg::Header, jpeg::Report>(i)
-                                      : judge_as<png::Header, png::Report>(i);
-      });
+      item.error = failure_of([&] { item.warning = batch_->check_status(statuses(), i); });
       const ImageView& view = item.target.view;
       if (!on_gpu() && !item.error) {
         to_targets.add({view, packed_at(staged, view)}, pageable, pageable);
@@ -117,53 +94,39 @@ class CudaEngine::Part {
 
  private:
   [[nodiscard]] bool on_gpu() const { return engine_->call_->on_gpu; }
-  [[nodiscard]] size_t reports_offset() const {
+  [[nodiscard]] size_t statuses_offset() const {
     return round_up(staged_bytes_, alignof(std::max_align_t));
   }
-  [[nodiscard]] void* reports() const { return results_.data() + reports_offset(); }
+  [[nodiscard]] void* statuses() const { return results_.data() + statuses_offset(); }
 
-  template <class Plan, class Header>
-  DecodePlan plan() {
+  std::unique_ptr<codec::GpuBatch> plan() {
     gpu::PinnedTest is_pinned;
-    std::vector<pixel::Order<Header>> images;
-    images.reserve(items_.size());
+    std::vector<codec::GpuInput> inputs;
+    inputs.reserve(items_.size());
     for (const Item* item : items_) {
       pixel::Output output{item->target, {staged_bytes_}};
       if (!on_gpu()) {
         output.target.view = packed_at(nullptr, output.target.view);
         staged_bytes_ += output.target.view.packed_bytes();
       }
-      images.push_back({&std::get<Header>(item->header), output,
-                        item->file.is_pinned() || is_pinned(item->bytes)});
+      inputs.push_back(
+          {item->image.get(), output, item->file.is_pinned() || is_pinned(item->bytes)});
     }
-    report_bytes_ = items_.size() * sizeof(typename Plan::Report);
     gpu::Layout layout;
     layout.reserve<u8>(staged_bytes_);
-    return DecodePlan(std::in_place_type<Plan>, images, std::move(layout),
-                      engine_->resources_->multiprocessors, upload_);
-  }
-
-  template <class Header, class Report>
-  [[nodiscard]] std::string judge_as(size_t index) const {
-    return check_status(std::get<Header>(items_[index]->header),
-                        static_cast<const Report*>(reports())[index]);
+    return items_[0]->codec->plan_gpu(inputs, std::move(layout),
+                                      engine_->resources_->multiprocessors, upload_);
   }
 
   CudaEngine* engine_;
   std::span<Item* const> items_;
   gpu::Upload upload_;
   size_t staged_bytes_ = 0;
-  size_t report_bytes_ = 0;
-  DecodePlan plan_;
-  gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the reports.
+  std::unique_ptr<codec::GpuBatch> batch_;
+  gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the statuses.
   TaskGroup::ParallelFor staging_;
   gpu::InFlightWork in_flight_work_;
 };
-
-std::optional<Error> cuda_unsupported_reason(const Item& item) {
-  return std::visit([](const auto& header) { return cuda_unsupported_reason(header); },
-                    item.header);
-}
 
 CudaEngine::CudaEngine(const Runtime& runtime, const Call& call,
                        std::span<const gpu::Event* const> events, CancelToken& cancel)
@@ -178,10 +141,9 @@ CudaEngine::~CudaEngine() = default;
 
 void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
   size_t weight_left = 0;
-  size_t scale = call_->order ? kLargestPartScale : 1;
+  const size_t scale = call_->order ? kLargestPartScale : max_scale_of(items);
   for (const Item* item : items) {
     weight_left += item->weight();
-    scale = std::max(scale, part_scale_for(item));
   }
   for (size_t weight_done = 0; !items.empty();) {
     const size_t even_share = next_part_weight(weight_done, weight_left, scale);
@@ -198,10 +160,21 @@ void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
 }
 
 void CudaEngine::enqueue(std::span<Item* const> items) {
-  std::ranges::partition_copy(items, std::back_inserter(jpegs_), std::back_inserter(pngs_),
-                              &Item::is_jpeg);
-  prepare_in_parts(pngs_);  // They take longer.
-  prepare_in_parts(jpegs_);
+  std::vector<std::span<Item* const>> groups;  // One for each format.
+  items_.reserve(items.size());
+  for (const codec::Codec* codec : formats::codecs()) {
+    const size_t first = items_.size();
+    std::ranges::copy_if(items, std::back_inserter(items_),
+                         [&](const Item* item) { return item->codec == codec; });
+    if (items_.size() > first) {
+      groups.emplace_back(std::span(items_).subspan(first));
+    }
+  }
+  // The groups whose sub-batches take longest start first.
+  std::ranges::sort(groups, std::greater(), max_scale_of);
+  for (const std::span<Item* const> group : groups) {
+    prepare_in_parts(group);
+  }
   // Until its turn has come, a call has time to stage all that it has prepared.
   for (size_t i = 0; i < prepared_.size() && !turn_has_come(); ++i) {
     prepared_[i]->finish_staging();

@@ -4,8 +4,6 @@
 
 #include "core/checks.hpp"
 #include "core/limits.hpp"
-#include "formats/jpeg/decode/prepare.hpp"
-#include "formats/jpeg/parse/shared_tables.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/depth_check.hpp"
 #include "pixel/plane_views.hpp"
@@ -34,17 +32,22 @@ void check_options(size_t sources, const DecodeOptions& options) {
   }
 }
 
-// With no bound for arithmetic coding, which can spend any fraction of a bit on a block.
-void check_size_against_file(const Item& item) {
-  constexpr u64 kBestDeflateRatio = 1032;
-  const auto check = [&](u64 max_pixels_per_byte) {
-    check_plausible(item.stored().width, item.stored().height, item.bytes.size(),
-                    max_pixels_per_byte);
-  };
-  if (const auto* png = std::get_if<png::Header>(&item.header)) {
-    check(divide_up(8 * kBestDeflateRatio, png->shape.bits * png->shape.channels));
-  } else if (std::get<jpeg::Header>(item.header).kind != FileKind::jpeg_arithmetic) {
-    check(jpeg::kMaxPixelsPerByte);
+// `engine` is `cuda` or `hardware`.
+bool has_engine(const codec::Codec& codec, Engine engine) {
+  return engine == Engine::cuda ? codec.plan_gpu != nullptr : codec.open_hardware != nullptr;
+}
+
+// Throws unless an engine that the caller has named supports the item.
+void check_engine(const Item& item, Engine engine) {
+  if (engine == Engine::automatic || engine == Engine::cpu) {
+    return;
+  }
+  if (!has_engine(*item.codec, engine)) {
+    fail(ErrorKind::unsupported, "the ", to_string(engine), " engine does not take ",
+         item.codec->title);
+  }
+  if (const std::optional<Error> reason = item.image->unsupported_reason(engine, item.target)) {
+    throw Error(*reason);
   }
 }
 
@@ -79,20 +82,20 @@ std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<It
 
 // Beyond this a call keeps the GPU about as busy as the driver, and gains nothing by sharing.
 bool is_small(std::span<Item* const> items) {
-  constexpr size_t kHeaviestSharedCall = kMiB;
+  constexpr size_t kMaxSharedWeight = kMiB;
   size_t weight = 0;
   for (const Item* item : items) {
     weight += item->weight();
   }
-  return !items.empty() && weight <= kHeaviestSharedCall;
+  return !items.empty() && weight <= kMaxSharedWeight;
 }
 
-// `meanwhile` runs once the kernels have their work, or for a small call afterwards.
-template <class Work>
+// `meanwhile` runs once the kernels have their work, or for a small call post_decode.
+template <class Meanwhile>
 void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
-                   CancelToken& cancel, const Work& meanwhile) {
+                   CancelToken& cancel, const Meanwhile& meanwhile) {
   if (call.on_gpu && !call.order && is_small(items)) {
-    runtime.submit_queue->ride(items, call.fence, [&](auto all_items, auto events) {
+    runtime.submit_queue->submit(items, call.fence, [&](auto all_items, auto events) {
       CancelToken none;  // It would stop the other riders too.
       CudaEngine cuda(runtime, call, events, none);
       cuda.enqueue(all_items);
@@ -126,31 +129,21 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
 
 }  // namespace
 
-std::optional<Error> refusal_by(Engine engine, const Item& item) {
-  if (engine == Engine::hardware) {
-    return hardware_refusal(item);
-  }
-  return engine == Engine::cuda ? cuda_unsupported_reason(item) : std::nullopt;
-}
-
-plan::Work work_of(const Item& item, bool exact) {
-  plan::Work work = std::visit(
-      [&](const auto& header) {
-        return plan::decoding(header, item.bytes.size(), item.target.view);
-      },
-      item.header);
-  work.supported_engines.set(Engine::cuda, !cuda_unsupported_reason(item));
-  work.supported_engines.set(Engine::hardware, !exact && item.is_jpeg() && !hardware_refusal(item));
-  work.from = item.file.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
+Work work_of(const Item& item, bool exact) {
+  const auto supports = [&](Engine engine) {
+    return has_engine(*item.codec, engine) && !item.image->unsupported_reason(engine, item.target);
+  };
+  Work work = item.image->work(item.bytes.size(), item.target.view);
+  work.supported_engines.set(Engine::cuda, supports(Engine::cuda));
+  work.supported_engines.set(Engine::hardware, !exact && supports(Engine::hardware));
+  work.memory = item.file.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
   return work;
 }
 
 void prepare(const DecodeOptions& options, size_t index, Item& item) {
-  if (auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    jpeg::prepare_decode(*header, options);
-  }
-  if (!options.partial) {
-    check_size_against_file(item);
+  item.image->prepare(options);
+  if (const auto bound = item.image->max_pixels_per_byte(); bound && !options.partial) {
+    check_plausible(item.stored().width, item.stored().height, item.bytes.size(), *bound);
   }
   std::optional<Crop> crop;
   if (!options.crop.empty()) {
@@ -168,26 +161,24 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;
     }
   }
-  if (const std::optional<Error> refusal = refusal_by(options.engine, item)) {
-    throw Error(*refusal);
-  }
+  check_engine(item, options.engine);
   item.engine = options.engine == Engine::automatic ? Engine::cpu : options.engine;
 }
 
 Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
                           plan::PlanRequest request) {
-  const std::vector<Item*> sound = select(items, [](const Item& item) { return !item.error; });
-  if (sound.empty()) {
+  const std::vector<Item*> valid = select(items, [](const Item& item) { return !item.error; });
+  if (valid.empty()) {
     return {{}, &runtime};
   }
   std::vector<size_t> buckets;
-  buckets.reserve(sound.size());
-  for (const Item* item : sound) {
+  buckets.reserve(valid.size());
+  for (const Item* item : valid) {
     buckets.push_back(request.buckets.add(work_of(*item, request.exact)));
   }
   Assignment assignment = runtime.dispatcher->assign(runtime, request);
-  for (size_t i = 0; i < sound.size(); ++i) {
-    sound[i]->engine = assignment.choice.engines[buckets[i]];
+  for (size_t i = 0; i < valid.size(); ++i) {
+    valid[i]->engine = assignment.choice.engines[buckets[i]];
   }
   return assignment;
 }
@@ -201,7 +192,7 @@ void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOpti
   const std::vector<Item*> for_cuda = chosen(Engine::cuda);
   const std::vector<Item*> for_hardware = chosen(Engine::hardware);
   const bool is_automatic = options.engine == Engine::automatic;
-  const auto on_cpu = [&] { decode_on_cpu(runtime, for_cpu, call, options.partial, cancel); };
+  const auto on_cpu = [&] { decode_on_cpu(runtime, for_cpu, call, options, cancel); };
   if (for_cuda.empty() && for_hardware.empty()) {
     if (call.order) {
       call.order->pass();
@@ -223,10 +214,10 @@ void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOpti
   if (for_cpu.empty()) {
     on_gpu([] {});
   } else {
-    side_by_side(*runtime.resources, cancel, on_cpu, on_gpu);
+    run_concurrently(*runtime.resources, cancel, on_cpu, on_gpu);
   }
   if (is_automatic && !failed.empty()) {
-    decode_on_cpu(runtime, failed, call, options.partial, cancel);
+    decode_on_cpu(runtime, failed, call, options, cancel);
   }
 }
 
@@ -235,7 +226,7 @@ Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptio
   gpu::Resources& resources = *runtime.resources;
   require_engine(runtime, options.engine, true);
   Call call;
-  call.shared_tables = jpeg::parse_shared_tables(options.tables);
+  call.decoders = formats::Decoders(options);
   call.on_gpu =
       options.device ? detail::resolve(*options.device, resources).is_cuda() : runtime.has_gpu();
   const int gpu = resources.device_for(call.on_gpu);
@@ -258,8 +249,7 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   for_each_source(sources, resources.helpers, cancel, [&](size_t i) {
     const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);  // For pinned memory.
     items[i].error = failure_of([&] {
-      open(sources[i], runtime.limits, resources.pinned_on(gpu), cancel, items[i],
-           call.shared_tables);
+      open(sources[i], call.decoders, runtime.limits, resources.pinned_on(gpu), cancel, items[i]);
       prepare(options, i, items[i]);
     });
   });
@@ -271,8 +261,8 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   }
   const Runtime* workers = &runtime;
   if (options.engine == Engine::automatic && runtime.may_use_gpu()) {
-    const plan::Situation situation{runtime.threads(), call.on_gpu, call.order != nullptr};
-    workers = assign_engines(runtime, items, {{}, {}, situation, options.exact}).runtime;
+    const plan::CallConditions conditions{runtime.threads(), call.on_gpu, call.order != nullptr};
+    workers = assign_engines(runtime, items, {{}, {}, conditions, options.exact}).runtime;
   }
   run_engines(*workers, items, options, call, cancel);
   if (!options.dtype) {

@@ -16,10 +16,8 @@ Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptio
 Batch decode(const Runtime& runtime, std::span<const Source> sources, const DecodeOptions& options,
              const Call& call, CancelToken& cancel);
 
-// Why a named engine does not take an item that has its target, if it does not.
-std::optional<Error> refusal_by(Engine engine, const Item& item);
 // What such an item asks of the engines. Only if it need not be `exact` can `hardware` take it.
-plan::Work work_of(const Item& item, bool exact);
+Work work_of(const Item& item, bool exact);
 
 // The steps of a decode, for a call that places the pixels itself. The first gives an open item its
 // target, and any engine that is named, or throws.

@@ -38,7 +38,8 @@ void check_whole_files(const Runtime& runtime, std::span<Item* const> items,
   std::vector<ImageView*> to_place;
   for (size_t i = 0; i < items.size(); ++i) {
     copies[i].bytes = items[i]->bytes;
-    copies[i].header = items[i]->header;
+    copies[i].codec = items[i]->codec;
+    copies[i].image = std::move(items[i]->image);
     copies[i].error = failure_of([&] {
       prepare(native, 0, copies[i]);
       copies[i].engine = items[i]->engine;
@@ -53,6 +54,7 @@ void check_whole_files(const Runtime& runtime, std::span<Item* const> items,
   std::vector<Item*> decoded;
   std::vector<ImageView> views;
   for (size_t i = 0; i < items.size(); ++i) {
+    items[i]->image = std::move(copies[i].image);
     items[i]->error = copies[i].error;
     if (!items[i]->error) {
       decoded.push_back(items[i]);

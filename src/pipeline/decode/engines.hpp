@@ -19,18 +19,14 @@ struct Call {
   gpu::Fence fence;  // They are written after its event. New memory needs none.
   std::shared_ptr<SubmitOrder>
       order;  // If the call was submitted. Otherwise its caller is waiting.
-  std::shared_ptr<const jpeg::Tables> shared_tables{};  // The option `tables`, parsed.
+  formats::Decoders decoders{};
 };
 
 // These two return when the pixels are in place.
 void decode_on_cpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
-                   bool partial, CancelToken& cancel);
+                   const DecodeOptions& options, CancelToken& cancel);
 void decode_on_hardware(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                         CancelToken& cancel);
-
-// Why an engine does not take an item, if it does not.
-std::optional<Error> cuda_unsupported_reason(const Item& item);
-std::optional<Error> hardware_refusal(const Item& item);
 
 // Works through items in parts, each on a stream of its own, so that one part's upload overlaps
 // another's kernels. The destructor waits for what is still in flight.
@@ -61,9 +57,8 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   CancelToken* cancel_;
-  std::vector<Item*> jpegs_;
-  std::vector<Item*> pngs_;
-  size_t max_part_bytes_;  // Of the workspace, for a part of several files.
+  std::vector<Item*> items_;  // Those of one format are together.
+  size_t max_part_bytes_;     // Of the workspace, for a part of several files.
   TaskGroup task_group_;
   std::deque<std::unique_ptr<Part>> prepared_;
   std::deque<std::unique_ptr<Part>> in_flight_;

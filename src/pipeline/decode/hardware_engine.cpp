@@ -11,8 +11,6 @@
 namespace pixrush::pipeline {
 namespace {
 
-namespace hardware = jpeg::hardware;
-
 // nvJPEG's own buffers grow with a batch, and the units are as busy with this many.
 constexpr size_t kMaxInBatch = 256;
 
@@ -39,7 +37,7 @@ class HardwareEngine {
         limits_(runtime.limits),
         call_(&call),
         cancel_(&cancel),
-        session_(runtime.units->borrow()),
+        session_(runtime.hardware->borrow()),
         owned_stream_(resources_->streams.borrow()) {}
 
   void run(std::span<Item* const> items) {
@@ -64,7 +62,7 @@ class HardwareEngine {
     }
     for (auto& [mode, alike] : by_mode) {
       mode_ = mode;
-      for_each_bufferful(
+      for_each_chunk(
           resources_->pinned, std::span(alike),
           [this](const Item* item) { return scratch_bytes(*item); },
           [this](std::span<Item* const> some, size_t bytes) { decode_and_place(some, bytes); });
@@ -92,8 +90,7 @@ class HardwareEngine {
         item.bytes = snapshot(item.bytes, {item.file.data(), item.bytes.size()});
       }
       item.error = failure_of([&] {
-        item.bytes = hardware::checked_for_units(item.bytes, std::get<jpeg::Header>(item.header),
-                                                 item.target, limits_);
+        item.bytes = session_->check(item.bytes, *item.image, item.target, limits_, item.warning);
       });
     });
   }
@@ -107,23 +104,23 @@ class HardwareEngine {
   void decode_and_place(std::span<Item* const> items, size_t bytes) {
     using enum gpu::MemoryKind;
     const gpu::Block scratch = bytes > 0 ? resources_->device_outputs.lease(bytes) : nullptr;
-    std::vector<hardware::Order> orders;
+    std::vector<codec::HardwareInput> inputs;
     for (size_t used = 0; const Item* item : items) {
       const size_t own = scratch_bytes(*item);
-      orders.push_back(
+      inputs.push_back(
           {item->bytes, own == 0 ? item->target.view : stored_view(*item, scratch.get() + used)});
       used += own;
     }
     for (size_t first = 0; first < items.size(); first += kMaxInBatch) {
       const size_t count = std::min(kMaxInBatch, items.size() - first);
-      decode(items.subspan(first, count), std::span(orders).subspan(first, count));
+      decode(items.subspan(first, count), std::span(inputs).subspan(first, count));
     }
     gpu::Transfer transfer;
     for (size_t i = 0; i < items.size(); ++i) {
       Item& item = *items[i];
-      item.warning = std::get<jpeg::Header>(item.header).warning;
+
       if (!item.error && scratch_bytes(item) > 0) {
-        transfer.add({item.target.view, as_placed(orders[i].pixels, item.target)},
+        transfer.add({item.target.view, as_placed(inputs[i].pixels, item.target)},
                      call_->on_gpu ? device : pageable, device);
       }
     }
@@ -131,15 +128,15 @@ class HardwareEngine {
   }
 
   // A batch that fails is halved until the bad file is alone.
-  void decode(std::span<Item* const> items, std::span<const hardware::Order> orders) {
+  void decode(std::span<Item* const> items, std::span<const codec::HardwareInput> inputs) {
     cancel_->check();
     const auto failure =
-        failure_of([&] { session_->enqueue(orders, mode_, owned_stream_->get()); });
+        failure_of([&] { session_->enqueue(inputs, mode_, owned_stream_->get()); });
     owned_stream_->record_done();
     owned_stream_->wait(!call_->order);
     if (const size_t half = items.size() / 2; failure && half > 0) {
-      decode(items.first(half), orders.first(half));
-      decode(items.subspan(half), orders.subspan(half));
+      decode(items.first(half), inputs.first(half));
+      decode(items.subspan(half), inputs.subspan(half));
     } else if (failure) {
       items[0]->error = failure;
     }
@@ -149,19 +146,12 @@ class HardwareEngine {
   Limits limits_;
   const Call* call_;
   CancelToken* cancel_;
-  std::shared_ptr<hardware::Session> session_;
+  std::shared_ptr<codec::HardwareSession> session_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;
   Mode mode_ = Mode::rgb;
 };
 
 }  // namespace
-
-std::optional<Error> hardware_refusal(const Item& item) {
-  if (const auto* header = std::get_if<jpeg::Header>(&item.header)) {
-    return hardware::refusal(*header, item.target);
-  }
-  return Error(ErrorKind::unsupported, "the hardware engine does not take PNG");
-}
 
 void decode_on_hardware(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                         CancelToken& cancel) {

@@ -4,13 +4,12 @@
 #include <chrono>
 
 #include "core/file.hpp"
-#include "core/format.hpp"
 #include "core/limits.hpp"
 
 namespace pixrush::pipeline {
 
-void open(const Source& source, const Limits& limits, gpu::Pool& pinned, CancelToken& cancel,
-          Item& item, const std::shared_ptr<const jpeg::Tables>& shared_tables) {
+void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
+          gpu::Pool& pinned, CancelToken& cancel, Item& item) {
   if (source.is_file()) {
     item.bytes = read_file(source.name(), limits, cancel, [&](size_t size) {
       item.file = gpu::HostBuffer(pinned, size);
@@ -20,11 +19,8 @@ void open(const Source& source, const Limits& limits, gpu::Pool& pinned, CancelT
     item.bytes = source.bytes();
     check_file_bytes(item.bytes.size(), limits);
   }
-  if (format_of(item.bytes) == Format::jpeg) {
-    item.header = jpeg::parse(item.bytes, limits, shared_tables);
-  } else {
-    item.header = png::parse(item.bytes, limits);
-  }
+  item.codec = &formats::identify(item.bytes);
+  item.image = decoders.of(*item.codec).parse(item.bytes, limits);
 }
 
 void for_each_source(std::span<const Source> sources, ThreadPool& threads, CancelToken& cancel,

@@ -17,7 +17,7 @@ size_t fetched_bytes(const Entry* entry) {
 EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView& on_host,
                        CancelToken& cancel) {
   const auto file = std::make_shared<const std::vector<u8>>(
-      call.format->encode_on_cpu(entry.image, on_host, entry.metadata, cancel));
+      call.encoder->encode_on_cpu(entry.image, on_host, entry.metadata, cancel));
   return {*file, Engine::cpu, file};
 }
 
@@ -53,10 +53,10 @@ void encode_on_cpu(const Runtime& runtime, const Encoding& call, std::span<Entry
   std::vector<Entry*> sorted(entries.begin(), entries.end());
   std::ranges::sort(sorted, std::greater(),
                     [](const Entry* entry) { return entry->image.view().packed_bytes(); });
-  for_each_bufferful(resources.pinned, std::span(sorted), fetched_bytes,
-                     [&](std::span<Entry* const> some, size_t bytes) {
-                       fetch_and_encode(resources, call, some, bytes, cancel);
-                     });
+  for_each_chunk(resources.pinned, std::span(sorted), fetched_bytes,
+                 [&](std::span<Entry* const> some, size_t bytes) {
+                   fetch_and_encode(resources, call, some, bytes, cancel);
+                 });
 }
 
 }  // namespace pixrush::pipeline

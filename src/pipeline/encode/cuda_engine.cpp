@@ -91,11 +91,11 @@ class PackedImages {
 
 class Part {
  public:
-  Part(gpu::Resources& resources, const FileFormat& format, std::vector<Attempt> attempts)
+  Part(gpu::Resources& resources, const codec::GpuEncoder& encoder, std::vector<Attempt> attempts)
       : resources_(&resources),
         attempts_(std::move(attempts)),
         packing_(resources, attempts_),
-        plan_(format.plan(packing_.images(), resources.multiprocessors, upload_)) {}
+        plan_(encoder.plan(packing_.images(), resources.multiprocessors, upload_)) {}
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
   ~Part() {
@@ -173,11 +173,12 @@ class Part {
   std::shared_ptr<gpu::OwnedStream> owned_stream_;  // While the GPU may be at work.
 };
 
-class Encoder {
+class CudaEncoder {
  public:
-  Encoder(const Runtime& runtime, const Encoding& call, CancelToken& cancel)
+  CudaEncoder(const Runtime& runtime, const Encoding& call, CancelToken& cancel)
       : runtime_(&runtime),
         call_(&call),
+        encoder_(call.encoder->gpu()),
         cancel_(&cancel),
         task_group_(runtime.resources->helpers),
         max_bytes_(
@@ -187,7 +188,7 @@ class Encoder {
 
   void run(std::span<Entry* const> entries) {
     for (Entry* entry : entries) {
-      waiting_.push_back({entry, call_->format->capacity(entry->image, entry->metadata, nullptr)});
+      waiting_.push_back({entry, encoder_->capacity(entry->image, entry->metadata, nullptr)});
     }
     while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
       cancel_->check();
@@ -209,7 +210,7 @@ class Encoder {
     }
     for (; count > 0; count /= 2) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
-      auto part = std::make_unique<Part>(*runtime_->resources, *call_->format,
+      auto part = std::make_unique<Part>(*runtime_->resources, *encoder_,
                                          std::vector(waiting_.begin(), end));
       if (part->workspace_bytes() <= max_bytes_) {
         waiting_.erase(waiting_.begin(), end);
@@ -287,18 +288,18 @@ class Encoder {
     computing_.pop_front();
     const std::span<const FileReport> reports = part.fetch(*runtime_, polling);
     for (size_t i = 0; i < reports.size(); ++i) {
-      const FileFormat& format = *call_->format;
       Entry& entry = *part.attempts()[i].entry;
-      entry.error =
-          failure_of([&] { check_samples(reports[i].used_bits, format.precision(entry.image)); });
+      entry.error = failure_of(
+          [&] { check_samples(reports[i].used_bits, encoder_->precision(entry.image)); });
       if (!entry.error && reports[i].is_written == 0) {
-        waiting_.push_back({&entry, format.capacity(entry.image, entry.metadata, &reports[i])});
+        waiting_.push_back({&entry, encoder_->capacity(entry.image, entry.metadata, &reports[i])});
       }
     }
   }
 
   const Runtime* runtime_;
   const Encoding* call_;
+  const codec::GpuEncoder* encoder_;
   CancelToken* cancel_;
   TaskGroup task_group_;
   size_t max_bytes_;
@@ -313,7 +314,7 @@ class Encoder {
 
 void encode_with_cuda(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries,
                       CancelToken& cancel) {
-  Encoder(runtime, call, cancel).run(entries);
+  CudaEncoder(runtime, call, cancel).run(entries);
 }
 
 }  // namespace pixrush::pipeline

@@ -11,7 +11,7 @@
 namespace pixrush::pipeline {
 namespace {
 
-Bytes own_share(const std::vector<Bytes>& all, size_t index) {
+Bytes entry_or_empty(const std::vector<Bytes>& all, size_t index) {
   return all.empty() ? Bytes() : own_entry(all, index);
 }
 
@@ -20,74 +20,74 @@ bool suits_kernels(const Runtime& runtime, const Encoding& call, const Entry& en
   check_pixels(entry.image.width(), entry.image.height(), runtime.limits);
   const auto& [exif, icc, xmp] = entry.metadata;
   check_metadata_bytes(exif.size() + icc.size() + xmp.size(), runtime.limits);
-  const std::optional<Error> refusal = call.format->check(entry.image, entry.metadata);
+  const std::optional<Error> refusal = call.encoder->check(entry.image, entry.metadata);
   if (refusal && call.engine == Engine::cuda) {
     throw Error(*refusal);
   }
   return !refusal;
 }
 
-struct Shares {
+struct EngineLists {
   const Runtime* runtime;
   std::vector<Entry*> for_cuda{};
   std::vector<Entry*> for_cpu{};
 };
 
-Shares share_out(const Runtime& runtime, Encoding& call) {
+EngineLists assign_engines(const Runtime& runtime, Encoding& call) {
   const bool chooses = call.engine == Engine::automatic && runtime.may_use_gpu();
   plan::PlanRequest request{{}, {}, {runtime.threads(), false, call.order != nullptr}};
   std::vector<std::pair<Entry*, size_t>> buckets;
   for (Entry& entry : call.entries) {
     entry.error = failure_of([&] {
-      plan::Work work = call.encoder.work_for(entry.image.view());
+      Work work = call.encoder->work(entry.image.view());
       work.supported_engines.set(Engine::cuda, suits_kernels(runtime, call, entry));
-      work.from = entry.memory;
+      work.memory = entry.memory;
       buckets.emplace_back(&entry, chooses ? request.buckets.add(work) : 0);
     });
   }
   const Assignment assignment = chooses && !buckets.empty()
                                     ? runtime.dispatcher->assign(runtime, request)
                                     : Assignment{{{call.engine}}, &runtime};
-  Shares shares{assignment.runtime};
+  EngineLists lists{assignment.runtime};
   for (const auto& [entry, bucket] : buckets) {
-    (assignment.choice.engines[bucket] == Engine::cuda ? shares.for_cuda : shares.for_cpu)
+    (assignment.choice.engines[bucket] == Engine::cuda ? lists.for_cuda : lists.for_cpu)
         .push_back(entry);
   }
-  return shares;
+  return lists;
 }
 
 void run_engines(const Runtime& own, Encoding& call, CancelToken& cancel) {
-  Shares shares = share_out(own, call);
-  const Runtime& runtime = *shares.runtime;
+  EngineLists lists = assign_engines(own, call);
+  const Runtime& runtime = *lists.runtime;
   gpu::Resources& resources = *runtime.resources;
   if (std::ranges::count(call.entries, gpu::MemoryKind::pinned, &Entry::memory) > 0) {
     call.fence.event->wait();  // The stream may still be copying into it.
   }
-  const auto on_cpu = [&] { encode_on_cpu(runtime, call, shares.for_cpu, cancel); };
-  const auto pass_turn = [&] {
+  const auto on_cpu = [&] { encode_on_cpu(runtime, call, lists.for_cpu, cancel); };
+  const auto release_order = [&] {
     if (call.order) {
       call.order->pass();
     }
   };
-  if (shares.for_cuda.empty()) {
-    pass_turn();
+  if (lists.for_cuda.empty()) {
+    release_order();
     on_cpu();
     return;
   }
   const auto on_cuda = [&](const std::function<void()>& /*meanwhile*/) {
     const bool ran = try_on_gpu(resources, call.engine == Engine::automatic,
-                                [&] { encode_with_cuda(runtime, call, shares.for_cuda, cancel); });
+                                [&] { encode_with_cuda(runtime, call, lists.for_cuda, cancel); });
     // Otherwise a file may have its place, and not its bytes.
-    std::erase_if(shares.for_cuda, [&](const Entry* entry) { return ran && !entry->error; });
-    pass_turn();
+    std::erase_if(lists.for_cuda, [&](const Entry* entry) { return ran && !entry->error; });
+    release_order();
   };
-  if (shares.for_cpu.empty()) {
+  if (lists.for_cpu.empty()) {
     on_cuda({});
   } else {
-    side_by_side(resources, cancel, on_cpu, on_cuda);
+    run_concurrently(resources, cancel, on_cpu, on_cuda);
   }
   if (call.engine == Engine::automatic) {
-    encode_on_cpu(runtime, call, shares.for_cuda, cancel);
+    encode_on_cpu(runtime, call, lists.for_cuda, cancel);
   }
 }
 
@@ -97,12 +97,12 @@ Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Imag
                       std::span<const Error> errors, Format format, const EncodeOptions& options) {
   gpu::Resources& resources = *runtime.resources;
   Encoding call;
-  call.format = FileFormat::make(format, options);
+  call.encoder = formats::encoding_of(format).make_encoder(options);
   check_none_one_or_each("entries of exif", options.exif.size(), images.size());
   check_none_one_or_each("entries of icc", options.icc.size(), images.size());
   check_none_one_or_each("entries of xmp", options.xmp.size(), images.size());
   require_engine(runtime, options.engine, false);
-  call.encoder = plan::Encoder(format, options);
+
   call.engine = options.engine;
   call.poll = options.poll;
   call.errors.assign(errors.begin(), errors.end());
@@ -115,8 +115,8 @@ Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Imag
       call.entries.push_back({i,
                               *image,
                               locate(*image, i),
-                              {without_exif_label(own_share(options.exif, i)),
-                               own_share(options.icc, i), own_share(options.xmp, i)}});
+                              {without_exif_label(entry_or_empty(options.exif, i)),
+                               entry_or_empty(options.icc, i), entry_or_empty(options.xmp, i)}});
     }
   }
   // Pageable pixels are the host's to order, so they do not wait behind the stream's work.

@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/encode/file_format.hpp"
-#include "plan/work.hpp"
+#include "codec/encoder.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/submit_order.hpp"
 
@@ -24,8 +23,7 @@ struct Entry {
 };
 
 struct Encoding {
-  std::shared_ptr<const FileFormat> format;
-  plan::Encoder encoder;
+  std::shared_ptr<const codec::Encoder> encoder;
   Engine engine = Engine::automatic;
   Poll poll;
   gpu::Fence fence;  // If there are pixels on the GPU or in pinned memory.

@@ -5,6 +5,7 @@
 
 #include "core/checks.hpp"
 #include "core/limits.hpp"
+#include "ops/resize/descriptor.hpp"
 #include "ops/resize/stacker.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/operate/operation.hpp"
@@ -89,6 +90,7 @@ class Run {
                  .background = options_->background,
                  .engine = options_->engine};
     decode_.order = call.order;
+    decode_.decoders = formats::Decoders(decoding_);
     warnings_.resize(sources.size());
   }
   Run(const Run&) = delete;
@@ -147,7 +149,7 @@ class Run {
                         pixel::channels_of(options_->mode), options_->dtype};
     for (size_t i = 0; i < items_.size(); ++i) {
       if (!items_[i].error) {
-        request.afterwards.add(plan::stacking(
+        request.post_decode.add(ops::resize::load_row_work(
             ops::resize::cut(items_[i].target.view, rows_[i].source), row, options_->filter));
       }
     }
@@ -239,8 +241,8 @@ class Run {
                                 *options_);
     const auto [left, top, right, bottom] = recipe.source();
     row.source = {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom};
-    // Only the kernels for JPEG save time by a crop. For the other decoders it is a further copy.
-    if (may_use_gpu() && options_->engine != Engine::hardware && item.is_jpeg()) {
+    // Unless the kernels save time by a crop, decoding with one would be a further copy.
+    if (may_use_gpu() && options_->engine != Engine::hardware && item.image->kind().kernels_crop) {
       decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
     }
     prepare(decoding, 0, item);
@@ -264,7 +266,8 @@ class Run {
       const size_t i = opened++;
       const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);  // For pinned memory.
       items_[i].error = failure_of([&] {
-        open(some[i], runtime_->limits, resources_->pinned_on(gpu), *cancel_, items_[i]);
+        open(some[i], decode_.decoders, runtime_->limits, resources_->pinned_on(gpu), *cancel_,
+             items_[i]);
         plan_row(first_ + i, items_[i], rows_[i]);
       });
       file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;

@@ -233,8 +233,8 @@ Assignment Operation::choose_engine(bool to_gpu, const Describe& describe) const
   plan::PlanRequest request{{}, {}, {runtime_->threads(), to_gpu, to_gpu}};
   for (size_t i = 0; i < first_images_; ++i) {
     if (in_.views[i].data != nullptr) {
-      plan::Work work = describe(in_.views[i], i);
-      work.from = in_.kinds[i];
+      Work work = describe(in_.views[i], i);
+      work.memory = in_.kinds[i];
       request.buckets.add(work);
     }
   }

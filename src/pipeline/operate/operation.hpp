@@ -46,7 +46,7 @@ class Operation {
   void keep_to_stream() { keeps_to_stream_ = true; }
 
   // What one of the images that were read first asks of an engine.
-  using Describe = std::function<plan::Work(const ImageView& image, size_t index)>;
+  using Describe = std::function<Work(const ImageView& image, size_t index)>;
   // `describe` is called only where `automatic` has a choice.
   Made run(const ops::Operator& op, const Describe& describe);
 

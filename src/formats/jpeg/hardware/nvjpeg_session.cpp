@@ -48,26 +48,27 @@ class NvjpegSession : public Session {
            refuses == 0;
   }
 
-  void enqueue(std::span<const Order> orders, Mode mode, Stream stream) override {
+  void enqueue(std::span<const codec::HardwareInput> inputs, Mode mode, Stream stream) override {
     std::vector<const unsigned char*> files;
     std::vector<size_t> sizes;
     std::vector<nvjpegImage_t> images;
-    for (const auto& [file, pixels] : orders) {
+    for (const auto& [file, pixels] : inputs) {
       files.push_back(file.data());
       sizes.push_back(file.size());
       images.push_back(
           {{static_cast<u8*>(pixels.data)}, {static_cast<size_t>(pixels.pitch_bytes)}});
     }
     // This also clears what a batch that failed has left.
-    check(PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(
-              handle_.get(), state_.get(), static_cast<int>(orders.size()), 1, format_for(mode)),
-          "prepare a batch");
+    hardware::check(
+        PIXRUSH_NVJPEG(nvjpegDecodeBatchedInitialize)(
+            handle_.get(), state_.get(), static_cast<int>(inputs.size()), 1, format_for(mode)),
+        "prepare a batch");
     const nvjpegStatus_t status = PIXRUSH_NVJPEG(nvjpegDecodeBatched)(
         handle_.get(), state_.get(), files.data(), sizes.data(), images.data(), stream);
     if (status == NVJPEG_STATUS_ALLOCATOR_FAILURE) {
       fail(ErrorKind::out_of_memory, "nvJPEG has too little memory");
     }
-    check(status, "decode the file");
+    hardware::check(status, "decode the file");
   }
 
  private:
@@ -83,6 +84,6 @@ class NvjpegSession : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session() { return std::make_unique<NvjpegSession>(); }
+std::unique_ptr<codec::HardwareSession> open_session() { return std::make_unique<NvjpegSession>(); }
 
 }  // namespace pixrush::jpeg::hardware

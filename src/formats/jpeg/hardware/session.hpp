@@ -1,35 +1,22 @@
-// The GPU's JPEG units. A build links nvJPEG's way to them, or one that says why there is none.
+// The GPU's JPEG units. A build links a session that uses nvJPEG, or an open_session() that says
+// why there is none.
 #pragma once
 
-#include <memory>
-#include <span>
-
-#include "core/bytes.hpp"
-#include "pixrush/image.hpp"
+#include "codec/hardware_session.hpp"
+#include "formats/jpeg/parse/header.hpp"
 
 namespace pixrush::jpeg::hardware {
 
-// A whole file, and interleaved rows of its stored size on the GPU.
-struct Order {
-  Bytes file;
-  ImageView pixels;
-};
+// Says why the units cannot make that target of the file, as far as its headers tell.
+std::optional<Error> unsupported_reason(const Header& header, const pixel::Target& target);
 
-// For one thread at a time, with its GPU current.
-class Session {
+// The part of a session that needs no nvJPEG.
+class Session : public codec::HardwareSession {
  public:
-  Session() = default;
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  virtual ~Session() = default;
-
-  virtual bool takes(Bytes file) = 0;
-  // To `rgb`, `bgr` or `luma`. The units do not wait for the stream's earlier work. If one file
-  // fails, this throws for all.
-  virtual void enqueue(std::span<const Order> orders, Mode mode, Stream stream) = 0;
+  Bytes check(Bytes file, const codec::ParsedImage& image, const pixel::Target& target,
+              const Limits& limits, std::string& warning) const final;
 };
 
-// On the current GPU. Throws `unsupported` with the reason if there are no units to be had.
-std::unique_ptr<Session> open_session();
+std::unique_ptr<codec::HardwareSession> open_session();
 
 }  // namespace pixrush::jpeg::hardware

@@ -3,7 +3,7 @@
 
 namespace pixrush::jpeg::hardware {
 
-std::unique_ptr<Session> open_session() {
+std::unique_ptr<codec::HardwareSession> open_session() {
   fail(ErrorKind::unsupported, "this pixrush was built without nvjpeg.h");
 }
 

@@ -1,14 +1,15 @@
-#include "formats/jpeg/hardware/units.hpp"
+#include "formats/jpeg/hardware/session.hpp"
 
 #include <string_view>
 
 #include "core/fail.hpp"
 #include "core/snapshot.hpp"
+#include "formats/jpeg/codec.hpp"
 #include "formats/jpeg/parse/segments.hpp"
 
 namespace pixrush::jpeg::hardware {
 
-std::optional<Error> refusal(const Header& header, const pixel::Target& target) {
+std::optional<Error> unsupported_reason(const Header& header, const pixel::Target& target) {
   const auto refuse = [](const auto&... what) {
     return Error(ErrorKind::unsupported, concat("the hardware engine ", what...));
   };
@@ -33,7 +34,7 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
       (mode != Mode::rgb && mode != Mode::bgr && mode != Mode::gray && mode != Mode::luma)) {
     return refuse("gives only rgb, bgr, gray and luma, of uint8");
   }
-  // The units make a picture of whatever they are given. A whole file ends soon after this marker.
+  // The units make a picture of whatever they are given. A whole file ends soon after its EOI.
   const Bytes data = header.scans[0].data;
   if (as_text(data).rfind("\xFF\xD9") == std::string_view::npos) {
     return Error(ErrorKind::truncated,
@@ -42,12 +43,14 @@ std::optional<Error> refusal(const Header& header, const pixel::Target& target) 
   return std::nullopt;
 }
 
-Bytes checked_for_units(Bytes file, const Header& header, const pixel::Target& target,
-                        const Limits& limits) {
+Bytes Session::check(Bytes file, const codec::ParsedImage& image, const pixel::Target& target,
+                     const Limits& limits, std::string& warning) const {
+  const Header& header = header_of(image);
+  warning = header.warning;
   const Header found = parse(file, limits);
-  check_unchanged(found.stored.width == header.stored.width &&
-                  found.stored.height == header.stored.height &&
-                  found.component_count == header.component_count && !refusal(found, target));
+  check_unchanged(
+      found.stored.width == header.stored.width && found.stored.height == header.stored.height &&
+      found.component_count == header.component_count && !unsupported_reason(found, target));
   const size_t first_data_byte = found.scans[0].data.data() - file.data();
   const Bytes data = SegmentReader(file, first_data_byte).scan_data();
   if (!as_text(data).ends_with("\xFF\xD9")) {
@@ -55,16 +58,6 @@ Bytes checked_for_units(Bytes file, const Header& header, const pixel::Target& t
          "the hardware engine takes no marker between the pixel data and the end marker");
   }
   return file.first(first_data_byte + data.size());
-}
-
-const std::optional<Error>& Units::absence() {
-  std::call_once(asked_, [this] { absence_ = failure_of([this] { borrow(); }); });
-  return absence_;
-}
-
-std::shared_ptr<Session> Units::borrow() {
-  const std::shared_ptr<Opened> opened = sessions_.borrow();
-  return {opened, opened->session.get()};
 }
 
 }  // namespace pixrush::jpeg::hardware

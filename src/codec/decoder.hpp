@@ -1,0 +1,144 @@
+// The interface through which the pipeline parses and decodes the files of any format.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/bytes.hpp"
+#include "core/cancel_token.hpp"
+#include "core/work.hpp"
+#include "gpu/memory/layout.hpp"
+#include "gpu/transfer/staging.hpp"
+#include "pixel/output.hpp"
+#include "pixel/target.hpp"
+
+namespace pixrush::codec {
+
+// One way in which a format codes its files.
+struct Kind {
+  FileKind id;
+  std::string_view name;  // What to_string(id) returns.
+  const TaskSpec* decode_task;
+  bool has_quality = false;   // Whether a quality setting decides the size of its files.
+  bool wants_native = false;  // Whether users decode such files in mode `native`, as in medicine.
+  bool kernels_crop = false;  // Whether the kernels take less time for a crop.
+  // A sub-batch lasts as long as the serial pass through its longest file, however few files it
+  // has. The sub-batches of a kind with long passes are therefore larger, by this factor.
+  size_t sub_batch_scale = 1;
+};
+
+// A file whose headers have been parsed. It may point into the file's bytes.
+class ParsedImage {
+ public:
+  ParsedImage() = default;
+  ParsedImage(const ParsedImage&) = delete;
+  ParsedImage& operator=(const ParsedImage&) = delete;
+  virtual ~ParsedImage() = default;
+
+  [[nodiscard]] virtual const Kind& kind() const = 0;
+  [[nodiscard]] virtual const pixel::Stored& stored() const = 0;
+  [[nodiscard]] virtual ImageInfo describe(const Limits& limits) const = 0;
+
+  // Applies a decode's options, before any of the following is called. Throws if no engine can
+  // decode the file with them.
+  virtual void prepare(const DecodeOptions& /*options*/) {}
+  // The most pixels that one byte of a valid file can hold, if the coding has such a bound.
+  [[nodiscard]] virtual std::optional<u64> max_pixels_per_byte() const { return std::nullopt; }
+  // The time that the pixels take on any engine, as the number of the file's bytes that take as
+  // long. The engines order and group images by it.
+  [[nodiscard]] virtual size_t pixel_weight() const = 0;
+  // The work of decoding the file into `pixels`. The pipeline fills in the supported engines.
+  [[nodiscard]] virtual Work work(size_t file_bytes, const ImageView& pixels) const = 0;
+
+  // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
+  // throws, or with the option `partial` becomes the warning.
+  virtual std::string decode_on_cpu(Bytes file, const pixel::Target& target,
+                                    const DecodeOptions& options, const Limits& limits,
+                                    CancelToken& cancel) const = 0;
+
+  // Says why a GPU engine does not take this file. The pipeline asks only about engines that the
+  // Codec has.
+  [[nodiscard]] virtual std::optional<Error> unsupported_reason(
+      Engine /*engine*/, const pixel::Target& /*target*/) const {
+    return std::nullopt;
+  }
+};
+
+// A format with the options of one call. Any thread may use it.
+class Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  // Parses a file that has the format's signature, or throws what is wrong with it.
+  [[nodiscard]] virtual std::unique_ptr<ParsedImage> parse(Bytes file,
+                                                           const Limits& limits) const = 0;
+};
+
+// One image of a GpuBatch. The image is of the class that the same Codec's Decoder makes.
+using GpuInput = pixel::Order<ParsedImage>;
+
+// The launches that decode some files of one format.
+class GpuBatch {
+ public:
+  GpuBatch() = default;
+  GpuBatch(const GpuBatch&) = delete;
+  GpuBatch& operator=(const GpuBatch&) = delete;
+  virtual ~GpuBatch() = default;
+
+  [[nodiscard]] virtual size_t workspace_bytes() const = 0;
+  [[nodiscard]] virtual size_t status_bytes() const = 0;
+  // Enqueues the kernels after the upload, and returns where they leave the images' statuses.
+  virtual const void* launch(gpu::Workspace workspace, Stream stream) = 0;
+  // Reads one image's status from the host's copy of them all, and returns its warning, if any.
+  // Throws if the kernels' pixels may differ from the CPU engine's.
+  [[nodiscard]] virtual std::string check_status(const void* statuses, size_t index) const = 0;
+};
+
+// A GpuBatch for kernels that leave one `Plan::Report` for each image. `Image` is the format's
+// ParsedImage, with a member `header`.
+template <class Image, class Plan, auto kCheckStatus>
+class PlannedBatch : public GpuBatch {
+ public:
+  // Implements Codec::plan_gpu.
+  static std::unique_ptr<GpuBatch> make(std::span<const GpuInput> inputs, gpu::Layout layout,
+                                        int multiprocessors, gpu::Upload& upload) {
+    return std::make_unique<PlannedBatch>(inputs, std::move(layout), multiprocessors, upload);
+  }
+
+  PlannedBatch(std::span<const GpuInput> inputs, gpu::Layout layout, int multiprocessors,
+               gpu::Upload& upload)
+      : images_(with_headers(inputs)), plan_(images_, std::move(layout), multiprocessors, upload) {}
+
+  [[nodiscard]] size_t workspace_bytes() const override { return plan_.workspace_bytes(); }
+  [[nodiscard]] size_t status_bytes() const override { return images_.size() * sizeof(Report); }
+  const void* launch(gpu::Workspace workspace, Stream stream) override {
+    plan_.launch(workspace, stream);
+    return workspace[plan_.reports()];
+  }
+  [[nodiscard]] std::string check_status(const void* statuses, size_t index) const override {
+    return kCheckStatus(*images_[index].header, static_cast<const Report*>(statuses)[index]);
+  }
+
+ private:
+  using Report = typename Plan::Report;
+  using Images = std::vector<typename Plan::Image>;
+
+  static Images with_headers(std::span<const GpuInput> inputs) {
+    Images images;
+    images.reserve(inputs.size());
+    for (const auto& [image, output, pinned] : inputs) {
+      images.push_back({&static_cast<const Image*>(image)->header, output, pinned});
+    }
+    return images;
+  }
+
+  Images images_;
+  Plan plan_;
+};
+
+}  // namespace pixrush::codec

@@ -1,0 +1,147 @@
+#include "formats/registry.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/enums.hpp"
+
+namespace pixrush {
+namespace formats {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Signature {
+  std::string_view format;
+  size_t offset;
+  std::string_view bytes;
+};
+
+// These formats have no Codec, and are known only so that the error can name them.
+constexpr std::array kOtherFormats = {
+    Signature{"DICOM", 128, "DICM"},
+    Signature{"WebP", 8, "WEBPVP8"},
+    Signature{"HEIC", 4, "ftyphei"},
+    Signature{"HEIC", 4, "ftyphev"},
+    Signature{"HEIC", 4, "ftypmif1"},
+    Signature{"HEIC", 4, "ftypmsf1"},
+    Signature{"AVIF", 4, "ftypavi"},
+    Signature{"JPEG 2000", 4, "jP  \r\n"},
+    Signature{"JPEG 2000", 0, "\xFF\x4F\xFF\x51"},
+    Signature{"JPEG XL", 4, "JXL \r\n"},
+    Signature{"JPEG XL", 0, "\xFF\x0A"},
+    Signature{"TIFF", 0, "II*\0"sv},
+    Signature{"TIFF", 0, "MM\0*"sv},
+    Signature{"TIFF", 0, "II+\0"sv},
+    Signature{"TIFF", 0, "MM\0+"sv},
+    Signature{"GIF", 0, "GIF87a"},
+    Signature{"GIF", 0, "GIF89a"},
+};
+
+// Returns the name of a file's format if that is one of the others, and otherwise nothing.
+std::string_view other_format_of(std::string_view file) {
+  for (const Signature& other : kOtherFormats) {
+    if (file.size() > other.offset && file.substr(other.offset).starts_with(other.bytes)) {
+      return other.format;
+    }
+  }
+  const bool is_bmp =
+      file.starts_with("BM") && file.size() > 10 && file.substr(6, 4) == "\0\0\0\0"sv;
+  return is_bmp ? "BMP" : "";
+}
+
+[[noreturn]] void fail_to_identify(std::string_view file) {
+  std::string titles;      // As in "JPEG and PNG".
+  std::string signatures;  // As in "JPEG's signature nor PNG's".
+  for (const codec::Codec* codec : codecs()) {
+    const bool is_first = titles.empty();
+    const char* separator = codec == codecs().back() ? " and " : ", ";
+    titles += concat(is_first ? "" : separator, codec->title);
+    signatures += concat(is_first ? "" : " nor ", codec->title, is_first ? "'s signature" : "'s");
+  }
+  if (const std::string_view other = other_format_of(file); !other.empty()) {
+    fail(ErrorKind::unsupported, "the file is ", other, "; pixrush reads ", titles);
+  }
+  if (file.empty()) {
+    fail(ErrorKind::not_an_image, "the file is empty");
+  }
+  fail(ErrorKind::not_an_image, "the file starts with neither ", signatures);
+}
+
+}  // namespace
+
+const codec::Codec& identify(Bytes file) {
+  for (const codec::Codec* codec : codecs()) {
+    if (codec->sniff(file)) {
+      return *codec;
+    }
+  }
+  fail_to_identify(as_text(file));
+}
+
+const codec::Codec& codec_of(Format format) {
+  const auto found = std::ranges::find(codecs(), format, &codec::Codec::format);
+  if (found == codecs().end()) {
+    fail(ErrorKind::invalid_argument, static_cast<int>(format), " is no format");
+  }
+  return **found;
+}
+
+const codec::Codec& codec_of(FileKind kind) {
+  for (const codec::Codec* codec : codecs()) {
+    if (std::ranges::count(codec->kinds, kind, &codec::Kind::id) > 0) {
+      return *codec;
+    }
+  }
+  fail(ErrorKind::invalid_argument, static_cast<int>(kind), " is no kind of file");
+}
+
+const codec::Kind& kind_of(FileKind kind) {
+  return *std::ranges::find(codec_of(kind).kinds, kind, &codec::Kind::id);
+}
+
+const codec::Encoding& encoding_of(Format format) {
+  const codec::Codec& codec = codec_of(format);
+  if (codec.encoding == nullptr) {
+    fail(ErrorKind::unsupported, "pixrush does not write ", codec.title);
+  }
+  return *codec.encoding;
+}
+
+Format format_named(std::string_view name) {
+  std::vector<Format> writable;
+  for (const codec::Codec* codec : codecs()) {
+    if (codec->encoding != nullptr) {
+      writable.push_back(codec->format);
+    }
+  }
+  return choose_among<Format>("format", name, writable);
+}
+
+FileKind kind_named(std::string_view name) {
+  std::vector<FileKind> all;
+  for (const codec::Codec* codec : codecs()) {
+    std::ranges::transform(codec->kinds, std::back_inserter(all), &codec::Kind::id);
+  }
+  return choose_among<FileKind>("kind", name, all);
+}
+
+Decoders::Decoders(const DecodeOptions& options) {
+  decoders_.reserve(codecs().size());
+  for (const codec::Codec* codec : codecs()) {
+    decoders_.push_back(codec->make_decoder(options));
+  }
+}
+
+const codec::Decoder& Decoders::of(const codec::Codec& codec) const {
+  const auto all = codecs();
+  return *decoders_.at(std::ranges::find(all, &codec) - all.begin());
+}
+
+}  // namespace formats
+
+std::string_view to_string(Format format) { return formats::codec_of(format).name; }
+
+std::string_view to_string(FileKind kind) { return formats::kind_of(kind).name; }
+
+}  // namespace pixrush

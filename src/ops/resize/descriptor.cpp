@@ -1,0 +1,77 @@
+#include "ops/resize/descriptor.hpp"
+
+#include <array>
+
+#include "ops/resize/bands.hpp"
+
+namespace pixrush::ops::resize {
+namespace {
+
+constexpr TaskSpec kTask{"resize",
+                         TaskKind::operate,
+                         {4.9e-6, 0.34e-6, 2.9e-11, 1.3e-10, 1e-9},
+                         {18e-6, 0.31e-6, 6.8e-14, 4.1e-13}};
+
+Resampling filter_of(const pixrush::Job& job) {
+  return job.filter.value_or(ResizeOptions{}.filter);
+}
+
+}  // namespace
+
+Work resize_work(const ImageView& image, Size result, Resampling filter) {
+  const double support = std::array{0, 1, 2, 4, 6}.at(static_cast<size_t>(filter));
+  const auto taps = [&](double from, double to) {
+    return from == to ? 1 : std::max(support * std::max(from / to, 1.0), 1.0);
+  };
+  const ImageView output{nullptr, result.width, result.height, image.channels, image.dtype};
+  const double row_samples = 1.0 * result.width * image.channels;
+  const double taps_x = taps(image.width, result.width);
+  const double taps_y = taps(image.height, result.height);
+  const bool widens = image.channels == 1 && result.width > image.width && taps_x > 1;
+  return {.task = &kTask,
+          .samples = samples_in(image) + samples_in(output),
+          .extra = row_samples * (image.height * taps_x + result.height * taps_y),
+          .serial = result.width * taps_x + result.height * taps_y,  // Computing the coefficients.
+          .in_bytes = bytes_in(image),
+          .out_bytes = bytes_in(output),
+          .parallelism = max_bands(std::max(bytes_in(image), bytes_in(output)), result.height,
+                                   min_band_rows(widens, result.height > image.height)),
+          .steps = 2};
+}
+
+Work load_row_work(const ImageView& image, const ImageView& row, Resampling filter) {
+  constexpr double kNormalizingTaps = 8;  // Normalising a sample takes as long as this many taps.
+  Work work = resize_work(image, {row.width, row.height}, filter);
+  work.extra += kNormalizingTaps * samples_in(row);
+  work.out_bytes = bytes_in(row);
+  return work;
+}
+
+constinit const OperatorDescriptor kResize = {
+    .kind = OperationKind::resize,
+    .name = "resize",
+    .task = &kTask,
+    .work =
+        [](const pixrush::Job& job, const ImageView& image) {
+          return resize_work(image, job.result_size, filter_of(job));
+        },
+    .call =
+        [](const SampleCall& sample, const RunOptions& run) {
+          const auto [width, height] = sample.job->result_size;
+          sample.context->resize(sample.images,
+                                 {width, height, Fit::stretch, filter_of(*sample.job)}, run);
+        },
+    .result =
+        [](const pixrush::Job& job, const ImageView& image) {
+          return ImageView{nullptr, job.result_size.width, job.result_size.height, image.channels,
+                           image.dtype};
+        },
+    .calibration_jobs =
+        [] {
+          return std::vector<pixrush::Job>{
+              {.result_size = {224, 224}},
+              {.result_size = {48, 48}, .filter = Resampling::bilinear}};
+        },
+    .needs_result_size = true};
+
+}  // namespace pixrush::ops::resize
