@@ -12,7 +12,7 @@ namespace pixrush::bench {
 namespace features {
 namespace {
 
-using ops::features::Team;
+using ops::features::ThreadGroup;
 
 constexpr int kWidth = 1920;
 constexpr int kHeight = 1080;
@@ -124,7 +124,7 @@ void check_against_motion(const Tensor& points, const Flow& flow) {
 }
 
 void run_track(const Footage& footage, Contest& contest, int window, int count,
-               std::optional<Team> team) {
+               std::optional<ThreadGroup> team) {
   Context context;
   const std::vector<Image>& pictures = footage.pictures;
   std::vector<Tensor> points;
@@ -140,7 +140,7 @@ void run_track(const Footage& footage, Contest& contest, int window, int count,
 
   const Flow flow = context.track(before[0], after[0], points[0], options);
   RunOptions run{.out_tensors = {flow.points, flow.found, flow.residuals}};
-  ops::features::ForcedFollowing forced;
+  ops::features::ForcedTracking forced;
   const auto enqueue = [&](size_t turn, Stream stream) {
     const size_t i = turn % before.size();
     const Tensor& from = points[i % points.size()];
@@ -218,10 +218,10 @@ void run_tracker(const Footage& footage, Contest& contest) {
 }  // namespace features
 
 std::vector<OperatorCase> feature_cases(const std::filesystem::path& folder) {
-  using features::Team;
+  using features::ThreadGroup;
   const std::shared_future<features::Footage> footage =
       std::async(std::launch::deferred, [folder] { return features::Footage(folder); });
-  const auto track = [&](std::string name, int window, int count, std::optional<Team> team) {
+  const auto track = [&](std::string name, int window, int count, std::optional<ThreadGroup> team) {
     return OperatorCase{std::move(name), "a 1080p pair", [=](Contest& contest) {
                           features::run_track(footage.get(), contest, window, count, team);
                         }};
@@ -235,9 +235,9 @@ std::vector<OperatorCase> feature_cases(const std::filesystem::path& folder) {
   for (const int window : {3, 5, 7, 11, 21, 31}) {
     for (const int count : {1000, 10'000, 30'000}) {
       cases.push_back(track(fmt::format("track/hd/threads-warp/{}/{}", window, count), window,
-                            count, Team::warp));
+                            count, ThreadGroup::warp));
       cases.push_back(track(fmt::format("track/hd/threads-one/{}/{}", window, count), window, count,
-                            Team::thread));
+                            ThreadGroup::thread));
     }
   }
   return cases;

@@ -7,11 +7,12 @@
 namespace pixrush::ops::features {
 
 // Of one pair, with everything on the current GPU. It serves one stream.
-class ForcedFollowing {
+class ForcedTracking {
  public:
   // `out` is the memory for the three tensors of a Flow.
   void run(const ImageView& before, const ImageView& after, const TensorView& points,
-           const TrackOptions& options, Team team, std::span<const TensorView> out, Stream stream) {
+           const TrackOptions& options, ThreadGroup team, std::span<const TensorView> out,
+           Stream stream) {
     const ImageList first(before);
     const ImageList second(after);
     const ImageView images[] = {before, after};

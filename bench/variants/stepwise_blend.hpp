@@ -26,11 +26,11 @@ class ForcedBlending {
     }
     const Blender blender(images, options);
     const Operands operands{in, {&out, 1}, {}, {}};
-    Plan plan = blender.plan_of(operands, {0, blender.pieces(operands)});
+    Plan plan = blender.plan_of(operands, {0, blender.item_count(operands)});
     std::vector<gpu::Allocation> allocations;
     float* lowest = buffers_ == Buffers::allocated ? allocate_each(plan, allocations) : nullptr;
     gpu::LaunchPlan launches(multiprocessors_);
-    Blender::add_steps(std::move(plan), launches, lowest);
+    Blender::add_launches(std::move(plan), launches, lowest);
     launches.after_each_step(gpu::driver::synchronize_device);
     if (buffers_ == Buffers::allocated) {
       launches.run(gpu::allocate(gpu::MemoryKind::device, launches.bytes()).get(), stream);

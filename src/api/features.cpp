@@ -78,7 +78,7 @@ class Tracker::State {
           marks_stream = to_gpu && !is_captured;
           return is_captured ? lend_to_graph(shape) : bring(shape, to_gpu, run.stream);
         });
-    const auto most = static_cast<std::int64_t>(settings_.corners.most);
+    const auto most = static_cast<std::int64_t>(settings_.corners.max_corners);
     const gpu::DeviceScope scope(runtime_.resources->device);  // Many frames will pay for a start.
     pipeline::Operation operation(runtime_, run);
     operation.keep_to_stream();
@@ -131,12 +131,13 @@ class Tracker::State {
     return has_frame_ && size_ == Size{shape.width, shape.height};
   }
 
-  [[nodiscard]] ops::features::Kept kept() const {
-    return {ops::features::TrackSet::in(track_set_->data(), settings_.corners.most),
+  [[nodiscard]] ops::features::TrackerState kept() const {
+    return {ops::features::TrackSet::in(track_set_->data(), settings_.corners.max_corners),
             static_cast<u8*>(pyramid_->data()), has_frame_};
   }
 
-  ops::features::Kept bring(const ops::features::PyramidShape& shape, bool to_gpu, Stream stream) {
+  ops::features::TrackerState bring(const ops::features::PyramidShape& shape, bool to_gpu,
+                                    Stream stream) {
     const Device device = to_gpu ? Device::cuda(runtime_.resources->device) : Device::cpu();
     if (updated_) {
       updated_->stream_wait(stream);
@@ -144,7 +145,7 @@ class Tracker::State {
       updated_ = std::make_unique<gpu::Event>();
     }
     if (!track_set_) {
-      const size_t bytes = ops::features::TrackSet::bytes_for(settings_.corners.most);
+      const size_t bytes = ops::features::TrackSet::bytes_for(settings_.corners.max_corners);
       track_set_ = std::make_unique<Image>(allocate(bytes, device));
       clear(*track_set_, stream);
     }
@@ -171,7 +172,7 @@ class Tracker::State {
     }
   }
 
-  ops::features::Kept lend_to_graph(const ops::features::PyramidShape& shape) {
+  ops::features::TrackerState lend_to_graph(const ops::features::PyramidShape& shape) {
     if (!continues(shape) || !track_set_->device().is_cuda() || !pyramid_->device().is_cuda()) {
       fail(ErrorKind::invalid_argument,
            "an update that is captured in a graph must follow one on the GPU with a frame of its "

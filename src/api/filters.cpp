@@ -16,11 +16,11 @@ std::string_view name_of(Enum value, Names... names) {
 }
 
 // Only an average is sure to need no more bits than its image.
-Image::Facts result_for(const Image& image, const Recipe& recipe) {
-  const Setting& setting = recipe.setting;
-  Image::Facts facts = pipeline::retyped(image, setting.to);
-  if (!recipe.is_average || setting.border_value >= static_cast<float>(u64{1} << facts.bits)) {
-    facts.bits = static_cast<int>(8 * size_of(setting.to));
+Image::Facts result_for(const Image& image, const FilterSpec& spec) {
+  const FilterParams& params = spec.params;
+  Image::Facts facts = pipeline::retyped(image, params.to);
+  if (!spec.is_average || params.border_value >= static_cast<float>(u64{1} << facts.bits)) {
+    facts.bits = static_cast<int>(8 * size_of(params.to));
   }
   return facts;
 }
@@ -29,11 +29,11 @@ Batch run_filter(const Runtime& runtime, const ImageList& images, const Filter& 
                  const RunOptions& run) {
   return pipeline::map_images(
       runtime, images, run,
-      [&](const Image& image, size_t index) { return result_for(image, filter.recipe_of(index)); },
+      [&](const Image& image, size_t index) { return result_for(image, filter.spec_of(index)); },
       filter,
       [&](const ImageView& image, size_t index) {
-        const Setting& setting = filter.recipe_of(index).setting;
-        return filter_work(image, {setting.width, setting.height}, setting.is_separable);
+        const FilterParams& params = filter.spec_of(index).params;
+        return filter_work(image, {params.width, params.height}, params.is_separable);
       });
 }
 
@@ -46,7 +46,7 @@ Filter filter_for(const ImageList& images, const std::vector<AnyKernel>& kernels
     check(kernels[i], i);
   }
   return {images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
-            return recipe_for(own_entry(kernels, index), options, image);
+            return spec_for(own_entry(kernels, index), options, image);
           }};
 }
 

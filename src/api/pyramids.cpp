@@ -13,15 +13,15 @@ namespace pixrush {
 namespace ops::pyramid {
 namespace {
 
-Image::Facts level_facts(const Image& image, size_t index, int level, Task task) {
+Image::Facts level_facts(const Image& image, size_t index, int level, PyramidOp task) {
   Image::Facts facts = pipeline::retyped(
-      image, task == Task::laplacian ? signed_type(image.dtype()) : image.dtype());
+      image, task == PyramidOp::laplacian ? laplacian_type(image.dtype()) : image.dtype());
   const Size size = reduced_size(image, index, level);
   facts.view = {nullptr, size.width, size.height, image.channels(), facts.view.dtype};
   return facts;
 }
 
-Pyramid build(const Runtime& runtime, const ImageList& images, Task task,
+Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp task,
               const PyramidOptions& options, const RunOptions& run) {
   const int levels = count_levels(images, options.levels);
   pipeline::Operation operation(runtime, run);
@@ -33,10 +33,10 @@ Pyramid build(const Runtime& runtime, const ImageList& images, Task task,
     }
   }
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return build_work(image, levels, task == Task::laplacian);
+    return build_work(image, levels, task == PyramidOp::laplacian);
   };
   std::vector<std::optional<Image>> made =
-      operation.run(Pyramids(task, images.size()), describe).images;
+      operation.run(PyramidOperator(task, images.size()), describe).images;
   Pyramid pyramid;
   for (int level = 0; level < levels; ++level) {
     const auto first = std::make_move_iterator(made.begin()) + level * images.size();
@@ -57,8 +57,10 @@ Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
   using namespace ops::pyramid;
   return pipeline::map_images(
       state().runtime, images, run,
-      [](const Image& image, size_t index) { return level_facts(image, index, 1, Task::down); },
-      Pyramids(Task::down, images.size()),
+      [](const Image& image, size_t index) {
+        return level_facts(image, index, 1, PyramidOp::down);
+      },
+      PyramidOperator(PyramidOp::down, images.size()),
       [](const ImageView& image, size_t /*index*/) { return step_work(image, false); });
 }
 
@@ -71,22 +73,24 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
   return pipeline::map_images(
       state().runtime, images, run,
       [&](const Image& image, size_t index) {
-        const Size size = enlarged_size(
+        const Size size = expanded_size(
             image, index, sizes.empty() ? std::nullopt : std::optional(own_entry(sizes, index)));
         return pipeline::resized(image, size.width, size.height);
       },
-      Pyramids(Task::up, images.size()),
+      PyramidOperator(PyramidOp::up, images.size()),
       [](const ImageView& image, size_t /*index*/) { return step_work(image, true); });
 }
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
                                   const RunOptions& run) {
-  return ops::pyramid::build(state().runtime, images, ops::pyramid::Task::gaussian, options, run);
+  return ops::pyramid::build(state().runtime, images, ops::pyramid::PyramidOp::gaussian, options,
+                             run);
 }
 
 Pyramid Context::laplacian_pyramid(const ImageList& images, const PyramidOptions& options,
                                    const RunOptions& run) {
-  return ops::pyramid::build(state().runtime, images, ops::pyramid::Task::laplacian, options, run);
+  return ops::pyramid::build(state().runtime, images, ops::pyramid::PyramidOp::laplacian, options,
+                             run);
 }
 
 Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOptions& options,
@@ -106,7 +110,8 @@ Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOpti
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
     return collapse_work(image, static_cast<int>(levels.size()));
   };
-  return {operation.run(Pyramids(Task::collapse, first.size()), describe).images, first.errors()};
+  return {operation.run(PyramidOperator(PyramidOp::collapse, first.size()), describe).images,
+          first.errors()};
 }
 
 Image Context::blend(const ImageList& images, const BlendOptions& options, const RunOptions& run) {

@@ -19,9 +19,9 @@
 
 // Marks a loop in which no iteration reads what another writes.
 #ifdef __clang__
-#define PIXRUSH_INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety)")
+#define PIXRUSH_IVDEP _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define PIXRUSH_INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#define PIXRUSH_IVDEP _Pragma("GCC ivdep")
 #endif
 
 namespace pixrush::ops {
@@ -50,7 +50,7 @@ class Host {
   void for_each_band(std::span<const ImageView> images, int min_rows,
                      const std::function<void(const Band&)>& body) const;
   // Throws if the call was cancelled. A band that may take long should call this.
-  void check_interruption() const { cancel_->check(); }
+  void check_cancelled() const { cancel_->check(); }
   // Returns uninitialised memory from a pool, since page faults cost more than most operators.
   [[nodiscard]] gpu::Block scratch(size_t bytes) const;
 

@@ -21,7 +21,7 @@ struct Operands {
 };
 
 // The range [first, end) of a call's independent work items, which are usually its images.
-struct Part {
+struct ItemRange {
   size_t first;
   size_t end;
 };
@@ -36,8 +36,10 @@ class Operator {
   virtual void run_on_cpu(const Operands& operands, const Host& host) const = 0;
   // Appends the GPU work for a range of items. If the launch plan needs more memory than the
   // workspace has, it is discarded, and each half of the range is planned instead.
-  virtual void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const = 0;
-  [[nodiscard]] virtual size_t pieces(const Operands& operands) const { return operands.in.size(); }
+  virtual void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const = 0;
+  [[nodiscard]] virtual size_t item_count(const Operands& operands) const {
+    return operands.in.size();
+  }
 };
 
 // Returns the number of thread blocks for one image. Throws `too_large` if the image's threads

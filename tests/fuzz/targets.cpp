@@ -141,7 +141,7 @@ void check_host(Bytes input) {
     const bool is_read_otherwise =
         header.provisional_height_byte ||
         strict[0].warning().find("Cornell") != std::string::npos ||
-        (header.kind == FileKind::jpeg_lossless && header.largest_sampling.down > 1 &&
+        (header.kind == FileKind::jpeg_lossless && header.max_sampling.down > 1 &&
          std::ranges::any_of(header.scans, &jpeg::ScanHeader::restart_interval));
     if (reading.error.empty() && !is_read_otherwise) {
       require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));

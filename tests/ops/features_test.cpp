@@ -12,7 +12,7 @@
 namespace pixrush::test::features {
 namespace {
 
-using ops::features::Team;
+using ops::features::ThreadGroup;
 using testing::HasSubstr;
 using Floats = std::vector<float>;
 
@@ -169,7 +169,7 @@ class Features : public testing::Test {
     const OnGpu second(after, random_.between(0, 3), random_.between(0, 5));
     const Buffer from(gpu::MemoryKind::device, File(reinterpret_cast<u8*>(points.data()),
                                                     reinterpret_cast<u8*>(&points.back() + 1)));
-    for (const Team team : {Team::warp, Team::thread}) {
+    for (const ThreadGroup team : {ThreadGroup::warp, ThreadGroup::thread}) {
       const Buffer moved(gpu::MemoryKind::device, expected[0].size(), 7);
       const Buffer found(gpu::MemoryKind::device, expected[1].size(), 7);
       const Buffer residuals(gpu::MemoryKind::device, expected[2].size(), 7);
@@ -185,7 +185,7 @@ class Features : public testing::Test {
   Random random_{1};
   gpu::OwnedStream owned_stream_;
   Context context_;
-  ops::features::ForcedFollowing forced_;
+  ops::features::ForcedTracking forced_;
 };
 
 TEST_F(Features, CornersAreThoseOfAPlainGreedyChoice) {

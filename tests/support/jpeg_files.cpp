@@ -157,7 +157,7 @@ File make_jpeg(const JpegRecipe& recipe) {
   Random random(recipe.seed);
   const std::vector<jpeg_scan_info> launches = scan_script(recipe);
   return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
-    jpeg_set_colorspace(&library, jpeg::library_space(recipe.space));
+    jpeg_set_colorspace(&library, jpeg::libjpeg_color_space(recipe.space));
     jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
     set_sampling(recipe, library);
     library.restart_interval = recipe.restart_interval;

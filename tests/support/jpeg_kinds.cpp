@@ -164,7 +164,7 @@ Specimen make_specimen(Kind kind, const JpegRecipe& recipe) {
   // Counted in rows, the interval differs from scan to scan.
   const bool restart_in_rows = random.one_in(4);
   const auto adjust = [&](jpeg_compress_struct& library) {
-    turbo3::set_colorspace(library, jpeg::library_space(recipe.space));
+    turbo3::set_colorspace(library, jpeg::libjpeg_color_space(recipe.space));
     turbo3::set_quality(library, recipe.quality, !recipe.wide_quantizers);
     set_sampling(recipe, library);
     library.restart_interval = recipe.restart_interval;

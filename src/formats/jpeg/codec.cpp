@@ -94,10 +94,10 @@ struct JpegImage final : codec::ParsedImage {
 
   [[nodiscard]] Work work(size_t file_bytes, const ImageView& pixels) const override {
     double samples_per_pixel = 0;
-    for (const FrameComponent& component : header.parts()) {
+    for (const FrameComponent& component : header.active_components()) {
       samples_per_pixel += component.sampling.across * component.sampling.down;
     }
-    samples_per_pixel /= header.largest_sampling.across * header.largest_sampling.down;
+    samples_per_pixel /= header.max_sampling.across * header.max_sampling.down;
     size_t longest_scan_bytes = 0;
     for (const ScanHeader& scan : header.scans) {
       longest_scan_bytes = std::max(longest_scan_bytes, scan.data.size());

@@ -32,13 +32,13 @@ class JpegEncoder final : public codec::GpuEncoder {
 
   [[nodiscard]] std::optional<Error> check(const Image& image,
                                            const Metadata& metadata) const override {
-    const Original original = original_of(image);
-    check_encodable(original, settings_, metadata);
-    if (original.bits < 8 && settings_.background_for(original).is_set) {
+    const SourceImage source_image = source_image_of(image);
+    check_encodable(source_image, settings_, metadata);
+    if (source_image.bits < 8 && settings_.background_for(source_image).is_set) {
       return Error(ErrorKind::unsupported,
                    "the cuda engine lays only alpha of 8 bits on a background");
     }
-    return encoder::cuda_unsupported_reason(original, settings_);
+    return encoder::cuda_unsupported_reason(source_image, settings_);
   }
 
   [[nodiscard]] Work work(const ImageView& image) const override {
@@ -61,13 +61,13 @@ class JpegEncoder final : public codec::GpuEncoder {
   [[nodiscard]] std::vector<u8> encode_on_cpu(const Image& image, const ImageView& on_host,
                                               const Metadata& metadata,
                                               CancelToken& cancel) const override {
-    return jpeg::encode_on_cpu(settings_.original(on_host, image), settings_, metadata, cancel);
+    return jpeg::encode_on_cpu(settings_.source_image(on_host, image), settings_, metadata, cancel);
   }
 
   [[nodiscard]] gpu::OutputCapacity capacity(const Image& image, const Metadata& metadata,
                                              const gpu::FileReport* failed) const override {
-    return failed == nullptr ? capacity_.first(original_of(image), metadata)
-                             : capacity_.after(*failed, original_of(image), metadata);
+    return failed == nullptr ? capacity_.first(source_image_of(image), metadata)
+                             : capacity_.after(*failed, source_image_of(image), metadata);
   }
 
   [[nodiscard]] std::unique_ptr<gpu::FilePlan> plan(std::span<const gpu::FilePlan::Input> inputs,
@@ -77,12 +77,12 @@ class JpegEncoder final : public codec::GpuEncoder {
   }
 
   [[nodiscard]] int precision(const Image& image) const override {
-    return settings_.precision(original_of(image));
+    return settings_.precision(source_image_of(image));
   }
 
  private:
-  [[nodiscard]] Original original_of(const Image& image) const {
-    return settings_.original(image.view(), image);
+  [[nodiscard]] SourceImage source_image_of(const Image& image) const {
+    return settings_.source_image(image.view(), image);
   }
 
   Settings settings_;

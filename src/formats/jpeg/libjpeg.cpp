@@ -29,7 +29,7 @@ ErrorKind kind_of(int code) {
 
 }  // namespace
 
-J_COLOR_SPACE library_space(ColorSpace space) {
+J_COLOR_SPACE libjpeg_color_space(ColorSpace space) {
   constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_YCbCr, JCS_RGB,
                                   JCS_CMYK,      JCS_YCCK,  JCS_UNKNOWN};
   return kSpaces.at(static_cast<size_t>(space));

@@ -10,7 +10,7 @@
 
 namespace pixrush::jpeg {
 
-J_COLOR_SPACE library_space(ColorSpace space);
+J_COLOR_SPACE libjpeg_color_space(ColorSpace space);
 
 // Returns the text of the error or warning that libjpeg has just raised.
 std::string last_message(j_common_ptr cinfo);

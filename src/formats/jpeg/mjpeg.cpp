@@ -17,8 +17,8 @@ bool is_whole_frame(Bytes frame) {
     const u64 pixels = static_cast<u64>(header.stored.width) * header.stored.height;
     CancelToken none;
     is_whole = pixels <= frame.size() * jpeg::kMaxPixelsPerByte &&
-               jpeg::has_whole_scans(header, jpeg::Tolerance::none,
-                                     TimeLimit(kLimits, pixels, frame.size()), none);
+               jpeg::has_complete_scans(header, jpeg::Tolerance::none,
+                                        TimeLimit(kLimits, pixels, frame.size()), none);
   });
   return is_whole;
 }

@@ -165,7 +165,7 @@ Blender::Blender(const ImageList& images, const BlendOptions& options)
   result_.view = {nullptr, canvas.width, canvas.height, result_.view.channels, result_.view.dtype};
 }
 
-size_t Blender::pieces(const Operands& /*operands*/) const {
+size_t Blender::item_count(const Operands& /*operands*/) const {
   return divide_up(result_.view.height, kPieceRows);
 }
 
@@ -200,7 +200,7 @@ std::vector<Layer> Blender::layers_of(const Operands& operands) const {
   return layers;
 }
 
-Plan Blender::plan_of(const Operands& operands, Part part) const {
+Plan Blender::plan_of(const Operands& operands, ItemRange range) const {
   const ImageView& out = operands.out[0];
   Pass settings{};
   settings.out = rows_of(out);
@@ -208,19 +208,20 @@ Plan Blender::plan_of(const Operands& operands, Part part) const {
   settings.channels = out.channels;
   settings.max_value = static_cast<float>(full_sample(out.dtype, result_.bits));
   settings.masked_policy = masked_policy_for(options_->coverage);
-  return {settings, layers_of(operands), options_->bands, static_cast<int>(part.first) * kPieceRows,
-          std::min(static_cast<int>(part.end) * kPieceRows, out.height)};
+  return {settings, layers_of(operands), options_->bands,
+          static_cast<int>(range.first) * kPieceRows,
+          std::min(static_cast<int>(range.end) * kPieceRows, out.height)};
 }
 
 void Blender::run_on_cpu(const Operands& operands, const Host& host) const {
-  blend_on_cpu(plan_of(operands, {0, pieces(operands)}), host);
+  blend_on_cpu(plan_of(operands, {0, item_count(operands)}), host);
 }
 
-void Blender::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
-  add_steps(plan_of(operands, part), launches);
+void Blender::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
+  add_launches(plan_of(operands, range), launches);
 }
 
-void Blender::add_steps(Plan blend_plan, gpu::LaunchPlan& launches, float* external_memory) {
+void Blender::add_launches(Plan blend_plan, gpu::LaunchPlan& launches, float* external_memory) {
   const auto plan = std::make_shared<const Plan>(std::move(blend_plan));
   const auto memory = launches.reserve<float>(external_memory != nullptr ? 0 : plan->floats());
   const auto pass_of = [plan, tables = launches.table(plan->tables()), memory, external_memory](

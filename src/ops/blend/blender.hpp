@@ -9,7 +9,7 @@ namespace pixrush::ops::blend {
 
 void blend_on_cpu(const Plan& plan, const Host& host);
 
-// The inputs are the images followed by any masks, and the output is the canvas. The pieces are
+// The inputs are the images followed by any masks, and the output is the canvas. The items are
 // ranges of canvas rows, so a canvas that is too large for the workspace is blended in parts.
 class Blender : public Operator {
  public:
@@ -19,17 +19,17 @@ class Blender : public Operator {
   [[nodiscard]] const Image::Facts& result() const { return result_; }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
-  [[nodiscard]] size_t pieces(const Operands& operands) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  [[nodiscard]] size_t item_count(const Operands& operands) const override;
 
  private:
   friend class ForcedBlending;
 
   [[nodiscard]] std::vector<Layer> layers_of(const Operands& operands) const;
-  [[nodiscard]] Plan plan_of(const Operands& operands, Part part) const;
+  [[nodiscard]] Plan plan_of(const Operands& operands, ItemRange range) const;
   // The levels are stored in `external_memory`, or in the workspace if that is null.
-  static void add_steps(Plan blend_plan, gpu::LaunchPlan& launches,
-                        float* external_memory = nullptr);
+  static void add_launches(Plan blend_plan, gpu::LaunchPlan& launches,
+                           float* external_memory = nullptr);
 
   const ImageList* images_;
   const BlendOptions* options_;

@@ -45,13 +45,13 @@ PIXRUSH_VECTORIZED void cover_identical(PlanePointers current, int first, PlaneP
   float* matches = other[channels + 1];
   cover_weighted(other[channels], count, matches);
   for (int c = 0; c < channels; ++c) {
-    PIXRUSH_INDEPENDENT_TURNS
+    PIXRUSH_IVDEP
     for (int i = 0; i < count; ++i) {
       matches[i] = zero_unless(current[c][first + i] == other[c][i], matches[i]);
     }
   }
   float* coverage = current[channels + 1] + first;
-  PIXRUSH_INDEPENDENT_TURNS
+  PIXRUSH_IVDEP
   for (int i = 0; i < count; ++i) {
     coverage[i] = std::max(coverage[i], matches[i]);
   }
@@ -62,7 +62,7 @@ PIXRUSH_VECTORIZED void zero_invalid(PlanePointers planes, int channels, const u
   const float* coverage = planes[channels + 1];
   for (int plane = 0; plane < channels + kExtraPlanes; ++plane) {
     float* values = planes[plane];
-    PIXRUSH_INDEPENDENT_TURNS
+    PIXRUSH_IVDEP
     for (int i = 0; i < count; ++i) {
       values[i] = zero_unless(is_finite(bits_as<float>(magnitudes[i])),
                               zero_unless(coverage[i] > 0, values[i]));

@@ -23,7 +23,7 @@ PIXRUSH_VECTORIZED void to_samples(const float* __restrict in, Sample* __restric
 template <size_t kChannels>
 PIXRUSH_VECTORIZED void deinterleave(const float* __restrict in, PlanePointers planes,
                                      size_t count) {
-  PIXRUSH_INDEPENDENT_TURNS
+  PIXRUSH_IVDEP
   for (size_t i = 0; i < count; ++i) {
     for (size_t c = 0; c < kChannels; ++c) {
       planes[c][i] = in[i * kChannels + c];

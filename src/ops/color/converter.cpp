@@ -80,7 +80,7 @@ void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Converter::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
+void Converter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
   std::map<DType, std::vector<Conversion>> by_type;
   for (size_t i = range.first; i < range.end; ++i) {
     if (images_->ok(i)) {

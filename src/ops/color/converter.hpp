@@ -15,7 +15,7 @@ class Converter : public Operator {
   [[nodiscard]] Image::Facts result_for(const Image& image, size_t index) const;
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
   [[nodiscard]] Conversion conversion_of(const Operands& operands, size_t index) const;

@@ -65,12 +65,12 @@ CornerDetector::CornerDetector(const ImageList& images, const CornerOptions& opt
   check_frames(images, "image");
 }
 
-std::vector<Search> CornerDetector::searches_of(const Operands& operands, Part part) const {
+std::vector<Search> CornerDetector::searches_of(const Operands& operands, ItemRange range) const {
   std::vector<Search> searches;
-  for (size_t i = part.first; i < part.end; ++i) {
+  for (size_t i = range.first; i < range.end; ++i) {
     searches.push_back(
         {.frame = frame_of(*images_, i, operands.in[i]),
-         .points = static_cast<Point*>(operands.out_tensors[0].data) + i * settings_.most,
+         .points = static_cast<Point*>(operands.out_tensors[0].data) + i * settings_.max_corners,
          .count = static_cast<int*>(operands.out_tensors[1].data) + i});
   }
   return searches;
@@ -85,8 +85,9 @@ void CornerDetector::run_on_cpu(const Operands& operands, const Host& host) cons
   }
 }
 
-void CornerDetector::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
-  std::vector<Search> searches = searches_of(operands, part);
+void CornerDetector::plan(const Operands& operands, ItemRange range,
+                          gpu::LaunchPlan& launches) const {
+  std::vector<Search> searches = searches_of(operands, range);
   reserve_search_memory(searches, launches);
   plan_searches(searches, settings_, launches);
 }

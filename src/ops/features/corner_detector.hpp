@@ -26,10 +26,10 @@ class CornerDetector : public Operator {
   CornerDetector(const ImageList& images, const CornerOptions& options);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
-  [[nodiscard]] std::vector<Search> searches_of(const Operands& operands, Part part) const;
+  [[nodiscard]] std::vector<Search> searches_of(const Operands& operands, ItemRange range) const;
 
   const ImageList* images_;
   CornerSettings settings_;

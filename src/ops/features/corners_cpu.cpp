@@ -176,11 +176,11 @@ u32 select_from(Candidates& candidates, const ExclusionMask& mask, const CornerS
   // The keys are sorted in chunks of growing size, since the weaker candidates are often not
   // needed.
   auto sorted = keys.begin();
-  for (auto key = keys.begin(); key != keys.end() && count < settings.most; ++key) {
+  for (auto key = keys.begin(); key != keys.end() && count < settings.max_corners; ++key) {
     if (key == sorted) {
-      host.check_interruption();
-      sorted +=
-          std::min<size_t>(keys.end() - key, (key - keys.begin()) + size_t{3} * settings.most);
+      host.check_cancelled();
+      sorted += std::min<size_t>(keys.end() - key,
+                                 (key - keys.begin()) + size_t{3} * settings.max_corners);
       std::nth_element(key, sorted, keys.end(), std::greater());
       std::sort(key, sorted, std::greater());
     }
@@ -205,7 +205,7 @@ void search_on_cpu(std::span<const Search> searches, const CornerSettings& setti
   std::vector<ImageView> interiors(searches.size());
   for (size_t i = 0; i < searches.size(); ++i) {
     if (const Rows& rows = searches[i].frame.rows;
-        max_candidates(rows) > 0 && num_tracked < settings.most) {
+        max_candidates(rows) > 0 && num_tracked < settings.max_corners) {
       interiors[i] = {nullptr, rows.width, rows.height - 2, 1};
     }
   }
@@ -230,7 +230,7 @@ void search_on_cpu(std::span<const Search> searches, const CornerSettings& setti
       mask.set_disc(point, radius, 0, 1);
     }
     const u32 count = select_from(candidates[i], mask, settings, search.points, num_tracked, host);
-    std::fill(search.points + count, search.points + settings.most, no_point());
+    std::fill(search.points + count, search.points + settings.max_corners, no_point());
     *search.count = static_cast<int>(count);
   });
 }

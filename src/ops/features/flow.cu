@@ -14,9 +14,9 @@ __device__ __forceinline__ Sum plus_products(Sum sum, const Triple& a, const Tri
 }
 
 // Returns the exact sum over the group's threads, rounded once.
-template <Team kGroup, class Sum>
+template <ThreadGroup kGroup, class Sum>
 __device__ __forceinline__ float group_sum(Sum partial) {
-  if constexpr (kGroup == Team::thread) {
+  if constexpr (kGroup == ThreadGroup::thread) {
     return static_cast<float>(partial);
   } else {
     const int high = gpu::warp_total(static_cast<int>(partial >> 16));
@@ -43,14 +43,14 @@ struct TemplateSums {
     sx = plus_products(sx, row.samples, row.x);
     sy = plus_products(sy, row.samples, row.y);
   }
-  template <Team kGroup>
+  template <ThreadGroup kGroup>
   [[nodiscard]] __device__ GradientMatrix gradient_matrix() const {
     return {group_sum<kGroup>(xx), group_sum<kGroup>(xy), group_sum<kGroup>(yy)};
   }
 };
 
 // The strips of a window that belong to one thread.
-template <Team kGroup>
+template <ThreadGroup kGroup>
 class WindowStrips {
  public:
   __device__ explicit WindowStrips(int window) : window_(window), strips_(window, kGroup) {}
@@ -58,9 +58,10 @@ class WindowStrips {
   template <class Visit>
   __device__ void for_each_strip(const Visit& visit) const {
     for (int round = 0; round < strips_.rounds; ++round) {
-      const int index =
-          kGroup == Team::thread ? round : round * gpu::kWarpSize + static_cast<int>(threadIdx.x);
-      const int row = kGroup == Team::thread ? 0 : index / strips_.strips_x;
+      const int index = kGroup == ThreadGroup::thread
+                            ? round
+                            : round * gpu::kWarpSize + static_cast<int>(threadIdx.x);
+      const int row = kGroup == ThreadGroup::thread ? 0 : index / strips_.strips_x;
       const int y = row * strips_.rows;
       if (y < window_) {
         visit(Strip{(index - row * strips_.strips_x) * kStripWidth, y,
@@ -84,7 +85,8 @@ class WindowStrips {
         }
       }
     });
-    return kGroup == Team::thread ? static_cast<int>(sum) : gpu::warp_total(static_cast<int>(sum));
+    return kGroup == ThreadGroup::thread ? static_cast<int>(sum)
+                                         : gpu::warp_total(static_cast<int>(sum));
   }
 
  protected:
@@ -94,7 +96,7 @@ class WindowStrips {
 
 // A window of which each lane of a warp holds one strip of `kRows` rows in registers.
 template <int kRows>
-class RegisterWindow : public WindowStrips<Team::warp> {
+class RegisterWindow : public WindowStrips<ThreadGroup::warp> {
  public:
   __device__ explicit RegisterWindow(int window) : WindowStrips(window) {
     const int lane = static_cast<int>(threadIdx.x);
@@ -115,7 +117,7 @@ class RegisterWindow : public WindowStrips<Team::warp> {
       y_[i] = row.y;
     }
     loaded_ = {kNotLoaded, kNotLoaded};
-    return sums_.gradient_matrix<Team::warp>();
+    return sums_.gradient_matrix<ThreadGroup::warp>();
   }
 
   __device__ Point mismatch(const Level& level, const WindowPosition& position) {
@@ -137,7 +139,7 @@ class RegisterWindow : public WindowStrips<Team::warp> {
       x = plus_products(x, samples, x_[i]);
       y = plus_products(y, samples, y_[i]);
     }
-    return {group_sum<Team::warp>(x - sums_.sx), group_sum<Team::warp>(y - sums_.sy)};
+    return {group_sum<ThreadGroup::warp>(x - sums_.sx), group_sum<ThreadGroup::warp>(y - sums_.sy)};
   }
 
  private:
@@ -155,7 +157,7 @@ class RegisterWindow : public WindowStrips<Team::warp> {
 
 // A window of any size. A pixel's two gradients are stored as one word in the workspace, and the
 // words of the lanes are interleaved.
-template <Team kGroup>
+template <ThreadGroup kGroup>
 class MemoryWindow : public WindowStrips<kGroup> {
  public:
   // NOLINTNEXTLINE(readability-non-const-parameter): the check misses dependent types.
@@ -231,16 +233,16 @@ __global__ void __launch_bounds__(gpu::kWarpSize,
   }
 }
 
-template <Team kGroup>
+template <ThreadGroup kGroup>
 __global__ void __launch_bounds__(gpu::kWarpSize)
     track_in_memory(const __grid_constant__ FlowLaunch params, gpu::Workspace workspace) {
   MemoryWindow<kGroup> window(params.settings.window, workspace[params.gradients]);
   for (u32 work_item = blockIdx.x; work_item < params.jobs.blocks; work_item += gridDim.x) {
     const auto [job, block] = params.jobs.share(workspace, work_item);
-    const u32 index = kGroup == Team::warp ? block : block * gpu::kWarpSize + threadIdx.x;
+    const u32 index = kGroup == ThreadGroup::warp ? block : block * gpu::kWarpSize + threadIdx.x;
     if (index < job.count) {
       const PointResult result = job.track(window, index, params.settings, workspace);
-      if (kGroup == Team::thread || threadIdx.x == 0) {
+      if (kGroup == ThreadGroup::thread || threadIdx.x == 0) {
         job.store(index, result, workspace);
       }
     }
@@ -255,10 +257,10 @@ void track_points(const FlowLaunch& params, gpu::Workspace workspace, Stream str
     gpu::launch(kernel, gpu::callers_grid(blocks, gpu::kWarpSize), stream, params, workspace);
   };
   const int rows = Strips(params.settings.window, params.group).rows;
-  if (params.group == Team::thread) {
-    run(track_in_memory<Team::thread>, params.persistent_blocks);
+  if (params.group == ThreadGroup::thread) {
+    run(track_in_memory<ThreadGroup::thread>, params.persistent_blocks);
   } else if (params.persistent_blocks > 0) {
-    run(track_in_memory<Team::warp>, params.persistent_blocks);
+    run(track_in_memory<ThreadGroup::warp>, params.persistent_blocks);
   } else if (rows == 1) {  // Windows of up to 9 pixels.
     run(track_in_registers<1>, params.jobs.blocks);
   } else if (rows <= 3) {  // Windows of up to 15 pixels.

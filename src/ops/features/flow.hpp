@@ -32,7 +32,7 @@ struct FlowJob {
 };
 
 // The threads that track one point together. Both choices give bit-identical results.
-enum class Team { thread = 1, warp = 32 };
+enum class ThreadGroup { thread = 1, warp = 32 };
 
 // Each thread works on strips of the window. Three pixels and their right neighbour fill a word.
 constexpr int kStripWidth = 3;
@@ -43,7 +43,8 @@ struct Strips {
   int rows;    // The height of each strip.
   int rounds;  // The largest number of strips per thread.
 
-  PIXRUSH_HOST_DEVICE Strips(int window, Team group) : strips_x(divide_up(window, kStripWidth)) {
+  PIXRUSH_HOST_DEVICE Strips(int window, ThreadGroup group)
+      : strips_x(divide_up(window, kStripWidth)) {
     const int threads = static_cast<int>(group);
     rows = divide_up(window, strips_x < threads ? threads / strips_x : 1);
     rounds = divide_up(strips_x, threads);
@@ -53,7 +54,7 @@ struct Strips {
   static constexpr int kMaxRowsInRegisters = 16;
   // Returns the number of words that a block needs to hold its gradients in the workspace instead.
   [[nodiscard]] PIXRUSH_HOST_DEVICE size_t words_per_block() const {
-    return static_cast<size_t>(rounds) * rows * kStripWidth * static_cast<int>(Team::warp);
+    return static_cast<size_t>(rounds) * rows * kStripWidth * static_cast<int>(ThreadGroup::warp);
   }
 };
 
@@ -61,7 +62,7 @@ struct Strips {
 struct FlowLaunch {
   gpu::BatchParams<FlowJob, 2> jobs;
   FlowSettings settings;
-  Team group;
+  ThreadGroup group;
   // The number of blocks that loop over the work with their gradients in the workspace, or 0 if the
   // gradients are in registers.
   u32 persistent_blocks;

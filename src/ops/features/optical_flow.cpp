@@ -9,9 +9,9 @@ namespace {
 
 // The thresholds come from the benchmark's track/hd/threads cases. Only the smallest windows leave
 // a warp largely idle.
-Team faster_group(int window, size_t points, int multiprocessors) {
+ThreadGroup faster_group(int window, size_t points, int multiprocessors) {
   const size_t min_points = (window <= 3 ? size_t{85} : size_t{200}) * multiprocessors;
-  return window <= 5 && points >= min_points ? Team::thread : Team::warp;
+  return window <= 5 && points >= min_points ? ThreadGroup::thread : ThreadGroup::warp;
 }
 
 // Returns enough blocks to fill the GPU, as far as their gradients fit in kMaxWords.
@@ -68,17 +68,17 @@ FlowSettings settings_of(const TrackOptions& options) {
 }
 
 void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
-                   std::optional<Team> group, gpu::LaunchPlan& launches) {
+                   std::optional<ThreadGroup> group, gpu::LaunchPlan& launches) {
   FlowLaunch params{};
   params.settings = settings;
   params.group = group.value_or(
       faster_group(settings.window, jobs.size() * jobs.front().count, launches.multiprocessors()));
   params.jobs = launches.batch_params<2>(jobs, [&](const FlowJob& job) {
     return divide_up(size_t{job.count} * static_cast<int>(params.group),
-                     static_cast<int>(Team::warp));
+                     static_cast<int>(ThreadGroup::warp));
   });
   const Strips strips(settings.window, params.group);
-  if (params.group == Team::thread || strips.rows > Strips::kMaxRowsInRegisters) {
+  if (params.group == ThreadGroup::thread || strips.rows > Strips::kMaxRowsInRegisters) {
     params.persistent_blocks =
         persistent_blocks(strips, params.jobs.blocks, launches.multiprocessors());
     params.gradients = launches.reserve<u32>(params.persistent_blocks * strips.words_per_block());
@@ -89,7 +89,7 @@ void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& setting
 }
 
 OpticalFlow::OpticalFlow(const ImageList& before, const ImageList& after, const TensorView& points,
-                         const TrackOptions& options, std::optional<Team> group)
+                         const TrackOptions& options, std::optional<ThreadGroup> group)
     : before_(&before),
       after_(&after),
       settings_(settings_of(options)),
@@ -107,10 +107,10 @@ PyramidShape OpticalFlow::shape_of(const Operands& operands, size_t pair) const 
 }
 
 template <class Allocate>
-OpticalFlow::Jobs OpticalFlow::jobs_of(const Operands& operands, Part part,
+OpticalFlow::Jobs OpticalFlow::jobs_of(const Operands& operands, ItemRange range,
                                        const Allocate& allocate) const {
   Jobs jobs;
-  for (size_t i = part.first; i < part.end; ++i) {
+  for (size_t i = range.first; i < range.end; ++i) {
     const PyramidShape shape = shape_of(operands, i);
     const size_t first = i * points_per_pair_;
     const FlowJob job{.shape = shape,
@@ -131,23 +131,23 @@ OpticalFlow::Jobs OpticalFlow::jobs_of(const Operands& operands, Part part,
 
 void OpticalFlow::run_on_cpu(const Operands& operands, const Host& host) const {
   constexpr size_t kChunkBytes = 16 * kMiB;  // A chunk occupies all threads, yet fits the cache.
-  const size_t pairs = pieces(operands);
-  for (Part part{}; part.end < pairs; part.first = part.end) {
+  const size_t pairs = item_count(operands);
+  for (ItemRange range{}; range.end < pairs; range.first = range.end) {
     size_t bytes = 1;
-    for (; part.end < pairs && bytes < kChunkBytes; ++part.end) {
-      bytes += 2 * shape_of(operands, part.end).bytes();
+    for (; range.end < pairs && bytes < kChunkBytes; ++range.end) {
+      bytes += 2 * shape_of(operands, range.end).bytes();
     }
     const gpu::Block memory = host.scratch(bytes);
     u8* next = memory.get();
     const Jobs jobs = jobs_of(
-        operands, part, [&](size_t size) { return Region<u8>{std::exchange(next, next + size)}; });
+        operands, range, [&](size_t size) { return Region<u8>{std::exchange(next, next + size)}; });
     make_pyramids(jobs.pyramids, host);
     track_on_cpu(jobs.flows, settings_, host);
   }
 }
 
-void OpticalFlow::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
-  const Jobs jobs = jobs_of(operands, part, [&](size_t size) {
+void OpticalFlow::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
+  const Jobs jobs = jobs_of(operands, range, [&](size_t size) {
     return Region<u8>{.offset = launches.reserve<u8>(size)};
   });
   plan_pyramids(jobs.pyramids, launches);

@@ -16,7 +16,7 @@ FlowSettings settings_of(const TrackOptions& options);
 void track_on_cpu(std::span<const FlowJob> jobs, const FlowSettings& settings, const Host& host);
 // If `group` is empty, the faster choice is used.
 void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& settings,
-                   std::optional<Team> group, gpu::LaunchPlan& launches);
+                   std::optional<ThreadGroup> group, gpu::LaunchPlan& launches);
 
 // The inputs are all first images, all second images, and the points. The outputs are the three
 // tensors of a Flow.
@@ -25,11 +25,11 @@ class OpticalFlow : public Operator {
   // Throws `invalid_argument` unless the arguments are consistent. Only tests and the benchmark
   // pass a `group`.
   OpticalFlow(const ImageList& before, const ImageList& after, const TensorView& points,
-              const TrackOptions& options, std::optional<Team> group = {});
+              const TrackOptions& options, std::optional<ThreadGroup> group = {});
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
-  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override {
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  [[nodiscard]] size_t item_count(const Operands& /*operands*/) const override {
     return points_per_pair_ > 0 ? before_->size() : 0;
   }
 
@@ -42,14 +42,14 @@ class OpticalFlow : public Operator {
   [[nodiscard]] PyramidShape shape_of(const Operands& operands, size_t pair) const;
   // allocate(bytes) returns the region for a pyramid.
   template <class Allocate>
-  Jobs jobs_of(const Operands& operands, Part part, const Allocate& allocate) const;
+  Jobs jobs_of(const Operands& operands, ItemRange range, const Allocate& allocate) const;
 
   const ImageList* before_;
   const ImageList* after_;
   FlowSettings settings_;
   int levels_;
   size_t points_per_pair_ = 0;
-  std::optional<Team> group_;
+  std::optional<ThreadGroup> group_;
 };
 
 }  // namespace pixrush::ops::features

@@ -99,7 +99,7 @@ struct ExclusionMask {
 };
 
 struct CornerSettings {
-  u32 most;
+  u32 max_corners;
   float quality;
   MinDistance min_distance;
 };

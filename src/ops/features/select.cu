@@ -183,7 +183,7 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
   }
   u32 count = counters.num_tracked;
   u64 next = key_at(threadIdx.x);
-  for (u32 first = 0; count < settings.most && score_of(key_at(first)) > threshold;
+  for (u32 first = 0; count < settings.max_corners && score_of(key_at(first)) > threshold;
        first += kChunkSize) {
     const u64 key = next;
     next = key_at(first + kChunkSize + threadIdx.x);
@@ -195,14 +195,14 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
     }
     const bool is_accepted = suppress_in_chunk(chunk, grid, pixel, is_eligible);
     const gpu::Scanned<u32> accepted = gpu::block_sum<kChunkSize>(is_accepted ? 1 : 0);
-    if (is_accepted && count + accepted.before < settings.most) {
+    if (is_accepted && count + accepted.before < settings.max_corners) {
       search.points[count + accepted.before] = {static_cast<float>(pixel.x),
                                                 static_cast<float>(pixel.y)};
       chunk.accepted[accepted.before] = pixel;
     }
-    count = min(count + accepted.total, settings.most);
+    count = min(count + accepted.total, settings.max_corners);
     __syncthreads();
-    rasterizer.set_discs(chunk.accepted, count < settings.most ? accepted.total : 0);
+    rasterizer.set_discs(chunk.accepted, count < settings.max_corners ? accepted.total : 0);
     __syncthreads();
   }
   return count;
@@ -215,7 +215,7 @@ __global__ void __launch_bounds__(kChunkSize)
   const SearchCounters counters = *workspace[search.counters];
   const u32 count = counters.candidates > 0 ? select_from(search, counters, settings, workspace)
                                             : counters.num_tracked;
-  for (u32 i = count + threadIdx.x; i < settings.most; i += kChunkSize) {
+  for (u32 i = count + threadIdx.x; i < settings.max_corners; i += kChunkSize) {
     search.points[i] = no_point();
   }
   if (threadIdx.x == 0) {

@@ -34,17 +34,17 @@ Update::Update(const ImageList& frame, const TrackerSettings& settings, AcquireS
 TrackerJob Update::job_of(const Operands& operands, bool on_gpu) const {
   const Frame frame = frame_of(*frame_, 0, operands.in[0]);
   const PyramidShape shape = pyramid_for(frame.rows, settings_.flow.window, settings_.levels);
-  const Kept state = acquire_state_(shape, on_gpu);
+  const TrackerState state = acquire_state_(shape, on_gpu);
   FlowJob flow{};
   flow.shape = shape;
   flow.shape.levels = state.has_frame ? shape.levels : 0;
   flow.before = {state.pyramid};
   flow.points = state.track_set.points;
-  flow.count = settings_.corners.most;
+  flow.count = settings_.corners.max_corners;
   return {.track_set = state.track_set,
           .shape = shape,
           .flow = flow,
-          .max_points = settings_.corners.most,
+          .max_points = settings_.corners.max_corners,
           .max_residual = settings_.max_residual,
           .radius = settings_.radius,
           .saved_pyramid = state.pyramid,
@@ -87,7 +87,7 @@ void Update::run_on_cpu(const Operands& operands, const Host& host) const {
   std::copy_n(pyramid.get(), job.shape.bytes(), job.saved_pyramid);
 }
 
-void Update::plan(const Operands& operands, Part /*part*/, gpu::LaunchPlan& launches) const {
+void Update::plan(const Operands& operands, ItemRange /*range*/, gpu::LaunchPlan& launches) const {
   TrackerJob job = job_of(operands, true);
   FlowJob& flow = job.flow;
   flow.after.offset = launches.reserve<u8>(job.shape.bytes());

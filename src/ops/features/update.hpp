@@ -20,7 +20,7 @@ struct TrackerSettings {
 };
 
 // The state that a tracker keeps from one frame to the next.
-struct Kept {
+struct TrackerState {
   TrackSet track_set;
   u8* pyramid;
   bool has_frame;  // If this is false, only the track set's next id is meaningful.
@@ -31,12 +31,12 @@ class Update : public Operator {
  public:
   // The callback runs once the engine is chosen. It moves the state to the GPU or to the host, and
   // returns it.
-  using AcquireState = std::function<Kept(const PyramidShape& shape, bool to_gpu)>;
+  using AcquireState = std::function<TrackerState(const PyramidShape& shape, bool to_gpu)>;
 
   Update(const ImageList& frame, const TrackerSettings& settings, AcquireState acquire_state);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
   // Returns the job without its scratch memory, which each engine adds.

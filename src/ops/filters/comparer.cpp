@@ -135,7 +135,7 @@ void Comparer::run_on_cpu(const Operands& operands, const Host& host) const {
   }
 }
 
-void Comparer::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
+void Comparer::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
   std::array<std::vector<Comparison>, static_cast<size_t>(DType::float32) + 1> by_type;
   for (size_t i = range.first; i < range.end; ++i) {
     std::vector<Comparison>& comparisons = by_type.at(static_cast<size_t>(operands.in[i].dtype));

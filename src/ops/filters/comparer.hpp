@@ -14,8 +14,8 @@ class Comparer : public Operator {
   Comparer(const ImageList& images, const ImageList& targets, Metric metric);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
-  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return count_; }
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  [[nodiscard]] size_t item_count(const Operands& /*operands*/) const override { return count_; }
 
  private:
   [[nodiscard]] Comparison comparison_of(const Operands& operands, size_t index) const;

@@ -129,7 +129,7 @@ __device__ __forceinline__ void store_group(GroupSums& sums, const Tile& tile, i
   struct alignas(kLaneSamples * sizeof(Sample)) Results {
     u32 words[sizeof(Sample)];
   };
-  finish(sums, tile.setting);
+  finish(sums, tile.params);
   Results results[kGroupRows];
 #pragma unroll
   for (int row = 0; row < kGroupRows; ++row) {
@@ -163,9 +163,9 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks(kDenseVariant<S
                    gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
   StripLoader<Sample> loader(tile);
-  const BandLayout layout = BandLayout::of(tile.setting);
+  const BandLayout layout = BandLayout::of(tile.params);
   const BandFragment<Sample>* bands = stage_fragments<Sample, kHeight>(
-      launch.table.words(workspace) + tile.first_weight, layout, tile.setting.height);
+      launch.table.words(workspace) + tile.first_weight, layout, tile.params.height);
   SlidingWindow<Accumulators<Sample>, kHeight> window = {};
   loader.for_each_group([&](const RowGroup& group, int y) {
     for_steps(layout.steps, [&](int step) {
@@ -202,12 +202,12 @@ __global__ void __launch_bounds__(kStripThreads,
                        gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
   StripLoader<Sample> loader(tile);
-  const BandLayout layout = BandLayout::of(tile.setting);
+  const BandLayout layout = BandLayout::of(tile.params);
   const u32* table = launch.table.words(workspace) + tile.first_weight;
   float vertical[kHeight];
 #pragma unroll
   for (int tap = 0; tap < kHeight; ++tap) {
-    const int row = tap - (kHeight - tile.setting.height);
+    const int row = tap - (kHeight - tile.params.height);
     vertical[tap] = row < 0 ? 0 : __uint_as_float(table[layout.row_words() + row]);
   }
   const BandFragment<Sample>* bands = stage_fragments<Sample, 1>(table, layout, 1);

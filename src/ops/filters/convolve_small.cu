@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::small_
 #pragma unroll
     for (int row = 0; row < kGroupRows; ++row) {
       add_row(window, row, reinterpret_cast<const float*>(group.ring + group.starts[row]) + lane,
-              weights, tile.setting.channels);
+              weights, tile.params.channels);
     }
     GroupSums sums;
     take_complete(window, sums);
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::small_
       for (int i = 0; i < kLaneSamples; ++i) {
         if (const int x = lane + i * gpu::kWarpSize; x < tile.samples) {
           results[x] =
-              __fmaf_rn(sums[row * kLaneSamples + i], tile.setting.scale, tile.setting.offset);
+              __fmaf_rn(sums[row * kLaneSamples + i], tile.params.scale, tile.params.offset);
         }
       }
     });

@@ -25,14 +25,14 @@ struct Line {
 
   // Fills the border beyond the sample at `edge`, in the direction of `step`. The loaded values are
   // already right for `wrap`.
-  __device__ __forceinline__ void add_border(int edge, int step, const Setting& setting) {
+  __device__ __forceinline__ void add_border(int edge, int step, const FilterParams& params) {
 #pragma unroll
     for (int i = 1; i <= kRadius; ++i) {
       float& sample = (*this)[edge + i * step];
-      sample = setting.border == Border::constant ? setting.border_value : sample;
-      sample = setting.border == Border::replicate ? (*this)[edge] : sample;
-      sample = setting.border == Border::reflect ? (*this)[edge - (i - 1) * step] : sample;
-      sample = setting.border == Border::reflect101 ? (*this)[edge - i * step] : sample;
+      sample = params.border == Border::constant ? params.border_value : sample;
+      sample = params.border == Border::replicate ? (*this)[edge] : sample;
+      sample = params.border == Border::reflect ? (*this)[edge - (i - 1) * step] : sample;
+      sample = params.border == Border::reflect101 ? (*this)[edge - i * step] : sample;
     }
   }
 
@@ -47,12 +47,12 @@ struct Line {
 // Loads the lane's samples of each row, including the border.
 template <int kRadius, int kRows>
 __device__ __forceinline__ void load_lines(Line<kRadius> (&lines)[kRows], const Tile& tile, int x) {
-  const Setting& setting = tile.setting;
+  const FilterParams& params = tile.params;
   const int width = tile.in.width;
   const bool is_last = x + kLaneSamples == width;
   const int lane_y =
       border_index(tile.top - kRadius + static_cast<int>(threadIdx.x % gpu::kWarpSize),
-                   tile.in.height, setting.border);
+                   tile.in.height, params.border);
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
     const auto* from = global_at<const float>(
@@ -67,12 +67,12 @@ __device__ __forceinline__ void load_lines(Line<kRadius> (&lines)[kRows], const 
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
       if (x == 0) {
-        lines[row].add_border(0, -1, setting);
+        lines[row].add_border(0, -1, params);
       }
       if (is_last) {
-        lines[row].add_border(kLaneSamples - 1, 1, setting);
+        lines[row].add_border(kLaneSamples - 1, 1, params);
       }
-      lines[row].fill_if((constant_rows >> row & 1) != 0, setting.border_value);
+      lines[row].fill_if((constant_rows >> row & 1) != 0, params.border_value);
     }
   }
 }
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kStripThreads)
 #pragma unroll
       for (int i = 0; i < kLaneSamples; ++i) {
         results.of[i] =
-            __fmaf_rn(sums[row * kLaneSamples + i], tile.setting.scale, tile.setting.offset);
+            __fmaf_rn(sums[row * kLaneSamples + i], tile.params.scale, tile.params.offset);
       }
       reinterpret_cast<Floats<kLaneSamples>*>(to)[lane] = results;
     });

@@ -69,11 +69,11 @@ struct Sources {
 
 __device__ __forceinline__ void find_sources(Sources& sources, const Tile& tile,
                                              Subkernel subkernel) {
-  const Setting& setting = tile.setting;
+  const FilterParams& params = tile.params;
   if (const int i = threadIdx.x; i < kTilePitch) {
-    const int left = tile.left + (subkernel.left - setting.width / 2) * setting.channels;
-    const bool is_needed = i < tile.samples + (subkernel.width - 1) * setting.channels;
-    sources.columns[i] = is_needed ? border_sample_index(left + i, tile.in.width, setting) : -1;
+    const int left = tile.left + (subkernel.left - params.width / 2) * params.channels;
+    const bool is_needed = i < tile.samples + (subkernel.width - 1) * params.channels;
+    sources.columns[i] = is_needed ? border_sample_index(left + i, tile.in.width, params) : -1;
   } else {
     sources.rows[i - kTilePitch] = source_row(tile, subkernel.top + i - kTilePitch);
   }
@@ -117,9 +117,9 @@ __device__ __forceinline__ void load_samples(Value* to, const Sources& sources, 
 template <class Value>
 __device__ __forceinline__ void load_weights(Value* to, const Tile& tile, Subkernel subkernel,
                                              const ParamTable& table, gpu::Workspace workspace) {
-  const int width = tile.setting.width;
+  const int width = tile.params.width;
   const int count = subkernel.width * subkernel.height;
-  if (tile.setting.is_separable) {
+  if (tile.params.is_separable) {
     if (const int i = threadIdx.x; i < width + subkernel.height) {
       to[i < width ? kFirstHorizontal + i : i - width] =
           bits_as<Value>(table.word(workspace, tile.first_weight + i));
@@ -140,14 +140,14 @@ template <class Value>
 __device__ __forceinline__ void sum_horizontal(Value* values, const Value* weights,
                                                const Tile& tile) {
   constexpr int kLaneOutputs = kTileSamples / kWarpSize;
-  const Setting& setting = tile.setting;
-  for (int y = threadIdx.x / kWarpSize; y < tile.rows + setting.height - 1; y += kWarps) {
+  const FilterParams& params = tile.params;
+  for (int y = threadIdx.x / kWarpSize; y < tile.rows + params.height - 1; y += kWarps) {
     Value* row = values + y * kTilePitch + threadIdx.x % kWarpSize;
     Value sums[kLaneOutputs] = {};
-    for (int tap = 0; tap < setting.width; ++tap) {
+    for (int tap = 0; tap < params.width; ++tap) {
 #pragma unroll
       for (int j = 0; j < kLaneOutputs; ++j) {
-        sums[j] = multiply_add(weights[tap], row[tap * setting.channels + j * kWarpSize], sums[j]);
+        sums[j] = multiply_add(weights[tap], row[tap * params.channels + j * kWarpSize], sums[j]);
       }
     }
     __syncwarp();
@@ -202,9 +202,9 @@ __device__ __forceinline__ void store_column(SumOf<Value> (&sums)[kThreadRows], 
                                              int x, int y) {
   constexpr bool kIsFloat = std::is_same_v<Value, float>;
   if constexpr (kIsFloat) {
-    finish(sums, tile.setting);
+    finish(sums, tile.params);
   }
-  with_type<Value>(tile.setting.to, [&]<class Sample>(Sample) {
+  with_type<Value>(tile.params.to, [&]<class Sample>(Sample) {
     u8* at = assume_global(tile.out.row(tile.top + y) + (tile.left + x) * sizeof(Sample));
     const size_t pitch_bytes = tile.out.pitch_bytes;
     const int rows = tile.rows - y;
@@ -233,9 +233,9 @@ __device__ __forceinline__ void load_tile(Value* weights, Value* values, const T
   if (needs_weights) {
     load_weights(weights, tile, subkernel, table, workspace);
   }
-  with_type<Value>(tile.setting.from, [&]<class Sample>(Sample) {
+  with_type<Value>(tile.params.from, [&]<class Sample>(Sample) {
     load_samples<Sample>(values, sources, tile.rows + subkernel.height - 1,
-                         tile.setting.border_value);
+                         tile.params.border_value);
   });
   __syncthreads();
 }
@@ -244,7 +244,7 @@ __device__ __forceinline__ void load_tile(Value* weights, Value* values, const T
 __device__ __forceinline__ void prefetch(const Tile& tile) {
   constexpr u32 kThreadsPerRow = kThreads / kTileRows;
   constexpr u32 kThreadBytes = 64;
-  const u32 bytes = tile.setting.sample_bytes;
+  const u32 bytes = tile.params.sample_bytes;
   const auto y = static_cast<int>(threadIdx.x / kThreadsPerRow);
   if (const u32 first = threadIdx.x % kThreadsPerRow * kThreadBytes;
       y < tile.rows && first < tile.samples * bytes) {
@@ -257,36 +257,36 @@ template <class Value>
 __device__ __forceinline__ void convolve_tile(const Tile& tile, bool has_new_weights,
                                               const Tile* next, const ParamTable& table,
                                               gpu::Workspace workspace) {
-  const Setting& setting = tile.setting;
+  const FilterParams& params = tile.params;
   auto* const weights = gpu::dynamic_shared<Value>();
   Value* const values = weights + kSubkernelWeights;
   const int x = threadIdx.x % kTileSamples;
   const int y = threadIdx.x / kTileSamples * kThreadRows;
   const bool has_results = x < tile.samples && y < tile.rows;
-  const int max_width = max_subkernel_width(setting.channels);
+  const int max_width = max_subkernel_width(params.channels);
   const bool is_unsplit =
-      setting.is_separable || (setting.height <= kSliceRows && setting.width <= max_width);
+      params.is_separable || (params.height <= kSliceRows && params.width <= max_width);
   SumOf<Value> sums[kThreadRows] = {};
-  for (Subkernel subkernel{}; subkernel.top < setting.height;) {
-    subkernel.width = min(max_width, setting.width - subkernel.left);
+  for (Subkernel subkernel{}; subkernel.top < params.height;) {
+    subkernel.width = min(max_width, params.width - subkernel.left);
     subkernel.height =
-        setting.is_separable ? setting.height : min(kSliceRows, setting.height - subkernel.top);
+        params.is_separable ? params.height : min(kSliceRows, params.height - subkernel.top);
     load_tile(weights, values, tile, subkernel, has_new_weights || !is_unsplit, table, workspace);
     if (subkernel.left + subkernel.top == 0 && next != nullptr) {
       prefetch(*next);
     }
-    if (setting.is_separable) {
+    if (params.is_separable) {
       sum_horizontal(values, weights + kFirstHorizontal, tile);
       __syncthreads();
     }
     // Only a separable kernel, which is now one column of weights, has more than one slice here.
     for (int top = 0; has_results && top < subkernel.height; top += kSliceRows) {
       add_columns(sums, values + (y + top) * kTilePitch + x, weights + top,
-                  {0, 0, setting.is_separable ? 1 : subkernel.width, subkernel.height - top},
-                  setting.channels);
+                  {0, 0, params.is_separable ? 1 : subkernel.width, subkernel.height - top},
+                  params.channels);
     }
     subkernel.left += subkernel.width;
-    if (subkernel.left == setting.width) {
+    if (subkernel.left == params.width) {
       subkernel = {0, subkernel.top + subkernel.height, 0, 0};
     }
   }

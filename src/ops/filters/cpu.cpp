@@ -57,9 +57,9 @@ PIXRUSH_VECTORIZED void to_values(const u8* bytes, Value* __restrict values, int
 
 template <class Sample>
 PIXRUSH_VECTORIZED void store_rounded(const float* sums, u8* __restrict bytes, int count,
-                                      const Setting* setting) {
-  const float scale = setting->scale;
-  const float offset = setting->offset;
+                                      const FilterParams* params) {
+  const float scale = params->scale;
+  const float offset = params->offset;
   auto* samples = reinterpret_cast<Sample*>(bytes);
   for (int i = 0; i < count; ++i) {
     samples[i] = from_float<Sample>(multiply_add(sums[i], scale, offset));
@@ -67,16 +67,16 @@ PIXRUSH_VECTORIZED void store_rounded(const float* sums, u8* __restrict bytes, i
 }
 
 PIXRUSH_VECTORIZED void store_truncated(const float* sums, u8* __restrict bytes, int count,
-                                        const Setting* setting) {
-  const float scale = setting->scale;
-  const float offset = setting->offset;
+                                        const FilterParams* params) {
+  const float scale = params->scale;
+  const float offset = params->offset;
   for (int i = 0; i < count; ++i) {
     bytes[i] = static_cast<u8>(static_cast<int>(multiply_add(sums[i], scale, offset)));
   }
 }
 
 PIXRUSH_VECTORIZED void store_narrowed(const u64* sums, u8* __restrict bytes, int count,
-                                       const Setting* /*setting*/) {
+                                       const FilterParams* /*params*/) {
   for (int i = 0; i < count; ++i) {
     reinterpret_cast<u16*>(bytes)[i] = narrowed<u16>(sums[i]);
   }
@@ -84,16 +84,17 @@ PIXRUSH_VECTORIZED void store_narrowed(const u64* sums, u8* __restrict bytes, in
 
 // Returns the taps in summation order. On integer samples, zero weights are dropped.
 template <class Value>
-std::vector<Tap<Value>> taps_of(std::span<const float> weights, int width, const Setting& setting) {
+std::vector<Tap<Value>> taps_of(std::span<const float> weights, int width,
+                                const FilterParams& params) {
   const auto height = static_cast<int>(weights.size() / width);
   std::vector<Tap<Value>> taps;
   taps.reserve(weights.size());
-  const int slice_rows = is_small_square(setting) ? 1 : kSliceRows;
+  const int slice_rows = is_small_square(params) ? 1 : kSliceRows;
   for (int top = 0; top < height; top += slice_rows) {
     for (int x = 0; x < width; ++x) {
       for (int y = top; y < std::min(top + slice_rows, height); ++y) {
-        if (const float weight = weights[y * width + x]; weight != 0 || is_floating(setting.from)) {
-          taps.push_back({nullptr, static_cast<Value>(weight), y, x * setting.channels});
+        if (const float weight = weights[y * width + x]; weight != 0 || is_floating(params.from)) {
+          taps.push_back({nullptr, static_cast<Value>(weight), y, x * params.channels});
         }
       }
     }
@@ -104,8 +105,8 @@ std::vector<Tap<Value>> taps_of(std::span<const float> weights, int width, const
 template <class Value>
 class StripFilter {
  public:
-  StripFilter(const Recipe& spec, const Rows& in, const Rows& out, const Host& host)
-      : params_(spec.setting),
+  StripFilter(const FilterSpec& spec, const Rows& in, const Rows& out, const Host& host)
+      : params_(spec.params),
         in_(in),
         out_(out),
         host_(&host),
@@ -181,7 +182,7 @@ class StripFilter {
         sum_taps<Value>(horizontal_taps_, newest, count);
       }
       if (horizontal_taps_.size() + taps_.size() > kManyTaps) {
-        host_->check_interruption();
+        host_->check_cancelled();
       }
       if (y < band.top) {
         continue;
@@ -232,7 +233,7 @@ class StripFilter {
     }
   }
 
-  Setting params_;
+  FilterParams params_;
   Rows in_;
   Rows out_;
   const Host* host_;
@@ -247,12 +248,12 @@ class StripFilter {
   Value* line_ = nullptr;
   Value* ring_ = nullptr;
   void (*to_values_)(const u8*, Value*, int) = nullptr;
-  void (*store_)(const Sum*, u8*, int, const Setting*) = nullptr;
+  void (*store_)(const Sum*, u8*, int, const FilterParams*) = nullptr;
 };
 
 }  // namespace
 
-void filter_band(const Recipe& spec, const Rows& in, const Rows& out, const Band& band,
+void filter_band(const FilterSpec& spec, const Rows& in, const Rows& out, const Band& band,
                  const Host& host) {
   if (spec.arithmetic == Arithmetic::wide_integers) {
     StripFilter<u32>(spec, in, out, host).run(band);

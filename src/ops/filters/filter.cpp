@@ -14,7 +14,7 @@ constexpr size_t kMaxImageSide = 1'000'000'000;
 
 }  // namespace
 
-Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& recipe_for)
+Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& spec_for)
     : spec_indices_(images.size()) {
   for (size_t i = 0; i < images.size(); ++i) {
     if (!images.ok(i)) {
@@ -26,30 +26,30 @@ Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& reci
       fail(ErrorKind::too_large, "image ", i, " has ", image.height, " rows of ", image.row_bytes(),
            " bytes, and a filter takes at most ", kMaxImageSide, " of either");
     }
-    const auto matches = [&](const Recipe& spec) {
-      return spec.setting.from == image.dtype && spec.setting.channels == image.channels;
+    const auto matches = [&](const FilterSpec& spec) {
+      return spec.params.from == image.dtype && spec.params.channels == image.channels;
     };
     spec_indices_[i] =
         has_one_kernel ? std::ranges::find_if(specs_, matches) - specs_.begin() : specs_.size();
     if (spec_indices_[i] == specs_.size()) {
-      specs_.push_back(recipe_for(i, image));
+      specs_.push_back(spec_for(i, image));
     }
   }
 }
 
 void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
   int min_rows = 1;
-  for (const Recipe& spec : specs_) {
+  for (const FilterSpec& spec : specs_) {
     // Only a separable kernel repeats much work in the rows that two bands share.
-    min_rows = std::max(min_rows, spec.setting.is_separable ? 2 * spec.setting.height : 8);
+    min_rows = std::max(min_rows, spec.params.is_separable ? 2 * spec.params.height : 8);
   }
   host.for_each_band(operands.in, min_rows, [&](const Band& band) {
-    filter_band(recipe_of(band.image), rows_of(operands.in[band.image]),
+    filter_band(spec_of(band.image), rows_of(operands.in[band.image]),
                 rows_of(operands.out[band.image]), band, host);
   });
 }
 
-void Filter::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
+void Filter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
   Planner planner(launches);
   std::vector<std::optional<Planner::Dispatch>> dispatches(specs_.size());
   for (size_t i = range.first; i < range.end; ++i) {
@@ -58,7 +58,7 @@ void Filter::plan(const Operands& operands, Part range, gpu::LaunchPlan& launche
     }
     std::optional<Planner::Dispatch>& dispatch = dispatches[spec_indices_[i]];
     if (!dispatch) {
-      dispatch = planner.dispatch_for(recipe_of(i));
+      dispatch = planner.dispatch_for(spec_of(i));
     }
     planner.add(operands.in[i], operands.out[i], *dispatch);
   }

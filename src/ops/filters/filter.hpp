@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "ops/filters/recipe.hpp"
+#include "ops/filters/spec.hpp"
 #include "ops/operator.hpp"
 #include "ops/rows.hpp"
 #include "pixrush/image_list.hpp"
@@ -12,23 +12,25 @@ namespace pixrush::ops::filters {
 
 class Filter : public Operator {
  public:
-  using SpecFor = std::function<Recipe(size_t index, const ImageView& image)>;
+  using SpecFor = std::function<FilterSpec(size_t index, const ImageView& image)>;
 
   // If there is one kernel for all images, those of equal type and channel count share a spec.
-  Filter(const ImageList& images, bool has_one_kernel, const SpecFor& recipe_for);
+  Filter(const ImageList& images, bool has_one_kernel, const SpecFor& spec_for);
 
-  [[nodiscard]] const Recipe& recipe_of(size_t index) const { return specs_[spec_indices_[index]]; }
+  [[nodiscard]] const FilterSpec& spec_of(size_t index) const {
+    return specs_[spec_indices_[index]];
+  }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
-  std::vector<Recipe> specs_;
+  std::vector<FilterSpec> specs_;
   std::vector<u32> spec_indices_;  // The index of each image's spec.
 };
 
 // Filters one band on the CPU.
-void filter_band(const Recipe& spec, const Rows& in, const Rows& out, const Band& band,
+void filter_band(const FilterSpec& spec, const Rows& in, const Rows& out, const Band& band,
                  const Host& host);
 
 }  // namespace pixrush::ops::filters

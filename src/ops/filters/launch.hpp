@@ -5,7 +5,7 @@
 
 #include "gpu/device/batch_params.hpp"
 #include "gpu/driver/needs_cuda.hpp"
-#include "ops/filters/setting.hpp"
+#include "ops/filters/params.hpp"
 
 namespace pixrush::ops::filters {
 
@@ -23,7 +23,7 @@ struct Job {
   bool writes_workspace;
 };
 
-constexpr u32 kParamWords = sizeof(Setting) / sizeof(u32);
+constexpr u32 kParamWords = sizeof(FilterParams) / sizeof(u32);
 
 // The FilterParams and weights of a launch. A small table is inlined in the kernel parameters,
 // which saves the launch that would upload it.
@@ -86,15 +86,15 @@ constexpr int kMaxHalo = 64;
 constexpr int kTilePitch = kTileSamples + kMaxHalo;
 constexpr int kSubkernelWeights = (kMaxHalo + 1) * kSliceRows;
 
-constexpr size_t tile_shared_bytes(const Setting& setting) {
-  const bool is_unsplit = setting.is_separable || setting.height < kSliceRows;
-  const size_t rows = kTileRows + (is_unsplit ? setting.height : kSliceRows) - 1;
+constexpr size_t tile_shared_bytes(const FilterParams& params) {
+  const bool is_unsplit = params.is_separable || params.height < kSliceRows;
+  const size_t rows = kTileRows + (is_unsplit ? params.height : kSliceRows) - 1;
   return (kSubkernelWeights + rows * kTilePitch) * sizeof(float);
 }
 
 // A separable kernel that does not fit takes two passes.
-constexpr bool fits_one_tile(const Setting& setting) {
-  return setting.halo() <= kMaxHalo && tile_shared_bytes(setting) <= kMaxSharedBytes;
+constexpr bool fits_one_tile(const FilterParams& params) {
+  return params.halo() <= kMaxHalo && tile_shared_bytes(params) <= kMaxSharedBytes;
 }
 
 PIXRUSH_NEEDS_CUDA(void convolve_tiles(const Launch& launch, gpu::Workspace workspace,

@@ -10,11 +10,12 @@ namespace pixrush::ops::filters {
 namespace {
 
 // Writes one row of weights into its bands, which must be zeroed.
-void write_band(u32* words, std::span<const float> weights, float factor, const Setting& setting) {
-  const BandLayout bands = BandLayout::of(setting);
+void write_band(u32* words, std::span<const float> weights, float factor,
+                const FilterParams& params) {
+  const BandLayout bands = BandLayout::of(params);
   auto* band = reinterpret_cast<u8*>(words);
-  for (int tap = 0; tap < setting.width; ++tap) {
-    const int position = BandLayout::kLead + tap * setting.channels;
+  for (int tap = 0; tap < params.width; ++tap) {
+    const int position = BandLayout::kLead + tap * params.channels;
     if (bands.sample_bytes == 1) {
       const auto weight = static_cast<int>(weights[tap]);
       band[position] = static_cast<u8>(weight);
@@ -39,9 +40,9 @@ float factor_for_halves(std::span<const float> weights) {
 }
 
 template <int kSampleBytes>
-bool fits_ring(const Setting& setting, size_t other_shared_bytes) {
+bool fits_ring(const FilterParams& params, size_t other_shared_bytes) {
   constexpr size_t kBlockSharedBytes = 48 << 10;
-  return setting.halo() <= Ring<kSampleBytes>::kMaxHalo &&
+  return params.halo() <= Ring<kSampleBytes>::kMaxHalo &&
          kStripWarps * sizeof(Ring<kSampleBytes>) + other_shared_bytes <= kBlockSharedBytes;
 }
 
@@ -61,27 +62,27 @@ auto launcher_of(Method method) {
 
 }  // namespace
 
-u32 Planner::LaunchGroup::add(const Setting& setting, size_t needed_shared_bytes) {
+u32 Planner::LaunchGroup::add(const FilterParams& params, size_t needed_shared_bytes) {
   shared_bytes = std::max(shared_bytes, needed_shared_bytes);
   const size_t first = table.size();
   if (first > u32{1} << 31) {
     fail(ErrorKind::too_large, "the kernels have too many weights; give fewer images");
   }
   table.resize(first + kParamWords);
-  std::memcpy(&table[first], &setting, sizeof setting);
+  std::memcpy(&table[first], &params, sizeof params);
   return first;
 }
 
-Setting Planner::LaunchGroup::params_of(const Job& job) const {
-  Setting setting{};
-  std::memcpy(&setting, &table[job.first_word], sizeof setting);
-  return setting;
+FilterParams Planner::LaunchGroup::params_of(const Job& job) const {
+  FilterParams params{};
+  std::memcpy(&params, &table[job.first_word], sizeof params);
+  return params;
 }
 
 Planner::TableEntry Planner::add_plain(LaunchGroups& groups, Variant variant,
-                                       const Setting& setting, std::span<const float> weights) {
+                                       const FilterParams& params, std::span<const float> weights) {
   LaunchGroup& group = groups[variant];
-  const u32 first = group.add(setting, tile_shared_bytes(setting));
+  const u32 first = group.add(params, tile_shared_bytes(params));
   for (const float weight : weights) {
     group.table.push_back(variant.method == Method::wide_integers ? static_cast<u32>(weight)
                                                                   : bits_as<u32>(weight));
@@ -89,14 +90,14 @@ Planner::TableEntry Planner::add_plain(LaunchGroups& groups, Variant variant,
   return {&group, first};
 }
 
-Planner::Dispatch Planner::dispatch_to_tiles(const Recipe& spec) {
+Planner::Dispatch Planner::dispatch_to_tiles(const FilterSpec& spec) {
   const bool is_wide = spec.arithmetic == Arithmetic::wide_integers;
   const Variant variant{is_wide ? Method::wide_integers : Method::floats, 0};
-  if (!spec.setting.is_separable || fits_one_tile(spec.setting)) {
-    return {add_plain(first_passes_, variant, spec.setting, spec.weights)};
+  if (!spec.params.is_separable || fits_one_tile(spec.params)) {
+    return {add_plain(first_passes_, variant, spec.params, spec.weights)};
   }
-  Setting horizontal = spec.setting;
-  Setting vertical = spec.setting;
+  FilterParams horizontal = spec.params;
+  FilterParams vertical = spec.params;
   horizontal.is_separable = vertical.is_separable = horizontal.truncates = false;
   horizontal.height = vertical.width = 1;
   horizontal.to = vertical.from = is_wide ? DType::int32 : DType::float32;
@@ -112,32 +113,32 @@ Planner::Dispatch Planner::dispatch_to_tiles(const Recipe& spec) {
           add_plain(second_passes_, variant, vertical, spec.vertical())};
 }
 
-std::optional<Planner::TableEntry> Planner::add_bands(const Recipe& spec) {
+std::optional<Planner::TableEntry> Planner::add_bands(const FilterSpec& spec) {
   const bool is_bytes = spec.arithmetic == Arithmetic::integer_weights;
   if (!is_bytes && spec.arithmetic != Arithmetic::fast_halves) {
     return std::nullopt;
   }
-  Setting setting = spec.setting;
-  const bool is_separable = setting.is_separable;
+  FilterParams params = spec.params;
+  const bool is_separable = params.is_separable;
   const std::span<const float> weights = is_separable ? spec.horizontal() : spec.weights;
   const float factor = is_bytes ? 1 : factor_for_halves(weights);
-  const BandLayout bands = BandLayout::of(setting);
-  const int height = is_separable ? next_height(SeparableHeights{}, setting.height)
-                                  : next_height(DenseHeights{}, setting.height);
+  const BandLayout bands = BandLayout::of(params);
+  const int height = is_separable ? next_height(SeparableHeights{}, params.height)
+                                  : next_height(DenseHeights{}, params.height);
   const size_t shared_bytes = bands.fragment_bytes() * (is_separable ? 1 : height);
-  if (factor == 0 || !std::isfinite(setting.border_value) || height == 0 ||
-      bands.steps > kMaxSteps || !(is_bytes ? fits_ring<1> : fits_ring<2>)(setting, shared_bytes)) {
+  if (factor == 0 || !std::isfinite(params.border_value) || height == 0 ||
+      bands.steps > kMaxSteps || !(is_bytes ? fits_ring<1> : fits_ring<2>)(params, shared_bytes)) {
     return std::nullopt;
   }
-  setting.scale /= factor;
+  params.scale /= factor;
   const Method dense = is_bytes ? Method::bytes : Method::halves;
   const Method separable = is_bytes ? Method::separable_bytes : Method::separable_halves;
   LaunchGroup& group = first_passes_[{is_separable ? separable : dense, height}];
-  const u32 first = group.add(setting, shared_bytes);
-  for (size_t at = 0; at < weights.size(); at += setting.width) {
+  const u32 first = group.add(params, shared_bytes);
+  for (size_t at = 0; at < weights.size(); at += params.width) {
     const size_t row = group.table.size();
     group.table.resize(row + bands.row_words());
-    write_band(&group.table[row], weights.subspan(at), factor, setting);
+    write_band(&group.table[row], weights.subspan(at), factor, params);
   }
   for (const float weight : std::span(spec.weights).subspan(weights.size())) {
     group.table.push_back(bits_as<u32>(weight));
@@ -145,13 +146,13 @@ std::optional<Planner::TableEntry> Planner::add_bands(const Recipe& spec) {
   return TableEntry{&group, first};
 }
 
-Planner::Dispatch Planner::dispatch_for(const Recipe& spec) {
-  if (const Setting& setting = spec.setting; is_small_square(setting)) {
+Planner::Dispatch Planner::dispatch_for(const FilterSpec& spec) {
+  if (const FilterParams& params = spec.params; is_small_square(params)) {
     const auto entry_for = [&](Method method) {
-      return add_plain(first_passes_, {method, setting.height}, setting, spec.weights);
+      return add_plain(first_passes_, {method, params.height}, params, spec.weights);
     };
     Dispatch small_square{entry_for(Method::small_square)};
-    if (setting.channels == 1 && next_height(GraySquareHeights{}, setting.height) != 0) {
+    if (params.channels == 1 && next_height(GraySquareHeights{}, params.height) != 0) {
       small_square.vectorized = entry_for(Method::small_gray_square);
     }
     return small_square;

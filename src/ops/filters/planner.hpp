@@ -6,7 +6,7 @@
 
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/filters/launch.hpp"
-#include "ops/filters/recipe.hpp"
+#include "ops/filters/spec.hpp"
 
 namespace pixrush::ops::filters {
 
@@ -18,8 +18,8 @@ class Planner {
     size_t shared_bytes = 0;
 
     // Appends the parameters to the table, and returns their index. The caller appends the weights.
-    u32 add(const Setting& setting, size_t needed_shared_bytes);
-    [[nodiscard]] Setting params_of(const Job& job) const;
+    u32 add(const FilterParams& params, size_t needed_shared_bytes);
+    [[nodiscard]] FilterParams params_of(const Job& job) const;
     [[nodiscard]] u32 tiles_per_row(const Job& job) const;
     void choose_strip_rows(size_t wave_blocks, int max_rows);
   };
@@ -41,16 +41,16 @@ class Planner {
 
   explicit Planner(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
-  Dispatch dispatch_for(const Recipe& spec);
+  Dispatch dispatch_for(const FilterSpec& spec);
   void add(const ImageView& in, const ImageView& out, const Dispatch& dispatch);
   // Appends the launches to the launch plan.
   void finish();
 
  private:
-  static TableEntry add_plain(LaunchGroups& groups, Variant variant, const Setting& setting,
+  static TableEntry add_plain(LaunchGroups& groups, Variant variant, const FilterParams& params,
                               std::span<const float> weights);
-  std::optional<TableEntry> add_bands(const Recipe& spec);
-  Dispatch dispatch_to_tiles(const Recipe& spec);
+  std::optional<TableEntry> add_bands(const FilterSpec& spec);
+  Dispatch dispatch_to_tiles(const FilterSpec& spec);
   void add_launch(Variant variant, LaunchGroup& group);
 
   gpu::LaunchPlan* launches_;

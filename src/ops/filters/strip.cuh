@@ -42,13 +42,13 @@ class StripLoader {
   __device__ __forceinline__ explicit StripLoader(const Tile& tile)
       : tile_(tile),
         ring_(gpu::shared<Rings>().of[gpu::own_warp()]),
-        groups_(tile.rows > 0 ? divide_up(tile.rows + tile.setting.height - 1, kGroupRows) : 0),
-        left_(tile.left - tile.setting.width / 2 * tile.setting.channels),
+        groups_(tile.rows > 0 ? divide_up(tile.rows + tile.params.height - 1, kGroupRows) : 0),
+        left_(tile.left - tile.params.width / 2 * tile.params.channels),
         copy_begin_(max(-left_, 0)),
-        copy_end_(max(min(tile.samples + tile.setting.halo(), copied_samples(tile) - left_),
-                      copy_begin_)),
+        copy_end_(
+            max(min(tile.samples + tile.params.halo(), copied_samples(tile) - left_), copy_begin_)),
         copy_end_bytes_(copy_end_ > copy_begin_ ? copy_end_ * kBytes : -gpu::kChunkBytes),
-        uncopied_(copy_begin_ + tile.samples + tile.setting.halo() - copy_end_) {
+        uncopied_(copy_begin_ + tile.samples + tile.params.halo() - copy_end_) {
 #pragma unroll 1
     for (int group = 0; group < kStages - 1; ++group) {
       start_copy(group);
@@ -56,7 +56,7 @@ class StripLoader {
     bool is_unbuffered = false;
 #pragma unroll 1
     for (int i = threadIdx.x % gpu::kWarpSize; i < uncopied_; i += gpu::kWarpSize) {
-      const int x = border_sample_index(left_ + uncopied_position(i), tile.in.width, tile.setting);
+      const int x = border_sample_index(left_ + uncopied_position(i), tile.in.width, tile.params);
       ring_.sources[i] = x < 0 ? kConstant : x - left_;
       is_unbuffered |= x >= 0 && !is_in_ring(x - left_);
     }
@@ -80,7 +80,7 @@ class StripLoader {
         fill_side_borders(rows);
         __syncwarp();
       }
-      add(rows, group * kGroupRows - tile_.setting.height + 1);
+      add(rows, group * kGroupRows - tile_.params.height + 1);
     }
   }
 
@@ -98,10 +98,10 @@ class StripLoader {
   // Returns how many samples of a row may be copied asynchronously. Where a chunk could pass the
   // image's end, the last samples are fetched like border samples.
   __device__ __forceinline__ static int copied_samples(const Tile& tile) {
-    const int samples = tile.in.width * tile.setting.channels;
+    const int samples = tile.in.width * tile.params.channels;
     const auto end = reinterpret_cast<size_t>(tile.in.row<Sample>(tile.in.height - 1) + samples);
-    const int rows_below = tile.in.height - tile.top - tile.rows - tile.setting.height - kGroupRows;
-    const bool is_near_end = rows_below < gpu::kChunkBytes || tile.setting.border == Border::wrap;
+    const int rows_below = tile.in.height - tile.top - tile.rows - tile.params.height - kGroupRows;
+    const bool is_near_end = rows_below < gpu::kChunkBytes || tile.params.border == Border::wrap;
     return samples - (is_near_end && end % gpu::kChunkBytes != 0 ? gpu::kChunkBytes / kBytes : 0);
   }
   __device__ __forceinline__ static u32 stage_of(u32 group) { return group % kStages; }
@@ -117,8 +117,8 @@ class StripLoader {
     return static_cast<u32>(source) < static_cast<u32>(copy_end_);
   }
   [[nodiscard]] __device__ __forceinline__ bool has_constant_rows(int group) const {
-    const int y = tile_.top - tile_.setting.height / 2 + group * kGroupRows;
-    return tile_.setting.border == Border::constant && (y < 0 || y > tile_.in.height - kGroupRows);
+    const int y = tile_.top - tile_.params.height / 2 + group * kGroupRows;
+    return tile_.params.border == Border::constant && (y < 0 || y > tile_.in.height - kGroupRows);
   }
 
   // Starts copying a group. All chunks are written, since a weight of zero does not cancel a NaN.
@@ -148,7 +148,7 @@ class StripLoader {
   // duration, which is why a lane handles all rows of the group at once.
   __device__ __forceinline__ void fill_side_borders(const RowGroup& group) {
     const auto row = [&](int i) { return reinterpret_cast<Sample*>(ring_.rows + group.starts[i]); };
-    const auto constant = border_constant<Sample>(tile_.setting.border_value);
+    const auto constant = border_constant<Sample>(tile_.params.border_value);
 #pragma unroll 1
     for (int i = threadIdx.x % gpu::kWarpSize; i < uncopied_; i += gpu::kWarpSize) {
       const int source = ring_.sources[i];
@@ -169,11 +169,11 @@ class StripLoader {
         reinterpret_cast<const Sample*>(source_row(tile_, group * kGroupRows + lane_row()));
     auto* const samples =
         reinterpret_cast<Sample*>(ring_.rows + ring_.starts[stage_of(group)][lane_row()]);
-    const auto constant = border_constant<Sample>(tile_.setting.border_value);
+    const auto constant = border_constant<Sample>(tile_.params.border_value);
     const int lane_offset = threadIdx.x % kRowLanes;
     if (row == nullptr) {
 #pragma unroll 1
-      for (int i = lane_offset; i < tile_.samples + tile_.setting.halo(); i += kRowLanes) {
+      for (int i = lane_offset; i < tile_.samples + tile_.params.halo(); i += kRowLanes) {
         samples[i] = constant;
       }
       return;

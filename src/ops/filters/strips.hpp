@@ -85,9 +85,9 @@ struct BandLayout {
   int steps;
 
   // The last column is shifted by 13 samples.
-  PIXRUSH_HOST_DEVICE static constexpr BandLayout of(const Setting& setting) {
-    return {setting.sample_bytes,
-            divide_up((kBandSamples - 2 + setting.halo()) * setting.sample_bytes, kStepBytes)};
+  PIXRUSH_HOST_DEVICE static constexpr BandLayout of(const FilterParams& params) {
+    return {params.sample_bytes,
+            divide_up((kBandSamples - 2 + params.halo()) * params.sample_bytes, kStepBytes)};
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int planes() const { return 2 / sample_bytes; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int band_words() const {

@@ -10,7 +10,7 @@ namespace pixrush::ops::filters {
 struct Tile {
   Rows in;
   Rows out;
-  Setting setting;
+  FilterParams params;
   u32 first_weight;  // The index of the first weight in the table.
   int left;          // The first column, in samples.
   int top;
@@ -51,9 +51,9 @@ __device__ __forceinline__ Tile tile_of(const Job& job, u32 index, const ParamTa
   for (u32 i = 0; i < kParamWords; ++i) {
     words[i] = table.word(workspace, job.first_word + i);
   }
-  Setting setting;
-  memcpy(&setting, words, sizeof setting);
-  const int row_samples = job.width * setting.channels;
+  FilterParams params;
+  memcpy(&params, words, sizeof params);
+  const int row_samples = job.width * params.channels;
   const u32 tiles_per_row = divide_up<u32>(row_samples, kTileSamples);
   const auto left = static_cast<int>(index % tiles_per_row * kTileSamples);
   const auto top = static_cast<int>(index / tiles_per_row * job.tile_rows);
@@ -61,7 +61,7 @@ __device__ __forceinline__ Tile tile_of(const Job& job, u32 index, const ParamTa
            job.height},
           {address_of(job.out, job.writes_workspace, workspace), job.out_pitch_bytes, job.width,
            job.height},
-          setting,
+          params,
           job.first_word + kParamWords,
           left,
           top,
@@ -77,10 +77,10 @@ __device__ __attribute__((noinline)) inline const u8* border_row(Rows image, int
 
 // Returns a row of the tile's input, or null for a row of the border constant.
 __device__ __forceinline__ const u8* source_row(const Tile& tile, int row) {
-  const int y = tile.top - tile.setting.height / 2 + row;
+  const int y = tile.top - tile.params.height / 2 + row;
   return static_cast<u32>(y) < static_cast<u32>(tile.in.height)
              ? tile.in.row(y)
-             : border_row(tile.in, y, tile.setting.border);
+             : border_row(tile.in, y, tile.params.border);
 }
 
 template <class Sample>
@@ -94,14 +94,14 @@ __device__ __forceinline__ Sample border_constant(float value) {
 
 // Converts sums to results that are not yet rounded.
 template <int kCount>
-__device__ __forceinline__ void finish(float (&sums)[kCount], const Setting& setting) {
-  const float scale = setting.scale;
-  const float offset = setting.offset;
+__device__ __forceinline__ void finish(float (&sums)[kCount], const FilterParams& params) {
+  const float scale = params.scale;
+  const float offset = params.offset;
 #pragma unroll
   for (float& sum : sums) {
     sum = __fmaf_rn(sum, scale, offset);
   }
-  if (setting.truncates) {
+  if (params.truncates) {
 #pragma unroll
     for (float& sum : sums) {
       sum = truncf(sum);

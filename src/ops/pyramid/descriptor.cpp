@@ -14,7 +14,9 @@ constexpr TaskSpec kPyramidTask{"pyramid",
                                 {0.26e-6, 3.6e-6, 4.4e-10, 4.4e-10},
                                 {8.8e-6, 0.41e-6, 2.9e-12, 2.0e-12}};
 
-int job_levels(const ImageView& image) { return all_levels(std::max(image.width, image.height)); }
+int job_levels(const ImageView& image) {
+  return full_pyramid_levels(std::max(image.width, image.height));
+}
 
 }  // namespace
 
@@ -97,7 +99,7 @@ constinit const OperatorDescriptor kCollapse = {
     .work =
         [](const pixrush::Job& /*job*/, const ImageView& image) {
           return collapse_work(
-              {nullptr, image.width, image.height, image.channels, signed_type(image.dtype)},
+              {nullptr, image.width, image.height, image.channels, laplacian_type(image.dtype)},
               job_levels(image));
         },
     .call = [](const SampleCall& sample,

@@ -64,28 +64,28 @@ void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Le
 
 }  // namespace
 
-Schedule Pyramids::schedule_of(const Operands& operands, Part part) const {
+Schedule PyramidOperator::schedule_of(const Operands& operands, ItemRange range) const {
   Schedule schedule;
-  for (size_t i = part.first; i < part.end; ++i) {
+  for (size_t i = range.first; i < range.end; ++i) {
     const Level in = level_of(operands.in[i]);
     const Level out = level_of(operands.out[i]);
     if (!out.ref.exists()) {
       continue;
     }
     switch (op_) {
-      case Task::down:
+      case PyramidOp::down:
         schedule.reduce(0, in, out);
         break;
-      case Task::up:
+      case PyramidOp::up:
         schedule.expand(0, in, {}, false, out);
         break;
-      case Task::gaussian:
+      case PyramidOp::gaussian:
         add_gaussian(schedule, in, levels_of(operands.out, i, num_images_));
         break;
-      case Task::laplacian:
+      case PyramidOp::laplacian:
         add_laplacian(schedule, in, levels_of(operands.out, i, num_images_));
         break;
-      case Task::collapse:
+      case PyramidOp::collapse:
         add_collapse(schedule, levels_of(operands.in, i, num_images_), out);
         break;
     }
@@ -93,12 +93,13 @@ Schedule Pyramids::schedule_of(const Operands& operands, Part part) const {
   return schedule;
 }
 
-void Pyramids::run_on_cpu(const Operands& operands, const Host& host) const {
+void PyramidOperator::run_on_cpu(const Operands& operands, const Host& host) const {
   schedule_of(operands, {0, num_images_}).run_on_cpu(host);
 }
 
-void Pyramids::plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const {
-  schedule_of(operands, part).plan(launches);
+void PyramidOperator::plan(const Operands& operands, ItemRange range,
+                           gpu::LaunchPlan& launches) const {
+  schedule_of(operands, range).plan(launches);
 }
 
 Size reduced_size(const Image& image, size_t index, int times) {
@@ -106,7 +107,7 @@ Size reduced_size(const Image& image, size_t index, int times) {
   return {((image.width() - 1) >> times) + 1, ((image.height() - 1) >> times) + 1};
 }
 
-Size enlarged_size(const Image& image, size_t index, std::optional<Size> requested) {
+Size expanded_size(const Image& image, size_t index, std::optional<Size> requested) {
   check_sides(std::int64_t{2} * image.width(), std::int64_t{2} * image.height(), index);
   const Size twice{2 * image.width(), 2 * image.height()};
   const auto fits = [](int side, int max_side) { return side == max_side || side == max_side - 1; };
@@ -135,7 +136,7 @@ int count_levels(const ImageList& images, std::optional<int> requested) {
   for (size_t i = 0; i < images.size(); ++i) {
     side = images.ok(i) ? std::max({side, images.at(i).width(), images.at(i).height()}) : side;
   }
-  return all_levels(side);
+  return full_pyramid_levels(side);
 }
 
 void check_level_counts(const std::vector<ImageList>& levels) {

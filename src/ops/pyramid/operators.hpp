@@ -11,28 +11,30 @@ namespace pixrush::ops::pyramid {
 
 class Schedule;
 
-enum class Task { down, up, gaussian, laplacian, collapse };
+enum class PyramidOp { down, up, gaussian, laplacian, collapse };
 
 // Operands with several levels are ordered by level: all images of level 0, then all of level 1,
 // and so on.
-class Pyramids : public Operator {
+class PyramidOperator : public Operator {
  public:
-  Pyramids(Task op, size_t num_images) : op_(op), num_images_(num_images) {}
+  PyramidOperator(PyramidOp op, size_t num_images) : op_(op), num_images_(num_images) {}
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part part, gpu::LaunchPlan& launches) const override;
-  [[nodiscard]] size_t pieces(const Operands& /*operands*/) const override { return num_images_; }
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  [[nodiscard]] size_t item_count(const Operands& /*operands*/) const override {
+    return num_images_;
+  }
 
  private:
-  [[nodiscard]] Schedule schedule_of(const Operands& operands, Part part) const;
+  [[nodiscard]] Schedule schedule_of(const Operands& operands, ItemRange range) const;
 
-  Task op_;
+  PyramidOp op_;
   size_t num_images_;
 };
 
 // These functions throw if the arguments are invalid. `index` is the image's index in the batch.
 Size reduced_size(const Image& image, size_t index, int times);
-Size enlarged_size(const Image& image, size_t index, std::optional<Size> requested);
+Size expanded_size(const Image& image, size_t index, std::optional<Size> requested);
 void check_levels(std::int64_t count);
 int count_levels(const ImageList& images, std::optional<int> requested);
 void check_level_counts(const std::vector<ImageList>& levels);

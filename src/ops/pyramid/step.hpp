@@ -106,12 +106,12 @@ PIXRUSH_HOST_DEVICE Value combine_with_base(bool subtracts, Value base, Value ex
 }
 
 // The type of a Laplacian level. A float holds a 16-bit difference with its 6 bits of fraction.
-constexpr DType signed_type(DType dtype) {
+constexpr DType laplacian_type(DType dtype) {
   return dtype == DType::uint8 ? DType::int16 : DType::float32;
 }
 
 // Returns the number of levels of a pyramid that ends in a single pixel.
-constexpr int all_levels(int longer_side) {
+constexpr int full_pyramid_levels(int longer_side) {
   int levels = 1;
   for (int remaining = longer_side - 1; remaining > 0; remaining /= 2) {
     ++levels;

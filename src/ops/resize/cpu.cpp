@@ -44,7 +44,7 @@ PIXRUSH_VECTORIZED void compute_axis_coeffs(Axis axis, int first, int end, HostC
   }
 }
 
-bool upscales_gray(const Recipe& spec) {
+bool upscales_gray(const ResizeSpec& spec) {
   return spec.channels == 1 && spec.horizontal.scale < 1 && spec.horizontal.max_taps() > 1 &&
          (!spec.is_bytes() || ByteUpscaler::supports(spec.horizontal));
 }
@@ -52,7 +52,7 @@ bool upscales_gray(const Recipe& spec) {
 template <class T>
 class HostCoeffsCache {
  public:
-  void add(const Recipe& spec) {
+  void add(const ResizeSpec& spec) {
     tables_.try_emplace(spec.vertical);
     HostCoeffs<T>& horizontal = tables_[spec.horizontal];
     if (upscales_gray(spec)) {
@@ -208,7 +208,7 @@ PIXRUSH_VECTORIZED void from_floats(const float* __restrict in, Sample* __restri
 template <class T>
 class Resampler {
  public:
-  Resampler(const Recipe& spec, const HostCoeffsCache<T>& tables, const Rows& source,
+  Resampler(const ResizeSpec& spec, const HostCoeffsCache<T>& tables, const Rows& source,
             const Host& host)
       : spec_(&spec),
         horizontal_(&tables[spec.horizontal]),
@@ -255,7 +255,7 @@ class Resampler {
     const Taps last = vertical_->taps[top + out.height - 1];
     end_row_ = last.first + last.count;
     for (int done = 0, rows = 0; done < out.height; done += rows) {
-      host_->check_interruption();
+      host_->check_cancelled();
       rows = std::min<int>(kRows, out.height - done);
       const Strip<T> results = strip_of(rows, [&](int i) {
         return converts_ ? unconverted_ + i * out_samples_ : out.row<T>(done + i);
@@ -346,7 +346,7 @@ class Resampler {
       ++next_row_;
       return;
     }
-    host_->check_interruption();
+    host_->check_cancelled();
     const int rows = std::min<int>(kRows, end_row_ - next_row_);
     const Strip<T> in = preprocesses_
                             ? horizontal_in_strip(rows)
@@ -375,7 +375,7 @@ class Resampler {
     }
   }
 
-  const Recipe* spec_;
+  const ResizeSpec* spec_;
   const HostCoeffs<T>* horizontal_;
   const HostCoeffs<T>* vertical_;
   Rows source_;
@@ -402,7 +402,7 @@ class Resampler {
   int end_row_ = 0;
 };
 
-void fill_margins(const Recipe& spec, const Band& band, const Rows& rows) {
+void fill_margins(const ResizeSpec& spec, const Band& band, const Rows& rows) {
   const size_t pixel_bytes = spec.pixel_bytes();
   const auto fill = [&](u8* row, size_t first, size_t end) {
     u8* start = row + first * pixel_bytes;
@@ -421,7 +421,7 @@ void fill_margins(const Recipe& spec, const Band& band, const Rows& rows) {
 }
 
 template <class T>
-void render_band(const Recipe& spec, const HostCoeffsCache<T>& tables, const ImageView& source,
+void render_band(const ResizeSpec& spec, const HostCoeffsCache<T>& tables, const ImageView& source,
                  const Band& band, const Rows& rows, const Host& host) {
   if (spec.pads()) {
     fill_margins(spec, band, rows);
@@ -442,8 +442,8 @@ void render_band(const Recipe& spec, const HostCoeffsCache<T>& tables, const Ima
 
 }  // namespace
 
-void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const ImageView> sources,
-                   const Host& host,
+void resize_on_cpu(std::span<const std::optional<ResizeSpec>> specs,
+                   std::span<const ImageView> sources, const Host& host,
                    const std::function<void(const Band&, const RenderBand&)>& visit) {
   HostCoeffsCache<u8> for_bytes;
   HostCoeffsCache<float> for_floats;
@@ -451,7 +451,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const
   std::vector<ImageView> costs(specs.size());
   int min_rows = 1;
   for (size_t i = 0; i < specs.size(); ++i) {
-    if (const std::optional<Recipe>& spec = specs[i]) {
+    if (const std::optional<ResizeSpec>& spec = specs[i]) {
       if (!can_halve(*spec)) {
         spec->is_bytes() ? for_bytes.add(*spec) : for_floats.add(*spec);
         min_rows =
@@ -466,7 +466,7 @@ void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const
   for_bytes.compute(host);
   for_floats.compute(host);
   host.for_each_band(costs, min_rows, [&](const Band& band) {
-    const Recipe& spec = specs[band.image].value();
+    const ResizeSpec& spec = specs[band.image].value();
     visit(band, [&](const Rows& rows) {
       if (spec.is_bytes()) {
         render_band(spec, for_bytes, sources[band.image], band, rows, host);

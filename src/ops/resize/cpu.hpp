@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ops/host.hpp"
-#include "ops/resize/recipe.hpp"
+#include "ops/resize/spec.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {
@@ -16,13 +16,13 @@ namespace pixrush::ops::resize {
 using RenderBand = std::function<void(const Rows& rows)>;
 
 // Calls visit(band, render) on all threads, for bands that cover each spec's canvas.
-void resize_on_cpu(std::span<const std::optional<Recipe>> specs, std::span<const ImageView> sources,
-                   const Host& host,
+void resize_on_cpu(std::span<const std::optional<ResizeSpec>> specs,
+                   std::span<const ImageView> sources, const Host& host,
                    const std::function<void(const Band&, const RenderBand&)>& visit);
 
 // Returns whether the fast path halve() applies.
-bool can_halve(const Recipe& spec);
+bool can_halve(const ResizeSpec& spec);
 // Fills `out` with the rows of the half-size image from `top` on.
-void halve(const Recipe& spec, const Rows& source, int top, const Rows& out);
+void halve(const ResizeSpec& spec, const Rows& source, int top, const Rows& out);
 
 }  // namespace pixrush::ops::resize

@@ -61,7 +61,7 @@ void halve_rows(int channels, const Rows& source, int top, const Rows& out) {
 
 }  // namespace
 
-bool can_halve(const Recipe& spec) {
+bool can_halve(const ResizeSpec& spec) {
   const auto halves = [](const Axis& axis) {
     return axis.filter == Resampling::box && axis.scale == 2 && axis.span() == 2 * axis.count;
   };
@@ -69,7 +69,7 @@ bool can_halve(const Recipe& spec) {
          spec.channels % 2 == 1 && (spec.is_bytes() || spec.dtype == DType::float32);
 }
 
-void halve(const Recipe& spec, const Rows& source, int top, const Rows& out) {
+void halve(const ResizeSpec& spec, const Rows& source, int top, const Rows& out) {
   (spec.is_bytes() ? halve_rows<u8> : halve_rows<float>)(spec.channels, source, top, out);
 }
 

@@ -18,14 +18,14 @@ CoeffsTable Plan::table_for(const Axis& axis, bool for_bytes) {
   return entry->second;
 }
 
-void Plan::add_pass(Stage stage, const Recipe& spec, DType in_dtype, Pass pass) {
+void Plan::add_pass(Stage stage, const ResizeSpec& spec, DType in_dtype, Pass pass) {
   const bool is_horizontal = stage == Stage::horizontal;
   const bool needs_channels = spec.is_bytes() && (is_horizontal || spec.premultiplies);
   pass.table = table_for(is_horizontal ? spec.horizontal : spec.vertical, spec.is_bytes());
   passes_[{stage, spec.is_bytes(), in_dtype, needs_channels ? spec.channels : 0}].push_back(pass);
 }
 
-void Plan::add(const Recipe& spec, const RowsRef& source, const RowsRef& canvas) {
+void Plan::add(const ResizeSpec& spec, const RowsRef& source, const RowsRef& canvas) {
   const RowsRef resized{
       {canvas.rows.data, canvas.rows.pitch_bytes, spec.horizontal.count, spec.vertical.count},
       canvas.offset_bytes + spec.top * canvas.rows.pitch_bytes + spec.left * spec.pixel_bytes()};

@@ -6,7 +6,7 @@
 
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/resize/job.hpp"
-#include "ops/resize/recipe.hpp"
+#include "ops/resize/spec.hpp"
 
 namespace pixrush::ops::resize {
 
@@ -14,7 +14,7 @@ class Plan {
  public:
   explicit Plan(gpu::LaunchPlan& launches) : launches_(&launches) {}
 
-  void add(const Recipe& spec, const RowsRef& source, const RowsRef& canvas);
+  void add(const ResizeSpec& spec, const RowsRef& source, const RowsRef& canvas);
   // Appends the launches to the launch plan.
   void finish();
 
@@ -24,7 +24,7 @@ class Plan {
   using LaunchKey = std::tuple<Stage, bool, DType, int>;
 
   CoeffsTable table_for(const Axis& axis, bool for_bytes);
-  void add_pass(Stage stage, const Recipe& spec, DType in_dtype, Pass pass);
+  void add_pass(Stage stage, const ResizeSpec& spec, DType in_dtype, Pass pass);
 
   gpu::LaunchPlan* launches_;
   std::map<Axis, CoeffsTable, AxisOrder> byte_tables_;

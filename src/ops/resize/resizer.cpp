@@ -16,7 +16,7 @@ Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_
     if (image.view().width < 1 || image.view().height < 1) {
       fail(ErrorKind::invalid_argument, "image ", i, " is empty");
     }
-    if (const auto misfit = failure_of([&] { specs_[i] = recipe_for(image.facts(), options); })) {
+    if (const auto misfit = failure_of([&] { specs_[i] = spec_for(image.facts(), options); })) {
       throw Error(*misfit, i, concat("image ", i));
     }
   }
@@ -25,8 +25,8 @@ Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_
 void Resizer::run_on_cpu(const Operands& operands, const Host& host) const {
   std::vector<ImageView> sources(specs_.size());
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (const std::optional<Recipe>& spec = specs_[i]) {
-      sources[i] = cut(operands.in[i], spec->source());
+    if (const std::optional<ResizeSpec>& spec = specs_[i]) {
+      sources[i] = cropped(operands.in[i], spec->source());
     }
   }
   resize_on_cpu(specs_, sources, host, [&](const Band& band, const RenderBand& render) {
@@ -35,11 +35,12 @@ void Resizer::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Resizer::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
+void Resizer::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
   Plan plan(launches);
   for (size_t i = range.first; i < range.end; ++i) {
-    if (const std::optional<Recipe>& spec = specs_[i]) {
-      plan.add(*spec, {rows_of(cut(operands.in[i], spec->source()))}, {rows_of(operands.out[i])});
+    if (const std::optional<ResizeSpec>& spec = specs_[i]) {
+      plan.add(*spec, {rows_of(cropped(operands.in[i], spec->source()))},
+               {rows_of(operands.out[i])});
     }
   }
   plan.finish();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ops/operator.hpp"
-#include "ops/resize/recipe.hpp"
+#include "ops/resize/spec.hpp"
 #include "pixrush/image_list.hpp"
 
 namespace pixrush::ops::resize {
@@ -16,15 +16,15 @@ class Resizer : public Operator {
   Resizer(const ImageList& images, const ResizeOptions& options);
 
   [[nodiscard]] Size size_of_result(size_t index) const {
-    const std::optional<Recipe>& spec = specs_[index];
+    const std::optional<ResizeSpec>& spec = specs_[index];
     return spec ? spec->canvas : Size{};
   }
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
-  std::vector<std::optional<Recipe>> specs_;
+  std::vector<std::optional<ResizeSpec>> specs_;
 };
 
 }  // namespace pixrush::ops::resize

@@ -6,7 +6,7 @@
 #include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "ops/resize/descriptor.hpp"
-#include "ops/resize/stacker.hpp"
+#include "ops/resize/tensor_resizer.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
@@ -16,7 +16,7 @@ namespace pixrush::pipeline {
 namespace loading {
 namespace {
 
-using ops::resize::Recipe;
+using ops::resize::ResizeSpec;
 
 // A call holds about this share of the workspace's bound in files, and as much in decoded pixels.
 // So all that a context has in flight stay within that bound.
@@ -55,7 +55,7 @@ void check_per_channel(const char* name, const std::vector<float>& values, bool 
 }
 
 void check_geometry(const LoadOptions& options, const Limits& limits) {
-  ops::resize::check(ops::resize::resizing_of(options));
+  ops::resize::check(ops::resize::resize_options_of(options));
   check_pixels(options.width, options.height, limits);
   if (options.fit == Fit::contain) {
     fail(ErrorKind::invalid_argument,
@@ -124,8 +124,8 @@ class Run {
 
  private:
   struct Row {
-    std::optional<Recipe> recipe;  // If the file is fit to be decoded.
-    Crop source;                   // In what is decoded.
+    std::optional<ResizeSpec> spec;  // If the file is fit to be decoded.
+    Crop source;                     // In what is decoded.
   };
 
   [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
@@ -150,7 +150,7 @@ class Run {
     for (size_t i = 0; i < items_.size(); ++i) {
       if (!items_[i].error) {
         request.post_decode.add(ops::resize::load_row_work(
-            ops::resize::cut(items_[i].target.view, rows_[i].source), row, options_->filter));
+            ops::resize::cropped(items_[i].target.view, rows_[i].source), row, options_->filter));
       }
     }
     const Assignment assignment = assign_engines(*runtime_, items_, std::move(request));
@@ -183,7 +183,7 @@ class Run {
       pixels_.reset();
       errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
       for (size_t i = first; i < first + count; ++i) {
-        if (rows_[i].recipe) {  // The kernels' word on a file is not the last.
+        if (rows_[i].spec) {  // The kernels' word on a file is not the last.
           items_[i].error.reset();
         }
       }
@@ -233,20 +233,20 @@ class Run {
     const bool is_deep = options_->dtype != DType::uint8 && item.stored().bits != 8;
     DecodeOptions decoding = decoding_;
     decoding.dtype = is_deep ? DType::uint16 : DType::uint8;
-    const Recipe recipe =
-        ops::resize::recipe_for({.view = pixel::plan_target(item.stored(), decoding, crop).view,
-                                 .mode = options_->mode,
-                                 .bits = is_deep ? item.stored().bits : 8,
-                                 .warning = {}},
-                                *options_);
-    const auto [left, top, right, bottom] = recipe.source();
+    const ResizeSpec spec =
+        ops::resize::spec_for({.view = pixel::plan_target(item.stored(), decoding, crop).view,
+                               .mode = options_->mode,
+                               .bits = is_deep ? item.stored().bits : 8,
+                               .warning = {}},
+                              *options_);
+    const auto [left, top, right, bottom] = spec.source();
     row.source = {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom};
     // Unless the kernels save time by a crop, decoding with one would be a further copy.
     if (may_use_gpu() && options_->engine != Engine::hardware && item.image->kind().kernels_crop) {
       decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
     }
     prepare(decoding, 0, item);
-    row.recipe = recipe;
+    row.spec = spec;
   }
 
   // Opens the next sources, until their files fill a round.
@@ -308,13 +308,13 @@ class Run {
 
   void stack_rows(size_t first, size_t count) {
     ImageList images;
-    std::vector<std::optional<Recipe>> recipes(count);
+    std::vector<std::optional<ResizeSpec>> specs(count);
     std::vector<bool> flips(count);
     for (size_t i = 0; i < count; ++i) {
       const size_t index = first_ + first + i;
       const Item& item = items_[first + i];
       if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
-          rows_[first + i].recipe) {
+          rows_[first + i].spec) {
         throw Error(*item.error);  // It is no fault of the file, and a smaller round may fit.
       }
       if (item.error) {
@@ -323,9 +323,9 @@ class Run {
       } else {
         made_by_ = std::max({made_by_, engine(), item.engine});
         warnings_[index] = item.warning;
-        recipes[i] = rows_[first + i].recipe;
+        specs[i] = rows_[first + i].spec;
         flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
-        images.add(ops::resize::cut(item.target.view, rows_[first + i].source), options_->mode);
+        images.add(ops::resize::cropped(item.target.view, rows_[first + i].source), options_->mode);
       }
     }
     TensorView rows = shape_for(count, *options_);
@@ -343,7 +343,7 @@ class Run {
     Operation operation(decode_.on_gpu ? *workers_ : *runtime_, run);
     operation.read(images);
     operation.write(rows.shape, rows.dtype);
-    operation.run(ops::resize::Stacker(*options_, std::move(recipes), flips), {});
+    operation.run(ops::resize::TensorResizer(*options_, std::move(specs), flips), {});
     if (uses_lane) {
       // No later call may come to this stream, so the memory that this one dropped is fenced now.
       (decode_.on_gpu ? workers_ : runtime_)

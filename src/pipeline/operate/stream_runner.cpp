@@ -59,10 +59,10 @@ std::shared_ptr<detail::Storage> StreamRunner::place_briefly(
 
 void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) const {
   const size_t max_bytes = resources_->workspace.max_bytes();
-  const size_t pieces = op.pieces(operands);
-  size_t count = pieces;
-  for (size_t first = 0; first < pieces;) {
-    count = std::min(count, pieces - first);
+  const size_t items = op.item_count(operands);
+  size_t count = items;
+  for (size_t first = 0; first < items;) {
+    count = std::min(count, items - first);
     gpu::LaunchPlan launches(resources_->multiprocessors);
     op.plan(operands, {first, first + count}, launches);
     if (launches.bytes() <= max_bytes || (count == 1 && workspace_)) {

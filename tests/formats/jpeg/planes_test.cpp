@@ -204,9 +204,9 @@ TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
                             std::tuple(Inner::gray, pixrush::ColorSpace::rgb, JCS_GRAYSCALE)};
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_progressive}) {
-    for (const auto& [written, given, library_space] : cases) {
+    for (const auto& [written, given, libjpeg_color_space] : cases) {
       const File file = make_specimen(kind, {.width = 20, .height = 9, .space = written}).file;
-      const Pixels expected = turbo3::read(file, [space = library_space](auto& library) {
+      const Pixels expected = turbo3::read(file, [space = libjpeg_color_space](auto& library) {
                                 library.jpeg_color_space = space;
                               }).pixels;
       for (const Engine engine : kEngines) {

@@ -6,9 +6,9 @@
 
 namespace pixrush::jpeg {
 
-bool has_whole_scans(const Header& header, Tolerance tolerance, const TimeLimit& time_limit,
-                     CancelToken& cancel) {
-  if (header.flaw || header.scans.empty()) {
+bool has_complete_scans(const Header& header, Tolerance tolerance, const TimeLimit& time_limit,
+                        CancelToken& cancel) {
+  if (header.scan_error || header.scans.empty()) {
     return false;
   }
   const bool lossless = header.kind == FileKind::jpeg_lossless;

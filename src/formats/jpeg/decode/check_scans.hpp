@@ -10,7 +10,7 @@ namespace pixrush::jpeg {
 // Returns whether the scans have no damage beyond the tolerance. Returns false for arithmetic
 // coding, whose data does not show where it ends. Throws `too_large` if time runs out between
 // scans.
-bool has_whole_scans(const Header& header, Tolerance tolerance, const TimeLimit& time_limit,
-                     CancelToken& cancel);
+bool has_complete_scans(const Header& header, Tolerance tolerance, const TimeLimit& time_limit,
+                        CancelToken& cancel);
 
 }  // namespace pixrush::jpeg

@@ -10,15 +10,15 @@ std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target&
   if (!lossless && header.stored.bits == 8) {
     return decode_with_libjpeg(file, header, target, partial, limits, cancel);
   }
-  if (header.flaw && (!partial || header.scans.empty())) {
-    throw Error(*header.flaw);
+  if (header.scan_error && (!partial || header.scans.empty())) {
+    throw Error(*header.scan_error);
   }
   const Tolerance usual = header.lacks_scans ? Tolerance::none : Tolerance::short_last_mcu;
   Diagnostics diagnostics{partial ? Tolerance::any_damage : usual, header.warning};
   const HostPlanes planes(header, target.mode);
   (lossless ? read_lossless : read_12bit)(header, planes, diagnostics, cancel);
   planes.fill(target, cancel);
-  const std::optional<Error>& worst = diagnostics.damage ? diagnostics.damage : header.flaw;
+  const std::optional<Error>& worst = diagnostics.damage ? diagnostics.damage : header.scan_error;
   return worst ? worst->what() : diagnostics.warning;
 }
 

@@ -36,7 +36,7 @@ void read_12bit(const Header& header, const HostPlanes& planes, Diagnostics& dia
   for (const ScanHeader& scan : header.scans) {
     read_blocks(header, scan, components, diagnostics, cancel);
   }
-  if (header.needs_block_smoothing && !header.flaw) {
+  if (header.needs_block_smoothing && !header.scan_error) {
     diagnostics.add(
         Error(ErrorKind::unsupported,
               "the file is 12-bit JPEG that lacks bits of its lowest frequencies, which "

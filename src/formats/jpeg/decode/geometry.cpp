@@ -30,7 +30,7 @@ Planes planes_of(const Header& header, Mode mode) {
         !lossless && (scale_x == 2 ? scale_y <= 2 && width > 2 : scale_x == 1 && scale_y == 2);
   }
   for (const ScanHeader& scan : header.scans) {
-    for (const ScanComponent& scan_component : scan.parts()) {
+    for (const ScanComponent& scan_component : scan.active_components()) {
       planes.of[scan_component.index].shift = lossless ? scan.band.shift : 0;
     }
   }

@@ -117,7 +117,7 @@ class ComponentReader {
 void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlocks> components,
                  Diagnostics& diagnostics, CancelToken& cancel) {
   std::vector<ComponentReader> readers;
-  for (const ScanComponent& scan_component : scan.parts()) {
+  for (const ScanComponent& scan_component : scan.active_components()) {
     readers.emplace_back(header, scan, scan_component, components[scan_component.index]);
   }
   ScanReader reader(header, scan, diagnostics);
@@ -143,7 +143,7 @@ void read_blocks(const Header& header, const ScanHeader& scan, std::span<HostBlo
 
 HostBlocks::HostBlocks(const Header& header, int component, Keep keep) {
   const Sampling sampling = header.components.at(component).sampling;
-  const Sampling max_factors = header.largest_sampling;
+  const Sampling max_factors = header.max_sampling;
   across = divide_up(header.stored.width, kBlockSide * max_factors.across) * sampling.across;
   const size_t down =
       divide_up(header.stored.height, kBlockSide * max_factors.down) * sampling.down;

@@ -48,7 +48,7 @@ class LibjpegDecoder {
     };
     jpeg_read_header(cinfo_.get(), TRUE);
     check_unchanged(has_parsed_frame());
-    cinfo_->jpeg_color_space = library_space(header.color_space);
+    cinfo_->jpeg_color_space = libjpeg_color_space(header.color_space);
   }
 
   void convert_to(J_COLOR_SPACE space) { cinfo_->out_color_space = space; }
@@ -100,7 +100,7 @@ class LibjpegDecoder {
            cinfo_->image_height == static_cast<u32>(stored.height) &&
            cinfo_->data_precision == stored.bits &&
            (cinfo_->arith_code != FALSE) == (header_->kind == FileKind::jpeg_arithmetic) &&
-           std::ranges::equal(header_->parts(),
+           std::ranges::equal(header_->active_components(),
                               std::span(cinfo_->comp_info, cinfo_->num_components), has_sampling);
   }
 
@@ -111,7 +111,7 @@ class LibjpegDecoder {
 
   void finish() {
     if (damage_in_last_row_) {
-      if (!has_whole_scans(*header_, Tolerance::damaged_last_mcu, time_limit_, *cancel_)) {
+      if (!has_complete_scans(*header_, Tolerance::damaged_last_mcu, time_limit_, *cancel_)) {
         throw Error(*damage_in_last_row_);
       }
       warning_ = kLastMcuWarning;
@@ -200,7 +200,7 @@ class LibjpegDecoder {
   // Decoding a refinement depends on the coefficients of earlier scans. After a missing or repeated
   // scan the decoder loses synchronisation, although none of the refinement's data is missing.
   bool refines_wrong_coefficients() {
-    return header_->first_scan_out_of_order && !header_->flaw && !file_ended_ &&
+    return header_->first_scan_out_of_order && !header_->scan_error && !file_ended_ &&
            std::cmp_greater(cinfo_->input_scan_number, *header_->first_scan_out_of_order) &&
            cinfo_->Ss > 0 && cinfo_->Ah > 0;
   }

@@ -75,7 +75,7 @@ class Reconstructor {
 
   // `restarts` tells whether the row of MCUs is the first of its restart segment.
   void add_mcu_row(const u16* differences, int mcu_row, bool restarts) {
-    for (const ScanComponent& scan_component : scan_->parts()) {
+    for (const ScanComponent& scan_component : scan_->active_components()) {
       const Sampling shape = mcu_shape(*header_, *scan_, scan_component);
       for (int down = 0; down < shape.down; ++down, differences += shape.across) {
         // The rows that pad the last MCUs are dropped.
@@ -117,7 +117,7 @@ class Reconstructor {
 void read_scan(const Header& header, const ScanHeader& scan, const HostPlanes* planes,
                Category16& category16, Diagnostics& diagnostics, CancelToken& cancel) {
   std::vector<HostHuffmanTable> tables;
-  for (const ScanComponent& scan_component : scan.parts()) {
+  for (const ScanComponent& scan_component : scan.active_components()) {
     const Sampling shape = mcu_shape(header, scan, scan_component);
     tables.insert(tables.end(), static_cast<size_t>(shape.across) * shape.down,
                   HostHuffmanTable(header.tables[scan_component.dc_table], Alphabet::differences));

@@ -93,7 +93,7 @@ HuffmanSpec spec_of(const Header& header, const ScanHeader& scan,
 std::optional<ComponentScan> find_component_scan(const Header& header, const ScanHeader& scan,
                                                  u32 scan_index, int component) {
   int first_block = 0;
-  for (const ScanComponent& scan_component : scan.parts()) {
+  for (const ScanComponent& scan_component : scan.active_components()) {
     const auto [across, down] = mcu_shape(header, scan, scan_component);
     if (scan_component.index == component) {
       return ComponentScan{scan_index, static_cast<u8>(first_block), static_cast<u8>(across),
@@ -168,7 +168,7 @@ void CudaPlan::add_frame(const Image& image) {
     add_scan(header, scan);
   }
   for (const ScanHeader& scan : header.scans) {
-    for (const ScanComponent& scan_component : scan.parts()) {
+    for (const ScanComponent& scan_component : scan.active_components()) {
       if (scan.coding == Coding::lossless) {
         add_lossless_plane(scan_component.index);
       } else if (const auto component_scan =
@@ -250,7 +250,7 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
     return as_text(header.tables[a]) != as_text(header.tables[b]);
   };
   u32 slot = 0;
-  for (const ScanComponent& component : source.parts()) {
+  for (const ScanComponent& component : source.active_components()) {
     u32 pair = 0;
     while (pair < scan.pairs && (differ(owners.at(pair)->dc_table, component.dc_table) ||
                                  differ(owners.at(pair)->ac_table, component.ac_table))) {

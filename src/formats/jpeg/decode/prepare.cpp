@@ -16,7 +16,7 @@ void override_color_space(Header& header, pixrush::ColorSpace given) {
     fail(ErrorKind::invalid_argument, "colorspace ", to_string(given), " does not fit the file's ",
          header.component_count, " components");
   }
-  header.is_overridden = std::exchange(header.color_space, space) != space;
+  header.is_color_space_overridden = std::exchange(header.color_space, space) != space;
 }
 
 // The sampling factors of a single component have no effect, but libjpeg-turbo lets them move the
@@ -24,7 +24,7 @@ void override_color_space(Header& header, pixrush::ColorSpace given) {
 void check_single_component(const Header& header) {
   const u32 interval = header.scans.empty() ? 0 : header.scans[0].restart_interval;
   if (header.component_count == 1 &&
-      interval % (header.stored.width * header.largest_sampling.down) != 0) {
+      interval % (header.stored.width * header.max_sampling.down) != 0) {
     fail(ErrorKind::unsupported,
          "the file is lossless JPEG with one component, whose sampling "
          "factors do not divide its restart interval");
@@ -74,8 +74,8 @@ void check_lossy(const Header& header) {
 }
 
 void check_sampling(const Header& header) {
-  const Sampling max_factors = header.largest_sampling;
-  for (const FrameComponent& component : header.parts()) {
+  const Sampling max_factors = header.max_sampling;
+  for (const FrameComponent& component : header.active_components()) {
     const Sampling sampling = component.sampling;
     if (max_factors.across % sampling.across != 0 || max_factors.down % sampling.down != 0) {
       fail(ErrorKind::unsupported, "the sampling factors ", sampling.across, " x ", sampling.down,

@@ -8,8 +8,8 @@ std::optional<Error> cuda_unsupported_reason(const Header& header) {
   if (header.kind == FileKind::jpeg_arithmetic) {
     return Error(ErrorKind::unsupported, "the cuda engine does not take arithmetic JPEG");
   }
-  if (header.flaw) {
-    return header.flaw;
+  if (header.scan_error) {
+    return header.scan_error;
   }
   if (header.first_scan_out_of_order) {
     return Error(ErrorKind::unsupported,

@@ -52,7 +52,7 @@ struct CancelMonitor : jpeg_progress_mgr {
   }
 };
 
-void apply(const Settings& settings, const Original& source, jpeg_compress_struct& cinfo) {
+void apply(const Settings& settings, const SourceImage& source, jpeg_compress_struct& cinfo) {
   constexpr int kUnscaledPercent = 100;
   jpeg_set_defaults(&cinfo);
   for (size_t slot = 0; slot < settings.quantizers.size(); ++slot) {
@@ -103,7 +103,7 @@ void composite_row(const u8* from, int width, pixel::Background background, u32 
 }
 
 // Writes an image with alpha. Its channels are read in their logical order, whatever their strides.
-void write_composited_rows(const pixel::Background& background, const Original& source,
+void write_composited_rows(const pixel::Background& background, const SourceImage& source,
                            jpeg_compress_struct& cinfo) {
   RowReader rows(source.with_alpha);
   std::vector<u8> composited(source.view.row_bytes());
@@ -144,7 +144,7 @@ class Strip {
   std::vector<u8> samples_;
 };
 
-void write_planes(const Original& source, jpeg_compress_struct& cinfo) {
+void write_planes(const SourceImage& source, jpeg_compress_struct& cinfo) {
   std::vector<Strip> strips;
   strips.reserve(source.components);
   for (int c = 0; c < source.components; ++c) {
@@ -159,7 +159,7 @@ void write_planes(const Original& source, jpeg_compress_struct& cinfo) {
 
 }  // namespace
 
-std::vector<u8> encode_on_cpu(const Original& source, const Settings& settings,
+std::vector<u8> encode_on_cpu(const SourceImage& source, const Settings& settings,
                               const Metadata& metadata, CancelToken& cancel) {
   if (settings.is_lossless()) {
     return encoder::encode_lossless(source, settings, metadata, cancel);
@@ -174,7 +174,7 @@ std::vector<u8> encode_on_cpu(const Original& source, const Settings& settings,
   cinfo->input_components = source.components;
   const pixel::Background background = settings.background_for(source);
   cinfo->in_color_space =
-      source.blue_first && !background.is_set ? JCS_EXT_BGR : library_space(source.space);
+      source.blue_first && !background.is_set ? JCS_EXT_BGR : libjpeg_color_space(source.space);
   apply(settings, source, *cinfo.get());
   jpeg_start_compress(cinfo.get(), TRUE);
   write_metadata(metadata, *cinfo.get());

@@ -34,7 +34,7 @@ size_t component_id(int component, ColorSpace space) {
 
 }  // namespace
 
-HeaderWriter::Location HeaderWriter::add(const Original& source, const Metadata& metadata) {
+HeaderWriter::Location HeaderWriter::add(const SourceImage& source, const Metadata& metadata) {
   const size_t start = data_.size();
   write({0xFF, marker::kSoi});
   write_color_markers(settings_->space(source));
@@ -97,7 +97,7 @@ void HeaderWriter::write_quantizers(int components) {
   }
 }
 
-void HeaderWriter::write_frame(const Original& source) {
+void HeaderWriter::write_frame(const SourceImage& source) {
   const size_t width = source.width;
   const size_t height = source.height;
   const size_t components = source.components;
@@ -121,7 +121,7 @@ void HeaderWriter::write_standard_tables(int components) {
   }
 }
 
-void HeaderWriter::write_scan(const Original& source) {
+void HeaderWriter::write_scan(const SourceImage& source) {
   const int components = source.components;
   const ColorSpace space = settings_->space(source);
   if (const size_t interval = settings_->restart_interval; interval > 0) {

@@ -19,7 +19,7 @@ class HeaderWriter {
 
   explicit HeaderWriter(const Settings& settings) : settings_(&settings) {}
 
-  Location add(const Original& source, const Metadata& metadata);
+  Location add(const SourceImage& source, const Metadata& metadata);
   [[nodiscard]] const std::vector<u8>& data() const { return data_; }
 
  private:
@@ -29,9 +29,9 @@ class HeaderWriter {
   void write_color_markers(ColorSpace space);
   void write_metadata(const Metadata& metadata);
   void write_quantizers(int components);
-  void write_frame(const Original& source);
+  void write_frame(const SourceImage& source);
   void write_standard_tables(int components);
-  void write_scan(const Original& source);
+  void write_scan(const SourceImage& source);
 
   const Settings* settings_;
   std::vector<u8> data_;

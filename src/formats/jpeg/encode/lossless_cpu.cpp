@@ -19,7 +19,7 @@ using Codes = std::array<u32, kCategories>;
 // Computes the differences of an image, a row at a time from the top.
 class Differencer {
  public:
-  Differencer(const Original& source, const Settings& settings)
+  Differencer(const SourceImage& source, const Settings& settings)
       : reader_(source.view),
         is_wide_(source.view.dtype == DType::uint16),
         step_(source.components),
@@ -163,7 +163,7 @@ class ScanWriter {
 
 }  // namespace
 
-std::vector<u8> encode_lossless(const Original& source, const Settings& settings,
+std::vector<u8> encode_lossless(const SourceImage& source, const Settings& settings,
                                 const Metadata& metadata, CancelToken& cancel) {
   Differencer differencer(source, settings);
   Counts counts{};

@@ -22,7 +22,7 @@ u32 blocks_per_pass(const Settings& settings) {
 
 // How an image is divided into MCUs. With one component, an MCU is one block whatever the factors.
 struct McuLayout {
-  McuLayout(const Original& source, const Settings& settings) {
+  McuLayout(const SourceImage& source, const Settings& settings) {
     for (int c = 0; c < source.components; ++c) {
       const Sampling sampling = source.components == 1 ? Sampling{} : settings.sampling(source, c);
       factors.at(c) = sampling;
@@ -84,7 +84,7 @@ u32 partition_lossless(const McuLayout& mcu_layout, u32 max_passes_per_run, Fram
   return divide_up(frame.fragment_count, max_passes_per_run * kRunsPerTask);
 }
 
-Component::Access access_to(const Original& source, int component) {
+Component::Access access_to(const SourceImage& source, int component) {
   using enum Component::Access;
   const bool is_paired = source.mode == Mode::nv12 && component > 0;
   const ImageView plane = source.plane(is_paired ? 1 : component);
@@ -95,7 +95,7 @@ Component::Access access_to(const Original& source, int component) {
   return is_paired ? pairs : words;
 }
 
-Component component_of(const Original& source, const McuLayout& mcu_layout, int component) {
+Component component_of(const SourceImage& source, const McuLayout& mcu_layout, int component) {
   const auto [across, down] = mcu_layout.factors.at(component);
   Component described{};
   described.width = divide_up(source.width * across, mcu_layout.max_factors.across);
@@ -114,13 +114,13 @@ Component component_of(const Original& source, const McuLayout& mcu_layout, int 
 
 // Returns the offset from a pixel's first sample in the source's view, which may be the blue
 // sample.
-std::ptrdiff_t alpha_offset_bytes(const Original& source) {
+std::ptrdiff_t alpha_offset_bytes(const SourceImage& source) {
   const ImageView& whole = source.with_alpha;
   return static_cast<u8*>(whole.data) - static_cast<u8*>(source.view.data) +
          source.components * whole.channel_stride_bytes;
 }
 
-Samples samples_of(const Original& source, const Settings& settings) {
+Samples samples_of(const SourceImage& source, const Settings& settings) {
   const bool converts = settings.space(source) != source.space;
   const ImageView& view = source.view;
   const auto* data = static_cast<const u8*>(view.data);
@@ -182,7 +182,7 @@ const SymbolTables& standard_codes() {
 
 }  // namespace
 
-std::optional<Error> cuda_unsupported_reason(const Original& source, const Settings& settings) {
+std::optional<Error> cuda_unsupported_reason(const SourceImage& source, const Settings& settings) {
   // libjpeg-turbo builds valid tables only from counts up to this limit.
   constexpr u64 kMaxCountedSamples = 1'000'000'000;
   if (settings.progressive) {
@@ -212,11 +212,11 @@ CapacityEstimator::CapacityEstimator(const Settings& settings) : settings_(&sett
 }
 
 // Lossless coding saves a quarter even of a noisy scan.
-u64 CapacityEstimator::bits_per_block(const Original& source) const {
+u64 CapacityEstimator::bits_per_block(const SourceImage& source) const {
   return settings_->is_lossless() ? settings_->precision(source) * 3 / 4 + 1 : 8 * bytes_per_block_;
 }
 
-OutputCapacity CapacityEstimator::first(const Original& source, const Metadata& metadata) const {
+OutputCapacity CapacityEstimator::first(const SourceImage& source, const Metadata& metadata) const {
   const McuLayout mcu_layout(source, *settings_);
   const u64 bytes = mcu_layout.blocks() * bits_per_block(source) / 8;
   return {bytes / sizeof(u32) + mcu_layout.intervals, bytes + overhead_bytes(mcu_layout, metadata),
@@ -224,7 +224,7 @@ OutputCapacity CapacityEstimator::first(const Original& source, const Metadata& 
 }
 
 // The retry may divide the runs differently, which pads different words.
-OutputCapacity CapacityEstimator::after(const Report& report, const Original& source,
+OutputCapacity CapacityEstimator::after(const Report& report, const SourceImage& source,
                                         const Metadata& metadata) const {
   constexpr u64 kBytesPerStuffedByte = 32;
   const McuLayout mcu_layout(source, *settings_);
@@ -243,7 +243,7 @@ CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int 
   u64 blocks = 0;
   OutputCapacity capacity;
   for (const Input& image : images) {
-    blocks += McuLayout(settings.original(image.view, *image.image), settings).blocks();
+    blocks += McuLayout(settings.source_image(image.view, *image.image), settings).blocks();
     capacity.arena_words += image.capacity.arena_words;
     capacity.file_bytes += image.capacity.file_bytes;
   }
@@ -268,7 +268,7 @@ CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int 
 }
 
 void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 max_passes_per_run) {
-  const Original source = settings.original(image.view, *image.image);
+  const SourceImage source = settings.source_image(image.view, *image.image);
   const McuLayout mcu_layout(source, settings);
   Frame& frame = frames_.emplace_back();
   frame.samples = samples_of(source, settings);

@@ -13,7 +13,7 @@ namespace pixrush::jpeg::encoder {
 
 // Returns the reason, if any, that the kernels do not support an image that passed
 // check_encodable().
-std::optional<Error> cuda_unsupported_reason(const Original& source, const Settings& settings);
+std::optional<Error> cuda_unsupported_reason(const SourceImage& source, const Settings& settings);
 
 using gpu::OutputCapacity;
 
@@ -23,12 +23,12 @@ class CapacityEstimator {
  public:
   explicit CapacityEstimator(const Settings& settings);
 
-  [[nodiscard]] OutputCapacity first(const Original& source, const Metadata& metadata) const;
-  [[nodiscard]] OutputCapacity after(const Report& report, const Original& source,
+  [[nodiscard]] OutputCapacity first(const SourceImage& source, const Metadata& metadata) const;
+  [[nodiscard]] OutputCapacity after(const Report& report, const SourceImage& source,
                                      const Metadata& metadata) const;
 
  private:
-  [[nodiscard]] u64 bits_per_block(const Original& source) const;
+  [[nodiscard]] u64 bits_per_block(const SourceImage& source) const;
 
   const Settings* settings_;
   u64 bytes_per_block_ = 0;

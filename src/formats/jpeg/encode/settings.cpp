@@ -91,7 +91,7 @@ Sampling factors_of(Subsampling subsampling) {
 }
 
 // A file can hold only the scales that follow from sampling factors (T.81 A.1.1).
-void check_planes(const Original& source, const Settings& settings) {
+void check_planes(const SourceImage& source, const Settings& settings) {
   const Sampling max_factors = max_sampling_factors(source.geometry);
   Sampling reached;
   int blocks = 0;
@@ -137,7 +137,7 @@ void check_type(DType dtype, bool lossless) {
 
 Settings::Settings(const EncodeOptions& options)
     : quantizers(quantizers_for(options)),
-      own_quantizers(!options.tables.empty()),
+      has_custom_quantizers(!options.tables.empty()),
       subsampling(options.subsampling),
       optimize(options.optimize || options.lossless),
       progressive(options.progressive),
@@ -151,11 +151,11 @@ Settings::Settings(const EncodeOptions& options)
   }
 }
 
-ColorSpace Settings::space(const Original& source) const {
+ColorSpace Settings::space(const SourceImage& source) const {
   return source.space == ColorSpace::rgb && !is_lossless() ? ColorSpace::ycbcr : source.space;
 }
 
-pixel::Background Settings::background_for(const Original& source) const {
+pixel::Background Settings::background_for(const SourceImage& source) const {
   pixel::Background color =
       pixel::background_of(source.with_alpha.channels > 0 ? background : std::nullopt);
   if (source.components == 1) {
@@ -165,11 +165,11 @@ pixel::Background Settings::background_for(const Original& source) const {
   return color;
 }
 
-int Settings::precision(const Original& source) const {
+int Settings::precision(const SourceImage& source) const {
   return is_lossless() ? bits.value_or(std::max(source.bits, kMinLosslessBits)) : 8;
 }
 
-Sampling Settings::sampling(const Original& source, int component) const {
+Sampling Settings::sampling(const SourceImage& source, int component) const {
   if (source.is_subsampled()) {
     const Sampling max_factors = max_sampling_factors(source.geometry);
     const PlaneScale scale = source.geometry.scales[component];
@@ -183,13 +183,14 @@ Sampling Settings::sampling(const Original& source, int component) const {
 }
 
 int Settings::quantizer_slot(int component, int components) const {
-  const bool has_no_chroma = !own_quantizers && components != 3;
+  const bool has_no_chroma = !has_custom_quantizers && components != 3;
   return has_no_chroma || is_lossless()
              ? 0
              : std::min(component, static_cast<int>(quantizers.size()) - 1);
 }
 
-void check_encodable(const Original& source, const Settings& settings, const Metadata& metadata) {
+void check_encodable(const SourceImage& source, const Settings& settings,
+                     const Metadata& metadata) {
   check_type(source.view.dtype, settings.is_lossless());
   if (source.is_subsampled()) {
     check_planes(source, settings);

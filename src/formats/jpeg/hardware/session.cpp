@@ -13,8 +13,8 @@ std::optional<Error> unsupported_reason(const Header& header, const pixel::Targe
   const auto refuse = [](const auto&... what) {
     return Error(ErrorKind::unsupported, concat("the hardware engine ", what...));
   };
-  if (header.flaw) {
-    return header.flaw;
+  if (header.scan_error) {
+    return header.scan_error;
   }
   if (header.kind != FileKind::jpeg_sequential) {
     return refuse("does not take ", to_string(header.kind), " JPEG");
@@ -26,7 +26,7 @@ std::optional<Error> unsupported_reason(const Header& header, const pixel::Targe
   if (header.inherited_tables || header.provisional_height_byte) {
     return refuse("takes no DNL marker, second start marker or tables from outside the picture");
   }
-  if (header.is_overridden) {
+  if (header.is_color_space_overridden) {
     return refuse("takes no colorspace other than the file's own");
   }
   const Mode mode = target.mode;

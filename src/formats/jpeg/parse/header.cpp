@@ -80,7 +80,7 @@ class Parser {
       if (error->kind() == ErrorKind::too_large) {
         throw Error(*error);
       }
-      header_.flaw = header_.flaw.value_or(*error);
+      header_.scan_error = header_.scan_error.value_or(*error);
     }
     check_size();
     if (reader_.junk_bytes() > 0) {
@@ -236,8 +236,8 @@ class Parser {
              sampling.down);
       }
       component = {segment[at], sampling, segment[at + 2], false, {}};
-      header_.largest_sampling = {std::max(header_.largest_sampling.across, sampling.across),
-                                  std::max(header_.largest_sampling.down, sampling.down)};
+      header_.max_sampling = {std::max(header_.max_sampling.across, sampling.across),
+                              std::max(header_.max_sampling.down, sampling.down)};
       at += 3;
     }
   }
@@ -318,11 +318,11 @@ class Parser {
       }
       const Bytes segment = reader_.payload();
       // libjpeg-turbo reads on after an invalid scan header, so the scans are still counted.
-      if (is_huffman && !header_.flaw) {
-        header_.flaw = failure_of(
+      if (is_huffman && !header_.scan_error) {
+        header_.scan_error = failure_of(
             [&] { header_.scans.push_back(scans.read(segment, tables_, restart_interval_)); });
       }
-      ScanHeader* scan = is_huffman && !header_.flaw ? &header_.scans.back() : nullptr;
+      ScanHeader* scan = is_huffman && !header_.scan_error ? &header_.scans.back() : nullptr;
       if (scan != nullptr && count == 1 && !progressive &&
           scan->component_count == header_.component_count) {
         read_single_scan(*scan);
@@ -334,7 +334,7 @@ class Parser {
       }
       code = scan != nullptr && accept_truncated_eoi() ? marker::kEndOfFile : read_to_scan();
     }
-    if (is_huffman && !header_.flaw) {
+    if (is_huffman && !header_.scan_error) {
       scans.finish(code == marker::kEndOfFile);
     }
   }
@@ -425,7 +425,7 @@ Header parse(Bytes file, const Limits& limits, const std::shared_ptr<const Table
 ImageInfo describe(const Header& header) {
   ImageInfo info = pixel::describe(header.stored);
   info.kind = header.kind;
-  for (const FrameComponent& component : header.parts()) {
+  for (const FrameComponent& component : header.active_components()) {
     info.sampling.push_back(component.sampling);
   }
   info.exif.assign(header.exif.begin(), header.exif.end());

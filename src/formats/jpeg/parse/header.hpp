@@ -50,7 +50,7 @@ struct ScanHeader {
   Bytes data;
   bool runs_to_file_end = false;
 
-  [[nodiscard]] std::span<const ScanComponent> parts() const {
+  [[nodiscard]] std::span<const ScanComponent> active_components() const {
     return std::span(components).first(component_count);
   }
 };
@@ -65,12 +65,13 @@ struct Header {
   FileKind kind = FileKind::jpeg_sequential;
   pixel::Stored stored;
   ColorSpace color_space = ColorSpace::unknown;
-  bool is_overridden = false;  // Whether the caller has replaced the guessed colour space.
+  bool is_color_space_overridden =
+      false;  // Whether the caller has replaced the guessed colour space.
   // Whether the file is lossless and only a JFIF segment, which is weak evidence, indicates YCbCr.
   bool is_ycbcr_by_jfif_alone = false;
   std::array<FrameComponent, kMaxComponents> components;
   int component_count = 0;
-  Sampling largest_sampling;
+  Sampling max_sampling;
   std::vector<ScanHeader> scans;  // Empty for arithmetic coding.
   // Whether a progressive file ends without all bits of its first nine AC coefficients.
   // libjpeg-turbo then estimates them from the neighbouring blocks.
@@ -100,20 +101,20 @@ struct Header {
   std::string warning;
   // The reason that the scans cannot be decoded as described. The image's size is still known, and
   // libjpeg-turbo may still decode some of the file.
-  std::optional<Error> flaw;
+  std::optional<Error> scan_error;
 
   TableStore tables;
 
-  [[nodiscard]] std::span<const FrameComponent> parts() const {
+  [[nodiscard]] std::span<const FrameComponent> active_components() const {
     return std::span(components).first(component_count);
   }
   // The sampling factors of a single component have no effect (T.81 A.2.2).
   [[nodiscard]] bool is_subsampled() const {
-    return component_count > 1 && largest_sampling != Sampling{};
+    return component_count > 1 && max_sampling != Sampling{};
   }
   [[nodiscard]] PlaneScale scale_of(int component) const {
     const Sampling sampling = components.at(component).sampling;
-    return {largest_sampling.across / sampling.across, largest_sampling.down / sampling.down};
+    return {max_sampling.across / sampling.across, max_sampling.down / sampling.down};
   }
 };
 

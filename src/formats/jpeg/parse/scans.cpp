@@ -79,7 +79,8 @@ int ScanParser::find_component(int id, const ScanHeader& scan) const {
     ++index;
   }
   if (index >= header_->component_count ||
-      std::ranges::find(scan.parts(), index, &ScanComponent::index) != scan.parts().end()) {
+      std::ranges::find(scan.active_components(), index, &ScanComponent::index) !=
+          scan.active_components().end()) {
     fail(ErrorKind::malformed, "a scan names component ", id, ", which is unknown or out of order");
   }
   return index;
@@ -100,7 +101,7 @@ void ScanParser::read_prediction(Bytes parameters, ScanHeader& scan) const {
       scan.component_count == 1 ? header_->components.at(scan.components[0].index).sampling.across
                                 : 1;
   const u32 mcus_across =
-      divide_up(header_->stored.width * mcus_per_max_factor, header_->largest_sampling.across);
+      divide_up(header_->stored.width * mcus_per_max_factor, header_->max_sampling.across);
   if (scan.restart_interval % mcus_across != 0) {
     fail(ErrorKind::malformed, "a lossless scan restarts every ", scan.restart_interval,
          " MCUs, which is within a row");
@@ -125,7 +126,7 @@ void ScanParser::read_progression(Bytes parameters, ScanHeader& scan) {
   } else {
     scan.coding = is_dc ? Coding::dc_refinement : Coding::ac_refinement;
   }
-  for (const ScanComponent& scan_component : scan.parts()) {
+  for (const ScanComponent& scan_component : scan.active_components()) {
     check_progression(scan_component.index, band, refined_shift == 0 ? kUnsent : refined_shift);
   }
 }

@@ -12,7 +12,7 @@ namespace pixrush::ops::filters {
 // and then vertically. If is_small_square(), a slice is one row.
 constexpr int kSliceRows = 16;
 
-struct Setting {
+struct FilterParams {
   int width;  // The size of the kernel.
   int height;
   int channels;
@@ -30,10 +30,10 @@ struct Setting {
   [[nodiscard]] PIXRUSH_HOST_DEVICE constexpr int halo() const { return (width - 1) * channels; }
 };
 
-constexpr bool is_small_square(const Setting& setting) {
-  return setting.from == DType::float32 && setting.to == DType::float32 && !setting.is_separable &&
-         setting.width == setting.height &&
-         (setting.width == 3 || setting.width == 5 || setting.width == 7);
+constexpr bool is_small_square(const FilterParams& params) {
+  return params.from == DType::float32 && params.to == DType::float32 && !params.is_separable &&
+         params.width == params.height &&
+         (params.width == 3 || params.width == 5 || params.width == 7);
 }
 
 // Maps an index to one of `count` rows or pixels, as OpenCV's borderInterpolate does. Returns -1
@@ -56,13 +56,13 @@ PIXRUSH_HOST_DEVICE int border_index(int index, int count, Border border) {
 }
 
 // Maps the index of a sample in a row of `width` pixels, as border_index() maps a pixel's.
-PIXRUSH_HOST_DEVICE int border_sample_index(int sample, int width, const Setting& setting) {
-  const int channels = setting.channels;
+PIXRUSH_HOST_DEVICE int border_sample_index(int sample, int width, const FilterParams& params) {
+  const int channels = params.channels;
   if (static_cast<u32>(sample) < static_cast<u32>(width * channels)) {
     return sample;
   }
   const int pixel = (sample < 0 ? sample - channels + 1 : sample) / channels;
-  const int source = border_index(pixel, width, setting.border);
+  const int source = border_index(pixel, width, params.border);
   return source < 0 ? -1 : (source - pixel) * channels + sample;
 }
 

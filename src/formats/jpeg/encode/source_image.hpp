@@ -6,13 +6,13 @@
 
 namespace pixrush::jpeg {
 
-struct Original {
+struct SourceImage {
   // `pixels` is the image's view, or a copy of it. Only a lossless file keeps alpha.
-  Original(const ImageView& pixels, const Image& image, bool lossless);
+  SourceImage(const ImageView& pixels, const Image& image, bool lossless);
   // Describes 8-bit pixels that are not planar, for a lossy file.
-  Original(const ImageView& pixels, Mode pixel_mode)
-      : Original(pixels, Image({.view = pixels, .mode = pixel_mode, .warning = {}}, nullptr),
-                 false) {}
+  SourceImage(const ImageView& pixels, Mode pixel_mode)
+      : SourceImage(pixels, Image({.view = pixels, .mode = pixel_mode, .warning = {}}, nullptr),
+                    false) {}
 
   [[nodiscard]] bool is_subsampled() const { return geometry.components > 0; }
   // Returns the view of one component.

@@ -1,4 +1,4 @@
-#include "ops/resize/recipe.hpp"
+#include "ops/resize/spec.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -75,11 +75,11 @@ bool is_vertical_first(const Mapping& x, const Mapping& y, const ResizeOptions& 
                                               : removed_rows > 2 * (x.size - x.length);
 }
 
-Recipe make_spec(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
-                 const ResizeOptions& options) {
+ResizeSpec make_spec(const Image::Facts& image, const Mapping& x, const Mapping& y, Size canvas,
+                     const ResizeOptions& options) {
   const Resampling filter = options.filter;
   const bool interpolates = filter != Resampling::nearest;
-  Recipe spec{
+  ResizeSpec spec{
       .horizontal = axis_for(x, canvas.width, filter),
       .vertical = axis_for(y, canvas.height, filter),
       .vertical_first = is_vertical_first(x, y, options),
@@ -137,12 +137,12 @@ double center_crop_offset(double length, int canvas) {
 
 }  // namespace
 
-float Recipe::max_value() const {
+float ResizeSpec::max_value() const {
   const bool has_bits = dtype == DType::uint8 || dtype == DType::uint16;
   return has_bits ? static_cast<float>((1 << bits) - 1) : std::numeric_limits<float>::infinity();
 }
 
-ImageView cut(ImageView image, const Crop& box) {
+ImageView cropped(ImageView image, const Crop& box) {
   image.data =
       static_cast<u8*>(image.data) + box.top * image.pitch_bytes + box.left * image.pixel_bytes();
   image.width = box.right - box.left;
@@ -160,7 +160,7 @@ void check(const ResizeOptions& options) {
               static_cast<int>(PassOrder::pillow13));
 }
 
-ResizeOptions resizing_of(const LoadOptions& options) {
+ResizeOptions resize_options_of(const LoadOptions& options) {
   return {options.width, options.height, options.fit,  options.filter,
           true,          options.fill,   options.order};
 }
@@ -182,7 +182,7 @@ void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
   }
 }
 
-Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
+ResizeSpec spec_for(const Image::Facts& image, const ResizeOptions& options) {
   const Size box{options.width, options.height};
   const bool fits_within = options.fit == Fit::contain || options.fit == Fit::pad;
   const Size resized = fits_within ? contained_size(image.view, box, options.enlarge) : box;
@@ -198,15 +198,15 @@ Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options) {
   return make_spec(image, x, y, options.fit == Fit::contain ? resized : box, options);
 }
 
-Recipe recipe_for(const Image::Facts& image, const LoadOptions& options) {
-  ResizeOptions resize_options = resizing_of(options);
+ResizeSpec spec_for(const Image::Facts& image, const LoadOptions& options) {
+  ResizeOptions resize_options = resize_options_of(options);
   if (is_floating(options.dtype)) {  // The fill is from 0 to 255 whatever the file's depth.
     for (double& value : resize_options.fill) {
       value = value * max_value_of(image) / 255;
     }
   }
   if (options.fit != Fit::cover) {
-    return recipe_for(image, resize_options);
+    return spec_for(image, resize_options);
   }
   const std::int64_t width = image.view.width;
   const std::int64_t height = image.view.height;

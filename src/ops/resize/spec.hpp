@@ -10,7 +10,7 @@
 
 namespace pixrush::ops::resize {
 
-struct Recipe {
+struct ResizeSpec {
   Axis horizontal;
   Axis vertical;
   bool vertical_first = false;
@@ -37,7 +37,7 @@ struct Recipe {
 };
 
 // Returns a view of a region of an interleaved image.
-ImageView cut(ImageView image, const Crop& box);
+ImageView cropped(ImageView image, const Crop& box);
 
 // Returns whether the axis only copies samples.
 inline bool is_identity(const Axis& axis) {
@@ -52,13 +52,13 @@ struct AxisOrder {
   bool operator()(const Axis& a, const Axis& b) const { return key(a) < key(b); }
 };
 
-ResizeOptions resizing_of(const LoadOptions& options);
+ResizeOptions resize_options_of(const LoadOptions& options);
 
 // These throw `invalid_argument`. spec_for() also throws `too_large` if the image shrinks too much.
 void check(const ResizeOptions& options);
 void check_fill(const std::vector<double>& fill, const Image::Facts& image);
-Recipe recipe_for(const Image::Facts& image, const ResizeOptions& options);
+ResizeSpec spec_for(const Image::Facts& image, const ResizeOptions& options);
 // If the load has a crop, `image` describes the cropped image.
-Recipe recipe_for(const Image::Facts& image, const LoadOptions& options);
+ResizeSpec spec_for(const Image::Facts& image, const LoadOptions& options);
 
 }  // namespace pixrush::ops::resize

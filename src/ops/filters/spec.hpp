@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "ops/filters/setting.hpp"
+#include "ops/filters/params.hpp"
 
 namespace pixrush::ops::filters {
 
@@ -21,17 +21,17 @@ enum class Arithmetic {
 // The largest weight that two signed bytes hold, as the low and the high digit in base 256.
 constexpr int kMaxIntegerWeight = 127 * 256 + 127;
 
-struct Recipe {
-  Setting setting;
+struct FilterSpec {
+  FilterParams params;
   Arithmetic arithmetic;
   std::vector<float> weights;  // Row by row, or horizontal and then vertical if separable.
   bool is_average;             // Whether no result can exceed the largest input sample.
 
   [[nodiscard]] std::span<const float> horizontal() const {
-    return std::span(weights).first(setting.width);
+    return std::span(weights).first(params.width);
   }
   [[nodiscard]] std::span<const float> vertical() const {
-    return std::span(weights).subspan(setting.width);
+    return std::span(weights).subspan(params.width);
   }
 };
 
@@ -42,9 +42,9 @@ void check(const SeparableKernel& kernel, size_t index);
 void check(const Gaussian& kernel, size_t index);
 
 // Only the image's channel count and sample type matter.
-Recipe recipe_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image);
-Recipe recipe_for(const SeparableKernel& kernel, const FilterOptions& options,
-                  const ImageView& image);
-Recipe recipe_for(const Gaussian& kernel, const FilterOptions& options, const ImageView& image);
+FilterSpec spec_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image);
+FilterSpec spec_for(const SeparableKernel& kernel, const FilterOptions& options,
+                    const ImageView& image);
+FilterSpec spec_for(const Gaussian& kernel, const FilterOptions& options, const ImageView& image);
 
 }  // namespace pixrush::ops::filters

@@ -1,4 +1,4 @@
-#include "ops/filters/recipe.hpp"
+#include "ops/filters/spec.hpp"
 
 #include <algorithm>
 #include <array>
@@ -86,8 +86,8 @@ double quantize(std::span<float> weights, double gain) {
   return unit;
 }
 
-Setting params_for(size_t width, size_t height, bool is_separable, const FilterOptions& options,
-                   const ImageView& image) {
+FilterParams params_for(size_t width, size_t height, bool is_separable,
+                        const FilterOptions& options, const ImageView& image) {
   const float border_value = with_sample_type(image.dtype, [&]<class Sample>(Sample) {
     return to_float(from_float<Sample>(options.border_value));
   });
@@ -105,24 +105,25 @@ Setting params_for(size_t width, size_t height, bool is_separable, const FilterO
           .truncates = false};
 }
 
-Recipe choose_arithmetic(const Setting& given, std::vector<float> weights, Precision precision) {
-  Recipe spec{given, Arithmetic::floats, std::move(weights), false};
-  Setting& setting = spec.setting;
+FilterSpec choose_arithmetic(const FilterParams& given, std::vector<float> weights,
+                             Precision precision) {
+  FilterSpec spec{given, Arithmetic::floats, std::move(weights), false};
+  FilterParams& params = spec.params;
   const std::span first =
-      std::span(spec.weights).first(setting.is_separable ? setting.width : spec.weights.size());
+      std::span(spec.weights).first(params.is_separable ? params.width : spec.weights.size());
   const WeightStats horizontal = stats_of(first);
   const WeightStats vertical =
-      setting.is_separable ? stats_of(spec.vertical()) : WeightStats{1, 1, 0};
-  const double gain = std::abs(setting.scale) * (vertical.positive + vertical.negative);
+      params.is_separable ? stats_of(spec.vertical()) : WeightStats{1, 1, 0};
+  const double gain = std::abs(params.scale) * (vertical.positive + vertical.negative);
   constexpr double kOne = 1 + 1e-6;  // This allows for weights that were normalised as floats.
   spec.is_average = horizontal.negative + vertical.negative == 0 &&
-                    horizontal.positive * gain <= kOne && setting.offset <= 0;
-  if (setting.from == DType::uint8 && setting.to == DType::uint8) {
+                    horizontal.positive * gain <= kOne && params.offset <= 0;
+  if (params.from == DType::uint8 && params.to == DType::uint8) {
     if (const double unit = quantize(first, gain); unit != 0) {
       spec.arithmetic = Arithmetic::integer_weights;
-      setting.scale = static_cast<float>(setting.scale * unit);
+      params.scale = static_cast<float>(params.scale * unit);
     }
-  } else if (setting.from == DType::float16 && setting.to == DType::float16 &&
+  } else if (params.from == DType::float16 && params.to == DType::float16 &&
              precision == Precision::fast) {
     spec.arithmetic = Arithmetic::fast_halves;
   }
@@ -234,13 +235,13 @@ void check(const Gaussian& kernel, size_t index) {
   }
 }
 
-Recipe recipe_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image) {
+FilterSpec spec_for(const Kernel& kernel, const FilterOptions& options, const ImageView& image) {
   return choose_arithmetic(params_for(kernel.width, kernel.height, false, options, image),
                            kernel.weights, options.precision);
 }
 
-Recipe recipe_for(const SeparableKernel& kernel, const FilterOptions& options,
-                  const ImageView& image) {
+FilterSpec spec_for(const SeparableKernel& kernel, const FilterOptions& options,
+                    const ImageView& image) {
   std::vector<float> weights = kernel.across;
   weights.insert(weights.end(), kernel.down.begin(), kernel.down.end());
   return choose_arithmetic(
@@ -248,7 +249,7 @@ Recipe recipe_for(const SeparableKernel& kernel, const FilterOptions& options,
       std::move(weights), options.precision);
 }
 
-Recipe recipe_for(const Gaussian& kernel, const FilterOptions& options, const ImageView& image) {
+FilterSpec spec_for(const Gaussian& kernel, const FilterOptions& options, const ImageView& image) {
   const DType dtype = image.dtype;
   const bool is_exact = dtype <= DType::uint16 && options.dtype.value_or(dtype) == dtype &&
                         options.scale == 1 && options.offset == 0;
@@ -258,18 +259,18 @@ Recipe recipe_for(const Gaussian& kernel, const FilterOptions& options, const Im
   add_weights(weights, left_half(horizontal, dtype), bits);
   const size_t width = weights.size();
   add_weights(weights, left_half(vertical, dtype), bits);
-  Setting setting = params_for(width, weights.size() - width, true, options, image);
+  FilterParams params = params_for(width, weights.size() - width, true, options, image);
   if (!is_exact) {
-    return choose_arithmetic(setting, std::move(weights), options.precision);
+    return choose_arithmetic(params, std::move(weights), options.precision);
   }
   if (dtype == DType::uint16) {
-    return {setting, Arithmetic::wide_integers, std::move(weights), true};
+    return {params, Arithmetic::wide_integers, std::move(weights), true};
   }
   // No sum reaches 2^24, so floats give (sum + 2^15) >> 16.
-  setting.scale = 0x1p-16F;
-  setting.offset = 0.5F;
-  setting.truncates = true;
-  return {setting, Arithmetic::integer_weights, std::move(weights), true};
+  params.scale = 0x1p-16F;
+  params.offset = 0.5F;
+  params.truncates = true;
+  return {params, Arithmetic::integer_weights, std::move(weights), true};
 }
 
 }  // namespace pixrush::ops::filters

@@ -6,21 +6,21 @@
 #include <vector>
 
 #include "ops/operator.hpp"
-#include "ops/resize/recipe.hpp"
+#include "ops/resize/spec.hpp"
 #include "ops/resize/to_tensor.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {
 
 // Each input is already cropped to its spec's source(). An image without a spec gives zeros.
-class Stacker : public Operator {
+class TensorResizer : public Operator {
  public:
   // The options must be valid.
-  Stacker(const LoadOptions& options, std::vector<std::optional<Recipe>> specs,
-          const std::vector<bool>& flips);
+  TensorResizer(const LoadOptions& options, std::vector<std::optional<ResizeSpec>> specs,
+                const std::vector<bool>& flips);
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
   template <class Bits>
@@ -28,7 +28,7 @@ class Stacker : public Operator {
 
   TensorFormat format_;
   Normalization normalization_;
-  std::vector<std::optional<Recipe>> specs_;
+  std::vector<std::optional<ResizeSpec>> specs_;
   std::vector<ImageState> states_;
   std::vector<u16> max_values_;  // 0 for an 8-bit image.
   std::vector<u32> lut_;

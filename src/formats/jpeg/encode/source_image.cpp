@@ -1,4 +1,4 @@
-#include "formats/jpeg/encode/original.hpp"
+#include "formats/jpeg/encode/source_image.hpp"
 
 #include <algorithm>
 #include <span>
@@ -26,7 +26,7 @@ bool is_full_size(const PlaneGeometry& geometry) {
 
 }  // namespace
 
-Original::Original(const ImageView& pixels, const Image& image, bool lossless)
+SourceImage::SourceImage(const ImageView& pixels, const Image& image, bool lossless)
     : view(pixels),
       width(image.width()),
       height(image.height()),
@@ -56,7 +56,7 @@ Original::Original(const ImageView& pixels, const Image& image, bool lossless)
   }
 }
 
-ImageView Original::plane(int component) const {
+ImageView SourceImage::plane(int component) const {
   return pixel::component_view(view, mode, geometry, component);
 }
 

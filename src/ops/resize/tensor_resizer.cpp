@@ -1,4 +1,4 @@
-#include "ops/resize/stacker.hpp"
+#include "ops/resize/tensor_resizer.hpp"
 
 #include <algorithm>
 
@@ -33,15 +33,16 @@ Normalization normalization_of(const LoadOptions& options) {
 
 }  // namespace
 
-Stacker::Stacker(const LoadOptions& options, std::vector<std::optional<Recipe>> specs,
-                 const std::vector<bool>& flips)
+TensorResizer::TensorResizer(const LoadOptions& options,
+                             std::vector<std::optional<ResizeSpec>> specs,
+                             const std::vector<bool>& flips)
     : format_(format_of(options)),
       normalization_(normalization_of(options)),
       specs_(std::move(specs)),
       lut_(256 * format_.channels) {
   for (size_t i = 0; i < specs_.size(); ++i) {
     const ImageState state = flips[i] ? ImageState::flipped : ImageState::unflipped;
-    const std::optional<Recipe>& spec = specs_[i];
+    const std::optional<ResizeSpec>& spec = specs_[i];
     states_.push_back(spec ? state : ImageState::missing);
     max_values_.push_back(spec && !spec->is_bytes() ? static_cast<u16>(spec->max_value()) : 0);
   }
@@ -51,7 +52,7 @@ Stacker::Stacker(const LoadOptions& options, std::vector<std::optional<Recipe>> 
 }
 
 template <class Bits>
-void Stacker::convert_band(const Band& band, const Rows& resized, u8* image_out) const {
+void TensorResizer::convert_band(const Band& band, const Rows& resized, u8* image_out) const {
   const TensorFormat format = format_;  // The compiler must assume that byte stores alias members.
   const bool flips = states_[band.image] == ImageState::flipped;
   const std::ptrdiff_t step = (flips ? -1 : 1) * static_cast<std::ptrdiff_t>(format.channels);
@@ -78,16 +79,16 @@ void Stacker::convert_band(const Band& band, const Rows& resized, u8* image_out)
   }
 }
 
-void Stacker::run_on_cpu(const Operands& operands, const Host& host) const {
+void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const {
   const Rows tensor = rows_of(operands.out_tensors[0]);
   for (int i = 0; i < tensor.height; ++i) {
     if (states_[i] == ImageState::missing) {
       std::fill_n(tensor.row(i), tensor.width, 0);
     }
   }
-  const auto wide =
-      format_.sample_bytes == 2 ? &Stacker::convert_band<u16> : &Stacker::convert_band<u32>;
-  const auto convert_band = format_.sample_bytes == 1 ? &Stacker::convert_band<u8> : wide;
+  const auto wide = format_.sample_bytes == 2 ? &TensorResizer::convert_band<u16>
+                                              : &TensorResizer::convert_band<u32>;
+  const auto convert_band = format_.sample_bytes == 1 ? &TensorResizer::convert_band<u8> : wide;
   resize_on_cpu(specs_, operands.in, host, [&](const Band& band, const RenderBand& render) {
     const size_t pitch_bytes =
         size_t{format_.width} * format_.channels * (max_values_[band.image] > 0 ? 2 : 1);
@@ -99,7 +100,8 @@ void Stacker::run_on_cpu(const Operands& operands, const Host& host) const {
   });
 }
 
-void Stacker::plan(const Operands& operands, Part range, gpu::LaunchPlan& launches) const {
+void TensorResizer::plan(const Operands& operands, ItemRange range,
+                         gpu::LaunchPlan& launches) const {
   const size_t count = range.end - range.first;
   const auto max_values = std::span(max_values_).subspan(range.first, count);
   const bool has_16_bit = std::ranges::max(max_values) > 0;
@@ -116,7 +118,7 @@ void Stacker::plan(const Operands& operands, Part range, gpu::LaunchPlan& launch
                         static_cast<u32>(count)};
   Plan plan(launches);
   for (size_t i = 0; i < count; ++i) {
-    if (const std::optional<Recipe>& spec = specs_[range.first + i]) {
+    if (const std::optional<ResizeSpec>& spec = specs_[range.first + i]) {
       const Rows shape{nullptr, format_.width * spec->pixel_bytes(),
                        static_cast<int>(format_.width), static_cast<int>(format_.height)};
       plan.add(*spec, {rows_of(operands.in[range.first + i])},
