@@ -98,7 +98,7 @@ format:
 bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all
-	$(BUILD)/pixrush bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
+	$(BUILD)/pixrush-bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
 	python3 bench/python/python_cases.py bench/results.json
 	python3 bench/python/load_cases.py bench/results.json
 	python3 bench/python/opencv_cases.py bench/results.json

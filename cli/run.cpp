@@ -15,7 +15,7 @@
 namespace pixrush::cli {
 namespace {
 
-int parse_and_run(int argc, const char* const* argv) {
+int parse_and_run(int argc, const char* const* argv, StandardBenchmark standard_benchmark) {
   CLI::App app("Exact image codecs and operators on the GPU.", "pixrush");
   app.set_version_flag("--version", "pixrush " + std::string(version()));
   app.require_subcommand(1);
@@ -35,7 +35,8 @@ int parse_and_run(int argc, const char* const* argv) {
       {add_track(app, track_arguments), [&] { return track(track_arguments); }},
       {add_info(app, info_arguments), [&] { return info(info_arguments); }},
       {add_expect(app, expect_arguments), [&] { return expect(expect_arguments); }},
-      {add_bench(app, bench_arguments), [&] { return benchmark(bench_arguments); }}};
+      {add_bench(app, bench_arguments),
+       [&] { return benchmark(bench_arguments, {argv, argv + argc}, standard_benchmark); }}};
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -49,9 +50,9 @@ int parse_and_run(int argc, const char* const* argv) {
 
 }  // namespace
 
-int run(int argc, const char* const* argv) {
+int run(int argc, const char* const* argv, StandardBenchmark standard_benchmark) {
   try {
-    const int status = parse_and_run(argc, argv);
+    const int status = parse_and_run(argc, argv, standard_benchmark);
     flush_output();
     return status;
   } catch (const Error& error) {

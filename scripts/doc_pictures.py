@@ -21,7 +21,7 @@ PICTURES = {
 
 
 def julia(constant: complex, hue: float, scale: int = 1) -> Image.Image:
-    """A Julia set, shaded by the time that each point takes to escape."""
+    """Draws a Julia set, shaded by the time that each point takes to escape."""
     y, x = np.mgrid[: 2 * scale * HEIGHT, : 2 * scale * WIDTH] / (scale * HEIGHT)
     z = x - WIDTH / HEIGHT + 1j * (y - 1)
     time = np.zeros(z.shape)
@@ -42,8 +42,8 @@ def make_inputs(folder: Path) -> None:
     (folder / "frames").mkdir()
     scene = julia(-0.8 + 0.17j, 3.2, 2)
     for i in range(FRAMES):
-        turned = scene.rotate(0.6 * i, Image.Resampling.BICUBIC, translate=(i, 0))
-        turned.crop((60, 60, 2 * WIDTH - 60, 2 * HEIGHT - 60)).save(folder / f"frames/{i}.png")
+        rotated = scene.rotate(0.6 * i, Image.Resampling.BICUBIC, translate=(i, 0))
+        rotated.crop((60, 60, 2 * WIDTH - 60, 2 * HEIGHT - 60)).save(folder / f"frames/{i}.png")
 
 
 def side_by_side(paths: list[Path]) -> Image.Image:

@@ -1,6 +1,6 @@
 """Writes the tables of figures in the docs from bench/results.json.
 
-A table stands between `<!-- table: NAME -->` and `<!-- end -->`.
+Each table is between `<!-- table: NAME -->` and `<!-- end -->`.
 """
 
 import argparse
@@ -15,11 +15,11 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 
-# Where nvJPEG has no figure, that of the nearest case.
-STAND_INS = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
+# A case that nvJPEG cannot run is compared with its figure for the most similar case.
+SUBSTITUTE_CASES = {"decode/lossless/7": "decode/lossless/1", "decode/hd/nv12": "decode/hd/pinned"}
 
-CODING = ("decode/", "encode/")
-TEAMS = "track/hd/threads-"
+CODEC_CASES = ("decode/", "encode/")
+TRACKING_KERNELS = "track/hd/threads-"
 BLENDS = {
     "blend/uhd": "Planned",
     "blend/uhd/waits": "With waits",
@@ -38,10 +38,10 @@ class Results:
         self.document = json.loads(path.read_text())
         self.rows: list[Row] = self.document["rows"]
 
-    def cases(self, impl: str, work: str | tuple[str, ...] = "") -> list[str]:
-        """The cases of some work in which an implementation was measured, by how both start."""
+    def cases(self, impl: str, prefix: str | tuple[str, ...] = "") -> list[str]:
+        """Returns the cases that start with `prefix` and have a row that starts with `impl`."""
         cases = (r["case"] for r in self.rows if r["impl"].startswith(impl))
-        return [case for case in dict.fromkeys(cases) if case.startswith(work)]
+        return [case for case in dict.fromkeys(cases) if case.startswith(prefix)]
 
     def best(self, case: str, impl: str) -> Row:
         rows = (r for r in self.rows if r["case"] == case and r["impl"].startswith(impl))
@@ -67,9 +67,9 @@ class Results:
         )
 
 
-def table(head: list[str], rows: Iterable[list[str]]) -> str:
-    rule = ["---", *["--:"] * (len(head) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, rule, *rows])
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
 
 
 def machine(results: Results) -> str:
@@ -118,8 +118,8 @@ def headline(results: Results) -> str:
     )
 
 
-def batch_cases(results: Results, work: str = "") -> list[str]:
-    return [case for case in results.cases("nvjpeg", work) if not case.endswith("/single")]
+def batch_cases(results: Results, prefix: str = "") -> list[str]:
+    return [case for case in results.cases("nvjpeg", prefix) if not case.endswith("/single")]
 
 
 def jpeg_decodes(results: Results) -> list[str]:
@@ -128,7 +128,7 @@ def jpeg_decodes(results: Results) -> list[str]:
 
 def rates(results: Results) -> str:
     def cells(case: str) -> list[str]:
-        rival_case = STAND_INS.get(case, case)
+        rival_case = SUBSTITUTE_CASES.get(case, case)
         ours, rival = results.best(case, "pixrush"), results.best(rival_case, "nvjpeg")
         return [
             f"`{case}`",
@@ -212,11 +212,13 @@ def costs(results: Results) -> str:
             COSTS["Workspace, MiB"](both[0]),
         ]
 
-    head = ["CPU µs, pixrush", "CPU µs, nvJPEG", "mJ, pixrush", "mJ, nvJPEG", "Workspace, MiB"]
-    return table(["Case", *head], map(cells, batch_cases(results)))
+    header = ["CPU µs, pixrush", "CPU µs, nvJPEG", "mJ, pixrush", "mJ, nvJPEG", "Workspace, MiB"]
+    return table(["Case", *header], map(cells, batch_cases(results)))
 
 
-def against(results: Results, name: str, decimals: int, work: str | tuple[str, ...] = "") -> str:
+def comparison(
+    results: Results, name: str, decimals: int, prefix: str | tuple[str, ...] = ""
+) -> str:
     rival = name.lower()
     return table(
         ["Images a second", "pixrush", name, "Ratio", "Cores, pixrush", f"Cores, {name}"],
@@ -227,34 +229,34 @@ def against(results: Results, name: str, decimals: int, work: str | tuple[str, .
                 f"{results.ratio(case, rival):.{decimals}f}",
                 *(f"{results.best(case, impl)['host_cores']:.1f}" for impl in ("pixrush", rival)),
             ]
-            for case in results.cases(rival, work)
+            for case in results.cases(rival, prefix)
             if not case.endswith("/single")
         ),
     )
 
 
 def cpu(results: Results) -> str:
-    return against(results, "libjpeg-turbo", 2, "decode")
+    return comparison(results, "libjpeg-turbo", 2, "decode")
 
 
 def encoding(results: Results) -> str:
-    return against(results, "nvJPEG", 1, "encode")
+    return comparison(results, "nvJPEG", 1, "encode")
 
 
 def converting(results: Results) -> str:
-    return against(results, "libjpeg-turbo", 1, "convert")
+    return comparison(results, "libjpeg-turbo", 1, "convert")
 
 
 def python(results: Results) -> str:
-    return against(results, "torchvision", 1, "python/")
+    return comparison(results, "torchvision", 1, "python/")
 
 
 def upload(results: Results) -> str:
-    return against(results, "cudaMemcpy", 1)
+    return comparison(results, "cudaMemcpy", 1)
 
 
 def png(results: Results) -> str:
-    return against(results, "OpenCV", 0, CODING)
+    return comparison(results, "OpenCV", 0, CODEC_CASES)
 
 
 def png_latency(results: Results) -> str:
@@ -262,7 +264,7 @@ def png_latency(results: Results) -> str:
         ["Milliseconds", "pixrush", "OpenCV"],
         (
             [f"`{case}`", *(results.milliseconds(case, impl) for impl in ("pixrush", "opencv"))]
-            for case in results.cases("opencv", CODING)
+            for case in results.cases("opencv", CODEC_CASES)
             if case.endswith("/single")
         ),
     )
@@ -283,7 +285,7 @@ def png_costs(results: Results) -> str:
         ["Case", *COSTS],
         (
             [f"`{case}`", *(cost(results.best(case, "pixrush")) for cost in COSTS.values())]
-            for case in results.cases("opencv", CODING)
+            for case in results.cases("opencv", CODEC_CASES)
             if not case.endswith("/single")
         ),
     )
@@ -317,7 +319,7 @@ def halves(results: Results) -> str:
 
 
 def operators(results: Results) -> str:
-    elsewhere = (TEAMS, "blend/uhd/", "load/", *results.cases("npp"))
+    elsewhere = (TRACKING_KERNELS, "blend/uhd/", "load/", *results.cases("npp"))
     cases = [row["case"] for row in results.rows if "limit" in row]
     return table(
         ["Case", "Microseconds", "Share of the limit"],
@@ -329,12 +331,12 @@ def operators(results: Results) -> str:
     )
 
 
-def teams(results: Results) -> str:
+def tracking_kernels(results: Results) -> str:
     def both(window: str, count: str) -> str:
-        cases = (f"{TEAMS}{team}/{window}/{count}" for team in ("warp", "one"))
+        cases = (f"{TRACKING_KERNELS}{kernel}/{window}/{count}" for kernel in ("warp", "one"))
         return " / ".join(f"{1e6 / results.best(c, 'pixrush')['per_second']:,.0f}" for c in cases)
 
-    grid = [case.split("/")[-2:] for case in results.cases("pixrush", TEAMS)]
+    grid = [case.split("/")[-2:] for case in results.cases("pixrush", TRACKING_KERNELS)]
     windows, counts = (list(dict.fromkeys(cell[axis] for cell in grid)) for axis in (0, 1))
     return table(
         ["Microseconds, a warp / one thread", *(f"{int(count):,} points" for count in counts)],
@@ -366,8 +368,8 @@ def cpu_operators(results: Results) -> str:
     return table(
         ["Rate over OpenCV's", "Cases", "Least", "Median", "Most"],
         (
-            [f"`cpu/{name}`", str(len(some)), *(f"{f(some):.2f}" for f in (min, median, max))]
-            for name, some in ratios.items()
+            [f"`cpu/{name}`", str(len(values)), *(f"{f(values):.2f}" for f in (min, median, max))]
+            for name, values in ratios.items()
         ),
     )
 
@@ -408,10 +410,10 @@ def convolution_power(results: Results) -> str:
 
 def tracking_power(results: Results) -> str:
     labels = {
-        f"{TEAMS}{team}/{window}/{count}": f"Window {window}, {count:,} points, {name}"
+        f"{TRACKING_KERNELS}{kernel}/{window}/{count}": f"Window {window}, {count:,} points, {name}"
         for window in (3, 21)
         for count in (1000, 30_000)
-        for team, name in (("warp", "a warp"), ("one", "one thread"))
+        for kernel, name in (("warp", "a warp"), ("one", "one thread"))
     }
     return speed_and_power(results, "Work", labels)
 
@@ -469,11 +471,11 @@ def hardware_pixels(results: Results) -> str:
         (
             [
                 f"`{name}`",
-                f"{apart['differing_share']:.0%}",
-                f"{apart['mean_levels']:.2f}",
-                str(apart["most_levels"]),
+                f"{difference['differing_share']:.0%}",
+                f"{difference['mean_levels']:.2f}",
+                str(difference["most_levels"]),
             ]
-            for name, apart in results.document["hardware_pixels"].items()
+            for name, difference in results.document["hardware_pixels"].items()
         ),
     )
 
@@ -500,7 +502,7 @@ TABLES: dict[str, Callable[[Results], str]] = {
         filters,
         halves,
         operators,
-        teams,
+        tracking_kernels,
         loading,
         cpu_operators,
         blending_power,

@@ -11,8 +11,8 @@ namespace {
 
 using Color = std::array<float, 3>;
 
-// From -0.5 to 0.5.
-float hashed(int x, int y, u32 seed) {
+// Returns a pseudo-random value from -0.5 to 0.5.
+float white_noise(int x, int y, u32 seed) {
   u32 bits =
       static_cast<u32>(x) * 0x9E3779B1U + static_cast<u32>(y) * 0x85EBCA77U + seed * 0xC2B2AE3DU;
   bits = (bits ^ bits >> 15) * 0x2C1B3C6DU;
@@ -20,18 +20,19 @@ float hashed(int x, int y, u32 seed) {
   return static_cast<float>(bits >> 16) / 65536 - 0.5F;
 }
 
-// Random values on a grid of `cell` pixels, blended between its points.
-float smooth_noise(int x, int y, int cell, u32 seed) {
-  const float across = static_cast<float>(x % cell) / static_cast<float>(cell);
-  const float down = static_cast<float>(y % cell) / static_cast<float>(cell);
+// Returns value noise: random values on a grid with `cell` pixels between its points, interpolated
+// bilinearly.
+float value_noise(int x, int y, int cell, u32 seed) {
+  const float fraction_x = static_cast<float>(x % cell) / static_cast<float>(cell);
+  const float fraction_y = static_cast<float>(y % cell) / static_cast<float>(cell);
   const auto row = [&](int grid_y) {
-    return hashed(x / cell, grid_y, seed) * (1 - across) +
-           hashed(x / cell + 1, grid_y, seed) * across;
+    return white_noise(x / cell, grid_y, seed) * (1 - fraction_x) +
+           white_noise(x / cell + 1, grid_y, seed) * fraction_x;
   };
-  return row(y / cell) * (1 - down) + row(y / cell + 1) * down;
+  return row(y / cell) * (1 - fraction_y) + row(y / cell + 1) * fraction_y;
 }
 
-void paint(u8* pixel, const Color& color) {
+void store_pixel(u8* pixel, const Color& color) {
   for (const float channel : color) {
     *pixel++ = static_cast<u8>(std::clamp(channel, 0.0F, 255.0F));
   }
@@ -44,7 +45,7 @@ std::array<float, kRidges> ridge_heights(int x, u32 seed) {
   for (int ridge = 0; ridge < kRidges; ++ridge) {
     float height = 0.35F + 0.15F * static_cast<float>(ridge);
     for (int cell = 512; cell >= 4; cell /= 2) {
-      height += smooth_noise(x, 0, cell, seed + ridge) * static_cast<float>(cell) / 2048;
+      height += value_noise(x, 0, cell, seed + ridge) * static_cast<float>(cell) / 2048;
     }
     heights.at(ridge) = height;
   }
@@ -60,20 +61,20 @@ Canvas landscape(int width, int height, u32 seed) {
   }
   Canvas canvas(width, height);
   for (int y = 0; y < height; ++y) {
-    const float down = static_cast<float>(y) / static_cast<float>(height);
+    const float fraction_y = static_cast<float>(y) / static_cast<float>(height);
     for (int x = 0; x < width; ++x) {
       const auto nearness = static_cast<float>(
-          std::ranges::count_if(ridges[x], [&](float top) { return down > top; }));
-      const float patches = smooth_noise(x, y, 48, seed);
-      const float grain = 4 * hashed(x, y, seed) + 12 * nearness * smooth_noise(x, y, 3, seed);
-      const Color sky = {90 + 260 * down, 140 + 120 * down, 220 - 70 * down};
-      const Color synchronize = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness,
-                                 170 - 33 * nearness};
-      Color color = nearness == 0 ? sky : synchronize;
+          std::ranges::count_if(ridges[x], [&](float top) { return fraction_y > top; }));
+      const float patches = value_noise(x, y, 48, seed);
+      const float grain = 4 * white_noise(x, y, seed) + 12 * nearness * value_noise(x, y, 3, seed);
+      const Color sky = {90 + 260 * fraction_y, 140 + 120 * fraction_y, 220 - 70 * fraction_y};
+      const Color ground = {130 - 22 * nearness + 40 * patches, 140 - 14 * nearness,
+                            170 - 33 * nearness};
+      Color color = nearness == 0 ? sky : ground;
       for (float& channel : color) {
         channel += grain + 20 * patches;
       }
-      paint(canvas.at(x, y), color);
+      store_pixel(canvas.at(x, y), color);
     }
   }
   return canvas;
@@ -94,11 +95,11 @@ Canvas logo_on_flat(int width, int height) {
   Canvas canvas(width, height);
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; ++x) {
-      // A disc of rings, with a bar cut through it.
+      // The logo is a disc of rings, with a bar cut through it.
       const int radius = static_cast<int>(std::hypot(x - width / 2, y - height / 2)) * 40 / height;
-      const bool inked =
+      const bool is_logo =
           radius < 9 && radius % 3 != 1 && std::abs(x - width / 2 + y - height / 2) > height / 40;
-      paint(canvas.at(x, y), inked ? Color{250, 170, 30} : Color{24, 48, 96});
+      store_pixel(canvas.at(x, y), is_logo ? Color{250, 170, 30} : Color{24, 48, 96});
     }
   }
   return canvas;

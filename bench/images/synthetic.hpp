@@ -1,4 +1,4 @@
-// Pictures that the project makes itself, for the demo, the benchmark and the tests.
+// Synthetic images for the demo, the benchmark and the tests.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace pixrush::bench {
 
-// Packed 8-bit samples on the host.
+// An image of packed 8-bit samples on the host.
 struct Canvas {
   Canvas(int canvas_width, int canvas_height, int canvas_channels = 3)
       : width(canvas_width),
@@ -27,15 +27,17 @@ struct Canvas {
   std::vector<u8> samples;
 };
 
-// Ridges under a sky, with a photograph's mix of smooth and grainy areas.
+// Draws ridges under a sky, with a photograph's mix of smooth and noisy areas.
 Canvas landscape(int width, int height, u32 seed);
 
-// The three kinds of flat picture, whose periodic bits defeat plain self-synchronisation.
+// These draw flat images. Their JPEG streams are periodic, which keeps a Huffman decoder from
+// synchronising itself.
 Canvas black(int width, int height);
 Canvas letterboxed(int width, int height);
 Canvas logo_on_flat(int width, int height);
 
-// Like the benchmark's frames: quality 90, 4:2:0, standard tables, no restart markers.
+// Encodes as the standard sets are encoded: quality 90, 4:2:0, standard tables and no restart
+// markers.
 std::vector<u8> as_jpeg(Canvas canvas);
 
 }  // namespace pixrush::bench

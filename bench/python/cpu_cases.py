@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
-from common import Row, add_to_results, make_parser
+from common import Row, make_parser, save_rows
 
 import pixrush as px
 
@@ -39,18 +39,18 @@ def main() -> None:
     cv2.setNumThreads(arguments.threads)
     context = px.Context("cpu", threads=arguments.threads)
     setups = {"pixrush": "", "opencv": f"OpenCV {cv2.__version__}, "}
-    rows = []
     for family in sorted((Path(__file__).parent / "cpu").glob("[!_]*.py")):
         for name, calls in importlib.import_module(f"cpu.{family.stem}").cases(context).items():
             if arguments.only not in name:
                 continue
+            rows = []
             for (impl, setup), call in zip(setups.items(), calls, strict=True):
                 figures = measure(call, arguments.seconds)
                 figures["setup"] = f"{setup}threads: {arguments.threads}"
                 rows.append({"case": f"cpu/{name}", "impl": impl, **figures})
-            ours, theirs = (1e3 / row["per_second"] for row in rows[-2:])
+            ours, theirs = (1e3 / row["per_second"] for row in rows)
             print(f"{name:32}{ours:9.2f} ms, OpenCV{theirs:9.2f} ms:{theirs / ours:6.2f} times")
-    add_to_results(arguments.results, rows)
+            save_rows(arguments.results, rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures what the `hardware` engine spares a model, and what it costs in exactness.
+"""Measures how much GPU time the `hardware` engine leaves to a model, and how inexact it is.
 
 It needs a GPU with JPEG units, and PyTorch. docs/engines.md has the method.
 """
@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
-from common import SETS, Row, add_to_results, make_parser
+from common import SETS, Row, make_parser, save_fields, save_rows
 from python_cases import read_set
 
 import pixrush as px
 from pixrush._types import Engine
 
-# The side of the matrices, and the images a second that are asked for beside them.
+# Each setting is the size of the model's square matrices, and the target rate in images a second.
 SETTINGS = ((4096, 2500), (8192, 500), (8192, 2500))
 BATCH = 64
 ROUNDS = 3
@@ -23,7 +23,7 @@ ENGINES: list[Engine | None] = [None, "cuda", "hardware"]
 
 
 def feed(files: list[bytes], engine: Engine | None, rate: float, seconds: float) -> float:
-    """Decodes batches on a schedule, and returns the images a second that it managed."""
+    """Decodes batches on a schedule, and returns the rate achieved in images a second."""
     stream = torch.cuda.Stream()
     start, images = time.perf_counter(), 0
     while engine is not None and time.perf_counter() < start + seconds:
@@ -53,9 +53,9 @@ def multiply(side: int, seconds: float) -> float:
 def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> list[Row]:
     batch = (files * BATCH)[:BATCH]
     meter = px.EnergyMeter()
-    tries: dict[Engine | None, list[tuple[float, ...]]] = {engine: [] for engine in ENGINES}
+    samples: dict[Engine | None, list[tuple[float, ...]]] = {engine: [] for engine in ENGINES}
     with ThreadPoolExecutor(1) as feeder, torch.cuda.stream(torch.cuda.Stream()):
-        for engine in ENGINES:  # Pools grow, and the board warms up.
+        for engine in ENGINES:  # This is the warm-up.
             feed(batch, engine, rate, 0.1)
             multiply(side, 0.3)
         for engine in ENGINES * ROUNDS:
@@ -63,9 +63,9 @@ def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> li
                 feeding = feeder.submit(feed, batch, engine, rate, seconds)
                 products, images = multiply(side, seconds), feeding.result()
             reading = meter.reading
-            tries[engine].append((images, products, reading.host_cores, reading.board_watts or 0))
+            samples[engine].append((images, products, reading.host_cores, reading.board_watts or 0))
     rows = []
-    for engine, figures in tries.items():
+    for engine, figures in samples.items():
         images, products, cores, watts = map(statistics.median, zip(*figures, strict=True))
         name = engine or "none"
         print(f"{name:9}{images:7.0f} images/s{products:8.1f} products/s{cores:5.1f} cores")
@@ -83,33 +83,35 @@ def beside_model(files: list[bytes], side: int, rate: int, seconds: float) -> li
     return rows
 
 
-def distance(files: list[bytes]) -> dict[str, float]:
+def pixel_differences(files: list[bytes]) -> dict[str, float]:
     ours, theirs = (
         np.concatenate([each.ravel() for each in px.download(px.decode(files, engine=engine))])
         for engine in ("cuda", "hardware")
     )
-    apart = np.abs(ours.astype(np.int16) - theirs)
+    difference = np.abs(ours.astype(np.int16) - theirs)
     return {
-        "differing_share": round(float(np.mean(apart > 0)), 4),
-        "mean_levels": round(float(apart.mean()), 4),
-        "most_levels": int(apart.max()),
+        "differing_share": round(float(np.mean(difference > 0)), 4),
+        "mean_levels": round(float(difference.mean()), 4),
+        "most_levels": int(difference.max()),
     }
 
 
 def main() -> None:
     arguments = make_parser(__doc__, 1.0, "the time for each try").parse_args()
     px.default_context("cuda").allocate_pinned(1)
-    if absence := px.expect("decode", size=(64, 64)).estimates["hardware"].refusal:
-        print(f"The hardware engine is not measured: {absence}")
+    if reason := px.expect("decode", size=(64, 64)).estimates["hardware"].refusal:
+        print(f"The hardware engine is not measured: {reason}")
         return
     pixels = {
-        name: distance([path.read_bytes() for path in sorted((SETS / name).iterdir())])
+        name: pixel_differences([path.read_bytes() for path in sorted((SETS / name).iterdir())])
         for name in ("hd", "uhd", "web")
     }
     print(pixels)
+    save_fields(arguments.results, hardware_pixels=pixels)
     files = read_set(SETS / "hd")
-    rows = [row for each in SETTINGS for row in beside_model(files, *each, arguments.seconds)]
-    add_to_results(arguments.results, hardware_pixels=pixels, beside_model=rows)
+    for side, rate in SETTINGS:
+        rows = beside_model(files, side, rate, arguments.seconds)
+        save_rows(arguments.results, rows, "beside_model", ("side", "asked_per_second", "engine"))
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ import collections
 import io
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
 import torch
-from common import SETS, Row, add_to_results, make_parser
+from common import SETS, Row, make_parser, save_rows
 from python_cases import BATCH, BATCHES, RIVAL_TOLERANCE, as_tensors, in_batches, measure, read_set
 from torchvision import transforms
 from torchvision.io import ImageReadMode, decode_jpeg
@@ -23,21 +23,27 @@ import pixrush as px
 
 SIDE, SHORTER_SIDE = 224, 256
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-ROW: dict[str, Any] = {"width": SIDE, "height": SIDE, "dtype": "float16", "mean": MEAN, "std": STD}
-CENTRE: dict[str, Any] = {**ROW, "shorter_side": SHORTER_SIDE, "orient": False}
+OUTPUT: dict[str, Any] = {
+    "width": SIDE,
+    "height": SIDE,
+    "dtype": "float16",
+    "mean": MEAN,
+    "std": STD,
+}
+CENTER_CROP: dict[str, Any] = {**OUTPUT, "shorter_side": SHORTER_SIDE, "orient": False}
 
 Load = Callable[[Any], Any]
 
 
-def load_at_once(files: list[bytes]) -> px.Loaded:
-    return px.load(files, **CENTRE)
+def load_blocking(files: list[bytes]) -> px.Loaded:
+    return px.load(files, **CENTER_CROP)
 
 
 def make_submitter() -> Load:
     in_flight: collections.deque[px.Pending[px.Loaded]] = collections.deque()
 
     def submit(files: list[bytes]) -> None:
-        in_flight.append(px.submit_load(files, **CENTRE))
+        in_flight.append(px.submit_load(files, **CENTER_CROP))
         if len(in_flight) == BATCHES:
             in_flight.popleft().get()
 
@@ -45,7 +51,7 @@ def make_submitter() -> Load:
 
 
 def make_loader(files: list[bytes]) -> Load:
-    loader = px.Loader(files, BATCH, shuffle=True, random_crop=True, random_flip=True, **ROW)
+    loader = px.Loader(files, BATCH, shuffle=True, random_crop=True, random_flip=True, **OUTPUT)
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     return lambda _: torch.from_dlpack(next(batches).images)
 
@@ -55,7 +61,7 @@ def make_torchvision() -> Load:
 
     def load(files: list[torch.Tensor]) -> torch.Tensor:
         images = decode_jpeg(files, mode=ImageReadMode.RGB, device="cuda")
-        # As floats, a resize is one launch and not four.
+        # Resizing takes one launch for floats, and four for bytes.
         resized = (functional.resize(image.float(), [SHORTER_SIDE]) for image in images)
         rows = torch.stack([functional.center_crop(image, [SIDE]) for image in resized])
         result = rows.sub_(mean).div_(std).half()
@@ -76,7 +82,7 @@ def check(files: list[bytes], theirs: torch.Tensor) -> None:
     )
     pictures = (PIL.Image.open(io.BytesIO(file)).convert("RGB") for file in files)
     expected = torch.stack([transform(picture) for picture in pictures]).half().cuda()
-    ours = load_at_once(files)
+    ours = load_blocking(files)
     if ours.engine != "cuda" or not torch.equal(torch.from_dlpack(ours), expected):
         raise SystemExit("the rows are not from the kernels, or differ from those made by Pillow")
     error = (theirs - expected).abs().float().mean().item() * 255 * max(STD)
@@ -84,7 +90,8 @@ def check(files: list[bytes], theirs: torch.Tensor) -> None:
         raise SystemExit(f"torchvision is off by {error:.1f} levels on average")
 
 
-def rows_for(folder: Path, seconds: float) -> list[Row]:
+def measure_cases(folder: Path, seconds: float) -> Iterator[list[Row]]:
+    """Yields the rows of each case as soon as it has been measured."""
     files = read_set(folder)
     ours = in_batches(files)
     theirs = in_batches(as_tensors(files))
@@ -93,24 +100,24 @@ def rows_for(folder: Path, seconds: float) -> list[Row]:
 
     def row(case: str, impl: str, setup: str, load: Load, threads: int = 1) -> Row:
         batches = ours if impl == "pixrush" else theirs
-        measure(load, batches, threads, seconds / 4)  # Pools grow, and clocks rise.
+        measure(load, batches, threads, seconds / 4)  # This is the warm-up.
         figures = measure(load, batches, threads, seconds)
         rate, cores = figures["per_second"], figures["host_cores"]
         print(f"{case:28}{impl:13}{rate:9.0f} images/s{cores:6.1f} cores, {setup}")
         return {"case": case, "impl": impl, **figures, "joules": None, "setup": setup}
 
     case = f"load/{folder.name}"
-    tries = [row(case, "torchvision", f"threads: {n}", rival, n) for n in (1, 2, BATCHES)]
-    return [
+    rival_rows = [row(case, "torchvision", f"threads: {n}", rival, n) for n in (1, 2, BATCHES)]
+    yield [
         row(case, "pixrush", f"submit_load, batches in flight: {BATCHES}", make_submitter()),
-        max(tries, key=lambda each: each["per_second"]),
-        row(f"{case}/blocking", "pixrush", "load", load_at_once),
-        row(f"{case}/loader", "pixrush", "Loader, random crops and flips", make_loader(files)),
+        max(rival_rows, key=lambda each: each["per_second"]),
     ]
+    yield [row(f"{case}/blocking", "pixrush", "load", load_blocking)]
+    yield [row(f"{case}/loader", "pixrush", "Loader, random crops and flips", make_loader(files))]
 
 
 def add_limits(rows: list[Row], folder: Path, copy_bytes_per_second: float) -> None:
-    """The memory's limit is each file and its row of halves, moved once."""
+    """Adds the memory limit, at which each file and its float16 result are moved once."""
     files = read_set(folder)
     moved = sum(map(len, files)) / len(files) + SIDE * SIDE * 3 * 2
     for row in rows:
@@ -120,11 +127,11 @@ def add_limits(rows: list[Row], folder: Path, copy_bytes_per_second: float) -> N
 
 def main() -> None:
     arguments = make_parser(__doc__, 2, "the time for each figure").parse_args()
-    rows = rows_for(SETS / "web", arguments.seconds)
     results = json.loads(arguments.results.read_text()) if arguments.results else {}
-    if copy_rate := results.get("copy_bytes_per_second"):
-        add_limits(rows, SETS / "web", copy_rate)
-    add_to_results(arguments.results, rows)
+    for rows in measure_cases(SETS / "web", arguments.seconds):
+        if copy_rate := results.get("copy_bytes_per_second"):
+            add_limits(rows, SETS / "web", copy_rate)
+        save_rows(arguments.results, rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures OpenCV on the PNG cases, weighs each encoder's files, and adds both to the results.
+"""Adds OpenCV's rates on the PNG cases, and each encoder's file sizes, to the results.
 
 It needs a GPU, pixrush and OpenCV. docs/performance.md has the method.
 """
@@ -7,13 +7,13 @@ import itertools
 import multiprocessing
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from common import SETS, Row, add_to_results, make_parser
+from common import SETS, Row, make_parser, save_fields, save_rows
 
 import pixrush as px
 
@@ -32,18 +32,18 @@ def encode(bgr: Any) -> Any:
 
 
 def measure(work: Work, inputs: Sequence[Any], processes: int, seconds: float) -> Row:
-    """Each process goes through all inputs, as often as it takes. They share not even the GIL."""
+    """Times processes that each make whole passes over the inputs. Threads would share the GIL."""
     forking = multiprocessing.get_context("fork")
     ready = forking.Barrier(processes)
     figures = forking.SimpleQueue()
 
     def run(first: int) -> None:
-        turn = itertools.islice(itertools.cycle(inputs), first, None)
-        work(next(turn))
+        sequence = itertools.islice(itertools.cycle(inputs), first, None)
+        work(next(sequence))
         ready.wait()
         images, start, cpu_start = 0, time.perf_counter(), time.process_time()
         while time.perf_counter() - start < seconds or images % len(inputs) != 0:
-            work(next(turn))
+            work(next(sequence))
             images += 1
         elapsed = time.perf_counter() - start
         figures.put((images / elapsed, (time.process_time() - cpu_start) / elapsed))
@@ -63,7 +63,7 @@ def measure(work: Work, inputs: Sequence[Any], processes: int, seconds: float) -
 
 
 class PngSet:
-    """A set's pixels as OpenCV has them, and the files that libpng and OpenCV make of them."""
+    """A set's pixels in OpenCV's channel order, and its images as PNG files."""
 
     def __init__(self, folder: Path) -> None:
         paths = sorted(folder.iterdir())
@@ -77,7 +77,7 @@ class PngSet:
         self.check(self.files)
 
     def check(self, files: Sequence[Any]) -> int:
-        """Returns their size."""
+        """Checks that OpenCV decodes the files correctly, and returns their total size."""
         for file, pixels in zip(files, self.bgr, strict=True):
             if not np.array_equal(decode(bytes(file)), pixels):
                 raise SystemExit("OpenCV reads other pixels than the CPU engine")
@@ -91,35 +91,30 @@ class PngSet:
         }
 
 
-def rows_for(name: str, png_set: PngSet, seconds: float) -> list[Row]:
+def measure_cases(name: str, png_set: PngSet, seconds: float) -> Iterator[tuple[str, Row]]:
+    """Yields the name and the figures of each case as soon as it has been measured."""
     on_all_cores = measure(decode, png_set.files, CORES, seconds)
-    cases = {
-        f"decode/{name}": on_all_cores,
-        f"decode/{name}/single": measure(decode, png_set.files, 1, seconds / 4),
-    }
+    yield f"decode/{name}", on_all_cores
+    yield f"decode/{name}/single", measure(decode, png_set.files, 1, seconds / 4)
     if name == "hd-png":
-        cases[f"decode/{name}/pageable"] = on_all_cores  # To OpenCV all memory is alike.
+        yield f"decode/{name}/pageable", on_all_cores  # Pinning makes no difference to OpenCV.
     if name != "web-png":
-        cases[f"encode/{name}"] = measure(encode, png_set.bgr, CORES, seconds)
-    for case, figures in cases.items():
-        rate, cores = figures["per_second"], figures["host_cores"]
-        print(f"{case:28}opencv{rate:9.0f} images/s{cores:6.1f} cores")
-    return [{"case": case, "impl": "opencv", **figures} for case, figures in cases.items()]
+        yield f"encode/{name}", measure(encode, png_set.bgr, CORES, seconds)
 
 
 def main() -> None:
     arguments = make_parser(__doc__, 1, "the least time for each figure").parse_args()
     cv2.setNumThreads(1)
     sets = {name: PngSet(SETS / name) for name in ("hd", "web", "screens")}
-    rows = [
-        row
-        for name, source in (("hd-png", "hd"), ("web-png", "web"), ("screens", "screens"))
-        for row in rows_for(name, sets[source], arguments.seconds)
-    ]
-    # Only now does CUDA start, so that no process is forked with it.
+    for name, source in (("hd-png", "hd"), ("web-png", "web"), ("screens", "screens")):
+        for case, figures in measure_cases(name, sets[source], arguments.seconds):
+            rate, cores = figures["per_second"], figures["host_cores"]
+            print(f"{case:28}opencv{rate:9.0f} images/s{cores:6.1f} cores")
+            save_rows(arguments.results, [{"case": case, "impl": "opencv", **figures}])
+    # CUDA starts only here, so that no process is forked after it has started.
     sizes = {name: sets[name].sizes() for name in ("hd", "screens")}
     print("Bytes of PNG:", sizes)
-    add_to_results(arguments.results, rows, png_bytes=sizes)
+    save_fields(arguments.results, png_bytes=sizes)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import SETS, Row, add_to_results, make_parser
+from common import SETS, Row, make_parser, save_rows
 from torchvision.io import ImageReadMode, decode_jpeg
 
 import pixrush as px
@@ -21,7 +21,7 @@ import pixrush as px
 BATCH = 128
 BATCHES = 4
 SERVER_THREADS = 16
-# nvJPEG is not exact, so its mean error is held to this many levels.
+# nvJPEG is not exact, so its mean error may be up to this many levels.
 RIVAL_TOLERANCE = 2.0
 
 Decode = Callable[[Any], Any]
@@ -38,7 +38,7 @@ def decode_with_torchvision(files: Any) -> Any:
 
 
 def read_set(folder: Path) -> list[bytes]:
-    """The set's files, repeated for all batches, each copy in a buffer of its own."""
+    """Returns the set's files, repeated to fill all batches. Each copy has its own buffer."""
     paths = itertools.cycle(sorted(folder.iterdir()))
     return [path.read_bytes() for path in itertools.islice(paths, BATCH * BATCHES)]
 
@@ -64,7 +64,7 @@ def check(files: list[bytes], tensors: list[torch.Tensor]) -> None:
 
 
 def measure(decode: Decode, calls: Sequence[Any], threads: int, seconds: float) -> dict[str, float]:
-    """Each thread makes one call after another. An argument that is a list is a batch."""
+    """Times threads that each make one call after another. A list argument is a batch."""
     stop = threading.Event()
 
     def work(thread: int) -> int:
@@ -95,13 +95,13 @@ def rows_for(folder: Path, as_server: bool, seconds: float) -> list[Row]:
     threads = SERVER_THREADS if as_server else 1
     setup = f"threads: {threads}, images a call: {1 if as_server else BATCH}"
     rows = []
-    contenders: list[tuple[str, Decode, list[Any]]] = [
+    implementations: list[tuple[str, Decode, list[Any]]] = [
         ("pixrush", decode_with_pixrush, files),
         ("torchvision", decode_with_torchvision, tensors),
     ]
-    for impl, decode, inputs in contenders:
+    for impl, decode, inputs in implementations:
         calls = inputs if as_server else in_batches(inputs)
-        measure(decode, calls, threads, seconds / 4)  # Pools grow, and clocks rise.
+        measure(decode, calls, threads, seconds / 4)  # This is the warm-up.
         figures = measure(decode, calls, threads, seconds)
         rows.append({"case": case, "impl": impl, **figures, "joules": None, "setup": setup})
         print(
@@ -113,12 +113,8 @@ def rows_for(folder: Path, as_server: bool, seconds: float) -> list[Row]:
 
 def main() -> None:
     arguments = make_parser(__doc__, 2, "the time for each figure").parse_args()
-    rows = [
-        row
-        for name, as_server in (("hd", False), ("web", False), ("web", True))
-        for row in rows_for(SETS / name, as_server, arguments.seconds)
-    ]
-    add_to_results(arguments.results, rows)
+    for name, as_server in (("hd", False), ("web", False), ("web", True)):
+        save_rows(arguments.results, rows_for(SETS / name, as_server, arguments.seconds))
 
 
 if __name__ == "__main__":

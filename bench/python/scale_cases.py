@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from common import SETS, add_to_results, make_parser
+from common import SETS, make_parser, save_rows
 
 import pixrush as px
 
@@ -17,7 +17,7 @@ SCALE = 10
 
 
 def measure(files: list[bytes], count: int, seconds: float) -> dict[str, Any]:
-    """One blocking call on a new context, with each copy of a file in a buffer of its own."""
+    """Times a blocking call on a new context. Each copy of a file has its own buffer."""
     sources = [bytearray(files[index % len(files)]) for index in range(count)]
     times: list[float] = []
     context = px.Context("cuda")
@@ -32,18 +32,17 @@ def measure(files: list[bytes], count: int, seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     arguments = make_parser(__doc__, 0.5, "the least time for each figure").parse_args()
-    usual = [image.numpy() for image in px.decode(sorted((SETS / "hd").iterdir()))]
-    large = [np.concatenate([pixels] * SCALE) for pixels in usual]
-    entries = []
+    normal = [image.numpy() for image in px.decode(sorted((SETS / "hd").iterdir()))]
+    large = [np.concatenate([pixels] * SCALE) for pixels in normal]
     formats: dict[Any, dict[str, Any]] = {"jpeg": {"quality": 90}, "png": {}}
     for kind, options in formats.items():
-        for pictures, count in ((usual, BATCH), (usual, SCALE * BATCH), (large, BATCH)):
-            files = [bytes(file) for file in px.encode(pictures, kind, **options)]
-            height, width, _ = pictures[0].shape
+        for images, count in ((normal, BATCH), (normal, SCALE * BATCH), (large, BATCH)):
+            files = [bytes(file) for file in px.encode(images, kind, **options)]
+            height, width, _ = images[0].shape
             entry = {"format": kind, "width": width, "height": height}
-            entries.append(entry | measure(files, count, arguments.seconds))
-            print(entries[-1])
-    add_to_results(arguments.results, scale=entries)
+            entry |= measure(files, count, arguments.seconds)
+            print(entry)
+            save_rows(arguments.results, [entry], "scale", key=("format", "height", "images"))
 
 
 if __name__ == "__main__":

@@ -10,17 +10,17 @@ namespace pixrush::bench::report {
 namespace {
 
 constexpr double kBarLeft = 106;
-constexpr double kLongestBar = 140;
+constexpr double kMaxBarLength = 140;
 constexpr double kBarHeight = 11;
 constexpr double kGroupGap = 9;
 
-void draw_bar(Drawing& drawing, const Bar& bar, double full_value, double y) {
+void draw_bar(Drawing& drawing, const Bar& bar, double max_value, double y) {
   drawing.text({0, y}, shortened(bar.name, kBarLeft - 4));
   if (bar.value <= 0) {
-    drawing.text({kBarLeft, y}, bar.words, "faint");
+    drawing.text({kBarLeft, y}, bar.label, "faint");
     return;
   }
-  const double length = std::max(kLongestBar * bar.value / full_value, 1.0);
+  const double length = std::max(kMaxBarLength * bar.value / max_value, 1.0);
   const double solid = length * (1 - bar.pale_value / bar.value);
   const double top = y - kBarHeight / 2;
   drawing.box({kBarLeft, top}, solid, kBarHeight, series_style(bar.series));
@@ -28,7 +28,7 @@ void draw_bar(Drawing& drawing, const Bar& bar, double full_value, double y) {
     drawing.box({kBarLeft + solid, top}, length - solid, kBarHeight,
                 series_style(bar.series) + " pale");
   }
-  drawing.text({kBarLeft + length + 5, y}, bar.words);
+  drawing.text({kBarLeft + length + 5, y}, bar.label);
 }
 
 }  // namespace
@@ -40,25 +40,25 @@ Drawing draw_bars(std::span<const BarGroup> groups) {
     height += kGroupGap + kLineHeight * static_cast<double>(1 + group.bars.size());
     description += group.heading + ". ";
     for (const Bar& bar : group.bars) {
-      description += fmt::format("{}: {}. ", bar.name, bar.words);
+      description += fmt::format("{}: {}. ", bar.name, bar.label);
     }
   }
   Drawing drawing(kPanelWidth, height, description);
   double y = kLineHeight / 2;
   for (const BarGroup& group : groups) {
-    if (group.verdict.empty()) {
+    if (group.ratio_text.empty()) {
       drawing.text({0, y}, shortened(group.heading, kPanelWidth), "faint");
     } else {
       drawing.text({0, y}, shortened(group.heading, kPanelWidth - 80), "strong");
-      drawing.text({kPanelWidth - 12, y}, group.verdict, "title end");
+      drawing.text({kPanelWidth - 12, y}, group.ratio_text, "title end");
     }
-    double full_value = group.full_value;
+    double max_value = group.max_value;
     for (const Bar& bar : group.bars) {
-      full_value = std::max(full_value, bar.value);
+      max_value = std::max(max_value, bar.value);
     }
     for (const Bar& bar : group.bars) {
       y += kLineHeight;
-      draw_bar(drawing, bar, full_value, y);
+      draw_bar(drawing, bar, max_value, y);
     }
     y += kLineHeight + kGroupGap;
   }

@@ -1,4 +1,4 @@
-// The experiments: ways to do the same work, as speed against power.
+// The charts of the experiments, which plot speed against power for variants of the same work.
 #pragma once
 
 #include "bench/report/figures.hpp"

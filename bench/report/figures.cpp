@@ -32,37 +32,40 @@ constexpr std::pair<const char*, const char*> kHeadlines[] = {
     {"decode/files/cpu", "Decoding on the CPU"},
     {"encode/files", "Encoding batches to JPEG"}};
 
-void add_duel(std::vector<BarGroup>& duels, const Comparison* test, const std::string& heading) {
-  const Entry* ours = test != nullptr ? test->ours() : nullptr;
-  const Entry* rival = test != nullptr ? test->best_rival() : nullptr;
+void add_comparison(std::vector<BarGroup>& comparisons, const CaseResults* case_results,
+                    const std::string& heading) {
+  const Result* ours = case_results != nullptr ? case_results->ours() : nullptr;
+  const Result* rival = case_results != nullptr ? case_results->best_rival() : nullptr;
   if (ours == nullptr || rival == nullptr) {
     return;
   }
-  const auto bar = [&](const Entry& entry, size_t series) {
-    return Bar{entry.impl, series, entry.per_second, quantity(entry.per_second, test->rate_unit())};
+  const auto bar = [&](const Result& result, size_t series) {
+    return Bar{result.impl, series, result.per_second,
+               quantity(result.per_second, case_results->rate_unit())};
   };
-  duels.push_back({heading,
-                   {bar(*ours, 0), bar(*rival, 1)},
-                   quantity(ours->per_second / rival->per_second, "×")});
+  comparisons.push_back({heading,
+                         {bar(*ours, 0), bar(*rival, 1)},
+                         quantity(ours->per_second / rival->per_second, "×")});
 }
 
-// The headlines, or if none was measured, every case that has a rival.
+// Shows the headline cases or, if none of them was measured, every case that has a rival.
 Figure rivals_figure(const Record& record) {
-  std::vector<BarGroup> duels;
+  std::vector<BarGroup> comparisons;
   for (const auto& [name, heading] : kHeadlines) {
-    add_duel(duels, record.find(name), heading);
+    add_comparison(comparisons, record.find(name), heading);
   }
-  if (duels.empty()) {
-    for (const Comparison& test : record.cases) {
-      add_duel(duels, &test, test.name);
+  if (comparisons.empty()) {
+    for (const CaseResults& case_results : record.cases) {
+      add_comparison(comparisons, &case_results, case_results.name);
     }
   }
   Figure figure{"Speed against the fastest rival",
                 "Host work is included. Each pair of bars has its own scale."};
-  const size_t half = (duels.size() + 1) / 2;
-  for (const auto some : {std::span(duels).first(half), std::span(duels).subspan(half)}) {
-    if (!some.empty()) {
-      figure.panels.push_back(draw_bars(some));
+  const size_t half = (comparisons.size() + 1) / 2;
+  for (const auto column :
+       {std::span(comparisons).first(half), std::span(comparisons).subspan(half)}) {
+    if (!column.empty()) {
+      figure.panels.push_back(draw_bars(column));
     }
   }
   return figure;
@@ -82,17 +85,17 @@ Figure placement_figure(const Record& record) {
     engines.push_back({std::string(kEngineNames.at(engine)), engine});
   }
   for (const auto& [job, engine, predicted, seconds] : record.placements) {
-    measured.least = std::min({measured.least, predicted, seconds});
-    measured.most = std::max({measured.most, predicted, seconds});
-    ratio.least = std::min(ratio.least, predicted / seconds);
-    ratio.most = std::max(ratio.most, predicted / seconds);
-    engines[engine].dots.push_back(
+    measured.min = std::min({measured.min, predicted, seconds});
+    measured.max = std::max({measured.max, predicted, seconds});
+    ratio.min = std::min(ratio.min, predicted / seconds);
+    ratio.max = std::max(ratio.max, predicted / seconds);
+    engines[engine].points.push_back(
         {{seconds, predicted},
          "",
          fmt::format("{} on {}: predicted {}, measured {}", job, engines[engine].name,
                      small_quantity(predicted, "s"), small_quantity(seconds, "s"))});
   }
-  std::erase_if(engines, [](const Series& series) { return series.dots.empty(); });
+  std::erase_if(engines, [](const Series& series) { return series.points.empty(); });
 
   Plot times{.x = measured, .y = measured, .series = engines};
   times.y.title = "Predicted time";
@@ -100,8 +103,8 @@ Figure placement_figure(const Record& record) {
   Plot ratios{.x = measured, .y = ratio, .series = engines};
   ratios.guides = {{{0, 1}, {HUGE_VAL, 1}, ""}};
   for (Series& series : ratios.series) {
-    for (Dot& dot : series.dots) {
-      dot.values.y /= dot.values.x;
+    for (DataPoint& point : series.points) {
+      point.values.y /= point.values.x;
     }
   }
   return {

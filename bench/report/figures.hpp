@@ -1,4 +1,4 @@
-// The charts that sum up many cases. The page shows them, and the docs have each as a file.
+// The charts that summarise many cases. They appear on the page, and as separate files in the docs.
 #pragma once
 
 #include "bench/report/record.hpp"
@@ -9,12 +9,12 @@ namespace pixrush::bench::report {
 struct Figure {
   std::string title;
   std::string caption;
-  std::vector<Drawing> panels{};  // None if the results lack its cases.
-  std::string_view name{};        // Of its file.
+  std::vector<Drawing> panels{};  // There are none if the results lack its cases.
+  std::string_view name{};        // The file name, without the extension.
 };
 
 std::vector<std::string_view> figure_names();
-// Those that the results have cases for.
+// Returns the figures for which the results have cases.
 std::vector<Figure> figures_of(const Record& record);
 
 }  // namespace pixrush::bench::report

@@ -39,31 +39,31 @@ article { margin: 4px 0 20px }
 article .panels svg { max-width: 373px }
 )";
 
-// A longer list of cases starts folded.
+// A section with more cases than this starts collapsed.
 constexpr size_t kMaxOpenCases = 20;
 
-enum class Section { batches, single, encoding, pipelines, operators, teams, cpu };
+enum class Section { batches, single, encoding, pipelines, operators, tracking_kernels, cpu };
 constexpr std::array kSectionTitles = {
     "Decoding batches", "Decoding one image", "Encoding",      "Converting, uploading and Python",
     "Operators",        "Threads to a point", "The CPU engine"};
 
-Section section_of(const Comparison& test) {
-  const std::string& name = test.name;
-  if (test.is_cpu_case()) {
+Section section_of(const CaseResults& case_results) {
+  const std::string& name = case_results.name;
+  if (case_results.is_cpu_case()) {
     return Section::cpu;
   }
   if (name.starts_with("decode/")) {
     return name.ends_with("/single") ? Section::single : Section::batches;
   }
-  if (test.counts_images()) {
+  if (case_results.counts_images()) {
     return name.starts_with("encode/") ? Section::encoding : Section::pipelines;
   }
-  return name.starts_with("track/hd/threads-") ? Section::teams : Section::operators;
+  return name.starts_with("track/hd/threads-") ? Section::tracking_kernels : Section::operators;
 }
 
-bool has_energy(const Comparison& test) {
-  return std::ranges::any_of(test.entries,
-                             [](const Entry& entry) { return entry.joules.has_value(); });
+bool has_energy(const CaseResults& case_results) {
+  return std::ranges::any_of(case_results.results,
+                             [](const Result& result) { return result.joules.has_value(); });
 }
 
 std::string panels_html(const std::vector<Drawing>& panels) {
@@ -74,7 +74,7 @@ std::string panels_html(const std::vector<Drawing>& panels) {
   return html + "</div>\n";
 }
 
-std::string facts_html(const Record& record) {
+std::string machine_html(const Record& record) {
   std::string html = "<dl>\n";
   const auto add = [&](std::string_view name, std::string_view value) {
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name, escaped(value));
@@ -92,41 +92,45 @@ std::string facts_html(const Record& record) {
   if (!record.commit.empty()) {
     add("Commit", record.commit);
   }
+  if (record.unfinished) {
+    add("Run", "unfinished");
+  }
   return html + "</dl>\n";
 }
 
-Bar energy_bar(const Entry& entry, size_t series, std::optional<double> idle_watts) {
-  if (!entry.joules) {
-    return {entry.impl, series, 0,
-            entry.works_on_cpu ? "unavailable: it works on the CPU" : "unavailable"};
+Bar energy_bar(const Result& result, size_t series, std::optional<double> idle_watts) {
+  if (!result.joules) {
+    return {result.impl, series, 0,
+            result.works_on_cpu ? "unavailable: it works on the CPU" : "unavailable"};
   }
-  const double joules = *entry.joules;
-  Bar bar{entry.impl, series, joules, small_quantity(joules, "J")};
+  const double joules = *result.joules;
+  Bar bar{result.impl, series, joules, small_quantity(joules, "J")};
   if (idle_watts) {
-    bar.pale_value = std::min(*idle_watts / entry.per_second, joules);
-    bar.words += bar.pale_value < joules ? " / " + small_quantity(joules - bar.pale_value, "J")
+    bar.pale_value = std::min(*idle_watts / result.per_second, joules);
+    bar.label += bar.pale_value < joules ? " / " + small_quantity(joules - bar.pale_value, "J")
                                          : " / at idle";
   }
   return bar;
 }
 
-std::string case_html(const Record& record, const Comparison& test, bool shows_energy) {
+std::string case_html(const Record& record, const CaseResults& case_results, bool shows_energy) {
   BarGroup speed{"Speed"};
-  BarGroup cores{.heading = "Host cores kept busy", .full_value = record.cores.value_or(0)};
+  BarGroup cores{.heading = "Host cores kept busy", .max_value = record.cores.value_or(0)};
   BarGroup energy{fmt::format("Board energy for {}: total{}",
-                              test.counts_images() ? "an image" : "a call",
+                              case_results.counts_images() ? "an image" : "a call",
                               record.idle_watts ? " / above idle" : "; above idle unavailable")};
   std::string setups;
-  for (const Entry& entry : test.entries) {
-    const size_t series = entry.is_ours() ? 0 : 1;
-    speed.bars.push_back(
-        {entry.impl, series, entry.per_second, quantity(entry.per_second, test.rate_unit())});
-    cores.bars.push_back({entry.impl, series, entry.host_cores,
-                          entry.host_cores < 0.05 ? "under 0.1 cores"
-                                                  : fmt::format("{:.1f} cores", entry.host_cores)});
-    energy.bars.push_back(energy_bar(entry, series, record.idle_watts));
-    if (!entry.setup.empty()) {
-      setups += fmt::format("{}{} ({})", setups.empty() ? "" : " · ", entry.impl, entry.setup);
+  for (const Result& result : case_results.results) {
+    const size_t series = result.is_ours() ? 0 : 1;
+    speed.bars.push_back({result.impl, series, result.per_second,
+                          quantity(result.per_second, case_results.rate_unit())});
+    cores.bars.push_back({result.impl, series, result.host_cores,
+                          result.host_cores < 0.05
+                              ? "under 0.1 cores"
+                              : fmt::format("{:.1f} cores", result.host_cores)});
+    energy.bars.push_back(energy_bar(result, series, record.idle_watts));
+    if (!result.setup.empty()) {
+      setups += fmt::format("{}{} ({})", setups.empty() ? "" : " · ", result.impl, result.setup);
     }
   }
   std::vector<Drawing> panels{draw_bars({&speed, 1}), draw_bars({&cores, 1})};
@@ -134,28 +138,28 @@ std::string case_html(const Record& record, const Comparison& test, bool shows_e
     panels.push_back(draw_bars({&energy, 1}));
   }
   return fmt::format("<article>\n<h3>{}</h3>\n<small>{}</small>\n{}</article>\n",
-                     escaped(test.name), escaped(setups), panels_html(panels));
+                     escaped(case_results.name), escaped(setups), panels_html(panels));
 }
 
 std::string section_html(const Record& record, Section section) {
-  std::vector<const Comparison*> tests;
+  std::vector<const CaseResults*> cases;
   bool shows_energy = false;
-  for (const Comparison& test : record.cases) {
-    if (section_of(test) == section) {
-      tests.push_back(&test);
-      shows_energy = shows_energy || has_energy(test);
+  for (const CaseResults& case_results : record.cases) {
+    if (section_of(case_results) == section) {
+      cases.push_back(&case_results);
+      shows_energy = shows_energy || has_energy(case_results);
     }
   }
-  if (tests.empty()) {
+  if (cases.empty()) {
     return "";
   }
   std::string html =
       fmt::format("<details{}>\n<summary><b>{}</b> <small>{} case{}{}</small></summary>\n",
-                  tests.size() <= kMaxOpenCases ? " open=''" : "",
-                  kSectionTitles.at(static_cast<size_t>(section)), tests.size(),
-                  tests.size() == 1 ? "" : "s", shows_energy ? "" : ", energy unavailable");
-  for (const Comparison* test : tests) {
-    html += case_html(record, *test, shows_energy);
+                  cases.size() <= kMaxOpenCases ? " open=''" : "",
+                  kSectionTitles.at(static_cast<size_t>(section)), cases.size(),
+                  cases.size() == 1 ? "" : "s", shows_energy ? "" : ", energy unavailable");
+  for (const CaseResults* case_results : cases) {
+    html += case_html(record, *case_results, shows_energy);
   }
   return html + "</details>\n";
 }
@@ -187,7 +191,7 @@ std::string cases_html(const Record& record) {
 std::string to_html(const Record& record) {
   std::string html =
       fmt::format("{}<style>{}{}</style>\n</head>\n<body>\n<h1>pixrush benchmark</h1>\n{}",
-                  kPageHead, chart_styles(), kPageStyles, facts_html(record));
+                  kPageHead, chart_styles(), kPageStyles, machine_html(record));
   for (const Figure& figure : figures_of(record)) {
     html += fmt::format("<section id='{}'>\n<h2>{}</h2>\n<p>{}</p>\n{}</section>\n", figure.name,
                         escaped(figure.title), escaped(figure.caption), panels_html(figure.panels));

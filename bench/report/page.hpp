@@ -1,4 +1,4 @@
-// The results as one page, which has no scripts and needs no other file.
+// Renders the results as one HTML page, which has no scripts and needs no other file.
 #pragma once
 
 #include "bench/report/record.hpp"

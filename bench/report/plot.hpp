@@ -1,37 +1,37 @@
-// Points on two axes.
+// Scatter plots.
 #pragma once
 
 #include "bench/report/svg.hpp"
 
 namespace pixrush::bench::report {
 
-// It ends at the round values that enclose `least` and `most`. A linear one starts at 0.
+// An axis ends at the round values that enclose `min` and `max`. A linear axis starts at 0.
 struct Axis {
   enum class Scale { linear, logarithmic };
 
   std::string title;
-  std::string unit;  // After each tick, unless the title has it.
+  std::string unit;  // The unit follows each tick. It is empty if the title has it.
   Scale scale;
-  double least;
-  double most;
+  double min;
+  double max;
 };
 
-struct Dot {
-  Spot values;
-  std::string label;  // Beside it.
-  std::string tip;
+struct DataPoint {
+  Point values;
+  std::string label;  // The label is drawn beside the point.
+  std::string tooltip;
 };
 
 struct Series {
-  std::string name;  // In the legend.
+  std::string name;  // The name in the legend.
   size_t style;
-  std::vector<Dot> dots{};
+  std::vector<DataPoint> points{};
 };
 
-// A dashed line, with any label just above its end.
-struct Guide {
-  Spot from;
-  Spot to;
+// A dashed line. Its label, if it has one, is drawn just above its end.
+struct GuideLine {
+  Point from;
+  Point to;
   std::string label;
 };
 
@@ -40,8 +40,8 @@ struct Plot {
   Axis x;
   Axis y;
   std::vector<Series> series{};
-  std::vector<Guide> guides{};  // They are cut off at the axes' ends.
-  bool joins_dots = false;
+  std::vector<GuideLine> guides{};  // Guides are clipped to the axes.
+  bool joins_points = false;
   double width = kPanelWidth;
 };
 

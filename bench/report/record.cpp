@@ -9,25 +9,25 @@
 namespace pixrush::bench::report {
 namespace {
 
-// Beyond these a number measures nothing, and an axis could not hold it.
+// A number outside this range is not a real measurement, and would not fit on an axis.
 constexpr double kMinNumber = 1e-15;
 constexpr double kMaxNumber = 1e15;
 
-// An object of the file. A field that is null counts as absent.
-class Fields {
+// An object in the file. A field that is null counts as absent.
+class JsonObject {
  public:
-  // `place` is what messages put before a field's name.
-  Fields(const nlohmann::json& object, std::string place)
-      : object_(&object), place_(std::move(place)) {}
+  // Error messages put `path` before the name of a field.
+  JsonObject(const nlohmann::json& object, std::string path)
+      : object_(&object), path_(std::move(path)) {}
 
-  [[noreturn]] void refuse(const char* key, const char* wanted) const {
-    fail(ErrorKind::malformed, place_, key, " must be ", wanted);
+  [[noreturn]] void fail_field(const char* key, const char* expected) const {
+    fail(ErrorKind::malformed, path_, key, " must be ", expected);
   }
 
   [[nodiscard]] std::string text(const char* key) const {
     const nlohmann::json* value = find(key);
     if (value != nullptr && !value->is_string()) {
-      refuse(key, "text");
+      fail_field(key, "text");
     }
     return value != nullptr ? value->get<std::string>() : "";
   }
@@ -35,32 +35,32 @@ class Fields {
   [[nodiscard]] std::string name(const char* key) const {
     std::string found = text(key);
     if (found.empty()) {
-      refuse(key, "a name");
+      fail_field(key, "a name");
     }
     return found;
   }
 
-  [[nodiscard]] double number(const char* key, double least = kMinNumber) const {
+  [[nodiscard]] double number(const char* key, double min = kMinNumber) const {
     const nlohmann::json* value = find(key);
     const double found = value != nullptr && value->is_number() ? value->get<double>() : -1;
-    if (found < least || found > kMaxNumber) {
-      refuse(key, least > 0 ? "a number from 1e-15 to 1e15" : "a number from 0 to 1e15");
+    if (found < min || found > kMaxNumber) {
+      fail_field(key, min > 0 ? "a number from 1e-15 to 1e15" : "a number from 0 to 1e15");
     }
     return found;
   }
 
-  // A meter that reads 0 does not count.
-  [[nodiscard]] std::optional<double> reading(const char* key) const {
+  // A value of 0 counts as absent, since it comes from a counter that does not work.
+  [[nodiscard]] std::optional<double> optional_number(const char* key) const {
     const double found = has(key) ? number(key, 0) : 0;
     return found >= kMinNumber ? std::optional(found) : std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Fields> list(const char* key) const {
+  [[nodiscard]] std::vector<JsonObject> list(const char* key) const {
     const nlohmann::json* value = find(key);
     if (value == nullptr || !value->is_array()) {
-      refuse(key, "a list");
+      fail_field(key, "a list");
     }
-    std::vector<Fields> items;
+    std::vector<JsonObject> items;
     for (const nlohmann::json& item : *value) {
       items.emplace_back(item, concat(key, '[', items.size(), "]."));
     }
@@ -76,7 +76,7 @@ class Fields {
   }
 
   const nlohmann::json* object_;
-  std::string place_;
+  std::string path_;
 };
 
 nlohmann::json parse_json(Bytes json) {
@@ -90,35 +90,35 @@ nlohmann::json parse_json(Bytes json) {
   }
 }
 
-Entry entry_of(const Fields& row, const Comparison& test) {
-  Entry entry{row.name("impl"),
-              row.text("setup"),
-              row.number("per_second"),
-              row.number("host_cores", 0),
-              false,
-              row.reading("joules")};
-  entry.works_on_cpu = test.is_cpu_case() || entry.impl.starts_with("libjpeg") ||
-                       entry.impl.starts_with("opencv") ||
-                       entry.setup.find("on the CPU") != std::string::npos;
-  if (entry.works_on_cpu) {
-    entry.joules.reset();
+Result parse_result(const JsonObject& row, const CaseResults& case_results) {
+  Result result{row.name("impl"),
+                row.text("setup"),
+                row.number("per_second"),
+                row.number("host_cores", 0),
+                false,
+                row.optional_number("joules")};
+  result.works_on_cpu = case_results.is_cpu_case() || result.impl.starts_with("libjpeg") ||
+                        result.impl.starts_with("opencv") ||
+                        result.setup.find("on the CPU") != std::string::npos;
+  if (result.works_on_cpu) {
+    result.joules.reset();
   }
-  return entry;
+  return result;
 }
 
-Placement placement_of(const Fields& row) {
+Placement parse_placement(const JsonObject& row) {
   const size_t engine = std::ranges::find(kEngineNames, row.text("engine")) - kEngineNames.begin();
   if (engine == kEngineNames.size()) {
-    row.refuse("engine", "auto, cpu, cuda or hardware");
+    row.fail_field("engine", "auto, cpu, cuda or hardware");
   }
   return {row.name("job"), engine, row.number("predicted_seconds"), row.number("seconds")};
 }
 
-const Entry* fastest(const std::vector<Entry>& entries, bool ours) {
-  const Entry* best = nullptr;
-  for (const Entry& entry : entries) {
-    if (entry.is_ours() == ours && (best == nullptr || entry.per_second > best->per_second)) {
-      best = &entry;
+const Result* fastest(const std::vector<Result>& results, bool ours) {
+  const Result* best = nullptr;
+  for (const Result& result : results) {
+    if (result.is_ours() == ours && (best == nullptr || result.per_second > best->per_second)) {
+      best = &result;
     }
   }
   return best;
@@ -126,41 +126,42 @@ const Entry* fastest(const std::vector<Entry>& entries, bool ours) {
 
 }  // namespace
 
-bool Comparison::counts_images() const {
+bool CaseResults::counts_images() const {
   constexpr std::array kWork = {"decode/", "encode/", "convert/", "upload/", "load/", "python/"};
   return std::ranges::any_of(kWork, [&](const char* work) { return name.starts_with(work); });
 }
 
-const Entry* Comparison::ours() const { return fastest(entries, true); }
-const Entry* Comparison::best_rival() const { return fastest(entries, false); }
+const Result* CaseResults::ours() const { return fastest(results, true); }
+const Result* CaseResults::best_rival() const { return fastest(results, false); }
 
-const Comparison* Record::find(std::string_view name) const {
-  const auto found = std::ranges::find(cases, name, &Comparison::name);
+const CaseResults* Record::find(std::string_view name) const {
+  const auto found = std::ranges::find(cases, name, &CaseResults::name);
   return found == cases.end() ? nullptr : &*found;
 }
 
 Record parse_record(Bytes json) {
   const nlohmann::json document = parse_json(json);
-  const Fields top(document, "");
+  const JsonObject top(document, "");
   Record record{top.text("commit"),
                 top.text("gpu"),
-                top.reading("cores"),
-                top.reading("start_up_seconds"),
-                top.reading("idle_watts"),
+                top.optional_number("cores"),
+                top.optional_number("start_up_seconds"),
+                top.optional_number("idle_watts"),
                 {},
-                {}};
-  std::map<std::string, size_t> places;
-  for (const Fields& row : top.list("rows")) {
-    const auto [place, is_new] = places.emplace(row.name("case"), record.cases.size());
+                {},
+                top.has("unfinished")};
+  std::map<std::string, size_t> case_indices;
+  for (const JsonObject& row : top.list("rows")) {
+    const auto [index, is_new] = case_indices.emplace(row.name("case"), record.cases.size());
     if (is_new) {
-      record.cases.push_back({place->first, {}});
+      record.cases.push_back({index->first, {}});
     }
-    Comparison& test = record.cases[place->second];
-    test.entries.push_back(entry_of(row, test));
+    CaseResults& case_results = record.cases[index->second];
+    case_results.results.push_back(parse_result(row, case_results));
   }
   if (top.has("placement")) {
-    for (const Fields& row : top.list("placement")) {
-      record.placements.push_back(placement_of(row));
+    for (const JsonObject& row : top.list("placement")) {
+      record.placements.push_back(parse_placement(row));
     }
   }
   return record;

@@ -11,32 +11,32 @@ namespace pixrush::bench::report {
 Drawing::Drawing(double width, double height, std::string_view description)
     : width_(width), height_(height), description_(escaped(description)) {}
 
-void Drawing::text(Spot at, std::string_view words, std::string_view style) {
+void Drawing::text(Point at, std::string_view content, std::string_view style) {
   constexpr double kToBaseline = 4;
   shapes_ += fmt::format("<text x='{:.1f}' y='{:.1f}' class='{}'>{}</text>\n", at.x,
-                         at.y + kToBaseline, style, escaped(words));
+                         at.y + kToBaseline, style, escaped(content));
 }
 
-void Drawing::line(Spot from, Spot to, std::string_view style) {
+void Drawing::line(Point from, Point to, std::string_view style) {
   shapes_ += fmt::format("<line x1='{:.1f}' y1='{:.1f}' x2='{:.1f}' y2='{:.1f}' class='{}'/>\n",
                          from.x, from.y, to.x, to.y, style);
 }
 
-void Drawing::box(Spot corner, double width, double height, std::string_view style) {
+void Drawing::box(Point corner, double width, double height, std::string_view style) {
   shapes_ +=
       fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' class='{}'/>\n",
                   corner.x, corner.y, width, height, style);
 }
 
-void Drawing::mark(Spot at, size_t series, std::string_view tip, double radius) {
-  // A disc, a square, a triangle and a diamond, of about the same area.
+void Drawing::mark(Point at, size_t series, std::string_view tooltip, double radius) {
+  // The outlines are a disc, a square, a triangle and a diamond of about the same area.
   constexpr const char* kOutlines[] = {"M-1 0a1 1 0 0 0 2 0a1 1 0 0 0-2 0", "M-.9-.9H.9V.9H-.9z",
                                        "M0-1.3L1.2 .9H-1.2z", "M0-1.3L1.3 0L0 1.3L-1.3 0z"};
   shapes_ += fmt::format(
       "<path d='{}' transform='translate({:.1f} {:.1f}) scale({})' class='{}'>"
       "<title>{}</title></path>\n",
       kOutlines[series % std::size(kOutlines)], at.x, at.y, radius, series_style(series),
-      escaped(tip));
+      escaped(tooltip));
 }
 
 std::string Drawing::to_svg(std::string_view attributes) const {

@@ -1,4 +1,4 @@
-// Drawings, and their two homes: a page, and a file of their own.
+// SVG drawings, which go into a page or into a file of their own.
 #pragma once
 
 #include <string>
@@ -7,11 +7,12 @@
 
 namespace pixrush::bench::report {
 
-// A phone shows one such panel at about its own size, and a wider screen several side by side.
+// A phone shows one panel of this width at about full size. A wider screen shows several side by
+// side.
 constexpr double kPanelWidth = 360;
 constexpr double kLineHeight = 17;
 
-struct Spot {
+struct Point {
   double x;
   double y;
 };
@@ -19,15 +20,15 @@ struct Spot {
 // Each `style` is a list of the classes in chart_styles(). All text is escaped here.
 class Drawing {
  public:
-  // The description is for those who cannot see it.
+  // The description is for screen readers.
   Drawing(double width, double height, std::string_view description);
 
-  // It starts at `at`, which is halfway up its letters.
-  void text(Spot at, std::string_view words, std::string_view style = "");
-  void line(Spot from, Spot to, std::string_view style);
-  void box(Spot corner, double width, double height, std::string_view style);
+  // `at` is the start of the text, at half the height of its letters.
+  void text(Point at, std::string_view content, std::string_view style = "");
+  void line(Point from, Point to, std::string_view style);
+  void box(Point corner, double width, double height, std::string_view style);
   // Series differ in shape as well as in colour.
-  void mark(Spot at, size_t series, std::string_view tip, double radius = 4);
+  void mark(Point at, size_t series, std::string_view tooltip, double radius = 4);
 
   [[nodiscard]] double width() const { return width_; }
   [[nodiscard]] double height() const { return height_; }
@@ -40,13 +41,14 @@ class Drawing {
   std::string shapes_;
 };
 
-// The class that gives a series' colour to text, lines and boxes.
+// Returns the CSS class that gives a series' colour to text, lines and boxes.
 std::string series_style(size_t series);
 
-// CSS for light and dark, with the colours as variables.
+// Returns the CSS for light and dark themes, with the colours as variables.
 std::string_view chart_styles();
 
-// The panels side by side. It has a background of its own, so a page of any colour can show it.
+// Returns an SVG file with the panels side by side. The file has its own background, so that it is
+// legible on a page of any colour.
 std::string to_svg_file(std::string_view title, const std::vector<Drawing>& panels,
                         std::string_view footnote);
 

@@ -9,11 +9,12 @@
 namespace pixrush::bench::report {
 namespace {
 
-constexpr double kLetterWidth = 6.2;  // The mean of common sans-serif fonts at 12 pixels.
+// The mean width of a character in common sans-serif fonts at 12 pixels.
+constexpr double kCharacterWidth = 6.2;
 
-bool starts_letter(char byte) { return (byte & 0xC0) != 0x80; }
+bool starts_code_point(char byte) { return (byte & 0xC0) != 0x80; }
 
-std::string digits_of(double value) {
+std::string format_digits(double value) {
   const int decimals = value > 0 ? 2 - static_cast<int>(std::floor(std::log10(value * 1.0005))) : 0;
   std::string digits = fmt::format("{:.{}f}", value, std::max(decimals, 0));
   for (size_t end = std::min(digits.find('.'), digits.size()); end > 3; end -= 3) {
@@ -27,7 +28,7 @@ std::string with_unit(const std::string& digits, std::string_view unit) {
   return fmt::format("{}{}{}", digits, is_word ? " " : "", unit);
 }
 
-// Scales the value to its prefix.
+// Returns the unit with an SI prefix, and scales the value to match.
 std::string prefixed(double& value, std::string_view unit) {
   constexpr std::array kPrefixes = {"", "m", "µ", "n"};
   size_t prefix = 0;
@@ -47,7 +48,7 @@ std::string escaped(std::string_view text) {
     } else {
       safe += static_cast<unsigned char>(byte) < ' ' ? ' ' : byte;
     }
-    // XML forbids these two, as it does control characters.
+    // XML forbids these two code points, as well as control characters.
     if (safe.ends_with("\uFFFE") || safe.ends_with("\uFFFF")) {
       safe.replace(safe.size() - 3, 3, "\uFFFD");
     }
@@ -56,7 +57,7 @@ std::string escaped(std::string_view text) {
 }
 
 double width_of(std::string_view text) {
-  return kLetterWidth * static_cast<double>(std::ranges::count_if(text, starts_letter));
+  return kCharacterWidth * static_cast<double>(std::ranges::count_if(text, starts_code_point));
 }
 
 std::string shortened(std::string_view text, double width) {
@@ -64,14 +65,15 @@ std::string shortened(std::string_view text, double width) {
     return std::string(text);
   }
   size_t end = 0;
-  while (!starts_letter(text[end]) || width_of(text.substr(0, end)) + 2 * kLetterWidth <= width) {
+  while (!starts_code_point(text[end]) ||
+         width_of(text.substr(0, end)) + 2 * kCharacterWidth <= width) {
     ++end;
   }
   return fmt::format("{}…", text.substr(0, end));
 }
 
 std::string quantity(double value, std::string_view unit) {
-  return with_unit(digits_of(value), unit);
+  return with_unit(format_digits(value), unit);
 }
 
 std::string small_quantity(double value, std::string_view unit) {
@@ -81,7 +83,7 @@ std::string small_quantity(double value, std::string_view unit) {
 
 std::string round_quantity(double value, std::string_view unit) {
   const std::string shown_unit = unit == "s" ? prefixed(value, unit) : std::string(unit);
-  std::string digits = digits_of(value);
+  std::string digits = format_digits(value);
   while (digits.find('.') != std::string::npos && (digits.back() == '0' || digits.back() == '.')) {
     digits.pop_back();
   }

@@ -1,4 +1,4 @@
-// Names and figures as the charts write them.
+// Formats names and numbers for the charts.
 #pragma once
 
 #include <string>
@@ -6,18 +6,19 @@
 
 namespace pixrush::bench::report {
 
-// Of valid UTF-8, for the text or an attribute of HTML or XML.
+// Escapes valid UTF-8 for use as text or as an attribute value in HTML or XML.
 std::string escaped(std::string_view text);
 
-// An estimate, since the reader's browser picks the font.
+// Estimates the width in pixels. The reader's browser picks the font, so it cannot be exact.
 double width_of(std::string_view text);
 std::string shortened(std::string_view text, double width);
 
-// Three digits, or all before the point, as in "99,509 images/s" and "0.980 calls/s".
+// Shows three significant digits, or all digits before the point, as in "99,509 images/s" and
+// "0.980 calls/s".
 std::string quantity(double value, std::string_view unit);
-// The same with a prefix that suits a small value, as in "5.56 mJ".
+// Formats a quantity with an SI prefix that suits a small value, as in "5.56 mJ".
 std::string small_quantity(double value, std::string_view unit);
-// Without the zeros at the end, as in "10 ms".
+// Formats a quantity without trailing zeros after the point, as in "10 ms".
 std::string round_quantity(double value, std::string_view unit);
 
 }  // namespace pixrush::bench::report

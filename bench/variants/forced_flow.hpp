@@ -1,4 +1,4 @@
-// `track` with a team of the caller's choice, for tests and the benchmark.
+// Runs `track` with the kernel that the caller chooses: a warp or one thread for each point.
 #pragma once
 
 #include "gpu/memory/pool.hpp"
@@ -6,19 +6,20 @@
 
 namespace pixrush::ops::features {
 
-// Of one pair, with everything on the current GPU. It serves one stream.
+// Tracks points between one pair of images. All data must be on the current GPU, and an instance
+// may be used on only one stream.
 class ForcedTracking {
  public:
   // `out` is the memory for the three tensors of a Flow.
   void run(const ImageView& before, const ImageView& after, const TensorView& points,
-           const TrackOptions& options, ThreadGroup team, std::span<const TensorView> out,
+           const TrackOptions& options, ThreadGroup group, std::span<const TensorView> out,
            Stream stream) {
     const ImageList first(before);
     const ImageList second(after);
     const ImageView images[] = {before, after};
     const ImageView tensors[] = {{points.data}, {out[0].data}, {out[1].data}, {out[2].data}};
     gpu::LaunchPlan launches(multiprocessors_);
-    OpticalFlow(first, second, points, options, team)
+    OpticalFlow(first, second, points, options, group)
         .plan({images, {}, std::span(tensors).first(1), std::span(tensors).subspan(1)}, {0, 1},
               launches);
     if (launches.bytes() > bytes_) {

@@ -1,4 +1,4 @@
-// `blend` as a naive port would run its kernels, with a wait after each. For the benchmark.
+// Runs the kernels of `blend` as a naive port would, with a wait after each kernel.
 #pragma once
 
 #include <algorithm>
@@ -8,10 +8,11 @@
 
 namespace pixrush::ops::blend {
 
-// With everything on the current GPU.
+// All images must be on the current GPU.
 class ForcedBlending {
  public:
-  // Whether memory stays from call to call, or each buffer comes from the driver and goes back.
+  // Buffers are either kept between calls, or each is allocated from the driver and freed in every
+  // call.
   enum class Buffers { kept, allocated };
 
   explicit ForcedBlending(Buffers buffers) : buffers_(buffers) {}
@@ -44,8 +45,8 @@ class ForcedBlending {
   }
 
  private:
-  // The kernels find all buffers from one address, so the plan gets their distances from the
-  // lowest, which is returned.
+  // Allocates each buffer separately, and returns the lowest address. The kernels address all
+  // buffers from one base, so the plan gets the buffers' offsets from that address.
   static float* allocate_each(Plan& plan, std::vector<gpu::Allocation>& allocations) {
     plan.for_each_buffer([&](size_t& /*first*/, size_t floats) {
       allocations.push_back(gpu::allocate(gpu::MemoryKind::device, floats * sizeof(float)));

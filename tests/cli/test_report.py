@@ -25,7 +25,7 @@ def texts(element):
 
 
 def marks(chart):
-    """The place of each mark, by its tip."""
+    """Returns the position of each mark, by its tooltip."""
     return {
         path.findtext("title"): [float(n) for n in re.findall(r"[\d.]+", path.get("transform"))[:2]]
         for path in chart.iter("path")
@@ -34,10 +34,10 @@ def marks(chart):
 
 @pytest.fixture
 def draw(without_cuda):
-    """The page for some results, which is well-formed XML too."""
+    """Draws the page for some results, and parses it, since it is also well-formed XML."""
 
-    def page(*rows, **facts):
-        Path("r.json").write_text(json.dumps({"gpu": "G", "cores": 4, "rows": rows, **facts}))
+    def page(*rows, **fields):
+        Path("r.json").write_text(json.dumps({"gpu": "G", "cores": 4, "rows": rows, **fields}))
         without_cuda("bench", "--from", "r.json", "--report", "r.html", "--charts", "c", "--force")
         return ElementTree.parse("r.html").find("body")
 
@@ -101,12 +101,12 @@ def test_placement_is_on_logarithmic_axes(draw):
     first = found["a job on auto: predicted 100 µs, measured 100 µs"]
     middle = found["a job on cpu: predicted 100 ms, measured 1.00 ms"]
     last = found["a job on hardware: predicted 1.00 s, measured 1.00 s"]
-    shares = [(middle[axis] - first[axis]) / (last[axis] - first[axis]) for axis in (0, 1)]
-    assert shares == pytest.approx([1 / 4, 3 / 4], abs=0.01)
+    fractions = [(middle[axis] - first[axis]) / (last[axis] - first[axis]) for axis in (0, 1)]
+    assert fractions == pytest.approx([1 / 4, 3 / 4], abs=0.01)
     assert [path.name for path in Path("c").iterdir()] == ["placement.svg"]
 
 
-def test_anybodys_text_stays_text(draw):
+def test_untrusted_text_is_escaped(draw):
     text = "'\"><script src=x>&é{}"
     page = draw(
         row(text, setup=text),

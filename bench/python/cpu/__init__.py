@@ -1,6 +1,6 @@
-"""A module for each family of operators, whose `cases(context)` gives the calls by name."""
+"""Each module covers a family of operators. Its `cases(context)` returns the calls by name."""
 
 from collections.abc import Callable
 
-# Ours, and OpenCV's.
+# The call to pixrush, and the equivalent call to OpenCV.
 Calls = tuple[Callable[[], object], Callable[[], object]]

@@ -9,7 +9,7 @@ from . import Calls
 
 
 def cases(context: px.Context) -> dict[str, Calls]:
-    """On a 1080p texture, and the same after the camera has turned, zoomed and panned."""
+    """The frames are a 1080p texture before and after the camera rotates, zooms and pans."""
     noise = np.random.default_rng(0).normal(size=(1080, 1920))
     texture = sum(sigma * cv2.GaussianBlur(noise, (0, 0), sigma) for sigma in (1.5, 5, 15))
     before = np.clip(128 + 60 * texture, 0, 255).astype("uint8")

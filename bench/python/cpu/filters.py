@@ -16,30 +16,30 @@ def cases(context: px.Context) -> dict[str, Calls]:
         "f32": random.random((2160, 3840, 1), np.float32),
         "u8c3": random.integers(0, 256, (2160, 3840, 3), np.uint8),
     }
-    found: dict[str, Calls] = {}
+    calls: dict[str, Calls] = {}
     for name, image in images.items():
         out = np.empty_like(image)
         for side in (3, 5, 7, 15):
             kernel = random.random((side, side), np.float32)
             kernel /= kernel.sum()
-            found[f"filter/{name}/{side}"] = (
+            calls[f"filter/{name}/{side}"] = (
                 partial(context.filter2d, image, kernel, out=out),
                 partial(cv2.filter2D, image, -1, kernel, out),
             )
         for side in (7, 15):
             row = random.random(side, np.float32)
             row /= row.sum()
-            found[f"separable/{name}/{side}"] = (
+            calls[f"separable/{name}/{side}"] = (
                 partial(context.separable, image, row, out=out),
                 partial(cv2.sepFilter2D, image, -1, row, row, out),
             )
-        found[f"gaussian/{name}/7"] = (
+        calls[f"gaussian/{name}/7"] = (
             partial(context.gaussian_blur, image, size=7, out=out),
             partial(cv2.GaussianBlur, image, (7, 7), 0, out),
         )
         target = image[::-1].copy()
-        found[f"compare/{name}"] = (
+        calls[f"compare/{name}"] = (
             partial(context.compare, image, target),
             partial(cv2.norm, image, target, cv2.NORM_L1),
         )
-    return found
+    return calls

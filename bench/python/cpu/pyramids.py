@@ -12,7 +12,7 @@ import pixrush as px
 from . import Calls
 
 HEIGHT, WIDTH = 2160, 3840
-KINDS = {"u8c1": ("uint8", 1), "u8c3": ("uint8", 3), "u16c1": ("uint16", 1), "f32": ("float32", 1)}
+TYPES = {"u8c1": ("uint8", 1), "u8c3": ("uint8", 3), "u16c1": ("uint16", 1), "f32": ("float32", 1)}
 
 
 def noise(seed: int, scale: int, dtype: str, channels: int) -> NDArray[Any]:
@@ -20,7 +20,7 @@ def noise(seed: int, scale: int, dtype: str, channels: int) -> NDArray[Any]:
     return np.random.default_rng(seed).integers(0, 256, shape, np.uint8).astype(dtype)
 
 
-def step(
+def pyramid_calls(
     ours: Callable[..., object],
     theirs: Callable[..., object],
     image: NDArray[Any],
@@ -46,9 +46,11 @@ def blend(context: px.Context) -> Calls:
 
 
 def cases(context: px.Context) -> dict[str, Calls]:
-    made = {}
-    for name, kind in KINDS.items():
+    calls = {}
+    for name, kind in TYPES.items():
         large, small = noise(1, 1, *kind), noise(2, 2, *kind)
-        made[f"pyr_down/{name}"] = step(context.pyr_down, cv2.pyrDown, large, small.copy())
-        made[f"pyr_up/{name}"] = step(context.pyr_up, cv2.pyrUp, small, large.copy())
-    return made | {"blend/uhd": blend(context)}
+        calls[f"pyr_down/{name}"] = pyramid_calls(
+            context.pyr_down, cv2.pyrDown, large, small.copy()
+        )
+        calls[f"pyr_up/{name}"] = pyramid_calls(context.pyr_up, cv2.pyrUp, small, large.copy())
+    return calls | {"blend/uhd": blend(context)}

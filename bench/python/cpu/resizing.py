@@ -1,6 +1,6 @@
 """The CPU engine's resize beside OpenCV's.
 
-OpenCV antialiases only with INTER_AREA, so that stands beside `box` when shrinking.
+OpenCV antialiases only with INTER_AREA, so shrinking compares that with `box`.
 """
 
 import cv2
@@ -15,7 +15,7 @@ INTERPOLATIONS = {"box": cv2.INTER_AREA, "bilinear": cv2.INTER_LINEAR, "bicubic"
 TYPES = {"u8c3": ("uint8", 3), "u8": ("uint8", 1), "f32": ("float32", 1)}
 SIZES = {"uhd": (3840, 2160), "hd": (1920, 1080), "720p": (1280, 720), "web": (500, 375)}
 SIZES["224"] = (224, 224)
-WORK: list[tuple[str, str, Filter]] = [
+RESIZES: list[tuple[str, str, Filter]] = [
     ("uhd", "hd", "box"),
     ("hd", "720p", "box"),
     ("web", "224", "box"),
@@ -40,5 +40,5 @@ def cases(context: px.Context) -> dict[str, Calls]:
     return {
         f"resize/{kind}/{before}-{after}/{filter}": calls_for(context, kind, before, after, filter)
         for kind in TYPES
-        for before, after, filter in WORK
+        for before, after, filter in RESIZES
     }

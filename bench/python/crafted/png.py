@@ -8,7 +8,7 @@ from crafted import PERIOD, Budget, Maker, noise
 
 GRAY, RGBA = 0, 6
 PAETH = b"\x04"
-ZLIB_HEAD = b"\x78\x01"
+ZLIB_HEADER = b"\x78\x01"
 
 
 def chunk(kind: bytes, content: bytes = b"") -> bytes:
@@ -38,9 +38,9 @@ def flat(budget: Budget) -> bytes:
 
 
 def after_blocks(bits: str, budget: Budget, make: Maker = flat) -> bytes:
-    """They come before the pixels of a file of one IDAT chunk. Eight of any end with a byte."""
+    """Inserts copies of a deflate block before the pixels. Eight copies always fill whole bytes."""
     head, _, rest = make(budget).partition(b"IDAT")
-    stream = ZLIB_HEAD + budget.filled_with(packed(bits * 8)) + rest[len(ZLIB_HEAD) : -16]
+    stream = ZLIB_HEADER + budget.filled_with(packed(bits * 8)) + rest[len(ZLIB_HEADER) : -16]
     return head[:-4] + chunk(b"IDAT", stream) + chunk(b"IEND")
 
 
@@ -50,13 +50,16 @@ def after_chunks(unit: bytes, budget: Budget) -> bytes:
 
 
 def dynamic_header(lengths: list[int], is_final: bool = False) -> str:
-    """For literals and lengths, and one distance of one bit. Each length takes four bits."""
+    """A block header with these literal/length code lengths, and one distance code of one bit.
+
+    Each code length is written in four bits.
+    """
     counts = number(len(lengths) - 257, 5) + number(0, 5) + number(15, 4)
     code = number(0, 3) * 3 + number(4, 3) * 16
     return f"{is_final:d}01" + counts + code + "".join(f"{bits:04b}" for bits in [*lengths, 1])
 
 
-# The one code is for the block's end, and two runs of zeros come before it.
+# This block's only code is the end-of-block code. Two runs of zero lengths precede its length.
 TINY_DYNAMIC = (
     "001" + number(0, 10) + number(14, 4) + "000000100" + "000" * 14 + "100"
     + "1" + number(127, 7) + "1" + number(107, 7) + "00" + "0"
@@ -64,29 +67,29 @@ TINY_DYNAMIC = (
 
 
 def out_of_step(budget: Budget) -> bytes:
-    """All codes have three bits, and from no start do these spell the end of the block."""
+    """All codes have three bits, and no starting bit leads to the end-of-block code."""
     count = (budget.side + 1) * budget.side
     words = noise(count, ["000", "001", "010", "100"])
     rows = bytes(int(words[at : at + 3], 2) for at in range(0, min(3 * PERIOD, len(words)), 3))
     rows = (rows * (count // len(rows) + 1))[:count]
     bits = dynamic_header([3] * 7 + [0] * 249 + [3], is_final=True) + words + "111"
-    stream = ZLIB_HEAD + packed(bits) + zlib.adler32(rows).to_bytes(4)
+    stream = ZLIB_HEADER + packed(bits) + zlib.adler32(rows).to_bytes(4)
     return png(budget.side, budget.side, chunk(b"IDAT", stream))
 
 
 def spare_data(budget: Budget) -> bytes:
-    """Each two bits after the pixels inflate to 258 bytes."""
+    """Every two bits after the pixels inflate to 258 bytes."""
     start = dynamic_header([2] + [0] * 255 + [2] + [0] * 28 + [1], is_final=True) + "10"
     start += "0" * (-len(start) % 8)
     matches = budget.filled_with(b"\0")
-    stream = ZLIB_HEAD + packed(start) + matches + b"\xfe\xff" + bytes(4)
+    stream = ZLIB_HEADER + packed(start) + matches + b"\xfe\xff" + bytes(4)
     return png(budget.side, budget.side, chunk(b"IDAT", stream))
 
 
 def of_width(width: int, budget: Budget, adam7: bool = False) -> bytes:
-    """With the deepest pixels and the slowest filter."""
+    """The image has the largest pixels, 16-bit RGBA, and the slowest filter, Paeth."""
     height = budget.side**2 // width
-    # Bytes of 4 are sound wherever the rows of an interlaced picture start.
+    # Every byte is a valid filter type, so it does not matter where interlaced rows start.
     count = height * (8 * width + 1) + (7 * height // 8 if adam7 else 0)
     return png(width, height, chunk(b"IDAT", zlib.compress(PAETH * count)), True, adam7)
 
@@ -100,17 +103,17 @@ def square(budget: Budget, adam7: bool = False) -> bytes:
 
 
 def deep_noise(budget: Budget) -> bytes:
-    """No branch is predicted. Fresh rows fill the file, and the last then repeats."""
-    fresh = random.Random(1).randbytes
+    """Noise defeats branch prediction. Random rows fill the file, and then the last row repeats."""
+    random_bytes = random.Random(1).randbytes
     size = 8 * budget.side
     count = min(budget.side, 9 * budget.file_bytes // 10 // size)
-    rows = [PAETH + fresh(size) for _ in range(count)]
+    rows = [PAETH + random_bytes(size) for _ in range(count)]
     stream = zlib.compress(b"".join(rows) + rows[-1] * (budget.side - count))
     return png(budget.side, budget.side, chunk(b"IDAT", stream), deep=True)
 
 
 def with_wrong_crc(make: Maker, budget: Budget) -> bytes:
-    """The GPU does all of its work, and then the CPU."""
+    """The CRC is wrong, so the GPU does all its work before the CPU decodes the file again."""
     return make(budget)[:-16] + bytes(4) + chunk(b"IEND")
 
 
