@@ -15,7 +15,7 @@ FUZZ_SECONDS ?= 900
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
-.PHONY: all demo test test-build pytest-packaging pytest-real pytest-emulated pytest-ray
+.PHONY: all demo test check test-build pytest-packaging pytest-real pytest-emulated pytest-ray
 .PHONY: fuzz fuzz-build stress wheel lint lint-cpp lint-python format bench clean
 
 all:
@@ -34,9 +34,13 @@ test-build:
 	$(call configure,ON) -DPython_EXECUTABLE=$(TOOLS)/python
 	cmake --build $(BUILD) -j $(JOBS)
 
-test: lint
+test: test-build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
-	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-packaging pytest-emulated pytest-real pytest-ray
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-emulated pytest-real pytest-ray
+
+# What CI runs besides the tests.
+check: test-build
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory lint-cpp pytest-packaging lint-python
 
 pytest-packaging pytest-real pytest-emulated pytest-ray: export PIXRUSH_BUILD := $(abspath $(BUILD))
 pytest-packaging:
@@ -81,6 +85,7 @@ lint: test-build
 	$(MAKE) -j $(JOBS) --output-sync --no-print-directory lint-cpp lint-python
 
 lint-cpp:
+	$(TOOLS)/python scripts/check_layers.py
 	$(TOOLS)/python scripts/lint.py $(BUILD)
 
 lint-python:

@@ -25,9 +25,16 @@ UNITS = {
     "python": "module.cpp",
     "tests": "tests.cpp",
 }
-# The first four define functions that others define too. The last includes CLI11, which takes
+# The first five define functions that others define too. The last includes CLI11, which takes
 # longer in a larger unit.
-APART = ("cuda_driver.cpp", "without_cuda.cpp", "without_nvjpeg.cpp", "make_samples.cpp", "run.cpp")
+APART = (
+    "cuda_driver.cpp",
+    "without_cuda.cpp",
+    "without_nvjpeg.cpp",
+    "raw_format.cpp",
+    "make_samples.cpp",
+    "run.cpp",
+)
 KERNELS = "kernels.cpp"
 
 

@@ -13,7 +13,8 @@ set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
                             "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 # The kernels have flags of their own, so the unity build leaves them apart.
 compile_by_folder(pixrush_emulated)
-set_source_files_properties(emulator/driver.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(emulator/driver.cpp ${PROJECT_SOURCE_DIR}/src/formats/codecs.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
 target_compile_definitions(pixrush_emulated PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(pixrush_emulated INTERFACE ${sanitizers})
@@ -47,7 +48,7 @@ target_link_libraries(pixrush_support PUBLIC pixrush_internal pixrush_pictures G
 
 # The same suite runs on the emulator and on a real GPU.
 find_sources(suite_sources *_test.cpp)
-list(FILTER suite_sources EXCLUDE REGEX "/tests/(emulator|stress)/[^/]+$")
+list(FILTER suite_sources EXCLUDE REGEX "/tests/(emulator|stress|formats/registry)/[^/]+$")
 add_library(pixrush_suite OBJECT ${suite_sources})
 compile_by_folder(pixrush_suite)
 target_compile_options(pixrush_suite PRIVATE -O1)
@@ -66,6 +67,15 @@ target_link_libraries(emulated_tests PRIVATE pixrush_suite pixrush_support pixru
                                              pixrush_emulated GTest::gtest_main)
 gtest_discover_tests(emulated_tests TEST_PREFIX emulator. WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                      NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+# The library with one more format, whose registry replaces formats/codecs.cpp at link time.
+add_library(pixrush_raw_format OBJECT formats/registry/raw_format.cpp)
+target_link_libraries(pixrush_raw_format PRIVATE pixrush_internal)
+add_executable(registry_tests formats/registry/registry_test.cpp)
+target_compile_options(registry_tests PRIVATE -O0)
+target_link_libraries(registry_tests PRIVATE pixrush_raw_format pixrush_support pixrush_pictures
+                                             pixrush_emulated GTest::gtest_main)
+add_test(NAME registry COMMAND registry_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # The tests that have threads, under ThreadSanitizer, which cannot be combined with the others. The
 # kernels run on one thread at a time, as fibers that it cannot follow, so they are not instrumented.

@@ -14,7 +14,8 @@
 namespace pixrush {
 namespace {
 
-// -1 for none. `problem` gets the reason if a GPU that nobody named had to be passed over.
+// Returns the GPU's index, or -1 for none. `problem` gets the reason if the default GPU cannot be
+// used.
 int choose_gpu(const std::optional<Device>& asked, std::string& problem) {
   if (asked) {
     return asked->is_cuda() ? gpu::require_gpu(*asked) : -1;
@@ -39,7 +40,7 @@ int choose_threads(int asked) {
   return asked > 0 ? asked : available_cores();
 }
 
-// With those of any GPU that it has borrowed.
+// Returns the context's resources, and those of any GPU that it has borrowed.
 std::vector<gpu::Resources*> resources_of(const Runtime& runtime) {
   std::vector<gpu::Resources*> all{runtime.resources.get()};
   if (const Runtime* borrowed = runtime.dispatcher->borrowed()) {
@@ -62,7 +63,7 @@ std::string_view version() { return PIXRUSH_VERSION; }
 Context::State::State(const ContextOptions& options)
     : threads(choose_threads(options.threads)),
       runtime(choose_gpu(options.device, gpu_problem), threads, checked(options)) {
-  making_time = std::chrono::steady_clock::now() - made_at;
+  creation_time = std::chrono::steady_clock::now() - created_at;
 }
 
 Context::Context(const ContextOptions& options) : state_(std::make_unique<State>(options)) {}

@@ -7,7 +7,7 @@
 
 namespace pixrush {
 
-// A member of an exported class would be exported with it.
+// Without the attribute, a member of an exported class would be exported with it.
 struct [[gnu::visibility("hidden")]] Context::State {
   // Each submitted call has a thread, which sleeps while the GPU works. Further calls queue.
   static constexpr int kMaxCallsInFlight = 8;
@@ -34,13 +34,14 @@ struct [[gnu::visibility("hidden")]] Context::State {
     return Pending<Result>(std::move(result), std::move(claimed));
   }
 
-  std::chrono::steady_clock::time_point made_at = std::chrono::steady_clock::now();
-  std::chrono::duration<double> making_time{};  // Finding the GPU is part of CUDA's start-up.
+  std::chrono::steady_clock::time_point created_at = std::chrono::steady_clock::now();
+  std::chrono::duration<double> creation_time{};  // Finding the GPU is part of CUDA's start-up.
   std::string gpu_problem;
   int threads;
   Runtime runtime;
   SubmitOrders submit_orders;
-  ThreadPool calls{kMaxCallsInFlight};  // Last, so that its calls end while all else is there.
+  // The pool is the last member, so that its calls end before the rest is destroyed.
+  ThreadPool calls{kMaxCallsInFlight};
 };
 
 }  // namespace pixrush

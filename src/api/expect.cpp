@@ -93,7 +93,7 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
                .threads = threads(),
                .workspace_bytes = runtime.resources->workspace.max_bytes()});
   const auto [profile, median_error] =
-      expect::calibrate(own, own.state().runtime, state().making_time.count(), options.poll);
+      expect::calibrate(own, own.state().runtime, state().creation_time.count(), options.poll);
   runtime.dispatcher->adopt(profile);
   store_profile(profile, gpu);
   if (runtime.has_gpu()) {

@@ -58,7 +58,7 @@ class Tracker::State {
   State(Runtime runtime, const TrackerOptions& options)
       : runtime_(std::move(runtime)),
         settings_(options.corners, options.flow, options.max_residual) {
-    runtime_.may_borrow_gpu = false;  // What it keeps is in the context's own memory.
+    runtime_.may_borrow_gpu = false;  // The tracker's state is in the context's own memory.
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -70,25 +70,26 @@ class Tracker::State {
   }
 
   Tracks update(const ImageList& frame, const RunOptions& run) {
-    const std::unique_lock lock = claim();
+    const std::unique_lock lock = lock_or_fail();
     bool marks_stream = false;
     const ops::features::Update update(
         frame, settings_, [&](const ops::features::PyramidShape& shape, bool to_gpu) {
           const bool is_captured = to_gpu && gpu::driver::is_capturing(run.stream);
           marks_stream = to_gpu && !is_captured;
-          return is_captured ? lend_to_graph(shape) : bring(shape, to_gpu, run.stream);
+          return is_captured ? state_for_graph(shape) : state_on(shape, to_gpu, run.stream);
         });
-    const auto most = static_cast<std::int64_t>(settings_.corners.max_corners);
-    const gpu::DeviceScope scope(runtime_.resources->device);  // Many frames will pay for a start.
+    const auto max_corners = static_cast<std::int64_t>(settings_.corners.max_corners);
+    // This starts CUDA, which pays over many frames.
+    const gpu::DeviceScope scope(runtime_.resources->device);
     pipeline::Operation operation(runtime_, run);
     operation.keep_to_stream();
     operation.read(frame, "frame", pipeline::Operation::Planes::allowed);
-    operation.write({most}, DType::int64);
-    operation.write({most, 2}, DType::float32);
+    operation.write({max_corners}, DType::int64);
+    operation.write({max_corners, 2}, DType::float32);
     operation.write({1}, DType::int32);
     // Finding new points takes either engine longer than following the old.
     const auto describe = [&](const ImageView& image, size_t /*index*/) {
-      return ops::features::corners_work(image, static_cast<int>(most));
+      return ops::features::corners_work(image, static_cast<int>(max_corners));
     };
     std::vector<Tensor> made = operation.run(update, describe).tensors;
     has_frame_ = true;
@@ -99,13 +100,13 @@ class Tracker::State {
   }
 
   void reset() {
-    const std::unique_lock lock = claim();
+    const std::unique_lock lock = lock_or_fail();
     has_frame_ = false;
   }
 
  private:
   // Waiting for the other thread could deadlock, if that one polls under a lock of the caller's.
-  std::unique_lock<std::mutex> claim() {
+  std::unique_lock<std::mutex> lock_or_fail() {
     if (!runtime_.resources->process.is_this()) {
       runtime_.resources->refuse_forked_child();
     }
@@ -116,7 +117,7 @@ class Tracker::State {
     return lock;
   }
 
-  // As an image, which can be copied between devices.
+  // Allocates the bytes as an image, which can be copied between devices.
   [[nodiscard]] Image allocate(size_t bytes, Device device) const {
     constexpr int kRowBytes = 1024;
     ImageView view{nullptr, kRowBytes, static_cast<int>(divide_up(bytes, kRowBytes)), 1};
@@ -131,13 +132,13 @@ class Tracker::State {
     return has_frame_ && size_ == Size{shape.width, shape.height};
   }
 
-  [[nodiscard]] ops::features::TrackerState kept() const {
+  [[nodiscard]] ops::features::TrackerState current_state() const {
     return {ops::features::TrackSet::in(track_set_->data(), settings_.corners.max_corners),
             static_cast<u8*>(pyramid_->data()), has_frame_};
   }
 
-  ops::features::TrackerState bring(const ops::features::PyramidShape& shape, bool to_gpu,
-                                    Stream stream) {
+  ops::features::TrackerState state_on(const ops::features::PyramidShape& shape, bool to_gpu,
+                                       Stream stream) {
     const Device device = to_gpu ? Device::cuda(runtime_.resources->device) : Device::cpu();
     if (updated_) {
       updated_->stream_wait(stream);
@@ -160,7 +161,7 @@ class Tracker::State {
         part->share_across_streams();
       }
     }
-    return kept();
+    return current_state();
   }
 
   void clear(const Image& bytes, Stream stream) {
@@ -172,14 +173,14 @@ class Tracker::State {
     }
   }
 
-  ops::features::TrackerState lend_to_graph(const ops::features::PyramidShape& shape) {
+  ops::features::TrackerState state_for_graph(const ops::features::PyramidShape& shape) {
     if (!continues(shape) || !track_set_->device().is_cuda() || !pyramid_->device().is_cuda()) {
       fail(ErrorKind::invalid_argument,
            "an update that is captured in a graph must follow one on the GPU with a frame of its "
            "size");
     }
-    lent_.insert(lent_.end(), {*track_set_, *pyramid_});
-    return kept();
+    used_by_graphs_.insert(used_by_graphs_.end(), {*track_set_, *pyramid_});
+    return current_state();
   }
 
   Runtime runtime_;
@@ -190,7 +191,7 @@ class Tracker::State {
   Size size_;
   bool has_frame_ = false;
   std::unique_ptr<gpu::Event> updated_;  // The next update may be on another stream.
-  std::vector<Image> lent_;              // A graph may still use memory that was replaced.
+  std::vector<Image> used_by_graphs_;    // A graph may still use memory that was replaced.
 };
 
 Tracker::Tracker(Context& context, const TrackerOptions& options)

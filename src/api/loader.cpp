@@ -196,7 +196,7 @@ class Loader::Feed {
   }
 
   [[nodiscard]] size_t count_batches() const {
-    const size_t shard_size = pipeline::share_size(reader_->source_count(), options_);
+    const size_t shard_size = pipeline::shard_size(reader_->source_count(), options_);
     return shard_size == 0 ? 0 : (shard_size - 1) / options_.batch_size + 1;
   }
 
@@ -241,7 +241,7 @@ class Loader::Feed {
 
   void submit(Cursor cursor) {
     if (shard_epoch_ != cursor.epoch) {
-      shard_ = pipeline::share_of_epoch(reader_->source_count(), options_, cursor.epoch);
+      shard_ = pipeline::shard_of_epoch(reader_->source_count(), options_, cursor.epoch);
       shard_epoch_ = cursor.epoch;
     }
     const auto remaining = std::span(shard_).subspan(cursor.batch * options_.batch_size);

@@ -79,6 +79,21 @@ class Decoder {
                                                            const Limits& limits) const = 0;
 };
 
+// The Decoder of a format that needs none of a call's options to parse a file.
+template <class Image>
+class PlainDecoder final : public Decoder {
+ public:
+  // Implements Codec::make_decoder.
+  static std::shared_ptr<const Decoder> make(const DecodeOptions& /*options*/) {
+    return std::make_shared<PlainDecoder>();
+  }
+
+  [[nodiscard]] std::unique_ptr<ParsedImage> parse(Bytes file,
+                                                   const Limits& limits) const override {
+    return std::make_unique<Image>(file, limits);
+  }
+};
+
 // One image of a GpuBatch. The image is of the class that the same Codec's Decoder makes.
 using GpuInput = pixel::Order<ParsedImage>;
 

@@ -1,5 +1,5 @@
-// What the host's halves of the CUDA engine's encoders have in common. A plan describes a list of
-// images to the kernels, which leave whole files close together in the workspace.
+// The host code that all GPU encoders share. A plan describes a list of images to the kernels,
+// which leave whole files close together in the workspace.
 #pragma once
 
 #include "codec/file_report.hpp"
@@ -10,20 +10,20 @@
 
 namespace pixrush::gpu {
 
-// What an image is given for its codes and for its file. The images of a plan pool theirs, and one
-// that finds too little reports what it needs.
+// The memory reserved for an image's codes and for its file. The images of a plan pool their
+// capacities, and an image that finds too little reports what it needs.
 struct OutputCapacity {
   u64 arena_words = 0;
   u64 file_bytes = 0;
-  bool is_guess = false;  // Then far less may do.
+  bool is_guess = false;  // A guess may be far more than the image needs.
 };
 
 class FilePlan {
  public:
   struct Input {
     const Image* image;
-    ImageView view;   // The image's, or that of a copy.
-    Bytes to_upload;  // If it is on the host, its samples all lie here.
+    ImageView view;   // The image's own view, or that of a copy.
+    Bytes to_upload;  // All its samples, if the image is on the host.
     bool pinned;
     Metadata metadata;
     OutputCapacity capacity;
@@ -41,8 +41,8 @@ class FilePlan {
   [[nodiscard]] Offset<FileReport> reports() const { return reports_; }
   [[nodiscard]] virtual Offset<u8> files() const = 0;
 
-  // After the upload. There is a report for each image, which goes to `reports` if that is pinned
-  // memory, and if it is null to the workspace.
+  // Enqueues the kernels after the upload. They write a report for each image to `reports`, which
+  // is pinned memory, or to the workspace if `reports` is null.
   void launch(Workspace workspace, FileReport* reports, Stream stream) {
     layout_.guard(workspace);
     run_kernels(workspace, reports != nullptr ? reports : workspace[reports_], stream);

@@ -6,11 +6,12 @@
 namespace pixrush::gpu {
 
 struct FileReport {
-  u64 arena_words;  // What the image needs, whether or not it got them.
-  u64 file_bytes;   // Likewise, but 0 if the arena was full.
-  u64 first_byte;   // Among the files.
+  u64 arena_words;  // The words that the image needs, whether or not it got them.
+  u64 file_bytes;   // The size of the file, or 0 if the arena was full.
+  u64 first_byte;   // The file's offset in the buffer of files.
   u32 is_written;
-  u32 used_bits;  // If samples may exceed the file's precision: those that do, or more, ORed.
+  // If samples may exceed the file's precision, this is the OR of at least all that do.
+  u32 used_bits;
 };
 
 }  // namespace pixrush::gpu

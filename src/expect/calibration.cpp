@@ -26,7 +26,6 @@ class Calibrator {
   Calibrator(Context& context, const Runtime& runtime, const Poll& poll)
       : context_(&context), runtime_(&runtime), poll_(&poll), images_(context) {}
 
-  // `creation_seconds` is what making the context took.
   void measure_start_up(double creation_seconds) {
     const std::vector<Source> files = images_.files(Sample::thumbnail);
     const auto start = std::chrono::steady_clock::now();
@@ -36,7 +35,7 @@ class Calibrator {
 
   void measure_copies() {
     constexpr size_t kHostBytes = 32 * kMiB;
-    constexpr size_t kGpuBytes = 128 * kMiB;  // Past any GPU's cache.
+    constexpr size_t kGpuBytes = 128 * kMiB;  // This is larger than any GPU's cache.
     const gpu::DeviceScope scope(runtime_->resources->device);
     const gpu::Allocation host = gpu::allocate(MemoryKind::pinned, kHostBytes);
     const gpu::Allocation device = gpu::allocate(MemoryKind::device, 2 * kGpuBytes);
@@ -169,7 +168,7 @@ class Calibrator {
     run(Engine::cuda, MemoryKind::device, Sample::frame, 16);
   }
 
-  // An engine that cannot do the job is passed over.
+  // Skips an engine that cannot do the job.
   void time(Job job, Engine engine, Sample sample, FileKind kind = Job{}.kind) {
     if (engine != Engine::cpu && !times_gpu) {
       return;

@@ -128,7 +128,7 @@ std::vector<Hypothesis> hypotheses(const ForecastInput& input, const plan::Profi
   const auto count = static_cast<double>(count_of(input.job));
   std::vector<Hypothesis> all;
   if (count > 1) {
-    // A few of the images stand for all.
+    // A sample of the images represents them all.
     constexpr size_t kMaxSampled = 32;
     const size_t sampled = std::min({input.images.size(), count_of(input.job), kMaxSampled});
     ForecastInput single = input;
@@ -147,7 +147,7 @@ std::vector<Hypothesis> hypotheses(const ForecastInput& input, const plan::Profi
   }
   all.push_back({Cause::start_up, expected.seconds + profile.start_up,
                  "CUDA's start-up was timed too; time a second call"});
-  double crossing_bytes = 0;  // What does cross the link, or else the pixels.
+  double crossing_bytes = 0;  // The bytes that cross the link, if any do.
   double in_bytes = 0;
   for (const plan::Bucket& bucket : request.buckets.all()) {
     in_bytes += bucket.total.in_bytes;
@@ -208,7 +208,7 @@ Expectation forecast(const ForecastInput& input, const plan::Profile& profile) {
 
 Verdict judge(const ForecastInput& input, const plan::Profile& profile, double seconds,
               Engine engine) {
-  // The model is seldom further off than this, and clocks than that.
+  // The model is seldom off by more than kGoodRatio, or a clock by more than kClockSeconds.
   constexpr double kGoodRatio = 1.35;
   constexpr double kClockSeconds = 20e-6;
   constexpr double kLikelyFactor = 2;
@@ -224,7 +224,7 @@ Verdict judge(const ForecastInput& input, const plan::Profile& profile, double s
   Verdict verdict{
       false, seconds / expected.seconds, Cause::unknown,
       concat(duration_text(seconds), " against the expected ", duration_text(expected.seconds))};
-  // The CPU's limit is no law of nature, and built-in figures may be a slower machine's.
+  // The limit for the CPU is only an estimate, and the built-in figures may be a slower machine's.
   if (seconds < expected.limit_seconds / (expected.limit_bound == Bound::cores ? 20 : 2)) {
     verdict.cause = Cause::no_wait;
     verdict.advice += concat(" is past the limit of ", duration_text(expected.limit_seconds),

@@ -1,4 +1,4 @@
-// The planner's findings, as users are told them.
+// Turns the planner's costs into the expectations and verdicts that users see.
 #pragma once
 
 #include <map>
@@ -14,9 +14,9 @@ struct ForecastInput {
   std::vector<JobImage> images;
   int threads = 1;
   bool has_gpu = false;
-  std::map<Engine, std::string> absent{};  // Why a named engine is not there.
-  double start_seconds = 0;                // Of CUDA, if it has yet to start.
-  double start_seconds_left = 0;           // What is still counted of that against the GPU.
+  std::map<Engine, std::string> absent{};  // The reason for each engine that is absent.
+  double start_seconds = 0;                // CUDA's start-up time, if it has yet to start.
+  double start_seconds_left = 0;           // The part of it that counts against the GPU.
 };
 
 // Checks the job, reads its files' headers, and finds which engines are present. This does not

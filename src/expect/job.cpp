@@ -79,12 +79,16 @@ void check(const Job& job) {
 }
 
 JobImage described(const Job& job) {
-  // The type of a load is that of its tensor.
+  // The `dtype` of a load is that of its tensor, and not that of its decoded pixels.
   const ImageView pixels{
       nullptr, job.size.width, job.size.height, job.channels,
       job.operation == OperationKind::load ? DType::uint8 : job.dtype.value_or(DType::uint8)};
-  return {pixels, formats::codec_of(job.kind).estimate_decode(
-                      job.kind, job.quality.value_or(kUsualQuality), pixels)};
+  const codec::Codec& codec = formats::codec_of(job.kind);
+  Work decoding = codec.estimate_decode(job.kind, job.quality.value_or(kUsualQuality), pixels);
+  if (codec.plan_gpu == nullptr) {
+    decoding.supported_engines.set(Engine::cuda, false);
+  }
+  return {pixels, decoding};
 }
 
 MemoryKind memory_of(const Job& job, bool has_gpu) {

@@ -9,7 +9,7 @@
 namespace pixrush::expect {
 namespace {
 
-// Noise at three scales and a sensor's, of which the coarsest decides how rough the others are.
+// Sums noise at three scales and sensor noise. The coarsest scale sets the others' amplitude.
 std::vector<u8> synthetic_photograph(Context& context, Size size, int grain,
                                      std::minstd_rand& random) {
   const auto field = [&](int scale) {

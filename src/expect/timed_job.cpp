@@ -168,7 +168,8 @@ double median_seconds(const std::function<double()>& timed_call, double seconds)
   while (times.empty() || (times.size() < kMaxCalls && now() < end)) {
     times.push_back(timed_call());
   }
-  // The first may have paid for loading kernels or growing pools, so it counts only if it is low.
+  // The first call may have paid for loading kernels or growing pools, so it counts only if it is
+  // fast.
   times.push_back(std::min(first, times.back()));
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];

@@ -1,4 +1,4 @@
-// Expectations as tables for people.
+// Formats expectations and budgets as text tables.
 #include "expect/wording.hpp"
 
 #include <algorithm>

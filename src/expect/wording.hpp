@@ -4,7 +4,7 @@
 
 namespace pixrush::expect {
 
-// To three digits, in the unit that suits it.
+// Formats a time with three digits, in the unit that suits it.
 std::string duration_text(double seconds);
 
 }  // namespace pixrush::expect

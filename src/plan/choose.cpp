@@ -29,7 +29,6 @@ Cost cost_of(const std::vector<Bucket>& buckets, const std::vector<Engine>& engi
   return all;
 }
 
-// Gives the engine all buckets that it supports, and the CPU the others.
 Choice prefer(const PlanRequest& request, Engine engine, bool ends_on_gpu, const Profile& profile) {
   Choice choice{{}, ends_on_gpu};
   for (const Bucket& bucket : request.buckets.all()) {

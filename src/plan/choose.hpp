@@ -1,4 +1,4 @@
-// Which engine gets which images.
+// Chooses the engine for each bucket of images.
 #pragma once
 
 #include <vector>
@@ -7,35 +7,36 @@
 
 namespace pixrush::plan {
 
-// All that the choice for one call depends on, but for the machine.
+// Everything that the choice for one call depends on, apart from the machine.
 struct PlanRequest {
   Buckets buckets;
-  // For a load: what is done with the pixels, on the side where they were decoded.
+  // The resizing of a load, which runs on the host or on the GPU, wherever the decoded pixels are.
   Buckets post_decode{};
   CallConditions conditions{};
   bool exact = true;
 };
 
 struct Choice {
-  std::vector<Engine> engines;  // For each lot.
-  bool ends_on_gpu = false;     // Whether what comes afterwards is done there.
-  Cost cost{};                  // Without start-up.
+  std::vector<Engine> engines;  // The engine of each bucket.
+  bool ends_on_gpu = false;     // Whether PlanRequest::post_decode runs on the GPU.
+  Cost cost{};                  // The cost excludes CUDA's start-up.
 
   [[nodiscard]] bool uses(Engine engine) const;
   // Whether an engine on the GPU has any of the work.
   [[nodiscard]] bool uses_gpu() const;
 };
 
-// The soonest way with the engines that are present, of which the CPU is always one. Pixels on the
-// GPU stay there for an operator.
+// Returns the fastest choice among the engines that are present, which always include the CPU. An
+// operator whose input is on the GPU runs there.
 Choice choose(const PlanRequest& request, EngineSet present, const Profile& profile);
 
-// The same where the GPU's first use takes `start_seconds` more. `forgone_seconds` gets what
-// keeping to the CPU then costs, and is 0 unless start-up is the reason for it.
+// Chooses like choose(), where the GPU's first use takes `start_seconds` more. If the start-up
+// alone keeps the call on the CPU, `forgone_seconds` gets the time that this loses, and otherwise
+// 0.
 Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
                            double start_seconds, double& forgone_seconds);
 
-// All that one engine takes, and the rest on the CPU.
+// Gives the engine all buckets that it supports, and the CPU the others.
 Choice choose_named(const PlanRequest& request, Engine engine, const Profile& profile);
 
 }  // namespace pixrush::plan

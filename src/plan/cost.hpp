@@ -1,4 +1,4 @@
-// What some images cost on one engine, and the pieces that all engines' models are made of.
+// The cost of some images on one engine, and the terms that all engines' models share.
 #pragma once
 
 #include <array>
@@ -9,11 +9,11 @@
 
 namespace pixrush::plan {
 
-// What a call's images have in common.
+// The conditions that all images of a call share.
 struct CallConditions {
   int threads = 1;
-  bool to_gpu = false;      // Whether the results are to be there.
-  bool overlapped = false;  // As in a Job.
+  bool to_gpu = false;      // Whether the results must end on the GPU.
+  bool overlapped = false;  // Whether calls overlap, as in Job::overlapped.
 };
 
 using BucketList = std::span<const Bucket* const>;
@@ -22,11 +22,11 @@ struct Cost {
   static constexpr size_t kBounds = static_cast<size_t>(Bound::units) + 1;
 
   double seconds = 0;
-  std::array<double, kBounds> shares{};  // Of those, by what they go to.
+  std::array<double, kBounds> shares{};  // The same seconds, split by Bound.
   double limit_seconds = 0;
   Bound limit = Bound::link;
   double cpu_seconds = 0;
-  double kernel_seconds = 0;  // For which the GPU draws its full power.
+  double kernel_seconds = 0;  // The time for which the GPU draws its full power.
 
   struct Stage {
     Bound bound;
@@ -36,19 +36,19 @@ struct Cost {
     seconds += time;
     shares.at(static_cast<size_t>(bound)) += time;
   }
-  // Stages that run at the same time, and get in each other's way a little. Returns their time.
+  // Adds stages that run concurrently and slow each other a little. Returns their time.
   double add_together(std::initializer_list<Stage> stages);
   void limit_by(Bound bound, double time);
   void scale(double factor);
-  // Stages overlap only once the first has done its first part. Long work pays all of that time.
+  // Adds the time until the stages overlap. Only long work pays all of `max_seconds`.
   void ramp_up(double max_seconds);
-  // Another cost that follows this one.
+  // Adds the cost of work that follows this work.
   Cost& operator+=(const Cost& next);
 
   [[nodiscard]] Bound bound() const;
 };
 
-// The bytes that some lots read, by where they are, and those that they make.
+// The bytes that some buckets read, by kind of memory, and the bytes that they write.
 struct Traffic {
   explicit Traffic(BucketList buckets);
 
@@ -58,12 +58,12 @@ struct Traffic {
   double out = 0;
 };
 
-// For a copy on the host between pageable and pinned memory.
+// Returns the time of a copy on the host between pageable and pinned memory.
 double copy_seconds(double bytes, const CallConditions& conditions, const Profile& profile);
-// A blocking transfer of `bytes`, of which `pageable` are copied on the host too.
+// Returns the cost of a blocking transfer of `bytes`, of which `pageable` are staged on the host.
 Cost transfer_cost(double bytes, double pageable, bool up, const CallConditions& conditions,
                    const Profile& profile);
-// Reading any files that are paths, and parsing all headers.
+// Returns the cost of reading the sources that are paths, and of parsing all headers.
 Cost open_cost(BucketList buckets, const CallConditions& conditions, const Profile& profile);
 
 }  // namespace pixrush::plan

@@ -26,7 +26,7 @@ double slowdown(double threads, const Profile& profile) {
   return 1 + profile.contention * std::log2(threads);
 }
 
-// One thread has a whole image.
+// A codec gives each image to one thread.
 Cost codec_on_cpu(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   double images = 0;
   double total = 0;
@@ -42,7 +42,8 @@ Cost codec_on_cpu(BucketList buckets, const CallConditions& conditions, const Pr
   const double threads = conditions.threads;
   const double busy = std::min(images, threads);
   const double slowness = slowdown(busy, profile);
-  const double idle_share = std::ceil(images / threads) - images / threads;  // Of the last round.
+  // This share of the threads is idle in the last round.
+  const double idle_share = std::ceil(images / threads) - images / threads;
   Cost cost;
   cost.add(Bound::cores, slowness * std::max(longest, total / threads + shortest * idle_share));
   cost.add(Bound::cores, profile.imbalance * std::log2(busy) * total / images);
@@ -52,7 +53,7 @@ Cost codec_on_cpu(BucketList buckets, const CallConditions& conditions, const Pr
   return cost;
 }
 
-// All threads share each image.
+// An operator shares each image among all threads.
 Cost operator_on_cpu(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
   const Rates& rates = profile.of(Engine::cpu, task_of(buckets));
   double parallelism = 0;
@@ -98,7 +99,7 @@ Cost on_cpu(BucketList buckets, const CallConditions& conditions, const Profile&
 
 // ---- cuda
 
-// What some lots ask of an engine on the GPU.
+// The demands that some buckets make on a GPU engine.
 struct GpuLoad {
   GpuLoad(Engine engine, BucketList buckets, const Profile& profile) : traffic(buckets) {
     for (const Bucket* bucket : buckets) {
@@ -114,7 +115,8 @@ struct GpuLoad {
   [[nodiscard]] Cost::Stage kernels() const {
     return {memory > arithmetic ? Bound::memory : Bound::kernels, std::max(memory, arithmetic)};
   }
-  // With its limit and the processors' shares, and no time yet.
+  // Returns a cost with its physical limit, CPU time and kernel time filled in, but no elapsed
+  // time.
   [[nodiscard]] Cost base_cost(const Profile& profile) const {
     Cost cost;
     cost.limit_by(Bound::memory, memory);
@@ -123,7 +125,7 @@ struct GpuLoad {
     cost.kernel_seconds = kernels().seconds;
     return cost;
   }
-  // A codec's parts overlap their staging, their transfers and their kernels.
+  // A codec's sub-batches overlap their staging, their transfers and their kernels.
   [[nodiscard]] Cost pipelined(double link_seconds, const CallConditions& conditions,
                                const Profile& profile) const {
     Cost cost = base_cost(profile);
@@ -214,9 +216,10 @@ Cost on_cuda(BucketList buckets, const CallConditions& conditions, const Profile
 
 // ---- hardware
 
-// A unit has a whole image, and nvJPEG stages the files itself.
+// Each hardware unit decodes a whole image, and the driver stages the files itself.
 Cost on_hardware(BucketList buckets, const CallConditions& conditions, const Profile& profile) {
-  constexpr double kUnitsPower = 0.06;  // Above idle, as a share of the kernels'.
+  // The power that the units draw above idle, as a share of what the kernels draw.
+  constexpr double kUnitsPower = 0.06;
   const GpuLoad load(Engine::hardware, buckets, profile);
   double longest_seconds = 0;
   for (const Bucket* bucket : buckets) {
@@ -228,7 +231,7 @@ Cost on_hardware(BucketList buckets, const CallConditions& conditions, const Pro
   cost.add_together({{Bound::units, load.kernels().seconds},
                      {Bound::serial, longest_seconds},
                      {Bound::link, load.traffic.on_host * profile.up}});
-  cost.cpu_seconds += cost.seconds;  // nvJPEG's thread does not sleep.
+  cost.cpu_seconds += cost.seconds;  // The driver's thread does not sleep.
   cost.add(Bound::host, load.host);
   cost.add(Bound::launches, profile.wait + load.launches);
   if (!conditions.to_gpu) {

@@ -1,4 +1,4 @@
-// The engines, as the planner sees them. A new one is an entry of engine_models().
+// The cost model of each engine. A new engine is an entry of engine_models().
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ struct EngineModel {
   Rates TaskSpec::* rates;
 };
 
-// In the order of the named engines.
+// The models are in the order of the enumerators of Engine.
 std::span<const EngineModel> engine_models();
 inline const EngineModel& model_of(Engine engine) {
   return engine_models()[static_cast<size_t>(engine) - 1];

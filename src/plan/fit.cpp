@@ -1,5 +1,5 @@
-// Least squares on the logarithms of times and parameters, by Gauss and Newton along one direction
-// at a time.
+// Fits by least squares on the logarithms of times and parameters, with Gauss-Newton steps along
+// one direction at a time.
 #include "plan/fit.hpp"
 
 #include <algorithm>
@@ -9,17 +9,17 @@ namespace pixrush::plan {
 namespace {
 
 constexpr int kRounds = 30;
-constexpr double kProbe = 0.01;
-constexpr double kLongestStep = 1;
+constexpr double kFiniteDifference = 0.01;
+constexpr double kMaxStep = 1;
 // A parameter that strays from its engine by a factor of e counts as a time that is 15% off.
-constexpr double kStiffness = 0.0225;
+constexpr double kRegularization = 0.0225;
 // An error beyond this is more likely a busy machine's than the model's, and counts less.
-constexpr double kUsualError = 0.25;
+constexpr double kOutlierError = 0.25;
 
 // Parameters that move together.
 struct Direction {
   std::vector<double*> values;
-  double stiffness = 0;
+  double regularization = 0;
   double moved = 0;
   std::vector<const Timing*> touched{};
 
@@ -43,20 +43,20 @@ std::vector<double> errors_of(std::span<const Timing* const> timings, const Prof
 
 void improve(Direction& direction, const Profile& profile) {
   const std::vector<double> errors = errors_of(direction.touched, profile);
-  double slope = direction.stiffness * direction.moved;
-  double curvature = direction.stiffness + kProbe;
-  direction.move(kProbe);
+  double slope = direction.regularization * direction.moved;
+  double curvature = direction.regularization + kFiniteDifference;
+  direction.move(kFiniteDifference);
   const std::vector<double> probed = errors_of(direction.touched, profile);
   for (size_t i = 0; i < errors.size(); ++i) {
-    const double effect = (probed[i] - errors[i]) / kProbe;
-    const double weight = 1 / std::hypot(1, errors[i] / kUsualError);
+    const double effect = (probed[i] - errors[i]) / kFiniteDifference;
+    const double weight = 1 / std::hypot(1, errors[i] / kOutlierError);
     slope += weight * effect * errors[i];
     curvature += weight * effect * effect;
   }
-  direction.move(std::clamp(-slope / curvature, -kLongestStep, kLongestStep) - kProbe);
+  direction.move(std::clamp(-slope / curvature, -kMaxStep, kMaxStep) - kFiniteDifference);
 }
 
-// First each engine's rates together, and then every parameter.
+// The first directions scale all rates of one engine, and the others one parameter each.
 std::vector<Direction> directions_in(Profile& profile, std::span<const Timing* const> timings) {
   std::vector<Direction> directions(engine_models().size());
   for (const Parameter& parameter : parameters_of(profile)) {
@@ -64,14 +64,14 @@ std::vector<Direction> directions_in(Profile& profile, std::span<const Timing* c
       directions[static_cast<size_t>(*parameter.engine) - 1].values.push_back(parameter.value);
     }
     if (parameter.is_fitted) {
-      directions.push_back({{parameter.value}, kStiffness});
+      directions.push_back({{parameter.value}, kRegularization});
     }
   }
   const std::vector<double> errors = errors_of(timings, profile);
   for (Direction& direction : directions) {
-    direction.move(kLongestStep);
+    direction.move(kMaxStep);
     const std::vector<double> moved = errors_of(timings, profile);
-    direction.move(-kLongestStep);
+    direction.move(-kMaxStep);
     for (size_t i = 0; i < timings.size(); ++i) {
       if (std::abs(moved[i] - errors[i]) > 1e-9) {
         direction.touched.push_back(timings[i]);

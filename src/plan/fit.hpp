@@ -1,4 +1,4 @@
-// Making a profile agree with calls that were timed.
+// Fits a profile to calls that were timed.
 #pragma once
 
 #include <span>

@@ -1,5 +1,5 @@
-// What a machine's parts cost. All figures are seconds, or seconds for each unit, unless they say
-// otherwise.
+// The rates of one machine. All figures are in seconds, or in seconds for each unit, unless they
+// say otherwise.
 #pragma once
 
 #include <span>
@@ -48,7 +48,7 @@ struct Parameter {
   std::string name;  // Such as "wait" or "resize.cuda.sample".
   double* value;
   bool is_fitted = true;           // A parameter that is not fitted is measured directly.
-  std::optional<Engine> engine{};  // It is set for the rates of tasks.
+  std::optional<Engine> engine{};  // Only the rates of tasks have an engine.
 };
 // Returns all parameters whose built-in value is not 0.
 std::vector<Parameter> parameters_of(Profile& profile);

@@ -32,19 +32,19 @@ std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resourc
     copies[i].device = device;
     if (options.out.empty()) {
       to_place.push_back(&copies[i].view);
-    } else if (const auto misfit = failure_of([&] {
+    } else if (const auto mismatch = failure_of([&] {
                  check_output_shape(image->view(), options.out[i]);
                  pixel::check_plane_strides(options.out[i], image->mode());
                })) {
-      throw Error(*misfit, i, concat("image ", i));
+      throw Error(*mismatch, i, concat("image ", i));
     } else {
       copies[i].view = options.out[i];
       inputs.push_back(image->view());
     }
   }
-  check_apart(inputs, options.out);
+  check_disjoint(inputs, options.out);
 
-  // No stream's work concerns a copy from pageable memory into new memory.
+  // A copy from pageable memory into new memory need not wait for any stream.
   const bool follows_stream =
       !options.out.empty() ||
       std::ranges::count(from, gpu::MemoryKind::pageable) < std::ssize(from);

@@ -11,7 +11,8 @@
 
 namespace pixrush {
 
-// The images as one batch on `device`, which is resolved. Entries that are empty stay so.
+// Copies the images into one batch on `device`, which must have its index. Empty entries stay
+// empty.
 std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resources>& resources,
                                               std::span<const std::optional<Image>> images,
                                               Device device, const TransferOptions& options);

@@ -8,7 +8,8 @@
 namespace pixrush {
 namespace {
 
-// One that has started costs no more memory, and a submitted call's thread has no current one.
+// Prefers a GPU on which CUDA has started: using it costs no more memory, and the thread of a
+// submitted call has no current GPU.
 int gpu_to_borrow() {
   const int current = gpu::require_gpu(Device::cuda());
   const u64 started = gpu::driver::started_gpus();
@@ -18,7 +19,7 @@ int gpu_to_borrow() {
 
 }  // namespace
 
-// A call's own thread works too.
+// There is one helper fewer than `threads`, since the calling thread works too.
 Runtime::Runtime(int gpu, int threads, const ContextOptions& options)
     : resources(std::make_shared<gpu::Resources>(gpu, options.workspace_bytes, threads - 1)),
       dispatcher(std::make_shared<Dispatcher>(options)),
@@ -34,7 +35,7 @@ Assignment Dispatcher::assign(const Runtime& own, const plan::PlanRequest& reque
     present.set(model.engine, has_gpu);
   }
   plan::Choice choice = plan::choose(request, present, *rates);
-  // A call that keeps to the CPU asks the driver nothing.
+  // A call that stays on the CPU does not query the driver.
   if (choice.uses_gpu() && !has_started(own)) {
     double forgone = 0;
     choice =
@@ -95,10 +96,11 @@ const Runtime* Dispatcher::with_gpu(const Runtime& own) {
     const int gpu = gpu_to_borrow();
     const gpu::DeviceScope start(gpu);
     options_.device = Device::cuda(gpu);
-    borrowed_ = &lender_.emplace(gpu, own.threads(), options_);
+    borrowed_ = &borrowed_runtime_.emplace(gpu, own.threads(), options_);
   });
   if (failure && failure->kind() == ErrorKind::out_of_memory) {
-    forgone_seconds_ = 0;  // It may have room later, and each try costs a start-up.
+    // The GPU may have free memory later, but each attempt costs another start-up.
+    forgone_seconds_ = 0;
   } else if (failure) {
     problem_ = failure->cause();
     found_none_ = true;
@@ -134,7 +136,7 @@ bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::functi
     if (!can_take_over || (kind != out_of_memory && kind != too_large && kind != device)) {
       throw;
     }
-    // After most failures the GPU works on. After the others it fails every call.
+    // The GPU keeps working after most errors, but a sticky error fails every later call.
     const auto probe = [&] {
       const gpu::DeviceScope scope(resources.device);
       resources.streams.borrow()->drain();

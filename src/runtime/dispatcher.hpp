@@ -1,5 +1,5 @@
-// Puts the planner's choices into effect: it knows the machine's profile, whether CUDA has started,
-// and which engines are there.
+// Gives the planner the state of the machine: its profile, whether CUDA has started, and which
+// engines are present.
 #pragma once
 
 #include <atomic>
@@ -15,15 +15,15 @@ namespace pixrush {
 
 struct Assignment {
   plan::Choice choice;
-  const Runtime* runtime;  // To work with: the call's own, or those of a borrowed GPU.
+  const Runtime* runtime;  // The call's own runtime, or that of a borrowed GPU.
 };
 
-// Thread-safe. Its functions take the services that it belongs to.
+// This class is thread-safe. The argument `own` is the runtime that the dispatcher belongs to.
 class Dispatcher {
  public:
   explicit Dispatcher(const ContextOptions& options) : options_(options) {}
 
-  // For a call under `automatic`. It may start CUDA.
+  // Chooses the engines for a call under `automatic`. This may start CUDA.
   Assignment assign(const Runtime& own, const plan::PlanRequest& request);
 
   // The cached calibration is read when it is first needed.
@@ -32,16 +32,16 @@ class Dispatcher {
 
   // Whether a call could use the GPU without waiting for CUDA to start.
   static bool has_started(const Runtime& own);
-  // What is left of the start-up's time, once the calls that did without the GPU have paid theirs.
+  // Returns the start-up time, less the time that earlier calls have lost by staying on the CPU.
   [[nodiscard]] double start_seconds_left(const plan::Profile& profile) const {
     return profile.start_up - forgone_seconds_;
   }
-  // The context's own, or a borrowed GPU's. Null if there is none, or none with room to start. It
-  // may start CUDA.
+  // Returns `own` if it has a GPU, and otherwise the runtime of a borrowed GPU. Returns null if
+  // there is no GPU, or none with enough memory to start. This may start CUDA.
   const Runtime* with_gpu(const Runtime& own);
-  // Why there turned out to be none to borrow, or empty.
+  // Says why no GPU can be borrowed, or returns an empty string.
   [[nodiscard]] std::string borrowing_problem() const;
-  // Null unless a GPU was borrowed.
+  // Returns null unless a GPU was borrowed.
   [[nodiscard]] const Runtime* borrowed() const { return borrowed_; }
 
  private:
@@ -50,23 +50,23 @@ class Dispatcher {
   std::shared_ptr<const plan::Profile> profile_;
   std::atomic<double> forgone_seconds_ = 0;
   std::mutex borrowing_;
-  std::optional<Runtime> lender_;
+  std::optional<Runtime> borrowed_runtime_;
   std::atomic<const Runtime*> borrowed_ = nullptr;
   std::string problem_;
-  std::atomic<bool> found_none_ = false;  // It is set after the problem.
+  std::atomic<bool> found_none_ = false;  // This flag is set after `problem_`.
 };
 
 // Throws unless the context has what a named engine needs. Only a decode has `hardware`.
 void require_engine(const Runtime& runtime, Engine engine, bool decodes);
 
-// Runs `side` on a helper while this thread runs `main`. That is given a function to call once its
-// work is on the GPU, where `side` runs if there is no helper.
+// Runs `side` on a helper thread while this thread runs `main`. `main` gets a function to call once
+// its work is on the GPU. If there is no helper, `side` runs in that function.
 void run_concurrently(gpu::Resources& resources, CancelToken& cancel,
                       const std::function<void()>& side,
                       const std::function<void(const std::function<void()>&)>& main);
 
-// Runs work() with the GPU current, and returns whether it did. If the CPU `can_take_over`, a GPU
-// that has no room or does not work is no error.
+// Runs work() with the GPU current, and returns whether it succeeded. If the CPU `can_take_over`, a
+// GPU that is out of memory or has failed is no error.
 bool try_on_gpu(gpu::Resources& resources, bool can_take_over, const std::function<void()>& work);
 
 }  // namespace pixrush

@@ -1,4 +1,4 @@
-// The CPU engines work on the GPU's images through a buffer on the host, some at a time.
+// The CPU engines reach images on the GPU through a host buffer, one chunk of images at a time.
 #pragma once
 
 #include <algorithm>
@@ -14,11 +14,11 @@ inline size_t staged_bytes(const ImageView& view) {
   return round_up(view.packed_bytes(), kAlignment);
 }
 
-// Calls work(some, their bytes) for each run of things that one buffer holds, by bytes_of(thing).
+// Splits `things` into chunks that fit one buffer, and calls work(chunk, its bytes) for each.
 template <class T, class BytesOf, class Work>
 void for_each_chunk(const gpu::Pool& pinned, std::span<T> things, const BytesOf& bytes_of,
                     const Work& work) {
-  // Enough for every core to have several images between two transfers.
+  // This size gives every core several images between two transfers.
   constexpr size_t kMaxStagedBytes = 512 * kMiB;
   const size_t max_bytes = std::min(kMaxStagedBytes, pinned.max_bytes() / 2);
   while (!things.empty()) {

@@ -7,7 +7,7 @@
 
 namespace pixrush {
 
-// A kernel that strayed into the wrong kind of memory would take the whole process's GPU with it.
+// A kernel that accessed the wrong kind of memory would break CUDA for the whole process.
 gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role,
                                         size_t index) {
   using enum gpu::MemoryKind;
@@ -22,7 +22,7 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
   const gpu::Location& location =
       location_.holds(first, bytes) ? location_ : location_ = gpu::driver::locate(first);
   if (location.kind != device) {
-    // Only a part may be registered.
+    // Host memory may be registered only in part.
     return is_running_ && location.holds(first, bytes) ? location.kind : pageable;
   }
   if (location.device != resources.device) {
@@ -56,7 +56,8 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
   ViewLocator locate(resources);
   for (const ImageView& view : out) {
     const size_t index = kinds.size();
-    if (view.data == nullptr && view.width == 0) {  // For an image that will not come.
+    // An empty view stands for a missing image.
+    if (view.data == nullptr && view.width == 0) {
       kinds.push_back(gpu::MemoryKind::pageable);
       continue;
     }
@@ -71,15 +72,16 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     }
   }
   std::ranges::sort(starts);
-  const auto twin = std::ranges::adjacent_find(starts, {}, &std::pair<const void*, size_t>::first);
-  if (twin != starts.end()) {
-    fail(ErrorKind::invalid_argument, "output ", twin[1].second,
+  const auto duplicate =
+      std::ranges::adjacent_find(starts, {}, &std::pair<const void*, size_t>::first);
+  if (duplicate != starts.end()) {
+    fail(ErrorKind::invalid_argument, "output ", duplicate[1].second,
          " is in the place of an earlier one");
   }
   return kinds;
 }
 
-void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> out) {
+void check_disjoint(std::span<const ImageView> inputs, std::span<const ImageView> out) {
   struct Range {
     std::uintptr_t start;
     size_t bytes;

@@ -1,4 +1,4 @@
-// Where a call's pixels lie: in memory of the caller's, which is checked, or in a new allocation.
+// Places a call's pixels: in the caller's memory, which is checked, or in a new allocation.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,8 @@
 
 namespace pixrush {
 
-// Tells the kind of memory that each of a call's views is in, and asks the driver once for those in
-// one allocation.
+// Finds the kind of memory that holds each of a call's views. It queries the driver once for all
+// views in one allocation.
 class ViewLocator {
  public:
   explicit ViewLocator(const gpu::Resources& resources)
@@ -28,20 +28,19 @@ class ViewLocator {
   gpu::Location location_;
 };
 
-// The same for each of a call's outputs, which must be none or `count`, and on the device asked
-// for.
+// Locates each of a call's outputs. There must be none or `count`, all on the requested device.
 std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
                                             std::span<const ImageView> out, size_t count,
                                             bool on_gpu);
 
 // Throws `invalid_argument` if writing the outputs might change an input.
-void check_apart(std::span<const ImageView> inputs, std::span<const ImageView> out);
+void check_disjoint(std::span<const ImageView> inputs, std::span<const ImageView> out);
 
 // Throws `invalid_argument` unless an output has the image's shape.
 void check_output_shape(const ImageView& image, const ImageView& out);
 
-// Packed rows for some views in one stretch of memory: without gaps if all have one shape, and
-// otherwise aligned.
+// Lays out some views with packed rows in one buffer. The views have no gaps between them if all
+// have one shape, and are aligned otherwise.
 class Packing {
  public:
   explicit Packing(std::span<ImageView* const> views);

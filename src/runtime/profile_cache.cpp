@@ -20,7 +20,8 @@ u32 checksum(std::string_view text) {
   return crc32_z(0, reinterpret_cast<const u8*>(text.data()), text.size());
 }
 
-// Machines may share a home folder, and containers change their names.
+// Identifies a machine by its hardware, since machines may share a home folder, and containers
+// change their names.
 std::string machine_with(const std::string& gpu) {
   std::ifstream processors("/proc/cpuinfo");
   std::string line;
@@ -31,7 +32,7 @@ std::string machine_with(const std::string& gpu) {
                 gpu);
 }
 
-// Any release may change the engines' speeds, and the built-in figures change with the model.
+// The header makes a file stale when the release, the cost model or the machine changes.
 std::string with_header(const std::string& gpu, std::string_view figures) {
   const std::string head =
       concat("# pixrush ", PIXRUSH_VERSION, ", model ", checksum(plan::to_text(built_in_profile())),
@@ -99,13 +100,13 @@ plan::Profile load_profile(const std::string& gpu) {
 
 void store_profile(const plan::Profile& profile, const std::string& gpu) {
   const std::filesystem::path path = profile_path(gpu);
-  const std::string draft = concat(path.string(), ".", gettid());
-  std::error_code ignored;  // Writing then fails, and says why.
+  const std::string temporary = concat(path.string(), ".", gettid());
+  std::error_code ignored;  // If this fails, the write below reports the cause.
   std::filesystem::create_directories(path.parent_path(), ignored);
-  if (!(std::ofstream(draft) << with_header(gpu, plan::to_text(profile)) << std::flush) ||
-      rename(draft.c_str(), path.c_str()) != 0) {
+  if (!(std::ofstream(temporary) << with_header(gpu, plan::to_text(profile)) << std::flush) ||
+      rename(temporary.c_str(), path.c_str()) != 0) {
     const int cause = errno;
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     errno = cause;
     fail_with_errno("write " + path.string());
   }

@@ -11,12 +11,14 @@ namespace pixrush {
 // Returns the default profile, with the tasks of all formats and operators.
 plan::Profile built_in_profile();
 
-// `gpu` is its model's name. Without one, these give the host's last calibration with any GPU.
+// In these functions `gpu` is the name of the GPU's model. An empty name selects the host's last
+// calibration with any GPU.
 std::filesystem::path profile_path(const std::string& gpu);
 
-// The built-in one if the cache is absent, stale or damaged.
+// Returns the built-in profile if the cache is absent, stale or damaged.
 plan::Profile cached_profile(const std::string& gpu);
-// That, unless the variable PIXRUSH_PROFILE names a made-up one, whose faults are thrown.
+// Returns the cached profile, or the one in the file that PIXRUSH_PROFILE names. Throws if that
+// file is invalid.
 plan::Profile load_profile(const std::string& gpu);
 
 // Throws `io`.

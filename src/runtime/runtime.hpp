@@ -11,9 +11,9 @@ namespace pixrush {
 
 class Dispatcher;
 
-// What a context lends to each of its calls. A copy may outlive the context.
+// The state that a context shares with each of its calls. A copy may outlive the context.
 struct Runtime {
-  // `gpu` is -1 for none.
+  // `gpu` is -1 for a context without a GPU.
   Runtime(int gpu, int threads, const ContextOptions& options);
 
   [[nodiscard]] bool has_gpu() const { return resources->device >= 0; }

@@ -103,7 +103,7 @@ Device resolve(Device device, const gpu::Resources& resources) {
     return device;
   }
   if (resources.device < 0) {
-    gpu::require_gpu(device);  // If there is none to be had, this says why.
+    gpu::require_gpu(device);  // If no GPU can be used, this throws the reason.
     fail(ErrorKind::invalid_argument, "this context was made for the CPU alone");
   }
   if (device.index() >= 0 && device.index() != resources.device) {

@@ -15,21 +15,22 @@ namespace pixrush::detail {
 // The one allocation behind a batch's images, or behind some of its files.
 class Storage {
  public:
-  // For images in the caller's memory.
+  // Allocates nothing, for images in the caller's memory.
   explicit Storage(std::shared_ptr<gpu::Resources> resources) : resources_(std::move(resources)) {}
-  // On the GPU, the user is taken to work on the stream of `fence`.
+  // Allocates on `device`. On the GPU, the user is assumed to work on the stream of `fence`.
   Storage(std::shared_ptr<gpu::Resources> resources, Device device, size_t bytes,
           const gpu::Fence& fence);
-  // GPU memory that only work on `stream` will write.
+  // Allocates GPU memory that only work on `stream` will write.
   Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes, Stream stream, u64 stream_id);
-  // For files that the GPU hands back: pinned if the pool can spare it.
+  // Allocates host memory for files that the GPU has encoded. It is pinned if the pool can spare
+  // it.
   Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes);
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
   void share_across_streams() { on_any_stream_ = true; }
-  // For a result that is complete, and whose holder reports every later use of it: through
+  // Declares that a result is complete, and that its holder reports every later use through
   // note_reads() or share_across_streams(). Its memory then need not wait for its call's stream.
   void note_idle() { on_own_stream_ = false; }
   static void note_idle(const Image& image);
@@ -39,7 +40,7 @@ class Storage {
                          u64 stream_id) noexcept;
 
   static bool is_shared(const Image& a, const Image& b) { return a.storage_ == b.storage_; }
-  // For a result that is put together in place.
+  // These two let a call fill in a result in place.
   static Image::Facts& facts_of(Image& image) { return image.facts_; }
   static void give(Image& image, std::shared_ptr<Storage> storage) {
     image.storage_ = std::move(storage);

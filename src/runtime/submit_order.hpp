@@ -21,37 +21,37 @@ class SubmitOrder {
  public:
   explicit SubmitOrder(std::shared_future<void> earlier) : earlier_(std::move(earlier)) {}
 
-  [[nodiscard]] bool has_come() const { return is_over(earlier_); }
+  [[nodiscard]] bool is_next() const { return is_released(earlier_); }
   void wait(CancelToken& cancel) const {
     while (earlier_.valid() &&
            earlier_.wait_for(CancelToken::kPeriod) != std::future_status::ready) {
       cancel.check();
     }
   }
-  // Lets the next call go. So does the destructor.
-  void pass() { over_ = {}; }
+  // Lets the next call go ahead. The destructor does so too.
+  void release() { released_ = {}; }
 
  private:
   friend class SubmitOrders;
 
-  static bool is_over(const std::shared_future<void>& turn) {
-    return !turn.valid() || turn.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  static bool is_released(const std::shared_future<void>& order) {
+    return !order.valid() || order.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
   std::shared_future<void> earlier_;
-  std::promise<void> over_;  // Abandoning it makes its future ready.
+  std::promise<void> released_;  // Destroying the promise makes its future ready.
 };
 
 class SubmitOrders {
  public:
-  // After the last one that the calling thread took.
+  // Returns the position after the last one that the calling thread took.
   std::shared_ptr<SubmitOrder> take() {
     const std::lock_guard lock(mutex_);
-    std::erase_if(last_, [](const auto& entry) { return SubmitOrder::is_over(entry.second); });
+    std::erase_if(last_, [](const auto& entry) { return SubmitOrder::is_released(entry.second); });
     std::shared_future<void>& last = last_[std::this_thread::get_id()];
-    auto turn = std::make_shared<SubmitOrder>(last);
-    last = turn->over_.get_future();
-    return turn;
+    auto order = std::make_shared<SubmitOrder>(last);
+    last = order->released_.get_future();
+    return order;
   }
 
  private:

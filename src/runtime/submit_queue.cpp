@@ -8,10 +8,10 @@
 namespace pixrush {
 namespace {
 
-// With fewer, calls wait longer to be picked up. With more, 64 threads decode a third less.
+// With fewer leaders, calls wait longer to be batched. With more, 64 threads decode a third less.
 constexpr int kMaxLeaders = 4;
 // The leaders may be held up by their own streams, which must not hold up other threads.
-constexpr std::chrono::milliseconds kLongestWait{1};
+constexpr std::chrono::milliseconds kMaxWait{1};
 
 }  // namespace
 
@@ -24,8 +24,7 @@ void SubmitQueue::submit(Items items, const gpu::Fence& fence, const Execute& ex
     lock.lock();
   }
   waiting_.push_back(&self);
-  self.woken.wait_for(lock, kLongestWait,
-                      [&] { return self.is_batched || leaders_ < kMaxLeaders; });
+  self.woken.wait_for(lock, kMaxWait, [&] { return self.is_batched || leaders_ < kMaxLeaders; });
   if (self.is_batched) {
     self.woken.wait(lock, [&] { return self.is_done; });
   } else {

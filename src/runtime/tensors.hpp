@@ -1,4 +1,4 @@
-// Tensors travel as images of bytes, with a row for each entry of their first axis.
+// Tensors are copied as images of bytes, with a row for each entry of their first axis.
 #pragma once
 
 #include <string>
@@ -8,10 +8,11 @@
 
 namespace pixrush {
 
-// As in "8 x 2 of float32".
+// Returns a text such as "8 x 2 of float32".
 std::string shape_of(const TensorView& tensor);
 
-// Empty if the tensor is. Throws `invalid_argument`, naming it as `role`, if it is no sound tensor.
+// Returns an empty view for an empty tensor. Throws `invalid_argument`, naming the tensor as
+// `role`, if it is invalid.
 ImageView as_bytes(const TensorView& tensor, std::string_view role);
 
 }  // namespace pixrush

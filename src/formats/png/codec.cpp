@@ -53,13 +53,6 @@ struct PngImage final : codec::ParsedImage {
   Header header;
 };
 
-struct PngDecoder final : codec::Decoder {
-  [[nodiscard]] std::unique_ptr<codec::ParsedImage> parse(Bytes file,
-                                                          const Limits& limits) const override {
-    return std::make_unique<PngImage>(file, limits);
-  }
-};
-
 bool sniff(Bytes file) {
   if (codec::starts_with_signature(file, kSignature)) {
     return true;
@@ -86,9 +79,7 @@ constinit const codec::Codec kCodec = {
     .extensions = kExtensions,
     .kinds = {&kKind, 1},
     .sniff = sniff,
-    .make_decoder = [](const DecodeOptions& /*options*/) -> std::shared_ptr<const codec::Decoder> {
-      return std::make_shared<PngDecoder>();
-    },
+    .make_decoder = codec::PlainDecoder<PngImage>::make,
     .estimate_decode = estimate_decode,
     .plan_gpu = codec::PlannedBatch<PngImage, CudaPlan, check_status>::make,
     .encoding = &kEncoding};

@@ -8,12 +8,12 @@
 namespace pixrush::pipeline {
 namespace {
 
-// Into `views`, which are on the host.
+// Decodes into `views`, which are on the host.
 void decode_into(const Runtime& runtime, std::span<Item* const> items,
                  std::span<const ImageView> views, const DecodeOptions& options,
                  CancelToken& cancel) {
   ThreadPool& threads = runtime.resources->helpers;
-  // The heaviest go first, so that the threads end together.
+  // The heaviest images go first, so that the threads end together.
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight(); });

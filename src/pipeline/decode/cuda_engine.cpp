@@ -10,26 +10,28 @@
 namespace pixrush::pipeline {
 namespace {
 
-// Submitted calls overlap each other, and large parts make the best use of the GPU. A call that is
-// waited for has only its own parts to overlap, so they are small.
-constexpr size_t kSubmittedPartWeight = 96 * kMiB;
-constexpr size_t kMaxBlockingPartWeight = 16 * kMiB;
-constexpr size_t kMinBlockingPartWeight = 4 * kMiB;
-// With two the helpers run dry, and a batch of small files takes 8% longer.
-constexpr size_t kMaxPartsPrepared = 4;
-constexpr size_t kMaxPartsInFlight = 8;
-// One uploads, one is walked and one is decoded.
-constexpr size_t kMinPartsInWorkspace = 3;
+// Submitted calls overlap each other, and large sub-batches make the best use of the GPU. A
+// blocking call has only its own sub-batches to overlap, so those are small.
+constexpr size_t kSubmittedSubBatchWeight = 96 * kMiB;
+constexpr size_t kMaxBlockingSubBatchWeight = 16 * kMiB;
+constexpr size_t kMinBlockingSubBatchWeight = 4 * kMiB;
+// With only two prepared, the helpers run out of work, and a batch of small files takes 8% longer.
+constexpr size_t kMaxSubBatchesPrepared = 4;
+constexpr size_t kMaxSubBatchesInFlight = 8;
+// One sub-batch uploads, one is indexed and one is decoded.
+constexpr size_t kMinSubBatchesInWorkspace = 3;
 
-// Nothing overlaps the staging of a blocking call's first part, or the kernels of its last. So its
-// parts grow from the start, and shrink toward the end. That decodes a third more small files.
-size_t next_part_weight(size_t weight_done, size_t weight_left, size_t scale) {
-  const size_t most = std::clamp(std::min(weight_done, weight_left / 2),
-                                 scale * kMinBlockingPartWeight, scale * kMaxBlockingPartWeight);
-  return weight_left / divide_up(weight_left, std::min(most, kSubmittedPartWeight));
+// Nothing overlaps the staging of a blocking call's first sub-batch, or the kernels of its last. So
+// the sub-batches grow from the start, and shrink toward the end. That decodes a third more small
+// files.
+size_t next_sub_batch_weight(size_t weight_done, size_t weight_left, size_t scale) {
+  const size_t limit =
+      std::clamp(std::min(weight_done, weight_left / 2), scale * kMinBlockingSubBatchWeight,
+                 scale * kMaxBlockingSubBatchWeight);
+  return weight_left / divide_up(weight_left, std::min(limit, kSubmittedSubBatchWeight));
 }
 
-constexpr size_t kLargestPartScale = kSubmittedPartWeight / kMinBlockingPartWeight;
+constexpr size_t kLargestSubBatchScale = kSubmittedSubBatchWeight / kMinBlockingSubBatchWeight;
 
 size_t max_scale_of(std::span<Item* const> items) {
   size_t scale = 1;
@@ -41,11 +43,11 @@ size_t max_scale_of(std::span<Item* const> items) {
 
 }  // namespace
 
-// Files of one format. Pixels that are bound for the host lie at the start of its workspace,
-// packed.
-class CudaEngine::Part {
+// A sub-batch holds files of one format. Pixels that are bound for the host lie packed at the start
+// of its workspace.
+class CudaEngine::SubBatch {
  public:
-  Part(CudaEngine& engine, std::span<Item* const> items)
+  SubBatch(CudaEngine& engine, std::span<Item* const> items)
       : engine_(&engine), items_(items), batch_(plan()), in_flight_work_(*engine.resources_) {}
 
   [[nodiscard]] size_t workspace_bytes() const { return batch_->workspace_bytes(); }
@@ -134,19 +136,19 @@ CudaEngine::CudaEngine(const Runtime& runtime, const Call& call,
       call_(&call),
       events_(events),
       cancel_(&cancel),
-      max_part_bytes_(resources_->workspace.max_bytes() / kMinPartsInWorkspace),
+      max_sub_batch_bytes_(resources_->workspace.max_bytes() / kMinSubBatchesInWorkspace),
       task_group_(resources_->helpers) {}
 
 CudaEngine::~CudaEngine() = default;
 
-void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
+void CudaEngine::prepare_in_sub_batches(std::span<Item* const> items) {
   size_t weight_left = 0;
-  const size_t scale = call_->order ? kLargestPartScale : max_scale_of(items);
+  const size_t scale = call_->order ? kLargestSubBatchScale : max_scale_of(items);
   for (const Item* item : items) {
     weight_left += item->weight();
   }
   for (size_t weight_done = 0; !items.empty();) {
-    const size_t even_share = next_part_weight(weight_done, weight_left, scale);
+    const size_t even_share = next_sub_batch_weight(weight_done, weight_left, scale);
     size_t count = 0;
     size_t weight = 0;
     while (weight < even_share) {
@@ -160,7 +162,7 @@ void CudaEngine::prepare_in_parts(std::span<Item* const> items) {
 }
 
 void CudaEngine::enqueue(std::span<Item* const> items) {
-  std::vector<std::span<Item* const>> groups;  // One for each format.
+  std::vector<std::span<Item* const>> groups;  // There is one group for each format.
   items_.reserve(items.size());
   for (const codec::Codec* codec : formats::codecs()) {
     const size_t first = items_.size();
@@ -173,17 +175,17 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
   // The groups whose sub-batches take longest start first.
   std::ranges::sort(groups, std::greater(), max_scale_of);
   for (const std::span<Item* const> group : groups) {
-    prepare_in_parts(group);
+    prepare_in_sub_batches(group);
   }
-  // Until its turn has come, a call has time to stage all that it has prepared.
-  for (size_t i = 0; i < prepared_.size() && !turn_has_come(); ++i) {
+  // While an earlier call goes first, this call has time to stage all that it has prepared.
+  for (size_t i = 0; i < prepared_.size() && !is_next_in_order(); ++i) {
     prepared_[i]->finish_staging();
   }
   while (!prepared_.empty()) {
     start_oldest();
   }
   if (call_->order) {
-    call_->order->pass();
+    call_->order->release();
   }
 }
 
@@ -194,11 +196,11 @@ void CudaEngine::finish() {
 }
 
 void CudaEngine::prepare(std::span<Item* const> items) {
-  auto part = std::make_unique<Part>(*this, items);
-  const size_t bytes = part->workspace_bytes();
+  auto sub_batch = std::make_unique<SubBatch>(*this, items);
+  const size_t bytes = sub_batch->workspace_bytes();
   const size_t max_bytes = resources_->workspace.max_bytes();
-  if (items.size() > 1 && bytes > max_part_bytes_) {
-    part.reset();
+  if (items.size() > 1 && bytes > max_sub_batch_bytes_) {
+    sub_batch.reset();
     prepare(items.first(items.size() / 2));
     prepare(items.subspan(items.size() / 2));
   } else if (bytes > max_bytes) {
@@ -206,11 +208,11 @@ void CudaEngine::prepare(std::span<Item* const> items) {
         Error(ErrorKind::too_large, concat("the cuda engine needs a workspace of ", bytes,
                                            " bytes for this image, and has ", max_bytes));
   } else {
-    // Helpers stage it while this thread plans the next.
-    part->begin_staging();
-    prepared_.push_back(std::move(part));
-    while (prepared_.size() >= kMaxPartsPrepared ||
-           (!prepared_.empty() && prepared_.front()->is_staged() && turn_has_come())) {
+    // Helpers stage this sub-batch while this thread plans the next.
+    sub_batch->begin_staging();
+    prepared_.push_back(std::move(sub_batch));
+    while (prepared_.size() >= kMaxSubBatchesPrepared ||
+           (!prepared_.empty() && prepared_.front()->is_staged() && is_next_in_order())) {
       start_oldest();
     }
   }
@@ -221,17 +223,17 @@ void CudaEngine::start_oldest() {
   if (call_->order) {
     call_->order->wait(*cancel_);
   }
-  if (in_flight_.size() == kMaxPartsInFlight) {
+  if (in_flight_.size() == kMaxSubBatchesInFlight) {
     finish_oldest();
   }
-  std::unique_ptr<Part> part = std::move(prepared_.front());
+  std::unique_ptr<SubBatch> sub_batch = std::move(prepared_.front());
   prepared_.pop_front();
-  const std::optional<Error> failure = failure_of([&] { part->start(); });
+  const std::optional<Error> failure = failure_of([&] { sub_batch->start(); });
   if (!failure) {
-    in_flight_.push_back(std::move(part));
+    in_flight_.push_back(std::move(sub_batch));
     return;
   }
-  const std::span<Item* const> items = part->items();
+  const std::span<Item* const> items = sub_batch->items();
   if (failure->kind() != ErrorKind::out_of_memory) {
     throw Error(*failure);
   }
@@ -239,9 +241,9 @@ void CudaEngine::start_oldest() {
     items[0]->error = failure;
     return;
   }
-  // The GPU is nearly full, so the call goes on in smaller parts.
-  max_part_bytes_ = std::min(max_part_bytes_, part->workspace_bytes() / 2);
-  part.reset();
+  // The GPU is nearly full, so the call continues in smaller sub-batches.
+  max_sub_batch_bytes_ = std::min(max_sub_batch_bytes_, sub_batch->workspace_bytes() / 2);
+  sub_batch.reset();
   prepare(items);
 }
 

@@ -62,7 +62,7 @@ std::vector<Item*> select(std::span<Item> items, const Predicate& wanted) {
   return selected;
 }
 
-// Gives each item that has no place in the caller's memory one in a single allocation.
+// Places all items that have no output of the caller's in a single new allocation.
 std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<Item>& items,
                                           Device device, const gpu::Fence& fence) {
   std::vector<ImageView*> to_place;
@@ -73,14 +73,14 @@ std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<It
       to_place.push_back(&item->target.view);
     }
   }
-  if (const auto most = runtime.limits.call_bytes; most && decoded_bytes > *most) {
+  if (const auto limit = runtime.limits.call_bytes; limit && decoded_bytes > *limit) {
     fail(ErrorKind::too_large, "the call would decode ", decoded_bytes,
-         " bytes, past the limit of ", *most);
+         " bytes, past the limit of ", *limit);
   }
   return place_together(runtime.resources, to_place, device, fence);
 }
 
-// Beyond this a call keeps the GPU about as busy as the driver, and gains nothing by sharing.
+// A larger call keeps the GPU about as busy as the driver, and gains nothing from being merged.
 bool is_small(std::span<Item* const> items) {
   constexpr size_t kMaxSharedWeight = kMiB;
   size_t weight = 0;
@@ -90,13 +90,13 @@ bool is_small(std::span<Item* const> items) {
   return !items.empty() && weight <= kMaxSharedWeight;
 }
 
-// `meanwhile` runs once the kernels have their work, or for a small call post_decode.
+// `meanwhile` runs once the kernels are enqueued, or after them for a small call.
 template <class Meanwhile>
 void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                    CancelToken& cancel, const Meanwhile& meanwhile) {
   if (call.on_gpu && !call.order && is_small(items)) {
     runtime.submit_queue->submit(items, call.fence, [&](auto all_items, auto events) {
-      CancelToken none;  // It would stop the other riders too.
+      CancelToken none;  // Cancelling would stop the other threads' requests too.
       CudaEngine cuda(runtime, call, events, none);
       cuda.enqueue(all_items);
       cuda.finish();
@@ -195,7 +195,7 @@ void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOpti
   const auto on_cpu = [&] { decode_on_cpu(runtime, for_cpu, call, options, cancel); };
   if (for_cuda.empty() && for_hardware.empty()) {
     if (call.order) {
-      call.order->pass();
+      call.order->release();
     }
     on_cpu();
     return;
@@ -247,7 +247,8 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   const gpu::DeviceScope scope(gpu);
   std::vector<Item> items(sources.size());
   for_each_source(sources, resources.helpers, cancel, [&](size_t i) {
-    const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);  // For pinned memory.
+    // A path is read into pinned memory, which needs the GPU to be current.
+    const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);
     items[i].error = failure_of([&] {
       open(sources[i], call.decoders, runtime.limits, resources.pinned_on(gpu), cancel, items[i]);
       prepare(options, i, items[i]);

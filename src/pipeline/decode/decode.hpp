@@ -8,23 +8,24 @@
 
 namespace pixrush::pipeline {
 
-// The part of a decode that must run in the caller's thread, at the time of the call: it checks the
-// options, and marks the call's place on the caller's stream.
+// Does the part of a decode that must run on the caller's thread, at the time of the call: it
+// checks the options, and marks the call's place on the caller's stream.
 Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptions& options);
 
-// The rest, on any thread.
+// Does the rest of the decode, on any thread.
 Batch decode(const Runtime& runtime, std::span<const Source> sources, const DecodeOptions& options,
              const Call& call, CancelToken& cancel);
 
-// What such an item asks of the engines. Only if it need not be `exact` can `hardware` take it.
+// Returns the work for a prepared item. `hardware` supports it only if it need not be `exact`.
 Work work_of(const Item& item, bool exact);
 
-// The steps of a decode, for a call that places the pixels itself. The first gives an open item its
-// target, and any engine that is named, or throws.
+// The following are the steps of a decode, for a call that places the pixels itself. prepare()
+// gives an opened item its target and any named engine, or throws.
 void prepare(const DecodeOptions& options, size_t index, Item& item);
-// Under `automatic`, gives the engines to all items that have no error. `errand` lacks only them.
+// Chooses the engine of each item that has no error, under `automatic`. `request` must be complete
+// but for its buckets.
 Assignment assign_engines(const Runtime& runtime, std::span<Item> items, plan::PlanRequest request);
-// Decodes them.
+// Decodes the items on their engines.
 void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
                  const Call& call, CancelToken& cancel);
 

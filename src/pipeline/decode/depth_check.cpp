@@ -1,5 +1,5 @@
-// Nearly always the 8 bits that were decoded show a large sample. A crop, or a picture without one,
-// does not settle it, so that file is decoded again, whole and at its own depth.
+// The 8 bits that were decoded nearly always show a large sample. If they do not, as in a dark
+// crop, the file is decoded again, whole and at its own depth.
 #include "pipeline/decode/depth_check.hpp"
 
 #include <bit>
@@ -14,12 +14,12 @@ namespace {
 
 constexpr u32 eighth_of_range(int bits) { return 1U << (bits - 3); }
 
-// The samples of a target that tell how bright it is: no alpha, and no chroma.
+// Returns the samples that tell how bright a target is, which excludes alpha and chroma.
 ImageView brightness_of(const pixel::Target& target) {
   ImageView view = target.view;
   view.channels -= pixel::has_alpha(target.mode) ? 1 : 0;
   if (target.geometry.components > 0) {
-    // If the luma plane is subsampled too, this covers no more than it.
+    // The height stays within the luma plane even if that is subsampled too.
     const PlaneScale scale = target.geometry.scales[0];
     view.height = target.geometry.height / (scale.across * scale.down);
   }
@@ -97,7 +97,7 @@ void check_depths(const Runtime& runtime, std::span<Item> items, const DecodeOpt
   std::vector<Item*> round;
   size_t round_bytes = 0;
   for (size_t i = 0; i < deep.size(); ++i) {
-    // Brightness that may be the background's shows nothing.
+    // Bright samples prove nothing if they may come from the background.
     if (used[i] < eighth_of_range(8) || deep[i]->target.background.is_set) {
       round.push_back(deep[i]);
       round_bytes += pixel::native_view(deep[i]->stored()).packed_bytes();

@@ -6,8 +6,8 @@
 
 namespace pixrush::pipeline {
 
-// For items that were decoded with no type named. It gives that error to each deep one whose
-// largest colour sample is above 0 and under an eighth of its file's range.
+// Checks items that were decoded without a named `dtype`. An item of more than 8 bits gets that
+// error if its largest colour sample is above 0 and under an eighth of its file's range.
 void check_depths(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
                   const Call& call, CancelToken& cancel);
 

@@ -1,5 +1,5 @@
-// The engines, as a call sees them. Each takes items whose targets have their memory, and leaves in
-// each item its warning or its error.
+// The engines that decode. Each takes items whose targets have their memory, and leaves a warning
+// or an error in each item.
 #pragma once
 
 #include <deque>
@@ -12,13 +12,13 @@
 
 namespace pixrush::pipeline {
 
-// What the items of one call have in common.
+// The state that the items of one call share.
 struct Call {
-  bool on_gpu = false;                     // Whether the pixels are to be there.
-  std::vector<gpu::MemoryKind> out_kinds;  // Of the caller's memory, if it gave any.
-  gpu::Fence fence;  // They are written after its event. New memory needs none.
-  std::shared_ptr<SubmitOrder>
-      order;  // If the call was submitted. Otherwise its caller is waiting.
+  bool on_gpu = false;                     // Whether the pixels must end on the GPU.
+  std::vector<gpu::MemoryKind> out_kinds;  // Where the caller's outputs are, if any.
+  // The caller's outputs are written after this fence's event. New memory needs no event.
+  gpu::Fence fence;
+  std::shared_ptr<SubmitOrder> order;  // It is null for a blocking call.
   formats::Decoders decoders{};
 };
 
@@ -28,8 +28,8 @@ void decode_on_cpu(const Runtime& runtime, std::span<Item* const> items, const C
 void decode_on_hardware(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                         CancelToken& cancel);
 
-// Works through items in parts, each on a stream of its own, so that one part's upload overlaps
-// another's kernels. The destructor waits for what is still in flight.
+// Decodes items in sub-batches, each on its own stream, so that one's upload overlaps another's
+// kernels. The destructor waits for the work that is still in flight.
 class CudaEngine {
  public:
   // Pixels on the GPU are written after `events`, which must outlive the engine.
@@ -39,17 +39,17 @@ class CudaEngine {
   CudaEngine& operator=(const CudaEngine&) = delete;
   ~CudaEngine();
 
-  // Called once. Waits only for its own staging, and as far as the workspace is short. The items
-  // must live until finish().
+  // Call this once. It waits only for its own staging, and for the workspace if that is full. The
+  // items must live until finish().
   void enqueue(std::span<Item* const> items);
   void finish();
 
  private:
-  class Part;
+  class SubBatch;
 
-  void prepare_in_parts(std::span<Item* const> items);
+  void prepare_in_sub_batches(std::span<Item* const> items);
   void prepare(std::span<Item* const> items);
-  [[nodiscard]] bool turn_has_come() const { return !call_->order || call_->order->has_come(); }
+  [[nodiscard]] bool is_next_in_order() const { return !call_->order || call_->order->is_next(); }
   void start_oldest();
   void finish_oldest();
 
@@ -57,11 +57,12 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   CancelToken* cancel_;
-  std::vector<Item*> items_;  // Those of one format are together.
-  size_t max_part_bytes_;     // Of the workspace, for a part of several files.
+  std::vector<Item*> items_;  // The items, grouped by format.
+  // The most workspace that a sub-batch of several files may take.
+  size_t max_sub_batch_bytes_;
   TaskGroup task_group_;
-  std::deque<std::unique_ptr<Part>> prepared_;
-  std::deque<std::unique_ptr<Part>> in_flight_;
+  std::deque<std::unique_ptr<SubBatch>> prepared_;
+  std::deque<std::unique_ptr<SubBatch>> in_flight_;
 };
 
 }  // namespace pixrush::pipeline

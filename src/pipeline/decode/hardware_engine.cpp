@@ -1,5 +1,5 @@
-// The units write whole pictures as they are stored, on the GPU. Any other target is copied from
-// one.
+// The hardware writes whole pictures as they are stored, in GPU memory. Any other target is copied
+// from such a picture.
 #include <algorithm>
 #include <map>
 
@@ -11,14 +11,14 @@
 namespace pixrush::pipeline {
 namespace {
 
-// nvJPEG's own buffers grow with a batch, and the units are as busy with this many.
+// The driver's buffers grow with a batch, and this many images keep the hardware busy.
 constexpr size_t kMaxInBatch = 256;
 
 ImageView stored_view(const Item& item, void* memory) {
   return {memory, item.stored().width, item.stored().height, item.target.view.channels};
 }
 
-// The part of the stored picture that the target shows, the way up that it shows it.
+// Returns the part of the stored picture that the target shows, in the target's orientation.
 ImageView as_placed(const ImageView& stored, const pixel::Target& target) {
   const auto bytes_to = [&](pixel::Point point) {
     return point.y * stored.pitch_bytes + point.x * stored.pixel_stride_bytes;
@@ -56,7 +56,7 @@ class HardwareEngine {
                   "the GPU's JPEG units do not take this file's size, sampling or tables");
       }
     }
-    // The units would not wait for it on a stream.
+    // The hardware would not wait for the fence on a stream.
     if (call_->on_gpu && call_->fence.event) {
       call_->fence.event->wait();
     }
@@ -70,7 +70,8 @@ class HardwareEngine {
   }
 
  private:
-  // The caller may overwrite a source in memory while nvJPEG reads it, so nvJPEG gets a copy.
+  // The caller may overwrite a source in memory while the driver reads it, so the driver gets a
+  // copy.
   void copy_and_check(std::span<Item* const> items) {
     size_t bytes = 0;
     for (Item* item : items) {

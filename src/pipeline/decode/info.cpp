@@ -11,7 +11,7 @@ Results<ImageInfo> info(const Runtime& runtime, std::span<const Source> sources,
   const formats::Decoders decoders(DecodeOptions{});
   for_each_source(sources, runtime.resources->helpers, cancel, [&](size_t i) {
     items[i].error = failure_of([&] {
-      Item item;  // A file is let go as soon as it is described.
+      Item item;  // Each file is freed as soon as it is described.
       open(sources[i], decoders, runtime.limits, runtime.resources->never_pinned, cancel, item);
       infos[i] = item.image->describe(runtime.limits);
     });

@@ -25,14 +25,15 @@ void open(const Source& source, const formats::Decoders& decoders, const Limits&
 
 void for_each_source(std::span<const Source> sources, ThreadPool& threads, CancelToken& cancel,
                      const std::function<void(size_t)>& body) {
-  // Waking a thread takes some fifty microseconds. A source in memory takes about one, or a hundred
-  // if it must be searched for its scans; so the first few show what the rest are worth.
+  // Waking a thread takes some fifty microseconds. Parsing a source in memory takes about one, or a
+  // hundred if it must be searched for markers. So the first few are timed to choose the number of
+  // threads.
   constexpr std::chrono::microseconds kTimePerThread{1500};
   constexpr size_t kSampled = 4;
   size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
   const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;
   if (first > 0) {
-    body(0);  // The caches are cold for this one.
+    body(0);  // The first source is not timed, since the caches are cold.
     const auto start = std::chrono::steady_clock::now();
     for (size_t i = 1; i < first; ++i) {
       body(i);

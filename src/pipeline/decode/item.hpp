@@ -1,4 +1,4 @@
-// One source on its way through a call.
+// The state of one source during a call.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,8 @@
 namespace pixrush::pipeline {
 
 struct Item {
-  gpu::HostBuffer file;  // If the source is a path, or the hardware engine has copied it.
+  // Holds the bytes if the source is a path, or if the hardware engine has copied them.
+  gpu::HostBuffer file;
   Bytes bytes;
   const codec::Codec* codec = nullptr;
   std::unique_ptr<codec::ParsedImage> image;

@@ -21,7 +21,7 @@ EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView
   return {*file, Engine::cpu, file};
 }
 
-// `bytes` is what those on the GPU take on the host.
+// `bytes` is the host memory that the images on the GPU need.
 void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
                       std::span<Entry* const> entries, size_t bytes, CancelToken& cancel) {
   using enum gpu::MemoryKind;
@@ -49,7 +49,7 @@ void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
 void encode_on_cpu(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries,
                    CancelToken& cancel) {
   gpu::Resources& resources = *runtime.resources;
-  // The largest go first, so that the threads end together.
+  // The largest images go first, so that the threads end together.
   std::vector<Entry*> sorted(entries.begin(), entries.end());
   std::ranges::sort(sorted, std::greater(),
                     [](const Entry* entry) { return entry->image.view().packed_bytes(); });

@@ -1,5 +1,5 @@
-// Works through an encode in parts, each on a stream of its own. A part's kernels run, the host
-// learns its files' sizes, and only then do the files cross the link, while later parts run.
+// Encodes in sub-batches, each on its own stream. A sub-batch's kernels run, the host reads its
+// files' sizes, and only then are the files downloaded, while later sub-batches run.
 #include <algorithm>
 #include <deque>
 
@@ -15,40 +15,40 @@ namespace {
 using gpu::FilePlan;
 using gpu::FileReport;
 
-// Of the workspace. At 96 MiB the link carries 2% less. A call that is waited for has only its own
-// parts to overlap, so they are smaller.
-constexpr size_t kSubmittedPartBytes = 128 * kMiB;
-constexpr size_t kBlockingPartBytes = 48 * kMiB;
-constexpr size_t kMaxPartsComputing = 3;
-// The link goes on with the second while the host wakes from the first.
-constexpr size_t kMaxPartsLeaving = 2;
+// The workspace for one sub-batch. At 96 MiB the link carries 2% less. A blocking call has only its
+// own sub-batches to overlap, so those are smaller.
+constexpr size_t kSubmittedSubBatchBytes = 128 * kMiB;
+constexpr size_t kBlockingSubBatchBytes = 48 * kMiB;
+constexpr size_t kMaxSubBatchesComputing = 3;
+// The link carries the second sub-batch while the host wakes from the first.
+constexpr size_t kMaxSubBatchesDownloading = 2;
 
-// An entry, and the room that its next attempt gets.
+// An entry, and the capacity for its next attempt.
 struct Attempt {
   Entry* entry;
   gpu::OutputCapacity capacity;
 
   [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
-  // Nearly all that it takes of the workspace.
+  // Returns nearly all the workspace that the attempt takes.
   [[nodiscard]] size_t bytes() const {
     return capacity.arena_words * sizeof(u32) + capacity.file_bytes +
            (is_on_host() ? entry->image.view().packed_bytes() : 0);
   }
 };
 
-// Whether its samples fill their stretch of memory, in whatever order, and are aligned.
-bool goes_as_it_is(const ImageView& view) {
+// Whether the view's samples are aligned and fill their extent without gaps, in any order.
+bool is_contiguous(const ImageView& view) {
   return extent_of(view).bytes == view.packed_bytes() && !may_overlap_itself(view) &&
          reinterpret_cast<size_t>(view.data) % size_of(view.dtype) == 0;
 }
 
-// Gives the plan the images of a part, and packs those on the host that have gaps.
+// Lists a sub-batch's images for the plan, and packs those on the host that have gaps.
 class PackedImages {
  public:
   PackedImages(gpu::Resources& resources, std::span<const Attempt> attempts) {
     const auto bytes_to_pack = [](const Attempt& attempt) {
       const ImageView& view = attempt.entry->image.view();
-      return attempt.is_on_host() && !goes_as_it_is(view)
+      return attempt.is_on_host() && !is_contiguous(view)
                  ? round_up(view.packed_bytes(), sizeof(u16))
                  : 0;
     };
@@ -89,16 +89,17 @@ class PackedImages {
   std::vector<FilePlan::Input> images_;
 };
 
-class Part {
+class SubBatch {
  public:
-  Part(gpu::Resources& resources, const codec::GpuEncoder& encoder, std::vector<Attempt> attempts)
+  SubBatch(gpu::Resources& resources, const codec::GpuEncoder& encoder,
+           std::vector<Attempt> attempts)
       : resources_(&resources),
         attempts_(std::move(attempts)),
         packing_(resources, attempts_),
         plan_(encoder.plan(packing_.images(), resources.multiprocessors, upload_)) {}
-  Part(const Part&) = delete;
-  Part& operator=(const Part&) = delete;
-  ~Part() {
+  SubBatch(const SubBatch&) = delete;
+  SubBatch& operator=(const SubBatch&) = delete;
+  ~SubBatch() {
     if (owned_stream_) {
       owned_stream_->drain_quietly();
     }
@@ -121,7 +122,7 @@ class Part {
     if (fence != nullptr) {
       fence->stream_wait(owned_stream_->get());
     }
-    // A copy of the reports would queue behind the files of earlier parts.
+    // A copy of the reports would queue behind the files of earlier sub-batches.
     plan_->launch(workspace, reports_.is_pinned() ? reports() : nullptr, owned_stream_->get());
     if (!reports_.is_pinned()) {
       copy({reports(), workspace[plan_->reports()], report_bytes()});
@@ -129,7 +130,8 @@ class Part {
     owned_stream_->record_done();
   }
 
-  // Waits for the kernels, and sends for the files. Their entries have them once finish() returns.
+  // Waits for the kernels, and starts to download the files. The entries' files are complete once
+  // finish() returns.
   std::span<const FileReport> fetch(const Runtime& runtime, bool polling) {
     owned_stream_->wait(polling);
     const std::span<const FileReport> all(reports(), attempts_.size());
@@ -170,7 +172,7 @@ class Part {
   gpu::HostBuffer reports_;
   std::shared_ptr<detail::Storage> files_;
   std::unique_ptr<gpu::WorkspacePool::Hold> hold_;
-  std::shared_ptr<gpu::OwnedStream> owned_stream_;  // While the GPU may be at work.
+  std::shared_ptr<gpu::OwnedStream> owned_stream_;  // It is set while the GPU may be at work.
 };
 
 class CudaEncoder {
@@ -183,49 +185,50 @@ class CudaEncoder {
         task_group_(runtime.resources->helpers),
         max_bytes_(
             std::min(runtime.resources->workspace.max_bytes(), FilePlan::kMaxWorkspaceBytes)),
-        part_bytes_(std::min(call.order ? kSubmittedPartBytes : kBlockingPartBytes,
-                             max_bytes_ / (kMaxPartsComputing + kMaxPartsLeaving))) {}
+        sub_batch_bytes_(
+            std::min(call.order ? kSubmittedSubBatchBytes : kBlockingSubBatchBytes,
+                     max_bytes_ / (kMaxSubBatchesComputing + kMaxSubBatchesDownloading))) {}
 
   void run(std::span<Entry* const> entries) {
     for (Entry* entry : entries) {
       waiting_.push_back({entry, encoder_->capacity(entry->image, entry->metadata, nullptr)});
     }
-    while (!waiting_.empty() || prepared_ || !computing_.empty() || !leaving_.empty()) {
+    while (!waiting_.empty() || prepared_ || !computing_.empty() || !downloading_.empty()) {
       cancel_->check();
       if (!prepared_ && !waiting_.empty()) {
         prepare();
-      } else if (!prepared_ || computing_.size() == kMaxPartsComputing || !try_to_start()) {
+      } else if (!prepared_ || computing_.size() == kMaxSubBatchesComputing || !try_to_start()) {
         advance();
       }
     }
   }
 
  private:
-  // Takes a part from the front of those that wait, or decides on an image that is too large.
+  // Forms a sub-batch from the first waiting attempts, or handles an image that is too large.
   void prepare() {
     size_t count = 1;
     for (size_t bytes = waiting_[0].bytes();
-         count < waiting_.size() && bytes + waiting_[count].bytes() <= part_bytes_; ++count) {
+         count < waiting_.size() && bytes + waiting_[count].bytes() <= sub_batch_bytes_; ++count) {
       bytes += waiting_[count].bytes();
     }
     for (; count > 0; count /= 2) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
-      auto part = std::make_unique<Part>(*runtime_->resources, *encoder_,
-                                         std::vector(waiting_.begin(), end));
-      if (part->workspace_bytes() <= max_bytes_) {
+      auto sub_batch = std::make_unique<SubBatch>(*runtime_->resources, *encoder_,
+                                                  std::vector(waiting_.begin(), end));
+      if (sub_batch->workspace_bytes() <= max_bytes_) {
         waiting_.erase(waiting_.begin(), end);
-        prepared_ = std::move(part);
+        prepared_ = std::move(sub_batch);
         prepared_->stage(task_group_, *cancel_);
         return;
       }
       if (count == 1) {
-        shrink_or_refuse(part->workspace_bytes());
+        shrink_or_fail(sub_batch->workspace_bytes());
       }
     }
   }
 
   // The image may need far less than the guess.
-  void shrink_or_refuse(size_t workspace_bytes) {
+  void shrink_or_fail(size_t workspace_bytes) {
     Attempt& attempt = waiting_.front();
     if (attempt.capacity.is_guess && attempt.capacity.arena_words > 0) {
       attempt.capacity = {attempt.capacity.arena_words / 2, attempt.capacity.file_bytes / 2, true};
@@ -237,8 +240,8 @@ class CudaEncoder {
     waiting_.pop_front();
   }
 
-  // On a GPU that is nearly full, the call goes on in smaller parts.
-  void take_back_prepared(const Error& failure) {
+  // On a GPU that is nearly full, the call continues in smaller sub-batches.
+  void requeue_prepared(const Error& failure) {
     const std::span<const Attempt> attempts = prepared_->attempts();
     if (failure.kind() != ErrorKind::out_of_memory) {
       throw Error(failure);
@@ -246,15 +249,15 @@ class CudaEncoder {
     if (attempts.size() == 1) {
       attempts[0].entry->error = failure;
     } else {
-      part_bytes_ = std::min(part_bytes_, prepared_->workspace_bytes()) / 2;
+      sub_batch_bytes_ = std::min(sub_batch_bytes_, prepared_->workspace_bytes()) / 2;
       waiting_.insert(waiting_.begin(), attempts.begin(), attempts.end());
     }
     prepared_.reset();
   }
 
-  // Returns false if the part must wait for an earlier one.
+  // Returns false if the sub-batch must wait for an earlier one.
   bool try_to_start() {
-    const bool has_hold = !computing_.empty() || !leaving_.empty();
+    const bool has_hold = !computing_.empty() || !downloading_.empty();
     if (call_->order) {
       call_->order->wait(*cancel_);
     }
@@ -262,7 +265,7 @@ class CudaEncoder {
     if (const std::optional<Error> failure = failure_of([&] {
           hold = runtime_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
         })) {
-      take_back_prepared(*failure);
+      requeue_prepared(*failure);
       return true;
     }
     if (!hold) {
@@ -270,25 +273,26 @@ class CudaEncoder {
     }
     computing_.emplace_back(std::move(prepared_))->start(std::move(hold), call_->fence.event.get());
     if (call_->order && waiting_.empty()) {
-      call_->order->pass();
+      call_->order->release();
     }
     return true;
   }
 
-  // Takes the oldest part one step further.
+  // Advances the oldest sub-batch by one step.
   void advance() {
     const bool polling = !call_->order;
-    if (!leaving_.empty() &&
-        (computing_.empty() || leaving_.size() > kMaxPartsLeaving || leaving_.front()->is_idle())) {
-      leaving_.front()->finish(polling);
-      leaving_.pop_front();
+    if (!downloading_.empty() &&
+        (computing_.empty() || downloading_.size() > kMaxSubBatchesDownloading ||
+         downloading_.front()->is_idle())) {
+      downloading_.front()->finish(polling);
+      downloading_.pop_front();
       return;
     }
-    Part& part = *leaving_.emplace_back(std::move(computing_.front()));
+    SubBatch& sub_batch = *downloading_.emplace_back(std::move(computing_.front()));
     computing_.pop_front();
-    const std::span<const FileReport> reports = part.fetch(*runtime_, polling);
+    const std::span<const FileReport> reports = sub_batch.fetch(*runtime_, polling);
     for (size_t i = 0; i < reports.size(); ++i) {
-      Entry& entry = *part.attempts()[i].entry;
+      Entry& entry = *sub_batch.attempts()[i].entry;
       entry.error = failure_of(
           [&] { check_samples(reports[i].used_bits, encoder_->precision(entry.image)); });
       if (!entry.error && reports[i].is_written == 0) {
@@ -303,11 +307,11 @@ class CudaEncoder {
   CancelToken* cancel_;
   TaskGroup task_group_;
   size_t max_bytes_;
-  size_t part_bytes_;
+  size_t sub_batch_bytes_;
   std::deque<Attempt> waiting_;
-  std::unique_ptr<Part> prepared_;
-  std::deque<std::unique_ptr<Part>> computing_;
-  std::deque<std::unique_ptr<Part>> leaving_;
+  std::unique_ptr<SubBatch> prepared_;
+  std::deque<std::unique_ptr<SubBatch>> computing_;
+  std::deque<std::unique_ptr<SubBatch>> downloading_;
 };
 
 }  // namespace

@@ -15,7 +15,8 @@ Bytes entry_or_empty(const std::vector<Bytes>& all, size_t index) {
   return all.empty() ? Bytes() : own_entry(all, index);
 }
 
-// Whether the kernels take the entry. Throws if no engine does, or not the one that was named.
+// Returns whether the kernels support the entry. Throws if no engine does, or if the named one does
+// not.
 bool suits_kernels(const Runtime& runtime, const Encoding& call, const Entry& entry) {
   check_pixels(entry.image.width(), entry.image.height(), runtime.limits);
   const auto& [exif, icc, xmp] = entry.metadata;
@@ -61,12 +62,13 @@ void run_engines(const Runtime& own, Encoding& call, CancelToken& cancel) {
   const Runtime& runtime = *lists.runtime;
   gpu::Resources& resources = *runtime.resources;
   if (std::ranges::count(call.entries, gpu::MemoryKind::pinned, &Entry::memory) > 0) {
-    call.fence.event->wait();  // The stream may still be copying into it.
+    // The stream may still be copying into the pinned images.
+    call.fence.event->wait();
   }
   const auto on_cpu = [&] { encode_on_cpu(runtime, call, lists.for_cpu, cancel); };
   const auto release_order = [&] {
     if (call.order) {
-      call.order->pass();
+      call.order->release();
     }
   };
   if (lists.for_cuda.empty()) {
@@ -77,7 +79,7 @@ void run_engines(const Runtime& own, Encoding& call, CancelToken& cancel) {
   const auto on_cuda = [&](const std::function<void()>& /*meanwhile*/) {
     const bool ran = try_on_gpu(resources, call.engine == Engine::automatic,
                                 [&] { encode_with_cuda(runtime, call, lists.for_cuda, cancel); });
-    // Otherwise a file may have its place, and not its bytes.
+    // If the GPU failed, an entry may have a file whose bytes never arrived.
     std::erase_if(lists.for_cuda, [&](const Entry* entry) { return ran && !entry->error; });
     release_order();
   };
@@ -119,7 +121,7 @@ Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Imag
                                entry_or_empty(options.icc, i), entry_or_empty(options.xmp, i)}});
     }
   }
-  // Pageable pixels are the host's to order, so they do not wait behind the stream's work.
+  // Streams do not order pageable memory, so such pixels need not wait for the stream's work.
   if (std::ranges::count(call.entries, gpu::MemoryKind::pageable, &Entry::memory) <
       std::ssize(call.entries)) {
     call.fence = resources.device_outputs.place_fence(options.stream);

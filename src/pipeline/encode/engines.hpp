@@ -1,4 +1,4 @@
-// The engines, as an encode sees them. Each leaves in each of its entries a file or an error.
+// The engines that encode. Each leaves a file or an error in each of its entries.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,7 @@
 
 namespace pixrush::pipeline {
 
-// One image on its way through an encode.
+// The state of one image during an encode.
 struct Entry {
   size_t index;
   Image image;
@@ -26,11 +26,10 @@ struct Encoding {
   std::shared_ptr<const codec::Encoder> encoder;
   Engine engine = Engine::automatic;
   Poll poll;
-  gpu::Fence fence;  // If there are pixels on the GPU or in pinned memory.
-  std::shared_ptr<SubmitOrder>
-      order;  // If the call was submitted. Otherwise its caller is waiting.
+  gpu::Fence fence;                    // It has an event if any pixels are on the GPU or pinned.
+  std::shared_ptr<SubmitOrder> order;  // It is null for a blocking call.
   std::vector<Entry> entries;
-  std::vector<Error> errors;  // Of the places in the call that have no entry.
+  std::vector<Error> errors;  // The errors of the inputs that have no image.
 };
 
 void encode_on_cpu(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries,

@@ -17,7 +17,8 @@ struct RowCopy {
   size_t from;
 };
 
-// Copies rows, with all that is said of them. The batches may be one.
+// Copies rows of the tensor with their indices, crops, flips and warnings. The two batches may be
+// the same.
 void copy_rows(gpu::Resources& resources, LoaderBatch& batch, const LoaderBatch& others,
                std::span<const RowCopy> copies) {
   const auto row_of = [](const Tensor& tensor, size_t row) {
@@ -56,7 +57,7 @@ LoaderBatch BatchReader::read(const Runtime& runtime, const LoadCall& call,
   for (const Error& error : batch.errors) {
     batch.failed.push_back(batch.indices[error.index().value_or(0)]);
   }
-  // That the only row of a batch has failed says nothing about the other sources.
+  // A failure in a batch of one row says nothing about the other sources.
   const size_t rows = batch.indices.size();
   if (options_.on_error == OnError::replace && !batch.errors.empty() &&
       (batch.errors.size() < rows || (rows == 1 && sources_.size() > 1))) {
@@ -83,7 +84,7 @@ void BatchReader::check(const LoaderBatch& batch) const {
   }
 }
 
-// A message would otherwise give the row of bytes that have no name.
+// Names a source in memory by its index, since an error would otherwise give its row in the batch.
 Source BatchReader::named_source(size_t index) const {
   const Source& source = sources_[index];
   return !source.is_file() && source.name().empty()
@@ -118,15 +119,15 @@ LoaderBatch BatchReader::read_once(const Runtime& runtime, LoadCall call,
           std::move(crops),  std::move(call.options.flip), {}};
 }
 
-// Each attempt loads one other source for each row that is still empty. Where so many fail that
-// the attempts run out, the batch's own sound rows fill the rest.
+// Each attempt loads one other source for each row that is still empty. If the attempts run out,
+// the batch's own valid rows fill the rest.
 void BatchReader::replace_failed_rows(const Runtime& runtime, LoadCall call, u64 epoch,
                                       LoaderBatch& batch) const {
   constexpr int kAttempts = 8;
-  std::vector<size_t> sound_rows;
+  std::vector<size_t> valid_rows;
   std::vector<size_t> empty_rows;
   for (size_t row = 0; row < batch.valid.size(); ++row) {
-    (batch.valid[row] ? sound_rows : empty_rows).push_back(row);
+    (batch.valid[row] ? valid_rows : empty_rows).push_back(row);
   }
   call.order = nullptr;
   for (int attempt = 0; attempt < kAttempts && !empty_rows.empty(); ++attempt) {
@@ -147,13 +148,13 @@ void BatchReader::replace_failed_rows(const Runtime& runtime, LoadCall call, u64
     copy_rows(*runtime.resources, batch, others, copies);
     std::erase_if(empty_rows, [&](size_t row) { return batch.valid[row]; });
   }
-  if (sound_rows.empty()) {
+  if (valid_rows.empty()) {
     return;
   }
   std::vector<RowCopy> copies;
   copies.reserve(empty_rows.size());
   for (const size_t row : empty_rows) {
-    copies.push_back({row, sound_rows[copies.size() % sound_rows.size()]});
+    copies.push_back({row, valid_rows[copies.size() % valid_rows.size()]});
   }
   copy_rows(*runtime.resources, batch, batch, copies);
 }

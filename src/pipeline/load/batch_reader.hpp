@@ -1,5 +1,5 @@
-// How a loader's sources become one batch: their crops, flips and labels, and the rows that replace
-// those that fail.
+// Makes one batch of a loader's sources, with their crops, flips and labels, and replaces the rows
+// that fail.
 #pragma once
 
 #include <vector>
@@ -9,20 +9,21 @@
 
 namespace pixrush::pipeline {
 
-// Any number of threads may read through it at once.
+// Any number of threads may use one reader at once.
 class BatchReader {
  public:
-  // The options must be sound.
+  // The options must have been checked.
   BatchReader(std::vector<Source> sources, LoaderOptions options);
 
   [[nodiscard]] size_t source_count() const { return sources_.size(); }
-  // They have no lists of crops and flips, since those are for the sources and not for a batch.
+  // The lists of crops and flips in these options are empty, since they are indexed by source and
+  // not by row.
   [[nodiscard]] const LoaderOptions& options() const { return options_; }
 
-  // `call` was begun with those options' `load`.
+  // `call` must have been begun with options().load.
   [[nodiscard]] LoaderBatch read(const Runtime& runtime, const LoadCall& call,
                                  std::vector<size_t> indices, u64 epoch) const;
-  // Throws LoaderError if the batch is not to be given.
+  // Throws LoaderError if the batch's errors keep it from being delivered.
   void check(const LoaderBatch& batch) const;
 
  private:

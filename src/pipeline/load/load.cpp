@@ -18,8 +18,8 @@ namespace {
 
 using ops::resize::ResizeSpec;
 
-// A call holds about this share of the workspace's bound in files, and as much in decoded pixels.
-// So all that a context has in flight stay within that bound.
+// A round holds about this fraction of the workspace's bound in files, and as much in decoded
+// pixels. All calls that a context has in flight then stay within that bound.
 constexpr size_t kRoundsInWorkspace = 8;
 constexpr size_t kMaxSourcesInRound = 1024;
 
@@ -31,9 +31,9 @@ TensorView shape_for(size_t rows, const LoadOptions& options) {
              : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
 }
 
-// `most` is past what suits samples from 0 to 1, and well under what people use for 0 to 255.
+// `limit` is above any value that suits samples from 0 to 1, and well under those for 0 to 255.
 void check_per_channel(const char* name, const std::vector<float>& values, bool may_be_zero,
-                       float most, const LoadOptions& options) {
+                       float limit, const LoadOptions& options) {
   if (!values.empty() && !is_floating(options.dtype)) {
     fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not ",
          to_string(options.dtype));
@@ -46,7 +46,7 @@ void check_per_channel(const char* name, const std::vector<float>& values, bool 
     if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
       fail(ErrorKind::invalid_argument, "the ", name, " cannot be ", value);
     }
-    if (std::abs(value) > most) {
+    if (std::abs(value) > limit) {
       fail(ErrorKind::invalid_argument, "the ", name, " is ", value,
            ", and samples are scaled to 0 to 1 first; divide the mean and the standard deviation "
            "by 255");
@@ -70,11 +70,11 @@ void check_geometry(const LoadOptions& options, const Limits& limits) {
   }
 }
 
-// One load, round by round.
-class Run {
+// Runs one load in rounds, each of which decodes and resizes as many images as fit.
+class LoadRun {
  public:
-  Run(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call,
-      CancelToken& cancel)
+  LoadRun(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call,
+          CancelToken& cancel)
       : runtime_(&runtime),
         resources_(runtime.resources.get()),
         sources_(sources),
@@ -93,9 +93,9 @@ class Run {
     decode_.decoders = formats::Decoders(decoding_);
     warnings_.resize(sources.size());
   }
-  Run(const Run&) = delete;
-  Run& operator=(const Run&) = delete;
-  ~Run() { let_lane_end(); }
+  LoadRun(const LoadRun&) = delete;
+  LoadRun& operator=(const LoadRun&) = delete;
+  ~LoadRun() { drain_stream(); }
 
   Loaded operator()() {
     ImageView bytes = as_bytes(result_, "the result");
@@ -107,7 +107,7 @@ class Run {
     result_.data = bytes.data;
     for (; first_ < sources_.size(); first_ += items_.size()) {
       open_round();
-      choose_side();
+      choose_devices();
       for (size_t done = 0; done < items_.size();) {
         done += work_from(done);
       }
@@ -124,8 +124,8 @@ class Run {
 
  private:
   struct Row {
-    std::optional<ResizeSpec> spec;  // If the file is fit to be decoded.
-    Crop source;                     // In what is decoded.
+    std::optional<ResizeSpec> spec;  // It is set if the file can be decoded.
+    Crop source;                     // The region of the decoded pixels to resize.
   };
 
   [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
@@ -134,8 +134,8 @@ class Run {
     return options_->engine != Engine::cpu && runtime_->may_use_gpu();
   }
 
-  // Whether the round's pixels are resized on the GPU, and under `automatic` who decodes them.
-  void choose_side() {
+  // Decides whether the round is resized on the GPU, and under `automatic` which engines decode it.
+  void choose_devices() {
     decode_.on_gpu = may_use_gpu();
     if (!is_automatic() || !decode_.on_gpu) {
       return;
@@ -158,8 +158,8 @@ class Run {
     workers_ = assignment.runtime->has_gpu() ? assignment.runtime : workers_;
   }
 
-  // Loads as many items from `first` on as fill a round, and returns their number. It is 0 if they
-  // are to be tried again: in a smaller round if the GPU is nearly full, or else on the CPU.
+  // Loads the items from `first` on that fit a round, and returns their number. Returns 0 if they
+  // must be tried again: in a smaller round if the GPU is nearly full, or else on the CPU.
   size_t work_from(size_t first) {
     gpu::Resources& resources = *workers_->resources;
     const std::span<Item> left = std::span(items_).subspan(first);
@@ -171,7 +171,7 @@ class Run {
       }
       place_pixels(left, offsets);
       run_engines(*workers_, left.first(count), decoding_, decode_, *cancel_);
-      stack_rows(first, count);
+      resize_rows(first, count);
     };
     if (!decode_.on_gpu) {
       work();
@@ -179,11 +179,11 @@ class Run {
     }
     const size_t earlier_errors = errors_.size();
     const auto start_over = [&] {
-      let_lane_end();
+      drain_stream();
       pixels_.reset();
       errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
       for (size_t i = first; i < first + count; ++i) {
-        if (rows_[i].spec) {  // The kernels' word on a file is not the last.
+        if (rows_[i].spec) {  // The CPU may decode a file that the kernels refused.
           items_[i].error.reset();
         }
       }
@@ -212,7 +212,7 @@ class Run {
     return 0;
   }
 
-  void let_lane_end() {
+  void drain_stream() {
     if (owned_stream_ && std::exchange(is_busy_, false)) {
       gpu::release_on(workers_->resources->device, [this] { owned_stream_->drain(); });
     }
@@ -259,12 +259,13 @@ class Run {
     const int gpu = resources_->device_for(false);
     std::atomic<size_t> opened = 0;
     std::atomic<size_t> file_bytes = 0;
-    for_each_source(some, resources_->helpers, *cancel_, [&](size_t /*turn*/) {
+    for_each_source(some, resources_->helpers, *cancel_, [&](size_t /*position*/) {
       if (file_bytes > round_bytes_) {
         return;
       }
       const size_t i = opened++;
-      const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);  // For pinned memory.
+      // A path is read into pinned memory, which needs the GPU to be current.
+      const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);
       items_[i].error = failure_of([&] {
         open(some[i], decode_.decoders, runtime_->limits, resources_->pinned_on(gpu), *cancel_,
              items_[i]);
@@ -276,12 +277,13 @@ class Run {
     for (const Item& item : items_) {
       decoded_bytes_ += item.error ? 0 : item.target.view.packed_bytes();
     }
-    if (const auto most = runtime_->limits.call_bytes; most && decoded_bytes_ > *most) {
-      fail(ErrorKind::too_large, "the call would decode more than the limit of ", *most, " bytes");
+    if (const auto limit = runtime_->limits.call_bytes; limit && decoded_bytes_ > *limit) {
+      fail(ErrorKind::too_large, "the call would decode more than the limit of ", *limit, " bytes");
     }
   }
 
-  // Where each item that fits in the round has its pixels, and then where the last one ends.
+  // Returns the offset of the pixels of each item that fits the round, and then the end of the
+  // last.
   [[nodiscard]] std::vector<size_t> plan_round(std::span<const Item> items) const {
     std::vector<size_t> offsets{0};
     for (const Item& item : items) {
@@ -306,7 +308,7 @@ class Run {
     }
   }
 
-  void stack_rows(size_t first, size_t count) {
+  void resize_rows(size_t first, size_t count) {
     ImageList images;
     std::vector<std::optional<ResizeSpec>> specs(count);
     std::vector<bool> flips(count);
@@ -315,7 +317,7 @@ class Run {
       const Item& item = items_[first + i];
       if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
           rows_[first + i].spec) {
-        throw Error(*item.error);  // It is no fault of the file, and a smaller round may fit.
+        throw Error(*item.error);  // The file is not at fault, and a smaller round may fit.
       }
       if (item.error) {
         errors_.emplace_back(*item.error, index, sources_[index].name());
@@ -330,10 +332,10 @@ class Run {
     }
     TensorView rows = shape_for(count, *options_);
     rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
-    const bool uses_lane = decode_.on_gpu || call_->fence.event;
+    const bool uses_stream = decode_.on_gpu || call_->fence.event;
     const RunOptions run{.device = call_->device,
                          .engine = engine(),
-                         .stream = uses_lane ? owned_stream_->get() : nullptr,
+                         .stream = uses_stream ? owned_stream_->get() : nullptr,
                          .out_tensors = {rows},
                          .poll = [this] { cancel_->check(); }};
     is_busy_ = true;
@@ -344,7 +346,7 @@ class Run {
     operation.read(images);
     operation.write(rows.shape, rows.dtype);
     operation.run(ops::resize::TensorResizer(*options_, std::move(specs), flips), {});
-    if (uses_lane) {
+    if (uses_stream) {
       // No later call may come to this stream, so the memory that this one dropped is fenced now.
       (decode_.on_gpu ? workers_ : runtime_)
           ->resources->device_outputs.note_stream(owned_stream_->get());
@@ -355,24 +357,24 @@ class Run {
   }
 
   const Runtime* runtime_;
-  const Runtime* workers_ = runtime_;  // Those of a borrowed GPU, once it is.
+  const Runtime* workers_ = runtime_;  // It changes if a GPU is borrowed.
   gpu::Resources* resources_;
   std::span<const Source> sources_;
   const LoadCall* call_;
   const LoadOptions* options_;
   CancelToken* cancel_;
   size_t round_bytes_;
-  size_t max_pixel_bytes_ = round_bytes_;  // Less on a GPU that is nearly full.
+  size_t max_pixel_bytes_ = round_bytes_;  // It shrinks on a GPU that is nearly full.
   TensorView result_;
   DecodeOptions decoding_;
   Call decode_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;
-  bool is_busy_ = false;  // Whether the lane may be using the next two.
+  bool is_busy_ = false;  // Whether the stream may be using `storage_` and `pixels_`.
   std::shared_ptr<detail::Storage> storage_;
   gpu::Block pixels_;
-  // The last in the engines' order that has had a hand in any row, so that inexact ones show.
+  // The last enumerator among the engines that worked on any row, so that an inexact engine shows.
   Engine made_by_ = std::max(options_->engine, Engine::cpu);
-  size_t first_ = 0;  // Of the round's sources.
+  size_t first_ = 0;  // The index of the round's first source.
   std::vector<Item> items_;
   std::vector<Row> rows_;
   u64 decoded_bytes_ = 0;
@@ -441,7 +443,7 @@ LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions opt
 Loaded load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call) {
   const gpu::DeviceScope scope(runtime.resources->device_for(false));
   return CancelToken::watch(call.options.poll, [&](CancelToken& cancel) {
-    return loading::Run(runtime, sources, call, cancel)();
+    return loading::LoadRun(runtime, sources, call, cancel)();
   });
 }
 

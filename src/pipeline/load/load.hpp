@@ -1,5 +1,4 @@
-// From files to one tensor: a decode and an operator, for as many images at a time as memory
-// allows.
+// Loads files into one tensor, by decoding and resizing as many images at a time as memory allows.
 #pragma once
 
 #include <functional>
@@ -14,18 +13,19 @@ struct LoadCall {
   LoadOptions options;
   Device device;
   gpu::Fence fence{};
-  std::shared_ptr<SubmitOrder> order{};  // If the call was submitted.
-  // In place of the options' crops, once an image's size is known. Any thread may call it.
+  std::shared_ptr<SubmitOrder> order{};  // It is null for a blocking call.
+  // If set, this chooses each crop from the image's size, in place of the options. Any thread may
+  // call it.
   std::function<Crop(size_t index, Size size)> choose_crop{};
 };
 
 // Throws what is wrong with the options, and returns where the result is to be.
 Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions& options);
 
-// The part that must run in the caller's thread, as for a decode.
+// Does the part of a load that must run on the caller's thread, like begin_decode().
 LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions options);
 
-// The rest, on any thread.
+// Does the rest of the load, on any thread.
 Loaded load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call);
 
 }  // namespace pixrush::pipeline

@@ -7,12 +7,13 @@
 namespace pixrush::pipeline {
 namespace {
 
-// SplitMix64, since the standard's distributions differ between libraries.
-class Dice {
+// The generator and its distributions are written out, since the standard's differ between
+// libraries.
+class SplitMix64 {
  public:
   enum class Use : u64 { order, crop, flip, replacement };
 
-  Dice(Use use, const Draw& draw) {
+  SplitMix64(Use use, const Draw& draw) {
     for (const u64 part : {static_cast<u64>(use), draw.seed, draw.epoch, u64{draw.index}}) {
       state_ = next() ^ part;
     }
@@ -20,8 +21,8 @@ class Dice {
   }
 
   u64 below(u64 end) { return next() % end; }
-  double between(double least, double most) {
-    return least + (most - least) * (static_cast<double>(next() >> 11) * 0x1p-53);
+  double between(double min, double max) {
+    return min + (max - min) * (static_cast<double>(next() >> 11) * 0x1p-53);
   }
 
  private:
@@ -37,60 +38,62 @@ class Dice {
 
 }  // namespace
 
-size_t share_size(size_t sources, const LoaderOptions& options) {
+size_t shard_size(size_t sources, const LoaderOptions& options) {
   return options.drop_last ? sources / options.world_size / options.batch_size * options.batch_size
                            : divide_up(sources, options.world_size);
 }
 
-std::vector<size_t> share_of_epoch(size_t sources, const LoaderOptions& options, u64 epoch) {
+std::vector<size_t> shard_of_epoch(size_t sources, const LoaderOptions& options, u64 epoch) {
   std::vector<size_t> order(sources);
   std::iota(order.begin(), order.end(), 0);
-  Dice dice(Dice::Use::order, {options.seed, epoch, 0});
+  SplitMix64 random(SplitMix64::Use::order, {options.seed, epoch, 0});
   for (size_t left = sources; options.shuffle && left > 1; --left) {
-    std::swap(order[left - 1], order[dice.below(left)]);
+    std::swap(order[left - 1], order[random.below(left)]);
   }
-  std::vector<size_t> share(share_size(sources, options));
-  for (size_t turn = 0; turn < share.size(); ++turn) {
-    share[turn] = order[(turn * options.world_size + options.rank) % order.size()];
+  std::vector<size_t> shard(shard_size(sources, options));
+  for (size_t position = 0; position < shard.size(); ++position) {
+    shard[position] = order[(position * options.world_size + options.rank) % order.size()];
   }
-  return share;
+  return shard;
 }
 
 Crop Draw::crop(const RandomCrop& ranges, Size picture) const {
   constexpr int kAttempts = 10;
-  Dice dice(Dice::Use::crop, *this);
+  SplitMix64 random(SplitMix64::Use::crop, *this);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double area =
-        1.0 * picture.width * picture.height * dice.between(ranges.min_scale, ranges.max_scale);
+        1.0 * picture.width * picture.height * random.between(ranges.min_scale, ranges.max_scale);
     const double ratio =
-        std::exp(dice.between(std::log(ranges.min_ratio), std::log(ranges.max_ratio)));
+        std::exp(random.between(std::log(ranges.min_ratio), std::log(ranges.max_ratio)));
     const double across = std::nearbyint(std::sqrt(area * ratio));
     const double down = std::nearbyint(std::sqrt(area / ratio));
     if (across > 0 && across <= picture.width && down > 0 && down <= picture.height) {
       const Size box{static_cast<int>(across), static_cast<int>(down)};
-      const auto top = static_cast<int>(dice.below(picture.height - box.height + 1));
-      const auto left = static_cast<int>(dice.below(picture.width - box.width + 1));
+      const auto top = static_cast<int>(random.below(picture.height - box.height + 1));
+      const auto left = static_cast<int>(random.below(picture.width - box.width + 1));
       return {left, top, left + box.width, top + box.height};
     }
   }
-  // The largest box in the middle that has a ratio within the range.
-  const auto at_most = [](double side, int most) {
-    return static_cast<int>(std::clamp<double>(std::nearbyint(side), 1, most));
+  // The fallback is the largest centred box whose ratio is within the range.
+  const auto clamped = [](double side, int max) {
+    return static_cast<int>(std::clamp<double>(std::nearbyint(side), 1, max));
   };
-  const int width = at_most(picture.height * ranges.max_ratio, picture.width);
-  const int height = at_most(picture.width / ranges.min_ratio, picture.height);
+  const int width = clamped(picture.height * ranges.max_ratio, picture.width);
+  const int height = clamped(picture.width / ranges.min_ratio, picture.height);
   const int left = (picture.width - width) / 2;
   const int top = (picture.height - height) / 2;
   return {left, top, left + width, top + height};
 }
 
-bool Draw::flip(double chance) const { return Dice(Dice::Use::flip, *this).between(0, 1) < chance; }
+bool Draw::flip(double chance) const {
+  return SplitMix64(SplitMix64::Use::flip, *this).between(0, 1) < chance;
+}
 
 size_t Draw::replacement(size_t sources, int attempt) const {
-  Dice dice(Dice::Use::replacement, *this);
+  SplitMix64 random(SplitMix64::Use::replacement, *this);
   size_t distance = 0;
   for (int i = 0; i <= attempt; ++i) {
-    distance = 1 + dice.below(sources - 1);
+    distance = 1 + random.below(sources - 1);
   }
   return (index + distance) % sources;
 }

@@ -1,5 +1,5 @@
-// What a loader's seed decides. Users resume from stored states, so any change to what these give
-// needs a new LoaderState::kVersion.
+// The random choices that a loader's seed decides. Users resume from stored states, so any change
+// to their results needs a new LoaderState::kVersion.
 #pragma once
 
 #include <vector>
@@ -9,12 +9,12 @@
 
 namespace pixrush::pipeline {
 
-// How many of so many sources each rank has in an epoch.
-size_t share_size(size_t sources, const LoaderOptions& options);
-// Their indices, in order.
-std::vector<size_t> share_of_epoch(size_t sources, const LoaderOptions& options, u64 epoch);
+// Returns the number of sources that each rank has in an epoch.
+size_t shard_size(size_t sources, const LoaderOptions& options);
+// Returns the indices of this rank's sources, in order.
+std::vector<size_t> shard_of_epoch(size_t sources, const LoaderOptions& options, u64 epoch);
 
-// One source in one epoch.
+// The random choices for one source in one epoch.
 struct Draw {
   u64 seed;
   u64 epoch;
@@ -22,8 +22,8 @@ struct Draw {
 
   [[nodiscard]] Crop crop(const RandomCrop& ranges, Size picture) const;
   [[nodiscard]] bool flip(double chance) const;
-  // The source that takes its place if it fails, and that of each earlier attempt has too. There
-  // must be another.
+  // Returns the source that replaces this one if it fails, and the earlier attempts' replacements
+  // have failed too. There must be at least two sources.
   [[nodiscard]] size_t replacement(size_t sources, int attempt) const;
 };
 

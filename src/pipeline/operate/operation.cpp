@@ -32,10 +32,10 @@ Image::Facts retyped(const Image& image, DType dtype) {
   return facts;
 }
 
-// The views of one side as an engine takes them, and the copies that this needs.
+// Holds the inputs or the outputs as an engine needs them, and makes the copies that this takes.
 class Operation::StagedOperands {
  public:
-  StagedOperands(const Side& side, bool on_gpu) : side_(&side), on_gpu_(on_gpu) {
+  StagedOperands(const OperandList& side, bool on_gpu) : side_(&side), on_gpu_(on_gpu) {
     for (size_t i = 0; const ImageView& view : side.views) {
       const bool crosses = (side.kinds[i] == MemoryKind::device) != on_gpu;
       if (view.data != nullptr && (crosses || !suits_engines(view))) {
@@ -68,12 +68,13 @@ class Operation::StagedOperands {
     std::vector<PixelCopy> on_stream;
     gpu::Transfer transfer;
     for (const size_t i : moved_) {
-      const ImageView& theirs = side_->views[i];
-      const PixelCopy leg = inward ? PixelCopy{views_[i], theirs} : PixelCopy{theirs, views_[i]};
+      const ImageView& original = side_->views[i];
+      const PixelCopy pixel_copy =
+          inward ? PixelCopy{views_[i], original} : PixelCopy{original, views_[i]};
       if (waits_) {
-        transfer.add(leg, inward ? own : side_->kinds[i], inward ? side_->kinds[i] : own);
+        transfer.add(pixel_copy, inward ? own : side_->kinds[i], inward ? side_->kinds[i] : own);
       } else {
-        on_stream.push_back(leg);
+        on_stream.push_back(pixel_copy);
       }
     }
     if (waits_) {
@@ -93,8 +94,8 @@ class Operation::StagedOperands {
     return has_interleaved_rows(view) && is_aligned(view);
   }
 
-  const Side* side_;
-  std::vector<ImageView> views_;  // Empty unless some are moved.
+  const OperandList* side_;
+  std::vector<ImageView> views_;  // It is empty unless some views are copied.
   bool on_gpu_;
   std::vector<size_t> moved_;
   bool waits_ = false;
@@ -127,7 +128,7 @@ void Operation::read(const ImageList& images, std::string_view role, Planes plan
     }
     if (image.device().is_cuda()) {
       detail::resolve(image.device(), *runtime_->resources);
-      // Images of one batch come one after another, and one stands for all.
+      // The images of one batch are adjacent and share their storage, so the first is enough.
       if (read_images_.empty() || !detail::Storage::is_shared(*read_images_.back(), image)) {
         read_images_.push_back(&image);
       }
@@ -154,7 +155,8 @@ void Operation::write(Image::Facts image) {
 }
 
 void Operation::write_no_image() {
-  if (made_images_.empty()) {  // Most operators make one of each.
+  // Most operators make one image of each input.
+  if (made_images_.empty()) {
     out_.views.reserve(in_.images);
     made_images_.reserve(in_.images);
   }
@@ -193,11 +195,11 @@ void Operation::take_callers_outputs() {
     if (!made) {
       continue;
     }
-    if (const auto misfit = failure_of([&] {
+    if (const auto mismatch = failure_of([&] {
           check_output_shape(made->view(), images[i]);
           pixel::check_plane_strides(images[i], made->mode());
         })) {
-      throw Error(*misfit, i, concat("output ", i));
+      throw Error(*mismatch, i, concat("output ", i));
     }
     out_.views[i] = images[i];
   }
@@ -258,7 +260,7 @@ std::shared_ptr<detail::Storage> Operation::place_results(Device device,
   }
   out_.kinds = locate_outputs(*resources, given, given.size(), device.is_cuda());
   if (to_place.size() < given.size()) {
-    check_apart(in_.views, given);
+    check_disjoint(in_.views, given);
   }
 
   auto storage =
@@ -270,7 +272,7 @@ std::shared_ptr<detail::Storage> Operation::place_results(Device device,
   return storage;
 }
 
-Made Operation::run(const ops::Operator& op, const Describe& describe) {
+Outputs Operation::run(const ops::Operator& op, const Describe& describe) {
   gather_tensors();
   take_callers_outputs();
   const Device device = choose_device();
@@ -291,10 +293,10 @@ Made Operation::run(const ops::Operator& op, const Describe& describe) {
     }
     run_engine(op, *runtime_, runner, engine, cancel);
   });
-  return hand_over(device, engine, storage);
+  return make_outputs(device, engine, storage);
 }
 
-// Pageable memory is the host's to order, so work on it alone need not wait behind the stream's.
+// Streams do not order pageable memory, so work on it alone need not wait for the caller's stream.
 bool Operation::try_gpu(const ops::Operator& op, const Runtime& runtime, const StreamRunner* runner,
                         CancelToken& cancel) const {
   const auto is_pageable = [](MemoryKind kind) { return kind == MemoryKind::pageable; };
@@ -306,16 +308,16 @@ bool Operation::try_gpu(const ops::Operator& op, const Runtime& runtime, const S
       return;
     }
     const std::shared_ptr<gpu::OwnedStream> owned_stream = runtime.resources->streams.borrow();
-    const StreamRunner apart(runtime.resources, owned_stream->get(), {});
-    run_engine(op, runtime, &apart, Engine::cuda, cancel);
+    const StreamRunner separate(runtime.resources, owned_stream->get(), {});
+    run_engine(op, runtime, &separate, Engine::cuda, cancel);
     // No later call may come to this stream, so the memory that this one dropped is fenced now.
     runtime.resources->device_outputs.note_stream(owned_stream->get());
   });
 }
 
-Made Operation::hand_over(Device device, Engine engine,
-                          const std::shared_ptr<detail::Storage>& storage) {
-  Made made{std::move(made_images_), {}};
+Outputs Operation::make_outputs(Device device, Engine engine,
+                                const std::shared_ptr<detail::Storage>& storage) {
+  Outputs made{std::move(made_images_), {}};
   for (size_t i = 0; i < out_.images; ++i) {
     if (std::optional<Image>& image = made.images[i]) {
       Image::Facts& facts = detail::Storage::facts_of(*image);
@@ -347,8 +349,8 @@ void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
   std::vector<ImageView*> to_place;
   in.add_views_to(to_place);
   out.add_views_to(to_place);
-  const auto brief = on_gpu ? runner->place_briefly(to_place)
-                            : place_together(runtime.resources, to_place, Device::cpu(), {});
+  const auto temporary = on_gpu ? runner->place_temporarily(to_place)
+                                : place_together(runtime.resources, to_place, Device::cpu(), {});
   const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
 
   if (on_gpu) {
@@ -356,7 +358,7 @@ void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
       in.copy(true, resources, runner, cancel);
       runner->run(op, operands);
     } catch (...) {
-      runner->note_reads(read_images_);  // A first part of the work may be on the stream.
+      runner->note_reads(read_images_);  // Some of the work may be on the stream already.
       throw;
     }
     runner->note_reads(read_images_);

@@ -1,5 +1,5 @@
-// One call of an operator: its arguments are checked and located, an engine is chosen, and whatever
-// is not where that engine wants it is brought there and back.
+// Runs one call of an operator: it checks and locates the arguments, chooses an engine, and copies
+// whatever is not where that engine needs it.
 #pragma once
 
 #include <optional>
@@ -15,20 +15,20 @@
 
 namespace pixrush::pipeline {
 
-struct Made {
+struct Outputs {
   std::vector<std::optional<Image>> images;
   std::vector<Tensor> tensors;
 };
 
-// The same pixels' facts, in another shape.
+// These return an image's facts with another size or another type.
 Image::Facts resized(const Image& image, int width, int height);
 Image::Facts retyped(const Image& image, DType dtype);
 
-// Declare what is read and written, in the order of ops::Operands, and run it once. The arguments
-// must outlive it.
+// Declare the inputs and outputs in the order of ops::Operands, and then call run() once. The
+// arguments must outlive the operation.
 class Operation {
  public:
-  // Whether a buffer of mode `ycbcr` or `nv12` is a wrong call.
+  // Whether the operator accepts images of mode `ycbcr` or `nv12`.
   enum class Planes { refused, allowed };
 
   Operation(const Runtime& runtime, const RunOptions& options);
@@ -37,22 +37,22 @@ class Operation {
   void read(const ImageList& images, std::string_view role = "image",
             Planes planes = Planes::refused);
   void read(const TensorView& tensor, std::string_view role);
-  // Of the facts' view, only the shape and the type count.
+  // Only the shape and the type of the facts' view are used.
   void write(Image::Facts image);
   void write_no_image();
   void write(std::vector<std::int64_t> shape, DType dtype);
 
-  // For an operator that puts work of its own on the options' stream.
+  // Keeps the kernels on the options' stream, for an operator that enqueues other work there.
   void keep_to_stream() { keeps_to_stream_ = true; }
 
-  // What one of the images that were read first asks of an engine.
+  // Returns the work for one image of the first list that was read.
   using Describe = std::function<Work(const ImageView& image, size_t index)>;
   // `describe` is called only where `automatic` has a choice.
-  Made run(const ops::Operator& op, const Describe& describe);
+  Outputs run(const ops::Operator& op, const Describe& describe);
 
  private:
-  // Images, and then tensors.
-  struct Side {
+  // The inputs or the outputs. The images come first, and then the tensors.
+  struct OperandList {
     std::vector<ImageView> views;
     std::vector<gpu::MemoryKind> kinds;
     size_t images = 0;
@@ -64,29 +64,30 @@ class Operation {
   [[nodiscard]] Device choose_device() const;
   [[nodiscard]] Assignment choose_engine(bool to_gpu, const Describe& describe) const;
   std::shared_ptr<detail::Storage> place_results(Device device, const StreamRunner* runner);
-  // Returns false if the GPU has no room, or does not work.
+  // Returns false if the GPU is out of memory or has failed.
   bool try_gpu(const ops::Operator& op, const Runtime& runtime, const StreamRunner* runner,
                CancelToken& cancel) const;
   void run_engine(const ops::Operator& op, const Runtime& runtime, const StreamRunner* runner,
                   Engine engine, CancelToken& cancel) const;
-  Made hand_over(Device device, Engine engine, const std::shared_ptr<detail::Storage>& storage);
+  Outputs make_outputs(Device device, Engine engine,
+                       const std::shared_ptr<detail::Storage>& storage);
 
   const Runtime* runtime_;
   const RunOptions* options_;
-  int gpu_;  // The one that is made current, or -1 while CUDA need not start.
+  int gpu_;  // The GPU that is made current, or -1 while CUDA need not start.
   gpu::DeviceScope scope_;
   ViewLocator locate_;
   bool keeps_to_stream_ = false;
-  Side in_;
+  OperandList in_;
   size_t first_images_ = 0;
-  Side out_;
+  OperandList out_;
   std::vector<const Image*> read_images_;
   std::vector<std::pair<ImageView, gpu::MemoryKind>> read_tensors_;
   std::vector<std::optional<Image>> made_images_;
   std::vector<TensorView> made_tensors_;
 };
 
-// For an operator that makes one image of each: facts_of(image, index) says what.
+// Runs an operator that makes one image of each input, as facts_of(image, index) describes it.
 template <class FactsOf>
 Batch map_images(const Runtime& runtime, const ImageList& images, const RunOptions& options,
                  const FactsOf& facts_of, const ops::Operator& op,

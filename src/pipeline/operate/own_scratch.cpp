@@ -15,21 +15,21 @@ u8* detail::OwnScratch::take(Use use, size_t bytes,
          "the workspace is on cuda:", all_.front()->resources()->device,
          ", and this context serves cuda:", resources->device);
   }
-  Stretch& stretch = stretches_.at(static_cast<size_t>(use));
-  if (bytes > stretch.bytes) {
+  Buffer& buffer = buffers_.at(static_cast<size_t>(use));
+  if (bytes > buffer.bytes) {
     if (capturing) {
       fail(ErrorKind::invalid_argument, "the call needs ", bytes,
            " bytes of the workspace, which cannot grow during a capture; run it once before");
     }
-    // By half at least, so that what was outgrown stays in proportion.
-    const size_t roomy = std::max(bytes, stretch.bytes + stretch.bytes / 2);
+    // The buffer grows by at least half, so that the outgrown ones stay in proportion.
+    const size_t grown = std::max(bytes, buffer.bytes + buffer.bytes / 2);
     Storage& storage = *all_.emplace_back(
-        std::make_unique<Storage>(resources, Device::cuda(resources->device), roomy, gpu::Fence{}));
+        std::make_unique<Storage>(resources, Device::cuda(resources->device), grown, gpu::Fence{}));
     storage.share_across_streams();
-    stretch = {storage.data(), roomy};
-    bytes_ += roomy;
+    buffer = {storage.data(), grown};
+    bytes_ += grown;
   }
-  return stretch.memory;
+  return buffer.memory;
 }
 
 size_t detail::OwnScratch::bytes() const {

@@ -43,7 +43,7 @@ std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const>
   return storage;
 }
 
-std::shared_ptr<detail::Storage> StreamRunner::place_briefly(
+std::shared_ptr<detail::Storage> StreamRunner::place_temporarily(
     std::span<ImageView* const> views) const {
   if (views.empty()) {
     return nullptr;
@@ -66,7 +66,7 @@ void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) c
     gpu::LaunchPlan launches(resources_->multiprocessors);
     op.plan(operands, {first, first + count}, launches);
     if (launches.bytes() <= max_bytes || (count == 1 && workspace_)) {
-      // A GPU that is nearly full refuses the memory before any of the script's work is enqueued.
+      // A GPU that is nearly full refuses the memory before any of the launches is enqueued.
       const std::optional<Error> failure = failure_of([&] { run(launches); });
       if (!failure) {
         first += count;

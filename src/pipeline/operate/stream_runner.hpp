@@ -11,7 +11,7 @@
 
 namespace pixrush::pipeline {
 
-// The GPU must be current while it lives.
+// The GPU must be current for as long as the runner lives.
 class StreamRunner {
  public:
   StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
@@ -23,9 +23,9 @@ class StreamRunner {
   void note_reads(std::span<const Image* const> images) const noexcept;
   // Packs the views in a new allocation, which may be dropped while the stream still uses it.
   [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views) const;
-  // The same for views that last only for this call. The result is null if they are in the
+  // Packs views that are needed only during this call. Returns null if they are placed in the
   // caller's workspace.
-  [[nodiscard]] std::shared_ptr<detail::Storage> place_briefly(
+  [[nodiscard]] std::shared_ptr<detail::Storage> place_temporarily(
       std::span<ImageView* const> views) const;
 
   void run(const ops::Operator& op, const ops::Operands& operands) const;
@@ -38,7 +38,7 @@ class StreamRunner {
   Stream stream_;
   std::optional<Workspace> workspace_;
   bool capturing_;
-  u64 stream_id_;  // CUDA does not tell it during a capture.
+  u64 stream_id_;  // It is 0 during a capture, when CUDA does not give the id.
 };
 
 }  // namespace pixrush::pipeline

@@ -1,4 +1,4 @@
-// nvJPEG, which is opened at run time.
+// Wraps nvJPEG, which is opened at run time.
 #pragma once
 
 #include <nvjpeg.h>
@@ -7,7 +7,7 @@
 
 #include "core/shared_library.hpp"
 
-// The function of that name. Only a macro can give both its name and its type.
+// Looks up nvJPEG's function of that name. Only a macro can give both its name and its type.
 #define PIXRUSH_NVJPEG(name)                                                \
   [] {                                                                      \
     static auto* const function =                                           \
@@ -27,7 +27,7 @@ inline void check(nvjpegStatus_t status, const char* action) {
 template <class T>
 using NvjpegOwner = std::unique_ptr<T, nvjpegStatus_t (*)(T*)>;
 
-// What create(&handle) makes.
+// Takes ownership of the handle that create(&handle) makes.
 template <class T, class Create>
 NvjpegOwner<T> own(nvjpegStatus_t (*destroy)(T*), const char* action, const Create& create) {
   T* handle = nullptr;
