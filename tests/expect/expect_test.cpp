@@ -44,17 +44,21 @@ TEST(Auto, ASplitDecodeHasTheEnginesThatWereExpected) {
 }
 
 TEST(Auto, ASplitEncodeGivesTheSameFiles) {
-  const Machine machine(kLopsided);
+  const Machine machine("start_up 1e-9\nencode_sequential.cpu.image 1");
   Random random(1);
-  const Samples small = noise(random, 4, 4, 3, DType::uint8);
-  const Samples large = noise(random, 96, 64, 3, DType::uint8);
-  std::vector images(12, small.view());
-  images.push_back(large.view());
+  const Samples usual = noise(random, 96, 64, 3, DType::uint8);
+  // The kernels do not composite alpha of fewer than 8 bits.
+  File shallow(size_t{4} * 4 * 4, 9);
+  const Image unsupported(
+      {{shallow.data(), 4, 4, 4}, Mode::rgba, 4, Device::cpu(), Engine::cpu, {}}, nullptr);
+  ImageList images;
+  images.add(unsupported);
+  images.add(usual.view());
   Context context({.threads = 2});
   const EncodedBatch files = context.encode(images, Format::jpeg);
   const EncodedBatch expected = context.encode(images, Format::jpeg, {.engine = Engine::cpu});
   for (size_t i = 0; i < images.size(); ++i) {
-    EXPECT_EQ(files[i].engine(), i < 12 ? Engine::cpu : Engine::cuda);
+    EXPECT_EQ(files[i].engine(), i == 0 ? Engine::cpu : Engine::cuda);
     EXPECT_TRUE(std::ranges::equal(files[i].bytes(), expected[i].bytes()));
   }
 }

@@ -2,6 +2,7 @@
 
 #include "api/c/calls.hpp"
 #include "core/checks.hpp"
+#include "ops/registry.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 struct pixrush_expectation {
@@ -28,13 +29,13 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
   using enum MemoryKind;
   std::vector<Job> all;
   for (const pixrush_job& c_struct : read_array(jobs, count, "job")) {
-    check_range("the operation", c_struct.operation, 0, PIXRUSH_OPERATION_TRACK);
+    check_range("the operation", c_struct.operation, 0, static_cast<int>(ops::last_operation()));
     Job& job = all.emplace_back(
         Job{.operation = static_cast<OperationKind>(c_struct.operation),
             .files = from_c(c_struct.files, c_struct.file_count),
             .size = {c_struct.width, c_struct.height},
             .dtype = dtype_from_c(c_struct.dtype),
-            .kind = file_kind_from_c(c_struct.kind).value_or(FileKind::jpeg_sequential),
+            .kind = file_kind_from_c(c_struct.kind).value_or(Job{}.kind),
             .optimize = c_struct.optimize != 0,
             .effort = effort_from_c(c_struct.effort).value_or(Effort::fast),
             .result_size = {c_struct.result_width, c_struct.result_height},

@@ -1,6 +1,7 @@
 #include "api/c/structs.hpp"
 
 #include "core/checks.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::c {
 namespace {
@@ -18,13 +19,10 @@ constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorS
 constexpr std::array kDTypes = {DType::uint8,   DType::uint16, DType::int16, DType::float16,
                                 DType::float32, DType::int32,  DType::int64, DType::float64};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda, Engine::hardware};
-constexpr std::array kFormats = {Format::jpeg, Format::png};
+
 constexpr std::array kEfforts = {Effort::fast, Effort::small};
 constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
                                       Subsampling::s440};
-constexpr std::array kFileKinds = {FileKind::jpeg_sequential, FileKind::jpeg_progressive,
-                                   FileKind::jpeg_arithmetic, FileKind::jpeg_lossless,
-                                   FileKind::png};
 
 static_assert(sizeof(pixrush_context_options) ==
               offsetof(pixrush_context_options, reserved) + sizeof(int32_t));
@@ -135,8 +133,13 @@ std::optional<Effort> effort_from_c(pixrush_effort effort) {
   return enum_from_c(effort, kEfforts, "effort");
 }
 
+// The C constants of formats and of kinds of file are one more than the C++ enumerators.
 std::optional<FileKind> file_kind_from_c(pixrush_file_kind kind) {
-  return enum_from_c(kind, kFileKinds, "kind of file");
+  const auto value = static_cast<FileKind>(std::max(kind, 0) - 1);
+  if (kind != 0 && failure_of([&] { formats::codec_of(value); })) {
+    fail(ErrorKind::invalid_argument, kind, " is no kind of file");
+  }
+  return kind == 0 ? std::nullopt : std::optional(value);
 }
 
 size_t declared_size(const void* first, const char* name) {
@@ -240,11 +243,11 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
 }
 
 Format format_from_c(pixrush_format format) {
-  const std::optional<Format> named = enum_from_c(format, kFormats, "format");
-  if (!named) {
-    fail(ErrorKind::invalid_argument, "0 is no format");
+  const auto value = static_cast<Format>(std::max(format, 0) - 1);
+  if (failure_of([&] { formats::codec_of(value); })) {
+    fail(ErrorKind::invalid_argument, format, " is no format");
   }
-  return *named;
+  return value;
 }
 
 std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
@@ -340,7 +343,7 @@ std::vector<pixrush_image> planes_of(const pixrush_image& image) {
 pixrush_image_info to_c(const ImageInfo& info) {
   static_assert(sizeof(Sampling) == 2 * sizeof(int32_t));
   pixrush_image_info c_struct{};
-  c_struct.kind = enum_to_c(info.kind, kFileKinds);
+  c_struct.kind = static_cast<pixrush_file_kind>(info.kind) + 1;
   c_struct.message = "";
   c_struct.width = info.width;
   c_struct.height = info.height;

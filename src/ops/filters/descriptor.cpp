@@ -1,5 +1,7 @@
 #include "ops/filters/descriptor.hpp"
 
+#include "ops/filters/params.hpp"
+
 namespace pixrush::ops::filters {
 namespace {
 
@@ -33,9 +35,8 @@ Work filter_work(const ImageView& image, Size kernel, bool is_separable) {
   const double taps = is_separable ? width + kernel.height : width * kernel.height;
   Work work = single_pass(is_separable ? kSeparableTask : kFilter2dTask, image, 1,
                           taps * samples_in(image));
-  if (is_separable) {
-    work.parallelism = max_bands(work.in_bytes, image.height, 2.0 * kernel.height);
-  }
+  work.parallelism =
+      max_bands(work.in_bytes, image.height, min_band_rows(kernel.height, is_separable));
   return work;
 }
 

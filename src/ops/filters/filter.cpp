@@ -40,8 +40,7 @@ Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& spec
 void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
   int min_rows = 1;
   for (const FilterSpec& spec : specs_) {
-    // Only a separable kernel repeats much work in the rows that two bands share.
-    min_rows = std::max(min_rows, spec.params.is_separable ? 2 * spec.params.height : 8);
+    min_rows = std::max(min_rows, min_band_rows(spec.params.height, spec.params.is_separable));
   }
   host.for_each_band(operands.in, min_rows, [&](const Band& band) {
     filter_band(spec_of(band.image), rows_of(operands.in[band.image]),

@@ -12,6 +12,12 @@ namespace pixrush::ops::filters {
 // and then vertically. If is_small_square(), a slice is one row.
 constexpr int kSliceRows = 16;
 
+// Returns the fewest rows that a CPU thread gets. Only a separable kernel repeats much work in the
+// rows that two bands share.
+constexpr int min_band_rows(int kernel_height, bool is_separable) {
+  return is_separable ? 2 * kernel_height : 8;
+}
+
 struct FilterParams {
   int width;  // The size of the kernel.
   int height;

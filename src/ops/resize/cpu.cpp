@@ -8,7 +8,6 @@
 #include <set>
 
 #include "ops/resize/alpha.hpp"
-#include "ops/resize/bands.hpp"
 #include "ops/resize/byte_upscaler.hpp"
 #include "ops/resize/float_upscaler.hpp"
 #include "ops/resize/vectors.hpp"
@@ -454,8 +453,8 @@ void resize_on_cpu(std::span<const std::optional<ResizeSpec>> specs,
     if (const std::optional<ResizeSpec>& spec = specs[i]) {
       if (!can_halve(*spec)) {
         spec->is_bytes() ? for_bytes.add(*spec) : for_floats.add(*spec);
-        min_rows =
-            std::max(min_rows, min_band_rows(upscales_gray(*spec), spec->vertical.scale < 1));
+        min_rows = std::max(min_rows, min_band_rows(spec->channels, spec->horizontal.filter,
+                                                    spec->horizontal.scale, spec->vertical.scale));
       }
       const double width =
           spec->canvas.width * spec->horizontal.filter_scale * spec->vertical.filter_scale;

@@ -12,6 +12,16 @@
 
 namespace pixrush::ops::resize {
 
+// Returns the fewest rows that a thread gets. A scale is the source pixels for one of the result.
+// Short bands waste work: neighbouring bands both run the horizontal pass on the rows that they
+// share, and each band ends in a partial strip. Horizontal upscaling of grey rows uses no strips.
+constexpr int min_band_rows(int channels, Resampling filter, double scale_x, double scale_y) {
+  if (channels == 1 && scale_x < 1 && filter > Resampling::box) {
+    return 32;
+  }
+  return scale_y < 1 ? 128 : 64;
+}
+
 // Computes a band, and writes its top row to row 0 of `rows`.
 using RenderBand = std::function<void(const Rows& rows)>;
 

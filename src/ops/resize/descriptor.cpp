@@ -1,8 +1,7 @@
 #include "ops/resize/descriptor.hpp"
+#include "ops/resize/cpu.hpp"
 
 #include <array>
-
-#include "ops/resize/bands.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -27,15 +26,16 @@ Work resize_work(const ImageView& image, Size result, Resampling filter) {
   const double row_samples = 1.0 * result.width * image.channels;
   const double taps_x = taps(image.width, result.width);
   const double taps_y = taps(image.height, result.height);
-  const bool widens = image.channels == 1 && result.width > image.width && taps_x > 1;
+  const int min_rows = min_band_rows(image.channels, filter, 1.0 * image.width / result.width,
+                                     1.0 * image.height / result.height);
   return {.task = &kTask,
           .samples = samples_in(image) + samples_in(output),
           .extra = row_samples * (image.height * taps_x + result.height * taps_y),
           .serial = result.width * taps_x + result.height * taps_y,  // Computing the coefficients.
           .in_bytes = bytes_in(image),
           .out_bytes = bytes_in(output),
-          .parallelism = max_bands(std::max(bytes_in(image), bytes_in(output)), result.height,
-                                   min_band_rows(widens, result.height > image.height)),
+          .parallelism =
+              max_bands(std::max(bytes_in(image), bytes_in(output)), result.height, min_rows),
           .steps = 2};
 }
 
