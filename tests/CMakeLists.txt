@@ -121,8 +121,7 @@ if(PIXRUSH_HAS_CUDA)
 endif()
 
 # `make fuzz` builds this with Clang, in a folder of its own. Other builds only lint it.
-set(fuzzed_cli_patterns common/*.cpp metadata/*.cpp formats/*.cpp io/stream_detection.cpp
-                        convert/kernel_text.cpp)
+set(fuzzed_cli_patterns common/*.cpp metadata/*.cpp formats/*.cpp convert/kernel_text.cpp)
 list(TRANSFORM fuzzed_cli_patterns PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 find_sources(fuzzed_cli_sources ${fuzzed_cli_patterns})
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp

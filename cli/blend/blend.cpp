@@ -7,9 +7,9 @@
 #include "cli/blend/blend.hpp"
 #include "cli/common/channels.hpp"
 #include "cli/common/console.hpp"
+#include "cli/common/input_file.hpp"
 #include "cli/common/signals.hpp"
 #include "cli/io/device_choice.hpp"
-#include "cli/io/stream_detection.hpp"
 #include "cli/metadata/colors.hpp"
 #include "core/fail.hpp"
 
@@ -28,7 +28,7 @@ class Blender {
 
   std::string warning;
   std::vector<std::string> errors;
-  ColorDescription colors;  // Those that all pictures have.
+  FileMetadata metadata;  // Only the description of colour, which all the pictures share.
 
  private:
   std::vector<Source> read_files(const std::vector<std::string>& paths);
@@ -81,8 +81,9 @@ DecodeOptions Blender::options_for(const Results<ImageInfo>& infos) {
          "uint8");
   }
   if (is_deep && !stays_deep && settings_->dtype != DType::uint8) {
-    warning = settings_->is_lossy() ? "JPEG keeps the top 8 bits, unless it is --lossless"
-                                    : "the depths differ, so the top 8 bits of each are blended";
+    warning = settings_->is_lossy
+                  ? concat(settings_->title(), " keeps the top 8 bits, unless it is --lossless")
+                  : "the depths differ, so the top 8 bits of each are blended";
   }
   const Mode plain = color_channels_ == 1 ? Mode::gray : Mode::rgb;
   return {.mode = any_alpha && arguments_->masks.empty() ? Mode::rgba : plain,
@@ -98,19 +99,19 @@ void Blender::inspect_files(std::span<const Source> sources, const Results<Image
     }
     ImageInfo info = infos[i];
     Warnings warnings;
-    FileMetadata metadata = read_metadata(files_[i], first_jpeg_of(files_[i]), info,
-                                          settings_->limits, false, warnings);
-    revise_metadata(metadata, Keep::icc, {}, warnings);
+    FileMetadata current =
+        read_metadata(*open_container(files_[i]), info, settings_->limits, false, warnings);
+    revise_metadata(current, Keep::icc, {}, warnings);
     if (!warnings.text.empty()) {
       warning = join_messages(warning, sources[i].name() + ": " + warnings.text);
     }
-    if (first != nullptr && !have_same_colors(colors, metadata.colors)) {
+    if (first != nullptr && !have_same_colors(metadata.colors, current.colors)) {
       errors.push_back(concat(sources[i].name(),
                               ": invalid_argument: its colour profile differs from that of ",
                               first->name(), ", and blending applies no profile"));
     } else if (first == nullptr ||
-               (colors.icc.empty() && profile_fits(metadata.colors.icc, color_channels_))) {
-      colors = std::move(metadata.colors);
+               (metadata.colors.icc.empty() && profile_fits(current.colors.icc, color_channels_))) {
+      metadata = std::move(current);
     }
     first = first == nullptr ? &sources[i] : first;
   }
@@ -268,7 +269,7 @@ int blend(const BlendArguments& arguments) {
       defer_signals([&] {
         blender.warning = join_messages(
             blender.warning,
-            write_picture(image, destination, settings, context, writer, blender.colors));
+            write_picture(image, destination, settings, context, writer, blender.metadata));
       });
       result = image;
     }

@@ -33,10 +33,9 @@ inline CLI::App* add_blend(CLI::App& app, BlendArguments& arguments) {
   command.add_option("--bands", options.bands, "How often the canvas is halved")
       ->check(CLI::Range(0, ops::blend::kMaxBands))
       ->capture_default_str();
-  add_choice(command, "--coverage", options.coverage,
-             {Coverage::automatic, Coverage::mask, Coverage::full},
-             "Which pixels without weight are picture: by default all but a warp's black and "
-             "fringe, or none, or all");
+  add_field(command, options, "coverage",
+            "Which pixels without weight are picture: by default all but a warp's black and "
+            "fringe, or none, or all");
   add_output_options(command, arguments.output, "from the output's extension");
   command.add_flag("--json", arguments.json, "Print the outcome as a line of JSON");
   return &command;

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "cli/common/file_names.hpp"
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
 
@@ -45,7 +44,7 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
 Format format_of_file(const std::string& path) {
   std::array<u8, formats::kSignatureBytes> start{};
   const size_t bytes = read_some(open_input(path, Descriptor::Use::brief, {}), start).value_or(0);
-  return formats::format_of(Bytes(start).first(bytes));
+  return formats::identify(Bytes(start).first(bytes)).format;
 }
 
 }  // namespace pixrush::cli

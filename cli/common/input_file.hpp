@@ -12,6 +12,9 @@
 
 namespace pixrush::cli {
 
+// This name means standard input as an input, and standard output as an output.
+constexpr std::string_view kStandardStream = "-";
+
 // Returns the result of stat(), which follows links, or nothing if that call fails.
 std::optional<struct stat> status_of(const std::string& input);
 

@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <random>
 
-#include "cli/common/file_names.hpp"
 #include "cli/common/input_file.hpp"
 #include "core/fail.hpp"
 

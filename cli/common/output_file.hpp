@@ -14,6 +14,9 @@
 
 namespace pixrush::cli {
 
+// The prefix of a file's name while the file is being written.
+constexpr std::string_view kTempPrefix = ".pixrush-";
+
 // Whether anything has this name, even a dangling link.
 bool name_exists(const std::filesystem::path& path);
 

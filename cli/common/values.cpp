@@ -7,9 +7,23 @@
 
 #include "core/enums.hpp"
 #include "core/fail.hpp"
+#include "formats/registry.hpp"
+#include "ops/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
+
+// A format's name stands for its first kind.
+FileKind parse_kind(const std::string& name) {
+  std::vector<FileKind> kinds;
+  for (const codec::Codec* codec : formats::codecs()) {
+    if (codec->name == name) {
+      return codec->kinds.front().id;
+    }
+    std::ranges::transform(codec->kinds, std::back_inserter(kinds), &codec::Kind::id);
+  }
+  return choose_among<FileKind>("kind of file", name, kinds);
+}
 
 // Parses the text after a step's colon.
 void add_detail(const std::string& detail, Job& job) {
@@ -21,8 +35,7 @@ void add_detail(const std::string& detail, Job& job) {
   } else if (operation == encode && detail == "optimize") {
     job.optimize = true;
   } else if (operation == decode || operation == encode) {
-    job.kind =
-        choose_up_to("kind of file", detail == "jpeg" ? "sequential" : detail, FileKind::png);
+    job.kind = parse_kind(detail);
   } else if ((has_kernel || operation >= corners) &&
              std::regex_match(detail, std::regex(R"(\d{1,9})"))) {
     (has_kernel ? job.kernel_size : job.points) = std::stoi(detail);
@@ -99,8 +112,7 @@ std::vector<Job> parse_steps(const std::string& text) {
   std::istringstream steps(text + ',');
   for (std::string step; std::getline(steps >> std::ws, step, ',');) {
     const size_t colon = step.find(':');
-    Job& job = jobs.emplace_back(
-        Job{choose_up_to("operation", step.substr(0, colon), OperationKind::track)});
+    Job& job = jobs.emplace_back(Job{ops::operation_named(step.substr(0, colon))});
     if (colon != std::string::npos) {
       add_detail(step.substr(colon + 1), job);
     }

@@ -32,8 +32,10 @@ struct Warnings {
   void add(const std::string& message) { text = join_messages(text, message); }
   void add_loss(const std::string& message) {
     add(message);
-    loss = join_messages(loss, message);
+    add_silent_loss(message);
   }
+  // Records a loss that matters only in a conversion in place, and so prints no warning.
+  void add_silent_loss(const std::string& message) { loss = join_messages(loss, message); }
 };
 
 }  // namespace pixrush::cli

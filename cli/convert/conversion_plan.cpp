@@ -47,8 +47,7 @@ std::unique_ptr<InputData> probe_single_input(const InputArguments& inputs) {
 bool has_content_in(const std::string& input, FileFormat format) {
   bool is_same = false;
   std::ignore = failure_of([&] {
-    is_same = !is_read_once(input) && format != FileFormat::npy &&
-              (format_of_file(input) == Format::png) == (format == FileFormat::png) &&
+    is_same = !is_read_once(input) && format.codec && format_of_file(input) == format.codec &&
               !is_stream(input);
   });
   return is_same;
@@ -56,7 +55,7 @@ bool has_content_in(const std::string& input, FileFormat format) {
 
 // A file that is converted in place keeps its name, whichever of the format's extensions it has.
 std::string output_for(const std::string& input, const std::string& mirrored, FileFormat format) {
-  if (format == FileFormat::same) {
+  if (format == kSameFormat) {
     return mirrored;
   }
   std::string output = without_extension(mirrored).append(extension_of(format));

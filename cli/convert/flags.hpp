@@ -11,15 +11,15 @@
 namespace pixrush::cli {
 
 inline void add_resize_options(CLI::App& command, Edits& edits) {
-  using enum Resampling;
   CLI::App* group = command.add_option_group("Resizing");
   CLI::Option* size =
       add_parsed(*group, "--resize", edits.box, parse_size, "WxH",
                  "Shrink pictures to fit inside this box, of which one side may be left out");
-  add_choice(*group, "--fit", edits.fit, {Fit::contain, Fit::cover, Fit::pad, Fit::stretch},
+  add_choice(*group, "--fit", edits.fit,
+             std::array{Fit::contain, Fit::cover, Fit::pad, Fit::stretch},
              "How they meet the box, for which they are then enlarged too")
       ->needs(size);
-  add_choice(*group, "--filter", edits.resampling, {nearest, box, bilinear, bicubic, lanczos},
+  add_choice(*group, "--filter", edits.resampling, options::kFilters,
              "Pillow's filter, by default bicubic")
       ->needs(size);
 }
@@ -39,22 +39,19 @@ inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const st
                   "the working directory")
       ->type_name("FOLDER");
   add_output_options(command, arguments.output,
-                     "from the output file's extension. same keeps each input's",
-                     {FileFormat::jpeg, FileFormat::png, FileFormat::npy, FileFormat::same});
-  add_choice(command, "--mode", settings.mode,
-             {Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma, Mode::ycbcr,
-              Mode::nv12},
+                     "from the output file's extension. same keeps each input's", true);
+  add_choice(command, "--mode", settings.decode.mode,
+             std::array{Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma,
+                        Mode::ycbcr, Mode::nv12},
              "The channels or planes, by default the file's own channels");
-  add_choice(command, "--colorspace", settings.colorspace,
-             {ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
-              ColorSpace::cmyk, ColorSpace::ycck},
-             "What the components of a JPEG hold, in place of the guess");
+  add_field(command, settings.decode, "colorspace",
+            "What the components of a JPEG hold, in place of the guess");
   add_resize_options(command, settings.edits);
   add_parsed(command, "--background", settings.background, parse_color, "COLOR",
              "What shows through alpha that must go, and what pads: white (the default), black, "
              "gray, #RRGGBB or R,G,B");
   CLI::Option* keep =
-      add_choice(command, "--keep", settings.keep, {Keep::all, Keep::icc, Keep::none},
+      add_choice(command, "--keep", settings.keep, std::array{Keep::all, Keep::icc, Keep::none},
                  "Which metadata stays. By default all does, but a resized or "
                  "filtered copy loses positions, serial numbers and maker notes");
   command
@@ -65,9 +62,11 @@ inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const st
   command.add_flag(
       "--allow-loss", settings.allow_loss,
       "Convert a file in place even if that loses frames, a video, exact samples or other data");
-  command.add_flag("--no-orient", settings.no_orient, "Ignore the orientation in EXIF and XMP");
-  command.add_flag("--partial", settings.partial,
-                   "Convert what can be read of a damaged file, with a warning");
+  command.add_flag_callback(
+      "--no-orient", [&settings] { settings.decode.orient = false; },
+      "Ignore the orientation in EXIF and XMP");
+  add_field(command, settings.decode, "partial",
+            "Convert what can be read of a damaged file, with a warning");
   command
       .add_flag("--skip-existing", arguments.skip_existing, "Pass over inputs whose output exists")
       ->excludes("--force");
@@ -89,7 +88,6 @@ inline Kernel read_kernel_file(const std::string& path) {
 }
 
 inline CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
-  using enum Border;
   CLI::App& command =
       *add_conversion(app, "filter", "Blur pictures, or correlate them with a kernel", arguments);
   Edits& edits = arguments.output.settings.edits;
@@ -99,15 +97,12 @@ inline CLI::App* add_filter(CLI::App& app, ConvertArguments& arguments) {
              "Its weights, as in '0 -1 0; -1 5 -1; 0 -1 0'");
   add_parsed(filter, "--kernel-file", edits.kernel, read_kernel_file, "FILE",
              "A text file of them, with a line for each row");
-  add_choice(command, "--border", edits.filter.border,
-             {reflect101, replicate, reflect, wrap, constant},
-             "What lies beyond the edges, by default reflect101");
-  command
-      .add_option("--border-value", edits.filter.border_value, "The samples of a constant border")
+  add_field(command, edits.filter, "border", "What lies beyond the edges, by default reflect101");
+  add_field(command, edits.filter, "border_value", "The samples of a constant border")
       ->needs("--border");
   command.add_flag("--normalize", edits.normalize, "Divide the kernel by its sum");
-  command.add_option("--scale", edits.filter.scale, "Multiply the results by this");
-  command.add_option("--offset", edits.filter.offset, "And then add this");
+  add_field(command, edits.filter, "scale", "Multiply the results by this");
+  add_field(command, edits.filter, "offset", "And then add this");
   return &command;
 }
 

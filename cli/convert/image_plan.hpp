@@ -1,4 +1,4 @@
-// How one picture becomes a file of another format, keeping all that the format can hold.
+// Decides how a picture is decoded and written, keeping all that the output's format can hold.
 #pragma once
 
 #include <string>
@@ -12,24 +12,24 @@ struct ImagePlan {
   Mode decoded = Mode::native;
   DType dtype = DType::uint8;
   Mode written = Mode::rgb;
-  bool flatten = false;     // Whether it is laid on the background.
-  std::optional<int> bits;  // If the samples are to be scaled up.
-  int depth = 8;            // Of the decoded samples.
-  // Whether a warning of the decoder means that the output lacks something: damaged data, or what
-  // a lossless file's components hold.
+  bool flatten = false;  // Whether the picture is composited over the background.
+
+  int depth = 8;  // The bits of the decoded samples.
+  // Whether a warning of the decoder means that the output lacks something: damaged data, or the
+  // meaning of raw components.
   bool warning_means_loss = false;
   FileMetadata metadata;
-  Warnings warnings;  // What is lost without the user having asked for it.
+  Warnings warnings;  // The changes that the user has not asked for.
 };
 
-// With `--to same`, this gives the wishes for one kind of file. Otherwise it changes nothing.
+// With `--to same`, returns the settings for one kind of input. Otherwise returns `settings`.
 OutputSettings settings_for_kind(FileKind kind, OutputSettings settings);
 
-// Whether all that is asked is a resize, for which the picture is small enough already.
+// Whether only a resize is requested, and the picture already fits.
 bool has_nothing_to_change(const ImageInfo& info, const OutputSettings& settings);
 
-// `outline` is that of the file's first JPEG. Throws `too_large` for metadata past the limit.
-ImagePlan plan_image(Bytes file, const JpegOutline& outline, ImageInfo info,
-                     const OutputSettings& settings, bool is_in_place);
+// Throws `too_large` for metadata past the limit.
+ImagePlan plan_image(const Container& container, ImageInfo info, const OutputSettings& settings,
+                     bool is_in_place);
 
 }  // namespace pixrush::cli

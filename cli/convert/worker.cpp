@@ -84,15 +84,15 @@ std::unique_ptr<InputData> Worker::read(Item& item) {
   } else {
     item.file = read_to_buffer(task.input, status->st_size);
   }
-  const JpegOutline outline = first_jpeg_of(item.file);
-  if (!task.frame && task.output != arguments.output.path && has_next_frame(outline)) {
+  const std::unique_ptr<Container> container = open_container(item.file);
+  if (!task.frame && task.output != arguments.output.path && container->has_next_frame()) {
     return std::make_unique<InputData>();
   }
-  inspect(item, outline);
+  inspect(item, *container);
   return nullptr;
 }
 
-void Worker::inspect(Item& item, const JpegOutline& outline) {
+void Worker::inspect(Item& item, const Container& container) {
   const Source source = Source::memory(item.file);
   const Results<ImageInfo> infos = shared_->context.info({&source, 1});
   const ImageInfo& info = infos[0];
@@ -112,7 +112,7 @@ void Worker::inspect(Item& item, const JpegOutline& outline) {
     return;
   }
   item.settings = &settings;
-  item.plan = plan_image(item.file, outline, info, settings, is_in_place);
+  item.plan = plan_image(container, info, settings, is_in_place);
   check_in_place_loss(item.destination, item.plan.warnings.loss);
   const Mode written = item.plan.written;
   const int channels = std::max(pixel::channels_of(written), color_channels_of(written));
@@ -219,20 +219,15 @@ void Worker::convert_batch(std::span<Item* const> items, Engine engine) {
   for (const Item* item : items) {
     sources.push_back(Source::memory(item->file));
   }
+  DecodeOptions options = settings.decode;
+  options.mode = plan.decoded;
+  options.dtype = settings.decode_dtype(plan.dtype);
+  options.background = plan.flatten ? std::optional(settings.background) : std::nullopt;
+  options.device = on_gpu ? Device::cuda() : Device::cpu();
+  options.engine = engine;
+  options.poll = shared_->poll;
   const std::optional<Error> failure = failure_of([&] {
-    write(items,
-          shared_->context.decode(
-              sources,
-              {.mode = plan.decoded,
-               .dtype = settings.decode_dtype(plan.dtype),
-               .orient = !settings.no_orient,
-               .colorspace = settings.colorspace,
-               .partial = settings.partial,
-               .background = plan.flatten ? std::optional(settings.background) : std::nullopt,
-               .device = on_gpu ? Device::cuda() : Device::cpu(),
-               .engine = engine,
-               .poll = shared_->poll}),
-          engine_after_decode(engine));
+    write(items, shared_->context.decode(sources, options), engine_after_decode(engine));
   });
   // These errors occur before any file is written, so the batch can be retried.
   const bool is_out_of_memory = failure && (failure->kind() == ErrorKind::out_of_memory ||
@@ -263,8 +258,9 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
   }
   images = apply(settings.edits, settings.background, std::move(images), plan.written, plan.depth,
                  shared_->context, {.engine = engine, .poll = shared_->poll});
-  const bool is_array = settings.format == FileFormat::npy;
-  const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, engine);
+  const FormatHandler* handler = settings.handler();
+  const bool is_array = handler == nullptr;
+  const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, *handler, engine);
   for (size_t i = 0; i < items.size(); ++i) {
     shared_->poll();
     const Item& item = *items[i];
@@ -279,7 +275,7 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
       } else {
         shared_->writer.write(
             item.destination,
-            SplicedFile(files[i].bytes(), settings.codec(), item.plan.metadata).parts());
+            SplicedFile(files[i].bytes(), handler->format, item.plan.metadata).parts());
         result.encoder = files[i].engine();
       }
       result.succeeded = true;
@@ -293,9 +289,10 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
 }
 
 EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& images,
-                            Engine engine) const {
+                            const FormatHandler& handler, Engine engine) const {
   const OutputSettings& settings = *items[0]->settings;
-  EncodeOptions options = encode_options(settings, items[0]->plan.written, items[0]->plan.bits);
+  EncodeOptions options =
+      encode_options(settings, handler, items[0]->plan.written, items[0]->plan.depth);
   options.engine = engine;
   options.poll = shared_->poll;
   for (size_t i = 0; i < items.size(); ++i) {
@@ -305,7 +302,7 @@ EncodedBatch Worker::encode(std::span<Item* const> items, const ImageList& image
     }
     add_to_options(metadata, options);
   }
-  return shared_->context.encode(images, settings.codec(), options);
+  return shared_->context.encode(images, handler.format, options);
 }
 
 }  // namespace pixrush::cli

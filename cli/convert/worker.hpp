@@ -69,14 +69,14 @@ class Worker {
 
     // Items with equal keys can share the library's calls.
     [[nodiscard]] auto batch_key() const {
-      return std::tuple(settings->format, settings->jpeg.lossless, plan.decoded, plan.dtype,
-                        plan.written, plan.flatten, plan.depth);
+      return std::tuple(settings->kind, plan.decoded, plan.dtype, plan.written, plan.flatten,
+                        plan.depth);
     }
   };
 
   // Returns the data read so far if the input is found to be a stream, and otherwise null.
   std::unique_ptr<InputData> read(Item& item);
-  void inspect(Item& item, const JpegOutline& outline);
+  void inspect(Item& item, const Container& container);
   void queue(Item item);
   void convert_stream(const Task& task, std::unique_ptr<InputData> data, TaskResult& result);
   Bytes read_to_buffer(const std::string& path, size_t size);
@@ -87,7 +87,7 @@ class Worker {
   void convert_batch(std::span<Item* const> items, Engine engine);
   void write(std::span<Item* const> items, const Batch& batch, Engine engine);
   [[nodiscard]] EncodedBatch encode(std::span<Item* const> items, const ImageList& images,
-                                    Engine engine) const;
+                                    const FormatHandler& handler, Engine engine) const;
 
   SharedState* shared_;
   std::map<FileKind, OutputSettings> settings_by_kind_;

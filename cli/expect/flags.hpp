@@ -7,7 +7,6 @@
 namespace pixrush::cli {
 
 inline CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
-  using enum MemoryKind;
   CLI::App& command = *app.add_subcommand(
       "expect", "Tell what work on your files, or on images of a size, should cost");
   Job& job = arguments.job;
@@ -22,8 +21,7 @@ inline CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
       ->check(CLI::Range(1, 4))
       ->capture_default_str()
       ->needs(size);
-  add_choice(command, "--dtype", arguments.dtype,
-             {DType::uint8, DType::uint16, DType::int16, DType::float16, DType::float32},
+  add_choice(command, "--dtype", arguments.dtype, options::kPixelTypes,
              "Of such an image, by default uint8, or of a load's tensor, by default float32");
   command.add_option("--count", job.count, "The images in a call, by default one or all files")
       ->check(CLI::Range(1.0, 1e12));
@@ -31,8 +29,8 @@ inline CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
       .add_option("--quality", job.quality,
                   "Of JPEG: by default 75 if it is written, and 90 if described")
       ->check(CLI::Range(1, 100));
-  add_choice(command, "--memory", job.memory, {pageable, pinned, device},
-             "Where the input is. By default files are read, and pixels are on the GPU");
+  add_field(command, job, "memory",
+            "Where the input is. By default files are read, and pixels are on the GPU");
   add_parsed(command, "--device", arguments.device, Device::parse, "DEVICE",
              "Where the result must go: cpu, cuda or cuda:N");
   command.add_flag("!--inexact", job.exact, "Let auto use the hardware engine");
@@ -41,9 +39,7 @@ inline CLI::App* add_expect(CLI::App& app, ExpectArguments& arguments) {
   CLI::Option* measured =
       add_parsed(command, "--measured", arguments.measured_seconds, parse_seconds, "TIME",
                  "Judge a time that you measured, as in 26ms");
-  add_choice(command, "--engine", arguments.engine,
-             {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
-             "The one that was measured")
+  add_choice(command, "--engine", arguments.engine, options::kEngines, "The one that was measured")
       ->needs(measured);
   command
       .add_option("--fps", arguments.frames_per_second,

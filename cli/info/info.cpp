@@ -5,10 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common/console.hpp"
-#include "cli/common/file_names.hpp"
 #include "cli/info/info.hpp"
+#include "cli/io/file_names.hpp"
 #include "cli/io/frame_reader.hpp"
 #include "core/fail.hpp"
+#include "formats/registry.hpp"
 #include "pixrush/context.hpp"
 
 namespace pixrush::cli {
@@ -28,11 +29,16 @@ std::string sampling_of(const ImageInfo& info) {
   return names.contains(factors) ? names.at(factors) : factors;
 }
 
+// Returns the format's title, after the name of the kind if the format has several kinds.
+std::string title_of(FileKind kind) {
+  const codec::Codec& codec = formats::codec_of(kind);
+  return codec.kinds.size() > 1 ? concat(to_string(kind), " ", codec.title)
+                                : std::string(codec.title);
+}
+
 std::string to_text(const ImageInfo& info) {
-  std::string text =
-      fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
-                  info.kind == FileKind::png ? "PNG" : fmt::format("{} JPEG", to_string(info.kind)),
-                  to_string(info.mode), info.bits);
+  std::string text = fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
+                                 title_of(info.kind), to_string(info.mode), info.bits);
   if (info.sampling.size() > 1) {
     text += ", subsampling " + sampling_of(info);
   }
@@ -56,7 +62,7 @@ void show(const std::string& name, const ImageInfo& info, size_t frames, bool js
   Json line({{"input", name},
              {"status", "ok"},
              {"message", ""},
-             {"format", info.kind == FileKind::png ? "png" : "jpeg"},
+             {"format", formats::codec_of(info.kind).name},
              {"kind", to_string(info.kind)},
              {"width", info.width},
              {"height", info.height},

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cli/common/input_file.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
@@ -26,13 +27,15 @@ std::vector<Job> steps_for(const OutputSettings& settings, std::optional<Operati
   if (work) {
     steps.push_back({*work});
   }
-  if (settings.gpu_can_encode()) {
-    const FileKind jpeg =
-        settings.jpeg.lossless ? FileKind::jpeg_lossless : FileKind::jpeg_sequential;
+  OutputSettings written = settings;
+  if (settings.format == kSameFormat) {  // The inputs' formats are not known yet.
+    written.select_format({kCameraFormat});
+  }
+  if (written.kind && settings.gpu_can_encode()) {
     steps.push_back({.operation = encode,
-                     .kind = settings.format == FileFormat::png ? FileKind::png : jpeg,
-                     .quality = settings.jpeg.quality,
-                     .optimize = settings.jpeg.optimize});
+                     .kind = *written.kind,
+                     .quality = written.encode.quality,
+                     .optimize = written.encode.optimize});
   }
   return steps;
 }

@@ -6,13 +6,17 @@
 #include <map>
 #include "cli/io/inputs.hpp"
 #include "cli/io/output_arguments.hpp"
+#include "core/fail.hpp"
+#include "formats/registry.hpp"
+#include "options/tables.hpp"
 
 namespace pixrush::cli {
 
 // Adds an option whose values are the names that to_string() gives.
-template <class Enum, class Value>
+template <class Value, class Choices>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
-                        std::initializer_list<Enum> choices, const std::string& help) {
+                        const Choices& choices, const std::string& help) {
+  using Enum = Choices::value_type;
   std::map<std::string, Enum> by_name;
   std::vector<std::string> names;
   for (const Enum choice : choices) {
@@ -51,48 +55,79 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, Value& value
       ->type_name(form);
 }
 
-inline void add_jpeg_options(CLI::App& command, OutputArguments& output) {
-  using enum Subsampling;
-  EncodeOptions& jpeg = output.settings.jpeg;
-  CLI::App* group = command.add_option_group("JPEG");
-  group->add_option("--quality", jpeg.quality, "The quality")
-      ->check(CLI::Range(1, 100))
-      ->default_str(std::to_string(kConversionQuality))
-      ->each([&output](const std::string& /*text*/) { output.settings.names_quality = true; });
-  add_choice(*group, "--subsampling", jpeg.subsampling, {s444, s422, s420, s440},
-             "How colour is sampled, by default 4:2:0");
-  group->add_flag("--optimize", jpeg.optimize, "Make Huffman tables for each file, to shrink it");
-  group->add_flag("--progressive", jpeg.progressive, "Write progressive files, on the CPU");
-  group->add_option("--restart", jpeg.restart, "The MCUs between restart markers")
-      ->check(CLI::Range(0, 65535));
-  CLI::Option* lossless =
-      group->add_flag("--lossless", jpeg.lossless, "Write lossless files, which keep the depth")
-          ->excludes("--quality", "--subsampling", "--progressive");
-  group->add_option("--predictor", jpeg.predictor, "How those predict a sample")
-      ->check(CLI::Range(1, 7))
-      ->default_str("1")
-      ->needs(lossless);
-  group->final_callback([group, &output] {
-    for (const CLI::Option* option : group->get_options()) {
-      output.jpeg_option = *option ? option->get_name() : output.jpeg_option;
+template <class Value>
+constexpr bool kIsNumber = std::is_arithmetic_v<Value>;
+template <class Value>
+constexpr bool kIsNumber<std::optional<Value>> = kIsNumber<Value>;
+
+// Adds the flag for a row of options/tables.hpp, such as --border-value for "border_value". The
+// field must be a bool, a number or an enumeration with choices.
+template <class Options>
+CLI::Option* add_field(CLI::App& command, Options& target, std::string_view name,
+                       const std::string& help) {
+  std::string flag = concat("--", name);
+  std::ranges::replace(flag, '_', '-');
+  options::for_each_field<Options>(
+      [&]<class Value, class Constraint>(const options::Field<Options, Value, Constraint>& field) {
+        if (field.name != name) {
+          return;
+        }
+        if constexpr (std::ranges::range<Constraint>) {
+          add_choice(command, flag, target.*field.member, field.constraint, help);
+        } else if constexpr (std::is_same_v<Value, bool>) {
+          command.add_flag(flag, target.*field.member, help);
+        } else if constexpr (kIsNumber<Value>) {
+          command.add_option(flag, target.*field.member, help);
+        }
+      });
+  return command.get_option(flag);
+}
+
+inline void add_encode_flags(CLI::App& command, const FormatHandler& handler,
+                             OutputSettings& settings) {
+  const Format format = handler.format;
+  CLI::App& group = handler.groups_flags
+                        ? *command.add_option_group(std::string(formats::codec_of(format).title))
+                        : command;
+  for (const EncodeFlag& flag : handler.flags) {
+    CLI::Option* option = add_field(group, settings.encode, flag.name, flag.help);
+    if (flag.max > flag.min) {
+      option->check(CLI::Range(flag.min, flag.max));
     }
-  });
+    if (flag.shown_default) {
+      option->default_str(std::to_string(*flag.shown_default));
+    }
+    for (const char* excluded : flag.excludes) {
+      option->excludes(excluded);
+    }
+    if (flag.needs != nullptr) {
+      option->needs(flag.needs);
+    }
+    option->each([&settings, format, option](const std::string& /*text*/) {
+      settings.given_flags[format] = option->get_name();
+    });
+  }
 }
 
 // Adds the flags of every command that writes pictures.
 inline void add_output_options(CLI::App& command, OutputArguments& output,
-                               const std::string& default_help,
-                               std::initializer_list<FileFormat> formats = {
-                                   FileFormat::jpeg, FileFormat::png, FileFormat::npy}) {
-  add_choice(command, "--to", output.to, formats, "The format, by default " + default_help);
-  add_jpeg_options(command, output);
-  add_choice(command, "--effort", output.settings.effort, {Effort::fast, Effort::small},
-             "How hard PNG is compressed: fast (the default), or small, on the CPU");
-  add_choice(command, "--dtype", output.settings.dtype, {DType::uint8, DType::uint16},
+                               const std::string& default_help, bool allows_same = false) {
+  std::vector<FileFormat> choices;
+  for (const FormatHandler* handler : handlers()) {
+    choices.push_back({handler->format});
+  }
+  choices.push_back(kNpyFormat);
+  if (allows_same) {
+    choices.push_back(kSameFormat);
+  }
+  add_choice(command, "--to", output.to, choices, "The format, by default " + default_help);
+  for (const FormatHandler* handler : handlers()) {
+    add_encode_flags(command, *handler, output.settings);
+  }
+  add_choice(command, "--dtype", output.settings.dtype, std::array{DType::uint8, DType::uint16},
              "For files of more than 8 bits: uint8 keeps the top 8, and uint16 all. By default all "
              "that the format holds");
-  add_choice(command, "--engine", output.settings.engine,
-             {Engine::automatic, Engine::cpu, Engine::cuda, Engine::hardware},
+  add_choice(command, "--engine", output.settings.engine, options::kEngines,
              "Who does the work. hardware only decodes, and is not exact");
   add_parsed(command, "--device", output.settings.requested_device, Device::parse, "DEVICE",
              "cpu, cuda or cuda:N. By default the first GPU, if there is one and it pays");

@@ -9,9 +9,10 @@
 #include <unordered_map>
 
 #include "cli/common/console.hpp"
-#include "cli/common/file_names.hpp"
 #include "cli/common/input_file.hpp"
 #include "cli/common/text.hpp"
+#include "cli/io/file_names.hpp"
+#include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
 
@@ -29,10 +30,9 @@ bool looks_like_image(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   file.read(bytes.data(), bytes.size());
   const std::string_view start(bytes.data(), file.gcount());
-  const auto failure = failure_of([&] { formats::format_of(as_bytes(start)); });
+  const auto failure = failure_of([&] { formats::identify(as_bytes(start)); });
   return !failure || failure->kind() != ErrorKind::not_an_image ||
-         (start.find("\n\xFF\xD8\xFF") != std::string_view::npos &&
-          lower_case(std::string(start)).find("image/jpeg") != std::string::npos);
+         handler_of(kCameraFormat).has_stream_header(start);
 }
 
 // A pattern may match from the start of any part of the path to the end of any part.
@@ -82,7 +82,7 @@ std::vector<std::string> read_list(const std::string& name) {
       })) {
     fail(ErrorKind::invalid_argument, "cannot read the list ", name, ": ", failure->cause());
   }
-  if (!failure_of([&] { formats::format_of(as_bytes(text)); })) {
+  if (!failure_of([&] { formats::identify(as_bytes(text)); })) {
     fail(ErrorKind::invalid_argument, "the list ", name, " is a picture, and not a list of paths");
   }
   const std::string_view separators =

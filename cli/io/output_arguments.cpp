@@ -1,8 +1,12 @@
 #include "cli/io/output_arguments.hpp"
 
+#include <algorithm>
+#include <utility>
 #include "cli/common/channels.hpp"
 #include "cli/io/npy.hpp"
 #include "core/fail.hpp"
+#include "formats/registry.hpp"
+#include "options/tables.hpp"
 #include "pixel/planes.hpp"
 
 namespace pixrush::cli {
@@ -16,52 +20,77 @@ FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
     }
     return *named;
   }
-  if (named && output.to != named && output.to != FileFormat::same) {
+  if (named && output.to != named && output.to != kSameFormat) {
     fail(ErrorKind::invalid_argument, "--to ", to_string(*output.to), " contradicts the name ",
          output.path);
   }
   return *output.to;
 }
 
+// Throws `invalid_argument` for a flag of a format that is not written.
+void check_flag_formats(const OutputSettings& settings) {
+  for (const auto& [format, flag] : settings.given_flags) {
+    if (settings.format != kSameFormat && settings.format.codec != format) {
+      fail(ErrorKind::invalid_argument, flag, " is for ", formats::codec_of(format).title,
+           ", and the format is ", to_string(settings.format));
+    }
+  }
+}
+
+// Names what the options write if only the CPU engine writes it, or else returns an empty string.
+std::string_view cpu_only_feature(const EncodeOptions& options) {
+  for (const FormatHandler* handler : handlers()) {
+    if (const std::string_view feature = handler->cpu_only_feature(options); !feature.empty()) {
+      return feature;
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+void OutputSettings::select_format(FileFormat selected, std::optional<FileKind> input) {
+  format = selected;
+  const FormatHandler* writer = handler();
+  if (writer == nullptr) {
+    return;
+  }
+  const EncodeOptions given = std::exchange(encode, {});
+  options::for_each_field<EncodeOptions>([&](const auto& field) {
+    if (std::ranges::count(writer->flags, std::string_view(field.name), &EncodeFlag::name) > 0) {
+      encode.*field.member = given.*field.member;
+    }
+  });
+  has_given_quality = encode.quality.has_value();
+  kind = writer->complete_options(encode, input);
+  is_lossy = formats::kind_of(*kind).has_quality;
+}
+
+std::string_view OutputSettings::title() const {
+  return format.codec ? formats::codec_of(*format.codec).title : to_string(format);
+}
+
+bool OutputSettings::gpu_can_encode() const {
+  return format != kNpyFormat && cpu_only_feature(encode).empty();
+}
 
 OutputSettings resolve_settings(const OutputArguments& output, bool is_one_file) {
   OutputSettings settings = output.settings;
-  settings.format = choose_format(output, is_one_file);
-  settings.names_encoding = !output.jpeg_option.empty();
-  const auto may_write = [&](FileFormat format) {
-    return settings.format == format || settings.format == FileFormat::same;
-  };
-  if (!may_write(FileFormat::jpeg) && !output.jpeg_option.empty()) {
-    fail(ErrorKind::invalid_argument, output.jpeg_option, " is for JPEG, and the format is ",
-         to_string(settings.format));
-  }
+  settings.select_format(choose_format(output, is_one_file));
+  check_flag_formats(settings);
   if (settings.requested_device == Device::cpu() && settings.engine > Engine::cpu) {
     fail(ErrorKind::invalid_argument, "the ", to_string(settings.engine),
          " engine needs a GPU, and the device is cpu");
   }
-  if (settings.dtype == DType::uint16 && settings.is_lossy()) {
-    fail(ErrorKind::invalid_argument,
-         "lossy JPEG has 8 bits, so --dtype uint16 needs --lossless, --to png or --to npy");
+  if (const FormatHandler* handler = settings.handler()) {
+    handler->check_output(settings.encode, settings.decode.mode, settings.dtype);
   }
-  if (settings.jpeg.lossless) {
-    settings.jpeg.quality.reset();
+  if (const std::string_view feature = cpu_only_feature(settings.encode);
+      !feature.empty() && settings.engine == Engine::cuda) {
+    fail(ErrorKind::invalid_argument, "the cuda engine does not write ", feature);
   }
-  if (settings.jpeg.progressive && settings.engine == Engine::cuda) {
-    fail(ErrorKind::invalid_argument, "the cuda engine does not write progressive JPEG");
-  }
-  if (settings.effort && !may_write(FileFormat::png)) {
-    fail(ErrorKind::invalid_argument, "--effort is for PNG, and the format is ",
-         to_string(settings.format));
-  }
-  if (settings.effort == Effort::small && settings.engine == Engine::cuda) {
-    fail(ErrorKind::invalid_argument, "the cuda engine does not write PNG with effort small");
-  }
-  if (settings.format == FileFormat::png && pixel::is_planar(settings.mode)) {
-    fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(settings.mode));
-  }
-  if (settings.edits.any() && pixel::is_planar(settings.mode)) {
-    fail(ErrorKind::invalid_argument, "the planes of mode ", to_string(settings.mode),
+  if (settings.edits.any() && pixel::is_planar(settings.decode.mode)) {
+    fail(ErrorKind::invalid_argument, "the planes of mode ", to_string(settings.decode.mode),
          " cannot be resized or filtered");
   }
   if (settings.edits.any()) {
@@ -77,36 +106,36 @@ void check_json_output(bool prints_json, const std::string& output) {
   }
 }
 
-EncodeOptions encode_options(const OutputSettings& settings, Mode written,
-                             std::optional<int> bits) {
-  EncodeOptions options = settings.format == FileFormat::jpeg
-                              ? settings.jpeg
-                              : EncodeOptions{.bits = bits, .effort = settings.effort};
-  if (color_channels_of(written) != 3) {
-    options.subsampling.reset();  // It is meant for chroma, and would blur inks.
+EncodeOptions encode_options(const OutputSettings& settings, const FormatHandler& handler,
+                             Mode mode, int bits) {
+  EncodeOptions options = settings.encode;
+  if (handler.scales_samples && bits % 8 != 0) {
+    options.bits = bits;
+  }
+  if (color_channels_of(mode) != 3) {
+    options.subsampling.reset();  // Subsampling is for chroma, and would blur CMYK.
   }
   return options;
 }
 
 std::string write_picture(const Image& image, const Destination& destination,
                           const OutputSettings& settings, Context& context, OutputWriter& writer,
-                          const ColorDescription& colors) {
-  if (settings.format == FileFormat::npy) {
+                          FileMetadata metadata) {
+  const FormatHandler* handler = settings.handler();
+  if (handler == nullptr) {
     write_array(image.copy(Device::cpu()).view(), destination, writer);
     return {};
   }
-  const std::optional<int> bits =
-      image.bits() % 8 != 0 ? std::optional(image.bits()) : std::nullopt;
-  EncodeOptions options = encode_options(settings, image.mode(), bits);
+  EncodeOptions options = encode_options(settings, *handler, image.mode(), image.bits());
   options.engine = engine_after_decode(settings.engine);
-  FileMetadata metadata{colors};
+
   Warnings warnings;
   fit_metadata(metadata,
-               {settings.codec(), settings.jpeg.lossless, color_channels_of(image.mode()), true},
+               {handler->format, settings.is_lossy, color_channels_of(image.mode()), true},
                warnings);
   add_to_options(metadata, options);
-  const EncodedBatch files = context.encode(image, settings.codec(), options);
-  writer.write(destination, SplicedFile(files[0].bytes(), settings.codec(), metadata).parts());
+  const EncodedBatch files = context.encode(image, handler->format, options);
+  writer.write(destination, SplicedFile(files[0].bytes(), handler->format, metadata).parts());
   return warnings.text;
 }
 

@@ -1,15 +1,14 @@
 #include "cli/io/stream_detection.hpp"
 #include <algorithm>
-#include "cli/common/file_names.hpp"
-#include "cli/metadata/trailer.hpp"
+#include "cli/io/file_names.hpp"
+#include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
 
-// Appends what the file has ready. It returns how many bytes came, as read_some() does.
+// Appends the data that is available, and returns the number of bytes as read_some() does.
 std::optional<size_t> read_more(const Descriptor& file, std::vector<u8>& bytes,
                                 size_t block_bytes) {
   const size_t old_size = bytes.size();
@@ -19,7 +18,7 @@ std::optional<size_t> read_more(const Descriptor& file, std::vector<u8>& bytes,
   return bytes_read;
 }
 
-// Reads until the bytes prove to be a stream, or to the end, or until there are `max_bytes`.
+// Reads until the data is found to be a stream, the input ends, or `max_bytes` have been read.
 InputData read_and_classify(const std::string& input, size_t max_bytes, const Poll& poll) {
   constexpr size_t kBlockBytes = 4 * kMiB;
   constexpr size_t kPipeBytes = 64 << 10;
@@ -42,7 +41,7 @@ InputData read_and_classify(const std::string& input, size_t max_bytes, const Po
     ended = bytes_read == 0 || size >= max_bytes || (size > 0 && size == file_bytes);
     // Checking at each doubling keeps the time linear. A live camera is checked when it pauses.
     if (size > checked_bytes && (ended || !bytes_read || size >= 2 * checked_bytes)) {
-      data.is_stream = has_next_frame(first_jpeg_of(data.bytes));
+      data.is_stream = open_container(data.bytes)->has_next_frame();
       checked_bytes = size;
     }
   }
@@ -53,35 +52,6 @@ InputData read_and_classify(const std::string& input, size_t max_bytes, const Po
 }
 
 }  // namespace
-
-JpegOutline first_jpeg_of(Bytes file) {
-  Format format = Format::jpeg;
-  if (const std::optional<Error> unknown = failure_of([&] { format = formats::format_of(file); })) {
-    // Documents and archives may hold JPEGs too, which are no frames.
-    const bool is_container =
-        as_text(file).starts_with("%PDF") || as_text(file).starts_with("PK\3\4");
-    return unknown->kind() == ErrorKind::not_an_image && !is_container ? find_jpeg(file)
-                                                                       : JpegOutline();
-  }
-  return format == Format::jpeg ? outline_of(file) : JpegOutline();
-}
-
-bool has_next_frame(const JpegOutline& first) {
-  // Between frames there may be headers, or an AVI's sound. Padding has any length.
-  constexpr std::ptrdiff_t kMaxGapBytes = 64 << 10;
-  if (first.trailer.empty() || owns_trailer(first)) {
-    return false;
-  }
-  const JpegOutline second = find_jpeg(first.trailer);
-  if (!second.has_scan) {
-    return false;
-  }
-  const Bytes gap = first.trailer.first(second.picture.data() - first.trailer.data());
-  const u64 first_pixels = first.width * first.height;
-  const u64 second_pixels = second.width * second.height;
-  return std::ssize(gap) - std::ranges::count(gap, 0) <= kMaxGapBytes &&
-         std::max(first_pixels, second_pixels) <= 2 * std::min(first_pixels, second_pixels);
-}
 
 InputData read_picture_or_stream(const std::string& input, const Poll& poll) {
   if (is_stream_by_name(input)) {
@@ -98,16 +68,16 @@ bool is_stream_by_name(const std::string& input) {
   if (!has_stream_extension(input)) {
     return false;
   }
-  Format format = Format::jpeg;
+  Format format = kCameraFormat;
   const std::optional<Error> unknown =
       is_read_once(input) ? std::nullopt : failure_of([&] { format = format_of_file(input); });
-  return format == Format::jpeg && (!unknown || unknown->kind() != ErrorKind::unsupported);
+  return format == kCameraFormat && (!unknown || unknown->kind() != ErrorKind::unsupported);
 }
 
 bool is_stream(const std::string& input) {
   bool has_frames = is_stream_by_name(input);
   if (!has_frames && !is_read_once(input)) {
-    // An input that cannot be read is reported when its turn comes.
+    // Errors are ignored here, since an unreadable input is reported when it is processed.
     std::ignore =
         failure_of([&] { has_frames = read_and_classify(input, kMaxProbeBytes, {}).is_stream; });
   }

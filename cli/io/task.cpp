@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
@@ -16,7 +17,7 @@ std::string frame_pattern(const std::string& picture_output, FileFormat format) 
     return picture_output;
   }
   return concat(without_extension(picture_output), "-", kNumberPlaceholder,
-                extension_of(format == FileFormat::same ? FileFormat::jpeg : format));
+                extension_of(format == kSameFormat ? FileFormat{kCameraFormat} : format));
 }
 
 std::string frame_output(const std::string& pattern, u64 index) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "cli/common/file_names.hpp"
+#include "cli/io/file_names.hpp"
 #include "cli/io/stream_detection.hpp"
 #include "pixrush/mjpeg.hpp"
 

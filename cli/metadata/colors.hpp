@@ -1,4 +1,4 @@
-// Comparing and translating descriptions of colour, with Little CMS. No pixel is changed.
+// Compares and translates descriptions of colour, with Little CMS. No pixel is changed.
 #pragma once
 
 #include <vector>
@@ -7,19 +7,18 @@
 
 namespace pixrush::cli {
 
-// Whether a viewer shows the same colours without the description. That also holds for a profile
-// that is broken, since viewers ignore it.
+// Whether a viewer shows the same colours without the description. A broken profile counts as sRGB,
+// since viewers ignore it.
 bool is_srgb(const ColorDescription& colors);
 
-// Whether samples mean the same colours under both.
+// Whether samples mean the same colours under both descriptions.
 bool have_same_colors(const ColorDescription& first, const ColorDescription& second);
 
-// Whether the profile is for that many channels: 1 for grey, 3 for RGB and 4 for CMYK.
+// Whether the profile is for this number of channels: 1 for grey, 3 for RGB and 4 for CMYK.
 bool profile_fits(Bytes icc, int channels);
 
-// Returns the profile that says what PNG's gAMA and cHRM chunks say. It is empty if they say sRGB,
-// are invalid, or give way to an sRGB chunk.
-std::vector<u8> profile_from_chunks(const std::vector<Chunk>& chunks, bool is_gray);
+// Returns an ICC profile for the parameters, or no bytes if they are invalid.
+std::vector<u8> make_profile(const Colorimetry& colorimetry, bool is_gray);
 
 std::vector<u8> adobe_rgb_profile();
 

@@ -2,26 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-
-#include "cli/formats/jpeg/layout.hpp"
-#include "formats/png/parse/chunks.hpp"
+#include "cli/metadata/format_handler.hpp"
 
 namespace pixrush::cli {
 namespace {
-
-Bytes find_png(Bytes data) {
-  const size_t start = as_text(data).find(png::kSignature);
-  if (start == std::string_view::npos) {
-    return {};
-  }
-  Bytes remaining = data.subspan(start + png::kSignature.size());
-  for (bool ended = false; !ended && !remaining.empty();) {
-    const Bytes chunk = png::first_chunk(remaining);
-    ended = chunk.empty() || as_text(png::type_of(chunk)) == "IEND";
-    remaining = remaining.subspan(chunk.empty() ? remaining.size() : chunk.size());
-  }
-  return data.subspan(start, data.size() - start - remaining.size());
-}
 
 // Encoded data is broken into lines, but unlike prose it has no spaces within them.
 bool has_encoded_data(std::string_view text) {
@@ -45,38 +29,34 @@ bool has_encoded_data(std::string_view text) {
   return false;
 }
 
-Bytes find_any_jpeg(Bytes data) { return find_jpeg(data).picture; }
-
-Bytes find_whole_jpeg(Bytes data) {
-  JpegOutline found = find_jpeg(data);
-  while (found.has_scan && !as_text(found.picture).ends_with("\xFF\xD9")) {
-    found = find_jpeg(found.trailer);
-  }
-  return found.picture;
-}
-
-void blank_each(std::span<u8> data, Bytes (*find)(Bytes)) {
-  for (Bytes picture; !(picture = find(data)).empty();) {
-    data = data.subspan(picture.data() - data.data());
-    std::ranges::fill(data.first(picture.size()), 0);
-    data = data.subspan(picture.size());
+void blank_each(std::span<u8> data, const FormatHandler& handler, bool only_complete) {
+  for (EmbeddedPicture found; !(found = handler.find_embedded(data)).bytes.empty();) {
+    data = data.subspan(found.bytes.data() - data.data());
+    if (found.is_complete || !only_complete) {
+      std::ranges::fill(data.first(found.bytes.size()), 0);
+    }
+    data = data.subspan(found.bytes.size());
   }
 }
 
 }  // namespace
 
 void blank_pictures(std::span<u8> data) {
-  blank_each(data, find_any_jpeg);
-  blank_each(data, find_png);
+  for (const FormatHandler* handler : handlers()) {
+    blank_each(data, *handler, false);
+  }
 }
 
-void blank_whole_jpegs(std::span<u8> data) { blank_each(data, find_whole_jpeg); }
+void blank_complete_thumbnails(std::span<u8> data) {
+  blank_each(data, handler_of(kCameraFormat), true);
+}
 
 bool may_hold_picture(std::string_view text) {
-  // These are the signatures of JPEG and PNG in Base64.
-  return text.find("/9j/") != std::string_view::npos ||
-         text.find("iVBORw0KGg") != std::string_view::npos || has_encoded_data(text) ||
-         !find_jpeg(as_bytes(text)).picture.empty() || !find_png(as_bytes(text)).empty();
+  return has_encoded_data(text) ||
+         std::ranges::any_of(handlers(), [text](const FormatHandler* handler) {
+           return text.find(handler->base64_signature) != std::string_view::npos ||
+                  !handler->find_embedded(as_bytes(text)).bytes.empty();
+         });
 }
 
 }  // namespace pixrush::cli

@@ -245,7 +245,7 @@ void erase_pictures(std::vector<u8>& exif, bool keeps_private) {
     unwanted.insert(unwanted.end(), kPrivateTags.begin(), kPrivateTags.end());
   }
   // This step comes first, since a wrong offset can make a picture look like part of an IFD.
-  blank_whole_jpegs(exif);
+  blank_complete_thumbnails(exif);
   Editor editor(exif, std::move(unwanted));
   editor.zero_located_pictures(false);
   editor.zero_all_unneeded();

@@ -1,4 +1,4 @@
-// All that a JPEG or a PNG holds beside its pixels, in one form for both.
+// All that a file holds beside its pixels, in one form for all formats.
 #pragma once
 
 #include <optional>
@@ -6,30 +6,47 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include <functional>
 #include "core/bytes.hpp"
 
 namespace pixrush::cli {
 
-// One of PNG's chunks.
-struct Chunk {
-  std::string type;
+struct FormatHandler;
+
+// A unit of metadata that only its own format can hold, such as a PNG chunk or a JPEG segment.
+struct Block {
+  // What is known of pictures within the block.
+  enum class Pictures { unknown, none, preview };
+
+  std::string name;  // The name in messages.
   std::string content;
+  int number = 0;  // The block's type, in a format that numbers its types.
+  Pictures pictures = Pictures::unknown;
 };
 
-// One of JPEG's application segments.
-struct AppSegment {
-  int number = 0;
-  std::string payload;
+// The x and y of white, red, green and blue.
+using Chromaticities = std::array<double, 8>;
+constexpr Chromaticities kSrgbChromaticities = {0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06};
+
+// An RGB colour space that is given by its parameters.
+struct Colorimetry {
+  const char* name;  // The description of an ICC profile that is made from the parameters.
+  Chromaticities xy = kSrgbChromaticities;
+  std::optional<double> gamma{};  // Without a gamma, the curve is that of sRGB.
 };
 
-// What the samples mean as colours. If it is empty, they are sRGB.
+// What the samples mean as colours. An empty description means sRGB.
 struct ColorDescription {
-  std::vector<u8> icc;
-  std::vector<Chunk> chunks;  // gAMA, cHRM, sRGB, cICP, mDCV and cLLI.
+  std::vector<u8> icc{};
+  // The format's own blocks about colour. The next two members give what the blocks say, and are
+  // empty for sRGB.
+  std::vector<Block> blocks{};
+  std::optional<Colorimetry> colorimetry{};
+  std::string code_points{};  // The code points of ITU-T H.273.
 };
 
-// Pixels per unit. Without a unit it gives only the shape of a pixel.
+// Pixels per unit. Without a unit, the values give only a pixel's aspect ratio.
 struct Resolution {
   enum class Unit { none, inch, centimetre, metre };
 
@@ -40,34 +57,31 @@ struct Resolution {
 
 constexpr std::string_view kCommentKeyword = "Comment";
 
-// A PNG's text in UTF-8, or a JPEG's comment, whose encoding is unknown.
+// A text with a keyword, in UTF-8, or a plain comment, whose encoding may be unknown.
 struct Text {
   std::string keyword;
   std::string text;
-  std::optional<Chunk> chunk;  // The one that a PNG had it in.
+  std::optional<Block> block;  // The block that the text came in, if the format copies it whole.
 };
 
 struct FileMetadata {
-  ColorDescription colors;
+  const FormatHandler* source = nullptr;  // The handler of the format of all the blocks.
+  ColorDescription colors{};
   std::vector<u8> exif{};
   std::string xmp{};
   std::string photoshop{};  // Photoshop's image resources, of which IPTC is one.
   std::optional<Resolution> resolution{};
   std::vector<Text> texts{};
-  std::vector<Chunk> sample_chunks{};  // bKGD and sBIT, which hold for these channels and bits.
-  // The content of these is not known, so only their own format can hold them.
-  std::vector<Chunk> other_chunks{};
-  std::vector<AppSegment> other_segments{};
+  std::vector<Block> sample_blocks{};  // Blocks that are valid only for the file's mode and depth.
+  std::vector<Block> other_blocks{};   // Blocks whose content is not interpreted.
 
-  // Roughly the memory that it takes.
+  // Returns the approximate memory use.
   [[nodiscard]] size_t bytes() const;
 };
 
-std::set<std::string> names_of(const std::vector<Chunk>& chunks);
-// As in "APP12 (Ducky)".
-std::set<std::string> names_of(const std::vector<AppSegment>& segments);
+std::set<std::string> names_of(const std::vector<Block>& blocks);
 
-// Takes the items for which the predicate holds out of the list. Both lists keep their order.
+// Removes and returns the items for which the predicate holds. Both lists keep their order.
 template <class Item, class Predicate>
 std::vector<Item> extract_if(std::vector<Item>& items, const Predicate& predicate) {
   std::vector<Item> extracted;

@@ -5,49 +5,17 @@
 #include <cctype>
 
 #include "cli/common/text.hpp"
-#include "cli/metadata/xmp_edits.hpp"
+#include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"
-#include "core/tiff.hpp"
-#include "formats/jpeg/format.hpp"
-#include "formats/jpeg/metadata_segments.hpp"
 
 namespace pixrush::cli {
 namespace {
 
-// Less than this after the picture is taken for junk, such as the rest of a disk's block.
+// Less data than this after the picture is treated as junk, such as the remainder of a disk block.
 constexpr size_t kMinUnknownBytes = 16 << 10;
 
-// Samsung's phones append records, each with a type, the length of its name, and that name.
-bool starts_with_samsung_record(Bytes trailer) {
-  constexpr size_t kNameOffset = 8;
-  constexpr size_t kMinNameBytes = 4;
-  if (trailer.size() < kNameOffset || big_endian_16(trailer, 0) != 0 ||
-      (big_endian_32(trailer, 4) & 0xFFFFFF) != 0) {
-    return false;
-  }
-  const std::string_view name = as_text(trailer).substr(kNameOffset, trailer[4]);
-  return name.size() >= kMinNameBytes && std::ranges::all_of(name, [](unsigned char character) {
-           return std::isalnum(character) != 0 || character == '_';
-         });
-}
-
-// An MPF index has an entry for each picture, with its type (CIPA DC-007, 5.2.3.3).
-size_t count_previews(Bytes mpf) {
-  constexpr u32 kEntriesTag = 0xB002;
-  constexpr size_t kMpEntryBytes = 16;
-  constexpr u32 kLargeThumbnailClass = 0x01;
-  const Tiff tiff(mpf);
-  const Tiff::Range entries = tiff.values_of(tiff.first_directory(), kEntriesTag);
-  size_t previews = 0;
-  for (size_t at = entries.at; at + kMpEntryBytes <= entries.end(); at += kMpEntryBytes) {
-    const u32 attributes = tiff.read(Tiff::Range{at, 4}).value_or(0);
-    previews += (attributes >> 16 & 0xFF) == kLargeThumbnailClass ? 1 : 0;
-  }
-  return previews;
-}
-
-// Some programs keep captions, ratings or edits after the picture. Each has a signature near the
-// end.
+// Some programs keep captions, ratings or edits after the picture, with a signature near the end.
+// Returns the program's name, or an empty string.
 std::string_view metadata_writer_of(Bytes trailer) {
   constexpr size_t kFooterBytes = 64;
   constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kSignatures = {
@@ -74,37 +42,41 @@ struct TrailerContents {
 TrailerContents contents_of(Bytes trailer) {
   TrailerContents contents;
   while (!trailer.empty()) {
-    const JpegOutline next = find_jpeg(trailer);
+    const EmbeddedPicture next = handler_of(kCameraFormat).find_embedded(trailer);
     const Bytes other =
-        next.has_scan ? trailer.first(next.picture.data() - trailer.data()) : trailer;
+        next.bytes.empty() ? trailer : trailer.first(next.bytes.data() - trailer.data());
     contents.other_bytes += std::ranges::count_if(other, [](u8 b) { return b != 0 && b != 0xFF; });
     contents.has_mp4 = contents.has_mp4 || contains_any(as_text(other), {"ftyp"});
-    contents.pictures += next.has_scan ? 1 : 0;
-    for (const JpegOutline::Segment& segment : next.metadata) {
-      contents.has_gain_map =
-          contents.has_gain_map ||
-          contains_any(as_text(segment.payload), {"hdrgm:", "HDRGainMap", "iso:ts:21496"});
-    }
-    trailer = next.trailer;
+    contents.pictures += next.bytes.empty() ? 0 : 1;
+    contents.has_gain_map = contents.has_gain_map || next.is_gain_map;
+    trailer = trailer.subspan(other.size() + next.bytes.size());
   }
   return contents;
 }
 
 }  // namespace
 
-bool owns_trailer(const JpegOutline& outline) {
-  return !outline.find(jpeg::marker::kApp0 + 2, kMpfLabel).empty() ||
-         xmp::describes_trailer(as_text(outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpLabel))) ||
-         starts_with_samsung_record(outline.trailer);
+// Samsung's phones append records, each with a type, the length of its name, and that name.
+bool starts_with_samsung_record(Bytes trailer) {
+  constexpr size_t kNameOffset = 8;
+  constexpr size_t kMinNameBytes = 4;
+  if (trailer.size() < kNameOffset || big_endian_16(trailer, 0) != 0 ||
+      (big_endian_32(trailer, 4) & 0xFFFFFF) != 0) {
+    return false;
+  }
+  const std::string_view name = as_text(trailer).substr(kNameOffset, trailer[4]);
+  return name.size() >= kMinNameBytes && std::ranges::all_of(name, [](unsigned char character) {
+           return std::isalnum(character) != 0 || character == '_';
+         });
 }
 
-void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_metadata,
-                    Warnings& warnings) {
+void report_trailer(Bytes trailer, std::optional<size_t> indexed_previews, std::string_view xmp,
+                    bool keeps_metadata, Warnings& warnings) {
   if (trailer.empty()) {
     return;
   }
   const TrailerContents contents = contents_of(trailer);
-  const size_t previews = std::min(count_previews(mpf), contents.pictures);
+  const size_t previews = std::min(indexed_previews.value_or(0), contents.pictures);
   size_t further = contents.pictures - previews;
   if ((contents.has_gain_map || contains_any(xmp, {"hdrgm:"})) &&
       (further > 0 || contents.other_bytes > 0)) {
@@ -113,7 +85,7 @@ void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_m
   }
   if (further > 0) {
     warnings.add_loss(concat(further, further == 1 ? " further picture" : " further pictures",
-                             mpf.empty() ? " after the first" : " of the MPO",
+                             indexed_previews ? " of the MPO" : " after the first",
                              further == 1 ? " is dropped" : " are dropped"));
   }
   if (contents.has_mp4 ||

@@ -1,19 +1,20 @@
-// What a file holds after its picture: further pictures, a gain map or a video. No output has it.
+// The data after a file's picture: further pictures, a gain map or a video. No output keeps it.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "cli/common/warnings.hpp"
-#include "cli/formats/jpeg/layout.hpp"
+#include "core/bytes.hpp"
 
 namespace pixrush::cli {
 
-// Whether what follows the picture belongs to it, and so is not the next frame of a stream.
-bool owns_trailer(const JpegOutline& outline);
+bool starts_with_samsung_record(Bytes trailer);
 
-// Names each thing that would be lost. `mpf` is the payload of the MPF segment, if there is one.
-// Previews only repeat the picture, so they count as metadata, and are named if that is kept.
-void report_trailer(Bytes trailer, Bytes mpf, std::string_view xmp, bool keeps_metadata,
-                    Warnings& warnings);
+// Warns of each thing that would be lost. If the file has an index of its pictures, as an MPO does,
+// `indexed_previews` is the number of previews among them. Previews only repeat the picture, so
+// they count as metadata, and are named only if `keeps_metadata`.
+void report_trailer(Bytes trailer, std::optional<size_t> indexed_previews, std::string_view xmp,
+                    bool keeps_metadata, Warnings& warnings);
 
 }  // namespace pixrush::cli

@@ -5,26 +5,22 @@
 #include <utility>
 
 #include "cli/common/text.hpp"
-#include "cli/formats/jpeg/metadata.hpp"
-#include "cli/formats/png/metadata.hpp"
 #include "cli/metadata/colors.hpp"
 #include "cli/metadata/embedded_pictures.hpp"
 #include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
 #include "cli/metadata/private_data.hpp"
-#include "cli/metadata/trailer.hpp"
 #include "cli/metadata/xmp_edits.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "formats/jpeg/format.hpp"
-#include "formats/jpeg/metadata_segments.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 void keep_only_colors(FileMetadata& metadata, Keep keep, Warnings& warnings) {
   ColorDescription colors = std::move(metadata.colors);
-  if (colors.icc.empty() && colors.chunks.empty() && exif::specifies_adobe_rgb(metadata.exif)) {
+  if (colors.icc.empty() && colors.blocks.empty() && exif::specifies_adobe_rgb(metadata.exif)) {
     colors.icc = adobe_rgb_profile();
   }
   if (keep == Keep::none && !is_srgb(colors)) {
@@ -32,7 +28,7 @@ void keep_only_colors(FileMetadata& metadata, Keep keep, Warnings& warnings) {
   }
   const bool keeps_colors =
       keep == Keep::icc || (keep == Keep::icc_unless_srgb && !is_srgb(colors));
-  metadata = {keeps_colors ? std::move(colors) : ColorDescription()};
+  metadata = {metadata.source, keeps_colors ? std::move(colors) : ColorDescription()};
 }
 
 void apply_orientation(FileMetadata& metadata, int orientation) {
@@ -50,11 +46,7 @@ void apply_orientation(FileMetadata& metadata, int orientation) {
   }
 }
 
-bool is_known_to_hold_no_picture(const AppSegment& segment) {
-  return segment.payload.starts_with("Ducky") || segment.payload.starts_with("Adobe_CM");
-}
-
-// A comment may have been made of a PNG's text, and then starts with its keyword.
+// A comment may have been converted from a text with a keyword, and then starts with that keyword.
 bool is_private_text(const Text& text) {
   constexpr size_t kMaxKeywordBytes = 79;
   const size_t keyword_end = text.text.substr(0, kMaxKeywordBytes + 2).find(": ");
@@ -62,11 +54,12 @@ bool is_private_text(const Text& text) {
          (keyword_end != std::string::npos && is_private_name(text.text.substr(0, keyword_end)));
 }
 
-// What cannot be searched for pictures is dropped whole. This returns the names of what was.
+// Drops whatever cannot be searched for pictures, and returns the names of what was dropped.
 std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
   std::set<std::string> dropped =
-      names_of(extract_if(metadata.other_segments, std::not_fn(is_known_to_hold_no_picture)));
-  dropped.merge(names_of(extract_if(metadata.other_chunks, std::not_fn(is_standard_chunk))));
+      names_of(extract_if(metadata.other_blocks, [](const Block& block) {
+        return block.pictures == Block::Pictures::unknown;
+      }));
   for (const Text& text :
        extract_if(metadata.texts, [](const Text& each) { return may_hold_picture(each.text); })) {
     dropped.insert("the text " + text.keyword);
@@ -74,21 +67,13 @@ std::set<std::string> drop_unsearchable(FileMetadata& metadata) {
   return dropped;
 }
 
-void drop_broken_exif(FileMetadata& metadata, Warnings& warnings) {
-  if (!metadata.exif.empty() && !has_tiff_header(metadata.exif)) {
-    warnings.add_loss("the EXIF is broken, and is dropped");
-    metadata.exif.clear();
-  }
-}
-
-// Thumbnails only repeat the picture, and so go without a remark.
+// Thumbnails only repeat the picture, so they are dropped without a warning.
 void erase_embedded(FileMetadata& metadata, bool keeps_private, Warnings& warnings) {
   if (!keeps_private) {
     std::erase_if(metadata.texts, is_private_text);
   }
-  // Cameras use FlashPix's segments for a preview.
-  std::erase_if(metadata.other_segments,
-                [](const AppSegment& segment) { return segment.payload.starts_with("FPXR"); });
+  std::erase_if(metadata.other_blocks,
+                [](const Block& block) { return block.pictures == Block::Pictures::preview; });
   std::set<std::string> dropped = drop_unsearchable(metadata);
   drop_broken_exif(metadata, warnings);
   if (!metadata.exif.empty()) {
@@ -108,46 +93,6 @@ void erase_embedded(FileMetadata& metadata, bool keeps_private, Warnings& warnin
   }
 }
 
-// `info` gives one EXIF and one XMP, and a file may have further ones that say something else.
-void report_unread_segments(const JpegOutline& outline, const FileMetadata& metadata,
-                            Warnings& warnings) {
-  std::set<std::string_view> packets;
-  bool has_other_exif = false;
-  for (const auto& [code, payload] : outline.metadata) {
-    const std::string_view text = code == jpeg::marker::kApp0 + 1 ? as_text(payload) : "";
-    if (text.starts_with(jpeg::kXmpLabel)) {
-      packets.insert(text.substr(jpeg::kXmpLabel.size()));
-    } else if (const Bytes exif = without_exif_label(payload);
-               text.starts_with(kExifLabel) && has_tiff_header(exif)) {
-      has_other_exif = has_other_exif || !as_text(metadata.exif).starts_with(as_text(exif));
-    }
-  }
-  if (has_other_exif) {
-    warnings.add_loss("the file has several EXIF segments, of which only the first is kept");
-  }
-  if (packets.size() > 1) {
-    warnings.add_loss("the file has several XMP segments, of which only the last is kept");
-  }
-  // Joining the extension changes the packet, so one that is unchanged could not be joined.
-  if (!outline.find(jpeg::marker::kApp0 + 1, jpeg::kXmpExtensionLabel).empty() &&
-      (packets.empty() || packets.contains(metadata.xmp))) {
-    warnings.add_loss("the extended XMP is broken or belongs to no packet, and is dropped");
-  }
-}
-
-void report_png_extras(const PngExtras& extras, Warnings& warnings) {
-  if (extras.is_animated) {
-    warnings.add_loss("the animation's frames are dropped, and only its default image is kept");
-  }
-  // The colours stay exact, but the indices of a mask are its labels.
-  if (extras.has_palette) {
-    warnings.loss = join_messages(warnings.loss, "the palette's indices become colours");
-  }
-  if (extras.has_gain_map) {
-    warnings.add_loss("the HDR gain map is dropped");
-  }
-}
-
 }  // namespace
 
 std::string_view to_string(Keep keep) {
@@ -155,26 +100,18 @@ std::string_view to_string(Keep keep) {
   return kNames.at(static_cast<size_t>(keep));
 }
 
-FileMetadata read_metadata(Bytes file, const JpegOutline& outline, ImageInfo& info,
-                           const Limits& limits, bool keeps_metadata, Warnings& warnings) {
-  FileMetadata metadata{{std::move(info.icc), {}}, std::move(info.exif), std::move(info.xmp)};
-  // Both formats demand UTF-8, but some early programs wrote UTF-16.
+FileMetadata read_metadata(const Container& container, ImageInfo& info, const Limits& limits,
+                           bool keeps_metadata, Warnings& warnings) {
+  FileMetadata metadata{find_handler(formats::codec_of(info.kind).format),
+                        {std::move(info.icc)},
+                        std::move(info.exif),
+                        std::move(info.xmp)};
+  // XMP must be UTF-8, but some early programs wrote UTF-16.
   if (const size_t first_zero = metadata.xmp.find('\0'); first_zero <= 1) {
     metadata.xmp =
         to_utf8(metadata.xmp, first_zero == 0 ? "UTF-16BE" : "UTF-16LE").value_or(metadata.xmp);
   }
-  if (info.kind == FileKind::png) {
-    const PngExtras extras = read_png_metadata(file, limits, metadata);
-    report_png_extras(extras, warnings);
-    report_trailer(extras.trailer, {}, metadata.xmp, keeps_metadata, warnings);
-  } else {
-    read_jpeg_metadata(outline, metadata);
-    report_trailer(outline.trailer, outline.find(jpeg::marker::kApp0 + 2, kMpfLabel), metadata.xmp,
-                   keeps_metadata, warnings);
-    if (keeps_metadata) {
-      report_unread_segments(outline, metadata, warnings);
-    }
-  }
+  container.read_metadata(limits, keeps_metadata, metadata, warnings);
   return metadata;
 }
 
@@ -186,7 +123,7 @@ void revise_metadata(FileMetadata& metadata, Keep keep, const PixelChanges& chan
   }
   xmp::drop_trailer_description(metadata.xmp);
   if (changes.changes_samples || changes.changes_content) {
-    metadata.sample_chunks.clear();
+    metadata.sample_blocks.clear();
   }
   if (changes.changes_content) {
     erase_embedded(metadata, keep == Keep::all, warnings);
@@ -201,42 +138,47 @@ void set_size(FileMetadata& metadata, int width, int height) {
   xmp::set_size(metadata.xmp, width, height);
 }
 
-void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
-  std::vector<u8>& icc = metadata.colors.icc;
-  // JPEG's readers put up with a profile for other channels, and PNG forbids it.
-  if ((target.format == Format::png || target.changes_channels) && !icc.empty() &&
-      !profile_fits(icc, target.channels)) {
-    if (!is_srgb({icc, {}})) {
+void drop_broken_exif(FileMetadata& metadata, Warnings& warnings) {
+  if (!metadata.exif.empty() && !has_tiff_header(metadata.exif)) {
+    warnings.add_loss("the EXIF is broken, and is dropped");
+    metadata.exif.clear();
+  }
+}
+
+void drop_mismatched_profile(std::vector<u8>& icc, int channels, Warnings& warnings) {
+  if (!icc.empty() && !profile_fits(icc, channels)) {
+    if (!is_srgb({icc})) {
       warnings.add("the ICC profile is for other channels, so it is dropped and not applied");
     }
     icc.clear();
   }
-  if (target.format == Format::jpeg) {
-    fit_for_jpeg(metadata, target.channels, target.is_lossless_jpeg, warnings);
-    return;
+}
+
+void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
+  if (target.changes_channels) {
+    drop_mismatched_profile(metadata.colors.icc, target.channels, warnings);
   }
-  if (!metadata.resolution) {  // Cameras state it in EXIF alone, where PNG's readers do not look.
-    metadata.resolution = exif::resolution_of(metadata.exif);
+  const FormatHandler* source = metadata.source;
+  std::string loss;
+  if (source != nullptr && source->format != target.format) {
+    if (source->translate_metadata != nullptr) {
+      source->translate_metadata(metadata, target, warnings);
+    }
+    if (!metadata.other_blocks.empty()) {
+      loss =
+          concat(formats::codec_of(target.format).title, " cannot hold these ", source->block_term,
+                 ", which are dropped: ", join_names(names_of(metadata.other_blocks)));
+    }
+    metadata.colors.blocks = metadata.sample_blocks = metadata.other_blocks = {};
   }
-  drop_broken_exif(metadata, warnings);  // JPEG's readers put up with it, and PNG forbids it.
-  fit_for_png(metadata, warnings);
+  handler_of(target.format).fit_metadata(metadata, target, warnings);
+  warnings.add_loss(loss);
 }
 
 void add_to_options(const FileMetadata& metadata, EncodeOptions& options) {
   options.exif.emplace_back(metadata.exif);
   options.icc.emplace_back(metadata.colors.icc);
   options.xmp.push_back(as_bytes(metadata.xmp));
-}
-
-SplicedFile::SplicedFile(Bytes encoded, Format format, const FileMetadata& metadata)
-    : inserted_(format == Format::png ? png_chunks_for(metadata) : jpeg_segments_for(metadata)) {
-  if (inserted_.empty() && !metadata.resolution) {  // Each part costs a system call.
-    parts_ = {encoded};
-  } else if (format == Format::png) {
-    parts_ = splice_png(encoded, inserted_);
-  } else {
-    parts_ = splice_jpeg(encoded, inserted_, metadata.resolution, header_);
-  }
 }
 
 }  // namespace pixrush::cli

@@ -29,7 +29,8 @@ inline CLI::App* add_track(CLI::App& app, TrackArguments& arguments) {
   add_setting("--levels", options.flow.levels, "Of the pyramid. More follow faster motion");
   add_setting("--max-residual", options.max_residual,
               "A patch that changes by more, in levels on average, is lost");
-  add_output_options(command, arguments.drawing, "JPEG");
+  add_output_options(command, arguments.drawing,
+                     std::string(formats::codec_of(kCameraFormat).title));
   return &command;
 }
 

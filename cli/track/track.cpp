@@ -187,7 +187,7 @@ void FrameTracker::report(const Task& frame, const std::string& message) {
 
 int track(const TrackArguments& arguments) {
   OutputArguments drawing = arguments.drawing;
-  drawing.to = drawing.to.value_or(FileFormat::jpeg);
+  drawing.to = drawing.to.value_or(FileFormat{kCameraFormat});
   const OutputSettings settings = resolve_settings(drawing, false);
   if (drawing.path == kStandardStream) {
     fail(ErrorKind::invalid_argument, "the drawings need a folder, and not standard output");

@@ -7,7 +7,6 @@
 
 #include "cli/common/values.hpp"
 #include "cli/convert/kernel_text.hpp"
-#include "cli/io/stream_detection.hpp"
 #include "cli/metadata/transfer.hpp"
 #include "core/fail.hpp"
 #include "formats/jpeg/parse/header.hpp"
@@ -231,14 +230,13 @@ void check_carried_metadata(Bytes input) {
   Random random(input.size());
   const File file = Trial(input).file;
   const Results<ImageInfo> infos = small_context().info(sources_of({&file, 1}));
-  const cli::JpegOutline outline = cli::first_jpeg_of(file);
-  cli::has_next_frame(outline);
+  const std::unique_ptr<cli::Container> container = cli::open_container(file);
+  std::ignore = container->has_next_frame();
   cli::Warnings warnings;
   cli::FileMetadata metadata;
   if (!infos.ok(0) || failure_of([&] {
         ImageInfo info = infos[0];
-        metadata =
-            cli::read_metadata(file, outline, info, {.metadata_bytes = kMiB}, true, warnings);
+        metadata = cli::read_metadata(*container, info, {.metadata_bytes = kMiB}, true, warnings);
       })) {
     return;
   }

@@ -10,6 +10,7 @@
 #include "cli/common/output_file.hpp"
 #include "cli/common/signals.hpp"
 #include "cli/convert/converter.hpp"
+#include "cli/formats/jpeg/handler.hpp"
 #include "core/fail.hpp"
 #include "core/file.hpp"
 #include "core/thread_pool.hpp"
@@ -40,7 +41,7 @@ class ConversionFolders {
     ConvertArguments arguments;
     arguments.inputs.paths = {root_.path / "in"};
     arguments.output.path = root_.path / "out";
-    arguments.output.to = FileFormat::jpeg;
+    arguments.output.to = FileFormat{Format::jpeg};
     return arguments;
   }
 

@@ -4,10 +4,13 @@
 #include <array>
 #include <cmath>
 
-#include "cli/metadata/colors.hpp"
+#include <cctype>
 #include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
+#include "cli/metadata/trailer.hpp"
+#include "core/exif.hpp"
 #include "core/fail.hpp"
+#include "core/tiff.hpp"
 #include "formats/jpeg/format.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
 
@@ -21,10 +24,10 @@ constexpr size_t kJfifUnitOffset = 7;
 constexpr size_t kJfifPayloadBytes = 14;
 constexpr size_t kSegmentHeaderBytes = 4;
 constexpr int kPhotoshopSegment = 13;
-// It holds content credentials and JPEG XT's layers, which are both bound to the old file's bytes.
+// APP11 holds content credentials and JPEG XT layers, which are both bound to the old file's bytes.
 constexpr int kBoxSegment = 11;
 
-// These are read elsewhere, or describe the coding or the layout of the old file.
+// These segments are read elsewhere, or describe the coding or the layout of the old file.
 constexpr std::array kHandledSegments = {std::pair{0, kJfifLabel},
                                          std::pair{0, "JFXX\0"sv},
                                          std::pair{0, "AVI1"sv},
@@ -51,7 +54,7 @@ std::optional<Resolution> resolution_in_jfif(Bytes payload) {
   return is_unspecified ? std::nullopt : std::optional(resolution);
 }
 
-// JFIF has whole numbers of 16 bits, for an inch or a centimetre.
+// JFIF stores 16-bit integers, per inch or per centimetre.
 std::optional<Resolution> in_jfif_units(Resolution resolution) {
   using enum Resolution::Unit;
   if (resolution.unit == metre) {
@@ -76,48 +79,7 @@ void fit_resolution(FileMetadata& metadata, bool is_lossless_rgb, Warnings& warn
   }
 }
 
-void fit_color_chunks(ColorDescription& colors, int channels, Warnings& warnings) {
-  // Beside a profile or an sRGB chunk, gAMA and cHRM only repeat that for old viewers.
-  const bool are_redundant =
-      !colors.icc.empty() || std::ranges::count(colors.chunks, "sRGB", &Chunk::type) > 0;
-  std::set<std::string> translated;
-  std::set<std::string> dropped;
-  for (const Chunk& chunk : colors.chunks) {
-    if (chunk.type == "gAMA" || chunk.type == "cHRM") {
-      translated.insert(chunk.type);
-    } else if (chunk.type != "sRGB" && (chunk.type != "cICP" || !is_srgb({{}, {chunk}}))) {
-      dropped.insert(chunk.type);
-    }
-  }
-  if (!are_redundant && !translated.empty()) {
-    colors.icc = profile_from_chunks(colors.chunks, channels == 1);
-    warnings.add(
-        concat("JPEG has no gamma or colour chunks (", join_names(translated), "), so ",
-               colors.icc.empty() ? "the picture counts as sRGB" : "they become an ICC profile"));
-  }
-  if (!dropped.empty()) {
-    warnings.add_loss("JPEG cannot hold the colour chunks, which are dropped: " +
-                      join_names(dropped));
-  }
-  colors.chunks.clear();
-}
-
-// Most programs show only the last comment, so the true comments go last.
-void fit_texts(std::vector<Text>& texts, Warnings& warnings) {
-  std::vector<Text> comments =
-      extract_if(texts, [](const Text& text) { return text.keyword == kCommentKeyword; });
-  std::set<std::string> keywords;
-  for (Text& text : texts) {
-    keywords.insert(text.keyword);
-    text.text = text.keyword + ": " + text.text;
-  }
-  std::ranges::move(comments, std::back_inserter(texts));
-  if (!keywords.empty()) {
-    warnings.add("JPEG has no text chunks, so these become comments: " + join_names(keywords));
-  }
-}
-
-// The encoder is asked about each part alone, so that only what has no room is dropped.
+// The encoder checks each item separately, so that only the items that do not fit are dropped.
 void drop_oversized(FileMetadata& metadata, Warnings& warnings) {
   if (metadata.exif.size() > jpeg::kMaxExifBytes) {
     exif::drop_thumbnail(metadata.exif);
@@ -134,7 +96,67 @@ void drop_oversized(FileMetadata& metadata, Warnings& warnings) {
   drop_unless_it_fits("XMP", metadata.xmp, {{}, {}, as_bytes(metadata.xmp)});
 }
 
-// Content that is too long for one segment goes on in further ones.
+// ImageInfo has one EXIF and one XMP, but a file may have further segments with other content.
+void report_unread_segments(const JpegLayout& layout, const FileMetadata& metadata,
+                            Warnings& warnings) {
+  std::set<std::string_view> packets;
+  bool has_other_exif = false;
+  for (const auto& [code, payload] : layout.metadata) {
+    const std::string_view text = code == jpeg::marker::kApp0 + 1 ? as_text(payload) : "";
+    if (text.starts_with(jpeg::kXmpLabel)) {
+      packets.insert(text.substr(jpeg::kXmpLabel.size()));
+    } else if (const Bytes exif = without_exif_label(payload);
+               text.starts_with(kExifLabel) && has_tiff_header(exif)) {
+      has_other_exif = has_other_exif || !as_text(metadata.exif).starts_with(as_text(exif));
+    }
+  }
+  if (has_other_exif) {
+    warnings.add_loss("the file has several EXIF segments, of which only the first is kept");
+  }
+  if (packets.size() > 1) {
+    warnings.add_loss("the file has several XMP segments, of which only the last is kept");
+  }
+  // Merging the extended XMP changes the packet, so an unchanged packet means that the merge
+  // failed.
+  if (!layout.find(jpeg::marker::kApp0 + 1, jpeg::kXmpExtensionLabel).empty() &&
+      (packets.empty() || packets.contains(metadata.xmp))) {
+    warnings.add_loss("the extended XMP is broken or belongs to no packet, and is dropped");
+  }
+}
+
+// An MPF index has an entry for each picture, with its type (CIPA DC-007, 5.2.3.3).
+size_t count_previews(Bytes mpf) {
+  constexpr u32 kEntriesTag = 0xB002;
+  constexpr size_t kMpEntryBytes = 16;
+  constexpr u32 kLargeThumbnailClass = 0x01;
+  const Tiff tiff(mpf);
+  const Tiff::Range entries = tiff.values_of(tiff.first_directory(), kEntriesTag);
+  size_t previews = 0;
+  for (size_t at = entries.at; at + kMpEntryBytes <= entries.end(); at += kMpEntryBytes) {
+    const u32 attributes = tiff.read(Tiff::Range{at, 4}).value_or(0);
+    previews += (attributes >> 16 & 0xFF) == kLargeThumbnailClass ? 1 : 0;
+  }
+  return previews;
+}
+
+// Returns a segment's Block, with a name such as "APP12 (Ducky)".
+Block block_of(int number, std::string_view payload) {
+  constexpr size_t kMaxLabelBytes = 24;
+  const std::string_view start = payload.substr(0, kMaxLabelBytes);
+  const std::string label(start.begin(), std::ranges::find_if(start, [](unsigned char character) {
+                            return std::isprint(character) == 0;
+                          }));
+  Block block{"APP" + std::to_string(number) + (label.empty() ? "" : " (" + label + ")"),
+              std::string(payload), number};
+  if (payload.starts_with("Ducky") || payload.starts_with("Adobe_CM")) {
+    block.pictures = Block::Pictures::none;
+  } else if (payload.starts_with("FPXR")) {  // Cameras use FlashPix segments for a preview.
+    block.pictures = Block::Pictures::preview;
+  }
+  return block;
+}
+
+// Content that is too long for one segment continues in further segments.
 void append_segments(std::vector<u8>& file, int code, std::string_view label,
                      std::string_view content) {
   while (!content.empty()) {
@@ -150,11 +172,12 @@ void append_segments(std::vector<u8>& file, int code, std::string_view label,
 
 }  // namespace
 
-void read_jpeg_metadata(const JpegOutline& outline, FileMetadata& metadata) {
-  for (const auto& [code, payload] : outline.metadata) {
+void read_jpeg_metadata(const JpegLayout& layout, bool keeps_metadata, FileMetadata& metadata,
+                        Warnings& warnings) {
+  for (const auto& [code, payload] : layout.metadata) {
     const int number = code - jpeg::marker::kApp0;
     const std::string_view text = as_text(payload);
-    const auto is_this = [&](const auto& known) {
+    const auto matches = [&](const auto& known) {
       return known.first == number && text.starts_with(known.second);
     };
     if (code == jpeg::marker::kCom) {
@@ -163,66 +186,68 @@ void read_jpeg_metadata(const JpegOutline& outline, FileMetadata& metadata) {
       metadata.photoshop += text.substr(photoshop::kLabel.size());
     } else if (number == 0 && text.starts_with(kJfifLabel) && !metadata.resolution) {
       metadata.resolution = resolution_in_jfif(payload);
-    } else if (std::ranges::none_of(kHandledSegments, is_this) &&
-               text.find_first_not_of("\0\xFF"sv) != std::string_view::npos) {  // Or it is padding.
-      metadata.other_segments.push_back({number, std::string(text)});
+    } else if (std::ranges::none_of(kHandledSegments, matches) &&
+               // Padding is dropped.
+               text.find_first_not_of("\0\xFF"sv) != std::string_view::npos) {
+      metadata.other_blocks.push_back(block_of(number, text));
     }
+  }
+  const Bytes mpf = layout.find(jpeg::marker::kApp0 + 2, kMpfLabel);
+  report_trailer(layout.trailer, mpf.empty() ? std::nullopt : std::optional(count_previews(mpf)),
+                 metadata.xmp, keeps_metadata, warnings);
+  if (keeps_metadata) {
+    report_unread_segments(layout, metadata, warnings);
   }
 }
 
-void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Warnings& warnings) {
-  fit_color_chunks(metadata.colors, channels, warnings);
-  fit_texts(metadata.texts, warnings);
+void fit_for_jpeg(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
   drop_oversized(metadata, warnings);
-  fit_resolution(metadata, is_lossless && channels == 3, warnings);
-  if (std::erase_if(metadata.other_segments,
-                    [](const AppSegment& segment) { return segment.number == kBoxSegment; }) > 0) {
+  fit_resolution(metadata, !target.is_lossy && target.channels == 3, warnings);
+  if (std::erase_if(metadata.other_blocks,
+                    [](const Block& block) { return block.number == kBoxSegment; }) > 0) {
     warnings.add_loss(
         "the content credentials or other boxes in APP11 hold only for the old file, and are "
         "dropped");
   }
-  if (!metadata.other_chunks.empty()) {
-    warnings.add_loss("JPEG cannot hold these chunks, which are dropped: " +
-                      join_names(names_of(metadata.other_chunks)));
-  }
 }
 
-std::vector<u8> jpeg_segments_for(const FileMetadata& metadata) {
-  std::vector<u8> segments;
-  for (const auto& [number, payload] : metadata.other_segments) {
-    append_segments(segments, jpeg::marker::kApp0 + number, "", payload);
-  }
-  append_segments(segments, jpeg::marker::kApp0 + kPhotoshopSegment, photoshop::kLabel,
-                  metadata.photoshop);
-  for (const Text& text : metadata.texts) {
-    append_segments(segments, jpeg::marker::kCom, "", text.text);
-  }
-  return segments;
-}
-
-std::vector<Bytes> splice_jpeg(Bytes encoded, Bytes segments,
-                               const std::optional<Resolution>& resolution,
-                               std::vector<u8>& header) {
+std::vector<Bytes> splice_jpeg(Bytes encoded, const FileMetadata& metadata,
+                               std::vector<u8>& storage) {
   const auto after_segment = [encoded](size_t at) {
     return at + 2 + big_endian_16(encoded, at + 2);
   };
+  // A new start marker and JFIF segment replace the encoder's.
   size_t start = 0;
-  if (resolution) {
+  if (const std::optional<Resolution>& resolution = metadata.resolution) {
     const u32 densities = static_cast<u32>(resolution->x) << 16 | static_cast<u32>(resolution->y);
-    header = {0xFF, jpeg::marker::kSoi};
+    storage = {0xFF, jpeg::marker::kSoi};
     // The version is 1.01, and there is no thumbnail.
-    append_segments(header, jpeg::marker::kApp0, kJfifLabel,
+    append_segments(storage, jpeg::marker::kApp0, kJfifLabel,
                     concat("\1\1", static_cast<char>(resolution->unit),
                            as_text(big_endian_bytes(densities)), "\0\0"sv));
     start = as_text(encoded).substr(2 + kSegmentHeaderBytes).starts_with(kJfifLabel)
                 ? after_segment(2)
                 : 2;
   }
+  // The other segments follow the encoder's application segments.
+  const size_t header_bytes = storage.size();
+  for (const Block& block : metadata.other_blocks) {
+    append_segments(storage, jpeg::marker::kApp0 + block.number, "", block.content);
+  }
+  append_segments(storage, jpeg::marker::kApp0 + kPhotoshopSegment, photoshop::kLabel,
+                  metadata.photoshop);
+  for (const Text& text : metadata.texts) {
+    append_segments(storage, jpeg::marker::kCom, "", text.text);
+  }
+  if (storage.empty()) {  // Each part costs a system call.
+    return {encoded};
+  }
   size_t end = 2;
   while (encoded[end + 1] >= jpeg::marker::kApp0 && encoded[end + 1] <= jpeg::marker::kApp15) {
     end = after_segment(end);
   }
-  return {header, encoded.subspan(start, end - start), segments, encoded.subspan(end)};
+  return {Bytes(storage).first(header_bytes), encoded.subspan(start, end - start),
+          Bytes(storage).subspan(header_bytes), encoded.subspan(end)};
 }
 
 }  // namespace pixrush::cli

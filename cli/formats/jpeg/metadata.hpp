@@ -1,28 +1,19 @@
-// Reading metadata from a JPEG's segments, and writing what the encoder does not.
+// Reads metadata from a JPEG's segments, and writes the segments that the encoder does not.
 #pragma once
 
-#include <vector>
-
-#include "cli/common/warnings.hpp"
 #include "cli/formats/jpeg/layout.hpp"
-#include "cli/metadata/file_metadata.hpp"
+#include "cli/metadata/format_handler.hpp"
 
 namespace pixrush::cli {
 
-// Adds all that `info` does not give. The JFIF, Adobe and MPF segments describe the old file's
+// Implements Container::read_metadata(). The JFIF, Adobe and MPF segments describe the old file's
 // coding and layout, so only the resolution is taken from them.
-void read_jpeg_metadata(const JpegOutline& outline, FileMetadata& metadata);
+void read_jpeg_metadata(const JpegLayout& layout, bool keeps_metadata, FileMetadata& metadata,
+                        Warnings& warnings);
 
-// Translates or drops what a JPEG cannot hold, with a remark. `channels` does not count alpha.
-void fit_for_jpeg(FileMetadata& metadata, int channels, bool is_lossless, Warnings& warnings);
-
-// Returns the segments that follow the encoder's own.
-std::vector<u8> jpeg_segments_for(const FileMetadata& metadata);
-
-// Returns the parts of the file that has those segments and the resolution. `head` receives the
-// bytes of the first part.
-std::vector<Bytes> splice_jpeg(Bytes encoded, Bytes segments,
-                               const std::optional<Resolution>& resolution,
-                               std::vector<u8>& header);
+// These implement FormatHandler::fit_metadata and FormatHandler::splice.
+void fit_for_jpeg(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
+std::vector<Bytes> splice_jpeg(Bytes encoded, const FileMetadata& metadata,
+                               std::vector<u8>& storage);
 
 }  // namespace pixrush::cli

@@ -5,22 +5,30 @@
 #include <cmath>
 
 #include "cli/common/text.hpp"
+#include "cli/metadata/colors.hpp"
+#include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
+#include "cli/metadata/trailer.hpp"
+#include "cli/metadata/transfer.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "formats/jpeg/metadata_segments.hpp"
 #include "formats/png/encode/head.hpp"
 #include "formats/png/parse/chunks.hpp"
 #include "formats/png/text_chunk.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 constexpr size_t kIhdrBytes = 13;
 constexpr size_t kPhysBytes = 9;
+constexpr std::string_view kSrgbCodePoints{"\1\15\0\1", 4};
+// The prefix of XMP in ImageMagick's raw profile "app1".
+constexpr std::string_view kApp1XmpLabel{"http://ns.adobe.com/xap/1.0/\0", 29};
 constexpr std::array kColorChunks = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
+// The content of these chunks is known, so they cannot hide a picture.
 constexpr std::array kStandardChunks = {"tIME", "oFFs", "pCAL", "sCAL", "sTER"};
-// These are read elsewhere, or describe the old file's palette, frames or layout.
+// These chunks are read elsewhere, or describe the old file's palette, frames or layout.
 constexpr std::array kHandledChunks = {"eXIf", "iCCP", "tRNS", "hIST", "sPLT", "acTL",
                                        "fcTL", "fdAT", "iDOT", "gmAP", "gdAT"};
 
@@ -29,10 +37,11 @@ bool is_among(std::string_view type, const std::array<const char*, kCount>& type
   return std::ranges::count(types, type) > 0;
 }
 
-// Another chunk depends on the pixel data, unless the last letter of its type is small. A small
-// third letter is reserved, and some readers refuse it (PNG, 5.4).
-bool may_be_copied(const Chunk& chunk) {
-  return is_standard_chunk(chunk) || ((chunk.type[3] & 0x20) != 0 && (chunk.type[2] & 0x20) == 0);
+// An unknown chunk is safe to copy only if the last letter of its type is lower case. A lower-case
+// third letter is reserved, and some readers reject it (PNG, 5.4).
+bool may_be_copied(const Block& chunk) {
+  return is_among(chunk.name, kStandardChunks) ||
+         ((chunk.name[3] & 0x20) != 0 && (chunk.name[2] & 0x20) == 0);
 }
 
 std::optional<Resolution> resolution_in_phys(Bytes content) {
@@ -55,7 +64,8 @@ std::string phys_for(const Resolution& resolution) {
                 resolution.unit == Resolution::Unit::none ? '\0' : '\1');
 }
 
-// Returns whether it is of a known kind. The chunks that PNG has for a kind come first.
+// Reads one of ImageMagick's raw profiles, and returns whether it is valid and of a known kind.
+// PNG's own chunk for a kind takes precedence.
 bool read_raw_profile(const std::string& kind, const std::string& text, FileMetadata& metadata) {
   const std::vector<u8> bytes = png::from_raw_profile(text);
   const std::string_view content = as_text(bytes);
@@ -65,12 +75,12 @@ bool read_raw_profile(const std::string& kind, const std::string& text, FileMeta
     }
   };
   if (kind == "iptc" || kind == "8bim") {
-    // ImageMagick writes both, and its "8bim" includes the other.
+    // ImageMagick writes both profiles, and "8bim" includes "iptc".
     if (metadata.photoshop.size() < content.size()) {
       metadata.photoshop = photoshop::as_resources(content);
     }
-  } else if (kind == "xmp" || (kind == "app1" && content.starts_with(jpeg::kXmpLabel))) {
-    fill(metadata.xmp, content.substr(kind == "xmp" ? 0 : jpeg::kXmpLabel.size()));
+  } else if (kind == "xmp" || (kind == "app1" && content.starts_with(kApp1XmpLabel))) {
+    fill(metadata.xmp, content.substr(kind == "xmp" ? 0 : kApp1XmpLabel.size()));
   } else if (kind == "exif" || kind == "app1") {
     fill(metadata.exif, as_text(without_exif_label(bytes)));
   } else if (kind == "icc" || kind == "icm") {
@@ -81,55 +91,151 @@ bool read_raw_profile(const std::string& kind, const std::string& text, FileMeta
   return !bytes.empty();
 }
 
-void read_text_chunk(Chunk chunk, png::MetadataInflater& inflater, FileMetadata& metadata) {
+void read_text_chunk(Block chunk, png::MetadataInflater& inflater, FileMetadata& metadata) {
   const std::string keyword = latin1_to_utf8(png::keyword_of(chunk.content));
   if (keyword == png::kXmpKeyword) {
     return;
   }
-  const std::string text = inflater.text_of(chunk.type, chunk.content);
+  const std::string text = inflater.text_of(chunk.name, chunk.content);
   if (!keyword.starts_with(png::kRawProfileKeyword) ||
       !read_raw_profile(lower_case(keyword.substr(png::kRawProfileKeyword.size())), text,
                         metadata)) {
     metadata.texts.push_back(
-        {keyword, chunk.type == "iTXt" ? text : latin1_to_utf8(text), std::move(chunk)});
+        {keyword, chunk.name == "iTXt" ? text : latin1_to_utf8(text), std::move(chunk)});
   }
 }
 
-void read_ancillary(Chunk chunk, png::MetadataInflater& inflater, FileMetadata& metadata) {
-  if (png::is_text_chunk(chunk.type)) {
+void read_ancillary(Block chunk, png::MetadataInflater& inflater, FileMetadata& metadata) {
+  if (png::is_text_chunk(chunk.name)) {
     read_text_chunk(std::move(chunk), inflater, metadata);
-  } else if (chunk.type == "pHYs") {
+  } else if (chunk.name == "pHYs") {
     metadata.resolution = resolution_in_phys(as_bytes(chunk.content));
-  } else if (chunk.type == "bKGD" || chunk.type == "sBIT") {
-    metadata.sample_chunks.push_back(std::move(chunk));
-  } else if (!is_among(chunk.type, kColorChunks)) {
-    metadata.other_chunks.push_back(std::move(chunk));
-  } else if (std::ranges::count(metadata.colors.chunks, chunk.type, &Chunk::type) == 0) {
-    metadata.colors.chunks.push_back(std::move(chunk));
+  } else if (chunk.name == "bKGD" || chunk.name == "sBIT") {
+    metadata.sample_blocks.push_back(std::move(chunk));
+  } else if (!is_among(chunk.name, kColorChunks)) {
+    chunk.pictures =
+        is_among(chunk.name, kStandardChunks) ? Block::Pictures::none : Block::Pictures::unknown;
+    metadata.other_blocks.push_back(std::move(chunk));
+  } else if (std::ranges::count(metadata.colors.blocks, chunk.name, &Block::name) == 0) {
+    metadata.colors.blocks.push_back(std::move(chunk));
   }
 }
 
-// A comment has no stated encoding. What is not UTF-8 is written as Latin-1, which keeps its bytes.
+Bytes content_of_chunk(const std::vector<Block>& chunks, std::string_view type) {
+  const auto found = std::ranges::find(chunks, type, &Block::name);
+  return found == chunks.end() ? Bytes() : as_bytes(found->content);
+}
+
+// Returns what gAMA and cHRM say, unless they say sRGB, are invalid, or yield to an sRGB chunk.
+std::optional<Colorimetry> colorimetry_of(const std::vector<Block>& chunks, bool is_gray) {
+  constexpr double kChunkUnit = 1e-5;
+  // Writers give sRGB a gamma of 2.2 for old viewers, and viewers treat that gamma as sRGB.
+  constexpr double kSrgbGamma = 2.2;
+  constexpr double kGammaTolerance = 0.03;
+  constexpr double kChromaticityTolerance = 0.002;
+  if (!content_of_chunk(chunks, "sRGB").empty()) {
+    return std::nullopt;
+  }
+  std::optional<double> gamma;
+  if (const Bytes content = content_of_chunk(chunks, "gAMA");
+      content.size() == sizeof(u32) && big_endian_32(content, 0) > 0) {
+    const double stated = 1 / (kChunkUnit * big_endian_32(content, 0));
+    gamma = std::abs(stated - kSrgbGamma) > kGammaTolerance ? std::optional(stated) : std::nullopt;
+  }
+  Chromaticities xy = kSrgbChromaticities;
+  if (const Bytes content = content_of_chunk(chunks, "cHRM");
+      content.size() == xy.size() * sizeof(u32) && !is_gray) {
+    for (size_t i = 0; i < xy.size(); ++i) {
+      xy.at(i) = kChunkUnit * big_endian_32(content, i * sizeof(u32));
+    }
+  }
+  const bool has_srgb_primaries = std::ranges::equal(
+      xy, kSrgbChromaticities,
+      [](double a, double b) { return std::abs(a - b) <= kChromaticityTolerance; });
+  return (has_srgb_primaries && !gamma) || xy[1] == 0
+             ? std::nullopt
+             : std::optional(Colorimetry{"From PNG's gAMA and cHRM", xy, gamma});
+}
+
+void interpret_color_chunks(ColorDescription& colors) {
+  colors.colorimetry = colorimetry_of(colors.blocks, false);
+  const std::string_view code_points = as_text(content_of_chunk(colors.blocks, "cICP"));
+  colors.code_points = code_points == kSrgbCodePoints ? "" : code_points;
+}
+
+void translate_color_chunks(ColorDescription& colors, std::string_view title, int channels,
+                            Warnings& warnings) {
+  // Beside a profile or an sRGB chunk, gAMA and cHRM are only a fallback for old viewers.
+  const bool are_redundant =
+      !colors.icc.empty() || std::ranges::count(colors.blocks, "sRGB", &Block::name) > 0;
+  std::set<std::string> translated;
+  std::set<std::string> dropped;
+  for (const Block& chunk : colors.blocks) {
+    if (chunk.name == "gAMA" || chunk.name == "cHRM") {
+      translated.insert(chunk.name);
+    } else if (chunk.name != "sRGB" && (chunk.name != "cICP" || !colors.code_points.empty())) {
+      dropped.insert(chunk.name);
+    }
+  }
+  if (!are_redundant && !translated.empty()) {
+    if (const std::optional<Colorimetry> colorimetry =
+            colorimetry_of(colors.blocks, channels == 1)) {
+      colors.icc = make_profile(*colorimetry, channels == 1);
+    }
+    warnings.add(
+        concat(title, " has no gamma or colour chunks (", join_names(translated), "), so ",
+               colors.icc.empty() ? "the picture counts as sRGB" : "they become an ICC profile"));
+  }
+  if (!dropped.empty()) {
+    warnings.add_loss(
+        concat(title, " cannot hold the colour chunks, which are dropped: ", join_names(dropped)));
+  }
+}
+
+// Most programs show only the last comment, so the real comments go last.
+void translate_texts(std::vector<Text>& texts, std::string_view title, Warnings& warnings) {
+  std::vector<Text> comments =
+      extract_if(texts, [](const Text& text) { return text.keyword == kCommentKeyword; });
+  std::set<std::string> keywords;
+  for (Text& text : texts) {
+    keywords.insert(text.keyword);
+    text.text = text.keyword + ": " + text.text;
+  }
+  std::ranges::move(comments, std::back_inserter(texts));
+  if (!keywords.empty()) {
+    warnings.add(
+        concat(title, " has no text chunks, so these become comments: ", join_names(keywords)));
+  }
+}
+
+// A comment has no declared encoding. Text that is not UTF-8 is written as Latin-1, which keeps its
+// bytes.
 void fit_comments(std::vector<Text>& texts, Warnings& warnings) {
   for (Text& text : texts) {
     const std::string_view comment =
         std::string_view(text.text).substr(0, text.text.find_last_not_of('\0') + 1);
-    if (text.chunk || comment.find('\0') != std::string_view::npos) {
+    if (text.block || comment.find('\0') != std::string_view::npos) {
       continue;
     }
     const bool is_ascii = std::ranges::all_of(as_bytes(comment), [](u8 b) { return b < 0x80; });
-    text.chunk = !is_ascii && to_utf8(comment, "UTF-8")
-                     ? Chunk{"iTXt", png::international_text(text.keyword, comment)}
-                     : Chunk{"tEXt", concat(text.keyword, '\0', comment)};
+    text.block = !is_ascii && to_utf8(comment, "UTF-8")
+                     ? Block{"iTXt", png::international_text(text.keyword, comment)}
+                     : Block{"tEXt", concat(text.keyword, '\0', comment)};
   }
-  if (std::erase_if(texts, [](const Text& text) { return !text.chunk; }) > 0) {
+  if (std::erase_if(texts, [](const Text& text) { return !text.block; }) > 0) {
     warnings.add_loss("PNG cannot hold a comment that is not text, which is dropped");
   }
 }
 
-}  // namespace
+// What a PNG holds beside its default image and its metadata.
+struct PngExtras {
+  bool is_animated = false;
+  bool has_gain_map = false;
+  bool has_palette = false;
+  Bytes trailer;
+};
 
-PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& metadata) {
+PngExtras read_chunks(Bytes file, const Limits& limits, FileMetadata& metadata) {
   constexpr size_t kBitDepthOffset = 8;
   constexpr u8 kPaletteColorType = 3;
   png::MetadataInflater inflater(limits);
@@ -157,58 +263,82 @@ PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& meta
     }
   }
   if (is_expanded) {
-    metadata.sample_chunks.clear();
+    metadata.sample_blocks.clear();
   }
   return extras;
 }
 
-bool is_standard_chunk(const Chunk& chunk) { return is_among(chunk.type, kStandardChunks); }
+}  // namespace
 
-void fit_for_png(FileMetadata& metadata, Warnings& warnings) {
-  if (!metadata.colors.icc.empty()) {  // PNG allows only one of the two.
-    std::erase_if(metadata.colors.chunks, [](const Chunk& chunk) { return chunk.type == "sRGB"; });
+void read_png_metadata(Bytes file, const Limits& limits, bool keeps_metadata,
+                       FileMetadata& metadata, Warnings& warnings) {
+  const PngExtras extras = read_chunks(file, limits, metadata);
+  interpret_color_chunks(metadata.colors);
+  if (extras.is_animated) {
+    warnings.add_loss("the animation's frames are dropped, and only its default image is kept");
+  }
+  // The colours stay exact, but in a segmentation mask the indices are the labels.
+  if (extras.has_palette) {
+    warnings.add_silent_loss("the palette's indices become colours");
+  }
+  if (extras.has_gain_map) {
+    warnings.add_loss("the HDR gain map is dropped");
+  }
+  report_trailer(extras.trailer, std::nullopt, metadata.xmp, keeps_metadata, warnings);
+}
+
+void translate_from_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
+  const std::string_view title = formats::codec_of(target.format).title;
+  translate_color_chunks(metadata.colors, title, target.channels, warnings);
+  translate_texts(metadata.texts, title, warnings);
+}
+
+void fit_for_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
+  drop_mismatched_profile(metadata.colors.icc, target.channels, warnings);
+  if (!metadata.resolution) {  // Cameras state it only in EXIF, where PNG readers do not look.
+    metadata.resolution = exif::resolution_of(metadata.exif);
+  }
+  drop_broken_exif(metadata, warnings);
+  if (!metadata.colors.icc.empty()) {  // PNG forbids iCCP together with sRGB.
+    std::erase_if(metadata.colors.blocks, [](const Block& chunk) { return chunk.name == "sRGB"; });
   }
   // Some programs end XMP with a zero byte, which a text chunk may not hold.
   metadata.xmp.resize(metadata.xmp.find_last_not_of('\0') + 1);
   fit_comments(metadata.texts, warnings);
-  if (!metadata.other_segments.empty()) {
-    warnings.add_loss("PNG cannot hold these segments, which are dropped: " +
-                      join_names(names_of(metadata.other_segments)));
-  }
-  if (const std::vector<Chunk> bound =
-          extract_if(metadata.other_chunks, std::not_fn(may_be_copied));
+
+  if (const std::vector<Block> bound =
+          extract_if(metadata.other_blocks, std::not_fn(may_be_copied));
       !bound.empty()) {
     warnings.add_loss("these chunks hold only for the old file, and are dropped: " +
                       join_names(names_of(bound)));
   }
 }
 
-std::vector<u8> png_chunks_for(const FileMetadata& metadata) {
-  std::vector<u8> chunks;
-  const auto append = [&chunks](const Chunk& chunk) {
-    png::append_chunk(chunks, chunk.type, as_bytes(chunk.content));
+std::vector<Bytes> splice_png(Bytes encoded, const FileMetadata& metadata,
+                              std::vector<u8>& storage) {
+  const auto append = [&storage](const Block& chunk) {
+    png::append_chunk(storage, chunk.name, as_bytes(chunk.content));
   };
-  std::ranges::for_each(metadata.colors.chunks, append);
-  std::ranges::for_each(metadata.sample_chunks, append);
+  std::ranges::for_each(metadata.colors.blocks, append);
+  std::ranges::for_each(metadata.sample_blocks, append);
   if (metadata.resolution) {
     append({"pHYs", phys_for(*metadata.resolution)});
   }
   for (const Text& text : metadata.texts) {
-    if (text.chunk) {
-      append(*text.chunk);
+    if (text.block) {
+      append(*text.block);
     }
   }
   if (!metadata.photoshop.empty()) {
     append({"tEXt", concat(png::kRawProfileKeyword, "iptc", '\0',
                            png::to_raw_profile("IPTC profile", as_bytes(metadata.photoshop)))});
   }
-  std::ranges::for_each(metadata.other_chunks, append);
-  return chunks;
-}
-
-std::vector<Bytes> splice_png(Bytes encoded, Bytes chunks) {
+  std::ranges::for_each(metadata.other_blocks, append);
+  if (storage.empty()) {  // Each part costs a system call.
+    return {encoded};
+  }
   const size_t header_end = png::kSignature.size() + png::kChunkFrameBytes + kIhdrBytes;
-  return {encoded.first(header_end), chunks, encoded.subspan(header_end)};
+  return {encoded.first(header_end), storage, encoded.subspan(header_end)};
 }
 
 }  // namespace pixrush::cli

@@ -1,35 +1,18 @@
-// Reading metadata from a PNG's chunks, and writing what the encoder does not.
+// Reads metadata from a PNG's chunks, and writes the chunks that the encoder does not.
 #pragma once
 
-#include <vector>
-
-#include "cli/common/warnings.hpp"
-#include "cli/metadata/file_metadata.hpp"
-#include "pixrush/options.hpp"
+#include "cli/metadata/format_handler.hpp"
 
 namespace pixrush::cli {
 
-// What a PNG holds that is not metadata.
-struct PngExtras {
-  bool is_animated = false;
-  bool has_gain_map = false;
-  bool has_palette = false;
-  Bytes trailer;
-};
+// Implements Container::read_metadata().
+void read_png_metadata(Bytes file, const Limits& limits, bool keeps_metadata,
+                       FileMetadata& metadata, Warnings& warnings);
 
-// Adds all that `info` does not give. Throws `too_large` for text that is past the limit.
-PngExtras read_png_metadata(Bytes file, const Limits& limits, FileMetadata& metadata);
-
-// Whether the meaning of a chunk is known, so that it cannot hide a picture.
-bool is_standard_chunk(const Chunk& chunk);
-
-// Translates or drops what a PNG cannot hold, with a remark.
-void fit_for_png(FileMetadata& metadata, Warnings& warnings);
-
-// Returns the chunks that follow the header.
-std::vector<u8> png_chunks_for(const FileMetadata& metadata);
-
-// Returns the parts of the file that has those chunks.
-std::vector<Bytes> splice_png(Bytes encoded, Bytes chunks);
+// These implement translate_metadata, fit_metadata and splice of FormatHandler.
+void translate_from_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
+void fit_for_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
+std::vector<Bytes> splice_png(Bytes encoded, const FileMetadata& metadata,
+                              std::vector<u8>& storage);
 
 }  // namespace pixrush::cli

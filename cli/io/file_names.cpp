@@ -1,56 +1,61 @@
-#include "cli/common/file_names.hpp"
+#include "cli/io/file_names.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 
+#include "cli/common/output_file.hpp"
 #include "cli/common/text.hpp"
+#include "cli/metadata/format_handler.hpp"
+#include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
 
-constexpr std::array kJpegExtensions = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"};
-constexpr std::array kPngExtensions = {".png", ".apng"};
 constexpr std::array kStreamExtensions = {".mjpeg", ".mjpg"};
 constexpr std::array kOtherImageExtensions = {".webp", ".heic", ".heif", ".avif", ".jp2",
                                               ".j2k",  ".jls",  ".jxl",  ".tif",  ".tiff",
                                               ".dcm",  ".gif",  ".bmp"};
 
-template <size_t kCount>
-bool has_extension(const std::filesystem::path& path,
-                   const std::array<const char*, kCount>& extensions) {
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+std::string lower_case_extension(const std::filesystem::path& path) {
+  return lower_case(path.extension().string());
 }
 
 }  // namespace
 
 std::string_view to_string(FileFormat format) {
-  constexpr std::array kNames = {"jpeg", "png", "npy", "same"};
-  return kNames.at(static_cast<size_t>(format));
+  if (format.codec) {
+    return to_string(*format.codec);
+  }
+  return format.is_same ? "same" : "npy";
 }
 
 std::string_view extension_of(FileFormat format) {
-  constexpr std::array kExtensions = {".jpg", ".png", ".npy", ""};
-  return kExtensions.at(static_cast<size_t>(format));
+  if (format.codec) {
+    return formats::codec_of(*format.codec).extensions.front();
+  }
+  return format.is_same ? "" : ".npy";
 }
 
 std::optional<FileFormat> format_named_by(const std::filesystem::path& path) {
-  if (has_extension(path, kJpegExtensions)) {
-    return FileFormat::jpeg;
+  const std::string extension = lower_case_extension(path);
+  for (const codec::Codec* codec : formats::codecs()) {
+    const FormatHandler* handler = find_handler(codec->format);
+    if (std::ranges::count(codec->extensions, extension) > 0 ||
+        (handler != nullptr && std::ranges::count(handler->extra_extensions, extension) > 0)) {
+      return FileFormat{codec->format};
+    }
   }
-  if (has_extension(path, kPngExtensions)) {
-    return FileFormat::png;
-  }
-  return has_extension(path, std::array{".npy"}) ? std::optional(FileFormat::npy) : std::nullopt;
+  return extension == extension_of(kNpyFormat) ? std::optional(kNpyFormat) : std::nullopt;
 }
 
 bool has_stream_extension(const std::filesystem::path& path) {
-  return has_extension(path, kStreamExtensions);
+  return std::ranges::count(kStreamExtensions, lower_case_extension(path)) > 0;
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  return has_extension(path, kJpegExtensions) || has_extension(path, kPngExtensions) ||
-         has_stream_extension(path) || has_extension(path, kOtherImageExtensions);
+  return format_named_by(path).value_or(kNpyFormat) != kNpyFormat || has_stream_extension(path) ||
+         std::ranges::count(kOtherImageExtensions, lower_case_extension(path)) > 0;
 }
 
 std::string without_extension(std::string path) {
