@@ -13,7 +13,7 @@ def build():
 
 @pytest.fixture
 def pixrush():
-    """With the CUDA engine: on the emulator, unless PIXRUSH_COMMAND names a real build."""
+    """The command with the CUDA engine emulated, unless PIXRUSH_COMMAND names another build."""
     return Command(os.environ.get("PIXRUSH_COMMAND", BUILD / "tests/pixrush-emulated"))
 
 

@@ -70,7 +70,7 @@ def test_a_mixed_folder_becomes_what_pillow_saves(pixrush, save):
     for i in range(70):
         name = f"in/{i:02}.png" if i % 4 == 2 else f"in/{i:02}.jpg"
         save(name, modes[i % 4], (5 + i, 40 - i // 2), progressive=i % 5 == 0)
-    with Path("in/11.jpg").open("ab") as file:  # It is too large to be read with the others.
+    with Path("in/11.jpg").open("ab") as file:  # This file exceeds the input buffer.
         file.write(bytes(5 << 20))
     for line in pixrush.lines("convert", "in", "-o", "o", "--to", "jpeg", "--subsampling", "4:2:2"):
         expected = io.BytesIO()
@@ -85,9 +85,9 @@ def test_orientation_can_be_ignored(pixrush, save):
     exif = Image.Exif()
     exif[0x0112] = 6
     pixels = save("a.jpg", exif=exif)
-    pixrush("convert", "a.jpg", "-o", "turned.npy", "--mode", "bgr")
+    pixrush("convert", "a.jpg", "-o", "oriented.npy", "--mode", "bgr")
     pixrush("convert", "a.jpg", "-o", "stored.npy", "--no-orient")
-    assert_array_equal(np.load("turned.npy"), np.rot90(pixels, -1)[..., ::-1])
+    assert_array_equal(np.load("oriented.npy"), np.rot90(pixels, -1)[..., ::-1])
     assert_array_equal(np.load("stored.npy"), pixels)
 
 
@@ -130,7 +130,7 @@ def test_cmyk_keeps_its_inks_in_jpeg(pixrush):
         (["--background", "0,0,255"], "blue"),
     ],
 )
-def test_alpha_is_laid_on_the_background(pixrush, save, options, color):
+def test_alpha_is_composited_over_the_background(pixrush, save, options, color):
     image = Image.fromarray(save("a.png", "RGBA"))
     expected = Image.new("RGB", image.size, color)
     expected.paste(image, mask=image)
@@ -139,7 +139,7 @@ def test_alpha_is_laid_on_the_background(pixrush, save, options, color):
 
 
 @pytest.mark.parametrize("mode", ["rgb", "gray"])
-def test_alpha_is_laid_on_the_background_alike_on_the_gpu(pixrush, corpus, mode):
+def test_alpha_is_composited_identically_on_the_gpu(pixrush, corpus, mode):
     names = ["basn4a08.png", "basn4a16.png", "basn6a08.png", "basn6a16.png"]
     inputs = [corpus / "pngsuite" / name for name in names]
     options = ["--mode", mode, "--background", "10,200,77"]
@@ -183,7 +183,7 @@ def test_many_files_keep_their_order(pixrush, save):
     assert len(lines) == 600
 
 
-def test_a_bad_file_costs_one_file(pixrush, save):
+def test_a_bad_file_fails_alone(pixrush, save):
     save("in/good.jpg")
     Path("in/cut.jpg").write_bytes(Path("in/good.jpg").read_bytes()[:-200])
     Path("in/text.png").write_text("<html>")
@@ -236,7 +236,7 @@ def test_two_names_for_one_output_overwrite_nothing(pixrush, save, options):
     assert_array_equal(read("out/p/x.png"), pixels[statuses.index("ok")])
 
 
-def test_an_input_that_only_seems_a_repeat_is_not_dropped(pixrush, save):
+def test_an_input_that_only_looks_like_a_duplicate_is_not_dropped(pixrush, save):
     save("a/x.jpg")
     save("b/x.jpg")
     Path("b/sub").mkdir()
@@ -262,7 +262,7 @@ def test_a_conversion_in_place_can_be_resumed(pixrush, save):
     assert files_in("in") == ["a.jpg", "a.png", "b.jpg", "b.png"]
 
 
-def test_a_picture_too_big_for_memory_costs_one_file(without_cuda, save):
+def test_a_picture_too_big_for_memory_fails_alone(without_cuda, save):
     save("in/a.png")
     save("in/b.jpg")
     file = bytearray(Path("in/b.jpg").read_bytes())
@@ -291,8 +291,8 @@ def test_a_full_disk_leaves_the_old_output(pixrush, save):
     assert Path("b.npy").read_text() == "precious"
 
 
-def keep_to_two_cores():
-    """How far the command gets at once grows with its cores."""
+def limit_to_two_cores():
+    """Limits the files in progress, whose number grows with the cores."""
     os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])
 
 
@@ -306,7 +306,7 @@ def test_a_signal_leaves_only_whole_files_and_the_rest_can_be_resumed(pixrush, s
 
     def prepare():
         signal.signal(stop, signal.SIG_DFL)
-        keep_to_two_cores()
+        limit_to_two_cores()
 
     with subprocess.Popen([pixrush.program, *command], preexec_fn=prepare) as process:
         while not any(Path("out").glob("*.jpg")) and process.poll() is None:
@@ -326,7 +326,7 @@ def test_after_a_signal_every_written_file_has_its_line(without_cuda, save):
         os.link("in/0.jpg", f"in/{number}.jpg")
     command = [without_cuda.program, "convert", "in", "-o", "out", "--to", "jpeg", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        while len(list(Path("out").glob("*.jpg"))) < 2000:  # Their lines overfill the pipe.
+        while len(list(Path("out").glob("*.jpg"))) < 2000:  # The JSON lines fill the pipe.
             time.sleep(0.01)
         process.terminate()
         time.sleep(0.1)
@@ -336,14 +336,16 @@ def test_after_a_signal_every_written_file_has_its_line(without_cuda, save):
 
 def test_memory_grows_only_with_the_names(without_cuda, save):
     save("one.jpg", size=(64, 64), icc_profile=bytes(4000))
-    os.mkfifo("last.jpg")  # It holds the command while its peak is read.
+    os.mkfifo("last.jpg")  # The pipe blocks the command while its peak memory is read.
     peaks_kib = []
     for count in (2_000, 22_000):
         Path(f"in{count}").mkdir()
         for number in range(count):
             os.link("one.jpg", f"in{count}/{number}.jpg")
         arguments = ["convert", f"in{count}", "last.jpg", "-o", f"out{count}", "--to", "jpeg"]
-        process = subprocess.Popen([without_cuda.program, *arguments], preexec_fn=keep_to_two_cores)
+        process = subprocess.Popen(
+            [without_cuda.program, *arguments], preexec_fn=limit_to_two_cores
+        )
         with Path("last.jpg").open("wb") as last:
             status = Path(f"/proc/{process.pid}/status").read_text()
             last.write(Path("one.jpg").read_bytes())
@@ -368,7 +370,7 @@ def test_progress_shows_on_a_terminal_and_is_cleared(pixrush, save):
     assert b"\r\x1b[K2 files converted" in shown
 
 
-def test_odd_names_stay_text(pixrush, save):
+def test_control_characters_in_names_are_escaped(pixrush, save):
     save("in/a.jpg")
     os.rename(b"in/a.jpg", b'in/\xff "\x1b[31m\n.jpg')
     Path("in/\x1b]0;title\x07\x9b.jpg").write_text("broken")
@@ -398,7 +400,7 @@ def test_odd_names_stay_text(pixrush, save):
         ("--files-from absent.txt -o out --to png", "cannot read the list"),
     ],
 )
-def test_a_wrong_call_exits_with_2(pixrush, save, arguments, words):
+def test_a_usage_error_exits_with_2(pixrush, save, arguments, words):
     save("a.jpg")
     assert words in pixrush("convert", *arguments.split(), status=2).err
     assert files_in(".") == ["a.jpg"]

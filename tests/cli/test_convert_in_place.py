@@ -1,4 +1,4 @@
-"""Converting someone's only copy, and who may read an output."""
+"""Conversions in place, and the permissions of outputs."""
 
 import io
 import os
@@ -16,7 +16,7 @@ VIDEO = b"\0\0\0\x18ftypmp42" + bytes(range(200))
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 
 
-def several(kind):
+def two_frames(kind):
     file = io.BytesIO()
     first, second = (Image.open(io.BytesIO(picture(seed=seed))) for seed in (1, 2))
     first.save(file, kind, save_all=True, append_images=[second])
@@ -28,8 +28,8 @@ def with_xmp(attributes):
 
 
 LOSSES = {
-    "animation.png": (several("png"), "animation's frames"),
-    "stereo.jpg": (several("mpo"), "1 further picture of the MPO"),
+    "animation.png": (two_frames("png"), "animation's frames"),
+    "stereo.jpg": (two_frames("mpo"), "1 further picture of the MPO"),
     "hdr.jpg": (with_xmp('hdrgm:Version="1.0"') + picture(mode="L"), "gain map"),
     "motion.jpg": (with_xmp('GCamera:MotionPhoto="1"') + VIDEO, "video"),
     "unannounced.jpg": (picture() + VIDEO, "video"),
@@ -46,7 +46,7 @@ LOSSES = {
 
 
 @pytest.mark.parametrize("name", LOSSES)
-def test_content_that_cannot_be_carried_is_a_warning_or_in_place_a_refusal(pixrush, name):
+def test_content_that_cannot_be_kept_is_a_warning_or_in_place_an_error(pixrush, name):
     original, words = LOSSES[name]
     Path(name).write_bytes(original)
     (line,) = pixrush.lines("convert", name, "-o", "new-" + name)
@@ -93,15 +93,15 @@ def test_a_picture_that_fits_already_is_left_in_place(pixrush):
 
 
 def test_an_edit_in_place_does_not_erase_data_unasked(pixrush):
-    sound = "QUJD" * 200
+    audio = "QUJD" * 200
     write("ph/a.jpg", (0xE1, b"FLIR\0 temperatures"))
-    write("ph/b.jpg", xmp=xmp_packet(f'GCamera:Audio="{sound}"'))
+    write("ph/b.jpg", xmp=xmp_packet(f'GCamera:Audio="{audio}"'))
     lines = pixrush.lines(*IN_PLACE, "--to=same", "--resize=9x9", status=1)
     assert "APP1 (FLIR)" in lines[0]["message"]
     assert "GCamera:Audio" in lines[1]["message"]
     pixrush(*IN_PLACE, "--to=same", "--resize=99x99", "--quality=80")
     assert b"temperatures" in Path("ph/a.jpg").read_bytes()
-    assert sound.encode() in Path("ph/b.jpg").read_bytes()
+    assert audio.encode() in Path("ph/b.jpg").read_bytes()
 
 
 def test_a_damaged_file_is_not_replaced_by_its_readable_part(pixrush):
@@ -167,7 +167,7 @@ def test_a_file_whose_owner_cannot_be_kept_is_left(without_cuda):
     original = write("ph/a.jpg").read_bytes()
     for folder in ".", "ph":
         Path(folder).chmod(0o777)
-    with open(without_cuda.program, "rb") as program:  # The user may not reach its folder.
+    with open(without_cuda.program, "rb") as program:  # The user cannot enter the build folder.
         options = {"executable": f"/proc/self/fd/{program.fileno()}", "user": 1234}
         options["pass_fds"] = [program.fileno()]
         assert "owner" in without_cuda(*IN_PLACE, "--to=same", status=1, **options).err

@@ -67,7 +67,7 @@ BAD_FILES = {
 
 
 @pytest.mark.parametrize("name", [*BAD_FILES, "a.gone"])
-def test_an_input_that_cannot_be_converted_claims_no_name_and_moves_no_output(pixrush, name):
+def test_an_input_that_cannot_be_converted_reserves_no_name_and_moves_no_output(pixrush, name):
     write("ph/2024/a.jpg")
     for path in [f"ph/2024/{name}", name] if name in BAD_FILES else []:
         Path(path).write_bytes(BAD_FILES[name])
@@ -77,7 +77,7 @@ def test_an_input_that_cannot_be_converted_claims_no_name_and_moves_no_output(pi
     assert lines[0]["message"].startswith(("unsupported", "truncated", "io"))
 
 
-def test_drafts_documents_and_macos_files_are_not_inputs(pixrush):
+def test_temporary_files_documents_and_macos_files_are_not_inputs(pixrush):
     for name in "a.jpg", "._a.jpg", ".pixrush-1-2", ".hidden.jpg":
         write(f"in/{name}")
     Path("in/scan.pdf").write_bytes(b"%PDF-1.4 stream\n" + b"\n".join(FRAMES))
@@ -111,17 +111,17 @@ def test_a_name_without_an_extension_is_kept_whole(pixrush):
     assert files_in("out") == [name + ".png" for name in names]
 
 
-def test_a_dry_run_tells_what_a_run_does_and_writes_nothing(pixrush):
+def test_a_dry_run_reports_what_a_run_does_and_writes_nothing(pixrush):
     write("in/a.png", mode="RGBA")
     write("in/b.jpg").write_bytes(b"".join(FRAMES[:2]))
     write("in/c.jpg").write_text("broken")
     command = ["convert", "in", "-o", "out", "--to=jpeg"]
-    told = pixrush.lines(*command, "--dry-run", status=1)
+    predicted = pixrush.lines(*command, "--dry-run", status=1)
     text = pixrush(*command, "--dry-run", status=1).out
     assert text.startswith("in/a.png -> out/a.jpg\n")
     assert text.endswith("3 files would be converted; 1 failed\n")
     assert os.listdir() == ["in"]
-    assert told == [line | {"engine": None} for line in pixrush.lines(*command, status=1)]
+    assert predicted == [line | {"engine": None} for line in pixrush.lines(*command, status=1)]
     assert "out/a.jpg (overwritten)" in pixrush(*command, "--dry-run", "--force", status=1).out
 
 
@@ -152,7 +152,7 @@ def test_a_dash_is_standard_input_and_output(pixrush):
         ("a.jpg -o b.jpg --exclude=a*", "--exclude leave"),
     ],
 )
-def test_a_wrong_call_writes_nothing(pixrush, arguments, words):
+def test_a_usage_error_writes_nothing(pixrush, arguments, words):
     write("a.jpg")
     result = pixrush("convert", *arguments.split(), input=b"", status=2)
     assert (words in result.err, result.out, files_in(".")) == (True, "", ["a.jpg"])
@@ -176,7 +176,7 @@ STREAMS = {
 
 
 @pytest.mark.parametrize("name", STREAMS)
-def test_motion_jpeg_is_told_by_its_content(pixrush, name):
+def test_motion_jpeg_is_detected_by_its_content(pixrush, name):
     write(f"in/{name}").write_bytes(STREAMS[name])
     write("in/last.png")
     write("named.mjpeg").write_bytes(STREAMS[name])

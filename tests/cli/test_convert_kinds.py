@@ -17,12 +17,12 @@ def names_in(folder):
 
 @pytest.fixture
 def frames(save):
-    """Files, and their pixels."""
+    """Returns three JPEG files and their pixels."""
     pixels = [save(f"{width}.jpg", size=(width, 9)) for width in (20, 21, 22)]
     return [Path(f"{width}.jpg").read_bytes() for width in (20, 21, 22)], pixels
 
 
-def test_a_stream_gives_numbered_frames_and_reports_the_cut_ones(pixrush, frames):
+def test_a_stream_gives_numbered_frames_and_reports_truncated_frames(pixrush, frames):
     (a, b, c), pixels = frames
     Path("cam.MJPG").write_bytes(b"\r\n--frame\r\n".join([b"", a, b[:-50], c, a[:99]]))
     lines = pixrush.lines("convert", "cam.MJPG", "-o", "out", "--to", "npy", status=1)
@@ -89,18 +89,20 @@ def test_a_frame_is_not_skipped_for_another_inputs_output(pixrush, frames):
     assert ["same output name" in line["message"] for line in lines] == [True, True]
 
 
-def one_lossless_pixel(bits, components, head=""):
-    """Its samples are as predicted: half of the range."""
+def one_lossless_pixel(bits, components, header=""):
+    """Returns a lossless JPEG whose samples equal their prediction, half of the range."""
     ids = range(components)
     frame = f"ffc3{8 + 3 * components:04x} {bits:02x} 0001 0001 {components:02x}"
     frame += "".join(f"{c:02x}1100" for c in ids)
     table = "ffc40014 00 01" + "00" * 15 + "00"
     scan = f"ffda{6 + 2 * components:04x} {components:02x}" + "".join(f"{c:02x}00" for c in ids)
-    return bytes.fromhex(f"ffd8 {head} {frame} {table} {scan} 010000 {255 >> components:02x} ffd9")
+    return bytes.fromhex(
+        f"ffd8 {header} {frame} {table} {scan} 010000 {255 >> components:02x} ffd9"
+    )
 
 
 def test_subsampled_lossless_ycbcr_becomes_rgb(pixrush):
-    """Two pixels whose samples are all half of the range, but for a Cr that is 1 higher."""
+    """The file has two pixels whose samples are half of the range, except that Cr is 1 higher."""
     frame = "ffc30011 08 0001 0002 03 012100 021100 031100"
     table = "ffc40015 00 0101" + "00" * 14 + "0001"
     scan = "ffda000c 03 0100 0200 0300 010000 17"

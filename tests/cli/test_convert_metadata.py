@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import ExifTags, Image
 
-ORIENTATION, PIXELS_ACROSS, PIXELS_DOWN = 0x0112, 0xA002, 0xA003
+ORIENTATION, PIXEL_X_DIMENSION, PIXEL_Y_DIMENSION = 0x0112, 0xA002, 0xA003
 
 
 def profile(space):
@@ -21,7 +21,7 @@ def thumbnail(padding=0):
 
 
 def cameras_exif(orientation, order="<", small=None, after=b""):
-    """Three directories, as cameras write them, and then the thumbnail."""
+    """Returns EXIF with three IFDs, as cameras write them, followed by the thumbnail."""
     small = small or thumbnail()
 
     def directory(entries, following=0):
@@ -36,7 +36,7 @@ def cameras_exif(orientation, order="<", small=None, after=b""):
         [
             b"Exif\0\0" + (b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"),
             directory([(ORIENTATION, 3, orientation), (0x8769, 4, 38)], 68),
-            directory([(PIXELS_ACROSS, 4, 37), (PIXELS_DOWN, 3, 21)]),
+            directory([(PIXEL_X_DIMENSION, 4, 37), (PIXEL_Y_DIMENSION, 3, 21)]),
             directory([(0x0201, 4, 98), (0x0202, 4, len(small))]),
             small,
             after,
@@ -70,7 +70,7 @@ def test_an_applied_orientation_is_reset_and_the_thumbnail_goes(pixrush, save, o
     with Image.open("b.jpg") as image:
         exif = image.getexif()
         assert (image.size, exif[ORIENTATION]) == ((21, 37), 1)
-        assert exif.get_ifd(ExifTags.IFD.Exif) == {PIXELS_ACROSS: 21, PIXELS_DOWN: 37}
+        assert exif.get_ifd(ExifTags.IFD.Exif) == {PIXEL_X_DIMENSION: 21, PIXEL_Y_DIMENSION: 37}
         assert exif.get_ifd(ExifTags.IFD.IFD1) == {}
         assert image.info["exif"][6 + 98 :] == (after and bytes(len(thumbnail())) + after)
 
@@ -79,7 +79,7 @@ def test_an_applied_orientation_is_reset_and_the_thumbnail_goes(pixrush, save, o
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_damaged_exif_costs_no_picture(pixrush, save):
+def test_damaged_exif_fails_no_conversion(pixrush, save):
     whole = cameras_exif(6)
     for at in range(6, 110):
         save(f"in/cut{at}.jpg", size=(3, 2), exif=whole[: at + 1])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 
-def test_it_tells_each_engines_time_limit_and_bound(pixrush, machine, save):
+def test_expect_prints_each_engines_time_limit_and_bound(pixrush, machine, save):
     machine("start_up 0.25")
     save("photos/a.jpg"), save("photos/b.png")
     Path("photos/c.jpg").write_text("junk")
@@ -16,22 +16,22 @@ def test_it_tells_each_engines_time_limit_and_bound(pixrush, machine, save):
     assert "hardware  cannot: " in result.out
 
     options = "--size", "3840x2160", "--device", "cpu"
-    (told,) = pixrush.lines("expect", *options)
-    cuda = told["estimates"]["cuda"]
+    (predicted,) = pixrush.lines("expect", *options)
+    cuda = predicted["estimates"]["cuda"]
     assert (cuda["limit_bound"], cuda["chosen_images"]) == ("link", 1)
-    assert 0 < cuda["limit_seconds"] < cuda["seconds"] < told["estimates"]["cpu"]["seconds"]
-    assert "CUDA takes 250 ms to start" in told["reason_before_start"]
+    assert 0 < cuda["limit_seconds"] < cuda["seconds"] < predicted["estimates"]["cpu"]["seconds"]
+    assert "CUDA takes 250 ms to start" in predicted["reason_before_start"]
     assert "Until CUDA has started, cpu takes" in pixrush("expect", *options).out
 
 
-def test_it_judges_a_measured_time(pixrush, machine):
+def test_expect_judges_a_measured_time(pixrush, machine):
     machine("start_up 0.25")
     options = "expect", "--size", "1920x1080", "--count", 64, "--measured"
     assert pixrush.lines(*options, "260 ms")[0]["verdict"]["cause"] == "start_up"
     assert "Measured: 1.50 ms against" in pixrush(*options, "1500us").out
 
 
-def test_it_budgets_a_chain(pixrush, machine):
+def test_expect_budgets_a_chain(pixrush, machine):
     machine("start_up 0.25")
     steps = "decode:progressive, resize:640x360,gaussian_blur:5,track:500,encode:png"
     options = "expect", "--size", "1920x1080", "--operation", steps, "--fps"
@@ -55,7 +55,7 @@ def test_it_budgets_a_chain(pixrush, machine):
         ("--size 8x8 --fps 0", "0 frames a second"),
     ],
 )
-def test_a_wrong_call_is_named(pixrush, arguments, cause):
+def test_a_usage_error_is_named(pixrush, arguments, cause):
     assert cause in pixrush("expect", *arguments.split(), status=2).err
 
 
@@ -83,8 +83,8 @@ def test_a_conversion_starts_cuda_only_if_that_pays(pixrush, machine, save):
         assert {line["engine"] for line in lines} == {engine}
 
 
-def test_commands_keep_to_the_gpu_that_is_named(pixrush, save, monkeypatch):
-    """The emulator ends the process if any other GPU is so much as started."""
+def test_commands_use_only_the_gpu_that_is_named(pixrush, save, monkeypatch):
+    """The emulator ends the process if any other GPU is started."""
     monkeypatch.setenv("PIXRUSH_EMULATED_GPUS", "2")
     device = "cuda:1" if "emulated" in str(pixrush.program) else "cuda:0"
     save("in/a.png", mode="RGBA"), save("in/b.jpg")

@@ -1,4 +1,4 @@
-"""Sound files do not fail where a process has fewer free descriptors than threads."""
+"""Valid files do not fail when a process has fewer free descriptors than threads."""
 
 import os
 import resource
@@ -9,7 +9,7 @@ from PIL import Image
 
 def test_a_conversion_needs_one_free_descriptor(without_cuda, save):
     save("in/small.jpg")
-    save("in/large.png", size=(1200, 1200), compress_level=0)  # It takes a buffer of its own.
+    save("in/large.png", size=(1200, 1200), compress_level=0)  # This file gets its own buffer.
     for number in range(300):
         os.link("in/small.jpg", f"in/{number}.jpg")
     for name in "100a.png", "200a.png":

@@ -40,7 +40,7 @@ def test_resizing_gives_pillows_pixels(pixrush, save, options, expected):
     assert_array_equal(Image.open("b.png"), expected(Image.open("a.png")))
 
 
-def test_a_resized_file_has_its_new_size_in_exif_and_a_bad_one_costs_no_other(pixrush, save):
+def test_a_resized_file_has_its_new_size_in_exif_and_a_bad_file_fails_alone(pixrush, save):
     exif = Image.Exif()
     exif[0x0112] = 6
     exif.get_ifd(0x8769).update({0xA002: 37, 0xA003: 21})
@@ -112,7 +112,7 @@ def test_a_kernel_leaves_alpha_as_it_is(pixrush, save, engine):
         ("track --window=1", "window"),
     ],
 )
-def test_wrong_calls_say_why_and_write_nothing(pixrush, save, call, message):
+def test_usage_errors_say_why_and_write_nothing(pixrush, save, call, message):
     save("a.jpg")
     assert message in pixrush(*call.split(), "a.jpg", "-o", "b.jpg", status=2).err
     assert [path.name for path in Path().iterdir()] == ["a.jpg"]
@@ -120,7 +120,7 @@ def test_wrong_calls_say_why_and_write_nothing(pixrush, save, call, message):
 
 @pytest.fixture
 def halves():
-    """A dark and a light picture, and a mask for the left half."""
+    """Writes a dark and a light picture, and a mask for each half."""
     Image.new("RGB", (64, 16), (40, 50, 60)).save("dark.png")
     Image.new("L", (64, 16), 200).save("light.png")
     mask = np.zeros((16, 64), np.uint8)
@@ -200,7 +200,7 @@ def test_a_blend_names_each_bad_input_and_overwrites_none(pixrush, save):
 
 @pytest.fixture
 def pan():
-    """Frames of a scene that moves one pixel right and two down each time, as JPEG."""
+    """Returns JPEG frames of a scene that moves one pixel right and two down per frame."""
     noise = np.random.default_rng(1).integers(0, 256, (25, 30, 3), np.uint8)
     scene = Image.fromarray(noise).resize((120, 100), Image.BICUBIC)
     files = [io.BytesIO() for _ in range(3)]
@@ -225,9 +225,9 @@ def test_frames_streams_and_standard_input_give_the_true_motion(pixrush, pan):
         Path(f"in/frame{number}.jpg").write_bytes(file)
     text = pixrush("track", "in", *FEW).out
     frames = tracks_in(text)
-    lasting = frames[0].keys() & frames[2].keys()
-    assert len(lasting) >= 8
-    moves = [np.subtract(frames[2][point], frames[0][point]) for point in lasting]
+    surviving = frames[0].keys() & frames[2].keys()
+    assert len(surviving) >= 8
+    moves = [np.subtract(frames[2][point], frames[0][point]) for point in surviving]
     assert_allclose(np.median(moves, axis=0), [2, 4], atol=0.05)
 
     assert pixrush("track", "-", *FEW, "--engine=cpu", input=b"".join(pan)).out == text
@@ -237,7 +237,7 @@ def test_frames_streams_and_standard_input_give_the_true_motion(pixrush, pan):
     assert Path("t.csv").read_text() == text
     changed = (np.array(Image.open("drawn/000002.png")) != Image.open("in/frame10.jpg")).any(axis=2)
     assert changed.mean() < 0.05
-    for point in lasting:
+    for point in surviving:
         assert all(changed[round(y), round(x)] for x, y in (frames[0][point], frames[2][point]))
 
 
@@ -247,7 +247,7 @@ def test_the_longest_trail_keeps_every_step(pixrush, pan):
     assert Path("2/000002.jpg").read_bytes() == Path(f"{2**64 - 1}/000002.jpg").read_bytes()
 
 
-def test_a_bad_frame_is_passed_over_and_nothing_is_overwritten(pixrush, pan):
+def test_a_bad_frame_is_skipped_and_nothing_is_overwritten(pixrush, pan):
     result = pixrush("track", "-", *FEW, input=pan[0] + pan[1][:-300] + pan[2], status=1)
     assert "frame 1: truncated" in result.err
     frames = tracks_in(result.out)

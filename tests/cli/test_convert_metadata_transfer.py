@@ -1,4 +1,4 @@
-"""Metadata beyond EXIF goes between JPEG and PNG, and what cannot is named."""
+"""Metadata other than EXIF is transferred between JPEG and PNG, and each loss is reported."""
 
 import io
 import itertools
@@ -140,7 +140,7 @@ def test_a_profile_that_no_longer_fits_is_warned_of_unless_it_is_srgb(pixrush):
         assert ("ICC profile" in message) == (profile != SRGB)
 
 
-def test_xmp_and_the_resolution_follow_a_turn_and_a_resize(pixrush, exiftool):
+def test_xmp_and_the_resolution_follow_the_orientation_and_a_resize(pixrush, exiftool):
     packet = xmp_packet('tiff:Orientation="6" tiff:ImageWidth="40" exif:PixelYDimension="24"')
     write("a.jpg", xmp=packet, dpi=(300, 150))
     names = "XMP-tiff:Orientation XMP-tiff:ImageWidth XMP-exif:ExifImageHeight JFIF:XResolution"
@@ -154,7 +154,7 @@ def test_xmp_and_the_resolution_follow_a_turn_and_a_resize(pixrush, exiftool):
         assert [found[name] for name in names.split()] == expected
 
 
-def test_a_turn_takes_only_thumbnails_and_copies_from_photoshops_resources(pixrush):
+def test_orienting_removes_only_thumbnails_and_copies_from_photoshops_resources(pixrush):
     label, encoded = b"Photoshop 3.0\0", b"0123abcd" * 500
     stale = resource(0x040C, picture()) + resource(0x0424, xmp_packet('tiff:Orientation="6"'))
     kept = resource(0x0404, dataset(40, encoded)) + resource(0x0FA0, encoded) + b"8BIM cut short"
@@ -165,7 +165,7 @@ def test_a_turn_takes_only_thumbnails_and_copies_from_photoshops_resources(pixru
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))
-def test_face_regions_follow_a_turn(pixrush, exiftool, orientation):
+def test_face_regions_follow_the_orientation(pixrush, exiftool, orientation):
     stored = Image.new("L", (40, 20))
     stored.paste(255, (4, 2, 12, 8))
     stored.save("a.png")
@@ -222,10 +222,10 @@ def test_an_incomplete_extension_is_warned_of(pixrush):
     assert "extended XMP" in convert(pixrush, "a.jpg", "-o", "b.jpg")
 
 
-def test_damaged_metadata_costs_no_picture(pixrush):
+def test_damaged_metadata_fails_no_conversion(pixrush):
     random = np.random.default_rng(22)
     small = picture(size=(8, 8))
-    sound = [
+    valid = [
         (0xE1, tiff({0x112: 6, 0x8769: {0x927C: small}, 0x8825: {1: b"N\0"}}, {0x201: [small]})),
         (0xE1, XMP_LABEL + xmp_packet('exif:GPSLatitude="1"', "<xmp:Thumbnails/>")),
         (0xE2, b"MPF\0" + tiff({0xB002: bytes(range(32))})[6:]),
@@ -233,7 +233,7 @@ def test_damaged_metadata_costs_no_picture(pixrush):
         (0xED, b"Photoshop 3.0\0" + b"8BIM\4\4\0\0\0\0\0\x0a\x1c\2\5\x80\2\0\3abc" * 3),
     ]
     for number in range(300):
-        code, payload = sound[number % len(sound)]
+        code, payload = valid[number % len(valid)]
         damaged = bytearray(payload[: random.integers(len(payload) // 2, 2 * len(payload))])
         for at in random.integers(6, min(len(damaged), 200), 3):
             damaged[at] = random.choice([0, 1, 8, 255, random.integers(256)])

@@ -1,4 +1,4 @@
-"""An edited picture holds neither its original nor, as a copy, where and with what it was taken."""
+"""An edited picture contains no preview of its original, and an edited copy no private data."""
 
 import base64
 import zlib
@@ -30,7 +30,7 @@ def photoshop(*resources):
     return [(0xED, b"Photoshop 3.0\0" + b"".join(resources))]
 
 
-HIDING_PLACES = {
+EMBEDDED_PICTURES = {
     "thumbnail": exif({0x010F: b"Maker\0"}, {0x201: [PREVIEW], 0x202: len(PREVIEW)}),
     "strips": exif({0x010F: b"Maker\0"}, {0x111: [RAW_PIXELS], 0x117: len(RAW_PIXELS)}),
     "strips of a wrong length": exif({0x010F: b"Maker\0"}, {0x111: [RAW_PIXELS], 0x117: 1}),
@@ -67,16 +67,16 @@ def holds_original(name):
     "options", ["-o out --to=jpeg", "-o out --to=png --keep=all", "-o in --to=same --allow-loss"]
 )
 def test_no_embedded_picture_survives_an_edit(pixrush, edit, options):
-    for name, segments in HIDING_PLACES.items():
+    for name, segments in EMBEDDED_PICTURES.items():
         assert holds_original(write(f"in/{name}.jpg", *segments)), name
     write("in/chunks.png", (b"tEXt", b"thumb\0" + ENCODED.encode()), (b"prVw", RAW_PIXELS))
     write("in/trailer.jpg", trailer=picture(size=(8, 8)) + PREVIEW)
     lines = pixrush.lines(*edit.split(), "in", *options.split(), "--force", "--engine=cpu")
-    assert len(lines) == len(HIDING_PLACES) + 2
+    assert len(lines) == len(EMBEDDED_PICTURES) + 2
     assert [line["input"] for line in lines if holds_original(line["output"])] == []
 
 
-def test_the_rest_of_the_metadata_outlives_its_pictures(pixrush, exiftool):
+def test_other_metadata_survives_the_removal_of_pictures(pixrush, exiftool):
     iptc = resource(0x0404, dataset(202, RAW_PIXELS) + dataset(25, b"cat"))
     write(
         "a.jpg",
@@ -128,14 +128,14 @@ def test_an_edited_copy_loses_position_serial_numbers_and_maker_note(
     assert any("GPS" in name or "Serial" in name for name in found) == keeps
 
 
-def test_a_position_in_png_text_goes_too(pixrush):
+def test_a_position_in_png_text_is_removed_too(pixrush):
     title = b"tEXt", b"Title\0A walk"
     write("a.png", title, (b"zTXt", b"exif:GPSLatitude\0\0" + zlib.compress(b"48/1")))
     pixrush("filter", "a.png", "-o", "b.png", "--gaussian=1")
     assert [c for c in chunks_of(Path("b.png").read_bytes()) if c[0].endswith(b"Xt")] == [title]
 
 
-def test_a_position_in_comments_and_keywords_goes_too(pixrush):
+def test_a_position_in_comments_and_keywords_is_removed_too(pixrush):
     keywords = "<dc:subject><rdf:li>geo:lat=48.1</rdf:li><rdf:li>cat</rdf:li></dc:subject>"
     iptc = resource(0x0404, dataset(25, b"geo:lon=48.1") + dataset(25, b"dog"))
     write("a.jpg", *xmp("", keywords), *photoshop(iptc), comment="exif:GPSLatitude: 48.1")
