@@ -88,10 +88,11 @@ lint-cpp:
 	$(TOOLS)/python scripts/check_layers.py
 	$(TOOLS)/python scripts/lint.py $(BUILD)
 
+# mypy reads the package in the build folder, which links to the sources and has the generated stub.
 lint-python:
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
-	$(TOOLS)/mypy
+	$(TOOLS)/mypy $(BUILD)/python/real/pixrush bench examples scripts
 	$(TOOLS)/python scripts/tables.py --check
 
 format:

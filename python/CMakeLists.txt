@@ -3,10 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(native_sources array.cpp calls.cpp color.cpp dlpack.cpp exit_guard.cpp expecting.cpp
-                   features.cpp filters.cpp images.cpp loading.cpp memory.cpp milestone.cpp
-                   module.cpp pyramids.cpp resizing.cpp results.cpp run.cpp sources.cpp tensors.cpp)
-list(TRANSFORM native_sources PREPEND native/)
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 
 # The command is in the module too, so that a wheel holds the kernels once.
@@ -19,13 +16,19 @@ function(add_core_module target library)
 endfunction()
 
 add_core_module(pixrush_core pixrush_static)
-# nanobind's own library is not ours to keep free of warnings.
+# Warnings in nanobind's own library are not this project's to fix.
 get_directory_property(targets BUILDSYSTEM_TARGETS)
 list(FILTER targets INCLUDE REGEX ^nanobind)
 target_compile_options(${targets} PRIVATE -w)
 
+# The module is imported by itself, so that generating its stub needs neither the package nor NumPy.
+set(stub ${CMAKE_CURRENT_BINARY_DIR}/real/pixrush/_core.pyi)
+nanobind_add_stub(pixrush_core_stub MODULE _core OUTPUT ${stub}
+                  PYTHON_PATH $<TARGET_FILE_DIR:pixrush_core> DEPENDS pixrush_core)
+
 if(SKBUILD)
   install(TARGETS pixrush_core DESTINATION pixrush)
+  install(FILES ${stub} DESTINATION pixrush)
   # The licences of the libraries that are built in, or that `make wheel` bundles.
   foreach(package libjpeg62-turbo libjpeg-turbo8 libpng16-16 libpng16-16t64 libfmt-dev libcli11-dev
                   nlohmann-json3-dev libpugixml-dev libmd-dev liblcms2-dev)
@@ -37,7 +40,7 @@ if(SKBUILD)
   return()
 endif()
 
-# For the tests, the package stands twice in the build folder: as it is, and on the emulator.
+# The build folder holds two packages for the tests: the real one, and one on the GPU emulator.
 add_core_module(pixrush_core_emulated pixrush_emulated)
 target_compile_options(pixrush_core_emulated PRIVATE -fsanitize=address -O0)
 file(GLOB python_files CONFIGURE_DEPENDS pixrush/*.*)
@@ -45,6 +48,12 @@ function(place_package target folder)
   set(package ${CMAKE_CURRENT_BINARY_DIR}/${folder}/pixrush)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   file(MAKE_DIRECTORY ${package})
+  file(GLOB placed ${package}/*)
+  foreach(file IN LISTS placed)
+    if(IS_SYMLINK ${file})
+      file(REMOVE ${file}) # Its source may have been deleted or renamed.
+    endif()
+  endforeach()
   foreach(file IN LISTS python_files)
     get_filename_component(name ${file} NAME)
     file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)

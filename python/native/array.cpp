@@ -1,10 +1,5 @@
 #include "python/native/array.hpp"
 
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -19,15 +14,16 @@ namespace pixrush::python {
 namespace {
 
 // `names` are in the order of DType, as the struct module or NumPy writes them.
-DType dtype_named(std::string_view text, const std::array<std::string_view, 8>& names,
-                  nb::handle object) {
-  const std::string_view own_orders = std::endian::native == std::endian::little ? "@=|<" : "@=|>!";
+DType dtype_from_format(std::string_view text, const std::array<std::string_view, 8>& names,
+                        nb::handle object) {
+  const std::string_view native_orders =
+      std::endian::native == std::endian::little ? "@=|<" : "@=|>!";
   const std::string_view name =
-      text.substr(std::min(text.find_first_not_of(own_orders), text.size()));
+      text.substr(std::min(text.find_first_not_of(native_orders), text.size()));
   const auto* found = std::ranges::find(names, name == "q" ? "l" : name);  // Both are int64.
   if (found == names.end()) {
-    refuse_dtype(nb::hasattr(object, "dtype") ? nb::str(nb::getattr(object, "dtype")).c_str()
-                                              : concat("'", text, "'"));
+    throw_bad_dtype(nb::hasattr(object, "dtype") ? nb::str(nb::getattr(object, "dtype")).c_str()
+                                                 : concat("'", text, "'"));
   }
   return static_cast<DType>(found - names.begin());
 }
@@ -35,14 +31,14 @@ DType dtype_named(std::string_view text, const std::array<std::string_view, 8>& 
 Array array_of_buffer(nb::handle object, const std::shared_ptr<Py_buffer>& buffer) {
   Array array;
   array.data = buffer->buf;
-  array.dtype = dtype_named(buffer->format != nullptr ? buffer->format : "B",
-                            {"B", "H", "h", "e", "f", "i", "l", "d"}, object);
+  array.dtype = dtype_from_format(buffer->format != nullptr ? buffer->format : "B",
+                                  {"B", "H", "h", "e", "f", "i", "l", "d"}, object);
   array.shape.assign(buffer->shape, buffer->shape + buffer->ndim);
   if (buffer->strides != nullptr) {
     array.strides_bytes.assign(buffer->strides, buffer->strides + buffer->ndim);
   }
   array.read_only = buffer->readonly != 0;
-  array.keeper = buffer;
+  array.owner = buffer;
   return array;
 }
 
@@ -54,21 +50,21 @@ Array array_of_cuda_interface(nb::handle object, const nb::dict& interface, Oper
   const auto [address, read_only] = nb::cast<std::pair<std::uintptr_t, bool>>(interface["data"]);
   Array array;
   array.data = std::bit_cast<void*>(address);
-  array.dtype = dtype_named(nb::cast<std::string>(interface["typestr"]),
-                            {"u1", "u2", "i2", "f2", "f4", "i4", "i8", "f8"}, object);
+  array.dtype = dtype_from_format(nb::cast<std::string>(interface["typestr"]),
+                                  {"u1", "u2", "i2", "f2", "f4", "i4", "i8", "f8"}, object);
   array.shape = nb::cast<std::vector<std::int64_t>>(interface["shape"]);
   if (!optional("strides").is_none()) {
     array.strides_bytes = nb::cast<std::vector<std::int64_t>>(interface["strides"]);
   }
   array.read_only = read_only;
-  array.keeper = keep(nb::borrow(object));
+  array.owner = keep(nb::borrow(object));
 
   // The interface does not say which GPU.
   const int current = gpu::require_gpu(Device::cuda());
   const gpu::Location location = gpu::driver::locate(array.data);
   array.device = Device::cuda(location.kind == gpu::MemoryKind::device ? location.device : current);
   if (const auto producer = nb::cast<std::optional<std::uintptr_t>>(optional("stream"))) {
-    operand.add_producer(array.device.index(), stream_numbered(*producer));
+    operand.add_producer(array.device.index(), stream_from_handle(*producer));
   }
   return array;
 }
@@ -86,8 +82,8 @@ std::vector<std::int64_t> packed_strides(const Array& array) {
 
 std::string type_name_of(nb::handle object) { return nb::inst_name(object).c_str(); }
 
-void refuse_dtype(const std::string& described) {
-  throw nb::type_error(concat("the array is of ", described,
+void throw_bad_dtype(const std::string& dtype_name) {
+  throw nb::type_error(concat("the array is of ", dtype_name,
                               ", and an image is of uint8, uint16, int16, float16 or float32")
                            .c_str());
 }
@@ -98,7 +94,7 @@ std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object) {
     return nullptr;
   }
   if (PyObject_GetBuffer(object.ptr(), buffer.get(), PyBUF_RECORDS_RO) != 0) {
-    PyErr_Clear();  // Arrays on a GPU have the protocol too, and refuse.
+    PyErr_Clear();  // GPU arrays implement the protocol too, but fail.
     return nullptr;
   }
   return std::static_pointer_cast<Py_buffer>(keep(buffer.release(), [](Py_buffer* kept) {
@@ -117,8 +113,8 @@ Array borrow_array(nb::handle object, std::string_view role, Operand& operand) {
       !interface.is_none()) {
     return array_of_cuda_interface(object, nb::cast<nb::dict>(interface), operand);
   }
-  if (nb::hasattr(object, "__array_interface__")) {  // As Pillow's images have.
-    // In their other modes the samples are a palette's indices, or would be taken for RGB.
+  if (nb::hasattr(object, "__array_interface__")) {  // Pillow's images have this.
+    // In Pillow's other modes the samples are palette indices, or would be mistaken for RGB.
     constexpr std::array<std::string_view, 6> kPlainModes = {"L", "LA", "RGB", "RGBA", "I;16", "F"};
     const std::string mode = nb::str(nb::getattr(object, "mode", nb::str("L"))).c_str();
     if (std::ranges::find(kPlainModes, mode) == kPlainModes.end()) {

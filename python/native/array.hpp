@@ -1,4 +1,4 @@
-// Anyone's array, as the buffer protocol, DLPack and the CUDA array interface describe it.
+// An array of any library, as the buffer protocol, DLPack or the CUDA array interface describes it.
 #pragma once
 
 #include <cstdint>
@@ -15,24 +15,24 @@ struct Array {
   void* data = nullptr;
   DType dtype = DType::uint8;
   std::vector<std::int64_t> shape;
-  std::vector<std::int64_t> strides_bytes;  // Empty for C's order without gaps.
+  std::vector<std::int64_t> strides_bytes;  // Empty if the array is C-contiguous.
   Device device = Device::cpu();
-  bool pinned = false;  // If its producer says so.
+  bool pinned = false;  // Whether its producer says that it is in pinned memory.
   bool read_only = false;
-  Keeper keeper;
-  std::shared_ptr<Memory> memory;  // If it is a result of ours.
+  KeepAlive owner;
+  std::shared_ptr<Memory> memory;  // Set if the array is a result of pixrush.
 };
 
 std::vector<std::int64_t> packed_strides(const Array& array);
 
-// Without a copy. The operand learns which stream is producing the array. Raises
-// TypeError for what is no array of a type that we have.
+// Describes an array without copying it, and tells the operand which stream is producing it. Raises
+// TypeError if the object is not an array of a supported type.
 Array borrow_array(nb::handle object, std::string_view role, Operand& operand);
 
-// An object's memory by the buffer protocol, or null if it will not give it so.
+// Returns an object's memory through the buffer protocol, or null if the object does not offer it.
 std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object);
 
-[[noreturn]] void refuse_dtype(const std::string& described);
+[[noreturn]] void throw_bad_dtype(const std::string& dtype_name);
 std::string type_name_of(nb::handle object);
 
 }  // namespace pixrush::python

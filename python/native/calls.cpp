@@ -5,48 +5,48 @@
 namespace pixrush::python {
 namespace {
 
-std::vector<ImageView> views_of(const Context& context, const Images* out, size_t count,
+std::vector<ImageView> views_of(const Context& context, const ImageArgument* out, size_t count,
                                 Stream stream) {
   if (out == nullptr) {
     return {};
   }
-  if (out->size() != count) {  // The library would take an empty list for none.
+  if (out->size() != count) {  // The library reads an empty list as no `out`.
     fail(ErrorKind::invalid_argument, "there are ", out->size(), " outputs for ", count, " images");
   }
-  check_reach(context, out->device(), "outputs");
-  out->operand().precede(context, stream);
+  check_device(context, out->device(), "outputs");
+  out->operand().stream_wait(context, stream);
   return out->views();
 }
 
-std::optional<TensorView> tensor_view_of(const Context& context, const Numbers* out,
+std::optional<TensorView> tensor_view_of(const Context& context, const TensorArgument* out,
                                          Stream stream) {
   if (out == nullptr) {
     return std::nullopt;
   }
-  check_reach(context, out->device(), "outputs");
-  out->operand().precede(context, stream);
+  check_device(context, out->device(), "outputs");
+  out->operand().stream_wait(context, stream);
   return out->view();
 }
 
-void begin_reading(const Context& context, const Images& images, Stream stream) {
-  check_reach(context, images.device(), "images");
-  images.operand().precede(context, stream);
+void wait_for_inputs(const Context& context, const ImageArgument& images, Stream stream) {
+  check_device(context, images.device(), "images");
+  images.operand().stream_wait(context, stream);
 }
 
-// As std::visit, which may throw, and so does not suit a destructor.
-template <class Variant, class Ask>
-bool ask_pending(Variant* pending, const Ask& ask) {
+// Replaces std::visit, which may throw and so cannot be used in a destructor.
+template <class Variant, class Visit>
+bool visit_pending(Variant* pending, const Visit& visit) {
   if (auto* decode = std::get_if<Pending<Batch>>(pending)) {
-    return ask(*decode);
+    return visit(*decode);
   }
   auto* load = std::get_if<Pending<Loaded>>(pending);
-  return load != nullptr ? ask(*load) : ask(*std::get_if<Pending<EncodedBatch>>(pending));
+  return load != nullptr ? visit(*load) : visit(*std::get_if<Pending<EncodedBatch>>(pending));
 }
 
 }  // namespace
 
-nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options,
-                 const Images* out) {
+ImageResults decode(Context& context, const AnyList& items, DecodeOptions options,
+                    const ImageArgument* out) {
   const Sources sources(items);
   options.out = views_of(context, out, sources.all().size(), options.stream);
   const Batch batch = interruptibly(
@@ -54,7 +54,7 @@ nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options,
   return results_of(batch, sources.all(), out);
 }
 
-nb::tuple info(Context& context, const nb::list& items) {
+ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items) {
   const Sources sources(items);
   return results_of(
       interruptibly(InfoOptions{},
@@ -62,18 +62,20 @@ nb::tuple info(Context& context, const nb::list& items) {
       sources.all());
 }
 
-nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
-                   const Images* out) {
-  begin_reading(context, images, stream);
+ImageResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
+                      const ImageArgument* out) {
+  wait_for_inputs(context, images, stream);
   const Batch batch = interruptibly(
       TransferOptions{.stream = stream, .out = views_of(context, out, images.size(), stream)},
       [&](const auto& all) {
-        return up ? context.upload(images.list(), all) : context.download(images.list(), all);
+        return is_upload ? context.upload(images.list(), all)
+                         : context.download(images.list(), all);
       });
   return results_of(batch, {}, out);
 }
 
-nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out) {
+LoadResults load(Context& context, const AnyList& items, LoadOptions options,
+                 const TensorArgument* out) {
   const Sources sources(items);
   options.out = tensor_view_of(context, out, options.stream);
   const Loaded loaded = interruptibly(
@@ -81,7 +83,8 @@ nb::tuple load(Context& context, const nb::list& items, LoadOptions options, con
   return results_of(loaded, sources.all(), out);
 }
 
-nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, const Numbers* out) {
+LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
+                       const TensorArgument* out) {
   nb::list errors;
   for (const Error& error : loaded.errors) {
     errors.append(exception_for(error, sources));
@@ -97,57 +100,59 @@ nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, cons
     }
   }
   return nb::make_tuple(
-      HeldTensor{loaded.tensor,
-                 out != nullptr ? out->memory() : Memory::of_complete(loaded.tensor)},
+      TensorHandle{loaded.tensor,
+                   out != nullptr ? out->memory() : Memory::of_completed(loaded.tensor)},
       errors, invalid_rows, warnings);
 }
 
-nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings) {
-  begin_reading(context, images, settings.options.stream);
-  return results_of(interruptibly(settings.options, [&](const auto& all) {
-    return context.encode(images.list(), settings.format, all);
+ValuesAndErrors<EncodedFile> encode(Context& context, const ImageArgument& images,
+                                    const EncodeRequest& request) {
+  wait_for_inputs(context, images, request.options.stream);
+  return results_of(interruptibly(request.options, [&](const auto& all) {
+    return context.encode(images.list(), request.format, all);
   }));
 }
 
-Submitted::Submitted(Context& context, const nb::list& items, DecodeOptions options,
-                     const Images* out)
+PendingCall::PendingCall(Context& context, const AnyList& items, DecodeOptions options,
+                         const ImageArgument* out)
     : sources_(items), images_(out != nullptr ? std::optional(*out) : std::nullopt) {
   options.out = views_of(context, out, sources_.all().size(), options.stream);
-  options.poll = stop_if_dropped();
-  const Unlocked unlocked;
+  options.poll = cancel_if_dropped();
+  const GilRelease released;
   pending_ = std::make_unique<AnyPending>(context.submit_decode(sources_.all(), options));
 }
 
-Submitted::Submitted(Context& context, const Images& images, const EncodeSettings& settings)
-    : sources_(nb::list()), images_(images), metadata_(settings.metadata) {
-  begin_reading(context, images, settings.options.stream);
-  EncodeOptions options = settings.options;
-  options.poll = stop_if_dropped();
-  const Unlocked unlocked;
+PendingCall::PendingCall(Context& context, const ImageArgument& images,
+                         const EncodeRequest& request)
+    : sources_(nb::list()), images_(images), metadata_(request.metadata) {
+  wait_for_inputs(context, images, request.options.stream);
+  EncodeOptions options = request.options;
+  options.poll = cancel_if_dropped();
+  const GilRelease released;
   pending_ =
-      std::make_unique<AnyPending>(context.submit_encode(images.list(), settings.format, options));
+      std::make_unique<AnyPending>(context.submit_encode(images.list(), request.format, options));
 }
 
-Submitted::Submitted(Context& context, const nb::list& items, LoadOptions options,
-                     const Numbers* out)
-    : sources_(items), numbers_(out != nullptr ? std::optional(*out) : std::nullopt) {
+PendingCall::PendingCall(Context& context, const AnyList& items, LoadOptions options,
+                         const TensorArgument* out)
+    : sources_(items), tensor_(out != nullptr ? std::optional(*out) : std::nullopt) {
   options.out = tensor_view_of(context, out, options.stream);
-  options.poll = stop_if_dropped();
-  const Unlocked unlocked;
+  options.poll = cancel_if_dropped();
+  const GilRelease released;
   pending_ = std::make_unique<AnyPending>(context.submit_load(sources_.all(), options));
 }
 
-Submitted::~Submitted() {
+PendingCall::~PendingCall() {
   *dropped_ = true;
   if (!process_.is_this()) {
     abandon(std::move(pending_));
   } else if (!withdraw() && !wait_for({})) {
-    const Unlocked unlocked;
+    const GilRelease released;
     pending_.reset();
   }
 }
 
-Poll Submitted::stop_if_dropped() const {
+Poll PendingCall::cancel_if_dropped() const {
   return [dropped = dropped_] {
     if (*dropped) {
       fail(ErrorKind::invalid_argument, "the call was dropped");
@@ -155,15 +160,16 @@ Poll Submitted::stop_if_dropped() const {
   };
 }
 
-bool Submitted::withdraw() {
-  return ask_pending(pending_.get(), [](auto& call) { return call.withdraw(); });
+bool PendingCall::withdraw() {
+  return visit_pending(pending_.get(), [](auto& call) { return call.withdraw(); });
 }
 
-bool Submitted::wait_for(std::chrono::nanoseconds time) const {
-  return ask_pending(pending_.get(), [time](const auto& call) { return call.wait_for(time); });
+bool PendingCall::wait_for(std::chrono::nanoseconds timeout) const {
+  return visit_pending(pending_.get(),
+                       [timeout](const auto& call) { return call.wait_for(timeout); });
 }
 
-bool Submitted::wait(double seconds) const {
+bool PendingCall::wait(double seconds) const {
   if (wait_for({})) {
     return true;
   }
@@ -172,21 +178,22 @@ bool Submitted::wait(double seconds) const {
          "this call was submitted before a fork, and runs in the parent");
   }
   if (seconds <= 0) {
-    return false;  // With the lock held, since another thread may be about to take the result.
+    // The GIL stays held, since another thread may be about to take the result.
+    return false;
   }
-  const Unlocked unlocked;
+  const GilRelease released;
   return wait_for(
       std::chrono::duration_cast<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds)));
 }
 
-nb::tuple Submitted::take() {
+AnyTuple PendingCall::take() {
   if (auto* decode = std::get_if<Pending<Batch>>(pending_.get())) {
-    return results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr);
+    return AnyTuple(results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr));
   }
   if (auto* loading = std::get_if<Pending<Loaded>>(pending_.get())) {
-    return results_of(loading->get(), sources_.all(), numbers_ ? &*numbers_ : nullptr);
+    return AnyTuple(results_of(loading->get(), sources_.all(), tensor_ ? &*tensor_ : nullptr));
   }
-  return results_of(std::get<Pending<EncodedBatch>>(*pending_).get());
+  return AnyTuple(results_of(std::get<Pending<EncodedBatch>>(*pending_).get()));
 }
 
 }  // namespace pixrush::python

@@ -1,4 +1,4 @@
-// The calls of a context, each without the interpreter's lock while it works.
+// The calls of a context. Each releases the GIL while it works.
 #pragma once
 
 #include <atomic>
@@ -14,51 +14,60 @@
 
 namespace pixrush::python {
 
-nb::tuple decode(Context& context, const nb::list& items, DecodeOptions options, const Images* out);
-nb::tuple info(Context& context, const nb::list& items);
-nb::tuple transfer(Context& context, const Images& images, bool up, Stream stream,
-                   const Images* out);
+ImageResults decode(Context& context, const AnyList& items, DecodeOptions options,
+                    const ImageArgument* out);
+ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items);
+ImageResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
+                      const ImageArgument* out);
 
-// These give a tensor, a list of the errors, a list of the rows that are not valid, and the
-// warnings by row.
-nb::tuple load(Context& context, const nb::list& items, LoadOptions options, const Numbers* out);
-nb::tuple results_of(const Loaded& loaded, std::span<const Source> sources, const Numbers* out);
+// The tensor, the errors, the rows that are not valid, and the warnings by row.
+using LoadResults =
+    Tuple<TensorHandle, List<ErrorObject>, List<int>, nb::typed<nb::dict, int, nb::str>>;
 
-// Its options point into its metadata.
-struct EncodeSettings {
+LoadResults load(Context& context, const AnyList& items, LoadOptions options,
+                 const TensorArgument* out);
+LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
+                       const TensorArgument* out);
+
+// The format and options of an encode. The options point into `metadata`.
+struct EncodeRequest {
   Format format;
   EncodeOptions options;
   std::vector<nb::bytes> metadata;
 };
 
-nb::tuple encode(Context& context, const Images& images, const EncodeSettings& settings);
+ValuesAndErrors<EncodedFile> encode(Context& context, const ImageArgument& images,
+                                    const EncodeRequest& request);
 
-// A submitted call, and all that must live until it is complete. Dropping it stops the call.
-class Submitted {
+// A submitted call, and everything that must live until it is complete. Destroying it cancels the
+// call.
+class PendingCall {
  public:
-  Submitted(Context& context, const nb::list& items, DecodeOptions options, const Images* out);
-  Submitted(Context& context, const Images& images, const EncodeSettings& settings);
-  Submitted(Context& context, const nb::list& items, LoadOptions options, const Numbers* out);
-  Submitted(const Submitted&) = delete;
-  Submitted& operator=(const Submitted&) = delete;
-  ~Submitted();
+  PendingCall(Context& context, const AnyList& items, DecodeOptions options,
+              const ImageArgument* out);
+  PendingCall(Context& context, const ImageArgument& images, const EncodeRequest& request);
+  PendingCall(Context& context, const AnyList& items, LoadOptions options,
+              const TensorArgument* out);
+  PendingCall(const PendingCall&) = delete;
+  PendingCall& operator=(const PendingCall&) = delete;
+  ~PendingCall();
 
-  // Returns whether the call is complete.
+  // Waits for at most that long, and returns whether the call is complete.
   [[nodiscard]] bool wait(double seconds) const;
-  // Once it is, and only once.
-  nb::tuple take();
+  // Returns the results. Call it only once, after the call is complete.
+  AnyTuple take();
 
  private:
   using AnyPending = std::variant<Pending<Batch>, Pending<EncodedBatch>, Pending<Loaded>>;
 
-  [[nodiscard]] Poll stop_if_dropped() const;
+  [[nodiscard]] Poll cancel_if_dropped() const;
   bool withdraw();
-  [[nodiscard]] bool wait_for(std::chrono::nanoseconds time) const;
+  [[nodiscard]] bool wait_for(std::chrono::nanoseconds timeout) const;
 
   Process process_;
   Sources sources_;
-  std::optional<Images> images_;    // A decode's outputs, or an encode's inputs.
-  std::optional<Numbers> numbers_;  // A load's output.
+  std::optional<ImageArgument> images_;   // A decode's outputs, or an encode's inputs.
+  std::optional<TensorArgument> tensor_;  // A load's output.
   std::vector<nb::bytes> metadata_;
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
   std::unique_ptr<AnyPending> pending_;

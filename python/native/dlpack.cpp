@@ -1,10 +1,10 @@
 #include "python/native/dlpack.hpp"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/pair.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <tuple>
 
 #include "core/fail.hpp"
@@ -14,11 +14,11 @@ namespace {
 
 using DlpackTensor = nb::dlpack::dltensor;
 
-// The two things that a capsule may hold, laid out as DLPack 1.0 says. Whoever takes one renames
-// the capsule, and calls the deleter later.
+// The two structs that a capsule may hold, laid out as DLPack 1.0 says. The consumer renames the
+// capsule, and calls the deleter later.
 struct Unversioned {
   static constexpr const char* kName = "dltensor";
-  static constexpr const char* kTakenName = "used_dltensor";
+  static constexpr const char* kConsumedName = "used_dltensor";
 
   DlpackTensor tensor;
   void* manager = nullptr;
@@ -27,7 +27,7 @@ struct Unversioned {
 
 struct Versioned {
   static constexpr const char* kName = "dltensor_versioned";
-  static constexpr const char* kTakenName = "used_dltensor_versioned";
+  static constexpr const char* kConsumedName = "used_dltensor_versioned";
   static constexpr std::uint64_t kReadOnly = 1;
   static constexpr std::uint64_t kIsCopied = 2;
 
@@ -39,7 +39,8 @@ struct Versioned {
   DlpackTensor tensor;
 };
 
-// In the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for floating point.
+// DLPack's types in the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for
+// floating point.
 constexpr std::array<nb::dlpack::dtype, 8> kDlpackTypes = {{{1, 8, 1},
                                                             {1, 16, 1},
                                                             {0, 16, 1},
@@ -62,13 +63,13 @@ std::vector<std::int64_t> strides_in_samples(const Array& array) {
 }
 
 template <class Managed>
-Array take(nb::handle capsule, nb::handle object) {
+Array consume_capsule(nb::handle capsule, nb::handle object) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
-  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::kTakenName) != 0) {
+  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::kConsumedName) != 0) {
     throw nb::python_error();
   }
   Array array;
-  array.keeper = keep(managed, [](Managed* kept) {
+  array.owner = keep(managed, [](Managed* kept) {
     if (kept->deleter != nullptr) {
       kept->deleter(kept);
     }
@@ -78,13 +79,13 @@ Array take(nb::handle capsule, nb::handle object) {
       throw nb::buffer_error(
           concat("the array is in DLPack ", managed->major, ", and pixrush reads 1").c_str());
     }
-    // What is written to a copy is lost.
+    // A copy counts as read-only, since whatever is written to it is lost.
     array.read_only = (managed->flags & (Versioned::kReadOnly | Versioned::kIsCopied)) != 0;
   }
   const DlpackTensor& tensor = managed->tensor;
   const auto* type = std::ranges::find(kDlpackTypes, tensor.dtype);
   if (type == kDlpackTypes.end()) {
-    refuse_dtype(nb::str(nb::getattr(object, "dtype", nb::str("another type"))).c_str());
+    throw_bad_dtype(nb::str(nb::getattr(object, "dtype", nb::str("another type"))).c_str());
   }
   array.dtype = static_cast<DType>(type - kDlpackTypes.begin());
   array.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
@@ -99,7 +100,7 @@ Array take(nb::handle capsule, nb::handle object) {
 }
 
 template <class Managed>
-nb::object give(Array array, Managed managed) {
+nb::object make_capsule(Array array, Managed managed) {
   struct Export {
     Managed managed;
     Array array;
@@ -119,12 +120,12 @@ nb::object give(Array array, Managed managed) {
                            0};
   owned->managed.manager = owned.get();
   owned->managed.deleter = [](Managed* self) {
-    const std::unique_ptr<Export> again(static_cast<Export*>(self->manager));
+    const std::unique_ptr<Export> exported(static_cast<Export*>(self->manager));
   };
   PyObject* capsule = PyCapsule_New(&owned->managed, Managed::kName, [](PyObject* self) {
-    if (PyCapsule_IsValid(self, Managed::kName) != 0) {  // Nobody took it.
-      auto* untaken = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::kName));
-      untaken->deleter(untaken);
+    if (PyCapsule_IsValid(self, Managed::kName) != 0) {  // Nobody consumed the capsule.
+      auto* unconsumed = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::kName));
+      unconsumed->deleter(unconsumed);
     }
   });
   if (capsule == nullptr) {
@@ -150,7 +151,7 @@ Array import_dlpack(nb::handle object, Operand& operand) {
       index >= 0 || pinned ? operand.library_stream_of(object, index) : std::nullopt;
   nb::dict arguments;
   if (index >= 0 && current) {
-    arguments["stream"] = -1;  // The producer need order nothing, since the operand does.
+    arguments["stream"] = -1;  // The operand orders the streams, so the producer need not.
     operand.add_producer(index, *current);
     operand.prefer(*current);
   } else if (index >= 0) {
@@ -170,30 +171,30 @@ Array import_dlpack(nb::handle object, Operand& operand) {
         throw;
       }
     }
-    return object.attr("__dlpack__")(**arguments);  // The producer is from before versions.
+    return object.attr("__dlpack__")(**arguments);  // The producer predates versioned DLPack.
   }();
   Array array = PyCapsule_IsValid(capsule.ptr(), Versioned::kName) != 0
-                    ? take<Versioned>(capsule, object)
-                    : take<Unversioned>(capsule, object);
+                    ? consume_capsule<Versioned>(capsule, object)
+                    : consume_capsule<Unversioned>(capsule, object);
   array.pinned = pinned;
   return array;
 }
 
 nb::object export_dlpack(Array array, bool versioned, bool copied) {
   if (!versioned) {
-    return give(std::move(array), Unversioned{});
+    return make_capsule(std::move(array), Unversioned{});
   }
   Versioned managed;
   managed.flags = copied ? Versioned::kIsCopied : 0;
-  return give(std::move(array), managed);
+  return make_capsule(std::move(array), managed);
 }
 
-nb::object to_numpy(const Array& array) {
+NumpyArray to_numpy(const Array& array) {
   const std::vector<size_t> shape(array.shape.begin(), array.shape.end());
   const nb::object owner = nb::cast(array);
-  return nb::cast(nb::ndarray<nb::numpy>(array.data, shape.size(), shape.data(), owner,
-                                         strides_in_samples(array).data(),
-                                         kDlpackTypes.at(static_cast<size_t>(array.dtype))));
+  return nb::borrow<NumpyArray>(nb::cast(nb::ndarray<nb::numpy>(
+      array.data, shape.size(), shape.data(), owner, strides_in_samples(array).data(),
+      kDlpackTypes.at(static_cast<size_t>(array.dtype)))));
 }
 
 }  // namespace pixrush::python

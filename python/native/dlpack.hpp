@@ -1,8 +1,5 @@
-// DLPack both ways, in its versioned form and the one before it.
+// Import and export through DLPack, in its versioned form and its older, unversioned form.
 #pragma once
-
-#include <bit>
-#include <cstdint>
 
 #include "python/native/array.hpp"
 
@@ -10,10 +7,10 @@ namespace pixrush::python {
 
 Array import_dlpack(nb::handle object, Operand& operand);
 
-// The capsule that `__dlpack__` returns. The consumer keeps the array's keeper.
+// Returns the capsule for `__dlpack__`. The consumer keeps the array's owner alive.
 nb::object export_dlpack(Array array, bool versioned, bool copied);
 
-// Of an array on the host, with the same memory.
-nb::object to_numpy(const Array& array);
+// Returns a NumPy view of an array on the host.
+NumpyArray to_numpy(const Array& array);
 
 }  // namespace pixrush::python

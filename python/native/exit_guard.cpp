@@ -1,6 +1,6 @@
-// As the interpreter exits, Python before 3.14 ends each daemon thread that asks for its lock, by
-// unwinding the thread's stack. That can happen under any call into Python. Our frames hold
-// Python's objects, which cannot be released without the lock, so their destructors must not run.
+// As the interpreter exits, Python before 3.14 ends each daemon thread that asks for the GIL, by
+// unwinding the thread's stack. That can happen under any call into Python. This module's frames
+// hold Python objects, which cannot be released without the GIL, so their destructors must not run.
 //
 // The linker therefore routes the unwinding of every frame of this module through the function
 // below, which lets such a thread sleep until the process ends, as Python 3.14 does.

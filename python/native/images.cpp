@@ -16,55 +16,55 @@ std::string shape_text(std::span<const std::int64_t> shape) {
   return "(" + text + ")";
 }
 
-// From the last two or three axes.
+// Returns the image in the two or three axes that start at `first`.
 ImageView view_of_axes(const Array& array, size_t first, bool channels_first) {
   const bool has_channels = array.shape.size() - first == 3;
-  const size_t down = first + (has_channels && channels_first ? 1 : 0);
-  const size_t channel = channels_first ? first : down + 2;
-  ImageView view{array.data, static_cast<int>(array.shape[down + 1]),
-                 static_cast<int>(array.shape[down]),
+  const size_t row_axis = first + (has_channels && channels_first ? 1 : 0);
+  const size_t channel = channels_first ? first : row_axis + 2;
+  ImageView view{array.data, static_cast<int>(array.shape[row_axis + 1]),
+                 static_cast<int>(array.shape[row_axis]),
                  has_channels ? static_cast<int>(array.shape[channel]) : 1, array.dtype};
-  // The stride of an axis of one entry may be anything, so it stays as in packed rows.
-  const auto take = [&](std::ptrdiff_t& stride_bytes, size_t axis) {
+  // The stride of an axis of length 1 may be anything, so the stride of packed rows is kept.
+  const auto set_stride = [&](std::ptrdiff_t& stride_bytes, size_t axis) {
     stride_bytes = array.shape[axis] > 1 ? array.strides_bytes[axis] : stride_bytes;
   };
-  take(view.pitch_bytes, down);
-  take(view.pixel_stride_bytes, down + 1);
+  set_stride(view.pitch_bytes, row_axis);
+  set_stride(view.pixel_stride_bytes, row_axis + 1);
   if (has_channels) {
-    take(view.channel_stride_bytes, channel);
+    set_stride(view.channel_stride_bytes, channel);
   }
   return view;
 }
 
-std::ptrdiff_t distance_bytes(const HeldImage* from, const HeldImage* to) {
+std::ptrdiff_t distance_bytes(const ImageHandle* from, const ImageHandle* to) {
   return std::bit_cast<std::intptr_t>(to->image.data()) -
          std::bit_cast<std::intptr_t>(from->image.data());
 }
 
 }  // namespace
 
-Array array_of(const HeldImage& held) {
-  const ImageView& view = held.image.view();
+Array array_of(const ImageHandle& handle) {
+  const ImageView& view = handle.image.view();
   Array array;
   array.data = view.data;
   array.dtype = view.dtype;
   array.shape = {view.height, view.width, view.channels};
   array.strides_bytes = {view.pitch_bytes, view.pixel_stride_bytes, view.channel_stride_bytes};
-  array.device = held.image.device();
-  array.keeper = held.memory;
-  array.memory = held.memory;
+  array.device = handle.image.device();
+  array.owner = handle.memory;
+  array.memory = handle.memory;
   return array;
 }
 
-void check_reach(const Context& context, Device device, std::string_view role) {
+void check_device(const Context& context, Device device, std::string_view role) {
   if (device.is_cuda() && device != context.device()) {
     fail(ErrorKind::invalid_argument, "the ", role, " are on ", to_string(device),
          ", and the call is for ", to_string(context.device()));
   }
 }
 
-std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images, bool stacked) {
-  const HeldImage& first = *images.at(0);
+std::optional<Array> share_as_array(const std::vector<const ImageHandle*>& images, bool stacked) {
+  const ImageHandle& first = *images.at(0);
   const ImageView& view = first.image.view();
   const std::ptrdiff_t step_bytes = images.size() > 1
                                         ? distance_bytes(images[0], images[1])
@@ -86,105 +86,106 @@ std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images,
   return array;
 }
 
-Images::Images(const nb::list& items, const Reading& reading)
-    : operand_(reading.stream, reading.is_output) {
+ImageArgument::ImageArgument(const AnyList& items, const Description& description)
+    : operand_(description.stream, description.is_output) {
   for (const nb::handle item : items) {
     if (item.is_none()) {
       list_.add_missing();
       views_.emplace_back();
-      outputs_.resize(reading.is_output ? size() : 0);
-    } else if (nb::isinstance<HeldImage>(item)) {
-      add_image(nb::cast<const HeldImage&>(item), reading);
+      outputs_.resize(description.is_output ? size() : 0);
+    } else if (nb::isinstance<ImageHandle>(item)) {
+      add_image(nb::cast<const ImageHandle&>(item), description);
     } else {
-      add_array(borrow_array(item, "an image", operand_), false, reading);
+      add_array(borrow_array(item, "an image", operand_), false, description);
     }
   }
 }
 
-Images::Images(nb::handle array, bool stacked, const Reading& reading)
-    : operand_(reading.stream, reading.is_output) {
+ImageArgument::ImageArgument(nb::handle array, bool stacked, const Description& description)
+    : operand_(description.stream, description.is_output) {
   Array borrowed = borrow_array(array, "an image", operand_);
   single_ = !stacked && borrowed.shape.size() != 4;
-  add_array(std::move(borrowed), !single_, reading);
+  add_array(std::move(borrowed), !single_, description);
 }
 
-void Images::add_image(const HeldImage& held, const Reading& reading) {
-  any_misdescribed_ = any_misdescribed_ || reading.channels_first ||
-                      reading.mode.value_or(held.image.mode()) != held.image.mode();
-  if (held.image.device().is_cuda()) {
-    operand_.add(held.memory);
-    if (held.borrowed || reading.is_output) {
-      operand_.add_unfollowed(held.memory);
+void ImageArgument::add_image(const ImageHandle& handle, const Description& description) {
+  has_conflict_ = has_conflict_ || description.channels_first ||
+                  description.mode.value_or(handle.image.mode()) != handle.image.mode();
+  if (handle.image.device().is_cuda()) {
+    operand_.add(handle.memory);
+    if (handle.borrowed || description.is_output) {
+      operand_.add_untracked(handle.memory);
     }
   }
-  note_device(held.image.device(), reading);
-  list_.add(held.image);
-  views_.push_back(held.image.view());
-  if (reading.is_output) {
-    outputs_.push_back(held.memory);
-  } else if (held.borrowed) {
-    keepers_.push_back(held.memory);
+  merge_device(handle.image.device(), description);
+  list_.add(handle.image);
+  views_.push_back(handle.image.view());
+  if (description.is_output) {
+    outputs_.push_back(handle.memory);
+  } else if (handle.borrowed) {
+    owners_.push_back(handle.memory);
   }
 }
 
-void Images::add_array(Array array, bool stacked, const Reading& reading) {
+void ImageArgument::add_array(Array array, bool stacked, const Description& description) {
   if (array.dtype > DType::float32) {
-    refuse_dtype(std::string(to_string(array.dtype)));
+    throw_bad_dtype(std::string(to_string(array.dtype)));
   }
   const size_t first = stacked ? 1 : 0;
-  const auto refuse = [&](std::string_view why) {
-    fail(ErrorKind::invalid_argument, reading.is_output ? "output " : "image ", size(),
-         " has the shape ", shape_text(array.shape), why);
+  const auto fail_shape = [&](std::string_view reason) {
+    fail(ErrorKind::invalid_argument, description.is_output ? "output " : "image ", size(),
+         " has the shape ", shape_text(array.shape), reason);
   };
   if (array.shape.size() < first + 2 || array.shape.size() > first + 3) {
-    refuse(stacked ? ", and a batch is N x height x width, with or without channels"
-                   : ", and an image is height x width, with or without channels");
+    fail_shape(stacked ? ", and a batch is N x height x width, with or without channels"
+                       : ", and an image is height x width, with or without channels");
   }
   const auto [shortest, longest] = std::ranges::minmax(std::span(array.shape).subspan(first));
   if (shortest < 1) {
-    refuse(", which holds no pixel");
+    fail_shape(", which holds no pixel");
   }
   if (longest > std::numeric_limits<int>::max()) {
-    refuse(", which is too large");
+    fail_shape(", which is too large");
   }
-  if (reading.is_output && array.read_only) {
+  if (description.is_output && array.read_only) {
     fail(ErrorKind::invalid_argument, "output ", size(), " is read-only");
   }
   if (array.strides_bytes.empty()) {
     array.strides_bytes = packed_strides(array);
   }
-  ImageView view = view_of_axes(array, first, reading.channels_first);
+  ImageView view = view_of_axes(array, first, description.channels_first);
   if (view.channels > 4) {
-    refuse(reading.is_output ? ", and its last axis is for 1 to 4 channels; for channels first, "
-                               "give a transposed view"
-                             : ", and an image has 1 to 4 channels; layout='hwc' has them last, "
-                               "and layout='chw' first");
+    fail_shape(description.is_output
+                   ? ", and its last axis is for 1 to 4 channels; for channels first, "
+                     "give a transposed view"
+                   : ", and an image has 1 to 4 channels; layout='hwc' has them last, "
+                     "and layout='chw' first");
   }
-  note_device(array.device, reading);
-  const auto memory = reading.is_output ? std::make_shared<Memory>(array.keeper) : nullptr;
+  merge_device(array.device, description);
+  const auto memory = description.is_output ? std::make_shared<Memory>(array.owner) : nullptr;
   if (array.device.is_cuda()) {
-    operand_.keep(array.keeper);
+    operand_.keep(array.owner);
     if (memory) {
       operand_.add(memory);
     }
   }
-  keepers_.push_back(array.keeper);
-  any_bare_ = true;
-  any_pinned_ = any_pinned_ || array.pinned;
+  owners_.push_back(array.owner);
+  has_arrays_ = true;
+  has_pinned_ = has_pinned_ || array.pinned;
   for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
     view.data = static_cast<u8*>(array.data) + i * array.strides_bytes[0];
-    list_.add(view, reading.mode);
+    list_.add(view, description.mode);
     views_.push_back(view);
   }
   outputs_.resize(memory ? size() : 0, memory);
 }
 
-void Images::note_device(Device device, const Reading& reading) {
-  const bool must_match =
-      reading.is_output ? std::exchange(any_located_, true) : device.is_cuda() && device_.is_cuda();
+void ImageArgument::merge_device(Device device, const Description& description) {
+  const bool must_match = description.is_output ? std::exchange(has_device_, true)
+                                                : device.is_cuda() && device_.is_cuda();
   if (must_match && device != device_) {
-    fail(ErrorKind::invalid_argument, reading.is_output ? "output " : "image ", size(), " is on ",
-         to_string(device), ", and one before it on ", to_string(device_));
+    fail(ErrorKind::invalid_argument, description.is_output ? "output " : "image ", size(),
+         " is on ", to_string(device), ", and one before it on ", to_string(device_));
   }
   device_ = device.is_cuda() ? device : device_;
 }

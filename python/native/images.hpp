@@ -1,4 +1,4 @@
-// Images on their way into a call, and out of it.
+// Images as the arguments and the results of calls.
 #pragma once
 
 #include <optional>
@@ -10,70 +10,72 @@
 
 namespace pixrush::python {
 
-// What a pixrush.Image holds.
-struct HeldImage {
+// The native part of a pixrush.Image.
+struct ImageHandle {
   Image image;
   std::shared_ptr<Memory> memory;
-  bool borrowed = false;  // Whether that was given as `out`.
+  bool borrowed = false;  // Whether the memory was given as `out`.
 };
 
-Array array_of(const HeldImage& held);
+Array array_of(const ImageHandle& handle);
 
-// A context without a GPU cannot tell a GPU's addresses from the host's, so this throws for it.
-void check_reach(const Context& context, Device device, std::string_view role);
+// Throws if the memory is on a GPU other than the context's. The library cannot check this, since a
+// context without a GPU cannot tell a GPU's addresses from the host's.
+void check_device(const Context& context, Device device, std::string_view role);
 
-// The images as one array with a first axis for them, or without that if `stacked` is false and
-// there is one. Empty unless they are alike and evenly spaced in one allocation. Any stream may
-// read them from now on.
-std::optional<Array> share_as_array(const std::vector<const HeldImage*>& images, bool stacked);
+// Returns the images as one array whose first axis counts them. If `stacked` is false there is one
+// image, and no such axis. Returns nothing unless the images have one shape and are evenly spaced
+// in one allocation. From now on any stream may read them.
+std::optional<Array> share_as_array(const std::vector<const ImageHandle*>& images, bool stacked);
 
-// The images, arrays and Nones of one argument.
-class Images {
+// One argument of a call, which holds images, arrays and Nones.
+class ImageArgument {
  public:
-  struct Reading {
+  struct Description {
     std::optional<Mode> mode;
     bool channels_first = false;
     bool is_output = false;
-    std::optional<Stream> stream;  // If the call names one.
+    std::optional<Stream> stream;  // The stream that the caller named, if any.
   };
 
   // Each item is one image.
-  Images(const nb::list& items, const Reading& reading);
-  // One array. Its first axis counts images if `stacked`, or if it has four.
-  Images(nb::handle array, bool stacked, const Reading& reading);
+  ImageArgument(const AnyList& items, const Description& description);
+  // Reads one array. Its first axis counts images if `stacked` is true, or if it has four axes.
+  ImageArgument(nb::handle array, bool stacked, const Description& description);
 
   [[nodiscard]] const ImageList& list() const { return list_; }
   [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
-  // Of an output.
+  // Returns the memory of an entry. Only an output has it.
   [[nodiscard]] const std::shared_ptr<Memory>& memory(size_t index) const {
     return outputs_.at(index);
   }
   [[nodiscard]] const Operand& operand() const { return operand_; }
   [[nodiscard]] size_t size() const { return views_.size(); }
   [[nodiscard]] bool is_single() const { return single_; }
-  [[nodiscard]] bool any_pinned() const { return any_pinned_; }
-  [[nodiscard]] bool any_bare() const { return any_bare_; }
-  // Whether the mode or the layout would be wrong for an Image among them, which has its own.
-  [[nodiscard]] bool any_misdescribed() const { return any_misdescribed_; }
-  // The GPU that any of them is on, or else the host.
+  [[nodiscard]] bool has_pinned() const { return has_pinned_; }
+  [[nodiscard]] bool has_arrays() const { return has_arrays_; }
+  // Returns whether the description's mode or layout contradicts that of a pixrush.Image in the
+  // list.
+  [[nodiscard]] bool has_conflict() const { return has_conflict_; }
+  // Returns the GPU that any entry is on, or else the host.
   [[nodiscard]] Device device() const { return device_; }
 
  private:
-  void add_image(const HeldImage& held, const Reading& reading);
-  void add_array(Array array, bool stacked, const Reading& reading);
-  void note_device(Device device, const Reading& reading);
+  void add_image(const ImageHandle& handle, const Description& description);
+  void add_array(Array array, bool stacked, const Description& description);
+  void merge_device(Device device, const Description& description);
 
   ImageList list_;
   std::vector<ImageView> views_;
-  std::vector<Keeper> keepers_;
+  std::vector<KeepAlive> owners_;
   std::vector<std::shared_ptr<Memory>> outputs_;
   Operand operand_;
   Device device_ = Device::cpu();
-  bool any_located_ = false;
+  bool has_device_ = false;
   bool single_ = false;
-  bool any_pinned_ = false;
-  bool any_bare_ = false;
-  bool any_misdescribed_ = false;
+  bool has_pinned_ = false;
+  bool has_arrays_ = false;
+  bool has_conflict_ = false;
 };
 
 }  // namespace pixrush::python

@@ -1,44 +1,49 @@
-// load, submit_load and Loader.
+// The bindings of load, submit_load and Loader.
 #include <nanobind/stl/unique_ptr.h>
 
 #include "python/native/calls.hpp"
-#include "python/native/dlpack.hpp"
+#include "python/native/options.hpp"
 #include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace loading {
 namespace {
 
+// The loaded rows, the raw bytes of the indices, crops, flips and failed sources, and the error to
+// raise instead of returning the batch.
+using BatchParts = Tuple<LoadResults, nb::bytearray, nb::bytearray, nb::bytearray, nb::bytearray,
+                         std::optional<ErrorObject>>;
+
 // A loader, and the sources that it reads.
-class HeldLoader {
+class LoaderHandle {
  public:
-  HeldLoader(Context& context, const nb::list& items, LoaderOptions options)
+  LoaderHandle(Context& context, const nb::list& items, LoaderOptions options)
       : sources_(items),
         loader_(std::make_unique<Loader>(context,
                                          std::vector(sources_.all().begin(), sources_.all().end()),
                                          std::move(options))) {}
-  HeldLoader(const HeldLoader&) = delete;
-  HeldLoader& operator=(const HeldLoader&) = delete;
-  ~HeldLoader() {
-    const Unlocked unlocked;
+  LoaderHandle(const LoaderHandle&) = delete;
+  LoaderHandle& operator=(const LoaderHandle&) = delete;
+  ~LoaderHandle() {
+    const GilRelease released;
     loader_.reset();
   }
 
   [[nodiscard]] Loader& loader() const { return *loader_; }
 
-  // The parts of the batch, and the error if it is not to be given. None at an epoch's end.
-  [[nodiscard]] nb::object next() const {
+  // Returns nothing at the end of an epoch.
+  [[nodiscard]] std::optional<BatchParts> next() const {
     try {
       const std::optional<LoaderBatch> batch =
           interruptibly(InfoOptions{}, [&](const auto& with) { return loader_->next(with.poll); });
-      return batch ? parts_of(*batch, nullptr) : nb::none();
+      return batch ? std::optional(parts_of(*batch, nullptr)) : std::nullopt;
     } catch (const LoaderError& error) {
       return parts_of(error.batch(), &error);
     }
   }
 
  private:
-  [[nodiscard]] nb::object parts_of(const LoaderBatch& batch, const Error* raised) const {
+  [[nodiscard]] BatchParts parts_of(const LoaderBatch& batch, const Error* raised) const {
     std::vector<Source> sources(batch.errors.empty() ? 0 : batch.indices.size(),
                                 Source::memory({}));
     for (size_t i = 0; i < batch.errors.size(); ++i) {
@@ -46,10 +51,10 @@ class HeldLoader {
     }
     static_assert(sizeof(Crop) == 4 * sizeof(std::int32_t) &&
                   sizeof(size_t) == sizeof(std::int64_t));
-    return nb::make_tuple(results_of(batch, sources, nullptr), raw(batch.indices), raw(batch.crops),
-                          raw(std::vector<u8>(batch.flips.begin(), batch.flips.end())),
-                          raw(batch.failed),
-                          raised != nullptr ? exception_for(*raised, sources) : nb::none());
+    return nb::make_tuple(
+        results_of(batch, sources, nullptr), raw(batch.indices), raw(batch.crops),
+        raw(std::vector<u8>(batch.flips.begin(), batch.flips.end())), raw(batch.failed),
+        raised != nullptr ? nb::object(exception_for(*raised, sources)) : nb::none());
   }
 
   template <class T>
@@ -61,62 +66,29 @@ class HeldLoader {
   std::unique_ptr<Loader> loader_;
 };
 
-void make_options(LoadOptions* self, int width, int height, std::string_view fit,
-                  std::string_view filter, std::string_view order, std::optional<int> shorter_side,
-                  std::vector<double> fill, const std::vector<std::array<int, 4>>& crops,
-                  std::vector<bool> flips, std::string_view mode, bool channels_last,
-                  std::string_view dtype, std::vector<float> mean, std::vector<float> std,
-                  bool orient, bool partial, bool exact, std::optional<Color> background,
-                  Name device, std::string_view engine, std::uintptr_t stream) {
-  LoadOptions options{
-      .width = width,
-      .height = height,
-      .fit = fit_named(fit),
-      .filter = resampling_named(filter),
-      .order = order_named(order),
-      .shorter_side = shorter_side,
-      .fill = std::move(fill),
-      .crop = from_fields<Crop>(crops),
-      .flip = std::move(flips),
-      .mode = choose("mode", mode, {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}),
-      .layout = channels_last ? Layout::hwc : Layout::chw,
-      .dtype =
-          choose("dtype", dtype, {DType::uint8, DType::uint16, DType::float16, DType::float32}),
-      .mean = std::move(mean),
-      .std = std::move(std),
-      .orient = orient,
-      .partial = partial,
-      .exact = exact,
-      .background = background,
-      .device = device_named(device),
-      .engine = engine_named(engine),
-      .stream = stream_numbered(stream)};
-  std::construct_at(self, std::move(options));
+void make_load_options(LoadOptions* self, const Keywords& keywords, size_t num_images,
+                       std::uintptr_t stream) {
+  std::construct_at(self, read_options<LoadOptions>(keywords, num_images))->stream =
+      stream_from_handle(stream);
 }
 
-void make_loader(HeldLoader* self, Context& context, const nb::list& items, const LoadOptions& load,
-                 size_t batch_size, bool shuffle, u64 seed,
-                 std::optional<std::array<double, 4>> crop, double flip, int rank, int world_size,
-                 bool drop_last, int prefetch, std::string_view on_error) {
-  LoaderOptions options{
-      batch_size, load,
-      {},         shuffle,
-      seed,       {},
-      flip,       rank,
-      world_size, drop_last,
-      prefetch,   choose("on_error", on_error, {OnError::raise, OnError::keep, OnError::replace})};
-  if (crop) {
-    options.random_crop = std::make_from_tuple<RandomCrop>(*crop);
+void make_loader(LoaderHandle* self, Context& context, const AnyList& items,
+                 const LoadOptions& load, std::optional<std::array<double, 4>> random_crop,
+                 const Keywords& keywords) {
+  auto options = read_options<LoaderOptions>(keywords);
+  options.load = load;
+  if (random_crop) {
+    options.random_crop = std::make_from_tuple<RandomCrop>(*random_crop);
   }
   std::construct_at(self, context, items, std::move(options));
 }
 
-// In the order of LoaderState's.
+// The members of LoaderState, in their order.
 using StateFields = std::array<u64, 9>;
 
-StateFields state_of(const HeldLoader& held) {
-  const Unlocked unlocked;
-  const LoaderState state = held.loader().state();
+StateFields state_of(const LoaderHandle& handle) {
+  const GilRelease released;
+  const LoaderState state = handle.loader().state();
   return {state.version,
           state.epoch,
           state.batch,
@@ -128,9 +100,9 @@ StateFields state_of(const HeldLoader& held) {
           state.drop_last ? 1U : 0U};
 }
 
-void resume(const HeldLoader& held, const StateFields& all) {
-  const Unlocked unlocked;
-  held.loader().resume(
+void resume(const LoaderHandle& handle, const StateFields& all) {
+  const GilRelease released;
+  handle.loader().resume(
       {all[0], all[1], all[2], all[3], all[4], all[5], all[6], all[7] != 0, all[8] != 0});
 }
 
@@ -138,23 +110,24 @@ void resume(const HeldLoader& held, const StateFields& all) {
 }  // namespace loading
 
 void bind_loading(nb::module_& module) {
-  using loading::HeldLoader;
-  nb::class_<LoadOptions>(module, "LoadOptions").def("__init__", loading::make_options);
+  using loading::LoaderHandle;
+  nb::class_<LoadOptions>(module, "LoadOptions").def("__init__", loading::make_load_options);
   module.def("load", load, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def(
       "submit_load",
-      [](Context& context, const nb::list& items, const LoadOptions& options, const Numbers* out) {
-        return std::make_unique<Submitted>(context, items, options, out);
+      [](Context& context, const AnyList& items, const LoadOptions& options,
+         const TensorArgument* out) {
+        return std::make_unique<PendingCall>(context, items, options, out);
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::keep_alive<0, 1>());
-  nb::class_<HeldLoader>(module, "Loader")
+  nb::class_<LoaderHandle>(module, "Loader")
       .def("__init__", loading::make_loader)
-      .def("size", [](const HeldLoader& held) { return held.loader().size(); })
-      .def("next", &HeldLoader::next)
+      .def("size", [](const LoaderHandle& handle) { return handle.loader().size(); })
+      .def("next", &LoaderHandle::next)
       .def("set_epoch",
-           [](const HeldLoader& held, u64 epoch) {
-             const Unlocked unlocked;
-             held.loader().set_epoch(epoch);
+           [](const LoaderHandle& handle, u64 epoch) {
+             const GilRelease released;
+             handle.loader().set_epoch(epoch);
            })
       .def("state", loading::state_of)
       .def("resume", loading::resume);

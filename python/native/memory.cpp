@@ -1,7 +1,5 @@
 #include "python/native/memory.hpp"
 
-#include <nanobind/stl/optional.h>
-
 #include <algorithm>
 
 namespace pixrush::python {
@@ -14,7 +12,7 @@ void Memory::share() const {
   }
 }
 
-bool Memory::note_use(Stream stream) const {
+bool Memory::record_stream(Stream stream) const {
   const Image* image = std::get_if<Image>(&owner_);
   if (image != nullptr) {
     detail::Storage::note_reads({&image, 1}, stream, gpu::driver::stream_id(stream));
@@ -22,27 +20,27 @@ bool Memory::note_use(Stream stream) const {
   return image != nullptr;
 }
 
-void Memory::note(const Ready& end, bool writes) {
+void Memory::record_access(const ReadyEventPtr& end, bool writes) {
   // An image may be read on any number of streams in its life.
   constexpr size_t kAccessesBeforePruning = 8;
   const bool prunes = pending_.size() >= kAccessesBeforePruning;
   std::erase_if(pending_, [&](const Access& earlier) {
-    return ((writes || !earlier.writes) && earlier.end->shares_stream(*end)) ||
-           (prunes && earlier.end->is_passed());
+    return ((writes || !earlier.writes) && earlier.end->is_on_same_stream(*end)) ||
+           (prunes && earlier.end->is_complete());
   });
   pending_.push_back({end, writes});
 }
 
-void Memory::precede(Stream stream, bool writes) const {
+void Memory::stream_wait(Stream stream, bool writes) const {
   for (const Access& earlier : pending_) {
     if (writes || earlier.writes) {
-      earlier.end->precede(stream);
+      earlier.end->stream_wait(stream);
     }
   }
 }
 
 void Memory::wait() {
-  // It is a copy, since other threads run during a wait.
+  // The loop is over a copy, since other threads run during a wait.
   for (const Access& earlier : std::vector(pending_)) {
     earlier.end->wait();
     std::erase_if(pending_, [&](const Access& access) { return access.end == earlier.end; });
@@ -50,13 +48,13 @@ void Memory::wait() {
 }
 
 std::optional<Stream> Operand::library_stream_of(nb::handle array, int gpu) {
-  if (!last_answer_.type.is(array.type()) || last_answer_.gpu != gpu) {
+  if (!stream_cache_.type.is(array.type()) || stream_cache_.gpu != gpu) {
     const nb::object number =
         nb::module_::import_("pixrush._streams").attr("current_stream")(array, gpu);
-    last_answer_ = {nb::borrow(array.type()), gpu,
-                    stream_numbered(nb::cast<std::optional<std::uintptr_t>>(number))};
+    stream_cache_ = {nb::borrow(array.type()), gpu,
+                     stream_from_handle(nb::cast<std::optional<std::uintptr_t>>(number))};
   }
-  return last_answer_.stream;
+  return stream_cache_.stream;
 }
 
 void Operand::add_producer(int gpu, Stream stream) {
@@ -65,33 +63,33 @@ void Operand::add_producer(int gpu, Stream stream) {
   }
 }
 
-// The images of one batch come one after another.
+// The images of one batch are adjacent, so comparing with the last entry removes duplicates.
 void Operand::add(const std::shared_ptr<Memory>& memory) {
   if (memory_.empty() || memory_.back() != memory) {
     memory_.push_back(memory);
   }
 }
 
-void Operand::add_unfollowed(const std::shared_ptr<Memory>& memory) {
-  if (unfollowed_.empty() || unfollowed_.back() != memory) {
-    unfollowed_.push_back(memory);
+void Operand::add_untracked(const std::shared_ptr<Memory>& memory) {
+  if (untracked_.empty() || untracked_.back() != memory) {
+    untracked_.push_back(memory);
   }
 }
 
-void Operand::keep(const Keeper& keeper) { kept_.push_back(keeper); }
+void Operand::keep(const KeepAlive& owner) { kept_.push_back(owner); }
 
-void Operand::protect(Stream stream, std::vector<Keeper>& kept) const {
+void Operand::retain(Stream stream, std::vector<KeepAlive>& kept) const {
   kept.insert(kept.end(), kept_.begin(), kept_.end());
-  for (const std::shared_ptr<Memory>& memory : unfollowed_) {
-    if (!memory->note_use(stream)) {
+  for (const std::shared_ptr<Memory>& memory : untracked_) {
+    if (!memory->record_stream(stream)) {
       kept.push_back(memory);
     }
   }
 }
 
-void Operand::precede(const Context& context, Stream stream) const {
+void Operand::stream_wait(const Context& context, Stream stream) const {
   for (const std::shared_ptr<Memory>& memory : memory_) {
-    memory->precede(stream, is_output_);
+    memory->stream_wait(stream, is_output_);
   }
   const int own_gpu = context.device().index();
   for (const Producer& producer : producers_) {
@@ -100,7 +98,7 @@ void Operand::precede(const Context& context, Stream stream) const {
     }
     const gpu::DeviceScope scope(producer.gpu);
     if (producer.gpu != own_gpu) {  // The array is in pinned memory.
-      Milestone(producer.gpu, producer.stream).wait();
+      ReadyEvent(producer.gpu, producer.stream).wait();
     } else if (gpu::driver::is_capturing(producer.stream) || !gpu::driver::is_capturing(stream)) {
       gpu::Event produced;
       produced.record(producer.stream);
@@ -109,9 +107,9 @@ void Operand::precede(const Context& context, Stream stream) const {
   }
 }
 
-void Operand::note(const Ready& end) const {
+void Operand::record_access(const ReadyEventPtr& end) const {
   for (const std::shared_ptr<Memory>& memory : memory_) {
-    end ? memory->note(end, is_output_) : memory->share();
+    end ? memory->record_access(end, is_output_) : memory->share();
   }
 }
 

@@ -1,5 +1,5 @@
-// The memory behind results and arguments, and the order of the work on it. All of this needs the
-// interpreter's lock.
+// The memory behind results and arguments, and the order of the work on it. Everything here needs
+// the GIL.
 #pragma once
 
 #include <bit>
@@ -8,75 +8,78 @@
 #include <vector>
 
 #include "pixrush/context.hpp"
-#include "python/native/milestone.hpp"
+#include "python/native/ready_event.hpp"
 #include "runtime/storage.hpp"
 
 namespace pixrush::python {
 
-// One allocation, of ours or given as `out`, and the operators that may still be at work on it. All
-// images and tensors that lie in it hold it.
+// One allocation, made by the library or given as `out`, and the operators that may still be using
+// it. All images and tensors that lie in the allocation share this object.
 class Memory {
  public:
-  using Owner = std::variant<Keeper, Image, Tensor>;
+  using Owner = std::variant<KeepAlive, Image, Tensor>;
   explicit Memory(Owner owner) : owner_(std::move(owner)) {}
 
-  // For the result of a blocking call, which no stream is using.
+  // Wraps the result of a blocking call, which no stream is using.
   template <class Result>
-  static std::shared_ptr<Memory> of_complete(const Result& result) {
+  static std::shared_ptr<Memory> of_completed(const Result& result) {
     detail::Storage::note_idle(result);
     return std::make_shared<Memory>(result);
   }
 
-  // Lets other libraries read it on any stream, and drop it meanwhile.
+  // Lets other libraries read the memory on any stream, and drop it while they do.
   void share() const;
-  // Lets it be dropped while the stream's work so far uses it. Returns false if it is not an image
-  // of ours, and must be kept instead.
-  [[nodiscard]] bool note_use(Stream stream) const;
-  // Records an operator that was ordered after precede(), and that ends at `end`.
-  void note(const Ready& end, bool writes);
-  // Orders later work on `stream` after all writes, and if that work `writes` after all reads too.
-  void precede(Stream stream, bool writes) const;
-  // Sleeps until all work on it is done.
+  // Lets the memory be dropped while work that is already on the stream uses it. Returns false if
+  // the memory is not one of the library's images; the caller must then keep it alive.
+  [[nodiscard]] bool record_stream(Stream stream) const;
+  // Records an operator that was ordered after stream_wait(), and that ends at `end`.
+  void record_access(const ReadyEventPtr& end, bool writes);
+  // Makes later work on `stream` wait for all writes, and also for all reads if that work `writes`.
+  void stream_wait(Stream stream, bool writes) const;
+  // Blocks until all work on the memory is done.
   void wait();
 
  private:
   struct Access {
-    Ready end;
+    ReadyEventPtr end;
     bool writes;
   };
 
   Owner owner_;
-  std::vector<Access> pending_;  // At most a read and a write for each stream.
+  std::vector<Access> pending_;  // At most one read and one write for each stream.
 };
 
-// The memory of one argument of a call. The call's stream is known only when all are read.
+// The memory of one argument of a call. The call's stream is known only after all arguments have
+// been read.
 class Operand {
  public:
   // `named` is the stream that the caller gave, if any.
   Operand(std::optional<Stream> named, bool is_output) : named_(named), is_output_(is_output) {}
 
-  // The stream to give to a producer that orders its own work.
+  // Returns the stream to pass to a producer that orders its own work.
   [[nodiscard]] Stream handshake_stream() const { return named_.value_or(nullptr); }
-  // The current stream on this GPU of the library that an array is from, if that has such a thing.
+  // Returns the current stream, on this GPU, of the library that an array is from, if that library
+  // has current streams.
   std::optional<Stream> library_stream_of(nb::handle array, int gpu);
-  // The first of those for an array on a GPU, on which a call runs unless it names another.
+  // Returns that stream for the first GPU array. A call runs on it unless the caller names another.
   [[nodiscard]] std::optional<Stream> library_stream() const { return library_stream_; }
   void prefer(Stream stream) { library_stream_ = library_stream_.value_or(stream); }
 
-  // Another library's array is ready on that stream.
+  // Records that another library's array is ready on that stream.
   void add_producer(int gpu, Stream stream);
-  // These are for memory on a GPU. The library itself follows only the reads of its own images. Any
-  // other memory must also be given to one of the last two.
+  // These three register memory on a GPU. The library tracks only the reads of its own images, so
+  // any other memory must also be passed to add_untracked() or keep().
   void add(const std::shared_ptr<Memory>& memory);
-  void add_unfollowed(const std::shared_ptr<Memory>& memory);
-  void keep(const Keeper& keeper);
+  void add_untracked(const std::shared_ptr<Memory>& memory);
+  void keep(const KeepAlive& owner);
 
-  // Orders later work on a context's stream after all that is under way on the argument.
-  void precede(const Context& context, Stream stream) const;
-  // Records an operator that ends at `end`. Null is one in a graph, which may run at any time.
-  void note(const Ready& end) const;
+  // Makes later work on a context's stream wait for all pending work on the argument.
+  void stream_wait(const Context& context, Stream stream) const;
+  // Records an operator that ends at `end`. Null means a captured operator, which may run at any
+  // time.
+  void record_access(const ReadyEventPtr& end) const;
   // Adds to `kept` what must live until the work that is now on the stream is done.
-  void protect(Stream stream, std::vector<Keeper>& kept) const;
+  void retain(Stream stream, std::vector<KeepAlive>& kept) const;
 
  private:
   struct Producer {
@@ -84,7 +87,7 @@ class Operand {
     Stream stream;
     bool operator==(const Producer&) const = default;
   };
-  struct LastAnswer {
+  struct StreamCache {
     nb::object type;
     int gpu = -1;
     std::optional<Stream> stream;
@@ -93,21 +96,21 @@ class Operand {
   std::optional<Stream> named_;
   bool is_output_;
   std::optional<Stream> library_stream_;
-  LastAnswer last_answer_;
+  StreamCache stream_cache_;
   std::vector<Producer> producers_;
   std::vector<std::shared_ptr<Memory>> memory_;
-  std::vector<std::shared_ptr<Memory>> unfollowed_;
-  std::vector<Keeper> kept_;
+  std::vector<std::shared_ptr<Memory>> untracked_;
+  std::vector<KeepAlive> kept_;
 };
 
 // DLPack and the CUDA array interface write the legacy default stream as 1, and PyTorch as 0.
-inline Stream stream_numbered(std::uintptr_t number) {
+inline Stream stream_from_handle(std::uintptr_t number) {
   return number == 1 ? nullptr : std::bit_cast<Stream>(number);
 }
-inline std::optional<Stream> stream_numbered(std::optional<std::uintptr_t> number) {
-  return number ? std::optional(stream_numbered(*number)) : std::nullopt;
+inline std::optional<Stream> stream_from_handle(std::optional<std::uintptr_t> number) {
+  return number ? std::optional(stream_from_handle(*number)) : std::nullopt;
 }
-inline std::optional<std::uintptr_t> number_of(std::optional<Stream> stream) {
+inline std::optional<std::uintptr_t> handle_of_stream(std::optional<Stream> stream) {
   return stream ? std::optional(std::bit_cast<std::uintptr_t>(*stream)) : std::nullopt;
 }
 

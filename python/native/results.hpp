@@ -1,4 +1,4 @@
-// What calls return and raise, as Python's objects.
+// Turns the results and errors of calls into Python objects.
 #pragma once
 
 #include <span>
@@ -9,28 +9,33 @@
 
 namespace pixrush::python {
 
-// Bytes that may hold a path, as os.fsdecode reads them.
-nb::object text_of(std::string_view bytes);
+// Decodes bytes that may hold a path, as os.fsdecode does.
+nb::str text_of(std::string_view bytes);
 
-// A pixrush.Error. `sources` give it the name of its file.
-nb::object exception_for(const Error& error, std::span<const Source> sources = {});
+// Returns a pixrush.Error, which takes its file name from `sources`.
+ErrorObject exception_for(const Error& error, std::span<const Source> sources = {});
 
-// Each is a list of values and Nones, and a list of the errors.
+// convert(result, index) gives the Python value of each entry that did not fail.
 template <class T, class Convert>
-nb::tuple values_and_errors(const Results<T>& results, std::span<const Source> sources,
-                            const Convert& convert) {
+auto values_and_errors(const Results<T>& results, std::span<const Source> sources,
+                       const Convert& convert) {
   nb::list values;
   for (size_t i = 0; i < results.size(); ++i) {
-    values.append(results.ok(i) ? convert(results[i], i) : nb::none());
+    results.ok(i) ? values.append(convert(results[i], i)) : values.append(nb::none());
   }
   nb::list errors;
   for (const Error& error : results.errors()) {
     errors.append(exception_for(error, sources));
   }
-  return nb::make_tuple(values, errors);
+  return ValuesAndErrors<decltype(convert(results[0], 0))>(nb::make_tuple(values, errors));
 }
-nb::tuple results_of(const Batch& batch, std::span<const Source> sources, const Images* out);
-nb::tuple results_of(const EncodedBatch& files);
-nb::tuple results_of(const Results<ImageInfo>& infos, std::span<const Source> sources);
+
+using ImageResults = ValuesAndErrors<ImageHandle>;
+
+ImageResults results_of(const Batch& batch, std::span<const Source> sources,
+                        const ImageArgument* out);
+ValuesAndErrors<EncodedFile> results_of(const EncodedBatch& files);
+ValuesAndErrors<AnyTuple> results_of(const Results<ImageInfo>& infos,
+                                     std::span<const Source> sources);
 
 }  // namespace pixrush::python

@@ -30,10 +30,10 @@ Source Sources::read(nb::handle item) {
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(item)) {
     return read_buffer(item, buffer);
   }
-  if (nb::hasattr(item, "__dlpack__")) {  // As torchvision's read_file gives.
+  if (nb::hasattr(item, "__dlpack__")) {  // torchvision's read_file gives such tensors.
     const int device_type = nb::cast<int>(nb::int_(item.attr("__dlpack_device__")()[0]));
     if (device_type != nb::device::cpu::value && device_type != nb::device::cuda_host::value) {
-      refuse("is on a GPU, and a file's bytes must be on the host");
+      throw_type_error("is on a GPU, and a file's bytes must be on the host");
     }
     const nb::object array = nb::module_::import_("numpy").attr("from_dlpack")(item);
     if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(array)) {
@@ -42,7 +42,7 @@ Source Sources::read(nb::handle item) {
   }
   if (nb::hasattr(item, "read")) {
     if (nb::hasattr(item, "encoding")) {
-      refuse("is open for text; open it with 'rb'");
+      throw_type_error("is open for text; open it with 'rb'");
     }
     if (const nb::object content = item.attr("read")(); nb::isinstance<nb::bytes>(content)) {
       const nb::object name = nb::getattr(item, "name", nb::none());
@@ -50,13 +50,14 @@ Source Sources::read(nb::handle item) {
                             nb::isinstance<nb::str>(name) ? read(name).name() : "");
     }
   }
-  refuse(concat("is ", type_name_of(item), ", and not a path, bytes, a buffer or an open file"));
+  throw_type_error(
+      concat("is ", type_name_of(item), ", and not a path, bytes, a buffer or an open file"));
 }
 
 Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& buffer) {
   const std::span shape(buffer->shape, buffer->shape == nullptr ? 0 : buffer->ndim);
   if (std::ranges::count_if(shape, [](Py_ssize_t size) { return size > 1; }) > 1) {
-    refuse("has several axes, and a file's bytes have one; pixels go to upload()");
+    throw_type_error("has several axes, and a file's bytes have one; pixels go to upload()");
   }
   if (PyBuffer_IsContiguous(buffer.get(), 'C') == 0) {
     return read(nb::bytes(nb::module_::import_("builtins").attr("bytes")(item)));
@@ -65,8 +66,8 @@ Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& b
   return Source::memory({static_cast<const u8*>(buffer->buf), static_cast<size_t>(buffer->len)});
 }
 
-void Sources::refuse(std::string_view why) const {
-  throw nb::type_error(concat("source ", sources_.size(), " ", why).c_str());
+void Sources::throw_type_error(std::string_view reason) const {
+  throw nb::type_error(concat("source ", sources_.size(), " ", reason).c_str());
 }
 
 }  // namespace pixrush::python

@@ -8,7 +8,8 @@
 
 namespace pixrush::python {
 
-// A call's paths, bytes, buffers and open files, which it keeps alive and from being resized.
+// The paths, bytes, buffers and open files of a call. This keeps them alive, and keeps buffers from
+// being resized.
 class Sources {
  public:
   explicit Sources(const nb::list& items);
@@ -18,11 +19,11 @@ class Sources {
  private:
   Source read(nb::handle item);
   Source read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& buffer);
-  [[noreturn]] void refuse(std::string_view why) const;
+  [[noreturn]] void throw_type_error(std::string_view reason) const;
 
   std::vector<Source> sources_;
   std::vector<nb::object> objects_;
-  std::vector<Keeper> buffers_;
+  std::vector<KeepAlive> buffers_;
 };
 
 }  // namespace pixrush::python

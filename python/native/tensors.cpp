@@ -1,33 +1,28 @@
 #include "python/native/tensors.hpp"
 
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
-
 #include <algorithm>
 
 #include "pixrush/context.hpp"
 #include "python/native/dlpack.hpp"
-#include "python/native/names.hpp"
+#include "python/native/options.hpp"
 #include "runtime/tensors.hpp"
 
 namespace pixrush::python {
 namespace {
 
-Array array_of(const HeldTensor& held) {
+Array array_of(const TensorHandle& handle) {
   Array array;
-  array.data = held.tensor.data();
-  array.dtype = held.tensor.dtype();
-  array.shape = held.tensor.shape();
+  array.data = handle.tensor.data();
+  array.dtype = handle.tensor.dtype();
+  array.shape = handle.tensor.shape();
   array.strides_bytes = packed_strides(array);
-  array.device = held.tensor.device();
-  array.keeper = held.memory;
-  array.memory = held.memory;
+  array.device = handle.tensor.device();
+  array.owner = handle.memory;
+  array.memory = handle.memory;
   return array;
 }
 
-bool has_gaps(const Array& array) {
+bool is_strided(const Array& array) {
   const std::vector<std::int64_t> packed = packed_strides(array);
   for (size_t axis = 0; axis < array.strides_bytes.size(); ++axis) {
     if (array.shape[axis] > 1 && array.strides_bytes[axis] != packed[axis]) {
@@ -39,13 +34,13 @@ bool has_gaps(const Array& array) {
 
 }  // namespace
 
-Numbers::Numbers(nb::handle object, std::string_view role, bool is_output,
-                 std::optional<Stream> stream)
+TensorArgument::TensorArgument(nb::handle object, std::string_view role, bool is_output,
+                               std::optional<Stream> stream)
     : operand_(stream, is_output) {
-  const Array array = nb::isinstance<HeldTensor>(object)
-                          ? array_of(nb::cast<const HeldTensor&>(object))
+  const Array array = nb::isinstance<TensorHandle>(object)
+                          ? array_of(nb::cast<const TensorHandle&>(object))
                           : borrow_array(object, role, operand_);
-  if (has_gaps(array)) {
+  if (is_strided(array)) {
     fail(ErrorKind::invalid_argument, role, " must be contiguous");
   }
   if (is_output && array.read_only) {
@@ -53,57 +48,61 @@ Numbers::Numbers(nb::handle object, std::string_view role, bool is_output,
   }
   view_ = {array.data, array.shape, array.dtype};
   device_ = array.device;
-  memory_ = array.memory ? array.memory : std::make_shared<Memory>(array.keeper);
+  memory_ = array.memory ? array.memory : std::make_shared<Memory>(array.owner);
   if (device_.is_cuda()) {
     operand_.add(memory_);
-    operand_.add_unfollowed(memory_);
+    operand_.add_untracked(memory_);
   }
 }
 
 void bind_tensors(nb::module_& module) {
-  nb::class_<HeldTensor>(module, "Tensor")
-      .def_prop_ro("shape", [](const HeldTensor& held) { return held.tensor.shape(); })
-      .def_prop_ro("dtype", [](const HeldTensor& held) { return to_string(held.tensor.dtype()); })
-      .def_prop_ro("gpu", [](const HeldTensor& held) { return held.tensor.device().index(); })
-      .def_prop_ro("engine", [](const HeldTensor& held) { return to_string(held.tensor.engine()); })
+  nb::class_<TensorHandle>(module, "Tensor")
+      .def_prop_ro("shape", [](const TensorHandle& handle) { return handle.tensor.shape(); })
+      .def_prop_ro("dtype",
+                   [](const TensorHandle& handle) { return to_string(handle.tensor.dtype()); })
+      .def_prop_ro("gpu", [](const TensorHandle& handle) { return handle.tensor.device().index(); })
+      .def_prop_ro("engine",
+                   [](const TensorHandle& handle) { return to_string(handle.tensor.engine()); })
       .def("share",
-           [](const HeldTensor& held) {
-             held.memory->share();
-             return array_of(held);
+           [](const TensorHandle& handle) {
+             handle.memory->share();
+             return array_of(handle);
            })
       .def("upload",
-           [](const HeldTensor& held, Context& context, std::uintptr_t stream) {
-             const Unlocked unlocked;
-             TensorView view = held.tensor.view();
+           [](const TensorHandle& handle, Context& context, std::uintptr_t stream) {
+             const GilRelease released;
+             TensorView view = handle.tensor.view();
              const ImageView bytes = as_bytes(view, "the tensor");
              const Image rows =
                  view.bytes() == 0
-                     ? Image({bytes, Mode::gray, 8, context.device(), held.tensor.engine(), {}},
+                     ? Image({bytes, Mode::gray, 8, context.device(), handle.tensor.engine(), {}},
                              nullptr)
-                     : context.upload(bytes, {.stream = stream_numbered(stream)})[0];
+                     : context.upload(bytes, {.stream = stream_from_handle(stream)})[0];
              view.data = rows.data();
              const Tensor copy(view, rows);
-             return HeldTensor{copy, Memory::of_complete(copy)};
+             return TensorHandle{copy, Memory::of_completed(copy)};
            })
-      .def("copy", [](const HeldTensor& held, Name device, std::uintptr_t stream) {
-        held.memory->precede(stream_numbered(stream), false);
-        const Unlocked unlocked;
-        const Tensor copy = held.tensor.copy(device_named(device), stream_numbered(stream));
-        return HeldTensor{copy, Memory::of_complete(copy)};
+      .def("copy", [](const TensorHandle& handle, OptionalName device, std::uintptr_t stream) {
+        handle.memory->stream_wait(stream_from_handle(stream), false);
+        const GilRelease released;
+        const Tensor copy = handle.tensor.copy(device_named(device), stream_from_handle(stream));
+        return TensorHandle{copy, Memory::of_completed(copy)};
       });
 
-  nb::class_<Numbers>(module, "Numbers")
+  nb::class_<TensorArgument>(module, "TensorArgument")
       .def(
           "__init__",
-          [](Numbers* self, nb::handle object, std::string_view role, bool is_output,
+          [](TensorArgument* self, nb::handle object, std::string_view role, bool is_output,
              std::optional<std::uintptr_t> stream) {
-            std::construct_at(self, object, role, is_output, stream_numbered(stream));
+            std::construct_at(self, object, role, is_output, stream_from_handle(stream));
           },
           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
-      .def_prop_ro(
-          "library_stream",
-          [](const Numbers& numbers) { return number_of(numbers.operand().library_stream()); })
-      .def_prop_ro("device", [](const Numbers& numbers) { return to_string(numbers.device()); });
+      .def_prop_ro("library_stream",
+                   [](const TensorArgument& tensor) {
+                     return handle_of_stream(tensor.operand().library_stream());
+                   })
+      .def_prop_ro("device",
+                   [](const TensorArgument& tensor) { return to_string(tensor.device()); });
 }
 
 }  // namespace pixrush::python

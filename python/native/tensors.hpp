@@ -1,4 +1,4 @@
-// Tensors on their way into a call, and out of it.
+// Tensors as the arguments and the results of calls.
 #pragma once
 
 #include "pixrush/tensor.hpp"
@@ -6,17 +6,19 @@
 
 namespace pixrush::python {
 
-// What a pixrush.Tensor holds.
-struct HeldTensor {
+// The native part of a pixrush.Tensor.
+struct TensorHandle {
   Tensor tensor;
   std::shared_ptr<Memory> memory;
 };
 
-// A pixrush.Tensor, or anyone's array without gaps, as one argument.
-class Numbers {
+// One argument of a call: a pixrush.Tensor, or a contiguous array of any library.
+class TensorArgument {
  public:
-  // Messages call it `role`. `stream` is the one that the call names, if any.
-  Numbers(nb::handle object, std::string_view role, bool is_output, std::optional<Stream> stream);
+  // `role` names the argument in error messages. `stream` is the stream that the caller named, if
+  // any.
+  TensorArgument(nb::handle object, std::string_view role, bool is_output,
+                 std::optional<Stream> stream);
 
   [[nodiscard]] const TensorView& view() const { return view_; }
   [[nodiscard]] Device device() const { return device_; }

@@ -9,12 +9,10 @@ Importing the package does not start CUDA.
 
 from pixrush._context import Context, Limits, MemoryUse
 from pixrush._core import VERSION
-from pixrush._default_contexts import default_context
 from pixrush._energy import EnergyMeter, EnergyReading
 from pixrush._errors import Error
 from pixrush._expecting import BudgetStep, Calibration, Estimate, Expectation, FrameBudget, Verdict
-from pixrush._features import Corners, Flow, Tracker, Tracks
-from pixrush._files import EncodedBatch, EncodedFile
+from pixrush._features import Corners, Flow, Tracks
 from pixrush._functions import (
     blend,
     calibrate,
@@ -23,6 +21,7 @@ from pixrush._functions import (
     convert_color,
     corners,
     decode,
+    default_context,
     download,
     encode,
     expect,
@@ -45,17 +44,18 @@ from pixrush._functions import (
     upload,
 )
 from pixrush._images import Batch, Image
-from pixrush._info import ImageInfo, InfoList
 from pixrush._job import Job
 from pixrush._loader import Loader, LoaderBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
 from pixrush._pending import Pending
+from pixrush._results import EncodedBatch, EncodedFile, ImageInfo, InfoList
 from pixrush._run import Workspace
 from pixrush._tensor import Tensor
-from pixrush._torch_compile import stay_out_of_graphs as _stay_out_of_graphs
+from pixrush._torch_compile import skip_in_dynamo as _skip_in_dynamo
+from pixrush._tracker import Tracker
 
-_stay_out_of_graphs()
+_skip_in_dynamo()
 
 __version__: str = VERSION
 

@@ -1,5 +1,6 @@
-"""Reads arguments as users write them, and says what is wrong with the others."""
+"""Checks and converts arguments as users write them."""
 
+import functools
 import operator
 import os
 from collections.abc import Iterable, Mapping
@@ -8,38 +9,38 @@ from typing import Any
 import numpy as np
 
 from pixrush import _core
-from pixrush._errors import wrong_call
+from pixrush._errors import invalid_argument
 
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 
 
-def _refuse_type(name: str, expected: str, value: object) -> TypeError:
+def _type_error(name: str, expected: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {expected}, and not {type(value).__name__}")
 
 
-def refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:
-    """For `**options`, what Python does for a signature."""
-    if unknown := [name for name in options if name not in known]:
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+def check_keywords(options: Mapping[str, object], known: frozenset[str]) -> None:
+    """Rejects unknown `**options`, as Python does for a signature."""
+    if not known.issuperset(options):
+        raise TypeError(f"got an unexpected keyword argument {min(options.keys() - known)!r}")
 
 
 def check_class(name: str, value: object, expected: type) -> None:
-    """It must be of that class of the package's, or None."""
+    """Checks that the value is None or an instance of one of the package's classes."""
     if value is not None and not isinstance(value, expected):
-        raise _refuse_type(name, f"a pixrush.{expected.__name__}", value)
+        raise _type_error(name, f"a pixrush.{expected.__name__}", value)
 
 
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
-        raise _refuse_type(name, "a str", value)
+        raise _type_error(name, "a str", value)
     if not value.isprintable():
-        raise wrong_call(f"there is no {name} {value!r}")
+        raise invalid_argument(f"there is no {name} {value!r}")
     return value
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     if text(name, value) not in choices:
-        raise wrong_call(f"{name} {value!r} is none of {', '.join(choices)}")
+        raise invalid_argument(f"{name} {value!r} is none of {', '.join(choices)}")
     return str(value)
 
 
@@ -48,17 +49,17 @@ def is_channels_first(layout: object) -> bool:
 
 
 def count(name: str, value: Any, bits: int) -> int:
-    """A whole number that is not negative, and fits in `bits`."""
+    """Reads an integer that is not negative and fits in `bits` bits."""
     if not hasattr(value, "__index__"):
-        raise _refuse_type(name, "an int", value)
-    if not 0 <= (whole := operator.index(value)) < 1 << bits:
-        raise wrong_call(f"{name} cannot be {whole}")
-    return whole
+        raise _type_error(name, "an int", value)
+    if not 0 <= (integer := operator.index(value)) < 1 << bits:
+        raise invalid_argument(f"{name} cannot be {integer}")
+    return integer
 
 
 def number(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
-        raise _refuse_type(name, "a number", value)
+        raise _type_error(name, "a number", value)
     return float(value)
 
 
@@ -66,7 +67,7 @@ def device_name(device: object) -> str | None:
     if device is None or isinstance(device, str):
         return None if device is None else text("device", device)
     if type(device).__module__ != "torch":
-        raise _refuse_type("device", "'cpu', 'cuda', 'cuda:N' or a torch.device", device)
+        raise _type_error("device", "'cpu', 'cuda', 'cuda:N' or a torch.device", device)
     return str(device)
 
 
@@ -79,98 +80,96 @@ def dtype_name(dtype: Any) -> str | None:
 
 
 def stream_handle(stream: Any) -> int:
-    """CUDA's handle, in which 0 is the legacy default stream."""
+    """Returns CUDA's handle of a stream. The legacy default stream is 0."""
     if stream is None:
         return 0
     if hasattr(stream, "__cuda_stream__"):
         stream = stream.__cuda_stream__()[1]
     handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
     if not hasattr(handle, "__index__"):
-        raise _refuse_type("stream", "a CUDA stream or its handle", stream)
+        raise _type_error("stream", "a CUDA stream or its handle", stream)
     # CUDA would follow any other small number as a pointer.
-    if 2 < (whole := count("stream", handle, 64)) < 4096:
-        raise wrong_call(f"{whole} is no stream's handle")
-    return whole
+    if 2 < (integer := count("stream", handle, 64)) < 4096:
+        raise invalid_argument(f"{integer} is no stream's handle")
+    return integer
 
 
 def named_stream(stream: object) -> int | None:
-    """The handle of a stream that the caller has given."""
+    """Returns the handle of the stream that the caller gave, or None."""
     return None if stream is None else stream_handle(stream)
 
 
-def color(name: str, value: Any) -> list[int] | None:
-    """Red, green and blue, from those, from a grey level, or from text as the command takes it."""
-    if value is None:
-        return None
+def _color(name: str, value: Any) -> list[int]:
+    """Reads red, green and blue, or a grey level, or text as the command takes it."""
     if isinstance(value, str):
         return _core.parse_color(text(name, value))
     value = value.tolist() if hasattr(value, "tolist") else value
     levels = as_list(value) or [value] * 3
     if len(levels) != 3:
-        raise wrong_call(f"{name} is a grey level, or red, green and blue, and not {value!r}")
+        raise invalid_argument(f"{name} is a grey level, or red, green and blue, and not {value!r}")
     return [count(name, level, 8) for level in levels]
 
 
-def crop_boxes(crop: object, sources: int) -> list[list[int]]:
-    """None, one for all, or one for each."""
+def _crop_boxes(name: str, crop: object, sources: int) -> list[list[int]]:
+    """Reads None, one box for all sources, or one box for each."""
     if crop is None:
         return []
     boxes = np.asarray(crop, dtype=object)
     if boxes.shape not in ((4,), (sources, 4)) and boxes.size + sources > 0:
-        raise wrong_call(
-            f"crop is (left, top, right, bottom), or such a box for each of the {sources} sources"
+        raise invalid_argument(
+            f"{name} is (left, top, right, bottom), or such a box for each of the {sources} sources"
         )
     if not all(hasattr(edge, "__index__") for edge in boxes.flat):
         raise TypeError("the edges of a crop must be ints")
-    # No image reaches further, so the crop stays out of bounds.
-    reach = 2**31 - 1
-    return [[max(-reach, min(int(e), reach)) for e in box] for box in boxes.reshape(-1, 4)]
+    # No image is this large, so a clamped crop is still out of bounds.
+    limit = 2**31 - 1
+    return [[max(-limit, min(int(e), limit)) for e in box] for box in boxes.reshape(-1, 4)]
 
 
 def format_name(name: object) -> str:
-    """It may be written as an extension is, or as for Pillow."""
+    """Accepts a format's name in the form of a file extension or of Pillow too."""
     lower = text("format", name).lower()
     return "jpeg" if lower == "jpg" else lower
 
 
-def quantization_tables(tables: object) -> list[list[int]]:
-    """One table or several, flat or square, or a mapping of them as Pillow has."""
+def _quantization_tables(name: str, tables: object) -> list[list[int]]:
+    """Reads one table or several, flat or square, or a mapping of tables as Pillow has."""
     if tables is None:
         return []
     if isinstance(tables, Mapping):
         tables = [tables[slot] for slot in sorted(tables)]
     divisors = np.asarray(tables, object)
     if not {divisors.shape, divisors.shape[1:]} & {(64,), (8, 8)} or divisors.size == 0:
-        raise wrong_call(f"tables has the shape {divisors.shape}, and a table is 64 or 8 x 8")
+        raise invalid_argument(f"{name} has the shape {divisors.shape}, and a table is 64 or 8 x 8")
     if not all(hasattr(divisor, "__index__") for divisor in divisors.flat):
         raise TypeError("the entries of a table must be ints")
     if wrong := [divisor for divisor in divisors.flat if not 1 <= divisor <= 255]:
-        raise wrong_call(f"a quantisation table holds {wrong[0]}, and not 1 to 255")
+        raise invalid_argument(f"a quantisation table holds {wrong[0]}, and not 1 to 255")
     return [[int(divisor) for divisor in table] for table in divisors.reshape(-1, 64)]
 
 
-def metadata(name: str, blobs: Any, images: int) -> list[bytes]:
-    """None, one for all, or one for each."""
+def _metadata(name: str, blobs: Any, images: int) -> list[bytes]:
+    """Reads None, one buffer for all images, or a list with an entry for each."""
     listed = [] if blobs is None else as_list(blobs)
     if blobs is not None and listed is not None and len(listed) != images:
-        raise wrong_call(f"there are {len(listed)} entries of {name} for {images} images")
+        raise invalid_argument(f"there are {len(listed)} entries of {name} for {images} images")
     entries = [blobs] if listed is None else listed
     for entry in entries:
         if entry is not None and not _core.is_buffer(entry):
-            raise _refuse_type(name, "bytes, or a list with bytes or None for each image", entry)
+            raise _type_error(name, "bytes, or a list with bytes or None for each image", entry)
     return [b"" if entry is None else bytes(entry) for entry in entries]
 
 
 def byte_view(name: str, data: Any) -> memoryview:
-    """Any buffer, as contiguous bytes."""
+    """Returns any buffer as contiguous bytes."""
     if not _core.is_buffer(data):
-        raise _refuse_type(name, "bytes or another buffer", data)
+        raise _type_error(name, "bytes or another buffer", data)
     view = memoryview(data)
     return view.cast("B") if view.c_contiguous and view.nbytes > 0 else memoryview(bytes(view))
 
 
 def _is_list(candidate: object) -> bool:
-    """Whether it holds several things, rather than being one path, file or array."""
+    """Returns whether the object holds several items, and is not one path, file or array."""
     if isinstance(candidate, np.ndarray):
         return candidate.dtype.kind in "OSUT"
     return (
@@ -181,8 +180,70 @@ def _is_list(candidate: object) -> bool:
     )
 
 
-def as_list(things: Any) -> list[Any] | None:
-    """The things in a list, or None if it is one thing."""
-    if type(things) is bytes:
+def as_list(value: Any) -> list[Any] | None:
+    """Returns the items as a list, or None if the value is a single item."""
+    if type(value) is bytes:
         return None
-    return list(things) if type(things) is list or _is_list(things) else None
+    return list(value) if type(value) is list or _is_list(value) else None
+
+
+def _optional_bytes(name: str, data: Any) -> bytes:
+    return b"" if data is None else bytes(byte_view(name, data))
+
+
+def _per_channel(name: str, values: Any) -> list[float]:
+    """Reads None, one number, or several numbers."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    listed = [] if values is None else as_list(values)
+    return [number(name, value) for value in ([values] if listed is None else listed)]
+
+
+def _flags(name: str, value: object, sources: int) -> list[bool]:
+    """Reads one bool for all sources, or one for each. The list is empty if all are false."""
+    flags = np.asarray(value)
+    if flags.shape not in ((), (sources,)) or (flags.dtype.kind not in "biu" and flags.size > 0):
+        raise invalid_argument(f"{name} is a bool, or one for each of the {sources} sources")
+    return list(flags.astype(bool).reshape(-1).tolist()) if flags.any() else []
+
+
+def _size(name: str, size: Any) -> list[int]:
+    sides = [0, 0] if size is None else as_list(size)
+    if sides is None or len(sides) != 2:
+        raise invalid_argument(f"{name} is (width, height)")
+    return [count(name, side, 31) for side in sides]
+
+
+def _pairs(name: str, pairs: object, form: str) -> list[list[int]]:
+    """Reads None, one pair of ints, or several pairs. `form` describes them in an error."""
+    values = np.asarray([] if pairs is None else pairs, dtype=object)
+    if values.shape != (0,) and (values.ndim > 2 or values.shape[-1:] != (2,)):
+        raise invalid_argument(f"{name} must be {form}")
+    for value in values.flat:
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"{name} must hold ints, and not {type(value).__name__}")
+        if abs(int(value)) >= 1 << 31:
+            raise invalid_argument(f"{name} cannot hold {value}")
+    return [[int(first), int(second)] for first, second in values.reshape(-1, 2)]
+
+
+# The native module picks one of these by the C++ type of an option (see native/options.hpp). Each
+# takes the option's name and the value that the user gave.
+_core.set_converters(
+    color=_color,
+    count=count,
+    crop_boxes=_crop_boxes,
+    dtype=lambda name, dtype: dtype_name(dtype),
+    flags=_flags,
+    metadata=_metadata,
+    number=number,
+    optional_bytes=_optional_bytes,
+    optional_size=lambda name, size: _pairs(
+        name, None if size is None else [size], "(width, height)"
+    ),
+    per_channel=_per_channel,
+    positions=functools.partial(_pairs, form="an (x, y) for each image"),
+    quantization_tables=_quantization_tables,
+    size=_size,
+    sizes=functools.partial(_pairs, form="(width, height), or such a pair for each image"),
+    text=text,
+)

@@ -1,43 +1,51 @@
-"""Calls whose arguments have been read. A context runs them, or the module picks one that does."""
+"""The checked arguments of calls, which are then run on a context."""
 
 import copy
 from typing import Any
 
 from pixrush import _arguments, _core
-from pixrush._errors import Error, wrong_call
+from pixrush._errors import Error, invalid_argument
 from pixrush._images import Batch, Image
-from pixrush._info import ImageInfo, InfoList
+from pixrush._results import ImageInfo, InfoList
 from pixrush._streams import stream_of_call
 
 
-def images_of(images: object, reading: _core.Reading, stacked: bool) -> tuple[_core.Images, bool]:
-    """The images of an argument, and whether it is one image and no list of them."""
+def images_of(
+    images: object, description: _core.ImageDescription, stacked: bool
+) -> tuple[_core.ImageArgument, bool]:
+    """Returns the images of an argument, and whether it is a single image and not a list."""
     if isinstance(images, Image):
-        return _core.Images([images._native], reading), True
+        return _core.ImageArgument([images._native], description), True
     items = images._natives if isinstance(images, Batch) else _arguments.as_list(images)
     if items is None:
-        array = _core.Images.of_array(images, stacked, reading)
+        array = _core.ImageArgument.of_array(images, stacked, description)
         return array, array.single
-    return _core.Images([i._native if isinstance(i, Image) else i for i in items], reading), False
+    return _core.ImageArgument(
+        [i._native if isinstance(i, Image) else i for i in items], description
+    ), False
 
 
-def check_description(inputs: list[_core.Images]) -> None:
-    """Without a bare array, a mode or layout that differs was most likely meant to convert."""
-    if any(each.misdescribed for each in inputs) and not any(each.bare for each in inputs):
-        raise wrong_call(
+def check_description(inputs: list[_core.ImageArgument]) -> None:
+    """Rejects a mode or layout that contradicts an `Image` and describes no plain array.
+
+    The caller most likely expected it to convert the image.
+    """
+    if any(each.has_conflict for each in inputs) and not any(each.has_arrays for each in inputs):
+        raise invalid_argument(
             "a pixrush.Image has its own mode and layout; "
             "those arguments describe bare arrays, and convert nothing"
         )
 
 
-def outputs_of(out: object, single: bool, stream: int | None) -> _core.Images | None:
+def outputs_of(out: object, single: bool, stream: int | None) -> _core.ImageArgument | None:
     if out is None:
         return None
-    return images_of(out, _core.Reading(None, False, True, stream), not single)[0]
+    return images_of(out, _core.ImageDescription(None, False, True, stream), not single)[0]
 
 
 def first_error(errors: list[Error], batch: object = None) -> Error:
-    # A copy, since a cycle through the batch would hold the GPU's memory until a collection.
+    # The error is copied, since a cycle through the batch would hold GPU memory until the next
+    # garbage collection.
     error = copy.copy(errors[0])
     error.batch = batch
     if len(errors) > 1:
@@ -50,7 +58,7 @@ def keeps_errors(on_error: object) -> bool:
 
 
 class Sources:
-    """What the calls that read files share."""
+    """The arguments that all calls that read files share."""
 
     def __init__(self, sources: object, on_error: object) -> None:
         self.keep = keeps_errors(on_error)
@@ -60,7 +68,7 @@ class Sources:
 
 
 class Info(Sources):
-    """The arguments are those of `pixrush.info`."""
+    """The checked arguments of `info`."""
 
     def run(self, context: _core.Context) -> Any:
         rows, errors = context.info(self.items)
@@ -71,25 +79,25 @@ class Info(Sources):
 
 
 class Pixels:
-    """What `encode` and the transfers share."""
+    """The arguments that `encode`, `upload` and `download` share."""
 
     def __init__(self, images: object, mode: object, layout: object, stream: object) -> None:
         self.named_stream = _arguments.named_stream(stream)
-        self.names_stream = stream is not None
-        reading = _core.Reading(
+        self.has_stream = stream is not None
+        description = _core.ImageDescription(
             None if mode is None else _arguments.text("mode", mode),
             _arguments.is_channels_first(layout),
             False,
             self.named_stream,
         )
-        self.images, self.single = images_of(images, reading, False)
+        self.images, self.single = images_of(images, description, False)
         check_description([self.images])
         self.stream = stream_of_call(self.named_stream, self.images)
         self.errors = list(images.errors) if isinstance(images, Batch) else []
 
 
 class Transfer(Pixels):
-    """The arguments are those of `pixrush.upload` and `pixrush.download`."""
+    """The checked arguments of `upload` and `download`."""
 
     def __init__(
         self, images: object, mode: object, layout: object, stream: object, out: object
@@ -98,9 +106,9 @@ class Transfer(Pixels):
         self.out = outputs_of(out, self.single, self.named_stream)
         self.stream = stream_of_call(self.named_stream, self.images, self.out)
 
-    def run(self, context: _core.Context, up: bool) -> Batch:
-        natives, errors = context.transfer(self.images, up, self.stream, self.out)
-        return Batch(natives, self.errors or errors, context.device if up else "cpu")
+    def run(self, context: _core.Context, is_upload: bool) -> Batch:
+        natives, errors = context.transfer(self.images, is_upload, self.stream, self.out)
+        return Batch(natives, self.errors or errors, context.device if is_upload else "cpu")
 
     def upload(self, context: _core.Context) -> Any:
         batch = self.run(context, True)

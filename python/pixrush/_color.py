@@ -8,7 +8,7 @@ from pixrush._types import Images, PixelMode
 
 
 class Color(Operators):
-    """As a method of a context, and as the module's function."""
+    """Colour conversion, as a method of `Context` and as a function of the module."""
 
     def convert_color(
         self,
@@ -18,15 +18,17 @@ class Color(Operators):
         mode: PixelMode | None = None,
         **options: Unpack[RunOptions],
     ) -> Any:
-        """Converts as Pillow's `convert` does, and to and from YCbCr as libjpeg-turbo does.
+        """Converts images as Pillow's `convert` does, and to and from YCbCr as libjpeg-turbo does.
 
         Args:
-            images: One image gives an `Image`, and several a `Batch`.
+            images: One image, which gives an `Image`, or several, which give a `Batch`.
             to: The mode of the results. `ycbcr` gives three channels of full size.
-            mode: What bare arrays hold: by default grey, grey with alpha, RGB or RGBA.
-            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
+            mode: The mode of inputs that are plain arrays. By default 1 to 4 channels are grey,
+                grey with alpha, RGB and RGBA.
+            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
+                operator.
         """
         call = Call(options)
-        native = call.read(images, mode)
+        native = call.add_input(images, mode)
         name = _arguments.text("mode", to)
-        return call.images(_core.convert_color(call.start_mapping(self), native, name))
+        return call.wrap_images(_core.convert_color(call.start_per_image(self), native, name))

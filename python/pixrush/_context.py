@@ -1,11 +1,9 @@
-"""A context, and its calls."""
+"""The public context, and its limits."""
 
 import dataclasses
 import functools
-import os
-import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +15,12 @@ from pixrush._encoding import Encode, Encoding
 from pixrush._expecting import Expecting
 from pixrush._features import Features
 from pixrush._filters import Filters
-from pixrush._info import ImageInfo, InfoList
 from pixrush._job import Job
 from pixrush._loading import Loading
+from pixrush._native_contexts import ContextHandle, warn_of_gpu
 from pixrush._pyramids import Pyramids
 from pixrush._resizing import Resizing
+from pixrush._results import ImageInfo, InfoList
 from pixrush._run import Call
 from pixrush._types import (
     Device,
@@ -33,81 +32,68 @@ from pixrush._types import (
     Stream,
 )
 
-_USUAL = _core.Limits()
+_DEFAULT_LIMITS = _core.Limits({})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Past any of these the answer is `too_large`. All but the time are checked before memory
-    is set aside for pixels."""
+    """Limits on the input. Exceeding one is an error of the kind `too_large`.
+
+    All but `cpu_seconds` are checked before any memory is allocated for pixels.
+    """
 
     __module__ = "pixrush"
 
-    pixels: int = _USUAL.pixels
-    """Of one image."""
-    file_bytes: int = _USUAL.file_bytes
-    """Of one file."""
-    scans: int = _USUAL.scans
-    """Of one JPEG."""
-    metadata_bytes: int = _USUAL.metadata_bytes
-    """Of one file."""
-    call_bytes: int | None = _USUAL.call_bytes
-    """The decoded bytes of one call. A call past it fails as a whole."""
-    cpu_seconds: float = _USUAL.cpu_seconds
-    """The CPU engine's time for a file whose size does not bound its work: an arithmetic JPEG, or a
-    JPEG whose scan headers are damaged. A file of more than 16 megapixels or 10 MiB gets more in
-    proportion. It may be infinite."""
-
-    def _native(self) -> _core.Limits:
-        native = _core.Limits()
-        for name, value in dataclasses.asdict(self).items():
-            if name == "cpu_seconds":
-                native.cpu_seconds = _arguments.number(name, value)
-            elif value is not None or name != "call_bytes":
-                setattr(native, name, _arguments.count(name, value, 31 if name == "scans" else 64))
-        return native
+    pixels: int = _DEFAULT_LIMITS.pixels
+    """The maximum number of pixels in one image."""
+    file_bytes: int = _DEFAULT_LIMITS.file_bytes
+    """The maximum size of one file."""
+    scans: int = _DEFAULT_LIMITS.scans
+    """The maximum number of scans in one JPEG."""
+    metadata_bytes: int = _DEFAULT_LIMITS.metadata_bytes
+    """The maximum size of one file's metadata."""
+    call_bytes: int | None = _DEFAULT_LIMITS.call_bytes
+    """The maximum decoded size of one call. A call that exceeds it fails as a whole."""
+    cpu_seconds: float = _DEFAULT_LIMITS.cpu_seconds
+    """The CPU engine's time limit for a file whose size does not bound its work: an arithmetic
+    JPEG, or a JPEG whose scan headers are damaged. A file of more than 16 megapixels or 10 MiB gets
+    proportionally more. The limit may be infinite."""
 
 
 class MemoryUse(NamedTuple):
     """The memory that a context holds, in use or kept for the next call."""
 
     workspace_bytes: int
-    """On the GPU, beyond the outputs."""
+    """GPU memory other than the outputs."""
     pinned_bytes: int
     output_bytes: int
-    """On the GPU and on the host."""
-
-
-def warn_of_gpu(problem: str, stacklevel: int) -> None:
-    """Tells the user why the machine's GPU is passed over, if it is."""
-    if problem:
-        warnings.warn(f"pixrush is using the CPU: {problem}", RuntimeWarning, stacklevel + 1)
+    """The memory of outputs, on the GPU and on the host."""
 
 
 class SharedCalls(
     Decoding, Encoding, Filters, Pyramids, Features, Resizing, Loading, Color, Expecting
 ):
-    """They are methods of a context, and the module's functions."""
+    """The calls that are both methods of `Context` and functions of the module."""
 
 
 MemoryUse.__module__ = "pixrush"
 
 
 class Context(SharedCalls):
-    """Serves one GPU or none, and owns its streams, pools and threads.
+    """Runs calls on one GPU or on the CPU alone, and owns their streams, memory pools and threads.
 
-    Threads may share it, and their calls overlap. It pickles as its settings. After a fork one for
-    the CPU goes on working, and one for a GPU raises.
+    Threads may share a context, and their calls overlap. A context pickles as its settings. In a
+    forked child, a CPU context keeps working and a GPU context raises.
 
     Args:
         device: `cpu`, `cuda` or `cuda:N`. By default the thread's current GPU, if there is one.
-        threads: For reading, staging and the CPU engine. By default one for each core that the
-            process may use, and no more than its cgroup's CPU quota, rounded up.
-        workspace_bytes: The most GPU memory held beyond the outputs, and likewise the most pinned
-            memory. A batch that needs more is worked through in parts.
+        threads: The number of threads for reading, staging and the CPU engine. By default one for
+            each core that the process may use, and no more than its cgroup's CPU quota, rounded up.
+        workspace_bytes: The limit on GPU memory other than the outputs, and also the limit on
+            pinned memory. A batch that needs more is processed in parts.
         limits: How large a file or an image may be.
-        borrow_gpu: For the device `cpu`: lets `auto` use a GPU for work that is done sooner there,
-            and start CUDA once that pays. Results stay on the host.
+        borrow_gpu: With the device `cpu`, lets the engine `auto` use a GPU for work that finishes
+            sooner there, and start CUDA once that saves time. Results stay on the host.
     """
 
     __module__ = "pixrush"
@@ -122,47 +108,49 @@ class Context(SharedCalls):
         borrow_gpu: bool = False,
     ) -> None:
         _arguments.check_class("limits", limits, Limits)
-        self._threads = 0 if threads is None else _arguments.count("threads", threads, 31)
-        self._workspace_bytes = _arguments.count("workspace_bytes", workspace_bytes, 64)
         self._limits = limits or Limits()
-        self._borrow_gpu = bool(borrow_gpu)
-        self._start(_arguments.device_name(device))
-        warn_of_gpu(self._started.gpu_problem, 2)
-
-    def _start(self, device: str | None) -> None:
-        self._started = _core.Context(
-            device, self._threads, self._workspace_bytes, self._limits._native(), self._borrow_gpu
+        self._handle = ContextHandle(
+            _arguments.device_name(device),
+            {
+                "threads": 0 if threads is None else threads,
+                "workspace_bytes": workspace_bytes,
+                "borrow_gpu": borrow_gpu,
+            },
+            _core.Limits(vars(self._limits)),
         )
-        self._process = os.getpid()
-        self._device = self._started.device
+        warn_of_gpu(self._native.gpu_problem, 2)
+
+    @classmethod
+    def _of_default(cls, handle: ContextHandle) -> Self:
+        context = cls.__new__(cls)
+        context._handle, context._limits = handle, Limits()
+        return context
 
     @property
     def _native(self) -> _core.Context:
-        if self._device == "cpu" and self._process != os.getpid():
-            self._start("cpu")  # A fork has left its threads behind.
-        return self._started
+        return self._handle.native()
 
     def _context_for(self, call: Call) -> _core.Context:
-        return self._native
+        return self._handle.native()
 
     def _context_for_decode(self, call: Decode) -> _core.Context:
-        return self._native
+        return self._handle.native()
 
     def _context_for_encode(self, call: Encode) -> _core.Context:
-        return self._native
+        return self._handle.native()
 
     def _context_for_jobs(self, jobs: Sequence[Job]) -> _core.Context:
-        return self._native
+        return self._handle.native()
 
     @property
     def device(self) -> str:
         """`cpu` or `cuda:N`."""
-        return self._device
+        return self._handle.device
 
     @property
     def threads(self) -> int:
-        """How many work on one call."""
-        return self._started.threads
+        """The number of threads that work on one call."""
+        return self._handle.threads
 
     @property
     def limits(self) -> Limits:
@@ -174,7 +162,7 @@ class Context(SharedCalls):
     @overload
     def info(self, sources: Iterable[Source], *, on_error: OnError = "raise") -> InfoList: ...
     def info(self, sources: Source | Iterable[Source], *, on_error: OnError = "raise") -> Any:
-        """As `pixrush.info`, under this context's limits."""
+        """Reads files' headers as `pixrush.info` does, under this context's limits."""
         return _calls.Info(sources, on_error).run(self._native)
 
     def upload(
@@ -186,7 +174,7 @@ class Context(SharedCalls):
         stream: Stream = None,
         out: Images | None = None,
     ) -> Any:
-        """As `pixrush.upload`, to this context's device."""
+        """Copies arrays to this context's device, as `pixrush.upload` does."""
         return _calls.Transfer(arrays, mode, layout, stream, out).upload(self._native)
 
     def download(
@@ -197,36 +185,30 @@ class Context(SharedCalls):
         stream: Stream = None,
         out: Images | None = None,
     ) -> Any:
-        """As `pixrush.download`."""
+        """Copies images to the host, as `pixrush.download` does."""
         return _calls.Transfer(images, None, layout, stream, out).download(self._native)
 
     def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
-        """Page-locked memory, from which files go to the GPU without a copy.
+        """Allocates page-locked memory, from which files go to the GPU without a staging copy.
 
-        This is slow, so keep and reuse the array.
+        Allocating it is slow, so keep and reuse the array.
         """
         return self._native.allocate_pinned(_arguments.count("nbytes", nbytes, 63))
 
     def memory_use(self) -> MemoryUse:
-        """What the context holds, in use or kept for the next call."""
+        """Returns how much memory the context holds, in use or cached for the next call."""
         return MemoryUse(*self._native.memory_use())
 
     def release_memory(self) -> None:
-        """Gives back what no call and no image is using.
+        """Frees the memory that no call and no image is using.
 
-        It waits for all work on the GPU, which CUDA forbids during a stream capture.
+        This waits for all work on the GPU, which CUDA forbids during a stream capture.
         """
         self._native.release_memory()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        alike = functools.partial(
-            Context,
-            threads=self._threads,
-            workspace_bytes=self._workspace_bytes,
-            limits=self._limits,
-            borrow_gpu=self._borrow_gpu,
-        )
-        return alike, (self._device,)
+        make = functools.partial(Context, limits=self._limits, **self._handle.options)
+        return make, (self.device,)
 
     def __repr__(self) -> str:
         return f"<pixrush.Context device={self.device}, threads={self.threads}>"

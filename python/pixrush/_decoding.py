@@ -1,10 +1,10 @@
-"""From files to pixels."""
+"""Decoding files to pixels."""
 
 # A path is iterable too, and the first overload that fits is the one meant.
 # mypy: disable-error-code="overload-overlap"
 
 from collections.abc import Iterable
-from typing import Any, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from pixrush import _arguments, _core
 from pixrush._calls import Sources, first_error, outputs_of
@@ -18,7 +18,6 @@ from pixrush._types import (
     ColorSpace,
     Crop,
     DecodeMode,
-    DecodeOptions,
     Device,
     DType,
     Engine,
@@ -29,64 +28,67 @@ from pixrush._types import (
 )
 
 
-class Decode(Sources):
-    """The arguments of `decode`, once they are read."""
+class SharedDecodeOptions(TypedDict, total=False):
+    """The keywords of `decode` that `load` takes too."""
 
-    def __init__(
-        self,
-        sources: object,
-        mode: object,
-        dtype: object,
-        orient: object,
-        crop: object,
-        colorspace: object,
-        tables: object,
-        partial: object,
-        exact: object,
-        background: object,
-        on_error: object,
-        device: object,
-        engine: object,
-        stream: object,
-        out: object,
-    ) -> None:
-        super().__init__(sources, on_error)
-        self.engine = _arguments.text("engine", engine)
-        self.names_stream = stream is not None
-        named = _arguments.named_stream(stream)
-        self.out = outputs_of(out, self.single, named)
-        self.device = _arguments.device_name(device)
+    orient: bool
+    crop: Crop | None
+    partial: bool
+    exact: bool
+    background: Color | None
+
+
+class PixelOptions(SharedDecodeOptions, total=False):
+    """The keywords of `decode` that the stages of `pixrush.ray` pass on."""
+
+    mode: DecodeMode
+    dtype: DType
+    colorspace: ColorSpace
+
+
+class DecodeOptions(PixelOptions, total=False):
+    """The keywords of `decode` and `submit_decode`."""
+
+    tables: Buffer | None
+    on_error: OnError
+    device: Device
+    engine: Engine
+    stream: Stream
+    out: Images | None
+
+
+class Decode(Sources):
+    """The checked arguments of `decode`."""
+
+    def __init__(self, sources: object, options: DecodeOptions) -> None:
+        _arguments.check_keywords(options, DecodeOptions.__optional_keys__)
+        super().__init__(sources, options.get("on_error", "raise"))
+        self.engine = _arguments.text("engine", options.get("engine", "auto"))
+        named = _arguments.named_stream(options.get("stream"))
+        self.has_stream = named is not None
+        self.out = outputs_of(options.get("out"), self.single, named)
+        self.device = _arguments.device_name(options.get("device"))
         if self.device is None and self.out is not None and self.items:
             self.device = self.out.device
+        options["device"] = self.device
         self.options = _core.DecodeOptions(
-            _arguments.text("mode", mode),
-            _arguments.dtype_name(dtype),
-            bool(orient),
-            _arguments.crop_boxes(crop, len(self.items)),
-            _arguments.text("colorspace", colorspace),
-            b"" if tables is None else bytes(_arguments.byte_view("tables", tables)),
-            bool(partial),
-            bool(exact),
-            _arguments.color("background", background),
-            self.device,
-            self.engine,
-            stream_of_call(named, self.out),
+            options, len(self.items), stream_of_call(named, self.out)
         )
 
     def run(self, context: _core.Context) -> Any:
         results = context.decode(self.items, self.options, self.out)
-        return _deliver(results, self._result_device(context), self.single, self.keep)
+        return _finish(results, self._result_device(context), self.single, self.keep)
 
     def submit(self, context: _core.Context) -> Pending[Any]:
         how = self._result_device(context), self.single, self.keep
-        call = _core.Submitted(context, self.items, self.options, self.out)
-        return Pending(call, lambda results: _deliver(results, *how))
+        call = _core.PendingCall(context, self.items, self.options, self.out)
+        return Pending(call, lambda results: _finish(results, *how))
 
     def _result_device(self, context: _core.Context) -> str:
         return "cpu" if self.device == "cpu" else context.device
 
 
-def _deliver(
+def _finish(
     results: tuple[list[_core.Image | None], list[Error]], device: str, single: bool, keep: bool
 ) -> Image | Batch | None:
     natives, errors = results
@@ -98,7 +100,7 @@ def _deliver(
 
 
 class Decoding:
-    """As methods of a context, and as the module's functions."""
+    """Decoding, as methods of `Context` and as functions of the module."""
 
     def _context_for_decode(self, call: Decode) -> _core.Context:
         raise NotImplementedError
@@ -107,60 +109,50 @@ class Decoding:
     def decode(self, sources: Source, **options: Unpack[DecodeOptions]) -> Image | Any: ...
     @overload
     def decode(self, sources: Iterable[Source], **options: Unpack[DecodeOptions]) -> Batch: ...
-    def decode(
-        self,
-        sources: Source | Iterable[Source],
-        *,
-        mode: DecodeMode = "rgb",
-        dtype: DType = None,
-        orient: bool = True,
-        crop: Crop | None = None,
-        colorspace: ColorSpace = "auto",
-        tables: Buffer | None = None,
-        partial: bool = False,
-        exact: bool = True,
-        background: Color | None = None,
-        on_error: OnError = "raise",
-        device: Device = None,
-        engine: Engine = "auto",
-        stream: Stream = None,
-        out: Images | None = None,
-    ) -> Any:
-        """Decodes JPEG and PNG files to the pixels of libjpeg-turbo and libpng.
+    def decode(self, sources: Source | Iterable[Source], **options: Unpack[DecodeOptions]) -> Any:
+        """Decodes JPEG and PNG files to the same pixels as libjpeg-turbo and libpng.
 
         On return every pixel is written, and any stream may read it.
 
         Args:
-            sources: One source, or any iterable of them. A source is a path, a file's bytes in any
-                buffer or host tensor, or an open binary file. Its content tells its format.
-            mode: `rgb`, `bgr`, `gray` and `rgba` convert as Pillow does; `native` does not convert.
-                `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr JPEG: see
-                `Image.planes`.
-            dtype: `uint8` keeps the top 8 bits of deeper samples, and `uint16` the file's depth. By
-                default `native` gives whichever holds the samples, and other modes `uint8`. A
-                deeper file that would then be nearly black, as a CT slice or a mask, is an error.
-            orient: Whether to turn the picture as its EXIF or XMP says.
-            crop: (left, top, right, bottom) after orientation: one for all images, or one for each.
-            colorspace: Overrides the guess at what a JPEG of three or four components holds, for
-                containers such as DICOM that say it themselves.
+            sources: One source, or any iterable of sources. A source is a path, a file's bytes in
+                any buffer or host tensor, or an open binary file. The format is detected from the
+                content.
+            mode: `rgb` (the default), `bgr`, `gray` and `rgba` convert as Pillow does, and `native`
+                does not convert. `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr
+                JPEG: see `Image.planes`.
+            dtype: `uint8` keeps the top 8 bits of deeper samples, and `uint16` keeps the file's
+                depth. By default, mode `native` uses whichever holds the samples and other modes
+                use `uint8`; a deeper file that would then be nearly black, such as a CT slice or a
+                mask, is an error.
+            orient: Whether to apply the orientation in the file's EXIF or XMP. By default true.
+            crop: (left, top, right, bottom) after orientation: one box for all images, or one for
+                each. By default there is no crop.
+            colorspace: The colour space of a JPEG of three or four components, for containers such
+                as DICOM that record it themselves. The default, `auto`, infers it from the file.
             tables: The tables that abbreviated JPEG files share, as the bytes of a tables-only
-                stream such as TIFF's JPEGTables. A file's own tables take the place of these.
-            partial: For damaged pixel data, give what the CPU library makes of it, with a warning.
-            exact: If false, `auto` may use the `hardware` engine, whose pixels are its own, and
-                which may not notice damage.
-            background: What a picture with alpha is laid on, in mode `rgb`, `bgr` or `gray`: red,
-                green and blue from 0 to 255, a grey level, `white`, `black`, `gray` or `#RRGGBB`.
-                By default alpha is dropped, as Pillow's `convert` drops it.
-            on_error: With `raise`, the first failure is raised, and its `batch` has the other
-                images. With `keep`, a failed entry is `None`, and `batch.errors` says why.
-            device: Where the result lives: `cpu`, `cuda` or `cuda:N`. By default where `out` is, or
-                the current GPU if there is one. A context takes its own, the default, or `cpu`.
-            engine: `auto` is whichever `expect` says is done first. `cpu`, `cuda` and `hardware` do
-                the work themselves or report that they cannot.
-            stream: No pixel of `out` is written before the work already on it has run. By default
-                the current one of PyTorch or CuPy for their arrays, else CUDA's legacy default one.
+                stream such as TIFF's JPEGTables. A file's own tables override them. By default
+                there are none.
+            partial: Whether a file with damaged pixel data gives what the CPU library recovers,
+                with a warning, instead of failing. By default false.
+            exact: If false, the engine `auto` may use the `hardware` engine, whose pixels differ
+                from libjpeg-turbo's, and which may not notice damage. By default true.
+            background: The colour on which an image with alpha is composited in mode `rgb`, `bgr`
+                or `gray`: red, green and blue from 0 to 255, a grey level, `white`, `black`, `gray`
+                or `#RRGGBB`. By default alpha is dropped, as Pillow's `convert` drops it.
+            on_error: With `raise` (the default), the first failure is raised, and its `batch` has
+                the other images. With `keep`, a failed entry is `None`, and `batch.errors` says
+                why.
+            device: Where the result is placed: `cpu`, `cuda` or `cuda:N`. By default where `out`
+                is, or else on the current GPU if there is one. A context accepts its own device,
+                which is its default, or `cpu`.
+            engine: `auto` (the default) picks the engine that `expect` predicts to finish first.
+                `cpu`, `cuda` and `hardware` do the work themselves or report that they cannot.
+            stream: No pixel of `out` is written before the work already on this stream has run. By
+                default the current stream of PyTorch or CuPy for their arrays, and otherwise CUDA's
+                legacy default stream.
             out: Memory to decode into, with any strides: an array for each image, or one N x height
-                x width x channels array for all.
+                x width x channels array for all. By default new memory is allocated.
 
         Returns:
             An `Image` for one source, and otherwise a `Batch`.
@@ -168,23 +160,7 @@ class Decoding:
         Raises:
             Error: With the `kind` of failure, and the `index` and `filename` of its source.
         """
-        call = Decode(
-            sources,
-            mode,
-            dtype,
-            orient,
-            crop,
-            colorspace,
-            tables,
-            partial,
-            exact,
-            background,
-            on_error,
-            device,
-            engine,
-            stream,
-            out,
-        )
+        call = Decode(sources, options)
         return call.run(self._context_for_decode(call))
 
     @overload
@@ -196,44 +172,12 @@ class Decoding:
         self, sources: Iterable[Source], **options: Unpack[DecodeOptions]
     ) -> Pending[Batch]: ...
     def submit_decode(
-        self,
-        sources: Source | Iterable[Source],
-        *,
-        mode: DecodeMode = "rgb",
-        dtype: DType = None,
-        orient: bool = True,
-        crop: Crop | None = None,
-        colorspace: ColorSpace = "auto",
-        tables: Buffer | None = None,
-        partial: bool = False,
-        exact: bool = True,
-        background: Color | None = None,
-        on_error: OnError = "raise",
-        device: Device = None,
-        engine: Engine = "auto",
-        stream: Stream = None,
-        out: Images | None = None,
+        self, sources: Source | Iterable[Source], **options: Unpack[DecodeOptions]
     ) -> Pending[Any]:
-        """The same as `decode`, but it returns at once. Four calls in flight keep the GPU busy.
+        """Starts a `decode` and returns at once. Four calls in flight keep the GPU busy.
 
-        The pixels, also those in `out`, are valid once `get()` has returned. Until then, do not
-        change the sources' bytes.
+        It takes the arguments of `decode`, with the same defaults. The pixels, including those in
+        `out`, are valid once `get()` has returned. Until then, do not change the sources' bytes.
         """
-        call = Decode(
-            sources,
-            mode,
-            dtype,
-            orient,
-            crop,
-            colorspace,
-            tables,
-            partial,
-            exact,
-            background,
-            on_error,
-            device,
-            engine,
-            stream,
-            out,
-        )
+        call = Decode(sources, options)
         return call.submit(self._context_for_decode(call))

@@ -1,12 +1,12 @@
-"""From pixels to files."""
+"""Encoding pixels to files."""
 
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from pixrush import _arguments, _core
 from pixrush._calls import Pixels, first_error, keeps_errors
 from pixrush._errors import Error
-from pixrush._files import EncodedBatch, EncodedFile
 from pixrush._pending import Pending
+from pixrush._results import EncodedBatch, EncodedFile
 from pixrush._types import (
     Color,
     Effort,
@@ -23,73 +23,66 @@ from pixrush._types import (
 )
 
 
-class Encode(Pixels):
-    """The arguments of `encode`, once they are read."""
+class CodecOptions(TypedDict, total=False):
+    """The keywords of `encode` that `pixrush.ray.convert` passes on."""
 
-    def __init__(
-        self,
-        images: object,
-        format: object,
-        quality: object,
-        tables: object,
-        subsampling: object,
-        optimize: object,
-        progressive: object,
-        restart: object,
-        lossless: object,
-        predictor: object,
-        bits: object,
-        background: object,
-        effort: object,
-        exif: object,
-        icc: object,
-        xmp: object,
-        mode: object,
-        layout: object,
-        on_error: object,
-        engine: object,
-        stream: object,
-    ) -> None:
-        super().__init__(images, mode, layout, stream)
-        self.keep = keeps_errors(on_error)
-        self.engine = _arguments.text("engine", engine)
-        self.settings = _core.EncodeSettings(
-            _arguments.format_name(format),
-            None if quality is None else _arguments.count("quality", quality, 31),
-            _arguments.quantization_tables(tables),
-            None if subsampling is None else _arguments.text("subsampling", subsampling),
-            bool(optimize),
-            bool(progressive),
-            _arguments.count("restart", restart, 31),
-            bool(lossless),
-            None if predictor is None else _arguments.count("predictor", predictor, 31),
-            None if bits is None else _arguments.count("bits", bits, 31),
-            _arguments.color("background", background),
-            None if effort is None else _arguments.text("effort", effort),
-            _arguments.metadata("exif", exif, self.images.count),
-            _arguments.metadata("icc", icc, self.images.count),
-            _arguments.metadata("xmp", xmp, self.images.count),
-            self.engine,
-            self.stream,
+    quality: int | None
+    tables: Tables | None
+    subsampling: Subsampling | None
+    optimize: bool
+    progressive: bool
+    restart: int
+    lossless: bool
+    predictor: int | None
+    bits: int | None
+    effort: Effort | None
+
+
+class EncodeOptions(CodecOptions, total=False):
+    """The keywords of `encode` and `submit_encode`."""
+
+    background: Color | None
+    exif: Metadata | None
+    icc: Metadata | None
+    xmp: Metadata | None
+    mode: PixelMode | None
+    layout: Layout
+    on_error: OnError
+    engine: Engine
+    stream: Stream
+
+
+class Encode(Pixels):
+    """The checked arguments of `encode`."""
+
+    def __init__(self, images: object, format: object, options: EncodeOptions) -> None:
+        _arguments.check_keywords(options, EncodeOptions.__optional_keys__)
+        super().__init__(
+            images, options.get("mode"), options.get("layout", "hwc"), options.get("stream")
+        )
+        self.keep = keeps_errors(options.get("on_error", "raise"))
+        self.engine = _arguments.text("engine", options.get("engine", "auto"))
+        self.request = _core.EncodeRequest(
+            _arguments.format_name(format), options, self.images.count, self.stream
         )
 
     def run(self, context: _core.Context) -> Any:
-        results = context.encode(self.images, self.settings)
-        return _deliver(results, self.errors, self.single, self.keep)
+        results = context.encode(self.images, self.request)
+        return _finish(results, self.errors, self.single, self.keep)
 
     def submit(self, context: _core.Context) -> Pending[Any]:
         how = self.errors, self.single, self.keep
-        call = _core.Submitted(context, self.images, self.settings)
-        return Pending(call, lambda results: _deliver(results, *how))
+        call = _core.PendingCall(context, self.images, self.request)
+        return Pending(call, lambda results: _finish(results, *how))
 
 
-def _deliver(
+def _finish(
     results: tuple[list[_core.File | None], list[Error]],
     earlier: list[Error],
     single: bool,
     keep: bool,
 ) -> EncodedFile | EncodedBatch | None:
-    """An entry that had failed `earlier` keeps that error."""
+    """Returns or raises, as `on_error` says. An entry that failed `earlier` keeps that error."""
     by_index = {error.index: error for error in earlier}
     files = EncodedBatch(
         (None if native is None else EncodedFile(native) for native in results[0]),
@@ -101,154 +94,80 @@ def _deliver(
 
 
 class Encoding:
-    """As methods of a context, and as the module's functions."""
+    """Encoding, as methods of `Context` and as functions of the module."""
 
     def _context_for_encode(self, call: Encode) -> _core.Context:
         raise NotImplementedError
 
-    def encode(
-        self,
-        images: Images,
-        format: Format,
-        *,
-        quality: int | None = None,
-        tables: Tables | None = None,
-        subsampling: Subsampling | None = None,
-        optimize: bool = False,
-        progressive: bool = False,
-        restart: int = 0,
-        lossless: bool = False,
-        predictor: int | None = None,
-        bits: int | None = None,
-        background: Color | None = "white",
-        effort: Effort | None = None,
-        exif: Metadata | None = None,
-        icc: Metadata | None = None,
-        xmp: Metadata | None = None,
-        mode: PixelMode | None = None,
-        layout: Layout = "hwc",
-        on_error: OnError = "raise",
-        engine: Engine = "auto",
-        stream: Stream = None,
-    ) -> Any:
-        """Encodes images to files in host memory. A JPEG has the very bytes of libjpeg-turbo's.
+    def encode(self, images: Images, format: Format, **options: Unpack[EncodeOptions]) -> Any:
+        """Encodes images to files in host memory. A JPEG has the same bytes as libjpeg-turbo's.
 
         Args:
             images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. Lossy
-                JPEG takes `uint8`. PNG takes `uint8` and `uint16`, but no CMYK or YCbCr.
-            format: `jpeg` or `png`. A setting of one is an error with the other.
-            quality: JPEG's, from 1 to 100, and by default 75.
-            tables: In place of that, one to four quantisation tables of 64 divisors from 1 to 255,
-                row by row. Each component takes the next, or else the last.
-            subsampling: JPEG's, by default `4:2:0` for colour, and `4:4:4` for grey and CMYK.
-                Planar images keep their own, and only planes of full size take another.
-            optimize: Whether to make JPEG's Huffman tables for each image, which shrinks the file.
-            progressive: Whether the JPEG is to be so. Only the CPU engine writes it.
-            restart: The MCUs from one of JPEG's restart markers to the next. 0 is no markers. In a
-                lossless file an MCU is a pixel, and this must be a multiple of the image's width.
-            lossless: Whether the JPEG is to keep every sample, of `uint8` or `uint16`. A quality,
-                tables, subsampling and `progressive` are errors with it.
-            predictor: Lossless JPEG's, from 1 to 7, and by default 1, which DICOM prefers.
-            bits: The bits that the samples have. A sample that needs more is its image's error. For
-                lossless JPEG from 2 to 16, and by default each image's own. For PNG from 1 to the 8
-                or 16 of the type, to which the samples are then scaled up; by default they are not.
-            background: What lossy JPEG lays an image with alpha on, written as for `decode`. With
-                `None` alpha is dropped, and the pixels that it hid show. Other files keep alpha.
-            effort: PNG's. `fast` is the default. `small` is libpng at its own defaults, on the CPU.
-            exif: Bytes for all images, or a list with bytes or `None` for each. They start at the
-                TIFF header, or with the label "Exif" before that.
-            icc: A profile, likewise.
-            xmp: A packet in UTF-8, likewise. In a JPEG, what one segment cannot hold becomes
-                extended XMP.
-            mode: What an array's channels are, as for `upload`. In `cmyk`, 255 is no ink.
-            layout: Whether an array's channels are its last axis, `hwc`, or its first, `chw`.
-            on_error: With `raise`, the first failure is raised, and its `batch` has the other
-                files. With `keep`, a failed entry is `None`, and the result's `errors` says why.
-            engine: `cpu` and `cuda` do the work themselves or report that they cannot. With images
-                on the host, `cpu` does not start CUDA.
-            stream: Nothing on the GPU is read before the work already on it has run.
+                JPEG takes `uint8`. PNG takes `uint8` and `uint16`, but not CMYK or YCbCr.
+            format: `jpeg` or `png`. An option of one format is an error with the other.
+            quality: The JPEG quality, from 1 to 100. By default 75.
+            tables: Instead of a quality, one to four quantisation tables of 64 divisors from 1 to
+                255, row by row. Each component takes the next table, or else the last. By default
+                the quality decides.
+            subsampling: The JPEG chroma subsampling. By default `4:2:0` for colour, and `4:4:4` for
+                grey and CMYK. Planar images keep their subsampling, which can be changed only if
+                their planes are of full size.
+            optimize: Whether to compute JPEG Huffman tables for each image, which shrinks the file.
+                By default false.
+            progressive: Whether to write a progressive JPEG, which only the CPU engine does. By
+                default false.
+            restart: The JPEG restart interval in MCUs. The default, 0, writes no restart markers.
+                In a lossless file an MCU is a pixel, and the interval must be a multiple of the
+                image's width.
+            lossless: Whether to write a lossless JPEG, of `uint8` or `uint16` samples. It cannot be
+                combined with `quality`, `tables`, `subsampling` or `progressive`. By default false.
+            predictor: The predictor of a lossless JPEG, from 1 to 7. By default 1, which DICOM
+                prefers.
+            bits: The bit depth of the samples. An image with a sample that needs more bits fails.
+                For lossless JPEG it is from 2 to 16, and by default each image's own depth. For PNG
+                it is from 1 to the 8 or 16 bits of the type, to which the samples are then scaled
+                up; by default they are not scaled.
+            background: The colour on which lossy JPEG composites an image with alpha, written as
+                for `decode`. By default `white`. With `None`, alpha is dropped, and the pixels that
+                it hid become visible. Other files keep alpha.
+            effort: The PNG compression effort. `fast` is the default. `small` is libpng at its own
+                defaults, on the CPU.
+            exif: EXIF data: bytes for all images, or a list with bytes or `None` for each. The data
+                starts at the TIFF header, or at the label "Exif" before it. By default there is
+                none.
+            icc: An ICC profile, given as `exif` is. By default there is none.
+            xmp: An XMP packet in UTF-8, given as `exif` is. In a JPEG, whatever does not fit in one
+                segment becomes extended XMP. By default there is none.
+            mode: The mode of inputs that are plain arrays. By default 1 to 4 channels are grey,
+                grey with alpha, RGB and RGBA. See `upload`. In `cmyk`, 255 is no ink.
+            layout: Whether an array's channels are its last axis, `hwc` (the default), or its
+                first, `chw`.
+            on_error: With `raise` (the default), the first failure is raised, and its `batch` has
+                the other files. With `keep`, a failed entry is `None`, and the result's `errors`
+                says why.
+            engine: `auto` (the default) picks an engine. `cpu` and `cuda` do the work themselves or
+                report that they cannot. With images on the host, `cpu` does not start CUDA.
+            stream: Nothing on the GPU is read before the work already on this stream has run. The
+                default is as for `decode`.
 
         Returns:
-            An `EncodedFile` for one image, and otherwise an `EncodedBatch`, a list of them.
+            An `EncodedFile` for one image, and otherwise an `EncodedBatch`, which is a list of
+            them.
 
         Raises:
             Error: With the `kind` of failure, and the `index` of its image.
         """
-        call = Encode(
-            images,
-            format,
-            quality,
-            tables,
-            subsampling,
-            optimize,
-            progressive,
-            restart,
-            lossless,
-            predictor,
-            bits,
-            background,
-            effort,
-            exif,
-            icc,
-            xmp,
-            mode,
-            layout,
-            on_error,
-            engine,
-            stream,
-        )
+        call = Encode(images, format, options)
         return call.run(self._context_for_encode(call))
 
     def submit_encode(
-        self,
-        images: Images,
-        format: Format,
-        *,
-        quality: int | None = None,
-        tables: Tables | None = None,
-        subsampling: Subsampling | None = None,
-        optimize: bool = False,
-        progressive: bool = False,
-        restart: int = 0,
-        lossless: bool = False,
-        predictor: int | None = None,
-        bits: int | None = None,
-        background: Color | None = "white",
-        effort: Effort | None = None,
-        exif: Metadata | None = None,
-        icc: Metadata | None = None,
-        xmp: Metadata | None = None,
-        mode: PixelMode | None = None,
-        layout: Layout = "hwc",
-        on_error: OnError = "raise",
-        engine: Engine = "auto",
-        stream: Stream = None,
+        self, images: Images, format: Format, **options: Unpack[EncodeOptions]
     ) -> Pending[Any]:
-        """The same as `encode`, but it returns at once.
+        """Starts an `encode` and returns at once.
 
-        Until `get()` has returned, do not change the pixels.
+        It takes the arguments of `encode`, with the same defaults. Do not change the pixels until
+        `get()` has returned.
         """
-        call = Encode(
-            images,
-            format,
-            quality,
-            tables,
-            subsampling,
-            optimize,
-            progressive,
-            restart,
-            lossless,
-            predictor,
-            bits,
-            background,
-            effort,
-            exif,
-            icc,
-            xmp,
-            mode,
-            layout,
-            on_error,
-            engine,
-            stream,
-        )
+        call = Encode(images, format, options)
         return call.submit(self._context_for_encode(call))

@@ -1,30 +1,31 @@
-"""Measuring what your own code uses."""
+"""Measuring the time and energy that the caller's code uses."""
 
 import dataclasses
 import threading
 from typing import Self
 
 from pixrush import _arguments, _core
-from pixrush._errors import wrong_call
+from pixrush._errors import invalid_argument
 from pixrush._types import Device
 
 
 @dataclasses.dataclass(frozen=True)
 class EnergyReading:
-    """What is unavailable is `None`, and never 0."""
+    """One measurement of an `EnergyMeter`. A value that is unavailable is `None`, never 0."""
 
     __module__ = "pixrush"
 
     seconds: float
     host_cores: float
-    """The process's CPU time over that time."""
+    """The process's CPU time divided by `seconds`."""
     board_joules: float | None
-    """The GPU's whole board, whoever else uses it. It needs NVML, and a board that counts."""
+    """The energy of the GPU's whole board, including other users' work. Measuring it needs NVML,
+    and a board with an energy counter."""
     board_watts: float | None
     board_idle_watts: float | None
     board_joules_above_idle: float | None
     cpu_joules: float | None
-    """All of the machine's CPU packages, where RAPL is readable."""
+    """The energy of all of the machine's CPU packages, if RAPL is readable."""
 
     def __str__(self) -> str:
         board = "unavailable"
@@ -40,12 +41,14 @@ class EnergyReading:
 class EnergyMeter:
     """Measures the code in a `with` block, or between `start()` and `stop()`.
 
-    Make it while the GPU rests, since it measures the idle power. A board counts about ten times a
-    second, so measure a second or more. Starting and stopping wait for all work on the GPU, and for
-    those ticks, which are in no reading.
+    Create the meter while the GPU is idle, since it measures the idle power then. A board updates
+    its counter about ten times a second, so measure for a second or more. Starting and stopping
+    wait for all work on the GPU and for the counter's next update, and no reading includes that
+    wait.
 
     Args:
-        device: By default the thread's current GPU, if there is one. `cpu` leaves the board out.
+        device: The GPU to measure. By default the thread's current GPU, if there is one. `cpu`
+            leaves the board out.
     """
 
     __module__ = "pixrush"
@@ -61,16 +64,16 @@ class EnergyMeter:
             self._native.start()
 
     def stop(self) -> EnergyReading:
-        """Ends it."""
+        """Ends the reading, and returns it."""
         with self._lock:
             self._reading = EnergyReading(*self._native.stop())
             return self._reading
 
     @property
     def reading(self) -> EnergyReading:
-        """The last one that was ended."""
+        """The last reading that was completed."""
         if self._reading is None:
-            raise wrong_call("the meter has no reading until it has stopped")
+            raise invalid_argument("the meter has no reading until it has stopped")
         return self._reading
 
     def __enter__(self) -> Self:

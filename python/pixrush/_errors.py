@@ -1,4 +1,4 @@
-"""The one exception, and its forms that are also one of Python's own."""
+"""`pixrush.Error`, and its subclasses that are also one of Python's own exceptions."""
 
 import errno
 import os
@@ -8,8 +8,9 @@ from typing import Any
 class Error(Exception):
     """A call failed, or one of its images did.
 
-    Where Python has a usual exception for the cause, the error is one of those too: `OSError` (such
-    as `FileNotFoundError`), `ValueError`, `MemoryError`, or for the device `RuntimeError`.
+    Where Python has a standard exception for the cause, the error is an instance of that too:
+    `OSError` (such as `FileNotFoundError`), `ValueError`, `MemoryError`, or `RuntimeError` for a
+    device's failure.
     """
 
     __module__ = "pixrush"
@@ -18,27 +19,27 @@ class Error(Exception):
     """`not_an_image`, `malformed`, `truncated`, `unsupported`, `too_large`, `io`,
     `invalid_argument`, `out_of_memory` or `device`."""
     index: int | None = None
-    """The source's position in the call, if one source is to blame."""
+    """The source's position in the call, if one source caused the error."""
     filename: Any = None
-    """That source's path as a `str`, if it is a file."""
+    """The path of that source as a `str`, if it is a file."""
     batch: Any = None
-    """If a call on a list raised this: the result that `on_error="keep"` would have given."""
+    """If a call on a list raised the error, the result that `on_error="keep"` would have given."""
 
     def __str__(self) -> str:
-        return Exception.__str__(self)  # OSError would put its own words in place of the message.
+        return Exception.__str__(self)  # OSError would replace the message with its own.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The batch stays behind. A copy has no traceback either, and so keeps no frame alive.
+        # The batch is not pickled. A copy has no traceback either, and so keeps no frame alive.
         number = getattr(self, "errno", None) or 0
         return make_error, (self.kind, str(self), self.index, self.filename, number)
 
 
 class ArgumentError(Error, ValueError):
-    """The call is wrong."""
+    """An argument is invalid."""
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """The host or the GPU has too little."""
+    """The host or the GPU has too little memory."""
 
 
 class DeviceError(Error, RuntimeError):
@@ -58,7 +59,7 @@ class ForbiddenFileError(FileError, PermissionError):
 
 
 class FolderError(FileError, IsADirectoryError):
-    """The path is of a folder."""
+    """The path is a directory."""
 
 
 _BY_KIND: dict[str, type[Error]] = {
@@ -78,8 +79,8 @@ _BY_ERRNO: dict[int, type[Error]] = {
 def make_error(
     kind: str, message: str, index: int | None, filename: str | None, error_number: int
 ) -> Error:
-    """The native module makes its errors with this."""
-    if not message.isprintable():  # A file's name must not steer the terminal.
+    """Makes the subclass of `Error` that fits. The native module calls this too."""
+    if not message.isprintable():  # A file's name must not inject terminal escapes.
         message = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
     error = _BY_ERRNO.get(error_number, _BY_KIND.get(kind, Error))(message)
     error.kind = kind
@@ -90,6 +91,6 @@ def make_error(
     return error
 
 
-def wrong_call(cause: str) -> Error:
-    """An error of the kind `invalid_argument`."""
+def invalid_argument(cause: str) -> Error:
+    """Makes an error of the kind `invalid_argument`."""
     return make_error("invalid_argument", f"invalid_argument: {cause}", None, None, 0)

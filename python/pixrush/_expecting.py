@@ -1,4 +1,4 @@
-"""What a piece of work should cost on this machine."""
+"""Predicting what a job should cost on this machine."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -20,41 +20,42 @@ class Estimate:
     """Why the engine cannot do the job, if it cannot. The figures are then 0."""
     seconds: float
     bound: str
-    """What takes most of that: `launches`, `host`, `cores`, `copies`, `link`, `memory`, `kernels`,
-    `serial` or `units`."""
+    """What takes most of the time: `launches`, `host`, `cores`, `copies`, `link`, `memory`,
+    `kernels`, `serial` or `units`."""
     limit_seconds: float
-    """What the job would take if only the link, the GPU's memory or the CPU's cores counted."""
+    """The time that the job would take if only the link, the GPU's memory or the CPU's cores
+    counted."""
     limit_bound: str
-    """Which of those."""
+    """Which of those three sets `limit_seconds`."""
     cpu_seconds: float
-    """Of all threads."""
+    """The CPU time of all threads."""
     board_joules: float | None
-    """The GPU's whole board over that time, unless the work is the CPU's."""
+    """The energy of the GPU's whole board during `seconds`, or `None` if the CPU does the work."""
     chosen_images: int
     """How many of the job's images `auto` gives this engine."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Expectation:
-    """It prints as a table."""
+    """What a job should cost on each engine. It prints as a table."""
 
     __module__ = "pixrush"
 
     estimates: dict[str, Estimate]
-    """For `auto`, and for every named engine."""
+    """The estimates for `auto` and for every named engine."""
     reason: str
     """What `auto` does with the job, and why."""
     choices: list[str]
-    """The engine that it picks for each of the job's files."""
+    """The engine that `auto` picks for each of the job's files."""
     start_up_seconds: float
-    """What the first use of the GPU adds, or 0 if CUDA has started or there is no GPU."""
+    """The time that the first use of the GPU adds, or 0 if CUDA has started or there is no GPU."""
     calibrated: bool
     """Whether the figures come from this machine's calibration, and not from built-in ones."""
     _text: str = dataclasses.field(repr=False)
 
     @property
     def seconds(self) -> float:
-        """Under `auto`."""
+        """The expected time with the engine `auto`."""
         return self.estimates["auto"].seconds
 
     def __str__(self) -> str:
@@ -63,16 +64,17 @@ class Expectation:
 
 @dataclasses.dataclass(frozen=True)
 class Verdict:
-    """On a time that you measured. It prints as its advice."""
+    """The assessment of a time that you measured. It prints as its advice."""
 
     __module__ = "pixrush"
 
     good: bool
     ratio: float
-    """The measured time over the expected one."""
+    """The measured time divided by the expected time."""
     cause: str
-    """The likeliest: `start_up`, `small_batch`, `small_transfers`, `pageable_memory`, `cpu_engine`,
-    `no_wait` or `unknown`. A good time has `none`, or `small_batch` if a larger is far faster."""
+    """The likeliest cause of a bad time: `start_up`, `small_batch`, `small_transfers`,
+    `pageable_memory`, `cpu_engine`, `no_wait` or `unknown`. A good time has `none`, or
+    `small_batch` if a larger batch is far faster."""
     advice: str
 
     def __str__(self) -> str:
@@ -87,10 +89,10 @@ class BudgetStep:
 
     operation: str
     engine: str
-    """The one that `auto` picks, or `auto` if it splits the images."""
+    """The engine that `auto` picks, or `auto` if it splits the images among engines."""
     seconds: float
     share: float
-    """Of a frame's time."""
+    """The step's fraction of a frame's time."""
     bound: str
 
 
@@ -103,7 +105,7 @@ class FrameBudget:
     steps: list[BudgetStep]
     frame_seconds: float
     seconds: float
-    """Of all steps, one after another."""
+    """The time of all steps, run one after another."""
     fits: bool
     _text: str = dataclasses.field(repr=False)
 
@@ -113,16 +115,17 @@ class FrameBudget:
 
 @dataclasses.dataclass(frozen=True)
 class Calibration:
-    """What `calibrate` did."""
+    """The result of `calibrate`."""
 
     __module__ = "pixrush"
 
     path: str
-    """Of the file that keeps it."""
+    """The path of the file in which the calibration is stored."""
     seconds: float
-    """How long it took."""
+    """How long the calibration took."""
     median_error: float
-    """How far the model then is from the calls that were timed, as a share of their times."""
+    """The calibrated model's median error on the calls that were timed, as a fraction of their
+    times."""
 
 
 def _checked(job: object) -> Job:
@@ -132,7 +135,7 @@ def _checked(job: object) -> Job:
 
 
 class Expecting:
-    """As methods of a context, and as the module's functions."""
+    """The predictions, as methods of `Context` and as functions of the module."""
 
     def _context_for_jobs(self, jobs: Sequence[Job]) -> _core.Context:
         raise NotImplementedError
@@ -140,7 +143,7 @@ class Expecting:
     def expect(
         self, job: Job | Operation, files: Files = None, **options: Unpack[JobOptions]
     ) -> Expectation:
-        """What a job should cost on each engine, and what `auto` would do with it.
+        """Predicts what a job should cost on each engine, and what `auto` would do with it.
 
         Give a `Job`, or its arguments. This reads the files' headers, and does no work on the GPU.
 
@@ -155,13 +158,14 @@ class Expecting:
         return Expectation({row[0]: Estimate(*row) for row in rows}, *rest)
 
     def judge(self, job: Job, seconds: float, *, engine: Engine = "auto") -> Verdict:
-        """Whether a time that you measured for a job is good, and the likeliest cause if not."""
+        """Says whether a time that you measured for a job is good, and if not, the likeliest
+        cause."""
         context = self._context_for_jobs([_checked(job)])
         measured, name = _arguments.number("seconds", seconds), _arguments.text("engine", engine)
         return Verdict(*_core.judge(context, job._native, measured, name))
 
     def frame_budget(self, steps: Iterable[Job], frames_per_second: float) -> FrameBudget:
-        """Each step's share of a frame's time, and whether the chain fits."""
+        """Predicts each step's share of a frame's time, and whether the chain fits in a frame."""
         jobs = [_checked(step) for step in steps]
         rate = _arguments.number("frames_per_second", frames_per_second)
         rows, *rest = _core.frame_budget(
@@ -170,8 +174,8 @@ class Expecting:
         return FrameBudget([BudgetStep(*row) for row in rows], *rest)
 
     def calibrate(self) -> Calibration:
-        """Times this machine for a few seconds, best while it is idle.
+        """Times this machine for a few seconds. It is best run while the machine is idle.
 
-        This context, and those that are made later in any process, then plan by what it found.
+        This context, and contexts that are made later in any process, then plan by the results.
         """
         return Calibration(*_core.calibrate(self._context_for_jobs([])))

@@ -13,11 +13,11 @@ _DLPACK_CPU = 1
 _DLPACK_CUDA = 2
 
 
-def _fit_for_reader(array: _core.Array | None) -> _core.Array | None:
-    """The array, unless whoever called our caller could not use it.
+def _if_aligned_for_caller(array: _core.Array | None) -> _core.Array | None:
+    """Returns the array, or None if the library that called our caller could not use it.
 
-    JAX takes a GPU's memory at any address, and then fails in its first kernel unless that is a
-    multiple of 16. An image in the middle of a batch of one shape may be at any.
+    JAX accepts GPU memory at any address, and then fails in its first kernel unless the address is
+    a multiple of 16. An image in the middle of a batch of one shape may be at any address.
     """
     if array is None or array.address % 16 == 0:
         return array
@@ -25,15 +25,15 @@ def _fit_for_reader(array: _core.Array | None) -> _core.Array | None:
 
 
 class Exported:
-    """What makes an image, a tensor, or a batch of images of one shape an array to other libraries.
+    """Makes an image, a tensor, or a batch of images of one shape an array to other libraries.
 
-    An operator may still be writing it, so a reader's stream is made to wait for that.
+    An operator may still be writing the memory, so a reader's stream is made to wait for it.
     """
 
     __slots__ = ("__weakref__",)
 
     _gpu: int
-    """-1 for the host."""
+    """The index of the GPU, or -1 for the host."""
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -41,11 +41,14 @@ class Exported:
         raise NotImplementedError
 
     def _share(self) -> _core.Array | None:
-        """The array, unless it takes a copy to make one. Raises BufferError if not even that."""
+        """Returns the array, or None if making one takes a copy.
+
+        Raises BufferError if even a copy cannot be an array.
+        """
         raise NotImplementedError
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> Self:
-        """The same pixels with packed rows in memory of their own, on `device` or where they are.
+        """Copies the pixels to new memory with packed rows, on `device` or where they are.
 
         The copy runs after earlier work on `stream`, and is complete on return.
         """
@@ -57,9 +60,9 @@ class Exported:
         return "cpu" if self._gpu < 0 else f"cuda:{self._gpu}"
 
     def numpy(self, *, stream: Stream = None) -> NDArray[Any]:
-        """The pixels as a NumPy array.
+        """Returns the pixels as a NumPy array.
 
-        From a GPU they are copied, after earlier work on `stream`. On the host they are shared.
+        Pixels on a GPU are copied, after earlier work on `stream`. Pixels on the host are shared.
         """
         if self._gpu >= 0:
             return self.copy("cpu", stream=stream).numpy()
@@ -86,20 +89,20 @@ class Exported:
         if kind not in (_DLPACK_CPU, _DLPACK_CUDA):
             raise BufferError(f"pixrush cannot export to DLPack's device type {kind}")
         device = "cpu" if kind == _DLPACK_CPU else f"cuda:{index}"
-        array = None if copy or device != self.device else _fit_for_reader(self._share())
+        array = None if copy or device != self.device else _if_aligned_for_caller(self._share())
         copied = array is None
         if copied and copy is False:
             raise BufferError(f"these pixels cannot be one array on {device} without a copy")
         array = array or self.copy(device, stream=None if stream == -1 else stream)._share()
         assert array is not None  # A copy is packed.
         if stream != -1:
-            array.precede(stream or 0)
+            array.stream_wait(stream or 0)
         return array.to_dlpack(max_version is not None and max_version[0] >= 1, copied)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         try:
-            array = _fit_for_reader(self._share()) if self._gpu >= 0 else None
+            array = _if_aligned_for_caller(self._share()) if self._gpu >= 0 else None
         except BufferError as error:
             raise AttributeError(error) from None
         if array is None:

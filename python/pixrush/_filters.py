@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pixrush import _arguments, _core
-from pixrush._errors import wrong_call
+from pixrush._errors import invalid_argument
 from pixrush._run import Call, Operators, RunOptions
 from pixrush._tensor import Tensor
 from pixrush._types import DType, Images, PixelMode
@@ -20,40 +20,36 @@ class FilterOptions(RunOptions, total=False):
     """The keywords of all three filters."""
 
     border: Border
-    """What lies outside an image. By default `reflect101`, as in OpenCV."""
     border_value: float
-    """For the border `constant`. By default 0."""
     dtype: DType
-    """Of the result, and by default the image's. Integers round to even, and saturate."""
     scale: float
-    """The result is this times the sum, plus `offset`."""
     offset: float
     precision: Literal["accurate", "fast"]
-    """`fast` lets the GPU round the weights to halves, on images and results of `float16`."""
     mode: PixelMode | None
-    """What bare arrays hold, which the results keep."""
 
 
 def _kernels(name: str, given: Any, axes: int) -> list[NDArray[np.float32]]:
-    """One array of so many axes, or several, which may differ in size."""
+    """Reads one array with that many axes, or several such arrays, which may differ in size."""
     try:
         several = isinstance(given, list | tuple) and any(np.ndim(g) == axes for g in given[:1])
         arrays = [np.asarray(each, np.float32) for each in (given if several else [given])]
     except ValueError as error:
-        raise wrong_call(f"{name} is no array of numbers: {error}") from None
+        raise invalid_argument(f"{name} is no array of numbers: {error}") from None
     if not several and arrays[0].ndim == axes + 1:
         arrays = list(arrays[0])
     for array in arrays:
         if array.ndim != axes:
-            raise wrong_call(f"{name} has the shape {array.shape}, and needs {axes} axes")
+            raise invalid_argument(f"{name} has the shape {array.shape}, and needs {axes} axes")
     return arrays
 
 
-def _side_by_side(**lists: list[Any]) -> list[Any]:
-    """Tuples of their entries, in which a list of one serves all."""
+def _broadcast(**lists: list[Any]) -> list[Any]:
+    """Zips the lists. A list of one entry is repeated to the length of the others."""
     counts = {name: len(entries) for name, entries in lists.items() if len(entries) != 1}
     if len(set(counts.values())) > 1:
-        raise wrong_call("there are " + " and ".join(f"{n} of {k}" for k, n in counts.items()))
+        raise invalid_argument(
+            "there are " + " and ".join(f"{n} of {k}" for k, n in counts.items())
+        )
     count = next(iter(counts.values()), 1)
     return list(
         zip(*(each * count if len(each) == 1 else each for each in lists.values()), strict=True)
@@ -69,34 +65,36 @@ def _filter(
     native_call: Callable[..., Any],
     images: Images,
     kernels: list[Any],
-    options: Any,
+    options: FilterOptions,
 ) -> Any:
-    settings = (
-        _arguments.text("border", options.pop("border", "reflect101")),
-        _arguments.number("border_value", options.pop("border_value", 0)),
-        _arguments.dtype_name(options.pop("dtype", None)),
-        _arguments.number("scale", options.pop("scale", 1)),
-        _arguments.number("offset", options.pop("offset", 0)),
-        _arguments.text("precision", options.pop("precision", "accurate")),
-    )
-    mode = options.pop("mode", None)
-    call = Call(options)
-    native = call.read(images, mode)
-    return call.images(native_call(call.start_mapping(owner), native, kernels, settings))
+    call = Call(options, FilterOptions)
+    native = call.add_input(images, options.get("mode"))
+    return call.wrap_images(native_call(call.start_per_image(owner), native, kernels, options))
 
 
 class Filters(Operators):
-    """As methods of a context, and as the module's functions."""
+    """The filters, as methods of `Context` and as functions of the module."""
 
     def filter2d(self, images: Images, kernel: ArrayLike, **options: Unpack[FilterOptions]) -> Any:
         """Correlates each channel with a kernel, as OpenCV's `filter2D` does.
 
         Args:
-            images: One image gives an `Image`, and several a `Batch`.
-            kernel: Rows of weights on the host, or such a kernel for each image. It is not flipped,
-                and its anchor is at half its size, rounded down.
-            options: `border`, `border_value`, `dtype`, `scale`, `offset`, `precision` and `mode`,
-                and `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
+            images: One image, which gives an `Image`, or several, which give a `Batch`.
+            kernel: Rows of weights on the host, or such a kernel for each image. The kernel is not
+                flipped, and its anchor is at half its size, rounded down.
+            border: How the image is extended: `reflect101` (the default, as in OpenCV),
+                `replicate`, `reflect`, `wrap` or `constant`.
+            border_value: The value of the border `constant`. By default 0.
+            dtype: The type of the result. By default the image's. Integers round to even, and
+                saturate.
+            scale: The factor by which the sum is multiplied. By default 1.
+            offset: The value that is then added. By default 0.
+            precision: `accurate` (the default) or `fast`, which lets the GPU round the weights to
+                `float16` if the images and the results are of that type.
+            mode: The mode of inputs that are plain arrays. By default 1 to 4 channels are grey,
+                grey with alpha, RGB and RGBA. The results keep it.
+            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
+                operator.
         """
         kernels = [
             (k.shape[1], k.shape[0], k.ravel().tolist()) for k in _kernels("kernel", kernel, 2)
@@ -113,18 +111,18 @@ class Filters(Operators):
         """Filters along the rows and then down the columns, as OpenCV's `sepFilter2D` does.
 
         Args:
-            images: One image gives an `Image`, and several a `Batch`.
-            across: Weights on the host, or such a row of them for each image. One column, as
-                OpenCV makes them, counts as one row.
-            down: Likewise, and by default the same.
-            options: As for `filter2d`.
+            images: One image, which gives an `Image`, or several, which give a `Batch`.
+            across: The horizontal weights on the host, or a row of weights for each image. A single
+                column, as OpenCV makes kernels, counts as one row.
+            down: The vertical weights, in the same form. By default the same as `across`.
+            options: The keywords of `filter2d`, with the same defaults.
         """
 
         def rows(name: str, given: Any) -> list[Any]:
             is_column = isinstance(given, np.ndarray) and given.shape[1:] == (1,)
             return [row.tolist() for row in _kernels(name, given.T if is_column else given, 1)]
 
-        kernels = _side_by_side(
+        kernels = _broadcast(
             across=rows("across", across), down=rows("down", across if down is None else down)
         )
         return _filter(self, _core.separable, images, kernels, options)
@@ -139,18 +137,21 @@ class Filters(Operators):
         size_down: int | Sequence[int] | None = None,
         **options: Unpack[FilterOptions],
     ) -> Any:
-        """Blurs as OpenCV's `GaussianBlur` does: on `uint8` and `uint16`, to the very integers.
+        """Blurs as OpenCV's `GaussianBlur` does, with identical results on `uint8` and `uint16`.
+
+        `sigma`, `size`, `sigma_down` and `size_down` are each one number for all images, or one for
+        each.
 
         Args:
-            images: One image gives an `Image`, and several a `Batch`.
-            sigma: In pixels. By default it follows from the size. This and the next three are one
-                number for all images, or one for each.
-            size: An odd number of weights. By default it follows from the sigma.
-            sigma_down: By default the same as across.
-            size_down: Likewise.
-            options: As for `filter2d`.
+            images: One image, which gives an `Image`, or several, which give a `Batch`.
+            sigma: The standard deviation in pixels. By default it is computed from the size.
+            size: The number of weights, which must be odd. By default it is computed from the
+                sigma.
+            sigma_down: The vertical sigma. By default the same as `sigma`.
+            size_down: The vertical size. By default the same as `size`.
+            options: The keywords of `filter2d`, with the same defaults.
         """
-        kernels = _side_by_side(
+        kernels = _broadcast(
             sigma=[_arguments.number("sigma", each) for each in _numbers(sigma)],
             size=[_arguments.count("size", each, 31) for each in _numbers(size)],
             sigma_down=[
@@ -171,17 +172,17 @@ class Filters(Operators):
         metric: Metric = "absolute",
         **options: Unpack[RunOptions],
     ) -> Tensor:
-        """Each image's distance from its target, as `float64`. It is NaN where one is missing.
+        """Returns each image's distance from its target as `float64`, or NaN if either is missing.
 
         Args:
-            images: Any number. One image gives a tensor of one score.
-            targets: One for all, or one for each, of the image's shape and type.
-            metric: Of all samples' differences: the sum of the `absolute` values, the sum of the
-                `squared` ones, or the `largest`.
-            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
+            images: Any number of images. One image gives a tensor of one distance.
+            targets: One target for all images, or one for each, of the image's shape and type.
+            metric: How the samples' differences are combined: the sum of the `absolute` values, the
+                sum of the `squared` values, or the `largest`.
+            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
+                operator.
         """
         call = Call(options)
-        ours, wanted = call.read(images), call.read(targets)
-        call.write_tensors(call.out, 1)
-        name = _arguments.text("metric", metric)
-        return Tensor(_core.compare(call.start(self), ours, wanted, name))
+        native, native_targets = call.add_input(images), call.add_input(targets)
+        call.add_output_tensors(call.out, 1)
+        return Tensor(_core.compare(call.start(self), native, native_targets, {"metric": metric}))

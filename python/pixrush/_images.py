@@ -12,21 +12,22 @@ import numpy as np
 from pixrush import _arguments, _core, _notebook
 from pixrush._errors import Error
 from pixrush._export import Exported
+from pixrush._native_contexts import default_handle, download_context
 from pixrush._types import Device, Stream
 
 
 class Image(Exported):
-    """One picture, height x width x channels, on the host or a GPU.
+    """One image, height x width x channels, on the host or a GPU.
 
     PyTorch, CuPy, JAX and NumPy take it without a copy through their `from_dlpack`. It keeps the
-    memory of its whole batch alive, even past its context; `copy()` detaches it.
+    memory of its whole batch alive, even after its context is gone; `copy()` detaches it.
     """
 
     __module__ = "pixrush"
     __slots__ = ("_gpu", "_native")
 
     def __init__(self, native: _core.Image) -> None:
-        """For the library's own use. `decode` and `upload` make images."""
+        """Only the library calls this. Use `decode` or `upload` to make images."""
         if not isinstance(native, _core.Image):
             raise TypeError("pixrush.decode() and pixrush.upload() make images")
         self._native = native
@@ -34,33 +35,35 @@ class Image(Exported):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Height, width and channels. A grey image has one channel.
+        """The height, width and channels. A grey image has one channel.
 
-        In the planar modes, `ycbcr` and `nv12`, it is that of the buffer that holds all `planes`.
+        In the planar modes, `ycbcr` and `nv12`, this is the shape of the buffer that holds all
+        `planes`.
         """
         return self._native.shape
 
     @property
     def height(self) -> int:
-        """Of the picture, in pixels."""
+        """The height of the picture, in pixels."""
         return self._native.height
 
     @property
     def width(self) -> int:
-        """Of the picture, in pixels."""
+        """The width of the picture, in pixels."""
         return self._native.width
 
     @property
     def channels(self) -> int:
-        """From 1 to 4."""
+        """The number of channels, from 1 to 4."""
         return self.shape[2]
 
     @property
     def planes(self) -> tuple[Image, ...]:
-        """Images that share this one's memory. Their samples are BT.601's, in full range.
+        """The planes, as images that share this image's memory. They are full-range BT.601.
 
-        For `ycbcr` they are Y and any Cb and Cr, as the file samples them. For `nv12` they are Y,
-        and Cb and Cr as two channels of half the size. In other modes there is the image itself.
+        In mode `ycbcr` the planes are Y, and Cb and Cr if the file has them, as the file samples
+        them. In mode `nv12` they are Y, and one plane of half the size with Cb and Cr as two
+        channels. In other modes the only plane is the image itself.
         """
         if self.mode not in ("ycbcr", "nv12"):
             return (self,)
@@ -86,29 +89,32 @@ class Image(Exported):
 
     @property
     def engine(self) -> str:
-        """Who made it: `cpu`, `cuda` or `hardware`. A copy keeps it; your own pixels have `cpu`."""
+        """The engine that made the image: `cpu`, `cuda` or `hardware`.
+
+        A copy keeps its original's engine, and uploaded pixels have `cpu`.
+        """
         return self._native.engine
 
     @property
     def warning(self) -> str | None:
-        """What was odd about the file, if anything."""
+        """The warning about the file's first irregularity, or `None`."""
         return self._native.warning or None
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> Image:
-        """The same pixels with packed rows in memory of their own, on `device` or where they are.
+        """Copies the pixels to new memory with packed rows, on `device` or where they are.
 
         The copy runs after earlier work on `stream`, and is complete on return.
         """
         name = _arguments.device_name(device) or self.device
-        if name != "cpu" and self._gpu < 0:  # Its own context may have no GPU.
-            return _moved([self._native], name, stream).images()[0]
+        if name != "cpu" and self._gpu < 0:  # The image's own context may have no GPU.
+            return _copy_to([self._native], name, stream).images()[0]
         return Image(self._native.copy(name, _arguments.stream_handle(stream)))
 
     def _share(self) -> _core.Array | None:
         return _core.share_as_array([self._native], False)
 
     def __eq__(self, other: object) -> bool:
-        """Whether they are one entry of one batch. To compare pixels, use `numpy()`."""
+        """Returns whether both are the same entry of a batch. To compare pixels, use `numpy()`."""
         return self._native is other._native if isinstance(other, Image) else NotImplemented
 
     def __hash__(self) -> int:
@@ -131,8 +137,8 @@ class Image(Exported):
 class Batch(Exported, Sequence[Any]):
     """The images of one call, in order, with `None` for each that failed.
 
-    If all have one shape it is also an N x height x width x channels array, which `from_dlpack`
-    takes without a copy.
+    If all images have one shape, the batch is also an N x height x width x channels array, which
+    `from_dlpack` takes without a copy.
     """
 
     __module__ = "pixrush"
@@ -142,7 +148,7 @@ class Batch(Exported, Sequence[Any]):
     """Why entries failed, by rising `index`."""
 
     def __init__(self, natives: list[_core.Image | None], errors: list[Error], device: str) -> None:
-        """For the library's own use. `decode` and `upload` make batches."""
+        """Only the library calls this. Use `decode` or `upload` to make batches."""
         self._natives = natives
         self._gpu = -1 if device == "cpu" else int(device.removeprefix("cuda:"))
         self.errors = errors
@@ -159,48 +165,48 @@ class Batch(Exported, Sequence[Any]):
         if not isinstance(index, slice):
             native = self._natives[index]
             return None if native is None else Image(native)
-        places = range(len(self))[index]
-        errors = [copying.copy(error) for error in self.errors if error.index in places]
+        indices = range(len(self))[index]
+        errors = [copying.copy(error) for error in self.errors if error.index in indices]
         for error in errors:
-            error.index = places.index(error.index or 0)
-        return Batch(self._natives[index], errors[:: 1 if places.step > 0 else -1], self.device)
+            error.index = indices.index(error.index or 0)
+        return Batch(self._natives[index], errors[:: 1 if indices.step > 0 else -1], self.device)
 
     def __iter__(self) -> Iterator[Image | Any]:
         return (None if native is None else Image(native) for native in self._natives)
 
     def images(self) -> list[Image]:
-        """The images that did not fail."""
+        """Returns the images that did not fail."""
         return [Image(native) for native in self._natives if native is not None]
 
-    def _alike(self) -> list[_core.Image]:
-        """The images, or BufferError if they do not make an array."""
-        whole = [native for native in self._natives if native is not None]
-        if len(whole) < len(self):
+    def _uniform_images(self) -> list[_core.Image]:
+        """Returns the images, or raises BufferError if they cannot form one array."""
+        images = [native for native in self._natives if native is not None]
+        if len(images) < len(self):
             raise BufferError(f"the batch is no array: entry {self._natives.index(None)} failed")
-        if not whole:
+        if not images:
             raise BufferError("the batch is no array: it is empty")
-        first = whole[0].shape, whole[0].dtype
-        for index, native in enumerate(whole):
+        first = images[0].shape, images[0].dtype
+        for index, native in enumerate(images):
             if (native.shape, native.dtype) != first:
                 raise BufferError(
                     f"the batch is no array: image 0 is {first[0]} of {first[1]}, and image "
                     f"{index} is {native.shape} of {native.dtype}"
                 )
-        return whole
+        return images
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
-        """N, height, width and channels. Only a batch of images of one shape has it."""
+        """N, the height, the width and the channels. Only a batch of one shape has this."""
         return (len(self), *self._first().shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The type of a sample. Only a batch of images of one shape has it."""
+        """The type of a sample. Only a batch of one shape has this."""
         return np.dtype(self._first().dtype)
 
     def _first(self) -> _core.Image:
         try:
-            return self._alike()[0]
+            return self._uniform_images()[0]
         except BufferError as error:
             raise AttributeError(error) from None
 
@@ -209,15 +215,15 @@ class Batch(Exported, Sequence[Any]):
             array = _core.share_as_array(self._natives, True)  # type: ignore[arg-type]
             if array is not None:
                 return array
-        self._alike()
+        self._uniform_images()
         return None
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> Batch:
-        """The same images in one new allocation, on `device` or where they are.
+        """Copies the images into one new allocation, on `device` or where they are.
 
         The copy runs after earlier work on `stream`, and is complete on return.
         """
-        batch = _moved(self._natives, _arguments.device_name(device) or self.device, stream)
+        batch = _copy_to(self._natives, _arguments.device_name(device) or self.device, stream)
         batch.errors = list(self.errors)
         return batch
 
@@ -233,8 +239,12 @@ class Batch(Exported, Sequence[Any]):
         return f"<pixrush.Batch on {self.device}: {', '.join(parts) or 'empty'}>"
 
 
-def _moved(natives: Sequence[_core.Image | None], device: str, stream: Stream) -> Batch:
-    from pixrush import _functions  # It makes batches, and so imports this module.
-
-    batch: Batch = _functions.upload(list(natives), device=device, stream=stream)  # type: ignore[arg-type]
-    return batch
+def _copy_to(natives: list[_core.Image | None], device: str, stream: Stream) -> Batch:
+    """Copies images into one new batch, with a default context."""
+    named = _arguments.named_stream(stream)
+    images = _core.ImageArgument(natives, _core.ImageDescription(None, False, False, named))
+    if device == "cpu":
+        context = download_context(images, named is not None, None)
+        return Batch(*context.transfer(images, False, named or 0, None), "cpu")
+    context = default_handle(device).native()
+    return Batch(*context.transfer(images, True, named or 0, None), context.device)

@@ -1,10 +1,10 @@
-"""A call, described so that its cost can be told."""
+"""The description of a call, from which its cost is predicted."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Literal, TypeAlias, TypedDict, Unpack
 
 from pixrush import _arguments, _core
-from pixrush._errors import wrong_call
+from pixrush._errors import invalid_argument
 from pixrush._resizing import Filter
 from pixrush._types import Device, DType, Effort, Source
 
@@ -54,40 +54,38 @@ class JobOptions(TypedDict, total=False):
     cuda_started: bool | None
 
 
-def _size(name: str, size: Any) -> list[int]:
-    sides = [0, 0] if size is None else _arguments.as_list(size)
-    if sides is None or len(sides) != 2:
-        raise wrong_call(f"{name} is (width, height)")
-    return [_arguments.count(name, side, 31) for side in sides]
-
-
 class Job:
-    """One call, on files of yours or on images of a size.
+    """Describes one call, on your files or on images of a given size.
 
-    In a chain, a step with neither takes the results of the step before, where they are.
+    In a chain, a step with neither files nor a size takes the results of the previous step, on the
+    device where they are.
 
     Args:
-        operation: The call's name.
-        files: As for `decode`: the files that it decodes, or whose pictures it works on.
-        size: Without files, each image's (width, height).
-        channels: Of such an image, by default 3.
-        dtype: Likewise, by default `uint8`. For `load` it is the tensor's, by default `float32`.
-        count: The images in the call. By default one, or one for each file, which repeat.
-        kind: Of the files that it writes, or that it reads if none are given.
-        quality: Of those, by default 75 for `encode`, and otherwise 90.
-        optimize: As for `encode`.
-        effort: As for `encode`.
+        operation: The name of the call.
+        files: The files that the call decodes, or whose images it works on, given as for `decode`.
+        size: Each image's (width, height), if there are no files.
+        channels: The number of channels of such an image. By default 3.
+        dtype: The type of such an image's samples, by default `uint8`. For `load` it is the
+            tensor's type, by default `float32`.
+        count: The number of images in the call. The files are repeated to make it up. By default
+            one, or one for each file.
+        kind: The kind of the files that the call writes, or that it reads if no files are given. By
+            default `sequential`.
+        quality: The quality of those files. By default 75 for `encode`, and otherwise 90.
+        optimize: The option of `encode`. By default false.
+        effort: The option of `encode`. By default `fast`.
         result_size: The (width, height) that `resize` and `load` make.
-        filter: As for those.
-        kernel_size: The side of a filter's kernel, by default 7.
-        points: That `corners` finds or `track` follows in each image, by default 1000.
-        memory: Where the input is. By default files and uploads are in pageable memory, and other
-            pixels on the GPU if there is one.
+        filter: The filter of `resize` and `load`. By default that of the call.
+        kernel_size: The side of a filter's kernel. By default 7.
+        points: The number of points that `corners` finds or `track` follows in each image. By
+            default 1000.
+        memory: Where the input is: `pageable`, `pinned` or `device`. By default files and uploads
+            are in pageable memory, and other pixels are on the GPU if there is one.
         device: Where the result must go. By default as for the call.
-        exact: As for `decode`.
-        overlapped: Whether such calls overlap, as four submitted ones or a stream's operators do.
-            The time is then that from one call to the next.
-        cuda_started: By default as it is in this process.
+        exact: The option of `decode`. By default true.
+        overlapped: Whether such calls overlap, as four submitted calls or the operators on a stream
+            do. The time is then the interval from one call to the next. By default false.
+        cuda_started: Whether CUDA has started. By default as it is in this process.
     """
 
     __module__ = "pixrush"
@@ -95,40 +93,20 @@ class Job:
     def __init__(
         self, operation: Operation, files: Files = None, **options: Unpack[JobOptions]
     ) -> None:
-        _arguments.refuse_unknown(options, JobOptions.__optional_keys__)
+        _arguments.check_keywords(options, JobOptions.__optional_keys__)
         listed = [] if files is None else _arguments.as_list(files)
         if files is not None and listed == []:
-            raise wrong_call("a job has at least one file")
-        count, filter, memory = options.get("count"), options.get("filter"), options.get("memory")
-        quality, started = options.get("quality"), options.get("cuda_started")
-        self._described = {"operation": operation, **options}
+            raise invalid_argument("a job has at least one file")
+        self._description = {"operation": operation, **options}
         self._device = _arguments.device_name(options.get("device"))
-        self._native = _core.Job(
-            _arguments.text("operation", operation),
-            [files] if listed is None else listed,
-            _size("size", options.get("size")),
-            _arguments.count("channels", options.get("channels", 3), 31),
-            _arguments.dtype_name(options.get("dtype")),
-            None if count is None else _arguments.count("count", count, 48),
-            _arguments.text("kind", options.get("kind", "sequential")),
-            None if quality is None else _arguments.count("quality", quality, 31),
-            bool(options.get("optimize", False)),
-            _arguments.text("effort", options.get("effort", "fast")),
-            _size("result_size", options.get("result_size")),
-            None if filter is None else _arguments.text("filter", filter),
-            _arguments.count("kernel_size", options.get("kernel_size", 7), 31),
-            _arguments.count("points", options.get("points", 1000), 31),
-            None if memory is None else _arguments.text("memory", memory),
-            self._device,
-            bool(options.get("exact", True)),
-            bool(options.get("overlapped", False)),
-            None if started is None else bool(started),
-        )
+        keywords = {**self._description, "device": self._device}
+        self._native = _core.Job([files] if listed is None else listed, keywords)
+        memory = options.get("memory")
         # By default files go from the host to the GPU, and pixels stay where they are.
         reads_files = operation in ("decode", "load")
         from_host = memory == "pageable" or (memory is None and reads_files)
         to_host = self._device == "cpu" or (self._device is None and not reads_files)
-        self._keeps_to_host = operation != "upload" and from_host and to_host
+        self._stays_on_host = operation != "upload" and from_host and to_host
 
     def __repr__(self) -> str:
-        return f"<pixrush.Job {', '.join(f'{k}={v}' for k, v in self._described.items())}>"
+        return f"<pixrush.Job {', '.join(f'{k}={v}' for k, v in self._description.items())}>"

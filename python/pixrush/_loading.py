@@ -1,43 +1,41 @@
-"""From files to a model's input."""
+"""Loading files into a model's input tensor."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixrush import _arguments, _core
+from pixrush import _core
 from pixrush._calls import Sources, first_error
-from pixrush._errors import Error, wrong_call
+from pixrush._decoding import SharedDecodeOptions
+from pixrush._errors import Error
 from pixrush._pending import Pending
-from pixrush._resizing import Filter, Order, PerChannel, per_channel
+from pixrush._resizing import PerChannel, ResampleOptions
 from pixrush._run import Call, Operators
 from pixrush._tensor import Tensor
-from pixrush._types import Color, Crop, Device, DType, Engine, Layout, OnError, Source, Stream
+from pixrush._types import Device, DType, Engine, Layout, OnError, Source, Stream
 
 # The tensor, the errors, the rows that are not valid, and the warnings by row.
 LoadResults: TypeAlias = tuple[_core.Tensor, list[Error], list[int], dict[int, str]]
 
 
-class RowOptions(TypedDict, total=False):
-    """The keywords that `load`, `submit_load` and `Loader` share."""
+class TransformOptions(SharedDecodeOptions, ResampleOptions, total=False):
+    """The keywords of `load` that `pixrush.ray.load` passes on."""
 
     fit: Literal["cover", "stretch", "pad"]
-    filter: Filter
-    order: Order
     shorter_side: int | None
-    fill: PerChannel
-    crop: Crop | None
     flip: bool | Sequence[bool] | NDArray[Any]
     mode: Literal["rgb", "bgr", "gray", "rgba"]
     layout: Layout
     dtype: DType
     mean: PerChannel
     std: PerChannel
-    orient: bool
-    partial: bool
-    exact: bool
-    background: Color | None
+
+
+class RowOptions(TransformOptions, total=False):
+    """The keywords of `load` that `Loader` takes too."""
+
     device: Device
     engine: Engine
     stream: Stream
@@ -67,7 +65,7 @@ class Loaded(Tensor):
         invalid_rows: Iterable[int],
         warnings: Mapping[int, str],
     ) -> None:
-        """For the library's own use. `load` and `Loader` make these."""
+        """Only the library calls this. Use `load` or `Loader`."""
         super().__init__(native)
         self.errors = list(errors)
         self.valid = np.ones(len(self), bool)
@@ -77,68 +75,33 @@ class Loaded(Tensor):
 
     @property
     def warnings(self) -> list[str | None]:
-        """For each row, what was odd about its file, if anything. With `partial`, any damage."""
+        """For each row, the warning about its file, or `None`. With `partial` this covers
+        damage."""
         return [self._warnings.get(row) for row in range(len(self))]
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> "Loaded":
-        """As a tensor's, with the same `errors`, `valid` and `warnings`."""
+        """Copies as `Tensor.copy` does, with the same `errors`, `valid` and `warnings`."""
         native = super().copy(device, stream=stream)._native
         return Loaded(native, self.errors, np.flatnonzero(~self.valid), self._warnings)
 
 
-def _flips(flip: object, sources: int) -> list[bool]:
-    flips = np.asarray(flip)
-    if flips.shape not in ((), (sources,)) or (flips.dtype.kind not in "biu" and flips.size > 0):
-        raise wrong_call(f"flip is a bool, or one for each of the {sources} sources")
-    return list(flips.astype(bool).reshape(-1).tolist()) if flips.any() else []
-
-
 class Load(Sources):
-    """The arguments of `load`, once they are read."""
+    """The checked arguments of `load`."""
 
     def __init__(
-        self, sources: object, width: int, height: int, out: object, options: LoadOptions
+        self, sources: object, width: int, height: int, out: object, options: Mapping[str, object]
     ) -> None:
-        _arguments.refuse_unknown(options, LoadOptions.__optional_keys__)
+        call = self.call = Call(options, LoadOptions)
         super().__init__(sources, options.get("on_error", "raise"))
-        call = self.call = Call(
-            {
-                "device": options.get("device"),
-                "engine": options.get("engine", "auto"),
-                "stream": options.get("stream"),
-            }
-        )
-        self.out = None if out is None else call.numbers("out", out, True)
+        self.out = None if out is None else call.tensor_argument("out", out, True)
         if call.device is None and self.out is not None:
             call.device = self.out.device
         call.takes_any_gpu = call.device is None
-        side = options.get("shorter_side")
-        self.options = _core.LoadOptions(
-            _arguments.count("width", width, 31),
-            _arguments.count("height", height, 31),
-            _arguments.text("fit", options.get("fit", "cover")),
-            _arguments.text("filter", options.get("filter", "bilinear")),
-            _arguments.text("order", options.get("order", "pillow13")),
-            None if side is None else _arguments.count("shorter_side", side, 31),
-            per_channel("fill", options.get("fill")),
-            _arguments.crop_boxes(options.get("crop"), len(self.items)),
-            _flips(options.get("flip", False), len(self.items)),
-            _arguments.text("mode", options.get("mode", "rgb")),
-            not _arguments.is_channels_first(options.get("layout", "chw")),
-            _arguments.dtype_name(options.get("dtype")) or "float32",
-            per_channel("mean", options.get("mean")),
-            per_channel("std", options.get("std")),
-            bool(options.get("orient", True)),
-            bool(options.get("partial", False)),
-            bool(options.get("exact", True)),
-            _arguments.color("background", options.get("background")),
-            call.device,
-            call.engine,
-            call.stream(self.out),
-        )
+        keywords = {**options, "width": width, "height": height, "device": call.device}
+        self.options = _core.LoadOptions(keywords, len(self.items), call.stream(self.out))
 
 
-def deliver(results: LoadResults, keep: bool) -> Loaded:
+def finish(results: LoadResults, keep: bool) -> Loaded:
     """Returns or raises, as `on_error` says."""
     loaded = Loaded(*results)
     if loaded.errors and not keep:
@@ -147,7 +110,7 @@ def deliver(results: LoadResults, keep: bool) -> Loaded:
 
 
 class Loading(Operators):
-    """As methods of a context, and as the module's functions."""
+    """Loading, as methods of `Context` and as functions of the module."""
 
     def load(
         self,
@@ -160,39 +123,43 @@ class Loading(Operators):
     ) -> Loaded:
         """Decodes, crops, resizes, flips and normalises files into one tensor.
 
-        The numbers are those of torchvision's transforms on Pillow's images. On return they are all
-        written, and any stream may read them.
+        The values equal those of torchvision's transforms on Pillow's images. On return they are
+        all written, and any stream may read them.
 
         Args:
-            sources: As for `decode`. One source gives a tensor of one row.
-            width: Of each row.
-            height: Of each row.
-            out: A contiguous array of just the result's shape and type.
-            fit: `cover`, the default, resizes and then cuts out the middle, as `Resize` and
+            sources: The files, as for `decode`. One source gives a tensor of one row.
+            width: The width of each row's image.
+            height: The height of each row's image.
+            out: A contiguous array of exactly the result's shape and type.
+            fit: `cover` (the default) resizes and then cuts out the middle, as `Resize` and
                 `CenterCrop` do. `stretch` and `pad` are as for `resize`.
-            filter: As for `resize`, and by default `bilinear`.
-            order: As for `resize`.
-            shorter_side: With `cover`, what that side becomes. By default just enough.
-            fill: What lies around a picture that is smaller than the row, from 0 to 255, or for
-                `uint16` in the samples' own range.
-            crop: (left, top, right, bottom) after orientation, and before the resize: one for all
-                images, or one for each. With `fit="stretch"` that is `resized_crop`.
-            flip: Whether left and right change places: for all images, or for each.
-            mode: `rgb`, the default, `bgr`, `gray` or `rgba`.
-            layout: `chw`, the default, or `hwc`.
-            dtype: `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32`,
-                the default, keep a file's whole depth, and give (sample / largest - mean) / std,
-                where the largest sample of 8 bits is 255.
-            mean: One for all channels, or one for each, on the scale of 0 to 1.
-            std: Likewise.
-            on_error: With `raise`, the first failure is raised, and its `batch` is the tensor. With
-                `keep`, a failed row is zeros, and `valid` and `errors` say so.
+            filter: The resampling filter, as for `resize`. By default `bilinear`.
+            order: The order of the passes, as for `resize`. By default `pillow13`.
+            shorter_side: With `cover`, the length to which the shorter side is resized. By default
+                just enough to cover the row.
+            fill: The colour around an image that is smaller than the row, from 0 to 255, or for
+                `uint16` in the samples' own range. By default transparent black.
+            crop: (left, top, right, bottom) after orientation and before the resize: one box for
+                all images, or one for each. With `fit="stretch"` this is torchvision's
+                `resized_crop`. By default there is no crop.
+            flip: Whether to flip horizontally: one bool for all images, or one for each. By default
+                false.
+            mode: `rgb` (the default), `bgr`, `gray` or `rgba`.
+            layout: `chw` (the default) or `hwc`.
+            dtype: `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32`
+                (the default) keep a file's whole depth, and give (sample / maximum - mean) / std,
+                where the maximum of 8 bits is 255.
+            mean: One mean for all channels, or one for each, on a scale of 0 to 1. By default 0.
+            std: The standard deviation, in the same form. By default 1.
+            on_error: With `raise` (the default), the first failure is raised, and its `batch` is
+                the tensor. With `keep`, a failed row is zeros, and `valid` and `errors` report it.
             options: `orient`, `partial`, `exact`, `background`, `device`, `engine` and `stream` are
-                as for `decode`. The result's `warnings` name the rows that `partial` let through.
+                as for `decode`, with the same defaults. The result's `warnings` name the rows that
+                `partial` recovered.
         """
         load = Load(sources, width, height, out, options)
         context = self._context_for(load.call)
-        return deliver(_core.load(context, load.items, load.options, load.out), load.keep)
+        return finish(_core.load(context, load.items, load.options, load.out), load.keep)
 
     def submit_load(
         self,
@@ -203,8 +170,11 @@ class Loading(Operators):
         out: Any = None,
         **options: Unpack[LoadOptions],
     ) -> Pending[Loaded]:
-        """The same as `load`, but returns at once. The result's `get()` gives the tensor."""
+        """Starts a `load` and returns at once. The result's `get()` gives the tensor.
+
+        It takes the arguments of `load`, with the same defaults.
+        """
         load = Load(sources, width, height, out, options)
         call = _core.submit_load(self._context_for(load.call), load.items, load.options, load.out)
         keep = load.keep
-        return Pending(call, lambda results: deliver(results, keep))
+        return Pending(call, lambda results: finish(results, keep))

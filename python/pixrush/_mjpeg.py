@@ -8,11 +8,12 @@ from pixrush import _arguments, _core
 
 
 class MjpegSplitter:
-    """Finds the frames of one stream.
+    """Finds the frames of one Motion JPEG stream.
 
-    It skips whatever lies between them, such as HTTP's multipart headers. A frame that is cut short
-    is dropped, and costs no other. One that lacks only the last byte of its end marker is kept. A
-    tables-only stream is no frame: it is put before each later frame that needs it.
+    The splitter skips whatever lies between frames, such as HTTP's multipart headers. A truncated
+    frame is dropped without affecting any other, but a frame that lacks only the last byte of its
+    end marker is kept. A tables-only stream is not a frame: it is put before each later frame that
+    needs it.
 
     Args:
         max_frame_bytes: A longer frame is dropped, which bounds the memory held.
@@ -24,20 +25,20 @@ class MjpegSplitter:
         self._native = _core.MjpegSplitter(_arguments.count("max_frame_bytes", max_frame_bytes, 63))
 
     def feed(self, data: bytes | bytearray | memoryview | NDArray[Any]) -> list[bytes]:
-        """Takes the stream's next bytes, however few, and gives the frames that they complete."""
+        """Takes the stream's next bytes, however few, and returns the frames that they complete."""
         return self._native.feed(_arguments.byte_view("data", data))
 
     def finish(self) -> list[bytes]:
         """Ends the stream, and drops a frame that is incomplete.
 
-        It gives any whole frames that had seemed part of that one's headers. Another stream may
-        follow.
+        Returns any whole frames that had seemed to be part of the incomplete frame's headers.
+        Another stream may follow.
         """
         return self._native.finish()
 
     @property
     def dropped(self) -> int:
-        """How many frames were cut short or too long."""
+        """The number of frames that were truncated or too long."""
         return self._native.dropped
 
     def __repr__(self) -> str:

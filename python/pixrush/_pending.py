@@ -10,35 +10,35 @@ from pixrush._errors import Error
 
 T_co = TypeVar("T_co", covariant=True)
 
-# Python handles Ctrl-C between two of these.
-_NAP_SECONDS = 0.05
+# Python handles Ctrl-C between two waits of this length.
+_POLL_SECONDS = 0.05
 
 
 class Pending(Generic[T_co]):
-    """A call in flight, which keeps its sources alive. Dropping it stops the call."""
+    """A call in flight, which keeps its sources alive. Dropping it cancels the call."""
 
     __module__ = "pixrush"
 
-    def __init__(self, call: _core.Submitted, deliver: Callable[[Any], T_co]) -> None:
-        """For the library's own use. The `submit_` calls make these."""
-        self._call: _core.Submitted | None = call
-        self._deliver = deliver
+    def __init__(self, call: _core.PendingCall, finish: Callable[[Any], T_co]) -> None:
+        """Only the library calls this. Use the `submit_` functions."""
+        self._call: _core.PendingCall | None = call
+        self._finish = finish
         self._outcome: Any = None
         self._lock = threading.Lock()
 
     def ready(self) -> bool:
-        """Whether `get()` would return at once."""
+        """Returns whether `get()` would return at once."""
         call = self._call
         return call is None or call.wait(0)
 
     def get(self) -> T_co:
-        """Sleeps until the call is complete, and returns or raises as the blocking call does.
+        """Waits until the call is complete, and returns or raises as the blocking call does.
 
-        It may be called again, also after Ctrl-C, which leaves the call running.
+        It may be called again, even after Ctrl-C, which leaves the call running.
         """
         with self._lock:
             while self._call is not None:
-                if self._call.wait(_NAP_SECONDS):
+                if self._call.wait(_POLL_SECONDS):
                     try:
                         self._outcome = self._call.take()
                     except Error as error:
@@ -46,7 +46,7 @@ class Pending(Generic[T_co]):
                     self._call = None
         if isinstance(self._outcome, Error):
             raise copy.copy(self._outcome)
-        return self._deliver(self._outcome)
+        return self._finish(self._outcome)
 
     def __repr__(self) -> str:
         return f"<pixrush.Pending, {'ready' if self.ready() else 'running'}>"

@@ -23,7 +23,7 @@ _CHANNELS = {"rgb": 3, "bgr": 3, "rgba": 4}
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
-    """Where a stage reads and writes, and what becomes of a row that fails."""
+    """The columns that a stage reads and writes, and what happens to a row that fails."""
 
     input_column: str
     output_column: str
@@ -32,8 +32,8 @@ class Rows:
     on_error: str
 
 
-def _named(error: Error, path: str | None) -> Error:
-    """The error by its file's path, and without its place in a batch that the user never sees."""
+def _with_path(error: Error, path: str | None) -> Error:
+    """Returns the error with its file's path instead of its index in an internal batch."""
     message = str(error)
     if not error.filename:
         message = re.sub(r"^(source|image) \d+: ", "", message)
@@ -48,7 +48,7 @@ def _with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
 
 
 class Actor:
-    """Ray makes one in each worker, so the context never travels."""
+    """The base of the actors. Ray makes one in each worker, so the context is never pickled."""
 
     def __init__(
         self, rows: Rows, context: dict[str, Any], engine: Engine, calls: dict[str, Any]
@@ -61,15 +61,15 @@ class Actor:
         self._has_warned = False
 
     def work(self, sources: list[Any]) -> tuple[Any, list[Error]]:
-        """A value for each source, and why some failed. Of a source's errors the first counts."""
+        """Returns a value for each source, and the errors. A source's first error is reported."""
         raise NotImplementedError
 
     def _column(self, values: Any) -> pa.Array:
-        """Of the same type whatever has failed, since Ray joins the batches."""
+        """Returns the output column. Its type does not depend on failures, as Ray joins batches."""
         raise NotImplementedError
 
-    def _is_hopeless(self, failures: int, rows: int) -> bool:
-        """Whether so many failures in a batch fail the dataset, whatever `on_error` says."""
+    def _fails_dataset(self, failures: int, rows: int) -> bool:
+        """Returns whether that many failures in a batch fail the dataset despite `on_error`."""
         return False
 
     def __call__(self, table: pa.Table) -> pa.Table:
@@ -86,8 +86,10 @@ class Actor:
         for error in errors:
             row = error.index or 0
             path = table[path_column][row].as_py() if path_column in table.column_names else None
-            failures.setdefault(row, _named(error, path))
-        if failures and (rows.on_error == "raise" or self._is_hopeless(len(failures), len(table))):
+            failures.setdefault(row, _with_path(error, path))
+        if failures and (
+            rows.on_error == "raise" or self._fails_dataset(len(failures), len(table))
+        ):
             raise failures[min(failures)]
 
         if holds_bytes and not rows.keep_bytes:
@@ -112,7 +114,7 @@ class Actor:
             [str(failures[row]) if row in failures else None for row in range(len(table))],
             pa.string(),
         )
-        if name in table.column_names:  # An earlier stage knows the first cause.
+        if name in table.column_names:  # An earlier stage's error is the root cause.
             messages = pc.coalesce(table[name].cast(pa.string()), messages)
         return _with_column(table, name, messages)
 
@@ -127,8 +129,9 @@ class Decode(Actor):
     def _column(self, values: Batch) -> pa.Array:
         options = self._calls["decode"]
         # Not all releases of Ray take a null among tensors.
-        nothing = np.empty((0, 0, _CHANNELS.get(options["mode"], 1)), options["dtype"] or "uint8")
-        arrays = [nothing if image is None else image.numpy() for image in values]
+        channels = _CHANNELS.get(options.get("mode", "rgb"), 1)
+        empty = np.empty((0, 0, channels), options.get("dtype") or "uint8")
+        arrays = [empty if image is None else image.numpy() for image in values]
         return ArrowVariableShapedTensorArray.from_numpy(arrays)
 
 
@@ -137,13 +140,13 @@ class Load(Actor):
         loaded = self._context.load(
             sources, on_error="keep", engine=self._engine, **self._calls["load"]
         )
-        for warning in filter(None, loaded.warnings if self._calls["load"]["partial"] else ()):
+        for warning in filter(None, loaded.warnings if self._calls["load"].get("partial") else ()):
             _log.warning("pixrush loaded a row with a warning: %s", warning)
         return loaded, loaded.errors
 
-    def _is_hopeless(self, failures: int, rows: int) -> bool:
-        # A model would train on the zeros. Ray may cut a batch of any size, so a small one that
-        # fails as a whole shows nothing.
+    def _fails_dataset(self, failures: int, rows: int) -> bool:
+        # A model would train on the zeros. Ray may make batches of any size, so a small batch that
+        # fails as a whole proves nothing.
         return self._rows.on_error == "keep" and failures == rows >= 8
 
     def _column(self, values: Any) -> pa.Array:
@@ -161,7 +164,7 @@ class Convert(Actor):
         return files, errors + files.errors
 
     def _resize(self, images: list[Any], errors: list[Error]) -> Any:
-        """An operator fails as a whole, so it runs again without the image that it blames."""
+        """Resizes the images. An operator fails as a whole, so it is rerun without a bad image."""
         while True:
             try:
                 return self._context.resize(

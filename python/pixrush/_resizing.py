@@ -1,9 +1,9 @@
 """The operator for resizing."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
-from pixrush import _arguments, _core
+from pixrush import _core
 from pixrush._run import Call, Operators, RunOptions
 from pixrush._types import Images, PixelMode
 
@@ -13,15 +13,23 @@ Order: TypeAlias = Literal["pillow12", "pillow13"]
 PerChannel: TypeAlias = float | Sequence[float] | None
 
 
-def per_channel(name: str, values: Any) -> list[float]:
-    """None, one number, or several."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    listed = [] if values is None else _arguments.as_list(values)
-    return [_arguments.number(name, value) for value in ([values] if listed is None else listed)]
+class ResampleOptions(TypedDict, total=False):
+    """The keywords of `resize` that `load` takes too."""
+
+    filter: Filter
+    order: Order
+    fill: PerChannel
+
+
+class ResizeOptions(ResampleOptions, RunOptions, total=False):
+    """The keywords of `resize`."""
+
+    fit: Fit
+    enlarge: bool
 
 
 class Resizing(Operators):
-    """As a method of a context, and as the module's function."""
+    """Resizing, as a method of `Context` and as a function of the module."""
 
     def resize(
         self,
@@ -29,42 +37,32 @@ class Resizing(Operators):
         *,
         width: int,
         height: int,
-        fit: Fit = "stretch",
-        filter: Filter = "bicubic",
-        enlarge: bool = True,
-        fill: PerChannel = None,
-        order: Order = "pillow13",
         mode: PixelMode | None = None,
-        **options: Unpack[RunOptions],
+        **options: Unpack[ResizeOptions],
     ) -> Any:
-        """Resizes with antialiasing. On 8 bits it gives the very pixels of Pillow's `resize`.
+        """Resizes with antialiasing. 8-bit results are identical to those of Pillow's `resize`.
 
         Args:
-            images: One image gives an `Image`, and several a `Batch`.
-            width: Of the box.
-            height: Of the box.
-            fit: `stretch` fills the box. `contain`, `cover` and `pad` keep the proportions, as
-                `contain`, `fit` and `pad` of Pillow's ImageOps do.
-            filter: One of Pillow's.
-            enlarge: If false, a picture that `contain` or `pad` would enlarge keeps its size.
-            fill: What `pad` puts around the picture, in the samples' own range: one value for all
-                colours, or one for each, and then any for alpha. By default transparent black.
-            order: Whose rule picks the axis that goes first, which decides how bytes are rounded.
-            mode: What bare arrays hold: by default grey, grey with alpha, RGB or RGBA.
-            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`.
+            images: One image, which gives an `Image`, or several, which give a `Batch`.
+            width: The width of the box into which the images are resized.
+            height: The height of that box.
+            mode: The mode of inputs that are plain arrays. By default 1 to 4 channels are grey,
+                grey with alpha, RGB and RGBA.
+            fit: `stretch` (the default) fills the box. `contain`, `cover` and `pad` keep the aspect
+                ratio, as `contain`, `fit` and `pad` of Pillow's ImageOps do.
+            filter: One of Pillow's filters: `nearest`, `box`, `bilinear`, `bicubic` (the default)
+                or `lanczos`.
+            enlarge: If false, an image that `contain` or `pad` would enlarge keeps its size. By
+                default true.
+            fill: The colour that `pad` puts around the image, in the samples' own range: one value
+                for all colours or one for each, and then optionally alpha. By default transparent
+                black.
+            order: Which Pillow version's rule picks the axis that is resized first, which affects
+                rounding: `pillow12` or `pillow13` (the default).
+            options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
+                operator.
         """
-        call = Call(options)
-        native = call.read(images, mode)
-        return call.images(
-            _core.resize(
-                call.start_mapping(self),
-                native,
-                _arguments.count("width", width, 31),
-                _arguments.count("height", height, 31),
-                _arguments.text("fit", fit),
-                _arguments.text("filter", filter),
-                bool(enlarge),
-                per_channel("fill", fill),
-                _arguments.text("order", order),
-            )
-        )
+        call = Call(options, ResizeOptions)
+        native = call.add_input(images, mode)
+        keywords = {**options, "width": width, "height": height}
+        return call.wrap_images(_core.resize(call.start_per_image(self), native, keywords))

@@ -1,12 +1,13 @@
-"""What all operators share: their common keywords, and the way from arguments to results."""
+"""What all operators share: their common keywords, and the handling of arguments and results."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
 
 from pixrush import _arguments, _core
 from pixrush._calls import check_description, images_of, outputs_of
-from pixrush._errors import Error, wrong_call
+from pixrush._errors import Error, invalid_argument
 from pixrush._images import Batch, Image
 from pixrush._streams import stream_of_call
 from pixrush._tensor import Tensor
@@ -14,10 +15,10 @@ from pixrush._types import GPU_ENGINES, Device, Engine, Layout, PixelMode, Strea
 
 
 class Workspace:
-    """GPU memory of your own in which operators work, as capturing them in a CUDA graph needs.
+    """GPU scratch memory that you own, which operators need to be captured in a CUDA graph.
 
-    A call that is not captured makes it grow, so run each call once before capturing it. It must
-    outlive the graph, and serves one stream at a time.
+    A call that is not captured makes the workspace grow, so run each call once before capturing it.
+    The workspace must outlive the graph, and serves one stream at a time.
     """
 
     __module__ = "pixrush"
@@ -27,7 +28,7 @@ class Workspace:
 
     @property
     def nbytes(self) -> int:
-        """How much it holds."""
+        """The size of the workspace in bytes."""
         return self._native.bytes
 
     def __repr__(self) -> str:
@@ -38,18 +39,20 @@ class RunOptions(TypedDict, total=False):
     """The keywords that every operator takes."""
 
     device: Device
-    """Where the results live. By default where `out` is, or else the GPU if any input is there."""
+    """Where the results are placed. By default where `out` is, or else on the GPU if any input is
+    there."""
     engine: Engine
-    """`auto` is the kernels if an input is on the GPU, and otherwise whichever is sooner."""
+    """`auto` uses the GPU if an input is there, and otherwise the engine that finishes sooner."""
     stream: Stream
-    """The call puts its kernels there and returns. By default the current stream of PyTorch or CuPy
-    if it is given their arrays, and otherwise CUDA's legacy default stream."""
+    """The stream on which the call launches its kernels before it returns. By default the current
+    stream of PyTorch or CuPy if the call is given their arrays, and otherwise CUDA's legacy default
+    stream."""
     out: Any
-    """Memory for the results, in their form, and apart from all inputs."""
+    """Memory for the results, in the same form as the results. It must not overlap any input."""
     workspace: Workspace | None
-    """By default the call borrows from its context's."""
+    """The scratch memory to use. By default the call borrows from its context."""
     layout: Layout
-    """Where the channels are in bare arrays that the call reads. Results have them last."""
+    """Where the channels are in inputs that are plain arrays. Results have their channels last."""
 
 
 class Operators:
@@ -60,76 +63,83 @@ class Operators:
 
 
 class Call:
-    """Name what it reads and writes, give `start()` to the native function, and wrap results."""
+    """One call of an operator.
 
-    def __init__(self, options: RunOptions) -> None:
-        _arguments.refuse_unknown(options, RunOptions.__optional_keys__)
+    Add its inputs and outputs, pass `start()` to the native function, and wrap the results.
+    """
+
+    def __init__(self, options: Mapping[str, Any], accepted: Any = RunOptions) -> None:
+        """`accepted` is the TypedDict of all keywords that the function takes."""
+        _arguments.check_keywords(options, accepted.__optional_keys__)
         self.device = _arguments.device_name(options.get("device"))
         self.engine = _arguments.text("engine", options.get("engine", "auto"))
         self._named_stream = _arguments.named_stream(options.get("stream"))
-        self.names_stream = self._named_stream is not None
+        self.has_stream = self._named_stream is not None
         self.out = options.get("out")
         self._workspace = options.get("workspace")
         _arguments.check_class("workspace", self._workspace, Workspace)
         self._channels_first = _arguments.is_channels_first(options.get("layout", "hwc"))
         self.takes_any_gpu = False
-        """Whether it goes to the current GPU, if there is one, though nothing asks for that."""
+        """Whether the call uses the current GPU, if there is one, even if no argument is there."""
         self.single = False
-        """Whether the first images that it reads are one image, and no list of them."""
+        """Whether the first input is a single image and not a list."""
         self._errors: list[Error] = []
-        self._images: list[_core.Images] = []
-        self._tensors: list[_core.Numbers] = []
-        self._out_images: list[_core.Images] = []
-        self._out_tensors: list[_core.Numbers] = []
+        self._images: list[_core.ImageArgument] = []
+        self._tensors: list[_core.TensorArgument] = []
+        self._out_images: list[_core.ImageArgument] = []
+        self._out_tensors: list[_core.TensorArgument] = []
 
-    def read(self, images: object, mode: PixelMode | None = None) -> _core.Images:
-        """One argument of images. `mode` describes bare arrays."""
+    def add_input(self, images: object, mode: PixelMode | None = None) -> _core.ImageArgument:
+        """Adds an argument of images. `mode` describes plain arrays."""
         name = None if mode is None else _arguments.text("mode", mode)
-        reading = _core.Reading(name, self._channels_first, False, self._named_stream)
-        native, single = images_of(images, reading, False)
+        description = _core.ImageDescription(name, self._channels_first, False, self._named_stream)
+        native, single = images_of(images, description, False)
         if not self._images:
             self.single = single
             self._errors = images.errors if isinstance(images, Batch) else []
         self._images.append(native)
         return native
 
-    def read_tensor(self, name: str, numbers: Any, dtype: str) -> _core.Numbers:
-        """Lists and NumPy's arrays are converted. Others must be of `dtype`, and contiguous."""
-        if isinstance(numbers, list | tuple | np.ndarray):
-            numbers = np.ascontiguousarray(numbers, dtype)
-        self._tensors.append(self.numbers(name, numbers, False))
+    def add_input_tensor(self, name: str, array: Any, dtype: str) -> _core.TensorArgument:
+        """Adds a tensor. Lists and NumPy arrays are converted to `dtype`.
+
+        Other arrays must already be contiguous and of that type.
+        """
+        if isinstance(array, list | tuple | np.ndarray):
+            array = np.ascontiguousarray(array, dtype)
+        self._tensors.append(self.tensor_argument(name, array, False))
         return self._tensors[-1]
 
-    def write(self, out: object, count: int, single: bool) -> None:
-        """The caller's memory, if any, for the next `count` images."""
+    def add_output(self, out: object, count: int, single: bool) -> None:
+        """Adds the caller's memory, if there is any, for the next `count` images."""
         if (native := outputs_of(out, single, self._named_stream)) is not None:
             if native.count != count:
-                raise wrong_call(f"there are {native.count} outputs for {count} images")
+                raise invalid_argument(f"there are {native.count} outputs for {count} images")
             self._out_images.append(native)
 
-    def write_tensors(self, out: Any, count: int) -> None:
-        """The caller's memory, if any, for the results: an array, or a tuple of `count`."""
+    def add_output_tensors(self, out: Any, count: int) -> None:
+        """Adds the caller's memory for the results, if any: an array, or a tuple of `count`."""
         if out is not None:
             arrays = [out] if count == 1 else _arguments.as_list(out)
             if arrays is None or len(arrays) != count:
-                raise wrong_call(f"out must be a tuple of {count} arrays")
-            self._out_tensors += [self.numbers("out", array, True) for array in arrays]
+                raise invalid_argument(f"out must be a tuple of {count} arrays")
+            self._out_tensors += [self.tensor_argument("out", array, True) for array in arrays]
 
-    def numbers(self, name: str, array: object, is_output: bool) -> _core.Numbers:
-        """A `Tensor` or anyone's array, as native functions take it."""
+    def tensor_argument(self, name: str, array: object, is_output: bool) -> _core.TensorArgument:
+        """Returns a `Tensor` or any library's array in the form that native functions take."""
         native = array._native if isinstance(array, Tensor) else array
-        return _core.Numbers(native, name, is_output, self._named_stream)
+        return _core.TensorArgument(native, name, is_output, self._named_stream)
 
     def gpu(self) -> str | None:
-        """The one that its arguments ask for."""
+        """Returns the GPU that the arguments ask for, if any."""
         memory: list[Any] = [*self._images, *self._tensors, *self._out_images, *self._out_tensors]
         devices = [*(each.device for each in memory), self.device or "cpu"]
         return next(
             (d for d in devices if d != "cpu"), "cuda" if self.engine in GPU_ENGINES else None
         )
 
-    def stream(self, *others: _core.Numbers | None) -> int:
-        """The handle of the one that it runs on, once all of its arguments are read."""
+    def stream(self, *others: _core.TensorArgument | None) -> int:
+        """Returns the handle of the call's stream. All arguments must have been added."""
         return stream_of_call(
             self._named_stream,
             *self._images,
@@ -139,12 +149,12 @@ class Call:
             *others,
         )
 
-    def any_pinned(self) -> bool:
-        """Whether a stream may still be copying into its memory on the host."""
-        return any(images.pinned for images in self._images + self._out_images)
+    def has_pinned(self) -> bool:
+        """Returns whether a stream may still be copying into the call's host memory."""
+        return any(images.has_pinned for images in self._images + self._out_images)
 
     def start(self, owner: Operators) -> _core.Run:
-        """The first argument of the native function."""
+        """Returns the first argument of the native function."""
         check_description(self._images)
         self._context = owner._context_for(self)
         workspace = None if self._workspace is None else self._workspace._native
@@ -160,18 +170,18 @@ class Call:
             self._out_tensors,
         )
 
-    def start_mapping(self, owner: Operators) -> _core.Run:
-        """The same for an operator that makes one image of each of the first that it reads."""
-        self.write(self.out, self._images[0].count, self.single)
+    def start_per_image(self, owner: Operators) -> _core.Run:
+        """Starts an operator that makes one image from each image of its first input."""
+        self.add_output(self.out, self._images[0].count, self.single)
         return self.start(owner)
 
-    def images(self, results: tuple[list[_core.Image | None], list[Error]]) -> Any:
-        """An `Image` or a `Batch`, as the first that it read."""
+    def wrap_images(self, results: tuple[list[_core.Image | None], list[Error]]) -> Any:
+        """Returns an `Image` if the first input was a single image, and otherwise a `Batch`."""
         natives, errors = results
-        made = next((native for native in natives if native is not None), None)
-        if made is not None and self.single:
-            return Image(made)
-        on_host = made.gpu < 0 if made else self.device == "cpu" or self.gpu() is None
+        first = next((native for native in natives if native is not None), None)
+        if first is not None and self.single:
+            return Image(first)
+        on_host = first.gpu < 0 if first else self.device == "cpu" or self.gpu() is None
         return Batch(
             natives, list(self._errors or errors), "cpu" if on_host else self._context.device
         )

@@ -10,9 +10,10 @@ class _Argument(Protocol):
 
 
 def current_stream(array: object, gpu: int) -> int | None:
-    """The handle of PyTorch's or CuPy's current stream on a GPU, if the array is that library's.
+    """Returns PyTorch's or CuPy's current stream on a GPU, if the array is from that library.
 
-    The native module asks this. For an array on the host, `gpu` is -1 and means the current one.
+    The native module calls this. For an array on the host, `gpu` is -1, which means the current
+    GPU.
     """
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
         return int(torch.cuda.current_stream(gpu if gpu >= 0 else None).cuda_stream)
@@ -22,7 +23,7 @@ def current_stream(array: object, gpu: int) -> int | None:
 
 
 def stream_of_call(named: int | None, *arguments: _Argument | None) -> int:
-    """The one that is named, or that of the first array that has one, or the legacy default one."""
+    """Returns the named stream, else the first argument's library stream, else the default 0."""
     if named is not None:
         return named
     for argument in arguments:

@@ -1,4 +1,4 @@
-"""Arrays that are no images: scores, points, and a model's input."""
+"""Arrays that are not images: scores, points, and a model's input."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from pixrush import _arguments, _core
 from pixrush._export import Exported
+from pixrush._native_contexts import default_handle
 from pixrush._types import Device, Stream
 
 
 class Tensor(Exported):
-    """Numbers without gaps, on the host or a GPU.
+    """A contiguous array of numbers, on the host or a GPU.
 
     PyTorch, CuPy, JAX and NumPy take it without a copy through their `from_dlpack`.
     """
@@ -21,7 +22,7 @@ class Tensor(Exported):
     __slots__ = ("_gpu", "_native")
 
     def __init__(self, native: _core.Tensor) -> None:
-        """For the library's own use. Operators and `load` make tensors."""
+        """Only the library calls this. Operators and `load` make tensors."""
         if not isinstance(native, _core.Tensor):
             raise TypeError("pixrush's operators make tensors")
         self._native = native
@@ -29,33 +30,31 @@ class Tensor(Exported):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The last axis runs fastest."""
+        """The length of each axis, in C order."""
         return tuple(self._native.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The type of a number."""
+        """The type of an element."""
         return np.dtype(self._native.dtype)
 
     @property
     def engine(self) -> str:
-        """Who made it: `cpu` or `cuda`."""
+        """The engine that made the tensor: `cpu` or `cuda`."""
         return self._native.engine
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def copy(self, device: Device = None, *, stream: Stream = None) -> Tensor:
-        """The same numbers in memory of their own, on `device` or where they are.
+        """Copies the tensor to new memory, on `device` or where it is.
 
         The copy runs after earlier work on `stream`, and is complete on return.
         """
         name = _arguments.device_name(device) or self.device
         handle = _arguments.stream_handle(stream)
-        if name != "cpu" and self._gpu < 0:  # Its own context may have no GPU.
-            from pixrush._default_contexts import default_context  # It imports this module.
-
-            return Tensor(self._native.upload(default_context(name)._native, handle))
+        if name != "cpu" and self._gpu < 0:  # The tensor's own context may have no GPU.
+            return Tensor(self._native.upload(default_handle(name).native(), handle))
         return Tensor(self._native.copy(name, handle))
 
     def _share(self) -> _core.Array:

@@ -15,8 +15,8 @@ from types import ModuleType
 _DYNAMO = "torch._dynamo"
 
 
-def _join_skipped_packages(dynamo: ModuleType) -> None:
-    # The list is not public, and a PyTorch that has moved it must still be imported.
+def _add_to_skip_list(dynamo: ModuleType) -> None:
+    # The list is not public API, and importing a PyTorch that has moved it must still work.
     with contextlib.suppress(AttributeError):
         dynamo.trace_rules.add("pixrush")
 
@@ -24,7 +24,7 @@ def _join_skipped_packages(dynamo: ModuleType) -> None:
 class _DynamoLoader(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        _join_skipped_packages(module)
+        _add_to_skip_list(module)
 
 
 class _DynamoFinder:
@@ -41,9 +41,9 @@ class _DynamoFinder:
         return spec
 
 
-def stay_out_of_graphs() -> None:
-    """The package calls this once, as it is imported."""
+def skip_in_dynamo() -> None:
+    """Makes TorchDynamo skip the package, now or once it is imported. Call this only once."""
     if dynamo := sys.modules.get(_DYNAMO):
-        _join_skipped_packages(dynamo)
+        _add_to_skip_list(dynamo)
     else:
         sys.meta_path.insert(0, _DynamoFinder)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import IO, Any, Literal, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -48,22 +48,3 @@ Crop: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
 Device: TypeAlias = Any  # "cpu", "cuda", "cuda:N" or a torch.device.
 DType: TypeAlias = Any  # A name, or NumPy's or PyTorch's type.
 Stream: TypeAlias = Any  # A handle, or a stream of PyTorch, CuPy or cuda.core.
-
-
-class DecodeOptions(TypedDict, total=False):
-    """The keywords of `decode`, for its overloads."""
-
-    mode: DecodeMode
-    dtype: DType
-    orient: bool
-    crop: Crop | None
-    colorspace: ColorSpace
-    tables: Buffer | None
-    partial: bool
-    exact: bool
-    background: Color | None
-    on_error: OnError
-    device: Device
-    engine: Engine
-    stream: Stream
-    out: Images | None

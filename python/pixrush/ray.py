@@ -7,28 +7,19 @@ Each takes a dataset and gives a lazy one. It runs in a pool of actors, with a c
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, TypedDict, Unpack
 
 from ray.data import ActorPoolStrategy, Dataset
 
 from pixrush import _arguments, _core, _ray_actors
 from pixrush._context import Limits
-from pixrush._errors import wrong_call
-from pixrush._resizing import Filter, Fit, Order, PerChannel
-from pixrush._types import (
-    GPU_ENGINES,
-    Color,
-    ColorSpace,
-    DecodeMode,
-    DType,
-    Effort,
-    Engine,
-    Format,
-    Layout,
-    Subsampling,
-    Tables,
-)
+from pixrush._decoding import PixelOptions
+from pixrush._encoding import CodecOptions
+from pixrush._errors import invalid_argument
+from pixrush._loading import TransformOptions
+from pixrush._resizing import Fit, ResampleOptions
+from pixrush._types import GPU_ENGINES, Engine, Format
 
 __all__ = ["StageOptions", "convert", "decode", "load"]
 
@@ -37,121 +28,85 @@ class StageOptions(TypedDict, total=False):
     """The keywords that every stage takes."""
 
     input_column: str
-    """It holds files' bytes, or paths that the actors can open. By default `bytes`."""
+    """The column of files' bytes, or of paths that the actors can open. By default `bytes`."""
     output_column: str
-    """By default `image`, and for `convert` `bytes`."""
+    """The column of the results. By default `image`, and for `convert` `bytes`."""
     error_column: str
-    """For `on_error="keep"`. By default `error`."""
+    """The column of error messages, with `on_error="keep"`. By default `error`."""
     keep_bytes: bool
-    """Whether an input column of bytes stays in the result, as all other columns do."""
+    """Whether an input column of bytes stays in the result, as all other columns do. By default
+    false."""
     on_error: Literal["raise", "keep", "drop"]
-    """A bad file fails the dataset, which is the default, or is marked, or is left out."""
+    """Whether a bad file fails the dataset (the default), is marked, or is left out."""
     batch_size: int
-    """The most rows in one call. By default 64."""
+    """The maximum number of rows in one call. By default 64."""
     compute: ActorPoolStrategy | None
-    """How many actors there are. By default Ray adds them while it has work and room."""
+    """How many actors there are. By default Ray adds actors while it has work and resources."""
     num_cpus: float | None
-    """What Ray reserves for each actor."""
+    """The CPUs that Ray reserves for each actor."""
     num_gpus: float | None
-    """Likewise. With any share of a GPU the actor works there, and otherwise on the CPU."""
+    """The GPUs that Ray reserves for each actor. With any share of a GPU the actor works there, and
+    otherwise on the CPU."""
     map_options: Mapping[str, Any]
     """Further keywords for `Dataset.map_batches`, such as `memory`."""
     engine: Engine
-    """As for `pixrush.decode`, and for every step of the stage. `hardware` only decodes."""
+    """The engine of every step of the stage, as for `pixrush.decode`. `hardware` only decodes."""
     threads: int
-    """Of each actor's context. By default `num_cpus`, and at least one."""
+    """The threads of each actor's context. By default `num_cpus`, and at least one."""
     workspace_bytes: int
-    """Of each actor's context."""
+    """The `workspace_bytes` of each actor's context."""
     limits: Limits | None
-    """Of each actor's context."""
+    """The limits of each actor's context."""
+
+
+class _DecodeOptions(StageOptions, PixelOptions):
+    pass
+
+
+class _LoadOptions(StageOptions, TransformOptions):
+    pass
+
+
+class _ConvertOptions(StageOptions, PixelOptions, ResampleOptions, CodecOptions):
+    pass
+
+
+def _take(options: Any, keywords: Any) -> dict[str, Any]:
+    """Removes the keywords of a TypedDict from the options, and returns them."""
+    taken = {name: options.pop(name) for name in keywords.__optional_keys__ & options.keys()}
+    if "dtype" in taken:  # The actors need not have the library that a dtype object is from.
+        taken["dtype"] = _arguments.dtype_name(taken["dtype"])
+    return taken
 
 
 def decode(
-    dataset: Dataset,
-    *,
-    mode: DecodeMode = "rgb",
-    dtype: DType = None,
-    orient: bool = True,
-    crop: Sequence[int] | None = None,
-    colorspace: ColorSpace = "auto",
-    tables: bytes | None = None,
-    partial: bool = False,
-    exact: bool = True,
-    background: Color | None = None,
-    **options: Unpack[StageOptions],
+    dataset: Dataset, *, tables: bytes | None = None, **options: Unpack[_DecodeOptions]
 ) -> Dataset:
     """Decodes each row's file to a height x width x channels array, in the column `image`.
 
     Sizes may differ, so in a batch the column is an array of objects. A row that failed and is kept
     has an array of no pixels.
 
-    The keywords are those of `pixrush.decode`, and `StageOptions`. A column has one type, so in
-    mode `native` files of more than 8 bits need `dtype="uint16"`.
+    The keywords are those of `StageOptions`, and those of `pixrush.decode` except `device`,
+    `stream` and `out`, with the same defaults. A column has one type, so in mode `native` files of
+    more than 8 bits need `dtype="uint16"`.
     """
-    decoding = {
-        "mode": mode,
-        "dtype": _arguments.dtype_name(dtype) or ("uint8" if mode == "native" else None),
-        "orient": orient,
-        "crop": crop,
-        "colorspace": colorspace,
-        "tables": tables,
-        "partial": partial,
-        "exact": exact,
-        "background": background,
-    }
+    decoding = {**_take(options, PixelOptions), "tables": tables}
+    if decoding.get("mode") == "native":
+        decoding["dtype"] = decoding.get("dtype") or "uint8"
     return _add_stage(dataset, _ray_actors.Decode, {"decode": decoding}, "image", options)
 
 
-def load(
-    dataset: Dataset,
-    *,
-    width: int,
-    height: int,
-    fit: Literal["cover", "stretch", "pad"] = "cover",
-    filter: Filter = "bilinear",
-    order: Order = "pillow13",
-    shorter_side: int | None = None,
-    fill: PerChannel = None,
-    crop: Sequence[int] | None = None,
-    flip: bool = False,
-    mode: Literal["rgb", "bgr", "gray", "rgba"] = "rgb",
-    layout: Layout = "chw",
-    dtype: DType = "float32",
-    mean: PerChannel = None,
-    std: PerChannel = None,
-    orient: bool = True,
-    partial: bool = False,
-    exact: bool = True,
-    background: Color | None = None,
-    **options: Unpack[StageOptions],
-) -> Dataset:
+def load(dataset: Dataset, *, width: int, height: int, **options: Unpack[_LoadOptions]) -> Dataset:
     """Decodes, resizes and normalises each row's file for a model, in the column `image`.
 
     In a batch the column is one N x channels x height x width array. A row that failed and is kept
-    is zeros. If every row of a batch of 8 or more fails, the dataset does, even under `keep`.
+    is zeros. If every row of a batch of 8 or more fails, the dataset fails, even under `keep`.
 
-    The keywords are those of `pixrush.load`, and `StageOptions`.
+    The keywords are those of `StageOptions`, and those of `pixrush.load` except `device`, `stream`
+    and `out`, with the same defaults.
     """
-    loading = {
-        "width": width,
-        "height": height,
-        "fit": fit,
-        "filter": filter,
-        "order": order,
-        "shorter_side": shorter_side,
-        "fill": fill,
-        "crop": crop,
-        "flip": flip,
-        "mode": mode,
-        "layout": layout,
-        "dtype": _arguments.dtype_name(dtype),
-        "mean": mean,
-        "std": std,
-        "orient": orient,
-        "partial": partial,
-        "exact": exact,
-        "background": background,
-    }
+    loading = {**_take(options, TransformOptions), "width": width, "height": height}
     return _add_stage(dataset, _ray_actors.Load, {"load": loading}, "image", options)
 
 
@@ -159,80 +114,40 @@ def convert(
     dataset: Dataset,
     format: Format,
     *,
-    mode: DecodeMode = "rgb",
-    dtype: DType = None,
-    orient: bool = True,
-    crop: Sequence[int] | None = None,
-    colorspace: ColorSpace = "auto",
-    partial: bool = False,
-    exact: bool = True,
-    background: Color | None = "white",
     width: int | None = None,
     height: int | None = None,
     fit: Fit = "contain",
-    filter: Filter = "bicubic",
     enlarge: bool = False,
-    fill: PerChannel = None,
-    order: Order = "pillow13",
-    quality: int | None = None,
-    tables: Tables | None = None,
-    subsampling: Subsampling | None = None,
-    optimize: bool = False,
-    progressive: bool = False,
-    restart: int = 0,
-    lossless: bool = False,
-    predictor: int | None = None,
-    bits: int | None = None,
-    effort: Effort | None = None,
-    **options: Unpack[StageOptions],
+    **options: Unpack[_ConvertOptions],
 ) -> Dataset:
     """Decodes, resizes and encodes each row's file, in the column `bytes`.
 
     The pixels never leave the actor, and no metadata is copied. A row that failed and is kept has
     `None`.
 
-    The keywords are those of `pixrush.decode`, `resize` and `encode`, and `StageOptions`. Without
-    `width` and `height` pictures keep their size. With them, by default, they shrink to fit inside.
-    Alpha that the mode or the format does not keep is laid on `background`, or with `None` dropped.
+    The keywords are those of `StageOptions`, and those of `pixrush.decode`, `resize` and `encode`
+    with the same defaults, except `device`, `stream`, `out`, `workspace`, `layout`, `exif`, `icc`
+    and `xmp`. `mode` and `dtype` are the decode's, and `tables` is the encode's. Without `width`
+    and `height`, images keep their size. With them, images by default shrink to fit inside. Alpha
+    that the mode or the format does not keep is composited on `background`, which is by default
+    `white`, or is dropped if that is `None`.
     """
     if (width is None) != (height is None):
-        raise wrong_call("a resize needs both width and height")
-    drops_alpha_early = mode in ("rgb", "bgr", "gray")  # Otherwise only a lossy JPEG does.
-    calls: dict[str, Any] = {
-        "decode": {
-            "mode": mode,
-            "dtype": _arguments.dtype_name(dtype),
-            "orient": orient,
-            "crop": crop,
-            "colorspace": colorspace,
-            "partial": partial,
-            "exact": exact,
-            "background": background if drops_alpha_early else None,
-        },
-        "encode": {
-            "format": format,
-            "quality": quality,
-            "tables": tables,
-            "subsampling": subsampling,
-            "optimize": optimize,
-            "progressive": progressive,
-            "restart": restart,
-            "lossless": lossless,
-            "predictor": predictor,
-            "bits": bits,
-            "effort": effort,
-            "background": None if drops_alpha_early else background,
-        },
-    }
+        raise invalid_argument("a resize needs both width and height")
+    decoding, encoding = _take(options, PixelOptions), _take(options, CodecOptions)
+    resizing = _take(options, ResampleOptions)
+    # In other modes alpha survives the decode, and only a lossy JPEG drops it.
+    decode_drops_alpha = decoding.get("mode", "rgb") in ("rgb", "bgr", "gray")
+    background = decoding.get("background", "white")
+    decoding["background"] = background if decode_drops_alpha else None
+    encoding["background"] = None if decode_drops_alpha else background
+    calls = {"decode": decoding, "encode": {"format": format, **encoding}}
     if width is not None:
-        calls["resize"] = {
+        calls["resize"] = resizing | {
             "width": width,
             "height": height,
             "fit": fit,
-            "filter": filter,
             "enlarge": enlarge,
-            "fill": fill,
-            "order": order,
         }
     return _add_stage(dataset, _ray_actors.Convert, calls, "bytes", options)
 
@@ -244,7 +159,7 @@ def _add_stage(
     output_column: str,
     options: StageOptions,
 ) -> Dataset:
-    _arguments.refuse_unknown(options, StageOptions.__optional_keys__)
+    _arguments.check_keywords(options, StageOptions.__optional_keys__)
     rows = _ray_actors.Rows(
         _arguments.text("input_column", options.get("input_column", "bytes")),
         _arguments.text("output_column", options.get("output_column", output_column)),
@@ -253,15 +168,19 @@ def _add_stage(
         _arguments.choice("on_error", options.get("on_error", "raise"), ("raise", "keep", "drop")),
     )
     if rows.on_error == "keep" and rows.error_column in (rows.input_column, rows.output_column):
-        raise wrong_call(f"error_column {rows.error_column!r} is also the input's or the output's")
+        raise invalid_argument(
+            f"error_column {rows.error_column!r} is also the input's or the output's"
+        )
     if rows.keep_bytes and rows.input_column == rows.output_column:
-        raise wrong_call(f"keep_bytes needs an output_column other than {rows.input_column!r}")
+        raise invalid_argument(
+            f"keep_bytes needs an output_column other than {rows.input_column!r}"
+        )
     num_cpus, num_gpus = options.get("num_cpus"), options.get("num_gpus")
     engine = options.get("engine", "auto")
     if engine in GPU_ENGINES and not num_gpus:
-        raise wrong_call(f"engine {engine!r} needs num_gpus")
+        raise invalid_argument(f"engine {engine!r} needs num_gpus")
     context = {
-        # An actor without a share may still see the node's GPUs, which are others' to use.
+        # An actor without a share may still see the node's GPUs, which are reserved for others.
         "device": "cuda" if num_gpus else "cpu",
         "threads": _arguments.count(
             "threads", options.get("threads", math.ceil(num_cpus or 1)), 31
@@ -269,7 +188,7 @@ def _add_stage(
         "workspace_bytes": options.get("workspace_bytes", _core.DEFAULT_WORKSPACE_BYTES),
         "limits": options.get("limits"),
     }
-    # A wrong call fails here, and not on the cluster after its data has been read.
+    # An invalid argument fails here, and not on the cluster after the data has been read.
     on_host = context | {"device": "cpu", "threads": 1}
     actor(rows, on_host, "auto" if engine in GPU_ENGINES else engine, calls).work([])
     return dataset.map_batches(

@@ -1,6 +1,7 @@
-// Enumerations by the names that to_string() gives them.
+// Looks up the values of enumerations by the names that to_string() gives them.
 #pragma once
 
+#include <stdexcept>
 #include <string_view>
 #include <vector>
 
@@ -8,7 +9,8 @@
 
 namespace pixrush {
 
-// Throws `invalid_argument` with all the names.
+// Returns the choice of that name, or throws `invalid_argument` with the names of all choices.
+// `what` is the option's name in that message.
 template <class Enum, class Choices>
 Enum choose_among(std::string_view what, std::string_view name, const Choices& choices) {
   for (const Enum choice : choices) {
@@ -23,19 +25,28 @@ Enum choose_among(std::string_view what, std::string_view name, const Choices& c
   fail(ErrorKind::invalid_argument, "the ", what, " '", name, "' is none of ", names);
 }
 
+// Chooses among all values of an enumeration whose to_string() throws out_of_range past the last.
 template <class Enum>
-Enum choose(std::string_view what, std::string_view name, std::initializer_list<Enum> choices) {
-  return choose_among<Enum>(what, name, choices);
+Enum choose_any(std::string_view what, std::string_view name) {
+  std::vector<Enum> values;
+  try {
+    while (to_string(static_cast<Enum>(values.size())) != name) {
+      values.push_back(static_cast<Enum>(values.size()));
+    }
+    return static_cast<Enum>(values.size());
+  } catch (const std::out_of_range&) {
+    return choose_among<Enum>(what, name, values);
+  }
 }
 
-// Among all from the first to `last`.
+// Chooses among the values from the first to `last`.
 template <class Enum>
 Enum choose_up_to(std::string_view what, std::string_view name, Enum last) {
-  std::vector<Enum> all;
+  std::vector<Enum> values;
   for (int value = 0; value <= static_cast<int>(last); ++value) {
-    all.push_back(static_cast<Enum>(value));
+    values.push_back(static_cast<Enum>(value));
   }
-  return choose_among<Enum>(what, name, all);
+  return choose_among<Enum>(what, name, values);
 }
 
 }  // namespace pixrush

@@ -1,0 +1,148 @@
+// Reads Python's keyword arguments into the library's option structs, by the tables of src/options.
+#pragma once
+
+#include <concepts>
+#include <limits>
+#include <span>
+#include <type_traits>
+
+#include "core/base.hpp"
+#include "core/enums.hpp"
+#include "options/tables.hpp"
+#include "python/native/typing.hpp"
+
+namespace pixrush::python {
+
+inline Mode pixel_mode_named(std::string_view name) {
+  return choose_among<Mode>("mode", name, options::kPixelModes);
+}
+
+inline Engine engine_named(std::string_view name) {
+  return choose_among<Engine>("engine", name, options::kEngines);
+}
+
+inline std::optional<Device> device_named(OptionalName name) {
+  return name ? std::optional(Device::parse(*name)) : std::nullopt;
+}
+
+// The type of a row's member picks one of the converters that _arguments.py registers. A converter
+// checks what the user wrote, and turns it into plain numbers, strings and lists.
+class OptionReader {
+ public:
+  static void set_converters(nb::kwargs by_name) { converters = by_name.release(); }
+
+  // `num_images` is for the options that take one value for each image.
+  explicit OptionReader(size_t num_images = 0) : num_images_(num_images) {}
+
+  // Keywords without a row are ignored: they belong to another struct or to the Python side, which
+  // has already rejected the unknown ones.
+  template <class Options>
+  Options read(const Keywords& keywords) {
+    Options result;
+    for (const auto keyword : keywords) {
+      key_ = keyword.first;
+      value_ = keyword.second;
+      name_ = nb::cast<std::string_view>(key_);
+      options::for_each_field<Options>([&](const auto& field) {
+        if (name_ == field.name) {
+          this->assign(result.*field.member, field.constraint);
+        }
+      });
+    }
+    return result;
+  }
+
+  // Returns the objects that own the bytes to which the options that were read point.
+  std::vector<nb::bytes> take_buffers() { return std::move(buffers_); }
+
+ private:
+  using Any = options::Unconstrained;
+
+  template <class... Arguments>
+  nb::object call(const char* converter, const Arguments&... arguments) const {
+    return converters[converter](key_, value_, arguments...);
+  }
+
+  template <class T, class... Arguments>
+  T convert(const char* converter, const Arguments&... arguments) const {
+    return nb::cast<T>(call(converter, arguments...));
+  }
+
+  // Boxes, sizes and positions arrive as lists of their members.
+  template <class T, size_t kMembers, class... Arguments>
+  std::vector<T> convert_structs(const char* converter, const Arguments&... arguments) const {
+    std::vector<T> structs;
+    for (const nb::object lists = call(converter, arguments...); const nb::handle list : lists) {
+      structs.push_back(std::make_from_tuple<T>(nb::cast<std::array<int, kMembers>>(list)));
+    }
+    return structs;
+  }
+
+  template <class T, class Constraint>
+  void assign(std::optional<T>& member, const Constraint& constraint) const {
+    member.reset();
+    if (!value_.is_none()) {
+      assign(member.emplace(), constraint);
+    }
+  }
+
+  template <std::integral T>
+  void assign(T& member, options::MaxBits limit) const {
+    member = convert<T>("count", limit.bits);
+  }
+
+  template <std::integral T>
+  void assign(T& member, Any /*any*/) const {
+    assign(member, options::MaxBits{std::numeric_limits<T>::digits});
+  }
+
+  template <std::floating_point T>
+  void assign(T& member, Any /*any*/) const {
+    member = convert<T>("number");
+  }
+
+  template <std::floating_point T>
+  void assign(std::vector<T>& member, Any /*any*/) const {
+    member = convert<std::vector<T>>("per_channel");
+  }
+
+  template <class Enum, size_t kCount>
+  void assign(Enum& member, const options::Choices<Enum, kCount>& choices) const {
+    // A dtype of None is the default one.
+    if (const nb::object name = call(std::is_same_v<Enum, DType> ? "dtype" : "text");
+        !name.is_none()) {
+      member = choose_among<Enum>(name_, nb::cast<std::string_view>(name), choices);
+    }
+  }
+
+  void assign(bool& member, Any any) const;
+  void assign(OperationKind& member, Any any) const;
+  void assign(FileKind& member, Any any) const;
+  void assign(std::optional<Device>& member, Any any) const;
+  void assign(Color& member, Any any) const;
+  void assign(Size& member, Any any) const;
+  void assign(std::optional<Size>& member, Any any) const;
+  void assign(std::vector<Size>& member, Any any) const;
+  void assign(std::vector<Position>& member, Any any) const;
+  void assign(std::vector<Crop>& member, Any any) const;
+  void assign(std::vector<bool>& member, Any any) const;
+  void assign(std::vector<u8>& member, Any any) const;
+  void assign(std::vector<QuantizationTable>& member, Any any) const;
+  void assign(std::vector<std::span<const u8>>& member, Any any);
+
+  static inline nb::handle converters;  // A dict that lives until the process ends.
+
+  size_t num_images_;
+  // The keyword that is being read.
+  nb::handle key_;
+  nb::handle value_;
+  std::string_view name_;
+  std::vector<nb::bytes> buffers_;
+};
+
+template <class Options>
+Options read_options(const Keywords& keywords, size_t num_images = 0) {
+  return OptionReader(num_images).read<Options>(keywords);
+}
+
+}  // namespace pixrush::python
