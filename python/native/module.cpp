@@ -9,6 +9,7 @@
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/views.hpp"
+#include "formats/registry.hpp"
 #include "gpu/driver/devices.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
@@ -117,7 +118,7 @@ void bind_options(nb::module_& module) {
     std::construct_at(self, read_options<Limits>(keywords));
   });
   options::for_each_field<Limits>(
-      [&](const auto& field) { limits.def_ro(field.name, field.member); });
+      [&](const auto& field) { limits.def_ro(field.name.data(), field.member); });
   module.attr("DEFAULT_WORKSPACE_BYTES") = ContextOptions().workspace_bytes;
 }
 
@@ -139,7 +140,7 @@ void bind_encoding(nb::module_& module) {
   nb::class_<EncodeRequest>(module, "EncodeRequest")
       .def("__init__", [](EncodeRequest* self, std::string_view format, const Keywords& keywords,
                           size_t num_images, std::uintptr_t stream) {
-        const auto named = choose_any<Format>("format", format);
+        const Format named = formats::format_named(format);
         OptionReader reader(num_images);
         auto options = reader.read<EncodeOptions>(keywords);
         options.stream = stream_from_handle(stream);

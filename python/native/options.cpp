@@ -1,5 +1,8 @@
 #include "python/native/options.hpp"
 
+#include "formats/registry.hpp"
+#include "ops/registry.hpp"
+
 namespace pixrush::python {
 
 void OptionReader::assign(bool& member, Any /*any*/) const {
@@ -7,11 +10,11 @@ void OptionReader::assign(bool& member, Any /*any*/) const {
 }
 
 void OptionReader::assign(OperationKind& member, Any /*any*/) const {
-  member = choose_any<OperationKind>(name_, convert<std::string>("text"));
+  member = ops::operation_named(convert<std::string>("text"));
 }
 
 void OptionReader::assign(FileKind& member, Any /*any*/) const {
-  member = choose_any<FileKind>(name_, convert<std::string>("text"));
+  member = formats::kind_named(convert<std::string>("text"));
 }
 
 // The Python side picks the context by the device, so it has already turned this into a name.
@@ -26,7 +29,7 @@ void OptionReader::assign(Size& member, Any /*any*/) const {
 }
 
 void OptionReader::assign(std::optional<Size>& member, Any /*any*/) const {
-  const std::vector<Size> sizes = convert_structs<Size, 2>("optional_size");
+  const std::vector<Size> sizes = convert_structs<Size, 2>("single_size");
   member = sizes.empty() ? std::nullopt : std::optional(sizes[0]);
 }
 
@@ -47,17 +50,20 @@ void OptionReader::assign(std::vector<bool>& member, Any /*any*/) const {
 }
 
 void OptionReader::assign(std::vector<u8>& member, Any /*any*/) const {
-  const auto bytes = convert<nb::bytes>("optional_bytes");
+  if (value_.is_none()) {
+    return;
+  }
+  const auto bytes = convert<nb::bytes>("bytes");
   const auto* first = static_cast<const u8*>(bytes.data());
   member.assign(first, first + bytes.size());
 }
 
 void OptionReader::assign(std::vector<QuantizationTable>& member, Any /*any*/) const {
-  member = convert<std::vector<QuantizationTable>>("quantization_tables");
+  member = convert_list<QuantizationTable>("quantization_tables");
 }
 
 void OptionReader::assign(std::vector<std::span<const u8>>& member, Any /*any*/) {
-  for (nb::bytes& bytes : convert<std::vector<nb::bytes>>("metadata", num_images_)) {
+  for (nb::bytes& bytes : convert_list<nb::bytes>("metadata", num_images_)) {
     member.emplace_back(static_cast<const u8*>(bytes.data()), bytes.size());
     buffers_.push_back(std::move(bytes));
   }

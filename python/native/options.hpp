@@ -1,10 +1,13 @@
 // Reads Python's keyword arguments into the library's option structs, by the tables of src/options.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <concepts>
 #include <limits>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "core/base.hpp"
 #include "core/enums.hpp"
@@ -26,7 +29,8 @@ inline std::optional<Device> device_named(OptionalName name) {
 }
 
 // The type of a row's member picks one of the converters that _arguments.py registers. A converter
-// checks what the user wrote, and turns it into plain numbers, strings and lists.
+// checks what the user wrote, and turns it into plain numbers, strings and lists. A valid number or
+// name needs no converter, which saves a call into Python.
 class OptionReader {
  public:
   static void set_converters(nb::kwargs by_name) { converters = by_name.release(); }
@@ -68,13 +72,19 @@ class OptionReader {
     return nb::cast<T>(call(converter, arguments...));
   }
 
+  // None is the empty list.
+  template <class T, class... Arguments>
+  std::vector<T> convert_list(const char* converter, const Arguments&... arguments) const {
+    return value_.is_none() ? std::vector<T>() : convert<std::vector<T>>(converter, arguments...);
+  }
+
   // Boxes, sizes and positions arrive as lists of their members.
   template <class T, size_t kMembers, class... Arguments>
   std::vector<T> convert_structs(const char* converter, const Arguments&... arguments) const {
-    std::vector<T> structs;
-    for (const nb::object lists = call(converter, arguments...); const nb::handle list : lists) {
-      structs.push_back(std::make_from_tuple<T>(nb::cast<std::array<int, kMembers>>(list)));
-    }
+    const auto lists = convert_list<std::array<int, kMembers>>(converter, arguments...);
+    std::vector<T> structs(lists.size());
+    std::ranges::transform(lists, structs.begin(),
+                           [](auto list) { return std::make_from_tuple<T>(list); });
     return structs;
   }
 
@@ -88,7 +98,10 @@ class OptionReader {
 
   template <std::integral T>
   void assign(T& member, options::MaxBits limit) const {
-    member = convert<T>("count", limit.bits);
+    if (!nb::try_cast(value_, member, false) ||
+        std::cmp_greater(std::bit_width(static_cast<u64>(member)), limit.bits)) {
+      member = convert<T>("count", limit.bits);
+    }
   }
 
   template <std::integral T>
@@ -98,16 +111,26 @@ class OptionReader {
 
   template <std::floating_point T>
   void assign(T& member, Any /*any*/) const {
-    member = convert<T>("number");
+    if (!nb::try_cast(value_, member, false)) {
+      member = convert<T>("number");
+    }
   }
 
   template <std::floating_point T>
   void assign(std::vector<T>& member, Any /*any*/) const {
-    member = convert<std::vector<T>>("per_channel");
+    member = convert_list<T>("per_channel");
   }
 
   template <class Enum, size_t kCount>
   void assign(Enum& member, const options::Choices<Enum, kCount>& choices) const {
+    if (std::string_view name; nb::try_cast(value_, name)) {
+      if (const auto* found =
+              std::ranges::find(choices, name, [](Enum choice) { return to_string(choice); });
+          found != choices.end()) {
+        member = *found;
+        return;
+      }
+    }
     // A dtype of None is the default one.
     if (const nb::object name = call(std::is_same_v<Enum, DType> ? "dtype" : "text");
         !name.is_none()) {

@@ -39,6 +39,8 @@ def text(name: str, value: object) -> str:
 
 
 def choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if type(value) is str and value in choices:
+        return value
     if text(name, value) not in choices:
         raise invalid_argument(f"{name} {value!r} is none of {', '.join(choices)}")
     return str(value)
@@ -111,9 +113,7 @@ def _color(name: str, value: Any) -> list[int]:
 
 
 def _crop_boxes(name: str, crop: object, sources: int) -> list[list[int]]:
-    """Reads None, one box for all sources, or one box for each."""
-    if crop is None:
-        return []
+    """Reads one box for all sources, or one box for each."""
     boxes = np.asarray(crop, dtype=object)
     if boxes.shape not in ((4,), (sources, 4)) and boxes.size + sources > 0:
         raise invalid_argument(
@@ -134,8 +134,6 @@ def format_name(name: object) -> str:
 
 def _quantization_tables(name: str, tables: object) -> list[list[int]]:
     """Reads one table or several, flat or square, or a mapping of tables as Pillow has."""
-    if tables is None:
-        return []
     if isinstance(tables, Mapping):
         tables = [tables[slot] for slot in sorted(tables)]
     divisors = np.asarray(tables, object)
@@ -149,9 +147,9 @@ def _quantization_tables(name: str, tables: object) -> list[list[int]]:
 
 
 def _metadata(name: str, blobs: Any, images: int) -> list[bytes]:
-    """Reads None, one buffer for all images, or a list with an entry for each."""
-    listed = [] if blobs is None else as_list(blobs)
-    if blobs is not None and listed is not None and len(listed) != images:
+    """Reads one buffer for all images, or a list with an entry for each."""
+    listed = as_list(blobs)
+    if listed is not None and len(listed) != images:
         raise invalid_argument(f"there are {len(listed)} entries of {name} for {images} images")
     entries = [blobs] if listed is None else listed
     for entry in entries:
@@ -187,14 +185,10 @@ def as_list(value: Any) -> list[Any] | None:
     return list(value) if type(value) is list or _is_list(value) else None
 
 
-def _optional_bytes(name: str, data: Any) -> bytes:
-    return b"" if data is None else bytes(byte_view(name, data))
-
-
 def _per_channel(name: str, values: Any) -> list[float]:
-    """Reads None, one number, or several numbers."""
+    """Reads one number or several numbers."""
     values = values.tolist() if hasattr(values, "tolist") else values
-    listed = [] if values is None else as_list(values)
+    listed = as_list(values)
     return [number(name, value) for value in ([values] if listed is None else listed)]
 
 
@@ -214,8 +208,8 @@ def _size(name: str, size: Any) -> list[int]:
 
 
 def _pairs(name: str, pairs: object, form: str) -> list[list[int]]:
-    """Reads None, one pair of ints, or several pairs. `form` describes them in an error."""
-    values = np.asarray([] if pairs is None else pairs, dtype=object)
+    """Reads one pair of ints or several. `form` describes them in an error."""
+    values = np.asarray(pairs, dtype=object)
     if values.shape != (0,) and (values.ndim > 2 or values.shape[-1:] != (2,)):
         raise invalid_argument(f"{name} must be {form}")
     for value in values.flat:
@@ -227,8 +221,9 @@ def _pairs(name: str, pairs: object, form: str) -> list[list[int]]:
 
 
 # The native module picks one of these by the C++ type of an option (see native/options.hpp). Each
-# takes the option's name and the value that the user gave.
+# takes the option's name and the user's value. The module itself reads None for an empty list.
 _core.set_converters(
+    bytes=lambda name, data: bytes(byte_view(name, data)),
     color=_color,
     count=count,
     crop_boxes=_crop_boxes,
@@ -236,10 +231,7 @@ _core.set_converters(
     flags=_flags,
     metadata=_metadata,
     number=number,
-    optional_bytes=_optional_bytes,
-    optional_size=lambda name, size: _pairs(
-        name, None if size is None else [size], "(width, height)"
-    ),
+    single_size=lambda name, size: _pairs(name, [size], "(width, height)"),
     per_channel=_per_channel,
     positions=functools.partial(_pairs, form="an (x, y) for each image"),
     quantization_tables=_quantization_tables,

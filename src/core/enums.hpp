@@ -1,7 +1,6 @@
 // Looks up the values of enumerations by the names that to_string() gives them.
 #pragma once
 
-#include <stdexcept>
 #include <string_view>
 #include <vector>
 
@@ -23,20 +22,6 @@ Enum choose_among(std::string_view what, std::string_view name, const Choices& c
     names += concat(names.empty() ? "" : ", ", to_string(choice));
   }
   fail(ErrorKind::invalid_argument, "the ", what, " '", name, "' is none of ", names);
-}
-
-// Chooses among all values of an enumeration whose to_string() throws out_of_range past the last.
-template <class Enum>
-Enum choose_any(std::string_view what, std::string_view name) {
-  std::vector<Enum> values;
-  try {
-    while (to_string(static_cast<Enum>(values.size())) != name) {
-      values.push_back(static_cast<Enum>(values.size()));
-    }
-    return static_cast<Enum>(values.size());
-  } catch (const std::out_of_range&) {
-    return choose_among<Enum>(what, name, values);
-  }
 }
 
 // Chooses among the values from the first to `last`.
