@@ -31,19 +31,21 @@ def frame_count(dataset: pydicom.Dataset) -> int:
 
 
 def decode(series: list[pydicom.FileDataset]) -> px.Batch:
-    """All frames of all files, in one batch."""
+    """Decodes all frames of all files in one batch."""
     frames: list[bytes] = []
     for dataset in series:
         if (syntax := dataset.file_meta.TransferSyntaxUID) not in LOSSLESS + LOSSY:
             raise ValueError(f"{dataset.filename!r} is not JPEG, but {syntax.name}")
         if "PixelData" not in dataset:
             raise ValueError(f"{dataset.filename!r} has no pixels")
-        own = list(encaps.generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset)))
-        if len(own) != frame_count(dataset):
+        file_frames = list(
+            encaps.generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset))
+        )
+        if len(file_frames) != frame_count(dataset):
             raise ValueError(
-                f"{dataset.filename!r} has {len(own)} of {frame_count(dataset)} frames"
+                f"{dataset.filename!r} has {len(file_frames)} of {frame_count(dataset)} frames"
             )
-        frames += own
+        frames += file_frames
     kinds = {(d.PhotometricInterpretation, d.file_meta.TransferSyntaxUID in LOSSY) for d in series}
     if len(kinds) != 1:
         raise ValueError("the folder does not hold one series of one kind of pixels")
@@ -58,7 +60,7 @@ def decode(series: list[pydicom.FileDataset]) -> px.Batch:
 
 
 def stored_values(image: px.Image, dataset: pydicom.Dataset) -> NDArray[Any]:
-    """As pydicom's `pixel_array` has them. JPEG knows no signs, so they are restored here."""
+    """Returns the values as pydicom's `pixel_array` has them, with the signs that JPEG lacks."""
     samples = np.dstack([plane.numpy() for plane in image.planes])
     if dataset.PixelRepresentation == 0:
         return samples
@@ -70,15 +72,15 @@ def transcode(source: Path, target: Path) -> None:
     paths = sorted(path for path in source.iterdir() if path.is_file())
     series = [pydicom.dcmread(path) for path in paths]
     batch = decode(series)
-    files = iter(px.encode(batch, "jpeg", lossless=True))  # Each keeps its depth.
+    files = iter(px.encode(batch, "jpeg", lossless=True))  # Each frame keeps its depth.
     contents = [io.BytesIO() for _ in series]
     for content, dataset in zip(contents, series, strict=True):
         if dataset.file_meta.TransferSyntaxUID in LOSSY:
-            dataset.LossyImageCompression = "01"  # What was lost stays lost.
+            dataset.LossyImageCompression = "01"  # DICOM keeps this flag once it is set.
             if dataset.PhotometricInterpretation in COLORSPACES:
                 dataset.PhotometricInterpretation = "RGB"
-        own = [bytes(file) for file in itertools.islice(files, frame_count(dataset))]
-        dataset.PixelData = encaps.encapsulate(own)
+        file_frames = [bytes(file) for file in itertools.islice(files, frame_count(dataset))]
+        dataset.PixelData = encaps.encapsulate(file_frames)
         for stale in ("ExtendedOffsetTable", "ExtendedOffsetTableLengths"):
             dataset.pop(stale, None)
         dataset.file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1

@@ -10,6 +10,6 @@ import pixrush as px
 
 source, target = sys.argv[1:]
 smooth = px.gaussian_blur(px.decode(source, mode="gray"), sigma=1.5)
-# Sobel's slope from left to right, around a middle grey.
+# The horizontal Sobel gradient, centred on middle grey.
 relief = px.separable(smooth, [-1, 0, 1], [1, 2, 1], scale=0.5, offset=128)
 Path(target).write_bytes(px.encode(relief, "png"))

@@ -16,7 +16,8 @@ def main(left_file: str, right_file: str, overlap: str, result: str) -> None:
     offset = left.width - int(overlap)
     seam = offset + int(overlap) // 2
 
-    # Each has its own side of the seam. What lies past it shows how the picture goes on.
+    # Each image is weighted on its own side of the seam. Its pixels past the seam show how it
+    # continues.
     masks = [np.zeros((image.height, image.width), np.uint8) for image in (left, right)]
     masks[0][:, :seam] = 255
     masks[1][:, seam - offset :] = 255

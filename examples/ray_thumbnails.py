@@ -16,11 +16,11 @@ import pixrush.ray
 def write(row: dict[str, Any], source: Path, target: Path) -> dict[str, Any]:
     """Ray repeats the work of a worker that dies, so writing twice must do no harm."""
     if row["error"] is None:
-        # The old extension stays, so that a.png and a.jpg do not meet.
+        # The old extension stays, so that a.png and a.jpg do not collide.
         path = target / f"{Path(row['path']).relative_to(source)}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(row["bytes"])
-    return {"error": row["error"] or ""}  # Nothing but None would give a block another type.
+    return {"error": row["error"] or ""}  # A block of only None would have another type.
 
 
 def main() -> int:

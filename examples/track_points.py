@@ -11,7 +11,7 @@ import pixrush as px
 
 
 def main(paths: list[str]) -> None:
-    """Frames are decoded and tracked on the GPU if there is one. Only the points come back."""
+    """Decodes and tracks on the GPU if there is one. Only the points are copied to the host."""
     tracker = px.Tracker(max_corners=500)
     last_ids, last_points = np.empty(0), np.empty((0, 2))
     for path in paths:

@@ -15,7 +15,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 @pytest.fixture(scope="session")
 def gpu():
-    """A real or an emulated one."""
+    """The name of a real or an emulated GPU."""
     device = px.default_context().device
     if device == "cpu":
         pytest.skip("there is no GPU")

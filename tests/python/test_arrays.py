@@ -53,8 +53,8 @@ def test_one_image_or_a_stack_of_them_is_taken(device):
 
 
 def test_samples_need_no_alignment_on_the_host(device):
-    odd = np.frombuffer(bytes(range(13)), np.uint16, offset=1).reshape(2, 3, 1)
-    assert_array_equal(px.upload(odd, device=device).numpy(), odd)
+    unaligned = np.frombuffer(bytes(range(13)), np.uint16, offset=1).reshape(2, 3, 1)
+    assert_array_equal(px.upload(unaligned, device=device).numpy(), unaligned)
 
 
 def test_failed_entries_keep_their_places(photo):
@@ -162,21 +162,21 @@ def test_a_result_keeps_its_output_alive_and_no_longer(photo):
 
 
 def test_an_unsuitable_output_is_refused_and_untouched(photo):
-    sound = np.zeros((21, 37, 3), np.uint8)
-    frozen = sound.view()
+    valid = np.zeros((21, 37, 3), np.uint8)
+    frozen = valid.view()
     frozen.flags.writeable = False
     for out, words in [
         ([frozen], "output 0 is read-only"),
         ([Producer(frozen)], "output 0 is read-only"),
-        ([np.lib.stride_tricks.as_strided(sound, strides=(0, 3, 1))], "overlapping"),
-        ([sound[1:]], "its output 37 x 20 x 3"),
-        ([sound.view(np.uint8).transpose(2, 0, 1)], "transposed view"),
-        ([sound.astype(np.uint16)], "of uint16"),
+        ([np.lib.stride_tricks.as_strided(valid, strides=(0, 3, 1))], "overlapping"),
+        ([valid[1:]], "its output 37 x 20 x 3"),
+        ([valid.view(np.uint8).transpose(2, 0, 1)], "transposed view"),
+        ([valid.astype(np.uint16)], "of uint16"),
         ([], "0 outputs for 1"),
     ]:
         with pytest.raises(ValueError, match=words):
             px.decode([photo[0]], out=out)
-    assert not sound.any()
+    assert not valid.any()
 
 
 def test_memory_on_the_wrong_device_is_refused(photo, gpu):
@@ -294,7 +294,7 @@ def test_the_cuda_array_interface_goes_both_ways(photo, gpu):
     }
     assert not hasattr(batch.copy("cpu"), "__cuda_array_interface__")
     assert_array_equal(px.download(CudaArray(batch, strides=None, stream=1)), stack)
-    turned = CudaArray(batch[0], shape=(37, 21, 3), strides=(3, 111, 1))
-    assert_array_equal(px.upload(turned).numpy(), stack[0].swapaxes(0, 1))
+    transposed = CudaArray(batch[0], shape=(37, 21, 3), strides=(3, 111, 1))
+    assert_array_equal(px.upload(transposed).numpy(), stack[0].swapaxes(0, 1))
     px.decode(photo[0], out=CudaArray(batch[1]))
     assert_array_equal(batch.numpy(), [stack[0], photo[1]])

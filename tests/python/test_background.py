@@ -1,4 +1,4 @@
-"""Alpha that a result cannot hold is laid on a background."""
+"""Alpha that a result cannot hold is composited on a background."""
 
 import io
 

@@ -16,19 +16,19 @@ MAKERS = {
     for name, make in module.MAKERS.items()
 }
 DAMAGED = ("/cut-", "/damaged-")
-ODD = {"cut-dense-refinements": "last MCU", "repeated-scan": "out of order"}
+WARNINGS = {"cut-dense-refinements": "last MCU", "repeated-scan": "out of order"}
 FOR_THE_CPU = ("arithmetic", "coarse-scans", "spare-blocks", "short-runs", "long-steps")
 
 
 def case(name):
-    """Hundreds of scans take the emulator seconds."""
+    """Marks the files with hundreds of scans as large, since they take the emulator seconds."""
     return pytest.param(name, marks=[pytest.mark.large] if "scan" in name else [])
 
 
 @pytest.mark.parametrize("name", [case(name) for name in MAKERS])
 def test_a_crafted_file_gives_its_pixels_or_an_error(name, device):
     file = MAKERS[name](SMALL)
-    if warning := ODD.get(name.partition("/")[2]):
+    if warning := WARNINGS.get(name.partition("/")[2]):
         assert warning in px.decode(file, device=device).warning
         return
     if any(word in name for word in DAMAGED):
@@ -61,7 +61,7 @@ def test_the_kernels_give_up_on_what_would_take_them_long(name, gpu):
 
 def test_the_limit_of_time_is_adjustable():
     file = jpeg.arithmetic(SMALL)
-    hasty = px.Context("cpu", limits=px.Limits(cpu_seconds=1e-9))
-    assert hasty.decode([file], on_error="keep").errors[0].kind == "too_large"
-    patient = px.Context("cpu", limits=px.Limits(cpu_seconds=float("inf")))
-    assert patient.decode(file).shape == (16, 16, 3)
+    strict = px.Context("cpu", limits=px.Limits(cpu_seconds=1e-9))
+    assert strict.decode([file], on_error="keep").errors[0].kind == "too_large"
+    unlimited = px.Context("cpu", limits=px.Limits(cpu_seconds=float("inf")))
+    assert unlimited.decode(file).shape == (16, 16, 3)

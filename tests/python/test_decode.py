@@ -19,7 +19,7 @@ import pixrush as px
 
 
 class Wrapped:
-    """As a temporary file or a web framework's upload is."""
+    """A proxy for a file, as a temporary file or a web framework's upload is."""
 
     def __init__(self, file):
         self.file = file
@@ -156,7 +156,7 @@ def test_a_file_that_cannot_be_read_raises_as_open_does(photo, path, usual):
         sent = pickle.loads(pickle.dumps(raised.value))
         assert isinstance(sent, usual)
         assert (sent.index, sent.filename, str(sent)) == (1, path, str(raised.value))
-        # PyTorch's data loader raises a worker's error anew like this.
+        # PyTorch's data loader raises a worker's error again in this way.
         assert str(type(sent)("again")) == "again"
 
 
@@ -314,7 +314,7 @@ def test_everything_public_has_a_docstring():
     for name in set(px.__all__) - {"__version__"}:
         thing = getattr(px, name)
         assert thing.__doc__, name
-        assert not thing.__doc__.startswith(f"{name}("), name  # Python makes those up.
+        assert not thing.__doc__.startswith(f"{name}("), name  # Python generates such ones.
         assert not isinstance(thing, type) or thing.__module__ == "pixrush", name
         for member in (m for m in vars(thing) if isinstance(thing, type) and m[0] != "_"):
             value = getattr(thing, member)
@@ -325,5 +325,5 @@ def test_everything_public_has_a_docstring():
 def test_a_function_and_its_method_have_the_same_arguments(name):
     function = dict(inspect.signature(getattr(px, name)).parameters)
     if name == "upload":
-        del function["device"]  # A context has its own.
+        del function["device"]  # A context has its own device.
     assert dict(inspect.signature(getattr(px.Context("cpu"), name)).parameters) == function

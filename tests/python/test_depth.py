@@ -42,7 +42,7 @@ def test_only_the_colours_tell_whether_a_file_is_dark(device):
     for options in ({"mode": "rgba"}, {"background": "white"}):
         with pytest.raises(ValueError, match="nearly black"):
             px.decode(file_of(opaque), device=device, **options)
-    # Its grey is dark, and its blue is not.
+    # This file's grey is dark, but its blue is not.
     assert px.decode(file_of(with_largest(9000, 3)), mode="gray", device=device).numpy().max() == 4
 
 

@@ -1,4 +1,4 @@
-"""Sound files do not fail where a process has fewer free descriptors than threads."""
+"""Valid files do not fail when a process has fewer free descriptors than threads."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""examples/dicom_series.py, on files whose frames Pillow and NumPy can vouch for."""
+"""examples/dicom_series.py, on files whose frames Pillow and NumPy can verify."""
 
 import io
 import runpy
@@ -81,7 +81,7 @@ def test_signed_frames_keep_their_values(run, precision):
 def test_the_dataset_says_what_lossy_frames_hold(run, save, photometric):
     expected = save("a.jpg", keep_rgb=photometric == "RGB")
     frame = Path("a.jpg").read_bytes()
-    if photometric == "RGB":  # Nothing in the frame tells so any more.
+    if photometric == "RGB":  # Remove everything in the frame that says so.
         frame = without_adobe_segment(frame)
         frame = frame.replace(b"R\x11\0G\x11\0B\x11\0", b"\1\x11\0\2\x11\0\3\x11\0")
         frame = frame.replace(b"\3R\0G\0B\0", b"\3\1\0\2\0\3\0")

@@ -86,7 +86,7 @@ def test_every_mode_and_layout_is_understood(engine):
     assert encode(rgb[..., ::-1].copy(), mode="bgr") == pillows(rgb)
     assert encode(four[..., :2], background=None) == encode(gray) == pillows(gray)
     assert encode(rgb[::-1, ::2]) == pillows(rgb[::-1, ::2])
-    assert encode(255 - four, mode="cmyk") == pillows(four, "CMYK")  # Pillow's is the inverse.
+    assert encode(255 - four, mode="cmyk") == pillows(four, "CMYK")  # Pillow's CMYK is inverted.
 
 
 def test_a_batch_gives_a_list_with_metadata_for_each(save, device):
@@ -125,9 +125,8 @@ def test_pillow_and_pngcheck_accept_a_png(device, height, width, channels, dtype
     file = px.encode(px.upload(pixels, device=device), "png", engine=device.partition(":")[0])
     report = subprocess.run(["pngcheck"], input=bytes(file), capture_output=True, check=False)
     assert report.returncode == 0, report.stdout
-    if (
-        dtype == np.uint16 and channels > 1
-    ):  # Pillow keeps the top bytes, and makes two channels four.
+    # Pillow keeps the top bytes, and expands two channels to four.
+    if dtype == np.uint16 and channels > 1:
         pixels = (pixels[..., [0, 0, 0, 1]] if channels == 2 else pixels) >> 8
     assert_array_equal(np.atleast_3d(Image.open(io.BytesIO(file))), pixels)
 

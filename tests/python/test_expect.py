@@ -132,7 +132,7 @@ def test_the_meter_says_what_is_unavailable():
 
 
 def test_all_calls_keep_to_a_gpu_that_is_not_the_current_one(photo, save, gpu):
-    """The emulator ends the process if any other GPU is so much as started."""
+    """The emulator ends the process if any other GPU is even initialised."""
     save("a.png")
     script = """
     import sys, numpy as np, pixrush as px

@@ -44,16 +44,20 @@ def share_that_agrees(ours, theirs):
 
 
 def starting_points(image):
-    """Corners, and a grid that also meets flat places and the border."""
+    """Returns corners, and a grid that also covers flat regions and the border."""
     height, width = image.shape
     grid = np.mgrid[0:width:9, 0:height:9].reshape(2, -1).T
     return np.vstack([cv2.goodFeaturesToTrack(image, 2000, 0.01, 5)[:, 0], grid]).astype("float32")
 
 
-@pytest.mark.parametrize(("most", "quality", "distance"), [(1000, 0.01, 7), (9000, 0.001, 2.5)])
-def test_corners_are_opencvs(scene, most, quality, distance):
-    theirs = cv2.goodFeaturesToTrack(scene[0], most, quality, distance)[:, 0]
-    [ours] = px.corners(scene[0], max_corners=most, quality=quality, min_distance=distance).numpy()
+@pytest.mark.parametrize(
+    ("max_corners", "quality", "distance"), [(1000, 0.01, 7), (9000, 0.001, 2.5)]
+)
+def test_corners_are_opencvs(scene, max_corners, quality, distance):
+    theirs = cv2.goodFeaturesToTrack(scene[0], max_corners, quality, distance)[:, 0]
+    [ours] = px.corners(
+        scene[0], max_corners=max_corners, quality=quality, min_distance=distance
+    ).numpy()
     common = set(map(tuple, ours)) & set(map(tuple, theirs))
     assert len(common) >= 0.99 * max(len(ours), len(theirs))
 
@@ -105,7 +109,7 @@ def test_options_and_borders_are_opencvs(device, options):
 def test_batches_have_a_row_for_each_entry(device):
     images = [texture(40, 50), None, np.dstack([texture(31, 33)] * 3)]
     found = px.corners(images, max_corners=5, device=device)
-    assert [len(own) for own in found.numpy()] == [5, 0, 5]
+    assert [len(points) for points in found.numpy()] == [5, 0, 5]
     out = (np.empty((3, 5, 2), "float32"), np.empty((3, 5), "uint8"), np.empty((3, 5), "float32"))
     px.track(images, images, found.points, out=out)
     np.testing.assert_array_equal(out[0], found.points)

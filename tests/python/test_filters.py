@@ -19,16 +19,16 @@ BORDERS = {
 }
 
 
-def weights(*shape, least=0):
-    """The sum of their sizes is 1."""
-    drawn = np.random.default_rng(shape).uniform(least, 1, shape)
+def weights(*shape, low=0):
+    """Returns random weights whose absolute values sum to 1."""
+    drawn = np.random.default_rng(shape).uniform(low, 1, shape)
     return (drawn / np.abs(drawn).sum()).astype("float32")
 
 
-def in_opencv(call, pixels, border, reach=20, value=0):
-    """Its filters take neither `wrap` nor a constant of one's own, so it makes the border first."""
-    padded = cv2.copyMakeBorder(pixels, *[reach] * 4, BORDERS[border], value=[value] * 4)
-    return np.atleast_3d(call(padded))[reach:-reach, reach:-reach]
+def in_opencv(call, pixels, border, margin=20, value=0):
+    """Pads the image first, since OpenCV's filters take neither `wrap` nor a custom constant."""
+    padded = cv2.copyMakeBorder(pixels, *[margin] * 4, BORDERS[border], value=[value] * 4)
+    return np.atleast_3d(call(padded))[margin:-margin, margin:-margin]
 
 
 def assert_near(result, expected):
@@ -43,12 +43,12 @@ def test_filters_are_near_opencvs(device, dtype, border):
     options = {"border": border, "border_value": 1, "device": device}
     for shape, (height, width) in [((9, 23, 3), (4, 5)), ((3, 2, 2), (15, 9))]:
         pixels = noise(*shape, dtype=dtype)
-        kernel = weights(height, width, least=-0.3)
+        kernel = weights(height, width, low=-0.3)
         assert_near(
             px.filter2d(pixels, kernel, **options),
             in_opencv(lambda p, k=kernel: cv2.filter2D(p, -1, k), pixels, border, value=1),
         )
-        rows = weights(width), weights(height, least=-0.3)
+        rows = weights(width), weights(height, low=-0.3)
         assert_near(
             px.separable(pixels, *rows, **options),
             in_opencv(lambda p, k=rows: cv2.sepFilter2D(p, -1, *k), pixels, border, value=1),
@@ -111,7 +111,7 @@ def test_gaussians_are_opencvs(device, dtype, border):
 @pytest.mark.parametrize("side", [3, 15])
 def test_halves_keep_their_stated_error(device, side, precision, share):
     pixels = (noise(12, 40, 1, dtype="float32") * 2000 - 500).astype("float16")
-    kernel, row = weights(side, side, least=-0.5), weights(side, least=-0.5)
+    kernel, row = weights(side, side, low=-0.5), weights(side, low=-0.5)
     for result, whole in [
         (px.filter2d(pixels, kernel, precision=precision, device=device), kernel),
         (px.separable(pixels, row, precision=precision, device=device), np.outer(row, row)),

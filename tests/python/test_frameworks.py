@@ -10,7 +10,7 @@ from programs import ROOT, Command, python
 
 import pixrush as px
 
-SLOW_CYCLES = 300_000_000  # Some 0.15 s, in which a small decode would end many times over.
+SLOW_CYCLES = 300_000_000  # About 0.15 s, which is many times as long as a small decode.
 
 
 class Torch:
@@ -263,7 +263,7 @@ def test_jax_takes_images_and_batches_without_a_copy(jax, save):
         assert_array_equal(jax.numpy.asarray(ours), expected)
 
 
-def test_jax_takes_an_image_at_an_odd_address(jax, photo):
+def test_jax_takes_an_image_at_an_unaligned_address(jax, photo):
     image = px.decode([photo[0]] * 2)[1]
     for take in (jax.dlpack.from_dlpack, jax.numpy.from_dlpack, jax.numpy.asarray):
         assert_array_equal(take(image) // 2, photo[1] // 2)

@@ -1,4 +1,7 @@
-"""What users of other GPU image libraries have reported. Stream order is in test_frameworks.py."""
+"""Faults that users of other GPU image libraries have reported.
+
+Stream order is tested in test_frameworks.py.
+"""
 
 import contextlib
 import csv
@@ -17,7 +20,7 @@ import pixrush as px
 
 
 def noise_jpeg(seed, largest_side):
-    """A file with tables of its own, and its pixels."""
+    """Returns a file with its own tables, and its pixels."""
     random = np.random.default_rng(seed)
     shape = (*random.integers(1, largest_side, 2, endpoint=True), 3)
     file = io.BytesIO()
@@ -40,7 +43,7 @@ def test_memory_does_not_grow_with_changing_shapes_errors_or_exports(device):
     context = px.Context(device, workspace_bytes=8 << 20)
     files = [noise_jpeg(seed, 16)[0] for seed in range(7)]
     random = np.random.default_rng(0)
-    most = px.MemoryUse(0, 0, 0)
+    peak = px.MemoryUse(0, 0, 0)
     gc.disable()  # A cycle would keep a batch until the next collection.
     try:
         for call in range(1000):
@@ -48,12 +51,12 @@ def test_memory_does_not_grow_with_changing_shapes_errors_or_exports(device):
                 context.decode([files[call % 7][: -call % 3 * 30 or None], b"junk"])
             side = random.integers(1, 2000)
             context.upload(np.zeros((side, 1000), np.uint8)).__dlpack__()
-            most = px.MemoryUse(*map(max, most, context.memory_use()))
+            peak = px.MemoryUse(*map(max, peak, context.memory_use()))
         context.release_memory()
     finally:
         gc.enable()
-    assert max(most.workspace_bytes, most.pinned_bytes) <= 8 << 20
-    assert most.output_bytes < 600 << 20  # The calls made 1 GB.
+    assert max(peak.workspace_bytes, peak.pinned_bytes) <= 8 << 20
+    assert peak.output_bytes < 600 << 20  # The calls made 1 GB.
     assert context.memory_use() == (0, 0, 0)
 
 
@@ -78,7 +81,7 @@ def test_a_lossless_file_of_9_to_15_bits_decodes_or_fails(corpus, device):
         assert image is None or hashlib.sha256(image.numpy()).hexdigest() == row["sha256"]
 
 
-def test_the_oddities_of_imagenet_decode(save, corpus, device):
+def test_the_unusual_files_of_imagenet_decode(save, corpus, device):
     save("png.JPEG", format="png")
     save("cmyk.JPEG", "CMYK", format="jpeg")
     paths = ["png.JPEG", "cmyk.JPEG", corpus / "go/video-001.221212.jpg"]
@@ -94,9 +97,9 @@ def test_orientation_is_the_same_from_a_file_and_from_memory(save, device, name)
         exif[0x0112] = orientation
         stored = save(name, exif=exif)
         with Image.open(name) as original:
-            turned = np.array(ImageOps.exif_transpose(original))
+            oriented = np.array(ImageOps.exif_transpose(original))
         sources = [name, Path(name).read_bytes()]
-        assert_array_equal(px.decode(sources, device=device).numpy(), [turned] * 2)
+        assert_array_equal(px.decode(sources, device=device).numpy(), [oriented] * 2)
         assert_array_equal(px.decode(sources, device=device, orient=False).numpy(), [stored] * 2)
 
 

@@ -156,9 +156,9 @@ def test_a_loaders_rows_are_what_it_says(device):
     assert len(loader) == 3
     assert sorted(i for batch in batches for i in batch.indices) == list(range(7))
     for batch in batches:
-        images, own_labels = batch
+        images, batch_labels = batch
         assert images.device == device
-        assert own_labels.tolist() == [labels[i] for i in batch.indices]
+        assert batch_labels.tolist() == [labels[i] for i in batch.indices]
         for row, i, crop, flip in zip(images.numpy(), *draws([batch])[0], strict=True):
             expected = by_pillow.resized_crop(PICTURES[i % 3], crop, (6, 5))
             assert_array_equal(row, expected[:, ::-1] if flip else expected)
@@ -295,7 +295,7 @@ def test_a_state_resumes_anywhere():
     for done, state in enumerate(states[:6], 1):
         other = loader_of(5, 2, **options)
         other.load_state_dict(pickle.loads(state))
-        other.set_epoch(other.epoch)  # As a training loop does.
+        other.set_epoch(other.epoch)  # A training loop does this.
         rest = draws(other) + draws(other)
         assert rest == given[done : (done + 2) // 3 * 3 + 3]
     for name in ("version", "sources", "seed"):

@@ -1,4 +1,4 @@
-"""Lossless JPEG from a plain encoder of the test's, with Pillow's libjpeg-turbo 3 as reference."""
+"""Lossless JPEG from a simple encoder in this file. Pillow's libjpeg-turbo 3 is the reference."""
 
 import io
 import struct
@@ -12,7 +12,7 @@ from PIL import Image
 
 import pixrush as px
 
-# Category n has the code of n ones and a zero, but for the last two, which have 16 bits.
+# The code of category n is n ones and a zero, except that the last three codes have 16 bits.
 CODES = ["1" * n + "0" for n in range(14)] + ["1" * 14 + end for end in ("00", "01", "10")]
 TABLE = bytes([1] * 14 + [0, 3]) + bytes(range(17))
 JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
@@ -23,19 +23,19 @@ def segment(code, payload):
 
 
 def differences(samples, predictor, middle):
-    """Of one component in one restart interval."""
+    """Returns the prediction differences of one component in one restart interval."""
     found = np.empty_like(samples)
     for (y, x), sample in np.ndenumerate(samples):
         a, b, c = (samples[y - dy, x - dx] for dy, dx in ((0, 1), (1, 0), (1, 1)))
-        guesses = [a, b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1]
+        predictions = [a, b, c, a + b - c, a + ((b - c) >> 1), b + ((a - c) >> 1), (a + b) >> 1]
         found[y, x] = sample - (
-            guesses[predictor - 1] if x and y else a if x else b if y else middle
+            predictions[predictor - 1] if x and y else a if x else b if y else middle
         )
     return found
 
 
 def coded(values, quirk):
-    """One restart interval. The Cornell encoder's differences have 16 bits, or 17 if `wide`."""
+    """Codes one restart interval. The Cornell encoder's differences have 16 bits, or 17 if wide."""
     bits = ""
     for value in map(int, values):
         is_wide = quirk == "wide cornell" and abs(value) < 65536
@@ -50,7 +50,7 @@ def coded(values, quirk):
 
 
 def subsampled(pixels, sampling):
-    """Each component's samples, and the steps between them across and down."""
+    """Returns each component's samples, and their horizontal and vertical steps."""
     steps = np.max(sampling, axis=0) // sampling
     return [(pixels[::down, ::across, c], across, down) for c, (across, down) in enumerate(steps)]
 
@@ -61,7 +61,7 @@ def encode(
     predictor=1,
     shift=0,
     restart_rows=0,
-    apart=False,
+    separate_scans=False,
     head=b"",
     sampling=None,
     quirk="",
@@ -73,7 +73,7 @@ def encode(
     frame = struct.pack(">BHHB", bits, height, width, channels)
     frame += b"".join(bytes([c + 1, h << 4 | v, 0]) for c, (h, v) in enumerate(sampling))
     file = b"\xff\xd8" + head + segment(0xC4, b"\0" + TABLE) + segment(0xC3, frame)
-    for scan in [[c] for c in range(channels)] if apart else [list(range(channels))]:
+    for scan in [[c] for c in range(channels)] if separate_scans else [list(range(channels))]:
         shares = {c: sampling[c] if len(scan) > 1 else (1, 1) for c in scan}
         down, across = -(-np.array(planes[scan[0]].shape) // shares[scan[0]][::-1])
         file += segment(0xDD, struct.pack(">H", restart_rows * across))
@@ -105,7 +105,11 @@ def noise(shape, bits=8, seed=0):
     bits=st.sampled_from([8, 8, 8, 16, *range(2, 17)]),
     shift=st.integers(0, 1),
     options=st.fixed_dictionaries(
-        {"predictor": st.integers(1, 7), "restart_rows": st.integers(0, 3), "apart": st.booleans()}
+        {
+            "predictor": st.integers(1, 7),
+            "restart_rows": st.integers(0, 3),
+            "separate_scans": st.booleans(),
+        }
     ),
 )
 def test_any_file_gives_its_samples(shape, bits, shift, options):
@@ -125,8 +129,8 @@ def test_deep_samples_keep_their_top_8_bits():
 
 def test_a_cut_file_is_truncated_and_partial_gives_the_rows_before_the_cut():
     pixels = noise((6, 5, 3))
-    for apart in (False, True):
-        file = encode(pixels, restart_rows=2, apart=apart)
+    for separate_scans in (False, True):
+        file = encode(pixels, restart_rows=2, separate_scans=separate_scans)
         # A cut within the last MCU only warns, and that takes up to 9 bytes.
         batch = px.decode([file[:size] for size in range(4, len(file) - 11)], on_error="keep")
         assert [error.kind for error in batch.errors] == ["truncated"] * len(batch)
@@ -193,7 +197,11 @@ def test_ycbcr_that_pixrush_wrote_comes_back(device):
     ),
     bits=st.sampled_from([8, 8, 12, 16]),
     options=st.fixed_dictionaries(
-        {"predictor": st.integers(1, 7), "restart_rows": st.integers(0, 2), "apart": st.booleans()}
+        {
+            "predictor": st.integers(1, 7),
+            "restart_rows": st.integers(0, 2),
+            "separate_scans": st.booleans(),
+        }
     ),
 )
 def test_subsampled_components_are_repeated(size, sampling, bits, options):
@@ -228,7 +236,7 @@ def test_subsampled_ycbcr_has_planes_and_colours():
 
 @pytest.mark.parametrize("quirk", ["cornell", "wide cornell"])
 @pytest.mark.parametrize(
-    "options", [{}, {"predictor": 6, "restart_rows": 2}, {"predictor": 7, "apart": True}]
+    "options", [{}, {"predictor": 6, "restart_rows": 2}, {"predictor": 7, "separate_scans": True}]
 )
 def test_the_cornell_encoder_s_extra_bits_are_read(device, quirk, options):
     pixels = noise((7, 9, 2), 16)
@@ -238,7 +246,7 @@ def test_the_cornell_encoder_s_extra_bits_are_read(device, quirk, options):
 
 
 def slices_that_start_black():
-    """Their first difference alone has category 16."""
+    """Yields images in which only the first difference has category 16."""
     for seed in range(40):
         pixels = noise((4, 5 + seed % 8, 1), 1 + seed % 12, seed).astype(np.uint16)
         pixels[0, 0] = 0

@@ -1,4 +1,4 @@
-"""What all operators share, shown with the simplest."""
+"""What all operators share, tested with the simplest operator."""
 
 import gc
 import pickle
@@ -53,7 +53,7 @@ def test_a_failed_entry_is_passed_on(device, photo):
     assert_array_equal(result[1].numpy(), photo[1][..., ::-1])
 
 
-def test_an_input_may_be_dropped_at_once_and_is_let_go_later(gpu):
+def test_an_input_may_be_dropped_at_once_and_is_freed_later(gpu):
     foreign = CudaArray(px.upload(PIXELS[0]))
     watch = weakref.ref(foreign)
     result = px.convert_color(foreign, "bgr")

@@ -9,14 +9,14 @@ from PIL import Image, ImageOps
 
 import pixrush as px
 
-# Pillow passes over damage in these. docs/formats.md lists them, and the one below.
+# Pillow ignores the damage in these files. docs/formats.md lists them, and also KEYED.
 DAMAGED = {
     "jpeg-decoder/partial_progressive.jpg",
     "jpeg-decoder/progressive-missing-dc.jpg",
     "pillow/hopper_bad_exif.jpg",
     "pngsuite/xcsn0g01.png",
 }
-# Four-bit grey, in which 15 is transparent. Pillow looks for that after scaling it to 255.
+# This file is four-bit grey in which 15 is transparent. Pillow looks for 15 after scaling to 255.
 KEYED = "pngsuite/tbbn0g04.png"
 SMALL_SAMPLES = 500_000
 

@@ -1,4 +1,4 @@
-"""Forks, signals, the interpreter's lock and its exit. Each runs in an interpreter of its own."""
+"""Forks, signals, the GIL and the interpreter's exit. Each test runs in its own interpreter."""
 
 import pytest
 from programs import python
@@ -83,7 +83,7 @@ def test_a_child_that_cannot_have_the_gpu_is_told_why(photo, gpu):
     assert parent == str(photo[1].sum())
 
 
-# This is many minutes of work for its two cores. python() gives it two minutes.
+# The script's work takes many minutes on its two cores, and python() times out after two minutes.
 ENDLESS = """
     import io, os, signal, threading
     import numpy as np
@@ -102,7 +102,7 @@ ENDLESS = """
 @pytest.mark.parametrize("call", ["px.decode(sources, **options)", "pending().get()"])
 @pytest.mark.parametrize("file_format", ["jpeg", "png"])
 def test_ctrl_c_stops_a_long_call(photo, file_format, call):
-    # The timer is a Python thread, so it also shows that the call has released the lock.
+    # The timer is a Python thread, so it also shows that the call has released the GIL.
     script = f"""
     pending = lambda: px.submit_decode(sources, **options)
     px.decode("a.jpg")
@@ -201,14 +201,14 @@ def test_the_interpreter_exits_while_a_call_runs_python_code_in_a_daemon_thread(
                 time.sleep(0.001)
         __dlpack__ = __dlpack_device__ = read
 
-    class LastToGo:
+    class SlowFinalizer:
         def __del__(self, sleep=time.sleep):
-            sleep(0.1)  # The daemon thread asks for the lock meanwhile.
+            sleep(0.1)  # The daemon thread asks for the GIL meanwhile.
 
     inside = threading.Event()
     threading.Thread(target=lambda: {call}, daemon=True).start()
     inside.wait()
-    px.last = LastToGo()
+    px.last = SlowFinalizer()
     print("done")
     """
     assert python(script) == ["done"]

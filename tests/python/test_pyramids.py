@@ -68,13 +68,13 @@ def test_pyramids_take_batches_and_outputs(device):
 
 def test_edited_levels_saturate(device):
     image = noise(8, 8, 1)
-    band, rest = (level.numpy() for level in px.laplacian_pyramid(image, 2))
-    sharpened = px.collapse([3 * band, rest], device=device).numpy()
+    band, residual = (level.numpy() for level in px.laplacian_pyramid(image, 2))
+    sharpened = px.collapse([3 * band, residual], device=device).numpy()
     assert_array_equal(sharpened, np.clip(image + 2 * band, 0, 255))
 
 
 def blur(planes):
-    """With zeros around, which the padding of the model makes harmless."""
+    """Blurs with wrap-around, which the model's margin of zeros makes harmless."""
     taps = np.array([1, 4, 6, 4, 1]) / 16
     for axis in (0, 1):
         planes = sum(tap * np.roll(planes, i - 2, axis) for i, tap in enumerate(taps))
@@ -95,24 +95,24 @@ def ratio(above, below):
     return above / np.where(below > 0, below, 1)
 
 
-def grown(flags, pixels):
+def dilated(flags, pixels):
     return cv2.dilate(flags.astype("uint8"), np.ones((2 * pixels + 1,) * 2))[..., None] > 0
 
 
 def near(flags):
-    """Whether a flag is set in a pixel's square of 8 x 8, or in one that touches it."""
+    """Returns whether a flag is set in a pixel's 8 x 8 block, or in a neighbouring block."""
     squares = flags.reshape(len(flags) // 8, 8, -1, 8).any((1, 3))
-    return grown(squares, 1).repeat(8, 0).repeat(8, 1)
+    return dilated(squares, 1).repeat(8, 0).repeat(8, 1)
 
 
 def brightness(colors):
-    """Of the colours, and of any alpha."""
+    """Returns the largest colour magnitude of each pixel, and its alpha if there is one."""
     parts = np.split(abs(colors), [-1] if colors.shape[2] % 2 == 0 else [], 2)
     return np.dstack([part.max(2) for part in parts])
 
 
 def find_picture(layers):
-    """For each layer, which pixels are picture, and how much each of its pixels counts."""
+    """Yields, for each layer, which pixels are valid and the weight factor of each pixel."""
     for colors, weight, inside in layers:
         hidden = inside & (weight == 0)
         ground, is_shown = hidden.copy(), np.zeros_like(hidden)
@@ -120,8 +120,8 @@ def find_picture(layers):
             is_darker = (8 * brightness(colors) < brightness(other)).any(2, keepdims=True)
             ground &= (other_weight == 0) | is_darker
             is_shown |= (other_weight > 0) & (colors == other).all(2, keepdims=True)
-        is_sure = ~near(ground) & near(hidden & ~grown(~inside, 4))
-        grade = sum(grown(ground, pixels) for pixels in range(7))
+        is_sure = ~near(ground) & near(hidden & ~dilated(~inside, 4))
+        grade = sum(dilated(ground, pixels) for pixels in range(7))
         yield inside & (is_shown | is_sure), 16.0**-grade
 
 
@@ -240,7 +240,7 @@ def test_what_a_mask_hides_can_be_ignored(device):
 
 
 def warped_tile(color, dtype, interpolation, masking, degrees=8):
-    """A flat picture that is turned on black, and its mask."""
+    """Returns a flat image that is rotated on a black background, and its mask."""
     matrix = cv2.getRotationMatrix2D((40, 25), degrees, 1) + np.array([[0, 0, 10.3], [0, 0, 12]])
 
     def warp(image, flags):
@@ -260,13 +260,16 @@ def warped_tile(color, dtype, interpolation, masking, degrees=8):
 
 
 def errors_of_two(tile, mask, color, device, **options):
-    """How far a blend of the tile with itself is from flat: under the masks, and away from the
-    canvas's black, where each tile's own rim is all that there is to show."""
+    """Returns the largest errors of a blend of a flat tile with itself.
+
+    The first is under the masks. The second is away from the canvas's black, since beside it the
+    blend can show only a tile's own fringe.
+    """
     result = px.blend([tile] * 2, [mask] * 2, offsets=[(0, 0), (45, 3)], device=device, **options)
     shown = np.pad(mask[..., 0], ((0, 3), (0, 45))) > 0
     shown |= np.pad(mask[..., 0], ((3, 0), (45, 0))) > 0
     errors = abs(result.numpy().astype(float) - color).max(2) / max(color)
-    return errors[shown].max(), errors[~grown(~shown, 6)[..., 0]].max()
+    return errors[shown].max(), errors[~dilated(~shown, 6)[..., 0]].max()
 
 
 @pytest.mark.parametrize("masking", ["whole pixels", "nearest", "interpolated", "any part"])
@@ -304,7 +307,7 @@ def test_black_may_be_opaque_or_too_narrow_to_show(device):
     assert errors_of_two(tile, mask, color, device)[0] == 0
     shifted = np.pad(np.full((38, 70, 1), 200, "uint8"), ((1, 1), (1, 1), (0, 0)), "constant")
     mask = shifted > 0
-    shifted[~mask] = 100  # As after a shift by half a pixel.
+    shifted[~mask] = 100  # A shift by half a pixel leaves such a fringe.
     assert errors_of_two(shifted, mask, (200,), device)[0] == 0
 
 
@@ -343,7 +346,7 @@ def test_negative_offsets_give_the_box_around_all_images(device):
     assert px.blend([None, a], offsets=[(-1, -1), (2, 1)], device=device).shape == (5, 7, 3)
 
 
-def test_what_is_no_number_stays_where_it_is(device):
+def test_a_nan_or_infinity_stays_where_it_is(device):
     images = [noise(12, 20, 2, dtype="float32", seed=seed) for seed in (0, 1)]
     masks = [np.ones((12, 20), "float32") for _ in images]
     images[0][3, 4, 0], images[0][8, 8, 1], images[1][5, 15] = np.nan, np.inf, np.nan

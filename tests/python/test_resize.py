@@ -127,7 +127,7 @@ def test_a_small_picture_may_keep_its_size_and_a_thin_one_keeps_a_pixel(device):
 
 @pytest.mark.parametrize("filter", FILTERS)
 @pytest.mark.parametrize(
-    ("dtype", "least", "most", "tolerance"),
+    ("dtype", "low", "high", "tolerance"),
     [
         ("float32", 0, 1, 1e-6),
         ("float16", 0, 1, 5e-4),
@@ -135,11 +135,11 @@ def test_a_small_picture_may_keep_its_size_and_a_thin_one_keeps_a_pixel(device):
         ("int16", -32768, 32767, 0.55),
     ],
 )
-def test_other_types_are_near_pillows_floats(device, filter, dtype, least, most, tolerance):
-    pixels = np.random.default_rng(1).uniform(least, most, (29, 41, 3)).astype(dtype)
+def test_other_types_are_near_pillows_floats(device, filter, dtype, low, high, tolerance):
+    pixels = np.random.default_rng(1).uniform(low, high, (29, 41, 3)).astype(dtype)
     for box in ((17, 40), (50, 12)):
         planes = [resized(pixels[..., [c]].astype("float32"), box, filter) for c in range(3)]
-        expected = np.dstack(planes).clip(least, most) if most > 1 else np.dstack(planes)
+        expected = np.dstack(planes).clip(low, high) if high > 1 else np.dstack(planes)
         result = resize(pixels, width=box[0], height=box[1], filter=filter, device=device)
         assert result.dtype == dtype
         assert_allclose(result.numpy().astype(float), expected, rtol=0, atol=tolerance)

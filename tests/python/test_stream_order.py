@@ -28,7 +28,7 @@ def copy(image, **options):
 
 
 class Tensor:
-    """It shows an image's memory, but knows nothing of the work on it."""
+    """Exports an image's memory, but knows nothing of the pending work on it."""
 
     def __init__(self, image):
         self.image = image

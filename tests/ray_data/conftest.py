@@ -1,5 +1,5 @@
 import os
 
-# Ray reads this on import. Without it, it routes to a public address to learn its own, and listens
-# there. Despite the name it holds on Linux too.
+# Ray reads this variable on import. Without it, Ray finds its own address by routing to a public
+# one, and listens there. Despite its name the variable applies on Linux too.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

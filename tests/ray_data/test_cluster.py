@@ -1,4 +1,5 @@
-"""The stages on a real cluster. An actor takes seconds to start, so each test asks much of one."""
+"""The stages on a real cluster. An actor takes seconds to start, so each test checks many
+things."""
 
 import io
 import os
@@ -22,7 +23,7 @@ ONE_ACTOR = ray.data.ActorPoolStrategy(size=1)
 
 @pytest.fixture(scope="module", autouse=True)
 def _cluster():
-    """It talks to nothing beyond the loopback interface."""
+    """Starts a cluster that uses only the loopback interface."""
     # Pytest's folders are too deep for the names of Ray's sockets.
     with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
         # Without this file Ray asks the clouds' metadata servers, even with its statistics off.
@@ -32,8 +33,8 @@ def _cluster():
         ray.init(
             address="local",
             num_cpus=2,
-            num_gpus=1,  # For the scheduler, whether or not there is one.
-            resources={"TPU": 0},  # Finding one would lead to a metadata server too.
+            num_gpus=1,  # The scheduler counts it, whether or not it exists.
+            resources={"TPU": 0},  # Detecting TPUs would ask a metadata server too.
             object_store_memory=100 << 20,
             include_dashboard=False,
             _temp_dir=home,
@@ -82,7 +83,7 @@ def test_a_killed_worker_loses_and_repeats_no_row(photos, tmp_path):
     log, driver = tmp_path / "workers", os.getpid()
 
     class FatalZero:
-        """A mean, which each call reads. The third call's worker dies, with its task half done."""
+        """A mean that each call reads. The third call kills its worker, with its task half done."""
 
         def __float__(self):
             if os.getpid() != driver:

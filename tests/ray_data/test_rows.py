@@ -1,4 +1,4 @@
-"""What the stages make of rows and options. Their actors run in this process, which is quick."""
+"""How the stages handle rows and options. Their actors run in this process, which is quick."""
 
 import io
 import pickle

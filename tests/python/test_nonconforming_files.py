@@ -1,4 +1,4 @@
-"""Files as careless writers leave them. The C++ tests make each kind in many forms."""
+"""Files that break their standard as real encoders do. The C++ tests cover many more forms."""
 
 import csv
 import hashlib
@@ -11,7 +11,7 @@ from PIL import Image
 
 import pixrush as px
 
-# For each file: whether the kernels take it, and a word of its warning.
+# For each file: whether the kernels decode it, and a word from its warning.
 EXAMPLES = {
     "last_mcu_short.jpg": (False, "last MCU"),
     "restart_misnumbered.jpg": (False, "restart marker"),
@@ -73,7 +73,7 @@ def test_the_example_stream_gives_all_its_frames(examples, device):
 
 
 def tiles_of(quality):
-    """Pillow's tables-only stream, three abbreviated tiles, and their pixels."""
+    """Returns Pillow's tables-only stream, three abbreviated tiles, and their pixels."""
 
     def saved(picture, streamtype):
         file = io.BytesIO()
