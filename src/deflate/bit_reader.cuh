@@ -4,7 +4,7 @@
 
 namespace pixrush::flate {
 
-// One thread's place in a deflate stream, whose bits count from the lowest.
+// One thread's position in a deflate stream. Bits are read from the least significant.
 class BitReader {
  public:
   __device__ __forceinline__ BitReader(const u32* stream, u32 bit)
@@ -16,7 +16,7 @@ class BitReader {
   }
 
   [[nodiscard]] __device__ __forceinline__ u32 bit() const { return origin_bit_ + offset_; }
-  // Offsets count from the word in which it began, so they are small.
+  // An offset counts bits from the word in which the reader began, so it is small.
   [[nodiscard]] __device__ __forceinline__ u32 offset() const { return offset_; }
   [[nodiscard]] __device__ __forceinline__ int offset_of(u32 bit) const {
     return static_cast<int>(bit - origin_bit_);
@@ -25,13 +25,13 @@ class BitReader {
     return __funnelshift_r(words_[0], words_[1], offset_);
   }
 
-  // By at most 32 bits.
+  // Moves forward by at most 32 bits.
   __device__ __forceinline__ void move_to(u32 offset) {
     gpu::slide_if((offset ^ offset_) & 32, words_, ahead_, offset / 32);
     offset_ = offset;
   }
 
-  // Fewer than 32.
+  // Reads fewer than 32 bits.
   __device__ __forceinline__ u32 take(u32 count) {
     const u32 bits = gpu::low_bits(peek(), count);
     move_to(offset_ + count);
@@ -42,7 +42,7 @@ class BitReader {
   u32 origin_bit_;
   u32 offset_;
   const u32* ahead_;
-  u32 words_[3];  // The last is loaded early, so that no step waits for it.
+  u32 words_[3];  // The last word is loaded early, so that no step waits for it.
 };
 
 }  // namespace pixrush::flate

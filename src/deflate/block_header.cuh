@@ -1,4 +1,4 @@
-// Reading the header of a deflate block, by one thread. It refuses just what zlib refuses.
+// Reads the header of a deflate block in one thread, and rejects exactly what zlib rejects.
 #pragma once
 
 #include "deflate/bit_reader.cuh"
@@ -6,38 +6,38 @@
 
 namespace pixrush::flate {
 
-// The code in which a dynamic header gives its lengths, by the next seven bits. A thread has one to
-// itself, in shared memory. Each entry has a symbol, and under it three bits for its code's length.
+// The look-up table for a dynamic header's code length code, indexed by the next seven bits. Each
+// thread has its own table in shared memory. An entry is a symbol times 8 plus its code's length.
 struct CodeLengthTable {
   u8 entries[1 << kMaxCodeLengthBits];
-  u32 apart;  // Puts the tables of neighbouring threads in other banks.
+  u32 padding;  // Puts the tables of neighbouring threads in different banks.
 };
 
-// Takes `count` lengths. False unless they make a complete code.
+// Reads `count` lengths, and returns whether they make a complete code.
 __device__ __forceinline__ bool read_code_length_code(BitReader& reader, u32 count,
                                                       CodeLengthTable& table) {
-  constexpr u32 kWhole = sizeof table.entries;
+  constexpr u32 kFullSpace = sizeof table.entries;
   u32 lengths[kCodeLengthSymbols];
   u32 space = 0;
-  u64 spaces = 0;  // A byte for each length.
+  u64 spaces = 0;  // Byte n is the code space that the codes of length n take.
 #pragma unroll
-  for (u32 place = 0; place < kCodeLengthSymbols; ++place) {
-    const u32 length = reader.take(place < count ? 3 : 0);
-    lengths[code_length_symbol_at(place)] = length;
-    space += (kWhole >> length) % kWhole;
-    spaces += u64{(kWhole >> length) % kWhole} << 8 * length;
+  for (u32 index = 0; index < kCodeLengthSymbols; ++index) {
+    const u32 length = reader.take(index < count ? 3 : 0);
+    lengths[code_length_symbol_at(index)] = length;
+    space += (kFullSpace >> length) % kFullSpace;
+    spaces += u64{(kFullSpace >> length) % kFullSpace} << 8 * length;
   }
-  if (space != kWhole) {
+  if (space != kFullSpace) {
     return false;
   }
-  // Each code's first entry is set, and the others then copy it.
-  memset(table.entries, 0, kWhole);
+  // Each code's first entry is set here, and the last loop copies it to the code's other entries.
+  memset(table.entries, 0, kFullSpace);
   u64 next = spaces * 0x0101010101010100;  // Each byte is the sum of those below it.
 #pragma unroll
   for (u32 symbol = 0; symbol < kCodeLengthSymbols; ++symbol) {
     if (const u32 length = lengths[symbol]; length != 0) {
-      table.entries[(next >> 8 * length) % kWhole] = symbol * 8 + length;
-      next += u64{kWhole >> length} << 8 * length;
+      table.entries[(next >> 8 * length) % kFullSpace] = symbol * 8 + length;
+      next += u64{kFullSpace >> length} << 8 * length;
     }
   }
   u8 last = 0;
@@ -49,23 +49,23 @@ __device__ __forceinline__ bool read_code_length_code(BitReader& reader, u32 cou
   return true;
 }
 
-// How much of a code's space its lengths take, and under that how many they are.
+// The Kraft sum of a code's lengths, with the number of its codes in the bits below kUnit.
 class CodeSpace {
  public:
   __device__ __forceinline__ void add(u32 length, u32 count) {
-    used_ += length == 0 ? 0 : count * ((kWhole >> length) + 1);
+    used_ += length == 0 ? 0 : count * ((kFullSpace >> length) + 1);
   }
   [[nodiscard]] __device__ __forceinline__ bool overflows() const {
-    return used_ >= kWhole + kUnit;
+    return used_ >= kFullSpace + kUnit;
   }
-  // Complete, empty, or one code of one bit.
+  // Returns whether the code is complete, empty, or a single code of one bit.
   [[nodiscard]] __device__ __forceinline__ bool is_allowed() const {
-    return used_ / kUnit == kWhole / kUnit || used_ == 0 || used_ == kWhole / 2 + 1;
+    return used_ / kUnit == kFullSpace / kUnit || used_ == 0 || used_ == kFullSpace / 2 + 1;
   }
 
  private:
   static constexpr u32 kUnit = 512;
-  static constexpr u32 kWhole = kUnit << kMaxCodeBits;
+  static constexpr u32 kFullSpace = kUnit << kMaxCodeBits;
 
   u32 used_ = 0;
 };
@@ -75,7 +75,7 @@ __device__ __forceinline__ u32 read_repeat_count(BitReader& reader, u32 symbol) 
   return (is_long ? 11 : 3) + reader.take(is_long ? 7 : symbol - kRepeatPrevious + 2);
 }
 
-// The header's lengths are zeros so far.
+// Reads a dynamic header into `header`, whose lengths must be zero. Returns whether it is valid.
 __device__ __forceinline__ bool read_code_lengths(BitReader& reader, u32 end_bit,
                                                   CodeLengthTable& table, BlockHeader& header) {
   const u32 literals = kFirstLengthSymbol + reader.take(5);

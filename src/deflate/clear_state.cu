@@ -6,12 +6,12 @@ namespace pixrush::flate {
 namespace clear_state_kernel {
 
 constexpr u32 kThreads = 256;
-constexpr u32 kVectorsEach = 4;
+constexpr u32 kVectorsPerThread = 4;
 
 __global__ void __launch_bounds__(kThreads) clear(uint4* vectors, size_t count) {
 #pragma unroll
-  for (u32 i = 0; i < kVectorsEach; ++i) {
-    const size_t at = (size_t{blockIdx.x} * kVectorsEach + i) * kThreads + threadIdx.x;
+  for (u32 i = 0; i < kVectorsPerThread; ++i) {
+    const size_t at = (size_t{blockIdx.x} * kVectorsPerThread + i) * kThreads + threadIdx.x;
     if (at < count) {
       vectors[at] = {};
     }
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(kThreads) clear(uint4* vectors, size_t count) 
 void clear_state(const Job& job, Stream stream) {
   using namespace clear_state_kernel;
   const size_t vectors = job.zeroed_bytes / sizeof(uint4);
-  gpu::launch(clear, {static_cast<u32>(divide_up(vectors, kThreads * kVectorsEach)), kThreads},
+  gpu::launch(clear, {static_cast<u32>(divide_up(vectors, kThreads * kVectorsPerThread)), kThreads},
               stream, reinterpret_cast<uint4*>(job[job.counters]), vectors);
 }
 

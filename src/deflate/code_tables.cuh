@@ -1,4 +1,4 @@
-// The look-up tables of one deflate block, in shared memory: building them, and reading tokens.
+// Builds the Huffman look-up tables of one deflate block in shared memory, and decodes with them.
 #pragma once
 
 #include "deflate/bit_reader.cuh"
@@ -7,19 +7,21 @@
 
 namespace pixrush::flate {
 
-// A thread for each symbol.
+// A thread block has one thread for each symbol.
 constexpr u32 kChainThreads = kSymbolSlots;
 
-// What a code means. Its bytes are the bits of code and extra together, those of the code alone,
-// and two for the least value: a byte, a match's length, or its distance less one.
+// The meaning of a Huffman code. Byte 0 is the length of the code plus its extra bits, and byte 1
+// is the length of the code alone. The upper two bytes are the base value: a literal, a match's
+// length, or a match's distance minus one.
 class Entry {
  public:
   static constexpr u32 kEndsBlock = 1 << 13;
   static constexpr u32 kIsInvalid = 1 << 14;
-  // The end of a fixed block and the header of another, which together change nothing.
-  static constexpr u32 kIsSeam = 1 << 15;
+  // The end of a fixed block and the header of a non-final fixed block, which together change
+  // nothing.
+  static constexpr u32 kIsFixedBoundary = 1 << 15;
   static constexpr u32 kIsLength = 1U << 31;
-  static constexpr u32 kIsNoToken = kEndsBlock | kIsInvalid | kIsSeam;
+  static constexpr u32 kIsNoToken = kEndsBlock | kIsInvalid | kIsFixedBoundary;
   static constexpr u32 kIsInvalidDistance = kIsInvalid | kEndsBlock;
 
   Entry() = default;
@@ -32,7 +34,7 @@ class Entry {
   }
   [[nodiscard]] __device__ __forceinline__ u32 flags(u32 wanted) const { return bits_ & wanted; }
   [[nodiscard]] __device__ __forceinline__ u32 byte() const { return bits_ >> 16; }
-  // These two take the bits that begin with its code.
+  // This function and the next take the stream's bits from the start of the entry's code.
   [[nodiscard]] __device__ __forceinline__ u32 distance_less_one(u32 bits) const {
     return (bits_ >> 16) + extra(bits);
   }
@@ -44,7 +46,7 @@ class Entry {
   }
 
  private:
-  // Dot products take bytes on the units that shifts and masks leave idle.
+  // A dot product extracts a byte on execution units that shifts and masks leave idle.
   [[nodiscard]] __device__ __forceinline__ u32 extra(u32 bits) const {
     return __funnelshift_r(gpu::low_bits(bits, bits_), 0, gpu::dot_bytes(bits_, 1 << 8, 0U));
   }
@@ -52,8 +54,8 @@ class Entry {
   u32 bits_;
 };
 
-// Short codes are found by their first bits. Longer ones come last in a Huffman code, so a tail
-// that is indexed by all 15 bits can follow directly, and the larger of the two indices is right.
+// Short codes are found by their first bits. Longer codes come last in a canonical Huffman code, so
+// a tail that is indexed by all 15 bits can follow directly, and the larger index is the right one.
 constexpr u32 kShortCodeBits = 10;
 constexpr u32 kDroppedBits = kMaxCodeBits - kShortCodeBits;
 
@@ -68,7 +70,7 @@ struct CodeTables {
   CodeTable<kDistanceSymbols> distances;
 };
 
-// A table as a reader holds it.
+// A reference to a CodeTable that a reader keeps in registers.
 struct Alphabet {
   u32 address;
   int tail_bias;
@@ -86,14 +88,14 @@ struct Alphabet {
   }
 };
 
-// One alphabet's symbols in the order of their codes. Codes are widened to 15 bits.
+// The canonical order of one alphabet's codes. Codes are left-aligned to 15 bits.
 struct CodeOrder {
   u32 ends[kMaxCodeBits + 1];    // The first code that is longer than each length.
-  u32 firsts[kMaxCodeBits + 1];  // The place in `sorted` of each length's first code.
+  u32 firsts[kMaxCodeBits + 1];  // The index in `sorted` of each length's first code.
 };
 
 struct TableScratch {
-  // Each warp's symbols of each length, and then those of the warps before it.
+  // First each warp's count of symbols of each length, and then the total of the warps before it.
   u16 counts[kChainThreads / gpu::kWarpSize][kMaxCodeBits + 1];
   CodeOrder orders[2];
   Entry sorted[kSymbolSlots];
@@ -101,8 +103,10 @@ struct TableScratch {
 
 __device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 symbol) {
   if (header.type == BlockType::dynamic) {
-    const u32 index = symbol < kFirstDistanceSlot ? symbol : symbol - kFirstDistanceSlot + header.literal_count;
-    return symbol < header.literal_count || symbol >= kFirstDistanceSlot ? header.lengths[index] : 0;
+    const u32 index =
+        symbol < kFirstDistanceSlot ? symbol : symbol - kFirstDistanceSlot + header.literal_count;
+    return symbol < header.literal_count || symbol >= kFirstDistanceSlot ? header.lengths[index]
+                                                                         : 0;
   }
   if (header.type == BlockType::stored) {
     return symbol < kEndOfBlock ? 8 : 0;
@@ -112,7 +116,7 @@ __device__ __forceinline__ u32 code_length_of(const BlockHeader& header, u32 sym
 
 __device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol, u32 length) {
   if (symbol < kEndOfBlock) {
-    // A stored byte passes for a code of eight bits, but has them in the other order.
+    // A stored byte is read as a code of eight bits, whose bits come in the opposite order.
     const u32 byte = header.type == BlockType::stored ? __brev(symbol) >> 24 : symbol;
     return {length, {byte, 0}};
   }
@@ -135,19 +139,19 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 warp = threadIdx.x / gpu::kWarpSize;
   const u32 length = code_length_of(header, threadIdx.x);
-  u32 like_own = ~0U;   // The lanes with this thread's length,
-  u32 like_lane = ~0U;  // and those whose length is its lane's number.
+  u32 same_length_lanes = ~0U;  // The lanes whose code length equals this thread's.
+  u32 lane_length_lanes = ~0U;  // The lanes whose code length equals this lane's index.
 #pragma unroll
   for (u32 bit = 1; bit < kLengths; bit *= 2) {
     const u32 lanes = __ballot_sync(gpu::kAllLanes, (length & bit) != 0);
-    like_own &= (length & bit) != 0 ? lanes : ~lanes;
-    like_lane &= (lane & bit) != 0 ? lanes : ~lanes;
+    same_length_lanes &= (length & bit) != 0 ? lanes : ~lanes;
+    lane_length_lanes &= (lane & bit) != 0 ? lanes : ~lanes;
   }
   if (lane < kLengths) {
-    scratch.counts[warp][lane] = lane == 0 ? 0 : __popc(like_lane);
+    scratch.counts[warp][lane] = lane == 0 ? 0 : __popc(lane_length_lanes);
   }
   __syncthreads();
-  if (warp < 2) {  // One for each alphabet, with a lane for each length.
+  if (warp < 2) {  // A warp takes an alphabet, and a lane a code length.
     u32 count = 0;
     for (u32 other = warp * kDistanceWarp; lane < kLengths && other < kDistanceWarp + warp;
          ++other) {
@@ -164,9 +168,9 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
   }
   __syncthreads();
   if (length != 0) {
-    const u32 place = scratch.orders[warp / kDistanceWarp].firsts[length] +
-                      scratch.counts[warp][length] + __popc(like_own & ((1U << lane) - 1));
-    scratch.sorted[place] = entry_of(header, threadIdx.x, length);
+    const u32 index = scratch.orders[warp / kDistanceWarp].firsts[length] +
+                      scratch.counts[warp][length] + __popc(same_length_lanes & ((1U << lane) - 1));
+    scratch.sorted[index] = entry_of(header, threadIdx.x, length);
   }
   __syncthreads();
 }
@@ -195,23 +199,24 @@ __device__ __forceinline__ void fill_table(const CodeOrder& order, const Entry* 
   }
 }
 
-// Whether blocks like it may follow without a change of tables.
-__device__ __forceinline__ bool has_seams(const BlockHeader& header) {
+// Returns whether the block is fixed and not final, so that the next may use the same tables.
+__device__ __forceinline__ bool is_nonfinal_fixed(const BlockHeader& header) {
   return header.type == BlockType::fixed && !header.is_final;
 }
 
-// For the whole block, from a valid header. It has barriers before it writes the tables, and after.
+// Builds the tables from a valid header. The whole thread block calls this function, which has
+// barriers before and after it writes the tables.
 __device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTables& tables) {
   auto& scratch = gpu::shared<TableScratch>();
   sort_symbols(header, scratch);
   fill_table(scratch.orders[0], scratch.sorted, Entry::kIsInvalid, tables.literals);
   fill_table(scratch.orders[1], scratch.sorted, Entry::kIsInvalidDistance, tables.distances);
   __syncthreads();
-  if (has_seams(header)) {
-    constexpr u32 kSeam = 0b0000000'0'10;  // The end, not final, and fixed.
+  if (is_nonfinal_fixed(header)) {
+    constexpr u32 kFixedBoundary = 0b0000000'0'10;  // The end-of-block code, BFINAL and BTYPE.
     static_assert(kShortCodeBits == 10);
     if (threadIdx.x == 0) {
-      tables.literals.entries[kSeam] = {kShortCodeBits, {}, Entry::kIsSeam};
+      tables.literals.entries[kFixedBoundary] = {kShortCodeBits, {}, Entry::kIsFixedBoundary};
     }
     __syncthreads();
   }
@@ -241,8 +246,8 @@ class SymbolReader {
   }
 
   // Reads symbols of either alphabet, so that lanes need not wait for each other's matches, and
-  // calls visit(symbol) for each. It stops at the first token boundary from `end_bit` on, which
-  // must be near, or after an entry with one of `stops`. Returns the last entry.
+  // calls visit(symbol) for each. Stops at the first token boundary at or after `end_bit`, which
+  // must be near, or after an entry that has one of the flags in `stops`. Returns the last entry.
   template <class Visit>
   __device__ __forceinline__ Entry read_until(u32 end_bit, u32 stops, const Visit& visit) {
     const int end = bits_.offset_of(end_bit);
@@ -251,7 +256,7 @@ class SymbolReader {
       const Symbol symbol = next(entry.is_length());
       entry = symbol.entry;
       visit(symbol);
-      // One comparison: a length's flag makes it negative, and the others large.
+      // One comparison does: a length's flag makes the value negative, and a stop's makes it large.
     } while (static_cast<int>(bits_.offset() | entry.flags(Entry::kIsLength | stops)) < end);
     return entry;
   }
@@ -262,10 +267,10 @@ class SymbolReader {
   BitReader bits_;
 };
 
-// A guess at where a token starts, at `bit` or soon after: a reader that starts anywhere soon falls
-// into step with the true one.
-__device__ __forceinline__ u32 run_up(const CodeTables& tables, const u32* stream, u32 bit,
-                                      u32 distance_bits) {
+// Guesses where a token starts, at `bit` or soon after, by decoding from `distance_bits` earlier. A
+// Huffman decoder that starts anywhere soon synchronises with the true sequence of tokens.
+__device__ __forceinline__ u32 guess_token_start(const CodeTables& tables, const u32* stream,
+                                                 u32 bit, u32 distance_bits) {
   SymbolReader reader(tables, stream, bit - distance_bits);
   reader.read_until(bit, 0, [](SymbolReader::Symbol /*symbol*/) {});
   return reader.bit();

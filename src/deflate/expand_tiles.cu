@@ -9,31 +9,31 @@ namespace expand_tiles_kernel {
 
 constexpr u32 kThreads = kTilesPerBlock * gpu::kWarpSize;
 constexpr u32 kVectorCells = sizeof(uint4) / sizeof(Cell);
-// A lane holds the marks of one group, and the warp does a group at a time, in steps of 32 cells.
+// A lane holds the start masks of one group. The warp expands a group at a time, 32 cells a step.
 constexpr u32 kGroupSteps = 4;
 constexpr u32 kGroupCells = kGroupSteps * gpu::kWarpSize;
 static_assert(kGroupCells * gpu::kWarpSize == kTileBytes);
 
-// Tokens wait at the end, and cells grow from the start. They never meet, since a token makes at
-// least one cell.
-struct alignas(16) Bench {
+// The tokens are loaded at the end of the buffer, and the cells grow from its start. They never
+// meet, since a token makes at least one cell.
+struct alignas(16) TileBuffer {
   u16 slots[kTileBytes + 3 * kVectorCells];
 };
 
-struct Benches {
-  Bench of[kTilesPerBlock];
+struct TileBuffers {
+  TileBuffer of[kTilesPerBlock];
 };
 
-// Returns the slot of the token that is carried in from the tile before.
-__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHeader head, u32 count,
-                                           Bench& bench) {
+// Loads the tile's tokens, and returns the slot of the last token of the previous tile.
+__device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHeader header, u32 count,
+                                           TileBuffer& buffer) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  const u32 first = head.first_token % kTileBytes;
+  const u32 first = header.first_token % kTileBytes;
   const u32 first_slot = round_up(kTileBytes + 1 - count, kVectorCells) + first % kVectorCells;
   const u32 lead = min(count, (0 - first) % kVectorCells);
   const u32 vectors = (count - lead) / kVectorCells;
   const auto* from = reinterpret_cast<const uint4*>(tile.cells);
-  auto* to = reinterpret_cast<uint4*>(bench.slots + first_slot + lead);
+  auto* to = reinterpret_cast<uint4*>(buffer.slots + first_slot + lead);
   constexpr u32 kLoadsInFlight = 8;
   for (u32 done = 0; done < vectors; done += kLoadsInFlight * gpu::kWarpSize) {
     uint4 loaded[kLoadsInFlight];
@@ -50,10 +50,10 @@ __device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHeader head, u3
     }
   }
   if (const u32 i = lane < lead ? lane : lane + vectors * kVectorCells; i < count) {
-    bench.slots[first_slot + i] = tile.cells[(first + i) % kTileBytes];
+    buffer.slots[first_slot + i] = tile.cells[(first + i) % kTileBytes];
   }
   if (lane == 0) {
-    bench.slots[first_slot - 1] = head.previous_token;
+    buffer.slots[first_slot - 1] = header.previous_token;
   }
   __syncwarp();
   return first_slot - 1;
@@ -61,15 +61,15 @@ __device__ __forceinline__ u32 load_tokens(const Tile& tile, TileHeader head, u3
 
 class Expander {
  public:
-  __device__ __forceinline__ Expander(Bench& bench, u32 tile)
-      : slots_(gpu::shared_address(bench.slots)),
+  __device__ __forceinline__ Expander(TileBuffer& buffer, u32 tile)
+      : slots_(gpu::shared_address(buffer.slots)),
         ring_start_(tile % (kRingBytes / kTileBytes) * kTileBytes) {}
 
   [[nodiscard]] __device__ __forceinline__ u32 address_of(u32 slot) const {
     return slots_ + slot * sizeof(u16);
   }
 
-  // A token is near if its source is another lane's cell, in the same step.
+  // A token is near if its source is another lane's cell in the same step.
   template <bool kHasNear>
   __device__ __forceinline__ void expand_group(u32 first, const u32 (&tokens)[kGroupSteps]) const {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
@@ -91,7 +91,7 @@ class Expander {
     }
   }
 
-  // Of matches with one distance, which repeat what lies before the group.
+  // Expands a group whose matches all have one distance, and so repeat what lies before the group.
   __device__ __forceinline__ void expand_run(u32 first, u32 token) {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
     if (token != run_token_) {
@@ -117,10 +117,10 @@ class Expander {
   }
 
  private:
-  // The cell that has `gap` others between it and cell `end`, unless the token is a literal.
+  // Returns the cell at position `end - 1 - gap`, or the token if it is a literal.
   [[nodiscard]] __device__ __forceinline__ u32 cell_before(u32 end, u32 gap, u32 token) const {
-    const u32 place = ring_start_ + end - 1 - gap;
-    u32 cell = token >= kLiteral ? token : min(place, place + kRingBytes);
+    const u32 position = ring_start_ + end - 1 - gap;
+    u32 cell = token >= kLiteral ? token : min(position, position + kRingBytes);
     gpu::load_shared_16_if(gap < end, cell, address_of(end - 1) - gap * sizeof(u16));
     return cell;
   }
@@ -142,23 +142,24 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
     return;
   }
   Tile& tile = job[info.tiles][index];
-  Bench& bench = gpu::shared<Benches>().of[warp];
-  const uint4 own =
+  TileBuffer& buffer = gpu::shared<TileBuffers>().of[warp];
+  const uint4 loaded_masks =
       reinterpret_cast<const uint4*>(job[info.start_masks])[index * gpu::kWarpSize + lane];
-  const u32 own_marks[kGroupSteps] = {own.x, own.y, own.z, own.w};
-  // In each byte, the tokens that start in the group up to the end of that step.
-  const u32 own_counts =
-      (__popc(own.x) | __popc(own.y) << 8 | __popc(own.z) << 16 | __popc(own.w) << 24) *
-      0x01010101U;
+  const u32 own_masks[kGroupSteps] = {loaded_masks.x, loaded_masks.y, loaded_masks.z,
+                                      loaded_masks.w};
+  // Byte n is the number of tokens that start in the group up to the end of step n.
+  const u32 own_counts = (__popc(loaded_masks.x) | __popc(loaded_masks.y) << 8 |
+                          __popc(loaded_masks.z) << 16 | __popc(loaded_masks.w) << 24) *
+                         0x01010101U;
   const u32 count = gpu::warp_sum(own_counts >> 24).total;
-  Expander expander(bench, index);
-  // Of the last token so far.
+  Expander expander(buffer, index);
+  // The address of the last token so far.
   u32 address =
-      expander.address_of(load_tokens(tile, job[info.tile_headers][index], count, bench));
+      expander.address_of(load_tokens(tile, job[info.tile_headers][index], count, buffer));
 
   const u32 bytes = min(info.inflated_bytes - index * kTileBytes, kTileBytes);
   const u32 up_to_lane = ~0U >> (31 - lane);
-  // Groups that may be runs, as most of a screenshot's are.
+  // These groups may be runs, as most groups of a screenshot are.
   const u32 sparse_groups = __ballot_sync(gpu::kAllLanes, own_counts >> 24 < 2);
 #pragma unroll 1
   for (u32 group = 0; group < divide_up(bytes, kGroupCells); ++group) {
@@ -180,7 +181,7 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
       u32 nearest = kLiteral;
 #pragma unroll
       for (u32 step = 0; step < kGroupSteps; ++step) {
-        const u32 starts = __popc(gpu::shuffle(own_marks[step], group) & up_to_lane);
+        const u32 starts = __popc(gpu::shuffle(own_masks[step], group) & up_to_lane);
         tokens[step] = gpu::load_shared_16((step == 0 ? address : address_after(step - 1)) +
                                            starts * sizeof(u16));
         nearest = min(nearest, tokens[step]);
@@ -195,13 +196,13 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
     address = address_after(kGroupSteps - 1);
   }
   for (u32 i = bytes + lane; i < kTileBytes; i += gpu::kWarpSize) {
-    bench.slots[i] = kLiteral;  // Zeros leave the checksum as it is.
+    buffer.slots[i] = kLiteral;  // Zeros leave the checksum as it is.
   }
   __syncwarp();
 #pragma unroll
   for (u32 i = 0; i < kTileBytes / kVectorCells; i += gpu::kWarpSize) {
     reinterpret_cast<uint4*>(tile.cells)[i + lane] =
-        reinterpret_cast<const uint4*>(bench.slots)[i + lane];
+        reinterpret_cast<const uint4*>(buffer.slots)[i + lane];
   }
 }
 

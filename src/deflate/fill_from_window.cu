@@ -1,9 +1,10 @@
-// The walk through a picture: tile by tile, cells become bytes by looking in the window of the
-// bytes before. It checks the Adler-32 on the way.
+// Walks through a stream's tiles in order, and turns their cells into bytes by looking them up in
+// the window of the preceding bytes. The walk also checks the Adler-32.
 //
-// A long walk is cut into segments. Probes first walk each with a window whose bytes are their own
-// places, which shows where each byte of its last window comes from. A relay hands the true window
-// on by those, and then all segments can start at once.
+// A long walk is cut into segments. map_segments first walks each segment with a window whose bytes
+// are their own positions, which shows where each byte of its last window comes from. With these
+// maps, propagate_windows computes the actual window at the start of each segment. Then all
+// segments can be filled at once.
 #include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
@@ -11,9 +12,9 @@
 namespace pixrush::flate {
 namespace fill_from_window_kernel {
 
-constexpr u32 kCellsEach = sizeof(uint4) / sizeof(Cell);
-constexpr u32 kThreads = kTileBytes / kCellsEach;
-// A step is longer than a load from the cache, but shorter than one from memory.
+constexpr u32 kCellsPerThread = sizeof(uint4) / sizeof(Cell);
+constexpr u32 kThreads = kTileBytes / kCellsPerThread;
+// A step takes longer than a load from the cache, but less time than a load from memory.
 constexpr u32 kTilesAhead = 8;
 
 __device__ __forceinline__ u32 look_up(const Ring& ring, u32 low, u32 high) {
@@ -21,7 +22,7 @@ __device__ __forceinline__ u32 look_up(const Ring& ring, u32 low, u32 high) {
                      __byte_perm(ring.bytes[high & 0xFFFF], ring.bytes[high >> 16], 0x40), 0x5410);
 }
 
-// One thread's part. No sum overflows for up to 2 GiB.
+// One thread's part of the checksum. No sum overflows for up to 2 GiB.
 class AdlerSums {
  public:
   __device__ __forceinline__ void add(uint2 bytes, u32 tile) {
@@ -31,9 +32,10 @@ class AdlerSums {
     by_byte_ = gpu::dot_bytes(bytes.x, 0x03020100, gpu::dot_bytes(bytes.y, 0x07060504, by_byte_));
   }
 
-  // For the whole block.
+  // The whole thread block calls this function.
   __device__ __forceinline__ void add_to(Report& report) const {
-    const u64 weighted = by_tile_ * kTileBytes + u64{plain_} * threadIdx.x * kCellsEach + by_byte_;
+    const u64 weighted =
+        by_tile_ * kTileBytes + u64{plain_} * threadIdx.x * kCellsPerThread + by_byte_;
     const u32 sum = gpu::block_sum<kThreads>(plain_ % kAdlerModulus).total;
     const u32 weighted_sum = gpu::block_sum<kThreads>(weighted % kAdlerModulus).total;
     if (threadIdx.x == 0) {
@@ -48,15 +50,15 @@ class AdlerSums {
   u32 by_byte_ = 0;
 };
 
-// Fills a ring from `first` on with the lower or the upper byte of each place.
-__device__ __forceinline__ void fill_with_places(Ring& ring, u32 first, bool upper) {
-  for (u32 place = first + 4 * threadIdx.x; place < sizeof ring; place += 4 * kThreads) {
-    *reinterpret_cast<u32*>(ring.bytes + place) =
-        upper ? place / 256 * 0x01010101 : place % 256 * 0x01010101 + 0x03020100;
+// Fills a ring from `first` on with the lower or the upper byte of each position.
+__device__ __forceinline__ void fill_with_positions(Ring& ring, u32 first, bool upper) {
+  for (u32 position = first + 4 * threadIdx.x; position < sizeof ring; position += 4 * kThreads) {
+    *reinterpret_cast<u32*>(ring.bytes + position) =
+        upper ? position / 256 * 0x01010101 : position % 256 * 0x01010101 + 0x03020100;
   }
 }
 
-// Calls visit(tile, bytes) once all threads have read that tile's cells.
+// Walks one segment, and calls visit(tile, bytes) once all threads have read that tile's cells.
 template <class Visit>
 __device__ __forceinline__ void walk(const Job& job, const StreamInfo& info, u32 segment,
                                      Ring& ring, const Visit& visit) {
@@ -64,25 +66,25 @@ __device__ __forceinline__ void walk(const Job& job, const StreamInfo& info, u32
   const u32 end = min(first + info.segment_tiles, info.tile_count());
   const uint4* cells = reinterpret_cast<const uint4*>(job[info.tiles] + first) + threadIdx.x;
   uint4 next = __ldcg(cells);
-  u32 place = threadIdx.x * kCellsEach;
+  u32 position = threadIdx.x * kCellsPerThread;
   __syncthreads();
 #pragma unroll 2
   for (u32 tile = first; tile < end; ++tile) {
-    const uint4 own = next;
+    const uint4 current = next;
     cells += tile + 1 < end ? kThreads : 0;
     next = __ldcg(cells);
-    if (tile + kTilesAhead < end && threadIdx.x % 2 == 0) {  // One for each sector.
+    if (tile + kTilesAhead < end && threadIdx.x % 2 == 0) {  // One thread for each sector.
       gpu::prefetch_far(cells + (kTilesAhead - 1) * kThreads);
     }
-    const uint2 bytes{look_up(ring, own.x, own.y), look_up(ring, own.z, own.w)};
-    *reinterpret_cast<uint2*>(ring.bytes + place) = bytes;
+    const uint2 bytes{look_up(ring, current.x, current.y), look_up(ring, current.z, current.w)};
+    *reinterpret_cast<uint2*>(ring.bytes + position) = bytes;
     __syncthreads();
     visit(tile, bytes);
-    place = min(place + kTileBytes, place + kTileBytes - kRingBytes);
+    position = min(position + kTileBytes, position + kTileBytes - kRingBytes);
   }
 }
 
-// Two blocks for each segment but a picture's last.
+// Two blocks for each segment but a stream's last: one for each byte of the positions.
 __global__ void __launch_bounds__(kThreads) map_segments(Job job) {
   const gpu::Task task = job[job.mappings.tasks][blockIdx.x];
   const StreamInfo& info = job[job.streams][task.item];
@@ -91,13 +93,13 @@ __global__ void __launch_bounds__(kThreads) map_segments(Job job) {
   }
   const bool upper = task.index % 2 != 0;
   auto& ring = gpu::shared<Ring>();
-  fill_with_places(ring, 0, upper);
+  fill_with_positions(ring, 0, upper);
   walk(job, info, task.index / 2, ring, [](u32 /*tile*/, uint2 /*bytes*/) {});
-  SegmentWindow& handover = job[info.windows][task.index / 2];
-  gpu::block_copy(upper ? &handover.high : &handover.low, &ring);
+  SegmentWindow& window = job[info.windows][task.index / 2];
+  gpu::block_copy(upper ? &window.high : &window.low, &ring);
 }
 
-// One block for each picture that has segments.
+// One block for each stream that has several segments.
 __global__ void __launch_bounds__(kThreads) propagate_windows(Job job) {
   constexpr u32 kRingTiles = kRingBytes / kTileBytes;
   const u32 item = job[job.propagations.tasks][blockIdx.x].item;
@@ -106,18 +108,18 @@ __global__ void __launch_bounds__(kThreads) propagate_windows(Job job) {
     return;
   }
   auto& ring = gpu::shared<Ring>();
-  fill_with_places(ring, 0, false);
-  const auto own_of = [](Ring& of, u32 tile) {
+  fill_with_positions(ring, 0, false);
+  const auto thread_part = [](Ring& of, u32 tile) {
     return reinterpret_cast<uint2*>(of.bytes) + tile * kThreads + threadIdx.x;
   };
-  SegmentWindow* handover = job[info.windows];
-  for (u32 left = info.segment_count() - 1; left > 0; --left, ++handover) {
+  SegmentWindow* window = job[info.windows];
+  for (u32 remaining = info.segment_count() - 1; remaining > 0; --remaining, ++window) {
     uint2 low[kRingTiles];
     uint2 high[kRingTiles];
 #pragma unroll
     for (u32 i = 0; i < kRingTiles; ++i) {
-      low[i] = *own_of(handover->low, i);
-      high[i] = *own_of(handover->high, i);
+      low[i] = *thread_part(window->low, i);
+      high[i] = *thread_part(window->high, i);
     }
     __syncthreads();
     const auto look_up_four = [&](u32 lower, u32 upper) {
@@ -130,8 +132,8 @@ __global__ void __launch_bounds__(kThreads) propagate_windows(Job job) {
     __syncthreads();
 #pragma unroll
     for (u32 i = 0; i < kRingTiles; ++i) {
-      *own_of(ring, i) = low[i];
-      *own_of(handover->low, i) = low[i];
+      *thread_part(ring, i) = low[i];
+      *thread_part(window->low, i) = low[i];
     }
   }
 }
@@ -146,7 +148,7 @@ __global__ void __launch_bounds__(kThreads) fill_segments(Job job) {
   }
   auto& ring = gpu::shared<Ring>();
   if (task.index == 0) {
-    fill_with_places(ring, kLiteral, false);
+    fill_with_positions(ring, kLiteral, false);
   } else {
     gpu::block_copy(&ring, &job[info.windows][task.index - 1].low);
   }

@@ -1,4 +1,4 @@
-// Makes starts of the suspects that are sound headers, and adds some within long blocks.
+// Turns the candidates that are valid headers into starts, and adds more starts within long blocks.
 #include "deflate/block_header.cuh"
 #include "deflate/code_tables.cuh"
 
@@ -11,14 +11,14 @@ struct CodeLengthTables {
   CodeLengthTable of[kCheckThreads];
 };
 
-__device__ __forceinline__ void list_start(const Job& job, u32 item, u32 bucket) {
+__device__ __forceinline__ void append_start(const Job& job, u32 item, u32 bucket) {
   job[job.starts][atomicAdd(&job[job.counters]->starts, 1U)] = {item, bucket};
 }
 
-// Some bytes in every few megabytes pass for a stored header. As a start it would keep the rest of
-// a long block from being split, so it counts only if another follows.
-__device__ __forceinline__ bool is_believable(const BlockHeader& header, const u32* stream,
-                                              u32 end_bit) {
+// Every few megabytes, some bytes look like a stored header. Such a start would keep the rest of a
+// long block from being split, so a stored header counts only if another stored header follows.
+__device__ __forceinline__ bool is_plausible(const BlockHeader& header, const u32* stream,
+                                             u32 end_bit) {
   if (!header.is_valid || header.type != BlockType::stored) {
     return header.is_valid;
   }
@@ -32,8 +32,8 @@ __device__ __forceinline__ bool is_believable(const BlockHeader& header, const u
   return first_byte < 2 && (bytes ^ reader.take(16)) == kMaxStoredBytes;
 }
 
-// A thread for each suspect. The first to claim a bucket has it.
-__global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
+// One thread for each candidate. The first valid candidate to reach a bucket becomes its start.
+__global__ void __launch_bounds__(kCheckThreads) read_candidates(Job job) {
   const u32 count = job[job.counters]->candidates;
   for (u32 i = blockIdx.x * kCheckThreads + threadIdx.x; i < count;
        i += gridDim.x * kCheckThreads) {
@@ -44,16 +44,17 @@ __global__ void __launch_bounds__(kCheckThreads) read_suspects(Job job) {
     read_block_header(job[info.data], bit, info.end_bit,
                       gpu::shared<CodeLengthTables>().of[threadIdx.x], header);
     Start& start = job[info.starts][bucket];
-    if ((bit == kFirstBlockBit || is_believable(header, job[info.data], info.end_bit)) &&
+    if ((bit == kFirstBlockBit || is_plausible(header, job[info.data], info.end_bit)) &&
         atomicCAS(&start.bit, 0U, bit) == 0) {
       start.header_bit = bit;
       job[info.headers][bucket] = header;
-      list_start(job, item, bucket);
+      append_start(job, item, bucket);
     }
   }
 }
 
-// The last bucket before `end` that has a header, for the whole warp. The first always has one.
+// Returns the last bucket before `end` that has a header. The first bucket always has one. The
+// whole warp calls this function.
 __device__ __forceinline__ u32 last_header_before(const Start* starts, u32 end) {
   for (;; end -= gpu::kWarpSize) {
     const u32 back = threadIdx.x % gpu::kWarpSize + 1;
@@ -66,11 +67,11 @@ __device__ __forceinline__ u32 last_header_before(const Start* starts, u32 end) 
   }
 }
 
-// One block for every few buckets. Where no header is near, it supposes that the last one's block
-// goes on, and guesses where a token starts.
+// One block for every kSplitBuckets. Where no header is near, it assumes that the deflate block of
+// the last header continues, and guesses where a token starts.
 __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
   constexpr u32 kClearBucketsAhead = kSplitBuckets / 2;
-  constexpr u32 kRunUpBits = 1024;
+  constexpr u32 kOverlapBits = 1024;
   const gpu::Task task = job[job.splits.tasks][blockIdx.x];
   const StreamInfo& info = job[job.streams][task.item];
   const u32 bucket = (task.index + 1) * kSplitBuckets;
@@ -78,17 +79,18 @@ __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
     return;
   }
   Start* starts = job[info.starts];
-  const u32 home = last_header_before(starts, bucket + kClearBucketsAhead);
-  const BlockHeader& header = job[info.headers][home];
-  if (home + kSplitBuckets > bucket || !header.is_valid || header.type == BlockType::stored) {
+  const u32 header_bucket = last_header_before(starts, bucket + kClearBucketsAhead);
+  const BlockHeader& header = job[info.headers][header_bucket];
+  if (header_bucket + kSplitBuckets > bucket || !header.is_valid ||
+      header.type == BlockType::stored) {
     return;
   }
   auto& tables = gpu::shared<CodeTables>();
   build_tables(header, tables);
   if (threadIdx.x == 0) {
-    starts[bucket] = {run_up(tables, job[info.data], bucket * kBucketBits, kRunUpBits),
-                      starts[home].bit};
-    list_start(job, task.item, bucket);
+    starts[bucket] = {guess_token_start(tables, job[info.data], bucket * kBucketBits, kOverlapBits),
+                      starts[header_bucket].bit};
+    append_start(job, task.item, bucket);
   }
 }
 
@@ -96,9 +98,9 @@ __global__ void __launch_bounds__(kChainThreads) split_blocks(Job job) {
 
 void find_starts(const Job& job, Stream stream) {
   using namespace find_starts_kernel;
-  constexpr u32 kUsualSuspects = 24;  // Of a search.
-  gpu::launch(read_suspects,
-              {divide_up(kUsualSuspects * job.searches.count, kCheckThreads), kCheckThreads},
+  constexpr u32 kTypicalCandidates = 24;  // The number in one search.
+  gpu::launch(read_candidates,
+              {divide_up(kTypicalCandidates * job.searches.count, kCheckThreads), kCheckThreads},
               stream, job);
   gpu::launch(split_blocks, {job.splits.count, kChainThreads}, stream, job);
 }

@@ -57,9 +57,9 @@ PIXRUSH_HOST_DEVICE constexpr u32 fixed_code_length(u32 slot) {
 // The alphabet in which a dynamic block gives its code lengths (3.2.7).
 constexpr u32 kCodeLengthSymbols = 19;
 constexpr u32 kMaxCodeLengthBits = 7;
-constexpr u32 kRepeatPrevious = 16;  // 3 to 6 times.
+constexpr u32 kRepeatPrevious = 16;   // 3 to 6 times.
 constexpr u32 kRepeatZeroShort = 17;  // 3 to 10 times.
-constexpr u32 kRepeatZeroLong = 18;  // 11 to 138 times.
+constexpr u32 kRepeatZeroLong = 18;   // 11 to 138 times.
 
 // Returns the symbol whose code length comes at `index` in a block's header. The order is 16, 17,
 // 18, 0, and then outward from 8.

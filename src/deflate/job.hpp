@@ -106,7 +106,7 @@ struct alignas(16) Tile {
 };
 
 struct alignas(8) TileHeader {
-  u32 first_token;  // The index of the first token that starts in the tile.
+  u32 first_token;     // The index of the first token that starts in the tile.
   u32 previous_token;  // The value of the token before that, which may reach into the tile.
 };
 
@@ -127,7 +127,7 @@ struct alignas(16) StreamInfo {
   u32 end_bit;
   u32 buckets;
   u32 inflated_bytes;  // The expected size.
-  u32 segment_tiles;  // The length of a segment. It is whole rings if there are several segments.
+  u32 segment_tiles;   // The length of a segment. It is whole rings if there are several segments.
   Offset<u32> data;
   Offset<Start> starts;  // This array and the next two have an entry for each bucket.
   Offset<BlockHeader> headers;
@@ -145,7 +145,7 @@ struct alignas(16) StreamInfo {
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 segment_count() const {
     return divide_up(tile_count(), segment_tiles);
   }
-  // Returns at least `inflated_bytes` of memory that the caller may use once the stream is inflated.
+  // Returns `inflated_bytes` of memory that the caller may use once the stream is inflated.
   [[nodiscard]] Offset<u8> scratch() const {
     return {tiles.bytes + size_t{tile_count()} * kTileBytes};
   }
@@ -173,8 +173,8 @@ struct Report {
   bool has_output;  // Whether the tokens cover the whole output, so that it is written.
   // The other members pass values between the kernels.
   u64 overrun_microseconds;  // The work of the chains that have run past the next start.
-  u32 adler;  // The checksum that the stream ends with.
-  u32 byte_sum;  // This sum and the next are the arguments of adler_of().
+  u32 adler;                 // The checksum that the stream ends with.
+  u32 byte_sum;              // This sum and the next are the arguments of adler_of().
   u32 weighted_sum;
   u32 segments_done;
 };

@@ -1,5 +1,5 @@
-// Goes from the first chain to those that it leads to, which are the true ones, and judges the
-// stream as a whole.
+// Links the first chain to the chains that it leads to, which drops the false starts, and checks
+// the stream as a whole.
 #include "deflate/job.hpp"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
@@ -7,77 +7,75 @@
 namespace pixrush::flate {
 namespace link_chains_kernel {
 
-// Gives each true chain the counts of those before it, and returns all of them as one.
+// Gives each linked chain the counts of the chains before it, and returns them all joined as one.
 __device__ __forceinline__ Chain link(Chain* chains, const StreamInfo& info) {
   const u32 lane = threadIdx.x;
-  Chain whole{};
-  while (whole.next < info.buckets) {
-    const u32 first = whole.next;
+  Chain joined{};
+  while (joined.next < info.buckets) {
+    const u32 first = joined.next;
     constexpr u32 kSectorChains = 32 / sizeof(Chain);
     gpu::prefetch(chains + min(first + gpu::kWarpSize + lane * kSectorChains, info.buckets - 1));
-    const Chain own = first + lane < info.buckets ? chains[first + lane] : Chain{};
-    while (whole.next - first < gpu::kWarpSize && whole.next < info.buckets) {
-      const Chain chain = gpu::shuffle(own, whole.next - first);
-      if (first + lane == whole.next) {
-        chains[whole.next] = {Chain::kIsLinked, 0, whole.tokens, whole.bytes};
+    const Chain lane_chain = first + lane < info.buckets ? chains[first + lane] : Chain{};
+    while (joined.next - first < gpu::kWarpSize && joined.next < info.buckets) {
+      const Chain chain = gpu::shuffle(lane_chain, joined.next - first);
+      if (first + lane == joined.next) {
+        chains[joined.next] = {Chain::kIsLinked, 0, joined.tokens, joined.bytes};
       }
-      whole = {chain.next, chain.end_bit, whole.tokens + chain.tokens,
-               min(whole.bytes + chain.bytes, info.inflated_bytes + 1)};
+      joined = {chain.next, chain.end_bit, joined.tokens + chain.tokens,
+                min(joined.bytes + chain.bytes, info.inflated_bytes + 1)};
     }
   }
-  return whole;
+  return joined;
 }
 
-
-
-// RFC 1950: deflate, a window of at most 32 KiB, and no preset dictionary.
-__device__ __forceinline__ bool is_zlib_head(const u8* head) {
-  return head[0] % 16 == 8 && head[0] / 16 <= 7 && (head[1] & 0x20) == 0 &&
-         (head[0] * 256 + head[1]) % 31 == 0;
+// RFC 1950 requires deflate and a window of at most 32 KiB. A preset dictionary is not supported.
+__device__ __forceinline__ bool is_valid_zlib_header(const u8* header) {
+  return header[0] % 16 == 8 && header[0] / 16 <= 7 && (header[1] & 0x20) == 0 &&
+         (header[0] * 256 + header[1]) % 31 == 0;
 }
 
-// libpng only warns of what is wrong with spare data, but wants the stream to end.
-__device__ __forceinline__ u32 findings_in_stream(Chain whole, const StreamInfo& info,
-                                                  u32 end_byte) {
-  if (whole.next == Chain::kTooSlow) {
+// Errors after the expected bytes only give kTooMuchData, but the data must not be truncated. These
+// are libpng's rules.
+__device__ __forceinline__ u32 stream_flags(Chain joined, const StreamInfo& info, u32 end_byte) {
+  if (joined.next == Chain::kTooSlow) {
     return Report::kTooSlow;
   }
-  const bool ends = whole.next == Chain::kStreamEnds;
-  if (whole.next == Chain::kDataEnds || (ends && end_byte > info.end_bit / 8)) {
+  const bool ends = joined.next == Chain::kStreamEnds;
+  if (joined.next == Chain::kDataEnds || (ends && end_byte > info.end_bit / 8)) {
     return Report::kDataEnds;
   }
-  // zlib judges a header only once it has read all of it, and before that it may run out of data.
-  constexpr u32 kLongestHeaderBits = 74 + 2 * kMaxCodeLengthBits * kSymbolSlots;
+  // zlib checks a header only once it has read all of it, and it may run out of data before that.
+  constexpr u32 kMaxHeaderBits = 74 + 2 * kMaxCodeLengthBits * kSymbolSlots;
   const bool may_run_out =
-      whole.next == Chain::kInvalidHeader && info.end_bit - whole.end_bit < kLongestHeaderBits;
-  if (whole.bytes > info.inflated_bytes && !may_run_out) {
+      joined.next == Chain::kInvalidHeader && info.end_bit - joined.end_bit < kMaxHeaderBits;
+  if (joined.bytes > info.inflated_bytes && !may_run_out) {
     return Report::kTooMuchData;
   }
   if (!ends) {
-    return whole.next == Chain::kInvalidCode ? Report::kInvalidCode : Report::kInvalidHeader;
+    return joined.next == Chain::kInvalidCode ? Report::kInvalidCode : Report::kInvalidHeader;
   }
-  return whole.bytes < info.inflated_bytes ? Report::kTooLittleData : 0;
+  return joined.bytes < info.inflated_bytes ? Report::kTooLittleData : 0;
 }
 
-// One warp for each picture.
+// One warp for each stream.
 __global__ void __launch_bounds__(gpu::kWarpSize) link_streams(Job job) {
   const StreamInfo info = job[job.streams][blockIdx.x];
-  const Chain whole = link(job[info.chains], info);
+  const Chain joined = link(job[info.chains], info);
   const u32 end_byte =
-      whole.next == Chain::kStreamEnds ? divide_up(whole.end_bit, 8) + kAdlerBytes : ~0U;
-  
+      joined.next == Chain::kStreamEnds ? divide_up(joined.end_bit, 8) + kAdlerBytes : ~0U;
+
   if (threadIdx.x != 0) {
     return;
   }
   const u8* stream = reinterpret_cast<const u8*>(job[info.data]);
-  const u32 flags = findings_in_stream(whole, info, end_byte) |
-              (is_zlib_head(stream) ? 0 : Report::kInvalidZlibHeader);
+  const u32 flags = stream_flags(joined, info, end_byte) |
+                    (is_valid_zlib_header(stream) ? 0 : Report::kInvalidZlibHeader);
   Report& report = job[job.reports][blockIdx.x];
   report.flags = flags;
-  report.inflated_bytes = whole.bytes;
+  report.inflated_bytes = joined.bytes;
   report.end_byte = end_byte;
-report.has_output = (flags & ~Report::kTooMuchData) == 0;
-  if (report.has_output && whole.bytes == info.inflated_bytes) {
+  report.has_output = (flags & ~Report::kTooMuchData) == 0;
+  if (report.has_output && joined.bytes == info.inflated_bytes) {
     report.adler = big_endian_word(stream + end_byte - kAdlerBytes);
   }
 }

@@ -1,16 +1,17 @@
-// Follows the chain from every start, true or false, to learn where it leads and what it holds.
+// Follows the chain from every start, true or false, to find its end and its token and byte counts.
 #include "deflate/chain.cuh"
 
 namespace pixrush::flate {
 namespace measure_chains_kernel {
 
-// Five would have too few registers each.
+// With five blocks, each thread would have too few registers.
 [[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = gpu::fitting_blocks(kChainThreads, 4);
 
 __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
     measure_each_chain(Job job) {
   for_each_start(job, [&](gpu::Task task) {
-    const Chain chain = ChainWalker<false>(job, task, {}).follow([](const CodeTables&, Share) {});
+    const Chain chain =
+        ChainWalker<false>(job, task, {}).follow([](const CodeTables&, TokenRange) {});
     if (threadIdx.x == 0) {
       job[job[job.streams][task.item].chains][task.index] = chain;
     }

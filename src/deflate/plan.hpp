@@ -12,8 +12,8 @@
 namespace pixrush::flate {
 
 struct Input {
-  Offset<u8> data;  // It must be aligned to 16 bytes, and followed by kStreamPaddingBytes zeros.
-  size_t bytes;  // More than kZlibHeadBytes, and at most kMaxStreamBytes.
+  Offset<u8> data;        // Aligned to 16 bytes, and followed by kStreamPaddingBytes zeros.
+  size_t bytes;           // More than kZlibHeadBytes, and at most kMaxStreamBytes.
   size_t inflated_bytes;  // From 1 to kMaxInflatedBytes.
 };
 

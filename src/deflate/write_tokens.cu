@@ -1,73 +1,74 @@
-// Decodes the true chains, now that the place of every token is known.
+// Decodes the linked chains, now that the position of every token is known.
 #include "deflate/chain.cuh"
 
 namespace pixrush::flate {
 namespace write_tokens_kernel {
 
-// Lanes write far apart, and the cache takes few stores a second however little they hold. So
-// each lane gathers some tokens on a tray, and the warp then stores the trays, two at a time.
-constexpr u32 kTrayTokens = gpu::kWarpSize / 2;
+// Lanes write far apart, and the cache handles few stores a second however small they are. So each
+// lane collects tokens in a buffer, and the warp then stores the buffers, two at a time.
+constexpr u32 kBufferTokens = gpu::kWarpSize / 2;
 
-struct Tray {
-  Token tokens[kTrayTokens];
-  struct alignas(8) Label {
-    u32 first_slot;  // Among all of the picture's tiles.
+struct TokenBuffer {
+  Token tokens[kBufferTokens];
+  struct alignas(8) Destination {
+    u32 first_slot;  // The index among the slots of all the stream's tiles.
     u32 count;
-  } label;
+  } destination;
 };
 
-struct Trays {
-  Tray of[kChainThreads];
+struct TokenBuffers {
+  TokenBuffer of[kChainThreads];
 };
 
-// One thread's way through its stretch.
+// Decodes and writes the tokens of one thread's subsequence.
 class TokenWriter {
  public:
   __device__ __forceinline__ TokenWriter(const Job& job, const StreamInfo& info,
-                                         const CodeTables& tables, Share share)
-      : reader_(tables, job[info.data], share.entry_bit),
+                                         const CodeTables& tables, TokenRange range)
+      : reader_(tables, job[info.data], range.entry_bit),
         slots_(reinterpret_cast<Token*>(job[info.tiles])),
-        heads_(job[info.tile_headers]),
-        marks_(job[info.start_masks]),
-        index_(share.first_token),
-        byte_(share.first_byte) {}
+        tile_headers_(job[info.tile_headers]),
+        start_masks_(job[info.start_masks]),
+        index_(range.first_token),
+        byte_(range.first_byte) {}
 
-  // For the whole warp. Leaves out tokens from `end_byte` on. Returns whether all matches stay
-  // within the data.
-  __device__ __forceinline__ bool write(Share share, u32 end_byte) {
-    Tray& tray = gpu::shared<Trays>().of[threadIdx.x];
-    const u32 end_index = index_ + share.tokens;
+  // Writes the tokens that start before `end_byte`, and returns false if a match reaches before the
+  // start of the output. The whole warp calls this function.
+  __device__ __forceinline__ bool write(TokenRange range, u32 end_byte) {
+    TokenBuffer& buffer = gpu::shared<TokenBuffers>().of[threadIdx.x];
+    const u32 end_index = index_ + range.tokens;
     while (__ballot_sync(gpu::kAllLanes, index_ < end_index && byte_ < end_byte) != 0) {
-      // A tray's tokens start in one tile, and have consecutive slots there.
+      // A buffer's tokens start in one tile, and have consecutive slots there.
       const u32 tile_start = byte_ / kTileBytes * kTileBytes;
-      const u32 tray_end_byte = min(tile_start + kTileBytes, end_byte);
-      const u32 most = min(min(end_index - index_, kTrayTokens), kTileBytes - index_ % kTileBytes);
-      const u32 count = share.has_seams ? fill<true>(tray, most, tray_end_byte)
-                                        : fill<false>(tray, most, tray_end_byte);
-      tray.label = {tile_start + index_ % kTileBytes, count};
+      const u32 buffer_end_byte = min(tile_start + kTileBytes, end_byte);
+      const u32 max_count =
+          min(min(end_index - index_, kBufferTokens), kTileBytes - index_ % kTileBytes);
+      const u32 count = range.is_nonfinal_fixed ? fill<true>(buffer, max_count, buffer_end_byte)
+                                                : fill<false>(buffer, max_count, buffer_end_byte);
+      buffer.destination = {tile_start + index_ % kTileBytes, count};
       index_ += count;
       if (byte_ >= tile_start + kTileBytes) {
-        heads_[byte_ / kTileBytes] = {index_, tray.tokens[count - 1]};
+        tile_headers_[byte_ / kTileBytes] = {index_, buffer.tokens[count - 1]};
       }
-      store_trays();
+      store_buffers();
     }
-    if (pending_marks_ != 0) {
-      atomicOr(marks_ + byte_ / 32, pending_marks_);
+    if (pending_starts_ != 0) {
+      atomicOr(start_masks_ + byte_ / 32, pending_starts_);
     }
     return min_source_ > 0;
   }
 
  private:
-  template <bool kHasSeams>
-  __device__ __forceinline__ u32 fill(Tray& tray, u32 most, u32 end_byte) {
-    const u32 first = gpu::shared_address(tray.tokens);
-    const u32 end = first + most * u32{sizeof(Token)};
+  template <bool kIsNonfinalFixed>
+  __device__ __forceinline__ u32 fill(TokenBuffer& buffer, u32 max_count, u32 end_byte) {
+    const u32 first = gpu::shared_address(buffer.tokens);
+    const u32 end = first + max_count * u32{sizeof(Token)};
     u32 address = first;
 #pragma unroll 1
     while (address < end && byte_ < end_byte) {
       const SymbolReader::Symbol symbol = reader_.next(false);
-      if (!kHasSeams || symbol.entry.flags(Entry::kIsSeam) == 0) {
-        gpu::store_shared_16(address, static_cast<int>(complete(symbol)));
+      if (!kIsNonfinalFixed || symbol.entry.flags(Entry::kIsFixedBoundary) == 0) {
+        gpu::store_shared_16(address, static_cast<int>(finish_token(symbol)));
         address += sizeof(Token);
       }
     }
@@ -75,7 +76,7 @@ class TokenWriter {
   }
 
   // Reads the rest of a token, and marks its start.
-  __device__ __forceinline__ u32 complete(SymbolReader::Symbol first) {
+  __device__ __forceinline__ u32 finish_token(SymbolReader::Symbol first) {
     u32 token = kLiteral + first.entry.byte();
     u32 end = byte_ + 1;
     if (first.entry.is_length()) {
@@ -84,24 +85,26 @@ class TokenWriter {
       token = second.entry.distance_less_one(second.bits);
       min_source_ = min(min_source_, static_cast<int>(byte_ - token));
     }
-    pending_marks_ |= 1U << byte_ % 32;
+    pending_starts_ |= 1U << byte_ % 32;
     if (((end ^ byte_) & ~31U) != 0) {
-      atomicOr(marks_ + byte_ / 32, pending_marks_);
-      pending_marks_ = 0;
+      atomicOr(start_masks_ + byte_ / 32, pending_starts_);
+      pending_starts_ = 0;
     }
     byte_ = end;
     return token;
   }
 
-  __device__ __forceinline__ void store_trays() const {
+  __device__ __forceinline__ void store_buffers() const {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
-    const u32 place = lane % kTrayTokens;
-    const Tray* trays = gpu::shared<Trays>().of + (threadIdx.x - lane + lane / kTrayTokens);
+    const u32 slot = lane % kBufferTokens;
+    const TokenBuffer* buffers =
+        gpu::shared<TokenBuffers>().of + (threadIdx.x - lane + lane / kBufferTokens);
     __syncwarp();
 #pragma unroll
     for (u32 i = 0; i < gpu::kWarpSize; i += 2) {
-      if (const Tray::Label label = trays[i].label; place < label.count) {
-        slots_[label.first_slot + place] = trays[i].tokens[place];
+      if (const TokenBuffer::Destination destination = buffers[i].destination;
+          slot < destination.count) {
+        slots_[destination.first_slot + slot] = buffers[i].tokens[slot];
       }
     }
     __syncwarp();
@@ -109,15 +112,15 @@ class TokenWriter {
 
   SymbolReader reader_;
   Token* slots_;
-  TileHeader* heads_;
-  u32* marks_;
-  u32 index_;  // Of the next token,
-  u32 byte_;   // and where that starts.
-  u32 pending_marks_ = 0;
-  int min_source_ = 1;  // Of the matches, plus one.
+  TileHeader* tile_headers_;
+  u32* start_masks_;
+  u32 index_;  // The index of the next token.
+  u32 byte_;   // The inflated byte at which the next token starts.
+  u32 pending_starts_ = 0;
+  int min_source_ = 1;  // The lowest position that a match copies from, plus one.
 };
 
-// With four, it takes 10% longer.
+// With four blocks, the kernel takes 10% longer.
 [[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = 3;
 
 __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
@@ -130,8 +133,8 @@ __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
         before.bytes >= info.inflated_bytes) {
       return;
     }
-    ChainWalker<true>(job, task, before).follow([&](const CodeTables& tables, Share share) {
-      if (!TokenWriter(job, info, tables, share).write(share, info.inflated_bytes)) {
+    ChainWalker<true>(job, task, before).follow([&](const CodeTables& tables, TokenRange range) {
+      if (!TokenWriter(job, info, tables, range).write(range, info.inflated_bytes)) {
         atomicOr(&report.flags, Report::kTooFarBack);
       }
     });

@@ -51,7 +51,7 @@ struct Inflated {
 // Inflates the streams in one batch, each to the size of its plain text.
 std::vector<Inflated> inflate_on_gpu(std::vector<ZlibCase> cases) {
   gpu::Resources resources(0, 64 * kMiB, 0);
-gpu::Layout layout;
+  gpu::Layout layout;
   std::vector<flate::Input> inputs;
   for (ZlibCase& each : cases) {
     const size_t bytes = each.stream.size();
@@ -65,7 +65,6 @@ gpu::Layout layout;
   plan.append_to(upload, end);
   layout.reserve<u8>(end - layout.bytes());
 
-  
   TaskGroup task_group(resources.helpers);
   CancelToken cancel;
   upload.stage(resources.pinned, task_group).finish(cancel);
@@ -77,7 +76,8 @@ gpu::Layout layout;
     for (size_t i = 0; i < cases.size(); ++i) {
       File& bytes = results[i].bytes;
       bytes.resize(cases[i].plain.size());
-      uploads.push_back({workspace[inputs[i].data], cases[i].stream.data(), cases[i].stream.size()});
+      uploads.push_back(
+          {workspace[inputs[i].data], cases[i].stream.data(), cases[i].stream.size()});
       downloads.push_back({bytes.data(), workspace[plan.info(i).inflated], bytes.size()});
       downloads.push_back({&results[i].report, workspace[plan.reports()] + i, sizeof(Report)});
     }

@@ -1,14 +1,14 @@
-// CRC-32 and Adler-32, in forms that threads compute in pieces and combine.
+// CRC-32, in a form that threads compute in parts and then combine.
 #pragma once
 
 #include "gpu/device/kernel.cuh"
 
 namespace pixrush::png {
 
-// A remainder is a polynomial modulo the CRC's, with x^0 in its highest bit. Four bytes of a
-// message, read as a little-endian word, are one. A message's CRC is the complement of the sum
-// (xor) of its words, each times crc_shift() of the bytes from its own start to the end, if the
-// first word is complemented.
+// A remainder is a polynomial modulo the CRC's polynomial, with x^0 in its highest bit. Four bytes
+// of a message, read as a little-endian word, are a remainder. To get a message's CRC, complement
+// the first word, multiply each word by crc_shift() of the bytes from its start to the message's
+// end, and complement the sum (xor) of these products.
 constexpr u32 kCrcOne = 0x80000000;
 
 PIXRUSH_HOST_DEVICE constexpr u32 crc_multiply(u32 a, u32 b) {
@@ -21,7 +21,8 @@ PIXRUSH_HOST_DEVICE constexpr u32 crc_multiply(u32 a, u32 b) {
   return product;
 }
 
-// The factor that moves a remainder `bytes` further from the end. It is slow: for tables.
+// Returns the factor that moves a remainder `bytes` further from the end. It is slow, and meant for
+// building tables.
 PIXRUSH_HOST_DEVICE constexpr u32 crc_shift(u64 bytes) {
   u32 factor = kCrcOne;
   for (u32 square = kCrcOne >> 8; bytes != 0; bytes /= 2) {
@@ -31,7 +32,7 @@ PIXRUSH_HOST_DEVICE constexpr u32 crc_shift(u64 bytes) {
   return factor;
 }
 
-// Multiplies by one factor, a byte at a time. Kernels copy a constant one to shared memory.
+// Multiplies by one factor, a byte at a time. Kernels copy a constant table to shared memory.
 struct alignas(16) CrcTable {
   u32 products[4][256];
 
@@ -48,7 +49,5 @@ constexpr CrcTable crc_table_of(u32 factor) {
   }
   return table;
 }
-
-
 
 }  // namespace pixrush::png

@@ -10,7 +10,7 @@ using flate::distances_of;
 using flate::kZlibHeadBytes;
 using flate::lengths_of;
 
-constexpr u32 kChunkHeaderBytes = 8;  // The length and the type.
+constexpr u32 kChunkHeaderBytes = 8;                     // The length and the type.
 constexpr u32 kChunkFrameBytes = kChunkHeaderBytes + 4;  // The header and the CRC.
 
 enum class Filter : u8 { none, sub, up, average, paeth };

@@ -6,7 +6,6 @@
 
 #include "core/fail.hpp"
 #include "core/snapshot.hpp"
-#include "formats/png/parse/cgbi.hpp"
 #include "formats/png/parse/chunks.hpp"
 #include "pixel/convert.hpp"
 
@@ -14,9 +13,9 @@ namespace pixrush::png {
 
 namespace {
 
-// The library inflates all that follows the last row, and a byte of that may stand for a thousand.
-constexpr size_t kMaxSpareBytes = 64 << 10;
-struct TooMuchSpare {};
+// libpng inflates all that follows the last row, and each byte of that may expand to a thousand.
+constexpr size_t kMaxExtraBytes = 64 << 10;
+struct TooMuchExtraData {};
 
 }  // namespace
 
@@ -24,7 +23,7 @@ Reader::Reader(Bytes file, std::function<Bytes()> next_chunk)
     : file_(file),
       unread_(file.subspan(kSignature.size() + cgbi_chunk_of(file).size())),
       next_chunk_(std::move(next_chunk)) {
-  // The library expects to be left by longjmp, so it holds nothing that unwinding would leak.
+  // libpng expects to be left by longjmp, so it holds nothing that unwinding would leak.
   const auto on_error = [](png_structp /*library*/, const char* message) {
     const std::string_view text = message;
     if (text == "Not enough image data") {
@@ -41,10 +40,10 @@ Reader::Reader(Bytes file, std::function<Bytes()> next_chunk)
     throw std::bad_alloc();
   }
   png_set_read_fn(png_.library, this, [](png_structp library, png_bytep into, size_t size) {
-    static_cast<Reader*>(png_get_io_ptr(library))->give(into, size);
+    static_cast<Reader*>(png_get_io_ptr(library))->read_bytes(into, size);
   });
   png_set_sig_bytes(png_.library, kSignature.size());
-  // The context's limits apply instead of the library's.
+  // The context's limits apply instead of libpng's.
   png_set_user_limits(png_.library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_chunk_malloc_max(png_.library, 0);
   // Some encoders declare a smaller window than they use. Pillow and browsers read their files.
@@ -53,13 +52,13 @@ Reader::Reader(Bytes file, std::function<Bytes()> next_chunk)
   png_set_keep_unknown_chunks(png_.library, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
   const auto failure = failure_of([this] { png_read_info(png_.library, png_.info); });
   if (failure) {
-    // Of a bad header field, only the warning says which.
-    const bool vague = failure->cause() == "Invalid IHDR data";
-    fail(failure->kind(), vague ? warning_ : failure->cause());
+    // Only the warning says which field of the header is invalid.
+    const bool is_generic = failure->cause() == "Invalid IHDR data";
+    fail(failure->kind(), is_generic ? warning_ : failure->cause());
   }
 }
 
-// The library drops a tRNS chunk that comes before PLTE by its count alone.
+// libpng drops a tRNS chunk that comes before PLTE only by zeroing its count.
 bool Reader::has_transparency() const {
   int count = 0;
   png_get_tRNS(png_.library, png_.info, nullptr, &count, nullptr);
@@ -84,12 +83,12 @@ Shape Reader::shape() const {
   if (png_get_color_type(png_.library, png_.info) != PNG_COLOR_TYPE_PALETTE && has_transparency()) {
     png_color_16p key = nullptr;
     png_get_tRNS(png_.library, png_.info, nullptr, nullptr, &key);
-    // The library ignores the bits that samples lack.
-    const u32 largest = (1U << shape.bits) - 1;
+    // libpng ignores the bits above the bit depth.
+    const u32 max_sample = (1U << shape.bits) - 1;
     shape.has_key = true;
-    shape.key[0] = (shape.channels == 1 ? key->gray : key->red) & largest;
-    shape.key[1] = shape.channels == 1 ? 0 : key->green & largest;
-    shape.key[2] = shape.channels == 1 ? 0 : key->blue & largest;
+    shape.key[0] = (shape.channels == 1 ? key->gray : key->red) & max_sample;
+    shape.key[1] = shape.channels == 1 ? 0 : key->green & max_sample;
+    shape.key[2] = shape.channels == 1 ? 0 : key->blue & max_sample;
   }
   return shape;
 }
@@ -120,7 +119,7 @@ std::vector<u32> Reader::palette() const {
 }
 
 void Reader::start_rows(const pixel::Stored& expected, CancelToken& cancel) {
-  // This comes first, since the library is about to allocate rows of the width that it has read.
+  // This check comes first, since libpng is about to allocate rows of the width that it has read.
   const pixel::Stored found = stored();
   check_unchanged(found.width == expected.width && found.height == expected.height &&
                   found.mode == expected.mode && found.bits == expected.bits);
@@ -144,7 +143,7 @@ void Reader::read_rows(const ImageView& view) {
         png_read_row(png_.library, static_cast<u8*>(view.data) + y * view.pitch_bytes, nullptr);
       }
     }
-  } catch (const TooMuchSpare&) {
+  } catch (const TooMuchExtraData&) {
     check_current_chunk();
     warn(warning_, "IDAT: Too much image data");
   }
@@ -153,23 +152,24 @@ void Reader::read_rows(const ImageView& view) {
 }
 
 void Reader::read_end() const {
-  if (spare_bytes_ <= kMaxSpareBytes) {
+  if (extra_bytes_ <= kMaxExtraBytes) {
     png_read_end(png_.library, nullptr);
   }
 }
 
-// The library counts a row once it has delivered it.
+// libpng counts a row once it has delivered it.
 bool Reader::is_past_rows() const {
   return png_get_current_pass_number(png_.library) == PNG_INTERLACE_ADAM7_PASSES ||
          png_get_current_row_number(png_.library) == png_get_image_height(png_.library, png_.info);
 }
 
-// The library has checked those before it, and this one may hold pixels too.
+// Checks the CRC of the chunk that libpng is reading, which may hold pixels too. libpng has checked
+// the chunks before it.
 void Reader::check_current_chunk() const {
-  for (Bytes rest = file_.subspan(kSignature.size()), chunk;
-       !(chunk = first_chunk(rest)).empty();) {
-    rest = rest.subspan(chunk.size());
-    if (rest.size() <= unread_.size()) {
+  for (Bytes remaining = file_.subspan(kSignature.size()), chunk;
+       !(chunk = first_chunk(remaining)).empty();) {
+    remaining = remaining.subspan(chunk.size());
+    if (remaining.size() <= unread_.size()) {
       if (!has_true_crc(chunk)) {
         fail(ErrorKind::malformed, "IDAT: CRC error");
       }
@@ -179,7 +179,7 @@ void Reader::check_current_chunk() const {
   fail(ErrorKind::truncated, "the file ends before its end chunk");
 }
 
-void Reader::give(u8* into, size_t size) {
+void Reader::read_bytes(u8* into, size_t size) {
   if (next_chunk_ && unread_.empty()) {
     unread_ = next_chunk_();
   }
@@ -191,9 +191,9 @@ void Reader::give(u8* into, size_t size) {
   }
   if (row_ >= 0) {
     cancel_->check();  // One row may take all of the file.
-    spare_bytes_ += is_past_rows() ? size : 0;
-    if (spare_bytes_ > kMaxSpareBytes) {
-      throw TooMuchSpare();
+    extra_bytes_ += is_past_rows() ? size : 0;
+    if (extra_bytes_ > kMaxExtraBytes) {
+      throw TooMuchExtraData();
     }
   }
   std::copy_n(unread_.data(), size, into);

@@ -14,29 +14,29 @@
 
 namespace pixrush::png {
 
-// libpng on a file in memory, with its expand transform. Its failures throw Error.
+// Reads a file in memory with libpng and its expand transform. libpng's errors are thrown as Error.
 class Reader {
  public:
-  // Reads up to the pixel data, and allocates nothing that depends on the picture's size. It skips
-  // a CgBI chunk. If `next_chunk` is given, its chunks follow `file`.
+  // Reads up to the pixel data, skipping a CgBI chunk, and allocates nothing that depends on the
+  // image's size. If `next_chunk` is given, the chunks that it returns follow `file`.
   explicit Reader(Bytes file, std::function<Bytes()> next_chunk = {});
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader() = default;
 
-  // Without the orientation, which libpng does not know.
+  // The result lacks the orientation, which libpng does not know.
   [[nodiscard]] pixel::Stored stored() const;
-  // These two only before start_rows().
+  // Call shape() and palette() only before start_rows().
   [[nodiscard]] Shape shape() const;
-  // If the samples are indices, or grey of under 8 bits, each value's expanded channels, with the
-  // first in the lowest byte. Otherwise it is empty.
+  // Returns the expanded channels of each sample value, with the first channel in the lowest byte.
+  // The result is empty unless the samples are palette indices, or grey of under 8 bits.
   [[nodiscard]] std::vector<u32> palette() const;
-  // Throws unless the picture is still `expected`.
+  // Throws unless the image still matches `expected`.
   void start_rows(const pixel::Stored& expected, CancelToken& cancel);
-  // Fills the view with the next rows of stored(), which for an interlaced picture must be all.
-  // Rows that were read before a failure stay.
+  // Fills the view with the next rows, or with all rows if the image is interlaced. Rows that were
+  // read before a failure stay in the view.
   void read_rows(const ImageView& view);
-  // Checks the last of the pixel data's chunks, and those that follow it.
+  // Checks the last IDAT chunk, and the chunks that follow it.
   void read_end() const;
 
   [[nodiscard]] const std::string& warning() const { return warning_; }
@@ -52,18 +52,18 @@ class Reader {
   };
 
   [[nodiscard]] bool has_transparency() const;
-  void give(u8* into, size_t size);
+  void read_bytes(u8* into, size_t size);
   [[nodiscard]] bool is_past_rows() const;
   void check_current_chunk() const;
 
   Bytes file_;
   Bytes unread_;
   std::function<Bytes()> next_chunk_;
-  size_t spare_bytes_ = 0;  // Of the stream, after the last row.
+  size_t extra_bytes_ = 0;  // The bytes of the zlib stream that were read after the last row.
   std::string warning_;
   int passes_ = 0;
   int rows_read_ = 0;
-  int row_ = -1;  // While it is being read.
+  int row_ = -1;  // The row that is being read, or -1.
   CancelToken* cancel_ = nullptr;
   Handles png_;
 };

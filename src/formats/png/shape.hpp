@@ -1,38 +1,38 @@
-// How a PNG file lays out its samples. For host and device.
+// The layout of a PNG file's samples, for host and device.
 #pragma once
 
 #include "core/base.hpp"
 
 namespace pixrush::png {
 
-constexpr u32 kInterlacedPasses = 7;
+constexpr u32 kAdam7Passes = 7;
 
-// The pixels that one pass holds: from a first column and row, every 2^shift-th.
-struct Lattice {
+// The pixels of one Adam7 pass: every 2^shift-th column and row, starting from `left` and `top`.
+struct PassGrid {
   u32 left = 0;
   u32 top = 0;
   u32 shift_x = 0;
   u32 shift_y = 0;
 };
 
-// After the first, each of Adam7's passes halves the gaps, across and down in turn.
-PIXRUSH_HOST_DEVICE constexpr Lattice interlaced_lattice(u32 pass) {
+// Each pass after the first halves the gaps, horizontally and vertically by turns.
+PIXRUSH_HOST_DEVICE constexpr PassGrid adam7_grid(u32 pass) {
   if (pass == 0) {
     return {0, 0, 3, 3};
   }
   const u32 shift = 3 - (pass - 1) / 2;
-  return pass % 2 == 1 ? Lattice{1U << (shift - 1), 0, shift, shift}
-                       : Lattice{0, 1U << (shift - 1), shift - 1, shift};
+  return pass % 2 == 1 ? PassGrid{1U << (shift - 1), 0, shift, shift}
+                       : PassGrid{0, 1U << (shift - 1), shift - 1, shift};
 }
 
-PIXRUSH_HOST_DEVICE u32 interlaced_pass_of(u32 x, u32 y) {
-  const u32 across = lowest_bit(x | 8);
-  const u32 down = lowest_bit(y | 8);
-  return across < down ? 5 - 2 * across : 6 - 2 * down;
+PIXRUSH_HOST_DEVICE u32 adam7_pass_of(u32 x, u32 y) {
+  const u32 x_zeros = lowest_bit(x | 8);
+  const u32 y_zeros = lowest_bit(y | 8);
+  return x_zeros < y_zeros ? 5 - 2 * x_zeros : 6 - 2 * y_zeros;
 }
 
 struct PassSize {
-  u64 row_bytes;  // Without the byte that names the filter.
+  u64 row_bytes;  // This excludes the filter type byte.
   u32 rows;       // 0 if the pass has no pixels.
 
   [[nodiscard]] u64 inflated_bytes() const { return (row_bytes + 1) * rows; }
@@ -41,23 +41,20 @@ struct PassSize {
 struct Shape {
   u32 width = 0;
   u32 height = 0;
-  u32 bits = 8;      // Of a sample or an index.
-  u32 channels = 1;  // An index is one.
+  u32 bits = 8;      // The bit depth of a sample or a palette index.
+  u32 channels = 1;  // A palette index counts as one channel.
   bool is_interlaced = false;
   bool has_key = false;
-  u32 key[3] = {};  // The samples of the one colour that is transparent.
+  u32 key[3] = {};  // The samples of the transparent colour, from tRNS.
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 passes() const {
-    return is_interlaced ? kInterlacedPasses : 1;
-  }
-  // How far back a filter's left neighbour is.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u32 passes() const { return is_interlaced ? kAdam7Passes : 1; }
+  // Returns the distance in bytes to a filter's left neighbour.
   [[nodiscard]] u32 pixel_bytes() const { return divide_up(bits * channels, 8); }
 
   [[nodiscard]] PassSize size_of(u32 pass) const {
-    const Lattice lattice = is_interlaced ? interlaced_lattice(pass) : Lattice{};
-    const u64 columns =
-        (u64{width} + (1U << lattice.shift_x) - 1 - lattice.left) >> lattice.shift_x;
-    const u32 rows = (height + (1U << lattice.shift_y) - 1 - lattice.top) >> lattice.shift_y;
+    const PassGrid grid = is_interlaced ? adam7_grid(pass) : PassGrid{};
+    const u64 columns = (u64{width} + (1U << grid.shift_x) - 1 - grid.left) >> grid.shift_x;
+    const u32 rows = (height + (1U << grid.shift_y) - 1 - grid.top) >> grid.shift_y;
     return {divide_up(columns * channels * bits, 8), columns == 0 ? 0 : rows};
   }
 

@@ -14,7 +14,7 @@ std::string_view without_first(std::string_view text, size_t count) {
   return text.substr(std::min(count, text.size()));
 }
 
-// What follows the first zero byte.
+// Returns what follows the first zero byte.
 std::string_view after_field(std::string_view text) {
   return without_first(text, keyword_of(text).size() + 1);
 }

@@ -18,18 +18,18 @@ inline bool is_text_chunk(std::string_view type) {
   return type == "tEXt" || type == "zTXt" || type == "iTXt";
 }
 
-// Of the content of a text chunk or of iCCP.
+// Returns the keyword at the start of the content of a text chunk or of iCCP.
 inline std::string_view keyword_of(std::string_view content) {
   return content.substr(0, content.find('\0'));
 }
 
-// Inflates the metadata of one file, and throws `too_large` once all of it is past the limit.
+// Inflates the metadata of one file, and throws `too_large` once the total exceeds the limit.
 // Broken metadata harms no pixel, so a damaged stream gives an empty text.
 class MetadataInflater {
  public:
   explicit MetadataInflater(const Limits& limits) : limits_(limits) {}
 
-  // Counts bytes that are stored plainly.
+  // Adds uncompressed bytes to the total.
   void count(size_t bytes);
   std::string inflate(std::string_view deflated);
   // Returns the text of a text chunk, which is UTF-8 in iTXt and Latin-1 in the others.
@@ -40,7 +40,7 @@ class MetadataInflater {
   u64 used_bytes_ = 0;
 };
 
-// The content of an iTXt chunk that is not compressed and names no language.
+// Returns the content of an iTXt chunk that is not compressed and names no language.
 std::string international_text(std::string_view keyword, std::string_view text);
 
 // Reads the text of a raw profile: a name, a length, and lines of hexadecimal digits.

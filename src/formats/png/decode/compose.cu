@@ -1,5 +1,5 @@
-// Makes the output where it is not just the unfiltered rows: gathers Adam7's passes, expands as
-// libpng does, and converts, turns and crops.
+// Makes the output if it differs from the unfiltered rows: gathers Adam7's passes, expands as
+// libpng does, and converts, rotates and crops.
 #include "formats/png/decode/job.hpp"
 #include "gpu/device/block.cuh"
 #include "pixel/compose_strip.cuh"
@@ -13,40 +13,40 @@ struct Rows {
 };
 
 struct Sources {
-  Rows passes[kInterlacedPasses];
+  Rows passes[kAdam7Passes];
   u32 palette[256];
 };
 
-struct Place {
+struct Location {
   const u8* row;
   u32 column;
 };
 
-__device__ __forceinline__ Place place_in(const Rows& rows, u32 x, u32 y) {
+__device__ __forceinline__ Location locate_in(const Rows& rows, u32 x, u32 y) {
   return {rows.first + y * rows.pitch_bytes, x};
 }
 
-__device__ __forceinline__ Place place_of(const Sources& sources, const Shape& shape,
-                                          pixel::Point at) {
+__device__ __forceinline__ Location locate(const Sources& sources, const Shape& shape,
+                                           pixel::Point at) {
   if (!shape.is_interlaced) {
-    return place_in(sources.passes[0], at.x, at.y);
+    return locate_in(sources.passes[0], at.x, at.y);
   }
-  const u32 pass = interlaced_pass_of(at.x, at.y);
-  const Lattice lattice = interlaced_lattice(pass);
-  return place_in(sources.passes[pass], at.x >> lattice.shift_x, at.y >> lattice.shift_y);
+  const u32 pass = adam7_pass_of(at.x, at.y);
+  const PassGrid grid = adam7_grid(pass);
+  return locate_in(sources.passes[pass], at.x >> grid.shift_x, at.y >> grid.shift_y);
 }
 
 __device__ __forceinline__ pixel::Pixel from_palette(const Sources& sources, u32 bits,
-                                                     Place place) {
-  const u32 bit = place.column * bits;
+                                                     Location location) {
+  const u32 bit = location.column * bits;
   const u32 color =
-      sources.palette[place.row[bit / 8] >> (8 - bits - bit % 8) & ((1U << bits) - 1)];
+      sources.palette[location.row[bit / 8] >> (8 - bits - bit % 8) & ((1U << bits) - 1)];
   return {{color & 255, color >> 8 & 255, color >> 16 & 255, color >> 24}};
 }
 
 template <u32 kSampleBytes>
-__device__ __forceinline__ pixel::Pixel from_samples(const Shape& shape, Place place) {
-  const u8* bytes = place.row + place.column * shape.channels * kSampleBytes;
+__device__ __forceinline__ pixel::Pixel from_samples(const Shape& shape, Location location) {
+  const u8* bytes = location.row + location.column * shape.channels * kSampleBytes;
   pixel::Pixel pixel{};
 #pragma unroll
   for (u32 c = 0; c < 4; ++c) {
@@ -55,10 +55,11 @@ __device__ __forceinline__ pixel::Pixel from_samples(const Shape& shape, Place p
     }
   }
   if (shape.has_key) {
-    const u32* own = pixel.channel;
-    const bool is_key = own[0] == shape.key[0] && own[1] == shape.key[1] && own[2] == shape.key[2];
+    const u32* samples = pixel.channel;
+    const bool is_key =
+        samples[0] == shape.key[0] && samples[1] == shape.key[1] && samples[2] == shape.key[2];
     pixel.channel[3] = is_key ? 0 : (1U << 8 * kSampleBytes) - 1;
-    pixel.channel[1] = shape.channels == 1 ? own[3] : own[1];
+    pixel.channel[1] = shape.channels == 1 ? samples[3] : samples[1];
   }
   return pixel;
 }
@@ -85,17 +86,17 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
   const auto compose_from = [&](auto fetch) {
     pixel::compose_strip(
         target, frame.output.memory(job.workspace), task.index, [&](pixel::Point at) {
-          return pixel::convert(fetch(place_of(sources, shape, at)), mode, target.mode,
+          return pixel::convert(fetch(locate(sources, shape, at)), mode, target.mode,
                                 (1U << target.bits) - 1, target.background);
         });
   };
   if (frame.has_palette) {
-    compose_from([&](Place place) { return from_palette(sources, shape.bits, place); });
+    compose_from([&](Location location) { return from_palette(sources, shape.bits, location); });
   } else if (shape.bits == 8) {
-    compose_from([&](Place place) { return from_samples<1>(shape, place); });
+    compose_from([&](Location location) { return from_samples<1>(shape, location); });
   } else {
-    compose_from([&](Place place) {
-      pixel::Pixel pixel = from_samples<2>(shape, place);
+    compose_from([&](Location location) {
+      pixel::Pixel pixel = from_samples<2>(shape, location);
       for (u32& channel : pixel.channel) {
         channel >>= 16 - target.bits;
       }

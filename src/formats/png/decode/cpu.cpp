@@ -22,11 +22,11 @@ u8* row_of(const ImageView& view, int y) {
   return static_cast<u8*>(view.data) + y * view.pitch_bytes;
 }
 
-// Turns the expanded rows of a CgBI file into those of a standard one. Indices, and the colours of
-// their palette, are stored as in any PNG.
+// Converts the expanded rows of a CgBI file to those of a standard PNG. Palette indices and the
+// palette's colours are stored as in any PNG.
 template <class Sample>
 void undo_cgbi(const ImageView& view, const Shape& shape) {
-  constexpr u32 kLargest = std::numeric_limits<Sample>::max();
+  constexpr u32 kMaxSample = std::numeric_limits<Sample>::max();
   const bool has_color = shape.channels >= 3;
   const bool has_alpha_channel = shape.channels % 2 == 0;
   for (int y = 0; y < view.height; ++y) {
@@ -35,9 +35,9 @@ void undo_cgbi(const ImageView& view, const Shape& shape) {
       if (has_color) {
         std::swap(pixel[0], pixel[2]);
       }
-      const u32 alpha = has_alpha_channel ? pixel[view.channels - 1] : kLargest;
-      for (int c = 0; alpha > 0 && alpha < kLargest && c < view.channels - 1; ++c) {
-        pixel[c] = std::min((pixel[c] * kLargest + alpha / 2) / alpha, kLargest);
+      const u32 alpha = has_alpha_channel ? pixel[view.channels - 1] : kMaxSample;
+      for (int c = 0; alpha > 0 && alpha < kMaxSample && c < view.channels - 1; ++c) {
+        pixel[c] = std::min((pixel[c] * kMaxSample + alpha / 2) / alpha, kMaxSample);
       }
     }
   }
@@ -56,16 +56,16 @@ std::string decode_directly(Bytes file, const Header& header, const pixel::Targe
                             CancelToken& cancel) {
   Reader reader(file);
   fill_from(reader, header, target, cancel, [&](const ImageView& view) { reader.read_rows(view); });
-  // The last row has the pixel data's checksums checked, so this concerns what follows it.
-  const std::optional<Error> oddity = failure_of([&] { reader.read_end(); });
-  return oddity ? concat("after the pixel data: ", oddity->cause()) : reader.warning();
+  // Reading the last row checks the pixel data's checksums, so this concerns only what follows.
+  const std::optional<Error> error = failure_of([&] { reader.read_end(); });
+  return error ? concat("after the pixel data: ", error->cause()) : reader.warning();
 }
 
 // Returns the warning.
 std::string decode_repacked(Bytes file, const Header& header, const pixel::Target& target,
                             bool partial, CancelToken& cancel) {
   Repacker repacker(file, header, partial, cancel);
-  Reader reader(repacker.head(), [&] { return repacker.next_chunk(); });
+  Reader reader(repacker.prefix(), [&] { return repacker.next_chunk(); });
   std::optional<Error> failure;
   fill_from(reader, header, target, cancel, [&](const ImageView& view) {
     for (int y = 0; partial && y < view.height; ++y) {

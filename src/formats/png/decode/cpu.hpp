@@ -1,4 +1,4 @@
-// The CPU engine's PNG decoder: libpng.
+// The CPU engine's PNG decoder, which uses libpng.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 namespace pixrush::png {
 
 // Fills a target in host memory, and returns the warning, if any. Missing or damaged pixel data
-// throws, or with `partial` is the warning, and the pixels that were not reached are zero.
+// throws an error. With `partial` that error is the warning, and the missing pixels are zero.
 std::string decode_on_cpu(Bytes file, const Header& header, const pixel::Target& target,
                           bool partial, CancelToken& cancel);
 

@@ -20,7 +20,7 @@ struct alignas(16) Slice {
   u16 bytes;
   bool ends_stream;
   u32 slices_before;  // The number of earlier slices in the chunk.
-  u32 bytes_after;  // The number of later bytes in the chunk's data.
+  u32 bytes_after;    // The number of later bytes in the chunk's data.
   u32 residue;  // A chunk's CRC accumulates in its first slice, and ends as 0 if it is correct.
 };
 
@@ -81,8 +81,8 @@ struct Job {
   Offset<Pass> passes;
   Offset<flate::Report> reports;
   Offset<u32> bands_started;  // This counter and the passes' boundaries start as zeros.
-  gpu::TaskList bands;  // The item of each task is a pass.
-  gpu::TaskList strips;  // The item of each task is a frame.
+  gpu::TaskList bands;        // The item of each task is a pass.
+  gpu::TaskList strips;       // The item of each task is a frame.
   u32 slice_count;
 
   template <class T>

@@ -1,4 +1,4 @@
-// Copies the contents of IDAT chunks end to end, and works out their CRCs.
+// Concatenates the contents of IDAT chunks, and computes their CRCs.
 #include "formats/png/crc32.cuh"
 #include "formats/png/decode/job.hpp"
 #include "gpu/device/block.cuh"
@@ -9,18 +9,18 @@ namespace join_chunks_kernel {
 
 constexpr u32 kThreads = 256;
 constexpr u32 kWarps = kThreads / gpu::kWarpSize;
-constexpr int kTurnBytes = gpu::kWarpSize * sizeof(u32);
+constexpr int kStepBytes = gpu::kWarpSize * sizeof(u32);
 constexpr int kTypeBytes = 4;
 
 struct LaneFactors {
-  u32 to_end_of_turn[gpu::kWarpSize];
+  u32 to_end_of_step[gpu::kWarpSize];
   u32 of_power_of_two[gpu::kWarpSize];
 };
 
 constexpr LaneFactors make_lane_factors() {
   LaneFactors factors{};
   for (u32 lane = 0; lane < gpu::kWarpSize; ++lane) {
-    factors.to_end_of_turn[lane] = crc_shift(kTurnBytes - lane * sizeof(u32));
+    factors.to_end_of_step[lane] = crc_shift(kStepBytes - lane * sizeof(u32));
     const u32 root = lane == 0 ? 0 : factors.of_power_of_two[lane - 1];
     factors.of_power_of_two[lane] = lane == 0 ? crc_shift(1) : crc_multiply(root, root);
   }
@@ -28,12 +28,12 @@ constexpr LaneFactors make_lane_factors() {
 }
 
 __device__ constexpr LaneFactors kLaneFactors = make_lane_factors();
-__device__ constexpr CrcTable kTurnTable = crc_table_of(crc_shift(kTurnBytes));
+__device__ constexpr CrcTable kStepTable = crc_table_of(crc_shift(kStepBytes));
 
-// Words at any byte. Those that it loads lie within the chunk's frame.
-class Words {
+// Reads words at any alignment. The aligned words that it loads lie within the whole chunk.
+class UnalignedWords {
  public:
-  __device__ __forceinline__ explicit Words(const u8* first)
+  __device__ __forceinline__ explicit UnalignedWords(const u8* first)
       : shift_(static_cast<u32>(reinterpret_cast<size_t>(first)) % sizeof(u32) * 8),
         aligned_(reinterpret_cast<const u32*>(first - shift_ / 8)) {}
 
@@ -46,31 +46,31 @@ class Words {
   const u32* aligned_;
 };
 
-// The remainder of `count` bytes. Turns are counted from the end, since zeros in front change
-// nothing.
+// Returns the CRC remainder of `count` bytes. Steps are aligned to the end, since leading zeros
+// change nothing.
 __device__ __forceinline__ u32 remainder_of(const u8* bytes, int count, bool begins_chunk,
                                             const CrcTable& table) {
   const int lane = static_cast<int>(threadIdx.x % gpu::kWarpSize);
-  const int turns = divide_up(count, kTurnBytes);
-  const int first = count - turns * kTurnBytes + 4 * lane;
-  const Words words(bytes + first);
+  const int steps = divide_up(count, kStepBytes);
+  const int first = count - steps * kStepBytes + 4 * lane;
+  const UnalignedWords words(bytes + first);
   u32 sum = 0;
-  constexpr int kEdgeTurns = 2;
-  for (int turn = 0; turn < min(turns, kEdgeTurns); ++turn) {
-    const int at = first + turn * kTurnBytes;
-    const u32 word = at > -4 ? words[turn * gpu::kWarpSize] : 0;
+  constexpr int kEdgeSteps = 2;
+  for (int step = 0; step < min(steps, kEdgeSteps); ++step) {
+    const int at = first + step * kStepBytes;
+    const u32 word = at > -4 ? words[step * gpu::kWarpSize] : 0;
     const u32 complemented = begins_chunk ? ~gpu::bytes_from(kTypeBytes - at) : 0;
     sum = table.times(sum) ^ ((word ^ complemented) & gpu::bytes_from(-at));
   }
 #pragma unroll 8
-  for (int turn = kEdgeTurns; turn < turns; ++turn) {
-    sum = table.times(sum) ^ words[turn * gpu::kWarpSize];
+  for (int step = kEdgeSteps; step < steps; ++step) {
+    sum = table.times(sum) ^ words[step * gpu::kWarpSize];
   }
-  sum = crc_multiply(sum, kLaneFactors.to_end_of_turn[lane]);
+  sum = crc_multiply(sum, kLaneFactors.to_end_of_step[lane]);
   return gpu::warp_scan(sum, 0U, [](u32 a, u32 b) { return a ^ b; }).total;
 }
 
-// crc_shift(), with a lane for each bit.
+// Computes crc_shift() with the whole warp, using a lane for each bit of `bytes`.
 __device__ __forceinline__ u32 shift_by(u32 bytes) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   u32 factor = (bytes >> lane) % 2 != 0 ? kLaneFactors.of_power_of_two[lane] : kCrcOne;
@@ -85,7 +85,7 @@ __device__ __forceinline__ void copy(u8* to, const u8* from, u32 count) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 head = min(count, (0 - static_cast<u32>(reinterpret_cast<size_t>(to))) % 4);
   const u32 word_count = (count - head) / 4;
-  const Words words(from + head);
+  const UnalignedWords words(from + head);
 #pragma unroll 8
   for (u32 i = lane; i < word_count; i += gpu::kWarpSize) {
     reinterpret_cast<u32*>(to + head)[i] = words[static_cast<int>(i)];
@@ -96,10 +96,10 @@ __device__ __forceinline__ void copy(u8* to, const u8* from, u32 count) {
   }
 }
 
-// One warp for each piece.
+// One warp for each slice.
 __global__ void __launch_bounds__(kThreads) join_slices(Job job) {
   auto& table = gpu::shared<CrcTable>();
-  gpu::block_copy(&table, &kTurnTable);
+  gpu::block_copy(&table, &kStepTable);
   __syncthreads();
   const u32 index = blockIdx.x * kWarps + threadIdx.x / gpu::kWarpSize;
   const u32 lane = threadIdx.x % gpu::kWarpSize;
@@ -126,13 +126,11 @@ __global__ void __launch_bounds__(kThreads) join_slices(Job job) {
   }
 }
 
-
-
 }  // namespace join_chunks_kernel
 
 void join_chunks(const Job& job, Stream stream) {
   using namespace join_chunks_kernel;
-  
+
   gpu::launch(join_slices, {divide_up(job.slice_count, kWarps), kThreads}, stream, job);
 }
 

@@ -20,8 +20,9 @@ std::vector<flate::Input> reserve_streams(std::span<const CudaPlan::Image> image
   streams.reserve(images.size());
   for (const CudaPlan::Image& image : images) {
     const size_t bytes = image.header->stream_bytes();
-    streams.push_back({layout.reserve<u8>(round_up(bytes + flate::kStreamPaddingBytes, sizeof(u32))),
-                       bytes, image.header->shape.inflated_bytes()});
+    streams.push_back(
+        {layout.reserve<u8>(round_up(bytes + flate::kStreamPaddingBytes, sizeof(u32))), bytes,
+         image.header->shape.inflated_bytes()});
   }
   return streams;
 }

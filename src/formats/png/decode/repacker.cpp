@@ -9,18 +9,18 @@
 namespace pixrush::png {
 namespace {
 
-// The last chunk of a file may be cut, so this needs only its length and type.
-bool starts_with_chunk(Bytes rest, std::string_view type) {
-  return rest.size() >= kChunkHeaderBytes && as_text(type_of(rest)) == type;
+// The last chunk of a file may be truncated, so this function needs only its length and type.
+bool starts_with_chunk(Bytes unread, std::string_view type) {
+  return unread.size() >= kChunkHeaderBytes && as_text(type_of(unread)) == type;
 }
 
-// Passes over whole chunks, up to the next IDAT chunk or the last chunk.
-Bytes from_next_idat(Bytes rest) {
-  for (Bytes chunk; !starts_with_chunk(rest, "IDAT") && !starts_with_chunk(rest, "IEND") &&
-                    !(chunk = first_chunk(rest)).empty();) {
-    rest = rest.subspan(chunk.size());
+// Skips complete chunks, up to the next IDAT chunk or the last chunk.
+Bytes from_next_idat(Bytes unread) {
+  for (Bytes chunk; !starts_with_chunk(unread, "IDAT") && !starts_with_chunk(unread, "IEND") &&
+                    !(chunk = first_chunk(unread)).empty();) {
+    unread = unread.subspan(chunk.size());
   }
-  return rest;
+  return unread;
 }
 
 }  // namespace
@@ -32,15 +32,15 @@ Repacker::Repacker(Bytes file, const Header& header, bool partial, CancelToken& 
       unread_chunks_(from_next_idat(file.subspan(kSignature.size()))),
       inflater_({}, header.is_cgbi ? Inflater::Wrapper::raw : Inflater::Wrapper::zlib),
       total_bytes_(shape_.inflated_bytes()) {
-  head_ = file.first(file.size() - unread_chunks_.size());
+  prefix_ = file.first(file.size() - unread_chunks_.size());
 }
 
 Bytes Repacker::next_chunk() {
-  check_unchanged(given_bytes_ < total_bytes_);
+  check_unchanged(written_bytes_ < total_bytes_);
   const bool is_first = chunk_.empty();
   chunk_.assign({0, 0, 0, 0, 'I', 'D', 'A', 'T'});
   if (is_first) {
-    // libpng wants a chunk before it is asked for any row, so this one has only the zlib header.
+    // libpng reads a chunk before it is asked for any row, so this chunk has only the zlib header.
     chunk_.insert(chunk_.end(), {0x78, 0x01});
   } else {
     append_stored_block(inflate_piece());
@@ -51,11 +51,11 @@ Bytes Repacker::next_chunk() {
   return chunk_;
 }
 
-// RFC 1951, 3.2.4. The Adler-32 follows the last block.
+// Appends a stored block (RFC 1951, 3.2.4). The Adler-32 follows the last block.
 void Repacker::append_stored_block(Bytes piece) {
   static_assert(Inflater::kMaxPieceBytes <= flate::kMaxStoredBytes);
   const u32 size = piece.size();
-  const bool is_last = given_bytes_ + size == total_bytes_;
+  const bool is_last = written_bytes_ + size == total_bytes_;
   for (const u32 field : {is_last ? 1U : 0U, size, size >> 8, ~size, ~size >> 8}) {
     chunk_.push_back(field);
   }
@@ -63,7 +63,7 @@ void Repacker::append_stored_block(Bytes piece) {
   const std::span<u8> copy = std::span(chunk_).last(size);
   check_filters(copy);
   adler_ = adler32_z(adler_, copy.data(), size);
-  given_bytes_ += size;
+  written_bytes_ += size;
   if (is_last) {
     std::ranges::copy(big_endian_bytes(adler_), std::back_inserter(chunk_));
   }
@@ -74,7 +74,7 @@ Bytes Repacker::inflate_piece() {
   while (true) {
     cancel_->check();
     if (inflater_.may_have_more()) {
-      if (const Bytes piece = inflater_.take(total_bytes_ - given_bytes_); !piece.empty()) {
+      if (const Bytes piece = inflater_.take(total_bytes_ - written_bytes_); !piece.empty()) {
         return piece;
       }
     } else if (inflater_.has_ended()) {
@@ -88,29 +88,30 @@ Bytes Repacker::inflate_piece() {
 }
 
 bool Repacker::feed_inflater() {
-  // Empty blocks inflate to nothing, so this bounds the time between two checks for interruption.
+  // Empty blocks inflate to nothing, so this bounds the time between two checks for cancellation.
   constexpr size_t kMaxFedBytes = 8 << 10;
   if (unread_content_.empty() && !open_next_idat()) {
     return false;
   }
   const Bytes part = unread_content_.first(std::min(unread_content_.size(), kMaxFedBytes));
   unread_content_ = unread_content_.subspan(part.size());
-  inflater_.give(part);
+  inflater_.feed(part);
   return true;
 }
 
 bool Repacker::open_next_idat() {
-  const Bytes rest = from_next_idat(unread_chunks_);
-  if (!starts_with_chunk(rest, "IDAT")) {
+  const Bytes unread = from_next_idat(unread_chunks_);
+  if (!starts_with_chunk(unread, "IDAT")) {
     return false;
   }
-  if (rest.size() < unread_chunks_.size()) {
+  if (unread.size() < unread_chunks_.size()) {
     add_damage(Error(ErrorKind::malformed, "another chunk lies between two IDAT chunks"));
   }
-  const Bytes chunk = first_chunk(rest);
+  const Bytes chunk = first_chunk(unread);
   if (chunk.empty()) {
-    const Bytes cut = rest.subspan(kChunkHeaderBytes);
-    unread_content_ = cut.first(std::min<size_t>(cut.size(), big_endian_32(snapshot<4>(rest), 0)));
+    const Bytes cut = unread.subspan(kChunkHeaderBytes);
+    unread_content_ =
+        cut.first(std::min<size_t>(cut.size(), big_endian_32(snapshot<4>(unread), 0)));
     unread_chunks_ = {};
     // This is reported last. If the rows run out as well, that error says more.
     is_last_crc_missing_ = true;
@@ -120,19 +121,19 @@ bool Repacker::open_next_idat() {
     add_damage(Error(ErrorKind::malformed, "IDAT: CRC error"));
   }
   unread_content_ = content_of(chunk);
-  unread_chunks_ = rest.subspan(chunk.size());
+  unread_chunks_ = unread.subspan(chunk.size());
   return true;
 }
 
 // A row with an unknown filter is given as unfiltered, since later rows may not depend on it.
 void Repacker::check_filters(std::span<u8> piece) {
-  for (PassSize pass = shape_.size_of(pass_); next_row_byte_ < given_bytes_ + piece.size();) {
+  for (PassSize pass = shape_.size_of(pass_); next_row_byte_ < written_bytes_ + piece.size();) {
     if (rows_begun_in_pass_ == pass.rows) {
       pass = shape_.size_of(++pass_);
       rows_begun_in_pass_ = 0;
       continue;
     }
-    if (u8& filter = piece[next_row_byte_ - given_bytes_]; filter >= kFilters) {
+    if (u8& filter = piece[next_row_byte_ - written_bytes_]; filter >= kFilters) {
       add_damage(Error(ErrorKind::malformed, "bad adaptive filter value"));
       filter = static_cast<u8>(Filter::none);
     }
@@ -149,11 +150,10 @@ void Repacker::add_damage(const Error& error) {
 }
 
 Error Repacker::data_ends() const {
-  const u64 row = given_bytes_ / (shape_.size_of(0).row_bytes + 1);
+  const u64 row = written_bytes_ / (shape_.size_of(0).row_bytes + 1);
   return {ErrorKind::truncated,
-          shape_.is_interlaced
-              ? concat("the data ends in pass ", pass_ + 1, " of ", kInterlacedPasses)
-              : concat("the data ends in row ", row, " of ", shape_.height)};
+          shape_.is_interlaced ? concat("the data ends in pass ", pass_ + 1, " of ", kAdam7Passes)
+                               : concat("the data ends in row ", row, " of ", shape_.height)};
 }
 
 std::string Repacker::finish() {
@@ -163,7 +163,7 @@ std::string Repacker::finish() {
   if (damage_) {
     return damage_->what();
   }
-  // Every row is there, so nothing that follows can be worse than odd.
+  // Every row is there, so anything that follows can only cause a warning.
   partial_ = true;
   for (bool has_input = true; has_input && !inflater_.has_ended();) {
     cancel_->check();

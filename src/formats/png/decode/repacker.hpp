@@ -1,8 +1,8 @@
 // Gives libpng the rows of a file whose pixel data it cannot read as it stands.
 //
-// libpng stops at the first thing that is wrong with the IDAT chunks or their stream, and drops the
-// rows that it has not yet delivered. So the repacker inflates the data itself, and writes all that
-// comes out as a sound zlib stream of stored blocks, one IDAT chunk at a time.
+// libpng stops at the first error in the IDAT chunks or their stream, and drops the rows that it
+// has not yet delivered. So the repacker inflates the data itself, and writes all that comes out as
+// a valid zlib stream of stored blocks, one IDAT chunk at a time.
 #pragma once
 
 #include <optional>
@@ -17,18 +17,18 @@ namespace pixrush::png {
 
 class Repacker {
  public:
-  // With `partial` it goes on after any damage that leaves the stream readable.
+  // With `partial`, the repacker continues after any damage that leaves the stream readable.
   Repacker(Bytes file, const Header& header, bool partial, CancelToken& cancel);
 
-  // The file up to its first IDAT chunk.
-  [[nodiscard]] Bytes head() const { return head_; }
-  // The next chunk after those, which lasts until the next call. Throws `truncated` or `malformed`
-  // once all the rows that the file has were given, if that is not all of the picture's.
+  // Returns the file up to its first IDAT chunk.
+  [[nodiscard]] Bytes prefix() const { return prefix_; }
+  // Returns the next IDAT chunk, which is valid until the next call. If the file lacks some of the
+  // image's rows, throws `truncated` or `malformed` after returning all the rows that it has.
   Bytes next_chunk();
 
-  // Call it after the last row. Returns the warning, if any, and throws as next_chunk() does.
+  // Call this after the last row. Returns the warning, if any, and throws as next_chunk() does.
   std::string finish();
-  // The first damage that `partial` has let it pass.
+  // Returns the first damage that was tolerated because of `partial`.
   [[nodiscard]] const std::optional<Error>& damage() const { return damage_; }
 
  private:
@@ -44,14 +44,14 @@ class Repacker {
   Shape shape_;
   bool partial_;
   CancelToken* cancel_;
-  Bytes head_;
+  Bytes prefix_;
   Bytes unread_chunks_;
-  Bytes unread_content_;  // Of the latest IDAT chunk.
+  Bytes unread_content_;  // The unread part of the current IDAT chunk.
   bool is_last_crc_missing_ = false;
   Inflater inflater_;
-  u64 total_bytes_;  // Of the filtered rows.
-  u64 given_bytes_ = 0;
-  // The latest row that has begun, and where the one after it begins.
+  u64 total_bytes_;  // The size of all filtered rows.
+  u64 written_bytes_ = 0;
+  // The position of the latest row that has begun, and the offset of the row after it.
   u32 pass_ = 0;
   u32 rows_begun_in_pass_ = 0;
   u64 next_row_byte_ = 0;

@@ -1,5 +1,5 @@
-// One thread reading or writing a row that starts at any byte, a stride at a time, in aligned
-// vectors. Strides may begin before the row and end after it.
+// Lets one thread read or write a row of any alignment with aligned vectors, a fragment at a time.
+// Fragments may begin before the row and end after it.
 #pragma once
 
 #include "formats/png/decode/job.hpp"
@@ -7,40 +7,40 @@
 
 namespace pixrush::png {
 
-constexpr u32 kStrideWords = kFragmentBytes / sizeof(u32);
+constexpr u32 kFragmentWords = kFragmentBytes / sizeof(u32);
 constexpr int kVectorBytes = sizeof(uint4);
-constexpr int kStrideVectors = kFragmentBytes / kVectorBytes;
+constexpr int kFragmentVectors = kFragmentBytes / kVectorBytes;
 
-struct Stride {
-  u32 words[kStrideWords];
+struct Fragment {
+  u32 words[kFragmentWords];
 };
 
-// Drops the first `bytes`, fewer than a vector, of `lead` and then `rest`. Registers have no
-// addresses, so it selects.
-__device__ __forceinline__ Stride shifted(uint4 lead, const Stride& rest, u32 bytes) {
-  u32 words[4 + kStrideWords] = {lead.x, lead.y, lead.z, lead.w};
+// Returns the fragment that starts `bytes`, less than a vector, into `lead` followed by `tail`.
+// Registers cannot be indexed, so the function uses selects.
+__device__ __forceinline__ Fragment shifted(uint4 lead, const Fragment& tail, u32 bytes) {
+  u32 words[4 + kFragmentWords] = {lead.x, lead.y, lead.z, lead.w};
 #pragma unroll
-  for (u32 i = 0; i < kStrideWords; ++i) {
-    words[4 + i] = rest.words[i];
+  for (u32 i = 0; i < kFragmentWords; ++i) {
+    words[4 + i] = tail.words[i];
   }
 #pragma unroll
-  for (u32 i = 0; i < kStrideWords + 2; ++i) {
+  for (u32 i = 0; i < kFragmentWords + 2; ++i) {
     words[i] = (bytes & 8) != 0 ? words[i + 2] : words[i];
   }
 #pragma unroll
-  for (u32 i = 0; i < kStrideWords + 1; ++i) {
+  for (u32 i = 0; i < kFragmentWords + 1; ++i) {
     words[i] = (bytes & 4) != 0 ? words[i + 1] : words[i];
   }
-  Stride stride{};
+  Fragment fragment{};
 #pragma unroll
-  for (u32 i = 0; i < kStrideWords; ++i) {
-    stride.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
+  for (u32 i = 0; i < kFragmentWords; ++i) {
+    fragment.words[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
   }
-  return stride;
+  return fragment;
 }
 
-__device__ __forceinline__ uint4 vector_of(const Stride& stride, int index) {
-  const u32* words = stride.words + 4 * index;
+__device__ __forceinline__ uint4 vector_of(const Fragment& fragment, int index) {
+  const u32* words = fragment.words + 4 * index;
   return {words[0], words[1], words[2], words[3]};
 }
 
@@ -48,10 +48,10 @@ __device__ __forceinline__ u32 misalignment_of(const u8* row, int offset) {
   return (static_cast<u32>(reinterpret_cast<size_t>(row)) + offset) % kVectorBytes;
 }
 
-// Gives zeros before the row, and anything after it.
+// Reads a row. Bytes before the row are zero, and bytes after it are arbitrary.
 class RowSource {
  public:
-  // `first` is at most 0.
+  // `first` is the offset of the first fragment in the row, and is at most 0.
   __device__ __forceinline__ RowSource(const u8* row, int row_bytes, int first)
       : row_(row),
         row_bytes_(row_bytes),
@@ -61,18 +61,18 @@ class RowSource {
     load_ahead();
   }
 
-  __device__ __forceinline__ Stride next() {
+  __device__ __forceinline__ Fragment next() {
     if (at_ + kVectorBytes < 0) {
 #pragma unroll
-      for (int i = 0; i < static_cast<int>(kStrideWords); ++i) {
+      for (int i = 0; i < static_cast<int>(kFragmentWords); ++i) {
         ahead_.words[i] &= gpu::bytes_from(-(at_ + kVectorBytes + 4 * i));
       }
     }
-    const Stride stride = shifted(lead_, ahead_, shift_);
-    lead_ = vector_of(ahead_, kStrideVectors - 1);
+    const Fragment fragment = shifted(lead_, ahead_, shift_);
+    lead_ = vector_of(ahead_, kFragmentVectors - 1);
     at_ += kFragmentBytes;
     load_ahead();
-    return stride;
+    return fragment;
   }
 
  private:
@@ -89,7 +89,7 @@ class RowSource {
 
   __device__ __forceinline__ void load_ahead() {
 #pragma unroll
-    for (int i = 0; i < kStrideVectors; ++i) {
+    for (int i = 0; i < kFragmentVectors; ++i) {
       const uint4 vector = load(at_ + (i + 1) * kVectorBytes);
       memcpy(ahead_.words + 4 * i, &vector, sizeof vector);
     }
@@ -98,65 +98,65 @@ class RowSource {
   const u8* row_;
   int row_bytes_;
   u32 shift_;
-  int at_;  // Where in the row `lead_` lies.
+  int at_;  // The offset of `lead_` in the row.
   uint4 lead_;
-  Stride ahead_{};
+  Fragment ahead_{};
 };
 
-// A lane's whole vectors of two strides, which the warp stores together: the cache takes few
-// stores a second, however little they hold.
-constexpr u32 kShelfVectors = 2 * kStrideVectors;
+// A lane buffers the whole vectors of two fragments, and the warp stores them together: the cache
+// handles few stores a second, however small they are.
+constexpr u32 kBufferVectors = 2 * kFragmentVectors;
 
-struct Shelf {
-  uint4 vectors[kShelfVectors];
-  struct alignas(16) Label {
+struct StoreBuffer {
+  uint4 vectors[kBufferVectors];
+  struct alignas(16) Destination {
     u8* to;
-    u32 filled;  // A bit for each vector.
-  } label;
+    u32 filled;  // A bit for each vector that is to be stored.
+  } destination;
 };
 
-// Writes only the row's own bytes, and those up to a vector late. The whole warp calls put(), an
-// even number of times.
+// Writes a row, and no byte outside it. Stores lag by up to a vector. The whole warp must call
+// put(), an even number of times.
 class RowSink {
  public:
-  __device__ __forceinline__ RowSink(u8* row, int row_bytes, int first, Shelf* shelves)
+  __device__ __forceinline__ RowSink(u8* row, int row_bytes, int first, StoreBuffer* buffers)
       : row_(row),
         row_bytes_(row_bytes),
         shift_((0 - misalignment_of(row, first)) % kVectorBytes),
         at_(first - kVectorBytes + static_cast<int>(shift_)),
-        shelves_(shelves) {}
+        buffers_(buffers) {}
 
-  __device__ __forceinline__ void put(const Stride& stride, bool is_second) {
-    const Stride aligned = shifted(held_, stride, shift_);
-    held_ = vector_of(stride, kStrideVectors - 1);
-    Shelf& shelf = shelves_[threadIdx.x % gpu::kWarpSize];
-    filled_ >>= kStrideVectors;
+  __device__ __forceinline__ void put(const Fragment& fragment, bool is_second) {
+    const Fragment aligned = shifted(held_, fragment, shift_);
+    held_ = vector_of(fragment, kFragmentVectors - 1);
+    StoreBuffer& buffer = buffers_[threadIdx.x % gpu::kWarpSize];
+    filled_ >>= kFragmentVectors;
 #pragma unroll
-    for (int i = 0; i < kStrideVectors; ++i, at_ += kVectorBytes) {
-      shelf.vectors[(is_second ? kStrideVectors : 0) + i] = vector_of(aligned, i);
+    for (int i = 0; i < kFragmentVectors; ++i, at_ += kVectorBytes) {
+      buffer.vectors[(is_second ? kFragmentVectors : 0) + i] = vector_of(aligned, i);
       if (at_ >= 0 && at_ + kVectorBytes <= row_bytes_) {
-        filled_ |= 1U << (kStrideVectors + i);
+        filled_ |= 1U << (kFragmentVectors + i);
       } else if (at_ > -kVectorBytes && at_ < row_bytes_) {
         store_part(vector_of(aligned, i));
       }
     }
     if (is_second) {
-      shelf.label = {row_ + (at_ - static_cast<int>(sizeof shelf.vectors)), filled_};
-      store_shelves();
+      buffer.destination = {row_ + (at_ - static_cast<int>(sizeof buffer.vectors)), filled_};
+      store_buffers();
     }
   }
 
  private:
-  __device__ __forceinline__ void store_shelves() const {
+  __device__ __forceinline__ void store_buffers() const {
     __syncwarp();
 #pragma unroll
-    for (u32 turn = 0; turn < kShelfVectors; ++turn) {
-      const u32 i = turn * gpu::kWarpSize + threadIdx.x % gpu::kWarpSize;
-      const Shelf& shelf = shelves_[i / kShelfVectors];
-      const Shelf::Label label = shelf.label;
-      if ((label.filled >> i % kShelfVectors) % 2 != 0) {
-        __stcs(reinterpret_cast<uint4*>(label.to) + i % kShelfVectors,
-               shelf.vectors[i % kShelfVectors]);
+    for (u32 step = 0; step < kBufferVectors; ++step) {
+      const u32 i = step * gpu::kWarpSize + threadIdx.x % gpu::kWarpSize;
+      const StoreBuffer& buffer = buffers_[i / kBufferVectors];
+      const StoreBuffer::Destination destination = buffer.destination;
+      if ((destination.filled >> i % kBufferVectors) % 2 != 0) {
+        __stcs(reinterpret_cast<uint4*>(destination.to) + i % kBufferVectors,
+               buffer.vectors[i % kBufferVectors]);
       }
     }
     __syncwarp();
@@ -179,7 +179,7 @@ class RowSink {
   int row_bytes_;
   u32 shift_;
   int at_;
-  Shelf* shelves_;  // The warp's.
+  StoreBuffer* buffers_;  // The buffers of the whole warp.
   uint4 held_{};
   u32 filled_ = 0;
 };

@@ -7,19 +7,19 @@
 namespace pixrush::png {
 
 std::optional<Error> cuda_unsupported_reason(const Header& header) {
-  
   if (header.is_cgbi) {
     return Error(ErrorKind::unsupported, "the cuda engine does not take Apple's CgBI PNG");
   }
   if (header.stream_bytes() <= kZlibHeadBytes) {
     return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
   }
-  if (header.stream_bytes() > flate::kMaxStreamBytes || header.shape.inflated_bytes() > flate::kMaxInflatedBytes) {
+  if (header.stream_bytes() > flate::kMaxStreamBytes ||
+      header.shape.inflated_bytes() > flate::kMaxInflatedBytes) {
     return Error(ErrorKind::too_large,
                  concat("the cuda engine takes PNG data of up to ", flate::kMaxStreamBytes,
                         " bytes, which inflate to at most ", flate::kMaxInflatedBytes));
   }
-  // Filters are undone in as many steps as the two sides have pixels.
+  // Unfiltering takes as many serial steps as the width plus the height.
   constexpr u32 kMaxSide = 1'000'000;  // libpng's default limit.
   if (std::max(header.shape.width, header.shape.height) > kMaxSide) {
     return Error(ErrorKind::too_large,

@@ -1,4 +1,4 @@
-// Which PNG files the kernels take, and what their reports mean.
+// Decides which PNG files the kernels support, and interprets their reports.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,10 @@
 
 namespace pixrush::png {
 
-// Why the kernels do not take a file, if they do not.
+// Returns the reason why the kernels do not support a file, if there is one.
 std::optional<Error> cuda_unsupported_reason(const Header& header);
 
-// The warning for an image that the kernels finished. Throws if they could not vouch for its
-// pixels.
+// Returns the warning for an image that the kernels have finished. Throws if they found an error.
 std::string check_status(const Header& header, const Report& report);
 
 }  // namespace pixrush::png

@@ -1,5 +1,6 @@
-// Undoes the filters as a wavefront: each row is one pixel behind the row above, so that a lane
-// has its neighbours from itself and the lane before. Bands of rows follow each other likewise.
+// Undoes the filters as a wavefront: each row is one pixel behind the row above, so a lane gets its
+// neighbours from itself and from the previous lane. Bands of rows follow each other in the same
+// way.
 #include "formats/png/decode/row_stream.cuh"
 #include "formats/png/filters.cuh"
 #include "gpu/device/block.cuh"
@@ -9,11 +10,11 @@ namespace unfilter_kernel {
 
 constexpr u32 kThreads = 64;
 
-struct Shelves {
-  Shelf of[kThreads];
+struct StoreBuffers {
+  StoreBuffer of[kThreads];
 };
 
-// Any filter, without a branch: Paeth's choice or a weighted mean.
+// Predicts for any filter without a branch, as either Paeth's choice or a weighted mean.
 class Predictor {
  public:
   __device__ __forceinline__ explicit Predictor(Filter filter)
@@ -21,12 +22,12 @@ class Predictor {
         above_weight_(weight(filter == Filter::up || filter == Filter::paeth, filter)),
         is_paeth_(filter == Filter::paeth ? ~0U : 0) {}
 
-  // Of pairs. The bits between them are left unclean.
-  __device__ __forceinline__ u32 operator()(u32 left, u32 above, u32 corner) const {
+  // Takes and returns pairs of bytes. The result's bits outside kPairMask are arbitrary.
+  __device__ __forceinline__ u32 operator()(u32 left, u32 above, u32 upper_left) const {
     const u32 mean = (left * left_weight_ + above * above_weight_) / 2;
-    const PaethChoice choice = paeth_choice(left, above, corner);
+    const PaethChoice choice = paeth_choice(left, above, upper_left);
     return choose(choice.left & is_paeth_, left,
-                  choose(choice.above_over_corner | ~is_paeth_, mean, corner));
+                  choose(choice.above_over_upper_left | ~is_paeth_, mean, upper_left));
   }
 
  private:
@@ -39,11 +40,11 @@ class Predictor {
   u32 is_paeth_;
 };
 
-// One lane's progress along its row.
+// Unfilters one lane's row, a fragment at a time.
 template <u32 kPixelBytes>
-class Sweep {
+class RowUnfilter {
  public:
-  __device__ __forceinline__ Stride unfilter(const Stride& filtered, const Predictor& predict) {
+  __device__ __forceinline__ Fragment unfilter(const Fragment& filtered, const Predictor& predict) {
     u32 pairs[kPixels * kPairs];
 #pragma unroll
     for (u32 i = 0; i < kPixels * kPairs; ++i) {
@@ -51,24 +52,25 @@ class Sweep {
       const u32 above = gpu::shuffle(left_[pair], threadIdx.x - 1);
       const u32 difference =
           pair_at(filtered, i / kPairs * kPixelBytes + 2 * pair, 2 * pair + 1 < kPixelBytes);
-      left_[pair] = (difference + predict(left_[pair], above, corner_[pair])) & kPairMask;
-      corner_[pair] = above;
+      left_[pair] = (difference + predict(left_[pair], above, upper_left_[pair])) & kPairMask;
+      upper_left_[pair] = above;
       pairs[i] = left_[pair];
     }
-    Stride stride{};
+    Fragment fragment{};
 #pragma unroll
-    for (u32 i = 0; i < kStrideWords; ++i) {
-      stride.words[i] = word_at(pairs, 4 * i);
+    for (u32 i = 0; i < kFragmentWords; ++i) {
+      fragment.words[i] = word_at(pairs, 4 * i);
     }
-    return stride;
+    return fragment;
   }
 
  private:
   static constexpr u32 kPixels = kFragmentBytes / kPixelBytes;
   static constexpr u32 kPairs = divide_up(kPixelBytes, 2);
 
-  static __device__ __forceinline__ u32 pair_at(const Stride& stride, u32 byte, bool has_second) {
-    const u32* words = stride.words + byte / 4;
+  static __device__ __forceinline__ u32 pair_at(const Fragment& fragment, u32 byte,
+                                                bool has_second) {
+    const u32* words = fragment.words + byte / 4;
     if (has_second && byte % 4 == 3) {
       return __byte_perm(words[0], words[1], 0x0403) & kPairMask;
     }
@@ -83,27 +85,28 @@ class Sweep {
       return __byte_perm(pair_of(first), pair_of(first + 2), 0x6420);
     }
     const auto two_from = [&](u32 byte) {
-      const auto place = [](u32 of) { return of % kPixelBytes % 2 * 2; };
+      const auto selector = [](u32 of) { return of % kPixelBytes % 2 * 2; };
       return __byte_perm(pair_of(byte), pair_of(byte + 1),
-                         place(byte) | (4 + place(byte + 1)) << 4);
+                         selector(byte) | (4 + selector(byte + 1)) << 4);
     };
     return __byte_perm(two_from(first), two_from(first + 2), 0x5410);
   }
 
   u32 left_[kPairs] = {};
-  u32 corner_[kPairs] = {};
+  u32 upper_left_[kPairs] = {};
 };
 
-// The last row of the band above, which the first lane passes on as a row without a filter. A flag
-// beside each word saves the two warps a fence.
-class EdgeSource {
+// Reads the last row of the band above, which the first lane passes on as a row without a filter.
+// Each word has a flag that says it is written, so the two warps need no fence.
+class BoundaryReader {
  public:
-  __device__ __forceinline__ EdgeSource(const Boundary* boundaries, u32 count) : next_(boundaries), left_(count) {
+  __device__ __forceinline__ BoundaryReader(const Boundary* boundaries, u32 count)
+      : next_(boundaries), remaining_(count) {
     load();
   }
 
-  __device__ __forceinline__ void give(Stride& stride) {
-    if (left_ == 0) {
+  __device__ __forceinline__ void read_into(Fragment& fragment) {
+    if (remaining_ == 0) {
       return;
     }
     while (__ballot_sync(gpu::kAllLanes, word_ >> 32 == 0) != 0) {
@@ -111,33 +114,33 @@ class EdgeSource {
       load();
     }
 #pragma unroll
-    for (u32 i = 0; i < kStrideWords; ++i) {
+    for (u32 i = 0; i < kFragmentWords; ++i) {
       const u32 word = gpu::shuffle(static_cast<u32>(word_), i);
-      stride.words[i] = threadIdx.x % gpu::kWarpSize == 0 ? word : stride.words[i];
+      fragment.words[i] = threadIdx.x % gpu::kWarpSize == 0 ? word : fragment.words[i];
     }
     ++next_;
-    --left_;
+    --remaining_;
     load();
   }
 
  private:
   __device__ __forceinline__ void load() {
-    if (left_ != 0) {
+    if (remaining_ != 0) {
       const volatile u64* words = next_->words;
-      word_ = words[min(threadIdx.x % gpu::kWarpSize, kStrideWords - 1)];
+      word_ = words[min(threadIdx.x % gpu::kWarpSize, kFragmentWords - 1)];
     }
   }
 
   const Boundary* next_;
-  u32 left_;
+  u32 remaining_;
   u64 word_ = 0;
 };
 
-__device__ __forceinline__ void publish(const Stride& stride, Boundary& edge) {
-  volatile u64* words = edge.words;
+__device__ __forceinline__ void publish(const Fragment& fragment, Boundary& boundary) {
+  volatile u64* words = boundary.words;
 #pragma unroll
-  for (u32 i = 0; i < kStrideWords; ++i) {
-    words[i] = u64{1} << 32 | stride.words[i];
+  for (u32 i = 0; i < kFragmentWords; ++i) {
+    words[i] = u64{1} << 32 | fragment.words[i];
   }
 }
 
@@ -146,52 +149,54 @@ __device__ __forceinline__ void unfilter_band(const Job& job, const Pass& pass, 
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 row = band * kBandRows + lane - 1;
   const bool has_row = lane != 0 && row < pass.rows;
-  const size_t own = has_row ? row : 0;
-  const u8* filtered = job[pass.filtered] + own * (pass.row_bytes + 1);
+  const size_t y = has_row ? row : 0;
+  const u8* filtered = job[pass.filtered] + y * (pass.row_bytes + 1);
   const Filter filter = has_row ? static_cast<Filter>(*filtered) : Filter::none;
   if (filter > Filter::paeth) {
     atomicOr(&job[job.reports][pass.frame].flags, Report::kInvalidFilter);
   }
   const bool has_filters = __ballot_sync(gpu::kAllLanes, filter != Filter::none) != 0;
-  const bool needs_edge =
+  const bool needs_boundary =
       band != 0 && __ballot_sync(gpu::kAllLanes, lane == 1 && filter > Filter::sub) != 0;
 
-  // All bands count their strides from the first row's start, so that edges need no shifting.
-  const auto first_stride = [](u32 of_band) {
+  // All bands count their fragments from the first row's start, so boundaries need no shifting.
+  const auto first_fragment = [](u32 of_band) {
     return of_band * kBandRows * kPixelBytes / kFragmentBytes;
   };
-  const int first = static_cast<int>(first_stride(band) * kFragmentBytes - (row + 1) * kPixelBytes);
+  const int first =
+      static_cast<int>(first_fragment(band) * kFragmentBytes - (row + 1) * kPixelBytes);
   const int row_bytes = has_row ? static_cast<int>(pass.row_bytes) : -kVectorBytes;
   RowSource source(filtered + 1, row_bytes, first);
-  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + own * pass.pitch_bytes,
-               row_bytes, first, gpu::shared<Shelves>().of + (threadIdx.x - lane));
+  RowSink sink((pass.output != nullptr ? pass.output : job[pass.samples]) + y * pass.pitch_bytes,
+               row_bytes, first, gpu::shared<StoreBuffers>().of + (threadIdx.x - lane));
   const u32 fragments = pass.fragments;
   Boundary* below = job[pass.boundaries] + size_t{band} * fragments;
   const u32 skipped =
-      needs_edge ? min(first_stride(band) - first_stride(band - 1), fragments) : fragments;
-  EdgeSource above(below - fragments + skipped, fragments - skipped);
+      needs_boundary ? min(first_fragment(band) - first_fragment(band - 1), fragments) : fragments;
+  BoundaryReader above(below - fragments + skipped, fragments - skipped);
   const bool publishes = lane == kBandRows && row + 1 < pass.rows;
 
   const Predictor predictor(filter);
-  Sweep<kPixelBytes> sweep;
+  RowUnfilter<kPixelBytes> row_unfilter;
 #pragma unroll 1
   for (u32 i = 0; i < fragments; ++i) {
-    Stride stride = source.next();
-    above.give(stride);
+    Fragment fragment = source.next();
+    above.read_into(fragment);
     if (has_filters) {
-      stride = sweep.unfilter(stride, predictor);
+      fragment = row_unfilter.unfilter(fragment, predictor);
     }
     if (publishes) {
-      publish(stride, below[i]);
+      publish(fragment, below[i]);
     }
-    sink.put(stride, i % 2 != 0);
+    sink.put(fragment, i % 2 != 0);
   }
 }
 
-// Checks the IDAT chunks, now that the end of the zlib stream is known. libpng requires correct CRCs
-// in the chunks that hold the stream, and warns of extra bytes in the last of those chunks. One warp
-// does this for each image, which saves a launch.
-__device__ __forceinline__ void check_chunks(const Job& job, const Frame& frame, flate::Report& report) {
+// Checks the IDAT chunks, now that the end of the zlib stream is known. libpng requires correct
+// CRCs in the chunks that hold the stream, and warns of extra bytes in the last of those chunks.
+// One warp does this for each image, which saves a launch.
+__device__ __forceinline__ void check_chunks(const Job& job, const Frame& frame,
+                                             flate::Report& report) {
   const Slice* slices = job[job.slices] + frame.first_slice;
   const size_t stream_start = slices->to.bytes;
   const u32 end_byte = report.end_byte;
@@ -213,8 +218,8 @@ __device__ __forceinline__ void check_chunks(const Job& job, const Frame& frame,
   __syncwarp();
 }
 
-// One warp for each band. They take them in order as they begin, so that none can wait for one that
-// has no place on the GPU.
+// One warp for each band. Warps take the bands in order as they start, so no warp can wait for
+// another that is not yet resident on the GPU.
 __global__ void __launch_bounds__(kThreads) unfilter_bands(Job job) {
   const bool is_first = threadIdx.x % gpu::kWarpSize == 0;
   const u32 index = gpu::shuffle(is_first ? atomicAdd(job[job.bands_started], 1U) : 0, 0);

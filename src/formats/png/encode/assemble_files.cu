@@ -1,4 +1,4 @@
-// All of a file but its tiles: where they go, and the zlib stream and the chunks around them.
+// Positions the files and their tiles, and writes the zlib wrapper and the chunks around the tiles.
 #include "formats/png/crc32.cuh"
 #include "formats/png/encode/bits.cuh"
 #include "gpu/device/block.cuh"
@@ -8,11 +8,11 @@ namespace assemble_files_kernel {
 
 constexpr u32 kThreads = 256;
 
-// What some tiles add to the zlib stream. A stored block's padding depends on where it starts.
-struct Stretch {
+// What a range of tiles adds to the zlib stream. A stored block's padding depends on its start.
+struct TileRange {
   static constexpr u64 kNoPadding = ~u64{0};
 
-  u64 bits = 0;  // Up to the first padding.
+  u64 bits = 0;  // The number of bits up to the first padding.
   u64 bits_after_padding = kNoPadding;
   u64 sum = 0;
   u64 weighted_sum = 0;
@@ -22,7 +22,7 @@ struct Stretch {
                                             : round_up(first_bit + bits, 8) + bits_after_padding;
   }
 
-  [[nodiscard]] __device__ __forceinline__ Stretch then(const Stretch& later) const {
+  [[nodiscard]] __device__ __forceinline__ TileRange then(const TileRange& later) const {
     const bool pads = bits_after_padding != kNoPadding;
     return {pads ? bits : bits + later.bits,
             pads ? later.end_from(bits_after_padding) : later.bits_after_padding, sum + later.sum,
@@ -30,82 +30,85 @@ struct Stretch {
   }
 };
 
-__device__ __forceinline__ Stretch stretch_of(const TileSummary& tile) {
-  return tile.starts_stored ? Stretch{kBlockTypeBits, 32 + tile.bits, tile.sum, tile.weighted_sum}
-                            : Stretch{tile.bits, Stretch::kNoPadding, tile.sum, tile.weighted_sum};
+__device__ __forceinline__ TileRange range_of(const TileSummary& tile) {
+  return tile.starts_stored
+             ? TileRange{kBlockTypeBits, 32 + tile.bits, tile.sum, tile.weighted_sum}
+             : TileRange{tile.bits, TileRange::kNoPadding, tile.sum, tile.weighted_sum};
 }
 
-// Finds room for a file, such that the data of its chunks is aligned.
-__device__ __forceinline__ void claim_room(const Job& job, const Frame& frame, u32 data_bytes) {
+// Allocates a file so that the data of its chunks is aligned.
+__device__ __forceinline__ void allocate_file(const Job& job, const Frame& frame, u32 data_bytes) {
   static_assert(kDataAlignment == sizeof(uint4));
-  const u32 bytes_before = frame.head_bytes + kChunkHeaderBytes;
-  const u32 bytes_after = place_in_chunks(data_bytes - 1) + 1 + kTailBytes;
-  const u32 room_before = round_up(bytes_before, kDataAlignment);
-  FilePlace& place = job.workspace[job.places][blockIdx.x];
-  place.data_bytes = data_bytes;
-  place.data_start =
-      room_before + gpu::add_atomically(job.workspace[job.claimed_bytes],
-                                        room_before + round_up(bytes_after, kDataAlignment));
-  // The gaps that this leaves are downloaded with the files.
-  u8* data = job.workspace[job.files] + place.data_start;
-  *reinterpret_cast<uint4*>(data - room_before) = {};
+  const u32 bytes_before = frame.header_bytes + kChunkHeaderBytes;
+  const u32 bytes_after = offset_in_chunks(data_bytes - 1) + 1 + kTailBytes;
+  const u32 padded_before = round_up(bytes_before, kDataAlignment);
+  FileLocation& location = job.workspace[job.locations][blockIdx.x];
+  location.data_bytes = data_bytes;
+  location.data_start =
+      padded_before + gpu::add_atomically(job.workspace[job.allocated_bytes],
+                                          padded_before + round_up(bytes_after, kDataAlignment));
+  // The alignment gaps are downloaded with the files, so they are cleared.
+  u8* data = job.workspace[job.files] + location.data_start;
+  *reinterpret_cast<uint4*>(data - padded_before) = {};
   *reinterpret_cast<uint4*>(data + round_up(bytes_after, kDataAlignment) - kDataAlignment) = {};
-  job.reports[blockIdx.x] = {0, bytes_before + bytes_after, place.data_start - bytes_before,
-                             place.used_bits == 0 ? 1U : 0U, place.used_bits};
+  job.reports[blockIdx.x] = {0, bytes_before + bytes_after, location.data_start - bytes_before,
+                             location.used_bits == 0 ? 1U : 0U, location.used_bits};
 }
 
-// A block takes an image, and a thread a run of its tiles. It writes the file's head and both ends
-// of the zlib stream, and clears the words that tiles share.
+// A block takes an image, and a thread a range of its tiles. The block writes the file's header and
+// both ends of the zlib stream, and clears the words that tiles share.
 __global__ void __launch_bounds__(kThreads) place_tiles(Job job) {
-  // Deflate with the whole window, by a fast compressor (RFC 1950).
-  constexpr u32 kZlibHead = 0x0178;
-  constexpr u32 kZlibHeadBits = 8 * kZlibHeadBytes;
+  // This header declares deflate, a window of 32 KiB and the fastest compressor (RFC 1950).
+  constexpr u32 kZlibHeader = 0x0178;
+  constexpr u32 kZlibHeaderBits = 8 * kZlibHeadBytes;
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
   TileSummary* tiles = job.workspace[frame.summaries];
-  const u32 each = divide_up(frame.tile_count, kThreads);
-  const u32 end = min((threadIdx.x + 1) * each, frame.tile_count);
-  Stretch own;
-  for (u32 i = threadIdx.x * each; i < end; ++i) {
-    own = own.then(stretch_of(tiles[i]));
+  const u32 tiles_per_thread = divide_up(frame.tile_count, kThreads);
+  const u32 end = min((threadIdx.x + 1) * tiles_per_thread, frame.tile_count);
+  TileRange range;
+  for (u32 i = threadIdx.x * tiles_per_thread; i < end; ++i) {
+    range = range.then(range_of(tiles[i]));
   }
   const auto [before, total] = gpu::block_scan<kThreads>(
-      own, Stretch{},
-      [](const Stretch& earlier, const Stretch& later) { return earlier.then(later); });
-  const u64 end_bit = total.end_from(kZlibHeadBits);
+      range, TileRange{},
+      [](const TileRange& earlier, const TileRange& later) { return earlier.then(later); });
+  const u64 end_bit = total.end_from(kZlibHeaderBits);
   const u32 adler_at = divide_up(end_bit, 8);
   if (threadIdx.x == 0) {
-    claim_room(job, frame, adler_at + flate::kAdlerBytes);
+    allocate_file(job, frame, adler_at + flate::kAdlerBytes);
   }
   __syncthreads();
 
-  u8* data = job.workspace[job.files] + job.workspace[job.places][blockIdx.x].data_start;
+  u8* data = job.workspace[job.files] + job.workspace[job.locations][blockIdx.x].data_start;
   const auto clear_word_of = [data](u64 bit) {
-    *reinterpret_cast<u32*>(data + place_in_chunks(bit / 32 * 4)) = bit < 32 ? kZlibHead : 0;
+    *reinterpret_cast<u32*>(data + offset_in_chunks(bit / 32 * 4)) = bit < 32 ? kZlibHeader : 0;
   };
-  u64 bit = before.end_from(kZlibHeadBits);
-  for (u32 i = threadIdx.x * each; i < end; ++i) {
+  u64 bit = before.end_from(kZlibHeaderBits);
+  for (u32 i = threadIdx.x * tiles_per_thread; i < end; ++i) {
     tiles[i].first_bit = bit;
     clear_word_of(bit);
-    bit = stretch_of(tiles[i]).end_from(bit);
+    bit = range_of(tiles[i]).end_from(bit);
     if (i + 1 == frame.tile_count) {
       clear_word_of(bit);
     }
   }
-  u8* head = data - kChunkHeaderBytes - frame.head_bytes;
-  for (u32 i = threadIdx.x; i < frame.head_bytes; i += kThreads) {
-    head[i] = job.workspace[frame.head][i];
+  u8* header = data - kChunkHeaderBytes - frame.header_bytes;
+  for (u32 i = threadIdx.x; i < frame.header_bytes; i += kThreads) {
+    header[i] = job.workspace[frame.header][i];
   }
   __syncthreads();
   if (threadIdx.x < flate::kAdlerBytes) {
-    data[place_in_chunks(adler_at + threadIdx.x)] =
-        flate::adler_of(frame.stream_bytes, total.sum, total.weighted_sum) >> (24 - 8 * threadIdx.x);
+    data[offset_in_chunks(adler_at + threadIdx.x)] =
+        flate::adler_of(frame.stream_bytes, total.sum, total.weighted_sum) >>
+        (24 - 8 * threadIdx.x);
   }
 }
 
 // A thread has every kThreads-th word of a chunk.
 struct CrcFactors {
   CrcTable to_next_word;
-  u32 to_end[kThreads];  // By the number of words that follow its last.
+  // The index is the number of words that follow the thread's last word.
+  u32 to_end[kThreads];
 };
 
 constexpr CrcFactors crc_factors() {
@@ -125,7 +128,7 @@ constexpr u32 kIendCrc = 0xAE426082;
 
 __device__ __forceinline__ u32 reversed(u32 word) { return __byte_perm(word, 0, 0x0123); }
 
-// To any address.
+// Stores a word at any alignment.
 __device__ __forceinline__ void store_word(u8* to, u32 word) {
 #pragma unroll
   for (u32 i = 0; i < sizeof word; ++i) {
@@ -133,9 +136,9 @@ __device__ __forceinline__ void store_word(u8* to, u32 word) {
   }
 }
 
-// Of an IDAT chunk with this data, for the whole block.
+// Returns the CRC of an IDAT chunk with this data. The whole thread block calls this function.
 __device__ __forceinline__ u32 crc_of_chunk(const u8* data, u32 bytes, const CrcTable& table) {
-  constexpr u32 kWordsAtOnce = 16;  // So that their loads overlap.
+  constexpr u32 kWordsAtOnce = 16;  // Their loads overlap.
   const u32* words = reinterpret_cast<const u32*>(data);
   const u32 count = bytes / sizeof(u32);
   // The last thread also has the type, which comes before the first word.
@@ -161,11 +164,11 @@ __device__ __forceinline__ u32 crc_of_chunk(const u8* data, u32 bytes, const Crc
   return ~remainder;
 }
 
-// A block takes an IDAT chunk. Noise may have a few more of those than the image has tasks.
-__global__ void __launch_bounds__(kThreads) frame_chunks(Job job) {
+// A block takes an IDAT chunk. An image of noise may have a few more chunks than tasks.
+__global__ void __launch_bounds__(kThreads) write_chunk_fields(Job job) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
-  const FilePlace place = job.workspace[job.places][task.item];
-  const u32 chunks = divide_up(place.data_bytes, kChunkDataBytes);
+  const FileLocation location = job.workspace[job.locations][task.item];
+  const u32 chunks = divide_up(location.data_bytes, kChunkDataBytes);
   if (task.index >= chunks) {
     return;
   }
@@ -174,8 +177,8 @@ __global__ void __launch_bounds__(kThreads) frame_chunks(Job job) {
   __syncthreads();
   const u32 tasks = job.workspace[job.frames][task.item].block_count;
   for (u32 chunk = task.index; chunk < chunks; chunk += tasks) {
-    u8* data = job.workspace[job.files] + place.data_start + chunk * kChunkPitchBytes;
-    const u32 bytes = min(place.data_bytes - chunk * kChunkDataBytes, kChunkDataBytes);
+    u8* data = job.workspace[job.files] + location.data_start + chunk * kChunkPitchBytes;
+    const u32 bytes = min(location.data_bytes - chunk * kChunkDataBytes, kChunkDataBytes);
     const u32 crc = crc_of_chunk(data, bytes, table);
     if (threadIdx.x == 0) {
       store_word(data - 8, reversed(bytes));
@@ -197,9 +200,9 @@ void place_files(const Job& job, Stream stream) {
   gpu::launch(place_tiles, {job.frame_count, kThreads}, stream, job);
 }
 
-void close_chunks(const Job& job, Stream stream) {
+void finish_chunks(const Job& job, Stream stream) {
   using namespace assemble_files_kernel;
-  gpu::launch(frame_chunks, {job.tasks.count, kThreads}, stream, job);
+  gpu::launch(write_chunk_fields, {job.tasks.count, kThreads}, stream, job);
 }
 
 }  // namespace pixrush::png::encoder

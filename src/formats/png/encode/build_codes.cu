@@ -1,7 +1,7 @@
-// From the counts of a deflate block's tiles to its type, header and codes, and each tile's size.
-#include "formats/png/encode/bitmap.cuh"
+// Derives each deflate block's type, header and codes, and each tile's size, from the tiles'
+// counts.
 #include "formats/png/encode/bits.cuh"
-#include "formats/png/encode/fit_code.cuh"
+#include "formats/png/encode/huffman.cuh"
 #include "formats/png/encode/tokens.cuh"
 
 namespace pixrush::png::encoder {
@@ -10,7 +10,9 @@ namespace build_codes_kernel {
 constexpr u32 kThreads = kSymbolSlots;
 constexpr u32 kWarps = kThreads / gpu::kWarpSize;
 
-__device__ __forceinline__ Alphabet literals() { return {0, kFirstDistanceSlot, flate::kMaxCodeBits}; }
+__device__ __forceinline__ Alphabet literals() {
+  return {0, kFirstDistanceSlot, flate::kMaxCodeBits};
+}
 __device__ __forceinline__ Alphabet distances() {
   return {kFirstDistanceSlot, kSymbolSlots - kFirstDistanceSlot, flate::kMaxCodeBits};
 }
@@ -18,11 +20,11 @@ __device__ __forceinline__ Alphabet code_lengths() {
   return {0, round_up(flate::kCodeLengthSymbols, 4), flate::kMaxCodeLengthBits};
 }
 
-struct Drafts {
+struct BlockState {
   u8 lengths[kSymbolSlots];
   u32 run_starts[kWarps];  // A bit for each length that starts a run of equal ones.
   u32 run_counts[flate::kCodeLengthSymbols];
-  // How many lengths of each alphabet the header has.
+  // The number of code lengths that the header lists for each alphabet.
   u32 literal_count;
   u32 distance_count;
   u32 code_length_count;
@@ -47,8 +49,6 @@ struct Drafts {
   }
 };
 
-
-
 __device__ __forceinline__ u32 extra_bits_of(u32 slot) {
   if (slot >= kFirstDistanceSlot) {
     return distances_of(slot - kFirstDistanceSlot).extra_bits;
@@ -58,15 +58,15 @@ __device__ __forceinline__ u32 extra_bits_of(u32 slot) {
 
 constexpr u32 kNoSymbol = flate::kCodeLengthSymbols;
 
-// What the header says for the length that is `place` into a run of `size` equal ones.
-__device__ __forceinline__ Symbol symbol_in_run(u32 length, u32 place, u32 size) {
+// Returns the header's symbol for the code length at `index` in a run of `size` equal lengths.
+__device__ __forceinline__ Symbol symbol_in_run(u32 length, u32 index, u32 size) {
   constexpr u32 kMinRepeats = 3;
-  constexpr u32 kMinOfManyZeros = 11;
-  const u32 spelt = length > 0 ? 1 : 0;  // There must be one to repeat.
+  constexpr u32 kMinLongZeroRun = 11;
+  const u32 explicit_count = length > 0 ? 1 : 0;  // A length is written once before it repeats.
   const u32 max_repeats = length > 0 ? 6 : 138;
-  const u32 skipped = (place - spelt) % max_repeats;
-  const u32 repeats = min(size - (place - skipped), max_repeats);
-  if (place < spelt || repeats < kMinRepeats) {
+  const u32 skipped = (index - explicit_count) % max_repeats;
+  const u32 repeats = min(size - (index - skipped), max_repeats);
+  if (index < explicit_count || repeats < kMinRepeats) {
     return {length, 0, 0};
   }
   if (skipped > 0) {
@@ -75,93 +75,96 @@ __device__ __forceinline__ Symbol symbol_in_run(u32 length, u32 place, u32 size)
   if (length > 0) {
     return {flate::kRepeatPrevious, repeats - kMinRepeats, 2};
   }
-  return repeats < kMinOfManyZeros ? Symbol{flate::kRepeatZeroShort, repeats - kMinRepeats, 3}
-                                   : Symbol{flate::kRepeatZeroLong, repeats - kMinOfManyZeros, 7};
+  return repeats < kMinLongZeroRun ? Symbol{flate::kRepeatZeroShort, repeats - kMinRepeats, 3}
+                                   : Symbol{flate::kRepeatZeroLong, repeats - kMinLongZeroRun, 7};
 }
 
-// What the header says for the thread's length. As with zlib, no run goes on into the distances.
-__device__ __forceinline__ Symbol header_symbol(u32 length, Drafts& drafts) {
+// Returns the header's symbol for the thread's code length. As in zlib, no run continues into the
+// distances.
+__device__ __forceinline__ Symbol header_symbol(u32 length, BlockState& state) {
   const u32 slot = threadIdx.x;
-  const bool is_literal = literals().has_own();
+  const bool is_literal = literals().has_thread();
   const u32 first = is_literal ? 0 : kFirstDistanceSlot;
-  u32& count = is_literal ? drafts.literal_count : drafts.distance_count;
-  drafts.lengths[slot] = length;
+  u32& count = is_literal ? state.literal_count : state.distance_count;
+  state.lengths[slot] = length;
   if (length > 0) {
     atomicMax(&count, slot - first + 1);
   }
   __syncthreads();
   const u32 starts =
-      __ballot_sync(gpu::kAllLanes, slot == first || length != drafts.lengths[slot - 1]);
+      __ballot_sync(gpu::kAllLanes, slot == first || length != state.lengths[slot - 1]);
   if (slot % gpu::kWarpSize == 0) {
-    drafts.run_starts[slot / gpu::kWarpSize] = starts;
+    state.run_starts[slot / gpu::kWarpSize] = starts;
   }
   __syncthreads();
   if (slot >= first + count) {
     return {kNoSymbol, 0, 0};
   }
-  const u32 start = last_set_up_to(drafts.run_starts, slot);
+  const u32 start = last_set_up_to(state.run_starts, slot);
   return symbol_in_run(length, slot - start,
-                       first_set_after(drafts.run_starts, kWarps, slot) - start);
+                       first_set_after(state.run_starts, kWarps, slot) - start);
 }
 
-// Writes a dynamic block's header (3.2.7), and returns its bits.
-__device__ __forceinline__ u32 draft_header(u32 length, bool is_last, Drafts& drafts) {
+// Writes a dynamic block's header (RFC 1951, 3.2.7), and returns its size in bits.
+__device__ __forceinline__ u32 write_dynamic_header(u32 length, bool is_last, BlockState& state) {
   constexpr u32 kCountsBits = kBlockTypeBits + 5 + 5 + 4;
   constexpr u32 kMinCodeLengths = 4;
   const u32 i = threadIdx.x;
-  const Symbol symbol = header_symbol(length, drafts);
+  const Symbol symbol = header_symbol(length, state);
   if (symbol.index != kNoSymbol) {
-    atomicAdd(&drafts.run_counts[symbol.index], 1U);
+    atomicAdd(&state.run_counts[symbol.index], 1U);
   }
   __syncthreads();
   const u32 own_length =
-      fit_length(code_lengths(), i < flate::kCodeLengthSymbols ? drafts.run_counts[i] : 0);
-  drafts.codes[i] = assign_code(code_lengths(), own_length);
+      build_code_length(code_lengths(), i < flate::kCodeLengthSymbols ? state.run_counts[i] : 0);
+  state.codes[i] = assign_code(code_lengths(), own_length);
   __syncthreads();
   if (i < flate::kCodeLengthSymbols) {
-    if (const u32 listed = drafts.codes[flate::code_length_symbol_at(i)].count(); listed > 0) {
-      put_bits(drafts.header, kCountsBits + 3 * i, listed);
-      atomicMax(&drafts.code_length_count, i + 1);
+    if (const u32 listed = state.codes[flate::code_length_symbol_at(i)].count(); listed > 0) {
+      put_bits(state.header, kCountsBits + 3 * i, listed);
+      atomicMax(&state.code_length_count, i + 1);
     }
   }
   const Code code = symbol.index != kNoSymbol
-                        ? join(drafts.codes[symbol.index], symbol.extra, symbol.extra_bits)
+                        ? join(state.codes[symbol.index], symbol.extra, symbol.extra_bits)
                         : Code{};
   const auto [before, total] = gpu::block_sum<kThreads>(code.count());
-  const u32 first_bit = kCountsBits + 3 * drafts.code_length_count;
-  put_bits(drafts.header, first_bit + before, code.bits());
+  const u32 first_bit = kCountsBits + 3 * state.code_length_count;
+  put_bits(state.header, first_bit + before, code.bits());
   if (i == 0) {
-    put_bits(drafts.header, 0,
+    put_bits(state.header, 0,
              block_type_bits(BlockType::dynamic, is_last) |
-                 (drafts.literal_count - flate::kFirstLengthSymbol) << 3 |
-                 (drafts.distance_count - 1) << 8 |
-                 (drafts.code_length_count - kMinCodeLengths) << 13);
+                 (state.literal_count - flate::kFirstLengthSymbol) << 3 |
+                 (state.distance_count - 1) << 8 |
+                 (state.code_length_count - kMinCodeLengths) << 13);
   }
   return first_bit + total;
 }
 
-// Only a block without matches still has all of its bytes, and only such is worth storing.
+// Only a block without matches still has all of its bytes, and only such a block is worth storing.
 __device__ __forceinline__ BlockType cheapest_type(u32 count, u32 length, u32 header_bits,
                                                    u32 bytes) {
   constexpr u32 kStoredHeaderBits = 40;
   const u32 dynamic_bits = header_bits + gpu::block_sum<kThreads>(count * length).total;
   const u32 fixed_bits =
-      kBlockTypeBits + gpu::block_sum<kThreads>(count * flate::fixed_code_length(threadIdx.x)).total;
+      kBlockTypeBits +
+      gpu::block_sum<kThreads>(count * flate::fixed_code_length(threadIdx.x)).total;
   const u32 stored_bits =
       8 * bytes + kStoredHeaderBits * divide_up(bytes, kStoredTiles * kTileBytes);
-  const bool has_matches = __syncthreads_or(distances().has_own() && count > 0) != 0;
+  const bool has_matches = __syncthreads_or(distances().has_thread() && count > 0) != 0;
   if (!has_matches && stored_bits <= min(dynamic_bits, fixed_bits)) {
     return BlockType::stored;
   }
   return dynamic_bits < fixed_bits ? BlockType::dynamic : BlockType::fixed;
 }
 
-// The code of the thread's symbol. A stored byte is its own.
+// Returns the code of the thread's symbol. A stored byte is its own code.
 __device__ __forceinline__ Code own_code(BlockType type, u32 dynamic_length) {
   if (type == BlockType::stored) {
     return threadIdx.x < flate::kEndOfBlock ? Code::of(threadIdx.x, 8) : Code{};
   }
-  const u32 length = type == BlockType::fixed ? flate::fixed_code_length(threadIdx.x) : dynamic_length;
+  const u32 length =
+      type == BlockType::fixed ? flate::fixed_code_length(threadIdx.x) : dynamic_length;
   const Code literal = assign_code(literals(), length);
   return {literal.packed | assign_code(distances(), length).packed};
 }
@@ -184,15 +187,15 @@ __device__ __forceinline__ void write_token_codes(const Code* codes, TokenCodes&
 }
 
 // A block takes a deflate block, and a thread a symbol.
-__global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
+__global__ void __launch_bounds__(kThreads) build_block_codes(Job job) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const Frame& frame = job.workspace[job.frames][task.item];
   const u32 first_tile = task.index * kBlockTiles;
   const u32 tile_count = min(frame.tile_count - first_tile, kBlockTiles);
   const bool is_last = task.index + 1 == frame.block_count;
   const u32 slot = threadIdx.x;
-  auto& drafts = gpu::shared<Drafts>();
-  drafts.clear();
+  auto& state = gpu::shared<BlockState>();
+  state.clear();
   const Tile* tiles = job.workspace[frame.tiles] + first_tile;
   const auto count_in = [&](u32 tile) -> u32 {
     const u32 ends = slot == flate::kEndOfBlock && tile + 1 == tile_count ? 1 : 0;
@@ -203,27 +206,27 @@ __global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
   for (u32 i = 0; i < kBlockTiles; ++i) {
     count += count_in(i);
   }
-  u32 length = fit_length(literals(), count);
-  length |= fit_length(distances(), count);
-  const u32 dynamic_header_bits = draft_header(length, is_last, drafts);
+  u32 length = build_code_length(literals(), count);
+  length |= build_code_length(distances(), count);
+  const u32 dynamic_header_bits = write_dynamic_header(length, is_last, state);
   const u32 bytes = min(frame.stream_bytes - first_tile * kTileBytes, kBlockTiles * kTileBytes);
   const BlockType type = cheapest_type(count, length, dynamic_header_bits, bytes);
-  const Code code = drafts.codes[slot] = own_code(type, length);
+  const Code code = state.codes[slot] = own_code(type, length);
   const u32 symbol_bits = code.count() + extra_bits_of(slot);
 #pragma unroll
   for (u32 i = 0; i < kBlockTiles; ++i) {
-    atomicAdd(&drafts.tile_bits[i], count_in(i) * symbol_bits);
+    atomicAdd(&state.tile_bits[i], count_in(i) * symbol_bits);
   }
   __syncthreads();
 
   BlockCodes& block = job.workspace[frame.blocks][task.index];
-  write_token_codes(drafts.codes, block.tokens);
+  write_token_codes(state.codes, block.tokens);
   const bool is_dynamic = type == BlockType::dynamic;
   const u32 plain_header_bits = type == BlockType::fixed ? kBlockTypeBits : 0;
   const u32 header_bits = is_dynamic ? dynamic_header_bits : plain_header_bits;
   if (slot < kMaxHeaderWords) {
     const u32 plain = slot == 0 && header_bits > 0 ? block_type_bits(type, is_last) : 0;
-    block.header[slot] = is_dynamic ? drafts.header[slot] : plain;
+    block.header[slot] = is_dynamic ? state.header[slot] : plain;
   }
   if (slot == flate::kEndOfBlock) {
     block.end = code;
@@ -231,7 +234,7 @@ __global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
   }
   if (slot < tile_count) {
     TileSummary& summary = job.workspace[frame.summaries][first_tile + slot];
-    summary.bits = drafts.tile_bits[slot] + (slot == 0 ? header_bits : 0);
+    summary.bits = state.tile_bits[slot] + (slot == 0 ? header_bits : 0);
     summary.starts_stored = type == BlockType::stored && slot % kStoredTiles == 0;
   }
 }
@@ -240,7 +243,7 @@ __global__ void __launch_bounds__(kThreads) fit_blocks(Job job) {
 
 void build_codes(const Job& job, Stream stream) {
   using namespace build_codes_kernel;
-  gpu::launch(fit_blocks, {job.tasks.count, kThreads}, stream, job);
+  gpu::launch(build_block_codes, {job.tasks.count, kThreads}, stream, job);
 }
 
 }  // namespace pixrush::png::encoder

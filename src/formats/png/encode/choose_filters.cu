@@ -1,4 +1,4 @@
-// Each row's filter, from a sample of its bytes.
+// Chooses each row's filter from a sample of its bytes.
 #include "formats/png/encode/rows.cuh"
 #include "gpu/device/block.cuh"
 
@@ -16,11 +16,11 @@ constexpr u32 kMaxPasses = 4;
 // would outweigh its flat areas.
 constexpr u32 kMaxErrorPerWord = 48;
 
-// The first wins a tie.
-__device__ __forceinline__ constexpr Filter filter_by_preference(u32 place) {
+// Lists the filters in order of preference. The earlier filter wins a tie.
+__device__ __forceinline__ constexpr Filter filter_by_preference(u32 rank) {
   constexpr Filter kOrder[kFilters] = {Filter::up, Filter::sub, Filter::paeth, Filter::none,
                                        Filter::average};
-  return kOrder[place];
+  return kOrder[rank];
 }
 
 __device__ __forceinline__ Filter best_filter(const Rows& rows, u32 row_bytes, u32 y) {
@@ -43,31 +43,31 @@ __device__ __forceinline__ Filter best_filter(const Rows& rows, u32 row_bytes, u
 #pragma unroll
     for (const Neighbours& word : strip.words) {
 #pragma unroll
-      for (u32 place = 0; place < kFilters; ++place) {
-        errors[place] +=
-            min(__vsadu4(word.own, word.prediction(filter_by_preference(place))), kMaxErrorPerWord);
+      for (u32 rank = 0; rank < kFilters; ++rank) {
+        errors[rank] += min(__vsadu4(word.current, word.prediction(filter_by_preference(rank))),
+                            kMaxErrorPerWord);
       }
     }
   }
   Filter best = Filter::none;
   u32 min_error = ~0U;
 #pragma unroll
-  for (u32 place = 0; place < kFilters; ++place) {
-    const u32 error = gpu::warp_sum(errors[place]).total;
-    best = error < min_error ? filter_by_preference(place) : best;
+  for (u32 rank = 0; rank < kFilters; ++rank) {
+    const u32 error = gpu::warp_sum(errors[rank]).total;
+    best = error < min_error ? filter_by_preference(rank) : best;
     min_error = min(error, min_error);
   }
   return best;
 }
 
-// A block takes about a deflate block's worth of rows, and a warp one at a time.
+// A block takes about a deflate block's worth of rows, and a warp takes one row at a time.
 __global__ void __launch_bounds__(kThreads) sample_rows(Job job) {
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const Frame& frame = job.workspace[job.frames][task.item];
   const Rows rows(job, frame);
-  const u32 each = divide_up(frame.height, frame.block_count);
-  const u32 end = min((task.index + 1) * each, frame.height);
-  for (u32 y = task.index * each + threadIdx.x / gpu::kWarpSize; y < end; y += kWarps) {
+  const u32 rows_per_block = divide_up(frame.height, frame.block_count);
+  const u32 end = min((task.index + 1) * rows_per_block, frame.height);
+  for (u32 y = task.index * rows_per_block + threadIdx.x / gpu::kWarpSize; y < end; y += kWarps) {
     const Filter filter = best_filter(rows, frame.row_bytes, y);
     if (threadIdx.x % gpu::kWarpSize == 0) {
       job.workspace[frame.filters][y] = filter;

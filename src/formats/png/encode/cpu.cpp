@@ -29,7 +29,8 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&library, &info); }
 };
 
-// The library writes a few kilobytes at a time, also within one long row.
+// libpng writes a few kilobytes at a time, even within one long row, so cancellation is checked
+// here.
 struct Destination {
   std::vector<u8> file;
   CancelToken* cancel;
@@ -41,7 +42,7 @@ struct Destination {
   }
 };
 
-// Returns the samples, ORed.
+// Returns the OR of the samples.
 template <class Sample>
 u32 scale_row(const u8* row, Scaler scaler, std::vector<u8>& scaled) {
   u32 used_bits = 0;
@@ -95,10 +96,10 @@ std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& 
     png_set_compression_strategy(writer.library, Z_RLE);
   }
   png_write_info(writer.library, writer.info);
-  // Ours starts as libpng's does, and goes on with the other chunks.
-  HeadWriter head(settings);
-  head.add(view, metadata);
-  destination.file = head.text();
+  // HeaderWriter's output starts as libpng's does and adds the other chunks, so it replaces it.
+  HeaderWriter header(settings);
+  header.add(view, metadata);
+  destination.file = header.bytes();
   if (std::endian::native == std::endian::little) {
     png_set_swap(writer.library);
   }

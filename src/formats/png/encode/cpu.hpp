@@ -1,4 +1,4 @@
-// The CPU engine's PNG encoder: libpng.
+// The CPU engine's PNG encoder, which uses libpng.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace pixrush::png {
 
-// From host memory of any strides.
+// Encodes an image in host memory, with any strides.
 std::vector<u8> encode_on_cpu(const ImageView& view, Mode mode, const Metadata& metadata,
                               CancelToken& cancel, const Settings& settings);
 

@@ -26,36 +26,37 @@ int color_type_of(int channels) {
   return kTypes.at(channels - 1);
 }
 
-size_t max_head_bytes(const Metadata& metadata) {
+size_t max_header_bytes(const Metadata& metadata) {
   constexpr size_t kMaxFixedBytes = 192;
   return kMaxFixedBytes + metadata.exif.size() + metadata.xmp.size() +
          compressBound(metadata.icc.size());
 }
 
-void HeadWriter::add(const ImageView& shape, const Metadata& metadata) {
+void HeaderWriter::add(const ImageView& shape, const Metadata& metadata) {
   write(as_bytes(kSignature));
   std::array<u8, 13> header{};
   png_save_uint_32(header.data(), shape.width);
   png_save_uint_32(&header[4], shape.height);
   header[8] = Settings::depth(shape.dtype);
   header[9] = color_type_of(shape.channels);
-  append_chunk(text_, "IHDR", header);
+  append_chunk(bytes_, "IHDR", header);
   if (settings_->scales(shape.dtype)) {
-    append_chunk(text_, "sBIT", std::vector<u8>(shape.channels, settings_->precision(shape.dtype)));
+    append_chunk(bytes_, "sBIT",
+                 std::vector<u8>(shape.channels, settings_->precision(shape.dtype)));
   }
   if (!metadata.icc.empty()) {
-    append_chunk(text_, "iCCP", profile_chunk(metadata.icc));
+    append_chunk(bytes_, "iCCP", profile_chunk(metadata.icc));
   }
   if (!metadata.exif.empty()) {
-    append_chunk(text_, "eXIf", metadata.exif);
+    append_chunk(bytes_, "eXIf", metadata.exif);
   }
   if (!metadata.xmp.empty()) {
-    append_chunk(text_, "iTXt", as_bytes(international_text(kXmpKeyword, as_text(metadata.xmp))));
+    append_chunk(bytes_, "iTXt", as_bytes(international_text(kXmpKeyword, as_text(metadata.xmp))));
   }
 }
 
-// Not through libpng, which would refuse profiles that other programs accept.
-Bytes HeadWriter::profile_chunk(Bytes icc) {
+// This bypasses libpng, which would refuse profiles that other programs accept.
+Bytes HeaderWriter::profile_chunk(Bytes icc) {
   constexpr std::string_view kNameAndMethod{"ICC profile\0\0", 13};
   std::vector<u8>& chunk = last_profile_chunk_;
   if (!std::ranges::equal(icc, last_icc_)) {

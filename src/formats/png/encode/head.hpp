@@ -1,4 +1,4 @@
-// All that comes before a file's first IDAT chunk, for both engines.
+// Writes a file's header, which is everything before its first IDAT chunk, for both engines.
 #pragma once
 
 #include <vector>
@@ -8,28 +8,28 @@
 
 namespace pixrush::png {
 
-// Adds the length and the CRC.
+// Appends a chunk with its length and its CRC.
 void append_chunk(std::vector<u8>& file, std::string_view type, Bytes content);
 
 int color_type_of(int channels);
 
-size_t max_head_bytes(const Metadata& metadata);
+size_t max_header_bytes(const Metadata& metadata);
 
-// Writes the heads of files with the same settings, one after the other.
-class HeadWriter {
+// Writes the headers of files with the same settings, one after the other.
+class HeaderWriter {
  public:
-  explicit HeadWriter(const Settings& settings) : settings_(&settings) {}
+  explicit HeaderWriter(const Settings& settings) : settings_(&settings) {}
 
   void add(const ImageView& shape, const Metadata& metadata);
-  [[nodiscard]] const std::vector<u8>& text() const { return text_; }
+  [[nodiscard]] const std::vector<u8>& bytes() const { return bytes_; }
 
  private:
-  void write(Bytes bytes) { text_.insert(text_.end(), bytes.begin(), bytes.end()); }
+  void write(Bytes bytes) { bytes_.insert(bytes_.end(), bytes.begin(), bytes.end()); }
   Bytes profile_chunk(Bytes icc);
 
   const Settings* settings_;
-  std::vector<u8> text_;
-  // A batch mostly shares one profile, and compressing it takes longer than an image.
+  std::vector<u8> bytes_;
+  // A batch usually shares one profile, and compressing it takes longer than encoding an image.
   Bytes last_icc_;
   std::vector<u8> last_profile_chunk_;
 };

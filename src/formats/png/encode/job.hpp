@@ -1,8 +1,8 @@
-// What the host tells the PNG encoder's kernels, and what they leave for each other.
+// The data that the host gives the PNG encoder's kernels, and that the kernels pass to each other.
 //
-// An image's stream is its filtered rows, each behind the byte that names its filter. It is cut
-// into deflate blocks, those into tiles, and those into segments. A thread block has a tile, and
-// each of its threads a segment.
+// An image's stream is its filtered rows, each after its filter type byte. The stream is cut into
+// deflate blocks, those into tiles, and those into segments. A thread block takes a tile, and each
+// of its threads takes a segment.
 #pragma once
 
 #include "codec/file_report.hpp"
@@ -18,53 +18,54 @@ using flate::kFirstDistanceSlot;
 using flate::kSymbolSlots;
 using gpu::Offset;
 
-// A word has a bit for each.
+// A word has a bit for each byte of a segment.
 constexpr u32 kSegmentBytes = 32;
 // No match leaves its tile. Tiles of four times the size make screenshots just 0.2% smaller.
 constexpr u32 kTileSegments = 256;
 constexpr u32 kTileBytes = kTileSegments * kSegmentBytes;
-// With twice as many, the codes' worse fit costs more than their headers save.
+// With twice as many tiles in a block, the codes' worse fit costs more than their headers save.
 constexpr u32 kBlockTiles = 8;
-// A block that is stored becomes several, since each is limited.
+// A block that is stored becomes several, since a stored block's size is limited.
 constexpr u32 kStoredTiles = 4;
 static_assert(kStoredTiles * kTileBytes <= flate::kMaxStoredBytes);
 
-// From the start of one IDAT chunk to the next. A thread block computes the CRC of one.
+// The distance from one IDAT chunk's start to the next. A thread block computes one chunk's CRC.
 constexpr u32 kChunkPitchBytes = 64 << 10;
 constexpr u32 kChunkDataBytes = kChunkPitchBytes - kChunkFrameBytes;
 constexpr u32 kDataAlignment = 16;
-
-
 
 struct alignas(16) FourWords {
   u32 of[4];
 };
 
-// A bit for each byte of a segment.
-struct alignas(8) Marks {
-  u32 matched;  // Also past the stream's end.
-  u32 starts;   // Where a match's tokens are.
+// Masks with a bit for each byte of a segment.
+struct alignas(8) TokenMasks {
+  u32 matched;  // The bytes in matches, and those past the stream's end.
+  u32 starts;   // The bytes at which a match's tokens start.
 };
 
-// A token is a byte, and its marks tell of which kind: tokens.cuh.
+// A token is a byte, and the masks give its kind. See tokens.cuh.
 enum class TokenKind : u32 { literal, distance_part, length };
 constexpr u32 kTokens = 3 * 256;
 
 struct Tile {
   FourWords tokens[kSegmentBytes / sizeof(FourWords)][kTileSegments];
-  Marks marks[kTileSegments];
+  TokenMasks masks[kTileSegments];
   u16 counts[kSymbolSlots];
 };
 
 struct TileSummary {
-  u32 sum;  // These two are for flate::adler_of().
+  u32 sum;  // This sum and the next are the arguments of adler_of().
   u32 weighted_sum;
-  u32 bits;            // With its block's header or end, if it has them, but for what follows.
-  bool starts_stored;  // Then three bits and the padding to a byte come first.
-  u64 first_bit;       // In the zlib stream.
+  // The tile's size, with its block's header or end code if it has them, but without the header of
+  // a stored block.
+  u32 bits;
+  // Whether a stored block starts here, with three bits, padding to a byte, and its length.
+  bool starts_stored;
+  u64 first_bit;  // The tile's position in the zlib stream.
 };
 
-// Up to 20 bits for the stream. Adding codes adds their counts.
+// Up to 20 bits for the stream, and their count. Adding packed codes adds their counts.
 struct Code {
   static constexpr u32 kShift = 12;
 
@@ -89,16 +90,16 @@ struct BlockCodes {
   u32 header[kMaxHeaderWords];
 };
 
-// Where an image's file is, once the kernels have placed it.
-struct FilePlace {
-  u32 data_start;  // Of its first IDAT chunk, among the files.
-  u32 data_bytes;  // Of the zlib stream.
-  u32 used_bits;   // It starts at zero.
+// The location of an image's file, once the kernels have allocated it.
+struct FileLocation {
+  u32 data_start;  // The offset of the first IDAT chunk's data in Job::files.
+  u32 data_bytes;  // The size of the zlib stream.
+  u32 used_bits;   // The OR of samples that exceed their precision. It starts at zero.
 };
 
 // The pixels of an image, with their channels in the file's order.
 struct Samples {
-  const u8* data;  // Or null, and they are at `staged`.
+  const u8* data;  // If this is null, the samples are at `staged`.
   Offset<u8> staged;
   std::ptrdiff_t pitch_bytes;
   std::ptrdiff_t pixel_stride_bytes;
@@ -107,8 +108,8 @@ struct Samples {
 
 struct Frame {
   Samples samples;
-  // The same if they are interleaved and need no scaling. Others are first packed where the files
-  // will be.
+  // This equals `samples` if those are interleaved and need no scaling. Other samples are first
+  // packed into the memory that will hold the files.
   Samples rows;
   bool is_packed_first;
   Scaler scaler;
@@ -118,7 +119,7 @@ struct Frame {
   u32 sample_bytes;
   u32 pixel_bytes;
   u32 row_bytes;
-  u32 over_stream_pitch;  // 2^32 - 1 divided by one more than that.
+  u32 stream_pitch_reciprocal;  // (2^32 - 1) / (row_bytes + 1).
   u32 stream_bytes;
   u32 tile_count;
   u32 block_count;
@@ -126,8 +127,8 @@ struct Frame {
   Offset<Tile> tiles;
   Offset<TileSummary> summaries;
   Offset<BlockCodes> blocks;
-  Offset<u8> head;
-  u32 head_bytes;
+  Offset<u8> header;
+  u32 header_bytes;
 };
 
 struct Job {
@@ -135,31 +136,30 @@ struct Job {
   Offset<Frame> frames;
   u32 frame_count;
   bool packs_any;
-  gpu::TaskList tasks;  // One for each deflate block.
-  Offset<FilePlace> places;
+  gpu::TaskList tasks;  // One task for each deflate block.
+  Offset<FileLocation> locations;
   Offset<u8> files;
-  Offset<u64> claimed_bytes;  // Of the files. It starts at zero.
+  Offset<u64> allocated_bytes;  // The used part of `files`. It starts at zero.
   gpu::FileReport* reports;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE const u8* first_sample(Samples samples) const {
     return samples.data != nullptr ? samples.data : workspace[samples.staged];
   }
-  // Of a grid with kBlockTiles thread blocks for each task. It may be past the image's last.
+  // Returns a thread block's tile, in a grid with kBlockTiles thread blocks for each task. The tile
+  // may be past the image's last.
   [[nodiscard]] PIXRUSH_HOST_DEVICE gpu::Task tile_task(u32 thread_block) const {
     const gpu::Task block = workspace[tasks.tasks][thread_block / kBlockTiles];
     return {block.item, block.index * kBlockTiles + thread_block % kBlockTiles};
   }
 };
 
-// Where a byte of the zlib stream lies, from the data of the first IDAT chunk on.
-PIXRUSH_HOST_DEVICE constexpr u32 place_in_chunks(u32 byte) {
+// Returns the offset of a byte of the zlib stream from the data of the first IDAT chunk.
+PIXRUSH_HOST_DEVICE constexpr u32 offset_in_chunks(u32 byte) {
   return byte + byte / kChunkDataBytes * kChunkFrameBytes;
 }
 
-// What follows the stream's last byte: its chunk's CRC, and IEND.
+// The stream's last byte is followed by its chunk's CRC, and by IEND.
 constexpr u32 kTailBytes = 4 + kChunkFrameBytes;
-
-void run_stages(const Job& job, Stream stream);
 
 // The stages, in their order.
 PIXRUSH_NEEDS_CUDA(void pack_samples(const Job& job, Stream stream));
@@ -168,6 +168,6 @@ PIXRUSH_NEEDS_CUDA(void find_matches(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void build_codes(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void place_files(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void write_tiles(const Job& job, Stream stream));
-PIXRUSH_NEEDS_CUDA(void close_chunks(const Job& job, Stream stream));
+PIXRUSH_NEEDS_CUDA(void finish_chunks(const Job& job, Stream stream));
 
 }  // namespace pixrush::png::encoder

@@ -1,4 +1,4 @@
-// From samples of any strides and precision to the interleaved rows that the other kernels read.
+// Packs samples of any strides and precision into the interleaved rows that the other kernels read.
 #include "formats/png/encode/job.hpp"
 #include "gpu/device/kernel.cuh"
 
@@ -14,13 +14,13 @@ __device__ __forceinline__ void pack(const Job& job, const Frame& frame, gpu::Ta
   const Scaler scaler = frame.scaler;
   const u32 width = frame.width;
   const u32 channels = frame.pixel_bytes / sizeof(Sample);
-  const u32 each = divide_up(width * frame.height, frame.tile_count);
-  const u32 end = min((task.index + 1) * each, width * frame.height);
+  const u32 pixels_per_block = divide_up(width * frame.height, frame.tile_count);
+  const u32 end = min((task.index + 1) * pixels_per_block, width * frame.height);
   const u8* first = job.first_sample(samples);
   auto* packed = reinterpret_cast<Sample*>(job.workspace[frame.rows.staged]);
   u32 used_bits = 0;
 #pragma unroll 4
-  for (u32 pixel = task.index * each + threadIdx.x; pixel < end; pixel += kThreads) {
+  for (u32 pixel = task.index * pixels_per_block + threadIdx.x; pixel < end; pixel += kThreads) {
     const u32 y = pixel / width;
     const u8* in =
         first + y * samples.pitch_bytes + (pixel - y * width) * samples.pixel_stride_bytes;
@@ -34,12 +34,12 @@ __device__ __forceinline__ void pack(const Job& job, const Frame& frame, gpu::Ta
       }
     }
   }
-  if (!scaler.takes(used_bits)) {
-    atomicOr(&job.workspace[job.places][task.item].used_bits, used_bits);
+  if (!scaler.is_in_range(used_bits)) {
+    atomicOr(&job.workspace[job.locations][task.item].used_bits, used_bits);
   }
 }
 
-// A block takes about a tile's worth of pixels, and a thread one at a time.
+// A block takes about a tile's worth of pixels, and a thread takes one pixel at a time.
 __global__ void __launch_bounds__(kThreads) pack_pixels(Job job) {
   const gpu::Task task = job.tile_task(blockIdx.x);
   const Frame& frame = job.workspace[job.frames][task.item];

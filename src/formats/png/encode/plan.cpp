@@ -21,7 +21,7 @@ ImageView in_file_order(ImageView view, Mode mode) {
 }  // namespace
 
 std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Settings& settings) {
-  // Places in the stream have 32 bits, and anything larger would outgrow the largest workspace.
+  // Positions in the stream have 32 bits, and anything larger would outgrow the largest workspace.
   constexpr u64 kMaxStreamBytes = u64{1} << 31;
   if (settings.effort == Effort::small) {
     return Error(ErrorKind::unsupported, "the cuda engine does not write PNG with effort small");
@@ -35,19 +35,20 @@ std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Setti
 
 // No block is larger than with the fixed codes, which take up to 9 bits a byte.
 gpu::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata) {
-  constexpr u64 kMaxBytesBesideTile = 8;  // Its share of block headers and chunk frames.
+  // A tile's share of the block headers, and of the chunks' headers and CRCs.
+  constexpr u64 kMaxBytesBesideTile = 8;
   constexpr u64 kMaxBytesBesideStream = 64;
   const u64 bytes = stream_bytes_of(shape);
   const u64 tiles = divide_up(bytes, kTileBytes);
   const u64 scratch_bytes = shape.height + tiles * (sizeof(Tile) + sizeof(TileSummary)) +
                             divide_up(tiles, kBlockTiles) * sizeof(BlockCodes);
-  const u64 file_bytes = max_head_bytes(metadata) + divide_up(9 * bytes, 8) +
+  const u64 file_bytes = max_header_bytes(metadata) + divide_up(9 * bytes, 8) +
                          tiles * kMaxBytesBesideTile + kMaxBytesBesideStream;
   return {scratch_bytes / sizeof(u32), round_up(file_bytes, kDataAlignment)};
 }
 
 CudaPlan::CudaPlan(std::span<const Input> inputs, const Settings& settings, gpu::Upload& upload)
-    : heads_(settings), places_(inputs.size()) {
+    : headers_(settings), locations_(inputs.size()) {
   size_t file_bytes = 0;
   for (const Input& input : inputs) {
     file_bytes += input.capacity.file_bytes;
@@ -64,7 +65,7 @@ CudaPlan::CudaPlan(std::span<const Input> inputs, const Settings& settings, gpu:
   place_inputs(inputs, upload);
 }
 
-void CudaPlan::add_frame(const Input& input, const Settings& settings, Offset<u8> own_capacity) {
+void CudaPlan::add_frame(const Input& input, const Settings& settings, Offset<u8> packing_buffer) {
   const ImageView view = in_file_order(input.view, input.image->mode());
   Frame& frame = frames_.emplace_back();
   frame.samples = {.data = static_cast<const u8*>(view.data),
@@ -74,14 +75,14 @@ void CudaPlan::add_frame(const Input& input, const Settings& settings, Offset<u8
                    .channel_stride_bytes = view.channel_stride_bytes};
   frame.is_packed_first = settings.scales(view.dtype) || !has_interleaved_rows(view);
   job_.packs_any = job_.packs_any || frame.is_packed_first;
-  frame.rows = {nullptr, own_capacity, static_cast<std::ptrdiff_t>(view.row_bytes()), 0, 0};
+  frame.rows = {nullptr, packing_buffer, static_cast<std::ptrdiff_t>(view.row_bytes()), 0, 0};
   frame.scaler = Scaler(settings.precision(view.dtype), Settings::depth(view.dtype));
   frame.width = view.width;
   frame.height = view.height;
   frame.sample_bytes = size_of(view.dtype);
   frame.pixel_bytes = view.pixel_bytes();
   frame.row_bytes = view.row_bytes();
-  frame.over_stream_pitch = 0xFFFFFFFF / (frame.row_bytes + 1);
+  frame.stream_pitch_reciprocal = 0xFFFFFFFF / (frame.row_bytes + 1);
   frame.stream_bytes = stream_bytes_of(view);
   frame.tile_count = divide_up(frame.stream_bytes, kTileBytes);
   frame.block_count = divide_up(frame.tile_count, kBlockTiles);
@@ -91,22 +92,22 @@ void CudaPlan::add_frame(const Input& input, const Settings& settings, Offset<u8
   frame.blocks = layout_.reserve<BlockCodes>(frame.block_count);
   gpu::add_tasks(tasks_, frames_.size() - 1, frame.block_count);
 
-  frame.head = {heads_.text().size()};
-  heads_.add(view, input.metadata);
-  frame.head_bytes = heads_.text().size() - frame.head.bytes;
+  frame.header = {headers_.bytes().size()};
+  headers_.add(view, input.metadata);
+  frame.header_bytes = headers_.bytes().size() - frame.header.bytes;
 }
 
-// All that is uploaded lies together, so that what is staged goes in one copy.
+// Everything that is uploaded is contiguous, so that the staged data goes in one copy.
 void CudaPlan::place_inputs(std::span<const Input> inputs, gpu::Upload& upload) {
   size_t end = layout_.bytes();
-  job_.claimed_bytes = upload.append(end, &claimed_bytes_, 1);
+  job_.allocated_bytes = upload.append(end, &allocated_bytes_, 1);
   job_.frames = upload.append(end, frames_);
-  job_.places = upload.append(end, places_);
+  job_.locations = upload.append(end, locations_);
   job_.tasks = upload.append_tasks(end, tasks_);
-  const Offset<u8> heads = upload.append(end, heads_.text());
+  const Offset<u8> headers = upload.append(end, headers_.bytes());
   for (size_t i = 0; i < inputs.size(); ++i) {
     Frame& frame = frames_[i];
-    frame.head.bytes += heads.bytes;
+    frame.header.bytes += headers.bytes;
     if (!inputs[i].to_upload.empty()) {
       frame.samples.staged =
           append_samples(upload, end, inputs[i], std::exchange(frame.samples.data, nullptr));
@@ -119,7 +120,15 @@ void CudaPlan::place_inputs(std::span<const Input> inputs, gpu::Upload& upload) 
 void CudaPlan::run_kernels(gpu::Workspace workspace, gpu::FileReport* reports, Stream stream) {
   job_.workspace = workspace;
   job_.reports = reports;
-  run_stages(job_, stream);
+  if (job_.packs_any) {
+    pack_samples(job_, stream);
+  }
+  choose_filters(job_, stream);
+  find_matches(job_, stream);
+  build_codes(job_, stream);
+  place_files(job_, stream);
+  write_tiles(job_, stream);
+  finish_chunks(job_, stream);
 }
 
 }  // namespace pixrush::png::encoder

@@ -1,4 +1,4 @@
-// The host's half of the CUDA engine's PNG encoder: describes a list of images to the kernels.
+// The host side of the CUDA engine's PNG encoder, which describes a list of images to the kernels.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,11 @@
 
 namespace pixrush::png::encoder {
 
-// Why the kernels do not take an image that check_encodable() has passed, if they do not.
+// Returns the reason, if any, why the kernels do not support an image that check_encodable()
+// passed.
 std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Settings& settings);
 
-// Enough for any pixels.
+// Returns a capacity that is enough for any pixel values.
 gpu::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata);
 
 class CudaPlan : public gpu::FilePlan {
@@ -25,14 +26,14 @@ class CudaPlan : public gpu::FilePlan {
 
  private:
   void run_kernels(gpu::Workspace workspace, gpu::FileReport* reports, Stream stream) override;
-  void add_frame(const Input& input, const Settings& settings, Offset<u8> own_capacity);
+  void add_frame(const Input& input, const Settings& settings, Offset<u8> packing_buffer);
   void place_inputs(std::span<const Input> inputs, gpu::Upload& upload);
 
   Job job_{};
-  u64 claimed_bytes_ = 0;
-  HeadWriter heads_;
+  u64 allocated_bytes_ = 0;
+  HeaderWriter headers_;
   std::vector<Frame> frames_;
-  std::vector<FilePlace> places_;
+  std::vector<FileLocation> locations_;
   std::vector<gpu::Task> tasks_;
 };
 

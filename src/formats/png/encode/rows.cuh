@@ -1,21 +1,36 @@
-// Reading an image's rows in the file's byte order, and what each filter predicts of them.
+// Reads an image's rows in the file's byte order, and computes each filter's predictions.
 #pragma once
 
 #include "formats/png/encode/job.hpp"
-#include "formats/png/encode/window.cuh"
 #include "formats/png/filters.cuh"
 
 namespace pixrush::png::encoder {
 
-// Up to four bytes of a row, and those from which they are predicted.
+// kWords words of data, preceded by as many bytes as the largest pixel has.
+template <u32 kWords>
+struct Window {
+  static constexpr u32 kLeadWords = 2;
+  static constexpr u32 kLeadBytes = kLeadWords * sizeof(u32);
+
+  u32 words[kLeadWords + kWords];
+
+  // Returns the four bytes that lie `distance`, at most kLeadBytes, before word `i` of the data.
+  [[nodiscard]] __device__ __forceinline__ u32 before(u32 i, u32 distance) const {
+    return distance > sizeof(u32) ? __funnelshift_r(words[i], words[i + 1], 0 - 8 * distance)
+                                  : __funnelshift_r(words[i + 1], words[i + 2], 0 - 8 * distance);
+  }
+  [[nodiscard]] __device__ __forceinline__ u32 at(u32 i) const { return words[kLeadWords + i]; }
+};
+
+// Up to four bytes of a row, and the bytes from which they are predicted.
 struct Neighbours {
-  u32 own;
+  u32 current;
   u32 left;
   u32 above;
-  u32 corner;
+  u32 upper_left;
 
   [[nodiscard]] __device__ __forceinline__ u32 prediction(Filter filter) const {
-    const auto odd = [](u32 bytes) { return __byte_perm(bytes, 0, 0x4341); };
+    const auto odd_bytes = [](u32 bytes) { return __byte_perm(bytes, 0, 0x4341); };
     switch (filter) {
       case Filter::none:
         return 0;
@@ -26,16 +41,16 @@ struct Neighbours {
       case Filter::average:
         return (left & above) + ((left ^ above) & 0xFEFEFEFE) / 2;
       default:
-        return paeth_of_pairs(left & kPairMask, above & kPairMask, corner & kPairMask) +
-               paeth_of_pairs(odd(left), odd(above), odd(corner)) * 256;
+        return paeth_of_pairs(left & kPairMask, above & kPairMask, upper_left & kPairMask) +
+               paeth_of_pairs(odd_bytes(left), odd_bytes(above), odd_bytes(upper_left)) * 256;
     }
   }
 
-  // Each byte on its own, modulo 256.
+  // Subtracts the prediction from each byte separately, modulo 256.
   [[nodiscard]] __device__ __forceinline__ u32 residual(Filter filter) const {
     constexpr u32 kTops = 0x80808080;
     const u32 predicted = prediction(filter);
-    return ((own | kTops) - (predicted & ~kTops)) ^ (~(own ^ predicted) & kTops);
+    return ((current | kTops) - (predicted & ~kTops)) ^ (~(current ^ predicted) & kTops);
   }
 };
 
@@ -60,15 +75,15 @@ class Rows {
     return x >= kFirstStripStart && u64{x} + kStripBytes + sizeof(u32) <= row_bytes_;
   }
 
-  // The first row is given as the one above itself, so its filter must not look there.
+  // The first row serves as the row above itself, so its filter must not use the row above.
   [[nodiscard]] __device__ __forceinline__ Strip strip(u32 x, u32 y) const {
     const u8* at = first_ + y * pitch_bytes_ + x;
-    const Window<4> own = load(at);
+    const Window<4> current = load(at);
     const Window<4> above = load(y > 0 ? at - pitch_bytes_ : at);
     Strip loaded;
 #pragma unroll
     for (u32 i = 0; i < 4; ++i) {
-      loaded.words[i] = {own.at(i), own.before(i, pixel_bytes_), above.at(i),
+      loaded.words[i] = {current.at(i), current.before(i, pixel_bytes_), above.at(i),
                          above.before(i, pixel_bytes_)};
     }
     return loaded;
@@ -83,7 +98,7 @@ class Rows {
   }
 
  private:
-  // One permutation both aligns the bytes and puts those of a wide sample in order.
+  // One permutation both aligns the bytes and makes 16-bit samples big-endian.
   [[nodiscard]] __device__ __forceinline__ Window<4> load(const u8* at) const {
     const u32 skipped = reinterpret_cast<size_t>(at) % sizeof(u32);
     const u32* words = reinterpret_cast<const u32*>(at - skipped) - Window<4>::kLeadWords;

@@ -1,12 +1,11 @@
-// For host and device.
 #pragma once
 
 #include "core/base.hpp"
 
 namespace pixrush::png {
 
-// Scales samples up to a file's depth by repeating their bits, as the standard's encoders do. So
-// the largest becomes white, and a shift gives each back.
+// Scales samples up to a file's depth by left bit replication, as the PNG specification recommends.
+// So the largest value becomes white, and a right shift restores each sample.
 class Scaler {
  public:
   Scaler() = default;
@@ -16,7 +15,9 @@ class Scaler {
     }
   }
 
-  [[nodiscard]] PIXRUSH_HOST_DEVICE bool takes(u32 sample) const { return sample >> bits_ == 0; }
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_in_range(u32 sample) const {
+    return sample >> bits_ == 0;
+  }
   PIXRUSH_HOST_DEVICE u32 operator()(u32 sample) const { return sample * copies_ >> surplus_bits_; }
 
  private:

@@ -1,4 +1,4 @@
-// What an encode asks of PNG, in the form that both engines follow.
+// The options for encoding PNG, in the form that both engines use.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 namespace pixrush::png {
 
 struct Settings {
-  // Throws `invalid_argument`.
+  // Throws `invalid_argument` for an option that is out of range or does not apply to PNG.
   explicit Settings(const EncodeOptions& options);
 
   // A file's depth is that of the samples' type.
@@ -20,7 +20,7 @@ struct Settings {
   std::optional<int> bits;
 };
 
-// Throws if no engine can write this as a PNG.
+// Throws if no engine can write the image as a PNG.
 void check_encodable(const Image& image, const Settings& settings);
 
 }  // namespace pixrush::png

@@ -1,7 +1,8 @@
-// A token for each byte of the stream, so that writing a segment is 32 look-ups and no branch.
+// Each byte of the stream has a token, so that writing a segment is 32 look-ups and no branch.
 //
-// A literal is its byte. A match starts with four tokens: its length, its distance's symbol, and
-// that symbol's extra bits in two parts. Its other tokens are zero, which stands for no bits.
+// A literal's token is its byte. A match starts with four tokens: its length, its distance's
+// symbol, and that symbol's extra bits in two parts. The match's other tokens are zero, which
+// stands for no bits.
 #pragma once
 
 #include "formats/png/encode/job.hpp"
@@ -11,7 +12,8 @@ namespace pixrush::png::encoder {
 
 constexpr u32 kMatchTokens = 4;
 
-// A part is a symbol from here on. Below, it is up to six bits under a leading one.
+// A distance part of at least this value is a symbol. A smaller one is up to six extra bits below a
+// leading 1 bit.
 constexpr u32 kFirstSymbolPart = 128;
 constexpr u32 kMaxPartBits = 6;
 static_assert(kTileBytes <= 4U << 2 * kMaxPartBits);
@@ -22,7 +24,7 @@ struct Symbol {
   u32 extra_bits;
 };
 
-// Values from 0 on have a symbol each at first, and then 2^`split_bits` for each doubling.
+// Small values have a symbol each, and larger values have 2^`split_bits` symbols for each doubling.
 __device__ __forceinline__ Symbol symbol_for(u32 value, int split_bits) {
   const u32 extra_bits = max(gpu::top_bit(static_cast<int>(value)) - split_bits, 0);
   return {(extra_bits << split_bits) + (value >> extra_bits), value & ~(~0U << extra_bits),
@@ -39,7 +41,7 @@ __device__ __forceinline__ Symbol distance_symbol(u32 distance) {
   return symbol_for(distance - 1, 1);
 }
 
-// Into tokens that are zero.
+// Writes a match's tokens, which must be zero beforehand.
 __device__ __forceinline__ void write_match(u8* tokens, u32 length, Symbol distance) {
   tokens[0] = length - flate::kMinMatch;
   tokens[1] = kFirstSymbolPart + distance.index;
@@ -50,15 +52,15 @@ __device__ __forceinline__ void write_match(u8* tokens, u32 length, Symbol dista
   }
 }
 
-// For a part that is no symbol.
+// Returns the extra bits of a distance part that is not a symbol.
 __device__ __forceinline__ Code code_of_part(u32 part) {
   const u32 count = max(gpu::top_bit(static_cast<int>(part)), 0);
   return Code::of(part & ~(~0U << count), count);
 }
 
-// Four marks from `first` on, each in the lowest bit of a byte.
-__device__ __forceinline__ u32 marks_as_bytes(u32 marks, u32 first) {
-  return (marks >> first & 15) * 0x00204081 & 0x01010101;
+// Spreads four bits of the mask, from bit `first` on, to the lowest bit of each byte.
+__device__ __forceinline__ u32 mask_as_bytes(u32 mask, u32 first) {
+  return (mask >> first & 15) * 0x00204081 & 0x01010101;
 }
 
 }  // namespace pixrush::png::encoder

@@ -1,4 +1,4 @@
-// A chunk here is all of its bytes: length, type, content and CRC.
+// Reads PNG's chunks. A chunk here is all of its bytes: length, type, content and CRC.
 #pragma once
 
 #include <zlib.h>
@@ -13,13 +13,14 @@ namespace pixrush::png {
 
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
 
-// The one that `rest` starts with. It is empty unless that is whole.
-inline Bytes first_chunk(Bytes rest) {
-  if (rest.size() < kChunkFrameBytes) {
+// Returns the chunk that `unread` starts with, or an empty span if that chunk is incomplete.
+inline Bytes first_chunk(Bytes unread) {
+  if (unread.size() < kChunkFrameBytes) {
     return {};
   }
-  const size_t length = big_endian_32(snapshot<4>(rest), 0);
-  return length > rest.size() - kChunkFrameBytes ? Bytes() : rest.first(length + kChunkFrameBytes);
+  const size_t length = big_endian_32(snapshot<4>(unread), 0);
+  return length > unread.size() - kChunkFrameBytes ? Bytes()
+                                                   : unread.first(length + kChunkFrameBytes);
 }
 
 inline std::array<u8, 4> type_of(Bytes chunk) { return snapshot<4>(chunk.subspan(4)); }
@@ -37,6 +38,14 @@ inline Bytes content_of(Bytes chunk) {
 inline bool has_true_crc(Bytes chunk) {
   const Bytes checked = chunk.subspan(4, chunk.size() - 8);
   return crc32_z(0, checked.data(), checked.size()) == big_endian_32(chunk, chunk.size() - 4);
+}
+
+// Returns the file's CgBI chunk, or an empty span for a standard PNG. CgBI is Apple's variant of
+// PNG, which Xcode writes into apps for iOS. A CgBI chunk comes before IHDR, the pixel data is raw
+// deflate, blue comes before red, and the colours are premultiplied by alpha.
+inline Bytes cgbi_chunk_of(Bytes file) {
+  const Bytes chunk = first_chunk(file.subspan(kSignature.size()));
+  return !chunk.empty() && as_text(type_of(chunk)) == "CgBI" ? chunk : Bytes();
 }
 
 }  // namespace pixrush::png

@@ -4,7 +4,6 @@
 
 #include "core/exif.hpp"
 #include "core/limits.hpp"
-#include "formats/png/parse/cgbi.hpp"
 #include "formats/png/parse/chunks.hpp"
 #include "formats/png/reader.hpp"
 #include "formats/png/text_chunk.hpp"
@@ -49,36 +48,36 @@ class MetadataReader {
   MetadataInflater inflater_;
 };
 
-// What libpng has against a chunk after the pixels, if anything. That is only a warning.
-std::string oddity_of_trailing(std::string_view type, Bytes chunk) {
+// Returns libpng's warning for a chunk after the pixel data, or an empty string.
+std::string trailing_chunk_warning(std::string_view type, Bytes chunk) {
   if (!is_valid_type(type)) {
     return "after the pixel data: a chunk has an invalid type";
   }
   if (!is_ancillary(type) && type != "IEND") {
     return concat("after the pixel data: ", type, " is out of place");
   }
-  const bool is_sound = type == kAnimationPixels || has_true_crc(chunk);
-  return is_sound ? "" : concat("after the pixel data: ", type, ": CRC error");
+  const bool is_valid = type == kAnimationPixels || has_true_crc(chunk);
+  return is_valid ? "" : concat("after the pixel data: ", type, ": CRC error");
 }
 
-// Hops over all chunks, since EXIF may follow the pixels. libpng judges those before the pixels.
+// Visits all chunks, since EXIF may follow the pixels. libpng checks the chunks before the pixels.
 void read_chunks(Bytes file, Header& header, const Limits& limits) {
-  // Each hop would wait for memory, but IDAT chunks tend to be of one size.
+  // Each step would wait for memory, but IDAT chunks tend to have one size and can be prefetched.
   constexpr size_t kChunksAhead = 12;
   MetadataReader reader(header, limits);
   Bytes& pixels = header.pixel_chunks;
-  for (Bytes rest = file.subspan(kSignature.size()), chunk; !(chunk = first_chunk(rest)).empty();
-       rest = rest.subspan(chunk.size())) {
+  for (Bytes unread = file.subspan(kSignature.size()), chunk;
+       !(chunk = first_chunk(unread)).empty(); unread = unread.subspan(chunk.size())) {
     const std::array type_bytes = type_of(chunk);
     const std::string_view type = as_text(type_bytes);
     if (type == "IDAT" && (pixels.empty() || pixels.data() + pixels.size() == chunk.data())) {
-      __builtin_prefetch(&rest[std::min(kChunksAhead * chunk.size(), rest.size() - 1)]);
+      __builtin_prefetch(&unread[std::min(kChunksAhead * chunk.size(), unread.size() - 1)]);
       pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
       header.chunk_sizes.push_back(content_of(chunk).size());
     } else {
       reader.read(type, as_text(content_of(chunk)));
       if (!pixels.empty() && header.warning.empty()) {
-        header.warning = oddity_of_trailing(type, chunk);
+        header.warning = trailing_chunk_warning(type, chunk);
       }
     }
     if (type == "IEND") {

@@ -1,5 +1,5 @@
-// What the host reads of a PNG file before it decodes. The pixel chunks and the ICC profile point
-// into the file, whose bytes may change at any time. All else is a copy.
+// What the host reads of a PNG file before decoding it. The pixel chunks and the ICC profile point
+// into the file, whose bytes may change at any time. Everything else is a copy.
 #pragma once
 
 #include <string>
@@ -16,12 +16,13 @@ namespace pixrush::png {
 struct Header {
   pixel::Stored stored;
   Shape shape;
-  bool is_cgbi = false;      // See cgbi.hpp.
-  std::vector<u32> palette;  // As Reader gives it.
-  // The first run of whole IDAT chunks, with their frames, and the size of each one's content.
+  bool is_cgbi = false;      // See cgbi_chunk_of().
+  std::vector<u32> palette;  // See Reader::palette().
+  // The first run of complete IDAT chunks, with headers and CRCs, and the size of each one's
+  // content.
   Bytes pixel_chunks;
   std::vector<u32> chunk_sizes;
-  std::string warning;  // About the other chunks.
+  std::string warning;  // A warning about the other chunks, if there is one.
   std::vector<u8> exif;
   std::string xmp;
   Bytes deflated_icc;

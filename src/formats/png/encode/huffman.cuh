@@ -1,4 +1,4 @@
-// A Huffman code for an alphabet of which each thread of a block has one symbol, or none.
+// Builds a Huffman code with a thread block, in which each thread has at most one of the symbols.
 #pragma once
 
 #include "core/huffman.hpp"
@@ -7,18 +7,19 @@
 
 namespace pixrush::png::encoder {
 
-// The threads that have its symbols.
+// The range of threads that hold an alphabet's symbols, and the limit on its code lengths.
 struct Alphabet {
   u32 first;
   u32 size;  // A multiple of 4.
-  u32 longest_code;
+  u32 max_code_bits;
 
-  [[nodiscard]] __device__ __forceinline__ bool has_own() const {
+  [[nodiscard]] __device__ __forceinline__ bool has_thread() const {
     return threadIdx.x - first < size;
   }
 };
 
-// The leaves come first, from the rarest on, and then the inner nodes as they are made.
+// A Huffman tree. The leaves come first, from the rarest on, and then the inner nodes as they are
+// made.
 struct Tree {
   // A block's counts make a tree less deep than this.
   static constexpr u32 kDepths = 32;
@@ -26,11 +27,11 @@ struct Tree {
   FourWords keys[kSymbolSlots / 4];
   u32 weights[2 * kSymbolSlots];
   u16 parents[2 * kSymbolSlots];
-  u32 leaves[kDepths];  // At each depth.
+  u32 leaves[kDepths];  // The number of leaves at each depth.
   u32 leaf_count;
 
   // Inner nodes are made in order of weight, so the lightest node is first in one of two queues.
-  __device__ __forceinline__ void grow() {
+  __device__ __forceinline__ void build() {
     constexpr u32 kNone = ~0U;
     const u32 count = leaf_count;
     u32 leaf = 0;
@@ -63,12 +64,12 @@ struct Tree {
   }
 };
 
-// The length of the thread's symbol, or 0. The first two symbols always get one: decoders want a
-// complete code, and that has at least two.
-inline __device__ u32 fit_length(Alphabet alphabet, u32 count) {
+// Returns the code length of the thread's symbol, or 0. The first two symbols always get a code,
+// because decoders require a complete code, which has at least two symbols.
+inline __device__ u32 build_code_length(Alphabet alphabet, u32 count) {
   auto& tree = gpu::shared<Tree>();
   const u32 weight = threadIdx.x - alphabet.first < 2 ? max(count, 1U) : count;
-  const bool is_used = alphabet.has_own() && weight > 0;
+  const bool is_used = alphabet.has_thread() && weight > 0;
   const u32 key = is_used ? weight * kSymbolSlots + threadIdx.x : ~0U;
   tree.keys[threadIdx.x / 4].of[threadIdx.x % 4] = key;
   if (threadIdx.x < Tree::kDepths) {
@@ -92,7 +93,7 @@ inline __device__ u32 fit_length(Alphabet alphabet, u32 count) {
   }
   __syncthreads();
   if (threadIdx.x == 0) {
-    tree.grow();
+    tree.build();
   }
   __syncthreads();
   if (is_used) {
@@ -100,10 +101,10 @@ inline __device__ u32 fit_length(Alphabet alphabet, u32 count) {
   }
   __syncthreads();
   if (threadIdx.x == 0) {
-    limit_depth(tree.leaves, Tree::kDepths, alphabet.longest_code);
+    limit_depth(tree.leaves, Tree::kDepths, alphabet.max_code_bits);
   }
   __syncthreads();
-  u32 length = is_used ? alphabet.longest_code : 0;
+  u32 length = is_used ? alphabet.max_code_bits : 0;
   for (; length > 0 && rank >= tree.leaves[length]; --length) {
     rank -= tree.leaves[length];
   }
@@ -116,10 +117,10 @@ struct LengthSets {
   u32 members[flate::kMaxCodeBits + 1][kSymbolSlots / gpu::kWarpSize];
 };
 
-// The canonical code of the thread's symbol (RFC 1951, 3.2.2), in the stream's order.
+// Returns the canonical code of the thread's symbol (RFC 1951, 3.2.2), in the stream's bit order.
 inline __device__ Code assign_code(Alphabet alphabet, u32 length) {
   auto& sets = gpu::shared<LengthSets>();
-  const bool is_used = alphabet.has_own() && length > 0;
+  const bool is_used = alphabet.has_thread() && length > 0;
   const u32 warp = threadIdx.x / gpu::kWarpSize;
   const u32 own_bit = 1U << threadIdx.x % gpu::kWarpSize;
   if (threadIdx.x < sizeof sets / sizeof(u32)) {
