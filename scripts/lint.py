@@ -25,13 +25,14 @@ UNITS = {
     "python": "module.cpp",
     "tests": "tests.cpp",
 }
-# The first five define functions that others define too. The last includes CLI11, which takes
+# The first six define functions that others define too. The last includes CLI11, which takes
 # longer in a larger unit.
 APART = (
     "cuda_driver.cpp",
     "without_cuda.cpp",
     "without_nvjpeg.cpp",
     "raw_format.cpp",
+    "bench_main.cpp",
     "make_samples.cpp",
     "run.cpp",
 )

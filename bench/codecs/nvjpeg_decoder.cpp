@@ -30,7 +30,7 @@ class DecodingWorker {
   }
   DecodingWorker(const DecodingWorker&) = delete;
   DecodingWorker& operator=(const DecodingWorker&) = delete;
-  ~DecodingWorker() { stream_.drain_quietly(); }
+  ~DecodingWorker() { stream_.drain_noexcept(); }
 
   // Sleeps until the batch is done, as pixrush does.
   size_t decode(size_t batch_index) {

@@ -37,7 +37,7 @@ class EncodingWorker {
   }
   EncodingWorker(const EncodingWorker&) = delete;
   EncodingWorker& operator=(const EncodingWorker&) = delete;
-  ~EncodingWorker() { stream_.drain_quietly(); }
+  ~EncodingWorker() { stream_.drain_noexcept(); }
 
   // The returned bytes are valid until the next call.
   Bytes encode(const Image& image) {

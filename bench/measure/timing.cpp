@@ -8,7 +8,7 @@
 namespace pixrush::bench {
 namespace {
 
-double now() { return seconds_on(CLOCK_MONOTONIC); }
+double now() { return clock_seconds(CLOCK_MONOTONIC); }
 
 void sleep_for(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -16,7 +16,7 @@ void sleep_for(double seconds) {
 
 // Returns the CPU time of all threads except the calling one.
 double other_threads_cpu_seconds() {
-  return seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 }  // namespace
@@ -50,12 +50,12 @@ Measurement measure(Implementation& implementation, double seconds, const Energy
 }
 
 Measurement measure_once(const std::function<void()>& work, size_t images) {
-  const double cpu_start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+  const double cpu_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
   const double start = now();
   work();
   const double elapsed = now() - start;
   return {static_cast<double>(images) / elapsed,
-          (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / elapsed, std::nullopt};
+          (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) / elapsed, std::nullopt};
 }
 
 }  // namespace pixrush::bench

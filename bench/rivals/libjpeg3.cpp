@@ -16,7 +16,7 @@ Function* turbo3(const char* name) {
     if (path == nullptr) {
       fail(ErrorKind::unsupported, "PIXRUSH_LIBJPEG3 does not name libjpeg-turbo 3's library");
     }
-    return open_apart(path);
+    return open_isolated(path);
   }();
   return find_function<Function>(library, name);
 }

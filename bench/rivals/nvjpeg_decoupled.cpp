@@ -61,7 +61,7 @@ class FileDecoder {
   }
   FileDecoder(const FileDecoder&) = delete;
   FileDecoder& operator=(const FileDecoder&) = delete;
-  ~FileDecoder() { stream_.drain_quietly(); }
+  ~FileDecoder() { stream_.drain_noexcept(); }
 
   // Returns the output, which is complete after finish().
   const u8* decode(Bytes file, size_t row_bytes) {

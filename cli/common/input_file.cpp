@@ -38,12 +38,13 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits) {
     return read_file(input, limits);
   }
   CancelToken never_cancelled;
-  return read_pipe(open_input(input, Descriptor::Use::lasting, {}), limits, never_cancelled);
+  return read_pipe(open_input(input, Descriptor::Use::long_lived, {}), limits, never_cancelled);
 }
 
 Format format_of_file(const std::string& path) {
   std::array<u8, formats::kSignatureBytes> start{};
-  const size_t bytes = read_some(open_input(path, Descriptor::Use::brief, {}), start).value_or(0);
+  const size_t bytes =
+      read_some(open_input(path, Descriptor::Use::short_lived, {}), start).value_or(0);
   return formats::identify(Bytes(start).first(bytes)).format;
 }
 

@@ -50,7 +50,7 @@ Descriptor create_temp_file(const fs::path& temp, const Destination& destination
   const bool has_old =
       replaces && stat(destination.path.c_str(), &old) == 0 && S_ISREG(old.st_mode);
   const auto create_for = [&](std::optional<gid_t> group) {
-    const mode_t mode = (has_old ? old.st_mode : Descriptor::kEveryoneMayReadAndWrite) &
+    const mode_t mode = (has_old ? old.st_mode : Descriptor::kDefaultFileMode) &
                         destination.read_access.allowed_mode(group);
     Descriptor file = create(temp, use, mode);
     if (has_old && file.get() >= 0) {
@@ -189,7 +189,7 @@ void OutputWriter::write(const Destination& destination, std::span<const Bytes> 
     }
     return;
   }
-  TempFile temp(destination, overwrite_, Descriptor::Use::brief);
+  TempFile temp(destination, overwrite_, Descriptor::Use::short_lived);
   for (const Bytes part : parts) {
     temp.append(part);
   }

@@ -45,7 +45,8 @@ class TempFile {
  public:
   // Creates the parent folders. A file that `replaces` another takes the old file's permissions, as
   // far as the destination's read access allows.
-  TempFile(Destination destination, bool replaces, Descriptor::Use use = Descriptor::Use::lasting);
+  TempFile(Destination destination, bool replaces,
+           Descriptor::Use use = Descriptor::Use::long_lived);
   TempFile(const TempFile&) = delete;
   TempFile& operator=(const TempFile&) = delete;
   ~TempFile();

@@ -68,7 +68,7 @@ bool FrameReader::read_block(const Poll& poll) {
     return true;
   }
   if (!file_) {
-    file_.emplace(open_input(stream_->input, Descriptor::Use::lasting, poll));
+    file_.emplace(open_input(stream_->input, Descriptor::Use::long_lived, poll));
   }
   std::vector<u8> block(64 << 10);
   const std::optional<size_t> bytes = read_some(*file_, block);

@@ -25,8 +25,8 @@ InputData read_and_classify(const std::string& input, size_t max_bytes, const Po
   const bool reads_once = is_read_once(input);
   const std::optional<struct stat> status = reads_once ? std::nullopt : status_of(input);
   const size_t file_bytes = status ? status->st_size : 0;
-  Descriptor file =
-      open_input(input, reads_once ? Descriptor::Use::lasting : Descriptor::Use::brief, poll);
+  Descriptor file = open_input(
+      input, reads_once ? Descriptor::Use::long_lived : Descriptor::Use::short_lived, poll);
   InputData data;
   size_t checked_bytes = 0;
   for (bool ended = false; !ended && !data.is_stream;) {

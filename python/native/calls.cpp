@@ -144,8 +144,8 @@ PendingCall::PendingCall(Context& context, const AnyList& items, LoadOptions opt
 
 PendingCall::~PendingCall() {
   *dropped_ = true;
-  if (!process_.is_this()) {
-    abandon(std::move(pending_));
+  if (!process_.is_current()) {
+    leak(std::move(pending_));
   } else if (!withdraw() && !wait_for({})) {
     const GilRelease released;
     pending_.reset();
@@ -173,7 +173,7 @@ bool PendingCall::wait(double seconds) const {
   if (wait_for({})) {
     return true;
   }
-  if (!process_.is_this()) {
+  if (!process_.is_current()) {
     fail(ErrorKind::invalid_argument,
          "this call was submitted before a fork, and runs in the parent");
   }

@@ -76,14 +76,14 @@ Context& Context::operator=(Context&& other) noexcept {
 }
 
 Context::~Context() {
-  if (state_ && !state_->runtime.resources->process.is_this()) {
-    abandon(std::move(state_));
+  if (state_ && !state_->runtime.resources->process.is_current()) {
+    leak(std::move(state_));
   }
 }
 
 Context::State& Context::state() const {
-  if (!state_->runtime.resources->process.is_this()) {
-    state_->runtime.resources->refuse_forked_child();
+  if (!state_->runtime.resources->process.is_current()) {
+    state_->runtime.resources->fail_in_forked_child();
   }
   return *state_;
 }
@@ -171,7 +171,7 @@ MemoryUse Context::memory_use() const {
 void Context::release_memory() {
   for (gpu::Resources* resources : resources_of(state().runtime)) {
     resources->host_outputs.trim();
-    if (resources->is_running()) {
+    if (resources->is_cuda_started()) {
       const gpu::DeviceScope scope(resources->device);
       gpu::driver::synchronize_device();
       resources->device_outputs.trim();

@@ -40,8 +40,8 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (!process.is_this()) {
-      abandon(std::move(reader));
+    if (!process.is_current()) {
+      leak(std::move(reader));
     }
   }
 

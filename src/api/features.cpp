@@ -63,9 +63,9 @@ class Tracker::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (!runtime_.resources->process.is_this()) {
-      abandon(std::move(updated_));
-      abandon(std::move(runtime_));
+    if (!runtime_.resources->process.is_current()) {
+      leak(std::move(updated_));
+      leak(std::move(runtime_));
     }
   }
 
@@ -107,8 +107,8 @@ class Tracker::State {
  private:
   // Waiting for the other thread could deadlock, if that one polls under a lock of the caller's.
   std::unique_lock<std::mutex> lock_or_fail() {
-    if (!runtime_.resources->process.is_this()) {
-      runtime_.resources->refuse_forked_child();
+    if (!runtime_.resources->process.is_current()) {
+      runtime_.resources->fail_in_forked_child();
     }
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {

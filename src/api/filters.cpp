@@ -46,7 +46,7 @@ Filter filter_for(const ImageList& images, const std::vector<AnyKernel>& kernels
     check(kernels[i], i);
   }
   return {images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
-            return spec_for(own_entry(kernels, index), options, image);
+            return spec_for(entry_for_image(kernels, index), options, image);
           }};
 }
 

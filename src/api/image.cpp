@@ -34,7 +34,7 @@ Image Image::plane(std::size_t index) const {
   Facts facts = facts_;
   if (pixel::is_planar(mode())) {
     facts.view = views[index];
-    facts.mode = index == 0 ? Mode::luma : pixel::usual_mode(facts.view.channels);
+    facts.mode = index == 0 ? Mode::luma : pixel::default_mode(facts.view.channels);
     facts.geometry = {};
   }
   return {std::move(facts), storage_};
@@ -46,9 +46,9 @@ Image Image::copy(std::optional<Device> device, Stream stream) const {
     fail(ErrorKind::invalid_argument, "a view has no context; copy it with upload or download");
   }
   std::shared_ptr<gpu::Resources> resources = storage_->resources();
-  if (!resources->process.is_this()) {
+  if (!resources->process.is_current()) {
     if (wanted.is_cuda() || facts_.device.is_cuda()) {
-      resources->refuse_forked_child();
+      resources->fail_in_forked_child();
     }
     resources = std::make_shared<gpu::Resources>(-1, 0, 0);
   }
@@ -93,7 +93,7 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
     fail(ErrorKind::invalid_argument, "image ", size(), " is of ", to_string(view.dtype),
          ", which cannot have ", *bits, " bits");
   }
-  const Mode resolved_mode = mode.value_or(pixel::usual_mode(view.channels));
+  const Mode resolved_mode = mode.value_or(pixel::default_mode(view.channels));
   const bool is_planar = pixel::is_planar(resolved_mode) && !is_interleaved_ycbcr;
   PlaneGeometry planes;
   const std::optional<Error> error = failure_of([&] {

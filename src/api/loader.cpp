@@ -41,7 +41,7 @@ class Loader::Feed {
   // Returns this feed, or the feed that has taken over in a forked child, or null if none has yet.
   Feed* in_this_process() {
     Feed* feed = this;
-    while (feed != nullptr && !feed->resources().process.is_this()) {
+    while (feed != nullptr && !feed->resources().process.is_current()) {
       feed = feed->successor_;
     }
     return feed;
@@ -52,13 +52,13 @@ class Loader::Feed {
     const LoadOptions& load = options_.load;
     if (load.engine > Engine::cpu ||
         load.device.value_or(runtime_.has_gpu() ? Device::cuda() : Device::cpu()).is_cuda()) {
-      resources().refuse_forked_child();
+      resources().fail_in_forked_child();
     }
     Feed* last = this;
     while (last->successor_ != nullptr) {
       last = last->successor_;
     }
-    if (last->resources().process.is_this()) {
+    if (last->resources().process.is_current()) {
       return;  // Another thread has added the feed. The exchange below handles the same race.
     }
     auto successor = std::make_unique<Feed>(last);
@@ -297,9 +297,9 @@ Loader& Loader::operator=(Loader&& other) noexcept {
 }
 
 Loader::~Loader() {
-  if (feed_ && !feed_->resources().process.is_this()) {
+  if (feed_ && !feed_->resources().process.is_current()) {
     const std::unique_ptr<Feed> own(feed_->in_this_process());
-    abandon(std::move(feed_));
+    leak(std::move(feed_));
   }
 }
 

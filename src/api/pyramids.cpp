@@ -74,7 +74,8 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
       state().runtime, images, run,
       [&](const Image& image, size_t index) {
         const Size size = expanded_size(
-            image, index, sizes.empty() ? std::nullopt : std::optional(own_entry(sizes, index)));
+            image, index,
+            sizes.empty() ? std::nullopt : std::optional(entry_for_image(sizes, index)));
         return pipeline::resized(image, size.width, size.height);
       },
       PyramidOperator(PyramidOp::up, images.size()),

@@ -38,7 +38,7 @@ class ParsedImage {
   virtual ~ParsedImage() = default;
 
   [[nodiscard]] virtual const Kind& kind() const = 0;
-  [[nodiscard]] virtual const pixel::Stored& stored() const = 0;
+  [[nodiscard]] virtual const pixel::StoredImage& stored() const = 0;
   [[nodiscard]] virtual ImageInfo describe(const Limits& limits) const = 0;
 
   // Applies a decode's options, before any of the following is called. Throws if no engine can
@@ -95,7 +95,7 @@ class PlainDecoder final : public Decoder {
 };
 
 // One image of a GpuBatch. The image is of the class that the same Codec's Decoder makes.
-using GpuInput = pixel::Order<ParsedImage>;
+using GpuInput = pixel::DecodeInput<ParsedImage>;
 
 // The launches that decode some files of one format.
 class GpuBatch {

@@ -42,13 +42,13 @@ class GpuEncoder : public Encoder {
   [[nodiscard]] const GpuEncoder* gpu() const final { return this; }
 
   // Returns the capacity for an image's first attempt, or for the attempt after `failed`.
-  [[nodiscard]] virtual gpu::OutputCapacity capacity(const Image& image, const Metadata& metadata,
-                                                     const gpu::FileReport* failed) const = 0;
+  [[nodiscard]] virtual OutputCapacity capacity(const Image& image, const Metadata& metadata,
+                                                const FileReport* failed) const = 0;
   // Adds to `upload` the host's pixels and the plan's own tables. The plan must live until the
   // upload is staged.
-  [[nodiscard]] virtual std::unique_ptr<gpu::FilePlan> plan(
-      std::span<const gpu::FilePlan::Input> inputs, int multiprocessors,
-      gpu::Upload& upload) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<FilePlan> plan(std::span<const FilePlan::Input> inputs,
+                                                       int multiprocessors,
+                                                       gpu::Upload& upload) const = 0;
   // Returns the number of bits that a sample of the image may have.
   [[nodiscard]] virtual int precision(const Image& image) const = 0;
 };

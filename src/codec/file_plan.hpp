@@ -8,7 +8,7 @@
 #include "gpu/transfer/staging.hpp"
 #include "pixrush/image.hpp"
 
-namespace pixrush::gpu {
+namespace pixrush::codec {
 
 // The memory reserved for an image's codes and for its file. The images of a plan pool their
 // capacities, and an image that finds too little reports what it needs.
@@ -38,23 +38,23 @@ class FilePlan {
   virtual ~FilePlan() = default;
 
   [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
-  [[nodiscard]] Offset<FileReport> reports() const { return reports_; }
-  [[nodiscard]] virtual Offset<u8> files() const = 0;
+  [[nodiscard]] gpu::Offset<FileReport> reports() const { return reports_; }
+  [[nodiscard]] virtual gpu::Offset<u8> files() const = 0;
 
   // Enqueues the kernels after the upload. They write a report for each image to `reports`, which
   // is pinned memory, or to the workspace if `reports` is null.
-  void launch(Workspace workspace, FileReport* reports, Stream stream) {
+  void launch(gpu::Workspace workspace, FileReport* reports, Stream stream) {
     layout_.guard(workspace);
     run_kernels(workspace, reports != nullptr ? reports : workspace[reports_], stream);
   }
 
  protected:
-  virtual void run_kernels(Workspace workspace, FileReport* reports, Stream stream) = 0;
+  virtual void run_kernels(gpu::Workspace workspace, FileReport* reports, Stream stream) = 0;
 
   // Adds an input's samples at `end` or soon after, with their alignment, and moves `end` past
   // them. Returns where `sample` will be.
-  static Offset<u8> append_samples(Upload& upload, size_t& end, const Input& input,
-                                   const u8* sample) {
+  static gpu::Offset<u8> append_samples(gpu::Upload& upload, size_t& end, const Input& input,
+                                        const u8* sample) {
     const Bytes all = input.to_upload;
     const size_t start = round_up(end, 8) + reinterpret_cast<size_t>(all.data()) % 8;
     upload.add({start}, all, input.pinned);
@@ -62,8 +62,8 @@ class FilePlan {
     return {start + (sample - all.data())};
   }
 
-  Layout layout_;
-  Offset<FileReport> reports_{};
+  gpu::Layout layout_;
+  gpu::Offset<FileReport> reports_{};
 };
 
-}  // namespace pixrush::gpu
+}  // namespace pixrush::codec

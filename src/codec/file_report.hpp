@@ -3,7 +3,7 @@
 
 #include "core/base.hpp"
 
-namespace pixrush::gpu {
+namespace pixrush::codec {
 
 struct FileReport {
   u64 arena_words;  // The words that the image needs, whether or not it got them.
@@ -14,4 +14,4 @@ struct FileReport {
   u32 used_bits;
 };
 
-}  // namespace pixrush::gpu
+}  // namespace pixrush::codec

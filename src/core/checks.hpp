@@ -41,7 +41,7 @@ inline void check_none_one_or_each(std::string_view what, size_t count, size_t i
 }
 
 template <class T>
-const T& own_entry(const std::vector<T>& one_or_each, size_t index) {
+const T& entry_for_image(const std::vector<T>& one_or_each, size_t index) {
   return one_or_each[one_or_each.size() == 1 ? 0 : index];
 }
 

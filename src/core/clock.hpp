@@ -5,7 +5,7 @@
 namespace pixrush {
 
 // Reads a POSIX clock in seconds. <chrono> has no clocks of CPU time.
-inline double seconds_on(clockid_t clock) {
+inline double clock_seconds(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
   return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);

@@ -64,7 +64,7 @@ Descriptor Descriptor::open(const char* path, int flags, Use use, CancelToken& c
     if (file.number_ >= 0) {
       counts.exhausted_since = Clock::time_point();
     }
-    if (file.number_ >= 0 && use == Use::brief) {
+    if (file.number_ >= 0 && use == Use::short_lived) {
       file.use_ = use;
       return file;
     }
@@ -86,7 +86,7 @@ bool Descriptor::close() {
     return true;
   }
   const bool succeeded = ::close(std::exchange(number_, -1)) == 0;
-  if (use_ == Use::brief) {
+  if (use_ == Use::short_lived) {
     ShortLivedDescriptors::of_process().count_as_closed();
   }
   return succeeded;

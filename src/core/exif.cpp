@@ -33,14 +33,14 @@ int find_orientation(Bytes exif, std::string_view xmp) {
   return value && *value >= 1 && *value <= 8 ? static_cast<int>(*value) : 1;
 }
 
-Bytes without_exif_label(Bytes exif) {
-  while (as_text(exif).starts_with(kExifLabel)) {
-    exif = exif.subspan(kExifLabel.size());
+Bytes without_exif_identifier(Bytes exif) {
+  while (as_text(exif).starts_with(kExifIdentifier)) {
+    exif = exif.subspan(kExifIdentifier.size());
   }
   return exif;
 }
 
-ThumbnailClaim claimed_thumbnail(Bytes exif) {
+ThumbnailRange declared_thumbnail(Bytes exif) {
   const Tiff tiff(exif);
   const size_t directory = tiff.second_directory();
   return {tiff.number(directory, exif_tag::kThumbnailStart),

@@ -27,14 +27,14 @@ int find_orientation(Bytes exif, std::string_view xmp);
 std::optional<size_t> find_orientation_digit(std::string_view xmp);
 
 // Drops the "Exif" identifier that JPEG requires, and that some writers repeat or put in PNG.
-Bytes without_exif_label(Bytes exif);
+Bytes without_exif_identifier(Bytes exif);
 
 // The thumbnail's position as the EXIF data declares it, which may be out of bounds. Both fields
 // are 0 if there is no thumbnail.
-struct ThumbnailClaim {
+struct ThumbnailRange {
   size_t start;
   size_t bytes;
 };
-ThumbnailClaim claimed_thumbnail(Bytes exif);
+ThumbnailRange declared_thumbnail(Bytes exif);
 
 }  // namespace pixrush

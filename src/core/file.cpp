@@ -74,7 +74,7 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelTo
 
 Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
                 const std::function<u8*(size_t)>& allocate) {
-  const Descriptor file = open_to_read(path, Descriptor::Use::brief, cancel);
+  const Descriptor file = open_to_read(path, Descriptor::Use::short_lived, cancel);
   struct stat status{};
   if (fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");

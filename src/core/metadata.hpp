@@ -7,7 +7,7 @@
 namespace pixrush {
 
 // In a JPEG, this identifier precedes EXIF's TIFF header.
-constexpr std::string_view kExifLabel{"Exif\0\0", 6};
+constexpr std::string_view kExifIdentifier{"Exif\0\0", 6};
 
 // The metadata that an encoder writes beside the pixels. Any field may be empty.
 struct Metadata {

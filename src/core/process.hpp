@@ -14,7 +14,7 @@ namespace pixrush {
 // Remembers the process in which this object was made.
 class Process {
  public:
-  [[nodiscard]] bool is_this() const { return id_ == getpid(); }
+  [[nodiscard]] bool is_current() const { return id_ == getpid(); }
 
  private:
   pid_t id_ = getpid();
@@ -22,7 +22,7 @@ class Process {
 
 // Takes ownership of an object and never runs its destructor.
 template <class Owner>
-void abandon(Owner owner) {
+void leak(Owner owner) {
   alignas(Owner) std::array<std::byte, sizeof(Owner)> storage{};
   std::construct_at(reinterpret_cast<Owner*>(storage.data()), std::move(owner));
 }

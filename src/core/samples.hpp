@@ -67,12 +67,12 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
 template <class Sample>
 constexpr int kMinSample = std::is_signed_v<Sample> ? -(1 << (8 * sizeof(Sample) - 1)) : 0;
 template <class Sample>
-constexpr int kLargestSample = kMinSample<Sample> + (1 << 8 * sizeof(Sample)) - 1;
+constexpr int kMaxSample = kMinSample<Sample> + (1 << 8 * sizeof(Sample)) - 1;
 
 template <class Sample>
 PIXRUSH_HOST_DEVICE Sample saturate(int value) {
   const int raised = value > kMinSample<Sample> ? value : kMinSample<Sample>;
-  return static_cast<Sample>(raised < kLargestSample<Sample> ? raised : kLargestSample<Sample>);
+  return static_cast<Sample>(raised < kMaxSample<Sample> ? raised : kMaxSample<Sample>);
 }
 
 // Integer results round ties to even and saturate, and a NaN becomes the type's minimum.
@@ -84,7 +84,7 @@ PIXRUSH_HOST_DEVICE Sample from_float(float value) {
     return value;
   } else {
     constexpr auto kMin = static_cast<float>(kMinSample<Sample>);
-    constexpr auto kMax = static_cast<float>(kLargestSample<Sample>);
+    constexpr auto kMax = static_cast<float>(kMaxSample<Sample>);
     constexpr float kRounder = 0x1.8p23F;  // One ulp of this number is 1.
     const float raised = value > kMin ? value : kMin;
     return static_cast<Sample>(bits_as<u32>((raised < kMax ? raised : kMax) + kRounder));

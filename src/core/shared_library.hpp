@@ -11,7 +11,7 @@ namespace pixrush {
 
 // Opens a library in a new link-map namespace, so that its symbols do not clash with those of a
 // linked library.
-inline void* open_apart(const char* path) {
+inline void* open_isolated(const char* path) {
   void* library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
   if (library == nullptr) {
     fail(ErrorKind::unsupported, "cannot load ", dlerror());  // NOLINT(concurrency-mt-unsafe)

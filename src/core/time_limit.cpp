@@ -13,7 +13,7 @@ namespace {
 constexpr double kPixelsPerAllowance = 16 << 20;
 constexpr double kFileBytesPerAllowance = 10 * kMiB;
 
-double thread_seconds() { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
+double thread_seconds() { return clock_seconds(CLOCK_THREAD_CPUTIME_ID); }
 
 }  // namespace
 

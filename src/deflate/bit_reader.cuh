@@ -27,7 +27,7 @@ class BitReader {
 
   // Moves forward by at most 32 bits.
   __device__ __forceinline__ void move_to(u32 offset) {
-    gpu::slide_if((offset ^ offset_) & 32, words_, ahead_, offset / 32);
+    gpu::shift_in_word_if((offset ^ offset_) & 32, words_, ahead_, offset / 32);
     offset_ = offset;
   }
 

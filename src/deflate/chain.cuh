@@ -115,7 +115,7 @@ class ChainWalker {
     if (has_overrun_) {
       const u64 max_microseconds = 1'000'000 + u64{stream_bytes} * 8;
       too_slow |= __syncthreads_or(threadIdx.x == 0 &&
-                                   gpu::add_atomically(overrun_microseconds_, microseconds) >
+                                   gpu::atomic_add(overrun_microseconds_, microseconds) >
                                        max_microseconds) != 0;
     }
     chain_.next = too_slow ? Chain::kTooSlow : chain_.next;

@@ -27,7 +27,7 @@ class Entry {
   Entry() = default;
   __device__ __forceinline__ explicit Entry(u32 bits) : bits_(bits) {}
   __device__ __forceinline__ Entry(u32 code_bits, SymbolRange values, u32 flags = 0)
-      : bits_((code_bits + values.extra_bits) | code_bits << 8 | flags | values.least << 16) {}
+      : bits_((code_bits + values.extra_bits) | code_bits << 8 | flags | values.base << 16) {}
 
   [[nodiscard]] __device__ __forceinline__ bool is_length() const {
     return static_cast<int>(bits_) < 0;
@@ -128,7 +128,7 @@ __device__ __forceinline__ Entry entry_of(const BlockHeader& header, u32 symbol,
   }
   if (symbol - kFirstDistanceSlot < kDistanceSymbols) {
     const SymbolRange distances = distances_of(symbol - kFirstDistanceSlot);
-    return {length, {distances.least - 1, distances.extra_bits}};
+    return {length, {distances.base - 1, distances.extra_bits}};
   }
   return {length, {}, symbol < kFirstDistanceSlot ? Entry::kIsInvalid : Entry::kIsInvalidDistance};
 }
@@ -160,7 +160,7 @@ __device__ __forceinline__ void sort_symbols(const BlockHeader& header, TableScr
       count += more;
     }
     const u32 space = count << (kMaxCodeBits - lane % kLengths);
-    const u32 before = gpu::warp_sum(count | space << 16).before;
+    const u32 before = gpu::warp_prefix_sum(count | space << 16).before;
     if (lane < kLengths) {
       scratch.orders[warp].ends[lane] = (before >> 16) + space;
       scratch.orders[warp].firsts[lane] = warp * kFirstDistanceSlot + before % (1 << 16);

@@ -136,7 +136,7 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   const gpu::Task task = job[job.tiles.tasks][blockIdx.x];
   const StreamInfo& info = job[job.streams][task.item];
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  const u32 warp = gpu::own_warp();
+  const u32 warp = gpu::uniform_warp_index();
   const u32 index = task.index * kTilesPerBlock + warp;
   if (index >= info.tile_count() || !job[job.reports][task.item].has_output) {
     return;
@@ -151,7 +151,7 @@ __global__ void __launch_bounds__(kThreads) expand_each_tile(Job job) {
   const u32 own_counts = (__popc(loaded_masks.x) | __popc(loaded_masks.y) << 8 |
                           __popc(loaded_masks.z) << 16 | __popc(loaded_masks.w) << 24) *
                          0x01010101U;
-  const u32 count = gpu::warp_sum(own_counts >> 24).total;
+  const u32 count = gpu::warp_prefix_sum(own_counts >> 24).total;
   Expander expander(buffer, index);
   // The address of the last token so far.
   u32 address =

@@ -36,8 +36,8 @@ class AdlerSums {
   __device__ __forceinline__ void add_to(Report& report) const {
     const u64 weighted =
         by_tile_ * kTileBytes + u64{plain_} * threadIdx.x * kCellsPerThread + by_byte_;
-    const u32 sum = gpu::block_sum<kThreads>(plain_ % kAdlerModulus).total;
-    const u32 weighted_sum = gpu::block_sum<kThreads>(weighted % kAdlerModulus).total;
+    const u32 sum = gpu::block_prefix_sum<kThreads>(plain_ % kAdlerModulus).total;
+    const u32 weighted_sum = gpu::block_prefix_sum<kThreads>(weighted % kAdlerModulus).total;
     if (threadIdx.x == 0) {
       atomicAdd(&report.byte_sum, sum % kAdlerModulus);
       atomicAdd(&report.weighted_sum, weighted_sum % kAdlerModulus);
@@ -74,7 +74,7 @@ __device__ __forceinline__ void walk(const Job& job, const StreamInfo& info, u32
     cells += tile + 1 < end ? kThreads : 0;
     next = __ldcg(cells);
     if (tile + kTilesAhead < end && threadIdx.x % 2 == 0) {  // One thread for each sector.
-      gpu::prefetch_far(cells + (kTilesAhead - 1) * kThreads);
+      gpu::prefetch_l2(cells + (kTilesAhead - 1) * kThreads);
     }
     const uint2 bytes{look_up(ring, current.x, current.y), look_up(ring, current.z, current.w)};
     *reinterpret_cast<uint2*>(ring.bytes + position) = bytes;

@@ -7,7 +7,7 @@
 
 namespace pixrush::flate {
 
-constexpr u32 kZlibHeadBytes = 2;
+constexpr u32 kZlibHeaderBytes = 2;
 constexpr u32 kAdlerBytes = 4;
 constexpr u32 kAdlerModulus = 65521;
 
@@ -70,9 +70,9 @@ PIXRUSH_HOST_DEVICE constexpr u32 code_length_symbol_at(u32 index) {
   return index % 2 == 0 ? 6 + index / 2 : 9 - index / 2;
 }
 
-// The values that a symbol stands for: `least` plus the value of its extra bits (3.2.5).
+// The values that a symbol stands for: `base` plus the value of its extra bits (3.2.5).
 struct SymbolRange {
-  u32 least;
+  u32 base;
   u32 extra_bits;
 };
 

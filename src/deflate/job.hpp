@@ -19,7 +19,7 @@ constexpr size_t kMaxInflatedBytes = 2047 * kMiB;
 
 // ---- Finding the deflate blocks
 
-constexpr u32 kFirstBlockBit = 8 * kZlibHeadBytes;
+constexpr u32 kFirstBlockBit = 8 * kZlibHeaderBytes;
 // A stream is cut into buckets, and at most one chain starts in each.
 constexpr u32 kBucketBits = 8 * 1024;
 // One thread block searches this many bits, and keeps up to kMaxCandidates positions that may be

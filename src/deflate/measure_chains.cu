@@ -5,7 +5,8 @@ namespace pixrush::flate {
 namespace measure_chains_kernel {
 
 // With five blocks, each thread would have too few registers.
-[[maybe_unused]] constexpr u32 kChainsPerMultiprocessor = gpu::fitting_blocks(kChainThreads, 4);
+[[maybe_unused]] constexpr u32 kChainsPerMultiprocessor =
+    gpu::clamp_blocks_per_sm(kChainThreads, 4);
 
 __global__ void __launch_bounds__(kChainThreads, kChainsPerMultiprocessor)
     measure_each_chain(Job job) {

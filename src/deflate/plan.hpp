@@ -13,7 +13,7 @@ namespace pixrush::flate {
 
 struct Input {
   Offset<u8> data;        // Aligned to 16 bytes, and followed by kStreamPaddingBytes zeros.
-  size_t bytes;           // More than kZlibHeadBytes, and at most kMaxStreamBytes.
+  size_t bytes;           // More than kZlibHeaderBytes, and at most kMaxStreamBytes.
   size_t inflated_bytes;  // From 1 to kMaxInflatedBytes.
 };
 

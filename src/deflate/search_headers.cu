@@ -101,7 +101,7 @@ __device__ __forceinline__ u32 queue_positions(const u32 (&positions)[kWordsPerL
   for (const u32 word : positions) {
     count += __popc(word);
   }
-  const auto [before, total] = gpu::warp_sum(count);
+  const auto [before, total] = gpu::warp_prefix_sum(count);
   const bool fits = before + count <= kQueueEntries;
   const u32 overflowing_lanes = __ballot_sync(gpu::kAllLanes, !fits);
   const u32 queued =
@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(kThreads) search(Job job) {
   }
   __syncthreads();
   const u32 lane = threadIdx.x % gpu::kWarpSize;
-  const u32 warp = gpu::own_warp();
+  const u32 warp = gpu::uniform_warp_index();
   const u32 stream_words = info.end_bit / 32;
   const u32 end = min((task.index + 1) * (kSearchBits / 32), stream_words);
   for (u32 first = max(task.index * kSearchBits, kBucketBits) / 32 + warp * kStepWords; first < end;

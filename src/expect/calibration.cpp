@@ -204,7 +204,7 @@ Fitted calibrate(Context& context, const Runtime& runtime, double creation_secon
   plan::Profile& profile = calibrator.profile;
   profile.start_up = earlier.start_up;
   if (runtime.has_gpu()) {
-    if (!runtime.resources->is_running()) {
+    if (!runtime.resources->is_cuda_started()) {
       calibrator.measure_start_up(creation_seconds);
     }
     calibrator.measure_power();

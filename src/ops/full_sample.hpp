@@ -9,7 +9,7 @@ inline int full_sample(DType dtype, int bits) {
   if (is_floating(dtype)) {
     return 1;
   }
-  return dtype == DType::int16 ? kLargestSample<i16> : (1 << bits) - 1;
+  return dtype == DType::int16 ? kMaxSample<i16> : (1 << bits) - 1;
 }
 
 }  // namespace pixrush::ops

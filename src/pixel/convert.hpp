@@ -7,7 +7,7 @@
 namespace pixrush::pixel {
 
 // Returns the mode that an image of 1 to 4 channels has unless another is stated.
-constexpr Mode usual_mode(int channels) {
+constexpr Mode default_mode(int channels) {
   constexpr Mode kModes[] = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
   return kModes[channels - 1];
 }
@@ -43,7 +43,7 @@ PIXRUSH_HOST_DEVICE u32 gray_of(u32 red, u32 green, u32 blue) {
 }
 
 // Returns R, G or B from its complementary ink and the black ink. An ink of `largest` is no ink.
-PIXRUSH_HOST_DEVICE u32 light_of(u32 ink, u32 black, u32 largest) {
+PIXRUSH_HOST_DEVICE u32 primary_from_inks(u32 ink, u32 black, u32 largest) {
   const u32 product = (largest - ink) * black + largest / 2;
   return black - (largest == 255 ? product / 255 : product / largest);
 }
@@ -56,8 +56,8 @@ PIXRUSH_HOST_DEVICE Pixel to_rgba(Pixel pixel, Mode from, u32 opaque) {
     case Mode::gray_alpha:
       return {{in[0], in[0], in[0], in[1]}};
     case Mode::cmyk:
-      return {{light_of(in[0], in[3], opaque), light_of(in[1], in[3], opaque),
-               light_of(in[2], in[3], opaque), opaque}};
+      return {{primary_from_inks(in[0], in[3], opaque), primary_from_inks(in[1], in[3], opaque),
+               primary_from_inks(in[2], in[3], opaque), opaque}};
     case Mode::rgba:
       return pixel;
     default:
@@ -84,7 +84,7 @@ PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque) {
 }
 
 // Composites one colour sample over a background of 0 to 255, and rounds to nearest.
-PIXRUSH_HOST_DEVICE u32 laid_on(u32 background, u32 sample, u32 alpha, u32 opaque) {
+PIXRUSH_HOST_DEVICE u32 composite_over(u32 background, u32 sample, u32 alpha, u32 opaque) {
   const u32 sum = sample * alpha + background * opaque / 255 * (opaque - alpha) + opaque / 2;
   return opaque == 255 ? sum / 255 : sum / opaque;
 }
@@ -97,7 +97,7 @@ PIXRUSH_HOST_DEVICE Pixel convert(Pixel pixel, Mode from, Mode to, u32 opaque,
   }
   Pixel rgba = to_rgba(pixel, from, opaque);
   for (int c = 0; c < 3; ++c) {
-    rgba.channel[c] = laid_on(background.rgb[c], rgba.channel[c], rgba.channel[3], opaque);
+    rgba.channel[c] = composite_over(background.rgb[c], rgba.channel[c], rgba.channel[3], opaque);
   }
   return convert(rgba, Mode::rgb, to, opaque);
 }

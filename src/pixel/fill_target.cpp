@@ -90,7 +90,7 @@ std::pair<int, int> outputs_showing(int top, int count, int origin, int step, in
 }
 
 // `band` holds the stored rows from `top` on.
-void transform(const Stored& stored, const ImageView& band, int top, const Target& target,
+void transform(const StoredImage& stored, const ImageView& band, int top, const Target& target,
                CancelToken& cancel) {
   const RunConverter converter = band.dtype == DType::uint8
                                      ? converter_from<u8>(stored.mode, target)
@@ -125,7 +125,7 @@ void transform(const Stored& stored, const ImageView& band, int top, const Targe
 
 }  // namespace
 
-void fill_target(const Stored& stored, const Target& target, CancelToken& cancel,
+void fill_target(const StoredImage& stored, const Target& target, CancelToken& cancel,
                  const std::function<void(const ImageView&)>& decode, Rows rows) {
   if (keeps_shape(stored, target) && (target.mode == stored.mode || target.mode == Mode::luma)) {
     decode(target.view);

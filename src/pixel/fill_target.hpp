@@ -13,7 +13,7 @@ enum class Rows { all_at_once, in_bands };
 // Fills a target in host memory. `decode` writes the next stored rows into the view that it is
 // given. That view is the whole target if no conversion is needed, and otherwise a buffer from
 // which the rows are converted, oriented and cropped.
-void fill_target(const Stored& stored, const Target& target, CancelToken& cancel,
+void fill_target(const StoredImage& stored, const Target& target, CancelToken& cancel,
                  const std::function<void(const ImageView&)>& decode,
                  Rows rows = Rows::all_at_once);
 

@@ -26,7 +26,7 @@ inline u32 strips_of(const Target& target) {
 
 // One file as a decoder's GPU plan receives it.
 template <class Header>
-struct Order {
+struct DecodeInput {
   const Header* header;
   Output output;
   bool pinned;  // Whether the file's bytes are in pinned memory.

@@ -36,7 +36,7 @@ void check_geometry(PlaneGeometry& geometry, Mode mode) {
 }
 
 void check_sides(int width, int height) {
-  if (std::min(width, height) < 1 || std::max(width, height) > kLongestPlaneSide) {
+  if (std::min(width, height) < 1 || std::max(width, height) > kMaxPlaneSide) {
     fail(ErrorKind::invalid_argument, "planes cannot have the size ", width, " x ", height);
   }
 }

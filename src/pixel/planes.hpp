@@ -8,7 +8,7 @@ namespace pixrush::pixel {
 
 constexpr int kMaxPlaneScale = 4;
 // This limit keeps every buffer's height from overflowing.
-constexpr int kLongestPlaneSide = 1 << 29;
+constexpr int kMaxPlaneSide = 1 << 29;
 
 PIXRUSH_HOST_DEVICE constexpr bool is_planar(Mode mode) {
   return mode == Mode::ycbcr || mode == Mode::nv12;

@@ -22,7 +22,7 @@ constexpr std::array<std::array<Point, 2>, 8> kSteps = {{
     {{{0, 1}, {-1, 0}}},
 }};
 
-Placement place(const Stored& stored, int orientation, const Crop& crop) {
+Placement place(const StoredImage& stored, int orientation, const Crop& crop) {
   const auto [across, down] = kSteps.at(orientation - 1);
   const Point corner{across.x + down.x < 0 ? stored.width - 1 : 0,
                      across.y + down.y < 0 ? stored.height - 1 : 0};
@@ -34,7 +34,7 @@ ImageView packed_view(int width, int height, Mode mode, DType dtype) {
   return {nullptr, width, height, channels_of(mode), dtype};
 }
 
-PlaneGeometry geometry_of(const Stored& stored, Mode mode, Size picture, bool transposed) {
+PlaneGeometry geometry_of(const StoredImage& stored, Mode mode, Size picture, bool transposed) {
   if (mode == Mode::nv12) {
     return geometry_of_420(picture.width, picture.height);
   }
@@ -48,12 +48,12 @@ PlaneGeometry geometry_of(const Stored& stored, Mode mode, Size picture, bool tr
 
 }  // namespace
 
-ImageView native_view(const Stored& stored) {
+ImageView native_view(const StoredImage& stored) {
   return packed_view(stored.width, stored.height, stored.mode,
                      stored.bits > 8 ? DType::uint16 : DType::uint8);
 }
 
-Target plan_target(const Stored& stored, const DecodeOptions& options,
+Target plan_target(const StoredImage& stored, const DecodeOptions& options,
                    const std::optional<Crop>& crop) {
   const bool transposed = options.orient && stored.is_transposed();
   const int width = transposed ? stored.height : stored.width;
@@ -100,7 +100,7 @@ void check_background(const std::optional<Color>& color, Mode mode) {
   }
 }
 
-ImageInfo describe(const Stored& stored) {
+ImageInfo describe(const StoredImage& stored) {
   ImageInfo info;
   info.width = stored.is_transposed() ? stored.height : stored.width;
   info.height = stored.is_transposed() ? stored.width : stored.height;
@@ -111,7 +111,7 @@ ImageInfo describe(const Stored& stored) {
   return info;
 }
 
-bool keeps_shape(const Stored& stored, const Target& target) {
+bool keeps_shape(const StoredImage& stored, const Target& target) {
   return target.placement.is_upright() && target.view.width == stored.width &&
          target.view.height == stored.height && target.view.dtype == native_view(stored).dtype;
 }

@@ -13,7 +13,7 @@
 namespace pixrush::pixel {
 
 // An image as its file stores it.
-struct Stored {
+struct StoredImage {
   int width = 0;
   int height = 0;
   Mode mode = Mode::rgb;
@@ -32,7 +32,7 @@ constexpr bool shows_planes(Mode mode) {
 
 // Returns a target with packed rows and no memory yet. Throws `invalid_argument` for a crop or type
 // that does not suit the image, and `unsupported` for planes that the image lacks.
-Target plan_target(const Stored& stored, const DecodeOptions& options,
+Target plan_target(const StoredImage& stored, const DecodeOptions& options,
                    const std::optional<Crop>& crop);
 
 Background background_of(const std::optional<Color>& color);
@@ -40,12 +40,12 @@ Background background_of(const std::optional<Color>& color);
 void check_background(const std::optional<Color>& color, Mode mode);
 
 // Returns a view of the samples as the file stores them, with packed rows and no memory yet.
-ImageView native_view(const Stored& stored);
+ImageView native_view(const StoredImage& stored);
 
 // Returns the fields of a file's description that every format has.
-ImageInfo describe(const Stored& stored);
+ImageInfo describe(const StoredImage& stored);
 
 // Whether the target is the whole stored image, in its stored orientation and sample type.
-bool keeps_shape(const Stored& stored, const Target& target);
+bool keeps_shape(const StoredImage& stored, const Target& target);
 
 }  // namespace pixrush::pixel

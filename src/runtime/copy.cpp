@@ -51,7 +51,7 @@ std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resourc
   gpu::Fence fence;
   if (gpu >= 0) {
     fence = follows_stream ? resources->device_outputs.place_fence(options.stream)
-                           : resources->device_outputs.note_stream(options.stream);
+                           : resources->device_outputs.fence_pending_frees(options.stream);
   }
   const auto storage = place_together(resources, to_place, device, fence);
   gpu::Transfer transfer;

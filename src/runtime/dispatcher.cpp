@@ -72,7 +72,7 @@ void Dispatcher::adopt(const plan::Profile& profile) {
 
 bool Dispatcher::has_started(const Runtime& own) {
   if (own.has_gpu()) {
-    return own.resources->is_running();
+    return own.resources->is_cuda_started();
   }
   return own.dispatcher->borrowed() != nullptr || gpu::driver::started_gpus() != 0;
 }
@@ -116,7 +116,7 @@ void require_engine(const Runtime& runtime, Engine engine, bool decodes) {
     return;
   }
   const int gpu = detail::resolve(Device::cuda(), *runtime.resources).index();
-  if (engine == Engine::hardware || !runtime.resources->is_running()) {
+  if (engine == Engine::hardware || !runtime.resources->is_cuda_started()) {
     const gpu::DeviceScope scope(gpu);  // This starts CUDA.
     if (const auto absence =
             engine == Engine::hardware ? runtime.hardware->absence() : std::nullopt) {

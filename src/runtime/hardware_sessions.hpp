@@ -42,7 +42,7 @@ class HardwareSessions {
 
   std::once_flag asked_;
   std::optional<Error> absence_;
-  gpu::Recycler<Opened> sessions_;
+  gpu::ObjectPool<Opened> sessions_;
 };
 
 }  // namespace pixrush

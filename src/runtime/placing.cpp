@@ -15,7 +15,7 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
   }
-  if (!is_running_ && (resources.device < 0 || gpu::driver::started_gpus() == 0)) {
+  if (!is_cuda_started_ && (resources.device < 0 || gpu::driver::started_gpus() == 0)) {
     return pageable;
   }
   const auto [first, bytes] = extent_of(view);
@@ -23,7 +23,7 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
       location_.holds(first, bytes) ? location_ : location_ = gpu::driver::locate(first);
   if (location.kind != device) {
     // Host memory may be registered only in part.
-    return is_running_ && location.holds(first, bytes) ? location.kind : pageable;
+    return is_cuda_started_ && location.holds(first, bytes) ? location.kind : pageable;
   }
   if (location.device != resources.device) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is on cuda:", location.device,

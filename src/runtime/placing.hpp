@@ -15,7 +15,7 @@ namespace pixrush {
 class ViewLocator {
  public:
   explicit ViewLocator(const gpu::Resources& resources)
-      : resources_(&resources), is_running_(resources.is_running()) {}
+      : resources_(&resources), is_cuda_started_(resources.is_cuda_started()) {}
 
   // Throws `invalid_argument`, naming the view as "`role` `index`", if it is empty, or if the
   // context's GPU could not use it.
@@ -24,7 +24,7 @@ class ViewLocator {
 
  private:
   const gpu::Resources* resources_;
-  bool is_running_;
+  bool is_cuda_started_;
   gpu::Location location_;
 };
 

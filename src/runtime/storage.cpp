@@ -40,10 +40,10 @@ Storage::Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes)
 }
 
 Storage::~Storage() {
-  if (!resources_->process.is_this()) {
-    abandon(std::move(block_));
-    abandon(std::move(other_readers_));
-    abandon(std::move(resources_));
+  if (!resources_->process.is_current()) {
+    leak(std::move(block_));
+    leak(std::move(other_readers_));
+    leak(std::move(resources_));
   } else if (on_gpu_) {
     if (on_any_stream_) {
       other_readers_.assign(1, {nullptr, gpu::OutputPool::kAnyStream});

@@ -100,11 +100,11 @@ TEST(Descriptors, AreWaitedForOnlyIfABriefOneIsOpen) {
       }
     };
     return CancelToken::watch(poll, [](CancelToken& cancel) {
-      return Descriptor::open("/dev/null", O_RDONLY, brief, cancel).get() < 0 ? errno : 0;
+      return Descriptor::open("/dev/null", O_RDONLY, short_lived, cancel).get() < 0 ? errno : 0;
     });
   };
-  EXPECT_EQ(second_error(brief), 0);
-  EXPECT_EQ(second_error(lasting), EMFILE);
+  EXPECT_EQ(second_error(short_lived), 0);
+  EXPECT_EQ(second_error(long_lived), EMFILE);
 }
 
 // Polls are a twentieth of a second apart, which any machine takes for the work below.

@@ -172,7 +172,7 @@ T* dynamic_shared() {
   return static_cast<T*>(emulator::dynamic_shared_memory());
 }
 
-inline u64 add_atomically(u64* at, u64 value) { return (*at += value) - value; }
+inline u64 atomic_add(u64* at, u64 value) { return (*at += value) - value; }
 
 template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {

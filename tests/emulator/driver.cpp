@@ -176,12 +176,12 @@ namespace gpu::driver {
 
 GpuCensus query_devices() {
   static const Process first_user;
-  return first_user.is_this() ? GpuCensus{count_gpus(), {}} : GpuCensus{0, kForkedFromCuda};
+  return first_user.is_current() ? GpuCensus{count_gpus(), {}} : GpuCensus{0, kForkedFromCuda};
 }
 std::string kernel_problem(int /*device*/) {
   return architecture_problem("80", emulator::settings().compute_capability, true);
 }
-DeviceFacts describe(int /*device*/) { return {"emulator", "", 1, 1e9}; }
+DeviceProperties describe(int /*device*/) { return {"emulator", "", 1, 1e9}; }
 u64 started_gpus() { return has_started ? u64{1} << (count_gpus() - 1) : 0; }
 bool may_have_gpu() { return true; }
 int current_device() { return current_gpu; }
@@ -246,21 +246,21 @@ Location locate(const void* memory) {
 
 size_t guard_bytes() { return 64; }
 
-void mark_fresh(void* memory, size_t bytes) {
+void mark_uninitialized(void* memory, size_t bytes) {
   ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
   std::memset(memory, emulator::settings().poison, bytes);
 }
 
-void mark_off_limits([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+void mark_inaccessible([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
   ASAN_POISON_MEMORY_REGION(memory, bytes);
 }
 
-void mark_fresh_on(Stream stream, void* memory, size_t bytes) {
-  emulator::enqueue(stream, [=] { mark_fresh(memory, bytes); });
+void mark_uninitialized_on(Stream stream, void* memory, size_t bytes) {
+  emulator::enqueue(stream, [=] { mark_uninitialized(memory, bytes); });
 }
 
-void mark_off_limits_on(Stream stream, void* memory, size_t bytes) {
-  emulator::enqueue(stream, [=] { mark_off_limits(memory, bytes); });
+void mark_inaccessible_on(Stream stream, void* memory, size_t bytes) {
+  emulator::enqueue(stream, [=] { mark_inaccessible(memory, bytes); });
 }
 
 Stream create_stream() {

@@ -14,7 +14,7 @@ class EmulatedSession : public Session {
  public:
   bool takes(Bytes file) override {
     constexpr int kLongestSide = 16384;
-    const pixel::Stored stored = parse(file, {}).stored;
+    const pixel::StoredImage stored = parse(file, {}).stored;
     return std::max(stored.width, stored.height) <= kLongestSide;
   }
 

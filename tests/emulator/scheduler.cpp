@@ -96,7 +96,7 @@ class Scheduler {
            address % kAddressesPerSlot;
   }
 
-  void count_shared(std::size_t bytes) {
+  void increment_shared(std::size_t bytes) {
     shared_bytes_ += bytes;
     if (shared_bytes_ > kMaxSharedBytes) {
       std::cerr << "emulator: a block uses " << shared_bytes_ << " shared bytes\n";
@@ -234,7 +234,7 @@ void* shared_pointer(std::uint32_t address) { return scheduler().shared_pointer(
 
 void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block) {
   if (std::exchange(last_block, scheduler().block_serial()) != scheduler().block_serial()) {
-    scheduler().count_shared(bytes);
+    scheduler().increment_shared(bytes);
     std::memset(variable, settings().poison, bytes);
   }
 }

@@ -24,7 +24,7 @@ Pixels translucent_noise(Random& random, int colors) {
   return pixels;
 }
 
-bench::Canvas laid_on(const Pixels& pixels, const std::optional<Color>& background) {
+bench::Canvas composite_over(const Pixels& pixels, const std::optional<Color>& background) {
   const int colors = pixels.channels - 1;
   bench::Canvas canvas(pixels.width, pixels.height, colors);
   for (size_t i = 0; i < canvas.samples.size(); ++i) {
@@ -45,7 +45,7 @@ TEST(Background, AJpegHasTheBytesOfThePictureOnIt) {
   for (int round = 0; round < 24 * thoroughness(); ++round) {
     vary_schedule(round);
     const Pixels pixels = translucent_noise(random, round % 4 == 3 ? 1 : 3);
-    const Arranged arranged(pixels, DType::uint8, pixel::usual_mode(pixels.channels),
+    const Arranged arranged(pixels, DType::uint8, pixel::default_mode(pixels.channels),
                             round < 4 ? Arrangement{} : random_arrangement(random));
     ImageList images;
     arranged.add_to(images);
@@ -53,7 +53,7 @@ TEST(Background, AJpegHasTheBytesOfThePictureOnIt) {
     if (round % 3 > 0) {
       options.background = round % 3 == 1 ? std::optional(Color{200, 30, 90}) : std::nullopt;
     }
-    const File expected = reference_jpeg(laid_on(pixels, options.background), options);
+    const File expected = reference_jpeg(composite_over(pixels, options.background), options);
     for (const Engine engine : kEngines) {
       options.engine = engine;
       ASSERT_TRUE(holds(context.encode(images, Format::jpeg, options), 0, expected))
@@ -80,7 +80,7 @@ TEST(Background, CHasItForDecodesAndEncodes) {
   decoding.background = color.data();
   pixrush_batch* batch = nullptr;
   EXPECT_EQ(pixrush_decode(context, &source, 1, &decoding, &batch, nullptr), PIXRUSH_OK);
-  EXPECT_EQ(rgb.bytes, laid_on(pixels, color).samples);
+  EXPECT_EQ(rgb.bytes, composite_over(pixels, color).samples);
   pixrush_batch_free(batch);
 
   for (const std::optional<Color>& background : {std::optional(kWhite), {color}, {}}) {
@@ -94,7 +94,7 @@ TEST(Background, CHasItForDecodesAndEncodes) {
               PIXRUSH_OK);
     ASSERT_EQ(pixrush_files_entries(files, &written, 1, nullptr), PIXRUSH_OK);
     EXPECT_EQ(File(written.data, written.data + written.data_bytes),
-              reference_jpeg(laid_on(pixels, background), {}));
+              reference_jpeg(composite_over(pixels, background), {}));
     pixrush_files_free(files);
   }
   pixrush_context_free(context);

@@ -14,8 +14,8 @@ namespace {
 // Each from its type to the end of its CRC.
 std::vector<std::span<u8>> typed_chunks_of(File& file) {
   std::vector<std::span<u8>> chunks;
-  for (size_t at = png::kSignature.size(); at + png::kChunkFrameBytes <= file.size();) {
-    const size_t bytes = big_endian_32(file, at) + size_t{png::kChunkFrameBytes};
+  for (size_t at = png::kSignature.size(); at + png::kChunkOverheadBytes <= file.size();) {
+    const size_t bytes = big_endian_32(file, at) + size_t{png::kChunkOverheadBytes};
     if (bytes > file.size() - at) {
       break;
     }
@@ -34,13 +34,13 @@ void mend_adler(std::span<const std::span<u8>> chunks) {
       stream.push_back(chunk[at]);
     }
   }
-  if (stream.size() < png::kZlibHeadBytes) {
+  if (stream.size() < png::kZlibHeaderBytes) {
     return;
   }
   z_stream inflater{};
   inflateInit2(&inflater, -MAX_WBITS);
-  inflater.next_in = stream.data() + png::kZlibHeadBytes;
-  inflater.avail_in = stream.size() - png::kZlibHeadBytes;
+  inflater.next_in = stream.data() + png::kZlibHeaderBytes;
+  inflater.avail_in = stream.size() - png::kZlibHeaderBytes;
   uLong sum = adler32(0, nullptr, 0);
   int status = Z_OK;
   for (std::array<u8, 4096> piece{}; status == Z_OK;) {

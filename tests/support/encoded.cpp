@@ -91,7 +91,7 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) 
   const bool alpha = arrangement.alpha && canvas.channels != 4;
   const bool blue_first = arrangement.blue_first && canvas.channels == 3 && !alpha;
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
-  mode_ = blue_first ? Mode::bgr : pixel::usual_mode(view_.channels);
+  mode_ = blue_first ? Mode::bgr : pixel::default_mode(view_.channels);
   mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
   Pixels pixels{canvas.width, canvas.height, view_.channels, {}};
   for (size_t i = 0; i < canvas.samples.size(); ++i) {

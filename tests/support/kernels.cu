@@ -4,7 +4,7 @@
 #include "gpu/device/rounding.cuh"
 #include "gpu/device/store_row.cuh"
 #include "gpu/device/tensor_cores.cuh"
-#include "gpu/device/warp_total.cuh"
+#include "gpu/device/warp_reduce_sum.cuh"
 #include "support/kernels.hpp"
 
 namespace pixrush::test {
@@ -17,8 +17,8 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   own.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
   own.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
   own.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
-  own.top_bits[0] = gpu::top_bit(in[0]);
-  own.top_bits[1] = gpu::plain::top_bit(in[0]);
+  own.top_bits[0] = gpu::highest_bit(in[0]);
+  own.top_bits[1] = gpu::plain::highest_bit(in[0]);
   const uint2 bytes{static_cast<u32>(in[0]), static_cast<u32>(in[1])};
   own.picked[0] = gpu::pick_byte(bytes, in[3] & ~8) & 255;
   own.picked[1] = gpu::plain::pick_byte(bytes, in[3] & ~8);
@@ -37,19 +37,19 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   const u32 b = in[1] & kSmallHalves;
   own.halves[0][0] = gpu::add_halves(a, b);
   own.halves[0][1] = gpu::subtract_halves(a, b);
-  own.halves[0][2] = gpu::is_no_larger(a, b);
+  own.halves[0][2] = gpu::abs_less_equal_halves(a, b);
   own.halves[1][0] = gpu::plain::add_halves(a, b);
   own.halves[1][1] = gpu::plain::add_halves(a, b ^ gpu::plain::kHalfSigns);
-  own.halves[1][2] = gpu::plain::is_no_larger(a, b);
+  own.halves[1][2] = gpu::plain::abs_less_equal_halves(a, b);
 }
 
 __global__ void lanes(LaneCase* cases) {
   LaneCase& own = cases[threadIdx.x];
-  const gpu::LeftFactor left{{own.left[0], own.left[1], own.left[2], own.left[3]}};
-  const gpu::RightFactor right{{own.right[0], own.right[1]}};
-  gpu::add_product(own.byte_sums, left, right);
-  gpu::add_product(own.half_sums, left, right);
-  own.total = gpu::warp_total(static_cast<int>(own.right[0] >> 8));
+  const gpu::FragmentA left{{own.left[0], own.left[1], own.left[2], own.left[3]}};
+  const gpu::FragmentB right{{own.right[0], own.right[1]}};
+  gpu::multiply_accumulate(own.byte_sums, left, right);
+  gpu::multiply_accumulate(own.half_sums, left, right);
+  own.total = gpu::warp_reduce_sum(static_cast<int>(own.right[0] >> 8));
   own.signed_dot = gpu::dot_signed_bytes(own.left[0], own.right[0], -5);
   own.rounded_halves = gpu::round_to_halves(own.values[0], own.values[1]);
   own.rounded_bytes =
@@ -63,9 +63,9 @@ struct Chunks {
 __global__ void copy_chunks(uint4* chunks) {
   uint4& own = gpu::shared<Chunks>().of[threadIdx.x];
   own = {~0U, ~0U, ~0U, ~0U};
-  gpu::copy_chunk(reinterpret_cast<u8*>(&own), reinterpret_cast<size_t>(chunks + threadIdx.x),
-                  threadIdx.x % (gpu::kChunkBytes + 1));
-  gpu::close_copies();
+  gpu::copy_chunk_async(reinterpret_cast<u8*>(&own), reinterpret_cast<size_t>(chunks + threadIdx.x),
+                        threadIdx.x % (gpu::kChunkBytes + 1));
+  gpu::commit_copies();
   gpu::wait_for_copies<0>();
   chunks[threadIdx.x] = own;
 }

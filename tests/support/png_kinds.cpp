@@ -191,11 +191,11 @@ void DeflateWriter::symbol(u32 symbol) {
 
 void DeflateWriter::match(u32 length, u32 distance) {
   const auto write = [this](const std::vector<Code>& codes, u32 last, auto range_of, u32 value) {
-    while (range_of(last).least > value) {
+    while (range_of(last).base > value) {
       --last;
     }
     put(codes.at(last));
-    bits(value - range_of(last).least, range_of(last).extra_bits);
+    bits(value - range_of(last).base, range_of(last).extra_bits);
   };
   write(literals_, 285, png::lengths_of, length);
   write(distances_, 29, png::distances_of, distance);

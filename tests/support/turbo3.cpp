@@ -15,7 +15,7 @@ namespace {
 void* symbol(const char* name) {
   static void* const library = [] {
     const char* chosen = secure_getenv("PIXRUSH_LIBJPEG3");
-    return open_apart(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
+    return open_isolated(chosen != nullptr ? chosen : PIXRUSH_LIBJPEG3);
   }();
   return find_function<void>(library, name);
 }

@@ -31,7 +31,7 @@ constexpr int kBoxSegment = 11;
 constexpr std::array kHandledSegments = {std::pair{0, kJfifLabel},
                                          std::pair{0, "JFXX\0"sv},
                                          std::pair{0, "AVI1"sv},
-                                         std::pair{1, kExifLabel},
+                                         std::pair{1, kExifIdentifier},
                                          std::pair{1, jpeg::kXmpLabel},
                                          std::pair{1, jpeg::kXmpExtensionLabel},
                                          std::pair{2, jpeg::kIccLabel},
@@ -105,8 +105,8 @@ void report_unread_segments(const JpegLayout& layout, const FileMetadata& metada
     const std::string_view text = code == jpeg::marker::kApp0 + 1 ? as_text(payload) : "";
     if (text.starts_with(jpeg::kXmpLabel)) {
       packets.insert(text.substr(jpeg::kXmpLabel.size()));
-    } else if (const Bytes exif = without_exif_label(payload);
-               text.starts_with(kExifLabel) && has_tiff_header(exif)) {
+    } else if (const Bytes exif = without_exif_identifier(payload);
+               text.starts_with(kExifIdentifier) && has_tiff_header(exif)) {
       has_other_exif = has_other_exif || !as_text(metadata.exif).starts_with(as_text(exif));
     }
   }

@@ -12,7 +12,7 @@
 #include "cli/metadata/transfer.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
-#include "formats/png/encode/head.hpp"
+#include "formats/png/encode/header_writer.hpp"
 #include "formats/png/parse/chunks.hpp"
 #include "formats/png/text_chunk.hpp"
 #include "formats/registry.hpp"
@@ -82,7 +82,7 @@ bool read_raw_profile(const std::string& kind, const std::string& text, FileMeta
   } else if (kind == "xmp" || (kind == "app1" && content.starts_with(kApp1XmpLabel))) {
     fill(metadata.xmp, content.substr(kind == "xmp" ? 0 : kApp1XmpLabel.size()));
   } else if (kind == "exif" || kind == "app1") {
-    fill(metadata.exif, as_text(without_exif_label(bytes)));
+    fill(metadata.exif, as_text(without_exif_identifier(bytes)));
   } else if (kind == "icc" || kind == "icm") {
     fill(metadata.colors.icc, content);
   } else {
@@ -258,7 +258,7 @@ PngExtras read_chunks(Bytes file, const Limits& limits, FileMetadata& metadata) 
     }
     is_expanded = is_expanded || type == "tRNS";
     if (png::is_valid_type(type) && png::is_ancillary(type) && !is_among(type, kHandledChunks) &&
-        png::has_true_crc(chunk)) {
+        png::has_valid_crc(chunk)) {
       read_ancillary({type, std::string(as_text(content))}, inflater, metadata);
     }
   }
@@ -337,7 +337,7 @@ std::vector<Bytes> splice_png(Bytes encoded, const FileMetadata& metadata,
   if (storage.empty()) {  // Each part costs a system call.
     return {encoded};
   }
-  const size_t header_end = png::kSignature.size() + png::kChunkFrameBytes + kIhdrBytes;
+  const size_t header_end = png::kSignature.size() + png::kChunkOverheadBytes + kIhdrBytes;
   return {encoded.first(header_end), storage, encoded.subspan(header_end)};
 }
 

@@ -75,7 +75,7 @@ struct JpegImage final : codec::ParsedImage {
       : header(parse(file, limits, shared_tables)) {}
 
   [[nodiscard]] const codec::Kind& kind() const override { return kind_of(header.kind); }
-  [[nodiscard]] const pixel::Stored& stored() const override { return header.stored; }
+  [[nodiscard]] const pixel::StoredImage& stored() const override { return header.stored; }
   [[nodiscard]] ImageInfo describe(const Limits& /*limits*/) const override {
     return jpeg::describe(header);
   }

@@ -64,15 +64,15 @@ class JpegEncoder final : public codec::GpuEncoder {
     return jpeg::encode_on_cpu(settings_.source_image(on_host, image), settings_, metadata, cancel);
   }
 
-  [[nodiscard]] gpu::OutputCapacity capacity(const Image& image, const Metadata& metadata,
-                                             const gpu::FileReport* failed) const override {
+  [[nodiscard]] codec::OutputCapacity capacity(const Image& image, const Metadata& metadata,
+                                               const codec::FileReport* failed) const override {
     return failed == nullptr ? capacity_.first(source_image_of(image), metadata)
                              : capacity_.after(*failed, source_image_of(image), metadata);
   }
 
-  [[nodiscard]] std::unique_ptr<gpu::FilePlan> plan(std::span<const gpu::FilePlan::Input> inputs,
-                                                    int multiprocessors,
-                                                    gpu::Upload& upload) const override {
+  [[nodiscard]] std::unique_ptr<codec::FilePlan> plan(
+      std::span<const codec::FilePlan::Input> inputs, int multiprocessors,
+      gpu::Upload& upload) const override {
     return std::make_unique<encoder::CudaPlan>(inputs, settings_, multiprocessors, upload);
   }
 

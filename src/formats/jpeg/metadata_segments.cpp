@@ -21,7 +21,7 @@ void for_each_segment(const Metadata& metadata,
   const XmpSegments xmp = split_xmp(as_text(metadata.xmp));
 
   if (!metadata.exif.empty()) {
-    write(marker::kApp0 + 1, kExifLabel, metadata.exif);
+    write(marker::kApp0 + 1, kExifIdentifier, metadata.exif);
   }
   if (!xmp.standard.empty()) {
     write(marker::kApp0 + 1, kXmpLabel, as_bytes(xmp.standard));

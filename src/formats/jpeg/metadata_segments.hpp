@@ -13,7 +13,7 @@ constexpr std::string_view kXmpExtensionLabel{"http://ns.adobe.com/xmp/extension
 constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
 
 constexpr size_t kMaxPayloadBytes = 65533;
-constexpr size_t kMaxExifBytes = kMaxPayloadBytes - kExifLabel.size();
+constexpr size_t kMaxExifBytes = kMaxPayloadBytes - kExifIdentifier.size();
 // Each chunk of a profile also holds its sequence number and the number of chunks.
 constexpr size_t kIccChunkBytes = kMaxPayloadBytes - kIccLabel.size() - 2;
 constexpr size_t kMaxIccBytes = 255 * kIccChunkBytes;

@@ -29,7 +29,7 @@ struct PngImage final : codec::ParsedImage {
   PngImage(Bytes file, const Limits& limits) : header(parse(file, limits)) {}
 
   [[nodiscard]] const codec::Kind& kind() const override { return kKind; }
-  [[nodiscard]] const pixel::Stored& stored() const override { return header.stored; }
+  [[nodiscard]] const pixel::StoredImage& stored() const override { return header.stored; }
   [[nodiscard]] ImageInfo describe(const Limits& limits) const override {
     return png::describe(header, limits);
   }

@@ -40,14 +40,14 @@ class PngEncoder final : public codec::GpuEncoder {
   }
 
   // No file can outgrow this capacity, so no attempt fails.
-  [[nodiscard]] gpu::OutputCapacity capacity(const Image& image, const Metadata& metadata,
-                                             const gpu::FileReport* /*failed*/) const override {
+  [[nodiscard]] codec::OutputCapacity capacity(const Image& image, const Metadata& metadata,
+                                               const codec::FileReport* /*failed*/) const override {
     return encoder::capacity_for(image.view(), metadata);
   }
 
-  [[nodiscard]] std::unique_ptr<gpu::FilePlan> plan(std::span<const gpu::FilePlan::Input> inputs,
-                                                    int /*multiprocessors*/,
-                                                    gpu::Upload& upload) const override {
+  [[nodiscard]] std::unique_ptr<codec::FilePlan> plan(
+      std::span<const codec::FilePlan::Input> inputs, int /*multiprocessors*/,
+      gpu::Upload& upload) const override {
     return std::make_unique<encoder::CudaPlan>(inputs, settings_, upload);
   }
 

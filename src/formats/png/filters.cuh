@@ -23,9 +23,9 @@ __device__ __forceinline__ PaethChoice paeth_choice(u32 left, u32 above, u32 upp
   const u32 left_error = gpu::subtract_halves(above, upper_left);
   const u32 above_error = gpu::subtract_halves(left, upper_left);
   const u32 upper_left_error = gpu::add_halves(left_error, above_error);
-  return {
-      gpu::is_no_larger(left_error, above_error) & gpu::is_no_larger(left_error, upper_left_error),
-      gpu::is_no_larger(above_error, upper_left_error)};
+  return {gpu::abs_less_equal_halves(left_error, above_error) &
+              gpu::abs_less_equal_halves(left_error, upper_left_error),
+          gpu::abs_less_equal_halves(above_error, upper_left_error)};
 }
 
 __device__ __forceinline__ u32 paeth_of_pairs(u32 left, u32 above, u32 upper_left) {

@@ -65,13 +65,13 @@ bool Reader::has_transparency() const {
   return count > 0;
 }
 
-pixel::Stored Reader::stored() const {
+pixel::StoredImage Reader::stored() const {
   const int type = png_get_color_type(png_.library, png_.info);
   const bool color = (type & PNG_COLOR_MASK_COLOR) != 0;
   const bool alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || has_transparency();
   return {static_cast<int>(png_get_image_width(png_.library, png_.info)),
           static_cast<int>(png_get_image_height(png_.library, png_.info)),
-          pixel::usual_mode((color ? 3 : 1) + (alpha ? 1 : 0)),
+          pixel::default_mode((color ? 3 : 1) + (alpha ? 1 : 0)),
           std::max<int>(png_get_bit_depth(png_.library, png_.info), 8)};
 }
 
@@ -118,9 +118,9 @@ std::vector<u32> Reader::palette() const {
   return palette;
 }
 
-void Reader::start_rows(const pixel::Stored& expected, CancelToken& cancel) {
+void Reader::start_rows(const pixel::StoredImage& expected, CancelToken& cancel) {
   // This check comes first, since libpng is about to allocate rows of the width that it has read.
-  const pixel::Stored found = stored();
+  const pixel::StoredImage found = stored();
   check_unchanged(found.width == expected.width && found.height == expected.height &&
                   found.mode == expected.mode && found.bits == expected.bits);
   png_set_expand(png_.library);
@@ -170,7 +170,7 @@ void Reader::check_current_chunk() const {
        !(chunk = first_chunk(remaining)).empty();) {
     remaining = remaining.subspan(chunk.size());
     if (remaining.size() <= unread_.size()) {
-      if (!has_true_crc(chunk)) {
+      if (!has_valid_crc(chunk)) {
         fail(ErrorKind::malformed, "IDAT: CRC error");
       }
       return;

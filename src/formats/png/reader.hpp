@@ -25,14 +25,14 @@ class Reader {
   ~Reader() = default;
 
   // The result lacks the orientation, which libpng does not know.
-  [[nodiscard]] pixel::Stored stored() const;
+  [[nodiscard]] pixel::StoredImage stored() const;
   // Call shape() and palette() only before start_rows().
   [[nodiscard]] Shape shape() const;
   // Returns the expanded channels of each sample value, with the first channel in the lowest byte.
   // The result is empty unless the samples are palette indices, or grey of under 8 bits.
   [[nodiscard]] std::vector<u32> palette() const;
   // Throws unless the image still matches `expected`.
-  void start_rows(const pixel::Stored& expected, CancelToken& cancel);
+  void start_rows(const pixel::StoredImage& expected, CancelToken& cancel);
   // Fills the view with the next rows, or with all rows if the image is interlaced. Rows that were
   // read before a failure stay in the view.
   void read_rows(const ImageView& view);

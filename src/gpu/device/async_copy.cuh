@@ -10,7 +10,7 @@ constexpr int kChunkBytes = 16;
 // Fills an aligned chunk with the first `bytes` of the chunk at `address`, followed by zeros. The
 // copy goes through L1, since otherwise two copies that share a sector would each fetch it.
 // compute-sanitizer, and so the emulator, counts a copy of any bytes as a read of the whole chunk.
-__device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
+__device__ __forceinline__ void copy_chunk_async(u8* to, size_t address, int bytes) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
                :
@@ -26,7 +26,7 @@ __device__ __forceinline__ void copy_chunk(u8* to, size_t address, int bytes) {
 }
 
 // Commits the thread's copies since the last call as one group, which may be empty.
-__device__ __forceinline__ void close_copies() {
+__device__ __forceinline__ void commit_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
 #endif

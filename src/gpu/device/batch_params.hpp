@@ -28,7 +28,7 @@ struct BatchParams {
   u32 blocks_each;  // The number of blocks per item, or 0 if the items differ in that.
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_inlined() const { return count <= kMaxInlined; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE ItemBlock<T> share(Workspace workspace, u32 block) const {
+  [[nodiscard]] PIXRUSH_HOST_DEVICE ItemBlock<T> locate(Workspace workspace, u32 block) const {
     return is_inlined() ? find(inlined, block) : find(workspace[table], block);
   }
 

@@ -21,17 +21,17 @@ __device__ __forceinline__ T shuffle(T value, u32 source) {
 }
 
 // Returns the warp's index in its block. The shuffle shows the compiler that all lanes agree.
-__device__ __forceinline__ u32 own_warp() { return shuffle(threadIdx.x / kWarpSize, 0); }
+__device__ __forceinline__ u32 uniform_warp_index() { return shuffle(threadIdx.x / kWarpSize, 0); }
 
 template <class T>
-struct Scanned {
+struct PrefixScan {
   T before;  // The values of all earlier threads, combined.
   T total;
 };
 
 // `combine(earlier, later)` must be associative, and need not commute.
 template <class T, class Combine>
-__device__ __forceinline__ Scanned<T> warp_scan(T value, T identity, Combine combine) {
+__device__ __forceinline__ PrefixScan<T> warp_scan(T value, T identity, Combine combine) {
   const u32 lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
@@ -44,7 +44,7 @@ __device__ __forceinline__ Scanned<T> warp_scan(T value, T identity, Combine com
   return {lane == 0 ? identity : before, shuffle(value, kWarpSize - 1)};
 }
 
-__device__ __forceinline__ Scanned<u32> warp_sum(u32 value) {
+__device__ __forceinline__ PrefixScan<u32> warp_prefix_sum(u32 value) {
   return warp_scan(value, 0U, [](u32 a, u32 b) { return a + b; });
 }
 
@@ -54,11 +54,11 @@ struct WarpTotals {
 };
 
 template <u32 kThreads, class T, class Combine>
-__device__ __forceinline__ Scanned<T> block_scan(T value, T identity, Combine combine) {
+__device__ __forceinline__ PrefixScan<T> block_scan(T value, T identity, Combine combine) {
   constexpr u32 kWarps = kThreads / kWarpSize;
   auto& totals = shared<WarpTotals<T, kWarps>>();
   const u32 warp = threadIdx.x / kWarpSize;
-  const Scanned<T> in_warp = warp_scan(value, identity, combine);
+  const PrefixScan<T> in_warp = warp_scan(value, identity, combine);
   if (threadIdx.x % kWarpSize == 0) {
     totals.of[warp] = in_warp.total;
   }
@@ -75,7 +75,7 @@ __device__ __forceinline__ Scanned<T> block_scan(T value, T identity, Combine co
 }
 
 template <u32 kThreads>
-__device__ __forceinline__ Scanned<u32> block_sum(u32 value) {
+__device__ __forceinline__ PrefixScan<u32> block_prefix_sum(u32 value) {
   return block_scan<kThreads>(value, 0U, [](u32 a, u32 b) { return a + b; });
 }
 
@@ -95,7 +95,7 @@ __device__ __forceinline__ T warp_scan_in_place(T* values, u32 count, T identity
       }
       memcpy(&value, words, sizeof(T));
     }
-    const Scanned<T> scanned = warp_scan(value, identity, combine);
+    const PrefixScan<T> scanned = warp_scan(value, identity, combine);
     if (i < count) {
       values[i] = combine(total, scanned.before);
     }

@@ -43,7 +43,7 @@ PIXRUSH_HOST_DEVICE u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
 }
 
 // Returns the index of the highest bit that differs from the sign, or -1 if there is none.
-PIXRUSH_HOST_DEVICE int top_bit(int value) {
+PIXRUSH_HOST_DEVICE int highest_bit(int value) {
   int index = -1;
   for (u32 left = value < 0 ? ~value : value; left != 0; left /= 2) {
     ++index;
@@ -78,7 +78,7 @@ PIXRUSH_HOST_DEVICE u32 add_halves(u32 a, u32 b) {
 }
 
 // Returns a mask of the half words in which |a| <= |b|.
-PIXRUSH_HOST_DEVICE u32 is_no_larger(u32 a, u32 b) {
+PIXRUSH_HOST_DEVICE u32 abs_less_equal_halves(u32 a, u32 b) {
   const auto in = [&](u32 half) {
     return (a & half & ~kHalfSigns) <= (b & half & ~kHalfSigns) ? half : 0;
   };
@@ -92,7 +92,7 @@ PIXRUSH_HOST_DEVICE constexpr u32 half_words(int low, int high) {
 }
 
 // Returns a mask of a word's bytes from byte `first` on.
-__device__ __forceinline__ u32 bytes_from(int first) {
+__device__ __forceinline__ u32 byte_mask_from(int first) {
   return __funnelshift_lc(0, ~0U, 8 * max(first, 0));
 }
 
@@ -144,13 +144,13 @@ __device__ __forceinline__ u32 dot_pair(u32 weights, u32 bytes, u32 sum) {
 #endif
 }
 
-__device__ __forceinline__ int top_bit(int value) {
+__device__ __forceinline__ int highest_bit(int value) {
 #ifdef __CUDA_ARCH__
   int index = 0;
   asm("bfind.s32 %0, %1;" : "=r"(index) : "r"(value));
   return index;
 #else
-  return plain::top_bit(value);
+  return plain::highest_bit(value);
 #endif
 }
 
@@ -195,7 +195,7 @@ __device__ __forceinline__ u32 subtract_halves(u32 a, u32 b) {
 #endif
 }
 
-__device__ __forceinline__ u32 is_no_larger(u32 a, u32 b) {
+__device__ __forceinline__ u32 abs_less_equal_halves(u32 a, u32 b) {
 #ifdef __CUDA_ARCH__
   u32 mask = 0;
   asm("{ .reg .b32 x, y; abs.f16x2 x, %1; abs.f16x2 y, %2; set.le.u32.f16x2 %0, x, y; }"
@@ -203,7 +203,7 @@ __device__ __forceinline__ u32 is_no_larger(u32 a, u32 b) {
       : "r"(a), "r"(b));
   return mask;
 #else
-  return plain::is_no_larger(a, b);
+  return plain::abs_less_equal_halves(a, b);
 #endif
 }
 
@@ -248,7 +248,7 @@ __device__ __forceinline__ u32 load_shared_16(u32 address) {
 // Loads one, two or four words at this point in the code. ptxas would move a plain load behind the
 // branch that the load is meant to overlap.
 template <class T>
-__device__ __forceinline__ T load_shared_now(u32 address) {
+__device__ __forceinline__ T load_shared_volatile(u32 address) {
 #ifdef __CUDACC__
   T value{};
   if constexpr (sizeof(T) == sizeof(u32)) {
@@ -279,7 +279,7 @@ __device__ __forceinline__ void store_shared_32(u32 address, u32 value) {
 }
 
 // Adds one to a shared word atomically.
-__device__ __forceinline__ void count_shared(u32 address) {
+__device__ __forceinline__ void increment_shared(u32 address) {
 #ifdef __CUDACC__
   asm volatile("red.shared.add.u32 [%0], 1;" : : "r"(address) : "memory");
 #else
@@ -319,7 +319,8 @@ __device__ __forceinline__ void load_if(bool condition, u32& value, const u32* f
 
 // If `wanted` is not 0, moves three words down by one, and loads the last from `from[index]`. The
 // compiler would evaluate the condition twice, and spend four instructions on the address.
-__device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32* from, u32 index) {
+__device__ __forceinline__ void shift_in_word_if(u32 wanted, u32 (&words)[3], const u32* from,
+                                                 u32 index) {
 #ifdef __CUDA_ARCH__
   asm volatile(
       "{ .reg .pred on; .reg .u64 at; setp.ne.u32 on, %5, 0; mad.wide.u32 at, %4, 4, %3;"
@@ -336,7 +337,7 @@ __device__ __forceinline__ void slide_if(u32 wanted, u32 (&words)[3], const u32*
 }
 
 // Loads read-only memory and prefetches its whole 128-byte line into L2, in one request.
-__device__ __forceinline__ uint4 load_with_line(const uint4* from) {
+__device__ __forceinline__ uint4 load_prefetching_line(const uint4* from) {
 #ifdef __CUDA_ARCH__
   uint4 value{};
   asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -356,7 +357,7 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const void* memory) {
 }
 
 // Prefetches global memory that is needed later into L2.
-__device__ __forceinline__ void prefetch_far([[maybe_unused]] const void* memory) {
+__device__ __forceinline__ void prefetch_l2([[maybe_unused]] const void* memory) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(memory)));
 #endif

@@ -12,7 +12,7 @@ constexpr u32 kAllLanes = 0xFFFFFFFF;
 
 // Limits the blocks per multiprocessor for __launch_bounds__(), which refuses more threads or
 // blocks than can be resident.
-constexpr u32 fitting_blocks(u32 threads, u32 wanted) {
+constexpr u32 clamp_blocks_per_sm(u32 threads, u32 wanted) {
 #ifdef __CUDA_ARCH__
   constexpr int kArch = __CUDA_ARCH__;
 #else
@@ -37,7 +37,7 @@ struct Grid {
   Priority priority = Priority::high;
 };
 
-constexpr Grid callers_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
+constexpr Grid user_stream_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
   return {blocks, threads, dynamic_shared_bytes, Priority::inherited};
 }
 
@@ -68,7 +68,7 @@ __device__ __forceinline__ T* dynamic_shared() {
 }
 
 // Returns the old value. CUDA's atomicAdd() takes `unsigned long long` and not u64.
-__device__ __forceinline__ u64 add_atomically(u64* at, u64 value) {
+__device__ __forceinline__ u64 atomic_add(u64* at, u64 value) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }
 

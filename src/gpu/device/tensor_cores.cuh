@@ -8,10 +8,10 @@ namespace pixrush::gpu {
 
 // Each row of A, and each column of B, is eight words of numbers. Lane 4g + t holds the words
 // listed below. Of the product it holds columns 2t and 2t + 1 of rows g and g + 8.
-struct LeftFactor {
+struct FragmentA {
   u32 words[4];  // Word t of rows g and g + 8, and then word t + 4 of those rows.
 };
-struct RightFactor {
+struct FragmentB {
   u32 words[2];  // Words t and t + 4 of column g.
 };
 
@@ -20,9 +20,8 @@ namespace plain {
 
 // Only one warp runs at a time, and its lanes are at most one product apart.
 template <class Left, class Right, class Sum>
-__attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(Sum (&sums)[4],
-                                                                                LeftFactor left,
-                                                                                RightFactor right) {
+__attribute__((noinline, no_sanitize("address", "undefined"))) void multiply_accumulate(
+    Sum (&sums)[4], FragmentA left, FragmentB right) {
   constexpr u32 kPerWord = sizeof(u32) / sizeof(Left);
   struct Factors {
     float rows[16][8 * kPerWord];
@@ -58,9 +57,10 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) void add_product(
 #endif
 
 // Adds A B to `sums` exactly, where A has unsigned bytes and B has signed bytes.
-__device__ __forceinline__ void add_product(int (&sums)[4], LeftFactor left, RightFactor right) {
+__device__ __forceinline__ void multiply_accumulate(int (&sums)[4], FragmentA left,
+                                                    FragmentB right) {
 #ifndef __CUDACC__
-  plain::add_product<u8, std::int8_t>(sums, left, right);
+  plain::multiply_accumulate<u8, std::int8_t>(sums, left, right);
 #elif __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32"
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
@@ -79,9 +79,10 @@ __device__ __forceinline__ void add_product(int (&sums)[4], LeftFactor left, Rig
 
 // Adds A B to `sums`, where both have binary16 numbers. The GPU defines the order and the rounding
 // of the sum.
-__device__ __forceinline__ void add_product(float (&sums)[4], LeftFactor left, RightFactor right) {
+__device__ __forceinline__ void multiply_accumulate(float (&sums)[4], FragmentA left,
+                                                    FragmentB right) {
 #ifndef __CUDACC__
-  plain::add_product<Half, Half>(sums, left, right);
+  plain::multiply_accumulate<Half, Half>(sums, left, right);
 #elif __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"

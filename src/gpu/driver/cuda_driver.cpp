@@ -120,7 +120,7 @@ GpuCensus query_devices() {
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess) {
     static const Process first_user;  // In a forked child the runtime repeats its parent's answer.
-    return first_user.is_this() ? GpuCensus{count, {}} : GpuCensus{0, kForkedFromCuda};
+    return first_user.is_current() ? GpuCensus{count, {}} : GpuCensus{0, kForkedFromCuda};
   }
   cudaGetLastError();
   // A forked child gets this status if another library started CUDA in the parent.
@@ -154,7 +154,7 @@ std::string kernel_problem(int device) {
                               driver_version >= CUDA_VERSION);
 }
 
-DeviceFacts describe(int device) {
+DeviceProperties describe(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
   std::array<char, 32> pci_id{};
@@ -280,10 +280,10 @@ Location locate(const void* memory) {
 }
 
 size_t guard_bytes() { return 0; }
-void mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
-void mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
-void mark_fresh_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
-void mark_off_limits_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
+void mark_uninitialized(void* /*memory*/, size_t /*bytes*/) {}
+void mark_inaccessible(void* /*memory*/, size_t /*bytes*/) {}
+void mark_uninitialized_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
+void mark_inaccessible_on(Stream /*stream*/, void* /*memory*/, size_t /*bytes*/) {}
 
 Stream create_stream() {
   cudaStream_t stream = nullptr;

@@ -40,7 +40,7 @@ struct ThreadState {
   int capture_mode = 0;
 };
 
-struct DeviceFacts {
+struct DeviceProperties {
   std::string name;
   std::string pci_id;
   int multiprocessors = 0;
@@ -59,7 +59,7 @@ using EventHandle = CUevent_st*;
 GpuCensus query_devices();
 // Returns why this build's kernels cannot run on the GPU, or an empty string if they can.
 PIXRUSH_NEEDS_CUDA(std::string kernel_problem(int device));
-PIXRUSH_NEEDS_CUDA(DeviceFacts describe(int device));
+PIXRUSH_NEEDS_CUDA(DeviceProperties describe(int device));
 // Returns a bit for each GPU on which anything in this process has started CUDA. The query does not
 // start CUDA.
 u64 started_gpus();
@@ -85,11 +85,11 @@ PIXRUSH_NEEDS_CUDA(Location locate(const void* memory));
 // These functions describe suballocations to a memory checker, which only the emulator has. The
 // checker asks for guard_bytes() between neighbouring suballocations.
 size_t guard_bytes();
-void mark_fresh(void* memory, size_t bytes);
-void mark_off_limits(void* memory, size_t bytes);
+void mark_uninitialized(void* memory, size_t bytes);
+void mark_inaccessible(void* memory, size_t bytes);
 // These two mark memory in stream order, since the stream's earlier work may still use it.
-PIXRUSH_NEEDS_CUDA(void mark_fresh_on(Stream stream, void* memory, size_t bytes));
-PIXRUSH_NEEDS_CUDA(void mark_off_limits_on(Stream stream, void* memory, size_t bytes));
+PIXRUSH_NEEDS_CUDA(void mark_uninitialized_on(Stream stream, void* memory, size_t bytes));
+PIXRUSH_NEEDS_CUDA(void mark_inaccessible_on(Stream stream, void* memory, size_t bytes));
 
 // The stream does not synchronise with the legacy default stream.
 PIXRUSH_NEEDS_CUDA(Stream create_stream());

@@ -20,7 +20,7 @@ void OwnedStream::wait_polling() const {
   wait();
 }
 
-void OwnedStream::drain_quietly() noexcept {
+void OwnedStream::drain_noexcept() noexcept {
   // If even this wait fails, the GPU is lost and touches no more memory.
   std::ignore = failure_of([this] { drain(); });
 }

@@ -86,7 +86,7 @@ class OwnedStream {
     wait();
   }
   // Drains the stream during unwinding, since memory may be freed only once the GPU is done.
-  void drain_quietly() noexcept;
+  void drain_noexcept() noexcept;
 
  private:
   Event done_;
@@ -96,7 +96,7 @@ class OwnedStream {
 // Lends objects that are costly to make, and keeps them for the next borrower. The pool must
 // outlive the borrowed pointers.
 template <class T>
-class Recycler {
+class ObjectPool {
  public:
   std::shared_ptr<T> borrow() {
     std::unique_lock lock(mutex_);

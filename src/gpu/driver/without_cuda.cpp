@@ -16,7 +16,7 @@ GpuCensus driver::query_devices() { return {0, kProblem}; }
 u64 driver::started_gpus() { return 0; }
 bool driver::may_have_gpu() { return false; }
 size_t driver::guard_bytes() { return 0; }
-void driver::mark_fresh(void* /*memory*/, size_t /*bytes*/) {}
-void driver::mark_off_limits(void* /*memory*/, size_t /*bytes*/) {}
+void driver::mark_uninitialized(void* /*memory*/, size_t /*bytes*/) {}
+void driver::mark_inaccessible(void* /*memory*/, size_t /*bytes*/) {}
 
 }  // namespace pixrush::gpu

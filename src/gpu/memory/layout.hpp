@@ -35,16 +35,16 @@ class Layout {
   // Lets the emulator catch a kernel that strays from one region toward the next.
   void guard(Workspace workspace) const {
     for (const auto& [start, size] : gaps_) {
-      driver::mark_off_limits(workspace.base + start, size);
+      driver::mark_inaccessible(workspace.base + start, size);
     }
   }
 
   // Guards the regions in stream order, since the stream's earlier work may use another layout of
   // the workspace.
   void guard(Workspace workspace, Stream stream) const {
-    driver::mark_fresh_on(stream, workspace.base, bytes_);
+    driver::mark_uninitialized_on(stream, workspace.base, bytes_);
     for (const auto& [start, size] : gaps_) {
-      driver::mark_off_limits_on(stream, workspace.base + start, size);
+      driver::mark_inaccessible_on(stream, workspace.base + start, size);
     }
   }
 

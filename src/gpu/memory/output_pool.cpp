@@ -31,7 +31,7 @@ Fence OutputPool::place_fence(Stream stream) {
   return fence;
 }
 
-Fence OutputPool::note_stream(Stream stream) {
+Fence OutputPool::fence_pending_frees(Stream stream) {
   const u64 id = driver::stream_id(stream);
   const std::lock_guard lock(mutex_);
   admit_retired();
@@ -93,13 +93,14 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
         if (const auto fitting = std::ranges::find_if(*list, fits); fitting != list->end()) {
           Block block = std::move(fitting->block);
           list->erase(fitting);
-          driver::mark_fresh_on(stream, block.get(), bytes);
+          driver::mark_uninitialized_on(stream, block.get(), bytes);
           return block;
         }
       }
     }
   }
-  note_stream(stream);  // This lets the stream's pending blocks of other sizes be reclaimed.
+  fence_pending_frees(
+      stream);  // This lets the stream's pending blocks of other sizes be reclaimed.
   return lease(bytes);
 }
 

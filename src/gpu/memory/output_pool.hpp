@@ -41,7 +41,7 @@ class OutputPool {
   Fence place_fence(Stream stream);
   // Fences the stream's pending blocks, for a call that need not wait for the stream's work. The
   // result has no event.
-  Fence note_stream(Stream stream);
+  Fence fence_pending_frees(Stream stream);
 
   // Throws `out_of_memory`.
   Block lease(size_t bytes);
@@ -88,7 +88,7 @@ class OutputPool {
 
   size_t max_pending_bytes_;
   std::function<void()> trim_others_;
-  Recycler<Event> events_;
+  ObjectPool<Event> events_;
   Pool pool_{MemoryKind::device, Pool::Use::results};
 
   std::mutex mutex_;

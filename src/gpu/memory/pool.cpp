@@ -109,7 +109,7 @@ Block Pool::suballocate(size_t bytes) {
     add_gap(slab, memory + size, gap_bytes - size);
   }
   remove_gap(slab, memory, gap_bytes);
-  driver::mark_fresh(memory, bytes);
+  driver::mark_uninitialized(memory, bytes);
   return {memory, ReturnToPool{this, size}};
 }
 
@@ -155,7 +155,7 @@ bool Pool::add_slab(size_t bytes) {
   if (start == nullptr) {
     return false;
   }
-  driver::mark_off_limits(start, bytes);
+  driver::mark_inaccessible(start, bytes);
   add_gap(slabs_.emplace(start, Slab{std::move(memory), bytes, {}}).first->second, start, bytes);
   held_bytes_ += bytes;
   return true;
@@ -180,7 +180,7 @@ void Pool::drop_unused_slabs(size_t min_bytes, size_t max_bytes) {
 
 void Pool::free_block(u8* memory, size_t bytes) {
   const std::lock_guard lock(mutex_);
-  driver::mark_off_limits(memory, bytes);
+  driver::mark_inaccessible(memory, bytes);
   Slab& slab = slab_of(memory);
   if (const auto after = slab.gaps.find(memory + bytes); after != slab.gaps.end()) {
     bytes += after->second;

@@ -15,9 +15,9 @@ namespace pixrush::gpu {
 struct Resources {
   // `gpu` is -1 for a context without a GPU.
   Resources(int gpu, size_t workspace_bytes, int max_helpers)
-      : Resources(gpu, gpu < 0 ? DeviceFacts{} : driver::describe(gpu), workspace_bytes,
+      : Resources(gpu, gpu < 0 ? DeviceProperties{} : driver::describe(gpu), workspace_bytes,
                   max_helpers) {}
-  Resources(int gpu, DeviceFacts properties, size_t workspace_bytes, int max_helpers)
+  Resources(int gpu, DeviceProperties properties, size_t workspace_bytes, int max_helpers)
       : device(gpu),
         gpu_name(std::move(properties.name)),
         multiprocessors(properties.multiprocessors),
@@ -27,7 +27,7 @@ struct Resources {
         pinned_outputs(MemoryKind::pinned, Pool::Use::results, pinned.max_bytes()),
         device_outputs(workspace_bytes, [this] { workspace.trim(); }) {}
 
-  [[noreturn]] void refuse_forked_child() const {
+  [[noreturn]] void fail_in_forked_child() const {
     if (device >= 0) {
       fail(ErrorKind::device, kForkedFromCuda);
     }
@@ -37,13 +37,13 @@ struct Resources {
 
   // Whether anything in the process has started CUDA on this GPU. Until then the GPU has no
   // allocations and no stream has work, so a call on the host need not start CUDA either.
-  [[nodiscard]] bool is_running() const {
+  [[nodiscard]] bool is_cuda_started() const {
     return device >= 0 &&
            (was_cuda_started || (was_cuda_started = (driver::started_gpus() >> device & 1) != 0));
   }
   // Returns the GPU that a call makes current, or -1.
   [[nodiscard]] int device_for(bool needs_gpu) const {
-    return needs_gpu || is_running() ? device : -1;
+    return needs_gpu || is_cuda_started() ? device : -1;
   }
   // Returns the pinned pool for a call, where `gpu` is the result of device_for().
   Pool& pinned_on(int gpu) { return gpu < 0 ? never_pinned : pinned; }
@@ -56,7 +56,7 @@ struct Resources {
   std::string gpu_name;
   int multiprocessors;
   ThreadPool helpers;
-  Recycler<OwnedStream> streams;
+  ObjectPool<OwnedStream> streams;
   WorkspacePool workspace;
   Pool pinned;
   Pool never_pinned{MemoryKind::pinned, 0};

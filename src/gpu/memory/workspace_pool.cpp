@@ -15,7 +15,7 @@ void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_
     enqueue({block.get()});
     owned_stream->record_done();
   } catch (...) {
-    owned_stream->drain_quietly();
+    owned_stream->drain_noexcept();
     block.reset();
     end_enqueueing({});
     throw;
@@ -37,7 +37,7 @@ void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
     exception = std::current_exception();  // A first part of the work may be on the stream.
   }
   if (const std::optional<Error> failure = failure_of([&] { done->record(stream); })) {
-    abandon(std::move(block));  // No event tells when the stream is done with the block.
+    leak(std::move(block));  // No event tells when the stream is done with the block.
     exception = exception ? exception : std::make_exception_ptr(*failure);
   }
   end_enqueueing({std::move(block), nullptr, done, stream_id});
@@ -59,9 +59,10 @@ void WorkspacePool::release(const OwnedStream& owned_stream) {
   });
 }
 
-std::unique_ptr<WorkspacePool::Hold> WorkspacePool::hold(size_t bytes, bool has_reservation) {
+std::unique_ptr<WorkspacePool::Reservation> WorkspacePool::reserve(size_t bytes,
+                                                                   bool has_reservation) {
   Block block = lease(bytes, has_reservation);
-  return block ? std::make_unique<Hold>(*this, std::move(block)) : nullptr;
+  return block ? std::make_unique<Reservation>(*this, std::move(block)) : nullptr;
 }
 
 Block WorkspacePool::lease(size_t bytes, bool has_reservation) {

@@ -35,12 +35,12 @@ class WorkspacePool {
   void release(const OwnedStream& owned_stream);
 
   // A block that the destructor frees, for work that has a step on the host between its launches.
-  class Hold {
+  class Reservation {
    public:
-    Hold(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}
-    Hold(const Hold&) = delete;
-    Hold& operator=(const Hold&) = delete;
-    ~Hold() {
+    Reservation(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation() {
       block_.reset();
       pool_->end_enqueueing({});
     }
@@ -53,7 +53,7 @@ class WorkspacePool {
   };
   // Waits for memory as run() does. But two threads with reservations could wait for each other, so
   // a caller that already has a reservation gets null instead, and must release it first.
-  std::unique_ptr<Hold> hold(size_t bytes, bool has_reservation);
+  std::unique_ptr<Reservation> reserve(size_t bytes, bool has_reservation);
 
   void trim();
   [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
@@ -74,7 +74,7 @@ class WorkspacePool {
   void end_enqueueing(Running running);
 
   std::function<void()> trim_others_;
-  Recycler<Event> events_;
+  ObjectPool<Event> events_;
   Pool pool_;
   std::mutex mutex_;
   std::condition_variable enqueued_;

@@ -11,7 +11,7 @@ namespace pixrush::gpu {
 void LaunchPlan::run(u8* memory, Stream stream) const {
   const Workspace workspace{memory + tables_.size()};
   if (bytes() > 0) {
-    driver::mark_fresh_on(stream, memory, tables_.size());
+    driver::mark_uninitialized_on(stream, memory, tables_.size());
     layout_.guard(workspace, stream);
     upload_by_params(memory, tables_.data(), tables_.size(), stream);
   }

@@ -28,7 +28,7 @@ HostBuffer::HostBuffer(Pool& pinned, size_t bytes) {
   }
 }
 
-bool PinnedTest::operator()(std::span<const u8> bytes) {
+bool PinnedQuery::operator()(std::span<const u8> bytes) {
   if (!last_.holds(bytes.data(), bytes.size())) {
     last_ = driver::locate(bytes.data());
   }

@@ -28,7 +28,7 @@ class HostBuffer {
 };
 
 // Tells whether buffers are pinned. One driver query serves consecutive buffers in one allocation.
-class PinnedTest {
+class PinnedQuery {
  public:
   bool operator()(std::span<const u8> bytes);
 

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "gpu/device/early_start.cuh"
+#include "gpu/device/dependent_launch.cuh"
 #include "gpu/transfer/upload_by_params.hpp"
 
 namespace pixrush::gpu {
@@ -21,7 +21,7 @@ struct ParamBlock {
 
 template <size_t kBytes>
 __global__ void __launch_bounds__(kThreads)
-    unpack(EarlyStart start, u64* to, u32 count,
+    unpack(DependentLaunch start, u64* to, u32 count,
            const __grid_constant__ ParamBlock<kBytes> params) {
   const u32 index = blockIdx.x * kThreads + threadIdx.x;
   const u64 word = index < count ? params.words[index] : 0;
@@ -38,8 +38,8 @@ size_t send(u8* to, const u8* from, size_t bytes, Stream stream) {
   ParamBlock<kBytes> params{};
   std::memcpy(params.words, from, bytes);
   const auto count = static_cast<u32>(bytes / sizeof(u64));
-  launch_early(unpack<kBytes>, callers_grid(divide_up(count, kThreads), kThreads), stream,
-               reinterpret_cast<u64*>(to), count, params);
+  launch_dependent(unpack<kBytes>, user_stream_grid(divide_up(count, kThreads), kThreads), stream,
+                   reinterpret_cast<u64*>(to), count, params);
   return bytes;
 }
 

@@ -14,7 +14,7 @@ struct SquareRef {
 __device__ __forceinline__ SquareRef this_square(const Pass& pass,
                                                  const gpu::BatchParams<u32>& layers,
                                                  gpu::Workspace workspace) {
-  const auto [index, block] = layers.share(workspace, blockIdx.x);
+  const auto [index, block] = layers.locate(workspace, blockIdx.x);
   const Box squares = squares_of(pass.layers[index].box);
   const u32 line = block * (kThreads / kSquaresPerLine) + threadIdx.x / kSquaresPerLine;
   const u32 column = line / squares.height() * kSquaresPerLine + threadIdx.x % kSquaresPerLine;
@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(kThreads)
 void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers, gpu::Workspace workspace,
                   Stream stream) {
   using namespace find_fringes_kernel;
-  const auto grid = gpu::callers_grid(layers.blocks, kThreads);
+  const auto grid = gpu::user_stream_grid(layers.blocks, kThreads);
   with_image_source(pass, [&](auto source) {
     gpu::launch(read_squares<typename decltype(source)::type>, grid, stream, pass, layers,
                 workspace);

@@ -141,8 +141,8 @@ void merge_layers(const Pass& pass, Stream stream) {
   const u32 tiles_x = divide_up(pass.area.width(), kTileWidth);
   const u32 blocks = tiles_x * divide_up(pass.area.height(), kTileHeight);
   with_source(pass, [&](auto source) {
-    gpu::launch(merge_patches<typename decltype(source)::type>, gpu::callers_grid(blocks, kThreads),
-                stream, pass, tiles_x);
+    gpu::launch(merge_patches<typename decltype(source)::type>,
+                gpu::user_stream_grid(blocks, kThreads), stream, pass, tiles_x);
   });
 }
 

@@ -175,7 +175,7 @@ __global__ void __launch_bounds__(kThreads)
     reduce_strips(const __grid_constant__ Pass pass, const __grid_constant__ Strips strips,
                   gpu::Workspace workspace) {
   constexpr int kRowsAhead = 3;
-  const auto [index, block] = strips.layers.share(workspace, blockIdx.x);
+  const auto [index, block] = strips.layers.locate(workspace, blockIdx.x);
   const Planes coarse = pass.coarse.layers[index];
   const u32 strip = block * kStripsPerBlock + threadIdx.x / gpu::kWarpSize;
   const u32 strips_x = divide_up(coarse.box.width(), kStripWidth);
@@ -212,7 +212,8 @@ void reduce_layers(const Pass& pass, const Strips& strips, gpu::Workspace worksp
   using namespace reduce_layers_kernel;
   with_source(pass, [&](auto source) {
     gpu::launch(reduce_strips<typename decltype(source)::type>,
-                gpu::callers_grid(strips.layers.blocks, kThreads), stream, pass, strips, workspace);
+                gpu::user_stream_grid(strips.layers.blocks, kThreads), stream, pass, strips,
+                workspace);
   });
 }
 

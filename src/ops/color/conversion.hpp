@@ -91,8 +91,9 @@ PIXRUSH_HOST_DEVICE Color<Sample> to_rgba(const Color<Sample>& color, const Mode
       return from_ycbcr<Sample>(in, opaque);
     }
     if (modes.from == Mode::cmyk) {
-      return {{pixel::light_of(in[0], in[3], opaque), pixel::light_of(in[1], in[3], opaque),
-               pixel::light_of(in[2], in[3], opaque), opaque}};
+      return {{pixel::primary_from_inks(in[0], in[3], opaque),
+               pixel::primary_from_inks(in[1], in[3], opaque),
+               pixel::primary_from_inks(in[2], in[3], opaque), opaque}};
     }
   }
   switch (modes.from) {

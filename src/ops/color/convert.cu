@@ -133,7 +133,7 @@ __device__ __forceinline__ void convert_quad(const Conversion& job, int x, int y
 template <class Sample>
 __global__ void __launch_bounds__(kThreads)
     convert_pixels(const __grid_constant__ ConversionBatch batch, gpu::Workspace workspace) {
-  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.locate(workspace, blockIdx.x);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread < threads_of(job)) {
     const u32 threads_per_row = divide_up<u32>(job.in.width, kThreadPixels);
@@ -147,8 +147,8 @@ __global__ void __launch_bounds__(kThreads)
 void convert(const ConversionBatch& batch, DType dtype, gpu::Workspace workspace, Stream stream) {
   using namespace convert_kernel;
   with_sample_type(dtype, [&](auto sample) {
-    gpu::launch(convert_pixels<decltype(sample)>, gpu::callers_grid(batch.blocks, kThreads), stream,
-                batch, workspace);
+    gpu::launch(convert_pixels<decltype(sample)>, gpu::user_stream_grid(batch.blocks, kThreads),
+                stream, batch, workspace);
   });
 }
 

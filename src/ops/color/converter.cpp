@@ -37,9 +37,9 @@ Image::Facts Converter::result_for(const Image& image, size_t index) const {
                      .bits = image.bits(),
                      .warning = image.warning()};
   if (mode_ == Mode::nv12) {
-    if (std::max(image.width(), image.height()) > pixel::kLongestPlaneSide) {
+    if (std::max(image.width(), image.height()) > pixel::kMaxPlaneSide) {
       fail(ErrorKind::too_large, "image ", index, " is ", image.width(), " x ", image.height(),
-           ", and a side in mode nv12 can have at most ", pixel::kLongestPlaneSide, " pixels");
+           ", and a side in mode nv12 can have at most ", pixel::kMaxPlaneSide, " pixels");
     }
     facts.geometry = pixel::geometry_of_420(image.width(), image.height());
     const pixel::Size size = pixel::buffer_size(mode_, facts.geometry);

@@ -132,7 +132,7 @@ __device__ __forceinline__ u32 find_peaks(const Tile& tile, const Rows& frame, P
 // The weak end of the list therefore depends on timing, but the selected corners do not.
 __global__ void __launch_bounds__(kTileThreads)
     score_tiles(const __grid_constant__ Searches batch, float quality, gpu::Workspace workspace) {
-  const auto [search, block] = batch.share(workspace, blockIdx.x);
+  const auto [search, block] = batch.locate(workspace, blockIdx.x);
   const Rows& frame = search.frame.rows;
   const Pixel origin{static_cast<int>(block % tiles_per_row(frame)) * (kTileWidth - 2),
                      static_cast<int>(block / tiles_per_row(frame)) * (kTileHeight - 2)};
@@ -199,7 +199,7 @@ __device__ __forceinline__ void sort_run(Run& run) {
 
 __global__ void __launch_bounds__(kSortThreads)
     sort_runs(const __grid_constant__ Searches frames, u32 sort_blocks, gpu::Workspace workspace) {
-  const Search search = frames.share(workspace, blockIdx.x / sort_blocks).item;
+  const Search search = frames.locate(workspace, blockIdx.x / sort_blocks).item;
   const u32 count = workspace[search.counters]->candidates;
   u64* keys = search.key_buffer(0, workspace);
   Run& run = gpu::shared<Run>();
@@ -220,7 +220,7 @@ __global__ void __launch_bounds__(kSortThreads)
 __global__ void __launch_bounds__(kSortThreads)
     merge_runs(const __grid_constant__ Searches frames, u32 sort_blocks, u32 merge, u32 run,
                gpu::Workspace workspace) {
-  const Search search = frames.share(workspace, blockIdx.x / sort_blocks).item;
+  const Search search = frames.locate(workspace, blockIdx.x / sort_blocks).item;
   const u32 count = workspace[search.counters]->candidates;
   if (run >= count) {
     return;
@@ -253,9 +253,10 @@ __global__ void __launch_bounds__(kSortThreads)
 
 void find_candidates(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace candidates_kernel;
-  gpu::launch(score_tiles, gpu::callers_grid(params.tiles.blocks, kTileThreads), stream,
+  gpu::launch(score_tiles, gpu::user_stream_grid(params.tiles.blocks, kTileThreads), stream,
               params.tiles, params.settings.quality, workspace);
-  const gpu::Grid grid = gpu::callers_grid(params.frames.blocks * params.sort_blocks, kSortThreads);
+  const gpu::Grid grid =
+      gpu::user_stream_grid(params.frames.blocks * params.sort_blocks, kSortThreads);
   gpu::launch(sort_runs, grid, stream, params.frames, params.sort_blocks, workspace);
   for (u32 merge = 0, run = kRunKeys; merge < params.merges; ++merge, run *= kMergeWays) {
     gpu::launch(merge_runs, grid, stream, params.frames, params.sort_blocks, merge, run, workspace);

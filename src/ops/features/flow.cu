@@ -19,8 +19,8 @@ __device__ __forceinline__ float group_sum(Sum partial) {
   if constexpr (kGroup == ThreadGroup::thread) {
     return static_cast<float>(partial);
   } else {
-    const int high = gpu::warp_total(static_cast<int>(partial >> 16));
-    const int low = gpu::warp_total(static_cast<int>(partial & 0xFFFF));
+    const int high = gpu::warp_reduce_sum(static_cast<int>(partial >> 16));
+    const int low = gpu::warp_reduce_sum(static_cast<int>(partial & 0xFFFF));
     return __fmaf_rn(static_cast<float>(high), 0x1p16F, static_cast<float>(low));
   }
 }
@@ -86,7 +86,7 @@ class WindowStrips {
       }
     });
     return kGroup == ThreadGroup::thread ? static_cast<int>(sum)
-                                         : gpu::warp_total(static_cast<int>(sum));
+                                         : gpu::warp_reduce_sum(static_cast<int>(sum));
   }
 
  protected:
@@ -223,9 +223,9 @@ constexpr int resident_blocks(int rows) {
 // A block is one warp, so that a point that takes many iterations delays no other point.
 template <int kRows>
 __global__ void __launch_bounds__(gpu::kWarpSize,
-                                  gpu::fitting_blocks(gpu::kWarpSize, resident_blocks(kRows)))
+                                  gpu::clamp_blocks_per_sm(gpu::kWarpSize, resident_blocks(kRows)))
     track_in_registers(const __grid_constant__ FlowLaunch params, gpu::Workspace workspace) {
-  const auto [job, index] = params.jobs.share(workspace, blockIdx.x);
+  const auto [job, index] = params.jobs.locate(workspace, blockIdx.x);
   RegisterWindow<kRows> window(params.settings.window);
   const PointResult result = job.track(window, index, params.settings, workspace);
   if (threadIdx.x == 0) {
@@ -238,7 +238,7 @@ __global__ void __launch_bounds__(gpu::kWarpSize)
     track_in_memory(const __grid_constant__ FlowLaunch params, gpu::Workspace workspace) {
   MemoryWindow<kGroup> window(params.settings.window, workspace[params.gradients]);
   for (u32 work_item = blockIdx.x; work_item < params.jobs.blocks; work_item += gridDim.x) {
-    const auto [job, block] = params.jobs.share(workspace, work_item);
+    const auto [job, block] = params.jobs.locate(workspace, work_item);
     const u32 index = kGroup == ThreadGroup::warp ? block : block * gpu::kWarpSize + threadIdx.x;
     if (index < job.count) {
       const PointResult result = job.track(window, index, params.settings, workspace);
@@ -254,7 +254,7 @@ __global__ void __launch_bounds__(gpu::kWarpSize)
 void track_points(const FlowLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace flow_kernel;
   const auto run = [&](auto kernel, u32 blocks) {
-    gpu::launch(kernel, gpu::callers_grid(blocks, gpu::kWarpSize), stream, params, workspace);
+    gpu::launch(kernel, gpu::user_stream_grid(blocks, gpu::kWarpSize), stream, params, workspace);
   };
   const int rows = Strips(params.settings.window, params.group).rows;
   if (params.group == ThreadGroup::thread) {

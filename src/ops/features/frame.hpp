@@ -48,9 +48,9 @@ PIXRUSH_HOST_DEVICE u32 gray_of(const u8* pixel, Mode mode) {
     case Mode::bgr:
       return pixel::gray_of(pixel[2], pixel[1], pixel[0]);
     case Mode::cmyk:
-      return pixel::gray_of(pixel::light_of(pixel[0], pixel[3], 255),
-                            pixel::light_of(pixel[1], pixel[3], 255),
-                            pixel::light_of(pixel[2], pixel[3], 255));
+      return pixel::gray_of(pixel::primary_from_inks(pixel[0], pixel[3], 255),
+                            pixel::primary_from_inks(pixel[1], pixel[3], 255),
+                            pixel::primary_from_inks(pixel[2], pixel[3], 255));
     default:
       return pixel[0];
   }

@@ -25,7 +25,7 @@ __device__ __forceinline__ Column column_of(const PyramidShape& shape, int level
 __global__ void __launch_bounds__(kPyramidThreads)
     make_gray(const __grid_constant__ gpu::BatchParams<PyramidJob> batch,
               gpu::Workspace workspace) {
-  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.locate(workspace, blockIdx.x);
   const Column column = column_of(job.shape, 0, block);
   const Level to = job.shape.level_in(job.memory.in(workspace), 0);
   int from_x[4];
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kPyramidThreads)
 __global__ void __launch_bounds__(kPyramidThreads)
     pyr_down(const __grid_constant__ gpu::BatchParams<PyramidJob> batch, int level,
              gpu::Workspace workspace) {
-  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.locate(workspace, blockIdx.x);
   const Column column = column_of(job.shape, level, block);
   const Level from = job.shape.level_in(job.memory.in(workspace), level - 1);
   const Level to = job.shape.level_in(job.memory.in(workspace), level);
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(kPyramidThreads)
 void make_level(const gpu::BatchParams<PyramidJob>& batch, int level, gpu::Workspace workspace,
                 Stream stream) {
   using namespace pyramid_kernel;
-  const gpu::Grid grid = gpu::callers_grid(batch.blocks, kPyramidThreads);
+  const gpu::Grid grid = gpu::user_stream_grid(batch.blocks, kPyramidThreads);
   if (level == 0) {
     gpu::launch(make_gray, grid, stream, batch, workspace);
   } else {

@@ -2,7 +2,7 @@
 // chunks of 1024. The exclusion mask rejects those that are near a corner of an earlier chunk. Any
 // other candidate is accepted once all its stronger neighbours are rejected, and rejected once one
 // of them is accepted. The result equals that of a sequential pass.
-#include "gpu/device/warp_total.cuh"
+#include "gpu/device/warp_reduce_sum.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
@@ -194,7 +194,7 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
       continue;
     }
     const bool is_accepted = suppress_in_chunk(chunk, grid, pixel, is_eligible);
-    const gpu::Scanned<u32> accepted = gpu::block_sum<kChunkSize>(is_accepted ? 1 : 0);
+    const gpu::PrefixScan<u32> accepted = gpu::block_prefix_sum<kChunkSize>(is_accepted ? 1 : 0);
     if (is_accepted && count + accepted.before < settings.max_corners) {
       search.points[count + accepted.before] = {static_cast<float>(pixel.x),
                                                 static_cast<float>(pixel.y)};
@@ -211,7 +211,7 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
 __global__ void __launch_bounds__(kChunkSize)
     select_greedily(const __grid_constant__ Searches frames, CornerSettings settings,
                     gpu::Workspace workspace) {
-  const Search search = frames.share(workspace, blockIdx.x).item;
+  const Search search = frames.locate(workspace, blockIdx.x).item;
   const SearchCounters counters = *workspace[search.counters];
   const u32 count = counters.candidates > 0 ? select_from(search, counters, settings, workspace)
                                             : counters.num_tracked;
@@ -227,7 +227,7 @@ __global__ void __launch_bounds__(kChunkSize)
 
 void select_corners(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace select_kernel;
-  gpu::launch(select_greedily, gpu::callers_grid(params.frames.blocks, kChunkSize), stream,
+  gpu::launch(select_greedily, gpu::user_stream_grid(params.frames.blocks, kChunkSize), stream,
               params.frames, params.settings, workspace);
 }
 

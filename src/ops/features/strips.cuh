@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device/intrinsics.cuh"
-#include "gpu/device/warp_total.cuh"
+#include "gpu/device/warp_reduce_sum.cuh"
 #include "ops/features/flow.hpp"
 
 namespace pixrush::ops::features {

@@ -16,7 +16,7 @@ __device__ __forceinline__ void compact(const TrackerJob& job, gpu::Workspace wo
     const bool survives = job.survives(i, workspace);
     const Id id = survives ? job.track_set.ids[i] : 0;
     const Point point = survives ? job.flow.moved.in(workspace)[i] : Point{};
-    const gpu::Scanned<u32> scan = gpu::block_sum<kCompactThreads>(survives ? 1 : 0);
+    const gpu::PrefixScan<u32> scan = gpu::block_prefix_sum<kCompactThreads>(survives ? 1 : 0);
     if (survives) {
       job.track_set.ids[num_tracked + scan.before] = id;
       job.search.points[num_tracked + scan.before] = point;
@@ -70,7 +70,8 @@ __global__ void __launch_bounds__(kSaveThreads)
 void compact_tracks(const TrackerJob& job, gpu::Workspace workspace, Stream stream) {
   using namespace track_set_kernel;
   const u32 blocks = 1 + divide_up(job.max_points * kDiscThreads, kCompactThreads);
-  gpu::launch(compact_and_mask, gpu::callers_grid(blocks, kCompactThreads), stream, job, workspace);
+  gpu::launch(compact_and_mask, gpu::user_stream_grid(blocks, kCompactThreads), stream, job,
+              workspace);
 }
 
 void save_state(const TrackerJob& job, int multiprocessors, gpu::Workspace workspace,
@@ -78,7 +79,7 @@ void save_state(const TrackerJob& job, int multiprocessors, gpu::Workspace works
   using namespace track_set_kernel;
   const size_t vectors = max(job.shape.bytes() / sizeof(uint4), size_t{job.max_points});
   const u32 blocks = min(divide_up(vectors, kSaveThreads), size_t{8} * multiprocessors);
-  gpu::launch(save, gpu::callers_grid(blocks, kSaveThreads), stream, job, workspace);
+  gpu::launch(save, gpu::user_stream_grid(blocks, kSaveThreads), stream, job, workspace);
 }
 
 }  // namespace pixrush::ops::features

@@ -18,18 +18,18 @@ constexpr int kPlanes = 2 / sizeof(Sample);
 
 // A lane's fragments of the right matrices, for one row of weights and one step.
 template <class Sample>
-struct alignas(kPlanes<Sample> * sizeof(gpu::RightFactor)) BandFragment {
-  gpu::RightFactor planes[kPlanes<Sample>];
+struct alignas(kPlanes<Sample> * sizeof(gpu::FragmentB)) BandFragment {
+  gpu::FragmentB planes[kPlanes<Sample>];
 };
 
 template <class Sample>
 struct Accumulators {
   std::conditional_t<sizeof(Sample) == 1, int, float> planes[kPlanes<Sample>][kLaneSamples];
 
-  __device__ __forceinline__ void add(gpu::LeftFactor samples, const BandFragment<Sample>& band) {
+  __device__ __forceinline__ void add(gpu::FragmentA samples, const BandFragment<Sample>& band) {
 #pragma unroll
     for (int plane = 0; plane < kPlanes<Sample>; ++plane) {
-      gpu::add_product(planes[plane], samples, band.planes[plane]);
+      gpu::multiply_accumulate(planes[plane], samples, band.planes[plane]);
     }
   }
   [[nodiscard]] __device__ __forceinline__ float sum(int i) const {
@@ -69,7 +69,7 @@ __device__ __forceinline__ const BandFragment<Sample>* stage_fragments(const u32
 }
 
 template <class Sample>
-__device__ __forceinline__ gpu::LeftFactor read_samples(const RowGroup& group, int row, int step) {
+__device__ __forceinline__ gpu::FragmentA read_samples(const RowGroup& group, int row, int step) {
   const u32 lane = threadIdx.x % kWarpSize;
   const u32 start = group.starts[row];
   const u32 lane_offset = lane / 4 * kBandSamples * sizeof(Sample) + lane % 4 * 8;
@@ -159,7 +159,7 @@ constexpr Variant kDenseVariant{sizeof(Sample) == 1 ? Method::bytes : Method::ha
 
 template <class Sample, int kHeight>
 __global__ void __launch_bounds__(kStripThreads, resident_blocks(kDenseVariant<Sample, kHeight>))
-    convolve_dense(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+    convolve_dense(gpu::DependentLaunch start, const __grid_constant__ Launch launch,
                    gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
   StripLoader<Sample> loader(tile);
@@ -169,7 +169,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks(kDenseVariant<S
   SlidingWindow<Accumulators<Sample>, kHeight> window = {};
   loader.for_each_group([&](const RowGroup& group, int y) {
     for_steps(layout.steps, [&](int step) {
-      gpu::LeftFactor samples[kGroupRows];
+      gpu::FragmentA samples[kGroupRows];
 #pragma unroll
       for (int row = 0; row < kGroupRows; ++row) {
         samples[row] = read_samples<Sample>(group, row, step);
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks(kDenseVariant<S
 template <class Sample, int kHeight>
 __global__ void __launch_bounds__(kStripThreads,
                                   resident_blocks({Method::separable_bytes, kHeight}))
-    convolve_separable(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+    convolve_separable(gpu::DependentLaunch start, const __grid_constant__ Launch launch,
                        gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
   StripLoader<Sample> loader(tile);
@@ -240,14 +240,16 @@ __global__ void __launch_bounds__(kStripThreads,
 
 template <class Sample>
 void launch_for(const Launch& launch, bool is_separable, gpu::Workspace workspace, Stream stream) {
-  const gpu::Grid grid = gpu::callers_grid(launch.jobs.blocks, kStripThreads, launch.shared_bytes);
+  const gpu::Grid grid =
+      gpu::user_stream_grid(launch.jobs.blocks, kStripThreads, launch.shared_bytes);
   if (is_separable) {
     with_height(SeparableHeights{}, launch.variant.height, [&](auto height) {
-      gpu::launch_early(convolve_separable<Sample, height.value>, grid, stream, launch, workspace);
+      gpu::launch_dependent(convolve_separable<Sample, height.value>, grid, stream, launch,
+                            workspace);
     });
   } else {
     with_height(DenseHeights{}, launch.variant.height, [&](auto height) {
-      gpu::launch_early(convolve_dense<Sample, height.value>, grid, stream, launch, workspace);
+      gpu::launch_dependent(convolve_dense<Sample, height.value>, grid, stream, launch, workspace);
     });
   }
 }

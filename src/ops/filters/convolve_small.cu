@@ -24,7 +24,7 @@ __device__ __forceinline__ void add_row(SlidingWindow<RowSums, kSide>& window, i
 
 template <int kSide>
 __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::small_square, kSide}))
-    convolve_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+    convolve_square(gpu::DependentLaunch start, const __grid_constant__ Launch launch,
                     gpu::Workspace workspace) {
   const Tile tile = find_strip(start, launch, workspace);
   StripLoader<float> loader(tile);
@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(kStripThreads, resident_blocks({Method::small_
 void convolve_small(const Launch& launch, gpu::Workspace workspace, Stream stream) {
   using namespace convolve_small_kernel;
   with_height(SquareHeights{}, launch.variant.height, [&](auto side) {
-    gpu::launch_early(convolve_square<side.value>,
-                      gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,
-                      workspace);
+    gpu::launch_dependent(convolve_square<side.value>,
+                          gpu::user_stream_grid(launch.jobs.blocks, kStripThreads), stream, launch,
+                          workspace);
   });
 }
 

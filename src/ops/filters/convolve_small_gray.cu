@@ -79,7 +79,7 @@ __device__ __forceinline__ void load_lines(Line<kRadius> (&lines)[kRows], const 
 
 template <int kSide>
 __global__ void __launch_bounds__(kStripThreads)
-    convolve_gray_square(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+    convolve_gray_square(gpu::DependentLaunch start, const __grid_constant__ Launch launch,
                          gpu::Workspace workspace) {
   constexpr int kRadius = kSide / 2;
   const Tile tile = find_strip(start, launch, workspace);
@@ -114,9 +114,9 @@ __global__ void __launch_bounds__(kStripThreads)
 void convolve_small_gray(const Launch& launch, gpu::Workspace workspace, Stream stream) {
   using namespace convolve_small_gray_kernel;
   with_height(GraySquareHeights{}, launch.variant.height, [&](auto side) {
-    gpu::launch_early(convolve_gray_square<side.value>,
-                      gpu::callers_grid(launch.jobs.blocks, kStripThreads), stream, launch,
-                      workspace);
+    gpu::launch_dependent(convolve_gray_square<side.value>,
+                          gpu::user_stream_grid(launch.jobs.blocks, kStripThreads), stream, launch,
+                          workspace);
   });
 }
 

@@ -248,7 +248,7 @@ __device__ __forceinline__ void prefetch(const Tile& tile) {
   const auto y = static_cast<int>(threadIdx.x / kThreadsPerRow);
   if (const u32 first = threadIdx.x % kThreadsPerRow * kThreadBytes;
       y < tile.rows && first < tile.samples * bytes) {
-    gpu::prefetch_far(tile.in.row(tile.top + y) + tile.left * bytes + first);
+    gpu::prefetch_l2(tile.in.row(tile.top + y) + tile.left * bytes + first);
   }
 }
 
@@ -304,8 +304,8 @@ struct BlockTiles {
 
 // Looking up a tile takes as long as filtering it, so a block looks up all its tiles at once.
 template <class Value>
-__global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResidentBlocks))
-    convolve_block_tiles(gpu::EarlyStart start, const __grid_constant__ Launch launch,
+__global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, kResidentBlocks))
+    convolve_block_tiles(gpu::DependentLaunch start, const __grid_constant__ Launch launch,
                          gpu::Workspace workspace) {
   auto& tiles = gpu::shared<BlockTiles>().all;
   const u32 count = divide_up(launch.jobs.blocks - blockIdx.x, gridDim.x);
@@ -313,7 +313,7 @@ __global__ void __launch_bounds__(kThreads, gpu::fitting_blocks(kThreads, kResid
     start.wait();
   }
   if (threadIdx.x < count) {
-    const auto [job, index] = launch.jobs.share(workspace, blockIdx.x + threadIdx.x * gridDim.x);
+    const auto [job, index] = launch.jobs.locate(workspace, blockIdx.x + threadIdx.x * gridDim.x);
     tiles[threadIdx.x] = tile_of(job, index, launch.table, workspace);
   }
   __syncthreads();
@@ -334,11 +334,11 @@ void convolve_tiles(const Launch& launch, gpu::Workspace workspace, Stream strea
   const u32 tiles = launch.jobs.blocks;
   const u32 wave = launch.multiprocessors * kResidentBlocks;
   const u32 tiles_per_block = divide_up(tiles, wave * divide_up(tiles, wave * kMaxBlockTiles));
-  gpu::launch_early(
+  gpu::launch_dependent(
       launch.variant.method == Method::floats ? convolve_block_tiles<float>
                                               : convolve_block_tiles<u32>,
-      gpu::callers_grid(divide_up(tiles, tiles_per_block), kThreads, launch.shared_bytes), stream,
-      launch, workspace);
+      gpu::user_stream_grid(divide_up(tiles, tiles_per_block), kThreads, launch.shared_bytes),
+      stream, launch, workspace);
 }
 
 }  // namespace pixrush::ops::filters

@@ -1,7 +1,7 @@
 // Each warp reduces one run of samples, and the last block of an image to finish reduces the totals
 // of its blocks. The order is fixed, so scores are deterministic.
 #include "gpu/device/block.cuh"
-#include "gpu/device/early_start.cuh"
+#include "gpu/device/dependent_launch.cuh"
 #include "gpu/device/intrinsics.cuh"
 #include "ops/filters/distance.hpp"
 
@@ -102,10 +102,10 @@ __device__ __forceinline__ Total sum_run(const Comparison::Run& run, DType dtype
 
 template <class Total>
 __global__ void __launch_bounds__(kThreads)
-    measure(gpu::EarlyStart start, const __grid_constant__ ComparisonBatch batch,
+    measure(gpu::DependentLaunch start, const __grid_constant__ ComparisonBatch batch,
             gpu::Workspace workspace) {
   start.wait();
-  const auto [job, block] = batch.items.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.items.locate(workspace, blockIdx.x);
   Total total = 0;
   if (const size_t number = size_t{block} * kRunsPerBlock + threadIdx.x / kWarpSize;
       number < job.runs()) {
@@ -143,8 +143,9 @@ __global__ void __launch_bounds__(kThreads)
 
 void measure_distances(const ComparisonBatch& batch, gpu::Workspace workspace, Stream stream) {
   using namespace measure_distances_kernel;
-  gpu::launch_early(is_floating(batch.dtype) ? measure<double> : measure<u64>,
-                    gpu::callers_grid(batch.items.blocks, kThreads), stream, batch, workspace);
+  gpu::launch_dependent(is_floating(batch.dtype) ? measure<double> : measure<u64>,
+                        gpu::user_stream_grid(batch.items.blocks, kThreads), stream, batch,
+                        workspace);
 }
 
 }  // namespace pixrush::ops::filters

@@ -17,13 +17,14 @@ constexpr int kLaneSamples = kTileSamples / gpu::kWarpSize;
 
 // Returns the warp's strip. All strips of a block belong to one image, and strips past the image's
 // end have no rows.
-__device__ __forceinline__ Tile find_strip(gpu::EarlyStart start, const Launch& launch,
+__device__ __forceinline__ Tile find_strip(gpu::DependentLaunch start, const Launch& launch,
                                            gpu::Workspace workspace) {
   if (!launch.is_all_inlined()) {
     start.wait();
   }
-  const auto [job, block] = launch.jobs.share(workspace, blockIdx.x);
-  const Tile tile = tile_of(job, block * kStripWarps + gpu::own_warp(), launch.table, workspace);
+  const auto [job, block] = launch.jobs.locate(workspace, blockIdx.x);
+  const Tile tile =
+      tile_of(job, block * kStripWarps + gpu::uniform_warp_index(), launch.table, workspace);
   start.wait();
   return tile;
 }
@@ -41,7 +42,7 @@ class StripLoader {
   // Starts the first loads.
   __device__ __forceinline__ explicit StripLoader(const Tile& tile)
       : tile_(tile),
-        ring_(gpu::shared<Rings>().of[gpu::own_warp()]),
+        ring_(gpu::shared<Rings>().of[gpu::uniform_warp_index()]),
         groups_(tile.rows > 0 ? divide_up(tile.rows + tile.params.height - 1, kGroupRows) : 0),
         left_(tile.left - tile.params.width / 2 * tile.params.channels),
         copy_begin_(max(-left_, 0)),
@@ -134,14 +135,14 @@ class StripLoader {
 #pragma unroll
       for (int at = 0; at < WarpRing::kCopiedBytes; at += kRowLanes * gpu::kChunkBytes) {
         const bool is_before = at == 0 && begin >= gpu::kChunkBytes;
-        gpu::copy_chunk(ring_.rows + to + lane_offset + at, first - shift + lane_offset + at,
-                        is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes));
+        gpu::copy_chunk_async(ring_.rows + to + lane_offset + at, first - shift + lane_offset + at,
+                              is_before ? 0 : clamp_to(end - at, gpu::kChunkBytes));
       }
       if (lane_offset == 0) {
         ring_.starts[stage_of(group)][lane_row()] = to + shift;
       }
     }
-    gpu::close_copies();
+    gpu::commit_copies();
   }
 
   // Fills the left and right borders. Strips with borders are the slowest and so set a launch's

@@ -1,7 +1,7 @@
 // The region of the output that one block or one warp computes.
 #pragma once
 
-#include "gpu/device/early_start.cuh"
+#include "gpu/device/dependent_launch.cuh"
 #include "ops/filters/launch.hpp"
 #include "ops/rows.hpp"
 

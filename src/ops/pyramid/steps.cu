@@ -256,7 +256,7 @@ __device__ __forceinline__ void expand_group(const Rows& in, const Rows& out, co
 template <class Sample, int kChannels>
 __global__ void __launch_bounds__(kThreads)
     reduce(const __grid_constant__ StepBatch batch, gpu::Workspace workspace) {
-  const auto [tiling, block] = batch.share(workspace, blockIdx.x);
+  const auto [tiling, block] = batch.locate(workspace, blockIdx.x);
   const Rows in = tiling.step.in.resolve(workspace.base);
   const Rows out = tiling.step.out.resolve(workspace.base);
   const Strip strip = this_strip(tiling, block, out.height, kGroupPixels * kChannels);
@@ -277,7 +277,7 @@ __global__ void __launch_bounds__(kThreads)
 template <class In, class Out, int kChannels>
 __global__ void __launch_bounds__(kThreads)
     expand(const __grid_constant__ StepBatch batch, gpu::Workspace workspace) {
-  const auto [tiling, block] = batch.share(workspace, blockIdx.x);
+  const auto [tiling, block] = batch.locate(workspace, blockIdx.x);
   const Step& step = tiling.step;
   const Strip strip =
       this_strip(tiling, block, divide_up(step.out.rows.height, 2), 2 * kGroupPixels * kChannels);
@@ -316,7 +316,7 @@ Kernel kernel_for(const Variant& variant) {
 void launch_steps(const StepBatch& batch, const Variant& variant, gpu::Workspace workspace,
                   Stream stream) {
   using namespace steps_kernel;
-  gpu::launch(kernel_for(variant), gpu::callers_grid(batch.blocks, kThreads), stream, batch,
+  gpu::launch(kernel_for(variant), gpu::user_stream_grid(batch.blocks, kThreads), stream, batch,
               workspace);
 }
 

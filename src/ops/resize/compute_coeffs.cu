@@ -9,7 +9,7 @@ namespace compute_coeffs_kernel {
 // One thread computes the taps and weights of one output pixel of an axis.
 __global__ void __launch_bounds__(kThreads)
     compute_axis_coeffs(const __grid_constant__ CoeffsBatch batch, gpu::Workspace workspace) {
-  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.locate(workspace, blockIdx.x);
   const Axis& axis = job.axis;
   if (block * kThreads + threadIdx.x >= static_cast<u32>(axis.count)) {
     return;
@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(kThreads)
 
 void compute_coeffs(const CoeffsBatch& batch, gpu::Workspace workspace, Stream stream) {
   using namespace compute_coeffs_kernel;
-  gpu::launch(compute_axis_coeffs, gpu::callers_grid(batch.blocks, kThreads), stream, batch,
+  gpu::launch(compute_axis_coeffs, gpu::user_stream_grid(batch.blocks, kThreads), stream, batch,
               workspace);
 }
 

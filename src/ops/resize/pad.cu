@@ -7,7 +7,7 @@ namespace pad_kernel {
 // One thread handles one pixel of a canvas.
 __global__ void __launch_bounds__(kThreads)
     fill_margins(const __grid_constant__ PadBatch batch, gpu::Workspace workspace) {
-  const auto [job, block] = batch.share(workspace, blockIdx.x);
+  const auto [job, block] = batch.locate(workspace, blockIdx.x);
   const Rows canvas = job.canvas.resolve(workspace);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread / canvas.width >= static_cast<u32>(canvas.height)) {
@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(kThreads)
 
 void pad(const PadBatch& batch, gpu::Workspace workspace, Stream stream) {
   using namespace pad_kernel;
-  gpu::launch(fill_margins, gpu::callers_grid(batch.blocks, kThreads), stream, batch, workspace);
+  gpu::launch(fill_margins, gpu::user_stream_grid(batch.blocks, kThreads), stream, batch,
+              workspace);
 }
 
 }  // namespace pixrush::ops::resize

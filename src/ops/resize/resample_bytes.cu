@@ -210,7 +210,7 @@ __device__ __forceinline__ void store_pixel(u8* at, u32 pixel, int remaining) {
 template <int kChannels>
 __global__ void __launch_bounds__(kThreads)
     horizontal_pass(const __grid_constant__ PassBatch batch, gpu::Workspace workspace) {
-  const auto [pass, block] = batch.share(workspace, blockIdx.x);
+  const auto [pass, block] = batch.locate(workspace, blockIdx.x);
   const Rows in = pass.in.resolve(workspace);
   const Rows out = pass.out.resolve(workspace);
   const u32 warp = block * (kThreads / gpu::kWarpSize) + threadIdx.x / gpu::kWarpSize;
@@ -304,7 +304,7 @@ __device__ __forceinline__ void store_bytes(u8* at, const Words<kVerticalWords>&
 template <bool kHasAlpha>
 __global__ void __launch_bounds__(kThreads)
     vertical_pass(const __grid_constant__ PassBatch batch, gpu::Workspace workspace) {
-  const auto [pass, block] = batch.share(workspace, blockIdx.x);
+  const auto [pass, block] = batch.locate(workspace, blockIdx.x);
   const Rows in = pass.in.resolve(workspace);
   const Rows out = pass.out.resolve(workspace);
   const size_t row_bytes = static_cast<size_t>(out.width) * pass.channels;
@@ -351,7 +351,7 @@ void resample_bytes(const PassBatch& batch, PassKind kind, gpu::Workspace worksp
                                horizontal_pass<4>};
   const Kernel vertical = kind.channels == 0 ? vertical_pass<false> : vertical_pass<true>;
   gpu::launch(kind.is_horizontal ? horizontal[kind.channels - 1] : vertical,
-              gpu::callers_grid(batch.blocks, kThreads), stream, batch, workspace);
+              gpu::user_stream_grid(batch.blocks, kThreads), stream, batch, workspace);
 }
 
 }  // namespace pixrush::ops::resize

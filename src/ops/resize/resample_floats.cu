@@ -53,7 +53,7 @@ template <class Sample>
 __global__ void __launch_bounds__(kThreads)
     resample_pixels(const __grid_constant__ PassBatch batch, bool is_horizontal,
                     gpu::Workspace workspace) {
-  const auto [pass, block] = batch.share(workspace, blockIdx.x);
+  const auto [pass, block] = batch.locate(workspace, blockIdx.x);
   const Rows in = pass.in.resolve(workspace);
   const Rows out = pass.out.resolve(workspace);
   const u32 thread = block * kThreads + threadIdx.x;
@@ -110,7 +110,7 @@ void resample_floats(const PassBatch& batch, PassKind kind, gpu::Workspace works
                      Stream stream) {
   using namespace resample_floats_kernel;
   with_sample_type(kind.in_dtype, [&](auto sample) {
-    gpu::launch(resample_pixels<decltype(sample)>, gpu::callers_grid(batch.blocks, kThreads),
+    gpu::launch(resample_pixels<decltype(sample)>, gpu::user_stream_grid(batch.blocks, kThreads),
                 stream, batch, kind.is_horizontal, workspace);
   });
 }

@@ -64,7 +64,7 @@ void to_tensor(const ToTensorJob& job, gpu::Workspace workspace, Stream stream) 
   const u32 image_blocks = divide_up(job.format.pixels(), kBlockPixels);
   const auto wide = job.format.sample_bytes == 2 ? kernel_for<u16>(job) : kernel_for<u32>(job);
   gpu::launch(job.format.sample_bytes == 1 ? convert_images<u8, false> : wide,
-              gpu::callers_grid(job.count * image_blocks, kThreads), stream, job, image_blocks,
+              gpu::user_stream_grid(job.count * image_blocks, kThreads), stream, job, image_blocks,
               workspace);
 }
 

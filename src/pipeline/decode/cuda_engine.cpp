@@ -102,7 +102,7 @@ class CudaEngine::SubBatch {
   [[nodiscard]] void* statuses() const { return results_.data() + statuses_offset(); }
 
   std::unique_ptr<codec::GpuBatch> plan() {
-    gpu::PinnedTest is_pinned;
+    gpu::PinnedQuery is_pinned;
     std::vector<codec::GpuInput> inputs;
     inputs.reserve(items_.size());
     for (const Item* item : items_) {

@@ -147,7 +147,7 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   }
   std::optional<Crop> crop;
   if (!options.crop.empty()) {
-    crop = own_entry(options.crop, index);
+    crop = entry_for_image(options.crop, index);
   }
   item.target = pixel::plan_target(item.stored(), options, crop);
   if (!options.out.empty()) {
@@ -235,7 +235,7 @@ Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptio
   if (gpu >= 0 && !options.out.empty()) {
     call.fence = resources.device_outputs.place_fence(options.stream);
   } else if (call.on_gpu) {
-    call.fence = resources.device_outputs.note_stream(options.stream);
+    call.fence = resources.device_outputs.fence_pending_frees(options.stream);
   }
   return call;
 }

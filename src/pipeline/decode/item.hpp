@@ -26,7 +26,7 @@ struct Item {
   std::string warning;
   std::optional<Error> error;
 
-  [[nodiscard]] const pixel::Stored& stored() const { return image->stored(); }
+  [[nodiscard]] const pixel::StoredImage& stored() const { return image->stored(); }
   // Estimates the item's time on any engine, in bytes of the file.
   [[nodiscard]] size_t weight() const { return bytes.size() + image->pixel_weight(); }
 };

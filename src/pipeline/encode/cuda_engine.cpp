@@ -12,8 +12,8 @@
 namespace pixrush::pipeline {
 namespace {
 
-using gpu::FilePlan;
-using gpu::FileReport;
+using codec::FilePlan;
+using codec::FileReport;
 
 // The workspace for one sub-batch. At 96 MiB the link carries 2% less. A blocking call has only its
 // own sub-batches to overlap, so those are smaller.
@@ -26,7 +26,7 @@ constexpr size_t kMaxSubBatchesDownloading = 2;
 // An entry, and the capacity for its next attempt.
 struct Attempt {
   Entry* entry;
-  gpu::OutputCapacity capacity;
+  codec::OutputCapacity capacity;
 
   [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
   // Returns nearly all the workspace that the attempt takes.
@@ -101,7 +101,7 @@ class SubBatch {
   SubBatch& operator=(const SubBatch&) = delete;
   ~SubBatch() {
     if (owned_stream_) {
-      owned_stream_->drain_quietly();
+      owned_stream_->drain_noexcept();
     }
   }
 
@@ -114,10 +114,11 @@ class SubBatch {
     reports_ = gpu::HostBuffer(resources_->pinned, report_bytes());
   }
 
-  void start(std::unique_ptr<gpu::WorkspacePool::Hold> hold, const gpu::Event* fence) {
-    hold_ = std::move(hold);
+  void start(std::unique_ptr<gpu::WorkspacePool::Reservation> reservation,
+             const gpu::Event* fence) {
+    reservation_ = std::move(reservation);
     owned_stream_ = resources_->streams.borrow();
-    const gpu::Workspace workspace = hold_->workspace();
+    const gpu::Workspace workspace = reservation_->workspace();
     upload_.enqueue(workspace, owned_stream_->get());
     if (fence != nullptr) {
       fence->stream_wait(owned_stream_->get());
@@ -140,7 +141,7 @@ class SubBatch {
       bytes = std::max(bytes, report.is_written != 0 ? report.first_byte + report.file_bytes : 0);
     }
     files_ = std::make_shared<detail::Storage>(runtime.resources, bytes);
-    copy({files_->data(), hold_->workspace()[plan_->files()], bytes});
+    copy({files_->data(), reservation_->workspace()[plan_->files()], bytes});
     owned_stream_->record_done();
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].is_written != 0) {
@@ -171,7 +172,7 @@ class SubBatch {
   std::unique_ptr<FilePlan> plan_;
   gpu::HostBuffer reports_;
   std::shared_ptr<detail::Storage> files_;
-  std::unique_ptr<gpu::WorkspacePool::Hold> hold_;
+  std::unique_ptr<gpu::WorkspacePool::Reservation> reservation_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;  // It is set while the GPU may be at work.
 };
 
@@ -257,21 +258,23 @@ class CudaEncoder {
 
   // Returns false if the sub-batch must wait for an earlier one.
   bool try_to_start() {
-    const bool has_hold = !computing_.empty() || !downloading_.empty();
+    const bool has_reservation = !computing_.empty() || !downloading_.empty();
     if (call_->order) {
       call_->order->wait(*cancel_);
     }
-    std::unique_ptr<gpu::WorkspacePool::Hold> hold;
+    std::unique_ptr<gpu::WorkspacePool::Reservation> reservation;
     if (const std::optional<Error> failure = failure_of([&] {
-          hold = runtime_->resources->workspace.hold(prepared_->workspace_bytes(), has_hold);
+          reservation =
+              runtime_->resources->workspace.reserve(prepared_->workspace_bytes(), has_reservation);
         })) {
       requeue_prepared(*failure);
       return true;
     }
-    if (!hold) {
+    if (!reservation) {
       return false;
     }
-    computing_.emplace_back(std::move(prepared_))->start(std::move(hold), call_->fence.event.get());
+    computing_.emplace_back(std::move(prepared_))
+        ->start(std::move(reservation), call_->fence.event.get());
     if (call_->order && waiting_.empty()) {
       call_->order->release();
     }

@@ -12,7 +12,7 @@ namespace pixrush::pipeline {
 namespace {
 
 Bytes entry_or_empty(const std::vector<Bytes>& all, size_t index) {
-  return all.empty() ? Bytes() : own_entry(all, index);
+  return all.empty() ? Bytes() : entry_for_image(all, index);
 }
 
 // Returns whether the kernels support the entry. Throws if no engine does, or if the named one does
@@ -117,7 +117,7 @@ Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Imag
       call.entries.push_back({i,
                               *image,
                               locate(*image, i),
-                              {without_exif_label(entry_or_empty(options.exif, i)),
+                              {without_exif_identifier(entry_or_empty(options.exif, i)),
                                entry_or_empty(options.icc, i), entry_or_empty(options.xmp, i)}});
     }
   }

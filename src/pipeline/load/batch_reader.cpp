@@ -109,7 +109,7 @@ LoaderBatch BatchReader::read_once(const Runtime& runtime, LoadCall call,
                  Draw{options_.seed, epoch, indices[row]}.crop(*options_.random_crop, size);
     }
     return crops[row] = crops_.empty() ? Crop{0, 0, size.width, size.height}
-                                       : own_entry(crops_, indices[row]);
+                                       : entry_for_image(crops_, indices[row]);
   };
   Loaded loaded = load(runtime, sources, call);
   for (size_t row = 0; row < crops.size(); ++row) {

@@ -218,13 +218,13 @@ class LoadRun {
     }
   }
 
-  [[nodiscard]] Crop crop_of(size_t index, const pixel::Stored& stored) const {
+  [[nodiscard]] Crop crop_of(size_t index, const pixel::StoredImage& stored) const {
     const ImageView whole = pixel::plan_target(stored, decoding_, {}).view;
     if (call_->choose_crop) {
       return call_->choose_crop(index, {whole.width, whole.height});
     }
     return options_->crop.empty() ? Crop{0, 0, whole.width, whole.height}
-                                  : own_entry(options_->crop, index);
+                                  : entry_for_image(options_->crop, index);
   }
 
   void plan_row(size_t index, Item& item, Row& row) const {
@@ -349,7 +349,7 @@ class LoadRun {
     if (uses_stream) {
       // No later call may come to this stream, so the memory that this one dropped is fenced now.
       (decode_.on_gpu ? workers_ : runtime_)
-          ->resources->device_outputs.note_stream(owned_stream_->get());
+          ->resources->device_outputs.fence_pending_frees(owned_stream_->get());
       owned_stream_->record_done();
       owned_stream_->wait(!call_->order);
     }

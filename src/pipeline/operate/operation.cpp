@@ -311,7 +311,7 @@ bool Operation::try_gpu(const ops::Operator& op, const Runtime& runtime, const S
     const StreamRunner separate(runtime.resources, owned_stream->get(), {});
     run_engine(op, runtime, &separate, Engine::cuda, cancel);
     // No later call may come to this stream, so the memory that this one dropped is fenced now.
-    runtime.resources->device_outputs.note_stream(owned_stream->get());
+    runtime.resources->device_outputs.fence_pending_frees(owned_stream->get());
   });
 }
 

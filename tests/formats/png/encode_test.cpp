@@ -57,7 +57,7 @@ Pixels draw(Motif motif, int width, int height, int channels, int bits, Random& 
 File chunks_in(Bytes file, std::string_view type) {
   File joined;
   size_t at = png::kSignature.size();
-  for (; at < file.size(); at += png::kChunkFrameBytes + big_endian_32(file, at)) {
+  for (; at < file.size(); at += png::kChunkOverheadBytes + big_endian_32(file, at)) {
     const Bytes body = file.subspan(at + 4, 4 + big_endian_32(file, at));
     EXPECT_EQ(crc32_z(0, body.data(), body.size()), big_endian_32(file, at + 4 + body.size()));
     if (as_text(body).starts_with(type)) {
@@ -69,7 +69,7 @@ File chunks_in(Bytes file, std::string_view type) {
 }
 
 BlockType first_block_type(const EncodedFile& file) {
-  return static_cast<BlockType>(chunks_in(file.bytes(), "IDAT").at(png::kZlibHeadBytes) >> 1 & 3);
+  return static_cast<BlockType>(chunks_in(file.bytes(), "IDAT").at(png::kZlibHeaderBytes) >> 1 & 3);
 }
 
 // zlib must find the stream exactly as long as it is, and libpng the samples.
@@ -118,7 +118,7 @@ size_t bytes_as_opencv(const Pixels& pixels) {
   EXPECT_EQ(deflate(&stream, Z_FINISH), Z_STREAM_END);
   deflateEnd(&stream);
   return kBytesAroundData + stream.total_out +
-         png::kChunkFrameBytes * divide_up(stream.total_out, kChunkBytes);
+         png::kChunkOverheadBytes * divide_up(stream.total_out, kChunkBytes);
 }
 
 // Images that stay in memory while their list is used.
@@ -127,7 +127,7 @@ struct Originals {
     pixels.push_back(image);
     const bool is_bgr = arrangement.blue_first && image.channels == 3;
     memory
-        .emplace_back(image, dtype, is_bgr ? Mode::bgr : pixel::usual_mode(image.channels),
+        .emplace_back(image, dtype, is_bgr ? Mode::bgr : pixel::default_mode(image.channels),
                       arrangement)
         .add_to(list);
   }

@@ -38,7 +38,7 @@ class RawImage final : public codec::ParsedImage {
   }
 
   [[nodiscard]] const codec::Kind& kind() const override { return kKind; }
-  [[nodiscard]] const pixel::Stored& stored() const override { return stored_; }
+  [[nodiscard]] const pixel::StoredImage& stored() const override { return stored_; }
   [[nodiscard]] ImageInfo describe(const Limits& /*limits*/) const override {
     ImageInfo info = pixel::describe(stored_);
     info.kind = kFileKind;
@@ -65,7 +65,7 @@ class RawImage final : public codec::ParsedImage {
   }
 
  private:
-  pixel::Stored stored_;
+  pixel::StoredImage stored_;
 };
 
 constexpr std::string_view kExtensions[] = {".raw8"};

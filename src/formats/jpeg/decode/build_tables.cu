@@ -68,7 +68,8 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
     const u32 end = min((first_long + threadIdx.x + 1) * kPrefixSpan, codes.ends[kMaxCodeBits]);
     index_bits = length_of(codes, end - 1) - kLookupBits;
   }
-  const u32 first_entry = gpu::block_sum<kThreads>(index_bits > 0 ? 1U << index_bits : 0).before;
+  const u32 first_entry =
+      gpu::block_prefix_sum<kThreads>(index_bits > 0 ? 1U << index_bits : 0).before;
   if (threadIdx.x < long_count) {
     table.entries[first_long + threadIdx.x] =
         static_cast<u16>(LongCodeLink::make(first_entry, index_bits).bits);

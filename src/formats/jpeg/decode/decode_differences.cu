@@ -125,7 +125,7 @@ __device__ __forceinline__ void sum_runs(u32 (&values)[kRunPixels], u32& carry) 
   for (u32 i = 1; i < kRunPixels; ++i) {
     values[i] += values[i - 1];
   }
-  const auto [before, total] = gpu::warp_sum(values[kRunPixels - 1]);
+  const auto [before, total] = gpu::warp_prefix_sum(values[kRunPixels - 1]);
 #pragma unroll
   for (u32& value : values) {
     value += carry + before;

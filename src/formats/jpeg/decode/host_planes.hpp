@@ -30,7 +30,7 @@ class HostPlanes {
   template <class Out>
   void make_pixels(const ImageView& view, CancelToken& cancel) const;
 
-  pixel::Stored stored_;
+  pixel::StoredImage stored_;
   Planes planes_;
   gpu::Allocation memory_;
 };

@@ -99,7 +99,7 @@ __device__ void index_scan(const Job& job, const Scan& scan, u64* masks) {
       report_at(job, scan, segment.flags_at_end(bits.bit), block);
     }
   }
-  covered = gpu::block_sum<kThreads>(covered).total;
+  covered = gpu::block_prefix_sum<kThreads>(covered).total;
   if (threadIdx.x == 0 && covered < scan.mcus) {
     report_at(job, scan, Report::kBlocksMissing, covered);
   }

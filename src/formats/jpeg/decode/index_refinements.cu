@@ -34,7 +34,7 @@ struct BlockRows {
   u32 earlier;      // The sum of `corrections` over the group's earlier blocks.
 
   static __device__ __forceinline__ BlockRows at(u32 address) {
-    const auto words = gpu::load_shared_now<uint4>(address);
+    const auto words = gpu::load_shared_volatile<uint4>(address);
     return {words.x, words.y, words.z, words.w};
   }
 };
@@ -150,7 +150,7 @@ class RefinementParser {
     const u32 nonzeros = __popcll(mask);
     const u64 zeros = mask == 0 ? 0 : ~mask & ~u64{0} >> __clzll(static_cast<long long>(mask));
     const u32 prefix = lane < eob_run_ ? 0 : __popcll(zeros) + 1;
-    const auto [before, total] = gpu::warp_sum(prefix | nonzeros << 16);
+    const auto [before, total] = gpu::warp_prefix_sum(prefix | nonzeros << 16);
     const u32 first_row = before & 0xFFFF;
     const u32 count =
         __popc(__ballot_sync(gpu::kAllLanes, lane < max_count && first_row + prefix <= kRows));
@@ -250,9 +250,9 @@ class RefinementParser {
         const bool stops = (entry & kMaxStep) == 0;
         state.row = gpu::dot_bytes(entry, kRowBytes * kStep, state.row);
         state.from = gpu::dot_bytes(entry, kEntryBytes * kStepBits, state.from);
-        entry = gpu::load_shared_now<u32>(
+        entry = gpu::load_shared_volatile<u32>(
             gpu::dot_bytes(gpu::pick_byte(counts, entry), kEntryBytes, state.from));
-        counts = gpu::load_shared_now<uint2>(state.row);
+        counts = gpu::load_shared_volatile<uint2>(state.row);
         if (stops || state.row >= prefix_end) {
           return;
         }
@@ -268,10 +268,10 @@ class RefinementParser {
     const u32 to_offset = table_.origin() + 1;
     u32 start = at;
     BlockRows block = BlockRows::at(state.block);
-    u32 entry = gpu::load_shared_now<u32>(at);
+    u32 entry = gpu::load_shared_volatile<u32>(at);
     uint2 counts{block.corrections / kEntryBytes, 0};
     if (state.row < block.prefix_end) {
-      counts = gpu::load_shared_now<uint2>(state.row);
+      counts = gpu::load_shared_volatile<uint2>(state.row);
     } else {
       entry = 0;  // The state is already in the suffix, so parse_prefix() only reloads the entry.
     }
@@ -280,13 +280,13 @@ class RefinementParser {
       // Within the prefix, a jump is valid only if it is a lone EOB.
       const u32 limit = state.row < block.prefix_end ? state.row + 1 : block.end;
       const BlockRows next = BlockRows::at(state.block + kBlockBytes);
-      counts = gpu::load_shared_now<uint2>(block.prefix_end);
+      counts = gpu::load_shared_volatile<uint2>(block.prefix_end);
       while (true) {
         const u32 reach = gpu::dot_bytes(entry, kRowBytes * kJump, state.row);
         const u32 after =
             gpu::dot_bytes(entry, kEntryBytes * kJumpBits, state.from + block.corrections);
         const bool is_open = (entry & kOpen * kJump) != 0;
-        entry = gpu::load_shared_now<u32>(after);
+        entry = gpu::load_shared_volatile<u32>(after);
         if (reach < limit) {
           start = after;
           break;
@@ -351,7 +351,7 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
       if (!kAreShared) {
         masks[block] = mask.nonzero;
       } else if (mask.nonzero != before) {
-        gpu::add_atomically(masks + block, mask.nonzero - before);
+        gpu::atomic_add(masks + block, mask.nonzero - before);
       }
     }
   }
@@ -362,7 +362,7 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
 template <u32 kNumStages>
 __device__ __forceinline__ void run_pipeline(const Job& job, const Component& component,
                                              u32 first_step, u32 index) {
-  const u32 warp = gpu::own_warp();
+  const u32 warp = gpu::uniform_warp_index();
   StageMemory& memory = gpu::shared<Stages<kNumStages>>().of[warp / 2];
   u64* masks = job[component.masks];
   const u32 end_step = component.steps.end;

@@ -92,7 +92,7 @@ class LibjpegDecoder {
  private:
   // Returns whether libjpeg has read the frame header for which the memory was allocated.
   bool has_parsed_frame() {
-    const pixel::Stored& stored = header_->stored;
+    const pixel::StoredImage& stored = header_->stored;
     const auto has_sampling = [](const FrameComponent& ours, const jpeg_component_info& theirs) {
       return ours.sampling == Sampling{theirs.h_samp_factor, theirs.v_samp_factor};
     };
@@ -293,7 +293,7 @@ std::string decode_with_libjpeg(Bytes file, const Header& header, const pixel::T
     decoder.convert_to(*space);
     decoder.read(target.view);
   } else {
-    pixel::Stored stored = header.stored;
+    pixel::StoredImage stored = header.stored;
     if (target.mode == Mode::luma) {
       decoder.convert_to(JCS_GRAYSCALE);
       stored.mode = Mode::gray;

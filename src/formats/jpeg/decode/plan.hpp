@@ -13,7 +13,7 @@ namespace pixrush::jpeg {
 
 class CudaPlan {
  public:
-  using Image = pixel::Order<Header>;
+  using Image = pixel::DecodeInput<Header>;
   using Report = jpeg::Report;
 
   // Continues the allocations of `layout`. Adds the files' data and the plan's arrays to `upload`,

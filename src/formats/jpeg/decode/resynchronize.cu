@@ -275,7 +275,7 @@ __device__ u32 number_blocks(Subsequence* subsequences, u32 count, u32* seek_ind
       blocks[i] = first + i < count ? subsequences[first + i].blocks : 0;
       sum += blocks[i];
     }
-    const gpu::Scanned<u32> scanned = gpu::block_sum<kThreads>(sum);
+    const gpu::PrefixScan<u32> scanned = gpu::block_prefix_sum<kThreads>(sum);
     u32 before = carry + scanned.before;
 #pragma unroll
     for (u32 i = 0; i < kItemsPerThread && first + i < count; ++i) {

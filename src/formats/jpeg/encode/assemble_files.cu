@@ -164,7 +164,7 @@ __global__ void __launch_bounds__(kThreads) place_files(Job job) {
       header_bytes += tables[i].bytes;
     }
     const u64 bytes = total.lost_fragments == 0 ? header_bytes + total.bytes : 0;
-    const u64 start = gpu::add_atomically(&job.workspace[job.allocators]->file_bytes, bytes);
+    const u64 start = gpu::atomic_add(&job.workspace[job.allocators]->file_bytes, bytes);
     const bool fits = bytes > 0 && start + bytes <= job.file_bytes;
     report = {total.words, bytes, start, fits ? 1U : 0U,
               job.is_lossless() ? job.workspace[job.used_bits][blockIdx.x] : 0};

@@ -27,7 +27,7 @@ struct BitString {
 __device__ __forceinline__ u32 allocate_words(const Job& job, u32 words) {
   u32 first = 0;
   if (threadIdx.x % gpu::kWarpSize == 0) {
-    const u64 earlier = gpu::add_atomically(&job.workspace[job.allocators]->arena_words, words);
+    const u64 earlier = gpu::atomic_add(&job.workspace[job.allocators]->arena_words, words);
     first = earlier + words <= job.arena_words ? earlier : Fragment::kUnallocated;
   }
   return gpu::shuffle(first, 0);

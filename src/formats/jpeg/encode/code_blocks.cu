@@ -48,7 +48,7 @@ __device__ __forceinline__ void store_fragments(const Job& job, const Frame& fra
   const bool ends_fragment = block.is_coded && (block.ends_pass || block.ends_interval);
   const u32 words_through = (through.bits() + (ends_fragment ? 31 : 0)) / 32;
   const u32 words = words_through - before.bits() / 32;
-  const gpu::Scanned<u32> counted = gpu::warp_sum(words);
+  const gpu::PrefixScan<u32> counted = gpu::warp_prefix_sum(words);
   const u32 allocated = allocate_words(job, counted.total);
 
   if (allocated != Fragment::kUnallocated) {
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(kThreads, kTasksPerMultiprocessor) count_runs(
   __syncthreads();
   for_each_pass<kHasAlpha>(job, task, memory, [&](const Block& block) {
     if (block.is_coded) {
-      block.for_each_symbol([](u32 entry, u32 /*value*/) { gpu::count_shared(entry); });
+      block.for_each_symbol([](u32 entry, u32 /*value*/) { gpu::increment_shared(entry); });
     }
   });
   __syncthreads();

@@ -95,9 +95,10 @@ void composite_row(const u8* from, int width, pixel::Background background, u32 
        from += kColors + 1, to += kColors) {
     const u32 alpha = from[kColors];
     for (int c = 0; c < kColors; ++c) {
-      to[c] = alpha == opaque
-                  ? from[c]
-                  : static_cast<u8>(pixel::laid_on(background.rgb[c], from[c], alpha, opaque));
+      to[c] =
+          alpha == opaque
+              ? from[c]
+              : static_cast<u8>(pixel::composite_over(background.rgb[c], from[c], alpha, opaque));
     }
   }
 }

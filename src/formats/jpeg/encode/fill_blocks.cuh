@@ -201,8 +201,8 @@ class BlockFiller {
 #pragma unroll 1
     for (; writer.row_pair < kBlockSide / 2 * writer.down; writer.row_pair += step_) {
       const Rows<6> pixels = read_rows<6>({upper, upper + pitch}, aligned);
-      gpu::prefetch_far(upper + pass_bytes);  // Prefetching the next pass gains 2.5%.
-      gpu::prefetch_far(upper + pitch + pass_bytes);
+      gpu::prefetch_l2(upper + pass_bytes);  // Prefetching the next pass gains 2.5%.
+      gpu::prefetch_l2(upper + pitch + pass_bytes);
       upper += 2 * step_ * pitch;
       writer.store_colors(pixels, blue_first, false);
     }

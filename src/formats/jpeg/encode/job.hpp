@@ -13,7 +13,7 @@
 namespace pixrush::jpeg::encoder {
 
 using gpu::Offset;
-using Report = gpu::FileReport;
+using Report = codec::FileReport;
 
 // A warp codes a run of MCUs in passes. A pass has as many whole MCUs as fit, with a lane for each
 // block. All runs but an image's first start one MCU early, to get the DC predictions.

@@ -51,7 +51,7 @@ struct Block {
     const auto entry = [this](u32 symbol) { return table + symbol * u32{sizeof(u32)}; };
     const auto put_value = [&](u32 first_symbol, int value) {
       const int bits = value + (value >> 31);
-      const int top = gpu::top_bit(bits);
+      const int top = gpu::highest_bit(bits);
       put(entry(first_symbol + top + 1), bits & ~(~0U << (top + 1)));
     };
     put_value(kFirstDcSymbol, dc_difference);

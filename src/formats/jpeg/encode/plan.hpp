@@ -15,7 +15,7 @@ namespace pixrush::jpeg::encoder {
 // check_encodable().
 std::optional<Error> cuda_unsupported_reason(const SourceImage& source, const Settings& settings);
 
-using gpu::OutputCapacity;
+using codec::OutputCapacity;
 
 // The first estimate fits nearly any photograph, and is about a quarter of the worst case at
 // quality 100.
@@ -34,7 +34,7 @@ class CapacityEstimator {
   u64 bytes_per_block_ = 0;
 };
 
-class CudaPlan : public gpu::FilePlan {
+class CudaPlan : public codec::FilePlan {
  public:
   CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
            gpu::Upload& upload);

@@ -176,7 +176,7 @@ class Window {
 
   [[nodiscard]] __device__ __forceinline__ static u32 composite(u32 background, u32 sample,
                                                                 u32 alpha) {
-    return pixel::laid_on(background, sample, alpha, 0xFF);
+    return pixel::composite_over(background, sample, alpha, 0xFF);
   }
 
   __device__ __forceinline__ static Rows<6> without_fourth(const Rows<8>& pixels) {

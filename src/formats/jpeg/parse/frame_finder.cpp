@@ -268,8 +268,8 @@ bool FrameFinder::is_thumbnail(const Candidate& inner, u64 inner_end,
   if (inner.start < outer.payload) {
     return false;
   }
-  const Bytes exif = without_exif_label(between(outer.payload, inner.start));
-  if (const ThumbnailClaim claim = claimed_thumbnail(exif);
+  const Bytes exif = without_exif_identifier(between(outer.payload, inner.start));
+  if (const ThumbnailRange claim = declared_thumbnail(exif);
       claim.start == exif.size() && claim.bytes == inner_end - inner.start) {
     return true;
   }

@@ -193,8 +193,8 @@ class Parser {
       if (segment[5] != 1) {
         warn(header_.warning, concat("JFIF version ", int{segment[5]}, " is unknown"));
       }
-    } else if (application == 1 && text.starts_with(kExifLabel)) {
-      read_exif(without_exif_label(segment));
+    } else if (application == 1 && text.starts_with(kExifIdentifier)) {
+      read_exif(without_exif_identifier(segment));
     } else if (application == 1 && text.starts_with(kXmpLabel)) {
       header_.xmp = text.substr(kXmpLabel.size());
     } else if (application == 1 && text.starts_with(kXmpExtensionLabel)) {
@@ -243,7 +243,7 @@ class Parser {
   }
 
   void read_frame_size(Bytes segment) {
-    pixel::Stored& stored = header_.stored;
+    pixel::StoredImage& stored = header_.stored;
     stored.bits = segment[0];
     stored.height = static_cast<int>(big_endian_16(segment, 1));
     stored.width = static_cast<int>(big_endian_16(segment, 3));
@@ -259,7 +259,7 @@ class Parser {
 
   // This check runs after the first scan, since a DNL marker there may redefine the height.
   void check_size() const {
-    const pixel::Stored& stored = header_.stored;
+    const pixel::StoredImage& stored = header_.stored;
     if (stored.height == 0) {
       const bool file_ended = !as_text(file_).ends_with("\xFF\xD9");
       fail(file_ended ? ErrorKind::truncated : ErrorKind::malformed,

@@ -63,7 +63,7 @@ struct IccChunk {
 
 struct Header {
   FileKind kind = FileKind::jpeg_sequential;
-  pixel::Stored stored;
+  pixel::StoredImage stored;
   ColorSpace color_space = ColorSpace::unknown;
   bool is_color_space_overridden =
       false;  // Whether the caller has replaced the guessed colour space.

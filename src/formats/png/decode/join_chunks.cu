@@ -59,8 +59,8 @@ __device__ __forceinline__ u32 remainder_of(const u8* bytes, int count, bool beg
   for (int step = 0; step < min(steps, kEdgeSteps); ++step) {
     const int at = first + step * kStepBytes;
     const u32 word = at > -4 ? words[step * gpu::kWarpSize] : 0;
-    const u32 complemented = begins_chunk ? ~gpu::bytes_from(kTypeBytes - at) : 0;
-    sum = table.times(sum) ^ ((word ^ complemented) & gpu::bytes_from(-at));
+    const u32 complemented = begins_chunk ? ~gpu::byte_mask_from(kTypeBytes - at) : 0;
+    sum = table.times(sum) ^ ((word ^ complemented) & gpu::byte_mask_from(-at));
   }
 #pragma unroll 8
   for (int step = kEdgeSteps; step < steps; ++step) {

@@ -104,7 +104,7 @@ void CudaPlan::add_slices(const Header& header, Offset<u8> chunks, size_t item) 
       from += bytes;
       to += bytes;
     } while (left > 0);
-    from += kChunkFrameBytes;
+    from += kChunkOverheadBytes;
   }
   slices_.back().ends_stream = true;
   frame.slice_count = slices_.size() - frame.first_slice;

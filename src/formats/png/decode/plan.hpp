@@ -12,7 +12,7 @@ namespace pixrush::png {
 
 class CudaPlan {
  public:
-  using Image = pixel::Order<Header>;
+  using Image = pixel::DecodeInput<Header>;
   using Report = png::Report;
 
   // Reserves its memory after what `layout` already holds. Adds the files' data and the plan's

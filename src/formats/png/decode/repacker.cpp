@@ -117,7 +117,7 @@ bool Repacker::open_next_idat() {
     is_last_crc_missing_ = true;
     return true;
   }
-  if (!has_true_crc(chunk)) {
+  if (!has_valid_crc(chunk)) {
     add_damage(Error(ErrorKind::malformed, "IDAT: CRC error"));
   }
   unread_content_ = content_of(chunk);

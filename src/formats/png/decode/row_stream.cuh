@@ -65,7 +65,7 @@ class RowSource {
     if (at_ + kVectorBytes < 0) {
 #pragma unroll
       for (int i = 0; i < static_cast<int>(kFragmentWords); ++i) {
-        ahead_.words[i] &= gpu::bytes_from(-(at_ + kVectorBytes + 4 * i));
+        ahead_.words[i] &= gpu::byte_mask_from(-(at_ + kVectorBytes + 4 * i));
       }
     }
     const Fragment fragment = shifted(lead_, ahead_, shift_);
@@ -77,13 +77,13 @@ class RowSource {
 
  private:
   static __device__ __forceinline__ uint4 without_earlier(uint4 vector, int at) {
-    return {vector.x & gpu::bytes_from(-at), vector.y & gpu::bytes_from(-at - 4),
-            vector.z & gpu::bytes_from(-at - 8), vector.w & gpu::bytes_from(-at - 12)};
+    return {vector.x & gpu::byte_mask_from(-at), vector.y & gpu::byte_mask_from(-at - 4),
+            vector.z & gpu::byte_mask_from(-at - 8), vector.w & gpu::byte_mask_from(-at - 12)};
   }
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(int at) const {
     return at > -kVectorBytes && at < row_bytes_
-               ? gpu::load_with_line(reinterpret_cast<const uint4*>(row_ + at))
+               ? gpu::load_prefetching_line(reinterpret_cast<const uint4*>(row_ + at))
                : uint4{};
   }
 

@@ -10,7 +10,7 @@ std::optional<Error> cuda_unsupported_reason(const Header& header) {
   if (header.is_cgbi) {
     return Error(ErrorKind::unsupported, "the cuda engine does not take Apple's CgBI PNG");
   }
-  if (header.stream_bytes() <= kZlibHeadBytes) {
+  if (header.stream_bytes() <= kZlibHeaderBytes) {
     return Error(ErrorKind::truncated, concat("the data ends in row 0 of ", header.stored.height));
   }
   if (header.stream_bytes() > flate::kMaxStreamBytes ||

@@ -45,8 +45,8 @@ __device__ __forceinline__ void allocate_file(const Job& job, const Frame& frame
   FileLocation& location = job.workspace[job.locations][blockIdx.x];
   location.data_bytes = data_bytes;
   location.data_start =
-      padded_before + gpu::add_atomically(job.workspace[job.allocated_bytes],
-                                          padded_before + round_up(bytes_after, kDataAlignment));
+      padded_before + gpu::atomic_add(job.workspace[job.allocated_bytes],
+                                      padded_before + round_up(bytes_after, kDataAlignment));
   // The alignment gaps are downloaded with the files, so they are cleared.
   u8* data = job.workspace[job.files] + location.data_start;
   *reinterpret_cast<uint4*>(data - padded_before) = {};
@@ -60,7 +60,7 @@ __device__ __forceinline__ void allocate_file(const Job& job, const Frame& frame
 __global__ void __launch_bounds__(kThreads) place_tiles(Job job) {
   // This header declares deflate, a window of 32 KiB and the fastest compressor (RFC 1950).
   constexpr u32 kZlibHeader = 0x0178;
-  constexpr u32 kZlibHeaderBits = 8 * kZlibHeadBytes;
+  constexpr u32 kZlibHeaderBits = 8 * kZlibHeaderBytes;
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
   TileSummary* tiles = job.workspace[frame.summaries];
   const u32 tiles_per_thread = divide_up(frame.tile_count, kThreads);

@@ -128,7 +128,7 @@ __device__ __forceinline__ u32 write_dynamic_header(u32 length, bool is_last, Bl
   const Code code = symbol.index != kNoSymbol
                         ? join(state.codes[symbol.index], symbol.extra, symbol.extra_bits)
                         : Code{};
-  const auto [before, total] = gpu::block_sum<kThreads>(code.count());
+  const auto [before, total] = gpu::block_prefix_sum<kThreads>(code.count());
   const u32 first_bit = kCountsBits + 3 * state.code_length_count;
   put_bits(state.header, first_bit + before, code.bits());
   if (i == 0) {
@@ -145,10 +145,10 @@ __device__ __forceinline__ u32 write_dynamic_header(u32 length, bool is_last, Bl
 __device__ __forceinline__ BlockType cheapest_type(u32 count, u32 length, u32 header_bits,
                                                    u32 bytes) {
   constexpr u32 kStoredHeaderBits = 40;
-  const u32 dynamic_bits = header_bits + gpu::block_sum<kThreads>(count * length).total;
+  const u32 dynamic_bits = header_bits + gpu::block_prefix_sum<kThreads>(count * length).total;
   const u32 fixed_bits =
       kBlockTypeBits +
-      gpu::block_sum<kThreads>(count * flate::fixed_code_length(threadIdx.x)).total;
+      gpu::block_prefix_sum<kThreads>(count * flate::fixed_code_length(threadIdx.x)).total;
   const u32 stored_bits =
       8 * bytes + kStoredHeaderBits * divide_up(bytes, kStoredTiles * kTileBytes);
   const bool has_matches = __syncthreads_or(distances().has_thread() && count > 0) != 0;

@@ -53,7 +53,7 @@ __device__ __forceinline__ Filter best_filter(const Rows& rows, u32 row_bytes, u
   u32 min_error = ~0U;
 #pragma unroll
   for (u32 rank = 0; rank < kFilters; ++rank) {
-    const u32 error = gpu::warp_sum(errors[rank]).total;
+    const u32 error = gpu::warp_prefix_sum(errors[rank]).total;
     best = error < min_error ? filter_by_preference(rank) : best;
     min_error = min(error, min_error);
   }

@@ -8,7 +8,7 @@
 
 #include "core/checks.hpp"
 #include "core/views.hpp"
-#include "formats/png/encode/head.hpp"
+#include "formats/png/encode/header_writer.hpp"
 #include "formats/png/encode/scaler.hpp"
 
 namespace pixrush::png {

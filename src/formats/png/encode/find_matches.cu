@@ -9,7 +9,7 @@ constexpr u32 kThreads = kTileSegments;
 constexpr u32 kWarps = kThreads / gpu::kWarpSize;
 
 // Five blocks limit a thread to 48 registers, and six are no faster.
-[[maybe_unused]] constexpr u32 kTilesPerMultiprocessor = gpu::fitting_blocks(kThreads, 5);
+[[maybe_unused]] constexpr u32 kTilesPerMultiprocessor = gpu::clamp_blocks_per_sm(kThreads, 5);
 
 // The number of literals that a match must save. A distance of one pixel has a short code, and a
 // distance from the hash table takes 10 to 20 bits. With lower values, photographs grow by more
@@ -221,7 +221,7 @@ __device__ __forceinline__ void keep_literals(Segment segment, u32 matched, Tile
     segment.words[i] &= mask_as_bytes(~matched, 4 * i) * 255;
 #pragma unroll
     for (u32 shift = 0; shift < 32; shift += 8) {
-      gpu::count_shared(gpu::dot_bytes(segment.words[i], u32{sizeof(u32)} << shift, counts));
+      gpu::increment_shared(gpu::dot_bytes(segment.words[i], u32{sizeof(u32)} << shift, counts));
     }
   }
   atomicAdd(&state.counts[0], 0U - __popc(matched));

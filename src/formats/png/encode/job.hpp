@@ -31,7 +31,7 @@ static_assert(kStoredTiles * kTileBytes <= flate::kMaxStoredBytes);
 
 // The distance from one IDAT chunk's start to the next. A thread block computes one chunk's CRC.
 constexpr u32 kChunkPitchBytes = 64 << 10;
-constexpr u32 kChunkDataBytes = kChunkPitchBytes - kChunkFrameBytes;
+constexpr u32 kChunkDataBytes = kChunkPitchBytes - kChunkOverheadBytes;
 constexpr u32 kDataAlignment = 16;
 
 struct alignas(16) FourWords {
@@ -140,7 +140,7 @@ struct Job {
   Offset<FileLocation> locations;
   Offset<u8> files;
   Offset<u64> allocated_bytes;  // The used part of `files`. It starts at zero.
-  gpu::FileReport* reports;
+  codec::FileReport* reports;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE const u8* first_sample(Samples samples) const {
     return samples.data != nullptr ? samples.data : workspace[samples.staged];
@@ -155,11 +155,11 @@ struct Job {
 
 // Returns the offset of a byte of the zlib stream from the data of the first IDAT chunk.
 PIXRUSH_HOST_DEVICE constexpr u32 offset_in_chunks(u32 byte) {
-  return byte + byte / kChunkDataBytes * kChunkFrameBytes;
+  return byte + byte / kChunkDataBytes * kChunkOverheadBytes;
 }
 
 // The stream's last byte is followed by its chunk's CRC, and by IEND.
-constexpr u32 kTailBytes = 4 + kChunkFrameBytes;
+constexpr u32 kTailBytes = 4 + kChunkOverheadBytes;
 
 // The stages, in their order.
 PIXRUSH_NEEDS_CUDA(void pack_samples(const Job& job, Stream stream));

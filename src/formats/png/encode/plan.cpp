@@ -34,7 +34,7 @@ std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Setti
 }
 
 // No block is larger than with the fixed codes, which take up to 9 bits a byte.
-gpu::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata) {
+codec::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata) {
   // A tile's share of the block headers, and of the chunks' headers and CRCs.
   constexpr u64 kMaxBytesBesideTile = 8;
   constexpr u64 kMaxBytesBesideStream = 64;
@@ -54,7 +54,7 @@ CudaPlan::CudaPlan(std::span<const Input> inputs, const Settings& settings, gpu:
     file_bytes += input.capacity.file_bytes;
   }
   job_.files = layout_.reserve<u8>(file_bytes);
-  reports_ = layout_.reserve<gpu::FileReport>(inputs.size());
+  reports_ = layout_.reserve<codec::FileReport>(inputs.size());
   job_.frame_count = inputs.size();
   frames_.reserve(inputs.size());
   Offset<u8> capacity = job_.files;
@@ -117,7 +117,7 @@ void CudaPlan::place_inputs(std::span<const Input> inputs, gpu::Upload& upload) 
   layout_.reserve<u8>(end - layout_.bytes());
 }
 
-void CudaPlan::run_kernels(gpu::Workspace workspace, gpu::FileReport* reports, Stream stream) {
+void CudaPlan::run_kernels(gpu::Workspace workspace, codec::FileReport* reports, Stream stream) {
   job_.workspace = workspace;
   job_.reports = reports;
   if (job_.packs_any) {

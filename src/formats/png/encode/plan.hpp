@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "codec/file_plan.hpp"
-#include "formats/png/encode/head.hpp"
+#include "formats/png/encode/header_writer.hpp"
 #include "formats/png/encode/job.hpp"
 
 namespace pixrush::png::encoder {
@@ -16,16 +16,16 @@ namespace pixrush::png::encoder {
 std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Settings& settings);
 
 // Returns a capacity that is enough for any pixel values.
-gpu::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata);
+codec::OutputCapacity capacity_for(const ImageView& shape, const Metadata& metadata);
 
-class CudaPlan : public gpu::FilePlan {
+class CudaPlan : public codec::FilePlan {
  public:
   CudaPlan(std::span<const Input> inputs, const Settings& settings, gpu::Upload& upload);
 
   [[nodiscard]] Offset<u8> files() const override { return job_.files; }
 
  private:
-  void run_kernels(gpu::Workspace workspace, gpu::FileReport* reports, Stream stream) override;
+  void run_kernels(gpu::Workspace workspace, codec::FileReport* reports, Stream stream) override;
   void add_frame(const Input& input, const Settings& settings, Offset<u8> packing_buffer);
   void place_inputs(std::span<const Input> inputs, gpu::Upload& upload);
 

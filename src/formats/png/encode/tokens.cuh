@@ -26,7 +26,7 @@ struct Symbol {
 
 // Small values have a symbol each, and larger values have 2^`split_bits` symbols for each doubling.
 __device__ __forceinline__ Symbol symbol_for(u32 value, int split_bits) {
-  const u32 extra_bits = max(gpu::top_bit(static_cast<int>(value)) - split_bits, 0);
+  const u32 extra_bits = max(gpu::highest_bit(static_cast<int>(value)) - split_bits, 0);
   return {(extra_bits << split_bits) + (value >> extra_bits), value & ~(~0U << extra_bits),
           extra_bits};
 }
@@ -54,7 +54,7 @@ __device__ __forceinline__ void write_match(u8* tokens, u32 length, Symbol dista
 
 // Returns the extra bits of a distance part that is not a symbol.
 __device__ __forceinline__ Code code_of_part(u32 part) {
-  const u32 count = max(gpu::top_bit(static_cast<int>(part)), 0);
+  const u32 count = max(gpu::highest_bit(static_cast<int>(part)), 0);
   return Code::of(part & ~(~0U << count), count);
 }
 

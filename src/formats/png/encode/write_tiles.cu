@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(kThreads) code_tiles(Job job) {
   }
   __syncthreads();
   const SegmentCodes codes = look_up(tokens, masks, table);
-  const auto [before, total] = gpu::block_sum<kThreads>(codes.bits);
+  const auto [before, total] = gpu::block_prefix_sum<kThreads>(codes.bits);
   const u32 first_bit = header.end_bit() + before;
   const u32 last_bits = codes.bits > 0 ? store_codes(codes, first_bit, words) : 0;
   __syncthreads();

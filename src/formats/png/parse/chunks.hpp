@@ -15,12 +15,12 @@ constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
 
 // Returns the chunk that `unread` starts with, or an empty span if that chunk is incomplete.
 inline Bytes first_chunk(Bytes unread) {
-  if (unread.size() < kChunkFrameBytes) {
+  if (unread.size() < kChunkOverheadBytes) {
     return {};
   }
   const size_t length = big_endian_32(snapshot<4>(unread), 0);
-  return length > unread.size() - kChunkFrameBytes ? Bytes()
-                                                   : unread.first(length + kChunkFrameBytes);
+  return length > unread.size() - kChunkOverheadBytes ? Bytes()
+                                                      : unread.first(length + kChunkOverheadBytes);
 }
 
 inline std::array<u8, 4> type_of(Bytes chunk) { return snapshot<4>(chunk.subspan(4)); }
@@ -32,10 +32,10 @@ inline bool is_valid_type(std::string_view type) {
 inline bool is_ancillary(std::string_view type) { return (type[0] & 0x20) != 0; }
 
 inline Bytes content_of(Bytes chunk) {
-  return chunk.subspan(kChunkHeaderBytes, chunk.size() - kChunkFrameBytes);
+  return chunk.subspan(kChunkHeaderBytes, chunk.size() - kChunkOverheadBytes);
 }
 
-inline bool has_true_crc(Bytes chunk) {
+inline bool has_valid_crc(Bytes chunk) {
   const Bytes checked = chunk.subspan(4, chunk.size() - 8);
   return crc32_z(0, checked.data(), checked.size()) == big_endian_32(chunk, chunk.size() - 4);
 }

@@ -40,7 +40,7 @@ class MetadataReader {
 
  private:
   void set_exif(Bytes labelled) {
-    const Bytes exif = without_exif_label(labelled);
+    const Bytes exif = without_exif_identifier(labelled);
     header_->exif.assign(exif.begin(), exif.end());
   }
 
@@ -56,7 +56,7 @@ std::string trailing_chunk_warning(std::string_view type, Bytes chunk) {
   if (!is_ancillary(type) && type != "IEND") {
     return concat("after the pixel data: ", type, " is out of place");
   }
-  const bool is_valid = type == kAnimationPixels || has_true_crc(chunk);
+  const bool is_valid = type == kAnimationPixels || has_valid_crc(chunk);
   return is_valid ? "" : concat("after the pixel data: ", type, ": CRC error");
 }
 

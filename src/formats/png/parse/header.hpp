@@ -14,7 +14,7 @@
 namespace pixrush::png {
 
 struct Header {
-  pixel::Stored stored;
+  pixel::StoredImage stored;
   Shape shape;
   bool is_cgbi = false;      // See cgbi_chunk_of().
   std::vector<u32> palette;  // See Reader::palette().
@@ -28,7 +28,7 @@ struct Header {
   Bytes deflated_icc;
 
   [[nodiscard]] size_t stream_bytes() const {
-    return pixel_chunks.size() - chunk_sizes.size() * kChunkFrameBytes;
+    return pixel_chunks.size() - chunk_sizes.size() * kChunkOverheadBytes;
   }
 };
 

@@ -1,4 +1,4 @@
-#include "formats/png/encode/head.hpp"
+#include "formats/png/encode/header_writer.hpp"
 
 #include <png.h>
 #include <zlib.h>

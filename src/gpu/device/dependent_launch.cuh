@@ -7,7 +7,7 @@
 namespace pixrush::gpu {
 
 // The first parameter of a kernel that launch_dependent() launches.
-struct EarlyStart {
+struct DependentLaunch {
   // Waits for the preceding kernel, and lets the next kernel begin. Each thread calls this before
   // it touches global memory. The compiler might move read-only loads, such as __ldg(), ahead of
   // the call.
@@ -38,8 +38,8 @@ bool supports_dependent_launch(Kernel* kernel) {
 
 // Launches a kernel with the priority of the stream, which is the caller's.
 template <class... Params, class... Args>
-void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
-                  const Args&... args) {
+void launch_dependent(void (*kernel)(DependentLaunch, Params...), Grid grid, Stream stream,
+                      const Args&... args) {
   cudaLaunchAttribute attribute{};
   attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attribute.val.programmaticStreamSerializationAllowed = 1;
@@ -47,16 +47,16 @@ void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream strea
       grid.blocks, grid.threads, grid.dynamic_shared_bytes,
       stream,      &attribute,   supports_dependent_launch(kernel) ? 1U : 0U};
   if (grid.blocks > 0) {
-    check(cudaLaunchKernelEx(&config, kernel, EarlyStart{}, args...), "launch a kernel");
+    check(cudaLaunchKernelEx(&config, kernel, DependentLaunch{}, args...), "launch a kernel");
   }
 }
 
 #else
 
 template <class... Params, class... Args>
-void launch_early(void (*kernel)(EarlyStart, Params...), Grid grid, Stream stream,
-                  const Args&... args) {
-  launch(kernel, grid, stream, EarlyStart{}, args...);
+void launch_dependent(void (*kernel)(DependentLaunch, Params...), Grid grid, Stream stream,
+                      const Args&... args) {
+  launch(kernel, grid, stream, DependentLaunch{}, args...);
 }
 
 #endif

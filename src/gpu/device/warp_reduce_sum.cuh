@@ -6,7 +6,7 @@
 namespace pixrush::gpu {
 
 // Returns the sum of all lanes' values in every lane.
-__device__ __forceinline__ int warp_total(int value) {
+__device__ __forceinline__ int warp_reduce_sum(int value) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_add_sync(kAllLanes, value);
 #else
