@@ -1,10 +1,11 @@
+#include "cli/blend/blend.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/blend/blend.hpp"
 #include "cli/common/channels.hpp"
 #include "cli/common/console.hpp"
 #include "cli/common/input_file.hpp"

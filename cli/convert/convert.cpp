@@ -1,3 +1,5 @@
+#include "cli/convert/convert.hpp"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -7,7 +9,6 @@
 
 #include "cli/common/console.hpp"
 #include "cli/common/signals.hpp"
-#include "cli/convert/convert.hpp"
 #include "cli/convert/converter.hpp"
 #include "cli/io/device_choice.hpp"
 

@@ -84,7 +84,6 @@ ImagePlan plan_pixels(const ImageInfo& info, const OutputSettings& settings) {
   plan.warnings.add_loss(depth_warning(info.bits, settings));
   plan.dtype = info.bits > 8 && settings.keeps_depth() ? DType::uint16 : DType::uint8;
   plan.depth = plan.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
-
   if (plan.depth < info.bits) {
     plan.written = mode_with_fewer_bits(plan.written, holds_alpha);
   }

@@ -1,3 +1,5 @@
+#include "cli/expect/expect.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +8,6 @@
 #include <utility>
 
 #include "cli/common/console.hpp"
-#include "cli/expect/expect.hpp"
 #include "cli/io/frame_reader.hpp"
 #include "core/fail.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <vector>
+
 #include "cli/io/inputs.hpp"
 #include "pixrush/context.hpp"
 

@@ -1,3 +1,5 @@
+#include "cli/info/info.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common/console.hpp"
-#include "cli/info/info.hpp"
 #include "cli/io/file_names.hpp"
 #include "cli/io/frame_reader.hpp"
 #include "core/fail.hpp"

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "pixrush/encoding.hpp"
 
 namespace pixrush::cli {

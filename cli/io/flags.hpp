@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <map>
+
 #include "cli/io/inputs.hpp"
 #include "cli/io/output_arguments.hpp"
 #include "core/fail.hpp"

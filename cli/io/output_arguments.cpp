@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "cli/common/channels.hpp"
 #include "cli/io/npy.hpp"
 #include "core/fail.hpp"

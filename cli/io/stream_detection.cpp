@@ -1,5 +1,7 @@
 #include "cli/io/stream_detection.hpp"
+
 #include <algorithm>
+
 #include "cli/io/file_names.hpp"
 #include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+
 #include "cli/metadata/format_handler.hpp"
 
 namespace pixrush::cli {

@@ -1,13 +1,13 @@
 // All that a file holds beside its pixels, in one form for all formats.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <array>
-#include <functional>
 #include "core/bytes.hpp"
 
 namespace pixrush::cli {

@@ -1,4 +1,4 @@
-// Photoshop's image resources, in which JPEG keeps IPTC (Photoshop File Formats Specification).
+// Edits Photoshop's image resources, which hold IPTC (Photoshop File Formats Specification).
 #pragma once
 
 #include <string>

@@ -1,3 +1,5 @@
+#include "cli/track/track.hpp"
+
 #include <fmt/format.h>
 
 #include <iostream>
@@ -5,7 +7,6 @@
 #include "cli/common/console.hpp"
 #include "cli/common/signals.hpp"
 #include "cli/io/frame_reader.hpp"
-#include "cli/track/track.hpp"
 #include "cli/track/trails.hpp"
 #include "core/fail.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 
-#include <cctype>
 #include "cli/metadata/exif_edits.hpp"
 #include "cli/metadata/photoshop.hpp"
 #include "cli/metadata/trailer.hpp"

@@ -40,6 +40,10 @@ EmbeddedPicture find_embedded_png(Bytes data) {
   return {data.subspan(start, data.size() - start - remaining.size()), is_complete};
 }
 
+FileKind complete_png_options(EncodeOptions& /*options*/, std::optional<FileKind> /*input*/) {
+  return FileKind::png;
+}
+
 void check_png_output(const EncodeOptions& /*options*/, Mode mode, std::optional<DType> /*dtype*/) {
   if (pixel::is_planar(mode)) {
     fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(mode));
@@ -69,7 +73,7 @@ constinit const FormatHandler kPngHandler = {
     .scales_samples = true,
     .flags = kPngFlags,
     .groups_flags = false,
-    .complete_options = [](EncodeOptions&, std::optional<FileKind>) { return FileKind::png; },
+    .complete_options = complete_png_options,
     .check_output = check_png_output,
     .cpu_only_feature = cpu_only_png_feature,
     .fit_metadata = fit_for_png,
