@@ -16,7 +16,7 @@ os.environ["PIXRUSH_PROFILE"] = str(ROOT / "tests/support/eager.profile")
 
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
-    """Later contexts plan by the built-in profile with some changes, or by an empty cache."""
+    """Makes later contexts use the built-in profile with the changes, or else an empty cache."""
 
     def set_up(*changes):
         profile = tmp_path / "machine.profile"

@@ -1,4 +1,4 @@
-// pixrush.h, as a program in another language meets it.
+// Tests pixrush.h as a program in another language uses it.
 #include <gmock/gmock.h>
 
 #include <array>
@@ -13,7 +13,7 @@ namespace {
 
 using testing::HasSubstr;
 
-// Programs in other languages write these numbers down, so no release may change them.
+// Bindings in other languages hard-code these offsets, so no release may change them.
 static_assert(sizeof(void*) != 8 ||
               (offsetof(pixrush_image, width) == 40 && offsetof(pixrush_image, message) == 80 &&
                offsetof(pixrush_source, name) == 32 &&
@@ -37,8 +37,8 @@ class CInterface : public testing::Test {
     std::ranges::for_each(batches_, pixrush_batch_free);
   }
 
-  // The status's name and the message.
-  std::string outcome(pixrush_status status) {
+  // Returns the name of the status and the error message, and frees the error.
+  std::string status_text(pixrush_status status) {
     const std::string text =
         pixrush_status_name(status) + (", " + std::string(pixrush_error_message(error_)));
     pixrush_error_free(std::exchange(error_, nullptr));
@@ -49,20 +49,21 @@ class CInterface : public testing::Test {
 
   std::vector<pixrush_image> last_images() {
     std::vector images(pixrush_batch_size(batches_.back()), sized<pixrush_image>());
-    EXPECT_EQ(outcome(pixrush_batch_images(batches_.back(), images.data(), images.size(), &error_)),
-              "ok, ");
+    EXPECT_EQ(
+        status_text(pixrush_batch_images(batches_.back(), images.data(), images.size(), &error_)),
+        "ok, ");
     return images;
   }
 
   std::string decode(std::span<const pixrush_source> sources,
                      const pixrush_decode_options* options = nullptr) {
-    return outcome(
+    return status_text(
         pixrush_decode(context_, sources.data(), sources.size(), options, new_batch(), &error_));
   }
 
   std::vector<pixrush_image> downloaded(std::span<const pixrush_image> images) {
-    EXPECT_EQ(outcome(pixrush_download(context_, images.data(), images.size(), nullptr, new_batch(),
-                                       &error_)),
+    EXPECT_EQ(status_text(pixrush_download(context_, images.data(), images.size(), nullptr,
+                                           new_batch(), &error_)),
               "ok, ");
     return last_images();
   }
@@ -82,12 +83,12 @@ class CInterface : public testing::Test {
   Pixels pixels_ = libjpeg_pixels(jpeg_);
 };
 
-TEST_F(CInterface, AnOutputOfAnotherModeThanIsDecodedIsRefused) {
+TEST_F(CInterface, AnOutputWithTheWrongModeIsRejected) {
   const File file = make_png({.color_type = 6});
   const std::array sources = {source_of(file)};
-  const Samples colors(40, 30, 3, DType::uint8);
-  const Samples inks(40, 30, 4, DType::uint8);
-  pixrush_image out = described(colors);
+  const Samples bgr(40, 30, 3, DType::uint8);
+  const Samples cmyk(40, 30, 4, DType::uint8);
+  pixrush_image out = described(bgr);
   out.mode = PIXRUSH_MODE_BGR;
   auto options = sized<pixrush_decode_options>();
   options.device = "cpu";
@@ -96,21 +97,21 @@ TEST_F(CInterface, AnOutputOfAnotherModeThanIsDecodedIsRefused) {
   options.mode = PIXRUSH_MODE_BGR;
   EXPECT_EQ(decode(sources, &options), "ok, ");
 
-  const Samples others(40, 30, 3, DType::uint8);
-  const pixrush_image rgb = described(others);
+  const Samples rgb_samples(40, 30, 3, DType::uint8);
+  const pixrush_image rgb = described(rgb_samples);
   auto transfer = sized<pixrush_transfer_options>();
   transfer.out = &out;
-  EXPECT_THAT(outcome(pixrush_download(context_, &rgb, 1, &transfer, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_download(context_, &rgb, 1, &transfer, new_batch(), &error_)),
               HasSubstr("is of mode bgr"));
   auto run = sized<pixrush_run_options>();
   run.out = &out;
   run.out_count = 1;
-  EXPECT_THAT(outcome(pixrush_convert_color(context_, &rgb, 1, PIXRUSH_MODE_YCBCR, &run,
-                                            new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_convert_color(context_, &rgb, 1, PIXRUSH_MODE_YCBCR, &run,
+                                                new_batch(), &error_)),
               HasSubstr("is of mode bgr"));
 
-  // Only the file says what mode NATIVE gives.
-  out = described(inks);
+  // With NATIVE the mode depends on the file, so the mismatch is an error of the image.
+  out = described(cmyk);
   out.mode = PIXRUSH_MODE_CMYK;
   options.mode = PIXRUSH_MODE_NATIVE;
   EXPECT_EQ(decode(sources, &options), "ok, ");
@@ -118,8 +119,8 @@ TEST_F(CInterface, AnOutputOfAnotherModeThanIsDecodedIsRefused) {
 }
 
 TEST_F(CInterface, ABatchHasAStatusForEachImageAndADownloadKeepsThem) {
-  const File cut(jpeg_.begin(), jpeg_.end() - 30);
-  std::array sources = {source_of(jpeg_), source_of(cut), sized<pixrush_source>(),
+  const File truncated(jpeg_.begin(), jpeg_.end() - 30);
+  std::array sources = {source_of(jpeg_), source_of(truncated), sized<pixrush_source>(),
                         sized<pixrush_source>()};
   sources[1].name = "cut.jpg";
   sources[2].path = "/absent.jpg";
@@ -139,9 +140,9 @@ TEST_F(CInterface, ABatchHasAStatusForEachImageAndADownloadKeepsThem) {
   EXPECT_EQ(images[1].data, nullptr);
 }
 
-TEST_F(CInterface, OptionsReachASubmittedDecode) {
-  const File turned = with_orientation(jpeg_, 6);
-  const pixrush_source source = source_of(turned);
+TEST_F(CInterface, ASubmittedDecodeAppliesItsOptions) {
+  const File rotated = with_orientation(jpeg_, 6);
+  const pixrush_source source = source_of(rotated);
   const pixrush_crop crop{2, 3, 30, 20};
   File memory(size_t{28} * 17 * 3);
   auto out = sized<pixrush_image>();
@@ -156,28 +157,29 @@ TEST_F(CInterface, OptionsReachASubmittedDecode) {
   options.out = &out;
 
   pixrush_pending* pending = nullptr;
-  ASSERT_EQ(outcome(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
+  ASSERT_EQ(status_text(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
             "ok, ");
-  ASSERT_EQ(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
   const pixrush_image image = last_images()[0];
   EXPECT_EQ(std::tuple(image.data, image.engine), std::tuple(out.data, PIXRUSH_ENGINE_CPU));
   EXPECT_TRUE(same(pixels_in(image), cropped(converted(pixels_, Mode::bgr), {2, 3, 30, 20})));
   EXPECT_EQ(pixrush_pending_ready(pending), 1);
-  EXPECT_THAT(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_pending_get_batch(pending, new_batch(), &error_)),
               HasSubstr("taken"));
   pixrush_pending_free(pending);
 }
 
 TEST_F(CInterface, PlanesAreUploadedFromPinnedMemory) {
   pixrush_pinned* pinned = nullptr;
-  ASSERT_EQ(outcome(pixrush_pinned_create(context_, 6, &pinned, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_pinned_create(context_, 6, &pinned, &error_)), "ok, ");
   auto planes = sized<pixrush_image>();
   planes.data = pixrush_pinned_data(pinned);
   std::ranges::copy(File{1, 2, 3, 4, 5, 6}, static_cast<u8*>(planes.data));
   std::tie(planes.width, planes.height, planes.channels) = std::tuple(2, 1, 3);
   std::tie(planes.pixel_stride_bytes, planes.channel_stride_bytes) = std::tuple(1, 2);
   planes.mode = PIXRUSH_MODE_BGR;
-  ASSERT_EQ(outcome(pixrush_upload(context_, &planes, 1, nullptr, new_batch(), &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_upload(context_, &planes, 1, nullptr, new_batch(), &error_)),
+            "ok, ");
   pixrush_pinned_free(pinned);
 
   const pixrush_image image = downloaded(last_images())[0];
@@ -186,12 +188,12 @@ TEST_F(CInterface, PlanesAreUploadedFromPinnedMemory) {
 }
 
 TEST_F(CInterface, InfoReadsHeaders) {
-  const File turned = with_orientation(jpeg_, 6);
-  const std::array sources = {source_of(turned), sized<pixrush_source>()};
+  const File rotated = with_orientation(jpeg_, 6);
+  const std::array sources = {source_of(rotated), sized<pixrush_source>()};
   pixrush_infos* infos = nullptr;
-  ASSERT_EQ(outcome(pixrush_info(context_, sources.data(), 2, &infos, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_info(context_, sources.data(), 2, &infos, &error_)), "ok, ");
   std::vector entries(2, sized<pixrush_image_info>());
-  ASSERT_EQ(outcome(pixrush_infos_entries(infos, entries.data(), 2, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_infos_entries(infos, entries.data(), 2, &error_)), "ok, ");
   const pixrush_image_info& info = entries[0];
   EXPECT_EQ(std::tuple(info.kind, info.width, info.height, info.mode, info.orientation),
             std::tuple(PIXRUSH_FILE_JPEG_SEQUENTIAL, 21, 33, PIXRUSH_MODE_RGB, 6));
@@ -202,23 +204,23 @@ TEST_F(CInterface, InfoReadsHeaders) {
   pixrush_infos_free(infos);
 }
 
-TEST_F(CInterface, AContextHasTheLimitsAndThreadsAskedFor) {
+TEST_F(CInterface, AContextHasTheRequestedLimitsAndThreads) {
   auto options = sized<pixrush_context_options>();
   options.device = "cpu";
   options.threads = 3;
   options.max_pixels = 100;
   pixrush_context_free(context_);
-  ASSERT_EQ(outcome(pixrush_context_create(&options, &context_, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_context_create(&options, &context_, &error_)), "ok, ");
   const pixrush_source source = source_of(jpeg_);
   ASSERT_EQ(decode({&source, 1}), "ok, ");
   EXPECT_EQ(last_images()[0].status, PIXRUSH_ERROR_TOO_LARGE);
-  EXPECT_EQ(outcome(pixrush_context_release_memory(context_, &error_)), "ok, ");
+  EXPECT_EQ(status_text(pixrush_context_release_memory(context_, &error_)), "ok, ");
   auto state = sized<pixrush_context_state>();
-  ASSERT_EQ(outcome(pixrush_context_describe(context_, &state, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_context_describe(context_, &state, &error_)), "ok, ");
   EXPECT_EQ(std::tuple(state.gpu, state.threads, state.output_bytes), std::tuple(-1, 3, 0));
 }
 
-TEST_F(CInterface, AContextWithoutAGpuRefusesImagesOnOne) {
+TEST_F(CInterface, ACpuContextRejectsGpuImages) {
   const pixrush_source source = source_of(jpeg_);
   ASSERT_EQ(decode({&source, 1}), "ok, ");
   const pixrush_image image = last_images()[0];
@@ -226,7 +228,7 @@ TEST_F(CInterface, AContextWithoutAGpuRefusesImagesOnOne) {
   options.device = "cpu";
   pixrush_context_free(context_);
   ASSERT_EQ(pixrush_context_create(&options, &context_, nullptr), PIXRUSH_OK);
-  EXPECT_THAT(outcome(pixrush_download(context_, &image, 1, nullptr, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_download(context_, &image, 1, nullptr, new_batch(), &error_)),
               HasSubstr("this context serves cpu"));
 }
 
@@ -243,14 +245,14 @@ TEST_F(CInterface, StructsOfOlderAndNewerHeadersWork) {
   std::array<Newer, 2> sources = {Newer{source_of(jpeg_), 0}, Newer{source_of(jpeg_), 0}};
   sources[0].known.size = sources[1].known.size = sizeof(Newer);
   const auto call = [&] {
-    return outcome(pixrush_decode(context_, &sources[0].known, 2,
-                                  reinterpret_cast<const pixrush_decode_options*>(&options),
-                                  new_batch(), &error_));
+    return status_text(pixrush_decode(context_, &sources[0].known, 2,
+                                      reinterpret_cast<const pixrush_decode_options*>(&options),
+                                      new_batch(), &error_));
   };
   ASSERT_EQ(call(), "ok, ");
   EXPECT_TRUE(same(pixels_in(last_images()[1]), pixels_));
 
-  // An entry of only its size and its data.
+  // Each of these entries holds only the fields `size` and `data`.
   std::array<size_t, 5> entries = {2 * sizeof(size_t), 0, 0, 0, 77};
   ASSERT_EQ(pixrush_batch_images(batches_.back(), reinterpret_cast<pixrush_image*>(entries.data()),
                                  2, nullptr),
@@ -289,19 +291,19 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
 
   std::array<pixrush_files*, 2> results{};
   pixrush_pending* pending = nullptr;
-  ASSERT_EQ(outcome(pixrush_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
-                                   results.data(), &error_)),
+  ASSERT_EQ(status_text(pixrush_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
+                                       results.data(), &error_)),
             "ok, ");
-  ASSERT_EQ(outcome(pixrush_submit_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG, &options,
-                                          &pending, &error_)),
+  ASSERT_EQ(status_text(pixrush_submit_encode(context_, images.data(), 2, PIXRUSH_FORMAT_JPEG,
+                                              &options, &pending, &error_)),
             "ok, ");
-  EXPECT_THAT(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_pending_get_batch(pending, new_batch(), &error_)),
               HasSubstr("pixrush_pending_get_files for an encode"));
-  ASSERT_EQ(outcome(pixrush_pending_get_files(pending, &results[1], &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_pending_get_files(pending, &results[1], &error_)), "ok, ");
   pixrush_pending_free(pending);
   for (pixrush_files* files : results) {
     std::array entries = {sized<pixrush_file>(), sized<pixrush_file>()};
-    ASSERT_EQ(outcome(pixrush_files_entries(files, entries.data(), 2, &error_)), "ok, ");
+    ASSERT_EQ(status_text(pixrush_files_entries(files, entries.data(), 2, &error_)), "ok, ");
     EXPECT_EQ(entries[0].status, PIXRUSH_ERROR_IO);
     EXPECT_THAT(entries[0].message, HasSubstr("/absent.jpg"));
     EXPECT_EQ(entries[1].engine, PIXRUSH_ENGINE_CUDA);
@@ -309,45 +311,45 @@ TEST_F(CInterface, AnEncodeHasAFileOrAStatusForEachImage) {
     pixrush_files_free(files);
   }
 
-  const auto refusal = [&](pixrush_format format) {
-    return outcome(
+  const auto error_for = [&](pixrush_format format) {
+    return status_text(
         pixrush_encode(context_, images.data(), 2, format, &options, results.data(), &error_));
   };
-  EXPECT_THAT(refusal(0), HasSubstr("0 is no format"));
+  EXPECT_THAT(error_for(0), HasSubstr("0 is no format"));
   options.quality = 50;
-  EXPECT_THAT(refusal(PIXRUSH_FORMAT_JPEG), HasSubstr("not both"));
+  EXPECT_THAT(error_for(PIXRUSH_FORMAT_JPEG), HasSubstr("not both"));
   options.icc = nullptr;
-  EXPECT_THAT(refusal(PIXRUSH_FORMAT_PNG), HasSubstr("icc is null"));
+  EXPECT_THAT(error_for(PIXRUSH_FORMAT_PNG), HasSubstr("icc is null"));
 }
 
 TEST_F(CInterface, PlanesKeepTheirGeometry) {
   File bytes(5 * 7);
-  auto mine = sized<pixrush_image>();
-  mine.data = bytes.data();
-  mine.width = mine.picture_width = 5;
-  mine.height = 7;
-  mine.picture_height = 3;
-  mine.channels = 1;
-  mine.mode = PIXRUSH_MODE_YCBCR;
-  for (auto& scale : mine.plane_scales) {
-    scale[0] = &scale == mine.plane_scales ? 1 : 2;
+  auto planar = sized<pixrush_image>();
+  planar.data = bytes.data();
+  planar.width = planar.picture_width = 5;
+  planar.height = 7;
+  planar.picture_height = 3;
+  planar.channels = 1;
+  planar.mode = PIXRUSH_MODE_YCBCR;
+  for (auto& scale : planar.plane_scales) {
+    scale[0] = &scale == planar.plane_scales ? 1 : 2;
     scale[1] = 1;
   }
-  const pixrush_image copy = downloaded({&mine, 1}).at(0);
+  const pixrush_image copy = downloaded({&planar, 1}).at(0);
   EXPECT_EQ(copy.picture_height, 3);
   std::vector planes(3, sized<pixrush_image>());
   size_t count = 0;
-  ASSERT_EQ(outcome(pixrush_image_planes(&copy, planes.data(), &count, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_image_planes(&copy, planes.data(), &count, &error_)), "ok, ");
   ASSERT_EQ(count, 3);
   EXPECT_EQ(planes[0].mode, PIXRUSH_MODE_LUMA);
   EXPECT_EQ(planes[2].data, static_cast<u8*>(copy.data) + 15 + 9);
   EXPECT_EQ(std::pair(planes[2].width, planes[2].height), std::pair(3, 3));
-  mine.height = 8;
-  EXPECT_THAT(outcome(pixrush_image_planes(&mine, planes.data(), &count, &error_)),
+  planar.height = 8;
+  EXPECT_THAT(status_text(pixrush_image_planes(&planar, planes.data(), &count, &error_)),
               HasSubstr("takes 5 x 7"));
 }
 
-TEST_F(CInterface, EffortChoosesTheEncoderOfPng) {
+TEST_F(CInterface, EffortSelectsThePngEncoder) {
   u8 sample = 7;
   auto image = sized<pixrush_image>();
   image.data = &sample;
@@ -356,14 +358,14 @@ TEST_F(CInterface, EffortChoosesTheEncoderOfPng) {
   pixrush_files* files = nullptr;
   const auto encode = [&](pixrush_effort effort) {
     settings.effort = effort;
-    return outcome(
+    return status_text(
         pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_PNG, &settings, &files, &error_));
   };
   for (const pixrush_effort effort :
        {PIXRUSH_EFFORT_DEFAULT, PIXRUSH_EFFORT_FAST, PIXRUSH_EFFORT_SMALL}) {
     auto file = sized<pixrush_file>();
     ASSERT_EQ(encode(effort), "ok, ");
-    ASSERT_EQ(outcome(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
+    ASSERT_EQ(status_text(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
     EXPECT_EQ(file.engine,
               effort == PIXRUSH_EFFORT_SMALL ? PIXRUSH_ENGINE_CPU : PIXRUSH_ENGINE_CUDA);
     pixrush_files_free(files);
@@ -371,7 +373,7 @@ TEST_F(CInterface, EffortChoosesTheEncoderOfPng) {
   EXPECT_THAT(encode(3), HasSubstr("3 is no effort"));
 }
 
-TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
+TEST_F(CInterface, LosslessFilesRoundTripThroughASplitter) {
   std::array<u16, 6> samples = {0, 1, 4095, 7, 2000, 9};
   auto image = sized<pixrush_image>();
   image.data = samples.data();
@@ -385,13 +387,13 @@ TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
   settings.bits = 12;
   pixrush_files* files = nullptr;
   auto file = sized<pixrush_file>();
-  ASSERT_EQ(
-      outcome(pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_JPEG, &settings, &files, &error_)),
-      "ok, ");
-  ASSERT_EQ(outcome(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_JPEG, &settings, &files,
+                                       &error_)),
+            "ok, ");
+  ASSERT_EQ(status_text(pixrush_files_entries(files, &file, 1, &error_)), "ok, ");
 
   pixrush_mjpeg_splitter* splitter = nullptr;
-  ASSERT_EQ(outcome(pixrush_mjpeg_splitter_create(0, &splitter, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_mjpeg_splitter_create(0, &splitter, &error_)), "ok, ");
   std::array<pixrush_frames*, 3> frames{};
   pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes, frames.data(), nullptr);
   pixrush_mjpeg_splitter_feed(splitter, file.data, file.data_bytes - 2, &frames[1], nullptr);
@@ -402,20 +404,20 @@ TEST_F(CInterface, LosslessFilesGoThroughASplitterAndBack) {
   pixrush_files_free(files);
 
   auto source = sized<pixrush_source>();
-  ASSERT_EQ(outcome(pixrush_frames_sources(frames[0], &source, 1, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_frames_sources(frames[0], &source, 1, &error_)), "ok, ");
   auto options = sized<pixrush_decode_options>();
   options.mode = PIXRUSH_MODE_NATIVE;
   options.colorspace = PIXRUSH_COLORSPACE_GRAY;
   ASSERT_EQ(decode({&source, 1}, &options), "ok, ");
-  const pixrush_image back = downloaded(last_images()).at(0);
-  EXPECT_EQ(back.bits, 12);
-  EXPECT_TRUE(std::ranges::equal(std::span(static_cast<const u16*>(back.data), 6), samples));
+  const pixrush_image decoded = downloaded(last_images()).at(0);
+  EXPECT_EQ(decoded.bits, 12);
+  EXPECT_TRUE(std::ranges::equal(std::span(static_cast<const u16*>(decoded.data), 6), samples));
   std::ranges::for_each(frames, pixrush_frames_free);
 }
 
 TEST_F(CInterface, ASubmittedCallCopiesItsSharedTables) {
-  const File whole = make_jpeg({.tables = HuffmanTables::optimized});
-  auto [tables, tile] = abbreviated(whole);
+  const File complete = make_jpeg({.tables = HuffmanTables::optimized});
+  auto [tables, tile] = abbreviated(complete);
   auto source = sized<pixrush_source>();
   source.data = tile.data();
   source.data_bytes = tile.size();
@@ -424,15 +426,15 @@ TEST_F(CInterface, ASubmittedCallCopiesItsSharedTables) {
   EXPECT_THAT(decode({&source, 1}, &options), testing::HasSubstr("tables"));
   options.tables = tables.data();
   pixrush_pending* pending = nullptr;
-  ASSERT_EQ(outcome(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
+  ASSERT_EQ(status_text(pixrush_submit_decode(context_, &source, 1, &options, &pending, &error_)),
             "ok, ");
   tables = File();
-  EXPECT_EQ(outcome(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
+  EXPECT_EQ(status_text(pixrush_pending_get_batch(pending, new_batch(), &error_)), "ok, ");
   pixrush_pending_free(pending);
-  EXPECT_TRUE(same(pixels_in(downloaded(last_images()).at(0)), libjpeg_pixels(whole)));
+  EXPECT_TRUE(same(pixels_in(downloaded(last_images()).at(0)), libjpeg_pixels(complete)));
 }
 
-TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {
+TEST_F(CInterface, AnInvalidCallReturnsAStatusAndAMessage) {
   pixrush_source source = source_of(jpeg_);
   auto options = sized<pixrush_decode_options>();
   options.mode = 99;
@@ -440,9 +442,9 @@ TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {
   EXPECT_EQ(batches_.back(), nullptr);
   options = {};
   EXPECT_THAT(decode({&source, 1}, &options), HasSubstr("the field size of options is 0"));
-  EXPECT_THAT(outcome(pixrush_decode(nullptr, &source, 1, nullptr, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_decode(nullptr, &source, 1, nullptr, new_batch(), &error_)),
               HasSubstr("context is null"));
-  EXPECT_THAT(outcome(pixrush_decode(context_, nullptr, 1, nullptr, new_batch(), &error_)),
+  EXPECT_THAT(status_text(pixrush_decode(context_, nullptr, 1, nullptr, new_batch(), &error_)),
               HasSubstr("sources is null"));
   EXPECT_EQ(pixrush_decode(context_, &source, 1, nullptr, nullptr, nullptr),
             PIXRUSH_ERROR_INVALID_ARGUMENT);
@@ -451,7 +453,7 @@ TEST_F(CInterface, AWrongCallIsAStatusAndAMessage) {
 
   ASSERT_EQ(decode({}), "ok, ");
   auto image = sized<pixrush_image>();
-  EXPECT_THAT(outcome(pixrush_batch_images(batches_.back(), &image, 1, &error_)),
+  EXPECT_THAT(status_text(pixrush_batch_images(batches_.back(), &image, 1, &error_)),
               HasSubstr("there are 0 entries"));
   EXPECT_STREQ(pixrush_status_name(PIXRUSH_ERROR_DEVICE), "device");
   EXPECT_STREQ(pixrush_status_name(-5), "unknown");

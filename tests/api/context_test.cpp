@@ -35,12 +35,12 @@ class Calls : public testing::Test {
 
 TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
   const File arithmetic = make_jpeg({.arithmetic = true});
-  const File cut(jpeg_.begin(), jpeg_.end() - 30);
+  const File truncated(jpeg_.begin(), jpeg_.end() - 30);
   const std::vector sources = {
       Source::file(write("photo.PNG", as_text(jpeg_))),
       Source::file(folder_ / "absent.jpg"),
       Source::memory(arithmetic),
-      Source::memory(cut, "cut.jpg"),
+      Source::memory(truncated, "cut.jpg"),
       Source::file(write("drawing.jpg", as_text(make_png(pixels_, Mode::rgb)))),
       Source::file(folder_),
       Source::memory({})};
@@ -61,14 +61,14 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
   EXPECT_STREQ(batch.errors().back().what(), "source 6: not_an_image: the file is empty");
 }
 
-TEST_F(Calls, ANamedEngineNeverHandsAFileOn) {
+TEST_F(Calls, AnExplicitEngineNeverFallsBack) {
   const std::vector files = {make_jpeg({.arithmetic = true}), make_png(pixels_, Mode::rgb)};
   const Batch batch = context_.decode(sources_of(files), {.engine = Engine::cuda});
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "arithmetic"));
   EXPECT_TRUE(shows(batch, 1, pixels_));
 }
 
-TEST_F(Calls, AnEmptyBatchIsFine) {
+TEST_F(Calls, AnEmptyBatchIsAccepted) {
   EXPECT_EQ(context_.decode(std::span<const Source>()).size(), 0);
 }
 
@@ -81,7 +81,7 @@ TEST_F(Calls, APipeIsReadToItsEnd) {
   close(ends[0]);
 }
 
-// Few are copied, and many are gathered by a kernel.
+// A few sources are copied one by one, and many are gathered by a kernel.
 TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
   const std::vector files = {
       jpeg_, make_jpeg({.width = 1, .height = 1}),
@@ -91,10 +91,10 @@ TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
     std::vector<Source> sources;
     for (size_t i = 0; i < count; ++i) {
       const File& file = files[i % files.size()];
-      const std::span<u8> place =
+      const std::span<u8> bytes =
           buffers.emplace_back(context_.allocate_pinned(i + file.size())).bytes().subspan(i);
-      std::ranges::copy(file, place.begin());
-      sources.push_back(i == 7 ? Source::memory(file) : Source::memory(place));
+      std::ranges::copy(file, bytes.begin());
+      sources.push_back(i == 7 ? Source::memory(file) : Source::memory(bytes));
     }
     const Batch batch = context_.decode(sources, {.engine = Engine::cuda});
     for (size_t i = 0; i < count; ++i) {
@@ -103,7 +103,7 @@ TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
   }
 }
 
-TEST_F(Calls, ACropOutOfBoundsCostsOneImage) {
+TEST_F(Calls, ACropOutOfBoundsFailsOnlyItsImage) {
   const std::vector files = {jpeg_, with_orientation(jpeg_, 6)};
   const Batch batch = context_.decode(sources_of(files), {.crop = {{2, 3, 33, 21}}});
   EXPECT_TRUE(shows(batch, 0, cropped(pixels_, {2, 3, 33, 21})));
@@ -115,7 +115,7 @@ TEST_F(Calls, ACropOutOfBoundsCostsOneImage) {
   }
 }
 
-TEST_F(Calls, AWrongCallThrows) {
+TEST_F(Calls, AnInvalidCallThrows) {
   const auto thrown = [&](const DecodeOptions& options) {
     return thrown_by([&] { decode_one(context_, jpeg_, options); });
   };
@@ -129,7 +129,7 @@ TEST_F(Calls, AWrongCallThrows) {
   EXPECT_THAT(thrown_by([] { Context({.threads = -1}); }), HasSubstr("-1 threads"));
 }
 
-TEST_F(Calls, TheLimitOnACallFailsItWhole) {
+TEST_F(Calls, ExceedingTheByteLimitFailsTheWholeCall) {
   Context limited({.limits = {.call_bytes = 2 * pixels_.samples.size()}});
   EXPECT_EQ(limited.decode(sources_of(std::vector(2, jpeg_))).errors().size(), 0);
   Pending<Batch> pending = limited.submit_decode(std::vector(3, Source::memory(jpeg_)));
@@ -147,7 +147,7 @@ TEST_F(Calls, AContextForTheCpuUsesNoGpu) {
               HasSubstr("CPU alone"));
 }
 
-TEST_F(Calls, SubmittedCallsMayBeTakenInAnyOrderOrDropped) {
+TEST_F(Calls, PendingResultsMayBeRetrievedInAnyOrderOrDropped) {
   std::vector<File> files;
   std::vector<Pending<Batch>> pending;
   for (int i = 0; i < 20; ++i) {
@@ -161,10 +161,10 @@ TEST_F(Calls, SubmittedCallsMayBeTakenInAnyOrderOrDropped) {
 }
 
 TEST_F(Calls, ResultsOutliveTheirContext) {
-  auto brief = std::make_unique<Context>();
-  const Image image = brief->decode(Source::memory(jpeg_));
-  Pending<Batch> pending = brief->submit_decode(sources_of({&jpeg_, 1}));
-  brief.reset();
+  auto temporary = std::make_unique<Context>();
+  const Image image = temporary->decode(Source::memory(jpeg_));
+  Pending<Batch> pending = temporary->submit_decode(sources_of({&jpeg_, 1}));
+  temporary.reset();
   EXPECT_TRUE(pending.ready());
   EXPECT_TRUE(shows(pending.get(), 0, pixels_));
   const Image copy = image.copy();
@@ -192,7 +192,7 @@ TEST_F(Calls, ThreadsShareAContextAndASmallWorkspace) {
   }
 }
 
-TEST_F(Calls, AGpuIsNoticedWithoutADriver) {
+TEST_F(Calls, AGpuIsDetectedWithoutADriver) {
   write("sys/bus/pci/devices/0000:01:00.1/vendor", "0x10de\n");
   write("sys/bus/pci/devices/0000:01:00.1/class", "0x040300\n");
   write("sys/bus/pci/devices/0000:02:00.0/vendor", "0x8086\n");
@@ -204,7 +204,7 @@ TEST_F(Calls, AGpuIsNoticedWithoutADriver) {
   EXPECT_TRUE(gpu::machine_has_nvidia_gpu(folder_ / "wsl"));
 }
 
-TEST(Architectures, MachineCodeServesItsMajorVersionAndPtxAllLaterGpus) {
+TEST(Architectures, MachineCodeRunsOnItsMajorVersionAndPtxOnAllLaterGpus) {
   const auto runs = [](const char* built, int capability, bool driver_compiles_ptx = true) {
     return gpu::architecture_problem(built, capability, driver_compiles_ptx).empty();
   };
@@ -221,12 +221,13 @@ TEST(Architectures, MachineCodeServesItsMajorVersionAndPtxAllLaterGpus) {
   EXPECT_THAT(gpu::architecture_problem("75", 61, true), HasSubstr("6.1, and pixrush needs 7.5"));
 }
 
-TEST(DeviceNames, ReadBackAsTheyAreWritten) {
+TEST(DeviceNames, RoundTripThroughText) {
   for (const Device device : {Device::cpu(), Device::cuda(), Device::cuda(12)}) {
     EXPECT_EQ(Device::parse(to_string(device)), device);
   }
-  for (const char* wrong : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x"}) {
-    EXPECT_THAT(thrown_by([&] { Device::parse(wrong); }), HasSubstr("invalid_argument")) << wrong;
+  for (const char* invalid : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x"}) {
+    EXPECT_THAT(thrown_by([&] { Device::parse(invalid); }), HasSubstr("invalid_argument"))
+        << invalid;
   }
 }
 

@@ -20,7 +20,7 @@ void set_zone(const std::filesystem::path& root, const char* zone, const char* n
   std::ofstream(folder / "energy_uj") << microjoules << '\n';
 }
 
-TEST(Energy, RaplSumsThePackagesAcrossAWrap) {
+TEST(Energy, RaplSumsThePackagesAcrossAWraparound) {
   const Machine machine;
   const std::filesystem::path& root = machine.folder();
   EXPECT_FALSE(gpu::open_cpu_counter(root));
@@ -38,11 +38,11 @@ TEST(Energy, RaplSumsThePackagesAcrossAWrap) {
   EXPECT_FALSE(gpu::open_cpu_counter(root));
 }
 
-TEST(Energy, ACounterThatStandsStillGivesNoPower) {
+TEST(Energy, AConstantCounterGivesNoPower) {
   EXPECT_FALSE(gpu::next_tick([] { return 5.0; }));
 }
 
-TEST(Energy, TheMeterHasTheBoardsFiguresOrNone) {
+TEST(Energy, TheMeterReportsBoardEnergyIfThereIsACounter) {
   EnergyMeter meter;
   EXPECT_THAT(thrown_by([&] { meter.stop(); }), testing::HasSubstr("not started"));
   meter.start();
@@ -57,7 +57,7 @@ TEST(Energy, TheMeterHasTheBoardsFiguresOrNone) {
   EXPECT_GT(reading.board_idle_watts.value_or(1), 0);
 }
 
-TEST(Energy, InCWhatIsUnavailableIsNan) {
+TEST(Energy, TheCInterfaceReportsUnavailableValuesAsNan) {
   pixrush_energy_meter* meter = nullptr;
   ASSERT_EQ(pixrush_energy_meter_create("cpu", &meter, nullptr), PIXRUSH_OK);
   pixrush_energy_reading reading{};

@@ -1,4 +1,4 @@
-// Splitting Motion JPEG, whatever the pieces, the junk and the cuts.
+// Tests the Motion JPEG splitter with any chunk size, data between frames, and truncated frames.
 #include <algorithm>
 
 #include "support/jpeg_kinds.hpp"
@@ -23,11 +23,11 @@ std::vector<File> files_of(const std::vector<MjpegFrame>& frames) {
   return files;
 }
 
-std::vector<MjpegFrame> split(MjpegSplitter& splitter, Bytes stream, size_t piece_bytes) {
+std::vector<MjpegFrame> split(MjpegSplitter& splitter, Bytes stream, size_t chunk_bytes) {
   std::vector<MjpegFrame> frames;
-  for (size_t at = 0; at < stream.size(); at += piece_bytes) {
-    const Bytes piece = stream.subspan(at, std::min(piece_bytes, stream.size() - at));
-    std::ranges::move(splitter.feed(piece), std::back_inserter(frames));
+  for (size_t at = 0; at < stream.size(); at += chunk_bytes) {
+    const Bytes chunk = stream.subspan(at, std::min(chunk_bytes, stream.size() - at));
+    std::ranges::move(splitter.feed(chunk), std::back_inserter(frames));
   }
   return frames;
 }
@@ -43,7 +43,7 @@ class Mjpeg : public testing::Test {
                       .seed = seed});
   }
 
-  // An empty directory, and then one that tells where the thumbnail is.
+  // Adds an Exif segment with an empty IFD0, and an IFD1 that points to the thumbnail.
   [[nodiscard]] File with_thumbnail(const File& file, size_t padding_bytes) const {
     const auto entry = [](char tag, size_t value) {
       return "\2"s + tag + "\0\4\0\0\0\1\0\0"s + static_cast<char>(value >> 8) +
@@ -59,7 +59,7 @@ class Mjpeg : public testing::Test {
   const std::string part_header_ = "\r\n--frame\r\nContent-Type: image/jpeg\r\n\r\n";
 };
 
-TEST_F(Mjpeg, AnyPiecesGiveEachFrameWithItsLastByte) {
+TEST_F(Mjpeg, EachFrameIsReturnedWithItsLastByteAtAnyChunkSize) {
   const std::vector<File> files = {
       frame(1),
       with_thumbnail(frame(2), 0),
@@ -74,34 +74,36 @@ TEST_F(Mjpeg, AnyPiecesGiveEachFrameWithItsLastByte) {
   File stream;
   MjpegSplitter by_frames;
   for (const File& file : files) {
-    const File piece =
+    const File chunk =
         joined({as_bytes(part_header_), File{0xFF, 0xD9, 0xFF, 0xD8, 0, 0xFF}, file});
-    stream = joined({stream, piece});
-    EXPECT_EQ(files_of(by_frames.feed(piece)), std::vector<File>{file});
+    stream = joined({stream, chunk});
+    EXPECT_EQ(files_of(by_frames.feed(chunk)), std::vector<File>{file});
   }
-  for (const size_t piece_bytes : {1, 2, 3, 7, 500, 100'000}) {
+  for (const size_t chunk_bytes : {1, 2, 3, 7, 500, 100'000}) {
     MjpegSplitter splitter;
-    EXPECT_EQ(files_of(split(splitter, stream, piece_bytes)), files) << piece_bytes;
+    EXPECT_EQ(files_of(split(splitter, stream, chunk_bytes)), files) << chunk_bytes;
     EXPECT_TRUE(splitter.finish().empty());
     EXPECT_EQ(splitter.dropped(), 0);
   }
 }
 
-TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
+TEST_F(Mjpeg, ATruncationAnywhereDropsOnlyThatFrame) {
   const File plain = frame(1);
   const File with_long_comment = with_segment(plain, 0xFE, std::string(2 * plain.size() + 99, 'x'));
-  for (const File& victim : {plain, frame(2, true), with_thumbnail(plain, 0),
-                             with_thumbnail(plain, 1500), with_long_comment}) {
+  for (const File& truncated : {plain, frame(2, true), with_thumbnail(plain, 0),
+                                with_thumbnail(plain, 1500), with_long_comment}) {
     for (const File& next : {frame(3), with_thumbnail(frame(4, true), 0)}) {
-      for (size_t cut = 2; cut + 1 < victim.size(); ++cut) {
-        for (const Bytes junk : {Bytes(), as_bytes(part_header_)}) {
+      for (size_t cut = 2; cut + 1 < truncated.size(); ++cut) {
+        for (const Bytes separator : {Bytes(), as_bytes(part_header_)}) {
           MjpegSplitter splitter;
           std::vector<MjpegFrame> frames = split(
-              splitter, joined({plain, Bytes(victim).first(cut), junk, next, junk, plain}), 61);
+              splitter,
+              joined({plain, Bytes(truncated).first(cut), separator, next, separator, plain}), 61);
           std::ranges::move(splitter.finish(), std::back_inserter(frames));
           ASSERT_TRUE(files_of(frames) == (std::vector<File>{plain, next, plain}))
-              << frames.size() << " frames after a cut at " << cut << " of " << victim.size();
-          // A start marker alone may be any two bytes, or the first of a doubled one.
+              << frames.size() << " frames after a cut at " << cut << " of " << truncated.size();
+          // A lone SOI does not count as a frame: it may be two stray bytes, or the first of a
+          // doubled SOI.
           ASSERT_EQ(splitter.dropped(), cut == 2 ? 0 : 1) << cut;
           ASSERT_EQ(frames[1].index, 1 + splitter.dropped());
         }
@@ -110,7 +112,7 @@ TEST_F(Mjpeg, ACutAnywhereCostsOneFrame) {
   }
 }
 
-TEST_F(Mjpeg, OnlyACutInMetadataDelaysTheNextFrame) {
+TEST_F(Mjpeg, OnlyATruncationInMetadataDelaysTheNextFrame) {
   const File plain = frame(1);
   for (size_t cut = 0; cut + 1 < plain.size(); ++cut) {
     ASSERT_TRUE(files_of(MjpegSplitter().feed(joined({Bytes(plain).first(cut), plain}))) ==
@@ -129,15 +131,15 @@ TEST_F(Mjpeg, AFrameThatLacksItsLastByteIsKept) {
   for (unsigned seed = 2; seed < 14; ++seed) {
     whole.push_back(frame(seed, seed % 2 == 0));
   }
-  for (const std::string& between :
+  for (const std::string& separator :
        {""s, part_header_, "--frame\n"s, std::string(30, '\0'), "\0"s + "00dc\x12\x34\0\0"s}) {
     File stream;
     for (const File& file : whole) {
-      stream = joined({stream, Bytes(file).first(file.size() - 1), as_bytes(between)});
+      stream = joined({stream, Bytes(file).first(file.size() - 1), as_bytes(separator)});
     }
-    for (const size_t piece_bytes : {1, 61, 100'000}) {
+    for (const size_t chunk_bytes : {1, 61, 100'000}) {
       MjpegSplitter splitter;
-      std::vector<MjpegFrame> frames = split(splitter, stream, piece_bytes);
+      std::vector<MjpegFrame> frames = split(splitter, stream, chunk_bytes);
       std::ranges::move(splitter.finish(), std::back_inserter(frames));
       ASSERT_EQ(frames.size(), whole.size());
       EXPECT_EQ(splitter.dropped(), 0);
@@ -148,21 +150,21 @@ TEST_F(Mjpeg, AFrameThatLacksItsLastByteIsKept) {
   }
 }
 
-TEST_F(Mjpeg, ATablesOnlyStreamGoesBeforeTheFramesThatNeedIt) {
+TEST_F(Mjpeg, ATablesOnlyStreamIsPrependedToTheFramesThatNeedIt) {
   const File full = frame(3);
   const auto [tables, first] = abbreviated(frame(1));
   const File second = abbreviated(frame(2)).picture;
-  const File second_short(second.begin(), second.end() - 1);
+  const File second_truncated(second.begin(), second.end() - 1);
   const File coarse = make_jpeg({.quality = 20, .tables = HuffmanTables::optimized});
   const auto [other_tables, last] = abbreviated(coarse);
   const Bytes header = as_bytes(part_header_);
   const File stream =
-      joined({tables, first, header, second_short, header, full, other_tables, header, last});
-  for (const size_t piece_bytes : {1, 100'000}) {
+      joined({tables, first, header, second_truncated, header, full, other_tables, header, last});
+  for (const size_t chunk_bytes : {1, 100'000}) {
     MjpegSplitter splitter;
-    const std::vector<MjpegFrame> frames = split(splitter, stream, piece_bytes);
+    const std::vector<MjpegFrame> frames = split(splitter, stream, chunk_bytes);
     ASSERT_EQ(files_of(frames),
-              (std::vector{joined({tables, first}), joined({tables, second_short}), full,
+              (std::vector{joined({tables, first}), joined({tables, second_truncated}), full,
                            joined({other_tables, last})}));
     EXPECT_EQ(frames.back().index, 3);
     EXPECT_TRUE(splitter.finish().empty());
@@ -171,10 +173,10 @@ TEST_F(Mjpeg, ATablesOnlyStreamGoesBeforeTheFramesThatNeedIt) {
   }
 }
 
-TEST_F(Mjpeg, ADamagedTablesOnlyStreamSpoilsNoFrame) {
+TEST_F(Mjpeg, ACorruptTablesOnlyStreamAffectsNoFrame) {
   const File plain = frame(1);
   File tables = abbreviated(plain).tables;
-  tables[6] = 9;  // The number of the first quantisation table.
+  tables[6] = 9;  // This byte is the index of the first quantisation table.
   MjpegSplitter splitter;
   EXPECT_EQ(files_of(splitter.feed(joined({tables, plain}))), std::vector<File>{plain});
   EXPECT_EQ(splitter.dropped(), 1);
@@ -183,36 +185,36 @@ TEST_F(Mjpeg, ADamagedTablesOnlyStreamSpoilsNoFrame) {
 TEST_F(Mjpeg, AFrameThatIsTooLongOrUnfinishedIsDropped) {
   const File fits = frame(1);
   const File longer = inserted(fits, 2, {0xFF});
-  for (const size_t piece_bytes : {1, 100'000}) {
+  for (const size_t chunk_bytes : {1, 100'000}) {
     MjpegSplitter splitter(fits.size());
     const File stream =
         joined({longer, fits, Bytes(fits).first(700), File(5000, 1), fits, Bytes(fits).first(700)});
-    EXPECT_EQ(files_of(split(splitter, stream, piece_bytes)), (std::vector<File>{fits, fits}));
+    EXPECT_EQ(files_of(split(splitter, stream, chunk_bytes)), (std::vector<File>{fits, fits}));
     EXPECT_EQ(splitter.dropped(), 2);
     EXPECT_TRUE(splitter.finish().empty());
     EXPECT_EQ(splitter.dropped(), 3);
   }
 }
 
-TEST_F(Mjpeg, MarkersInAnyOrderSplitAlikeInAnyPieces) {
+TEST_F(Mjpeg, RandomMarkersGiveTheSameFramesAtAnyChunkSize) {
   Random random(1);
   const File plain = frame(1);
   for (int round = 0; round < 100 * thoroughness(); ++round) {
     File stream;
-    const int longest = random.among({1, 3, 255});
+    const int high_byte_bound = random.among({1, 3, 255});
     while (stream.size() < 3000) {
       const int code = random.among({0xD8, 0xD8, 0xD9, 0xE1, 0xE1, 0xC0, 0xDA, 0xDB, 0xFF, 0});
-      const File length = {static_cast<u8>(random.between(0, longest - 1)),
+      const File length = {static_cast<u8>(random.between(0, high_byte_bound - 1)),
                            static_cast<u8>(random.between(0, 12))};
       stream = joined({stream, File{0xFF, static_cast<u8>(code)}, code == 0xD8 ? File() : length,
                        File(code == 0xD8 ? 0 : random.between(0, 10))});
     }
     stream = joined({stream, File(70'000), plain});
     MjpegSplitter whole;
-    MjpegSplitter pieces;
+    MjpegSplitter chunked;
     const std::vector<File> files = files_of(whole.feed(stream));
-    ASSERT_EQ(files_of(split(pieces, stream, random.between(1, 40))), files);
-    ASSERT_EQ(pieces.dropped(), whole.dropped());
+    ASSERT_EQ(files_of(split(chunked, stream, random.between(1, 40))), files);
+    ASSERT_EQ(chunked.dropped(), whole.dropped());
     ASSERT_FALSE(files.empty());
     ASSERT_EQ(files.back(), plain);
   }

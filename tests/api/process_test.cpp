@@ -1,4 +1,4 @@
-// What a process has little of: CPU time under a quota, file descriptors, and its user's patience.
+// Tests CPU quotas, a shortage of file descriptors, and the cancellation of long encodes.
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -29,7 +29,7 @@ class CpuQuota : public testing::Test {
   fs::path root_ = fs::temp_directory_path() / concat("pixrush-quota-", getpid());
 };
 
-TEST_F(CpuQuota, IsTheLeastOfAllGroupsAboveRoundedUp) {
+TEST_F(CpuQuota, IsTheMinimumOfTheCgroupAndItsAncestorsRoundedUp) {
   EXPECT_EQ(cpu_quota(root_), std::nullopt);
   write("proc/self/cgroup", "0::/pods/pod:1/job\n");
   write("proc/self/mountinfo",
@@ -43,14 +43,14 @@ TEST_F(CpuQuota, IsTheLeastOfAllGroupsAboveRoundedUp) {
   write("sys/fs/cgroup/pods/cpu.max", "210000 100000\n");
   EXPECT_EQ(cpu_quota(root_), 3);
 
-  write("proc/self/cgroup", "0::/\n");  // In a container's own namespace.
+  write("proc/self/cgroup", "0::/\n");  // A container with a cgroup namespace sees this path.
   write("sys/fs/cgroup/cpu.max", "1000 100000\n");
   EXPECT_EQ(cpu_quota(root_), 1);
   write("proc/self/cgroup", "0::/../elsewhere\n");
   EXPECT_EQ(cpu_quota(root_), std::nullopt);
 }
 
-TEST_F(CpuQuota, OfVersion1IsFoundWhereAContainerMountsItsOwnGroup) {
+TEST_F(CpuQuota, IsFoundInAContainersCgroupV1Mount) {
   write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/a b/job\n0::/\n");
   write("proc/self/mountinfo",
         "31 30 0:27 / /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
@@ -68,7 +68,7 @@ TEST_F(CpuQuota, OfVersion1IsFoundWhereAContainerMountsItsOwnGroup) {
   EXPECT_EQ(cpu_quota(root_), 2);
 }
 
-// While it lives, the process can open only one more file.
+// While this object exists, the process can open only one more file.
 class OneFreeDescriptor {
  public:
   OneFreeDescriptor() {
@@ -85,14 +85,14 @@ class OneFreeDescriptor {
   rlimit before_{};
 };
 
-TEST(Descriptors, AreWaitedForOnlyIfABriefOneIsOpen) {
+TEST(Descriptors, OpenWaitsOnlyIfAShortLivedOneIsOpen) {
   using enum Descriptor::Use;
-  // The errno of a second open, or 0. The poll closes the first descriptor after twice the time
-  // that is allowed for the descriptors of other code.
+  // Returns the errno of a second open, or 0. The poll closes the first descriptor after twice the
+  // time for which open() waits on long-lived descriptors.
   const auto second_error = [](Descriptor::Use use) {
     const OneFreeDescriptor limit;
-    CancelToken none;
-    Descriptor first = Descriptor::open("/dev/null", O_RDONLY, use, none);
+    CancelToken never_cancelled;
+    Descriptor first = Descriptor::open("/dev/null", O_RDONLY, use, never_cancelled);
     int polls = 0;
     const Poll poll = [&] {
       if (++polls == 10) {
@@ -107,8 +107,8 @@ TEST(Descriptors, AreWaitedForOnlyIfABriefOneIsOpen) {
   EXPECT_EQ(second_error(long_lived), EMFILE);
 }
 
-// Polls are a twentieth of a second apart, which any machine takes for the work below.
-class EncodersPolls : public testing::Test {
+// Polls are 50 ms apart, and the work below takes longer than that on any machine.
+class EncoderPolls : public testing::Test {
  protected:
   static Samples bytes_of_noise(int width, int height, int channels) {
     Samples image(width, height, channels, DType::uint8);
@@ -121,7 +121,7 @@ class EncodersPolls : public testing::Test {
   Context context_{{.device = Device::cpu(), .threads = 1}};
 };
 
-TEST_F(EncodersPolls, GoOnAfterTheLastRowOfAProgressiveFileIsRead) {
+TEST_F(EncoderPolls, ContinueAfterTheLastRowOfAProgressiveFileIsRead) {
   Samples image = bytes_of_noise(3000, 3000, 3);
   // Each poll writes its number to the last row of blocks, so the file tells when that was read.
   const auto last_blocks = std::span(image.bytes).last(8 * image.view().row_bytes());
@@ -135,7 +135,7 @@ TEST_F(EncodersPolls, GoOnAfterTheLastRowOfAProgressiveFileIsRead) {
   EXPECT_LT(corner.at(0, 0, 0) + 1, polls);
 }
 
-TEST_F(EncodersPolls, GoOnWithinALongRowOfAPng) {
+TEST_F(EncoderPolls, ContinueWithinALongPngRow) {
   const Samples image = bytes_of_noise(20'000'000, 1, 1);
   int polls = 0;
   EncodeOptions options{.effort = Effort::small};

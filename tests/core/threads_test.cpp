@@ -1,4 +1,4 @@
-// Loops on several threads, calls that share launches, and stopping a call.
+// Tests parallel loops, the batching of concurrent calls, and cancellation.
 #include <gmock/gmock.h>
 
 #include <latch>
@@ -23,8 +23,8 @@ TEST(Threads, LoopsMayNestAndVisitEachIndexOnce) {
       std::ranges::all_of(visits, [](const std::atomic<int>& count) { return count == 1; }));
 }
 
-TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
-  ThreadPool nobody(0);
+TEST(Threads, AnExceptionEndsALoopAndReachesItsCaller) {
+  ThreadPool empty_pool(0);
   size_t visits = 0;
   const auto visit = [&](size_t i) {
     ++visits;
@@ -32,11 +32,11 @@ TEST(Threads, AnExceptionEndsALoopAndReachesItsOwner) {
       fail(ErrorKind::io, "seventeen");
     }
   };
-  EXPECT_EQ(thrown_by([&] { for_each_index(nobody, 1000, visit); }), "io: seventeen");
+  EXPECT_EQ(thrown_by([&] { for_each_index(empty_pool, 1000, visit); }), "io: seventeen");
   EXPECT_EQ(visits, 18);
 }
 
-TEST(Threads, ADroppedLoopHasNoCallRunning) {
+TEST(Threads, DestroyingALoopWaitsForItsRunningCalls) {
   ThreadPool pool(3);
   TaskGroup task_group(pool);
   std::atomic<int> started = 0;
@@ -54,21 +54,21 @@ TEST(Threads, ADroppedLoopHasNoCallRunning) {
   EXPECT_LT(ended, 1'000'000);
 }
 
-TEST(Threads, ManyCallsOfOneImageEachGetTheirOwn) {
+TEST(Threads, ConcurrentSingleImageCallsEachGetTheirOwnResult) {
   Context context;
-  const gpu::OwnedStream own_stream;
+  const gpu::OwnedStream stream;
   std::array<std::jthread, 12> threads;
   for (unsigned seed = 0; seed < threads.size(); ++seed) {
     threads.at(seed) = std::jthread([&, seed] {
       Random random(seed);
       for (int round = 0; round < 6; ++round) {
         const File file = make_jpeg(random_recipe(random, 40));
-        const File cut(file.begin(), file.begin() + first_data_byte(file));
+        const File truncated(file.begin(), file.begin() + first_data_byte(file));
         const DecodeOptions options{.mode = Mode::native,
                                     .engine = Engine::cuda,
-                                    .stream = seed % 3 == 0 ? own_stream.get() : nullptr};
+                                    .stream = seed % 3 == 0 ? stream.get() : nullptr};
         EXPECT_TRUE(shows(decode_one(context, file, options), 0, libjpeg_pixels(file)));
-        EXPECT_FALSE(decode_one(context, cut, options).ok(0));
+        EXPECT_FALSE(decode_one(context, truncated, options).ok(0));
       }
     });
   }
@@ -128,16 +128,17 @@ TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {
   Context context({.device = Device::cpu(), .threads = 1});
   std::atomic<bool> running = false;
   std::latch may_end(1);
-  const DecodeOptions endless{.crop = {{0, 0, 1, 1}}, .poll = [&] {
-                                running = true;
-                                running.notify_all();
-                                may_end.wait();
-                                fail(ErrorKind::io, "enough");
-                              }};
-  Pending<Batch> first = context.submit_decode(sources, endless);
+  const DecodeOptions blocking{.crop = {{0, 0, 1, 1}}, .poll = [&] {
+                                 running = true;
+                                 running.notify_all();
+                                 may_end.wait();
+                                 fail(ErrorKind::io, "enough");
+                               }};
+  Pending<Batch> first = context.submit_decode(sources, blocking);
   running.wait(false);
-  std::array<std::optional<Pending<Batch>>, 7> others;  // With these, all its threads are taken.
-  std::ranges::generate(others, [&] { return context.submit_decode(sources, endless); });
+  // These calls occupy the context's remaining threads.
+  std::array<std::optional<Pending<Batch>>, 7> others;
+  std::ranges::generate(others, [&] { return context.submit_decode(sources, blocking); });
   File out(size_t{500} * 500 * 3);
   Pending<Batch> queued =
       context.submit_decode(std::span(sources).first(1), {.out = {{out.data(), 500, 500, 3}}});
@@ -150,8 +151,8 @@ TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {
   EXPECT_THAT(thrown_by([&] { queued.get(); }), testing::HasSubstr("withdrawn"));
 }
 
-// The first poll comes after a twentieth of a second, which any machine takes for this much work.
-TEST(Polls, StopACallAndLeaveTheContextWorking) {
+// The first poll comes after 50 ms, and this much work takes longer than that on any machine.
+TEST(Polls, CancelACallAndLeaveTheContextUsable) {
   const File jpeg = make_jpeg({.width = 1000, .height = 1000, .arithmetic = true});
   const File png = make_png(libjpeg_pixels(make_jpeg({.width = 1000, .height = 1000})), Mode::rgb);
   Context context({.threads = 2});

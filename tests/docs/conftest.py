@@ -10,8 +10,8 @@ SMALL = "a.jpg b.png scene.png warm.png cold.png photos/0.jpg photos/1.jpg scans
 
 
 @pytest.fixture(scope="session")
-def originals(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("originals")
+def example_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example_folder")
     for name in ("photos", "scans", "frames", "bench"):
         (folder / name).mkdir()
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8))
@@ -33,7 +33,7 @@ def originals(tmp_path_factory):
 
 
 @pytest.fixture
-def _as_a_reader(originals, tmp_path, monkeypatch):
-    """In a folder with the files that the examples name. A calibration stays there too."""
-    shutil.copytree(originals, Path(), dirs_exist_ok=True)
+def _example_files(example_folder, tmp_path, monkeypatch):
+    """Copies the examples' files to the working folder, and keeps calibrations there too."""
+    shutil.copytree(example_folder, Path(), dirs_exist_ok=True)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

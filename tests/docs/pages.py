@@ -1,4 +1,4 @@
-"""The manual's pages, taken apart into prose and fenced blocks."""
+"""The manual's pages, split into prose and fenced blocks."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ FENCE = re.compile(r"^( *)```(.*)\n((?s:.*?))^ *```$", re.MULTILINE)
 @dataclass(frozen=True)
 class Block:
     page: Path
-    line: int  # The first of its code.
+    line: int  # The number of the first line of the code.
     language: str
     code: str
 

@@ -1,4 +1,4 @@
-"""Runs the fenced blocks of README.md and docs/*.md, among the files that conftest.py makes.
+"""Runs the fenced blocks of README.md and docs/*.md, on the files that conftest.py makes.
 
 A new block needs no entry here. It may use the names in its language's prelude.
 """
@@ -15,7 +15,7 @@ from programs import BUILD, ROOT, Command, python
 
 import pixrush as px
 
-pytestmark = pytest.mark.usefixtures("_as_a_reader")
+pytestmark = pytest.mark.usefixtures("_example_files")
 
 TESTED = {"c", "console", "cpp", "cuda", "json", "python", "sh"}
 # tests/packaging builds projects with CMake.
@@ -28,8 +28,8 @@ paths = ["a.jpg", "b.png"]
 batch = px.decode(paths)
 """
 
-# A cluster takes longer to start than all these tests together, and tests/ray_data has one. So the
-# stages' actors run in this process.
+# A cluster takes longer to start than all these tests together, and tests/ray_data tests with one.
+# So the stages' actors run in this process.
 RAY_PRELUDE = """
 import os, pathlib
 
@@ -61,7 +61,7 @@ def read_binary_files(folder, *, include_paths):
 ray.data.read_binary_files = read_binary_files
 """
 
-# The benchmark is cut short, and a camera stands in for a film.
+# The benchmark is shortened, and a Motion JPEG file stands in for ffmpeg's output.
 SHELL_PRELUDE = """
 pixrush() {
   if [[ $1 == bench && $* != *--from\\ * ]]; then set -- "$@" --seconds 0.001 --batch-size 2; fi
@@ -70,7 +70,7 @@ pixrush() {
 build/pixrush() { pixrush "$@"; }
 ffmpeg() { cat camera.mjpeg; }
 """
-# These install, build or start something that other tests cover.
+# These programs install, build or start something that other tests cover.
 OTHER_PROGRAMS = re.compile(r"(\w+=\S* )*(cmake|compute-sanitizer|export|make|pip|python3?)\b")
 
 CPP_PRELUDE = """
@@ -102,15 +102,15 @@ int main(void) {
 """
 
 
-def each(blocks):
+def for_blocks(blocks):
     return pytest.mark.parametrize("block", blocks, ids=str)
 
 
-def test_no_block_escapes_by_its_language():
+def test_every_block_has_a_known_language():
     assert [str(block) for block in BLOCKS if block.language not in TESTED | UNTESTED] == []
 
 
-@each([block for block in blocks_in("python") if "pixrush.ray" not in block.code])
+@for_blocks([block for block in blocks_in("python") if "pixrush.ray" not in block.code])
 def test_python(block):
     code = compile("\n" * (block.line - 1) + block.code, block.page, "exec")
     if "import torch" in block.code and not importlib.util.find_spec("torch"):
@@ -124,7 +124,7 @@ def test_python(block):
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="the examples need Ray")
 def test_ray():
-    """These blocks follow each other in a new process, as other tests fork and Ray has threads."""
+    """Runs the Ray blocks in one new process, since other tests fork and Ray has threads."""
     blocks = [block.code for block in blocks_in("python") if "pixrush.ray" in block.code]
     assert python("".join([RAY_PRELUDE, *blocks]))
 
@@ -134,23 +134,23 @@ def shell(script):
     return Command("bash")("-euo", "pipefail", "-c", SHELL_PRELUDE + script, env=environment).out
 
 
-def own_commands(block):
+def runnable_commands(block):
     lines = block.code.replace("\\\n", "").splitlines()
     return "\n".join(line for line in lines if not OTHER_PROGRAMS.match(line))
 
 
-@each([block for block in blocks_in("sh") if own_commands(block)])
+@for_blocks([block for block in blocks_in("sh") if runnable_commands(block)])
 def test_shell(block):
-    shell(own_commands(block))
+    shell(runnable_commands(block))
 
 
-@each(blocks_in("console"))
-def test_a_transcript_shows_what_is_printed(block):
+@for_blocks(blocks_in("console"))
+def test_a_transcript_matches_the_output(block):
     commands = re.findall(r"^\$ (.*)", block.code, re.MULTILINE)
     assert shell("\n".join(commands)) == re.sub(r"(?m)^\$ .*\n", "", block.code)
 
 
-@each(blocks_in("json"))
+@for_blocks(blocks_in("json"))
 def test_json(block):
     json.loads(block.code)
 
@@ -161,7 +161,7 @@ def test_json(block):
     ids=["cpp", "c"],
 )
 def test_compiled(language, compiler, standard, prelude):
-    """All blocks are scopes of one main(), since the headers take most of the time."""
+    """Compiles all blocks as scopes of one main(), since the headers take most of the time."""
     includes = re.compile(r"^#include .*", re.MULTILINE)
     blocks = blocks_in(language)
     headers = [f"{line}\n" for block in blocks for line in includes.findall(block.code)]
@@ -175,9 +175,9 @@ def test_compiled(language, compiler, standard, prelude):
     assert Command("./examples")().err == ""
 
 
-@each(blocks_in("cuda"))
-def test_an_excerpt_is_from_its_file(block):
-    """Its first line names the file, and a line of three dots stands for what is left out."""
+@for_blocks(blocks_in("cuda"))
+def test_an_excerpt_matches_its_file(block):
+    """An excerpt's first line names the file, and a line of three dots stands for omitted code."""
     name, _, excerpt = block.code.partition("\n")
     rest = (ROOT / name.removeprefix("// ")).read_text(encoding="utf-8")
     for piece in re.split(r"(?m)^ *\.\.\.\n", excerpt):

@@ -6,7 +6,7 @@ from programs import ROOT
 
 
 def anchors(page):
-    """As GitHub makes them from headings. A repeated one gets a number."""
+    """Returns the anchors that GitHub makes from the headings. A repeated name gets a number."""
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     names = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
     repeats = [names[:i].count(name) for i, name in enumerate(names)]
@@ -14,14 +14,14 @@ def anchors(page):
 
 
 def links(page):
-    """The file and the anchor of each relative one."""
+    """Yields the file and the anchor of each relative link."""
     for target in re.findall(r"\]\((?!\w+:)([^)]*)\)", prose(page)):
         path, _, anchor = target.partition("#")
         yield (page.parent / path).resolve() if path else page, anchor
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_link_targets_exist(page):
     for file, anchor in links(page):
         assert file.exists()
         assert file.is_relative_to(ROOT)

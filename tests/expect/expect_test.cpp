@@ -1,4 +1,4 @@
-// That calls do what the planner says, and that a calibration lasts.
+// Tests that calls use the engines that the planner predicts, and that a calibration is cached.
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -21,7 +21,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using enum OperationKind;
 
-TEST(Auto, ASplitDecodeHasTheEnginesThatWereExpected) {
+TEST(Auto, ASplitDecodeUsesThePredictedEngines) {
   const Machine machine("start_up 1e-9\ndecode_sequential.cpu.image 1");
   std::vector<File> files{make_jpeg({}), make_jpeg({.progressive = true}),
                           make_jpeg({.arithmetic = true}), make_jpeg({.width = 33})};
@@ -46,14 +46,14 @@ TEST(Auto, ASplitDecodeHasTheEnginesThatWereExpected) {
 TEST(Auto, ASplitEncodeGivesTheSameFiles) {
   const Machine machine("start_up 1e-9\nencode_sequential.cpu.image 1");
   Random random(1);
-  const Samples usual = noise(random, 96, 64, 3, DType::uint8);
+  const Samples supported = noise(random, 96, 64, 3, DType::uint8);
   // The kernels do not composite alpha of fewer than 8 bits.
   File shallow(size_t{4} * 4 * 4, 9);
   const Image unsupported(
       {{shallow.data(), 4, 4, 4}, Mode::rgba, 4, Device::cpu(), Engine::cpu, {}}, nullptr);
   ImageList images;
   images.add(unsupported);
-  images.add(usual.view());
+  images.add(supported.view());
   Context context({.threads = 2});
   const EncodedBatch files = context.encode(images, Format::jpeg);
   const EncodedBatch expected = context.encode(images, Format::jpeg, {.engine = Engine::cpu});
@@ -67,11 +67,11 @@ TEST(Auto, WorkOnTheHostBorrowsTheGpuOnlyIfAllowed) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   const Source source = Source::memory(file);
-  Context plain({.device = Device::cpu()});
-  const Image pixels = plain.decode(source);
-  const Samples blurred(plain.gaussian_blur(pixels, {{.size = 5}})[0]);
+  Context cpu_context({.device = Device::cpu()});
+  const Image pixels = cpu_context.decode(source);
+  const Samples blurred(cpu_context.gaussian_blur(pixels, {{.size = 5}})[0]);
   const LoadOptions small{.width = 9, .height = 7, .device = Device::cpu()};
-  const std::vector<float> loaded = plain.load({&source, 1}, small).tensor.to_vector<float>();
+  const std::vector<float> loaded = cpu_context.load({&source, 1}, small).tensor.to_vector<float>();
   EXPECT_EQ(pixels.engine(), Engine::cpu);
   for (const ContextOptions& options :
        {ContextOptions{}, ContextOptions{.device = Device::cpu(), .borrow_gpu = true}}) {
@@ -111,7 +111,7 @@ TEST(Auto, ATrackerOnHostFramesGivesTheSameTracksOnTheGpu) {
   }
 }
 
-TEST(Auto, AnOperatorThatTheGpuHasNoRoomForRunsOnTheCpu) {
+TEST(Auto, AnOperatorThatExceedsTheWorkspaceRunsOnTheCpu) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
   bench::Canvas picture = bench::landscape(200, 150, 1);
   Context context({.workspace_bytes = 16 << 10});
@@ -120,7 +120,7 @@ TEST(Auto, AnOperatorThatTheGpuHasNoRoomForRunsOnTheCpu) {
   EXPECT_EQ(context.corners(picture.view()).points.engine(), Engine::cpu);
 }
 
-TEST(Auto, ACpuResultGoesToTheGpu) {
+TEST(Auto, AResultOfTheCpuEngineIsUploaded) {
   const Machine machine("*.cuda.call 1");
   const File file = make_jpeg({});
   Context context;
@@ -136,7 +136,7 @@ TEST(Auto, ACpuResultGoesToTheGpu) {
                 .tensor.to_vector<float>());
 }
 
-TEST(Expect, EveryOperationCanBeExpectedAndTried) {
+TEST(Expect, EveryOperationCanBePredictedAndTimed) {
   const Machine machine("");
   const File file = make_jpeg({.width = 40, .height = 24});
   Context context;
@@ -155,7 +155,7 @@ TEST(Expect, EveryOperationCanBeExpectedAndTried) {
   }
 }
 
-TEST(Expect, AChainPassesItsImagesOn) {
+TEST(Expect, EachStepOfAChainTakesThePreviousResult) {
   const Machine machine("");
   Context context;
   const std::vector<Job> chain{{.size = {3840, 2160}, .count = 4},
@@ -174,9 +174,9 @@ TEST(Expect, AChainPassesItsImagesOn) {
   EXPECT_FALSE(context.frame_budget(chain, 1.01 / budget.seconds).fits);
 }
 
-TEST(Expect, SaysWhatIsWrongWithAJob) {
+TEST(Expect, ReportsWhyAJobIsInvalid) {
   Context context({.device = Device::cpu()});
-  const File junk{1, 2, 3};
+  const File not_an_image{1, 2, 3};
   for (const auto& [job, cause] : std::initializer_list<std::pair<Job, const char*>>{
            {{}, "needs files or a size"},
            {{.size = {5, -1}}, "the height is -1"},
@@ -187,7 +187,7 @@ TEST(Expect, SaysWhatIsWrongWithAJob) {
            {{.size = {100'000, 100'000}}, "too_large"},
            {{.operation = encode, .size = {5, 5}, .dtype = DType::float32}, "float32"},
            {{.operation = upload, .size = {5, 5}}, "made for the CPU alone"},
-           {{.files = {Source::memory(junk, "junk")}}, "not_an_image"}}) {
+           {{.files = {Source::memory(not_an_image, "junk")}}, "not_an_image"}}) {
     EXPECT_THAT(thrown_by([&] { context.expect(job); }), HasSubstr(cause));
   }
   EXPECT_EQ(context.expect({.size = {5, 5}}).on(Engine::cuda).refusal,
@@ -205,13 +205,13 @@ TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
   EXPECT_FALSE(load_profile("another").is_calibrated);
 
   const std::filesystem::path path = profile_path("a GPU");
-  const std::string sound(as_text(read_file(path)));
+  const std::string valid(as_text(read_file(path)));
   const auto changed = [&](const std::string& part, const std::string& other) {
-    return std::string(sound).replace(sound.find(part), part.size(), other);
+    return std::string(valid).replace(valid.find(part), part.size(), other);
   };
   for (const std::string& text :
        {changed(std::string(version()), "0.0.1"), changed("model ", "model 1"),
-        changed("a GPU", "b GPU"), changed("0.125", "0.126"), sound.substr(0, sound.size() / 2),
+        changed("a GPU", "b GPU"), changed("0.125", "0.126"), valid.substr(0, valid.size() / 2),
         std::string(), std::string(9999, '\0')}) {
     std::ofstream(path) << text;
     const plan::Profile loaded = load_profile("a GPU");
@@ -220,7 +220,7 @@ TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
   }
 }
 
-TEST(Calibration, ServesThisContextAndLaterOnes) {
+TEST(Calibration, AppliesToThisContextAndLaterOnes) {
   if (is_emulated()) {
     GTEST_SKIP() << "the emulator is too slow for it; the command's tests calibrate the CPU";
   }

@@ -1,5 +1,5 @@
-// Usage: fuzz FOLDER [libFuzzer's flags]. The folder holds a target's corpus, and has its name.
-// With a file from that folder instead, it runs just that input.
+// Usage: fuzz FOLDER [libFuzzer's flags]. The folder holds a target's corpus, and is named after
+// the target. Given a file from that folder instead, the program runs only that input.
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>

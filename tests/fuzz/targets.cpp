@@ -30,19 +30,19 @@ void require(const testing::AssertionResult& result) {
   }
 }
 
-void require(bool holds, const char* claim) {
-  require(testing::AssertionResult(holds) << "it is false that " << claim);
+void require(bool holds, const char* property) {
+  require(testing::AssertionResult(holds) << "it is false that " << property);
 }
 
-// An input is a file, and then a few bytes that choose how it is decoded.
-struct Trial {
-  static constexpr size_t kChoiceBytes = 4;
+// A fuzzer's input is a file, followed by a few bytes that select the decode options.
+struct DecodeCase {
+  static constexpr size_t kOptionBytes = 4;
 
-  explicit Trial(Bytes input) {
-    const Bytes choices = input.last(std::min(input.size(), kChoiceBytes));
-    Random random(choices.size() == kChoiceBytes ? big_endian_32(choices, 0) : 0);
-    // A copy of just its size, so that the sanitizer sees a read past its end.
-    file.assign(input.data(), choices.data());
+  explicit DecodeCase(Bytes input) {
+    const Bytes option_bytes = input.last(std::min(input.size(), kOptionBytes));
+    Random random(option_bytes.size() == kOptionBytes ? big_endian_32(option_bytes, 0) : 0);
+    // The copy has exactly the file's size, so that the sanitizer sees a read past its end.
+    file.assign(input.data(), option_bytes.data());
     if (!random.one_in(8)) {
       file = with_true_checksums(std::move(file));
     }
@@ -61,12 +61,12 @@ struct Trial {
     schedule = random.bits();
   }
 
-  [[nodiscard]] Batch on(Context& context, Engine engine, bool partial = false) const {
-    DecodeOptions own = options;
-    own.engine = engine;
-    own.partial = partial;
-    own.device = engine == Engine::cpu ? Device::cpu() : options.device;
-    return decode_one(context, file, own);
+  [[nodiscard]] Batch decode(Context& context, Engine engine, bool partial = false) const {
+    DecodeOptions engine_options = options;
+    engine_options.engine = engine;
+    engine_options.partial = partial;
+    engine_options.device = engine == Engine::cpu ? Device::cpu() : options.device;
+    return decode_one(context, file, engine_options);
   }
 
   File file;
@@ -74,27 +74,27 @@ struct Trial {
   unsigned schedule = 0;
 };
 
-// An altered size must not cost the emulator minutes.
+// The limits keep a mutated image size from taking minutes on the emulator.
 Context& small_context() {
   static Context context({.threads = 1, .limits = {.pixels = 100'000, .metadata_bytes = 1 << 20}});
   return context;
 }
 
-File with_choices(File file, Random& random) {
-  for (size_t i = 0; i < Trial::kChoiceBytes; ++i) {
+File with_option_bytes(File file, Random& random) {
+  for (size_t i = 0; i < DecodeCase::kOptionBytes; ++i) {
     file.push_back(random.bits());
   }
   return file;
 }
 
-// Small files run fastest, and a few must span several thread blocks.
+// Small files run fastest, but a few files must span several thread blocks.
 int any_side(Random& random) { return random.among({12, 24, 24, 40, 40, 80, 200}); }
 
 void check_kernels(Bytes input) {
-  const Trial trial(input);
-  vary_schedule(trial.schedule);
-  require(
-      agrees(trial.on(small_context(), Engine::cuda), trial.on(small_context(), Engine::cpu), 0));
+  const DecodeCase test_case(input);
+  vary_schedule(test_case.schedule);
+  require(agrees(test_case.decode(small_context(), Engine::cuda),
+                 test_case.decode(small_context(), Engine::cpu), 0));
 }
 
 File seed_with_metadata(Random& random) {
@@ -107,42 +107,42 @@ File seed_with_metadata(Random& random) {
         random.among<std::pair<int, std::string>>({{0xE1, "Exif\0\0"s + exif},
                                                    {0xE1, "http://ns.adobe.com/xap/1.0/\0"s + xmp},
                                                    {0xE2, "ICC_PROFILE\0\1\1profile"s}});
-    return with_choices(with_segment(file, code, payload), random);
+    return with_option_bytes(with_segment(file, code, payload), random);
   }
   const auto [type, content] = random.among<std::pair<std::string, std::string>>(
       {{"eXIf", exif},
        {"iCCP", "name\0\0"s + deflated("profile")},
        {"iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp},
        {"zTXt", "Raw profile type exif\0\0"s + deflated("\nexif\n8\n4d4d002a\n00000008\n")}});
-  return with_choices(with_chunk(file, type, content, random.one_in(2)), random);
+  return with_option_bytes(with_chunk(file, type, content, random.one_in(2)), random);
 }
 
 void check_host(Bytes input) {
-  Trial trial(input);
-  const Results<ImageInfo> info = small_context().info(sources_of({&trial.file, 1}));
-  const Batch strict = trial.on(small_context(), Engine::cpu);
-  const Batch partial = trial.on(small_context(), Engine::cpu, true);
+  DecodeCase test_case(input);
+  const Results<ImageInfo> info = small_context().info(sources_of({&test_case.file, 1}));
+  const Batch strict = test_case.decode(small_context(), Engine::cpu);
+  const Batch partial = test_case.decode(small_context(), Engine::cpu, true);
   require(agrees(strict, partial, 0));
-  if (!strict.ok(0) || !info.ok(0) || !trial.options.crop.empty()) {
+  if (!strict.ok(0) || !info.ok(0) || !test_case.options.crop.empty()) {
     return;
   }
   require(strict[0].width() == info[0].width && strict[0].height() == info[0].height,
           "info gives the decoded size");
-  // These are the files that libjpeg-turbo has no part in.
-  const bool is_ours = info[0].kind == FileKind::jpeg_lossless ||
-                       (info[0].kind != FileKind::png && info[0].bits != 8);
-  if (is_ours && trial.options.mode == Mode::native &&
-      trial.options.colorspace == pixrush::ColorSpace::automatic) {
-    const turbo3::Reading reading = turbo3::read(trial.file);
+  // The CPU engine decodes these files without libjpeg-turbo.
+  const bool uses_own_decoder = info[0].kind == FileKind::jpeg_lossless ||
+                                (info[0].kind != FileKind::png && info[0].bits != 8);
+  if (uses_own_decoder && test_case.options.mode == Mode::native &&
+      test_case.options.colorspace == pixrush::ColorSpace::automatic) {
+    const turbo3::Reading reading = turbo3::read(test_case.file);
     // libjpeg-turbo ignores a DNL marker and the Cornell encoder's extra bits. Where a lossless
     // file has vertical subsampling, it applies a restart at the wrong row.
-    const jpeg::Header header = jpeg::parse(trial.file, {});
-    const bool is_read_otherwise =
+    const jpeg::Header header = jpeg::parse(test_case.file, {});
+    const bool libjpeg_differs =
         header.provisional_height_byte ||
         strict[0].warning().find("Cornell") != std::string::npos ||
         (header.kind == FileKind::jpeg_lossless && header.max_sampling.down > 1 &&
          std::ranges::any_of(header.scans, &jpeg::ScanHeader::restart_interval));
-    if (reading.error.empty() && !is_read_otherwise) {
+    if (reading.error.empty() && !libjpeg_differs) {
       require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));
     }
   }
@@ -169,17 +169,17 @@ File seed_stream(Random& random) {
 }
 
 bool is_made_of(std::string_view stream, std::string_view frame) {
-  constexpr std::string_view kSeam = "\xFF\xD9\xFF\xD8";
-  for (size_t seam = 0; (seam = frame.find(kSeam)) != std::string_view::npos;
-       frame.remove_prefix(seam + 2)) {
-    if (stream.find(frame.substr(0, seam + 2)) == std::string_view::npos) {
+  constexpr std::string_view kEoiSoi = "\xFF\xD9\xFF\xD8";
+  for (size_t boundary = 0; (boundary = frame.find(kEoiSoi)) != std::string_view::npos;
+       frame.remove_prefix(boundary + 2)) {
+    if (stream.find(frame.substr(0, boundary + 2)) == std::string_view::npos) {
       return false;
     }
   }
   return stream.find(frame) != std::string_view::npos;
 }
 
-// The frames with their indexes, and then the count of dropped ones.
+// Returns the frames with their indexes, followed by the count of dropped frames.
 std::vector<std::pair<u64, File>> split(Bytes stream, size_t max_frame_bytes, size_t step) {
   MjpegSplitter splitter(max_frame_bytes);
   std::vector<std::pair<u64, File>> frames;
@@ -215,7 +215,7 @@ File seed_text(Random& random) {
   return {text.begin(), text.end()};
 }
 
-// Each may throw an Error, and nothing else.
+// Each parser may throw an Error, and nothing else.
 void check_text(Bytes input) {
   const std::string text(as_text(input));
   const auto parse_with = [&](auto... parsers) { (failure_of([&] { parsers(text); }), ...); };
@@ -224,11 +224,11 @@ void check_text(Bytes input) {
              [](std::string_view lines) { return plan::with_changes(built_in_profile(), lines); });
 }
 
-// Whatever the converter makes of a file's metadata, the file that it writes must be sound.
+// Checks that the converter writes a valid file, whatever metadata it carries over.
 void check_carried_metadata(Bytes input) {
   using cli::Keep;
   Random random(input.size());
-  const File file = Trial(input).file;
+  const File file = DecodeCase(input).file;
   const Results<ImageInfo> infos = small_context().info(sources_of({&file, 1}));
   const std::unique_ptr<cli::Container> container = cli::open_container(file);
   std::ignore = container->has_next_frame();
@@ -267,18 +267,18 @@ std::span<const Target> targets() {
   static constexpr std::array<Target, 7> kTargets = {{
       {"jpeg",
        [](Random& random) {
-         return with_choices(any_jpeg(random, sequential, any_side(random)), random);
+         return with_option_bytes(any_jpeg(random, sequential, any_side(random)), random);
        },
        check_kernels},
       {"jpeg-kinds",
        [](Random& random) {
          const Kind kind = random.among(
              {progressive, progressive, deep_sequential, deep_progressive, lossless, lossless});
-         return with_choices(any_jpeg(random, kind, any_side(random)), random);
+         return with_option_bytes(any_jpeg(random, kind, any_side(random)), random);
        },
        check_kernels},
       {"png",
-       [](Random& random) { return with_choices(any_png(random, any_side(random)), random); },
+       [](Random& random) { return with_option_bytes(any_png(random, any_side(random)), random); },
        check_kernels},
       {"host", seed_with_metadata, check_host},
       {"metadata", seed_with_metadata, check_carried_metadata},

@@ -1,4 +1,4 @@
-// What libFuzzer is run on. docs/building.md says what each target holds to.
+// The targets for libFuzzer. docs/building.md says what each target checks.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@ namespace pixrush::test::fuzz {
 struct Target {
   std::string_view name;
   File (*make_seed)(Random& random);
-  // Ends the process on a finding.
+  // Aborts the process if a check fails.
   void (*check)(Bytes input);
 };
 

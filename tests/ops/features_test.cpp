@@ -1,4 +1,5 @@
-// Corners, flow and the tracker: the kernels against the CPU engine, and both against plain models.
+// Tests corners, optical flow and the tracker. The kernels are compared with the CPU engine, and
+// both with reference implementations.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -18,7 +19,7 @@ using Floats = std::vector<float>;
 
 const RunOptions on_cpu{.engine = Engine::cpu};
 
-// Smooth waves, seen from (left, top).
+// Returns a window at (left, top) onto a pattern of smooth waves.
 Samples scene(int width, int height, double left = 0, double top = 0) {
   Samples grey(width, height, 1, DType::uint8);
   for (int i = 0; i < width * height; ++i) {
@@ -54,7 +55,7 @@ std::vector<File> bits_of(const Flow& flow, Stream stream = nullptr) {
 
 TensorView view_of(Floats& points) { return {points.data(), {std::ssize(points) / 2, 2}}; }
 
-// Of the 3 x 3 kernel with `middle` between two of `outer`.
+// Returns the gradient by a 3 x 3 kernel whose smoothing weights are (outer, middle, outer).
 std::array<double, 2> gradient(const Samples& grey, int x, int y, int outer, int middle) {
   const auto at = [&](int dx, int dy) {
     return grey.at(mirrored(x + dx, grey.width), mirrored(y + dy, grey.height), 0);
@@ -64,7 +65,7 @@ std::array<double, 2> gradient(const Samples& grey, int x, int y, int outer, int
       outer * (at(-1, 1) - at(-1, -1) + at(1, 1) - at(1, -1)) + middle * (at(0, 1) - at(0, -1))};
 }
 
-float plain_score(const Samples& grey, int x, int y) {
+float reference_score(const Samples& grey, int x, int y) {
   float xx = 0;
   float xy = 0;
   float yy = 0;
@@ -78,41 +79,43 @@ float plain_score(const Samples& grey, int x, int y) {
   return xx + yy - std::sqrt((xx - yy) * (xx - yy) + 4 * xy * xy);
 }
 
-Floats plain_corners(const Samples& grey, const CornerOptions& options) {
+Floats reference_corners(const Samples& grey, const CornerOptions& options) {
   const int width = grey.width;
   Floats scores;
   for (int i = 0; i < width * grey.height; ++i) {
-    scores.push_back(plain_score(grey, i % width, i / width));
+    scores.push_back(reference_score(grey, i % width, i / width));
   }
-  const float least =
+  const float threshold =
       std::max(std::ranges::max(scores), 0.0F) * static_cast<float>(options.quality);
   std::set<std::tuple<float, int, int>, std::greater<>> peaks;
   for (int y = 1; y < grey.height - 1; ++y) {
     for (int x = 1; x < width - 1; ++x) {
-      const float* own = &scores[y * width + x];
-      if (*own > least &&
-          *own == std::max({own[-width - 1], own[-width], own[-width + 1], own[-1], *own, own[1],
-                            own[width - 1], own[width], own[width + 1]})) {
-        peaks.emplace(*own, y, x);
+      const float* center = &scores[y * width + x];
+      if (*center > threshold &&
+          *center ==
+              std::max({center[-width - 1], center[-width], center[-width + 1], center[-1], *center,
+                        center[1], center[width - 1], center[width], center[width + 1]})) {
+        peaks.emplace(*center, y, x);
       }
     }
   }
-  Floats taken;
+  Floats selected;
   for (const auto& [score, y, x] : peaks) {
-    bool is_free = std::ssize(taken) < 2 * options.max_corners;
-    for (size_t i = 0; is_free && i < taken.size(); i += 2) {
-      is_free = std::hypot(double{taken[i]} - x, double{taken[i + 1]} - y) >= options.min_distance;
+    bool is_accepted = std::ssize(selected) < 2 * options.max_corners;
+    for (size_t i = 0; is_accepted && i < selected.size(); i += 2) {
+      is_accepted =
+          std::hypot(double{selected[i]} - x, double{selected[i + 1]} - y) >= options.min_distance;
     }
-    if (is_free) {
-      taken.insert(taken.end(), {static_cast<float>(x), static_cast<float>(y)});
+    if (is_accepted) {
+      selected.insert(selected.end(), {static_cast<float>(x), static_cast<float>(y)});
     }
   }
-  return taken;
+  return selected;
 }
 
-// One Lucas-Kanade step in double precision, from a whole pixel.
-std::array<double, 2> plain_step(const Samples& before, const Samples& after, int x, int y,
-                                 int window) {
+// Computes one Lucas-Kanade iteration in double precision, starting at an integer position.
+std::array<double, 2> reference_step(const Samples& before, const Samples& after, int x, int y,
+                                     int window) {
   std::array<double, 5> sums{};
   for (int i = 0; i < window * window; ++i) {
     const int u = x - window / 2 + i % window;
@@ -139,21 +142,21 @@ class Features : public testing::Test {
     return {points.begin(), end};
   }
 
-  void expect_plain_corners(const Samples& grey, const CornerOptions& options) {
+  void expect_reference_corners(const Samples& grey, const CornerOptions& options) {
     SCOPED_TRACE(testing::Message()
                  << grey.width << " x " << grey.height << ", distance " << options.min_distance);
-    const Floats expected = plain_corners(grey, options);
+    const Floats expected = reference_corners(grey, options);
     const OnGpu copy(grey, random_.between(0, 3), random_.between(0, 5));
     EXPECT_EQ(corners(grey.view(), options), expected);
     EXPECT_EQ(corners(copy.view(), options), expected);
   }
 
-  // Some are near the border, and some outside.
-  Floats scattered(int count, int width, int height, int beyond) {
+  // Returns random points, of which some are near the border and some outside the image.
+  Floats random_points(int count, int width, int height, int margin) {
     Floats points;
     for (int i = 0; i < 2 * count; ++i) {
       const int size = i % 2 == 0 ? width : height;
-      points.push_back(static_cast<float>(random_.between(-64 * beyond, 64 * (size + beyond))) /
+      points.push_back(static_cast<float>(random_.between(-64 * margin, 64 * (size + margin))) /
                        64);
     }
     return points;
@@ -169,48 +172,48 @@ class Features : public testing::Test {
     const OnGpu second(after, random_.between(0, 3), random_.between(0, 5));
     const Buffer from(gpu::MemoryKind::device, File(reinterpret_cast<u8*>(points.data()),
                                                     reinterpret_cast<u8*>(&points.back() + 1)));
-    for (const ThreadGroup team : {ThreadGroup::warp, ThreadGroup::thread}) {
+    for (const ThreadGroup group : {ThreadGroup::warp, ThreadGroup::thread}) {
       const Buffer moved(gpu::MemoryKind::device, expected[0].size(), 7);
       const Buffer found(gpu::MemoryKind::device, expected[1].size(), 7);
       const Buffer residuals(gpu::MemoryKind::device, expected[2].size(), 7);
       const std::array<TensorView, 3> out{{{moved.data()}, {found.data()}, {residuals.data()}}};
-      forced_.run(first.view(), second.view(), {from.data(), view_of(points).shape}, options, team,
-                  out, owned_stream_.get());
-      owned_stream_.drain();
+      forced_.run(first.view(), second.view(), {from.data(), view_of(points).shape}, options, group,
+                  out, stream_.get());
+      stream_.drain();
       EXPECT_EQ((std::vector{moved.content(), found.content(), residuals.content()}), expected)
-          << static_cast<int>(team);
+          << static_cast<int>(group);
     }
   }
 
   Random random_{1};
-  gpu::OwnedStream owned_stream_;
+  gpu::OwnedStream stream_;
   Context context_;
   ops::features::ForcedTracking forced_;
 };
 
-TEST_F(Features, CornersAreThoseOfAPlainGreedyChoice) {
+TEST_F(Features, CornersMatchASequentialGreedySelection) {
   for (int round = 0; round < 8 * thoroughness(); ++round) {
     vary_schedule(round);
     const int width = random_.among({3, 4, 40, 63, 64, 65, 127, 150});
     const int height = random_.among({3, 5, 31, 32, 33, 70});
-    expect_plain_corners(
+    expect_reference_corners(
         random_.one_in(3) ? scene(width, height) : noise(random_, width, height, 1, DType::uint8),
         {random_.among({1, 20, 1000}), random_.among({0.0, 0.01, 0.4}),
          random_.among({0.0, 1.0, 2.0, 3.5, 5.0, 7.0, 20.0, 45.0, 1e30})});
   }
 }
 
-TEST_F(Features, CornersCarryClaimsFromLotToLot) {
-  expect_plain_corners(noise(random_, 250, 190, 1, DType::uint8), {1500, 0.01, 5});
-  expect_plain_corners(noise(random_, 5, 5000, 1, DType::uint8), {100, 0, 600});
+TEST_F(Features, CornersExcludeCandidatesOfLaterChunks) {
+  expect_reference_corners(noise(random_, 250, 190, 1, DType::uint8), {1500, 0.01, 5});
+  expect_reference_corners(noise(random_, 5, 5000, 1, DType::uint8), {100, 0, 600});
 }
 
-TEST_F(Features, EqualScoresGoToTheLaterPixel) {
-  const auto board = [](int x, int y) { return (x / 4 + y / 4) % 2 * 255; };
-  expect_plain_corners(drawn(90, 70, board), {1000, 0.01, 6});
-  // Nearly every pixel is a peak, which takes two merges.
-  const auto weave = [](int x, int y) { return (x % 3 == 0 ? 100 : 0) + (y % 3 == 0 ? 100 : 0); };
-  expect_plain_corners(drawn(110, 90, weave), {9000, 0, 0});
+TEST_F(Features, TiesGoToTheLaterPixel) {
+  const auto checkerboard = [](int x, int y) { return (x / 4 + y / 4) % 2 * 255; };
+  expect_reference_corners(drawn(90, 70, checkerboard), {1000, 0.01, 6});
+  // Nearly every pixel is a local maximum, so the sort needs two merge passes.
+  const auto grid = [](int x, int y) { return (x % 3 == 0 ? 100 : 0) + (y % 3 == 0 ? 100 : 0); };
+  expect_reference_corners(drawn(110, 90, grid), {9000, 0, 0});
 }
 
 TEST_F(Features, FlatAndTinyImagesHaveNoCornersAndNoFlow) {
@@ -230,7 +233,7 @@ TEST_F(Features, FlatAndTinyImagesHaveNoCornersAndNoFlow) {
   }
 }
 
-TEST_F(Features, AStepIsThatOfAPlainModel) {
+TEST_F(Features, OneIterationMatchesTheReference) {
   const Samples before = scene(60, 50);
   const Samples after = scene(60, 50, -0.4, 0.3);
   for (const int window : {5, 21, 35}) {
@@ -241,15 +244,15 @@ TEST_F(Features, AStepIsThatOfAPlainModel) {
                    {.window = window, .levels = 1, .iterations = 1}, {.engine = Engine::cuda})
             .points.to_vector<float>();
     for (size_t i = 0; i < points.size(); i += 2) {
-      const auto [x, y] = plain_step(before, after, static_cast<int>(points[i]),
-                                     static_cast<int>(points[i + 1]), window);
+      const auto [x, y] = reference_step(before, after, static_cast<int>(points[i]),
+                                         static_cast<int>(points[i + 1]), window);
       EXPECT_NEAR(moved[i], x, 1e-4);
       EXPECT_NEAR(moved[i + 1], y, 1e-4);
     }
   }
 }
 
-TEST_F(Features, BothTeamsGiveTheBitsOfTheCpuEngine) {
+TEST_F(Features, WarpAndThreadKernelsMatchTheCpuExactly) {
   for (int round = 0; round < thoroughness(); ++round) {
     for (const int window : {3, 8, 9, 10, 15, 16, 21, 24, 25, 32, 33, 50}) {
       vary_schedule(round + window);
@@ -257,7 +260,7 @@ TEST_F(Features, BothTeamsGiveTheBitsOfTheCpuEngine) {
       const int height = random_.among({2, 45, 90, 131});
       const int count = window < 12 ? 40 : 10;
       expect_engines_agree(scene(width, height), scene(width, height, 2.3, -1.6),
-                           scattered(count, width, height, window * 3 / 5),
+                           random_points(count, width, height, window * 3 / 5),
                            {.window = window, .levels = random_.between(1, 5), .iterations = 8});
     }
   }
@@ -273,11 +276,11 @@ TEST_F(Features, TheLargestSumsDoNotOverflow) {
     expect_engines_agree(before, after, points, options);
     EXPECT_NEAR(context_.track(before.view(), after.view(), view_of(points), options)
                     .points.to_vector<float>()[0],
-                plain_step(before, after, 70, 70, window)[0], 1e-4);
+                reference_step(before, after, 70, 70, window)[0], 1e-4);
   }
 }
 
-TEST_F(Features, PointsThatAreNowhereAreNotFound) {
+TEST_F(Features, NonFiniteAndOutOfBoundsPointsAreNotFound) {
   const Samples grey = scene(50, 50);
   Floats points{NAN, 5, 5, -NAN, INFINITY, 5, 5, -3e38F, 1e10F, 5, -11.01F, 5, 25, 60, 25, 25};
   expect_engines_agree(grey, grey, points, {});
@@ -286,9 +289,9 @@ TEST_F(Features, PointsThatAreNowhereAreNotFound) {
   EXPECT_TRUE(std::isnan(flow.points.to_vector<float>()[1]));
 }
 
-TEST_F(Features, ABatchIsItsImagesOneByOneAndColourIsItsGrey) {
+TEST_F(Features, AColourBatchMatchesItsGreyImagesOneByOne) {
   constexpr int kPoints = 6;
-  Context small({.workspace_bytes = 128 << 10});  // So the batch goes in parts.
+  Context small({.workspace_bytes = 128 << 10});  // This workspace forces sub-batches.
   const CornerOptions options{.max_corners = kPoints, .min_distance = 3};
   std::vector<OnGpu> copies;
   ImageList images;
@@ -315,12 +318,12 @@ TEST_F(Features, ABatchIsItsImagesOneByOneAndColourIsItsGrey) {
     const Flow flow = context->track(images, greys, {points.data(), found.points.shape()},
                                      {.window = 9}, {.engine = engine});
     for (size_t i = 0; i + 1 < images.size(); ++i) {
-      const auto own = [&](const Tensor& tensor) {
+      const auto slice = [&](const Tensor& tensor) {
         const Floats all = tensor.to_vector<float>();
         return Floats(&all[2 * kPoints * i], &all[2 * kPoints * (i + 1)]);
       };
-      EXPECT_EQ(own(found.points), corners(greys[i].view(), options)) << i;
-      EXPECT_THAT(own(flow.points),
+      EXPECT_EQ(slice(found.points), corners(greys[i].view(), options)) << i;
+      EXPECT_THAT(slice(flow.points),
                   testing::ElementsAreArray(&points[2 * kPoints * i], 2 * kPoints));
     }
     EXPECT_THAT(flow.residuals.to_vector<float>(), testing::Each(0));
@@ -332,20 +335,20 @@ TEST_F(Features, AGraphReplaysCornersAndFlow) {
   const OnGpu before(scene(70, 50));
   const OnGpu after(scene(70, 50, 1, 1));
   const CornerOptions options{.max_corners = 12};
-  RunOptions finding{.stream = owned_stream_.get(), .workspace = Workspace()};
-  RunOptions following = finding;
-  const Corners found = context_.corners(before.view(), options, finding);
-  const Flow flow = context_.track(before.view(), after.view(), found.points, {}, following);
-  finding.out_tensors = {found.points, found.counts};
-  following.out_tensors = {flow.points, flow.found, flow.residuals};
-  const auto replay = capture(owned_stream_.get(), [&] {
-    context_.corners(before.view(), options, finding);
-    context_.track(before.view(), after.view(), found.points, {}, following);
+  RunOptions detection{.stream = stream_.get(), .workspace = Workspace()};
+  RunOptions tracking = detection;
+  const Corners found = context_.corners(before.view(), options, detection);
+  const Flow flow = context_.track(before.view(), after.view(), found.points, {}, tracking);
+  detection.out_tensors = {found.points, found.counts};
+  tracking.out_tensors = {flow.points, flow.found, flow.residuals};
+  const auto replay = capture(stream_.get(), [&] {
+    context_.corners(before.view(), options, detection);
+    context_.track(before.view(), after.view(), found.points, {}, tracking);
   });
   const Samples next = scene(70, 50, 3, 2);
-  context_.upload(next.view(), {.stream = owned_stream_.get(), .out = {before.view()}});
+  context_.upload(next.view(), {.stream = stream_.get(), .out = {before.view()}});
   replay();
-  EXPECT_EQ(bits_of(flow, owned_stream_.get()),
+  EXPECT_EQ(bits_of(flow, stream_.get()),
             bits_of(context_.track(next.view(), after.view(),
                                    context_.corners(next.view(), options).points, {}, on_cpu)));
 }
@@ -360,7 +363,7 @@ class Trackers : public Features {
   Tracker reference_{context_, kOptions};
 };
 
-TEST_F(Trackers, FollowTheSceneAndReplaceWhatLeavesIt) {
+TEST_F(Trackers, TrackTheSceneAndReplaceLostPoints) {
   std::map<std::int64_t, TrackedPoint> last;
   std::int64_t next_id = 0;
   for (int number = 0; number < 6; ++number) {
@@ -392,20 +395,20 @@ TEST_F(Trackers, FollowTheSceneAndReplaceWhatLeavesIt) {
 
 TEST_F(Trackers, KeepMorePointsThanABlockHasThreads) {
   const TrackerOptions options{.corners = {1100, 0, 2}, .flow = {5, 1, 1}, .max_residual = 10};
-  Tracker ours(context_, options);
+  Tracker tracker(context_, options);
   Tracker reference(context_, options);
   Samples image = noise(random_, 170, 150, 1, DType::uint8);
-  ours.update(image.view(), {.engine = Engine::cuda});
+  tracker.update(image.view(), {.engine = Engine::cuda});
   reference.update(image.view());
   std::reverse(image.bytes.begin(), image.bytes.begin() + 170 * 30);
-  const auto points = ours.update(image.view(), {.engine = Engine::cuda}).to_vector();
+  const auto points = tracker.update(image.view(), {.engine = Engine::cuda}).to_vector();
   EXPECT_EQ(points, reference.update(image.view()).to_vector());
   ASSERT_EQ(points.size(), 1100);
   EXPECT_LT(points[700].id, 1100);
   EXPECT_GE(points[1000].id, 1100);
 }
 
-TEST_F(Trackers, StartAfreshWithNewIdsAfterAResetOrAtAnotherSize) {
+TEST_F(Trackers, RestartWithNewIdsAfterAResetOrASizeChange) {
   for (const Engine engine : kEngines) {
     Tracker tracker(context_, kOptions);
     const auto first_id = [&](const Samples& image) {
@@ -424,9 +427,9 @@ TEST_F(Trackers, StartAfreshWithNewIdsAfterAResetOrAtAnotherSize) {
 TEST_F(Trackers, MayChangeEngineAndStream) {
   const gpu::OwnedStream other;
   const std::vector<RunOptions> runs{on_cpu,
-                                     {.stream = owned_stream_.get()},
+                                     {.stream = stream_.get()},
                                      {.stream = other.get()},
-                                     {.stream = owned_stream_.get()},
+                                     {.stream = stream_.get()},
                                      {.stream = other.get()},
                                      on_cpu};
   std::vector<OnGpu> frames;
@@ -437,7 +440,7 @@ TEST_F(Trackers, MayChangeEngineAndStream) {
   }
   for (size_t i = 0; i < runs.size(); ++i) {
     if (i == 3) {
-      stall(owned_stream_.get());
+      stall(stream_.get());
     }
     all.push_back(tracker_.update(frames[i].view(), runs[i]));
   }
@@ -449,96 +452,95 @@ TEST_F(Trackers, MayChangeEngineAndStream) {
 
 TEST_F(Trackers, NeitherWaitNorAllocate) {
   const OnGpu image(frame(0));
-  const auto update = [&] { tracker_.update(image.view(), {.stream = owned_stream_.get()}); };
+  const auto update = [&] { tracker_.update(image.view(), {.stream = stream_.get()}); };
   update();
   update();
-  owned_stream_.drain();
-  stall(owned_stream_.get());
+  stream_.drain();
+  stall(stream_.get());
   update();
   gpu::Event stalled;
-  stalled.record(owned_stream_.get());
+  stalled.record(stream_.get());
   const MemoryUse before = context_.memory_use();
   update();
   update();
   EXPECT_FALSE(stalled.done());
   EXPECT_EQ(context_.memory_use().workspace_bytes, before.workspace_bytes);
   EXPECT_EQ(context_.memory_use().output_bytes, before.output_bytes);
-  owned_stream_.drain();
+  stream_.drain();
 }
 
 TEST_F(Trackers, EachReplayOfAGraphIsAnUpdate) {
   const OnGpu image(frame(0));
-  RunOptions run{.stream = owned_stream_.get(), .workspace = Workspace()};
+  RunOptions run{.stream = stream_.get(), .workspace = Workspace()};
   const Tracks tracks = tracker_.update(image.view(), run);
   reference_.update(frame(0).view());
   run.out_tensors = {tracks.ids, tracks.points, tracks.living};
-  const auto replay = capture(owned_stream_.get(), [&] { tracker_.update(image.view(), run); });
+  const auto replay = capture(stream_.get(), [&] { tracker_.update(image.view(), run); });
   for (int number = 1; number < 4; ++number) {
-    context_.upload(frame(number).view(), {.stream = owned_stream_.get(), .out = {image.view()}});
+    context_.upload(frame(number).view(), {.stream = stream_.get(), .out = {image.view()}});
     replay();
-    EXPECT_EQ(tracks.to_vector(owned_stream_.get()),
-              reference_.update(frame(number).view()).to_vector());
+    EXPECT_EQ(tracks.to_vector(stream_.get()), reference_.update(frame(number).view()).to_vector());
   }
   tracker_.reset();
-  std::string refusal;
-  capture(owned_stream_.get(),
-          [&] { refusal = thrown_by([&] { tracker_.update(image.view(), run); }); });
-  EXPECT_THAT(refusal, HasSubstr("must follow one on the GPU"));
+  std::string message;
+  capture(stream_.get(), [&] { message = thrown_by([&] { tracker_.update(image.view(), run); }); });
+  EXPECT_THAT(message, HasSubstr("must follow one on the GPU"));
 }
 
-// Frees the tensors.
-File first_of(pixrush_tensors* tensors, size_t bytes) {
+// Returns the bytes of the first tensor, and frees the tensors.
+File read_first_tensor(pixrush_tensors* tensors, size_t bytes) {
   File content(bytes);
   EXPECT_EQ(pixrush_tensors_read(tensors, 0, content.data(), bytes, nullptr, nullptr), PIXRUSH_OK);
   pixrush_tensors_free(tensors);
   return content;
 }
 
-TEST_F(Trackers, TheCInterfaceGivesTheSame) {
+TEST_F(Trackers, TheCInterfaceGivesTheSameResults) {
   const std::array frames{frame(0), frame(1)};
   std::array images{described(frames[0]), described(frames[1])};
-  auto finding = sized<pixrush_corner_options>();
-  finding.max_corners = 24;
-  finding.min_distance = PIXRUSH_THRESHOLD_NONE;
-  auto following = sized<pixrush_track_options>();
-  following.window = 11;
+  auto detection = sized<pixrush_corner_options>();
+  detection.max_corners = 24;
+  detection.min_distance = PIXRUSH_THRESHOLD_NONE;
+  auto tracking = sized<pixrush_track_options>();
+  tracking.window = 11;
   auto run = sized<pixrush_run_options>();
   run.device = "cuda";
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
 
   pixrush_tensors* found = nullptr;
-  ASSERT_EQ(pixrush_corners(context, images.data(), 1, &finding, &run, &found, nullptr),
+  ASSERT_EQ(pixrush_corners(context, images.data(), 1, &detection, &run, &found, nullptr),
             PIXRUSH_OK);
   std::array entries{sized<pixrush_tensor>(), sized<pixrush_tensor>()};
   ASSERT_EQ(pixrush_tensors_entries(found, entries.data(), 2, nullptr), PIXRUSH_OK);
-  pixrush_tensors* made = nullptr;
-  ASSERT_EQ(pixrush_track(context, images.data(), &images[1], 1, entries.data(), &following, &run,
-                          &made, nullptr),
+  pixrush_tensors* results = nullptr;
+  ASSERT_EQ(pixrush_track(context, images.data(), &images[1], 1, entries.data(), &tracking, &run,
+                          &results, nullptr),
             PIXRUSH_OK);
   const Tensor points = context_.corners(frames[0].view(), {24, 0.01, 0}).points;
   EXPECT_EQ(
-      first_of(made, 24 * 8),
+      read_first_tensor(results, 24 * 8),
       bits_of(context_.track(frames[0].view(), frames[1].view(), points, kOptions.flow).points));
-  EXPECT_EQ(first_of(found, 24 * 8), bits_of(points));
+  EXPECT_EQ(read_first_tensor(found, 24 * 8), bits_of(points));
 
-  finding.min_distance = 8;
-  const pixrush_tracker_options options{sizeof options, &finding, &following, 0};
+  detection.min_distance = 8;
+  const pixrush_tracker_options options{sizeof options, &detection, &tracking, 0};
   pixrush_tracker* tracker = nullptr;
   ASSERT_EQ(pixrush_tracker_create(context, &options, &tracker, nullptr), PIXRUSH_OK);
-  pixrush_context_free(context);  // The tracker outlives it.
+  pixrush_context_free(context);  // The tracker outlives its context.
   for (const size_t i : {0, 1, 0}) {
-    ASSERT_EQ(pixrush_tracker_update(tracker, &images.at(i), &run, &made, nullptr), PIXRUSH_OK);
-    EXPECT_EQ(first_of(made, 24 * 8), bits_of(reference_.update(frames.at(i).view()).ids));
+    ASSERT_EQ(pixrush_tracker_update(tracker, &images.at(i), &run, &results, nullptr), PIXRUSH_OK);
+    EXPECT_EQ(read_first_tensor(results, 24 * 8),
+              bits_of(reference_.update(frames.at(i).view()).ids));
     if (i == 1) {
       EXPECT_EQ(pixrush_tracker_reset(tracker, nullptr), PIXRUSH_OK);
       reference_.reset();
     }
   }
   images[0].status = PIXRUSH_ERROR_TRUNCATED;
-  EXPECT_EQ(pixrush_tracker_update(tracker, images.data(), &run, &made, nullptr),
+  EXPECT_EQ(pixrush_tracker_update(tracker, images.data(), &run, &results, nullptr),
             PIXRUSH_ERROR_TRUNCATED);
-  EXPECT_EQ(pixrush_tracker_update(nullptr, images.data(), &run, &made, nullptr),
+  EXPECT_EQ(pixrush_tracker_update(nullptr, images.data(), &run, &results, nullptr),
             PIXRUSH_ERROR_INVALID_ARGUMENT);
   pixrush_tracker_free(tracker);
 }

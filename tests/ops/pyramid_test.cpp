@@ -1,5 +1,5 @@
-// Pyramids and blending: the kernels against the CPU engine and plain models. The Python suite has
-// OpenCV, and the model of a blend.
+// Compares the kernels for pyramids and blending with the CPU engine and with reference
+// implementations. The Python tests have OpenCV, and the reference for blending.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -18,9 +18,10 @@ using testing::HasSubstr;
 
 constexpr int kTaps[] = {1, 4, 6, 4, 1};
 
-// Each sample is a sum over 5 x 5 taps. source(place, size) is what one reads, or -1 for nothing.
+// Computes each sample as a sum over 5 x 5 taps. source(position, tap, size) returns the index that
+// a tap reads, or -1 if the tap reads nothing.
 template <class Source>
-Samples weighed(const Samples& in, Size size, double divisor, const Source& source) {
+Samples filtered(const Samples& in, Size size, double divisor, const Source& source) {
   Samples out(size.width, size.height, in.channels, in.dtype);
   for (int i = 0; i < size.width * size.height * in.channels; ++i) {
     const auto [pixel, c] = std::div(i, in.channels);
@@ -40,13 +41,14 @@ Samples weighed(const Samples& in, Size size, double divisor, const Source& sour
 }
 
 Samples reduced(const Samples& in) {
-  return weighed(in, {(in.width + 1) / 2, (in.height + 1) / 2}, 256,
-                 [](int place, int tap, int size) { return mirrored(2 * place + tap, size); });
+  return filtered(
+      in, {(in.width + 1) / 2, (in.height + 1) / 2}, 256,
+      [](int position, int tap, int size) { return mirrored(2 * position + tap, size); });
 }
 
-Samples enlarged(const Samples& in, Size size) {
-  return weighed(in, size, 64, [](int place, int tap, int side) {
-    return (place + tap) % 2 != 0 ? -1 : std::min(std::abs(place + tap) / 2, side - 1);
+Samples expanded(const Samples& in, Size size) {
+  return filtered(in, size, 64, [](int position, int tap, int side) {
+    return (position + tap) % 2 != 0 ? -1 : std::min(std::abs(position + tap) / 2, side - 1);
   });
 }
 
@@ -61,12 +63,15 @@ class Pyramids : public testing::Test {
     using enum DType;
     return random_.among({uint8, uint8, uint8, uint8, uint16, int16, float16, float32});
   }
-  // A copy with rows at any address.
+  // Returns a copy on the GPU whose rows have a random alignment.
   ImageView on_gpu(const Samples& samples) {
-    const int most = random_.one_in(3) ? 0 : 3;
-    return copies_.emplace_back(samples, random_.between(0, most), random_.between(0, most)).view();
+    const int max_misalignment = random_.one_in(3) ? 0 : 3;
+    return copies_
+        .emplace_back(samples, random_.between(0, max_misalignment),
+                      random_.between(0, max_misalignment))
+        .view();
   }
-  std::vector<Samples> mixed(int count) {
+  std::vector<Samples> mixed_images(int count) {
     std::vector<Samples> images;
     for (int i = 0; i < count; ++i) {
       const int width = random_.one_in(4) ? 8 * random_.between(5, 12) : random_.between(1, 90);
@@ -82,7 +87,8 @@ class Pyramids : public testing::Test {
     }
     return list;
   }
-  // Stripes without weight, some of which are black, so that every rule of coverage has its say.
+  // Returns a mask with stripes of zero weight, and paints black stripes into the image, so that
+  // the coverage rules give different results.
   Samples mask_for(Samples& image) {
     Samples mask = noise(random_, image.width, image.height, 1, any_type());
     for (int i = 0; i < image.width * image.height; ++i) {
@@ -96,19 +102,20 @@ class Pyramids : public testing::Test {
     }
     return mask;
   }
-  ImageList scatter(int count, Size most, int channels, DType dtype, BlendOptions& options) {
+  ImageList scatter(int count, Size max_size, int channels, DType dtype, BlendOptions& options) {
     ImageList images;
     for (int i = 0; i < count; ++i) {
-      Samples image = noise(random_, random_.between(1, most.width),
-                            random_.between(1, most.height), channels, dtype);
+      Samples image = noise(random_, random_.between(1, max_size.width),
+                            random_.between(1, max_size.height), channels, dtype);
       if (random_.one_in(5)) {
         options.masks.add_missing();
       } else {
         options.masks.add(on_gpu(mask_for(image)));
       }
       images.add(on_gpu(image));
-      options.offsets.push_back({random_.between(-9, options.canvas.value_or(most).width - 5),
-                                 random_.between(-5, options.canvas.value_or(most).height - 3)});
+      options.offsets.push_back(
+          {random_.between(-9, options.canvas.value_or(max_size).width - 5),
+           random_.between(-5, options.canvas.value_or(max_size).height - 3)});
     }
     return images;
   }
@@ -121,10 +128,10 @@ class Pyramids : public testing::Test {
   std::deque<OnGpu> copies_;
 };
 
-TEST_F(Pyramids, StepsEqualThePlainModel) {
+TEST_F(Pyramids, PyrDownAndPyrUpMatchTheReference) {
   for (int round = 0; round < 2 * thoroughness(); ++round) {
     vary_schedule(round);
-    const std::vector<Samples> images = mixed(32);
+    const std::vector<Samples> images = mixed_images(32);
     const ImageList list = on_gpu(images);
     PyrUpOptions options;
     RunOptions run;
@@ -141,14 +148,14 @@ TEST_F(Pyramids, StepsEqualThePlainModel) {
       const Samples up = copies_[copies_.size() - images.size() + i].content();
       const double tolerance = tolerance_for(images[i].dtype);
       EXPECT_TRUE(within(Samples(down[i]), reduced(images[i]), tolerance));
-      EXPECT_TRUE(within(up, enlarged(images[i], options.size[i]), tolerance));
+      EXPECT_TRUE(within(up, expanded(images[i], options.size[i]), tolerance));
       EXPECT_TRUE(within(Samples(cpu_down[i]), Samples(down[i])));
       EXPECT_TRUE(within(Samples(cpu_up[i]), up));
     }
   }
 }
 
-TEST_F(Pyramids, LargeImagesTakeLongStripsAndManyBands) {
+TEST_F(Pyramids, LargeImagesMatchWithLongStripsAndManyBands) {
   for (const DType dtype : {DType::uint8, DType::float32}) {
     const int side = dtype == DType::uint8 ? 601 : 201;
     const ImageView image = on_gpu(noise(random_, side, side * thoroughness(), 3, dtype));
@@ -159,9 +166,9 @@ TEST_F(Pyramids, LargeImagesTakeLongStripsAndManyBands) {
   }
 }
 
-TEST_F(Pyramids, AreTheSameOnBothEnginesAndCollapse) {
+TEST_F(Pyramids, MatchOnBothEnginesAndCollapseToTheImage) {
   for (int round = 0; round < 3 * thoroughness(); ++round) {
-    const std::vector<Samples> images = mixed(12);
+    const std::vector<Samples> images = mixed_images(12);
     ImageList list = on_gpu(images);
     list.add_missing();
     const PyramidOptions options{round % 3 == 0 ? std::nullopt : std::optional(round % 3)};
@@ -188,7 +195,7 @@ TEST_F(Pyramids, AreTheSameOnBothEnginesAndCollapse) {
   }
 }
 
-TEST_F(Pyramids, BlendsAreTheSameOnBothEngines) {
+TEST_F(Pyramids, BlendsMatchOnBothEngines) {
   for (int round = 0; round < 24 * thoroughness(); ++round) {
     vary_schedule(round);
     BlendOptions options{
@@ -198,17 +205,17 @@ TEST_F(Pyramids, BlendsAreTheSameOnBothEngines) {
             {Coverage::automatic, Coverage::automatic, Coverage::mask, Coverage::full})};
     const int channels = random_.between(1, 4);
     const DType dtype = any_type();
-    const Size most{options.canvas->width, 30};
-    const ImageList images = scatter(random_.between(1, 6), most, channels, dtype, options);
+    const Size max_size{options.canvas->width, 30};
+    const ImageList images = scatter(random_.between(1, 6), max_size, channels, dtype, options);
     const ImageView out =
-        on_gpu(noise(random_, most.width, options.canvas->height, channels, dtype));
+        on_gpu(noise(random_, max_size.width, options.canvas->height, channels, dtype));
     context_.blend(images, options, {.out = {out}});
     EXPECT_TRUE(within(copies_.back().content(), blend_on_cpu(images, options))) << round;
   }
 }
 
-// Most squares of these masks hide nothing, and the others a few pixels at any place.
-TEST_F(Pyramids, SparseHolesInMasksAreFoundAlikeOnBothEngines) {
+// These masks are nonzero in most squares, and have a few zeros at random places in the others.
+TEST_F(Pyramids, MasksWithSparseHolesMatchOnBothEngines) {
   for (int round = 0; round < 4 * thoroughness(); ++round) {
     BlendOptions options{.bands = 1};
     ImageList images;
@@ -229,16 +236,17 @@ TEST_F(Pyramids, SparseHolesInMasksAreFoundAlikeOnBothEngines) {
   }
 }
 
-TEST_F(Pyramids, AnImageBlendsWithItselfToItself) {
+TEST_F(Pyramids, BlendingAnImageWithItselfIsTheIdentity) {
   for (int round = 0; round < 6 * thoroughness(); ++round) {
     Samples image = noise(random_, random_.between(1, 70), random_.between(1, 30),
                           random_.between(1, 4), any_type());
     const Samples mask = mask_for(image);
-    Samples rest(image.width, image.height, 1, DType::uint8);
-    for (size_t i = 0; i < rest.bytes.size(); ++i) {
-      rest.bytes[i] = mask.at(i % image.width, i / image.width, 0) > 0 ? i % 2 : 200;
+    Samples complement(image.width, image.height, 1, DType::uint8);
+    for (size_t i = 0; i < complement.bytes.size(); ++i) {
+      complement.bytes[i] = mask.at(i % image.width, i / image.width, 0) > 0 ? i % 2 : 200;
     }
-    const BlendOptions options{.masks = on_gpu({mask, rest}), .bands = round % 2 == 0 ? 5 : 16};
+    const BlendOptions options{.masks = on_gpu({mask, complement}),
+                               .bands = round % 2 == 0 ? 5 : 16};
     const ImageList twice = on_gpu({image, image});
     EXPECT_TRUE(within(Samples(context_.blend(twice, options)), image));
     EXPECT_TRUE(within(blend_on_cpu(twice, options), image));
@@ -255,22 +263,22 @@ TEST_F(Pyramids, ACanvasTooLargeForTheWorkspaceIsBlendedInParts) {
   EXPECT_TRUE(within(Samples(small.blend(images, options)), expected));
 }
 
-TEST_F(Pyramids, TheBenchmarksNaiveBlendsGiveTheSame) {
+TEST_F(Pyramids, TheBenchmarksNaiveBlendsGiveTheSameResult) {
   using Buffers = ops::blend::ForcedBlending::Buffers;
   const auto picture = [&](int channels) { return noise(random_, 21, 9, channels, DType::uint8); };
   const ImageList images = on_gpu(std::vector{picture(3), picture(3)});
   const BlendOptions options{.masks = on_gpu(std::vector{picture(1), picture(1)}), .bands = 2};
   const Samples expected = blend_on_cpu(images, options);
-  const gpu::OwnedStream owned_stream;
+  const gpu::OwnedStream stream;
   for (const Buffers buffers : {Buffers::kept, Buffers::allocated}) {
     const OnGpu out(picture(3));
-    ops::blend::ForcedBlending(buffers).run(images, options, out.view(), owned_stream.get());
+    ops::blend::ForcedBlending(buffers).run(images, options, out.view(), stream.get());
     EXPECT_TRUE(within(out.content(), expected));
   }
 }
 
 TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
-  const gpu::OwnedStream owned_stream;
+  const gpu::OwnedStream stream;
   const auto picture = [&] { return noise(random_, 45, 19, 3, DType::uint8); };
   const OnGpu in(picture());
   const OnGpu collapsed(picture());
@@ -281,8 +289,7 @@ TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
   gpu::driver::synchronize_device();
   const auto enqueue = [&, workspace = Workspace()] {
     const auto into = [&](std::vector<ImageView> out) {
-      return RunOptions{
-          .stream = owned_stream.get(), .out = std::move(out), .workspace = workspace};
+      return RunOptions{.stream = stream.get(), .out = std::move(out), .workspace = workspace};
     };
     context_.laplacian_pyramid(
         in.view(), {3}, into({levels[0][0].view(), levels[1][0].view(), levels[2][0].view()}));
@@ -290,9 +297,9 @@ TEST_F(Pyramids, AGraphReplaysThemOnNewPixels) {
     context_.blend(images, options, into({blended.view()}));
   };
   enqueue();
-  const std::function<void()> replay = capture(owned_stream.get(), enqueue);
+  const std::function<void()> replay = capture(stream.get(), enqueue);
   const Samples image = picture();
-  context_.upload(image.view(), {.stream = owned_stream.get(), .out = {in.view()}});
+  context_.upload(image.view(), {.stream = stream.get(), .out = {in.view()}});
   replay();
   EXPECT_TRUE(within(collapsed.content(), image));
   EXPECT_TRUE(within(blended.content(), blend_on_cpu(images, options)));
@@ -308,9 +315,9 @@ class PyramidsInC : public Pyramids {
     pixrush_context_free(handle_);
   }
 
-  // The images of what `call` makes of the arguments.
+  // Calls `call` with the arguments, and returns the images of the resulting batch.
   template <class Call, class... Arguments>
-  std::vector<pixrush_image> made_by(const Call& call, const Arguments&... arguments) {
+  std::vector<pixrush_image> results_of(const Call& call, const Arguments&... arguments) {
     pixrush_batch*& batch = batches_.emplace_back();
     EXPECT_EQ(call(handle_, arguments..., nullptr, &batch, nullptr), PIXRUSH_OK);
     std::vector<pixrush_image> images(pixrush_batch_size(batch), described(image_));
@@ -328,22 +335,22 @@ class PyramidsInC : public Pyramids {
   std::vector<pixrush_batch*> batches_;
 };
 
-TEST_F(PyramidsInC, GoDownAndUp) {
+TEST_F(PyramidsInC, ReduceExpandAndCollapse) {
   pixrush_image images[] = {described(image_), described(image_)};
   images[0].status = PIXRUSH_ERROR_TRUNCATED;
-  EXPECT_TRUE(within(bytes_of(made_by(pixrush_pyr_down, images, 2).at(1)), reduced(image_)));
+  EXPECT_TRUE(within(bytes_of(results_of(pixrush_pyr_down, images, 2).at(1)), reduced(image_)));
   const int32_t size[] = {41, 20};
   const pixrush_pyr_up_options up{sizeof up, size, 1};
-  EXPECT_TRUE(
-      within(bytes_of(made_by(pixrush_pyr_up, images, 2, &up).at(1)), enlarged(image_, {41, 20})));
+  EXPECT_TRUE(within(bytes_of(results_of(pixrush_pyr_up, images, 2, &up).at(1)),
+                     expanded(image_, {41, 20})));
 
   const pixrush_pyramid_options two{sizeof two, 2, 0};
-  const auto gaussian = made_by(pixrush_gaussian_pyramid, images, 2, &two);
+  const auto gaussian = results_of(pixrush_gaussian_pyramid, images, 2, &two);
   EXPECT_EQ(gaussian.at(2).status, PIXRUSH_ERROR_TRUNCATED);
   EXPECT_TRUE(within(bytes_of(gaussian.at(3)), reduced(image_)));
-  const auto laplacian = made_by(pixrush_laplacian_pyramid, images, 2, nullptr);
+  const auto laplacian = results_of(pixrush_laplacian_pyramid, images, 2, nullptr);
   ASSERT_EQ(laplacian.size(), 12);
-  const auto collapsed = made_by(pixrush_collapse, laplacian.data(), 2, 6, nullptr);
+  const auto collapsed = results_of(pixrush_collapse, laplacian.data(), 2, 6, nullptr);
   EXPECT_EQ(collapsed.at(0).status, PIXRUSH_ERROR_TRUNCATED);
   EXPECT_TRUE(within(bytes_of(collapsed.at(1)), image_));
 }
@@ -361,14 +368,14 @@ TEST_F(PyramidsInC, Blend) {
                        .coverage = Coverage::mask};
   options.masks.add_missing();
   for (const int32_t bands : {0, 2, int32_t{PIXRUSH_BANDS_NONE}}) {
-    const pixrush_blend_options theirs{sizeof theirs,        masks, offsets, 33, 12, bands,
-                                       PIXRUSH_COVERAGE_MASK};
+    const pixrush_blend_options c_options{sizeof c_options,     masks, offsets, 33, 12, bands,
+                                          PIXRUSH_COVERAGE_MASK};
     options.bands = bands == 0 ? 5 : std::max(bands, 0);
-    EXPECT_TRUE(within(bytes_of(made_by(pixrush_blend, images, 2, &theirs).at(0)),
+    EXPECT_TRUE(within(bytes_of(results_of(pixrush_blend, images, 2, &c_options).at(0)),
                        blend_on_cpu(std::vector(2, image_.view()), options)));
   }
   const pixrush_blend_options boxed{sizeof boxed, nullptr, offsets, 0, 0, 0, 0};
-  const pixrush_image box = made_by(pixrush_blend, images, 2, &boxed).at(0);
+  const pixrush_image box = results_of(pixrush_blend, images, 2, &boxed).at(0);
   EXPECT_EQ(std::pair(box.width, box.height), std::pair(32, 13));
   masks[1].status = PIXRUSH_ERROR_MALFORMED;
   const pixrush_blend_options failed{sizeof failed, masks, nullptr, 0, 0, 0, 0};

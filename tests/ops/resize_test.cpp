@@ -1,4 +1,5 @@
-// Python's tests hold both engines to Pillow. These hold them to each other, and to a plain model.
+// Compares the engines with each other and with a reference implementation. The Python tests
+// compare both with Pillow.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -21,7 +22,7 @@ double lanczos_by_libm(double x) {
   return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0;
 }
 
-// Pillow's pass across with Lanczos, which leaves the result on its side.
+// Runs Pillow's horizontal Lanczos pass, and returns the result transposed.
 Samples lanczos_pass(const Samples& in, int width) {
   Samples out(in.height, width, in.channels, in.dtype);
   const double scale = 1.0 * in.width / width;
@@ -47,7 +48,7 @@ Samples lanczos_pass(const Samples& in, int width) {
   return out;
 }
 
-TEST(Resize, BothEnginesMeetAPlainModel) {
+TEST(Resize, BothEnginesMatchTheReference) {
   Random random(1);
   Context context;
   for (int round = 0; round < 4 * thoroughness(); ++round) {
@@ -63,53 +64,57 @@ TEST(Resize, BothEnginesMeetAPlainModel) {
   }
 }
 
-TEST(Resize, TheKernelsGiveTheCpusBitsAtAnyAddress) {
+TEST(Resize, TheKernelsMatchTheCpuExactlyAtAnyAlignment) {
   Random random(2);
   Context context;
   for (int round = 0; round < 20 * thoroughness(); ++round) {
     vary_schedule(round);
-    const int most = round < 20 ? 50 : random.among({8, 50, 400});
-    const ResizeOptions options{.width = random.between(1, most),
-                                .height = random.between(1, most),
+    const int max_side = round < 20 ? 50 : random.among({8, 50, 400});
+    const ResizeOptions options{.width = random.between(1, max_side),
+                                .height = random.between(1, max_side),
                                 .fit = static_cast<Fit>(round % 4),
                                 .filter = static_cast<Resampling>(round % 5),
                                 .enlarge = !random.one_in(4),
                                 .fill = {9}};
     std::vector<Samples> images;
-    std::vector<OnGpu> ins;
+    std::vector<OnGpu> inputs;
     ImageList list;
     for (int i = 0; i < 10; ++i) {
       using enum DType;
-      images.push_back(noise(random, random.one_in(6) ? options.width : random.between(1, 2 * most),
-                             random.one_in(6) ? options.height : random.between(1, most), 1 + i % 4,
-                             i < 7 ? uint8 : random.among({uint16, int16, float16, float32})));
-      list.add(ins.emplace_back(images.back(), random.between(0, 3), random.between(0, 3)).view());
+      images.push_back(
+          noise(random, random.one_in(6) ? options.width : random.between(1, 2 * max_side),
+                random.one_in(6) ? options.height : random.between(1, max_side), 1 + i % 4,
+                i < 7 ? uint8 : random.among({uint16, int16, float16, float32})));
+      list.add(
+          inputs.emplace_back(images.back(), random.between(0, 3), random.between(0, 3)).view());
     }
     const Batch expected =
         context.resize(list, options, {.device = Device::cpu(), .engine = Engine::cpu});
-    std::vector<OnGpu> outs;
+    std::vector<OnGpu> outputs;
     RunOptions run;
     for (size_t i = 0; i < images.size(); ++i) {
       const ImageView& view = expected[i].view();
       run.out.push_back(
-          outs.emplace_back(noise(random, view.width, view.height, view.channels, view.dtype),
+          outputs
+              .emplace_back(noise(random, view.width, view.height, view.channels, view.dtype),
                             random.between(0, 3), random.between(0, 3))
               .view());
     }
     EXPECT_EQ(context.resize(list, options, run)[0].engine(), Engine::cuda);
     for (size_t i = 0; i < images.size(); ++i) {
-      ASSERT_TRUE(within(outs[i].content(), Samples(expected[i]))) << round << ", image " << i;
+      ASSERT_TRUE(within(outputs[i].content(), Samples(expected[i]))) << round << ", image " << i;
     }
   }
 }
 
-TEST(Resize, GrayFloatsAreEnlargedToTheKernelsBits) {
+TEST(Resize, UpscaledGrayFloatsMatchOnBothEngines) {
   Random random(6);
   Context context;
   for (int round = 0; round < 10 * thoroughness(); ++round) {
     Samples image = noise(random, random.between(1, 70), random.between(1, 12), 1,
                           random.among({DType::float32, DType::uint16}));
-    image.set(random.between(0, image.width - 1), 0, 0, 1e30);  // It shows any tap too many.
+    // The huge sample exposes any extra tap.
+    image.set(random.between(0, image.width - 1), 0, 0, 1e30);
     const ResizeOptions options{
         .width = image.width + random.between(1, 150),
         .height = random.between(1, 20),
@@ -120,7 +125,7 @@ TEST(Resize, GrayFloatsAreEnlargedToTheKernelsBits) {
   }
 }
 
-TEST(Resize, GrayBytesAreEnlargedToTheKernelsBits) {
+TEST(Resize, UpscaledGrayBytesMatchOnBothEngines) {
   Random random(7);
   Context context;
   for (int round = 0; round < 32 * thoroughness(); ++round) {
@@ -135,13 +140,13 @@ TEST(Resize, GrayBytesAreEnlargedToTheKernelsBits) {
   }
 }
 
-TEST(Resize, OvershootStaysWithinTheBitsInUse) {
+TEST(Resize, OvershootIsClampedToTheBitDepth) {
   Context context;
   for (const auto& [dtype, bits] : {std::pair(DType::uint16, 12), std::pair(DType::uint8, 5)}) {
-    const int largest = (1 << bits) - 1;
+    const int max_sample = (1 << bits) - 1;
     Samples edge(8, 1, 1, dtype);
     for (int x = 0; x < edge.width; ++x) {
-      edge.set(x, 0, 0, x < 4 ? 0 : largest);
+      edge.set(x, 0, 0, x < 4 ? 0 : max_sample);
     }
     ImageList list;
     list.add(edge.view(), Mode::gray, bits);
@@ -149,24 +154,24 @@ TEST(Resize, OvershootStaysWithinTheBitsInUse) {
       const Image result =
           context.resize(list, {32, 2, Fit::stretch, lanczos}, {.engine = engine})[0];
       EXPECT_EQ(result.bits(), bits);
-      EXPECT_EQ(Samples(result).at(19, 1, 0), largest);
+      EXPECT_EQ(Samples(result).at(19, 1, 0), max_sample);
     }
   }
 }
 
-TEST(Resize, TheSineIsNearlyAlwaysTheLibrarys) {
+TEST(Resize, TheSineIsWithinOneUlpOfLibmAndUsuallyEqual) {
   constexpr int kAngles = 100'000;
-  int others = 0;
+  int mismatches = 0;
   for (int i = 1; i <= kAngles; ++i) {
     const double angle = 3 * std::numbers::pi * i / kAngles;
-    const double ours = ops::resize::sine(angle);
-    ASSERT_EQ(std::nextafter(ours, std::sin(angle)), std::sin(angle)) << angle;
-    others += ours == std::sin(angle) ? 0 : 1;
+    const double actual = ops::resize::sine(angle);
+    ASSERT_EQ(std::nextafter(actual, std::sin(angle)), std::sin(angle)) << angle;
+    mismatches += actual == std::sin(angle) ? 0 : 1;
   }
-  EXPECT_LT(others, kAngles / 100);
+  EXPECT_LT(mismatches, kAngles / 100);
 }
 
-TEST(Resize, LeapingGivesTheSumOfEveryStep) {
+TEST(Resize, AddRepeatedlyMatchesALoopOfAdditions) {
   Random random(3);
   for (int round = 0; round < 300; ++round) {
     const double step = 1.0 * random.between(1, 5000) / random.between(1, 5000);
@@ -181,22 +186,22 @@ TEST(Resize, LeapingGivesTheSumOfEveryStep) {
 TEST(Resize, AGraphReplaysItOnNewPixels) {
   Random random(4);
   Context context;
-  gpu::OwnedStream owned_stream;
+  gpu::OwnedStream stream;
   const ResizeOptions options{.width = 20, .height = 20, .fit = Fit::pad};
   const OnGpu in(noise(random, 45, 31, 3, DType::uint8));
-  std::vector<OnGpu> outs;
-  RunOptions run{.stream = owned_stream.get(), .workspace = Workspace()};
+  std::vector<OnGpu> outputs;
+  RunOptions run{.stream = stream.get(), .workspace = Workspace()};
   const std::vector<ImageView> images(6, in.view());
   for (size_t i = 0; i < images.size(); ++i) {
-    run.out.push_back(outs.emplace_back(Samples(20, 20, 3, DType::uint8)).view());
+    run.out.push_back(outputs.emplace_back(Samples(20, 20, 3, DType::uint8)).view());
   }
   context.resize(images, options, run);
-  const auto replay = capture(owned_stream.get(), [&] { context.resize(images, options, run); });
+  const auto replay = capture(stream.get(), [&] { context.resize(images, options, run); });
   const Samples next = noise(random, 45, 31, 3, DType::uint8);
-  context.upload(next.view(), {.stream = owned_stream.get(), .out = {in.view()}});
+  context.upload(next.view(), {.stream = stream.get(), .out = {in.view()}});
   replay();
-  owned_stream.drain();
-  EXPECT_TRUE(within(outs[5].content(), Samples(context.resize(next.view(), options)[0])));
+  stream.drain();
+  EXPECT_TRUE(within(outputs[5].content(), Samples(context.resize(next.view(), options)[0])));
 }
 
 TEST(Resize, TheCInterfaceTakesTheSameOptions) {
@@ -215,10 +220,10 @@ TEST(Resize, TheCInterfaceTakesTheSameOptions) {
   ASSERT_EQ(pixrush_resize(context, &entry, 1, &options, nullptr, &batch, nullptr), PIXRUSH_OK);
   ASSERT_EQ(pixrush_batch_images(batch, &entry, 1, nullptr), PIXRUSH_OK);
   const ImageList result(ImageView{entry.data, entry.width, entry.height, entry.channels});
-  Context ours;
-  EXPECT_TRUE(
-      within(Samples(ours.download(result)[0]),
-             Samples(ours.resize(image.view(), {12, 11, Fit::pad, lanczos, true, fill})[0])));
+  Context cpp_context;
+  EXPECT_TRUE(within(
+      Samples(cpp_context.download(result)[0]),
+      Samples(cpp_context.resize(image.view(), {12, 11, Fit::pad, lanczos, true, fill})[0])));
   pixrush_batch_free(batch);
   pixrush_context_free(context);
 }

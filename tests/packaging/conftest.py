@@ -1,4 +1,4 @@
-"""Each way to install is tried in a new place outside the checkout, and must decode a batch."""
+"""Each installation goes to a new folder outside the checkout, and must decode a batch."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from programs import ROOT
 
 
 @pytest.fixture(autouse=True)
-def _nothing_from_the_checkout(monkeypatch):
+def _isolated_environment(monkeypatch):
     for name in ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
@@ -21,6 +21,6 @@ def version():
 
 @pytest.fixture
 def batch(save):
-    """Files, and the line that the examples print for each."""
+    """Writes two files, and maps each name to the line that the examples print for it."""
     sums = {name: save(name).sum() for name in ("a.jpg", "b.png")}
     return {name: f"{name}: 37 x 21, sum {total}" for name, total in sums.items()}

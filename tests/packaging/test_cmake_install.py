@@ -75,7 +75,7 @@ def build_csharp(library, monkeypatch):
     def build(name):
         sources = (ROOT / f"examples/{each}.cs" for each in (name, "Pixrush"))
         Command("mcs")("-warnaserror", *sources, f"-out:{name}.exe")
-        return lambda *paths, **how: Command("mono")(f"{name}.exe", *paths, **how)
+        return lambda *paths, **options: Command("mono")(f"{name}.exe", *paths, **options)
 
     return build
 

@@ -19,16 +19,16 @@ DECODE = """
         print(f"{name}: {pixels.shape[1]} x {pixels.shape[0]}, sum {pixels.sum()}")
 """
 
-# The test build has compiled and run the same sources, each by itself and optimised. What is tried
-# here is how they are packed.
-QUICKLY = (
+# The test build has already compiled and run the same sources with optimisation. These tests check
+# only the packaging, so they use the flags that compile fastest.
+FAST_BUILD_FLAGS = (
     "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_CUDA_FLAGS_RELEASE=--Ofast-compile=max "
     "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 )
 
 
 def check_installation(interpreter, requirement, version, batch):
-    """Returns the new environment's programs."""
+    """Installs into a new environment and checks it. Returns the environment's bin folder."""
     Command(interpreter)("-m", "venv", "env")
     programs = Path("env/bin").resolve()
     Command(programs / "pip")("install", "-q", requirement)
@@ -44,19 +44,23 @@ def wheels(tmp_path_factory):
     dist = tmp_path_factory.mktemp("dist")
     architectures = Command(ROOT / "scripts/gpu-architectures")().out.strip()
     settings = [f"BUILD={BUILD}", f"DIST={dist}", f"ARCHITECTURES={architectures}"]
-    environment = {**os.environ, "CMAKE_ARGS": QUICKLY, "WHEEL_BUILD": str(BUILD / "quick-wheel")}
+    environment = {
+        **os.environ,
+        "CMAKE_ARGS": FAST_BUILD_FLAGS,
+        "WHEEL_BUILD": str(BUILD / "quick-wheel"),
+    }
     printed = Command("make")("-C", ROOT, "wheel", *settings, env=environment).out
     return dist, dict(re.findall(r"the wheel for Python (3\.\d+).* with (.*)", printed))
 
 
 @pytest.mark.parametrize("tag", ["cp311-cp311", "cp312-abi3"])
-def test_a_wheel_installs_and_brings_its_own_libraries(wheels, version, batch, tag):
+def test_a_wheel_installs_and_bundles_its_libraries(wheels, version, batch, tag):
     dist, interpreters = wheels
-    fitting = [path for v, path in interpreters.items() if (v == "3.11") == ("cp311" in tag)]
-    if not fitting:
+    matching = [path for v, path in interpreters.items() if (v == "3.11") == ("cp311" in tag)]
+    if not matching:
         pytest.skip(f"no Python for {tag} is installed")
     (wheel,) = dist.glob(f"pixrush-{version}-{tag}-manylinux*.whl")
-    programs = check_installation(fitting[0], wheel, version, batch)
+    programs = check_installation(matching[0], wheel, version, batch)
 
     names = zipfile.ZipFile(wheel).namelist()
     assert {"pixrush/py.typed", "pixrush/_core.pyi"} <= set(names)
@@ -78,7 +82,7 @@ def test_a_wheel_installs_and_brings_its_own_libraries(wheels, version, batch, t
 
 
 def test_a_git_url_installs(version, batch, monkeypatch):
-    # A repository of the files as they are now, whether or not they are committed.
+    # The repository gets the working tree's files, whether or not they are committed.
     listed = Command("git")(
         "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
     )
@@ -88,13 +92,13 @@ def test_a_git_url_installs(version, batch, monkeypatch):
     git = ["-C", "repository", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for arguments in (["init"], ["add", "--all"], ["commit", "--message=test"]):
         Command("git")(*git, *arguments)
-    # The wheels have tried nvcc, so this is the build without it.
-    monkeypatch.setenv("CMAKE_ARGS", f"{QUICKLY} -DPIXRUSH_CUDA=OFF")
+    # The wheels cover the build with nvcc, so this test builds without it.
+    monkeypatch.setenv("CMAKE_ARGS", f"{FAST_BUILD_FLAGS} -DPIXRUSH_CUDA=OFF")
     url = f"git+{Path('repository').resolve().as_uri()}"
     check_installation(sys.executable, url, version, batch)
 
 
-def test_ctrl_c_ends_the_packages_command_as_it_does_a_program(monkeypatch):
+def test_ctrl_c_ends_the_python_command_with_sigint(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python/real"))
     Command("mkfifo")("list")
     command = [sys.executable, "-m", "pixrush", "info", "--files-from", "list"]

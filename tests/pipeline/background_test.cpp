@@ -1,4 +1,4 @@
-// Alpha that a JPEG cannot hold is laid on a background, wherever and however the pixels lie.
+// Tests that alpha is composited over a background, for pixels in any memory and any layout.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -12,7 +12,7 @@
 namespace pixrush::test {
 namespace {
 
-// Its left half is opaque, so that the kernels take both of their ways.
+// The left half of the image is opaque, so that the kernels take both of their paths.
 Pixels translucent_noise(Random& random, int colors) {
   Pixels pixels{random.between(1, 70), random.between(1, 40), colors + 1, {}};
   for (int i = 0; i < pixels.width * pixels.height; ++i) {
@@ -29,9 +29,9 @@ bench::Canvas composite_over(const Pixels& pixels, const std::optional<Color>& b
   bench::Canvas canvas(pixels.width, pixels.height, colors);
   for (size_t i = 0; i < canvas.samples.size(); ++i) {
     const u16* pixel = &pixels.samples[i / colors * pixels.channels];
-    const Color ground = background.value_or(Color{});
+    const Color color = background.value_or(Color{});
     const double level =
-        colors == 1 ? pixel::gray_of(ground[0], ground[1], ground[2]) : ground.at(i % colors);
+        colors == 1 ? pixel::gray_of(color[0], color[1], color[2]) : color.at(i % colors);
     const double alpha = background ? pixel[colors] / 255.0 : 1;
     canvas.samples[i] =
         static_cast<u8>(std::lround(pixel[i % colors] * alpha + level * (1 - alpha)));
@@ -39,7 +39,7 @@ bench::Canvas composite_over(const Pixels& pixels, const std::optional<Color>& b
   return canvas;
 }
 
-TEST(Background, AJpegHasTheBytesOfThePictureOnIt) {
+TEST(Background, AJpegMatchesThatOfTheCompositedImage) {
   Context context;
   Random random(11);
   for (int round = 0; round < 24 * thoroughness(); ++round) {
@@ -62,13 +62,13 @@ TEST(Background, AJpegHasTheBytesOfThePictureOnIt) {
   }
 }
 
-TEST(Background, CHasItForDecodesAndEncodes) {
+TEST(Background, TheCInterfaceAppliesItToDecodesAndEncodes) {
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   const Color color{200, 30, 90};
   const File file = make_png({.color_type = 6});
-  Context own;
-  const Samples rgba(decode_one(own, file, {.mode = Mode::rgba})[0]);
+  Context cpp_context;
+  const Samples rgba(decode_one(cpp_context, file, {.mode = Mode::rgba})[0]);
   const Pixels pixels{rgba.width, rgba.height, 4, {rgba.bytes.begin(), rgba.bytes.end()}};
 
   const Samples rgb(rgba.width, rgba.height, 3, DType::uint8);

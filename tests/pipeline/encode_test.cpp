@@ -1,4 +1,4 @@
-// The encode call: its engines, errors, memory and threads.
+// Tests the engines, errors, memory use and threads of the encode call.
 #include <gmock/gmock.h>
 
 #include <future>
@@ -32,7 +32,7 @@ class Encode : public testing::Test {
   Canvas small_ = picture(40, 30);
 };
 
-TEST_F(Encode, AutoTakesTheGpuUnlessTheFileIsProgressive) {
+TEST_F(Encode, AutoUsesTheGpuUnlessTheFileIsProgressive) {
   const Batch on_gpu = context_.upload(small_.view());
   for (const bool progressive : {false, true}) {
     const EncodeOptions options{.progressive = progressive, .restart = 2};
@@ -45,7 +45,7 @@ TEST_F(Encode, AutoTakesTheGpuUnlessTheFileIsProgressive) {
       ErrorKind::unsupported, "progressive"));
 }
 
-TEST_F(Encode, ItWorksWithoutAGpu) {
+TEST_F(Encode, WorksWithoutAGpu) {
   Context on_cpu({.device = Device::cpu()});
   EXPECT_TRUE(holds(on_cpu.encode(small_.view(), Format::jpeg), 0, reference_jpeg(small_, {})));
   EXPECT_THAT(
@@ -55,7 +55,7 @@ TEST_F(Encode, ItWorksWithoutAGpu) {
               HasSubstr("CPU alone"));
 }
 
-TEST_F(Encode, OneBadImageCostsOneImage) {
+TEST_F(Encode, ABadImageDoesNotFailTheOthers) {
   Context context({.limits = {.pixels = 100'000}});
   const File exif(65528, 1);
   u16 sample = 0;
@@ -79,7 +79,7 @@ TEST_F(Encode, OneBadImageCostsOneImage) {
   }
 }
 
-TEST_F(Encode, AFailedDecodeStaysFailed) {
+TEST_F(Encode, ADecodeErrorIsPassedThrough) {
   const std::vector<File> sources = {{1, 2, 3}, make_jpeg({})};
   const EncodedBatch files = context_.encode(context_.decode(sources_of(sources)), Format::jpeg);
   EXPECT_TRUE(failed_with(files, 0, ErrorKind::not_an_image));
@@ -87,35 +87,35 @@ TEST_F(Encode, AFailedDecodeStaysFailed) {
   EXPECT_EQ(context_.encode(ImageList(), Format::jpeg).size(), 0);
 }
 
-TEST_F(Encode, WrongOptionsFailTheCall) {
-  const auto refusal = [this](const EncodeOptions& options, Format format = Format::jpeg) {
+TEST_F(Encode, InvalidOptionsFailTheCall) {
+  const auto error_for = [this](const EncodeOptions& options, Format format = Format::jpeg) {
     return thrown_by([&] { context_.submit_encode(small_.view(), format, options); });
   };
   QuantizationTable ones{};
   ones.fill(1);
-  EXPECT_THAT(refusal({.quality = 0}), HasSubstr("quality is 0"));
-  EXPECT_THAT(refusal({.quality = 101}), HasSubstr("quality is 101"));
-  EXPECT_THAT(refusal({.quality = 50, .tables = {ones}}), HasSubstr("not both"));
-  EXPECT_THAT(refusal({.tables = std::vector(5, ones)}), HasSubstr("at most 4"));
-  EXPECT_THAT(refusal({.tables = {ones, {}}}), HasSubstr("holds 0"));
-  EXPECT_THAT(refusal({.restart = -1}), HasSubstr("interval is -1"));
-  EXPECT_THAT(refusal({.restart = 65536}), HasSubstr("interval is 65536"));
-  EXPECT_THAT(refusal({.icc = {{}, {}}}), HasSubstr("2 entries of icc for 1 images"));
-  EXPECT_THAT(refusal({.quality = 90}, Format::png), HasSubstr("quality is for JPEG"));
-  EXPECT_THAT(refusal({.effort = Effort::fast}), HasSubstr("effort is for PNG"));
-  EXPECT_THAT(refusal({.bits = 17}, Format::png), HasSubstr("bits is 17"));
+  EXPECT_THAT(error_for({.quality = 0}), HasSubstr("quality is 0"));
+  EXPECT_THAT(error_for({.quality = 101}), HasSubstr("quality is 101"));
+  EXPECT_THAT(error_for({.quality = 50, .tables = {ones}}), HasSubstr("not both"));
+  EXPECT_THAT(error_for({.tables = std::vector(5, ones)}), HasSubstr("at most 4"));
+  EXPECT_THAT(error_for({.tables = {ones, {}}}), HasSubstr("holds 0"));
+  EXPECT_THAT(error_for({.restart = -1}), HasSubstr("interval is -1"));
+  EXPECT_THAT(error_for({.restart = 65536}), HasSubstr("interval is 65536"));
+  EXPECT_THAT(error_for({.icc = {{}, {}}}), HasSubstr("2 entries of icc for 1 images"));
+  EXPECT_THAT(error_for({.quality = 90}, Format::png), HasSubstr("quality is for JPEG"));
+  EXPECT_THAT(error_for({.effort = Effort::fast}), HasSubstr("effort is for PNG"));
+  EXPECT_THAT(error_for({.bits = 17}, Format::png), HasSubstr("bits is 17"));
   EXPECT_THAT(thrown_by([this] { context_.encode(ImageView{}, Format::jpeg); }),
               testing::StartsWith("invalid_argument"));
 }
 
 TEST_F(Encode, EachImageMayHaveItsOwnMetadata) {
   const std::string exif = exif_with_orientation(6);
-  const std::string labelled = std::string("Exif\0\0", 6) + exif;
+  const std::string with_identifier = std::string("Exif\0\0", 6) + exif;
   const File icc(70'000, 3);
   for (const Format format : {Format::jpeg, Format::png}) {
     const EncodedBatch files =
         context_.encode(std::vector(3, small_.view()), format,
-                        {.exif = {as_bytes(exif), {}, as_bytes(labelled)}, .icc = {icc}});
+                        {.exif = {as_bytes(exif), {}, as_bytes(with_identifier)}, .icc = {icc}});
     for (size_t i = 0; i < files.size(); ++i) {
       const ImageInfo info = info_of(files[i]);
       EXPECT_EQ(as_text(info.exif), i == 1 ? "" : exif);
@@ -137,7 +137,7 @@ TEST_F(Encode, ATinyPinnedImageSurvivesBetweenPageableOnes) {
   EXPECT_TRUE(holds(context_.encode(list, Format::jpeg), 1, reference_jpeg(pictures[1], {})));
 }
 
-TEST_F(Encode, APngRefusesWhatItCannotHold) {
+TEST_F(Encode, PngRejectsUnsupportedTypesAndModes) {
   float sample = 0;
   ImageList list;
   list.add(ImageView{&sample, 1, 1, 1, DType::float32});
@@ -154,11 +154,12 @@ TEST_F(Encode, AFileOutlivesItsBatchAndItsContext) {
   EXPECT_THAT(file.bytes(), testing::ElementsAreArray(reference_jpeg(small_, {})));
 }
 
-TEST_F(Encode, ASmallWorkspaceIsKept) {
+TEST_F(Encode, StaysWithinASmallWorkspace) {
   constexpr size_t kWorkspaceBytes = 200 << 10;
   Context context({.workspace_bytes = kWorkspaceBytes});
   const EncodeOptions options{.quality = 100, .engine = Engine::cuda};
-  // The guess for the flat one is past the workspace, and so is the need of the large noise.
+  // The flat image's estimated size exceeds the workspace, and so does the real size of the large
+  // noisy image.
   const std::vector pictures = {picture(60, 50, Content::noise), picture(640, 480, Content::flat),
                                 picture(300, 300, Content::noise)};
   std::vector<Arranged> memory;
@@ -173,21 +174,22 @@ TEST_F(Encode, ASmallWorkspaceIsKept) {
   EXPECT_TRUE(holds(files, 39, reference_jpeg(pictures[0], options)));
   EXPECT_LE(context.memory_use().workspace_bytes, kWorkspaceBytes);
 
-  const EncodedBatch by_any = context.encode(list, Format::jpeg, {.quality = 100});
-  ASSERT_TRUE(holds(by_any, 2, reference_jpeg(pictures[2], options)));
-  EXPECT_EQ(std::pair(by_any[2].engine(), by_any[3].engine()),
+  const EncodedBatch automatic = context.encode(list, Format::jpeg, {.quality = 100});
+  ASSERT_TRUE(holds(automatic, 2, reference_jpeg(pictures[2], options)));
+  EXPECT_EQ(std::pair(automatic[2].engine(), automatic[3].engine()),
             std::pair(Engine::cpu, Engine::cuda));
 }
 
 TEST_F(Encode, PhotographsReserveFarLessThanTheWorstCase) {
-  constexpr size_t kWorstBytesPerBlock = 208;  // Before stuffing, and only once.
+  // This counts one copy of the coded data, before byte stuffing.
+  constexpr size_t kWorstBytesPerBlock = 208;
   const Batch on_gpu = context_.upload(picture(1920, 1088).view());
   context_.release_memory();
   EXPECT_TRUE(context_.encode(on_gpu, Format::jpeg, {.quality = 90}).ok(0));
   EXPECT_LT(context_.memory_use().workspace_bytes, 120 * 68 * 6 * kWorstBytesPerBlock / 2);
 }
 
-TEST_F(Encode, FilesGoOnWhenPinnedMemoryIsUsedUp) {
+TEST_F(Encode, FilesFallBackToPageableMemory) {
   Context context({.workspace_bytes = 64 << 10});
   Canvas noise = picture(48, 48, Content::noise);
   const File expected = reference_jpeg(noise, {.quality = 95});
@@ -208,7 +210,7 @@ TEST_F(Encode, FilesGoOnWhenPinnedMemoryIsUsedUp) {
   EXPECT_EQ(context.memory_use().output_bytes, 0);
 }
 
-TEST_F(Encode, CallsThatShareATightWorkspaceAllEnd) {
+TEST_F(Encode, CallsThatShareASmallWorkspaceAllFinish) {
   Context context({.workspace_bytes = 96 << 10});
   const File expected = reference_jpeg(small_, {});
   const std::vector views(12, small_.view());
@@ -229,7 +231,7 @@ TEST_F(Encode, CallsThatShareATightWorkspaceAllEnd) {
   }
 }
 
-TEST_F(Encode, APollStopsTheCallAndTheContextWorksOn) {
+TEST_F(Encode, APollCancelsTheCallAndLeavesTheContextUsable) {
   u8 sample = 9;
   const std::vector views(2000, ImageView{&sample, 4000, 4000, 1, DType::uint8, 0, 0});
   Context context({.workspace_bytes = 64 * kMiB});

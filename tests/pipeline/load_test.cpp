@@ -1,4 +1,5 @@
-// Python's tests hold a load to Pillow. These are for its rounds, its stream, and the C interface.
+// Tests the rounds of a load, its stream order and its C interface. The Python tests compare its
+// results with Pillow.
 #include <gmock/gmock.h>
 
 #include "support/c_structs.hpp"
@@ -11,8 +12,8 @@ namespace {
 
 using testing::ElementsAre;
 
-// The fourth is no image.
-std::vector<File> some_files(int count, int side) {
+// The fourth file is not an image.
+std::vector<File> make_files(int count, int side) {
   std::vector<File> files;
   files.reserve(count);
   for (int i = 0; i < count; ++i) {
@@ -22,7 +23,7 @@ std::vector<File> some_files(int count, int side) {
 }
 
 TEST(Load, RoundsInASmallWorkspaceGiveTheSameRows) {
-  const std::vector<File> files = some_files(7, 150);
+  const std::vector<File> files = make_files(7, 150);
   LoadOptions options{
       .width = 17, .height = 12, .flip = {true, false, false, true, true, false, true}};
   Context cpu({.device = Device::cpu()});
@@ -37,21 +38,21 @@ TEST(Load, RoundsInASmallWorkspaceGiveTheSameRows) {
 }
 
 TEST(Load, OutIsNotWrittenBeforeTheStreamsEarlierWork) {
-  const std::vector<File> files = some_files(2, 24);
+  const std::vector<File> files = make_files(2, 24);
   Context context;
-  gpu::OwnedStream owned_stream;
-  LoadOptions options{.width = 9, .height = 9, .dtype = DType::uint8, .stream = owned_stream.get()};
+  gpu::OwnedStream stream;
+  LoadOptions options{.width = 9, .height = 9, .dtype = DType::uint8, .stream = stream.get()};
   const Tensor out = context.load(sources_of(files), options).tensor;
   const std::vector<u8> expected = out.to_vector<u8>();
   options.out = out.view();
-  stall(owned_stream.get());
-  gpu::driver::clear(out.view().data, expected.size(), owned_stream.get());
+  stall(stream.get());
+  gpu::driver::clear(out.view().data, expected.size(), stream.get());
   context.submit_load(sources_of(files), options).get();
-  EXPECT_EQ(out.to_vector<u8>(owned_stream.get()), expected);
+  EXPECT_EQ(out.to_vector<u8>(stream.get()), expected);
 }
 
-TEST(Load, ALoaderOutlivesItsContextAndMayBeDroppedAtWork) {
-  const std::vector<File> files = some_files(5, 24);
+TEST(Load, ALoaderOutlivesItsContextAndMayBeDestroyedWhileBusy) {
+  const std::vector<File> files = make_files(5, 24);
   const LoaderOptions options{
       .batch_size = 2, .load = {.width = 5, .height = 4}, .labels = {9, 8, 7, 6, 5}};
   std::optional<Context> context(std::in_place);
@@ -80,7 +81,7 @@ class LoadFromC : public testing::Test {
   }
   ~LoadFromC() override { pixrush_context_free(context_); }
 
-  // It frees the result.
+  // Returns the rows, and frees `loaded`.
   static std::vector<pixrush_loaded_row> rows_of(pixrush_loaded* loaded) {
     std::vector<pixrush_loaded_row> rows(pixrush_loaded_size(loaded));
     rows.at(0).size = sizeof rows[0];
@@ -89,7 +90,7 @@ class LoadFromC : public testing::Test {
     return rows;
   }
 
-  std::vector<File> files_ = some_files(4, 24);
+  std::vector<File> files_ = make_files(4, 24);
   std::vector<pixrush_source> sources_;
   pixrush_context* context_ = nullptr;
   pixrush_load_options options_{};
@@ -154,7 +155,7 @@ TEST_F(LoadFromC, ALoaderReturnsTheErrorOfABadSourceOrReplacesIt) {
   EXPECT_LT(row.index, 3);
   EXPECT_EQ(row.label, labels.at(row.index));
 
-  settings.min_scale = 0.5;  // Without a random crop it would be ignored.
+  settings.min_scale = 0.5;  // This option is invalid without a random crop.
   EXPECT_EQ(first_batch(), PIXRUSH_ERROR_INVALID_ARGUMENT);
 }
 

@@ -1,4 +1,4 @@
-// What the pipeline promises of every operator, shown with the simplest.
+// Tests the guarantees that the pipeline gives for every operator, using convert_color.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -33,24 +33,24 @@ class Operators : public testing::Test {
   }
   Samples picture(DType dtype = DType::uint8) { return noise(random_, 23, 9, 3, dtype); }
   void copy_slowly(const ImageView& to, const ImageView& from) const {
-    stall(owned_stream_.get());
+    stall(stream_.get());
     const gpu::Copy copy{to.data, from.data, from.packed_bytes()};
-    gpu::driver::copy({&copy, 1}, owned_stream_.get());
+    gpu::driver::copy({&copy, 1}, stream_.get());
   }
 
   Random random_{1};
-  gpu::OwnedStream owned_stream_;
+  gpu::OwnedStream stream_;
   Context context_;
 };
 
-TEST_F(Operators, RefuseSizesThatTheyCannotCount) {
+TEST_F(Operators, RejectSizesThatWouldOverflow) {
   constexpr int kSide = 1'500'000'000;
   u8 sample = 0;
   const ImageView column{&sample, 1, kSide, 1, DType::uint8, 0};
   EXPECT_THAT(thrown_by([&] { context_.convert_color(column, Mode::nv12); }),
               HasSubstr("a side in mode nv12 can have at most"));
 
-  // It is only planned, so it needs no memory.
+  // The conversion is only planned, so the image needs no memory.
   const ImageView huge{&sample, 16, kSide, 1};
   const ImageList images(huge);
   gpu::LaunchPlan launches(1);
@@ -61,7 +61,7 @@ TEST_F(Operators, RefuseSizesThatTheyCannotCount) {
               HasSubstr("too large for the cuda engine"));
 }
 
-TEST_F(Operators, TakeBatchesOfMixedSizesTypesAndPlaces) {
+TEST_F(Operators, AcceptBatchesOfMixedSizesTypesAndDevices) {
   for (const Engine engine : {Engine::automatic, Engine::cpu, Engine::cuda}) {
     for (const Device device : {Device::cpu(), Device::cuda()}) {
       std::vector<Samples> images;
@@ -96,7 +96,7 @@ TEST_F(Operators, LeaveResultsWhereTheInputsAre) {
 }
 
 TEST_F(Operators, ReadAndWriteAnyStrides) {
-  const auto turned = [](ImageView view) {
+  const auto reversed = [](ImageView view) {
     view.data = static_cast<u8*>(view.data) + (view.height - 1) * view.pitch_bytes +
                 2 * view.channel_stride_bytes;
     view.pitch_bytes *= -1;
@@ -107,15 +107,15 @@ TEST_F(Operators, ReadAndWriteAnyStrides) {
     const Samples image = picture(DType::uint16);
     const OnGpu in(image, 1, 2);
     const OnGpu out(picture(DType::uint16), 3, 1);
-    swap(turned(in.view()), {.engine = engine, .out = {turned(out.view())}});
+    swap(reversed(in.view()), {.engine = engine, .out = {reversed(out.view())}});
     EXPECT_TRUE(within(out.content(), swapped(image)));
     const Samples host_out = picture(DType::uint16);
-    swap(turned(image.view()), {.engine = engine, .out = {turned(host_out.view())}});
+    swap(reversed(image.view()), {.engine = engine, .out = {reversed(host_out.view())}});
     EXPECT_TRUE(within(host_out, swapped(image)));
   }
 }
 
-TEST_F(Operators, PassOnEntriesWithoutAnImage) {
+TEST_F(Operators, PassMissingImagesThrough) {
   const Samples image = picture();
   ImageList list;
   list.add_missing();
@@ -128,29 +128,29 @@ TEST_F(Operators, PassOnEntriesWithoutAnImage) {
   }
 }
 
-TEST_F(Operators, RefuseOutputsThatDoNotFitOrThatOverlap) {
+TEST_F(Operators, RejectMismatchedOrOverlappingOutputs) {
   const Samples image = picture();
   const Samples other = picture(DType::uint16);
-  const auto refusal = [&](const std::vector<ImageView>& out) {
+  const auto error_for = [&](const std::vector<ImageView>& out) {
     return thrown_by([&] { swap(image.view(), {.out = out}); });
   };
-  EXPECT_THAT(refusal({other.view()}), HasSubstr("23 x 9 x 3 of uint16"));
-  EXPECT_THAT(refusal({other.view(), other.view()}), HasSubstr("2 outputs for 1 images"));
-  EXPECT_THAT(refusal({image.view()}), HasSubstr("same stretch of memory"));
+  EXPECT_THAT(error_for({other.view()}), HasSubstr("23 x 9 x 3 of uint16"));
+  EXPECT_THAT(error_for({other.view(), other.view()}), HasSubstr("2 outputs for 1 images"));
+  EXPECT_THAT(error_for({image.view()}), HasSubstr("same stretch of memory"));
 }
 
-TEST_F(Operators, KeepTheirPlaceOnTheStream) {
+TEST_F(Operators, RunInStreamOrder) {
   for (const Engine engine : kEngines) {
     const Samples image = picture();
     const OnGpu late(image);
     const OnGpu in(picture());
-    const OnGpu spoiler(picture());
-    const RunOptions run{.engine = engine, .stream = owned_stream_.get()};
+    const OnGpu overwrite(picture());
+    const RunOptions run{.engine = engine, .stream = stream_.get()};
     swap(in.view(), run);  // Allocating waits for the device, which would hide a missing wait.
     copy_slowly(in.view(), late.view());
     const Batch batch = swap(in.view(), run);
-    copy_slowly(in.view(), spoiler.view());
-    EXPECT_TRUE(within(Samples(batch[0], owned_stream_.get()), swapped(image)));
+    copy_slowly(in.view(), overwrite.view());
+    EXPECT_TRUE(within(Samples(batch[0], stream_.get()), swapped(image)));
   }
 }
 
@@ -158,13 +158,13 @@ TEST_F(Operators, DoNotWaitForTheStream) {
   const OnGpu in(picture());
   const OnGpu next(picture());
   const std::vector<ImageView> many(9, in.view());
-  const RunOptions run{.stream = owned_stream_.get()};
+  const RunOptions run{.stream = stream_.get()};
   const auto chain = [&] { return swap(context_.convert_color(many, Mode::rgba, run), run); };
   chain();
-  owned_stream_.drain();
+  stream_.drain();
   copy_slowly(in.view(), next.view());
   gpu::Event stalled;
-  stalled.record(owned_stream_.get());
+  stalled.record(stream_.get());
   const MemoryUse before = context_.memory_use();
   for (int i = 0; i < 5; ++i) {
     chain();
@@ -172,24 +172,24 @@ TEST_F(Operators, DoNotWaitForTheStream) {
   EXPECT_FALSE(stalled.done());
   EXPECT_EQ(context_.memory_use().workspace_bytes, before.workspace_bytes);
   EXPECT_EQ(context_.memory_use().output_bytes, before.output_bytes);
-  owned_stream_.drain();
+  stream_.drain();
 }
 
 TEST_F(Operators, AnInputMayBeDroppedWhileAnotherStreamReadsIt) {
   const Samples image = picture();
   const Samples other = picture();
-  const RunOptions run{.stream = owned_stream_.get()};
+  const RunOptions run{.stream = stream_.get()};
   swap(context_.upload(image.view()), run);
-  owned_stream_.drain();
+  stream_.drain();
   std::optional in(context_.upload(image.view()));
-  stall(owned_stream_.get());
+  stall(stream_.get());
   const Batch batch = swap(*in, run);
   in.reset();
   const Batch successor = context_.upload(other.view());
-  EXPECT_TRUE(within(Samples(batch[0], owned_stream_.get()), swapped(image)));
+  EXPECT_TRUE(within(Samples(batch[0], stream_.get()), swapped(image)));
 }
 
-TEST_F(Operators, StreamsDoNotShareAWorkspaceAtOneTime) {
+TEST_F(Operators, ConcurrentStreamsDoNotShareAWorkspace) {
   const gpu::OwnedStream second;
   const Samples first_image = picture();
   const Samples second_image = picture();
@@ -197,64 +197,65 @@ TEST_F(Operators, StreamsDoNotShareAWorkspaceAtOneTime) {
   const OnGpu second_in(second_image);
   std::vector<Batch> batches;
   for (int round = 0; round < 2; ++round) {
-    stall(owned_stream_.get());
-    batches = {swap(std::vector(9, first_in.view()), {.stream = owned_stream_.get()}),
+    stall(stream_.get());
+    batches = {swap(std::vector(9, first_in.view()), {.stream = stream_.get()}),
                swap(std::vector(9, second_in.view()), {.stream = second.get()})};
     EXPECT_TRUE(within(Samples(batches[1][8], second.get()), swapped(second_image)));
-    EXPECT_TRUE(within(Samples(batches[0][8], owned_stream_.get()), swapped(first_image)));
+    EXPECT_TRUE(within(Samples(batches[0][8], stream_.get()), swapped(first_image)));
   }
 }
 
 TEST_F(Operators, AGraphReplaysThemOnNewPixels) {
   const OnGpu in(picture());
-  ImageView backward = in.view();  // This takes a copy in the workspace.
+  // This view needs a staging copy in the workspace.
+  ImageView backward = in.view();
   backward.data = static_cast<u8*>(backward.data) + 2;
   backward.channel_stride_bytes = -1;
-  std::vector<OnGpu> outs;
-  RunOptions run{.stream = owned_stream_.get(), .workspace = Workspace()};
+  std::vector<OnGpu> outputs;
+  RunOptions run{.stream = stream_.get(), .workspace = Workspace()};
   std::vector<ImageView> images(6, in.view());
   images[5] = backward;
   for (size_t i = 0; i < images.size(); ++i) {
-    run.out.push_back(outs.emplace_back(picture()).view());
+    run.out.push_back(outputs.emplace_back(picture()).view());
   }
   swap(images, run);
-  const std::function<void()> replay = capture(owned_stream_.get(), [&] { swap(images, run); });
+  const std::function<void()> replay = capture(stream_.get(), [&] { swap(images, run); });
   context_.release_memory();
   for (int round = 0; round < 2; ++round) {
     const Samples image = picture();
     const OnGpu next(image);
     copy_slowly(in.view(), next.view());
     replay();
-    owned_stream_.drain();
-    EXPECT_TRUE(within(outs[4].content(), swapped(image)));
-    EXPECT_TRUE(within(outs[5].content(), image));
+    stream_.drain();
+    EXPECT_TRUE(within(outputs[4].content(), swapped(image)));
+    EXPECT_TRUE(within(outputs[5].content(), image));
   }
 }
 
-TEST_F(Operators, SayWhatACaptureLacks) {
+TEST_F(Operators, ReportWhatACaptureRequires) {
   const Samples image = picture();
   const OnGpu in(image);
   const OnGpu out(image);
   const std::vector<ImageView> many(6, in.view());
-  const auto refusal = [&](const ImageList& images, RunOptions run) {
-    run.stream = owned_stream_.get();
+  const auto error_for = [&](const ImageList& images, RunOptions run) {
+    run.stream = stream_.get();
     std::string message;
-    capture(owned_stream_.get(), [&] { message = thrown_by([&] { swap(images, run); }); });
+    capture(stream_.get(), [&] { message = thrown_by([&] { swap(images, run); }); });
     return message;
   };
-  std::vector<OnGpu> outs;
+  std::vector<OnGpu> outputs;
   std::vector<ImageView> views(many.size());
   for (ImageView& view : views) {
-    view = outs.emplace_back(image).view();
+    view = outputs.emplace_back(image).view();
   }
-  EXPECT_THAT(refusal(in.view(), {.workspace = Workspace()}), HasSubstr("needs `out`"));
-  EXPECT_THAT(refusal(many, {.out = views}), HasSubstr("needs a workspace"));
-  EXPECT_THAT(refusal(many, {.out = views, .workspace = Workspace()}), HasSubstr("once before"));
-  EXPECT_THAT(refusal(image.view(), {.out = {out.view()}, .workspace = Workspace()}),
+  EXPECT_THAT(error_for(in.view(), {.workspace = Workspace()}), HasSubstr("needs `out`"));
+  EXPECT_THAT(error_for(many, {.out = views}), HasSubstr("needs a workspace"));
+  EXPECT_THAT(error_for(many, {.out = views, .workspace = Workspace()}), HasSubstr("once before"));
+  EXPECT_THAT(error_for(image.view(), {.out = {out.view()}, .workspace = Workspace()}),
               HasSubstr("on the GPU"));
 }
 
-TEST_F(Operators, WorkThroughABatchInPartsIfTheWorkspaceIsSmall) {
+TEST_F(Operators, RunInSubBatchesIfTheWorkspaceIsSmall) {
   Context small({.workspace_bytes = 64 << 10});
   const Samples image = noise(random_, 2, 1, 3, DType::uint8);
   const OnGpu in(image);
@@ -266,17 +267,17 @@ TEST_F(Operators, WorkThroughABatchInPartsIfTheWorkspaceIsSmall) {
   EXPECT_LE(small.memory_use().workspace_bytes, 64 << 10);
 }
 
-TEST_F(Operators, TablesOfAnySizeReachTheGpu) {
+TEST_F(Operators, UploadByParamsCopiesAnySize) {
   for (const int bytes : {8, 256, 264, 4096, 32'000, 32'768, 70'008}) {
     const Samples table = noise(random_, bytes, 1, 1, DType::uint8);
     const Buffer to(MemoryKind::device, bytes, 0);
-    gpu::upload_by_params(to.data(), table.bytes.data(), bytes, owned_stream_.get());
-    owned_stream_.drain();
+    gpu::upload_by_params(to.data(), table.bytes.data(), bytes, stream_.get());
+    stream_.drain();
     EXPECT_EQ(to.content(), table.bytes) << bytes;
   }
 }
 
-TEST(Halves, EveryOneSurvivesAFloatAndTiesGoToEven) {
+TEST(Float16, EveryValueRoundTripsAndTiesRoundToEven) {
   for (u16 bits = 0; bits < 0x7C00; ++bits) {
     const int exponent = bits >> 10;
     const float value = std::ldexp(static_cast<float>(bits % 1024 + (exponent > 0 ? 1024 : 0)),
@@ -302,24 +303,24 @@ TEST_F(Operators, TheCInterfaceTakesTheSameOptions) {
   std::array<pixrush_image, 2> in{sized<pixrush_image>(), described(image)};
   in[0].status = PIXRUSH_ERROR_TRUNCATED;
   in[0].message = "cut short";
-  std::array<pixrush_image, 2> outs = in;
-  outs[1].data = out.view().data;
-  outs[1].pitch_bytes = out.view().pitch_bytes;
+  std::array<pixrush_image, 2> outputs = in;
+  outputs[1].data = out.view().data;
+  outputs[1].pitch_bytes = out.view().pitch_bytes;
   pixrush_run_options run{};
   run.size = sizeof run;
-  run.stream = owned_stream_.get();
-  run.out = outs.data();
-  run.out_count = outs.size();
+  run.stream = stream_.get();
+  run.out = outputs.data();
+  run.out_count = outputs.size();
   run.workspace = workspace;
   pixrush_batch* batch = nullptr;
   ASSERT_EQ(pixrush_convert_color(context, in.data(), 2, PIXRUSH_MODE_BGR, &run, &batch, nullptr),
             PIXRUSH_OK);
-  ASSERT_EQ(pixrush_batch_images(batch, outs.data(), 2, nullptr), PIXRUSH_OK);
-  EXPECT_EQ(outs[0].status, PIXRUSH_ERROR_TRUNCATED);
-  EXPECT_STREQ(outs[0].message, "cut short");
-  EXPECT_EQ(outs[1].mode, PIXRUSH_MODE_BGR);
-  EXPECT_EQ(outs[1].engine, PIXRUSH_ENGINE_CUDA);
-  owned_stream_.drain();
+  ASSERT_EQ(pixrush_batch_images(batch, outputs.data(), 2, nullptr), PIXRUSH_OK);
+  EXPECT_EQ(outputs[0].status, PIXRUSH_ERROR_TRUNCATED);
+  EXPECT_STREQ(outputs[0].message, "cut short");
+  EXPECT_EQ(outputs[1].mode, PIXRUSH_MODE_BGR);
+  EXPECT_EQ(outputs[1].engine, PIXRUSH_ENGINE_CUDA);
+  stream_.drain();
   EXPECT_TRUE(within(out.content(), swapped(image)));
   pixrush_batch_free(batch);
   pixrush_workspace_free(workspace);

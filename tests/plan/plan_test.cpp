@@ -1,4 +1,4 @@
-// The planner alone, on made-up machines.
+// Tests the planner in isolation, on synthetic machine profiles.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -22,7 +22,7 @@ constexpr Size kThumbnail{96, 72};
 constexpr Size kFrame{1920, 1080};
 constexpr Size kLarge{3840, 2160};
 
-// Its serial walks are ten times as slow as Hopper's, beside fast cores.
+// A laptop with fast CPU cores, whose GPU runs serial work ten times as slowly as Hopper does.
 constexpr const char* kLaptop =
     "*.cuda.serial 4e-7\ndecode_sequential.cuda.serial 2e-9\nup 1.6e-10\ndown 1.6e-10\n"
     "decode_progressive.cpu.sample 2e-9\ndecode_progressive.cpu.extra 1.5e-8";
@@ -31,11 +31,11 @@ expect::ForecastInput input_for(const Job& job, int threads = 16) {
   return {job, {expect::described(job)}, threads, true};
 }
 
-Expectation expected(const Job& job, const std::string& machine = "") {
-  return expect::forecast(input_for(job), plan::with_changes(built_in_profile(), machine));
+Expectation expected(const Job& job, const std::string& changes = "") {
+  return expect::forecast(input_for(job), plan::with_changes(built_in_profile(), changes));
 }
 
-// `automatic` if it splits the job.
+// Returns the engine that the planner chose, or `automatic` if it split the job.
 Engine chosen(const Expectation& expectation) {
   const size_t all = expectation.on(Engine::automatic).chosen_images;
   for (const Engine engine : {Engine::cpu, Engine::cuda, Engine::hardware}) {
@@ -53,7 +53,7 @@ TEST(Planner, AThumbnailGoesToTheCpuAndABatchToTheGpu) {
   EXPECT_THAT(expected({.size = kThumbnail}).reason, HasSubstr("where cuda would take"));
 }
 
-TEST(Planner, OneLargeProgressiveFileGoesWhereItIsSooner) {
+TEST(Planner, OneLargeProgressiveFileGoesToTheFasterEngine) {
   const Job one{.size = kLarge, .kind = FileKind::jpeg_progressive};
   EXPECT_EQ(chosen(expected(one)), Engine::cuda);
   EXPECT_EQ(expected(one).on(Engine::cuda).bound, Bound::serial);
@@ -63,7 +63,7 @@ TEST(Planner, OneLargeProgressiveFileGoesWhereItIsSooner) {
   EXPECT_EQ(chosen(expected(many, kLaptop)), Engine::cuda);
 }
 
-TEST(Planner, CountsWhereTheInputIsAndWhereTheResultMustGo) {
+TEST(Planner, CountsTheTransfersOfInputsAndResults) {
   const std::string slow_link = "up 1e-8\ndown 1e-8";
   EXPECT_EQ(chosen(expected({.size = kFrame}, slow_link)), Engine::cuda);
   EXPECT_EQ(chosen(expected({.size = kFrame, .device = Device::cpu()}, slow_link)), Engine::cpu);
@@ -82,7 +82,7 @@ TEST(Planner, CountsWhereTheInputIsAndWhereTheResultMustGo) {
   EXPECT_EQ(chosen(expected(job, slow_link)), Engine::cuda);
 }
 
-TEST(Planner, AnOperatorGoesToTheGpuIfItsArithmeticPaysForTheLink) {
+TEST(Planner, AnOperatorGoesToTheGpuIfItsArithmeticOutweighsTheTransfers) {
   EXPECT_EQ(chosen(expected(
                 {.operation = convert_color, .size = kFrame, .memory = MemoryKind::pageable})),
             Engine::cpu);
@@ -93,7 +93,7 @@ TEST(Planner, AnOperatorGoesToTheGpuIfItsArithmeticPaysForTheLink) {
             Engine::cuda);
 }
 
-TEST(Planner, PixelsOnTheGpuAreNotBroughtBackForAnOperator) {
+TEST(Planner, PixelsOnTheGpuAreNotDownloadedForAnOperator) {
   const Expectation expectation = expected(
       {.operation = pyr_down, .size = kThumbnail, .device = Device::cpu()}, "*.cuda.call 1");
   EXPECT_LT(expectation.on(Engine::cpu).seconds, expectation.on(Engine::cuda).seconds);
@@ -115,22 +115,22 @@ TEST(Planner, StartUpCountsUnlessTheResultNeedsTheGpuAnyway) {
   EXPECT_EQ(chosen(before_start({.size = kLarge})), Engine::cuda);
 }
 
-TEST(Planner, HardwareIsChosenOnlyIfInexactPresentAndSooner) {
-  const std::string weak_kernels = "decode_sequential.cuda.sample 1e-9";
+TEST(Planner, HardwareIsChosenOnlyIfAllowedPresentAndFaster) {
+  const std::string slow_kernels = "decode_sequential.cuda.sample 1e-9";
   Job job{.size = kFrame, .count = 64};
-  EXPECT_NE(chosen(expected(job, weak_kernels)), Engine::hardware);
+  EXPECT_NE(chosen(expected(job, slow_kernels)), Engine::hardware);
   job.exact = false;
-  EXPECT_EQ(chosen(expected(job, weak_kernels)), Engine::hardware);
+  EXPECT_EQ(chosen(expected(job, slow_kernels)), Engine::hardware);
   EXPECT_EQ(chosen(expected(job)), Engine::cuda);
   expect::ForecastInput input = input_for(job);
   input.absent[Engine::hardware] = "there are no units";
   const Expectation without =
-      expect::forecast(input, plan::with_changes(built_in_profile(), weak_kernels));
+      expect::forecast(input, plan::with_changes(built_in_profile(), slow_kernels));
   EXPECT_NE(chosen(without), Engine::hardware);
   EXPECT_EQ(without.on(Engine::hardware).refusal, "there are no units");
 }
 
-TEST(Planner, LeavesTheCpuOnlyWhatTheKernelsDoNotSupport) {
+TEST(Planner, OnlyUnsupportedFilesFallBackToTheCpu) {
   plan::PlanRequest request{{}, {}, {16, true}};
   request.buckets.add(expect::described({.size = kFrame}).decoding, 200);
   for (const FileKind kind : {FileKind::jpeg_progressive, FileKind::jpeg_arithmetic}) {
@@ -148,7 +148,7 @@ TEST(Planner, ALoadIsResizedWhereItIsDecoded) {
   many.size = kFrame;
   many.count = 64;
   EXPECT_EQ(chosen(expected(many)), Engine::cuda);
-  // Only the rows come back, and not the decoded pixels.
+  // Only the rows of the tensor are downloaded, and not the decoded pixels.
   EXPECT_LT(
       expected(many).on(Engine::cuda).seconds,
       expected({.size = kFrame, .count = 64, .device = Device::cpu()}).on(Engine::cuda).seconds /
@@ -173,7 +173,7 @@ Job random_job(Random& random) {
   return job;
 }
 
-plan::Profile random_machine(Random& random, double spread) {
+plan::Profile random_profile(Random& random, double spread) {
   plan::Profile profile = built_in_profile();
   for (const plan::Parameter& parameter : plan::parameters_of(profile)) {
     *parameter.value *= parameter.engine ? std::pow(spread, random.between(-100, 100) / 100.0) : 1;
@@ -186,7 +186,7 @@ TEST(Planner, OnAnyMachineAutoIsNoSlowerThanAnEngineThatItMayUse) {
     Random random(seed);
     const Job job = random_job(random);
     const Expectation expectation =
-        expect::forecast(input_for(job, random.between(1, 64)), random_machine(random, 30));
+        expect::forecast(input_for(job, random.between(1, 64)), random_profile(random, 30));
     SCOPED_TRACE(to_string(expectation));
     const double seconds = expectation.on(Engine::automatic).seconds;
     EXPECT_TRUE(seconds > 0 && std::isfinite(seconds));
@@ -201,7 +201,7 @@ TEST(Planner, OnAnyMachineAutoIsNoSlowerThanAnEngineThatItMayUse) {
   }
 }
 
-TEST(Planner, TheLimitIsThatOfTheBusiestPath) {
+TEST(Planner, TheLimitIsThatOfTheBottleneck) {
   const Estimate copy =
       expected(
           {.operation = upload, .size = {1000, 1000}, .count = 100, .memory = MemoryKind::pinned},
@@ -218,9 +218,9 @@ TEST(Planner, TheLimitIsThatOfTheBusiestPath) {
   EXPECT_DOUBLE_EQ(blur.limit_seconds, 6e8 * 1e-11);
 }
 
-TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
+TEST(Fit, RecoversAProfileFromNoisyTimings) {
   Random random(7);
-  plan::Profile truth = random_machine(random, 1.5);
+  plan::Profile truth = random_profile(random, 1.5);
   for (const plan::Parameter& parameter : plan::parameters_of(truth)) {
     *parameter.value *= parameter.engine == Engine::cuda ? 6 : 1;
     *parameter.value *= parameter.engine == Engine::cpu ? 0.5 : 1;
@@ -241,14 +241,14 @@ TEST(Fit, FindsAnotherMachineFromNoisyTimes) {
   };
   plan::Profile profile = built_in_profile();
   EXPECT_LT(plan::fit(profile, timings(60, 10)), 0.08);
-  int close = 0;
+  int close_count = 0;
   for (const auto& [request, engine, seconds] : timings(100, 0)) {
-    close += std::abs(plan::choose_named(request, engine, profile).cost.seconds / seconds - 1) < 0.2
-                 ? 1
-                 : 0;
+    close_count +=
+        std::abs(plan::choose_named(request, engine, profile).cost.seconds / seconds - 1) < 0.2 ? 1
+                                                                                                : 0;
   }
-  EXPECT_GE(close, 90);
-  // What was not timed has moved with its engine.
+  EXPECT_GE(close_count, 90);
+  // The rates of a task that was not timed are scaled with the other rates of their engine.
   EXPECT_NEAR(profile.of(Engine::cuda, ops::blend::kBlend.task).sample /
                   built_in_profile().of(Engine::cuda, ops::blend::kBlend.task).sample,
               6, 2);
@@ -261,14 +261,15 @@ TEST(Judge, NamesTheLikeliestCause) {
   };
   const Job frames{.size = kFrame, .count = 128};
   const Expectation expectation = expected(frames);
-  const double usual = expectation.on(Engine::automatic).seconds;
-  EXPECT_TRUE(expect::judge(input_for(frames), profile, 1.2 * usual, Engine::automatic).good);
-  EXPECT_EQ(cause(frames, usual), Cause::none);
-  EXPECT_EQ(cause(frames, usual + 0.3), Cause::start_up);
+  const double expected_seconds = expectation.on(Engine::automatic).seconds;
+  EXPECT_TRUE(
+      expect::judge(input_for(frames), profile, 1.2 * expected_seconds, Engine::automatic).good);
+  EXPECT_EQ(cause(frames, expected_seconds), Cause::none);
+  EXPECT_EQ(cause(frames, expected_seconds + 0.3), Cause::start_up);
   EXPECT_EQ(cause(frames, 128 * expected({.size = kFrame}).on(Engine::cuda).seconds),
             Cause::small_batch);
   EXPECT_EQ(cause(frames, expectation.on(Engine::cpu).seconds), Cause::cpu_engine);
-  EXPECT_EQ(cause(frames, usual / 1000), Cause::no_wait);
+  EXPECT_EQ(cause(frames, expected_seconds / 1000), Cause::no_wait);
   EXPECT_EQ(cause(frames, 100), Cause::unknown);
   EXPECT_EQ(cause({.size = kThumbnail, .device = Device::cpu()}, 1e-8), Cause::no_wait);
   // One such image takes 42 microseconds on its own, and a plain copy carries 5 to 8 GB a second.
@@ -283,9 +284,9 @@ TEST(Judge, NamesTheLikeliestCause) {
   EXPECT_THAT(thrown_by([&] { cause(frames, 0); }), HasSubstr("a measured time cannot be 0"));
 }
 
-TEST(ProfileText, ComesBackAndRefusesWhatIsNoParameter) {
+TEST(ProfileText, RoundTripsAndRejectsInvalidLines) {
   Random random(1);
-  const std::string text = plan::to_text(random_machine(random, 10));
+  const std::string text = plan::to_text(random_profile(random, 10));
   EXPECT_NE(text, plan::to_text(built_in_profile()));
   EXPECT_EQ(plan::to_text(plan::with_changes(built_in_profile(), text)), text);
   for (const char* line :

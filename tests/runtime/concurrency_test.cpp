@@ -1,4 +1,4 @@
-// Every kind of call at once on one context. ThreadSanitizer gets the most out of these.
+// Tests concurrent calls of every kind on one context, mainly for ThreadSanitizer.
 #include <gmock/gmock.h>
 
 #include <thread>
@@ -30,17 +30,18 @@ TEST(Concurrency, ThreadsOnTheirOwnStreamsShareAContextAndAnImage) {
     const gpu::OwnedStream first;
     const gpu::OwnedStream second;
     for (int round = 0; round < 3 * thoroughness(); ++round) {
-      const Batch own = context.submit_decode(sources_of(files), {.stream = first.get()}).get();
+      const Batch per_thread =
+          context.submit_decode(sources_of(files), {.stream = first.get()}).get();
       if (index == 0) {
-        own[0].share_across_streams();
+        per_thread[0].share_across_streams();
         context.release_memory();
       }
-      for (const Batch* batch : {&own, &common}) {
+      for (const Batch* batch : {&per_thread, &common}) {
         const Batch copy = context.convert_color(*batch, Mode::rgb, {.stream = second.get()});
         const EncodedBatch encoded = context.encode(copy[0], Format::png, {.stream = second.get()});
-        const Image again =
+        const Image decoded =
             context.decode(Source::memory(encoded[0].bytes()), {.device = Device::cpu()});
-        EXPECT_TRUE(same(pixels_of(again), expected));
+        EXPECT_TRUE(same(pixels_of(decoded), expected));
       }
     }
   });
@@ -54,7 +55,7 @@ TEST(Concurrency, ThreadsThatShareALoaderGetEachBatchOnce) {
                 {.batch_size = 2, .load = {.width = 4, .height = 4}, .on_error = OnError::replace});
   std::array<std::atomic<int>, 24> seen{};
   on_threads(3, [&](int /*index*/) {
-    for (int turn = 0; turn < 4; ++turn) {
+    for (int step = 0; step < 4; ++step) {
       if (const std::optional<LoaderBatch> batch = loader.next()) {
         EXPECT_THAT(batch->valid, testing::Each(true));
         ++seen.at(batch->failed.empty() ? batch->indices[0] : batch->failed[0] / 2 * 2);

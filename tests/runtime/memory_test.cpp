@@ -1,4 +1,4 @@
-// Where results lie, and how much memory a context holds.
+// Tests where results are allocated, and how much memory a context holds.
 #include <gmock/gmock.h>
 
 #include <map>
@@ -26,7 +26,7 @@ TEST(Memory, ImagesOfOneShapeFormOneTensor) {
   }
 }
 
-TEST(Memory, TheCallersMemoryGetsThePixelsAndNothingElse) {
+TEST(Memory, OnlyThePixelsOfAnOutputAreWritten) {
   constexpr u8 kUntouched = 0xC3;
   Context context;
   Random random(5);
@@ -60,7 +60,7 @@ TEST(Memory, TheCallersMemoryGetsThePixelsAndNothingElse) {
   }
 }
 
-TEST(Memory, UnsuitableOutputsAreRefused) {
+TEST(Memory, UnsuitableOutputsAreRejected) {
   Context context;
   const File file = make_jpeg({.width = 8, .height = 8});
   const Buffer device(MemoryKind::device, 256, 0);
@@ -83,7 +83,7 @@ TEST(Memory, UnsuitableOutputsAreRefused) {
                   0, ErrorKind::invalid_argument, "its output 8 x 7 x 3"));
 }
 
-TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
+TEST(Memory, ABatchTooBigForTheWorkspaceRunsInSubBatches) {
   constexpr size_t kWorkspaceBytes = 300 << 10;
   const Machine machine("*.cpu.image 1");
   Context context({.workspace_bytes = kWorkspaceBytes});
@@ -105,13 +105,13 @@ TEST(Memory, ABatchTooBigForTheWorkspaceGoesInParts) {
                           ErrorKind::too_large, "workspace"));
 }
 
-TEST(Memory, WithNoWorkspaceToSpeakOfTheCpuDecodes) {
+TEST(Memory, WithATinyWorkspaceTheCpuDecodes) {
   Context context({.workspace_bytes = 1});
   const File file = make_jpeg({});
   EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
 }
 
-TEST(Memory, ReleaseFreesAllButWhatImagesHold) {
+TEST(Memory, ReleaseFreesAllMemoryExceptThatOfLiveImages) {
   Context context;
   const File file = make_jpeg({});
   std::optional<Image> image = context.decode(Source::memory(file));
@@ -143,7 +143,7 @@ TEST(Memory, AnIdleSlabDoesNotMakeTheNextOneLarger) {
   EXPECT_EQ(pool.held_bytes() - before, 45 * kMiB);
 }
 
-TEST(Memory, LargeAndSmallResultsInTurnSettleOnTheirSlabs) {
+TEST(Memory, AlternatingLargeAndSmallResultsReuseTheirSlabs) {
   gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
   const std::array sizes = {size_t{100}, 6 * kMiB, 20 * kMiB, 70 * kMiB};
   for (int round = 0; round < 2; ++round) {
@@ -160,22 +160,23 @@ TEST(Memory, APoolsBlocksNeverOverlapAndItsGapsMerge) {
   constexpr size_t kPoolBytes = 1 << 20;
   gpu::Pool pool(MemoryKind::pageable, kPoolBytes);
   Random random(1);
-  std::map<u8*, std::pair<gpu::Block, size_t>> lent;
+  std::map<u8*, std::pair<gpu::Block, size_t>> leased;
   for (int round = 0; round < 2000; ++round) {
     const size_t bytes = random.between(1, 60000);
     gpu::Block block = random.one_in(3) ? gpu::Block() : pool.try_lease(bytes);
     if (u8* start = block.get()) {
-      const auto after = lent.lower_bound(start);
-      ASSERT_TRUE(after == lent.end() || start + bytes <= after->first);
-      ASSERT_TRUE(after == lent.begin() ||
+      const auto after = leased.lower_bound(start);
+      ASSERT_TRUE(after == leased.end() || start + bytes <= after->first);
+      ASSERT_TRUE(after == leased.begin() ||
                   std::prev(after)->first + std::prev(after)->second.second <= start);
-      lent.emplace(start, std::pair(std::move(block), bytes));
-    } else if (!lent.empty()) {
-      lent.erase(std::next(lent.begin(), random.between(0, static_cast<int>(lent.size()) - 1)));
+      leased.emplace(start, std::pair(std::move(block), bytes));
+    } else if (!leased.empty()) {
+      leased.erase(
+          std::next(leased.begin(), random.between(0, static_cast<int>(leased.size()) - 1)));
     }
   }
   EXPECT_EQ(pool.held_bytes(), kPoolBytes);
-  lent.clear();
+  leased.clear();
   EXPECT_NE(pool.reuse(kPoolBytes), nullptr);
   EXPECT_EQ(pool.try_lease(kPoolBytes + 1), nullptr);
 }

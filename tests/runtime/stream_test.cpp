@@ -1,4 +1,4 @@
-// Order on the caller's stream, with slow work before and after our calls.
+// Tests ordering on the caller's stream, with slow work before and after the library's calls.
 #include "support/buffer.hpp"
 #include "support/encoded.hpp"
 #include "support/platform.hpp"
@@ -11,19 +11,21 @@ using gpu::MemoryKind;
 class Streams : public testing::TestWithParam<std::tuple<Engine, bool>> {
  protected:
   Streams() {
-    // Allocating waits for the device, which would hide a missing wait of ours.
+    // Allocating waits for the device, which would hide a missing wait in the library.
     for (const Device device : {Device::cuda(), Device::cpu()}) {
       const Batch first = decode_one(context_, file_, options({.device = device}));
       const Image second = first[0].copy(std::nullopt, stream());
     }
   }
 
-  [[nodiscard]] Stream stream() const { return std::get<1>(GetParam()) ? own_.get() : nullptr; }
+  [[nodiscard]] Stream stream() const {
+    return std::get<1>(GetParam()) ? owned_stream_.get() : nullptr;
+  }
 
-  [[nodiscard]] DecodeOptions options(DecodeOptions others) const {
-    others.engine = std::get<0>(GetParam());
-    others.stream = stream();
-    return others;
+  [[nodiscard]] DecodeOptions options(DecodeOptions base) const {
+    base.engine = std::get<0>(GetParam());
+    base.stream = stream();
+    return base;
   }
 
   void copy_slowly(void* to, const void* from) const {
@@ -32,7 +34,7 @@ class Streams : public testing::TestWithParam<std::tuple<Engine, bool>> {
     gpu::driver::copy({&copy, 1}, stream());
   }
 
-  gpu::OwnedStream own_;
+  gpu::OwnedStream owned_stream_;
   Context context_;
   File file_ = make_jpeg({});
   File pixels_ = [samples = libjpeg_pixels(file_).samples] {
@@ -58,8 +60,8 @@ TEST_P(Streams, PixelsAreWrittenAfterEarlierWork) {
 
 TEST_P(Streams, ADroppedResultIsNotReusedWhileItsStreamReadsIt) {
   const File different = make_jpeg({.content = Content::noise});
-  const gpu::OwnedStream elsewhere;
-  for (Stream next : {stream(), elsewhere.get()}) {
+  const gpu::OwnedStream other_stream;
+  for (Stream next : {stream(), other_stream.get()}) {
     copy_slowly(other_.data(), decode_one(context_, file_, options({}))[0].data());
     for (int i = 0; i < 3; ++i) {
       decode_one(context_, different, {.stream = next});
@@ -76,7 +78,8 @@ TEST_P(Streams, AnEncodeSeesEarlierWork) {
   for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
     const Buffer in(kind, pixels_);
     const ImageView view{in.data(), 64, 48, 3};
-    context_.encode(view, Format::jpeg, options);  // So that the next call allocates nothing.
+    // After this warm-up, the next call allocates nothing.
+    context_.encode(view, Format::jpeg, options);
     copy_slowly(in.data(), other_.data());
     EXPECT_TRUE(holds(context_.submit_encode(view, Format::jpeg, options).get(), 0,
                       reference_jpeg(later, options)));
@@ -92,14 +95,14 @@ TEST_P(Streams, ACopySeesEarlierWork) {
 
 TEST_P(Streams, ASharedResultIsNotReusedWhileAnyStreamReadsIt) {
   const File different = make_jpeg({.content = Content::noise});
-  const gpu::OwnedStream elsewhere;
+  const gpu::OwnedStream other_stream;
   {
-    const Image image = context_.decode(Source::memory(file_), {.stream = elsewhere.get()});
+    const Image image = context_.decode(Source::memory(file_), {.stream = other_stream.get()});
     image.share_across_streams();
     copy_slowly(other_.data(), image.data());
   }
   for (int i = 0; i < 3; ++i) {
-    decode_one(context_, different, {.stream = elsewhere.get()});
+    decode_one(context_, different, {.stream = other_stream.get()});
   }
   gpu::driver::synchronize_device();
   EXPECT_EQ(other_.content(), pixels_);
@@ -109,15 +112,16 @@ TEST_P(Streams, TransfersComeAfterEarlierWork) {
   const auto view_at = [](void* data) { return ImageView{data, 64, 48, 3}; };
   const std::vector<u16> produced(pixels_.size(), 0xEE);
   for (const auto call : {&Context::upload, &Context::download}) {
-    const bool up = call == &Context::upload;
-    (context_.*call)(view_at(other_.data()), {.stream = stream()});  // The pools grow.
+    const bool is_upload = call == &Context::upload;
+    // This warm-up grows the pools.
+    (context_.*call)(view_at(other_.data()), {.stream = stream()});
     for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
       const Buffer in(kind, pixels_.size(), 0);
       copy_slowly(in.data(), other_.data());
       EXPECT_EQ(pixels_of((context_.*call)(view_at(in.data()), {.stream = stream()})[0]).samples,
                 produced);
     }
-    const Buffer out(up ? MemoryKind::device : MemoryKind::pinned, pixels_.size(), 0);
+    const Buffer out(is_upload ? MemoryKind::device : MemoryKind::pinned, pixels_.size(), 0);
     copy_slowly(out.data(), other_.data());
     (context_.*call)(view_at(pixels_.data()), {.stream = stream(), .out = {view_at(out.data())}});
     gpu::driver::synchronize_device();
@@ -126,9 +130,9 @@ TEST_P(Streams, TransfersComeAfterEarlierWork) {
 }
 
 TEST_P(Streams, AResultMayOutliveItsStream) {
-  auto brief = std::make_unique<gpu::OwnedStream>();
-  std::optional<Image> image = context_.decode(Source::memory(file_), {.stream = brief->get()});
-  brief.reset();
+  auto temporary = std::make_unique<gpu::OwnedStream>();
+  std::optional<Image> image = context_.decode(Source::memory(file_), {.stream = temporary->get()});
+  temporary.reset();
   image.reset();
   EXPECT_TRUE(shows(decode_one(context_, file_, options({})), 0, libjpeg_pixels(file_)));
 }
