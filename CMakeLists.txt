@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-# The one version number. The library, the command and the Python package all take it from here.
+# The library, the command and the Python package all take their version number from here.
 project(pixrush VERSION 0.1.0 DESCRIPTION "Exact image decoding and encoding on the GPU" LANGUAGES C CXX)
 
 option(PIXRUSH_CUDA "Build the CUDA engine if there is a usable nvcc" ON)
@@ -25,7 +25,7 @@ include(cmake/RequirePackage.cmake)
 include(cmake/Sources.cmake)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
-# Both engines must round alike, so a product and a sum are fused only where the source says so.
+# Both engines must round alike, so a multiply and an add are fused only where the source asks.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>")
 if(PIXRUSH_TESTS)

@@ -1,5 +1,5 @@
 # Enables CUDA and sets PIXRUSH_HAS_CUDA if there is an nvcc that can build the kernels. Otherwise
-# the build is for the CPU alone, and says why.
+# the build is for the CPU only, and a message says why.
 set(PIXRUSH_HAS_CUDA OFF)
 if(NOT PIXRUSH_CUDA)
   message(STATUS "pixrush: building for the CPU alone, since PIXRUSH_CUDA is off")
@@ -18,7 +18,7 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 
 if(NOT PIXRUSH_HAS_CUDA)
-  unset(CMAKE_CUDA_COMPILER CACHE) # So that the next run looks again.
+  unset(CMAKE_CUDA_COMPILER CACHE) # The next run then searches again.
   message(WARNING "pixrush: building for the CPU alone, since ${nvcc_problem}. For the GPU, "
                   "install CUDA 13 or later (NVIDIA's package cuda-toolkit-13-0) and build again.")
   return()
@@ -30,8 +30,8 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 13 REQUIRED)
-# The library compares this list with a machine's GPUs. "native", "all" and "all-major" stand for
-# lists that CMake has by now.
+# The library compares this list with a machine's GPUs. "native", "all" and "all-major" are expanded
+# from the variables that enable_language() has set.
 string(MAKE_C_IDENTIFIER "CMAKE_CUDA_ARCHITECTURES_${CMAKE_CUDA_ARCHITECTURES}" named_list)
 string(TOUPPER ${named_list} named_list)
 if(NOT DEFINED ${named_list})

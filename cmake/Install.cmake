@@ -1,4 +1,4 @@
-# What `cmake --install` installs. The whole prefix may be moved afterwards.
+# The rules for `cmake --install`. The installed prefix is relocatable.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS pixrush EXPORT pixrush)

@@ -1,4 +1,4 @@
-# These fail with a message for someone who only ran `pip install`.
+# The functions in this file fail with a message that suits someone who only ran `pip install`.
 function(report_missing_package name)
   message(FATAL_ERROR
           "pixrush: the development files of ${name} are missing. On Debian or Ubuntu, run\n"
@@ -6,7 +6,7 @@ function(report_missing_package name)
           "libmd-dev liblcms2-dev libcli11-dev libfmt-dev nlohmann-json3-dev\n")
 endfunction()
 
-# As find_package(... REQUIRED).
+# Works like find_package(... REQUIRED).
 macro(require_package name)
   find_package(${name} ${ARGN} QUIET)
   if(NOT ${name}_FOUND)
@@ -14,7 +14,7 @@ macro(require_package name)
   endif()
 endmacro()
 
-# For a library that installs no CMake package. It defines the target pixrush_<name>.
+# Finds a library that installs no CMake package, and defines the target pixrush_<name>.
 function(require_library name header)
   find_path(PIXRUSH_${name}_INCLUDE ${header})
   find_library(PIXRUSH_${name}_LIBRARY ${name})

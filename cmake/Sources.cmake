@@ -1,6 +1,6 @@
-# How sources are found and compiled. No source is listed by name, so a new file or folder needs no
-# change to the build. Most of a source's compile time goes into headers, so the sources of one
-# folder are compiled as one translation unit.
+# Functions that find and compile the sources. No source is listed by name, so a new file or folder
+# needs no change to the build. Most of a source's compile time goes into headers, so the sources of
+# one folder are compiled as one translation unit.
 
 # Lists in `result` the files that match the patterns, in this folder and below.
 function(find_sources result)
@@ -8,7 +8,7 @@ function(find_sources result)
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
 
-# The name of the translation unit for a source's folder, as in src_ops_resize.
+# Sets `result` to the name of the translation unit for a source's folder, such as src_ops_resize.
 function(unit_of result source)
   cmake_path(ABSOLUTE_PATH source)
   cmake_path(GET source PARENT_PATH folder)
@@ -27,8 +27,9 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
-# Does the same for kernels, since CMake has unity builds for CUDA only from 3.31 on. The extension
-# selects the compiler: cu is for nvcc, and cpp for the emulator. `result` gets the units.
+# Writes a unity file for each folder of kernels, and lists the files in `result`. CMake has unity
+# builds for CUDA only from 3.31 on. The extension selects the compiler: cu is for nvcc, and cpp for
+# the emulator.
 function(write_kernel_units result extension)
   set(units "")
   foreach(source IN LISTS ARGN)

@@ -5,14 +5,14 @@ require_package(pugixml 1.11)
 require_library(md md5.h)
 find_package(Threads REQUIRED)
 
-# Host code is the same in every build, but for the driver and the JPEG units behind it.
+# Host code is the same in every build, except for the CUDA driver and the nvJPEG session.
 find_sources(host_sources *.cpp)
 list(FILTER host_sources EXCLUDE REGEX "/(cuda_driver|without_cuda|nvjpeg_session|without_nvjpeg).cpp$")
 find_sources(kernel_sources *.cu)
 set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
 set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 
-# For the project's own targets, which may include the private headers.
+# The project's own targets link this interface, which exposes the private headers.
 add_library(pixrush_internal INTERFACE)
 target_include_directories(pixrush_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                       ${CMAKE_CURRENT_SOURCE_DIR})
@@ -22,11 +22,11 @@ target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB 
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
-# Otherwise GCC vectorises no loop that clamps floats. No result changes.
+# Without this flag, GCC vectorises no loop that clamps floats. The flag changes no result.
 target_compile_options(pixrush_host PRIVATE -fno-trapping-math)
 compile_by_folder(pixrush_host)
 
-# What a build without nvcc links in place of the driver and the kernels. The stubs are generated
+# A build without nvcc links these stubs in place of the driver and the kernels. They are generated
 # from the declarations in the driver's header and in the headers beside the kernels.
 list(TRANSFORM kernel_sources REPLACE "[^/]+$" "*.hpp" OUTPUT_VARIABLE header_patterns)
 list(REMOVE_DUPLICATES header_patterns)
@@ -59,7 +59,7 @@ else()
   add_library(pixrush_gpu ALIAS pixrush_without_cuda)
 endif()
 
-# The project's own programs reach past the public interface, so they link this.
+# The project's own programs use internal symbols, so they link the static library.
 add_library(pixrush_static STATIC)
 target_link_libraries(pixrush_static PRIVATE pixrush_host pixrush_gpu PUBLIC pixrush_internal)
 
@@ -71,6 +71,6 @@ target_include_directories(pixrush PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_features(pixrush INTERFACE cxx_std_20)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 target_link_options(pixrush PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
-# The C interface only grows, so the soname stays.
+# The C interface only grows, so the soname never changes.
 set_target_properties(pixrush PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                          LINK_DEPENDS ${exports})
