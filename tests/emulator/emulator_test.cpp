@@ -135,9 +135,9 @@ TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
   File misleading = block;
   const File like_stored_header = {0, 0x12, 0x34, 0xED, 0xCB};
   std::ranges::copy(like_stored_header, &misleading[2000]);
-  const PngRecipe fixed{.width = 1000, .height = 200, .strategy = Z_FIXED};
+  const PngSpec fixed{.width = 1000, .height = 200, .strategy = Z_FIXED};
   for (const File& stream : {block, misleading, zlib_stream(fixed, filtered_rows(fixed))}) {
-    const File file = png_around({100, 1, 0}, stream);
+    const File file = png_from_stream({100, 1, 0}, stream);
     const auto decode = [&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); };
     EXPECT_LT(cost_of(decode).longest_block, 50);
   }

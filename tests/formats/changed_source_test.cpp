@@ -57,15 +57,15 @@ Batch decode_changed(Context& context, std::span<const Change> changes, const Fi
 std::vector<File> files_of_every_kind() {
   constexpr int kWidth = 24;
   constexpr int kHeight = 17;
-  const auto jpeg = [](Kind kind, JpegRecipe recipe) {
-    recipe.width = kWidth;
-    recipe.height = kHeight;
-    return make_specimen(kind, recipe).file;
+  const auto jpeg = [](Kind kind, JpegSpec spec) {
+    spec.width = kWidth;
+    spec.height = kHeight;
+    return make_specimen(kind, spec).file;
   };
-  const auto png = [](PngRecipe recipe) {
-    recipe.width = kWidth;
-    recipe.height = kHeight;
-    return make_png(recipe);
+  const auto png = [](PngSpec spec) {
+    spec.width = kWidth;
+    spec.height = kHeight;
+    return make_png(spec);
   };
   return {jpeg(Kind::sequential, {}),
           jpeg(Kind::sequential, {.sampling = {{1, 1}}, .tables = HuffmanTables::scrambled}),
@@ -150,7 +150,7 @@ TEST(ChangedSource, TheTablesThatWereCheckedAreTheOnesUsed) {
 }
 
 TEST(ChangedSource, APngOfAnotherWidthIsRefusedBeforeItsRowsAreAllocated) {
-  const File file = make_png(PngRecipe{.color_type = 6, .bits = 16});
+  const File file = make_png(PngSpec{.color_type = 6, .bits = 16});
   File wide = file;
   constexpr size_t kWidthAt = 16;
   wide[kWidthAt] = 0x7F;

@@ -8,15 +8,15 @@
 namespace pixrush::test {
 namespace {
 
-using Rows = std::vector<Listing>;
+using Rows = std::vector<ExpectedRow>;
 
-bool is_for_kernels(const Listing& row) {
+bool is_for_kernels(const ExpectedRow& row) {
   const std::set<std::string> smoothed = {"video-001.progressive.truncated.jpg",
                                           "progressive-missing-ac.jpg"};
   return row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
 }
 
-bool has_readable_dnl(const Listing& row) {
+bool has_readable_dnl(const ExpectedRow& row) {
   return row.path.filename() == "32x32x8_dnl.jpg" &&
          row.path.parent_path().filename() != "lossless_arithmetic";
 }
@@ -26,13 +26,13 @@ class Corpus : public SharedData {
   template <class Predicate>
   static Rows select(const std::string& folder, const Predicate& wanted) {
     Rows rows = expectations(folder);
-    std::erase_if(rows, [&](const Listing& row) { return !wanted(row); });
+    std::erase_if(rows, [&](const ExpectedRow& row) { return !wanted(row); });
     return rows;
   }
 
   static std::vector<Source> files_of(const Rows& rows) {
     std::vector<Source> sources;
-    for (const Listing& row : rows) {
+    for (const ExpectedRow& row : rows) {
       sources.push_back(Source::file(row.path));
     }
     return sources;
@@ -48,13 +48,13 @@ class Corpus : public SharedData {
     // The reference libraries, as Debian has them, remark on these too.
     const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png",
                                        "unknown_compression_method.png"};
-    const auto is_lossless_ycbcr = [](const Listing& row) {
+    const auto is_lossless_ycbcr = [](const ExpectedRow& row) {
       return row.kind == "lossless" && (row.path.string().find("ycbcr") != std::string::npos ||
                                         row.path.filename() == "linearraw.jpg");
     };
     const Batch batch = decode(rows, engine);
     for (size_t i = 0; i < rows.size(); ++i) {
-      ASSERT_TRUE(meets(batch, i, rows[i]));
+      ASSERT_TRUE(matches_row(batch, i, rows[i]));
       const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
       EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
       EXPECT_EQ(batch[i].warning().empty(),
@@ -65,7 +65,7 @@ class Corpus : public SharedData {
 
   void expect_exact_set(const std::string& set, size_t count) {
     const Rows rows = select(
-        "bench", [&](const Listing& row) { return row.path.parent_path().filename() == set; });
+        "bench", [&](const ExpectedRow& row) { return row.path.parent_path().filename() == set; });
     ASSERT_EQ(rows.size(), count);
     expect_exact(rows, Engine::cuda);
   }
@@ -74,14 +74,15 @@ class Corpus : public SharedData {
 };
 
 TEST_F(Corpus, AllThatTheKernelsTakeAreExact) {
-  const Rows rows = select(
-      "corpus", [](const Listing& row) { return row.verdict == "exact" && is_for_kernels(row); });
+  const Rows rows = select("corpus", [](const ExpectedRow& row) {
+    return row.outcome == "exact" && is_for_kernels(row);
+  });
   ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);
   expect_exact(rows, Engine::cuda);
 }
 
 TEST_F(Corpus, AllFilesAreExactOnTheCpuEngineAndUnderAuto) {
-  const Rows rows = select("corpus", [](const Listing& row) { return row.verdict == "exact"; });
+  const Rows rows = select("corpus", [](const ExpectedRow& row) { return row.outcome == "exact"; });
   ASSERT_EQ(rows.size(), 604);
   vary_schedule(1);
   expect_exact(rows, Engine::cpu);
@@ -96,7 +97,7 @@ TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
 
 TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
   const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
-  const Rows rows = select("corpus", [](const Listing& row) { return row.verdict == "warn"; });
+  const Rows rows = select("corpus", [](const ExpectedRow& row) { return row.outcome == "warn"; });
   ASSERT_EQ(rows.size(), 10);
   for (const Engine engine : {Engine::cpu, Engine::automatic}) {
     const Batch strict = decode(rows, engine);
@@ -106,10 +107,10 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
       ASSERT_TRUE(partial.ok(i)) << partial.error(i).what();
       EXPECT_NE(partial[i].warning(), "");
       // Releases of libjpeg-turbo smooth incomplete progressive files differently.
-      EXPECT_TRUE(rows[i].kind == "progressive" || meets(partial, i, rows[i]));
+      EXPECT_TRUE(rows[i].kind == "progressive" || matches_row(partial, i, rows[i]));
       EXPECT_EQ(strict.ok(i), !damaged.contains(rows[i].path.filename())) << partial[i].warning();
       if (strict.ok(i)) {
-        EXPECT_TRUE(meets(strict, i, rows[i]));
+        EXPECT_TRUE(matches_row(strict, i, rows[i]));
         EXPECT_NE(strict[i].warning(), "");
         EXPECT_EQ(strict[i].engine(),
                   engine != Engine::cpu && is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
@@ -124,18 +125,18 @@ TEST_F(Corpus, FilesWithADnlMarkerEqualTheirTwins) {
   ASSERT_EQ(rows.size(), 6);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
-    const Rows twin = select("corpus", [&](const Listing& row) {
+    const Rows twin = select("corpus", [&](const ExpectedRow& row) {
       return row.path == rows[i].path.parent_path() / "32x32x8_grayscale.jpg";
     });
-    ASSERT_TRUE(meets(batch, i, twin.at(0)));
+    ASSERT_TRUE(matches_row(batch, i, twin.at(0)));
     EXPECT_EQ(batch[i].warning(), "");
     EXPECT_EQ(batch[i].engine(), is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
   }
 }
 
 TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
-  const Rows rows = select("corpus", [](const Listing& row) {
-    return (row.sha256.empty() || row.verdict == "optional") && !has_readable_dnl(row);
+  const Rows rows = select("corpus", [](const ExpectedRow& row) {
+    return (row.sha256.empty() || row.outcome == "optional") && !has_readable_dnl(row);
   });
   ASSERT_EQ(rows.size(), 696 - 604 - 10 - 6);
   const Batch batch = decode(rows, Engine::automatic);
@@ -149,7 +150,7 @@ TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
 }
 
 TEST_F(Corpus, InfoAgreesWithTheReferences) {
-  const Rows rows = select("corpus", [](const Listing& row) { return !row.sha256.empty(); });
+  const Rows rows = select("corpus", [](const ExpectedRow& row) { return !row.sha256.empty(); });
   const Results<ImageInfo> infos = context_.info(files_of(rows));
   for (size_t i = 0; i < rows.size(); ++i) {
     const ImageInfo& info = infos[i];

@@ -28,24 +28,24 @@ TEST(Crafted, ASecondFrameHeaderDoesNotChangeWhatTheScansAre) {
 }
 
 // Each component has bands of unlike widths for each bit, so a refinement follows several others.
-File with_many_scans(const JpegRecipe& recipe, int components) {
-  Random random(recipe.seed);
-  std::vector<jpeg_scan_info> launches;
+File with_many_scans(const JpegSpec& spec, int components) {
+  Random random(spec.seed);
+  std::vector<jpeg_scan_info> script;
   for (int shift = 3; shift >= 0; --shift) {
     const int before = shift == 3 ? 0 : shift + 1;
     for (int c = 0; c < components; ++c) {
-      launches.push_back({1, {c}, 0, 0, before, shift});
+      script.push_back({1, {c}, 0, 0, before, shift});
       for (int first = 1, last = 0; first < 64; first = last + 1) {
         last = std::min(first + random.between(0, c == 0 ? 9 : 60), 63);
-        launches.push_back({1, {c}, first, last, before, shift});
+        script.push_back({1, {c}, first, last, before, shift});
       }
     }
   }
-  return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
-    set_sampling(recipe, library);
-    library.restart_interval = recipe.restart_interval;
-    library.scan_info = launches.data();
-    library.num_scans = static_cast<int>(launches.size());
+  return libjpeg_file(paint(spec, random), [&](jpeg_compress_struct& library) {
+    set_sampling(spec, library);
+    library.restart_interval = spec.restart_interval;
+    library.scan_info = script.data();
+    library.num_scans = static_cast<int>(script.size());
   });
 }
 
@@ -88,13 +88,13 @@ TEST(Crafted, DamageAmongManyScansIsTheLibrarysToJudge) {
 }
 
 File after_empty_blocks(int count, int chunk_bytes) {
-  const PngRecipe recipe{.chunk_bytes = chunk_bytes};
+  const PngSpec spec{.chunk_bytes = chunk_bytes};
   DeflateWriter writer;
   for (int block = 0; block < count; ++block) {
     writer.stored({});
   }
-  writer.stored(filtered_rows(recipe), true);
-  return png_around(recipe, writer.stream());
+  writer.stored(filtered_rows(spec), true);
+  return png_from_stream(spec, writer.stream());
 }
 
 TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
@@ -168,15 +168,15 @@ TEST(Crafted, WhatTheKernelsGiveUpOnHasNoLimitOfTime) {
 TEST(Crafted, LongSpareDataIsNotInflatedButItsChecksumCounts) {
   Context context({.device = Device::cpu()});
   for (const auto& [interlaced, chunk_bytes] : {std::pair(false, 0), {true, 0}, {false, 30'000}}) {
-    const PngRecipe recipe{.interlaced = interlaced, .chunk_bytes = chunk_bytes};
+    const PngSpec spec{.interlaced = interlaced, .chunk_bytes = chunk_bytes};
     DeflateWriter writer;
-    writer.stored(filtered_rows(recipe));
+    writer.stored(filtered_rows(spec));
     for (int block = 0; block < 3; ++block) {
       writer.stored(File(40'000));
     }
-    File file = png_around(recipe, writer.stream());
+    File file = png_from_stream(spec, writer.stream());
     const Batch batch = decode_one(context, file);
-    ASSERT_TRUE(shows(batch, 0, pixels_of(decode_one(context, make_png(recipe))[0])));
+    ASSERT_TRUE(shows(batch, 0, pixels_of(decode_one(context, make_png(spec))[0])));
     EXPECT_THAT(batch[0].warning(), testing::HasSubstr("Too much image data"));
     file[200] ^= 1;
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::malformed));

@@ -18,14 +18,14 @@ class Damage : public testing::TestWithParam<unsigned> {
     const auto reference = [](const File& file, int bits) {
       return bits == 8 ? libjpeg_pixels(file) : turbo3::read(file).pixels;
     };
-    return DamageCheck{.sound = make_jpeg({.width = 20, .height = 12}),
+    return DamageCheck{.valid = make_jpeg({.width = 20, .height = 12}),
                        .reference = reference,
                        .max_pixels = 50'000,
-                       .tries_auto = true}(std::move(files));
+                       .checks_auto = true}(std::move(files));
   }
 
   static File small_file() {
-    const std::array<JpegRecipe, 4> recipes = {{
+    const std::array<JpegSpec, 4> specs = {{
         {.width = 24, .height = 20, .tables = HuffmanTables::optimized},
         {.width = 30,
          .height = 17,
@@ -44,7 +44,7 @@ class Damage : public testing::TestWithParam<unsigned> {
          .quality = 100,
          .content = Content::noise},
     }};
-    return make_jpeg(recipes.at(GetParam()));
+    return make_jpeg(specs.at(GetParam()));
   }
 
   Random random_{GetParam()};
@@ -110,9 +110,9 @@ INSTANTIATE_TEST_SUITE_P(Files, Damage, testing::Values(0, 1, 2, 3));
 
 TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
   Context context;
-  for (const JpegRecipe& recipe :
-       {JpegRecipe{}, JpegRecipe{.progressive = true}, JpegRecipe{.arithmetic = true}}) {
-    File file = make_jpeg(recipe);
+  for (const JpegSpec& spec :
+       {JpegSpec{}, JpegSpec{.progressive = true}, JpegSpec{.arithmetic = true}}) {
+    File file = make_jpeg(spec);
     file.resize(file.size() - 200);
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::truncated));
     EXPECT_FALSE(decode_one(context, file, {.partial = true, .engine = Engine::cuda}).ok(0));

@@ -1,4 +1,4 @@
-// Altered files by the thousand, among sound ones.
+// Altered files by the thousand, among valid ones.
 #include <gtest/gtest.h>
 
 #include <iostream>
@@ -40,19 +40,19 @@ File altered(File file, const File& other, Random& random) {
 TEST(Stress, AlteredFilesHarmNeitherTheGpuNorTheirNeighbours) {
   constexpr size_t kAltered = 100'000;
   constexpr size_t kBatchSize = 500;
-  constexpr size_t kSoundEvery = 5;
+  constexpr size_t kValidEvery = 5;
   Random random(1);
-  std::vector<File> sound(1500);
-  std::ranges::generate(sound, [&] { return any_file(random, random.among({40, 150, 600})); });
-  const auto any_sound = [&]() -> const File& { return sound[random.bits() % sound.size()]; };
+  std::vector<File> valid(1500);
+  std::ranges::generate(valid, [&] { return any_file(random, random.among({40, 150, 600})); });
+  const auto any_valid = [&]() -> const File& { return valid[random.bits() % valid.size()]; };
   Context context({.limits = {.pixels = 2'000'000}});
   size_t on_kernels = 0;
   size_t refused = 0;
-  for (size_t done = 0; done < kAltered; done += kBatchSize - kBatchSize / kSoundEvery) {
+  for (size_t done = 0; done < kAltered; done += kBatchSize - kBatchSize / kValidEvery) {
     std::vector<File> files;
     while (files.size() < kBatchSize) {
-      const File& file = any_sound();
-      files.push_back(files.size() % kSoundEvery == 0 ? file : altered(file, any_sound(), random));
+      const File& file = any_valid();
+      files.push_back(files.size() % kValidEvery == 0 ? file : altered(file, any_valid(), random));
     }
     const std::vector<Source> sources = sources_of(files);
     const Mode mode = random.among({Mode::native, Mode::native, Mode::rgb, Mode::gray});
@@ -67,7 +67,7 @@ TEST(Stress, AlteredFilesHarmNeitherTheGpuNorTheirNeighbours) {
       ASSERT_TRUE(agrees(cuda, cpu, i));
       ASSERT_TRUE(agrees(automatic, cpu, i));
       ASSERT_EQ(automatic.ok(i), cpu.ok(i));
-      if (i % kSoundEvery != 0) {
+      if (i % kValidEvery != 0) {
         on_kernels += cuda.ok(i) ? 1 : 0;
         refused += cpu.ok(i) ? 0 : 1;
       } else if (mode == Mode::native) {

@@ -28,13 +28,13 @@ class PastFourGib : public testing::Test {
 };
 
 TEST_F(PastFourGib, ABatchOfEveryKind) {
-  const JpegRecipe recipe{.width = 1999, .height = 1201};
+  const JpegSpec spec{.width = 1999, .height = 1201};
   std::vector files = {make_png({.width = 1999, .height = 1201, .interlaced = true}),
                        make_png({.width = 1999, .height = 1201}),
-                       with_orientation(make_jpeg(recipe), 6)};
+                       with_orientation(make_jpeg(spec), 6)};
   for (const Kind kind :
        {Kind::sequential, Kind::progressive, Kind::deep_sequential, Kind::lossless}) {
-    files.push_back(make_specimen(kind, recipe).file);
+    files.push_back(make_specimen(kind, spec).file);
   }
   std::vector<Source> sources;
   while (sources.size() < 700) {
@@ -81,7 +81,7 @@ TEST_F(PastFourGib, OnePngWhosePaletteExpands) {
                               .color_type = 3,
                               .bits = 1,
                               .transparent = true,
-                              .texture = Texture::echoes,
+                              .texture = Texture::matches,
                               .level = 1});
   const Batch expected = decode_one(context_, file, on_cpu(Mode::rgba));
   ASSERT_GT(expected[0].view().packed_bytes(), kFourGib);
@@ -90,7 +90,7 @@ TEST_F(PastFourGib, OnePngWhosePaletteExpands) {
 }
 
 TEST_F(PastFourGib, OneTensor) {
-  const std::vector files = {make_jpeg({.seed = 1}), make_jpeg({.seed = 2}), make_png(PngRecipe{})};
+  const std::vector files = {make_jpeg({.seed = 1}), make_jpeg({.seed = 2}), make_png(PngSpec{})};
   std::vector<Source> sources;
   while (sources.size() < 420) {
     sources.push_back(Source::memory(files[sources.size() % files.size()]));

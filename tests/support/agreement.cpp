@@ -11,8 +11,8 @@
 namespace pixrush::test {
 namespace {
 
-// Each from its type to the end of its CRC.
-std::vector<std::span<u8>> typed_chunks_of(File& file) {
+// Returns the chunks of a PNG file, each from its type to the end of its CRC.
+std::vector<std::span<u8>> chunks_of(File& file) {
   std::vector<std::span<u8>> chunks;
   for (size_t at = png::kSignature.size(); at + png::kChunkOverheadBytes <= file.size();) {
     const size_t bytes = big_endian_32(file, at) + size_t{png::kChunkOverheadBytes};
@@ -25,12 +25,12 @@ std::vector<std::span<u8>> typed_chunks_of(File& file) {
   return chunks;
 }
 
-void mend_adler(std::span<const std::span<u8>> chunks) {
-  std::vector<u8*> places;
+void update_adler(std::span<const std::span<u8>> chunks) {
+  std::vector<u8*> addresses;
   File stream;
   for (const std::span<u8> chunk : chunks) {
     for (size_t at = 4; as_text(chunk).starts_with("IDAT") && at + 4 < chunk.size(); ++at) {
-      places.push_back(&chunk[at]);
+      addresses.push_back(&chunk[at]);
       stream.push_back(chunk[at]);
     }
   }
@@ -43,14 +43,14 @@ void mend_adler(std::span<const std::span<u8>> chunks) {
   inflater.avail_in = stream.size() - png::kZlibHeaderBytes;
   uLong sum = adler32(0, nullptr, 0);
   int status = Z_OK;
-  for (std::array<u8, 4096> piece{}; status == Z_OK;) {
-    inflater.next_out = piece.data();
-    inflater.avail_out = piece.size();
+  for (std::array<u8, 4096> buffer{}; status == Z_OK;) {
+    inflater.next_out = buffer.data();
+    inflater.avail_out = buffer.size();
     status = inflate(&inflater, Z_NO_FLUSH);
-    sum = adler32(sum, piece.data(), piece.size() - inflater.avail_out);
+    sum = adler32(sum, buffer.data(), buffer.size() - inflater.avail_out);
   }
   for (size_t i = 0; status == Z_STREAM_END && i < std::min(inflater.avail_in, 4U); ++i) {
-    *places[stream.size() - inflater.avail_in + i] = sum >> (24 - 8 * i);
+    *addresses[stream.size() - inflater.avail_in + i] = sum >> (24 - 8 * i);
   }
   inflateEnd(&inflater);
 }
@@ -79,8 +79,8 @@ File with_true_checksums(File file) {
   if (!as_text(file).starts_with(png::kSignature)) {
     return file;
   }
-  const std::vector<std::span<u8>> chunks = typed_chunks_of(file);
-  mend_adler(chunks);
+  const std::vector<std::span<u8>> chunks = chunks_of(file);
+  update_adler(chunks);
   for (const std::span<u8> chunk : chunks) {
     const uLong sum = crc32_z(0, chunk.data(), chunk.size() - 4);
     for (size_t i = 0; i < 4; ++i) {

@@ -1,16 +1,16 @@
-// What must hold between the engines for any bytes at all.
+// Checks that the engines agree on any input, whether it is valid or not.
 #pragma once
 
 #include "support/pixels.hpp"
 
 namespace pixrush::test {
 
-// Of one entry in two decodes with the same options. The kernels may leave a file to the CPU, but
-// what they deliver is what the CPU does.
+// Compares one entry of two decodes with the same options. The kernels may reject a file that the
+// CPU engine decodes, but any image that they return must equal the CPU engine's.
 testing::AssertionResult agrees(const Batch& kernels, const Batch& cpu, size_t index);
 
-// Gives a PNG's chunks and zlib stream the checksums of their content, so that damage gets past
-// those. Other files stay as they are.
+// Recomputes a PNG file's CRCs and Adler-32, so that damage passes those checks. Files of other
+// formats are returned unchanged.
 File with_true_checksums(File file);
 
 }  // namespace pixrush::test

@@ -1,10 +1,10 @@
-"""Arrays to work on, and other libraries' ways to hand them over."""
+"""Random arrays, and objects that export an array through one protocol only."""
 
 import numpy as np
 
 
 def noise(*shape, dtype="uint8", seed=0):
-    """Integers have their whole range, and the others 0 to 1."""
+    """Integer samples cover their whole range, and floating-point samples 0 to 1."""
     random = np.random.default_rng([*shape, seed])
     if np.dtype(dtype).kind == "f":
         return random.random(shape).astype(dtype)
@@ -12,7 +12,7 @@ def noise(*shape, dtype="uint8", seed=0):
 
 
 class Producer:
-    """Has DLPack alone, and notes what it is asked."""
+    """Exports an array through DLPack only, and records the consumer's arguments."""
 
     def __init__(self, values):
         self.values = values

@@ -5,32 +5,32 @@
 
 namespace pixrush::test {
 
-File any_jpeg(Random& random, Kind kind, int largest_side) {
-  const File file = make_specimen(kind, random_recipe(random, largest_side)).file;
+File any_jpeg(Random& random, Kind kind, int max_side) {
+  const File file = make_specimen(kind, random_recipe(random, max_side)).file;
   return random.one_in(4) ? with_orientation(file, random.between(2, 8)) : file;
 }
 
-File any_png(Random& random, int largest_side) {
+File any_png(Random& random, int max_side) {
   const File file = random.one_in(8)
-                        ? one_random_block(random, random.between(2, 30 * largest_side)).png()
-                        : make_png(random_png_recipe(random, largest_side));
+                        ? one_random_block(random, random.between(2, 30 * max_side)).png()
+                        : make_png(random_png_spec(random, max_side));
   return random.one_in(4) ? with_chunk(file, "eXIf", exif_with_orientation(random.between(2, 8)))
                           : file;
 }
 
-File any_file(Random& random, int largest_side) {
+File any_file(Random& random, int max_side) {
   if (random.one_in(20)) {
-    return make_jpeg({.width = random.between(1, largest_side),
-                      .height = random.between(1, largest_side),
+    return make_jpeg({.width = random.between(1, max_side),
+                      .height = random.between(1, max_side),
                       .progressive = random.one_in(2),
                       .arithmetic = true});
   }
   using enum Kind;
-  return random.one_in(3) ? any_png(random, largest_side)
+  return random.one_in(3) ? any_png(random, max_side)
                           : any_jpeg(random,
                                      random.among({sequential, sequential, progressive, progressive,
                                                    deep_sequential, deep_progressive, lossless}),
-                                     largest_side);
+                                     max_side);
 }
 
 }  // namespace pixrush::test

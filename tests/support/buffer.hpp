@@ -8,7 +8,7 @@
 
 namespace pixrush::test {
 
-// Memory of the caller's, on either device.
+// A buffer that the caller owns, in host or GPU memory.
 class Buffer {
  public:
   Buffer(gpu::MemoryKind kind, const File& content)

@@ -6,7 +6,7 @@ import numpy as np
 import PIL
 from PIL import Image, ImageOps
 
-# What pixrush calls the order of the installed Pillow's two passes.
+# pixrush's name for the order of the two resize passes in the installed Pillow.
 ORDER = "pillow13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow12"
 
 FILTERS = ["nearest", "box", "bilinear", "bicubic", "lanczos"]
@@ -29,10 +29,10 @@ def resized_crop(pixels, crop, size, filter="bilinear"):
 
 
 def centre(pixels, shorter_side, size, filter="bilinear"):
-    """`Resize(shorter_side)`, and then `CenterCrop`, which pads what is too small."""
+    """Applies `Resize(shorter_side)` and then `CenterCrop`, which pads a smaller image."""
     sides = pixels.shape[1::-1]
     pixels = resized(pixels, [int(shorter_side * side / min(sides)) for side in sides], filter)
-    lacking = [max(want - have, 0) for want, have in zip(size[::-1], pixels.shape, strict=False)]
-    pixels = np.pad(pixels, [(n // 2, n - n // 2) for n in lacking] + [(0, 0)])
+    missing = [max(want - have, 0) for want, have in zip(size[::-1], pixels.shape, strict=False)]
+    pixels = np.pad(pixels, [(n // 2, n - n // 2) for n in missing] + [(0, 0)])
     top, left = round((pixels.shape[0] - size[1]) / 2), round((pixels.shape[1] - size[0]) / 2)
     return pixels[top : top + size[1], left : left + size[0]]

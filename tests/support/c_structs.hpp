@@ -1,4 +1,4 @@
-// The C interface's structs, filled in.
+// Helpers that fill in the structs of the C interface.
 #pragma once
 
 #include "pixrush/pixrush.h"
@@ -20,7 +20,7 @@ inline pixrush_source source_of(const File& file) {
   return source;
 }
 
-// Of bytes.
+// The samples must be uint8.
 inline pixrush_image described(const Samples& samples) {
   auto image = sized<pixrush_image>();
   image.data = samples.view().data;

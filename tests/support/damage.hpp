@@ -1,4 +1,4 @@
-// Damaged JPEG files, and what the engines may make of them.
+// Generates damaged JPEG files, and checks the engines' results for them.
 #pragma once
 
 #include <functional>
@@ -17,13 +17,14 @@ struct Outcomes {
 };
 
 struct DamageCheck {
-  File sound;
+  File valid;
   std::function<Pixels(const File& file, int bits)> reference;
-  u64 max_pixels;  // An altered size must not cost the emulator minutes.
-  bool tries_auto;
+  u64 max_pixels;  // This limit keeps an altered size from costing the emulator minutes.
+  bool checks_auto;
 
-  // Whatever an engine accepts has the reference's samples, and sound neighbours are unharmed. Each
-  // file is an allocation of just its size, so that the sanitizer sees a read past its end.
+  // Checks that every file that an engine accepts has the reference's samples, and that valid files
+  // in the same batch still decode. Each file is an allocation of exactly its size, so that the
+  // sanitizer sees a read past its end.
   Outcomes operator()(std::vector<File> files) const;
 };
 

@@ -1,5 +1,5 @@
-# A made-up machine on which `auto` has no close calls, so that tests can tell who did the work.
-# The GPU does all that it can, unless pixels would have to come back for it.
+# Artificial rates that make the choices of `auto` clear, so that tests know which engine runs.
+# The GPU does all work that it supports, unless the pixels would have to be downloaded.
 start_up 1e-9
 *.cpu.image 1
 encode_*.cpu.image 1e20

@@ -21,10 +21,10 @@ void choose_settings(const EncodeOptions& options, jpeg_compress_struct& library
       library.comp_info[c].quant_tbl_no = slot;
     }
   }
-  if (const std::optional<Subsampling> asked = options.subsampling) {
+  if (const std::optional<Subsampling> requested = options.subsampling) {
     using enum Subsampling;
-    library.comp_info[0].h_samp_factor = asked == s422 || asked == s420 ? 2 : 1;
-    library.comp_info[0].v_samp_factor = asked == s440 || asked == s420 ? 2 : 1;
+    library.comp_info[0].h_samp_factor = requested == s422 || requested == s420 ? 2 : 1;
+    library.comp_info[0].v_samp_factor = requested == s440 || requested == s420 ? 2 : 1;
   }
   library.optimize_coding = options.optimize ? TRUE : FALSE;
   library.restart_interval = options.restart;
@@ -87,9 +87,9 @@ Arrangement random_arrangement(Random& random) {
           .flip_channels = random.one_in(8)};
 }
 
-Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) {
-  const bool alpha = arrangement.alpha && canvas.channels != 4;
-  const bool blue_first = arrangement.blue_first && canvas.channels == 3 && !alpha;
+Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& layout) {
+  const bool alpha = layout.alpha && canvas.channels != 4;
+  const bool blue_first = layout.blue_first && canvas.channels == 3 && !alpha;
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
   mode_ = blue_first ? Mode::bgr : pixel::default_mode(view_.channels);
   mode_ = canvas.channels == 4 ? Mode::cmyk : mode_;
@@ -100,31 +100,30 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& arrangement) 
       pixels.samples.push_back(255);
     }
   }
-  lay_out(pixels, arrangement);
+  lay_out(pixels, layout);
 }
 
-Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& arrangement)
+Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& layout)
     : view_{nullptr, pixels.width, pixels.height, pixels.channels, dtype}, mode_(mode) {
-  lay_out(pixels, arrangement);
+  lay_out(pixels, layout);
 }
 
-void Arranged::lay_out(const Pixels& pixels, const Arrangement& arrangement) {
+void Arranged::lay_out(const Pixels& pixels, const Arrangement& layout) {
   const auto size = static_cast<std::ptrdiff_t>(size_of(view_.dtype));
   view_.pixel_stride_bytes =
-      ((arrangement.planar ? 1 : view_.channels) + arrangement.pixel_gap_samples) * size;
-  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + arrangement.row_gap_samples * size;
-  view_.channel_stride_bytes = arrangement.planar ? view_.height * view_.pitch_bytes : size;
+      ((layout.planar ? 1 : view_.channels) + layout.pixel_gap_samples) * size;
+  view_.pitch_bytes = view_.width * view_.pixel_stride_bytes + layout.row_gap_samples * size;
+  view_.channel_stride_bytes = layout.planar ? view_.height * view_.pitch_bytes : size;
 
-  std::ptrdiff_t origin =
-      arrangement.first_byte * (arrangement.memory == gpu::MemoryKind::device ? size : 1);
+  std::ptrdiff_t origin = layout.first_byte * (layout.memory == gpu::MemoryKind::device ? size : 1);
   File content(origin + extent_of(view_).bytes, 0x5C);
   const auto flip = [&](bool wanted, std::ptrdiff_t& stride, int count) {
     origin += wanted ? (count - 1) * stride : 0;
     stride = wanted ? -stride : stride;
   };
-  flip(arrangement.flip_rows, view_.pitch_bytes, view_.height);
-  flip(arrangement.flip_pixels, view_.pixel_stride_bytes, view_.width);
-  flip(arrangement.flip_channels, view_.channel_stride_bytes, view_.channels);
+  flip(layout.flip_rows, view_.pitch_bytes, view_.height);
+  flip(layout.flip_pixels, view_.pixel_stride_bytes, view_.width);
+  flip(layout.flip_channels, view_.channel_stride_bytes, view_.channels);
   const u16* sample = pixels.samples.data();
   for (int y = 0; y < pixels.height; ++y) {
     for (int x = 0; x < pixels.width; ++x) {
@@ -139,7 +138,7 @@ void Arranged::lay_out(const Pixels& pixels, const Arrangement& arrangement) {
       }
     }
   }
-  buffer_ = std::make_unique<Buffer>(arrangement.memory, content);
+  buffer_ = std::make_unique<Buffer>(layout.memory, content);
   view_.data = buffer_->data() + origin;
 }
 

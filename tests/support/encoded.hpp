@@ -1,4 +1,4 @@
-// What an encode is given, and what it should make of that.
+// Inputs and reference outputs for the encoders' tests.
 #pragma once
 
 #include "support/buffer.hpp"
@@ -6,24 +6,25 @@
 
 namespace pixrush::test {
 
-// What libjpeg-turbo writes for these options, of which it takes the first EXIF and ICC.
+// Returns the file that libjpeg-turbo writes for these options. Only the first EXIF, XMP and ICC
+// entries are used.
 File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options);
 
-// Names the first byte that differs, or gives the entry's error.
+// Compares an entry's bytes. A failure gives the first byte that differs, or the entry's error.
 testing::AssertionResult holds(const EncodedBatch& batch, size_t index, const File& expected);
 testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, ErrorKind kind,
                                      std::string_view cause = {});
 
-// How a picture lies in memory.
+// The layout of an image in memory.
 struct Arrangement {
   gpu::MemoryKind memory = gpu::MemoryKind::device;
   bool planar = false;
-  bool alpha = false;       // It is opaque. Not for CMYK.
-  bool blue_first = false;  // For colour without alpha.
-  int first_byte = 0;       // On the GPU it counts samples, which must be aligned there.
+  bool alpha = false;       // Adds an opaque alpha channel, except to CMYK.
+  bool blue_first = false;  // Applies only to colour images without alpha.
+  int first_byte = 0;       // In GPU memory this counts samples, which must be aligned there.
   int row_gap_samples = 0;
   int pixel_gap_samples = 0;
-  // Each is stored backward, and read with a negative stride.
+  // A flipped axis is stored backward, and read with a negative stride.
   bool flip_rows = false;
   bool flip_pixels = false;
   bool flip_channels = false;
@@ -31,12 +32,12 @@ struct Arrangement {
 
 Arrangement random_arrangement(Random& random);
 
-// A picture in an allocation that ends with its last sample.
+// A copy of an image in a given layout, in an allocation that ends with its last sample.
 class Arranged {
  public:
-  Arranged(const bench::Canvas& canvas, const Arrangement& arrangement);
-  // With just these channels. Only on the host may the first byte be misaligned.
-  Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& arrangement);
+  Arranged(const bench::Canvas& canvas, const Arrangement& layout);
+  // This constructor adds no alpha channel. The first byte may be misaligned only on the host.
+  Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& layout);
 
   void add_to(ImageList& list, std::optional<int> bits = {},
               const PlaneGeometry& geometry = {}) const {
@@ -44,7 +45,7 @@ class Arranged {
   }
 
  private:
-  void lay_out(const Pixels& pixels, const Arrangement& arrangement);
+  void lay_out(const Pixels& pixels, const Arrangement& layout);
 
   ImageView view_;
   Mode mode_ = Mode::rgb;

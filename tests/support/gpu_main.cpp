@@ -5,7 +5,7 @@
 #include "pixrush/device.hpp"
 
 int main(int argc, char** argv) {
-  constexpr int kSkipped = 77;  // For CTest.
+  constexpr int kSkipped = 77;  // CTest's SKIP_RETURN_CODE.
   testing::InitGoogleTest(&argc, argv);
   const pixrush::GpuCensus census = pixrush::find_gpus();
   if (census.count == 0) {

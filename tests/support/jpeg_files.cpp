@@ -20,7 +20,7 @@ int components_of(ColorSpace space) {
   return space == ColorSpace::cmyk || space == ColorSpace::ycck ? 4 : 3;
 }
 
-// Gives the table's symbols other codes, of any lengths that leave room for the rest.
+// Gives the table's symbols random codes, with any lengths that leave code space for all symbols.
 void scramble(JHUFF_TBL& table, Random& random) {
   const int symbols = std::accumulate(table.bits + 1, table.bits + 17, 0);
   for (int left = symbols; left > 1; --left) {
@@ -28,13 +28,14 @@ void scramble(JHUFF_TBL& table, Random& random) {
   }
   std::ranges::fill(table.bits, 0);
   const int shortest = random.between(1, 12);
-  int room = 65535 - symbols;  // In codes of 16 bits, of which each symbol has one already.
+  // The unused code space, counted in codes of 16 bits. Each symbol has one such code already.
+  int free_codes = 65535 - symbols;
   for (int i = 0; i < symbols; ++i) {
     int length = random.between(shortest, 16);
-    while ((1 << (16 - length)) - 1 > room) {
+    while ((1 << (16 - length)) - 1 > free_codes) {
       ++length;
     }
-    room -= (1 << (16 - length)) - 1;
+    free_codes -= (1 << (16 - length)) - 1;
     ++table.bits[length];
   }
 }
@@ -46,28 +47,29 @@ JHUFF_TBL& copy_of(const JHUFF_TBL& original, JHUFF_TBL*& slot, jpeg_compress_st
   return *slot = original;
 }
 
-void choose_tables(const JpegRecipe& recipe, Random& random, jpeg_compress_struct& library) {
-  library.optimize_coding = recipe.tables == HuffmanTables::optimized ? TRUE : FALSE;
+void choose_tables(const JpegSpec& spec, Random& random, jpeg_compress_struct& library) {
+  library.optimize_coding = spec.tables == HuffmanTables::optimized ? TRUE : FALSE;
   const JHUFF_TBL dc = *library.dc_huff_tbl_ptrs[0];
   const JHUFF_TBL ac = *library.ac_huff_tbl_ptrs[0];
   for (int c = 0; c < library.num_components; ++c) {
     jpeg_component_info& component = library.comp_info[c];
-    if (recipe.tables == HuffmanTables::shared) {
+    if (spec.tables == HuffmanTables::shared) {
       component.dc_tbl_no = component.ac_tbl_no = 0;
-    } else if (recipe.tables == HuffmanTables::scrambled) {
+    } else if (spec.tables == HuffmanTables::scrambled) {
       component.dc_tbl_no = component.ac_tbl_no = c;
       scramble(copy_of(dc, library.dc_huff_tbl_ptrs[c], library), random);
       scramble(copy_of(ac, library.ac_huff_tbl_ptrs[c], library), random);
     }
   }
-  if (recipe.tables == HuffmanTables::twins) {
+  if (spec.tables == HuffmanTables::near_identical) {
     copy_of(dc, library.dc_huff_tbl_ptrs[1], library);
-    JHUFF_TBL& twin = copy_of(ac, library.ac_huff_tbl_ptrs[1], library);
-    std::swap(twin.huffval[151], twin.huffval[161]);  // Runs of 14 and 15 before a 10-bit value.
+    JHUFF_TBL& second = copy_of(ac, library.ac_huff_tbl_ptrs[1], library);
+    std::swap(second.huffval[151],
+              second.huffval[161]);  // Runs of 14 and 15 before a 10-bit value.
   }
 }
 
-// Whole ratios only, and at most ten blocks in all.
+// Returns sampling factors with integer ratios and at most ten blocks in an MCU.
 std::vector<Sampling> random_sampling(Random& random, int components) {
   while (true) {
     const Sampling largest{random.between(1, 4), random.between(1, 4)};
@@ -88,30 +90,30 @@ std::vector<Sampling> random_sampling(Random& random, int components) {
 
 }  // namespace
 
-bench::Canvas paint(const JpegRecipe& recipe, Random& random) {
-  bench::Canvas canvas(recipe.width, recipe.height, components_of(recipe.space));
-  const bool scenic = recipe.content == Content::landscape;
+bench::Canvas paint(const JpegSpec& spec, Random& random) {
+  bench::Canvas canvas(spec.width, spec.height, components_of(spec.space));
+  const bool is_landscape = spec.content == Content::landscape;
   bench::Canvas scene =
-      bench::landscape(scenic ? recipe.width : 1, scenic ? recipe.height : 1, recipe.seed);
-  const unsigned ground = random.bits();
+      bench::landscape(is_landscape ? spec.width : 1, is_landscape ? spec.height : 1, spec.seed);
+  const unsigned background = random.bits();
   const int patch = random.between(3, 90);
-  for (int y = 0; y < recipe.height; ++y) {
-    for (int x = 0; x < recipe.width; ++x) {
-      const bool noisy = recipe.content == Content::noise ||
-                         (recipe.content == Content::patches && (x / patch + y / patch) % 5 == 0);
+  for (int y = 0; y < spec.height; ++y) {
+    for (int x = 0; x < spec.width; ++x) {
+      const bool noisy = spec.content == Content::noise ||
+                         (spec.content == Content::patches && (x / patch + y / patch) % 5 == 0);
       const bool inverted =
-          recipe.content == Content::checkers && (x / recipe.seed + y / recipe.seed) % 2 == 1;
-      const unsigned color = (noisy ? random.bits() : ground) ^ (inverted ? ~0U : 0);
+          spec.content == Content::checkers && (x / spec.seed + y / spec.seed) % 2 == 1;
+      const unsigned color = (noisy ? random.bits() : background) ^ (inverted ? ~0U : 0);
       for (int c = 0; c < canvas.channels; ++c) {
-        canvas.at(x, y)[c] = scenic ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
+        canvas.at(x, y)[c] = is_landscape ? scene.at(x, y)[c % 3] : static_cast<u8>(color >> 8 * c);
       }
     }
   }
   return canvas;
 }
 
-File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
-                  const Adjust& after_start) {
+File libjpeg_file(const bench::Canvas& canvas, const CompressCallback& before_start,
+                  const CompressCallback& after_start) {
   constexpr std::array kSpaces = {JCS_GRAYSCALE, JCS_UNKNOWN, JCS_RGB, JCS_CMYK};
   unsigned char* memory = nullptr;
   unsigned long bytes = 0;
@@ -136,69 +138,67 @@ File libjpeg_file(const bench::Canvas& canvas, const Adjust& before_start,
   return {memory, memory + bytes};
 }
 
-std::vector<jpeg_scan_info> scan_script(const JpegRecipe& recipe) {
-  std::vector<jpeg_scan_info> launches;
+std::vector<jpeg_scan_info> scan_script(const JpegSpec& spec) {
+  std::vector<jpeg_scan_info> script;
   int next = 0;
-  for (const int count : recipe.scans) {
-    launches.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
+  for (const int count : spec.scans) {
+    script.push_back({count, {next, next + 1, next + 2, next + 3}, 0, 63, 0, 0});
     next += count;
   }
-  return launches;
+  return script;
 }
 
-void set_sampling(const JpegRecipe& recipe, jpeg_compress_struct& library) {
-  for (size_t c = 0; c < recipe.sampling.size(); ++c) {
-    library.comp_info[c].h_samp_factor = recipe.sampling[c].across;
-    library.comp_info[c].v_samp_factor = recipe.sampling[c].down;
+void set_sampling(const JpegSpec& spec, jpeg_compress_struct& library) {
+  for (size_t c = 0; c < spec.sampling.size(); ++c) {
+    library.comp_info[c].h_samp_factor = spec.sampling[c].across;
+    library.comp_info[c].v_samp_factor = spec.sampling[c].down;
   }
 }
 
-File make_jpeg(const JpegRecipe& recipe) {
-  Random random(recipe.seed);
-  const std::vector<jpeg_scan_info> launches = scan_script(recipe);
-  return libjpeg_file(paint(recipe, random), [&](jpeg_compress_struct& library) {
-    jpeg_set_colorspace(&library, jpeg::libjpeg_color_space(recipe.space));
-    jpeg_set_quality(&library, recipe.quality, recipe.wide_quantizers ? FALSE : TRUE);
-    set_sampling(recipe, library);
-    library.restart_interval = recipe.restart_interval;
-    library.arith_code = recipe.arithmetic ? TRUE : FALSE;
-    choose_tables(recipe, random, library);
-    if (recipe.progressive) {
+File make_jpeg(const JpegSpec& spec) {
+  Random random(spec.seed);
+  const std::vector<jpeg_scan_info> script = scan_script(spec);
+  return libjpeg_file(paint(spec, random), [&](jpeg_compress_struct& library) {
+    jpeg_set_colorspace(&library, jpeg::libjpeg_color_space(spec.space));
+    jpeg_set_quality(&library, spec.quality, spec.wide_quantizers ? FALSE : TRUE);
+    set_sampling(spec, library);
+    library.restart_interval = spec.restart_interval;
+    library.arith_code = spec.arithmetic ? TRUE : FALSE;
+    choose_tables(spec, random, library);
+    if (spec.progressive) {
       jpeg_simple_progression(&library);
-    } else if (!launches.empty()) {
-      library.scan_info = launches.data();
-      library.num_scans = static_cast<int>(launches.size());
+    } else if (!script.empty()) {
+      library.scan_info = script.data();
+      library.num_scans = static_cast<int>(script.size());
     }
   });
 }
 
-JpegRecipe random_recipe(Random& random, int largest_side) {
+JpegSpec random_recipe(Random& random, int max_side) {
   using enum ColorSpace;
   using enum HuffmanTables;
-  const auto side = [&] {
-    return random.between(1, random.among({5, 20, largest_side, largest_side}));
-  };
-  JpegRecipe recipe;
-  recipe.width = side();
-  recipe.height = side();
-  recipe.space = random.among({gray, ycbcr, ycbcr, ycbcr, ycbcr, rgb, cmyk, ycck});
-  const int components = components_of(recipe.space);
-  if (recipe.space == ycbcr && !random.one_in(3)) {
-    recipe.sampling = {random.among<Sampling>({{1, 1}, {2, 1}, {2, 2}, {1, 2}})};
+  const auto side = [&] { return random.between(1, random.among({5, 20, max_side, max_side})); };
+  JpegSpec spec;
+  spec.width = side();
+  spec.height = side();
+  spec.space = random.among({gray, ycbcr, ycbcr, ycbcr, ycbcr, rgb, cmyk, ycck});
+  const int components = components_of(spec.space);
+  if (spec.space == ycbcr && !random.one_in(3)) {
+    spec.sampling = {random.among<Sampling>({{1, 1}, {2, 1}, {2, 2}, {1, 2}})};
   } else {
-    recipe.sampling = random_sampling(random, components);
+    spec.sampling = random_sampling(random, components);
   }
-  recipe.quality = random.one_in(6) ? random.among({1, 100}) : random.between(1, 100);
-  recipe.wide_quantizers = random.one_in(4);
-  recipe.restart_interval = random.one_in(3) ? random.between(1, random.among({1, 8, 100})) : 0;
-  for (int left = random.one_in(4) ? components : 0; left > 0; left -= recipe.scans.back()) {
-    recipe.scans.push_back(random.between(1, left));
+  spec.quality = random.one_in(6) ? random.among({1, 100}) : random.between(1, 100);
+  spec.wide_quantizers = random.one_in(4);
+  spec.restart_interval = random.one_in(3) ? random.between(1, random.among({1, 8, 100})) : 0;
+  for (int left = random.one_in(4) ? components : 0; left > 0; left -= spec.scans.back()) {
+    spec.scans.push_back(random.between(1, left));
   }
-  recipe.tables = random.among({standard, optimized, optimized, shared, scrambled});
-  recipe.content =
+  spec.tables = random.among({standard, optimized, optimized, shared, scrambled});
+  spec.content =
       random.among({Content::noise, Content::flat, Content::patches, Content::landscape});
-  recipe.seed = random.bits() % 1000;
-  return recipe;
+  spec.seed = random.bits() % 1000;
+  return spec;
 }
 
 Crop random_crop(Random& random, const Pixels& pixels) {
@@ -211,15 +211,15 @@ Crop random_crop(Random& random, const Pixels& pixels) {
           random.between(top + 1, pixels.height)};
 }
 
-std::string describe(const JpegRecipe& recipe) {
+std::string describe(const JpegSpec& spec) {
   std::string sampling;
-  for (const Sampling& each : recipe.sampling) {
+  for (const Sampling& each : spec.sampling) {
     sampling += concat(" ", each.across, "x", each.down);
   }
-  return concat(recipe.width, " x ", recipe.height, ", space ", static_cast<int>(recipe.space),
-                ", sampling", sampling, ", quality ", recipe.quality, ", restart ",
-                recipe.restart_interval, ", scans ", recipe.scans.size(), ", tables ",
-                static_cast<int>(recipe.tables), ", content ", static_cast<int>(recipe.content));
+  return concat(spec.width, " x ", spec.height, ", space ", static_cast<int>(spec.space),
+                ", sampling", sampling, ", quality ", spec.quality, ", restart ",
+                spec.restart_interval, ", scans ", spec.scans.size(), ", tables ",
+                static_cast<int>(spec.tables), ", content ", static_cast<int>(spec.content));
 }
 
 Pixels libjpeg_pixels(const File& file) {
@@ -288,9 +288,9 @@ File without_segments(File file, int code) {
 
 File with_segment(const File& file, int code, std::string_view payload) {
   const size_t length = payload.size() + 2;
-  const File head = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8),
-                     static_cast<u8>(length)};
-  return inserted(file, 2, inserted(File(payload.begin(), payload.end()), 0, head));
+  const File header = {0xFF, static_cast<u8>(code), static_cast<u8>(length >> 8),
+                       static_cast<u8>(length)};
+  return inserted(file, 2, inserted(File(payload.begin(), payload.end()), 0, header));
 }
 
 File with_random_quantizers(const File& file, Random& random) {

@@ -7,20 +7,21 @@ namespace pixrush::test {
 
 enum class Kind { sequential, progressive, deep_sequential, deep_progressive, lossless };
 
-// For the names of tests.
+// Names the instances of parameterized tests.
 std::string name_of(const testing::TestParamInfo<Kind>& info);
 
-struct Specimen {
+struct GeneratedJpeg {
   File file;
   int bits = 8;
   std::string description;
 };
 
-// The recipe's tables count only in 8-bit sequential files. A lossless file has its size, content,
-// components and scans, and random further settings; a progressive one has a random scan script.
-Specimen make_specimen(Kind kind, const JpegRecipe& recipe);
+// The spec's `tables` apply only to 8-bit sequential files. A lossless file takes its size,
+// content, components and scans from the spec, and its other settings are random. A progressive
+// file has a random scan script, unless `progressive` asks for libjpeg-turbo's default script.
+GeneratedJpeg make_specimen(Kind kind, const JpegSpec& spec);
 
-// As libjpeg-turbo 3 gives them, which must not complain.
+// Decodes with libjpeg-turbo 3. An error or a warning fails the test.
 Pixels reference_pixels(const File& file);
 
 }  // namespace pixrush::test

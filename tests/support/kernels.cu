@@ -11,49 +11,49 @@ namespace pixrush::test {
 namespace {
 
 __global__ void intrinsics(IntrinsicCase* cases) {
-  IntrinsicCase& own = cases[blockIdx.x * blockDim.x + threadIdx.x];
-  const int* in = own.in;
-  own.packed[0] = gpu::pack_saturated(in[0], in[1], in[2], in[3]);
-  own.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
-  own.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
-  own.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
-  own.top_bits[0] = gpu::highest_bit(in[0]);
-  own.top_bits[1] = gpu::plain::highest_bit(in[0]);
+  IntrinsicCase& item = cases[blockIdx.x * blockDim.x + threadIdx.x];
+  const int* in = item.in;
+  item.packed[0] = gpu::pack_saturated(in[0], in[1], in[2], in[3]);
+  item.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
+  item.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
+  item.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
+  item.top_bits[0] = gpu::highest_bit(in[0]);
+  item.top_bits[1] = gpu::plain::highest_bit(in[0]);
   const uint2 bytes{static_cast<u32>(in[0]), static_cast<u32>(in[1])};
-  own.picked[0] = gpu::pick_byte(bytes, in[3] & ~8) & 255;
-  own.picked[1] = gpu::plain::pick_byte(bytes, in[3] & ~8);
-  own.paired[0][0] = gpu::dot_pair<i16, 0>(in[0], in[1], in[2]);
-  own.paired[0][1] = gpu::dot_pair<i16, 1>(in[0], in[1], in[2]);
-  own.paired[0][2] = gpu::dot_pair<u16, 0>(in[0], in[1], in[2]);
-  own.paired[0][3] = gpu::dot_pair<u16, 1>(in[0], in[1], in[2]);
-  own.paired[1][0] = gpu::plain::dot_pair<i16, 0>(in[0], in[1], in[2]);
-  own.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
-  own.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
-  own.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
-  own.low_bits[0] = gpu::low_bits(in[0], in[1]);
-  own.low_bits[1] = gpu::plain::low_bits(in[0], in[1]);
+  item.picked[0] = gpu::pick_byte(bytes, in[3] & ~8) & 255;
+  item.picked[1] = gpu::plain::pick_byte(bytes, in[3] & ~8);
+  item.paired[0][0] = gpu::dot_pair<i16, 0>(in[0], in[1], in[2]);
+  item.paired[0][1] = gpu::dot_pair<i16, 1>(in[0], in[1], in[2]);
+  item.paired[0][2] = gpu::dot_pair<u16, 0>(in[0], in[1], in[2]);
+  item.paired[0][3] = gpu::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  item.paired[1][0] = gpu::plain::dot_pair<i16, 0>(in[0], in[1], in[2]);
+  item.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
+  item.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
+  item.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  item.low_bits[0] = gpu::low_bits(in[0], in[1]);
+  item.low_bits[1] = gpu::plain::low_bits(in[0], in[1]);
   constexpr u32 kSmallHalves = 0x83FF83FF;
   const u32 a = in[0] & kSmallHalves;
   const u32 b = in[1] & kSmallHalves;
-  own.halves[0][0] = gpu::add_halves(a, b);
-  own.halves[0][1] = gpu::subtract_halves(a, b);
-  own.halves[0][2] = gpu::abs_less_equal_halves(a, b);
-  own.halves[1][0] = gpu::plain::add_halves(a, b);
-  own.halves[1][1] = gpu::plain::add_halves(a, b ^ gpu::plain::kHalfSigns);
-  own.halves[1][2] = gpu::plain::abs_less_equal_halves(a, b);
+  item.halves[0][0] = gpu::add_halves(a, b);
+  item.halves[0][1] = gpu::subtract_halves(a, b);
+  item.halves[0][2] = gpu::abs_less_equal_halves(a, b);
+  item.halves[1][0] = gpu::plain::add_halves(a, b);
+  item.halves[1][1] = gpu::plain::add_halves(a, b ^ gpu::plain::kHalfSigns);
+  item.halves[1][2] = gpu::plain::abs_less_equal_halves(a, b);
 }
 
 __global__ void lanes(LaneCase* cases) {
-  LaneCase& own = cases[threadIdx.x];
-  const gpu::FragmentA left{{own.left[0], own.left[1], own.left[2], own.left[3]}};
-  const gpu::FragmentB right{{own.right[0], own.right[1]}};
-  gpu::multiply_accumulate(own.byte_sums, left, right);
-  gpu::multiply_accumulate(own.half_sums, left, right);
-  own.total = gpu::warp_reduce_sum(static_cast<int>(own.right[0] >> 8));
-  own.signed_dot = gpu::dot_signed_bytes(own.left[0], own.right[0], -5);
-  own.rounded_halves = gpu::round_to_halves(own.values[0], own.values[1]);
-  own.rounded_bytes =
-      gpu::round_to_bytes(own.values[0], own.values[1], own.values[2], own.values[3]);
+  LaneCase& item = cases[threadIdx.x];
+  const gpu::FragmentA left{{item.left[0], item.left[1], item.left[2], item.left[3]}};
+  const gpu::FragmentB right{{item.right[0], item.right[1]}};
+  gpu::multiply_accumulate(item.byte_sums, left, right);
+  gpu::multiply_accumulate(item.half_sums, left, right);
+  item.total = gpu::warp_reduce_sum(static_cast<int>(item.right[0] >> 8));
+  item.signed_dot = gpu::dot_signed_bytes(item.left[0], item.right[0], -5);
+  item.rounded_halves = gpu::round_to_halves(item.values[0], item.values[1]);
+  item.rounded_bytes =
+      gpu::round_to_bytes(item.values[0], item.values[1], item.values[2], item.values[3]);
 }
 
 struct Chunks {
@@ -61,13 +61,14 @@ struct Chunks {
 };
 
 __global__ void copy_chunks(uint4* chunks) {
-  uint4& own = gpu::shared<Chunks>().of[threadIdx.x];
-  own = {~0U, ~0U, ~0U, ~0U};
-  gpu::copy_chunk_async(reinterpret_cast<u8*>(&own), reinterpret_cast<size_t>(chunks + threadIdx.x),
+  uint4& item = gpu::shared<Chunks>().of[threadIdx.x];
+  item = {~0U, ~0U, ~0U, ~0U};
+  gpu::copy_chunk_async(reinterpret_cast<u8*>(&item),
+                        reinterpret_cast<size_t>(chunks + threadIdx.x),
                         threadIdx.x % (gpu::kChunkBytes + 1));
   gpu::commit_copies();
   gpu::wait_for_copies<0>();
-  chunks[threadIdx.x] = own;
+  chunks[threadIdx.x] = item;
 }
 
 __global__ void scan(Affine* values) {

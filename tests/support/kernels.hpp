@@ -1,4 +1,4 @@
-// Kernels that put the primitives of src/gpu/ to the test. All pointers are to pinned memory.
+// Kernels that test the primitives of src/gpu/device/. All pointers are to pinned memory.
 #pragma once
 
 #include "core/base.hpp"
@@ -8,25 +8,26 @@ namespace pixrush::test {
 
 struct IntrinsicCase {
   int in[4];
-  u32 packed[2];  // By the instruction, and by its plain twin.
+  // In each result, [0] comes from the instruction, and [1] from its plain C++ version.
+  u32 packed[2];
   int dotted[2];
-  u32 paired[2][4];  // Signed and unsigned weights, for each half.
+  u32 paired[2][4];  // The results for signed and unsigned weights, and each half.
   int top_bits[2];
   u32 picked[2];
   u32 low_bits[2];
-  u32 halves[2][3];  // Sum, difference and comparison.
+  u32 halves[2][3];  // The sum, the difference and the comparison.
 };
 // `count` is a multiple of 32.
 void run_intrinsics(IntrinsicCase* cases, u32 count, Stream stream);
 
-// What a warp makes of its lanes' values.
+// One lane's inputs and results for the warp-wide operations.
 struct LaneCase {
-  u32 left[4];  // The factors of a product.
+  u32 left[4];  // The fragments of the two matrices that are multiplied.
   u32 right[2];
   float values[4];
-  int byte_sums[4];  // The products are added to these.
+  int byte_sums[4];  // The accumulators of the products.
   float half_sums[4];
-  int total;  // Of the upper three bytes of `right[0]`.
+  int total;  // The warp's sum of the upper three bytes of `right[0]`.
   int signed_dot;
   u32 rounded_halves;
   u32 rounded_bytes;
@@ -36,7 +37,7 @@ void run_lanes(LaneCase* cases, Stream stream);
 // Lane i copies the first i % 17 bytes of chunk i through shared memory, and stores all 16 there.
 void run_copy_chunks(u8* chunks, Stream stream);
 
-// The map x -> scale x + shift. Composing these does not commute.
+// The map x -> scale x + shift. The composition of such maps does not commute.
 struct Affine {
   u32 scale;
   u32 shift;
@@ -45,7 +46,7 @@ struct Affine {
   }
 };
 constexpr u32 kScanThreads = 256;
-// Replaces each thread's value by those before it, composed, and puts the total after them.
+// Computes an exclusive scan of the values by composition, and stores the total after them.
 void run_block_scan(Affine* values, Stream stream);
 
 // Stores the bytes `first`, `first + 1` and so on from a shared row that counts up from 0.

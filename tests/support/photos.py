@@ -13,7 +13,7 @@ PROPHOTO_COLORANTS = [(0.7977, 0.2880, 0), (0.1352, 0.7119, 0), (0.0313, 0.0001,
 
 
 def prophoto():
-    """The sRGB profile with ProPhoto's primaries."""
+    """Returns the sRGB profile with ProPhoto's primaries."""
     profile = bytearray(SRGB)
     for tag, colorant in zip([b"rXYZ", b"gXYZ", b"bXYZ"], PROPHOTO_COLORANTS, strict=True):
         (at,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
@@ -29,7 +29,7 @@ def picture(kind="jpeg", size=(40, 24), seed=0, mode="RGB", **options):
 
 
 def write(name, *blocks, trailer=b"", **options):
-    """Writes a picture of the format that its name has, with these segments or chunks."""
+    """Writes an image in the format of the name's extension, with these segments or chunks."""
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix.lower() == ".png":
@@ -75,17 +75,17 @@ def tiff(*directories):
 
 
 def resource(identifier, data):
-    """One of Photoshop's image resources."""
+    """Returns a Photoshop image resource."""
     return b"8BIM" + struct.pack(">HHI", identifier, 0, len(data)) + data + bytes(len(data) % 2)
 
 
 def dataset(number, data):
-    """One of IPTC's datasets in record 2."""
+    """Returns an IPTC dataset of record 2."""
     return struct.pack(">BBBH", 0x1C, 2, number, len(data)) + data
 
 
 def lossless_jpeg():
-    """One grey pixel."""
+    """Returns a lossless JPEG of one grey pixel."""
     return bytes.fromhex(
         "ffd8 ffc3000b 08 0001 0001 01 001100 ffc40014 00 01"
         + "00" * 16

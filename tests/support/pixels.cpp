@@ -26,18 +26,19 @@ Pixels mirrored(const Pixels& from) {
                   [&](int x, int y) { return from.index(from.width - 1 - x, y); });
 }
 
-Pixels turned_clockwise(const Pixels& from) {
+Pixels rotated_clockwise(const Pixels& from) {
   return remapped(from, from.height, from.width,
                   [&](int x, int y) { return from.index(y, from.height - 1 - x); });
 }
 
-std::array<int, 3> rgb_of(const u16* in, int channels, int largest) {
+std::array<int, 3> rgb_of(const u16* in, int channels, int max_value) {
   if (channels == 1) {
     return {in[0], in[0], in[0]};
   }
   std::array<int, 3> rgb = {in[0], in[1], in[2]};
   for (int& value : rgb) {
-    value = channels == 4 ? in[3] - std::lround(1.0 * (largest - value) * in[3] / largest) : value;
+    value =
+        channels == 4 ? in[3] - std::lround(1.0 * (max_value - value) * in[3] / max_value) : value;
   }
   return rgb;
 }
@@ -56,13 +57,13 @@ Pixels pixels_of(const Image& image) {
   return pixels;
 }
 
-// As EXIF puts it: a mirroring or none, and then quarter turns clockwise.
+// EXIF defines an orientation as an optional mirroring, followed by clockwise quarter turns.
 Pixels oriented(const Pixels& stored, int orientation) {
   constexpr std::array kTurns = {0, 0, 2, 2, 3, 1, 1, 3};
   const bool mirror = orientation == 2 || orientation == 4 || orientation == 5 || orientation == 7;
   Pixels pixels = mirror ? mirrored(stored) : stored;
   for (int turn = 0; turn < kTurns.at(orientation - 1); ++turn) {
-    pixels = turned_clockwise(pixels);
+    pixels = rotated_clockwise(pixels);
   }
   return pixels;
 }
@@ -73,13 +74,13 @@ Pixels cropped(const Pixels& whole, const Crop& crop) {
 }
 
 Pixels converted(const Pixels& native, Mode mode, int bits) {
-  const int largest = (1 << bits) - 1;
+  const int max_value = (1 << bits) - 1;
   if (mode == Mode::native) {
     return native;
   }
   Pixels to{native.width, native.height, 0, {}};
   for (size_t at = 0; at < native.samples.size(); at += native.channels) {
-    const auto [red, green, blue] = rgb_of(&native.samples[at], native.channels, largest);
+    const auto [red, green, blue] = rgb_of(&native.samples[at], native.channels, max_value);
     if (mode == Mode::gray) {
       to.samples.push_back((19595U * red + 38470U * green + 7471U * blue + 32768) >> 16);
       continue;
@@ -88,7 +89,7 @@ Pixels converted(const Pixels& native, Mode mode, int bits) {
     to.samples.push_back(green);
     to.samples.push_back(mode == Mode::bgr ? red : blue);
     if (mode == Mode::rgba) {
-      to.samples.push_back(largest);
+      to.samples.push_back(max_value);
     }
   }
   to.channels = static_cast<int>(to.samples.size() * native.channels / native.samples.size());

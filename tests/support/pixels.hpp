@@ -1,4 +1,4 @@
-// Pixels on the host, and plain models of what decode does to them.
+// Pixels on the host, and simple reference versions of the decoder's pixel transforms.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -27,17 +27,17 @@ struct Pixels {
   }
 };
 
-// From any device.
+// Copies the pixels of an image on any device.
 Pixels pixels_of(const Image& image);
 
 Pixels oriented(const Pixels& stored, int orientation);
 Pixels cropped(const Pixels& whole, const Crop& crop);
-// From a JPEG's grey, RGB or CMYK.
+// Converts a JPEG's grey, RGB or CMYK samples to the mode.
 Pixels converted(const Pixels& native, Mode mode, int bits = 8);
 
-// Names the first sample that differs.
+// Compares two images. A failure gives the first sample that differs.
 testing::AssertionResult same(const Pixels& actual, const Pixels& expected);
-// Gives the entry's error if it has no image.
+// Compares an entry's pixels. If the entry has no image, the failure gives its error.
 testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected);
 testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind,
                                      std::string_view cause = {});
@@ -45,7 +45,7 @@ testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind
 std::vector<Source> sources_of(std::span<const File> files);
 Batch decode_one(Context& context, const File& file, const DecodeOptions& options = {});
 
-// What a call throws as a whole, as "kind: cause", or empty.
+// Returns the error that the call throws, as "kind: cause", or an empty string.
 std::string thrown_by(const std::function<void()>& call);
 
 }  // namespace pixrush::test

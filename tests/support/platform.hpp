@@ -1,4 +1,5 @@
-// What differs between the emulator and a real GPU. The suite is linked with one or the other.
+// The test helpers that differ between the emulator and a real GPU. The suite is linked with
+// platform_emulated.cpp or platform_gpu.cu.
 #pragma once
 
 #include <functional>
@@ -7,16 +8,18 @@
 
 namespace pixrush::test {
 
-// Keeps later work on the stream from running for longer than a small decode takes.
+// Delays later work on the stream for longer than a small decode takes.
 void stall(Stream stream);
 
-// Captures what `enqueue` puts on a stream in a graph. The result launches that on the same stream.
+// Captures the work that `enqueue` puts on a stream in a graph. Returns a function that launches
+// the graph on the same stream.
 std::function<void()> capture(Stream stream, const std::function<void()>& enqueue);
 
-// On the emulator, picks the order of threads and the content of fresh memory.
+// Sets the emulator's order of threads and the content of its uninitialized memory.
 void vary_schedule(unsigned seed);
 
-// How many times more random cases a test can afford than on the emulator.
+// Returns the factor by which a test multiplies its number of random cases. It is 1 on the
+// emulator.
 int thoroughness();
 
 bool is_emulated();

@@ -6,7 +6,7 @@
 
 namespace pixrush::test {
 
-// An emulated stream runs only when something waits for it, so it is always as slow as can be.
+// An emulated stream runs only when something waits for it, so it needs no delay.
 void stall(Stream /*stream*/) {}
 
 std::function<void()> capture(Stream stream, const std::function<void()>& enqueue) {

@@ -27,27 +27,27 @@ std::function<void()> capture(Stream stream, const std::function<void()>& enqueu
     throw Error(*failure);
   }
   gpu::check(status, "end a capture");
-  cudaGraphExec_t ready = nullptr;
-  gpu::check(cudaGraphInstantiate(&ready, graph), "make a graph ready");
-  return [kept = std::shared_ptr<CUgraphExec_st>(ready, cudaGraphExecDestroy), stream] {
-    gpu::check(cudaGraphLaunch(kept.get(), stream), "launch a graph");
+  cudaGraphExec_t exec = nullptr;
+  gpu::check(cudaGraphInstantiate(&exec, graph), "make a graph exec");
+  return [shared_exec = std::shared_ptr<CUgraphExec_st>(exec, cudaGraphExecDestroy), stream] {
+    gpu::check(cudaGraphLaunch(shared_exec.get(), stream), "launch a graph");
   };
 }
 
 void vary_schedule(unsigned /*seed*/) {}
 
-// compute-sanitizer wants fewer.
+// Runs under compute-sanitizer are slow, so the variable can lower the factor.
 int thoroughness() {
-  const char* asked = std::getenv("PIXRUSH_THOROUGHNESS");
-  return asked != nullptr ? std::max(std::atoi(asked), 1) : 10;
+  const char* value = std::getenv("PIXRUSH_THOROUGHNESS");
+  return value != nullptr ? std::max(std::atoi(value), 1) : 10;
 }
 
 bool is_emulated() { return false; }
 
 }  // namespace pixrush::test
 
-// compute-sanitizer's initcheck does not see what a batch of copies writes. For its sake the linker
-// sends the library's calls here, where PIXRUSH_SINGLE_COPIES takes a batch apart.
+// compute-sanitizer's initcheck does not see what a batch of copies writes. So the linker redirects
+// the library's calls here, where PIXRUSH_SINGLE_COPIES splits a batch into single copies.
 extern "C" cudaError_t __real_cudaMemcpyBatchAsync(void* const*, const void* const*, const size_t*,
                                                    size_t, cudaMemcpyAttributes*, size_t*, size_t,
                                                    cudaStream_t);

@@ -1,4 +1,4 @@
-// PNG files that the tests make.
+// Writes and edits the tests' PNG files.
 #pragma once
 
 #include <zlib.h>
@@ -39,7 +39,7 @@ inline std::string chunk_of(const std::string& type, const std::string& content)
          big_endian(crc32_z(0, as_bytes(body).data(), body.size()));
 }
 
-// After the header chunk, or before the end chunk.
+// Inserts a chunk after IHDR, or before IEND if `after_pixels` is set.
 inline File with_chunk(const File& file, const std::string& type, const std::string& content,
                        bool after_pixels = false) {
   const std::string chunk = chunk_of(type, content);

@@ -20,7 +20,7 @@ void append_texture(Texture texture, size_t count, Random& random, File& bytes) 
       length = random.between(1, 900);
       distance =
           texture == Texture::flat ? 1 : random.among({1, 2, 3, 4, 7, 31, 32, 33, 127, 128, 129});
-    } else if (texture == Texture::echoes && random.one_in(3)) {
+    } else if (texture == Texture::matches && random.one_in(3)) {
       length = random.between(3, 40);
       distance = random.between(1, 1 << random.between(1, 15));
     }
@@ -41,65 +41,64 @@ std::string random_text(Random& random, size_t count) {
 
 }  // namespace
 
-PngRecipe random_png_recipe(Random& random, int largest_side) {
-  const auto side = [&] { return random.between(1, random.one_in(4) ? 9 : largest_side); };
-  PngRecipe recipe{side(), side(), random.among({0, 2, 3, 4, 6})};
-  recipe.bits = recipe.color_type == 3 ? 8 : random.among({8, 8, 16});
-  if (samples_in_pixel(recipe.color_type) == 1 && random.one_in(2)) {
-    recipe.bits = random.among({1, 2, 4});
+PngSpec random_png_spec(Random& random, int max_side) {
+  const auto side = [&] { return random.between(1, random.one_in(4) ? 9 : max_side); };
+  PngSpec spec{side(), side(), random.among({0, 2, 3, 4, 6})};
+  spec.bits = spec.color_type == 3 ? 8 : random.among({8, 8, 16});
+  if (samples_in_pixel(spec.color_type) == 1 && random.one_in(2)) {
+    spec.bits = random.among({1, 2, 4});
   }
-  recipe.interlaced = random.one_in(4);
-  recipe.transparent = recipe.color_type < 4 && random.one_in(3);
-  recipe.texture = static_cast<Texture>(random.between(0, 4));
-  recipe.filter = random.one_in(2) ? -1 : random.between(0, 4);
-  recipe.level = random.between(0, 9);
-  recipe.strategy = random.among({Z_DEFAULT_STRATEGY, Z_FILTERED, Z_HUFFMAN_ONLY, Z_RLE, Z_FIXED});
-  recipe.memory_level = random.one_in(2) ? 8 : random.between(1, 9);
-  recipe.window_bits = random.one_in(2) ? 15 : random.between(9, 15);
-  recipe.flush_bytes = random.one_in(5) ? random.between(500, 20000) : 0;
-  recipe.chunk_bytes = random.among({0, 0, 8192, 20000, largest_side < 200 ? 40 : 3000});
-  recipe.seed = random.bits();
-  return recipe;
+  spec.interlaced = random.one_in(4);
+  spec.transparent = spec.color_type < 4 && random.one_in(3);
+  spec.texture = static_cast<Texture>(random.between(0, 4));
+  spec.filter = random.one_in(2) ? -1 : random.between(0, 4);
+  spec.level = random.between(0, 9);
+  spec.strategy = random.among({Z_DEFAULT_STRATEGY, Z_FILTERED, Z_HUFFMAN_ONLY, Z_RLE, Z_FIXED});
+  spec.memory_level = random.one_in(2) ? 8 : random.between(1, 9);
+  spec.window_bits = random.one_in(2) ? 15 : random.between(9, 15);
+  spec.flush_bytes = random.one_in(5) ? random.between(500, 20000) : 0;
+  spec.chunk_bytes = random.among({0, 0, 8192, 20000, max_side < 200 ? 40 : 3000});
+  spec.seed = random.bits();
+  return spec;
 }
 
-std::string describe(const PngRecipe& recipe) {
-  return concat(recipe.width, " x ", recipe.height, ", type ", recipe.color_type, ", ", recipe.bits,
-                " bits, interlaced ", recipe.interlaced, ", transparent ", recipe.transparent,
-                ", texture ", static_cast<int>(recipe.texture), ", filter ", recipe.filter,
-                ", level ", recipe.level, ", strategy ", recipe.strategy, ", memory ",
-                recipe.memory_level, ", window ", recipe.window_bits, ", flush ",
-                recipe.flush_bytes, ", chunks ", recipe.chunk_bytes, ", seed ", recipe.seed);
+std::string describe(const PngSpec& spec) {
+  return concat(spec.width, " x ", spec.height, ", type ", spec.color_type, ", ", spec.bits,
+                " bits, interlaced ", spec.interlaced, ", transparent ", spec.transparent,
+                ", texture ", static_cast<int>(spec.texture), ", filter ", spec.filter, ", level ",
+                spec.level, ", strategy ", spec.strategy, ", memory ", spec.memory_level,
+                ", window ", spec.window_bits, ", flush ", spec.flush_bytes, ", chunks ",
+                spec.chunk_bytes, ", seed ", spec.seed);
 }
 
-File filtered_rows(const PngRecipe& recipe) {
-  using Steps = std::array<int, 4>;  // Left, top, across and down.
+File filtered_rows(const PngSpec& spec) {
+  using Steps = std::array<int, 4>;  // The first column and row, and the steps in x and y.
   const std::vector<Steps> adam7 = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
                                     {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
-  Random random(recipe.seed);
+  Random random(spec.seed);
   File rows;
-  for (const auto [left, top, across, down] :
-       recipe.interlaced ? adam7 : std::vector<Steps>{{0, 0, 1, 1}}) {
-    const int columns = divide_up(recipe.width - left, across);
-    const size_t bytes = divide_up(columns * samples_in_pixel(recipe.color_type) * recipe.bits, 8);
-    for (int y = top; y < recipe.height && columns > 0; y += down) {
-      rows.push_back(recipe.filter < 0 ? random.between(0, 4) : recipe.filter);
-      append_texture(recipe.texture, bytes, random, rows);
+  for (const auto [left, top, step_x, step_y] :
+       spec.interlaced ? adam7 : std::vector<Steps>{{0, 0, 1, 1}}) {
+    const int columns = divide_up(spec.width - left, step_x);
+    const size_t bytes = divide_up(columns * samples_in_pixel(spec.color_type) * spec.bits, 8);
+    for (int y = top; y < spec.height && columns > 0; y += step_y) {
+      rows.push_back(spec.filter < 0 ? random.between(0, 4) : spec.filter);
+      append_texture(spec.texture, bytes, random, rows);
     }
   }
   return rows;
 }
 
-File zlib_stream(const PngRecipe& recipe, const File& rows) {
+File zlib_stream(const PngSpec& spec, const File& rows) {
   z_stream zlib{};
-  deflateInit2(&zlib, recipe.level, Z_DEFLATED, recipe.window_bits, recipe.memory_level,
-               recipe.strategy);
+  deflateInit2(&zlib, spec.level, Z_DEFLATED, spec.window_bits, spec.memory_level, spec.strategy);
   File stream(2 * rows.size() + 100);
   zlib.next_in = rows.data();
   zlib.next_out = stream.data();
   zlib.avail_out = stream.size();
-  Random random(recipe.seed);
-  while (recipe.flush_bytes > 0 && zlib.total_in + recipe.flush_bytes < rows.size()) {
-    zlib.avail_in = recipe.flush_bytes;
+  Random random(spec.seed);
+  while (spec.flush_bytes > 0 && zlib.total_in + spec.flush_bytes < rows.size()) {
+    zlib.avail_in = spec.flush_bytes;
     deflate(&zlib, random.among({Z_PARTIAL_FLUSH, Z_SYNC_FLUSH, Z_FULL_FLUSH, Z_BLOCK}));
   }
   zlib.avail_in = rows.size() - zlib.total_in;
@@ -109,23 +108,23 @@ File zlib_stream(const PngRecipe& recipe, const File& rows) {
   return stream;
 }
 
-File png_around(const PngRecipe& recipe, const File& stream) {
-  Random random(recipe.seed);
+File png_from_stream(const PngSpec& spec, const File& stream) {
+  Random random(spec.seed);
   std::string file = "\x89PNG\r\n\x1A\n";
   file += chunk_of(
-      "IHDR", big_endian(recipe.width) + big_endian(recipe.height) +
-                  std::string{static_cast<char>(recipe.bits), static_cast<char>(recipe.color_type),
-                              0, 0, static_cast<char>(recipe.interlaced)});
-  std::string transparency(2 * samples_in_pixel(recipe.color_type), 0);  // A common value.
-  if (recipe.color_type == 3) {
-    const int colors = random.between(1, 1 << recipe.bits);
+      "IHDR", big_endian(spec.width) + big_endian(spec.height) +
+                  std::string{static_cast<char>(spec.bits), static_cast<char>(spec.color_type), 0,
+                              0, static_cast<char>(spec.interlaced)});
+  std::string transparency(2 * samples_in_pixel(spec.color_type), 0);  // Zero is a common sample.
+  if (spec.color_type == 3) {
+    const int colors = random.between(1, 1 << spec.bits);
     file += chunk_of("PLTE", random_text(random, 3 * colors));
     transparency = random_text(random, random.between(1, colors));
   }
-  file += recipe.transparent ? chunk_of("tRNS", transparency) : "";
+  file += spec.transparent ? chunk_of("tRNS", transparency) : "";
   for (std::string_view left = as_text(stream); !left.empty();) {
-    const int bytes = random.one_in(2) ? recipe.chunk_bytes : random.between(0, recipe.chunk_bytes);
-    const std::string_view content = left.substr(0, recipe.chunk_bytes == 0 ? left.size() : bytes);
+    const int bytes = random.one_in(2) ? spec.chunk_bytes : random.between(0, spec.chunk_bytes);
+    const std::string_view content = left.substr(0, spec.chunk_bytes == 0 ? left.size() : bytes);
     file += chunk_of("IDAT", std::string(content));
     left.remove_prefix(content.size());
   }
@@ -133,8 +132,8 @@ File png_around(const PngRecipe& recipe, const File& stream) {
   return {file.begin(), file.end()};
 }
 
-File make_png(const PngRecipe& recipe) {
-  return png_around(recipe, zlib_stream(recipe, filtered_rows(recipe)));
+File make_png(const PngSpec& spec) {
+  return png_from_stream(spec, zlib_stream(spec, filtered_rows(spec)));
 }
 
 void DeflateWriter::bits(u32 value, u32 count) {
@@ -170,12 +169,13 @@ void DeflateWriter::begin_dynamic(const std::vector<u8>& literal_lengths,
   bits(literal_lengths.size() - 257, 5);
   bits(distance_lengths.size() - 1, 5);
   bits(19 - 4, 4);
-  for (int place = 0; place < 19; ++place) {  // No repeats, and four bits for each length.
-    bits(place < 3 ? 0 : 4, 3);
+  // The code length code has no repeat symbols, and four bits for each length.
+  for (int index = 0; index < 19; ++index) {
+    bits(index < 3 ? 0 : 4, 3);
   }
   for (const auto* lengths : {&literal_lengths, &distance_lengths}) {
     for (const u8 length : *lengths) {
-      put({length, 4});
+      put_code({length, 4});
     }
   }
   literals_ = codes_of(literal_lengths);
@@ -183,7 +183,7 @@ void DeflateWriter::begin_dynamic(const std::vector<u8>& literal_lengths,
 }
 
 void DeflateWriter::symbol(u32 symbol) {
-  put(literals_.at(symbol));
+  put_code(literals_.at(symbol));
   if (symbol < 256) {
     inflated_.push_back(symbol);
   }
@@ -194,7 +194,7 @@ void DeflateWriter::match(u32 length, u32 distance) {
     while (range_of(last).base > value) {
       --last;
     }
-    put(codes.at(last));
+    put_code(codes.at(last));
     bits(value - range_of(last).base, range_of(last).extra_bits);
   };
   write(literals_, 285, png::lengths_of, length);
@@ -211,8 +211,8 @@ File DeflateWriter::stream() const {
   return stream;
 }
 
-File DeflateWriter::png(int more) const {
-  return png_around({static_cast<int>(inflated_.size()) - 1 + more, 1, 0}, stream());
+File DeflateWriter::png(int extra_pixels) const {
+  return png_from_stream({static_cast<int>(inflated_.size()) - 1 + extra_pixels, 1, 0}, stream());
 }
 
 std::vector<DeflateWriter::Code> DeflateWriter::codes_of(const std::vector<u8>& lengths) {
@@ -226,7 +226,7 @@ std::vector<DeflateWriter::Code> DeflateWriter::codes_of(const std::vector<u8>& 
   return codes;
 }
 
-void DeflateWriter::put(Code code) {
+void DeflateWriter::put_code(Code code) {
   while (code.length > 0) {
     bits(code.bits >> --code.length, 1);
   }

@@ -1,5 +1,5 @@
-// PNG files of every kind, made from the inside: any bytes are sound filtered rows, and libpng says
-// what they mean.
+// Generates PNG files of every kind from their filtered rows. Any bytes are valid as filtered
+// samples, and libpng defines which pixels they stand for.
 #pragma once
 
 #include <zlib.h>
@@ -11,9 +11,9 @@
 
 namespace pixrush::test {
 
-enum class Texture { noise, grain, runs, echoes, flat };
+enum class Texture { noise, grain, runs, matches, flat };
 
-struct PngRecipe {
+struct PngSpec {
   int width = 40;
   int height = 30;
   int color_type = 2;
@@ -21,26 +21,27 @@ struct PngRecipe {
   bool interlaced = false;
   bool transparent = false;
   Texture texture = Texture::grain;
-  int filter = -1;  // Or any for each row.
+  int filter = -1;  // With -1, each row has a random filter.
   int level = 6;
   int strategy = Z_DEFAULT_STRATEGY;
   int memory_level = 8;
   int window_bits = 15;
-  int flush_bytes = 0;  // How often zlib must end its block, if it must.
-  int chunk_bytes = 0;  // The most in an IDAT chunk, if there are several. Some have none.
+  int flush_bytes = 0;  // If this is not 0, zlib ends its block after every so many bytes.
+  // The maximum size of an IDAT chunk, or 0 for a single chunk. Some chunks may be empty.
+  int chunk_bytes = 0;
   unsigned seed = 1;
 };
 
-PngRecipe random_png_recipe(Random& random, int largest_side);
-std::string describe(const PngRecipe& recipe);
+PngSpec random_png_spec(Random& random, int max_side);
+std::string describe(const PngSpec& spec);
 
-// The three steps, and all of them.
-File filtered_rows(const PngRecipe& recipe);
-File zlib_stream(const PngRecipe& recipe, const File& rows);
-File png_around(const PngRecipe& recipe, const File& stream);
-File make_png(const PngRecipe& recipe);
+// make_png runs the three steps that precede it.
+File filtered_rows(const PngSpec& spec);
+File zlib_stream(const PngSpec& spec, const File& rows);
+File png_from_stream(const PngSpec& spec, const File& stream);
+File make_png(const PngSpec& spec);
 
-// Writes the streams that zlib never does.
+// Writes a deflate stream symbol by symbol, for the cases that zlib never produces.
 class DeflateWriter {
  public:
   void bits(u32 value, u32 count);
@@ -49,15 +50,16 @@ class DeflateWriter {
   void begin_dynamic(const std::vector<u8>& literal_lengths,
                      const std::vector<u8>& distance_lengths, bool is_final = false);
   void symbol(u32 symbol);
-  // A distance may reach before the start, where it finds zeros.
+  // The distance may reach before the start of the stream, where the bytes count as zeros.
   void match(u32 length, u32 distance);
   void end_block() { symbol(256); }
 
   [[nodiscard]] const File& inflated() const { return inflated_; }
-  // With its checksum.
+  // Returns the zlib stream, with its header and Adler-32.
   [[nodiscard]] File stream() const;
-  // One grey row, whose filter is the first byte, and which is longer than that by `more`.
-  [[nodiscard]] File png(int more = 0) const;
+  // Returns a PNG file of one grey row, whose filter type is the first inflated byte. The header
+  // declares `extra_pixels` pixels extra_pixels than the stream holds.
+  [[nodiscard]] File png(int extra_pixels = 0) const;
 
  private:
   struct Code {
@@ -65,7 +67,7 @@ class DeflateWriter {
     u32 length;
   };
   static std::vector<Code> codes_of(const std::vector<u8>& lengths);
-  void put(Code code);
+  void put_code(Code code);
 
   File stream_;
   u32 used_bits_ = 0;
@@ -74,10 +76,10 @@ class DeflateWriter {
   File inflated_;
 };
 
-// Those of a complete code, of up to 15 bits.
+// Returns the code lengths of a random complete code, each of up to 15 bits.
 std::vector<u8> random_code_lengths(Random& random, size_t symbols);
 
-// One final block with random codes and tokens.
+// Writes one final block with random codes and tokens.
 DeflateWriter one_random_block(Random& random, size_t inflated_bytes);
 
 }  // namespace pixrush::test

@@ -12,14 +12,14 @@ int set_variable(const char* name, const std::string& value) {
   return setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
 }
 
-// Both are set from the start. Adding one later would move the environment from under a library
-// that was opened apart.
-int be_eager() {
+// Both variables are set at start-up. Adding one later would reallocate the environment, and leave
+// a library that open_isolated has loaded with a dangling pointer to it.
+int use_eager_profile() {
   return set_variable("PIXRUSH_PROFILE", "tests/support/eager.profile") +
          set_variable("XDG_CACHE_HOME", "/nonexistent");
 }
 
-[[maybe_unused]] const int from_the_start = be_eager();
+[[maybe_unused]] const int at_start_up = use_eager_profile();
 
 }  // namespace
 
@@ -37,7 +37,7 @@ Machine::Machine(const std::optional<std::string>& changes)
 Machine::~Machine() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
-  be_eager();
+  use_eager_profile();
 }
 
 }  // namespace pixrush::test

@@ -1,4 +1,4 @@
-// The machine that contexts plan for. Unless a test says otherwise it is eager.profile's.
+// Selects the profile that contexts plan with. The tests' default is eager.profile.
 #pragma once
 
 #include <filesystem>
@@ -7,10 +7,11 @@
 
 namespace pixrush::test {
 
-// For a scope in which no other thread runs. Its cache folder starts out empty.
+// Replaces the profile for a scope, in which no other thread may run. The cache folder starts
+// empty.
 class Machine {
  public:
-  // A made-up one, as changes to the built-in profile. Without any, contexts read the cache.
+  // `changes` overrides rates of the built-in profile. Without it, contexts read the cache.
   explicit Machine(const std::optional<std::string>& changes = {});
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;

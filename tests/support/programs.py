@@ -1,4 +1,4 @@
-"""Running programs as their users do."""
+"""Runs commands and Python scripts as subprocesses."""
 
 import json
 import os

@@ -5,15 +5,15 @@
 
 namespace pixrush::test {
 
-// The same numbers for a seed everywhere, which the standard distributions do not promise.
+// Gives the same numbers for a seed on every platform, which the standard distributions do not.
 class Random {
  public:
   explicit Random(unsigned seed) : engine_(seed) {}
 
   unsigned bits() { return static_cast<unsigned>(engine_()); }
-  // Both ends included.
-  int between(int least, int most) {
-    return least + static_cast<int>(bits() % static_cast<unsigned>(most - least + 1));
+  // The range includes both ends.
+  int between(int min, int max) {
+    return min + static_cast<int>(bits() % static_cast<unsigned>(max - min + 1));
   }
   bool one_in(int count) { return between(1, count) == 1; }
   template <class T>

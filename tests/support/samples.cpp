@@ -8,19 +8,19 @@
 namespace pixrush::test {
 namespace {
 
-constexpr u8 kBetweenRows = 0xA5;
+constexpr u8 kPaddingByte = 0xA5;
 
-size_t place_of(const Samples& samples, int x, int y, int channel) {
+size_t index_of(const Samples& samples, int x, int y, int channel) {
   return (static_cast<size_t>(y) * samples.width + x) * samples.channels + channel;
 }
 
-File spread_rows(const Samples& samples, size_t offset_bytes, size_t pitch_bytes) {
+File padded_rows(const Samples& samples, size_t offset_bytes, size_t pitch_bytes) {
   const size_t row_bytes = samples.view().row_bytes();
-  File spread(offset_bytes + (samples.height - 1) * pitch_bytes + row_bytes, kBetweenRows);
+  File padded(offset_bytes + (samples.height - 1) * pitch_bytes + row_bytes, kPaddingByte);
   for (int y = 0; y < samples.height; ++y) {
-    std::copy_n(&samples.bytes[y * row_bytes], row_bytes, &spread[offset_bytes + y * pitch_bytes]);
+    std::copy_n(&samples.bytes[y * row_bytes], row_bytes, &padded[offset_bytes + y * pitch_bytes]);
   }
-  return spread;
+  return padded;
 }
 
 ImageView with_padding(ImageView view, int padding) {
@@ -42,7 +42,7 @@ Samples::Samples(const Image& image, Stream stream)
 
 double Samples::at(int x, int y, int channel) const {
   return with_sample_type(dtype, [&]<class Sample>(Sample sample) {
-    std::memcpy(&sample, &bytes[place_of(*this, x, y, channel) * sizeof sample], sizeof sample);
+    std::memcpy(&sample, &bytes[index_of(*this, x, y, channel) * sizeof sample], sizeof sample);
     return to_float(sample);
   });
 }
@@ -50,7 +50,7 @@ double Samples::at(int x, int y, int channel) const {
 void Samples::set(int x, int y, int channel, double value) {
   with_sample_type(dtype, [&]<class Sample>(Sample sample) {
     sample = from_float<Sample>(static_cast<float>(is_floating(dtype) ? value : std::rint(value)));
-    std::memcpy(&bytes[place_of(*this, x, y, channel) * sizeof sample], &sample, sizeof sample);
+    std::memcpy(&bytes[index_of(*this, x, y, channel) * sizeof sample], &sample, sizeof sample);
   });
 }
 
@@ -68,11 +68,11 @@ Samples noise(Random& random, int width, int height, int channels, DType dtype) 
   return samples;
 }
 
-int mirrored(int place, int size) {
-  while (size > 1 && (place < 0 || place >= size)) {
-    place = place < 0 ? -place : 2 * size - 2 - place;
+int mirrored(int position, int size) {
+  while (size > 1 && (position < 0 || position >= size)) {
+    position = position < 0 ? -position : 2 * size - 2 - position;
   }
-  return size > 1 ? place : 0;
+  return size > 1 ? position : 0;
 }
 
 testing::AssertionResult within(const Samples& actual, const Samples& expected, double tolerance) {
@@ -86,12 +86,12 @@ testing::AssertionResult within(const Samples& actual, const Samples& expected, 
   for (int y = 0; y < actual.height; ++y) {
     for (int i = 0; i < actual.width * actual.channels; ++i) {
       const auto [x, channel] = std::div(i, actual.channels);
-      const double ours = actual.at(x, y, channel);
-      const double theirs = expected.at(x, y, channel);
-      if (!(std::abs(ours - theirs) <= tolerance) && bits_as<u64>(ours) != bits_as<u64>(theirs)) {
+      const double found = actual.at(x, y, channel);
+      const double wanted = expected.at(x, y, channel);
+      if (!(std::abs(found - wanted) <= tolerance) && bits_as<u64>(found) != bits_as<u64>(wanted)) {
         return testing::AssertionFailure()
                << "channel " << channel << " at (" << x << ", " << y << ") of "
-               << shape_of(actual.view()) << " is " << ours << ", and not " << theirs;
+               << shape_of(actual.view()) << " is " << found << ", and not " << wanted;
       }
     }
   }
@@ -102,19 +102,19 @@ testing::AssertionResult within(const Samples& actual, const Samples& expected, 
 OnGpu::OnGpu(const Samples& samples, int offset, int padding)
     : view_(with_padding(samples.view(), padding)),
       offset_bytes_(offset * size_of(samples.dtype)),
-      buffer_(gpu::MemoryKind::device, spread_rows(samples, offset_bytes_, view_.pitch_bytes)) {
+      buffer_(gpu::MemoryKind::device, padded_rows(samples, offset_bytes_, view_.pitch_bytes)) {
   view_.data = buffer_.data() + offset_bytes_;
 }
 
 Samples OnGpu::content() const {
   gpu::driver::synchronize_device();
-  const File spread = buffer_.content();
+  const File padded = buffer_.content();
   Samples samples(view_.width, view_.height, view_.channels, view_.dtype);
   for (int y = 0; y < view_.height; ++y) {
-    std::copy_n(&spread[offset_bytes_ + y * view_.pitch_bytes], view_.row_bytes(),
+    std::copy_n(&padded[offset_bytes_ + y * view_.pitch_bytes], view_.row_bytes(),
                 &samples.bytes[y * view_.row_bytes()]);
   }
-  EXPECT_TRUE(spread == spread_rows(samples, offset_bytes_, view_.pitch_bytes))
+  EXPECT_TRUE(padded == padded_rows(samples, offset_bytes_, view_.pitch_bytes))
       << "something was written between the rows";
   return samples;
 }

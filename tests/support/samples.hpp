@@ -8,11 +8,11 @@ namespace pixrush::test {
 
 struct Samples {
   Samples(int image_width, int image_height, int image_channels, DType image_dtype);
-  // From any device.
+  // Copies an image from any device.
   explicit Samples(const Image& image, Stream stream = nullptr);
 
   [[nodiscard]] double at(int x, int y, int channel) const;
-  // Integers round to even, and saturate.
+  // For integer types the value is rounded, with ties to even, and saturated.
   void set(int x, int y, int channel, double value);
   [[nodiscard]] ImageView view() const {
     return {const_cast<u8*>(bytes.data()), width, height, channels, dtype};
@@ -25,18 +25,19 @@ struct Samples {
   File bytes;
 };
 
-// Integers have their whole range, and the others 0 to 1.
+// Integer samples cover their whole range, and floating-point samples 0 to 1.
 Samples noise(Random& random, int width, int height, int channels, DType dtype);
 
-// A place outside a side of this size, reflected as by OpenCV's default border.
-int mirrored(int place, int size);
+// Reflects a position into a side of this size, as OpenCV's default border does.
+int mirrored(int position, int size);
 
-// Names the first sample that is further off. With no tolerance the bits must be the same.
+// Compares two images. A failure gives the first sample that exceeds the tolerance. With no
+// tolerance the bits must be the same.
 testing::AssertionResult within(const Samples& actual, const Samples& expected,
                                 double tolerance = 0);
 
-// A copy in GPU memory of its own, which ends with the last sample. Its start and its rows are
-// shifted by so many samples.
+// A copy of an image in a GPU allocation that ends with the last sample. The image starts `offset`
+// samples into the allocation, and has `padding` samples between its rows.
 class OnGpu {
  public:
   explicit OnGpu(const Samples& samples, int offset = 0, int padding = 0);

@@ -1,4 +1,4 @@
-"""Putting JPEG's segments and PNG's chunks into files, and reading them back."""
+"""Inserts JPEG segments and PNG chunks into files, and reads them back."""
 
 import hashlib
 import struct
@@ -36,15 +36,15 @@ def extension_segments(standard_attributes, extended_attributes):
     extension = xmp_packet(extended_attributes)
     guid = hashlib.md5(extension).hexdigest().upper()
     standard = xmp_packet(f'{standard_attributes} xmpNote:HasExtendedXMP="{guid}"')
-    head = EXTENSION_LABEL + guid.encode() + struct.pack(">I", len(extension))
+    header = EXTENSION_LABEL + guid.encode() + struct.pack(">I", len(extension))
     return [(0xE1, XMP_LABEL + standard)] + [
-        (0xE1, head + struct.pack(">I", at) + extension[at : at + 65400])
+        (0xE1, header + struct.pack(">I", at) + extension[at : at + 65400])
         for at in range(0, len(extension), 65400)
     ]
 
 
 def with_segments(file, *segments):
-    """Each segment is a marker's code and a payload."""
+    """Inserts segments after the start marker. Each is a marker code and a payload."""
     packed = (struct.pack(">BBH", 0xFF, code, len(data) + 2) + data for code, data in segments)
     return file[:2] + b"".join(packed) + file[2:]
 
@@ -59,7 +59,7 @@ def segments_of(file):
 
 
 def with_chunks(file, *chunks):
-    """Each chunk is a type and its content. They follow the header."""
+    """Inserts chunks after IHDR. Each is a type and its data."""
     packed = (
         struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
         for kind, data in chunks

@@ -36,25 +36,26 @@ void SharedData::SetUp() {
   }
 }
 
-std::vector<Listing> SharedData::expectations(const std::string& folder) {
+std::vector<ExpectedRow> SharedData::expectations(const std::string& folder) {
   std::ifstream table(data_folder() / folder / "expected.tsv");
-  std::vector<Listing> rows;
+  std::vector<ExpectedRow> rows;
   std::string line;
   std::getline(table, line);
   while (std::getline(table, line)) {
     std::istringstream fields(line);
-    Listing& row = rows.emplace_back();
+    ExpectedRow& row = rows.emplace_back();
     std::string name;
     std::getline(fields, name, '\t');
     row.path = data_folder() / folder / name;
-    // A file that the reference refuses has no numbers.
-    fields >> row.kind >> row.verdict >> row.width >> row.height >> row.channels >> row.bits >>
+    // The row of a file that the reference rejects has no numbers.
+    fields >> row.kind >> row.outcome >> row.width >> row.height >> row.channels >> row.bits >>
         row.sha256;
   }
   return rows;
 }
 
-testing::AssertionResult meets(const Batch& batch, size_t index, const Listing& expected) {
+testing::AssertionResult matches_row(const Batch& batch, size_t index,
+                                     const ExpectedRow& expected) {
   if (!batch.ok(index)) {
     return testing::AssertionFailure() << batch.error(index).what();
   }

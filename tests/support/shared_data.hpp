@@ -12,10 +12,10 @@
 namespace pixrush::test {
 
 // A row of expected.tsv.
-struct Listing {
+struct ExpectedRow {
   std::filesystem::path path;
   std::string kind;
-  std::string verdict;
+  std::string outcome;
   int width = 0;
   int height = 0;
   int channels = 0;
@@ -23,14 +23,14 @@ struct Listing {
   std::string sha256;
 };
 
-// Skips its tests where the data is absent, and in CI fails them.
+// A fixture that skips its tests if the data is absent, or fails them in CI.
 class SharedData : public testing::Test {
  protected:
   void SetUp() override;
-  // The rows of "corpus" or "bench".
-  static std::vector<Listing> expectations(const std::string& folder);
+  // Returns the rows for the folder "corpus" or "bench".
+  static std::vector<ExpectedRow> expectations(const std::string& folder);
 };
 
-testing::AssertionResult meets(const Batch& batch, size_t index, const Listing& expected);
+testing::AssertionResult matches_row(const Batch& batch, size_t index, const ExpectedRow& expected);
 
 }  // namespace pixrush::test

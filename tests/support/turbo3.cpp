@@ -25,7 +25,7 @@ Signature* function(const char* name) {
   return reinterpret_cast<Signature*>(symbol(name));
 }
 
-// The library's structs, with their errors thrown and their first warning kept.
+// A libjpeg-turbo struct whose errors are thrown, and whose first warning is recorded.
 template <class Info>
 struct Session : jpeg_error_mgr {
   Session() : jpeg_error_mgr{} {
@@ -47,7 +47,7 @@ struct Session : jpeg_error_mgr {
   std::string warning;
 };
 
-// The library's memory destination allocates from its own copy of the C library.
+// This replaces jpeg_mem_dest, which would allocate from libjpeg-turbo's separate copy of libc.
 struct Destination : jpeg_destination_mgr {
   Destination() : jpeg_destination_mgr{} {
     init_destination = [](j_compress_ptr library) { of(library).flush(0); };
@@ -74,7 +74,7 @@ struct Destination : jpeg_destination_mgr {
   File file;
 };
 
-// Samples of up to 8 bits are bytes, and those of up to 12 and 16 have functions of their own.
+// libjpeg-turbo has separate functions for samples of up to 8, 12 and 16 bits.
 template <class Sample, class Info>
 auto* row_function(const Info& info, const char* name) {
   const int bits = info.data_precision;
@@ -119,8 +119,8 @@ void simple_progression(jpeg_compress_struct& library) {
   TURBO3(jpeg_simple_progression)(&library);
 }
 
-File write(const Pixels& pixels, const Writing& writing) {
-  constexpr std::array kUsualSpaces = {JCS_GRAYSCALE, JCS_UNKNOWN, JCS_RGB, JCS_CMYK};
+File write(const Pixels& pixels, const WriteOptions& write_options) {
+  constexpr std::array kDefaultSpaces = {JCS_GRAYSCALE, JCS_UNKNOWN, JCS_RGB, JCS_CMYK};
   Destination destination;
   Session<jpeg_compress_struct> session;
   jpeg_compress_struct& info = session.info;
@@ -129,19 +129,19 @@ File write(const Pixels& pixels, const Writing& writing) {
   info.image_width = pixels.width;
   info.image_height = pixels.height;
   info.input_components = pixels.channels;
-  info.in_color_space = writing.input_space.value_or(kUsualSpaces.at(pixels.channels - 1));
-  info.data_precision = writing.bits;
+  info.in_color_space = write_options.input_space.value_or(kDefaultSpaces.at(pixels.channels - 1));
+  info.data_precision = write_options.bits;
   TURBO3(jpeg_set_defaults)(&info);
-  info.data_precision = writing.bits;
-  if (const std::optional<Lossless>& lossless = writing.lossless) {
+  info.data_precision = write_options.bits;
+  if (const std::optional<Lossless>& lossless = write_options.lossless) {
     function<void(j_compress_ptr, int, int)>("jpeg_enable_lossless")(&info, lossless->predictor,
                                                                      lossless->point_transform);
   }
-  if (writing.before_start) {
-    writing.before_start(info);
+  if (write_options.before_start) {
+    write_options.before_start(info);
   }
   TURBO3(jpeg_start_compress)(&info, TRUE);
-  (writing.bits > 8 ? write_rows<u16> : write_rows<u8>)(info, pixels);
+  (write_options.bits > 8 ? write_rows<u16> : write_rows<u8>)(info, pixels);
   TURBO3(jpeg_finish_compress)(&info);
   return std::move(destination.file);
 }
@@ -150,25 +150,25 @@ Reading read(const File& file, const std::function<void(jpeg_decompress_struct&)
   Session<jpeg_decompress_struct> session;
   jpeg_decompress_struct& info = session.info;
   TURBO3(jpeg_CreateDecompress)(&info, JPEG_LIB_VERSION, sizeof info);
-  Reading reading;
+  Reading result;
   const std::optional<Error> error = failure_of([&] {
     TURBO3(jpeg_mem_src)(&info, file.data(), file.size());
     TURBO3(jpeg_read_header)(&info, TRUE);
-    reading.bits = info.data_precision;
+    result.bits = info.data_precision;
     if (before_start) {
       before_start(info);
     }
     TURBO3(jpeg_start_decompress)(&info);
-    reading.pixels = {static_cast<int>(info.output_width),
-                      static_cast<int>(info.output_height),
-                      info.output_components,
-                      {}};
-    (reading.bits > 8 ? read_rows<u16> : read_rows<u8>)(info, reading.pixels);
+    result.pixels = {static_cast<int>(info.output_width),
+                     static_cast<int>(info.output_height),
+                     info.output_components,
+                     {}};
+    (result.bits > 8 ? read_rows<u16> : read_rows<u8>)(info, result.pixels);
     TURBO3(jpeg_finish_decompress)(&info);
   });
-  reading.error = error ? error->cause() : "";
-  reading.warning = session.warning;
-  return reading;
+  result.error = error ? error->cause() : "";
+  result.warning = session.warning;
+  return result;
 }
 
 }  // namespace pixrush::test::turbo3

@@ -1,4 +1,4 @@
-// libjpeg-turbo 3, the reference for lossless and 12-bit JPEG, beside the system's own version.
+// Loads libjpeg-turbo 3, the reference for lossless and 12-bit JPEG, beside the system's version.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace pixrush::test::turbo3 {
 
-// Never give its structs to the functions that the program is linked with.
+// Never pass the structs of libjpeg-turbo 3 to the version that the program is linked with.
 void set_quality(jpeg_compress_struct& library, int quality, bool force_baseline = true);
 void set_colorspace(jpeg_compress_struct& library, J_COLOR_SPACE space);
 void simple_progression(jpeg_compress_struct& library);
@@ -20,22 +20,23 @@ struct Lossless {
   int point_transform = 0;
 };
 
-struct Writing {
-  int bits = 8;  // 8 or 12, and for lossless files from 2 to 16.
+struct WriteOptions {
+  int bits = 8;  // The depth is 8 or 12, or from 2 to 16 for lossless files.
   std::optional<Lossless> lossless{};
-  // By default grey, unknown, RGB and CMYK for one to four channels.
+  // The defaults for one to four channels are grey, unknown, RGB and CMYK.
   std::optional<J_COLOR_SPACE> input_space{};
-  std::function<void(jpeg_compress_struct&)> before_start{};  // After the library's defaults.
+  // This callback runs after jpeg_set_defaults.
+  std::function<void(jpeg_compress_struct&)> before_start{};
 };
 
-// Throws `malformed` with the library's message if it refuses.
-File write(const Pixels& pixels, const Writing& writing = {});
+// Throws `malformed` with libjpeg-turbo's message if that reports an error.
+File write(const Pixels& pixels, const WriteOptions& write_options = {});
 
 struct Reading {
-  Pixels pixels;  // Incomplete if there is an error.
+  Pixels pixels;  // The pixels are incomplete if there is an error.
   int bits = 0;
-  std::string error;    // Or empty.
-  std::string warning;  // The first, or empty.
+  std::string error;    // The error message, if there is one.
+  std::string warning;  // The first warning, if there is one.
 };
 
 // `before_start` runs once the header is read, and may set the colour spaces.

@@ -48,9 +48,9 @@ void expect_exact(Context& context, const std::vector<Canvas>& pictures, EncodeO
 
 class RandomEncode : public testing::TestWithParam<unsigned> {
  protected:
-  Canvas random_picture(int largest_side) {
+  Canvas random_picture(int max_side) {
     using enum Content;
-    const auto side = [&] { return random_.between(1, random_.one_in(4) ? 17 : largest_side); };
+    const auto side = [&] { return random_.between(1, random_.one_in(4) ? 17 : max_side); };
     return paint({.width = side(),
                   .height = side(),
                   .space = random_.among({ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::ycbcr,
@@ -80,12 +80,12 @@ class RandomEncode : public testing::TestWithParam<unsigned> {
     return options;
   }
 
-  void check_batches(int batches, int batch_size, int largest_side) {
+  void check_batches(int batches, int batch_size, int max_side) {
     for (int round = 0; round < batches * thoroughness() && !HasFailure(); ++round) {
       vary_schedule(GetParam() + round);
       std::vector<Canvas> pictures;
       std::generate_n(std::back_inserter(pictures), batch_size,
-                      [&] { return random_picture(largest_side); });
+                      [&] { return random_picture(max_side); });
       expect_exact(context_, pictures, random_options(),
                    [this] { return random_arrangement(random_); });
     }
@@ -223,7 +223,7 @@ class EncodeSet : public SharedData, public testing::WithParamInterface<std::str
 TEST_P(EncodeSet, ThePicturesAreExact) {
   Context context;
   std::vector<Canvas> pictures;
-  for (const Listing& row : expectations("bench")) {
+  for (const ExpectedRow& row : expectations("bench")) {
     if (row.path.parent_path().filename() == GetParam()) {
       const Image image =
           context.decode(Source::file(row.path), {.device = Device::cpu(), .engine = Engine::cpu});

@@ -15,31 +15,31 @@ using jpeg::ColorSpace;
 
 class Kinds : public testing::TestWithParam<Kind> {
  protected:
-  void expect_exact(const std::vector<JpegRecipe>& recipes) {
-    std::vector<Specimen> specimens;
+  void expect_exact(const std::vector<JpegSpec>& specs) {
+    std::vector<GeneratedJpeg> generated;
     std::vector<File> files;
-    files.reserve(recipes.size());
-    for (const JpegRecipe& recipe : recipes) {
-      files.push_back(specimens.emplace_back(make_specimen(GetParam(), recipe)).file);
+    files.reserve(specs.size());
+    for (const JpegSpec& spec : specs) {
+      files.push_back(generated.emplace_back(make_specimen(GetParam(), spec)).file);
     }
     for (const Engine engine : kEngines) {
       const Batch batch =
           context_.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
       for (size_t i = 0; i < files.size(); ++i) {
         ASSERT_TRUE(shows(batch, i, reference_pixels(files[i])))
-            << to_string(engine) << ", " << specimens[i].description;
-        EXPECT_EQ(batch[i].warning(), "") << specimens[i].description;
-        EXPECT_EQ(batch[i].bits(), specimens[i].bits);
+            << to_string(engine) << ", " << generated[i].description;
+        EXPECT_EQ(batch[i].warning(), "") << generated[i].description;
+        EXPECT_EQ(batch[i].bits(), generated[i].bits);
       }
     }
   }
 
-  void expect_random_files_exact(int batches, size_t batch_size, int largest_side) {
+  void expect_random_files_exact(int batches, size_t batch_size, int max_side) {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(round);
-      std::vector<JpegRecipe> recipes(batch_size);
-      std::ranges::generate(recipes, [&] { return random_recipe(random_, largest_side); });
-      expect_exact(recipes);
+      std::vector<JpegSpec> specs(batch_size);
+      std::ranges::generate(specs, [&] { return random_recipe(random_, max_side); });
+      expect_exact(specs);
     }
   }
 
@@ -59,10 +59,10 @@ class Kinds : public testing::TestWithParam<Kind> {
   }
 
   static Outcomes check_damaged(std::vector<File> files) {
-    return DamageCheck{.sound = small_file(1),
+    return DamageCheck{.valid = small_file(1),
                        .reference = reference_for,
                        .max_pixels = 20'000,
-                       .tries_auto = false}(std::move(files));
+                       .checks_auto = false}(std::move(files));
   }
 
   static File small_file(int restart_interval) {
@@ -83,24 +83,23 @@ TEST_P(Kinds, SmallFilesAreExact) { expect_random_files_exact(3, 20, 90); }
 TEST_P(Kinds, LargerFilesAreExact) { expect_random_files_exact(1, 4, 450); }
 
 TEST_P(Kinds, FlatPatternedAndNoisyFilesAreExact) {
-  std::vector<JpegRecipe> recipes;
+  std::vector<JpegSpec> specs;
   for (const Content content : {Content::flat, Content::checkers, Content::patches}) {
-    recipes.push_back(
+    specs.push_back(
         {.width = 600, .height = 330, .content = content, .progressive = true, .seed = 3});
   }
-  recipes.push_back({.width = 200,
-                     .height = 130,
-                     .space = ColorSpace::gray,
-                     .quality = 100,
-                     .content = Content::noise,
-                     .progressive = true});
-  expect_exact(recipes);
+  specs.push_back({.width = 200,
+                   .height = 130,
+                   .space = ColorSpace::gray,
+                   .quality = 100,
+                   .content = Content::noise,
+                   .progressive = true});
+  expect_exact(specs);
 }
 
 TEST_P(Kinds, TheLongestSidesAreExact) {
-  const JpegRecipe wide{
-      .width = 65500, .height = 2, .space = ColorSpace::gray, .progressive = true};
-  JpegRecipe tall = wide;
+  const JpegSpec wide{.width = 65500, .height = 2, .space = ColorSpace::gray, .progressive = true};
+  JpegSpec tall = wide;
   std::swap(tall.width, tall.height);
   tall.height = thoroughness() > 1 ? tall.height : 3000;  // The emulator is slow at barriers.
   tall.restart_interval = 7;
@@ -115,20 +114,20 @@ TEST_P(Kinds, ModeOrientationAndCropMatchThePlainModel) {
     std::vector<File> files;
     std::vector<Pixels> expected;
     while (files.size() < 4) {
-      const JpegRecipe recipe = random_recipe(random_, 70);
-      const Specimen specimen = make_specimen(GetParam(), recipe);
-      Pixels native = reference_pixels(specimen.file);
+      const JpegSpec spec = random_recipe(random_, 70);
+      const GeneratedJpeg generated = make_specimen(GetParam(), spec);
+      Pixels native = reference_pixels(generated.file);
       if (GetParam() == Kind::lossless && native.channels % 2 == 0) {
         continue;
       }
-      const int bits = options.dtype == DType::uint8 ? std::min(specimen.bits, 8) : specimen.bits;
+      const int bits = options.dtype == DType::uint8 ? std::min(generated.bits, 8) : generated.bits;
       for (u16& sample : native.samples) {
-        sample >>= specimen.bits - bits;
+        sample >>= generated.bits - bits;
       }
       const int orientation = random_.between(1, 8);
       const Pixels whole = oriented(converted(native, options.mode, bits), orientation);
       expected.push_back(cropped(whole, options.crop.emplace_back(random_crop(random_, whole))));
-      files.push_back(with_orientation(specimen.file, orientation));
+      files.push_back(with_orientation(generated.file, orientation));
     }
     for (const Engine engine : kEngines) {
       options.engine = engine;
@@ -171,8 +170,8 @@ TEST_P(Kinds, PartialGivesWhatCameBeforeACut) {
 }
 
 TEST_P(Kinds, PartialGoesOnAfterADamagedSegment) {
-  const JpegRecipe recipe{.space = ColorSpace::gray, .restart_interval = 1, .progressive = true};
-  const File whole = make_specimen(GetParam(), recipe).file;
+  const JpegSpec spec{.space = ColorSpace::gray, .restart_interval = 1, .progressive = true};
+  const File whole = make_specimen(GetParam(), spec).file;
   File file = whole;
   const auto marker = file.begin() + static_cast<std::ptrdiff_t>(find_marker(file, 0xD1));
   file.erase(marker - 1);
@@ -202,9 +201,9 @@ TEST_P(Kinds, EveryByteChanged) {
 TEST_P(Kinds, RandomFilesWithAlteredData) {
   std::vector<File> files;
   for (int i = 0; i < 12 * thoroughness(); ++i) {
-    JpegRecipe recipe = random_recipe(random_, 100);
-    recipe.progressive = !random_.one_in(4);
-    add_altered(files, make_specimen(GetParam(), recipe).file, random_);
+    JpegSpec spec = random_recipe(random_, 100);
+    spec.progressive = !random_.one_in(4);
+    add_altered(files, make_specimen(GetParam(), spec).file, random_);
   }
   const Outcomes outcomes = check_damaged(files);
   EXPECT_GT(outcomes.on_kernels, 0);

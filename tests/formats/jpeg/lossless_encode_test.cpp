@@ -21,14 +21,14 @@ struct LosslessCase {
 };
 
 File reference_lossless(const LosslessCase& each, const EncodeOptions& options) {
-  turbo3::Writing writing{
+  turbo3::WriteOptions write_options{
       .bits = options.bits.value_or(each.bits),
       .lossless = turbo3::Lossless{options.predictor.value_or(1)},
       .before_start = [&](jpeg_compress_struct& to) { to.restart_interval = options.restart; }};
   if (each.mode == Mode::rgba || each.mode == Mode::ycbcr) {
-    writing.input_space = JCS_UNKNOWN;
+    write_options.input_space = JCS_UNKNOWN;
   }
-  File file = turbo3::write(each.pixels, writing);
+  File file = turbo3::write(each.pixels, write_options);
   if (each.mode != Mode::ycbcr) {
     return file;
   }

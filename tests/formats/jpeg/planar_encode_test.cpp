@@ -64,7 +64,7 @@ struct PlanarPicture {
 
 // `write` gives the library its samples.
 File ycbcr_file(const PlanarPicture& picture, const EncodeOptions& options, bool is_raw,
-                const Adjust& write) {
+                const CompressCallback& write) {
   jpeg::Compressor library;
   File file(20'000 + 64 * picture.planes[0].samples.size());
   u8* memory = file.data();

@@ -119,20 +119,20 @@ class OwnPlanes : public testing::TestWithParam<Kind> {
     std::vector<Pixels> expected;
     std::vector<std::string> descriptions;
     while (files.size() < 8) {
-      JpegRecipe recipe = random_recipe(random_, 120);
-      recipe.progressive = GetParam() != Kind::sequential;
-      if (recipe.space != jpeg::ColorSpace::gray && recipe.space != jpeg::ColorSpace::ycbcr) {
+      JpegSpec spec = random_recipe(random_, 120);
+      spec.progressive = GetParam() != Kind::sequential;
+      if (spec.space != jpeg::ColorSpace::gray && spec.space != jpeg::ColorSpace::ycbcr) {
         continue;
       }
-      const Specimen specimen = make_specimen(GetParam(), recipe);
+      const GeneratedJpeg generated = make_specimen(GetParam(), spec);
       const int orientation = random_.one_in(3) ? random_.between(2, 8) : 1;
-      const Model model(specimen.file, orientation, random_);
-      for (u16& sample : expected.emplace_back(model.buffer(mode, specimen.bits)).samples) {
-        sample >>= dtype == DType::uint8 ? specimen.bits - 8 : 0;
+      const Model model(generated.file, orientation, random_);
+      for (u16& sample : expected.emplace_back(model.buffer(mode, generated.bits)).samples) {
+        sample >>= dtype == DType::uint8 ? generated.bits - 8 : 0;
       }
       options.crop.push_back(model.crop());
-      files.push_back(with_orientation(specimen.file, orientation));
-      descriptions.push_back(specimen.description);
+      files.push_back(with_orientation(generated.file, orientation));
+      descriptions.push_back(generated.description);
     }
     for (const Engine engine : kEngines) {
       options.engine = engine;

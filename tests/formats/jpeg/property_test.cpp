@@ -8,27 +8,26 @@ namespace {
 
 class RandomJpeg : public testing::TestWithParam<unsigned> {
  protected:
-  // Calls check(recipes, files) for each of several mixed batches.
+  // Calls check(specs, files) for each of several mixed batches.
   template <class Check>
-  void for_each_batch(int batches, int batch_size, int largest_side, const Check& check) {
+  void for_each_batch(int batches, int batch_size, int max_side, const Check& check) {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(GetParam() + round);
-      std::vector<JpegRecipe> recipes;
+      std::vector<JpegSpec> specs;
       std::vector<File> files(batch_size);
       for (File& file : files) {
-        file = make_jpeg(recipes.emplace_back(random_recipe(random_, largest_side)));
+        file = make_jpeg(specs.emplace_back(random_recipe(random_, max_side)));
       }
-      check(recipes, files);
+      check(specs, files);
     }
   }
 
-  void expect_native_pixels(const std::vector<JpegRecipe>& recipes,
-                            const std::vector<File>& files) {
+  void expect_native_pixels(const std::vector<JpegSpec>& specs, const std::vector<File>& files) {
     const Batch batch =
         context_.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i]))) << describe(recipes[i]);
-      EXPECT_EQ(batch[i].warning(), "") << describe(recipes[i]);
+      ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i]))) << describe(specs[i]);
+      EXPECT_EQ(batch[i].warning(), "") << describe(specs[i]);
     }
   }
 
@@ -37,46 +36,43 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
 };
 
 TEST_P(RandomJpeg, SmallFilesAreExact) {
-  for_each_batch(4, 50, 150, [this](const auto& recipes, const auto& files) {
-    expect_native_pixels(recipes, files);
+  for_each_batch(4, 50, 150, [this](const auto& specs, const auto& files) {
+    expect_native_pixels(specs, files);
   });
 }
 
 TEST_P(RandomJpeg, LargerFilesAreExact) {
-  for_each_batch(2, 4, 700, [this](const auto& recipes, const auto& files) {
-    expect_native_pixels(recipes, files);
+  for_each_batch(2, 4, 700, [this](const auto& specs, const auto& files) {
+    expect_native_pixels(specs, files);
   });
 }
 
 TEST_P(RandomJpeg, ModeOrientationAndCropMatchThePlainModelOnBothEngines) {
-  for_each_batch(
-      5, 20, 290, [this](const std::vector<JpegRecipe>& recipes, std::vector<File> files) {
-        DecodeOptions options;
-        options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
-        options.dtype = random_.one_in(5) ? DType::uint16 : DType::uint8;
-        options.orient = !random_.one_in(4);
-        options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
-        std::vector<Pixels> expected;
-        for (File& file : files) {
-          const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
-          const Pixels whole = oriented(converted(libjpeg_pixels(file), options.mode),
-                                        options.orient ? orientation : 1);
-          expected.push_back(
-              cropped(whole, options.crop.emplace_back(random_crop(random_, whole))));
-          file = with_orientation(file, orientation);
-        }
-        for (const Engine engine : kEngines) {
-          options.engine = engine;
-          const Batch batch = context_.decode(sources_of(files), options);
-          for (size_t i = 0; i < files.size(); ++i) {
-            ASSERT_TRUE(shows(batch, i, expected[i]))
-                << to_string(engine) << ", " << to_string(options.mode) << ", "
-                << describe(recipes[i]);
-            EXPECT_EQ(batch[i].dtype(), options.dtype);
-            EXPECT_EQ(batch[i].device().is_cuda(), options.device->is_cuda());
-          }
-        }
-      });
+  for_each_batch(5, 20, 290, [this](const std::vector<JpegSpec>& specs, std::vector<File> files) {
+    DecodeOptions options;
+    options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
+    options.dtype = random_.one_in(5) ? DType::uint16 : DType::uint8;
+    options.orient = !random_.one_in(4);
+    options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
+    std::vector<Pixels> expected;
+    for (File& file : files) {
+      const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
+      const Pixels whole =
+          oriented(converted(libjpeg_pixels(file), options.mode), options.orient ? orientation : 1);
+      expected.push_back(cropped(whole, options.crop.emplace_back(random_crop(random_, whole))));
+      file = with_orientation(file, orientation);
+    }
+    for (const Engine engine : kEngines) {
+      options.engine = engine;
+      const Batch batch = context_.decode(sources_of(files), options);
+      for (size_t i = 0; i < files.size(); ++i) {
+        ASSERT_TRUE(shows(batch, i, expected[i]))
+            << to_string(engine) << ", " << to_string(options.mode) << ", " << describe(specs[i]);
+        EXPECT_EQ(batch[i].dtype(), options.dtype);
+        EXPECT_EQ(batch[i].device().is_cuda(), options.device->is_cuda());
+      }
+    }
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomJpeg, testing::Values(100, 201, 302, 403));
@@ -139,7 +135,7 @@ TEST(HardJpeg, AFileThatNeverSynchronisesGoesToTheCpu) {
   const File file = make_jpeg({.width = 1200,
                                .height = 1000,
                                .quality = 98,
-                               .tables = HuffmanTables::twins,
+                               .tables = HuffmanTables::near_identical,
                                .content = Content::noise});
   Context context;
   const Batch batch = decode_one(context, file);

@@ -49,19 +49,19 @@ class PngKernels : public testing::Test {
     return failed_with(decode({&file, 1}, Engine::cuda), 0, kind, cause);
   }
 
-  void expect_random_files(int batches, int batch_size, int largest_side) {
+  void expect_random_files(int batches, int batch_size, int max_side) {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(round);
-      std::vector<PngRecipe> recipes;
+      std::vector<PngSpec> specs;
       std::vector<File> files(batch_size);
       for (File& file : files) {
-        file = make_png(recipes.emplace_back(random_png_recipe(random_, largest_side)));
+        file = make_png(specs.emplace_back(random_png_spec(random_, max_side)));
       }
       const Batch reference = decode(files, Engine::cpu);
       const Batch batch = decode(files, Engine::cuda);
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, pixels_of(reference[i]))) << describe(recipes[i]);
-        EXPECT_EQ(batch[i].warning(), "") << describe(recipes[i]);
+        ASSERT_TRUE(shows(batch, i, pixels_of(reference[i]))) << describe(specs[i]);
+        EXPECT_EQ(batch[i].warning(), "") << describe(specs[i]);
       }
     }
   }
@@ -109,7 +109,7 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
       const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
       file = random_.one_in(4)
                  ? with_orientation(make_jpeg(random_recipe(random_, 60)), orientation)
-                 : with_chunk(make_png(random_png_recipe(random_, random_.one_in(9) ? 290 : 70)),
+                 : with_chunk(make_png(random_png_spec(random_, random_.one_in(9) ? 290 : 70)),
                               "eXIf", exif_with_orientation(orientation), random_.one_in(2));
       const ImageInfo info = context_.info(sources_of({&file, 1}))[0];
       options.crop.push_back(random_crop(random_, {info.width, info.height, 1, {}}));
@@ -134,13 +134,13 @@ TEST_F(PngKernels, OneHugeBlockWithAnyCodesIsExact) {
 // The flat one copies its first byte through all of them.
 TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked) {
   EXPECT_TRUE(
-      decodes(make_png({.width = 700, .height = 410, .texture = Texture::echoes, .filter = 0})));
-  const PngRecipe flat{
+      decodes(make_png({.width = 700, .height = 410, .texture = Texture::matches, .filter = 0})));
+  const PngSpec flat{
       .width = 3000, .height = 300, .color_type = 0, .texture = Texture::flat, .filter = 1};
   File stream = zlib_stream(flat, filtered_rows(flat));
-  EXPECT_TRUE(decodes(png_around(flat, stream)));
+  EXPECT_TRUE(decodes(png_from_stream(flat, stream)));
   stream.back() ^= 1;
-  EXPECT_TRUE(is_left_to_cpu(png_around(flat, stream), ErrorKind::malformed, "data check"));
+  EXPECT_TRUE(is_left_to_cpu(png_from_stream(flat, stream), ErrorKind::malformed, "data check"));
 }
 
 TEST_F(PngKernels, LongRunsOfFixedAndOfStoredBlocksAreExact) {
@@ -184,7 +184,7 @@ TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
 
 // Their headers are sound, so chains start there, and lead astray.
 TEST_F(PngKernels, PixelsThatAreThemselvesADeflateStreamAreExact) {
-  const PngRecipe inner{.width = 300, .height = 150, .memory_level = 5};
+  const PngSpec inner{.width = 300, .height = 150, .memory_level = 5};
   const File bytes = zlib_stream(inner, filtered_rows(inner));
   DeflateWriter writer = short_row(false);
   writer.end_block();
@@ -230,11 +230,11 @@ TEST_F(PngKernels, AMatchMayReachTheFirstByteAndNoFurther) {
 }
 
 TEST_F(PngKernels, AWindowThatIsDeclaredTooSmallChangesNothing) {
-  const PngRecipe recipe{.width = 100, .height = 100, .texture = Texture::echoes};
-  File stream = zlib_stream(recipe, filtered_rows(recipe));
+  const PngSpec spec{.width = 100, .height = 100, .texture = Texture::matches};
+  File stream = zlib_stream(spec, filtered_rows(spec));
   stream[0] = 0x08;
   stream[1] = 0x1D;
-  EXPECT_TRUE(decodes(png_around(recipe, stream)));
+  EXPECT_TRUE(decodes(png_from_stream(spec, stream)));
 }
 
 TEST_F(PngKernels, TooMuchDataWarnsAndTooLittleIsTruncated) {
@@ -252,7 +252,7 @@ TEST_F(PngKernels, DataThatInflatesWithoutEndTakesNoMemory) {
     writer.match(258, 1);
   }
   writer.end_block();
-  EXPECT_TRUE(decodes(png_around({100, 1, 0}, writer.stream()), "Too much image data"));
+  EXPECT_TRUE(decodes(png_from_stream({100, 1, 0}, writer.stream()), "Too much image data"));
   EXPECT_LT(context_.memory_use().workspace_bytes, writer.inflated().size() / 2);
 }
 
@@ -269,7 +269,7 @@ TEST_F(PngKernels, ASpareHeaderThatIsBothInvalidAndCutIsLeftToTheCpu) {
   writer.begin_dynamic(std::vector<u8>(286, 1), {1});
   File stream = writer.stream();
   stream.resize(stream.size() - 50);
-  const File file = png_around({2, 1, 0}, stream);
+  const File file = png_from_stream({2, 1, 0}, stream);
   EXPECT_NE(decode({&file, 1}, Engine::cpu)[0].warning(), "");
   EXPECT_FALSE(decode({&file, 1}, Engine::cuda).ok(0));
 }
@@ -282,36 +282,36 @@ TEST_F(PngKernels, TransparencyThatComesBeforeAPaletteIsDropped) {
 }
 
 TEST_F(PngKernels, EachKindOfDamageIsNamed) {
-  const PngRecipe recipe{.width = 90, .height = 100, .chunk_bytes = 20000};
-  const File rows = filtered_rows(recipe);
-  const File stream = zlib_stream(recipe, rows);
+  const PngSpec spec{.width = 90, .height = 100, .chunk_bytes = 20000};
+  const File rows = filtered_rows(spec);
+  const File stream = zlib_stream(spec, rows);
   const auto changed = [](File bytes, size_t at, u8 bits) {
     bytes.at(at) ^= bits;
     return bytes;
   };
   using enum ErrorKind;
-  EXPECT_TRUE(is_left_to_cpu(png_around(recipe, changed(stream, stream.size() - 1, 1)), malformed,
-                             "data check"));
-  EXPECT_TRUE(fails(png_around(recipe, changed(stream, 1, 1)), malformed, "zlib header"));
-  EXPECT_TRUE(
-      fails(png_around(recipe, changed(stream, 2, 2)), malformed, "block header in row 0 of 100"));
-  EXPECT_TRUE(fails(png_around(recipe, zlib_stream(recipe, changed(rows, 271 * 70, 8))), malformed,
+  EXPECT_TRUE(is_left_to_cpu(png_from_stream(spec, changed(stream, stream.size() - 1, 1)),
+                             malformed, "data check"));
+  EXPECT_TRUE(fails(png_from_stream(spec, changed(stream, 1, 1)), malformed, "zlib header"));
+  EXPECT_TRUE(fails(png_from_stream(spec, changed(stream, 2, 2)), malformed,
+                    "block header in row 0 of 100"));
+  EXPECT_TRUE(fails(png_from_stream(spec, zlib_stream(spec, changed(rows, 271 * 70, 8))), malformed,
                     "filter"));
-  EXPECT_TRUE(is_left_to_cpu(png_around(recipe, {stream.begin(), stream.end() - 1}), truncated,
+  EXPECT_TRUE(is_left_to_cpu(png_from_stream(spec, {stream.begin(), stream.end() - 1}), truncated,
                              "the data ends"));
-  EXPECT_TRUE(fails(png_around(recipe, {stream.begin(), stream.end() - 500}), truncated,
+  EXPECT_TRUE(fails(png_from_stream(spec, {stream.begin(), stream.end() - 500}), truncated,
                     "ends in row 96 of 100"));
-  const File file = png_around(recipe, stream);
+  const File file = png_from_stream(spec, stream);
   EXPECT_TRUE(fails(changed(file, file.size() - 13, 1), malformed, "CRC"));
   EXPECT_TRUE(fails(changed(file, 5000, 1), malformed, "CRC"));
 }
 
 TEST_F(PngKernels, WhatFollowsThePixelsOnlyWarns) {
-  const PngRecipe recipe;
-  File stream = zlib_stream(recipe, filtered_rows(recipe));
-  const File file = png_around(recipe, stream);
+  const PngSpec spec;
+  File stream = zlib_stream(spec, filtered_rows(spec));
+  const File file = png_from_stream(spec, stream);
   stream.push_back(0);
-  EXPECT_TRUE(decodes(png_around(recipe, stream), "Extra compressed data"));
+  EXPECT_TRUE(decodes(png_from_stream(spec, stream), "Extra compressed data"));
   EXPECT_TRUE(decodes({file.begin(), file.end() - 5}, "ends before its end chunk"));
   for (const std::string type : {"tEXt", "IDAT"}) {
     File longer = with_chunk(file, type, "", true);
@@ -322,7 +322,7 @@ TEST_F(PngKernels, WhatFollowsThePixelsOnlyWarns) {
 }
 
 TEST_F(PngKernels, AnAnimationGivesItsDefaultImage) {
-  const File still = make_png(PngRecipe{});
+  const File still = make_png(PngSpec{});
   const File frame = zlib_stream({}, filtered_rows({.seed = 2}));
   const File file = with_chunk(with_chunk(still, "acTL", big_endian(1) + big_endian(0)), "fdAT",
                                big_endian(0) + std::string(as_text(frame)), true);
@@ -338,13 +338,13 @@ TEST_F(PngKernels, OfChangedStreamsTheyTakeAllThatLibpngLikesAndNoneThatItRefuse
     vary_schedule(round);
     std::vector<File> files(60);
     for (File& file : files) {
-      const PngRecipe recipe = random_png_recipe(random_, 60);
-      File stream = zlib_stream(recipe, filtered_rows(recipe));
+      const PngSpec spec = random_png_spec(random_, 60);
+      File stream = zlib_stream(spec, filtered_rows(spec));
       for (int changes = random_.between(1, 3); changes > 0; --changes) {
         const size_t reach = std::min<size_t>(stream.size(), random_.one_in(2) ? 60 : ~0U);
         stream[random_.bits() % reach] ^= 1 << random_.between(0, 7);
       }
-      file = with_true_checksums(png_around(recipe, stream));
+      file = with_true_checksums(png_from_stream(spec, stream));
     }
     const Batch reference = decode(files, Engine::cpu);
     const Batch batch = decode(files, Engine::cuda);

@@ -151,12 +151,12 @@ struct Originals {
 
 class PngEncode : public testing::Test {
  protected:
-  void add_random(Originals& originals, int largest_side) {
+  void add_random(Originals& originals, int max_side) {
     const DType dtype = random_.one_in(3) ? DType::uint16 : DType::uint8;
     const Arrangement arrangement = random_arrangement(random_);
     const auto motif = static_cast<Motif>(random_.between(0, static_cast<int>(Motif::text)));
-    const int width = random_.between(1, largest_side);
-    const int height = random_.between(1, largest_side / 3 + 1);
+    const int width = random_.between(1, max_side);
+    const int height = random_.between(1, max_side / 3 + 1);
     originals.add(draw(motif, width, height, random_.between(1, 4),
                        8 * static_cast<int>(size_of(dtype)), random_),
                   dtype, arrangement);
@@ -178,8 +178,8 @@ TEST_F(PngEncode, AnyPixelsInAnyArrangementReadBack) {
   for (int round = 0; round < 20 * thoroughness(); ++round) {
     vary_schedule(round);
     Originals originals;
-    for (const int largest_side : {1, 3, 9, 9, 30, 30, 30, 100, 100, 250}) {
-      add_random(originals, largest_side);
+    for (const int max_side : {1, 3, 9, 9, 30, 30, 30, 100, 100, 250}) {
+      add_random(originals, max_side);
     }
     EXPECT_EQ(originals.encode(context_, {})[0].engine(), Engine::cuda);
     std::ignore = originals.encode(context_, {.engine = Engine::cpu});
@@ -336,7 +336,7 @@ TEST_F(PngSizes, AreInTotalNoLargerThanOpenCvs) {
   Context context;
   for (const std::string set : {"hd", "screens"}) {
     Originals originals;
-    for (const Listing& expected : expectations("bench")) {
+    for (const ExpectedRow& expected : expectations("bench")) {
       if (expected.path.parent_path().filename() == set) {
         const int rows = thoroughness() > 1 ? expected.height : 16;
         const int top = (expected.height - rows) / 2;

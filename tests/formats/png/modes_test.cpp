@@ -108,7 +108,7 @@ TEST_F(Png, TheCpuTurnsAndCropsAPictureOfSeveralBandsAsAWhole) {
 
 TEST_F(Png, ASizeThatTheFileCannotHoldIsRefusedBeforeMemoryIsTaken) {
   const File file =
-      png_around({.width = 2100, .height = 2000, .color_type = 6, .bits = 16}, File(20000));
+      png_from_stream({.width = 2100, .height = 2000, .color_type = 6, .bits = 16}, File(20000));
   EXPECT_TRUE(failed_with(decode_one(context_, file), 0, ErrorKind::truncated));
   EXPECT_EQ(context_.memory_use().workspace_bytes, 0);
 }

@@ -19,10 +19,10 @@ File without_last(const File& bytes, size_t count) {
 size_t first_idat_content(const File& file) { return as_text(file).find("IDAT") + 4; }
 
 // The same file as Apple's tools would frame it. Its samples are not changed.
-File as_cgbi(const PngRecipe& recipe, const File& rows) {
-  const File stream = zlib_stream(recipe, rows);
+File as_cgbi(const PngSpec& spec, const File& rows) {
+  const File stream = zlib_stream(spec, rows);
   const std::string chunk = chunk_of("CgBI", big_endian(0x50002002));
-  return inserted(png_around(recipe, {stream.begin() + 2, stream.end() - 4}), 8,
+  return inserted(png_from_stream(spec, {stream.begin() + 2, stream.end() - 4}), 8,
                   {chunk.begin(), chunk.end()});
 }
 
@@ -46,16 +46,16 @@ class PngRecovery : public testing::Test {
 
 TEST_F(PngRecovery, AWrongOrMissingEndOfTheStreamOnlyWarns) {
   for (int round = 0; round < 12 * thoroughness(); ++round) {
-    const PngRecipe recipe = random_png_recipe(random_, round % 6 == 0 ? 200 : 40);
-    SCOPED_TRACE(describe(recipe));
-    const File rows = filtered_rows(recipe);
-    File stream = zlib_stream(recipe, rows);
-    const Pixels expected = pixels_in(png_around(recipe, stream));
+    const PngSpec spec = random_png_spec(random_, round % 6 == 0 ? 200 : 40);
+    SCOPED_TRACE(describe(spec));
+    const File rows = filtered_rows(spec);
+    File stream = zlib_stream(spec, rows);
+    const Pixels expected = pixels_in(png_from_stream(spec, stream));
     const auto expect_whole = [&](const File& odd, std::string_view warning) {
-      const Batch batch = decode(png_around(recipe, odd));
+      const Batch batch = decode(png_from_stream(spec, odd));
       ASSERT_TRUE(shows(batch, 0, expected));
       // libpng may pass over an end that is spread over several chunks.
-      EXPECT_THAT(batch[0].warning(), HasSubstr(recipe.chunk_bytes == 0 ? warning : ""));
+      EXPECT_THAT(batch[0].warning(), HasSubstr(spec.chunk_bytes == 0 ? warning : ""));
     };
     expect_whole(without_last(stream, random_.between(1, 4)), "lacks its end or its Adler-32");
     stream.back() ^= 1;
@@ -72,28 +72,28 @@ TEST_F(PngRecovery, AWrongOrMissingEndOfTheStreamOnlyWarns) {
 }
 
 TEST_F(PngRecovery, AMissingByteOfTheLastRowOrAWrongCrcStaysAnError) {
-  const PngRecipe recipe{.level = 0};
-  File stream = zlib_stream(recipe, filtered_rows(recipe));
-  EXPECT_TRUE(failed_with(decode(png_around(recipe, without_last(stream, 5))), 0,
+  const PngSpec spec{.level = 0};
+  File stream = zlib_stream(spec, filtered_rows(spec));
+  EXPECT_TRUE(failed_with(decode(png_from_stream(spec, without_last(stream, 5))), 0,
                           ErrorKind::truncated, "row 29 of 30"));
-  File file = png_around(recipe, stream);
+  File file = png_from_stream(spec, stream);
   file[file.size() - 30] ^= 1;
   EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::malformed, "CRC"));
 }
 
 TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
   for (int round = 0; round < 40 * thoroughness(); ++round) {
-    PngRecipe recipe = random_png_recipe(random_, 70);
-    recipe.chunk_bytes = 0;
-    recipe.filter = 0;
-    recipe.interlaced = round % 2 == 0;
-    recipe.color_type = 2;
-    recipe.bits = 8;
-    recipe.transparent = false;
-    File rows = filtered_rows(recipe);
-    const File stream = zlib_stream(recipe, rows);
+    PngSpec spec = random_png_spec(random_, 70);
+    spec.chunk_bytes = 0;
+    spec.filter = 0;
+    spec.interlaced = round % 2 == 0;
+    spec.color_type = 2;
+    spec.bits = 8;
+    spec.transparent = false;
+    File rows = filtered_rows(spec);
+    const File stream = zlib_stream(spec, rows);
     const size_t kept = random_.bits() % stream.size();
-    File file = png_around(recipe, stream);
+    File file = png_from_stream(spec, stream);
     file.resize(first_idat_content(file) + kept);
 
     // What is expected is the picture whose rows are zero from the first that is not whole.
@@ -101,8 +101,8 @@ TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
     for (png::Inflater inflater(Bytes(stream).first(kept)); inflater.may_have_more();) {
       inflated += inflater.take().size();
     }
-    const png::Shape shape{static_cast<u32>(recipe.width), static_cast<u32>(recipe.height), 8, 3,
-                           recipe.interlaced};
+    const png::Shape shape{static_cast<u32>(spec.width), static_cast<u32>(spec.height), 8, 3,
+                           spec.interlaced};
     size_t whole = 0;
     for (u32 pass = 0, end = 0; pass < shape.passes(); ++pass) {
       for (u32 row = 0; row < shape.size_of(pass).rows; ++row) {
@@ -113,8 +113,8 @@ TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
     std::fill(rows.begin() + static_cast<std::ptrdiff_t>(whole), rows.end(), 0);
 
     const Batch batch = decode(file, true);
-    ASSERT_TRUE(shows(batch, 0, pixels_in(png_around(recipe, zlib_stream(recipe, rows)))))
-        << describe(recipe) << ", cut at " << kept;
+    ASSERT_TRUE(shows(batch, 0, pixels_in(png_from_stream(spec, zlib_stream(spec, rows)))))
+        << describe(spec) << ", cut at " << kept;
     EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
     EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::truncated));
   }
@@ -122,18 +122,18 @@ TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
 
 TEST_F(PngRecovery, PartialGoesOnAfterDamageThatLeavesTheStreamReadable) {
   for (const bool interlaced : {false, true}) {
-    const PngRecipe recipe{
+    const PngSpec spec{
         .width = 90, .height = 100, .interlaced = interlaced, .filter = 0, .chunk_bytes = 3000};
-    const File whole = make_png(recipe);
+    const File whole = make_png(spec);
     const size_t content = first_idat_content(whole);
     const size_t crc = content + big_endian_32(whole, content - 8);
     File wrong_crc = whole;
     wrong_crc[crc] ^= 1;
     const std::string text = chunk_of("tEXt", "Comment");
-    File rows = filtered_rows(recipe);
+    File rows = filtered_rows(spec);
     rows[0] = 9;
     for (const File& file : {wrong_crc, inserted(whole, crc + 4, {text.begin(), text.end()}),
-                             png_around(recipe, zlib_stream(recipe, rows))}) {
+                             png_from_stream(spec, zlib_stream(spec, rows))}) {
       EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::malformed));
       const Batch batch = decode(file, true);
       ASSERT_TRUE(shows(batch, 0, pixels_in(whole)));
@@ -148,13 +148,13 @@ TEST_F(PngRecovery, PartialKeepsTheRowsBeforeAnInvalidCode) {
   for (const u32 symbol : {0, 10, 20, 0, 30, 40, 286}) {
     writer.symbol(symbol);
   }
-  EXPECT_TRUE(shows(decode(png_around({2, 3, 0}, writer.stream()), true), 0,
+  EXPECT_TRUE(shows(decode(png_from_stream({2, 3, 0}, writer.stream()), true), 0,
                     {2, 3, 1, {10, 20, 30, 40, 0, 0}}));
 }
 
 TEST_F(PngRecovery, CgbiHasBlueFirstAndPremultipliedColours) {
-  const PngRecipe recipe{.width = 4, .height = 1, .color_type = 6};
-  const File file = as_cgbi(recipe, {0, 1, 2, 3, 255, 10, 64, 128, 128, 0, 0, 0, 0, 1, 2, 200, 3});
+  const PngSpec spec{.width = 4, .height = 1, .color_type = 6};
+  const File file = as_cgbi(spec, {0, 1, 2, 3, 255, 10, 64, 128, 128, 0, 0, 0, 0, 1, 2, 200, 3});
   expect_warned(file, {4, 1, 4, {3, 2, 1, 255, 255, 128, 20, 128, 0, 0, 0, 0, 255, 170, 85, 3}},
                 "CgBI");
   EXPECT_EQ(context_.info(sources_of({&file, 1}))[0].mode, Mode::rgba);
@@ -166,22 +166,22 @@ TEST_F(PngRecovery, CgbiHasBlueFirstAndPremultipliedColours) {
 
 TEST_F(PngRecovery, OpaqueCgbiOfAnyShapeIsTurnedAndCroppedAsAnyPng) {
   for (int round = 0; round < 20 * thoroughness(); ++round) {
-    PngRecipe recipe = random_png_recipe(random_, 150);
-    recipe.color_type &= ~4;
-    recipe.transparent = false;
+    PngSpec spec = random_png_spec(random_, 150);
+    spec.color_type &= ~4;
+    spec.transparent = false;
     const int orientation = random_.between(1, 8);
     const auto turned = [&](const File& file) {
       return with_chunk(file, "eXIf", exif_with_orientation(orientation), true);
     };
-    DecodeOptions options{.mode = recipe.color_type == 2 ? Mode::bgr : Mode::rgb,
+    DecodeOptions options{.mode = spec.color_type == 2 ? Mode::bgr : Mode::rgb,
                           .dtype = DType::uint16,
                           .engine = Engine::cpu};
-    const Pixels whole = pixels_of(decode_one(context_, turned(make_png(recipe)), options)[0]);
+    const Pixels whole = pixels_of(decode_one(context_, turned(make_png(spec)), options)[0]);
     options.mode = Mode::rgb;
     options.crop = {random_crop(random_, whole)};
-    ASSERT_TRUE(shows(decode_one(context_, turned(as_cgbi(recipe, filtered_rows(recipe))), options),
-                      0, cropped(whole, options.crop[0])))
-        << describe(recipe);
+    ASSERT_TRUE(shows(decode_one(context_, turned(as_cgbi(spec, filtered_rows(spec))), options), 0,
+                      cropped(whole, options.crop[0])))
+        << describe(spec);
   }
 }
 
