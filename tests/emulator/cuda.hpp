@@ -21,12 +21,13 @@
 #define __grid_constant__
 #define __launch_bounds__(...)
 
-#define threadIdx (::pixrush::emulator::place.thread)
-#define blockIdx (::pixrush::emulator::place.block)
-#define blockDim (::pixrush::emulator::place.block_size)
-#define gridDim (::pixrush::emulator::place.grid_size)
+#define threadIdx (::pixrush::emulator::built_ins.thread)
+#define blockIdx (::pixrush::emulator::built_ins.block)
+#define blockDim (::pixrush::emulator::built_ins.block_size)
+#define gridDim (::pixrush::emulator::built_ins.grid_size)
 
-// They keep their alignment, so that UndefinedBehaviorSanitizer sees a misaligned access.
+// The vector types have CUDA's alignment, so that UndefinedBehaviorSanitizer sees a misaligned
+// access.
 struct alignas(8) uint2 {
   unsigned x, y;
 };
@@ -62,7 +63,8 @@ inline unsigned __ballot_sync(unsigned /*all_lanes*/, bool vote,
   return pixrush::emulator::ballot(vote, site);
 }
 inline void __threadfence() {}
-// A kernel may wait only for a warp that began earlier, and here that has finished.
+// A kernel may wait only for a warp that began earlier. On the emulator such a warp has always
+// finished, so any wait is a bug.
 inline void __nanosleep(unsigned /*nanoseconds*/) { std::abort(); }
 
 // One fiber runs at a time, so any change is atomic.
@@ -91,7 +93,7 @@ void __stcs(T* at, T value) {
   *at = value;
 }
 
-// As in CUDA, a signed and an unsigned value are compared as unsigned.
+// A signed and an unsigned value are compared as unsigned, as in CUDA.
 template <class A, class B>
 auto min(A a, B b) {
   return std::min<decltype(a + b)>(a, b);
@@ -144,12 +146,12 @@ inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) {
 inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) {
   return count < 32 ? __funnelshift_r(low, high, count) : high;
 }
-inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   unsigned result = 0;
   for (unsigned i = 0; i < 4; ++i) {
-    result |=
-        static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> 8 * (picks >> 4 * i & 7) & 255)
-        << 8 * i;
+    result |= static_cast<unsigned>(
+                  (std::uint64_t{high} << 32 | low) >> 8 * (selector >> 4 * i & 7) & 255)
+              << 8 * i;
   }
   return result;
 }
@@ -160,7 +162,7 @@ namespace pixrush::gpu {
 
 template <class T>
 T& shared() {
-  // A heap block of its own, so that AddressSanitizer sees an overrun.
+  // Each variable is a separate heap allocation, so that AddressSanitizer sees an overrun.
   static T& variable = *static_cast<T*>(::operator new(sizeof(T), std::align_val_t{alignof(T)}));
   static std::uint64_t last_block = 0;
   emulator::touch_shared(&variable, sizeof(T), last_block);

@@ -1,5 +1,5 @@
-// gpu/driver/driver.hpp for emulated GPUs, whose memory is the heap and whose streams are lazy
-// queues.
+// Implements gpu/driver/driver.hpp for emulated GPUs, whose memory is the heap and whose streams
+// are lazy queues.
 #include "gpu/driver/driver.hpp"
 
 #include <sanitizer/asan_interface.h>
@@ -26,7 +26,8 @@
 namespace pixrush {
 namespace {
 
-// Work goes to the last GPU. Any others are there so that starting one by mistake ends the process.
+// Work runs on the last GPU. Any other GPUs exist so that starting one by mistake aborts the
+// process.
 int count_gpus() {
   const char* count = secure_getenv("PIXRUSH_EMULATED_GPUS");
   return count == nullptr ? 1 : std::stoi(count);
@@ -34,9 +35,9 @@ int count_gpus() {
 
 std::atomic<bool> has_started = false;
 thread_local int current_gpu = 0;
-thread_local bool is_relaxed = false;  // The thread's capture mode.
+thread_local bool is_relaxed = false;  // Whether the thread's capture mode is relaxed.
 
-// As any call of CUDA's runtime does.
+// Starts the current GPU, as any call of the CUDA runtime does.
 void start_current_gpu() {
   static const int working_gpu = count_gpus() - 1;
   if (current_gpu != working_gpu) {
@@ -61,7 +62,7 @@ struct Queue {
   }
 };
 
-struct QueueMark {
+struct QueuePosition {
   std::shared_ptr<Queue> queue;
   u64 enqueued = 0;
 
@@ -73,29 +74,29 @@ struct QueueMark {
   }
 };
 
-struct Allocated {
+struct AllocationInfo {
   gpu::MemoryKind kind;
   size_t bytes;
 };
 
-struct Machine {
+struct DriverState {
   std::mutex mutex;
-  std::map<const u8*, Allocated> allocations;
+  std::map<const u8*, AllocationInfo> allocations;
   size_t device_bytes = 0;
-  // The second stands for the per-thread default stream, but all threads share it.
+  // The second queue stands for the per-thread default stream, but all threads share it.
   std::map<Stream, std::shared_ptr<Queue>> queues{
       {nullptr, std::make_shared<Queue>()},
       {std::bit_cast<Stream>(std::uintptr_t{2}),
        std::make_shared<Queue>(Queue{.work = {}, .id = 1})}};
-  u64 streams_made = 1;
+  u64 stream_count = 1;
   Stream captured_stream = nullptr;
   emulator::Graph* graph = nullptr;
 
   std::thread::id capturing_thread;
   bool is_capture_invalid = false;
 
-  // The capturing thread may do nothing that a graph would not replay. Another thread may do what
-  // CUDA allows it: nearly anything, but only in the relaxed capture mode.
+  // The capturing thread may do nothing that a graph would not replay. As in CUDA, other threads
+  // may do nearly anything, but only in the relaxed capture mode.
   void forbid_in_capture(const char* action, bool in_any_mode = false) {
     if (graph != nullptr &&
         (in_any_mode || !is_relaxed || std::this_thread::get_id() == capturing_thread)) {
@@ -126,22 +127,22 @@ struct Machine {
   }
 };
 
-// The machine, locked until the end of the expression or scope.
-class Locked {
+// Gives access to the driver's state, which is locked until the end of the expression or scope.
+class LockedState {
  public:
-  explicit Locked(bool starts_gpu = true) {
+  explicit LockedState(bool starts_gpu = true) {
     if (starts_gpu) {
       start_current_gpu();
     }
   }
-  Machine* operator->() const { return &machine(); }
+  DriverState* operator->() const { return &state(); }
 
  private:
-  static Machine& machine() {
-    static auto* const instance = new Machine;  // Outlives any context.
+  static DriverState& state() {
+    static auto* const instance = new DriverState;  // The state outlives any context.
     return *instance;
   }
-  std::lock_guard<std::mutex> lock_{machine().mutex};
+  std::lock_guard<std::mutex> lock_{state().mutex};
 };
 
 }  // namespace
@@ -149,27 +150,27 @@ class Locked {
 
 struct CUstream_st {};
 struct CUevent_st {
-  std::vector<pixrush::QueueMark> positions;
+  std::vector<pixrush::QueuePosition> positions;
 };
 
 namespace pixrush {
 
 void emulator::enqueue(Stream stream, std::function<void()> work) {
-  Locked()->push(stream, std::move(work));
+  LockedState()->push(stream, std::move(work));
 }
 
 void emulator::begin_capture(Stream stream, Graph& graph) {
-  const Locked machine;
-  machine->captured_stream = stream;
-  machine->graph = &graph;
-  machine->capturing_thread = std::this_thread::get_id();
-  machine->is_capture_invalid = false;
+  const LockedState state;
+  state->captured_stream = stream;
+  state->graph = &graph;
+  state->capturing_thread = std::this_thread::get_id();
+  state->is_capture_invalid = false;
 }
 
 bool emulator::end_capture() {
-  const Locked machine;
-  machine->graph = nullptr;
-  return !machine->is_capture_invalid;
+  const LockedState state;
+  state->graph = nullptr;
+  return !state->is_capture_invalid;
 }
 
 namespace gpu::driver {
@@ -187,7 +188,7 @@ bool may_have_gpu() { return true; }
 int current_device() { return current_gpu; }
 
 ThreadState enter_device(int device) {
-  if (!emulator::settings().has_room_to_start) {
+  if (!emulator::settings().has_memory_to_start) {
     fail(ErrorKind::out_of_memory, "cannot select the GPU: out of memory");
   }
   const std::intptr_t before = std::exchange(current_gpu, device);
@@ -201,46 +202,46 @@ void leave_device(ThreadState before) noexcept {
 }
 
 void synchronize_device() {
-  const Locked machine;
-  machine->forbid_in_capture("wait for the GPU", true);
-  machine->run_all();
+  const LockedState state;
+  state->forbid_in_capture("wait for the GPU", true);
+  state->run_all();
 }
 
 void* allocate(MemoryKind kind, size_t bytes) {
-  const Locked machine;
-  machine->forbid_in_capture("allocate");
+  const LockedState state;
+  state->forbid_in_capture("allocate");
   const size_t device_bytes = kind == MemoryKind::device ? bytes : 0;
   void* memory = nullptr;
   if (emulator::settings().allocations_left == 0 ||
-      machine->device_bytes + device_bytes > emulator::settings().device_bytes ||
+      state->device_bytes + device_bytes > emulator::settings().device_bytes ||
       posix_memalign(&memory, 256, bytes) != 0) {
     return nullptr;
   }
   ++emulator::counters().allocations;
   --emulator::settings().allocations_left;
-  machine->device_bytes += device_bytes;
-  machine->allocations.emplace(static_cast<u8*>(memory), Allocated{kind, bytes});
+  state->device_bytes += device_bytes;
+  state->allocations.emplace(static_cast<u8*>(memory), AllocationInfo{kind, bytes});
   return memory;
 }
 
 void deallocate(MemoryKind /*kind*/, void* memory) noexcept {
-  const Locked machine;
-  machine->run_all();  // As cudaFree does.
-  machine->free(memory);
+  const LockedState state;
+  state->run_all();  // cudaFree also waits for all work.
+  state->free(memory);
 }
 
-void deallocate_unused(void* memory) noexcept { Locked()->free(memory); }
+void deallocate_unused(void* memory) noexcept { LockedState()->free(memory); }
 
 Location locate(const void* memory) {
-  const Locked machine(false);
+  const LockedState state(false);
   const auto* byte = static_cast<const u8*>(memory);
-  auto entry = machine->allocations.upper_bound(byte);
-  if (entry == machine->allocations.begin()) {
+  auto entry = state->allocations.upper_bound(byte);
+  if (entry == state->allocations.begin()) {
     return {};
   }
-  const auto& [start, allocated] = *--entry;
-  const Location location{allocated.kind, count_gpus() - 1, reinterpret_cast<std::uintptr_t>(start),
-                          allocated.bytes};
+  const auto& [start, info] = *--entry;
+  const Location location{info.kind, count_gpus() - 1, reinterpret_cast<std::uintptr_t>(start),
+                          info.bytes};
   return location.holds(memory, 1) ? location : Location{};
 }
 
@@ -264,42 +265,41 @@ void mark_inaccessible_on(Stream stream, void* memory, size_t bytes) {
 }
 
 Stream create_stream() {
-  const Locked machine;
+  const LockedState state;
   ++emulator::counters().allocations;
   auto* stream = new CUstream_st;
-  machine->queues[stream] =
-      std::make_shared<Queue>(Queue{.work = {}, .id = ++machine->streams_made});
+  state->queues[stream] = std::make_shared<Queue>(Queue{.work = {}, .id = ++state->stream_count});
   return stream;
 }
 
 void destroy_stream(Stream stream) noexcept {
-  const Locked machine;
-  const std::shared_ptr<Queue> queue = machine->queues.at(stream);
+  const LockedState state;
+  const std::shared_ptr<Queue> queue = state->queues.at(stream);
   queue->run_until(queue->enqueued);
-  machine->queues.erase(stream);
+  state->queues.erase(stream);
   delete stream;
 }
 
 u64 stream_id(Stream stream) {
-  const Locked machine;
-  machine->forbid_in_capture("identify the stream");
-  return machine->queues.at(stream)->id;
+  const LockedState state;
+  state->forbid_in_capture("identify the stream");
+  return state->queues.at(stream)->id;
 }
 
 bool is_capturing(Stream stream) {
-  const Locked machine;
-  return machine->graph != nullptr && stream == machine->captured_stream;
+  const LockedState state;
+  return state->graph != nullptr && stream == state->captured_stream;
 }
 
 void wait_for_event(Stream stream, EventHandle event) {
-  const Locked machine;
-  machine->push(stream, [positions = event->positions] {
-    std::ranges::for_each(positions, &QueueMark::reach);
+  const LockedState state;
+  state->push(stream, [positions = event->positions] {
+    std::ranges::for_each(positions, &QueuePosition::reach);
   });
 }
 
 EventHandle create_event() {
-  const Locked machine;
+  const LockedState state;
   ++emulator::counters().allocations;
   return new CUevent_st;
 }
@@ -307,31 +307,31 @@ EventHandle create_event() {
 void destroy_event(EventHandle event) noexcept { delete event; }
 
 void record_event(EventHandle event, Stream stream) {
-  const Locked machine;
-  machine->forbid_in_capture("record an event");
-  const std::shared_ptr<Queue>& queue = machine->queues.at(stream);
+  const LockedState state;
+  state->forbid_in_capture("record an event");
+  const std::shared_ptr<Queue>& queue = state->queues.at(stream);
   event->positions = {{queue, queue->enqueued}};
 }
 
 void record_device_event(EventHandle event) {
-  const Locked machine;
-  machine->forbid_in_capture("record an event for the whole GPU", true);
+  const LockedState state;
+  state->forbid_in_capture("record an event for the whole GPU", true);
   event->positions.clear();
-  for (const auto& [stream, queue] : machine->queues) {
+  for (const auto& [stream, queue] : state->queues) {
     event->positions.push_back({queue, queue->enqueued});
   }
 }
 
 bool event_done(EventHandle event) {
-  const Locked machine;
-  machine->forbid_in_capture("ask about an event");
-  return std::ranges::all_of(event->positions, &QueueMark::is_reached);
+  const LockedState state;
+  state->forbid_in_capture("ask about an event");
+  return std::ranges::all_of(event->positions, &QueuePosition::is_reached);
 }
 
 void synchronize_event(EventHandle event) {
-  const Locked machine;
-  machine->forbid_in_capture("wait for an event");
-  std::ranges::for_each(event->positions, &QueueMark::reach);
+  const LockedState state;
+  state->forbid_in_capture("wait for an event");
+  std::ranges::for_each(event->positions, &QueuePosition::reach);
 }
 
 void copy(std::span<const Copy> copies, Stream stream) {

@@ -1,5 +1,5 @@
-// Machines that only the emulator can be at will: with a model that never ends, with a GPU that is
-// nearly full, and with one that is too old.
+// Tests conditions that only the emulator can produce on demand: a stream that a model keeps busy,
+// a GPU that is nearly full, and a GPU that is too old.
 #include <gmock/gmock.h>
 
 #include "emulator/emulator.hpp"
@@ -15,15 +15,15 @@ namespace {
 using testing::HasSubstr;
 
 // Changes the emulator's settings for a scope.
-class Setting {
+class ScopedSetting {
  public:
   template <class T>
-  Setting(T emulator::Settings::* field, std::type_identity_t<T> value) {
+  ScopedSetting(T emulator::Settings::* field, std::type_identity_t<T> value) {
     emulator::settings().*field = value;
   }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-  ~Setting() { emulator::settings() = before_; }
+  ScopedSetting(const ScopedSetting&) = delete;
+  ScopedSetting& operator=(const ScopedSetting&) = delete;
+  ~ScopedSetting() { emulator::settings() = before_; }
 
  private:
   emulator::Settings before_ = emulator::settings();
@@ -32,7 +32,7 @@ class Setting {
 // An emulated stream runs only when something waits for it.
 class BusyModel : public testing::Test {
  protected:
-  // Freeing the context would run the work that is left, after its memory is off limits.
+  // Destroying the context would run the remaining work after its memory has become inaccessible.
   void TearDown() override { gpu::driver::synchronize_device(); }
 
   void start_model(Stream stream) {
@@ -40,7 +40,7 @@ class BusyModel : public testing::Test {
   }
   [[nodiscard]] bool was_waited_for() const { return *ran_; }
 
-  // Its batches grow, so that all pools do.
+  // The batch grows with each step, so that all pools grow.
   Batch upload_step(int step, Stream stream) {
     pixels_.resize(size_t{kWidth} * (step + 1));
     return context_.upload(ImageView{pixels_.data(), kWidth, step + 1, 1}, {.stream = stream});
@@ -66,7 +66,7 @@ TEST_F(BusyModel, IsNotWaitedForByCallsOnTwoOtherStreams) {
   EXPECT_FALSE(was_waited_for());
 }
 
-TEST_F(BusyModel, IsNotWaitedForOnTheCallsOwnStreamUnlessTheMemoryIsTheCallers) {
+TEST_F(BusyModel, IsWaitedForOnTheSameStreamOnlyIfTheCallerSuppliesTheOutput) {
   const File file = make_jpeg({});
   const Buffer out(gpu::MemoryKind::device, 64 * 48 * 3, 0);
   start_model(model_.get());
@@ -81,7 +81,7 @@ TEST_F(BusyModel, IsNotWaitedForOnTheCallsOwnStreamUnlessTheMemoryIsTheCallers) 
   EXPECT_TRUE(was_waited_for());
 }
 
-TEST_F(BusyModel, IsWaitedForOnlyOnceTheSharedMemoryThatRestsIsAtItsBound) {
+TEST_F(BusyModel, IsWaitedForOnlyWhenPendingFreesReachTheirLimit) {
   start_model(model_.get());
   size_t dropped_bytes = 0;
   while (!was_waited_for() && dropped_bytes < 200 * kMiB) {
@@ -104,7 +104,7 @@ TEST_F(BusyModel, AnImageIsNotReusedWhileAnOperatorOnAnotherStreamReadsIt) {
   EXPECT_TRUE(same(pixels_of(copy[0].copy(Device::cpu(), second_.get())), libjpeg_pixels(file)));
 }
 
-TEST(NearlyFullGpu, CallsGoInSmallerPartsAndRounds) {
+TEST(NearlyFullGpu, CallsSplitIntoSmallerSubBatches) {
   std::vector<File> files(24);
   for (unsigned i = 0; i < files.size(); ++i) {
     files[i] =
@@ -125,11 +125,11 @@ TEST(NearlyFullGpu, CallsGoInSmallerPartsAndRounds) {
     }
     return std::pair(rows, results);
   };
-  Context roomy;
-  const auto expected = work(roomy);
-  roomy.release_memory();
-  // The decoded batch takes 216 KiB of that.
-  const Setting full(&emulator::Settings::device_bytes, 330 << 10);
+  Context unlimited;
+  const auto expected = work(unlimited);
+  unlimited.release_memory();
+  // The decoded batch takes 216 KiB of this memory.
+  const ScopedSetting full(&emulator::Settings::device_bytes, 330 << 10);
   Context context;
   EXPECT_EQ(work(context), expected);
 }
@@ -137,7 +137,7 @@ TEST(NearlyFullGpu, CallsGoInSmallerPartsAndRounds) {
 TEST(NearlyFullGpu, ALoaderReclaimsTheBatchesThatWereExported) {
   const std::vector files(24, make_jpeg({.width = 8, .height = 8}));
   // A batch takes 96 KiB.
-  const Setting full(&emulator::Settings::device_bytes, 400 << 10);
+  const ScopedSetting full(&emulator::Settings::device_bytes, 400 << 10);
   Context context;
   Loader loader(context, sources_of(files),
                 {.batch_size = 2, .load = {.width = 64, .height = 64}, .prefetch = 0});
@@ -148,16 +148,16 @@ TEST(NearlyFullGpu, ALoaderReclaimsTheBatchesThatWereExported) {
   EXPECT_EQ(batches, 12);
 }
 
-TEST(OldGpu, IsPassedOverUnlessItIsNamed) {
+TEST(OldGpu, IsSkippedByDefaultAndAnErrorIfRequested) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
-  const Setting old(&emulator::Settings::compute_capability, 75);
+  const ScopedSetting old(&emulator::Settings::compute_capability, 75);
   const File file = make_jpeg({});
   EXPECT_EQ(find_gpus().count, 0);
   Context context;
   EXPECT_EQ(context.device(), Device::cpu());
   EXPECT_THAT(context.gpu_problem(), HasSubstr("compute capability 7.5"));
-  Context borrower({.device = Device::cpu(), .borrow_gpu = true});
-  EXPECT_EQ(decode_one(borrower, file)[0].engine(), Engine::cpu);
+  Context borrowing({.device = Device::cpu(), .borrow_gpu = true});
+  EXPECT_EQ(decode_one(borrowing, file)[0].engine(), Engine::cpu);
   EXPECT_THAT(thrown_by([] { const Context named({.device = Device::cuda()}); }),
               HasSubstr("rebuild it with 75"));
 }

@@ -1,4 +1,4 @@
-// That the emulator shows what it is meant to, and what only the emulator can count.
+// Tests that the emulator detects faults, and tests the costs that only the emulator can count.
 #include <gmock/gmock.h>
 
 #include "bench/images/synthetic.hpp"
@@ -21,7 +21,7 @@ void run(void (*kernel)(u32*), u32* memory) {
   owned_stream.drain();
 }
 
-TEST(EmulatorDeathTest, ShowsFaultsOfKernels) {
+TEST(EmulatorDeathTest, DetectsOverrunsAndDivergentBarriers) {
   gpu::Pool pool(gpu::MemoryKind::device);
   const gpu::Block block = pool.try_lease(63 * sizeof(u32));
   auto* memory = reinterpret_cast<u32*>(block.get());
@@ -34,7 +34,7 @@ TEST(EmulatorDeathTest, ShowsFaultsOfKernels) {
                "same barrier");
 }
 
-TEST(Emulator, ShowsAMissingBarrierAsPoison) {
+TEST(Emulator, AMissingBarrierReadsPoison) {
   std::array<u32, 64> out{};
   run(
       [](u32* to) {
@@ -46,7 +46,7 @@ TEST(Emulator, ShowsAMissingBarrierAsPoison) {
   EXPECT_EQ(std::ranges::count(out, 1), 32);
 }
 
-// What a call adds to the counters.
+// Returns what a call adds to the counters.
 emulator::Counters cost_of(const std::function<void()>& call) {
   emulator::counters() = {};
   call();
@@ -69,7 +69,7 @@ TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   EXPECT_EQ(many_cost.transfers, few_cost.transfers);
 }
 
-TEST(Counts, ManySmallImagesCrossTheLinkInOneTransfer) {
+TEST(Counts, ManySmallImagesAreCopiedInOneTransfer) {
   Context context;
   File pixels(40 * 30 * 3);
   std::vector<ImageView> views;
@@ -80,13 +80,13 @@ TEST(Counts, ManySmallImagesCrossTheLinkInOneTransfer) {
   Batch batch;
   const emulator::Counters up = cost_of([&] { batch = context.upload(views); });
   EXPECT_EQ(std::pair(up.transfers, up.launches), std::pair(size_t{1}, size_t{1}));
-  // The kernel that gathers them needs its list, which goes up first.
+  // The kernel that gathers the images needs a list of them, which is uploaded first.
   const emulator::Counters down = cost_of([&] { context.download(batch); });
   EXPECT_EQ(std::pair(down.transfers, down.launches), std::pair(size_t{2}, size_t{1}));
 
-  const emulator::Counters alike =
+  const emulator::Counters same_size =
       cost_of([&] { context.download(context.upload(std::vector(200, views[77]))); });
-  EXPECT_EQ(std::pair(alike.transfers, alike.launches), std::pair(size_t{2}, size_t{0}));
+  EXPECT_EQ(std::pair(same_size.transfers, same_size.launches), std::pair(size_t{2}, size_t{0}));
 }
 
 TEST(Counts, TheSteadyStateAllocatesNothing) {
@@ -114,21 +114,21 @@ TEST(Counts, PinnedSourcesAreNotStaged) {
   EXPECT_GT(context.memory_use().pinned_bytes, file.size());
 }
 
-// Walking a flat picture from one end to the other would take a barrier for each 32 bytes.
-TEST(Counts, FlatPicturesAreNotRepairedPieceByPiece) {
+// Decoding a flat image serially would take a barrier for every 32 bytes.
+TEST(Counts, FlatImagesAreNotResynchronizedSerially) {
   Context context;
   for (const auto make : {bench::black, bench::logo_on_flat}) {
     const File file = bench::as_jpeg(make(2560, 1440));
     const size_t barriers = cost_of([&] {
                               context.decode(Source::memory(file), {.engine = Engine::cuda});
-                            }).longest_block;
+                            }).max_barriers;
     EXPECT_LT(barriers, file.size() / 32 / 4);
   }
 }
 
-// One thread block would need over a dozen rounds, of five barriers, for each stream. The pictures
-// are small, so that nearly all data is spare and the later stages take few.
-TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
+// A single thread block would need over a dozen rounds, of five barriers, for each stream. The
+// images are small, so that nearly all data is excess and the later stages take few barriers.
+TEST(Counts, OneHugeDeflateBlockAndFixedBlocksAreInflatedInParallel) {
   Context context;
   Random random(1);
   const File block = one_random_block(random, 600'000).stream();
@@ -139,12 +139,12 @@ TEST(Counts, OneHugeDeflateBlockIsSharedOutAndSoAreFixedBlocks) {
   for (const File& stream : {block, misleading, zlib_stream(fixed, filtered_rows(fixed))}) {
     const File file = png_from_stream({100, 1, 0}, stream);
     const auto decode = [&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); };
-    EXPECT_LT(cost_of(decode).longest_block, 50);
+    EXPECT_LT(cost_of(decode).max_barriers, 50);
   }
 }
 
-// One thread block would take a round for each of its rows.
-TEST(Counts, AFileThatIsFlushedAfterEachRowIsSharedOut) {
+// A single thread block would take a round for each row of the file.
+TEST(Counts, AFileThatIsFlushedAfterEachRowIsInflatedInParallel) {
   DeflateWriter writer;
   for (int row = 0; row < 100; ++row) {
     writer.begin_fixed();
@@ -157,7 +157,7 @@ TEST(Counts, AFileThatIsFlushedAfterEachRowIsSharedOut) {
   Context context;
   const File file = writer.png();
   const auto decode = [&] { context.decode(Source::memory(file), {.engine = Engine::cuda}); };
-  EXPECT_LT(cost_of(decode).longest_block, 600);
+  EXPECT_LT(cost_of(decode).max_barriers, 600);
 }
 
 TEST(OutOfMemory, AtAnyAllocationIsAnErrorFromWhichTheContextRecovers) {
@@ -173,22 +173,22 @@ TEST(OutOfMemory, AtAnyAllocationIsAnErrorFromWhichTheContextRecovers) {
     const Bytes bytes = encoded[1].bytes();
     return std::pair(File(bytes.begin(), bytes.end()), loaded.tensor.to_vector<float>());
   };
-  Context roomy;
+  Context unlimited;
   size_t& left = emulator::settings().allocations_left;
-  const size_t plenty = left;
-  const auto expected = work(roomy);
-  const size_t needed = plenty - left;
+  const size_t default_limit = left;
+  const auto expected = work(unlimited);
+  const size_t needed = default_limit - left;
   ASSERT_GT(needed, 8);
   for (size_t granted = 0; granted < needed; ++granted) {
     Context context;
     left = granted;
     EXPECT_THAT(thrown_by([&] { work(context); }), testing::StartsWith("out_of_memory")) << granted;
-    left = plenty;
+    left = default_limit;
     EXPECT_EQ(work(context), expected) << granted;
   }
 }
 
-TEST(OutOfMemory, WhatOnePoolKeepsDoesNotStarveTheOther) {
+TEST(OutOfMemory, MemoryCachedByOnePoolDoesNotStarveTheOther) {
   const File small = make_jpeg({});
   const File large = make_jpeg({.width = 600, .height = 400, .content = Content::flat});
   const auto decode = [](Context& context, const File& file) {
@@ -196,43 +196,44 @@ TEST(OutOfMemory, WhatOnePoolKeepsDoesNotStarveTheOther) {
   };
   Context context;
   // The large result fits, and its workspace does not.
-  const size_t plenty = std::exchange(emulator::settings().device_bytes, 600 * 400 * 3 + 4096);
+  const size_t default_limit =
+      std::exchange(emulator::settings().device_bytes, 600 * 400 * 3 + 4096);
   EXPECT_THAT(decode(context, large), testing::EndsWith("for the workspace"));
   EXPECT_EQ(decode(context, small), "");
   EXPECT_THAT(decode(context, large), testing::EndsWith("for the workspace"));
-  emulator::settings().device_bytes = plenty;
+  emulator::settings().device_bytes = default_limit;
   EXPECT_EQ(decode(context, large), "");
 }
 
-TEST(Emulator, WorkOnTheHostOutlivesAGpuThatIsFull) {
+TEST(Emulator, HostWorkFallsBackToTheCpuWhenTheGpuIsFull) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   Context context({.device = Device::cpu(), .borrow_gpu = true});
-  const size_t usual = std::exchange(emulator::settings().device_bytes, 0);
+  const size_t default_limit = std::exchange(emulator::settings().device_bytes, 0);
   const Batch batch = decode_one(context, file);
   const Loaded loaded = context.load(sources_of({&file, 1}), {.width = 8, .height = 8});
   const std::vector engines{batch[0].engine(), context.encode(batch, Format::png)[0].engine(),
                             context.pyr_down(batch)[0].engine(), loaded.tensor.engine()};
-  emulator::settings().device_bytes = usual;
+  emulator::settings().device_bytes = default_limit;
   EXPECT_EQ(engines, std::vector(4, Engine::cpu));
   EXPECT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
   EXPECT_TRUE(loaded.errors.empty());
   EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
 }
 
-TEST(Emulator, AGpuThatIsTooFullToStartIsBorrowedOnceItHasRoom) {
+TEST(Emulator, AGpuThatIsTooFullToStartIsBorrowedOnceMemoryIsFree) {
   const Machine machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   Context context({.device = Device::cpu(), .borrow_gpu = true});
-  emulator::settings().has_room_to_start = false;
+  emulator::settings().has_memory_to_start = false;
   const Batch batch = decode_one(context, file);
-  emulator::settings().has_room_to_start = true;
+  emulator::settings().has_memory_to_start = true;
   ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
   EXPECT_EQ(batch[0].engine(), Engine::cpu);
   EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
 }
 
-TEST(Emulator, AGpuWithoutJpegUnitsSaysSoAndAutoDoesWithout) {
+TEST(Emulator, MissingJpegUnitsAreReportedAndAutoUsesAnotherEngine) {
   const Machine machine("decode_sequential.c*.image 1");
   const File file = make_jpeg({});
   emulator::settings().has_jpeg_units = false;

@@ -7,13 +7,13 @@
 #include <functional>
 #include <utility>
 
-// Null unless AddressSanitizer is linked in.
+// These functions are null unless AddressSanitizer is linked in.
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
 
 namespace pixrush::emulator {
 
-// Calls `body` again and again on a stack of its own, and pauses after each call. It never ends.
+// A fiber that calls `body` in an endless loop on a separate stack, and pauses after each call.
 class Fiber {
  public:
   explicit Fiber(const std::function<void()>& body) {
@@ -21,12 +21,12 @@ class Fiber {
     constexpr std::size_t kStackBytes = 128 << 10;
     context::protected_fixedsize_stack allocator(kStackBytes);
     const context::stack_context stack = allocator.allocate();
-    own_ = {static_cast<char*>(stack.sp) - stack.size, stack.size};
-    other_side_ =
+    stack_ = {static_cast<char*>(stack.sp) - stack.size, stack.size};
+    suspended_ =
         context::fiber(std::allocator_arg, context::preallocated(stack.sp, stack.size, stack),
                        allocator, [this, &body](context::fiber&& caller) -> context::fiber {
-                         other_side_ = std::move(caller);
-                         arrive(nullptr, caller_);
+                         suspended_ = std::move(caller);
+                         finish_switch(nullptr, caller_stack_);
                          while (true) {
                            body();
                            pause();
@@ -37,8 +37,8 @@ class Fiber {
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber() = default;
 
-  void resume() { switch_to(own_); }
-  void pause() { switch_to(caller_); }
+  void resume() { switch_to(stack_); }
+  void pause() { switch_to(caller_stack_); }
 
  private:
   struct Stack {
@@ -47,7 +47,7 @@ class Fiber {
   };
 
   // AddressSanitizer must be told of every change of stack.
-  static void arrive(void* token, Stack& from) {
+  static void finish_switch(void* token, Stack& from) {
     if (__sanitizer_finish_switch_fiber != nullptr) {
       __sanitizer_finish_switch_fiber(token, &from.bottom, &from.size);
     }
@@ -58,13 +58,14 @@ class Fiber {
     if (__sanitizer_start_switch_fiber != nullptr) {
       __sanitizer_start_switch_fiber(&token, other.bottom, other.size);
     }
-    other_side_ = std::move(other_side_).resume();
-    arrive(token, other);
+    suspended_ = std::move(suspended_).resume();
+    finish_switch(token, other);
   }
 
-  boost::context::fiber other_side_;  // Whichever of the fiber and its caller is not running.
-  Stack own_;
-  Stack caller_;
+  // The suspended context, which is either the fiber's or its caller's.
+  boost::context::fiber suspended_;
+  Stack stack_;
+  Stack caller_stack_;
 };
 
 }  // namespace pixrush::emulator

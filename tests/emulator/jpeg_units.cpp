@@ -1,5 +1,5 @@
-// JPEG units with the real ones' habits: they do not wait for the stream, one bad file fails its
-// batch, and large pictures are refused. Their pixels are libjpeg-turbo's.
+// Emulates the hardware JPEG units. Like the real units, they do not wait for the stream, fail a
+// whole batch for one bad file, and reject large images. Their pixels are libjpeg-turbo's.
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "emulator/emulator.hpp"
@@ -13,9 +13,9 @@ namespace {
 class EmulatedSession : public Session {
  public:
   bool takes(Bytes file) override {
-    constexpr int kLongestSide = 16384;
+    constexpr int kMaxSide = 16384;
     const pixel::StoredImage stored = parse(file, {}).stored;
-    return std::max(stored.width, stored.height) <= kLongestSide;
+    return std::max(stored.width, stored.height) <= kMaxSide;
   }
 
   void enqueue(std::span<const codec::HardwareInput> inputs, Mode mode,

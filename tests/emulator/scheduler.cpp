@@ -15,7 +15,7 @@
 
 namespace pixrush::emulator {
 
-Place place;
+BuiltIns built_ins;
 
 namespace {
 
@@ -51,15 +51,15 @@ class Scheduler {
     }
     ++counters().launches;
     kernel_ = &kernel;
-    place.grid_size.x = blocks;
-    place.block_size.x = threads;
+    built_ins.grid_size.x = blocks;
+    built_ins.block_size.x = threads;
     while (fibers_.size() < threads) {
       fibers_.emplace_back(body_);
     }
     random_.seed(settings().seed);
     std::vector<unsigned> order(blocks);
     for (const unsigned block : arrange(order)) {
-      place.block.x = block;
+      built_ins.block.x = block;
       dynamic_shared_ = std::vector(shared_bytes, settings().poison);
       shared_bytes_ = shared_bytes;
       run_block();
@@ -73,13 +73,13 @@ class Scheduler {
   }
 
   std::uint32_t exchange(std::uint32_t value, unsigned source, std::source_location site) {
-    threads_.at(place.thread.x).value = value;
+    threads_.at(built_ins.thread.x).value = value;
     wait(State::at_exchange, site);
     return exchanged_.at(source);
   }
 
   std::uint32_t ballot(bool vote, std::source_location site) {
-    exchange(vote ? 1U << place.thread.x % kLanes : 0, 0, site);
+    exchange(vote ? 1U << built_ins.thread.x % kLanes : 0, 0, site);
     return std::reduce(exchanged_.begin(), exchanged_.end());
   }
 
@@ -96,7 +96,7 @@ class Scheduler {
            address % kAddressesPerSlot;
   }
 
-  void increment_shared(std::size_t bytes) {
+  void add_shared_bytes(std::size_t bytes) {
     shared_bytes_ += bytes;
     if (shared_bytes_ > kMaxSharedBytes) {
       std::cerr << "emulator: a block uses " << shared_bytes_ << " shared bytes\n";
@@ -113,7 +113,7 @@ class Scheduler {
     if (settings().order == Order::reversed) {
       std::ranges::reverse(order);
     }
-    // Not std::shuffle, whose result for a seed differs between libraries.
+    // std::shuffle is not used, since its result for a seed differs between libraries.
     for (std::size_t left = order.size(); settings().order == Order::shuffled && left > 1; --left) {
       std::swap(order[left - 1], order[random_() % left]);
     }
@@ -121,30 +121,30 @@ class Scheduler {
   }
 
   void wait(State state, std::source_location site) {
-    Thread& thread = threads_.at(place.thread.x);
+    Thread& thread = threads_.at(built_ins.thread.x);
     thread.state = state;
     thread.site = site;
-    fibers_[place.thread.x].pause();
+    fibers_[built_ins.thread.x].pause();
   }
 
   void run_block() {
     ++block_serial_;
     addressed_.clear();
-    const unsigned size = place.block_size.x;
+    const unsigned size = built_ins.block_size.x;
     std::size_t barriers = 0;
     do {
-      counters().longest_block = std::max(counters().longest_block, barriers++);
+      counters().max_barriers = std::max(counters().max_barriers, barriers++);
       last_votes_ = std::exchange(votes_, false);
       std::array<unsigned, kMaxThreads / kLanes> order{};
       for (const unsigned warp : arrange(std::span(order).first(size / kLanes))) {
         run_warp(warp * kLanes);
       }
-      require_agreement(0, size);
+      require_convergence(0, size);
     } while (threads_[0].state != State::exited);
   }
 
-  // As far as the next barrier. Taking warps in turns would make every shuffle a barrier for the
-  // block, and hide a missing one.
+  // Runs a warp up to the next barrier. Switching warps at a shuffle would make every shuffle a
+  // barrier for the block, and hide a missing barrier.
   void run_warp(unsigned first) {
     std::array<unsigned, kLanes> order{};
     arrange(order);
@@ -153,19 +153,19 @@ class Scheduler {
         exchanged_.at(lane) = threads_.at(first + lane).value;
       }
       for (const unsigned lane : order) {
-        place.thread.x = first + lane;
+        built_ins.thread.x = first + lane;
         fibers_[first + lane].resume();
       }
-      require_agreement(first, kLanes);
+      require_convergence(first, kLanes);
     } while (threads_.at(first).state == State::at_exchange);
   }
 
-  void require_agreement(unsigned first, unsigned count) const {
+  void require_convergence(unsigned first, unsigned count) const {
     for (unsigned other = first + 1; other < first + count; ++other) {
       if (threads_.at(other).waits_with(threads_.at(first))) {
         continue;
       }
-      std::cerr << "emulator: the threads of block " << place.block.x
+      std::cerr << "emulator: the threads of block " << built_ins.block.x
                 << " do not all reach the same barrier\n";
       for (const unsigned index : {first, other}) {
         const Thread& thread = threads_.at(index);
@@ -184,18 +184,20 @@ class Scheduler {
   std::uint64_t block_serial_ = 0;
   std::minstd_rand random_;
   std::vector<std::uint8_t> dynamic_shared_;
-  std::size_t shared_bytes_ = 0;  // Dynamic, and of the variables that the block has touched.
+  // The size of the dynamic shared memory and of the shared variables that the block has used.
+  std::size_t shared_bytes_ = 0;
   std::vector<void*> addressed_;
   const std::function<void()>* kernel_ = nullptr;
   std::function<void()> body_ = [this] {
     (*kernel_)();
-    threads_.at(place.thread.x).state = State::exited;
+    threads_.at(built_ins.thread.x).state = State::exited;
   };
   std::deque<Fiber> fibers_;
 };
 
 Scheduler& scheduler() {
-  static auto* const instance = new Scheduler;  // Never destroyed, since its fibers never end.
+  // The scheduler is never destroyed, since its fibers never end.
+  static auto* const instance = new Scheduler;
   return *instance;
 }
 
@@ -234,7 +236,7 @@ void* shared_pointer(std::uint32_t address) { return scheduler().shared_pointer(
 
 void touch_shared(void* variable, std::size_t bytes, std::uint64_t& last_block) {
   if (std::exchange(last_block, scheduler().block_serial()) != scheduler().block_serial()) {
-    scheduler().increment_shared(bytes);
+    scheduler().add_shared_bytes(bytes);
     std::memset(variable, settings().poison, bytes);
   }
 }
