@@ -1,4 +1,5 @@
-// Sources that their owner overwrites during a call. That may cost their images and nothing else.
+// Tests sources that their owner overwrites during a call. Only the images of those sources may be
+// affected.
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,8 +23,8 @@ struct Change {
   File after;
 };
 
-// Decodes sources that are overwritten once their headers have been parsed. A pipe with `last` in
-// it follows them, and the call opens that only when it has parsed all the others.
+// Decodes sources that are overwritten once their headers have been parsed. The final source is a
+// pipe that supplies `last`, and the call opens the pipe only when it has parsed all other sources.
 Batch decode_changed(Context& context, std::span<const Change> changes, const File& last,
                      const DecodeOptions& options, bool pinned = false) {
   std::vector<File> files;
@@ -53,7 +54,7 @@ Batch decode_changed(Context& context, std::span<const Change> changes, const Fi
   return pending.get();
 }
 
-// Most have one size, so that they differ only in what a check of the size would miss.
+// Most of the files have the same dimensions, so that a check of the size cannot tell them apart.
 std::vector<File> files_of_every_kind() {
   constexpr int kWidth = 24;
   constexpr int kHeight = 17;
@@ -82,7 +83,7 @@ std::vector<File> files_of_every_kind() {
           png({.color_type = 6, .bits = 16, .interlaced = true})};
 }
 
-File torn(File file, const File& other, Random& random) {
+File partly_overwritten(File file, const File& other, Random& random) {
   const auto size = static_cast<int>(std::min(file.size(), other.size()));
   const int first = random.one_in(2) ? 0 : random.between(0, size);
   std::copy(other.begin() + first, other.begin() + random.between(first, size),
@@ -97,7 +98,7 @@ TEST(ChangedSource, TheCpuEngineSurvivesAnyOtherFileInEveryMode) {
   for (const File& before : files) {
     for (const File& after : files) {
       changes.push_back({before, after});
-      changes.push_back({before, torn(before, after, random)});
+      changes.push_back({before, partly_overwritten(before, after, random)});
     }
   }
   Context context({.device = Device::cpu()});
@@ -123,7 +124,7 @@ TEST(ChangedSource, TheKernelsSurviveAnyOtherFile) {
     std::vector<Change> changes;
     for (const File& before : files) {
       changes.push_back({before, any()});
-      changes.push_back({before, torn(before, any(), random)});
+      changes.push_back({before, partly_overwritten(before, any(), random)});
     }
     const Batch batch =
         decode_changed(context, changes, files[0], {.engine = Engine::cuda}, round % 2 == 1);
@@ -131,7 +132,7 @@ TEST(ChangedSource, TheKernelsSurviveAnyOtherFile) {
   }
 }
 
-TEST(ChangedSource, TheTablesThatWereCheckedAreTheOnesUsed) {
+TEST(ChangedSource, TheValidatedTablesAreUsed) {
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_sequential, Kind::lossless}) {
     const File file = make_specimen(kind, {.tables = HuffmanTables::scrambled}).file;
@@ -149,7 +150,7 @@ TEST(ChangedSource, TheTablesThatWereCheckedAreTheOnesUsed) {
   }
 }
 
-TEST(ChangedSource, APngOfAnotherWidthIsRefusedBeforeItsRowsAreAllocated) {
+TEST(ChangedSource, APngOfAnotherWidthIsRejectedBeforeItsRowsAreAllocated) {
   const File file = make_png(PngSpec{.color_type = 6, .bits = 16});
   File wide = file;
   constexpr size_t kWidthAt = 16;
@@ -163,13 +164,13 @@ TEST(ChangedSource, APngOfAnotherWidthIsRefusedBeforeItsRowsAreAllocated) {
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::malformed, "changed while it was being read"));
 }
 
-TEST(ChangedSource, TheJpegUnitsGetOnlyThePictureThatWasPlanned) {
+TEST(ChangedSource, TheJpegUnitsGetOnlyTheFrameThatWasParsed) {
   Context context;
   const File file = make_jpeg({.content = Content::noise});
   const DecodeOptions options{.engine = Engine::hardware};
-  if (const std::string absence = thrown_by([&] { decode_one(context, file, options); });
-      !absence.empty()) {
-    GTEST_SKIP() << absence;
+  if (const std::string error = thrown_by([&] { decode_one(context, file, options); });
+      !error.empty()) {
+    GTEST_SKIP() << error;
   }
   const File larger = make_jpeg({.width = 200, .height = 100});
   const File second_frame(larger.begin() + 2, larger.end());
@@ -182,7 +183,7 @@ TEST(ChangedSource, TheJpegUnitsGetOnlyThePictureThatWasPlanned) {
   EXPECT_TRUE(shows(batch, 3, pixels_of(decode_one(context, file, options)[0])));
 }
 
-// This is a data race by design, which is how it reaches the moments within the parsers.
+// This test has a deliberate data race, so that the bytes change while the parsers are running.
 #ifndef __SANITIZE_THREAD__
 TEST(ChangedSource, TheParsersSurviveAWriterThatRacesThem) {
   using namespace std::string_literals;

@@ -1,4 +1,4 @@
-// The conformance corpus and the benchmark's files, against the reference libraries' hashes.
+// Tests the conformance corpus and the benchmark's files against the reference libraries' hashes.
 #include <set>
 
 #include "support/pixels.hpp"
@@ -10,7 +10,7 @@ namespace {
 
 using Rows = std::vector<ExpectedRow>;
 
-bool is_for_kernels(const ExpectedRow& row) {
+bool is_supported_by_kernels(const ExpectedRow& row) {
   const std::set<std::string> smoothed = {"video-001.progressive.truncated.jpg",
                                           "progressive-missing-ac.jpg"};
   return row.kind != "arithmetic" && !smoothed.contains(row.path.filename());
@@ -45,9 +45,9 @@ class Corpus : public SharedData {
   }
 
   void expect_exact(const Rows& rows, Engine engine) {
-    // The reference libraries, as Debian has them, remark on these too.
-    const std::set<std::string> odd = {"extraneous-data.jpg", "1_trns.png", "padded_idat.png",
-                                       "unknown_compression_method.png"};
+    // Debian's builds of the reference libraries also warn about these files.
+    const std::set<std::string> with_warning = {
+        "extraneous-data.jpg", "1_trns.png", "padded_idat.png", "unknown_compression_method.png"};
     const auto is_lossless_ycbcr = [](const ExpectedRow& row) {
       return row.kind == "lossless" && (row.path.string().find("ycbcr") != std::string::npos ||
                                         row.path.filename() == "linearraw.jpg");
@@ -55,10 +55,10 @@ class Corpus : public SharedData {
     const Batch batch = decode(rows, engine);
     for (size_t i = 0; i < rows.size(); ++i) {
       ASSERT_TRUE(matches_row(batch, i, rows[i]));
-      const bool on_gpu = engine != Engine::cpu && is_for_kernels(rows[i]);
+      const bool on_gpu = engine != Engine::cpu && is_supported_by_kernels(rows[i]);
       EXPECT_EQ(batch[i].engine(), on_gpu ? Engine::cuda : Engine::cpu) << rows[i].path;
       EXPECT_EQ(batch[i].warning().empty(),
-                !odd.contains(rows[i].path.filename()) && !is_lossless_ycbcr(rows[i]))
+                !with_warning.contains(rows[i].path.filename()) && !is_lossless_ycbcr(rows[i]))
           << rows[i].path << batch[i].warning();
     }
   }
@@ -73,9 +73,9 @@ class Corpus : public SharedData {
   Context context_;
 };
 
-TEST_F(Corpus, AllThatTheKernelsTakeAreExact) {
+TEST_F(Corpus, AllFilesThatTheKernelsSupportAreExact) {
   const Rows rows = select("corpus", [](const ExpectedRow& row) {
-    return row.outcome == "exact" && is_for_kernels(row);
+    return row.outcome == "exact" && is_supported_by_kernels(row);
   });
   ASSERT_EQ(rows.size(), 199 + 65 + 69 + 187 - 2);
   expect_exact(rows, Engine::cuda);
@@ -93,9 +93,9 @@ TEST_F(Corpus, HdIsExact) { expect_exact_set("hd", 12); }
 TEST_F(Corpus, UhdIsExact) { expect_exact_set("uhd", 4); }
 TEST_F(Corpus, WebIsExact) { expect_exact_set("web", 64); }
 TEST_F(Corpus, MedicalFilesAreExact) { expect_exact_set("medical", 6); }
-TEST_F(Corpus, ScreensAreExact) { expect_exact_set("screens", 6); }
+TEST_F(Corpus, ScreenshotsAreExact) { expect_exact_set("screens", 6); }
 
-TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
+TEST_F(Corpus, IrregularFilesWarnAndDamagedFilesNeedPartial) {
   const std::set<std::string> damaged = {"partial_progressive.jpg", "progressive-missing-dc.jpg"};
   const Rows rows = select("corpus", [](const ExpectedRow& row) { return row.outcome == "warn"; });
   ASSERT_EQ(rows.size(), 10);
@@ -112,29 +112,30 @@ TEST_F(Corpus, OddFilesWarnAndDamagedOnesNeedPartial) {
       if (strict.ok(i)) {
         EXPECT_TRUE(matches_row(strict, i, rows[i]));
         EXPECT_NE(strict[i].warning(), "");
-        EXPECT_EQ(strict[i].engine(),
-                  engine != Engine::cpu && is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
+        EXPECT_EQ(strict[i].engine(), engine != Engine::cpu && is_supported_by_kernels(rows[i])
+                                          ? Engine::cuda
+                                          : Engine::cpu);
       }
     }
   }
 }
 
-// The reference refuses them, and the suite has each picture without the marker too.
-TEST_F(Corpus, FilesWithADnlMarkerEqualTheirTwins) {
+// The reference rejects these files, but the corpus also has each image without the marker.
+TEST_F(Corpus, FilesWithADnlMarkerEqualThoseWithout) {
   const Rows rows = select("corpus", has_readable_dnl);
   ASSERT_EQ(rows.size(), 6);
   const Batch batch = decode(rows, Engine::automatic);
   for (size_t i = 0; i < rows.size(); ++i) {
-    const Rows twin = select("corpus", [&](const ExpectedRow& row) {
+    const Rows without_dnl = select("corpus", [&](const ExpectedRow& row) {
       return row.path == rows[i].path.parent_path() / "32x32x8_grayscale.jpg";
     });
-    ASSERT_TRUE(matches_row(batch, i, twin.at(0)));
+    ASSERT_TRUE(matches_row(batch, i, without_dnl.at(0)));
     EXPECT_EQ(batch[i].warning(), "");
-    EXPECT_EQ(batch[i].engine(), is_for_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
+    EXPECT_EQ(batch[i].engine(), is_supported_by_kernels(rows[i]) ? Engine::cuda : Engine::cpu);
   }
 }
 
-TEST_F(Corpus, AllOtherFilesAreRefusedByName) {
+TEST_F(Corpus, AllOtherFilesFailWithTheirPathInTheError) {
   const Rows rows = select("corpus", [](const ExpectedRow& row) {
     return (row.sha256.empty() || row.outcome == "optional") && !has_readable_dnl(row);
   });
@@ -154,10 +155,11 @@ TEST_F(Corpus, InfoAgreesWithTheReferences) {
   const Results<ImageInfo> infos = context_.info(files_of(rows));
   for (size_t i = 0; i < rows.size(); ++i) {
     const ImageInfo& info = infos[i];
-    const bool sideways = info.orientation > 4;
-    EXPECT_EQ(std::tuple(to_string(info.kind), info.width, info.height, info.channels, info.bits),
-              std::tuple(rows[i].kind, sideways ? rows[i].height : rows[i].width,
-                         sideways ? rows[i].width : rows[i].height, rows[i].channels, rows[i].bits))
+    const bool transposed = info.orientation > 4;
+    EXPECT_EQ(
+        std::tuple(to_string(info.kind), info.width, info.height, info.channels, info.bits),
+        std::tuple(rows[i].kind, transposed ? rows[i].height : rows[i].width,
+                   transposed ? rows[i].width : rows[i].height, rows[i].channels, rows[i].bits))
         << rows[i].path;
   }
 }

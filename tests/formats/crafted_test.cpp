@@ -1,4 +1,4 @@
-// Files that are made to harm: what the fuzzers found, and what would take unbounded time.
+// Tests malicious files: those that the fuzzers found, and those that would take unbounded time.
 #include <gmock/gmock.h>
 
 #include "support/agreement.hpp"
@@ -9,7 +9,7 @@
 namespace pixrush::test {
 namespace {
 
-TEST(Crafted, ASecondFrameHeaderDoesNotChangeWhatTheScansAre) {
+TEST(Crafted, ASecondFrameHeaderDoesNotChangeTheFileKind) {
   constexpr std::array kFrameCodes = {0xC0, 0xC2, 0xC3, 0xC9};
   Context context;
   for (const Kind kind : {Kind::progressive, Kind::deep_progressive, Kind::lossless}) {
@@ -27,7 +27,7 @@ TEST(Crafted, ASecondFrameHeaderDoesNotChangeWhatTheScansAre) {
   }
 }
 
-// Each component has bands of unlike widths for each bit, so a refinement follows several others.
+// The widths of a component's bands differ for each bit, so a refinement depends on several scans.
 File with_many_scans(const JpegSpec& spec, int components) {
   Random random(spec.seed);
   std::vector<jpeg_scan_info> script;
@@ -49,7 +49,7 @@ File with_many_scans(const JpegSpec& spec, int components) {
   });
 }
 
-TEST(Crafted, ManyScansGiveTheLibrarysPixels) {
+TEST(Crafted, ManyScansMatchLibjpeg) {
   const std::vector files = {
       with_many_scans({.width = 150, .height = 70, .sampling = {{2, 2}}}, 3),
       with_many_scans({.width = 21, .height = 19, .sampling = {{4, 1}}, .restart_interval = 2}, 3),
@@ -69,7 +69,7 @@ TEST(Crafted, ManyScansGiveTheLibrarysPixels) {
   EXPECT_TRUE(shows(planes(Engine::cuda), 1, pixels_of(planes(Engine::cpu)[1])));
 }
 
-TEST(Crafted, DamageAmongManyScansIsTheLibrarysToJudge) {
+TEST(Crafted, DamageAmongManyScansFailsOrMatchesLibjpeg) {
   const File whole = with_many_scans({.width = 24, .height = 24, .content = Content::noise}, 3);
   Context context({.device = Device::cpu()});
   Random random(1);
@@ -97,7 +97,7 @@ File after_empty_blocks(int count, int chunk_bytes) {
   return png_from_stream(spec, writer.stream());
 }
 
-TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
+TEST(Crafted, OnlyFilesOfUnboundedWorkHaveATimeLimit) {
   const std::vector files = {make_jpeg({.arithmetic = true}),
                              make_jpeg({.progressive = true, .arithmetic = true}),
                              with_many_scans({}, 3),
@@ -105,25 +105,25 @@ TEST(Crafted, OnlyFilesOfUnboundedWorkHaveALimitOfTime) {
                              make_png({.width = 1, .height = 1001}),
                              make_png({.width = 2001, .height = 2}),
                              after_empty_blocks(40'000, 100)};
-  Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
+  Context time_limited({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
   for (const bool partial : {false, true}) {
-    const Batch batch = hasty.decode(sources_of(files), {.partial = partial});
+    const Batch batch = time_limited.decode(sources_of(files), {.partial = partial});
     for (size_t i = 0; i < 2; ++i) {
       EXPECT_TRUE(failed_with(batch, i, ErrorKind::too_large,
                               "arithmetic JPEG takes more than the 1e-09 s"));
     }
     EXPECT_EQ(batch.errors().size(), 2);
   }
-  Context patient({.device = Device::cpu(), .limits = {.cpu_seconds = INFINITY}});
-  EXPECT_TRUE(patient.decode(sources_of(files)).errors().empty());
+  Context unlimited({.device = Device::cpu(), .limits = {.cpu_seconds = INFINITY}});
+  EXPECT_TRUE(unlimited.decode(sources_of(files)).errors().empty());
   for (const double seconds : {0.0, -1.0, std::nan("")}) {
     EXPECT_THAT(thrown_by([&] { const Context context({.limits = {.cpu_seconds = seconds}}); }),
                 testing::StartsWith("invalid_argument"));
   }
 }
 
-// Noise at quality 100 is the most that an encoder writes for a pixel.
-TEST(Crafted, TheDefaultLimitOfTimeTakesALargeArithmeticJpeg) {
+// Noise at quality 100 gives the most bytes per pixel that an encoder writes.
+TEST(Crafted, TheDefaultTimeLimitAllowsALargeArithmeticJpeg) {
   const File file = make_jpeg({.width = 1900,
                                .height = 1900,
                                .sampling = {{1, 1}},
@@ -135,37 +135,37 @@ TEST(Crafted, TheDefaultLimitOfTimeTakesALargeArithmeticJpeg) {
   EXPECT_TRUE(decode_one(context, file).ok(0));
 }
 
-TEST(Crafted, TheLimitOfTimeGrowsWithTheFile) {
+TEST(Crafted, TheTimeLimitGrowsWithTheFile) {
   File file = make_jpeg({.arithmetic = true});
   file.resize(20 * kMiB);
-  Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
-  EXPECT_TRUE(failed_with(decode_one(hasty, file), 0, ErrorKind::too_large, "the 2e-09 s"));
+  Context time_limited({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
+  EXPECT_TRUE(failed_with(decode_one(time_limited, file), 0, ErrorKind::too_large, "the 2e-09 s"));
   File large = make_jpeg({.arithmetic = true});
   constexpr std::array<u8, 4> kSize = {0x20, 0x00, 0x18, 0x00};  // 8,192 x 6,144
   std::ranges::copy(kSize, &large[find_marker(large, 0xC9) + 5]);
-  EXPECT_TRUE(failed_with(decode_one(hasty, large, {.mode = Mode::luma}), 0, ErrorKind::too_large,
-                          "the 3e-09 s"));
+  EXPECT_TRUE(failed_with(decode_one(time_limited, large, {.mode = Mode::luma}), 0,
+                          ErrorKind::too_large, "the 3e-09 s"));
 }
 
 // The parser stops counting scans at the marker, and libjpeg-turbo skips it.
-TEST(Crafted, AStrayMarkerDoesNotLiftTheLimitOfTime) {
+TEST(Crafted, AStrayMarkerDoesNotRemoveTheTimeLimit) {
   const File file = with_many_scans({.restart_interval = 1}, 3);
   const File stray = inserted(file, find_marker(file, 0xD0), {0xFF, 0x02});
-  Context hasty({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
-  EXPECT_TRUE(failed_with(decode_one(hasty, stray, {.partial = true}), 0, ErrorKind::too_large,
-                          "damaged JPEG"));
+  Context time_limited({.device = Device::cpu(), .limits = {.cpu_seconds = 1e-9}});
+  EXPECT_TRUE(failed_with(decode_one(time_limited, stray, {.partial = true}), 0,
+                          ErrorKind::too_large, "damaged JPEG"));
 }
 
-TEST(Crafted, WhatTheKernelsGiveUpOnHasNoLimitOfTime) {
+TEST(Crafted, TheCpuFallbackHasNoTimeLimit) {
   File cut = make_jpeg({});
   cut.resize(cut.size() - 100);
-  Context hasty({.limits = {.cpu_seconds = 1e-9}});
-  EXPECT_TRUE(failed_with(decode_one(hasty, cut), 0, ErrorKind::truncated));
-  EXPECT_EQ(decode_one(hasty, cut, {.partial = true})[0].engine(), Engine::cpu);
+  Context time_limited({.limits = {.cpu_seconds = 1e-9}});
+  EXPECT_TRUE(failed_with(decode_one(time_limited, cut), 0, ErrorKind::truncated));
+  EXPECT_EQ(decode_one(time_limited, cut, {.partial = true})[0].engine(), Engine::cpu);
 }
 
-// libpng would read on to the stream's end, and miss it.
-TEST(Crafted, LongSpareDataIsNotInflatedButItsChecksumCounts) {
+// The stream has no final block, so libpng would fail if it inflated all the excess data.
+TEST(Crafted, LongExcessDataIsNotInflatedButItsCrcIsChecked) {
   Context context({.device = Device::cpu()});
   for (const auto& [interlaced, chunk_bytes] : {std::pair(false, 0), {true, 0}, {false, 30'000}}) {
     const PngSpec spec{.interlaced = interlaced, .chunk_bytes = chunk_bytes};

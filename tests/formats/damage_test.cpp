@@ -1,4 +1,5 @@
-// A damaged file gives a named error or the CPU engine's answer, and costs no other image.
+// Tests that a damaged file gives a specific error or the CPU engine's pixels, and affects no other
+// image.
 #include <gmock/gmock.h>
 
 #include "support/damage.hpp"
@@ -14,7 +15,7 @@ class Damage : public testing::TestWithParam<unsigned> {
  protected:
   static Outcomes check(std::vector<File> files) {
     vary_schedule(GetParam());
-    // A changed byte can make it a 12-bit file.
+    // A changed byte can turn the file into a 12-bit file.
     const auto reference = [](const File& file, int bits) {
       return bits == 8 ? libjpeg_pixels(file) : turbo3::read(file).pixels;
     };
@@ -50,15 +51,15 @@ class Damage : public testing::TestWithParam<unsigned> {
   Random random_{GetParam()};
 };
 
-TEST_P(Damage, CutAtEveryLength) {
+TEST_P(Damage, TruncatedAtEveryLength) {
   const File whole = small_file();
   std::vector<File> files;
   for (auto end = whole.begin(); end != whole.end(); ++end) {
     files.emplace_back(whole.begin(), end);
   }
   const Outcomes outcomes = check(files);
-  EXPECT_EQ(outcomes.on_kernels, 2);  // Those that lack only the end marker.
-  // Those that are cut within the last MCU.
+  EXPECT_EQ(outcomes.on_kernels, 2);  // These files lack only the end marker.
+  // The files that are left to the CPU are cut within the last MCU.
   EXPECT_GT(outcomes.left_to_cpu, 0);
   EXPECT_LT(outcomes.left_to_cpu, (whole.size() - first_data_byte(whole)) / 3);
 }
@@ -88,7 +89,8 @@ TEST_P(Damage, RandomFilesWithAlteredData) {
   EXPECT_GT(outcomes.errors, 0);
 }
 
-// libjpeg-turbo's C code wraps where its SIMD code saturates, so the kernels must step aside.
+// libjpeg-turbo's C code wraps where its SIMD code saturates, so the kernels must leave such files
+// to the CPU.
 TEST_P(Damage, QuantizersThatDriveSamplesOutOfRange) {
   std::vector<File> files;
   for (int i = 0; i < 100 * thoroughness(); ++i) {
@@ -108,7 +110,7 @@ TEST_P(Damage, QuantizersThatDriveSamplesOutOfRange) {
 
 INSTANTIATE_TEST_SUITE_P(Files, Damage, testing::Values(0, 1, 2, 3));
 
-TEST(Partial, GivesTheLibrarysPictureOfACutFile) {
+TEST(Partial, ATruncatedFileMatchesLibjpeg) {
   Context context;
   for (const JpegSpec& spec :
        {JpegSpec{}, JpegSpec{.progressive = true}, JpegSpec{.arithmetic = true}}) {

@@ -1,4 +1,4 @@
-// Orientation, info, and telling formats apart.
+// Tests orientation, `info`, format detection and limits.
 #include <iomanip>
 
 #include "core/fail.hpp"
@@ -26,15 +26,15 @@ TEST_F(Metadata, InfoDescribesAJpeg) {
   const File file = with_segment(
       with_segment(with_xmp(with_orientation(jpeg_, 6), "<x/>"), 0xE2, "ICC_PROFILE\0\1\2first "s),
       0xE2, "ICC_PROFILE\0\2\2second"s);
-  const ImageInfo described = info(file);
-  EXPECT_EQ(described.kind, FileKind::jpeg_sequential);
-  EXPECT_EQ(std::tuple(described.width, described.height, described.channels, described.bits),
+  const ImageInfo found = info(file);
+  EXPECT_EQ(found.kind, FileKind::jpeg_sequential);
+  EXPECT_EQ(std::tuple(found.width, found.height, found.channels, found.bits),
             std::tuple(20, 30, 3, 8));
-  EXPECT_EQ(described.sampling, (std::vector<Sampling>{{2, 1}, {1, 1}, {1, 1}}));
-  EXPECT_EQ(described.orientation, 6);
-  EXPECT_EQ(as_text(described.exif), exif_with_orientation(6, true));
-  EXPECT_EQ(as_text(described.icc), "first second");
-  EXPECT_EQ(described.xmp, "<x/>");
+  EXPECT_EQ(found.sampling, (std::vector<Sampling>{{2, 1}, {1, 1}, {1, 1}}));
+  EXPECT_EQ(found.orientation, 6);
+  EXPECT_EQ(as_text(found.exif), exif_with_orientation(6, true));
+  EXPECT_EQ(as_text(found.icc), "first second");
+  EXPECT_EQ(found.xmp, "<x/>");
 }
 
 TEST_F(Metadata, InfoInflatesAPngsProfile) {
@@ -59,7 +59,7 @@ TEST_F(Metadata, BrokenExifCountsAsAbsent) {
   }
 }
 
-TEST_F(Metadata, APngIsTurnedWhereverItKeepsItsOrientation) {
+TEST_F(Metadata, APngIsOrientedFromAnyChunkThatHoldsTheOrientation) {
   const std::string exif = exif_with_orientation(7);
   std::string profile = concat("\nexif\n  ", exif.size() + 6, "\n");
   for (const u8 byte : "Exif\0\0"s + exif) {
@@ -78,7 +78,7 @@ TEST_F(Metadata, APngIsTurnedWhereverItKeepsItsOrientation) {
   }
 }
 
-TEST_F(Metadata, OtherFormatsAreUnsupportedByName) {
+TEST_F(Metadata, TheErrorNamesAnUnsupportedFormat) {
   const std::vector<std::pair<std::string, std::string>> starts = {
       {"WebP", "RIFF\x10\0\0\0WEBPVP8 "s},
       {"HEIC", "\0\0\0\x18"s + "ftypheic"},
@@ -97,14 +97,14 @@ TEST_F(Metadata, OtherFormatsAreUnsupportedByName) {
   EXPECT_TRUE(failed_with(decode_one(context_, {}), 0, ErrorKind::not_an_image, "empty"));
 }
 
-TEST_F(Metadata, EachLimitRefusesWhatIsJustPastIt) {
+TEST_F(Metadata, EachLimitRejectsAFileJustAboveIt) {
   const auto check = [](const File& file, const Limits& at, const Limits& below,
                         std::string_view cause) {
-    Context roomy({.limits = at});
-    Context tight({.limits = below});
-    EXPECT_TRUE(decode_one(roomy, file).ok(0)) << cause;
-    EXPECT_TRUE(failed_with(decode_one(tight, file), 0, ErrorKind::too_large, cause));
-    EXPECT_EQ(tight.memory_use().output_bytes, 0);
+    Context at_limit({.limits = at});
+    Context below_limit({.limits = below});
+    EXPECT_TRUE(decode_one(at_limit, file).ok(0)) << cause;
+    EXPECT_TRUE(failed_with(decode_one(below_limit, file), 0, ErrorKind::too_large, cause));
+    EXPECT_EQ(below_limit.memory_use().output_bytes, 0);
   };
   check(jpeg_, {.pixels = 600}, {.pixels = 599}, "30 x 20 pixels");
   check(png_, {.pixels = 15}, {.pixels = 14}, "5 x 3 pixels");

@@ -1,4 +1,4 @@
-// Altered files by the thousand, among valid ones.
+// Decodes many thousands of altered files in batches with valid files.
 #include <gtest/gtest.h>
 
 #include <iostream>
@@ -47,7 +47,7 @@ TEST(Stress, AlteredFilesHarmNeitherTheGpuNorTheirNeighbours) {
   const auto any_valid = [&]() -> const File& { return valid[random.bits() % valid.size()]; };
   Context context({.limits = {.pixels = 2'000'000}});
   size_t on_kernels = 0;
-  size_t refused = 0;
+  size_t rejected = 0;
   for (size_t done = 0; done < kAltered; done += kBatchSize - kBatchSize / kValidEvery) {
     std::vector<File> files;
     while (files.size() < kBatchSize) {
@@ -69,16 +69,16 @@ TEST(Stress, AlteredFilesHarmNeitherTheGpuNorTheirNeighbours) {
       ASSERT_EQ(automatic.ok(i), cpu.ok(i));
       if (i % kValidEvery != 0) {
         on_kernels += cuda.ok(i) ? 1 : 0;
-        refused += cpu.ok(i) ? 0 : 1;
+        rejected += cpu.ok(i) ? 0 : 1;
       } else if (mode == Mode::native) {
         ASSERT_TRUE(cpu.ok(i));
         ASSERT_EQ(cuda.ok(i), infos[i].kind != FileKind::jpeg_arithmetic);
       }
     }
   }
-  std::cout << "The kernels decoded " << on_kernels << ", and " << refused << " were errors.\n";
+  std::cout << "The kernels decoded " << on_kernels << ", and " << rejected << " were errors.\n";
   EXPECT_GT(on_kernels, kAltered / 10);
-  EXPECT_GT(refused, kAltered / 10);
+  EXPECT_GT(rejected, kAltered / 10);
 }
 
 }  // namespace

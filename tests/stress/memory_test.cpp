@@ -1,4 +1,4 @@
-// A GPU that is full, and a context that runs for long.
+// Tests a GPU whose memory is full, and a context that runs for a long time.
 #include <gmock/gmock.h>
 #include <unistd.h>
 
@@ -17,19 +17,19 @@
 namespace pixrush::test {
 namespace {
 
-// Takes all of the GPU's memory but about so much.
-std::vector<gpu::Allocation> fill_gpu(size_t spared_bytes) {
-  const gpu::Allocation spared = gpu::allocate(gpu::MemoryKind::device, spared_bytes);
-  std::vector<gpu::Allocation> ballast;
+// Allocates all of the GPU's memory except about `free_bytes`.
+std::vector<gpu::Allocation> fill_gpu(size_t free_bytes) {
+  const gpu::Allocation reserved = gpu::allocate(gpu::MemoryKind::device, free_bytes);
+  std::vector<gpu::Allocation> allocations;
   for (size_t bytes = 16384 * kMiB; bytes >= 2 * kMiB; bytes /= 2) {
     while (gpu::Allocation more = gpu::try_allocate(gpu::MemoryKind::device, bytes)) {
-      ballast.push_back(std::move(more));
+      allocations.push_back(std::move(more));
     }
   }
-  return ballast;
+  return allocations;
 }
 
-TEST(Stress, AContextWorksOnAfterTheGpuWasFull) {
+TEST(Stress, AContextRecoversAfterTheGpuWasFull) {
   const std::vector pair = {make_jpeg({.width = 1920, .height = 1080}),
                             make_png({.width = 1920, .height = 1080})};
   std::vector<Source> many;
@@ -47,12 +47,12 @@ TEST(Stress, AContextWorksOnAfterTheGpuWasFull) {
     EXPECT_TRUE(context.load(sources, {.width = 224, .height = 224}).errors.empty());
   };
   work(many);  // CUDA loads each kernel at its first launch, and that takes memory too.
-  // Too little for the result, and then for the workspace beside it.
-  for (const size_t spared_mib : {200, 500, 640, 700}) {
+  // The free memory is too small first for the result, and then for the result and the workspace.
+  for (const size_t free_mib : {200, 500, 640, 700}) {
     context.release_memory();
-    const std::vector<gpu::Allocation> ballast = fill_gpu(spared_mib * kMiB);
-    EXPECT_THAT(thrown_by([&] { work(many); }), testing::StartsWith("out_of_memory")) << spared_mib;
-    EXPECT_EQ(thrown_by([&] { work(std::span(many).first(2)); }), "") << spared_mib;
+    const std::vector<gpu::Allocation> allocations = fill_gpu(free_mib * kMiB);
+    EXPECT_THAT(thrown_by([&] { work(many); }), testing::StartsWith("out_of_memory")) << free_mib;
+    EXPECT_EQ(thrown_by([&] { work(std::span(many).first(2)); }), "") << free_mib;
   }
   EXPECT_THAT(thrown_by([&] { context.allocate_pinned(size_t{1} << 58); }),
               testing::StartsWith("out_of_memory"));
@@ -65,7 +65,7 @@ size_t resident_bytes() {
   return pages * sysconf(_SC_PAGESIZE);
 }
 
-TEST(Stress, EightThreadsDecodeAMillionImagesInFlatMemory) {
+TEST(Stress, EightThreadsDecodeAMillionImagesInConstantMemory) {
   constexpr size_t kImages = 1'000'000;
   Random random(1);
   std::vector<File> files(400);
@@ -82,20 +82,21 @@ TEST(Stress, EightThreadsDecodeAMillionImagesInFlatMemory) {
 
   std::atomic<size_t> done = 0;
   const auto work_until = [&](size_t end, unsigned seed) {
-    Random own(seed);
+    Random thread_random(seed);
     const gpu::OwnedStream owned_stream;
     while (done < end) {
-      const size_t count = own.among({1, own.between(1, 20), own.between(1, 128)});
-      const size_t first = own.bits() % (sources.size() - count);
+      const size_t count =
+          thread_random.among({1, thread_random.between(1, 20), thread_random.between(1, 128)});
+      const size_t first = thread_random.bits() % (sources.size() - count);
       const auto some = std::span(sources).subspan(first, count);
-      const DecodeOptions options{.stream = own.one_in(2) ? owned_stream.get() : nullptr};
-      const Batch batch = own.one_in(2) ? context.decode(some, options)
-                                        : context.submit_decode(some, options).get();
+      const DecodeOptions options{.stream = thread_random.one_in(2) ? owned_stream.get() : nullptr};
+      const Batch batch = thread_random.one_in(2) ? context.decode(some, options)
+                                                  : context.submit_decode(some, options).get();
       ASSERT_TRUE(batch.errors().empty());
-      if (own.one_in(3)) {
+      if (thread_random.one_in(3)) {
         batch[0].share_across_streams();
       }
-      const size_t checked = own.bits() % count;
+      const size_t checked = thread_random.bits() % count;
       ASSERT_TRUE(agrees(Batch({batch[checked]}, {}), Batch({expected[first + checked]}, {}), 0));
       done += count;
     }
@@ -113,7 +114,7 @@ TEST(Stress, EightThreadsDecodeAMillionImagesInFlatMemory) {
     std::cout << "MiB of workspace, pinned memory, outputs and the process after " << done << ": "
               << testing::PrintToString(uses.back()) << '\n';
   }
-  // A pool may add a slab when the threads' largest calls first meet.
+  // A pool may add a slab when the threads' largest calls first overlap.
   for (size_t kind = 0; kind < uses[0].size(); ++kind) {
     EXPECT_LE(uses[3].at(kind), uses[1].at(kind) + 300) << kind;
   }

@@ -1,4 +1,4 @@
-// Results past 4 GiB, where an offset of 32 bits would wrap.
+// Tests results larger than 4 GiB, where a 32-bit offset would wrap.
 #include <gtest/gtest.h>
 
 #include "support/agreement.hpp"
@@ -58,13 +58,13 @@ TEST_F(PastFourGib, OneImageThroughTheJpegCodecAndTheOperators) {
   ASSERT_GT(image[0].view().packed_bytes(), kFourGib);
   EXPECT_TRUE(equal(image, on_host));
 
-  Pending<EncodedBatch> by_library =
+  Pending<EncodedBatch> by_libjpeg =
       context_.submit_encode(on_host, Format::jpeg, {.engine = Engine::cpu});
   const EncodedBatch encoded = context_.encode(image, Format::jpeg, {.engine = Engine::cuda});
   const std::vector source = {Source::memory(encoded[0].bytes())};
   EXPECT_TRUE(
       equal(context_.decode(source, {.engine = Engine::cuda}), context_.decode(source, on_cpu())));
-  EXPECT_TRUE(std::ranges::equal(encoded[0].bytes(), by_library.get()[0].bytes()));
+  EXPECT_TRUE(std::ranges::equal(encoded[0].bytes(), by_libjpeg.get()[0].bytes()));
 
   EXPECT_TRUE(equal(context_.gaussian_blur(image, {{.size = 5}}),
                     context_.gaussian_blur(on_host, {{.size = 5}}, {}, by_cpu)));

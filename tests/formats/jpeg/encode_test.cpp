@@ -1,4 +1,4 @@
-// Both engines must write the very bytes of libjpeg-turbo.
+// Tests that both engines write exactly the bytes that libjpeg-turbo writes.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -24,14 +24,14 @@ std::string describe(const EncodeOptions& options) {
                 to_string(options.engine));
 }
 
-// On both engines.
+// Encodes the images on both engines, and compares the files with libjpeg-turbo's.
 void expect_exact(Context& context, const std::vector<Canvas>& pictures, EncodeOptions options,
-                  const std::function<Arrangement()>& arrange = {}) {
+                  const std::function<Arrangement()>& make_layout = {}) {
   std::vector<Arranged> memory;
   std::vector<File> expected;
   ImageList list;
   for (const Canvas& picture : pictures) {
-    memory.emplace_back(picture, arrange ? arrange() : Arrangement()).add_to(list);
+    memory.emplace_back(picture, make_layout ? make_layout() : Arrangement()).add_to(list);
     expected.push_back(reference_jpeg(picture, options));
   }
   for (const Engine engine : {Engine::cuda, Engine::cpu}) {
@@ -95,9 +95,9 @@ class RandomEncode : public testing::TestWithParam<unsigned> {
   Context context_;
 };
 
-TEST_P(RandomEncode, SmallPicturesAreExact) { check_batches(20, 8, 90); }
+TEST_P(RandomEncode, SmallImagesAreExact) { check_batches(20, 8, 90); }
 
-TEST_P(RandomEncode, LargerPicturesAreExact) { check_batches(4, 2, 700); }
+TEST_P(RandomEncode, LargerImagesAreExact) { check_batches(4, 2, 700); }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomEncode, testing::Values(1, 2, 3));
 
@@ -112,7 +112,7 @@ class Encoding : public testing::Test {
   Context context_;
 };
 
-TEST_F(Encoding, EveryEdgeOfAnMcuIsPaddedAlike) {
+TEST_F(Encoding, PartialMcusArePaddedAsInLibjpeg) {
   std::vector<Canvas> pictures;
   for (int side = 1; side <= 33; ++side) {
     pictures.push_back(noise(side, 34 - side));
@@ -127,12 +127,12 @@ TEST_F(Encoding, TheLongestSidesAreExact) {
   expect_exact(context_, {noise(65500, 1), noise(1, 65500, ColorSpace::gray)}, {.restart = 65535});
 }
 
-// Each block is a frequency at full swing. That makes the largest coefficients, and the longest
-// runs of zeros before them.
+// Each block is one DCT basis function at full amplitude. That gives the largest coefficients, and
+// the longest runs of zeros before them.
 TEST_F(Encoding, ExtremeCoefficientsAreExact) {
   Canvas waves(64, 128, 3);
-  const auto wave = [](int place) {
-    return std::cos((2 * (place % 8) + 1) * (place / 8 % 8) * std::numbers::pi / 16);
+  const auto wave = [](int position) {
+    return std::cos((2 * (position % 8) + 1) * (position / 8 % 8) * std::numbers::pi / 16);
   };
   Canvas squared = waves;
   for (int y = 0; y < waves.height; ++y) {
@@ -152,8 +152,8 @@ TEST_F(Encoding, ExtremeCoefficientsAreExact) {
   }
 }
 
-// Flat blocks of every level give each divisor values that lie just on a half.
-TEST_F(Encoding, EveryDivisorRoundsAlike) {
+// Flat blocks of every level give each divisor quotients that lie exactly between two integers.
+TEST_F(Encoding, EveryDivisorRoundsAsInLibjpeg) {
   Canvas levels(256 * 8, 8, 4);
   for (size_t i = 0; i < levels.samples.size(); ++i) {
     levels.samples[i] = i / 32 % 256;
@@ -167,8 +167,8 @@ TEST_F(Encoding, EveryDivisorRoundsAlike) {
   }
 }
 
-// Symbols as frequent as Fibonacci's numbers make a tree deeper than the longest code.
-TEST_F(Encoding, ADeepTreeIsLimitedAlike) {
+// Symbol counts that follow the Fibonacci numbers make a tree deeper than the longest code.
+TEST_F(Encoding, CodeLengthsAreLimitedAsInLibjpeg) {
   constexpr int kSymbols = 19;
   std::vector<int> frequencies;
   for (int zigzag = 1, count = 1, next = 2; zigzag <= kSymbols; ++zigzag) {
@@ -178,15 +178,15 @@ TEST_F(Encoding, ADeepTreeIsLimitedAlike) {
   Canvas canvas(8 * 128, 8 * divide_up(std::ssize(frequencies), 128), 1);
   std::ranges::fill(canvas.samples, 128);
   for (int block = 0; block < std::ssize(frequencies); ++block) {
-    // Ten runs, each with two sizes.
-    const int place = jpeg::natural_index((frequencies[block] + 1) / 2);
-    const double swing = frequencies[block] % 2 == 0 ? 30 : 60;
+    // The symbols have ten run lengths, each with two sizes.
+    const int position = jpeg::natural_index((frequencies[block] + 1) / 2);
+    const double amplitude = frequencies[block] % 2 == 0 ? 30 : 60;
     for (int i = 0; i < 64; ++i) {
       const auto wave = [](int at, int frequency) {
         return std::cos((2 * at + 1) * frequency * std::numbers::pi / 16);
       };
       *canvas.at(block % 128 * 8 + i % 8, block / 128 * 8 + i / 8) = static_cast<u8>(
-          std::lround(128 + swing * wave(i % 8, place % 8) * wave(i / 8, place / 8)));
+          std::lround(128 + amplitude * wave(i % 8, position % 8) * wave(i / 8, position / 8)));
     }
   }
   EncodeOptions options{.optimize = true};
@@ -220,7 +220,7 @@ TEST_F(Encoding, MetadataUpToItsLimitsIsExact) {
 
 class EncodeSet : public SharedData, public testing::WithParamInterface<std::string> {};
 
-TEST_P(EncodeSet, ThePicturesAreExact) {
+TEST_P(EncodeSet, AllImagesAreExact) {
   Context context;
   std::vector<Canvas> pictures;
   for (const ExpectedRow& row : expectations("bench")) {
@@ -234,7 +234,7 @@ TEST_P(EncodeSet, ThePicturesAreExact) {
   }
   ASSERT_FALSE(pictures.empty());
   expect_exact(context, pictures, {.quality = 90});
-  // The emulator takes seconds over each large picture.
+  // The emulator takes seconds for each large image.
   pictures.resize(thoroughness() > 1 ? pictures.size() : divide_up(pictures.size(), 8), {1, 1});
   expect_exact(context, pictures, {.quality = 90, .optimize = true});
 }

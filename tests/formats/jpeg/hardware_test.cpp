@@ -1,5 +1,5 @@
-// The `hardware` engine. Its pixels are its own, so they are held to each other exactly, and to
-// libjpeg-turbo's on average.
+// Tests the `hardware` engine. Its pixels differ from libjpeg-turbo's, so its results are compared
+// exactly with each other, and by their mean difference with libjpeg-turbo's.
 #include <gmock/gmock.h>
 
 #include "support/buffer.hpp"
@@ -15,14 +15,14 @@ using testing::HasSubstr;
 class Hardware : public testing::Test {
  protected:
   void SetUp() override {
-    const std::string absence = thrown_by([&] { decode_one(context_, file_, on_units({})); });
-    if (!absence.empty()) {
-      EXPECT_THAT(absence, HasSubstr("unsupported: the hardware engine is absent: "));
-      GTEST_SKIP() << absence;
+    const std::string error = thrown_by([&] { decode_one(context_, file_, on_hardware({})); });
+    if (!error.empty()) {
+      EXPECT_THAT(error, HasSubstr("unsupported: the hardware engine is absent: "));
+      GTEST_SKIP() << error;
     }
   }
 
-  static DecodeOptions on_units(const DecodeOptions& others) {
+  static DecodeOptions on_hardware(const DecodeOptions& others) {
     DecodeOptions options = others;
     options.engine = Engine::hardware;
     return options;
@@ -41,7 +41,7 @@ class Hardware : public testing::Test {
   File file_ = make_jpeg({.width = 131, .height = 77});
 };
 
-TEST_F(Hardware, ShowsThePictureInEachModeOnEitherDevice) {
+TEST_F(Hardware, IsCloseToLibjpegInEachModeOnEitherDevice) {
   const std::vector files{file_, make_jpeg({.sampling = {{1, 1}, {1, 1}, {1, 1}}}),
                           make_jpeg({.sampling = {{2, 1}, {1, 1}, {1, 1}}}),
                           make_jpeg({.space = jpeg::ColorSpace::gray}),
@@ -50,7 +50,7 @@ TEST_F(Hardware, ShowsThePictureInEachModeOnEitherDevice) {
     const Batch exact = context_.decode(sources_of(files), {.mode = mode, .engine = Engine::cpu});
     for (const Device device : {context_.device(), Device::cpu()}) {
       const Batch batch =
-          context_.decode(sources_of(files), on_units({.mode = mode, .device = device}));
+          context_.decode(sources_of(files), on_hardware({.mode = mode, .device = device}));
       for (size_t i = 0; i < files.size(); ++i) {
         EXPECT_LT(mean_difference(pixels_of(batch[i]), pixels_of(exact[i])), 4)
             << to_string(mode) << i;
@@ -62,22 +62,22 @@ TEST_F(Hardware, ShowsThePictureInEachModeOnEitherDevice) {
 }
 
 TEST_F(Hardware, OrientsAndCrops) {
-  const Pixels stored = pixels_of(decode_one(context_, file_, on_units({}))[0]);
+  const Pixels stored = pixels_of(decode_one(context_, file_, on_hardware({}))[0]);
   for (int orientation = 1; orientation <= 8; ++orientation) {
     Random random(orientation);
     const Pixels upright = oriented(stored, orientation);
     const Crop crop = random_crop(random, upright);
     const File file = with_orientation(file_, orientation);
-    EXPECT_TRUE(shows(decode_one(context_, file, on_units({})), 0, upright));
+    EXPECT_TRUE(shows(decode_one(context_, file, on_hardware({})), 0, upright));
     for (const Device device : {Device::cuda(), Device::cpu()}) {
-      EXPECT_TRUE(shows(decode_one(context_, file, on_units({.crop = {crop}, .device = device})), 0,
-                        cropped(upright, crop)));
+      EXPECT_TRUE(shows(decode_one(context_, file, on_hardware({.crop = {crop}, .device = device})),
+                        0, cropped(upright, crop)));
     }
   }
 }
 
-TEST_F(Hardware, KeepsWithinPaddedRowsAndAfterEarlierWork) {
-  const Pixels pixels = pixels_of(decode_one(context_, file_, on_units({}))[0]);
+TEST_F(Hardware, KeepsRowPaddingAndStreamOrder) {
+  const Pixels pixels = pixels_of(decode_one(context_, file_, on_hardware({}))[0]);
   constexpr size_t kPitch = 131 * 3 + 4;
   File expected(1 + kPitch * 77, 0xEE);
   const Buffer earlier(MemoryKind::device, expected);
@@ -90,14 +90,14 @@ TEST_F(Hardware, KeepsWithinPaddedRowsAndAfterEarlierWork) {
   const gpu::Copy overwrite{out.data(), earlier.data(), expected.size()};
   gpu::driver::copy({&overwrite, 1}, owned_stream.get());
   decode_one(context_, file_,
-             on_units({.stream = owned_stream.get(),
-                       .out = {{out.data() + 1, 131, 77, 3, DType::uint8, kPitch}}}));
+             on_hardware({.stream = owned_stream.get(),
+                          .out = {{out.data() + 1, 131, 77, 3, DType::uint8, kPitch}}}));
   owned_stream.drain();
   EXPECT_EQ(out.content(), expected);
 }
 
-TEST_F(Hardware, AFileThatItCannotTakeCostsNoOther) {
-  const Pixels pixels = pixels_of(decode_one(context_, file_, on_units({}))[0]);
+TEST_F(Hardware, AnUnsupportedFileFailsAlone) {
+  const Pixels pixels = pixels_of(decode_one(context_, file_, on_hardware({}))[0]);
   File garbled = file_;
   std::fill(garbled.begin() + static_cast<std::ptrdiff_t>(first_data_byte(file_)) + 9,
             garbled.end() - 2, 0xFF);
@@ -108,17 +108,17 @@ TEST_F(Hardware, AFileThatItCannotTakeCostsNoOther) {
                           make_jpeg({.width = 20000, .height = 8, .content = Content::flat}),
                           garbled,
                           file_};
-  const Batch batch = context_.decode(sources_of(files), on_units({}));
+  const Batch batch = context_.decode(sources_of(files), on_hardware({}));
   EXPECT_TRUE(shows(batch, 0, pixels));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "does not take progressive JPEG"));
   EXPECT_TRUE(failed_with(batch, 2, ErrorKind::truncated));
   EXPECT_TRUE(failed_with(batch, 3, ErrorKind::unsupported, "only grey and YCbCr"));
   EXPECT_TRUE(failed_with(batch, 4, ErrorKind::unsupported, "do not take this file's size"));
   EXPECT_TRUE(shows(batch, 6, pixels));
-  EXPECT_TRUE(failed_with(decode_one(context_, file_, on_units({.mode = Mode::rgba})), 0,
+  EXPECT_TRUE(failed_with(decode_one(context_, file_, on_hardware({.mode = Mode::rgba})), 0,
                           ErrorKind::unsupported, "gives only"));
   EXPECT_TRUE(failed_with(decode_one(context_, make_jpeg({.space = jpeg::ColorSpace::rgb}),
-                                     on_units({.colorspace = pixrush::ColorSpace::ycbcr})),
+                                     on_hardware({.colorspace = pixrush::ColorSpace::ycbcr})),
                           0, ErrorKind::unsupported, "no colorspace"));
   EXPECT_THAT(
       thrown_by([&] { context_.encode(batch[0], Format::jpeg, {.engine = Engine::hardware}); }),
@@ -139,8 +139,8 @@ TEST_F(Hardware, AutoUsesItOnlyIfInexactAndFallsBack) {
   EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(files[2])));
 }
 
-TEST_F(Hardware, LoadsItsOwnPixels) {
-  const Image decoded = decode_one(context_, file_, on_units({}))[0];
+TEST_F(Hardware, LoadEqualsDecodeAndResize) {
+  const Image decoded = decode_one(context_, file_, on_hardware({}))[0];
   const Pixels resized =
       pixels_of(context_.resize(decoded, {32, 16, Fit::stretch, Resampling::bilinear})[0]);
   const Loaded loaded = context_.load(sources_of({&file_, 1}), {.width = 32,

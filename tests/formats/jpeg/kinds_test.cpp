@@ -1,4 +1,4 @@
-// Progressive, 12-bit and lossless JPEG on both engines, against libjpeg-turbo 3.
+// Tests progressive, 12-bit and lossless JPEG on both engines against libjpeg-turbo 3.
 #include <gmock/gmock.h>
 
 #include "support/buffer.hpp"
@@ -43,7 +43,8 @@ class Kinds : public testing::TestWithParam<Kind> {
     }
   }
 
-  // At 8 bits the CPU engine is the system's library, whose guesses for a coarse file differ.
+  // At 8 bits the CPU engine uses the system's libjpeg-turbo, which smooths an incomplete
+  // progressive file differently from version 3.
   static Pixels reference_for(const File& damaged, int bits) {
     const bool lossless =
         find_marker(damaged, 0xC3) < find_marker(damaged, 0xDA) && GetParam() == Kind::lossless;
@@ -101,12 +102,12 @@ TEST_P(Kinds, TheLongestSidesAreExact) {
   const JpegSpec wide{.width = 65500, .height = 2, .space = ColorSpace::gray, .progressive = true};
   JpegSpec tall = wide;
   std::swap(tall.width, tall.height);
-  tall.height = thoroughness() > 1 ? tall.height : 3000;  // The emulator is slow at barriers.
+  tall.height = thoroughness() > 1 ? tall.height : 3000;  // Barriers are slow on the emulator.
   tall.restart_interval = 7;
   expect_exact({wide, tall});
 }
 
-TEST_P(Kinds, ModeOrientationAndCropMatchThePlainModel) {
+TEST_P(Kinds, ModeOrientationAndCropMatchTheReference) {
   for (int round = 0; round < 8 * thoroughness(); ++round) {
     DecodeOptions options;
     options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba});
@@ -151,14 +152,14 @@ TEST_P(Kinds, AFileCutBeforeItsLastMcuIsTruncated) {
     for (size_t i = 0; i < files.size(); ++i) {
       ASSERT_TRUE(failed_with(batch, i, ErrorKind::truncated)) << to_string(engine) << i;
     }
-    const Batch unended = decode_one(context_, {whole.begin(), whole.end() - 2},
-                                     {.mode = Mode::native, .engine = engine});
-    ASSERT_TRUE(shows(unended, 0, reference_pixels(whole)));
-    EXPECT_EQ(unended[0].warning(), "the end marker is missing");
+    const Batch without_eoi = decode_one(context_, {whole.begin(), whole.end() - 2},
+                                         {.mode = Mode::native, .engine = engine});
+    ASSERT_TRUE(shows(without_eoi, 0, reference_pixels(whole)));
+    EXPECT_EQ(without_eoi[0].warning(), "the end marker is missing");
   }
 }
 
-TEST_P(Kinds, PartialGivesWhatCameBeforeACut) {
+TEST_P(Kinds, PartialGivesTheRowsBeforeATruncation) {
   const File whole =
       make_specimen(GetParam(), {.space = ColorSpace::gray, .progressive = true}).file;
   const Batch batch = decode_one(context_, {whole.begin(), whole.end() - 30},
@@ -169,7 +170,7 @@ TEST_P(Kinds, PartialGivesWhatCameBeforeACut) {
   EXPECT_TRUE(same(cropped(pixels_of(batch[0]), top), cropped(reference_pixels(whole), top)));
 }
 
-TEST_P(Kinds, PartialGoesOnAfterADamagedSegment) {
+TEST_P(Kinds, PartialResumesAfterADamagedSegment) {
   const JpegSpec spec{.space = ColorSpace::gray, .restart_interval = 1, .progressive = true};
   const File whole = make_specimen(GetParam(), spec).file;
   File file = whole;
@@ -186,7 +187,7 @@ TEST_P(Kinds, EveryByteChanged) {
   std::vector<File> files;
   for (int round = 0; round < thoroughness(); ++round) {
     const File whole = small_file(round % 2 == 0 ? 0 : 2);
-    // The emulator is slow at a file of many scans.
+    // Files with many scans are slow on the emulator.
     const size_t stride = thoroughness() == 1 && find_marker(whole, 0xDA, 1) < whole.size() ? 3 : 1;
     for (size_t at = 0; at < whole.size(); at += stride) {
       files.emplace_back(whole)[at] ^=
@@ -229,7 +230,7 @@ TEST(MixedKinds, ShareOneBatch) {
   }
 }
 
-// Each row's bits are periodic, and hold a wrong phase to its end.
+// Each row's bits are periodic, so a decoder that starts out of phase stays so until the row ends.
 TEST(LosslessJpeg, RampsAreExactOnTheKernels) {
   Context context;
   for (const auto& [channels, restart_rows] : {std::pair(1, 0), {3, 0}, {1, 45}}) {
@@ -250,7 +251,7 @@ TEST(LosslessJpeg, RampsAreExactOnTheKernels) {
   }
 }
 
-// Such a file is decoded in the output's own memory, if that is aligned.
+// A deep grey file is decoded directly in the output buffer, if that buffer is aligned.
 TEST(LosslessJpeg, DeepGrayIsExactInOutputsOfAnyAlignment) {
   Context context;
   const Pixels pixels = random_pixels(264, 9, 1, 14);
@@ -267,7 +268,7 @@ TEST(LosslessJpeg, DeepGrayIsExactInOutputsOfAnyAlignment) {
   }
 }
 
-// At 12 bits libjpeg-turbo has one path, whose wrapping both engines follow.
+// At 12 bits libjpeg-turbo has only one code path, and both engines wrap as that path does.
 TEST(DeepJpeg, QuantizersThatDriveSamplesOutOfRange) {
   Random random(1);
   std::vector<File> files;
@@ -290,8 +291,8 @@ TEST(DeepJpeg, QuantizersThatDriveSamplesOutOfRange) {
   }
 }
 
-// Its last scans are gone, and an end marker says that it is whole.
-TEST(CoarseJpeg, GoesToTheLibraryThatGuessesTheRest) {
+// The file's last scans are missing, but an end marker declares it complete.
+TEST(IncompleteProgressiveJpeg, IsLeftToLibjpegForBlockSmoothing) {
   Context context;
   for (const Kind kind : {Kind::progressive, Kind::deep_progressive}) {
     File file = make_specimen(kind, {.progressive = true}).file;

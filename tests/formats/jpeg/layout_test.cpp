@@ -1,4 +1,4 @@
-// JPEG files as cameras and careless programs write them, on both engines.
+// Tests both engines on the irregular marker layouts that cameras and faulty encoders write.
 #include <gmock/gmock.h>
 
 #include "support/jpeg_files.hpp"
@@ -12,7 +12,7 @@ using testing::HasSubstr;
 
 class JpegLayout : public testing::TestWithParam<Engine> {
  protected:
-  // Returns the warning.
+  // Checks the decoded pixels, and returns the warning.
   std::string expect_pixels(const File& file, const Pixels& expected) {
     const Batch batch = decode_one(context_, file, {.mode = Mode::native, .engine = GetParam()});
     EXPECT_TRUE(shows(batch, 0, expected));
@@ -35,7 +35,7 @@ TEST_P(JpegLayout, MissingHuffmanTablesAreTheStandardOnes) {
   EXPECT_EQ(expect_same_picture(bare), "");
 }
 
-TEST_P(JpegLayout, WhatFollowsTheEndMarkerIsIgnored) {
+TEST_P(JpegLayout, DataAfterTheEndMarkerIsIgnored) {
   const File another =
       make_jpeg({.width = 300, .height = 200, .restart_interval = 1, .content = Content::noise});
   for (const File& file : {plain_, restarts_, separate_}) {
@@ -56,7 +56,7 @@ TEST_P(JpegLayout, AWrongEndMarkerOnlyWarns) {
   EXPECT_THAT(expect_same_picture(file), HasSubstr("marker"));
 }
 
-TEST_P(JpegLayout, ASizeThatTheFileCannotHoldClaimsNoMemory) {
+TEST_P(JpegLayout, ASizeThatTheFileCannotHoldAllocatesNoMemory) {
   File file = plain_;
   file[find_marker(file, 0xC0) + 5] = file[find_marker(file, 0xC0) + 7] = 80;
   EXPECT_TRUE(
@@ -77,11 +77,11 @@ TEST_P(JpegLayout, JunkBetweenSegmentsWarns) {
               HasSubstr("5 bytes of junk"));
 }
 
-TEST_P(JpegLayout, SpareBytesAfterTheLastBlockOfASegmentWarn) {
-  for (const u8 spare : {0x00, 0x5A}) {
-    EXPECT_NE(expect_same_picture(inserted(plain_, plain_.size() - 2, File(20000, spare))), "");
+TEST_P(JpegLayout, ExtraBytesAfterTheLastBlockOfASegmentWarn) {
+  for (const u8 extra : {0x00, 0x5A}) {
+    EXPECT_NE(expect_same_picture(inserted(plain_, plain_.size() - 2, File(20000, extra))), "");
     EXPECT_NE(
-        expect_same_picture(inserted(restarts_, find_marker(restarts_, 0xD2), File(300, spare))),
+        expect_same_picture(inserted(restarts_, find_marker(restarts_, 0xD2), File(300, extra))),
         "");
   }
 }
@@ -137,7 +137,7 @@ TEST_P(JpegLayout, FractionalSamplingIsUnsupported) {
   EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::unsupported, "2 x 1 do not divide 3 x 1"));
 }
 
-TEST_P(JpegLayout, ACutFileSaysWhereItEnds) {
+TEST_P(JpegLayout, TheErrorSaysWhereATruncatedFileEnds) {
   const File cut(restarts_.begin(),
                  restarts_.begin() + static_cast<std::ptrdiff_t>(find_marker(restarts_, 0xD4)));
   EXPECT_TRUE(failed_with(decode(cut), 0, ErrorKind::truncated, "the data ends in row 32 of 70"));

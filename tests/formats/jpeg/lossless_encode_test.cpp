@@ -1,4 +1,4 @@
-// Both engines must write the very bytes of libjpeg-turbo 3.
+// Tests that both engines write exactly the bytes that libjpeg-turbo 3 writes.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@ struct LosslessCase {
   int bits = 16;
   DType dtype = DType::uint16;
   Mode mode = Mode::gray;
-  Arrangement arrangement{};
+  Arrangement layout{};
 };
 
 File reference_lossless(const LosslessCase& each, const EncodeOptions& options) {
@@ -32,8 +32,9 @@ File reference_lossless(const LosslessCase& each, const EncodeOptions& options) 
   if (each.mode != Mode::ycbcr) {
     return file;
   }
-  // The library cannot read its own lossless YCbCr, whose chroma it codes with a table that the
-  // scan does not name. So this is labelled afterward.
+  // libjpeg-turbo cannot read its own lossless YCbCr, whose chroma it codes with a table that the
+  // scan does not name. So the file is written with an unknown colour space, and marked as YCbCr
+  // here.
   for (size_t c = 0; c < 3; ++c) {
     ++file[find_marker(file, 0xC3) + 10 + 3 * c];
     ++file[find_marker(file, 0xDA) + 5 + 2 * c];
@@ -44,7 +45,8 @@ File reference_lossless(const LosslessCase& each, const EncodeOptions& options) 
 
 class LosslessEncode : public testing::Test {
  protected:
-  // A walk whose steps have up to `step_bits`, so that any category may be the usual one.
+  // Returns a random walk whose steps have up to `step_bits`, so that any category may be the most
+  // frequent.
   Pixels walk(int width, int height, int channels, int bits, int step_bits) {
     Pixels pixels{width, height, channels, {}};
     unsigned level = random_.bits();
@@ -72,8 +74,7 @@ class LosslessEncode : public testing::Test {
     std::vector<Arranged> memory;
     ImageList list;
     for (const LosslessCase& each : cases) {
-      memory.emplace_back(each.pixels, each.dtype, each.mode, each.arrangement)
-          .add_to(list, each.bits);
+      memory.emplace_back(each.pixels, each.dtype, each.mode, each.layout).add_to(list, each.bits);
     }
     options.lossless = true;
     options.engine = engine;
@@ -117,7 +118,7 @@ TEST_F(LosslessEncode, RandomImagesAreExact) {
   }
 }
 
-TEST_F(LosslessEncode, LongSidesAndWholePiecesAreExact) {
+TEST_F(LosslessEncode, LongSidesAndAlignedSizesAreExact) {
   expect_exact({random_case(65500, 1),
                 random_case(1, 65500),
                 {walk(1024, 3, 1, 16, 9)},
@@ -126,8 +127,8 @@ TEST_F(LosslessEncode, LongSidesAndWholePiecesAreExact) {
   expect_exact({{walk(512, 9, 1, 16, 4)}}, {.restart = 1024});
 }
 
-// Categories as frequent as powers of two make a tree deeper than the longest code, and so codes of
-// 31 bits with their values.
+// Category counts that are powers of two make a tree deeper than the longest code. A code and its
+// value then take up to 31 bits.
 TEST_F(LosslessEncode, TheLongestCodesAreExact) {
   Pixels pixels{512, 257, 1, {}};
   std::vector<int> steps = {32768};
@@ -152,7 +153,7 @@ TEST_F(LosslessEncode, NoiseGrowsAndIsExact) {
   expect_exact({{noise}}, {});
 }
 
-TEST_F(LosslessEncode, ASampleThatDoesNotFitCostsItsImage) {
+TEST_F(LosslessEncode, AnOutOfRangeSampleFailsOnlyItsImage) {
   const LosslessCase good{walk(50, 60, 1, 12, 5)};
   LosslessCase bad = good;
   bad.pixels.samples.back() = 5000;
@@ -179,7 +180,7 @@ TEST_F(LosslessEncode, MetadataIsKept) {
   }
 }
 
-TEST_F(LosslessEncode, SettingsThatMakeNoSenseAreErrors) {
+TEST_F(LosslessEncode, InvalidOptionsAreErrors) {
   const std::vector<LosslessCase> cases = {{walk(5, 6, 1, 16, 5)}, {walk(6, 5, 1, 16, 5)}};
   for (const auto& [options, cause] :
        {std::pair(EncodeOptions{.quality = 90}, "quality is for lossy"),

@@ -1,4 +1,5 @@
-// Planes go into a JPEG as they are: both engines write what libjpeg-turbo does from raw data.
+// Tests that planes are encoded without conversion: both engines write the file that libjpeg-turbo
+// writes from raw data.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -13,25 +14,25 @@ namespace {
 
 using testing::HasSubstr;
 
-// Planes of noise, and a plain model of their buffer.
+// Planes of noise, and a simple reference for the layout of their buffer.
 struct PlanarPicture {
-  PlanarPicture(Mode its_mode, int width, int height, const std::vector<Sampling>& its_factors,
+  PlanarPicture(Mode planar_mode, int width, int height, const std::vector<Sampling>& sampling,
                 Random& random)
-      : mode(its_mode),
-        factors(its_factors),
+      : mode(planar_mode),
+        factors(sampling),
         geometry{width, height, static_cast<int>(factors.size())} {
     const int across = std::ranges::max(factors, {}, &Sampling::across).across;
     const int down = std::ranges::max(factors, {}, &Sampling::down).down;
-    for (const Sampling& own : factors) {
-      geometry.scales[planes.size()] = {across / own.across, down / own.down};
-      Pixels& plane = planes.emplace_back(divide_up(width * own.across, across),
-                                          divide_up(height * own.down, down), 1);
+    for (const Sampling& component : factors) {
+      geometry.scales[planes.size()] = {across / component.across, down / component.down};
+      Pixels& plane = planes.emplace_back(divide_up(width * component.across, across),
+                                          divide_up(height * component.down, down), 1);
       plane.samples.resize(plane.index(0, plane.height));
       std::ranges::generate(plane.samples, [&] { return random.between(60, 255); });
     }
   }
 
-  // Edges repeat.
+  // Positions past the edge repeat the edge's sample.
   [[nodiscard]] u16 at(size_t component, int x, int y) const {
     const Pixels& plane = planes[component];
     return plane.samples[plane.index(std::min(x, plane.width - 1), std::min(y, plane.height - 1))];
@@ -62,7 +63,7 @@ struct PlanarPicture {
   std::vector<Pixels> planes;
 };
 
-// `write` gives the library its samples.
+// `write` passes the samples to libjpeg-turbo.
 File ycbcr_file(const PlanarPicture& picture, const EncodeOptions& options, bool is_raw,
                 const CompressCallback& write) {
   jpeg::Compressor library;
@@ -135,11 +136,11 @@ class PlanarEncode : public testing::Test {
             random_};
   }
 
-  void add(const PlanarPicture& picture, Arrangement arrangement = {}) {
+  void add(const PlanarPicture& picture, Arrangement layout = {}) {
     if (picture.mode == Mode::ycbcr) {
-      arrangement = {.memory = arrangement.memory, .first_byte = arrangement.first_byte};
+      layout = {.memory = layout.memory, .first_byte = layout.first_byte};
     }
-    memory_.emplace_back(picture.buffer(), DType::uint8, picture.mode, arrangement)
+    memory_.emplace_back(picture.buffer(), DType::uint8, picture.mode, layout)
         .add_to(list_, {}, picture.geometry);
   }
 
@@ -182,7 +183,7 @@ TEST_F(PlanarEncode, RandomPlanesAreExact) {
   }
 }
 
-TEST_F(PlanarEncode, PlanesOfFullSizeTakeASubsampling) {
+TEST_F(PlanarEncode, PlanesOfFullSizeCanBeSubsampled) {
   PlanarPicture picture(Mode::ycbcr, 37, 21, {{1, 1}, {1, 1}, {1, 1}}, random_);
   Pixels interleaved{37, 21, 3, {}};
   for (int i = 0; i < 37 * 21 * 3; ++i) {
@@ -208,7 +209,7 @@ TEST_F(PlanarEncode, PlanesOfFullSizeTakeASubsampling) {
   EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::native}), 0, interleaved));
 }
 
-TEST_F(PlanarEncode, WhatCannotBeDoneIsAnError) {
+TEST_F(PlanarEncode, UnsupportedSamplingAndFormatsAreErrors) {
   add(i420(Mode::nv12, 20, 10));
   add({Mode::ycbcr, 20, 10, {{4, 4}, {1, 1}, {1, 1}}, random_});
   const auto jpeg = [&](const EncodeOptions& options) {
@@ -246,23 +247,23 @@ TEST_F(PlanarEncode, TransfersKeepThePlanes) {
   }
 }
 
-TEST_F(PlanarEncode, ABufferMustSuitItsPlanes) {
+TEST_F(PlanarEncode, ABufferMustMatchItsPlaneGeometry) {
   File bytes(400);
-  const auto refusal = [&](const ImageView& view, Mode mode, const PlaneGeometry& geometry = {}) {
+  const auto error_of = [&](const ImageView& view, Mode mode, const PlaneGeometry& geometry = {}) {
     return thrown_by([&] { list_.add(view, mode, {}, geometry); });
   };
   for (int height = 1; height < 12; ++height) {
     const Pixels buffer = i420(Mode::ycbcr, 7, height).buffer();
-    EXPECT_EQ(refusal({bytes.data(), buffer.width, buffer.height, 1}, Mode::ycbcr), "");
+    EXPECT_EQ(error_of({bytes.data(), buffer.width, buffer.height, 1}, Mode::ycbcr), "");
     EXPECT_EQ(list_.at(list_.size() - 1).height(), height);
   }
-  EXPECT_THAT(refusal({bytes.data(), 8, 4, 1}, Mode::nv12), HasSubstr("is not mode nv12"));
-  EXPECT_THAT(refusal({bytes.data(), 7, 6, 1}, Mode::nv12), HasSubstr("takes 8 x 6"));
-  EXPECT_THAT(refusal({bytes.data(), 8, 6, 1, DType::uint8, 9}, Mode::ycbcr),
+  EXPECT_THAT(error_of({bytes.data(), 8, 4, 1}, Mode::nv12), HasSubstr("is not mode nv12"));
+  EXPECT_THAT(error_of({bytes.data(), 7, 6, 1}, Mode::nv12), HasSubstr("takes 8 x 6"));
+  EXPECT_THAT(error_of({bytes.data(), 8, 6, 1, DType::uint8, 9}, Mode::ycbcr),
               HasSubstr("packed rows"));
-  EXPECT_THAT(refusal({bytes.data(), 8, 6, 1}, Mode::ycbcr, {8, 6, 1, {{0, 1}}}),
+  EXPECT_THAT(error_of({bytes.data(), 8, 6, 1}, Mode::ycbcr, {8, 6, 1, {{0, 1}}}),
               HasSubstr("0 x 1"));
-  EXPECT_THAT(refusal({bytes.data(), 8, 6, 1}, Mode::gray, {8, 6, 1}), HasSubstr("only a buffer"));
+  EXPECT_THAT(error_of({bytes.data(), 8, 6, 1}, Mode::gray, {8, 6, 1}), HasSubstr("only a buffer"));
 
   list_ = {};
   add(i420(Mode::ycbcr, 8, 4));

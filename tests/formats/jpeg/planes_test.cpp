@@ -1,4 +1,4 @@
-// The modes that give a JPEG's own planes, and `colorspace`.
+// Tests the modes that return a JPEG's stored planes, and the option `colorspace`.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -20,7 +20,7 @@ Pixels channel_of(const Pixels& pixels, int channel) {
   return one;
 }
 
-// The rounded mean of each box. Edges repeat.
+// Returns the rounded mean of each box. Samples past the edge repeat the edge's sample.
 Pixels reduced(const Pixels& plane, PlaneScale box) {
   Pixels to{divide_up(plane.width, box.across), divide_up(plane.height, box.down), 1, {}};
   for (int y = 0; y < to.height; ++y) {
@@ -37,10 +37,10 @@ Pixels reduced(const Pixels& plane, PlaneScale box) {
   return to;
 }
 
-// What a mode's planes should be, from libjpeg-turbo's unconverted samples.
-class Model {
+// Computes the expected planes of each mode from libjpeg-turbo's unconverted samples.
+class ExpectedPlanes {
  public:
-  Model(const File& file, int orientation, Random& random) {
+  ExpectedPlanes(const File& file, int orientation, Random& random) {
     const auto unconverted = [&](bool smooth) {
       return turbo3::read(file,
                           [&](jpeg_decompress_struct& library) {
@@ -58,7 +58,7 @@ class Model {
     };
     const Pixels whole = oriented(unconverted(true), orientation);
     crop_ = random_crop(random, whole);
-    if (random.one_in(2)) {  // Where the planes are copied a word at a time.
+    if (random.one_in(2)) {  // Aligned crops are copied a word at a time.
       crop_.left -= crop_.left % 16;
     }
     luma_ = channel_of(cropped(whole, crop_), 0);
@@ -110,7 +110,7 @@ class Model {
   std::vector<PlaneScale> scales_;
 };
 
-class OwnPlanes : public testing::TestWithParam<Kind> {
+class StoredPlanes : public testing::TestWithParam<Kind> {
  protected:
   void check_batch(Mode mode, DType dtype) {
     DecodeOptions options{.mode = mode, .dtype = dtype};
@@ -126,11 +126,11 @@ class OwnPlanes : public testing::TestWithParam<Kind> {
       }
       const GeneratedJpeg generated = make_specimen(GetParam(), spec);
       const int orientation = random_.one_in(3) ? random_.between(2, 8) : 1;
-      const Model model(generated.file, orientation, random_);
-      for (u16& sample : expected.emplace_back(model.buffer(mode, generated.bits)).samples) {
+      const ExpectedPlanes planes(generated.file, orientation, random_);
+      for (u16& sample : expected.emplace_back(planes.buffer(mode, generated.bits)).samples) {
         sample >>= dtype == DType::uint8 ? generated.bits - 8 : 0;
       }
-      options.crop.push_back(model.crop());
+      options.crop.push_back(planes.crop());
       files.push_back(with_orientation(generated.file, orientation));
       descriptions.push_back(generated.description);
     }
@@ -151,7 +151,7 @@ class OwnPlanes : public testing::TestWithParam<Kind> {
   Context context_;
 };
 
-TEST_P(OwnPlanes, MatchThePlainModelAtAnySamplingOrientationAndCrop) {
+TEST_P(StoredPlanes, MatchTheReferenceAtAnySamplingOrientationAndCrop) {
   for (int round = 0; round < 3 * thoroughness(); ++round) {
     vary_schedule(round);
     for (const Mode mode : {Mode::luma, Mode::ycbcr, Mode::nv12}) {
@@ -160,12 +160,12 @@ TEST_P(OwnPlanes, MatchThePlainModelAtAnySamplingOrientationAndCrop) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jpeg, OwnPlanes,
+INSTANTIATE_TEST_SUITE_P(Jpeg, StoredPlanes,
                          testing::Values(Kind::sequential, Kind::progressive,
                                          Kind::deep_sequential),
                          name_of);
 
-TEST(OwnPlanesOutput, Nv12TakesAnyPitchAndYcbcrPackedRows) {
+TEST(StoredPlanesOutput, Nv12TakesAnyPitchAndYcbcrPackedRows) {
   const File file = make_jpeg({.width = 50, .height = 21, .sampling = {{2, 1}}});
   Context context;
   for (const Engine engine : kEngines) {
@@ -182,7 +182,7 @@ TEST(OwnPlanesOutput, Nv12TakesAnyPitchAndYcbcrPackedRows) {
   }
 }
 
-TEST(OwnPlanesOutput, OtherFilesHaveNone) {
+TEST(StoredPlanesOutput, NeedsAGrayOrYcbcrJpeg) {
   const std::vector<File> files = {make_jpeg({.space = jpeg::ColorSpace::rgb}),
                                    make_jpeg({.space = jpeg::ColorSpace::ycck}),
                                    make_png(random_pixels(4, 4, 1), Mode::gray)};
@@ -195,7 +195,7 @@ TEST(OwnPlanesOutput, OtherFilesHaveNone) {
   }
 }
 
-TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
+TEST(GivenColorSpace, OverridesTheInferredColorSpace) {
   using Inner = jpeg::ColorSpace;
   const std::array cases = {std::tuple(Inner::ycbcr, pixrush::ColorSpace::rgb, JCS_RGB),
                             std::tuple(Inner::rgb, pixrush::ColorSpace::ycbcr, JCS_YCbCr),
@@ -204,9 +204,9 @@ TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
                             std::tuple(Inner::gray, pixrush::ColorSpace::rgb, JCS_GRAYSCALE)};
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_progressive}) {
-    for (const auto& [written, given, libjpeg_color_space] : cases) {
+    for (const auto& [written, given, libjpeg_space] : cases) {
       const File file = make_specimen(kind, {.width = 20, .height = 9, .space = written}).file;
-      const Pixels expected = turbo3::read(file, [space = libjpeg_color_space](auto& library) {
+      const Pixels expected = turbo3::read(file, [space = libjpeg_space](auto& library) {
                                 library.jpeg_color_space = space;
                               }).pixels;
       for (const Engine engine : kEngines) {
@@ -224,8 +224,8 @@ TEST(GivenColorSpace, TakesThePlaceOfTheGuess) {
 TEST(GivenColorSpace, ConvertsLosslessYcbcrAtAnyDepth) {
   Context context;
   for (const int bits : {8, 16}) {
-    const auto level = [&](double share) {
-      return static_cast<u16>(std::lround(std::ldexp(share, bits)));
+    const auto level = [&](double fraction) {
+      return static_cast<u16>(std::lround(std::ldexp(fraction, bits)));
     };
     const Pixels stored{
         2, 1, 3, {level(0.25), level(0.5), level(0.75), level(0.75), 0, level(0.5)}};

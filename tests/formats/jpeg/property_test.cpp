@@ -1,4 +1,5 @@
-// Random pictures through libjpeg-turbo's encoder must come back as its decoder gives them.
+// Tests that random files from libjpeg-turbo's encoder decode to the same pixels as with its
+// decoder.
 #include "bench/images/synthetic.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
@@ -47,7 +48,7 @@ TEST_P(RandomJpeg, LargerFilesAreExact) {
   });
 }
 
-TEST_P(RandomJpeg, ModeOrientationAndCropMatchThePlainModelOnBothEngines) {
+TEST_P(RandomJpeg, ModeOrientationAndCropMatchTheReferenceOnBothEngines) {
   for_each_batch(5, 20, 290, [this](const std::vector<JpegSpec>& specs, std::vector<File> files) {
     DecodeOptions options;
     options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
@@ -117,7 +118,7 @@ TEST(HardJpeg, EveryGroupingOfScansAtEveryFullSampling) {
   }
 }
 
-// Its blocks have no end-of-block symbols, at which a walker could find its place.
+// The blocks have no end-of-block symbols, at which a speculative decoder could synchronise.
 TEST(HardJpeg, NoiseAtQuality100) {
   expect_exact(make_jpeg({.width = 400,
                           .height = 300,

@@ -1,4 +1,5 @@
-// JPEG files of which libjpeg-turbo warns. They decode if it fills in no more than the last MCU.
+// Tests JPEG files for which libjpeg-turbo warns. Such a file decodes if libjpeg-turbo fills in no
+// more than its last MCU.
 #include <gmock/gmock.h>
 
 #include "support/jpeg_kinds.hpp"
@@ -18,7 +19,7 @@ File erased(File file, size_t first, size_t end) {
 
 class JpegRecovery : public testing::TestWithParam<Kind> {
  protected:
-  // A grey file, whose MCU is a block or a sample.
+  // Returns a grey file, whose MCU is one block or one sample.
   static File gray(int restart_interval, unsigned seed = 1) {
     const bool lossless = GetParam() == Kind::lossless;
     return make_specimen(GetParam(), {.width = lossless ? 5 : 40,
@@ -31,7 +32,7 @@ class JpegRecovery : public testing::TestWithParam<Kind> {
         .file;
   }
 
-  // At 8 bits the CPU engine is the system's library.
+  // At 8 bits the CPU engine uses the system's libjpeg-turbo.
   static Pixels reference(const File& file) {
     const bool is_system = GetParam() == Kind::sequential || GetParam() == Kind::progressive;
     return is_system ? libjpeg_pixels(file) : turbo3::read(file).pixels;
@@ -49,7 +50,8 @@ class JpegRecovery : public testing::TestWithParam<Kind> {
     return decode_one(context_, file, {.mode = Mode::native, .engine = engine});
   }
 
-  // The CPU engine gives libjpeg-turbo's picture with the warning, and the kernels refuse the file.
+  // Checks that the CPU engine gives libjpeg-turbo's pixels with the warning, and that the kernels
+  // reject the file.
   void expect_recovered(const File& file, std::string_view warning) {
     const Batch batch = decode(file);
     ASSERT_TRUE(shows(batch, 0, reference(file)));
@@ -61,7 +63,7 @@ class JpegRecovery : public testing::TestWithParam<Kind> {
   Context context_;
 };
 
-TEST_P(JpegRecovery, ACutFileDecodesOnlyIfAllButItsLastMcuIsRight) {
+TEST_P(JpegRecovery, ATruncatedFileDecodesOnlyIfAllButItsLastMcuIsIntact) {
   int recovered = 0;
   for (const unsigned seed : {1, 2, 3, 4, 5, 6}) {
     const File whole = gray(seed % 3, seed);
@@ -72,7 +74,7 @@ TEST_P(JpegRecovery, ACutFileDecodesOnlyIfAllButItsLastMcuIsRight) {
     }
     for (size_t cut = std::max(last_scan + 10, whole.size() - std::min<size_t>(whole.size(), 200));
          cut < whole.size() - 2; ++cut) {
-      // The end marker is kept, or not.
+      // The file is tested with and without its end marker.
       for (const size_t gap_end : {whole.size() - 2, whole.size()}) {
         const File file = erased(whole, cut, gap_end);
         const Batch batch = decode(file, Engine::cpu);
@@ -141,8 +143,8 @@ INSTANTIATE_TEST_SUITE_P(Kinds, JpegRecovery,
 
 class ProgressionRecovery : public JpegRecovery {
  protected:
-  // The usual script: DC, two first AC scans, an AC refinement, a DC refinement, an AC refinement.
-  // A scan starts with its Huffman table, if it has one.
+  // Splits a file into its scans. The default script has DC, two first AC scans, an AC refinement,
+  // a DC refinement and an AC refinement. A scan starts with its Huffman table, if it has one.
   static std::vector<File> scans_of(const File& file) {
     std::vector<File> scans;
     auto start = file.begin() + static_cast<std::ptrdiff_t>(find_marker(file, 0xC4));
@@ -171,12 +173,12 @@ TEST_P(ProgressionRecovery, ScansThatAreOutOfOrderOnlyWarn) {
   expect_recovered(in_order(whole, {1, 0, 2, 3, 4, 5}), "scan 1 is out of order");
   expect_recovered(in_order(whole, {0, 1, 1, 2, 3, 4, 5}), "scan 3 is out of order");
   expect_recovered(in_order(whole, {0, 1, 2, 3, 4, 4, 5}), "scan 6 is out of order");
-  // The first AC scans of a faint picture set nothing, so its refinements can be read without them.
-  const File faint = make_specimen(GetParam(), {.space = jpeg::ColorSpace::gray,
-                                                .content = Content::flat,
-                                                .progressive = true})
-                         .file;
-  expect_recovered(in_order(faint, {0, 3, 4, 5}), "scan 2 is out of order");
+  // The first AC scans of a flat image set nothing, so its refinements can be read without them.
+  const File flat = make_specimen(GetParam(), {.space = jpeg::ColorSpace::gray,
+                                               .content = Content::flat,
+                                               .progressive = true})
+                        .file;
+  expect_recovered(in_order(flat, {0, 3, 4, 5}), "scan 2 is out of order");
 }
 
 TEST_P(ProgressionRecovery, AComponentWithoutItsDcScanIsAnError) {
@@ -185,7 +187,7 @@ TEST_P(ProgressionRecovery, AComponentWithoutItsDcScanIsAnError) {
   EXPECT_TRUE(failed_with(decode(in_order(whole, {1, 2, 3, 4, 5})), 0, ErrorKind::malformed));
 }
 
-TEST_P(ProgressionRecovery, AnyOrderOfScansGivesAnErrorOrTheLibrarysPicture) {
+TEST_P(ProgressionRecovery, AnyOrderOfScansFailsOrMatchesLibjpeg) {
   Random random(1);
   int decoded = 0;
   for (int round = 0; round < 60 * thoroughness(); ++round) {
@@ -209,15 +211,15 @@ TEST_P(ProgressionRecovery, AnyOrderOfScansGivesAnErrorOrTheLibrarysPicture) {
 INSTANTIATE_TEST_SUITE_P(Kinds, ProgressionRecovery,
                          testing::Values(Kind::progressive, Kind::deep_progressive), name_of);
 
-TEST(JpegRecoveryModes, AShortLastMcuIsTheLibrarysInEveryModeAndInALoad) {
+TEST(JpegRecoveryModes, ATruncatedLastMcuMatchesLibjpegInEveryModeAndWarnsInLoad) {
   Context context;
   const File whole = make_jpeg({.content = Content::noise});
   const File file = with_orientation(erased(whole, whole.size() - 40, whole.size() - 2), 6);
-  const Pixels turned = oriented(libjpeg_pixels(file), 6);
+  const Pixels upright = oriented(libjpeg_pixels(file), 6);
   const Crop crop{0, 30, 20, 64};
   for (const Mode mode : {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}) {
     EXPECT_TRUE(shows(decode_one(context, file, {.mode = mode, .crop = {crop}}), 0,
-                      cropped(converted(turned, mode), crop)));
+                      cropped(converted(upright, mode), crop)));
   }
   for (const Mode mode : {Mode::luma, Mode::ycbcr, Mode::nv12}) {
     EXPECT_TRUE(shows(decode_one(context, file, {.mode = mode}), 0,
@@ -227,7 +229,7 @@ TEST(JpegRecoveryModes, AShortLastMcuIsTheLibrarysInEveryModeAndInALoad) {
   EXPECT_THAT(loaded.warnings[0], HasSubstr("last MCU"));
 }
 
-TEST(JpegRecoveryModes, AFileOfOneMcuMayLackNothing) {
+TEST(JpegRecoveryModes, AFileOfOneMcuMustBeComplete) {
   Context context;
   const File whole = make_jpeg({.width = 16, .height = 16, .content = Content::noise});
   EXPECT_TRUE(failed_with(decode_one(context, erased(whole, whole.size() - 9, whole.size() - 2)), 0,

@@ -1,4 +1,5 @@
-// JPEG whose height or tables lie outside its frame's headers, and streams with odd ends.
+// Tests JPEG streams whose height or tables are outside the frame's headers, or whose start or end
+// is irregular.
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -42,12 +43,14 @@ class JpegStreams : public testing::TestWithParam<Kind> {
  protected:
   File any_file() { return make_specimen(GetParam(), random_recipe(random_, 60)).file; }
 
-  // Both engines make of the odd file what they make of the plain one, turned and cropped.
-  void expect_alike(const File& odd, const File& plain, std::string_view warning,
-                    const File& tables = {}) {
+  // Checks that both engines decode `unusual` to the pixels of `plain`, with orientation and a
+  // crop.
+  void expect_same_image(const File& unusual, const File& plain, std::string_view warning,
+                         const File& tables = {}) {
     const ImageInfo info = context_.info(sources_of({&plain, 1}))[0];
-    const ImageInfo odd_info = context_.info(sources_of({&odd, 1}))[0];
-    EXPECT_EQ(std::pair(odd_info.width, odd_info.height), std::pair(info.width, info.height));
+    const ImageInfo unusual_info = context_.info(sources_of({&unusual, 1}))[0];
+    EXPECT_EQ(std::pair(unusual_info.width, unusual_info.height),
+              std::pair(info.width, info.height));
     DecodeOptions options{.mode = GetParam() == Kind::lossless
                                       ? Mode::native
                                       : random_.among({Mode::native, Mode::bgr, Mode::gray}),
@@ -58,7 +61,7 @@ class JpegStreams : public testing::TestWithParam<Kind> {
     options.tables = tables;
     for (const Engine engine : kEngines) {
       options.engine = engine;
-      const Batch batch = decode_one(context_, odd, options);
+      const Batch batch = decode_one(context_, unusual, options);
       ASSERT_TRUE(shows(batch, 0, expected)) << to_string(engine);
       EXPECT_THAT(batch[0].warning(), HasSubstr(warning));
       EXPECT_EQ(batch[0].warning().empty(), warning.empty()) << batch[0].warning();
@@ -74,9 +77,9 @@ TEST_P(JpegStreams, ADnlMarkerGivesTheHeightWhateverTheHeaderHolds) {
     for (const int provisional : {0, 1, 37, 3000, 65500, 65535}) {
       SCOPED_TRACE(provisional);
       const File plain = with_orientation(any_file(), random_.between(1, 8));
-      File odd = with_dnl(plain, provisional);
-      odd.resize(odd.size() + random_.among({0, 0, 1, 2000}));
-      expect_alike(odd, plain, "");
+      File unusual = with_dnl(plain, provisional);
+      unusual.resize(unusual.size() + random_.among({0, 0, 1, 2000}));
+      expect_same_image(unusual, plain, "");
     }
   }
 }
@@ -84,16 +87,17 @@ TEST_P(JpegStreams, ADnlMarkerGivesTheHeightWhateverTheHeaderHolds) {
 TEST_P(JpegStreams, ADnlMarkerIsFoundBeforeAnyTrailerIfTheHeaderHasNoUsableHeight) {
   const File plain = any_file();
   for (const int provisional : {0, 65535}) {
-    File odd = with_dnl(plain, provisional);
-    odd.resize(odd.size() + 20'000, 7);
-    expect_alike(odd, plain, "");
+    File unusual = with_dnl(plain, provisional);
+    unusual.resize(unusual.size() + 20'000, 7);
+    expect_same_image(unusual, plain, "");
   }
-  expect_alike(after(plain, with_dnl(make_jpeg({.height = 77}), 0)), plain, "");
+  expect_same_image(after(plain, with_dnl(make_jpeg({.height = 77}), 0)), plain, "");
 }
 
 TEST_P(JpegStreams, AHeightOfZeroNeedsADnlMarker) {
-  const File odd = with_dnl(any_file(), 0);
-  const File cut(odd.begin(), odd.begin() + static_cast<std::ptrdiff_t>(find_marker(odd, 0xDC)));
+  const File unusual = with_dnl(any_file(), 0);
+  const File cut(unusual.begin(),
+                 unusual.begin() + static_cast<std::ptrdiff_t>(find_marker(unusual, 0xDC)));
   EXPECT_TRUE(failed_with(decode_one(context_, cut), 0, ErrorKind::truncated, "DNL"));
   EXPECT_TRUE(
       failed_with(decode_one(context_, after(cut, {0xFF, 0xD9})), 0, ErrorKind::malformed, "DNL"));
@@ -103,24 +107,24 @@ TEST_P(JpegStreams, ADoubledStartMarkerOnlyWarns) {
   for (const File& before : {File{0xFF, 0xD8}, File{0xFF, 0xD8, 0xFF, 0xD8, 0xFF},
                              with_segment({0xFF, 0xD8}, 0xFE, "camera")}) {
     const File plain = with_orientation(any_file(), random_.between(1, 8));
-    expect_alike(after(before, plain), plain, "start marker is doubled");
-    expect_alike(after(before, with_dnl(plain, 0)), plain, "start marker is doubled");
+    expect_same_image(after(before, plain), plain, "start marker is doubled");
+    expect_same_image(after(before, with_dnl(plain, 0)), plain, "start marker is doubled");
   }
 }
 
-TEST_P(JpegStreams, TablesMayComeBeforeThePictureOrWithTheCall) {
+TEST_P(JpegStreams, TablesMayPrecedeTheImageOrComeFromTheOptions) {
   const File others =
       abbreviated(make_jpeg({.quality = 3, .tables = HuffmanTables::scrambled})).tables;
   for (int round = 0; round < 2 * thoroughness(); ++round) {
     const File plain = with_orientation(any_file(), random_.between(1, 8));
     const auto [tables, picture] = abbreviated(plain);
-    expect_alike(after(tables, picture), plain, "");
-    expect_alike(picture, plain, "", tables);
-    // The tables that come later take the place of the others.
-    expect_alike(after(tables, picture), plain, "", others);
-    expect_alike(after(others, plain), plain, "");
-    expect_alike(picture, plain, "", after(others, tables));
-    expect_alike(after({0xFF, 0xD8}, with_dnl(picture, 0)), plain, "doubled", tables);
+    expect_same_image(after(tables, picture), plain, "");
+    expect_same_image(picture, plain, "", tables);
+    // Later tables replace earlier tables.
+    expect_same_image(after(tables, picture), plain, "", others);
+    expect_same_image(after(others, plain), plain, "");
+    expect_same_image(picture, plain, "", after(others, tables));
+    expect_same_image(after({0xFF, 0xD8}, with_dnl(picture, 0)), plain, "doubled", tables);
   }
 }
 
@@ -138,8 +142,8 @@ TEST_P(JpegStreams, AnAbbreviatedFileWithoutTablesNamesTheCause) {
 TEST_P(JpegStreams, AFrameThatLacksItsLastByteDecodesWhateverTextFollows) {
   for (const std::string_view text : {"", "\r\n", "\r\n--frame--\r\n"}) {
     const File plain = any_file();
-    expect_alike(after({plain.begin(), plain.end() - 1}, {text.begin(), text.end()}), plain,
-                 "marker");
+    expect_same_image(after({plain.begin(), plain.end() - 1}, {text.begin(), text.end()}), plain,
+                      "marker");
   }
 }
 
@@ -148,26 +152,26 @@ INSTANTIATE_TEST_SUITE_P(Kinds, JpegStreams,
                                          Kind::deep_progressive, Kind::lossless),
                          name_of);
 
-TEST(OddJpegStream, ArithmeticFilesHaveTheSameOddities) {
+TEST(UnusualJpegStream, ArithmeticFilesMayHaveDnlDoubledSoiOrSeparateTables) {
   Context context;
   for (const bool progressive : {false, true}) {
     const File plain = make_jpeg({.progressive = progressive, .arithmetic = true});
     const auto [tables, picture] = abbreviated(plain);
-    for (const File& odd :
+    for (const File& unusual :
          {with_dnl(plain, 9), after({0xFF, 0xD8}, plain), after(tables, picture)}) {
-      EXPECT_TRUE(shows(decode_one(context, odd), 0, libjpeg_pixels(plain)));
+      EXPECT_TRUE(shows(decode_one(context, unusual), 0, libjpeg_pixels(plain)));
     }
     EXPECT_TRUE(shows(decode_one(context, picture, {.tables = tables}), 0, libjpeg_pixels(plain)));
   }
 }
 
-TEST(OddJpegStream, TheOnlyScanOfAnOrdinaryFileIsNotSearched) {
+TEST(UnusualJpegStream, TheOnlyScanOfAnOrdinaryFileIsNotSearched) {
   const File file = make_jpeg({});
   EXPECT_TRUE(jpeg::parse(file, {}).scans.at(0).runs_to_file_end);
   EXPECT_FALSE(jpeg::parse(with_dnl(file, 9), {}).scans.at(0).runs_to_file_end);
 }
 
-TEST(OddJpegStream, TheLimitsApplyToTheTrueHeight) {
+TEST(UnusualJpegStream, TheLimitsApplyToTheTrueHeight) {
   const File plain = make_jpeg({.width = 64, .height = 48});
   Context enough({.limits = {.pixels = 64 * 48}});
   EXPECT_TRUE(shows(decode_one(enough, with_dnl(plain, 60'000)), 0, libjpeg_pixels(plain)));
@@ -175,7 +179,7 @@ TEST(OddJpegStream, TheLimitsApplyToTheTrueHeight) {
   EXPECT_TRUE(failed_with(decode_one(too_little, with_dnl(plain, 1)), 0, ErrorKind::too_large));
 }
 
-TEST(OddJpegStream, AThumbnailInABrokenSegmentIsNotTakenForThePicture) {
+TEST(UnusualJpegStream, AThumbnailInABrokenSegmentIsNotDecodedAsTheImage) {
   const File thumbnail = make_jpeg({.width = 8, .height = 8});
   File file = with_segment(make_jpeg({}), 0xE1, "Exif and " + std::string(as_text(thumbnail)));
   file[4] = 0;
@@ -184,7 +188,7 @@ TEST(OddJpegStream, AThumbnailInABrokenSegmentIsNotTakenForThePicture) {
   EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::malformed, "0xD8"));
 }
 
-TEST(OddJpegStream, AStartMarkerResetsTheRestartInterval) {
+TEST(UnusualJpegStream, AStartMarkerResetsTheRestartInterval) {
   const File plain = make_jpeg({});
   const auto [tables, picture] = abbreviated(plain);
   const File with_interval = with_segment(tables, 0xDD, {"\0\1", 2});
@@ -207,9 +211,9 @@ TEST(SharedTables, AnythingButTablesFailsTheCall) {
   }
 }
 
-TEST(SharedTables, CallsOfManyThreadsEachKeepTheirOwn) {
+TEST(SharedTables, ConcurrentCallsEachUseTheirOwnTables) {
   Context context;
-  std::atomic<int> right = 0;
+  std::atomic<int> correct = 0;
   constexpr int kThreads = 12;
   const int rounds = 3 * thoroughness();
   {
@@ -224,12 +228,12 @@ TEST(SharedTables, CallsOfManyThreadsEachKeepTheirOwn) {
           const Batch batch = round % 3 == 2
                                   ? context.submit_decode(sources_of({&tile, 1}), options).get()
                                   : decode_one(context, tile, options);
-          right += shows(batch, 0, libjpeg_pixels(plain)) ? 1 : 0;
+          correct += shows(batch, 0, libjpeg_pixels(plain)) ? 1 : 0;
         }
       });
     }
   }
-  EXPECT_EQ(right, kThreads * rounds);
+  EXPECT_EQ(correct, kThreads * rounds);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The kernels must make of any PNG what libpng, which is the CPU engine, makes of it.
+// Tests that the kernels decode any PNG as libpng does, which the CPU engine uses.
 #include <gmock/gmock.h>
 
 #include "support/agreement.hpp"
@@ -17,7 +17,7 @@ class PngKernels : public testing::Test {
                            {.mode = Mode::native, .device = device, .engine = engine});
   }
 
-  // Both engines give the picture, and warn or not.
+  // Checks that both engines give the same pixels, and that both warn only if `warning` is given.
   testing::AssertionResult decodes(const File& file, std::string_view warning = "") {
     const Batch reference = decode({&file, 1}, Engine::cpu);
     const Batch batch = decode({&file, 1}, Engine::cuda);
@@ -39,7 +39,7 @@ class PngKernels : public testing::Test {
     return reference ? failed_with(decode({&file, 1}, Engine::cuda), 0, kind, cause) : reference;
   }
 
-  // The kernels name the cause, and the CPU engine gives every row with a warning.
+  // Checks that the kernels fail with the cause, and that the CPU engine decodes with a warning.
   testing::AssertionResult is_left_to_cpu(const File& file, ErrorKind kind,
                                           std::string_view cause) {
     const Batch reference = decode({&file, 1}, Engine::cpu);
@@ -66,7 +66,7 @@ class PngKernels : public testing::Test {
     }
   }
 
-  // A filter byte and some pixels, in a block that is still open.
+  // Writes a filter byte and three pixels, and leaves the block open.
   static DeflateWriter short_row(bool is_final = true) {
     DeflateWriter writer;
     writer.begin_fixed(is_final);
@@ -100,9 +100,10 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
   for (int round = 0; round < 8 * thoroughness(); ++round) {
     DecodeOptions options;
     options.mode = random_.among({Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native});
-    // Some of the deep pictures are dark, so 8 bits must be asked for.
-    const auto usual = options.mode == Mode::native ? std::nullopt : std::optional(DType::uint8);
-    options.dtype = random_.one_in(3) ? std::optional(DType::uint16) : usual;
+    // Some of the 16-bit images are dark, so uint8 must be requested explicitly.
+    const auto default_dtype =
+        options.mode == Mode::native ? std::nullopt : std::optional(DType::uint8);
+    options.dtype = random_.one_in(3) ? std::optional(DType::uint16) : default_dtype;
     options.device = random_.one_in(3) ? Device::cpu() : Device::cuda();
     std::vector<File> files(12);
     for (File& file : files) {
@@ -131,8 +132,8 @@ TEST_F(PngKernels, OneHugeBlockWithAnyCodesIsExact) {
   }
 }
 
-// The flat one copies its first byte through all of them.
-TEST_F(PngKernels, APictureThatIsWalkedInSegmentsIsExactAndHasItsChecksumChecked) {
+// The flat image's matches copy its first byte through all segments.
+TEST_F(PngKernels, AnImageOfSeveralSegmentsIsExactAndHasItsChecksumChecked) {
   EXPECT_TRUE(
       decodes(make_png({.width = 700, .height = 410, .texture = Texture::matches, .filter = 0})));
   const PngSpec flat{
@@ -163,7 +164,7 @@ TEST_F(PngKernels, ThousandsOfEmptyBlocksChangeNothing) {
   EXPECT_TRUE(decodes(writer.png()));
 }
 
-// Such blocks give no start, and each takes a round.
+// The search finds no start in such blocks, so each block takes a round.
 TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
   if (is_emulated()) {
     GTEST_SKIP() << "it takes minutes on the emulator";
@@ -182,7 +183,7 @@ TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
                     pixels_of(decode({&file, 1}, Engine::cpu)[0])));
 }
 
-// Their headers are sound, so chains start there, and lead astray.
+// The inner stream's block headers are valid, so false chains start at them.
 TEST_F(PngKernels, PixelsThatAreThemselvesADeflateStreamAreExact) {
   const PngSpec inner{.width = 300, .height = 150, .memory_level = 5};
   const File bytes = zlib_stream(inner, filtered_rows(inner));
@@ -246,7 +247,7 @@ TEST_F(PngKernels, TooMuchDataWarnsAndTooLittleIsTruncated) {
   }
 }
 
-TEST_F(PngKernels, DataThatInflatesWithoutEndTakesNoMemory) {
+TEST_F(PngKernels, HugeExcessDataTakesNoMemory) {
   DeflateWriter writer = short_row();
   for (int i = 0; i < 40000; ++i) {
     writer.match(258, 1);
@@ -256,14 +257,14 @@ TEST_F(PngKernels, DataThatInflatesWithoutEndTakesNoMemory) {
   EXPECT_LT(context_.memory_use().workspace_bytes, writer.inflated().size() / 2);
 }
 
-TEST_F(PngKernels, DamageInSpareDataOnlyWarns) {
+TEST_F(PngKernels, DamageInExcessDataOnlyWarns) {
   DeflateWriter writer = short_row();
   writer.symbol(286);
   EXPECT_TRUE(decodes(writer.png(-1), "Too much image data"));
   EXPECT_TRUE(is_left_to_cpu(writer.png(), ErrorKind::malformed, "invalid code"));
 }
 
-TEST_F(PngKernels, ASpareHeaderThatIsBothInvalidAndCutIsLeftToTheCpu) {
+TEST_F(PngKernels, AnInvalidTruncatedHeaderInExcessDataIsLeftToTheCpu) {
   DeflateWriter writer = short_row(false);
   writer.end_block();
   writer.begin_dynamic(std::vector<u8>(286, 1), {1});
@@ -306,7 +307,7 @@ TEST_F(PngKernels, EachKindOfDamageIsNamed) {
   EXPECT_TRUE(fails(changed(file, 5000, 1), malformed, "CRC"));
 }
 
-TEST_F(PngKernels, WhatFollowsThePixelsOnlyWarns) {
+TEST_F(PngKernels, DamageAfterThePixelsOnlyWarns) {
   const PngSpec spec;
   File stream = zlib_stream(spec, filtered_rows(spec));
   const File file = png_from_stream(spec, stream);
@@ -330,10 +331,10 @@ TEST_F(PngKernels, AnAnimationGivesItsDefaultImage) {
       shows(decode({&file, 1}, Engine::cuda), 0, pixels_of(decode({&still, 1}, Engine::cpu)[0])));
 }
 
-// The checksums are right, so that only the kernels' own checks can find the damage.
-TEST_F(PngKernels, OfChangedStreamsTheyTakeAllThatLibpngLikesAndNoneThatItRefuses) {
-  int taken = 0;
-  int refused = 0;
+// The checksums are valid, so that only the kernels' other checks can find the damage.
+TEST_F(PngKernels, AlteredStreamsAreAcceptedAndRejectedAsByLibpng) {
+  int accepted = 0;
+  int rejected = 0;
   for (int round = 0; round < 5 * thoroughness(); ++round) {
     vary_schedule(round);
     std::vector<File> files(60);
@@ -354,11 +355,11 @@ TEST_F(PngKernels, OfChangedStreamsTheyTakeAllThatLibpngLikesAndNoneThatItRefuse
         ASSERT_TRUE(reference.ok(i)) << reference.error(i).what();
         ASSERT_TRUE(shows(batch, i, pixels_of(reference[i])));
       }
-      ++(batch.ok(i) ? taken : refused);
+      ++(batch.ok(i) ? accepted : rejected);
     }
   }
-  EXPECT_GT(taken, 30);
-  EXPECT_GT(refused, 100);
+  EXPECT_GT(accepted, 30);
+  EXPECT_GT(rejected, 100);
 }
 
 TEST_F(PngKernels, ASideOfOverAMillionPixelsIsLeftToTheCpu) {

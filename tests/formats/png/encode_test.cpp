@@ -1,4 +1,4 @@
-// PNG files from both engines: what libpng reads back, and how large they are.
+// Tests that libpng reads back the files of both engines, and checks their sizes.
 #include <gmock/gmock.h>
 #include <zlib.h>
 
@@ -20,24 +20,24 @@ using png::BlockType;
 using png::encoder::kBlockTiles;
 using png::encoder::kTileBytes;
 
-enum class Motif { noise, flat, grain, slopes, mask, text };
+enum class Pattern { noise, flat, grain, slopes, mask, text };
 
-Pixels draw(Motif motif, int width, int height, int channels, int bits, Random& random) {
+Pixels draw(Pattern pattern, int width, int height, int channels, int bits, Random& random) {
   constexpr int kGlyphs = 5;
   const int side = random.between(3, 24);
   const unsigned seed = random.bits();
   const auto scramble = [seed](unsigned value) { return (value + seed) * 0x9E3779B1 >> 13; };
   const auto sample = [&](int x, int y, int c) -> unsigned {
-    switch (motif) {
-      case Motif::noise:
+    switch (pattern) {
+      case Pattern::noise:
         return random.bits();
-      case Motif::flat:
+      case Pattern::flat:
         return scramble(c);
-      case Motif::grain:
+      case Pattern::grain:
         return (x + 2 * y) / 3 + (random.one_in(3) ? random.between(0, 4) : 0);
-      case Motif::slopes:
+      case Pattern::slopes:
         return x * (c + 1) + y * x / side;
-      case Motif::mask:
+      case Pattern::mask:
         return scramble(x / (9 * side) + 64 * ((y + x / 7) / side)) % 3 == 0 ? ~0U : 0;
       default:
         const unsigned glyph = scramble(x / side * (x / side + y / side)) % kGlyphs;
@@ -53,7 +53,7 @@ Pixels draw(Motif motif, int width, int height, int channels, int bits, Random& 
   return pixels;
 }
 
-// The contents of all chunks of a type, end to end. It checks every chunk's CRC.
+// Returns the concatenated data of all chunks of a type, and checks every chunk's CRC.
 File chunks_in(Bytes file, std::string_view type) {
   File joined;
   size_t at = png::kSignature.size();
@@ -72,7 +72,7 @@ BlockType first_block_type(const EncodedFile& file) {
   return static_cast<BlockType>(chunks_in(file.bytes(), "IDAT").at(png::kZlibHeaderBytes) >> 1 & 3);
 }
 
-// zlib must find the stream exactly as long as it is, and libpng the samples.
+// Checks that zlib consumes exactly the whole stream, and that libpng returns the expected samples.
 testing::AssertionResult reads_back(const EncodedBatch& files, size_t index,
                                     const Pixels& expected) {
   if (!files.ok(index)) {
@@ -90,12 +90,12 @@ testing::AssertionResult reads_back(const EncodedBatch& files, size_t index,
   uLong data_bytes = data.size();
   if (uncompress2(rows.data(), &row_bytes, data.data(), &data_bytes) != Z_OK ||
       row_bytes != rows.size() || data_bytes != data.size() || !batch[0].warning().empty()) {
-    return testing::AssertionFailure() << "the stream is unsound " << batch[0].warning();
+    return testing::AssertionFailure() << "the stream is invalid " << batch[0].warning();
   }
   return shows(batch, 0, expected);
 }
 
-// With the filter Sub and nothing but runs, which is what OpenCV writes by default.
+// Returns the file size with OpenCV's default settings, which are the filter Sub and Z_RLE.
 size_t bytes_as_opencv(const Pixels& pixels) {
   constexpr size_t kChunkBytes = 8192;
   constexpr size_t kBytesAroundData = 45;
@@ -122,17 +122,17 @@ size_t bytes_as_opencv(const Pixels& pixels) {
 }
 
 // Images that stay in memory while their list is used.
-struct Originals {
-  void add(const Pixels& image, DType dtype = DType::uint8, const Arrangement& arrangement = {}) {
+struct InputImages {
+  void add(const Pixels& image, DType dtype = DType::uint8, const Arrangement& layout = {}) {
     pixels.push_back(image);
-    const bool is_bgr = arrangement.blue_first && image.channels == 3;
+    const bool is_bgr = layout.blue_first && image.channels == 3;
     memory
         .emplace_back(image, dtype, is_bgr ? Mode::bgr : pixel::default_mode(image.channels),
-                      arrangement)
+                      layout)
         .add_to(list);
   }
 
-  // Every file is checked.
+  // Encodes the images, and checks that every file reads back.
   [[nodiscard]] EncodedBatch encode(Context& context,
                                     const EncodeOptions& options = {.engine = Engine::cuda}) const {
     EncodedBatch files = context.encode(list, Format::png, options);
@@ -151,18 +151,18 @@ struct Originals {
 
 class PngEncode : public testing::Test {
  protected:
-  void add_random(Originals& originals, int max_side) {
+  void add_random(InputImages& inputs, int max_side) {
     const DType dtype = random_.one_in(3) ? DType::uint16 : DType::uint8;
-    const Arrangement arrangement = random_arrangement(random_);
-    const auto motif = static_cast<Motif>(random_.between(0, static_cast<int>(Motif::text)));
+    const Arrangement layout = random_arrangement(random_);
+    const auto pattern = static_cast<Pattern>(random_.between(0, static_cast<int>(Pattern::text)));
     const int width = random_.between(1, max_side);
     const int height = random_.between(1, max_side / 3 + 1);
-    originals.add(draw(motif, width, height, random_.between(1, 4),
-                       8 * static_cast<int>(size_of(dtype)), random_),
-                  dtype, arrangement);
+    inputs.add(draw(pattern, width, height, random_.between(1, 4),
+                    8 * static_cast<int>(size_of(dtype)), random_),
+               dtype, layout);
   }
 
-  // One grey row, which the filter Sub turns into these steps.
+  // Returns one grey row, which the filter Sub turns into these steps.
   static Pixels row_with_steps(const std::vector<u16>& steps) {
     Pixels row{static_cast<int>(steps.size()), 1, 1, steps};
     std::partial_sum(steps.begin(), steps.end(), row.samples.begin(),
@@ -174,31 +174,32 @@ class PngEncode : public testing::Test {
   Context context_;
 };
 
-TEST_F(PngEncode, AnyPixelsInAnyArrangementReadBack) {
+TEST_F(PngEncode, AnyPixelsInAnyLayoutReadBack) {
   for (int round = 0; round < 20 * thoroughness(); ++round) {
     vary_schedule(round);
-    Originals originals;
+    InputImages inputs;
     for (const int max_side : {1, 3, 9, 9, 30, 30, 30, 100, 100, 250}) {
-      add_random(originals, max_side);
+      add_random(inputs, max_side);
     }
-    EXPECT_EQ(originals.encode(context_, {})[0].engine(), Engine::cuda);
-    std::ignore = originals.encode(context_, {.engine = Engine::cpu});
+    EXPECT_EQ(inputs.encode(context_, {})[0].engine(), Engine::cuda);
+    std::ignore = inputs.encode(context_, {.engine = Engine::cpu});
   }
 }
 
 TEST_F(PngEncode, StreamsMayEndAroundTilesBlocksAndChunks) {
   constexpr u32 kBlockBytes = kBlockTiles * kTileBytes;
-  Originals originals;
+  InputImages inputs;
   for (const u32 bytes : {kTileBytes, kTileBytes + 1, kBlockBytes, kBlockBytes + 1}) {
-    originals.add(draw(Motif::grain, static_cast<int>(bytes) - 1, 1, 1, 8, random_));
+    inputs.add(draw(Pattern::grain, static_cast<int>(bytes) - 1, 1, 1, 8, random_));
   }
-  // Stored in two blocks, the Adler-32 ends a chunk, straddles two, and has one of its own.
+  // These streams have two stored blocks. Their Adler-32 ends a chunk, straddles two chunks, and
+  // fills a chunk alone, respectively.
   constexpr int kFillsChunk = png::encoder::kChunkDataBytes - 2 - 2 * 5 - 4;
   for (const int bytes : {kFillsChunk, kFillsChunk + 1, kFillsChunk + 4}) {
-    originals.add(draw(Motif::noise, bytes - 1, 1, 1, 8, random_));
+    inputs.add(draw(Pattern::noise, bytes - 1, 1, 1, 8, random_));
   }
-  originals.add(draw(Motif::slopes, 1, 5000, 1, 8, random_));
-  const EncodedBatch files = originals.encode(context_);
+  inputs.add(draw(Pattern::slopes, 1, 5000, 1, 8, random_));
+  const EncodedBatch files = inputs.encode(context_);
   EXPECT_EQ(chunks_in(files[4].bytes(), "IDAT").size(), png::encoder::kChunkDataBytes);
 }
 
@@ -212,9 +213,9 @@ TEST_F(PngEncode, RunsOfEveryLengthReadBack) {
       }
     }
   }
-  Originals originals;
-  originals.add(row_with_steps(steps));
-  EXPECT_LT(originals.encode(context_)[0].bytes().size(), steps.size() / 30);
+  InputImages inputs;
+  inputs.add(row_with_steps(steps));
+  EXPECT_LT(inputs.encode(context_)[0].bytes().size(), steps.size() / 30);
 }
 
 TEST_F(PngEncode, CountsThatWouldMakeCodesTooLongReadBack) {
@@ -231,21 +232,21 @@ TEST_F(PngEncode, CountsThatWouldMakeCodesTooLongReadBack) {
     steps.push_back(rare[left - 1]);
     std::generate_n(std::back_inserter(steps), 7, [&] { return random_.between(0, 15); });
   }
-  Originals originals;
-  originals.add(row_with_steps(steps));
-  EXPECT_EQ(first_block_type(originals.encode(context_)[0]), BlockType::dynamic);
+  InputImages inputs;
+  inputs.add(row_with_steps(steps));
+  EXPECT_EQ(first_block_type(inputs.encode(context_)[0]), BlockType::dynamic);
 }
 
 TEST_F(PngEncode, EachBlockTakesItsCheapestType) {
-  Originals originals;
-  originals.add(draw(Motif::noise, 200, 120, 3, 8, random_));
-  originals.add(draw(Motif::flat, 4, 4, 3, 8, random_));
-  originals.add(draw(Motif::grain, 60, 60, 3, 8, random_));
+  InputImages inputs;
+  inputs.add(draw(Pattern::noise, 200, 120, 3, 8, random_));
+  inputs.add(draw(Pattern::flat, 4, 4, 3, 8, random_));
+  inputs.add(draw(Pattern::grain, 60, 60, 3, 8, random_));
   // Stored blocks start in the middle of a byte here.
-  Pixels mixed = draw(Motif::noise, 511, 270, 1, 8, random_);
+  Pixels mixed = draw(Pattern::noise, 511, 270, 1, 8, random_);
   std::fill_n(mixed.samples.begin(), 511 * 100, 0);
-  originals.add(mixed);
-  const EncodedBatch files = originals.encode(context_);
+  inputs.add(mixed);
+  const EncodedBatch files = inputs.encode(context_);
   EXPECT_EQ(first_block_type(files[0]), BlockType::stored);
   EXPECT_LT(files[0].bytes().size(), (200 * 3 + 1) * 120 + 100);
   EXPECT_EQ(first_block_type(files[1]), BlockType::fixed);
@@ -253,24 +254,23 @@ TEST_F(PngEncode, EachBlockTakesItsCheapestType) {
 }
 
 TEST_F(PngEncode, MasksTextAndSlopesShrinkFarMoreThanWithRunsAlone) {
-  for (const Motif motif : {Motif::mask, Motif::text, Motif::slopes}) {
-    Originals originals;
-    originals.add(draw(motif, 700, 40, motif == Motif::mask ? 1 : 3, 8, random_));
-    EXPECT_LT(originals.encode(context_)[0].bytes().size(),
-              bytes_as_opencv(originals.pixels[0]) * 3 / 4)
-        << "motif " << static_cast<int>(motif);
+  for (const Pattern pattern : {Pattern::mask, Pattern::text, Pattern::slopes}) {
+    InputImages inputs;
+    inputs.add(draw(pattern, 700, 40, pattern == Pattern::mask ? 1 : 3, 8, random_));
+    EXPECT_LT(inputs.encode(context_)[0].bytes().size(), bytes_as_opencv(inputs.pixels[0]) * 3 / 4)
+        << "pattern " << static_cast<int>(pattern);
   }
 }
 
 TEST_F(PngEncode, TheBytesDependOnThePixelsAlone) {
-  const Pixels text = draw(Motif::text, 300, 30, 3, 8, random_);
+  const Pixels text = draw(Pattern::text, 300, 30, 3, 8, random_);
   File first;
   for (int round = 0; round < 4 * thoroughness(); ++round) {
     vary_schedule(round);
-    Originals originals;
-    add_random(originals, 20);
-    originals.add(text, DType::uint8, random_arrangement(random_));
-    const EncodedBatch files = originals.encode(context_);
+    InputImages inputs;
+    add_random(inputs, 20);
+    inputs.add(text, DType::uint8, random_arrangement(random_));
+    const EncodedBatch files = inputs.encode(context_);
     if (round == 0) {
       first.assign(files[1].bytes().begin(), files[1].bytes().end());
     }
@@ -286,75 +286,76 @@ TEST_F(PngEncode, BitsScalesTheSamplesUp) {
        {8, DType::uint8, {0, 1, 255}, {0, 1, 255}}}};
   for (const Engine engine : {Engine::cuda, Engine::cpu}) {
     for (const auto& [bits, dtype, given, scaled] : cases) {
-      Originals originals;
-      originals.add({1, 1, 3, given}, dtype);
-      originals.pixels[0].samples = scaled;
-      const EncodedBatch files = originals.encode(context_, {.bits = bits, .engine = engine});
+      InputImages inputs;
+      inputs.add({1, 1, 3, given}, dtype);
+      inputs.pixels[0].samples = scaled;
+      const EncodedBatch files = inputs.encode(context_, {.bits = bits, .engine = engine});
       EXPECT_EQ(chunks_in(files[0].bytes(), "sBIT"), File(bits == 8 ? 0 : 3, bits));
     }
-    Originals originals;
-    originals.add({2, 1, 1, {4096, 0}}, DType::uint16);
-    originals.add({2, 1, 1, {4095, 0}}, DType::uint16);
-    originals.add({1, 1, 1, {0}});
+    InputImages inputs;
+    inputs.add({2, 1, 1, {4096, 0}}, DType::uint16);
+    inputs.add({2, 1, 1, {4095, 0}}, DType::uint16);
+    inputs.add({1, 1, 1, {0}});
     const EncodedBatch files =
-        context_.encode(originals.list, Format::png, {.bits = 12, .engine = engine});
+        context_.encode(inputs.list, Format::png, {.bits = 12, .engine = engine});
     EXPECT_TRUE(failed_with(files, 0, ErrorKind::invalid_argument, "need 13 bits"));
     EXPECT_TRUE(reads_back(files, 1, {2, 1, 1, {0xFFFF, 0}}));
     EXPECT_TRUE(failed_with(files, 2, ErrorKind::invalid_argument, "bits is 12"));
   }
 }
 
-TEST_F(PngEncode, SmallIsForTheCpu) {
-  Originals originals;
-  originals.add(draw(Motif::text, 200, 50, 3, 8, random_));
-  const EncodedFile small = originals.encode(context_, {.effort = Effort::small})[0];
+TEST_F(PngEncode, EffortSmallRunsOnlyOnTheCpu) {
+  InputImages inputs;
+  inputs.add(draw(Pattern::text, 200, 50, 3, 8, random_));
+  const EncodedFile small = inputs.encode(context_, {.effort = Effort::small})[0];
   EXPECT_EQ(small.engine(), Engine::cpu);
   EXPECT_LT(small.bytes().size(),
-            originals.encode(context_, {.engine = Engine::cpu})[0].bytes().size());
-  EXPECT_TRUE(failed_with(context_.encode(originals.list, Format::png,
-                                          {.effort = Effort::small, .engine = Engine::cuda}),
-                          0, ErrorKind::unsupported, "effort small"));
+            inputs.encode(context_, {.engine = Engine::cpu})[0].bytes().size());
+  EXPECT_TRUE(failed_with(
+      context_.encode(inputs.list, Format::png, {.effort = Effort::small, .engine = Engine::cuda}),
+      0, ErrorKind::unsupported, "effort small"));
 }
 
-TEST_F(PngEncode, ASmallWorkspaceIsKept) {
+TEST_F(PngEncode, ASmallWorkspaceLimitIsRespected) {
   constexpr size_t kWorkspaceBytes = 200 << 10;
   Context context({.workspace_bytes = kWorkspaceBytes});
-  Originals originals;
-  originals.add(draw(Motif::grain, 400, 300, 1, 8, random_));
+  InputImages inputs;
+  inputs.add(draw(Pattern::grain, 400, 300, 1, 8, random_));
   for (int i = 0; i < 12; ++i) {
-    add_random(originals, 40);
+    add_random(inputs, 40);
   }
-  const EncodedBatch files = originals.encode(context, {});
+  const EncodedBatch files = inputs.encode(context, {});
   EXPECT_EQ(std::pair(files[0].engine(), files[12].engine()), std::pair(Engine::cpu, Engine::cuda));
   EXPECT_LE(context.memory_use().workspace_bytes, kWorkspaceBytes);
 }
 
 using PngSizes = SharedData;
 
-// The emulator has time for a band of each picture.
+// On the emulator, only a band of each image is encoded, to save time.
 TEST_F(PngSizes, AreInTotalNoLargerThanOpenCvs) {
   Context context;
   for (const std::string set : {"hd", "screens"}) {
-    Originals originals;
+    InputImages inputs;
     for (const ExpectedRow& expected : expectations("bench")) {
       if (expected.path.parent_path().filename() == set) {
         const int rows = thoroughness() > 1 ? expected.height : 16;
         const int top = (expected.height - rows) / 2;
-        originals.add(pixels_of(context.decode(Source::file(expected.path),
-                                               {.crop = {{0, top, expected.width, top + rows}},
-                                                .device = Device::cpu(),
-                                                .engine = Engine::cpu})));
+        inputs.add(pixels_of(context.decode(Source::file(expected.path),
+                                            {.crop = {{0, top, expected.width, top + rows}},
+                                             .device = Device::cpu(),
+                                             .engine = Engine::cpu})));
       }
     }
-    const EncodedBatch files = originals.encode(context);
-    size_t ours = 0;
-    size_t theirs = 0;
+    const EncodedBatch files = inputs.encode(context);
+    size_t pixrush_bytes = 0;
+    size_t opencv_bytes = 0;
     for (size_t i = 0; i < files.size(); ++i) {
-      ours += files[i].bytes().size();
-      theirs += bytes_as_opencv(originals.pixels[i]);
+      pixrush_bytes += files[i].bytes().size();
+      opencv_bytes += bytes_as_opencv(inputs.pixels[i]);
     }
-    EXPECT_LT(ours, theirs) << set;
-    std::cout << set << ": " << ours << " bytes, and with OpenCV's settings " << theirs << '\n';
+    EXPECT_LT(pixrush_bytes, opencv_bytes) << set;
+    std::cout << set << ": " << pixrush_bytes << " bytes, and with OpenCV's settings "
+              << opencv_bytes << '\n';
   }
 }
 

@@ -1,4 +1,4 @@
-// PNG as users see it. png_decode_test.cpp holds the kernels to libpng.
+// Tests PNG decoding through the public options. decode_test.cpp compares the kernels with libpng.
 #include <gmock/gmock.h>
 
 #include "support/png_files.hpp"
@@ -49,7 +49,7 @@ TEST_F(Png, AlphaIsDroppedWithoutCompositing) {
       shows(decode_one(context_, file, {.mode = Mode::rgba}), 0, {1, 1, 4, {200, 200, 200, 3}}));
 }
 
-TEST_F(Png, ACutFileIsTruncatedUntilItsPixelsAreWhole) {
+TEST_F(Png, ACutFileIsTruncatedUnlessItsPixelDataIsComplete) {
   constexpr std::ptrdiff_t kEndChunkBytes = 12;
   for (auto end = file_.begin() + 1; end < file_.end(); ++end) {
     const Batch batch = decode_one(context_, {file_.begin(), end}, {.device = Device::cpu()});
@@ -74,7 +74,7 @@ TEST_F(Png, NoChangedByteGivesOtherPixels) {
   }
 }
 
-TEST_F(Png, PartialGivesTheRowsThatCameAndThenZeros) {
+TEST_F(Png, PartialGivesTheCompleteRowsAndThenZeros) {
   const Pixels tall = random_pixels(50, 400, 3);
   File file = make_png(tall, Mode::rgb);
   file.resize(file.size() / 2);
@@ -88,7 +88,7 @@ TEST_F(Png, PartialGivesTheRowsThatCameAndThenZeros) {
   EXPECT_TRUE(shows(swapped, 0, converted(pixels_of(batch[0]), Mode::bgr)));
 }
 
-TEST_F(Png, TheCpuTurnsAndCropsAPictureOfSeveralBandsAsAWhole) {
+TEST_F(Png, TheCpuOrientsAndCropsAnImageOfSeveralBands) {
   Random random(1);
   for (const int height : {64, 65, 200}) {
     const Pixels stored = random_pixels(7, height, 3);
@@ -106,7 +106,7 @@ TEST_F(Png, TheCpuTurnsAndCropsAPictureOfSeveralBandsAsAWhole) {
   }
 }
 
-TEST_F(Png, ASizeThatTheFileCannotHoldIsRefusedBeforeMemoryIsTaken) {
+TEST_F(Png, ASizeThatTheFileCannotHoldAllocatesNoMemory) {
   const File file =
       png_from_stream({.width = 2100, .height = 2000, .color_type = 6, .bits = 16}, File(20000));
   EXPECT_TRUE(failed_with(decode_one(context_, file), 0, ErrorKind::truncated));

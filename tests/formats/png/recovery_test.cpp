@@ -1,4 +1,4 @@
-// PNG files that libpng does not read as they stand, and whose rows are there all the same.
+// Tests PNG files that libpng does not read, but whose rows can be recovered.
 #include <gmock/gmock.h>
 
 #include "formats/png/parse/inflater.hpp"
@@ -18,7 +18,7 @@ File without_last(const File& bytes, size_t count) {
 
 size_t first_idat_content(const File& file) { return as_text(file).find("IDAT") + 4; }
 
-// The same file as Apple's tools would frame it. Its samples are not changed.
+// Returns the file in Apple's CgBI framing. The samples are not changed.
 File as_cgbi(const PngSpec& spec, const File& rows) {
   const File stream = zlib_stream(spec, rows);
   const std::string chunk = chunk_of("CgBI", big_endian(0x50002002));
@@ -51,23 +51,23 @@ TEST_F(PngRecovery, AWrongOrMissingEndOfTheStreamOnlyWarns) {
     const File rows = filtered_rows(spec);
     File stream = zlib_stream(spec, rows);
     const Pixels expected = pixels_in(png_from_stream(spec, stream));
-    const auto expect_whole = [&](const File& odd, std::string_view warning) {
-      const Batch batch = decode(png_from_stream(spec, odd));
+    const auto expect_whole = [&](const File& damaged, std::string_view warning) {
+      const Batch batch = decode(png_from_stream(spec, damaged));
       ASSERT_TRUE(shows(batch, 0, expected));
-      // libpng may pass over an end that is spread over several chunks.
+      // libpng may not notice a faulty end that is spread over several chunks.
       EXPECT_THAT(batch[0].warning(), HasSubstr(spec.chunk_bytes == 0 ? warning : ""));
     };
     expect_whole(without_last(stream, random_.between(1, 4)), "lacks its end or its Adler-32");
     stream.back() ^= 1;
     expect_whole(stream, "IDAT: ");
 
-    DeflateWriter unended;
+    DeflateWriter unterminated;
     for (size_t at = 0; at < rows.size(); at += 5000) {
       const Bytes block = Bytes(rows).subspan(at, std::min<size_t>(5000, rows.size() - at));
-      unended.stored({block.begin(), block.end()});
+      unterminated.stored({block.begin(), block.end()});
     }
-    expect_whole(without_last(unended.stream(), 4), "lacks its end");
-    expect_whole(unended.stream(), "IDAT: ");
+    expect_whole(without_last(unterminated.stream(), 4), "lacks its end");
+    expect_whole(unterminated.stream(), "IDAT: ");
   }
 }
 
@@ -81,7 +81,7 @@ TEST_F(PngRecovery, AMissingByteOfTheLastRowOrAWrongCrcStaysAnError) {
   EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::malformed, "CRC"));
 }
 
-TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
+TEST_F(PngRecovery, PartialGivesEveryCompleteRowOfATruncatedFile) {
   for (int round = 0; round < 40 * thoroughness(); ++round) {
     PngSpec spec = random_png_spec(random_, 70);
     spec.chunk_bytes = 0;
@@ -96,7 +96,7 @@ TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
     File file = png_from_stream(spec, stream);
     file.resize(first_idat_content(file) + kept);
 
-    // What is expected is the picture whose rows are zero from the first that is not whole.
+    // In the expected image, all rows from the first incomplete row on are zero.
     size_t inflated = 0;
     for (png::Inflater inflater(Bytes(stream).first(kept)); inflater.may_have_more();) {
       inflated += inflater.take().size();
@@ -120,7 +120,7 @@ TEST_F(PngRecovery, PartialGivesEveryRowThatACutFileHas) {
   }
 }
 
-TEST_F(PngRecovery, PartialGoesOnAfterDamageThatLeavesTheStreamReadable) {
+TEST_F(PngRecovery, PartialContinuesAfterDamageThatLeavesTheStreamReadable) {
   for (const bool interlaced : {false, true}) {
     const PngSpec spec{
         .width = 90, .height = 100, .interlaced = interlaced, .filter = 0, .chunk_bytes = 3000};
@@ -164,23 +164,23 @@ TEST_F(PngRecovery, CgbiHasBlueFirstAndPremultipliedColours) {
       {1, 1, 2, {0x4000, 0x8000}}, "CgBI");
 }
 
-TEST_F(PngRecovery, OpaqueCgbiOfAnyShapeIsTurnedAndCroppedAsAnyPng) {
+TEST_F(PngRecovery, OpaqueCgbiOfAnyShapeIsOrientedAndCropped) {
   for (int round = 0; round < 20 * thoroughness(); ++round) {
     PngSpec spec = random_png_spec(random_, 150);
     spec.color_type &= ~4;
     spec.transparent = false;
     const int orientation = random_.between(1, 8);
-    const auto turned = [&](const File& file) {
+    const auto with_exif = [&](const File& file) {
       return with_chunk(file, "eXIf", exif_with_orientation(orientation), true);
     };
     DecodeOptions options{.mode = spec.color_type == 2 ? Mode::bgr : Mode::rgb,
                           .dtype = DType::uint16,
                           .engine = Engine::cpu};
-    const Pixels whole = pixels_of(decode_one(context_, turned(make_png(spec)), options)[0]);
+    const Pixels whole = pixels_of(decode_one(context_, with_exif(make_png(spec)), options)[0]);
     options.mode = Mode::rgb;
     options.crop = {random_crop(random_, whole)};
-    ASSERT_TRUE(shows(decode_one(context_, turned(as_cgbi(spec, filtered_rows(spec))), options), 0,
-                      cropped(whole, options.crop[0])))
+    ASSERT_TRUE(shows(decode_one(context_, with_exif(as_cgbi(spec, filtered_rows(spec))), options),
+                      0, cropped(whole, options.crop[0])))
         << describe(spec);
   }
 }
