@@ -28,7 +28,7 @@ std::function<void()> capture(Stream stream, const std::function<void()>& enqueu
   }
   gpu::check(status, "end a capture");
   cudaGraphExec_t exec = nullptr;
-  gpu::check(cudaGraphInstantiate(&exec, graph), "make a graph exec");
+  gpu::check(cudaGraphInstantiate(&exec, graph), "make a graph ready");
   return [shared_exec = std::shared_ptr<CUgraphExec_st>(exec, cudaGraphExecDestroy), stream] {
     gpu::check(cudaGraphLaunch(shared_exec.get(), stream), "launch a graph");
   };

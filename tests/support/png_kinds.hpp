@@ -58,7 +58,7 @@ class DeflateWriter {
   // Returns the zlib stream, with its header and Adler-32.
   [[nodiscard]] File stream() const;
   // Returns a PNG file of one grey row, whose filter type is the first inflated byte. The header
-  // declares `extra_pixels` pixels extra_pixels than the stream holds.
+  // declares a width that exceeds the data by `extra_pixels`.
   [[nodiscard]] File png(int extra_pixels = 0) const;
 
  private:

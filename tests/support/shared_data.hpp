@@ -15,7 +15,7 @@ namespace pixrush::test {
 struct ExpectedRow {
   std::filesystem::path path;
   std::string kind;
-  std::string outcome;
+  std::string outcome;  // The column "verdict".
   int width = 0;
   int height = 0;
   int channels = 0;
