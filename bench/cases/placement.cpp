@@ -7,9 +7,9 @@
 
 #include "bench/cases/datasets.hpp"
 #include "core/fail.hpp"
+#include "expect/forecast.hpp"
 #include "expect/job.hpp"
 #include "expect/timed_job.hpp"
-#include "expect/wording.hpp"
 
 namespace pixrush::bench {
 namespace placement {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include "core/clock.hpp"
+#include "core/limits.hpp"
 
 namespace pixrush::bench {
 namespace {

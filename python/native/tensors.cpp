@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/views.hpp"
 #include "pixrush/context.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/options.hpp"
-#include "runtime/tensors.hpp"
 
 namespace pixrush::python {
 namespace {

@@ -6,9 +6,9 @@
 #include "api/context_state.hpp"
 #include "gpu/driver/devices.hpp"
 #include "pipeline/decode/decode.hpp"
-#include "pipeline/decode/info.hpp"
 #include "pipeline/encode/encode.hpp"
-#include "runtime/copy.hpp"
+#include "pipeline/load/load.hpp"
+#include "runtime/placing.hpp"
 #include "runtime/storage.hpp"
 
 namespace pixrush {
@@ -126,10 +126,27 @@ Pending<EncodedBatch> Context::submit_encode(const ImageList& images, Format for
   });
 }
 
+Loaded Context::load(std::span<const Source> sources, const LoadOptions& options) {
+  const Runtime& runtime = state().runtime;
+  return pipeline::load(runtime, sources, pipeline::begin_load(runtime, sources.size(), options));
+}
+
+Pending<Loaded> Context::submit_load(std::span<const Source> sources, const LoadOptions& options) {
+  State* self = &state();
+  pipeline::LoadCall call = pipeline::begin_load(self->runtime, sources.size(), options);
+  call.order = self->submit_orders.take();
+  return self->submit(
+      [self, sources = std::vector(sources.begin(), sources.end()), call = std::move(call)] {
+        return pipeline::load(self->runtime, sources, call);
+      });
+}
+
 Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {
-  return CancelToken::watch(options.poll, [&](CancelToken& cancel) {
-    return pipeline::info(state().runtime, sources, cancel);
-  });
+  const Runtime& runtime = state().runtime;
+  return pipeline::inspect<ImageInfo>(runtime, sources, options.poll,
+                                      [&](const pipeline::Item& item, size_t /*index*/) {
+                                        return item.image->describe(runtime.limits);
+                                      });
 }
 
 Batch Context::upload(const ImageList& images, const TransferOptions& options) {

@@ -5,7 +5,7 @@
 #include "pixel/plane_views.hpp"
 #include "pixrush/image_list.hpp"
 #include "pixrush/tensor.hpp"
-#include "runtime/copy.hpp"
+#include "runtime/placing.hpp"
 #include "runtime/storage.hpp"
 
 namespace pixrush {

@@ -9,7 +9,6 @@
 
 #include "codec/decoder.hpp"
 #include "codec/encoder.hpp"
-#include "codec/hardware_session.hpp"
 #include "core/fail.hpp"
 #include "pixrush/context.hpp"
 

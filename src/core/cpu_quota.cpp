@@ -1,5 +1,3 @@
-#include "core/cpu_quota.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
@@ -7,10 +5,9 @@
 #include <sstream>
 #include <string>
 
-#include "core/base.hpp"
+#include "core/thread_pool.hpp"
 
 namespace pixrush {
-namespace cgroups {
 namespace {
 
 namespace fs = std::filesystem;
@@ -98,16 +95,15 @@ std::int64_t cores_under_mount(const std::string& line, const Groups& groups,
 }
 
 }  // namespace
-}  // namespace cgroups
 
 std::optional<int> cpu_quota(const std::filesystem::path& root) {
-  const cgroups::Groups groups = cgroups::groups_of_process(root);
-  std::int64_t cores = cgroups::kUnlimited;
+  const Groups groups = groups_of_process(root);
+  std::int64_t cores = kUnlimited;
   std::ifstream mounts(root / "proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
-    cores = std::min(cores, cgroups::cores_under_mount(line, groups, root));
+    cores = std::min(cores, cores_under_mount(line, groups, root));
   }
-  return cores < cgroups::kUnlimited ? std::optional(static_cast<int>(cores)) : std::nullopt;
+  return cores < kUnlimited ? std::optional(static_cast<int>(cores)) : std::nullopt;
 }
 
 }  // namespace pixrush

@@ -1,6 +1,5 @@
 #include "core/exif.hpp"
 
-#include "core/metadata.hpp"
 #include "core/snapshot.hpp"
 #include "core/tiff.hpp"
 

@@ -9,6 +9,16 @@
 
 namespace pixrush {
 
+// In a JPEG, this identifier precedes EXIF's TIFF header.
+constexpr std::string_view kExifIdentifier{"Exif\0\0", 6};
+
+// The metadata that an encoder writes beside the pixels. Any field may be empty.
+struct Metadata {
+  Bytes exif;  // EXIF data, starting at its TIFF header.
+  Bytes icc;
+  Bytes xmp{};
+};
+
 namespace exif_tag {
 constexpr u32 kOrientation = 0x0112;
 constexpr u32 kThumbnailStart = 0x0201;

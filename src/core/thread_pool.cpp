@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/cpu_quota.hpp"
-
 namespace pixrush {
 
 int available_cores() {

@@ -2,14 +2,21 @@
 
 #include <condition_variable>
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "core/base.hpp"
 
 namespace pixrush {
+
+// Returns the smallest CPU quota of the process's control group and its ancestors, which is how a
+// container is limited. The quota is in cores, rounded up. The function reads versions 1 and 2 of
+// cgroups. `root` is the folder that contains /proc and /sys.
+std::optional<int> cpu_quota(const std::filesystem::path& root = "/");
 
 // Returns the number of cores that this process may run on, limited to its CPU quota.
 int available_cores();

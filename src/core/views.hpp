@@ -2,11 +2,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/base.hpp"
 #include "pixrush/image.hpp"
+#include "pixrush/tensor.hpp"
 
 namespace pixrush {
 
@@ -18,6 +20,14 @@ inline ImageView packed_at(void* memory, const ImageView& shape) {
 bool same_shape(const ImageView& a, const ImageView& b);
 // Returns a description such as "640 x 480 x 3 of uint8".
 std::string shape_of(const ImageView& view);
+
+// Returns a text such as "8 x 2 of float32".
+std::string shape_of(const TensorView& tensor);
+
+// Views a tensor as an image of bytes, with a row for each entry of its first axis. Returns an
+// empty view for an empty tensor. Throws `invalid_argument`, naming the tensor as `role`, if it is
+// invalid.
+ImageView as_bytes(const TensorView& tensor, std::string_view role);
 
 // Whether the samples of each row follow each other without a gap. The stride of an axis of length
 // 1 is ignored.

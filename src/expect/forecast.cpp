@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "expect/wording.hpp"
 
 namespace pixrush::expect {
 namespace {

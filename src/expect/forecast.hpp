@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include "expect/job.hpp"
 #include "runtime/runtime.hpp"
@@ -29,5 +30,8 @@ Expectation forecast(const ForecastInput& input, const plan::Profile& profile);
 // Throws `invalid_argument` if the engine cannot do the job.
 Verdict judge(const ForecastInput& input, const plan::Profile& profile, double seconds,
               Engine engine);
+
+// Formats a time with three digits, in the unit that suits it.
+std::string duration_text(double seconds);
 
 }  // namespace pixrush::expect

@@ -14,27 +14,18 @@ std::vector<JobImage> images_of(const Runtime& runtime, const Job& job) {
     return {described(job)};
   }
   const std::span sources = std::span(job.files).first(std::min(job.files.size(), count_of(job)));
+  const auto describe = [&](pipeline::Item& item, size_t i) {
+    const bool is_native = item.image->kind().wants_native && job.operation != OperationKind::load;
+    pipeline::prepare({.mode = is_native ? Mode::native : Mode::rgb}, 0, item);
+    JobImage image{item.target.view, pipeline::work_of(item, false)};
+    image.decoding.is_path = sources[i].is_file() && !job.memory;
+    return image;
+  };
+  const Results<JobImage> results =
+      pipeline::inspect<JobImage>(runtime, sources, job.poll, describe);
   std::vector<JobImage> images(sources.size());
-  std::vector<std::optional<Error>> errors(sources.size());
-  const formats::Decoders decoders(DecodeOptions{});
-  CancelToken::watch(job.poll, [&](CancelToken& cancel) {
-    pipeline::for_each_source(sources, runtime.resources->helpers, cancel, [&](size_t i) {
-      errors[i] = failure_of([&] {
-        pipeline::Item item;
-        pipeline::open(sources[i], decoders, runtime.limits, runtime.resources->never_pinned,
-                       cancel, item);
-        const bool is_native =
-            item.image->kind().wants_native && job.operation != OperationKind::load;
-        pipeline::prepare({.mode = is_native ? Mode::native : Mode::rgb}, 0, item);
-        images[i] = {item.target.view, pipeline::work_of(item, false)};
-        images[i].decoding.is_path = sources[i].is_file() && !job.memory;
-      });
-    });
-  });
-  for (size_t i = 0; i < errors.size(); ++i) {
-    if (const std::optional<Error>& error = errors[i]) {
-      throw Error(*error, i, sources[i].name());
-    }
+  for (size_t i = 0; i < images.size(); ++i) {
+    images[i] = results[i];  // This throws the error of a source that failed.
   }
   return images;
 }

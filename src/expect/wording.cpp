@@ -1,11 +1,10 @@
 // Formats expectations and budgets as text tables.
-#include "expect/wording.hpp"
-
 #include <algorithm>
 #include <array>
 #include <iomanip>
 
 #include "core/fail.hpp"
+#include "expect/forecast.hpp"
 #include "pixrush/expecting.hpp"
 
 namespace pixrush {

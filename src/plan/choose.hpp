@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plan/engines.hpp"
+#include "plan/cost.hpp"
 
 namespace pixrush::plan {
 

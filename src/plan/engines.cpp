@@ -1,7 +1,7 @@
-#include "plan/engines.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "plan/cost.hpp"
 
 namespace pixrush::plan {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "plan/engines.hpp"
+#include "plan/cost.hpp"
 
 namespace pixrush::plan {
 

@@ -1,11 +1,17 @@
 // Places a call's pixels: in the caller's memory, which is checked, or in a new allocation.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "gpu/memory/pool.hpp"
+#include "gpu/memory/resources.hpp"
+#include "pixrush/image.hpp"
+#include "pixrush/options.hpp"
 #include "runtime/storage.hpp"
 
 namespace pixrush {
@@ -58,5 +64,36 @@ class Packing {
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
                                                 std::span<ImageView* const> views, Device device,
                                                 const gpu::Fence& fence);
+
+// Copies the images into one batch on `device`, which must have its index. Empty entries stay
+// empty.
+std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resources>& resources,
+                                              std::span<const std::optional<Image>> images,
+                                              Device device, const TransferOptions& options);
+
+// The CPU engines reach images on the GPU through a host buffer, one chunk of images at a time.
+// Returns the bytes that a view takes in that buffer.
+inline size_t staged_bytes(const ImageView& view) {
+  constexpr size_t kAlignment = 64;
+  return round_up(view.packed_bytes(), kAlignment);
+}
+
+// Splits `things` into chunks that fit one buffer, and calls work(chunk, its bytes) for each.
+template <class T, class BytesOf, class Work>
+void for_each_chunk(const gpu::Pool& pinned, std::span<T> things, const BytesOf& bytes_of,
+                    const Work& work) {
+  // This size gives every core several images between two transfers.
+  constexpr size_t kMaxStagedBytes = 512 * kMiB;
+  const size_t max_bytes = std::min(kMaxStagedBytes, pinned.max_bytes() / 2);
+  while (!things.empty()) {
+    size_t count = 1;
+    size_t bytes = bytes_of(things[0]);
+    while (count < things.size() && bytes + bytes_of(things[count]) <= max_bytes) {
+      bytes += bytes_of(things[count++]);
+    }
+    work(things.first(count), bytes);
+    things = things.subspan(count);
+  }
+}
 
 }  // namespace pixrush

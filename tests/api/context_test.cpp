@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "core/fail.hpp"
-#include "gpu/driver/architectures.hpp"
 #include "gpu/driver/devices.hpp"
 #include "support/png_files.hpp"
 

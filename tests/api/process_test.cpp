@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <fstream>
 
-#include "core/cpu_quota.hpp"
-#include "core/descriptor.hpp"
 #include "core/fail.hpp"
+#include "core/file.hpp"
+#include "core/thread_pool.hpp"
 #include "support/samples.hpp"
 
 namespace pixrush::test::process {

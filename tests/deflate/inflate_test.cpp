@@ -5,7 +5,7 @@
 #include <string>
 
 #include "deflate/plan.hpp"
-#include "gpu/memory/in_flight_work.hpp"
+#include "gpu/memory/resources.hpp"
 #include "support/pixels.hpp"
 #include "support/random.hpp"
 

@@ -21,7 +21,7 @@
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "emulator/emulator.hpp"
-#include "gpu/driver/architectures.hpp"
+#include "gpu/driver/devices.hpp"
 
 namespace pixrush {
 namespace {

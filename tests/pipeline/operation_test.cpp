@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/samples.hpp"
-#include "gpu/transfer/upload_by_params.hpp"
+#include "gpu/transfer/launch.hpp"
 #include "ops/color/converter.hpp"
 #include "support/c_structs.hpp"
 #include "support/platform.hpp"

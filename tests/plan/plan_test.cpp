@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "expect/forecast.hpp"
-#include "expect/wording.hpp"
 #include "ops/blend/descriptor.hpp"
 #include "plan/fit.hpp"
 #include "runtime/profile_cache.hpp"

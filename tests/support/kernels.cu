@@ -1,10 +1,8 @@
 #include "gpu/device/async_copy.cuh"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
-#include "gpu/device/rounding.cuh"
 #include "gpu/device/store_row.cuh"
 #include "gpu/device/tensor_cores.cuh"
-#include "gpu/device/warp_reduce_sum.cuh"
 #include "support/kernels.hpp"
 
 namespace pixrush::test {

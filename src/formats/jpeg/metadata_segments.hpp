@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "core/metadata.hpp"
+#include "core/exif.hpp"
 
 namespace pixrush::jpeg {
 

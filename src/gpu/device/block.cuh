@@ -23,6 +23,19 @@ __device__ __forceinline__ T shuffle(T value, u32 source) {
 // Returns the warp's index in its block. The shuffle shows the compiler that all lanes agree.
 __device__ __forceinline__ u32 uniform_warp_index() { return shuffle(threadIdx.x / kWarpSize, 0); }
 
+// Returns the sum of all lanes' values in every lane. This is one instruction from Ampere on.
+__device__ __forceinline__ int warp_reduce_sum(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(kAllLanes, value);
+#else
+#pragma unroll
+  for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
+    value += shuffle(value, threadIdx.x ^ distance);
+  }
+  return value;
+#endif
+}
+
 template <class T>
 struct PrefixScan {
   T before;  // The values of all earlier threads, combined.

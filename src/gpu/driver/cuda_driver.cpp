@@ -11,7 +11,6 @@
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "core/shared_library.hpp"
-#include "gpu/driver/architectures.hpp"
 #include "gpu/driver/devices.hpp"
 #include "gpu/driver/driver.hpp"
 #include "gpu/driver/kernel_support.hpp"

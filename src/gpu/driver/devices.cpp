@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,40 @@ bool machine_has_nvidia_gpu(const std::filesystem::path& root) {
   // Sandboxes hide the bus, and WSL2 reaches the GPU through Windows's driver.
   return std::filesystem::exists(root / "dev/nvidiactl", ignored) ||
          std::filesystem::exists(root / "dev/dxg", ignored);
+}
+
+std::string architecture_problem(const std::string& architectures, int capability,
+                                 bool driver_compiles_ptx) {
+  bool has_ptx = false;
+  std::istringstream entries(architectures);
+  for (std::string entry; entries >> entry;) {
+    size_t digits = 0;
+    const int built = std::stoi(entry, &digits);
+    const std::string_view suffix = std::string_view(entry).substr(digits);
+    // Machine code also runs on later minor versions, and PTX on all later GPUs. The suffix "a"
+    // restricts both to one GPU, and "f" to one major version.
+    const bool is_same_major = built / 10 == capability / 10;
+    if (built > capability || (suffix.starts_with('a') && built != capability) ||
+        (suffix.starts_with('f') && !is_same_major)) {
+      continue;
+    }
+    if (is_same_major && !suffix.ends_with("-virtual")) {
+      return {};
+    }
+    has_ptx = has_ptx || !suffix.ends_with("-real");
+  }
+  if (has_ptx && driver_compiles_ptx) {
+    return {};
+  }
+  constexpr int kOldestCapability = 75;
+  const std::string gpu =
+      concat("the GPU has compute capability ", capability / 10, ".", capability % 10);
+  if (capability < kOldestCapability) {
+    return gpu + ", and pixrush needs 7.5 (Turing) or later";
+  }
+  return concat(gpu, ", and this pixrush was built for ", architectures, "; ",
+                has_ptx ? "update the driver, or " : "", "rebuild it with ", capability,
+                " in CMAKE_CUDA_ARCHITECTURES");
 }
 
 int require_gpu(Device device) {

@@ -1,8 +1,10 @@
 // Owners of CUDA's streams, events and current device.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -79,14 +81,26 @@ class OwnedStream {
   [[nodiscard]] bool is_done() const { return done_.done(); }
   // The driver takes up to 0.2 ms to wake a thread, which is as long as a small decode. So this
   // function first polls the event between short sleeps.
-  void wait_polling() const;
+  void wait_polling() const {
+    constexpr int kMaxPolls = 16;  // Linux's timer slack makes each sleep about 70 microseconds.
+    for (int attempt = 0; attempt < kMaxPolls; ++attempt) {
+      if (done_.done()) {
+        return;
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(5));
+    }
+    wait();
+  }
   void wait(bool polling) const { polling ? wait_polling() : wait(); }
   void drain() {
     record_done();
     wait();
   }
-  // Drains the stream during unwinding, since memory may be freed only once the GPU is done.
-  void drain_noexcept() noexcept;
+  // Drains the stream during unwinding, since memory may be freed only once the GPU is done. If
+  // even this wait fails, the GPU is lost and touches no more memory.
+  void drain_noexcept() noexcept {
+    std::ignore = failure_of([this] { drain(); });
+  }
 
  private:
   Event done_;

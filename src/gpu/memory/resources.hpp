@@ -2,6 +2,11 @@
 // outlive the context.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <utility>
+
 #include "core/fail.hpp"
 #include "core/process.hpp"
 #include "core/thread_pool.hpp"
@@ -66,6 +71,40 @@ struct Resources {
   // Host results are pooled too, since faulting in fresh pages costs a quarter as much as decoding
   // into them.
   Pool host_outputs{MemoryKind::pageable, Pool::Use::results};
+};
+
+// GPU work on one of the library's streams, with a block of the workspace. Declare this object
+// after the memory that its work uses, since its destructor waits for that work.
+class InFlightWork {
+ public:
+  explicit InFlightWork(Resources& resources) : resources_(&resources) {}
+  InFlightWork(const InFlightWork&) = delete;
+  InFlightWork& operator=(const InFlightWork&) = delete;
+  ~InFlightWork() {
+    // If the wait fails, the workspace pool keeps the block until a later wait succeeds.
+    if (owned_stream_ && !failure_of([this] { owned_stream_->wait(); })) {
+      resources_->workspace.release(*owned_stream_);
+    }
+  }
+
+  // Enqueues the work. This function waits only if the workspace pool is short of memory.
+  void start(size_t workspace_bytes, const std::function<void(Workspace, Stream)>& enqueue) {
+    const std::shared_ptr<OwnedStream> owned_stream = resources_->streams.borrow();
+    resources_->workspace.run(workspace_bytes, owned_stream, [&](Workspace workspace) {
+      enqueue(workspace, owned_stream->get());
+    });
+    owned_stream_ = owned_stream;
+  }
+
+  // Use `polling` when a caller is waiting, and nothing else would keep the GPU busy.
+  void synchronize(bool polling) {
+    owned_stream_->wait(polling);
+    resources_->workspace.release(*std::exchange(owned_stream_, nullptr));
+  }
+
+ private:
+  Resources* resources_;
+  std::shared_ptr<OwnedStream> owned_stream_;  // Not null while the GPU may be at work.
 };
 
 }  // namespace pixrush::gpu

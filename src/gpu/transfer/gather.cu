@@ -1,5 +1,5 @@
 #include "gpu/device/store_row.cuh"
-#include "gpu/transfer/gather.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 namespace gather_kernel {

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/fail.hpp"
-#include "gpu/transfer/upload_by_params.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 

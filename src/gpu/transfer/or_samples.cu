@@ -1,5 +1,5 @@
 #include "gpu/device/kernel.cuh"
-#include "gpu/transfer/or_samples.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 namespace or_samples_kernel {

@@ -1,5 +1,5 @@
 #include "gpu/device/kernel.cuh"
-#include "gpu/transfer/rearrange.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 namespace rearrange_kernel {

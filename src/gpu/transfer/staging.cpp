@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/stream_copy.hpp"
-#include "gpu/transfer/gather.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 namespace {

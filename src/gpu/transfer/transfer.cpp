@@ -4,8 +4,8 @@
 #include <cstring>
 #include <deque>
 
-#include "gpu/memory/in_flight_work.hpp"
-#include "gpu/transfer/rearrange.hpp"
+#include "gpu/memory/resources.hpp"
+#include "gpu/transfer/launch.hpp"
 #include "gpu/transfer/staging.hpp"
 
 namespace pixrush::gpu {

@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "gpu/device/dependent_launch.cuh"
-#include "gpu/transfer/upload_by_params.hpp"
+#include "gpu/transfer/launch.hpp"
 
 namespace pixrush::gpu {
 namespace upload_by_params_kernel {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/task_group.hpp"
-#include "gpu/memory/in_flight_work.hpp"
-#include "gpu/transfer/or_samples.hpp"
+#include "gpu/memory/resources.hpp"
+#include "gpu/transfer/launch.hpp"
 #include "gpu/transfer/staging.hpp"
 
 namespace pixrush::gpu {

@@ -2,7 +2,7 @@
 // chunks of 1024. The exclusion mask rejects those that are near a corner of an earlier chunk. Any
 // other candidate is accepted once all its stronger neighbours are rejected, and rejected once one
 // of them is accepted. The result equals that of a sequential pass.
-#include "gpu/device/warp_reduce_sum.cuh"
+#include "gpu/device/block.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {

@@ -1,8 +1,8 @@
 // Readers for the bilinear samples and the gradients of a strip of a window, from the top down.
 #pragma once
 
+#include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
-#include "gpu/device/warp_reduce_sum.cuh"
 #include "ops/features/flow.hpp"
 
 namespace pixrush::ops::features {

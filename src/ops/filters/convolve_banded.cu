@@ -4,7 +4,7 @@
 // Column n of the right matrix holds the weights, shifted by 0, 1, 4, 5, 8, 9, 12 or 13. A lane's
 // four results are therefore neighbours in the image. The order within a row or a column does not
 // matter, so each lane supplies neighbouring words of both matrices.
-#include "gpu/device/rounding.cuh"
+#include "gpu/device/intrinsics.cuh"
 #include "gpu/device/tensor_cores.cuh"
 #include "ops/filters/strip.cuh"
 

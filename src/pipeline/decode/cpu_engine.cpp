@@ -3,7 +3,7 @@
 
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/engines.hpp"
-#include "runtime/host_staging.hpp"
+#include "runtime/placing.hpp"
 
 namespace pixrush::pipeline {
 namespace {

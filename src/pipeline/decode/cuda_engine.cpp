@@ -3,7 +3,7 @@
 #include <iterator>
 #include <variant>
 
-#include "gpu/memory/in_flight_work.hpp"
+#include "gpu/memory/resources.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/engines.hpp"
 

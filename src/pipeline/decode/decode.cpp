@@ -5,7 +5,6 @@
 #include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "gpu/transfer/transfer.hpp"
-#include "pipeline/decode/depth_check.hpp"
 #include "pixel/plane_views.hpp"
 #include "runtime/placing.hpp"
 

@@ -29,4 +29,11 @@ Assignment assign_engines(const Runtime& runtime, std::span<Item> items, plan::P
 void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
                  const Call& call, CancelToken& cancel);
 
+// Checks items that were decoded without a named `dtype`. A CT slice or a label mask of 16 bits
+// often uses only the low ones, and its top 8 bits are then nearly black. So an item of more than 8
+// bits gets an error if its largest colour sample is above 0 and under an eighth of its file's
+// range.
+void check_depths(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
+                  const Call& call, CancelToken& cancel);
+
 }  // namespace pixrush::pipeline

@@ -1,6 +1,5 @@
 // The 8 bits that were decoded nearly always show a large sample. If they do not, as in a dark
 // crop, the file is decoded again, whole and at its own depth.
-#include "pipeline/decode/depth_check.hpp"
 
 #include <bit>
 

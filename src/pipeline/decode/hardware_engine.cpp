@@ -6,7 +6,7 @@
 #include "core/snapshot.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/engines.hpp"
-#include "runtime/host_staging.hpp"
+#include "runtime/placing.hpp"
 
 namespace pixrush::pipeline {
 namespace {

@@ -55,4 +55,24 @@ Results<T> collect(std::span<const Source> sources, const std::vector<Item>& ite
   return {std::move(values), std::move(errors)};
 }
 
+// Opens each source with the default options, and gathers what describe(item, index) returns. Each
+// file is freed as soon as it is described.
+template <class T, class Describe>
+Results<T> inspect(const Runtime& runtime, std::span<const Source> sources, const Poll& poll,
+                   const Describe& describe) {
+  std::vector<Item> items(sources.size());
+  std::vector<T> values(sources.size());
+  const formats::Decoders decoders(DecodeOptions{});
+  CancelToken::watch(poll, [&](CancelToken& cancel) {
+    for_each_source(sources, runtime.resources->helpers, cancel, [&](size_t i) {
+      items[i].error = failure_of([&] {
+        Item item;
+        open(sources[i], decoders, runtime.limits, runtime.resources->never_pinned, cancel, item);
+        values[i] = describe(item, i);
+      });
+    });
+  });
+  return collect<T>(sources, items, [&](size_t i) { return std::move(values[i]); });
+}
+
 }  // namespace pixrush::pipeline

@@ -4,8 +4,8 @@
 #include "core/views.hpp"
 #include "gpu/transfer/staging.hpp"
 #include "gpu/transfer/transfer.hpp"
-#include "pipeline/encode/engines.hpp"
-#include "runtime/host_staging.hpp"
+#include "pipeline/encode/encode.hpp"
+#include "runtime/placing.hpp"
 
 namespace pixrush::pipeline {
 namespace {

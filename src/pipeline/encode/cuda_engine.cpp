@@ -6,7 +6,7 @@
 #include "core/checks.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
-#include "pipeline/encode/engines.hpp"
+#include "pipeline/encode/encode.hpp"
 #include "runtime/storage.hpp"
 
 namespace pixrush::pipeline {

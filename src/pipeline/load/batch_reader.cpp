@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pipeline/load/schedule.hpp"
 #include "runtime/storage.hpp"
-#include "runtime/tensors.hpp"
 
 namespace pixrush::pipeline {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "core/checks.hpp"
 #include "core/limits.hpp"
+#include "core/views.hpp"
 #include "ops/resize/descriptor.hpp"
 #include "ops/resize/tensor_resizer.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
-#include "runtime/tensors.hpp"
 
 namespace pixrush::pipeline {
 namespace loading {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
 #include "pixel/plane_views.hpp"
-#include "runtime/tensors.hpp"
 
 namespace pixrush::pipeline {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gpu/transfer/rearrange.hpp"
+#include "gpu/transfer/launch.hpp"
 #include "pipeline/operate/own_scratch.hpp"
 #include "runtime/placing.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cancel_token.hpp"
-#include "core/time_limit.hpp"
+#include "core/limits.hpp"
 #include "formats/jpeg/decode/scan_reader.hpp"
 
 namespace pixrush::jpeg {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/snapshot.hpp"
-#include "core/time_limit.hpp"
 #include "formats/jpeg/decode/check_scans.hpp"
 #include "formats/jpeg/decode/cpu_decoders.hpp"
 #include "formats/jpeg/decode/host_planes.hpp"

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "codec/file_plan.hpp"
+#include "codec/encoder.hpp"
 #include "formats/jpeg/encode/header_writer.hpp"
 #include "formats/jpeg/encode/job.hpp"
 

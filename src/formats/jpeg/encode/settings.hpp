@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/metadata.hpp"
+#include "core/exif.hpp"
 #include "formats/jpeg/encode/source_image.hpp"
 #include "pixel/placement.hpp"
 #include "pixrush/encoding.hpp"

@@ -2,7 +2,7 @@
 // why there is none.
 #pragma once
 
-#include "codec/hardware_session.hpp"
+#include "codec/decoder.hpp"
 #include "formats/jpeg/parse/header.hpp"
 
 namespace pixrush::jpeg::hardware {

@@ -8,7 +8,6 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "core/metadata.hpp"
 #include "core/snapshot.hpp"
 #include "formats/jpeg/extended_xmp.hpp"
 #include "formats/jpeg/metadata_segments.hpp"

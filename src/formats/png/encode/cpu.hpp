@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/cancel_token.hpp"
-#include "core/metadata.hpp"
+#include "core/exif.hpp"
 #include "formats/png/encode/settings.hpp"
 
 namespace pixrush::png {

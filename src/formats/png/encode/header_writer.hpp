@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/metadata.hpp"
+#include "core/exif.hpp"
 #include "formats/png/encode/settings.hpp"
 
 namespace pixrush::png {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "codec/file_plan.hpp"
+#include "codec/encoder.hpp"
 #include "formats/png/encode/header_writer.hpp"
 #include "formats/png/encode/job.hpp"
 

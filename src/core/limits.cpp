@@ -1,10 +1,7 @@
-#include "core/time_limit.hpp"
+#include "core/limits.hpp"
 
 #include <algorithm>
 #include <iomanip>
-
-#include "core/clock.hpp"
-#include "core/fail.hpp"
 
 namespace pixrush {
 namespace {
