@@ -161,7 +161,7 @@ Batch Context::download(const ImageList& images, const TransferOptions& options)
 
 PinnedBuffer Context::allocate_pinned(std::size_t bytes) {
   const gpu::DeviceScope scope(detail::resolve(Device::cuda(), *state().runtime.resources).index());
-  return {gpu::allocate(gpu::MemoryKind::pinned, bytes), bytes};
+  return {gpu::allocate(MemoryKind::pinned, bytes), bytes};
 }
 
 Device Context::device() const {

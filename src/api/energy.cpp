@@ -37,8 +37,6 @@ struct [[gnu::visibility("hidden")]] EnergyMeter::State {
     }
   }
 
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
   ~State() {
     if (!process.is_current()) {
       leak(std::move(reader));

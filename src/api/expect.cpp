@@ -97,8 +97,8 @@ Calibration Context::calibrate(const CalibrateOptions& options) {
   runtime.dispatcher->adopt(profile);
   store_profile(profile, gpu);
   if (runtime.has_gpu()) {
-    store_profile(profile,
-                  "");  // A context for the CPU reads this copy to decide whether to start CUDA.
+    // A context for the CPU reads this copy to decide whether to start CUDA.
+    store_profile(profile, "");
   }
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   return {path, seconds.count(), median_error};

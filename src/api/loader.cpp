@@ -31,8 +31,6 @@ class Loader::Feed {
         reader_(parent->reader_),
         cursor_(parent->cursor_),
         just_resumed_(parent->just_resumed_) {}
-  Feed(const Feed&) = delete;
-  Feed& operator=(const Feed&) = delete;
   ~Feed() { *dropped_ = true; }
 
   [[nodiscard]] const gpu::Resources& resources() const { return *runtime_.resources; }

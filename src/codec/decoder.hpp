@@ -12,7 +12,7 @@
 #include "core/work.hpp"
 #include "gpu/memory/layout.hpp"
 #include "gpu/transfer/staging.hpp"
-#include "pixel/output.hpp"
+#include "pixel/placement.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::codec {
@@ -31,13 +31,8 @@ struct Kind {
 };
 
 // A file whose headers have been parsed. It may point into the file's bytes.
-class ParsedImage {
+class ParsedImage : public Polymorphic {
  public:
-  ParsedImage() = default;
-  ParsedImage(const ParsedImage&) = delete;
-  ParsedImage& operator=(const ParsedImage&) = delete;
-  virtual ~ParsedImage() = default;
-
   [[nodiscard]] virtual const Kind& kind() const = 0;
   [[nodiscard]] virtual const pixel::StoredImage& stored() const = 0;
   [[nodiscard]] virtual ImageInfo describe(const Limits& limits) const = 0;
@@ -68,13 +63,8 @@ class ParsedImage {
 };
 
 // A format with the options of one call. Any thread may use it.
-class Decoder {
+class Decoder : public Polymorphic {
  public:
-  Decoder() = default;
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  virtual ~Decoder() = default;
-
   // Parses a file that has the format's signature, or throws what is wrong with it.
   [[nodiscard]] virtual std::unique_ptr<ParsedImage> parse(Bytes file,
                                                            const Limits& limits) const = 0;
@@ -99,13 +89,8 @@ class PlainDecoder final : public Decoder {
 using GpuInput = pixel::DecodeInput<ParsedImage>;
 
 // The launches that decode some files of one format.
-class GpuBatch {
+class GpuBatch : public Polymorphic {
  public:
-  GpuBatch() = default;
-  GpuBatch(const GpuBatch&) = delete;
-  GpuBatch& operator=(const GpuBatch&) = delete;
-  virtual ~GpuBatch() = default;
-
   [[nodiscard]] virtual size_t workspace_bytes() const = 0;
   [[nodiscard]] virtual size_t status_bytes() const = 0;
   // Enqueues the kernels after the upload, and returns where they leave the images' statuses.
@@ -165,13 +150,8 @@ struct HardwareInput {
 
 // The interface to a GPU's fixed-function decoder, which the engine `hardware` uses. One thread at
 // a time may use a session, with the session's GPU current.
-class HardwareSession {
+class HardwareSession : public Polymorphic {
  public:
-  HardwareSession() = default;
-  HardwareSession(const HardwareSession&) = delete;
-  HardwareSession& operator=(const HardwareSession&) = delete;
-  virtual ~HardwareSession() = default;
-
   // Returns the part of a file that the hardware may be given, and sets the image's warning. The
   // driver parses the file again and writes a picture of the size that it finds, so `file` must be
   // memory that cannot change. Throws unless the file still holds just the picture of `image`.

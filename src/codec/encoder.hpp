@@ -26,7 +26,7 @@ struct OutputCapacity {
 
 // The host code that all GPU encoders share. A plan describes a list of images to the kernels,
 // which leave whole files close together in the workspace.
-class FilePlan {
+class FilePlan : public Polymorphic {
  public:
   struct Input {
     const Image* image;
@@ -39,11 +39,6 @@ class FilePlan {
 
   // The kernels count the bytes of a plan's files in 32 bits.
   static constexpr size_t kMaxWorkspaceBytes = 0xFFFFFFFF;
-
-  FilePlan() = default;
-  FilePlan(const FilePlan&) = delete;
-  FilePlan& operator=(const FilePlan&) = delete;
-  virtual ~FilePlan() = default;
 
   [[nodiscard]] size_t workspace_bytes() const { return layout_.bytes(); }
   [[nodiscard]] gpu::Offset<FileReport> reports() const { return reports_; }
@@ -77,13 +72,8 @@ class FilePlan {
 class GpuEncoder;
 
 // A format with the options of one encode. Any thread may use it.
-class Encoder {
+class Encoder : public Polymorphic {
  public:
-  Encoder() = default;
-  Encoder(const Encoder&) = delete;
-  Encoder& operator=(const Encoder&) = delete;
-  virtual ~Encoder() = default;
-
   // Throws if no engine can write the image. Returns why the kernels cannot, if they cannot.
   [[nodiscard]] virtual std::optional<Error> check(const Image& image,
                                                    const Metadata& metadata) const = 0;

@@ -21,6 +21,15 @@ using std::size_t;
 
 constexpr size_t kMiB = size_t{1} << 20;
 
+// The base of an interface, whose objects are owned through pointers and never copied.
+class Polymorphic {
+ public:
+  Polymorphic() = default;
+  Polymorphic(const Polymorphic&) = delete;
+  Polymorphic& operator=(const Polymorphic&) = delete;
+  virtual ~Polymorphic() = default;
+};
+
 template <class T, class U>
 PIXRUSH_HOST_DEVICE constexpr T divide_up(T value, U divisor) {
   return (value + static_cast<T>(divisor) - 1) / static_cast<T>(divisor);

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <exception>
 #include <thread>
-#include <utility>
 
 #include "pixrush/options.hpp"
 

@@ -23,8 +23,6 @@ class TaskGroup {
     ParallelFor() = default;
     ParallelFor(ParallelFor&& other) noexcept = default;
     ParallelFor& operator=(ParallelFor&& other) noexcept;
-    ParallelFor(const ParallelFor&) = delete;
-    ParallelFor& operator=(const ParallelFor&) = delete;
     ~ParallelFor();
 
     [[nodiscard]] bool done() const;

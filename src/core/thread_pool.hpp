@@ -25,8 +25,6 @@ int available_cores();
 class ThreadPool {
  public:
   explicit ThreadPool(int max_threads) : max_threads_(max_threads) {}
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
   // Runs the jobs that are still queued.
   ~ThreadPool();
 

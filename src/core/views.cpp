@@ -6,7 +6,6 @@
 #include <cstring>
 #include <limits>
 
-#include "core/base.hpp"
 #include "core/fail.hpp"
 #include "core/stream_copy.hpp"
 

@@ -4,6 +4,9 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
+#include "pipeline/decode/decode.hpp"
+#include "runtime/storage.hpp"
 
 namespace pixrush::expect {
 namespace {
@@ -18,17 +21,15 @@ bool touches_gpu(const plan::PlanRequest& request) {
 }
 
 plan::Choice automatic_choice(const ForecastInput& input, const plan::PlanRequest& request,
-                              const plan::Profile& profile, double& forgone_seconds) {
+                              const plan::Profile& profile) {
   EngineSet present;
   for (const plan::EngineModel& model : plan::engine_models()) {
     present.set(model.engine, !input.absent.contains(model.engine));
   }
-  forgone_seconds = 0;
   const bool must_start =
       touches_gpu(request) || request.buckets.all().front().total.task->kind == TaskKind::transfer;
   return must_start ? choose(request, present, profile)
-                    : choose_before_start(request, present, profile, input.start_seconds_left,
-                                          forgone_seconds);
+                    : choose_before_start(request, present, profile, input.start_seconds_left);
 }
 
 std::string unsupported_reason(const ForecastInput& input, const plan::PlanRequest& request,
@@ -171,13 +172,75 @@ std::vector<Hypothesis> hypotheses(const ForecastInput& input, const plan::Profi
   return all;
 }
 
+std::vector<JobImage> images_of(const Runtime& runtime, const Job& job) {
+  if (job.files.empty()) {
+    return {described(job)};
+  }
+  const std::span sources = std::span(job.files).first(std::min(job.files.size(), count_of(job)));
+  const auto describe = [&](pipeline::Item& item, size_t i) {
+    const bool is_native = item.image->kind().wants_native && job.operation != OperationKind::load;
+    pipeline::prepare({.mode = is_native ? Mode::native : Mode::rgb}, 0, item);
+    JobImage image{item.target.view, pipeline::work_of(item, false)};
+    image.decoding.is_path = sources[i].is_file() && !job.memory;
+    return image;
+  };
+  const Results<JobImage> results =
+      pipeline::inspect<JobImage>(runtime, sources, job.poll, describe);
+  std::vector<JobImage> images(sources.size());
+  for (size_t i = 0; i < images.size(); ++i) {
+    images[i] = results[i];  // This throws the error of a source that failed.
+  }
+  return images;
+}
+
 }  // namespace
+
+ForecastInput forecast_input_of(const Runtime& runtime, const Job& job,
+                                const std::string& gpu_problem) {
+  check(job);
+  ForecastInput input{job, images_of(runtime, job), runtime.threads(), runtime.has_gpu()};
+  if (goes_to_gpu(job, input.has_gpu) || memory_of(job, input.has_gpu) != MemoryKind::pageable) {
+    detail::resolve(job.device && job.device->is_cuda() ? *job.device : Device::cuda(),
+                    *runtime.resources);
+  }
+  for (const JobImage& image : input.images) {
+    for (const ImageView& shape : {image.pixels, result_of(job, image.pixels)}) {
+      check_pixels(shape.width, shape.height, runtime.limits);
+    }
+  }
+  Dispatcher& dispatcher = *runtime.dispatcher;
+  const bool has_started = runtime.may_use_gpu() && Dispatcher::has_started(runtime);
+  const Runtime* gpu = has_started ? dispatcher.with_gpu(runtime) : nullptr;
+  std::string absence = dispatcher.borrowing_problem();
+  if (!runtime.may_use_gpu()) {
+    absence = gpu::driver::may_have_gpu() ? "this context is for the CPU alone" : "there is no GPU";
+  }
+  if (!absence.empty()) {
+    absence = gpu_problem.empty() ? absence : gpu_problem;
+    input.absent = {{Engine::cuda, absence}, {Engine::hardware, absence}};
+    return input;
+  }
+  if (!job.cuda_started.value_or(has_started)) {
+    const auto profile = dispatcher.profile(runtime);
+    input.start_seconds = profile->start_up;
+    input.start_seconds_left =
+        job.cuda_started ? profile->start_up : dispatcher.start_seconds_left(*profile);
+  }
+  if (gpu == nullptr) {
+    input.absent[Engine::hardware] = "whether the GPU has JPEG units shows once CUDA has started";
+  } else if (reads_files(job)) {
+    const gpu::DeviceScope scope(gpu->resources->device);
+    if (const std::optional<Error>& no_units = gpu->hardware->absence()) {
+      input.absent[Engine::hardware] = no_units->cause();
+    }
+  }
+  return input;
+}
 
 Expectation forecast(const ForecastInput& input, const plan::Profile& profile) {
   std::vector<size_t> buckets;
   const plan::PlanRequest request = request_in(input, &buckets);
-  double forgone_seconds = 0;
-  const plan::Choice choice = automatic_choice(input, request, profile, forgone_seconds);
+  const plan::Choice choice = automatic_choice(input, request, profile);
   Expectation expectation{{estimate_of(Engine::automatic, choice, profile)},
                           "",
                           {},
@@ -201,7 +264,7 @@ Expectation forecast(const ForecastInput& input, const plan::Profile& profile) {
   for (size_t i = 0; i < std::min(buckets.size(), input.job.files.size()); ++i) {
     expectation.choices.push_back(choice.engines[buckets[i]]);
   }
-  expectation.reason = reason_for(expectation, request, forgone_seconds);
+  expectation.reason = reason_for(expectation, request, choice.forgone_seconds);
   return expectation;
 }
 

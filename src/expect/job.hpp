@@ -4,7 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "codec/encoder.hpp"
 #include "ops/registry.hpp"
 #include "plan/choose.hpp"
 

@@ -1,12 +1,9 @@
 #include "expect/timed_job.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <deque>
 
-#include "core/views.hpp"
-#include "expect/job.hpp"
 #include "formats/registry.hpp"
 
 namespace pixrush::expect {
@@ -39,7 +36,11 @@ TimedJob::TimedJob(Context& context, Job job)
       memory_(memory_of(job_, context.device().is_cuda())),
       device_(goes_to_gpu(job_, context.device().is_cuda()) ? Device::cuda() : Device::cpu()) {
   if (formats::kind_of(context.info({job_.files.data(), 1})[0].kind).wants_native) {
-    mode_ = Mode::native;
+    decoding_.mode = Mode::native;
+  }
+  loading_.device = device_;
+  if (job_.operation == OperationKind::encode) {
+    encoding_ = encode_options_of(job_);
   }
   reads_files(job_) ? prepare_files() : prepare_pixels();
 }
@@ -62,7 +63,7 @@ void TimedJob::prepare_pixels() {
   const size_t count = count_of(job_);
   const Batch pictures =
       context_->decode(std::span(job_.files).first(std::min(count, job_.files.size())),
-                       {.mode = mode_, .device = Device::cpu()});
+                       {.mode = decoding_.mode, .device = Device::cpu()});
   for (size_t i = 0; i < count; ++i) {
     ImageView view = pictures[i % pictures.size()].view();
     if (memory_ != MemoryKind::device) {
@@ -78,35 +79,18 @@ void TimedJob::prepare_pixels() {
   }
 }
 
-DecodeOptions TimedJob::decode_options(Engine engine) const {
-  return {.mode = mode_, .exact = job_.exact, .device = device_, .engine = engine};
-}
-
-LoadOptions TimedJob::load_options(Engine engine) const {
-  LoadOptions options = load_options_of(job_);
-  options.device = device_;
-  options.engine = engine;
-  return options;
-}
-
-EncodeOptions TimedJob::encode_options(Engine engine) const {
-  EncodeOptions options = encode_options_of(job_);
-  options.engine = engine;
-  return options;
-}
-
 void TimedJob::call(const RunOptions& run) {
   using enum OperationKind;
   Context& context = *context_;
   switch (job_.operation) {
     case decode:
-      require_all(context.decode(sources_, decode_options(run.engine)));
+      require_all(context.decode(sources_, decoding_));
       break;
     case load:
-      context.load(sources_, load_options(run.engine));
+      context.load(sources_, loading_);
       break;
     case encode:
-      require_all(context.encode(inputs_.images, format_of(job_), encode_options(run.engine)));
+      require_all(context.encode(inputs_.images, format_of(job_), encoding_));
       break;
     case upload:
       require_all(context.upload(inputs_.images));
@@ -119,17 +103,14 @@ void TimedJob::call(const RunOptions& run) {
   }
 }
 
-void TimedJob::overlap_calls(Engine engine, int calls) {
+void TimedJob::overlap_calls(int calls) {
   if (job_.operation == OperationKind::decode) {
-    keep_four_in_flight(calls,
-                        [&] { return context_->submit_decode(sources_, decode_options(engine)); });
+    keep_four_in_flight(calls, [&] { return context_->submit_decode(sources_, decoding_); });
   } else if (job_.operation == OperationKind::load) {
-    keep_four_in_flight(calls,
-                        [&] { return context_->submit_load(sources_, load_options(engine)); });
+    keep_four_in_flight(calls, [&] { return context_->submit_load(sources_, loading_); });
   } else {
-    keep_four_in_flight(calls, [&] {
-      return context_->submit_encode(inputs_.images, format_of(job_), encode_options(engine));
-    });
+    keep_four_in_flight(
+        calls, [&] { return context_->submit_encode(inputs_.images, format_of(job_), encoding_); });
   }
 }
 
@@ -142,11 +123,12 @@ double TimedJob::seconds(Engine engine) {
     stream_ = std::make_unique<gpu::OwnedStream>();
     gpu::driver::synchronize_device();  // The inputs were made on another stream.
   }
+  decoding_.engine = loading_.engine = encoding_.engine = engine;
   const RunOptions run{
       .device = device_, .engine = engine, .stream = stream_ ? stream_->get() : nullptr};
   const auto start = std::chrono::steady_clock::now();
   if (job_.overlapped && job_.operation <= OperationKind::encode) {
-    overlap_calls(engine, calls);
+    overlap_calls(calls);
   } else {
     for (int i = 0; i < calls; ++i) {
       call(run);
@@ -156,16 +138,15 @@ double TimedJob::seconds(Engine engine) {
     stream_->record_done();
     stream_->wait_polling();
   }
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+  return seconds_since(start) / calls;
 }
 
 double median_seconds(const std::function<double()>& timed_call, double seconds) {
   constexpr size_t kMaxCalls = 25;
-  const auto now = [] { return std::chrono::steady_clock::now(); };
   const double first = timed_call();
   std::vector<double> times;
-  const auto end = now() + std::chrono::duration<double>(seconds);
-  while (times.empty() || (times.size() < kMaxCalls && now() < end)) {
+  const auto start = std::chrono::steady_clock::now();
+  while (times.empty() || (times.size() < kMaxCalls && seconds_since(start) < seconds)) {
     times.push_back(timed_call());
   }
   // The first call may have paid for loading kernels or growing pools, so it counts only if it is

@@ -1,12 +1,13 @@
 // Runs the call that a job describes, so that it can be timed.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "expect/job.hpp"
 #include "gpu/driver/stream.hpp"
-#include "ops/descriptor.hpp"
 
 namespace pixrush::expect {
 
@@ -24,11 +25,8 @@ class TimedJob {
  private:
   void prepare_files();
   void prepare_pixels();
-  void overlap_calls(Engine engine, int calls);
+  void overlap_calls(int calls);
   void call(const RunOptions& run);
-  [[nodiscard]] DecodeOptions decode_options(Engine engine) const;
-  [[nodiscard]] LoadOptions load_options(Engine engine) const;
-  [[nodiscard]] EncodeOptions encode_options(Engine engine) const;
   u8* new_buffer(size_t bytes);
 
   Context* context_;
@@ -36,13 +34,19 @@ class TimedJob {
   const ops::OperatorDescriptor* operator_;  // It is null unless the job is an operator's.
   MemoryKind memory_;
   Device device_;
-  Mode mode_ = Mode::rgb;
+  DecodeOptions decoding_{.exact = job_.exact, .device = device_};
+  LoadOptions loading_ = load_options_of(job_);
+  EncodeOptions encoding_;
   std::vector<std::vector<u8>> pageable_;
   std::vector<PinnedBuffer> pinned_;
   std::vector<Source> sources_;
   ops::SampleCall inputs_{context_, &job_};
   std::unique_ptr<gpu::OwnedStream> stream_;  // An operator whose result is on the GPU runs on it.
 };
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 // Repeats a call for about `seconds`, after one to warm up, and returns the median of its times.
 double median_seconds(const std::function<double()>& timed_call, double seconds);

@@ -3,7 +3,7 @@
 
 #include "gpu/device/store_row.cuh"
 #include "pixel/convert.hpp"
-#include "pixel/output.hpp"
+#include "pixel/placement.hpp"
 
 namespace pixrush::pixel {
 
@@ -67,9 +67,9 @@ __device__ __forceinline__ void fill(StagingTile& tile, const Target& target, Po
   const auto y =
       static_cast<int>(transposed ? threadIdx.x % kStagingTileSide : threadIdx.x / kThreadsPerRow);
   Pixel pixels[kStagedPixelsPerThread];
+// Pixels past the edge are repeats, and are not stored.
 #pragma unroll
-  for (int i = 0; i < kStagedPixelsPerThread;
-       ++i) {  // Pixels past the edge are repeats, and are not stored.
+  for (int i = 0; i < kStagedPixelsPerThread; ++i) {
     pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
                                                  min(corner.y + y, target.view.height - 1)));
   }

@@ -133,7 +133,7 @@ void fill_target(const StoredImage& stored, const Target& target, CancelToken& c
   }
   ImageView buffer = native_view(stored);
   buffer.height = rows == Rows::in_bands ? std::min(kBandRows, stored.height) : stored.height;
-  const gpu::Allocation memory = gpu::allocate(gpu::MemoryKind::pageable, buffer.packed_bytes());
+  const gpu::Allocation memory = gpu::allocate(MemoryKind::pageable, buffer.packed_bytes());
   buffer.data = memory.get();
   if (rows == Rows::all_at_once) {
     decode(buffer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base.hpp"
+#include "gpu/device/offset.hpp"
 #include "pixrush/image.hpp"
 
 namespace pixrush::pixel {
@@ -38,6 +39,32 @@ struct Target {
   Placement placement{};
   PlaneGeometry geometry{};  // The planes of a planar mode, in which `view` is the whole buffer.
   Background background{};   // This is set only if the file has alpha and the mode has none.
+};
+
+struct Output {
+  Target target;
+  gpu::Offset<u8> staged;  // This region is used if the target's `data` is null.
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE u8* memory(gpu::Workspace workspace) const {
+    void* data = target.view.data;
+    return data != nullptr ? static_cast<u8*>(data) : workspace[staged];
+  }
+};
+
+// One thread block composes a strip of output pixels.
+constexpr int kStripWidth = 256;
+constexpr int kStripHeight = 32;
+
+inline u32 strips_of(const Target& target) {
+  return divide_up(target.view.width, kStripWidth) * divide_up(target.view.height, kStripHeight);
+}
+
+// One file as a decoder's GPU plan receives it.
+template <class Header>
+struct DecodeInput {
+  const Header* header;
+  Output output;
+  bool pinned;  // Whether the file's bytes are in pinned memory.
 };
 
 }  // namespace pixrush::pixel

@@ -1,7 +1,6 @@
 #include "pixel/target.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/fail.hpp"
 #include "pixel/convert.hpp"

@@ -92,9 +92,8 @@ Choice choose(const PlanRequest& request, EngineSet present, const Profile& prof
 }
 
 Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
-                           double start_seconds, double& forgone_seconds) {
+                           double start_seconds) {
   Choice choice = choose(request, present, profile);
-  forgone_seconds = 0;
   if (!choice.uses_gpu()) {
     return choice;
   }
@@ -102,7 +101,7 @@ Choice choose_before_start(const PlanRequest& request, EngineSet present, const 
   if (on_cpu.cost.seconds >= choice.cost.seconds + start_seconds) {
     return choice;
   }
-  forgone_seconds = on_cpu.cost.seconds - choice.cost.seconds;
+  on_cpu.forgone_seconds = on_cpu.cost.seconds - choice.cost.seconds;
   return on_cpu;
 }
 

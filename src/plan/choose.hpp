@@ -20,6 +20,8 @@ struct Choice {
   std::vector<Engine> engines;  // The engine of each bucket.
   bool ends_on_gpu = false;     // Whether PlanRequest::post_decode runs on the GPU.
   Cost cost{};                  // The cost excludes CUDA's start-up.
+  // The time that the call loses if the start-up alone keeps it on the CPU.
+  double forgone_seconds = 0;
 
   [[nodiscard]] bool uses(Engine engine) const;
   // Whether an engine on the GPU has any of the work.
@@ -30,11 +32,9 @@ struct Choice {
 // operator whose input is on the GPU runs there.
 Choice choose(const PlanRequest& request, EngineSet present, const Profile& profile);
 
-// Chooses like choose(), where the GPU's first use takes `start_seconds` more. If the start-up
-// alone keeps the call on the CPU, `forgone_seconds` gets the time that this loses, and otherwise
-// 0.
+// Chooses like choose(), where the GPU's first use takes `start_seconds` more.
 Choice choose_before_start(const PlanRequest& request, EngineSet present, const Profile& profile,
-                           double start_seconds, double& forgone_seconds);
+                           double start_seconds);
 
 // Gives the engine all buckets that it supports, and the CPU the others.
 Choice choose_named(const PlanRequest& request, Engine engine, const Profile& profile);

@@ -2,12 +2,13 @@
 // say otherwise.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "plan/buckets.hpp"
+#include "core/work.hpp"
 
 namespace pixrush::plan {
 

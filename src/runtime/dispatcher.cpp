@@ -37,10 +37,8 @@ Assignment Dispatcher::assign(const Runtime& own, const plan::PlanRequest& reque
   plan::Choice choice = plan::choose(request, present, *rates);
   // A call that stays on the CPU does not query the driver.
   if (choice.uses_gpu() && !has_started(own)) {
-    double forgone = 0;
-    choice =
-        plan::choose_before_start(request, present, *rates, start_seconds_left(*rates), forgone);
-    forgone_seconds_ += forgone;
+    choice = plan::choose_before_start(request, present, *rates, start_seconds_left(*rates));
+    forgone_seconds_ += choice.forgone_seconds;
   }
   if (!choice.uses_gpu()) {
     return {std::move(choice), &own};

@@ -1,7 +1,5 @@
 #include "runtime/placing.hpp"
 
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
@@ -10,9 +8,8 @@
 namespace pixrush {
 
 // A kernel that accessed the wrong kind of memory would break CUDA for the whole process.
-gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role,
-                                        size_t index) {
-  using enum gpu::MemoryKind;
+MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role, size_t index) {
+  using enum MemoryKind;
   const gpu::Resources& resources = *resources_;
   if (view.data == nullptr || std::min({view.width, view.height, view.channels}) < 1) {
     fail(ErrorKind::invalid_argument, role, " ", index, " is empty");
@@ -41,18 +38,17 @@ gpu::MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view 
   return device;
 }
 
-gpu::MemoryKind ViewLocator::operator()(const Image& image, size_t index) {
+MemoryKind ViewLocator::operator()(const Image& image, size_t index) {
   detail::resolve(image.device(), *resources_);
   return (*this)(image.view(), "image", index);
 }
 
-std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
-                                            std::span<const ImageView> out, size_t count,
-                                            bool on_gpu) {
+std::vector<MemoryKind> locate_outputs(const gpu::Resources& resources,
+                                       std::span<const ImageView> out, size_t count, bool on_gpu) {
   if (!out.empty() && out.size() != count) {
     fail(ErrorKind::invalid_argument, "there are ", out.size(), " outputs for ", count, " images");
   }
-  std::vector<gpu::MemoryKind> kinds;
+  std::vector<MemoryKind> kinds;
   kinds.reserve(out.size());
   std::vector<std::pair<const void*, size_t>> starts;
   ViewLocator locate(resources);
@@ -60,12 +56,12 @@ std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
     const size_t index = kinds.size();
     // An empty view stands for a missing image.
     if (view.data == nullptr && view.width == 0) {
-      kinds.push_back(gpu::MemoryKind::pageable);
+      kinds.push_back(MemoryKind::pageable);
       continue;
     }
     starts.emplace_back(view.data, index);
     kinds.push_back(locate(view, "output", index));
-    if ((kinds.back() == gpu::MemoryKind::device) != on_gpu) {
+    if ((kinds.back() == MemoryKind::device) != on_gpu) {
       fail(ErrorKind::invalid_argument, "output ", index,
            " is not in the memory of the device asked for");
     }
@@ -118,21 +114,19 @@ void check_output_shape(const ImageView& image, const ImageView& out) {
   }
 }
 
-Packing::Packing(std::span<ImageView* const> views) : views_(views) {
+size_t pack(std::span<ImageView* const> views, u8* memory) {
   constexpr size_t kAlignment = 256;
   const bool is_tensor = std::ranges::all_of(
       views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
-  offsets_.reserve(views.size());
-  for (const ImageView* view : views) {
-    offsets_.push_back(is_tensor ? bytes_ : round_up(bytes_, kAlignment));
-    bytes_ = offsets_.back() + view->packed_bytes();
+  size_t bytes = 0;
+  for (ImageView* view : views) {
+    const size_t offset = is_tensor ? bytes : round_up(bytes, kAlignment);
+    bytes = offset + view->packed_bytes();
+    if (memory != nullptr) {
+      *view = packed_at(memory + offset, *view);
+    }
   }
-}
-
-void Packing::move_views_to(u8* memory) const {
-  for (size_t i = 0; i < views_.size(); ++i) {
-    *views_[i] = packed_at(memory + offsets_[i], *views_[i]);
-  }
+  return bytes;
 }
 
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,
@@ -141,9 +135,8 @@ std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resou
   if (views.empty()) {
     return std::make_shared<detail::Storage>(resources);
   }
-  const Packing packing(views);
-  auto storage = std::make_shared<detail::Storage>(resources, device, packing.bytes(), fence);
-  packing.move_views_to(storage->data());
+  auto storage = std::make_shared<detail::Storage>(resources, device, pack(views), fence);
+  pack(views, storage->data());
   return storage;
 }
 
@@ -152,10 +145,10 @@ std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resourc
                                               Device device, const TransferOptions& options) {
   const int gpu = resources->device_for(device.is_cuda());
   const gpu::DeviceScope scope(gpu);
-  std::vector<gpu::MemoryKind> to =
+  std::vector<MemoryKind> to =
       locate_outputs(*resources, options.out, images.size(), device.is_cuda());
-  to.resize(images.size(), device.is_cuda() ? gpu::MemoryKind::device : gpu::MemoryKind::pageable);
-  std::vector<gpu::MemoryKind> from(images.size());
+  to.resize(images.size(), device.is_cuda() ? MemoryKind::device : MemoryKind::pageable);
+  std::vector<MemoryKind> from(images.size());
   std::vector<Image::Facts> copies(images.size());
   std::vector<ImageView*> to_place;
   std::vector<ImageView> inputs;
@@ -184,8 +177,7 @@ std::vector<std::optional<Image>> copy_images(const std::shared_ptr<gpu::Resourc
 
   // A copy from pageable memory into new memory need not wait for any stream.
   const bool follows_stream =
-      !options.out.empty() ||
-      std::ranges::count(from, gpu::MemoryKind::pageable) < std::ssize(from);
+      !options.out.empty() || std::ranges::count(from, MemoryKind::pageable) < std::ssize(from);
   gpu::Fence fence;
   if (gpu >= 0) {
     fence = follows_stream ? resources->device_outputs.place_fence(options.stream)

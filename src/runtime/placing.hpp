@@ -25,8 +25,8 @@ class ViewLocator {
 
   // Throws `invalid_argument`, naming the view as "`role` `index`", if it is empty, or if the
   // context's GPU could not use it.
-  gpu::MemoryKind operator()(const ImageView& view, std::string_view role, size_t index);
-  gpu::MemoryKind operator()(const Image& image, size_t index);
+  MemoryKind operator()(const ImageView& view, std::string_view role, size_t index);
+  MemoryKind operator()(const Image& image, size_t index);
 
  private:
   const gpu::Resources* resources_;
@@ -35,9 +35,8 @@ class ViewLocator {
 };
 
 // Locates each of a call's outputs. There must be none or `count`, all on the requested device.
-std::vector<gpu::MemoryKind> locate_outputs(const gpu::Resources& resources,
-                                            std::span<const ImageView> out, size_t count,
-                                            bool on_gpu);
+std::vector<MemoryKind> locate_outputs(const gpu::Resources& resources,
+                                       std::span<const ImageView> out, size_t count, bool on_gpu);
 
 // Throws `invalid_argument` if writing the outputs might change an input.
 void check_disjoint(std::span<const ImageView> inputs, std::span<const ImageView> out);
@@ -45,20 +44,9 @@ void check_disjoint(std::span<const ImageView> inputs, std::span<const ImageView
 // Throws `invalid_argument` unless an output has the image's shape.
 void check_output_shape(const ImageView& image, const ImageView& out);
 
-// Lays out some views with packed rows in one buffer. The views have no gaps between them if all
-// have one shape, and are aligned otherwise.
-class Packing {
- public:
-  explicit Packing(std::span<ImageView* const> views);
-
-  [[nodiscard]] size_t bytes() const { return bytes_; }
-  void move_views_to(u8* memory) const;
-
- private:
-  std::span<ImageView* const> views_;
-  std::vector<size_t> offsets_;
-  size_t bytes_ = 0;
-};
+// Lays out some views with packed rows in one buffer, and returns its size. The views have no gaps
+// between them if all have one shape, and are aligned otherwise. Without `memory`, no view changes.
+size_t pack(std::span<ImageView* const> views, u8* memory = nullptr);
 
 // Packs the views in a new allocation.
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,

@@ -25,8 +25,6 @@ class Storage {
   // Allocates host memory for files that the GPU has encoded. It is pinned if the pool can spare
   // it.
   Storage(std::shared_ptr<gpu::Resources> resources, size_t bytes);
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
   ~Storage();
 
   void share_across_streams() { on_any_stream_ = true; }

@@ -4,7 +4,6 @@
 // then submits the next ones all at once, and the GPU idles while the host prepares them.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <future>
 #include <map>

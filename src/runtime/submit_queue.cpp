@@ -73,11 +73,9 @@ std::vector<SubmitQueue::Request*> SubmitQueue::take_batch(Request& leader) {
   std::vector<Request*> batch;
   for (Request* request : waiting_) {
     if (by_stream ? on_leaders_stream(request) : request->fence_passed) {
+      request->is_batched = true;
       batch.push_back(request);
     }
-  }
-  for (Request* request : batch) {
-    request->is_batched = true;
   }
   std::erase_if(waiting_, [](const Request* request) { return request->is_batched; });
   if (!waiting_.empty() && leaders_ + 1 < kMaxLeaders) {

@@ -1,12 +1,13 @@
 // The C interface's errors, contexts and batches.
 #include "api/c/calls.hpp"
 
+using namespace pixrush;
+using namespace pixrush::c;
+
 // NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
 struct pixrush_pinned {
-  pixrush::PinnedBuffer buffer;
+  PinnedBuffer buffer;
 };
-
-using namespace pixrush::c;
 
 const char* pixrush_version() { return PIXRUSH_VERSION; }
 
@@ -33,7 +34,7 @@ void pixrush_context_free(pixrush_context* context) { destroy_handle(context); }
 pixrush_status pixrush_context_describe(const pixrush_context* context,
                                         pixrush_context_state* state, pixrush_error** error) {
   return guarded(error, [&] {
-    const pixrush::MemoryUse use = required(context, "context").memory_use();
+    const MemoryUse use = required(context, "context").memory_use();
     write_one(state, "state",
               {.size = 0,
                .gpu_problem = context->gpu_problem().c_str(),

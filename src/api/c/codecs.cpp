@@ -1,22 +1,24 @@
 // The C interface's codecs and transfers.
 #include "api/c/calls.hpp"
 
+using namespace pixrush;
+using namespace pixrush::c;
+
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
-struct pixrush_infos : pixrush::c::CallResults<pixrush::ImageInfo> {
+struct pixrush_infos : CallResults<ImageInfo> {
   using CallResults::CallResults;
 };
-struct pixrush_files : pixrush::c::CallResults<pixrush::EncodedFile> {
+struct pixrush_files : CallResults<EncodedFile> {
   using CallResults::CallResults;
 };
-struct pixrush_mjpeg_splitter : pixrush::MjpegSplitter {
+struct pixrush_mjpeg_splitter : MjpegSplitter {
   using MjpegSplitter::MjpegSplitter;
 };
 struct pixrush_frames {
-  std::vector<pixrush::MjpegFrame> all;
+  std::vector<MjpegFrame> all;
 };
 // NOLINTEND(readability-identifier-naming)
 
-namespace pixrush::c {
 namespace {
 
 pixrush_status transfer(Batch (Context::*call)(const ImageList&, const TransferOptions&),
@@ -44,9 +46,6 @@ pixrush_status take_result(pixrush_pending* pending, Handle** handle,
 }
 
 }  // namespace
-}  // namespace pixrush::c
-
-using namespace pixrush::c;
 
 pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources, size_t count,
                               const pixrush_decode_options* options, pixrush_batch** batch,
@@ -84,7 +83,7 @@ pixrush_status pixrush_mjpeg_splitter_create(size_t max_frame_bytes,
                                              pixrush_mjpeg_splitter** splitter,
                                              pixrush_error** error) {
   return create_handle(splitter, error, [&] {
-    return max_frame_bytes > 0 ? max_frame_bytes : pixrush::MjpegSplitter::kDefaultMaxFrameBytes;
+    return max_frame_bytes > 0 ? max_frame_bytes : MjpegSplitter::kDefaultMaxFrameBytes;
   });
 }
 
@@ -180,11 +179,11 @@ void pixrush_infos_free(pixrush_infos* infos) { destroy_handle(infos); }
 pixrush_status pixrush_upload(pixrush_context* context, const pixrush_image* images, size_t count,
                               const pixrush_transfer_options* options, pixrush_batch** batch,
                               pixrush_error** error) {
-  return transfer(&pixrush::Context::upload, context, images, count, options, batch, error);
+  return transfer(&Context::upload, context, images, count, options, batch, error);
 }
 
 pixrush_status pixrush_download(pixrush_context* context, const pixrush_image* images, size_t count,
                                 const pixrush_transfer_options* options, pixrush_batch** batch,
                                 pixrush_error** error) {
-  return transfer(&pixrush::Context::download, context, images, count, options, batch, error);
+  return transfer(&Context::download, context, images, count, options, batch, error);
 }

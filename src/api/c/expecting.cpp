@@ -4,18 +4,20 @@
 #include "core/checks.hpp"
 #include "ops/registry.hpp"
 
+using namespace pixrush;
+using namespace pixrush::c;
+
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 struct pixrush_expectation {
-  pixrush::Expectation whole;
+  Expectation whole;
   std::string text = to_string(whole);
   std::vector<pixrush_engine> choices{};
 };
-struct pixrush_energy_meter : pixrush::EnergyMeter {
+struct pixrush_energy_meter : EnergyMeter {
   using EnergyMeter::EnergyMeter;
 };
 // NOLINTEND(readability-identifier-naming)
 
-namespace pixrush::c {
 namespace {
 
 static_assert(kHaveNoPadding<pixrush_job>);
@@ -56,10 +58,6 @@ std::vector<Job> jobs_of(const pixrush_job* jobs, size_t count) {
 }
 
 }  // namespace
-}  // namespace pixrush::c
-
-using namespace pixrush;
-using namespace pixrush::c;
 
 pixrush_status pixrush_expect(pixrush_context* context, const pixrush_job* job,
                               pixrush_expectation** expectation, pixrush_error** error) {
@@ -128,7 +126,7 @@ pixrush_status pixrush_frame_budget(pixrush_context* context, const pixrush_job*
 pixrush_status pixrush_calibrate(pixrush_context* context, pixrush_calibration* calibration,
                                  pixrush_error** error) {
   return guarded(error, [&] {
-    const pixrush::Calibration result = required(context, "context").calibrate();
+    const Calibration result = required(context, "context").calibrate();
     if (calibration != nullptr) {
       pixrush_calibration c_struct{0, result.seconds, result.median_error, {}};
       result.path.copy(c_struct.path, sizeof c_struct.path - 1);

@@ -1,14 +1,16 @@
 #include "api/c/calls.hpp"
 
+using namespace pixrush;
+using namespace pixrush::c;
+
 // NOLINTNEXTLINE(readability-identifier-naming): this is C's name.
-struct pixrush_tracker : pixrush::Tracker {
-  pixrush_tracker(pixrush_context& owner, const pixrush::TrackerOptions& options)
+struct pixrush_tracker : Tracker {
+  pixrush_tracker(pixrush_context& owner, const TrackerOptions& options)
       : Tracker(owner, options), context_device(owner.device()) {}
 
-  pixrush::Device context_device;  // This is a copy, since a tracker may outlive its context.
+  Device context_device;  // This is a copy, since a tracker may outlive its context.
 };
 
-namespace pixrush::c::features {
 namespace {
 
 // kHaveNoPadding is false for any struct with a double, so these sizes are checked instead.
@@ -48,17 +50,15 @@ TrackerOptions options_of(const pixrush_tracker_options* options) {
 }
 
 }  // namespace
-}  // namespace pixrush::c::features
 
 pixrush_status pixrush_corners(pixrush_context* context, const pixrush_image* images, size_t count,
                                const pixrush_corner_options* options,
                                const pixrush_run_options* run, pixrush_tensors** corners,
                                pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(corners, error, [&] {
-    const c::Inputs inputs(context, images, count);
-    const Corners result = context->corners(inputs.list, c::features::options_of(options),
-                                            c::run_options_of(run, context->device()));
+  return create_handle(corners, error, [&] {
+    const Inputs inputs(context, images, count);
+    const Corners result =
+        context->corners(inputs.list, options_of(options), run_options_of(run, context->device()));
     return pixrush_tensors{{result.points, result.counts}};
   });
 }
@@ -67,14 +67,12 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
                              const pixrush_image* after, size_t count, const pixrush_tensor* points,
                              const pixrush_track_options* options, const pixrush_run_options* run,
                              pixrush_tensors** flow, pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(flow, error, [&] {
-    const c::Inputs first(context, before, count);
-    const c::Inputs second(context, after, count);
-    const TensorView from = c::from_c(c::read_one(points, "points"), context->device());
-    const Flow result =
-        context->track(first.list, second.list, from, c::features::options_of(options),
-                       c::run_options_of(run, context->device()));
+  return create_handle(flow, error, [&] {
+    const Inputs first(context, before, count);
+    const Inputs second(context, after, count);
+    const TensorView from = from_c(read_one(points, "points"), context->device());
+    const Flow result = context->track(first.list, second.list, from, options_of(options),
+                                       run_options_of(run, context->device()));
     return pixrush_tensors{{result.points, result.found, result.residuals}};
   });
 }
@@ -82,31 +80,28 @@ pixrush_status pixrush_track(pixrush_context* context, const pixrush_image* befo
 pixrush_status pixrush_tracker_create(pixrush_context* context,
                                       const pixrush_tracker_options* options,
                                       pixrush_tracker** tracker, pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(tracker, error, [&] {
-    return pixrush_tracker(c::required(context, "context"), c::features::options_of(options));
+  return create_handle(tracker, error, [&] {
+    return pixrush_tracker(required(context, "context"), options_of(options));
   });
 }
 
 pixrush_status pixrush_tracker_update(pixrush_tracker* tracker, const pixrush_image* frame,
                                       const pixrush_run_options* run, pixrush_tensors** tracks,
                                       pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(tracks, error, [&] {
-    const Device context_device = c::required(tracker, "tracker").context_device;
-    const c::Inputs inputs(context_device, frame, 1);
+  return create_handle(tracks, error, [&] {
+    const Device context_device = required(tracker, "tracker").context_device;
+    const Inputs inputs(context_device, frame, 1);
     if (!inputs.failures.empty()) {
-      const c::Failure& failure = inputs.failures.begin()->second;
-      fail(c::kind_of(failure.status), "the frame had failed: ", failure.message);
+      const Failure& failure = inputs.failures.begin()->second;
+      fail(kind_of(failure.status), "the frame had failed: ", failure.message);
     }
-    const Tracks result = tracker->update(inputs.list, c::run_options_of(run, context_device));
+    const Tracks result = tracker->update(inputs.list, run_options_of(run, context_device));
     return pixrush_tensors{{result.ids, result.points, result.living}};
   });
 }
 
 pixrush_status pixrush_tracker_reset(pixrush_tracker* tracker, pixrush_error** error) {
-  using namespace pixrush;
-  return c::guarded(error, [&] { c::required(tracker, "tracker").reset(); });
+  return guarded(error, [&] { required(tracker, "tracker").reset(); });
 }
 
-void pixrush_tracker_free(pixrush_tracker* tracker) { pixrush::c::destroy_handle(tracker); }
+void pixrush_tracker_free(pixrush_tracker* tracker) { destroy_handle(tracker); }

@@ -1,6 +1,8 @@
 #include "api/c/calls.hpp"
 
-namespace pixrush::c::filters {
+using namespace pixrush;
+using namespace pixrush::c;
+
 namespace {
 
 // kHaveNoPadding is false for any struct with a float, so the sizes of those are checked instead.
@@ -63,19 +65,17 @@ CompareOptions options_of(const pixrush_compare_options* options) {
 }
 
 }  // namespace
-}  // namespace pixrush::c::filters
 
 pixrush_status pixrush_filter2d(pixrush_context* context, const pixrush_image* images, size_t count,
                                 const pixrush_kernel* kernels, size_t kernel_count,
                                 const pixrush_filter_options* options,
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
-  using namespace pixrush::c::filters;
-  return pixrush::c::map_images(context, images, count, run, batch, error,
-                                [&](const auto& list, const auto& run_options) {
-                                  return context->filter2d(list, kernels_of(kernels, kernel_count),
-                                                           options_of(options), run_options);
-                                });
+  return map_images(context, images, count, run, batch, error,
+                    [&](const auto& list, const auto& run_options) {
+                      return context->filter2d(list, kernels_of(kernels, kernel_count),
+                                               options_of(options), run_options);
+                    });
 }
 
 pixrush_status pixrush_separable(pixrush_context* context, const pixrush_image* images,
@@ -83,12 +83,11 @@ pixrush_status pixrush_separable(pixrush_context* context, const pixrush_image* 
                                  size_t kernel_count, const pixrush_filter_options* options,
                                  const pixrush_run_options* run, pixrush_batch** batch,
                                  pixrush_error** error) {
-  using namespace pixrush::c::filters;
-  return pixrush::c::map_images(context, images, count, run, batch, error,
-                                [&](const auto& list, const auto& run_options) {
-                                  return context->separable(list, kernels_of(kernels, kernel_count),
-                                                            options_of(options), run_options);
-                                });
+  return map_images(context, images, count, run, batch, error,
+                    [&](const auto& list, const auto& run_options) {
+                      return context->separable(list, kernels_of(kernels, kernel_count),
+                                                options_of(options), run_options);
+                    });
 }
 
 pixrush_status pixrush_gaussian_blur(pixrush_context* context, const pixrush_image* images,
@@ -96,12 +95,11 @@ pixrush_status pixrush_gaussian_blur(pixrush_context* context, const pixrush_ima
                                      size_t kernel_count, const pixrush_filter_options* options,
                                      const pixrush_run_options* run, pixrush_batch** batch,
                                      pixrush_error** error) {
-  using namespace pixrush::c::filters;
-  return pixrush::c::map_images(
-      context, images, count, run, batch, error, [&](const auto& list, const auto& run_options) {
-        return context->gaussian_blur(list, kernels_of(kernels, kernel_count), options_of(options),
-                                      run_options);
-      });
+  return map_images(context, images, count, run, batch, error,
+                    [&](const auto& list, const auto& run_options) {
+                      return context->gaussian_blur(list, kernels_of(kernels, kernel_count),
+                                                    options_of(options), run_options);
+                    });
 }
 
 pixrush_status pixrush_compare(pixrush_context* context, const pixrush_image* images, size_t count,
@@ -109,12 +107,10 @@ pixrush_status pixrush_compare(pixrush_context* context, const pixrush_image* im
                                const pixrush_compare_options* options,
                                const pixrush_run_options* run, pixrush_tensors** scores,
                                pixrush_error** error) {
-  using namespace pixrush::c;
   return create_handle(scores, error, [&] {
     const Inputs inputs(context, images, count);
     const Inputs target_inputs(context, targets, target_count);
-    return pixrush_tensors{
-        {context->compare(inputs.list, target_inputs.list, filters::options_of(options),
-                          run_options_of(run, context->device()))}};
+    return pixrush_tensors{{context->compare(inputs.list, target_inputs.list, options_of(options),
+                                             run_options_of(run, context->device()))}};
   });
 }

@@ -1,9 +1,12 @@
 // The C interface's load and loader.
 #include "api/c/calls.hpp"
 
+using namespace pixrush;
+using namespace pixrush::c;
+
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 struct pixrush_loaded {
-  explicit pixrush_loaded(pixrush::Loaded loaded)
+  explicit pixrush_loaded(Loaded loaded)
       : tensors{{std::move(loaded.tensor)}},
         errors(std::move(loaded.errors)),
         warnings(std::move(loaded.warnings)),
@@ -12,14 +15,14 @@ struct pixrush_loaded {
       rows[i].index = i;
       rows[i].message = warnings[i].c_str();
     }
-    for (const pixrush::Error& error : errors) {
+    for (const Error& error : errors) {
       pixrush_loaded_row& row = rows.at(error.index().value_or(0));
-      row.status = pixrush::c::status_of(error.kind());
+      row.status = status_of(error.kind());
       row.message = error.what();
     }
   }
-  explicit pixrush_loaded(const pixrush::LoaderBatch& batch)
-      : pixrush_loaded(static_cast<const pixrush::Loaded&>(batch)) {
+  explicit pixrush_loaded(const LoaderBatch& batch)
+      : pixrush_loaded(static_cast<const Loaded&>(batch)) {
     for (size_t i = 0; i < rows.size(); ++i) {
       const auto [left, top, right, bottom] = batch.crops[i];
       rows[i].index = batch.indices[i];
@@ -36,16 +39,15 @@ struct pixrush_loaded {
   }
 
   pixrush_tensors tensors;
-  std::vector<pixrush::Error> errors;
+  std::vector<Error> errors;
   std::vector<std::string> warnings;
   std::vector<pixrush_loaded_row> rows;  // The rows point into `errors` and `warnings`.
 };
-struct pixrush_loader : pixrush::Loader {
+struct pixrush_loader : Loader {
   using Loader::Loader;
 };
 // NOLINTEND(readability-identifier-naming)
 
-namespace pixrush::c {
 namespace {
 
 static_assert(kHaveNoPadding<pixrush_load_options, pixrush_loaded_row, pixrush_loader_state>);
@@ -118,32 +120,29 @@ LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t co
 }
 
 }  // namespace
-}  // namespace pixrush::c
-
-namespace c = pixrush::c;
 
 pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sources, size_t count,
                             const pixrush_load_options* options, pixrush_loaded** loaded,
                             pixrush_error** error) {
-  return c::create_handle(loaded, error, [&] {
-    return c::required(context, "context")
-        .load(c::from_c(sources, count), c::load_options_of(options, context));
+  return create_handle(loaded, error, [&] {
+    return required(context, "context")
+        .load(from_c(sources, count), load_options_of(options, context));
   });
 }
 
 pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_source* sources,
                                    size_t count, const pixrush_load_options* options,
                                    pixrush_pending** pending, pixrush_error** error) {
-  return c::create_handle(pending, error, [&] {
+  return create_handle(pending, error, [&] {
     return pixrush_pending{
-        c::required(context, "context")
-            .submit_load(c::from_c(sources, count), c::load_options_of(options, context))};
+        required(context, "context")
+            .submit_load(from_c(sources, count), load_options_of(options, context))};
   });
 }
 
 pixrush_status pixrush_pending_get_loaded(pixrush_pending* pending, pixrush_loaded** loaded,
                                           pixrush_error** error) {
-  return c::create_handle(loaded, error, [&] { return c::result_of<pixrush::Loaded>(pending); });
+  return create_handle(loaded, error, [&] { return result_of<Loaded>(pending); });
 }
 
 size_t pixrush_loaded_size(const pixrush_loaded* loaded) {
@@ -156,21 +155,21 @@ const pixrush_tensors* pixrush_loaded_tensors(const pixrush_loaded* loaded) {
 
 pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded, pixrush_loaded_row* rows,
                                    size_t count, pixrush_error** error) {
-  return c::guarded(error, [&] {
-    c::check_entry_count(c::required(loaded, "loaded").rows.size(), count);
-    c::write_array(rows, count, "the rows", [&](size_t i) { return loaded->rows[i]; });
+  return guarded(error, [&] {
+    check_entry_count(required(loaded, "loaded").rows.size(), count);
+    write_array(rows, count, "the rows", [&](size_t i) { return loaded->rows[i]; });
   });
 }
 
-void pixrush_loaded_free(pixrush_loaded* loaded) { c::destroy_handle(loaded); }
+void pixrush_loaded_free(pixrush_loaded* loaded) { destroy_handle(loaded); }
 
 pixrush_status pixrush_loader_create(pixrush_context* context, const pixrush_source* sources,
                                      size_t count, const pixrush_load_options* load,
                                      const pixrush_loader_options* options, pixrush_loader** loader,
                                      pixrush_error** error) {
-  return c::create_handle(loader, error, [&] {
-    return pixrush_loader(c::required(context, "context"), c::from_c(sources, count),
-                          c::loader_options_of(options, count, c::load_options_of(load, context)));
+  return create_handle(loader, error, [&] {
+    return pixrush_loader(required(context, "context"), from_c(sources, count),
+                          loader_options_of(options, count, load_options_of(load, context)));
   });
 }
 
@@ -180,9 +179,9 @@ size_t pixrush_loader_size(const pixrush_loader* loader) {
 
 pixrush_status pixrush_loader_next(pixrush_loader* loader, pixrush_loaded** loaded,
                                    pixrush_error** error) {
-  return c::guarded(error, [&] {
-    c::required(loaded, "the place for the result") = nullptr;
-    if (const auto batch = c::required(loader, "loader").next()) {
+  return guarded(error, [&] {
+    required(loaded, "the place for the result") = nullptr;
+    if (const auto batch = required(loader, "loader").next()) {
       *loaded = std::make_unique<pixrush_loaded>(*batch).release();
     }
   });
@@ -190,29 +189,28 @@ pixrush_status pixrush_loader_next(pixrush_loader* loader, pixrush_loaded** load
 
 pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint64_t epoch,
                                         pixrush_error** error) {
-  return c::guarded(error, [&] { c::required(loader, "loader").set_epoch(epoch); });
+  return guarded(error, [&] { required(loader, "loader").set_epoch(epoch); });
 }
 
 pixrush_status pixrush_loader_describe(const pixrush_loader* loader, pixrush_loader_state* state,
                                        pixrush_error** error) {
-  return c::guarded(error, [&] {
-    const pixrush::LoaderState result = c::required(loader, "loader").state();
-    c::write_one(
-        state, "state",
-        {0, result.version, result.epoch, result.batch, result.sources, result.batch_size,
-         result.world_size, result.seed, result.shuffle ? 1 : 0, result.drop_last ? 1 : 0});
+  return guarded(error, [&] {
+    const LoaderState result = required(loader, "loader").state();
+    write_one(state, "state",
+              {0, result.version, result.epoch, result.batch, result.sources, result.batch_size,
+               result.world_size, result.seed, result.shuffle ? 1 : 0, result.drop_last ? 1 : 0});
   });
 }
 
 pixrush_status pixrush_loader_resume(pixrush_loader* loader, const pixrush_loader_state* state,
                                      pixrush_error** error) {
-  return c::guarded(error, [&] {
-    const pixrush_loader_state c_struct = c::read_one(state, "state");
-    c::required(loader, "loader")
+  return guarded(error, [&] {
+    const pixrush_loader_state c_struct = read_one(state, "state");
+    required(loader, "loader")
         .resume({c_struct.version, c_struct.epoch, c_struct.batch, c_struct.sources,
                  c_struct.batch_size, c_struct.world_size, c_struct.seed, c_struct.shuffle != 0,
                  c_struct.drop_last != 0});
   });
 }
 
-void pixrush_loader_free(pixrush_loader* loader) { c::destroy_handle(loader); }
+void pixrush_loader_free(pixrush_loader* loader) { destroy_handle(loader); }

@@ -1,9 +1,13 @@
-// What the C interface's operators share: tensors, workspaces and run options.
+// What the C interface's operators share, which is tensors, workspaces and run options, and the
+// operators that have only one function.
 #include "api/c/calls.hpp"
+
+using namespace pixrush;
+using namespace pixrush::c;
 
 namespace pixrush::c {
 
-static_assert(kHaveNoPadding<pixrush_tensor, pixrush_run_options>);
+static_assert(kHaveNoPadding<pixrush_tensor, pixrush_run_options, pixrush_resize_options>);
 
 RunOptions run_options_of(const pixrush_run_options* run, Device context_device) {
   const pixrush_run_options c_struct = read_options(run);
@@ -23,8 +27,6 @@ RunOptions run_options_of(const pixrush_run_options* run, Device context_device)
 
 }  // namespace pixrush::c
 
-using namespace pixrush::c;
-
 size_t pixrush_tensors_size(const pixrush_tensors* tensors) {
   return tensors != nullptr ? tensors->all.size() : 0;
 }
@@ -39,7 +41,6 @@ pixrush_status pixrush_tensors_entries(const pixrush_tensors* tensors, pixrush_t
 
 pixrush_status pixrush_tensors_read(const pixrush_tensors* tensors, size_t index, void* to,
                                     size_t bytes, void* stream, pixrush_error** error) {
-  using namespace pixrush;
   return guarded(error, [&] {
     if (index >= required(tensors, "tensors").all.size()) {
       fail(ErrorKind::invalid_argument, "there is no tensor ", index);
@@ -67,3 +68,32 @@ size_t pixrush_workspace_bytes(const pixrush_workspace* workspace) {
 }
 
 void pixrush_workspace_free(pixrush_workspace* workspace) { destroy_handle(workspace); }
+
+pixrush_status pixrush_convert_color(pixrush_context* context, const pixrush_image* images,
+                                     size_t count, pixrush_mode to, const pixrush_run_options* run,
+                                     pixrush_batch** batch, pixrush_error** error) {
+  return map_images(context, images, count, run, batch, error,
+                    [&](const ImageList& list, const RunOptions& options) {
+                      return context->convert_color(list, mode_from_c(to).value_or(Mode::rgb),
+                                                    options);
+                    });
+}
+
+pixrush_status pixrush_resize(pixrush_context* context, const pixrush_image* images, size_t count,
+                              const pixrush_resize_options* options, const pixrush_run_options* run,
+                              pixrush_batch** batch, pixrush_error** error) {
+  return map_images(
+      context, images, count, run, batch, error, [&](const auto& list, const auto& run_options) {
+        const pixrush_resize_options c_struct = read_options(options);
+        return context->resize(
+            list,
+            {.width = c_struct.width,
+             .height = c_struct.height,
+             .fit = fit_from_c(c_struct.fit).value_or(Fit::stretch),
+             .filter = resampling_from_c(c_struct.filter).value_or(Resampling::bicubic),
+             .enlarge = c_struct.no_enlarge == 0,
+             .fill = vector_of(c_struct.fill, c_struct.fill_count, "fill"),
+             .order = order_from_c(c_struct.order)},
+            run_options);
+      });
+}

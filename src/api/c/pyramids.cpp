@@ -1,7 +1,9 @@
 #include "api/c/calls.hpp"
 #include "ops/pyramid/operators.hpp"
 
-namespace pixrush::c::pyramids {
+using namespace pixrush;
+using namespace pixrush::c;
+
 namespace {
 
 static_assert(kHaveNoPadding<pixrush_pyr_up_options, pixrush_pyramid_options,
@@ -78,29 +80,24 @@ BlendOptions blend_options_of(const pixrush_blend_options& c_struct, const Input
 }
 
 }  // namespace
-}  // namespace pixrush::c::pyramids
 
 pixrush_status pixrush_pyr_down(pixrush_context* context, const pixrush_image* images, size_t count,
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
-  using namespace pixrush;
-  return c::map_images(context, images, count, run, batch, error,
-                       [&](const ImageList& list, const RunOptions& run_options) {
-                         return context->pyr_down(list, run_options);
-                       });
+  return map_images(context, images, count, run, batch, error,
+                    [&](const auto& list, const auto& run_options) {
+                      return context->pyr_down(list, run_options);
+                    });
 }
 
 pixrush_status pixrush_pyr_up(pixrush_context* context, const pixrush_image* images, size_t count,
                               const pixrush_pyr_up_options* options, const pixrush_run_options* run,
                               pixrush_batch** batch, pixrush_error** error) {
-  using namespace pixrush;
-  return c::map_images(
-      context, images, count, run, batch, error,
-      [&](const ImageList& list, const RunOptions& run_options) {
-        const pixrush_pyr_up_options c_struct = c::read_options(options);
-        return context->pyr_up(
-            list, {c::pyramids::pairs_of<Size>(c_struct.sizes, c_struct.size_count, "sizes")},
-            run_options);
+  return map_images(
+      context, images, count, run, batch, error, [&](const auto& list, const auto& run_options) {
+        const pixrush_pyr_up_options c_struct = read_options(options);
+        return context->pyr_up(list, {pairs_of<Size>(c_struct.sizes, c_struct.size_count, "sizes")},
+                               run_options);
       });
 }
 
@@ -108,34 +105,31 @@ pixrush_status pixrush_gaussian_pyramid(pixrush_context* context, const pixrush_
                                         size_t count, const pixrush_pyramid_options* options,
                                         const pixrush_run_options* run, pixrush_batch** batch,
                                         pixrush_error** error) {
-  return pixrush::c::pyramids::build(&pixrush::Context::gaussian_pyramid, context, images, count,
-                                     options, run, batch, error);
+  return build(&Context::gaussian_pyramid, context, images, count, options, run, batch, error);
 }
 
 pixrush_status pixrush_laplacian_pyramid(pixrush_context* context, const pixrush_image* images,
                                          size_t count, const pixrush_pyramid_options* options,
                                          const pixrush_run_options* run, pixrush_batch** batch,
                                          pixrush_error** error) {
-  return pixrush::c::pyramids::build(&pixrush::Context::laplacian_pyramid, context, images, count,
-                                     options, run, batch, error);
+  return build(&Context::laplacian_pyramid, context, images, count, options, run, batch, error);
 }
 
 pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* images, size_t count,
                                 size_t levels, const pixrush_collapse_options* options,
                                 const pixrush_run_options* run, pixrush_batch** batch,
                                 pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(batch, error, [&] {
+  return create_handle(batch, error, [&] {
     ops::pyramid::check_levels(levels);
-    const c::Inputs first(context, images, count);
-    const pixrush_collapse_options c_struct = c::read_options(options);
-    const std::vector<pixrush_image> all = c::read_array(images, count * levels, "images");
+    const Inputs first(context, images, count);
+    const pixrush_collapse_options c_struct = read_options(options);
+    const std::vector<pixrush_image> all = read_array(images, count * levels, "images");
     std::vector<ImageList> lists{first.list};
     for (size_t level = 1; level < levels; ++level) {
-      lists.push_back(c::from_c(std::span(all).subspan(level * count, count), context->device()));
+      lists.push_back(from_c(std::span(all).subspan(level * count, count), context->device()));
     }
-    return pixrush_batch(context->collapse(lists, {c::dtype_from_c(c_struct.dtype)},
-                                           c::run_options_of(run, context->device())),
+    return pixrush_batch(context->collapse(lists, {dtype_from_c(c_struct.dtype)},
+                                           run_options_of(run, context->device())),
                          first.failures);
   });
 }
@@ -143,12 +137,10 @@ pixrush_status pixrush_collapse(pixrush_context* context, const pixrush_image* i
 pixrush_status pixrush_blend(pixrush_context* context, const pixrush_image* images, size_t count,
                              const pixrush_blend_options* options, const pixrush_run_options* run,
                              pixrush_batch** batch, pixrush_error** error) {
-  using namespace pixrush;
-  return c::create_handle(batch, error, [&] {
-    const c::Inputs inputs(context, images, count);
-    const BlendOptions result =
-        c::pyramids::blend_options_of(c::read_options(options), inputs, context->device());
-    return pixrush_batch(Batch(
-        {context->blend(inputs.list, result, c::run_options_of(run, context->device()))}, {}));
+  return create_handle(batch, error, [&] {
+    const Inputs inputs(context, images, count);
+    const BlendOptions result = blend_options_of(read_options(options), inputs, context->device());
+    return pixrush_batch(
+        Batch({context->blend(inputs.list, result, run_options_of(run, context->device()))}, {}));
   });
 }

@@ -75,6 +75,12 @@ void check_driver(CUresult status, const char* action) {
   }
 }
 
+int attribute_of(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "describe the GPU");
+  return value;
+}
+
 // The driver's functions are looked up rather than linked, so that the library loads where there is
 // no driver.
 struct Functions {
@@ -141,13 +147,9 @@ GpuCensus query_devices() {
 }
 
 std::string kernel_problem(int device) {
-  int major = 0;
-  int minor = 0;
+  const int major = attribute_of(device, cudaDevAttrComputeCapabilityMajor);
+  const int minor = attribute_of(device, cudaDevAttrComputeCapabilityMinor);
   int driver_version = 0;
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
-        "describe the GPU");
-  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device),
-        "describe the GPU");
   check(cudaDriverGetVersion(&driver_version), "ask for the driver's version");
   return architecture_problem(PIXRUSH_ARCHITECTURES, 10 * major + minor,
                               driver_version >= CUDA_VERSION);
@@ -158,8 +160,7 @@ DeviceProperties describe(int device) {
   check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
   std::array<char, 32> pci_id{};
   check(cudaDeviceGetPCIBusId(pci_id.data(), pci_id.size(), device), "describe the GPU");
-  int kilohertz = 0;
-  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device), "describe the GPU");
+  const int kilohertz = attribute_of(device, cudaDevAttrClockRate);
   return {properties.name, pci_id.data(), properties.multiProcessorCount, 1e3 * kilohertz};
 }
 

@@ -113,6 +113,7 @@ PIXRUSH_NEEDS_CUDA(void synchronize_event(EventHandle event));
 // Submits any number of copies as one batch. They must not depend on each other, and `stream` must
 // be one that the library created.
 PIXRUSH_NEEDS_CUDA(void copy(std::span<const Copy> copies, Stream stream));
+inline void copy_one(const Copy& only, Stream stream) { copy({&only, 1}, stream); }
 // Fills GPU memory with zeros.
 PIXRUSH_NEEDS_CUDA(void clear(void* memory, size_t bytes, Stream stream));
 

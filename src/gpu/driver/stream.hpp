@@ -68,8 +68,6 @@ class Event {
 class OwnedStream {
  public:
   OwnedStream() : stream_(driver::create_stream()) {}
-  OwnedStream(const OwnedStream&) = delete;
-  OwnedStream& operator=(const OwnedStream&) = delete;
   ~OwnedStream() {
     release_on(done_.device(), [this] { driver::destroy_stream(stream_); });
   }

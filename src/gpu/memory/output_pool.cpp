@@ -99,8 +99,8 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
       }
     }
   }
-  fence_pending_frees(
-      stream);  // This lets the stream's pending blocks of other sizes be reclaimed.
+  // The fence lets the stream's pending blocks of other sizes be reclaimed.
+  fence_pending_frees(stream);
   return lease(bytes);
 }
 

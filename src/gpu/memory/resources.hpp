@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"

@@ -1,6 +1,5 @@
 #include "gpu/memory/workspace_pool.hpp"
 
-#include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"

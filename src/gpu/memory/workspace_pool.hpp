@@ -38,8 +38,6 @@ class WorkspacePool {
   class Reservation {
    public:
     Reservation(WorkspacePool& pool, Block block) : pool_(&pool), block_(std::move(block)) {}
-    Reservation(const Reservation&) = delete;
-    Reservation& operator=(const Reservation&) = delete;
     ~Reservation() {
       block_.reset();
       pool_->end_enqueueing({});

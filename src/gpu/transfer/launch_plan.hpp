@@ -35,7 +35,7 @@ class LaunchPlan {
   Offset<T> table(const std::vector<T>& entries) {
     return table(std::span(entries));
   }
-  // Item i gets blocks_of(all[i]) thread blocks.
+  // Item i gets blocks_of(items[i]) thread blocks.
   template <u32 kMaxInlined = 4, class T, class BlocksOf>
   BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& items, const BlocksOf& blocks_of) {
     BatchParams<T, kMaxInlined> params{};

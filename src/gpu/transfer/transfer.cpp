@@ -1,10 +1,8 @@
 #include "gpu/transfer/transfer.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 
-#include "gpu/memory/resources.hpp"
 #include "gpu/transfer/launch.hpp"
 #include "gpu/transfer/staging.hpp"
 
@@ -108,12 +106,11 @@ class Chunk {
   void finish_host() { host_copy_.finish(*context_->cancel); }
 
   void start_gpu() {
-    in_flight_work_.start(needs_kernel_ ? all_bytes() : 0, [this](Workspace workspace,
-                                                                  Stream stream) {
+    const size_t bytes = needs_kernel_ ? all_bytes() : 0;
+    in_flight_work_.start(bytes, [this](Workspace workspace, Stream stream) {
       context_->wait_for_fence(stream);
       u8* host = staging_.data();
       u8* gpu = needs_kernel_ ? workspace.base : static_cast<u8*>(gpu_side(bands_[0]).data);
-      const auto copy = [stream](const Copy& what) { driver::copy({&what, 1}, stream); };
       if (needs_kernel_) {
         for (size_t i = 0; i < bands_.size(); ++i) {
           std::construct_at(reinterpret_cast<PixelCopy*>(host + list_offset()) + i,
@@ -123,13 +120,13 @@ class Chunk {
           driver::clear(gpu, pixel_bytes_, stream);
         }
         const size_t first = direction_ == Direction::up ? 0 : list_offset();
-        copy({gpu + first, host + first, all_bytes() - first});
+        driver::copy_one({gpu + first, host + first, all_bytes() - first}, stream);
         rearrange(reinterpret_cast<const PixelCopy*>(gpu + list_offset()), bands_.size(), stream);
       } else if (direction_ == Direction::up) {
-        copy({gpu, host, pixel_bytes_});
+        driver::copy_one({gpu, host, pixel_bytes_}, stream);
       }
       if (direction_ == Direction::down) {
-        copy({host, gpu, pixel_bytes_});
+        driver::copy_one({host, gpu, pixel_bytes_}, stream);
       }
     });
   }
@@ -171,8 +168,7 @@ void copy_within_gpu(TransferContext& context, std::span<const PixelCopy> bands)
     const std::span<const PixelCopy> batch = bands.first(std::min(bands.size(), max_bands));
     InFlightWork in_flight(*context.resources);
     in_flight.start(batch.size_bytes(), [&](Workspace workspace, Stream stream) {
-      const Copy list{workspace.base, batch.data(), batch.size_bytes()};
-      driver::copy({&list, 1}, stream);
+      driver::copy_one({workspace.base, batch.data(), batch.size_bytes()}, stream);
       context.wait_for_fence(stream);
       rearrange(reinterpret_cast<const PixelCopy*>(workspace.base), batch.size(), stream);
     });

@@ -1,6 +1,7 @@
-// Copying whole images to, from and within the GPU, whatever their sizes and strides.
+// Copying and inspecting whole images on the host and the GPU, whatever their sizes and strides.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/cancel_token.hpp"
@@ -27,5 +28,11 @@ class Transfer {
   std::vector<PixelCopy> on_gpu_;
   bool host_touches_pinned_ = false;
 };
+
+// Returns the bitwise OR of each view's samples. If that is `enough` or more, the result may be any
+// value from `enough` on. All views have pixels, of `uint8` or `uint16`, and are all on the GPU or
+// all on the host.
+std::vector<u32> used_bits(Resources& resources, std::span<const ImageView> views, bool on_gpu,
+                           u32 enough, CancelToken& cancel);
 
 }  // namespace pixrush::gpu

@@ -1,11 +1,10 @@
-#include "gpu/transfer/used_bits.hpp"
-
 #include <algorithm>
 
 #include "core/task_group.hpp"
 #include "gpu/memory/resources.hpp"
 #include "gpu/transfer/launch.hpp"
 #include "gpu/transfer/staging.hpp"
+#include "gpu/transfer/transfer.hpp"
 
 namespace pixrush::gpu {
 namespace {
@@ -35,11 +34,9 @@ void or_on_gpu(Resources& resources, std::span<const ImageView> views, u32 enoug
   }
   InFlightWork in_flight(resources);
   in_flight.start(bytes, [&](Workspace workspace, Stream stream) {
-    const Copy up{workspace.base, list.data(), bytes};
-    const Copy down{list.data(), workspace.base, bytes};
-    driver::copy({&up, 1}, stream);
+    driver::copy_one({workspace.base, list.data(), bytes}, stream);
     or_samples(reinterpret_cast<SampleBits*>(workspace.base), list.size(), enough, stream);
-    driver::copy({&down, 1}, stream);
+    driver::copy_one({list.data(), workspace.base, bytes}, stream);
   });
   in_flight.synchronize(true);
   std::ranges::transform(list, results, &SampleBits::bits);

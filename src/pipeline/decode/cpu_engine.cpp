@@ -40,7 +40,7 @@ void decode_and_upload(const Runtime& runtime, std::span<Item* const> items, siz
   }
   decode_into(runtime, items, views, options, cancel);
 
-  using enum gpu::MemoryKind;
+  using enum MemoryKind;
   gpu::Transfer transfer;
   for (size_t i = 0; i < items.size(); ++i) {
     if (!items[i]->error) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
-#include <variant>
 
 #include "gpu/memory/resources.hpp"
 #include "gpu/transfer/transfer.hpp"
@@ -76,7 +75,7 @@ class CudaEngine::SubBatch {
   }
 
   void finish() {
-    using enum gpu::MemoryKind;
+    using enum MemoryKind;
     in_flight_work_.synchronize(!engine_->call_->order);
     gpu::Transfer to_targets;
     u8* staged = results_.data();
@@ -142,11 +141,8 @@ CudaEngine::CudaEngine(const Runtime& runtime, const Call& call,
 CudaEngine::~CudaEngine() = default;
 
 void CudaEngine::prepare_in_sub_batches(std::span<Item* const> items) {
-  size_t weight_left = 0;
+  size_t weight_left = weight_of(items);
   const size_t scale = call_->order ? kLargestSubBatchScale : max_scale_of(items);
-  for (const Item* item : items) {
-    weight_left += item->weight();
-  }
   for (size_t weight_done = 0; !items.empty();) {
     const size_t even_share = next_sub_batch_weight(weight_done, weight_left, scale);
     size_t count = 0;

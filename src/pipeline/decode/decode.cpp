@@ -1,7 +1,5 @@
 #include "pipeline/decode/decode.hpp"
 
-#include <algorithm>
-
 #include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "gpu/transfer/transfer.hpp"
@@ -82,11 +80,7 @@ std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<It
 // A larger call keeps the GPU about as busy as the driver, and gains nothing from being merged.
 bool is_small(std::span<Item* const> items) {
   constexpr size_t kMaxSharedWeight = kMiB;
-  size_t weight = 0;
-  for (const Item* item : items) {
-    weight += item->weight();
-  }
-  return !items.empty() && weight <= kMaxSharedWeight;
+  return !items.empty() && weight_of(items) <= kMaxSharedWeight;
 }
 
 // `meanwhile` runs once the kernels are enqueued, or after them for a small call.
@@ -114,7 +108,7 @@ void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const C
 // The engines write interleaved rows, so outputs with other strides are filled from those.
 void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
                   std::span<const ImageView> out, const Call& call, CancelToken& cancel) {
-  using enum gpu::MemoryKind;
+  using enum MemoryKind;
   gpu::Transfer transfer;
   for (size_t i = 0; i < items.size(); ++i) {
     ImageView& view = items[i].target.view;

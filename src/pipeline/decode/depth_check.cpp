@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "gpu/transfer/used_bits.hpp"
+#include "gpu/transfer/transfer.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pixel/convert.hpp"
 #include "runtime/placing.hpp"

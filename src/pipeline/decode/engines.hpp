@@ -14,8 +14,8 @@ namespace pixrush::pipeline {
 
 // The state that the items of one call share.
 struct Call {
-  bool on_gpu = false;                     // Whether the pixels must end on the GPU.
-  std::vector<gpu::MemoryKind> out_kinds;  // Where the caller's outputs are, if any.
+  bool on_gpu = false;                // Whether the pixels must end on the GPU.
+  std::vector<MemoryKind> out_kinds;  // Where the caller's outputs are, if any.
   // The caller's outputs are written after this fence's event. New memory needs no event.
   gpu::Fence fence;
   std::shared_ptr<SubmitOrder> order;  // It is null for a blocking call.

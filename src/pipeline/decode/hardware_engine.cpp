@@ -103,7 +103,7 @@ class HardwareEngine {
   }
 
   void decode_and_place(std::span<Item* const> items, size_t bytes) {
-    using enum gpu::MemoryKind;
+    using enum MemoryKind;
     const gpu::Block scratch = bytes > 0 ? resources_->device_outputs.lease(bytes) : nullptr;
     std::vector<codec::HardwareInput> inputs;
     for (size_t used = 0; const Item* item : items) {

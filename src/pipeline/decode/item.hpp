@@ -1,6 +1,8 @@
 // The state of one source during a call.
 #pragma once
 
+#include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +32,11 @@ struct Item {
   // Estimates the item's time on any engine, in bytes of the file.
   [[nodiscard]] size_t weight() const { return bytes.size() + image->pixel_weight(); }
 };
+
+inline size_t weight_of(std::span<Item* const> items) {
+  return std::transform_reduce(items.begin(), items.end(), size_t{0}, std::plus(),
+                               std::mem_fn(&Item::weight));
+}
 
 // Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
 void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,

@@ -11,7 +11,7 @@ namespace pixrush::pipeline {
 namespace {
 
 size_t fetched_bytes(const Entry* entry) {
-  return entry->memory == gpu::MemoryKind::device ? staged_bytes(entry->image.view()) : 0;
+  return entry->memory == MemoryKind::device ? staged_bytes(entry->image.view()) : 0;
 }
 
 EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView& on_host,
@@ -24,7 +24,7 @@ EncodedFile encode_one(const Encoding& call, const Entry& entry, const ImageView
 // `bytes` is the host memory that the images on the GPU need.
 void fetch_and_encode(gpu::Resources& resources, const Encoding& call,
                       std::span<Entry* const> entries, size_t bytes, CancelToken& cancel) {
-  using enum gpu::MemoryKind;
+  using enum MemoryKind;
   const gpu::HostBuffer fetched(resources.pinned, bytes);
   std::vector<ImageView> views;
   gpu::Transfer transfer;

@@ -28,7 +28,7 @@ struct Attempt {
   Entry* entry;
   codec::OutputCapacity capacity;
 
-  [[nodiscard]] bool is_on_host() const { return entry->memory != gpu::MemoryKind::device; }
+  [[nodiscard]] bool is_on_host() const { return entry->memory != MemoryKind::device; }
   // Returns nearly all the workspace that the attempt takes.
   [[nodiscard]] size_t bytes() const {
     return capacity.arena_words * sizeof(u32) + capacity.file_bytes +
@@ -62,11 +62,10 @@ class PackedImages {
     for (const Attempt& attempt : attempts) {
       const Entry& entry = *attempt.entry;
       ImageView view = entry.image.view();
-      bool pinned = entry.memory == gpu::MemoryKind::pinned;
+      bool pinned = entry.memory == MemoryKind::pinned;
       if (const size_t bytes = bytes_to_pack(attempt); bytes > 0) {
         view = packed_at(std::exchange(next, next + bytes), view);
-        transfer_.add({view, entry.image.view()}, gpu::MemoryKind::pageable,
-                      gpu::MemoryKind::pageable);
+        transfer_.add({view, entry.image.view()}, MemoryKind::pageable, MemoryKind::pageable);
         pinned = memory_.is_pinned();
       }
       const Bytes to_upload =
@@ -97,8 +96,6 @@ class SubBatch {
         attempts_(std::move(attempts)),
         packing_(resources, attempts_),
         plan_(encoder.plan(packing_.images(), resources.multiprocessors, upload_)) {}
-  SubBatch(const SubBatch&) = delete;
-  SubBatch& operator=(const SubBatch&) = delete;
   ~SubBatch() {
     if (owned_stream_) {
       owned_stream_->drain_noexcept();
@@ -163,7 +160,7 @@ class SubBatch {
   [[nodiscard]] FileReport* reports() const {
     return reinterpret_cast<FileReport*>(reports_.data());
   }
-  void copy(const gpu::Copy& what) const { gpu::driver::copy({&what, 1}, owned_stream_->get()); }
+  void copy(const gpu::Copy& what) const { gpu::driver::copy_one(what, owned_stream_->get()); }
 
   gpu::Resources* resources_;
   std::vector<Attempt> attempts_;

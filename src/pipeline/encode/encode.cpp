@@ -61,7 +61,7 @@ void run_engines(const Runtime& own, Encoding& call, CancelToken& cancel) {
   EngineLists lists = assign_engines(own, call);
   const Runtime& runtime = *lists.runtime;
   gpu::Resources& resources = *runtime.resources;
-  if (std::ranges::count(call.entries, gpu::MemoryKind::pinned, &Entry::memory) > 0) {
+  if (std::ranges::count(call.entries, MemoryKind::pinned, &Entry::memory) > 0) {
     // The stream may still be copying into the pinned images.
     call.fence.event->wait();
   }
@@ -122,7 +122,7 @@ Encoding begin_encode(const Runtime& runtime, std::span<const std::optional<Imag
     }
   }
   // Streams do not order pageable memory, so such pixels need not wait for the stream's work.
-  if (std::ranges::count(call.entries, gpu::MemoryKind::pageable, &Entry::memory) <
+  if (std::ranges::count(call.entries, MemoryKind::pageable, &Entry::memory) <
       std::ssize(call.entries)) {
     call.fence = resources.device_outputs.place_fence(options.stream);
   }

@@ -15,7 +15,7 @@ namespace pixrush::pipeline {
 struct Entry {
   size_t index;
   Image image;
-  gpu::MemoryKind memory;
+  MemoryKind memory;
   Metadata metadata;
   std::optional<EncodedFile> file{};
   std::optional<Error> error{};

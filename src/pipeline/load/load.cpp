@@ -13,7 +13,6 @@
 #include "pixel/convert.hpp"
 
 namespace pixrush::pipeline {
-namespace loading {
 namespace {
 
 using ops::resize::ResizeSpec;
@@ -93,8 +92,6 @@ class LoadRun {
     decode_.decoders = formats::Decoders(decoding_);
     warnings_.resize(sources.size());
   }
-  LoadRun(const LoadRun&) = delete;
-  LoadRun& operator=(const LoadRun&) = delete;
   ~LoadRun() { drain_stream(); }
 
   Loaded operator()() {
@@ -383,10 +380,9 @@ class LoadRun {
 };
 
 }  // namespace
-}  // namespace loading
 
 Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions& options) {
-  loading::check_geometry(options, runtime.limits);
+  check_geometry(options, runtime.limits);
   if (options.mode > Mode::rgba) {
     fail(ErrorKind::invalid_argument, "a load gives rgb, bgr, gray or rgba, and not ",
          to_string(options.mode));
@@ -407,12 +403,12 @@ Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions
            ", and is from 0 to 255, unlike the mean; multiply it by 255");
     }
   }
-  loading::check_per_channel("mean", options.mean, true, 1, options);
-  loading::check_per_channel("standard deviation", options.std, false, 2, options);
+  check_per_channel("mean", options.mean, true, 1, options);
+  check_per_channel("standard deviation", options.std, false, 2, options);
   pixel::check_background(options.background, options.mode);
   check_none_one_or_each("crops", options.crop.size(), source_count);
   check_none_one_or_each("flips", options.flip.size(), source_count);
-  as_bytes(loading::shape_for(1, options), "a row");
+  as_bytes(shape_for(1, options), "a row");
   require_engine(runtime, options.engine, true);
   return detail::resolve(
       options.device.value_or(runtime.has_gpu() ? Device::cuda() : Device::cpu()),
@@ -425,7 +421,7 @@ LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions opt
   const int gpu = resources.device_for(device.is_cuda());
   const gpu::DeviceScope scope(gpu);
   if (const std::optional<TensorView>& out = options.out) {
-    const TensorView wanted = loading::shape_for(source_count, options);
+    const TensorView wanted = shape_for(source_count, options);
     if (out->shape != wanted.shape || out->dtype != wanted.dtype) {
       fail(ErrorKind::invalid_argument, "the result is ", shape_of(wanted), ", and its output ",
            shape_of(*out));
@@ -443,7 +439,7 @@ LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions opt
 Loaded load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call) {
   const gpu::DeviceScope scope(runtime.resources->device_for(false));
   return CancelToken::watch(call.options.poll, [&](CancelToken& cancel) {
-    return loading::LoadRun(runtime, sources, call, cancel)();
+    return LoadRun(runtime, sources, call, cancel)();
   });
 }
 

@@ -9,8 +9,6 @@
 
 namespace pixrush::pipeline {
 
-using gpu::MemoryKind;
-
 Image::Facts resized(const Image& image, int width, int height) {
   Image::Facts facts;
   facts.view = {nullptr, width, height, image.channels(), image.dtype()};

@@ -54,7 +54,7 @@ class Operation {
   // The inputs or the outputs. The images come first, and then the tensors.
   struct OperandList {
     std::vector<ImageView> views;
-    std::vector<gpu::MemoryKind> kinds;
+    std::vector<MemoryKind> kinds;
     size_t images = 0;
   };
   class StagedOperands;
@@ -82,7 +82,7 @@ class Operation {
   size_t first_images_ = 0;
   OperandList out_;
   std::vector<const Image*> read_images_;
-  std::vector<std::pair<ImageView, gpu::MemoryKind>> read_tensors_;
+  std::vector<std::pair<ImageView, MemoryKind>> read_tensors_;
   std::vector<std::optional<Image>> made_images_;
   std::vector<TensorView> made_tensors_;
 };

@@ -1,12 +1,69 @@
 #include "pipeline/operate/stream_runner.hpp"
 
 #include <algorithm>
+#include <array>
+#include <mutex>
 
 #include "gpu/transfer/launch.hpp"
-#include "pipeline/operate/own_scratch.hpp"
 #include "runtime/placing.hpp"
 
-namespace pixrush::pipeline {
+namespace pixrush {
+
+// The memory behind a caller's Workspace.
+class detail::OwnScratch {
+ public:
+  // An operator has one buffer for its launch plan, and one for copies of images with unusual
+  // strides.
+  enum class Use { launches, images };
+
+  // Throws `invalid_argument` if the buffer would have to grow during a capture.
+  u8* take(Use use, size_t bytes, const std::shared_ptr<gpu::Resources>& resources,
+           bool capturing) {
+    const std::lock_guard lock(mutex_);
+    if (!all_.empty() && all_.front()->resources()->device != resources->device) {
+      fail(ErrorKind::invalid_argument,
+           "the workspace is on cuda:", all_.front()->resources()->device,
+           ", and this context serves cuda:", resources->device);
+    }
+    Buffer& buffer = buffers_.at(static_cast<size_t>(use));
+    if (bytes > buffer.bytes) {
+      if (capturing) {
+        fail(ErrorKind::invalid_argument, "the call needs ", bytes,
+             " bytes of the workspace, which cannot grow during a capture; run it once before");
+      }
+      // The buffer grows by at least half, so that the outgrown ones stay in proportion.
+      const size_t grown = std::max(bytes, buffer.bytes + buffer.bytes / 2);
+      Storage& storage = *all_.emplace_back(std::make_unique<Storage>(
+          resources, Device::cuda(resources->device), grown, gpu::Fence{}));
+      storage.share_across_streams();
+      buffer = {storage.data(), grown};
+      bytes_ += grown;
+    }
+    return buffer.memory;
+  }
+
+  [[nodiscard]] size_t bytes() const {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
+  }
+
+ private:
+  struct Buffer {
+    u8* memory = nullptr;
+    size_t bytes = 0;
+  };
+
+  mutable std::mutex mutex_;
+  std::array<Buffer, 2> buffers_;
+  std::vector<std::unique_ptr<Storage>> all_;  // A graph may still use an outgrown buffer.
+  size_t bytes_ = 0;
+};
+
+Workspace::Workspace() : scratch_(std::make_shared<detail::OwnScratch>()) {}
+
+std::size_t Workspace::bytes() const { return scratch_->bytes(); }
+
+namespace pipeline {
 
 StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
                            std::optional<Workspace> workspace)
@@ -36,10 +93,8 @@ std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const>
     fail(ErrorKind::invalid_argument,
          "an operator that is captured in a graph needs `out` for all of its results");
   }
-  const Packing packing(views);
-  auto storage =
-      std::make_shared<detail::Storage>(resources_, packing.bytes(), stream_, stream_id_);
-  packing.move_views_to(storage->data());
+  auto storage = std::make_shared<detail::Storage>(resources_, pack(views), stream_, stream_id_);
+  pack(views, storage->data());
   return storage;
 }
 
@@ -51,9 +106,8 @@ std::shared_ptr<detail::Storage> StreamRunner::place_temporarily(
   if (!workspace_) {
     return place(views);
   }
-  const Packing packing(views);
-  packing.move_views_to(workspace_->scratch().take(detail::OwnScratch::Use::images, packing.bytes(),
-                                                   resources_, capturing_));
+  pack(views, workspace_->scratch().take(detail::OwnScratch::Use::images, pack(views), resources_,
+                                         capturing_));
   return nullptr;
 }
 
@@ -115,4 +169,5 @@ void StreamRunner::run(const gpu::LaunchPlan& launches) const {
   }
 }
 
-}  // namespace pixrush::pipeline
+}  // namespace pipeline
+}  // namespace pixrush

@@ -6,7 +6,7 @@
 #include "formats/jpeg/decode/symbol.hpp"
 #include "gpu/device/offset.hpp"
 #include "gpu/driver/needs_cuda.hpp"
-#include "pixel/output.hpp"
+#include "pixel/placement.hpp"
 
 namespace pixrush::jpeg {
 

@@ -5,7 +5,7 @@
 #include "deflate/job.hpp"
 #include "formats/png/format.hpp"
 #include "formats/png/shape.hpp"
-#include "pixel/output.hpp"
+#include "pixel/placement.hpp"
 
 namespace pixrush::png {
 
