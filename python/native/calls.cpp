@@ -188,12 +188,12 @@ bool PendingCall::wait(double seconds) const {
 
 AnyTuple PendingCall::take() {
   if (auto* decode = std::get_if<Pending<Batch>>(pending_.get())) {
-    return AnyTuple(results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr));
+    return {results_of(decode->get(), sources_.all(), images_ ? &*images_ : nullptr)};
   }
   if (auto* loading = std::get_if<Pending<Loaded>>(pending_.get())) {
-    return AnyTuple(results_of(loading->get(), sources_.all(), tensor_ ? &*tensor_ : nullptr));
+    return {results_of(loading->get(), sources_.all(), tensor_ ? &*tensor_ : nullptr)};
   }
-  return AnyTuple(results_of(std::get<Pending<EncodedBatch>>(*pending_).get()));
+  return {results_of(std::get<Pending<EncodedBatch>>(*pending_).get())};
 }
 
 }  // namespace pixrush::python

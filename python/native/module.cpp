@@ -118,7 +118,7 @@ void bind_options(nb::module_& module) {
     std::construct_at(self, read_options<Limits>(keywords));
   });
   options::for_each_field<Limits>(
-      [&](const auto& field) { limits.def_ro(field.name.data(), field.member); });
+      [&](const auto& field) { limits.def_ro(std::string(field.name).c_str(), field.member); });
   module.attr("DEFAULT_WORKSPACE_BYTES") = ContextOptions().workspace_bytes;
 }
 

@@ -72,7 +72,7 @@ class OptionReader {
     return nb::cast<T>(call(converter, arguments...));
   }
 
-  // None is the empty list.
+  // Reads None as an empty list.
   template <class T, class... Arguments>
   std::vector<T> convert_list(const char* converter, const Arguments&... arguments) const {
     return value_.is_none() ? std::vector<T>() : convert<std::vector<T>>(converter, arguments...);

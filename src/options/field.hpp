@@ -24,7 +24,7 @@ using Choices = std::array<Enum, kCount>;
 // One option. A front end picks its parser by `Value`, so a new row of a known type needs no code.
 template <class Options, class Value, class Constraint>
 struct Field {
-  std::string_view name;  // A string literal, so data() ends with a null.
+  std::string_view name;
   Value Options::* member;
   Constraint constraint;
 };

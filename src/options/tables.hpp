@@ -216,8 +216,8 @@ inline constexpr auto kFields<Job> = std::tuple{
 // Returns the options of the decode within a load: its mode and the shared rows. The load itself
 // decides each image's crop and sample type, and where the decoded pixels go.
 inline DecodeOptions decode_options_of(const LoadOptions& load) {
-  constexpr auto& kFrom = kSharedDecodeFields<LoadOptions>;
-  constexpr auto& kTo = kSharedDecodeFields<DecodeOptions>;
+  constexpr const auto& kFrom = kSharedDecodeFields<LoadOptions>;
+  constexpr const auto& kTo = kSharedDecodeFields<DecodeOptions>;
   DecodeOptions decode{.mode = load.mode};
   [&]<std::size_t... kRows>(std::index_sequence<kRows...>) {
     ((decode.*std::get<kRows>(kTo).member = load.*std::get<kRows>(kFrom).member), ...);
