@@ -88,7 +88,7 @@ TEST_F(CInterface, AnOutputWithTheWrongModeIsRejected) {
   const std::array sources = {source_of(file)};
   const Samples bgr(40, 30, 3, DType::uint8);
   const Samples cmyk(40, 30, 4, DType::uint8);
-  pixrush_image out = described(bgr);
+  pixrush_image out = c_image_of(bgr);
   out.mode = PIXRUSH_MODE_BGR;
   auto options = sized<pixrush_decode_options>();
   options.device = "cpu";
@@ -98,7 +98,7 @@ TEST_F(CInterface, AnOutputWithTheWrongModeIsRejected) {
   EXPECT_EQ(decode(sources, &options), "ok, ");
 
   const Samples rgb_samples(40, 30, 3, DType::uint8);
-  const pixrush_image rgb = described(rgb_samples);
+  const pixrush_image rgb = c_image_of(rgb_samples);
   auto transfer = sized<pixrush_transfer_options>();
   transfer.out = &out;
   EXPECT_THAT(status_text(pixrush_download(context_, &rgb, 1, &transfer, new_batch(), &error_)),
@@ -111,7 +111,7 @@ TEST_F(CInterface, AnOutputWithTheWrongModeIsRejected) {
               HasSubstr("is of mode bgr"));
 
   // With NATIVE the mode depends on the file, so the mismatch is an error of the image.
-  out = described(cmyk);
+  out = c_image_of(cmyk);
   out.mode = PIXRUSH_MODE_CMYK;
   options.mode = PIXRUSH_MODE_NATIVE;
   EXPECT_EQ(decode(sources, &options), "ok, ");

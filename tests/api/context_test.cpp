@@ -44,9 +44,9 @@ TEST_F(Calls, OneBatchMixesFormatsEnginesAndFailures) {
       Source::file(folder_),
       Source::memory({})};
   const Batch batch = context_.decode(sources);
-  EXPECT_TRUE(shows(batch, 0, pixels_));
-  EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(arithmetic)));
-  EXPECT_TRUE(shows(batch, 4, pixels_));
+  EXPECT_TRUE(has_pixels(batch, 0, pixels_));
+  EXPECT_TRUE(has_pixels(batch, 2, libjpeg_pixels(arithmetic)));
+  EXPECT_TRUE(has_pixels(batch, 4, pixels_));
   EXPECT_EQ(std::tuple(batch[0].engine(), batch[2].engine(), batch[4].engine()),
             std::tuple(Engine::cuda, Engine::cpu, Engine::cuda));
   EXPECT_EQ(batch[2].device(), context_.device());
@@ -64,7 +64,7 @@ TEST_F(Calls, AnExplicitEngineNeverFallsBack) {
   const std::vector files = {make_jpeg({.arithmetic = true}), make_png(pixels_, Mode::rgb)};
   const Batch batch = context_.decode(sources_of(files), {.engine = Engine::cuda});
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::unsupported, "arithmetic"));
-  EXPECT_TRUE(shows(batch, 1, pixels_));
+  EXPECT_TRUE(has_pixels(batch, 1, pixels_));
 }
 
 TEST_F(Calls, AnEmptyBatchIsAccepted) {
@@ -97,7 +97,7 @@ TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
     }
     const Batch batch = context_.decode(sources, {.engine = Engine::cuda});
     for (size_t i = 0; i < count; ++i) {
-      EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i % files.size()])));
+      EXPECT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i % files.size()])));
     }
   }
 }
@@ -105,7 +105,7 @@ TEST_F(Calls, PinnedSourcesMayStartAtAnyByte) {
 TEST_F(Calls, ACropOutOfBoundsFailsOnlyItsImage) {
   const std::vector files = {jpeg_, with_orientation(jpeg_, 6)};
   const Batch batch = context_.decode(sources_of(files), {.crop = {{2, 3, 33, 21}}});
-  EXPECT_TRUE(shows(batch, 0, cropped(pixels_, {2, 3, 33, 21})));
+  EXPECT_TRUE(has_pixels(batch, 0, cropped(pixels_, {2, 3, 33, 21})));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::invalid_argument, "21 x 33"));
   for (const Crop& crop :
        {Crop{-1, 0, 5, 5}, Crop{0, 0, 34, 5}, Crop{4, 0, 4, 5}, Crop{0, 5, 4, 2}}) {
@@ -138,7 +138,7 @@ TEST_F(Calls, ExceedingTheByteLimitFailsTheWholeCall) {
 TEST_F(Calls, AContextForTheCpuUsesNoGpu) {
   Context cpu({.device = Device::cpu(), .threads = 1});
   const Batch batch = decode_one(cpu, jpeg_);
-  ASSERT_TRUE(shows(batch, 0, pixels_));
+  ASSERT_TRUE(has_pixels(batch, 0, pixels_));
   EXPECT_EQ(std::tuple(batch[0].device(), batch[0].engine()),
             std::tuple(Device::cpu(), Engine::cpu));
   EXPECT_EQ(cpu.memory_use().pinned_bytes + cpu.memory_use().workspace_bytes, 0);
@@ -154,7 +154,7 @@ TEST_F(Calls, PendingResultsMayBeRetrievedInAnyOrderOrDropped) {
     pending.push_back(context_.submit_decode(std::vector(3, Source::memory(files.back()))));
   }
   for (size_t i = files.size() - 1; i >= 5; --i) {
-    EXPECT_TRUE(shows(pending[i].get(), 2, libjpeg_pixels(files[i])));
+    EXPECT_TRUE(has_pixels(pending[i].get(), 2, libjpeg_pixels(files[i])));
   }
   EXPECT_THAT(thrown_by([&] { pending.back().get(); }), HasSubstr("taken already"));
 }
@@ -165,7 +165,7 @@ TEST_F(Calls, ResultsOutliveTheirContext) {
   Pending<Batch> pending = temporary->submit_decode(sources_of({&jpeg_, 1}));
   temporary.reset();
   EXPECT_TRUE(pending.ready());
-  EXPECT_TRUE(shows(pending.get(), 0, pixels_));
+  EXPECT_TRUE(has_pixels(pending.get(), 0, pixels_));
   const Image copy = image.copy();
   EXPECT_NE(copy.data(), image.data());
   EXPECT_EQ(copy.device(), image.device());
@@ -180,11 +180,11 @@ TEST_F(Calls, ThreadsShareAContextAndASmallWorkspace) {
       Random random(seed);
       for (int round = 0; round < 4; ++round) {
         std::vector<File> files(random.between(1, 8));
-        std::ranges::generate(files, [&] { return make_jpeg(random_recipe(random, 60)); });
+        std::ranges::generate(files, [&] { return make_jpeg(random_jpeg_spec(random, 60)); });
         const Batch batch =
             shared.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
         for (size_t i = 0; i < files.size(); ++i) {
-          EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i])));
+          EXPECT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i])));
         }
       }
     });

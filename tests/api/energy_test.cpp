@@ -21,7 +21,7 @@ void set_zone(const std::filesystem::path& root, const char* zone, const char* n
 }
 
 TEST(Energy, RaplSumsThePackagesAcrossAWraparound) {
-  const Machine machine;
+  const ScopedProfile machine;
   const std::filesystem::path& root = machine.folder();
   EXPECT_FALSE(gpu::open_cpu_counter(root));
   const auto set_all = [&](u64 first, u64 second) {

@@ -127,7 +127,7 @@ TEST_F(Mjpeg, OnlyATruncationInMetadataDelaysTheNextFrame) {
 }
 
 TEST_F(Mjpeg, AFrameThatLacksItsLastByteIsKept) {
-  std::vector<File> whole = {with_thumbnail(frame(1), 0), make_specimen(Kind::lossless, {}).file};
+  std::vector<File> whole = {with_thumbnail(frame(1), 0), generate_jpeg(Kind::lossless, {}).file};
   for (unsigned seed = 2; seed < 14; ++seed) {
     whole.push_back(frame(seed, seed % 2 == 0));
   }

@@ -9,7 +9,7 @@ import pytest
 from photos import lossless_jpeg, picture, tiff, write
 from PIL import Image
 from programs import files_in
-from segments import XMP_LABEL, with_segments, xmp_packet
+from segments import XMP_IDENTIFIER, with_segments, xmp_packet
 
 IN_PLACE = ["convert", "ph", "-o", "ph", "--force", "--engine=cpu"]
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(range(200))
@@ -24,7 +24,7 @@ def two_frames(kind):
 
 
 def with_xmp(attributes):
-    return with_segments(picture(), (0xE1, XMP_LABEL + xmp_packet(attributes)))
+    return with_segments(picture(), (0xE1, XMP_IDENTIFIER + xmp_packet(attributes)))
 
 
 LOSSES = {
@@ -39,7 +39,7 @@ LOSSES = {
         with_segments(picture(exif=tiff({1: 1})), (0xE1, tiff({1: 2}))),
         "several EXIF",
     ),
-    "two-xmps.jpg": (with_segments(with_xmp(""), (0xE1, XMP_LABEL + b"<x/>")), "several XMP"),
+    "two-xmps.jpg": (with_segments(with_xmp(""), (0xE1, XMP_IDENTIFIER + b"<x/>")), "several XMP"),
     "captioned.jpg": (picture() + b"a caption cbipcbbl", "Photo Mechanic"),
     "exact.jpg": (lossless_jpeg(), "exact samples"),
 }

@@ -11,7 +11,14 @@ import numpy as np
 import pytest
 from photos import SRGB, dataset, picture, prophoto, resource, tiff, write
 from PIL import Image, ImageCms
-from segments import XMP_LABEL, chunks_of, extension_segments, segments_of, with_chunks, xmp_packet
+from segments import (
+    XMP_IDENTIFIER,
+    chunks_of,
+    extension_segments,
+    segments_of,
+    with_chunks,
+    xmp_packet,
+)
 
 GAMMA_ONE = b"gAMA", struct.pack(">I", 100_000)
 SRGB_CHUNKS = [(b"sRGB", b"\0"), (b"gAMA", struct.pack(">I", 45455))]
@@ -107,7 +114,7 @@ def test_gamma_becomes_a_profile_that_shows_the_same(pixrush):
 @pytest.mark.parametrize("output", ["b.jpg", "b.png"])
 def test_strip_keeps_only_a_profile_that_is_not_srgb(pixrush, output):
     for profile, kept in [(SRGB, None), (prophoto(), prophoto())]:
-        write("a.jpg", (0xE1, XMP_LABEL + xmp_packet()), comment="x", icc_profile=profile)
+        write("a.jpg", (0xE1, XMP_IDENTIFIER + xmp_packet()), comment="x", icc_profile=profile)
         assert convert(pixrush, "a.jpg", "-o", output, "--strip") == ""
         assert icc_of(output) == kept
         assert not {"comment", "Comment", "xmp"} & set(Image.open(output).info)
@@ -227,7 +234,7 @@ def test_damaged_metadata_fails_no_conversion(pixrush):
     small = picture(size=(8, 8))
     valid = [
         (0xE1, tiff({0x112: 6, 0x8769: {0x927C: small}, 0x8825: {1: b"N\0"}}, {0x201: [small]})),
-        (0xE1, XMP_LABEL + xmp_packet('exif:GPSLatitude="1"', "<xmp:Thumbnails/>")),
+        (0xE1, XMP_IDENTIFIER + xmp_packet('exif:GPSLatitude="1"', "<xmp:Thumbnails/>")),
         (0xE2, b"MPF\0" + tiff({0xB002: bytes(range(32))})[6:]),
         (0xE2, b"ICC_PROFILE\0\1\1" + prophoto()),
         (0xED, b"Photoshop 3.0\0" + b"8BIM\4\4\0\0\0\0\0\x0a\x1c\2\5\x80\2\0\3abc" * 3),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from photos import dataset, picture, resource, tiff, write
-from segments import XMP_LABEL, chunks_of, extension_segments, xmp_packet
+from segments import XMP_IDENTIFIER, chunks_of, extension_segments, xmp_packet
 
 PREVIEW = picture(size=(32, 32), seed=1)
 RAW_PIXELS = bytes(range(1, 145))
@@ -23,7 +23,7 @@ def exif(*directories, after=b""):
 
 
 def xmp(attributes="", elements=""):
-    return [(0xE1, XMP_LABEL + xmp_packet(attributes, elements))]
+    return [(0xE1, XMP_IDENTIFIER + xmp_packet(attributes, elements))]
 
 
 def photoshop(*resources):

@@ -62,12 +62,12 @@ TEST(Threads, ConcurrentSingleImageCallsEachGetTheirOwnResult) {
     threads.at(seed) = std::jthread([&, seed] {
       Random random(seed);
       for (int round = 0; round < 6; ++round) {
-        const File file = make_jpeg(random_recipe(random, 40));
+        const File file = make_jpeg(random_jpeg_spec(random, 40));
         const File truncated(file.begin(), file.begin() + first_data_byte(file));
         const DecodeOptions options{.mode = Mode::native,
                                     .engine = Engine::cuda,
                                     .stream = seed % 3 == 0 ? stream.get() : nullptr};
-        EXPECT_TRUE(shows(decode_one(context, file, options), 0, libjpeg_pixels(file)));
+        EXPECT_TRUE(has_pixels(decode_one(context, file, options), 0, libjpeg_pixels(file)));
         EXPECT_FALSE(decode_one(context, truncated, options).ok(0));
       }
     });
@@ -169,7 +169,7 @@ TEST(Polls, CancelACallAndLeaveTheContextUsable) {
     polls = 0;
     EXPECT_EQ(thrown_by([&] { context.submit_decode(sources, options).get(); }), "io: enough");
   }
-  EXPECT_TRUE(shows(decode_one(context, jpeg), 0, libjpeg_pixels(jpeg)));
+  EXPECT_TRUE(has_pixels(decode_one(context, jpeg), 0, libjpeg_pixels(jpeg)));
 }
 
 }  // namespace

@@ -149,7 +149,7 @@ TEST(NearlyFullGpu, ALoaderReclaimsTheBatchesThatWereExported) {
 }
 
 TEST(OldGpu, IsSkippedByDefaultAndAnErrorIfRequested) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   const ScopedSetting old(&emulator::Settings::compute_capability, 75);
   const File file = make_jpeg({});
   EXPECT_EQ(find_gpus().count, 0);

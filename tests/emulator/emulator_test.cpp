@@ -94,7 +94,7 @@ TEST(Counts, TheSteadyStateAllocatesNothing) {
   Random random(3);
   const auto work = [&] {
     for (int round = 0; round < 15; ++round) {
-      const std::vector files = {make_jpeg(random_recipe(random, 100)),
+      const std::vector files = {make_jpeg(random_jpeg_spec(random, 100)),
                                  make_jpeg({.arithmetic = true}), File(9, 0xFF)};
       context.decode(sources_of(files));
     }
@@ -206,7 +206,7 @@ TEST(OutOfMemory, MemoryCachedByOnePoolDoesNotStarveTheOther) {
 }
 
 TEST(Emulator, HostWorkFallsBackToTheCpuWhenTheGpuIsFull) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   Context context({.device = Device::cpu(), .borrow_gpu = true});
   const size_t default_limit = std::exchange(emulator::settings().device_bytes, 0);
@@ -216,25 +216,25 @@ TEST(Emulator, HostWorkFallsBackToTheCpuWhenTheGpuIsFull) {
                             context.pyr_down(batch)[0].engine(), loaded.tensor.engine()};
   emulator::settings().device_bytes = default_limit;
   EXPECT_EQ(engines, std::vector(4, Engine::cpu));
-  EXPECT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+  EXPECT_TRUE(has_pixels(batch, 0, libjpeg_pixels(file)));
   EXPECT_TRUE(loaded.errors.empty());
   EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
 }
 
 TEST(Emulator, AGpuThatIsTooFullToStartIsBorrowedOnceMemoryIsFree) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   Context context({.device = Device::cpu(), .borrow_gpu = true});
   emulator::settings().has_memory_to_start = false;
   const Batch batch = decode_one(context, file);
   emulator::settings().has_memory_to_start = true;
-  ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+  ASSERT_TRUE(has_pixels(batch, 0, libjpeg_pixels(file)));
   EXPECT_EQ(batch[0].engine(), Engine::cpu);
   EXPECT_EQ(decode_one(context, file)[0].engine(), Engine::cuda);
 }
 
 TEST(Emulator, MissingJpegUnitsAreReportedAndAutoUsesAnotherEngine) {
-  const Machine machine("decode_sequential.c*.image 1");
+  const ScopedProfile machine("decode_sequential.c*.image 1");
   const File file = make_jpeg({});
   emulator::settings().has_jpeg_units = false;
   Context context;

@@ -22,7 +22,7 @@ using testing::HasSubstr;
 using enum OperationKind;
 
 TEST(Auto, ASplitDecodeUsesThePredictedEngines) {
-  const Machine machine("start_up 1e-9\ndecode_sequential.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\ndecode_sequential.cpu.image 1");
   std::vector<File> files{make_jpeg({}), make_jpeg({.progressive = true}),
                           make_jpeg({.arithmetic = true}), make_jpeg({.width = 33})};
   for (const int threads : {1, 3}) {
@@ -36,7 +36,7 @@ TEST(Auto, ASplitDecodeUsesThePredictedEngines) {
       EXPECT_EQ(expectation.on(Engine::cuda).refusal, "it does not take 1 of the 4 files");
       const Batch batch = context.decode(sources_of(files), {.device = device});
       for (size_t i = 0; i < files.size(); ++i) {
-        EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i])));
+        EXPECT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i])));
         EXPECT_EQ(batch[i].engine(), expectation.choices[i]);
       }
     }
@@ -44,7 +44,7 @@ TEST(Auto, ASplitDecodeUsesThePredictedEngines) {
 }
 
 TEST(Auto, ASplitEncodeGivesTheSameFiles) {
-  const Machine machine("start_up 1e-9\nencode_sequential.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\nencode_sequential.cpu.image 1");
   Random random(1);
   const Samples supported = noise(random, 96, 64, 3, DType::uint8);
   // The kernels do not composite alpha of fewer than 8 bits.
@@ -64,7 +64,7 @@ TEST(Auto, ASplitEncodeGivesTheSameFiles) {
 }
 
 TEST(Auto, WorkOnTheHostBorrowsTheGpuOnlyIfAllowed) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   const Source source = Source::memory(file);
   Context cpu_context({.device = Device::cpu()});
@@ -94,7 +94,7 @@ TEST(Auto, WorkOnTheHostBorrowsTheGpuOnlyIfAllowed) {
 }
 
 TEST(Auto, ATrackerOnHostFramesGivesTheSameTracksOnTheGpu) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   Context context;
   Tracker tracker(context, {.corners = {20}});
   Tracker reference(context, {.corners = {20}});
@@ -112,7 +112,7 @@ TEST(Auto, ATrackerOnHostFramesGivesTheSameTracksOnTheGpu) {
 }
 
 TEST(Auto, AnOperatorThatExceedsTheWorkspaceRunsOnTheCpu) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   bench::Canvas picture = bench::landscape(200, 150, 1);
   Context context({.workspace_bytes = 16 << 10});
   EXPECT_THAT(thrown_by([&] { context.corners(picture.view(), {}, {.engine = Engine::cuda}); }),
@@ -121,7 +121,7 @@ TEST(Auto, AnOperatorThatExceedsTheWorkspaceRunsOnTheCpu) {
 }
 
 TEST(Auto, AResultOfTheCpuEngineIsUploaded) {
-  const Machine machine("*.cuda.call 1");
+  const ScopedProfile machine("*.cuda.call 1");
   const File file = make_jpeg({});
   Context context;
   const Image image = context.decode(Source::memory(file));
@@ -137,7 +137,7 @@ TEST(Auto, AResultOfTheCpuEngineIsUploaded) {
 }
 
 TEST(Expect, EveryOperationCanBePredictedAndTimed) {
-  const Machine machine("");
+  const ScopedProfile machine("");
   const File file = make_jpeg({.width = 40, .height = 24});
   Context context;
   for (int number = 0; number <= static_cast<int>(ops::last_operation()); ++number) {
@@ -156,7 +156,7 @@ TEST(Expect, EveryOperationCanBePredictedAndTimed) {
 }
 
 TEST(Expect, EachStepOfAChainTakesThePreviousResult) {
-  const Machine machine("");
+  const ScopedProfile machine("");
   Context context;
   const std::vector<Job> chain{{.size = {3840, 2160}, .count = 4},
                                {.operation = resize, .result_size = {640, 360}},
@@ -195,7 +195,7 @@ TEST(Expect, ReportsWhyAJobIsInvalid) {
 }
 
 TEST(Calibration, ACacheThatIsStaleOrDamagedIsIgnored) {
-  const Machine machine;
+  const ScopedProfile machine;
   plan::Profile profile = built_in_profile();
   profile.wait = 0.125;
   EXPECT_FALSE(load_profile("a GPU").is_calibrated);
@@ -224,7 +224,7 @@ TEST(Calibration, AppliesToThisContextAndLaterOnes) {
   if (is_emulated()) {
     GTEST_SKIP() << "the emulator is too slow for it; the command's tests calibrate the CPU";
   }
-  const Machine machine;
+  const ScopedProfile machine;
   Context context;
   const Job job{.size = {1920, 1080}, .count = 16};
   EXPECT_FALSE(context.expect(job).calibrated);
@@ -240,7 +240,7 @@ TEST(Calibration, ThroughTheCInterface) {
   if (is_emulated()) {
     GTEST_SKIP() << "the emulator is too slow for it";
   }
-  const Machine machine;
+  const ScopedProfile machine;
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   auto calibration = sized<pixrush_calibration>();
@@ -253,7 +253,7 @@ TEST(Calibration, ThroughTheCInterface) {
 }
 
 TEST(Expect, ThroughTheCInterface) {
-  const Machine machine("");
+  const ScopedProfile machine("");
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   const File file = make_jpeg({.arithmetic = true});

@@ -61,7 +61,7 @@ std::vector<File> files_of_every_kind() {
   const auto jpeg = [](Kind kind, JpegSpec spec) {
     spec.width = kWidth;
     spec.height = kHeight;
-    return make_specimen(kind, spec).file;
+    return generate_jpeg(kind, spec).file;
   };
   const auto png = [](PngSpec spec) {
     spec.width = kWidth;
@@ -108,9 +108,9 @@ TEST(ChangedSource, TheCpuEngineSurvivesAnyOtherFileInEveryMode) {
     for (const bool partial : {false, true}) {
       const Batch batch =
           decode_changed(context, changes, files[0], {.mode = mode, .partial = partial});
-      EXPECT_TRUE(shows(batch, 0, expected));
+      EXPECT_TRUE(has_pixels(batch, 0, expected));
       EXPECT_TRUE(failed_with(batch, 2, ErrorKind::malformed, "changed while it was being read"));
-      EXPECT_TRUE(shows(batch, changes.size(), expected));
+      EXPECT_TRUE(has_pixels(batch, changes.size(), expected));
     }
   }
 }
@@ -128,14 +128,14 @@ TEST(ChangedSource, TheKernelsSurviveAnyOtherFile) {
     }
     const Batch batch =
         decode_changed(context, changes, files[0], {.engine = Engine::cuda}, round % 2 == 1);
-    EXPECT_TRUE(shows(batch, changes.size(), libjpeg_pixels(files[0]))) << round;
+    EXPECT_TRUE(has_pixels(batch, changes.size(), libjpeg_pixels(files[0]))) << round;
   }
 }
 
 TEST(ChangedSource, TheValidatedTablesAreUsed) {
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_sequential, Kind::lossless}) {
-    const File file = make_specimen(kind, {.tables = HuffmanTables::scrambled}).file;
+    const File file = generate_jpeg(kind, {.tables = HuffmanTables::scrambled}).file;
     const DecodeOptions options{.mode = Mode::native, .engine = Engine::cpu};
     const Pixels expected = pixels_of(decode_one(context, file, options)[0]);
     const Change change{file, File(first_data_byte(file), 0xFF)};
@@ -144,7 +144,7 @@ TEST(ChangedSource, TheValidatedTablesAreUsed) {
       if (engine == Engine::cuda || kind != Kind::sequential) {
         const Batch batch =
             decode_changed(context, {&change, 1}, file, {.mode = Mode::native, .engine = engine});
-        EXPECT_TRUE(shows(batch, 0, expected)) << to_string(engine);
+        EXPECT_TRUE(has_pixels(batch, 0, expected)) << to_string(engine);
       }
     }
   }
@@ -156,7 +156,7 @@ TEST(ChangedSource, APngOfAnotherWidthIsRejectedBeforeItsRowsAreAllocated) {
   constexpr size_t kWidthAt = 16;
   wide[kWidthAt] = 0x7F;
   const std::array changes = {
-      Change{file, with_true_checksums(wide)},
+      Change{file, with_valid_checksums(wide)},
       Change{make_png({.width = 30}), make_png({.width = 90, .color_type = 0})}};
   Context context({.device = Device::cpu()});
   const Batch batch = decode_changed(context, changes, file, {});
@@ -180,7 +180,7 @@ TEST(ChangedSource, TheJpegUnitsGetOnlyTheFrameThatWasParsed) {
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::malformed, "changed while it was being read"));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::malformed, "changed while it was being read"));
   EXPECT_TRUE(failed_with(batch, 2, ErrorKind::unsupported, "no marker between"));
-  EXPECT_TRUE(shows(batch, 3, pixels_of(decode_one(context, file, options)[0])));
+  EXPECT_TRUE(has_pixels(batch, 3, pixels_of(decode_one(context, file, options)[0])));
 }
 
 // This test has a deliberate data race, so that the bytes change while the parsers are running.
@@ -213,7 +213,8 @@ TEST(ChangedSource, TheParsersSurviveAWriterThatRacesThem) {
       EXPECT_EQ(context.decode(sources).size(), sources.size());
     }
     writer = {};
-    EXPECT_TRUE(shows(decode_one(context, buffer), 0, pixels_of(decode_one(context, file)[0])));
+    EXPECT_TRUE(
+        has_pixels(decode_one(context, buffer), 0, pixels_of(decode_one(context, file)[0])));
   }
 }
 #endif

@@ -13,7 +13,7 @@ TEST(Crafted, ASecondFrameHeaderDoesNotChangeTheFileKind) {
   constexpr std::array kFrameCodes = {0xC0, 0xC2, 0xC3, 0xC9};
   Context context;
   for (const Kind kind : {Kind::progressive, Kind::deep_progressive, Kind::lossless}) {
-    const File file = make_specimen(kind, {.width = 40, .scans = {1, 2}, .progressive = true}).file;
+    const File file = generate_jpeg(kind, {.width = 40, .scans = {1, 2}, .progressive = true}).file;
     const auto with_second = [&](int code) {
       return inserted(file, find_marker(file, 0xDA, 1), {0xFF, static_cast<u8>(code), 0, 2});
     };
@@ -58,7 +58,7 @@ TEST(Crafted, ManyScansMatchLibjpeg) {
   for (const Engine engine : kEngines) {
     const Batch batch = context.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i]))) << to_string(engine) << ' ' << i;
+      ASSERT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i]))) << to_string(engine) << ' ' << i;
       EXPECT_EQ(batch[i].warning(), "");
     }
   }
@@ -66,7 +66,7 @@ TEST(Crafted, ManyScansMatchLibjpeg) {
     return context.decode(sources_of(files),
                           {.mode = Mode::ycbcr, .device = Device::cpu(), .engine = engine});
   };
-  EXPECT_TRUE(shows(planes(Engine::cuda), 1, pixels_of(planes(Engine::cpu)[1])));
+  EXPECT_TRUE(has_pixels(planes(Engine::cuda), 1, pixels_of(planes(Engine::cpu)[1])));
 }
 
 TEST(Crafted, DamageAmongManyScansFailsOrMatchesLibjpeg) {
@@ -80,7 +80,7 @@ TEST(Crafted, DamageAmongManyScansFailsOrMatchesLibjpeg) {
                         static_cast<int>(file.size()) - 1)] ^= 1 << random.between(0, 7);
     const Batch batch = decode_one(context, file, {.partial = round % 2 == 0});
     if (batch.ok(0)) {
-      EXPECT_TRUE(shows(batch, 0, libjpeg_pixels(file))) << round;
+      EXPECT_TRUE(has_pixels(batch, 0, libjpeg_pixels(file))) << round;
       ++decoded;
     }
   }
@@ -101,7 +101,7 @@ TEST(Crafted, OnlyFilesOfUnboundedWorkHaveATimeLimit) {
   const std::vector files = {make_jpeg({.arithmetic = true}),
                              make_jpeg({.progressive = true, .arithmetic = true}),
                              with_many_scans({}, 3),
-                             make_specimen(Kind::deep_progressive, {}).file,
+                             generate_jpeg(Kind::deep_progressive, {}).file,
                              make_png({.width = 1, .height = 1001}),
                              make_png({.width = 2001, .height = 2}),
                              after_empty_blocks(40'000, 100)};
@@ -176,11 +176,11 @@ TEST(Crafted, LongExcessDataIsNotInflatedButItsCrcIsChecked) {
     }
     File file = png_from_stream(spec, writer.stream());
     const Batch batch = decode_one(context, file);
-    ASSERT_TRUE(shows(batch, 0, pixels_of(decode_one(context, make_png(spec))[0])));
+    ASSERT_TRUE(has_pixels(batch, 0, pixels_of(decode_one(context, make_png(spec))[0])));
     EXPECT_THAT(batch[0].warning(), testing::HasSubstr("Too much image data"));
     file[200] ^= 1;
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::malformed));
-    EXPECT_TRUE(decode_one(context, with_true_checksums(file)).ok(0));
+    EXPECT_TRUE(decode_one(context, with_valid_checksums(file)).ok(0));
   }
 }
 

@@ -82,7 +82,7 @@ TEST_P(Damage, EveryByteChanged) {
 TEST_P(Damage, RandomFilesWithAlteredData) {
   std::vector<File> files;
   for (int i = 0; i < 25 * thoroughness(); ++i) {
-    add_altered(files, make_jpeg(random_recipe(random_, 130)), random_);
+    add_altered(files, make_jpeg(random_jpeg_spec(random_, 130)), random_);
   }
   const Outcomes outcomes = check(files);
   EXPECT_GT(outcomes.on_kernels, 0);
@@ -119,7 +119,7 @@ TEST(Partial, ATruncatedFileMatchesLibjpeg) {
     EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::truncated));
     EXPECT_FALSE(decode_one(context, file, {.partial = true, .engine = Engine::cuda}).ok(0));
     const Batch batch = decode_one(context, file, {.partial = true});
-    ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+    ASSERT_TRUE(has_pixels(batch, 0, libjpeg_pixels(file)));
     EXPECT_EQ(batch[0].engine(), Engine::cpu);
     EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
   }

@@ -73,8 +73,8 @@ TEST_F(Metadata, APngIsOrientedFromAnyChunkThatHoldsTheOrientation) {
         with_chunk(png_, "zTXt", "Raw profile type exif\0\0"s + deflated(profile), true),
         with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp),
         with_chunk(png_, "iTXt", "XML:com.adobe.xmp\0\1\0en\0XMP\0"s + deflated(xmp))}) {
-    EXPECT_TRUE(shows(decode_one(context_, file), 0, oriented(pixels_, 7)));
-    EXPECT_TRUE(shows(decode_one(context_, file, {.orient = false}), 0, pixels_));
+    EXPECT_TRUE(has_pixels(decode_one(context_, file), 0, oriented(pixels_, 7)));
+    EXPECT_TRUE(has_pixels(decode_one(context_, file, {.orient = false}), 0, pixels_));
   }
 }
 

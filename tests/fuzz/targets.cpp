@@ -44,7 +44,7 @@ struct DecodeCase {
     // The copy has exactly the file's size, so that the sanitizer sees a read past its end.
     file.assign(input.data(), option_bytes.data());
     if (!random.one_in(8)) {
-      file = with_true_checksums(std::move(file));
+      file = with_valid_checksums(std::move(file));
     }
     using enum Mode;
     options.mode = random.among({native, native, rgb, rgb, bgr, rgba, gray, luma, ycbcr, nv12});
@@ -133,7 +133,7 @@ void check_host(Bytes input) {
                                 (info[0].kind != FileKind::png && info[0].bits != 8);
   if (uses_own_decoder && test_case.options.mode == Mode::native &&
       test_case.options.colorspace == pixrush::ColorSpace::automatic) {
-    const turbo3::Reading reading = turbo3::read(test_case.file);
+    const turbo3::ReadResult reading = turbo3::read(test_case.file);
     // libjpeg-turbo ignores a DNL marker and the Cornell encoder's extra bits. Where a lossless
     // file has vertical subsampling, it applies a restart at the wrong row.
     const jpeg::Header header = jpeg::parse(test_case.file, {});
@@ -143,7 +143,7 @@ void check_host(Bytes input) {
         (header.kind == FileKind::jpeg_lossless && header.max_sampling.down > 1 &&
          std::ranges::any_of(header.scans, &jpeg::ScanHeader::restart_interval));
     if (reading.error.empty() && !libjpeg_differs) {
-      require(shows(strict, 0, oriented(reading.pixels, info[0].orientation)));
+      require(has_pixels(strict, 0, oriented(reading.pixels, info[0].orientation)));
     }
   }
 }

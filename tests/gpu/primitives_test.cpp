@@ -39,14 +39,14 @@ TEST_F(Primitives, IntrinsicsMatchTheirPortableVersions) {
   EXPECT_EQ(cases[0].dotted[0], 255 + 4 - 1000);
   EXPECT_THAT(cases[1].paired[0],
               testing::ElementsAre(10 - 1 + 4, 10 - 3 + 8, 10 + 65535 + 4, 10 + 3 * 65535 + 8));
-  EXPECT_EQ(cases[0].top_bits[0], 26);
+  EXPECT_EQ(cases[0].highest_bits[0], 26);
   EXPECT_EQ(cases[0].picked[0], 1);
   EXPECT_THAT(cases[0].halves[0], testing::ElementsAre(0x01030300, 0x80FD0102, 0xFFFF0000));
   for (const IntrinsicCase& test_case : cases) {
     ASSERT_THAT(test_case.halves[0], testing::ElementsAreArray(test_case.halves[1]));
     ASSERT_EQ(test_case.low_bits[0], test_case.low_bits[1]);
     ASSERT_EQ(test_case.picked[0], test_case.picked[1]);
-    ASSERT_EQ(test_case.top_bits[0], test_case.top_bits[1]);
+    ASSERT_EQ(test_case.highest_bits[0], test_case.highest_bits[1]);
     ASSERT_THAT(test_case.paired[0], testing::ElementsAreArray(test_case.paired[1]));
     ASSERT_EQ(test_case.packed[0], test_case.packed[1]);
     ASSERT_EQ(test_case.dotted[0], test_case.dotted[1]);

@@ -168,7 +168,7 @@ TEST(Transfer, ABatchKeepsItsErrorsAndAttributes) {
   const std::vector files = {File(9), File(valid.begin(), valid.end() - 2)};
   const Batch batch = context.download(context.decode(sources_of(files), {.mode = Mode::bgr}));
   EXPECT_TRUE(failed_with(batch, 0, ErrorKind::not_an_image));
-  EXPECT_TRUE(shows(batch, 1, converted(libjpeg_pixels(valid), Mode::bgr)));
+  EXPECT_TRUE(has_pixels(batch, 1, converted(libjpeg_pixels(valid), Mode::bgr)));
   EXPECT_EQ(std::tuple(batch[1].mode(), batch[1].engine(), batch[1].warning()),
             std::tuple(Mode::bgr, Engine::cuda, "the end marker is missing"));
   EXPECT_EQ(context.upload({}).size(), 0);
@@ -211,7 +211,7 @@ TEST(Transfer, ADecodeFillsOutputsOfAnyStrides) {
     EXPECT_EQ(out.content(),
               to.content_with(File(pixels.samples.begin(), pixels.samples.end()), 7));
     EXPECT_EQ(batch[0].data(), to.in(out).data);
-    EXPECT_TRUE(shows(batch, 0, pixels));
+    EXPECT_TRUE(has_pixels(batch, 0, pixels));
   }
 }
 

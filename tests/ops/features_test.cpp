@@ -497,7 +497,7 @@ File read_first_tensor(pixrush_tensors* tensors, size_t bytes) {
 
 TEST_F(Trackers, TheCInterfaceGivesTheSameResults) {
   const std::array frames{frame(0), frame(1)};
-  std::array images{described(frames[0]), described(frames[1])};
+  std::array images{c_image_of(frames[0]), c_image_of(frames[1])};
   auto detection = sized<pixrush_corner_options>();
   detection.max_corners = 24;
   detection.min_distance = PIXRUSH_THRESHOLD_NONE;

@@ -417,7 +417,7 @@ TEST_F(Filters, TheCInterfaceGivesTheSameResults) {
   const Samples picture = noise(random_, 21, 6, 3, uint8);
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
-  const pixrush_image image = described(picture);
+  const pixrush_image image = c_image_of(picture);
   const std::vector<float> six = weights(6);
   const pixrush_kernel full{sizeof full, six.data(), 3, 2};
   const pixrush_separable_kernel separable{sizeof separable, six.data(), nullptr, 6, 0};

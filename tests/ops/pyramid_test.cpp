@@ -320,7 +320,7 @@ class PyramidsInC : public Pyramids {
   std::vector<pixrush_image> results_of(const Call& call, const Arguments&... arguments) {
     pixrush_batch*& batch = batches_.emplace_back();
     EXPECT_EQ(call(handle_, arguments..., nullptr, &batch, nullptr), PIXRUSH_OK);
-    std::vector<pixrush_image> images(pixrush_batch_size(batch), described(image_));
+    std::vector<pixrush_image> images(pixrush_batch_size(batch), c_image_of(image_));
     EXPECT_EQ(pixrush_batch_images(batch, images.data(), images.size(), nullptr), PIXRUSH_OK);
     return images;
   }
@@ -336,7 +336,7 @@ class PyramidsInC : public Pyramids {
 };
 
 TEST_F(PyramidsInC, ReduceExpandAndCollapse) {
-  pixrush_image images[] = {described(image_), described(image_)};
+  pixrush_image images[] = {c_image_of(image_), c_image_of(image_)};
   images[0].status = PIXRUSH_ERROR_TRUNCATED;
   EXPECT_TRUE(within(bytes_of(results_of(pixrush_pyr_down, images, 2).at(1)), reduced(image_)));
   const int32_t size[] = {41, 20};
@@ -357,8 +357,8 @@ TEST_F(PyramidsInC, ReduceExpandAndCollapse) {
 
 TEST_F(PyramidsInC, Blend) {
   const Samples mask = mask_for(image_);
-  const pixrush_image images[] = {described(image_), described(image_)};
-  pixrush_image masks[] = {described(mask), described(mask)};
+  const pixrush_image images[] = {c_image_of(image_), c_image_of(image_)};
+  pixrush_image masks[] = {c_image_of(mask), c_image_of(mask)};
   masks[0].dtype = static_cast<pixrush_dtype>(mask.dtype) + 1;
   masks[1].data = nullptr;
   const int32_t offsets[] = {-2, 1, 9, 4};

@@ -209,7 +209,7 @@ TEST(Resize, TheCInterfaceTakesTheSameOptions) {
   const Samples image = noise(random, 9, 14, 3, DType::uint8);
   pixrush_context* context = nullptr;
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
-  pixrush_image entry = described(image);
+  pixrush_image entry = c_image_of(image);
   const std::vector<double> fill = {1, 2, 3};
   pixrush_resize_options options{sizeof options,  fill.data(), fill.size(), 12, 11,
                                  PIXRUSH_FIT_PAD, 99,          0,           0};

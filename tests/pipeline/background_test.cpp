@@ -45,8 +45,8 @@ TEST(Background, AJpegMatchesThatOfTheCompositedImage) {
   for (int round = 0; round < 24 * thoroughness(); ++round) {
     vary_schedule(round);
     const Pixels pixels = translucent_noise(random, round % 4 == 3 ? 1 : 3);
-    const Arranged arranged(pixels, DType::uint8, pixel::default_mode(pixels.channels),
-                            round < 4 ? Arrangement{} : random_arrangement(random));
+    const StridedImage arranged(pixels, DType::uint8, pixel::default_mode(pixels.channels),
+                                round < 4 ? MemoryLayout{} : random_memory_layout(random));
     ImageList images;
     arranged.add_to(images);
     EncodeOptions options{.quality = 98};
@@ -56,7 +56,7 @@ TEST(Background, AJpegMatchesThatOfTheCompositedImage) {
     const File expected = reference_jpeg(composite_over(pixels, options.background), options);
     for (const Engine engine : kEngines) {
       options.engine = engine;
-      ASSERT_TRUE(holds(context.encode(images, Format::jpeg, options), 0, expected))
+      ASSERT_TRUE(has_bytes(context.encode(images, Format::jpeg, options), 0, expected))
           << "round " << round << " on " << to_string(engine);
     }
   }
@@ -73,7 +73,7 @@ TEST(Background, TheCInterfaceAppliesItToDecodesAndEncodes) {
 
   const Samples rgb(rgba.width, rgba.height, 3, DType::uint8);
   const pixrush_source source = source_of(file);
-  const pixrush_image out = described(rgb);
+  const pixrush_image out = c_image_of(rgb);
   auto decoding = sized<pixrush_decode_options>();
   decoding.device = "cpu";
   decoding.out = &out;
@@ -84,7 +84,7 @@ TEST(Background, TheCInterfaceAppliesItToDecodesAndEncodes) {
   pixrush_batch_free(batch);
 
   for (const std::optional<Color>& background : {std::optional(kWhite), {color}, {}}) {
-    const pixrush_image image = described(rgba);
+    const pixrush_image image = c_image_of(rgba);
     auto encoding = sized<pixrush_encode_options>();
     encoding.background = background == color ? color.data() : nullptr;
     encoding.no_background = background ? 0 : 1;

@@ -37,7 +37,7 @@ TEST_F(Encode, AutoUsesTheGpuUnlessTheFileIsProgressive) {
   for (const bool progressive : {false, true}) {
     const EncodeOptions options{.progressive = progressive, .restart = 2};
     const EncodedBatch files = context_.encode(on_gpu, Format::jpeg, options);
-    ASSERT_TRUE(holds(files, 0, reference_jpeg(small_, options)));
+    ASSERT_TRUE(has_bytes(files, 0, reference_jpeg(small_, options)));
     EXPECT_EQ(files[0].engine(), progressive ? Engine::cpu : Engine::cuda);
   }
   EXPECT_TRUE(failed_with(
@@ -47,7 +47,7 @@ TEST_F(Encode, AutoUsesTheGpuUnlessTheFileIsProgressive) {
 
 TEST_F(Encode, WorksWithoutAGpu) {
   Context on_cpu({.device = Device::cpu()});
-  EXPECT_TRUE(holds(on_cpu.encode(small_.view(), Format::jpeg), 0, reference_jpeg(small_, {})));
+  EXPECT_TRUE(has_bytes(on_cpu.encode(small_.view(), Format::jpeg), 0, reference_jpeg(small_, {})));
   EXPECT_THAT(
       thrown_by([&] { on_cpu.encode(small_.view(), Format::jpeg, {.engine = Engine::cuda}); }),
       HasSubstr("CPU alone"));
@@ -71,7 +71,7 @@ TEST_F(Encode, ABadImageDoesNotFailTheOthers) {
         context.encode(list, Format::jpeg, {.exif = {{}, {}, {}, {}, {}, exif}, .engine = engine});
     EXPECT_TRUE(failed_with(files, 0, ErrorKind::unsupported, "uint16"));
     EXPECT_TRUE(failed_with(files, 1, ErrorKind::invalid_argument, "no image"));
-    EXPECT_TRUE(holds(files, 2, reference_jpeg(small_, {})));
+    EXPECT_TRUE(has_bytes(files, 2, reference_jpeg(small_, {})));
     EXPECT_TRUE(failed_with(files, 3, ErrorKind::too_large, "65500 a side"));
     EXPECT_TRUE(failed_with(files, 4, ErrorKind::too_large, "limit of 100000"));
     EXPECT_TRUE(failed_with(files, 5, ErrorKind::too_large, "EXIF has 65528 bytes"));
@@ -128,13 +128,13 @@ TEST_F(Encode, EachImageMayHaveItsOwnMetadata) {
 TEST_F(Encode, ATinyPinnedImageSurvivesBetweenPageableOnes) {
   using enum gpu::MemoryKind;
   std::vector<Canvas> pictures;
-  std::vector<Arranged> memory;
+  std::vector<StridedImage> memory;
   ImageList list;
   for (const gpu::MemoryKind kind : {pageable, pinned, pageable}) {
-    memory.emplace_back(pictures.emplace_back(picture(4, 4, Content::noise)), Arrangement{kind})
+    memory.emplace_back(pictures.emplace_back(picture(4, 4, Content::noise)), MemoryLayout{kind})
         .add_to(list);
   }
-  EXPECT_TRUE(holds(context_.encode(list, Format::jpeg), 1, reference_jpeg(pictures[1], {})));
+  EXPECT_TRUE(has_bytes(context_.encode(list, Format::jpeg), 1, reference_jpeg(pictures[1], {})));
 }
 
 TEST_F(Encode, PngRejectsUnsupportedTypesAndModes) {
@@ -162,20 +162,20 @@ TEST_F(Encode, StaysWithinASmallWorkspace) {
   // noisy image.
   const std::vector pictures = {picture(60, 50, Content::noise), picture(640, 480, Content::flat),
                                 picture(300, 300, Content::noise)};
-  std::vector<Arranged> memory;
+  std::vector<StridedImage> memory;
   ImageList list;
   for (size_t i = 0; i < 40; ++i) {
-    memory.emplace_back(pictures[i < 3 ? i : 0], Arrangement()).add_to(list);
+    memory.emplace_back(pictures[i < 3 ? i : 0], MemoryLayout()).add_to(list);
   }
   const EncodedBatch files = context.encode(list, Format::jpeg, options);
   EXPECT_TRUE(failed_with(files, 2, ErrorKind::too_large, "workspace"));
   EXPECT_EQ(files.errors().size(), 1);
-  EXPECT_TRUE(holds(files, 1, reference_jpeg(pictures[1], options)));
-  EXPECT_TRUE(holds(files, 39, reference_jpeg(pictures[0], options)));
+  EXPECT_TRUE(has_bytes(files, 1, reference_jpeg(pictures[1], options)));
+  EXPECT_TRUE(has_bytes(files, 39, reference_jpeg(pictures[0], options)));
   EXPECT_LE(context.memory_use().workspace_bytes, kWorkspaceBytes);
 
   const EncodedBatch automatic = context.encode(list, Format::jpeg, {.quality = 100});
-  ASSERT_TRUE(holds(automatic, 2, reference_jpeg(pictures[2], options)));
+  ASSERT_TRUE(has_bytes(automatic, 2, reference_jpeg(pictures[2], options)));
   EXPECT_EQ(std::pair(automatic[2].engine(), automatic[3].engine()),
             std::pair(Engine::cpu, Engine::cuda));
 }
@@ -198,7 +198,7 @@ TEST_F(Encode, FilesFallBackToPageableMemory) {
     kept.push_back(context.encode(noise.view(), Format::jpeg, {.quality = 95}));
   }
   for (const EncodedBatch& files : kept) {
-    ASSERT_TRUE(holds(files, 0, expected));
+    ASSERT_TRUE(has_bytes(files, 0, expected));
   }
   const auto memory_of = [](const EncodedBatch& files) {
     return gpu::driver::locate(files[0].bytes().data()).kind;
@@ -220,7 +220,7 @@ TEST_F(Encode, CallsThatShareASmallWorkspaceAllFinish) {
                     [&] { return context.submit_encode(views, Format::jpeg); });
     EXPECT_EQ(context.decode(Source::memory(expected)).width(), small_.width);
     for (Pending<EncodedBatch>& call : calls) {
-      EXPECT_TRUE(holds(call.get(), views.size() - 1, expected));
+      EXPECT_TRUE(has_bytes(call.get(), views.size() - 1, expected));
     }
   };
   std::vector<std::future<void>> threads;
@@ -245,7 +245,8 @@ TEST_F(Encode, APollCancelsTheCallAndLeavesTheContextUsable) {
               Context({.workspace_bytes = 32 << 10}).encode(many, Format::jpeg, {.poll = stop});
             }),
             "io: stopped");
-  EXPECT_TRUE(holds(context.encode(small_.view(), Format::jpeg), 0, reference_jpeg(small_, {})));
+  EXPECT_TRUE(
+      has_bytes(context.encode(small_.view(), Format::jpeg), 0, reference_jpeg(small_, {})));
 }
 
 }  // namespace

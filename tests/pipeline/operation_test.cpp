@@ -300,7 +300,7 @@ TEST_F(Operators, TheCInterfaceTakesTheSameOptions) {
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   pixrush_workspace* workspace = nullptr;
   ASSERT_EQ(pixrush_workspace_create(&workspace, nullptr), PIXRUSH_OK);
-  std::array<pixrush_image, 2> in{sized<pixrush_image>(), described(image)};
+  std::array<pixrush_image, 2> in{sized<pixrush_image>(), c_image_of(image)};
   in[0].status = PIXRUSH_ERROR_TRUNCATED;
   in[0].message = "cut short";
   std::array<pixrush_image, 2> outputs = in;

@@ -9,7 +9,13 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pytest
 from PIL import Image
-from segments import EXTENSION_LABEL, extension_segments, segments_of, with_segments, xmp_packet
+from segments import (
+    EXTENSION_IDENTIFIER,
+    extension_segments,
+    segments_of,
+    with_segments,
+    xmp_packet,
+)
 
 import pixrush as px
 
@@ -47,7 +53,7 @@ def test_the_largest_properties_of_a_long_packet_go_into_the_extension(engine, o
     )
     file = px.encode(PIXELS, "jpeg", xmp=packet, engine=engine, **options)
     standard, *portions = (payload for code, payload in segments_of(file) if code == 0xE1)
-    portions = [portion.removeprefix(EXTENSION_LABEL) for portion in portions]
+    portions = [portion.removeprefix(EXTENSION_IDENTIFIER) for portion in portions]
     extension = b"".join(portion[40:] for portion in portions)
     guid = hashlib.md5(extension).hexdigest().upper()
     assert properties(standard.split(b"\0")[1]) == {"Rating": "5", "HasExtendedXMP": guid}
@@ -66,7 +72,7 @@ def test_padding_goes_before_any_property_moves():
         b"<?xpacket end", b" " * 70_000 + b"<?xpacket end"
     )
     file = px.encode(PIXELS, "jpeg", xmp=packet)
-    assert EXTENSION_LABEL not in bytes(file)
+    assert EXTENSION_IDENTIFIER not in bytes(file)
     assert properties(px.info(file).xmp) == {"Rating": "5"}
 
 

@@ -55,7 +55,7 @@ TEST(Capture, SurvivesAPrefetchingLoader) {
 }
 
 TEST(Capture, DoesNotStopAContextFromBorrowingTheGpu) {
-  const Machine machine("start_up 1e-9\n*.cpu.image 1");
+  const ScopedProfile machine("start_up 1e-9\n*.cpu.image 1");
   const File file = make_jpeg({});
   Context context({.device = Device::cpu(), .borrow_gpu = true});
   const auto engine = [&] { return decode_one(context, file)[0].engine(); };

@@ -22,7 +22,7 @@ TEST(Memory, ImagesOfOneShapeFormOneTensor) {
   for (size_t i = 0; i < files.size(); ++i) {
     EXPECT_EQ(batch[i].data(), static_cast<u8*>(batch[0].data()) + i * 7 * 5 * 3);
     EXPECT_EQ(batch[i].view().pitch_bytes, 7 * 3);
-    EXPECT_TRUE(shows(batch, i, libjpeg_pixels(files[i])));
+    EXPECT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i])));
   }
 }
 
@@ -56,7 +56,7 @@ TEST(Memory, OnlyThePixelsOfAnOutputAreWritten) {
                              DType::uint8, static_cast<std::ptrdiff_t>(pitch)}}});
     EXPECT_EQ(batch[0].data(), buffer.data() + start);
     EXPECT_EQ(buffer.content(), expected) << "round " << round;
-    EXPECT_TRUE(shows(batch, 0, pixels));
+    EXPECT_TRUE(has_pixels(batch, 0, pixels));
   }
 }
 
@@ -85,7 +85,7 @@ TEST(Memory, UnsuitableOutputsAreRejected) {
 
 TEST(Memory, ABatchTooBigForTheWorkspaceRunsInSubBatches) {
   constexpr size_t kWorkspaceBytes = 300 << 10;
-  const Machine machine("*.cpu.image 1");
+  const ScopedProfile machine("*.cpu.image 1");
   Context context({.workspace_bytes = kWorkspaceBytes});
   std::vector<File> files(40);
   for (unsigned i = 0; i < files.size(); ++i) {
@@ -95,7 +95,7 @@ TEST(Memory, ABatchTooBigForTheWorkspaceRunsInSubBatches) {
   for (const Device device : {Device::cuda(), Device::cpu()}) {
     const Batch batch = context.decode(sources_of(files), {.device = device});
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i])));
+      ASSERT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i])));
       EXPECT_EQ(batch[i].engine(), i % 3 == 0 || i == 7 ? Engine::cpu : Engine::cuda);
     }
   }
@@ -108,7 +108,7 @@ TEST(Memory, ABatchTooBigForTheWorkspaceRunsInSubBatches) {
 TEST(Memory, WithATinyWorkspaceTheCpuDecodes) {
   Context context({.workspace_bytes = 1});
   const File file = make_jpeg({});
-  EXPECT_TRUE(shows(decode_one(context, file), 0, libjpeg_pixels(file)));
+  EXPECT_TRUE(has_pixels(decode_one(context, file), 0, libjpeg_pixels(file)));
 }
 
 TEST(Memory, ReleaseFreesAllMemoryExceptThatOfLiveImages) {

@@ -81,8 +81,8 @@ TEST_P(Streams, AnEncodeSeesEarlierWork) {
     // After this warm-up, the next call allocates nothing.
     context_.encode(view, Format::jpeg, options);
     copy_slowly(in.data(), other_.data());
-    EXPECT_TRUE(holds(context_.submit_encode(view, Format::jpeg, options).get(), 0,
-                      reference_jpeg(later, options)));
+    EXPECT_TRUE(has_bytes(context_.submit_encode(view, Format::jpeg, options).get(), 0,
+                          reference_jpeg(later, options)));
   }
 }
 
@@ -134,7 +134,7 @@ TEST_P(Streams, AResultMayOutliveItsStream) {
   std::optional<Image> image = context_.decode(Source::memory(file_), {.stream = temporary->get()});
   temporary.reset();
   image.reset();
-  EXPECT_TRUE(shows(decode_one(context_, file_, options({})), 0, libjpeg_pixels(file_)));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file_, options({})), 0, libjpeg_pixels(file_)));
 }
 
 INSTANTIATE_TEST_SUITE_P(OwnAndDefault, Streams,

@@ -34,7 +34,7 @@ File altered(File file, const File& other, Random& random) {
         file[at] ^= 1 << random.between(0, 7);
     }
   }
-  return random.one_in(8) ? file : with_true_checksums(std::move(file));
+  return random.one_in(8) ? file : with_valid_checksums(std::move(file));
 }
 
 TEST(Stress, AlteredFilesHarmNeitherTheGpuNorTheirNeighbours) {

@@ -34,7 +34,7 @@ TEST_F(PastFourGib, ABatchOfEveryKind) {
                        with_orientation(make_jpeg(spec), 6)};
   for (const Kind kind :
        {Kind::sequential, Kind::progressive, Kind::deep_sequential, Kind::lossless}) {
-    files.push_back(make_specimen(kind, spec).file);
+    files.push_back(generate_jpeg(kind, spec).file);
   }
   std::vector<Source> sources;
   while (sources.size() < 700) {

@@ -75,7 +75,7 @@ testing::AssertionResult agrees(const Batch& kernels, const Batch& cpu, size_t i
   return testing::AssertionFailure() << same(pixels_of(found), pixels_of(cpu[index])).message();
 }
 
-File with_true_checksums(File file) {
+File with_valid_checksums(File file) {
   if (!as_text(file).starts_with(png::kSignature)) {
     return file;
   }

@@ -11,6 +11,6 @@ testing::AssertionResult agrees(const Batch& kernels, const Batch& cpu, size_t i
 
 // Recomputes a PNG file's CRCs and Adler-32, so that damage passes those checks. Files of other
 // formats are returned unchanged.
-File with_true_checksums(File file);
+File with_valid_checksums(File file);
 
 }  // namespace pixrush::test

@@ -6,7 +6,7 @@
 namespace pixrush::test {
 
 File any_jpeg(Random& random, Kind kind, int max_side) {
-  const File file = make_specimen(kind, random_recipe(random, max_side)).file;
+  const File file = generate_jpeg(kind, random_jpeg_spec(random, max_side)).file;
   return random.one_in(4) ? with_orientation(file, random.between(2, 8)) : file;
 }
 

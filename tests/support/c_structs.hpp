@@ -21,7 +21,7 @@ inline pixrush_source source_of(const File& file) {
 }
 
 // The samples must be uint8.
-inline pixrush_image described(const Samples& samples) {
+inline pixrush_image c_image_of(const Samples& samples) {
   auto image = sized<pixrush_image>();
   image.data = samples.view().data;
   image.width = samples.width;

@@ -59,12 +59,12 @@ Outcomes DamageCheck::operator()(std::vector<File> files) const {
       continue;
     }
     const Pixels expected = reference(for_libjpeg(files[i]), cpu[i].bits());
-    EXPECT_TRUE(shows(cpu, i, expected));
+    EXPECT_TRUE(has_pixels(cpu, i, expected));
     if (checks_auto) {
-      EXPECT_TRUE(shows(automatic, i, expected));
+      EXPECT_TRUE(has_pixels(automatic, i, expected));
     }
     if (cuda.ok(i)) {
-      EXPECT_TRUE(shows(cuda, i, expected));
+      EXPECT_TRUE(has_pixels(cuda, i, expected));
     }
     (cuda.ok(i) ? outcomes.on_kernels : outcomes.left_to_cpu) += is_valid ? 0 : 1;
   }

@@ -53,7 +53,7 @@ File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options) {
   });
 }
 
-testing::AssertionResult holds(const EncodedBatch& batch, size_t index, const File& expected) {
+testing::AssertionResult has_bytes(const EncodedBatch& batch, size_t index, const File& expected) {
   if (!batch.ok(index)) {
     return testing::AssertionFailure() << batch.error(index).what();
   }
@@ -73,7 +73,7 @@ testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, Er
                      kind, cause);
 }
 
-Arrangement random_arrangement(Random& random) {
+MemoryLayout random_memory_layout(Random& random) {
   using enum gpu::MemoryKind;
   return {.memory = random.among({device, device, device, pinned, pageable}),
           .planar = random.one_in(3),
@@ -87,7 +87,7 @@ Arrangement random_arrangement(Random& random) {
           .flip_channels = random.one_in(8)};
 }
 
-Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& layout) {
+StridedImage::StridedImage(const bench::Canvas& canvas, const MemoryLayout& layout) {
   const bool alpha = layout.alpha && canvas.channels != 4;
   const bool blue_first = layout.blue_first && canvas.channels == 3 && !alpha;
   view_ = {nullptr, canvas.width, canvas.height, canvas.channels + (alpha ? 1 : 0)};
@@ -103,12 +103,12 @@ Arranged::Arranged(const bench::Canvas& canvas, const Arrangement& layout) {
   lay_out(pixels, layout);
 }
 
-Arranged::Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& layout)
+StridedImage::StridedImage(const Pixels& pixels, DType dtype, Mode mode, const MemoryLayout& layout)
     : view_{nullptr, pixels.width, pixels.height, pixels.channels, dtype}, mode_(mode) {
   lay_out(pixels, layout);
 }
 
-void Arranged::lay_out(const Pixels& pixels, const Arrangement& layout) {
+void StridedImage::lay_out(const Pixels& pixels, const MemoryLayout& layout) {
   const auto size = static_cast<std::ptrdiff_t>(size_of(view_.dtype));
   view_.pixel_stride_bytes =
       ((layout.planar ? 1 : view_.channels) + layout.pixel_gap_samples) * size;

@@ -11,12 +11,12 @@ namespace pixrush::test {
 File reference_jpeg(const bench::Canvas& canvas, const EncodeOptions& options);
 
 // Compares an entry's bytes. A failure gives the first byte that differs, or the entry's error.
-testing::AssertionResult holds(const EncodedBatch& batch, size_t index, const File& expected);
+testing::AssertionResult has_bytes(const EncodedBatch& batch, size_t index, const File& expected);
 testing::AssertionResult failed_with(const EncodedBatch& batch, size_t index, ErrorKind kind,
                                      std::string_view cause = {});
 
 // The layout of an image in memory.
-struct Arrangement {
+struct MemoryLayout {
   gpu::MemoryKind memory = gpu::MemoryKind::device;
   bool planar = false;
   bool alpha = false;       // Adds an opaque alpha channel, except to CMYK.
@@ -30,14 +30,14 @@ struct Arrangement {
   bool flip_channels = false;
 };
 
-Arrangement random_arrangement(Random& random);
+MemoryLayout random_memory_layout(Random& random);
 
 // A copy of an image in a given layout, in an allocation that ends with its last sample.
-class Arranged {
+class StridedImage {
  public:
-  Arranged(const bench::Canvas& canvas, const Arrangement& layout);
+  StridedImage(const bench::Canvas& canvas, const MemoryLayout& layout);
   // This constructor adds no alpha channel. The first byte may be misaligned only on the host.
-  Arranged(const Pixels& pixels, DType dtype, Mode mode, const Arrangement& layout);
+  StridedImage(const Pixels& pixels, DType dtype, Mode mode, const MemoryLayout& layout);
 
   void add_to(ImageList& list, std::optional<int> bits = {},
               const PlaneGeometry& geometry = {}) const {
@@ -45,7 +45,7 @@ class Arranged {
   }
 
  private:
-  void lay_out(const Pixels& pixels, const Arrangement& layout);
+  void lay_out(const Pixels& pixels, const MemoryLayout& layout);
 
   ImageView view_;
   Mode mode_ = Mode::rgb;

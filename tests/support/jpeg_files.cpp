@@ -174,7 +174,7 @@ File make_jpeg(const JpegSpec& spec) {
   });
 }
 
-JpegSpec random_recipe(Random& random, int max_side) {
+JpegSpec random_jpeg_spec(Random& random, int max_side) {
   using enum ColorSpace;
   using enum HuffmanTables;
   const auto side = [&] { return random.between(1, random.among({5, 20, max_side, max_side})); };

@@ -52,7 +52,7 @@ void set_sampling(const JpegSpec& spec, jpeg_compress_struct& library);
 
 File make_jpeg(const JpegSpec& spec);
 // Returns the spec of a random sequential file of up to this size.
-JpegSpec random_recipe(Random& random, int max_side);
+JpegSpec random_jpeg_spec(Random& random, int max_side);
 Crop random_crop(Random& random, const Pixels& pixels);
 std::string describe(const JpegSpec& spec);
 

@@ -146,7 +146,7 @@ std::string name_of(const testing::TestParamInfo<Kind>& info) {
   return kNames.at(static_cast<size_t>(info.param));
 }
 
-GeneratedJpeg make_specimen(Kind kind, const JpegSpec& spec) {
+GeneratedJpeg generate_jpeg(Kind kind, const JpegSpec& spec) {
   Random random(spec.seed);
   if (kind == Kind::sequential) {
     return {make_jpeg(spec), 8, describe(spec)};
@@ -182,7 +182,7 @@ GeneratedJpeg make_specimen(Kind kind, const JpegSpec& spec) {
 }
 
 Pixels reference_pixels(const File& file) {
-  turbo3::Reading result = turbo3::read(file);
+  turbo3::ReadResult result = turbo3::read(file);
   EXPECT_EQ(result.error + result.warning, "");
   return std::move(result.pixels);
 }

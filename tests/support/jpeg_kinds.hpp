@@ -19,7 +19,7 @@ struct GeneratedJpeg {
 // The spec's `tables` apply only to 8-bit sequential files. A lossless file takes its size,
 // content, components and scans from the spec, and its other settings are random. A progressive
 // file has a random scan script, unless `progressive` asks for libjpeg-turbo's default script.
-GeneratedJpeg make_specimen(Kind kind, const JpegSpec& spec);
+GeneratedJpeg generate_jpeg(Kind kind, const JpegSpec& spec);
 
 // Decodes with libjpeg-turbo 3. An error or a warning fails the test.
 Pixels reference_pixels(const File& file);

@@ -15,8 +15,8 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   item.packed[1] = gpu::plain::pack_saturated(in[0], in[1], in[2], in[3]);
   item.dotted[0] = gpu::dot_bytes(in[0], in[1], in[2]);
   item.dotted[1] = gpu::plain::dot_bytes(in[0], in[1], in[2]);
-  item.top_bits[0] = gpu::highest_bit(in[0]);
-  item.top_bits[1] = gpu::plain::highest_bit(in[0]);
+  item.highest_bits[0] = gpu::highest_bit(in[0]);
+  item.highest_bits[1] = gpu::plain::highest_bit(in[0]);
   const uint2 bytes{static_cast<u32>(in[0]), static_cast<u32>(in[1])};
   item.picked[0] = gpu::pick_byte(bytes, in[3] & ~8) & 255;
   item.picked[1] = gpu::plain::pick_byte(bytes, in[3] & ~8);

@@ -12,7 +12,7 @@ struct IntrinsicCase {
   u32 packed[2];
   int dotted[2];
   u32 paired[2][4];  // The results for signed and unsigned weights, and each half.
-  int top_bits[2];
+  int highest_bits[2];
   u32 picked[2];
   u32 low_bits[2];
   u32 halves[2][3];  // The sum, the difference and the comparison.

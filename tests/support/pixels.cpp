@@ -115,7 +115,7 @@ testing::AssertionResult same(const Pixels& actual, const Pixels& expected) {
          << *found << ", not " << *wanted;
 }
 
-testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected) {
+testing::AssertionResult has_pixels(const Batch& batch, size_t index, const Pixels& expected) {
   if (!batch.ok(index)) {
     return testing::AssertionFailure() << batch.error(index).what();
   }

@@ -38,7 +38,7 @@ Pixels converted(const Pixels& native, Mode mode, int bits = 8);
 // Compares two images. A failure gives the first sample that differs.
 testing::AssertionResult same(const Pixels& actual, const Pixels& expected);
 // Compares an entry's pixels. If the entry has no image, the failure gives its error.
-testing::AssertionResult shows(const Batch& batch, size_t index, const Pixels& expected);
+testing::AssertionResult has_pixels(const Batch& batch, size_t index, const Pixels& expected);
 testing::AssertionResult failed_with(const Batch& batch, size_t index, ErrorKind kind,
                                      std::string_view cause = {});
 

@@ -23,7 +23,7 @@ int use_eager_profile() {
 
 }  // namespace
 
-Machine::Machine(const std::optional<std::string>& changes)
+ScopedProfile::ScopedProfile(const std::optional<std::string>& changes)
     : folder_(std::filesystem::temp_directory_path() /
               ("pixrush-machine-" + std::to_string(getpid()))) {
   std::filesystem::create_directories(folder_);
@@ -34,7 +34,7 @@ Machine::Machine(const std::optional<std::string>& changes)
   }
 }
 
-Machine::~Machine() {
+ScopedProfile::~ScopedProfile() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
   use_eager_profile();

@@ -9,13 +9,13 @@ namespace pixrush::test {
 
 // Replaces the profile for a scope, in which no other thread may run. The cache folder starts
 // empty.
-class Machine {
+class ScopedProfile {
  public:
   // `changes` overrides rates of the built-in profile. Without it, contexts read the cache.
-  explicit Machine(const std::optional<std::string>& changes = {});
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
-  ~Machine();
+  explicit ScopedProfile(const std::optional<std::string>& changes = {});
+  ScopedProfile(const ScopedProfile&) = delete;
+  ScopedProfile& operator=(const ScopedProfile&) = delete;
+  ~ScopedProfile();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 

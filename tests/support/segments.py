@@ -4,8 +4,8 @@ import hashlib
 import struct
 import zlib
 
-XMP_LABEL = b"http://ns.adobe.com/xap/1.0/\0"
-EXTENSION_LABEL = b"http://ns.adobe.com/xmp/extension/\0"
+XMP_IDENTIFIER = b"http://ns.adobe.com/xap/1.0/\0"
+EXTENSION_IDENTIFIER = b"http://ns.adobe.com/xmp/extension/\0"
 NAMESPACES = {
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "dc": "http://purl.org/dc/elements/1.1/",
@@ -36,8 +36,8 @@ def extension_segments(standard_attributes, extended_attributes):
     extension = xmp_packet(extended_attributes)
     guid = hashlib.md5(extension).hexdigest().upper()
     standard = xmp_packet(f'{standard_attributes} xmpNote:HasExtendedXMP="{guid}"')
-    header = EXTENSION_LABEL + guid.encode() + struct.pack(">I", len(extension))
-    return [(0xE1, XMP_LABEL + standard)] + [
+    header = EXTENSION_IDENTIFIER + guid.encode() + struct.pack(">I", len(extension))
+    return [(0xE1, XMP_IDENTIFIER + standard)] + [
         (0xE1, header + struct.pack(">I", at) + extension[at : at + 65400])
         for at in range(0, len(extension), 65400)
     ]

@@ -146,11 +146,12 @@ File write(const Pixels& pixels, const WriteOptions& write_options) {
   return std::move(destination.file);
 }
 
-Reading read(const File& file, const std::function<void(jpeg_decompress_struct&)>& before_start) {
+ReadResult read(const File& file,
+                const std::function<void(jpeg_decompress_struct&)>& before_start) {
   Session<jpeg_decompress_struct> session;
   jpeg_decompress_struct& info = session.info;
   TURBO3(jpeg_CreateDecompress)(&info, JPEG_LIB_VERSION, sizeof info);
-  Reading result;
+  ReadResult result;
   const std::optional<Error> error = failure_of([&] {
     TURBO3(jpeg_mem_src)(&info, file.data(), file.size());
     TURBO3(jpeg_read_header)(&info, TRUE);

@@ -32,7 +32,7 @@ struct WriteOptions {
 // Throws `malformed` with libjpeg-turbo's message if that reports an error.
 File write(const Pixels& pixels, const WriteOptions& write_options = {});
 
-struct Reading {
+struct ReadResult {
   Pixels pixels;  // The pixels are incomplete if there is an error.
   int bits = 0;
   std::string error;    // The error message, if there is one.
@@ -40,7 +40,7 @@ struct Reading {
 };
 
 // `before_start` runs once the header is read, and may set the colour spaces.
-Reading read(const File& file,
-             const std::function<void(jpeg_decompress_struct&)>& before_start = {});
+ReadResult read(const File& file,
+                const std::function<void(jpeg_decompress_struct&)>& before_start = {});
 
 }  // namespace pixrush::test::turbo3

@@ -26,19 +26,19 @@ std::string describe(const EncodeOptions& options) {
 
 // Encodes the images on both engines, and compares the files with libjpeg-turbo's.
 void expect_exact(Context& context, const std::vector<Canvas>& pictures, EncodeOptions options,
-                  const std::function<Arrangement()>& make_layout = {}) {
-  std::vector<Arranged> memory;
+                  const std::function<MemoryLayout()>& make_layout = {}) {
+  std::vector<StridedImage> memory;
   std::vector<File> expected;
   ImageList list;
   for (const Canvas& picture : pictures) {
-    memory.emplace_back(picture, make_layout ? make_layout() : Arrangement()).add_to(list);
+    memory.emplace_back(picture, make_layout ? make_layout() : MemoryLayout()).add_to(list);
     expected.push_back(reference_jpeg(picture, options));
   }
   for (const Engine engine : {Engine::cuda, Engine::cpu}) {
     options.engine = engine;
     const EncodedBatch files = context.encode(list, Format::jpeg, options);
     for (size_t i = 0; i < pictures.size(); ++i) {
-      ASSERT_TRUE(holds(files, i, expected[i]))
+      ASSERT_TRUE(has_bytes(files, i, expected[i]))
           << pictures[i].width << " x " << pictures[i].height << " x " << pictures[i].channels
           << ", " << describe(options);
       ASSERT_EQ(files[i].engine(), engine);
@@ -87,7 +87,7 @@ class RandomEncode : public testing::TestWithParam<unsigned> {
       std::generate_n(std::back_inserter(pictures), batch_size,
                       [&] { return random_picture(max_side); });
       expect_exact(context_, pictures, random_options(),
-                   [this] { return random_arrangement(random_); });
+                   [this] { return random_memory_layout(random_); });
     }
   }
 

@@ -68,10 +68,11 @@ TEST_F(Hardware, OrientsAndCrops) {
     const Pixels upright = oriented(stored, orientation);
     const Crop crop = random_crop(random, upright);
     const File file = with_orientation(file_, orientation);
-    EXPECT_TRUE(shows(decode_one(context_, file, on_hardware({})), 0, upright));
+    EXPECT_TRUE(has_pixels(decode_one(context_, file, on_hardware({})), 0, upright));
     for (const Device device : {Device::cuda(), Device::cpu()}) {
-      EXPECT_TRUE(shows(decode_one(context_, file, on_hardware({.crop = {crop}, .device = device})),
-                        0, cropped(upright, crop)));
+      EXPECT_TRUE(
+          has_pixels(decode_one(context_, file, on_hardware({.crop = {crop}, .device = device})), 0,
+                     cropped(upright, crop)));
     }
   }
 }
@@ -109,12 +110,12 @@ TEST_F(Hardware, AnUnsupportedFileFailsAlone) {
                           garbled,
                           file_};
   const Batch batch = context_.decode(sources_of(files), on_hardware({}));
-  EXPECT_TRUE(shows(batch, 0, pixels));
+  EXPECT_TRUE(has_pixels(batch, 0, pixels));
   EXPECT_TRUE(failed_with(batch, 1, ErrorKind::unsupported, "does not take progressive JPEG"));
   EXPECT_TRUE(failed_with(batch, 2, ErrorKind::truncated));
   EXPECT_TRUE(failed_with(batch, 3, ErrorKind::unsupported, "only grey and YCbCr"));
   EXPECT_TRUE(failed_with(batch, 4, ErrorKind::unsupported, "do not take this file's size"));
-  EXPECT_TRUE(shows(batch, 6, pixels));
+  EXPECT_TRUE(has_pixels(batch, 6, pixels));
   EXPECT_TRUE(failed_with(decode_one(context_, file_, on_hardware({.mode = Mode::rgba})), 0,
                           ErrorKind::unsupported, "gives only"));
   EXPECT_TRUE(failed_with(decode_one(context_, make_jpeg({.space = jpeg::ColorSpace::rgb}),
@@ -128,15 +129,15 @@ TEST_F(Hardware, AnUnsupportedFileFailsAlone) {
 }
 
 TEST_F(Hardware, AutoUsesItOnlyIfInexactAndFallsBack) {
-  const Machine machine("decode_sequential.c*.image 1");
+  const ScopedProfile machine("decode_sequential.c*.image 1");
   Context context;
   const std::vector files{file_, make_jpeg({.progressive = true}),
                           make_jpeg({.width = 20000, .height = 8, .content = Content::flat})};
   EXPECT_NE(decode_one(context, file_)[0].engine(), Engine::hardware);
   const Batch batch = context.submit_decode(sources_of(files), {.exact = false}).get();
   EXPECT_EQ(batch[0].engine(), Engine::hardware);
-  EXPECT_TRUE(shows(batch, 1, libjpeg_pixels(files[1])));
-  EXPECT_TRUE(shows(batch, 2, libjpeg_pixels(files[2])));
+  EXPECT_TRUE(has_pixels(batch, 1, libjpeg_pixels(files[1])));
+  EXPECT_TRUE(has_pixels(batch, 2, libjpeg_pixels(files[2])));
 }
 
 TEST_F(Hardware, LoadEqualsDecodeAndResize) {

@@ -20,13 +20,13 @@ class Kinds : public testing::TestWithParam<Kind> {
     std::vector<File> files;
     files.reserve(specs.size());
     for (const JpegSpec& spec : specs) {
-      files.push_back(generated.emplace_back(make_specimen(GetParam(), spec)).file);
+      files.push_back(generated.emplace_back(generate_jpeg(GetParam(), spec)).file);
     }
     for (const Engine engine : kEngines) {
       const Batch batch =
           context_.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, reference_pixels(files[i])))
+        ASSERT_TRUE(has_pixels(batch, i, reference_pixels(files[i])))
             << to_string(engine) << ", " << generated[i].description;
         EXPECT_EQ(batch[i].warning(), "") << generated[i].description;
         EXPECT_EQ(batch[i].bits(), generated[i].bits);
@@ -38,7 +38,7 @@ class Kinds : public testing::TestWithParam<Kind> {
     for (int round = 0; round < batches * thoroughness(); ++round) {
       vary_schedule(round);
       std::vector<JpegSpec> specs(batch_size);
-      std::ranges::generate(specs, [&] { return random_recipe(random_, max_side); });
+      std::ranges::generate(specs, [&] { return random_jpeg_spec(random_, max_side); });
       expect_exact(specs);
     }
   }
@@ -67,7 +67,7 @@ class Kinds : public testing::TestWithParam<Kind> {
   }
 
   static File small_file(int restart_interval) {
-    return make_specimen(GetParam(), {.width = 18,
+    return generate_jpeg(GetParam(), {.width = 18,
                                       .height = GetParam() == Kind::lossless ? 3 : 10,
                                       .sampling = {{2, 1}},
                                       .quality = 80,
@@ -115,8 +115,8 @@ TEST_P(Kinds, ModeOrientationAndCropMatchTheReference) {
     std::vector<File> files;
     std::vector<Pixels> expected;
     while (files.size() < 4) {
-      const JpegSpec spec = random_recipe(random_, 70);
-      const GeneratedJpeg generated = make_specimen(GetParam(), spec);
+      const JpegSpec spec = random_jpeg_spec(random_, 70);
+      const GeneratedJpeg generated = generate_jpeg(GetParam(), spec);
       Pixels native = reference_pixels(generated.file);
       if (GetParam() == Kind::lossless && native.channels % 2 == 0) {
         continue;
@@ -134,7 +134,7 @@ TEST_P(Kinds, ModeOrientationAndCropMatchTheReference) {
       options.engine = engine;
       const Batch batch = context_.decode(sources_of(files), options);
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, expected[i])) << to_string(engine) << ", round " << round;
+        ASSERT_TRUE(has_pixels(batch, i, expected[i])) << to_string(engine) << ", round " << round;
       }
     }
   }
@@ -154,14 +154,14 @@ TEST_P(Kinds, AFileCutBeforeItsLastMcuIsTruncated) {
     }
     const Batch without_eoi = decode_one(context_, {whole.begin(), whole.end() - 2},
                                          {.mode = Mode::native, .engine = engine});
-    ASSERT_TRUE(shows(without_eoi, 0, reference_pixels(whole)));
+    ASSERT_TRUE(has_pixels(without_eoi, 0, reference_pixels(whole)));
     EXPECT_EQ(without_eoi[0].warning(), "the end marker is missing");
   }
 }
 
 TEST_P(Kinds, PartialGivesTheRowsBeforeATruncation) {
   const File whole =
-      make_specimen(GetParam(), {.space = ColorSpace::gray, .progressive = true}).file;
+      generate_jpeg(GetParam(), {.space = ColorSpace::gray, .progressive = true}).file;
   const Batch batch = decode_one(context_, {whole.begin(), whole.end() - 30},
                                  {.mode = Mode::native, .partial = true});
   ASSERT_TRUE(batch.ok(0)) << batch.error(0).what();
@@ -172,7 +172,7 @@ TEST_P(Kinds, PartialGivesTheRowsBeforeATruncation) {
 
 TEST_P(Kinds, PartialResumesAfterADamagedSegment) {
   const JpegSpec spec{.space = ColorSpace::gray, .restart_interval = 1, .progressive = true};
-  const File whole = make_specimen(GetParam(), spec).file;
+  const File whole = generate_jpeg(GetParam(), spec).file;
   File file = whole;
   const auto marker = file.begin() + static_cast<std::ptrdiff_t>(find_marker(file, 0xD1));
   file.erase(marker - 1);
@@ -202,9 +202,9 @@ TEST_P(Kinds, EveryByteChanged) {
 TEST_P(Kinds, RandomFilesWithAlteredData) {
   std::vector<File> files;
   for (int i = 0; i < 12 * thoroughness(); ++i) {
-    JpegSpec spec = random_recipe(random_, 100);
+    JpegSpec spec = random_jpeg_spec(random_, 100);
     spec.progressive = !random_.one_in(4);
-    add_altered(files, make_specimen(GetParam(), spec).file, random_);
+    add_altered(files, generate_jpeg(GetParam(), spec).file, random_);
   }
   const Outcomes outcomes = check_damaged(files);
   EXPECT_GT(outcomes.on_kernels, 0);
@@ -220,12 +220,13 @@ TEST(MixedKinds, ShareOneBatch) {
   Random random(7);
   std::vector<File> files(30);
   for (File& file : files) {
-    file = make_specimen(static_cast<Kind>(random.between(0, 4)), random_recipe(random, 60)).file;
+    file =
+        generate_jpeg(static_cast<Kind>(random.between(0, 4)), random_jpeg_spec(random, 60)).file;
   }
   Context context;
   const Batch batch = context.decode(sources_of(files), {.mode = Mode::native});
   for (size_t i = 0; i < files.size(); ++i) {
-    ASSERT_TRUE(shows(batch, i, reference_pixels(files[i]))) << i;
+    ASSERT_TRUE(has_pixels(batch, i, reference_pixels(files[i]))) << i;
     EXPECT_EQ(batch[i].engine(), Engine::cuda);
   }
 }
@@ -246,8 +247,8 @@ TEST(LosslessJpeg, RampsAreExactOnTheKernels) {
     };
     const File file =
         turbo3::write(ramp, {.bits = 12, .lossless = turbo3::Lossless{}, .before_start = adjust});
-    EXPECT_TRUE(
-        shows(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0, ramp));
+    EXPECT_TRUE(has_pixels(
+        decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0, ramp));
   }
 }
 
@@ -260,7 +261,7 @@ TEST(LosslessJpeg, DeepGrayIsExactInOutputsOfAnyAlignment) {
     for (const auto& [start, pitch] : {std::pair(0, 528), {0, 544}, {2, 544}, {0, 530}}) {
       const Buffer memory(gpu::MemoryKind::device, start + 8 * pitch + 528, 0);
       const ImageView out{memory.data() + start, 264, 9, 1, DType::uint16, pitch};
-      EXPECT_TRUE(shows(
+      EXPECT_TRUE(has_pixels(
           decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda, .out = {out}}),
           0, pixels))
           << predictor << ", " << start << ", " << pitch;
@@ -273,7 +274,7 @@ TEST(DeepJpeg, QuantizersThatDriveSamplesOutOfRange) {
   Random random(1);
   std::vector<File> files;
   for (int i = 0; i < 60 * thoroughness(); ++i) {
-    const File whole = make_specimen(Kind::deep_sequential, {.width = 8,
+    const File whole = generate_jpeg(Kind::deep_sequential, {.width = 8,
                                                              .height = 8,
                                                              .space = ColorSpace::gray,
                                                              .quality = random.between(30, 100),
@@ -286,7 +287,7 @@ TEST(DeepJpeg, QuantizersThatDriveSamplesOutOfRange) {
   for (const Engine engine : kEngines) {
     const Batch batch = context.decode(sources_of(files), {.mode = Mode::native, .engine = engine});
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, reference_pixels(files[i]))) << to_string(engine) << i;
+      ASSERT_TRUE(has_pixels(batch, i, reference_pixels(files[i]))) << to_string(engine) << i;
     }
   }
 }
@@ -295,14 +296,14 @@ TEST(DeepJpeg, QuantizersThatDriveSamplesOutOfRange) {
 TEST(IncompleteProgressiveJpeg, IsLeftToLibjpegForBlockSmoothing) {
   Context context;
   for (const Kind kind : {Kind::progressive, Kind::deep_progressive}) {
-    File file = make_specimen(kind, {.progressive = true}).file;
+    File file = generate_jpeg(kind, {.progressive = true}).file;
     file.resize(find_marker(file, 0xDA, 6));
     file.insert(file.end(), {0xFF, 0xD9});
     EXPECT_TRUE(failed_with(decode_one(context, file, {.engine = Engine::cuda}), 0,
                             ErrorKind::unsupported, "lowest frequencies"));
     const Batch batch = decode_one(context, file);
     EXPECT_TRUE(kind == Kind::progressive
-                    ? shows(batch, 0, libjpeg_pixels(file))
+                    ? has_pixels(batch, 0, libjpeg_pixels(file))
                     : failed_with(batch, 0, ErrorKind::unsupported, "lowest frequencies"));
   }
 }

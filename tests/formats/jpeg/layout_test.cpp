@@ -15,7 +15,7 @@ class JpegLayout : public testing::TestWithParam<Engine> {
   // Checks the decoded pixels, and returns the warning.
   std::string expect_pixels(const File& file, const Pixels& expected) {
     const Batch batch = decode_one(context_, file, {.mode = Mode::native, .engine = GetParam()});
-    EXPECT_TRUE(shows(batch, 0, expected));
+    EXPECT_TRUE(has_pixels(batch, 0, expected));
     return batch.ok(0) ? batch[0].warning() : "failed";
   }
   std::string expect_same_picture(const File& file) {

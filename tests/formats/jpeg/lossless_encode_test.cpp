@@ -17,7 +17,7 @@ struct LosslessCase {
   int bits = 16;
   DType dtype = DType::uint16;
   Mode mode = Mode::gray;
-  Arrangement layout{};
+  MemoryLayout layout{};
 };
 
 File reference_lossless(const LosslessCase& each, const EncodeOptions& options) {
@@ -66,12 +66,12 @@ class LosslessEncode : public testing::Test {
     const int bits = random_.one_in(3) ? random_.among({8, 16}) : random_.between(2, 16);
     return {walk(width, height, channels, bits, random_.between(0, bits)), bits,
             bits > 8 || random_.one_in(4) ? DType::uint16 : DType::uint8, mode,
-            random_arrangement(random_)};
+            random_memory_layout(random_)};
   }
 
   EncodedBatch encode(const std::vector<LosslessCase>& cases, EncodeOptions options,
                       Engine engine) {
-    std::vector<Arranged> memory;
+    std::vector<StridedImage> memory;
     ImageList list;
     for (const LosslessCase& each : cases) {
       memory.emplace_back(each.pixels, each.dtype, each.mode, each.layout).add_to(list, each.bits);
@@ -90,13 +90,13 @@ class LosslessEncode : public testing::Test {
                           ", ", cases[i].bits, " bits, predictor ", options.predictor.value_or(0),
                           ", restart ", options.restart));
       const File expected = reference_lossless(cases[i], options);
-      EXPECT_TRUE(holds(by_cuda, i, expected));
-      EXPECT_TRUE(holds(by_cpu, i, expected));
+      EXPECT_TRUE(has_bytes(by_cuda, i, expected));
+      EXPECT_TRUE(has_bytes(by_cpu, i, expected));
       const auto unconverted = [](auto& from) { from.out_color_space = from.jpeg_color_space; };
       EXPECT_TRUE(same(turbo3::read(expected, unconverted).pixels, pixels));
       EXPECT_TRUE(
-          shows(decode_one(context_, expected, {.mode = Mode::native, .engine = Engine::cpu}), 0,
-                pixels));
+          has_pixels(decode_one(context_, expected, {.mode = Mode::native, .engine = Engine::cpu}),
+                     0, pixels));
     }
   }
 
@@ -161,8 +161,8 @@ TEST_F(LosslessEncode, AnOutOfRangeSampleFailsOnlyItsImage) {
     const EncodedBatch files = encode({good, bad, good}, {.bits = 12}, engine);
     EXPECT_TRUE(failed_with(files, 1, ErrorKind::invalid_argument,
                             "need 13 bits, and the file is to have 12"));
-    EXPECT_TRUE(holds(files, 0, reference_lossless(good, {.bits = 12})));
-    EXPECT_TRUE(holds(files, 2, reference_lossless(good, {.bits = 12})));
+    EXPECT_TRUE(has_bytes(files, 0, reference_lossless(good, {.bits = 12})));
+    EXPECT_TRUE(has_bytes(files, 2, reference_lossless(good, {.bits = 12})));
   }
 }
 

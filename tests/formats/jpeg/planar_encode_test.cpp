@@ -136,7 +136,7 @@ class PlanarEncode : public testing::Test {
             random_};
   }
 
-  void add(const PlanarPicture& picture, Arrangement layout = {}) {
+  void add(const PlanarPicture& picture, MemoryLayout layout = {}) {
     if (picture.mode == Mode::ycbcr) {
       layout = {.memory = layout.memory, .first_byte = layout.first_byte};
     }
@@ -149,7 +149,7 @@ class PlanarEncode : public testing::Test {
       options.engine = engine;
       const EncodedBatch files = context_.encode(list_, Format::jpeg, options);
       for (size_t i = 0; i < expected.size(); ++i) {
-        ASSERT_TRUE(holds(files, i, expected[i]))
+        ASSERT_TRUE(has_bytes(files, i, expected[i]))
             << to_string(engine) << ", " << to_string(list_.at(i).mode()) << " of "
             << list_.at(i).width() << " x " << list_.at(i).height();
       }
@@ -158,7 +158,7 @@ class PlanarEncode : public testing::Test {
 
   Random random_{1};
   Context context_;
-  std::vector<Arranged> memory_;
+  std::vector<StridedImage> memory_;
   ImageList list_;
 };
 
@@ -173,11 +173,11 @@ TEST_F(PlanarEncode, RandomPlanesAreExact) {
     memory_.clear();
     while (expected.size() < 7) {
       const PlanarPicture picture = random_picture();
-      add(picture, random_arrangement(random_));
+      add(picture, random_memory_layout(random_));
       expected.push_back(raw_data_file(picture, options));
     }
     const bench::Canvas colors = paint({}, random_);
-    memory_.emplace_back(colors, Arrangement()).add_to(list_);
+    memory_.emplace_back(colors, MemoryLayout()).add_to(list_);
     expected.push_back(reference_jpeg(colors, options));
     expect_files(options, expected);
   }
@@ -190,7 +190,7 @@ TEST_F(PlanarEncode, PlanesOfFullSizeCanBeSubsampled) {
     interleaved.samples.push_back(picture.planes[i % 3].samples[i / 3]);
   }
   add(picture);
-  memory_.emplace_back(interleaved, DType::uint8, Mode::ycbcr, Arrangement()).add_to(list_);
+  memory_.emplace_back(interleaved, DType::uint8, Mode::ycbcr, MemoryLayout()).add_to(list_);
   expect_files({}, std::vector(2, raw_data_file(picture, {})));
 
   picture.factors[0] = {2, 2};
@@ -205,8 +205,8 @@ TEST_F(PlanarEncode, PlanesOfFullSizeCanBeSubsampled) {
 
   const EncodedBatch lossless = context_.encode(list_, Format::jpeg, {.lossless = true});
   const File file(lossless[1].bytes().begin(), lossless[1].bytes().end());
-  EXPECT_TRUE(holds(lossless, 0, file));
-  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::native}), 0, interleaved));
+  EXPECT_TRUE(has_bytes(lossless, 0, file));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file, {.mode = Mode::native}), 0, interleaved));
 }
 
 TEST_F(PlanarEncode, UnsupportedSamplingAndFormatsAreErrors) {
@@ -227,7 +227,7 @@ TEST_F(PlanarEncode, UnsupportedSamplingAndFormatsAreErrors) {
 TEST_F(PlanarEncode, TransfersKeepThePlanes) {
   std::vector<PlanarPicture> pictures;
   while (pictures.size() < 30) {
-    add(pictures.emplace_back(random_picture()), random_arrangement(random_));
+    add(pictures.emplace_back(random_picture()), random_memory_layout(random_));
   }
   const Batch batch = context_.download(context_.upload(list_));
   for (size_t i = 0; i < pictures.size(); ++i) {

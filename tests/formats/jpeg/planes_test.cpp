@@ -119,12 +119,12 @@ class StoredPlanes : public testing::TestWithParam<Kind> {
     std::vector<Pixels> expected;
     std::vector<std::string> descriptions;
     while (files.size() < 8) {
-      JpegSpec spec = random_recipe(random_, 120);
+      JpegSpec spec = random_jpeg_spec(random_, 120);
       spec.progressive = GetParam() != Kind::sequential;
       if (spec.space != jpeg::ColorSpace::gray && spec.space != jpeg::ColorSpace::ycbcr) {
         continue;
       }
-      const GeneratedJpeg generated = make_specimen(GetParam(), spec);
+      const GeneratedJpeg generated = generate_jpeg(GetParam(), spec);
       const int orientation = random_.one_in(3) ? random_.between(2, 8) : 1;
       const ExpectedPlanes planes(generated.file, orientation, random_);
       for (u16& sample : expected.emplace_back(planes.buffer(mode, generated.bits)).samples) {
@@ -138,7 +138,7 @@ class StoredPlanes : public testing::TestWithParam<Kind> {
       options.engine = engine;
       const Batch batch = context_.decode(sources_of(files), options);
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, expected[i]))
+        ASSERT_TRUE(has_pixels(batch, i, expected[i]))
             << to_string(engine) << ", " << to_string(mode) << ", " << descriptions[i];
         EXPECT_EQ(batch[i].width(), options.crop[i].right - options.crop[i].left);
         EXPECT_EQ(batch[i].height(), options.crop[i].bottom - options.crop[i].top);
@@ -173,8 +173,8 @@ TEST(StoredPlanesOutput, Nv12TakesAnyPitchAndYcbcrPackedRows) {
     const Pixels packed = pixels_of(decode_one(context, file, {.mode = Mode::nv12})[0]);
     const ImageView nv12{memory.data(), 50, 32, 1, DType::uint8, 64};
     EXPECT_TRUE(
-        shows(decode_one(context, file, {.mode = Mode::nv12, .engine = engine, .out = {nv12}}), 0,
-              packed));
+        has_pixels(decode_one(context, file, {.mode = Mode::nv12, .engine = engine, .out = {nv12}}),
+                   0, packed));
     const ImageView ycbcr{memory.data(), 50, 42, 1, DType::uint8, 64};
     EXPECT_TRUE(failed_with(
         decode_one(context, file, {.mode = Mode::ycbcr, .engine = engine, .out = {ycbcr}}), 0,
@@ -205,14 +205,15 @@ TEST(GivenColorSpace, OverridesTheInferredColorSpace) {
   Context context;
   for (const Kind kind : {Kind::sequential, Kind::deep_progressive}) {
     for (const auto& [written, given, libjpeg_space] : cases) {
-      const File file = make_specimen(kind, {.width = 20, .height = 9, .space = written}).file;
+      const File file = generate_jpeg(kind, {.width = 20, .height = 9, .space = written}).file;
       const Pixels expected = turbo3::read(file, [space = libjpeg_space](auto& library) {
                                 library.jpeg_color_space = space;
                               }).pixels;
       for (const Engine engine : kEngines) {
-        EXPECT_TRUE(shows(decode_one(context, file,
-                                     {.mode = Mode::native, .colorspace = given, .engine = engine}),
-                          0, expected));
+        EXPECT_TRUE(
+            has_pixels(decode_one(context, file,
+                                  {.mode = Mode::native, .colorspace = given, .engine = engine}),
+                       0, expected));
       }
     }
   }
@@ -243,9 +244,9 @@ TEST(GivenColorSpace, ConvertsLosslessYcbcrAtAnyDepth) {
                            .colorspace = pixrush::ColorSpace::ycbcr,
                            .engine = engine});
       };
-      EXPECT_TRUE(shows(decode(Mode::rgb), 0, rgb)) << bits;
-      EXPECT_TRUE(shows(decode(Mode::native), 0, stored));
-      EXPECT_TRUE(shows(decode(Mode::luma), 0, channel_of(stored, 0)));
+      EXPECT_TRUE(has_pixels(decode(Mode::rgb), 0, rgb)) << bits;
+      EXPECT_TRUE(has_pixels(decode(Mode::native), 0, stored));
+      EXPECT_TRUE(has_pixels(decode(Mode::luma), 0, channel_of(stored, 0)));
       EXPECT_TRUE(same(pixels_of(decode(Mode::ycbcr)[0].plane(2)), channel_of(stored, 2)));
     }
   }

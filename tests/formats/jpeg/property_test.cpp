@@ -17,7 +17,7 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
       std::vector<JpegSpec> specs;
       std::vector<File> files(batch_size);
       for (File& file : files) {
-        file = make_jpeg(specs.emplace_back(random_recipe(random_, max_side)));
+        file = make_jpeg(specs.emplace_back(random_jpeg_spec(random_, max_side)));
       }
       check(specs, files);
     }
@@ -27,7 +27,7 @@ class RandomJpeg : public testing::TestWithParam<unsigned> {
     const Batch batch =
         context_.decode(sources_of(files), {.mode = Mode::native, .engine = Engine::cuda});
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, libjpeg_pixels(files[i]))) << describe(specs[i]);
+      ASSERT_TRUE(has_pixels(batch, i, libjpeg_pixels(files[i]))) << describe(specs[i]);
       EXPECT_EQ(batch[i].warning(), "") << describe(specs[i]);
     }
   }
@@ -67,7 +67,7 @@ TEST_P(RandomJpeg, ModeOrientationAndCropMatchTheReferenceOnBothEngines) {
       options.engine = engine;
       const Batch batch = context_.decode(sources_of(files), options);
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, expected[i]))
+        ASSERT_TRUE(has_pixels(batch, i, expected[i]))
             << to_string(engine) << ", " << to_string(options.mode) << ", " << describe(specs[i]);
         EXPECT_EQ(batch[i].dtype(), options.dtype);
         EXPECT_EQ(batch[i].device().is_cuda(), options.device->is_cuda());
@@ -80,8 +80,8 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomJpeg, testing::Values(100, 201, 302, 403))
 
 void expect_exact(const File& file) {
   Context context;
-  EXPECT_TRUE(shows(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}), 0,
-                    libjpeg_pixels(file)));
+  EXPECT_TRUE(has_pixels(decode_one(context, file, {.mode = Mode::native, .engine = Engine::cuda}),
+                         0, libjpeg_pixels(file)));
 }
 
 TEST(HardJpeg, Black4K) { expect_exact(bench::as_jpeg(bench::black(3840, 2160))); }
@@ -140,7 +140,7 @@ TEST(HardJpeg, AFileThatNeverSynchronisesGoesToTheCpu) {
                                .content = Content::noise});
   Context context;
   const Batch batch = decode_one(context, file);
-  ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(file)));
+  ASSERT_TRUE(has_pixels(batch, 0, libjpeg_pixels(file)));
   EXPECT_EQ(batch[0].engine(), Engine::cpu);
 }
 

@@ -22,7 +22,7 @@ class JpegRecovery : public testing::TestWithParam<Kind> {
   // Returns a grey file, whose MCU is one block or one sample.
   static File gray(int restart_interval, unsigned seed = 1) {
     const bool lossless = GetParam() == Kind::lossless;
-    return make_specimen(GetParam(), {.width = lossless ? 5 : 40,
+    return generate_jpeg(GetParam(), {.width = lossless ? 5 : 40,
                                       .height = lossless ? 14 : 24,
                                       .space = jpeg::ColorSpace::gray,
                                       .restart_interval = restart_interval,
@@ -54,7 +54,7 @@ class JpegRecovery : public testing::TestWithParam<Kind> {
   // reject the file.
   void expect_recovered(const File& file, std::string_view warning) {
     const Batch batch = decode(file);
-    ASSERT_TRUE(shows(batch, 0, reference(file)));
+    ASSERT_TRUE(has_pixels(batch, 0, reference(file)));
     EXPECT_THAT(batch[0].warning(), HasSubstr(warning));
     EXPECT_EQ(batch[0].engine(), Engine::cpu);
     EXPECT_FALSE(decode(file, Engine::cuda).ok(0));
@@ -79,7 +79,7 @@ TEST_P(JpegRecovery, ATruncatedFileDecodesOnlyIfAllButItsLastMcuIsIntact) {
         const File file = erased(whole, cut, gap_end);
         const Batch batch = decode(file, Engine::cpu);
         if (batch.ok(0)) {
-          ASSERT_TRUE(shows(batch, 0, reference(file))) << seed << ", " << cut;
+          ASSERT_TRUE(has_pixels(batch, 0, reference(file))) << seed << ", " << cut;
           ASSERT_TRUE(same(without_last_mcu(pixels_of(batch[0])), expected)) << seed << ", " << cut;
           EXPECT_THAT(batch[0].warning(), HasSubstr("last MCU"));
           ++recovered;
@@ -93,7 +93,7 @@ TEST_P(JpegRecovery, ATruncatedFileDecodesOnlyIfAllButItsLastMcuIsIntact) {
 TEST_P(JpegRecovery, TheLastRestartSegmentMayBeMissingIfItIsOneMcu) {
   const File whole =
       GetParam() == Kind::lossless
-          ? make_specimen(Kind::lossless, {.width = 1, .height = 9, .restart_interval = 1}).file
+          ? generate_jpeg(Kind::lossless, {.width = 1, .height = 9, .restart_interval = 1}).file
           : gray(1);
   const size_t marker = last_restart_marker(whole);
   for (const size_t end : {marker, marker + 1, marker + 2}) {
@@ -122,7 +122,7 @@ TEST_P(JpegRecovery, AMisnumberedRestartMarkerOnlyWarnsIfNoSegmentIsFilledIn) {
 }
 
 TEST_P(JpegRecovery, AnyNumberOfLostRestartSegmentsIsAnError) {
-  const File whole = make_specimen(GetParam(), {.width = 8,
+  const File whole = generate_jpeg(GetParam(), {.width = 8,
                                                 .height = 160,
                                                 .space = jpeg::ColorSpace::gray,
                                                 .restart_interval = 1,
@@ -174,7 +174,7 @@ TEST_P(ProgressionRecovery, ScansThatAreOutOfOrderOnlyWarn) {
   expect_recovered(in_order(whole, {0, 1, 1, 2, 3, 4, 5}), "scan 3 is out of order");
   expect_recovered(in_order(whole, {0, 1, 2, 3, 4, 4, 5}), "scan 6 is out of order");
   // The first AC scans of a flat image set nothing, so its refinements can be read without them.
-  const File flat = make_specimen(GetParam(), {.space = jpeg::ColorSpace::gray,
+  const File flat = generate_jpeg(GetParam(), {.space = jpeg::ColorSpace::gray,
                                                .content = Content::flat,
                                                .progressive = true})
                         .file;
@@ -191,7 +191,7 @@ TEST_P(ProgressionRecovery, AnyOrderOfScansFailsOrMatchesLibjpeg) {
   Random random(1);
   int decoded = 0;
   for (int round = 0; round < 60 * thoroughness(); ++round) {
-    const File whole = make_specimen(GetParam(), {.width = 16,
+    const File whole = generate_jpeg(GetParam(), {.width = 16,
                                                   .height = 8,
                                                   .space = jpeg::ColorSpace::gray,
                                                   .quality = random.between(5, 95),
@@ -201,7 +201,7 @@ TEST_P(ProgressionRecovery, AnyOrderOfScansFailsOrMatchesLibjpeg) {
     const auto any = [&] { return random.between(0, 5); };
     const File file = in_order(whole, {0, any(), any(), any(), 3, any(), 5});
     if (const Batch batch = decode(file, Engine::cpu); batch.ok(0)) {
-      ASSERT_TRUE(shows(batch, 0, reference(file))) << round;
+      ASSERT_TRUE(has_pixels(batch, 0, reference(file))) << round;
       ++decoded;
     }
   }
@@ -218,12 +218,13 @@ TEST(JpegRecoveryModes, ATruncatedLastMcuMatchesLibjpegInEveryModeAndWarnsInLoad
   const Pixels upright = oriented(libjpeg_pixels(file), 6);
   const Crop crop{0, 30, 20, 64};
   for (const Mode mode : {Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}) {
-    EXPECT_TRUE(shows(decode_one(context, file, {.mode = mode, .crop = {crop}}), 0,
-                      cropped(converted(upright, mode), crop)));
+    EXPECT_TRUE(has_pixels(decode_one(context, file, {.mode = mode, .crop = {crop}}), 0,
+                           cropped(converted(upright, mode), crop)));
   }
   for (const Mode mode : {Mode::luma, Mode::ycbcr, Mode::nv12}) {
-    EXPECT_TRUE(shows(decode_one(context, file, {.mode = mode}), 0,
-                      pixels_of(decode_one(context, file, {.mode = mode, .partial = true})[0])));
+    EXPECT_TRUE(
+        has_pixels(decode_one(context, file, {.mode = mode}), 0,
+                   pixels_of(decode_one(context, file, {.mode = mode, .partial = true})[0])));
   }
   const Loaded loaded = context.load(sources_of({&file, 1}), {.width = 8, .height = 8});
   EXPECT_THAT(loaded.warnings[0], HasSubstr("last MCU"));
@@ -242,7 +243,7 @@ TEST(JpegRecoveryModes, ArithmeticFilesFollowTheSameRuleForRestartMarkers) {
   File file = whole;
   file[find_marker(whole, 0xD1) + 1] = 0xD5;
   const Batch batch = decode_one(context, file);
-  ASSERT_TRUE(shows(batch, 0, libjpeg_pixels(whole)));
+  ASSERT_TRUE(has_pixels(batch, 0, libjpeg_pixels(whole)));
   EXPECT_THAT(batch[0].warning(), HasSubstr("restart marker"));
   file[find_marker(whole, 0xD1) + 1] = 0xD2;
   EXPECT_TRUE(failed_with(decode_one(context, file), 0, ErrorKind::malformed, "restart marker"));

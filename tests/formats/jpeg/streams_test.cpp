@@ -41,7 +41,7 @@ File after(const File& first, const File& second) { return inserted(second, 0, f
 
 class JpegStreams : public testing::TestWithParam<Kind> {
  protected:
-  File any_file() { return make_specimen(GetParam(), random_recipe(random_, 60)).file; }
+  File any_file() { return generate_jpeg(GetParam(), random_jpeg_spec(random_, 60)).file; }
 
   // Checks that both engines decode `unusual` to the pixels of `plain`, with orientation and a
   // crop.
@@ -62,7 +62,7 @@ class JpegStreams : public testing::TestWithParam<Kind> {
     for (const Engine engine : kEngines) {
       options.engine = engine;
       const Batch batch = decode_one(context_, unusual, options);
-      ASSERT_TRUE(shows(batch, 0, expected)) << to_string(engine);
+      ASSERT_TRUE(has_pixels(batch, 0, expected)) << to_string(engine);
       EXPECT_THAT(batch[0].warning(), HasSubstr(warning));
       EXPECT_EQ(batch[0].warning().empty(), warning.empty()) << batch[0].warning();
     }
@@ -159,9 +159,10 @@ TEST(UnusualJpegStream, ArithmeticFilesMayHaveDnlDoubledSoiOrSeparateTables) {
     const auto [tables, picture] = abbreviated(plain);
     for (const File& unusual :
          {with_dnl(plain, 9), after({0xFF, 0xD8}, plain), after(tables, picture)}) {
-      EXPECT_TRUE(shows(decode_one(context, unusual), 0, libjpeg_pixels(plain)));
+      EXPECT_TRUE(has_pixels(decode_one(context, unusual), 0, libjpeg_pixels(plain)));
     }
-    EXPECT_TRUE(shows(decode_one(context, picture, {.tables = tables}), 0, libjpeg_pixels(plain)));
+    EXPECT_TRUE(
+        has_pixels(decode_one(context, picture, {.tables = tables}), 0, libjpeg_pixels(plain)));
   }
 }
 
@@ -174,7 +175,7 @@ TEST(UnusualJpegStream, TheOnlyScanOfAnOrdinaryFileIsNotSearched) {
 TEST(UnusualJpegStream, TheLimitsApplyToTheTrueHeight) {
   const File plain = make_jpeg({.width = 64, .height = 48});
   Context enough({.limits = {.pixels = 64 * 48}});
-  EXPECT_TRUE(shows(decode_one(enough, with_dnl(plain, 60'000)), 0, libjpeg_pixels(plain)));
+  EXPECT_TRUE(has_pixels(decode_one(enough, with_dnl(plain, 60'000)), 0, libjpeg_pixels(plain)));
   Context too_little({.limits = {.pixels = 64 * 47}});
   EXPECT_TRUE(failed_with(decode_one(too_little, with_dnl(plain, 1)), 0, ErrorKind::too_large));
 }
@@ -194,10 +195,11 @@ TEST(UnusualJpegStream, AStartMarkerResetsTheRestartInterval) {
   const File with_interval = with_segment(tables, 0xDD, {"\0\1", 2});
   Context context;
   for (const Engine engine : kEngines) {
-    EXPECT_TRUE(shows(decode_one(context, after(with_interval, picture), {.engine = engine}), 0,
-                      libjpeg_pixels(plain)));
-    EXPECT_TRUE(shows(decode_one(context, picture, {.tables = with_interval, .engine = engine}), 0,
-                      libjpeg_pixels(plain)));
+    EXPECT_TRUE(has_pixels(decode_one(context, after(with_interval, picture), {.engine = engine}),
+                           0, libjpeg_pixels(plain)));
+    EXPECT_TRUE(
+        has_pixels(decode_one(context, picture, {.tables = with_interval, .engine = engine}), 0,
+                   libjpeg_pixels(plain)));
   }
 }
 
@@ -228,7 +230,7 @@ TEST(SharedTables, ConcurrentCallsEachUseTheirOwnTables) {
           const Batch batch = round % 3 == 2
                                   ? context.submit_decode(sources_of({&tile, 1}), options).get()
                                   : decode_one(context, tile, options);
-          correct += shows(batch, 0, libjpeg_pixels(plain)) ? 1 : 0;
+          correct += has_pixels(batch, 0, libjpeg_pixels(plain)) ? 1 : 0;
         }
       });
     }

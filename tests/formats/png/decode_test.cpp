@@ -30,7 +30,7 @@ class PngKernels : public testing::Test {
       return testing::AssertionFailure()
              << "warnings: " << batch[0].warning() << "; " << reference[0].warning();
     }
-    return shows(batch, 0, pixels_of(reference[0]));
+    return has_pixels(batch, 0, pixels_of(reference[0]));
   }
 
   testing::AssertionResult fails(const File& file, ErrorKind kind, std::string_view cause) {
@@ -60,7 +60,7 @@ class PngKernels : public testing::Test {
       const Batch reference = decode(files, Engine::cpu);
       const Batch batch = decode(files, Engine::cuda);
       for (size_t i = 0; i < files.size(); ++i) {
-        ASSERT_TRUE(shows(batch, i, pixels_of(reference[i]))) << describe(specs[i]);
+        ASSERT_TRUE(has_pixels(batch, i, pixels_of(reference[i]))) << describe(specs[i]);
         EXPECT_EQ(batch[i].warning(), "") << describe(specs[i]);
       }
     }
@@ -92,7 +92,7 @@ TEST_F(PngKernels, EverySmallSizeIsExactWithAndWithoutInterlacing) {
   const Batch reference = decode(files, Engine::cpu);
   const Batch batch = decode(files, Engine::cuda);
   for (size_t i = 0; i < files.size(); ++i) {
-    ASSERT_TRUE(shows(batch, i, pixels_of(reference[i]))) << i;
+    ASSERT_TRUE(has_pixels(batch, i, pixels_of(reference[i]))) << i;
   }
 }
 
@@ -109,7 +109,7 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
     for (File& file : files) {
       const int orientation = random_.one_in(2) ? 1 : random_.between(2, 8);
       file = random_.one_in(4)
-                 ? with_orientation(make_jpeg(random_recipe(random_, 60)), orientation)
+                 ? with_orientation(make_jpeg(random_jpeg_spec(random_, 60)), orientation)
                  : with_chunk(make_png(random_png_spec(random_, random_.one_in(9) ? 290 : 70)),
                               "eXIf", exif_with_orientation(orientation), random_.one_in(2));
       const ImageInfo info = context_.info(sources_of({&file, 1}))[0];
@@ -120,7 +120,7 @@ TEST_F(PngKernels, ModeOrientationAndCropAreAsOnTheCpuInABatchWithJpeg) {
     options.engine = Engine::cuda;
     const Batch batch = context_.decode(sources_of(files), options);
     for (size_t i = 0; i < files.size(); ++i) {
-      ASSERT_TRUE(shows(batch, i, pixels_of(reference[i]))) << round << ", " << i;
+      ASSERT_TRUE(has_pixels(batch, i, pixels_of(reference[i]))) << round << ", " << i;
     }
   }
 }
@@ -179,8 +179,8 @@ TEST_F(PngKernels, AStreamThatWouldTakeTooLongIsLeftToTheCpu) {
   const File file = writer.png();
   EXPECT_TRUE(
       failed_with(decode({&file, 1}, Engine::cuda), 0, ErrorKind::unsupported, "take too long"));
-  EXPECT_TRUE(shows(decode({&file, 1}, Engine::automatic), 0,
-                    pixels_of(decode({&file, 1}, Engine::cpu)[0])));
+  EXPECT_TRUE(has_pixels(decode({&file, 1}, Engine::automatic), 0,
+                         pixels_of(decode({&file, 1}, Engine::cpu)[0])));
 }
 
 // The inner stream's block headers are valid, so false chains start at them.
@@ -327,8 +327,8 @@ TEST_F(PngKernels, AnAnimationGivesItsDefaultImage) {
   const File frame = zlib_stream({}, filtered_rows({.seed = 2}));
   const File file = with_chunk(with_chunk(still, "acTL", big_endian(1) + big_endian(0)), "fdAT",
                                big_endian(0) + std::string(as_text(frame)), true);
-  EXPECT_TRUE(
-      shows(decode({&file, 1}, Engine::cuda), 0, pixels_of(decode({&still, 1}, Engine::cpu)[0])));
+  EXPECT_TRUE(has_pixels(decode({&file, 1}, Engine::cuda), 0,
+                         pixels_of(decode({&still, 1}, Engine::cpu)[0])));
 }
 
 // The checksums are valid, so that only the kernels' other checks can find the damage.
@@ -345,7 +345,7 @@ TEST_F(PngKernels, AlteredStreamsAreAcceptedAndRejectedAsByLibpng) {
         const size_t reach = std::min<size_t>(stream.size(), random_.one_in(2) ? 60 : ~0U);
         stream[random_.bits() % reach] ^= 1 << random_.between(0, 7);
       }
-      file = with_true_checksums(png_from_stream(spec, stream));
+      file = with_valid_checksums(png_from_stream(spec, stream));
     }
     const Batch reference = decode(files, Engine::cpu);
     const Batch batch = decode(files, Engine::cuda);
@@ -353,7 +353,7 @@ TEST_F(PngKernels, AlteredStreamsAreAcceptedAndRejectedAsByLibpng) {
       SCOPED_TRACE(testing::Message() << round << ", " << i);
       if (batch.ok(i) || (reference.ok(i) && reference[i].warning().empty())) {
         ASSERT_TRUE(reference.ok(i)) << reference.error(i).what();
-        ASSERT_TRUE(shows(batch, i, pixels_of(reference[i])));
+        ASSERT_TRUE(has_pixels(batch, i, pixels_of(reference[i])));
       }
       ++(batch.ok(i) ? accepted : rejected);
     }

@@ -92,7 +92,7 @@ testing::AssertionResult reads_back(const EncodedBatch& files, size_t index,
       row_bytes != rows.size() || data_bytes != data.size() || !batch[0].warning().empty()) {
     return testing::AssertionFailure() << "the stream is invalid " << batch[0].warning();
   }
-  return shows(batch, 0, expected);
+  return has_pixels(batch, 0, expected);
 }
 
 // Returns the file size with OpenCV's default settings, which are the filter Sub and Z_RLE.
@@ -123,7 +123,7 @@ size_t bytes_as_opencv(const Pixels& pixels) {
 
 // Images that stay in memory while their list is used.
 struct InputImages {
-  void add(const Pixels& image, DType dtype = DType::uint8, const Arrangement& layout = {}) {
+  void add(const Pixels& image, DType dtype = DType::uint8, const MemoryLayout& layout = {}) {
     pixels.push_back(image);
     const bool is_bgr = layout.blue_first && image.channels == 3;
     memory
@@ -145,7 +145,7 @@ struct InputImages {
   }
 
   std::vector<Pixels> pixels;
-  std::vector<Arranged> memory;
+  std::vector<StridedImage> memory;
   ImageList list;
 };
 
@@ -153,7 +153,7 @@ class PngEncode : public testing::Test {
  protected:
   void add_random(InputImages& inputs, int max_side) {
     const DType dtype = random_.one_in(3) ? DType::uint16 : DType::uint8;
-    const Arrangement layout = random_arrangement(random_);
+    const MemoryLayout layout = random_memory_layout(random_);
     const auto pattern = static_cast<Pattern>(random_.between(0, static_cast<int>(Pattern::text)));
     const int width = random_.between(1, max_side);
     const int height = random_.between(1, max_side / 3 + 1);
@@ -269,12 +269,12 @@ TEST_F(PngEncode, TheBytesDependOnThePixelsAlone) {
     vary_schedule(round);
     InputImages inputs;
     add_random(inputs, 20);
-    inputs.add(text, DType::uint8, random_arrangement(random_));
+    inputs.add(text, DType::uint8, random_memory_layout(random_));
     const EncodedBatch files = inputs.encode(context_);
     if (round == 0) {
       first.assign(files[1].bytes().begin(), files[1].bytes().end());
     }
-    EXPECT_TRUE(holds(files, 1, first));
+    EXPECT_TRUE(has_bytes(files, 1, first));
   }
 }
 

@@ -23,7 +23,7 @@ TEST_F(Png, NativeKeepsChannelsAndDepth) {
       const Batch batch =
           decode_one(context_, make_png(pixels, mode, bits == 8 ? DType::uint8 : DType::uint16),
                      {.mode = Mode::native});
-      ASSERT_TRUE(shows(batch, 0, pixels));
+      ASSERT_TRUE(has_pixels(batch, 0, pixels));
       EXPECT_EQ(batch[0].mode(), mode);
       EXPECT_EQ(batch[0].bits(), bits);
     }
@@ -33,20 +33,21 @@ TEST_F(Png, NativeKeepsChannelsAndDepth) {
 TEST_F(Png, DeepSamplesKeepTheirTopBitsUnlessUint16IsAskedFor) {
   const File file =
       make_png({2, 1, 3, {0xFFFF, 0x12FF, 0x0100, 0, 0x00FF, 0x8000}}, Mode::rgb, DType::uint16);
-  EXPECT_TRUE(shows(decode_one(context_, file), 0, {2, 1, 3, {0xFF, 0x12, 0x01, 0, 0, 0x80}}));
-  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::rgba, .dtype = DType::uint16}), 0,
-                    {2, 1, 4, {0xFFFF, 0x12FF, 0x0100, 0xFFFF, 0, 0x00FF, 0x8000, 0xFFFF}}));
-  EXPECT_TRUE(shows(decode_one(context_, file, {.mode = Mode::gray, .dtype = DType::uint16}), 0,
-                    {2, 1, 1, {22478, 3885}}));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file), 0, {2, 1, 3, {0xFF, 0x12, 0x01, 0, 0, 0x80}}));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file, {.mode = Mode::rgba, .dtype = DType::uint16}),
+                         0,
+                         {2, 1, 4, {0xFFFF, 0x12FF, 0x0100, 0xFFFF, 0, 0x00FF, 0x8000, 0xFFFF}}));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file, {.mode = Mode::gray, .dtype = DType::uint16}),
+                         0, {2, 1, 1, {22478, 3885}}));
   EXPECT_TRUE(failed_with(decode_one(context_, file, {.mode = Mode::native, .dtype = DType::uint8}),
                           0, ErrorKind::invalid_argument, "never scales"));
 }
 
 TEST_F(Png, AlphaIsDroppedWithoutCompositing) {
   const File file = make_png({1, 1, 2, {200, 3}}, Mode::gray_alpha);
-  EXPECT_TRUE(shows(decode_one(context_, file), 0, {1, 1, 3, {200, 200, 200}}));
-  EXPECT_TRUE(
-      shows(decode_one(context_, file, {.mode = Mode::rgba}), 0, {1, 1, 4, {200, 200, 200, 3}}));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file), 0, {1, 1, 3, {200, 200, 200}}));
+  EXPECT_TRUE(has_pixels(decode_one(context_, file, {.mode = Mode::rgba}), 0,
+                         {1, 1, 4, {200, 200, 200, 3}}));
 }
 
 TEST_F(Png, ACutFileIsTruncatedUnlessItsPixelDataIsComplete) {
@@ -56,7 +57,7 @@ TEST_F(Png, ACutFileIsTruncatedUnlessItsPixelDataIsComplete) {
     if (end < file_.end() - kEndChunkBytes) {
       EXPECT_TRUE(failed_with(batch, 0, ErrorKind::truncated)) << end - file_.begin();
     } else {
-      ASSERT_TRUE(shows(batch, 0, pixels_));
+      ASSERT_TRUE(has_pixels(batch, 0, pixels_));
       EXPECT_NE(batch[0].warning(), "");
     }
   }
@@ -69,7 +70,7 @@ TEST_F(Png, NoChangedByteGivesOtherPixels) {
   }
   const Batch batch = context_.decode(sources_of(files), {.device = Device::cpu()});
   for (size_t at = 0; at < files.size(); ++at) {
-    EXPECT_TRUE(!batch.ok(at) || shows(batch, at, pixels_)) << at;
+    EXPECT_TRUE(!batch.ok(at) || has_pixels(batch, at, pixels_)) << at;
     EXPECT_TRUE(!batch.ok(at) || at >= file_.size() - 12) << at;
   }
 }
@@ -85,7 +86,7 @@ TEST_F(Png, PartialGivesTheCompleteRowsAndThenZeros) {
 
   const Batch swapped = decode_one(context_, file, {.mode = Mode::bgr, .partial = true});
   EXPECT_EQ(swapped[0].warning(), batch[0].warning());
-  EXPECT_TRUE(shows(swapped, 0, converted(pixels_of(batch[0]), Mode::bgr)));
+  EXPECT_TRUE(has_pixels(swapped, 0, converted(pixels_of(batch[0]), Mode::bgr)));
 }
 
 TEST_F(Png, TheCpuOrientsAndCropsAnImageOfSeveralBands) {
@@ -101,7 +102,7 @@ TEST_F(Png, TheCpuOrientsAndCropsAnImageOfSeveralBands) {
       const Batch batch =
           decode_one(context_, with_chunk(plain, "eXIf", exif_with_orientation(orientation)),
                      {.mode = Mode::bgr, .crop = {crop}, .engine = Engine::cpu});
-      EXPECT_TRUE(shows(batch, 0, cropped(whole, crop))) << height << ", " << round;
+      EXPECT_TRUE(has_pixels(batch, 0, cropped(whole, crop))) << height << ", " << round;
     }
   }
 }
@@ -117,7 +118,7 @@ TEST_F(Png, ABadAncillaryChunkOnlyWarns) {
   File file = with_chunk(file_, "tEXt", "Comment");
   file[33 + 8] ^= 1;
   const Batch batch = decode_one(context_, file);
-  ASSERT_TRUE(shows(batch, 0, pixels_));
+  ASSERT_TRUE(has_pixels(batch, 0, pixels_));
   EXPECT_THAT(batch[0].warning(), testing::HasSubstr("CRC"));
 }
 
@@ -125,7 +126,7 @@ TEST_F(Png, HugeChunksAndJunkAfterTheEndChangeNothing) {
   File file = with_chunk(file_, "prIv", std::string(10 << 20, 'x'));
   file.resize(file.size() + 100, 0xEE);
   const Batch batch = decode_one(context_, file);
-  ASSERT_TRUE(shows(batch, 0, pixels_));
+  ASSERT_TRUE(has_pixels(batch, 0, pixels_));
   EXPECT_EQ(batch[0].warning(), "");
 }
 

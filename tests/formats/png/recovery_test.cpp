@@ -35,7 +35,7 @@ class PngRecovery : public testing::Test {
 
   void expect_warned(const File& file, const Pixels& expected, std::string_view warning) {
     const Batch batch = decode(file);
-    ASSERT_TRUE(shows(batch, 0, expected));
+    ASSERT_TRUE(has_pixels(batch, 0, expected));
     EXPECT_THAT(batch[0].warning(), HasSubstr(warning));
     EXPECT_EQ(batch[0].engine(), Engine::cpu);
   }
@@ -53,7 +53,7 @@ TEST_F(PngRecovery, AWrongOrMissingEndOfTheStreamOnlyWarns) {
     const Pixels expected = pixels_in(png_from_stream(spec, stream));
     const auto expect_whole = [&](const File& damaged, std::string_view warning) {
       const Batch batch = decode(png_from_stream(spec, damaged));
-      ASSERT_TRUE(shows(batch, 0, expected));
+      ASSERT_TRUE(has_pixels(batch, 0, expected));
       // libpng may not notice a faulty end that is spread over several chunks.
       EXPECT_THAT(batch[0].warning(), HasSubstr(spec.chunk_bytes == 0 ? warning : ""));
     };
@@ -113,7 +113,7 @@ TEST_F(PngRecovery, PartialGivesEveryCompleteRowOfATruncatedFile) {
     std::fill(rows.begin() + static_cast<std::ptrdiff_t>(whole), rows.end(), 0);
 
     const Batch batch = decode(file, true);
-    ASSERT_TRUE(shows(batch, 0, pixels_in(png_from_stream(spec, zlib_stream(spec, rows)))))
+    ASSERT_TRUE(has_pixels(batch, 0, pixels_in(png_from_stream(spec, zlib_stream(spec, rows)))))
         << describe(spec) << ", cut at " << kept;
     EXPECT_THAT(batch[0].warning(), testing::StartsWith("truncated: "));
     EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::truncated));
@@ -136,7 +136,7 @@ TEST_F(PngRecovery, PartialContinuesAfterDamageThatLeavesTheStreamReadable) {
                              png_from_stream(spec, zlib_stream(spec, rows))}) {
       EXPECT_TRUE(failed_with(decode(file), 0, ErrorKind::malformed));
       const Batch batch = decode(file, true);
-      ASSERT_TRUE(shows(batch, 0, pixels_in(whole)));
+      ASSERT_TRUE(has_pixels(batch, 0, pixels_in(whole)));
       EXPECT_THAT(batch[0].warning(), testing::StartsWith("malformed: "));
     }
   }
@@ -148,8 +148,8 @@ TEST_F(PngRecovery, PartialKeepsTheRowsBeforeAnInvalidCode) {
   for (const u32 symbol : {0, 10, 20, 0, 30, 40, 286}) {
     writer.symbol(symbol);
   }
-  EXPECT_TRUE(shows(decode(png_from_stream({2, 3, 0}, writer.stream()), true), 0,
-                    {2, 3, 1, {10, 20, 30, 40, 0, 0}}));
+  EXPECT_TRUE(has_pixels(decode(png_from_stream({2, 3, 0}, writer.stream()), true), 0,
+                         {2, 3, 1, {10, 20, 30, 40, 0, 0}}));
 }
 
 TEST_F(PngRecovery, CgbiHasBlueFirstAndPremultipliedColours) {
@@ -179,8 +179,9 @@ TEST_F(PngRecovery, OpaqueCgbiOfAnyShapeIsOrientedAndCropped) {
     const Pixels whole = pixels_of(decode_one(context_, with_exif(make_png(spec)), options)[0]);
     options.mode = Mode::rgb;
     options.crop = {random_crop(random_, whole)};
-    ASSERT_TRUE(shows(decode_one(context_, with_exif(as_cgbi(spec, filtered_rows(spec))), options),
-                      0, cropped(whole, options.crop[0])))
+    ASSERT_TRUE(
+        has_pixels(decode_one(context_, with_exif(as_cgbi(spec, filtered_rows(spec))), options), 0,
+                   cropped(whole, options.crop[0])))
         << describe(spec);
   }
 }

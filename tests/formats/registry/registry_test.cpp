@@ -28,9 +28,9 @@ TEST_F(NewFormat, DecodesOnTheCpuInOneBatchWithFormatsThatHaveKernels) {
   const File cut(raw_.begin(), raw_.end() - 1);
   const std::vector files{make_jpeg({}), raw_, make_png(gray_, Mode::gray), cut};
   const Batch batch = context_.decode(sources_of(files));
-  EXPECT_TRUE(shows(batch, 0, libjpeg_pixels(files[0])));
-  EXPECT_TRUE(shows(batch, 1, converted(gray_, Mode::rgb)));
-  EXPECT_TRUE(shows(batch, 2, converted(gray_, Mode::rgb)));
+  EXPECT_TRUE(has_pixels(batch, 0, libjpeg_pixels(files[0])));
+  EXPECT_TRUE(has_pixels(batch, 1, converted(gray_, Mode::rgb)));
+  EXPECT_TRUE(has_pixels(batch, 2, converted(gray_, Mode::rgb)));
   EXPECT_TRUE(failed_with(batch, 3, ErrorKind::truncated, "the samples end early"));
   EXPECT_THAT((std::vector{batch[0].engine(), batch[1].engine(), batch[2].engine()}),
               testing::ElementsAre(Engine::cuda, Engine::cpu, Engine::cuda));
@@ -39,8 +39,8 @@ TEST_F(NewFormat, DecodesOnTheCpuInOneBatchWithFormatsThatHaveKernels) {
 
 TEST_F(NewFormat, HasModesCropsAndLoads) {
   const Crop crop{1, 2, 7, 5};
-  EXPECT_TRUE(shows(decode_one(context_, raw_, {.mode = Mode::native, .crop = {crop}}), 0,
-                    cropped(gray_, crop)));
+  EXPECT_TRUE(has_pixels(decode_one(context_, raw_, {.mode = Mode::native, .crop = {crop}}), 0,
+                         cropped(gray_, crop)));
   const auto load = [&](const File& file) {
     return context_.load(sources_of({&file, 1}), {.width = 5, .height = 5})
         .tensor.to_vector<float>();
