@@ -1,6 +1,5 @@
 #include "api/context_state.hpp"
 #include "ops/color/converter.hpp"
-#include "ops/color/descriptor.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
 

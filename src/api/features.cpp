@@ -2,7 +2,6 @@
 
 #include "api/context_state.hpp"
 #include "ops/features/corner_detector.hpp"
-#include "ops/features/descriptor.hpp"
 #include "ops/features/optical_flow.hpp"
 #include "ops/features/update.hpp"
 #include "pipeline/operate/operation.hpp"

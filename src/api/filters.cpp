@@ -3,7 +3,6 @@
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "ops/filters/comparer.hpp"
-#include "ops/filters/descriptor.hpp"
 #include "ops/filters/filter.hpp"
 #include "pipeline/operate/operation.hpp"
 

@@ -3,8 +3,6 @@
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "ops/blend/blender.hpp"
-#include "ops/blend/descriptor.hpp"
-#include "ops/pyramid/descriptor.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "ops/pyramid/step.hpp"
 #include "pipeline/operate/operation.hpp"

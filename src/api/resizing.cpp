@@ -1,8 +1,7 @@
 #include <array>
 
 #include "api/context_state.hpp"
-#include "ops/resize/descriptor.hpp"
-#include "ops/resize/resizer.hpp"
+#include "ops/resize/operators.hpp"
 #include "pipeline/operate/operation.hpp"
 
 namespace pixrush {

@@ -5,7 +5,7 @@
 
 #include "core/checks.hpp"
 #include "formats/registry.hpp"
-#include "ops/resize/descriptor.hpp"
+#include "ops/resize/operators.hpp"
 
 namespace pixrush::expect {
 namespace {

@@ -4,12 +4,14 @@
 #include <array>
 
 #include "core/enums.hpp"
-#include "ops/blend/descriptor.hpp"
-#include "ops/color/descriptor.hpp"
-#include "ops/features/descriptor.hpp"
-#include "ops/filters/descriptor.hpp"
-#include "ops/pyramid/descriptor.hpp"
-#include "ops/resize/descriptor.hpp"
+#include "ops/blend/blender.hpp"
+#include "ops/color/converter.hpp"
+#include "ops/features/corner_detector.hpp"
+#include "ops/features/optical_flow.hpp"
+#include "ops/filters/comparer.hpp"
+#include "ops/filters/filter.hpp"
+#include "ops/pyramid/operators.hpp"
+#include "ops/resize/operators.hpp"
 
 namespace pixrush {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "expect/forecast.hpp"
-#include "ops/blend/descriptor.hpp"
+#include "ops/blend/blender.hpp"
 #include "plan/fit.hpp"
 #include "runtime/profile_cache.hpp"
 #include "support/pixels.hpp"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ops/blend/plan.hpp"
+#include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
-#include "pixrush/pyramids.hpp"
 
 namespace pixrush::ops::blend {
 
@@ -36,5 +36,10 @@ class Blender : public Operator {
   Image::Facts result_;
   Position origin_;
 };
+
+extern const OperatorDescriptor kBlend;
+
+// `canvas_bytes` is this image's share of the result.
+Work blend_work(const ImageView& image, int bands, double canvas_bytes);
 
 }  // namespace pixrush::ops::blend

@@ -1,4 +1,4 @@
-#include "ops/blend/descriptor.hpp"
+#include "ops/blend/blender.hpp"
 
 namespace pixrush::ops::blend {
 namespace {
@@ -20,7 +20,7 @@ constinit const OperatorDescriptor kBlend = {
     .name = "blend",
     .task = &kTask,
     .work =
-        [](const pixrush::Job& job, const ImageView& image) {
+        [](const Job& job, const ImageView& image) {
           return blend_work(image, BlendOptions{}.bands, bytes_in(image) / count_of(job));
         },
     .call = [](const SampleCall& sample,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ops/color/conversion.hpp"
+#include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
-#include "pixrush/image_list.hpp"
 
 namespace pixrush::ops::color {
 
@@ -23,5 +23,9 @@ class Converter : public Operator {
   const ImageList* images_;
   Mode mode_;
 };
+
+extern const OperatorDescriptor kConvertColor;
+
+Work conversion_work(const ImageView& image, int result_channels);
 
 }  // namespace pixrush::ops::color

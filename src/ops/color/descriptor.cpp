@@ -1,4 +1,4 @@
-#include "ops/color/descriptor.hpp"
+#include "ops/color/converter.hpp"
 
 namespace pixrush::ops::color {
 namespace {
@@ -7,7 +7,7 @@ constexpr TaskSpec kTask{
     "color", TaskKind::operate, {0.93e-6, 0.31e-6, 1.4e-10}, {14e-6, 0.6e-6, 1.6e-12}};
 
 // A job converts grey images to RGB, and all others to grey.
-ImageView result_of(const pixrush::Job& /*job*/, const ImageView& image) {
+ImageView result_of(const Job& /*job*/, const ImageView& image) {
   return {nullptr, image.width, image.height, image.channels == 1 ? 3 : 1, image.dtype};
 }
 
@@ -22,7 +22,7 @@ constinit const OperatorDescriptor kConvertColor = {
     .name = "convert_color",
     .task = &kTask,
     .work =
-        [](const pixrush::Job& job, const ImageView& image) {
+        [](const Job& job, const ImageView& image) {
           return conversion_work(image, result_of(job, image).channels);
         },
     .call =

@@ -1,9 +1,9 @@
 // The operator `corners`.
 #pragma once
 
+#include "ops/descriptor.hpp"
 #include "ops/features/frames.hpp"
 #include "ops/features/search.hpp"
-#include "pixrush/features.hpp"
 
 namespace pixrush::ops::features {
 
@@ -34,5 +34,9 @@ class CornerDetector : public Operator {
   const ImageList* images_;
   CornerSettings settings_;
 };
+
+extern const OperatorDescriptor kCorners;
+
+Work corners_work(const ImageView& image, int points);
 
 }  // namespace pixrush::ops::features

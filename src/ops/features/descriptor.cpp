@@ -1,4 +1,5 @@
-#include "ops/features/descriptor.hpp"
+#include "ops/features/corner_detector.hpp"
+#include "ops/features/optical_flow.hpp"
 
 namespace pixrush::ops::features {
 namespace {
@@ -37,8 +38,7 @@ constinit const OperatorDescriptor kCorners = {
     .kind = OperationKind::corners,
     .name = "corners",
     .task = &kCornersTask,
-    .work = [](const pixrush::Job& job,
-               const ImageView& image) { return corners_work(image, job.points); },
+    .work = [](const Job& job, const ImageView& image) { return corners_work(image, job.points); },
     .call =
         [](const SampleCall& sample, const RunOptions& run) {
           sample.context->corners(sample.images, {.max_corners = sample.job->points}, run);
@@ -49,7 +49,7 @@ constinit const OperatorDescriptor kTrack = {
     .kind = OperationKind::track,
     .name = "track",
     .task = &kTrackTask,
-    .work = [](const pixrush::Job& job,
+    .work = [](const Job& job,
                const ImageView& image) { return track_work(image, job.points, {}); },
     .call =
         [](const SampleCall& sample, const RunOptions& run) {
@@ -62,7 +62,6 @@ constinit const OperatorDescriptor kTrack = {
           sample.other_images.emplace_back(context.gaussian_blur(sample.images, {{.size = 3}}));
           sample.tensors = {context.corners(sample.images, {sample.job->points, 0, 1}).points};
         },
-    .calibration_jobs =
-        [] { return std::vector<pixrush::Job>{{.points = 200}, {.points = 4000}}; }};
+    .calibration_jobs = [] { return std::vector<Job>{{.points = 200}, {.points = 4000}}; }};
 
 }  // namespace pixrush::ops::features

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "ops/descriptor.hpp"
 #include "ops/features/flow.hpp"
 #include "ops/features/frames.hpp"
-#include "pixrush/features.hpp"
 
 namespace pixrush::ops::features {
 
@@ -51,5 +51,10 @@ class OpticalFlow : public Operator {
   size_t points_per_pair_ = 0;
   std::optional<ThreadGroup> group_;
 };
+
+extern const OperatorDescriptor kTrack;
+
+// Returns the work for one pair of images.
+Work track_work(const ImageView& image, double points, const TrackOptions& options);
 
 }  // namespace pixrush::ops::features

@@ -1,9 +1,9 @@
 // The operator `compare`. It reads the images and then the targets, and writes one tensor.
 #pragma once
 
+#include "ops/descriptor.hpp"
 #include "ops/filters/distance.hpp"
 #include "ops/operator.hpp"
-#include "pixrush/image_list.hpp"
 
 namespace pixrush::ops::filters {
 
@@ -23,5 +23,9 @@ class Comparer : public Operator {
   size_t count_;
   Metric metric_;
 };
+
+extern const OperatorDescriptor kCompare;
+
+Work compare_work(const ImageView& image);
 
 }  // namespace pixrush::ops::filters

@@ -1,6 +1,5 @@
-#include "ops/filters/descriptor.hpp"
-
-#include "ops/filters/params.hpp"
+#include "ops/filters/comparer.hpp"
+#include "ops/filters/filter.hpp"
 
 namespace pixrush::ops::filters {
 namespace {
@@ -17,7 +16,7 @@ constexpr TaskSpec kCompareTask{
     "compare", TaskKind::operate, {1.5e-6, 0.39e-6, 3.5e-11}, {18e-6, 0.23e-6, 3.7e-13}};
 
 template <bool kIsSeparable>
-Work job_work(const pixrush::Job& job, const ImageView& image) {
+Work job_work(const Job& job, const ImageView& image) {
   return filter_work(image, {job.kernel_size, job.kernel_size}, kIsSeparable);
 }
 
@@ -58,8 +57,7 @@ constinit const OperatorDescriptor kFilter2d = {
           sample.context->filter2d(sample.images, {{side, side, uneven_weights(side * side)}}, {},
                                    run);
         },
-    .calibration_jobs =
-        [] { return std::vector<pixrush::Job>{{.kernel_size = 3}, {.kernel_size = 15}}; }};
+    .calibration_jobs = [] { return std::vector<Job>{{.kernel_size = 3}, {.kernel_size = 15}}; }};
 
 constinit const OperatorDescriptor kSeparable = {
     .kind = OperationKind::separable,
@@ -71,7 +69,7 @@ constinit const OperatorDescriptor kSeparable = {
           const std::vector<float> weights = uneven_weights(sample.job->kernel_size);
           sample.context->separable(sample.images, {{weights, weights}}, {}, run);
         },
-    .calibration_jobs = [] { return std::vector<pixrush::Job>{{.kernel_size = 15}}; }};
+    .calibration_jobs = [] { return std::vector<Job>{{.kernel_size = 15}}; }};
 
 constinit const OperatorDescriptor kGaussianBlur = {
     .kind = OperationKind::gaussian_blur,
@@ -83,13 +81,13 @@ constinit const OperatorDescriptor kGaussianBlur = {
           sample.context->gaussian_blur(sample.images, {{.size = sample.job->kernel_size}}, {},
                                         run);
         },
-    .calibration_jobs = [] { return std::vector<pixrush::Job>{{.kernel_size = 5}}; }};
+    .calibration_jobs = [] { return std::vector<Job>{{.kernel_size = 5}}; }};
 
 constinit const OperatorDescriptor kCompare = {
     .kind = OperationKind::compare,
     .name = "compare",
     .task = &kCompareTask,
-    .work = [](const pixrush::Job& /*job*/, const ImageView& image) { return compare_work(image); },
+    .work = [](const Job& /*job*/, const ImageView& image) { return compare_work(image); },
     .call =
         [](const SampleCall& sample, const RunOptions& run) {
           sample.context->compare(sample.images, sample.other_images.front(), {}, run);

@@ -3,10 +3,10 @@
 
 #include <functional>
 
+#include "ops/descriptor.hpp"
 #include "ops/filters/spec.hpp"
 #include "ops/operator.hpp"
 #include "ops/rows.hpp"
-#include "pixrush/image_list.hpp"
 
 namespace pixrush::ops::filters {
 
@@ -32,5 +32,11 @@ class Filter : public Operator {
 // Filters one band on the CPU.
 void filter_band(const FilterSpec& spec, const Rows& in, const Rows& out, const Band& band,
                  const Host& host);
+
+extern const OperatorDescriptor kFilter2d;
+extern const OperatorDescriptor kSeparable;
+extern const OperatorDescriptor kGaussianBlur;
+
+Work filter_work(const ImageView& image, Size kernel, bool is_separable);
 
 }  // namespace pixrush::ops::filters

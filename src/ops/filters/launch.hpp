@@ -10,7 +10,7 @@
 namespace pixrush::ops::filters {
 
 // One image's convolution. It is small, since jobs are uploaded through kernel parameters.
-struct Job {
+struct FilterJob {
   size_t in;  // An address, or an offset in the workspace.
   size_t out;
   size_t in_pitch_bytes;
@@ -64,7 +64,7 @@ struct Variant {
 };
 
 struct Launch {
-  gpu::BatchParams<Job> jobs;
+  gpu::BatchParams<FilterJob> jobs;
   ParamTable table;
   Variant variant;
   u32 shared_bytes;

@@ -73,7 +73,7 @@ u32 Planner::LaunchGroup::add(const FilterParams& params, size_t needed_shared_b
   return first;
 }
 
-FilterParams Planner::LaunchGroup::params_of(const Job& job) const {
+FilterParams Planner::LaunchGroup::params_of(const FilterJob& job) const {
   FilterParams params{};
   std::memcpy(&params, &table[job.first_word], sizeof params);
   return params;
@@ -168,7 +168,7 @@ void Planner::add(const ImageView& in, const ImageView& out, const Dispatch& dis
       in_address | out_address | in.pitch_bytes | out.pitch_bytes | in.row_bytes();
   const bool has_vectors = dispatch.vectorized && address_bits % (4 * sizeof(float)) == 0;
   const TableEntry& entry = has_vectors ? *dispatch.vectorized : dispatch.first;
-  Job& job = entry.group->jobs.emplace_back();
+  FilterJob& job = entry.group->jobs.emplace_back();
   job = {.in = in_address,
          .out = out_address,
          .in_pitch_bytes = static_cast<size_t>(in.pitch_bytes),
@@ -180,7 +180,7 @@ void Planner::add(const ImageView& in, const ImageView& out, const Dispatch& dis
          .reads_workspace = false,
          .writes_workspace = false};
   if (dispatch.second) {
-    Job& second = dispatch.second->group->jobs.emplace_back(job);
+    FilterJob& second = dispatch.second->group->jobs.emplace_back(job);
     const size_t samples = static_cast<size_t>(in.width) * in.channels;
     job.out = second.in = launches_->reserve<u32>(samples * in.height).bytes;
     job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
@@ -189,7 +189,7 @@ void Planner::add(const ImageView& in, const ImageView& out, const Dispatch& dis
   }
 }
 
-u32 Planner::LaunchGroup::tiles_per_row(const Job& job) const {
+u32 Planner::LaunchGroup::tiles_per_row(const FilterJob& job) const {
   return divide_up(job.width * params_of(job).channels, kTileSamples);
 }
 
@@ -199,14 +199,14 @@ void Planner::LaunchGroup::choose_strip_rows(size_t wave_blocks, int max_rows) {
   // With fewer blocks, too many warps of an image's last block are idle.
   constexpr double kMinBlocksPerImage = 4;
   double rows = 0;
-  for (const Job& job : jobs) {
+  for (const FilterJob& job : jobs) {
     rows += static_cast<double>(tiles_per_row(job)) * job.height;
   }
   const double min_blocks = std::max(rows / (kStripWarps * max_rows),
                                      kMinBlocksPerImage * static_cast<double>(jobs.size()));
   const auto wave = static_cast<double>(wave_blocks);
   const double blocks = std::ceil(min_blocks / wave) * wave;
-  for (Job& job : jobs) {
+  for (FilterJob& job : jobs) {
     const double columns = tiles_per_row(job);
     const double warps = std::floor(columns * job.height / rows * blocks) * kStripWarps;
     const auto strips = static_cast<int>(std::clamp<double>(warps / columns, 1, job.height));
@@ -226,7 +226,7 @@ void Planner::add_launch(Variant variant, LaunchGroup& group) {
     group.choose_strip_rows(size_t{launch.multiprocessors} * resident_blocks(variant),
                             max_strip_rows(variant));
   }
-  launch.jobs = launches_->batch_params(group.jobs, [&](const Job& job) {
+  launch.jobs = launches_->batch_params(group.jobs, [&](const FilterJob& job) {
     const size_t tiles = size_t{group.tiles_per_row(job)} * divide_up(job.height, job.tile_rows);
     return divide_up(tiles, has_strips ? kStripWarps : 1);
   });

@@ -13,14 +13,14 @@ namespace pixrush::ops::filters {
 class Planner {
   // The jobs of one launch.
   struct LaunchGroup {
-    std::vector<Job> jobs;
+    std::vector<FilterJob> jobs;
     std::vector<u32> table;
     size_t shared_bytes = 0;
 
     // Appends the parameters to the table, and returns their index. The caller appends the weights.
     u32 add(const FilterParams& params, size_t needed_shared_bytes);
-    [[nodiscard]] FilterParams params_of(const Job& job) const;
-    [[nodiscard]] u32 tiles_per_row(const Job& job) const;
+    [[nodiscard]] FilterParams params_of(const FilterJob& job) const;
+    [[nodiscard]] u32 tiles_per_row(const FilterJob& job) const;
     void choose_strip_rows(size_t wave_blocks, int max_rows);
   };
   using LaunchGroups = std::map<Variant, LaunchGroup>;

@@ -44,7 +44,7 @@ __device__ __forceinline__ T* global_at(size_t address) {
 }
 
 // An image's tiles are numbered row by row.
-__device__ __forceinline__ Tile tile_of(const Job& job, u32 index, const ParamTable& table,
+__device__ __forceinline__ Tile tile_of(const FilterJob& job, u32 index, const ParamTable& table,
                                         gpu::Workspace workspace) {
   u32 words[kParamWords];
 #pragma unroll

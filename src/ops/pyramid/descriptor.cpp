@@ -1,5 +1,4 @@
-#include "ops/pyramid/descriptor.hpp"
-
+#include "ops/pyramid/operators.hpp"
 #include "ops/pyramid/step.hpp"
 
 namespace pixrush::ops::pyramid {
@@ -45,12 +44,11 @@ constinit const OperatorDescriptor kPyrDown = {
     .kind = OperationKind::pyr_down,
     .name = "pyr_down",
     .task = &kStepTask,
-    .work = [](const pixrush::Job& /*job*/,
-               const ImageView& image) { return step_work(image, false); },
+    .work = [](const Job& /*job*/, const ImageView& image) { return step_work(image, false); },
     .call = [](const SampleCall& sample,
                const RunOptions& run) { sample.context->pyr_down(sample.images, run); },
     .result =
-        [](const pixrush::Job& /*job*/, const ImageView& image) {
+        [](const Job& /*job*/, const ImageView& image) {
           return ImageView{nullptr, divide_up(image.width, 2), divide_up(image.height, 2),
                            image.channels, image.dtype};
         },
@@ -60,12 +58,11 @@ constinit const OperatorDescriptor kPyrUp = {
     .kind = OperationKind::pyr_up,
     .name = "pyr_up",
     .task = &kStepTask,
-    .work = [](const pixrush::Job& /*job*/,
-               const ImageView& image) { return step_work(image, true); },
+    .work = [](const Job& /*job*/, const ImageView& image) { return step_work(image, true); },
     .call = [](const SampleCall& sample,
                const RunOptions& run) { sample.context->pyr_up(sample.images, {}, run); },
     .result =
-        [](const pixrush::Job& /*job*/, const ImageView& image) {
+        [](const Job& /*job*/, const ImageView& image) {
           return ImageView{nullptr, 2 * image.width, 2 * image.height, image.channels, image.dtype};
         }};
 
@@ -73,7 +70,7 @@ constinit const OperatorDescriptor kGaussianPyramid = {
     .kind = OperationKind::gaussian_pyramid,
     .name = "gaussian_pyramid",
     .task = &kPyramidTask,
-    .work = [](const pixrush::Job& /*job*/,
+    .work = [](const Job& /*job*/,
                const ImageView& image) { return build_work(image, job_levels(image), false); },
     .call =
         [](const SampleCall& sample, const RunOptions& run) {
@@ -84,7 +81,7 @@ constinit const OperatorDescriptor kLaplacianPyramid = {
     .kind = OperationKind::laplacian_pyramid,
     .name = "laplacian_pyramid",
     .task = &kPyramidTask,
-    .work = [](const pixrush::Job& /*job*/,
+    .work = [](const Job& /*job*/,
                const ImageView& image) { return build_work(image, job_levels(image), true); },
     .call =
         [](const SampleCall& sample, const RunOptions& run) {
@@ -97,7 +94,7 @@ constinit const OperatorDescriptor kCollapse = {
     .name = "collapse",
     .task = &kPyramidTask,
     .work =
-        [](const pixrush::Job& /*job*/, const ImageView& image) {
+        [](const Job& /*job*/, const ImageView& image) {
           return collapse_work(
               {nullptr, image.width, image.height, image.channels, laplacian_type(image.dtype)},
               job_levels(image));

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
-#include "pixrush/pyramids.hpp"
 
 namespace pixrush::ops::pyramid {
 
@@ -40,5 +40,15 @@ int count_levels(const ImageList& images, std::optional<int> requested);
 void check_level_counts(const std::vector<ImageList>& levels);
 DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
                      std::optional<DType> requested);
+
+extern const OperatorDescriptor kPyrDown;
+extern const OperatorDescriptor kPyrUp;
+extern const OperatorDescriptor kGaussianPyramid;
+extern const OperatorDescriptor kLaplacianPyramid;
+extern const OperatorDescriptor kCollapse;
+
+Work step_work(const ImageView& image, bool up);
+Work build_work(const ImageView& image, int levels, bool is_laplacian);
+Work collapse_work(const ImageView& first_level, int levels);
 
 }  // namespace pixrush::ops::pyramid

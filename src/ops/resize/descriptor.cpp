@@ -1,7 +1,7 @@
-#include "ops/resize/descriptor.hpp"
-#include "ops/resize/cpu.hpp"
-
 #include <array>
+
+#include "ops/resize/cpu.hpp"
+#include "ops/resize/operators.hpp"
 
 namespace pixrush::ops::resize {
 namespace {
@@ -11,9 +11,7 @@ constexpr TaskSpec kTask{"resize",
                          {4.9e-6, 0.34e-6, 2.9e-11, 1.3e-10, 1e-9},
                          {18e-6, 0.31e-6, 6.8e-14, 4.1e-13}};
 
-Resampling filter_of(const pixrush::Job& job) {
-  return job.filter.value_or(ResizeOptions{}.filter);
-}
+Resampling filter_of(const Job& job) { return job.filter.value_or(ResizeOptions{}.filter); }
 
 }  // namespace
 
@@ -52,7 +50,7 @@ constinit const OperatorDescriptor kResize = {
     .name = "resize",
     .task = &kTask,
     .work =
-        [](const pixrush::Job& job, const ImageView& image) {
+        [](const Job& job, const ImageView& image) {
           return resize_work(image, job.result_size, filter_of(job));
         },
     .call =
@@ -62,15 +60,14 @@ constinit const OperatorDescriptor kResize = {
                                  {width, height, Fit::stretch, filter_of(*sample.job)}, run);
         },
     .result =
-        [](const pixrush::Job& job, const ImageView& image) {
+        [](const Job& job, const ImageView& image) {
           return ImageView{nullptr, job.result_size.width, job.result_size.height, image.channels,
                            image.dtype};
         },
     .calibration_jobs =
         [] {
-          return std::vector<pixrush::Job>{
-              {.result_size = {224, 224}},
-              {.result_size = {48, 48}, .filter = Resampling::bilinear}};
+          return std::vector<Job>{{.result_size = {224, 224}},
+                                  {.result_size = {48, 48}, .filter = Resampling::bilinear}};
         },
     .needs_result_size = true};
 

@@ -1,0 +1,61 @@
+// The operator `resize`, and the operator behind `load`.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ops/descriptor.hpp"
+#include "ops/operator.hpp"
+#include "ops/resize/spec.hpp"
+#include "ops/resize/to_tensor.hpp"
+#include "ops/rows.hpp"
+
+namespace pixrush::ops::resize {
+
+class Resizer : public Operator {
+ public:
+  // Throws if the options do not suit an image.
+  Resizer(const ImageList& images, const ResizeOptions& options);
+
+  [[nodiscard]] Size size_of_result(size_t index) const {
+    const std::optional<ResizeSpec>& spec = specs_[index];
+    return spec ? spec->canvas : Size{};
+  }
+
+  void run_on_cpu(const Operands& operands, const Host& host) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+
+ private:
+  std::vector<std::optional<ResizeSpec>> specs_;
+};
+
+// Resizes, flips and normalises a load's images into one batch tensor. Each input is already
+// cropped to its spec's source(). An image without a spec gives zeros.
+class TensorResizer : public Operator {
+ public:
+  // The options must be valid.
+  TensorResizer(const LoadOptions& options, std::vector<std::optional<ResizeSpec>> specs,
+                const std::vector<bool>& flips);
+
+  void run_on_cpu(const Operands& operands, const Host& host) const override;
+  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+
+ private:
+  template <class Bits>
+  void convert_band(const Band& band, const Rows& resized, u8* image_out) const;
+
+  TensorFormat format_;
+  Normalization normalization_;
+  std::vector<std::optional<ResizeSpec>> specs_;
+  std::vector<ImageState> states_;
+  std::vector<u16> max_values_;  // 0 for an 8-bit image.
+  std::vector<u32> lut_;
+};
+
+extern const OperatorDescriptor kResize;
+
+Work resize_work(const ImageView& image, Size result, Resampling filter);
+// Returns the work of a load's resize into one row of its tensor.
+Work load_row_work(const ImageView& image, const ImageView& row, Resampling filter);
+
+}  // namespace pixrush::ops::resize
