@@ -7,7 +7,7 @@
 #include "core/fail.hpp"
 #include "core/views.hpp"
 #include "ops/blend/fringe.hpp"
-#include "ops/full_sample.hpp"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::blend {
 namespace {

@@ -1,10 +1,10 @@
 // The conversion of a pixel from one mode to another. The host and the device share this.
 #pragma once
 
-#include "core/samples.hpp"
 #include "gpu/device/batch_params.hpp"
 #include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
+#include "ops/samples.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/planes.hpp"
 #include "pixel/ycbcr.hpp"
@@ -19,15 +19,6 @@ template <class Sample>
 struct Color {
   Value<Sample> channel[4];
 };
-
-template <class Sample>
-PIXRUSH_HOST_DEVICE Value<Sample> value_of(Sample sample) {
-  if constexpr (std::is_unsigned_v<Sample>) {
-    return sample;
-  } else {
-    return to_float(sample);
-  }
-}
 
 template <class Sample>
 PIXRUSH_HOST_DEVICE Sample sample_of(Value<Sample> value) {

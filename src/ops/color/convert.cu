@@ -48,7 +48,7 @@ __device__ __forceinline__ void load(Quad<Sample>& quad, const Sample* at, int c
   }
 #pragma unroll
   for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    quad.of[i / kChannels].channel[i % kChannels] = value_of(four.of[i]);
+    quad.of[i / kChannels].channel[i % kChannels] = value_of<Value<Sample>>(four.of[i]);
   }
 }
 

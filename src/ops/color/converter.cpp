@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "ops/full_sample.hpp"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::color {
 namespace {

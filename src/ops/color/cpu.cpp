@@ -25,7 +25,7 @@ void convert_generic(const Sample* __restrict in, Sample* __restrict out, size_t
   for (size_t x = 0; x < count; ++x) {
     Color<Sample> color{};
     for (size_t c = 0; c < from; ++c) {
-      color.channel[c] = value_of(in[x * from + c]);
+      color.channel[c] = value_of<Value<Sample>>(in[x * from + c]);
     }
     color = converted(color, modes);
     for (size_t c = 0; c < to; ++c) {

@@ -1,10 +1,8 @@
 #include "ops/filters/filter.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "core/fail.hpp"
-#include "ops/filters/planner.hpp"
 
 namespace pixrush::ops::filters {
 namespace {
@@ -46,22 +44,6 @@ void Filter::run_on_cpu(const Operands& operands, const Host& host) const {
     filter_band(spec_of(band.image), rows_of(operands.in[band.image]),
                 rows_of(operands.out[band.image]), band, host);
   });
-}
-
-void Filter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
-  Planner planner(launches);
-  std::vector<std::optional<Planner::Dispatch>> dispatches(specs_.size());
-  for (size_t i = range.first; i < range.end; ++i) {
-    if (operands.in[i].data == nullptr) {
-      continue;
-    }
-    std::optional<Planner::Dispatch>& dispatch = dispatches[spec_indices_[i]];
-    if (!dispatch) {
-      dispatch = planner.dispatch_for(spec_of(i));
-    }
-    planner.add(operands.in[i], operands.out[i], *dispatch);
-  }
-  planner.finish();
 }
 
 }  // namespace pixrush::ops::filters

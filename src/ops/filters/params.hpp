@@ -1,7 +1,7 @@
 // The parameters of a convolution other than its weights. Both engines use them.
 #pragma once
 
-#include "core/samples.hpp"
+#include "ops/samples.hpp"
 #include "pixrush/filters.hpp"
 
 namespace pixrush::ops::filters {
@@ -76,15 +76,6 @@ PIXRUSH_HOST_DEVICE int border_sample_index(int sample, int width, const FilterP
 // `wide_integers` of a Gaussian on 16 bits, whose weights sum to 2^16 along each axis.
 template <class Value>
 using SumOf = std::conditional_t<std::is_same_v<Value, float>, float, u64>;
-
-template <class Value, class Sample>
-PIXRUSH_HOST_DEVICE Value value_of(Sample sample) {
-  if constexpr (std::is_same_v<Value, float>) {
-    return to_float(sample);
-  } else {
-    return sample;
-  }
-}
 
 template <class Value, class Sum>
 PIXRUSH_HOST_DEVICE Sum multiply_add(Value weight, Value value, Sum sum) {

@@ -7,7 +7,6 @@
 
 #include "gpu/device/async_copy.cuh"
 #include "gpu/device/block.cuh"
-#include "ops/filters/strips.hpp"
 #include "ops/filters/tile.cuh"
 
 namespace pixrush::ops::filters {

@@ -2,10 +2,10 @@
 // EXPAND (`pyrUp`): its parameters and its arithmetic. Host and device code share this file.
 #pragma once
 
-#include "core/samples.hpp"
 #include "gpu/device/batch_params.hpp"
 #include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::pyramid {
 
@@ -41,15 +41,6 @@ struct Variant {
 
 template <class In, class Out = In>
 using Sum = std::conditional_t<std::is_integral_v<In> && std::is_integral_v<Out>, int, float>;
-
-template <class Value, class Sample>
-PIXRUSH_HOST_DEVICE Value value_of(Sample sample) {
-  if constexpr (std::is_integral_v<Value>) {
-    return sample;
-  } else {
-    return to_float(sample);
-  }
-}
 
 // The border rule of REDUCE. `index` is at most two pixels outside the image.
 PIXRUSH_HOST_DEVICE int reflect101(int index, int size) {

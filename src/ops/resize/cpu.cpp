@@ -7,10 +7,9 @@
 #include <map>
 #include <set>
 
-#include "ops/resize/alpha.hpp"
-#include "ops/resize/byte_upscaler.hpp"
-#include "ops/resize/float_upscaler.hpp"
+#include "ops/resize/upscalers.hpp"
 #include "ops/resize/vectors.hpp"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::resize {
 namespace {

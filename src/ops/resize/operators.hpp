@@ -6,8 +6,8 @@
 
 #include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
+#include "ops/resize/job.hpp"
 #include "ops/resize/spec.hpp"
-#include "ops/resize/to_tensor.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {

@@ -2,8 +2,8 @@
 // word, and multiply that word by the three bytes of the weights in three dot products.
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
-#include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
+#include "ops/samples.hpp"
 #include "ops/words.cuh"
 
 namespace pixrush::ops::resize {

@@ -1,7 +1,7 @@
 // A resampling pass on all samples but 8-bit ones. It adds the taps in the CPU engine's order.
 #include "gpu/device/kernel.cuh"
-#include "ops/resize/alpha.hpp"
 #include "ops/resize/job.hpp"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::resize {
 namespace resample_floats_kernel {

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/checks.hpp"
-#include "ops/full_sample.hpp"
+#include "ops/samples.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush::ops::resize {

@@ -1,6 +1,5 @@
 #include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
-#include "ops/resize/to_tensor.hpp"
 
 namespace pixrush::ops::resize {
 namespace to_tensor_kernel {

@@ -1,0 +1,45 @@
+// The arithmetic on single samples that operators share, on the host and the device.
+#pragma once
+
+#include "core/samples.hpp"
+
+namespace pixrush::ops {
+
+// Returns the full-scale sample value, which means white, opaque, or a mask's full weight.
+inline int full_sample(DType dtype, int bits) {
+  if (is_floating(dtype)) {
+    return 1;
+  }
+  return dtype == DType::int16 ? kMaxSample<i16> : (1 << bits) - 1;
+}
+
+// Converts a sample to the type in which an operator computes, which is an integer or a float.
+template <class Value, class Sample>
+PIXRUSH_HOST_DEVICE Value value_of(Sample sample) {
+  if constexpr (std::is_integral_v<Value>) {
+    return sample;
+  } else {
+    return to_float(sample);
+  }
+}
+
+// Colours are premultiplied by alpha while they are resampled. The two 8-bit functions round as
+// Pillow does.
+PIXRUSH_HOST_DEVICE u32 premultiplied(u32 color, u32 alpha) {
+  const u32 product = color * alpha + 128;
+  return (product + (product >> 8)) >> 8;
+}
+
+PIXRUSH_HOST_DEVICE u32 unpremultiplied(u32 color, u32 alpha) {
+  // Float division gives the same integer part as integer division, and the host can vectorise it.
+  const auto divisor = static_cast<float>(static_cast<int>(alpha == 0 ? 255 : alpha));
+  return clamp_to(static_cast<int>(static_cast<float>(static_cast<int>(255 * color)) / divisor),
+                  255);
+}
+
+PIXRUSH_HOST_DEVICE float premultiplied(float color, float alpha) { return color * alpha; }
+PIXRUSH_HOST_DEVICE float unpremultiplied(float color, float alpha) {
+  return alpha > 0 ? color / alpha : 0;
+}
+
+}  // namespace pixrush::ops
