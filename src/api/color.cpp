@@ -1,7 +1,6 @@
 #include "api/context_state.hpp"
 #include "ops/color/converter.hpp"
 #include "pipeline/operate/operation.hpp"
-#include "pixel/convert.hpp"
 
 namespace pixrush {
 
@@ -12,7 +11,7 @@ Batch Context::convert_color(const ImageList& images, Mode to, const RunOptions&
       [&](const Image& image, size_t index) { return converter.result_for(image, index); },
       converter,
       [to](const ImageView& image, size_t /*index*/) {
-        return ops::color::conversion_work(image, to == Mode::ycbcr ? 3 : pixel::channels_of(to));
+        return ops::color::conversion_work(image, ops::color::channels_in(to));
       },
       pipeline::Operation::Planes::allowed);
 }

@@ -9,11 +9,6 @@
 namespace pixrush::ops::filters {
 namespace {
 
-template <class Enum, class... Names>
-std::string_view name_of(Enum value, Names... names) {
-  return std::array<std::string_view, sizeof...(names)>{names...}.at(static_cast<size_t>(value));
-}
-
 // Only an average is sure to need no more bits than its image.
 Image::Facts result_for(const Image& image, const FilterSpec& spec) {
   const FilterParams& params = spec.params;
@@ -24,8 +19,18 @@ Image::Facts result_for(const Image& image, const FilterSpec& spec) {
   return facts;
 }
 
-Batch run_filter(const Runtime& runtime, const ImageList& images, const Filter& filter,
+template <class AnyKernel>
+Batch run_filter(const Runtime& runtime, const ImageList& images,
+                 const std::vector<AnyKernel>& kernels, const FilterOptions& options,
                  const RunOptions& run) {
+  check_one_or_each("kernels", kernels.size(), images.size());
+  check(options);
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    check(kernels[i], i);
+  }
+  const Filter filter(images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
+    return spec_for(entry_for_image(kernels, index), options, image);
+  });
   return pipeline::map_images(
       runtime, images, run,
       [&](const Image& image, size_t index) { return result_for(image, filter.spec_of(index)); },
@@ -36,52 +41,37 @@ Batch run_filter(const Runtime& runtime, const ImageList& images, const Filter& 
       });
 }
 
-template <class AnyKernel>
-Filter filter_for(const ImageList& images, const std::vector<AnyKernel>& kernels,
-                  const FilterOptions& options) {
-  check_one_or_each("kernels", kernels.size(), images.size());
-  check(options);
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    check(kernels[i], i);
-  }
-  return {images, kernels.size() == 1, [&](size_t index, const ImageView& image) {
-            return spec_for(entry_for_image(kernels, index), options, image);
-          }};
-}
-
 }  // namespace
 }  // namespace pixrush::ops::filters
 
 namespace pixrush {
 
 std::string_view to_string(Border border) {
-  return ops::filters::name_of(border, "reflect101", "replicate", "reflect", "wrap", "constant");
+  return std::array{"reflect101", "replicate", "reflect", "wrap", "constant"}.at(
+      static_cast<size_t>(border));
 }
 
 std::string_view to_string(Precision precision) {
-  return ops::filters::name_of(precision, "accurate", "fast");
+  return std::array{"accurate", "fast"}.at(static_cast<size_t>(precision));
 }
 
 std::string_view to_string(Metric metric) {
-  return ops::filters::name_of(metric, "absolute", "squared", "largest");
+  return std::array{"absolute", "squared", "largest"}.at(static_cast<size_t>(metric));
 }
 
 Batch Context::filter2d(const ImageList& images, const std::vector<Kernel>& kernels,
                         const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().runtime, images,
-                                  ops::filters::filter_for(images, kernels, options), run);
+  return ops::filters::run_filter(state().runtime, images, kernels, options, run);
 }
 
 Batch Context::separable(const ImageList& images, const std::vector<SeparableKernel>& kernels,
                          const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().runtime, images,
-                                  ops::filters::filter_for(images, kernels, options), run);
+  return ops::filters::run_filter(state().runtime, images, kernels, options, run);
 }
 
 Batch Context::gaussian_blur(const ImageList& images, const std::vector<Gaussian>& kernels,
                              const FilterOptions& options, const RunOptions& run) {
-  return ops::filters::run_filter(state().runtime, images,
-                                  ops::filters::filter_for(images, kernels, options), run);
+  return ops::filters::run_filter(state().runtime, images, kernels, options, run);
 }
 
 Tensor Context::compare(const ImageList& images, const ImageList& targets,

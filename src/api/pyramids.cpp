@@ -11,30 +11,30 @@ namespace pixrush {
 namespace ops::pyramid {
 namespace {
 
-Image::Facts level_facts(const Image& image, size_t index, int level, PyramidOp task) {
+Image::Facts level_facts(const Image& image, size_t index, int level, PyramidOp op) {
   Image::Facts facts = pipeline::retyped(
-      image, task == PyramidOp::laplacian ? laplacian_type(image.dtype()) : image.dtype());
+      image, op == PyramidOp::laplacian ? laplacian_type(image.dtype()) : image.dtype());
   const Size size = reduced_size(image, index, level);
   facts.view = {nullptr, size.width, size.height, image.channels(), facts.view.dtype};
   return facts;
 }
 
-Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp task,
+Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp op,
               const PyramidOptions& options, const RunOptions& run) {
   const int levels = count_levels(images, options.levels);
   pipeline::Operation operation(runtime, run);
   operation.read(images);
   for (int level = 0; level < levels; ++level) {
     for (size_t i = 0; i < images.size(); ++i) {
-      images.ok(i) ? operation.write(level_facts(images.at(i), i, level, task))
+      images.ok(i) ? operation.write(level_facts(images.at(i), i, level, op))
                    : operation.write_no_image();
     }
   }
   const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return build_work(image, levels, task == PyramidOp::laplacian);
+    return build_work(image, levels, op == PyramidOp::laplacian);
   };
   std::vector<std::optional<Image>> made =
-      operation.run(PyramidOperator(task, images.size()), describe).images;
+      operation.run(PyramidOperator(op, images.size()), describe).images;
   Pyramid pyramid;
   for (int level = 0; level < levels; ++level) {
     const auto first = std::make_move_iterator(made.begin()) + level * images.size();
@@ -47,8 +47,7 @@ Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp task,
 }  // namespace ops::pyramid
 
 std::string_view to_string(Coverage coverage) {
-  constexpr std::array<std::string_view, 3> kNames = {"auto", "mask", "full"};
-  return kNames.at(static_cast<size_t>(coverage));
+  return std::array{"auto", "mask", "full"}.at(static_cast<size_t>(coverage));
 }
 
 Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
@@ -65,9 +64,7 @@ Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
 Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, const RunOptions& run) {
   using namespace ops::pyramid;
   const std::vector<Size>& sizes = options.size;
-  if (!sizes.empty()) {
-    check_one_or_each("sizes", sizes.size(), images.size());
-  }
+  check_none_one_or_each("sizes", sizes.size(), images.size());
   return pipeline::map_images(
       state().runtime, images, run,
       [&](const Image& image, size_t index) {
@@ -82,14 +79,14 @@ Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, cons
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
                                   const RunOptions& run) {
-  return ops::pyramid::build(state().runtime, images, ops::pyramid::PyramidOp::gaussian, options,
-                             run);
+  using namespace ops::pyramid;
+  return build(state().runtime, images, PyramidOp::gaussian, options, run);
 }
 
 Pyramid Context::laplacian_pyramid(const ImageList& images, const PyramidOptions& options,
                                    const RunOptions& run) {
-  return ops::pyramid::build(state().runtime, images, ops::pyramid::PyramidOp::laplacian, options,
-                             run);
+  using namespace ops::pyramid;
+  return build(state().runtime, images, PyramidOp::laplacian, options, run);
 }
 
 Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOptions& options,

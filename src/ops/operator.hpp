@@ -2,11 +2,13 @@
 #pragma once
 
 #include <limits>
+#include <ranges>
 #include <span>
 
 #include "core/fail.hpp"
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/host.hpp"
+#include "pixrush/image_list.hpp"
 
 namespace pixrush::ops {
 
@@ -41,6 +43,12 @@ class Operator {
     return operands.in.size();
   }
 };
+
+// Returns the indices of the entries that have an image.
+inline auto present_indices(const ImageList& images) {
+  return std::views::iota(size_t{0}, images.size()) |
+         std::views::filter([&images](size_t index) { return images.ok(index); });
+}
 
 // Returns the number of thread blocks for one image. Throws `too_large` if the image's threads
 // cannot be counted in 32 bits, as the kernels count them.

@@ -63,10 +63,7 @@ Image::Facts common_facts(const ImageList& images) {
   const auto describe = [](DType dtype, Mode mode) {
     return concat(to_string(mode), " of ", to_string(dtype));
   };
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (!images.ok(i)) {
-      continue;
-    }
+  for (const size_t i : present_indices(images)) {
     const Image& image = images.at(i);
     if (!facts) {
       facts = {.view = {nullptr, 0, 0, image.channels(), image.dtype()},
@@ -90,11 +87,9 @@ Image::Facts common_facts(const ImageList& images) {
 // Returns the offset that maps to the top left pixel of the canvas.
 Position origin_of(const ImageList& images, const BlendOptions& options) {
   Position min_offset{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (images.ok(i)) {
-      const Position position = offset_of(options, i);
-      min_offset = {std::min(min_offset.x, position.x), std::min(min_offset.y, position.y)};
-    }
+  for (const size_t i : present_indices(images)) {
+    const Position position = offset_of(options, i);
+    min_offset = {std::min(min_offset.x, position.x), std::min(min_offset.y, position.y)};
   }
   return !options.canvas && (min_offset.x < 0 || min_offset.y < 0) ? min_offset : Position{};
 }
@@ -177,10 +172,7 @@ std::vector<Layer> Blender::layers_of(const Operands& operands) const {
   const int height = result_.view.height;
   const ImageList& masks = options_->masks;
   std::vector<Layer> layers;
-  for (size_t i = 0; i < images_->size(); ++i) {
-    if (!images_->ok(i)) {
-      continue;
-    }
+  for (const size_t i : present_indices(*images_)) {
     const ImageView& image = operands.in[i];
     const Position offset = offset_of(*options_, i);
     const Position position{offset.x - origin_.x, offset.y - origin_.y};

@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <span>
 
 #include "core/fail.hpp"
 #include "ops/blend/fringe.hpp"

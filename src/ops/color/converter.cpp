@@ -90,9 +90,7 @@ void Converter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan&
   for (const auto& [dtype, jobs] : by_type) {
     const ConversionBatch batch = launches.batch_params(
         jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
-    launches.then([batch, dtype](gpu::Workspace workspace, Stream stream) {
-      convert(batch, dtype, workspace, stream);
-    });
+    launches.then(std::bind_front(convert, batch, dtype));
   }
 }
 

@@ -69,10 +69,7 @@ int max_levels(std::span<const PyramidJob> jobs) {
 void check_frames(const ImageList& images, std::string_view role) {
   constexpr int kMaxSide = 1 << 24;    // A float then holds every coordinate exactly.
   constexpr u64 kMaxPixels = 1 << 30;  // Every index that the sort probes then fits in 32 bits.
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (!images.ok(i)) {
-      continue;
-    }
+  for (const size_t i : present_indices(images)) {
     const Image& image = images.at(i);
     if (image.dtype() != DType::uint8) {
       fail(ErrorKind::invalid_argument, role, " ", i, " is of ", to_string(image.dtype()),
@@ -141,9 +138,7 @@ void plan_pyramids(const std::vector<PyramidJob>& jobs, gpu::LaunchPlan& launche
           return divide_up(divide_up(rows, kPyramidRows) * threads_per_row(job.shape, level),
                            kPyramidThreads);
         });
-    launches.then([batch, level](gpu::Workspace workspace, Stream stream) {
-      make_level(batch, level, workspace, stream);
-    });
+    launches.then(std::bind_front(make_level, batch, level));
   }
 }
 

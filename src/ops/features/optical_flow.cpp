@@ -83,9 +83,7 @@ void plan_tracking(const std::vector<FlowJob>& jobs, const FlowSettings& setting
         persistent_blocks(strips, params.jobs.blocks, launches.multiprocessors());
     params.gradients = launches.reserve<u32>(params.persistent_blocks * strips.words_per_block());
   }
-  launches.then([params](gpu::Workspace workspace, Stream stream) {
-    track_points(params, workspace, stream);
-  });
+  launches.then(std::bind_front(track_points, params));
 }
 
 OpticalFlow::OpticalFlow(const ImageList& before, const ImageList& after, const TensorView& points,

@@ -97,13 +97,9 @@ void Update::plan(const Operands& operands, ItemRange /*range*/, gpu::LaunchPlan
   reserve_search_memory({&job.search, 1}, launches);
   plan_pyramids({{job.search.frame, job.shape, flow.after}}, launches);
   plan_tracking({flow}, settings_.flow, {}, launches);
-  launches.then(
-      [job](gpu::Workspace workspace, Stream stream) { compact_tracks(job, workspace, stream); });
+  launches.then(std::bind_front(compact_tracks, job));
   plan_searches({job.search}, settings_.corners, launches);
-  launches.then(
-      [job, multiprocessors = launches.multiprocessors()](gpu::Workspace workspace, Stream stream) {
-        save_state(job, multiprocessors, workspace, stream);
-      });
+  launches.then(std::bind_front(save_state, job, launches.multiprocessors()));
 }
 
 }  // namespace pixrush::ops::features

@@ -74,15 +74,14 @@ struct Task {
 
 Comparer::Comparer(const ImageList& images, const ImageList& targets, Metric metric)
     : count_(images.size()), metric_(metric) {
-  for (size_t i = 0; i < count_; ++i) {
+  for (const size_t i : present_indices(images)) {
     const size_t target = targets.size() == 1 ? 0 : i;
-    if (images.ok(i) && targets.ok(target) &&
-        !same_shape(images.at(i).view(), targets.at(target).view())) {
+    if (targets.ok(target) && !same_shape(images.at(i).view(), targets.at(target).view())) {
       fail(ErrorKind::invalid_argument, "image ", i, " is ", shape_of(images.at(i).view()),
            ", and its target ", shape_of(targets.at(target).view()),
            " (width x height x channels)");
     }
-    if (images.ok(i) && metric == Metric::squared) {
+    if (metric == Metric::squared) {
       check_squares(images.at(i).view(), i);
     }
   }
@@ -153,9 +152,7 @@ void Comparer::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& 
         items,   static_cast<DType>(type),
         metric_, launches.reserve<u64>(items.blocks),
         arrived, static_cast<double*>(operands.out_tensors[0].data) + range.first};
-    launches.then([batch](gpu::Workspace workspace, Stream stream) {
-      measure_distances(batch, workspace, stream);
-    });
+    launches.then(std::bind_front(measure_distances, batch));
   }
 }
 

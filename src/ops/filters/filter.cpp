@@ -5,19 +5,12 @@
 #include "core/fail.hpp"
 
 namespace pixrush::ops::filters {
-namespace {
-
-// This limit keeps twice an image's side plus a kernel's side within an int.
-constexpr size_t kMaxImageSide = 1'000'000'000;
-
-}  // namespace
 
 Filter::Filter(const ImageList& images, bool has_one_kernel, const SpecFor& spec_for)
     : spec_indices_(images.size()) {
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (!images.ok(i)) {
-      continue;
-    }
+  // This limit keeps twice an image's side plus a kernel's side within an int.
+  constexpr size_t kMaxImageSide = 1'000'000'000;
+  for (const size_t i : present_indices(images)) {
     const ImageView& image = images.at(i).view();
     if (image.width > 0 && image.height > 0 &&
         std::max<size_t>(image.row_bytes(), image.height) > kMaxImageSide) {

@@ -28,10 +28,6 @@ std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, siz
   return levels;
 }
 
-Level reserve_like(Schedule& schedule, const Level& type, const Level& shape) {
-  return schedule.reserve(type, shape.ref.rows.width, shape.ref.rows.height);
-}
-
 void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Level>& out) {
   for (int i = 1; i < std::ssize(out); ++i) {
     schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
@@ -44,7 +40,7 @@ void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>&
   for (int i = 0; i < std::ssize(out); ++i) {
     Level next;
     if (i + 1 < std::ssize(out)) {
-      next = reserve_like(schedule, gaussian, out[i + 1]);
+      next = schedule.reserve(gaussian, out[i + 1]);
       schedule.reduce(i, gaussian, next);
     }
     schedule.expand(kMaxLevels, next, gaussian, true, out[i]);
@@ -55,7 +51,7 @@ void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>&
 void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Level& out) {
   Level sum = levels.size() > 1 ? levels.back() : Level{};
   for (int i = static_cast<int>(levels.size()) - 2; i > 0; --i) {
-    const Level finer = reserve_like(schedule, levels[i], levels[i]);
+    const Level finer = schedule.reserve(levels[i], levels[i]);
     schedule.expand(-i, sum, levels[i], false, finer);
     sum = finer;
   }
@@ -133,8 +129,8 @@ int count_levels(const ImageList& images, std::optional<int> requested) {
     return *requested;
   }
   int side = 1;
-  for (size_t i = 0; i < images.size(); ++i) {
-    side = images.ok(i) ? std::max({side, images.at(i).width(), images.at(i).height()}) : side;
+  for (const size_t i : present_indices(images)) {
+    side = std::max({side, images.at(i).width(), images.at(i).height()});
   }
   return full_pyramid_levels(side);
 }

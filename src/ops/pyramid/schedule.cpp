@@ -52,45 +52,41 @@ std::vector<StepTiling> tilings_of(const std::vector<Step>& steps, const Variant
 
 Level level_of(const ImageView& view) { return {{rows_of(view), 0}, view.channels, view.dtype}; }
 
-Level Schedule::reserve(const Level& like, int width, int height) {
-  const size_t pitch_bytes = round_up(size_of(like.dtype) * like.channels * width, 16);
-  const ImageRef ref{{nullptr, pitch_bytes, width, height}, bytes_};
-  bytes_ += pitch_bytes * height;
-  return {ref, like.channels, like.dtype};
+Level Schedule::reserve(const Level& format, const Level& size) {
+  const Rows& rows = size.ref.rows;
+  const size_t pitch_bytes = round_up(size_of(format.dtype) * format.channels * rows.width, 16);
+  const ImageRef ref{{nullptr, pitch_bytes, rows.width, rows.height}, bytes_};
+  bytes_ += pitch_bytes * rows.height;
+  return {ref, format.channels, format.dtype};
 }
 
 void Schedule::reduce(int round, const Level& in, const Level& out) {
-  add(round, {false, in.dtype, in.dtype, in.dtype == DType::uint8 ? in.channels : 0},
-      {in.ref, {}, out.ref, out.channels, false});
+  const Variant variant{false, in.dtype, in.dtype, in.dtype == DType::uint8 ? in.channels : 0};
+  groups_[{round, variant}].push_back({in.ref, {}, out.ref, out.channels, false});
 }
 
 void Schedule::expand(int round, const Level& in, const Level& base, bool subtracts,
                       const Level& out) {
   const DType from = base.ref.exists() ? base.dtype : in.dtype;
   const bool is_plain_bytes = from == DType::uint8 && !base.ref.exists();
-  add(round, {true, from, out.dtype, is_plain_bytes ? out.channels : 0},
-      {in.ref, base.ref, out.ref, out.channels, subtracts});
-}
-
-void Schedule::add(int round, const Variant& variant, const Step& step) {
-  Group& group = groups_[{round, variant.is_up, variant.from, variant.to, variant.byte_channels}];
-  group.variant = variant;
-  group.steps.push_back(step);
+  const Variant variant{true, from, out.dtype, is_plain_bytes ? out.channels : 0};
+  groups_[{round, variant}].push_back({in.ref, base.ref, out.ref, out.channels, subtracts});
 }
 
 void Schedule::run_on_cpu(const Host& host) const {
   constexpr int kMinBandRows = 16;  // In EXPAND, each band filters two extra rows horizontally.
   const gpu::Block memory = bytes_ > 0 ? host.scratch(bytes_) : nullptr;
-  for (const auto& entry : groups_) {
-    const Group& group = entry.second;
+  for (const auto& group : groups_) {
+    const Variant& variant = group.first.second;
+    const std::vector<Step>& steps = group.second;
     std::vector<ImageView> results;
-    results.reserve(group.steps.size());
-    for (const Step& step : group.steps) {
+    results.reserve(steps.size());
+    for (const Step& step : steps) {
       const Rows& out = step.out.rows;
-      results.push_back({nullptr, out.width, out.height, step.channels, group.variant.to});
+      results.push_back({nullptr, out.width, out.height, step.channels, variant.to});
     }
     host.for_each_band(results, kMinBandRows, [&](const Band& band) {
-      run_step_on_cpu(group.steps[band.image], group.variant, memory.get(), band, host);
+      run_step_on_cpu(steps[band.image], variant, memory.get(), band, host);
     });
   }
 }
@@ -99,13 +95,12 @@ void Schedule::plan(gpu::LaunchPlan& launches) const {
   if (bytes_ > 0) {
     launches.reserve<u8>(bytes_);  // The only region starts at the workspace's base.
   }
-  for (const auto& [key, group] : groups_) {
+  for (const auto& [key, steps] : groups_) {
+    const Variant& variant = key.second;
     const StepBatch batch = launches.batch_params(
-        tilings_of(group.steps, group.variant, launches.multiprocessors()),
+        tilings_of(steps, variant, launches.multiprocessors()),
         [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); });
-    launches.then([batch, variant = group.variant](gpu::Workspace workspace, Stream stream) {
-      launch_steps(batch, variant, workspace, stream);
-    });
+    launches.then(std::bind_front(launch_steps, batch, variant));
   }
 }
 

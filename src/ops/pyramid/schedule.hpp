@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "ops/operator.hpp"
@@ -26,8 +26,8 @@ void run_step_on_cpu(const Step& step, const Variant& variant, u8* memory, const
 // A step may read what the steps of an earlier round wrote.
 class Schedule {
  public:
-  // Reserves a level in scratch memory, with the channels and the type of `like`.
-  Level reserve(const Level& like, int width, int height);
+  // Reserves a level in scratch memory, with the pixel format of `format` and the size of `size`.
+  Level reserve(const Level& format, const Level& size);
 
   void reduce(int round, const Level& in, const Level& out);
   // Either of `in` and `base` may be empty.
@@ -37,14 +37,7 @@ class Schedule {
   void plan(gpu::LaunchPlan& launches) const;
 
  private:
-  struct Group {
-    Variant variant;
-    std::vector<Step> steps;
-  };
-
-  void add(int round, const Variant& variant, const Step& step);
-
-  std::map<std::tuple<int, bool, DType, DType, int>, Group> groups_;
+  std::map<std::pair<int, Variant>, std::vector<Step>> groups_;  // The key begins with the round.
   size_t bytes_ = 0;
 };
 

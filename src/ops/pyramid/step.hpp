@@ -2,6 +2,9 @@
 // EXPAND (`pyrUp`): its parameters and its arithmetic. Host and device code share this file.
 #pragma once
 
+#include <bit>
+#include <compare>
+
 #include "gpu/device/batch_params.hpp"
 #include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
@@ -37,6 +40,8 @@ struct Variant {
   DType from;  // The type of `in` and `base`.
   DType to;
   int byte_channels;  // The channel count for a plain REDUCE or EXPAND of bytes, and otherwise 0.
+
+  auto operator<=>(const Variant&) const = default;
 };
 
 template <class In, class Out = In>
@@ -103,11 +108,7 @@ constexpr DType laplacian_type(DType dtype) {
 
 // Returns the number of levels of a pyramid that ends in a single pixel.
 constexpr int full_pyramid_levels(int longer_side) {
-  int levels = 1;
-  for (int remaining = longer_side - 1; remaining > 0; remaining /= 2) {
-    ++levels;
-  }
-  return levels;
+  return longer_side > 1 ? 1 + static_cast<int>(std::bit_width(longer_side - 1U)) : 1;
 }
 
 // Returns whether levels of type `from` can be collapsed to an image of type `to`.

@@ -4,7 +4,6 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "ops/host.hpp"
 #include "ops/resize/spec.hpp"

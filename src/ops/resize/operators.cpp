@@ -36,10 +36,7 @@ Normalization normalization_of(const LoadOptions& options) {
 
 Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_(images.size()) {
   check(options);
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (!images.ok(i)) {
-      continue;
-    }
+  for (const size_t i : present_indices(images)) {
     const Image& image = images.at(i);
     if (image.view().width < 1 || image.view().height < 1) {
       fail(ErrorKind::invalid_argument, "image ", i, " is empty");
@@ -167,8 +164,7 @@ void TensorResizer::plan(const Operands& operands, ItemRange range,
     }
   }
   plan.finish();
-  launches.then(
-      [job](gpu::Workspace workspace, Stream stream) { to_tensor(job, workspace, stream); });
+  launches.then(std::bind_front(to_tensor, job));
 }
 
 }  // namespace pixrush::ops::resize

@@ -90,9 +90,7 @@ void Plan::finish() {
     const PassKind kind{stage == Stage::horizontal, is_bytes, in_dtype, channels};
     const PassBatch batch = launches_->batch_params(
         passes, [&](const Pass& pass) { return blocks_for(threads_of(pass, kind), kThreads); });
-    launches_->then([batch, kind](gpu::Workspace workspace, Stream stream) {
-      (kind.is_bytes ? resample_bytes : resample_floats)(batch, kind, workspace, stream);
-    });
+    launches_->then(std::bind_front(kind.is_bytes ? resample_bytes : resample_floats, batch, kind));
   }
 }
 
