@@ -4,7 +4,6 @@
 #include "core/checks.hpp"
 #include "ops/blend/blender.hpp"
 #include "ops/pyramid/operators.hpp"
-#include "ops/pyramid/step.hpp"
 #include "pipeline/operate/operation.hpp"
 
 namespace pixrush {

@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "ops/pyramid/schedule.hpp"
+#include "ops/pyramid/operators.hpp"
 
 namespace pixrush::ops::pyramid {
 namespace {

@@ -1,5 +1,4 @@
 #include "ops/pyramid/operators.hpp"
-#include "ops/pyramid/step.hpp"
 
 namespace pixrush::ops::pyramid {
 namespace {

@@ -4,12 +4,10 @@
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
-#include "ops/pyramid/schedule.hpp"
 
 namespace pixrush::ops::pyramid {
 namespace {
 
-constexpr int kMaxLevels = 32;
 // With this limit, the number of samples in a row and twice a side both fit in an int.
 constexpr int kMaxSide = (1 << 29) - 1;
 
@@ -20,83 +18,7 @@ void check_sides(std::int64_t width, std::int64_t height, size_t index) {
   }
 }
 
-std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t num_images) {
-  std::vector<Level> levels;
-  for (size_t i = image; i < views.size(); i += num_images) {
-    levels.push_back(level_of(views[i]));
-  }
-  return levels;
-}
-
-void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Level>& out) {
-  for (int i = 1; i < std::ssize(out); ++i) {
-    schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
-  }
-  schedule.expand(kMaxLevels, {}, image, false, out[0]);
-}
-
-// All differences are taken in one last round.
-void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>& out) {
-  for (int i = 0; i < std::ssize(out); ++i) {
-    Level next;
-    if (i + 1 < std::ssize(out)) {
-      next = schedule.reserve(gaussian, out[i + 1]);
-      schedule.reduce(i, gaussian, next);
-    }
-    schedule.expand(kMaxLevels, next, gaussian, true, out[i]);
-    gaussian = next;
-  }
-}
-
-void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Level& out) {
-  Level sum = levels.size() > 1 ? levels.back() : Level{};
-  for (int i = static_cast<int>(levels.size()) - 2; i > 0; --i) {
-    const Level finer = schedule.reserve(levels[i], levels[i]);
-    schedule.expand(-i, sum, levels[i], false, finer);
-    sum = finer;
-  }
-  schedule.expand(0, sum, levels[0], false, out);
-}
-
 }  // namespace
-
-Schedule PyramidOperator::schedule_of(const Operands& operands, ItemRange range) const {
-  Schedule schedule;
-  for (size_t i = range.first; i < range.end; ++i) {
-    const Level in = level_of(operands.in[i]);
-    const Level out = level_of(operands.out[i]);
-    if (!out.ref.exists()) {
-      continue;
-    }
-    switch (op_) {
-      case PyramidOp::down:
-        schedule.reduce(0, in, out);
-        break;
-      case PyramidOp::up:
-        schedule.expand(0, in, {}, false, out);
-        break;
-      case PyramidOp::gaussian:
-        add_gaussian(schedule, in, levels_of(operands.out, i, num_images_));
-        break;
-      case PyramidOp::laplacian:
-        add_laplacian(schedule, in, levels_of(operands.out, i, num_images_));
-        break;
-      case PyramidOp::collapse:
-        add_collapse(schedule, levels_of(operands.in, i, num_images_), out);
-        break;
-    }
-  }
-  return schedule;
-}
-
-void PyramidOperator::run_on_cpu(const Operands& operands, const Host& host) const {
-  schedule_of(operands, {0, num_images_}).run_on_cpu(host);
-}
-
-void PyramidOperator::plan(const Operands& operands, ItemRange range,
-                           gpu::LaunchPlan& launches) const {
-  schedule_of(operands, range).plan(launches);
-}
 
 Size reduced_size(const Image& image, size_t index, int times) {
   check_sides(image.width(), image.height(), index);

@@ -6,10 +6,11 @@
 
 #include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
+#include "ops/pyramid/step.hpp"
 
 namespace pixrush::ops::pyramid {
 
-class Schedule;
+constexpr int kMaxLevels = 32;
 
 enum class PyramidOp { down, up, gaussian, laplacian, collapse };
 
@@ -26,11 +27,13 @@ class PyramidOperator : public Operator {
   }
 
  private:
-  [[nodiscard]] Schedule schedule_of(const Operands& operands, ItemRange range) const;
-
   PyramidOp op_;
   size_t num_images_;
 };
+
+// Computes one band of rows of the step's result. `memory` is the scratch memory.
+void run_step_on_cpu(const Step& step, const Variant& variant, u8* memory, const Band& band,
+                     const Host& host);
 
 // These functions throw if the arguments are invalid. `index` is the image's index in the batch.
 Size reduced_size(const Image& image, size_t index, int times);

@@ -1,9 +1,10 @@
-#include "ops/pyramid/schedule.hpp"
-
+// The steps of one call, grouped so that each group is one launch.
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "core/fail.hpp"
+#include "ops/pyramid/operators.hpp"
 
 namespace pixrush::ops::pyramid {
 namespace {
@@ -48,60 +49,152 @@ std::vector<StepTiling> tilings_of(const std::vector<Step>& steps, const Variant
   return tilings;
 }
 
-}  // namespace
+// A pyramid level with its pixel format.
+struct Level {
+  ImageRef ref{};
+  int channels = 0;
+  DType dtype = DType::uint8;
+};
 
 Level level_of(const ImageView& view) { return {{rows_of(view), 0}, view.channels, view.dtype}; }
 
-Level Schedule::reserve(const Level& format, const Level& size) {
-  const Rows& rows = size.ref.rows;
-  const size_t pitch_bytes = round_up(size_of(format.dtype) * format.channels * rows.width, 16);
-  const ImageRef ref{{nullptr, pitch_bytes, rows.width, rows.height}, bytes_};
-  bytes_ += pitch_bytes * rows.height;
-  return {ref, format.channels, format.dtype};
-}
+// A step may read what the steps of an earlier round wrote.
+class Schedule {
+ public:
+  // Reserves a level in scratch memory, with the pixel format of `format` and the size of `size`.
+  Level reserve(const Level& format, const Level& size) {
+    const Rows& rows = size.ref.rows;
+    const size_t pitch_bytes = round_up(size_of(format.dtype) * format.channels * rows.width, 16);
+    const ImageRef ref{{nullptr, pitch_bytes, rows.width, rows.height}, bytes_};
+    bytes_ += pitch_bytes * rows.height;
+    return {ref, format.channels, format.dtype};
+  }
 
-void Schedule::reduce(int round, const Level& in, const Level& out) {
-  const Variant variant{false, in.dtype, in.dtype, in.dtype == DType::uint8 ? in.channels : 0};
-  groups_[{round, variant}].push_back({in.ref, {}, out.ref, out.channels, false});
-}
+  void reduce(int round, const Level& in, const Level& out) {
+    const Variant variant{false, in.dtype, in.dtype, in.dtype == DType::uint8 ? in.channels : 0};
+    groups_[{round, variant}].push_back({in.ref, {}, out.ref, out.channels, false});
+  }
 
-void Schedule::expand(int round, const Level& in, const Level& base, bool subtracts,
-                      const Level& out) {
-  const DType from = base.ref.exists() ? base.dtype : in.dtype;
-  const bool is_plain_bytes = from == DType::uint8 && !base.ref.exists();
-  const Variant variant{true, from, out.dtype, is_plain_bytes ? out.channels : 0};
-  groups_[{round, variant}].push_back({in.ref, base.ref, out.ref, out.channels, subtracts});
-}
+  // Either of `in` and `base` may be empty.
+  void expand(int round, const Level& in, const Level& base, bool subtracts, const Level& out) {
+    const DType from = base.ref.exists() ? base.dtype : in.dtype;
+    const bool is_plain_bytes = from == DType::uint8 && !base.ref.exists();
+    const Variant variant{true, from, out.dtype, is_plain_bytes ? out.channels : 0};
+    groups_[{round, variant}].push_back({in.ref, base.ref, out.ref, out.channels, subtracts});
+  }
 
-void Schedule::run_on_cpu(const Host& host) const {
-  constexpr int kMinBandRows = 16;  // In EXPAND, each band filters two extra rows horizontally.
-  const gpu::Block memory = bytes_ > 0 ? host.scratch(bytes_) : nullptr;
-  for (const auto& group : groups_) {
-    const Variant& variant = group.first.second;
-    const std::vector<Step>& steps = group.second;
-    std::vector<ImageView> results;
-    results.reserve(steps.size());
-    for (const Step& step : steps) {
-      const Rows& out = step.out.rows;
-      results.push_back({nullptr, out.width, out.height, step.channels, variant.to});
+  void run_on_cpu(const Host& host) const {
+    constexpr int kMinBandRows = 16;  // In EXPAND, each band filters two extra rows horizontally.
+    const gpu::Block memory = bytes_ > 0 ? host.scratch(bytes_) : nullptr;
+    for (const auto& group : groups_) {
+      const Variant& variant = group.first.second;
+      const std::vector<Step>& steps = group.second;
+      std::vector<ImageView> results;
+      results.reserve(steps.size());
+      for (const Step& step : steps) {
+        const Rows& out = step.out.rows;
+        results.push_back({nullptr, out.width, out.height, step.channels, variant.to});
+      }
+      host.for_each_band(results, kMinBandRows, [&](const Band& band) {
+        run_step_on_cpu(steps[band.image], variant, memory.get(), band, host);
+      });
     }
-    host.for_each_band(results, kMinBandRows, [&](const Band& band) {
-      run_step_on_cpu(steps[band.image], variant, memory.get(), band, host);
-    });
+  }
+
+  void plan(gpu::LaunchPlan& launches) const {
+    if (bytes_ > 0) {
+      launches.reserve<u8>(bytes_);  // The only region starts at the workspace's base.
+    }
+    for (const auto& [key, steps] : groups_) {
+      const Variant& variant = key.second;
+      const StepBatch batch = launches.batch_params(
+          tilings_of(steps, variant, launches.multiprocessors()),
+          [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); });
+      launches.then(std::bind_front(launch_steps, batch, variant));
+    }
+  }
+
+ private:
+  std::map<std::pair<int, Variant>, std::vector<Step>> groups_;  // The key begins with the round.
+  size_t bytes_ = 0;
+};
+
+std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t num_images) {
+  std::vector<Level> levels;
+  for (size_t i = image; i < views.size(); i += num_images) {
+    levels.push_back(level_of(views[i]));
+  }
+  return levels;
+}
+
+void add_gaussian(Schedule& schedule, const Level& image, const std::vector<Level>& out) {
+  for (int i = 1; i < std::ssize(out); ++i) {
+    schedule.reduce(i, i == 1 ? image : out[i - 1], out[i]);
+  }
+  schedule.expand(kMaxLevels, {}, image, false, out[0]);
+}
+
+// All differences are taken in one last round.
+void add_laplacian(Schedule& schedule, Level gaussian, const std::vector<Level>& out) {
+  for (int i = 0; i < std::ssize(out); ++i) {
+    Level next;
+    if (i + 1 < std::ssize(out)) {
+      next = schedule.reserve(gaussian, out[i + 1]);
+      schedule.reduce(i, gaussian, next);
+    }
+    schedule.expand(kMaxLevels, next, gaussian, true, out[i]);
+    gaussian = next;
   }
 }
 
-void Schedule::plan(gpu::LaunchPlan& launches) const {
-  if (bytes_ > 0) {
-    launches.reserve<u8>(bytes_);  // The only region starts at the workspace's base.
+void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Level& out) {
+  Level sum = levels.size() > 1 ? levels.back() : Level{};
+  for (int i = static_cast<int>(levels.size()) - 2; i > 0; --i) {
+    const Level finer = schedule.reserve(levels[i], levels[i]);
+    schedule.expand(-i, sum, levels[i], false, finer);
+    sum = finer;
   }
-  for (const auto& [key, steps] : groups_) {
-    const Variant& variant = key.second;
-    const StepBatch batch = launches.batch_params(
-        tilings_of(steps, variant, launches.multiprocessors()),
-        [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); });
-    launches.then(std::bind_front(launch_steps, batch, variant));
+  schedule.expand(0, sum, levels[0], false, out);
+}
+
+Schedule schedule_of(PyramidOp op, const Operands& operands, size_t num_images, ItemRange range) {
+  Schedule schedule;
+  for (size_t i = range.first; i < range.end; ++i) {
+    const Level in = level_of(operands.in[i]);
+    const Level out = level_of(operands.out[i]);
+    if (!out.ref.exists()) {
+      continue;
+    }
+    switch (op) {
+      case PyramidOp::down:
+        schedule.reduce(0, in, out);
+        break;
+      case PyramidOp::up:
+        schedule.expand(0, in, {}, false, out);
+        break;
+      case PyramidOp::gaussian:
+        add_gaussian(schedule, in, levels_of(operands.out, i, num_images));
+        break;
+      case PyramidOp::laplacian:
+        add_laplacian(schedule, in, levels_of(operands.out, i, num_images));
+        break;
+      case PyramidOp::collapse:
+        add_collapse(schedule, levels_of(operands.in, i, num_images), out);
+        break;
+    }
   }
+  return schedule;
+}
+
+}  // namespace
+
+void PyramidOperator::run_on_cpu(const Operands& operands, const Host& host) const {
+  schedule_of(op_, operands, num_images_, {0, num_images_}).run_on_cpu(host);
+}
+
+void PyramidOperator::plan(const Operands& operands, ItemRange range,
+                           gpu::LaunchPlan& launches) const {
+  schedule_of(op_, operands, num_images_, range).plan(launches);
 }
 
 }  // namespace pixrush::ops::pyramid

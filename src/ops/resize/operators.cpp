@@ -1,8 +1,8 @@
 #include "ops/resize/operators.hpp"
-#include "core/fail.hpp"
 
 #include <algorithm>
 
+#include "core/fail.hpp"
 #include "ops/resize/cpu.hpp"
 #include "ops/resize/plan.hpp"
 #include "pixel/convert.hpp"
