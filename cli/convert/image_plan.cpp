@@ -27,6 +27,12 @@ std::string depth_warning(int bits, const OutputSettings& settings) {
   return {};
 }
 
+// A format that holds CMYK converts it only if it is deep and the output is lossy.
+std::string cmyk_warning(std::string_view title, bool holds_cmyk) {
+  return (holds_cmyk ? concat("baseline ", title, " has no deep") : concat(title, " has no")) +
+         " CMYK, so the picture is converted to RGB";
+}
+
 // Only mode `native` gives grey with alpha or CMYK, and that mode never drops bits.
 Mode mode_with_fewer_bits(Mode mode, bool holds_alpha) {
   if (mode == Mode::gray_alpha && holds_alpha) {
@@ -67,9 +73,7 @@ ImagePlan plan_pixels(const ImageInfo& info, const OutputSettings& settings) {
   plan.written = settings.decode.mode == Mode::native ? info.mode : settings.decode.mode;
   if (plan.written == Mode::cmyk && (!holds_cmyk || (settings.is_lossy && info.bits > 8))) {
     plan.written = Mode::rgb;
-    plan.warnings.add_loss(concat(holds_cmyk ? "baseline " : "", settings.title(),
-                                  holds_cmyk ? " has no deep" : " has no",
-                                  " CMYK, so the picture is converted to RGB"));
+    plan.warnings.add_loss(cmyk_warning(settings.title(), holds_cmyk));
   }
   // Two raw components are not grey and alpha, and may stay as they are.
   const bool keeps_two =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/common/input_file.hpp"
 #include "cli/convert/precheck.hpp"
 #include "core/fail.hpp"
 

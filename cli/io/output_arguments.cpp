@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/common/channels.hpp"
+#include "cli/common/input_file.hpp"
 #include "cli/io/npy.hpp"
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
