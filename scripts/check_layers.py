@@ -38,10 +38,25 @@ LAYERS = (
     "src/expect",
     "src/api",
     "src/api/c",
+    "bench/images",
+    "bench/variants",
+    "bench/measure",
+    "bench/report",
+    "bench/codecs",
+    "bench/rivals",
+    "bench/cases",
+    "cli/common",
+    "cli/metadata",
+    "cli/formats/*",
+    "cli/formats",
+    "cli/io",
+    "cli/*",
+    "cli/bench/standard",
+    "cli",
     "python/native",
 )
 # Only these may include a format's own headers, or name one of its enumerators.
-FORMAT_AWARE = ("include", "src/formats", "cli/formats", "bench")
+FORMAT_AWARE = ("include", "src/formats", "cli/formats", "bench", "cli/bench/standard")
 FORMAT_NAME = re.compile(r'#include "(?:cli/)?formats/\w+/[^"]+"|\b(?:Format|FileKind)::[a-z]\w*')
 
 

@@ -136,11 +136,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
                -fno-sanitize-coverage=trace-cmp,stack-depth)
 endif()
 
-# The command line again: on the emulator, and as a build without nvcc has it.
+# The command line again: on the emulator, with the test format, and as a build without nvcc has it.
 set(main ${PROJECT_SOURCE_DIR}/cli/main.cpp)
 add_executable(pixrush-emulated ${main})
 target_link_libraries(pixrush-emulated PRIVATE pixrush_commands pixrush_emulated)
 add_executable(pixrush-bench-emulated ${PROJECT_SOURCE_DIR}/cli/bench_main.cpp)
 target_link_libraries(pixrush-bench-emulated PRIVATE pixrush_standard_bench pixrush_emulated)
+add_executable(pixrush-raw-format ${main})
+target_link_libraries(pixrush-raw-format PRIVATE pixrush_raw_format pixrush_commands pixrush_emulated)
 add_executable(pixrush-without-cuda ${main})
 target_link_libraries(pixrush-without-cuda PRIVATE pixrush_commands pixrush_host pixrush_without_cuda)

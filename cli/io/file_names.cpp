@@ -40,9 +40,7 @@ std::string_view extension_of(FileFormat format) {
 std::optional<FileFormat> format_named_by(const std::filesystem::path& path) {
   const std::string extension = lower_case_extension(path);
   for (const codec::Codec* codec : formats::codecs()) {
-    const FormatHandler* handler = find_handler(codec->format);
-    if (std::ranges::count(codec->extensions, extension) > 0 ||
-        (handler != nullptr && std::ranges::count(handler->extra_extensions, extension) > 0)) {
+    if (std::ranges::count(codec->extensions, extension) > 0) {
       return FileFormat{codec->format};
     }
   }

@@ -63,8 +63,6 @@ struct EncodeFlag {
 
 struct FormatHandler {
   Format format;
-  // The extensions of variants that the Codec does not list, whose first picture is read.
-  std::span<const std::string_view> extra_extensions{};
 
   // Reading.
 

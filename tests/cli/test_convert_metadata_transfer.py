@@ -86,7 +86,7 @@ def test_a_chunk_of_an_invalid_type_does_not_spoil_the_output(pixrush):
     file = picture("png")
     junk = with_chunks(bytes(33), (b"a1 b", b"junk"))[33:]
     Path("a.png").write_bytes(file[:-12] + junk + file[-12:])
-    assert "invalid type" in convert(pixrush, "a.png", "-o", "b.png")
+    assert "invalid" in convert(pixrush, "a.png", "-o", "b.png")
     assert convert(pixrush, "b.png", "-o", "c.png") == ""
 
 

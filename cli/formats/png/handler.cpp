@@ -54,7 +54,6 @@ std::string_view cpu_only_png_feature(const EncodeOptions& options) {
   return options.effort == Effort::small ? "PNG with effort small" : "";
 }
 
-constexpr std::array<std::string_view, 1> kApngExtensions = {".apng"};
 constexpr std::array kPngFlags = {
     EncodeFlag{"effort", "How hard PNG is compressed: fast (the default), or small, on the CPU"}};
 
@@ -62,7 +61,7 @@ constexpr std::array kPngFlags = {
 
 constinit const FormatHandler kPngHandler = {
     .format = Format::png,
-    .extra_extensions = kApngExtensions,
+
     .open = open_png,
     .find_embedded = find_embedded_png,
     .base64_signature = "iVBORw0KGg",

@@ -68,7 +68,7 @@ Work estimate_decode(FileKind /*kind*/, int /*quality*/, const ImageView& pixels
   return decode_work(bytes_in(pixels), file_bytes, file_bytes, pixels);
 }
 
-constexpr std::string_view kExtensions[] = {".png"};
+constexpr std::string_view kExtensions[] = {".png", ".apng"};
 
 }  // namespace
 
