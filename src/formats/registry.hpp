@@ -17,7 +17,6 @@ std::span<const codec::Codec* const> codecs();
 // Tells a file's format by its content. Throws `unsupported` with the name of a known format that
 // pixrush does not decode, and `not_an_image` for any other file.
 const codec::Codec& identify(Bytes file);
-inline Format format_of(Bytes file) { return identify(file).format; }
 
 // These throw `invalid_argument` for a value that is no enumerator.
 const codec::Codec& codec_of(Format format);

@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "core/views.hpp"
 #include "ops/resize/operators.hpp"
+#include "options/tables.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
@@ -81,12 +82,7 @@ class LoadRun {
         cancel_(&cancel),
         round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace),
         result_(options_->out.value_or(shape_for(sources.size(), *options_))) {
-    decoding_ = {.mode = options_->mode,
-                 .orient = options_->orient,
-                 .partial = options_->partial,
-                 .exact = options_->exact,
-                 .background = options_->background,
-                 .engine = options_->engine};
+    decoding_ = options::decode_options_of(*options_);
     decode_.order = call.order;
     decode_.decoders = formats::Decoders(decoding_);
     warnings_.resize(sources.size());
