@@ -7,10 +7,9 @@
 
 #include "formats/jpeg/decode/cpu.hpp"
 #include "formats/jpeg/decode/plan.hpp"
-#include "formats/jpeg/decode/prepare.hpp"
-#include "formats/jpeg/decode/status.hpp"
 #include "formats/jpeg/hardware/session.hpp"
-#include "formats/jpeg/parse/shared_tables.hpp"
+#include "formats/jpeg/parse/header.hpp"
+#include "formats/jpeg/parse/tables.hpp"
 
 namespace pixrush::jpeg {
 namespace {

@@ -1,5 +1,4 @@
-#include "formats/jpeg/extended_xmp.hpp"
-
+// Splits and joins XMP that does not fit one segment.
 #include <md5.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "core/xmp.hpp"
+#include "formats/jpeg/metadata_segments.hpp"
 
 namespace pixrush::jpeg {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "formats/jpeg/extended_xmp.hpp"
 #include "formats/jpeg/format.hpp"
 
 namespace pixrush::jpeg {

@@ -1,7 +1,7 @@
 #include "pixrush/mjpeg.hpp"
 
 #include "core/fail.hpp"
-#include "formats/jpeg/decode/check_scans.hpp"
+#include "formats/jpeg/decode/cpu.hpp"
 #include "formats/jpeg/parse/frame_finder.hpp"
 
 namespace pixrush {

@@ -3,7 +3,6 @@
 
 #include "formats/png/decode/cpu.hpp"
 #include "formats/png/decode/plan.hpp"
-#include "formats/png/decode/status.hpp"
 #include "formats/png/parse/chunks.hpp"
 
 namespace pixrush::png {

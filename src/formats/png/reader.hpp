@@ -3,13 +3,12 @@
 #include <png.h>
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/bytes.hpp"
 #include "core/cancel_token.hpp"
-#include "formats/png/shape.hpp"
+#include "formats/png/format.hpp"
 #include "pixel/target.hpp"
 
 namespace pixrush::png {
@@ -20,9 +19,6 @@ class Reader {
   // Reads up to the pixel data, skipping a CgBI chunk, and allocates nothing that depends on the
   // image's size. If `next_chunk` is given, the chunks that it returns follow `file`.
   explicit Reader(Bytes file, std::function<Bytes()> next_chunk = {});
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() = default;
 
   // The result lacks the orientation, which libpng does not know.
   [[nodiscard]] pixel::StoredImage stored() const;

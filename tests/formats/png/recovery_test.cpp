@@ -1,8 +1,8 @@
 // Tests PNG files that libpng does not read, but whose rows can be recovered.
 #include <gmock/gmock.h>
 
+#include "formats/png/format.hpp"
 #include "formats/png/parse/inflater.hpp"
-#include "formats/png/shape.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"
 #include "support/png_kinds.hpp"

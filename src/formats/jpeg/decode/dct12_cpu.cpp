@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formats/jpeg/decode/cpu_decoders.hpp"
+#include "formats/jpeg/decode/cpu.hpp"
 #include "formats/jpeg/decode/host_blocks.hpp"
 #include "formats/jpeg/decode/idct.hpp"
 

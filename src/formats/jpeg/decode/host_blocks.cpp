@@ -9,14 +9,6 @@ namespace {
 
 // A block for band.hpp that stores its values in natural order.
 struct NaturalValues {
-  static constexpr auto kNaturalOrder = [] {
-    std::array<u8, kBlockSamples> order{};
-    for (int i = 0; i < kBlockSamples; ++i) {
-      order.at(i) = natural_index(i);
-    }
-    return order;
-  }();
-
   i16* values;
   u64 nonzero;
 

@@ -4,12 +4,8 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "core/limits.hpp"
 #include "core/snapshot.hpp"
-#include "formats/jpeg/decode/check_scans.hpp"
-#include "formats/jpeg/decode/cpu_decoders.hpp"
-#include "formats/jpeg/decode/host_planes.hpp"
-#include "formats/jpeg/decode/libjpeg_source.hpp"
+#include "formats/jpeg/decode/cpu.hpp"
 #include "formats/jpeg/libjpeg.hpp"
 #include "pixel/fill_target.hpp"
 #include "pixel/planes.hpp"
@@ -19,6 +15,102 @@
 
 namespace pixrush::jpeg {
 namespace {
+
+void define_huffman(Bytes table, JHUFF_TBL*& slot, j_common_ptr cinfo) {
+  if (!table.empty()) {
+    slot = jpeg_alloc_huff_table(cinfo);
+    *slot = {};
+    std::ranges::copy(table.first(kMaxCodeBits), &slot->bits[1]);
+    std::ranges::copy(table.subspan(kMaxCodeBits), &slot->huffval[0]);
+  }
+}
+
+void define_quantizer(Bytes table, JQUANT_TBL*& slot, j_common_ptr cinfo) {
+  if (!table.empty()) {
+    slot = jpeg_alloc_quant_table(cinfo);
+    const std::array divisors = divisors_of(table);
+    for (int i = 0; i < kBlockSamples; ++i) {
+      slot->quantval[natural_index(i)] = divisors.at(i);
+    }
+  }
+}
+
+// libjpeg keeps tables from one stream to the next, so the image's definitions replace these.
+void define_tables(const Tables& tables, j_decompress_ptr cinfo) {
+  auto* const common = reinterpret_cast<j_common_ptr>(cinfo);
+  for (int slot = 0; slot < Tables::kSlots; ++slot) {
+    const Tables::Slot defined = tables.defined_in(slot);
+    define_huffman(defined.dc, cinfo->dc_huff_tbl_ptrs[slot], common);
+    define_huffman(defined.ac, cinfo->ac_huff_tbl_ptrs[slot], common);
+    define_quantizer(defined.quantizer, cinfo->quant_tbl_ptrs[slot], common);
+  }
+}
+
+// A libjpeg source that presents a file as the parser has understood it: only the image's stream,
+// with the true height in the frame header, and with the inherited tables already defined.
+class LibjpegSource : private jpeg_source_mgr {
+ public:
+  // Becomes the source of `cinfo`, which must not read after this object is destroyed. `resync`
+  // is called when another marker is found in place of the expected restart marker.
+  LibjpegSource(Bytes file, const Header& header, decltype(resync_to_restart) resync,
+                j_decompress_ptr cinfo)
+      : jpeg_source_mgr{.next_input_byte = nullptr,
+                        .bytes_in_buffer = 0,
+                        .init_source = [](j_decompress_ptr /*cinfo*/) {},
+                        .fill_input_buffer = fill,
+                        .skip_input_data = skip,
+                        .resync_to_restart = resync,
+                        .term_source = [](j_decompress_ptr /*cinfo*/) {}},
+        height_{static_cast<u8>(header.stored.height >> 8), static_cast<u8>(header.stored.height)} {
+    const Bytes stream = file.first(std::min(header.end_byte, file.size()));
+    if (const std::optional<size_t> at = header.provisional_height_byte) {
+      buffers_ = {stream.first(*at).subspan(header.first_byte), height_,
+                  stream.subspan(*at + height_.size())};
+    } else {
+      buffers_[0] = stream.subspan(header.first_byte);
+    }
+    if (header.inherited_tables) {
+      define_tables(*header.inherited_tables, cinfo);
+    }
+    cinfo->src = this;
+  }
+
+  LibjpegSource(const LibjpegSource&) = delete;
+  LibjpegSource& operator=(const LibjpegSource&) = delete;
+  ~LibjpegSource() = default;
+
+ private:
+  // Supplies EOI markers past the end, as libjpeg's sources do.
+  static boolean fill(j_decompress_ptr cinfo) {
+    static constexpr std::array<u8, 2> kEndMarker = {0xFF, marker::kEoi};
+    auto& self = *static_cast<LibjpegSource*>(cinfo->src);
+    Bytes buffer;
+    while (buffer.empty() && self.next_buffer_ < self.buffers_.size()) {
+      buffer = self.buffers_.at(self.next_buffer_++);
+    }
+    if (buffer.empty()) {
+      WARNMS(cinfo, JWRN_JPEG_EOF);
+      buffer = kEndMarker;
+    }
+    self.next_input_byte = buffer.data();
+    self.bytes_in_buffer = buffer.size();
+    return TRUE;
+  }
+
+  static void skip(j_decompress_ptr cinfo, long count) {
+    jpeg_source_mgr& source = *cinfo->src;
+    size_t left = std::max(count, 0L);
+    for (; left > source.bytes_in_buffer; fill(cinfo)) {
+      left -= source.bytes_in_buffer;
+    }
+    source.next_input_byte += left;
+    source.bytes_in_buffer -= left;
+  }
+
+  std::array<u8, 2> height_;
+  std::array<Bytes, 3> buffers_;  // Any buffer may be empty.
+  size_t next_buffer_ = 0;
+};
 
 class LibjpegDecoder {
  public:

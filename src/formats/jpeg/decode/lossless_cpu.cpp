@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "formats/jpeg/decode/cpu_decoders.hpp"
+#include "formats/jpeg/decode/cpu.hpp"
 #include "formats/jpeg/prediction.hpp"
 
 namespace pixrush::jpeg {

@@ -1,7 +1,9 @@
 // The host side of the CUDA JPEG decoder, which describes a batch of images to the kernels.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "formats/jpeg/decode/job.hpp"
@@ -10,6 +12,12 @@
 #include "gpu/transfer/staging.hpp"
 
 namespace pixrush::jpeg {
+
+// Returns the reason, if any, that the kernels do not support a file that passed prepare_decode().
+std::optional<Error> cuda_unsupported_reason(const Header& header);
+
+// Returns the warning for an image that the kernels finished. Throws if its pixels may be wrong.
+std::string check_status(const Header& header, const Report& report);
 
 class CudaPlan {
  public:

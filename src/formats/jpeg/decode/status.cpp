@@ -1,6 +1,6 @@
-#include "formats/jpeg/decode/status.hpp"
-
+// Decides which files the kernels support, and interprets their reports.
 #include "core/fail.hpp"
+#include "formats/jpeg/decode/plan.hpp"
 
 namespace pixrush::jpeg {
 

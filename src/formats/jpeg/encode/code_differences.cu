@@ -1,6 +1,6 @@
 // Turns pixels into the Huffman codes of a lossless file, or counts how often each category occurs.
 #include "formats/jpeg/encode/bit_string.cuh"
-#include "formats/jpeg/encode/difference.hpp"
+#include "formats/jpeg/prediction.hpp"
 
 namespace pixrush::jpeg::encoder {
 namespace code_differences_kernel {

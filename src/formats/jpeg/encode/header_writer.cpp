@@ -11,14 +11,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array<u8, kBlockSamples> kNaturalOrder = [] {
-  std::array<u8, kBlockSamples> order{};
-  for (int zigzag = 0; zigzag < kBlockSamples; ++zigzag) {
-    order.at(zigzag) = natural_index(zigzag);
-  }
-  return order;
-}();
-
 size_t component_id(int component, ColorSpace space) {
   switch (space) {
     case ColorSpace::rgb:

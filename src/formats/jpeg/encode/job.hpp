@@ -4,7 +4,6 @@
 
 #include "codec/file_report.hpp"
 #include "formats/jpeg/encode/codes.hpp"
-#include "formats/jpeg/encode/tree.hpp"
 #include "gpu/device/offset.hpp"
 #include "gpu/driver/needs_cuda.hpp"
 #include "pixel/placement.hpp"

@@ -6,9 +6,8 @@
 #include "core/views.hpp"
 #include "formats/jpeg/encode/codes.hpp"
 #include "formats/jpeg/encode/cpu.hpp"
-#include "formats/jpeg/encode/difference.hpp"
 #include "formats/jpeg/encode/header_writer.hpp"
-#include "formats/jpeg/encode/tree.hpp"
+#include "formats/jpeg/prediction.hpp"
 
 namespace pixrush::jpeg::encoder {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "formats/jpeg/encode/fdct.cuh"
 #include "formats/jpeg/encode/fill_blocks.cuh"
-#include "formats/jpeg/encode/read_planes.cuh"
 #include "gpu/device/block.cuh"
 
 namespace pixrush::jpeg::encoder {

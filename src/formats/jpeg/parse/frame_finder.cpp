@@ -7,7 +7,7 @@
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "formats/jpeg/format.hpp"
-#include "formats/jpeg/parse/shared_tables.hpp"
+#include "formats/jpeg/parse/tables.hpp"
 
 namespace pixrush::jpeg {
 namespace {

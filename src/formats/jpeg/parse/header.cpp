@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <iomanip>
-#include <span>
-#include <utility>
 
 #include "core/exif.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/snapshot.hpp"
-#include "formats/jpeg/extended_xmp.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
-#include "formats/jpeg/parse/dnl.hpp"
 #include "formats/jpeg/parse/scans.hpp"
 #include "formats/jpeg/parse/segments.hpp"
 
@@ -341,7 +337,7 @@ class Parser {
   // Also reads the DNL segment after the data, if there is one.
   Bytes read_first_scan_data() {
     const Bytes data = reader_.scan_data();
-    if (const std::optional<int> lines = read_dnl(reader_)) {
+    if (const std::optional<int> lines = reader_.read_dnl()) {
       header_.stored.height = *lines;
       header_.provisional_height_byte = height_byte_;
     }

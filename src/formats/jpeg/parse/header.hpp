@@ -13,7 +13,6 @@
 
 #include "core/bytes.hpp"
 #include "formats/jpeg/format.hpp"
-#include "formats/jpeg/parse/table_store.hpp"
 #include "formats/jpeg/parse/tables.hpp"
 #include "pixel/target.hpp"
 #include "pixrush/info.hpp"
@@ -124,5 +123,10 @@ Header parse(Bytes file, const Limits& limits,
              const std::shared_ptr<const Tables>& shared_tables = nullptr);
 
 ImageInfo describe(const Header& header);
+
+// Decides the colour space of the file's components. Throws `unsupported` for a kind of JPEG that
+// no engine decodes to the mode, and `invalid_argument` for a colour space that does not fit the
+// file.
+void prepare_decode(Header& header, const DecodeOptions& options);
 
 }  // namespace pixrush::jpeg

@@ -1,13 +1,12 @@
 #include "formats/jpeg/parse/segments.hpp"
 
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "core/snapshot.hpp"
 
 namespace pixrush::jpeg {
 namespace {
 
+constexpr std::string_view kDnlPrefix{"\xFF\xDC\0\4", 4};  // The marker and its length.
 constexpr size_t kStrideBytes = 128;
 
 // Returns whether the stride has a 0xFF without a stuffed zero after it. Compilers turn this into a
@@ -80,6 +79,27 @@ Bytes SegmentReader::scan_data() {
     at_ = find_marker(at_ + 2);
   }
   return file_.subspan(start, std::min(at_ + 2, file_.size()) - start);
+}
+
+bool has_dnl_near_end(Bytes file) {
+  // Padding or a trailer may follow the end marker.
+  constexpr size_t kBytesWithTrailer = 4096;
+  const size_t searched =
+      as_text(file).ends_with("\xFF\xD9") ? kBytesBeforeEndMarker : kBytesWithTrailer;
+  return as_text(file.last(std::min(searched, file.size()))).find(kDnlPrefix) !=
+         std::string_view::npos;
+}
+
+std::optional<int> SegmentReader::read_dnl() {
+  constexpr size_t kSegmentBytes = kDnlPrefix.size() + 2;
+  const std::array segment = snapshot<kSegmentBytes>(rest());
+  const int lines = static_cast<int>(big_endian_16(segment, kDnlPrefix.size()));
+  if (rest().size() < kSegmentBytes || !as_text(segment).starts_with(kDnlPrefix) || lines == 0) {
+    return std::nullopt;
+  }
+  next_marker();
+  payload();
+  return lines;
 }
 
 }  // namespace pixrush::jpeg

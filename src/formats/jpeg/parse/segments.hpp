@@ -1,6 +1,9 @@
 // Reads a JPEG file as a sequence of marker segments (T.81 B.1).
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
 #include "core/bytes.hpp"
 #include "formats/jpeg/format.hpp"
 
@@ -19,6 +22,9 @@ class SegmentReader {
   Bytes lenient_payload();
   // Returns the entropy-coded data with the marker that ends it. next_marker() returns that marker.
   Bytes scan_data();
+  // Reads a DNL segment, which defines or redefines the height after the first scan (T.81 B.2.5),
+  // and returns its number of lines. Reads nothing if other bytes come next.
+  std::optional<int> read_dnl();
 
   [[nodiscard]] Bytes rest() const { return file_.subspan(at_); }
   [[nodiscard]] size_t junk_bytes() const { return junk_bytes_; }
@@ -33,5 +39,18 @@ class SegmentReader {
   size_t at_;
   size_t junk_bytes_ = 0;
 };
+
+// Most files end with their EOI marker, and then only this many bytes are searched for DNL.
+constexpr size_t kBytesBeforeEndMarker = 64;
+
+// Returns whether the last bytes of a file contain a DNL marker, which makes a single-scan file
+// worth searching. The time does not depend on the size of the file.
+bool has_dnl_near_end(Bytes file);
+
+// Starts to load the bytes that has_dnl_near_end() reads, so that parsing the headers hides the
+// wait.
+inline void prefetch_end(Bytes file) {
+  __builtin_prefetch(file.last(std::min(file.size(), kBytesBeforeEndMarker)).data());
+}
 
 }  // namespace pixrush::jpeg

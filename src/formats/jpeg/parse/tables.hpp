@@ -1,14 +1,26 @@
+// The Huffman and quantisation tables of a file.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "core/bytes.hpp"
 #include "formats/jpeg/format.hpp"
 #include "pixrush/error.hpp"
 
 namespace pixrush::jpeg {
+
+// natural_index() as a table.
+inline constexpr auto kNaturalOrder = [] {
+  std::array<u8, kBlockSamples> order{};
+  for (int zigzag = 0; zigzag < kBlockSamples; ++zigzag) {
+    order.at(zigzag) = natural_index(zigzag);
+  }
+  return order;
+}();
 
 // The tables in force at some point of a file. As in libjpeg-turbo, a table's layout is checked
 // where it is defined, and its content only where it is used. Both checks throw `malformed`. A
@@ -65,5 +77,48 @@ class Tables {
 
 // Returns the error for a table that a scan uses and no segment defines.
 Error undefined_table(std::string_view kind, int slot);
+
+// Parses one or more tables-only streams (T.81 B.4 and B.5), such as TIFF's JPEGTables, which
+// abbreviated files share. Returns null if there are no bytes. Throws `invalid_argument` for
+// anything else, since the tables are an option of a whole call.
+std::shared_ptr<const Tables> parse_shared_tables(Bytes stream);
+
+// The location of a table in a TableStore, which stays valid when the store is moved.
+struct TableRef {
+  size_t first_byte = 0;
+  size_t size = 0;
+
+  [[nodiscard]] bool empty() const { return size == 0; }
+};
+
+// A header's copies of the tables that its scans use.
+class TableStore {
+ public:
+  TableRef add(Bytes table) {
+    const size_t size = table.size();
+    if (size <= kInlineBytes - inline_used_) {
+      std::ranges::copy(table, inline_.begin() + inline_used_);
+      inline_used_ += size;
+      return {inline_used_ - size, size};
+    }
+    const size_t first_byte = kInlineBytes + overflow_.size();
+    overflow_.insert(overflow_.end(), table.begin(), table.end());
+    return {first_byte, size};
+  }
+
+  [[nodiscard]] Bytes operator[](TableRef table) const {
+    return table.first_byte < kInlineBytes
+               ? Bytes(inline_).subspan(table.first_byte, table.size)
+               : Bytes(overflow_).subspan(table.first_byte - kInlineBytes, table.size);
+  }
+
+ private:
+  // Three components with the standard tables take 810 bytes, so usual files need no allocation.
+  static constexpr size_t kInlineBytes = 1024;
+
+  size_t inline_used_ = 0;
+  std::vector<u8> overflow_;
+  std::array<u8, kInlineBytes> inline_{};
+};
 
 }  // namespace pixrush::jpeg

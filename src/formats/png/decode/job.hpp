@@ -4,7 +4,6 @@
 
 #include "deflate/job.hpp"
 #include "formats/png/format.hpp"
-#include "formats/png/shape.hpp"
 #include "pixel/placement.hpp"
 
 namespace pixrush::png {

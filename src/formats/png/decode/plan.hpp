@@ -1,7 +1,9 @@
 // The host side of the CUDA engine's PNG decoder, which describes a list of images to the kernels.
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "deflate/plan.hpp"
@@ -9,6 +11,12 @@
 #include "formats/png/parse/header.hpp"
 
 namespace pixrush::png {
+
+// Returns the reason why the kernels do not support a file, if there is one.
+std::optional<Error> cuda_unsupported_reason(const Header& header);
+
+// Returns the warning for an image that the kernels have finished. Throws if they found an error.
+std::string check_status(const Header& header, const Report& report);
 
 class CudaPlan {
  public:

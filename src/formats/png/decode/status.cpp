@@ -1,8 +1,8 @@
-#include "formats/png/decode/status.hpp"
-
+// Decides which PNG files the kernels support, and interprets their reports.
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "formats/png/decode/plan.hpp"
 
 namespace pixrush::png {
 

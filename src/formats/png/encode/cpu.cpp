@@ -9,7 +9,7 @@
 #include "core/checks.hpp"
 #include "core/views.hpp"
 #include "formats/png/encode/header_writer.hpp"
-#include "formats/png/encode/scaler.hpp"
+#include "formats/png/format.hpp"
 
 namespace pixrush::png {
 namespace {

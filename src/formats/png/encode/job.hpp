@@ -6,7 +6,6 @@
 #pragma once
 
 #include "codec/file_report.hpp"
-#include "formats/png/encode/scaler.hpp"
 #include "formats/png/format.hpp"
 #include "gpu/device/offset.hpp"
 #include "gpu/driver/needs_cuda.hpp"

@@ -7,7 +7,6 @@
 
 #include "core/bytes.hpp"
 #include "formats/png/format.hpp"
-#include "formats/png/shape.hpp"
 #include "pixel/target.hpp"
 #include "pixrush/info.hpp"
 

@@ -1,8 +1,8 @@
-#include "formats/jpeg/decode/prepare.hpp"
-
+// Checks a parsed header against the options of a decode, and settles its colour space.
 #include <utility>
 
 #include "core/fail.hpp"
+#include "formats/jpeg/parse/header.hpp"
 
 namespace pixrush::jpeg {
 namespace {
