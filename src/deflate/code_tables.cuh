@@ -17,8 +17,7 @@ class Entry {
  public:
   static constexpr u32 kEndsBlock = 1 << 13;
   static constexpr u32 kIsInvalid = 1 << 14;
-  // The end of a fixed block and the header of a non-final fixed block, which together change
-  // nothing.
+  // A fixed block's end and a non-final fixed block's header, which together change nothing.
   static constexpr u32 kIsFixedBoundary = 1 << 15;
   static constexpr u32 kIsLength = 1U << 31;
   static constexpr u32 kIsNoToken = kEndsBlock | kIsInvalid | kIsFixedBoundary;

@@ -28,7 +28,7 @@ class JpegEncoder final : public codec::GpuEncoder {
   explicit JpegEncoder(const EncodeOptions& options)
       : settings_(options),
         capacity_(settings_),
-        bytes_per_sample_(lossy_bytes_per_sample(options.quality.value_or(75))) {}
+        bytes_per_sample_(lossy_bytes_per_sample(options.quality.value_or(kDefaultQuality))) {}
 
   [[nodiscard]] std::optional<Error> check(const Image& image,
                                            const Metadata& metadata) const override {
@@ -47,15 +47,11 @@ class JpegEncoder final : public codec::GpuEncoder {
       return {&kEncodeLossless, samples_in(image), file_bytes, 0, bytes_in(image), file_bytes};
     }
     const TaskSpec* sequential = settings_.optimize ? &kEncodeOptimized : &kEncodeSequential;
+    const TaskSpec* task = settings_.progressive ? &kEncodeProgressive : sequential;
     const auto subsampling = static_cast<size_t>(settings_.subsampling.value_or(Subsampling::s420));
     const double samples = coded_samples(image, std::array{1.0, 0.5, 0.25, 0.5}.at(subsampling));
     const double file_bytes = samples * bytes_per_sample_;
-    return {settings_.progressive ? &kEncodeProgressive : sequential,
-            samples,
-            file_bytes,
-            0,
-            bytes_in(image),
-            file_bytes};
+    return {task, samples, file_bytes, 0, bytes_in(image), file_bytes};
   }
 
   [[nodiscard]] std::vector<u8> encode_on_cpu(const Image& image, const ImageView& on_host,
@@ -66,8 +62,7 @@ class JpegEncoder final : public codec::GpuEncoder {
 
   [[nodiscard]] codec::OutputCapacity capacity(const Image& image, const Metadata& metadata,
                                                const codec::FileReport* failed) const override {
-    return failed == nullptr ? capacity_.first(source_image_of(image), metadata)
-                             : capacity_.after(*failed, source_image_of(image), metadata);
+    return capacity_.estimate(source_image_of(image), metadata, failed);
   }
 
   [[nodiscard]] std::unique_ptr<codec::FilePlan> plan(

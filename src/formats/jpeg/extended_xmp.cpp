@@ -13,8 +13,7 @@
 namespace pixrush::jpeg {
 namespace {
 
-// Each extension segment starts with the GUID, the extension's full length and the portion's
-// offset.
+// An extension segment starts with the GUID, the extension's full length and the portion's offset.
 constexpr size_t kGuidBytes = 32;
 constexpr size_t kPortionOffset = kGuidBytes + 2 * sizeof(u32);
 constexpr size_t kPortionBytes = 65400;

@@ -19,9 +19,8 @@ Work decode_work(double inflated_bytes, double stream_bytes, double file_bytes,
                  const ImageView& pixels) {
   // In the serial pass, an inflated byte takes as long as this many bytes of the stream.
   constexpr double kStreamBytesPerInflatedByte = 0.36;
-  return {&kDecodeTask, inflated_bytes,
-          stream_bytes, stream_bytes + kStreamBytesPerInflatedByte * inflated_bytes,
-          file_bytes,   bytes_in(pixels)};
+  const double serial = stream_bytes + kStreamBytesPerInflatedByte * inflated_bytes;
+  return {&kDecodeTask, inflated_bytes, stream_bytes, serial, file_bytes, bytes_in(pixels)};
 }
 
 struct PngImage final : codec::ParsedImage {

@@ -25,12 +25,8 @@ class PngEncoder final : public codec::GpuEncoder {
 
   [[nodiscard]] Work work(const ImageView& image) const override {
     const double file_bytes = kFileBytesPerByte * bytes_in(image);
-    return {settings_.effort == Effort::small ? &kEncodeSmall : &kEncodeFast,
-            bytes_in(image),
-            file_bytes,
-            0,
-            bytes_in(image),
-            file_bytes};
+    const TaskSpec* task = settings_.effort == Effort::small ? &kEncodeSmall : &kEncodeFast;
+    return {task, bytes_in(image), file_bytes, 0, bytes_in(image), file_bytes};
   }
 
   [[nodiscard]] std::vector<u8> encode_on_cpu(const Image& image, const ImageView& on_host,

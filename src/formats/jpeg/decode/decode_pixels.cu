@@ -151,8 +151,7 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
   }
 }
 
-// Each lane prefetches one row of each plane, so that the tile's chroma arrives while luma is
-// decoded.
+// Each lane prefetches a row of each plane, so that chroma arrives while the luma is decoded.
 __device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& frame, int x, int y) {
   const Plane& shape = frame.planes.of[1];
   const int shift_x = frame.chroma == Chroma::full ? 0 : 1;

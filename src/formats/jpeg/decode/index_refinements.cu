@@ -86,8 +86,7 @@ class RefinementParser {
 
   __device__ void begin() { table_.load(job_, scan_); }
 
-  // The first call's `block` starts a restart segment, and each call continues from the previous
-  // call.
+  // The first call's `block` starts a restart segment, and later calls continue in order.
   __device__ __forceinline__ void run(u32 block, u32 end) {
     const u32 lane = threadIdx.x % gpu::kWarpSize;
     if (slow_symbols_left_ < 0) {
@@ -304,8 +303,7 @@ class RefinementParser {
     }
   }
 
-  // Reads any symbol, unless it lies beyond the predecode table. Returns the number of ended
-  // blocks.
+  // Reads any symbol that lies within the predecode table. Returns the number of ended blocks.
   __device__ __forceinline__ u32 parse_slow(const BlockRows& block, State& state) const {
     const u32 at = address_of(state, block);
     if (state.row >= block.end || !table_.contains(at)) {
@@ -357,8 +355,7 @@ __device__ __forceinline__ void add_to_masks(const Job& job, const Scan& scan,
   }
 }
 
-// Runs task `index` of a component's refinements from `first_step` on, with a stage for each
-// refinement.
+// Runs task `index` of a component's refinements from `first_step` on, with a stage for each.
 template <u32 kNumStages>
 __device__ __forceinline__ void run_pipeline(const Job& job, const Component& component,
                                              u32 first_step, u32 index) {

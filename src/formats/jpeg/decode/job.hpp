@@ -103,8 +103,7 @@ constexpr u32 kTileBlocksAcross = 16;
 constexpr u32 kTileBlocksDown = 2;
 constexpr u32 kTileWarps = 4;  // The warps in a thread block.
 
-// In a progressive AC scan, a block's first bit has this flag unless the block is within an EOB
-// run.
+// In a progressive AC scan, a block's first bit has this flag unless an EOB run covers the block.
 constexpr u32 kHasSymbols = 1U << 31;
 
 // A coefficient's refinements come in the order of their shifts, so scans with the same shift have

@@ -23,8 +23,7 @@ template <bool kHasExtraBits>
 bool read_differences(HostBitReader& reader, std::span<const HostHuffmanTable> tables,
                       std::span<u16> run, Category16& category16) {
   HostBitReader bits = reader;  // A local copy stays in registers.
-  // With this bit buffer, a symbol waits only for its table look-up, and not for a load of its
-  // bits.
+  // With this bit buffer, a symbol waits only for its table look-up, and not for a load of bits.
   u64 ahead = bits.long_window();
   u32 used = 0;
   Symbol highest{};  // An invalid symbol compares highest, and category 16 next.

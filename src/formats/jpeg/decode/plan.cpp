@@ -342,8 +342,7 @@ void CudaPlan::add_component(const Header& header, int index, ComponentScan comp
   add_tiles(header, index, component);
 }
 
-// A band's first scan must precede its refinements. Otherwise the order of the kinds does not
-// matter.
+// A band's first scan must precede its refinements. Otherwise the kinds may come in any order.
 void CudaPlan::add_steps(const Header& header, int index, Component& component) {
   const u32 first_scan = scans_.size() - header.scans.size();
   const auto add = [&](Coding coding) {

@@ -48,24 +48,19 @@ std::string check_status(const Header& header, const Report& report) {
     return report.first_bad_row < height ? concat(" in row ", report.first_bad_row, " of ", height)
                                          : "";
   };
-  if (found(Report::kTooSlow)) {
-    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
-  }
-  if (found(Report::kWrongMarker)) {
-    fail(ErrorKind::malformed, "a marker is out of order", where());
-  }
-  if (found(Report::kDataEnds)) {
-    fail(ErrorKind::truncated, "the data ends", where());
-  }
-  if (found(Report::kInvalidCode)) {
-    fail(ErrorKind::malformed, "there is an invalid code", where());
-  }
-  if (found(Report::kBlocksMissing)) {
-    fail(ErrorKind::truncated, "the data ends", where());
-  }
-  if (found(Report::kOutOfRange)) {
-    fail(ErrorKind::malformed, "coefficients are out of range", where());
-  }
+  constexpr bool kWithRow = true;
+  const auto fail_if = [&](u32 flag, ErrorKind kind, std::string_view what, bool has_row = false) {
+    if (found(flag)) {
+      fail(kind, what, has_row ? where() : "");
+    }
+  };
+  fail_if(Report::kTooSlow, ErrorKind::unsupported,
+          "the cuda engine would take too long over this file's data");
+  fail_if(Report::kWrongMarker, ErrorKind::malformed, "a marker is out of order", kWithRow);
+  fail_if(Report::kDataEnds, ErrorKind::truncated, "the data ends", kWithRow);
+  fail_if(Report::kInvalidCode, ErrorKind::malformed, "there is an invalid code", kWithRow);
+  fail_if(Report::kBlocksMissing, ErrorKind::truncated, "the data ends", kWithRow);
+  fail_if(Report::kOutOfRange, ErrorKind::malformed, "coefficients are out of range", kWithRow);
   // These are all the files that read_lossless() may attribute to the Cornell encoder.
   if ((found(Report::kCategory16) && found(Report::kExtraneousBytes)) ||
       (found(Report::kExtra32768) && found(Report::kNonstandardPadding))) {

@@ -39,8 +39,7 @@ struct BlockSamples {
   uint2 rows[kBlockSide];
 };
 
-// Calls visit(x, y) with the lane's block in each tile of its warp. The block may lie outside the
-// component.
+// Calls visit(x, y) with the lane's block in each of its warp's tiles, even outside the component.
 template <class Visit>
 __device__ __forceinline__ void for_each_tile(const Job& job, const Component& component, u32 task,
                                               Visit visit) {

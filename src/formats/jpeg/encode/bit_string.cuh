@@ -1,5 +1,4 @@
-// Joins bit strings with a prefix scan, and allocates the arena that holds them until the files are
-// assembled.
+// Joins bit strings with a prefix scan, and allocates the arena that holds them until assembly.
 #pragma once
 
 #include "formats/jpeg/encode/job.hpp"

@@ -106,13 +106,12 @@ void composite_row(const u8* from, int width, pixel::Background background, u32 
 // Writes an image with alpha. Its channels are read in their logical order, whatever their strides.
 void write_composited_rows(const pixel::Background& background, const SourceImage& source,
                            jpeg_compress_struct& cinfo) {
+  const auto composite = source.components == 1 ? composite_row<1> : composite_row<3>;
   RowReader rows(source.with_alpha);
   std::vector<u8> composited(source.view.row_bytes());
   for (int y = 0; y < source.height; ++y) {
     JSAMPROW row = composited.data();
-    (source.components == 1 ? composite_row<1> : composite_row<3>)(rows.interleaved(y),
-                                                                   source.width, background,
-                                                                   (1U << source.bits) - 1, row);
+    composite(rows.interleaved(y), source.width, background, (1U << source.bits) - 1, row);
     jpeg_write_scanlines(&cinfo, &row, 1);
   }
 }

@@ -66,8 +66,7 @@ struct Samples {
 constexpr u32 kBytesReadBefore = 3;
 constexpr u32 kBytesReadAfter = 8 * 4 + 4;
 
-// A component of the file. `access` and the fields after it locate samples that are already
-// subsampled.
+// A component of the file. The fields from `access` on locate samples that are already subsampled.
 struct Component {
   enum class Access : u8 {
     bytes,

@@ -6,14 +6,12 @@
 #include "core/views.hpp"
 #include "formats/jpeg/encode/codes.hpp"
 #include "formats/jpeg/encode/cpu.hpp"
-#include "formats/jpeg/encode/header_writer.hpp"
 #include "formats/jpeg/prediction.hpp"
 
 namespace pixrush::jpeg::encoder {
 namespace {
 
 using Counts = std::array<u64, kCategories>;
-using Codes = std::array<u32, kCategories>;
 
 // Computes the differences of an image, a row at a time from the top.
 class Differencer {
@@ -172,15 +170,13 @@ std::vector<u8> encode_lossless(const SourceImage& source, const Settings& setti
   }
   check_samples(differencer.used_bits(), settings.precision(source));
 
-  HeaderWriter header(settings);
-  const size_t tables_offset = header.add(source, metadata).tables_offset;
-  const Bytes data = header.data();
-  std::vector<u8> file(data.begin(), data.begin() + tables_offset);
+  std::vector<u8> file;
+  const size_t tables_offset = write_header(source, settings, metadata, file);
   const TableSegment segment = optimal_table(counts);
-  Codes codes{};
+  std::array<u32, kCategories> codes{};
   derive_lossless_codes(segment.data + TableSegment::kCountsOffset, codes.data());
-  file.insert(file.end(), segment.data, segment.data + segment.bytes);
-  file.insert(file.end(), data.begin() + tables_offset, data.end());
+  file.insert(file.begin() + static_cast<std::ptrdiff_t>(tables_offset), segment.data,
+              segment.data + segment.bytes);
 
   ScanWriter writer(file);
   for (int y = 0; y < source.height; ++y) {

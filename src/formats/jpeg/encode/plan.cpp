@@ -112,8 +112,7 @@ Component component_of(const SourceImage& source, const McuLayout& mcu_layout, i
   return described;
 }
 
-// Returns the offset from a pixel's first sample in the source's view, which may be the blue
-// sample.
+// Returns the offset from a pixel's first sample in the source's view, which may be blue.
 std::ptrdiff_t alpha_offset_bytes(const SourceImage& source) {
   const ImageView& whole = source.with_alpha;
   return static_cast<u8*>(whole.data) - static_cast<u8*>(source.view.data) +
@@ -128,6 +127,8 @@ Samples samples_of(const SourceImage& source, const Settings& settings) {
   const size_t plane_stride = view.pixel_stride_bytes == 1 && view.channels > 1
                                   ? static_cast<size_t>(view.channel_stride_bytes)
                                   : 0;
+  const size_t alignment =
+      reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) | plane_stride;
   pixel::Background background = settings.background_for(source);
   if (source.blue_first) {
     std::swap(background.rgb[0], background.rgb[2]);
@@ -149,10 +150,7 @@ Samples samples_of(const SourceImage& source, const Settings& settings) {
           .converts = converts,
           .blue_first = source.blue_first,
           .is_packed_rgb = converts && has_interleaved_rows(view) && !background.is_set,
-          .aligned = (reinterpret_cast<size_t>(data) | static_cast<size_t>(view.pitch_bytes) |
-                      plane_stride) %
-                         8 ==
-                     0};
+          .aligned = alignment % 8 == 0};
 }
 
 Reciprocals reciprocals_of(const Settings& settings) {
@@ -211,35 +209,31 @@ CapacityEstimator::CapacityEstimator(const Settings& settings) : settings_(&sett
   }
 }
 
-// Lossless coding saves a quarter even of a noisy scan.
-u64 CapacityEstimator::bits_per_block(const SourceImage& source) const {
-  return settings_->is_lossless() ? settings_->precision(source) * 3 / 4 + 1 : 8 * bytes_per_block_;
-}
-
-OutputCapacity CapacityEstimator::first(const SourceImage& source, const Metadata& metadata) const {
-  const McuLayout mcu_layout(source, *settings_);
-  const u64 bytes = mcu_layout.blocks() * bits_per_block(source) / 8;
-  return {bytes / sizeof(u32) + mcu_layout.intervals, bytes + overhead_bytes(mcu_layout, metadata),
-          true};
-}
-
-// The retry may divide the runs differently, which pads different words.
-OutputCapacity CapacityEstimator::after(const Report& report, const SourceImage& source,
-                                        const Metadata& metadata) const {
+OutputCapacity CapacityEstimator::estimate(const SourceImage& source, const Metadata& metadata,
+                                           const Report* failed) const {
   constexpr u64 kBytesPerStuffedByte = 32;
   const McuLayout mcu_layout(source, *settings_);
+  if (failed == nullptr) {
+    // Lossless coding saves a quarter even of a noisy scan.
+    const u64 bits_per_block =
+        settings_->is_lossless() ? settings_->precision(source) * 3 / 4 + 1 : 8 * bytes_per_block_;
+    const u64 bytes = mcu_layout.blocks() * bits_per_block / 8;
+    return {bytes / sizeof(u32) + mcu_layout.intervals,
+            bytes + overhead_bytes(mcu_layout, metadata), true};
+  }
+  // The retry may divide the runs differently, which pads different words.
   const u64 max_fragments =
       2 * divide_up(mcu_layout.mcus, mcu_layout.mcus_per_pass) + mcu_layout.intervals;
-  const u64 bytes = report.arena_words * sizeof(u32);
-  return {report.arena_words + max_fragments,
-          report.file_bytes > 0
-              ? report.file_bytes
+  const u64 bytes = failed->arena_words * sizeof(u32);
+  return {failed->arena_words + max_fragments,
+          failed->file_bytes > 0
+              ? failed->file_bytes
               : bytes + bytes / kBytesPerStuffedByte + overhead_bytes(mcu_layout, metadata)};
 }
 
 CudaPlan::CudaPlan(std::span<const Input> images, const Settings& settings, int multiprocessors,
                    gpu::Upload& upload)
-    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)), headers_(settings) {
+    : optimize_(settings.optimize), reciprocals_(reciprocals_of(settings)) {
   u64 blocks = 0;
   OutputCapacity capacity;
   for (const Input& image : images) {
@@ -305,10 +299,9 @@ void CudaPlan::add_frame(const Input& image, const Settings& settings, u32 max_p
   }
   gpu::add_tasks(tasks_, frames_.size() - 1, tasks);
 
-  const HeaderWriter::Location header = headers_.add(source, image.metadata);
-  frame.header = {header.start};
-  frame.header_bytes = header.bytes;
-  frame.tables_offset = header.tables_offset;
+  frame.header = {headers_.size()};
+  frame.tables_offset = write_header(source, settings, image.metadata, headers_);
+  frame.header_bytes = headers_.size() - frame.header.bytes;
 }
 
 // All uploads are contiguous, so that the staged data goes in one copy.
@@ -320,7 +313,7 @@ void CudaPlan::place_inputs(std::span<const Input> images, gpu::Upload& upload) 
   job_.tasks = upload.append_tasks(end, tasks_);
   const Offset<SymbolTables> tables = upload.append(end, tables_);
   job_.used_bits = upload.append(end, used_bits_);
-  const Offset<u8> headers = upload.append(end, headers_.data());
+  const Offset<u8> headers = upload.append(end, headers_);
   for (size_t i = 0; i < images.size(); ++i) {
     Frame& frame = frames_[i];
     frame.codes = {tables.bytes + (optimize_ ? i * sizeof(SymbolTables) : 0)};

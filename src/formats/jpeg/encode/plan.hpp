@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "codec/encoder.hpp"
-#include "formats/jpeg/encode/header_writer.hpp"
 #include "formats/jpeg/encode/job.hpp"
+#include "formats/jpeg/encode/settings.hpp"
 
 namespace pixrush::jpeg::encoder {
 
-// Returns the reason, if any, that the kernels do not support an image that passed
-// check_encodable().
+// Returns the reason, if any, that the kernels do not support an image that JPEG can hold.
 std::optional<Error> cuda_unsupported_reason(const SourceImage& source, const Settings& settings);
 
 using codec::OutputCapacity;
@@ -23,13 +22,11 @@ class CapacityEstimator {
  public:
   explicit CapacityEstimator(const Settings& settings);
 
-  [[nodiscard]] OutputCapacity first(const SourceImage& source, const Metadata& metadata) const;
-  [[nodiscard]] OutputCapacity after(const Report& report, const SourceImage& source,
-                                     const Metadata& metadata) const;
+  // `failed` is the report of an attempt that found too little capacity, or null.
+  [[nodiscard]] OutputCapacity estimate(const SourceImage& source, const Metadata& metadata,
+                                        const Report* failed) const;
 
  private:
-  [[nodiscard]] u64 bits_per_block(const SourceImage& source) const;
-
   const Settings* settings_;
   u64 bytes_per_block_ = 0;
 };
@@ -50,7 +47,7 @@ class CudaPlan : public codec::FilePlan {
   Job job_{};
   Allocators allocators_{};
   Reciprocals reciprocals_{};
-  HeaderWriter headers_;
+  std::vector<u8> headers_;
   std::vector<Frame> frames_;
   std::vector<gpu::Task> tasks_;
   std::vector<u32> used_bits_;

@@ -35,7 +35,6 @@ std::vector<QuantizationTable> standard_quantizers(int quality) {
 }
 
 std::vector<QuantizationTable> quantizers_for(const EncodeOptions& options) {
-  constexpr int kDefaultQuality = 75;  // The default of libjpeg-turbo and Pillow.
   if (options.tables.empty()) {
     return standard_quantizers(options.quality.value_or(kDefaultQuality));
   }

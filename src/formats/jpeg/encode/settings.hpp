@@ -12,6 +12,8 @@
 
 namespace pixrush::jpeg {
 
+constexpr int kDefaultQuality = 75;  // The default of libjpeg-turbo and Pillow.
+
 // The samples of an image that its file keeps.
 struct SourceImage {
   // `pixels` is the image's view, or a copy of it. Only a lossless file keeps alpha.
@@ -35,8 +37,7 @@ struct SourceImage {
   ColorSpace space;  // The samples' colour space. A lossy file turns RGB into YCbCr.
   bool blue_first;   // This is never set for a lossless file.
   PlaneGeometry geometry{};
-  // The pixels as they were given, if they have alpha that the file drops. Otherwise the view is
-  // empty.
+  // The pixels as they were given if they have alpha that the file drops, and otherwise empty.
   ImageView with_alpha{};
 };
 
@@ -73,5 +74,10 @@ struct Settings {
 
 // Throws if no engine can write the image as a JPEG.
 void check_encodable(const SourceImage& source, const Settings& settings, const Metadata& metadata);
+
+// Appends the segments before the scan of a baseline or lossless file. Returns the offset among
+// them at which the caller inserts any optimised Huffman tables.
+size_t write_header(const SourceImage& source, const Settings& settings, const Metadata& metadata,
+                    std::vector<u8>& out);
 
 }  // namespace pixrush::jpeg

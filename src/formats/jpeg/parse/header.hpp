@@ -24,15 +24,13 @@ struct FrameComponent {
   Sampling sampling;
   int quantizer_slot = 0;
   bool scanned = false;
-  // The table in force at the component's first scan: 64 values of one or two bytes, in zig-zag
-  // order.
+  // The table in force at the component's first scan: 64 values of 1 or 2 bytes, in zig-zag order.
   TableRef quantizer;
 };
 
 struct ScanComponent {
   int index = 0;  // The index among the frame's components.
-  // Each table has sixteen counts and then the symbols. A table that the scan does not use is
-  // empty.
+  // Each table has 16 counts and then the symbols. A table that the scan does not use is empty.
   TableRef dc_table;
   TableRef ac_table;
 };
@@ -64,8 +62,7 @@ struct Header {
   FileKind kind = FileKind::jpeg_sequential;
   pixel::StoredImage stored;
   ColorSpace color_space = ColorSpace::unknown;
-  bool is_color_space_overridden =
-      false;  // Whether the caller has replaced the guessed colour space.
+  bool is_color_space_overridden = false;  // Whether the caller has replaced the guess.
   // Whether the file is lossless and only a JFIF segment, which is weak evidence, indicates YCbCr.
   bool is_ycbcr_by_jfif_alone = false;
   std::array<FrameComponent, kMaxComponents> components;

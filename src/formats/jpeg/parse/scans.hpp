@@ -16,8 +16,7 @@ class ScanParser {
 
   // Returns the scan's header, without its data.
   ScanHeader read(Bytes source, const Tables& tables, u32 restart_interval);
-  // Checks the whole sequence of scans. `file_ended` tells that no EOI marker followed the last
-  // scan.
+  // Checks the whole sequence of scans. `file_ended` tells that no EOI marker followed them.
   void finish(bool file_ended);
 
  private:

@@ -47,8 +47,7 @@ constexpr size_t kBytesBeforeEndMarker = 64;
 // worth searching. The time does not depend on the size of the file.
 bool has_dnl_near_end(Bytes file);
 
-// Starts to load the bytes that has_dnl_near_end() reads, so that parsing the headers hides the
-// wait.
+// Prefetches the bytes that has_dnl_near_end() reads, so that parsing the headers hides the wait.
 inline void prefetch_end(Bytes file) {
   __builtin_prefetch(file.last(std::min(file.size(), kBytesBeforeEndMarker)).data());
 }

@@ -36,36 +36,25 @@ std::string check_status(const Header& header, const Report& report) {
                ? ""
                : concat(" in row ", row, " of ", header.shape.height);
   };
-  if (found(Report::kWrongCrc)) {
-    fail(ErrorKind::malformed, "IDAT: CRC error");
-  }
-  if (found(Report::kInvalidZlibHeader)) {
-    fail(ErrorKind::malformed, "IDAT: the zlib header is invalid");
-  }
-  if (found(Report::kTooSlow)) {
-    fail(ErrorKind::unsupported, "the cuda engine would take too long over this file's data");
-  }
-  if (found(Report::kInvalidHeader)) {
-    fail(ErrorKind::malformed, "IDAT: there is an invalid block header", where());
-  }
-  if (found(Report::kInvalidCode)) {
-    fail(ErrorKind::malformed, "IDAT: there is an invalid code", where());
-  }
-  if (found(Report::kDataEnds)) {
-    fail(ErrorKind::truncated, "the data ends", where());
-  }
-  if (found(Report::kTooLittleData)) {
-    fail(ErrorKind::truncated, "the pixel data is shorter than the header says");
-  }
-  if (found(Report::kTooFarBack)) {
-    fail(ErrorKind::malformed, "IDAT: invalid distance too far back");
-  }
-  if (found(Report::kInvalidFilter)) {
-    fail(ErrorKind::malformed, "bad adaptive filter value");
-  }
-  if (found(Report::kWrongAdler)) {
-    fail(ErrorKind::malformed, "IDAT: incorrect data check");
-  }
+  constexpr bool kWithRow = true;
+  const auto fail_if = [&](u32 flag, ErrorKind kind, std::string_view what, bool has_row = false) {
+    if (found(flag)) {
+      fail(kind, what, has_row ? where() : "");
+    }
+  };
+  fail_if(Report::kWrongCrc, ErrorKind::malformed, "IDAT: CRC error");
+  fail_if(Report::kInvalidZlibHeader, ErrorKind::malformed, "IDAT: the zlib header is invalid");
+  fail_if(Report::kTooSlow, ErrorKind::unsupported,
+          "the cuda engine would take too long over this file's data");
+  fail_if(Report::kInvalidHeader, ErrorKind::malformed, "IDAT: there is an invalid block header",
+          kWithRow);
+  fail_if(Report::kInvalidCode, ErrorKind::malformed, "IDAT: there is an invalid code", kWithRow);
+  fail_if(Report::kDataEnds, ErrorKind::truncated, "the data ends", kWithRow);
+  fail_if(Report::kTooLittleData, ErrorKind::truncated,
+          "the pixel data is shorter than the header says");
+  fail_if(Report::kTooFarBack, ErrorKind::malformed, "IDAT: invalid distance too far back");
+  fail_if(Report::kInvalidFilter, ErrorKind::malformed, "bad adaptive filter value");
+  fail_if(Report::kWrongAdler, ErrorKind::malformed, "IDAT: incorrect data check");
   std::string warning = header.warning;
   if (found(Report::kTooMuchData)) {
     warn(warning, "IDAT: Too much image data");

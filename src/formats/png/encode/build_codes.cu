@@ -1,5 +1,4 @@
-// Derives each deflate block's type, header and codes, and each tile's size, from the tiles'
-// counts.
+// Derives each deflate block's type, header and codes, and each tile's size, from symbol counts.
 #include "formats/png/encode/bits.cuh"
 #include "formats/png/encode/huffman.cuh"
 #include "formats/png/encode/tokens.cuh"

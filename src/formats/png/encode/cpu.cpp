@@ -29,8 +29,7 @@ struct Writer {
   ~Writer() { png_destroy_write_struct(&library, &info); }
 };
 
-// libpng writes a few kilobytes at a time, even within one long row, so cancellation is checked
-// here.
+// libpng writes a few kilobytes at a time, even within a long row, so this checks for cancellation.
 struct Destination {
   std::vector<u8> file;
   CancelToken* cancel;

@@ -33,7 +33,7 @@ size_t max_header_bytes(const Metadata& metadata) {
 }
 
 void HeaderWriter::add(const ImageView& shape, const Metadata& metadata) {
-  write(as_bytes(kSignature));
+  bytes_.insert(bytes_.end(), kSignature.begin(), kSignature.end());
   std::array<u8, 13> header{};
   png_save_uint_32(header.data(), shape.width);
   png_save_uint_32(&header[4], shape.height);

@@ -24,7 +24,6 @@ class HeaderWriter {
   [[nodiscard]] const std::vector<u8>& bytes() const { return bytes_; }
 
  private:
-  void write(Bytes bytes) { bytes_.insert(bytes_.end(), bytes.begin(), bytes.end()); }
   Bytes profile_chunk(Bytes icc);
 
   const Settings* settings_;

@@ -11,8 +11,7 @@
 
 namespace pixrush::png::encoder {
 
-// Returns the reason, if any, why the kernels do not support an image that check_encodable()
-// passed.
+// Returns the reason, if any, that the kernels do not support an image that PNG can hold.
 std::optional<Error> cuda_unsupported_reason(const ImageView& shape, const Settings& settings);
 
 // Returns a capacity that is enough for any pixel values.

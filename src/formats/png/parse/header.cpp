@@ -13,40 +13,31 @@ namespace {
 
 constexpr std::string_view kAnimationPixels = "fdAT";
 
-class MetadataReader {
- public:
-  MetadataReader(Header& header, const Limits& limits) : header_(&header), inflater_(limits) {}
-
-  void read(std::string_view type, std::string_view content) {
-    if (!is_ancillary(type) || type == kAnimationPixels) {
-      return;
-    }
-    inflater_.count(content.size());
-    if (type == "eXIf") {
-      set_exif(as_bytes(content));
-    } else if (type == "iCCP") {
-      // The name ends in a zero byte, and the method of compression follows it.
-      header_->deflated_icc =
-          as_bytes(content.substr(std::min(keyword_of(content).size() + 2, content.size())));
-    } else if (is_text_chunk(type)) {
-      const std::string_view keyword = keyword_of(content);
-      if (keyword == kXmpKeyword) {
-        header_->xmp = inflater_.text_of(type, content);
-      } else if (keyword == "Raw profile type exif" && header_->exif.empty()) {
-        set_exif(from_raw_profile(inflater_.text_of(type, content)));
-      }
-    }
+void read_metadata(std::string_view type, std::string_view content, MetadataInflater& inflater,
+                   Header& header) {
+  if (!is_ancillary(type) || type == kAnimationPixels) {
+    return;
   }
-
- private:
-  void set_exif(Bytes labelled) {
+  const auto set_exif = [&](Bytes labelled) {
     const Bytes exif = without_exif_identifier(labelled);
-    header_->exif.assign(exif.begin(), exif.end());
+    header.exif.assign(exif.begin(), exif.end());
+  };
+  inflater.count(content.size());
+  if (type == "eXIf") {
+    set_exif(as_bytes(content));
+  } else if (type == "iCCP") {
+    // The name ends in a zero byte, and the method of compression follows it.
+    header.deflated_icc =
+        as_bytes(content.substr(std::min(keyword_of(content).size() + 2, content.size())));
+  } else if (is_text_chunk(type)) {
+    const std::string_view keyword = keyword_of(content);
+    if (keyword == kXmpKeyword) {
+      header.xmp = inflater.text_of(type, content);
+    } else if (keyword == "Raw profile type exif" && header.exif.empty()) {
+      set_exif(from_raw_profile(inflater.text_of(type, content)));
+    }
   }
-
-  Header* header_;
-  MetadataInflater inflater_;
-};
+}
 
 // Returns libpng's warning for a chunk after the pixel data, or an empty string.
 std::string trailing_chunk_warning(std::string_view type, Bytes chunk) {
@@ -64,7 +55,7 @@ std::string trailing_chunk_warning(std::string_view type, Bytes chunk) {
 void read_chunks(Bytes file, Header& header, const Limits& limits) {
   // Each step would wait for memory, but IDAT chunks tend to have one size and can be prefetched.
   constexpr size_t kChunksAhead = 12;
-  MetadataReader reader(header, limits);
+  MetadataInflater inflater(limits);
   Bytes& pixels = header.pixel_chunks;
   for (Bytes unread = file.subspan(kSignature.size()), chunk;
        !(chunk = first_chunk(unread)).empty(); unread = unread.subspan(chunk.size())) {
@@ -75,7 +66,7 @@ void read_chunks(Bytes file, Header& header, const Limits& limits) {
       pixels = {chunk.data() - pixels.size(), pixels.size() + chunk.size()};
       header.chunk_sizes.push_back(content_of(chunk).size());
     } else {
-      reader.read(type, as_text(content_of(chunk)));
+      read_metadata(type, as_text(content_of(chunk)), inflater, header);
       if (!pixels.empty() && header.warning.empty()) {
         header.warning = trailing_chunk_warning(type, chunk);
       }

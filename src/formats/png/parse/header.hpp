@@ -17,8 +17,7 @@ struct Header {
   Shape shape;
   bool is_cgbi = false;      // See cgbi_chunk_of().
   std::vector<u32> palette;  // See Reader::palette().
-  // The first run of complete IDAT chunks, with headers and CRCs, and the size of each one's
-  // content.
+  // The first run of complete IDAT chunks, with headers and CRCs, and the sizes of their contents.
   Bytes pixel_chunks;
   std::vector<u32> chunk_sizes;
   std::string warning;  // A warning about the other chunks, if there is one.
