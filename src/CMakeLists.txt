@@ -38,12 +38,10 @@ add_library(pixrush_without_cuda OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_
             gpu/driver/without_cuda.cpp formats/jpeg/hardware/without_nvjpeg.cpp)
 target_compile_options(pixrush_without_cuda PRIVATE -Wno-unused-parameter)
 target_link_libraries(pixrush_without_cuda PRIVATE pixrush_internal)
-set_target_properties(pixrush_without_cuda PROPERTIES UNITY_BUILD OFF)
 
 if(PIXRUSH_HAS_CUDA)
   write_kernel_units(kernel_units cu ${kernel_sources})
   add_library(pixrush_gpu OBJECT gpu/driver/cuda_driver.cpp ${kernel_units})
-  set_target_properties(pixrush_gpu PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(pixrush_gpu PRIVATE pixrush_internal CUDA::cudart_static)
   set_source_files_properties(gpu/driver/cuda_driver.cpp PROPERTIES COMPILE_DEFINITIONS
                               "PIXRUSH_ARCHITECTURES=\"${PIXRUSH_ARCHITECTURES}\"")

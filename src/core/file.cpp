@@ -68,7 +68,7 @@ struct ShortLivedDescriptors {
 };
 
 // A forked child has none of the threads that would close the parent's short-lived descriptors.
-[[maybe_unused]] const int fork_handler =
+[[maybe_unused]] const int kForkHandler =
     pthread_atfork(nullptr, nullptr, [] { ShortLivedDescriptors::of_process().held = 0; });
 
 }  // namespace

@@ -31,7 +31,7 @@ class TimedJob {
 
   Context* context_;
   Job job_;
-  const ops::OperatorDescriptor* operator_;  // It is null unless the job is an operator's.
+  const ops::OperatorDescriptor* operator_;  // The descriptor, if the job is an operator's.
   MemoryKind memory_;
   Device device_;
   DecodeOptions decoding_{.exact = job_.exact, .device = device_};

@@ -17,7 +17,7 @@ using ops::features::ThreadGroup;
 using testing::HasSubstr;
 using Floats = std::vector<float>;
 
-const RunOptions on_cpu{.engine = Engine::cpu};
+const RunOptions kOnCpu{.engine = Engine::cpu};
 
 // Returns a window at (left, top) onto a pattern of smooth waves.
 Samples scene(int width, int height, double left = 0, double top = 0) {
@@ -350,7 +350,7 @@ TEST_F(Features, AGraphReplaysCornersAndFlow) {
   replay();
   EXPECT_EQ(bits_of(flow, stream_.get()),
             bits_of(context_.track(next.view(), after.view(),
-                                   context_.corners(next.view(), options).points, {}, on_cpu)));
+                                   context_.corners(next.view(), options).points, {}, kOnCpu)));
 }
 
 class Trackers : public Features {
@@ -426,12 +426,12 @@ TEST_F(Trackers, RestartWithNewIdsAfterAResetOrASizeChange) {
 
 TEST_F(Trackers, MayChangeEngineAndStream) {
   const gpu::OwnedStream other;
-  const std::vector<RunOptions> runs{on_cpu,
+  const std::vector<RunOptions> runs{kOnCpu,
                                      {.stream = stream_.get()},
                                      {.stream = other.get()},
                                      {.stream = stream_.get()},
                                      {.stream = other.get()},
-                                     on_cpu};
+                                     kOnCpu};
   std::vector<OnGpu> frames;
   frames.reserve(runs.size());
   std::vector<Tracks> all;

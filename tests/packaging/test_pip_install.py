@@ -20,11 +20,8 @@ DECODE = """
 """
 
 # The test build has already compiled and run the same sources with optimisation. These tests check
-# only the packaging, so they use the flags that compile fastest.
-FAST_BUILD_FLAGS = (
-    "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_CUDA_FLAGS_RELEASE=--Ofast-compile=max "
-    "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
-)
+# only the packaging, so the host code is not optimised.
+FAST_BUILD_FLAGS = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
 def check_installation(interpreter, requirement, version, batch):

@@ -200,6 +200,7 @@ TEST_F(Encode, FilesFallBackToPageableMemory) {
   for (const EncodedBatch& files : kept) {
     ASSERT_TRUE(has_bytes(files, 0, expected));
   }
+  const gpu::DeviceScope scope(context.device().index());  // The query needs a current GPU.
   const auto memory_of = [](const EncodedBatch& files) {
     return gpu::driver::locate(files[0].bytes().data()).kind;
   };

@@ -19,7 +19,7 @@ int use_eager_profile() {
          set_variable("XDG_CACHE_HOME", "/nonexistent");
 }
 
-[[maybe_unused]] const int at_start_up = use_eager_profile();
+[[maybe_unused]] const int kAtStartUp = use_eager_profile();
 
 }  // namespace
 

@@ -177,7 +177,7 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
   const ExclusionMask mask = search.mask_in(workspace);
   const SpatialHash grid(settings.min_distance);
   const DiscRasterizer rasterizer(mask, settings.min_distance);
-  Chunk& chunk = gpu::shared<Chunk>();
+  auto& chunk = gpu::shared<Chunk>();
   for (u32 i = threadIdx.x; i < kBuckets; i += kChunkSize) {
     chunk.heads[i] = kEndOfList;
   }

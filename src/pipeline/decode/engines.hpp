@@ -18,7 +18,7 @@ struct Call {
   std::vector<MemoryKind> out_kinds;  // Where the caller's outputs are, if any.
   // The caller's outputs are written after this fence's event. New memory needs no event.
   gpu::Fence fence;
-  std::shared_ptr<SubmitOrder> order;  // It is null for a blocking call.
+  std::shared_ptr<SubmitOrder> order;  // A blocking call has no order.
   formats::Decoders decoders{};
 };
 

@@ -170,7 +170,8 @@ class SubBatch {
   gpu::HostBuffer reports_;
   std::shared_ptr<detail::Storage> files_;
   std::unique_ptr<gpu::WorkspacePool::Reservation> reservation_;
-  std::shared_ptr<gpu::OwnedStream> owned_stream_;  // It is set while the GPU may be at work.
+  // The stream is held while the GPU may be at work.
+  std::shared_ptr<gpu::OwnedStream> owned_stream_;
 };
 
 class CudaEncoder {

@@ -25,8 +25,9 @@ struct Encoding {
   std::shared_ptr<const codec::Encoder> encoder;
   Engine engine = Engine::automatic;
   Poll poll;
-  gpu::Fence fence;                    // It has an event if any pixels are on the GPU or pinned.
-  std::shared_ptr<SubmitOrder> order;  // It is null for a blocking call.
+  // The fence has an event if any pixels are on the GPU or pinned.
+  gpu::Fence fence;
+  std::shared_ptr<SubmitOrder> order;  // A blocking call has no order.
   std::vector<Entry> entries;
   std::vector<Error> errors;  // The errors of the inputs that have no image.
 };

@@ -116,7 +116,7 @@ class LoadRun {
 
  private:
   struct Row {
-    std::optional<ResizeSpec> spec;  // It is set if the file can be decoded.
+    std::optional<ResizeSpec> spec;  // A file that cannot be decoded has no spec.
     Crop source;                     // The region of the decoded pixels to resize.
   };
 
@@ -349,14 +349,16 @@ class LoadRun {
   }
 
   const Runtime* runtime_;
-  const Runtime* workers_ = runtime_;  // It changes if a GPU is borrowed.
+  // The runtime that does the work, which becomes that of a GPU once one is borrowed.
+  const Runtime* workers_ = runtime_;
   gpu::Resources* resources_;
   std::span<const Source> sources_;
   const LoadCall* call_;
   const LoadOptions* options_;
   CancelToken* cancel_;
   size_t round_bytes_;
-  size_t max_pixel_bytes_ = round_bytes_;  // It shrinks on a GPU that is nearly full.
+  // The bound on a round's pixels, which shrinks on a GPU that is nearly full.
+  size_t max_pixel_bytes_ = round_bytes_;
   TensorView result_;
   DecodeOptions decoding_;
   Call decode_;

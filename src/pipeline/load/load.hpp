@@ -13,7 +13,7 @@ struct LoadCall {
   LoadOptions options;
   Device device;
   gpu::Fence fence{};
-  std::shared_ptr<SubmitOrder> order{};  // It is null for a blocking call.
+  std::shared_ptr<SubmitOrder> order{};  // A blocking call has no order.
   // If set, this chooses each crop from the image's size, in place of the options. Any thread may
   // call it.
   std::function<Crop(size_t index, Size size)> choose_crop{};

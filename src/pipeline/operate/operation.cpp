@@ -93,7 +93,7 @@ class Operation::StagedOperands {
   }
 
   const OperandList* side_;
-  std::vector<ImageView> views_;  // It is empty unless some views are copied.
+  std::vector<ImageView> views_;  // The list is empty unless some views are copied.
   bool on_gpu_;
   std::vector<size_t> moved_;
   bool waits_ = false;
