@@ -33,7 +33,9 @@ const ops::OperatorDescriptor* ops::descriptor_of(OperationKind kind) {
   return found == operators().end() ? nullptr : *found;
 }
 
-OperationKind ops::last_operation() { return operators().back()->kind; }
+OperationKind ops::last_operation() {
+  return std::ranges::max(operators(), {}, &OperatorDescriptor::kind)->kind;
+}
 
 OperationKind ops::operation_named(std::string_view name) {
   return choose_up_to("operation", name, last_operation());

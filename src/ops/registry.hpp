@@ -7,12 +7,12 @@
 
 namespace pixrush::ops {
 
-// The descriptors are in the order of their enumerators, which follow OperationKind::download.
 std::span<const OperatorDescriptor* const> operators();
 
 // Returns null for `decode`, `load`, `encode`, `upload` and `download`, which are no operators.
 const OperatorDescriptor* descriptor_of(OperationKind kind);
 
+// Returns the largest enumerator of OperationKind.
 OperationKind last_operation();
 // Inverts to_string(), and throws `invalid_argument` with all the valid names.
 OperationKind operation_named(std::string_view name);

@@ -28,7 +28,8 @@ static_assert(sizeof(pixrush_context_options) ==
               offsetof(pixrush_context_options, reserved) + sizeof(int32_t));
 static_assert(kHaveNoPadding<pixrush_context_state, pixrush_image, pixrush_source,
                              pixrush_decode_options, pixrush_image_info, pixrush_transfer_options,
-                             pixrush_encode_options, pixrush_file>);
+                             pixrush_encode_options, pixrush_file>,
+              "fill the padding with a reserved field");
 
 // Checks that a result, which is recognised by its engine, is on the context's GPU. A context
 // without a GPU cannot tell that from the address.
