@@ -35,14 +35,15 @@ class ChainWalker {
     set_target_after(chain_.end_bit);
     log_end_ = log_index_of(target_.bit);
     __syncthreads();  // Other threads may still be in the block's previous chain.
-    gpu::block_copy(&gpu::shared<BlockHeader>(), job[info_->headers] + header_bit_ / kBucketBits);
+    gpu::block_copy(&gpu::shared<BlockHeader, ChainWalker>(),
+                    job[info_->headers] + header_bit_ / kBucketBits);
     __syncthreads();
   }
 
   // Follows the chain to its end, and calls `write(tables, range)` in each round.
   template <class Write>
   __device__ __forceinline__ Chain follow(const Write& write) {
-    auto& header = gpu::shared<BlockHeader>();
+    auto& header = gpu::shared<BlockHeader, ChainWalker>();
     while (true) {
       follow_block(header, write);
       if (chain_.next == kContinues && header.is_final) {
@@ -54,8 +55,8 @@ class ChainWalker {
       }
       __syncthreads();
       if (threadIdx.x == 0) {
-        read_block_header(stream_, header_bit_, info_->end_bit, gpu::shared<CodeLengthTable>(),
-                          header);
+        read_block_header(stream_, header_bit_, info_->end_bit,
+                          gpu::shared<CodeLengthTable, ChainWalker>(), header);
       }
       __syncthreads();
       if (is_too_slow(header.type == BlockType::dynamic ? kDynamicHeaderMicroseconds : 1)) {
@@ -149,8 +150,8 @@ class ChainWalker {
     const u32 end_bit = info_->end_bit;
     const bool is_stored = header.type == BlockType::stored;
     const u32 stored_end_bit = header.data_bit + 8 * header.stored_bytes;
-    auto& tables = gpu::shared<CodeTables>();
-    build_tables(header, tables);
+    auto& tables = gpu::shared<CodeTables, ChainWalker>();
+    build_tables<ChainWalker>(header, tables);
     while (chain_.end_bit < end_bit) {
       if (chain_.end_bit >= target_.bit) {
         set_target_after(chain_.end_bit);
@@ -216,7 +217,7 @@ class ChainWalker {
     for (u32 bit = round.begin_of(thread); bit < round.end_of(thread); bit += 256) {
       gpu::prefetch(stream_ + bit / 32);
     }
-    auto& state = gpu::shared<RoundState>();
+    auto& state = gpu::shared<RoundState, ChainWalker>();
     u32 subsequences = round.subsequences();
     if (kWrites && is_stored) {
       const u32 bytes = (round.end_of(thread) - round.begin_of(thread)) / 8;
@@ -231,12 +232,12 @@ class ChainWalker {
     const u32 entry_bit = thread == 0 || thread >= subsequences
                               ? chain_.end_bit
                               : state.subsequences[thread - 1].exit_bit;
-    const auto [before, total] = gpu::block_scan<kChainThreads>(
+    const auto [before, total] = gpu::block_scan<kChainThreads, ChainWalker>(
         uint2{subsequence.tokens(), subsequence.bytes()}, uint2{0, 0},
         [](uint2 a, uint2 b) { return uint2{a.x + b.x, a.y + b.y}; });
-    write(tables,
-          TokenRange{entry_bit, subsequence.tokens(), chain_.tokens + before.x,
-                     chain_.bytes + before.y, is_nonfinal_fixed(gpu::shared<BlockHeader>())});
+    write(tables, TokenRange{entry_bit, subsequence.tokens(), chain_.tokens + before.x,
+                             chain_.bytes + before.y,
+                             is_nonfinal_fixed(gpu::shared<BlockHeader, ChainWalker>())});
     count(total.x, total.y);
     chain_.end_bit = last.exit_bit;
     return last;

@@ -204,9 +204,10 @@ __device__ __forceinline__ bool is_nonfinal_fixed(const BlockHeader& header) {
 }
 
 // Builds the tables from a valid header. The whole thread block calls this function, which has
-// barriers before and after it writes the tables.
+// barriers before and after it writes the tables. `Owner` is that of gpu::shared().
+template <class Owner = void>
 __device__ __forceinline__ void build_tables(const BlockHeader& header, CodeTables& tables) {
-  auto& scratch = gpu::shared<TableScratch>();
+  auto& scratch = gpu::shared<TableScratch, Owner>();
   sort_symbols(header, scratch);
   fill_table(scratch.orders[0], scratch.sorted, Entry::kIsInvalid, tables.literals);
   fill_table(scratch.orders[1], scratch.sorted, Entry::kIsInvalidDistance, tables.distances);

@@ -160,7 +160,7 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 
 namespace pixrush::gpu {
 
-template <class T>
+template <class T, class Owner = void>
 T& shared() {
   // Each variable is a separate heap allocation, so that AddressSanitizer sees an overrun.
   static T& variable = *static_cast<T*>(::operator new(sizeof(T), std::align_val_t{alignof(T)}));

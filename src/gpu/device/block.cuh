@@ -66,10 +66,11 @@ struct WarpTotals {
   T of[kWarps];
 };
 
-template <u32 kThreads, class T, class Combine>
+// `Owner` is that of shared().
+template <u32 kThreads, class Owner = void, class T, class Combine>
 __device__ __forceinline__ PrefixScan<T> block_scan(T value, T identity, Combine combine) {
   constexpr u32 kWarps = kThreads / kWarpSize;
-  auto& totals = shared<WarpTotals<T, kWarps>>();
+  auto& totals = shared<WarpTotals<T, kWarps>, Owner>();
   const u32 warp = threadIdx.x / kWarpSize;
   const PrefixScan<T> in_warp = warp_scan(value, identity, combine);
   if (threadIdx.x % kWarpSize == 0) {
