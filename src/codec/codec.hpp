@@ -44,7 +44,8 @@ struct Codec {
   std::span<const std::string_view> extensions;  // In lower case, with the usual one first.
   std::span<const Kind> kinds;
 
-  // Tells whether a file has the format's signature. It throws if the signature is cut or damaged.
+  // Tells whether a file has the format's signature. It throws if the signature is cut or damaged,
+  // which is reported only if the file is of no other format.
   bool (*sniff)(Bytes file);
   // Reads the options that apply to a whole call, and throws `invalid_argument` for wrong ones.
   std::shared_ptr<const Decoder> (*make_decoder)(const DecodeOptions& options);
@@ -60,6 +61,11 @@ struct Codec {
   // Opens the current GPU's fixed-function decoder, or throws `unsupported` with the reason.
   std::unique_ptr<HardwareSession> (*open_hardware)() = nullptr;
   const Encoding* encoding = nullptr;
+
+  // Returns whether the format has a decoder for `engine`, which is `cuda` or `hardware`.
+  [[nodiscard]] bool decodes_on(Engine engine) const {
+    return engine == Engine::cuda ? plan_gpu != nullptr : open_hardware != nullptr;
+  }
 };
 
 // Implements Codec::sniff for a signature at the start of the file.

@@ -12,15 +12,15 @@ namespace {
 
 constexpr int kUsualQuality = 90;  // The quality of the files that users have.
 
-Work work_on(const Job& job, const JobImage& image) {
+// `encoder` is null unless the job is an encode.
+Work work_on(const Job& job, const JobImage& image, const codec::Encoder* encoder) {
   if (const ops::OperatorDescriptor* descriptor = ops::descriptor_of(job.operation)) {
     return descriptor->work(job, image.pixels);
   }
   if (reads_files(job)) {
     return image.decoding;
   }
-  if (job.operation == OperationKind::encode) {
-    const auto encoder = formats::encoding_of(format_of(job)).make_encoder(encode_options_of(job));
+  if (encoder != nullptr) {
     const bool has_kernels = !encoder->check(ImageList(image.pixels).at(0), {});
     Work work = encoder->work(image.pixels);
     work.supported_engines.set(Engine::cuda, has_kernels);
@@ -85,7 +85,7 @@ JobImage described(const Job& job) {
       job.operation == OperationKind::load ? DType::uint8 : job.dtype.value_or(DType::uint8)};
   const codec::Codec& codec = formats::codec_of(job.kind);
   Work decoding = codec.estimate_decode(job.kind, job.quality.value_or(kUsualQuality), pixels);
-  if (codec.plan_gpu == nullptr) {
+  if (!codec.decodes_on(Engine::cuda)) {
     decoding.supported_engines.set(Engine::cuda, false);
   }
   return {pixels, decoding};
@@ -138,9 +138,13 @@ plan::PlanRequest request_of(const Job& job, std::span<const JobImage> images, i
   plan::PlanRequest request{
       {}, {}, {threads, goes_to_gpu(job, has_gpu), job.overlapped}, job.exact};
   const size_t count = count_of(job);
+  const auto encoder =
+      job.operation == OperationKind::encode
+          ? formats::encoding_of(format_of(job)).make_encoder(encode_options_of(job))
+          : nullptr;
   for (size_t i = 0; i < std::min(images.size(), count); ++i) {
     const size_t copies = count / images.size() + (i < count % images.size() ? 1 : 0);
-    Work work = work_on(job, images[i]);
+    Work work = work_on(job, images[i], encoder.get());
     work.memory = memory_of(job, has_gpu);
     const size_t bucket = request.buckets.add(work, copies);
     if (buckets != nullptr) {

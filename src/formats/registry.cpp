@@ -50,7 +50,7 @@ std::string_view other_format_of(std::string_view file) {
   return is_bmp ? "BMP" : "";
 }
 
-[[noreturn]] void fail_to_identify(std::string_view file) {
+[[noreturn]] void fail_to_identify(std::string_view file, const std::optional<Error>& damaged) {
   std::string titles;      // As in "JPEG and PNG".
   std::string signatures;  // As in "JPEG's signature nor PNG's".
   for (const codec::Codec* codec : codecs()) {
@@ -62,6 +62,9 @@ std::string_view other_format_of(std::string_view file) {
   if (const std::string_view other = other_format_of(file); !other.empty()) {
     fail(ErrorKind::unsupported, "the file is ", other, "; pixrush reads ", titles);
   }
+  if (damaged) {
+    throw Error(*damaged);
+  }
   if (file.empty()) {
     fail(ErrorKind::not_an_image, "the file is empty");
   }
@@ -71,12 +74,17 @@ std::string_view other_format_of(std::string_view file) {
 }  // namespace
 
 const codec::Codec& identify(Bytes file) {
+  std::optional<Error> damaged;  // What looks like a damaged signature may be another format's.
   for (const codec::Codec* codec : codecs()) {
-    if (codec->sniff(file)) {
-      return *codec;
+    try {
+      if (codec->sniff(file)) {
+        return *codec;
+      }
+    } catch (const Error& error) {
+      damaged = error;
     }
   }
-  fail_to_identify(as_text(file));
+  fail_to_identify(as_text(file), damaged);
 }
 
 const codec::Codec& codec_of(Format format) {

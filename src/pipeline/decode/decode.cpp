@@ -29,17 +29,12 @@ void check_options(size_t sources, const DecodeOptions& options) {
   }
 }
 
-// `engine` is `cuda` or `hardware`.
-bool has_engine(const codec::Codec& codec, Engine engine) {
-  return engine == Engine::cuda ? codec.plan_gpu != nullptr : codec.open_hardware != nullptr;
-}
-
 // Throws unless an engine that the caller has named supports the item.
 void check_engine(const Item& item, Engine engine) {
   if (engine == Engine::automatic || engine == Engine::cpu) {
     return;
   }
-  if (!has_engine(*item.codec, engine)) {
+  if (!item.codec->decodes_on(engine)) {
     fail(ErrorKind::unsupported, "the ", to_string(engine), " engine does not take ",
          item.codec->title);
   }
@@ -124,7 +119,7 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
 
 Work work_of(const Item& item, bool exact) {
   const auto supports = [&](Engine engine) {
-    return has_engine(*item.codec, engine) && !item.image->unsupported_reason(engine, item.target);
+    return item.codec->decodes_on(engine) && !item.image->unsupported_reason(engine, item.target);
   };
   Work work = item.image->work(item.bytes.size(), item.target.view);
   work.supported_engines.set(Engine::cuda, supports(Engine::cuda));

@@ -62,6 +62,16 @@ TEST_F(NewFormat, IsNamedByInfoAndByErrors) {
             "unsupported: pixrush does not write RAW");
 }
 
+TEST_F(NewFormat, ADamagedSignatureIsReportedOnlyIfNoFormatMatches) {
+  File file(140, 0);
+  std::ranges::copy(as_bytes("xPNG"), file.begin());
+  EXPECT_TRUE(
+      failed_with(decode_one(context_, file), 0, ErrorKind::malformed, "signature is damaged"));
+  std::ranges::copy(as_bytes("DICM"), file.begin() + 128);
+  EXPECT_TRUE(
+      failed_with(decode_one(context_, file), 0, ErrorKind::unsupported, "the file is DICOM"));
+}
+
 TEST_F(NewFormat, HasItsOwnRatesInThePlanner) {
   EXPECT_THAT(plan::to_text(built_in_profile()), testing::HasSubstr("decode_raw.cpu.sample"));
   for (const Job& job : {Job{.files = {Source::memory(raw_)}},
