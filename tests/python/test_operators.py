@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from arrays import CudaArray
 from numpy.testing import assert_array_equal
-from programs import python
 
 import pixrush as px
 
@@ -100,18 +99,6 @@ def test_a_tensor_is_an_array_and_moves_between_devices(gpu):
 def test_wrong_calls_say_why(options, error, message):
     with pytest.raises(error, match=message):
         px.convert_color(PIXELS, "bgr", **options)
-
-
-def test_work_on_the_host_leaves_a_forked_child_its_gpu(gpu):
-    script = """
-        import os, numpy as np, pixrush as px
-        gray = px.convert_color(np.ones((4, 4, 3), np.uint8), "gray")
-        if os.fork() == 0:
-            print(px.upload(gray).device, flush=True)
-            os._exit(0)
-        os.wait()
-    """
-    assert python(script) == [gpu]
 
 
 def test_a_layout_is_for_the_bare_arrays_of_a_call_and_wrong_without_any():

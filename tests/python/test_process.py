@@ -1,21 +1,13 @@
 """Forks, signals, the GIL and the interpreter's exit. Each test runs in its own interpreter."""
 
 import pytest
-from programs import python
+from programs import ROOT, python
 
-FORK = """
-    import os, sys, warnings
+FORK = f"""
+    import sys, warnings
+    sys.path.append({str(ROOT / "tests/support")!r})
     import pixrush as px
-
-    def in_child(work):
-        sys.stdout.flush()
-        if os.fork() == 0:
-            try:
-                print(work())
-            except px.Error as error:
-                print(error)
-            sys.exit()  # All that was inherited is destroyed.
-        assert os.wait()[1] == 0
+    from forking import in_child
 """
 
 
@@ -27,6 +19,15 @@ def test_the_gpu_works_in_a_child_if_the_parent_has_used_the_cpu_alone(photo, gp
     in_child(lambda: px.decode("a.jpg").engine)
     """
     assert python(FORK + script) == ["cuda"]
+
+
+def test_an_operator_on_the_host_leaves_a_child_its_gpu(gpu):
+    script = """
+    import numpy as np
+    gray = px.convert_color(np.ones((4, 4, 3), np.uint8), "gray")
+    in_child(lambda: px.upload(gray).device)
+    """
+    assert python(FORK + script) == [gpu]
 
 
 def test_the_cpu_works_in_a_child_whatever_the_parent_has_done(photo):
@@ -54,6 +55,17 @@ def test_a_loader_for_the_host_goes_on_in_a_child(photo):
     print([batch.indices.tolist() for batch in batches])
     """
     assert python(FORK + script) == ["[[0, 1], [2, 3], [4, 5]]"] + ["[[2, 3], [4, 5]]"] * 2
+
+
+def test_a_loader_goes_on_in_a_child_whatever_its_threads_were_doing(photo):
+    # Each fork follows the submission of a batch, so it meets the threads at varying points.
+    script = """
+    batches = iter(px.Loader(["a.jpg"] * 400, 8, width=4, height=4, context=px.Context("cpu")))
+    for _ in range(30):
+        next(batches)
+        in_child(lambda: next(batches).indices[0])
+    """
+    assert python(FORK + script) == [str(8 * batch) for batch in range(1, 31)]
 
 
 def test_a_child_can_read_the_files_that_its_parent_encoded(photo, gpu):
