@@ -1,7 +1,6 @@
 #include "formats/jpeg/decode/plan.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -72,23 +71,6 @@ bool needs_no_composing(const Frame& frame) {
   return frame.fused && target.placement.is_upright() && target.view.dtype == DType::uint8;
 }
 
-HuffmanSpec spec_of(const Header& header, const ScanHeader& scan,
-                    const ScanComponent& scan_component, bool is_first) {
-  const bool is_dc = is_first ? !scan_component.dc_table.empty() : scan_component.ac_table.empty();
-  const Bytes table = header.tables[is_dc ? scan_component.dc_table : scan_component.ac_table];
-  HuffmanSpec spec{};
-  std::memcpy(&spec, table.data(), table.size());
-  if (is_dc) {
-    spec.alphabet = Alphabet::differences;
-  } else if (scan.coding == Coding::sequential) {
-    spec.alphabet = header.stored.bits == 8 ? Alphabet::ac : Alphabet::ac_12bit;
-  } else {
-    spec.alphabet = Alphabet::band;
-  }
-  spec.run_bias = is_first ? kBlockSamples - scan.band.count() : 0;
-  return spec;
-}
-
 // Returns nothing if the component is not in the scan.
 std::optional<ComponentScan> find_component_scan(const Header& header, const ScanHeader& scan,
                                                  u32 scan_index, int component) {
@@ -132,7 +114,6 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   }
   job_.tuning = choose_tuning(scan_bytes, pixels, multiprocessors);
 
-  specs_.reserve(2 * (scans + images.size()));
   scans_.reserve(scans);
   components_.reserve(3 * images.size());
   frames_.reserve(images.size());
@@ -144,9 +125,10 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
     return scans_[component_scans_[components_[task.item].steps.end - 1].scan].raw_bytes;
   });
   job_.scan_count = scans_.size();
-  job_.pair_count = specs_.size() / 2;
-  job_.symbol_tables = layout_.reserve<SymbolTable>(specs_.size());
-  job_.skip_tables = layout_.reserve<SkipTable>(specs_.size());
+  const size_t tables = table_pairs_.specs().size();
+  job_.pair_count = tables / 2;
+  job_.symbol_tables = layout_.reserve<SymbolTable>(tables);
+  job_.skip_tables = layout_.reserve<SkipTable>(tables);
   job_.coefficient_tables = layout_.reserve<CoefficientTable>(job_.pair_count);
   reports_.assign(images.size(), {0, std::numeric_limits<u32>::max()});
   place_inputs(images, upload);
@@ -242,28 +224,13 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   }
 }
 
-// Components with equal tables share a pair, whatever the tables' slots.
 void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& scan) {
-  scan.first_pair = specs_.size() / 2;
-  std::array<const ScanComponent*, kMaxComponents> owners{};
-  const auto differ = [&](TableRef a, TableRef b) {
-    return as_text(header.tables[a]) != as_text(header.tables[b]);
-  };
+  const std::array pairs = table_pairs_.add(header, source, scan);
   u32 slot = 0;
   for (const ScanComponent& component : source.active_components()) {
-    u32 pair = 0;
-    while (pair < scan.pairs && (differ(owners.at(pair)->dc_table, component.dc_table) ||
-                                 differ(owners.at(pair)->ac_table, component.ac_table))) {
-      ++pair;
-    }
-    if (pair == scan.pairs && scan.coding != Coding::dc_refinement) {
-      owners.at(scan.pairs++) = &component;
-      specs_.push_back(spec_of(header, source, component, true));
-      specs_.push_back(spec_of(header, source, component, false));
-    }
     const Sampling shape = mcu_shape(header, source, component);
     for (int i = 0; i < shape.across * shape.down; ++i, ++scan.blocks_per_mcu) {
-      scan.block_pairs |= pair << 2 * scan.blocks_per_mcu;
+      scan.block_pairs |= pairs.at(slot) << 2 * scan.blocks_per_mcu;
       scan.block_slots |= slot << 2 * scan.blocks_per_mcu;
     }
     scan.slot_components |= component.index << 2 * slot++;
@@ -444,7 +411,7 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
       end += size_t{scan++->raw_subsequences()} * kSubsequenceBytes;
     }
   }
-  job_.specs = upload.append(end, specs_);
+  job_.specs = upload.append(end, table_pairs_.specs());
   job_.scans = upload.append(end, scans_);
   job_.component_scans = upload.append(end, component_scans_);
   job_.components = upload.append(end, components_);

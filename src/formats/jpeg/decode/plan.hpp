@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/jpeg/decode/job.hpp"
+#include "formats/jpeg/decode/table_pairs.hpp"
 #include "formats/jpeg/parse/header.hpp"
 #include "gpu/memory/layout.hpp"
 #include "gpu/transfer/staging.hpp"
@@ -51,7 +52,7 @@ class CudaPlan {
 
   gpu::Layout layout_;
   Job job_{};
-  std::vector<HuffmanSpec> specs_;
+  TablePairs table_pairs_;
   std::vector<Scan> scans_;
   std::vector<ComponentScan> component_scans_;
   std::vector<Component> components_;

@@ -66,7 +66,15 @@ ScanHeader ScanParser::read(Bytes source, const Tables& tables, u32 restart_inte
     warn(header_->warning, "a sequential scan has the parameters of a progressive one");
   }
   for (int i = 0; i < scan.component_count; ++i) {
-    choose_tables(tables, scan.coding, segment[2 + 2 * i], header_->tables, scan.components.at(i));
+    const int slots = segment[2 + 2 * i];
+    ScanComponent& component = scan.components.at(i);
+    // Cr usually has the tables of Cb, which are then checked and copied once.
+    if (i > 0 && slots == segment[2 * i]) {
+      component.dc_table = scan.components.at(i - 1).dc_table;
+      component.ac_table = scan.components.at(i - 1).ac_table;
+    } else {
+      choose_tables(tables, scan.coding, slots, header_->tables, component);
+    }
   }
   return scan;
 }

@@ -113,12 +113,12 @@ class TableStore {
   }
 
  private:
-  // Three components with the standard tables take 810 bytes, so usual files need no allocation.
-  static constexpr size_t kInlineBytes = 1024;
+  // Three components with the standard tables take 604 bytes, so usual files need no allocation.
+  static constexpr size_t kInlineBytes = 768;
 
   size_t inline_used_ = 0;
   std::vector<u8> overflow_;
-  std::array<u8, kInlineBytes> inline_{};
+  std::array<u8, kInlineBytes> inline_;  // The unused bytes are uninitialised.
 };
 
 }  // namespace pixrush::jpeg
