@@ -5,8 +5,10 @@
 #include "core/exif.hpp"
 #include "core/limits.hpp"
 #include "formats/png/parse/chunks.hpp"
+#include "formats/png/parse/plain_header.hpp"
 #include "formats/png/reader.hpp"
 #include "formats/png/text_chunk.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush::png {
 namespace {
@@ -51,7 +53,7 @@ std::string trailing_chunk_warning(std::string_view type, Bytes chunk) {
   return is_valid ? "" : concat("after the pixel data: ", type, ": CRC error");
 }
 
-// Visits all chunks, since EXIF may follow the pixels. libpng checks the chunks before the pixels.
+// Visits all chunks, since EXIF may follow the pixels. parse() checks the chunks before the pixels.
 void read_chunks(Bytes file, Header& header, const Limits& limits) {
   // Each step would wait for memory, but IDAT chunks tend to have one size and can be prefetched.
   constexpr size_t kChunksAhead = 12;
@@ -87,13 +89,20 @@ Header parse(Bytes file, const Limits& limits) {
     header.warning = "the file is Apple's CgBI variant of PNG";
   }
   read_chunks(file, header, limits);
-  const Reader reader(file);
-  header.stored = reader.stored();
+  if (const std::optional<Shape> shape = read_plain_header(file)) {
+    header.shape = *shape;
+    header.stored = {static_cast<int>(shape->width), static_cast<int>(shape->height),
+                     pixel::default_mode(static_cast<int>(shape->channels)),
+                     static_cast<int>(shape->bits)};
+  } else {
+    const Reader reader(file);
+    header.stored = reader.stored();
+    header.shape = reader.shape();
+    header.palette = reader.palette();
+    warn(header.warning, reader.warning());
+  }
   check_pixels(header.stored.width, header.stored.height, limits);
   header.stored.orientation = find_orientation(header.exif, header.xmp);
-  header.shape = reader.shape();
-  header.palette = reader.palette();
-  warn(header.warning, reader.warning());
   return header;
 }
 
