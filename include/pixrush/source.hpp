@@ -22,7 +22,14 @@ class Source {
   static Source memory(std::span<const std::uint8_t> bytes, std::string name = {}) {
     return {false, bytes, std::move(name)};
   }
+  /// For the library's own use. The bytes are known not to be pinned, so the driver is not asked.
+  static Source pageable_memory(std::span<const std::uint8_t> bytes) {
+    Source source = memory(bytes);
+    source.is_known_pageable_ = true;
+    return source;
+  }
 
+  [[nodiscard]] bool is_known_pageable() const { return is_known_pageable_; }
   [[nodiscard]] bool is_file() const { return is_file_; }
   [[nodiscard]] std::span<const std::uint8_t> bytes() const { return bytes_; }
   /// Returns a file's path, or the name given to the bytes.
@@ -33,6 +40,7 @@ class Source {
       : is_file_(is_file), bytes_(bytes), name_(std::move(name)) {}
 
   bool is_file_;
+  bool is_known_pageable_ = false;
   std::span<const std::uint8_t> bytes_;
   std::string name_;
 };

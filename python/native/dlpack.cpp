@@ -122,17 +122,15 @@ nb::object make_capsule(Array array, Managed managed) {
   owned->managed.deleter = [](Managed* self) {
     const std::unique_ptr<Export> exported(static_cast<Export*>(self->manager));
   };
-  PyObject* capsule = PyCapsule_New(&owned->managed, Managed::kName, [](PyObject* self) {
-    if (PyCapsule_IsValid(self, Managed::kName) != 0) {  // Nobody consumed the capsule.
-      auto* unconsumed = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::kName));
-      unconsumed->deleter(unconsumed);
-    }
-  });
-  if (capsule == nullptr) {
-    throw nb::python_error();
-  }
+  nb::object capsule =
+      steal_or_throw(PyCapsule_New(&owned->managed, Managed::kName, [](PyObject* self) {
+        if (PyCapsule_IsValid(self, Managed::kName) != 0) {  // Nobody consumed the capsule.
+          auto* unconsumed = static_cast<Managed*>(PyCapsule_GetPointer(self, Managed::kName));
+          unconsumed->deleter(unconsumed);
+        }
+      }));
   std::ignore = owned.release();
-  return nb::steal(capsule);
+  return capsule;
 }
 
 }  // namespace

@@ -105,4 +105,13 @@ inline KeepAlive keep(nb::object object) {
   return keep(object.release().ptr(), [](PyObject* kept) { Py_DECREF(kept); });
 }
 
+// Takes the new reference that a function of Python's C API returned, or throws that call's error.
+template <class T = nb::object>
+T steal_or_throw(PyObject* result) {
+  if (result == nullptr) {
+    throw nb::python_error();
+  }
+  return nb::steal<T>(result);
+}
+
 }  // namespace pixrush::python

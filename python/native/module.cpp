@@ -236,6 +236,7 @@ void bind_functions(nb::module_& module) {
     const Device device = Device::parse(name);
     return to_string(device.is_cuda() ? Device::cuda(gpu::require_gpu(device)) : device);
   });
+  module.def("current_gpu", gpu::driver::current_device);
   module.def("has_started", [](std::string_view gpu) {
     return (gpu::driver::started_gpus() >> Device::parse(gpu).index() & 1) != 0;
   });

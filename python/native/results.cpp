@@ -11,12 +11,8 @@ nb::bytes bytes_of(const Bytes& bytes) {
 }  // namespace
 
 nb::str text_of(std::string_view bytes) {
-  PyObject* text =
-      PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size()));
-  if (text == nullptr) {
-    throw nb::python_error();
-  }
-  return nb::steal<nb::str>(text);
+  return steal_or_throw<nb::str>(
+      PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size())));
 }
 
 ErrorObject exception_for(const Error& error, std::span<const Source> sources) {

@@ -9,6 +9,19 @@
 #include "python/native/array.hpp"
 
 namespace pixrush::python {
+namespace {
+
+// Encodes a path as os.fsencode does, without the call into Python.
+std::string encode_path(nb::handle item) {
+  nb::object path = steal_or_throw(PyOS_FSPath(item.ptr()));
+  if (nb::isinstance<nb::str>(path)) {
+    path = steal_or_throw(PyUnicode_EncodeFSDefault(path.ptr()));
+  }
+  const auto bytes = nb::borrow<nb::bytes>(path);
+  return {bytes.c_str(), bytes.size()};
+}
+
+}  // namespace
 
 Sources::Sources(const nb::list& items) {
   sources_.reserve(items.size());
@@ -21,11 +34,10 @@ Sources::Sources(const nb::list& items) {
 Source Sources::read(nb::handle item) {
   if (nb::isinstance<nb::bytes>(item)) {
     const auto bytes = nb::borrow<nb::bytes>(objects_.emplace_back(nb::borrow(item)));
-    return Source::memory({static_cast<const u8*>(bytes.data()), bytes.size()});
+    return Source::pageable_memory({static_cast<const u8*>(bytes.data()), bytes.size()});
   }
   if (nb::isinstance<nb::str>(item) || nb::hasattr(item.type(), "__fspath__")) {
-    const auto path = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(item));
-    return Source::file(std::string(path.c_str(), path.size()));
+    return Source::file(encode_path(item));
   }
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(item)) {
     return read_buffer(item, buffer);

@@ -42,6 +42,7 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
 
 
 _handles: dict[str, ContextHandle] = {}
+_gpu_handles: dict[int, ContextHandle] = {}  # The handles of GPUs once more, by their index.
 _lock = threading.Lock()
 _is_forked = False
 
@@ -58,6 +59,7 @@ def _reset_after_fork() -> None:
     _lock = threading.Lock()
     _is_forked = True
     _handles.clear()
+    _gpu_handles.clear()
     _default_device.cache_clear()
 
 
@@ -66,14 +68,20 @@ os.register_at_fork(after_in_child=_reset_after_fork)
 
 def default_handle(device: str | None) -> ContextHandle:
     """Returns the device's default context. None is the current GPU, or else the CPU."""
-    if device is not None and (handle := _handles.get(device)):
+    asked = _default_device() if device is None else device
+    # Resolving a name asks the driver about every GPU, which is too slow for each call. The current
+    # GPU can be asked for only where CUDA works, as a GPU's handle proves.
+    is_current_gpu = asked == "cuda" and _gpu_handles
+    if handle := _gpu_handles.get(_core.current_gpu()) if is_current_gpu else _handles.get(asked):
         return handle
-    name = _core.resolve_device(_default_device() if device is None else device)
+    name = _core.resolve_device(asked)
     with _lock:
         if name not in _handles:
             # Each of a data loader's many workers would otherwise take its own share of the GPU.
             is_worker = _is_forked or multiprocessing.parent_process() is not None
             _handles[name] = ContextHandle(name, {"borrow_gpu": not is_worker}, _core.Limits({}))
+            if name != "cpu":
+                _gpu_handles[int(name.removeprefix("cuda:"))] = _handles[name]
             warn_of_gpu(_handles[name].native().gpu_problem, 1)
         return _handles[name]
 

@@ -65,7 +65,7 @@ std::string to_string(Device device) {
   if (!device.is_cuda()) {
     return "cpu";
   }
-  return device.index() < 0 ? "cuda" : concat("cuda:", device.index());
+  return device.index() < 0 ? "cuda" : "cuda:" + std::to_string(device.index());
 }
 
 Device Device::parse(std::string_view text) {

@@ -13,6 +13,7 @@ namespace pixrush {
 
 // A memcpy for bytes that this processor will not read again. On x86 its non-temporal stores save
 // fetching the cache lines that it overwrites: with eight threads, 5.1 GB/s each against 3.0.
+// Other threads and the GPU are sure to see the bytes only after this thread's stream_fence().
 inline void stream_copy(void* destination, const void* source, size_t bytes) {
   auto* to = static_cast<u8*>(destination);
   const auto* from = static_cast<const u8*>(source);
@@ -30,9 +31,15 @@ inline void stream_copy(void* destination, const void* source, size_t bytes) {
                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
     }
   }
-  _mm_sfence();
 #endif
   std::memcpy(to + at, from + at, bytes - at);
+}
+
+// Waits for the stores of stream_copy(), which takes longer than copying a small file.
+inline void stream_fence() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace pixrush

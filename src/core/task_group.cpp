@@ -159,7 +159,16 @@ TaskGroup::ParallelFor TaskGroup::begin(size_t count, size_t helpers,
 void for_each_index(ThreadPool& threads, size_t count, size_t width, CancelToken& cancel,
                     const std::function<void(size_t)>& body) {
   const size_t helpers = std::max<size_t>(std::min(count, width), 1) - 1;
-  TaskGroup(threads).begin(count, helpers, std::cref(body)).finish(cancel);
+  if (helpers > 0 && threads.max_threads() > 0) {
+    TaskGroup(threads).begin(count, helpers, std::cref(body)).finish(cancel);
+    return;
+  }
+  // A lone thread needs neither the loop's allocations nor its atomic operations.
+  for (size_t i = 0; i < count; ++i) {
+    cancel.check();
+    body(i);
+  }
+  cancel.check();
 }
 
 }  // namespace pixrush

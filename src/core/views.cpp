@@ -128,6 +128,7 @@ void copy_pixels(const PixelCopy& copy) {
   const auto& [to, from] = copy;
   if (is_packed(to) && is_packed(from)) {
     stream_copy(to.data, from.data, from.packed_bytes());
+    stream_fence();
   } else if (has_dense_rows(to) && has_dense_rows(from)) {
     for (int y = 0; y < from.height; ++y) {
       std::memcpy(pixel_at(to, 0, y), pixel_at(from, 0, y), from.row_bytes());

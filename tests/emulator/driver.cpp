@@ -234,6 +234,7 @@ void deallocate_unused(void* memory) noexcept { LockedState()->free(memory); }
 
 Location locate(const void* memory) {
   const LockedState state(false);
+  ++emulator::counters().pointer_queries;
   const auto* byte = static_cast<const u8*>(memory);
   auto entry = state->allocations.upper_bound(byte);
   if (entry == state->allocations.begin()) {

@@ -34,6 +34,7 @@ struct Counters {
   std::size_t allocations = 0;  // This counts memory, streams and events.
   std::size_t launches = 0;
   std::size_t transfers = 0;
+  std::size_t pointer_queries = 0;
   // The maximum number of barriers in any one block, which measures serial work.
   std::size_t max_barriers = 0;
 };

@@ -69,6 +69,16 @@ TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   EXPECT_EQ(many_cost.transfers, few_cost.transfers);
 }
 
+TEST(Counts, TheDriverIsNotAskedAboutSourcesThatAreKnownToBePageable) {
+  Context context;
+  const File file = make_jpeg({});
+  const auto queries = [&](const Source& source) {
+    return cost_of([&] { context.decode(std::vector(3, source)); }).pointer_queries;
+  };
+  EXPECT_EQ(queries(Source::memory(file)), 3);
+  EXPECT_EQ(queries(Source::pageable_memory(file)), 0);
+}
+
 TEST(Counts, ManySmallImagesAreCopiedInOneTransfer) {
   Context context;
   File pixels(40 * 30 * 3);

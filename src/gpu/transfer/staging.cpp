@@ -16,6 +16,28 @@ constexpr size_t kMaxCopyHelpers = 8;
 constexpr size_t kSliceBytes = 128 << 10;
 constexpr size_t kMaxGapBytes = 128;
 
+// One iteration makes consecutive copies of up to a slice in all, so that small files share the
+// fence and the loop's atomic operations. The copies must outlive the loop.
+TaskGroup::ParallelFor copy_in_groups(std::span<const Copy> copies, size_t helpers,
+                                      TaskGroup& task_group) {
+  std::vector<std::span<const Copy>> groups;
+  while (!copies.empty()) {
+    size_t count = 0;
+    for (size_t bytes = 0; count < copies.size() && bytes + copies[count].bytes <= kSliceBytes;) {
+      bytes += copies[count++].bytes;
+    }
+    groups.push_back(copies.first(count));
+    copies = copies.subspan(count);
+  }
+  const size_t group_count = groups.size();
+  return task_group.begin(group_count, helpers, [groups = std::move(groups)](size_t i) {
+    for (const Copy& copy : groups[i]) {
+      stream_copy(copy.to, copy.from, copy.bytes);
+    }
+    stream_fence();
+  });
+}
+
 }  // namespace
 
 HostBuffer::HostBuffer(Pool& pinned, size_t bytes) {
@@ -107,9 +129,7 @@ TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
     }
     used_bytes += segment.bytes.size();
   }
-  return task_group.begin(copies.size(), copy_helpers(used_bytes), [&copies](size_t i) {
-    stream_copy(copies[i].to, copies[i].from, copies[i].bytes);
-  });
+  return copy_in_groups(copies, copy_helpers(used_bytes), task_group);
 }
 
 void Upload::enqueue(Workspace workspace, Stream stream) const {

@@ -110,8 +110,9 @@ class CudaEngine::SubBatch {
         output.target.view = packed_at(nullptr, output.target.view);
         staged_bytes_ += output.target.view.packed_bytes();
       }
-      inputs.push_back(
-          {item->image.get(), output, item->file.is_pinned() || is_pinned(item->bytes)});
+      const bool pinned =
+          item->file.is_pinned() || (item->may_be_pinned_by_caller && is_pinned(item->bytes));
+      inputs.push_back({item->image.get(), output, pinned});
     }
     gpu::Layout layout;
     layout.reserve<u8>(staged_bytes_);

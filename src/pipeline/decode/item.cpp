@@ -8,6 +8,23 @@
 
 namespace pixrush::pipeline {
 
+namespace {
+
+// A parser reads a file's first lines of the cache and its last, and would wait for each in turn.
+void prefetch_ends(Bytes file) {
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kUsualHeaderBytes = 640;
+  if (file.size() > kUsualHeaderBytes) {
+    for (size_t at = 0; at <= kUsualHeaderBytes; at += kLineBytes) {
+      __builtin_prefetch(&file[at]);
+    }
+    __builtin_prefetch(file.last(kLineBytes).data());
+    __builtin_prefetch(&file.back());
+  }
+}
+
+}  // namespace
+
 void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
           gpu::Pool& pinned, CancelToken& cancel, Item& item) {
   if (source.is_file()) {
@@ -17,6 +34,7 @@ void open(const Source& source, const formats::Decoders& decoders, const Limits&
     });
   } else {
     item.bytes = source.bytes();
+    item.may_be_pinned_by_caller = !source.is_known_pageable();
     check_file_bytes(item.bytes.size(), limits);
   }
   item.codec = &formats::identify(item.bytes);
@@ -30,19 +48,25 @@ void for_each_source(std::span<const Source> sources, ThreadPool& threads, Cance
   // threads.
   constexpr std::chrono::microseconds kTimePerThread{1500};
   constexpr size_t kSampled = 4;
+  const auto visit = [&](size_t i) {
+    if (i + 1 < sources.size()) {
+      prefetch_ends(sources[i + 1].bytes());
+    }
+    body(i);
+  };
   size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
   const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;
   if (first > 0) {
-    body(0);  // The first source is not timed, since the caches are cold.
+    visit(0);  // The first source is not timed, since the caches are cold.
     const auto start = std::chrono::steady_clock::now();
     for (size_t i = 1; i < first; ++i) {
-      body(i);
+      visit(i);
     }
     threads_worth = (std::chrono::steady_clock::now() - start) * (sources.size() - first) /
                     (first - 1) / kTimePerThread;
   }
   for_each_index(threads, sources.size() - first, threads_worth, cancel,
-                 [&](size_t i) { body(first + i); });
+                 [&](size_t i) { visit(first + i); });
 }
 
 }  // namespace pixrush::pipeline

@@ -20,6 +20,7 @@ struct Item {
   // Holds the bytes if the source is a path, or if the hardware engine has copied them.
   gpu::HostBuffer file;
   Bytes bytes;
+  bool may_be_pinned_by_caller = false;  // If so, only the driver knows.
   const codec::Codec* codec = nullptr;
   std::unique_ptr<codec::ParsedImage> image;
 

@@ -64,7 +64,6 @@ class Parser {
   }
 
   void run() {
-    prefetch_end(file_);
     read_to_first_scan();
     if (header_.component_count == 0) {
       fail(ErrorKind::malformed, "a scan comes before the frame header");

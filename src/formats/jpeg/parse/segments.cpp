@@ -82,7 +82,8 @@ Bytes SegmentReader::scan_data() {
 }
 
 bool has_dnl_near_end(Bytes file) {
-  // Padding or a trailer may follow the end marker.
+  // Most files end with their EOI marker. In the others, padding or a trailer may follow it.
+  constexpr size_t kBytesBeforeEndMarker = 64;
   constexpr size_t kBytesWithTrailer = 4096;
   const size_t searched =
       as_text(file).ends_with("\xFF\xD9") ? kBytesBeforeEndMarker : kBytesWithTrailer;

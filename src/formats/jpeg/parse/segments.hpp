@@ -40,16 +40,8 @@ class SegmentReader {
   size_t junk_bytes_ = 0;
 };
 
-// Most files end with their EOI marker, and then only this many bytes are searched for DNL.
-constexpr size_t kBytesBeforeEndMarker = 64;
-
 // Returns whether the last bytes of a file contain a DNL marker, which makes a single-scan file
 // worth searching. The time does not depend on the size of the file.
 bool has_dnl_near_end(Bytes file);
-
-// Prefetches the bytes that has_dnl_near_end() reads, so that parsing the headers hides the wait.
-inline void prefetch_end(Bytes file) {
-  __builtin_prefetch(file.last(std::min(file.size(), kBytesBeforeEndMarker)).data());
-}
 
 }  // namespace pixrush::jpeg
