@@ -100,13 +100,15 @@ format:
 	$(TOOLS)/python scripts/lint.py $(BUILD) --format
 	$(TOOLS)/ruff format
 
-# Needs a GPU, the standard sets, and a python3 with this pixrush, torchvision and OpenCV.
+# Needs a GPU, the standard sets, and a python3 with this pixrush, torchvision, OpenCV,
+# nvImageCodec and DALI.
 bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all
 	$(BUILD)/pixrush-bench --out bench/results.json --force --commit "$$(git describe --always --dirty)"
 	python3 bench/python/python_cases.py bench/results.json
 	python3 bench/python/load_cases.py bench/results.json
+	python3 bench/python/call_cases.py bench/results.json
 	python3 bench/python/opencv_cases.py bench/results.json
 	python3 bench/python/cpu_cases.py bench/results.json
 	python3 bench/python/hardware_cases.py bench/results.json

@@ -36,7 +36,8 @@ def is_png(case: str) -> bool:
 class Results:
     def __init__(self, path: Path) -> None:
         self.document = json.loads(path.read_text())
-        self.rows: list[Row] = self.document["rows"]
+        # The tables pick their cases by prefix, and would take those of call_cases.py for C++'s.
+        self.rows: list[Row] = [row for row in self.document["rows"] if "plain_call" not in row]
 
     def cases(self, impl: str, prefix: str | tuple[str, ...] = "") -> list[str]:
         """Returns the cases that start with `prefix` and have a row that starts with `impl`."""

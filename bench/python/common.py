@@ -1,16 +1,88 @@
-"""The arguments, the standard sets and the results file of the Python benchmarks."""
+"""The arguments, the standard sets, the timing and the results file of the Python benchmarks."""
 
 import argparse
+import collections
+import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 SETS = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
+BATCHES = 4
+SERVER_THREADS = 16
+# The options of `load` for a usual ImageNet model.
+NORMALIZED_HALVES: dict[str, Any] = {
+    "width": 224,
+    "height": 224,
+    "dtype": "float16",
+    "mean": [0.485, 0.456, 0.406],
+    "std": [0.229, 0.224, 0.225],
+}
 
 Row = dict[str, Any]
+Call = Callable[[Any], Any]
+
+
+def in_batches(inputs: list[Any], size: int) -> list[list[Any]]:
+    return [inputs[first : first + size] for first in range(0, len(inputs), size)]
+
+
+def keep_in_flight(submit: Call) -> Call:
+    """Returns a call that submits a batch, and waits for the oldest once BATCHES are in flight."""
+    in_flight: collections.deque[Any] = collections.deque()
+
+    def call(batch: Any) -> None:
+        in_flight.append(submit(batch))
+        if len(in_flight) == BATCHES:
+            in_flight.popleft().get()
+
+    return call
+
+
+def time_calls(calls: Sequence[Call], arguments: Sequence[Any], seconds: float) -> Row:
+    """Times a thread for each call, which it makes again and again. A list argument is a batch."""
+    stop = threading.Event()
+
+    def work(thread: int) -> int:
+        images = 0
+        for argument in itertools.cycle(arguments[thread :: len(calls)]):
+            calls[thread](argument)
+            images += len(argument) if isinstance(argument, list) else 1
+            if stop.is_set():
+                break
+        return images
+
+    start, cpu_start = time.perf_counter(), time.process_time()
+    with ThreadPoolExecutor(len(calls)) as pool:
+        counts = pool.map(work, range(len(calls)))
+        time.sleep(seconds)
+        stop.set()
+        images = sum(counts)
+    elapsed = time.perf_counter() - start
+    cores = (time.process_time() - cpu_start) / elapsed
+    return {"per_second": round(images / elapsed, 1), "host_cores": round(cores, 3)}
+
+
+def timed_row(
+    case: str,
+    impl: str,
+    setup: str,
+    calls: Sequence[Call],
+    arguments: Sequence[Any],
+    seconds: float,
+) -> Row:
+    """Times the calls after a warm-up, prints the figures, and returns them as a row."""
+    time_calls(calls, arguments, seconds / 4)
+    figures = time_calls(calls, arguments, seconds)
+    rate, cores = figures["per_second"], figures["host_cores"]
+    print(f"{case:40}{impl:13}{rate:9.0f} images/s{cores:6.1f} cores, {setup}")
+    return {"case": case, "impl": impl, **figures, "joules": None, "setup": setup}
 
 
 def make_parser(description: str | None, seconds: float, help: str) -> argparse.ArgumentParser:

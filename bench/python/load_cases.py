@@ -3,60 +3,52 @@
 It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
-import collections
 import io
 import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
 import torch
-from common import SETS, Row, make_parser, save_rows
-from python_cases import BATCH, BATCHES, RIVAL_TOLERANCE, as_tensors, in_batches, measure, read_set
+from common import (
+    BATCHES,
+    NORMALIZED_HALVES,
+    SETS,
+    Call,
+    Row,
+    in_batches,
+    keep_in_flight,
+    make_parser,
+    save_rows,
+    timed_row,
+)
+from python_cases import BATCH, RIVAL_TOLERANCE, as_tensors, read_set
 from torchvision import transforms
 from torchvision.io import ImageReadMode, decode_jpeg
 from torchvision.transforms.v2 import functional
 
 import pixrush as px
 
-SIDE, SHORTER_SIDE = 224, 256
-MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-OUTPUT: dict[str, Any] = {
-    "width": SIDE,
-    "height": SIDE,
-    "dtype": "float16",
-    "mean": MEAN,
-    "std": STD,
-}
-CENTER_CROP: dict[str, Any] = {**OUTPUT, "shorter_side": SHORTER_SIDE, "orient": False}
-
-Load = Callable[[Any], Any]
+SHORTER_SIDE = 256
+SIDE, MEAN, STD = (NORMALIZED_HALVES[key] for key in ("width", "mean", "std"))
+CENTER_CROP: dict[str, Any] = {**NORMALIZED_HALVES, "shorter_side": SHORTER_SIDE, "orient": False}
 
 
 def load_blocking(files: list[bytes]) -> px.Loaded:
     return px.load(files, **CENTER_CROP)
 
 
-def make_submitter() -> Load:
-    in_flight: collections.deque[px.Pending[px.Loaded]] = collections.deque()
-
-    def submit(files: list[bytes]) -> None:
-        in_flight.append(px.submit_load(files, **CENTER_CROP))
-        if len(in_flight) == BATCHES:
-            in_flight.popleft().get()
-
-    return submit
-
-
-def make_loader(files: list[bytes]) -> Load:
-    loader = px.Loader(files, BATCH, shuffle=True, random_crop=True, random_flip=True, **OUTPUT)
+def make_loader(files: list[bytes]) -> Call:
+    loader = px.Loader(
+        files, BATCH, shuffle=True, random_crop=True, random_flip=True, **NORMALIZED_HALVES
+    )
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     return lambda _: torch.from_dlpack(next(batches).images)
 
 
-def make_torchvision() -> Load:
+def make_torchvision() -> Call:
     mean, std = (255 * torch.tensor(each, device="cuda").view(3, 1, 1) for each in (MEAN, STD))
 
     def load(files: list[torch.Tensor]) -> torch.Tensor:
@@ -93,23 +85,20 @@ def check(files: list[bytes], theirs: torch.Tensor) -> None:
 def measure_cases(folder: Path, seconds: float) -> Iterator[list[Row]]:
     """Yields the rows of each case as soon as it has been measured."""
     files = read_set(folder)
-    ours = in_batches(files)
-    theirs = in_batches(as_tensors(files))
+    ours = in_batches(files, BATCH)
+    theirs = in_batches(as_tensors(files), BATCH)
     rival = make_torchvision()
     check(ours[0], rival(theirs[0]))
 
-    def row(case: str, impl: str, setup: str, load: Load, threads: int = 1) -> Row:
+    def row(case: str, impl: str, setup: str, load: Call, threads: int = 1) -> Row:
         batches = ours if impl == "pixrush" else theirs
-        measure(load, batches, threads, seconds / 4)  # This is the warm-up.
-        figures = measure(load, batches, threads, seconds)
-        rate, cores = figures["per_second"], figures["host_cores"]
-        print(f"{case:28}{impl:13}{rate:9.0f} images/s{cores:6.1f} cores, {setup}")
-        return {"case": case, "impl": impl, **figures, "joules": None, "setup": setup}
+        return timed_row(case, impl, setup, [load] * threads, batches, seconds)
 
     case = f"load/{folder.name}"
+    submit = keep_in_flight(lambda batch: px.submit_load(batch, **CENTER_CROP))
     rival_rows = [row(case, "torchvision", f"threads: {n}", rival, n) for n in (1, 2, BATCHES)]
     yield [
-        row(case, "pixrush", f"submit_load, batches in flight: {BATCHES}", make_submitter()),
+        row(case, "pixrush", f"submit_load, batches in flight: {BATCHES}", submit),
         max(rival_rows, key=lambda each: each["per_second"]),
     ]
     yield [row(f"{case}/blocking", "pixrush", "load", load_blocking)]

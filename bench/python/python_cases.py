@@ -4,27 +4,29 @@ It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
 import itertools
-import threading
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from common import SETS, Row, make_parser, save_rows
+from common import (
+    BATCHES,
+    SERVER_THREADS,
+    SETS,
+    Call,
+    Row,
+    in_batches,
+    make_parser,
+    save_rows,
+    timed_row,
+)
 from torchvision.io import ImageReadMode, decode_jpeg
 
 import pixrush as px
 
 BATCH = 128
-BATCHES = 4
-SERVER_THREADS = 16
 # nvJPEG is not exact, so its mean error may be up to this many levels.
 RIVAL_TOLERANCE = 2.0
-
-Decode = Callable[[Any], Any]
 
 
 def decode_with_pixrush(files: Any) -> Any:
@@ -43,10 +45,6 @@ def read_set(folder: Path) -> list[bytes]:
     return [path.read_bytes() for path in itertools.islice(paths, BATCH * BATCHES)]
 
 
-def in_batches(inputs: list[Any]) -> list[list[Any]]:
-    return [inputs[first : first + BATCH] for first in range(0, len(inputs), BATCH)]
-
-
 def as_tensors(files: list[bytes]) -> list[torch.Tensor]:
     return [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
 
@@ -63,30 +61,6 @@ def check(files: list[bytes], tensors: list[torch.Tensor]) -> None:
             raise SystemExit(f"torchvision is off by {error:.1f} levels on average")
 
 
-def measure(decode: Decode, calls: Sequence[Any], threads: int, seconds: float) -> dict[str, float]:
-    """Times threads that each make one call after another. A list argument is a batch."""
-    stop = threading.Event()
-
-    def work(thread: int) -> int:
-        images = 0
-        for argument in itertools.cycle(calls[thread::threads]):
-            decode(argument)
-            images += len(argument) if isinstance(argument, list) else 1
-            if stop.is_set():
-                break
-        return images
-
-    start, cpu_start = time.perf_counter(), time.process_time()
-    with ThreadPoolExecutor(threads) as pool:
-        counts = pool.map(work, range(threads))
-        time.sleep(seconds)
-        stop.set()
-        images = sum(counts)
-    elapsed = time.perf_counter() - start
-    cores = (time.process_time() - cpu_start) / elapsed
-    return {"per_second": round(images / elapsed, 1), "host_cores": round(cores, 3)}
-
-
 def rows_for(folder: Path, as_server: bool, seconds: float) -> list[Row]:
     files = read_set(folder)
     tensors = as_tensors(files)
@@ -95,19 +69,13 @@ def rows_for(folder: Path, as_server: bool, seconds: float) -> list[Row]:
     threads = SERVER_THREADS if as_server else 1
     setup = f"threads: {threads}, images a call: {1 if as_server else BATCH}"
     rows = []
-    implementations: list[tuple[str, Decode, list[Any]]] = [
+    implementations: list[tuple[str, Call, list[Any]]] = [
         ("pixrush", decode_with_pixrush, files),
         ("torchvision", decode_with_torchvision, tensors),
     ]
     for impl, decode, inputs in implementations:
-        calls = inputs if as_server else in_batches(inputs)
-        measure(decode, calls, threads, seconds / 4)  # This is the warm-up.
-        figures = measure(decode, calls, threads, seconds)
-        rows.append({"case": case, "impl": impl, **figures, "joules": None, "setup": setup})
-        print(
-            f"{case:28}{impl:13}{figures['per_second']:9.0f} images/s"
-            f"{figures['host_cores']:6.1f} cores"
-        )
+        arguments = inputs if as_server else in_batches(inputs, BATCH)
+        rows.append(timed_row(case, impl, setup, [decode] * threads, arguments, seconds))
     return rows
 
 

@@ -127,7 +127,8 @@ const Result* fastest(const std::vector<Result>& results, bool ours) {
 }  // namespace
 
 bool CaseResults::counts_images() const {
-  constexpr std::array kWork = {"decode/", "encode/", "convert/", "upload/", "load/", "python/"};
+  constexpr std::array kWork = {"decode/", "encode/", "convert/", "upload/",
+                                "load/",   "loader/", "python/"};
   return std::ranges::any_of(kWork, [&](const char* work) { return name.starts_with(work); });
 }
 

@@ -1,0 +1,34 @@
+"""Measures the calls that users write beside nvImageCodec and DALI, and adds the rows to results.
+
+It needs a GPU, PyTorch, nvImageCodec and DALI. docs/performance.md has the method.
+"""
+
+from fnmatch import fnmatchcase
+
+from calls.cases import CASES, Case
+from common import Row, make_parser, save_rows, timed_row
+
+
+def best_rows(name: str, case: Case, seconds: float) -> list[Row]:
+    """Returns the row of each implementation's fastest configuration."""
+    rows = [
+        timed_row(name, each.impl, each.setup, each.calls, each.arguments, seconds)
+        for each in case()
+    ]
+    rows.sort(key=lambda row: row["per_second"])
+    return list({row["impl"]: row | {"plain_call": True} for row in rows}.values())
+
+
+def main() -> None:
+    parser = make_parser(__doc__, 2, "the time for each figure")
+    parser.add_argument("--cases", nargs="+", default=["*"], help="patterns, as in 'decode/hd/*'")
+    arguments = parser.parse_args()
+    names = [name for name in CASES if any(fnmatchcase(name, each) for each in arguments.cases)]
+    if not names:
+        parser.error(f"no case matches; the cases are {', '.join(CASES)}")
+    for name in names:
+        save_rows(arguments.results, best_rows(name, CASES[name], arguments.seconds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The sets, the rivals and the cases of `call_cases.py`."""

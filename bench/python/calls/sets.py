@@ -1,0 +1,68 @@
+"""The sets of the plain calls. Pillow derives most of them from the standard sets."""
+
+import functools
+import io
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import PIL.Image
+from common import SETS
+
+TILE_SIDE = 256
+
+
+def paths_of(name: str) -> list[Path]:
+    return sorted((SETS / name).iterdir())
+
+
+def pictures_of(name: str) -> Iterator[PIL.Image.Image]:
+    for path in paths_of(name):
+        with PIL.Image.open(path) as picture:
+            yield picture
+
+
+def saved(picture: PIL.Image.Image, file_format: str, **options: Any) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, file_format, **options)
+    return file.getvalue()
+
+
+def shrunk(side: int, file_format: str, **options: Any) -> list[bytes]:
+    pictures = (each.convert("RGB").resize((side, side)) for each in pictures_of("imagenet"))
+    return [saved(picture, file_format, **options) for picture in pictures]
+
+
+def tiles() -> list[bytes]:
+    return [
+        saved(picture.crop((left, top, left + TILE_SIDE, top + TILE_SIDE)), "jpeg", quality=80)
+        for picture in pictures_of("hd")
+        for top in range(0, picture.height - TILE_SIDE + 1, TILE_SIDE)
+        for left in range(0, picture.width - TILE_SIDE + 1, TILE_SIDE)
+    ]
+
+
+def progressive() -> list[bytes]:
+    options = {"quality": "keep", "progressive": True}
+    return [saved(picture, "jpeg", **options) for picture in pictures_of("imagenet")]
+
+
+DERIVED: dict[str, Callable[[], list[bytes]]] = {
+    "tiles": tiles,
+    "tiny": lambda: shrunk(64, "jpeg", quality=75),
+    # Pillow would copy the ICC profiles, and the rival's libpng prints warnings about some.
+    "tiny-png": lambda: shrunk(32, "png", icc_profile=None),
+    "imagenet-progressive": progressive,
+}
+
+
+@functools.cache
+def files_of(name: str) -> list[bytes]:
+    return DERIVED[name]() if name in DERIVED else [path.read_bytes() for path in paths_of(name)]
+
+
+def copies_of(name: str, count: int) -> list[bytes]:
+    """Repeats the set's files. Each copy has a buffer of its own."""
+    files = itertools.islice(itertools.cycle(files_of(name)), count)
+    return [bytes(memoryview(file)) for file in files]
