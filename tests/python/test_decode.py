@@ -164,6 +164,9 @@ def test_a_name_of_any_bytes_is_read_and_stays_text_in_a_message(photo):
     name = os.fsdecode(b"\xff\x1b[2J\n\xc3\xa9.JPG")
     Path(name).write_bytes(photo[0])
     assert px.decode(name).shape == (21, 37, 3)
+    # An entry of a folder that was named by bytes gives its path as bytes.
+    entries = [entry for entry in os.scandir(b".") if entry.name == os.fsencode(name)]
+    assert px.decode(entries).shape == (1, 21, 37, 3)
     with pytest.raises(FileNotFoundError) as raised:
         px.decode(name + "x")
     assert str(raised.value).startswith("\\udcff\\x1b[2J\\né.JPGx: io")
