@@ -71,8 +71,11 @@ def default_handle(device: str | None) -> ContextHandle:
     asked = _default_device() if device is None else device
     # Resolving a name asks the driver about every GPU, which is too slow for each call. The current
     # GPU can be asked for only where CUDA works, as a GPU's handle proves.
-    is_current_gpu = asked == "cuda" and _gpu_handles
-    if handle := _gpu_handles.get(_core.current_gpu()) if is_current_gpu else _handles.get(asked):
+    if asked == "cuda" and _gpu_handles:
+        handle = _gpu_handles.get(_core.current_gpu())
+    else:
+        handle = _handles.get(asked)
+    if handle is not None:
         return handle
     name = _core.resolve_device(asked)
     with _lock:

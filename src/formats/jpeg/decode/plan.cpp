@@ -114,6 +114,7 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   }
   job_.tuning = choose_tuning(scan_bytes, pixels, multiprocessors);
 
+  table_pairs_.reserve(scans + images.size());
   scans_.reserve(scans);
   components_.reserve(3 * images.size());
   frames_.reserve(images.size());

@@ -10,10 +10,12 @@
 namespace pixrush::jpeg {
 
 // Components with equal tables share a pair, whatever the tables' slots. A scan with the tables of
-// the scan before it shares that scan's pairs, as do all files that have the standard tables. A
+// the scan before it shares that scan's pairs, as consecutive files with the standard tables do. A
 // file of 64 x 64 would otherwise upload a third more, and have 31 KB of look-up tables built.
 class TablePairs {
  public:
+  void reserve(size_t pairs) { specs_.reserve(2 * pairs); }
+
   // Sets the scan's `first_pair` and `pairs`, and returns each component's pair, counted from
   // `first_pair`. The header must live until the next scan has been added.
   std::array<u32, kMaxComponents> add(const Header& header, const ScanHeader& source, Scan& scan);
