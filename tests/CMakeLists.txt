@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
+require_package(fmt)
 include(GoogleTest)
 
 # The whole library, with its kernels compiled as C++ for the emulator, under the sanitizers.
@@ -126,7 +127,8 @@ list(TRANSFORM fuzzed_cli_patterns PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 find_sources(fuzzed_cli_sources ${fuzzed_cli_patterns})
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
                     ${fuzzed_cli_sources})
-target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated pixrush_lcms2)
+target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated pixrush_lcms2
+                                   fmt::fmt)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   target_compile_options(fuzz PRIVATE ${sanitizers} -fsanitize=fuzzer-no-link -O1 -g1)
