@@ -7,17 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "core/base.hpp"
+
 namespace pixrush::bench {
 
 // A constructor checks the implementation's results. It throws if they are wrong, or if the
 // implementation does not support the work.
-class Implementation {
+class Implementation : public Polymorphic {
  public:
-  Implementation() = default;
-  Implementation(const Implementation&) = delete;
-  Implementation& operator=(const Implementation&) = delete;
-  virtual ~Implementation() = default;
-
   // Works until `stop` is set, completes what is in flight, and returns the number of items done.
   virtual size_t run(const std::atomic<bool>& stop) = 0;
   // Describes the configuration in words.

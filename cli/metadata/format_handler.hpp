@@ -11,6 +11,7 @@
 
 #include "cli/common/warnings.hpp"
 #include "cli/metadata/file_metadata.hpp"
+#include "core/base.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/info.hpp"
 
@@ -18,13 +19,8 @@ namespace pixrush::cli {
 
 // The structure of a file around its pixel data. It points into the file's bytes. This base class
 // stands for a file whose structure is not known.
-class Container {
+class Container : public Polymorphic {
  public:
-  Container() = default;
-  Container(const Container&) = delete;
-  Container& operator=(const Container&) = delete;
-  virtual ~Container() = default;
-
   // Whether the file is a stream, in which another frame follows the first picture.
   [[nodiscard]] virtual bool has_next_frame() const { return false; }
   // Adds the metadata that ImageInfo lacks, and warns of content that no output holds, such as

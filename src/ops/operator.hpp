@@ -5,6 +5,7 @@
 #include <ranges>
 #include <span>
 
+#include "core/base.hpp"
 #include "core/fail.hpp"
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/host.hpp"
@@ -28,13 +29,8 @@ struct ItemRange {
   size_t end;
 };
 
-class Operator {
+class Operator : public Polymorphic {
  public:
-  Operator() = default;
-  Operator(const Operator&) = delete;
-  Operator& operator=(const Operator&) = delete;
-  virtual ~Operator() = default;
-
   virtual void run_on_cpu(const Operands& operands, const Host& host) const = 0;
   // Appends the GPU work for a range of items. If the launch plan needs more memory than the
   // workspace has, it is discarded, and each half of the range is planned instead.
