@@ -20,7 +20,6 @@
 namespace pixrush::cli {
 namespace {
 
-constexpr size_t kIhdrBytes = 13;
 constexpr size_t kPhysBytes = 9;
 constexpr std::string_view kSrgbCodePoints{"\1\15\0\1", 4};
 // The prefix of XMP in ImageMagick's raw profile "app1".
@@ -252,7 +251,7 @@ PngExtras read_chunks(Bytes file, const Limits& limits, FileMetadata& metadata) 
     }
     extras.is_animated = extras.is_animated || type == "fdAT";
     extras.has_gain_map = extras.has_gain_map || type == "gdAT";
-    if (type == "IHDR" && content.size() == kIhdrBytes) {
+    if (type == "IHDR" && content.size() == png::kIhdrBytes) {
       extras.has_palette = content[kBitDepthOffset + 1] == kPaletteColorType;
       is_expanded = extras.has_palette || content[kBitDepthOffset] < 8;
     }
@@ -337,7 +336,7 @@ std::vector<Bytes> splice_png(Bytes encoded, const FileMetadata& metadata,
   if (storage.empty()) {  // Each part costs a system call.
     return {encoded};
   }
-  const size_t header_end = png::kSignature.size() + png::kChunkOverheadBytes + kIhdrBytes;
+  const size_t header_end = png::kSignature.size() + png::kChunkOverheadBytes + png::kIhdrBytes;
   return {encoded.first(header_end), storage, encoded.subspan(header_end)};
 }
 

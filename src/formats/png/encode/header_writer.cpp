@@ -20,11 +20,7 @@ void append_chunk(std::vector<u8>& file, std::string_view type, Bytes content) {
   append(big_endian_bytes(crc32_z(0, &file[start], file.size() - start)));
 }
 
-int color_type_of(int channels) {
-  constexpr std::array kTypes = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
-                                 PNG_COLOR_TYPE_RGBA};
-  return kTypes.at(channels - 1);
-}
+int color_type_of(int channels) { return kColorTypes.at(channels - 1); }
 
 size_t max_header_bytes(const Metadata& metadata) {
   constexpr size_t kMaxFixedBytes = 192;
@@ -34,7 +30,7 @@ size_t max_header_bytes(const Metadata& metadata) {
 
 void HeaderWriter::add(const ImageView& shape, const Metadata& metadata) {
   bytes_.insert(bytes_.end(), kSignature.begin(), kSignature.end());
-  std::array<u8, 13> header{};
+  std::array<u8, kIhdrBytes> header{};
   png_save_uint_32(header.data(), shape.width);
   png_save_uint_32(&header[4], shape.height);
   header[8] = Settings::depth(shape.dtype);

@@ -12,6 +12,9 @@
 namespace pixrush::png {
 
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
+constexpr size_t kIhdrBytes = 13;  // The size of IHDR's content.
+// IHDR's colour types for 1 to 4 channels without a palette: grey, grey with alpha, RGB and RGBA.
+constexpr std::array<u8, 4> kColorTypes = {0, 4, 2, 6};
 
 // Returns the chunk that `unread` starts with, or an empty span if that chunk is incomplete.
 inline Bytes first_chunk(Bytes unread) {

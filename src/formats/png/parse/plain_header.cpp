@@ -10,24 +10,21 @@ namespace {
 
 // The fields are those of the PNG specification, 11.2.1.
 std::optional<Shape> read_image_header(Bytes source) {
-  constexpr size_t kContentBytes = 13;
-  // The channels of each colour type. A palette image and an invalid type have none here.
-  constexpr std::array<u32, 7> kChannels = {1, 0, 3, 0, 2, 0, 4};
   constexpr u32 kMaxSide = std::numeric_limits<std::int32_t>::max();
-  const std::array chunk = snapshot<kContentBytes + kChunkOverheadBytes>(source);
+  const std::array chunk = snapshot<kIhdrBytes + kChunkOverheadBytes>(source);
   if (source.size() != chunk.size() || as_text(type_of(chunk)) != "IHDR" || !has_valid_crc(chunk)) {
     return std::nullopt;
   }
   const Bytes fields = content_of(chunk);
-  const u8 color_type = fields[9];
+  const auto* color_type = std::ranges::find(kColorTypes, fields[9]);
   const u8 compression = fields[10];
   const u8 filtering = fields[11];
   const u8 interlacing = fields[12];
   const Shape shape{big_endian_32(fields, 0), big_endian_32(fields, 4), fields[8],
-                    color_type < kChannels.size() ? kChannels.at(color_type) : 0, interlacing == 1};
+                    static_cast<u32>(color_type - kColorTypes.begin()) + 1, interlacing == 1};
   const bool is_plain = std::min(shape.width, shape.height) > 0 &&
                         std::max(shape.width, shape.height) <= kMaxSide &&
-                        (shape.bits == 8 || shape.bits == 16) && shape.channels > 0 &&
+                        (shape.bits == 8 || shape.bits == 16) && color_type != kColorTypes.end() &&
                         compression == 0 && filtering == 0 && interlacing <= 1;
   return is_plain ? std::optional(shape) : std::nullopt;
 }
