@@ -42,7 +42,6 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
 
 
 _handles: dict[str, ContextHandle] = {}
-_gpu_handles: dict[int, ContextHandle] = {}  # The handles of GPUs once more, by their index.
 _lock = threading.Lock()
 _is_forked = False
 
@@ -59,7 +58,6 @@ def _reset_after_fork() -> None:
     _lock = threading.Lock()
     _is_forked = True
     _handles.clear()
-    _gpu_handles.clear()
     _default_device.cache_clear()
 
 
@@ -71,11 +69,8 @@ def default_handle(device: str | None) -> ContextHandle:
     asked = _default_device() if device is None else device
     # Resolving a name asks the driver about every GPU, which is too slow for each call. The current
     # GPU can be asked for only where CUDA works, as a GPU's handle proves.
-    if asked == "cuda" and _gpu_handles:
-        handle = _gpu_handles.get(_core.current_gpu())
-    else:
-        handle = _handles.get(asked)
-    if handle is not None:
+    means_current_gpu = asked == "cuda" and _handles.keys() - {"cpu"}
+    if handle := _handles.get(f"cuda:{_core.current_gpu()}" if means_current_gpu else asked):
         return handle
     name = _core.resolve_device(asked)
     with _lock:
@@ -83,8 +78,6 @@ def default_handle(device: str | None) -> ContextHandle:
             # Each of a data loader's many workers would otherwise take its own share of the GPU.
             is_worker = _is_forked or multiprocessing.parent_process() is not None
             _handles[name] = ContextHandle(name, {"borrow_gpu": not is_worker}, _core.Limits({}))
-            if name != "cpu":
-                _gpu_handles[int(name.removeprefix("cuda:"))] = _handles[name]
             warn_of_gpu(_handles[name].native().gpu_problem, 1)
         return _handles[name]
 
