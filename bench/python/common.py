@@ -8,10 +8,10 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 SETS = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
 BATCHES = 4
@@ -24,9 +24,19 @@ NORMALIZED_HALVES: dict[str, Any] = {
     "mean": [0.485, 0.456, 0.406],
     "std": [0.229, 0.224, 0.225],
 }
+RANDOM_CROPS = {"shuffle": True, "random_crop": True, "random_flip": True, **NORMALIZED_HALVES}
 
+T = TypeVar("T")
 Row = dict[str, Any]
 Call = Callable[[Any], Any]
+
+
+def repeated(items: Iterable[T], count: int) -> list[T]:
+    return list(itertools.islice(itertools.cycle(items), count))
+
+
+def endless_epochs(loader: Iterable[T]) -> Iterator[T]:
+    return itertools.chain.from_iterable(itertools.repeat(loader))
 
 
 def in_batches(inputs: list[Any], size: int) -> list[list[Any]]:

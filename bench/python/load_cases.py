@@ -4,7 +4,6 @@ It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
 import io
-import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,9 +14,11 @@ import torch
 from common import (
     BATCHES,
     NORMALIZED_HALVES,
+    RANDOM_CROPS,
     SETS,
     Call,
     Row,
+    endless_epochs,
     in_batches,
     keep_in_flight,
     make_parser,
@@ -41,10 +42,7 @@ def load_blocking(files: list[bytes]) -> px.Loaded:
 
 
 def make_loader(files: list[bytes]) -> Call:
-    loader = px.Loader(
-        files, BATCH, shuffle=True, random_crop=True, random_flip=True, **NORMALIZED_HALVES
-    )
-    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    batches = endless_epochs(px.Loader(files, BATCH, **RANDOM_CROPS))
     return lambda _: torch.from_dlpack(next(batches).images)
 
 

@@ -3,7 +3,6 @@
 It needs a GPU, PyTorch and torchvision. docs/performance.md has the method.
 """
 
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from common import (
     Row,
     in_batches,
     make_parser,
+    repeated,
     save_rows,
     timed_row,
 )
@@ -41,8 +41,7 @@ def decode_with_torchvision(files: Any) -> Any:
 
 def read_set(folder: Path) -> list[bytes]:
     """Returns the set's files, repeated to fill all batches. Each copy has its own buffer."""
-    paths = itertools.cycle(sorted(folder.iterdir()))
-    return [path.read_bytes() for path in itertools.islice(paths, BATCH * BATCHES)]
+    return [path.read_bytes() for path in repeated(sorted(folder.iterdir()), BATCH * BATCHES)]
 
 
 def as_tensors(files: list[bytes]) -> list[torch.Tensor]:

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from common import SETS, make_parser, save_rows
+from common import SETS, make_parser, repeated, save_rows
 
 import pixrush as px
 
@@ -18,7 +18,7 @@ SCALE = 10
 
 def measure(files: list[bytes], count: int, seconds: float) -> dict[str, Any]:
     """Times a blocking call on a new context. Each copy of a file has its own buffer."""
-    sources = [bytearray(files[index % len(files)]) for index in range(count)]
+    sources = [bytearray(file) for file in repeated(files, count)]
     times: list[float] = []
     context = px.Context("cuda")
     while len(times) < 4 or sum(times[1:]) < seconds:

@@ -1,7 +1,6 @@
 """The cases of the plain calls. Each checks its results, and then yields what is to be timed."""
 
 import io
-import itertools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,17 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-from common import BATCHES, NORMALIZED_HALVES, SERVER_THREADS, Call, in_batches, keep_in_flight
+from common import (
+    BATCHES,
+    NORMALIZED_HALVES,
+    RANDOM_CROPS,
+    SERVER_THREADS,
+    Call,
+    endless_epochs,
+    in_batches,
+    keep_in_flight,
+    repeated,
+)
 from numpy.typing import NDArray
 
 import pixrush as px
@@ -87,10 +96,8 @@ def decode(name: str, size: int, threads: int = 1, in_flight: bool = False) -> I
 def decode_paths(name: str, size: int) -> Iterator[Contender]:
     paths = [str(path) for path in sets.paths_of(name)]
     checked_references(paths)
-    repeated = list(itertools.islice(itertools.cycle(paths), input_count(name, size)))
-    yield Contender(
-        "pixrush", "decode, from the page cache", [px.decode], in_batches(repeated, size)
-    )
+    batches = in_batches(repeated(paths, input_count(name, size)), size)
+    yield Contender("pixrush", "decode, from the page cache", [px.decode], batches)
 
 
 def encode(name: str, size: int) -> Iterator[Contender]:
@@ -118,17 +125,16 @@ def load_on_threads(name: str) -> Iterator[Contender]:
 
 
 def load_epochs(paths: list[str]) -> Contender:
-    options = {"shuffle": True, "random_crop": True, "random_flip": True, **NORMALIZED_HALVES}
-    batches = itertools.chain.from_iterable(
-        itertools.repeat(px.Loader(paths, LOADER_BATCH, **options))
+    batches = endless_epochs(px.Loader(paths, LOADER_BATCH, **RANDOM_CROPS))
+    reference = px.Loader(
+        paths, LOADER_BATCH, device="cpu", engine="cpu", prefetch=0, **RANDOM_CROPS
     )
-    reference = px.Loader(paths, LOADER_BATCH, device="cpu", engine="cpu", prefetch=0, **options)
     require_equal(next(batches).images.numpy(), next(iter(reference)).images.numpy())
     return Contender("pixrush", "Loader", [lambda _: next(batches)], [paths[:LOADER_BATCH]])
 
 
 def epoch_of(paths: list[Path]) -> list[str]:
-    return [str(path) for path in itertools.islice(itertools.cycle(paths), LOADER_EPOCH)]
+    return [str(path) for path in repeated(paths, LOADER_EPOCH)]
 
 
 def loader(name: str) -> Iterator[Contender]:

@@ -2,13 +2,12 @@
 
 import functools
 import io
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
-from common import SETS
+from common import SETS, repeated
 
 TILE_SIDE = 256
 
@@ -64,5 +63,4 @@ def files_of(name: str) -> list[bytes]:
 
 def copies_of(name: str, count: int) -> list[bytes]:
     """Repeats the set's files. Each copy has a buffer of its own."""
-    files = itertools.islice(itertools.cycle(files_of(name)), count)
-    return [bytes(memoryview(file)) for file in files]
+    return [bytes(memoryview(file)) for file in repeated(files_of(name), count)]
