@@ -97,8 +97,8 @@ class MemcpyUpload : public Implementation {
       gpu::driver::copy({&copy, 1}, stream_.get());
       to += kSmallBytes;
     }
-    stream_.record_done();
-    stream_.wait_polling();
+    stream_.record_done(gpu::Wait::polling);
+    stream_.wait();
   }
 
   SmallImages images_;

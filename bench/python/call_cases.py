@@ -5,8 +5,9 @@ It needs a GPU, PyTorch, nvImageCodec and DALI. docs/performance.md has the meth
 
 from fnmatch import fnmatchcase
 
+import torch
 from calls.cases import CASES, Case
-from common import Row, make_parser, save_rows, timed_row
+from common import Row, make_parser, save_fields, save_rows, timed_row
 
 
 def best_rows(name: str, case: Case, seconds: float) -> list[Row]:
@@ -16,7 +17,7 @@ def best_rows(name: str, case: Case, seconds: float) -> list[Row]:
         for each in case()
     ]
     rows.sort(key=lambda row: row["per_second"])
-    return list({row["impl"]: row | {"plain_call": True} for row in rows}.values())
+    return list({row["impl"]: row for row in rows}.values())
 
 
 def main() -> None:
@@ -26,8 +27,9 @@ def main() -> None:
     names = [name for name in CASES if any(fnmatchcase(name, each) for each in arguments.cases)]
     if not names:
         parser.error(f"no case matches; the cases are {', '.join(CASES)}")
+    save_fields(arguments.results, plain_calls_gpu=torch.cuda.get_device_name())
     for name in names:
-        save_rows(arguments.results, best_rows(name, CASES[name], arguments.seconds))
+        save_rows(arguments.results, best_rows(name, CASES[name], arguments.seconds), "plain_calls")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ class FileDecoder {
     return buffers.output.get();
   }
 
-  void finish() const { stream_.wait(); }
+  void finish() { stream_.wait(); }
   gpu::OwnedStream& owned_stream() { return stream_; }
 
  private:

@@ -160,7 +160,7 @@ Bytes Worker::read_to_buffer(const std::string& path, size_t size) {
   const Bytes file = CancelToken::watch(shared_->poll, [&](CancelToken& cancel) {
     return read_file(path, {}, cancel, [&](size_t bytes) {
       overflow.resize(bytes <= size ? 0 : bytes);
-      return overflow.empty() ? buffer : overflow.data();
+      return ReadTarget{overflow.empty() ? buffer : overflow.data()};
     });
   });
   return overflow.empty() ? file : copy_to_buffer(file);

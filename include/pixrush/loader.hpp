@@ -49,7 +49,10 @@ struct LoaderOptions {
   /// Whether to drop the sources that do not fill a batch on every rank. No source is then
   /// repeated.
   bool drop_last = false;
-  int prefetch = 3;  ///< The number of batches being loaded beyond the last one returned.
+  /// The number of batches being loaded beyond the last one returned. By default it starts at 3.
+  /// For batches on the GPU it then grows while next() has to wait, to at most 16, and as far as
+  /// their tensors and decoded pixels together fit in the context's `workspace_bytes`.
+  std::optional<int> prefetch{};
   OnError on_error = OnError::raise;
 };
 

@@ -1,6 +1,7 @@
 #include "python/native/calls.hpp"
 
 #include "core/fail.hpp"
+#include "python/native/options.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -45,13 +46,26 @@ bool visit_pending(Variant* pending, const Visit& visit) {
 
 }  // namespace
 
-ImageResults decode(Context& context, const AnyList& items, DecodeOptions options,
+BatchResults decode(Context& context, const AnyList& items, DecodeOptions options,
                     const ImageArgument* out) {
   const Sources sources(items);
   options.out = views_of(context, out, sources.all().size(), options.stream);
-  const Batch batch = interruptibly(
-      std::move(options), [&](const auto& all) { return context.decode(sources.all(), all); });
-  return results_of(batch, sources.all(), out);
+  Batch batch = interruptibly(std::move(options),
+                              [&](const auto& all) { return context.decode(sources.all(), all); });
+  return results_of(std::move(batch), sources.all(), out);
+}
+
+ImageHandle decode_one(Context& context, nb::handle source, const Keywords& keywords) {
+  const Sources sources(nb::make_tuple(source));
+  const Batch batch = interruptibly(read_options<DecodeOptions>(keywords, 1), [&](const auto& all) {
+    return context.decode(sources.all(), all);
+  });
+  if (!batch.ok(0)) {
+    const ErrorObject error = exception_for(batch.error(0), sources.all());
+    PyErr_SetObject(error.type().ptr(), error.ptr());
+    throw nb::python_error();
+  }
+  return {batch[0], Memory::of_completed(batch[0])};
 }
 
 ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items) {
@@ -62,16 +76,16 @@ ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items) {
       sources.all());
 }
 
-ImageResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
+BatchResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
                       const ImageArgument* out) {
   wait_for_inputs(context, images, stream);
-  const Batch batch = interruptibly(
+  Batch batch = interruptibly(
       TransferOptions{.stream = stream, .out = views_of(context, out, images.size(), stream)},
       [&](const auto& all) {
         return is_upload ? context.upload(images.list(), all)
                          : context.download(images.list(), all);
       });
-  return results_of(batch, {}, out);
+  return results_of(std::move(batch), {}, out);
 }
 
 LoadResults load(Context& context, const AnyList& items, LoadOptions options,
@@ -83,12 +97,20 @@ LoadResults load(Context& context, const AnyList& items, LoadOptions options,
   return results_of(loaded, sources.all(), out);
 }
 
+std::variant<TensorHandle, LoadResults> load_one(Context& context, nb::handle source,
+                                                 const Keywords& keywords) {
+  const Sources sources(nb::make_tuple(source));
+  const Loaded loaded = interruptibly(read_options<LoadOptions>(keywords, 1), [&](const auto& all) {
+    return context.load(sources.all(), all);
+  });
+  if (loaded.errors.empty() && loaded.warnings[0].empty()) {
+    return TensorHandle{loaded.tensor, Memory::of_completed(loaded.tensor)};
+  }
+  return results_of(loaded, sources.all(), nullptr);
+}
+
 LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
                        const TensorArgument* out) {
-  nb::list errors;
-  for (const Error& error : loaded.errors) {
-    errors.append(exception_for(error, sources));
-  }
   nb::list invalid_rows;
   nb::dict warnings;
   for (size_t row = 0; row < loaded.valid.size(); ++row) {
@@ -102,7 +124,7 @@ LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
   return nb::make_tuple(
       TensorHandle{loaded.tensor,
                    out != nullptr ? out->memory() : Memory::of_completed(loaded.tensor)},
-      errors, invalid_rows, warnings);
+      exceptions_for(loaded.errors, sources), invalid_rows, warnings);
 }
 
 ValuesAndErrors<EncodedFile> encode(Context& context, const ImageArgument& images,

@@ -1,9 +1,11 @@
 // The calls of a context. Each releases the GIL while it works.
 #pragma once
 
+#include <nanobind/stl/variant.h>
 #include <atomic>
 #include <memory>
 #include <optional>
+
 #include <variant>
 #include <vector>
 
@@ -14,10 +16,14 @@
 
 namespace pixrush::python {
 
-ImageResults decode(Context& context, const AnyList& items, DecodeOptions options,
+BatchResults decode(Context& context, const AnyList& items, DecodeOptions options,
                     const ImageArgument* out);
+// decode_one() and load_one() are the calls for one source, with keywords that the option tables
+// cover. They make few Python objects, since those limit the rate of many threads. A failed decode
+// raises.
+ImageHandle decode_one(Context& context, nb::handle source, const Keywords& keywords);
 ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items);
-ImageResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
+BatchResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
                       const ImageArgument* out);
 
 // The tensor, the errors, the rows that are not valid, and the warnings by row.
@@ -26,6 +32,9 @@ using LoadResults =
 
 LoadResults load(Context& context, const AnyList& items, LoadOptions options,
                  const TensorArgument* out);
+// Returns only the tensor if there is no error or warning.
+std::variant<TensorHandle, LoadResults> load_one(Context& context, nb::handle source,
+                                                 const Keywords& keywords);
 LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
                        const TensorArgument* out);
 

@@ -36,9 +36,9 @@ ImageView view_of_axes(const Array& array, size_t first, bool channels_first) {
   return view;
 }
 
-std::ptrdiff_t distance_bytes(const ImageHandle* from, const ImageHandle* to) {
-  return std::bit_cast<std::intptr_t>(to->image.data()) -
-         std::bit_cast<std::intptr_t>(from->image.data());
+std::ptrdiff_t distance_bytes(ImageInMemory from, ImageInMemory to) {
+  return std::bit_cast<std::intptr_t>(to.image->data()) -
+         std::bit_cast<std::intptr_t>(from.image->data());
 }
 
 }  // namespace
@@ -64,14 +64,25 @@ void check_device(const Context& context, Device device, std::string_view role) 
 }
 
 std::optional<Array> share_as_array(const std::vector<const ImageHandle*>& images, bool stacked) {
-  const ImageHandle& first = *images.at(0);
+  std::vector<ImageInMemory> all(images.size());
+  std::ranges::transform(images, all.begin(), [](const ImageHandle* handle) {
+    return ImageInMemory{&handle->image, &handle->memory};
+  });
+  return share_images(all, stacked);
+}
+
+std::optional<Array> share_images(std::span<const ImageInMemory> images, bool stacked) {
+  if (images.empty()) {
+    return std::nullopt;
+  }
+  const ImageHandle first{*images[0].image, *images[0].memory};
   const ImageView& view = first.image.view();
   const std::ptrdiff_t step_bytes = images.size() > 1
                                         ? distance_bytes(images[0], images[1])
                                         : static_cast<std::ptrdiff_t>(view.packed_bytes());
 
   for (size_t i = 1; i < images.size(); ++i) {
-    if (!same_shape(images[i]->image.view(), view) || images[i]->memory != first.memory ||
+    if (!same_shape(images[i].image->view(), view) || *images[i].memory != first.memory ||
         distance_bytes(images[i - 1], images[i]) != step_bytes || step_bytes <= 0) {
       return std::nullopt;
     }

@@ -23,9 +23,15 @@ Array array_of(const ImageHandle& handle);
 // context without a GPU cannot tell a GPU's addresses from the host's.
 void check_device(const Context& context, Device device, std::string_view role);
 
+struct ImageInMemory {
+  const Image* image;
+  const std::shared_ptr<Memory>* memory;
+};
+
 // Returns the images as one array whose first axis counts them. If `stacked` is false there is one
 // image, and no such axis. Returns nothing unless the images have one shape and are evenly spaced
 // in one allocation. From now on any stream may read them.
+std::optional<Array> share_images(std::span<const ImageInMemory> images, bool stacked);
 std::optional<Array> share_as_array(const std::vector<const ImageHandle*>& images, bool stacked);
 
 // One argument of a call, which holds images, arrays and Nones.

@@ -113,6 +113,7 @@ void bind_loading(nb::module_& module) {
   using loading::LoaderHandle;
   nb::class_<LoadOptions>(module, "LoadOptions").def("__init__", loading::make_load_options);
   module.def("load", load, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("load_one", load_one);
   module.def(
       "submit_load",
       [](Context& context, const AnyList& items, const LoadOptions& options,

@@ -53,6 +53,11 @@ void bind_images(nb::module_& module) {
         return ImageHandle{copy, Memory::of_completed(copy)};
       });
 
+  nb::class_<ImageEntries>(module, "ImageEntries")
+      .def("__len__", &ImageEntries::size)
+      .def("list", &ImageEntries::list)
+      .def("share", &ImageEntries::share);
+
   nb::class_<Array>(module, "Array")
       .def_prop_ro("address",
                    [](const Array& array) { return std::bit_cast<std::uintptr_t>(array.data); })
@@ -182,6 +187,7 @@ void bind_context(nb::module_& module) {
                                                {bytes}, owner);
            })
       .def("decode", decode, nb::arg(), nb::arg(), nb::arg().none())
+      .def("decode_one", decode_one)
       .def("encode", encode)
       .def("info", info)
       .def(

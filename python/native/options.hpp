@@ -118,7 +118,12 @@ class OptionReader {
 
   template <std::floating_point T>
   void assign(std::vector<T>& member, Any /*any*/) const {
-    member = convert_list<T>("per_channel");
+    const bool is_sequence = nb::isinstance<nb::list>(value_) || nb::isinstance<nb::tuple>(value_);
+    if (std::vector<double> numbers; is_sequence && nb::try_cast(value_, numbers, false)) {
+      member.assign(numbers.begin(), numbers.end());
+    } else {
+      member = convert_list<T>("per_channel");
+    }
   }
 
   template <class Enum, size_t kCount>

@@ -25,16 +25,17 @@ ErrorObject exception_for(const Error& error, std::span<const Source> sources) {
       is_file ? nb::object(text_of(sources[index].name())) : nb::none(), error.error_number()));
 }
 
-ImageResults results_of(const Batch& batch, std::span<const Source> sources,
-                        const ImageArgument* out) {
-  std::shared_ptr<Memory> memory;
-  return values_and_errors(batch, sources, [&](const Image& image, size_t index) {
-    if (out != nullptr) {
-      return ImageHandle{image, out->memory(index), true};
-    }
-    memory = memory ? memory : Memory::of_completed(image);
-    return ImageHandle{image, memory};
-  });
+List<ErrorObject> exceptions_for(std::span<const Error> errors, std::span<const Source> sources) {
+  nb::list exceptions;
+  for (const Error& error : errors) {
+    exceptions.append(exception_for(error, sources));
+  }
+  return exceptions;
+}
+
+BatchResults results_of(Batch batch, std::span<const Source> sources, const ImageArgument* out) {
+  const nb::list errors = exceptions_for(batch.errors(), sources);
+  return nb::make_tuple(ImageEntries(std::move(batch), out), errors);
 }
 
 ValuesAndErrors<EncodedFile> results_of(const EncodedBatch& files) {

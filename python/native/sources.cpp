@@ -23,18 +23,23 @@ std::string encode_path(nb::handle item) {
 
 }  // namespace
 
-Sources::Sources(const nb::list& items) {
-  sources_.reserve(items.size());
-  objects_.reserve(items.size());
-  for (const nb::handle item : items) {
-    sources_.push_back(read(nb::borrow(item)));
+Sources::Sources(nb::tuple items) : items_(std::move(items)) {
+  sources_.reserve(items_.size());
+  for (const nb::handle item : items_) {
+    sources_.push_back(read(item));
   }
 }
 
+Source Sources::read_copy(nb::handle bytes) {
+  return read(copies_.emplace_back(nb::borrow(bytes)));
+}
+
 Source Sources::read(nb::handle item) {
-  if (nb::isinstance<nb::bytes>(item)) {
-    const auto bytes = nb::borrow<nb::bytes>(objects_.emplace_back(nb::borrow(item)));
-    return Source::pageable_memory({static_cast<const u8*>(bytes.data()), bytes.size()});
+  if (PyBytes_CheckExact(item.ptr()) || nb::isinstance<nb::bytes>(item)) {
+    char* data = nullptr;
+    Py_ssize_t size = 0;
+    PyBytes_AsStringAndSize(item.ptr(), &data, &size);
+    return Source::pageable_memory({reinterpret_cast<const u8*>(data), static_cast<size_t>(size)});
   }
   if (nb::isinstance<nb::str>(item) || nb::hasattr(item.type(), "__fspath__")) {
     return Source::file(encode_path(item));
@@ -58,7 +63,7 @@ Source Sources::read(nb::handle item) {
     }
     if (const nb::object content = item.attr("read")(); nb::isinstance<nb::bytes>(content)) {
       const nb::object name = nb::getattr(item, "name", nb::none());
-      return Source::memory(read(content).bytes(),
+      return Source::memory(read_copy(content).bytes(),
                             nb::isinstance<nb::str>(name) ? read(name).name() : "");
     }
   }
@@ -72,7 +77,7 @@ Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& b
     throw_type_error("has several axes, and a file's bytes have one; pixels go to upload()");
   }
   if (PyBuffer_IsContiguous(buffer.get(), 'C') == 0) {
-    return read(nb::bytes(nb::module_::import_("builtins").attr("bytes")(item)));
+    return read_copy(nb::bytes(nb::module_::import_("builtins").attr("bytes")(item)));
   }
   buffers_.push_back(buffer);
   return Source::memory({static_cast<const u8*>(buffer->buf), static_cast<size_t>(buffer->len)});

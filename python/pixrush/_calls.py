@@ -57,12 +57,25 @@ def keeps_errors(on_error: object) -> bool:
     return _arguments.choice("on_error", on_error, ("raise", "keep")) == "keep"
 
 
+# The usual types of a single source.
+ONE_SOURCE = frozenset((bytes, bytearray, memoryview, str))
+
+
+class HasPlainContext:
+    """The base of the calls that read files."""
+
+    def _plain_context(self) -> _core.Context:
+        """Returns the context for a call that names no device, engine, stream or output."""
+        raise NotImplementedError
+
+
 class Sources:
     """The arguments that all calls that read files share."""
 
     def __init__(self, sources: object, on_error: object) -> None:
         self.keep = keeps_errors(on_error)
-        listed = _arguments.as_list(sources)
+        # The native module copies the list before it reads it.
+        listed = sources if type(sources) is list else _arguments.as_list(sources)
         self.single = listed is None
         self.items = [sources] if listed is None else listed
 
@@ -107,8 +120,8 @@ class Transfer(Pixels):
         self.stream = stream_of_call(self.named_stream, self.images, self.out)
 
     def run(self, context: _core.Context, is_upload: bool) -> Batch:
-        natives, errors = context.transfer(self.images, is_upload, self.stream, self.out)
-        return Batch(natives, self.errors or errors, context.device if is_upload else "cpu")
+        entries, errors = context.transfer(self.images, is_upload, self.stream, self.out)
+        return Batch(entries, self.errors or errors, context.device if is_upload else "cpu")
 
     def upload(self, context: _core.Context) -> Any:
         batch = self.run(context, True)

@@ -130,6 +130,9 @@ class Context(SharedCalls):
     def _native(self) -> _core.Context:
         return self._handle.native()
 
+    def _plain_context(self) -> _core.Context:
+        return self._handle.native()
+
     def _context_for(self, call: Call) -> _core.Context:
         return self._handle.native()
 

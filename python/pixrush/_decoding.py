@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack, overload
 
 from pixrush import _arguments, _core
-from pixrush._calls import Sources, first_error, outputs_of
+from pixrush._calls import ONE_SOURCE, HasPlainContext, Sources, first_error, outputs_of
 from pixrush._errors import Error
 from pixrush._images import Batch, Image
 from pixrush._pending import Pending
@@ -57,6 +57,12 @@ class DecodeOptions(PixelOptions, total=False):
     out: Images | None
 
 
+# These keywords need no work in Python, and leave the choice of the context open. Threads that each
+# decode one file are limited by the time for which they hold the GIL, so a call with no other
+# keywords takes a short way.
+_PLAIN_KEYWORDS = PixelOptions.__optional_keys__ | {"tables"}
+
+
 class Decode(Sources):
     """The checked arguments of `decode`."""
 
@@ -89,17 +95,18 @@ class Decode(Sources):
 
 
 def _finish(
-    results: tuple[list[_core.Image | None], list[Error]], device: str, single: bool, keep: bool
+    results: tuple[_core.ImageEntries, list[Error]], device: str, single: bool, keep: bool
 ) -> Image | Batch | None:
-    natives, errors = results
+    entries, errors = results
     if errors and not keep:
-        raise first_error(errors, None if single else Batch(natives, errors, device))
+        raise first_error(errors, None if single else Batch(entries, errors, device))
     if single:
-        return None if natives[0] is None else Image(natives[0])
-    return Batch(natives, errors, device)
+        native = entries.list()[0]
+        return None if native is None else Image(native)
+    return Batch(entries, errors, device)
 
 
-class Decoding:
+class Decoding(HasPlainContext):
     """Decoding, as methods of `Context` and as functions of the module."""
 
     def _context_for_decode(self, call: Decode) -> _core.Context:
@@ -160,6 +167,8 @@ class Decoding:
         Raises:
             Error: With the `kind` of failure, and the `index` and `filename` of its source.
         """
+        if type(sources) in ONE_SOURCE and _PLAIN_KEYWORDS.issuperset(options):
+            return Image(self._plain_context().decode_one(sources, options))
         call = Decode(sources, options)
         return call.run(self._context_for_decode(call))
 

@@ -9,7 +9,13 @@ from pixrush._context import Context, SharedCalls
 from pixrush._decoding import Decode
 from pixrush._encoding import Encode
 from pixrush._job import Job
-from pixrush._native_contexts import default_handle, download_context, host_context, is_ordered
+from pixrush._native_contexts import (
+    current_context,
+    default_handle,
+    download_context,
+    host_context,
+    is_ordered,
+)
 from pixrush._results import ImageInfo, InfoList
 from pixrush._run import Call
 from pixrush._types import GPU_ENGINES, Device, Images, Layout, OnError, PixelMode, Source, Stream
@@ -29,6 +35,8 @@ def default_context(device: Device = None) -> Context:
 
 
 class _OnDefaultContexts(SharedCalls):
+    _plain_context = staticmethod(current_context)
+
     def _context_for(self, call: Call) -> _core.Context:
         if (gpu := call.gpu()) or call.takes_any_gpu:
             return default_handle(gpu).native()

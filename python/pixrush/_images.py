@@ -142,19 +142,29 @@ class Batch(Exported, Sequence[Any]):
     """
 
     __module__ = "pixrush"
-    __slots__ = ("_gpu", "_natives", "errors")
+    __slots__ = ("_entries", "_gpu", "errors")
 
     errors: list[Error]
     """Why entries failed, by rising `index`."""
 
-    def __init__(self, natives: list[_core.Image | None], errors: list[Error], device: str) -> None:
+    def __init__(
+        self,
+        entries: _core.ImageEntries | list[_core.Image | None],
+        errors: list[Error],
+        device: str,
+    ) -> None:
         """Only the library calls this. Use `decode` or `upload` to make batches."""
-        self._natives = natives
+        self._entries = entries
         self._gpu = -1 if device == "cpu" else int(device.removeprefix("cuda:"))
         self.errors = errors
 
+    @property
+    def _natives(self) -> list[_core.Image | None]:
+        entries = self._entries
+        return entries if isinstance(entries, list) else entries.list()
+
     def __len__(self) -> int:
-        return len(self._natives)
+        return len(self._entries)
 
     # `Image | Any` lets a checker accept both batch[0].shape and a test for None.
     @overload
@@ -211,10 +221,13 @@ class Batch(Exported, Sequence[Any]):
             raise AttributeError(error) from None
 
     def _share(self) -> _core.Array | None:
-        if self._natives and None not in self._natives:
-            array = _core.share_as_array(self._natives, True)  # type: ignore[arg-type]
-            if array is not None:
-                return array
+        entries = self._entries
+        if not isinstance(entries, list):
+            array = entries.share()
+        else:
+            array = None if None in entries else _core.share_as_array(entries, True)  # type: ignore[arg-type]
+        if array is not None:
+            return array
         self._uniform_images()
         return None
 

@@ -77,7 +77,7 @@ class LoaderOptions(RowOptions, total=False):
     rank: int
     world_size: int
     drop_last: bool
-    prefetch: int
+    prefetch: int | None
     on_error: Literal["raise", "keep", "replace"]
 
 
@@ -118,7 +118,9 @@ class Loader:
         world_size: The number of ranks. By default 1.
         drop_last: Whether to leave out the sources that do not fill a batch on every rank. By
             default false.
-        prefetch: How many batches are in flight beyond the last one returned. By default 3.
+        prefetch: How many batches are in flight beyond the last one returned. By default 3 at
+            first. For batches on the GPU it then grows while the loop has to wait for them, to at
+            most 16, and as far as they fit in the context's `workspace_bytes`.
         on_error: With `raise` (the default), a source that fails raises its error, and the loop may
             continue with the next batch. With `replace`, another source fills its row, with its own
             index and label; the choice depends only on the seed, the epoch and which sources fail.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _core
-from pixrush._calls import Sources, first_error
+from pixrush._calls import ONE_SOURCE, HasPlainContext, Sources, first_error
 from pixrush._decoding import SharedDecodeOptions
 from pixrush._errors import Error
 from pixrush._pending import Pending
@@ -47,31 +47,41 @@ class LoadOptions(RowOptions, total=False):
     on_error: OnError
 
 
+# A call with no other keywords takes a short way, as in `decode`.
+_PLAIN_KEYWORDS = TransformOptions.__optional_keys__
+
+
 class Loaded(Tensor):
     """A tensor with a row for each source. A row that failed is zeros."""
 
     __module__ = "pixrush"
-    __slots__ = ("_warnings", "errors", "valid")
+    __slots__ = ("_invalid_rows", "_valid", "_warnings", "errors")
 
     errors: list[Error]
     """Why rows failed, by rising `index`."""
-    valid: NDArray[np.bool_]
-    """For each row, whether it has an image."""
 
     def __init__(
         self,
         native: _core.Tensor,
-        errors: list[Error],
-        invalid_rows: Iterable[int],
-        warnings: Mapping[int, str],
+        errors: Iterable[Error] = (),
+        invalid_rows: Sequence[int] = (),
+        warnings: Mapping[int, str] = {},
     ) -> None:
         """Only the library calls this. Use `load` or `Loader`."""
-        super().__init__(native)
-        self.errors = list(errors)
-        self.valid = np.ones(len(self), bool)
-        for row in invalid_rows:
-            self.valid[row] = False
+        Tensor.__init__(self, native)
+        self.errors = [*errors]
+        self._invalid_rows = invalid_rows
+        self._valid: NDArray[np.bool_] | None = None
         self._warnings = warnings
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        """For each row, whether it has an image."""
+        if self._valid is None:
+            valid = np.ones(len(self), bool)
+            valid[list(self._invalid_rows)] = False
+            self._valid = valid
+        return self._valid
 
     @property
     def warnings(self) -> list[str | None]:
@@ -82,7 +92,7 @@ class Loaded(Tensor):
     def copy(self, device: Device = None, *, stream: Stream = None) -> "Loaded":
         """Copies as `Tensor.copy` does, with the same `errors`, `valid` and `warnings`."""
         native = super().copy(device, stream=stream)._native
-        return Loaded(native, self.errors, np.flatnonzero(~self.valid), self._warnings)
+        return Loaded(native, self.errors, self._invalid_rows, self._warnings)
 
 
 class Load(Sources):
@@ -109,7 +119,7 @@ def finish(results: LoadResults, keep: bool) -> Loaded:
     return loaded
 
 
-class Loading(Operators):
+class Loading(Operators, HasPlainContext):
     """Loading, as methods of `Context` and as functions of the module."""
 
     def load(
@@ -157,6 +167,10 @@ class Loading(Operators):
                 as for `decode`, with the same defaults. The result's `warnings` name the rows that
                 `partial` recovered.
         """
+        if type(sources) in ONE_SOURCE and out is None and _PLAIN_KEYWORDS.issuperset(options):
+            keywords = {**options, "width": width, "height": height}
+            results = _core.load_one(self._plain_context(), sources, keywords)
+            return finish(results, False) if isinstance(results, tuple) else Loaded(results)
         load = Load(sources, width, height, out, options)
         context = self._context_for(load.call)
         return finish(_core.load(context, load.items, load.options, load.out), load.keep)

@@ -42,6 +42,7 @@ def warn_of_gpu(problem: str, stacklevel: int) -> None:
 
 
 _handles: dict[str, ContextHandle] = {}
+_handles_by_gpu: dict[int, ContextHandle] = {}
 _lock = threading.Lock()
 _is_forked = False
 
@@ -58,6 +59,7 @@ def _reset_after_fork() -> None:
     _lock = threading.Lock()
     _is_forked = True
     _handles.clear()
+    _handles_by_gpu.clear()
     _default_device.cache_clear()
 
 
@@ -66,20 +68,30 @@ os.register_at_fork(after_in_child=_reset_after_fork)
 
 def default_handle(device: str | None) -> ContextHandle:
     """Returns the device's default context. None is the current GPU, or else the CPU."""
-    asked = _default_device() if device is None else device
     # Resolving a name asks the driver about every GPU, which is too slow for each call. The current
     # GPU can be asked for only where CUDA works, as a GPU's handle proves.
-    means_current_gpu = asked == "cuda" and _handles.keys() - {"cpu"}
-    if handle := _handles.get(f"cuda:{_core.current_gpu()}" if means_current_gpu else asked):
+    if _handles_by_gpu and device in (None, "cuda"):
+        handle = _handles_by_gpu.get(_core.current_gpu())
+    else:
+        handle = _handles.get(_default_device() if device is None else device)
+    if handle is not None:
         return handle
-    name = _core.resolve_device(asked)
+    name = _core.resolve_device(_default_device() if device is None else device)
     with _lock:
         if name not in _handles:
             # Each of a data loader's many workers would otherwise take its own share of the GPU.
             is_worker = _is_forked or multiprocessing.parent_process() is not None
             _handles[name] = ContextHandle(name, {"borrow_gpu": not is_worker}, _core.Limits({}))
+            if name != "cpu":
+                _handles_by_gpu[int(name.removeprefix("cuda:"))] = _handles[name]
             warn_of_gpu(_handles[name].native().gpu_problem, 1)
         return _handles[name]
+
+
+def current_context() -> _core.Context:
+    """Returns `default_handle(None).native()`, in fewer steps."""
+    handle = _handles_by_gpu.get(_core.current_gpu()) if _handles_by_gpu else None
+    return default_handle(None).native() if handle is None else handle._native
 
 
 def host_context(engine: str, ordered: bool) -> _core.Context:

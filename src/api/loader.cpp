@@ -8,7 +8,9 @@
 #include "api/context_state.hpp"
 #include "core/checks.hpp"
 #include "pipeline/load/batch_reader.hpp"
+#include "pipeline/load/prefetch_depth.hpp"
 #include "pipeline/load/schedule.hpp"
+#include "pixel/convert.hpp"
 
 namespace pixrush {
 
@@ -66,7 +68,7 @@ class Loader::Feed {
   }
 
   std::optional<LoaderBatch> next(const Poll& poll) {
-    for (bool may_retry = true;;) {
+    for (bool may_retry = true, has_waited = false;; has_waited = true) {
       std::unique_lock lock(mutex_);
       if (cursor_.batch == batches_) {
         seek({cursor_.epoch + 1, 0}, false);
@@ -86,6 +88,7 @@ class Loader::Feed {
           }
           continue;
         }
+        depth_.note_batch(has_waited && batch->tensor.device().is_cuda(), bytes_under_way(*batch));
         reader_->check(*batch);
         return batch;
       }
@@ -166,7 +169,7 @@ class Loader::Feed {
     fail_if(options.batch_size == 0, "the batch size cannot be 0");
     check_range("the world size", options.world_size, 1, std::numeric_limits<int>::max());
     check_range("the rank", options.rank, 0, options.world_size - 1);
-    check_range("prefetch", options.prefetch, 0, kMaxPrefetch);
+    check_range("prefetch", options.prefetch.value_or(0), 0, kMaxPrefetch);
     check_range("on_error", static_cast<int>(options.on_error), 0,
                 static_cast<int>(OnError::replace));
     fail_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
@@ -228,10 +231,22 @@ class Loader::Feed {
     }
   }
 
+  // Returns the memory that a batch took while it was loaded: its tensor and its decoded pixels.
+  [[nodiscard]] size_t bytes_under_way(const LoaderBatch& batch) const {
+    size_t pixels = 0;
+    for (const auto& [left, top, right, bottom] : batch.crops) {
+      pixels += static_cast<size_t>(right - left) * (bottom - top);
+    }
+    return batch.tensor.view().bytes() + pixels * pixel::channels_of(options_.load.mode);
+  }
+
   // Reading continues past the end of an epoch, so that the next epoch begins without a wait.
   void prefetch() {
-    unread_ = prefetched_.empty() ? cursor_ : unread_;
-    while (std::ssize(prefetched_) <= options_.prefetch) {
+    if (prefetched_.empty()) {
+      unread_ = cursor_;
+      depth_.note_empty_queue();
+    }
+    while (std::ssize(prefetched_) <= depth_.get()) {
       submit(unread_);
       unread_ = first_batch_from({unread_.epoch, unread_.batch + 1});
     }
@@ -274,12 +289,13 @@ class Loader::Feed {
   bool just_resumed_ = false;
   std::deque<std::shared_future<LoaderBatch>> prefetched_;  // The batches from `cursor_` on.
   Cursor unread_;
+  pipeline::PrefetchDepth depth_{options_.prefetch, resources().workspace.max_bytes()};
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
   std::optional<u64> shard_epoch_;
   std::vector<size_t> shard_;
   SubmitOrders submit_orders_;
   // The pool is the last member, so that its loads end before the other members are destroyed.
-  ThreadPool threads_{options_.prefetch + 1};
+  ThreadPool threads_{options_.prefetch.value_or(pipeline::PrefetchDepth::kMaxGrown) + 1};
 };
 
 Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options)

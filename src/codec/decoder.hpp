@@ -45,6 +45,9 @@ class ParsedImage : public Polymorphic {
   // The time that the pixels take on any engine, as the number of the file's bytes that take as
   // long. The engines order and group images by it.
   [[nodiscard]] virtual size_t pixel_weight() const = 0;
+  // Whether the kernels may take several times as long as for most files of this kind and size.
+  [[nodiscard]] virtual bool may_be_slow() const { return false; }
+
   // The work of decoding the file into `pixels`. The pipeline fills in the supported engines.
   [[nodiscard]] virtual Work work(size_t file_bytes, const ImageView& pixels) const = 0;
 

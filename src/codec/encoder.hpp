@@ -93,6 +93,9 @@ class GpuEncoder : public Encoder {
  public:
   [[nodiscard]] const GpuEncoder* gpu() const final { return this; }
 
+  // Whether `other` writes the same files, so that this encoder may take its images too.
+  [[nodiscard]] virtual bool is_like(const GpuEncoder& other) const = 0;
+
   // Returns the capacity for an image's first attempt, or for the attempt after `failed`.
   [[nodiscard]] virtual OutputCapacity capacity(const Image& image, const Metadata& metadata,
                                                 const FileReport* failed) const = 0;

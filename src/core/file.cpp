@@ -15,6 +15,7 @@
 
 #include "core/base.hpp"
 #include "core/limits.hpp"
+#include "core/stream_copy.hpp"
 
 namespace pixrush {
 namespace {
@@ -32,6 +33,20 @@ size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
     }
     done += std::max<ssize_t>(got, 0);
   }
+  return done;
+}
+
+// The kernel fetches each line of the cache that it overwrites, so reading into a buffer that stays
+// in the cache and then streaming the bytes out is faster.
+size_t read_past_cache(const Descriptor& file, u8* into, size_t size) {
+  constexpr size_t kBufferBytes = 128 << 10;
+  thread_local std::vector<u8> buffer(kBufferBytes);
+  size_t done = 0;
+  for (size_t got = kBufferBytes; done < size && got == kBufferBytes; done += got) {
+    got = read_up_to(file, buffer.data(), std::min(kBufferBytes, size - done));
+    stream_copy(into + done, buffer.data(), got);
+  }
+  stream_fence();
   return done;
 }
 
@@ -154,7 +169,7 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelTo
 }
 
 Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
-                const std::function<u8*(size_t)>& allocate) {
+                const std::function<ReadTarget(size_t)>& allocate) {
   const Descriptor file = open_to_read(path, Descriptor::Use::short_lived, cancel);
   struct stat status{};
   if (fstat(file.get(), &status) != 0) {
@@ -162,13 +177,13 @@ Bytes read_file(const std::string& path, const Limits& limits, CancelToken& canc
   }
   if (!S_ISREG(status.st_mode)) {
     const std::vector<u8> bytes = read_pipe(file, limits, cancel);
-    u8* into = allocate(bytes.size());
+    u8* into = allocate(bytes.size()).memory;
     std::ranges::copy(bytes, into);
     return {into, bytes.size()};
   }
   check_file_bytes(status.st_size, limits);
-  u8* into = allocate(status.st_size);
-  return {into, read_up_to(file, into, status.st_size)};
+  const auto [into, bypasses_cache] = allocate(status.st_size);
+  return {into, (bypasses_cache ? read_past_cache : read_up_to)(file, into, status.st_size)};
 }
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits) {
@@ -176,7 +191,7 @@ std::vector<u8> read_file(const std::string& path, const Limits& limits) {
   CancelToken none;
   const Bytes read = read_file(path, limits, none, [&](size_t size) {
     bytes.resize(size);
-    return bytes.data();
+    return ReadTarget{bytes.data()};
   });
   bytes.resize(read.size());
   return bytes;

@@ -45,11 +45,16 @@ class Descriptor {
   Use use_ = Use::long_lived;
 };
 
+struct ReadTarget {
+  u8* memory;
+  bool bypasses_cache = false;  // Whether the GPU is to read most of the bytes, and not the host.
+};
+
 // Reads a whole file, or a pipe to its end, into the memory that allocate(size) returns. `allocate`
 // must not wait for a thread that opens a file, since that thread may be waiting for this file's
 // descriptor.
 Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
-                const std::function<u8*(size_t)>& allocate);
+                const std::function<ReadTarget(size_t)>& allocate);
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits = {});
 

@@ -5,14 +5,18 @@
 #include <exception>
 #include <system_error>
 
+#include "core/polling.hpp"
+
 namespace pixrush {
 
 // The state of one loop. The helpers share its ownership, since a helper may wake only after the
 // loop is over.
 class TaskGroup::Loop {
  public:
-  Loop(size_t count, std::function<void(size_t)> body) : count_(count), body_(std::move(body)) {}
+  Loop(size_t count, std::function<void(size_t)> body, size_t rank)
+      : count_(count), rank_(rank), body_(std::move(body)) {}
 
+  [[nodiscard]] size_t rank() const { return rank_; }
   [[nodiscard]] bool all_started() const { return next_ >= count_; }
   [[nodiscard]] bool done() const { return ended_ == count_; }
 
@@ -43,6 +47,9 @@ class TaskGroup::Loop {
 
   // The helpers learn of a cancellation only if this thread goes on polling.
   std::exception_ptr wait(CancelToken& cancel) {
+    // The last iterations of a short loop end sooner than this thread could sleep and wake.
+    constexpr std::chrono::microseconds kSpin{20};
+    spin_for(kSpin, [this] { return done(); });
     std::unique_lock lock(mutex_);
     while (!finished_.wait_for(lock, CancelToken::kPeriod, [this] { return done(); })) {
       lock.unlock();
@@ -61,6 +68,7 @@ class TaskGroup::Loop {
   }
 
   size_t count_;
+  size_t rank_;
   std::function<void(size_t)> body_;
   std::atomic<size_t> next_ = 0;
   std::atomic<size_t> ended_ = 0;
@@ -74,7 +82,9 @@ class TaskGroup::Queue {
   // Returns how many helpers must be woken to have `helpers`.
   size_t add(std::shared_ptr<Loop> loop, size_t helpers) {
     const std::lock_guard lock(mutex_);
-    loops_.push_back(std::move(loop));
+    const auto place = std::ranges::upper_bound(loops_, loop->rank(), {}, &Loop::rank);
+    loops_.insert(place, std::move(loop));
+    ++added_;
     const size_t missing = helpers - std::min(helpers, helpers_);
     helpers_ += missing;
     return missing;
@@ -82,12 +92,12 @@ class TaskGroup::Queue {
 
   void help() {
     while (const std::shared_ptr<Loop> loop = first(true)) {
-      while (loop->step()) {
+      for (const size_t added = added_; loop->step() && added_ == added;) {
       }
     }
   }
 
-  // Returns the oldest loop that has iterations left. A helper that gets null counts as gone.
+  // Returns the first loop that has iterations left. A helper that gets null counts as gone.
   std::shared_ptr<Loop> first(bool for_helper) {
     const std::lock_guard lock(mutex_);
     while (!loops_.empty() && loops_.front()->all_started()) {
@@ -101,6 +111,7 @@ class TaskGroup::Queue {
   std::mutex mutex_;
   std::deque<std::shared_ptr<Loop>> loops_;
   size_t helpers_ = 0;
+  std::atomic<size_t> added_ = 0;  // A helper looks at the queue again when this changes.
 };
 
 TaskGroup::ParallelFor& TaskGroup::ParallelFor::operator=(ParallelFor&& other) noexcept {
@@ -140,13 +151,12 @@ void TaskGroup::ParallelFor::finish(CancelToken& cancel) const {
 TaskGroup::TaskGroup(ThreadPool& threads) : threads_(&threads), queue_(std::make_shared<Queue>()) {}
 
 TaskGroup::ParallelFor TaskGroup::begin(size_t count, size_t helpers,
-                                        std::function<void(size_t)> body) {
+                                        std::function<void(size_t)> body, size_t rank) {
   ParallelFor loop;
-  loop.loop_ = std::make_shared<Loop>(count, std::move(body));
+  loop.loop_ = std::make_shared<Loop>(count, std::move(body), rank);
   loop.queue_ = queue_;
   try {
-    for (size_t missing =
-             queue_->add(loop.loop_, std::min({helpers, count, threads_->max_threads()}));
+    for (size_t missing = queue_->add(loop.loop_, std::min(helpers, threads_->max_threads()));
          missing > 0; --missing) {
       threads_->post([queue = queue_] { queue->help(); });
     }

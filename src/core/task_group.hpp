@@ -37,9 +37,11 @@ class TaskGroup {
 
   explicit TaskGroup(ThreadPool& threads);
 
-  // Begins body(0) to body(count - 1), with up to `helpers` threads besides the one that calls
-  // finish(). An exception skips the iterations that have not started.
-  [[nodiscard]] ParallelFor begin(size_t count, size_t helpers, std::function<void(size_t)> body);
+  // Begins body(0) to body(count - 1), and gives the group at least `helpers` threads besides the
+  // one that calls finish(). An exception skips the iterations that have not started. Loops of a
+  // lower `rank` go first. Any thread may call this.
+  [[nodiscard]] ParallelFor begin(size_t count, size_t helpers, std::function<void(size_t)> body,
+                                  size_t rank = 0);
 
  private:
   ThreadPool* threads_;

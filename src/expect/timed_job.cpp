@@ -135,8 +135,8 @@ double TimedJob::seconds(Engine engine) {
     }
   }
   if (stream_) {
-    stream_->record_done();
-    stream_->wait_polling();
+    stream_->record_done(gpu::Wait::polling);
+    stream_->wait();
   }
   return seconds_since(start) / calls;
 }

@@ -38,6 +38,16 @@ class ViewLocator {
 std::vector<MemoryKind> locate_outputs(const gpu::Resources& resources,
                                        std::span<const ImageView> out, size_t count, bool on_gpu);
 
+// Marks a call's place on its stream. Only results in the caller's memory need an event, since the
+// stream's earlier work may use that memory. `gpu` is the result of Resources::device_for().
+inline gpu::Fence fence_for_results(gpu::Resources& resources, int gpu, bool on_gpu, bool has_out,
+                                    Stream stream) {
+  if (gpu >= 0 && has_out) {
+    return resources.device_outputs.place_fence(stream);
+  }
+  return on_gpu ? resources.device_outputs.fence_pending_frees(stream) : gpu::Fence{};
+}
+
 // Throws `invalid_argument` if writing the outputs might change an input.
 void check_disjoint(std::span<const ImageView> inputs, std::span<const ImageView> out);
 

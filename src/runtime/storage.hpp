@@ -45,6 +45,9 @@ class Storage {
   }
 
   [[nodiscard]] u8* data() const { return block_.get(); }
+  [[nodiscard]] bool is_pinned() const {
+    return block_.get_deleter().pool == &resources_->pinned_outputs;
+  }
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
 
  private:

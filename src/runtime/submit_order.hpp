@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/cancel_token.hpp"
+#include "gpu/driver/stream.hpp"
 
 namespace pixrush {
 
@@ -40,6 +41,11 @@ class SubmitOrder {
   std::shared_future<void> earlier_;
   std::promise<void> released_;  // Destroying the promise makes its future ready.
 };
+
+// A blocking call has no order.
+inline gpu::Wait wait_for(const std::shared_ptr<SubmitOrder>& order) {
+  return order ? gpu::Wait::sleeping : gpu::Wait::polling;
+}
 
 class SubmitOrders {
  public:

@@ -8,15 +8,16 @@
 namespace pixrush {
 namespace {
 
-// With fewer leaders, calls wait longer to be batched. With more, 64 threads decode a third less.
-constexpr int kMaxLeaders = 4;
+// With four leaders, 16 threads decode a quarter less. With sixteen they decode a fifth more, but
+// each image costs a third more CPU time.
+constexpr int kMaxLeaders = 8;
 // The leaders may be held up by their own streams, which must not hold up other threads.
 constexpr std::chrono::milliseconds kMaxWait{1};
 
 }  // namespace
 
-void SubmitQueue::submit(Items items, const gpu::Fence& fence, const Execute& execute) {
-  Request self{items, &fence, fence.event == nullptr};
+void SubmitQueue::submit(Job& job, const gpu::Fence& fence) {
+  Request self{&job, &fence, fence.event == nullptr};
   std::unique_lock lock(mutex_);
   if (leaders_ >= kMaxLeaders && !self.fence_passed) {
     lock.unlock();
@@ -34,15 +35,16 @@ void SubmitQueue::submit(Items items, const gpu::Fence& fence, const Execute& ex
     std::optional<Error> failure;
     std::exception_ptr thrown;
     try {
-      std::vector<pipeline::Item*> all_items;
+      std::vector<Job*> jobs;
       std::vector<const gpu::Event*> events;
       for (const Request* request : batch) {
-        all_items.insert(all_items.end(), request->items.begin(), request->items.end());
+        jobs.push_back(request->job);
         if (!request->fence_passed) {
           events.push_back(request->fence->event.get());
         }
       }
-      execute(all_items, events);
+      CancelToken none;  // Cancelling would stop the other threads' jobs too.
+      job.run(jobs, events, none);
     } catch (const Error& error) {
       failure = error;  // Each thread throws a copy of its own.
     } catch (...) {
@@ -72,7 +74,8 @@ std::vector<SubmitQueue::Request*> SubmitQueue::take_batch(Request& leader) {
   const bool by_stream = !leader.fence_passed || std::ranges::all_of(waiting_, on_leaders_stream);
   std::vector<Request*> batch;
   for (Request* request : waiting_) {
-    if (by_stream ? on_leaders_stream(request) : request->fence_passed) {
+    if (request == &leader || ((by_stream ? on_leaders_stream(request) : request->fence_passed) &&
+                               leader.job->admits(*request->job))) {
       request->is_batched = true;
       batch.push_back(request);
     }

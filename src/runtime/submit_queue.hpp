@@ -1,36 +1,53 @@
 // Merges the small calls that threads make at the same time into one set of launches.
 //
-// A server's threads each decode one image. The driver serialises their calls, and that, not the
-// GPU, would bound the rate.
+// A server's threads each decode, load or encode one image. The driver serialises their calls, and
+// that, not the GPU, would bound the rate.
 #pragma once
 
 #include <condition_variable>
 #include <exception>
-#include <functional>
 #include <mutex>
 #include <span>
 #include <vector>
 
+#include "core/cancel_token.hpp"
 #include "gpu/memory/output_pool.hpp"
 
 namespace pixrush {
-namespace pipeline {
-struct Item;
-}
 
 class SubmitQueue {
  public:
-  using Items = std::span<pipeline::Item* const>;
-  // Decodes the items once the events have passed.
-  using Execute = std::function<void(Items, std::span<const gpu::Event* const>)>;
+  using Events = std::span<const gpu::Event* const>;
 
-  // Returns when the items are decoded, either by `execute` on this thread or as part of another
-  // thread's batch. If a batch throws, all its callers throw. A few calls at a time run at once.
-  void submit(Items items, const gpu::Fence& fence, const Execute& execute);
+  // The GPU work of one call.
+  class Job : public Polymorphic {
+   public:
+    // Whether `other` may be in this job's batch.
+    [[nodiscard]] virtual bool admits(const Job& other) const = 0;
+    // Does the work of a batch, which includes this job, once the events have passed.
+    virtual void run(std::span<Job* const> batch, Events events, CancelToken& cancel) = 0;
+
+    // Runs this job by itself.
+    void run_alone(const gpu::Fence& fence, CancelToken& cancel) {
+      Job* const self = this;
+      const gpu::Event* const event = fence.event.get();
+      run({&self, 1}, {&event, event != nullptr ? 1U : 0U}, cancel);
+    }
+  };
+
+  // A larger call keeps the GPU about as busy as the driver, and gains nothing from being merged.
+  // A weight is the size of a compressed file that takes as long.
+  static constexpr size_t kMaxWeight = kMiB;
+  // Planning an image takes a thread as long as staging this much.
+  static constexpr size_t kPlanningWeight = 12 << 10;
+
+  // Returns when the job is done, either on this thread or as part of another thread's batch. If a
+  // batch throws, all its callers throw. A few batches run at once.
+  void submit(Job& job, const gpu::Fence& fence);
 
  private:
   struct Request {
-    Items items;
+    Job* job;
     const gpu::Fence* fence;
     bool fence_passed = false;
     bool is_batched = false;

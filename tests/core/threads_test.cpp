@@ -1,12 +1,13 @@
 // Tests parallel loops, the batching of concurrent calls, and cancellation.
 #include <gmock/gmock.h>
+#include <sys/prctl.h>
 
 #include <latch>
 #include <thread>
 
 #include "core/fail.hpp"
+#include "core/polling.hpp"
 #include "core/task_group.hpp"
-#include "pipeline/decode/item.hpp"
 #include "runtime/submit_queue.hpp"
 #include "support/png_files.hpp"
 
@@ -54,6 +55,72 @@ TEST(Threads, DestroyingALoopWaitsForItsRunningCalls) {
   EXPECT_LT(ended, 1'000'000);
 }
 
+TEST(Threads, AHelperTakesTheLoopOfTheLowestRankFirst) {
+  ThreadPool pool(1);
+  TaskGroup task_group(pool);
+  std::latch all_begun(1);
+  std::latch all_run(3);
+  std::vector<size_t> order;
+  const TaskGroup::ParallelFor gate =
+      task_group.begin(1, 1, [&](size_t /*index*/) { all_begun.wait(); });
+  std::vector<TaskGroup::ParallelFor> loops;
+  for (const size_t rank : {3, 1, 2}) {
+    loops.push_back(task_group.begin(
+        1, 1,
+        [&, rank](size_t /*index*/) {
+          order.push_back(rank);
+          all_run.count_down();
+        },
+        rank));
+  }
+  all_begun.count_down();
+  all_run.wait();
+  EXPECT_THAT(order, testing::ElementsAre(1, 2, 3));
+}
+
+TEST(Threads, PollingEndsByItselfAndRestoresTheTimerSlack) {
+  const int slack = prctl(PR_GET_TIMERSLACK);
+  EXPECT_FALSE(
+      poll_briefly([] { return false; }, PollClock::now() + std::chrono::microseconds(99)));
+  EXPECT_TRUE(poll_briefly([] { return true; }));
+  EXPECT_EQ(prctl(PR_GET_TIMERSLACK), slack);
+}
+
+// The threads use two sets of options, which must not be merged with each other.
+TEST(Threads, ConcurrentLoadsAndEncodesEachGetTheirOwnResult) {
+  Context context;
+  std::array<std::jthread, 24> threads;
+  for (unsigned seed = 0; seed < threads.size(); ++seed) {
+    threads.at(seed) = std::jthread([&, seed] {
+      Random random(seed);
+      const File file = make_jpeg(random_jpeg_spec(random, 40));
+      const std::vector sources(1 + seed % 3, Source::memory(file));
+      const auto load = [&](Engine engine) {
+        const Loaded loaded = context.load(sources, {.width = 8,
+                                                     .height = 6,
+                                                     .flip = {seed % 4 < 2},
+                                                     .mean = {seed % 2 == 0 ? 0.5F : 0.25F},
+                                                     .engine = engine});
+        const Tensor rows = loaded.tensor.copy(Device::cpu());
+        const auto* first = static_cast<const u8*>(rows.view().data);
+        return File(first, first + rows.view().bytes());
+      };
+      const Image image = context.decode(sources[0]);
+      const auto encode = [&](Engine engine) {
+        const EncodedBatch files = context.encode(
+            image, Format::jpeg, {.quality = seed % 2 == 0 ? 50 : 90, .engine = engine});
+        return File(files[0].bytes().begin(), files[0].bytes().end());
+      };
+      const File rows = load(Engine::cpu);
+      const File encoded = encode(Engine::cpu);
+      for (int round = 0; round < 3; ++round) {
+        EXPECT_EQ(load(Engine::cuda), rows);
+        EXPECT_EQ(encode(Engine::cuda), encoded);
+      }
+    });
+  }
+}
+
 TEST(Threads, ConcurrentSingleImageCallsEachGetTheirOwnResult) {
   Context context;
   const gpu::OwnedStream stream;
@@ -74,46 +141,63 @@ TEST(Threads, ConcurrentSingleImageCallsEachGetTheirOwnResult) {
   }
 }
 
-// Each request has one item and a fence. No batch ends before all items are in a batch.
+// A job that admits those of its own group.
+struct CountingJob final : SubmitQueue::Job {
+  [[nodiscard]] bool admits(const Job& other) const override {
+    return static_cast<const CountingJob&>(other).group == group;
+  }
+
+  void run(std::span<Job* const> batch, SubmitQueue::Events /*events*/,
+           CancelToken& /*cancel*/) override {
+    for (Job* job : batch) {
+      static_cast<CountingJob*>(job)->leader_groups.push_back(group);
+    }
+    on_batch(batch.size());
+  }
+
+  size_t group = 0;
+  std::vector<size_t> leader_groups;
+  std::function<void(size_t)> on_batch;
+};
+
+// No batch ends before all jobs are in a batch.
 class SubmitQueueTest : public testing::Test {
  protected:
-  static constexpr size_t kRequests = 12;
+  static constexpr size_t kJobs = 12;
 
   // Returns the number of batches.
   size_t submit_all(const std::function<void()>& after_batch) {
-    gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
-    std::vector<std::jthread> threads(kRequests);
-    for (size_t i = 0; i < kRequests; ++i) {
-      threads[i] = std::jthread([&, i] {
-        pipeline::Item* const item = &items_.at(i);
-        thrown_.at(i) = thrown_by([&] {
-          queue_.submit({&item, 1}, fence, [&](auto items, auto /*events*/) {
-            ++batches_;
-            for (pipeline::Item* each : items) {
-              each->warning += "executed";
-              all_batched_.count_down();
-            }
-            all_batched_.wait();
-            after_batch();
-          });
-        });
-      });
+    const gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
+    std::vector<std::jthread> threads(kJobs);
+    for (size_t i = 0; i < kJobs; ++i) {
+      jobs_.at(i).group = i % 2;
+      jobs_.at(i).on_batch = [&](size_t size) {
+        ++batches_;
+        all_batched_.arrive_and_wait(static_cast<std::ptrdiff_t>(size));
+        after_batch();
+      };
+      threads[i] = std::jthread(
+          [&, i] { thrown_.at(i) = thrown_by([&] { queue_.submit(jobs_.at(i), fence); }); });
     }
     threads.clear();
     return batches_;
   }
 
   SubmitQueue queue_;
-  std::array<pipeline::Item, kRequests> items_;
-  std::array<std::string, kRequests> thrown_;
-  std::latch all_batched_{kRequests};
+  std::array<CountingJob, kJobs> jobs_;
+  std::array<std::string, kJobs> thrown_;
+  std::latch all_batched_{kJobs};
   std::atomic<size_t> batches_ = 0;
 };
 
 TEST_F(SubmitQueueTest, BlockedBatchesBlockNoOtherCall) {
   EXPECT_GT(submit_all([] {}), 3);
-  for (const pipeline::Item& item : items_) {
-    EXPECT_EQ(item.warning, "executed");
+}
+
+TEST_F(SubmitQueueTest, EachJobRunsOnceUnderALeaderThatAdmitsIt) {
+  submit_all([] {});
+  for (const CountingJob& job : jobs_) {
+    EXPECT_THAT(job.leader_groups, testing::ElementsAre(job.group));
   }
 }
 

@@ -88,7 +88,7 @@ std::vector<Inflated> inflate_on_gpu(std::vector<ZlibCase> cases) {
     plan.launch(stream);
     gpu::driver::copy(downloads, stream);
   });
-  work.synchronize(true);
+  work.synchronize();
   return results;
 }
 

@@ -299,7 +299,7 @@ void wait_for_event(Stream stream, EventHandle event) {
   });
 }
 
-EventHandle create_event() {
+EventHandle create_event(bool /*wakes*/) {
   const LockedState state;
   ++emulator::counters().allocations;
   return new CUevent_st;

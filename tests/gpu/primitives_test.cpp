@@ -31,8 +31,8 @@ TEST_F(Primitives, IntrinsicsMatchTheirPortableVersions) {
       return random_.one_in(2) ? random_.between(-300, 300) : static_cast<int>(random_.bits());
     });
   }
-  cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}, {}, {}, {}, {}, {}};
-  cases[1] = {{0x0002FFFF, 0x04030201, 10, 0}, {}, {}, {}, {}, {}, {}, {}};
+  cases[0] = {{0x04030201, 0x010000FF, -1000, 7}, {}, {}, {}, {}, {}, {}, {}, {}};
+  cases[1] = {{0x0002FFFF, 0x04030201, 10, 0}, {}, {}, {}, {}, {}, {}, {}, {}};
   run_intrinsics(cases.data(), cases.size(), stream_.get());
   stream_.drain();
   EXPECT_EQ(cases[0].packed[0], 0x0700FFFF);
@@ -44,6 +44,7 @@ TEST_F(Primitives, IntrinsicsMatchTheirPortableVersions) {
   EXPECT_THAT(cases[0].halves[0], testing::ElementsAre(0x01030300, 0x80FD0102, 0xFFFF0000));
   for (const IntrinsicCase& test_case : cases) {
     ASSERT_THAT(test_case.halves[0], testing::ElementsAreArray(test_case.halves[1]));
+    ASSERT_EQ(test_case.sign_mask, test_case.in[0] < 0 ? ~0U : 0U);
     ASSERT_EQ(test_case.low_bits[0], test_case.low_bits[1]);
     ASSERT_EQ(test_case.picked[0], test_case.picked[1]);
     ASSERT_EQ(test_case.highest_bits[0], test_case.highest_bits[1]);

@@ -1,5 +1,6 @@
 import array
 import copy
+import functools
 import gc
 import inspect
 import io
@@ -330,3 +331,39 @@ def test_a_function_and_its_method_have_the_same_arguments(name):
     if name == "upload":
         del function["device"]  # A context has its own device.
     assert dict(inspect.signature(getattr(px.Context("cpu"), name)).parameters) == function
+
+
+def test_a_batch_gives_the_same_entries_each_time(photo):
+    pending = px.submit_decode([photo[0], photo[0]])
+    first, second = pending.get(), pending.get()
+    assert first[0] == first[0] == second[0] != first[1]
+
+
+def test_a_list_may_change_once_it_is_submitted(photo):
+    data, pixels = photo
+    sources = [bytes(bytearray(data)) for _ in range(3)]
+    pending = px.submit_decode(sources)
+    sources.clear()
+    assert_array_equal(pending.get().numpy(), np.stack([pixels] * 3))
+
+
+@pytest.mark.parametrize("call", [px.decode, functools.partial(px.load, width=4, height=4)])
+@pytest.mark.parametrize("source", [b"", b"\xff\xd8\xff", "missing.jpg"])
+def test_a_plain_call_fails_like_one_with_other_keywords(call, source):
+    def failure(**options):
+        with pytest.raises(px.Error) as raised:
+            call(source, **options)
+        error = raised.value
+        return type(error), str(error), error.kind, error.index, error.filename, type(error.batch)
+
+    assert failure() == failure(on_error="raise")
+
+
+def test_files_of_any_sizes_are_read_side_by_side(gpu, photo):
+    data, pixels = photo
+    paths = []
+    for size in (0, 1, 2**17 - len(data), 2**17 - len(data) + 1, 3 << 20, 5):
+        paths.append(Path(f"{len(paths)}.jpg"))
+        # Fill bytes may precede any marker, and move the pixel data to the end of the file.
+        paths[-1].write_bytes(data[:2] + b"\xff" * size + data[2:])
+    assert_array_equal(px.decode(paths, engine="cuda").numpy(), np.stack([pixels] * len(paths)))

@@ -28,6 +28,7 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   item.paired[1][1] = gpu::plain::dot_pair<i16, 1>(in[0], in[1], in[2]);
   item.paired[1][2] = gpu::plain::dot_pair<u16, 0>(in[0], in[1], in[2]);
   item.paired[1][3] = gpu::plain::dot_pair<u16, 1>(in[0], in[1], in[2]);
+  item.sign_mask = gpu::sign_mask(static_cast<int>(in[0]));
   item.low_bits[0] = gpu::low_bits(in[0], in[1]);
   item.low_bits[1] = gpu::plain::low_bits(in[0], in[1]);
   constexpr u32 kSmallHalves = 0x83FF83FF;

@@ -15,6 +15,7 @@ struct IntrinsicCase {
   int highest_bits[2];
   u32 picked[2];
   u32 low_bits[2];
+  u32 sign_mask;
   u32 halves[2][3];  // The sum, the difference and the comparison.
 };
 // `count` is a multiple of 32.

@@ -140,7 +140,8 @@ typedef struct pixrush_loader_options {
   int32_t rank;
   int32_t world_size;
   int32_t drop_last; /* Leaves out the sources that do not fill a batch on every rank. */
-  /* The number of batches being loaded beyond the last one returned, by default 3. */
+  /* The number of batches being loaded beyond the last one returned. By default it starts at 3,
+   * and for batches on the GPU it grows to at most 16 while the caller has to wait for them. */
   int32_t prefetch;
   pixrush_on_error on_error;
   int32_t reserved;

@@ -104,8 +104,9 @@ LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t co
                       std::array{OnError::raise, OnError::keep, OnError::replace}, "on_error")
               .value_or(OnError::raise)};
   set_unless_zero(result.world_size, c_struct.world_size);
-  set_unless_zero(result.prefetch, c_struct.prefetch);
-  result.prefetch = c_struct.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : result.prefetch;
+  if (c_struct.prefetch != 0) {
+    result.prefetch = c_struct.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : c_struct.prefetch;
+  }
   if (c_struct.random_crop != 0) {
     RandomCrop& crop = result.random_crop.emplace();
     set_unless_zero(crop.min_scale, c_struct.min_scale);

@@ -17,7 +17,7 @@ namespace {
 constexpr TaskSpec kDecodeSequential{"decode_sequential",
                                      TaskKind::decode,
                                      {0, 14e-6, 1.5e-9, 1.2e-8},
-                                     {110e-6, 1.1e-6, 2.2e-12, 1.8e-11, 3e-10},
+                                     {70e-6, 1.1e-6, 2.2e-12, 1.8e-11, 3e-10},
                                      {150e-6, 5e-6, 5.0e-11, 5e-11, 4.0e-10}};
 constexpr TaskSpec kDecodeProgressive{"decode_progressive",
                                       TaskKind::decode,
@@ -91,18 +91,21 @@ struct JpegImage final : codec::ParsedImage {
     return static_cast<size_t>(header.stored.width) * header.stored.height / kPixelsPerByte;
   }
 
+  // Blocks without an EOB delay synchronisation. Of 128 ImageNet files, those with fewer bytes for
+  // each block need at most 1.8 KB for it, and the other four up to 5.9 KB.
+  [[nodiscard]] bool may_be_slow() const override {
+    constexpr double kMinBytesPerSample = 25.0 / kBlockSamples;
+    constexpr double kMinBytes = 16 << 10;
+    return header.kind == FileKind::jpeg_sequential && !header.scans.empty() &&
+           header.scans[0].data.size() >= std::max(kMinBytes, kMinBytesPerSample * samples());
+  }
+
   [[nodiscard]] Work work(size_t file_bytes, const ImageView& pixels) const override {
-    double samples_per_pixel = 0;
-    for (const FrameComponent& component : header.active_components()) {
-      samples_per_pixel += component.sampling.across * component.sampling.down;
-    }
-    samples_per_pixel /= header.max_sampling.across * header.max_sampling.down;
     size_t longest_scan_bytes = 0;
     for (const ScanHeader& scan : header.scans) {
       longest_scan_bytes = std::max(longest_scan_bytes, scan.data.size());
     }
-    return decode_work(header.kind, samples_per_pixel * header.stored.width * header.stored.height,
-                       file_bytes, longest_scan_bytes, pixels);
+    return decode_work(header.kind, samples(), file_bytes, longest_scan_bytes, pixels);
   }
 
   std::string decode_on_cpu(Bytes file, const pixel::Target& target, const DecodeOptions& options,
@@ -114,6 +117,15 @@ struct JpegImage final : codec::ParsedImage {
       Engine engine, const pixel::Target& target) const override {
     return engine == Engine::cuda ? cuda_unsupported_reason(header)
                                   : hardware::unsupported_reason(header, target);
+  }
+
+  [[nodiscard]] double samples() const {
+    double per_pixel = 0;
+    for (const FrameComponent& component : header.active_components()) {
+      per_pixel += component.sampling.across * component.sampling.down;
+    }
+    per_pixel /= header.max_sampling.across * header.max_sampling.down;
+    return per_pixel * header.stored.width * header.stored.height;
   }
 
   Header header;

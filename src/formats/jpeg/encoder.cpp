@@ -41,6 +41,11 @@ class JpegEncoder final : public codec::GpuEncoder {
     return encoder::cuda_unsupported_reason(source_image, settings_);
   }
 
+  [[nodiscard]] bool is_like(const GpuEncoder& other) const override {
+    const auto* same_format = dynamic_cast<const JpegEncoder*>(&other);
+    return same_format != nullptr && same_format->settings_ == settings_;
+  }
+
   [[nodiscard]] Work work(const ImageView& image) const override {
     if (settings_.is_lossless()) {
       const double file_bytes = kLosslessBytesPerByte * bytes_in(image);

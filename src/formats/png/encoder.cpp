@@ -23,6 +23,11 @@ class PngEncoder final : public codec::GpuEncoder {
     return encoder::cuda_unsupported_reason(image.view(), settings_);
   }
 
+  [[nodiscard]] bool is_like(const GpuEncoder& other) const override {
+    const auto* same_format = dynamic_cast<const PngEncoder*>(&other);
+    return same_format != nullptr && same_format->settings_ == settings_;
+  }
+
   [[nodiscard]] Work work(const ImageView& image) const override {
     const double file_bytes = kFileBytesPerByte * bytes_in(image);
     const TaskSpec* task = settings_.effort == Effort::small ? &kEncodeSmall : &kEncodeFast;

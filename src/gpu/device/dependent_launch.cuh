@@ -16,6 +16,13 @@ struct DependentLaunch {
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
   }
+
+  // Lets the next kernel begin, in a kernel that was launched in the ordinary way.
+  __device__ __forceinline__ void start_next() const {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  }
 };
 
 #ifdef __CUDACC__
@@ -36,19 +43,11 @@ bool supports_dependent_launch(Kernel* kernel) {
   return is_supported;
 }
 
-// Launches a kernel with the priority of the stream, which is the caller's.
 template <class... Params, class... Args>
 void launch_dependent(void (*kernel)(DependentLaunch, Params...), Grid grid, Stream stream,
                       const Args&... args) {
-  cudaLaunchAttribute attribute{};
-  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  attribute.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      grid.blocks, grid.threads, grid.dynamic_shared_bytes,
-      stream,      &attribute,   supports_dependent_launch(kernel) ? 1U : 0U};
-  if (grid.blocks > 0) {
-    check(cudaLaunchKernelEx(&config, kernel, DependentLaunch{}, args...), "launch a kernel");
-  }
+  const bool overlaps = grid.blocks > 0 && grid.may_overlap && supports_dependent_launch(kernel);
+  launch_with(overlaps, kernel, grid, stream, DependentLaunch{}, args...);
 }
 
 #else

@@ -175,6 +175,18 @@ __device__ __forceinline__ int highest_bit(int value) {
 #endif
 }
 
+// Returns all ones for a negative value, and otherwise 0. The compiler would turn a plain shift and
+// the masking after it into a predicate, which takes three times as long to become usable.
+__device__ __forceinline__ u32 sign_mask(int value) {
+#ifdef __CUDA_ARCH__
+  u32 mask = 0;
+  asm("prmt.b32 %0, %1, 0, 0xBBBB;" : "=r"(mask) : "r"(value));
+  return mask;
+#else
+  return value >> 31;
+#endif
+}
+
 // Only the result's lowest byte is defined. __byte_perm() would spend an instruction on a mask.
 __device__ __forceinline__ u32 pick_byte(uint2 bytes, u32 index) {
 #ifdef __CUDA_ARCH__

@@ -35,6 +35,9 @@ struct Grid {
   u32 threads;
   size_t dynamic_shared_bytes = 0;
   Priority priority = Priority::high;
+  // Whether launch_dependent() may start the blocks early. While they wait, they keep other
+  // streams' blocks from their multiprocessors.
+  bool may_overlap = true;
 };
 
 constexpr Grid user_stream_grid(u32 blocks, u32 threads, size_t dynamic_shared_bytes = 0) {
@@ -74,19 +77,32 @@ __device__ __forceinline__ u64 atomic_add(u64* at, u64 value) {
   return atomicAdd(reinterpret_cast<unsigned long long*>(at), value);
 }
 
-// A grid of no blocks does nothing.
+// If `overlaps`, the kernel may begin before its predecessor ends: see dependent_launch.cuh.
 template <class... Params, class... Args>
-void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
+void launch_with(bool overlaps, void (*kernel)(Params...), Grid grid, Stream stream,
+                 const Args&... args) {
   if (grid.blocks == 0) {
     return;
   }
-  cudaLaunchAttribute priority{};
-  priority.id = cudaLaunchAttributePriority;
-  priority.val.priority = grid.priority == Priority::high ? -1 : 0;
-  const u32 attributes = grid.priority == Priority::inherited ? 0 : 1;
+  cudaLaunchAttribute attributes[2] = {};
+  u32 count = 0;
+  if (grid.priority != Priority::inherited) {
+    attributes[count].id = cudaLaunchAttributePriority;
+    attributes[count++].val.priority = grid.priority == Priority::high ? -1 : 0;
+  }
+  if (overlaps) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
   const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.dynamic_shared_bytes,
-                                  stream,      &priority,    attributes};
+                                  stream,      attributes,   count};
   check(cudaLaunchKernelEx(&config, kernel, args...), "launch a kernel");
+}
+
+// A grid of no blocks does nothing.
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), Grid grid, Stream stream, const Args&... args) {
+  launch_with(false, kernel, grid, stream, args...);
 }
 
 }  // namespace pixrush::gpu

@@ -196,7 +196,12 @@ u64 started_gpus() {
 
 bool may_have_gpu() { return machine_has_nvidia_gpu(); }
 
+// In a thread without a context the answer is GPU 0, for which the runtime takes a lock.
 int current_device() {
+  CUcontext context = nullptr;
+  if (functions().get_context(&context) == CUDA_SUCCESS && context == nullptr) {
+    return 0;
+  }
   int device = 0;
   check(cudaGetDevice(&device), "ask for the current GPU");
   return device;
@@ -309,9 +314,10 @@ bool is_capturing(Stream stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
-EventHandle create_event() {
+EventHandle create_event(bool wakes) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming),
+  check(cudaEventCreateWithFlags(&event,
+                                 (wakes ? cudaEventBlockingSync : 0) | cudaEventDisableTiming),
         "create an event");
   return event;
 }

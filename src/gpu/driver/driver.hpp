@@ -100,8 +100,9 @@ PIXRUSH_NEEDS_CUDA(void wait_for_event(Stream stream, EventHandle event));
 // Whether the stream is being captured into a graph. Only launches and clear() are then allowed.
 PIXRUSH_NEEDS_CUDA(bool is_capturing(Stream stream));
 
-// Creates an event for which the host waits by sleeping rather than spinning.
-PIXRUSH_NEEDS_CUDA(EventHandle create_event());
+// With `wakes`, the host waits for the event by sleeping rather than spinning. Each completion of
+// such an event costs one of the driver's threads some 25 microseconds.
+PIXRUSH_NEEDS_CUDA(EventHandle create_event(bool wakes));
 PIXRUSH_NEEDS_CUDA(void destroy_event(EventHandle event) noexcept);
 PIXRUSH_NEEDS_CUDA(void record_event(EventHandle event, Stream stream));
 // Records the work of all streams, without waiting for it. Like synchronize_device(), this

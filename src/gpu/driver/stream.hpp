@@ -1,14 +1,13 @@
 // Owners of CUDA's streams, events and current device.
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <tuple>
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/polling.hpp"
 #include "gpu/driver/driver.hpp"
 
 namespace pixrush::gpu {
@@ -45,7 +44,8 @@ void release_on(int device, const Release& release) noexcept {
 
 class Event {
  public:
-  Event() : handle_(driver::create_event()) {}
+  // wait() spins unless the event `wakes` the host.
+  explicit Event(bool wakes = true) : handle_(driver::create_event(wakes)) {}
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event() {
@@ -64,32 +64,40 @@ class Event {
   driver::EventHandle handle_;
 };
 
-// A stream that the library owns, with an event on which the host can sleep until the work is done.
+// How the host waits for work on a stream. The driver takes from 15 to 200 microseconds to wake a
+// thread, which is as long as a small decode. So a caller that has nothing else in flight polls.
+enum class Wait { sleeping, polling };
+
+// A stream that the library owns, with events that tell when its work is done.
 class OwnedStream {
  public:
   OwnedStream() : stream_(driver::create_stream()) {}
   ~OwnedStream() {
-    release_on(done_.device(), [this] { driver::destroy_stream(stream_); });
+    release_on(waking_.device(), [this] { driver::destroy_stream(stream_); });
   }
 
   [[nodiscard]] Stream get() const { return stream_; }
   // wait() waits for the work that was enqueued before record_done().
-  void record_done() { done_.record(stream_); }
-  void wait() const { done_.wait(); }
-  [[nodiscard]] bool is_done() const { return done_.done(); }
-  // The driver takes up to 0.2 ms to wake a thread, which is as long as a small decode. So this
-  // function first polls the event between short sleeps.
-  void wait_polling() const {
-    constexpr int kMaxPolls = 16;  // Linux's timer slack makes each sleep about 70 microseconds.
-    for (int attempt = 0; attempt < kMaxPolls; ++attempt) {
-      if (done_.done()) {
+  void record_done(Wait how = Wait::sleeping) {
+    how_ = how;
+    (how == Wait::polling ? polled_ : waking_).record(stream_);
+  }
+  [[nodiscard]] const Event& last_event() const {
+    return how_ == Wait::polling ? polled_ : waking_;
+  }
+  [[nodiscard]] bool is_done() const { return last_event().done(); }
+
+  // The work is not expected to end before `earliest`.
+  void wait(PollClock::time_point earliest = {}) {
+    if (how_ == Wait::polling) {
+      if (poll_briefly([this] { return polled_.done(); }, earliest)) {
         return;
       }
-      std::this_thread::sleep_for(std::chrono::microseconds(5));
+      waking_.record(stream_);
     }
-    wait();
+    waking_.wait();
   }
-  void wait(bool polling) const { polling ? wait_polling() : wait(); }
+
   void drain() {
     record_done();
     wait();
@@ -101,7 +109,9 @@ class OwnedStream {
   }
 
  private:
-  Event done_;
+  Event waking_;
+  Event polled_{false};
+  Wait how_ = Wait::sleeping;
   Stream stream_;
 };
 

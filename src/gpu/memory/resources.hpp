@@ -76,7 +76,8 @@ struct Resources {
 // after the memory that its work uses, since its destructor waits for that work.
 class InFlightWork {
  public:
-  explicit InFlightWork(Resources& resources) : resources_(&resources) {}
+  explicit InFlightWork(Resources& resources, Wait how = Wait::polling)
+      : resources_(&resources), how_(how) {}
   InFlightWork(const InFlightWork&) = delete;
   InFlightWork& operator=(const InFlightWork&) = delete;
   ~InFlightWork() {
@@ -89,20 +90,23 @@ class InFlightWork {
   // Enqueues the work. This function waits only if the workspace pool is short of memory.
   void start(size_t workspace_bytes, const std::function<void(Workspace, Stream)>& enqueue) {
     const std::shared_ptr<OwnedStream> owned_stream = resources_->streams.borrow();
-    resources_->workspace.run(workspace_bytes, owned_stream, [&](Workspace workspace) {
+    resources_->workspace.run(workspace_bytes, owned_stream, how_, [&](Workspace workspace) {
       enqueue(workspace, owned_stream->get());
     });
     owned_stream_ = owned_stream;
   }
 
-  // Use `polling` when a caller is waiting, and nothing else would keep the GPU busy.
-  void synchronize(bool polling) {
-    owned_stream_->wait(polling);
+  // Makes the later work on `stream` wait for this work.
+  void precede(Stream stream) const { owned_stream_->last_event().stream_wait(stream); }
+
+  void synchronize(PollClock::time_point earliest = {}) {
+    owned_stream_->wait(earliest);
     resources_->workspace.release(*std::exchange(owned_stream_, nullptr));
   }
 
  private:
   Resources* resources_;
+  Wait how_;
   std::shared_ptr<OwnedStream> owned_stream_;  // Not null while the GPU may be at work.
 };
 

@@ -7,12 +7,12 @@
 
 namespace pixrush::gpu {
 
-void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream,
+void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream, Wait how,
                         const std::function<void(Workspace)>& enqueue) {
   Block block = lease(bytes, false);
   try {
     enqueue({block.get()});
-    owned_stream->record_done();
+    owned_stream->record_done(how);
   } catch (...) {
     owned_stream->drain_noexcept();
     block.reset();

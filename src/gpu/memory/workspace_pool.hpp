@@ -26,7 +26,7 @@ class WorkspacePool {
   // Waits for memory, lets `enqueue` put work on the stream, and records the stream's event. The
   // block is free again when that work is done. Throws `out_of_memory` if waiting cannot free
   // enough.
-  void run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream,
+  void run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream, Wait how,
            const std::function<void(Workspace)>& enqueue);
   // Runs work on a caller's stream. That stream's previous block is reused at once if it fits.
   void run(size_t bytes, Stream stream, u64 stream_id,

@@ -23,6 +23,11 @@ struct GatherSlice {
 PIXRUSH_NEEDS_CUDA(void gather(const GatherSlice* slices, u32 count, Workspace workspace,
                                Stream stream));
 
+constexpr size_t kCopyAlignment = 16;
+
+// Copies between GPU memory and pinned memory, which must both be aligned to kCopyAlignment.
+PIXRUSH_NEEDS_CUDA(void copy_by_kernel(u8* to, const u8* from, u32 bytes, Stream stream));
+
 // Uploads a small table as the parameters of a kernel. The host's copy may be freed at once,
 // nothing waits for pinned memory, and a CUDA graph keeps the bytes itself. `to` must be aligned to
 // 8 bytes, and `bytes` must be a multiple of 8.

@@ -19,7 +19,7 @@ constexpr size_t kMaxGapBytes = 128;
 // One iteration makes consecutive copies of up to a slice in all, so that small files share the
 // fence and the loop's atomic operations. The copies must outlive the loop.
 TaskGroup::ParallelFor copy_in_groups(std::span<const Copy> copies, size_t helpers,
-                                      TaskGroup& task_group) {
+                                      TaskGroup& task_group, size_t rank) {
   std::vector<std::span<const Copy>> groups;
   while (!copies.empty()) {
     size_t count = 0;
@@ -30,12 +30,15 @@ TaskGroup::ParallelFor copy_in_groups(std::span<const Copy> copies, size_t helpe
     copies = copies.subspan(count);
   }
   const size_t group_count = groups.size();
-  return task_group.begin(group_count, helpers, [groups = std::move(groups)](size_t i) {
-    for (const Copy& copy : groups[i]) {
-      stream_copy(copy.to, copy.from, copy.bytes);
-    }
-    stream_fence();
-  });
+  return task_group.begin(
+      group_count, std::min(helpers, group_count),
+      [groups = std::move(groups)](size_t i) {
+        for (const Copy& copy : groups[i]) {
+          stream_copy(copy.to, copy.from, copy.bytes);
+        }
+        stream_fence();
+      },
+      rank);
 }
 
 }  // namespace
@@ -56,6 +59,17 @@ bool PinnedQuery::operator()(std::span<const u8> bytes) {
   }
   // A caller may have registered only part of a buffer.
   return last_.kind == MemoryKind::pinned && last_.holds(bytes.data(), bytes.size());
+}
+
+void copy_soon(const Copy& copy, bool is_pinned, Stream stream) {
+  constexpr size_t kMaxKernelBytes = 512 << 10;
+  const size_t addresses = reinterpret_cast<size_t>(copy.to) | reinterpret_cast<size_t>(copy.from);
+  if (is_pinned && copy.bytes <= kMaxKernelBytes && addresses % kCopyAlignment == 0) {
+    copy_by_kernel(static_cast<u8*>(copy.to), static_cast<const u8*>(copy.from), copy.bytes,
+                   stream);
+  } else {
+    driver::copy_one(copy, stream);
+  }
 }
 
 size_t copy_helpers(size_t bytes) {
@@ -101,7 +115,7 @@ void Upload::plan_gather(Pool& pinned) {
 
 // Each copy costs the host microseconds, so close neighbours are staged with the gaps between them
 // and go in one copy.
-TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
+TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group, size_t rank) {
   plan_gather(pinned);
   size_t max_bytes = 0;
   for (const Segment& segment : staged_) {
@@ -129,7 +143,7 @@ TaskGroup::ParallelFor Upload::stage(Pool& pinned, TaskGroup& task_group) {
     }
     used_bytes += segment.bytes.size();
   }
-  return copy_in_groups(copies, copy_helpers(used_bytes), task_group);
+  return copy_in_groups(copies, copy_helpers(used_bytes), task_group, rank);
 }
 
 void Upload::enqueue(Workspace workspace, Stream stream) const {
@@ -138,7 +152,11 @@ void Upload::enqueue(Workspace workspace, Stream stream) const {
   for (const Segment& segment : direct_) {
     copies.push_back({workspace[segment.to], segment.bytes.data(), segment.bytes.size()});
   }
-  driver::copy(copies, stream);
+  if (copies.size() == 1) {
+    copy_soon(copies[0], staged_.empty() || staging_.is_pinned(), stream);
+  } else {
+    driver::copy(copies, stream);
+  }
   gather(reinterpret_cast<const GatherSlice*>(slices_.data()), slice_count_, workspace, stream);
 }
 

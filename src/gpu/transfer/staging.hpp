@@ -36,6 +36,10 @@ class PinnedQuery {
   Location last_;
 };
 
+// Enqueues a copy between the GPU and the host, on a stream that the library owns. A small copy
+// from or to pinned memory ends about 6 microseconds sooner than the copy engine's would.
+void copy_soon(const Copy& copy, bool is_pinned, Stream stream);
+
 // Returns how many helper threads are worth waking for a host copy of this size.
 size_t copy_helpers(size_t bytes);
 
@@ -62,7 +66,7 @@ class Upload {
   }
   // Begins to copy the buffers that are not pinned to the staging buffer. The upload must outlive
   // the returned loop.
-  [[nodiscard]] TaskGroup::ParallelFor stage(Pool& pinned, TaskGroup& task_group);
+  [[nodiscard]] TaskGroup::ParallelFor stage(Pool& pinned, TaskGroup& task_group, size_t rank = 0);
   // Enqueues the transfer, once the loop from stage() has finished. The upload must live until the
   // stream has done the transfer.
   void enqueue(Workspace workspace, Stream stream) const;

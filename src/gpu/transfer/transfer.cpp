@@ -72,11 +72,11 @@ class Chunk {
       finish_host();
       start_gpu();
     } else {
-      in_flight_work_.synchronize(true);
+      in_flight_work_.synchronize();
       start_host();
     }
   }
-  void end() { direction_ == Direction::up ? in_flight_work_.synchronize(true) : finish_host(); }
+  void end() { direction_ == Direction::up ? in_flight_work_.synchronize() : finish_host(); }
 
  private:
   static std::uintptr_t address_of(const ImageView& view) {
@@ -172,7 +172,7 @@ void copy_within_gpu(TransferContext& context, std::span<const PixelCopy> bands)
       context.wait_for_fence(stream);
       rearrange(reinterpret_cast<const PixelCopy*>(workspace.base), batch.size(), stream);
     });
-    in_flight.synchronize(true);
+    in_flight.synchronize();
     bands = bands.subspan(batch.size());
   }
 }
@@ -217,7 +217,7 @@ void Transfer::run(Resources& resources, const Event* fence, CancelToken& cancel
              [this](size_t index) { copy_pixels(on_host_[index]); })
       .finish(cancel);
   if (!direct_.empty()) {
-    direct.synchronize(true);
+    direct.synchronize();
   }
 }
 

@@ -38,7 +38,7 @@ void or_on_gpu(Resources& resources, std::span<const ImageView> views, u32 enoug
     or_samples(reinterpret_cast<SampleBits*>(workspace.base), list.size(), enough, stream);
     driver::copy_one({list.data(), workspace.base, bytes}, stream);
   });
-  in_flight.synchronize(true);
+  in_flight.synchronize();
   std::ranges::transform(list, results, &SampleBits::bits);
 }
 

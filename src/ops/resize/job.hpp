@@ -116,6 +116,8 @@ struct TensorFormat {
   u32 pixel_stride;  // Both strides are in samples.
   u32 channel_stride;
 
+  bool operator==(const TensorFormat&) const = default;
+
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pixels() const { return width * height; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE size_t samples() const { return size_t{pixels()} * channels; }
 };
@@ -125,6 +127,8 @@ struct Normalization {
   float mean[4];
   float stddev[4];
   DType dtype;
+
+  bool operator==(const Normalization&) const = default;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 bits_of(u32 sample, u32 max_value, u32 channel) const {
     if (dtype == DType::uint8 || dtype == DType::uint16) {
@@ -147,7 +151,7 @@ struct ToTensorJob {
   gpu::Offset<u16> max_values;
   bool has_16_bit;
   Normalization normalization;
-  u8* tensor;
+  gpu::Offset<u8*> outputs;
   u32 count;
 };
 

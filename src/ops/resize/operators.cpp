@@ -32,6 +32,17 @@ Normalization normalization_of(const LoadOptions& options) {
   return normalization;
 }
 
+// Returns where each image's row starts.
+std::vector<u8*> rows_in(std::span<const ImageView> tensors) {
+  std::vector<u8*> rows;
+  for (const ImageView& tensor : tensors) {
+    for (int i = 0; i < tensor.height; ++i) {
+      rows.push_back(rows_of(tensor).row(i));
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_(images.size()) {
@@ -76,21 +87,30 @@ TensorResizer::TensorResizer(const LoadOptions& options,
                              const std::vector<bool>& flips)
     : format_(format_of(options)),
       normalization_(normalization_of(options)),
-      specs_(std::move(specs)),
-      lut_(256 * format_.channels) {
+      specs_(std::move(specs)) {
   for (size_t i = 0; i < specs_.size(); ++i) {
     const ImageState state = flips[i] ? ImageState::flipped : ImageState::unflipped;
     const std::optional<ResizeSpec>& spec = specs_[i];
     states_.push_back(spec ? state : ImageState::missing);
     max_values_.push_back(spec && !spec->is_bytes() ? static_cast<u16>(spec->max_value()) : 0);
   }
-  for (size_t i = 0; i < lut_.size(); ++i) {
-    lut_[i] = normalization_.bits_of(i % 256, 255, i / 256);
+}
+
+bool TensorResizer::make_same_rows(const LoadOptions& a, const LoadOptions& b) {
+  return format_of(a) == format_of(b) && normalization_of(a) == normalization_of(b);
+}
+
+std::vector<u32> TensorResizer::make_lut() const {
+  std::vector<u32> lut(256 * format_.channels);
+  for (size_t i = 0; i < lut.size(); ++i) {
+    lut[i] = normalization_.bits_of(i % 256, 255, i / 256);
   }
+  return lut;
 }
 
 template <class Bits>
-void TensorResizer::convert_band(const Band& band, const Rows& resized, u8* image_out) const {
+void TensorResizer::convert_band(const Band& band, const Rows& resized, std::span<const u32> lut,
+                                 u8* image_out) const {
   const TensorFormat format = format_;  // The compiler must assume that byte stores alias members.
   const bool flips = states_[band.image] == ImageState::flipped;
   const std::ptrdiff_t step = (flips ? -1 : 1) * static_cast<std::ptrdiff_t>(format.channels);
@@ -111,17 +131,18 @@ void TensorResizer::convert_band(const Band& band, const Rows& resized, u8* imag
               [&](u32 sample) { return normalization.bits_of(sample, max_value, c); });
       } else {
         store(resized.row(y - band.top) + first,
-              [lut = &lut_[256 * c]](u32 sample) { return lut[sample]; });
+              [of_channel = &lut[256 * c]](u32 sample) { return of_channel[sample]; });
       }
     }
   }
 }
 
 void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const {
-  const Rows tensor = rows_of(operands.out_tensors[0]);
-  for (int i = 0; i < tensor.height; ++i) {
+  const std::vector<u8*> outputs = rows_in(operands.out_tensors);
+  const std::vector<u32> lut = make_lut();
+  for (size_t i = 0; i < outputs.size(); ++i) {
     if (states_[i] == ImageState::missing) {
-      std::fill_n(tensor.row(i), tensor.width, 0);
+      std::fill_n(outputs[i], format_.samples() * format_.sample_bytes, 0);
     }
   }
   const auto wide = format_.sample_bytes == 2 ? &TensorResizer::convert_band<u16>
@@ -134,7 +155,7 @@ void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const
     const Rows resized{memory.get(), pitch_bytes, static_cast<int>(format_.width),
                        band.bottom - band.top};
     render(resized);
-    (this->*convert_band)(band, resized, tensor.row(static_cast<int>(band.image)));
+    (this->*convert_band)(band, resized, lut, outputs[band.image]);
   });
 }
 
@@ -144,15 +165,16 @@ void TensorResizer::plan(const Operands& operands, ItemRange range,
   const auto max_values = std::span(max_values_).subspan(range.first, count);
   const bool has_16_bit = std::ranges::max(max_values) > 0;
   const size_t image_bytes = format_.samples() * (has_16_bit ? sizeof(u16) : 1);
+  const std::vector<u8*> outputs = rows_in(operands.out_tensors);
   const ToTensorJob job{format_,
                         launches.reserve<u8>(count * image_bytes),
                         image_bytes,
                         launches.table(std::span(states_).subspan(range.first, count)),
-                        launches.table(lut_),
+                        launches.table(make_lut()),
                         has_16_bit ? launches.table(max_values) : gpu::Offset<u16>{},
                         has_16_bit,
                         normalization_,
-                        rows_of(operands.out_tensors[0]).row(static_cast<int>(range.first)),
+                        launches.table(std::span(outputs).subspan(range.first, count)),
                         static_cast<u32>(count)};
   Plan plan(launches);
   for (size_t i = 0; i < count; ++i) {

@@ -29,7 +29,7 @@ class Resizer : public Operator {
   std::vector<std::optional<ResizeSpec>> specs_;
 };
 
-// Resizes, flips and normalises a load's images into one batch tensor. Each input is already
+// Resizes, flips and normalises a load's images into the rows of tensors. Each input is already
 // cropped to its spec's source(). An image without a spec gives zeros.
 class TensorResizer : public Operator {
  public:
@@ -37,19 +37,24 @@ class TensorResizer : public Operator {
   TensorResizer(const LoadOptions& options, std::vector<std::optional<ResizeSpec>> specs,
                 const std::vector<bool>& flips);
 
+  // Whether one resizer can serve loads with either options. The specs hold all else that differs.
+  static bool make_same_rows(const LoadOptions& a, const LoadOptions& b);
+
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
 
  private:
   template <class Bits>
-  void convert_band(const Band& band, const Rows& resized, u8* image_out) const;
+  void convert_band(const Band& band, const Rows& resized, std::span<const u32> lut,
+                    u8* image_out) const;
+  // Returns the result for each 8-bit sample of each channel.
+  [[nodiscard]] std::vector<u32> make_lut() const;
 
   TensorFormat format_;
   Normalization normalization_;
   std::vector<std::optional<ResizeSpec>> specs_;
   std::vector<ImageState> states_;
   std::vector<u16> max_values_;  // 0 for an 8-bit image.
-  std::vector<u32> lut_;
 };
 
 extern const OperatorDescriptor kResize;

@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(kThreads)
   const ImageState state = workspace[job.states][index];
   const u8* image = workspace[job.images] + index * job.image_bytes;
   const u32 max_value = kHas16Bit ? workspace[job.max_values][index] : 0;
-  Bits* out = reinterpret_cast<Bits*>(job.tensor) + index * format.samples();
+  Bits* out = reinterpret_cast<Bits*>(workspace[job.outputs][index]);
   u32 offsets[kThreadPixels];
 #pragma unroll
   for (u32 i = 0; i < kThreadPixels; ++i) {

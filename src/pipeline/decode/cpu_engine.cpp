@@ -16,7 +16,7 @@ void decode_into(const Runtime& runtime, std::span<Item* const> items,
   // The heaviest images go first, so that the threads end together.
   std::vector<size_t> order(items.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight(); });
+  std::ranges::sort(order, std::greater(), [&](size_t i) { return items[i]->weight; });
   for_each_index(threads, items.size(), items.size(), cancel, [&](size_t rank) {
     const size_t i = order[rank];
     Item& item = *items[i];

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include "gpu/memory/resources.hpp"
@@ -14,7 +13,7 @@ namespace {
 constexpr size_t kSubmittedSubBatchWeight = 96 * kMiB;
 constexpr size_t kMaxBlockingSubBatchWeight = 16 * kMiB;
 constexpr size_t kMinBlockingSubBatchWeight = 4 * kMiB;
-// With only two prepared, the helpers run out of work, and a batch of small files takes 8% longer.
+// The helpers plan and stage this many sub-batches at a time.
 constexpr size_t kMaxSubBatchesPrepared = 4;
 constexpr size_t kMaxSubBatchesInFlight = 8;
 // One sub-batch uploads, one is indexed and one is decoded.
@@ -30,14 +29,40 @@ size_t next_sub_batch_weight(size_t weight_done, size_t weight_left, size_t scal
   return weight_left / divide_up(weight_left, std::min(limit, kSubmittedSubBatchWeight));
 }
 
-constexpr size_t kLargestSubBatchScale = kSubmittedSubBatchWeight / kMinBlockingSubBatchWeight;
+// Many small files make several sub-batches too, which threads plan in parallel.
+size_t weight_in_group(const Item& item) {
+  return item.weight + SubmitQueue::kPlanningWeight * item.kind->sub_batch_scale;
+}
 
-size_t max_scale_of(std::span<Item* const> items) {
-  size_t scale = 1;
-  for (const Item* item : items) {
-    scale = std::max(scale, item->image->kind().sub_batch_scale);
+// Files that may share a sub-batch. Those that take long are kept apart and start first, so that
+// they do not hold up the others.
+struct Group {
+  struct Key {
+    size_t scale;
+    bool may_be_slow;
+    Format format;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  Key key;
+  std::vector<Item*> items{};
+  size_t weight = 0;
+};
+
+std::vector<Group> groups_of(std::span<Item* const> items, bool separates_slow) {
+  std::vector<Group> groups;
+  for (Item* item : items) {
+    const Group::Key key{item->kind->sub_batch_scale, separates_slow && item->may_be_slow,
+                         item->codec->format};
+    auto group = std::ranges::find(groups, key, &Group::key);
+    if (group == groups.end()) {
+      group = groups.insert(group, {key});
+    }
+    group->items.push_back(item);
+    group->weight += weight_in_group(*item);
   }
-  return scale;
+  std::ranges::sort(groups, std::greater(), &Group::key);
+  return groups;
 }
 
 }  // namespace
@@ -46,37 +71,66 @@ size_t max_scale_of(std::span<Item* const> items) {
 // of its workspace.
 class CudaEngine::SubBatch {
  public:
-  SubBatch(CudaEngine& engine, std::span<Item* const> items)
-      : engine_(&engine), items_(items), batch_(plan()), in_flight_work_(*engine.resources_) {}
+  SubBatch(CudaEngine& engine, std::vector<Item*> items, int multiprocessors)
+      : engine_(&engine),
+        items_(std::move(items)),
+        multiprocessors_(multiprocessors),
+        in_flight_work_(*engine.resources_, wait_for(engine.call_->order)) {}
 
   [[nodiscard]] size_t workspace_bytes() const { return batch_->workspace_bytes(); }
-
   [[nodiscard]] std::span<Item* const> items() const { return items_; }
 
-  void begin_staging() {
-    gpu::Pool& pinned = engine_->resources_->pinned;
-    staging_ = upload_.stage(pinned, engine_->task_group_);
-    results_ = gpu::HostBuffer(pinned, statuses_offset() + batch_->status_bytes());
+  [[nodiscard]] bool has_long_passes() const { return items_[0]->kind->sub_batch_scale > 1; }
+
+  // Plans the sub-batch, and stages it unless its workspace would be larger than `max_bytes`.
+  // `rank` orders the staging, since plans may end in any order.
+  void begin_preparing(size_t helpers, size_t max_bytes, size_t rank) {
+    planning_ = engine_->task_group_.begin(1, helpers, [this, max_bytes, rank](size_t /*index*/) {
+      const gpu::DeviceScope scope(engine_->resources_->device);
+      batch_ = plan();
+      is_too_large_ = workspace_bytes() > max_bytes;
+      if (!is_too_large_) {
+        gpu::Pool& pinned = engine_->resources_->pinned;
+        staging_ = upload_.stage(pinned, engine_->task_group_, rank);
+        results_ = gpu::HostBuffer(pinned, statuses_offset() + batch_->status_bytes());
+      }
+    });
   }
-  [[nodiscard]] bool is_staged() const { return staging_.done(); }
-  void finish_staging() { staging_.finish(*engine_->cancel_); }
+
+  // Returns false if the sub-batch is too large.
+  bool finish_preparing() {
+    planning_.finish(*engine_->cancel_);
+    staging_.finish(*engine_->cancel_);
+    return !is_too_large_;
+  }
 
   void start() {
+    // The kernels take at least this long for all but the smallest images.
+    constexpr std::chrono::microseconds kMinTime{75};
+    constexpr size_t kMinWeight = 48 << 10;
+    if (weight_of(items_) >= kMinWeight) {
+      earliest_end_ = PollClock::now() + kMinTime;
+    }
     in_flight_work_.start(workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
       upload_.enqueue(workspace, stream);
       for (const gpu::Event* event : engine_->events_) {
         event->stream_wait(stream);
       }
       const void* device_statuses = batch_->launch(workspace, stream);
-      const std::array downloads = {gpu::Copy{statuses(), device_statuses, batch_->status_bytes()},
-                                    gpu::Copy{results_.data(), workspace.base, staged_bytes_}};
-      gpu::driver::copy(std::span(downloads).first(on_gpu() ? 1 : 2), stream);
+      if (!on_gpu()) {
+        gpu::copy_soon({results_.data(), workspace.base, staged_bytes_}, results_.is_pinned(),
+                       stream);
+      }
+      gpu::copy_soon({statuses(), device_statuses, batch_->status_bytes()}, results_.is_pinned(),
+                     stream);
     });
   }
 
+  void precede(Stream stream) const { in_flight_work_.precede(stream); }
+
   void finish() {
     using enum MemoryKind;
-    in_flight_work_.synchronize(!engine_->call_->order);
+    in_flight_work_.synchronize(earliest_end_);
     gpu::Transfer to_targets;
     u8* staged = results_.data();
     for (size_t i = 0; i < items_.size(); ++i) {
@@ -111,22 +165,26 @@ class CudaEngine::SubBatch {
         staged_bytes_ += output.target.view.packed_bytes();
       }
       const bool pinned =
-          item->file.is_pinned() || (item->may_be_pinned_by_caller && is_pinned(item->bytes));
+          item->is_in_pinned_file() || (item->may_be_pinned_by_caller && is_pinned(item->bytes));
       inputs.push_back({item->image.get(), output, pinned});
     }
     gpu::Layout layout;
     layout.reserve<u8>(staged_bytes_);
-    return items_[0]->codec->plan_gpu(inputs, std::move(layout),
-                                      engine_->resources_->multiprocessors, upload_);
+    return items_[0]->codec->plan_gpu(inputs, std::move(layout), multiprocessors_, upload_);
   }
 
   CudaEngine* engine_;
-  std::span<Item* const> items_;
+  std::vector<Item*> items_;
+  int multiprocessors_;
   gpu::Upload upload_;
   size_t staged_bytes_ = 0;
   std::unique_ptr<codec::GpuBatch> batch_;
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the statuses.
+  PollClock::time_point earliest_end_;
+  bool is_too_large_ = false;
+  // The loops follow the members that they use, so that they end first.
   TaskGroup::ParallelFor staging_;
+  TaskGroup::ParallelFor planning_;
   gpu::InFlightWork in_flight_work_;
 };
 
@@ -141,44 +199,28 @@ CudaEngine::CudaEngine(const Runtime& runtime, const Call& call,
 
 CudaEngine::~CudaEngine() = default;
 
-void CudaEngine::prepare_in_sub_batches(std::span<Item* const> items) {
-  size_t weight_left = weight_of(items);
-  const size_t scale = call_->order ? kLargestSubBatchScale : max_scale_of(items);
-  for (size_t weight_done = 0; !items.empty();) {
-    const size_t even_share = next_sub_batch_weight(weight_done, weight_left, scale);
-    size_t count = 0;
-    size_t weight = 0;
-    while (weight < even_share) {
-      weight += items[count++]->weight();
-    }
-    prepare(items.first(count));
-    items = items.subspan(count);
-    weight_done += weight;
-    weight_left -= weight;
-  }
-}
-
 void CudaEngine::enqueue(std::span<Item* const> items) {
-  std::vector<std::span<Item* const>> groups;  // There is one group for each format.
-  items_.reserve(items.size());
-  for (const codec::Codec* codec : formats::codecs()) {
-    const size_t first = items_.size();
-    std::ranges::copy_if(items, std::back_inserter(items_),
-                         [&](const Item* item) { return item->codec == codec; });
-    if (items_.size() > first) {
-      groups.emplace_back(std::span(items_).subspan(first));
+  weight_ = weight_of(items);
+  // In a smaller call, so many threads work on each file that none is slow. A submitted call has
+  // other calls to fill the GPU meanwhile.
+  constexpr size_t kMinWeightToSeparate = 8 * kMiB;
+  for (const Group& group : groups_of(items, !call_->order && weight_ > kMinWeightToSeparate)) {
+    const size_t scale =
+        call_->order ? kSubmittedSubBatchWeight / kMinBlockingSubBatchWeight : group.key.scale;
+    auto next = group.items.begin();
+    for (size_t done = 0; done < group.weight;) {
+      const size_t end = done + next_sub_batch_weight(done, group.weight - done, scale);
+      const auto first = next;
+      while (done < end) {
+        done += weight_in_group(**next++);
+      }
+      waiting_.emplace_back(first, next);
     }
   }
-  // The groups whose sub-batches take longest start first.
-  std::ranges::sort(groups, std::greater(), max_scale_of);
-  for (const std::span<Item* const> group : groups) {
-    prepare_in_sub_batches(group);
-  }
-  // While an earlier call goes first, this call has time to stage all that it has prepared.
-  for (size_t i = 0; i < prepared_.size() && !is_next_in_order(); ++i) {
-    prepared_[i]->finish_staging();
-  }
-  while (!prepared_.empty()) {
+  while (!waiting_.empty() || !prepared_.empty()) {
+    while (!waiting_.empty() && prepared_.size() < kMaxSubBatchesPrepared) {
+      prepare_next();
+    }
     start_oldest();
   }
   if (call_->order) {
@@ -186,62 +228,97 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
   }
 }
 
+void CudaEngine::precede(Stream stream) {
+  // Streams share a few queues in the hardware, and a waiting stream holds up the others in its
+  // queue.
+  if (std::ranges::any_of(in_flight_, &SubBatch::has_long_passes)) {
+    finish();
+  }
+  for (const std::unique_ptr<SubBatch>& sub_batch : in_flight_) {
+    sub_batch->precede(stream);
+  }
+}
+
 void CudaEngine::finish() {
+  // The other sub-batches free their workspace first.
+  const auto first_short = std::ranges::find_if_not(in_flight_, &SubBatch::has_long_passes);
+  std::ranges::rotate(in_flight_, first_short);
   while (!in_flight_.empty()) {
     finish_oldest();
   }
 }
 
-void CudaEngine::prepare(std::span<Item* const> items) {
-  auto sub_batch = std::make_unique<SubBatch>(*this, items);
-  const size_t bytes = sub_batch->workspace_bytes();
-  const size_t max_bytes = resources_->workspace.max_bytes();
-  if (items.size() > 1 && bytes > max_sub_batch_bytes_) {
-    sub_batch.reset();
-    prepare(items.first(items.size() / 2));
-    prepare(items.subspan(items.size() / 2));
-  } else if (bytes > max_bytes) {
-    items[0]->error =
-        Error(ErrorKind::too_large, concat("the cuda engine needs a workspace of ", bytes,
-                                           " bytes for this image, and has ", max_bytes));
-  } else {
-    // Helpers stage this sub-batch while this thread plans the next.
-    sub_batch->begin_staging();
-    prepared_.push_back(std::move(sub_batch));
-    while (prepared_.size() >= kMaxSubBatchesPrepared ||
-           (!prepared_.empty() && prepared_.front()->is_staged() && is_next_in_order())) {
-      start_oldest();
-    }
+// A plan spends idle multiprocessors on ending sooner, so it must know how many it can count on. It
+// shares them with the rest of the call, and with the sub-batches just before it. Slow files get
+// them all, since the call would wait for them.
+int CudaEngine::share_of_multiprocessors(std::span<Item* const> items) {
+  constexpr size_t kMaxWeightStillRunning = 16 * kMiB;
+  const size_t weight = std::max<size_t>(weight_of(items), 1);
+  const size_t weight_before =
+      std::exchange(weight_planned_, std::min(weight_planned_ + weight, weight_));
+  const size_t shared =
+      std::max(weight, weight_ - weight_before + std::min(weight_before, kMaxWeightStillRunning));
+  const bool ends_last = std::ranges::all_of(items, &Item::may_be_slow);
+  return static_cast<int>(
+      divide_up(resources_->multiprocessors * weight, ends_last ? weight : shared));
+}
+
+// This thread plans the oldest sub-batch, and helpers the others.
+void CudaEngine::prepare_next() {
+  const size_t helpers = prepared_.size();
+  const size_t max_bytes =
+      waiting_.front().size() > 1 ? max_sub_batch_bytes_ : resources_->workspace.max_bytes();
+  std::vector<Item*> items = std::move(waiting_.front());
+  waiting_.pop_front();
+  const int multiprocessors = share_of_multiprocessors(items);
+  prepared_.push_back(std::make_unique<SubBatch>(*this, std::move(items), multiprocessors));
+  prepared_.back()->begin_preparing(helpers, max_bytes, ++planned_);
+}
+
+void CudaEngine::split_or_fail(std::span<Item* const> items, const Error& error) {
+  if (items.size() == 1) {
+    items[0]->error = error;
+    return;
   }
+  const auto middle = items.begin() + std::ssize(items) / 2;
+  waiting_.emplace_front(middle, items.end());
+  waiting_.emplace_front(items.begin(), middle);
 }
 
 void CudaEngine::start_oldest() {
-  prepared_.front()->finish_staging();
+  std::unique_ptr<SubBatch> sub_batch = std::move(prepared_.front());
+  prepared_.pop_front();
+  if (!sub_batch->finish_preparing()) {
+    split_or_fail(
+        sub_batch->items(),
+        Error(ErrorKind::too_large,
+              concat("the cuda engine needs a workspace of ", sub_batch->workspace_bytes(),
+                     " bytes for this image, and has ", resources_->workspace.max_bytes())));
+    return;
+  }
   if (call_->order) {
+    // While an earlier call goes first, this call has time to prepare its other sub-batches.
+    for (size_t i = 0; i < prepared_.size() && !call_->order->is_next(); ++i) {
+      prepared_[i]->finish_preparing();
+    }
     call_->order->wait(*cancel_);
   }
   if (in_flight_.size() == kMaxSubBatchesInFlight) {
     finish_oldest();
   }
-  std::unique_ptr<SubBatch> sub_batch = std::move(prepared_.front());
-  prepared_.pop_front();
   const std::optional<Error> failure = failure_of([&] { sub_batch->start(); });
   if (!failure) {
     in_flight_.push_back(std::move(sub_batch));
     return;
   }
-  const std::span<Item* const> items = sub_batch->items();
   if (failure->kind() != ErrorKind::out_of_memory) {
     throw Error(*failure);
   }
-  if (items.size() == 1) {
-    items[0]->error = failure;
-    return;
-  }
   // The GPU is nearly full, so the call continues in smaller sub-batches.
-  max_sub_batch_bytes_ = std::min(max_sub_batch_bytes_, sub_batch->workspace_bytes() / 2);
-  sub_batch.reset();
-  prepare(items);
+  if (sub_batch->items().size() > 1) {
+    max_sub_batch_bytes_ = std::min(max_sub_batch_bytes_, sub_batch->workspace_bytes() / 2);
+  }
+  split_or_fail(sub_batch->items(), *failure);
 }
 
 void CudaEngine::finish_oldest() {

@@ -43,17 +43,6 @@ void check_engine(const Item& item, Engine engine) {
   }
 }
 
-template <class Predicate>
-std::vector<Item*> select(std::span<Item> items, const Predicate& wanted) {
-  std::vector<Item*> selected;
-  for (Item& item : items) {
-    if (wanted(item)) {
-      selected.push_back(&item);
-    }
-  }
-  return selected;
-}
-
 // Places all items that have no output of the caller's in a single new allocation.
 std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<Item>& items,
                                           Device device, const gpu::Fence& fence) {
@@ -72,23 +61,38 @@ std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<It
   return place_together(runtime.resources, to_place, device, fence);
 }
 
-// A larger call keeps the GPU about as busy as the driver, and gains nothing from being merged.
-bool is_small(std::span<Item* const> items) {
-  constexpr size_t kMaxSharedWeight = kMiB;
-  return !items.empty() && weight_of(items) <= kMaxSharedWeight;
-}
+class DecodeJob final : public SubmitQueue::Job {
+ public:
+  DecodeJob(const Runtime& runtime, std::span<Item* const> items, const Call& call)
+      : runtime_(&runtime), items_(items), call_(&call) {}
+
+  [[nodiscard]] bool admits(const Job& other) const override {
+    return dynamic_cast<const DecodeJob*>(&other) != nullptr;
+  }
+
+  void run(std::span<Job* const> batch, SubmitQueue::Events events, CancelToken& cancel) override {
+    std::vector<Item*> items;
+    for (const Job* job : batch) {
+      std::ranges::copy(static_cast<const DecodeJob*>(job)->items_, std::back_inserter(items));
+    }
+    CudaEngine cuda(*runtime_, *call_, events, cancel);
+    cuda.enqueue(items);
+    cuda.finish();
+  }
+
+ private:
+  const Runtime* runtime_;
+  std::span<Item* const> items_;
+  const Call* call_;
+};
 
 // `meanwhile` runs once the kernels are enqueued, or after them for a small call.
 template <class Meanwhile>
 void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                    CancelToken& cancel, const Meanwhile& meanwhile) {
-  if (call.on_gpu && !call.order && is_small(items)) {
-    runtime.submit_queue->submit(items, call.fence, [&](auto all_items, auto events) {
-      CancelToken none;  // Cancelling would stop the other threads' requests too.
-      CudaEngine cuda(runtime, call, events, none);
-      cuda.enqueue(all_items);
-      cuda.finish();
-    });
+  if (is_mergeable(items, call)) {
+    DecodeJob job(runtime, items, call);
+    runtime.submit_queue->submit(job, call.fence);
     meanwhile();
     return;
   }
@@ -115,8 +119,6 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
   transfer.run(resources, nullptr, cancel);
 }
 
-}  // namespace
-
 Work work_of(const Item& item, bool exact) {
   const auto supports = [&](Engine engine) {
     return item.codec->decodes_on(engine) && !item.image->unsupported_reason(engine, item.target);
@@ -124,9 +126,11 @@ Work work_of(const Item& item, bool exact) {
   Work work = item.image->work(item.bytes.size(), item.target.view);
   work.supported_engines.set(Engine::cuda, supports(Engine::cuda));
   work.supported_engines.set(Engine::hardware, !exact && supports(Engine::hardware));
-  work.memory = item.file.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
+  work.memory = item.is_in_pinned_file() ? MemoryKind::pinned : MemoryKind::pageable;
   return work;
 }
+
+}  // namespace
 
 void prepare(const DecodeOptions& options, size_t index, Item& item) {
   item.image->prepare(options);
@@ -151,6 +155,11 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   }
   check_engine(item, options.engine);
   item.engine = options.engine == Engine::automatic ? Engine::cpu : options.engine;
+  item.kind = &item.image->kind();
+  item.weight = item.bytes.size() + item.image->pixel_weight();
+  item.work = work_of(item, options.exact);
+  item.may_be_slow = item.image->may_be_slow();
+  item.loses_bits = item.target.bits < item.stored().bits;
 }
 
 Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
@@ -162,7 +171,7 @@ Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
   std::vector<size_t> buckets;
   buckets.reserve(valid.size());
   for (const Item* item : valid) {
-    buckets.push_back(request.buckets.add(work_of(*item, request.exact)));
+    buckets.push_back(request.buckets.add(item->work));
   }
   Assignment assignment = runtime.dispatcher->assign(runtime, request);
   for (size_t i = 0; i < valid.size(); ++i) {
@@ -220,11 +229,7 @@ Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptio
   const int gpu = resources.device_for(call.on_gpu);
   const gpu::DeviceScope scope(gpu);
   call.out_kinds = locate_outputs(resources, options.out, source_count, call.on_gpu);
-  if (gpu >= 0 && !options.out.empty()) {
-    call.fence = resources.device_outputs.place_fence(options.stream);
-  } else if (call.on_gpu) {
-    call.fence = resources.device_outputs.fence_pending_frees(options.stream);
-  }
+  call.fence = fence_for_results(resources, gpu, call.on_gpu, !options.out.empty(), options.stream);
   return call;
 }
 
@@ -234,11 +239,10 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   const int gpu = resources.device_for(call.on_gpu);
   const gpu::DeviceScope scope(gpu);
   std::vector<Item> items(sources.size());
+  FileMemory files(resources, gpu, sources.size());
   for_each_source(sources, resources.helpers, cancel, [&](size_t i) {
-    // A path is read into pinned memory, which needs the GPU to be current.
-    const gpu::DeviceScope helper_scope(sources[i].is_file() ? gpu : -1);
     items[i].error = failure_of([&] {
-      open(sources[i], call.decoders, runtime.limits, resources.pinned_on(gpu), cancel, items[i]);
+      open(sources[i], call.decoders, runtime.limits, files, cancel, items[i]);
       prepare(options, i, items[i]);
     });
   });
@@ -261,12 +265,14 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
     fill_outputs(resources, items, options.out, call, cancel);
     storage = std::make_shared<detail::Storage>(runtime.resources);
   }
-  return collect<Image>(sources, items, [&](size_t i) {
+  Batch batch = collect<Image>(sources, items, [&](size_t i) {
     Item& item = items[i];
     return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine,
                   std::move(item.warning), item.target.geometry},
                  storage);
   });
+  discard(std::move(items), resources.helpers);
+  return batch;
 }
 
 }  // namespace pixrush::pipeline

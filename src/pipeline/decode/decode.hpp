@@ -16,11 +16,8 @@ Call begin_decode(const Runtime& runtime, size_t source_count, const DecodeOptio
 Batch decode(const Runtime& runtime, std::span<const Source> sources, const DecodeOptions& options,
              const Call& call, CancelToken& cancel);
 
-// Returns the work for a prepared item. `hardware` supports it only if it need not be `exact`.
-Work work_of(const Item& item, bool exact);
-
 // The following are the steps of a decode, for a call that places the pixels itself. prepare()
-// gives an opened item its target and any named engine, or throws.
+// gives an opened item its target, its work and any named engine, or throws.
 void prepare(const DecodeOptions& options, size_t index, Item& item);
 // Chooses the engine of each item that has no error, under `automatic`. `request` must be complete
 // but for its buckets.

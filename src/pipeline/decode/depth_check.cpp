@@ -81,7 +81,7 @@ void check_depths(const Runtime& runtime, std::span<Item> items, const DecodeOpt
   std::vector<Item*> deep;
   std::vector<ImageView> views;
   for (Item& item : items) {
-    if (!item.error && item.target.bits < item.stored().bits) {
+    if (!item.error && item.loses_bits) {
       deep.push_back(&item);
       views.push_back(brightness_of(item.target));
     }

@@ -22,6 +22,12 @@ struct Call {
   formats::Decoders decoders{};
 };
 
+// Whether the items may join other threads' calls in the SubmitQueue.
+inline bool is_mergeable(std::span<Item* const> items, const Call& call) {
+  return call.on_gpu && !call.order && !items.empty() &&
+         weight_of(items) + items.size() * SubmitQueue::kPlanningWeight <= SubmitQueue::kMaxWeight;
+}
+
 // These two return when the pixels are in place.
 void decode_on_cpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                    const DecodeOptions& options, CancelToken& cancel);
@@ -42,14 +48,17 @@ class CudaEngine {
   // Call this once. It waits only for its own staging, and for the workspace if that is full. The
   // items must live until finish().
   void enqueue(std::span<Item* const> items);
+  // Makes the later work on `stream` wait for the enqueued pixels. If those take long, this thread
+  // waits for them instead.
+  void precede(Stream stream);
   void finish();
 
  private:
   class SubBatch;
 
-  void prepare_in_sub_batches(std::span<Item* const> items);
-  void prepare(std::span<Item* const> items);
-  [[nodiscard]] bool is_next_in_order() const { return !call_->order || call_->order->is_next(); }
+  int share_of_multiprocessors(std::span<Item* const> items);
+  void prepare_next();
+  void split_or_fail(std::span<Item* const> items, const Error& error);
   void start_oldest();
   void finish_oldest();
 
@@ -57,10 +66,14 @@ class CudaEngine {
   const Call* call_;
   std::span<const gpu::Event* const> events_;
   CancelToken* cancel_;
-  std::vector<Item*> items_;  // The items, grouped by format.
   // The most workspace that a sub-batch of several files may take.
   size_t max_sub_batch_bytes_;
   TaskGroup task_group_;
+  size_t planned_ = 0;
+  size_t weight_ = 0;
+  size_t weight_planned_ = 0;
+  std::deque<std::vector<Item*>>
+      waiting_;  // The items of the sub-batches that are not yet planned.
   std::deque<std::unique_ptr<SubBatch>> prepared_;
   std::deque<std::unique_ptr<SubBatch>> in_flight_;
 };

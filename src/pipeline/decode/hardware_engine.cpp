@@ -74,11 +74,14 @@ class HardwareEngine {
   // copy.
   void copy_and_check(std::span<Item* const> items) {
     size_t bytes = 0;
+    std::vector<bool> needs_copy;
     for (Item* item : items) {
       bytes += item->bytes.size();
-      if (item->file.data() == nullptr) {
-        item->error = failure_of(
-            [&] { item->file = gpu::HostBuffer(resources_->pinned, item->bytes.size()); });
+      needs_copy.push_back(!item->file);
+      if (!item->file) {
+        item->error = failure_of([&] {
+          item->file = std::make_shared<gpu::HostBuffer>(resources_->pinned, item->bytes.size());
+        });
       }
     }
     const size_t threads = 1 + gpu::copy_helpers(bytes);
@@ -87,8 +90,8 @@ class HardwareEngine {
       if (item.error) {
         return;
       }
-      if (item.bytes.data() != item.file.data()) {
-        item.bytes = snapshot(item.bytes, {item.file.data(), item.bytes.size()});
+      if (needs_copy[i]) {
+        item.bytes = snapshot(item.bytes, {item.file->data(), item.bytes.size()});
       }
       item.error = failure_of([&] {
         item.bytes = session_->check(item.bytes, *item.image, item.target, limits_, item.warning);
@@ -133,8 +136,8 @@ class HardwareEngine {
     cancel_->check();
     const auto failure =
         failure_of([&] { session_->enqueue(inputs, mode_, owned_stream_->get()); });
-    owned_stream_->record_done();
-    owned_stream_->wait(!call_->order);
+    owned_stream_->record_done(wait_for(call_->order));
+    owned_stream_->wait();
     if (const size_t half = items.size() / 2; failure && half > 0) {
       decode(items.first(half), inputs.first(half));
       decode(items.subspan(half), inputs.subspan(half));

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "core/file.hpp"
 #include "core/limits.hpp"
+#include "core/prefetch.hpp"
 
 namespace pixrush::pipeline {
 
@@ -12,25 +14,22 @@ namespace {
 
 // A parser reads a file's first lines of the cache and its last, and would wait for each in turn.
 void prefetch_ends(Bytes file) {
-  constexpr size_t kLineBytes = 64;
   constexpr size_t kUsualHeaderBytes = 640;
+  constexpr size_t kTailBytes = 64;
   if (file.size() > kUsualHeaderBytes) {
-    for (size_t at = 0; at <= kUsualHeaderBytes; at += kLineBytes) {
-      __builtin_prefetch(&file[at]);
-    }
-    __builtin_prefetch(file.last(kLineBytes).data());
-    __builtin_prefetch(&file.back());
+    prefetch_bytes(file.data(), kUsualHeaderBytes);
+    prefetch_bytes(file.last(kTailBytes).data(), kTailBytes);
   }
 }
 
 }  // namespace
 
 void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
-          gpu::Pool& pinned, CancelToken& cancel, Item& item) {
+          FileMemory& files, CancelToken& cancel, Item& item) {
   if (source.is_file()) {
     item.bytes = read_file(source.name(), limits, cancel, [&](size_t size) {
-      item.file = gpu::HostBuffer(pinned, size);
-      return item.file.data();
+      u8* memory = files.allocate(size, item.file);
+      return ReadTarget{memory, item.is_in_pinned_file()};
     });
   } else {
     item.bytes = source.bytes();
@@ -41,32 +40,57 @@ void open(const Source& source, const formats::Decoders& decoders, const Limits&
   item.image = decoders.of(*item.codec).parse(item.bytes, limits);
 }
 
+void discard(std::vector<Item> items, ThreadPool& threads) {
+  // Freeing this many takes as long as waking a helper.
+  constexpr size_t kMinItems = 64;
+  if (items.size() < kMinItems || threads.max_threads() == 0) {
+    return;
+  }
+  // The files go back to their pool now, so that a job never outlives that pool's memory.
+  for (Item& item : items) {
+    item.file.reset();
+  }
+  try {
+    threads.post([kept = std::make_shared<std::vector<Item>>(std::move(items))] {});
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // The system has no more threads, so the items have been freed on this one.
+  }
+}
+
 void for_each_source(std::span<const Source> sources, ThreadPool& threads, CancelToken& cancel,
                      const std::function<void(size_t)>& body) {
-  // Waking a thread takes some fifty microseconds. Parsing a source in memory takes about one, or a
-  // hundred if it must be searched for markers. So the first few are timed to choose the number of
-  // threads.
-  constexpr std::chrono::microseconds kTimePerThread{1500};
-  constexpr size_t kSampled = 4;
-  const auto visit = [&](size_t i) {
-    if (i + 1 < sources.size()) {
-      prefetch_ends(sources[i + 1].bytes());
+  const auto visit = [&](size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) {
+      if (i + 1 < sources.size()) {
+        prefetch_ends(sources[i + 1].bytes());
+      }
+      cancel.check();
+      body(i);
     }
-    body(i);
   };
-  size_t threads_worth = std::ranges::count_if(sources, &Source::is_file);
-  const size_t first = threads_worth == 0 && sources.size() > kSampled ? kSampled : 0;
-  if (first > 0) {
-    visit(0);  // The first source is not timed, since the caches are cold.
-    const auto start = std::chrono::steady_clock::now();
-    for (size_t i = 1; i < first; ++i) {
-      visit(i);
-    }
-    threads_worth = (std::chrono::steady_clock::now() - start) * (sources.size() - first) /
-                    (first - 1) / kTimePerThread;
+  // Reading a file may wait for a disk, so each file is worth a thread.
+  constexpr size_t kSampled = 4;
+  const size_t files = std::ranges::count_if(sources, &Source::is_file);
+  if (files > 0 || sources.size() <= kSampled) {
+    for_each_index(threads, sources.size(), files, cancel, std::cref(body));
+    return;
   }
-  for_each_index(threads, sources.size() - first, threads_worth, cancel,
-                 [&](size_t i) { visit(first + i); });
+  // Parsing a source in memory takes about a microsecond, or a hundred if it must be searched for
+  // markers. So the first few are timed, but for the very first, which finds the caches cold.
+  visit(0, 1);
+  const auto start = std::chrono::steady_clock::now();
+  visit(1, kSampled);
+  const size_t left = sources.size() - kSampled;
+  const auto time_left = (std::chrono::steady_clock::now() - start) * left / (kSampled - 1);
+  // Each helper adds this much to the call, so the best number is a square root.
+  constexpr std::chrono::duration<double, std::micro> kTimePerHelper(10);
+  const auto width = static_cast<size_t>(std::sqrt(time_left / kTimePerHelper));
+  constexpr size_t kGroupsPerThread = 4;
+  const size_t group = divide_up(left, kGroupsPerThread * std::max<size_t>(width, 1));
+  for_each_index(threads, divide_up(left, group), width, cancel, [&](size_t i) {
+    const size_t first = kSampled + i * group;
+    visit(first, std::min(first + group, sources.size()));
+  });
 }
 
 }  // namespace pixrush::pipeline

@@ -11,6 +11,7 @@
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
 #include "gpu/transfer/staging.hpp"
+#include "pipeline/decode/file_memory.hpp"
 #include "pixrush/source.hpp"
 #include "runtime/runtime.hpp"
 
@@ -18,21 +19,37 @@ namespace pixrush::pipeline {
 
 struct Item {
   // Holds the bytes if the source is a path, or if the hardware engine has copied them.
-  gpu::HostBuffer file;
+  std::shared_ptr<gpu::HostBuffer> file;
   Bytes bytes;
   bool may_be_pinned_by_caller = false;  // If so, only the driver knows.
   const codec::Codec* codec = nullptr;
   std::unique_ptr<codec::ParsedImage> image;
 
   pixel::Target target;
+  // prepare() works these five out, while its thread has the parsed headers in its cache.
+  const codec::Kind* kind = nullptr;
+  size_t weight = 0;  // An estimate of the item's time on any engine, in bytes of the file.
+  Work work;
+  bool may_be_slow = false;
+  bool loses_bits = false;  // Whether the target has fewer bits than the file.
   Engine engine = Engine::cpu;
   std::string warning;
   std::optional<Error> error;
 
+  [[nodiscard]] bool is_in_pinned_file() const { return file && file->is_pinned(); }
   [[nodiscard]] const pixel::StoredImage& stored() const { return image->stored(); }
-  // Estimates the item's time on any engine, in bytes of the file.
-  [[nodiscard]] size_t weight() const { return bytes.size() + image->pixel_weight(); }
 };
+
+template <class Predicate>
+std::vector<Item*> select(std::span<Item> items, const Predicate& wanted) {
+  std::vector<Item*> selected;
+  for (Item& item : items) {
+    if (wanted(item)) {
+      selected.push_back(&item);
+    }
+  }
+  return selected;
+}
 
 inline size_t weight_of(std::span<Item* const> items) {
   return std::transform_reduce(items.begin(), items.end(), size_t{0}, std::plus(),
@@ -41,7 +58,10 @@ inline size_t weight_of(std::span<Item* const> items) {
 
 // Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
 void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
-          gpu::Pool& pinned, CancelToken& cancel, Item& item);
+          FileMemory& files, CancelToken& cancel, Item& item);
+
+// Frees the items, on a helper if they are many.
+void discard(std::vector<Item> items, ThreadPool& threads);
 
 // Calls body(i) for each source, on as many threads as opening them is worth.
 void for_each_source(std::span<const Source> sources, ThreadPool& threads, CancelToken& cancel,
@@ -75,7 +95,8 @@ Results<T> inspect(const Runtime& runtime, std::span<const Source> sources, cons
     for_each_source(sources, runtime.resources->helpers, cancel, [&](size_t i) {
       items[i].error = failure_of([&] {
         Item item;
-        open(sources[i], decoders, runtime.limits, runtime.resources->never_pinned, cancel, item);
+        FileMemory files(*runtime.resources, -1, 1);
+        open(sources[i], decoders, runtime.limits, files, cancel, item);
         values[i] = describe(item, i);
       });
     });

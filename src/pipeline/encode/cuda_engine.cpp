@@ -91,8 +91,9 @@ class PackedImages {
 class SubBatch {
  public:
   SubBatch(gpu::Resources& resources, const codec::GpuEncoder& encoder,
-           std::vector<Attempt> attempts)
+           std::vector<Attempt> attempts, gpu::Wait how)
       : resources_(&resources),
+        how_(how),
         attempts_(std::move(attempts)),
         packing_(resources, attempts_),
         plan_(encoder.plan(packing_.images(), resources.multiprocessors, upload_)) {}
@@ -112,34 +113,34 @@ class SubBatch {
   }
 
   void start(std::unique_ptr<gpu::WorkspacePool::Reservation> reservation,
-             const gpu::Event* fence) {
+             SubmitQueue::Events events) {
     reservation_ = std::move(reservation);
     owned_stream_ = resources_->streams.borrow();
     const gpu::Workspace workspace = reservation_->workspace();
     upload_.enqueue(workspace, owned_stream_->get());
-    if (fence != nullptr) {
-      fence->stream_wait(owned_stream_->get());
+    for (const gpu::Event* event : events) {
+      event->stream_wait(owned_stream_->get());
     }
     // A copy of the reports would queue behind the files of earlier sub-batches.
     plan_->launch(workspace, reports_.is_pinned() ? reports() : nullptr, owned_stream_->get());
     if (!reports_.is_pinned()) {
-      copy({reports(), workspace[plan_->reports()], report_bytes()});
+      copy({reports(), workspace[plan_->reports()], report_bytes()}, false);
     }
-    owned_stream_->record_done();
+    owned_stream_->record_done(how_);
   }
 
   // Waits for the kernels, and starts to download the files. The entries' files are complete once
   // finish() returns.
-  std::span<const FileReport> fetch(const Runtime& runtime, bool polling) {
-    owned_stream_->wait(polling);
+  std::span<const FileReport> fetch(const Runtime& runtime) {
+    owned_stream_->wait();
     const std::span<const FileReport> all(reports(), attempts_.size());
     size_t bytes = 0;
     for (const FileReport& report : all) {
       bytes = std::max(bytes, report.is_written != 0 ? report.first_byte + report.file_bytes : 0);
     }
     files_ = std::make_shared<detail::Storage>(runtime.resources, bytes);
-    copy({files_->data(), reservation_->workspace()[plan_->files()], bytes});
-    owned_stream_->record_done();
+    copy({files_->data(), reservation_->workspace()[plan_->files()], bytes}, files_->is_pinned());
+    owned_stream_->record_done(how_);
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].is_written != 0) {
         attempts_[i].entry->file.emplace(
@@ -150,8 +151,8 @@ class SubBatch {
   }
 
   [[nodiscard]] bool is_idle() const { return owned_stream_->is_done(); }
-  void finish(bool polling) {
-    owned_stream_->wait(polling);
+  void finish() {
+    owned_stream_->wait();
     owned_stream_.reset();
   }
 
@@ -160,9 +161,12 @@ class SubBatch {
   [[nodiscard]] FileReport* reports() const {
     return reinterpret_cast<FileReport*>(reports_.data());
   }
-  void copy(const gpu::Copy& what) const { gpu::driver::copy_one(what, owned_stream_->get()); }
+  void copy(const gpu::Copy& what, bool is_pinned) const {
+    gpu::copy_soon(what, is_pinned, owned_stream_->get());
+  }
 
   gpu::Resources* resources_;
+  gpu::Wait how_;
   std::vector<Attempt> attempts_;
   PackedImages packing_;
   gpu::Upload upload_;
@@ -176,9 +180,11 @@ class SubBatch {
 
 class CudaEncoder {
  public:
-  CudaEncoder(const Runtime& runtime, const Encoding& call, CancelToken& cancel)
+  CudaEncoder(const Runtime& runtime, const Encoding& call, SubmitQueue::Events events,
+              CancelToken& cancel)
       : runtime_(&runtime),
         call_(&call),
+        events_(events),
         encoder_(call.encoder->gpu()),
         cancel_(&cancel),
         task_group_(runtime.resources->helpers),
@@ -212,8 +218,9 @@ class CudaEncoder {
     }
     for (; count > 0; count /= 2) {
       const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
-      auto sub_batch = std::make_unique<SubBatch>(*runtime_->resources, *encoder_,
-                                                  std::vector(waiting_.begin(), end));
+      auto sub_batch =
+          std::make_unique<SubBatch>(*runtime_->resources, *encoder_,
+                                     std::vector(waiting_.begin(), end), wait_for(call_->order));
       if (sub_batch->workspace_bytes() <= max_bytes_) {
         waiting_.erase(waiting_.begin(), end);
         prepared_ = std::move(sub_batch);
@@ -271,8 +278,7 @@ class CudaEncoder {
     if (!reservation) {
       return false;
     }
-    computing_.emplace_back(std::move(prepared_))
-        ->start(std::move(reservation), call_->fence.event.get());
+    computing_.emplace_back(std::move(prepared_))->start(std::move(reservation), events_);
     if (call_->order && waiting_.empty()) {
       call_->order->release();
     }
@@ -281,17 +287,16 @@ class CudaEncoder {
 
   // Advances the oldest sub-batch by one step.
   void advance() {
-    const bool polling = !call_->order;
     if (!downloading_.empty() &&
         (computing_.empty() || downloading_.size() > kMaxSubBatchesDownloading ||
          downloading_.front()->is_idle())) {
-      downloading_.front()->finish(polling);
+      downloading_.front()->finish();
       downloading_.pop_front();
       return;
     }
     SubBatch& sub_batch = *downloading_.emplace_back(std::move(computing_.front()));
     computing_.pop_front();
-    const std::span<const FileReport> reports = sub_batch.fetch(*runtime_, polling);
+    const std::span<const FileReport> reports = sub_batch.fetch(*runtime_);
     for (size_t i = 0; i < reports.size(); ++i) {
       Entry& entry = *sub_batch.attempts()[i].entry;
       entry.error = failure_of(
@@ -304,6 +309,7 @@ class CudaEncoder {
 
   const Runtime* runtime_;
   const Encoding* call_;
+  SubmitQueue::Events events_;
   const codec::GpuEncoder* encoder_;
   CancelToken* cancel_;
   TaskGroup task_group_;
@@ -315,11 +321,52 @@ class CudaEncoder {
   std::deque<std::unique_ptr<SubBatch>> downloading_;
 };
 
+class EncodeJob final : public SubmitQueue::Job {
+ public:
+  EncodeJob(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries)
+      : runtime_(&runtime), call_(&call), entries_(entries) {}
+
+  // Pixels on the host count in full, since the leader of a batch stages them all.
+  [[nodiscard]] bool is_mergeable() const {
+    constexpr size_t kDeviceBytesPerWeight = 8;
+    size_t weight = 0;
+    for (const Entry* entry : entries_) {
+      const size_t bytes = entry->image.view().packed_bytes();
+      weight += SubmitQueue::kPlanningWeight +
+                (entry->memory == MemoryKind::device ? bytes / kDeviceBytesPerWeight : bytes);
+    }
+    return !call_->order && weight <= SubmitQueue::kMaxWeight;
+  }
+
+  [[nodiscard]] bool admits(const Job& other) const override {
+    const auto* job = dynamic_cast<const EncodeJob*>(&other);
+    return job != nullptr && call_->encoder->gpu()->is_like(*job->call_->encoder->gpu());
+  }
+
+  void run(std::span<Job* const> batch, SubmitQueue::Events events, CancelToken& cancel) override {
+    std::vector<Entry*> entries;
+    for (const Job* job : batch) {
+      std::ranges::copy(static_cast<const EncodeJob*>(job)->entries_, std::back_inserter(entries));
+    }
+    CudaEncoder(*runtime_, *call_, events, cancel).run(entries);
+  }
+
+ private:
+  const Runtime* runtime_;
+  const Encoding* call_;
+  std::span<Entry* const> entries_;
+};
+
 }  // namespace
 
 void encode_with_cuda(const Runtime& runtime, const Encoding& call, std::span<Entry* const> entries,
                       CancelToken& cancel) {
-  CudaEncoder(runtime, call, cancel).run(entries);
+  EncodeJob job(runtime, call, entries);
+  if (job.is_mergeable()) {
+    runtime.submit_queue->submit(job, call.fence);
+  } else {
+    job.run_alone(call.fence, cancel);
+  }
 }
 
 }  // namespace pixrush::pipeline

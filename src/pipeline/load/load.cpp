@@ -9,6 +9,7 @@
 #include "ops/resize/operators.hpp"
 #include "options/tables.hpp"
 #include "pipeline/decode/decode.hpp"
+#include "pipeline/load/gpu_load.hpp"
 #include "pipeline/operate/operation.hpp"
 #include "pixel/convert.hpp"
 
@@ -104,6 +105,7 @@ class LoadRun {
         done += work_from(done);
       }
     }
+    discard(std::move(items_), resources_->helpers);
     std::vector<bool> valid(sources_.size(), true);
     for (const Error& error : errors_) {
       valid[error.index().value_or(0)] = false;
@@ -158,22 +160,19 @@ class LoadRun {
     const std::vector<size_t> offsets = plan_round(left);
     const size_t count = offsets.size() - 1;
     const auto work = [&] {
-      if (!owned_stream_ && (decode_.on_gpu || call_->fence.event)) {
-        owned_stream_ = resources.streams.borrow();
-      }
       place_pixels(left, offsets);
-      run_engines(*workers_, left.first(count), decoding_, decode_, *cancel_);
-      resize_rows(first, count);
+      if (!decode_and_resize(first, count)) {
+        resize_rows(first, count);
+      }
+      note_outcomes(first, count);
     };
     if (!decode_.on_gpu) {
       work();
       return count;
     }
-    const size_t earlier_errors = errors_.size();
     const auto start_over = [&] {
       drain_stream();
       pixels_.reset();
-      errors_.erase(errors_.begin() + static_cast<std::ptrdiff_t>(earlier_errors), errors_.end());
       for (size_t i = first; i < first + count; ++i) {
         if (rows_[i].spec) {  // The CPU may decode a file that the kernels refused.
           items_[i].error.reset();
@@ -248,7 +247,7 @@ class LoadRun {
     items_.clear();
     items_.resize(some.size());
     rows_.assign(some.size(), {});
-    const int gpu = resources_->device_for(false);
+    FileMemory files(*resources_, resources_->device_for(false), some.size());
     std::atomic<size_t> opened = 0;
     std::atomic<size_t> file_bytes = 0;
     for_each_source(some, resources_->helpers, *cancel_, [&](size_t /*position*/) {
@@ -256,11 +255,8 @@ class LoadRun {
         return;
       }
       const size_t i = opened++;
-      // A path is read into pinned memory, which needs the GPU to be current.
-      const gpu::DeviceScope scope(some[i].is_file() ? gpu : -1);
       items_[i].error = failure_of([&] {
-        open(some[i], decode_.decoders, runtime_->limits, resources_->pinned_on(gpu), *cancel_,
-             items_[i]);
+        open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
         plan_row(first_ + i, items_[i], rows_[i]);
       });
       file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
@@ -300,50 +296,93 @@ class LoadRun {
     }
   }
 
-  void resize_rows(size_t first, size_t count) {
-    ImageList images;
+  // Decodes the items, and returns whether it has resized them too.
+  bool decode_and_resize(size_t first, size_t count) {
+    const std::span<Item> items = std::span(items_).subspan(first, count);
+    std::vector<Item*> valid = select(items, [](const Item& item) { return !item.error; });
+    const auto is_for_kernels = [](const Item* item) { return item->engine == Engine::cuda; };
+    if (!decode_.on_gpu || !call_->device.is_cuda() ||
+        !std::ranges::all_of(valid, is_for_kernels)) {
+      run_engines(*workers_, items, decoding_, decode_, *cancel_);
+      return false;
+    }
+    load_on_gpu(*workers_, valid, decode_, resizing_of(first, count), call_->fence, *cancel_);
+    std::erase_if(valid, [](const Item* item) { return !item->error; });
+    if (is_automatic() && !valid.empty()) {
+      decode_on_cpu(*workers_, valid, decode_, decoding_, *cancel_);
+    }
+    return valid.empty();
+  }
+
+  [[nodiscard]] Resizing resizing_of(size_t first, size_t count) const {
+    std::vector<ImageView> sources(count);
     std::vector<std::optional<ResizeSpec>> specs(count);
     std::vector<bool> flips(count);
     for (size_t i = 0; i < count; ++i) {
-      const size_t index = first_ + first + i;
       const Item& item = items_[first + i];
+      const Row& row = rows_[first + i];
       if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
-          rows_[first + i].spec) {
+          row.spec) {
         throw Error(*item.error);  // The file is not at fault, and a smaller round may fit.
       }
-      if (item.error) {
-        errors_.emplace_back(*item.error, index, sources_[index].name());
-        images.add_missing();
-      } else {
-        made_by_ = std::max({made_by_, engine(), item.engine});
-        warnings_[index] = item.warning;
-        specs[i] = rows_[first + i].spec;
-        flips[i] = !options_->flip.empty() && options_->flip[index % options_->flip.size()];
-        images.add(ops::resize::cropped(item.target.view, rows_[first + i].source), options_->mode);
+      if (!item.error) {
+        specs[i] = row.spec;
+        flips[i] =
+            !options_->flip.empty() && options_->flip[(first_ + first + i) % options_->flip.size()];
+        sources[i] = ops::resize::cropped(item.target.view, row.source);
       }
     }
     TensorView rows = shape_for(count, *options_);
     rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
-    const bool uses_stream = decode_.on_gpu || call_->fence.event;
+    return {options_, std::move(specs), std::move(flips), std::move(sources), std::move(rows)};
+  }
+
+  void note_outcomes(size_t first, size_t count) {
+    for (size_t i = first; i < first + count; ++i) {
+      const size_t index = first_ + i;
+      if (const Item& item = items_[i]; item.error) {
+        errors_.emplace_back(*item.error, index, sources_[index].name());
+      } else {
+        made_by_ = std::max({made_by_, engine(), item.engine});
+        warnings_[index] = item.warning;
+      }
+    }
+  }
+
+  // Resizes decoded pixels on either engine, and brings the rows to the result's device.
+  void resize_rows(size_t first, size_t count) {
+    auto [options, specs, flips, sources, rows] = resizing_of(first, count);
+    ImageList images;
+    for (const ImageView& source : sources) {
+      if (source.data == nullptr) {
+        images.add_missing();
+      } else {
+        images.add(source, options_->mode);
+      }
+    }
+    const bool uses_stream = decode_.on_gpu || call_->device.is_cuda() || call_->fence.event;
+    if (!owned_stream_ && uses_stream) {
+      owned_stream_ = workers_->resources->streams.borrow();
+    }
     const RunOptions run{.device = call_->device,
                          .engine = engine(),
                          .stream = uses_stream ? owned_stream_->get() : nullptr,
                          .out_tensors = {rows},
                          .poll = [this] { cancel_->check(); }};
     is_busy_ = true;
-    if (options_->out && call_->fence.event) {
+    if (call_->fence.event) {
       call_->fence.event->stream_wait(owned_stream_->get());
     }
     Operation operation(decode_.on_gpu ? *workers_ : *runtime_, run);
     operation.read(images);
     operation.write(rows.shape, rows.dtype);
-    operation.run(ops::resize::TensorResizer(*options_, std::move(specs), flips), {});
+    operation.run(ops::resize::TensorResizer(*options, std::move(specs), flips), {});
     if (uses_stream) {
       // No later call may come to this stream, so the memory that this one dropped is fenced now.
       (decode_.on_gpu ? workers_ : runtime_)
           ->resources->device_outputs.fence_pending_frees(owned_stream_->get());
-      owned_stream_->record_done();
-      owned_stream_->wait(!call_->order);
+      owned_stream_->record_done(wait_for(call_->order));
+      owned_stream_->wait();
     }
     is_busy_ = false;
   }
@@ -427,9 +466,9 @@ LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions opt
     locate_outputs(resources, {&bytes, 1}, 1, device.is_cuda());
   }
   LoadCall call{std::move(options), device};
-  if (device.is_cuda() || (gpu >= 0 && call.options.out)) {
-    call.fence = resources.device_outputs.place_fence(call.options.stream);
-  }
+  call.fence = fence_for_results(resources, gpu, device.is_cuda(), call.options.out.has_value(),
+                                 call.options.stream);
+
   return call;
 }
 

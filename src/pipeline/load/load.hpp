@@ -12,7 +12,7 @@ namespace pixrush::pipeline {
 struct LoadCall {
   LoadOptions options;
   Device device;
-  gpu::Fence fence{};
+  gpu::Fence fence{};  // The fence has an event only if the rows are the caller's memory.
   std::shared_ptr<SubmitOrder> order{};  // A blocking call has no order.
   // If set, this chooses each crop from the image's size, in place of the options. Any thread may
   // call it.

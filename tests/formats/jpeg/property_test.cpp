@@ -1,6 +1,8 @@
 // Tests that random files from libjpeg-turbo's encoder decode to the same pixels as with its
 // decoder.
 #include "bench/images/synthetic.hpp"
+#include "formats/jpeg/decode/job.hpp"
+#include "gpu/driver/driver.hpp"
 #include "support/jpeg_files.hpp"
 #include "support/platform.hpp"
 
@@ -125,6 +127,35 @@ TEST(HardJpeg, NoiseAtQuality100) {
                           .sampling = {{1, 1}},
                           .quality = 100,
                           .content = Content::noise}));
+}
+
+// The amount of data for each multiprocessor decides how the search for the blocks is divided.
+TEST(HardJpeg, EveryDivisionOfTheSearchFindsTheBlocks) {
+  const std::vector<JpegSpec> specs = {
+      {.width = 16, .height = 16, .quality = 30},
+      {.width = 96, .height = 64, .restart_interval = 5},
+      {.width = 48, .height = 32, .quality = 100, .content = Content::noise},
+      {.width = 320, .height = 240, .content = Content::flat},
+      {.width = 96, .height = 64, .progressive = true}};
+  const size_t line_bytes = size_t{jpeg::kLineSubsequences} * jpeg::kSubsequenceBytes *
+                            gpu::driver::describe(0).multiprocessors;
+  Context context;
+  for (const JpegSpec& spec : specs) {
+    const File file = make_jpeg(spec);
+    const auto expected = libjpeg_pixels(file);
+    for (const size_t lines : {0, 20, 70, 200, 500, 1000}) {
+      const size_t copies = std::clamp<size_t>(lines * line_bytes / file.size(), 1, 8000);
+      // A submitted call of this size is a single sub-batch.
+      const Batch batch = context
+                              .submit_decode(std::vector(copies, Source::memory(file)),
+                                             {.mode = Mode::native, .engine = Engine::cuda})
+                              .get();
+      EXPECT_THAT(batch.errors(), testing::IsEmpty());
+      for (const size_t i : {size_t{0}, copies - 1}) {
+        EXPECT_TRUE(has_pixels(batch, i, expected)) << describe(spec) << ", " << lines << " lines";
+      }
+    }
+  }
 }
 
 TEST(HardJpeg, TheLongestSides) {

@@ -11,6 +11,7 @@ namespace decode_pixels_kernel {
 // At six thread blocks a few registers spill, but the kernel is still 3% faster than at five.
 constexpr int kBlocksPerMultiprocessor = 6;
 constexpr int kTileWidth = kTileBlocksAcross * kBlockSide;
+constexpr int kTileHeight = kTileBlocksDown * kBlockSide;
 static_assert(kTileBlocksAcross == 2 * gpu::kRowLanes);
 
 // The lanes of each row of blocks stage two rows of pixels at a time here, for aligned stores.
@@ -98,7 +99,8 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
   const int tile_x = x & -kTileWidth;
   const int left = max(tile_x, origin.x);
   const int right = min(tile_x + kTileWidth, origin.x + view.width);
-  if (left >= right) {
+  const int top = (y & -kTileHeight) - origin.y;
+  if (left >= right || top >= view.height || top + kTileHeight <= 0) {
     return;
   }
   auto& staged = scratch.rows[lane / kTileBlocksAcross];
@@ -166,8 +168,9 @@ __device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& fra
 // One thread for each luma block.
 template <class Tables>
 __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
-    decode_pixel_tiles(Job job, Offset<gpu::Task> tasks) {
+    decode_pixel_tiles(gpu::DependentLaunch launch, Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
+  launch.wait();
   auto& frame = gpu::shared<Frame>();
   gpu::block_copy(&frame, job[job.frames] + job[job.components][task.item].frame);
   const Tables& tables = Tables::load(job, task.item);

@@ -11,8 +11,9 @@ struct Scratch {
 // One thread for each block. Planes are padded to whole tiles.
 template <class Tables>
 __global__ void __launch_bounds__(kTileThreads)
-    decode_plane_tiles(Job job, Offset<gpu::Task> tasks) {
+    decode_plane_tiles(gpu::DependentLaunch launch, Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
+  launch.wait();
   const Tables& tables = Tables::load(job, task.item);
   TileCoefficients& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
   for_each_tile(job, tables.component, task.index, [&](u32 x, u32 y) {
@@ -29,8 +30,9 @@ __global__ void __launch_bounds__(kTileThreads)
 
 // One thread for each block of a 12-bit file.
 __global__ void __launch_bounds__(kTileThreads)
-    decode_12bit_tiles(Job job, Offset<gpu::Task> tasks) {
+    decode_12bit_tiles(gpu::DependentLaunch launch, Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
+  launch.wait();
   const MultiScanTables& tables = MultiScanTables::load(job, task.item);
   TileCoefficients& scratch = gpu::shared<Scratch>().of[threadIdx.x / gpu::kWarpSize];
   for_each_tile(job, tables.component, task.index, [&](u32 x, u32 y) {

@@ -2,17 +2,16 @@
 // Such a scan has few states, so each part of it is parsed from all states in parallel.
 #pragma once
 
-#include "formats/jpeg/decode/sync_decoder.cuh"
+#include "formats/jpeg/decode/subsequence_parser.cuh"
 
 namespace pixrush::jpeg {
 
 template <u32 kThreads>
 class ExhaustiveSync {
  public:
-  __device__ ExhaustiveSync(const Job& job, const Scan& scan, const SyncTables& tables)
-      : job_(job),
-        scan_(scan),
-        tables_(tables),
+  __device__ ExhaustiveSync(const Scan& scan, const SubsequenceParser& parser)
+      : scan_(scan),
+        parser_(parser),
         states_(kBits * scan.cycle),
         subsequences_per_thread_(divide_up(scan.subsequence_count(), kThreads / states_)) {}
 
@@ -42,24 +41,17 @@ class ExhaustiveSync {
 
   // A state's number is its bit, plus kBits times the index of its block within the cycle.
   [[nodiscard]] __device__ u32 parse_part(u32 part, u32 number, bool stores) const {
-    u32 state = tables_.block_starts[number / kBits] | number % kBits;
+    u32 state = SyncState{number % kBits, 0, number / kBits}.pack();
     const u32 end = min((part + 1) * subsequences_per_thread_, scan_.subsequence_count());
     for (u32 subsequence = part * subsequences_per_thread_; subsequence < end; ++subsequence) {
-      const SubsequenceData data = SubsequenceData::load(
-          job_, scan_, subsequence, job_[scan_.words] + subsequence * kSubsequenceWords);
-      const SyncInfo info = parse_subsequence(tables_, scan_, data, state);
-      if (stores) {
-        info.store(job_[scan_.start_bitmap] + subsequence * kSubsequenceWords,
-                   job_[scan_.subsequences][subsequence]);
-      }
-      state = info.exit;
+      state = stores ? parser_.record(subsequence, state) : parser_.exit_of(subsequence, state);
     }
-    return (state >> sync_state::kBlockShift) * kBits + state % kBits;
+    const SyncState exit = SyncState::unpack(state);
+    return exit.block * kBits + exit.bit;
   }
 
-  const Job& job_;
   const Scan& scan_;
-  SyncTables tables_;
+  const SubsequenceParser& parser_;
   u32 states_;
   u32 subsequences_per_thread_;
 };

@@ -2,6 +2,7 @@
 #include "formats/jpeg/decode/block_starts.cuh"
 #include "formats/jpeg/decode/dc_sums.cuh"
 #include "formats/jpeg/decode/report.cuh"
+#include "formats/jpeg/decode/stage.cuh"
 #include "formats/jpeg/decode/symbol.cuh"
 #include "gpu/device/block.cuh"
 
@@ -55,8 +56,9 @@ struct GroupRecords {
 };
 
 // One thread for each MCU.
-__global__ void __launch_bounds__(kGroupMcus) index_groups(Job job) {
+__global__ void __launch_bounds__(kGroupMcus) index_groups(gpu::DependentLaunch launch, Job job) {
   const gpu::Task task = job[job.groups.tasks][blockIdx.x];
+  launch.wait();
   const Scan scan = job[job.scans][task.item];
   const u32 first_mcu = task.index * kGroupMcus;
   const u32 mcus = min(scan.mcus - first_mcu, kGroupMcus);
@@ -93,7 +95,7 @@ __global__ void __launch_bounds__(kGroupMcus) index_groups(Job job) {
 
 void index_blocks(const Job& job, Stream stream) {
   using namespace index_blocks_kernel;
-  gpu::launch(index_groups, {job.groups.count, kGroupMcus}, stream, job);
+  launch_stage(index_groups, {job.groups.count, kGroupMcus}, stream, job);
 }
 
 }  // namespace pixrush::jpeg

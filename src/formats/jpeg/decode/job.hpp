@@ -68,6 +68,16 @@ struct alignas(8) Subsequence {
   u32 blocks;
 };
 
+// The states in which speculative decoders have entered a run of subsequences.
+struct alignas(16) Candidates {
+  static constexpr u32 kSlots = 32;
+  static constexpr u32 kIsSet = 1 << 15;  // Each entry is a packed state with this flag.
+
+  u16 entries[kSlots];
+  u8 links[kSlots];  // The slot of the next run that each candidate leads to.
+  u32 count;         // This count includes the candidates that found no slot.
+};
+
 constexpr u32 kSeekIndexBlocks = 64;
 
 // A subsequence that is to be parsed again, from a better entry state.
@@ -131,6 +141,7 @@ PIXRUSH_HOST_DEVICE bool self_synchronizes(Coding coding) {
 struct Scan {
   u32 frame;
   u32 raw_bytes;
+  u32 first_chunk;
   u32 mcus;
   u32 mcus_across;
   u32 mcu_rows;  // An MCU's height in pixels.
@@ -152,13 +163,13 @@ struct Scan {
   u8 predictor;
 
   Offset<u8> raw;
-  Offset<u64> chunks;
   Offset<u32> words;  // The unstuffed data, with the first bit highest.
   // A mask for each subsequence of the bytes that start a restart segment.
   Offset<u32> restart_masks;
   Offset<u32> segment_ends;  // The end of each restart segment, in bits.
   Offset<u32> start_bitmap;  // The bits at which a block starts, with the first bit lowest.
   Offset<Subsequence> subsequences;
+  Offset<Candidates> candidates;  // One for each run, if the tuning has guesses.
   Offset<u32> seek_index;  // The subsequence in which every kSeekIndexBlocks'th block starts.
   Offset<ResyncTask> resync_queues;  // Two queues, each with a slot for every subsequence.
   Offset<BlockRecord> records;
@@ -173,7 +184,7 @@ struct Scan {
   u32 bits;
   u32 segments_found;
   u32 block_starts;  // This count includes spurious starts in the padding.
-  u32 chunks_counted;
+  u32 chunks_started;
   u32 groups_summed;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE u32 pair_of(u32 block) const {
@@ -224,12 +235,16 @@ struct Steps {
   u32 end;
 };
 
+struct alignas(16) Quantizer {
+  // A larger divisor puts any 8-bit block that uses it out of range, and so does this value.
+  static constexpr u32 kMaxDivisor = 8192;
+
+  u32 divisors[kBlockSamples];  // The divisors are in zig-zag order.
+};
+
 // A component of a frame. `scan` is the scan that has its DC differences.
 struct alignas(16) Component {
-  // A larger quantiser puts any 8-bit block that uses it out of range, and so does this value.
-  static constexpr u32 kMaxQuantizer = 8192;
-
-  u32 quantizer[kBlockSamples];  // The divisors in zig-zag order.
+  u32 quantizer;
   u32 scan;
   u32 frame;
   u32 pair;
@@ -296,10 +311,18 @@ struct Report {
 
 // ---- One launch of each kernel, for any number of images
 
+// How the search for block starts is divided among threads.
+struct Speculation {
+  u32 run_subsequences;  // The subsequences whose block starts one thread finds.
+  // The states from which find_candidates() starts in each run. With 0, speculative_decode() takes
+  // its place, and a run is whole lines.
+  u32 guesses;
+};
+
 struct Tuning {
-  u32 lines_per_thread;
-  u32 warm_up_lines;
+  Speculation speculation;
   u32 tiles_per_warp;
+  bool launches_overlap;  // Whether each stage may be launched before its predecessor ends.
 };
 
 constexpr u32 kSpeculativeThreads = 128;
@@ -310,6 +333,8 @@ struct TaskLists {
   // The items of these lists are scans.
   List chunks;
   List speculations;
+  List guesses;
+  List choices;
   List groups;
   List first_columns;
   List differences;
@@ -336,11 +361,13 @@ struct Job : TaskLists<gpu::TaskList> {
   Offset<SymbolTable> symbol_tables;
   Offset<SkipTable> skip_tables;
   Offset<CoefficientTable> coefficient_tables;  // One for each pair.
+  Offset<Quantizer> quantizers;
   Offset<Scan> scans;
   Offset<ComponentScan> component_scans;
   Offset<Component> components;
   Offset<Frame> frames;
   Offset<Report> reports;
+  Offset<u64> chunk_statuses;
   u32 pair_count;
   u32 max_pairs;  // The most pairs that any scan has.
   u32 scan_count;
@@ -355,9 +382,10 @@ struct Job : TaskLists<gpu::TaskList> {
 };
 
 // The stages in the order in which they run. Each stage has its own file.
-PIXRUSH_NEEDS_CUDA(void build_tables(const Job& job, Stream stream));
-PIXRUSH_NEEDS_CUDA(void unstuff(const Job& job, Stream stream));
+PIXRUSH_NEEDS_CUDA(void prepare_scans(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void speculative_decode(const Job& job, Stream stream));
+PIXRUSH_NEEDS_CUDA(void find_candidates(const Job& job, Stream stream));
+PIXRUSH_NEEDS_CUDA(void choose_candidates(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void resynchronize(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void index_blocks(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void index_bands(const Job& job, Stream stream));

@@ -12,6 +12,7 @@ struct MultiScanTables {
   // libjpeg-turbo's script has four AC scans for luma. Further tables stay in global memory.
   static constexpr u32 kAcTables = 4;
 
+  Quantizer quantizer;
   Component component;
   SymbolTable ac[kAcTables];
 
@@ -19,6 +20,7 @@ struct MultiScanTables {
     auto& tables = gpu::shared<MultiScanTables>();
     const Component* component = job[job.components] + index;
     gpu::block_copy(&tables.component, component);
+    gpu::block_copy(&tables.quantizer, job[job.quantizers] + component->quantizer);
     const Steps steps = component->steps;
     for (u32 i = 0; i < min(steps.end - steps.first_ac, kAcTables); ++i) {
       const ComponentScan component_scan = job[job.component_scans][steps.first_ac + i];
@@ -92,8 +94,8 @@ __device__ __forceinline__ void read_block(const Job& job, const MultiScanTables
   }
   __syncwarp();
   tile::for_each_coefficient([&](int zigzag, int natural) {
-    values[natural] = coefficients[zigzag * gpu::kWarpSize] *
-                      static_cast<int>(tables.component.quantizer[zigzag]);
+    values[natural] =
+        coefficients[zigzag * gpu::kWarpSize] * static_cast<int>(tables.quantizer.divisors[zigzag]);
   });
   __syncwarp();
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/prefetch.hpp"
 #include "formats/jpeg/decode/geometry.hpp"
 #include "formats/jpeg/decode/output_planes.hpp"
 #include "formats/jpeg/decode/tuning.hpp"
@@ -106,7 +107,9 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   size_t pixels = 0;
   size_t scans = 0;
   for (const Image& image : images) {
+    prefetch_object(*image.header);  // Another thread may have parsed it.
     for (const ScanHeader& scan : image.header->scans) {
+      prefetch_object(scan);
       scan_bytes += self_synchronizes(scan.coding) ? scan.data.size() : 0;
     }
     scans += image.header->scans.size();
@@ -118,6 +121,10 @@ CudaPlan::CudaPlan(std::span<const Image> images, gpu::Layout layout, int multip
   scans_.reserve(scans);
   components_.reserve(3 * images.size());
   frames_.reserve(images.size());
+  for (auto* tasks : {&tasks_.chunks, &tasks_.guesses, &tasks_.choices, &tasks_.groups,
+                      &tasks_.plane_tiles, &tasks_.pixel_tiles}) {
+    tasks->reserve(2 * scans);
+  }
   for (const Image& image : images) {
     add_frame(image);
   }
@@ -205,11 +212,10 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
   reserve_arrays(scan);
 
   const size_t index = scans_.size() - 1;
+  scan.first_chunk = tasks_.chunks.size();
   gpu::add_tasks(tasks_.chunks, index, scan.chunk_count());
   if (self_synchronizes(scan.coding)) {
-    gpu::add_tasks(tasks_.speculations, index,
-                   divide_up(scan.raw_subsequences(), kSpeculativeThreads * kLineSubsequences *
-                                                          job_.tuning.lines_per_thread));
+    add_speculations(scan);
   }
   if (scan.has_dc_differences()) {
     gpu::add_tasks(tasks_.groups, index, scan.group_count());
@@ -222,6 +228,18 @@ void CudaPlan::add_scan(const Header& header, const ScanHeader& source) {
     } else {
       gpu::add_tasks(tasks_.predictions, index, source.component_count);
     }
+  }
+}
+
+void CudaPlan::add_speculations(Scan& scan) {
+  const size_t index = scans_.size() - 1;
+  const u32 runs = divide_up(scan.raw_subsequences(), job_.tuning.speculation.run_subsequences);
+  const u32 guesses = job_.tuning.speculation.guesses;
+  gpu::add_tasks(guesses > 0 ? tasks_.choices : tasks_.speculations, index,
+                 divide_up(runs, kSpeculativeThreads));
+  if (guesses > 0) {
+    gpu::add_tasks(tasks_.guesses, index, divide_up(runs * guesses, kSpeculativeThreads));
+    scan.candidates = layout_.reserve<Candidates>(runs);
   }
 }
 
@@ -241,7 +259,6 @@ void CudaPlan::add_tables(const ScanHeader& source, const Header& header, Scan& 
 }
 
 void CudaPlan::reserve_arrays(Scan& scan) {
-  scan.chunks = layout_.reserve<u64>(scan.chunk_count());
   scan.words = layout_.reserve<u32>((scan.raw_bytes + kPaddingBytes) / sizeof(u32));
   scan.restart_masks = layout_.reserve<u32>(scan.segments > 1 ? scan.raw_subsequences() : 0);
   scan.segment_ends = layout_.reserve<u32>(scan.segments);
@@ -275,13 +292,27 @@ void CudaPlan::add_lossless_plane(int index) {
   plane.samples = layout_.reserve<u8>(size_t{plane.pitch_bytes} * (plane.last_y + 1));
 }
 
+// Files from one encoder have the same tables, and so have Cb and Cr.
+u32 CudaPlan::add_quantizer(const Header& header, int index) {
+  constexpr size_t kMaxCompared = 4;
+  const QuantizerSource source{as_text(header.tables[header.components.at(index).quantizer]),
+                               header.stored.bits == 8 ? Quantizer::kMaxDivisor : 0xFFFF};
+  const auto recent =
+      std::span(quantizer_sources_).last(std::min(quantizers_.size(), kMaxCompared));
+  if (const auto same = std::ranges::find(recent, source); same != recent.end()) {
+    return &*same - quantizer_sources_.data();
+  }
+  quantizer_sources_.push_back(source);
+  std::ranges::transform(quantizer_of(header, index), quantizers_.emplace_back().divisors,
+                         [&](u32 divisor) { return std::min(divisor, source.max_divisor); });
+  return quantizers_.size() - 1;
+}
+
 void CudaPlan::add_component(const Header& header, int index, ComponentScan component_scan) {
   const Scan& scan = scans_[component_scan.scan];
   const Plane& plane = frames_.back().planes.of[index];
   Component& component = components_.emplace_back();
-  const u32 max_divisor = header.stored.bits == 8 ? Component::kMaxQuantizer : 0xFFFF;
-  std::ranges::transform(quantizer_of(header, index), component.quantizer,
-                         [&](u32 divisor) { return std::min(divisor, max_divisor); });
+  component.quantizer = add_quantizer(header, index);
   component.scan = component_scan.scan;
   component.frame = scan.frame;
   component.pair = scan.first_pair + scan.pair_of(component_scan.first_block);
@@ -413,13 +444,18 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
     }
   }
   job_.specs = upload.append(end, table_pairs_.specs());
+  job_.quantizers = upload.append(end, quantizers_);
   job_.scans = upload.append(end, scans_);
   job_.component_scans = upload.append(end, component_scans_);
   job_.components = upload.append(end, components_);
   job_.frames = upload.append(end, frames_);
   job_.reports = upload.append(end, reports_);
+  chunk_statuses_.resize(tasks_.chunks.size());
+  job_.chunk_statuses = upload.append(end, chunk_statuses_);
   job_.chunks = upload.append_tasks(end, tasks_.chunks);
   job_.speculations = upload.append_tasks(end, tasks_.speculations);
+  job_.guesses = upload.append_tasks(end, tasks_.guesses);
+  job_.choices = upload.append_tasks(end, tasks_.choices);
   job_.groups = upload.append_tasks(end, tasks_.groups);
   job_.first_columns = upload.append_tasks(end, tasks_.first_columns);
   job_.differences = upload.append_tasks(end, tasks_.differences);
@@ -442,9 +478,10 @@ void CudaPlan::place_inputs(std::span<const Image> images, gpu::Upload& upload) 
 void CudaPlan::launch(gpu::Workspace workspace, Stream stream) {
   job_.workspace = workspace;
   layout_.guard(workspace);
-  build_tables(job_, stream);
-  unstuff(job_, stream);
+  prepare_scans(job_, stream);
   speculative_decode(job_, stream);
+  find_candidates(job_, stream);
+  choose_candidates(job_, stream);
   resynchronize(job_, stream);
   index_blocks(job_, stream);
   index_bands(job_, stream);

@@ -38,12 +38,20 @@ class CudaPlan {
   [[nodiscard]] Offset<Report> reports() const { return job_.reports; }
 
  private:
+  struct QuantizerSource {
+    std::string_view table;
+    u32 max_divisor;
+    bool operator==(const QuantizerSource&) const = default;
+  };
+
   void add_frame(const Image& image);
   void add_scan(const Header& header, const ScanHeader& source);
+  void add_speculations(Scan& scan);
   void add_tables(const ScanHeader& source, const Header& header, Scan& scan);
   void reserve_arrays(Scan& scan);
   void add_output_tasks(Frame& frame);
   void add_lossless_plane(int index);
+  u32 add_quantizer(const Header& header, int index);
   void add_component(const Header& header, int index, ComponentScan component_scan);
   void add_steps(const Header& header, int index, Component& component);
   void add_refinements(Component& component);
@@ -53,11 +61,14 @@ class CudaPlan {
   gpu::Layout layout_;
   Job job_{};
   TablePairs table_pairs_;
+  std::vector<QuantizerSource> quantizer_sources_;
+  std::vector<Quantizer> quantizers_;
   std::vector<Scan> scans_;
   std::vector<ComponentScan> component_scans_;
   std::vector<Component> components_;
   std::vector<Frame> frames_;
   std::vector<Report> reports_;
+  std::vector<u64> chunk_statuses_;  // These are all zeros.
   TaskLists<std::vector<gpu::Task>> tasks_;
 };
 

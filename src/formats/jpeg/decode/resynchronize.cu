@@ -10,7 +10,7 @@
 #include "formats/jpeg/decode/exhaustive_sync.cuh"
 #include "formats/jpeg/decode/period.cuh"
 #include "formats/jpeg/decode/report.cuh"
-#include "formats/jpeg/decode/sync_decoder.cuh"
+#include "formats/jpeg/decode/stage.cuh"
 #include "gpu/device/intrinsics.cuh"
 
 namespace pixrush::jpeg {
@@ -43,14 +43,24 @@ struct Queues {
 };
 
 // A launch fails above 48 KB. The extra 256 bytes are for the block-wide prefix scans.
-static_assert(SyncTables::shared_bytes(kMaxComponents, true) + sizeof(Queues) + 256 <= 48 << 10);
+static_assert(SyncTables::shared_bytes(kMaxComponents) + sizeof(ThreadWords<kThreads>) +
+                  sizeof(Queues) + 256 <=
+              48 << 10);
+
+// Numbers the threads so that the first few tasks go to warps on different schedulers.
+__device__ __forceinline__ u32 first_task_of_thread() {
+  constexpr u32 kSchedulers = 4;
+  constexpr u32 kGroup = kSchedulers * gpu::kWarpSize;
+  return threadIdx.x / kGroup * kGroup + threadIdx.x % gpu::kWarpSize * kSchedulers +
+         threadIdx.x / gpu::kWarpSize % kSchedulers;
+}
 
 class Resynchronizer {
  public:
   __device__ Resynchronizer(const Job& job, const Scan& scan)
       : job_(job),
         scan_(scan),
-        tables_(SyncTables::load<true>(job, scan)),
+        parser_(job, scan, gpu::shared<ThreadWords<kThreads>>()),
         subsequences_(job[scan.subsequences]),
         count_(scan.subsequence_count()),
         passes_left_(static_cast<int>(kMinPassBudget + count_ / kSubsequencesPerPass)) {
@@ -62,7 +72,7 @@ class Resynchronizer {
 
   // Returns false if the budget of passes runs out.
   __device__ bool run() {
-    const ExhaustiveSync<kThreads> exhaustive(job_, scan_, tables_);
+    const ExhaustiveSync<kThreads> exhaustive(scan_, parser_);
     const bool has_fallback =
         scan_.band.last == 0 && exhaustive.subsequences_per_thread() <= kMaxExhaustiveSubsequences;
     if (has_fallback) {
@@ -121,7 +131,7 @@ class Resynchronizer {
   }
 
   __device__ void push_thread_boundaries() {
-    const u32 stride = kLineSubsequences * job_.tuning.lines_per_thread;
+    const u32 stride = job_.tuning.speculation.run_subsequences;
     for (u32 subsequence = threadIdx.x * stride; subsequence < count_;
          subsequence += kThreads * stride) {
       if (is_wrong(subsequence)) {
@@ -141,11 +151,11 @@ class Resynchronizer {
         paused = true;
         break;
       }
-      passes_left_ -= static_cast<int>(divide_up(task_count_, kThreads));
       if (age == kRoundsBeforePeriodTest && period_ == 0) {
         period_ = flat_period(job_, scan_);
       }
-      for (u32 i = threadIdx.x; i < task_count_; i += kThreads) {
+      passes_left_ -= static_cast<int>(divide_up(task_count_, kThreads));
+      for (u32 i = first_task_of_thread(); i < task_count_; i += kThreads) {
         const ResyncTask task = slot(round_, i);
         if (age >= kRoundsBeforePeriodTest && is_periodic(task.subsequence)) {
           paused = true;
@@ -158,18 +168,13 @@ class Resynchronizer {
   }
 
   __device__ void advance(ResyncTask task) {
+    gpu::prefetch(job_[scan_.words] + task.subsequence * kSubsequenceWords);
     const Subsequence recorded = subsequences_[task.subsequence];
-    const u32* words = job_[scan_.words] + task.subsequence * kSubsequenceWords;
-    const SubsequenceData data = SubsequenceData::load(job_, scan_, task.subsequence, words);
     if (recorded.entry == task.entry) {
       return;
     }
-    gpu::prefetch(words + 2 * kSubsequenceWords);
     gpu::prefetch(subsequences_ + task.subsequence + 1);
-    const SyncInfo info = parse_subsequence(tables_, scan_, data, tables_.unpack(task.entry));
-    info.store(job_[scan_.start_bitmap] + task.subsequence * kSubsequenceWords,
-               subsequences_[task.subsequence]);
-    const u32 exit = SyncTables::pack(info.exit);
+    const u32 exit = parser_.record(task.subsequence, task.entry);
     if (exit != recorded.exit && task.subsequence + 1 < count_) {
       push(task.subsequence + 1, exit);
     }
@@ -205,18 +210,16 @@ class Resynchronizer {
   // Returns the entry state of `subsequence`, assuming that the state in which `anchor` should be
   // entered recurs with the period.
   [[nodiscard]] __device__ u32 shifted_entry(u32 anchor, u32 subsequence) const {
-    const u32 packed = subsequences_[anchor - 1].exit;
-    const u32 anchor_bit = anchor * kSubsequenceBits + (packed & sync_state::kBitMask);
+    SyncState state = SyncState::unpack(subsequences_[anchor - 1].exit);
+    const u32 anchor_bit = anchor * kSubsequenceBits + state.bit;
     const u32 bit =
         subsequence * kSubsequenceBits - (subsequence * kSubsequenceBits - anchor_bit) % period_;
-    SyncDecoder decoder =
-        tables_.decoder_at((tables_.unpack(packed) & ~sync_state::kBitMask) | bit % 32);
-    const u32* words = job_[scan_.words];
-    for (u32 word = bit / 32; word < subsequence * kSubsequenceWords; ++word) {
-      tables_.parse_word(decoder, words[word], words[word + 1], 32);
-      decoder.state -= 32;
+    state.bit = bit % kSubsequenceBits;
+    u32 entry = state.pack();
+    for (u32 earlier = bit / kSubsequenceBits; earlier < subsequence; ++earlier) {
+      entry = parser_.exit_of(earlier, entry);
     }
-    return SyncTables::pack(decoder.state);
+    return entry;
   }
 
   // Queues every wrong subsequence. In a periodic area, the entry states are extrapolated from the
@@ -251,7 +254,7 @@ class Resynchronizer {
 
   const Job& job_;
   const Scan& scan_;
-  SyncTables tables_;
+  SubsequenceParser parser_;
   Subsequence* subsequences_;
   u32 count_;
   int passes_left_;
@@ -296,7 +299,9 @@ __device__ u32 number_blocks(Subsequence* subsequences, u32 count, u32* seek_ind
 }
 
 // One thread block for each scan.
-__global__ void __launch_bounds__(kThreads) resynchronize_scans(Job job) {
+__global__ void __launch_bounds__(kThreads)
+    resynchronize_scans(gpu::DependentLaunch launch, Job job) {
+  launch.wait();
   const Scan scan = job[job.scans][blockIdx.x];
   if (!self_synchronizes(scan.coding)) {
     return;
@@ -318,9 +323,8 @@ __global__ void __launch_bounds__(kThreads) resynchronize_scans(Job job) {
 
 void resynchronize(const Job& job, Stream stream) {
   using namespace resynchronize_kernel;
-  gpu::launch(resynchronize_scans,
-              {job.scan_count, kThreads, SyncTables::shared_bytes(job.max_pairs, true)}, stream,
-              job);
+  launch_stage(resynchronize_scans,
+               {job.scan_count, kThreads, SyncTables::shared_bytes(job.max_pairs)}, stream, job);
 }
 
 }  // namespace pixrush::jpeg

@@ -1,6 +1,7 @@
 // Finds where blocks start, speculatively. A Huffman decoder that starts from a wrong state soon
 // synchronises with the true decoder (Weissenberger and Schmidt, arXiv 2111.09219). So each thread
-// warms up on the data before its subsequences, and most have the true state when they reach them.
+// warms up on the line before its subsequences, and most have the true state when they reach them.
+#include "formats/jpeg/decode/stage.cuh"
 #include "formats/jpeg/decode/sync_decoder.cuh"
 
 namespace pixrush::jpeg {
@@ -10,9 +11,13 @@ constexpr u32 kLineWords = kLineSubsequences * kSubsequenceWords;
 
 // A thread's current cache line. The size puts neighbouring lanes in different banks.
 struct alignas(16) Line {
-  // The next line's first word follows. The bitmap of block starts overwrites the words.
-  u32 words[kLineWords + 4];
+  // The line's words are at the end, with the next line's first word. The bitmap of block starts is
+  // at the start, and so overwrites each subsequence's words once they have been parsed.
+  u32 memory[kSubsequenceWords + kLineWords + round_up(kWordsReadAhead, 4)];
   Subsequence subsequences[kLineSubsequences];
+
+  __device__ __forceinline__ u32* words() { return memory + kSubsequenceWords; }
+  __device__ __forceinline__ u32* start_bitmap() { return memory; }
 };
 
 struct Lines {
@@ -37,24 +42,25 @@ __device__ __forceinline__ uint4& part_of(T* memory, u32 part) {
 }
 
 // One thread for each run of lines.
-__global__ void __launch_bounds__(kSpeculativeThreads) decode_speculatively(Job job) {
+__global__ void __launch_bounds__(kSpeculativeThreads)
+    decode_speculatively(gpu::DependentLaunch launch, Job job) {
   constexpr u32 kWordLanes = kLineWords * sizeof(u32) / sizeof(uint4);
   constexpr u32 kSubsequenceLanes = kLineSubsequences * sizeof(Subsequence) / sizeof(uint4);
   const gpu::Task task = job[job.speculations.tasks][blockIdx.x];
+  launch.wait();
   const Scan scan = job[job.scans][task.item];
-  const u32 length = job.tuning.lines_per_thread;
+  const u32 length = job.tuning.speculation.run_subsequences / kLineSubsequences;
   const u32 line_count = divide_up(scan.subsequence_count(), kLineSubsequences);
   if (task.index * kSpeculativeThreads * length >= line_count) {
     return;
   }
-  const SyncTables tables = SyncTables::load<false>(job, scan);
+  const SyncTables tables(job, scan);
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   Line* lines = gpu::shared<Lines>().of + (threadIdx.x - lane);
   const u32 warp_start = (task.index * kSpeculativeThreads + threadIdx.x - lane) * length;
 
-  u32 state = tables.block_starts[0];
-  for (int step = -static_cast<int>(job.tuning.warm_up_lines); step < static_cast<int>(length);
-       ++step) {
+  u32 state = SyncState{}.pack();
+  for (int step = -1; step < static_cast<int>(length); ++step) {
     // Before the start of the scan, the index wraps to a line that does not exist.
     const auto line_of = [&](u32 owner) { return warp_start + owner * length + step; };
     const u32 own_line = line_of(lane);
@@ -63,28 +69,33 @@ __global__ void __launch_bounds__(kSpeculativeThreads) decode_speculatively(Job 
     for_each_part<kWordLanes>([&](u32 owner, u32 part) {
       *next++ = part_of(job[scan.words] + min(line_of(owner), line_count - 1) * kLineWords, part);
     });
-    lines[lane].words[kLineWords] =
+    lines[lane].words()[kLineWords] =
         job[scan.words][(min(own_line, line_count - 1) + 1) * kLineWords];
     next = loaded;
     for_each_part<kWordLanes>(
-        [&](u32 owner, u32 part) { part_of(lines[owner].words, part) = *next++; });
+        [&](u32 owner, u32 part) { part_of(lines[owner].words(), part) = *next++; });
     __syncwarp();
 
 #pragma unroll 1
     for (u32 i = 0; i < kLineSubsequences && own_line < line_count; ++i) {
-      u32* words = lines[lane].words + i * kSubsequenceWords;
-      const SyncInfo info = parse_subsequence(
-          tables, scan, SubsequenceData::load(job, scan, own_line * kLineSubsequences + i, words),
-          state);
-      info.store(words, lines[lane].subsequences[i]);
-      state = info.exit;
+      const auto parse = [&](const auto& mark) {
+        return parse_subsequence(job, scan, tables, own_line * kLineSubsequences + i,
+                                 lines[lane].words() + i * kSubsequenceWords, state, mark);
+      };
+      if (step < 0) {
+        state = parse(IgnoreStarts{}).exit;
+      } else {
+        lines[lane].subsequences[i] =
+            parse(MarkStarts(lines[lane].start_bitmap() + i * kSubsequenceWords));
+        state = lines[lane].subsequences[i].exit;
+      }
     }
     __syncwarp();
 
     for_each_part<kWordLanes>([&](u32 owner, u32 part) {
       if (step >= 0 && line_of(owner) < line_count) {
         part_of(job[scan.start_bitmap] + line_of(owner) * kLineWords, part) =
-            part_of(lines[owner].words, part);
+            part_of(lines[owner].start_bitmap(), part);
       }
     });
     for_each_part<kSubsequenceLanes>([&](u32 owner, u32 part) {
@@ -93,6 +104,7 @@ __global__ void __launch_bounds__(kSpeculativeThreads) decode_speculatively(Job 
             part_of(lines[owner].subsequences, part);
       }
     });
+    __syncwarp();
   }
 }
 
@@ -100,9 +112,9 @@ __global__ void __launch_bounds__(kSpeculativeThreads) decode_speculatively(Job 
 
 void speculative_decode(const Job& job, Stream stream) {
   using namespace speculative_decode_kernel;
-  gpu::launch(
+  launch_stage(
       decode_speculatively,
-      {job.speculations.count, kSpeculativeThreads, SyncTables::shared_bytes(job.max_pairs, false)},
+      {job.speculations.count, kSpeculativeThreads, SyncTables::shared_bytes(job.max_pairs)},
       stream, job);
 }
 

@@ -3,187 +3,209 @@
 
 #include "formats/jpeg/decode/symbol.cuh"
 #include "gpu/device/block.cuh"
+#include "gpu/device/intrinsics.cuh"
 
 namespace pixrush::jpeg {
 
-// The decoder's state is one word, laid out so that a step is one addition of a SkipTable entry.
-// Zero is the start of an MCU, except for the table bits, which SyncTables::block_starts gives.
-namespace sync_state {
+// The decoder's state between two symbols. The default is the start of a scan.
+struct SyncState {
+  u32 bit = 0;    // The next bit, from the start of the subsequence.
+  u32 index = 0;  // The next coefficient, which is 0 at the start of a block.
+  u32 block = 0;  // The block within the cycle of tables.
 
-constexpr u32 kBitMask = 63;     // Bits 0-5: the next bit, from the start of the current word.
-constexpr u32 kIndexShift = 6;   // Bits 6-11: the next coefficient.
-constexpr u32 kFull = 1 << 12;   // The index has run past 63.
-constexpr u32 kEnded = 1 << 13;  // The EOB symbol has been read.
-constexpr u32 kTableShift = 14;  // Bits 14-16: the table. The lowest bit tells AC from DC.
-constexpr u32 kInAc = 1 << kTableShift;
-constexpr u32 kBlockShift = 26;  // Bits 26-29: the block within the cycle of tables.
-
-}  // namespace sync_state
-
-struct SyncDecoder {
-  u32 state;
-  u32 next_block;  // The next block's first state. Loading it early keeps it off the critical path.
+  // No step is longer than 31 bits, so the state in which a subsequence is entered packs into 15.
+  [[nodiscard]] __device__ __forceinline__ u32 pack() const {
+    return index | block << 6 | bit << 10;
+  }
+  static __device__ __forceinline__ SyncState unpack(u32 packed) {
+    return {packed >> 10, packed & 63, packed >> 6 & 15};
+  }
 };
 
-// A scan's tables in shared memory.
-struct SyncTables {
-  struct alignas(16) BlockStarts {
-    // The state at the start of each block of the cycle, and the first state again.
-    u32 of[kMaxBlocksPerMcu + 1];
+// An entry of a SkipTable, laid out so that the sum of several entries describes all their symbols.
+namespace skip_entry {
+
+constexpr u32 kBit = 1;               // Bits 0-4 count the bits, and bits 5-7 take their carries.
+constexpr u32 kCoefficient = 1 << 8;  // Bits 8-13 count the coefficients.
+// The entry is void, since the code is long. In a sum, this bit means that the block may have ended
+// among the last entry's symbols.
+constexpr u32 kVoid = 1 << 14;
+constexpr u32 kEndsBlock = 1 << 15;  // This is the sign bit.
+
+}  // namespace skip_entry
+
+// The parser loads this many words after its data. Only the first can affect the result.
+constexpr u32 kWordsReadAhead = 2;
+
+// A scan's tables. The symbol tables are seldom needed, so they stay in global memory.
+class SyncTables {
+  // The steps in one iteration of the parser. With more, too many are void.
+  static constexpr u32 kSteps = 5;
+
+  // An entry's low bits are its index modulo the cycle. From bit kTableShift on, it has three bits
+  // for the first table of that block and of each following one.
+  struct alignas(16) Sequences {
+    u32 of[kMaxBlocksPerMcu + kSteps + 1];
   };
+  static constexpr u32 kTableShift = 11;
+  static constexpr u32 kBlockMask = 15;
+  static constexpr u32 kSecondTable = 1 << kTableShift;
+  static constexpr u32 kTableMask = 7 << kTableShift;
+  static_assert(sizeof(SkipTable) == kSecondTable);
 
-  const u32* block_starts;
-  const SkipTable* skips;
-  const SymbolTable* symbols;
-
-  // Symbol tables are seldom needed, so a kernel may leave them in global memory.
-  static constexpr size_t shared_bytes(u32 pairs, bool with_symbols) {
-    return sizeof(BlockStarts) +
-           2 * size_t{pairs} * (sizeof(SkipTable) + (with_symbols ? sizeof(SymbolTable) : 0));
+ public:
+  static constexpr size_t shared_bytes(u32 pairs) {
+    return sizeof(Sequences) + 2 * size_t{pairs} * sizeof(SkipTable);
   }
 
-  // All threads of the block call this.
-  template <bool kWithSymbols>
-  static __device__ __forceinline__ SyncTables load(const Job& job, const Scan& scan) {
-    auto* starts = gpu::dynamic_shared<BlockStarts>();
-    auto* skips = reinterpret_cast<SkipTable*>(starts + 1);
-    gpu::block_copy(skips, job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
-    const SymbolTable* symbols = job[job.symbol_tables] + 2 * scan.first_pair;
-    if constexpr (kWithSymbols) {
-      auto* copies = reinterpret_cast<SymbolTable*>(skips + 2 * scan.pairs);
-      gpu::block_copy(copies, symbols, 2 * scan.pairs);
-      symbols = copies;
+  // All threads of the block construct the tables together.
+  __device__ __forceinline__ SyncTables(const Job& job, const Scan& scan)
+      : sequences_(gpu::dynamic_shared<Sequences>()),
+        symbols_(job[job.symbol_tables] + 2 * scan.first_pair) {
+    constexpr u32 kSectorBytes = 32;
+    gpu::block_copy(reinterpret_cast<SkipTable*>(sequences_ + 1),
+                    job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
+    for (u32 at = threadIdx.x * kSectorBytes; at < 2 * scan.pairs * sizeof(SymbolTable);
+         at += blockDim.x * kSectorBytes) {
+      gpu::prefetch(reinterpret_cast<const u8*>(symbols_) + at);
     }
-    if (threadIdx.x <= scan.cycle) {
-      const u32 block = threadIdx.x == scan.cycle ? 0 : threadIdx.x;
-      starts->of[threadIdx.x] = block << sync_state::kBlockShift | 2 * scan.pair_of(block)
-                                                                       << sync_state::kTableShift;
+    if (threadIdx.x <= scan.cycle + kSteps) {
+      u32 block = threadIdx.x % scan.cycle;
+      u32 sequence = block;
+      for (u32 i = 0; i < kSteps; ++i, block = block + 1 == scan.cycle ? 0 : block + 1) {
+        sequence |= 2 * scan.pair_of(block) << (kTableShift + 3 * i);
+      }
+      sequences_->of[threadIdx.x] = sequence;
     }
     __syncthreads();
-    return {starts->of, skips, symbols};
   }
 
-  [[nodiscard]] __device__ __forceinline__ SyncDecoder decoder_at(u32 state) const {
-    return {state, block_starts[(state >> sync_state::kBlockShift) + 1]};
-  }
-
-  // A Subsequence stores only a state's bit, index and block. The other fields follow from those.
-  static __device__ __forceinline__ u32 pack(u32 state) {
-    return (state & (sync_state::kFull - 1)) | state >> sync_state::kBlockShift << 12;
-  }
-  [[nodiscard]] __device__ __forceinline__ u32 unpack(u32 packed) const {
-    const u32 position = packed & (sync_state::kFull - 1);
-    return position | block_starts[packed >> 12] |
-           (position > sync_state::kBitMask ? sync_state::kInAc : 0);
-  }
-
-  // Skips as many symbols as one look-up holds, but never past the end of a block. Any bits make
-  // progress, since a wrong speculation meets invalid codes even in valid files. Returns the next
-  // bit.
-  __device__ __forceinline__ u32 step(SyncDecoder& decoder, u32 window) const {
-    constexpr u32 kOffsetMask = 2 * kMaxComponents * sizeof(SkipTable) - sizeof(u16);
-    const u32 state = decoder.state;
-    const u32 offset =
-        __funnelshift_l(window, state >> sync_state::kTableShift, kLookupBits + 1) & kOffsetMask;
-    u32 next = state + at_offset<u16>(skips, offset);
-    // The block may end among these symbols, or the code is long.
-    if ((next & sync_state::kFull) != 0) {
-      const Symbol symbol = read_symbol(symbols[state >> sync_state::kTableShift & 7], window);
-      next = (state + symbol.length() + ((symbol.run() + 1) << sync_state::kIndexShift)) |
-             sync_state::kInAc;
-    }
-    decoder.state = next;
-    if ((next & (sync_state::kFull | sync_state::kEnded)) != 0) {
-      decoder.state = (next & sync_state::kBitMask) | decoder.next_block;
-      decoder.next_block =
-          at_offset<u32>(block_starts + 1, decoder.next_block >> (sync_state::kBlockShift - 2));
-    }
-    return next & sync_state::kBitMask;
-  }
-
-  // Parses while the next bit is before `end_bit` of `word`. Returns the bitmap of block starts.
-  __device__ __forceinline__ u32 parse_word(SyncDecoder& decoder, u32 word, u32 next_word,
-                                            u32 end_bit) const {
-    u32 start_bitmap = 0;
-    u32 bit = 0;
-    do {
-      if ((decoder.state & sync_state::kInAc) == 0) {
-        start_bitmap |= __funnelshift_l(0, 1, decoder.state);
+  // Parses while the next bit is before `end_bit` of `words`, which hold no restart. Calls
+  // mark(bit) at least once for each block that starts, and returns the number of those blocks. Any
+  // bits make progress, since a wrong speculation meets invalid codes even in valid files.
+  template <class Mark>
+  __device__ __forceinline__ u32 parse(SyncState& state, const u32* words, u32 end_bit,
+                                       const Mark& mark) const {
+    u32 starts = state.index == 0 ? 1 : 0;
+    while (state.bit < end_bit) {
+      const u32 sequence = sequences_->of[state.block];
+      state.block = sequence & kBlockMask;
+      const u32 first_block = state.block;
+      if (!skip_symbols(state, words, end_bit, sequence, mark)) {
+        skip_symbol(state, words);
       }
-      bit = step(decoder, __funnelshift_l(next_word, word, decoder.state));
-    } while (end_bit == 32 ? (bit & 32) == 0 : bit < end_bit);
-    return start_bitmap;
+      starts += state.block - first_block;
+    }
+    state.block = sequences_->of[state.block] & kBlockMask;
+    return starts - (state.index == 0 ? 1 : 0);
   }
 
  private:
-  template <class T>
-  static __device__ __forceinline__ T at_offset(const void* base, u32 bytes) {
-    return *reinterpret_cast<const T*>(static_cast<const u8*>(base) + bytes);
-  }
-};
+  // Takes up to kSteps look-ups, each of as many symbols as it holds, but never past the end of a
+  // block. Returns false if it stops at a void entry.
+  //
+  // The latency from one look-up to the next bounds the whole decoder's, so it has no branch and no
+  // test. The look-ups simply go on after a stop, and their results are ignored.
+  template <class Mark>
+  __device__ __forceinline__ bool skip_symbols(SyncState& state, const u32* words, u32 end_bit,
+                                               u32 sequence, const Mark& mark) const {
+    using skip_entry::kCoefficient;
+    // The sum's count of bits starts so high that it reaches this bit when the steps must stop.
+    constexpr u32 kStops = kCoefficient / 2;
+    constexpr u32 kMaxBits = 64 - kLookupBits + 1;
+    constexpr u32 kIndexMask = (kBlockSamples - 1) * kCoefficient;
 
-// A subsequence's bits, and the next word, into which its last symbol may reach.
-struct SubsequenceData {
-  u32 words[kSubsequenceWords + 1];
-  u32 restart_mask;
-
-  static __device__ __forceinline__ SubsequenceData load(const Job& job, const Scan& scan,
-                                                         u32 subsequence, const u32* from) {
-    const uint4 low = reinterpret_cast<const uint4*>(from)[0];
-    const uint4 high = reinterpret_cast<const uint4*>(from)[1];
-    return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w, from[kSubsequenceWords]},
-            scan.segments > 1 ? job[scan.restart_masks][subsequence] : 0};
-  }
-};
-
-struct SyncInfo {
-  u32 entry;
-  u32 exit;
-  u32 start_bitmap[kSubsequenceWords];
-
-  __device__ __forceinline__ void store(u32* to_bitmap, Subsequence& to_subsequence) const {
-    reinterpret_cast<uint4*>(to_bitmap)[0] = {start_bitmap[0], start_bitmap[1], start_bitmap[2],
-                                              start_bitmap[3]};
-    reinterpret_cast<uint4*>(to_bitmap)[1] = {start_bitmap[4], start_bitmap[5], start_bitmap[6],
-                                              start_bitmap[7]};
-    u32 blocks = 0;
+    const u32* from = words + state.bit / 32;
+    u32 window = __funnelshift_l(from[1], from[0], state.bit);
+    u32 next_window = __funnelshift_l(from[2], from[1], state.bit);
+    const u32 origin = min(end_bit, state.bit + kMaxBits) - kStops;
+    u32 sum = state.bit - origin + state.index * kCoefficient;
+    u32 reached = sum;
+    u32 ended = state.index == 0 ? ~0U : 0;
+    sequence |= ~ended & kSecondTable;
+    bool goes_on = true;
 #pragma unroll
-    for (const u32 word : start_bitmap) {
-      blocks += __popc(word);
-    }
-    to_subsequence = {static_cast<u16>(SyncTables::pack(entry)),
-                      static_cast<u16>(SyncTables::pack(exit)), blocks};
-  }
-};
-
-template <bool kHasRestarts>
-__device__ __forceinline__ SyncInfo parse_subsequence(const SyncTables& tables,
-                                                      const SubsequenceData& data, u32 state) {
-  SyncInfo info{state, 0, {}};
-  SyncDecoder decoder = tables.decoder_at(state);
-#pragma unroll
-  for (u32 i = 0; i < kSubsequenceWords; ++i) {
-    // A restart resets the state, however the padding before it was parsed.
-    for (u32 mask = data.restart_mask >> 4 * i & 15; kHasRestarts && mask != 0; mask &= mask - 1) {
-      const u32 restart_bit = 8 * (__ffs(static_cast<int>(mask)) - 1);
-      if ((decoder.state & sync_state::kBitMask) < restart_bit) {
-        info.start_bitmap[i] |=
-            tables.parse_word(decoder, data.words[i], data.words[i + 1], restart_bit);
+    for (u32 step = 0; step < kSteps; ++step) {
+      const int entry = *reinterpret_cast<const i16*>(reinterpret_cast<const u8*>(sequences_ + 1) +
+                                                      (sequence & kTableMask) +
+                                                      (window >> (32 - kLookupBits)) * sizeof(i16));
+      if (goes_on && ended != 0) {
+        mark(origin + sum % kCoefficient);
       }
-      decoder = tables.decoder_at(tables.block_starts[0] | restart_bit);
+      window = __funnelshift_l(next_window, window, entry);
+      next_window = __funnelshift_l(0, next_window, entry);
+      ended = gpu::sign_mask(entry);
+      sequence = (sequence >> 3 & ended) | ((sequence | kSecondTable) & ~ended);
+      sum = (sum + entry) & ~(ended & kIndexMask);
+      goes_on = goes_on && (sum & skip_entry::kVoid) == 0;
+      reached = goes_on ? sum : reached;
+      goes_on = goes_on && (sum & kStops) == 0;
     }
-    // No step is longer than 31 bits, so a step starts in every word.
-    info.start_bitmap[i] |= tables.parse_word(decoder, data.words[i], data.words[i + 1], 32);
-    decoder.state -= 32;
+    state.bit = origin + reached % kCoefficient;
+    state.index = reached / kCoefficient % kBlockSamples;
+    state.block -= static_cast<int>(reached) >> 15;  // Each end has subtracted kEndsBlock.
+    return goes_on || (reached & kStops) != 0;
   }
-  info.exit = decoder.state;
-  return info;
+
+  __device__ __forceinline__ void skip_symbol(SyncState& state, const u32* words) const {
+    const u32 table = (sequences_->of[state.block] >> kTableShift & 7) + min(state.index, 1U);
+    const Symbol symbol = read_symbol(symbols_[table], window_at(words, state.bit));
+    state.bit += symbol.length();
+    state.index += symbol.run() + 1;
+    if (state.index >= kBlockSamples) {
+      state.index = 0;
+      ++state.block;
+    }
+  }
+
+  Sequences* sequences_;  // The skip tables follow.
+  const SymbolTable* symbols_;
+};
+
+// Parses a subsequence whose words are in shared memory, from a packed state. Calls mark(bit) at
+// least once for each block that starts.
+template <class Mark>
+__device__ __forceinline__ Subsequence parse_subsequence(const Job& job, const Scan& scan,
+                                                         const SyncTables& tables, u32 subsequence,
+                                                         const u32* words, u32 entry,
+                                                         const Mark& mark) {
+  SyncState state = SyncState::unpack(entry);
+  u32 blocks = 0;
+  // A restart resets the state, however the padding before it was parsed.
+  for (u32 restarts = scan.segments > 1 ? job[scan.restart_masks][subsequence] : 0;;
+       restarts &= restarts - 1) {
+    const u32 end_bit =
+        restarts == 0 ? kSubsequenceBits : 8 * (__ffs(static_cast<int>(restarts)) - 1);
+    blocks += tables.parse(state, words, end_bit, mark);
+    if (restarts == 0) {
+      break;
+    }
+    state = {end_bit};
+  }
+  state.bit -= kSubsequenceBits;
+  return {static_cast<u16>(entry), static_cast<u16>(state.pack()), blocks};
 }
 
-__device__ __forceinline__ SyncInfo parse_subsequence(const SyncTables& tables, const Scan& scan,
-                                                      const SubsequenceData& data, u32 state) {
-  return scan.segments > 1 ? parse_subsequence<true>(tables, data, state)
-                           : parse_subsequence<false>(tables, data, state);
-}
+// These two are marks for parse_subsequence().
+struct IgnoreStarts {
+  __device__ __forceinline__ void operator()(u32 /*bit*/) const {}
+};
+
+class MarkStarts {
+ public:
+  // Clears a subsequence's bitmap of block starts.
+  __device__ __forceinline__ explicit MarkStarts(u32* bitmap) : bitmap_(bitmap) {
+    reinterpret_cast<uint4*>(bitmap)[0] = {};
+    reinterpret_cast<uint4*>(bitmap)[1] = {};
+  }
+
+  // Only this thread uses the bitmap, but it need not wait for an atomic operation.
+  __device__ __forceinline__ void operator()(u32 bit) const {
+    atomicOr(bitmap_ + bit / 32, __funnelshift_l(0, 1, bit));
+  }
+
+ private:
+  u32* bitmap_;
+};
 
 }  // namespace pixrush::jpeg

@@ -1,4 +1,4 @@
-// Lists the pairs of Huffman tables that a batch's scans use, for build_tables().
+// Lists the pairs of Huffman tables that a batch's scans use, for build_tables.cuh.
 #pragma once
 
 #include <array>

@@ -5,6 +5,7 @@
 
 #include "formats/jpeg/decode/idct.hpp"
 #include "formats/jpeg/decode/report.cuh"
+#include "formats/jpeg/decode/stage.cuh"
 #include "formats/jpeg/decode/symbol.cuh"
 #include "gpu/device/block.cuh"
 #include "gpu/device/intrinsics.cuh"
@@ -15,6 +16,7 @@ constexpr u32 kTileThreads = kTileWarps * gpu::kWarpSize;
 
 // The tables in shared memory that all warps of a thread block use.
 struct TileTables {
+  Quantizer quantizer;
   Component component;
   CoefficientTable ac;
 
@@ -22,6 +24,7 @@ struct TileTables {
     auto& tables = gpu::shared<TileTables>();
     const Component* component = job[job.components] + index;
     gpu::block_copy(&tables.component, component);
+    gpu::block_copy(&tables.quantizer, job[job.quantizers] + component->quantizer);
     gpu::block_copy(&tables.ac, job[job.coefficient_tables] + component->pair);
     __syncthreads();
     return tables;
@@ -54,9 +57,9 @@ __device__ __forceinline__ void for_each_tile(const Job& job, const Component& c
   }
 }
 
-inline void launch_tiles(void (*kernel)(Job, Offset<gpu::Task>), const Job& job, gpu::TaskList list,
-                         Stream stream) {
-  gpu::launch(kernel, {list.count, kTileThreads, 0, gpu::Priority::low}, stream, job, list.tasks);
+inline void launch_tiles(void (*kernel)(gpu::DependentLaunch, Job, Offset<gpu::Task>),
+                         const Job& job, gpu::TaskList list, Stream stream) {
+  launch_stage(kernel, {list.count, kTileThreads, 0, gpu::Priority::low}, stream, job, list.tasks);
 }
 
 namespace tile {
@@ -103,7 +106,7 @@ __device__ __forceinline__ AcResult read_ac(const TileTables& tables, LoopConsta
   namespace field = coefficient_entry;
   const u32 table = constants.table;
   const u32 last_quantizer =
-      gpu::shared_address(tables.component.quantizer) + (kBlockSamples - 1) * sizeof(u32);
+      gpu::shared_address(tables.quantizer.divisors) + (kBlockSamples - 1) * sizeof(u32);
   u32 quantizer = last_quantizer - (kBlockSamples - 1) * sizeof(u32);
   u32 ahead_index = record.first_ac_bit / 32 + 2;
   u32 word = words[ahead_index - 2];
@@ -247,7 +250,7 @@ __device__ __forceinline__ BlockSamples decode_block(const Job& job, const TileT
   int values[kBlockSamples];
   tile::for_each_coefficient(
       [&](int zigzag, int natural) { values[natural] = coefficients[zigzag * gpu::kWarpSize]; });
-  const int dc = static_cast<i16>(block.dc()) * static_cast<int>(component.quantizer[0]);
+  const int dc = static_cast<i16>(block.dc()) * static_cast<int>(tables.quantizer.divisors[0]);
   BlockSamples samples;
   ac.flags |= tile::inverse_dct(values, dc, ac.magnitude, samples) ? Report::kOutOfRange : 0;
   report_at(job, job[job.scans][component.scan], ac.flags, block.mcu);

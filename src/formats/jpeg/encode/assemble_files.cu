@@ -2,6 +2,7 @@
 #include "formats/jpeg/encode/bit_string.cuh"
 #include "formats/jpeg/encode/job.hpp"
 #include "gpu/device/block.cuh"
+#include "gpu/device/dependent_launch.cuh"
 
 namespace pixrush::jpeg::encoder {
 namespace assemble_files_kernel {
@@ -40,7 +41,8 @@ __device__ __forceinline__ BitString string_of(const Fragment& fragment) {
 
 // Finds the bit within a byte at which each fragment starts. One thread block for each image, and
 // one thread for a range of its fragments.
-__global__ void __launch_bounds__(kThreads) align_fragments(Job job) {
+__global__ void __launch_bounds__(kThreads) align_fragments(gpu::DependentLaunch launch, Job job) {
+  launch.wait();
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
   const auto [first, end] = range_of_thread(job, frame);
   BitString local{};
@@ -94,7 +96,9 @@ __device__ __forceinline__ u32 ff_bytes(u32 packed) {
 }
 
 // One thread block for each task, and a group of lanes for a fragment at a time.
-__global__ void __launch_bounds__(kThreads) measure_fragments(Job job) {
+__global__ void __launch_bounds__(kThreads)
+    measure_fragments(gpu::DependentLaunch launch, Job job) {
+  launch.wait();
   constexpr u32 kLanes = 8;
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const Frame& frame = job.workspace[job.frames][task.item];
@@ -135,7 +139,8 @@ __device__ __forceinline__ u8* append(u8* to, const u8* from, u32 bytes) {
 
 // Allocates the file, computes the fragments' offsets in it, and writes the header. One thread
 // block for each image, and one thread for a range of its fragments.
-__global__ void __launch_bounds__(kThreads) place_files(Job job) {
+__global__ void __launch_bounds__(kThreads) place_files(gpu::DependentLaunch launch, Job job) {
+  launch.wait();
   const Frame& frame = job.workspace[job.frames][blockIdx.x];
   const auto [first, end] = range_of_thread(job, frame);
   Totals local{};
@@ -231,7 +236,8 @@ __device__ __forceinline__ void stuff(const Job& job, const Fragment& fragment, 
 }
 
 // One thread block for each task, and one warp for a fragment at a time.
-__global__ void __launch_bounds__(kThreads) write_fragments(Job job) {
+__global__ void __launch_bounds__(kThreads) write_fragments(gpu::DependentLaunch launch, Job job) {
+  launch.wait();
   const gpu::Task task = job.workspace[job.tasks.tasks][blockIdx.x];
   const u32 scan_start = job.workspace[job.scan_starts][task.item];
   if (scan_start == Fragment::kUnallocated) {
@@ -250,10 +256,14 @@ __global__ void __launch_bounds__(kThreads) write_fragments(Job job) {
 
 void assemble_files(const Job& job, Stream stream) {
   using namespace assemble_files_kernel;
-  gpu::launch(align_fragments, {job.frame_count, kThreads}, stream, job);
-  gpu::launch(measure_fragments, {job.tasks.count, kThreads}, stream, job);
-  gpu::launch(place_files, {job.frame_count, kThreads}, stream, job);
-  gpu::launch(write_fragments, {job.tasks.count, kThreads}, stream, job);
+  // The blocks of a larger batch would keep other streams from the GPU while they wait.
+  const auto grid_of = [&](u32 blocks) {
+    return gpu::Grid{.blocks = blocks, .threads = kThreads, .may_overlap = job.frame_count == 1};
+  };
+  gpu::launch_dependent(align_fragments, grid_of(job.frame_count), stream, job);
+  gpu::launch_dependent(measure_fragments, grid_of(job.tasks.count), stream, job);
+  gpu::launch_dependent(place_files, grid_of(job.frame_count), stream, job);
+  gpu::launch_dependent(write_fragments, grid_of(job.tasks.count), stream, job);
 }
 
 }  // namespace pixrush::jpeg::encoder

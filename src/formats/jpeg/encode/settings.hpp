@@ -45,6 +45,8 @@ struct Settings {
   // Throws `invalid_argument`.
   explicit Settings(const EncodeOptions& options);
 
+  bool operator==(const Settings&) const = default;
+
   [[nodiscard]] bool is_lossless() const { return predictor != 0; }
   [[nodiscard]] SourceImage source_image(const ImageView& pixels, const Image& image) const {
     return {pixels, image, is_lossless()};

@@ -11,6 +11,8 @@ struct Settings {
   // Throws `invalid_argument` for an option that is out of range or does not apply to PNG.
   explicit Settings(const EncodeOptions& options);
 
+  bool operator==(const Settings&) const = default;
+
   // A file's depth is that of the samples' type.
   static int depth(DType dtype) { return 8 * static_cast<int>(size_of(dtype)); }
   [[nodiscard]] int precision(DType dtype) const { return bits.value_or(depth(dtype)); }

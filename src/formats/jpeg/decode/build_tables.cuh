@@ -1,9 +1,10 @@
 // Builds look-up tables from the Huffman tables' definitions. Every small file has its own tables,
 // and building them would take the host longer than the GPU takes to decode the file.
+#pragma once
+
 #include "formats/jpeg/decode/sync_decoder.cuh"
 
-namespace pixrush::jpeg {
-namespace build_tables_kernel {
+namespace pixrush::jpeg::build_tables {
 
 constexpr u32 kThreads = 256;
 
@@ -18,7 +19,7 @@ struct Builder {
   Codes codes[2];
 };
 
-__device__ void list_codes(const HuffmanSpec& spec, Codes& codes) {
+__device__ inline void list_codes(const HuffmanSpec& spec, Codes& codes) {
   u32 end = 0;
   u32 symbols = 0;
   codes.ends[0] = 0;
@@ -32,7 +33,7 @@ __device__ void list_codes(const HuffmanSpec& spec, Codes& codes) {
 }
 
 // `bits` is below the end of the codes.
-__device__ u32 length_of(const Codes& codes, u32 bits) {
+__device__ inline u32 length_of(const Codes& codes, u32 bits) {
   u32 shorter = 0;
 #pragma unroll
   for (u32 step = kMaxCodeBits / 2; step > 0; step /= 2) {
@@ -41,7 +42,7 @@ __device__ u32 length_of(const Codes& codes, u32 bits) {
   return shorter + 1;
 }
 
-__device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, u32 bits) {
+__device__ inline Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, u32 bits) {
   if (bits >= codes.ends[kMaxCodeBits]) {
     return Symbol::invalid();
   }
@@ -53,8 +54,8 @@ __device__ Symbol symbol_at(const HuffmanSpec& spec, const Codes& codes, u32 bit
                       min(symbol.run() + spec.run_bias, Symbol::kRunToEnd));
 }
 
-__device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
-                                   SymbolTable& table) {
+__device__ inline void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
+                                          SymbolTable& table) {
   constexpr u32 kPrefixSpan = 1 << LongCodeLink::kMaxBits;
   const u32 first_long = codes.ends[kLookupBits] / kPrefixSpan;
   const u32 long_count = divide_up(codes.ends[kMaxCodeBits], kPrefixSpan) - first_long;
@@ -88,10 +89,11 @@ __device__ void build_symbol_table(const HuffmanSpec& spec, const Codes& codes,
 
 // Accumulates symbols while their codes lie within the looked-up bits. The last symbol's value may
 // lie beyond them.
-__device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32 lookup) {
+__device__ inline u32 skip_entry_for(const SymbolTable (&tables)[2], bool starts_in_ac,
+                                     u32 lookup) {
   u32 length = 0;
   u32 advance = 0;
-  u32 flags = starts_in_ac ? 0 : sync_state::kInAc;
+  u32 flags = 0;
   for (bool in_ac = starts_in_ac; length < kLookupBits; in_ac = true) {
     const Symbol symbol{tables[in_ac ? 1 : 0].entries[(lookup << length) % kLookupEntries]};
     if (symbol.length() == 0 || length + symbol.length() - symbol.size() > kLookupBits) {
@@ -101,7 +103,7 @@ __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32
     const bool fills = advance + symbol.run() + 1 >= kBlockSamples;
     if (symbol.ends_block() || (fills && !starts_in_ac)) {
       length += symbol.length();
-      flags |= sync_state::kEnded;
+      flags = skip_entry::kEndsBlock;
       break;
     }
     if (fills) {
@@ -110,13 +112,14 @@ __device__ u32 skip_entry(const SymbolTable (&tables)[2], bool starts_in_ac, u32
     length += symbol.length();
     advance += symbol.run() + 1;
   }
-  return length == 0 ? sync_state::kFull : length | advance << sync_state::kIndexShift | flags;
+  return length == 0 ? skip_entry::kVoid
+                     : length * skip_entry::kBit + advance * skip_entry::kCoefficient + flags;
 }
 
-// One thread block for each pair of tables.
-__global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
+// All threads of the block call this.
+__device__ inline void build_pair(const Job& job, u32 pair) {
   auto& builder = gpu::shared<Builder>();
-  const u32 first = 2 * blockIdx.x;
+  const u32 first = 2 * pair;
   const HuffmanSpec* specs = job[job.specs] + first;
   if (threadIdx.x < 2) {
     list_codes(specs[threadIdx.x], builder.codes[threadIdx.x]);
@@ -128,20 +131,13 @@ __global__ void __launch_bounds__(kThreads) build_table_pairs(Job job) {
   __syncthreads();
   gpu::block_copy(job[job.symbol_tables] + first, builder.tables, 2);
   for (u32 i = threadIdx.x; i < kLookupEntries + kLongCodeEntries; i += kThreads) {
-    job[job.coefficient_tables][blockIdx.x].entries[i] =
+    job[job.coefficient_tables][pair].entries[i] =
         coefficient_entry::make({builder.tables[1].entries[i]}, i);
   }
   for (u32 i = threadIdx.x; i < 2 * kLookupEntries; i += kThreads) {
     job[job.skip_tables][first + i / kLookupEntries].entries[i % kLookupEntries] =
-        static_cast<u16>(skip_entry(builder.tables, i >= kLookupEntries, i % kLookupEntries));
+        static_cast<u16>(skip_entry_for(builder.tables, i >= kLookupEntries, i % kLookupEntries));
   }
 }
 
-}  // namespace build_tables_kernel
-
-void build_tables(const Job& job, Stream stream) {
-  using namespace build_tables_kernel;
-  gpu::launch(build_table_pairs, {job.pair_count, kThreads}, stream, job);
-}
-
-}  // namespace pixrush::jpeg
+}  // namespace pixrush::jpeg::build_tables

@@ -1,11 +1,12 @@
 // Removes the byte stuffing from a scan (T.81 B.1.1.5). Finds the marker that ends the scan,
 // records the positions of the restart markers, and drops the markers, fill bytes and stuffed
 // zeros.
+#pragma once
+
 #include "formats/jpeg/decode/report.cuh"
 #include "gpu/device/block.cuh"
 
-namespace pixrush::jpeg {
-namespace unstuff_kernel {
+namespace pixrush::jpeg::unstuff {
 
 constexpr u32 kThreads = kChunkSubsequences;
 constexpr u32 kFirstRestartCode = marker::kRst0;
@@ -116,11 +117,42 @@ __device__ __forceinline__ RawSubsequence read_subsequence(const u8* raw, u32 si
 // The decoder reads words with the first byte highest.
 __device__ __forceinline__ u32 swapped(u32 byte) { return byte ^ 3; }
 
-// One warp turns the chunks' counts into exclusive prefix sums, and pads and finishes the scan.
-__device__ void sum_chunks(const Job& job, Scan& scan) {
-  const Counts<u64> total = gpu::warp_scan_in_place(
-      reinterpret_cast<Counts<u64>*>(job[scan.chunks]), scan.chunk_count(), Counts<u64>{}, Add{});
-  for (u32 i = threadIdx.x; i < kPaddingBytes - total.bytes() % 4; i += gpu::kWarpSize) {
+// A chunk's status is 0 until its block has counted it. Then it holds the counts of the chunk, and
+// later those of the scan up to the chunk's end. No scan has so many bytes as to reach these flags.
+constexpr u64 kIsOwnCount = u64{1} << 30;
+constexpr u64 kIsPrefixSum = u64{1} << 31;
+
+// The first warp publishes the chunk's counts, and returns those of all earlier chunks, by
+// decoupled look-back (Merrill and Garland, 2016). Afterwards the block sees what their blocks
+// wrote before they published theirs.
+__device__ inline Counts<u64> look_back(u64* statuses, u32 chunk, Counts<u64> own) {
+  const u32 lane = threadIdx.x;
+  volatile u64* published = statuses;
+  __threadfence();
+  if (lane == 0) {
+    published[chunk] = own.word | kIsOwnCount;
+  }
+  Counts<u64> earlier{};
+  for (u32 prefix_lanes = 0, end = chunk; prefix_lanes == 0; end -= gpu::kWarpSize) {
+    u64 status = end + lane < gpu::kWarpSize ? kIsPrefixSum : 0;
+    while (status == 0) {
+      status = published[end + lane - gpu::kWarpSize];
+    }
+    prefix_lanes = __ballot_sync(gpu::kAllLanes, (status & kIsPrefixSum) != 0);
+    const bool is_covered = prefix_lanes >> lane > 1;  // A later lane's sum includes this chunk.
+    const Counts<u64> counts{is_covered ? 0 : status & ~(kIsOwnCount | kIsPrefixSum)};
+    earlier = Add{}(gpu::warp_scan(counts, Counts<u64>{}, Add{}).total, earlier);
+  }
+  __threadfence();
+  if (lane == 0) {
+    published[chunk] = Add{}(earlier, own).word | kIsPrefixSum;
+  }
+  return earlier;
+}
+
+// The block of the last chunk pads the scan, and records its totals.
+__device__ inline void finish_scan(const Job& job, Scan& scan, Counts<u64> total) {
+  for (u32 i = threadIdx.x; i < kPaddingBytes - total.bytes() % 4; i += kThreads) {
     reinterpret_cast<u8*>(job[scan.words])[swapped(total.bytes() + i)] = 0;
   }
   if (threadIdx.x == 0) {
@@ -135,29 +167,19 @@ __device__ void sum_chunks(const Job& job, Scan& scan) {
   }
 }
 
-// One thread for each raw subsequence.
-__global__ void __launch_bounds__(kThreads) count_chunks(Job job) {
-  const gpu::Task task = job[job.chunks.tasks][blockIdx.x];
-  Scan& scan = job[job.scans][task.item];
-  const u32 index = task.index * kThreads + threadIdx.x;
-  if (scan.segments > 1 && index < scan.raw_subsequences()) {
-    job[scan.restart_masks][index] = 0;
-  }
-  const RawSubsequence subsequence =
-      read_subsequence(job[scan.raw], scan.raw_bytes, index * kSubsequenceBytes);
-  const Counts<u32> total =
-      gpu::block_scan<kThreads>(subsequence.counts(), Counts<u32>{}, Add{}).total;
-  if (threadIdx.x == 0) {
-    job[scan.chunks][task.index] =
-        Counts<u64>::make(total.bytes(), total.restarts(), total.ends()).word;
-  }
-  if (gpu::is_last_to_arrive(&scan.chunks_counted, scan.chunk_count())) {
-    sum_chunks(job, scan);
+__device__ inline void clear_candidates(const Job& job, const Scan& scan, u32 chunk) {
+  constexpr u32 kVectors = sizeof(Candidates) / sizeof(uint4);
+  const u32 length = job.tuning.speculation.run_subsequences;
+  const u32 end =
+      divide_up(min((chunk + 1) * kThreads, scan.raw_subsequences()), length) * kVectors;
+  for (u32 i = chunk * kThreads / length * kVectors + threadIdx.x; i < end; i += kThreads) {
+    reinterpret_cast<uint4*>(job[scan.candidates])[i] = {};
   }
 }
 
-__device__ void record_restarts(const Job& job, const Scan& scan, const RawSubsequence& subsequence,
-                                u32 start, u32 bytes_before, u32 segment) {
+__device__ inline void record_restarts(const Job& job, const Scan& scan,
+                                       const RawSubsequence& subsequence, u32 start,
+                                       u32 bytes_before, u32 segment) {
   for (u32 left = subsequence.restarts; left != 0 && segment < scan.segments;
        left &= left - 1, ++segment) {
     const u32 end = bytes_before + __popc(subsequence.kept & (left ^ (left - 1)));
@@ -205,26 +227,53 @@ struct alignas(16) Staged {
   }
 };
 
-// One thread for each raw subsequence.
-__global__ void __launch_bounds__(kThreads) compact_chunks(Job job) {
-  const gpu::Task task = job[job.chunks.tasks][blockIdx.x];
-  const Scan& scan = job[job.scans][task.item];
-  const Counts<u64> earlier{job[scan.chunks][task.index]};
-  if (earlier.ends()) {
-    return;
+struct Position {
+  u32 chunk;
+  Counts<u64> earlier;
+};
+
+// Unstuffs the scan's next chunk, with one thread for each raw subsequence. Blocks take the chunks
+// in the order in which they start, so those that this one waits for are running.
+__device__ inline void unstuff_next_chunk(const Job& job, Scan& scan) {
+  auto& position = gpu::shared<Position>();
+  if (threadIdx.x == 0) {
+    position.chunk = atomicAdd(&scan.chunks_started, 1U);
   }
-  const u32 start = (task.index * kThreads + threadIdx.x) * kSubsequenceBytes;
-  RawSubsequence subsequence = read_subsequence(job[scan.raw], scan.raw_bytes, start);
   auto& staged = gpu::shared<Staged>();
   for (u32 i = threadIdx.x; i < sizeof staged / sizeof(uint4); i += kThreads) {
     reinterpret_cast<uint4*>(staged.words)[i] = {};
   }
+  __syncthreads();
+  const u32 chunk = position.chunk;
+  const u32 index = chunk * kThreads + threadIdx.x;
+  const u32 start = index * kSubsequenceBytes;
+  RawSubsequence subsequence = read_subsequence(job[scan.raw], scan.raw_bytes, start);
+  if (scan.segments > 1 && index < scan.raw_subsequences()) {
+    job[scan.restart_masks][index] = 0;
+  }
   const auto [before, total] =
       gpu::block_scan<kThreads>(subsequence.counts(), Counts<u32>{}, Add{});
-
+  const auto own = Counts<u64>::make(total.bytes(), total.restarts(), total.ends());
+  if (threadIdx.x < gpu::kWarpSize) {
+    const Counts<u64> found = look_back(job[job.chunk_statuses] + scan.first_chunk, chunk, own);
+    if (threadIdx.x == 0) {
+      position.earlier = found;
+    }
+  }
+  if (job.tuning.speculation.guesses > 0 && self_synchronizes(scan.coding)) {
+    clear_candidates(job, scan, chunk);
+  }
+  drop_bytes(subsequence.words, start < scan.raw_bytes ? subsequence.kept : ~0U);
+  __syncthreads();
+  const Counts<u64> earlier = position.earlier;
+  if (chunk + 1 == scan.chunk_count()) {
+    finish_scan(job, scan, Add{}(earlier, own));
+  }
+  if (earlier.ends()) {
+    return;
+  }
   const u32 skew = earlier.bytes() % 4;
   if (!before.ends() && start < scan.raw_bytes) {
-    drop_bytes(subsequence.words, subsequence.kept);
     staged.add(subsequence.words, skew + before.bytes());
     record_restarts(job, scan, subsequence, start, earlier.bytes() + before.bytes(),
                     earlier.restarts() + before.restarts());
@@ -250,12 +299,4 @@ __global__ void __launch_bounds__(kThreads) compact_chunks(Job job) {
   }
 }
 
-}  // namespace unstuff_kernel
-
-void unstuff(const Job& job, Stream stream) {
-  using namespace unstuff_kernel;
-  gpu::launch(count_chunks, {job.chunks.count, kThreads}, stream, job);
-  gpu::launch(compact_chunks, {job.chunks.count, kThreads}, stream, job);
-}
-
-}  // namespace pixrush::jpeg
+}  // namespace pixrush::jpeg::unstuff
