@@ -68,7 +68,7 @@ ImageHandle decode_one(Context& context, nb::handle source, const Keywords& keyw
   return {batch[0], Memory::of_completed(batch[0])};
 }
 
-ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items) {
+ValuesAndErrors<InfoObject> info(Context& context, const AnyList& items) {
   const Sources sources(items);
   return results_of(
       interruptibly(InfoOptions{},
@@ -127,8 +127,8 @@ LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
       exceptions_for(loaded.errors, sources), invalid_rows, warnings);
 }
 
-ValuesAndErrors<EncodedFile> encode(Context& context, const ImageArgument& images,
-                                    const EncodeRequest& request) {
+ValuesAndErrors<FileObject> encode(Context& context, const ImageArgument& images,
+                                   const EncodeRequest& request) {
   wait_for_inputs(context, images, request.options.stream);
   return results_of(interruptibly(request.options, [&](const auto& all) {
     return context.encode(images.list(), request.format, all);

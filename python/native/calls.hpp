@@ -22,7 +22,7 @@ BatchResults decode(Context& context, const AnyList& items, DecodeOptions option
 // cover. They make few Python objects, since those limit the rate of many threads. A failed decode
 // raises.
 ImageHandle decode_one(Context& context, nb::handle source, const Keywords& keywords);
-ValuesAndErrors<AnyTuple> info(Context& context, const AnyList& items);
+ValuesAndErrors<InfoObject> info(Context& context, const AnyList& items);
 BatchResults transfer(Context& context, const ImageArgument& images, bool is_upload, Stream stream,
                       const ImageArgument* out);
 
@@ -45,8 +45,8 @@ struct EncodeRequest {
   std::vector<nb::bytes> metadata;
 };
 
-ValuesAndErrors<EncodedFile> encode(Context& context, const ImageArgument& images,
-                                    const EncodeRequest& request);
+ValuesAndErrors<FileObject> encode(Context& context, const ImageArgument& images,
+                                   const EncodeRequest& request);
 
 // A submitted call, and everything that must live until it is complete. Destroying it cancels the
 // call.

@@ -16,8 +16,7 @@ List<std::optional<ImageHandle>> ImageEntries::list() {
   if (!list_) {
     nb::list made;
     for (size_t i = 0; i < size(); ++i) {
-      batch_.ok(i) ? made.append(ImageHandle{batch_[i], memory_of(i), !outputs_.empty()})
-                   : made.append(nb::none());
+      made.append(handle(i));
     }
     // A garbage collection may have let another thread make the list meanwhile.
     list_ = list_.value_or(made);

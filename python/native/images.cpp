@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
+#include "python/native/image_entries.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -101,13 +102,22 @@ ImageArgument::ImageArgument(const AnyList& items, const Description& descriptio
     : operand_(description.stream, description.is_output) {
   for (const nb::handle item : items) {
     if (item.is_none()) {
-      list_.add_missing();
-      views_.emplace_back();
-      outputs_.resize(description.is_output ? size() : 0);
+      add_missing(description);
     } else if (nb::isinstance<ImageHandle>(item)) {
       add_image(nb::cast<const ImageHandle&>(item), description);
     } else {
       add_array(borrow_array(item, "an image", operand_), false, description);
+    }
+  }
+}
+
+ImageArgument::ImageArgument(const ImageEntries& entries, const Description& description)
+    : operand_(description.stream, description.is_output) {
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (const std::optional<ImageHandle> handle = entries.handle(i)) {
+      add_image(*handle, description);
+    } else {
+      add_missing(description);
     }
   }
 }
@@ -117,6 +127,12 @@ ImageArgument::ImageArgument(nb::handle array, bool stacked, const Description& 
   Array borrowed = borrow_array(array, "an image", operand_);
   single_ = !stacked && borrowed.shape.size() != 4;
   add_array(std::move(borrowed), !single_, description);
+}
+
+void ImageArgument::add_missing(const Description& description) {
+  list_.add_missing();
+  views_.emplace_back();
+  outputs_.resize(description.is_output ? size() : 0);
 }
 
 void ImageArgument::add_image(const ImageHandle& handle, const Description& description) {

@@ -34,6 +34,8 @@ struct ImageInMemory {
 std::optional<Array> share_images(std::span<const ImageInMemory> images, bool stacked);
 std::optional<Array> share_as_array(const std::vector<const ImageHandle*>& images, bool stacked);
 
+class ImageEntries;
+
 // One argument of a call, which holds images, arrays and Nones.
 class ImageArgument {
  public:
@@ -46,6 +48,7 @@ class ImageArgument {
 
   // Each item is one image.
   ImageArgument(const AnyList& items, const Description& description);
+  ImageArgument(const ImageEntries& entries, const Description& description);
   // Reads one array. Its first axis counts images if `stacked` is true, or if it has four axes.
   ImageArgument(nb::handle array, bool stacked, const Description& description);
 
@@ -67,6 +70,7 @@ class ImageArgument {
   [[nodiscard]] Device device() const { return device_; }
 
  private:
+  void add_missing(const Description& description);
   void add_image(const ImageHandle& handle, const Description& description);
   void add_array(Array array, bool stacked, const Description& description);
   void merge_device(Device device, const Description& description);

@@ -88,6 +88,7 @@ void bind_images(nb::module_& module) {
       });
   nb::class_<ImageArgument>(module, "ImageArgument")
       .def(nb::init<const AnyList&, const ImageArgument::Description&>())
+      .def(nb::init<const ImageEntries&, const ImageArgument::Description&>())
       .def_static(
           "of_array",
           [](nb::handle array, bool stacked, const ImageArgument::Description& description) {
@@ -137,7 +138,6 @@ void bind_encoding(nb::module_& module) {
   static const std::array<PyType_Slot, 2> slots = {
       {{Py_bf_getbuffer, reinterpret_cast<void*>(get_file_buffer)}, {0, nullptr}}};
   nb::class_<EncodedFile>(module, "File", nb::type_slots(slots.data()))
-      .def(nb::init<const EncodedFile&>())
       .def_prop_ro(
           "engine", [](const EncodedFile& file) { return to_string(file.engine()); },
           "The engine that made the file: `cuda` or `cpu`.");

@@ -8,6 +8,62 @@ nb::bytes bytes_of(const Bytes& bytes) {
   return nb::bytes(static_cast<const void*>(bytes.data()), bytes.size());
 }
 
+nb::object result_class(const char* name) {
+  return nb::module_::import_("pixrush._results").attr(name);
+}
+
+// Makes pixrush.ImageInfo objects. The constructor of a frozen dataclass would take several times
+// as long as parsing a file's headers.
+class InfoMaker {
+ public:
+  InfoObject operator()(const ImageInfo& info) {
+    if (last_ == nullptr || info.kind != last_->kind || info.mode != last_->mode ||
+        info.sampling != last_->sampling) {
+      describe_format(info);
+    }
+    last_ = &info;
+    // The order is that of the class's fields.
+    const std::array<nb::object, 11> values = {kind_,
+                                               nb::int_(info.width),
+                                               nb::int_(info.height),
+                                               mode_,
+                                               nb::int_(info.channels),
+                                               nb::int_(info.bits),
+                                               sampling_,
+                                               nb::int_(info.orientation),
+                                               bytes_of(info.exif),
+                                               bytes_of(info.icc),
+                                               bytes_of(info.xmp)};
+    const nb::object object = make_(type_);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (PyObject_GenericSetAttr(object.ptr(), fields_[i].ptr(), values[i].ptr()) != 0) {
+        throw nb::python_error();
+      }
+    }
+    return nb::borrow<InfoObject>(object);
+  }
+
+ private:
+  void describe_format(const ImageInfo& info) {
+    nb::list sampling;
+    for (const Sampling& factors : info.sampling) {
+      sampling.append(nb::make_tuple(factors.across, factors.down));
+    }
+    sampling_ = nb::tuple(sampling);
+    kind_ = nb::cast(to_string(info.kind));
+    mode_ = nb::cast(to_string(info.mode));
+  }
+
+  nb::object type_ = result_class("ImageInfo");
+  nb::object make_ = type_.attr("__new__");
+  nb::tuple fields_{nb::object(type_.attr("__match_args__"))};
+  // Files of the same format as the last one share these objects with it.
+  const ImageInfo* last_ = nullptr;
+  nb::object kind_;
+  nb::object mode_;
+  nb::object sampling_;
+};
+
 }  // namespace
 
 nb::str text_of(std::string_view bytes) {
@@ -38,24 +94,21 @@ BatchResults results_of(Batch batch, std::span<const Source> sources, const Imag
   return nb::make_tuple(ImageEntries(std::move(batch), out), errors);
 }
 
-ValuesAndErrors<EncodedFile> results_of(const EncodedBatch& files) {
-  return values_and_errors(files, {},
-                           [](const EncodedFile& file, size_t /*index*/) { return file; });
+ValuesAndErrors<FileObject> results_of(const EncodedBatch& files) {
+  const nb::object type = result_class("EncodedFile");
+  return values_and_errors(files, {}, [&](const EncodedFile& file, size_t /*index*/) {
+    const nb::object object = nb::inst_alloc(type);
+    std::construct_at(nb::inst_ptr<EncodedFile>(object), file);
+    nb::inst_mark_ready(object);
+    return nb::borrow<FileObject>(object);
+  });
 }
 
-ValuesAndErrors<AnyTuple> results_of(const Results<ImageInfo>& infos,
-                                     std::span<const Source> sources) {
-  return values_and_errors(infos, sources, [](const ImageInfo& info, size_t /*index*/) {
-    nb::list sampling;
-    for (const Sampling& factors : info.sampling) {
-      sampling.append(nb::make_tuple(factors.across, factors.down));
-    }
-    // The order is that of the fields of pixrush.ImageInfo.
-    return AnyTuple(nb::make_tuple(to_string(info.kind), info.width, info.height,
-                                   to_string(info.mode), info.channels, info.bits,
-                                   nb::tuple(sampling), info.orientation, bytes_of(info.exif),
-                                   bytes_of(info.icc), bytes_of(info.xmp)));
-  });
+ValuesAndErrors<InfoObject> results_of(const Results<ImageInfo>& infos,
+                                       std::span<const Source> sources) {
+  InfoMaker make_info;
+  return values_and_errors(
+      infos, sources, [&](const ImageInfo& info, size_t /*index*/) { return make_info(info); });
 }
 
 }  // namespace pixrush::python

@@ -33,8 +33,8 @@ using ImageResults = ValuesAndErrors<ImageHandle>;
 
 using BatchResults = Tuple<ImageEntries, List<ErrorObject>>;
 BatchResults results_of(Batch batch, std::span<const Source> sources, const ImageArgument* out);
-ValuesAndErrors<EncodedFile> results_of(const EncodedBatch& files);
-ValuesAndErrors<AnyTuple> results_of(const Results<ImageInfo>& infos,
-                                     std::span<const Source> sources);
+ValuesAndErrors<FileObject> results_of(const EncodedBatch& files);
+ValuesAndErrors<InfoObject> results_of(const Results<ImageInfo>& infos,
+                                       std::span<const Source> sources);
 
 }  // namespace pixrush::python

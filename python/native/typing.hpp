@@ -31,6 +31,17 @@ class ErrorObject : public nb::object {
   NB_OBJECT_DEFAULT(ErrorObject, object, "pixrush._errors.Error", PyExceptionInstance_Check)
 };
 
+// The next two classes are only returned, and accept no argument.
+inline bool is_never(PyObject* /*object*/) { return false; }
+
+class FileObject : public nb::object {
+  NB_OBJECT_DEFAULT(FileObject, object, "pixrush._results.EncodedFile", is_never)
+};
+
+class InfoObject : public nb::object {
+  NB_OBJECT_DEFAULT(InfoObject, object, "pixrush._results.ImageInfo", is_never)
+};
+
 class NumpyArray : public nb::object {
   NB_OBJECT_DEFAULT(NumpyArray, object, "numpy.typing.NDArray[typing.Any]", PyObject_CheckBuffer)
 };

@@ -6,7 +6,7 @@ from typing import Any
 from pixrush import _arguments, _core
 from pixrush._errors import Error, invalid_argument
 from pixrush._images import Batch, Image
-from pixrush._results import ImageInfo, InfoList
+from pixrush._results import InfoList
 from pixrush._streams import stream_of_call
 
 
@@ -16,7 +16,9 @@ def images_of(
     """Returns the images of an argument, and whether it is a single image and not a list."""
     if isinstance(images, Image):
         return _core.ImageArgument([images._native], description), True
-    items = images._natives if isinstance(images, Batch) else _arguments.as_list(images)
+    if isinstance(images, Batch):
+        return _core.ImageArgument(images._entries, description), False
+    items = _arguments.as_list(images)
     if items is None:
         array = _core.ImageArgument.of_array(images, stacked, description)
         return array, array.single
@@ -84,10 +86,9 @@ class Info(Sources):
     """The checked arguments of `info`."""
 
     def run(self, context: _core.Context) -> Any:
-        rows, errors = context.info(self.items)
-        infos = InfoList((None if row is None else ImageInfo(*row) for row in rows), errors)
-        if errors and not self.keep:
-            raise first_error(errors, None if self.single else infos)
+        infos = InfoList(*context.info(self.items))
+        if infos.errors and not self.keep:
+            raise first_error(infos.errors, None if self.single else infos)
         return infos[0] if self.single else infos
 
 

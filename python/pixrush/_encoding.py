@@ -77,7 +77,7 @@ class Encode(Pixels):
 
 
 def _finish(
-    results: tuple[list[_core.File | None], list[Error]],
+    results: tuple[list[EncodedFile | None], list[Error]],
     earlier: list[Error],
     single: bool,
     keep: bool,
@@ -85,7 +85,7 @@ def _finish(
     """Returns or raises, as `on_error` says. An entry that failed `earlier` keeps that error."""
     by_index = {error.index: error for error in earlier}
     files = EncodedBatch(
-        (None if native is None else EncodedFile(native) for native in results[0]),
+        results[0],
         [by_index.get(error.index, error) for error in results[1]],
     )
     if files.errors and not keep:

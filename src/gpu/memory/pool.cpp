@@ -1,5 +1,7 @@
 #include "gpu/memory/pool.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -32,11 +34,16 @@ void Deallocate::operator()(u8* memory) const noexcept {
 Allocation try_allocate(MemoryKind kind, size_t bytes) {
   constexpr size_t kAlignment = 256;
   bytes = std::max<size_t>(bytes, 1);
+  // Huge pages save a page fault and a miss of the TLB for each 4 KB of pixels.
+  constexpr size_t kHugePageBytes = 2 * kMiB;
+  const bool is_huge = bytes >= kMinSlabBytes;
   void* memory = nullptr;
   if (kind != MemoryKind::pageable) {
     memory = driver::allocate(kind, bytes);
-  } else if (posix_memalign(&memory, kAlignment, bytes) != 0) {
+  } else if (posix_memalign(&memory, is_huge ? kHugePageBytes : kAlignment, bytes) != 0) {
     memory = nullptr;
+  } else if (is_huge) {
+    madvise(memory, bytes, MADV_HUGEPAGE);  // A system without huge pages refuses, which is fine.
   }
   return {static_cast<u8*>(memory),
           Deallocate{kind, kind == MemoryKind::pageable ? -1 : driver::current_device()}};

@@ -15,6 +15,10 @@ constexpr size_t kBytesPerChunk = 4 * kMiB;
 // The maximum number of chunks in each of the two stages.
 constexpr size_t kChunksAhead = 4;
 
+// A copy on the host has no link to bound it, so it takes more threads than staging does.
+constexpr size_t kHostBytesPerHelper = 256 << 10;
+constexpr size_t kMaxHostHelpers = 15;
+
 enum class Direction { up, down };
 
 struct TransferContext {
@@ -213,7 +217,7 @@ void Transfer::run(Resources& resources, const Event* fence, CancelToken& cancel
   transfer_in_chunks(context, Direction::down, down_);
   copy_within_gpu(context, on_gpu_);
   context.task_group
-      .begin(on_host_.size(), copy_helpers(bytes_in(on_host_)),
+      .begin(on_host_.size(), std::min(bytes_in(on_host_) / kHostBytesPerHelper, kMaxHostHelpers),
              [this](size_t index) { copy_pixels(on_host_[index]); })
       .finish(cancel);
   if (!direct_.empty()) {

@@ -29,9 +29,11 @@ size_t next_sub_batch_weight(size_t weight_done, size_t weight_left, size_t scal
   return weight_left / divide_up(weight_left, std::min(limit, kSubmittedSubBatchWeight));
 }
 
-// Many small files make several sub-batches too, which threads plan in parallel.
-size_t weight_in_group(const Item& item) {
-  return item.weight + SubmitQueue::kPlanningWeight * item.kind->sub_batch_scale;
+// Many small files make several sub-batches too, which threads plan in parallel. So do pixels for
+// the host, which are copied to their place while later ones cross the link.
+size_t weight_in_group(const Item& item, bool on_gpu) {
+  return item.weight + SubmitQueue::kPlanningWeight * item.kind->sub_batch_scale +
+         (on_gpu ? 0 : item.target.view.packed_bytes() / 2);
 }
 
 // Files that may share a sub-batch. Those that take long are kept apart and start first, so that
@@ -49,7 +51,7 @@ struct Group {
   size_t weight = 0;
 };
 
-std::vector<Group> groups_of(std::span<Item* const> items, bool separates_slow) {
+std::vector<Group> groups_of(std::span<Item* const> items, bool on_gpu, bool separates_slow) {
   std::vector<Group> groups;
   for (Item* item : items) {
     const Group::Key key{item->kind->sub_batch_scale, separates_slow && item->may_be_slow,
@@ -59,7 +61,7 @@ std::vector<Group> groups_of(std::span<Item* const> items, bool separates_slow) 
       group = groups.insert(group, {key});
     }
     group->items.push_back(item);
-    group->weight += weight_in_group(*item);
+    group->weight += weight_in_group(*item, on_gpu);
   }
   std::ranges::sort(groups, std::greater(), &Group::key);
   return groups;
@@ -204,7 +206,8 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
   // In a smaller call, so many threads work on each file that none is slow. A submitted call has
   // other calls to fill the GPU meanwhile.
   constexpr size_t kMinWeightToSeparate = 8 * kMiB;
-  for (const Group& group : groups_of(items, !call_->order && weight_ > kMinWeightToSeparate)) {
+  for (const Group& group :
+       groups_of(items, call_->on_gpu, !call_->order && weight_ > kMinWeightToSeparate)) {
     const size_t scale =
         call_->order ? kSubmittedSubBatchWeight / kMinBlockingSubBatchWeight : group.key.scale;
     auto next = group.items.begin();
@@ -212,7 +215,7 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
       const size_t end = done + next_sub_batch_weight(done, group.weight - done, scale);
       const auto first = next;
       while (done < end) {
-        done += weight_in_group(**next++);
+        done += weight_in_group(**next++, call_->on_gpu);
       }
       waiting_.emplace_back(first, next);
     }

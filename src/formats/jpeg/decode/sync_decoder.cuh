@@ -40,7 +40,7 @@ constexpr u32 kWordsReadAhead = 2;
 // A scan's tables. The symbol tables are seldom needed, so they stay in global memory.
 class SyncTables {
   // The steps in one iteration of the parser. With more, too many are void.
-  static constexpr u32 kSteps = 5;
+  static constexpr u32 kSteps = 6;
 
   // An entry's low bits are its index modulo the cycle. From bit kTableShift on, it has three bits
   // for the first table of that block and of each following one.
@@ -62,13 +62,8 @@ class SyncTables {
   __device__ __forceinline__ SyncTables(const Job& job, const Scan& scan)
       : sequences_(gpu::dynamic_shared<Sequences>()),
         symbols_(job[job.symbol_tables] + 2 * scan.first_pair) {
-    constexpr u32 kSectorBytes = 32;
     gpu::block_copy(reinterpret_cast<SkipTable*>(sequences_ + 1),
                     job[job.skip_tables] + 2 * scan.first_pair, 2 * scan.pairs);
-    for (u32 at = threadIdx.x * kSectorBytes; at < 2 * scan.pairs * sizeof(SymbolTable);
-         at += blockDim.x * kSectorBytes) {
-      gpu::prefetch(reinterpret_cast<const u8*>(symbols_) + at);
-    }
     if (threadIdx.x <= scan.cycle + kSteps) {
       u32 block = threadIdx.x % scan.cycle;
       u32 sequence = block;
