@@ -2,10 +2,10 @@
 #pragma once
 
 #include <nanobind/stl/variant.h>
+
 #include <atomic>
 #include <memory>
 #include <optional>
-
 #include <variant>
 #include <vector>
 

@@ -142,6 +142,8 @@ void bind_encoding(nb::module_& module) {
           "engine", [](const EncodedFile& file) { return to_string(file.engine()); },
           "The engine that made the file: `cuda` or `cpu`.");
 
+  module.def("set_result_classes", set_result_classes);
+
   nb::class_<EncodeRequest>(module, "EncodeRequest")
       .def("__init__", [](EncodeRequest* self, std::string_view format, const Keywords& keywords,
                           size_t num_images, std::uintptr_t stream) {

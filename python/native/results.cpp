@@ -8,9 +8,11 @@ nb::bytes bytes_of(const Bytes& bytes) {
   return nb::bytes(static_cast<const void*>(bytes.data()), bytes.size());
 }
 
-nb::object result_class(const char* name) {
-  return nb::module_::import_("pixrush._results").attr(name);
-}
+// The classes live until the process ends.
+struct ResultClasses {
+  static inline nb::handle info;
+  static inline nb::handle file;
+};
 
 // Makes pixrush.ImageInfo objects. The constructor of a frozen dataclass would take several times
 // as long as parsing a file's headers.
@@ -54,7 +56,7 @@ class InfoMaker {
     mode_ = nb::cast(to_string(info.mode));
   }
 
-  nb::object type_ = result_class("ImageInfo");
+  nb::handle type_ = ResultClasses::info;
   nb::object make_ = type_.attr("__new__");
   nb::tuple fields_{nb::object(type_.attr("__match_args__"))};
   // Files of the same format as the last one share these objects with it.
@@ -65,6 +67,11 @@ class InfoMaker {
 };
 
 }  // namespace
+
+void set_result_classes(nb::type_object info, nb::type_object file) {
+  ResultClasses::info = info.release();
+  ResultClasses::file = file.release();
+}
 
 nb::str text_of(std::string_view bytes) {
   return steal_or_throw<nb::str>(
@@ -95,9 +102,8 @@ BatchResults results_of(Batch batch, std::span<const Source> sources, const Imag
 }
 
 ValuesAndErrors<FileObject> results_of(const EncodedBatch& files) {
-  const nb::object type = result_class("EncodedFile");
   return values_and_errors(files, {}, [&](const EncodedFile& file, size_t /*index*/) {
-    const nb::object object = nb::inst_alloc(type);
+    const nb::object object = nb::inst_alloc(ResultClasses::file);
     std::construct_at(nb::inst_ptr<EncodedFile>(object), file);
     nb::inst_mark_ready(object);
     return nb::borrow<FileObject>(object);

@@ -9,6 +9,9 @@
 
 namespace pixrush::python {
 
+// Registers pixrush.ImageInfo and pixrush.EncodedFile, which are written in Python.
+void set_result_classes(nb::type_object info, nb::type_object file);
+
 // Decodes bytes that may hold a path, as os.fsdecode does.
 nb::str text_of(std::string_view bytes);
 

@@ -83,6 +83,10 @@ class Loaded(Tensor):
             self._valid = valid
         return self._valid
 
+    @valid.setter
+    def valid(self, valid: NDArray[np.bool_]) -> None:
+        self._valid = valid
+
     @property
     def warnings(self) -> list[str | None]:
         """For each row, the warning about its file, or `None`. With `partial` this covers
@@ -92,7 +96,7 @@ class Loaded(Tensor):
     def copy(self, device: Device = None, *, stream: Stream = None) -> "Loaded":
         """Copies as `Tensor.copy` does, with the same `errors`, `valid` and `warnings`."""
         native = super().copy(device, stream=stream)._native
-        return Loaded(native, self.errors, self._invalid_rows, self._warnings)
+        return Loaded(native, self.errors, np.flatnonzero(~self.valid).tolist(), self._warnings)
 
 
 class Load(Sources):

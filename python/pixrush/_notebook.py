@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from pixrush import _core
 from pixrush._native_contexts import host_context
-from pixrush._results import EncodedFile
 
 # A notebook stores every picture that it shows, and scales larger ones down anyway.
 _MAX_SIDE = 2048
@@ -37,4 +36,4 @@ def preview(planes: list[NDArray[Any]], height: int, width: int, mode: str, bits
     files, errors = host_context("cpu", False).encode(image, request)
     if files[0] is None:
         raise errors[0]
-    return bytes(EncodedFile(files[0]))
+    return bytes(files[0])

@@ -102,3 +102,6 @@ class EncodedBatch(ResultList[EncodedFile]):
     """An `EncodedFile` for each image, with `None` for each that failed."""
 
     __module__ = "pixrush"
+
+
+_core.set_result_classes(ImageInfo, EncodedFile)

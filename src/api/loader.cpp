@@ -231,7 +231,8 @@ class Loader::Feed {
     }
   }
 
-  // Returns the memory that a batch took while it was loaded: its tensor and its decoded pixels.
+  // Returns the memory that a batch took while it was loaded: its tensor, and its decoded pixels
+  // at 8 bits.
   [[nodiscard]] size_t bytes_under_way(const LoaderBatch& batch) const {
     size_t pixels = 0;
     for (const auto& [left, top, right, bottom] : batch.crops) {

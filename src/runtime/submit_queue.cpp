@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-
-#include "pixrush/error.hpp"
+#include <exception>
 
 namespace pixrush {
 namespace {
@@ -26,43 +25,48 @@ void SubmitQueue::submit(Job& job, const gpu::Fence& fence) {
   }
   waiting_.push_back(&self);
   self.woken.wait_for(lock, kMaxWait, [&] { return self.is_batched || leaders_ < kMaxLeaders; });
+  CancelToken none;  // Cancelling would stop the other threads' jobs too.
   if (self.is_batched) {
     self.woken.wait(lock, [&] { return self.is_done; });
   } else {
-    const std::vector<Request*> batch = take_batch(self);
-    ++leaders_;
-    lock.unlock();
-    std::optional<Error> failure;
-    std::exception_ptr thrown;
-    try {
-      std::vector<Job*> jobs;
-      std::vector<const gpu::Event*> events;
-      for (const Request* request : batch) {
-        jobs.push_back(request->job);
-        if (!request->fence_passed) {
-          events.push_back(request->fence->event.get());
-        }
-      }
-      CancelToken none;  // Cancelling would stop the other threads' jobs too.
-      job.run(jobs, events, none);
-    } catch (const Error& error) {
-      failure = error;  // Each thread throws a copy of its own.
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-    lock.lock();
-    --leaders_;
-    if (!waiting_.empty()) {
-      waiting_.front()->woken.notify_one();
-    }
-    for (Request* request : batch) {
-      request->is_done = true;
-      request->thrown = failure ? std::make_exception_ptr(*failure) : thrown;
-      request->woken.notify_one();
-    }
+    lead(self, lock, none);
   }
-  if (self.thrown) {
-    std::rethrow_exception(self.thrown);
+  lock.unlock();
+  if (self.batch_failed) {
+    job.run_alone(fence, none);
+  }
+}
+
+void SubmitQueue::lead(Request& leader, std::unique_lock<std::mutex>& lock, CancelToken& cancel) {
+  const std::vector<Request*> batch = take_batch(leader);
+  ++leaders_;
+  lock.unlock();
+  std::exception_ptr thrown;
+  try {
+    std::vector<Job*> jobs;
+    std::vector<const gpu::Event*> events;
+    for (const Request* request : batch) {
+      jobs.push_back(request->job);
+      if (!request->fence_passed) {
+        events.push_back(request->fence->event.get());
+      }
+    }
+    leader.job->run(jobs, events, cancel);
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  lock.lock();
+  --leaders_;
+  if (!waiting_.empty()) {
+    waiting_.front()->woken.notify_one();
+  }
+  if (thrown && batch.size() == 1) {
+    std::rethrow_exception(thrown);
+  }
+  for (Request* request : batch) {
+    request->is_done = true;
+    request->batch_failed = thrown != nullptr;
+    request->woken.notify_one();
   }
 }
 

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <exception>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -42,7 +41,8 @@ class SubmitQueue {
   static constexpr size_t kPlanningWeight = 12 << 10;
 
   // Returns when the job is done, either on this thread or as part of another thread's batch. If a
-  // batch throws, all its callers throw. A few batches run at once.
+  // batch of several jobs throws, each runs again alone, so that only the job at fault fails. A few
+  // batches run at once.
   void submit(Job& job, const gpu::Fence& fence);
 
  private:
@@ -52,10 +52,12 @@ class SubmitQueue {
     bool fence_passed = false;
     bool is_batched = false;
     bool is_done = false;
-    std::exception_ptr thrown{};
+    bool batch_failed = false;
     std::condition_variable woken{};
   };
 
+  // Runs the leader's batch, during which the lock is released.
+  void lead(Request& leader, std::unique_lock<std::mutex>& lock, CancelToken& cancel);
   // Takes from the queue the leader's request, and all that can join it without waiting for a
   // stream other than their own.
   std::vector<Request*> take_batch(Request& leader);

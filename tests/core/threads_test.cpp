@@ -152,29 +152,35 @@ struct CountingJob final : SubmitQueue::Job {
     for (Job* job : batch) {
       static_cast<CountingJob*>(job)->leader_groups.push_back(group);
     }
-    on_batch(batch.size());
+    if (leader_groups.size() == 1) {
+      on_first_batch(batch.size());
+    }
+    if (std::ranges::any_of(batch,
+                            [](Job* job) { return static_cast<CountingJob*>(job)->fails; })) {
+      fail(ErrorKind::too_large, "a job failed");
+    }
   }
 
   size_t group = 0;
   std::vector<size_t> leader_groups;
-  std::function<void(size_t)> on_batch;
+  bool fails = false;
+  std::function<void(size_t)> on_first_batch;
 };
 
 // No batch ends before all jobs are in a batch.
 class SubmitQueueTest : public testing::Test {
  protected:
-  static constexpr size_t kJobs = 12;
+  static constexpr size_t kJobs = 24;
 
   // Returns the number of batches.
-  size_t submit_all(const std::function<void()>& after_batch) {
+  size_t submit_all() {
     const gpu::Fence fence{std::make_shared<gpu::Event>(), 0};
     std::vector<std::jthread> threads(kJobs);
     for (size_t i = 0; i < kJobs; ++i) {
       jobs_.at(i).group = i % 2;
-      jobs_.at(i).on_batch = [&](size_t size) {
+      jobs_.at(i).on_first_batch = [&](size_t size) {
         ++batches_;
         all_batched_.arrive_and_wait(static_cast<std::ptrdiff_t>(size));
-        after_batch();
       };
       threads[i] = std::jthread(
           [&, i] { thrown_.at(i) = thrown_by([&] { queue_.submit(jobs_.at(i), fence); }); });
@@ -190,20 +196,23 @@ class SubmitQueueTest : public testing::Test {
   std::atomic<size_t> batches_ = 0;
 };
 
-TEST_F(SubmitQueueTest, BlockedBatchesBlockNoOtherCall) {
-  EXPECT_GT(submit_all([] {}), 3);
-}
+TEST_F(SubmitQueueTest, BlockedBatchesBlockNoOtherCall) { EXPECT_GT(submit_all(), 3); }
 
 TEST_F(SubmitQueueTest, EachJobRunsOnceUnderALeaderThatAdmitsIt) {
-  submit_all([] {});
+  submit_all();
   for (const CountingJob& job : jobs_) {
     EXPECT_THAT(job.leader_groups, testing::ElementsAre(job.group));
   }
 }
 
-TEST_F(SubmitQueueTest, AFailedBatchFailsAllItsRequests) {
-  submit_all([] { fail(ErrorKind::device, "lost"); });
-  EXPECT_THAT(thrown_, testing::Each("device: lost"));
+TEST_F(SubmitQueueTest, OnlyTheJobsAtFaultFail) {
+  for (size_t i = 0; i < kJobs; ++i) {
+    jobs_.at(i).fails = i % 3 == 0;
+  }
+  submit_all();
+  for (size_t i = 0; i < kJobs; ++i) {
+    EXPECT_EQ(thrown_.at(i) == "too_large: a job failed", jobs_.at(i).fails) << i;
+  }
 }
 
 TEST(Threads, OnlyAQueuedCallCanBeWithdrawn) {

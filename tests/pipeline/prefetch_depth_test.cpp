@@ -25,6 +25,12 @@ TEST(PrefetchDepth, KeepsTheBatchesUnderWayWithinTheBytes) {
   EXPECT_EQ(depth_after({{}, 1000}, 100, true, 900), 3);
 }
 
+TEST(PrefetchDepth, ShortBatchesDoNotMakeItGrow) {
+  PrefetchDepth depth({}, 1000);
+  depth.note_batch(true, 900);
+  EXPECT_EQ(depth_after(depth, 100, true, 1), 3);
+}
+
 TEST(PrefetchDepth, AGivenDepthStays) {
   EXPECT_EQ(depth_after({0, 1000}, 100, true, 1), 0);
   EXPECT_EQ(depth_after({5, 1000}, 100, true, 1), 5);

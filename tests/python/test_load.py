@@ -104,6 +104,7 @@ def test_a_failed_row_is_zeros_and_marked(device):
             zip([0, 2, 3, 4], kinds, strict=True)
         )
         assert not rows.numpy()[~rows.valid].any()
+        rows.valid[0] = not rows.valid[0]
         assert rows.copy("cpu").valid.tolist() == rows.valid.tolist()
         assert_array_equal(rows.numpy()[1], px.load(FILES[0], **options).numpy()[0])
     assert kept.errors[2].filename == "absent.jpg"

@@ -9,8 +9,8 @@ namespace pixrush::gpu {
 // The first parameter of a kernel that launch_dependent() launches.
 struct DependentLaunch {
   // Waits for the preceding kernel, and lets the next kernel begin. Each thread calls this before
-  // it touches global memory. The compiler might move read-only loads, such as __ldg(), ahead of
-  // the call.
+  // it writes global memory, or reads any that a kernel which may still run writes. The compiler
+  // might move read-only loads, such as __ldg(), ahead of the call.
   __device__ __forceinline__ void wait() const {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");

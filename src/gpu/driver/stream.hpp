@@ -1,6 +1,7 @@
 // Owners of CUDA's streams, events and current device.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <tuple>
@@ -79,15 +80,16 @@ class OwnedStream {
   [[nodiscard]] Stream get() const { return stream_; }
   // wait() waits for the work that was enqueued before record_done().
   void record_done(Wait how = Wait::sleeping) {
-    how_ = how;
     (how == Wait::polling ? polled_ : waking_).record(stream_);
+    how_ = how;
   }
   [[nodiscard]] const Event& last_event() const {
     return how_ == Wait::polling ? polled_ : waking_;
   }
   [[nodiscard]] bool is_done() const { return last_event().done(); }
 
-  // The work is not expected to end before `earliest`.
+  // The work is not expected to end before `earliest`. Threads that need the work's memory may
+  // wait beside the owner.
   void wait(PollClock::time_point earliest = {}) {
     if (how_ == Wait::polling) {
       if (poll_briefly([this] { return polled_.done(); }, earliest)) {
@@ -111,7 +113,7 @@ class OwnedStream {
  private:
   Event waking_;
   Event polled_{false};
-  Wait how_ = Wait::sleeping;
+  std::atomic<Wait> how_ = Wait::sleeping;
   Stream stream_;
 };
 

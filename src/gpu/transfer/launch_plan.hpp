@@ -29,7 +29,7 @@ class LaunchPlan {
   template <class T>
   Offset<T> table(std::span<const T> entries) {
     static_assert(std::is_trivially_copyable_v<T>);
-    return {add_table(entries.data(), entries.size_bytes())};
+    return {add_table(static_cast<const void*>(entries.data()), entries.size_bytes())};
   }
   template <class T>
   Offset<T> table(const std::vector<T>& entries) {

@@ -102,8 +102,8 @@ class Chunk {
   }
 
   void start_host() {
-    host_copy_ =
-        context_->task_group.begin(bands_.size(), copy_helpers(pixel_bytes_), [this](size_t index) {
+    host_copy_ = context_->task_group.begin(
+        bands_.size(), std::min(copy_helpers(pixel_bytes_), bands_.size()), [this](size_t index) {
           copy_pixels(packed_copy(index, staging_.data(), direction_ == Direction::up));
         });
   }
@@ -217,7 +217,8 @@ void Transfer::run(Resources& resources, const Event* fence, CancelToken& cancel
   transfer_in_chunks(context, Direction::down, down_);
   copy_within_gpu(context, on_gpu_);
   context.task_group
-      .begin(on_host_.size(), std::min(bytes_in(on_host_) / kHostBytesPerHelper, kMaxHostHelpers),
+      .begin(on_host_.size(),
+             std::min({bytes_in(on_host_) / kHostBytesPerHelper, kMaxHostHelpers, on_host_.size()}),
              [this](size_t index) { copy_pixels(on_host_[index]); })
       .finish(cancel);
   if (!direct_.empty()) {

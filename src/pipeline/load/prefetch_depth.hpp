@@ -26,9 +26,11 @@ class PrefetchDepth {
   void note_empty_queue() { unrepresentative_ = depth_ + 1; }
 
   void note_batch(bool was_waited_for, size_t bytes) {
+    largest_bytes_ = std::max(largest_bytes_, bytes);  // An epoch's last batch may be short.
     if (unrepresentative_ > 0) {
       --unrepresentative_;
-    } else if (was_waited_for && depth_ < kMaxGrown && bytes <= max_bytes_ / (depth_ + 2)) {
+    } else if (was_waited_for && depth_ < kMaxGrown &&
+               largest_bytes_ <= max_bytes_ / (depth_ + 2)) {
       ++depth_;
     }
   }
@@ -36,6 +38,7 @@ class PrefetchDepth {
  private:
   int depth_;
   size_t max_bytes_;
+  size_t largest_bytes_ = 0;
   int unrepresentative_ = 0;
 };
 

@@ -23,6 +23,8 @@ __global__ void __launch_bounds__(kThreads) prepare_tables_and_data(Job job) {
 
 }  // namespace prepare_scans_kernel
 
+// This launch must not be a dependent one. The upload may be a kernel, and the later stages read
+// their tasks before they wait.
 void prepare_scans(const Job& job, Stream stream) {
   using namespace prepare_scans_kernel;
   gpu::launch(prepare_tables_and_data, {job.pair_count + job.chunks.count, kThreads}, stream, job);

@@ -27,7 +27,7 @@ class SubsequenceParser {
   }
 
   // Records the subsequence's states and block starts, and returns the state after it.
-  __device__ __forceinline__ u32 record(u32 subsequence, u32 entry) const {
+  [[nodiscard]] __device__ __forceinline__ u32 record(u32 subsequence, u32 entry) const {
     load(subsequence);
     const MarkStarts mark(job_[scan_.start_bitmap] + subsequence * kSubsequenceWords);
     const Subsequence parsed =
