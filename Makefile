@@ -101,7 +101,7 @@ format:
 	$(TOOLS)/ruff format
 
 # Needs a GPU, the standard sets, and a python3 with this pixrush, torchvision, OpenCV,
-# nvImageCodec and DALI.
+# nvImageCodec, DALI and CV-CUDA.
 bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all
@@ -109,6 +109,7 @@ bench: all
 	python3 bench/python/python_cases.py bench/results.json
 	python3 bench/python/load_cases.py bench/results.json
 	python3 bench/python/call_cases.py bench/results.json
+	python3 bench/python/operator_cases.py bench/results.json
 	python3 bench/python/opencv_cases.py bench/results.json
 	python3 bench/python/cpu_cases.py bench/results.json
 	python3 bench/python/hardware_cases.py bench/results.json

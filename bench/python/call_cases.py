@@ -3,11 +3,17 @@
 It needs a GPU, PyTorch, nvImageCodec and DALI. docs/performance.md has the method.
 """
 
-from fnmatch import fnmatchcase
-
 import torch
 from calls.cases import CASES, Case
-from common import Row, make_parser, save_fields, save_rows, timed_row
+from common import (
+    Row,
+    add_cases_option,
+    chosen_cases,
+    make_parser,
+    save_fields,
+    save_rows,
+    timed_row,
+)
 
 
 def best_rows(name: str, case: Case, seconds: float) -> list[Row]:
@@ -22,11 +28,9 @@ def best_rows(name: str, case: Case, seconds: float) -> list[Row]:
 
 def main() -> None:
     parser = make_parser(__doc__, 2, "the time for each figure")
-    parser.add_argument("--cases", nargs="+", default=["*"], help="patterns, as in 'decode/hd/*'")
+    add_cases_option(parser)
     arguments = parser.parse_args()
-    names = [name for name in CASES if any(fnmatchcase(name, each) for each in arguments.cases)]
-    if not names:
-        parser.error(f"no case matches; the cases are {', '.join(CASES)}")
+    names = chosen_cases(parser, arguments.cases, CASES)
     save_fields(arguments.results, plain_calls_gpu=torch.cuda.get_device_name())
     for name in names:
         save_rows(arguments.results, best_rows(name, CASES[name], arguments.seconds), "plain_calls")

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -86,12 +87,13 @@ def timed_row(
     calls: Sequence[Call],
     arguments: Sequence[Any],
     seconds: float,
+    unit: str = "images",
 ) -> Row:
     """Times the calls after a warm-up, prints the figures, and returns them as a row."""
     time_calls(calls, arguments, seconds / 4)
     figures = time_calls(calls, arguments, seconds)
     rate, cores = figures["per_second"], figures["host_cores"]
-    print(f"{case:40}{impl:13}{rate:9.0f} images/s{cores:6.1f} cores, {setup}")
+    print(f"{case:40}{impl:13}{rate:9.0f} {unit}/s{cores:6.1f} cores, {setup}")
     return {"case": case, "impl": impl, **figures, "joules": None, "setup": setup}
 
 
@@ -101,6 +103,20 @@ def make_parser(description: str | None, seconds: float, help: str) -> argparse.
     parser.add_argument("results", type=Path, nargs="?", help="what `pixrush bench` wrote")
     parser.add_argument("--seconds", type=float, default=seconds, help=help)
     return parser
+
+
+def add_cases_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cases", nargs="+", default=["*"], help="patterns, as in '*/hd/*'")
+
+
+def chosen_cases(
+    parser: argparse.ArgumentParser, patterns: list[str], cases: Iterable[str]
+) -> list[str]:
+    """Returns the cases that match any of the patterns. Exits if there are none."""
+    names = [name for name in cases if any(fnmatchcase(name, each) for each in patterns)]
+    if not names:
+        parser.error(f"no case matches; the cases are {', '.join(cases)}")
+    return names
 
 
 def save_fields(path: Path | None, **fields: Any) -> None:

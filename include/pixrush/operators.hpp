@@ -14,7 +14,14 @@ namespace pixrush {
 
 namespace detail {
 class OwnScratch;
-}
+
+// Images of one shape that are evenly spaced, as in an array of N x height x width x channels.
+struct Stack {
+  std::size_t count = 1;
+  std::ptrdiff_t in_stride_bytes = 0;
+  std::ptrdiff_t out_stride_bytes = 0;
+};
+}  // namespace detail
 
 /// GPU scratch memory that the caller owns, which operators need to be captured in a CUDA graph.
 /// The workspace grows only in calls that are not captured, so run each call once before capturing
@@ -51,6 +58,8 @@ struct RunOptions {
   /// The call's scratch memory. By default the call borrows from the context's workspace.
   std::optional<Workspace> workspace{};
   Poll poll{};
+  /// For the library's own use.
+  detail::Stack stack{};
 };
 
 /// A size in pixels.

@@ -103,6 +103,9 @@ std::shared_ptr<Py_buffer> borrow_buffer(nb::handle object) {
 }
 
 Array borrow_array(nb::handle object, std::string_view role, Operand& operand) {
+  if (std::optional<Array> array = import_by_exchange(object, operand)) {
+    return std::move(*array);
+  }
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(object)) {
     return array_of_buffer(object, buffer);
   }

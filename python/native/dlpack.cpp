@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/samples.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -39,6 +40,47 @@ struct Versioned {
   DlpackTensor tensor;
 };
 
+// The start of DLPack 1.3's DLPackExchangeAPI. Its functions return 0, or else set Python's error.
+struct ExchangeApi {
+  std::uint32_t major;
+  std::uint32_t minor;
+  const ExchangeApi* previous;
+  void* allocate;
+  int (*export_without_sync)(void* object, Versioned** out);
+  void* import_without_sync;
+  void* view_without_sync;
+  int (*current_stream)(int device_type, std::int32_t device_id, void** out);
+};
+
+// A subclass may change what its instances mean, so only a type's own attribute counts.
+const ExchangeApi* find_exchange_api(nb::handle type) {
+  const nb::object capsule = type.attr("__dict__").attr("get")("__dlpack_c_exchange_api__");
+  constexpr const char* kName = "dlpack_exchange_api";
+  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_IsValid(capsule.ptr(), kName) != 0
+                                                        ? PyCapsule_GetPointer(capsule.ptr(), kName)
+                                                        : nullptr);
+  while (api != nullptr && api->major != 1) {
+    api = api->previous;
+  }
+  return api;
+}
+
+const ExchangeApi* exchange_api_of(nb::handle object) {
+  // A call's arrays have few types. Each entry keeps its type alive.
+  static std::array<std::pair<nb::handle, const ExchangeApi*>, 4> recent;
+  const nb::handle type = object.type();
+  for (const auto& [known, api] : recent) {
+    if (known.is(type)) {
+      return api;
+    }
+  }
+  const ExchangeApi* api = find_exchange_api(type);
+  const nb::object dropped = nb::steal(recent.back().first);
+  std::shift_right(recent.begin(), recent.end(), 1);
+  recent.front() = {type.inc_ref(), api};
+  return api;
+}
+
 // DLPack's types in the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for
 // floating point.
 constexpr std::array<nb::dlpack::dtype, 8> kDlpackTypes = {{{1, 8, 1},
@@ -63,11 +105,7 @@ std::vector<std::int64_t> strides_in_samples(const Array& array) {
 }
 
 template <class Managed>
-Array consume_capsule(nb::handle capsule, nb::handle object) {
-  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
-  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::kConsumedName) != 0) {
-    throw nb::python_error();
-  }
+Array consume(Managed* managed, nb::handle object) {
   Array array;
   array.owner = keep(managed, [](Managed* kept) {
     if (kept->deleter != nullptr) {
@@ -90,13 +128,24 @@ Array consume_capsule(nb::handle capsule, nb::handle object) {
   array.dtype = static_cast<DType>(type - kDlpackTypes.begin());
   array.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
   array.shape.assign(tensor.shape, tensor.shape + tensor.ndim);
-  for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
-    array.strides_bytes.push_back(tensor.strides[axis] * (tensor.dtype.bits / 8));
+  array.strides_bytes.assign(tensor.strides,
+                             tensor.strides + (tensor.strides != nullptr ? tensor.ndim : 0));
+  for (std::int64_t& stride : array.strides_bytes) {
+    stride *= tensor.dtype.bits / 8;
   }
   if (is_on_gpu(tensor.device.device_type)) {
     array.device = Device::cuda(tensor.device.device_id);
   }
   return array;
+}
+
+template <class Managed>
+Array consume_capsule(nb::handle capsule, nb::handle object) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
+  if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::kConsumedName) != 0) {
+    throw nb::python_error();
+  }
+  return consume(managed, object);
 }
 
 template <class Managed>
@@ -134,6 +183,36 @@ nb::object make_capsule(Array array, Managed managed) {
 }
 
 }  // namespace
+
+bool has_exchange_api(nb::handle object) { return exchange_api_of(object) != nullptr; }
+
+std::optional<Array> import_by_exchange(nb::handle object, Operand& operand) {
+  const ExchangeApi* api = exchange_api_of(object);
+  Versioned* managed = nullptr;
+  if (api == nullptr) {
+    return std::nullopt;
+  }
+  if (api->export_without_sync(object.ptr(), &managed) != 0) {
+    PyErr_Clear();  // `__dlpack__` gives the better message.
+    return std::nullopt;
+  }
+  const nb::dlpack::device device = managed->tensor.device;
+  Array array = consume(managed, object);
+  // Only `__dlpack_device__` tells pinned memory, and only `__dlpack__` refuses a tensor whose
+  // gradient PyTorch tracks.
+  if (!array.device.is_cuda() ||
+      (is_floating(array.dtype) && nb::getattr(object, "requires_grad", nb::none()).is(Py_True))) {
+    return std::nullopt;
+  }
+  void* handle = nullptr;
+  if (api->current_stream(device.device_type, device.device_id, &handle) != 0) {
+    throw nb::python_error();
+  }
+  Stream stream = stream_from_handle(std::bit_cast<std::uintptr_t>(handle));
+  operand.add_producer(device.device_id, stream);
+  operand.prefer(stream);
+  return array;
+}
 
 Array import_dlpack(nb::handle object, Operand& operand) {
   const nb::object device = object.attr("__dlpack_device__")();

@@ -1,6 +1,5 @@
-
+#include "python/native/operator_call.hpp"
 #include "python/native/options.hpp"
-#include "python/native/run.hpp"
 #include "python/native/sources.hpp"
 
 namespace pixrush::python {

@@ -4,7 +4,10 @@
 
 #include "core/fail.hpp"
 #include "core/views.hpp"
+#include "pipeline/operate/stacks.hpp"
+#include "python/native/dlpack.hpp"
 #include "python/native/image_entries.hpp"
+#include "python/native/package.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -98,40 +101,94 @@ std::optional<Array> share_images(std::span<const ImageInMemory> images, bool st
   return array;
 }
 
-ImageArgument::ImageArgument(const AnyList& items, const Description& description)
+void check_description(std::span<const ImageArgument* const> inputs) {
+  if (std::ranges::any_of(inputs, &ImageArgument::has_conflict) &&
+      std::ranges::none_of(inputs, &ImageArgument::has_arrays)) {
+    fail(ErrorKind::invalid_argument,
+         "a pixrush.Image has its own mode and layout; those arguments describe bare arrays, and "
+         "convert nothing");
+  }
+}
+
+ImageArgument::ImageArgument(nb::handle images, bool stacked, const Description& description)
     : operand_(description.stream, description.is_output) {
+  if (!has_exchange_api(images)) {
+    if (nb::isinstance(images, Package::image)) {
+      single_ = true;
+      add_image(nb::cast<const ImageHandle&>(native_of(images)), description);
+      return;
+    }
+    if (nb::isinstance(images, Package::batch)) {
+      const nb::object entries = images.attr("_entries");
+      nb::isinstance<ImageEntries>(entries)
+          ? add_entries(nb::cast<const ImageEntries&>(entries), description)
+          : add_items(entries, description);
+      return;
+    }
+    if (const nb::object items = Package::converters["as_list"](images); !items.is_none()) {
+      add_items(items, description);
+      return;
+    }
+  }
+  Array borrowed = borrow_array(images, "an image", operand_);
+  single_ = !stacked && borrowed.shape.size() != 4;
+  add_array(std::move(borrowed), !single_, description);
+}
+
+const ImageList& ImageArgument::list() const {
+  if (!stack_stride_bytes_) {
+    return stored_;
+  }
+  expanded_.reserve(stack_count_);
+  while (expanded_.size() < stack_count_) {
+    expanded_.add(pipeline::image_in_stack(stored_.at(0), expanded_.size(), *stack_stride_bytes_));
+  }
+  return expanded_;
+}
+
+std::vector<ImageView> ImageArgument::views() const {
+  std::vector<ImageView> views(size());
+  for (size_t i = 0; i < views.size(); ++i) {
+    if (stack_stride_bytes_) {
+      views[i] =
+          moved_by(stored_.at(0).view(), static_cast<std::ptrdiff_t>(i) * *stack_stride_bytes_);
+    } else if (stored_.ok(i)) {
+      views[i] = stored_.at(i).view();
+    }
+  }
+  return views;
+}
+
+void ImageArgument::add_items(nb::handle items, const Description& description) {
   for (const nb::handle item : items) {
     if (item.is_none()) {
       add_missing(description);
     } else if (nb::isinstance<ImageHandle>(item)) {
       add_image(nb::cast<const ImageHandle&>(item), description);
+    } else if (item.type().is(Package::image)) {
+      add_image(nb::cast<const ImageHandle&>(native_of(item)), description);
     } else {
       add_array(borrow_array(item, "an image", operand_), false, description);
     }
   }
 }
 
-ImageArgument::ImageArgument(const ImageEntries& entries, const Description& description)
-    : operand_(description.stream, description.is_output) {
-  for (size_t i = 0; i < entries.size(); ++i) {
+void ImageArgument::add_entries(const ImageEntries& entries, const Description& description) {
+  const std::optional<std::ptrdiff_t> stride_bytes = entries.stack_stride_bytes();
+  stored_.reserve(stride_bytes ? 1 : entries.size());
+  for (size_t i = 0; i < (stride_bytes ? 1 : entries.size()); ++i) {
     if (const std::optional<ImageHandle> handle = entries.handle(i)) {
       add_image(*handle, description);
     } else {
       add_missing(description);
     }
   }
-}
-
-ImageArgument::ImageArgument(nb::handle array, bool stacked, const Description& description)
-    : operand_(description.stream, description.is_output) {
-  Array borrowed = borrow_array(array, "an image", operand_);
-  single_ = !stacked && borrowed.shape.size() != 4;
-  add_array(std::move(borrowed), !single_, description);
+  stack_stride_bytes_ = stride_bytes;
+  stack_count_ = entries.size();
 }
 
 void ImageArgument::add_missing(const Description& description) {
-  list_.add_missing();
-  views_.emplace_back();
+  stored_.add_missing();
   outputs_.resize(description.is_output ? size() : 0);
 }
 
@@ -145,8 +202,7 @@ void ImageArgument::add_image(const ImageHandle& handle, const Description& desc
     }
   }
   merge_device(handle.image.device(), description);
-  list_.add(handle.image);
-  views_.push_back(handle.image.view());
+  stored_.add(handle.image);
   if (description.is_output) {
     outputs_.push_back(handle.memory);
   } else if (handle.borrowed) {
@@ -180,7 +236,7 @@ void ImageArgument::add_array(Array array, bool stacked, const Description& desc
   if (array.strides_bytes.empty()) {
     array.strides_bytes = packed_strides(array);
   }
-  ImageView view = view_of_axes(array, first, description.channels_first);
+  const ImageView view = view_of_axes(array, first, description.channels_first);
   if (view.channels > 4) {
     fail_shape(description.is_output
                    ? ", and its last axis is for 1 to 4 channels; for channels first, "
@@ -199,12 +255,15 @@ void ImageArgument::add_array(Array array, bool stacked, const Description& desc
   owners_.push_back(array.owner);
   has_arrays_ = true;
   has_pinned_ = has_pinned_ || array.pinned;
-  for (std::int64_t i = 0; i < (stacked ? array.shape[0] : 1); ++i) {
-    view.data = static_cast<u8*>(array.data) + i * array.strides_bytes[0];
-    list_.add(view, description.mode);
-    views_.push_back(view);
+  const size_t count = stacked ? array.shape[0] : 1;
+  if (count > 0) {
+    stored_.add(view, description.mode);
+    outputs_.resize(memory ? size() : 0, memory);
   }
-  outputs_.resize(memory ? size() : 0, memory);
+  if (count > 1) {
+    stack_stride_bytes_ = array.strides_bytes[0];
+    stack_count_ = count;
+  }
 }
 
 void ImageArgument::merge_device(Device device, const Description& description) {

@@ -46,20 +46,25 @@ class ImageArgument {
     std::optional<Stream> stream;  // The stream that the caller named, if any.
   };
 
-  // Each item is one image.
-  ImageArgument(const AnyList& items, const Description& description);
-  ImageArgument(const ImageEntries& entries, const Description& description);
-  // Reads one array. Its first axis counts images if `stacked` is true, or if it has four axes.
-  ImageArgument(nb::handle array, bool stacked, const Description& description);
+  // Reads what a user may give: an Image, a Batch, an iterable of images, or one array. That
+  // array's first axis counts images if `stacked` is true, or if it has four axes.
+  ImageArgument(nb::handle images, bool stacked, const Description& description);
 
-  [[nodiscard]] const ImageList& list() const { return list_; }
-  [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
+  // If the images are evenly spaced, this returns their stride. Only the first of them is then
+  // stored, until list() is called.
+  [[nodiscard]] std::optional<std::ptrdiff_t> stack_stride_bytes() const {
+    return stack_stride_bytes_;
+  }
+  [[nodiscard]] const ImageList& first_of_stack() const { return stored_; }
+  [[nodiscard]] const ImageList& list() const;
+  // A missing image has an empty view.
+  [[nodiscard]] std::vector<ImageView> views() const;
   // Returns the memory of an entry. Only an output has it.
   [[nodiscard]] const std::shared_ptr<Memory>& memory(size_t index) const {
-    return outputs_.at(index);
+    return outputs_.at(stack_stride_bytes_ ? 0 : index);
   }
   [[nodiscard]] const Operand& operand() const { return operand_; }
-  [[nodiscard]] size_t size() const { return views_.size(); }
+  [[nodiscard]] size_t size() const { return stack_stride_bytes_ ? stack_count_ : stored_.size(); }
   [[nodiscard]] bool is_single() const { return single_; }
   [[nodiscard]] bool has_pinned() const { return has_pinned_; }
   [[nodiscard]] bool has_arrays() const { return has_arrays_; }
@@ -70,13 +75,17 @@ class ImageArgument {
   [[nodiscard]] Device device() const { return device_; }
 
  private:
+  void add_items(nb::handle items, const Description& description);
+  void add_entries(const ImageEntries& entries, const Description& description);
   void add_missing(const Description& description);
   void add_image(const ImageHandle& handle, const Description& description);
   void add_array(Array array, bool stacked, const Description& description);
   void merge_device(Device device, const Description& description);
 
-  ImageList list_;
-  std::vector<ImageView> views_;
+  ImageList stored_;
+  std::optional<std::ptrdiff_t> stack_stride_bytes_;
+  size_t stack_count_ = 0;
+  mutable ImageList expanded_;
   std::vector<KeepAlive> owners_;
   std::vector<std::shared_ptr<Memory>> outputs_;
   Operand operand_;
@@ -87,5 +96,9 @@ class ImageArgument {
   bool has_arrays_ = false;
   bool has_conflict_ = false;
 };
+
+// Rejects a mode or layout that contradicts a pixrush.Image and describes no plain array. The
+// caller most likely expected it to convert the image.
+void check_description(std::span<const ImageArgument* const> inputs);
 
 }  // namespace pixrush::python

@@ -2,8 +2,8 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "python/native/calls.hpp"
+#include "python/native/operator_call.hpp"
 #include "python/native/options.hpp"
-#include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace loading {

@@ -13,8 +13,8 @@
 #include "gpu/driver/devices.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
+#include "python/native/operator_call.hpp"
 #include "python/native/options.hpp"
-#include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -87,14 +87,8 @@ void bind_images(nb::module_& module) {
                           channels_first, is_output, stream_from_handle(stream));
       });
   nb::class_<ImageArgument>(module, "ImageArgument")
-      .def(nb::init<const AnyList&, const ImageArgument::Description&>())
-      .def(nb::init<const ImageEntries&, const ImageArgument::Description&>())
-      .def_static(
-          "of_array",
-          [](nb::handle array, bool stacked, const ImageArgument::Description& description) {
-            return ImageArgument(array, stacked, description);
-          },
-          nb::arg().none(), nb::arg(), nb::arg())
+      .def(nb::init<nb::handle, bool, const ImageArgument::Description&>(), nb::arg().none(),
+           nb::arg(), nb::arg())
       .def_prop_ro("count", &ImageArgument::size)
       .def_prop_ro("library_stream",
                    [](const ImageArgument& images) {
@@ -102,16 +96,30 @@ void bind_images(nb::module_& module) {
                    })
       .def_prop_ro("single", &ImageArgument::is_single)
       .def_prop_ro("has_pinned", &ImageArgument::has_pinned)
-      .def_prop_ro("has_arrays", &ImageArgument::has_arrays)
-      .def_prop_ro("has_conflict", &ImageArgument::has_conflict)
+      .def("check_description",
+           [](const ImageArgument* images) { check_description({&images, 1}); })
       .def_prop_ro("device",
                    [](const ImageArgument& images) { return to_string(images.device()); });
 }
 
-void bind_options(nb::module_& module) {
+void bind_package(nb::module_& module) {
   module.def(
-      "set_converters", OptionReader::set_converters,
+      "set_converters", [](nb::kwargs by_name) { Package::converters = by_name.release(); },
       nb::sig("def set_converters(**converters: collections.abc.Callable[..., object]) -> None"));
+  module.def("set_result_classes", [](nb::type_object info, nb::type_object file) {
+    Package::info = info.release();
+    Package::file = file.release();
+  });
+  module.def("set_operand_classes", [](nb::type_object image, nb::type_object batch,
+                                       nb::type_object tensor, nb::type_object workspace) {
+    Package::image = image.release();
+    Package::batch = batch.release();
+    Package::tensor = tensor.release();
+    Package::workspace = workspace.release();
+  });
+}
+
+void bind_options(nb::module_& module) {
   nb::class_<DecodeOptions>(module, "DecodeOptions")
       .def("__init__", [](DecodeOptions* self, const Keywords& keywords, size_t num_images,
                           std::uintptr_t stream) {
@@ -141,8 +149,6 @@ void bind_encoding(nb::module_& module) {
       .def_prop_ro(
           "engine", [](const EncodedFile& file) { return to_string(file.engine()); },
           "The engine that made the file: `cuda` or `cpu`.");
-
-  module.def("set_result_classes", set_result_classes);
 
   nb::class_<EncodeRequest>(module, "EncodeRequest")
       .def("__init__", [](EncodeRequest* self, std::string_view format, const Keywords& keywords,
@@ -276,6 +282,7 @@ NB_MODULE(_core, module) {  // NOLINT
   nb::set_leak_warnings(false);  // Other libraries hold exported images past the end.
   nb::register_exception_translator(raise_as_python_error);
   module.attr("VERSION") = pixrush::version();
+  bind_package(module);
   bind_images(module);
   bind_options(module);
   bind_encoding(module);
@@ -283,7 +290,7 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_splitter(module);
   bind_functions(module);
   bind_tensors(module);
-  bind_run(module);
+  bind_operator_call(module);
   bind_operators(module);
   bind_loading(module);
   bind_expecting(module);

@@ -1,17 +1,32 @@
-// The bindings of the operators. Each takes a Run, its images, and its keyword arguments.
+// The bindings of the operators. Each takes a started call and its arguments. Those that make one
+// image of each input take the call's owner, images and mode instead, and start it themselves.
+#include "python/native/operator_call.hpp"
 #include "python/native/options.hpp"
-#include "python/native/run.hpp"
 
 namespace pixrush::python {
 namespace {
 
+using Call = OperatorCall;
+
+// Binds a function of (call, owner, images, mode, ...), whose further parameters are `Rest`.
+template <class... Rest, class Function>
+void bind_per_image(nb::module_& module, const char* name, Function function) {
+  module.def(name, function, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             (static_cast<void>(sizeof(Rest)), nb::arg())...);
+}
+
 // Binds an operator that takes one list of images and one struct of options.
-template <class Result, class Options>
-void bind_operator(nb::module_& module, const char* name,
-                   Result (Context::*method)(const ImageList&, const Options&, const RunOptions&)) {
-  module.def(name, [method](Run& run, const ImageArgument& images, const Keywords& keywords) {
-    return run.call(method, images.list(), read_options<Options>(keywords));
-  });
+template <class Options>
+void bind_with_options(nb::module_& module, const char* name, bool takes_stacks,
+                       Batch (Context::*method)(const ImageList&, const Options&,
+                                                const RunOptions&)) {
+  bind_per_image<Keywords>(module, name,
+                           [=](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
+                               const Keywords& keywords) {
+                             call.start_per_image(owner, images, mode, takes_stacks);
+                             return call.invoke(method, call.run().images(),
+                                                read_options<Options>(keywords));
+                           });
 }
 
 // Python gives each kernel as a tuple of its members.
@@ -19,15 +34,19 @@ template <class AnyKernel, class... Members>
 void bind_filter(nb::module_& module, const char* name,
                  Batch (Context::*method)(const ImageList&, const std::vector<AnyKernel>&,
                                           const FilterOptions&, const RunOptions&)) {
-  module.def(
-      name, [method](Run& run, const ImageArgument& images,
-                     const std::vector<std::tuple<Members...>>& tuples, const Keywords& keywords) {
+  using Tuples = std::vector<std::tuple<Members...>>;
+  bind_per_image<Tuples, Keywords>(
+      module, name,
+      [method](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
+               const Tuples& tuples, const Keywords& keywords) {
         std::vector<AnyKernel> kernels;
         kernels.reserve(tuples.size());
         for (const auto& members : tuples) {
           kernels.push_back(std::make_from_tuple<AnyKernel>(members));
         }
-        return run.call(method, images.list(), kernels, read_options<FilterOptions>(keywords));
+        call.start_per_image(owner, images, mode, kernels.size() == 1);
+        return call.invoke(method, call.run().images(), kernels,
+                           read_options<FilterOptions>(keywords));
       });
 }
 
@@ -36,21 +55,28 @@ void bind_filters(nb::module_& module) {
   bind_filter<Kernel, int, int, Weights>(module, "filter2d", &Context::filter2d);
   bind_filter<SeparableKernel, Weights, Weights>(module, "separable", &Context::separable);
   bind_filter<Gaussian, double, int, double, int>(module, "gaussian_blur", &Context::gaussian_blur);
-  module.def("compare", [](Run& run, const ImageArgument& images, const ImageArgument& targets,
+  module.def("compare", [](Call& call, const ImageArgument& images, const ImageArgument& targets,
                            const Keywords& keywords) {
-    return run.call(&Context::compare, images.list(), targets.list(),
-                    read_options<CompareOptions>(keywords));
+    return call.invoke(&Context::compare, images.list(), targets.list(),
+                       read_options<CompareOptions>(keywords));
   });
 }
 
 void bind_pyramids(nb::module_& module) {
-  module.def("pyr_down", [](Run& run, const ImageArgument& images) {
-    return run.call(&Context::pyr_down, images.list());
-  });
-  bind_operator(module, "pyr_up", &Context::pyr_up);
-  bind_operator(module, "gaussian_pyramid", &Context::gaussian_pyramid);
-  bind_operator(module, "laplacian_pyramid", &Context::laplacian_pyramid);
-  module.def("collapse", [](Run& run, const std::vector<const ImageArgument*>& levels,
+  bind_per_image(module, "pyr_down",
+                 [](Call& call, nb::handle owner, nb::handle images, nb::handle mode) {
+                   call.start_per_image(owner, images, mode, false);
+                   return call.invoke(&Context::pyr_down, call.run().images());
+                 });
+  bind_with_options(module, "pyr_up", false, &Context::pyr_up);
+  for (const auto& [name, method] : {std::pair("gaussian_pyramid", &Context::gaussian_pyramid),
+                                     std::pair("laplacian_pyramid", &Context::laplacian_pyramid)}) {
+    module.def(name,
+               [build = method](Call& call, const ImageArgument& images, const Keywords& keywords) {
+                 return call.invoke(build, images.list(), read_options<PyramidOptions>(keywords));
+               });
+  }
+  module.def("collapse", [](Call& call, const std::vector<const ImageArgument*>& levels,
                             const Keywords& keywords) {
     std::vector<ImageList> lists;
     lists.reserve(levels.size());
@@ -58,38 +84,38 @@ void bind_pyramids(nb::module_& module) {
       lists.push_back(level->list());
     }
     const auto options = read_options<CollapseOptions>(keywords);
-    return run.wrap(run([&](Context& context, const RunOptions& run_options) {
+    return call.wrap(call.run()([&](Context& context, const RunOptions& run_options) {
       return context.collapse(lists, options, run_options);
     }));
   });
-  module.def("blend", [](Run& run, const ImageArgument& images, const ImageArgument& masks,
+  module.def("blend", [](Call& call, const ImageArgument& images, const ImageArgument& masks,
                          const Keywords& keywords) {
     auto options = read_options<BlendOptions>(keywords);
     options.masks = masks.list();
-    return run.call(&Context::blend, images.list(), options);
+    return call.invoke(&Context::blend, images.list(), options);
   });
 }
 
 template <class... Tensors>
-std::vector<TensorHandle> wrap_all(Run& run, const Tensors&... tensors) {
-  return {run.wrap(tensors)...};
+std::vector<TensorHandle> wrap_all(Call& call, const Tensors&... tensors) {
+  return {call.wrap(tensors)...};
 }
 
 void bind_features(nb::module_& module) {
-  module.def("corners", [](Run& run, const ImageArgument& images, const Keywords& keywords) {
+  module.def("corners", [](Call& call, const ImageArgument& images, const Keywords& keywords) {
     const auto options = read_options<CornerOptions>(keywords);
-    const Corners corners = run([&](Context& context, const RunOptions& run_options) {
+    const Corners corners = call.run()([&](Context& context, const RunOptions& run_options) {
       return context.corners(images.list(), options, run_options);
     });
-    return wrap_all(run, corners.points, corners.counts);
+    return wrap_all(call, corners.points, corners.counts);
   });
-  module.def("track", [](Run& run, const ImageArgument& before, const ImageArgument& after,
+  module.def("track", [](Call& call, const ImageArgument& before, const ImageArgument& after,
                          const TensorArgument& points, const Keywords& keywords) {
     const auto options = read_options<TrackOptions>(keywords);
-    const Flow flow = run([&](Context& context, const RunOptions& run_options) {
+    const Flow flow = call.run()([&](Context& context, const RunOptions& run_options) {
       return context.track(before.list(), after.list(), points.view(), options, run_options);
     });
-    return wrap_all(run, flow.points, flow.found, flow.residuals);
+    return wrap_all(call, flow.points, flow.found, flow.residuals);
   });
 
   nb::class_<Tracker>(module, "Tracker")
@@ -101,11 +127,12 @@ void bind_features(nb::module_& module) {
              std::construct_at(self, context, options);
            })
       .def("update",
-           [](Tracker& tracker, Run& run, const ImageArgument& frame) {
-             const Tracks tracks = run([&](Context& /*context*/, const RunOptions& run_options) {
-               return tracker.update(frame.list(), run_options);
-             });
-             return wrap_all(run, tracks.ids, tracks.points, tracks.living);
+           [](Tracker& tracker, Call& call, const ImageArgument& frame) {
+             const Tracks tracks =
+                 call.run()([&](Context& /*context*/, const RunOptions& run_options) {
+                   return tracker.update(frame.list(), run_options);
+                 });
+             return wrap_all(call, tracks.ids, tracks.points, tracks.living);
            })
       .def("reset", &Tracker::reset);
 }
@@ -113,10 +140,13 @@ void bind_features(nb::module_& module) {
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  bind_operator(module, "resize", &Context::resize);
-  module.def("convert_color", [](Run& run, const ImageArgument& images, std::string_view to) {
-    return run.call(&Context::convert_color, images.list(), pixel_mode_named(to));
-  });
+  bind_with_options(module, "resize", true, &Context::resize);
+  bind_per_image<std::string_view>(
+      module, "convert_color",
+      [](Call& call, nb::handle owner, nb::handle images, nb::handle mode, std::string_view to) {
+        call.start_per_image(owner, images, mode, true);
+        return call.invoke(&Context::convert_color, call.run().images(), pixel_mode_named(to));
+      });
   bind_filters(module);
   bind_pyramids(module);
   bind_features(module);

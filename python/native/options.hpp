@@ -12,7 +12,7 @@
 #include "core/base.hpp"
 #include "core/enums.hpp"
 #include "options/tables.hpp"
-#include "python/native/typing.hpp"
+#include "python/native/package.hpp"
 
 namespace pixrush::python {
 
@@ -33,8 +33,6 @@ inline std::optional<Device> device_named(OptionalName name) {
 // name needs no converter, which saves a call into Python.
 class OptionReader {
  public:
-  static void set_converters(nb::kwargs by_name) { converters = by_name.release(); }
-
   // `num_images` is for the options that take one value for each image.
   explicit OptionReader(size_t num_images = 0) : num_images_(num_images) {}
 
@@ -64,7 +62,7 @@ class OptionReader {
 
   template <class... Arguments>
   nb::object call(const char* converter, const Arguments&... arguments) const {
-    return converters[converter](key_, value_, arguments...);
+    return Package::converters[converter](key_, value_, arguments...);
   }
 
   template <class T, class... Arguments>
@@ -157,8 +155,6 @@ class OptionReader {
   void assign(std::vector<u8>& member, Any any) const;
   void assign(std::vector<QuantizationTable>& member, Any any) const;
   void assign(std::vector<std::span<const u8>>& member, Any any);
-
-  static inline nb::handle converters;  // A dict that lives until the process ends.
 
   size_t num_images_;
   // The keyword that is being read.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 
 namespace pixrush::python {
 namespace {
@@ -18,13 +19,18 @@ std::list<std::list<PendingFree>>& pending_frees() {
   return *all;
 }
 
+// Creating and destroying an event would cost more than recording it.
+std::shared_ptr<gpu::Event> borrow_event(int device) {
+  static auto* const pools =
+      std::make_unique<std::map<int, gpu::ObjectPool<gpu::PolledEvent>>>().release();
+  return (*pools)[device].borrow();
+}
+
 }  // namespace
 
-ReadyEvent::ReadyEvent(int device, Stream stream) : device_(device) {
-  const gpu::DeviceScope scope(device_);
-  event_ = std::make_unique<gpu::Event>();
+ReadyEvent::ReadyEvent(int device, Stream stream)
+    : device_(device), stream_id_(gpu::driver::stream_id(stream)), event_(borrow_event(device)) {
   event_->record(stream);
-  stream_id_ = gpu::driver::stream_id(stream);
 }
 
 void ReadyEvent::stream_wait(Stream stream) const {
@@ -42,12 +48,13 @@ bool ReadyEvent::is_complete() const {
 void ReadyEvent::wait() const {
   const GilRelease released;
   const gpu::DeviceScope scope(device_);
-  event_->wait();
+  event_->wait_in_naps();
 }
 
 void free_after(ReadyEventPtr last_use, std::vector<KeepAlive> memory) {
   // Without this limit, a host that outruns the GPU would fill it with inputs that were dropped.
   constexpr size_t kMaxCalls = 64;
+  reclaim_memory();
   if (!memory.empty()) {
     auto same_stream =
         std::ranges::find_if(pending_frees(), [&](const std::list<PendingFree>& calls) {
@@ -58,9 +65,9 @@ void free_after(ReadyEventPtr last_use, std::vector<KeepAlive> memory) {
     calls.push_back({std::move(last_use), std::move(memory)});
     if (calls.size() > kMaxCalls) {
       ReadyEventPtr(calls.front().last_use)->wait();
+      reclaim_memory();
     }
   }
-  reclaim_memory();
 }
 
 void reclaim_memory() {

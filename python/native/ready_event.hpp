@@ -14,6 +14,7 @@ namespace pixrush::python {
 // An event that marks the end of the work that has been submitted to a stream so far.
 class ReadyEvent {
  public:
+  // The GPU must be current.
   ReadyEvent(int device, Stream stream);
 
   // Makes later work on `stream` wait for the event. A graph cannot wait for it, so this does
@@ -29,13 +30,13 @@ class ReadyEvent {
  private:
   int device_;
   u64 stream_id_;  // Unlike a stream's handle, its ID is never reused.
-  std::unique_ptr<gpu::Event> event_;
+  std::shared_ptr<gpu::Event> event_;
 };
 
 using ReadyEventPtr = std::shared_ptr<const ReadyEvent>;
 
-// Both functions need the GIL. The first call of either after `last_use` has completed frees the
-// memory.
+// Both functions need the GIL. The first later call of either that finds `last_use` complete frees
+// the memory.
 void free_after(ReadyEventPtr last_use, std::vector<KeepAlive> memory);
 void reclaim_memory();
 

@@ -1,5 +1,7 @@
 #include "python/native/results.hpp"
 
+#include "python/native/package.hpp"
+
 namespace pixrush::python {
 namespace {
 
@@ -7,12 +9,6 @@ template <class Bytes>
 nb::bytes bytes_of(const Bytes& bytes) {
   return nb::bytes(static_cast<const void*>(bytes.data()), bytes.size());
 }
-
-// The classes live until the process ends.
-struct ResultClasses {
-  static inline nb::handle info;
-  static inline nb::handle file;
-};
 
 // Makes pixrush.ImageInfo objects. The constructor of a frozen dataclass would take several times
 // as long as parsing a file's headers.
@@ -56,7 +52,7 @@ class InfoMaker {
     mode_ = nb::cast(to_string(info.mode));
   }
 
-  nb::handle type_ = ResultClasses::info;
+  nb::handle type_ = Package::info;
   nb::object make_ = type_.attr("__new__");
   nb::tuple fields_{nb::object(type_.attr("__match_args__"))};
   // Files of the same format as the last one share these objects with it.
@@ -67,11 +63,6 @@ class InfoMaker {
 };
 
 }  // namespace
-
-void set_result_classes(nb::type_object info, nb::type_object file) {
-  ResultClasses::info = info.release();
-  ResultClasses::file = file.release();
-}
 
 nb::str text_of(std::string_view bytes) {
   return steal_or_throw<nb::str>(
@@ -103,7 +94,7 @@ BatchResults results_of(Batch batch, std::span<const Source> sources, const Imag
 
 ValuesAndErrors<FileObject> results_of(const EncodedBatch& files) {
   return values_and_errors(files, {}, [&](const EncodedFile& file, size_t /*index*/) {
-    const nb::object object = nb::inst_alloc(ResultClasses::file);
+    const nb::object object = nb::inst_alloc(Package::file);
     std::construct_at(nb::inst_ptr<EncodedFile>(object), file);
     nb::inst_mark_ready(object);
     return nb::borrow<FileObject>(object);

@@ -9,9 +9,6 @@
 
 namespace pixrush::python {
 
-// Registers pixrush.ImageInfo and pixrush.EncodedFile, which are written in Python.
-void set_result_classes(nb::type_object info, nb::type_object file);
-
 // Decodes bytes that may hold a path, as os.fsdecode does.
 nb::str text_of(std::string_view bytes);
 
@@ -31,8 +28,6 @@ auto values_and_errors(const Results<T>& results, std::span<const Source> source
   return ValuesAndErrors<decltype(convert(results[0], 0))>(
       nb::make_tuple(values, exceptions_for(results.errors(), sources)));
 }
-
-using ImageResults = ValuesAndErrors<ImageHandle>;
 
 using BatchResults = Tuple<ImageEntries, List<ErrorObject>>;
 BatchResults results_of(Batch batch, std::span<const Source> sources, const ImageArgument* out);

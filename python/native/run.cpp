@@ -1,38 +1,70 @@
 #include "python/native/run.hpp"
 
-#include "python/native/options.hpp"
+#include "pipeline/operate/stacks.hpp"
 
 namespace pixrush::python {
 
-Run::Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out)
-    : context_(&context),
-      options_(std::move(options)),
-      uses_gpu_(options_.device.value_or(Device::cpu()).is_cuda()) {
-  for (const Arguments* side : {&in, &out}) {
+// Calls visit(argument, role) for all inputs and outputs.
+template <class Visit>
+void Run::for_each_argument(const Visit& visit) const {
+  for (const Arguments* side : {in_, out_}) {
     for (const ImageArgument* images : side->images) {
-      check_device(context, images->device(), side == &in ? "images" : "outputs");
-      uses_gpu_ = uses_gpu_ || images->device().is_cuda();
-      operands_.push_back(images->operand());
+      visit(*images, side == in_ ? "images" : "outputs");
     }
     for (const TensorArgument* tensor : side->tensors) {
-      check_device(context, tensor->device(), side == &in ? "numbers" : "outputs");
-      uses_gpu_ = uses_gpu_ || tensor->device().is_cuda();
-      operands_.push_back(tensor->operand());
+      visit(*tensor, side == in_ ? "numbers" : "outputs");
     }
   }
-  for (const Operand& operand : operands_) {
-    operand.stream_wait(context, options_.stream);
+}
+
+Run::Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out,
+         bool takes_stacks)
+    : context_(&context),
+      options_(std::move(options)),
+      in_(&in),
+      out_(&out),
+      uses_gpu_(options_.device.value_or(Device::cpu()).is_cuda()) {
+  for_each_argument([&](const auto& argument, std::string_view role) {
+    check_device(context, argument.device(), role);
+    uses_gpu_ = uses_gpu_ || argument.device().is_cuda();
+  });
+  for_each_argument([&](const auto& argument, std::string_view /*role*/) {
+    argument.operand().stream_wait(context, options_.stream);
+  });
+  if (takes_stacks && find_stack()) {
+    return;
   }
   for (const ImageArgument* images : out.images) {
-    for (size_t i = 0; i < images->size(); ++i) {
-      options_.out.push_back(images->views()[i]);
-      image_outputs_.push_back(images->memory(i));
-    }
+    const std::vector<ImageView> views = images->views();
+    options_.out.insert(options_.out.end(), views.begin(), views.end());
   }
   for (const TensorArgument* tensor : out.tensors) {
     options_.out_tensors.push_back(tensor->view());
-    tensor_outputs_.push_back(tensor->memory());
   }
+}
+
+// Puts the stack and its first output into the options, if there is one.
+bool Run::find_stack() {
+  const auto stride_on_gpu = [](const ImageArgument& images) {
+    return images.device().is_cuda() ? images.stack_stride_bytes() : std::nullopt;
+  };
+  const ImageArgument& in = *in_->images[0];
+  const ImageArgument* out = out_->images.empty() ? nullptr : out_->images[0];
+  const std::optional<std::ptrdiff_t> in_stride = stride_on_gpu(in);
+  const std::optional<std::ptrdiff_t> out_stride = out != nullptr ? stride_on_gpu(*out) : 0;
+  if (!in_stride || !out_stride) {
+    return false;
+  }
+  const detail::Stack stack{in.size(), *in_stride, *out_stride};
+  const ImageView* first_out = out != nullptr ? &out->first_of_stack().at(0).view() : nullptr;
+  if (!pipeline::can_stack(options_, stack, in.first_of_stack().at(0).view(), first_out)) {
+    return false;
+  }
+  options_.stack = stack;
+  if (first_out != nullptr) {
+    options_.out = {*first_out};
+  }
+  return true;
 }
 
 void Run::record_end() {
@@ -44,41 +76,37 @@ void Run::record_end() {
     ready_ = std::make_shared<ReadyEvent>(context_->device().index(), options_.stream);
   }
   std::vector<KeepAlive> kept;
-  for (const Operand& operand : operands_) {
-    operand.record_access(ready_);
+  for_each_argument([&](const auto& argument, std::string_view /*role*/) {
+    argument.operand().record_access(ready_);
     if (ready_) {
-      operand.retain(options_.stream, kept);
+      argument.operand().retain(options_.stream, kept);
     }
-  }
+  });
   if (ready_) {
     free_after(ready_, std::move(kept));
   }
 }
 
-ImageResults Run::wrap(const Batch& batch) {
-  const size_t first = std::exchange(num_images_wrapped_, num_images_wrapped_ + batch.size());
-  return values_and_errors(
-      batch, {}, [&](const Image& image, size_t index) { return handle_of(image, first + index); });
-}
-
-List<ImageResults> Run::wrap(const Pyramid& pyramid) {
-  nb::list levels;
-  for (const Batch& level : pyramid) {
-    levels.append(wrap(level));
+ImageEntries Run::wrap(Batch batch) {
+  const ImageArgument* out =
+      out_->images.empty() ? nullptr : out_->images.at(num_batches_wrapped_++);
+  std::shared_ptr<Memory> memory;
+  for (size_t i = 0; out == nullptr && !memory && i < batch.size(); ++i) {
+    memory = batch.ok(i) ? result_memory(batch[i]) : nullptr;
   }
-  return levels;
-}
-
-ImageHandle Run::wrap(const Image& image) { return handle_of(image, num_images_wrapped_++); }
-
-ImageHandle Run::handle_of(const Image& image, size_t index) {
-  const bool borrowed = !image_outputs_.empty();
-  return {image, borrowed ? image_outputs_.at(index) : result_memory(image), borrowed};
+  const size_t count = options_.stack.count;
+  const std::ptrdiff_t stride_bytes =
+      count > 1 ? pipeline::result_stride_bytes(options_, batch[0]) : 0;
+  ImageEntries entries(std::move(batch), out, std::move(memory));
+  if (count > 1) {
+    entries.set_stack(count, stride_bytes);
+  }
+  return entries;
 }
 
 TensorHandle Run::wrap(const Tensor& tensor) {
-  return {tensor, tensor_outputs_.empty() ? result_memory(tensor)
-                                          : tensor_outputs_.at(num_tensors_wrapped_++)};
+  return {tensor, out_->tensors.empty() ? result_memory(tensor)
+                                        : out_->tensors.at(num_tensors_wrapped_++)->memory()};
 }
 
 template <class Result>
@@ -90,30 +118,6 @@ const std::shared_ptr<Memory>& Run::result_memory(const Result& result) {
     }
   }
   return result_memory_;
-}
-
-void bind_run(nb::module_& module) {
-  nb::class_<Workspace>(module, "Workspace")
-      .def(nb::init<>())
-      .def_prop_ro("bytes", &Workspace::bytes);
-
-  using ImageArguments = std::vector<const ImageArgument*>;
-  using TensorArguments = std::vector<const TensorArgument*>;
-  nb::class_<Run>(module, "Run")
-      .def(
-          "__init__",
-          [](Run* self, Context& context, OptionalName device, std::string_view engine,
-             std::uintptr_t stream, std::optional<Workspace> workspace,
-             const ImageArguments& images, const TensorArguments& tensors,
-             const ImageArguments& out, const TensorArguments& out_tensors) {
-            std::construct_at(self, context,
-                              RunOptions{.device = device_named(device),
-                                         .engine = engine_named(engine),
-                                         .stream = stream_from_handle(stream),
-                                         .workspace = std::move(workspace)},
-                              Run::Arguments{images, tensors}, Run::Arguments{out, out_tensors});
-          },
-          nb::keep_alive<1, 2>());
 }
 
 }  // namespace pixrush::python

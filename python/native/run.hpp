@@ -1,4 +1,4 @@
-// One call of an operator: where it runs, what it must keep alive, and who owns its results.
+// One run of an operator: what it must wait for and keep alive, and who owns its results.
 #pragma once
 
 #include "python/native/results.hpp"
@@ -13,7 +13,15 @@ class Run {
     std::vector<const TensorArgument*> tensors;
   };
 
-  Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out);
+  // If the operator `takes_stacks`, it makes one image of each image of its only input. The
+  // arguments must outlive the run.
+  Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out,
+      bool takes_stacks);
+
+  // Returns the images that the operator gets for its first input.
+  [[nodiscard]] const ImageList& images() const {
+    return options_.stack.count > 1 ? in_->images[0]->first_of_stack() : in_->images[0]->list();
+  }
 
   // Returns work(context, options), which runs without the GIL. Ctrl-C raises.
   template <class Work>
@@ -28,41 +36,27 @@ class Run {
     }
   }
 
-  // Runs a method of the context with the arguments and the run's options, and wraps its result.
-  template <class Method, class... Parameters>
-  auto call(Method method, const Parameters&... arguments) {
-    return wrap((*this)([&](Context& context, const RunOptions& options) {
-      return (context.*method)(arguments..., options);
-    }));
-  }
-
   // These wrap results for Python, and must be called in the order of the outputs.
-  ImageResults wrap(const Batch& batch);
-  List<ImageResults> wrap(const Pyramid& pyramid);
-  ImageHandle wrap(const Image& image);
+  ImageEntries wrap(Batch batch);
   TensorHandle wrap(const Tensor& tensor);
 
  private:
+  template <class Visit>
+  void for_each_argument(const Visit& visit) const;
+  [[nodiscard]] bool find_stack();
   void record_end();
-  ImageHandle handle_of(const Image& image, size_t index);
   template <class Result>
   const std::shared_ptr<Memory>& result_memory(const Result& result);
 
   Context* context_;
   RunOptions options_;
+  const Arguments* in_;
+  const Arguments* out_;
   bool uses_gpu_;  // A call that uses no GPU memory is complete on return.
-  std::vector<Operand> operands_;
-  std::vector<std::shared_ptr<Memory>> image_outputs_;
-  std::vector<std::shared_ptr<Memory>> tensor_outputs_;
-  size_t num_images_wrapped_ = 0;
+  size_t num_batches_wrapped_ = 0;
   size_t num_tensors_wrapped_ = 0;
   std::shared_ptr<Memory> result_memory_;  // All new results lie in one allocation.
   ReadyEventPtr ready_;
 };
-
-void bind_run(nb::module_& module);
-void bind_operators(nb::module_& module);
-void bind_loading(nb::module_& module);
-void bind_expecting(nb::module_& module);
 
 }  // namespace pixrush::python

@@ -90,17 +90,6 @@ void bind_tensors(nb::module_& module) {
       });
 
   nb::class_<TensorArgument>(module, "TensorArgument")
-      .def(
-          "__init__",
-          [](TensorArgument* self, nb::handle object, std::string_view role, bool is_output,
-             std::optional<std::uintptr_t> stream) {
-            std::construct_at(self, object, role, is_output, stream_from_handle(stream));
-          },
-          nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
-      .def_prop_ro("library_stream",
-                   [](const TensorArgument& tensor) {
-                     return handle_of_stream(tensor.operand().library_stream());
-                   })
       .def_prop_ro("device",
                    [](const TensorArgument& tensor) { return to_string(tensor.device()); });
 }

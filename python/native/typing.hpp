@@ -31,7 +31,7 @@ class ErrorObject : public nb::object {
   NB_OBJECT_DEFAULT(ErrorObject, object, "pixrush._errors.Error", PyExceptionInstance_Check)
 };
 
-// The next two classes are only returned, and accept no argument.
+// The classes that use this check are only returned, and accept no argument.
 inline bool is_never(PyObject* /*object*/) { return false; }
 
 class FileObject : public nb::object {
@@ -44,6 +44,10 @@ class InfoObject : public nb::object {
 
 class NumpyArray : public nb::object {
   NB_OBJECT_DEFAULT(NumpyArray, object, "numpy.typing.NDArray[typing.Any]", PyObject_CheckBuffer)
+};
+
+class AnyObject : public nb::object {
+  NB_OBJECT_DEFAULT(AnyObject, object, "typing.Any", is_never)
 };
 
 // A value or None for each entry of a call, and the errors of the entries that failed.

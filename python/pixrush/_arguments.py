@@ -222,7 +222,14 @@ def _pairs(name: str, pairs: object, form: str) -> list[list[int]]:
 
 # The native module picks one of these by the C++ type of an option (see native/options.hpp). Each
 # takes the option's name and the user's value. The module itself reads None for an empty list.
+# The first six serve the arguments that all operators share.
 _core.set_converters(
+    as_list=as_list,
+    check_class=check_class,
+    check_keywords=check_keywords,
+    device=device_name,
+    is_channels_first=is_channels_first,
+    stream=named_stream,
     bytes=lambda name, data: bytes(byte_view(name, data)),
     color=_color,
     count=count,

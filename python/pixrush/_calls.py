@@ -4,45 +4,16 @@ import copy
 from typing import Any
 
 from pixrush import _arguments, _core
-from pixrush._errors import Error, invalid_argument
-from pixrush._images import Batch, Image
+from pixrush._errors import Error
+from pixrush._images import Batch
 from pixrush._results import InfoList
 from pixrush._streams import stream_of_call
-
-
-def images_of(
-    images: object, description: _core.ImageDescription, stacked: bool
-) -> tuple[_core.ImageArgument, bool]:
-    """Returns the images of an argument, and whether it is a single image and not a list."""
-    if isinstance(images, Image):
-        return _core.ImageArgument([images._native], description), True
-    if isinstance(images, Batch):
-        return _core.ImageArgument(images._entries, description), False
-    items = _arguments.as_list(images)
-    if items is None:
-        array = _core.ImageArgument.of_array(images, stacked, description)
-        return array, array.single
-    return _core.ImageArgument(
-        [i._native if isinstance(i, Image) else i for i in items], description
-    ), False
-
-
-def check_description(inputs: list[_core.ImageArgument]) -> None:
-    """Rejects a mode or layout that contradicts an `Image` and describes no plain array.
-
-    The caller most likely expected it to convert the image.
-    """
-    if any(each.has_conflict for each in inputs) and not any(each.has_arrays for each in inputs):
-        raise invalid_argument(
-            "a pixrush.Image has its own mode and layout; "
-            "those arguments describe bare arrays, and convert nothing"
-        )
 
 
 def outputs_of(out: object, single: bool, stream: int | None) -> _core.ImageArgument | None:
     if out is None:
         return None
-    return images_of(out, _core.ImageDescription(None, False, True, stream), not single)[0]
+    return _core.ImageArgument(out, not single, _core.ImageDescription(None, False, True, stream))
 
 
 def first_error(errors: list[Error], batch: object = None) -> Error:
@@ -104,8 +75,9 @@ class Pixels:
             False,
             self.named_stream,
         )
-        self.images, self.single = images_of(images, description, False)
-        check_description([self.images])
+        self.images = _core.ImageArgument(images, False, description)
+        self.images.check_description()
+        self.single = self.images.single
         self.stream = stream_of_call(self.named_stream, self.images)
         self.errors = list(images.errors) if isinstance(images, Batch) else []
 

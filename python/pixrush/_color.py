@@ -3,7 +3,8 @@
 from typing import Any, Unpack
 
 from pixrush import _arguments, _core
-from pixrush._run import Call, Operators, RunOptions
+from pixrush._core import Call
+from pixrush._run import Operators, RunOptions
 from pixrush._types import Images, PixelMode
 
 
@@ -28,7 +29,5 @@ class Color(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
-        call = Call(options)
-        native = call.add_input(images, mode)
-        name = _arguments.text("mode", to)
-        return call.wrap_images(_core.convert_color(call.start_per_image(self), native, name))
+        call = Call(options, RunOptions)
+        return _core.convert_color(call, self, images, mode, _arguments.text("mode", to))

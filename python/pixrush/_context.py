@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
 from pixrush._color import Color
+from pixrush._core import Call
 from pixrush._decoding import Decode, Decoding
 from pixrush._encoding import Encode, Encoding
 from pixrush._expecting import Expecting
@@ -21,7 +22,6 @@ from pixrush._native_contexts import ContextHandle, warn_of_gpu
 from pixrush._pyramids import Pyramids
 from pixrush._resizing import Resizing
 from pixrush._results import ImageInfo, InfoList
-from pixrush._run import Call
 from pixrush._types import (
     Device,
     Images,

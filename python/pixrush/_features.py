@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _core
-from pixrush._run import Call, Operators, RunOptions
+from pixrush._core import Call
+from pixrush._run import Operators, RunOptions
 from pixrush._tensor import Tensor
 from pixrush._types import Images, PixelMode, Stream
 
@@ -111,7 +113,7 @@ class Features(Operators):
         """
         call = Call(options, CornerOptions)
         native = call.add_input(images, mode)
-        call.add_output_tensors(call.out, 2)
+        call.add_output_tensors(2)
         return Corners(*map(Tensor, _core.corners(call.start(self), native, options)))
 
     def track(
@@ -144,6 +146,9 @@ class Features(Operators):
         """
         call = Call(options, TrackOptions)
         first, second = call.add_input(before, mode), call.add_input(after, mode)
-        starts = call.add_input_tensor("points", points, "float32")
-        call.add_output_tensors(call.out, 3)
+        # Other libraries' arrays must already be contiguous and of this type.
+        if isinstance(points, list | tuple | np.ndarray):
+            points = np.ascontiguousarray(points, np.float32)
+        starts = call.add_input_tensor("points", points)
+        call.add_output_tensors(3)
         return Flow(*map(Tensor, _core.track(call.start(self), first, second, starts, options)))

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pixrush import _arguments, _core
+from pixrush._core import Call
 from pixrush._errors import invalid_argument
-from pixrush._run import Call, Operators, RunOptions
+from pixrush._run import Operators, RunOptions
 from pixrush._tensor import Tensor
 from pixrush._types import DType, Images, PixelMode
 
@@ -68,8 +69,7 @@ def _filter(
     options: FilterOptions,
 ) -> Any:
     call = Call(options, FilterOptions)
-    native = call.add_input(images, options.get("mode"))
-    return call.wrap_images(native_call(call.start_per_image(owner), native, kernels, options))
+    return native_call(call, owner, images, options.get("mode"), kernels, options)
 
 
 class Filters(Operators):
@@ -151,6 +151,10 @@ class Filters(Operators):
             size_down: The vertical size. By default the same as `size`.
             options: The keywords of `filter2d`, with the same defaults.
         """
+        is_one_kernel = type(sigma) in (int, float) and type(size) is int
+        if is_one_kernel and sigma_down is None and size_down is None:
+            kernel = (sigma, _arguments.count("size", size, 31))
+            return _filter(self, _core.gaussian_blur, images, [kernel * 2], options)
         kernels = _broadcast(
             sigma=[_arguments.number("sigma", each) for each in _numbers(sigma)],
             size=[_arguments.count("size", each, 31) for each in _numbers(size)],
@@ -182,7 +186,7 @@ class Filters(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
-        call = Call(options)
-        native, native_targets = call.add_input(images), call.add_input(targets)
-        call.add_output_tensors(call.out, 1)
+        call = Call(options, RunOptions)
+        native, native_targets = call.add_input(images, None), call.add_input(targets, None)
+        call.add_output_tensors(1)
         return Tensor(_core.compare(call.start(self), native, native_targets, {"metric": metric}))

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from pixrush import _arguments, _calls, _core
 from pixrush._context import Context, SharedCalls
+from pixrush._core import Call
 from pixrush._decoding import Decode
 from pixrush._encoding import Encode
 from pixrush._job import Job
@@ -17,7 +18,6 @@ from pixrush._native_contexts import (
     is_ordered,
 )
 from pixrush._results import ImageInfo, InfoList
-from pixrush._run import Call
 from pixrush._types import GPU_ENGINES, Device, Images, Layout, OnError, PixelMode, Source, Stream
 
 _contexts: dict[str, Context] = {}

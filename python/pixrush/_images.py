@@ -255,7 +255,7 @@ class Batch(Exported, Sequence[Any]):
 def _copy_to(natives: list[_core.Image | None], device: str, stream: Stream) -> Batch:
     """Copies images into one new batch, with a default context."""
     named = _arguments.named_stream(stream)
-    images = _core.ImageArgument(natives, _core.ImageDescription(None, False, False, named))
+    images = _core.ImageArgument(natives, False, _core.ImageDescription(None, False, False, named))
     if device == "cpu":
         context = download_context(images, named is not None, None)
         return Batch(*context.transfer(images, False, named or 0, None), "cpu")

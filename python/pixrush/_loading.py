@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from pixrush import _core
 from pixrush._calls import ONE_SOURCE, HasPlainContext, Sources, first_error
+from pixrush._core import Call
 from pixrush._decoding import SharedDecodeOptions
 from pixrush._errors import Error
 from pixrush._pending import Pending
 from pixrush._resizing import PerChannel, ResampleOptions
-from pixrush._run import Call, Operators
+from pixrush._run import Operators
 from pixrush._tensor import Tensor
 from pixrush._types import Device, DType, Engine, Layout, OnError, Source, Stream
 

@@ -31,7 +31,7 @@ def preview(planes: list[NDArray[Any]], height: int, width: int, mode: str, bits
     elif mode == "ycbcr":
         mode = "luma"
     description = _core.ImageDescription(mode, False, False, None)
-    image = _core.ImageArgument([(255 * shown).round().astype(np.uint8)], description)
+    image = _core.ImageArgument([(255 * shown).round().astype(np.uint8)], False, description)
     request = _core.EncodeRequest("png", {"engine": "cpu"}, 1, 0)
     files, errors = host_context("cpu", False).encode(image, request)
     if files[0] is None:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
+from pixrush._core import Call
 from pixrush._errors import invalid_argument
 from pixrush._images import Batch, Image
-from pixrush._run import Call, Operators, RunOptions
+from pixrush._run import Operators, RunOptions
 from pixrush._types import DType, Images, PixelMode
 
 Pairs: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
@@ -62,9 +63,7 @@ class Pyramids(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
-        call = Call(options)
-        native = call.add_input(images, mode)
-        return call.wrap_images(_core.pyr_down(call.start_per_image(self), native))
+        return _core.pyr_down(Call(options, RunOptions), self, images, mode)
 
     def pyr_up(
         self,
@@ -85,9 +84,7 @@ class Pyramids(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
-        call = Call(options)
-        native = call.add_input(images, mode)
-        return call.wrap_images(_core.pyr_up(call.start_per_image(self), native, {"size": size}))
+        return _core.pyr_up(Call(options, RunOptions), self, images, mode, {"size": size})
 
     def gaussian_pyramid(
         self,
@@ -109,7 +106,9 @@ class Pyramids(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator. `out` is a list of levels.
         """
-        return self._pyramid(Call(options), images, mode, levels, _core.gaussian_pyramid)
+        return self._pyramid(
+            Call(options, RunOptions), images, mode, levels, _core.gaussian_pyramid
+        )
 
     def laplacian_pyramid(
         self,
@@ -124,7 +123,9 @@ class Pyramids(Operators):
         The levels are `int16` for images of `uint8`, and otherwise `float32`. The arguments are
         those of `gaussian_pyramid`.
         """
-        return self._pyramid(Call(options), images, mode, levels, _core.laplacian_pyramid)
+        return self._pyramid(
+            Call(options, RunOptions), images, mode, levels, _core.laplacian_pyramid
+        )
 
     def _pyramid(
         self,
@@ -132,7 +133,7 @@ class Pyramids(Operators):
         images: Images,
         mode: PixelMode | None,
         levels: int | None,
-        native_call: Callable[..., Any],
+        native_call: Callable[..., list[Any]],
     ) -> list[Any]:
         native = call.add_input(images, mode)
         count = None if levels is None else _arguments.count("levels", levels, 31)
@@ -142,9 +143,8 @@ class Pyramids(Operators):
                 raise invalid_argument(f"out has {len(outputs)} levels, and not {count}")
             count = len(outputs)
             for level in outputs:
-                call.add_output(level, native.count, call.single)
-        pyramid = native_call(call.start(self), native, {"levels": count})
-        return [call.wrap_images(level) for level in pyramid]
+                call.add_output(level, native.count, native.single)
+        return native_call(call.start(self), native, {"levels": count})
 
     def collapse(
         self,
@@ -166,13 +166,12 @@ class Pyramids(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
-        call = Call(options)
+        call = Call(options, RunOptions)
         natives = [call.add_input(level, mode) for level in _levels("levels", levels)]
         if not natives:
             raise invalid_argument("there are no levels to collapse")
-        return call.wrap_images(
-            _core.collapse(call.start_per_image(self), natives, {"dtype": dtype})
-        )
+        call.add_output(call.out, natives[0].count, natives[0].single)
+        return _core.collapse(call.start(self), natives, {"dtype": dtype})
 
     def blend(
         self,
@@ -211,7 +210,7 @@ class Pyramids(Operators):
         for error in masks.errors if isinstance(masks, Batch) else ():
             if error.kind != "invalid_argument":  # It must not pass for a full mask.
                 raise invalid_argument(f"mask {error.index} had failed: {error}")
-        native_masks = call.add_input(_masks(masks, native.count))
+        native_masks = call.add_input(_masks(masks, native.count), None)
         _arguments.choice("coverage", options.get("coverage", "auto"), _COVERAGES)
         call.add_output(call.out, 1, True)
         return Image(_core.blend(call.start(self), native, native_masks, options))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from pixrush import _core
-from pixrush._run import Call, Operators, RunOptions
+from pixrush._core import Call
+from pixrush._run import Operators, RunOptions
 from pixrush._types import Images, PixelMode
 
 Fit: TypeAlias = Literal["stretch", "contain", "cover", "pad"]
@@ -63,6 +64,5 @@ class Resizing(Operators):
                 operator.
         """
         call = Call(options, ResizeOptions)
-        native = call.add_input(images, mode)
         keywords = {**options, "width": width, "height": height}
-        return call.wrap_images(_core.resize(call.start_per_image(self), native, keywords))
+        return _core.resize(call, self, images, mode, keywords)

@@ -5,10 +5,11 @@ from typing import Unpack
 from pixrush import _arguments, _core
 from pixrush._calls import first_error
 from pixrush._context import Context
+from pixrush._core import Call
 from pixrush._features import CornerSettings, FlowSettings, Tracks
 from pixrush._functions import default_context
 from pixrush._images import Batch
-from pixrush._run import Call, RunOptions
+from pixrush._run import RunOptions
 from pixrush._tensor import Tensor
 from pixrush._types import Device, Images, PixelMode
 
@@ -84,10 +85,10 @@ class Tracker:
         """
         if isinstance(frame, Batch) and len(frame) == 1 and frame.errors:
             raise first_error(frame.errors)
-        call = Call(options)
+        call = Call(options, RunOptions)
         call.device = call.device or self._device
         native = call.add_input(frame, mode)
-        call.add_output_tensors(call.out, 3)
+        call.add_output_tensors(3)
         if self._uses_frame_device and (gpu := call.gpu()):
             self._bind_to(default_context(gpu))
         tracks = Tracks(*map(Tensor, self._native.update(call.start(self._context), native)))

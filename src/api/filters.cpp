@@ -5,6 +5,7 @@
 #include "ops/filters/comparer.hpp"
 #include "ops/filters/filter.hpp"
 #include "pipeline/operate/operation.hpp"
+#include "pipeline/operate/stacks.hpp"
 
 namespace pixrush::ops::filters {
 namespace {
@@ -20,9 +21,9 @@ Image::Facts result_for(const Image& image, const FilterSpec& spec) {
 }
 
 template <class AnyKernel>
-Batch run_filter(const Runtime& runtime, const ImageList& images,
-                 const std::vector<AnyKernel>& kernels, const FilterOptions& options,
-                 const RunOptions& run) {
+Batch filter_images(const Runtime& runtime, const ImageList& images,
+                    const std::vector<AnyKernel>& kernels, const FilterOptions& options,
+                    const RunOptions& run) {
   check_one_or_each("kernels", kernels.size(), images.size());
   check(options);
   for (size_t i = 0; i < kernels.size(); ++i) {
@@ -39,6 +40,17 @@ Batch run_filter(const Runtime& runtime, const ImageList& images,
         const FilterParams& params = filter.spec_of(index).params;
         return filter_work(image, {params.width, params.height}, params.is_separable);
       });
+}
+
+template <class AnyKernel>
+Batch run_filter(const Runtime& runtime, const ImageList& images,
+                 const std::vector<AnyKernel>& kernels, const FilterOptions& options,
+                 const RunOptions& run) {
+  const auto filter = [&](const ImageList& list, const RunOptions& with) {
+    return filter_images(runtime, list, kernels, options, with);
+  };
+  return kernels.size() == 1 ? pipeline::map_stacks(runtime, images, run, filter)
+                             : filter(images, run);
 }
 
 }  // namespace

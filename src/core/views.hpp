@@ -39,6 +39,17 @@ inline bool has_dense_rows(const ImageView& view) {
 inline bool has_interleaved_rows(const ImageView& view) {
   return has_dense_rows(view) && std::cmp_greater_equal(view.pitch_bytes, view.row_bytes());
 }
+// Whether each channel has a plane of its own with such rows, as when the channels come first.
+inline bool has_planar_rows(const ImageView& view) {
+  return std::cmp_greater_equal(std::abs(view.channel_stride_bytes), 2 * size_of(view.dtype)) &&
+         has_interleaved_rows({view.data, view.width, view.height, 1, view.dtype, view.pitch_bytes,
+                               view.pixel_stride_bytes});
+}
+// Returns the view that lies a number of bytes further on.
+inline ImageView moved_by(ImageView view, std::ptrdiff_t bytes) {
+  view.data = static_cast<u8*>(view.data) + bytes;
+  return view;
+}
 // Whether all samples follow each other without a gap.
 bool is_packed(const ImageView& view);
 // Whether each sample lies at a multiple of its size.

@@ -10,17 +10,23 @@
 #include "gpu/transfer/launch_plan.hpp"
 #include "ops/host.hpp"
 #include "pixrush/image_list.hpp"
+#include "pixrush/operators.hpp"
 
 namespace pixrush::ops {
 
-// The inputs and outputs, in the memory of the engine that runs. Images are interleaved, and a
-// missing image is an empty view. A tensor is an image of bytes, with one row for each index of its
-// first axis.
+using detail::Stack;
+
+// The inputs and outputs, in the memory of the engine that runs. Images are interleaved unless the
+// operator takes planes, and a missing image is an empty view. A tensor is an image of bytes, with
+// one row for each index of its first axis.
 struct Operands {
   std::span<const ImageView> in;
   std::span<const ImageView> out;
   std::span<const ImageView> in_tensors;
   std::span<const ImageView> out_tensors;
+  // With a count above 1, the one input and the one output are the first images of stacks. Only
+  // plan() gets those, and only from a call that is made through pipeline::map_stacks().
+  Stack stack{};
 };
 
 // The range [first, end) of a call's independent work items, which are usually its images.
@@ -37,6 +43,10 @@ class Operator : public Polymorphic {
   virtual void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const = 0;
   [[nodiscard]] virtual size_t item_count(const Operands& operands) const {
     return operands.in.size();
+  }
+  // Returns whether plan() takes an input, or an output, that has a plane for each channel.
+  [[nodiscard]] virtual bool takes_planes(size_t /*index*/, bool /*is_output*/) const {
+    return false;
   }
 };
 

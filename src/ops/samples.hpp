@@ -13,6 +13,24 @@ inline int full_sample(DType dtype, int bits) {
   return dtype == DType::int16 ? kMaxSample<i16> : (1 << bits) - 1;
 }
 
+// Returns visit(integral_constant) for a number of channels from 1 to 4, on the host or the device.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Visit>
+PIXRUSH_HOST_DEVICE auto with_channels(int channels, const Visit& visit) {
+  switch (channels) {
+    case 1:
+      return visit(std::integral_constant<int, 1>{});
+    case 2:
+      return visit(std::integral_constant<int, 2>{});
+    case 3:
+      return visit(std::integral_constant<int, 3>{});
+    default:
+      return visit(std::integral_constant<int, 4>{});
+  }
+}
+
 // Converts a sample to the type in which an operator computes, which is an integer or a float.
 template <class Value, class Sample>
 PIXRUSH_HOST_DEVICE Value value_of(Sample sample) {

@@ -33,9 +33,31 @@ __device__ __forceinline__ void stage_bytes(const Pixel (&pixels)[kStagedPixelsP
   }
 }
 
+// A staged row of planes has each channel's samples in a part of its own.
+constexpr u32 kStagedPlaneBytes = kMaxStagingRowBytes / 4;
+
+__device__ __forceinline__ void stage_planes(const Pixel (&pixels)[kStagedPixelsPerThread],
+                                             const ImageView& view, int x, u8* row) {
+#pragma unroll
+  for (int c = 0; c < 4; ++c) {
+    u8* const plane = row + c * kStagedPlaneBytes;
+    const auto pair = [&](int first, int bits) {
+      return pixels[first].channel[c] | pixels[first + 1].channel[c] << bits;
+    };
+    if (view.dtype == DType::uint16) {
+      *reinterpret_cast<uint2*>(plane + x * sizeof(u16)) = {pair(0, 16), pair(2, 16)};
+    } else {
+      *reinterpret_cast<u32*>(plane + x) = pair(0, 8) | pair(2, 8) << 16;
+    }
+  }
+}
+
 __device__ __forceinline__ void stage(const Pixel (&pixels)[kStagedPixelsPerThread],
-                                      const ImageView& view, int x, u8* row) {
-  if (view.dtype == DType::uint16) {
+                                      const Target& target, int x, u8* row) {
+  const ImageView& view = target.view;
+  if (target.has_channel_planes()) {
+    stage_planes(pixels, view, x, row);
+  } else if (view.dtype == DType::uint16) {
 #pragma unroll
     for (int i = 0; i < kStagedPixelsPerThread * 4; ++i) {
       if (i % 4 < view.channels) {
@@ -73,7 +95,7 @@ __device__ __forceinline__ void fill(StagingTile& tile, const Target& target, Po
     pixels[i] = fetch(target.placement.source_of(min(corner.x + x + i, target.view.width - 1),
                                                  min(corner.y + y, target.view.height - 1)));
   }
-  stage(pixels, target.view, x, tile.rows[y]);
+  stage(pixels, target, x, tile.rows[y]);
 }
 
 // All threads of the block call this function. `fetch(Point)` returns a stored pixel in the
@@ -82,7 +104,8 @@ template <class Fetch>
 __device__ __forceinline__ void compose_strip(const Target& target, u8* memory, u32 strip,
                                               Fetch fetch) {
   const ImageView& view = target.view;
-  const u32 pixel_bytes = view.channels * (view.dtype == DType::uint8 ? 1 : 2);
+  const int planes = target.has_channel_planes() ? view.channels : 1;
+  const u32 pixel_bytes = (planes > 1 ? 1 : view.channels) * (view.dtype == DType::uint8 ? 1 : 2);
   const u32 strips_per_row = divide_up(view.width, kStripWidth);
   const int strip_left = static_cast<int>(strip % strips_per_row) * kStripWidth;
   const int top = static_cast<int>(strip / strips_per_row) * kStripHeight;
@@ -97,8 +120,12 @@ __device__ __forceinline__ void compose_strip(const Target& target, u8* memory, 
     for (int y = static_cast<int>(threadIdx.x / gpu::kRowLanes); y < height;
          y += kStripThreads / gpu::kRowLanes) {
       u8* out = memory + (top + y) * view.pitch_bytes + left * pixel_bytes;
-      gpu::store_row<kMaxStagingRowBytes>(out, tile.rows[y], 0, width * pixel_bytes,
-                                          threadIdx.x % gpu::kRowLanes);
+#pragma unroll 1
+      for (int plane = 0; plane < planes; ++plane) {
+        gpu::store_row<kMaxStagingRowBytes>(out + plane * view.channel_stride_bytes,
+                                            tile.rows[y] + plane * kStagedPlaneBytes, 0,
+                                            width * pixel_bytes, threadIdx.x % gpu::kRowLanes);
+      }
     }
     __syncthreads();
   }

@@ -32,13 +32,19 @@ struct Background {
 };
 
 struct Target {
-  ImageView view;         // The rows are interleaved, and run from top to bottom.
+  // The rows run from top to bottom. They are interleaved, or for the kernels they may be planar.
+  ImageView view;
   Mode mode = Mode::rgb;  // The mode is never `native`.
   int bits = 8;
 
   Placement placement{};
   PlaneGeometry geometry{};  // The planes of a planar mode, in which `view` is the whole buffer.
   Background background{};   // This is set only if the file has alpha and the mode has none.
+
+  // Returns whether each of several channels has a plane of its own.
+  [[nodiscard]] PIXRUSH_HOST_DEVICE bool has_channel_planes() const {
+    return view.channels > 1 && view.channel_stride_bytes != (view.dtype == DType::uint8 ? 1 : 2);
+  }
 };
 
 struct Output {

@@ -8,6 +8,7 @@
 #include "support/jpeg_files.hpp"
 #include "support/png_kinds.hpp"
 #include "support/profile.hpp"
+#include "support/samples.hpp"
 
 namespace pixrush::test {
 namespace {
@@ -160,6 +161,25 @@ TEST(OldGpu, IsSkippedByDefaultAndAnErrorIfRequested) {
   EXPECT_EQ(decode_one(borrowing, file)[0].engine(), Engine::cpu);
   EXPECT_THAT(thrown_by([] { const Context named({.device = Device::cuda()}); }),
               HasSubstr("rebuild it with 75"));
+}
+
+// A table of jobs or a copy of the channels would each take one more launch.
+TEST(Launches, AnArrayInEitherLayoutIsConvertedByOneLaunch) {
+  Random random(1);
+  Context context;
+  const std::vector<Samples> images(20, noise(random, 30, 7, 3, DType::uint8));
+  for (const bool is_planar : {false, true}) {
+    const ArrayOnGpu in(images, {is_planar});
+    const ArrayOnGpu out(images, {is_planar});
+    const auto convert = [&] {
+      context.convert_color(in.views(), Mode::bgr, {.out = out.views()});
+      gpu::driver::synchronize_device();
+    };
+    convert();
+    const size_t launches = emulator::counters().launches;
+    convert();
+    EXPECT_EQ(emulator::counters().launches, launches + 1);
+  }
 }
 
 }  // namespace

@@ -83,6 +83,7 @@ TEST_F(Primitives, AWarpMultipliesMatricesAndSumsItsLanes) {
     std::ranges::generate(lane.right, word);
     std::ranges::fill(lane.byte_sums, 7);
     std::ranges::fill(lane.half_sums, 3.0F);
+    std::memset(lane.word_sums, 0, sizeof lane.word_sums);
     total += static_cast<int>(lane.right[0] >> 8);
   }
   run_lanes(lanes.data(), stream_.get());
@@ -96,6 +97,11 @@ TEST_F(Primitives, AWarpMultipliesMatricesAndSumsItsLanes) {
     for (size_t i = 0; i < 4; ++i) {
       EXPECT_EQ(values.byte_sums[i], (7 + product_entry<u8, std::int8_t>(lanes, lane, i)));
       EXPECT_NEAR(values.half_sums[i], (3 + product_entry<Half, Half>(lanes, lane, i)), 1e-5);
+      for (size_t form = 0; form < 2; ++form) {
+        EXPECT_EQ(values.word_sums[0][form][i], (product_entry<u8, u8>(lanes, lane, i)));
+        EXPECT_EQ(static_cast<int>(values.word_sums[1][form][i]),
+                  (product_entry<std::int8_t, u8>(lanes, lane, i)));
+      }
     }
   }
 }

@@ -107,6 +107,38 @@ TEST(Resize, TheKernelsMatchTheCpuExactlyAtAnyAlignment) {
   }
 }
 
+// The scales reach each shape of the fused kernel, and the single passes that come before it.
+TEST(Resize, TheKernelsMatchTheCpuAtEveryScaleAndInEveryLayout) {
+  Random random(8);
+  Context context;
+  for (int round = 0; round < 120 * thoroughness(); ++round) {
+    vary_schedule(round);
+    const auto source_side = [&](int side) {
+      const int percent = random.among({30, 70, 100, 150, 200, 260, 350, 500, 800, 1500, 4000});
+      return std::clamp(side * percent / 100 + random.between(0, 2), 1, 700);
+    };
+    const bool is_tall = random.one_in(4);
+    const ResizeOptions options{
+        .width = is_tall ? random.between(1, 20) : random.among({16, 64, random.between(1, 90)}),
+        .height = random.between(1, is_tall ? 150 : 20),
+        .filter = static_cast<Resampling>(round % 5),
+        .order = static_cast<PassOrder>(round % 2)};
+    const int width = source_side(options.width);
+    const int height = source_side(options.height);
+    const int channels = random.among({1, 2, 3, 3, 3, 4});
+    const DType dtype =
+        round % 7 == 0 ? random.among({DType::uint16, DType::float32}) : DType::uint8;
+    std::vector<Samples> images;
+    std::generate_n(std::back_inserter(images), random.among({1, 1, 2}),
+                    [&] { return noise(random, width, height, channels, dtype); });
+    ASSERT_TRUE(engines_agree(random, images, {},
+                              [&](const ImageList& list, const RunOptions& run) {
+                                return context.resize(list, options, run);
+                              }))
+        << round;
+  }
+}
+
 TEST(Resize, UpscaledGrayFloatsMatchOnBothEngines) {
   Random random(6);
   Context context;

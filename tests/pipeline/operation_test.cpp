@@ -51,7 +51,7 @@ TEST_F(Operators, RejectSizesThatWouldOverflow) {
               HasSubstr("a side in mode nv12 can have at most"));
 
   // The conversion is only planned, so the image needs no memory.
-  const ImageView huge{&sample, 16, kSide, 1};
+  const ImageView huge{&sample, 4096, kSide, 1};
   const ImageList images(huge);
   gpu::LaunchPlan launches(1);
   EXPECT_THAT(thrown_by([&] {

@@ -127,6 +127,19 @@ def test_arrays_of_any_strides_are_read_and_written(framework, photo):
     assert_array_equal(px.upload([planes[1, 2]])[0].numpy(), pixels[..., 2:])
 
 
+def test_operators_read_and_write_tensors_with_their_channels_first(torch):
+    planes = torch.randint(256, (4, 3, 45, 70), dtype=torch.uint8, device="cuda")
+    pixels = planes.permute(0, 2, 3, 1).cpu().numpy()
+    for call in (
+        lambda images, **options: px.convert_color(images, "bgr", **options),
+        lambda images, **options: px.resize(images, width=32, height=20, **options),
+    ):
+        expected = call(pixels).numpy().transpose(0, 3, 1, 2)
+        out = torch.zeros(expected.shape, dtype=torch.uint8, device="cuda")
+        call(planes, layout="chw", out=out.permute(0, 2, 3, 1))
+        assert_array_equal(out.cpu(), expected)
+
+
 @pytest.mark.parametrize("engine", ["cuda", "cpu"])
 @pytest.mark.parametrize("own", [False, True])
 def test_a_decode_keeps_its_place_between_slow_kernels(framework, photo, own, engine):

@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
-from arrays import CudaArray
+from arrays import CudaArray, noise
 from numpy.testing import assert_array_equal
 
 import pixrush as px
@@ -42,6 +42,32 @@ def test_layouts_and_outputs_of_any_strides(device):
     engine = device[:4]
     px.convert_color(planes, "bgr", layout="chw", out=out.transpose(0, 2, 3, 1), engine=engine)
     assert_array_equal(out, planes[:, ::-1])
+
+
+@pytest.mark.parametrize("picked", [slice(None), slice(None, None, 2), slice(None, None, -1)])
+def test_an_array_on_the_gpu_gives_what_its_images_give_alone(gpu, picked):
+    pixels = noise(5, 9, 23, 3)
+    whole = px.upload(pixels)
+    address, stride = whole.__cuda_array_interface__["data"][0], pixels[0].nbytes
+    indices = range(5)[picked]
+    array = CudaArray(
+        whole,
+        data=(address + indices[0] * stride, False),
+        shape=pixels[picked].shape,
+        strides=pixels[picked].strides,
+    )
+    for call in (
+        lambda images, **out: px.convert_color(images, "gray", **out),
+        lambda images, **out: px.resize(images, width=7, height=12, **out),
+        lambda images, **out: px.gaussian_blur(images, 1.4, **out),
+    ):
+        expected = call(pixels[picked]).numpy()
+        result = call(array)
+        assert_array_equal(result.numpy(), expected)
+        assert_array_equal(result[-1].numpy(), expected[-1])
+        out = px.upload(np.zeros_like(expected))
+        assert len(call(array, out=CudaArray(out))) == len(indices)
+        assert_array_equal(out.numpy(), expected)
 
 
 def test_a_failed_entry_is_passed_on(device, photo):

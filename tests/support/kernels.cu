@@ -42,12 +42,23 @@ __global__ void intrinsics(IntrinsicCase* cases) {
   item.halves[1][2] = gpu::plain::abs_less_equal_halves(a, b);
 }
 
+template <bool kIsSigned>
+__device__ void multiply_bytes(u32 (&sums)[2][4], gpu::FragmentA left, gpu::FragmentB right) {
+  gpu::multiply_accumulate_bytes<kIsSigned>(sums[0], left, right);
+  for (int half = 0; half < 2; ++half) {
+    gpu::multiply_accumulate_bytes<kIsSigned>(
+        sums[1], uint2{left.words[2 * half], left.words[2 * half + 1]}, right.words[half]);
+  }
+}
+
 __global__ void lanes(LaneCase* cases) {
   LaneCase& item = cases[threadIdx.x];
   const gpu::FragmentA left{{item.left[0], item.left[1], item.left[2], item.left[3]}};
   const gpu::FragmentB right{{item.right[0], item.right[1]}};
   gpu::multiply_accumulate(item.byte_sums, left, right);
   gpu::multiply_accumulate(item.half_sums, left, right);
+  multiply_bytes<false>(item.word_sums[0], left, right);
+  multiply_bytes<true>(item.word_sums[1], left, right);
   item.total = gpu::warp_reduce_sum(static_cast<int>(item.right[0] >> 8));
   item.signed_dot = gpu::dot_signed_bytes(item.left[0], item.right[0], -5);
   item.rounded_halves = gpu::round_to_halves(item.values[0], item.values[1]);

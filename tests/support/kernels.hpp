@@ -28,6 +28,8 @@ struct LaneCase {
   float values[4];
   int byte_sums[4];  // The accumulators of the products.
   float half_sums[4];
+  // The products with an unsigned and with a signed left matrix, whole and in two halves.
+  u32 word_sums[2][2][4];
   int total;  // The warp's sum of the upper three bytes of `right[0]`.
   int signed_dot;
   u32 rounded_halves;

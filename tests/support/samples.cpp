@@ -28,6 +28,33 @@ ImageView with_padding(ImageView view, int padding) {
   return view;
 }
 
+// Calls copy(sample in the images, sample in their rows) for each sample.
+template <class Images, class Rows, class Copy>
+void for_each_sample(Images& images, Rows& rows, bool is_planar, const Copy& copy) {
+  const size_t sample_bytes = size_of(rows.dtype);
+  auto* in_rows = rows.bytes.data();
+  for (auto& image : images) {
+    const size_t planes = is_planar ? image.channels : 1;
+    for (size_t plane = 0; plane < planes; ++plane) {
+      for (size_t at = plane * sample_bytes; at < image.bytes.size(); at += planes * sample_bytes) {
+        copy(&image.bytes[at], in_rows, sample_bytes);
+        in_rows += sample_bytes;
+      }
+    }
+  }
+}
+
+// Returns the rows of all images, or of all their planes, as one image of one channel.
+Samples joined_rows(const std::vector<Samples>& images, bool is_planar) {
+  const Samples& first = images.front();
+  const int planes = is_planar ? first.channels : 1;
+  Samples rows(first.width * first.channels / planes,
+               first.height * planes * static_cast<int>(images.size()), 1, first.dtype);
+  for_each_sample(images, rows, is_planar,
+                  [](const u8* from, u8* to, size_t bytes) { std::copy_n(from, bytes, to); });
+  return rows;
+}
+
 }  // namespace
 
 Samples::Samples(int image_width, int image_height, int image_channels, DType image_dtype)
@@ -117,6 +144,67 @@ Samples OnGpu::content() const {
   EXPECT_TRUE(padded == padded_rows(samples, offset_bytes_, view_.pitch_bytes))
       << "something was written between the rows";
   return samples;
+}
+
+ArrayLayout ArrayLayout::any(Random& random) {
+  const bool is_planar = random.one_in(3);
+  return random.one_in(2) ? ArrayLayout{is_planar}
+                          : ArrayLayout{is_planar, random.between(0, 19), random.between(0, 5)};
+}
+
+ArrayOnGpu::ArrayOnGpu(const std::vector<Samples>& images, const ArrayLayout& layout)
+    : is_planar_(layout.is_planar),
+      rows_(joined_rows(images, is_planar_), layout.offset, layout.padding) {
+  ImageView view = images.front().view();
+  view.data = rows_.view().data;
+  view.pitch_bytes = rows_.view().pitch_bytes;
+  std::ptrdiff_t image_bytes = view.height * view.pitch_bytes;
+  if (is_planar_) {
+    view.pixel_stride_bytes = view.channel_stride_bytes;
+    view.channel_stride_bytes = image_bytes;
+    image_bytes *= view.channels;
+  }
+  for (; views_.size() < images.size(); view = moved_by(view, image_bytes)) {
+    views_.push_back(view);
+  }
+}
+
+std::vector<Samples> ArrayOnGpu::content() const {
+  const ImageView& view = views_.front();
+  std::vector<Samples> images(views_.size(), {view.width, view.height, view.channels, view.dtype});
+  const Samples rows = rows_.content();
+  for_each_sample(images, rows, is_planar_,
+                  [](u8* to, const u8* from, size_t bytes) { std::copy_n(from, bytes, to); });
+  return images;
+}
+
+testing::AssertionResult engines_agree(Random& random, const std::vector<Samples>& images,
+                                       std::optional<Mode> mode, const ImageCall& call) {
+  const ArrayOnGpu in(images, ArrayLayout::any(random));
+  ImageList list;
+  for (const ImageView& view : in.views()) {
+    list.add(view, mode);
+  }
+  std::vector<Samples> expected;
+  std::vector<Samples> blanks;
+  const Batch by_cpu = call(list, {.device = Device::cpu(), .engine = Engine::cpu});
+  for (size_t i = 0; i < images.size(); ++i) {
+    const Samples& made = expected.emplace_back(by_cpu[i]);
+    blanks.push_back(noise(random, made.width, made.height, made.channels, made.dtype));
+  }
+  ArrayLayout layout = ArrayLayout::any(random);
+  layout.is_planar = layout.is_planar && blanks.front().channels > 1;
+  const ArrayOnGpu out(blanks, layout);
+  if (call(list, {.out = out.views()})[0].engine() != Engine::cuda) {
+    return testing::AssertionFailure() << "the kernels did not run";
+  }
+  const std::vector<Samples> actual = out.content();
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (testing::AssertionResult result = within(actual[i], expected[i]); !result) {
+      return result << ", in result " << i << " from " << shape_of(images[i].view());
+    }
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace pixrush::test

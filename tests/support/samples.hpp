@@ -52,4 +52,35 @@ class OnGpu {
   Buffer buffer_;
 };
 
+// How ArrayOnGpu lays out its images. The offset and the padding are those of OnGpu.
+struct ArrayLayout {
+  bool is_planar = false;
+  int offset = 0;
+  int padding = 0;
+
+  // Half of these layouts are packed and aligned.
+  static ArrayLayout any(Random& random);
+};
+
+// Copies of images of one shape in one GPU allocation, with the channels last or first.
+class ArrayOnGpu {
+ public:
+  ArrayOnGpu(const std::vector<Samples>& images, const ArrayLayout& layout);
+
+  [[nodiscard]] const std::vector<ImageView>& views() const { return views_; }
+  // Fails the test if anything between the rows has changed.
+  [[nodiscard]] std::vector<Samples> content() const;
+
+ private:
+  bool is_planar_;
+  OnGpu rows_;
+  std::vector<ImageView> views_;
+};
+
+using ImageCall = std::function<Batch(const ImageList&, const RunOptions&)>;
+
+// Compares the CPU engine with the kernels, which get the images and outputs in random layouts.
+testing::AssertionResult engines_agree(Random& random, const std::vector<Samples>& images,
+                                       std::optional<Mode> mode, const ImageCall& call);
+
 }  // namespace pixrush::test

@@ -11,6 +11,13 @@ struct ItemBlock {
   u32 index;  // The index of the block among those of the item.
 };
 
+template <class T>
+struct RepeatedItemBlock {
+  T item;
+  u32 index;
+  u32 repeat;
+};
+
 // Up to kMaxInlined items are passed in the kernel's parameters, which must then be `const
 // __grid_constant__`. More items go in a table in the workspace, which costs one more launch to
 // upload. LaunchPlan::batch_params() fills in this struct.
@@ -26,10 +33,19 @@ struct BatchParams {
   u32 count;
   u32 blocks;       // The number of blocks of all items together.
   u32 blocks_each;  // The number of blocks per item, or 0 if the items differ in that.
+  // A launch may run all its items several times, once for each image of a stack.
+  u32 blocks_per_repeat;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_inlined() const { return count <= kMaxInlined; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE ItemBlock<T> locate(Workspace workspace, u32 block) const {
     return is_inlined() ? find(inlined, block) : find(workspace[table], block);
+  }
+
+  [[nodiscard]] PIXRUSH_HOST_DEVICE RepeatedItemBlock<T> locate_repeated(Workspace workspace,
+                                                                         u32 block) const {
+    const u32 repeat = blocks == blocks_per_repeat ? 0 : block / blocks_per_repeat;
+    const ItemBlock<T> found = locate(workspace, block - repeat * blocks_per_repeat);
+    return {found.item, found.index, repeat};
   }
 
  private:

@@ -97,16 +97,19 @@ __device__ __forceinline__ u32 byte_mask_from(int first) {
   return __funnelshift_lc(0, ~0U, 8 * max(first, 0));
 }
 
-__device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
+// Returns two values, each clamped to 0..255, below the lower half of `upper`.
+__device__ __forceinline__ u32 shift_in_saturated(int low, int high, u32 upper) {
 #ifdef __CUDA_ARCH__
-  u32 upper = 0;
   u32 packed = 0;
-  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(upper) : "r"(d), "r"(c));
-  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(packed) : "r"(b), "r"(a), "r"(upper));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(packed) : "r"(high), "r"(low), "r"(upper));
   return packed;
 #else
-  return plain::pack_saturated(a, b, c, d);
+  return plain::pack_saturated(low, high, 0, 0) | upper << 16;
 #endif
+}
+
+__device__ __forceinline__ u32 pack_saturated(int a, int b, int c, int d) {
+  return shift_in_saturated(a, b, shift_in_saturated(c, d, 0));
 }
 
 // These two functions round neighbouring samples as from_float() does, and pack them into one word
@@ -366,6 +369,21 @@ __device__ __forceinline__ void shift_in_word_if(u32 wanted, u32 (&words)[3], co
     words[1] = words[2];
     words[2] = from[index];
   }
+#endif
+}
+
+// Returns the correctly rounded quotient, by the steps of CUDA's division without its branch for
+// extreme numbers. The numerator is 0, or it, the denominator and the quotient are within 2^-100
+// and 2^100.
+__device__ __forceinline__ float divide_moderate(float numerator, float denominator) {
+#ifdef __CUDA_ARCH__
+  float estimate = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(denominator));
+  const float inverse = __fmaf_rn(estimate, __fmaf_rn(-denominator, estimate, 1), estimate);
+  const float quotient = numerator * inverse;
+  return __fmaf_rn(__fmaf_rn(-denominator, quotient, numerator), inverse, quotient);
+#else
+  return numerator / denominator;
 #endif
 }
 

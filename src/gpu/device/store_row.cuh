@@ -5,7 +5,7 @@
 
 namespace pixrush::gpu {
 
-// The number of lanes that store one row.
+// The number of lanes that store one row, unless the caller names another.
 constexpr u32 kRowLanes = 8;
 // store_row() may read this far past the bytes that it is given.
 constexpr u32 kRowSlackBytes = 16;
@@ -13,10 +13,10 @@ constexpr u32 kRowSlackBytes = 16;
 // Copies `count` bytes, at most kMaxBytes, from offset `first` of the row `from`, which is in
 // shared memory and aligned to 16 bytes. All bytes but the two ends go in aligned 16-byte streaming
 // stores.
-template <u32 kMaxBytes>
+template <u32 kMaxBytes, u32 kLanes = kRowLanes>
 __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32 count, u32 lane) {
   constexpr u32 kVector = sizeof(uint4);
-  constexpr u32 kStep = kRowLanes * kVector;
+  constexpr u32 kStep = kLanes * kVector;
   const u32 address = static_cast<u32>(reinterpret_cast<size_t>(to));
   const u32 lane_offset = lane * kVector;
   if ((address | first | count) % kVector == 0) {
@@ -32,7 +32,7 @@ __device__ __forceinline__ void store_row(u8* to, const u8* from, u32 first, u32
   const u32 head = min(count, (0 - address) % kVector);
   const u32 tail = count - (count - head) % kVector;
 #pragma unroll
-  for (u32 at = 0; at < kVector; at += kRowLanes) {
+  for (u32 at = 0; at < kVector; at += kLanes) {
     if (lane + at < head) {
       (to + lane)[at] = (from + first + lane)[at];
     }

@@ -59,10 +59,20 @@ class Event {
   void stream_wait(Stream stream) const { driver::wait_for_event(stream, handle_); }
   [[nodiscard]] bool done() const { return driver::event_done(handle_); }
   void wait() const { driver::synchronize_event(handle_); }
+  // Waits without holding a core, also for an event that does not wake the host.
+  void wait_in_naps() const {
+    while (!poll_briefly([this] { return done(); })) {
+    }
+  }
 
  private:
   int device_ = driver::current_device();
   driver::EventHandle handle_;
+};
+
+// An event that is seldom waited for. The completion of one that wakes the host costs an interrupt.
+struct PolledEvent : Event {
+  PolledEvent() : Event(false) {}
 };
 
 // How the host waits for work on a stream. The driver takes from 15 to 200 microseconds to wake a
@@ -112,7 +122,7 @@ class OwnedStream {
 
  private:
   Event waking_;
-  Event polled_{false};
+  PolledEvent polled_;
   std::atomic<Wait> how_ = Wait::sleeping;
   Stream stream_;
 };

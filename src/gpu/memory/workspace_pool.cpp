@@ -84,7 +84,7 @@ Block WorkspacePool::lease(size_t bytes, bool has_reservation) {
     } else if (!running_.empty() && !has_reservation) {
       const std::shared_ptr<Event> oldest = running_.front().done;
       lock.unlock();
-      oldest->wait();
+      oldest->wait_in_naps();
       lock.lock();
     } else if (has_reservation) {
       return {};

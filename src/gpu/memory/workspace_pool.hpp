@@ -72,7 +72,7 @@ class WorkspacePool {
   void end_enqueueing(Running running);
 
   std::function<void()> trim_others_;
-  ObjectPool<Event> events_;
+  ObjectPool<PolledEvent> events_;
   Pool pool_;
   std::mutex mutex_;
   std::condition_variable enqueued_;

@@ -35,11 +35,15 @@ class LaunchPlan {
   Offset<T> table(const std::vector<T>& entries) {
     return table(std::span(entries));
   }
-  // Item i gets blocks_of(items[i]) thread blocks.
+  // Item i gets blocks_of(items[i]) thread blocks in each repeat.
   template <u32 kMaxInlined = 4, class T, class BlocksOf>
-  BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& items, const BlocksOf& blocks_of) {
+  BatchParams<T, kMaxInlined> batch_params(const std::vector<T>& items, const BlocksOf& blocks_of,
+                                           size_t repeats = 1) {
     BatchParams<T, kMaxInlined> params{};
-    std::vector<typename BatchParams<T, kMaxInlined>::Entry> entries(items.size());
+    params.count = items.size();
+    using Entry = typename BatchParams<T, kMaxInlined>::Entry;
+    std::vector<Entry> uploaded(params.is_inlined() ? 0 : items.size());
+    Entry* const entries = params.is_inlined() ? params.inlined : uploaded.data();
     for (size_t i = 0; i < items.size(); ++i) {
       const size_t blocks = blocks_of(items[i]);
       params.blocks_each = i == 0 || blocks == params.blocks_each ? blocks : 0;
@@ -47,11 +51,10 @@ class LaunchPlan {
       entries[i].first_block = params.blocks;
       params.blocks = add_blocks(params.blocks, blocks);
     }
-    params.count = entries.size();
-    if (params.is_inlined()) {
-      std::copy(entries.begin(), entries.end(), params.inlined);
-    } else {
-      params.table = table(entries);
+    params.blocks_per_repeat = params.blocks;
+    params.blocks = add_blocks(0, params.blocks * repeats);
+    if (!params.is_inlined()) {
+      params.table = table(uploaded);
     }
     return params;
   }

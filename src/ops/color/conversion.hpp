@@ -1,8 +1,6 @@
 // The conversion of a pixel from one mode to another. The host and the device share this.
 #pragma once
 
-#include "gpu/device/batch_params.hpp"
-#include "gpu/driver/needs_cuda.hpp"
 #include "ops/rows.hpp"
 #include "ops/samples.hpp"
 #include "pixel/convert.hpp"
@@ -155,7 +153,6 @@ struct Conversion {
                                   : static_cast<Sample>((modes.opaque + 1) / 2);
   }
 
- private:
   PIXRUSH_HOST_DEVICE static int subsampled(int position, int scale) {
     return scale == 3 ? position / 3 : position >> scale / 2;
   }
@@ -163,19 +160,5 @@ struct Conversion {
 
 // Converts rows [top, bottom) on the CPU. For `nv12`, it converts the row pairs that begin there.
 void convert_rows(const Conversion& job, DType dtype, int top, int bottom);
-
-using ConversionBatch = gpu::BatchParams<Conversion>;
-
-// A thread converts four pixels of a row, and for `nv12` also the four below them.
-constexpr u32 kThreads = 256;
-constexpr int kThreadPixels = 4;
-
-PIXRUSH_HOST_DEVICE size_t threads_of(const Conversion& job) {
-  return size_t{divide_up<u32>(job.in.width, kThreadPixels)} *
-         divide_up<u32>(job.in.height, job.to_nv12 ? 2 : 1);
-}
-
-PIXRUSH_NEEDS_CUDA(void convert(const ConversionBatch& batch, DType dtype, gpu::Workspace workspace,
-                                Stream stream));
 
 }  // namespace pixrush::ops::color

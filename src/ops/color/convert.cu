@@ -1,154 +1,128 @@
-#include "gpu/device/kernel.cuh"
-#include "ops/color/conversion.hpp"
+#include "gpu/device/global_memory.cuh"
+#include "ops/color/tile.cuh"
 
 namespace pixrush::ops::color {
 namespace convert_kernel {
 
+constexpr u32 kThreads = kBlockWarps * gpu::kWarpSize;
+
 template <class Sample>
-struct Quad {
-  Color<Sample> of[kThreadPixels];
-};
-
-// Four pixels fill whole words, so they are loaded and stored as words where they are aligned.
-template <class Sample, int kChannels>
-struct alignas(4 * sizeof(Sample)) Packed {
-  Sample of[kThreadPixels * kChannels];
-
-  __device__ static bool is_aligned_and_full(const Sample* at, int count) {
-    return count == kThreadPixels && reinterpret_cast<size_t>(at) % alignof(Packed) == 0;
-  }
-};
-
-// Calls visit(integral_constant) with the number of channels, from 1 to 4.
-template <class Visit>
-__device__ __forceinline__ void with_channels(int channels, const Visit& visit) {
-  if (channels == 1) {
-    visit(std::integral_constant<int, 1>{});
-  } else if (channels == 2) {
-    visit(std::integral_constant<int, 2>{});
-  } else if (channels == 3) {
-    visit(std::integral_constant<int, 3>{});
-  } else {
-    visit(std::integral_constant<int, 4>{});
-  }
-}
-
-// Past the row's end, its last pixel is repeated.
-template <class Sample, int kChannels>
-__device__ __forceinline__ void load(Quad<Sample>& quad, const Sample* at, int count) {
-  using Four = Packed<Sample, kChannels>;
-  Four four;
-  if (Four::is_aligned_and_full(at, count)) {
-    four = *reinterpret_cast<const Four*>(at);
-  } else {
+__device__ __forceinline__ void convert_groups(LanePixels& pixels, const Modes& modes) {
 #pragma unroll
-    for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-      four.of[i] = at[min(i / kChannels, count - 1) * kChannels + i % kChannels];
+  for (Words<kMaxChannels>& group : pixels.groups) {
+    Color<Sample> colors[kGroupPixels<Sample>];
+#pragma unroll
+    for (int i = 0; i < kGroupPixels<Sample>; ++i) {
+#pragma unroll
+      for (int c = 0; c < kMaxChannels; ++c) {
+        colors[i].channel[c] = value_of<Value<Sample>>(sample_in<Sample>(group.of[c], i));
+      }
+      colors[i] = converted(colors[i], modes);
+    }
+#pragma unroll
+    for (int c = 0; c < kMaxChannels; ++c) {
+      if (c < channels_in(modes.to)) {
+        group.of[c] =
+            word_of<Sample>([&](int i) { return sample_of<Sample>(colors[i].channel[c]); });
+      }
     }
   }
+}
+
+// The loops are unrolled, so that each pair of modes gets code without branches.
+template <class Sample, bool kToNv12>
+__device__ __forceinline__ void convert_pixels(LanePixels& pixels, const Modes& modes) {
+  constexpr Mode kModes[] = {Mode::rgb,        Mode::gray, Mode::bgr,  Mode::rgba,
+                             Mode::gray_alpha, Mode::cmyk, Mode::ycbcr};
+  constexpr int kCount = std::is_unsigned_v<Sample> ? 7 : 5;
 #pragma unroll
-  for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    quad.of[i / kChannels].channel[i % kChannels] = value_of<Value<Sample>>(four.of[i]);
+  for (int from = 0; from < kCount; ++from) {
+    if (modes.from != kModes[from]) {
+      continue;
+    }
+#pragma unroll
+    for (int to = kToNv12 ? kCount - 1 : 0; to < kCount; ++to) {
+      if (modes.to == kModes[to]) {
+        convert_groups<Sample>(pixels, {kModes[from], kModes[to], modes.opaque});
+        return;
+      }
+    }
   }
 }
 
-template <class Sample, int kChannels>
-__device__ __forceinline__ void store(const Quad<Sample>& quad, Sample* at, int count) {
-  using Four = Packed<Sample, kChannels>;
-  Four four;
+// Chroma is the rounded mean of each 2 x 2 pixels. An odd side's last pixels count twice.
+template <class Sample>
+__device__ __forceinline__ void convert_to_nv12(const ConversionJob& job, int x, int pair,
+                                                int count) {
+  const Conversion& image = job.conversion;
+  const auto write = [&](const LanePixels& pixels, int y) {
+    write_tile<Sample, 1>(pixels, image.out.row(y) + x * sizeof(Sample), 0, round_up(count, 2));
+  };
+  u32 sums[kLaneGroups][kGroupPixels<Sample>] = {};
+#pragma unroll 1
+  for (int y = 2 * pair; y < 2 * pair + 2; ++y) {
+    LanePixels pixels = TileReader<Sample>(job, x, min(y, image.in.height - 1), count).read();
+    convert_pixels<Sample, true>(pixels, image.modes);
 #pragma unroll
-  for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    four.of[i] = sample_of<Sample>(quad.of[i / kChannels].channel[i % kChannels]);
+    for (int i = 0; i < kLaneGroups * kGroupPixels<Sample>; ++i) {
+      const int sample = i % kGroupPixels<Sample>;
+      const u32 word = pixels.groups[i / kGroupPixels<Sample>].of[1 + sample % 2];
+      sums[i / kGroupPixels<Sample>][sample] +=
+          sample_in<Sample>(word, sample & ~1) + sample_in<Sample>(word, sample | 1) + 1;
+    }
+    if (y < image.in.height) {
+      write(pixels, y);
+    }
   }
-  if (Four::is_aligned_and_full(at, count)) {
-    *reinterpret_cast<Four*>(at) = four;
+  LanePixels chroma{};
+#pragma unroll
+  for (int i = 0; i < kLaneGroups; ++i) {
+    chroma.groups[i].of[0] =
+        word_of<Sample>([&](int sample) { return static_cast<Sample>(sums[i][sample] / 4); });
+  }
+  write(chroma, image.in.height + pair);
+}
+
+// One warp converts one tile.
+template <class Sample, bool kToNv12>
+__global__ void __launch_bounds__(kThreads)
+    convert_tiles(const __grid_constant__ gpu::BatchParams<ConversionJob> batch,
+                  gpu::Workspace workspace) {
+  constexpr int kTilePixels = kTileBytes / sizeof(Sample);
+  const auto found = batch.locate_repeated(workspace, blockIdx.x);
+  ConversionJob job = found.item;
+  const u32 tile = found.index * kBlockWarps + gpu::uniform_warp_index();
+  if (tile >= job.tiles) {
     return;
   }
-#pragma unroll
-  for (int i = 0; i < kThreadPixels * kChannels; ++i) {
-    if (i / kChannels < count) {
-      at[i] = four.of[i];
-    }
-  }
-}
-
-template <class Sample>
-__device__ __forceinline__ Quad<Sample> read(const Conversion& job, int x, int y, int count) {
-  Quad<Sample> quad{};
-  if (job.components == 0) {
-    with_channels(channels_in(job.modes.from), [&](auto channels) {
-      load<Sample, channels.value>(
-          quad, job.in.row<const Sample>(y) + static_cast<size_t>(x) * channels.value, count);
+  Conversion& image = job.conversion;
+  image.in.data = gpu::assume_global(image.in.data + found.repeat * job.in.stack_bytes);
+  image.out.data = gpu::assume_global(image.out.data + found.repeat * job.out.stack_bytes);
+  const auto y = static_cast<int>(job.tiles == job.tiles_across ? 0 : tile / job.tiles_across);
+  const auto x = static_cast<int>((tile - y * job.tiles_across) * kTilePixels);
+  const int count = min(kTilePixels, image.in.width - x);
+  if constexpr (kToNv12) {
+    convert_to_nv12<Sample>(job, x, y, count);
+  } else {
+    LanePixels pixels = TileReader<Sample>(job, x, y, count).read();
+    convert_pixels<Sample, false>(pixels, image.modes);
+    with_channels(channels_in(image.modes.to), [&](auto channels) {
+      const size_t pixel_bytes = sizeof(Sample) * (job.out.channel_bytes != 0 ? 1 : channels.value);
+      write_tile<Sample, channels.value>(pixels, image.out.row(y) + x * pixel_bytes,
+                                         job.out.channel_bytes, count);
     });
-  } else if constexpr (std::is_unsigned_v<Sample>) {
-#pragma unroll
-    for (int i = 0; i < kThreadPixels * 3; ++i) {
-      quad.of[i / 3].channel[i % 3] = job.plane_sample<Sample>(i % 3, x + min(i / 3, count - 1), y);
-    }
-  }
-#pragma unroll
-  for (Color<Sample>& pixel : quad.of) {
-    pixel = converted(pixel, job.modes);
-  }
-  return quad;
-}
-
-template <class Sample>
-__device__ __forceinline__ void write_nv12(const Conversion& job, int x, int pair, int count) {
-  Quad<Sample> chroma{};
-  for (int y = 2 * pair; y < 2 * pair + 2; ++y) {
-    const Quad<Sample> quad = read<Sample>(job, x, min(y, job.in.height - 1), count);
-#pragma unroll
-    for (int i = 0; i < kThreadPixels; ++i) {
-      chroma.of[i].channel[0] +=
-          quad.of[i / 2 * 2].channel[1 + i % 2] + quad.of[i / 2 * 2 + 1].channel[1 + i % 2] + 1;
-    }
-    if (y < job.in.height) {
-      store<Sample, 1>(quad, job.out.row<Sample>(y) + x, round_up(count, 2));
-    }
-  }
-#pragma unroll
-  for (Color<Sample>& sum : chroma.of) {
-    sum.channel[0] /= 4;
-  }
-  store<Sample, 1>(chroma, job.out.row<Sample>(job.in.height + pair) + x, round_up(count, 2));
-}
-
-template <class Sample>
-__device__ __forceinline__ void convert_quad(const Conversion& job, int x, int y) {
-  const int count = min(kThreadPixels, job.in.width - x);
-  if constexpr (std::is_unsigned_v<Sample>) {
-    if (job.to_nv12) {
-      write_nv12<Sample>(job, x, y, count);
-      return;
-    }
-  }
-  const Quad<Sample> quad = read<Sample>(job, x, y, count);
-  with_channels(channels_in(job.modes.to), [&](auto channels) {
-    store<Sample, channels.value>(
-        quad, job.out.row<Sample>(y) + static_cast<size_t>(x) * channels.value, count);
-  });
-}
-
-template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    convert_pixels(const __grid_constant__ ConversionBatch batch, gpu::Workspace workspace) {
-  const auto [job, block] = batch.locate(workspace, blockIdx.x);
-  const u32 thread = block * kThreads + threadIdx.x;
-  if (thread < threads_of(job)) {
-    const u32 threads_per_row = divide_up<u32>(job.in.width, kThreadPixels);
-    convert_quad<Sample>(job, static_cast<int>(thread % threads_per_row * kThreadPixels),
-                         static_cast<int>(thread / threads_per_row));
   }
 }
 
 }  // namespace convert_kernel
 
-void convert(const ConversionBatch& batch, DType dtype, gpu::Workspace workspace, Stream stream) {
+void convert(const gpu::BatchParams<ConversionJob>& batch, DType dtype, bool to_nv12,
+             gpu::Workspace workspace, Stream stream) {
   using namespace convert_kernel;
-  with_sample_type(dtype, [&](auto sample) {
-    gpu::launch(convert_pixels<decltype(sample)>, gpu::user_stream_grid(batch.blocks, kThreads),
-                stream, batch, workspace);
+  with_sample_type(dtype, [&]<class Sample>(Sample /*sample*/) {
+    gpu::launch(
+        to_nv12 ? convert_tiles<Sample, std::is_unsigned_v<Sample>> : convert_tiles<Sample, false>,
+        gpu::user_stream_grid(batch.blocks, kThreads), stream, batch, workspace);
   });
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "core/views.hpp"
+#include "ops/color/launch.hpp"
 #include "ops/samples.hpp"
 
 namespace pixrush::ops::color {
@@ -14,6 +16,30 @@ Mode interleaved(Mode mode) {
     return Mode::gray;
   }
   return mode == Mode::nv12 ? Mode::ycbcr : mode;
+}
+
+Strides strides_of(const ImageView& view, std::ptrdiff_t stack_bytes) {
+  return {has_interleaved_rows(view) ? 0 : view.channel_stride_bytes, stack_bytes};
+}
+
+bool has_no_gaps(const ImageView& view) {
+  const size_t channels = has_interleaved_rows(view) ? view.channels : 1;
+  return std::cmp_equal(view.pitch_bytes, channels * size_of(view.dtype) * view.width);
+}
+
+ConversionJob job_for(Conversion conversion, const ImageView& in, const ImageView& out,
+                      const Stack& stack) {
+  Rows& rows = conversion.in;
+  // Rows without gaps are taken as one, so that only an image's last tile is partial.
+  if (conversion.components == 0 && !conversion.to_nv12 && has_no_gaps(in) && has_no_gaps(out) &&
+      rows.width <= std::numeric_limits<int>::max() / rows.height) {
+    rows.width *= std::exchange(rows.height, 1);
+  }
+  const size_t across = divide_up(rows.width * size_of(in.dtype), kTileBytes);
+  const size_t tiles = across * divide_up<size_t>(rows.height, conversion.to_nv12 ? 2 : 1);
+  return {conversion, strides_of(in, stack.in_stride_bytes),
+          strides_of(out, stack.out_stride_bytes), static_cast<u32>(across),
+          static_cast<u32>(blocks_for(tiles, 1))};
 }
 
 }  // namespace
@@ -81,16 +107,21 @@ void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
 }
 
 void Converter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
-  std::map<DType, std::vector<Conversion>> by_type;
+  std::map<DType, std::vector<ConversionJob>> by_type;
   for (size_t i = range.first; i < range.end; ++i) {
     if (images_->ok(i)) {
-      by_type[operands.in[i].dtype].push_back(conversion_of(operands, i));
+      const ImageView& in = operands.in[i];
+      by_type[in.dtype].push_back(
+          job_for(conversion_of(operands, i), in, operands.out[i], operands.stack));
     }
   }
+  const auto blocks_of = [](const ConversionJob& job) {
+    return divide_up<size_t>(job.tiles, kBlockWarps);
+  };
   for (const auto& [dtype, jobs] : by_type) {
-    const ConversionBatch batch = launches.batch_params(
-        jobs, [](const Conversion& job) { return blocks_for(threads_of(job), kThreads); });
-    launches.then(std::bind_front(convert, batch, dtype));
+    launches.then(std::bind_front(convert,
+                                  launches.batch_params(jobs, blocks_of, operands.stack.count),
+                                  dtype, mode_ == Mode::nv12));
   }
 }
 

@@ -16,6 +16,9 @@ class Converter : public Operator {
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  [[nodiscard]] bool takes_planes(size_t /*index*/, bool /*is_output*/) const override {
+    return true;
+  }
 
  private:
   [[nodiscard]] Conversion conversion_of(const Operands& operands, size_t index) const;

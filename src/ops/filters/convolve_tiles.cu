@@ -313,8 +313,9 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, k
     start.wait();
   }
   if (threadIdx.x < count) {
-    const auto [job, index] = launch.jobs.locate(workspace, blockIdx.x + threadIdx.x * gridDim.x);
-    tiles[threadIdx.x] = tile_of(job, index, launch.table, workspace);
+    const auto [job, index, repeat] =
+        launch.jobs.locate_repeated(workspace, blockIdx.x + threadIdx.x * gridDim.x);
+    tiles[threadIdx.x] = tile_of(job, index, repeat, launch, workspace);
   }
   __syncthreads();
   start.wait();

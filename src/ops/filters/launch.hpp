@@ -66,6 +66,9 @@ struct Variant {
 struct Launch {
   gpu::BatchParams<FilterJob> jobs;
   ParamTable table;
+  // For a stack, these are the strides from one of its images to the next.
+  size_t in_stride_bytes;
+  size_t out_stride_bytes;
   Variant variant;
   u32 shared_bytes;
   u32 multiprocessors;

@@ -77,16 +77,17 @@ struct LaunchGroup {
   }
 
   // Chooses strip heights so that strips are about equally long, and blocks just fill whole waves.
-  void choose_strip_rows(size_t wave_blocks, int max_rows) {
+  void choose_strip_rows(size_t wave_blocks, int max_rows, size_t repeats) {
     constexpr int kMinRows = 6;
     // With fewer blocks, too many warps of an image's last block are idle.
     constexpr double kMinBlocksPerImage = 4;
     double rows = 0;
     for (const FilterJob& job : jobs) {
-      rows += static_cast<double>(tiles_per_row(job)) * job.height;
+      rows += static_cast<double>(tiles_per_row(job) * repeats) * job.height;
     }
-    const double min_blocks = std::max(rows / (kStripWarps * max_rows),
-                                       kMinBlocksPerImage * static_cast<double>(jobs.size()));
+    const double min_blocks =
+        std::max(rows / (kStripWarps * max_rows),
+                 kMinBlocksPerImage * static_cast<double>(jobs.size() * repeats));
     const auto wave = static_cast<double>(wave_blocks);
     const double blocks = std::ceil(min_blocks / wave) * wave;
     for (FilterJob& job : jobs) {
@@ -128,7 +129,7 @@ TableEntry add_plain(LaunchGroups& groups, Variant variant, const FilterParams& 
 
 class Planner {
  public:
-  explicit Planner(gpu::LaunchPlan& launches) : launches_(&launches) {}
+  Planner(gpu::LaunchPlan& launches, const Stack& stack) : launches_(&launches), stack_(stack) {}
 
   Dispatch dispatch_for(const FilterSpec& spec) {
     if (const FilterParams& params = spec.params; is_small_square(params)) {
@@ -148,8 +149,8 @@ class Planner {
   void add(const ImageView& in, const ImageView& out, const Dispatch& dispatch) {
     const auto in_address = reinterpret_cast<size_t>(in.data);
     const auto out_address = reinterpret_cast<size_t>(out.data);
-    const size_t address_bits =
-        in_address | out_address | in.pitch_bytes | out.pitch_bytes | in.row_bytes();
+    const size_t address_bits = in_address | out_address | in.pitch_bytes | out.pitch_bytes |
+                                in.row_bytes() | stack_.in_stride_bytes | stack_.out_stride_bytes;
     const bool has_vectors = dispatch.vectorized && address_bits % (4 * sizeof(float)) == 0;
     const TableEntry& entry = has_vectors ? *dispatch.vectorized : dispatch.first;
     FilterJob& job = entry.group->jobs.emplace_back();
@@ -166,7 +167,7 @@ class Planner {
     if (dispatch.second) {
       FilterJob& second = dispatch.second->group->jobs.emplace_back(job);
       const size_t samples = static_cast<size_t>(in.width) * in.channels;
-      job.out = second.in = launches_->reserve<u32>(samples * in.height).bytes;
+      job.out = second.in = launches_->reserve<u32>(samples * in.height * stack_.count).bytes;
       job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
       job.writes_workspace = second.reads_workspace = true;
       second.first_word = dispatch.second->word;
@@ -244,18 +245,24 @@ class Planner {
 
   void add_launch(Variant variant, LaunchGroup& group) {
     Launch launch{};
+    launch.in_stride_bytes = stack_.in_stride_bytes;
+    launch.out_stride_bytes = stack_.out_stride_bytes;
     launch.variant = variant;
     launch.shared_bytes = group.shared_bytes;
     launch.multiprocessors = launches_->multiprocessors();
     const bool has_strips = variant.method >= Method::small_gray_square;
     if (variant.method >= Method::small_square) {
       group.choose_strip_rows(size_t{launch.multiprocessors} * resident_blocks(variant),
-                              max_strip_rows(variant));
+                              max_strip_rows(variant), stack_.count);
     }
-    launch.jobs = launches_->batch_params(group.jobs, [&](const FilterJob& job) {
-      const size_t tiles = size_t{group.tiles_per_row(job)} * divide_up(job.height, job.tile_rows);
-      return divide_up(tiles, has_strips ? kStripWarps : 1);
-    });
+    launch.jobs = launches_->batch_params(
+        group.jobs,
+        [&](const FilterJob& job) {
+          const size_t tiles =
+              size_t{group.tiles_per_row(job)} * divide_up(job.height, job.tile_rows);
+          return divide_up(tiles, has_strips ? kStripWarps : 1);
+        },
+        stack_.count);
     launch.table.is_inlined = group.table.size() <= ParamTable::kMaxInlined;
     if (launch.table.is_inlined) {
       std::ranges::copy(group.table, launch.table.inlined);
@@ -267,6 +274,7 @@ class Planner {
   }
 
   gpu::LaunchPlan* launches_;
+  Stack stack_;
   LaunchGroups first_passes_;
   LaunchGroups second_passes_;
 };
@@ -274,7 +282,7 @@ class Planner {
 }  // namespace
 
 void Filter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
-  Planner planner(launches);
+  Planner planner(launches, operands.stack);
   std::vector<std::optional<Dispatch>> dispatches(specs_.size());
   for (size_t i = range.first; i < range.end; ++i) {
     if (operands.in[i].data == nullptr) {

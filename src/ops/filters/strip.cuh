@@ -21,9 +21,9 @@ __device__ __forceinline__ Tile find_strip(gpu::DependentLaunch start, const Lau
   if (!launch.is_all_inlined()) {
     start.wait();
   }
-  const auto [job, block] = launch.jobs.locate(workspace, blockIdx.x);
+  const auto [job, block, repeat] = launch.jobs.locate_repeated(workspace, blockIdx.x);
   const Tile tile =
-      tile_of(job, block * kStripWarps + gpu::uniform_warp_index(), launch.table, workspace);
+      tile_of(job, block * kStripWarps + gpu::uniform_warp_index(), repeat, launch, workspace);
   start.wait();
   return tile;
 }

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "gpu/device/dependent_launch.cuh"
+#include "gpu/device/global_memory.cuh"
 #include "ops/filters/launch.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::filters {
+
+using gpu::assume_global;
+using gpu::global_at;
 
 struct Tile {
   Rows in;
@@ -18,38 +22,22 @@ struct Tile {
   int rows;
 };
 
-__device__ __forceinline__ u8* address_of(size_t location, bool in_workspace,
-                                          gpu::Workspace workspace) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return in_workspace ? workspace.base + location : reinterpret_cast<u8*>(location);
-}
-
-// Tells the compiler that a pointer is global. A pointer that was stored in shared memory is
-// otherwise generic, which makes its loads and stores slower.
-template <class T>
-__device__ __forceinline__ T* assume_global(T* pointer) {
-#ifdef __CUDA_ARCH__
-  __builtin_assume(__isGlobal(pointer));
-#endif
-  return pointer;
-}
-
-template <class T>
-__device__ __forceinline__ T* global_at(size_t address) {
-#ifdef __CUDA_ARCH__
-  return static_cast<T*>(__cvta_global_to_generic(address));
-#else
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-#endif
+// In the workspace, the images of a stack follow each other without a gap.
+__device__ __forceinline__ Rows rows_at(size_t location, bool in_workspace, size_t pitch_bytes,
+                                        size_t stack_stride_bytes, const FilterJob& job, u32 repeat,
+                                        gpu::Workspace workspace) {
+  u8* const data = in_workspace ? workspace.base + (location + repeat * pitch_bytes * job.height)
+                                : global_at<u8>(location + repeat * stack_stride_bytes);
+  return {data, pitch_bytes, job.width, job.height};
 }
 
 // An image's tiles are numbered row by row.
-__device__ __forceinline__ Tile tile_of(const FilterJob& job, u32 index, const ParamTable& table,
-                                        gpu::Workspace workspace) {
+__device__ __forceinline__ Tile tile_of(const FilterJob& job, u32 index, u32 repeat,
+                                        const Launch& launch, gpu::Workspace workspace) {
   u32 words[kParamWords];
 #pragma unroll
   for (u32 i = 0; i < kParamWords; ++i) {
-    words[i] = table.word(workspace, job.first_word + i);
+    words[i] = launch.table.word(workspace, job.first_word + i);
   }
   FilterParams params;
   memcpy(&params, words, sizeof params);
@@ -57,10 +45,10 @@ __device__ __forceinline__ Tile tile_of(const FilterJob& job, u32 index, const P
   const u32 tiles_per_row = divide_up<u32>(row_samples, kTileSamples);
   const auto left = static_cast<int>(index % tiles_per_row * kTileSamples);
   const auto top = static_cast<int>(index / tiles_per_row * job.tile_rows);
-  return {{address_of(job.in, job.reads_workspace, workspace), job.in_pitch_bytes, job.width,
-           job.height},
-          {address_of(job.out, job.writes_workspace, workspace), job.out_pitch_bytes, job.width,
-           job.height},
+  return {rows_at(job.in, job.reads_workspace, job.in_pitch_bytes, launch.in_stride_bytes, job,
+                  repeat, workspace),
+          rows_at(job.out, job.writes_workspace, job.out_pitch_bytes, launch.out_stride_bytes, job,
+                  repeat, workspace),
           params,
           job.first_word + kParamWords,
           left,

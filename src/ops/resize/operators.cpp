@@ -43,6 +43,16 @@ std::vector<u8*> rows_in(std::span<const ImageView> tensors) {
   return rows;
 }
 
+ImageRef source_of(const ResizeSpec& spec, const ImageRef& image) {
+  const Crop box = spec.source();
+  return image.region(box.left, box.top, box.right - box.left, box.bottom - box.top);
+}
+
+// Returns the maximum sample of an image that is resized to 16 bits, and otherwise 0.
+u32 max_wide_value(const std::optional<ResizeSpec>& spec) {
+  return spec && !spec->is_bytes() ? static_cast<u32>(spec->max_value()) : 0;
+}
+
 }  // namespace
 
 Resizer::Resizer(const ImageList& images, const ResizeOptions& options) : specs_(images.size()) {
@@ -72,29 +82,23 @@ void Resizer::run_on_cpu(const Operands& operands, const Host& host) const {
 }
 
 void Resizer::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
-  Plan plan(launches);
+  const Stack& stack = operands.stack;
+  Plan plan(launches, stack.count, {});
   for (size_t i = range.first; i < range.end; ++i) {
     if (const std::optional<ResizeSpec>& spec = specs_[i]) {
-      plan.add(*spec, {rows_of(cropped(operands.in[i], spec->source()))},
-               {rows_of(operands.out[i])});
+      plan.add(*spec, source_of(*spec, ref_of(operands.in[i], stack.in_stride_bytes)),
+               ref_of(operands.out[i], stack.out_stride_bytes), false);
     }
   }
   plan.finish();
 }
 
 TensorResizer::TensorResizer(const LoadOptions& options,
-                             std::vector<std::optional<ResizeSpec>> specs,
-                             const std::vector<bool>& flips)
+                             std::vector<std::optional<ResizeSpec>> specs, std::vector<bool> flips)
     : format_(format_of(options)),
       normalization_(normalization_of(options)),
-      specs_(std::move(specs)) {
-  for (size_t i = 0; i < specs_.size(); ++i) {
-    const ImageState state = flips[i] ? ImageState::flipped : ImageState::unflipped;
-    const std::optional<ResizeSpec>& spec = specs_[i];
-    states_.push_back(spec ? state : ImageState::missing);
-    max_values_.push_back(spec && !spec->is_bytes() ? static_cast<u16>(spec->max_value()) : 0);
-  }
-}
+      specs_(std::move(specs)),
+      flips_(std::move(flips)) {}
 
 bool TensorResizer::make_same_rows(const LoadOptions& a, const LoadOptions& b) {
   return format_of(a) == format_of(b) && normalization_of(a) == normalization_of(b);
@@ -112,9 +116,9 @@ template <class Bits>
 void TensorResizer::convert_band(const Band& band, const Rows& resized, std::span<const u32> lut,
                                  u8* image_out) const {
   const TensorFormat format = format_;  // The compiler must assume that byte stores alias members.
-  const bool flips = states_[band.image] == ImageState::flipped;
+  const bool flips = flips_[band.image];
   const std::ptrdiff_t step = (flips ? -1 : 1) * static_cast<std::ptrdiff_t>(format.channels);
-  const u32 max_value = max_values_[band.image];
+  const u32 max_value = max_wide_value(specs_[band.image]);
   const Normalization normalization = normalization_;
   for (int y = band.top; y < band.bottom; ++y) {
     for (u32 c = 0; c < format.channels; ++c) {
@@ -141,7 +145,7 @@ void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const
   const std::vector<u8*> outputs = rows_in(operands.out_tensors);
   const std::vector<u32> lut = make_lut();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (states_[i] == ImageState::missing) {
+    if (!specs_[i]) {
       std::fill_n(outputs[i], format_.samples() * format_.sample_bytes, 0);
     }
   }
@@ -150,7 +154,7 @@ void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const
   const auto convert_band = format_.sample_bytes == 1 ? &TensorResizer::convert_band<u8> : wide;
   resize_on_cpu(specs_, operands.in, host, [&](const Band& band, const RenderBand& render) {
     const size_t pitch_bytes =
-        size_t{format_.width} * format_.channels * (max_values_[band.image] > 0 ? 2 : 1);
+        size_t{format_.width} * format_.channels * (max_wide_value(specs_[band.image]) > 0 ? 2 : 1);
     const gpu::Block memory = host.scratch(pitch_bytes * (band.bottom - band.top));
     const Rows resized{memory.get(), pitch_bytes, static_cast<int>(format_.width),
                        band.bottom - band.top};
@@ -161,32 +165,26 @@ void TensorResizer::run_on_cpu(const Operands& operands, const Host& host) const
 
 void TensorResizer::plan(const Operands& operands, ItemRange range,
                          gpu::LaunchPlan& launches) const {
-  const size_t count = range.end - range.first;
-  const auto max_values = std::span(max_values_).subspan(range.first, count);
-  const bool has_16_bit = std::ranges::max(max_values) > 0;
-  const size_t image_bytes = format_.samples() * (has_16_bit ? sizeof(u16) : 1);
   const std::vector<u8*> outputs = rows_in(operands.out_tensors);
-  const ToTensorJob job{format_,
-                        launches.reserve<u8>(count * image_bytes),
-                        image_bytes,
-                        launches.table(std::span(states_).subspan(range.first, count)),
-                        launches.table(make_lut()),
-                        has_16_bit ? launches.table(max_values) : gpu::Offset<u16>{},
-                        has_16_bit,
-                        normalization_,
-                        launches.table(std::span(outputs).subspan(range.first, count)),
-                        static_cast<u32>(count)};
-  Plan plan(launches);
-  for (size_t i = 0; i < count; ++i) {
-    if (const std::optional<ResizeSpec>& spec = specs_[range.first + i]) {
-      const Rows shape{nullptr, format_.width * spec->pixel_bytes(),
-                       static_cast<int>(format_.width), static_cast<int>(format_.height)};
-      plan.add(*spec, {rows_of(operands.in[range.first + i])},
-               {shape, job.images.bytes + i * image_bytes});
+  const DType dtype = normalization_.dtype;
+  const size_t sample_bytes = format_.sample_bytes;
+  Plan plan(launches, 1, dtype != DType::uint8 ? std::optional(normalization_) : std::nullopt);
+  for (size_t i = range.first; i < range.end; ++i) {
+    const ImageRef canvas{reinterpret_cast<size_t>(outputs[i]),
+                          sample_bytes * format_.width * format_.pixel_stride,
+                          sample_bytes * format_.channel_stride,
+                          0,
+                          static_cast<int>(format_.width),
+                          static_cast<int>(format_.height),
+                          static_cast<u8>(sample_bytes * format_.pixel_stride),
+                          false};
+    if (const std::optional<ResizeSpec>& spec = specs_[i]) {
+      plan.add(*spec, ref_of(operands.in[i]), canvas, flips_[i]);
+    } else {
+      plan.add_zeros(canvas, static_cast<int>(format_.channels), dtype);
     }
   }
   plan.finish();
-  launches.then(std::bind_front(to_tensor, job));
 }
 
 }  // namespace pixrush::ops::resize

@@ -6,8 +6,8 @@
 
 #include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
-#include "ops/resize/job.hpp"
 #include "ops/resize/spec.hpp"
+#include "ops/resize/tensor.hpp"
 #include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {
@@ -24,6 +24,11 @@ class Resizer : public Operator {
 
   void run_on_cpu(const Operands& operands, const Host& host) const override;
   void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
+  // Planes are resized one by one, so their colours cannot be multiplied by alpha.
+  [[nodiscard]] bool takes_planes(size_t index, bool is_output) const override {
+    const std::optional<ResizeSpec>& spec = specs_[index];
+    return is_output || (spec && !(spec->premultiplies && spec->is_bytes()));
+  }
 
  private:
   std::vector<std::optional<ResizeSpec>> specs_;
@@ -35,7 +40,7 @@ class TensorResizer : public Operator {
  public:
   // The options must be valid.
   TensorResizer(const LoadOptions& options, std::vector<std::optional<ResizeSpec>> specs,
-                const std::vector<bool>& flips);
+                std::vector<bool> flips);
 
   // Whether one resizer can serve loads with either options. The specs hold all else that differs.
   static bool make_same_rows(const LoadOptions& a, const LoadOptions& b);
@@ -53,8 +58,7 @@ class TensorResizer : public Operator {
   TensorFormat format_;
   Normalization normalization_;
   std::vector<std::optional<ResizeSpec>> specs_;
-  std::vector<ImageState> states_;
-  std::vector<u16> max_values_;  // 0 for an 8-bit image.
+  std::vector<bool> flips_;
 };
 
 extern const OperatorDescriptor kResize;

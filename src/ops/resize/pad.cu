@@ -1,26 +1,27 @@
-#include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
+#include "ops/resize/store_sample.cuh"
 
 namespace pixrush::ops::resize {
 namespace pad_kernel {
 
 // One thread handles one pixel of a canvas.
 __global__ void __launch_bounds__(kThreads)
-    fill_margins(const __grid_constant__ PadBatch batch, gpu::Workspace workspace) {
-  const auto [job, block] = batch.locate(workspace, blockIdx.x);
-  const Rows canvas = job.canvas.resolve(workspace);
+    fill_margins(const __grid_constant__ gpu::BatchParams<PadJob> batch, gpu::Workspace workspace) {
+  const auto [job, block, repeat] = batch.locate_repeated(workspace, blockIdx.x);
+  const Rows canvas = job.canvas.resolve(workspace, repeat);
   const u32 thread = block * kThreads + threadIdx.x;
   if (thread / canvas.width >= static_cast<u32>(canvas.height)) {
     return;
   }
   const auto x = static_cast<int>(thread % canvas.width);
   const auto y = static_cast<int>(thread / canvas.width);
-  if (x < job.left || x >= job.right || y < job.top || y >= job.bottom) {
-    u8* pixel = canvas.row(y) + static_cast<size_t>(x) * job.pixel_bytes;
+  const Crop& covered = job.covered;
+  if (x < covered.left || x >= covered.right || y < covered.top || y >= covered.bottom) {
+    u8* pixel = canvas.row(y) + static_cast<size_t>(x) * job.canvas.pixel_stride_bytes;
 #pragma unroll
-    for (u32 i = 0; i < sizeof job.fill; ++i) {
-      if (i < job.pixel_bytes) {
-        pixel[i] = job.fill[i];
+    for (int c = 0; c < 4; ++c) {
+      if (c < job.channels) {
+        store_sample(job.canvas.in_channel(pixel, c), job.fill[c], job.sample_bytes);
       }
     }
   }
@@ -28,7 +29,7 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace pad_kernel
 
-void pad(const PadBatch& batch, gpu::Workspace workspace, Stream stream) {
+void pad(const gpu::BatchParams<PadJob>& batch, gpu::Workspace workspace, Stream stream) {
   using namespace pad_kernel;
   gpu::launch(fill_margins, gpu::user_stream_grid(batch.blocks, kThreads), stream, batch,
               workspace);

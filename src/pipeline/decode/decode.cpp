@@ -43,20 +43,36 @@ void check_engine(const Item& item, Engine engine) {
   }
 }
 
+void check_call_bytes(const Limits& limits, std::span<const Item> items) {
+  u64 decoded_bytes = 0;
+  for (const Item& item : items) {
+    decoded_bytes += item.error ? 0 : item.target.view.packed_bytes();
+  }
+  if (const auto limit = limits.call_bytes; limit && decoded_bytes > *limit) {
+    fail(ErrorKind::too_large, "the call would decode ", decoded_bytes,
+         " bytes, past the limit of ", *limit);
+  }
+}
+
+// Lets the kernels write to the outputs that have their channels first.
+void take_planar_outputs(std::span<Item> items, std::span<const ImageView> out) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    Item& item = items[i];
+    if (!item.error && item.engine == Engine::cuda && item.target.view.data == nullptr &&
+        has_planar_rows(out[i])) {
+      item.target.view = out[i];
+    }
+  }
+}
+
 // Places all items that have no output of the caller's in a single new allocation.
 std::shared_ptr<detail::Storage> allocate(const Runtime& runtime, std::vector<Item>& items,
                                           Device device, const gpu::Fence& fence) {
   std::vector<ImageView*> to_place;
-  u64 decoded_bytes = 0;
-  for (Item* item : select(items, [](const Item& each) { return !each.error; })) {
-    decoded_bytes += item->target.view.packed_bytes();
-    if (item->target.view.data == nullptr) {
-      to_place.push_back(&item->target.view);
+  for (Item& item : items) {
+    if (!item.error && item.target.view.data == nullptr) {
+      to_place.push_back(&item.target.view);
     }
-  }
-  if (const auto limit = runtime.limits.call_bytes; limit && decoded_bytes > *limit) {
-    fail(ErrorKind::too_large, "the call would decode ", decoded_bytes,
-         " bytes, past the limit of ", *limit);
   }
   return place_together(runtime.resources, to_place, device, fence);
 }
@@ -104,7 +120,7 @@ void decode_on_gpu(const Runtime& runtime, std::span<Item* const> items, const C
   cuda.finish();
 }
 
-// The engines write interleaved rows, so outputs with other strides are filled from those.
+// Fills the outputs whose strides their engine could not write.
 void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
                   std::span<const ImageView> out, const Call& call, CancelToken& cancel) {
   using enum MemoryKind;
@@ -248,14 +264,18 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   });
 
   const Device device = call.on_gpu ? Device::cuda(resources.device) : Device::cpu();
-  auto storage = allocate(runtime, items, device, call.fence);
-  if (!call.on_gpu && call.fence.event) {
-    call.fence.event->wait();  // The stream may still be copying from the caller's memory.
-  }
+  check_call_bytes(runtime.limits, items);
   const Runtime* workers = &runtime;
   if (options.engine == Engine::automatic && runtime.may_use_gpu()) {
     const plan::CallConditions conditions{runtime.threads(), call.on_gpu, call.order != nullptr};
     workers = assign_engines(runtime, items, {{}, {}, conditions, options.exact}).runtime;
+  }
+  if (call.on_gpu) {
+    take_planar_outputs(items, options.out);
+  }
+  auto storage = allocate(runtime, items, device, call.fence);
+  if (!call.on_gpu && call.fence.event) {
+    call.fence.event->wait();  // The stream may still be copying from the caller's memory.
   }
   run_engines(*workers, items, options, call, cancel);
   if (!options.dtype) {

@@ -33,10 +33,16 @@ Image::Facts retyped(const Image& image, DType dtype) {
 // Holds the inputs or the outputs as an engine needs them, and makes the copies that this takes.
 class Operation::StagedOperands {
  public:
-  StagedOperands(const OperandList& side, bool on_gpu) : side_(&side), on_gpu_(on_gpu) {
+  // takes_planes(index) says whether the engine takes that image with a plane for each channel.
+  template <class TakesPlanes>
+  StagedOperands(const OperandList& side, bool on_gpu, const TakesPlanes& takes_planes)
+      : side_(&side), on_gpu_(on_gpu) {
     for (size_t i = 0; const ImageView& view : side.views) {
       const bool crosses = (side.kinds[i] == MemoryKind::device) != on_gpu;
-      if (view.data != nullptr && (crosses || !suits_engines(view))) {
+      const bool has_suitable_rows =
+          has_interleaved_rows(view) ||
+          (on_gpu && i < side.images && has_planar_rows(view) && takes_planes(i));
+      if (view.data != nullptr && (crosses || !has_suitable_rows || !is_aligned(view))) {
         moved_.push_back(i);
         waits_ = waits_ || crosses || !on_gpu;
       }
@@ -44,12 +50,22 @@ class Operation::StagedOperands {
     }
     if (!moved_.empty()) {
       views_ = side.views;
+      // The copies of a stack's other images follow that of the first.
+      views_.resize(side.views.size() + side.stack_count - 1, side.views.front());
+      for (size_t i = side.views.size(); i < views_.size(); ++i) {
+        moved_.push_back(i);
+      }
     }
   }
 
   [[nodiscard]] std::span<const ImageView> images() const { return views().first(side_->images); }
   [[nodiscard]] std::span<const ImageView> tensors() const {
-    return views().subspan(side_->images);
+    return views().first(side_->views.size()).subspan(side_->images);
+  }
+  [[nodiscard]] std::ptrdiff_t stack_stride_bytes() const {
+    return side_->stack_count > 1 && !moved_.empty()
+               ? static_cast<u8*>(views_[1].data) - static_cast<u8*>(views_[0].data)
+               : side_->stack_stride_bytes;
   }
   // Whether the host takes part in the copies.
   [[nodiscard]] bool waits() const { return waits_; }
@@ -66,7 +82,10 @@ class Operation::StagedOperands {
     std::vector<PixelCopy> on_stream;
     gpu::Transfer transfer;
     for (const size_t i : moved_) {
-      const ImageView& original = side_->views[i];
+      const ImageView original = side_->stack_count > 1
+                                     ? moved_by(side_->views[0], static_cast<std::ptrdiff_t>(i) *
+                                                                     side_->stack_stride_bytes)
+                                     : side_->views[i];
       const PixelCopy pixel_copy =
           inward ? PixelCopy{views_[i], original} : PixelCopy{original, views_[i]};
       if (waits_) {
@@ -88,9 +107,6 @@ class Operation::StagedOperands {
   [[nodiscard]] std::span<const ImageView> views() const {
     return moved_.empty() ? side_->views : views_;
   }
-  static bool suits_engines(const ImageView& view) {
-    return has_interleaved_rows(view) && is_aligned(view);
-  }
 
   const OperandList* side_;
   std::vector<ImageView> views_;  // The list is empty unless some views are copied.
@@ -107,6 +123,9 @@ Operation::Operation(const Runtime& runtime, const RunOptions& options)
       scope_(gpu_),
       locate_(*runtime.resources) {
   require_engine(runtime, options.engine, false);
+  in_.stack_count = out_.stack_count = options.stack.count;
+  in_.stack_stride_bytes = options.stack.in_stride_bytes;
+  out_.stack_stride_bytes = options.stack.out_stride_bytes;
 }
 
 void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
@@ -261,8 +280,11 @@ std::shared_ptr<detail::Storage> Operation::place_results(Device device,
     check_disjoint(in_.views, given);
   }
 
-  auto storage =
-      device.is_cuda() ? runner->place(to_place) : place_together(resources, to_place, device, {});
+  if (out_.stack_count > 1 && !to_place.empty()) {
+    out_.stack_stride_bytes = static_cast<std::ptrdiff_t>(to_place[0]->packed_bytes());
+  }
+  auto storage = device.is_cuda() ? runner->place(to_place, out_.stack_count)
+                                  : place_together(resources, to_place, device, {});
   for (const ImageView* view : to_place) {
     out_.kinds[view - out_.views.data()] =
         device.is_cuda() ? MemoryKind::device : MemoryKind::pageable;
@@ -338,8 +360,8 @@ void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
                            const StreamRunner* runner, Engine engine, CancelToken& cancel) const {
   gpu::Resources& resources = *runtime.resources;
   const bool on_gpu = engine == Engine::cuda;
-  StagedOperands in(in_, on_gpu);
-  StagedOperands out(out_, on_gpu);
+  StagedOperands in(in_, on_gpu, [&](size_t index) { return op.takes_planes(index, false); });
+  StagedOperands out(out_, on_gpu, [&](size_t index) { return op.takes_planes(index, true); });
   if (runner != nullptr && runner->is_capturing() && (!on_gpu || in.waits() || out.waits())) {
     fail(ErrorKind::invalid_argument,
          "an operator that is captured in a graph needs its inputs, results and engine on the GPU");
@@ -349,7 +371,12 @@ void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
   out.add_views_to(to_place);
   const auto temporary = on_gpu ? runner->place_temporarily(to_place)
                                 : place_together(runtime.resources, to_place, Device::cpu(), {});
-  const ops::Operands operands{in.images(), out.images(), in.tensors(), out.tensors()};
+  const ops::Operands operands{
+      in.images(),
+      out.images(),
+      in.tensors(),
+      out.tensors(),
+      {in_.stack_count, in.stack_stride_bytes(), out.stack_stride_bytes()}};
 
   if (on_gpu) {
     try {

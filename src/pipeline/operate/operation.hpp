@@ -56,6 +56,9 @@ class Operation {
     std::vector<ImageView> views;
     std::vector<MemoryKind> kinds;
     size_t images = 0;
+    // With a count above 1, the only view is the first of a stack.
+    size_t stack_count = 1;
+    std::ptrdiff_t stack_stride_bytes = 0;
   };
   class StagedOperands;
 

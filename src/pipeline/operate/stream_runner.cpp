@@ -64,6 +64,24 @@ Workspace::Workspace() : scratch_(std::make_shared<detail::OwnScratch>()) {}
 std::size_t Workspace::bytes() const { return scratch_->bytes(); }
 
 namespace pipeline {
+namespace {
+
+// The items of a stack are its images.
+void plan_range(const ops::Operator& op, const ops::Operands& operands, ops::ItemRange range,
+                gpu::LaunchPlan& launches) {
+  ops::Stack stack = operands.stack;
+  if (stack.count == 1) {
+    op.plan(operands, range, launches);
+    return;
+  }
+  const auto first = static_cast<std::ptrdiff_t>(range.first);
+  const ImageView in = moved_by(operands.in[0], first * stack.in_stride_bytes);
+  const ImageView out = moved_by(operands.out[0], first * stack.out_stride_bytes);
+  stack.count = range.end - range.first;
+  op.plan({{&in, 1}, {&out, 1}, {}, {}, stack}, {0, 1}, launches);
+}
+
+}  // namespace
 
 StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
                            std::optional<Workspace> workspace)
@@ -85,7 +103,8 @@ void StreamRunner::note_reads(std::span<const Image* const> images) const noexce
   }
 }
 
-std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const> views) const {
+std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const> views,
+                                                     size_t repeats) const {
   if (views.empty()) {
     return std::make_shared<detail::Storage>(resources_);
   }
@@ -93,7 +112,8 @@ std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const>
     fail(ErrorKind::invalid_argument,
          "an operator that is captured in a graph needs `out` for all of its results");
   }
-  auto storage = std::make_shared<detail::Storage>(resources_, pack(views), stream_, stream_id_);
+  auto storage =
+      std::make_shared<detail::Storage>(resources_, pack(views) * repeats, stream_, stream_id_);
   pack(views, storage->data());
   return storage;
 }
@@ -113,12 +133,12 @@ std::shared_ptr<detail::Storage> StreamRunner::place_temporarily(
 
 void StreamRunner::run(const ops::Operator& op, const ops::Operands& operands) const {
   const size_t max_bytes = resources_->workspace.max_bytes();
-  const size_t items = op.item_count(operands);
+  const size_t items = operands.stack.count > 1 ? operands.stack.count : op.item_count(operands);
   size_t count = items;
   for (size_t first = 0; first < items;) {
     count = std::min(count, items - first);
     gpu::LaunchPlan launches(resources_->multiprocessors);
-    op.plan(operands, {first, first + count}, launches);
+    plan_range(op, operands, {first, first + count}, launches);
     if (launches.bytes() <= max_bytes || (count == 1 && workspace_)) {
       // A GPU that is nearly full refuses the memory before any of the launches is enqueued.
       const std::optional<Error> failure = failure_of([&] { run(launches); });

@@ -21,8 +21,10 @@ class StreamRunner {
   [[nodiscard]] bool is_capturing() const { return capturing_; }
   // Lets the images be dropped while the work that is on the stream so far still reads them.
   void note_reads(std::span<const Image* const> images) const noexcept;
-  // Packs the views in a new allocation, which may be dropped while the stream still uses it.
-  [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views) const;
+  // Packs the views in a new allocation, which may be dropped while the stream still uses it. The
+  // allocation has room for `repeats` such groups of views.
+  [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views,
+                                                       size_t repeats = 1) const;
   // Packs views that are needed only during this call. Returns null if they are placed in the
   // caller's workspace.
   [[nodiscard]] std::shared_ptr<detail::Storage> place_temporarily(

@@ -85,15 +85,32 @@ __device__ __forceinline__ void stage(const PixelRow& converted, int channels, u
   reinterpret_cast<uint2*>(row)[column] = {gray[0], gray[1]};
 }
 
+// Each channel has its own part of the staged row.
+__device__ __forceinline__ void stage_planes(const PixelRow& converted, u32 column, u8* row) {
+  const auto stage_plane = [&](int plane, const auto& sample) {
+    const auto word = [&](const pixel::Primaries* pixels) {
+      return gpu::pack_saturated(sample(pixels[0]), sample(pixels[1]), sample(pixels[2]),
+                                 sample(pixels[3]));
+    };
+    reinterpret_cast<uint2*>(row + plane * kTileWidth)[column] = {word(converted.of),
+                                                                  word(converted.of + 4)};
+  };
+  stage_plane(0, [](const pixel::Primaries& pixel) { return pixel.first; });
+  stage_plane(1, [](const pixel::Primaries& pixel) { return pixel.green; });
+  stage_plane(2, [](const pixel::Primaries& pixel) { return pixel.third; });
+  reinterpret_cast<uint2*>(row + 3 * kTileWidth)[column] = {~0U, ~0U};
+}
+
 // Writes the output for the luma block at pixel (x, y). The whole warp calls this. The usual case
-// of three channels is specialised.
-template <Chroma kChroma, bool kThreeChannels>
+// of three interleaved channels is specialised.
+template <Chroma kChroma, bool kThreeChannels, bool kHasPlanes = false>
 __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
                                              TilePixels& scratch, BlockSamples luma, int x, int y) {
   const u32 lane = threadIdx.x % gpu::kWarpSize;
   const u32 column = lane % kTileBlocksAcross;
   const ImageView view = frame.upright.target.view;
-  const int other_channels = view.channels == 1 ? 1 : 4;
+  const int planes = kHasPlanes ? view.channels : 1;
+  const int other_channels = view.channels == 1 || kHasPlanes ? 1 : 4;
   const int channels = kThreeChannels ? 3 : other_channels;
   const pixel::Point origin = frame.upright.target.placement.origin;
   const int tile_x = x & -kTileWidth;
@@ -121,7 +138,10 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
     const ChromaRows thirds = third.next();
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
-      if (kChroma == Chroma::none && channels == 1) {
+      if (kHasPlanes) {
+        stage_planes(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), column,
+                     staged[row]);
+      } else if (kChroma == Chroma::none && channels == 1) {
         reinterpret_cast<uint2*>(staged[row])[column] = luma.rows[row];
       } else {
         stage(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), channels, column,
@@ -133,20 +153,24 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
       luma.rows[row - 2] = luma.rows[row];
     }
     __syncwarp();
-    if (out_y < static_cast<u32>(view.height)) {
+    for (int plane = 0; plane < planes && out_y < static_cast<u32>(view.height); ++plane) {
       gpu::store_row<kTileWidth*(kThreeChannels ? 3 : 4)>(
-          out_column + out_y * view.pitch_bytes, staged[stored_row], (left - tile_x) * channels,
+          out_column + out_y * view.pitch_bytes + plane * view.channel_stride_bytes,
+          staged[stored_row] + plane * kTileWidth, (left - tile_x) * channels,
           (right - left) * channels, column % gpu::kRowLanes);
     }
     __syncwarp();
   }
 }
 
-template <Chroma kChroma>
-__device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
-                                             TilePixels& scratch, const BlockSamples& luma, int x,
-                                             int y) {
-  if (frame.upright.target.view.channels == 3) {
+template <Chroma kChroma, bool kMayHavePlanes>
+__device__ __forceinline__ void write_any_layout(const Job& job, const Frame& frame,
+                                                 TilePixels& scratch, const BlockSamples& luma,
+                                                 int x, int y) {
+  const pixel::Target& target = frame.upright.target;
+  if (kMayHavePlanes && target.has_channel_planes()) {
+    write_pixels<kChroma, false, kMayHavePlanes>(job, frame, scratch, luma, x, y);
+  } else if (target.view.channels == 3) {
     write_pixels<kChroma, true>(job, frame, scratch, luma, x, y);
   } else {
     write_pixels<kChroma, false>(job, frame, scratch, luma, x, y);
@@ -165,8 +189,8 @@ __device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& fra
   gpu::prefetch(job[frame.planes.of[2].samples] + at);
 }
 
-// One thread for each luma block.
-template <class Tables>
+// One thread for each luma block. The code for planes would make the usual kernel spill registers.
+template <class Tables, bool kMayHavePlanes>
 __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
     decode_pixel_tiles(gpu::DependentLaunch launch, Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
@@ -185,27 +209,34 @@ __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
     const BlockSamples samples = decode_block(job, tables, scratch.coefficients, block_x, block_y);
     switch (frame.chroma) {
       case Chroma::none:
-        write_pixels<Chroma::none>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::none, kMayHavePlanes>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::full:
-        write_pixels<Chroma::full>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::full, kMayHavePlanes>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::half_across:
-        write_pixels<Chroma::half_across>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::half_across, kMayHavePlanes>(job, frame, scratch.pixels, samples,
+                                                              x, y);
         break;
       case Chroma::half_both:
-        write_pixels<Chroma::half_both>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::half_both, kMayHavePlanes>(job, frame, scratch.pixels, samples, x,
+                                                            y);
         break;
     }
   });
 }
 
+template <class Tables>
+auto kernel_for(bool has_planes) {
+  return has_planes ? decode_pixel_tiles<Tables, true> : decode_pixel_tiles<Tables, false>;
+}
+
 }  // namespace decode_pixels_kernel
 
-void decode_pixels(const Job& job, Stream stream) {
+void decode_pixels(const Job& job, bool has_planes, Stream stream) {
   using namespace decode_pixels_kernel;
-  launch_tiles(decode_pixel_tiles<TileTables>, job, job.pixel_tiles, stream);
-  launch_tiles(decode_pixel_tiles<MultiScanTables>, job, job.multi_scan_pixel_tiles, stream);
+  launch_tiles(kernel_for<TileTables>(has_planes), job, job.pixel_tiles, stream);
+  launch_tiles(kernel_for<MultiScanTables>(has_planes), job, job.multi_scan_pixel_tiles, stream);
 }
 
 }  // namespace pixrush::jpeg

@@ -393,7 +393,8 @@ PIXRUSH_NEEDS_CUDA(void index_refinements(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void decode_differences(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void predict_samples(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void decode_planes(const Job& job, Stream stream));
-PIXRUSH_NEEDS_CUDA(void decode_pixels(const Job& job, Stream stream));
+// `has_planes` says whether any output has a plane for each channel.
+PIXRUSH_NEEDS_CUDA(void decode_pixels(const Job& job, bool has_planes, Stream stream));
 PIXRUSH_NEEDS_CUDA(void compose(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void fill_output_planes(const Job& job, Stream stream));
 

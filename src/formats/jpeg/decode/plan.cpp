@@ -183,6 +183,7 @@ void CudaPlan::add_output_tasks(Frame& frame) {
     }
   } else if (needs_no_composing(frame)) {
     frame.upright = frame.output;
+    has_channel_planes_ = has_channel_planes_ || target.has_channel_planes();
   } else if (!frame.output_is_plane) {
     if (frame.fused) {
       const pixel::Target upright = upright_source_of(target);
@@ -489,7 +490,7 @@ void CudaPlan::launch(gpu::Workspace workspace, Stream stream) {
   decode_differences(job_, stream);
   predict_samples(job_, stream);
   decode_planes(job_, stream);
-  decode_pixels(job_, stream);
+  decode_pixels(job_, has_channel_planes_, stream);
   compose(job_, stream);
   fill_output_planes(job_, stream);
 }

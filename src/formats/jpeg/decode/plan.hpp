@@ -59,6 +59,7 @@ class CudaPlan {
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 
   gpu::Layout layout_;
+  bool has_channel_planes_ = false;  // Whether decode_pixels() writes any such output.
   Job job_{};
   TablePairs table_pairs_;
   std::vector<QuantizerSource> quantizer_sources_;

@@ -10,7 +10,8 @@ namespace {
 bool needs_no_composing(const Header& header, const pixel::Target& target) {
   const Shape& shape = header.shape;
   return shape.bits == 8 && !shape.is_interlaced && !shape.has_key && header.palette.empty() &&
-         target.mode == header.stored.mode && pixel::keeps_shape(header.stored, target);
+         target.mode == header.stored.mode && !target.has_channel_planes() &&
+         pixel::keeps_shape(header.stored, target);
 }
 
 // Reserves the zlib streams that join_chunks writes.
