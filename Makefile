@@ -110,6 +110,7 @@ bench: all
 	python3 bench/python/load_cases.py bench/results.json
 	python3 bench/python/call_cases.py bench/results.json
 	python3 bench/python/operator_cases.py bench/results.json
+	python3 bench/python/operator_survey.py bench/results.json
 	python3 bench/python/opencv_cases.py bench/results.json
 	python3 bench/python/cpu_cases.py bench/results.json
 	python3 bench/python/hardware_cases.py bench/results.json

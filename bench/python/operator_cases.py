@@ -11,7 +11,6 @@ from typing import Any
 import cvcuda
 import torch
 from common import (
-    SETS,
     Row,
     add_cases_option,
     chosen_cases,
@@ -21,10 +20,10 @@ from common import (
     save_rows,
     timed_row,
 )
+from tensors import HD, MANY_HD, MANY_SMALL, MANY_WEB, ONE_SMALL, UHD, Shape, copies_for, pictures
 
 import pixrush as px
 
-WORKING_SET_BYTES = 256 << 20
 # The stream is waited for after this many calls.
 ROUND_CALLS = 200
 # CV-CUDA's results are not exact, so their mean error may be up to this many levels.
@@ -33,15 +32,6 @@ GAUSSIAN_SIZE = 7
 GAUSSIAN_SIGMA = 1.4
 # This context makes the references.
 HOST = px.Context("cpu")
-
-# The number of images, and their height and width.
-Shape = tuple[int, int, int]
-UHD: Shape = (1, 2160, 3840)
-HD: Shape = (1, 1080, 1920)
-MANY_HD: Shape = (32, 1080, 1920)
-MANY_WEB: Shape = (256, 375, 500)
-MANY_SMALL: Shape = (256, 224, 224)
-ONE_SMALL: Shape = (1, 224, 224)
 
 # A call of CV-CUDA takes the output and then the input.
 RivalCall = Callable[[Any, Any], Any]
@@ -112,13 +102,6 @@ CASES: dict[str, Callable[[], Case]] = {
 }
 
 
-def pictures(shape: Shape) -> torch.Tensor:
-    """Returns the set `hd` in that shape, as N x height x width x 3 bytes on the GPU."""
-    count, height, width = shape
-    images = px.decode(repeated(sorted((SETS / "hd").iterdir()), count))
-    return torch.from_dlpack(px.resize(images, width=width, height=height))
-
-
 def run_round(call: Callable[[Any, Any], Any], pairs: list[tuple[Any, Any]]) -> None:
     for first, second in pairs:
         call(first, second)
@@ -129,7 +112,7 @@ def rows_of(name: str, case: Case, seconds: float) -> Iterator[Row]:
     """Checks and times pixrush, and then each way of CV-CUDA."""
     source = pictures(case.shape)
     reference = torch.from_dlpack(case.ours(HOST, source.cpu(), None)).cuda()
-    copies = max(2, -(-WORKING_SET_BYTES // (source.nbytes + reference.nbytes)))
+    copies = copies_for(source.nbytes + reference.nbytes)
     pairs = [(source.clone(), torch.empty_like(reference)) for _ in range(copies)]
     wrapped = [
         (cvcuda.as_tensor(out, "NHWC"), cvcuda.as_tensor(images, "NHWC")) for images, out in pairs

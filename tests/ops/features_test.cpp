@@ -208,6 +208,17 @@ TEST_F(Features, CornersExcludeCandidatesOfLaterChunks) {
   expect_reference_corners(noise(random_, 5, 5000, 1, DType::uint8), {100, 0, 600});
 }
 
+// On a GPU, the blocks of these frames decide their candidates together.
+TEST_F(Features, CornersOfManyTilesMatchTheCpu) {
+  const int side = is_emulated() ? 140 : 1500;
+  for (const double min_distance : {2.0, 7.0, 18.5, 31.0}) {
+    for (const Samples& image : {scene(side, side), noise(random_, side, side, 1, DType::uint8)}) {
+      const CornerOptions options{50'000, 0.001, min_distance};
+      EXPECT_EQ(corners(OnGpu(image).view(), options), corners(image.view(), options));
+    }
+  }
+}
+
 TEST_F(Features, TiesGoToTheLaterPixel) {
   const auto checkerboard = [](int x, int y) { return (x / 4 + y / 4) % 2 * 255; };
   expect_reference_corners(drawn(90, 70, checkerboard), {1000, 0.01, 6});

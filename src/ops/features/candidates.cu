@@ -1,5 +1,5 @@
-// Scores a frame's pixels, and sorts those whose score is a local maximum.
-#include "gpu/device/kernel.cuh"
+// Scores a frame's pixels, and lists those whose score is a local maximum.
+#include "gpu/device/dependent_launch.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
@@ -131,7 +131,9 @@ __device__ __forceinline__ u32 find_peaks(const Tile& tile, const Rows& frame, P
 // The frame's best score is not known yet, but the best so far already rules out many candidates.
 // The weak end of the list therefore depends on timing, but the selected corners do not.
 __global__ void __launch_bounds__(kTileThreads)
-    score_tiles(const __grid_constant__ Searches batch, float quality, gpu::Workspace workspace) {
+    score_tiles(gpu::DependentLaunch start, const __grid_constant__ Searches batch, float quality,
+                gpu::Workspace workspace) {
+  start.wait();
   const auto [search, block] = batch.locate(workspace, blockIdx.x);
   const Rows& frame = search.frame.rows;
   const Pixel origin{static_cast<int>(block % tiles_per_row(frame)) * (kTileWidth - 2),
@@ -161,91 +163,13 @@ __global__ void __launch_bounds__(kTileThreads)
   if (threadIdx.x == 0) {
     atomicMax(&counters->best_score, tile.best_score);
     tile.first_candidate = atomicAdd(&counters->candidates, tile.candidates);
+    workspace[search.tile_keys][block] = {tile.first_candidate, tile.candidates};
   }
   __syncthreads();
-  for (u64* key = search.key_buffer(0, workspace) + tile.first_candidate + before; peaks != 0;
+  for (u64* key = search.key_buffer(1, workspace) + tile.first_candidate + before; peaks != 0;
        peaks &= peaks - 1) {
     const int y = in_tile.y + __ffs(static_cast<int>(peaks)) - 1;
     *key++ = key_of(tile.scores[y][in_tile.x], origin.x + in_tile.x, origin.y + y, frame.width);
-  }
-}
-
-constexpr u32 kSortThreads = kRunKeys / 2;
-
-struct Run {
-  u64 keys[kRunKeys];
-};
-
-// A bitonic sort. At distances below the warp size, each warp compares only its own 64 keys.
-__device__ __forceinline__ void sort_run(Run& run) {
-  for (u32 size = 2; size <= kRunKeys; size *= 2) {
-    for (u32 distance = size / 2; distance > 0; distance /= 2) {
-      if (distance >= gpu::kWarpSize) {
-        __syncthreads();
-      } else {
-        __syncwarp();
-      }
-      const u32 first = 2 * threadIdx.x - (threadIdx.x & (distance - 1));
-      const u64 a = run.keys[first];
-      const u64 b = run.keys[first + distance];
-      if ((a < b) == ((first & size) == 0)) {
-        run.keys[first] = b;
-        run.keys[first + distance] = a;
-      }
-    }
-  }
-  __syncthreads();
-}
-
-__global__ void __launch_bounds__(kSortThreads)
-    sort_runs(const __grid_constant__ Searches frames, u32 sort_blocks, gpu::Workspace workspace) {
-  const Search search = frames.locate(workspace, blockIdx.x / sort_blocks).item;
-  const u32 count = workspace[search.counters]->candidates;
-  u64* keys = search.key_buffer(0, workspace);
-  Run& run = gpu::shared<Run>();
-  for (u32 first = blockIdx.x % sort_blocks * kRunKeys; first < count;
-       first += sort_blocks * kRunKeys) {
-    for (u32 i = threadIdx.x; i < kRunKeys; i += kSortThreads) {
-      run.keys[i] = first + i < count ? keys[first + i] : 0;
-    }
-    __syncthreads();
-    sort_run(run);
-    for (u32 i = threadIdx.x; i < min(kRunKeys, count - first); i += kSortThreads) {
-      keys[first + i] = run.keys[i];
-    }
-  }
-}
-
-// No two keys are equal, so a key's rank is the number of greater keys in the runs that are merged.
-__global__ void __launch_bounds__(kSortThreads)
-    merge_runs(const __grid_constant__ Searches frames, u32 sort_blocks, u32 merge, u32 run,
-               gpu::Workspace workspace) {
-  const Search search = frames.locate(workspace, blockIdx.x / sort_blocks).item;
-  const u32 count = workspace[search.counters]->candidates;
-  if (run >= count) {
-    return;
-  }
-  const u64* from = search.key_buffer(merge, workspace);
-  for (u32 i = blockIdx.x % sort_blocks * kSortThreads + threadIdx.x; i < count;
-       i += sort_blocks * kSortThreads) {
-    const u64 key = from[i];
-    const u32 first = i & ~(run * kMergeWays - 1);
-    u32 greater[kMergeWays] = {};
-    for (u32 step = run; step > 0; step /= 2) {
-#pragma unroll
-      for (u32 way = 0; way < kMergeWays; ++way) {
-        const u32 trial = greater[way] + step;
-        const u32 probe = first + way * run + trial - 1;
-        const u64 other = trial <= run && probe < count ? __ldg(from + probe) : 0;
-        greater[way] = other > key ? trial : greater[way];
-      }
-    }
-    u32 rank = first;
-#pragma unroll
-    for (const u32 in_run : greater) {
-      rank += in_run;
-    }
-    search.key_buffer(merge + 1, workspace)[rank] = key;
   }
 }
 
@@ -253,14 +177,8 @@ __global__ void __launch_bounds__(kSortThreads)
 
 void find_candidates(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace candidates_kernel;
-  gpu::launch(score_tiles, gpu::user_stream_grid(params.tiles.blocks, kTileThreads), stream,
-              params.tiles, params.settings.quality, workspace);
-  const gpu::Grid grid =
-      gpu::user_stream_grid(params.frames.blocks * params.sort_blocks, kSortThreads);
-  gpu::launch(sort_runs, grid, stream, params.frames, params.sort_blocks, workspace);
-  for (u32 merge = 0, run = kRunKeys; merge < params.merges; ++merge, run *= kMergeWays) {
-    gpu::launch(merge_runs, grid, stream, params.frames, params.sort_blocks, merge, run, workspace);
-  }
+  gpu::launch_dependent(score_tiles, gpu::user_stream_grid(params.tiles.blocks, kTileThreads),
+                        stream, params.tiles, params.settings.quality, workspace);
 }
 
 }  // namespace pixrush::ops::features

@@ -30,6 +30,7 @@ void reserve_search_memory(std::span<Search> searches, gpu::LaunchPlan& launches
     search.counters.bytes += zeros.bytes;
     search.mask.bytes += zeros.bytes;
     search.keys = launches.reserve<u64>(2 * max_candidates(search.frame.rows));
+    search.tile_keys = launches.reserve<TileKeys>(tiles_of(search.frame.rows));
   }
   launches.then([zeros, bytes](gpu::Workspace workspace, Stream stream) {
     gpu::driver::clear(workspace[zeros], bytes, stream);
@@ -56,6 +57,8 @@ void plan_searches(const std::vector<Search>& searches, const CornerSettings& se
       .merges = merges_for(max_keys)};
   launches.then([params](gpu::Workspace workspace, Stream stream) {
     find_candidates(params, workspace, stream);
+    suppress_candidates(params, workspace, stream);
+    sort_candidates(params, workspace, stream);
     select_corners(params, workspace, stream);
   });
 }

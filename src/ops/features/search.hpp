@@ -117,15 +117,25 @@ PIXRUSH_HOST_DEVICE size_t max_candidates(const Rows& frame) {
 struct SearchCounters {
   u32 best_score;  // The bits of a float.
   u32 candidates;
-  u32 num_tracked;  // The number of a tracker's surviving points, which come first in the result.
+  u32 survivors;      // The number of candidates that suppress_candidates() has kept.
+  u32 has_undecided;  // If this is 0, no two survivors are too close.
+  u32 num_tracked;    // The number of a tracker's surviving points, which come first in the result.
+};
+
+// The place of a tile's candidates among the keys.
+struct alignas(8) TileKeys {
+  u32 first;
+  u32 count;
 };
 
 struct Search {
   Frame frame;
   gpu::Offset<SearchCounters> counters{};
   gpu::Offset<u32> mask{};
-  // Two buffers of max_candidates() keys. The merges of the sort alternate between them.
+  // Two buffers of max_candidates() keys. The candidates start in the second and the survivors in
+  // the first, and the merges of the sort alternate between them.
   gpu::Offset<u64> keys{};
+  gpu::Offset<TileKeys> tile_keys{};
   Point* points;
   int* count;
 
@@ -174,6 +184,10 @@ struct SearchLaunch {
 };
 
 PIXRUSH_NEEDS_CUDA(void find_candidates(const SearchLaunch& params, gpu::Workspace workspace,
+                                        Stream stream));
+PIXRUSH_NEEDS_CUDA(void suppress_candidates(const SearchLaunch& params, gpu::Workspace workspace,
+                                            Stream stream));
+PIXRUSH_NEEDS_CUDA(void sort_candidates(const SearchLaunch& params, gpu::Workspace workspace,
                                         Stream stream));
 PIXRUSH_NEEDS_CUDA(void select_corners(const SearchLaunch& params, gpu::Workspace workspace,
                                        Stream stream));

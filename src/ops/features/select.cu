@@ -3,6 +3,7 @@
 // other candidate is accepted once all its stronger neighbours are rejected, and rejected once one
 // of them is accepted. The result equals that of a sequential pass.
 #include "gpu/device/block.cuh"
+#include "gpu/device/dependent_launch.cuh"
 #include "ops/features/search.hpp"
 
 namespace pixrush::ops::features {
@@ -167,12 +168,16 @@ class DiscRasterizer {
   int first_half_width_;
 };
 
+__device__ __forceinline__ Point point_of(Pixel pixel) {
+  return {static_cast<float>(pixel.x), static_cast<float>(pixel.y)};
+}
+
 // Appends corners to the tracked points, and returns the new number of points.
 __device__ __forceinline__ u32 select_from(const Search& search, const SearchCounters& counters,
                                            const CornerSettings& settings,
                                            gpu::Workspace workspace) {
-  const u64* keys = search.key_buffer(merges_for(counters.candidates), workspace);
-  const auto key_at = [&](u32 i) { return i < counters.candidates ? __ldg(keys + i) : 0; };
+  const u64* keys = search.key_buffer(merges_for(counters.survivors), workspace);
+  const auto key_at = [&](u32 i) { return i < counters.survivors ? __ldg(keys + i) : 0; };
   const float threshold = __uint_as_float(counters.best_score) * settings.quality;
   const ExclusionMask mask = search.mask_in(workspace);
   const SpatialHash grid(settings.min_distance);
@@ -196,8 +201,7 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
     const bool is_accepted = suppress_in_chunk(chunk, grid, pixel, is_eligible);
     const gpu::PrefixScan<u32> accepted = gpu::block_prefix_sum<kChunkSize>(is_accepted ? 1 : 0);
     if (is_accepted && count + accepted.before < settings.max_corners) {
-      search.points[count + accepted.before] = {static_cast<float>(pixel.x),
-                                                static_cast<float>(pixel.y)};
+      search.points[count + accepted.before] = point_of(pixel);
       chunk.accepted[accepted.before] = pixel;
     }
     count = min(count + accepted.total, settings.max_corners);
@@ -208,13 +212,28 @@ __device__ __forceinline__ u32 select_from(const Search& search, const SearchCou
   return count;
 }
 
+// This is select_from() for survivors that are all known to be accepted.
+__device__ __forceinline__ u32 take_strongest(const Search& search, const SearchCounters& counters,
+                                              u32 max_corners, gpu::Workspace workspace) {
+  const u64* keys = search.key_buffer(merges_for(counters.survivors), workspace);
+  const u32 taken = min(counters.survivors, max_corners - counters.num_tracked);
+#pragma unroll 4
+  for (u32 i = threadIdx.x; i < taken; i += kChunkSize) {
+    search.points[counters.num_tracked + i] =
+        point_of(pixel_of(__ldg(keys + i), search.frame.rows.width));
+  }
+  return counters.num_tracked + taken;
+}
+
 __global__ void __launch_bounds__(kChunkSize)
-    select_greedily(const __grid_constant__ Searches frames, CornerSettings settings,
-                    gpu::Workspace workspace) {
+    select_greedily(gpu::DependentLaunch start, const __grid_constant__ Searches frames,
+                    CornerSettings settings, gpu::Workspace workspace) {
+  start.wait();
   const Search search = frames.locate(workspace, blockIdx.x).item;
   const SearchCounters counters = *workspace[search.counters];
-  const u32 count = counters.candidates > 0 ? select_from(search, counters, settings, workspace)
-                                            : counters.num_tracked;
+  const u32 count = counters.has_undecided != 0
+                        ? select_from(search, counters, settings, workspace)
+                        : take_strongest(search, counters, settings.max_corners, workspace);
   for (u32 i = count + threadIdx.x; i < settings.max_corners; i += kChunkSize) {
     search.points[i] = no_point();
   }
@@ -227,8 +246,8 @@ __global__ void __launch_bounds__(kChunkSize)
 
 void select_corners(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace select_kernel;
-  gpu::launch(select_greedily, gpu::user_stream_grid(params.frames.blocks, kChunkSize), stream,
-              params.frames, params.settings, workspace);
+  gpu::launch_dependent(select_greedily, gpu::user_stream_grid(params.frames.blocks, kChunkSize),
+                        stream, params.frames, params.settings, workspace);
 }
 
 }  // namespace pixrush::ops::features

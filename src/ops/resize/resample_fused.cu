@@ -224,10 +224,16 @@ constexpr u32 kResidentBlocks = gpu::clamp_blocks_per_sm(
         (kShape.threads() * (kChannels == 4 && kShape.registers < 168 ? 168 : kShape.registers)));
 
 // A block computes `block_rows` rows of one strip for each of its warps.
-template <FusedShape kShape, int kChannels, bool kIsSigned>
-__global__ void __launch_bounds__(32 * kShape.warps, kResidentBlocks<kShape, kChannels>)
+// nvcc cannot write the host's stub for a kernel whose template argument is a struct.
+template <int kIndex>
+constexpr FusedShape kShapeAt = kFusedShapes[kIndex];
+
+template <int kShapeIndex, int kChannels, bool kIsSigned>
+__global__ void __launch_bounds__(32 * kShapeAt<kShapeIndex>.warps,
+                                  kResidentBlocks<kShapeAt<kShapeIndex>, kChannels>)
     resample_strips(gpu::DependentLaunch start, const __grid_constant__ FusedLaunch launch,
                     gpu::Workspace workspace) {
+  constexpr FusedShape kShape = kShapeAt<kShapeIndex>;
   constexpr int kBlockThreads = gpu::kWarpSize * kShape.warps;
   constexpr int kBlockColumns = kTileOutputs * kShape.warps;
   const auto [job, block, repeat] = launch.jobs.locate_repeated(workspace, blockIdx.x);
@@ -318,7 +324,7 @@ using StripKernel = void (*)(gpu::DependentLaunch, FusedLaunch, gpu::Workspace);
 template <int kShape, int kChannels, bool kIsSigned>
 constexpr StripKernel kernel_for() {
   if constexpr (has_kernel(kShape, kChannels, kIsSigned)) {
-    return resample_strips<kFusedShapes[kShape], kChannels, kIsSigned>;
+    return resample_strips<kShape, kChannels, kIsSigned>;
   } else {
     return nullptr;
   }
