@@ -214,6 +214,23 @@ TEST_F(Pyramids, BlendsMatchOnBothEngines) {
   }
 }
 
+// The kernels have their own code for bytes, and these canvases have several tiles in each
+// direction.
+TEST_F(Pyramids, BlendsOfBytesOverManyTilesMatchOnBothEngines) {
+  for (int round = 0; round < 6 * thoroughness(); ++round) {
+    vary_schedule(round);
+    const int scale = round < 6 ? 1 : random_.between(1, 8);
+    BlendOptions options{
+        .canvas = Size{scale * random_.between(200, 500), scale * random_.between(60, 130)},
+        .bands = 1 + round % 6};
+    const int count = random_.among({3, 40});
+    const ImageList images = scatter(count, {scale * 600 / count + 40, scale * 70},
+                                     1 + (round + 2) % 4, DType::uint8, options);
+    EXPECT_TRUE(within(Samples(context_.blend(images, options)), blend_on_cpu(images, options)))
+        << round;
+  }
+}
+
 // These masks are nonzero in most squares, and have a few zeros at random places in the others.
 TEST_F(Pyramids, MasksWithSparseHolesMatchOnBothEngines) {
   for (int round = 0; round < 4 * thoroughness(); ++round) {

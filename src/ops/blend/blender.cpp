@@ -128,25 +128,28 @@ MaskedPolicy masked_policy_for(Coverage coverage) {
   return coverage == Coverage::mask ? MaskedPolicy::none : MaskedPolicy::all;
 }
 
+// `boxes` are those of the pass's coarse level.
 Strips strips_of(const std::vector<Box>& boxes, gpu::LaunchPlan& launches) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
-  constexpr size_t kMaxRows = 16;
-  constexpr size_t kWarpsPerMultiprocessor = 48;
-  const auto count = [](const Box& box, size_t rows) {
-    return divide_up<size_t>(box.width(), kStripWidth) * divide_up<size_t>(box.height(), rows);
-  };
+  const size_t kMaxRows = getenv("B_ROWS") ? atoi(getenv("B_ROWS")) : 24;
+  const size_t kWarpsPerMultiprocessor = getenv("B_WARPS") ? atoi(getenv("B_WARPS")) : 16;
   std::vector<u32> layers;
-  size_t single_rows = 0;
-  for (const Box& box : boxes) {
+  size_t pixels = 0;
+  for (const Box& coarse : boxes) {
+    const Box box = coarser_box(coarse);
     layers.push_back(layers.size());
-    single_rows += count(box, 1);
+    pixels += (box.width() + size_t{kHaloLanes}) * box.height();
   }
-  const size_t rows = std::clamp<size_t>(
-      divide_up(single_rows, kWarpsPerMultiprocessor * launches.multiprocessors()), 1, kMaxRows);
-  return {
-      launches.batch_params(
-          layers, [&](u32 layer) { return divide_up(count(boxes[layer], rows), kStripsPerBlock); }),
-      static_cast<int>(rows)};
+  Strips strips{};
+  strips.max_rows = static_cast<int>(std::clamp<size_t>(
+      divide_up(pixels, kWarpStrips * kWarpsPerMultiprocessor * launches.multiprocessors()), 1,
+      kMaxRows));
+  strips.layers = launches.batch_params(layers, [&](u32 layer) {
+    const Box box = coarser_box(boxes[layer]);
+    return divide_up((box.width() + size_t{kHaloLanes}) * strips.bands_in(box),
+                     kThreads / 32 * kWarpStrips);
+  });
+  return strips;
 }
 
 }  // namespace
@@ -223,7 +226,7 @@ void Blender::add_launches(Plan blend_plan, gpu::LaunchPlan& launches, float* ex
   };
   const auto blocks_of = [&](u32 layer) { return square_blocks(plan->boxes(0)[layer]); };
   const gpu::BatchParams<u32> marked = launches.batch_params(plan->marked_layers(), blocks_of);
-  for (int level = 0; level < plan->bands(); ++level) {
+  for (int level = 0; level < plan->bands(); level += 2) {
     launches.then([pass_of, level, marked, strips = strips_of(plan->boxes(level + 1), launches)](
                       gpu::Workspace workspace, Stream stream) {
       const Pass pass = pass_of(level, workspace);
@@ -233,9 +236,10 @@ void Blender::add_launches(Plan blend_plan, gpu::LaunchPlan& launches, float* ex
       reduce_layers(pass, strips, workspace, stream);
     });
   }
-  for (int level = plan->bands(); level >= 0; --level) {
-    launches.then([pass_of, level](gpu::Workspace workspace, Stream stream) {
-      merge_layers(pass_of(level, workspace), stream);
+  for (int level = plan->bands() / 2 * 2; level >= 0; level -= 2) {
+    launches.then([pass_of, level, multiprocessors = launches.multiprocessors()](
+                      gpu::Workspace workspace, Stream stream) {
+      merge_layers(pass_of(level, workspace), multiprocessors, stream);
     });
   }
 }

@@ -27,33 +27,10 @@ PIXRUSH_VECTORIZED void cover_weighted(const float* weights, int count,
   }
 }
 
-// Covers the pixels without kMaybeFringe. Returns whether any uncovered pixel is not background,
-// since background is never identical to another layer.
-PIXRUSH_VECTORIZED bool cover_non_fringe(const u8* __restrict marks, int count,
-                                         float* __restrict coverage) {
-  u32 any = 0;
+PIXRUSH_VECTORIZED void cover_valid(const u8* __restrict marks, int count,
+                                    float* __restrict coverage) {
   for (int i = 0; i < count; ++i) {
-    coverage[i] = zero_unless(marks[i] < kMaybeFringe, 1);
-    any |= u32{marks[i] >= kMaybeFringe} & u32{marks[i] != kMaybeFringe + kMaxProximity};
-  }
-  return any != 0;
-}
-
-// Covers each pixel, starting at `first`, where the other layer has weight and identical samples.
-PIXRUSH_VECTORIZED void cover_identical(PlanePointers current, int first, PlanePointers other,
-                                        int channels, int count) {
-  float* matches = other[channels + 1];
-  cover_weighted(other[channels], count, matches);
-  for (int c = 0; c < channels; ++c) {
-    PIXRUSH_IVDEP
-    for (int i = 0; i < count; ++i) {
-      matches[i] = zero_unless(current[c][first + i] == other[c][i], matches[i]);
-    }
-  }
-  float* coverage = current[channels + 1] + first;
-  PIXRUSH_IVDEP
-  for (int i = 0; i < count; ++i) {
-    coverage[i] = std::max(coverage[i], matches[i]);
+    coverage[i] = zero_unless(marks[i] < kInvalid, 1);
   }
 }
 
@@ -83,10 +60,8 @@ void read_image_row(const Pass& pass, u32 index, const Box& row, const PlanePoin
     cover_weighted(weights, count, coverage);
   } else if (!is_marked) {
     std::fill_n(coverage, count, 1.0F);
-  } else if (cover_non_fringe(marks.data(), count, coverage)) {
-    for_each_other_layer(pass, index, row, [&](const Box& part, const PlanePointers& other) {
-      cover_identical(planes, part.left - row.left, other, pass.channels, part.width());
-    });
+  } else {
+    cover_valid(marks.data(), count, coverage);
   }
   if (is_marked || pass.masked_policy == MaskedPolicy::none || is_floating(pass.dtype)) {
     // Read as a float, a magnitude is finite only if all samples of its pixel are.

@@ -16,11 +16,12 @@ namespace pixrush::ops::blend {
 
 constexpr int kSquareSide = 8;
 
-// Two bitmaps of a square. Each has one byte per row from the top, and one bit per pixel from the
+// The bitmaps of a square. Each has one byte per row from the top, and one bit per pixel from the
 // left.
-struct alignas(16) SquareBits {
+struct SquareBits {
   u64 masked;
   u64 background;
+  u64 identical;  // The masked pixels where another layer has weight and identical samples.
 };
 
 // The marks of a square: one word per row, and four bits per pixel from the left.
@@ -32,12 +33,12 @@ struct alignas(32) SquareMarks {
 // kMaxProximity on background, and falls by one per pixel of distance. The ringing of a Lanczos
 // filter ends within this distance.
 constexpr u32 kMaxProximity = 7;
-// A masked pixel with this bit is valid only if another layer has weight and identical samples
-// there. The exception lets an image that is blended with itself come back unchanged.
-constexpr u32 kMaybeFringe = 8;
+// A masked pixel near background gets this bit, unless it is identical in another layer. The
+// exception lets an image that is blended with itself come back unchanged.
+constexpr u32 kInvalid = 8;
 
 // The black around a tile may be too narrow to detect, as after a shift by part of a pixel. Masked
-// pixels therefore also get kMaybeFringe where all of them lie this close to their image's edge.
+// pixels therefore also get kInvalid where all of them lie this close to their image's edge.
 constexpr int kEdgePixels = 4;
 // A mark depends only on pixels within this distance.
 constexpr int kFringeRadius = 2 * kSquareSide + kEdgePixels;
@@ -100,7 +101,8 @@ PIXRUSH_HOST_DEVICE u32 spread_bits(u32 bits) {
 }
 
 // Adds the proximities to the marks of the central square of 3 x 3. The background is dilated by
-// one pixel at a time, and each step adds 1 to every pixel that the background covers.
+// one pixel at a time, and each step adds 1 to every pixel that the background covers. Each step
+// covers what the one before it did, so a bit of the sums is the parity of some of the steps.
 PIXRUSH_HOST_DEVICE void add_proximity(const u64 (&background)[3][3], SquareMarks& marks) {
   constexpr int kRows = 3 * kSquareSide;
   u32 rows[kRows];
@@ -110,15 +112,24 @@ PIXRUSH_HOST_DEVICE void add_proximity(const u64 (&background)[3][3], SquareMark
       rows[y] |= (background[y / kSquareSide][i] >> y % kSquareSide * 8 & 0xFF) << i * kSquareSide;
     }
   }
-  for (u32 step = 0; step < kMaxProximity; ++step) {
-    for (int y = 0; y < kSquareSide; ++y) {
-      marks.rows[y] += spread_bits(rows[kSquareSide + y] >> kSquareSide);
+  constexpr int kBits = 3;
+  u32 sums[kBits][kSquareSide] = {};
+  for (u32 proximity = kMaxProximity; proximity > 0; --proximity) {
+    for (int bit = 0; bit < kBits && proximity % (1U << bit) == 0; ++bit) {
+      for (int y = 0; y < kSquareSide; ++y) {
+        sums[bit][y] ^= rows[kSquareSide + y];
+      }
     }
     u32 above = rows[0];
     for (int y = 1; y < kRows - 1; ++y) {
       const u32 dilated = above | rows[y] | rows[y + 1];
       above = rows[y];
       rows[y] = dilated | dilated << 1 | dilated >> 1;
+    }
+  }
+  for (int bit = 0; bit < kBits; ++bit) {
+    for (int y = 0; y < kSquareSide; ++y) {
+      marks.rows[y] += spread_bits(sums[bit][y] >> kSquareSide) << bit;
     }
   }
 }
@@ -159,7 +170,7 @@ PIXRUSH_HOST_DEVICE void mark_square(const Pass& pass, const Layer& layer, int c
   if (center->masked != 0 &&
       (any_background != 0 || !has_masked_interior(pass, layer, column, row))) {
     for (int y = 0; y < kSquareSide; ++y) {
-      marks.rows[y] = kMaybeFringe * spread_bits(center->masked >> y * 8);
+      marks.rows[y] = kInvalid * spread_bits((center->masked & ~center->identical) >> y * 8);
     }
   }
   if (any_background != 0) {

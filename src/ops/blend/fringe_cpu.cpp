@@ -41,6 +41,22 @@ PIXRUSH_VECTORIZED void clear_unless_background(const RunMagnitudes& current, in
   }
 }
 
+// Sets each flag, starting at `first`, where the other layer has weight and identical samples.
+PIXRUSH_VECTORIZED void flag_identical(PlanePointers current, int first, PlanePointers other,
+                                       int channels, int count, u8* __restrict flags) {
+  float* matches = other[channels + 1];
+  std::copy_n(other[channels], count, matches);
+  for (int c = 0; c < channels; ++c) {
+    PIXRUSH_IVDEP
+    for (int i = 0; i < count; ++i) {
+      matches[i] = zero_unless(current[c][first + i] == other[c][i], matches[i]);
+    }
+  }
+  for (int i = 0; i < count; ++i) {
+    flags[first + i] |= static_cast<u8>(matches[i] > 0);
+  }
+}
+
 // Byte i, which is 0 or 1, becomes bit i.
 u64 pack_flags(const u8* flags) {
   u64 bytes = 0;
@@ -65,17 +81,21 @@ void add_run(const Pass& pass, u32 index, const Box& row, SquareBits* squares) {
     return;
   }
   RunOf<u8> background = masked;
+  RunOf<u8> identical{};
   read_colors(pass, layer, row, planes);
   const RunMagnitudes current(planes, pass.channels, row.width());
   for_each_other_layer(pass, index, row, [&](const Box& part, const PlanePointers& other) {
     clear_unless_background(current, part.left - row.left,
                             RunMagnitudes(other, pass.channels, part.width()), other[pass.channels],
                             part.width(), &background[skipped]);
+    flag_identical(planes, part.left - row.left, other, pass.channels, part.width(),
+                   &identical[skipped]);
   });
   const int shift = row.top % kSquareSide * 8;
   for (int x = 0; x < skipped + row.width(); x += kSquareSide, ++squares) {
     squares->masked |= pack_flags(&masked[x]) << shift;
     squares->background |= pack_flags(&background[x]) << shift;
+    squares->identical |= (pack_flags(&masked[x]) & pack_flags(&identical[x])) << shift;
   }
 }
 

@@ -1,4 +1,4 @@
-// One pass of Burt and Adelson's multi-band blend, between two adjacent levels: its parameters and
+// One pass of Burt and Adelson's multi-band blend, between adjacent levels: its parameters and
 // its arithmetic. Host and device code share this file.
 //
 // Levels lie on an unbounded plane, on which everything outside an image is empty. Pixel i of a
@@ -37,7 +37,7 @@ constexpr int kPatchHeight = 2;
 constexpr int kMaxChannels = 4;
 
 // The part of an image that is on the canvas. `pixels` and `mask` start at the box's top left.
-struct Layer {
+struct alignas(16) Layer {
   Box box;
   Rows pixels;
   Rows mask;  // `data` is null if every pixel has full weight.
@@ -47,27 +47,37 @@ struct Layer {
   // The kernels set this flag if the mask contains a 0. Otherwise they neither write nor read the
   // layer's marks.
   bool has_masked_pixels = false;
+  // Whether the pitches are at least 16 bytes and fit 32 bits, as the fastest loads need.
+  bool has_usual_pitches = false;
 };
 
 // One level of a layer or of the canvas, as floats in scratch memory. Each row holds its planes in
 // sequence: one for each channel and then, in a layer, the weight and the coverage.
-struct Planes {
+struct alignas(16) Planes {
   Box box;
   size_t first;
 };
 constexpr int kExtraPlanes = 2;
 
-// A grid over the canvas. Each cell lists the layers that intersect it, in ascending order.
+// A block of the merge kernel computes one tile. Tiles start at multiples of their size.
+constexpr int kTileWidth = 112;
+constexpr int kTileHeight = 28;
+
+// A grid over the canvas, whose cells consist of whole tiles. Each cell lists, in ascending order,
+// the layers that its pixels depend on, on their own level and on the next coarser one.
 struct CellGrid {
   const u32* starts;  // The start of each cell's list in `layers`, and then the end of the last.
   const u32* layers;
-  int top;
+  int first_tile_row;
   int cells_x;
-  int width_bits;
+  int width_bits;  // A cell has 2^width_bits x 2^height_bits tiles.
   int height_bits;
 
+  [[nodiscard]] PIXRUSH_HOST_DEVICE int at_tile(int column, int row) const {
+    return ((row - first_tile_row) >> height_bits) * cells_x + (column >> width_bits);
+  }
   [[nodiscard]] PIXRUSH_HOST_DEVICE int at(int x, int y) const {
-    return ((y - top) >> height_bits) * cells_x + (x >> width_bits);
+    return at_tile(x / kTileWidth, y / kTileHeight);
   }
 
   template <class Visit>
@@ -95,12 +105,13 @@ struct SquareBits;
 struct SquareMarks;
 
 // A reduce pass computes the coarse level of each layer. A merge pass computes the fine level of
-// the canvas.
+// the canvas. The kernels make two levels in a pass, and so also use the coarser level.
 struct Pass {
   const Layer* layers;
   float* memory;
   Level fine;
   Level coarse;
+  Level coarser;
   CellGrid cells;  // The grid of the fine level.
   Box area;        // The part of the canvas that a merge pass computes.
   // `squares` and `marks` are null unless the fine level is level 0 and fringes are detected.
@@ -111,6 +122,8 @@ struct Pass {
   int channels;
   float max_value;  // The upper limit of an integer result.
   MaskedPolicy masked_policy;
+  bool has_only_byte_masks;
+  int knob;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool has_images() const { return fine.layers == nullptr; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_coarsest() const { return coarse.layers == nullptr; }
@@ -178,8 +191,14 @@ PIXRUSH_HOST_DEVICE float reciprocal_or_zero(float coverage) {
 }
 
 // EXPAND: these functions compute fine pixels 2i and 2i + 1 from coarse pixels i, i + 1 and i + 2.
-PIXRUSH_HOST_DEVICE float expand_even(float a, float b) { return (a + b) * 0.5F; }
-PIXRUSH_HOST_DEVICE float expand_odd(float a, float b, float c) { return (a + c + 6 * b) * 0.125F; }
+constexpr float kEvenScale = 0.5F;
+constexpr float kOddScale = 0.125F;
+PIXRUSH_HOST_DEVICE float even_taps(float a, float b) { return a + b; }
+PIXRUSH_HOST_DEVICE float odd_taps(float a, float b, float c) { return a + c + 6 * b; }
+PIXRUSH_HOST_DEVICE float expand_even(float a, float b) { return even_taps(a, b) * kEvenScale; }
+PIXRUSH_HOST_DEVICE float expand_odd(float a, float b, float c) {
+  return odd_taps(a, b, c) * kOddScale;
+}
 
 // A running mean is exact while all its values are equal, whereas a sum and a division are not.
 PIXRUSH_HOST_DEVICE float update_mean(float mean, float value, float fraction) {
@@ -195,26 +214,40 @@ PIXRUSH_HOST_DEVICE Sample to_output_sample(float value, float max_value) {
   }
 }
 
-// In a reduce pass, a warp moves down a strip of one layer's coarse level. Lane 0 only supplies
-// values to lane 1, and every other lane computes two columns.
 constexpr u32 kThreads = 128;
-constexpr u32 kStripsPerBlock = kThreads / 32;
-constexpr int kStripWidth = 2 * 31;
+
+// Returns the coarse pixels that the box's patches are reduced into, which are also those that the
+// patches are expanded from.
+PIXRUSH_HOST_DEVICE Box coarser_box(const Box& fine) {
+  const auto round_to_patches = [](const Box& box) {
+    return Box{box.left & -kPatchWidth, box.top & -kPatchHeight,
+               (box.right + kPatchWidth - 1) & -kPatchWidth,
+               (box.bottom + kPatchHeight - 1) & -kPatchHeight};
+  };
+  const Box box = round_to_patches(fine);
+  return round_to_patches({box.left / 2, box.top / 2, box.right / 2 + 2, box.bottom / 2 + 2});
+}
+
+// In a reduce pass, a lane moves down a strip: one column of a band of a layer's coarser level.
+// The bands lie end to end in a layer's warps. Before each band, and at the start of each warp, a
+// few lanes only supply values to their neighbours.
+constexpr u32 kHaloLanes = 3;
+constexpr u32 kWarpStrips = 32 - kHaloLanes;
 
 struct Strips {
   gpu::BatchParams<u32> layers;
-  int rows;
-};
+  int max_rows;
 
-// In a merge pass, each thread computes one patch of the canvas.
-constexpr int kTileWidth = 32 * kPatchWidth;
-constexpr int kTileHeight = kThreads / 32 * kPatchHeight;
+  [[nodiscard]] PIXRUSH_HOST_DEVICE int bands_in(const Box& coarser) const {
+    return (coarser.height() + max_rows - 1) / max_rows;
+  }
+};
 
 // `layers` lists the layers that have masks, each with square_blocks() thread blocks.
 PIXRUSH_NEEDS_CUDA(void find_fringes(const Pass& pass, const gpu::BatchParams<u32>& layers,
                                      gpu::Workspace workspace, Stream stream));
 PIXRUSH_NEEDS_CUDA(void reduce_layers(const Pass& pass, const Strips& strips,
                                       gpu::Workspace workspace, Stream stream));
-PIXRUSH_NEEDS_CUDA(void merge_layers(const Pass& pass, Stream stream));
+PIXRUSH_NEEDS_CUDA(void merge_layers(const Pass& pass, int multiprocessors, Stream stream));
 
 }  // namespace pixrush::ops::blend

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "ops/blend/fringe.hpp"
@@ -17,22 +18,14 @@ constexpr size_t kSquareFloats = (sizeof(SquareMarks) + sizeof(SquareBits)) / si
 
 size_t area_of(const Box& box) { return static_cast<size_t>(box.width()) * box.height(); }
 
-Box round_to_patches(const Box& box) {
-  return {box.left / kPatchWidth * kPatchWidth, box.top / kPatchHeight * kPatchHeight,
-          round_up(box.right, kPatchWidth), round_up(box.bottom, kPatchHeight)};
-}
-
-// Returns the coarse pixels that the box's patches are reduced into, which are also those that the
-// patches are expanded from.
-Box coarser_box(const Box& fine) {
-  const Box box = round_to_patches(fine);
-  return round_to_patches({box.left / 2, box.top / 2, box.right / 2 + 2, box.bottom / 2 + 2});
-}
-
 Rows crop_rows(Rows rows, int top, int height) {
   rows.data = rows.data == nullptr ? nullptr : rows.row(top);
   rows.height = height;
   return rows;
+}
+
+bool has_usual_pitch(const Rows& rows) {
+  return rows.data == nullptr || (rows.pitch_bytes >= 16 && std::in_range<u32>(rows.pitch_bytes));
 }
 
 // Cells are about as large as the average layer, and there are at most a few cells per layer. So
@@ -46,15 +39,19 @@ CellGrid cells_for(const Box& canvas, const std::vector<Box>& boxes) {
     heights += box.height();
   }
   const size_t layers = std::max<size_t>(boxes.size(), 1);
-  const auto bits = [&](size_t sum, size_t min_side) {
-    return static_cast<int>(std::bit_width(std::max(sum / layers, min_side))) - 1;
+  const auto bits = [&](size_t sum, size_t tile_side) {
+    return static_cast<int>(std::bit_width(std::max<size_t>(sum / layers / tile_side, 1))) - 1;
   };
-  const auto count = [](int side, int side_bits) { return ((side - 1) >> side_bits) + 1; };
-  CellGrid cells{
-      nullptr, nullptr, canvas.top, 0, bits(widths, kPatchWidth), bits(heights, kPatchHeight)};
+  CellGrid cells{nullptr,
+                 nullptr,
+                 canvas.top / kTileHeight,
+                 0,
+                 bits(widths, kTileWidth),
+                 bits(heights, kTileHeight)};
   while (true) {
-    cells.cells_x = count(canvas.right, cells.width_bits);
-    const size_t cells_y = count(canvas.height(), cells.height_bits);
+    cells.cells_x = ((canvas.right - 1) / kTileWidth >> cells.width_bits) + 1;
+    const size_t cells_y =
+        (((canvas.bottom - 1) / kTileHeight - cells.first_tile_row) >> cells.height_bits) + 1;
     if (cells_y * cells.cells_x <= kCellsPerLayer * layers) {
       return cells;
     }
@@ -84,6 +81,7 @@ Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, in
       parts.push_back({box, crop_rows(layer.pixels, skipped, box.height()),
                        crop_rows(layer.mask, skipped, box.height()), layer.mask_dtype,
                        layer.mask_scale, squares_});
+      parts.back().has_usual_pitches = has_usual_pitch(layer.pixels) && has_usual_pitch(layer.mask);
       if (finds_fringes && layer.mask.data != nullptr) {
         marked_layers_.push_back(finest.boxes.size());
         squares_ += area_of(squares_of(box));
@@ -91,6 +89,8 @@ Plan::Plan(const Pass& settings, const std::vector<Layer>& layers, int bands, in
       finest.boxes.push_back(box);
     }
   }
+  settings_.has_only_byte_masks = std::ranges::all_of(
+      parts, [](const Layer& layer) { return layer.mask_dtype == DType::uint8; });
   add_table(parts);
   list_layers(finest);
   for (int level = 0; level < bands; ++level) {
@@ -135,9 +135,15 @@ void Plan::list_layers(LevelPlan& level) {
   const Box& canvas = level.canvas.box;
   level.cells = cells_for(canvas, level.boxes);
   std::vector<u32> starts(level.cells.at(canvas.right - 1, canvas.bottom - 1) + 2);
+  // A pixel depends on the coarse pixels up to two columns and rows after its own.
+  const auto reach_of = [&](const Box& fine) {
+    const Box box = coarser_box(fine);
+    return canvas.intersection(
+        {2 * (box.left - 2), 2 * (box.top - 2), 2 * box.right, 2 * box.bottom});
+  };
   size_t count = 0;
   for (const Box& box : level.boxes) {
-    level.cells.for_each(box, [&](int cell) {
+    level.cells.for_each(reach_of(box), [&](int cell) {
       ++starts[cell];
       ++count;
     });
@@ -149,7 +155,8 @@ void Plan::list_layers(LevelPlan& level) {
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<u32> entries(count);
   for (size_t layer = level.boxes.size(); layer-- > 0;) {
-    level.cells.for_each(level.boxes[layer], [&](int cell) { entries[--starts[cell]] = layer; });
+    level.cells.for_each(reach_of(level.boxes[layer]),
+                         [&](int cell) { entries[--starts[cell]] = layer; });
   }
   level.starts_offset = add_table(starts);
   level.entries_offset = add_table(entries);
@@ -179,8 +186,10 @@ Pass Plan::pass(int level, const u8* tables, float* memory) const {
   Pass result = settings_;
   result.layers = reinterpret_cast<const Layer*>(tables);
   result.memory = memory;
+  result.knob = getenv("B_NOPF") == nullptr;
   result.fine = level_at(level);
   result.coarse = level_at(level + 1);
+  result.coarser = level_at(level + 2);
   result.cells = fine.cells;
   result.cells.starts = reinterpret_cast<const u32*>(tables + fine.starts_offset);
   result.cells.layers = reinterpret_cast<const u32*>(tables + fine.entries_offset);

@@ -22,7 +22,7 @@ class Plan {
   [[nodiscard]] const std::vector<u8>& tables() const { return tables_; }
   [[nodiscard]] size_t floats() const { return floats_; }
 
-  // Returns the pass between `level` and the next coarser level. `tables` is the engine's copy of
+  // Returns the pass between `level` and the next coarser levels. `tables` is the engine's copy of
   // tables(), and `memory` holds floats() floats.
   [[nodiscard]] Pass pass(int level, const u8* tables, float* memory) const;
 

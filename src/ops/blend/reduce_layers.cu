@@ -1,206 +1,233 @@
 // The reduce pass. Each layer's next level is computed from its premultiplied colours, its weight
-// and its coverage.
+// and its coverage. That level is reduced once more while it is in the registers.
+#include "gpu/device/block.cuh"
+#include "gpu/device/dependent_launch.cuh"
 #include "ops/blend/sources.cuh"
 
 namespace pixrush::ops::blend {
 namespace reduce_layers_kernel {
 
-template <int kColors>
+// The colours times the coverage, followed by the weight and the coverage.
+template <int kColors, int kWidth>
 struct PremultipliedRow {
-  Quad<kColors> colors;  // The colours times the coverage.
-  Quad<1> weights;
-  Quad<1> coverage;
+  static constexpr int kWeight = kColors;
+  static constexpr int kCoverage = kColors + 1;
+
+  float of[kColors + kExtraPlanes][kWidth];
 };
 
-// Returns a bit for each of four pixels where another layer has weight and identical samples.
+// Returns the coverage of four pixels of an image, which is 0 unless they are valid content.
 template <class Source>
-__device__ __forceinline__ u32 identical_in_other_layer(const Pass& pass, u32 index, int x, int y,
-                                                        const Quad<Source::kColors>& colors) {
-  return match_other_layers<Source>(pass, index, x, y, [&](const auto& other, int pixel) {
-    bool is_same = true;
-#pragma unroll
-    for (int c = 0; c < Source::kColors; ++c) {
-      is_same = is_same && colors.of[c][pixel] == other.of[c][pixel];
-    }
-    return is_same;
-  });
-}
-
-// Returns a bit for each of four pixels that is valid image content.
-template <class Source>
-__device__ __forceinline__ u32 valid_bits(const Pass& pass, const Source& source, u32 index, int x,
-                                          int y, const PremultipliedRow<Source::kColors>& row,
-                                          u32 marks) {
-  if (pass.masked_policy == MaskedPolicy::none) {
-    return weighted_bits(row.weights);
-  }
-  const int before = clamp_to(source.box().left - x, kPatchWidth);
-  const u32 inside = (1U << min(source.box().right - x, kPatchWidth)) - (1U << before);
-  if (marks == 0) {
-    return inside;
-  }
-  u32 maybe_fringe = 0;
-  u32 background = 0;
-#pragma unroll
-  for (int i = 0; i < kPatchWidth; ++i) {
-    maybe_fringe |= (marks >> 4 * i & kMaybeFringe) != 0 ? 1U << i : 0;
-    background |= (marks >> 4 * i & kMaxProximity) == kMaxProximity ? 1U << i : 0;
-  }
-  // Background is never identical to another layer, so it needs no comparison.
-  const u32 same = maybe_fringe == background
-                       ? 0
-                       : identical_in_other_layer<Source>(pass, index, x, y, row.colors);
-  return inside & (~maybe_fringe | same);
-}
-
-template <class Source>
-__device__ __forceinline__ void zero_invalid(PremultipliedRow<Source::kColors>& row, u32 bits) {
-#pragma unroll
-  for (int i = 0; i < kPatchWidth; ++i) {
-    bool is_valid = (bits >> i & 1) != 0;
-    if constexpr (!Source::kAreFinite) {
-#pragma unroll
-      for (const auto& plane : row.colors.of) {
-        is_valid = is_valid && is_finite(plane[i]);
-      }
-      row.weights.of[0][i] = is_valid ? row.weights.of[0][i] : 0;
-    }
-    row.coverage.of[0][i] = is_valid ? 1 : 0;
-#pragma unroll
-    for (auto& plane : row.colors.of) {
-      plane[i] = is_valid ? plane[i] : 0;
-    }
-  }
-}
-
-template <class Source>
-__device__ __forceinline__ PremultipliedRow<Source::kColors> read_premultiplied(
-    const Pass& pass, const Source& source, u32 index, int x, int y) {
-  PremultipliedRow<Source::kColors> row{};
-  if (!source.box().intersects({x, y, x + kPatchWidth, y + 1})) {
-    return row;
-  }
-  const u32 marks = source.marks(pass, x, y);
-  row.weights = source.weights(pass, x, y);
-  row.colors = source.colors(pass, x, y);
-  if constexpr (Source::kAreImages) {
-    zero_invalid<Source>(row, valid_bits(pass, source, index, x, y, row, marks));
-    if (marks != 0) {
-      attenuate(row.weights.of[0], marks);
-      attenuate(row.coverage.of[0], marks);
-#pragma unroll
-      for (auto& plane : row.colors.of) {
-        attenuate(plane, marks);
-      }
-    }
-  } else {
-    row.coverage = source.coverage(pass, x, y);
+__device__ __forceinline__ Quad<1> coverage_of(const Pass& pass, const Source& source,
+                                               const typename Source::Fetched& row) {
+  Quad<1> coverage = Source::inside(row);
+  if constexpr (!Source::kAreFinite) {
 #pragma unroll
     for (int i = 0; i < kPatchWidth * Source::kColors; ++i) {
-      row.colors.of[i / kPatchWidth][i % kPatchWidth] *= row.coverage.of[0][i % kPatchWidth];
+      float& value = coverage.of[0][i % kPatchWidth];
+      value = zero_unless(is_finite(row.pixels.of[i / kPatchWidth][i % kPatchWidth]), value);
+    }
+  }
+  if (pass.masked_policy == MaskedPolicy::none) {
+    const Quad<1> weights = source.weights(row);
+#pragma unroll
+    for (int i = 0; i < kPatchWidth; ++i) {
+      coverage.of[0][i] = zero_unless(weights.of[0][i] > 0, coverage.of[0][i]);
+    }
+  } else if (row.marks != 0) {
+    attenuate(coverage.of[0], row.marks);
+#pragma unroll
+    for (int i = 0; i < kPatchWidth; ++i) {
+      coverage.of[0][i] = zero_unless((row.marks >> 4 * i & kInvalid) == 0, coverage.of[0][i]);
+    }
+  }
+  return coverage;
+}
+
+template <class Source>
+__device__ __forceinline__ PremultipliedRow<Source::kColors, kPatchWidth> premultiply(
+    const Pass& pass, const Source& source, const typename Source::Fetched& fetched) {
+  PremultipliedRow<Source::kColors, kPatchWidth> row;
+  Quad<1> weights;
+  Quad<1> coverage;
+  Quad<Source::kColors> colors;
+  if constexpr (Source::kAreImages) {
+    coverage = coverage_of(pass, source, fetched);
+    // An image's weight is attenuated as its coverage is.
+    weights = source.weights(fetched, coverage);
+    colors = Source::colors(fetched, coverage);
+  } else {
+    coverage = fetched.coverage;
+    weights = fetched.weights;
+    colors = fetched.colors;
+  }
+#pragma unroll
+  for (int i = 0; i < kPatchWidth; ++i) {
+    const float factor = coverage.of[0][i];
+    row.of[row.kWeight][i] = weights.of[0][i];
+    row.of[row.kCoverage][i] = factor;
+#pragma unroll
+    for (int c = 0; c < Source::kColors; ++c) {
+      row.of[c][i] = Source::kAreImages ? colors.of[c][i] : colors.of[c][i] * factor;
     }
   }
   return row;
 }
 
 __device__ __forceinline__ float from_left_lane(float value) {
-  const auto left = static_cast<int>((threadIdx.x - 1) % gpu::kWarpSize);
-  return __uint_as_float(__shfl_sync(gpu::kAllLanes, __float_as_uint(value), left));
+  return gpu::shuffle(value, threadIdx.x - 1);
 }
 
-// The binomial filter for a lane's two coarse columns of one plane. All lanes of the warp must call
-// add() together, once for each fine row.
-struct PlaneFilter {
-  float complete[2];  // After an odd fine row y, the sums of coarse row y / 2.
-  float next[2];
-  float after_next[2];
+// The binomial filter for a lane's kWidth coarse columns. All lanes of the warp must call add()
+// together, once for each fine row.
+template <int kColors, int kWidth>
+class LayerFilter {
+ public:
+  using Row = PremultipliedRow<kColors, kWidth>;
 
-  __device__ __forceinline__ void add(const float (&fine)[kPatchWidth], bool is_odd) {
-    const float filtered_x[2] = {
-        last_taps(from_left_lane(first_taps(fine[1], fine[2], fine[3])), fine[0], fine[1]),
-        last_taps(first_taps(from_left_lane(fine[3]), fine[0], fine[1]), fine[2], fine[3])};
+  template <bool kIsOdd>
+  __device__ __forceinline__ void add(const PremultipliedRow<kColors, 2 * kWidth>& row) {
 #pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      if (is_odd) {
-        complete[i] = next[i] + filtered_x[i];
-        next[i] = after_next[i] + 6 * filtered_x[i];
-        after_next[i] = filtered_x[i];
+    for (int plane = 0; plane < kColors + kExtraPlanes; ++plane) {
+      const float* fine = row.of[plane];
+      const float before = from_left_lane(fine[2 * kWidth - 1]);
+      const float own_taps = first_taps(before, fine[0], fine[1]);
+      if constexpr (kWidth == 2) {
+        const float left_taps = from_left_lane(first_taps(fine[1], fine[2], fine[3]));
+        add_column<kIsOdd>(plane, 0, last_taps(left_taps, fine[0], fine[1]));
+        add_column<kIsOdd>(plane, 1, last_taps(own_taps, fine[2], fine[3]));
       } else {
-        next[i] = plus_four_times(next[i], filtered_x[i]);
-        after_next[i] = plus_four_times(after_next[i], filtered_x[i]);
+        add_column<kIsOdd>(plane, 0, last_taps(from_left_lane(own_taps), fine[0], fine[1]));
       }
     }
   }
+
+  // After an odd fine row y, returns coarse row y / 2, whose colours are not premultiplied.
+  [[nodiscard]] __device__ __forceinline__ Row level() const {
+    Row row;
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      const float inverse = reciprocal_or_zero(complete_.of[Row::kCoverage][i]);
+#pragma unroll
+      for (int plane = 0; plane < kColors + kExtraPlanes; ++plane) {
+        row.of[plane][i] = complete_.of[plane][i] * (plane < kColors ? inverse : kLevelScale);
+      }
+    }
+    return row;
+  }
+
+ private:
+  template <bool kIsOdd>
+  __device__ __forceinline__ void add_column(int plane, int column, float filtered_x) {
+    float& next = next_.of[plane][column];
+    float& after_next = after_next_.of[plane][column];
+    if constexpr (kIsOdd) {
+      complete_.of[plane][column] = next + filtered_x;
+      next = after_next + 6 * filtered_x;
+      after_next = filtered_x;
+    } else {
+      next = plus_four_times(next, filtered_x);
+      after_next = plus_four_times(after_next, filtered_x);
+    }
+  }
+
+  Row complete_{};
+  Row next_{};
+  Row after_next_{};
 };
 
-template <int kColors>
-struct LayerFilter {
-  PlaneFilter colors[kColors];
-  PlaneFilter weights;
-  PlaneFilter coverage;
-
-  __device__ __forceinline__ void add(const PremultipliedRow<kColors>& row, int channels,
-                                      bool is_odd) {
+// Stores the colours, and the first `extra_planes` of the weight and the coverage.
+template <int kColors, int kWidth>
+__device__ __forceinline__ void store_row(const PremultipliedRow<kColors, kWidth>& row, float* at,
+                                          int width, int channels, int extra_planes) {
 #pragma unroll
-    for (int c = 0; c < kColors; ++c) {
-      if (c < channels) {
-        colors[c].add(row.colors.of[c], is_odd);
+  for (int plane = 0; plane < kColors + extra_planes; ++plane) {
+    if (plane < channels || plane >= kColors) {
+      float* to =
+          gpu::assume_global(at + (plane < kColors ? plane : plane - kColors + channels) * width);
+      if constexpr (kWidth == 2) {
+        *reinterpret_cast<float2*>(to) = {row.of[plane][0], row.of[plane][1]};
+      } else {
+        *to = row.of[plane][0];
       }
     }
-    weights.add(row.weights.of[0], is_odd);
-    coverage.add(row.coverage.of[0], is_odd);
   }
+}
 
-  __device__ __forceinline__ void store(float* at, int width, int channels) const {
-    const auto store_plane = [&](int plane, const PlaneFilter& sums, float left_scale,
-                                 float right_scale) {
-      *reinterpret_cast<float2*>(at + plane * width) = {sums.complete[0] * left_scale,
-                                                        sums.complete[1] * right_scale};
-    };
-    const float left_inverse = reciprocal_or_zero(coverage.complete[0]);
-    const float right_inverse = reciprocal_or_zero(coverage.complete[1]);
-#pragma unroll
-    for (int c = 0; c < kColors; ++c) {
-      if (c < channels) {
-        store_plane(c, colors[c], left_inverse, right_inverse);
-      }
-    }
-    store_plane(channels, weights, kLevelScale, kLevelScale);
-    store_plane(channels + 1, coverage, kLevelScale, kLevelScale);
-  }
+// A lane's column and rows of the coarser level.
+struct Strip {
+  int x;
+  int top;
+  int rows;  // This is the same in all lanes, and may reach past the layer.
+  bool is_stored;
 };
 
+__device__ __forceinline__ Strip strip_of(const Strips& strips, const Box& box, u32 block) {
+  const u32 lane = threadIdx.x % gpu::kWarpSize;
+  const u32 position =
+      (block * (kThreads / gpu::kWarpSize) + threadIdx.x / gpu::kWarpSize) * kWarpStrips + lane;
+  const u32 band_lanes = box.width() + kHaloLanes;
+  const int rows = divide_up(box.height(), strips.bands_in(box));
+  const u32 column = position % band_lanes;
+  return {box.left + static_cast<int>(column - kHaloLanes),
+          box.top + static_cast<int>(position / band_lanes) * rows, rows,
+          min(lane, column) >= kHaloLanes};
+}
+
+// The coarse level's coverage is not stored, since only the next reduction needs it.
 template <class Source>
-__global__ void __launch_bounds__(kThreads)
-    reduce_strips(const __grid_constant__ Pass pass, const __grid_constant__ Strips strips,
-                  gpu::Workspace workspace) {
-  constexpr int kRowsAhead = 3;
+__global__ void __launch_bounds__(kThreads,
+                                  gpu::clamp_blocks_per_sm(kThreads, Source::kColors > 3 ? 3 : 4))
+    reduce_strips(gpu::DependentLaunch start, const __grid_constant__ Pass pass,
+                  const __grid_constant__ Strips strips, gpu::Workspace workspace) {
+  constexpr int kColors = Source::kColors;
+  start.wait();
   const auto [index, block] = strips.layers.locate(workspace, blockIdx.x);
   const Planes coarse = pass.coarse.layers[index];
-  const u32 strip = block * kStripsPerBlock + threadIdx.x / gpu::kWarpSize;
-  const u32 strips_x = divide_up(coarse.box.width(), kStripWidth);
-  const int top = coarse.box.top + static_cast<int>(strip / strips_x) * strips.rows;
-  const int bottom = min(top + strips.rows, coarse.box.bottom);
-  if (top >= bottom) {
+  const bool has_coarser = pass.coarser.layers != nullptr;
+  const Planes coarser =
+      has_coarser ? pass.coarser.layers[index] : Planes{coarser_box(coarse.box), 0};
+  const Strip strip = strip_of(strips, coarser.box, block);
+  if (gpu::shuffle(strip.top, kHaloLanes) >= coarser.box.bottom) {
     return;
   }
-  const auto lane = static_cast<int>(threadIdx.x % gpu::kWarpSize);
-  const int x = coarse.box.left + static_cast<int>(strip % strips_x) * kStripWidth + 2 * (lane - 1);
-  const Source source(pass, index);
   const int channels = Source::channels(pass);
-  LayerFilter<Source::kColors> sums{};
+  const Source source(pass, pass.fine, index, kPatchWidth * strip.x);
+  LayerFilter<kColors, 2> first;
+  LayerFilter<kColors, 1> second;
+  // The first row of the strip depends on the fine rows from 4 top - 9 on.
+  constexpr int kHaloRows = 5;
+  typename Source::Fetched even{};
+  typename Source::Fetched odd = source.fetch(pass, 2 * (2 * strip.top - kHaloRows) + 1);
 #pragma unroll 1
-  for (int y = 2 * top - 3 - kRowsAhead; y < 2 * bottom; ++y) {
-    if (y + kRowsAhead < 2 * bottom) {
-      source.prefetch(pass, 2 * x, y + kRowsAhead);
+  for (int row = -kHaloRows; row < 2 * strip.rows; ++row) {
+    const int y = 2 * strip.top + row;
+    // Row -1 is outside every layer, so nothing is loaded after the strip's end.
+    const int next_y = row + 1 < 2 * strip.rows ? y + 1 : -1;
+    const auto even_row = premultiply(pass, source, even);
+    even = source.fetch(pass, 2 * next_y);
+    first.template add<false>(even_row);
+    const auto odd_row = premultiply(pass, source, odd);
+    odd = source.fetch(pass, 2 * next_y + 1);
+    first.template add<true>(odd_row);
+
+    PremultipliedRow<kColors, 2> level = first.level();
+    const bool is_stored = strip.is_stored && row >= 0;
+    if (is_stored && coarse.box.intersects({2 * strip.x, y, 2 * strip.x + 1, y + 1})) {
+      store_row(level, pass.in_layer(coarse, 2 * strip.x, y), coarse.box.width(), channels, 1);
     }
-    if (y < 2 * top - 3) {
+#pragma unroll
+    for (int i = 0; i < 2 * kColors; ++i) {
+      level.of[i / 2][i % 2] *= level.of[level.kCoverage][i % 2];
+    }
+    if ((row & 1) == 0) {
+      second.template add<false>(level);
       continue;
     }
-    const bool is_odd = (y & 1) != 0;
-    sums.add(read_premultiplied(pass, source, index, 2 * x, y), channels, is_odd);
-    if (is_odd && y > 2 * top && lane > 0 && x < coarse.box.right) {
-      sums.store(pass.in_layer(coarse, x, y / 2), coarse.box.width(), channels);
+    second.template add<true>(level);
+    if (is_stored && has_coarser && y / 2 < coarser.box.bottom) {
+      store_row(second.level(), pass.in_layer(coarser, strip.x, y / 2), coarser.box.width(),
+                channels, kExtraPlanes);
     }
   }
 }
@@ -211,9 +238,9 @@ void reduce_layers(const Pass& pass, const Strips& strips, gpu::Workspace worksp
                    Stream stream) {
   using namespace reduce_layers_kernel;
   with_source(pass, [&](auto source) {
-    gpu::launch(reduce_strips<typename decltype(source)::type>,
-                gpu::user_stream_grid(strips.layers.blocks, kThreads), stream, pass, strips,
-                workspace);
+    gpu::launch_dependent(reduce_strips<typename decltype(source)::type>,
+                          gpu::user_stream_grid(strips.layers.blocks, kThreads), stream, pass,
+                          strips, workspace);
   });
 }
 

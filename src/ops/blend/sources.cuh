@@ -1,156 +1,236 @@
-// How the kernels read and write a level: four pixels of a row at a time, starting at a multiple of
-// four.
+// How the kernels read and write a level. A source reads one layer's quads in one column.
 #pragma once
 
 #include "gpu/device/intrinsics.cuh"
 #include "ops/blend/fringe.hpp"
-#include "ops/words.cuh"
+#include "ops/blend/quads.cuh"
 
 namespace pixrush::ops::blend {
 
-template <int kPlanes>
-struct Quad {
-  float of[kPlanes][kPatchWidth];
-};
+// The source for the levels above 0. If kChannels is 0, it handles any channel count.
+template <int kChannels>
+struct FloatSource {
+  static constexpr int kColors = kChannels > 0 ? kChannels : kMaxChannels;
+  static constexpr bool kAreImages = false;
+  static constexpr bool kAreFinite = false;
+  using CoarseSource = FloatSource;
 
-template <class Visit>
-__device__ __forceinline__ void with_device_sample_type(DType dtype, const Visit& visit) {
-  if (dtype == DType::uint8) {
-    visit(u8{});
-  } else if (dtype == DType::uint16) {
-    visit(u16{});
-  } else if (dtype == DType::int16) {
-    visit(i16{});
-  } else if (dtype == DType::float16) {
-    visit(Half{});
-  } else {
-    visit(float{});
+  struct Fetched {
+    Quad<kColors> colors;
+    Quad<1> weights;
+    Quad<1> coverage;
+  };
+
+  Planes planes;
+  int x;
+
+  __device__ FloatSource(const Pass& /*pass*/, const Level& level, u32 index, int column)
+      : planes(level.layers[index]), x(column) {}
+  __device__ static int channels(const Pass& pass) {
+    return kChannels > 0 ? kChannels : pass.channels;
   }
-}
+  __device__ static const Box& box_of(const Pass& /*pass*/, const Level& level, u32 index) {
+    return level.layers[index].box;
+  }
 
-__device__ __forceinline__ bool is_in_range(int index, int count) {
-  return static_cast<u32>(index) < static_cast<u32>(count);
-}
-
-// Leaves the elements of `quad` that lie outside the row unchanged.
-template <class Sample, int kColors>
-__device__ __forceinline__ void load_samples(Quad<kColors>& quad, const Rows& rows, int channels,
-                                             int x, int y) {
-  const auto* row = rows.row<const Sample>(y);
+  // Starts the loads of four pixels, which are zeros outside the box. The compiler drops the loads
+  // of the planes that are not used.
+  [[nodiscard]] __device__ __forceinline__ Fetched fetch(const Pass& pass, int y) const {
+    Fetched row{};
+    if (planes.box.intersects({x, y, x + kPatchWidth, y + 1})) {
+      const float* at = pass.in_layer(planes, x, y);
+      const auto load = [&](float(&values)[kPatchWidth], int plane) {
+        const float4 loaded =
+            *gpu::assume_global(reinterpret_cast<const float4*>(at + plane * planes.box.width()));
+        memcpy(values, &loaded, sizeof loaded);
+      };
+      load(row.weights.of[0], channels(pass));
+      load(row.coverage.of[0], channels(pass) + 1);
 #pragma unroll
-  for (int i = 0; i < kPatchWidth * kColors; ++i) {
-    if (i % kColors < channels && is_in_range(x + i / kColors, rows.width)) {
-      quad.of[i % kColors][i / kColors] = to_float(row[(x + i / kColors) * channels + i % kColors]);
+      for (int c = 0; c < kColors; ++c) {
+        if (c < channels(pass)) {
+          load(row.colors.of[c], c);
+        }
+      }
+    }
+    return row;
+  }
+  [[nodiscard]] __device__ static Quad<1> weights(const Fetched& row) { return row.weights; }
+  [[nodiscard]] __device__ static Quad<kColors> colors(const Fetched& row) { return row.colors; }
+
+  __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
+                                               const Quad<kColors>& quad) {
+    float* at = pass.in_canvas(pass.fine, x, y);
+#pragma unroll
+    for (int c = 0; c < kColors; ++c) {
+      if (c < channels(pass)) {
+        store_plane(at + c * pass.fine.canvas.box.width(), quad.of[c]);
+      }
     }
   }
-}
+};
 
-// Returns whether the aligned words that hold four pixels all lie within their row.
-template <int kChannels>
-__device__ __forceinline__ bool can_load_words(const Rows& rows, int x, int y) {
-  const auto start = static_cast<u32>(reinterpret_cast<size_t>(rows.row(y))) + x * kChannels;
-  const int margin = start % 4 == 0 ? 0 : divide_up(3, kChannels);
-  return x >= margin && x + kPatchWidth + margin <= rows.width;
-}
+struct RowRange {
+  int first;
+  int count;
 
-// Each byte is placed in the mantissa of 2^23, which is four times as fast as a conversion.
-template <int kChannels>
-__device__ __forceinline__ void load_bytes(Quad<kChannels>& quad, const Rows& rows, int x, int y) {
-  const auto words = load_words<kChannels>(rows.row(y) + x * kChannels);
-#pragma unroll
-  for (int i = 0; i < kPatchWidth * kChannels; ++i) {
-    quad.of[i % kChannels][i / kChannels] =
-        __uint_as_float(__byte_perm(words.of[i / 4], 0x4B000000, 0x7440 + i % 4)) - 0x1p23F;
-  }
+  [[nodiscard]] __device__ bool contains(int y) const { return is_in_range(y - first, count); }
+};
+
+// Returns the rows of a layer in which the words around the quad at `x` lie within the images.
+// Only the first and the last pixels of an image lack such words.
+__device__ __forceinline__ RowRange padded_rows_of(const Layer& layer, int x) {
+  const int first = x < kPatchWidth ? 1 : 0;
+  const int end = layer.box.height() - (x + 2 * kPatchWidth > layer.box.width() ? 1 : 0);
+  return {first, layer.has_usual_pitches ? max(end - first, 0) : 0};
 }
 
 // The source for level 0. If kByteChannels is 0, it handles images of any type and channel count.
-template <int kByteChannels>
-struct ImageSource {
+// If kByteMasks, no layer has a mask of another type than uint8.
+template <int kByteChannels, bool kByteMasks>
+class ImageSource {
+ public:
   // The number of colour planes in a Quad, which may exceed channels().
   static constexpr int kColors = kByteChannels > 0 ? kByteChannels : kMaxChannels;
   static constexpr bool kAreImages = true;
   static constexpr bool kAreFinite = kByteChannels > 0;
+  using CoarseSource = FloatSource<kByteChannels>;
 
-  Layer layer;
+  struct Fetched {
+    std::conditional_t<kAreFinite, ByteQuad<kColors>, Quad<kColors>> pixels;
+    std::conditional_t<kByteMasks, ByteQuad<1>, Quad<1>> mask;
+    u32 inside;  // A byte for each pixel, which is 1 if that lies within the layer, and else 0.
+    u32 marks;
+  };
 
-  __device__ ImageSource(const Pass& pass, u32 index) : layer(pass.layers[index]) {}
+  // A column outside the layer reads the nearest pixels, and ignores them.
+  __device__ __forceinline__ ImageSource(const Pass& pass, const Level& /*level*/, u32 index, int x)
+      : layer_(gpu::assume_global(pass.layers + index)) {
+    const Layer layer = *layer_;
+    const auto bits = [](int pixels) { return 8 * clamp_to(pixels, kPatchWidth); };
+    inside_ = __funnelshift_lc(0, kOnes, bits(layer.box.left - x)) &
+              __funnelshift_rc(kOnes, 0, bits(x + kPatchWidth - layer.box.right));
+    x_ = max(min(x - layer.box.left, layer.box.width() - 1), 1 - kPatchWidth);
+    top_ = layer.box.top;
+    padded_rows_ = padded_rows_of(layer, x_);
+    mask_scale_ = layer.mask_scale;
+    pixels_ = {reinterpret_cast<size_t>(layer.pixels.data) + x_ * kColors,
+               static_cast<u32>(layer.pixels.pitch_bytes)};
+    mask_ = {reinterpret_cast<size_t>(layer.mask.data) + x_,
+             static_cast<u32>(layer.mask.pitch_bytes)};
+    if (pass.marks != nullptr && layer.has_masked_pixels && inside_ != 0) {
+      // A quad's marks are half a word.
+      marks_ = {
+          reinterpret_cast<size_t>(pass.marks + square_index(layer, x / u32{kSquareSide}, 0)) +
+              x / u32{kPatchWidth} % 2 * sizeof(u16),
+          static_cast<u32>(squares_of(layer.box).width() * sizeof(SquareMarks))};
+    }
+  }
   __device__ static int channels(const Pass& pass) {
     return kByteChannels > 0 ? kByteChannels : pass.channels;
   }
-  [[nodiscard]] __device__ const Box& box() const { return layer.box; }
+  __device__ static const Box& box_of(const Pass& pass, const Level& /*level*/, u32 index) {
+    return pass.layers[index].box;
+  }
 
-  // weights() and colors() return 0 outside the box.
-  [[nodiscard]] __device__ __forceinline__ Quad<1> weights(const Pass& /*pass*/, int x,
-                                                           int y) const {
-    Quad<1> quad{};
-    x -= layer.box.left;
-    y -= layer.box.top;
-    if (!is_in_range(y, layer.pixels.height)) {
-      return quad;
-    }
-    if (layer.mask.data == nullptr) {
-#pragma unroll
-      for (int i = 0; i < kPatchWidth; ++i) {
-        quad.of[0][i] = is_in_range(x + i, layer.pixels.width) ? 1 : 0;
+  // Starts the loads of the quad in any row of the canvas.
+  [[nodiscard]] __device__ __forceinline__ Fetched fetch(const Pass& pass, int canvas_y) const {
+    Fetched row{};
+    const int y = canvas_y - top_;
+    const bool has_mask = mask_.pitch_bytes != 0;
+    if (padded_rows_.contains(y)) {
+      if constexpr (kAreFinite) {
+        row.pixels.load(pixels_.at(y));
       }
-    } else if (layer.mask_dtype == DType::uint8 && can_load_words<1>(layer.mask, x, y)) {
-      load_bytes(quad, layer.mask, x, y);
-#pragma unroll
-      for (float& weight : quad.of[0]) {
-        weight *= layer.mask_scale;
+      if constexpr (kByteMasks) {
+        row.mask.words[0] = kOnes;
+        if (has_mask) {
+          row.mask.load(mask_.at(y));
+        }
+      }
+    } else if (inside_ != 0 && is_in_range(y, layer_->pixels.height)) {
+      if constexpr (kAreFinite) {
+        row.pixels.load_within_row(layer_->pixels, x_, y);
+      }
+      if constexpr (kByteMasks) {
+        row.mask.words[0] = kOnes;
+        if (layer_->mask.data != nullptr) {
+          row.mask.load_within_row(layer_->mask, x_, y);
+        }
       }
     } else {
-      with_device_sample_type(layer.mask_dtype, [&](auto sample) {
-        load_samples<decltype(sample)>(quad, layer.mask, 1, x, y);
-      });
+      return row;
+    }
+    row.inside = inside_;
+    if (marks_.pitch_bytes != 0) {
+      const auto line = static_cast<u32>(canvas_y);
+      row.marks = __ldg(gpu::global_at<const u16>(marks_.at(line / kSquareSide) +
+                                                  line % kSquareSide * sizeof(u32)));
+    }
+    if constexpr (!kAreFinite) {
+      load_any(row.pixels, layer_->pixels, pass.dtype, pass.channels, y);
+    }
+    if constexpr (!kByteMasks) {
+      row.mask = {{{1, 1, 1, 1}}};
+      if (layer_->mask.data != nullptr) {
+        load_any(row.mask, layer_->mask, layer_->mask_dtype, 1, y);
+      }
+    }
+    return row;
+  }
+
+  // Returns 1 for each pixel within the layer, and otherwise 0.
+  [[nodiscard]] __device__ __forceinline__ static Quad<1> inside(const Fetched& row) {
+    Quad<1> quad;
 #pragma unroll
-      for (float& weight : quad.of[0]) {
-        weight = weight_of(weight, layer.mask_scale);
+    for (int i = 0; i < kPatchWidth; ++i) {
+      quad.of[0][i] = scaled_byte(row.inside, i, 1);
+    }
+    return quad;
+  }
+
+  // Returns the weights times a power of two, or times 0. They are 0 outside the layer.
+  [[nodiscard]] __device__ __forceinline__ Quad<1> weights(const Fetched& row,
+                                                           const Quad<1>& factors = {
+                                                               {{1, 1, 1, 1}}}) const {
+    Quad<1> quad;
+#pragma unroll
+    for (int i = 0; i < kPatchWidth; ++i) {
+      if constexpr (kByteMasks) {
+        quad.of[0][i] =
+            scaled_byte(row.mask.word(0) & row.inside * 255, i, factors.of[0][i]) * mask_scale_;
+      } else {
+        quad.of[0][i] = zero_unless((row.inside >> 8 * i & 1) != 0,
+                                    weight_of(row.mask.of[0][i], mask_scale_) * factors.of[0][i]);
       }
     }
     return quad;
   }
 
-  [[nodiscard]] __device__ __forceinline__ Quad<kColors> colors(const Pass& pass, int x,
-                                                                int y) const {
-    Quad<kColors> quad{};
-    x -= layer.box.left;
-    y -= layer.box.top;
-    if (!is_in_range(y, layer.pixels.height)) {
-      return quad;
-    }
-    if constexpr (kByteChannels == 0) {
-      with_device_sample_type(pass.dtype, [&](auto sample) {
-        load_samples<decltype(sample)>(quad, layer.pixels, pass.channels, x, y);
-      });
-    } else if (can_load_words<kColors>(layer.pixels, x, y)) {
-      load_bytes(quad, layer.pixels, x, y);
-    } else {
-      load_samples<u8>(quad, layer.pixels, kColors, x, y);
+  // Returns the colours times a power of two, or times 0. Outside the box they are arbitrary.
+  [[nodiscard]] __device__ __forceinline__ static Quad<kColors> colors(const Fetched& row,
+                                                                       const Quad<1>& factors = {
+                                                                           {{1, 1, 1, 1}}}) {
+    Quad<kColors> quad;
+#pragma unroll
+    for (int i = 0; i < kPatchWidth * kColors; ++i) {
+      const float factor = factors.of[0][i / kColors];
+      float& color = quad.of[i % kColors][i / kColors];
+      if constexpr (kAreFinite) {
+        color = scaled_byte(row.pixels.word(i / 4), i % 4, factor);
+      } else {
+        color = zero_unless(factor > 0, row.pixels.of[i % kColors][i / kColors] * factor);
+      }
     }
     return quad;
   }
 
-  // Returns the marks of four pixels within the layer's squares. They are loaded as half a word,
-  // with no shift, so that the thread does not wait for them before it loads the weights.
-  [[nodiscard]] __device__ __forceinline__ u32 marks(const Pass& pass, u32 x, u32 y) const {
-    if (!layer.has_masked_pixels) {
-      return 0;
-    }
-    const SquareMarks& square = pass.marks[square_index(layer, x / kSquareSide, y / kSquareSide)];
-    return __ldg(reinterpret_cast<const u16*>(&square.rows[y % kSquareSide]) + x / kPatchWidth % 2);
-  }
-
-  // Without prefetching, the branches above allow a thread only one load in flight.
-  __device__ __forceinline__ void prefetch(const Pass& pass, int x, int y) const {
-    x -= layer.box.left;
-    y -= layer.box.top;
-    if (is_in_range(x, layer.pixels.width) && is_in_range(y, layer.pixels.height)) {
-      const size_t pixel_bytes = channels(pass) * (kByteChannels > 0 ? 1 : bytes_of(pass.dtype));
-      gpu::prefetch(layer.pixels.row(y) + x * pixel_bytes);
-      if (layer.mask.data != nullptr) {
-        gpu::prefetch(layer.mask.row(y) + x * bytes_of(layer.mask_dtype));
+  // Prefetches the quad's bytes in a row of the canvas into L2.
+  __device__ __forceinline__ void prefetch(int canvas_y) const {
+    if (const int y = canvas_y - top_; kAreFinite && padded_rows_.contains(y)) {
+      gpu::prefetch_l2(gpu::global_at<const u8>(pixels_.at(y)));
+      if (kByteMasks && mask_.pitch_bytes != 0) {
+        gpu::prefetch_l2(gpu::global_at<const u8>(mask_.at(y)));
       }
     }
   }
@@ -164,22 +244,36 @@ struct ImageSource {
       Words<kColors> words;
 #pragma unroll
       for (int i = 0; i < kColors; ++i) {
-        const auto byte = [&](int at) -> u32 {
-          return to_output_sample<u8>(quad.of[at % kColors][at / kColors], pass.max_value);
+        const auto sample = [&](int at) {
+          return fminf(quad.of[at % kColors][at / kColors], pass.max_value);
         };
-        words.of[i] = __byte_perm(__byte_perm(byte(4 * i), byte(4 * i + 1), 0x40),
-                                  __byte_perm(byte(4 * i + 2), byte(4 * i + 3), 0x40), 0x5410);
+        words.of[i] = gpu::round_to_bytes(sample(4 * i), sample(4 * i + 1), sample(4 * i + 2),
+                                          sample(4 * i + 3));
       }
-      store_words(pass.out.row(y) + x * kColors, words);
+      store_words(gpu::assume_global(pass.out.row(y) + x * kColors), words);
     } else {
       store_samples<u8>(pass, x, y, quad);
     }
   }
 
  private:
-  __device__ static size_t bytes_of(DType dtype) {
-    const size_t wide_bytes = dtype == DType::float32 ? 4 : 2;
-    return dtype == DType::uint8 ? 1 : wide_bytes;
+  static constexpr u32 kOnes = 0x01010101;
+
+  // A lane's address in row 0, and a pitch that is 0 if there are no such rows.
+  struct Column {
+    size_t address;
+    u32 pitch_bytes;
+
+    [[nodiscard]] __device__ size_t at(u32 row) const {
+      return address + size_t{row} * pitch_bytes;
+    }
+  };
+
+  template <int kPlanes>
+  __device__ __forceinline__ void load_any(Quad<kPlanes>& quad, const Rows& rows, DType dtype,
+                                           int count, int y) const {
+    with_device_sample_type(
+        dtype, [&](auto sample) { load_samples<decltype(sample)>(quad, rows, count, x_, y); });
   }
 
   template <class Sample>
@@ -194,98 +288,17 @@ struct ImageSource {
       }
     }
   }
+
+  const Layer* layer_;
+  Column pixels_;
+  Column mask_;
+  Column marks_{};
+  u32 inside_;
+  int x_;  // This counts from the layer's left edge.
+  int top_;
+  RowRange padded_rows_;
+  float mask_scale_;
 };
-
-// The source for the levels above 0.
-struct FloatSource {
-  static constexpr int kColors = kMaxChannels;
-  static constexpr bool kAreImages = false;
-
-  Planes planes;
-
-  __device__ FloatSource(const Pass& pass, u32 index) : planes(pass.fine.layers[index]) {}
-  __device__ static int channels(const Pass& pass) { return pass.channels; }
-  [[nodiscard]] __device__ const Box& box() const { return planes.box; }
-
-  // weights(), coverage() and colors() require a position inside the box.
-  [[nodiscard]] __device__ Quad<1> weights(const Pass& pass, int x, int y) const {
-    return load<1>(pass.in_layer(planes, x, y) + pass.channels * box().width(), 1);
-  }
-  [[nodiscard]] __device__ Quad<1> coverage(const Pass& pass, int x, int y) const {
-    return load<1>(pass.in_layer(planes, x, y) + (pass.channels + 1) * box().width(), 1);
-  }
-  [[nodiscard]] __device__ Quad<kColors> colors(const Pass& pass, int x, int y) const {
-    return load<kColors>(pass.in_layer(planes, x, y), pass.channels);
-  }
-
-  [[nodiscard]] __device__ static u32 marks(const Pass& /*pass*/, u32 /*x*/, u32 /*y*/) {
-    return 0;
-  }
-  __device__ void prefetch(const Pass& /*pass*/, int /*x*/, int /*y*/) const {}
-
-  __device__ __forceinline__ static void store(const Pass& pass, int x, int y,
-                                               const Quad<kColors>& quad) {
-    float* at = pass.in_canvas(pass.fine, x, y);
-#pragma unroll
-    for (int c = 0; c < kColors; ++c) {
-      if (c < pass.channels) {
-        const float* values = quad.of[c];
-        *reinterpret_cast<float4*>(at + c * pass.fine.canvas.box.width()) = {values[0], values[1],
-                                                                             values[2], values[3]};
-      }
-    }
-  }
-
- private:
-  template <int kPlanes>
-  [[nodiscard]] __device__ __forceinline__ Quad<kPlanes> load(const float* at, int count) const {
-    Quad<kPlanes> quad;
-#pragma unroll
-    for (int c = 0; c < kPlanes; ++c) {
-      const float4 values =
-          c < count ? __ldg(reinterpret_cast<const float4*>(at + c * box().width())) : float4{};
-      quad.of[c][0] = values.x;
-      quad.of[c][1] = values.y;
-      quad.of[c][2] = values.z;
-      quad.of[c][3] = values.w;
-    }
-    return quad;
-  }
-};
-
-// Returns a bit for each of four pixels that has weight.
-__device__ __forceinline__ u32 weighted_bits(const Quad<1>& weights) {
-  u32 bits = 0;
-#pragma unroll
-  for (int i = 0; i < kPatchWidth; ++i) {
-    bits |= weights.of[0][i] > 0 ? 1U << i : 0;
-  }
-  return bits;
-}
-
-// Returns a bit for each of four pixels where a layer other than `current` has weight, and
-// matches(colors, pixel) holds for that layer's colours.
-template <class Source, class Matches>
-__device__ __forceinline__ u32 match_other_layers(const Pass& pass, u32 current, int x, int y,
-                                                  const Matches& matches) {
-  const int cell = pass.cells.at(x, y);
-  u32 bits = 0;
-#pragma unroll 1
-  for (u32 entry = pass.cells.starts[cell]; entry < pass.cells.starts[cell + 1]; ++entry) {
-    const u32 index = pass.cells.layers[entry];
-    if (index == current || !pass.layers[index].box.intersects({x, y, x + kPatchWidth, y + 1})) {
-      continue;
-    }
-    const Source other(pass, index);
-    const Quad<1> weights = other.weights(pass, x, y);
-    const auto colors = other.colors(pass, x, y);
-#pragma unroll
-    for (int i = 0; i < kPatchWidth; ++i) {
-      bits |= weights.of[0][i] > 0 && matches(colors, i) ? 1U << i : 0;
-    }
-  }
-  return bits;
-}
 
 // Multiplies four values by the attenuation that their pixels' marks give.
 __device__ __forceinline__ void attenuate(float (&values)[kPatchWidth], u32 marks) {
@@ -298,23 +311,30 @@ __device__ __forceinline__ void attenuate(float (&values)[kPatchWidth], u32 mark
 // Returns visit(type_identity) for the source of the pass's images.
 template <class Visit>
 auto with_image_source(const Pass& pass, const Visit& visit) {
-  switch (pass.dtype == DType::uint8 ? pass.channels : 0) {
+  const int channels = pass.dtype == DType::uint8 ? pass.channels : 0;
+  switch (pass.has_only_byte_masks ? channels : 0) {
     case 1:
-      return visit(std::type_identity<ImageSource<1>>{});
+      return visit(std::type_identity<ImageSource<1, true>>{});
+    case 2:
+      return visit(std::type_identity<ImageSource<2, true>>{});
     case 3:
-      return visit(std::type_identity<ImageSource<3>>{});
+      return visit(std::type_identity<ImageSource<3, true>>{});
     case 4:
-      return visit(std::type_identity<ImageSource<4>>{});
+      return visit(std::type_identity<ImageSource<4, true>>{});
     default:
-      return visit(std::type_identity<ImageSource<0>>{});
+      return channels == 3 ? visit(std::type_identity<ImageSource<3, false>>{})
+                           : visit(std::type_identity<ImageSource<0, false>>{});
   }
 }
 
 // Returns visit(type_identity) for the source of the pass's fine level.
 template <class Visit>
 auto with_source(const Pass& pass, const Visit& visit) {
-  return pass.has_images() ? with_image_source(pass, visit)
-                           : visit(std::type_identity<FloatSource>{});
+  if (pass.has_images()) {
+    return with_image_source(pass, visit);
+  }
+  return pass.channels == 3 ? visit(std::type_identity<FloatSource<3>>{})
+                            : visit(std::type_identity<FloatSource<0>>{});
 }
 
 }  // namespace pixrush::ops::blend
