@@ -6,9 +6,11 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 
-# The command is in the module too, so that a wheel holds the kernels once.
+# The command is in the module too, so that a wheel holds the kernels once. The bindings are
+# optimised for speed, since they are a large part of a small call.
 function(add_core_module target library)
-  nanobind_add_module(${target} STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN pixrush ${native_sources})
+  nanobind_add_module(${target} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN pixrush
+                      ${native_sources})
   target_link_libraries(${target} PRIVATE pixrush_commands ${library})
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports}
                                         LINKER:--wrap=__gxx_personality_v0) # See exit_guard.cpp.

@@ -15,11 +15,19 @@ namespace pixrush {
 namespace detail {
 class OwnScratch;
 
-// Images of one shape that are evenly spaced, as in an array of N x height x width x channels.
+// Says that each image of a call is the first of `count` evenly spaced ones, as in an array of
+// N x height x width x channels. There is a stride for each input and for each output.
 struct Stack {
   std::size_t count = 1;
-  std::ptrdiff_t in_stride_bytes = 0;
-  std::ptrdiff_t out_stride_bytes = 0;
+  std::vector<std::ptrdiff_t> in_strides_bytes{};
+  std::vector<std::ptrdiff_t> out_strides_bytes{};
+
+  [[nodiscard]] std::ptrdiff_t in_stride_bytes(std::size_t index = 0) const {
+    return count > 1 ? in_strides_bytes.at(index) : 0;
+  }
+  [[nodiscard]] std::ptrdiff_t out_stride_bytes(std::size_t index = 0) const {
+    return count > 1 ? out_strides_bytes.at(index) : 0;
+  }
 };
 }  // namespace detail
 

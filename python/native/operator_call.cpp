@@ -212,11 +212,11 @@ void bind_operator_call(nb::module_& module) {
           any())
       .def(
           "start",
-          [](Call& call, nb::handle owner) {
-            call.start(owner);
+          [](Call& call, nb::handle owner, bool takes_stacks) {
+            call.start(owner, takes_stacks);
             return &call;
           },
-          nb::rv_policy::reference);
+          nb::arg("owner"), nb::arg("takes_stacks") = false, nb::rv_policy::reference);
 }
 
 }  // namespace pixrush::python

@@ -36,7 +36,7 @@ class OperatorCall {
   [[nodiscard]] bool has_pinned() const;
 
   // `owner` chooses the context.
-  void start(nb::handle owner, bool takes_stacks = false);
+  void start(nb::handle owner, bool takes_stacks);
   // Adds the images and `out`, and starts an operator that makes one image of each.
   void start_per_image(nb::handle owner, nb::handle images, nb::handle mode, bool takes_stacks);
   Run& run() { return run_.value(); }

@@ -15,20 +15,6 @@ void bind_per_image(nb::module_& module, const char* name, Function function) {
              (static_cast<void>(sizeof(Rest)), nb::arg())...);
 }
 
-// Binds an operator that takes one list of images and one struct of options.
-template <class Options>
-void bind_with_options(nb::module_& module, const char* name, bool takes_stacks,
-                       Batch (Context::*method)(const ImageList&, const Options&,
-                                                const RunOptions&)) {
-  bind_per_image<Keywords>(module, name,
-                           [=](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
-                               const Keywords& keywords) {
-                             call.start_per_image(owner, images, mode, takes_stacks);
-                             return call.invoke(method, call.run().images(),
-                                                read_options<Options>(keywords));
-                           });
-}
-
 // Python gives each kernel as a tuple of its members.
 template <class AnyKernel, class... Members>
 void bind_filter(nb::module_& module, const char* name,
@@ -65,23 +51,27 @@ void bind_filters(nb::module_& module) {
 void bind_pyramids(nb::module_& module) {
   bind_per_image(module, "pyr_down",
                  [](Call& call, nb::handle owner, nb::handle images, nb::handle mode) {
-                   call.start_per_image(owner, images, mode, false);
+                   call.start_per_image(owner, images, mode, true);
                    return call.invoke(&Context::pyr_down, call.run().images());
                  });
-  bind_with_options(module, "pyr_up", false, &Context::pyr_up);
+  bind_per_image<Keywords>(module, "pyr_up",
+                           [](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
+                              const Keywords& keywords) {
+                             const auto options = read_options<PyrUpOptions>(keywords);
+                             call.start_per_image(owner, images, mode, options.size.size() <= 1);
+                             return call.invoke(&Context::pyr_up, call.run().images(), options);
+                           });
   for (const auto& [name, method] : {std::pair("gaussian_pyramid", &Context::gaussian_pyramid),
                                      std::pair("laplacian_pyramid", &Context::laplacian_pyramid)}) {
-    module.def(name,
-               [build = method](Call& call, const ImageArgument& images, const Keywords& keywords) {
-                 return call.invoke(build, images.list(), read_options<PyramidOptions>(keywords));
-               });
+    module.def(name, [build = method](Call& call, const Keywords& keywords) {
+      return call.invoke(build, call.run().images(), read_options<PyramidOptions>(keywords));
+    });
   }
-  module.def("collapse", [](Call& call, const std::vector<const ImageArgument*>& levels,
-                            const Keywords& keywords) {
+  module.def("collapse", [](Call& call, size_t levels, const Keywords& keywords) {
     std::vector<ImageList> lists;
-    lists.reserve(levels.size());
-    for (const ImageArgument* level : levels) {
-      lists.push_back(level->list());
+    lists.reserve(levels);
+    while (lists.size() < levels) {
+      lists.push_back(call.run().images(lists.size()));
     }
     const auto options = read_options<CollapseOptions>(keywords);
     return call.wrap(call.run()([&](Context& context, const RunOptions& run_options) {
@@ -140,7 +130,13 @@ void bind_features(nb::module_& module) {
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  bind_with_options(module, "resize", true, &Context::resize);
+  bind_per_image<Keywords>(module, "resize",
+                           [](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
+                              const Keywords& keywords) {
+                             call.start_per_image(owner, images, mode, true);
+                             return call.invoke(&Context::resize, call.run().images(),
+                                                read_options<ResizeOptions>(keywords));
+                           });
   bind_per_image<std::string_view>(
       module, "convert_color",
       [](Call& call, nb::handle owner, nb::handle images, nb::handle mode, std::string_view to) {

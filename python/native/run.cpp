@@ -43,27 +43,29 @@ Run::Run(Context& context, RunOptions options, const Arguments& in, const Argume
   }
 }
 
-// Puts the stack and its first output into the options, if there is one.
+// Puts the stack and its first outputs into the options, if all arguments are stacks.
 bool Run::find_stack() {
-  const auto stride_on_gpu = [](const ImageArgument& images) {
-    return images.device().is_cuda() ? images.stack_stride_bytes() : std::nullopt;
+  detail::Stack stack{in_->images[0]->size()};
+  const auto add = [&](const Arguments& side, std::vector<ImageView>& firsts,
+                       std::vector<std::ptrdiff_t>& strides_bytes) {
+    for (const ImageArgument* images : side.images) {
+      const std::optional<std::ptrdiff_t> stride_bytes = images->stack_stride_bytes();
+      if (!stride_bytes || !images->device().is_cuda() || images->size() != stack.count) {
+        return false;
+      }
+      firsts.push_back(images->first_of_stack().at(0).view());
+      strides_bytes.push_back(*stride_bytes);
+    }
+    return true;
   };
-  const ImageArgument& in = *in_->images[0];
-  const ImageArgument* out = out_->images.empty() ? nullptr : out_->images[0];
-  const std::optional<std::ptrdiff_t> in_stride = stride_on_gpu(in);
-  const std::optional<std::ptrdiff_t> out_stride = out != nullptr ? stride_on_gpu(*out) : 0;
-  if (!in_stride || !out_stride) {
+  std::vector<ImageView> in;
+  std::vector<ImageView> out;
+  if (!add(*in_, in, stack.in_strides_bytes) || !add(*out_, out, stack.out_strides_bytes) ||
+      !pipeline::can_stack(options_, stack, in, out)) {
     return false;
   }
-  const detail::Stack stack{in.size(), *in_stride, *out_stride};
-  const ImageView* first_out = out != nullptr ? &out->first_of_stack().at(0).view() : nullptr;
-  if (!pipeline::can_stack(options_, stack, in.first_of_stack().at(0).view(), first_out)) {
-    return false;
-  }
-  options_.stack = stack;
-  if (first_out != nullptr) {
-    options_.out = {*first_out};
-  }
+  options_.stack = std::move(stack);
+  options_.out = std::move(out);
   return true;
 }
 
@@ -88,15 +90,15 @@ void Run::record_end() {
 }
 
 ImageEntries Run::wrap(Batch batch) {
-  const ImageArgument* out =
-      out_->images.empty() ? nullptr : out_->images.at(num_batches_wrapped_++);
+  const size_t output = num_batches_wrapped_++;
+  const ImageArgument* out = out_->images.empty() ? nullptr : out_->images.at(output);
   std::shared_ptr<Memory> memory;
   for (size_t i = 0; out == nullptr && !memory && i < batch.size(); ++i) {
     memory = batch.ok(i) ? result_memory(batch[i]) : nullptr;
   }
   const size_t count = options_.stack.count;
   const std::ptrdiff_t stride_bytes =
-      count > 1 ? pipeline::result_stride_bytes(options_, batch[0]) : 0;
+      count > 1 ? pipeline::result_stride_bytes(options_, output, batch[0]) : 0;
   ImageEntries entries(std::move(batch), out, std::move(memory));
   if (count > 1) {
     entries.set_stack(count, stride_bytes);

@@ -13,14 +13,15 @@ class Run {
     std::vector<const TensorArgument*> tensors;
   };
 
-  // If the operator `takes_stacks`, it makes one image of each image of its only input. The
+  // If the operator `takes_stacks`, it treats all images of each argument alike. The
   // arguments must outlive the run.
   Run(Context& context, RunOptions options, const Arguments& in, const Arguments& out,
       bool takes_stacks);
 
-  // Returns the images that the operator gets for its first input.
-  [[nodiscard]] const ImageList& images() const {
-    return options_.stack.count > 1 ? in_->images[0]->first_of_stack() : in_->images[0]->list();
+  // Returns the images that the operator gets for an input.
+  [[nodiscard]] const ImageList& images(size_t input = 0) const {
+    const ImageArgument& argument = *in_->images.at(input);
+    return options_.stack.count > 1 ? argument.first_of_stack() : argument.list();
   }
 
   // Returns work(context, options), which runs without the GIL. Ctrl-C raises.

@@ -144,7 +144,7 @@ class Pyramids(Operators):
             count = len(outputs)
             for level in outputs:
                 call.add_output(level, native.count, native.single)
-        return native_call(call.start(self), native, {"levels": count})
+        return native_call(call.start(self, takes_stacks=True), {"levels": count})
 
     def collapse(
         self,
@@ -171,7 +171,7 @@ class Pyramids(Operators):
         if not natives:
             raise invalid_argument("there are no levels to collapse")
         call.add_output(call.out, natives[0].count, natives[0].single)
-        return _core.collapse(call.start(self), natives, {"dtype": dtype})
+        return _core.collapse(call.start(self, takes_stacks=True), len(natives), {"dtype": dtype})
 
     def blend(
         self,

@@ -5,6 +5,7 @@
 #include "ops/blend/blender.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "pipeline/operate/operation.hpp"
+#include "pipeline/operate/stacks.hpp"
 
 namespace pixrush {
 namespace ops::pyramid {
@@ -18,9 +19,8 @@ Image::Facts level_facts(const Image& image, size_t index, int level, PyramidOp 
   return facts;
 }
 
-Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp op,
-              const PyramidOptions& options, const RunOptions& run) {
-  const int levels = count_levels(images, options.levels);
+Pyramid build_levels(const Runtime& runtime, const ImageList& images, PyramidOp op, int levels,
+                     const RunOptions& run) {
   pipeline::Operation operation(runtime, run);
   operation.read(images);
   for (int level = 0; level < levels; ++level) {
@@ -42,6 +42,58 @@ Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp op,
   return pyramid;
 }
 
+Pyramid build(const Runtime& runtime, const ImageList& images, PyramidOp op,
+              const PyramidOptions& options, const RunOptions& run) {
+  const int levels = count_levels(images, options.levels);
+  return pipeline::map_stacks(runtime, {&images, 1}, levels, run,
+                              [&](std::span<const ImageList> lists, const RunOptions& with) {
+                                return build_levels(runtime, lists[0], op, levels, with);
+                              });
+}
+
+Batch reduce_images(const Runtime& runtime, const ImageList& images, const RunOptions& run) {
+  return pipeline::map_images(
+      runtime, images, run,
+      [](const Image& image, size_t index) {
+        return level_facts(image, index, 1, PyramidOp::down);
+      },
+      PyramidOperator(PyramidOp::down, images.size()),
+      [](const ImageView& image, size_t /*index*/) { return step_work(image, false); });
+}
+
+Batch expand_images(const Runtime& runtime, const std::vector<Size>& sizes, const ImageList& images,
+                    const RunOptions& run) {
+  return pipeline::map_images(
+      runtime, images, run,
+      [&](const Image& image, size_t index) {
+        const Size size = expanded_size(
+            image, index,
+            sizes.empty() ? std::nullopt : std::optional(entry_for_image(sizes, index)));
+        return pipeline::resized(image, size.width, size.height);
+      },
+      PyramidOperator(PyramidOp::up, images.size()),
+      [](const ImageView& image, size_t /*index*/) { return step_work(image, true); });
+}
+
+Batch collapse_levels(const Runtime& runtime, std::span<const ImageList> levels,
+                      const CollapseOptions& options, const RunOptions& run) {
+  pipeline::Operation operation(runtime, run);
+  for (size_t level = 0; level < levels.size(); ++level) {
+    operation.read(levels[level], "level " + std::to_string(level) + " of image");
+  }
+  const ImageList& first = levels[0];
+  for (size_t i = 0; i < first.size(); ++i) {
+    first.ok(i)
+        ? operation.write(pipeline::retyped(first.at(i), collapsed_type(levels, i, options.dtype)))
+        : operation.write_no_image();
+  }
+  const auto describe = [&](const ImageView& image, size_t /*index*/) {
+    return collapse_work(image, static_cast<int>(levels.size()));
+  };
+  return {operation.run(PyramidOperator(PyramidOp::collapse, first.size()), describe).images,
+          first.errors()};
+}
+
 }  // namespace
 }  // namespace ops::pyramid
 
@@ -51,29 +103,17 @@ std::string_view to_string(Coverage coverage) {
 
 Batch Context::pyr_down(const ImageList& images, const RunOptions& run) {
   using namespace ops::pyramid;
-  return pipeline::map_images(
-      state().runtime, images, run,
-      [](const Image& image, size_t index) {
-        return level_facts(image, index, 1, PyramidOp::down);
-      },
-      PyramidOperator(PyramidOp::down, images.size()),
-      [](const ImageView& image, size_t /*index*/) { return step_work(image, false); });
+  return pipeline::map_stacks(state().runtime, images, run,
+                              std::bind_front(reduce_images, std::cref(state().runtime)));
 }
 
 Batch Context::pyr_up(const ImageList& images, const PyrUpOptions& options, const RunOptions& run) {
   using namespace ops::pyramid;
   const std::vector<Size>& sizes = options.size;
   check_none_one_or_each("sizes", sizes.size(), images.size());
-  return pipeline::map_images(
-      state().runtime, images, run,
-      [&](const Image& image, size_t index) {
-        const Size size = expanded_size(
-            image, index,
-            sizes.empty() ? std::nullopt : std::optional(entry_for_image(sizes, index)));
-        return pipeline::resized(image, size.width, size.height);
-      },
-      PyramidOperator(PyramidOp::up, images.size()),
-      [](const ImageView& image, size_t /*index*/) { return step_work(image, true); });
+  const auto expand = std::bind_front(expand_images, std::cref(state().runtime), std::cref(sizes));
+  return sizes.size() > 1 ? expand(images, run)
+                          : pipeline::map_stacks(state().runtime, images, run, expand);
 }
 
 Pyramid Context::gaussian_pyramid(const ImageList& images, const PyramidOptions& options,
@@ -92,21 +132,10 @@ Batch Context::collapse(const std::vector<ImageList>& levels, const CollapseOpti
                         const RunOptions& run) {
   using namespace ops::pyramid;
   check_level_counts(levels);
-  pipeline::Operation operation(state().runtime, run);
-  for (size_t level = 0; level < levels.size(); ++level) {
-    operation.read(levels[level], "level " + std::to_string(level) + " of image");
-  }
-  const ImageList& first = levels[0];
-  for (size_t i = 0; i < first.size(); ++i) {
-    first.ok(i)
-        ? operation.write(pipeline::retyped(first.at(i), collapsed_type(levels, i, options.dtype)))
-        : operation.write_no_image();
-  }
-  const auto describe = [&](const ImageView& image, size_t /*index*/) {
-    return collapse_work(image, static_cast<int>(levels.size()));
+  const auto collapse_all = [&](std::span<const ImageList> lists, const RunOptions& with) {
+    return std::vector{collapse_levels(state().runtime, lists, options, with)};
   };
-  return {operation.run(PyramidOperator(PyramidOp::collapse, first.size()), describe).images,
-          first.errors()};
+  return std::move(pipeline::map_stacks(state().runtime, levels, 1, run, collapse_all)[0]);
 }
 
 Image Context::blend(const ImageList& images, const BlendOptions& options, const RunOptions& run) {

@@ -11,13 +11,17 @@
 
 namespace pixrush {
 
+// Returns getpid() without its system call, which each call of an operator would make several
+// times.
+pid_t current_process_id();
+
 // Remembers the process in which this object was made.
 class Process {
  public:
-  [[nodiscard]] bool is_current() const { return id_ == getpid(); }
+  [[nodiscard]] bool is_current() const { return id_ == current_process_id(); }
 
  private:
-  pid_t id_ = getpid();
+  pid_t id_ = current_process_id();
 };
 
 // Takes ownership of an object and never runs its destructor.

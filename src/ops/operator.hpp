@@ -24,8 +24,8 @@ struct Operands {
   std::span<const ImageView> out;
   std::span<const ImageView> in_tensors;
   std::span<const ImageView> out_tensors;
-  // With a count above 1, the one input and the one output are the first images of stacks. Only
-  // plan() gets those, and only from a call that is made through pipeline::map_stacks().
+  // With a count above 1, each input and output is the first image of a stack. Only plan() gets
+  // those, and only from a call that is made through pipeline::map_stacks().
   Stack stack{};
 };
 

@@ -114,14 +114,14 @@ void check_output_shape(const ImageView& image, const ImageView& out) {
   }
 }
 
-size_t pack(std::span<ImageView* const> views, u8* memory) {
+size_t pack(std::span<ImageView* const> views, u8* memory, size_t repeats) {
   constexpr size_t kAlignment = 256;
   const bool is_tensor = std::ranges::all_of(
       views, [&](const ImageView* view) { return same_shape(*view, *views.front()); });
   size_t bytes = 0;
   for (ImageView* view : views) {
     const size_t offset = is_tensor ? bytes : round_up(bytes, kAlignment);
-    bytes = offset + view->packed_bytes();
+    bytes = offset + view->packed_bytes() * repeats;
     if (memory != nullptr) {
       *view = packed_at(memory + offset, *view);
     }

@@ -56,7 +56,8 @@ void check_output_shape(const ImageView& image, const ImageView& out);
 
 // Lays out some views with packed rows in one buffer, and returns its size. The views have no gaps
 // between them if all have one shape, and are aligned otherwise. Without `memory`, no view changes.
-size_t pack(std::span<ImageView* const> views, u8* memory = nullptr);
+// Each view is followed by room for `repeats` - 1 more like it.
+size_t pack(std::span<ImageView* const> views, u8* memory = nullptr, size_t repeats = 1);
 
 // Packs the views in a new allocation.
 std::shared_ptr<detail::Storage> place_together(const std::shared_ptr<gpu::Resources>& resources,

@@ -335,6 +335,9 @@ void synchronize_event(EventHandle event) {
   std::ranges::for_each(event->positions, &QueuePosition::reach);
 }
 
+// The emulated GPU works only while it is waited for, so polling would never end.
+void nap_until_event(EventHandle event) { synchronize_event(event); }
+
 void copy(std::span<const Copy> copies, Stream stream) {
   emulator::enqueue(stream, [list = std::vector(copies.begin(), copies.end())] {
     ++emulator::counters().transfers;

@@ -38,6 +38,51 @@ TEST_F(Stacks, FiltersTreatEachImageAsIfItWereAlone) {
   }
 }
 
+TEST_F(Stacks, PyramidsTreatEachImageAsIfItWereAlone) {
+  for (int round = 0; round < 8 * thoroughness(); ++round) {
+    const DType dtype = random_.among({DType::uint8, DType::uint8, DType::uint16});
+    const int width = random_.between(1, 70);
+    const std::vector<Samples> images = pictures(3, width, random_.between(1, 20), dtype);
+    const ArrayOnGpu in(images, {round % 4 == 0, random_.among({0, 1}), random_.among({0, 1})});
+    const Pyramid gaussian = context_.gaussian_pyramid(in.views(), {.levels = 3});
+    const Pyramid laplacian = context_.laplacian_pyramid(in.views(), {.levels = 3});
+    const Batch collapsed =
+        context_.collapse({laplacian.begin(), laplacian.end()}, {.dtype = dtype});
+    const Batch halved = context_.pyr_down(in.views());
+    const Batch doubled = context_.pyr_up(in.views());
+    const RunOptions on_cpu{.engine = Engine::cpu};
+    for (size_t i = 0; i < images.size(); ++i) {
+      const ImageView image = images[i].view();
+      const Pyramid alone = context_.gaussian_pyramid(image, {.levels = 3}, on_cpu);
+      const Pyramid differences = context_.laplacian_pyramid(image, {.levels = 3}, on_cpu);
+      for (size_t level = 0; level < alone.size(); ++level) {
+        ASSERT_TRUE(within(Samples(gaussian[level][i]), Samples(alone[level][0]))) << round;
+        ASSERT_TRUE(within(Samples(laplacian[level][i]), Samples(differences[level][0]))) << round;
+      }
+      ASSERT_TRUE(within(Samples(collapsed[i]), images[i])) << round;
+      ASSERT_TRUE(within(Samples(halved[i]), Samples(alone[1][0]))) << round;
+      ASSERT_TRUE(within(Samples(doubled[i]), Samples(context_.pyr_up(image, {}, on_cpu)[0])))
+          << round;
+    }
+  }
+}
+
+TEST_F(Stacks, EachLevelMayHaveAnOutputWithItsOwnStrides) {
+  const std::vector<Samples> images = pictures(3, 30, 12);
+  const ArrayOnGpu in(images, {});
+  const ArrayOnGpu whole(pictures(3, 30, 12), {true, 1, 0});
+  const ArrayOnGpu half(pictures(3, 15, 6), {false, 2, 1});
+  std::vector<ImageView> out = whole.views();
+  out.insert(out.end(), half.views().begin(), half.views().end());
+  context_.gaussian_pyramid(in.views(), {.levels = 2}, {.out = out});
+  for (size_t i = 0; i < images.size(); ++i) {
+    EXPECT_TRUE(within(whole.content()[i], images[i])) << i;
+    EXPECT_TRUE(within(half.content()[i],
+                       Samples(context_.pyr_down(images[i].view(), {.engine = Engine::cpu})[0])))
+        << i;
+  }
+}
+
 TEST_F(Stacks, EachImageKeepsItsOwnKernel) {
   EXPECT_TRUE(engines_agree(
       random_, pictures(2, 20, 9), Mode::rgb, [&](const ImageList& list, const RunOptions& run) {

@@ -60,6 +60,9 @@ def test_an_array_on_the_gpu_gives_what_its_images_give_alone(gpu, picked):
         lambda images, **out: px.convert_color(images, "gray", **out),
         lambda images, **out: px.resize(images, width=7, height=12, **out),
         lambda images, **out: px.gaussian_blur(images, 1.4, **out),
+        px.pyr_down,
+        px.pyr_up,
+        lambda images, **out: px.collapse(px.laplacian_pyramid(images, 3), **out),
     ):
         expected = call(pixels[picked]).numpy()
         result = call(array)

@@ -132,6 +132,12 @@ __device__ __forceinline__ u32 round_to_bytes(float a, float b, float c, float d
 #endif
 }
 
+// The values must be finite, and must fit an int.
+__device__ __forceinline__ u32 truncate_to_bytes(float a, float b, float c, float d) {
+  return pack_saturated(static_cast<int>(a), static_cast<int>(b), static_cast<int>(c),
+                        static_cast<int>(d));
+}
+
 template <class Sum>
 __device__ __forceinline__ Sum dot_bytes(u32 a, u32 b, Sum sum) {
 #ifdef __CUDA_ARCH__

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/polling.hpp"
 #include "core/process.hpp"
 #include "core/shared_library.hpp"
 #include "gpu/driver/devices.hpp"
@@ -211,7 +213,14 @@ int current_device() {
 ThreadState enter_device(int device) {
   CUcontext before = nullptr;
   functions().get_context(&before);
-  check(cudaSetDevice(device), "select the GPU");
+  // A call enters its GPU several times, and most threads are on that GPU already.
+  static std::array<std::atomic<CUcontext>, kMaxGpus> primaries;
+  if (before == nullptr || before != primaries.at(device)) {
+    check(cudaSetDevice(device), "select the GPU");
+    CUcontext primary = nullptr;
+    functions().get_context(&primary);
+    primaries.at(device) = primary;
+  }
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   check(cudaThreadExchangeStreamCaptureMode(&mode), "set the thread's capture mode");
   static std::array<std::once_flag, kMaxGpus> loaded;
@@ -222,7 +231,11 @@ ThreadState enter_device(int device) {
 void leave_device(ThreadState before) noexcept {
   auto mode = static_cast<cudaStreamCaptureMode>(before.capture_mode);
   cudaThreadExchangeStreamCaptureMode(&mode);
-  functions().set_context(static_cast<CUcontext>(before.context));
+  CUcontext current = nullptr;
+  functions().get_context(&current);
+  if (current != before.context) {
+    functions().set_context(static_cast<CUcontext>(before.context));
+  }
 }
 
 void synchronize_device() { check(cudaDeviceSynchronize(), "wait for the GPU"); }
@@ -341,6 +354,11 @@ bool event_done(EventHandle event) {
   }
   check(status, "ask about an event");
   return true;
+}
+
+void nap_until_event(EventHandle event) {
+  while (!poll_briefly([event] { return event_done(event); })) {
+  }
 }
 
 void synchronize_event(EventHandle event) {

@@ -110,6 +110,8 @@ PIXRUSH_NEEDS_CUDA(void record_event(EventHandle event, Stream stream));
 PIXRUSH_NEEDS_CUDA(void record_device_event(EventHandle event));
 PIXRUSH_NEEDS_CUDA(bool event_done(EventHandle event));
 PIXRUSH_NEEDS_CUDA(void synchronize_event(EventHandle event));
+// Waits without holding a core, also for an event that does not wake the host.
+PIXRUSH_NEEDS_CUDA(void nap_until_event(EventHandle event));
 
 // Submits any number of copies as one batch. They must not depend on each other, and `stream` must
 // be one that the library created.

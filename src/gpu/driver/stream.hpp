@@ -59,11 +59,7 @@ class Event {
   void stream_wait(Stream stream) const { driver::wait_for_event(stream, handle_); }
   [[nodiscard]] bool done() const { return driver::event_done(handle_); }
   void wait() const { driver::synchronize_event(handle_); }
-  // Waits without holding a core, also for an event that does not wake the host.
-  void wait_in_naps() const {
-    while (!poll_briefly([this] { return done(); })) {
-    }
-  }
+  void wait_in_naps() const { driver::nap_until_event(handle_); }
 
  private:
   int device_ = driver::current_device();

@@ -1,3 +1,4 @@
+#include "gpu/device/dependent_launch.cuh"
 #include "gpu/device/global_memory.cuh"
 #include "ops/color/tile.cuh"
 
@@ -6,8 +7,34 @@ namespace convert_kernel {
 
 constexpr u32 kThreads = kBlockWarps * gpu::kWarpSize;
 
-template <class Sample>
-__device__ __forceinline__ void convert_groups(LanePixels& pixels, const Modes& modes) {
+template <Mode kMode>
+using ModeConstant = std::integral_constant<Mode, kMode>;
+
+// Calls visit(ModeConstant) with the mode, which must be one that the sample type has.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Sample, class Visit>
+PIXRUSH_HOST_DEVICE void with_mode(Mode mode, const Visit& visit) {
+  if (mode == Mode::gray) {
+    visit(ModeConstant<Mode::gray>{});
+  } else if (mode == Mode::rgb) {
+    visit(ModeConstant<Mode::rgb>{});
+  } else if (mode == Mode::bgr) {
+    visit(ModeConstant<Mode::bgr>{});
+  } else if (mode == Mode::rgba) {
+    visit(ModeConstant<Mode::rgba>{});
+  } else if (mode == Mode::gray_alpha) {
+    visit(ModeConstant<Mode::gray_alpha>{});
+  } else if constexpr (std::is_unsigned_v<Sample>) {
+    mode == Mode::cmyk ? visit(ModeConstant<Mode::cmyk>{}) : visit(ModeConstant<Mode::ycbcr>{});
+  }
+}
+
+// The modes are template arguments, so that each pair of them gets code without branches.
+template <class Sample, Mode kFrom, Mode kTo>
+__device__ __forceinline__ void convert_pixels(LanePixels& pixels, u32 opaque) {
+  const Modes modes{kFrom, kTo, opaque};
 #pragma unroll
   for (Words<kMaxChannels>& group : pixels.groups) {
     Color<Sample> colors[kGroupPixels<Sample>];
@@ -29,29 +56,8 @@ __device__ __forceinline__ void convert_groups(LanePixels& pixels, const Modes& 
   }
 }
 
-// The loops are unrolled, so that each pair of modes gets code without branches.
-template <class Sample, bool kToNv12>
-__device__ __forceinline__ void convert_pixels(LanePixels& pixels, const Modes& modes) {
-  constexpr Mode kModes[] = {Mode::rgb,        Mode::gray, Mode::bgr,  Mode::rgba,
-                             Mode::gray_alpha, Mode::cmyk, Mode::ycbcr};
-  constexpr int kCount = std::is_unsigned_v<Sample> ? 7 : 5;
-#pragma unroll
-  for (int from = 0; from < kCount; ++from) {
-    if (modes.from != kModes[from]) {
-      continue;
-    }
-#pragma unroll
-    for (int to = kToNv12 ? kCount - 1 : 0; to < kCount; ++to) {
-      if (modes.to == kModes[to]) {
-        convert_groups<Sample>(pixels, {kModes[from], kModes[to], modes.opaque});
-        return;
-      }
-    }
-  }
-}
-
 // Chroma is the rounded mean of each 2 x 2 pixels. An odd side's last pixels count twice.
-template <class Sample>
+template <class Sample, Mode kFrom>
 __device__ __forceinline__ void convert_to_nv12(const ConversionJob& job, int x, int pair,
                                                 int count) {
   const Conversion& image = job.conversion;
@@ -61,8 +67,9 @@ __device__ __forceinline__ void convert_to_nv12(const ConversionJob& job, int x,
   u32 sums[kLaneGroups][kGroupPixels<Sample>] = {};
 #pragma unroll 1
   for (int y = 2 * pair; y < 2 * pair + 2; ++y) {
-    LanePixels pixels = TileReader<Sample>(job, x, min(y, image.in.height - 1), count).read();
-    convert_pixels<Sample, true>(pixels, image.modes);
+    LanePixels pixels =
+        TileReader<Sample, kFrom>(job, x, min(y, image.in.height - 1), count).read();
+    convert_pixels<Sample, kFrom, Mode::ycbcr>(pixels, image.modes.opaque);
 #pragma unroll
     for (int i = 0; i < kLaneGroups * kGroupPixels<Sample>; ++i) {
       const int sample = i % kGroupPixels<Sample>;
@@ -84,14 +91,19 @@ __device__ __forceinline__ void convert_to_nv12(const ConversionJob& job, int x,
 }
 
 // One warp converts one tile.
-template <class Sample, bool kToNv12>
+template <class Sample, Mode kFrom, bool kToNv12>
 __global__ void __launch_bounds__(kThreads)
-    convert_tiles(const __grid_constant__ gpu::BatchParams<ConversionJob> batch,
+    convert_tiles(gpu::DependentLaunch start,
+                  const __grid_constant__ gpu::BatchParams<ConversionJob> batch,
                   gpu::Workspace workspace) {
   constexpr int kTilePixels = kTileBytes / sizeof(Sample);
+  if (!batch.is_inlined()) {
+    start.wait();
+  }
   const auto found = batch.locate_repeated(workspace, blockIdx.x);
   ConversionJob job = found.item;
   const u32 tile = found.index * kBlockWarps + gpu::uniform_warp_index();
+  start.wait();
   if (tile >= job.tiles) {
     return;
   }
@@ -102,27 +114,31 @@ __global__ void __launch_bounds__(kThreads)
   const auto x = static_cast<int>((tile - y * job.tiles_across) * kTilePixels);
   const int count = min(kTilePixels, image.in.width - x);
   if constexpr (kToNv12) {
-    convert_to_nv12<Sample>(job, x, y, count);
+    convert_to_nv12<Sample, kFrom>(job, x, y, count);
   } else {
-    LanePixels pixels = TileReader<Sample>(job, x, y, count).read();
-    convert_pixels<Sample, false>(pixels, image.modes);
-    with_channels(channels_in(image.modes.to), [&](auto channels) {
-      const size_t pixel_bytes = sizeof(Sample) * (job.out.channel_bytes != 0 ? 1 : channels.value);
-      write_tile<Sample, channels.value>(pixels, image.out.row(y) + x * pixel_bytes,
-                                         job.out.channel_bytes, count);
+    LanePixels pixels = TileReader<Sample, kFrom>(job, x, y, count).read();
+    with_mode<Sample>(image.modes.to, [&](auto to) {
+      constexpr int kChannels = channels_in(to.value);
+      const size_t pixel_bytes = sizeof(Sample) * (job.out.channel_bytes != 0 ? 1 : kChannels);
+      convert_pixels<Sample, kFrom, to.value>(pixels, image.modes.opaque);
+      write_tile<Sample, kChannels>(pixels, image.out.row(y) + x * pixel_bytes,
+                                    job.out.channel_bytes, count);
     });
   }
 }
 
 }  // namespace convert_kernel
 
-void convert(const gpu::BatchParams<ConversionJob>& batch, DType dtype, bool to_nv12,
+void convert(const gpu::BatchParams<ConversionJob>& batch, const Variant& variant,
              gpu::Workspace workspace, Stream stream) {
   using namespace convert_kernel;
-  with_sample_type(dtype, [&]<class Sample>(Sample /*sample*/) {
-    gpu::launch(
-        to_nv12 ? convert_tiles<Sample, std::is_unsigned_v<Sample>> : convert_tiles<Sample, false>,
-        gpu::user_stream_grid(batch.blocks, kThreads), stream, batch, workspace);
+  with_sample_type(variant.dtype, [&]<class Sample>(Sample /*sample*/) {
+    with_mode<Sample>(variant.from, [&](auto from) {
+      gpu::launch_dependent(
+          variant.to_nv12 ? convert_tiles<Sample, from.value, std::is_unsigned_v<Sample>>
+                          : convert_tiles<Sample, from.value, false>,
+          gpu::user_stream_grid(batch.blocks, kThreads), stream, batch, workspace);
+    });
   });
 }
 

@@ -37,8 +37,8 @@ ConversionJob job_for(Conversion conversion, const ImageView& in, const ImageVie
   }
   const size_t across = divide_up(rows.width * size_of(in.dtype), kTileBytes);
   const size_t tiles = across * divide_up<size_t>(rows.height, conversion.to_nv12 ? 2 : 1);
-  return {conversion, strides_of(in, stack.in_stride_bytes),
-          strides_of(out, stack.out_stride_bytes), static_cast<u32>(across),
+  return {conversion, strides_of(in, stack.in_stride_bytes()),
+          strides_of(out, stack.out_stride_bytes()), static_cast<u32>(across),
           static_cast<u32>(blocks_for(tiles, 1))};
 }
 
@@ -107,21 +107,21 @@ void Converter::run_on_cpu(const Operands& operands, const Host& host) const {
 }
 
 void Converter::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const {
-  std::map<DType, std::vector<ConversionJob>> by_type;
+  std::map<Variant, std::vector<ConversionJob>> groups;
   for (size_t i = range.first; i < range.end; ++i) {
     if (images_->ok(i)) {
       const ImageView& in = operands.in[i];
-      by_type[in.dtype].push_back(
-          job_for(conversion_of(operands, i), in, operands.out[i], operands.stack));
+      const Conversion conversion = conversion_of(operands, i);
+      groups[{in.dtype, conversion.modes.from, conversion.to_nv12}].push_back(
+          job_for(conversion, in, operands.out[i], operands.stack));
     }
   }
   const auto blocks_of = [](const ConversionJob& job) {
     return divide_up<size_t>(job.tiles, kBlockWarps);
   };
-  for (const auto& [dtype, jobs] : by_type) {
-    launches.then(std::bind_front(convert,
-                                  launches.batch_params(jobs, blocks_of, operands.stack.count),
-                                  dtype, mode_ == Mode::nv12));
+  for (const auto& [variant, jobs] : groups) {
+    launches.then(std::bind_front(
+        convert, launches.batch_params(jobs, blocks_of, operands.stack.count), variant));
   }
 }
 

@@ -1,6 +1,8 @@
 // The parameters of the colour conversion's kernel.
 #pragma once
 
+#include <compare>
+
 #include "gpu/device/batch_params.hpp"
 #include "gpu/driver/needs_cuda.hpp"
 #include "ops/color/conversion.hpp"
@@ -26,7 +28,16 @@ struct ConversionJob {
   u32 tiles;
 };
 
-PIXRUSH_NEEDS_CUDA(void convert(const gpu::BatchParams<ConversionJob>& batch, DType dtype,
-                                bool to_nv12, gpu::Workspace workspace, Stream stream));
+// What the jobs of one launch have in common.
+struct Variant {
+  DType dtype;
+  Mode from;
+  bool to_nv12;
+
+  auto operator<=>(const Variant&) const = default;
+};
+
+PIXRUSH_NEEDS_CUDA(void convert(const gpu::BatchParams<ConversionJob>& batch,
+                                const Variant& variant, gpu::Workspace workspace, Stream stream));
 
 }  // namespace pixrush::ops::color

@@ -53,7 +53,7 @@ __device__ __forceinline__ u32* warp_buffer() {
 
 // Reads `count` pixels from (x, y) on. Past them a lane gets any values, but for the pixel that
 // completes a pair in `nv12`, which repeats the last.
-template <class Sample>
+template <class Sample, Mode kMode>
 class TileReader {
  public:
   __device__ __forceinline__ TileReader(const ConversionJob& job, int x, int y, int count)
@@ -61,20 +61,43 @@ class TileReader {
 
   [[nodiscard]] __device__ __forceinline__ LanePixels read() const {
     LanePixels pixels{};
-    const int channels = channels_in(image_.modes.from);
-    const bool has_planes = std::is_unsigned_v<Sample> && image_.components > 0;
-    if (has_planes ? !has_half_chroma() : !can_load_words(channels)) {
-      read_samples(pixels, channels, has_planes);
+    const bool has_planes = kMode == Mode::ycbcr && image_.components > 0;
+    const u8* first = image_.in.row(y_) + x_ * sizeof(Sample) * kChannels;
+    if (!has_planes && job_.in.channel_bytes == 0 && count_ * sizeof(Sample) == kTileBytes &&
+        bytes_past_word(first) == 0) {
+      read_whole_tile(pixels, reinterpret_cast<const u32*>(first));
+    } else if (has_planes ? !has_half_chroma() : !can_load_words()) {
+      read_samples(pixels, has_planes);
     } else if (has_planes) {
       read_half_chroma(pixels);
     } else {
-      with_channels(channels, [&](auto count) { this->template read_words<count.value>(pixels); });
+      read_words(pixels);
     }
     return pixels;
   }
 
  private:
+  static constexpr int kChannels = channels_in(kMode);
   static constexpr int kPixels = kGroupPixels<Sample>;
+
+  __device__ __forceinline__ static void set_group(LanePixels& pixels, int index,
+                                                   const Words<kChannels>& interleaved) {
+    const Words<kChannels> planes = deinterleave<sizeof(Sample)>(interleaved);
+    memcpy(&pixels.groups[index], &planes, sizeof planes);
+  }
+
+  __device__ __forceinline__ static void read_whole_tile(LanePixels& pixels, const u32* words) {
+    words += threadIdx.x % gpu::kWarpSize * kChannels;
+#pragma unroll
+    for (int i = 0; i < kLaneGroups; ++i) {
+      Words<kChannels> group;
+#pragma unroll
+      for (int k = 0; k < kChannels; ++k) {
+        group.of[k] = __ldg(words + i * gpu::kWarpSize * kChannels + k);
+      }
+      set_group(pixels, i, group);
+    }
+  }
 
   // Groups past the last one repeat it, so that all loads can be issued without a branch.
   [[nodiscard]] __device__ __forceinline__ u32 group_at(int index) const {
@@ -86,9 +109,9 @@ class TileReader {
   }
 
   // Whole words may reach past the tile, which they must not do at the image's end.
-  [[nodiscard]] __device__ __forceinline__ bool can_load_words(int channels) const {
+  [[nodiscard]] __device__ __forceinline__ bool can_load_words() const {
     const bool is_planar = job_.in.channel_bytes != 0;
-    const int pixel_bytes = (is_planar ? 1 : channels) * static_cast<int>(sizeof(Sample));
+    const int pixel_bytes = (is_planar ? 1 : kChannels) * static_cast<int>(sizeof(Sample));
     const size_t address_bits =
         reinterpret_cast<size_t>(image_.in.row(y_)) | static_cast<size_t>(job_.in.channel_bytes);
     const size_t excess_bytes =
@@ -98,7 +121,6 @@ class TileReader {
     return excess_bytes <= later_bytes && !repeats_last();
   }
 
-  template <int kChannels>
   __device__ __forceinline__ void read_words(LanePixels& pixels) const {
     const u8* row = image_.in.row(y_);
     if (kChannels > 1 && job_.in.channel_bytes != 0) {
@@ -113,9 +135,7 @@ class TileReader {
     row += x_ * sizeof(Sample) * kChannels;
 #pragma unroll
     for (int i = 0; i < kLaneGroups; ++i) {
-      const Words<kChannels> planes =
-          deinterleave<sizeof(Sample)>(load_words<kChannels>(row + 4 * kChannels * group_at(i)));
-      memcpy(&pixels.groups[i], &planes, sizeof planes);
+      set_group(pixels, i, load_words<kChannels>(row + 4 * kChannels * group_at(i)));
     }
   }
 
@@ -144,7 +164,7 @@ class TileReader {
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Sample sample_at(int channel, int x, int channels,
+  [[nodiscard]] __device__ __forceinline__ Sample sample_at(int channel, int x,
                                                             bool has_planes) const {
     if constexpr (std::is_unsigned_v<Sample>) {
       if (has_planes && channel < 3) {
@@ -153,27 +173,26 @@ class TileReader {
     }
     const Sample* row = image_.in.template row<const Sample>(y_);
     return job_.in.channel_bytes == 0
-               ? row[static_cast<size_t>(x) * channels + channel]
+               ? row[static_cast<size_t>(x) * kChannels + channel]
                : row[channel * (job_.in.channel_bytes / static_cast<int>(sizeof(Sample))) + x];
   }
 
   // The samples pass through shared memory, since unrolled loads would take too many registers.
-  __device__ __forceinline__ void read_samples(LanePixels& pixels, int channels,
-                                               bool has_planes) const {
+  __device__ __forceinline__ void read_samples(LanePixels& pixels, bool has_planes) const {
     const int lane = threadIdx.x % gpu::kWarpSize;
     u32* const words = warp_buffer();
     __syncwarp();
 #pragma unroll
-    for (int c = 0; c < kMaxChannels; ++c) {
+    for (int c = 0; c < kChannels; ++c) {
       auto* const samples = reinterpret_cast<Sample*>(words + c * kTileBytes / 4);
 #pragma unroll 4
-      for (int i = lane; c < channels && i < round_up(count_, 2); i += gpu::kWarpSize) {
-        samples[i] = sample_at(c, x_ + min(i, count_ - 1), channels, has_planes);
+      for (int i = lane; i < round_up(count_, 2); i += gpu::kWarpSize) {
+        samples[i] = sample_at(c, x_ + min(i, count_ - 1), has_planes);
       }
     }
     __syncwarp();
 #pragma unroll
-    for (int i = 0; i < kMaxChannels * kLaneGroups; ++i) {
+    for (int i = 0; i < kChannels * kLaneGroups; ++i) {
       pixels.groups[i % kLaneGroups].of[i / kLaneGroups] = words[i * gpu::kWarpSize + lane];
     }
   }

@@ -131,15 +131,23 @@ __device__ __forceinline__ void store_group(GroupSums& sums, const Tile& tile, i
   };
   finish(sums, tile.params);
   Results results[kGroupRows];
+  const auto pack_rows = [&](const auto& pack) {
 #pragma unroll
-  for (int row = 0; row < kGroupRows; ++row) {
-    const float* row_sums = sums + row * kLaneSamples;
-    if constexpr (sizeof(Sample) == 1) {
-      results[row] = {{gpu::round_to_bytes(row_sums[0], row_sums[1], row_sums[2], row_sums[3])}};
-    } else {
-      results[row] = {{gpu::round_to_halves(row_sums[0], row_sums[1]),
-                       gpu::round_to_halves(row_sums[2], row_sums[3])}};
+    for (int row = 0; row < kGroupRows; ++row) {
+      results[row] = pack(sums + row * kLaneSamples);
     }
+  };
+  if constexpr (sizeof(Sample) == 2) {
+    pack_rows([](const float* of) {
+      return Results{{gpu::round_to_halves(of[0], of[1]), gpu::round_to_halves(of[2], of[3])}};
+    });
+  } else if (tile.params.truncates) {
+    pack_rows([](const float* of) {
+      return Results{{gpu::truncate_to_bytes(of[0], of[1], of[2], of[3])}};
+    });
+  } else {
+    pack_rows(
+        [](const float* of) { return Results{{gpu::round_to_bytes(of[0], of[1], of[2], of[3])}}; });
   }
   const int lane = threadIdx.x % kWarpSize;
   const size_t address_bits = reinterpret_cast<size_t>(tile.out.data) | tile.out.pitch_bytes |

@@ -203,6 +203,12 @@ __device__ __forceinline__ void store_column(SumOf<Value> (&sums)[kThreadRows], 
   constexpr bool kIsFloat = std::is_same_v<Value, float>;
   if constexpr (kIsFloat) {
     finish(sums, tile.params);
+    if (tile.params.truncates) {
+#pragma unroll
+      for (float& sum : sums) {
+        sum = truncf(sum);
+      }
+    }
   }
   with_type<Value>(tile.params.to, [&]<class Sample>(Sample) {
     u8* at = assume_global(tile.out.row(tile.top + y) + (tile.left + x) * sizeof(Sample));

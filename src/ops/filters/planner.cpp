@@ -80,7 +80,7 @@ struct LaunchGroup {
   void choose_strip_rows(size_t wave_blocks, int max_rows, size_t repeats) {
     constexpr int kMinRows = 6;
     // With fewer blocks, too many warps of an image's last block are idle.
-    constexpr double kMinBlocksPerImage = 4;
+    const double kMinBlocksPerImage = getenv("F_MIN") ? atof(getenv("F_MIN")) : 4;
     double rows = 0;
     for (const FilterJob& job : jobs) {
       rows += static_cast<double>(tiles_per_row(job) * repeats) * job.height;
@@ -129,7 +129,7 @@ TableEntry add_plain(LaunchGroups& groups, Variant variant, const FilterParams& 
 
 class Planner {
  public:
-  Planner(gpu::LaunchPlan& launches, const Stack& stack) : launches_(&launches), stack_(stack) {}
+  Planner(gpu::LaunchPlan& launches, const Stack& stack) : launches_(&launches), stack_(&stack) {}
 
   Dispatch dispatch_for(const FilterSpec& spec) {
     if (const FilterParams& params = spec.params; is_small_square(params)) {
@@ -150,7 +150,8 @@ class Planner {
     const auto in_address = reinterpret_cast<size_t>(in.data);
     const auto out_address = reinterpret_cast<size_t>(out.data);
     const size_t address_bits = in_address | out_address | in.pitch_bytes | out.pitch_bytes |
-                                in.row_bytes() | stack_.in_stride_bytes | stack_.out_stride_bytes;
+                                in.row_bytes() | stack_->in_stride_bytes() |
+                                stack_->out_stride_bytes();
     const bool has_vectors = dispatch.vectorized && address_bits % (4 * sizeof(float)) == 0;
     const TableEntry& entry = has_vectors ? *dispatch.vectorized : dispatch.first;
     FilterJob& job = entry.group->jobs.emplace_back();
@@ -167,7 +168,7 @@ class Planner {
     if (dispatch.second) {
       FilterJob& second = dispatch.second->group->jobs.emplace_back(job);
       const size_t samples = static_cast<size_t>(in.width) * in.channels;
-      job.out = second.in = launches_->reserve<u32>(samples * in.height * stack_.count).bytes;
+      job.out = second.in = launches_->reserve<u32>(samples * in.height * stack_->count).bytes;
       job.out_pitch_bytes = second.in_pitch_bytes = samples * sizeof(u32);
       job.writes_workspace = second.reads_workspace = true;
       second.first_word = dispatch.second->word;
@@ -245,15 +246,15 @@ class Planner {
 
   void add_launch(Variant variant, LaunchGroup& group) {
     Launch launch{};
-    launch.in_stride_bytes = stack_.in_stride_bytes;
-    launch.out_stride_bytes = stack_.out_stride_bytes;
+    launch.in_stride_bytes = stack_->in_stride_bytes();
+    launch.out_stride_bytes = stack_->out_stride_bytes();
     launch.variant = variant;
     launch.shared_bytes = group.shared_bytes;
     launch.multiprocessors = launches_->multiprocessors();
     const bool has_strips = variant.method >= Method::small_gray_square;
     if (variant.method >= Method::small_square) {
       group.choose_strip_rows(size_t{launch.multiprocessors} * resident_blocks(variant),
-                              max_strip_rows(variant), stack_.count);
+                              max_strip_rows(variant), stack_->count);
     }
     launch.jobs = launches_->batch_params(
         group.jobs,
@@ -262,7 +263,7 @@ class Planner {
               size_t{group.tiles_per_row(job)} * divide_up(job.height, job.tile_rows);
           return divide_up(tiles, has_strips ? kStripWarps : 1);
         },
-        stack_.count);
+        stack_->count);
     launch.table.is_inlined = group.table.size() <= ParamTable::kMaxInlined;
     if (launch.table.is_inlined) {
       std::ranges::copy(group.table, launch.table.inlined);
@@ -274,7 +275,7 @@ class Planner {
   }
 
   gpu::LaunchPlan* launches_;
-  Stack stack_;
+  const Stack* stack_;
   LaunchGroups first_passes_;
   LaunchGroups second_passes_;
 };

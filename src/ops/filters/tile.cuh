@@ -80,7 +80,7 @@ __device__ __forceinline__ Sample border_constant(float value) {
   }
 }
 
-// Converts sums to results that are not yet rounded.
+// Converts sums to results that are not yet rounded or truncated.
 template <int kCount>
 __device__ __forceinline__ void finish(float (&sums)[kCount], const FilterParams& params) {
   const float scale = params.scale;
@@ -88,12 +88,6 @@ __device__ __forceinline__ void finish(float (&sums)[kCount], const FilterParams
 #pragma unroll
   for (float& sum : sums) {
     sum = __fmaf_rn(sum, scale, offset);
-  }
-  if (params.truncates) {
-#pragma unroll
-    for (float& sum : sums) {
-      sum = truncf(sum);
-    }
   }
 }
 

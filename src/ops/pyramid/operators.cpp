@@ -67,7 +67,7 @@ void check_level_counts(const std::vector<ImageList>& levels) {
   }
 }
 
-DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
+DType collapsed_type(std::span<const ImageList> levels, size_t index,
                      std::optional<DType> requested) {
   const Image& first = levels[0].at(index);
   const DType from = first.dtype();

@@ -41,7 +41,7 @@ Size expanded_size(const Image& image, size_t index, std::optional<Size> request
 void check_levels(std::int64_t count);
 int count_levels(const ImageList& images, std::optional<int> requested);
 void check_level_counts(const std::vector<ImageList>& levels);
-DType collapsed_type(const std::vector<ImageList>& levels, size_t index,
+DType collapsed_type(std::span<const ImageList> levels, size_t index,
                      std::optional<DType> requested);
 
 extern const OperatorDescriptor kPyrDown;

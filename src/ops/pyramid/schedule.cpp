@@ -26,7 +26,7 @@ size_t threads_of(const StepTiling& tiling) {
 }
 
 std::vector<StepTiling> tilings_of(const std::vector<Step>& steps, const Variant& variant,
-                                   size_t multiprocessors) {
+                                   size_t repeats, size_t multiprocessors) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
   constexpr size_t kMaxStripRows = 8;
   constexpr size_t kThreadsPerMultiprocessor = 1024;
@@ -37,7 +37,7 @@ std::vector<StepTiling> tilings_of(const std::vector<Step>& steps, const Variant
     threads += threads_of(tilings.emplace_back(tiling_of(step, variant)));
   }
   const size_t rows = std::clamp<size_t>(
-      divide_up(threads, kThreadsPerMultiprocessor * multiprocessors), 1, kMaxStripRows);
+      divide_up(threads * repeats, kThreadsPerMultiprocessor * multiprocessors), 1, kMaxStripRows);
   for (StepTiling& tiling : tilings) {
     tiling.strip_rows = rows;
     tiling.strips = divide_up(tiling.strips, rows);
@@ -56,17 +56,19 @@ struct Level {
   DType dtype = DType::uint8;
 };
 
-Level level_of(const ImageView& view) { return {{rows_of(view), 0}, view.channels, view.dtype}; }
-
 // A step may read what the steps of an earlier round wrote.
 class Schedule {
  public:
+  // Each step is repeated for this many images of a stack.
+  explicit Schedule(size_t repeats) : repeats_(repeats) {}
+
   // Reserves a level in scratch memory, with the pixel format of `format` and the size of `size`.
   Level reserve(const Level& format, const Level& size) {
     const Rows& rows = size.ref.rows;
     const size_t pitch_bytes = round_up(size_of(format.dtype) * format.channels * rows.width, 16);
-    const ImageRef ref{{nullptr, pitch_bytes, rows.width, rows.height}, bytes_};
-    bytes_ += pitch_bytes * rows.height;
+    const ImageRef ref{
+        {nullptr, pitch_bytes, rows.width, rows.height}, bytes_, pitch_bytes * rows.height};
+    bytes_ += ref.stack_stride_bytes * repeats_;
     return {ref, format.channels, format.dtype};
   }
 
@@ -108,21 +110,27 @@ class Schedule {
     for (const auto& [key, steps] : groups_) {
       const Variant& variant = key.second;
       const StepBatch batch = launches.batch_params(
-          tilings_of(steps, variant, launches.multiprocessors()),
-          [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); });
+          tilings_of(steps, variant, repeats_, launches.multiprocessors()),
+          [](const StepTiling& tiling) { return divide_up(threads_of(tiling), kThreads); },
+          repeats_);
       launches.then(std::bind_front(launch_steps, batch, variant));
     }
   }
 
  private:
+  size_t repeats_;
   std::map<std::pair<int, Variant>, std::vector<Step>> groups_;  // The key begins with the round.
   size_t bytes_ = 0;
 };
 
-std::vector<Level> levels_of(std::span<const ImageView> views, size_t image, size_t num_images) {
+// `strides_bytes` is empty unless the views are stacks.
+std::vector<Level> levels_of(std::span<const ImageView> views,
+                             std::span<const std::ptrdiff_t> strides_bytes, size_t image,
+                             size_t num_images) {
   std::vector<Level> levels;
   for (size_t i = image; i < views.size(); i += num_images) {
-    levels.push_back(level_of(views[i]));
+    const size_t stride_bytes = strides_bytes.empty() ? 0 : strides_bytes[i];
+    levels.push_back({{rows_of(views[i]), 0, stride_bytes}, views[i].channels, views[i].dtype});
   }
   return levels;
 }
@@ -158,28 +166,29 @@ void add_collapse(Schedule& schedule, const std::vector<Level>& levels, const Le
 }
 
 Schedule schedule_of(PyramidOp op, const Operands& operands, size_t num_images, ItemRange range) {
-  Schedule schedule;
+  const Stack& stack = operands.stack;
+  Schedule schedule(stack.count);
   for (size_t i = range.first; i < range.end; ++i) {
-    const Level in = level_of(operands.in[i]);
-    const Level out = level_of(operands.out[i]);
-    if (!out.ref.exists()) {
+    const std::vector<Level> in = levels_of(operands.in, stack.in_strides_bytes, i, num_images);
+    const std::vector<Level> out = levels_of(operands.out, stack.out_strides_bytes, i, num_images);
+    if (!out[0].ref.exists()) {
       continue;
     }
     switch (op) {
       case PyramidOp::down:
-        schedule.reduce(0, in, out);
+        schedule.reduce(0, in[0], out[0]);
         break;
       case PyramidOp::up:
-        schedule.expand(0, in, {}, false, out);
+        schedule.expand(0, in[0], {}, false, out[0]);
         break;
       case PyramidOp::gaussian:
-        add_gaussian(schedule, in, levels_of(operands.out, i, num_images));
+        add_gaussian(schedule, in[0], out);
         break;
       case PyramidOp::laplacian:
-        add_laplacian(schedule, in, levels_of(operands.out, i, num_images));
+        add_laplacian(schedule, in[0], out);
         break;
       case PyramidOp::collapse:
-        add_collapse(schedule, levels_of(operands.in, i, num_images), out);
+        add_collapse(schedule, in, out[0]);
         break;
     }
   }

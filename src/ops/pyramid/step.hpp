@@ -16,11 +16,12 @@ namespace pixrush::ops::pyramid {
 struct ImageRef {
   Rows rows;  // `data` is null for scratch memory, and `width` is 0 if there is no image.
   size_t offset_bytes;
+  size_t stack_stride_bytes;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool exists() const { return rows.width > 0; }
-  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows resolve(u8* memory) const {
-    return {rows.data != nullptr ? rows.data : memory + offset_bytes, rows.pitch_bytes, rows.width,
-            rows.height};
+  [[nodiscard]] PIXRUSH_HOST_DEVICE Rows resolve(u8* memory, u32 repeat = 0) const {
+    u8* const first = rows.data != nullptr ? rows.data : memory + offset_bytes;
+    return {first + repeat * stack_stride_bytes, rows.pitch_bytes, rows.width, rows.height};
   }
 };
 

@@ -1,3 +1,4 @@
+#include "gpu/device/dependent_launch.cuh"
 #include "gpu/device/intrinsics.cuh"
 #include "ops/pyramid/step.hpp"
 #include "ops/words.cuh"
@@ -75,11 +76,12 @@ __device__ __forceinline__ void reduce_column(const Rows& in, const Rows& out, u
 }
 
 template <class In, class Out>
-__device__ __forceinline__ void expand_column(const Step& step, u8* memory, const Strip& strip) {
+__device__ __forceinline__ void expand_column(const Step& step, u8* memory, u32 repeat,
+                                              const Strip& strip) {
   using Value = Sum<In, Out>;
-  const Rows in = step.in.resolve(memory);
-  const Rows base = step.base.resolve(memory);
-  const Rows out = step.out.resolve(memory);
+  const Rows in = step.in.resolve(memory, repeat);
+  const Rows base = step.base.resolve(memory, repeat);
+  const Rows out = step.out.resolve(memory, repeat);
   const u32 channels = step.channels;
   const auto x = static_cast<int>(strip.x_index / channels);
   u32 columns[3];
@@ -255,10 +257,12 @@ __device__ __forceinline__ void expand_group(const Rows& in, const Rows& out, co
 
 template <class Sample, int kChannels>
 __global__ void __launch_bounds__(kThreads)
-    reduce(const __grid_constant__ StepBatch batch, gpu::Workspace workspace) {
-  const auto [tiling, block] = batch.locate(workspace, blockIdx.x);
-  const Rows in = tiling.step.in.resolve(workspace.base);
-  const Rows out = tiling.step.out.resolve(workspace.base);
+    reduce(gpu::DependentLaunch start, const __grid_constant__ StepBatch batch,
+           gpu::Workspace workspace) {
+  start.wait();
+  const auto [tiling, block, repeat] = batch.locate_repeated(workspace, blockIdx.x);
+  const Rows in = tiling.step.in.resolve(workspace.base, repeat);
+  const Rows out = tiling.step.out.resolve(workspace.base, repeat);
   const Strip strip = this_strip(tiling, block, out.height, kGroupPixels * kChannels);
   if (strip.top >= strip.bottom) {
     return;
@@ -276,8 +280,10 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class In, class Out, int kChannels>
 __global__ void __launch_bounds__(kThreads)
-    expand(const __grid_constant__ StepBatch batch, gpu::Workspace workspace) {
-  const auto [tiling, block] = batch.locate(workspace, blockIdx.x);
+    expand(gpu::DependentLaunch start, const __grid_constant__ StepBatch batch,
+           gpu::Workspace workspace) {
+  start.wait();
+  const auto [tiling, block, repeat] = batch.locate_repeated(workspace, blockIdx.x);
   const Step& step = tiling.step;
   const Strip strip =
       this_strip(tiling, block, divide_up(step.out.rows.height, 2), 2 * kGroupPixels * kChannels);
@@ -285,14 +291,14 @@ __global__ void __launch_bounds__(kThreads)
     return;
   }
   if (!strip.is_group) {
-    expand_column<In, Out>(step, workspace.base, strip);
+    expand_column<In, Out>(step, workspace.base, repeat, strip);
   } else if constexpr (kChannels > 0) {
-    expand_group<kChannels>(step.in.resolve(workspace.base), step.out.resolve(workspace.base),
-                            strip);
+    expand_group<kChannels>(step.in.resolve(workspace.base, repeat),
+                            step.out.resolve(workspace.base, repeat), strip);
   }
 }
 
-using Kernel = void (*)(StepBatch, gpu::Workspace);
+using Kernel = void (*)(gpu::DependentLaunch, StepBatch, gpu::Workspace);
 
 Kernel kernel_for(const Variant& variant) {
   if (variant.byte_channels > 0) {
@@ -316,8 +322,8 @@ Kernel kernel_for(const Variant& variant) {
 void launch_steps(const StepBatch& batch, const Variant& variant, gpu::Workspace workspace,
                   Stream stream) {
   using namespace steps_kernel;
-  gpu::launch(kernel_for(variant), gpu::user_stream_grid(batch.blocks, kThreads), stream, batch,
-              workspace);
+  gpu::launch_dependent(kernel_for(variant), gpu::user_stream_grid(batch.blocks, kThreads), stream,
+                        batch, workspace);
 }
 
 }  // namespace pixrush::ops::pyramid

@@ -86,8 +86,8 @@ void Resizer::plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& l
   Plan plan(launches, stack.count, {});
   for (size_t i = range.first; i < range.end; ++i) {
     if (const std::optional<ResizeSpec>& spec = specs_[i]) {
-      plan.add(*spec, source_of(*spec, ref_of(operands.in[i], stack.in_stride_bytes)),
-               ref_of(operands.out[i], stack.out_stride_bytes), false);
+      plan.add(*spec, source_of(*spec, ref_of(operands.in[i], stack.in_stride_bytes())),
+               ref_of(operands.out[i], stack.out_stride_bytes()), false);
     }
   }
   plan.finish();

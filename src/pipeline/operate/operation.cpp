@@ -50,22 +50,19 @@ class Operation::StagedOperands {
     }
     if (!moved_.empty()) {
       views_ = side.views;
-      // The copies of a stack's other images follow that of the first.
-      views_.resize(side.views.size() + side.stack_count - 1, side.views.front());
-      for (size_t i = side.views.size(); i < views_.size(); ++i) {
-        moved_.push_back(i);
-      }
     }
   }
 
   [[nodiscard]] std::span<const ImageView> images() const { return views().first(side_->images); }
   [[nodiscard]] std::span<const ImageView> tensors() const {
-    return views().first(side_->views.size()).subspan(side_->images);
+    return views().subspan(side_->images);
   }
-  [[nodiscard]] std::ptrdiff_t stack_stride_bytes() const {
-    return side_->stack_count > 1 && !moved_.empty()
-               ? static_cast<u8*>(views_[1].data) - static_cast<u8*>(views_[0].data)
-               : side_->stack_stride_bytes;
+  [[nodiscard]] std::vector<std::ptrdiff_t> stack_strides_bytes() const {
+    std::vector<std::ptrdiff_t> strides = side_->stack_strides_bytes;
+    for (const size_t i : strides.empty() ? std::span<const size_t>() : moved_) {
+      strides[i] = static_cast<std::ptrdiff_t>(views_[i].packed_bytes());
+    }
+    return strides;
   }
   // Whether the host takes part in the copies.
   [[nodiscard]] bool waits() const { return waits_; }
@@ -78,16 +75,23 @@ class Operation::StagedOperands {
 
   void copy(bool inward, gpu::Resources& resources, const StreamRunner* runner,
             CancelToken& cancel) const {
+    if (moved_.empty()) {
+      return;
+    }
     const MemoryKind own = on_gpu_ ? MemoryKind::device : MemoryKind::pageable;
     std::vector<PixelCopy> on_stream;
     gpu::Transfer transfer;
-    for (const size_t i : moved_) {
-      const ImageView original = side_->stack_count > 1
-                                     ? moved_by(side_->views[0], static_cast<std::ptrdiff_t>(i) *
-                                                                     side_->stack_stride_bytes)
-                                     : side_->views[i];
+    const std::vector<std::ptrdiff_t> strides_bytes = stack_strides_bytes();
+    for (size_t k = 0; k < moved_.size() * side_->stack_count; ++k) {
+      const size_t i = moved_[k / side_->stack_count];
+      ImageView original = side_->views[i];
+      ImageView staged = views_[i];
+      if (const auto repeat = static_cast<std::ptrdiff_t>(k % side_->stack_count); repeat > 0) {
+        original = moved_by(original, repeat * side_->stack_strides_bytes[i]);
+        staged = moved_by(staged, repeat * strides_bytes[i]);
+      }
       const PixelCopy pixel_copy =
-          inward ? PixelCopy{views_[i], original} : PixelCopy{original, views_[i]};
+          inward ? PixelCopy{staged, original} : PixelCopy{original, staged};
       if (waits_) {
         transfer.add(pixel_copy, inward ? own : side_->kinds[i], inward ? side_->kinds[i] : own);
       } else {
@@ -98,7 +102,7 @@ class Operation::StagedOperands {
       const gpu::Fence fence =
           runner != nullptr ? resources.device_outputs.place_fence(runner->stream()) : gpu::Fence{};
       transfer.run(resources, fence.event.get(), cancel);
-    } else if (!on_stream.empty()) {
+    } else {
       runner->copy(on_stream);
     }
   }
@@ -124,8 +128,8 @@ Operation::Operation(const Runtime& runtime, const RunOptions& options)
       locate_(*runtime.resources) {
   require_engine(runtime, options.engine, false);
   in_.stack_count = out_.stack_count = options.stack.count;
-  in_.stack_stride_bytes = options.stack.in_stride_bytes;
-  out_.stack_stride_bytes = options.stack.out_stride_bytes;
+  in_.stack_strides_bytes = options.stack.in_strides_bytes;
+  out_.stack_strides_bytes = options.stack.out_strides_bytes;
 }
 
 void Operation::read(const ImageList& images, std::string_view role, Planes planes) {
@@ -280,8 +284,8 @@ std::shared_ptr<detail::Storage> Operation::place_results(Device device,
     check_disjoint(in_.views, given);
   }
 
-  if (out_.stack_count > 1 && !to_place.empty()) {
-    out_.stack_stride_bytes = static_cast<std::ptrdiff_t>(to_place[0]->packed_bytes());
+  for (size_t i = 0; out_.stack_count > 1 && i < to_place.size(); ++i) {
+    out_.stack_strides_bytes.push_back(static_cast<std::ptrdiff_t>(to_place[i]->packed_bytes()));
   }
   auto storage = device.is_cuda() ? runner->place(to_place, out_.stack_count)
                                   : place_together(resources, to_place, device, {});
@@ -369,14 +373,14 @@ void Operation::run_engine(const ops::Operator& op, const Runtime& runtime,
   std::vector<ImageView*> to_place;
   in.add_views_to(to_place);
   out.add_views_to(to_place);
-  const auto temporary = on_gpu ? runner->place_temporarily(to_place)
+  const auto temporary = on_gpu ? runner->place_temporarily(to_place, in_.stack_count)
                                 : place_together(runtime.resources, to_place, Device::cpu(), {});
   const ops::Operands operands{
       in.images(),
       out.images(),
       in.tensors(),
       out.tensors(),
-      {in_.stack_count, in.stack_stride_bytes(), out.stack_stride_bytes()}};
+      {in_.stack_count, in.stack_strides_bytes(), out.stack_strides_bytes()}};
 
   if (on_gpu) {
     try {

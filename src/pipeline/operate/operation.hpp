@@ -56,9 +56,9 @@ class Operation {
     std::vector<ImageView> views;
     std::vector<MemoryKind> kinds;
     size_t images = 0;
-    // With a count above 1, the only view is the first of a stack.
+    // With a count above 1, each view is the first of a stack.
     size_t stack_count = 1;
-    std::ptrdiff_t stack_stride_bytes = 0;
+    std::vector<std::ptrdiff_t> stack_strides_bytes;
   };
   class StagedOperands;
 

@@ -69,16 +69,23 @@ namespace {
 // The items of a stack are its images.
 void plan_range(const ops::Operator& op, const ops::Operands& operands, ops::ItemRange range,
                 gpu::LaunchPlan& launches) {
-  ops::Stack stack = operands.stack;
-  if (stack.count == 1) {
+  if (operands.stack.count == 1) {
     op.plan(operands, range, launches);
     return;
   }
-  const auto first = static_cast<std::ptrdiff_t>(range.first);
-  const ImageView in = moved_by(operands.in[0], first * stack.in_stride_bytes);
-  const ImageView out = moved_by(operands.out[0], first * stack.out_stride_bytes);
+  const auto from_first = [&](std::span<const ImageView> views,
+                              const std::vector<std::ptrdiff_t>& strides_bytes) {
+    std::vector<ImageView> moved(views.size());
+    for (size_t i = 0; i < views.size(); ++i) {
+      moved[i] = moved_by(views[i], static_cast<std::ptrdiff_t>(range.first) * strides_bytes[i]);
+    }
+    return moved;
+  };
+  ops::Stack stack = operands.stack;
   stack.count = range.end - range.first;
-  op.plan({{&in, 1}, {&out, 1}, {}, {}, stack}, {0, 1}, launches);
+  const std::vector<ImageView> in = from_first(operands.in, stack.in_strides_bytes);
+  const std::vector<ImageView> out = from_first(operands.out, stack.out_strides_bytes);
+  op.plan({in, out, {}, {}, std::move(stack)}, {0, 1}, launches);
 }
 
 }  // namespace
@@ -112,22 +119,24 @@ std::shared_ptr<detail::Storage> StreamRunner::place(std::span<ImageView* const>
     fail(ErrorKind::invalid_argument,
          "an operator that is captured in a graph needs `out` for all of its results");
   }
-  auto storage =
-      std::make_shared<detail::Storage>(resources_, pack(views) * repeats, stream_, stream_id_);
-  pack(views, storage->data());
+  auto storage = std::make_shared<detail::Storage>(resources_, pack(views, nullptr, repeats),
+                                                   stream_, stream_id_);
+  pack(views, storage->data(), repeats);
   return storage;
 }
 
-std::shared_ptr<detail::Storage> StreamRunner::place_temporarily(
-    std::span<ImageView* const> views) const {
+std::shared_ptr<detail::Storage> StreamRunner::place_temporarily(std::span<ImageView* const> views,
+                                                                 size_t repeats) const {
   if (views.empty()) {
     return nullptr;
   }
   if (!workspace_) {
-    return place(views);
+    return place(views, repeats);
   }
-  pack(views, workspace_->scratch().take(detail::OwnScratch::Use::images, pack(views), resources_,
-                                         capturing_));
+  pack(views,
+       workspace_->scratch().take(detail::OwnScratch::Use::images, pack(views, nullptr, repeats),
+                                  resources_, capturing_),
+       repeats);
   return nullptr;
 }
 

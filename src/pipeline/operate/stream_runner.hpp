@@ -21,14 +21,14 @@ class StreamRunner {
   [[nodiscard]] bool is_capturing() const { return capturing_; }
   // Lets the images be dropped while the work that is on the stream so far still reads them.
   void note_reads(std::span<const Image* const> images) const noexcept;
-  // Packs the views in a new allocation, which may be dropped while the stream still uses it. The
-  // allocation has room for `repeats` such groups of views.
+  // Packs the views in a new allocation, which may be dropped while the stream still uses it.
+  // `repeats` is as for pack().
   [[nodiscard]] std::shared_ptr<detail::Storage> place(std::span<ImageView* const> views,
                                                        size_t repeats = 1) const;
   // Packs views that are needed only during this call. Returns null if they are placed in the
   // caller's workspace.
   [[nodiscard]] std::shared_ptr<detail::Storage> place_temporarily(
-      std::span<ImageView* const> views) const;
+      std::span<ImageView* const> views, size_t repeats) const;
 
   void run(const ops::Operator& op, const ops::Operands& operands) const;
   void copy(std::span<const PixelCopy> copies) const;
