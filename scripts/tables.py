@@ -26,6 +26,8 @@ BLENDS = {
     "blend/uhd/allocations": "With waits and allocations",
 }
 
+RIVALS = ("nvJPEG", "nvImageCodec", "DALI", "OpenCV", "torchvision", "NPP")
+
 Row = dict[str, Any]
 
 
@@ -34,10 +36,9 @@ def is_png(case: str) -> bool:
 
 
 class Results:
-    def __init__(self, path: Path) -> None:
-        self.document = json.loads(path.read_text())
-        # The tables pick their cases by prefix, and would take those of call_cases.py for C++'s.
-        self.rows: list[Row] = [row for row in self.document["rows"] if "plain_call" not in row]
+    def __init__(self, document: dict[str, Any], field: str = "rows") -> None:
+        self.document = document
+        self.rows: list[Row] = self.document[field]
 
     def cases(self, impl: str, prefix: str | tuple[str, ...] = "") -> list[str]:
         """Returns the cases that start with `prefix` and have a row that starts with `impl`."""
@@ -62,6 +63,17 @@ class Results:
         row = self.best(case, "pixrush")
         return f"{row['per_second'] / row['limit_per_second']:.0%} of {row['limit']}"
 
+    def rival_of(self, case: str) -> str | None:
+        return next((name for name in RIVALS if case in self.cases(name.lower())), None)
+
+    def beside_rival(self, case: str) -> list[str]:
+        """Returns pixrush's rate, the rival's name and rate, and their ratio."""
+        ours = self.rate(case, "pixrush")
+        if (rival := self.rival_of(case)) is None:
+            return [ours, "", ""]
+        impl = rival.lower()
+        return [ours, f"{rival}: {self.rate(case, impl)}", f"{self.ratio(case, impl):.1f}"]
+
     def ratio(self, case: str, rival: str) -> float:
         return float(
             self.best(case, "pixrush")["per_second"] / self.best(case, rival)["per_second"]
@@ -84,39 +96,62 @@ def machine(results: Results) -> str:
     )
 
 
-def headline(results: Results) -> str:
-    labels = {
-        "decode/hd/pinned": "Decoding 1080p photographs",
-        "decode/uhd/pinned": "Decoding 4K photographs",
-        "decode/web/pinned": "Decoding ImageNet-like files",
-        "decode/hd-progressive": "Decoding progressive 1080p",
-        "decode/lossless/1": "Decoding lossless CT, MR and X-ray",
-        "encode/uhd": "Encoding 4K photographs",
-        "encode/web": "Encoding ImageNet-like files",
-        "decode/hd-png": "Decoding 1080p photographs in PNG",
-        "decode/screens": "Decoding screenshots in PNG",
-        "encode/hd-png": "Encoding 1080p photographs to PNG",
-        "load/web": "Loading ImageNet-like files for a model",
-        "filter/u8c3/7": "Filtering 4K RGB with 7 x 7 weights",
-    }
-    rivals = {
-        case: rival
-        for case in labels
-        for rival in ("nvJPEG", "OpenCV", "torchvision", "NPP")
-        if case in results.cases(rival.lower())
-    }
+def plain_calls(results: Results) -> str:
+    calls = Results(results.document, "plain_calls")
+    title = f"Images a second, {results.document['plain_calls_gpu']}"
     return table(
-        [f"Images a second, {results.document['gpu']}", "pixrush", "Rival at its best", "Ratio"],
+        [title, "pixrush", "Rival at its best", "Ratio", "Cores, pixrush"],
         (
             [
-                labels[case],
-                results.rate(case, "pixrush"),
-                f"{rival}: {results.rate(case, rival.lower())}",
-                f"{results.ratio(case, rival.lower()):.1f}",
+                f"`{case}`",
+                *calls.beside_rival(case),
+                f"{calls.best(case, 'pixrush')['host_cores']:.1f}",
             ]
-            for case, rival in rivals.items()
+            for case in calls.cases("pixrush")
         ),
     )
+
+
+def labelled(results: Results, gpu: str, labels: dict[str, tuple[str, str]]) -> str:
+    """`labels` has the job of each case, and how it is called."""
+    return table(
+        [f"Images a second, {gpu}", "Called as", "pixrush", "Rival at its best", "Ratio"],
+        ([*label, *results.beside_rival(case)] for case, label in labels.items()),
+    )
+
+
+def plain_headline(results: Results) -> str:
+    imagenet = "Decoding ImageNet files"
+    labels = {
+        "decode/imagenet/128": (imagenet, "`decode`, 128 a call"),
+        "decode/imagenet/128/in-flight": (imagenet, "`submit_decode`, 4 such calls in flight"),
+        "decode/imagenet/1": (imagenet, "`decode`, one a call"),
+        "decode/imagenet/threads": (imagenet, "`decode`, one a call on 16 threads"),
+        "decode/hd/128": ("Decoding 1080p photographs", "`decode`, 128 a call"),
+        "encode/hd/1": ("Encoding 1080p photographs", "`encode`, one a call"),
+        "loader/imagenet": ("Random crops of ImageNet files", "`Loader` on paths, 256 a batch"),
+    }
+    calls = Results(results.document, "plain_calls")
+    return labelled(calls, results.document["plain_calls_gpu"], labels)
+
+
+def headline(results: Results) -> str:
+    pinned, pixels = "C++, in flight, from pinned memory", "C++, in flight"
+    labels = {
+        "decode/hd/pinned": ("Decoding 1080p photographs", pinned),
+        "decode/uhd/pinned": ("Decoding 4K photographs", pinned),
+        "decode/web/pinned": ("Decoding ImageNet-like files", pinned),
+        "decode/hd-progressive": ("Decoding progressive 1080p", pinned),
+        "decode/lossless/1": ("Decoding lossless CT, MR and X-ray", pinned),
+        "encode/uhd": ("Encoding 4K photographs", pixels),
+        "encode/web": ("Encoding ImageNet-like files", pixels),
+        "decode/hd-png": ("Decoding 1080p photographs in PNG", pinned),
+        "decode/screens": ("Decoding screenshots in PNG", pinned),
+        "encode/hd-png": ("Encoding 1080p photographs to PNG", pixels),
+        "load/web": ("Loading ImageNet-like files for a model", "Python, in flight, from `bytes`"),
+        "filter/u8c3/7": ("Filtering 4K RGB with 7 x 7 weights", "C++, one a call on a stream"),
+    }
+    return labelled(results, results.document["gpu"], labels)
 
 
 def batch_cases(results: Results, prefix: str = "") -> list[str]:
@@ -332,6 +367,48 @@ def operators(results: Results) -> str:
     )
 
 
+def operator_calls(results: Results) -> str:
+    calls = Results(results.document, "operator_calls")
+    title = f"Microseconds, {results.document['operator_calls_gpu']}"
+    return table(
+        [title, "pixrush", "CV-CUDA at its best", "Ratio"],
+        (
+            [
+                f"`{case}`",
+                calls.microseconds(case),
+                calls.microseconds(case, "cv-cuda"),
+                f"{calls.ratio(case, 'cv-cuda'):.2f}",
+            ]
+            for case in calls.cases("pixrush")
+        ),
+    )
+
+
+def operator_survey(results: Results) -> str:
+    rows = results.document["operator_survey"]
+
+    def cells(case: str) -> list[str]:
+        """Returns the time on RGB bytes, and the range of the shares over all kinds of samples."""
+        own = [row for row in rows if row["case"] == case]
+        rgb = next(row for row in own if row["samples"] == "uint8 x 3")
+        shares = [100 * row["share"] for row in own]
+        return [f"{rgb['microseconds']:,.0f}", f"{min(shares):.0f} to {max(shares):.0f}%"]
+
+    title = f"Microseconds on RGB bytes, {results.document['operator_survey_gpu']}"
+    return table(
+        [title, "`one-small`", "`256small`", "Share of memory", "`uhd`", "Share of memory"],
+        (
+            [
+                f"`{name}`",
+                cells(f"{name}/one-small")[0],
+                *cells(f"{name}/256small"),
+                *cells(f"{name}/uhd"),
+            ]
+            for name in dict.fromkeys(row["case"].split("/")[0] for row in rows)
+        ),
+    )
+
+
 def tracking_kernels(results: Results) -> str:
     def both(window: str, count: str) -> str:
         cases = (f"{TRACKING_KERNELS}{kernel}/{window}/{count}" for kernel in ("warp", "one"))
@@ -485,7 +562,9 @@ TABLES: dict[str, Callable[[Results], str]] = {
     make.__name__: make
     for make in (
         machine,
+        plain_headline,
         headline,
+        plain_calls,
         rates,
         latency,
         crafted,
@@ -503,6 +582,8 @@ TABLES: dict[str, Callable[[Results], str]] = {
         filters,
         halves,
         operators,
+        operator_calls,
+        operator_survey,
         tracking_kernels,
         loading,
         cpu_operators,
@@ -520,7 +601,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a page is out of date")
     check = parser.parse_args().check
-    results = Results(ROOT / "bench/results.json")
+    results = Results(json.loads((ROOT / "bench/results.json").read_text()))
     for page in PAGES:
         before = page.read_text(encoding="utf-8")
         after = re.sub(
